@@ -1,0 +1,51 @@
+package backend
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrReleased is the error for a device value whose memory has been given back.
+var ErrReleased = errors.New("backsolve: this value's device memory has been released; download a result before its graph runs again")
+
+// A PivotError is how a back end reports a bad pivot. The node that called it knows
+// the op and the batch shape, and turns it into one of the two public errors.
+type PivotError struct {
+	Member int // row-major position among the matrix operand's own batch members
+	Pivot  int
+}
+
+func (e *PivotError) Error() string {
+	return fmt.Sprintf("bad pivot %d in batch member %d", e.Pivot, e.Member)
+}
+
+// SingularError reports a pivot that is zero or not finite.
+type SingularError struct {
+	Op    string // the call that failed
+	Batch []int  // the first such matrix, indexed by its own batch axes
+	Pivot int    // counted from 0
+}
+
+func (e *SingularError) Error() string {
+	return fmt.Sprintf("backsolve: %s: %s is singular or not finite at pivot %d; regularize it, or pass NoCheck to get NaN",
+		e.Op, member(e.Batch), e.Pivot)
+}
+
+// NotPositiveDefiniteError reports a matrix that has no Cholesky factor.
+type NotPositiveDefiniteError struct {
+	Op    string // the call that failed
+	Batch []int  // the first such matrix, indexed by its own batch axes
+	Pivot int    // counted from 0
+}
+
+func (e *NotPositiveDefiniteError) Error() string {
+	return fmt.Sprintf("backsolve: %s: %s is not positive definite at pivot %d; add a small multiple of the identity",
+		e.Op, member(e.Batch), e.Pivot)
+}
+
+func member(batch []int) string {
+	if len(batch) == 0 {
+		return "the matrix"
+	}
+	return fmt.Sprint("matrix ", batch)
+}
