@@ -1,0 +1,103 @@
+// Package parallel spreads loops over GOMAXPROCS and lends them scratch memory.
+package parallel
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// minShare is the least work, in nanoseconds, that repays waking another thread.
+	minShare = 40_000
+	// rangesPerWorker evens out workers that start late or run slowly.
+	rangesPerWorker = 16
+	// patience is how long a caller polls for the last ranges before it sleeps.
+	patience = 100 * time.Microsecond
+)
+
+// Workers is the number of threads worth using on about cost nanoseconds of work.
+func Workers(cost int) int {
+	if cost < 2*minShare {
+		return 1
+	}
+	return min(cost/minShare, runtime.GOMAXPROCS(0))
+}
+
+// For calls body on disjoint ranges that cover [0, n), and returns when all are done.
+// Each index takes roughly cost nanoseconds; little work runs as one range on the caller.
+// The ranges vary with GOMAXPROCS, so a result must not depend on where they are cut.
+// A panic in body is raised again in the caller. Calls may nest.
+func For(n, cost int, body func(lo, hi int)) {
+	workers := min(n, Workers(n*max(cost, 1)))
+	if workers <= 1 {
+		if n > 0 {
+			body(0, n)
+		}
+		return
+	}
+	ranges := min(n, workers*rangesPerWorker)
+	Each(ranges, workers, func(i int) { body(i*n/ranges, (i+1)*n/ranges) })
+}
+
+// Each calls task(0), …, task(n−1) on at most the given number of threads, the
+// caller's among them. Tasks start in order. Panics are treated as in For.
+func Each(n, workers int, task func(i int)) {
+	if workers = min(workers, n); workers <= 1 {
+		for i := range n {
+			task(i)
+		}
+		return
+	}
+	j := &job{n: int64(n), task: task}
+	j.done.Add(1)
+	j.work(workers - 1)
+	j.wait()
+	if p := j.panicked.Load(); p != nil {
+		panic(*p)
+	}
+}
+
+// A job is done when its tasks are, so nobody waits for a helper that woke too late to get one.
+type job struct {
+	n              int64
+	task           func(int)
+	next, finished atomic.Int64
+	done           sync.WaitGroup
+	panicked       atomic.Pointer[any]
+}
+
+// work starts its helpers as a tree, so that many cores wake in logarithmic time.
+func (j *job) work(helpers int) {
+	for helpers > 0 && j.next.Load() < j.n {
+		half := (helpers - 1) / 2
+		go j.work(half)
+		helpers -= half + 1
+	}
+	for i := j.next.Add(1) - 1; i < j.n; i = j.next.Add(1) - 1 {
+		j.run(int(i))
+	}
+}
+
+func (j *job) run(i int) {
+	defer func() {
+		if p := recover(); p != nil {
+			value := p // only this copy escapes
+			j.panicked.CompareAndSwap(nil, &value)
+		}
+		if j.finished.Add(1) == j.n {
+			j.done.Done()
+		}
+	}()
+	if j.panicked.Load() == nil {
+		j.task(i)
+	}
+}
+
+func (j *job) wait() {
+	for start := time.Now(); j.finished.Load() < j.n && time.Since(start) < patience; {
+		runtime.Gosched()
+	}
+	j.done.Wait()
+}
