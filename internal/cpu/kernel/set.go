@@ -1,10 +1,8 @@
 // Package kernel holds the vector micro-kernels and chooses among them at run time.
 //
-// The assembly is written by the program in _asm. To regenerate one family of
-// kernels alone, name it: go run -C _asm . FAMILY.
+// The assembly is written by the commands in _asm, one for each family of kernels.
+// Run them all with go generate, or one with go run -C _asm ./FAMILY.
 package kernel
-
-//go:generate go run -C _asm .
 
 // A Set is a family of kernels written for one instruction set.
 type Set uint8

@@ -1,0 +1,103 @@
+package vec
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// A Mask picks lanes. Under AVX2 it takes up a vector register.
+type Mask struct{ reg.Register }
+
+func (v Vec) newMask() Mask {
+	if v.AVX512() {
+		return Mask{K()}
+	}
+	return Mask{YMM()}
+}
+
+// A Predicate compares floating-point numbers.
+type Predicate uint8
+
+// The predicates. Those named Not hold where an operand is NaN; the others do not.
+const (
+	Equal      Predicate = 0x00
+	NotEqual   Predicate = 0x04
+	Less       Predicate = 0x11
+	NotLess    Predicate = 0x15
+	NotGreater Predicate = 0x1a
+	Greater    Predicate = 0x1e
+)
+
+// Compare picks the lanes where p holds between a and b.
+func (v Vec) Compare(a Reg, p Predicate, b Op) Mask {
+	m := v.newMask()
+	BySize(v, VCMPPS, VCMPPD)(U8(p), b, a, m.Register)
+	return m
+}
+
+// EqualInt picks the lanes where the integers a and b are equal.
+func (v Vec) EqualInt(a Reg, b Op) Mask {
+	m := v.newMask()
+	BySize(v, VPCMPEQD, VPCMPEQQ)(b, a, m.Register)
+	return m
+}
+
+// GreaterInt picks the lanes where a > b as signed integers. That also orders
+// absolute values, with NaN above infinity.
+func (v Vec) GreaterInt(a Reg, b Op) Mask {
+	m := v.newMask()
+	BySize(v, VPCMPGTD, VPCMPGTQ)(b, a, m.Register)
+	return m
+}
+
+// Select returns yes in the lanes of m and no in the others.
+func (v Vec) Select(m Mask, yes Op, no Reg) Reg {
+	r := v.New()
+	v.blend(r, m, yes, no)
+	return r
+}
+
+// MoveIf copies src to dst in the lanes of m.
+func (v Vec) MoveIf(dst Reg, m Mask, src Op) { v.blend(dst, m, src, dst) }
+
+func (v Vec) blend(dst Reg, m Mask, yes Op, no Reg) {
+	if v.AVX512() {
+		BySize(v, VBLENDMPS, VBLENDMPD)(yes, no, m.Register, dst)
+	} else {
+		BySize(v, VBLENDVPS, VBLENDVPD)(m.Register, yes, no, dst)
+	}
+}
+
+// MaskBits returns an integer whose bit i says whether m picks lane i.
+func (v Vec) MaskBits(m Mask) reg.GPVirtual {
+	r := GP64()
+	BySet(v, BySize(v, VMOVMSKPS, VMOVMSKPD), KMOVW)(m.Register, r.As32())
+	return r
+}
+
+// BroadcastInt returns the integer n in every lane.
+func (v Vec) BroadcastInt(n reg.Register) Reg {
+	x := XMM()
+	VMOVQ(n, x)
+	return v.Broadcast(x)
+}
+
+// First picks the first n lanes: none if n ≤ 0, and all if n ≥ Lanes. |n| is below 2³¹.
+func (v Vec) First(n reg.Register) Mask { return v.GreaterInt(v.BroadcastInt(n), v.Iota()) }
+
+// LoadIf returns src in the lanes of m and zero in the others, whose memory it does not touch.
+func (v Vec) LoadIf(m Mask, src Mem) Reg {
+	r := v.New()
+	BySet(v, BySize(v, VMASKMOVPS, VMASKMOVPD), BySize(v, VMOVUPS_Z, VMOVUPD_Z))(src, m.Register, r)
+	return r
+}
+
+// StoreIf writes the lanes of m alone. On AMD before Zen 4 it costs about ten plain stores.
+func (v Vec) StoreIf(dst Mem, m Mask, x Reg) {
+	if v.AVX512() {
+		BySize(v, VMOVUPS, VMOVUPD)(x, m.Register, dst)
+	} else {
+		BySize(v, VMASKMOVPS, VMASKMOVPD)(x, m.Register, dst)
+	}
+}

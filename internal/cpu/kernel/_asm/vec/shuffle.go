@@ -1,0 +1,94 @@
+package vec
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+// QuadBytes is the size of a quad, the part of a vector within which shuffles are cheap.
+const QuadBytes = 16
+
+// QuadLanes is the number of elements in a quad.
+func (v Vec) QuadLanes() int { return QuadBytes / v.Size }
+
+// LoadColumns reads a quad from each of Lanes rows, and returns the QuadLanes columns.
+func (v Vec) LoadColumns(row func(i int) Mem) []Reg {
+	x := make([]Reg, v.QuadLanes())
+	for i := range x {
+		x[i] = v.New()
+		// A broadcast is a plain load that, unlike one to an X register, avo sees as setting all of x[i].
+		if v.AVX512() {
+			VBROADCASTF32X4(row(i), x[i])
+		} else {
+			VBROADCASTF128(row(i), x[i])
+		}
+		for q := 1; q < v.Bytes/QuadBytes; q++ {
+			if src := row(q*len(x) + i); v.AVX512() {
+				VINSERTF32X4(U8(q), src, x[i], x[i])
+			} else {
+				VINSERTF128(U8(q), src, x[i], x[i])
+			}
+		}
+	}
+	return v.transposeQuads(x)
+}
+
+// StoreColumns undoes LoadColumns. It writes the rows in order, so they may overlap.
+func (v Vec) StoreColumns(row func(i int) Mem, columns []Reg) {
+	x := v.transposeQuads(columns)
+	for i := range v.Lanes() {
+		switch q, r := i/len(x), x[i%len(x)]; {
+		case q == 0:
+			VMOVUPS(r.AsX(), row(i))
+		case v.AVX512():
+			VEXTRACTF32X4(U8(q), r, row(i))
+		default:
+			VEXTRACTF128(U8(q), r, row(i))
+		}
+	}
+}
+
+// transposeQuads transposes each square of quads that QuadLanes vectors make.
+func (v Vec) transposeQuads(x []Reg) []Reg {
+	zip := func(low, high func(...Op), a, b Reg) []Reg {
+		return []Reg{v.binary(low, low, a, b), v.binary(high, high, a, b)}
+	}
+	if v.Size == 8 {
+		return zip(VUNPCKLPD, VUNPCKHPD, x[0], x[1])
+	}
+	a, b := zip(VUNPCKLPS, VUNPCKHPS, x[0], x[1]), zip(VUNPCKLPS, VUNPCKHPS, x[2], x[3])
+	return append(zip(VUNPCKLPD, VUNPCKHPD, a[0], b[0]), zip(VUNPCKLPD, VUNPCKHPD, a[1], b[1])...)
+}
+
+// SwapPairs exchanges lanes 2i and 2i+1, the parts of a complex number.
+func (v Vec) SwapPairs(x Op) Reg {
+	r := v.New()
+	if v.Size == 4 {
+		VPERMILPS(U8(0b10_11_00_01), x, r)
+	} else {
+		VPERMILPD(U8(0b01_01_01_01), x, r)
+	}
+	return r
+}
+
+// Reduce combines x's lanes pairwise by f, such as v.Add, and returns the result in every lane.
+func (v Vec) Reduce(x Reg, f func(Reg, Op) Reg) Reg {
+	with := func(shuffle func(to Reg)) {
+		other := v.New()
+		shuffle(other)
+		x = f(x, other)
+	}
+	if v.AVX512() {
+		with(func(to Reg) { VSHUFF64X2(U8(0b01_00_11_10), x, x, to) })
+		with(func(to Reg) { VSHUFF64X2(U8(0b10_11_00_01), x, x, to) })
+	} else {
+		with(func(to Reg) { VPERM2F128(U8(1), x, x, to) })
+	}
+	if v.Size == 4 {
+		with(func(to Reg) { VPERMILPS(U8(0b01_00_11_10), x, to) })
+	}
+	return f(x, v.SwapPairs(x))
+}
+
+// StoreFirst writes lane 0 of x.
+func (v Vec) StoreFirst(dst Mem, x Reg) { BySize(v, VMOVSS, VMOVSD)(x.AsX(), dst) }
