@@ -29,11 +29,12 @@ func Emit(dir, pkg, family string) {
 		check(err)
 		if name == asm {
 			checkAVX2(text)
+			text = dropSelfMoves(text)
 			// The offsets of struct fields, such as args_n, come from go_asm.h.
 			text = bytes.Replace(text, []byte("#include"), []byte("#include \"go_asm.h\"\n#include"), 1)
 		}
 		_, body, _ := bytes.Cut(text, []byte("\n"))
-		Write(filepath.Join(dir, name), body)
+		Write(filepath.Join(dir, name), nameStructs(body))
 	}
 }
 
@@ -53,6 +54,17 @@ func checkAVX2(asm []byte) {
 			log.Fatalf("%s uses %s, which AVX2 does not have", name, r)
 		}
 	}
+}
+
+// dropSelfMoves removes the copies whose two ends avo gave one register.
+func dropSelfMoves(asm []byte) []byte {
+	move := regexp.MustCompile(`\tVMOVUPS +([YZ]\d+), ([YZ]\d+)\n`)
+	return move.ReplaceAllFunc(asm, func(line []byte) []byte {
+		if m := move.FindSubmatch(line); bytes.Equal(m[1], m[2]) {
+			return nil
+		}
+		return line
+	})
 }
 
 func check(err error) {

@@ -1,0 +1,96 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+
+	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
+)
+
+// A gen writes one kernel for one kind of vector and number.
+type gen struct {
+	vec.Vec
+	parts int     // vectors in a cell
+	args  vec.Int // a *kernel.LaneArgs
+}
+
+func (g gen) field(name string) Mem { return vec.Field(g.args, "LaneArgs", name) }
+
+// scale returns the field Re or Im in every lane.
+func (g gen) scale(name string) vec.Reg {
+	if g.Size == 8 {
+		return g.Broadcast(g.field(name))
+	}
+	x := XMM()
+	VXORPS(x, x, x)
+	VCVTSD2SS(g.field(name), x, x)
+	return g.Broadcast(x)
+}
+
+// A line is a kernel.Line, with a register that points into the current block.
+type line struct {
+	p          vec.Int
+	step, next Mem
+}
+
+func (g gen) line(name string) line {
+	at := g.field(name)
+	return line{p: vec.Copy(at), step: at.Offset(8), next: at.Offset(16)}
+}
+
+func (l line) head() Mem { return vec.At(l.p) }
+
+// fork returns a line that moves without l.
+func (l line) fork() line { return line{vec.Copy(l.p), l.step, l.next} }
+
+// advance moves l to its next cell and returns that cell.
+func (l line) advance() Mem {
+	ADDQ(l.step, l.p)
+	return l.head()
+}
+
+// each runs body on n ≥ 1 cells of l.
+func (l line) each(n Op, body func(cell Mem)) {
+	l = l.fork()
+	vec.Repeat(n, func() {
+		body(l.head())
+		l.advance()
+	})
+}
+
+// eachAfterHead is each without the first cell.
+func (l line) eachAfterHead(n Op, body func(cell Mem)) {
+	l = l.fork()
+	vec.RepeatAny(vec.Address(vec.At(vec.Copy(n)).Offset(-1)), func() { body(l.advance()) })
+}
+
+// blocks runs body with the lines at each block in turn.
+func (g gen) blocks(body func(), lines ...line) {
+	vec.Repeat(g.field("Blocks"), func() {
+		body()
+		for _, l := range lines {
+			ADDQ(l.next, l.p)
+		}
+	})
+}
+
+// tiles covers Width with tiles of the given width, then of half that, and so on. Body
+// gets the index of its tile's first column.
+func (g gen) tiles(widest int, body func(first Op, width int)) {
+	first, left := AllocLocal(8), AllocLocal(8)
+	MOVQ(U32(0), first)
+	MOVQ(vec.Copy(g.field("Width")), left)
+	for width := widest; width > 0; width /= 2 {
+		vec.Chunks(left, width, func() {
+			body(first, width)
+			ADDQ(U8(width), first)
+		})
+	}
+}
+
+// skip moves p on by n·stride.
+func skip(p vec.Int, n, stride Op) {
+	offset := vec.Copy(n)
+	IMULQ(stride, offset)
+	ADDQ(offset, p)
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+
+	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
+)
+
+func (g gen) pivot() {
+	y, d := g.line("Y"), g.line("D")
+	signBit, one := g.SignBit(), g.Bits(1)
+	size := func(cell Mem) vec.Reg { return g.magnitude(g.load(cell), signBit, g.Add) }
+	g.blocks(func() {
+		greatest, where, j := size(y.head()), g.Zero(), g.Zero()
+		y.eachAfterHead(g.field("Width"), func(cell Mem) {
+			g.Move(j, g.AddInt(j, one))
+			candidate := size(cell)
+			greater := g.GreaterInt(candidate, greatest)
+			g.MoveIf(greatest, greater, candidate)
+			g.MoveIf(where, greater, j)
+		})
+		g.storeBytes(d.head(), where)
+	}, y, d)
+}
+
+func (g gen) divide() {
+	y, d := g.line("Y"), g.line("D")
+	signBit, zero, one := g.SignBit(), g.Zero(), g.Const(1)
+	g.blocks(func() {
+		pivot := g.load(d.head())
+		g.MoveIf(pivot[0], g.Compare(g.magnitude(pivot, signBit, g.Or), vec.Equal, zero), one)
+		divide := g.divider(pivot)
+		y.each(g.field("Width"), func(cell Mem) { g.store(cell, divide(g.load(cell))) })
+	}, y, d)
+}
+
+func (g gen) root() {
+	y, x := g.line("Y"), g.line("X")
+	zero, one := g.Zero(), g.Const(1)
+	g.blocks(func() {
+		root := g.Sqrt(y.head())
+		g.store(y.head(), number{root, zero}[:g.parts])
+		// The root of a positive number is far from both ends of the range, so its reciprocal is safe.
+		inverse, mirror := g.Div(one, root), x.fork()
+		y.eachAfterHead(g.field("Width"), func(cell Mem) {
+			g.store(cell, g.times(g.load(cell), inverse))
+			g.store(mirror.advance(), number{zero, zero}[:g.parts])
+		})
+	}, y, x)
+}
+
+func (g gen) check() {
+	y := g.line("Y")
+	signBit, zero, bad := g.SignBit(), g.Zero(), vec.Copy(U32(0))
+	g.blocks(func() {
+		y.each(g.field("Width"), func(cell Mem) {
+			x := g.load(cell)
+			size := g.magnitude(x, signBit, g.Max)
+			for _, part := range x {
+				g.MulAdd(size, part, zero) // NaN, unless part is finite
+			}
+			ORQ(g.MaskBits(g.Compare(size, vec.NotGreater, zero)), bad)
+		})
+	}, y)
+	MOVQ(bad, g.field("Bad"))
+}

@@ -1,0 +1,74 @@
+package kernel
+
+import "github.com/backsolve/backsolve/internal/backend"
+
+//go:generate go run -C _asm ./lanes
+
+// Lanes holds the kernels that work on one matrix in each vector lane.
+//
+// A cell is one element of as many matrices as a vector has lanes: a vector, or for complex
+// numbers a vector of real parts and then one of imaginary parts. Those matrices make a
+// block. A kernel takes one short step on each of several blocks. The blocks do not depend
+// on one another, so the CPU overlaps the divisions and other long chains of such steps.
+//
+// Below, j runs over Width and p over Depth; yⱼ is cell j of Y, and d the first cell of D.
+type Lanes struct {
+	// Pack reads quads, of 16 bytes, from the members at X, which are X.Step apart, and
+	// writes them as cells at Y, scaled. M lists Width of them as Quads.
+	Pack func(*LaneArgs)
+	// Unpack is the reverse. It writes the members in order.
+	Unpack func(*LaneArgs)
+	// Copy sets yⱼ = xⱼ, scaled.
+	Copy func(*LaneArgs)
+	// Dot sets yⱼ = (yⱼ − Σ xₚ·mₚⱼ)/d. It conjugates x if Im is negative, and does not divide if D.At is 0.
+	Dot func(*LaneArgs)
+
+	// Pivot writes a byte to D for each lane: the first j with the greatest |Re yⱼ| + |Im yⱼ|, or with NaN.
+	Pivot func(*LaneArgs)
+	// Swap exchanges Width adjacent vectors at Y with those M[p]·Across further on,
+	// in the lanes where X holds p + 1. M and X are lists of bytes.
+	Swap func(*LaneArgs)
+	// Divide sets yⱼ = yⱼ/d, where d is not 0.
+	Divide func(*LaneArgs)
+	// Root sets y₀ = √Re y₀, and for j > 0, yⱼ = yⱼ/y₀ and xⱼ = 0.
+	Root func(*LaneArgs)
+	// Check sets Bad to the lanes in which, in any block, some yⱼ is zero or not finite.
+	Check func(*LaneArgs)
+
+	// Householder finds H = I − τ·v·vᴴ with v₀ = 1 and Hᴴ·y = (β, 0, …, 0), for a real β.
+	// It overwrites y with (β, v₁, v₂, …) and d with τ.
+	Householder func(*LaneArgs)
+	// Reflect applies that H, or Hᴴ if Im is negative, to M's columns, given X and D as
+	// Householder left them. The columns have Depth + 1 cells.
+	Reflect func(*LaneArgs)
+}
+
+// A Line is a run of evenly spaced cells in each block. Its memory must be
+// on the heap, and the caller must keep it alive.
+type Line struct {
+	At         uintptr
+	Step, Next int // bytes to the next cell, and to the next block
+}
+
+// LaneArgs holds the operands of a Lanes kernel.
+type LaneArgs struct {
+	Y, X, D      Line
+	M            Line // column 0 of a matrix
+	Across       int  // bytes to M's next column
+	Width, Depth int  // only Depth may be 0
+	Blocks       int
+	Re, Im       float64 // scales for the even and the odd vectors; scaling turns −0 into 0
+	Bad          uint64  // a bit for each lane
+}
+
+// A Quad says, in bytes, where some adjacent elements lie in a member and in a block.
+type Quad struct{ Member, Block uint32 }
+
+// QuadBytes is the size of the elements that a Quad places.
+const QuadBytes = 16
+
+// lanes is filled in by generated code, by set and element type.
+var lanes [AVX512 + 1][4]*Lanes
+
+// Lanes returns the set's kernels for an element type, or nil if it has none.
+func (s Set) Lanes(t backend.Type) *Lanes { return lanes[s][t] }
