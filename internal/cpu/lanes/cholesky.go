@@ -1,0 +1,61 @@
+package lanes
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+)
+
+// The upper case of each algorithm here is the lower one on transposed grids: Uᵀ is the factor of conj(A).
+
+func triangle(upper bool) backend.Triangle {
+	if upper {
+		return backend.Upper
+	}
+	return backend.Lower
+}
+
+// Cholesky sets factor to L with A = L·Lᴴ, or to U with A = Uᴴ·U.
+func (e *Engine) Cholesky(factor, a backend.Array, upper, check bool) error {
+	out, batch := e.result(factor)
+	in, n := e.operand(a, batch, triangle(upper)), out.rows
+	var bad firstBad
+	e.run(out.loop.Size(), n*n*n/6, func(w *worker) {
+		stored := w.load(in)
+		l := stored.transposedIf(upper)
+		for j := range n {
+			if j > 0 {
+				w.dot(l.column(j, j), l.row(j, 0), l.from(j, 0).transposed(), kernel.Line{}, j, n-j, -1)
+			}
+			w.args.Y, w.args.X, w.args.Width = l.column(j, j), l.row(j, j), n-j
+			w.kernels.Root(&w.args)
+		}
+		w.store(out, stored)
+		w.spoil(out, l, n, &bad)
+	}, &in.layout)
+	return bad.err(check)
+}
+
+// CholeskyGrad sets grad to the Hermitian S that has tril(2·S·L) = tril(G), but for an imaginary
+// diagonal. Column j of that equation gives column j of S from the later ones, in n³/3 steps in all.
+func (e *Engine) CholeskyGrad(grad, factor, cotangent backend.Array, upper bool) {
+	out, batch := e.result(grad)
+	out.re, out.im = 0.5, 0.5
+	lower, given := e.operand(factor, batch, triangle(upper)), e.operand(cotangent, batch, triangle(upper))
+	n := out.rows
+	e.run(out.loop.Size(), n*n*n/3, func(w *worker) {
+		l, stored := w.load(lower).transposedIf(upper), w.load(given)
+		s := stored.transposedIf(upper)
+		for j := n - 1; j >= 0; j-- {
+			below, pivot, rest := l.column(j+1, j), l.row(j, j), n-1-j
+			if rest > 0 {
+				w.dot(s.column(j+1, j), below, s.from(j+1, j+1).transposed(), pivot, rest, rest, 1)
+				w.copy(s.row(j, j+1), s.column(j+1, j), rest, -1)
+			}
+			w.dot(s.row(j, j), below, s.from(j, j+1).transposed(), pivot, rest, 1, 1)
+			if w.typ.IsComplex() {
+				w.copy(s.row(j, j), s.row(j, j), 1, 0)
+			}
+		}
+		w.store(out, stored)
+	}, &lower.layout, &given.layout)
+}

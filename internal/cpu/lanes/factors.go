@@ -1,0 +1,53 @@
+package lanes
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+// factors is a batch of factorizations, kept interleaved for the solves to come.
+type factors struct {
+	engine *Engine
+	layout
+	count, rows, cols int
+	cells             []byte
+	extra             []byte // pivots or reflectors' scales: one for each column
+	extraSize         int    // bytes of extra for a column of a block
+}
+
+func (e *Engine) newFactors(a backend.Array, extraSize int) (factors, *operand) {
+	in, batch := e.result(a)
+	count := shape.Size(batch)
+	blocks := (count + e.width - 1) / e.width
+	return factors{
+		engine: e, layout: in.layout, count: count, rows: in.rows, cols: in.cols, extraSize: extraSize,
+		cells: parallel.Get[byte](blocks * in.block), extra: parallel.Get[byte](blocks * in.cols * extraSize),
+	}, in
+}
+
+// Bytes is the amount of memory held.
+func (f *factors) Bytes() int { return len(f.cells) + len(f.extra) }
+
+// Release recycles that memory.
+func (f *factors) Release() {
+	parallel.Put(f.cells)
+	parallel.Put(f.extra)
+	f.cells, f.extra = nil, nil
+}
+
+// group returns the worker's blocks, and a row of their extras.
+func (f *factors) group(w *worker) (cells, extra grid) {
+	block, next := w.first/w.width, f.cols*f.extraSize
+	return w.grid(&f.layout, address(f.cells[block*f.block:])),
+		grid{at: address(f.extra[block*next:]), right: f.extraSize, next: next}
+}
+
+// Unpack writes the factors to an array of the factored one's shape, as LAPACK would leave them.
+func (f *factors) Unpack(to backend.Array) {
+	out, _ := f.engine.result(to)
+	f.engine.run(f.count, 0, func(w *worker) {
+		cells, _ := f.group(w)
+		w.store(out, cells)
+	}, &f.layout)
+}

@@ -1,0 +1,107 @@
+package lanes
+
+import (
+	"errors"
+	"math"
+	"math/cmplx"
+	"slices"
+	"testing"
+
+	"github.com/backsolve/backsolve/internal/backend"
+)
+
+// limits returns the least subnormal number, the least normal one and the greatest power of two.
+func (t trial) limits() (subnormal, least, greatest float64) {
+	if t.typ.Real() == backend.Float32 {
+		return 0x1p-149, 0x1p-126, 0x1p127
+	}
+	return 0x1p-1074, 0x1p-1022, 0x1p1023
+}
+
+// solvers returns every method that meets pivots, as a function of A alone.
+func (t trial) solvers(b backend.Array) map[string]func(a backend.Array, check bool) (backend.Array, error) {
+	return map[string]func(backend.Array, bool) (backend.Array, error){
+		"Solve": func(a backend.Array, check bool) (backend.Array, error) {
+			x := t.empty(b.Shape...)
+			return x, t.LU(a).Solve(x, b, backend.Plain, check)
+		},
+		"TriangularSolve": func(a backend.Array, check bool) (backend.Array, error) {
+			x := t.empty(b.Shape...)
+			return x, t.TriangularSolve(x, a, b, backend.Upper, backend.Plain, check)
+		},
+		"Cholesky": func(a backend.Array, check bool) (backend.Array, error) {
+			l := t.empty(a.Shape...)
+			return l, t.Cholesky(l, a, false, check)
+		},
+	}
+}
+
+func TestBadMembers(t *testing.T) {
+	const n = 5
+	eachEngine(t, func(t trial) {
+		good := make([]matrix, t.count)
+		for i := range good {
+			good[i] = t.positive(n)
+		}
+		for name, solve := range t.solvers(t.batch(t.randoms(n, 2))) {
+			want, err := solve(t.batch(good), true)
+			t.must(err)
+			for _, value := range []float64{0, math.NaN(), math.Inf(1), math.Inf(-1)} {
+				first, last, pivot := t.rng.IntN(t.count), t.count-1, t.rng.IntN(n-1)
+				as := slices.Clone(good)
+				as[first], as[last] = identity(n), identity(n)
+				as[last][n-1][n-1], as[first][n-1][n-1], as[first][pivot][pivot] = 0, 0, complex(value, 0)
+
+				var bad *backend.PivotError
+				if _, err := solve(t.batch(as), true); !errors.As(err, &bad) || *bad != (backend.PivotError{Member: first, Pivot: pivot}) {
+					t.Errorf("%s with %v at pivot %d of member %d: %v", name, value, pivot, first, err)
+				}
+				got, err := solve(t.batch(as), false)
+				t.must(err)
+				for i := range t.count {
+					if i != first && i != last {
+						t.near(member(got, i), member(want, i), 0, name, "neighbour", i)
+					} else if slices.ContainsFunc(slices.Concat(member(got, i)...), func(x complex128) bool { return !cmplx.IsNaN(x) }) {
+						t.Errorf("%s with %v: bad member %d is %v", name, value, i, member(got, i))
+					}
+				}
+			}
+		}
+	})
+}
+
+// TestSingularLU checks that the factorization carries on past a zero column, as Adjugate needs.
+func TestSingularLU(t *testing.T) {
+	eachEngine(t, func(t trial) {
+		packed := t.empty(t.count, 3, 3)
+		t.LU(t.batch([]matrix{{{0, 1, 2}, {0, 1, 5}, {0, 2, 4}}})).Unpack(packed)
+		t.near(t.members(packed)[0], matrix{{0, 1, 2}, {0, 2, 4}, {0, 0.5, 3}}, 0)
+	})
+}
+
+// TestExtremeScales uses systems whose every step is exact, so no scale is an excuse for error.
+func TestExtremeScales(t *testing.T) {
+	eachEngine(t, func(t trial) {
+		subnormal, least, greatest := t.limits()
+		phase := complex128(1)
+		if t.typ.IsComplex() {
+			phase = 1 - 1i
+		}
+		turn := func(a matrix) matrix { return a.apply(func(_, _ int, x complex128) complex128 { return x * phase }) }
+		want := matrix{{1}, {-1}}
+		for _, s := range []float64{subnormal, least / 8, least, greatest / 4} {
+			for name, a := range map[string]matrix{"Solve": turn(matrix{{2, 3}, {4, 2}}), "TriangularSolve": turn(matrix{{4, 1}, {0, 3}})} {
+				x, err := t.solvers(t.batch([]matrix{a.times(want).scale(s)}))[name](t.batch([]matrix{a.scale(s)}), true)
+				t.must(err)
+				t.near(t.members(x)[0], want, 1, name, s)
+			}
+			l := t.empty(t.count, 2, 2)
+			t.must(t.Cholesky(l, t.batch([]matrix{matrix{{4, 2}, {2, 5}}.scale(s)}), false, true))
+			if s >= least {
+				t.near(t.members(l)[0].scale(1/math.Sqrt(s)), matrix{{2, 0}, {1, 2}}, 1, "Cholesky", s)
+			}
+		}
+		t.checkQR(several(func(int) matrix { return t.random(5, 3).scale(least * 4) }), least*4)
+		t.checkQR(several(func(int) matrix { return t.random(5, 3).scale(greatest / 16) }), greatest/16)
+	})
+}

@@ -1,0 +1,40 @@
+// Package lanes computes on batches of small matrices, with one matrix in each vector lane.
+//
+// A worker interleaves as many members as fit its first cache, runs the textbook algorithm
+// on all of them at once, and writes them back. Lanes never mix, and every member meets the
+// same instructions, so its result does not depend on its neighbours or its place in the batch.
+// See [kernel.Lanes] for cells and blocks.
+//
+// Methods mean what those of [backend.Backend] do, but write to results that the caller has
+// allocated. Which shapes are worth sending here is for the caller to decide.
+package lanes
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+)
+
+// MaxOrder is the greatest order of a matrix to be factored, whose pivots must fit a byte.
+const MaxOrder = 255
+
+// An Engine computes on one element type with one set of kernels.
+type Engine struct {
+	kernels *kernel.Lanes
+	typ     backend.Type
+	width   int // lanes
+	vector  int // bytes
+	cell    int // bytes
+}
+
+// New returns the engine for a set that this CPU can run, or nil if the set has no vectors.
+func New(set kernel.Set, t backend.Type) *Engine {
+	kernels := set.Lanes(t)
+	if kernels == nil {
+		return nil
+	}
+	width := set.VectorBytes() / t.Real().Size()
+	return &Engine{kernels: kernels, typ: t, width: width, vector: set.VectorBytes(), cell: width * t.Size()}
+}
+
+// Width is the number of members that take as long as one.
+func (e *Engine) Width() int { return e.width }

@@ -1,0 +1,224 @@
+package lanes
+
+import (
+	"math/cmplx"
+	"testing"
+
+	"github.com/backsolve/backsolve/internal/backend"
+)
+
+// columns picks a number of right-hand sides: together they meet every tile, panel and padding.
+func (t trial) columns() int {
+	return []int{1, 1, 1, 2, 3, 7, 15, 32, 17}[t.rng.IntN(9)]
+}
+
+func TestLU(t *testing.T) {
+	eachEngine(t, func(t trial) {
+		for _, n := range orders {
+			as := t.randoms(n, n)
+			f, packed := t.LU(t.batch(as)), t.empty(t.count, n, n)
+			f.Unpack(packed)
+			for i, lu := range t.members(packed) {
+				pa := append(matrix{}, as[i]...)
+				for j := range n {
+					p := f.Pivot(i, j)
+					pa[j], pa[p] = pa[p], pa[j]
+				}
+				l := lu.part(backend.Lower|backend.Strict, 0).plus(identity(n))
+				t.near(l.times(lu.part(backend.Upper, 0)), pa, float64(n)*pa.norm(), "LU", n)
+				l.apply(func(_, _ int, x complex128) complex128 {
+					if cmplx.Abs(x) > 1.42 { // √2, since pivots are chosen by |Re| + |Im|
+						t.Fatalf("n = %d: a multiplier of %v", n, x)
+					}
+					return x
+				})
+			}
+			for _, op := range ops {
+				k := t.columns()
+				bs, x := t.randoms(n, k), t.empty(t.count, n, k)
+				t.must(f.Solve(x, t.batch(bs), op, true))
+				for i, x := range t.members(x) {
+					t.solves(as[i].op(op), x, bs[i], "Solve", n, k, op)
+				}
+			}
+			f.Release()
+		}
+	})
+}
+
+func TestTriangularSolve(t *testing.T) {
+	eachEngine(t, func(t trial) {
+		for _, n := range orders {
+			for _, part := range []backend.Triangle{backend.Lower, backend.Upper, backend.Lower | backend.Strict, backend.Upper | backend.Strict} {
+				as := several(func(int) matrix { return t.random(n, n).scale(0.25).plus(identity(n)).part(part, nan) })
+				a := t.batch(as)
+				for _, op := range ops {
+					k := t.columns()
+					bs, x := t.randoms(n, k), t.empty(t.count, n, k)
+					t.must(t.TriangularSolve(x, a, t.batch(bs), part, op, true))
+					for i, x := range t.members(x) {
+						a := as[i].part(part, 0)
+						if part.IsStrict() {
+							a = a.plus(identity(n))
+						}
+						t.solves(a.op(op), x, bs[i], n, k, part, op)
+					}
+				}
+			}
+		}
+	})
+}
+
+func (t trial) positive(n int) matrix {
+	a := t.random(n, n)
+	return a.times(a.op(backend.Adjoint)).plus(identity(n).scale(float64(n)))
+}
+
+func TestCholesky(t *testing.T) {
+	eachEngine(t, func(t trial) {
+		for _, n := range orders {
+			for upper, toLower := range map[bool]backend.Op{false: backend.Plain, true: backend.Adjoint} {
+				as, gs := several(func(int) matrix { return t.positive(n) }), t.randoms(n, n)
+				given := several(func(i int) matrix {
+					a := as[i].part(triangle(upper), nan)
+					a[0][0] = complex(real(a[0][0]), imag(nan))
+					return a
+				})
+				factor, grad := t.empty(t.count, n, n), t.empty(t.count, n, n)
+				t.must(t.Cholesky(factor, t.batch(given), upper, true))
+				cotangent := t.batch(several(func(i int) matrix { return gs[i].part(triangle(upper), nan) }))
+				t.CholeskyGrad(grad, factor, cotangent, upper)
+				grads := t.members(grad)
+				for i, stored := range t.members(factor) {
+					l, s := stored.op(toLower), grads[i]
+					lh := l.op(backend.Adjoint)
+					t.near(l, l.part(backend.Lower, 0), 0, "zeros", n, upper)
+					t.near(l.times(lh), as[i], float64(n)*as[i].norm(), "factor", n, upper)
+
+					// Lᴴ·S·L is the Hermitian part of Φ(Lᴴ·G).
+					phi := lh.times(gs[i].op(toLower).part(backend.Lower, 0))
+					phi = phi.part(backend.Lower, 0).plus(phi.part(backend.Lower|backend.Strict, 0))
+					t.near(s, s.op(backend.Adjoint), 0, "symmetry", n, upper)
+					t.near(lh.times(s).times(l), phi.plus(phi.op(backend.Adjoint)).scale(0.25), lh.norm()*s.norm()*l.norm(), "gradient", n, upper)
+				}
+			}
+		}
+	})
+}
+
+func (t trial) product(m, depth, n, pairs int, p backend.Product) {
+	var factors []backend.Array
+	want, size := several(func(int) matrix { return t.random(m, n).scale(0) }), 0.0
+	for range pairs {
+		as, bs := t.randoms(p.A.Dims(m, depth)), t.randoms(p.B.Dims(depth, n))
+		factors = append(factors, t.batch(as), t.batch(bs))
+		for i := range want {
+			a, b := as[i].op(p.A), bs[i].op(p.B)
+			want[i], size = want[i].plus(a.times(b)), max(size, a.norm()*b.norm())
+		}
+	}
+	c := t.empty(t.count, m, n)
+	t.Product(c, p, factors...)
+	for i, c := range t.members(c) {
+		t.near(c, want[i].scale(p.Scale).part(p.Mask, 0), size, m, depth, n, pairs, p)
+		t.near(c, c.part(p.Mask, 0), 0, "zeros", m, depth, n, pairs, p)
+	}
+}
+
+func TestProduct(t *testing.T) {
+	masks := []backend.Triangle{backend.Full, backend.Lower, backend.Upper, backend.Lower | backend.Strict, backend.Upper | backend.Strict}
+	eachEngine(t, func(t trial) {
+		draw := func(mask backend.Triangle) backend.Product {
+			return backend.Product{A: ops[t.rng.IntN(4)], B: ops[t.rng.IntN(4)], Scale: []float64{1, -1, 0.5}[t.rng.IntN(3)], Mask: mask}
+		}
+		for _, n := range orders {
+			for i, mask := range masks {
+				t.product(n, 1, n, 1+(i+n)%2, draw(mask))
+				t.product(n, 2+t.rng.IntN(4), n, 1+t.rng.IntN(2), draw(mask))
+			}
+			t.product(n, t.columns(), t.columns(), 1, draw(backend.Full))
+			t.product(t.columns(), 1, n, 2, draw(backend.Full))
+			t.product(n, n, 1, 2, draw(backend.Full))
+		}
+	})
+}
+
+// checkQR factors as, whose members are about as large as scale, and checks Q and R against them.
+func (t trial) checkQR(as []matrix, scale float64) {
+	m, n := len(as[0]), len(as[0][0])
+	f, packed, q := t.QR(t.batch(as)), t.empty(t.count, m, n), t.empty(t.count, m, n)
+	defer f.Release()
+	f.Unpack(packed)
+	f.ApplyQ(q, t.array(nil, []matrix{identity(n)}), false)
+	k := t.columns()
+	bs, projected := t.randoms(m, k), t.empty(t.count, n, k)
+	f.ApplyQ(projected, t.batch(bs), true)
+	qs, xs := t.members(q), t.members(projected)
+	for i, qr := range t.members(packed) {
+		a, r, qh := as[i].scale(1/scale), qr[:n].part(backend.Upper, 0).scale(1/scale), qs[i].op(backend.Adjoint)
+		t.near(qs[i].times(r), a, float64(m)*a.norm(), "QR", m, n, scale)
+		t.near(qh.times(qs[i]), identity(n), float64(m), "orthogonality", m, n, scale)
+		t.near(xs[i], qh.times(bs[i]), float64(m)*bs[i].norm(), "projection", m, n, k)
+		if imag(r[n-1][n-1]) != 0 || m > 1 && real(r[0][0])*real(a[0][0]) > 0 {
+			t.Fatalf("%d×%d: the diagonal is not LAPACK's in %v", m, n, r)
+		}
+	}
+}
+
+func TestQR(t *testing.T) {
+	eachEngine(t, func(t trial) {
+		for _, n := range orders {
+			t.checkQR(t.randoms(n, n), 1)
+			t.checkQR(t.randoms(n+1+t.rng.IntN(9), n), 1)
+		}
+		t.checkQR(several(func(zero int) matrix {
+			return t.random(6, distinct).apply(func(_, j int, x complex128) complex128 {
+				if j == zero {
+					return 0
+				}
+				return x
+			})
+		}), 1)
+	})
+}
+
+func TestBroadcast(t *testing.T) {
+	eachEngine(t, func(t trial) {
+		for _, n := range []int{1, 3, 8} {
+			as, bs := t.randoms(n, n), t.randoms(n, 1)
+			f := t.LU(t.array([]int{t.count, 3}, as))
+			for _, c := range []struct {
+				batch []int
+				which func(position int) int
+			}{
+				{nil, func(int) int { return 0 }},
+				{[]int{3}, func(p int) int { return p % 3 }},
+				{[]int{t.count, 1}, func(p int) int { return p / 3 % distinct }},
+			} {
+				b, x, ab := t.array(c.batch, bs), t.empty(t.count, 3, n, 1), t.empty(t.count, 3, n, 1)
+				t.must(f.Solve(x, b, backend.Plain, true))
+				t.Product(ab, backend.Product{Scale: 1}, t.array([]int{t.count, 3}, as), b)
+				for p := range 3 * t.count {
+					a, b := as[p%distinct], bs[c.which(p)]
+					t.solves(a, member(x, p), b, "Solve", n, c.batch, p)
+					t.near(member(ab, p), a.times(b), a.norm()*b.norm(), "Product", n, c.batch, p)
+				}
+			}
+		}
+	})
+}
+
+// TestLongBatch is long enough for several groups on several threads.
+func TestLongBatch(t *testing.T) {
+	eachEngine(t, func(t trial) {
+		t.count *= 1001
+		for _, n := range []int{1, 3} {
+			as, bs, x := t.randoms(n, n), t.randoms(n, 1), t.empty(t.count, n, 1)
+			t.must(t.LU(t.batch(as)).Solve(x, t.batch(bs), backend.Plain, true))
+			for i, x := range t.members(x) {
+				t.solves(as[i], x, bs[i], n)
+			}
+			t.product(n, 1, n, 1, backend.Product{Scale: -1})
+		}
+	})
+}

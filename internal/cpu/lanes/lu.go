@@ -1,0 +1,112 @@
+package lanes
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+)
+
+// An LU is a batch of factorizations P·A = L·U. Its extras are a byte for each
+// lane: how far below row j the row lay that took its place.
+type LU struct {
+	factors
+	bad firstBad
+}
+
+// LU factors a with partial pivoting, in Crout's order, which writes each element once.
+func (e *Engine) LU(a backend.Array) *LU {
+	var (
+		f  LU
+		in *operand
+	)
+	f.factors, in = e.newFactors(a, e.width)
+	n := f.rows
+	e.run(f.count, n*n*n/2, func(w *worker) {
+		a, pivots := f.group(w)
+		w.loadTo(a, in)
+		for j := range n {
+			if j > 0 {
+				w.dot(a.column(j, j), a.column(0, j), a.from(j, 0).transposed(), kernel.Line{}, j, n-j, 1)
+			}
+			rest := n - 1 - j
+			if rest == 0 {
+				break
+			}
+			w.args.Y, w.args.D, w.args.Width = a.column(j, j), pivots.row(0, j), n-j
+			w.kernels.Pivot(&w.args)
+			w.swap(a, pivots, j, n, n)
+			w.args.Y, w.args.D, w.args.Width = a.column(j+1, j), a.row(j, j), rest
+			w.kernels.Divide(&w.args)
+			if j > 0 {
+				w.dot(a.row(j, j+1), a.row(j, 0), a.from(0, j+1), kernel.Line{}, j, rest, 1)
+			}
+		}
+		w.eachBad(a, n, f.bad.note)
+	}, &f.layout)
+	return &f
+}
+
+// counting holds 1, 2, 3 and so on.
+var counting = func() (c [MaxOrder]byte) {
+	for i := range c {
+		c[i] = byte(i + 1)
+	}
+	return c
+}()
+
+var swapFactor = 1
+
+// swap exchanges row j of the n×k matrix b with each lane's pivot row. It visits
+// every row below, or the row of every lane, whichever are fewer.
+func (w *worker) swap(b, pivots grid, j, n, k int) {
+	a := &w.args
+	a.Y, a.Across, a.Width = b.row(j, 0), b.down, k*w.cell/w.vector
+	a.X, a.M, a.Depth = pivots.row(0, j), kernel.Line{At: address(counting[:])}, n-1-j
+	if a.Depth > w.width*swapFactor {
+		a.X, a.M, a.Depth = a.M, a.X, w.width
+	}
+	w.kernels.Swap(a)
+}
+
+// Solve sets x so that op(A)·X = B. The batch of A is x's.
+func (f *LU) Solve(x, b backend.Array, op backend.Op, check bool) error {
+	if err := f.bad.err(check); err != nil {
+		return err
+	}
+	e := f.engine
+	out, batch := e.result(x)
+	rhs := e.operand(b, batch, backend.Full)
+	e.conjugateIf(op.Conjugates(), rhs, out) // conj(A)·X = B is A·conj(X) = conj(B)
+	n, k, singular := out.rows, out.cols, f.bad.err(true) != nil
+	const unitLower = backend.Lower | backend.Strict
+	e.run(f.count, n*n*k, func(w *worker) {
+		lu, pivots := f.group(w)
+		x := w.load(rhs)
+		if op.Transposes() {
+			w.substitute(x, lu, n, k, backend.Upper, op)
+			w.substitute(x, lu, n, k, unitLower, op)
+			for j := n - 2; j >= 0; j-- {
+				w.swap(x, pivots, j, n, k)
+			}
+		} else {
+			for j := range n - 1 {
+				w.swap(x, pivots, j, n, k)
+			}
+			w.substitute(x, lu, n, k, unitLower, op)
+			w.substitute(x, lu, n, k, backend.Upper, op)
+		}
+		w.store(out, x)
+		if singular {
+			w.spoil(out, lu, n, new(firstBad))
+		}
+	}, &f.layout, &rhs.layout)
+	return nil
+}
+
+// Pivot is the row that was exchanged with row j of a member.
+func (f *LU) Pivot(member, j int) int {
+	if j == f.rows-1 {
+		return j
+	}
+	width := f.engine.width
+	return j + int(f.extra[(member/width*f.cols+j)*width+member%width])
+}

@@ -1,0 +1,79 @@
+package lanes
+
+import (
+	"math"
+	"math/bits"
+	"sync/atomic"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+)
+
+// A firstBad keeps the first of the bad pivots that workers find.
+type firstBad struct {
+	least atomic.Pointer[backend.PivotError]
+}
+
+func (f *firstBad) note(member, pivot int) {
+	for {
+		old := f.least.Load()
+		if old != nil && old.Member < member {
+			return
+		}
+		if f.least.CompareAndSwap(old, &backend.PivotError{Member: member, Pivot: pivot}) {
+			return
+		}
+	}
+}
+
+// err is the error that a method with a check argument returns.
+func (f *firstBad) err(check bool) error {
+	if e := f.least.Load(); e != nil && check {
+		return &backend.PivotError{Member: e.Member, Pivot: e.Pivot}
+	}
+	return nil
+}
+
+// eachBad calls found with each member of the group that has a zero or non-finite
+// element on a's diagonal, and with the first such element's index.
+func (w *worker) eachBad(a grid, n int, found func(member, pivot int)) {
+	if w.badLanes(a.diagonal(), n, w.blocks) == 0 {
+		return
+	}
+	for block := range w.blocks {
+		first := block * w.width
+		left := uint64(1)<<min(w.width, w.members-first) - 1
+		for i := range n {
+			bad := left & w.badLanes(kernel.Line{At: a.cell(i, i) + uintptr(block*a.next)}, 1, 1)
+			for left &^= bad; bad != 0; bad &= bad - 1 {
+				found(w.first+first+bits.TrailingZeros64(bad), i)
+			}
+		}
+	}
+}
+
+func (w *worker) badLanes(y kernel.Line, n, blocks int) uint64 {
+	a := &w.args
+	a.Y, a.Width, a.Blocks = y, n, blocks
+	w.kernels.Check(a)
+	a.Blocks = w.blocks
+	return a.Bad
+}
+
+// spoil notes the members that have a bad pivot in a, and fills their results with NaN.
+func (w *worker) spoil(result *operand, a grid, n int, bad *firstBad) {
+	w.eachBad(a, n, func(member, pivot int) {
+		bad.note(member, pivot)
+		if x := (backend.Array{Host: result.at(member)}); w.typ.Real() == backend.Float32 {
+			fillNaN(backend.Slice[float32](x))
+		} else {
+			fillNaN(backend.Slice[float64](x))
+		}
+	})
+}
+
+func fillNaN[R float32 | float64](x []R) {
+	for i := range x {
+		x[i] = R(math.NaN())
+	}
+}

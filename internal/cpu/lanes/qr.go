@@ -1,0 +1,62 @@
+package lanes
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+)
+
+// A QR is a batch of factorizations A = H₀·H₁·…·R. Its extras are the reflectors' scales, τ.
+type QR struct{ factors }
+
+// QR factors a, whose members have no more columns than rows.
+func (e *Engine) QR(a backend.Array) *QR {
+	stored, in := e.newFactors(a, e.cell)
+	f := &QR{stored}
+	m, n := f.rows, f.cols
+	e.run(f.count, m*n*n, func(w *worker) {
+		a, tau := f.group(w)
+		w.loadTo(a, in)
+		for j := range n {
+			w.args.Y, w.args.D, w.args.Width = a.column(j, j), tau.row(0, j), m-j
+			w.kernels.Householder(&w.args)
+			if j < n-1 {
+				w.reflect(a.from(0, j+1), a, tau, j, m, n-1-j, -1)
+			}
+		}
+	}, &f.layout)
+	return f
+}
+
+// reflect applies Hⱼ to the m×k matrix b, or Hⱼᴴ if the sign is negative.
+func (w *worker) reflect(b, qr, tau grid, j, m, k int, sign float64) {
+	a := &w.args
+	a.M, a.Across, a.X, a.D = b.column(j, 0), b.right, qr.column(j, j), tau.row(0, j)
+	a.Depth, a.Width, a.Im = m-1-j, k, sign
+	w.kernels.Reflect(a)
+}
+
+// ApplyQ sets x to Q·B, or to Qᴴ·B if adjoint, where Q has the shape of A. The batch of A is x's.
+func (f *QR) ApplyQ(x, b backend.Array, adjoint bool) {
+	e := f.engine
+	out, batch := e.result(x)
+	in := e.operand(b, batch, backend.Full)
+	m, n, k := f.rows, f.cols, out.cols
+	e.run(f.count, 2*m*n*k, func(w *worker) {
+		qr, tau := f.group(w)
+		x := w.load(in)
+		if adjoint {
+			for j := range n {
+				w.reflect(x, qr, tau, j, m, k, -1)
+			}
+		} else {
+			top := x
+			x = w.zeros(&out.layout)
+			for i := range n {
+				w.copy(x.row(i, 0), top.row(i, 0), k, 1)
+			}
+			for j := n - 1; j >= 0; j-- {
+				w.reflect(x, qr, tau, j, m, k, 1)
+			}
+		}
+		w.store(out, x) // under adjoint, the first n rows
+	}, &f.layout, &in.layout, &out.layout)
+}

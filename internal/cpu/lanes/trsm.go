@@ -1,0 +1,47 @@
+package lanes
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+)
+
+// panel is the number of right-hand sides solved together, few enough to stay in the first cache.
+const panel = 16
+
+// TriangularSolve sets x so that op(A)·X = B, where A is the part t of a. The batch of a is x's.
+func (e *Engine) TriangularSolve(x, a, b backend.Array, t backend.Triangle, op backend.Op, check bool) error {
+	out, batch := e.result(x)
+	matrix, rhs := e.operand(a, batch, t), e.operand(b, batch, backend.Full)
+	e.conjugateIf(op.Conjugates(), matrix)
+	n, k := out.rows, out.cols
+	var bad firstBad
+	e.run(out.loop.Size(), n*n*k/2, func(w *worker) {
+		a, x := w.load(matrix), w.load(rhs)
+		w.substitute(x, a, n, k, t, op)
+		w.store(out, x)
+		if !t.IsStrict() {
+			w.spoil(out, a, n, &bad)
+		}
+	}, &matrix.layout, &rhs.layout)
+	return bad.err(check)
+}
+
+// substitute overwrites the n×k matrix b with A⁻¹·B, or with A⁻ᵀ·B if op transposes,
+// where A is the part t of a.
+func (w *worker) substitute(b, a grid, n, k int, t backend.Triangle, op backend.Op) {
+	a = a.transposedIf(op.Transposes())
+	if t.IsUpper() != op.Transposes() {
+		a, b = a.reversed(n), b.upsideDown(n)
+	}
+	for j := 0; j < k; j += panel {
+		for i := range n {
+			var pivot kernel.Line
+			if !t.IsStrict() {
+				pivot = a.row(i, i)
+			} else if i == 0 {
+				continue
+			}
+			w.dot(b.row(i, j), a.row(i, 0), b.from(0, j), pivot, i, min(panel, k-j), 1)
+		}
+	}
+}

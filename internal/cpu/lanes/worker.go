@@ -1,0 +1,85 @@
+package lanes
+
+import (
+	"runtime"
+
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/parallel"
+)
+
+var (
+	// groupBytes is what a group's blocks may take up: part of the first cache,
+	// through which their members also pass.
+	groupBytes = 16 << 10
+	// minBlocks gives a kernel something to overlap even if the group then spills to the second cache.
+	minBlocks = 2
+)
+
+// A worker takes a range of the batch through its scratch memory, a group of blocks at a time.
+type worker struct {
+	*Engine
+	args            kernel.LaneArgs
+	first           int // the group's first position in the batch
+	members, blocks int // in the group
+	scratch         []byte
+	used            int    // bytes of scratch
+	stage           []byte // holds a block's members side by side, if they do not lie so already
+}
+
+// run calls body on groups that cover a batch of count members. Body may reserve each
+// of the layouts once, and does about steps multiplications for each member.
+func (e *Engine) run(count, steps int, body func(*worker), layouts ...*layout) {
+	var block, member int
+	for _, l := range layouts {
+		block, member = block+l.block, max(member, l.member)
+	}
+	blocks := (count + e.width - 1) / e.width
+	perGroup := min(blocks, max(minBlocks, groupBytes/block))
+	groups, size := (blocks+perGroup-1)/perGroup, perGroup*e.width
+	parts := e.cell / e.vector
+	nanoseconds := perGroup * (steps*parts*parts/2 + block/e.vector)
+	parallel.For(groups, nanoseconds, func(lo, hi int) {
+		memory := parallel.Get[byte](perGroup*block + e.width*member + kernel.QuadBytes)
+		w := &worker{Engine: e, scratch: memory[:perGroup*block], stage: memory[perGroup*block:]}
+		for group := lo; group < hi; group++ {
+			w.first, w.used = group*size, 0
+			w.members = min(size, count-w.first)
+			w.blocks = min(perGroup, blocks-group*perGroup)
+			w.args.Blocks = w.blocks
+			body(w)
+		}
+		parallel.Put(memory)
+	})
+	runtime.KeepAlive(body) // and with it all that the kernels know only by address
+}
+
+// reserve returns scratch memory of arbitrary content.
+func (w *worker) reserve(l *layout) grid {
+	memory := w.scratch[w.used : w.used+w.blocks*l.block]
+	w.used += len(memory)
+	return w.grid(l, address(memory))
+}
+
+// zeros returns scratch memory that holds zeros.
+func (w *worker) zeros(l *layout) grid {
+	start := w.used
+	g := w.reserve(l)
+	clear(w.scratch[start:w.used])
+	return g
+}
+
+// dot sets y = (y − x·m)/d, for a depth×width matrix m.
+// It conjugates x if the sign is negative, and does not divide by the zero Line.
+func (w *worker) dot(y, x kernel.Line, m grid, d kernel.Line, depth, width int, sign float64) {
+	a := &w.args
+	a.Y, a.X, a.M, a.Across, a.D = y, x, m.column(0, 0), m.right, d
+	a.Depth, a.Width, a.Im = depth, width, sign
+	w.kernels.Dot(a)
+}
+
+// copy sets n cells of y to those of x, with their imaginary parts scaled.
+func (w *worker) copy(y, x kernel.Line, n int, im float64) {
+	a := &w.args
+	a.Y, a.X, a.Width, a.Re, a.Im = y, x, n, 1, im
+	w.kernels.Copy(a)
+}
