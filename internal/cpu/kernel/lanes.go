@@ -58,6 +58,7 @@ type LaneArgs struct {
 	Width, Depth int  // only Depth may be 0
 	Blocks       int
 	Re, Im       float64 // scales for the even and the odd vectors; scaling turns −0 into 0
+	Ahead        uintptr // Dot and Reflect prefetch from here as they work, and move it on
 	Bad          uint64  // a bit for each lane
 }
 

@@ -161,106 +161,111 @@ loop6:
 	RET
 
 // func lanesDotAVX2F32(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·lanesDotAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
 	JLT  skip7
 
 chunk8:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Across+0(AX), R9
-	LEAQ  (R9)(R9*2), R10
-	MOVQ  LaneArgs_Blocks+0(AX), R11
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
 loop9:
-	MOVQ    CX, R12
-	VMOVUPS (R12), Y0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y1
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y3
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y4
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y5
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y6
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y7
-	MOVQ    DX, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y5
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y6
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y7
 	MOVQ    BX, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
 	JLE     skip10
 
 loop11:
-	VMOVUPS      (R12), Y8
-	LEAQ         (R13)(R9*4), R15
-	VFNMADD231PS (R13), Y8, Y0
-	VFNMADD231PS (R13)(R9*1), Y8, Y1
-	VFNMADD231PS (R13)(R9*2), Y8, Y2
-	VFNMADD231PS (R13)(R10*1), Y8, Y3
-	VFNMADD231PS (R15), Y8, Y4
-	VFNMADD231PS (R15)(R9*1), Y8, Y5
-	VFNMADD231PS (R15)(R9*2), Y8, Y6
-	VFNMADD231PS (R15)(R10*1), Y8, Y7
-	ADDQ         DI, R12
+	VMOVUPS      (R13), Y8
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PS (R14), Y8, Y0
+	VFNMADD231PS (R14)(R10*1), Y8, Y1
+	VFNMADD231PS (R14)(R10*2), Y8, Y2
+	VFNMADD231PS (R14)(R11*1), Y8, Y3
+	VFNMADD231PS (BP), Y8, Y4
+	VFNMADD231PS (BP)(R10*1), Y8, Y5
+	VFNMADD231PS (BP)(R10*2), Y8, Y6
+	VFNMADD231PS (BP)(R11*1), Y8, Y7
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         R8, R13
-	DECQ         R14
+	ADDQ         R9, R14
+	DECQ         R15
 	JNZ          loop11
 
 skip10:
-	TESTQ   SI, SI
-	JEQ     skip12
-	VMOVUPS (SI), Y8
-	VDIVPS  Y8, Y0, Y0
-	VDIVPS  Y8, Y1, Y1
-	VDIVPS  Y8, Y2, Y2
-	VDIVPS  Y8, Y3, Y3
-	VDIVPS  Y8, Y4, Y4
-	VDIVPS  Y8, Y5, Y5
-	VDIVPS  Y8, Y6, Y6
-	VDIVPS  Y8, Y7, Y7
+	PREFETCHT1 (CX)
+	ADDQ       $0x00000040, CX
+	TESTQ      DI, DI
+	JEQ        skip12
+	VMOVUPS    (DI), Y8
+	VDIVPS     Y8, Y0, Y0
+	VDIVPS     Y8, Y1, Y1
+	VDIVPS     Y8, Y2, Y2
+	VDIVPS     Y8, Y3, Y3
+	VDIVPS     Y8, Y4, Y4
+	VDIVPS     Y8, Y5, Y5
+	VDIVPS     Y8, Y6, Y6
+	VDIVPS     Y8, Y7, Y7
 
 skip12:
-	MOVQ    CX, R12
-	VMOVUPS Y0, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y1, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y2, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y3, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y4, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y5, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y6, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y7, (R12)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R11
+	MOVQ    DX, R13
+	VMOVUPS Y0, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y1, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y2, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y3, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y4, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y5, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y6, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y7, (R13)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R12
 	JNZ     loop9
 	ADDQ    $0x08, (SP)
 	SUBQ    $0x08, 8(SP)
@@ -272,71 +277,75 @@ skip7:
 	JLT  skip13
 
 chunk14:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Across+0(AX), R9
-	LEAQ  (R9)(R9*2), R10
-	MOVQ  LaneArgs_Blocks+0(AX), R11
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
 loop15:
-	MOVQ    CX, R12
-	VMOVUPS (R12), Y0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y1
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y3
-	MOVQ    DX, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
 	MOVQ    BX, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
 	JLE     skip16
 
 loop17:
-	VMOVUPS      (R12), Y4
-	VFNMADD231PS (R13), Y4, Y0
-	VFNMADD231PS (R13)(R9*1), Y4, Y1
-	VFNMADD231PS (R13)(R9*2), Y4, Y2
-	VFNMADD231PS (R13)(R10*1), Y4, Y3
-	ADDQ         DI, R12
+	VMOVUPS      (R13), Y4
+	VFNMADD231PS (R14), Y4, Y0
+	VFNMADD231PS (R14)(R10*1), Y4, Y1
+	VFNMADD231PS (R14)(R10*2), Y4, Y2
+	VFNMADD231PS (R14)(R11*1), Y4, Y3
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         R8, R13
-	DECQ         R14
+	ADDQ         R9, R14
+	DECQ         R15
 	JNZ          loop17
 
 skip16:
-	TESTQ   SI, SI
-	JEQ     skip18
-	VMOVUPS (SI), Y4
-	VDIVPS  Y4, Y0, Y0
-	VDIVPS  Y4, Y1, Y1
-	VDIVPS  Y4, Y2, Y2
-	VDIVPS  Y4, Y3, Y3
+	PREFETCHT1 (CX)
+	ADDQ       $0x00000040, CX
+	TESTQ      DI, DI
+	JEQ        skip18
+	VMOVUPS    (DI), Y4
+	VDIVPS     Y4, Y0, Y0
+	VDIVPS     Y4, Y1, Y1
+	VDIVPS     Y4, Y2, Y2
+	VDIVPS     Y4, Y3, Y3
 
 skip18:
-	MOVQ    CX, R12
-	VMOVUPS Y0, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y1, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y2, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y3, (R12)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R11
+	MOVQ    DX, R13
+	VMOVUPS Y0, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y1, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y2, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y3, (R13)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R12
 	JNZ     loop15
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
@@ -348,58 +357,62 @@ skip13:
 	JLT  skip19
 
 chunk20:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Across+0(AX), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop21:
-	MOVQ    CX, R11
-	VMOVUPS (R11), Y0
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Y1
-	MOVQ    DX, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y1
 	MOVQ    BX, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip22
 
 loop23:
-	VMOVUPS      (R11), Y2
-	VFNMADD231PS (R12), Y2, Y0
-	VFNMADD231PS (R12)(R9*1), Y2, Y1
-	ADDQ         DI, R11
+	VMOVUPS      (R12), Y2
+	VFNMADD231PS (R13), Y2, Y0
+	VFNMADD231PS (R13)(R10*1), Y2, Y1
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         R8, R12
-	DECQ         R13
+	ADDQ         R9, R13
+	DECQ         R14
 	JNZ          loop23
 
 skip22:
-	TESTQ   SI, SI
-	JEQ     skip24
-	VMOVUPS (SI), Y2
-	VDIVPS  Y2, Y0, Y0
-	VDIVPS  Y2, Y1, Y1
+	PREFETCHT1 (CX)
+	ADDQ       $0x00000040, CX
+	TESTQ      DI, DI
+	JEQ        skip24
+	VMOVUPS    (DI), Y2
+	VDIVPS     Y2, Y0, Y0
+	VDIVPS     Y2, Y1, Y1
 
 skip24:
-	MOVQ    CX, R11
-	VMOVUPS Y0, (R11)
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS Y1, (R11)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R10
+	MOVQ    DX, R12
+	VMOVUPS Y0, (R12)
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS Y1, (R12)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R11
 	JNZ     loop21
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
@@ -411,51 +424,55 @@ skip19:
 	JLT  skip25
 
 chunk26:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
 loop27:
-	MOVQ    CX, R10
-	VMOVUPS (R10), Y0
-	MOVQ    DX, R10
+	MOVQ    DX, R11
+	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
 	JLE     skip28
 
 loop29:
-	VMOVUPS      (R10), Y1
-	VFNMADD231PS (R11), Y1, Y0
-	ADDQ         DI, R10
+	VMOVUPS      (R11), Y1
+	VFNMADD231PS (R12), Y1, Y0
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         R8, R11
-	DECQ         R12
+	ADDQ         R9, R12
+	DECQ         R13
 	JNZ          loop29
 
 skip28:
-	TESTQ   SI, SI
-	JEQ     skip30
-	VMOVUPS (SI), Y1
-	VDIVPS  Y1, Y0, Y0
+	PREFETCHT1 (CX)
+	ADDQ       $0x00000040, CX
+	TESTQ      DI, DI
+	JEQ        skip30
+	VMOVUPS    (DI), Y1
+	VDIVPS     Y1, Y0, Y0
 
 skip30:
-	MOVQ    CX, R10
-	VMOVUPS Y0, (R10)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R9
+	MOVQ    DX, R11
+	VMOVUPS Y0, (R11)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R10
 	JNZ     loop27
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
@@ -463,6 +480,7 @@ skip30:
 	JGE     chunk26
 
 skip25:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -979,114 +997,119 @@ DATA bits7e000000_32<>+0(SB)/4, $0x7e000000
 GLOBL bits7e000000_32<>(SB), RODATA|NOPTR, $4
 
 // func lanesReflectAVX2F32(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·lanesReflectAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
 	JLT  skip63
 
 chunk64:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop65:
-	MOVQ         DX, R11
-	VMOVUPS      (R11), Y0
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Y1
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Y2
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Y3
-	ADDQ         LaneArgs_Across+0(AX), R11
+	MOVQ         BX, R12
+	VMOVUPS      (R12), Y0
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Y1
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Y2
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Y3
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
-	MOVQ         CX, R11
 	MOVQ         DX, R12
-	ADDQ         LaneArgs_X+8(AX), R11
-	ADDQ         LaneArgs_M+8(AX), R12
-	MOVQ         LaneArgs_Depth+0(AX), R13
-	TESTQ        R13, R13
+	MOVQ         BX, R13
+	ADDQ         LaneArgs_X+8(AX), R12
+	ADDQ         LaneArgs_M+8(AX), R13
+	MOVQ         LaneArgs_Depth+0(AX), R14
+	TESTQ        R14, R14
 	JLE          skip66
 
 loop67:
-	VMOVUPS      (R11), Y5
+	VMOVUPS      (R12), Y5
 	VXORPS       Y4, Y5, Y5
-	VFNMADD231PS (R12), Y5, Y0
-	VFNMADD231PS (R12)(R8*1), Y5, Y1
-	VFNMADD231PS (R12)(R8*2), Y5, Y2
-	VFNMADD231PS (R12)(R9*1), Y5, Y3
-	ADDQ         SI, R11
+	VFNMADD231PS (R13), Y5, Y0
+	VFNMADD231PS (R13)(R9*1), Y5, Y1
+	VFNMADD231PS (R13)(R9*2), Y5, Y2
+	VFNMADD231PS (R13)(R10*1), Y5, Y3
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop67
 
 skip66:
-	VMOVUPS (BX), Y4
-	MOVQ    DX, R11
+	VMOVUPS (SI), Y4
+	MOVQ    BX, R12
 	VMULPS  Y4, Y0, Y0
-	VMOVUPS (R11), Y5
+	VMOVUPS (R12), Y5
 	VSUBPS  Y0, Y5, Y5
-	VMOVUPS Y5, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
+	VMOVUPS Y5, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	VMULPS  Y4, Y1, Y1
-	VMOVUPS (R11), Y5
+	VMOVUPS (R12), Y5
 	VSUBPS  Y1, Y5, Y5
-	VMOVUPS Y5, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
+	VMOVUPS Y5, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	VMULPS  Y4, Y2, Y2
-	VMOVUPS (R11), Y5
+	VMOVUPS (R12), Y5
 	VSUBPS  Y2, Y5, Y5
-	VMOVUPS Y5, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
+	VMOVUPS Y5, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	VMULPS  Y4, Y3, Y3
-	VMOVUPS (R11), Y4
+	VMOVUPS (R12), Y4
 	VSUBPS  Y3, Y4, Y4
-	VMOVUPS Y4, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
-	MOVQ    CX, R11
+	VMOVUPS Y4, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	MOVQ    DX, R12
-	ADDQ    LaneArgs_X+8(AX), R11
-	ADDQ    LaneArgs_M+8(AX), R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
+	MOVQ    BX, R13
+	ADDQ    LaneArgs_X+8(AX), R12
+	ADDQ    LaneArgs_M+8(AX), R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip68
 
 loop69:
-	VMOVUPS      (R11), Y4
-	VMOVUPS      (R12), Y5
+	VMOVUPS      (R12), Y4
+	VMOVUPS      (R13), Y5
 	VFNMADD231PS Y0, Y4, Y5
-	VMOVUPS      Y5, (R12)
-	VMOVUPS      (R12)(R8*1), Y5
+	VMOVUPS      Y5, (R13)
+	VMOVUPS      (R13)(R9*1), Y5
 	VFNMADD231PS Y1, Y4, Y5
-	VMOVUPS      Y5, (R12)(R8*1)
-	VMOVUPS      (R12)(R8*2), Y5
+	VMOVUPS      Y5, (R13)(R9*1)
+	VMOVUPS      (R13)(R9*2), Y5
 	VFNMADD231PS Y2, Y4, Y5
-	VMOVUPS      Y5, (R12)(R8*2)
-	VMOVUPS      (R12)(R9*1), Y5
+	VMOVUPS      Y5, (R13)(R9*2)
+	VMOVUPS      (R13)(R10*1), Y5
 	VFNMADD231PS Y3, Y4, Y5
-	VMOVUPS      Y5, (R12)(R9*1)
-	ADDQ         SI, R11
+	VMOVUPS      Y5, (R13)(R10*1)
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop69
 
 skip68:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R10
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R11
 	JNZ  loop65
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
@@ -1098,81 +1121,85 @@ skip63:
 	JLT  skip70
 
 chunk71:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
 loop72:
-	MOVQ         DX, R10
-	VMOVUPS      (R10), Y0
-	ADDQ         LaneArgs_Across+0(AX), R10
-	VMOVUPS      (R10), Y1
-	ADDQ         LaneArgs_Across+0(AX), R10
+	MOVQ         BX, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
-	MOVQ         CX, R10
 	MOVQ         DX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
 	JLE          skip73
 
 loop74:
-	VMOVUPS      (R10), Y3
+	VMOVUPS      (R11), Y3
 	VXORPS       Y2, Y3, Y3
-	VFNMADD231PS (R11), Y3, Y0
-	VFNMADD231PS (R11)(R8*1), Y3, Y1
-	ADDQ         SI, R10
+	VFNMADD231PS (R12), Y3, Y0
+	VFNMADD231PS (R12)(R9*1), Y3, Y1
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop74
 
 skip73:
-	VMOVUPS (BX), Y2
-	MOVQ    DX, R10
+	VMOVUPS (SI), Y2
+	MOVQ    BX, R11
 	VMULPS  Y2, Y0, Y0
-	VMOVUPS (R10), Y3
+	VMOVUPS (R11), Y3
 	VSUBPS  Y0, Y3, Y3
-	VMOVUPS Y3, (R10)
-	ADDQ    LaneArgs_Across+0(AX), R10
+	VMOVUPS Y3, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
 	VMULPS  Y2, Y1, Y1
-	VMOVUPS (R10), Y2
+	VMOVUPS (R11), Y2
 	VSUBPS  Y1, Y2, Y2
-	VMOVUPS Y2, (R10)
-	ADDQ    LaneArgs_Across+0(AX), R10
-	MOVQ    CX, R10
+	VMOVUPS Y2, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
 	MOVQ    DX, R11
-	ADDQ    LaneArgs_X+8(AX), R10
-	ADDQ    LaneArgs_M+8(AX), R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
+	MOVQ    BX, R12
+	ADDQ    LaneArgs_X+8(AX), R11
+	ADDQ    LaneArgs_M+8(AX), R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
 	JLE     skip75
 
 loop76:
-	VMOVUPS      (R10), Y2
-	VMOVUPS      (R11), Y3
+	VMOVUPS      (R11), Y2
+	VMOVUPS      (R12), Y3
 	VFNMADD231PS Y0, Y2, Y3
-	VMOVUPS      Y3, (R11)
-	VMOVUPS      (R11)(R8*1), Y3
+	VMOVUPS      Y3, (R12)
+	VMOVUPS      (R12)(R9*1), Y3
 	VFNMADD231PS Y1, Y2, Y3
-	VMOVUPS      Y3, (R11)(R8*1)
-	ADDQ         SI, R10
+	VMOVUPS      Y3, (R12)(R9*1)
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop76
 
 skip75:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R9
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R10
 	JNZ  loop72
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
@@ -1184,69 +1211,73 @@ skip70:
 	JLT  skip77
 
 chunk78:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
 
 loop79:
-	MOVQ         DX, R9
-	VMOVUPS      (R9), Y0
-	ADDQ         LaneArgs_Across+0(AX), R9
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
-	MOVQ         CX, R9
 	MOVQ         DX, R10
-	ADDQ         LaneArgs_X+8(AX), R9
-	ADDQ         LaneArgs_M+8(AX), R10
-	MOVQ         LaneArgs_Depth+0(AX), R11
-	TESTQ        R11, R11
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
 	JLE          skip80
 
 loop81:
-	VMOVUPS      (R9), Y2
+	VMOVUPS      (R10), Y2
 	VXORPS       Y1, Y2, Y2
-	VFNMADD231PS (R10), Y2, Y0
-	ADDQ         SI, R9
+	VFNMADD231PS (R11), Y2, Y0
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop81
 
 skip80:
-	VMOVUPS (BX), Y1
-	MOVQ    DX, R9
+	VMOVUPS (SI), Y1
+	MOVQ    BX, R10
 	VMULPS  Y1, Y0, Y0
-	VMOVUPS (R9), Y1
+	VMOVUPS (R10), Y1
 	VSUBPS  Y0, Y1, Y1
-	VMOVUPS Y1, (R9)
-	ADDQ    LaneArgs_Across+0(AX), R9
-	MOVQ    CX, R9
+	VMOVUPS Y1, (R10)
+	ADDQ    LaneArgs_Across+0(AX), R10
 	MOVQ    DX, R10
-	ADDQ    LaneArgs_X+8(AX), R9
-	ADDQ    LaneArgs_M+8(AX), R10
-	MOVQ    LaneArgs_Depth+0(AX), R11
-	TESTQ   R11, R11
+	MOVQ    BX, R11
+	ADDQ    LaneArgs_X+8(AX), R10
+	ADDQ    LaneArgs_M+8(AX), R11
+	MOVQ    LaneArgs_Depth+0(AX), R12
+	TESTQ   R12, R12
 	JLE     skip82
 
 loop83:
-	VMOVUPS      (R9), Y1
-	VMOVUPS      (R10), Y2
+	VMOVUPS      (R10), Y1
+	VMOVUPS      (R11), Y2
 	VFNMADD231PS Y0, Y1, Y2
-	VMOVUPS      Y2, (R10)
-	ADDQ         SI, R9
+	VMOVUPS      Y2, (R11)
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop83
 
 skip82:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R8
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R9
 	JNZ  loop79
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
@@ -1254,6 +1285,7 @@ skip82:
 	JGE  chunk78
 
 skip77:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -1296,94 +1328,101 @@ loop85:
 	RET
 
 // func lanesDotAVX2F32Complex(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesDotAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
 	JLT  skip86
 
 chunk87:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         LaneArgs_D+0(AX), SI
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Y+8(AX), DI
-	ADDQ         DI, CX
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Across+0(AX), DI
-	ADDQ         DI, BX
-	MOVQ         LaneArgs_X+8(AX), DI
-	MOVQ         LaneArgs_M+8(AX), R8
-	MOVQ         LaneArgs_Across+0(AX), R9
-	LEAQ         (R9)(R9*2), R10
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
+	MOVQ         LaneArgs_Across+0(AX), R10
+	LEAQ         (R10)(R10*2), R11
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Im+0(AX), X0, X0
 	VBROADCASTSS X0, Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VANDPS       Y1, Y0, Y0
-	MOVQ         LaneArgs_Blocks+0(AX), R11
+	MOVQ         LaneArgs_Blocks+0(AX), R12
 
 loop88:
-	MOVQ    CX, R12
-	VMOVUPS (R12), Y1
-	VMOVUPS 32(R12), Y2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y3
-	VMOVUPS 32(R12), Y4
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y5
-	VMOVUPS 32(R12), Y6
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y7
-	VMOVUPS 32(R12), Y8
-	MOVQ    DX, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y1
+	VMOVUPS 32(R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	VMOVUPS 32(R13), Y4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y5
+	VMOVUPS 32(R13), Y6
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y7
+	VMOVUPS 32(R13), Y8
 	MOVQ    BX, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
 	JLE     skip89
 
 loop90:
-	VMOVUPS      (R12), Y9
-	VMOVUPS      32(R12), Y10
+	VMOVUPS      (R13), Y9
+	VMOVUPS      32(R13), Y10
 	VXORPS       Y0, Y10, Y10
-	VMOVUPS      (R13), Y11
-	VMOVUPS      32(R13), Y12
+	VMOVUPS      (R14), Y11
+	VMOVUPS      32(R14), Y12
 	VFNMADD231PS Y11, Y9, Y1
 	VFNMADD231PS Y12, Y9, Y2
 	VFMADD231PS  Y12, Y10, Y1
 	VFNMADD231PS Y11, Y10, Y2
-	VMOVUPS      (R13)(R9*1), Y11
-	VMOVUPS      32(R13)(R9*1), Y12
+	VMOVUPS      (R14)(R10*1), Y11
+	VMOVUPS      32(R14)(R10*1), Y12
 	VFNMADD231PS Y11, Y9, Y3
 	VFNMADD231PS Y12, Y9, Y4
 	VFMADD231PS  Y12, Y10, Y3
 	VFNMADD231PS Y11, Y10, Y4
-	VMOVUPS      (R13)(R9*2), Y11
-	VMOVUPS      32(R13)(R9*2), Y12
+	VMOVUPS      (R14)(R10*2), Y11
+	VMOVUPS      32(R14)(R10*2), Y12
 	VFNMADD231PS Y11, Y9, Y5
 	VFNMADD231PS Y12, Y9, Y6
 	VFMADD231PS  Y12, Y10, Y5
 	VFNMADD231PS Y11, Y10, Y6
-	VMOVUPS      (R13)(R10*1), Y11
-	VMOVUPS      32(R13)(R10*1), Y12
+	VMOVUPS      (R14)(R11*1), Y11
+	VMOVUPS      32(R14)(R11*1), Y12
 	VFNMADD231PS Y11, Y9, Y7
 	VFNMADD231PS Y12, Y9, Y8
 	VFMADD231PS  Y12, Y10, Y7
 	VFNMADD231PS Y11, Y10, Y8
-	ADDQ         DI, R12
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R13
-	DECQ         R14
+	ADDQ         R9, R14
+	DECQ         R15
 	JNZ          loop90
 
 skip89:
-	TESTQ        SI, SI
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
+	TESTQ        DI, DI
 	JEQ          skip91
-	VMOVUPS      (SI), Y9
-	VMOVUPS      32(SI), Y10
+	VMOVUPS      (DI), Y9
+	VMOVUPS      32(DI), Y10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y11
 	VANDNPS      Y9, Y11, Y12
 	VANDNPS      Y10, Y11, Y11
@@ -1439,23 +1478,23 @@ skip89:
 	VMOVUPS      Y9, Y8
 
 skip91:
-	MOVQ    CX, R12
-	VMOVUPS Y1, (R12)
-	VMOVUPS Y2, 32(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y3, (R12)
-	VMOVUPS Y4, 32(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y5, (R12)
-	VMOVUPS Y6, 32(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y7, (R12)
-	VMOVUPS Y8, 32(R12)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R11
+	MOVQ    DX, R13
+	VMOVUPS Y1, (R13)
+	VMOVUPS Y2, 32(R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y3, (R13)
+	VMOVUPS Y4, 32(R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y5, (R13)
+	VMOVUPS Y6, 32(R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y7, (R13)
+	VMOVUPS Y8, 32(R13)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R12
 	JNZ     loop88
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
@@ -1467,65 +1506,71 @@ skip86:
 	JLT  skip92
 
 chunk93:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         LaneArgs_D+0(AX), SI
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Y+8(AX), DI
-	ADDQ         DI, CX
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Across+0(AX), DI
-	ADDQ         DI, BX
-	MOVQ         LaneArgs_X+8(AX), DI
-	MOVQ         LaneArgs_M+8(AX), R8
-	MOVQ         LaneArgs_Across+0(AX), R9
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
+	MOVQ         LaneArgs_Across+0(AX), R10
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Im+0(AX), X0, X0
 	VBROADCASTSS X0, Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VANDPS       Y1, Y0, Y0
-	MOVQ         LaneArgs_Blocks+0(AX), R10
+	MOVQ         LaneArgs_Blocks+0(AX), R11
 
 loop94:
-	MOVQ    CX, R11
-	VMOVUPS (R11), Y1
-	VMOVUPS 32(R11), Y2
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Y3
-	VMOVUPS 32(R11), Y4
-	MOVQ    DX, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y1
+	VMOVUPS 32(R12), Y2
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y3
+	VMOVUPS 32(R12), Y4
 	MOVQ    BX, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip95
 
 loop96:
-	VMOVUPS      (R11), Y5
-	VMOVUPS      32(R11), Y6
+	VMOVUPS      (R12), Y5
+	VMOVUPS      32(R12), Y6
 	VXORPS       Y0, Y6, Y6
-	VMOVUPS      (R12), Y7
-	VMOVUPS      32(R12), Y8
+	VMOVUPS      (R13), Y7
+	VMOVUPS      32(R13), Y8
 	VFNMADD231PS Y7, Y5, Y1
 	VFNMADD231PS Y8, Y5, Y2
 	VFMADD231PS  Y8, Y6, Y1
 	VFNMADD231PS Y7, Y6, Y2
-	VMOVUPS      (R12)(R9*1), Y7
-	VMOVUPS      32(R12)(R9*1), Y8
+	VMOVUPS      (R13)(R10*1), Y7
+	VMOVUPS      32(R13)(R10*1), Y8
 	VFNMADD231PS Y7, Y5, Y3
 	VFNMADD231PS Y8, Y5, Y4
 	VFMADD231PS  Y8, Y6, Y3
 	VFNMADD231PS Y7, Y6, Y4
-	ADDQ         DI, R11
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R12
-	DECQ         R13
+	ADDQ         R9, R13
+	DECQ         R14
 	JNZ          loop96
 
 skip95:
-	TESTQ        SI, SI
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
+	TESTQ        DI, DI
 	JEQ          skip97
-	VMOVUPS      (SI), Y5
-	VMOVUPS      32(SI), Y6
+	VMOVUPS      (DI), Y5
+	VMOVUPS      32(DI), Y6
 	VBROADCASTSS bits80000000_32<>+0(SB), Y7
 	VANDNPS      Y5, Y7, Y8
 	VANDNPS      Y6, Y7, Y7
@@ -1565,17 +1610,17 @@ skip95:
 	VMOVUPS      Y5, Y4
 
 skip97:
-	MOVQ    CX, R11
-	VMOVUPS Y1, (R11)
-	VMOVUPS Y2, 32(R11)
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS Y3, (R11)
-	VMOVUPS Y4, 32(R11)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R10
+	MOVQ    DX, R12
+	VMOVUPS Y1, (R12)
+	VMOVUPS Y2, 32(R12)
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS Y3, (R12)
+	VMOVUPS Y4, 32(R12)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R11
 	JNZ     loop94
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
@@ -1587,55 +1632,61 @@ skip92:
 	JLT  skip98
 
 chunk99:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         LaneArgs_D+0(AX), SI
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Y+8(AX), DI
-	ADDQ         DI, CX
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Across+0(AX), DI
-	ADDQ         DI, BX
-	MOVQ         LaneArgs_X+8(AX), DI
-	MOVQ         LaneArgs_M+8(AX), R8
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Im+0(AX), X0, X0
 	VBROADCASTSS X0, Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VANDPS       Y1, Y0, Y0
-	MOVQ         LaneArgs_Blocks+0(AX), R9
+	MOVQ         LaneArgs_Blocks+0(AX), R10
 
 loop100:
-	MOVQ    CX, R10
-	VMOVUPS (R10), Y1
-	VMOVUPS 32(R10), Y2
-	MOVQ    DX, R10
+	MOVQ    DX, R11
+	VMOVUPS (R11), Y1
+	VMOVUPS 32(R11), Y2
 	MOVQ    BX, R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
 	JLE     skip101
 
 loop102:
-	VMOVUPS      (R10), Y3
-	VMOVUPS      32(R10), Y4
+	VMOVUPS      (R11), Y3
+	VMOVUPS      32(R11), Y4
 	VXORPS       Y0, Y4, Y4
-	VMOVUPS      (R11), Y5
-	VMOVUPS      32(R11), Y6
+	VMOVUPS      (R12), Y5
+	VMOVUPS      32(R12), Y6
 	VFNMADD231PS Y5, Y3, Y1
 	VFNMADD231PS Y6, Y3, Y2
 	VFMADD231PS  Y6, Y4, Y1
 	VFNMADD231PS Y5, Y4, Y2
-	ADDQ         DI, R10
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R11
-	DECQ         R12
+	ADDQ         R9, R12
+	DECQ         R13
 	JNZ          loop102
 
 skip101:
-	TESTQ        SI, SI
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
+	TESTQ        DI, DI
 	JEQ          skip103
-	VMOVUPS      (SI), Y3
-	VMOVUPS      32(SI), Y4
+	VMOVUPS      (DI), Y3
+	VMOVUPS      32(DI), Y4
 	VBROADCASTSS bits80000000_32<>+0(SB), Y5
 	VANDNPS      Y3, Y5, Y6
 	VANDNPS      Y4, Y5, Y5
@@ -1667,14 +1718,14 @@ skip101:
 	VMOVUPS      Y3, Y2
 
 skip103:
-	MOVQ    CX, R10
-	VMOVUPS Y1, (R10)
-	VMOVUPS Y2, 32(R10)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R9
+	MOVQ    DX, R11
+	VMOVUPS Y1, (R11)
+	VMOVUPS Y2, 32(R11)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R10
 	JNZ     loop100
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
@@ -1682,6 +1733,7 @@ skip103:
 	JGE     chunk99
 
 skip98:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -1995,82 +2047,86 @@ skip118:
 	RET
 
 // func lanesReflectAVX2F32Complex(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesReflectAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
 	JLT  skip120
 
 chunk121:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop122:
-	MOVQ         DX, R11
-	VMOVUPS      (R11), Y0
-	VMOVUPS      32(R11), Y1
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Y2
-	VMOVUPS      32(R11), Y3
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Y4
-	VMOVUPS      32(R11), Y5
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Y6
-	VMOVUPS      32(R11), Y7
-	ADDQ         LaneArgs_Across+0(AX), R11
+	MOVQ         BX, R12
+	VMOVUPS      (R12), Y0
+	VMOVUPS      32(R12), Y1
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Y2
+	VMOVUPS      32(R12), Y3
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Y4
+	VMOVUPS      32(R12), Y5
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
-	MOVQ         CX, R11
 	MOVQ         DX, R12
-	ADDQ         LaneArgs_X+8(AX), R11
-	ADDQ         LaneArgs_M+8(AX), R12
-	MOVQ         LaneArgs_Depth+0(AX), R13
-	TESTQ        R13, R13
+	MOVQ         BX, R13
+	ADDQ         LaneArgs_X+8(AX), R12
+	ADDQ         LaneArgs_M+8(AX), R13
+	MOVQ         LaneArgs_Depth+0(AX), R14
+	TESTQ        R14, R14
 	JLE          skip123
 
 loop124:
-	VMOVUPS      (R11), Y9
-	VMOVUPS      32(R11), Y10
+	VMOVUPS      (R12), Y9
+	VMOVUPS      32(R12), Y10
 	VXORPS       Y8, Y9, Y9
-	VMOVUPS      (R12), Y11
-	VMOVUPS      32(R12), Y12
+	VMOVUPS      (R13), Y11
+	VMOVUPS      32(R13), Y12
 	VFNMADD231PS Y11, Y9, Y0
 	VFNMADD231PS Y12, Y9, Y1
 	VFMADD231PS  Y12, Y10, Y0
 	VFNMADD231PS Y11, Y10, Y1
-	VMOVUPS      (R12)(R8*1), Y11
-	VMOVUPS      32(R12)(R8*1), Y12
+	VMOVUPS      (R13)(R9*1), Y11
+	VMOVUPS      32(R13)(R9*1), Y12
 	VFNMADD231PS Y11, Y9, Y2
 	VFNMADD231PS Y12, Y9, Y3
 	VFMADD231PS  Y12, Y10, Y2
 	VFNMADD231PS Y11, Y10, Y3
-	VMOVUPS      (R12)(R8*2), Y11
-	VMOVUPS      32(R12)(R8*2), Y12
+	VMOVUPS      (R13)(R9*2), Y11
+	VMOVUPS      32(R13)(R9*2), Y12
 	VFNMADD231PS Y11, Y9, Y4
 	VFNMADD231PS Y12, Y9, Y5
 	VFMADD231PS  Y12, Y10, Y4
 	VFNMADD231PS Y11, Y10, Y5
-	VMOVUPS      (R12)(R9*1), Y11
-	VMOVUPS      32(R12)(R9*1), Y12
+	VMOVUPS      (R13)(R10*1), Y11
+	VMOVUPS      32(R13)(R10*1), Y12
 	VFNMADD231PS Y11, Y9, Y6
 	VFNMADD231PS Y12, Y9, Y7
 	VFMADD231PS  Y12, Y10, Y6
 	VFNMADD231PS Y11, Y10, Y7
-	ADDQ         SI, R11
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop124
 
 skip123:
@@ -2079,107 +2135,110 @@ skip123:
 	VBROADCASTSS X8, Y8
 	VBROADCASTSS bits80000000_32<>+0(SB), Y9
 	VANDPS       Y9, Y8, Y8
-	VMOVUPS      (BX), Y9
-	VMOVUPS      32(BX), Y10
+	VMOVUPS      (SI), Y9
+	VMOVUPS      32(SI), Y10
 	VXORPS       Y8, Y10, Y8
-	MOVQ         DX, R11
+	MOVQ         BX, R12
 	VMULPS       Y9, Y0, Y10
 	VMULPS       Y9, Y1, Y11
 	VFNMADD231PS Y8, Y1, Y10
 	VFMADD231PS  Y8, Y0, Y11
-	VMOVUPS      (R11), Y0
-	VMOVUPS      32(R11), Y1
+	VMOVUPS      (R12), Y0
+	VMOVUPS      32(R12), Y1
 	VSUBPS       Y10, Y0, Y0
 	VSUBPS       Y11, Y1, Y1
-	VMOVUPS      Y0, (R11)
-	VMOVUPS      Y1, 32(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      Y0, (R12)
+	VMOVUPS      Y1, 32(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VMULPS       Y9, Y2, Y0
 	VMULPS       Y9, Y3, Y1
 	VFNMADD231PS Y8, Y3, Y0
 	VFMADD231PS  Y8, Y2, Y1
-	VMOVUPS      (R11), Y2
-	VMOVUPS      32(R11), Y3
+	VMOVUPS      (R12), Y2
+	VMOVUPS      32(R12), Y3
 	VSUBPS       Y0, Y2, Y2
 	VSUBPS       Y1, Y3, Y3
-	VMOVUPS      Y2, (R11)
-	VMOVUPS      Y3, 32(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      Y2, (R12)
+	VMOVUPS      Y3, 32(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VMULPS       Y9, Y4, Y2
 	VMULPS       Y9, Y5, Y3
 	VFNMADD231PS Y8, Y5, Y2
 	VFMADD231PS  Y8, Y4, Y3
-	VMOVUPS      (R11), Y4
-	VMOVUPS      32(R11), Y5
+	VMOVUPS      (R12), Y4
+	VMOVUPS      32(R12), Y5
 	VSUBPS       Y2, Y4, Y4
 	VSUBPS       Y3, Y5, Y5
-	VMOVUPS      Y4, (R11)
-	VMOVUPS      Y5, 32(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      Y4, (R12)
+	VMOVUPS      Y5, 32(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VMULPS       Y9, Y6, Y4
 	VMULPS       Y9, Y7, Y5
 	VFNMADD231PS Y8, Y7, Y4
 	VFMADD231PS  Y8, Y6, Y5
-	VMOVUPS      (R11), Y6
-	VMOVUPS      32(R11), Y7
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
 	VSUBPS       Y4, Y6, Y6
 	VSUBPS       Y5, Y7, Y7
-	VMOVUPS      Y6, (R11)
-	VMOVUPS      Y7, 32(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
-	MOVQ         CX, R11
+	VMOVUPS      Y6, (R12)
+	VMOVUPS      Y7, 32(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	MOVQ         DX, R12
-	ADDQ         LaneArgs_X+8(AX), R11
-	ADDQ         LaneArgs_M+8(AX), R12
-	MOVQ         LaneArgs_Depth+0(AX), R13
-	TESTQ        R13, R13
+	MOVQ         BX, R13
+	ADDQ         LaneArgs_X+8(AX), R12
+	ADDQ         LaneArgs_M+8(AX), R13
+	MOVQ         LaneArgs_Depth+0(AX), R14
+	TESTQ        R14, R14
 	JLE          skip125
 
 loop126:
-	VMOVUPS      (R11), Y6
-	VMOVUPS      32(R11), Y7
-	VMOVUPS      (R12), Y8
-	VMOVUPS      32(R12), Y9
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
+	VMOVUPS      (R13), Y8
+	VMOVUPS      32(R13), Y9
 	VFNMADD231PS Y10, Y6, Y8
 	VFNMADD231PS Y11, Y6, Y9
 	VFMADD231PS  Y11, Y7, Y8
 	VFNMADD231PS Y10, Y7, Y9
-	VMOVUPS      Y8, (R12)
-	VMOVUPS      Y9, 32(R12)
-	VMOVUPS      (R12)(R8*1), Y8
-	VMOVUPS      32(R12)(R8*1), Y9
+	VMOVUPS      Y8, (R13)
+	VMOVUPS      Y9, 32(R13)
+	VMOVUPS      (R13)(R9*1), Y8
+	VMOVUPS      32(R13)(R9*1), Y9
 	VFNMADD231PS Y0, Y6, Y8
 	VFNMADD231PS Y1, Y6, Y9
 	VFMADD231PS  Y1, Y7, Y8
 	VFNMADD231PS Y0, Y7, Y9
-	VMOVUPS      Y8, (R12)(R8*1)
-	VMOVUPS      Y9, 32(R12)(R8*1)
-	VMOVUPS      (R12)(R8*2), Y8
-	VMOVUPS      32(R12)(R8*2), Y9
+	VMOVUPS      Y8, (R13)(R9*1)
+	VMOVUPS      Y9, 32(R13)(R9*1)
+	VMOVUPS      (R13)(R9*2), Y8
+	VMOVUPS      32(R13)(R9*2), Y9
 	VFNMADD231PS Y2, Y6, Y8
 	VFNMADD231PS Y3, Y6, Y9
 	VFMADD231PS  Y3, Y7, Y8
 	VFNMADD231PS Y2, Y7, Y9
-	VMOVUPS      Y8, (R12)(R8*2)
-	VMOVUPS      Y9, 32(R12)(R8*2)
-	VMOVUPS      (R12)(R9*1), Y8
-	VMOVUPS      32(R12)(R9*1), Y9
+	VMOVUPS      Y8, (R13)(R9*2)
+	VMOVUPS      Y9, 32(R13)(R9*2)
+	VMOVUPS      (R13)(R10*1), Y8
+	VMOVUPS      32(R13)(R10*1), Y9
 	VFNMADD231PS Y4, Y6, Y8
 	VFNMADD231PS Y5, Y6, Y9
 	VFMADD231PS  Y5, Y7, Y8
 	VFNMADD231PS Y4, Y7, Y9
-	VMOVUPS      Y8, (R12)(R9*1)
-	VMOVUPS      Y9, 32(R12)(R9*1)
-	ADDQ         SI, R11
+	VMOVUPS      Y8, (R13)(R10*1)
+	VMOVUPS      Y9, 32(R13)(R10*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop126
 
 skip125:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R10
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R11
 	JNZ  loop122
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
@@ -2191,53 +2250,56 @@ skip120:
 	JLT  skip127
 
 chunk128:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
 loop129:
-	MOVQ         DX, R10
-	VMOVUPS      (R10), Y0
-	VMOVUPS      32(R10), Y1
-	ADDQ         LaneArgs_Across+0(AX), R10
-	VMOVUPS      (R10), Y2
-	VMOVUPS      32(R10), Y3
-	ADDQ         LaneArgs_Across+0(AX), R10
+	MOVQ         BX, R11
+	VMOVUPS      (R11), Y0
+	VMOVUPS      32(R11), Y1
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
-	MOVQ         CX, R10
 	MOVQ         DX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
 	JLE          skip130
 
 loop131:
-	VMOVUPS      (R10), Y5
-	VMOVUPS      32(R10), Y6
+	VMOVUPS      (R11), Y5
+	VMOVUPS      32(R11), Y6
 	VXORPS       Y4, Y5, Y5
-	VMOVUPS      (R11), Y7
-	VMOVUPS      32(R11), Y8
+	VMOVUPS      (R12), Y7
+	VMOVUPS      32(R12), Y8
 	VFNMADD231PS Y7, Y5, Y0
 	VFNMADD231PS Y8, Y5, Y1
 	VFMADD231PS  Y8, Y6, Y0
 	VFNMADD231PS Y7, Y6, Y1
-	VMOVUPS      (R11)(R8*1), Y7
-	VMOVUPS      32(R11)(R8*1), Y8
+	VMOVUPS      (R12)(R9*1), Y7
+	VMOVUPS      32(R12)(R9*1), Y8
 	VFNMADD231PS Y7, Y5, Y2
 	VFNMADD231PS Y8, Y5, Y3
 	VFMADD231PS  Y8, Y6, Y2
 	VFNMADD231PS Y7, Y6, Y3
-	ADDQ         SI, R10
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop131
 
 skip130:
@@ -2246,69 +2308,72 @@ skip130:
 	VBROADCASTSS X4, Y4
 	VBROADCASTSS bits80000000_32<>+0(SB), Y5
 	VANDPS       Y5, Y4, Y4
-	VMOVUPS      (BX), Y5
-	VMOVUPS      32(BX), Y6
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y6
 	VXORPS       Y4, Y6, Y4
-	MOVQ         DX, R10
+	MOVQ         BX, R11
 	VMULPS       Y5, Y0, Y6
 	VMULPS       Y5, Y1, Y7
 	VFNMADD231PS Y4, Y1, Y6
 	VFMADD231PS  Y4, Y0, Y7
-	VMOVUPS      (R10), Y0
-	VMOVUPS      32(R10), Y1
+	VMOVUPS      (R11), Y0
+	VMOVUPS      32(R11), Y1
 	VSUBPS       Y6, Y0, Y0
 	VSUBPS       Y7, Y1, Y1
-	VMOVUPS      Y0, (R10)
-	VMOVUPS      Y1, 32(R10)
-	ADDQ         LaneArgs_Across+0(AX), R10
+	VMOVUPS      Y0, (R11)
+	VMOVUPS      Y1, 32(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VMULPS       Y5, Y2, Y0
 	VMULPS       Y5, Y3, Y1
 	VFNMADD231PS Y4, Y3, Y0
 	VFMADD231PS  Y4, Y2, Y1
-	VMOVUPS      (R10), Y2
-	VMOVUPS      32(R10), Y3
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
 	VSUBPS       Y0, Y2, Y2
 	VSUBPS       Y1, Y3, Y3
-	VMOVUPS      Y2, (R10)
-	VMOVUPS      Y3, 32(R10)
-	ADDQ         LaneArgs_Across+0(AX), R10
-	MOVQ         CX, R10
+	VMOVUPS      Y2, (R11)
+	VMOVUPS      Y3, 32(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
 	MOVQ         DX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
 	JLE          skip132
 
 loop133:
-	VMOVUPS      (R10), Y2
-	VMOVUPS      32(R10), Y3
-	VMOVUPS      (R11), Y4
-	VMOVUPS      32(R11), Y5
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
+	VMOVUPS      (R12), Y4
+	VMOVUPS      32(R12), Y5
 	VFNMADD231PS Y6, Y2, Y4
 	VFNMADD231PS Y7, Y2, Y5
 	VFMADD231PS  Y7, Y3, Y4
 	VFNMADD231PS Y6, Y3, Y5
-	VMOVUPS      Y4, (R11)
-	VMOVUPS      Y5, 32(R11)
-	VMOVUPS      (R11)(R8*1), Y4
-	VMOVUPS      32(R11)(R8*1), Y5
+	VMOVUPS      Y4, (R12)
+	VMOVUPS      Y5, 32(R12)
+	VMOVUPS      (R12)(R9*1), Y4
+	VMOVUPS      32(R12)(R9*1), Y5
 	VFNMADD231PS Y0, Y2, Y4
 	VFNMADD231PS Y1, Y2, Y5
 	VFMADD231PS  Y1, Y3, Y4
 	VFNMADD231PS Y0, Y3, Y5
-	VMOVUPS      Y4, (R11)(R8*1)
-	VMOVUPS      Y5, 32(R11)(R8*1)
-	ADDQ         SI, R10
+	VMOVUPS      Y4, (R12)(R9*1)
+	VMOVUPS      Y5, 32(R12)(R9*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop133
 
 skip132:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R9
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R10
 	JNZ  loop129
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
@@ -2320,43 +2385,46 @@ skip127:
 	JLT  skip134
 
 chunk135:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
 
 loop136:
-	MOVQ         DX, R9
-	VMOVUPS      (R9), Y0
-	VMOVUPS      32(R9), Y1
-	ADDQ         LaneArgs_Across+0(AX), R9
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
+	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
-	MOVQ         CX, R9
 	MOVQ         DX, R10
-	ADDQ         LaneArgs_X+8(AX), R9
-	ADDQ         LaneArgs_M+8(AX), R10
-	MOVQ         LaneArgs_Depth+0(AX), R11
-	TESTQ        R11, R11
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
 	JLE          skip137
 
 loop138:
-	VMOVUPS      (R9), Y3
-	VMOVUPS      32(R9), Y4
+	VMOVUPS      (R10), Y3
+	VMOVUPS      32(R10), Y4
 	VXORPS       Y2, Y3, Y3
-	VMOVUPS      (R10), Y5
-	VMOVUPS      32(R10), Y6
+	VMOVUPS      (R11), Y5
+	VMOVUPS      32(R11), Y6
 	VFNMADD231PS Y5, Y3, Y0
 	VFNMADD231PS Y6, Y3, Y1
 	VFMADD231PS  Y6, Y4, Y0
 	VFNMADD231PS Y5, Y4, Y1
-	ADDQ         SI, R9
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop138
 
 skip137:
@@ -2365,50 +2433,53 @@ skip137:
 	VBROADCASTSS X2, Y2
 	VBROADCASTSS bits80000000_32<>+0(SB), Y3
 	VANDPS       Y3, Y2, Y2
-	VMOVUPS      (BX), Y3
-	VMOVUPS      32(BX), Y4
+	VMOVUPS      (SI), Y3
+	VMOVUPS      32(SI), Y4
 	VXORPS       Y2, Y4, Y2
-	MOVQ         DX, R9
+	MOVQ         BX, R10
 	VMULPS       Y3, Y0, Y4
 	VMULPS       Y3, Y1, Y3
 	VFNMADD231PS Y2, Y1, Y4
 	VFMADD231PS  Y2, Y0, Y3
-	VMOVUPS      (R9), Y0
-	VMOVUPS      32(R9), Y1
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
 	VSUBPS       Y4, Y0, Y0
 	VSUBPS       Y3, Y1, Y1
-	VMOVUPS      Y0, (R9)
-	VMOVUPS      Y1, 32(R9)
-	ADDQ         LaneArgs_Across+0(AX), R9
-	MOVQ         CX, R9
+	VMOVUPS      Y0, (R10)
+	VMOVUPS      Y1, 32(R10)
+	ADDQ         LaneArgs_Across+0(AX), R10
 	MOVQ         DX, R10
-	ADDQ         LaneArgs_X+8(AX), R9
-	ADDQ         LaneArgs_M+8(AX), R10
-	MOVQ         LaneArgs_Depth+0(AX), R11
-	TESTQ        R11, R11
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
 	JLE          skip139
 
 loop140:
-	VMOVUPS      (R9), Y0
-	VMOVUPS      32(R9), Y1
-	VMOVUPS      (R10), Y2
-	VMOVUPS      32(R10), Y5
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y5
 	VFNMADD231PS Y4, Y0, Y2
 	VFNMADD231PS Y3, Y0, Y5
 	VFMADD231PS  Y3, Y1, Y2
 	VFNMADD231PS Y4, Y1, Y5
-	VMOVUPS      Y2, (R10)
-	VMOVUPS      Y5, 32(R10)
-	ADDQ         SI, R9
+	VMOVUPS      Y2, (R11)
+	VMOVUPS      Y5, 32(R11)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop140
 
 skip139:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R8
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R9
 	JNZ  loop136
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
@@ -2416,6 +2487,7 @@ skip139:
 	JGE  chunk135
 
 skip134:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -2533,106 +2605,111 @@ loop146:
 	RET
 
 // func lanesDotAVX2F64(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·lanesDotAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
 	JLT  skip147
 
 chunk148:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Across+0(AX), R9
-	LEAQ  (R9)(R9*2), R10
-	MOVQ  LaneArgs_Blocks+0(AX), R11
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
 loop149:
-	MOVQ    CX, R12
-	VMOVUPS (R12), Y0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y1
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y3
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y4
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y5
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y6
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y7
-	MOVQ    DX, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y5
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y6
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y7
 	MOVQ    BX, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
 	JLE     skip150
 
 loop151:
-	VMOVUPS      (R12), Y8
-	LEAQ         (R13)(R9*4), R15
-	VFNMADD231PD (R13), Y8, Y0
-	VFNMADD231PD (R13)(R9*1), Y8, Y1
-	VFNMADD231PD (R13)(R9*2), Y8, Y2
-	VFNMADD231PD (R13)(R10*1), Y8, Y3
-	VFNMADD231PD (R15), Y8, Y4
-	VFNMADD231PD (R15)(R9*1), Y8, Y5
-	VFNMADD231PD (R15)(R9*2), Y8, Y6
-	VFNMADD231PD (R15)(R10*1), Y8, Y7
-	ADDQ         DI, R12
+	VMOVUPS      (R13), Y8
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PD (R14), Y8, Y0
+	VFNMADD231PD (R14)(R10*1), Y8, Y1
+	VFNMADD231PD (R14)(R10*2), Y8, Y2
+	VFNMADD231PD (R14)(R11*1), Y8, Y3
+	VFNMADD231PD (BP), Y8, Y4
+	VFNMADD231PD (BP)(R10*1), Y8, Y5
+	VFNMADD231PD (BP)(R10*2), Y8, Y6
+	VFNMADD231PD (BP)(R11*1), Y8, Y7
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         R8, R13
-	DECQ         R14
+	ADDQ         R9, R14
+	DECQ         R15
 	JNZ          loop151
 
 skip150:
-	TESTQ   SI, SI
-	JEQ     skip152
-	VMOVUPS (SI), Y8
-	VDIVPD  Y8, Y0, Y0
-	VDIVPD  Y8, Y1, Y1
-	VDIVPD  Y8, Y2, Y2
-	VDIVPD  Y8, Y3, Y3
-	VDIVPD  Y8, Y4, Y4
-	VDIVPD  Y8, Y5, Y5
-	VDIVPD  Y8, Y6, Y6
-	VDIVPD  Y8, Y7, Y7
+	PREFETCHT1 (CX)
+	ADDQ       $0x00000040, CX
+	TESTQ      DI, DI
+	JEQ        skip152
+	VMOVUPS    (DI), Y8
+	VDIVPD     Y8, Y0, Y0
+	VDIVPD     Y8, Y1, Y1
+	VDIVPD     Y8, Y2, Y2
+	VDIVPD     Y8, Y3, Y3
+	VDIVPD     Y8, Y4, Y4
+	VDIVPD     Y8, Y5, Y5
+	VDIVPD     Y8, Y6, Y6
+	VDIVPD     Y8, Y7, Y7
 
 skip152:
-	MOVQ    CX, R12
-	VMOVUPS Y0, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y1, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y2, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y3, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y4, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y5, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y6, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y7, (R12)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R11
+	MOVQ    DX, R13
+	VMOVUPS Y0, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y1, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y2, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y3, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y4, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y5, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y6, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y7, (R13)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R12
 	JNZ     loop149
 	ADDQ    $0x08, (SP)
 	SUBQ    $0x08, 8(SP)
@@ -2644,71 +2721,75 @@ skip147:
 	JLT  skip153
 
 chunk154:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Across+0(AX), R9
-	LEAQ  (R9)(R9*2), R10
-	MOVQ  LaneArgs_Blocks+0(AX), R11
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
 loop155:
-	MOVQ    CX, R12
-	VMOVUPS (R12), Y0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y1
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y3
-	MOVQ    DX, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
 	MOVQ    BX, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
 	JLE     skip156
 
 loop157:
-	VMOVUPS      (R12), Y4
-	VFNMADD231PD (R13), Y4, Y0
-	VFNMADD231PD (R13)(R9*1), Y4, Y1
-	VFNMADD231PD (R13)(R9*2), Y4, Y2
-	VFNMADD231PD (R13)(R10*1), Y4, Y3
-	ADDQ         DI, R12
+	VMOVUPS      (R13), Y4
+	VFNMADD231PD (R14), Y4, Y0
+	VFNMADD231PD (R14)(R10*1), Y4, Y1
+	VFNMADD231PD (R14)(R10*2), Y4, Y2
+	VFNMADD231PD (R14)(R11*1), Y4, Y3
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         R8, R13
-	DECQ         R14
+	ADDQ         R9, R14
+	DECQ         R15
 	JNZ          loop157
 
 skip156:
-	TESTQ   SI, SI
-	JEQ     skip158
-	VMOVUPS (SI), Y4
-	VDIVPD  Y4, Y0, Y0
-	VDIVPD  Y4, Y1, Y1
-	VDIVPD  Y4, Y2, Y2
-	VDIVPD  Y4, Y3, Y3
+	PREFETCHT1 (CX)
+	ADDQ       $0x00000040, CX
+	TESTQ      DI, DI
+	JEQ        skip158
+	VMOVUPS    (DI), Y4
+	VDIVPD     Y4, Y0, Y0
+	VDIVPD     Y4, Y1, Y1
+	VDIVPD     Y4, Y2, Y2
+	VDIVPD     Y4, Y3, Y3
 
 skip158:
-	MOVQ    CX, R12
-	VMOVUPS Y0, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y1, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y2, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y3, (R12)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R11
+	MOVQ    DX, R13
+	VMOVUPS Y0, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y1, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y2, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y3, (R13)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R12
 	JNZ     loop155
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
@@ -2720,58 +2801,62 @@ skip153:
 	JLT  skip159
 
 chunk160:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Across+0(AX), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop161:
-	MOVQ    CX, R11
-	VMOVUPS (R11), Y0
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Y1
-	MOVQ    DX, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y1
 	MOVQ    BX, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip162
 
 loop163:
-	VMOVUPS      (R11), Y2
-	VFNMADD231PD (R12), Y2, Y0
-	VFNMADD231PD (R12)(R9*1), Y2, Y1
-	ADDQ         DI, R11
+	VMOVUPS      (R12), Y2
+	VFNMADD231PD (R13), Y2, Y0
+	VFNMADD231PD (R13)(R10*1), Y2, Y1
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         R8, R12
-	DECQ         R13
+	ADDQ         R9, R13
+	DECQ         R14
 	JNZ          loop163
 
 skip162:
-	TESTQ   SI, SI
-	JEQ     skip164
-	VMOVUPS (SI), Y2
-	VDIVPD  Y2, Y0, Y0
-	VDIVPD  Y2, Y1, Y1
+	PREFETCHT1 (CX)
+	ADDQ       $0x00000040, CX
+	TESTQ      DI, DI
+	JEQ        skip164
+	VMOVUPS    (DI), Y2
+	VDIVPD     Y2, Y0, Y0
+	VDIVPD     Y2, Y1, Y1
 
 skip164:
-	MOVQ    CX, R11
-	VMOVUPS Y0, (R11)
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS Y1, (R11)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R10
+	MOVQ    DX, R12
+	VMOVUPS Y0, (R12)
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS Y1, (R12)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R11
 	JNZ     loop161
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
@@ -2783,51 +2868,55 @@ skip159:
 	JLT  skip165
 
 chunk166:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
 loop167:
-	MOVQ    CX, R10
-	VMOVUPS (R10), Y0
-	MOVQ    DX, R10
+	MOVQ    DX, R11
+	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
 	JLE     skip168
 
 loop169:
-	VMOVUPS      (R10), Y1
-	VFNMADD231PD (R11), Y1, Y0
-	ADDQ         DI, R10
+	VMOVUPS      (R11), Y1
+	VFNMADD231PD (R12), Y1, Y0
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         R8, R11
-	DECQ         R12
+	ADDQ         R9, R12
+	DECQ         R13
 	JNZ          loop169
 
 skip168:
-	TESTQ   SI, SI
-	JEQ     skip170
-	VMOVUPS (SI), Y1
-	VDIVPD  Y1, Y0, Y0
+	PREFETCHT1 (CX)
+	ADDQ       $0x00000040, CX
+	TESTQ      DI, DI
+	JEQ        skip170
+	VMOVUPS    (DI), Y1
+	VDIVPD     Y1, Y0, Y0
 
 skip170:
-	MOVQ    CX, R10
-	VMOVUPS Y0, (R10)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R9
+	MOVQ    DX, R11
+	VMOVUPS Y0, (R11)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R10
 	JNZ     loop167
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
@@ -2835,6 +2924,7 @@ skip170:
 	JGE     chunk166
 
 skip165:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -3352,114 +3442,119 @@ DATA bits7fc0000000000000_64<>+0(SB)/8, $0x7fc0000000000000
 GLOBL bits7fc0000000000000_64<>(SB), RODATA|NOPTR, $8
 
 // func lanesReflectAVX2F64(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·lanesReflectAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
 	JLT  skip203
 
 chunk204:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop205:
-	MOVQ         DX, R11
-	VMOVUPS      (R11), Y0
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Y1
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Y2
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Y3
-	ADDQ         LaneArgs_Across+0(AX), R11
+	MOVQ         BX, R12
+	VMOVUPS      (R12), Y0
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Y1
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Y2
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Y3
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
-	MOVQ         CX, R11
 	MOVQ         DX, R12
-	ADDQ         LaneArgs_X+8(AX), R11
-	ADDQ         LaneArgs_M+8(AX), R12
-	MOVQ         LaneArgs_Depth+0(AX), R13
-	TESTQ        R13, R13
+	MOVQ         BX, R13
+	ADDQ         LaneArgs_X+8(AX), R12
+	ADDQ         LaneArgs_M+8(AX), R13
+	MOVQ         LaneArgs_Depth+0(AX), R14
+	TESTQ        R14, R14
 	JLE          skip206
 
 loop207:
-	VMOVUPS      (R11), Y5
+	VMOVUPS      (R12), Y5
 	VXORPD       Y4, Y5, Y5
-	VFNMADD231PD (R12), Y5, Y0
-	VFNMADD231PD (R12)(R8*1), Y5, Y1
-	VFNMADD231PD (R12)(R8*2), Y5, Y2
-	VFNMADD231PD (R12)(R9*1), Y5, Y3
-	ADDQ         SI, R11
+	VFNMADD231PD (R13), Y5, Y0
+	VFNMADD231PD (R13)(R9*1), Y5, Y1
+	VFNMADD231PD (R13)(R9*2), Y5, Y2
+	VFNMADD231PD (R13)(R10*1), Y5, Y3
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop207
 
 skip206:
-	VMOVUPS (BX), Y4
-	MOVQ    DX, R11
+	VMOVUPS (SI), Y4
+	MOVQ    BX, R12
 	VMULPD  Y4, Y0, Y0
-	VMOVUPS (R11), Y5
+	VMOVUPS (R12), Y5
 	VSUBPD  Y0, Y5, Y5
-	VMOVUPS Y5, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
+	VMOVUPS Y5, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	VMULPD  Y4, Y1, Y1
-	VMOVUPS (R11), Y5
+	VMOVUPS (R12), Y5
 	VSUBPD  Y1, Y5, Y5
-	VMOVUPS Y5, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
+	VMOVUPS Y5, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	VMULPD  Y4, Y2, Y2
-	VMOVUPS (R11), Y5
+	VMOVUPS (R12), Y5
 	VSUBPD  Y2, Y5, Y5
-	VMOVUPS Y5, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
+	VMOVUPS Y5, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	VMULPD  Y4, Y3, Y3
-	VMOVUPS (R11), Y4
+	VMOVUPS (R12), Y4
 	VSUBPD  Y3, Y4, Y4
-	VMOVUPS Y4, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
-	MOVQ    CX, R11
+	VMOVUPS Y4, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	MOVQ    DX, R12
-	ADDQ    LaneArgs_X+8(AX), R11
-	ADDQ    LaneArgs_M+8(AX), R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
+	MOVQ    BX, R13
+	ADDQ    LaneArgs_X+8(AX), R12
+	ADDQ    LaneArgs_M+8(AX), R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip208
 
 loop209:
-	VMOVUPS      (R11), Y4
-	VMOVUPS      (R12), Y5
+	VMOVUPS      (R12), Y4
+	VMOVUPS      (R13), Y5
 	VFNMADD231PD Y0, Y4, Y5
-	VMOVUPS      Y5, (R12)
-	VMOVUPS      (R12)(R8*1), Y5
+	VMOVUPS      Y5, (R13)
+	VMOVUPS      (R13)(R9*1), Y5
 	VFNMADD231PD Y1, Y4, Y5
-	VMOVUPS      Y5, (R12)(R8*1)
-	VMOVUPS      (R12)(R8*2), Y5
+	VMOVUPS      Y5, (R13)(R9*1)
+	VMOVUPS      (R13)(R9*2), Y5
 	VFNMADD231PD Y2, Y4, Y5
-	VMOVUPS      Y5, (R12)(R8*2)
-	VMOVUPS      (R12)(R9*1), Y5
+	VMOVUPS      Y5, (R13)(R9*2)
+	VMOVUPS      (R13)(R10*1), Y5
 	VFNMADD231PD Y3, Y4, Y5
-	VMOVUPS      Y5, (R12)(R9*1)
-	ADDQ         SI, R11
+	VMOVUPS      Y5, (R13)(R10*1)
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop209
 
 skip208:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R10
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R11
 	JNZ  loop205
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
@@ -3471,81 +3566,85 @@ skip203:
 	JLT  skip210
 
 chunk211:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
 loop212:
-	MOVQ         DX, R10
-	VMOVUPS      (R10), Y0
-	ADDQ         LaneArgs_Across+0(AX), R10
-	VMOVUPS      (R10), Y1
-	ADDQ         LaneArgs_Across+0(AX), R10
+	MOVQ         BX, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
-	MOVQ         CX, R10
 	MOVQ         DX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
 	JLE          skip213
 
 loop214:
-	VMOVUPS      (R10), Y3
+	VMOVUPS      (R11), Y3
 	VXORPD       Y2, Y3, Y3
-	VFNMADD231PD (R11), Y3, Y0
-	VFNMADD231PD (R11)(R8*1), Y3, Y1
-	ADDQ         SI, R10
+	VFNMADD231PD (R12), Y3, Y0
+	VFNMADD231PD (R12)(R9*1), Y3, Y1
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop214
 
 skip213:
-	VMOVUPS (BX), Y2
-	MOVQ    DX, R10
+	VMOVUPS (SI), Y2
+	MOVQ    BX, R11
 	VMULPD  Y2, Y0, Y0
-	VMOVUPS (R10), Y3
+	VMOVUPS (R11), Y3
 	VSUBPD  Y0, Y3, Y3
-	VMOVUPS Y3, (R10)
-	ADDQ    LaneArgs_Across+0(AX), R10
+	VMOVUPS Y3, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
 	VMULPD  Y2, Y1, Y1
-	VMOVUPS (R10), Y2
+	VMOVUPS (R11), Y2
 	VSUBPD  Y1, Y2, Y2
-	VMOVUPS Y2, (R10)
-	ADDQ    LaneArgs_Across+0(AX), R10
-	MOVQ    CX, R10
+	VMOVUPS Y2, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
 	MOVQ    DX, R11
-	ADDQ    LaneArgs_X+8(AX), R10
-	ADDQ    LaneArgs_M+8(AX), R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
+	MOVQ    BX, R12
+	ADDQ    LaneArgs_X+8(AX), R11
+	ADDQ    LaneArgs_M+8(AX), R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
 	JLE     skip215
 
 loop216:
-	VMOVUPS      (R10), Y2
-	VMOVUPS      (R11), Y3
+	VMOVUPS      (R11), Y2
+	VMOVUPS      (R12), Y3
 	VFNMADD231PD Y0, Y2, Y3
-	VMOVUPS      Y3, (R11)
-	VMOVUPS      (R11)(R8*1), Y3
+	VMOVUPS      Y3, (R12)
+	VMOVUPS      (R12)(R9*1), Y3
 	VFNMADD231PD Y1, Y2, Y3
-	VMOVUPS      Y3, (R11)(R8*1)
-	ADDQ         SI, R10
+	VMOVUPS      Y3, (R12)(R9*1)
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop216
 
 skip215:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R9
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R10
 	JNZ  loop212
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
@@ -3557,69 +3656,73 @@ skip210:
 	JLT  skip217
 
 chunk218:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
 
 loop219:
-	MOVQ         DX, R9
-	VMOVUPS      (R9), Y0
-	ADDQ         LaneArgs_Across+0(AX), R9
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
-	MOVQ         CX, R9
 	MOVQ         DX, R10
-	ADDQ         LaneArgs_X+8(AX), R9
-	ADDQ         LaneArgs_M+8(AX), R10
-	MOVQ         LaneArgs_Depth+0(AX), R11
-	TESTQ        R11, R11
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
 	JLE          skip220
 
 loop221:
-	VMOVUPS      (R9), Y2
+	VMOVUPS      (R10), Y2
 	VXORPD       Y1, Y2, Y2
-	VFNMADD231PD (R10), Y2, Y0
-	ADDQ         SI, R9
+	VFNMADD231PD (R11), Y2, Y0
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop221
 
 skip220:
-	VMOVUPS (BX), Y1
-	MOVQ    DX, R9
+	VMOVUPS (SI), Y1
+	MOVQ    BX, R10
 	VMULPD  Y1, Y0, Y0
-	VMOVUPS (R9), Y1
+	VMOVUPS (R10), Y1
 	VSUBPD  Y0, Y1, Y1
-	VMOVUPS Y1, (R9)
-	ADDQ    LaneArgs_Across+0(AX), R9
-	MOVQ    CX, R9
+	VMOVUPS Y1, (R10)
+	ADDQ    LaneArgs_Across+0(AX), R10
 	MOVQ    DX, R10
-	ADDQ    LaneArgs_X+8(AX), R9
-	ADDQ    LaneArgs_M+8(AX), R10
-	MOVQ    LaneArgs_Depth+0(AX), R11
-	TESTQ   R11, R11
+	MOVQ    BX, R11
+	ADDQ    LaneArgs_X+8(AX), R10
+	ADDQ    LaneArgs_M+8(AX), R11
+	MOVQ    LaneArgs_Depth+0(AX), R12
+	TESTQ   R12, R12
 	JLE     skip222
 
 loop223:
-	VMOVUPS      (R9), Y1
-	VMOVUPS      (R10), Y2
+	VMOVUPS      (R10), Y1
+	VMOVUPS      (R11), Y2
 	VFNMADD231PD Y0, Y1, Y2
-	VMOVUPS      Y2, (R10)
-	ADDQ         SI, R9
+	VMOVUPS      Y2, (R11)
+	PREFETCHT1   (CX)
+	ADDQ         $0x00000040, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop223
 
 skip222:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R8
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R9
 	JNZ  loop219
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
@@ -3627,6 +3730,7 @@ skip222:
 	JGE  chunk218
 
 skip217:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -3665,92 +3769,99 @@ loop225:
 	RET
 
 // func lanesDotAVX2F64Complex(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesDotAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
 	JLT  skip226
 
 chunk227:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         LaneArgs_D+0(AX), SI
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Y+8(AX), DI
-	ADDQ         DI, CX
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Across+0(AX), DI
-	ADDQ         DI, BX
-	MOVQ         LaneArgs_X+8(AX), DI
-	MOVQ         LaneArgs_M+8(AX), R8
-	MOVQ         LaneArgs_Across+0(AX), R9
-	LEAQ         (R9)(R9*2), R10
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
+	MOVQ         LaneArgs_Across+0(AX), R10
+	LEAQ         (R10)(R10*2), R11
 	VBROADCASTSD LaneArgs_Im+0(AX), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	MOVQ         LaneArgs_Blocks+0(AX), R11
+	MOVQ         LaneArgs_Blocks+0(AX), R12
 
 loop228:
-	MOVQ    CX, R12
-	VMOVUPS (R12), Y1
-	VMOVUPS 32(R12), Y2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y3
-	VMOVUPS 32(R12), Y4
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y5
-	VMOVUPS 32(R12), Y6
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y7
-	VMOVUPS 32(R12), Y8
-	MOVQ    DX, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y1
+	VMOVUPS 32(R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	VMOVUPS 32(R13), Y4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y5
+	VMOVUPS 32(R13), Y6
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y7
+	VMOVUPS 32(R13), Y8
 	MOVQ    BX, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
 	JLE     skip229
 
 loop230:
-	VMOVUPS      (R12), Y9
-	VMOVUPS      32(R12), Y10
+	VMOVUPS      (R13), Y9
+	VMOVUPS      32(R13), Y10
 	VXORPD       Y0, Y10, Y10
-	VMOVUPS      (R13), Y11
-	VMOVUPS      32(R13), Y12
+	VMOVUPS      (R14), Y11
+	VMOVUPS      32(R14), Y12
 	VFNMADD231PD Y11, Y9, Y1
 	VFNMADD231PD Y12, Y9, Y2
 	VFMADD231PD  Y12, Y10, Y1
 	VFNMADD231PD Y11, Y10, Y2
-	VMOVUPS      (R13)(R9*1), Y11
-	VMOVUPS      32(R13)(R9*1), Y12
+	VMOVUPS      (R14)(R10*1), Y11
+	VMOVUPS      32(R14)(R10*1), Y12
 	VFNMADD231PD Y11, Y9, Y3
 	VFNMADD231PD Y12, Y9, Y4
 	VFMADD231PD  Y12, Y10, Y3
 	VFNMADD231PD Y11, Y10, Y4
-	VMOVUPS      (R13)(R9*2), Y11
-	VMOVUPS      32(R13)(R9*2), Y12
+	VMOVUPS      (R14)(R10*2), Y11
+	VMOVUPS      32(R14)(R10*2), Y12
 	VFNMADD231PD Y11, Y9, Y5
 	VFNMADD231PD Y12, Y9, Y6
 	VFMADD231PD  Y12, Y10, Y5
 	VFNMADD231PD Y11, Y10, Y6
-	VMOVUPS      (R13)(R10*1), Y11
-	VMOVUPS      32(R13)(R10*1), Y12
+	VMOVUPS      (R14)(R11*1), Y11
+	VMOVUPS      32(R14)(R11*1), Y12
 	VFNMADD231PD Y11, Y9, Y7
 	VFNMADD231PD Y12, Y9, Y8
 	VFMADD231PD  Y12, Y10, Y7
 	VFNMADD231PD Y11, Y10, Y8
-	ADDQ         DI, R12
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R13
-	DECQ         R14
+	ADDQ         R9, R14
+	DECQ         R15
 	JNZ          loop230
 
 skip229:
-	TESTQ        SI, SI
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
+	TESTQ        DI, DI
 	JEQ          skip231
-	VMOVUPS      (SI), Y9
-	VMOVUPS      32(SI), Y10
+	VMOVUPS      (DI), Y9
+	VMOVUPS      32(DI), Y10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y11
 	VANDNPD      Y9, Y11, Y12
 	VANDNPD      Y10, Y11, Y11
@@ -3806,23 +3917,23 @@ skip229:
 	VMOVUPS      Y9, Y8
 
 skip231:
-	MOVQ    CX, R12
-	VMOVUPS Y1, (R12)
-	VMOVUPS Y2, 32(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y3, (R12)
-	VMOVUPS Y4, 32(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y5, (R12)
-	VMOVUPS Y6, 32(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y7, (R12)
-	VMOVUPS Y8, 32(R12)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R11
+	MOVQ    DX, R13
+	VMOVUPS Y1, (R13)
+	VMOVUPS Y2, 32(R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y3, (R13)
+	VMOVUPS Y4, 32(R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y5, (R13)
+	VMOVUPS Y6, 32(R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Y7, (R13)
+	VMOVUPS Y8, 32(R13)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R12
 	JNZ     loop228
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
@@ -3834,63 +3945,69 @@ skip226:
 	JLT  skip232
 
 chunk233:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         LaneArgs_D+0(AX), SI
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Y+8(AX), DI
-	ADDQ         DI, CX
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Across+0(AX), DI
-	ADDQ         DI, BX
-	MOVQ         LaneArgs_X+8(AX), DI
-	MOVQ         LaneArgs_M+8(AX), R8
-	MOVQ         LaneArgs_Across+0(AX), R9
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
+	MOVQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSD LaneArgs_Im+0(AX), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	MOVQ         LaneArgs_Blocks+0(AX), R10
+	MOVQ         LaneArgs_Blocks+0(AX), R11
 
 loop234:
-	MOVQ    CX, R11
-	VMOVUPS (R11), Y1
-	VMOVUPS 32(R11), Y2
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Y3
-	VMOVUPS 32(R11), Y4
-	MOVQ    DX, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y1
+	VMOVUPS 32(R12), Y2
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y3
+	VMOVUPS 32(R12), Y4
 	MOVQ    BX, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip235
 
 loop236:
-	VMOVUPS      (R11), Y5
-	VMOVUPS      32(R11), Y6
+	VMOVUPS      (R12), Y5
+	VMOVUPS      32(R12), Y6
 	VXORPD       Y0, Y6, Y6
-	VMOVUPS      (R12), Y7
-	VMOVUPS      32(R12), Y8
+	VMOVUPS      (R13), Y7
+	VMOVUPS      32(R13), Y8
 	VFNMADD231PD Y7, Y5, Y1
 	VFNMADD231PD Y8, Y5, Y2
 	VFMADD231PD  Y8, Y6, Y1
 	VFNMADD231PD Y7, Y6, Y2
-	VMOVUPS      (R12)(R9*1), Y7
-	VMOVUPS      32(R12)(R9*1), Y8
+	VMOVUPS      (R13)(R10*1), Y7
+	VMOVUPS      32(R13)(R10*1), Y8
 	VFNMADD231PD Y7, Y5, Y3
 	VFNMADD231PD Y8, Y5, Y4
 	VFMADD231PD  Y8, Y6, Y3
 	VFNMADD231PD Y7, Y6, Y4
-	ADDQ         DI, R11
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R12
-	DECQ         R13
+	ADDQ         R9, R13
+	DECQ         R14
 	JNZ          loop236
 
 skip235:
-	TESTQ        SI, SI
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
+	TESTQ        DI, DI
 	JEQ          skip237
-	VMOVUPS      (SI), Y5
-	VMOVUPS      32(SI), Y6
+	VMOVUPS      (DI), Y5
+	VMOVUPS      32(DI), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
 	VANDNPD      Y5, Y7, Y8
 	VANDNPD      Y6, Y7, Y7
@@ -3930,17 +4047,17 @@ skip235:
 	VMOVUPS      Y5, Y4
 
 skip237:
-	MOVQ    CX, R11
-	VMOVUPS Y1, (R11)
-	VMOVUPS Y2, 32(R11)
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS Y3, (R11)
-	VMOVUPS Y4, 32(R11)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R10
+	MOVQ    DX, R12
+	VMOVUPS Y1, (R12)
+	VMOVUPS Y2, 32(R12)
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS Y3, (R12)
+	VMOVUPS Y4, 32(R12)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R11
 	JNZ     loop234
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
@@ -3952,53 +4069,59 @@ skip232:
 	JLT  skip238
 
 chunk239:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         LaneArgs_D+0(AX), SI
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Y+8(AX), DI
-	ADDQ         DI, CX
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Across+0(AX), DI
-	ADDQ         DI, BX
-	MOVQ         LaneArgs_X+8(AX), DI
-	MOVQ         LaneArgs_M+8(AX), R8
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
 	VBROADCASTSD LaneArgs_Im+0(AX), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	MOVQ         LaneArgs_Blocks+0(AX), R9
+	MOVQ         LaneArgs_Blocks+0(AX), R10
 
 loop240:
-	MOVQ    CX, R10
-	VMOVUPS (R10), Y1
-	VMOVUPS 32(R10), Y2
-	MOVQ    DX, R10
+	MOVQ    DX, R11
+	VMOVUPS (R11), Y1
+	VMOVUPS 32(R11), Y2
 	MOVQ    BX, R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
 	JLE     skip241
 
 loop242:
-	VMOVUPS      (R10), Y3
-	VMOVUPS      32(R10), Y4
+	VMOVUPS      (R11), Y3
+	VMOVUPS      32(R11), Y4
 	VXORPD       Y0, Y4, Y4
-	VMOVUPS      (R11), Y5
-	VMOVUPS      32(R11), Y6
+	VMOVUPS      (R12), Y5
+	VMOVUPS      32(R12), Y6
 	VFNMADD231PD Y5, Y3, Y1
 	VFNMADD231PD Y6, Y3, Y2
 	VFMADD231PD  Y6, Y4, Y1
 	VFNMADD231PD Y5, Y4, Y2
-	ADDQ         DI, R10
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R11
-	DECQ         R12
+	ADDQ         R9, R12
+	DECQ         R13
 	JNZ          loop242
 
 skip241:
-	TESTQ        SI, SI
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
+	TESTQ        DI, DI
 	JEQ          skip243
-	VMOVUPS      (SI), Y3
-	VMOVUPS      32(SI), Y4
+	VMOVUPS      (DI), Y3
+	VMOVUPS      32(DI), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
 	VANDNPD      Y3, Y5, Y6
 	VANDNPD      Y4, Y5, Y5
@@ -4030,14 +4153,14 @@ skip241:
 	VMOVUPS      Y3, Y2
 
 skip243:
-	MOVQ    CX, R10
-	VMOVUPS Y1, (R10)
-	VMOVUPS Y2, 32(R10)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R9
+	MOVQ    DX, R11
+	VMOVUPS Y1, (R11)
+	VMOVUPS Y2, 32(R11)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R10
 	JNZ     loop240
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
@@ -4045,6 +4168,7 @@ skip243:
 	JGE     chunk239
 
 skip238:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -4359,189 +4483,196 @@ skip258:
 	RET
 
 // func lanesReflectAVX2F64Complex(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·lanesReflectAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
 	JLT  skip260
 
 chunk261:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop262:
-	MOVQ         DX, R11
-	VMOVUPS      (R11), Y0
-	VMOVUPS      32(R11), Y1
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Y2
-	VMOVUPS      32(R11), Y3
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Y4
-	VMOVUPS      32(R11), Y5
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Y6
-	VMOVUPS      32(R11), Y7
-	ADDQ         LaneArgs_Across+0(AX), R11
+	MOVQ         BX, R12
+	VMOVUPS      (R12), Y0
+	VMOVUPS      32(R12), Y1
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Y2
+	VMOVUPS      32(R12), Y3
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Y4
+	VMOVUPS      32(R12), Y5
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
-	MOVQ         CX, R11
 	MOVQ         DX, R12
-	ADDQ         LaneArgs_X+8(AX), R11
-	ADDQ         LaneArgs_M+8(AX), R12
-	MOVQ         LaneArgs_Depth+0(AX), R13
-	TESTQ        R13, R13
+	MOVQ         BX, R13
+	ADDQ         LaneArgs_X+8(AX), R12
+	ADDQ         LaneArgs_M+8(AX), R13
+	MOVQ         LaneArgs_Depth+0(AX), R14
+	TESTQ        R14, R14
 	JLE          skip263
 
 loop264:
-	VMOVUPS      (R11), Y9
-	VMOVUPS      32(R11), Y10
+	VMOVUPS      (R12), Y9
+	VMOVUPS      32(R12), Y10
 	VXORPD       Y8, Y9, Y9
-	VMOVUPS      (R12), Y11
-	VMOVUPS      32(R12), Y12
+	VMOVUPS      (R13), Y11
+	VMOVUPS      32(R13), Y12
 	VFNMADD231PD Y11, Y9, Y0
 	VFNMADD231PD Y12, Y9, Y1
 	VFMADD231PD  Y12, Y10, Y0
 	VFNMADD231PD Y11, Y10, Y1
-	VMOVUPS      (R12)(R8*1), Y11
-	VMOVUPS      32(R12)(R8*1), Y12
+	VMOVUPS      (R13)(R9*1), Y11
+	VMOVUPS      32(R13)(R9*1), Y12
 	VFNMADD231PD Y11, Y9, Y2
 	VFNMADD231PD Y12, Y9, Y3
 	VFMADD231PD  Y12, Y10, Y2
 	VFNMADD231PD Y11, Y10, Y3
-	VMOVUPS      (R12)(R8*2), Y11
-	VMOVUPS      32(R12)(R8*2), Y12
+	VMOVUPS      (R13)(R9*2), Y11
+	VMOVUPS      32(R13)(R9*2), Y12
 	VFNMADD231PD Y11, Y9, Y4
 	VFNMADD231PD Y12, Y9, Y5
 	VFMADD231PD  Y12, Y10, Y4
 	VFNMADD231PD Y11, Y10, Y5
-	VMOVUPS      (R12)(R9*1), Y11
-	VMOVUPS      32(R12)(R9*1), Y12
+	VMOVUPS      (R13)(R10*1), Y11
+	VMOVUPS      32(R13)(R10*1), Y12
 	VFNMADD231PD Y11, Y9, Y6
 	VFNMADD231PD Y12, Y9, Y7
 	VFMADD231PD  Y12, Y10, Y6
 	VFNMADD231PD Y11, Y10, Y7
-	ADDQ         SI, R11
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop264
 
 skip263:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
 	VANDPD       Y9, Y8, Y8
-	VMOVUPS      (BX), Y9
-	VMOVUPS      32(BX), Y10
+	VMOVUPS      (SI), Y9
+	VMOVUPS      32(SI), Y10
 	VXORPD       Y8, Y10, Y8
-	MOVQ         DX, R11
+	MOVQ         BX, R12
 	VMULPD       Y9, Y0, Y10
 	VMULPD       Y9, Y1, Y11
 	VFNMADD231PD Y8, Y1, Y10
 	VFMADD231PD  Y8, Y0, Y11
-	VMOVUPS      (R11), Y0
-	VMOVUPS      32(R11), Y1
+	VMOVUPS      (R12), Y0
+	VMOVUPS      32(R12), Y1
 	VSUBPD       Y10, Y0, Y0
 	VSUBPD       Y11, Y1, Y1
-	VMOVUPS      Y0, (R11)
-	VMOVUPS      Y1, 32(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      Y0, (R12)
+	VMOVUPS      Y1, 32(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VMULPD       Y9, Y2, Y0
 	VMULPD       Y9, Y3, Y1
 	VFNMADD231PD Y8, Y3, Y0
 	VFMADD231PD  Y8, Y2, Y1
-	VMOVUPS      (R11), Y2
-	VMOVUPS      32(R11), Y3
+	VMOVUPS      (R12), Y2
+	VMOVUPS      32(R12), Y3
 	VSUBPD       Y0, Y2, Y2
 	VSUBPD       Y1, Y3, Y3
-	VMOVUPS      Y2, (R11)
-	VMOVUPS      Y3, 32(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      Y2, (R12)
+	VMOVUPS      Y3, 32(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VMULPD       Y9, Y4, Y2
 	VMULPD       Y9, Y5, Y3
 	VFNMADD231PD Y8, Y5, Y2
 	VFMADD231PD  Y8, Y4, Y3
-	VMOVUPS      (R11), Y4
-	VMOVUPS      32(R11), Y5
+	VMOVUPS      (R12), Y4
+	VMOVUPS      32(R12), Y5
 	VSUBPD       Y2, Y4, Y4
 	VSUBPD       Y3, Y5, Y5
-	VMOVUPS      Y4, (R11)
-	VMOVUPS      Y5, 32(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      Y4, (R12)
+	VMOVUPS      Y5, 32(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VMULPD       Y9, Y6, Y4
 	VMULPD       Y9, Y7, Y5
 	VFNMADD231PD Y8, Y7, Y4
 	VFMADD231PD  Y8, Y6, Y5
-	VMOVUPS      (R11), Y6
-	VMOVUPS      32(R11), Y7
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
 	VSUBPD       Y4, Y6, Y6
 	VSUBPD       Y5, Y7, Y7
-	VMOVUPS      Y6, (R11)
-	VMOVUPS      Y7, 32(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
-	MOVQ         CX, R11
+	VMOVUPS      Y6, (R12)
+	VMOVUPS      Y7, 32(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	MOVQ         DX, R12
-	ADDQ         LaneArgs_X+8(AX), R11
-	ADDQ         LaneArgs_M+8(AX), R12
-	MOVQ         LaneArgs_Depth+0(AX), R13
-	TESTQ        R13, R13
+	MOVQ         BX, R13
+	ADDQ         LaneArgs_X+8(AX), R12
+	ADDQ         LaneArgs_M+8(AX), R13
+	MOVQ         LaneArgs_Depth+0(AX), R14
+	TESTQ        R14, R14
 	JLE          skip265
 
 loop266:
-	VMOVUPS      (R11), Y6
-	VMOVUPS      32(R11), Y7
-	VMOVUPS      (R12), Y8
-	VMOVUPS      32(R12), Y9
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
+	VMOVUPS      (R13), Y8
+	VMOVUPS      32(R13), Y9
 	VFNMADD231PD Y10, Y6, Y8
 	VFNMADD231PD Y11, Y6, Y9
 	VFMADD231PD  Y11, Y7, Y8
 	VFNMADD231PD Y10, Y7, Y9
-	VMOVUPS      Y8, (R12)
-	VMOVUPS      Y9, 32(R12)
-	VMOVUPS      (R12)(R8*1), Y8
-	VMOVUPS      32(R12)(R8*1), Y9
+	VMOVUPS      Y8, (R13)
+	VMOVUPS      Y9, 32(R13)
+	VMOVUPS      (R13)(R9*1), Y8
+	VMOVUPS      32(R13)(R9*1), Y9
 	VFNMADD231PD Y0, Y6, Y8
 	VFNMADD231PD Y1, Y6, Y9
 	VFMADD231PD  Y1, Y7, Y8
 	VFNMADD231PD Y0, Y7, Y9
-	VMOVUPS      Y8, (R12)(R8*1)
-	VMOVUPS      Y9, 32(R12)(R8*1)
-	VMOVUPS      (R12)(R8*2), Y8
-	VMOVUPS      32(R12)(R8*2), Y9
+	VMOVUPS      Y8, (R13)(R9*1)
+	VMOVUPS      Y9, 32(R13)(R9*1)
+	VMOVUPS      (R13)(R9*2), Y8
+	VMOVUPS      32(R13)(R9*2), Y9
 	VFNMADD231PD Y2, Y6, Y8
 	VFNMADD231PD Y3, Y6, Y9
 	VFMADD231PD  Y3, Y7, Y8
 	VFNMADD231PD Y2, Y7, Y9
-	VMOVUPS      Y8, (R12)(R8*2)
-	VMOVUPS      Y9, 32(R12)(R8*2)
-	VMOVUPS      (R12)(R9*1), Y8
-	VMOVUPS      32(R12)(R9*1), Y9
+	VMOVUPS      Y8, (R13)(R9*2)
+	VMOVUPS      Y9, 32(R13)(R9*2)
+	VMOVUPS      (R13)(R10*1), Y8
+	VMOVUPS      32(R13)(R10*1), Y9
 	VFNMADD231PD Y4, Y6, Y8
 	VFNMADD231PD Y5, Y6, Y9
 	VFMADD231PD  Y5, Y7, Y8
 	VFNMADD231PD Y4, Y7, Y9
-	VMOVUPS      Y8, (R12)(R9*1)
-	VMOVUPS      Y9, 32(R12)(R9*1)
-	ADDQ         SI, R11
+	VMOVUPS      Y8, (R13)(R10*1)
+	VMOVUPS      Y9, 32(R13)(R10*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop266
 
 skip265:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R10
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R11
 	JNZ  loop262
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
@@ -4553,122 +4684,128 @@ skip260:
 	JLT  skip267
 
 chunk268:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
 loop269:
-	MOVQ         DX, R10
-	VMOVUPS      (R10), Y0
-	VMOVUPS      32(R10), Y1
-	ADDQ         LaneArgs_Across+0(AX), R10
-	VMOVUPS      (R10), Y2
-	VMOVUPS      32(R10), Y3
-	ADDQ         LaneArgs_Across+0(AX), R10
+	MOVQ         BX, R11
+	VMOVUPS      (R11), Y0
+	VMOVUPS      32(R11), Y1
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
-	MOVQ         CX, R10
 	MOVQ         DX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
 	JLE          skip270
 
 loop271:
-	VMOVUPS      (R10), Y5
-	VMOVUPS      32(R10), Y6
+	VMOVUPS      (R11), Y5
+	VMOVUPS      32(R11), Y6
 	VXORPD       Y4, Y5, Y5
-	VMOVUPS      (R11), Y7
-	VMOVUPS      32(R11), Y8
+	VMOVUPS      (R12), Y7
+	VMOVUPS      32(R12), Y8
 	VFNMADD231PD Y7, Y5, Y0
 	VFNMADD231PD Y8, Y5, Y1
 	VFMADD231PD  Y8, Y6, Y0
 	VFNMADD231PD Y7, Y6, Y1
-	VMOVUPS      (R11)(R8*1), Y7
-	VMOVUPS      32(R11)(R8*1), Y8
+	VMOVUPS      (R12)(R9*1), Y7
+	VMOVUPS      32(R12)(R9*1), Y8
 	VFNMADD231PD Y7, Y5, Y2
 	VFNMADD231PD Y8, Y5, Y3
 	VFMADD231PD  Y8, Y6, Y2
 	VFNMADD231PD Y7, Y6, Y3
-	ADDQ         SI, R10
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop271
 
 skip270:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y4, Y4
-	VMOVUPS      (BX), Y5
-	VMOVUPS      32(BX), Y6
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y6
 	VXORPD       Y4, Y6, Y4
-	MOVQ         DX, R10
+	MOVQ         BX, R11
 	VMULPD       Y5, Y0, Y6
 	VMULPD       Y5, Y1, Y7
 	VFNMADD231PD Y4, Y1, Y6
 	VFMADD231PD  Y4, Y0, Y7
-	VMOVUPS      (R10), Y0
-	VMOVUPS      32(R10), Y1
+	VMOVUPS      (R11), Y0
+	VMOVUPS      32(R11), Y1
 	VSUBPD       Y6, Y0, Y0
 	VSUBPD       Y7, Y1, Y1
-	VMOVUPS      Y0, (R10)
-	VMOVUPS      Y1, 32(R10)
-	ADDQ         LaneArgs_Across+0(AX), R10
+	VMOVUPS      Y0, (R11)
+	VMOVUPS      Y1, 32(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VMULPD       Y5, Y2, Y0
 	VMULPD       Y5, Y3, Y1
 	VFNMADD231PD Y4, Y3, Y0
 	VFMADD231PD  Y4, Y2, Y1
-	VMOVUPS      (R10), Y2
-	VMOVUPS      32(R10), Y3
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
 	VSUBPD       Y0, Y2, Y2
 	VSUBPD       Y1, Y3, Y3
-	VMOVUPS      Y2, (R10)
-	VMOVUPS      Y3, 32(R10)
-	ADDQ         LaneArgs_Across+0(AX), R10
-	MOVQ         CX, R10
+	VMOVUPS      Y2, (R11)
+	VMOVUPS      Y3, 32(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
 	MOVQ         DX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
 	JLE          skip272
 
 loop273:
-	VMOVUPS      (R10), Y2
-	VMOVUPS      32(R10), Y3
-	VMOVUPS      (R11), Y4
-	VMOVUPS      32(R11), Y5
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
+	VMOVUPS      (R12), Y4
+	VMOVUPS      32(R12), Y5
 	VFNMADD231PD Y6, Y2, Y4
 	VFNMADD231PD Y7, Y2, Y5
 	VFMADD231PD  Y7, Y3, Y4
 	VFNMADD231PD Y6, Y3, Y5
-	VMOVUPS      Y4, (R11)
-	VMOVUPS      Y5, 32(R11)
-	VMOVUPS      (R11)(R8*1), Y4
-	VMOVUPS      32(R11)(R8*1), Y5
+	VMOVUPS      Y4, (R12)
+	VMOVUPS      Y5, 32(R12)
+	VMOVUPS      (R12)(R9*1), Y4
+	VMOVUPS      32(R12)(R9*1), Y5
 	VFNMADD231PD Y0, Y2, Y4
 	VFNMADD231PD Y1, Y2, Y5
 	VFMADD231PD  Y1, Y3, Y4
 	VFNMADD231PD Y0, Y3, Y5
-	VMOVUPS      Y4, (R11)(R8*1)
-	VMOVUPS      Y5, 32(R11)(R8*1)
-	ADDQ         SI, R10
+	VMOVUPS      Y4, (R12)(R9*1)
+	VMOVUPS      Y5, 32(R12)(R9*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop273
 
 skip272:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R9
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R10
 	JNZ  loop269
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
@@ -4680,93 +4817,99 @@ skip267:
 	JLT  skip274
 
 chunk275:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
 
 loop276:
-	MOVQ         DX, R9
-	VMOVUPS      (R9), Y0
-	VMOVUPS      32(R9), Y1
-	ADDQ         LaneArgs_Across+0(AX), R9
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
+	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
-	MOVQ         CX, R9
 	MOVQ         DX, R10
-	ADDQ         LaneArgs_X+8(AX), R9
-	ADDQ         LaneArgs_M+8(AX), R10
-	MOVQ         LaneArgs_Depth+0(AX), R11
-	TESTQ        R11, R11
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
 	JLE          skip277
 
 loop278:
-	VMOVUPS      (R9), Y3
-	VMOVUPS      32(R9), Y4
+	VMOVUPS      (R10), Y3
+	VMOVUPS      32(R10), Y4
 	VXORPD       Y2, Y3, Y3
-	VMOVUPS      (R10), Y5
-	VMOVUPS      32(R10), Y6
+	VMOVUPS      (R11), Y5
+	VMOVUPS      32(R11), Y6
 	VFNMADD231PD Y5, Y3, Y0
 	VFNMADD231PD Y6, Y3, Y1
 	VFMADD231PD  Y6, Y4, Y0
 	VFNMADD231PD Y5, Y4, Y1
-	ADDQ         SI, R9
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop278
 
 skip277:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
 	VANDPD       Y3, Y2, Y2
-	VMOVUPS      (BX), Y3
-	VMOVUPS      32(BX), Y4
+	VMOVUPS      (SI), Y3
+	VMOVUPS      32(SI), Y4
 	VXORPD       Y2, Y4, Y2
-	MOVQ         DX, R9
+	MOVQ         BX, R10
 	VMULPD       Y3, Y0, Y4
 	VMULPD       Y3, Y1, Y3
 	VFNMADD231PD Y2, Y1, Y4
 	VFMADD231PD  Y2, Y0, Y3
-	VMOVUPS      (R9), Y0
-	VMOVUPS      32(R9), Y1
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
 	VSUBPD       Y4, Y0, Y0
 	VSUBPD       Y3, Y1, Y1
-	VMOVUPS      Y0, (R9)
-	VMOVUPS      Y1, 32(R9)
-	ADDQ         LaneArgs_Across+0(AX), R9
-	MOVQ         CX, R9
+	VMOVUPS      Y0, (R10)
+	VMOVUPS      Y1, 32(R10)
+	ADDQ         LaneArgs_Across+0(AX), R10
 	MOVQ         DX, R10
-	ADDQ         LaneArgs_X+8(AX), R9
-	ADDQ         LaneArgs_M+8(AX), R10
-	MOVQ         LaneArgs_Depth+0(AX), R11
-	TESTQ        R11, R11
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
 	JLE          skip279
 
 loop280:
-	VMOVUPS      (R9), Y0
-	VMOVUPS      32(R9), Y1
-	VMOVUPS      (R10), Y2
-	VMOVUPS      32(R10), Y5
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y5
 	VFNMADD231PD Y4, Y0, Y2
 	VFNMADD231PD Y3, Y0, Y5
 	VFMADD231PD  Y3, Y1, Y2
 	VFNMADD231PD Y4, Y1, Y5
-	VMOVUPS      Y2, (R10)
-	VMOVUPS      Y5, 32(R10)
-	ADDQ         SI, R9
+	VMOVUPS      Y2, (R11)
+	VMOVUPS      Y5, 32(R11)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop280
 
 skip279:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R8
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R9
 	JNZ  loop276
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
@@ -4774,6 +4917,7 @@ skip279:
 	JGE  chunk275
 
 skip274:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -4953,106 +5097,113 @@ loop286:
 	RET
 
 // func lanesDotAVX512F32(args *LaneArgs)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·lanesDotAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
 	JLT  skip287
 
 chunk288:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Across+0(AX), R9
-	LEAQ  (R9)(R9*2), R10
-	MOVQ  LaneArgs_Blocks+0(AX), R11
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
 loop289:
-	MOVQ    CX, R12
-	VMOVUPS (R12), Z0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z1
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z3
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z4
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z5
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z6
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z7
-	MOVQ    DX, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z5
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z6
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z7
 	MOVQ    BX, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
 	JLE     skip290
 
 loop291:
-	VMOVUPS      (R12), Z8
-	LEAQ         (R13)(R9*4), R15
-	VFNMADD231PS (R13), Z8, Z0
-	VFNMADD231PS (R13)(R9*1), Z8, Z1
-	VFNMADD231PS (R13)(R9*2), Z8, Z2
-	VFNMADD231PS (R13)(R10*1), Z8, Z3
-	VFNMADD231PS (R15), Z8, Z4
-	VFNMADD231PS (R15)(R9*1), Z8, Z5
-	VFNMADD231PS (R15)(R9*2), Z8, Z6
-	VFNMADD231PS (R15)(R10*1), Z8, Z7
-	ADDQ         DI, R12
+	VMOVUPS      (R13), Z8
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PS (R14), Z8, Z0
+	VFNMADD231PS (R14)(R10*1), Z8, Z1
+	VFNMADD231PS (R14)(R10*2), Z8, Z2
+	VFNMADD231PS (R14)(R11*1), Z8, Z3
+	VFNMADD231PS (BP), Z8, Z4
+	VFNMADD231PS (BP)(R10*1), Z8, Z5
+	VFNMADD231PS (BP)(R10*2), Z8, Z6
+	VFNMADD231PS (BP)(R11*1), Z8, Z7
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R13
-	DECQ         R14
+	ADDQ         R9, R14
+	DECQ         R15
 	JNZ          loop291
 
 skip290:
-	TESTQ   SI, SI
-	JEQ     skip292
-	VMOVUPS (SI), Z8
-	VDIVPS  Z8, Z0, Z0
-	VDIVPS  Z8, Z1, Z1
-	VDIVPS  Z8, Z2, Z2
-	VDIVPS  Z8, Z3, Z3
-	VDIVPS  Z8, Z4, Z4
-	VDIVPS  Z8, Z5, Z5
-	VDIVPS  Z8, Z6, Z6
-	VDIVPS  Z8, Z7, Z7
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       $0x00000080, CX
+	TESTQ      DI, DI
+	JEQ        skip292
+	VMOVUPS    (DI), Z8
+	VDIVPS     Z8, Z0, Z0
+	VDIVPS     Z8, Z1, Z1
+	VDIVPS     Z8, Z2, Z2
+	VDIVPS     Z8, Z3, Z3
+	VDIVPS     Z8, Z4, Z4
+	VDIVPS     Z8, Z5, Z5
+	VDIVPS     Z8, Z6, Z6
+	VDIVPS     Z8, Z7, Z7
 
 skip292:
-	MOVQ    CX, R12
-	VMOVUPS Z0, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z1, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z2, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z3, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z4, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z5, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z6, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z7, (R12)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R11
+	MOVQ    DX, R13
+	VMOVUPS Z0, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z1, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z2, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z3, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z4, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z5, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z6, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z7, (R13)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R12
 	JNZ     loop289
 	ADDQ    $0x08, (SP)
 	SUBQ    $0x08, 8(SP)
@@ -5064,71 +5215,77 @@ skip287:
 	JLT  skip293
 
 chunk294:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Across+0(AX), R9
-	LEAQ  (R9)(R9*2), R10
-	MOVQ  LaneArgs_Blocks+0(AX), R11
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
 loop295:
-	MOVQ    CX, R12
-	VMOVUPS (R12), Z0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z1
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z3
-	MOVQ    DX, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
 	MOVQ    BX, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
 	JLE     skip296
 
 loop297:
-	VMOVUPS      (R12), Z4
-	VFNMADD231PS (R13), Z4, Z0
-	VFNMADD231PS (R13)(R9*1), Z4, Z1
-	VFNMADD231PS (R13)(R9*2), Z4, Z2
-	VFNMADD231PS (R13)(R10*1), Z4, Z3
-	ADDQ         DI, R12
+	VMOVUPS      (R13), Z4
+	VFNMADD231PS (R14), Z4, Z0
+	VFNMADD231PS (R14)(R10*1), Z4, Z1
+	VFNMADD231PS (R14)(R10*2), Z4, Z2
+	VFNMADD231PS (R14)(R11*1), Z4, Z3
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R13
-	DECQ         R14
+	ADDQ         R9, R14
+	DECQ         R15
 	JNZ          loop297
 
 skip296:
-	TESTQ   SI, SI
-	JEQ     skip298
-	VMOVUPS (SI), Z4
-	VDIVPS  Z4, Z0, Z0
-	VDIVPS  Z4, Z1, Z1
-	VDIVPS  Z4, Z2, Z2
-	VDIVPS  Z4, Z3, Z3
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       $0x00000080, CX
+	TESTQ      DI, DI
+	JEQ        skip298
+	VMOVUPS    (DI), Z4
+	VDIVPS     Z4, Z0, Z0
+	VDIVPS     Z4, Z1, Z1
+	VDIVPS     Z4, Z2, Z2
+	VDIVPS     Z4, Z3, Z3
 
 skip298:
-	MOVQ    CX, R12
-	VMOVUPS Z0, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z1, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z2, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z3, (R12)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R11
+	MOVQ    DX, R13
+	VMOVUPS Z0, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z1, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z2, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z3, (R13)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R12
 	JNZ     loop295
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
@@ -5140,58 +5297,64 @@ skip293:
 	JLT  skip299
 
 chunk300:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Across+0(AX), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop301:
-	MOVQ    CX, R11
-	VMOVUPS (R11), Z0
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Z1
-	MOVQ    DX, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z1
 	MOVQ    BX, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip302
 
 loop303:
-	VMOVUPS      (R11), Z2
-	VFNMADD231PS (R12), Z2, Z0
-	VFNMADD231PS (R12)(R9*1), Z2, Z1
-	ADDQ         DI, R11
+	VMOVUPS      (R12), Z2
+	VFNMADD231PS (R13), Z2, Z0
+	VFNMADD231PS (R13)(R10*1), Z2, Z1
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R12
-	DECQ         R13
+	ADDQ         R9, R13
+	DECQ         R14
 	JNZ          loop303
 
 skip302:
-	TESTQ   SI, SI
-	JEQ     skip304
-	VMOVUPS (SI), Z2
-	VDIVPS  Z2, Z0, Z0
-	VDIVPS  Z2, Z1, Z1
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       $0x00000080, CX
+	TESTQ      DI, DI
+	JEQ        skip304
+	VMOVUPS    (DI), Z2
+	VDIVPS     Z2, Z0, Z0
+	VDIVPS     Z2, Z1, Z1
 
 skip304:
-	MOVQ    CX, R11
-	VMOVUPS Z0, (R11)
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS Z1, (R11)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R10
+	MOVQ    DX, R12
+	VMOVUPS Z0, (R12)
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS Z1, (R12)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R11
 	JNZ     loop301
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
@@ -5203,51 +5366,57 @@ skip299:
 	JLT  skip305
 
 chunk306:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
 loop307:
-	MOVQ    CX, R10
-	VMOVUPS (R10), Z0
-	MOVQ    DX, R10
+	MOVQ    DX, R11
+	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
 	JLE     skip308
 
 loop309:
-	VMOVUPS      (R10), Z1
-	VFNMADD231PS (R11), Z1, Z0
-	ADDQ         DI, R10
+	VMOVUPS      (R11), Z1
+	VFNMADD231PS (R12), Z1, Z0
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R11
-	DECQ         R12
+	ADDQ         R9, R12
+	DECQ         R13
 	JNZ          loop309
 
 skip308:
-	TESTQ   SI, SI
-	JEQ     skip310
-	VMOVUPS (SI), Z1
-	VDIVPS  Z1, Z0, Z0
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       $0x00000080, CX
+	TESTQ      DI, DI
+	JEQ        skip310
+	VMOVUPS    (DI), Z1
+	VDIVPS     Z1, Z0, Z0
 
 skip310:
-	MOVQ    CX, R10
-	VMOVUPS Z0, (R10)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R9
+	MOVQ    DX, R11
+	VMOVUPS Z0, (R11)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R10
 	JNZ     loop307
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
@@ -5255,6 +5424,7 @@ skip310:
 	JGE     chunk306
 
 skip305:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -5750,114 +5920,121 @@ skip341:
 	RET
 
 // func lanesReflectAVX512F32(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesReflectAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
 	JLT  skip343
 
 chunk344:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop345:
-	MOVQ         DX, R11
-	VMOVUPS      (R11), Z0
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Z1
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Z2
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Z3
-	ADDQ         LaneArgs_Across+0(AX), R11
+	MOVQ         BX, R12
+	VMOVUPS      (R12), Z0
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Z1
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Z2
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Z3
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
-	MOVQ         CX, R11
 	MOVQ         DX, R12
-	ADDQ         LaneArgs_X+8(AX), R11
-	ADDQ         LaneArgs_M+8(AX), R12
-	MOVQ         LaneArgs_Depth+0(AX), R13
-	TESTQ        R13, R13
+	MOVQ         BX, R13
+	ADDQ         LaneArgs_X+8(AX), R12
+	ADDQ         LaneArgs_M+8(AX), R13
+	MOVQ         LaneArgs_Depth+0(AX), R14
+	TESTQ        R14, R14
 	JLE          skip346
 
 loop347:
-	VMOVUPS      (R11), Z5
+	VMOVUPS      (R12), Z5
 	VXORPS       Z4, Z5, Z5
-	VFNMADD231PS (R12), Z5, Z0
-	VFNMADD231PS (R12)(R8*1), Z5, Z1
-	VFNMADD231PS (R12)(R8*2), Z5, Z2
-	VFNMADD231PS (R12)(R9*1), Z5, Z3
-	ADDQ         SI, R11
+	VFNMADD231PS (R13), Z5, Z0
+	VFNMADD231PS (R13)(R9*1), Z5, Z1
+	VFNMADD231PS (R13)(R9*2), Z5, Z2
+	VFNMADD231PS (R13)(R10*1), Z5, Z3
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop347
 
 skip346:
-	VMOVUPS (BX), Z4
-	MOVQ    DX, R11
+	VMOVUPS (SI), Z4
+	MOVQ    BX, R12
 	VMULPS  Z4, Z0, Z0
-	VMOVUPS (R11), Z5
+	VMOVUPS (R12), Z5
 	VSUBPS  Z0, Z5, Z5
-	VMOVUPS Z5, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
+	VMOVUPS Z5, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	VMULPS  Z4, Z1, Z1
-	VMOVUPS (R11), Z5
+	VMOVUPS (R12), Z5
 	VSUBPS  Z1, Z5, Z5
-	VMOVUPS Z5, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
+	VMOVUPS Z5, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	VMULPS  Z4, Z2, Z2
-	VMOVUPS (R11), Z5
+	VMOVUPS (R12), Z5
 	VSUBPS  Z2, Z5, Z5
-	VMOVUPS Z5, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
+	VMOVUPS Z5, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	VMULPS  Z4, Z3, Z3
-	VMOVUPS (R11), Z4
+	VMOVUPS (R12), Z4
 	VSUBPS  Z3, Z4, Z4
-	VMOVUPS Z4, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
-	MOVQ    CX, R11
+	VMOVUPS Z4, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	MOVQ    DX, R12
-	ADDQ    LaneArgs_X+8(AX), R11
-	ADDQ    LaneArgs_M+8(AX), R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
+	MOVQ    BX, R13
+	ADDQ    LaneArgs_X+8(AX), R12
+	ADDQ    LaneArgs_M+8(AX), R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip348
 
 loop349:
-	VMOVUPS      (R11), Z4
-	VMOVUPS      (R12), Z5
+	VMOVUPS      (R12), Z4
+	VMOVUPS      (R13), Z5
 	VFNMADD231PS Z0, Z4, Z5
-	VMOVUPS      Z5, (R12)
-	VMOVUPS      (R12)(R8*1), Z5
+	VMOVUPS      Z5, (R13)
+	VMOVUPS      (R13)(R9*1), Z5
 	VFNMADD231PS Z1, Z4, Z5
-	VMOVUPS      Z5, (R12)(R8*1)
-	VMOVUPS      (R12)(R8*2), Z5
+	VMOVUPS      Z5, (R13)(R9*1)
+	VMOVUPS      (R13)(R9*2), Z5
 	VFNMADD231PS Z2, Z4, Z5
-	VMOVUPS      Z5, (R12)(R8*2)
-	VMOVUPS      (R12)(R9*1), Z5
+	VMOVUPS      Z5, (R13)(R9*2)
+	VMOVUPS      (R13)(R10*1), Z5
 	VFNMADD231PS Z3, Z4, Z5
-	VMOVUPS      Z5, (R12)(R9*1)
-	ADDQ         SI, R11
+	VMOVUPS      Z5, (R13)(R10*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop349
 
 skip348:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R10
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R11
 	JNZ  loop345
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
@@ -5869,81 +6046,87 @@ skip343:
 	JLT  skip350
 
 chunk351:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
 loop352:
-	MOVQ         DX, R10
-	VMOVUPS      (R10), Z0
-	ADDQ         LaneArgs_Across+0(AX), R10
-	VMOVUPS      (R10), Z1
-	ADDQ         LaneArgs_Across+0(AX), R10
+	MOVQ         BX, R11
+	VMOVUPS      (R11), Z0
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Z1
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
-	MOVQ         CX, R10
 	MOVQ         DX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
 	JLE          skip353
 
 loop354:
-	VMOVUPS      (R10), Z3
+	VMOVUPS      (R11), Z3
 	VXORPS       Z2, Z3, Z3
-	VFNMADD231PS (R11), Z3, Z0
-	VFNMADD231PS (R11)(R8*1), Z3, Z1
-	ADDQ         SI, R10
+	VFNMADD231PS (R12), Z3, Z0
+	VFNMADD231PS (R12)(R9*1), Z3, Z1
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop354
 
 skip353:
-	VMOVUPS (BX), Z2
-	MOVQ    DX, R10
+	VMOVUPS (SI), Z2
+	MOVQ    BX, R11
 	VMULPS  Z2, Z0, Z0
-	VMOVUPS (R10), Z3
+	VMOVUPS (R11), Z3
 	VSUBPS  Z0, Z3, Z3
-	VMOVUPS Z3, (R10)
-	ADDQ    LaneArgs_Across+0(AX), R10
+	VMOVUPS Z3, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
 	VMULPS  Z2, Z1, Z1
-	VMOVUPS (R10), Z2
+	VMOVUPS (R11), Z2
 	VSUBPS  Z1, Z2, Z2
-	VMOVUPS Z2, (R10)
-	ADDQ    LaneArgs_Across+0(AX), R10
-	MOVQ    CX, R10
+	VMOVUPS Z2, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
 	MOVQ    DX, R11
-	ADDQ    LaneArgs_X+8(AX), R10
-	ADDQ    LaneArgs_M+8(AX), R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
+	MOVQ    BX, R12
+	ADDQ    LaneArgs_X+8(AX), R11
+	ADDQ    LaneArgs_M+8(AX), R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
 	JLE     skip355
 
 loop356:
-	VMOVUPS      (R10), Z2
-	VMOVUPS      (R11), Z3
+	VMOVUPS      (R11), Z2
+	VMOVUPS      (R12), Z3
 	VFNMADD231PS Z0, Z2, Z3
-	VMOVUPS      Z3, (R11)
-	VMOVUPS      (R11)(R8*1), Z3
+	VMOVUPS      Z3, (R12)
+	VMOVUPS      (R12)(R9*1), Z3
 	VFNMADD231PS Z1, Z2, Z3
-	VMOVUPS      Z3, (R11)(R8*1)
-	ADDQ         SI, R10
+	VMOVUPS      Z3, (R12)(R9*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop356
 
 skip355:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R9
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R10
 	JNZ  loop352
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
@@ -5955,69 +6138,75 @@ skip350:
 	JLT  skip357
 
 chunk358:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
 
 loop359:
-	MOVQ         DX, R9
-	VMOVUPS      (R9), Z0
-	ADDQ         LaneArgs_Across+0(AX), R9
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Z0
+	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	MOVQ         CX, R9
 	MOVQ         DX, R10
-	ADDQ         LaneArgs_X+8(AX), R9
-	ADDQ         LaneArgs_M+8(AX), R10
-	MOVQ         LaneArgs_Depth+0(AX), R11
-	TESTQ        R11, R11
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
 	JLE          skip360
 
 loop361:
-	VMOVUPS      (R9), Z2
+	VMOVUPS      (R10), Z2
 	VXORPS       Z1, Z2, Z2
-	VFNMADD231PS (R10), Z2, Z0
-	ADDQ         SI, R9
+	VFNMADD231PS (R11), Z2, Z0
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop361
 
 skip360:
-	VMOVUPS (BX), Z1
-	MOVQ    DX, R9
+	VMOVUPS (SI), Z1
+	MOVQ    BX, R10
 	VMULPS  Z1, Z0, Z0
-	VMOVUPS (R9), Z1
+	VMOVUPS (R10), Z1
 	VSUBPS  Z0, Z1, Z1
-	VMOVUPS Z1, (R9)
-	ADDQ    LaneArgs_Across+0(AX), R9
-	MOVQ    CX, R9
+	VMOVUPS Z1, (R10)
+	ADDQ    LaneArgs_Across+0(AX), R10
 	MOVQ    DX, R10
-	ADDQ    LaneArgs_X+8(AX), R9
-	ADDQ    LaneArgs_M+8(AX), R10
-	MOVQ    LaneArgs_Depth+0(AX), R11
-	TESTQ   R11, R11
+	MOVQ    BX, R11
+	ADDQ    LaneArgs_X+8(AX), R10
+	ADDQ    LaneArgs_M+8(AX), R11
+	MOVQ    LaneArgs_Depth+0(AX), R12
+	TESTQ   R12, R12
 	JLE     skip362
 
 loop363:
-	VMOVUPS      (R9), Z1
-	VMOVUPS      (R10), Z2
+	VMOVUPS      (R10), Z1
+	VMOVUPS      (R11), Z2
 	VFNMADD231PS Z0, Z1, Z2
-	VMOVUPS      Z2, (R10)
-	ADDQ         SI, R9
+	VMOVUPS      Z2, (R11)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop363
 
 skip362:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R8
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R9
 	JNZ  loop359
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
@@ -6025,6 +6214,7 @@ skip362:
 	JGE  chunk358
 
 skip357:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -6067,94 +6257,105 @@ loop365:
 	RET
 
 // func lanesDotAVX512F32Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesDotAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
 	JLT  skip366
 
 chunk367:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         LaneArgs_D+0(AX), SI
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Y+8(AX), DI
-	ADDQ         DI, CX
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Across+0(AX), DI
-	ADDQ         DI, BX
-	MOVQ         LaneArgs_X+8(AX), DI
-	MOVQ         LaneArgs_M+8(AX), R8
-	MOVQ         LaneArgs_Across+0(AX), R9
-	LEAQ         (R9)(R9*2), R10
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
+	MOVQ         LaneArgs_Across+0(AX), R10
+	LEAQ         (R10)(R10*2), R11
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Im+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
-	MOVQ         LaneArgs_Blocks+0(AX), R11
+	MOVQ         LaneArgs_Blocks+0(AX), R12
 
 loop368:
-	MOVQ    CX, R12
-	VMOVUPS (R12), Z1
-	VMOVUPS 64(R12), Z2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z3
-	VMOVUPS 64(R12), Z4
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z5
-	VMOVUPS 64(R12), Z6
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z7
-	VMOVUPS 64(R12), Z8
-	MOVQ    DX, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z1
+	VMOVUPS 64(R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
+	VMOVUPS 64(R13), Z4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z5
+	VMOVUPS 64(R13), Z6
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z7
+	VMOVUPS 64(R13), Z8
 	MOVQ    BX, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
 	JLE     skip369
 
 loop370:
-	VMOVUPS      (R12), Z9
-	VMOVUPS      64(R12), Z10
+	VMOVUPS      (R13), Z9
+	VMOVUPS      64(R13), Z10
 	VXORPS       Z0, Z10, Z10
-	VMOVUPS      (R13), Z11
-	VMOVUPS      64(R13), Z12
+	VMOVUPS      (R14), Z11
+	VMOVUPS      64(R14), Z12
 	VFNMADD231PS Z11, Z9, Z1
 	VFNMADD231PS Z12, Z9, Z2
 	VFMADD231PS  Z12, Z10, Z1
 	VFNMADD231PS Z11, Z10, Z2
-	VMOVUPS      (R13)(R9*1), Z11
-	VMOVUPS      64(R13)(R9*1), Z12
+	VMOVUPS      (R14)(R10*1), Z11
+	VMOVUPS      64(R14)(R10*1), Z12
 	VFNMADD231PS Z11, Z9, Z3
 	VFNMADD231PS Z12, Z9, Z4
 	VFMADD231PS  Z12, Z10, Z3
 	VFNMADD231PS Z11, Z10, Z4
-	VMOVUPS      (R13)(R9*2), Z11
-	VMOVUPS      64(R13)(R9*2), Z12
+	VMOVUPS      (R14)(R10*2), Z11
+	VMOVUPS      64(R14)(R10*2), Z12
 	VFNMADD231PS Z11, Z9, Z5
 	VFNMADD231PS Z12, Z9, Z6
 	VFMADD231PS  Z12, Z10, Z5
 	VFNMADD231PS Z11, Z10, Z6
-	VMOVUPS      (R13)(R10*1), Z11
-	VMOVUPS      64(R13)(R10*1), Z12
+	VMOVUPS      (R14)(R11*1), Z11
+	VMOVUPS      64(R14)(R11*1), Z12
 	VFNMADD231PS Z11, Z9, Z7
 	VFNMADD231PS Z12, Z9, Z8
 	VFMADD231PS  Z12, Z10, Z7
 	VFNMADD231PS Z11, Z10, Z8
-	ADDQ         DI, R12
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         R8, R13
-	DECQ         R14
+	ADDQ         R9, R14
+	DECQ         R15
 	JNZ          loop370
 
 skip369:
-	TESTQ        SI, SI
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
+	TESTQ        DI, DI
 	JEQ          skip371
-	VMOVUPS      (SI), Z9
-	VMOVUPS      64(SI), Z10
+	VMOVUPS      (DI), Z9
+	VMOVUPS      64(DI), Z10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z11
 	VANDNPS      Z9, Z11, Z12
 	VANDNPS      Z10, Z11, Z11
@@ -6210,23 +6411,23 @@ skip369:
 	VMOVUPS      Z9, Z8
 
 skip371:
-	MOVQ    CX, R12
-	VMOVUPS Z1, (R12)
-	VMOVUPS Z2, 64(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z3, (R12)
-	VMOVUPS Z4, 64(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z5, (R12)
-	VMOVUPS Z6, 64(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z7, (R12)
-	VMOVUPS Z8, 64(R12)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R11
+	MOVQ    DX, R13
+	VMOVUPS Z1, (R13)
+	VMOVUPS Z2, 64(R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z3, (R13)
+	VMOVUPS Z4, 64(R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z5, (R13)
+	VMOVUPS Z6, 64(R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z7, (R13)
+	VMOVUPS Z8, 64(R13)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R12
 	JNZ     loop368
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
@@ -6238,65 +6439,75 @@ skip366:
 	JLT  skip372
 
 chunk373:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         LaneArgs_D+0(AX), SI
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Y+8(AX), DI
-	ADDQ         DI, CX
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Across+0(AX), DI
-	ADDQ         DI, BX
-	MOVQ         LaneArgs_X+8(AX), DI
-	MOVQ         LaneArgs_M+8(AX), R8
-	MOVQ         LaneArgs_Across+0(AX), R9
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
+	MOVQ         LaneArgs_Across+0(AX), R10
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Im+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
-	MOVQ         LaneArgs_Blocks+0(AX), R10
+	MOVQ         LaneArgs_Blocks+0(AX), R11
 
 loop374:
-	MOVQ    CX, R11
-	VMOVUPS (R11), Z1
-	VMOVUPS 64(R11), Z2
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Z3
-	VMOVUPS 64(R11), Z4
-	MOVQ    DX, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z1
+	VMOVUPS 64(R12), Z2
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z3
+	VMOVUPS 64(R12), Z4
 	MOVQ    BX, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip375
 
 loop376:
-	VMOVUPS      (R11), Z5
-	VMOVUPS      64(R11), Z6
+	VMOVUPS      (R12), Z5
+	VMOVUPS      64(R12), Z6
 	VXORPS       Z0, Z6, Z6
-	VMOVUPS      (R12), Z7
-	VMOVUPS      64(R12), Z8
+	VMOVUPS      (R13), Z7
+	VMOVUPS      64(R13), Z8
 	VFNMADD231PS Z7, Z5, Z1
 	VFNMADD231PS Z8, Z5, Z2
 	VFMADD231PS  Z8, Z6, Z1
 	VFNMADD231PS Z7, Z6, Z2
-	VMOVUPS      (R12)(R9*1), Z7
-	VMOVUPS      64(R12)(R9*1), Z8
+	VMOVUPS      (R13)(R10*1), Z7
+	VMOVUPS      64(R13)(R10*1), Z8
 	VFNMADD231PS Z7, Z5, Z3
 	VFNMADD231PS Z8, Z5, Z4
 	VFMADD231PS  Z8, Z6, Z3
 	VFNMADD231PS Z7, Z6, Z4
-	ADDQ         DI, R11
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         R8, R12
-	DECQ         R13
+	ADDQ         R9, R13
+	DECQ         R14
 	JNZ          loop376
 
 skip375:
-	TESTQ        SI, SI
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
+	TESTQ        DI, DI
 	JEQ          skip377
-	VMOVUPS      (SI), Z5
-	VMOVUPS      64(SI), Z6
+	VMOVUPS      (DI), Z5
+	VMOVUPS      64(DI), Z6
 	VBROADCASTSS bits80000000_32<>+0(SB), Z7
 	VANDNPS      Z5, Z7, Z8
 	VANDNPS      Z6, Z7, Z7
@@ -6336,17 +6547,17 @@ skip375:
 	VMOVUPS      Z5, Z4
 
 skip377:
-	MOVQ    CX, R11
-	VMOVUPS Z1, (R11)
-	VMOVUPS Z2, 64(R11)
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS Z3, (R11)
-	VMOVUPS Z4, 64(R11)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R10
+	MOVQ    DX, R12
+	VMOVUPS Z1, (R12)
+	VMOVUPS Z2, 64(R12)
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS Z3, (R12)
+	VMOVUPS Z4, 64(R12)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R11
 	JNZ     loop374
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
@@ -6358,55 +6569,65 @@ skip372:
 	JLT  skip378
 
 chunk379:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         LaneArgs_D+0(AX), SI
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Y+8(AX), DI
-	ADDQ         DI, CX
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Across+0(AX), DI
-	ADDQ         DI, BX
-	MOVQ         LaneArgs_X+8(AX), DI
-	MOVQ         LaneArgs_M+8(AX), R8
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Im+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
-	MOVQ         LaneArgs_Blocks+0(AX), R9
+	MOVQ         LaneArgs_Blocks+0(AX), R10
 
 loop380:
-	MOVQ    CX, R10
-	VMOVUPS (R10), Z1
-	VMOVUPS 64(R10), Z2
-	MOVQ    DX, R10
+	MOVQ    DX, R11
+	VMOVUPS (R11), Z1
+	VMOVUPS 64(R11), Z2
 	MOVQ    BX, R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
 	JLE     skip381
 
 loop382:
-	VMOVUPS      (R10), Z3
-	VMOVUPS      64(R10), Z4
+	VMOVUPS      (R11), Z3
+	VMOVUPS      64(R11), Z4
 	VXORPS       Z0, Z4, Z4
-	VMOVUPS      (R11), Z5
-	VMOVUPS      64(R11), Z6
+	VMOVUPS      (R12), Z5
+	VMOVUPS      64(R12), Z6
 	VFNMADD231PS Z5, Z3, Z1
 	VFNMADD231PS Z6, Z3, Z2
 	VFMADD231PS  Z6, Z4, Z1
 	VFNMADD231PS Z5, Z4, Z2
-	ADDQ         DI, R10
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         R8, R11
-	DECQ         R12
+	ADDQ         R9, R12
+	DECQ         R13
 	JNZ          loop382
 
 skip381:
-	TESTQ        SI, SI
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
+	TESTQ        DI, DI
 	JEQ          skip383
-	VMOVUPS      (SI), Z3
-	VMOVUPS      64(SI), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      64(DI), Z4
 	VBROADCASTSS bits80000000_32<>+0(SB), Z5
 	VANDNPS      Z3, Z5, Z6
 	VANDNPS      Z4, Z5, Z5
@@ -6438,14 +6659,14 @@ skip381:
 	VMOVUPS      Z3, Z2
 
 skip383:
-	MOVQ    CX, R10
-	VMOVUPS Z1, (R10)
-	VMOVUPS Z2, 64(R10)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R9
+	MOVQ    DX, R11
+	VMOVUPS Z1, (R11)
+	VMOVUPS Z2, 64(R11)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R10
 	JNZ     loop380
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
@@ -6453,6 +6674,7 @@ skip383:
 	JGE     chunk379
 
 skip378:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -6763,82 +6985,88 @@ skip398:
 	RET
 
 // func lanesReflectAVX512F32Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesReflectAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
 	JLT  skip400
 
 chunk401:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop402:
-	MOVQ         DX, R11
-	VMOVUPS      (R11), Z0
-	VMOVUPS      64(R11), Z1
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Z2
-	VMOVUPS      64(R11), Z3
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Z4
-	VMOVUPS      64(R11), Z5
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Z6
-	VMOVUPS      64(R11), Z7
-	ADDQ         LaneArgs_Across+0(AX), R11
+	MOVQ         BX, R12
+	VMOVUPS      (R12), Z0
+	VMOVUPS      64(R12), Z1
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Z2
+	VMOVUPS      64(R12), Z3
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Z4
+	VMOVUPS      64(R12), Z5
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Z6
+	VMOVUPS      64(R12), Z7
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSS bits80000000_32<>+0(SB), Z8
-	MOVQ         CX, R11
 	MOVQ         DX, R12
-	ADDQ         LaneArgs_X+8(AX), R11
-	ADDQ         LaneArgs_M+8(AX), R12
-	MOVQ         LaneArgs_Depth+0(AX), R13
-	TESTQ        R13, R13
+	MOVQ         BX, R13
+	ADDQ         LaneArgs_X+8(AX), R12
+	ADDQ         LaneArgs_M+8(AX), R13
+	MOVQ         LaneArgs_Depth+0(AX), R14
+	TESTQ        R14, R14
 	JLE          skip403
 
 loop404:
-	VMOVUPS      (R11), Z9
-	VMOVUPS      64(R11), Z10
+	VMOVUPS      (R12), Z9
+	VMOVUPS      64(R12), Z10
 	VXORPS       Z8, Z9, Z9
-	VMOVUPS      (R12), Z11
-	VMOVUPS      64(R12), Z12
+	VMOVUPS      (R13), Z11
+	VMOVUPS      64(R13), Z12
 	VFNMADD231PS Z11, Z9, Z0
 	VFNMADD231PS Z12, Z9, Z1
 	VFMADD231PS  Z12, Z10, Z0
 	VFNMADD231PS Z11, Z10, Z1
-	VMOVUPS      (R12)(R8*1), Z11
-	VMOVUPS      64(R12)(R8*1), Z12
+	VMOVUPS      (R13)(R9*1), Z11
+	VMOVUPS      64(R13)(R9*1), Z12
 	VFNMADD231PS Z11, Z9, Z2
 	VFNMADD231PS Z12, Z9, Z3
 	VFMADD231PS  Z12, Z10, Z2
 	VFNMADD231PS Z11, Z10, Z3
-	VMOVUPS      (R12)(R8*2), Z11
-	VMOVUPS      64(R12)(R8*2), Z12
+	VMOVUPS      (R13)(R9*2), Z11
+	VMOVUPS      64(R13)(R9*2), Z12
 	VFNMADD231PS Z11, Z9, Z4
 	VFNMADD231PS Z12, Z9, Z5
 	VFMADD231PS  Z12, Z10, Z4
 	VFNMADD231PS Z11, Z10, Z5
-	VMOVUPS      (R12)(R9*1), Z11
-	VMOVUPS      64(R12)(R9*1), Z12
+	VMOVUPS      (R13)(R10*1), Z11
+	VMOVUPS      64(R13)(R10*1), Z12
 	VFNMADD231PS Z11, Z9, Z6
 	VFNMADD231PS Z12, Z9, Z7
 	VFMADD231PS  Z12, Z10, Z6
 	VFNMADD231PS Z11, Z10, Z7
-	ADDQ         SI, R11
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop404
 
 skip403:
@@ -6847,107 +7075,112 @@ skip403:
 	VBROADCASTSS X8, Z8
 	VBROADCASTSS bits80000000_32<>+0(SB), Z9
 	VANDPS       Z9, Z8, Z8
-	VMOVUPS      (BX), Z9
-	VMOVUPS      64(BX), Z10
+	VMOVUPS      (SI), Z9
+	VMOVUPS      64(SI), Z10
 	VXORPS       Z8, Z10, Z8
-	MOVQ         DX, R11
+	MOVQ         BX, R12
 	VMULPS       Z9, Z0, Z10
 	VMULPS       Z9, Z1, Z11
 	VFNMADD231PS Z8, Z1, Z10
 	VFMADD231PS  Z8, Z0, Z11
-	VMOVUPS      (R11), Z0
-	VMOVUPS      64(R11), Z1
+	VMOVUPS      (R12), Z0
+	VMOVUPS      64(R12), Z1
 	VSUBPS       Z10, Z0, Z0
 	VSUBPS       Z11, Z1, Z1
-	VMOVUPS      Z0, (R11)
-	VMOVUPS      Z1, 64(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      Z0, (R12)
+	VMOVUPS      Z1, 64(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VMULPS       Z9, Z2, Z0
 	VMULPS       Z9, Z3, Z1
 	VFNMADD231PS Z8, Z3, Z0
 	VFMADD231PS  Z8, Z2, Z1
-	VMOVUPS      (R11), Z2
-	VMOVUPS      64(R11), Z3
+	VMOVUPS      (R12), Z2
+	VMOVUPS      64(R12), Z3
 	VSUBPS       Z0, Z2, Z2
 	VSUBPS       Z1, Z3, Z3
-	VMOVUPS      Z2, (R11)
-	VMOVUPS      Z3, 64(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      Z2, (R12)
+	VMOVUPS      Z3, 64(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VMULPS       Z9, Z4, Z2
 	VMULPS       Z9, Z5, Z3
 	VFNMADD231PS Z8, Z5, Z2
 	VFMADD231PS  Z8, Z4, Z3
-	VMOVUPS      (R11), Z4
-	VMOVUPS      64(R11), Z5
+	VMOVUPS      (R12), Z4
+	VMOVUPS      64(R12), Z5
 	VSUBPS       Z2, Z4, Z4
 	VSUBPS       Z3, Z5, Z5
-	VMOVUPS      Z4, (R11)
-	VMOVUPS      Z5, 64(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      Z4, (R12)
+	VMOVUPS      Z5, 64(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VMULPS       Z9, Z6, Z4
 	VMULPS       Z9, Z7, Z5
 	VFNMADD231PS Z8, Z7, Z4
 	VFMADD231PS  Z8, Z6, Z5
-	VMOVUPS      (R11), Z6
-	VMOVUPS      64(R11), Z7
+	VMOVUPS      (R12), Z6
+	VMOVUPS      64(R12), Z7
 	VSUBPS       Z4, Z6, Z6
 	VSUBPS       Z5, Z7, Z7
-	VMOVUPS      Z6, (R11)
-	VMOVUPS      Z7, 64(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
-	MOVQ         CX, R11
+	VMOVUPS      Z6, (R12)
+	VMOVUPS      Z7, 64(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	MOVQ         DX, R12
-	ADDQ         LaneArgs_X+8(AX), R11
-	ADDQ         LaneArgs_M+8(AX), R12
-	MOVQ         LaneArgs_Depth+0(AX), R13
-	TESTQ        R13, R13
+	MOVQ         BX, R13
+	ADDQ         LaneArgs_X+8(AX), R12
+	ADDQ         LaneArgs_M+8(AX), R13
+	MOVQ         LaneArgs_Depth+0(AX), R14
+	TESTQ        R14, R14
 	JLE          skip405
 
 loop406:
-	VMOVUPS      (R11), Z6
-	VMOVUPS      64(R11), Z7
-	VMOVUPS      (R12), Z8
-	VMOVUPS      64(R12), Z9
+	VMOVUPS      (R12), Z6
+	VMOVUPS      64(R12), Z7
+	VMOVUPS      (R13), Z8
+	VMOVUPS      64(R13), Z9
 	VFNMADD231PS Z10, Z6, Z8
 	VFNMADD231PS Z11, Z6, Z9
 	VFMADD231PS  Z11, Z7, Z8
 	VFNMADD231PS Z10, Z7, Z9
-	VMOVUPS      Z8, (R12)
-	VMOVUPS      Z9, 64(R12)
-	VMOVUPS      (R12)(R8*1), Z8
-	VMOVUPS      64(R12)(R8*1), Z9
+	VMOVUPS      Z8, (R13)
+	VMOVUPS      Z9, 64(R13)
+	VMOVUPS      (R13)(R9*1), Z8
+	VMOVUPS      64(R13)(R9*1), Z9
 	VFNMADD231PS Z0, Z6, Z8
 	VFNMADD231PS Z1, Z6, Z9
 	VFMADD231PS  Z1, Z7, Z8
 	VFNMADD231PS Z0, Z7, Z9
-	VMOVUPS      Z8, (R12)(R8*1)
-	VMOVUPS      Z9, 64(R12)(R8*1)
-	VMOVUPS      (R12)(R8*2), Z8
-	VMOVUPS      64(R12)(R8*2), Z9
+	VMOVUPS      Z8, (R13)(R9*1)
+	VMOVUPS      Z9, 64(R13)(R9*1)
+	VMOVUPS      (R13)(R9*2), Z8
+	VMOVUPS      64(R13)(R9*2), Z9
 	VFNMADD231PS Z2, Z6, Z8
 	VFNMADD231PS Z3, Z6, Z9
 	VFMADD231PS  Z3, Z7, Z8
 	VFNMADD231PS Z2, Z7, Z9
-	VMOVUPS      Z8, (R12)(R8*2)
-	VMOVUPS      Z9, 64(R12)(R8*2)
-	VMOVUPS      (R12)(R9*1), Z8
-	VMOVUPS      64(R12)(R9*1), Z9
+	VMOVUPS      Z8, (R13)(R9*2)
+	VMOVUPS      Z9, 64(R13)(R9*2)
+	VMOVUPS      (R13)(R10*1), Z8
+	VMOVUPS      64(R13)(R10*1), Z9
 	VFNMADD231PS Z4, Z6, Z8
 	VFNMADD231PS Z5, Z6, Z9
 	VFMADD231PS  Z5, Z7, Z8
 	VFNMADD231PS Z4, Z7, Z9
-	VMOVUPS      Z8, (R12)(R9*1)
-	VMOVUPS      Z9, 64(R12)(R9*1)
-	ADDQ         SI, R11
+	VMOVUPS      Z8, (R13)(R10*1)
+	VMOVUPS      Z9, 64(R13)(R10*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop406
 
 skip405:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R10
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R11
 	JNZ  loop402
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
@@ -6959,53 +7192,58 @@ skip400:
 	JLT  skip407
 
 chunk408:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
 loop409:
-	MOVQ         DX, R10
-	VMOVUPS      (R10), Z0
-	VMOVUPS      64(R10), Z1
-	ADDQ         LaneArgs_Across+0(AX), R10
-	VMOVUPS      (R10), Z2
-	VMOVUPS      64(R10), Z3
-	ADDQ         LaneArgs_Across+0(AX), R10
+	MOVQ         BX, R11
+	VMOVUPS      (R11), Z0
+	VMOVUPS      64(R11), Z1
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z3
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
-	MOVQ         CX, R10
 	MOVQ         DX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
 	JLE          skip410
 
 loop411:
-	VMOVUPS      (R10), Z5
-	VMOVUPS      64(R10), Z6
+	VMOVUPS      (R11), Z5
+	VMOVUPS      64(R11), Z6
 	VXORPS       Z4, Z5, Z5
-	VMOVUPS      (R11), Z7
-	VMOVUPS      64(R11), Z8
+	VMOVUPS      (R12), Z7
+	VMOVUPS      64(R12), Z8
 	VFNMADD231PS Z7, Z5, Z0
 	VFNMADD231PS Z8, Z5, Z1
 	VFMADD231PS  Z8, Z6, Z0
 	VFNMADD231PS Z7, Z6, Z1
-	VMOVUPS      (R11)(R8*1), Z7
-	VMOVUPS      64(R11)(R8*1), Z8
+	VMOVUPS      (R12)(R9*1), Z7
+	VMOVUPS      64(R12)(R9*1), Z8
 	VFNMADD231PS Z7, Z5, Z2
 	VFNMADD231PS Z8, Z5, Z3
 	VFMADD231PS  Z8, Z6, Z2
 	VFNMADD231PS Z7, Z6, Z3
-	ADDQ         SI, R10
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop411
 
 skip410:
@@ -7014,69 +7252,74 @@ skip410:
 	VBROADCASTSS X4, Z4
 	VBROADCASTSS bits80000000_32<>+0(SB), Z5
 	VANDPS       Z5, Z4, Z4
-	VMOVUPS      (BX), Z5
-	VMOVUPS      64(BX), Z6
+	VMOVUPS      (SI), Z5
+	VMOVUPS      64(SI), Z6
 	VXORPS       Z4, Z6, Z4
-	MOVQ         DX, R10
+	MOVQ         BX, R11
 	VMULPS       Z5, Z0, Z6
 	VMULPS       Z5, Z1, Z7
 	VFNMADD231PS Z4, Z1, Z6
 	VFMADD231PS  Z4, Z0, Z7
-	VMOVUPS      (R10), Z0
-	VMOVUPS      64(R10), Z1
+	VMOVUPS      (R11), Z0
+	VMOVUPS      64(R11), Z1
 	VSUBPS       Z6, Z0, Z0
 	VSUBPS       Z7, Z1, Z1
-	VMOVUPS      Z0, (R10)
-	VMOVUPS      Z1, 64(R10)
-	ADDQ         LaneArgs_Across+0(AX), R10
+	VMOVUPS      Z0, (R11)
+	VMOVUPS      Z1, 64(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VMULPS       Z5, Z2, Z0
 	VMULPS       Z5, Z3, Z1
 	VFNMADD231PS Z4, Z3, Z0
 	VFMADD231PS  Z4, Z2, Z1
-	VMOVUPS      (R10), Z2
-	VMOVUPS      64(R10), Z3
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z3
 	VSUBPS       Z0, Z2, Z2
 	VSUBPS       Z1, Z3, Z3
-	VMOVUPS      Z2, (R10)
-	VMOVUPS      Z3, 64(R10)
-	ADDQ         LaneArgs_Across+0(AX), R10
-	MOVQ         CX, R10
+	VMOVUPS      Z2, (R11)
+	VMOVUPS      Z3, 64(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
 	MOVQ         DX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
 	JLE          skip412
 
 loop413:
-	VMOVUPS      (R10), Z2
-	VMOVUPS      64(R10), Z3
-	VMOVUPS      (R11), Z4
-	VMOVUPS      64(R11), Z5
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z3
+	VMOVUPS      (R12), Z4
+	VMOVUPS      64(R12), Z5
 	VFNMADD231PS Z6, Z2, Z4
 	VFNMADD231PS Z7, Z2, Z5
 	VFMADD231PS  Z7, Z3, Z4
 	VFNMADD231PS Z6, Z3, Z5
-	VMOVUPS      Z4, (R11)
-	VMOVUPS      Z5, 64(R11)
-	VMOVUPS      (R11)(R8*1), Z4
-	VMOVUPS      64(R11)(R8*1), Z5
+	VMOVUPS      Z4, (R12)
+	VMOVUPS      Z5, 64(R12)
+	VMOVUPS      (R12)(R9*1), Z4
+	VMOVUPS      64(R12)(R9*1), Z5
 	VFNMADD231PS Z0, Z2, Z4
 	VFNMADD231PS Z1, Z2, Z5
 	VFMADD231PS  Z1, Z3, Z4
 	VFNMADD231PS Z0, Z3, Z5
-	VMOVUPS      Z4, (R11)(R8*1)
-	VMOVUPS      Z5, 64(R11)(R8*1)
-	ADDQ         SI, R10
+	VMOVUPS      Z4, (R12)(R9*1)
+	VMOVUPS      Z5, 64(R12)(R9*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop413
 
 skip412:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R9
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R10
 	JNZ  loop409
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
@@ -7088,43 +7331,48 @@ skip407:
 	JLT  skip414
 
 chunk415:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
 
 loop416:
-	MOVQ         DX, R9
-	VMOVUPS      (R9), Z0
-	VMOVUPS      64(R9), Z1
-	ADDQ         LaneArgs_Across+0(AX), R9
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Z0
+	VMOVUPS      64(R10), Z1
+	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
-	MOVQ         CX, R9
 	MOVQ         DX, R10
-	ADDQ         LaneArgs_X+8(AX), R9
-	ADDQ         LaneArgs_M+8(AX), R10
-	MOVQ         LaneArgs_Depth+0(AX), R11
-	TESTQ        R11, R11
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
 	JLE          skip417
 
 loop418:
-	VMOVUPS      (R9), Z3
-	VMOVUPS      64(R9), Z4
+	VMOVUPS      (R10), Z3
+	VMOVUPS      64(R10), Z4
 	VXORPS       Z2, Z3, Z3
-	VMOVUPS      (R10), Z5
-	VMOVUPS      64(R10), Z6
+	VMOVUPS      (R11), Z5
+	VMOVUPS      64(R11), Z6
 	VFNMADD231PS Z5, Z3, Z0
 	VFNMADD231PS Z6, Z3, Z1
 	VFMADD231PS  Z6, Z4, Z0
 	VFNMADD231PS Z5, Z4, Z1
-	ADDQ         SI, R9
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop418
 
 skip417:
@@ -7133,50 +7381,55 @@ skip417:
 	VBROADCASTSS X2, Z2
 	VBROADCASTSS bits80000000_32<>+0(SB), Z3
 	VANDPS       Z3, Z2, Z2
-	VMOVUPS      (BX), Z3
-	VMOVUPS      64(BX), Z4
+	VMOVUPS      (SI), Z3
+	VMOVUPS      64(SI), Z4
 	VXORPS       Z2, Z4, Z2
-	MOVQ         DX, R9
+	MOVQ         BX, R10
 	VMULPS       Z3, Z0, Z4
 	VMULPS       Z3, Z1, Z3
 	VFNMADD231PS Z2, Z1, Z4
 	VFMADD231PS  Z2, Z0, Z3
-	VMOVUPS      (R9), Z0
-	VMOVUPS      64(R9), Z1
+	VMOVUPS      (R10), Z0
+	VMOVUPS      64(R10), Z1
 	VSUBPS       Z4, Z0, Z0
 	VSUBPS       Z3, Z1, Z1
-	VMOVUPS      Z0, (R9)
-	VMOVUPS      Z1, 64(R9)
-	ADDQ         LaneArgs_Across+0(AX), R9
-	MOVQ         CX, R9
+	VMOVUPS      Z0, (R10)
+	VMOVUPS      Z1, 64(R10)
+	ADDQ         LaneArgs_Across+0(AX), R10
 	MOVQ         DX, R10
-	ADDQ         LaneArgs_X+8(AX), R9
-	ADDQ         LaneArgs_M+8(AX), R10
-	MOVQ         LaneArgs_Depth+0(AX), R11
-	TESTQ        R11, R11
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
 	JLE          skip419
 
 loop420:
-	VMOVUPS      (R9), Z0
-	VMOVUPS      64(R9), Z1
-	VMOVUPS      (R10), Z2
-	VMOVUPS      64(R10), Z5
+	VMOVUPS      (R10), Z0
+	VMOVUPS      64(R10), Z1
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z5
 	VFNMADD231PS Z4, Z0, Z2
 	VFNMADD231PS Z3, Z0, Z5
 	VFMADD231PS  Z3, Z1, Z2
 	VFNMADD231PS Z4, Z1, Z5
-	VMOVUPS      Z2, (R10)
-	VMOVUPS      Z5, 64(R10)
-	ADDQ         SI, R9
+	VMOVUPS      Z2, (R11)
+	VMOVUPS      Z5, 64(R11)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop420
 
 skip419:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R8
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R9
 	JNZ  loop416
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
@@ -7184,6 +7437,7 @@ skip419:
 	JGE  chunk415
 
 skip414:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -7311,106 +7565,113 @@ loop426:
 	RET
 
 // func lanesDotAVX512F64(args *LaneArgs)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·lanesDotAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
 	JLT  skip427
 
 chunk428:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Across+0(AX), R9
-	LEAQ  (R9)(R9*2), R10
-	MOVQ  LaneArgs_Blocks+0(AX), R11
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
 loop429:
-	MOVQ    CX, R12
-	VMOVUPS (R12), Z0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z1
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z3
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z4
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z5
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z6
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z7
-	MOVQ    DX, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z5
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z6
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z7
 	MOVQ    BX, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
 	JLE     skip430
 
 loop431:
-	VMOVUPS      (R12), Z8
-	LEAQ         (R13)(R9*4), R15
-	VFNMADD231PD (R13), Z8, Z0
-	VFNMADD231PD (R13)(R9*1), Z8, Z1
-	VFNMADD231PD (R13)(R9*2), Z8, Z2
-	VFNMADD231PD (R13)(R10*1), Z8, Z3
-	VFNMADD231PD (R15), Z8, Z4
-	VFNMADD231PD (R15)(R9*1), Z8, Z5
-	VFNMADD231PD (R15)(R9*2), Z8, Z6
-	VFNMADD231PD (R15)(R10*1), Z8, Z7
-	ADDQ         DI, R12
+	VMOVUPS      (R13), Z8
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PD (R14), Z8, Z0
+	VFNMADD231PD (R14)(R10*1), Z8, Z1
+	VFNMADD231PD (R14)(R10*2), Z8, Z2
+	VFNMADD231PD (R14)(R11*1), Z8, Z3
+	VFNMADD231PD (BP), Z8, Z4
+	VFNMADD231PD (BP)(R10*1), Z8, Z5
+	VFNMADD231PD (BP)(R10*2), Z8, Z6
+	VFNMADD231PD (BP)(R11*1), Z8, Z7
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R13
-	DECQ         R14
+	ADDQ         R9, R14
+	DECQ         R15
 	JNZ          loop431
 
 skip430:
-	TESTQ   SI, SI
-	JEQ     skip432
-	VMOVUPS (SI), Z8
-	VDIVPD  Z8, Z0, Z0
-	VDIVPD  Z8, Z1, Z1
-	VDIVPD  Z8, Z2, Z2
-	VDIVPD  Z8, Z3, Z3
-	VDIVPD  Z8, Z4, Z4
-	VDIVPD  Z8, Z5, Z5
-	VDIVPD  Z8, Z6, Z6
-	VDIVPD  Z8, Z7, Z7
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       $0x00000080, CX
+	TESTQ      DI, DI
+	JEQ        skip432
+	VMOVUPS    (DI), Z8
+	VDIVPD     Z8, Z0, Z0
+	VDIVPD     Z8, Z1, Z1
+	VDIVPD     Z8, Z2, Z2
+	VDIVPD     Z8, Z3, Z3
+	VDIVPD     Z8, Z4, Z4
+	VDIVPD     Z8, Z5, Z5
+	VDIVPD     Z8, Z6, Z6
+	VDIVPD     Z8, Z7, Z7
 
 skip432:
-	MOVQ    CX, R12
-	VMOVUPS Z0, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z1, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z2, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z3, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z4, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z5, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z6, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z7, (R12)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R11
+	MOVQ    DX, R13
+	VMOVUPS Z0, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z1, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z2, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z3, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z4, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z5, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z6, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z7, (R13)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R12
 	JNZ     loop429
 	ADDQ    $0x08, (SP)
 	SUBQ    $0x08, 8(SP)
@@ -7422,71 +7683,77 @@ skip427:
 	JLT  skip433
 
 chunk434:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Across+0(AX), R9
-	LEAQ  (R9)(R9*2), R10
-	MOVQ  LaneArgs_Blocks+0(AX), R11
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
 loop435:
-	MOVQ    CX, R12
-	VMOVUPS (R12), Z0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z1
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z3
-	MOVQ    DX, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
 	MOVQ    BX, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
 	JLE     skip436
 
 loop437:
-	VMOVUPS      (R12), Z4
-	VFNMADD231PD (R13), Z4, Z0
-	VFNMADD231PD (R13)(R9*1), Z4, Z1
-	VFNMADD231PD (R13)(R9*2), Z4, Z2
-	VFNMADD231PD (R13)(R10*1), Z4, Z3
-	ADDQ         DI, R12
+	VMOVUPS      (R13), Z4
+	VFNMADD231PD (R14), Z4, Z0
+	VFNMADD231PD (R14)(R10*1), Z4, Z1
+	VFNMADD231PD (R14)(R10*2), Z4, Z2
+	VFNMADD231PD (R14)(R11*1), Z4, Z3
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R13
-	DECQ         R14
+	ADDQ         R9, R14
+	DECQ         R15
 	JNZ          loop437
 
 skip436:
-	TESTQ   SI, SI
-	JEQ     skip438
-	VMOVUPS (SI), Z4
-	VDIVPD  Z4, Z0, Z0
-	VDIVPD  Z4, Z1, Z1
-	VDIVPD  Z4, Z2, Z2
-	VDIVPD  Z4, Z3, Z3
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       $0x00000080, CX
+	TESTQ      DI, DI
+	JEQ        skip438
+	VMOVUPS    (DI), Z4
+	VDIVPD     Z4, Z0, Z0
+	VDIVPD     Z4, Z1, Z1
+	VDIVPD     Z4, Z2, Z2
+	VDIVPD     Z4, Z3, Z3
 
 skip438:
-	MOVQ    CX, R12
-	VMOVUPS Z0, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z1, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z2, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z3, (R12)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R11
+	MOVQ    DX, R13
+	VMOVUPS Z0, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z1, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z2, (R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z3, (R13)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R12
 	JNZ     loop435
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
@@ -7498,58 +7765,64 @@ skip433:
 	JLT  skip439
 
 chunk440:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Across+0(AX), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop441:
-	MOVQ    CX, R11
-	VMOVUPS (R11), Z0
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Z1
-	MOVQ    DX, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z1
 	MOVQ    BX, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip442
 
 loop443:
-	VMOVUPS      (R11), Z2
-	VFNMADD231PD (R12), Z2, Z0
-	VFNMADD231PD (R12)(R9*1), Z2, Z1
-	ADDQ         DI, R11
+	VMOVUPS      (R12), Z2
+	VFNMADD231PD (R13), Z2, Z0
+	VFNMADD231PD (R13)(R10*1), Z2, Z1
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R12
-	DECQ         R13
+	ADDQ         R9, R13
+	DECQ         R14
 	JNZ          loop443
 
 skip442:
-	TESTQ   SI, SI
-	JEQ     skip444
-	VMOVUPS (SI), Z2
-	VDIVPD  Z2, Z0, Z0
-	VDIVPD  Z2, Z1, Z1
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       $0x00000080, CX
+	TESTQ      DI, DI
+	JEQ        skip444
+	VMOVUPS    (DI), Z2
+	VDIVPD     Z2, Z0, Z0
+	VDIVPD     Z2, Z1, Z1
 
 skip444:
-	MOVQ    CX, R11
-	VMOVUPS Z0, (R11)
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS Z1, (R11)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R10
+	MOVQ    DX, R12
+	VMOVUPS Z0, (R12)
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS Z1, (R12)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R11
 	JNZ     loop441
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
@@ -7561,51 +7834,57 @@ skip439:
 	JLT  skip445
 
 chunk446:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  LaneArgs_D+0(AX), SI
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Y+8(AX), DI
-	ADDQ  DI, CX
-	MOVQ  (SP), DI
-	IMULQ LaneArgs_Across+0(AX), DI
-	ADDQ  DI, BX
-	MOVQ  LaneArgs_X+8(AX), DI
-	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
 loop447:
-	MOVQ    CX, R10
-	VMOVUPS (R10), Z0
-	MOVQ    DX, R10
+	MOVQ    DX, R11
+	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
 	JLE     skip448
 
 loop449:
-	VMOVUPS      (R10), Z1
-	VFNMADD231PD (R11), Z1, Z0
-	ADDQ         DI, R10
+	VMOVUPS      (R11), Z1
+	VFNMADD231PD (R12), Z1, Z0
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         R8, R11
-	DECQ         R12
+	ADDQ         R9, R12
+	DECQ         R13
 	JNZ          loop449
 
 skip448:
-	TESTQ   SI, SI
-	JEQ     skip450
-	VMOVUPS (SI), Z1
-	VDIVPD  Z1, Z0, Z0
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	ADDQ       $0x00000080, CX
+	TESTQ      DI, DI
+	JEQ        skip450
+	VMOVUPS    (DI), Z1
+	VDIVPD     Z1, Z0, Z0
 
 skip450:
-	MOVQ    CX, R10
-	VMOVUPS Z0, (R10)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R9
+	MOVQ    DX, R11
+	VMOVUPS Z0, (R11)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R10
 	JNZ     loop447
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
@@ -7613,6 +7892,7 @@ skip450:
 	JGE     chunk446
 
 skip445:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -8108,114 +8388,121 @@ skip481:
 	RET
 
 // func lanesReflectAVX512F64(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesReflectAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
 	JLT  skip483
 
 chunk484:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop485:
-	MOVQ         DX, R11
-	VMOVUPS      (R11), Z0
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Z1
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Z2
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Z3
-	ADDQ         LaneArgs_Across+0(AX), R11
+	MOVQ         BX, R12
+	VMOVUPS      (R12), Z0
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Z1
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Z2
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Z3
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
-	MOVQ         CX, R11
 	MOVQ         DX, R12
-	ADDQ         LaneArgs_X+8(AX), R11
-	ADDQ         LaneArgs_M+8(AX), R12
-	MOVQ         LaneArgs_Depth+0(AX), R13
-	TESTQ        R13, R13
+	MOVQ         BX, R13
+	ADDQ         LaneArgs_X+8(AX), R12
+	ADDQ         LaneArgs_M+8(AX), R13
+	MOVQ         LaneArgs_Depth+0(AX), R14
+	TESTQ        R14, R14
 	JLE          skip486
 
 loop487:
-	VMOVUPS      (R11), Z5
+	VMOVUPS      (R12), Z5
 	VXORPD       Z4, Z5, Z5
-	VFNMADD231PD (R12), Z5, Z0
-	VFNMADD231PD (R12)(R8*1), Z5, Z1
-	VFNMADD231PD (R12)(R8*2), Z5, Z2
-	VFNMADD231PD (R12)(R9*1), Z5, Z3
-	ADDQ         SI, R11
+	VFNMADD231PD (R13), Z5, Z0
+	VFNMADD231PD (R13)(R9*1), Z5, Z1
+	VFNMADD231PD (R13)(R9*2), Z5, Z2
+	VFNMADD231PD (R13)(R10*1), Z5, Z3
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop487
 
 skip486:
-	VMOVUPS (BX), Z4
-	MOVQ    DX, R11
+	VMOVUPS (SI), Z4
+	MOVQ    BX, R12
 	VMULPD  Z4, Z0, Z0
-	VMOVUPS (R11), Z5
+	VMOVUPS (R12), Z5
 	VSUBPD  Z0, Z5, Z5
-	VMOVUPS Z5, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
+	VMOVUPS Z5, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	VMULPD  Z4, Z1, Z1
-	VMOVUPS (R11), Z5
+	VMOVUPS (R12), Z5
 	VSUBPD  Z1, Z5, Z5
-	VMOVUPS Z5, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
+	VMOVUPS Z5, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	VMULPD  Z4, Z2, Z2
-	VMOVUPS (R11), Z5
+	VMOVUPS (R12), Z5
 	VSUBPD  Z2, Z5, Z5
-	VMOVUPS Z5, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
+	VMOVUPS Z5, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	VMULPD  Z4, Z3, Z3
-	VMOVUPS (R11), Z4
+	VMOVUPS (R12), Z4
 	VSUBPD  Z3, Z4, Z4
-	VMOVUPS Z4, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
-	MOVQ    CX, R11
+	VMOVUPS Z4, (R12)
+	ADDQ    LaneArgs_Across+0(AX), R12
 	MOVQ    DX, R12
-	ADDQ    LaneArgs_X+8(AX), R11
-	ADDQ    LaneArgs_M+8(AX), R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
+	MOVQ    BX, R13
+	ADDQ    LaneArgs_X+8(AX), R12
+	ADDQ    LaneArgs_M+8(AX), R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip488
 
 loop489:
-	VMOVUPS      (R11), Z4
-	VMOVUPS      (R12), Z5
+	VMOVUPS      (R12), Z4
+	VMOVUPS      (R13), Z5
 	VFNMADD231PD Z0, Z4, Z5
-	VMOVUPS      Z5, (R12)
-	VMOVUPS      (R12)(R8*1), Z5
+	VMOVUPS      Z5, (R13)
+	VMOVUPS      (R13)(R9*1), Z5
 	VFNMADD231PD Z1, Z4, Z5
-	VMOVUPS      Z5, (R12)(R8*1)
-	VMOVUPS      (R12)(R8*2), Z5
+	VMOVUPS      Z5, (R13)(R9*1)
+	VMOVUPS      (R13)(R9*2), Z5
 	VFNMADD231PD Z2, Z4, Z5
-	VMOVUPS      Z5, (R12)(R8*2)
-	VMOVUPS      (R12)(R9*1), Z5
+	VMOVUPS      Z5, (R13)(R9*2)
+	VMOVUPS      (R13)(R10*1), Z5
 	VFNMADD231PD Z3, Z4, Z5
-	VMOVUPS      Z5, (R12)(R9*1)
-	ADDQ         SI, R11
+	VMOVUPS      Z5, (R13)(R10*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop489
 
 skip488:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R10
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R11
 	JNZ  loop485
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
@@ -8227,81 +8514,87 @@ skip483:
 	JLT  skip490
 
 chunk491:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
 loop492:
-	MOVQ         DX, R10
-	VMOVUPS      (R10), Z0
-	ADDQ         LaneArgs_Across+0(AX), R10
-	VMOVUPS      (R10), Z1
-	ADDQ         LaneArgs_Across+0(AX), R10
+	MOVQ         BX, R11
+	VMOVUPS      (R11), Z0
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Z1
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
-	MOVQ         CX, R10
 	MOVQ         DX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
 	JLE          skip493
 
 loop494:
-	VMOVUPS      (R10), Z3
+	VMOVUPS      (R11), Z3
 	VXORPD       Z2, Z3, Z3
-	VFNMADD231PD (R11), Z3, Z0
-	VFNMADD231PD (R11)(R8*1), Z3, Z1
-	ADDQ         SI, R10
+	VFNMADD231PD (R12), Z3, Z0
+	VFNMADD231PD (R12)(R9*1), Z3, Z1
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop494
 
 skip493:
-	VMOVUPS (BX), Z2
-	MOVQ    DX, R10
+	VMOVUPS (SI), Z2
+	MOVQ    BX, R11
 	VMULPD  Z2, Z0, Z0
-	VMOVUPS (R10), Z3
+	VMOVUPS (R11), Z3
 	VSUBPD  Z0, Z3, Z3
-	VMOVUPS Z3, (R10)
-	ADDQ    LaneArgs_Across+0(AX), R10
+	VMOVUPS Z3, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
 	VMULPD  Z2, Z1, Z1
-	VMOVUPS (R10), Z2
+	VMOVUPS (R11), Z2
 	VSUBPD  Z1, Z2, Z2
-	VMOVUPS Z2, (R10)
-	ADDQ    LaneArgs_Across+0(AX), R10
-	MOVQ    CX, R10
+	VMOVUPS Z2, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
 	MOVQ    DX, R11
-	ADDQ    LaneArgs_X+8(AX), R10
-	ADDQ    LaneArgs_M+8(AX), R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
+	MOVQ    BX, R12
+	ADDQ    LaneArgs_X+8(AX), R11
+	ADDQ    LaneArgs_M+8(AX), R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
 	JLE     skip495
 
 loop496:
-	VMOVUPS      (R10), Z2
-	VMOVUPS      (R11), Z3
+	VMOVUPS      (R11), Z2
+	VMOVUPS      (R12), Z3
 	VFNMADD231PD Z0, Z2, Z3
-	VMOVUPS      Z3, (R11)
-	VMOVUPS      (R11)(R8*1), Z3
+	VMOVUPS      Z3, (R12)
+	VMOVUPS      (R12)(R9*1), Z3
 	VFNMADD231PD Z1, Z2, Z3
-	VMOVUPS      Z3, (R11)(R8*1)
-	ADDQ         SI, R10
+	VMOVUPS      Z3, (R12)(R9*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop496
 
 skip495:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R9
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R10
 	JNZ  loop492
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
@@ -8313,69 +8606,75 @@ skip490:
 	JLT  skip497
 
 chunk498:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
 
 loop499:
-	MOVQ         DX, R9
-	VMOVUPS      (R9), Z0
-	ADDQ         LaneArgs_Across+0(AX), R9
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Z0
+	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	MOVQ         CX, R9
 	MOVQ         DX, R10
-	ADDQ         LaneArgs_X+8(AX), R9
-	ADDQ         LaneArgs_M+8(AX), R10
-	MOVQ         LaneArgs_Depth+0(AX), R11
-	TESTQ        R11, R11
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
 	JLE          skip500
 
 loop501:
-	VMOVUPS      (R9), Z2
+	VMOVUPS      (R10), Z2
 	VXORPD       Z1, Z2, Z2
-	VFNMADD231PD (R10), Z2, Z0
-	ADDQ         SI, R9
+	VFNMADD231PD (R11), Z2, Z0
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop501
 
 skip500:
-	VMOVUPS (BX), Z1
-	MOVQ    DX, R9
+	VMOVUPS (SI), Z1
+	MOVQ    BX, R10
 	VMULPD  Z1, Z0, Z0
-	VMOVUPS (R9), Z1
+	VMOVUPS (R10), Z1
 	VSUBPD  Z0, Z1, Z1
-	VMOVUPS Z1, (R9)
-	ADDQ    LaneArgs_Across+0(AX), R9
-	MOVQ    CX, R9
+	VMOVUPS Z1, (R10)
+	ADDQ    LaneArgs_Across+0(AX), R10
 	MOVQ    DX, R10
-	ADDQ    LaneArgs_X+8(AX), R9
-	ADDQ    LaneArgs_M+8(AX), R10
-	MOVQ    LaneArgs_Depth+0(AX), R11
-	TESTQ   R11, R11
+	MOVQ    BX, R11
+	ADDQ    LaneArgs_X+8(AX), R10
+	ADDQ    LaneArgs_M+8(AX), R11
+	MOVQ    LaneArgs_Depth+0(AX), R12
+	TESTQ   R12, R12
 	JLE     skip502
 
 loop503:
-	VMOVUPS      (R9), Z1
-	VMOVUPS      (R10), Z2
+	VMOVUPS      (R10), Z1
+	VMOVUPS      (R11), Z2
 	VFNMADD231PD Z0, Z1, Z2
-	VMOVUPS      Z2, (R10)
-	ADDQ         SI, R9
+	VMOVUPS      Z2, (R11)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	ADDQ         $0x00000080, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop503
 
 skip502:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R8
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R9
 	JNZ  loop499
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
@@ -8383,6 +8682,7 @@ skip502:
 	JGE  chunk498
 
 skip497:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -8421,92 +8721,103 @@ loop505:
 	RET
 
 // func lanesDotAVX512F64Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesDotAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
 	JLT  skip506
 
 chunk507:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         LaneArgs_D+0(AX), SI
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Y+8(AX), DI
-	ADDQ         DI, CX
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Across+0(AX), DI
-	ADDQ         DI, BX
-	MOVQ         LaneArgs_X+8(AX), DI
-	MOVQ         LaneArgs_M+8(AX), R8
-	MOVQ         LaneArgs_Across+0(AX), R9
-	LEAQ         (R9)(R9*2), R10
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
+	MOVQ         LaneArgs_Across+0(AX), R10
+	LEAQ         (R10)(R10*2), R11
 	VBROADCASTSD LaneArgs_Im+0(AX), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDPD       Z1, Z0, Z0
-	MOVQ         LaneArgs_Blocks+0(AX), R11
+	MOVQ         LaneArgs_Blocks+0(AX), R12
 
 loop508:
-	MOVQ    CX, R12
-	VMOVUPS (R12), Z1
-	VMOVUPS 64(R12), Z2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z3
-	VMOVUPS 64(R12), Z4
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z5
-	VMOVUPS 64(R12), Z6
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z7
-	VMOVUPS 64(R12), Z8
-	MOVQ    DX, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z1
+	VMOVUPS 64(R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
+	VMOVUPS 64(R13), Z4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z5
+	VMOVUPS 64(R13), Z6
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z7
+	VMOVUPS 64(R13), Z8
 	MOVQ    BX, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
 	JLE     skip509
 
 loop510:
-	VMOVUPS      (R12), Z9
-	VMOVUPS      64(R12), Z10
+	VMOVUPS      (R13), Z9
+	VMOVUPS      64(R13), Z10
 	VXORPD       Z0, Z10, Z10
-	VMOVUPS      (R13), Z11
-	VMOVUPS      64(R13), Z12
+	VMOVUPS      (R14), Z11
+	VMOVUPS      64(R14), Z12
 	VFNMADD231PD Z11, Z9, Z1
 	VFNMADD231PD Z12, Z9, Z2
 	VFMADD231PD  Z12, Z10, Z1
 	VFNMADD231PD Z11, Z10, Z2
-	VMOVUPS      (R13)(R9*1), Z11
-	VMOVUPS      64(R13)(R9*1), Z12
+	VMOVUPS      (R14)(R10*1), Z11
+	VMOVUPS      64(R14)(R10*1), Z12
 	VFNMADD231PD Z11, Z9, Z3
 	VFNMADD231PD Z12, Z9, Z4
 	VFMADD231PD  Z12, Z10, Z3
 	VFNMADD231PD Z11, Z10, Z4
-	VMOVUPS      (R13)(R9*2), Z11
-	VMOVUPS      64(R13)(R9*2), Z12
+	VMOVUPS      (R14)(R10*2), Z11
+	VMOVUPS      64(R14)(R10*2), Z12
 	VFNMADD231PD Z11, Z9, Z5
 	VFNMADD231PD Z12, Z9, Z6
 	VFMADD231PD  Z12, Z10, Z5
 	VFNMADD231PD Z11, Z10, Z6
-	VMOVUPS      (R13)(R10*1), Z11
-	VMOVUPS      64(R13)(R10*1), Z12
+	VMOVUPS      (R14)(R11*1), Z11
+	VMOVUPS      64(R14)(R11*1), Z12
 	VFNMADD231PD Z11, Z9, Z7
 	VFNMADD231PD Z12, Z9, Z8
 	VFMADD231PD  Z12, Z10, Z7
 	VFNMADD231PD Z11, Z10, Z8
-	ADDQ         DI, R12
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         R8, R13
-	DECQ         R14
+	ADDQ         R9, R14
+	DECQ         R15
 	JNZ          loop510
 
 skip509:
-	TESTQ        SI, SI
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
+	TESTQ        DI, DI
 	JEQ          skip511
-	VMOVUPS      (SI), Z9
-	VMOVUPS      64(SI), Z10
+	VMOVUPS      (DI), Z9
+	VMOVUPS      64(DI), Z10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z11
 	VANDNPD      Z9, Z11, Z12
 	VANDNPD      Z10, Z11, Z11
@@ -8562,23 +8873,23 @@ skip509:
 	VMOVUPS      Z9, Z8
 
 skip511:
-	MOVQ    CX, R12
-	VMOVUPS Z1, (R12)
-	VMOVUPS Z2, 64(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z3, (R12)
-	VMOVUPS Z4, 64(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z5, (R12)
-	VMOVUPS Z6, 64(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z7, (R12)
-	VMOVUPS Z8, 64(R12)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R11
+	MOVQ    DX, R13
+	VMOVUPS Z1, (R13)
+	VMOVUPS Z2, 64(R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z3, (R13)
+	VMOVUPS Z4, 64(R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z5, (R13)
+	VMOVUPS Z6, 64(R13)
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS Z7, (R13)
+	VMOVUPS Z8, 64(R13)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R12
 	JNZ     loop508
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
@@ -8590,63 +8901,73 @@ skip506:
 	JLT  skip512
 
 chunk513:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         LaneArgs_D+0(AX), SI
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Y+8(AX), DI
-	ADDQ         DI, CX
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Across+0(AX), DI
-	ADDQ         DI, BX
-	MOVQ         LaneArgs_X+8(AX), DI
-	MOVQ         LaneArgs_M+8(AX), R8
-	MOVQ         LaneArgs_Across+0(AX), R9
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
+	MOVQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSD LaneArgs_Im+0(AX), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDPD       Z1, Z0, Z0
-	MOVQ         LaneArgs_Blocks+0(AX), R10
+	MOVQ         LaneArgs_Blocks+0(AX), R11
 
 loop514:
-	MOVQ    CX, R11
-	VMOVUPS (R11), Z1
-	VMOVUPS 64(R11), Z2
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Z3
-	VMOVUPS 64(R11), Z4
-	MOVQ    DX, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z1
+	VMOVUPS 64(R12), Z2
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z3
+	VMOVUPS 64(R12), Z4
 	MOVQ    BX, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip515
 
 loop516:
-	VMOVUPS      (R11), Z5
-	VMOVUPS      64(R11), Z6
+	VMOVUPS      (R12), Z5
+	VMOVUPS      64(R12), Z6
 	VXORPD       Z0, Z6, Z6
-	VMOVUPS      (R12), Z7
-	VMOVUPS      64(R12), Z8
+	VMOVUPS      (R13), Z7
+	VMOVUPS      64(R13), Z8
 	VFNMADD231PD Z7, Z5, Z1
 	VFNMADD231PD Z8, Z5, Z2
 	VFMADD231PD  Z8, Z6, Z1
 	VFNMADD231PD Z7, Z6, Z2
-	VMOVUPS      (R12)(R9*1), Z7
-	VMOVUPS      64(R12)(R9*1), Z8
+	VMOVUPS      (R13)(R10*1), Z7
+	VMOVUPS      64(R13)(R10*1), Z8
 	VFNMADD231PD Z7, Z5, Z3
 	VFNMADD231PD Z8, Z5, Z4
 	VFMADD231PD  Z8, Z6, Z3
 	VFNMADD231PD Z7, Z6, Z4
-	ADDQ         DI, R11
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         R8, R12
-	DECQ         R13
+	ADDQ         R9, R13
+	DECQ         R14
 	JNZ          loop516
 
 skip515:
-	TESTQ        SI, SI
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
+	TESTQ        DI, DI
 	JEQ          skip517
-	VMOVUPS      (SI), Z5
-	VMOVUPS      64(SI), Z6
+	VMOVUPS      (DI), Z5
+	VMOVUPS      64(DI), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
 	VANDNPD      Z5, Z7, Z8
 	VANDNPD      Z6, Z7, Z7
@@ -8686,17 +9007,17 @@ skip515:
 	VMOVUPS      Z5, Z4
 
 skip517:
-	MOVQ    CX, R11
-	VMOVUPS Z1, (R11)
-	VMOVUPS Z2, 64(R11)
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS Z3, (R11)
-	VMOVUPS Z4, 64(R11)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R10
+	MOVQ    DX, R12
+	VMOVUPS Z1, (R12)
+	VMOVUPS Z2, 64(R12)
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS Z3, (R12)
+	VMOVUPS Z4, 64(R12)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R11
 	JNZ     loop514
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
@@ -8708,53 +9029,63 @@ skip512:
 	JLT  skip518
 
 chunk519:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         LaneArgs_D+0(AX), SI
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Y+8(AX), DI
-	ADDQ         DI, CX
-	MOVQ         (SP), DI
-	IMULQ        LaneArgs_Across+0(AX), DI
-	ADDQ         DI, BX
-	MOVQ         LaneArgs_X+8(AX), DI
-	MOVQ         LaneArgs_M+8(AX), R8
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
 	VBROADCASTSD LaneArgs_Im+0(AX), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDPD       Z1, Z0, Z0
-	MOVQ         LaneArgs_Blocks+0(AX), R9
+	MOVQ         LaneArgs_Blocks+0(AX), R10
 
 loop520:
-	MOVQ    CX, R10
-	VMOVUPS (R10), Z1
-	VMOVUPS 64(R10), Z2
-	MOVQ    DX, R10
+	MOVQ    DX, R11
+	VMOVUPS (R11), Z1
+	VMOVUPS 64(R11), Z2
 	MOVQ    BX, R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
 	JLE     skip521
 
 loop522:
-	VMOVUPS      (R10), Z3
-	VMOVUPS      64(R10), Z4
+	VMOVUPS      (R11), Z3
+	VMOVUPS      64(R11), Z4
 	VXORPD       Z0, Z4, Z4
-	VMOVUPS      (R11), Z5
-	VMOVUPS      64(R11), Z6
+	VMOVUPS      (R12), Z5
+	VMOVUPS      64(R12), Z6
 	VFNMADD231PD Z5, Z3, Z1
 	VFNMADD231PD Z6, Z3, Z2
 	VFMADD231PD  Z6, Z4, Z1
 	VFNMADD231PD Z5, Z4, Z2
-	ADDQ         DI, R10
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         R8, R11
-	DECQ         R12
+	ADDQ         R9, R12
+	DECQ         R13
 	JNZ          loop522
 
 skip521:
-	TESTQ        SI, SI
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
+	TESTQ        DI, DI
 	JEQ          skip523
-	VMOVUPS      (SI), Z3
-	VMOVUPS      64(SI), Z4
+	VMOVUPS      (DI), Z3
+	VMOVUPS      64(DI), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
 	VANDNPD      Z3, Z5, Z6
 	VANDNPD      Z4, Z5, Z5
@@ -8786,14 +9117,14 @@ skip521:
 	VMOVUPS      Z3, Z2
 
 skip523:
-	MOVQ    CX, R10
-	VMOVUPS Z1, (R10)
-	VMOVUPS Z2, 64(R10)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	ADDQ    LaneArgs_D+16(AX), SI
-	DECQ    R9
+	MOVQ    DX, R11
+	VMOVUPS Z1, (R11)
+	VMOVUPS Z2, 64(R11)
+	ADDQ    LaneArgs_Y+16(AX), DX
+	ADDQ    LaneArgs_X+16(AX), BX
+	ADDQ    LaneArgs_M+16(AX), SI
+	ADDQ    LaneArgs_D+16(AX), DI
+	DECQ    R10
 	JNZ     loop520
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
@@ -8801,6 +9132,7 @@ skip523:
 	JGE     chunk519
 
 skip518:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -9111,189 +9443,200 @@ skip538:
 	RET
 
 // func lanesReflectAVX512F64Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesReflectAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
 	JLT  skip540
 
 chunk541:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop542:
-	MOVQ         DX, R11
-	VMOVUPS      (R11), Z0
-	VMOVUPS      64(R11), Z1
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Z2
-	VMOVUPS      64(R11), Z3
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Z4
-	VMOVUPS      64(R11), Z5
-	ADDQ         LaneArgs_Across+0(AX), R11
-	VMOVUPS      (R11), Z6
-	VMOVUPS      64(R11), Z7
-	ADDQ         LaneArgs_Across+0(AX), R11
+	MOVQ         BX, R12
+	VMOVUPS      (R12), Z0
+	VMOVUPS      64(R12), Z1
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Z2
+	VMOVUPS      64(R12), Z3
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Z4
+	VMOVUPS      64(R12), Z5
+	ADDQ         LaneArgs_Across+0(AX), R12
+	VMOVUPS      (R12), Z6
+	VMOVUPS      64(R12), Z7
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
-	MOVQ         CX, R11
 	MOVQ         DX, R12
-	ADDQ         LaneArgs_X+8(AX), R11
-	ADDQ         LaneArgs_M+8(AX), R12
-	MOVQ         LaneArgs_Depth+0(AX), R13
-	TESTQ        R13, R13
+	MOVQ         BX, R13
+	ADDQ         LaneArgs_X+8(AX), R12
+	ADDQ         LaneArgs_M+8(AX), R13
+	MOVQ         LaneArgs_Depth+0(AX), R14
+	TESTQ        R14, R14
 	JLE          skip543
 
 loop544:
-	VMOVUPS      (R11), Z9
-	VMOVUPS      64(R11), Z10
+	VMOVUPS      (R12), Z9
+	VMOVUPS      64(R12), Z10
 	VXORPD       Z8, Z9, Z9
-	VMOVUPS      (R12), Z11
-	VMOVUPS      64(R12), Z12
+	VMOVUPS      (R13), Z11
+	VMOVUPS      64(R13), Z12
 	VFNMADD231PD Z11, Z9, Z0
 	VFNMADD231PD Z12, Z9, Z1
 	VFMADD231PD  Z12, Z10, Z0
 	VFNMADD231PD Z11, Z10, Z1
-	VMOVUPS      (R12)(R8*1), Z11
-	VMOVUPS      64(R12)(R8*1), Z12
+	VMOVUPS      (R13)(R9*1), Z11
+	VMOVUPS      64(R13)(R9*1), Z12
 	VFNMADD231PD Z11, Z9, Z2
 	VFNMADD231PD Z12, Z9, Z3
 	VFMADD231PD  Z12, Z10, Z2
 	VFNMADD231PD Z11, Z10, Z3
-	VMOVUPS      (R12)(R8*2), Z11
-	VMOVUPS      64(R12)(R8*2), Z12
+	VMOVUPS      (R13)(R9*2), Z11
+	VMOVUPS      64(R13)(R9*2), Z12
 	VFNMADD231PD Z11, Z9, Z4
 	VFNMADD231PD Z12, Z9, Z5
 	VFMADD231PD  Z12, Z10, Z4
 	VFNMADD231PD Z11, Z10, Z5
-	VMOVUPS      (R12)(R9*1), Z11
-	VMOVUPS      64(R12)(R9*1), Z12
+	VMOVUPS      (R13)(R10*1), Z11
+	VMOVUPS      64(R13)(R10*1), Z12
 	VFNMADD231PD Z11, Z9, Z6
 	VFNMADD231PD Z12, Z9, Z7
 	VFMADD231PD  Z12, Z10, Z6
 	VFNMADD231PD Z11, Z10, Z7
-	ADDQ         SI, R11
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop544
 
 skip543:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
 	VANDPD       Z9, Z8, Z8
-	VMOVUPS      (BX), Z9
-	VMOVUPS      64(BX), Z10
+	VMOVUPS      (SI), Z9
+	VMOVUPS      64(SI), Z10
 	VXORPD       Z8, Z10, Z8
-	MOVQ         DX, R11
+	MOVQ         BX, R12
 	VMULPD       Z9, Z0, Z10
 	VMULPD       Z9, Z1, Z11
 	VFNMADD231PD Z8, Z1, Z10
 	VFMADD231PD  Z8, Z0, Z11
-	VMOVUPS      (R11), Z0
-	VMOVUPS      64(R11), Z1
+	VMOVUPS      (R12), Z0
+	VMOVUPS      64(R12), Z1
 	VSUBPD       Z10, Z0, Z0
 	VSUBPD       Z11, Z1, Z1
-	VMOVUPS      Z0, (R11)
-	VMOVUPS      Z1, 64(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      Z0, (R12)
+	VMOVUPS      Z1, 64(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VMULPD       Z9, Z2, Z0
 	VMULPD       Z9, Z3, Z1
 	VFNMADD231PD Z8, Z3, Z0
 	VFMADD231PD  Z8, Z2, Z1
-	VMOVUPS      (R11), Z2
-	VMOVUPS      64(R11), Z3
+	VMOVUPS      (R12), Z2
+	VMOVUPS      64(R12), Z3
 	VSUBPD       Z0, Z2, Z2
 	VSUBPD       Z1, Z3, Z3
-	VMOVUPS      Z2, (R11)
-	VMOVUPS      Z3, 64(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      Z2, (R12)
+	VMOVUPS      Z3, 64(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VMULPD       Z9, Z4, Z2
 	VMULPD       Z9, Z5, Z3
 	VFNMADD231PD Z8, Z5, Z2
 	VFMADD231PD  Z8, Z4, Z3
-	VMOVUPS      (R11), Z4
-	VMOVUPS      64(R11), Z5
+	VMOVUPS      (R12), Z4
+	VMOVUPS      64(R12), Z5
 	VSUBPD       Z2, Z4, Z4
 	VSUBPD       Z3, Z5, Z5
-	VMOVUPS      Z4, (R11)
-	VMOVUPS      Z5, 64(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      Z4, (R12)
+	VMOVUPS      Z5, 64(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	VMULPD       Z9, Z6, Z4
 	VMULPD       Z9, Z7, Z5
 	VFNMADD231PD Z8, Z7, Z4
 	VFMADD231PD  Z8, Z6, Z5
-	VMOVUPS      (R11), Z6
-	VMOVUPS      64(R11), Z7
+	VMOVUPS      (R12), Z6
+	VMOVUPS      64(R12), Z7
 	VSUBPD       Z4, Z6, Z6
 	VSUBPD       Z5, Z7, Z7
-	VMOVUPS      Z6, (R11)
-	VMOVUPS      Z7, 64(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
-	MOVQ         CX, R11
+	VMOVUPS      Z6, (R12)
+	VMOVUPS      Z7, 64(R12)
+	ADDQ         LaneArgs_Across+0(AX), R12
 	MOVQ         DX, R12
-	ADDQ         LaneArgs_X+8(AX), R11
-	ADDQ         LaneArgs_M+8(AX), R12
-	MOVQ         LaneArgs_Depth+0(AX), R13
-	TESTQ        R13, R13
+	MOVQ         BX, R13
+	ADDQ         LaneArgs_X+8(AX), R12
+	ADDQ         LaneArgs_M+8(AX), R13
+	MOVQ         LaneArgs_Depth+0(AX), R14
+	TESTQ        R14, R14
 	JLE          skip545
 
 loop546:
-	VMOVUPS      (R11), Z6
-	VMOVUPS      64(R11), Z7
-	VMOVUPS      (R12), Z8
-	VMOVUPS      64(R12), Z9
+	VMOVUPS      (R12), Z6
+	VMOVUPS      64(R12), Z7
+	VMOVUPS      (R13), Z8
+	VMOVUPS      64(R13), Z9
 	VFNMADD231PD Z10, Z6, Z8
 	VFNMADD231PD Z11, Z6, Z9
 	VFMADD231PD  Z11, Z7, Z8
 	VFNMADD231PD Z10, Z7, Z9
-	VMOVUPS      Z8, (R12)
-	VMOVUPS      Z9, 64(R12)
-	VMOVUPS      (R12)(R8*1), Z8
-	VMOVUPS      64(R12)(R8*1), Z9
+	VMOVUPS      Z8, (R13)
+	VMOVUPS      Z9, 64(R13)
+	VMOVUPS      (R13)(R9*1), Z8
+	VMOVUPS      64(R13)(R9*1), Z9
 	VFNMADD231PD Z0, Z6, Z8
 	VFNMADD231PD Z1, Z6, Z9
 	VFMADD231PD  Z1, Z7, Z8
 	VFNMADD231PD Z0, Z7, Z9
-	VMOVUPS      Z8, (R12)(R8*1)
-	VMOVUPS      Z9, 64(R12)(R8*1)
-	VMOVUPS      (R12)(R8*2), Z8
-	VMOVUPS      64(R12)(R8*2), Z9
+	VMOVUPS      Z8, (R13)(R9*1)
+	VMOVUPS      Z9, 64(R13)(R9*1)
+	VMOVUPS      (R13)(R9*2), Z8
+	VMOVUPS      64(R13)(R9*2), Z9
 	VFNMADD231PD Z2, Z6, Z8
 	VFNMADD231PD Z3, Z6, Z9
 	VFMADD231PD  Z3, Z7, Z8
 	VFNMADD231PD Z2, Z7, Z9
-	VMOVUPS      Z8, (R12)(R8*2)
-	VMOVUPS      Z9, 64(R12)(R8*2)
-	VMOVUPS      (R12)(R9*1), Z8
-	VMOVUPS      64(R12)(R9*1), Z9
+	VMOVUPS      Z8, (R13)(R9*2)
+	VMOVUPS      Z9, 64(R13)(R9*2)
+	VMOVUPS      (R13)(R10*1), Z8
+	VMOVUPS      64(R13)(R10*1), Z9
 	VFNMADD231PD Z4, Z6, Z8
 	VFNMADD231PD Z5, Z6, Z9
 	VFMADD231PD  Z5, Z7, Z8
 	VFNMADD231PD Z4, Z7, Z9
-	VMOVUPS      Z8, (R12)(R9*1)
-	VMOVUPS      Z9, 64(R12)(R9*1)
-	ADDQ         SI, R11
+	VMOVUPS      Z8, (R13)(R10*1)
+	VMOVUPS      Z9, 64(R13)(R10*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         DI, R12
-	DECQ         R13
+	ADDQ         R8, R13
+	DECQ         R14
 	JNZ          loop546
 
 skip545:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R10
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R11
 	JNZ  loop542
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
@@ -9305,122 +9648,132 @@ skip540:
 	JLT  skip547
 
 chunk548:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
 loop549:
-	MOVQ         DX, R10
-	VMOVUPS      (R10), Z0
-	VMOVUPS      64(R10), Z1
-	ADDQ         LaneArgs_Across+0(AX), R10
-	VMOVUPS      (R10), Z2
-	VMOVUPS      64(R10), Z3
-	ADDQ         LaneArgs_Across+0(AX), R10
+	MOVQ         BX, R11
+	VMOVUPS      (R11), Z0
+	VMOVUPS      64(R11), Z1
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z3
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
-	MOVQ         CX, R10
 	MOVQ         DX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
 	JLE          skip550
 
 loop551:
-	VMOVUPS      (R10), Z5
-	VMOVUPS      64(R10), Z6
+	VMOVUPS      (R11), Z5
+	VMOVUPS      64(R11), Z6
 	VXORPD       Z4, Z5, Z5
-	VMOVUPS      (R11), Z7
-	VMOVUPS      64(R11), Z8
+	VMOVUPS      (R12), Z7
+	VMOVUPS      64(R12), Z8
 	VFNMADD231PD Z7, Z5, Z0
 	VFNMADD231PD Z8, Z5, Z1
 	VFMADD231PD  Z8, Z6, Z0
 	VFNMADD231PD Z7, Z6, Z1
-	VMOVUPS      (R11)(R8*1), Z7
-	VMOVUPS      64(R11)(R8*1), Z8
+	VMOVUPS      (R12)(R9*1), Z7
+	VMOVUPS      64(R12)(R9*1), Z8
 	VFNMADD231PD Z7, Z5, Z2
 	VFNMADD231PD Z8, Z5, Z3
 	VFMADD231PD  Z8, Z6, Z2
 	VFNMADD231PD Z7, Z6, Z3
-	ADDQ         SI, R10
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop551
 
 skip550:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
-	VMOVUPS      (BX), Z5
-	VMOVUPS      64(BX), Z6
+	VMOVUPS      (SI), Z5
+	VMOVUPS      64(SI), Z6
 	VXORPD       Z4, Z6, Z4
-	MOVQ         DX, R10
+	MOVQ         BX, R11
 	VMULPD       Z5, Z0, Z6
 	VMULPD       Z5, Z1, Z7
 	VFNMADD231PD Z4, Z1, Z6
 	VFMADD231PD  Z4, Z0, Z7
-	VMOVUPS      (R10), Z0
-	VMOVUPS      64(R10), Z1
+	VMOVUPS      (R11), Z0
+	VMOVUPS      64(R11), Z1
 	VSUBPD       Z6, Z0, Z0
 	VSUBPD       Z7, Z1, Z1
-	VMOVUPS      Z0, (R10)
-	VMOVUPS      Z1, 64(R10)
-	ADDQ         LaneArgs_Across+0(AX), R10
+	VMOVUPS      Z0, (R11)
+	VMOVUPS      Z1, 64(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VMULPD       Z5, Z2, Z0
 	VMULPD       Z5, Z3, Z1
 	VFNMADD231PD Z4, Z3, Z0
 	VFMADD231PD  Z4, Z2, Z1
-	VMOVUPS      (R10), Z2
-	VMOVUPS      64(R10), Z3
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z3
 	VSUBPD       Z0, Z2, Z2
 	VSUBPD       Z1, Z3, Z3
-	VMOVUPS      Z2, (R10)
-	VMOVUPS      Z3, 64(R10)
-	ADDQ         LaneArgs_Across+0(AX), R10
-	MOVQ         CX, R10
+	VMOVUPS      Z2, (R11)
+	VMOVUPS      Z3, 64(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
 	MOVQ         DX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
 	JLE          skip552
 
 loop553:
-	VMOVUPS      (R10), Z2
-	VMOVUPS      64(R10), Z3
-	VMOVUPS      (R11), Z4
-	VMOVUPS      64(R11), Z5
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z3
+	VMOVUPS      (R12), Z4
+	VMOVUPS      64(R12), Z5
 	VFNMADD231PD Z6, Z2, Z4
 	VFNMADD231PD Z7, Z2, Z5
 	VFMADD231PD  Z7, Z3, Z4
 	VFNMADD231PD Z6, Z3, Z5
-	VMOVUPS      Z4, (R11)
-	VMOVUPS      Z5, 64(R11)
-	VMOVUPS      (R11)(R8*1), Z4
-	VMOVUPS      64(R11)(R8*1), Z5
+	VMOVUPS      Z4, (R12)
+	VMOVUPS      Z5, 64(R12)
+	VMOVUPS      (R12)(R9*1), Z4
+	VMOVUPS      64(R12)(R9*1), Z5
 	VFNMADD231PD Z0, Z2, Z4
 	VFNMADD231PD Z1, Z2, Z5
 	VFMADD231PD  Z1, Z3, Z4
 	VFNMADD231PD Z0, Z3, Z5
-	VMOVUPS      Z4, (R11)(R8*1)
-	VMOVUPS      Z5, 64(R11)(R8*1)
-	ADDQ         SI, R10
+	VMOVUPS      Z4, (R12)(R9*1)
+	VMOVUPS      Z5, 64(R12)(R9*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         DI, R11
-	DECQ         R12
+	ADDQ         R8, R12
+	DECQ         R13
 	JNZ          loop553
 
 skip552:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R9
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R10
 	JNZ  loop549
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
@@ -9432,93 +9785,103 @@ skip547:
 	JLT  skip554
 
 chunk555:
-	MOVQ  LaneArgs_X+0(AX), CX
-	MOVQ  LaneArgs_M+0(AX), DX
-	MOVQ  LaneArgs_D+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, DX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
 
 loop556:
-	MOVQ         DX, R9
-	VMOVUPS      (R9), Z0
-	VMOVUPS      64(R9), Z1
-	ADDQ         LaneArgs_Across+0(AX), R9
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Z0
+	VMOVUPS      64(R10), Z1
+	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
-	MOVQ         CX, R9
 	MOVQ         DX, R10
-	ADDQ         LaneArgs_X+8(AX), R9
-	ADDQ         LaneArgs_M+8(AX), R10
-	MOVQ         LaneArgs_Depth+0(AX), R11
-	TESTQ        R11, R11
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
 	JLE          skip557
 
 loop558:
-	VMOVUPS      (R9), Z3
-	VMOVUPS      64(R9), Z4
+	VMOVUPS      (R10), Z3
+	VMOVUPS      64(R10), Z4
 	VXORPD       Z2, Z3, Z3
-	VMOVUPS      (R10), Z5
-	VMOVUPS      64(R10), Z6
+	VMOVUPS      (R11), Z5
+	VMOVUPS      64(R11), Z6
 	VFNMADD231PD Z5, Z3, Z0
 	VFNMADD231PD Z6, Z3, Z1
 	VFMADD231PD  Z6, Z4, Z0
 	VFNMADD231PD Z5, Z4, Z1
-	ADDQ         SI, R9
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop558
 
 skip557:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
 	VANDPD       Z3, Z2, Z2
-	VMOVUPS      (BX), Z3
-	VMOVUPS      64(BX), Z4
+	VMOVUPS      (SI), Z3
+	VMOVUPS      64(SI), Z4
 	VXORPD       Z2, Z4, Z2
-	MOVQ         DX, R9
+	MOVQ         BX, R10
 	VMULPD       Z3, Z0, Z4
 	VMULPD       Z3, Z1, Z3
 	VFNMADD231PD Z2, Z1, Z4
 	VFMADD231PD  Z2, Z0, Z3
-	VMOVUPS      (R9), Z0
-	VMOVUPS      64(R9), Z1
+	VMOVUPS      (R10), Z0
+	VMOVUPS      64(R10), Z1
 	VSUBPD       Z4, Z0, Z0
 	VSUBPD       Z3, Z1, Z1
-	VMOVUPS      Z0, (R9)
-	VMOVUPS      Z1, 64(R9)
-	ADDQ         LaneArgs_Across+0(AX), R9
-	MOVQ         CX, R9
+	VMOVUPS      Z0, (R10)
+	VMOVUPS      Z1, 64(R10)
+	ADDQ         LaneArgs_Across+0(AX), R10
 	MOVQ         DX, R10
-	ADDQ         LaneArgs_X+8(AX), R9
-	ADDQ         LaneArgs_M+8(AX), R10
-	MOVQ         LaneArgs_Depth+0(AX), R11
-	TESTQ        R11, R11
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
 	JLE          skip559
 
 loop560:
-	VMOVUPS      (R9), Z0
-	VMOVUPS      64(R9), Z1
-	VMOVUPS      (R10), Z2
-	VMOVUPS      64(R10), Z5
+	VMOVUPS      (R10), Z0
+	VMOVUPS      64(R10), Z1
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z5
 	VFNMADD231PD Z4, Z0, Z2
 	VFNMADD231PD Z3, Z0, Z5
 	VFMADD231PD  Z3, Z1, Z2
 	VFNMADD231PD Z4, Z1, Z5
-	VMOVUPS      Z2, (R10)
-	VMOVUPS      Z5, 64(R10)
-	ADDQ         SI, R9
+	VMOVUPS      Z2, (R11)
+	VMOVUPS      Z5, 64(R11)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	PREFETCHT1   192(CX)
+	ADDQ         $0x00000100, CX
 	ADDQ         DI, R10
-	DECQ         R11
+	ADDQ         R8, R11
+	DECQ         R12
 	JNZ          loop560
 
 skip559:
-	ADDQ LaneArgs_X+16(AX), CX
-	ADDQ LaneArgs_M+16(AX), DX
-	ADDQ LaneArgs_D+16(AX), BX
-	DECQ R8
+	ADDQ LaneArgs_X+16(AX), DX
+	ADDQ LaneArgs_M+16(AX), BX
+	ADDQ LaneArgs_D+16(AX), SI
+	DECQ R9
 	JNZ  loop556
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
@@ -9526,5 +9889,6 @@ skip559:
 	JGE  chunk555
 
 skip554:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET

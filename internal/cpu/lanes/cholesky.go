@@ -31,7 +31,7 @@ func (e *Engine) Cholesky(factor, a backend.Array, upper, check bool) error {
 		}
 		w.store(out, stored)
 		w.spoil(out, l, n, &bad)
-	}, &in.layout)
+	}, in, out)
 	return bad.err(check)
 }
 
@@ -57,5 +57,5 @@ func (e *Engine) CholeskyGrad(grad, factor, cotangent backend.Array, upper bool)
 			}
 		}
 		w.store(out, stored)
-	}, &lower.layout, &given.layout)
+	}, lower, given, out)
 }

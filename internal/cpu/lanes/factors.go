@@ -8,38 +8,37 @@ import (
 
 // factors is a batch of factorizations, kept interleaved for the solves to come.
 type factors struct {
-	engine *Engine
-	layout
-	count, rows, cols int
-	cells             []byte
-	extra             []byte // pivots or reflectors' scales: one for each column
-	extraSize         int    // bytes of extra for a column of a block
+	engine    *Engine
+	operand   // its data are cells
+	count     int
+	extra     []byte // pivots or reflectors' scales: one for each column
+	extraSize int    // bytes of extra for a column of a block
 }
 
 func (e *Engine) newFactors(a backend.Array, extraSize int) (factors, *operand) {
 	in, batch := e.result(a)
 	count := shape.Size(batch)
 	blocks := (count + e.width - 1) / e.width
-	return factors{
-		engine: e, layout: in.layout, count: count, rows: in.rows, cols: in.cols, extraSize: extraSize,
-		cells: parallel.Get[byte](blocks * in.block), extra: parallel.Get[byte](blocks * in.cols * extraSize),
-	}, in
+	f := factors{engine: e, operand: *in, count: count, extraSize: extraSize}
+	f.data, f.stride = parallel.Get[byte](blocks*in.block), in.block/e.width
+	f.extra = parallel.Get[byte](blocks * in.cols * extraSize)
+	return f, in
 }
 
 // Bytes is the amount of memory held.
-func (f *factors) Bytes() int { return len(f.cells) + len(f.extra) }
+func (f *factors) Bytes() int { return len(f.data) + len(f.extra) }
 
 // Release recycles that memory.
 func (f *factors) Release() {
-	parallel.Put(f.cells)
+	parallel.Put(f.data)
 	parallel.Put(f.extra)
-	f.cells, f.extra = nil, nil
+	f.data, f.extra = nil, nil
 }
 
 // group returns the worker's blocks, and a row of their extras.
 func (f *factors) group(w *worker) (cells, extra grid) {
 	block, next := w.first/w.width, f.cols*f.extraSize
-	return w.grid(&f.layout, address(f.cells[block*f.block:])),
+	return w.grid(&f.layout, address(f.data[block*f.block:])),
 		grid{at: address(f.extra[block*next:]), right: f.extraSize, next: next}
 }
 
@@ -49,5 +48,5 @@ func (f *factors) Unpack(to backend.Array) {
 	f.engine.run(f.count, 0, func(w *worker) {
 		cells, _ := f.group(w)
 		w.store(out, cells)
-	}, &f.layout)
+	}, &f.operand, out)
 }

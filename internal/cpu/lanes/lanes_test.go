@@ -19,9 +19,9 @@ func TestLU(t *testing.T) {
 			f, packed := t.LU(t.batch(as)), t.empty(t.count, n, n)
 			f.Unpack(packed)
 			for i, lu := range t.members(packed) {
-				pa := append(matrix{}, as[i]...)
-				for j := range n {
-					p := f.Pivot(i, j)
+				pa, pivots := append(matrix{}, as[i]...), make([]int, n)
+				f.Pivots(i, pivots)
+				for j, p := range pivots {
 					pa[j], pa[p] = pa[p], pa[j]
 				}
 				l := lu.part(backend.Lower|backend.Strict, 0).plus(identity(n))

@@ -41,7 +41,7 @@ func (e *Engine) LU(a backend.Array) *LU {
 			}
 		}
 		w.eachBad(a, n, f.bad.note)
-	}, &f.layout)
+	}, in, &f.operand)
 	return &f
 }
 
@@ -98,15 +98,16 @@ func (f *LU) Solve(x, b backend.Array, op backend.Op, check bool) error {
 		if singular {
 			w.spoil(out, lu, n, new(firstBad))
 		}
-	}, &f.layout, &rhs.layout)
+	}, &f.operand, rhs, out)
 	return nil
 }
 
-// Pivot is the row that was exchanged with row j of a member.
-func (f *LU) Pivot(member, j int) int {
-	if j == f.rows-1 {
-		return j
+// Pivots sets rows[j] to the row that was exchanged with row j of a member.
+func (f *LU) Pivots(member int, rows []int) {
+	width, last := f.engine.width, f.rows-1
+	below := f.extra[member/width*f.cols*width+member%width:]
+	for j := range last {
+		rows[j] = j + int(below[j*width])
 	}
-	width := f.engine.width
-	return j + int(f.extra[(member/width*f.cols+j)*width+member%width])
+	rows[last] = last
 }

@@ -12,16 +12,23 @@ type operand struct {
 	data       []byte
 	rows, cols int
 	loop       shape.Loop // finds the member for each position in the batch
+	stride     int        // bytes between members, or uneven
 	re, im     float64    // scale the two parts of an element as it moves
 }
+
+const uneven = -1
 
 // operand describes the part t of each member of a, broadcast to the given batch.
 func (e *Engine) operand(a backend.Array, batch []int, t backend.Triangle) *operand {
 	own, rows, cols := shape.Split(a.Shape)
-	return &operand{
+	o := &operand{
 		layout: e.layout(rows, cols, t), data: a.Host, rows: rows, cols: cols,
-		loop: shape.NewLoop(batch, own), re: 1, im: 1,
+		loop: shape.NewLoop(batch, own), stride: uneven, re: 1, im: 1,
 	}
+	if len(o.loop.Dims) == 1 {
+		o.stride = o.loop.Strides[0][0] * o.member
+	}
+	return o
 }
 
 // result describes the whole of a, and returns its batch shape.
@@ -49,11 +56,11 @@ func (o *operand) at(position int) []byte {
 // which is harmless only if members of this group follow.
 func (w *worker) direct(o *operand) int {
 	switch {
-	case len(o.loop.Dims) > 1:
+	case o.stride == uneven:
 		return 0
 	case o.member >= kernel.QuadBytes:
 		return w.members / w.width
-	case o.loop.Strides[0][0] == 0:
+	case o.stride == 0:
 		return 0
 	}
 	return max(0, w.members-kernel.QuadBytes/o.member) / w.width
@@ -91,7 +98,7 @@ func (w *worker) store(o *operand, g grid) {
 
 func (w *worker) moveDirect(move func(*kernel.LaneArgs), g grid, o *operand, blocks int) {
 	if blocks > 0 {
-		w.move(move, g, o, 0, blocks, address(o.at(w.first)), o.loop.Strides[0][0]*o.member)
+		w.move(move, g, o, 0, blocks, address(o.data[w.first*o.stride:]), o.stride)
 	}
 }
 

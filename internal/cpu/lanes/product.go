@@ -10,11 +10,10 @@ func (e *Engine) Product(c backend.Array, p backend.Product, factors ...backend.
 	out, batch := e.result(c)
 	out.re, out.im = -p.Scale, -p.Scale // Dot subtracts
 	var in []*operand
-	layouts := []*layout{&out.layout}
 	for i, f := range factors {
 		o := e.operand(f, batch, backend.Full)
 		e.conjugateIf([]backend.Op{p.A, p.B}[i%2].Conjugates(), o)
-		in, layouts = append(in, o), append(layouts, &o.layout)
+		in = append(in, o)
 	}
 	m, n := out.rows, out.cols
 	_, depth := p.A.Dims(in[0].rows, in[0].cols)
@@ -36,5 +35,5 @@ func (e *Engine) Product(c backend.Array, p backend.Product, factors ...backend.
 			}
 		}
 		w.store(out, c)
-	}, layouts...)
+	}, append(in, out)...)
 }

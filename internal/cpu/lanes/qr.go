@@ -22,7 +22,7 @@ func (e *Engine) QR(a backend.Array) *QR {
 				w.reflect(a.from(0, j+1), a, tau, j, m, n-1-j, -1)
 			}
 		}
-	}, &f.layout)
+	}, in, &f.operand)
 	return f
 }
 
@@ -31,7 +31,7 @@ func (w *worker) reflect(b, qr, tau grid, j, m, k int, sign float64) {
 	a := &w.args
 	a.M, a.Across, a.X, a.D = b.column(j, 0), b.right, qr.column(j, j), tau.row(0, j)
 	a.Depth, a.Width, a.Im = m-1-j, k, sign
-	w.kernels.Reflect(a)
+	w.prefetching(w.kernels.Reflect)
 }
 
 // ApplyQ sets x to Q·B, or to Qᴴ·B if adjoint, where Q has the shape of A. The batch of A is x's.
@@ -58,5 +58,29 @@ func (f *QR) ApplyQ(x, b backend.Array, adjoint bool) {
 			}
 		}
 		w.store(out, x) // under adjoint, the first n rows
-	}, &f.layout, &in.layout, &out.layout)
+	}, &f.operand, in, out)
+}
+
+// R sets r to the triangular factors.
+func (f *QR) R(r backend.Array) {
+	out, _ := f.engine.result(r)
+	f.engine.run(f.count, 0, func(w *worker) {
+		qr, _ := f.group(w)
+		r := w.zeros(&out.layout)
+		for i := range f.cols {
+			w.copy(r.row(i, i), qr.row(i, i), f.cols-i, 1)
+		}
+		w.store(out, r)
+	}, &f.operand, out)
+}
+
+// Tau sets tau, a batch of rows, to the reflectors' scales.
+func (f *QR) Tau(tau backend.Array) {
+	out, _ := f.engine.result(tau)
+	f.engine.run(f.count, 0, func(w *worker) {
+		_, scales := f.group(w)
+		row := w.reserve(&out.layout)
+		w.copy(row.row(0, 0), scales.row(0, 0), f.cols, 1)
+		w.store(out, row)
+	}, out)
 }

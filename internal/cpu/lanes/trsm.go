@@ -22,7 +22,7 @@ func (e *Engine) TriangularSolve(x, a, b backend.Array, t backend.Triangle, op b
 		if !t.IsStrict() {
 			w.spoil(out, a, n, &bad)
 		}
-	}, &matrix.layout, &rhs.layout)
+	}, matrix, rhs, out)
 	return bad.err(check)
 }
 

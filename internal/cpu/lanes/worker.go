@@ -24,13 +24,16 @@ type worker struct {
 	scratch         []byte
 	used            int    // bytes of scratch
 	stage           []byte // holds a block's members side by side, if they do not lie so already
+	upcoming        []span // of the next group's memory, not yet prefetched
 }
 
+type span struct{ start, end uintptr }
+
 // run calls body on groups that cover a batch of count members. Body may reserve each
-// of the layouts once, and does about steps multiplications for each member.
-func (e *Engine) run(count, steps int, body func(*worker), layouts ...*layout) {
+// operand's layout once, and does about steps multiplications for each member.
+func (e *Engine) run(count, steps int, body func(*worker), operands ...*operand) {
 	var block, member int
-	for _, l := range layouts {
+	for _, l := range operands {
 		block, member = block+l.block, max(member, l.member)
 	}
 	blocks := (count + e.width - 1) / e.width
@@ -41,11 +44,19 @@ func (e *Engine) run(count, steps int, body func(*worker), layouts ...*layout) {
 	parallel.For(groups, nanoseconds, func(lo, hi int) {
 		memory := parallel.Get[byte](perGroup*block + e.width*member + kernel.QuadBytes)
 		w := &worker{Engine: e, scratch: memory[:perGroup*block], stage: memory[perGroup*block:]}
+		spans := make([]span, len(operands))
 		for group := lo; group < hi; group++ {
 			w.first, w.used = group*size, 0
 			w.members = min(size, count-w.first)
 			w.blocks = min(perGroup, blocks-group*perGroup)
 			w.args.Blocks = w.blocks
+			w.upcoming = spans[:0]
+			for _, o := range operands {
+				if o.stride > 0 && group+1 < hi {
+					start := address(o.data) + uintptr((w.first+size)*o.stride)
+					w.upcoming = append(w.upcoming, span{start, start + uintptr(size*o.stride)})
+				}
+			}
 			body(w)
 		}
 		parallel.Put(memory)
@@ -74,7 +85,22 @@ func (w *worker) dot(y, x kernel.Line, m grid, d kernel.Line, depth, width int, 
 	a := &w.args
 	a.Y, a.X, a.M, a.Across, a.D = y, x, m.column(0, 0), m.right, d
 	a.Depth, a.Width, a.Im = depth, width, sign
-	w.kernels.Dot(a)
+	w.prefetching(w.kernels.Dot)
+}
+
+// prefetching calls a kernel that prefetches, and points it at what is next needed.
+func (w *worker) prefetching(run func(*kernel.LaneArgs)) {
+	if len(w.upcoming) == 0 {
+		w.args.Ahead = address(w.scratch)
+		run(&w.args)
+		return
+	}
+	next := &w.upcoming[0]
+	w.args.Ahead = next.start
+	run(&w.args)
+	if next.start = w.args.Ahead; next.start >= next.end {
+		w.upcoming = w.upcoming[1:]
+	}
 }
 
 // copy sets n cells of y to those of x, with their imaginary parts scaled.

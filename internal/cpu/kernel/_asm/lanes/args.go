@@ -12,6 +12,7 @@ type gen struct {
 	vec.Vec
 	parts int     // vectors in a cell
 	args  vec.Int // a *kernel.LaneArgs
+	ahead vec.Int // its field Ahead, in a kernel that prefetches
 }
 
 func (g gen) field(name string) Mem { return vec.Field(g.args, "LaneArgs", name) }

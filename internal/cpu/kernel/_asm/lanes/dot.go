@@ -8,6 +8,8 @@ import (
 )
 
 func (g gen) dot() {
+	g.ahead = vec.Copy(g.field("Ahead"))
+	defer MOVQ(g.ahead, g.field("Ahead"))
 	g.tiles(8/g.parts, func(first Op, width int) {
 		y, x, m, d := g.line("Y"), g.line("X"), g.line("M"), g.line("D")
 		skip(y.p, first, y.step)
@@ -29,6 +31,7 @@ func (g gen) dot() {
 					g.mulSubCell(sums[j], xp, mp(j))
 				}
 			})
+			g.prefetch()
 			TESTQ(d.p, d.p)
 			vec.Unless(JEQ, func() {
 				divide := g.divider(g.load(d.head()))
@@ -41,6 +44,17 @@ func (g gen) dot() {
 			overTile(func(j int, cell Mem) { g.store(cell, sums[j]) })
 		}, y, x, m, d)
 	})
+}
+
+// prefetch asks for two cells' worth of the next group. Spread through the arithmetic,
+// these requests hide the time that memory takes.
+func (g gen) prefetch() {
+	const cacheLine = 64
+	size := 2 * g.parts * g.Bytes
+	for at := 0; at < size; at += cacheLine {
+		PREFETCHT1(vec.At(g.ahead).Offset(at))
+	}
+	ADDQ(U32(size), g.ahead)
 }
 
 // walker loads the strides for a loop over Depth, and returns that loop. It moves x and m,
@@ -57,6 +71,7 @@ func (g gen) walker(width int) func(x, m line, body func(xp number, mp func(j in
 	return func(x, m line, body func(number, func(int) Mem)) {
 		vec.RepeatAny(g.field("Depth"), func() {
 			body(g.load(x.head()), vec.Strided(m.p, across, across3, width))
+			g.prefetch()
 			ADDQ(xStep, x.p)
 			ADDQ(mStep, m.p)
 		})

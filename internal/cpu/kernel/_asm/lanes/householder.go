@@ -1,6 +1,7 @@
 package main
 
 import (
+	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
@@ -42,6 +43,8 @@ func (g gen) householder() {
 }
 
 func (g gen) reflect() {
+	g.ahead = vec.Copy(g.field("Ahead"))
+	defer MOVQ(g.ahead, g.field("Ahead"))
 	g.tiles(4, func(first Op, width int) {
 		x, m, d := g.line("X"), g.line("M"), g.line("D")
 		skip(m.p, first, g.field("Across"))
