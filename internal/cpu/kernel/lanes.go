@@ -41,6 +41,10 @@ type Lanes struct {
 	// Reflect applies that H, or Hᴴ if Im is negative, to M's columns, given X and D as
 	// Householder left them. The columns have Depth + 1 cells.
 	Reflect func(*LaneArgs)
+
+	// Outer sets each member of C to the masked Σ x·y, for a column x and a row y, with no
+	// interleaving. It writes OuterBytes for a row that is shorter, and writes rows in order.
+	Outer func(*OuterArgs)
 }
 
 // A Line is a run of evenly spaced cells in each block. Its memory must be
@@ -61,6 +65,20 @@ type LaneArgs struct {
 	Ahead        uintptr // Dot and Reflect prefetch from here as they work, and move it on
 	Bad          uint64  // a bit for each lane
 }
+
+// OuterArgs holds the operands of Lanes.Outer. Its sizes are in bytes, and its addresses are as a Line's.
+type OuterArgs struct {
+	C                     uintptr
+	X, Y                  [2]uintptr
+	Pairs, Members        int
+	ColumnBytes, RowBytes int
+	NextX, NextY          int
+	Mask                  uintptr       // element j − i from here is ANDed with cᵢⱼ
+	Scales                [2][2]float64 // for (Re y, Im y) as Re x multiplies it, and for (Im y, Re y) as Im x does
+}
+
+// OuterBytes is the width of Outer's stores, in every set: memory bounds it, and its rows are short.
+const OuterBytes = 32
 
 // A Quad says, in bytes, where some adjacent elements lie in a member and in a block.
 type Quad struct{ Member, Block uint32 }

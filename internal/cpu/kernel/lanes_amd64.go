@@ -26,6 +26,8 @@ func lanesHouseholderAVX2F32(args *LaneArgs)
 
 func lanesReflectAVX2F32(args *LaneArgs)
 
+func lanesOuterAVX2F32(args *OuterArgs)
+
 func lanesCopyAVX2F32Complex(args *LaneArgs)
 
 func lanesDotAVX2F32Complex(args *LaneArgs)
@@ -41,6 +43,8 @@ func lanesCheckAVX2F32Complex(args *LaneArgs)
 func lanesHouseholderAVX2F32Complex(args *LaneArgs)
 
 func lanesReflectAVX2F32Complex(args *LaneArgs)
+
+func lanesOuterAVX2F32Complex(args *OuterArgs)
 
 func lanesPackAVX2F64(args *LaneArgs)
 
@@ -64,6 +68,8 @@ func lanesHouseholderAVX2F64(args *LaneArgs)
 
 func lanesReflectAVX2F64(args *LaneArgs)
 
+func lanesOuterAVX2F64(args *OuterArgs)
+
 func lanesCopyAVX2F64Complex(args *LaneArgs)
 
 func lanesDotAVX2F64Complex(args *LaneArgs)
@@ -79,6 +85,8 @@ func lanesCheckAVX2F64Complex(args *LaneArgs)
 func lanesHouseholderAVX2F64Complex(args *LaneArgs)
 
 func lanesReflectAVX2F64Complex(args *LaneArgs)
+
+func lanesOuterAVX2F64Complex(args *OuterArgs)
 
 func lanesPackAVX512F32(args *LaneArgs)
 

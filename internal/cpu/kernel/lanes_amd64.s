@@ -1289,6 +1289,150 @@ skip77:
 	VZEROUPPER
 	RET
 
+// func lanesOuterAVX2F32(args *OuterArgs)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VXORPS       X0, X0, X0
+	VCVTSD2SS    OuterArgs_Scales+8(AX), X0, X0
+	VBROADCASTSS X0, Y0
+	VXORPS       X1, X1, X1
+	VCVTSD2SS    OuterArgs_Scales+0(AX), X1, X1
+	VBROADCASTSS X1, Y1
+	VUNPCKLPS    Y0, Y1, Y0
+	CMPQ         OuterArgs_Pairs+0(AX), $0x01
+	JEQ          skip84
+	MOVQ         OuterArgs_C+0(AX), CX
+	MOVQ         OuterArgs_RowBytes+0(AX), DX
+	MOVQ         OuterArgs_X+0(AX), BX
+	MOVQ         OuterArgs_Y+0(AX), SI
+	MOVQ         OuterArgs_X+8(AX), DI
+	MOVQ         OuterArgs_Y+8(AX), R8
+	MOVQ         DX, R9
+	SHRQ         $0x02, R9
+	VMOVQ        R9, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         OuterArgs_Members+0(AX), R9
+
+loop85:
+	MOVQ $0x00000000, R10
+
+strip86:
+	VMASKMOVPS (SI)(R10*1), Y1, Y3
+	VMULPS     Y0, Y3, Y3
+	VMASKMOVPS (R8)(R10*1), Y1, Y4
+	VMULPS     Y0, Y4, Y4
+	LEAQ       (CX)(R10*1), R11
+	MOVQ       OuterArgs_Mask+0(AX), R12
+	MOVQ       $0x00000000, R13
+	ADDQ       R10, R12
+
+row87:
+	VBROADCASTSS (BX)(R13*1), Y5
+	VFMADD213PS  Y2, Y3, Y5
+	VBROADCASTSS (DI)(R13*1), Y6
+	VFMADD231PS  Y6, Y4, Y5
+	VANDPS       (R12), Y5, Y5
+	VMOVUPS      Y5, (R11)
+	ADDQ         DX, R11
+	SUBQ         $0x04, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
+	JLT          row87
+	LEAQ         -32(DX), R12
+	CMPQ         R10, R12
+	JGE          skip88
+	ADDQ         $0x20, R10
+	CMPQ         R10, R12
+	CMOVQGT      R12, R10
+	JMP          strip86
+
+skip88:
+	SUBQ R10, R11
+	MOVQ R11, CX
+	ADDQ OuterArgs_NextX+0(AX), BX
+	ADDQ OuterArgs_NextY+0(AX), SI
+	ADDQ OuterArgs_NextX+0(AX), DI
+	ADDQ OuterArgs_NextY+0(AX), R8
+	DECQ R9
+	JNZ  loop85
+	VZEROUPPER
+	RET
+
+skip84:
+	MOVQ         OuterArgs_C+0(AX), CX
+	MOVQ         OuterArgs_RowBytes+0(AX), DX
+	MOVQ         OuterArgs_X+0(AX), BX
+	MOVQ         OuterArgs_Y+0(AX), SI
+	MOVQ         DX, DI
+	SHRQ         $0x02, DI
+	VMOVQ        DI, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         OuterArgs_Members+0(AX), DI
+
+loop89:
+	MOVQ $0x00000000, R8
+
+strip90:
+	VMASKMOVPS (SI)(R8*1), Y1, Y3
+	VMULPS     Y0, Y3, Y3
+	LEAQ       (CX)(R8*1), R9
+	MOVQ       OuterArgs_Mask+0(AX), R10
+	MOVQ       $0x00000000, R11
+	ADDQ       R8, R10
+
+row91:
+	VBROADCASTSS (BX)(R11*1), Y4
+	VFMADD213PS  Y2, Y3, Y4
+	VANDPS       (R10), Y4, Y4
+	VMOVUPS      Y4, (R9)
+	ADDQ         DX, R9
+	SUBQ         $0x04, R10
+	ADDQ         $0x04, R11
+	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
+	JLT          row91
+	LEAQ         -32(DX), R10
+	CMPQ         R8, R10
+	JGE          skip92
+	ADDQ         $0x20, R8
+	CMPQ         R8, R10
+	CMOVQGT      R10, R8
+	JMP          strip90
+
+skip92:
+	SUBQ R8, R9
+	MOVQ R9, CX
+	ADDQ OuterArgs_NextX+0(AX), BX
+	ADDQ OuterArgs_NextY+0(AX), SI
+	DECQ DI
+	JNZ  loop89
+	VZEROUPPER
+	RET
+
+DATA iota_32<>+0(SB)/4, $0x00000000
+DATA iota_32<>+4(SB)/4, $0x00000001
+DATA iota_32<>+8(SB)/4, $0x00000002
+DATA iota_32<>+12(SB)/4, $0x00000003
+DATA iota_32<>+16(SB)/4, $0x00000004
+DATA iota_32<>+20(SB)/4, $0x00000005
+DATA iota_32<>+24(SB)/4, $0x00000006
+DATA iota_32<>+28(SB)/4, $0x00000007
+DATA iota_32<>+32(SB)/4, $0x00000008
+DATA iota_32<>+36(SB)/4, $0x00000009
+DATA iota_32<>+40(SB)/4, $0x0000000a
+DATA iota_32<>+44(SB)/4, $0x0000000b
+DATA iota_32<>+48(SB)/4, $0x0000000c
+DATA iota_32<>+52(SB)/4, $0x0000000d
+DATA iota_32<>+56(SB)/4, $0x0000000e
+DATA iota_32<>+60(SB)/4, $0x0000000f
+GLOBL iota_32<>(SB), RODATA|NOPTR, $64
+
 // func lanesCopyAVX2F32Complex(args *LaneArgs)
 // Requires: AVX, AVX2, FMA3
 TEXT ·lanesCopyAVX2F32Complex(SB), NOSPLIT, $0-8
@@ -1304,12 +1448,12 @@ TEXT ·lanesCopyAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop84:
+loop93:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop85:
+loop94:
 	VMOVUPS     (SI), Y3
 	VMOVUPS     32(SI), Y4
 	VFMADD213PS Y2, Y0, Y3
@@ -1319,11 +1463,11 @@ loop85:
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop85
+	JNZ         loop94
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop84
+	JNZ         loop93
 	VZEROUPPER
 	RET
 
@@ -1336,9 +1480,9 @@ TEXT ·lanesDotAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip86
+	JLT  skip95
 
-chunk87:
+chunk96:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -1360,7 +1504,7 @@ chunk87:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop88:
+loop97:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -1377,9 +1521,9 @@ loop88:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip89
+	JLE     skip98
 
-loop90:
+loop99:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPS       Y0, Y10, Y10
@@ -1413,14 +1557,14 @@ loop90:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop90
+	JNZ          loop99
 
-skip89:
+skip98:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip91
+	JEQ          skip100
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y11
@@ -1477,7 +1621,7 @@ skip89:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip91:
+skip100:
 	MOVQ    DX, R13
 	VMOVUPS Y1, (R13)
 	VMOVUPS Y2, 32(R13)
@@ -1495,17 +1639,17 @@ skip91:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop88
+	JNZ     loop97
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk87
+	JGE     chunk96
 
-skip86:
+skip95:
 	CMPQ 8(SP), $0x02
-	JLT  skip92
+	JLT  skip101
 
-chunk93:
+chunk102:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -1526,7 +1670,7 @@ chunk93:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop94:
+loop103:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -1537,9 +1681,9 @@ loop94:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip95
+	JLE     skip104
 
-loop96:
+loop105:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPS       Y0, Y6, Y6
@@ -1561,14 +1705,14 @@ loop96:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop96
+	JNZ          loop105
 
-skip95:
+skip104:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip97
+	JEQ          skip106
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSS bits80000000_32<>+0(SB), Y7
@@ -1609,7 +1753,7 @@ skip95:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip97:
+skip106:
 	MOVQ    DX, R12
 	VMOVUPS Y1, (R12)
 	VMOVUPS Y2, 32(R12)
@@ -1621,17 +1765,17 @@ skip97:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop94
+	JNZ     loop103
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk93
+	JGE     chunk102
 
-skip92:
+skip101:
 	CMPQ 8(SP), $0x01
-	JLT  skip98
+	JLT  skip107
 
-chunk99:
+chunk108:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -1651,7 +1795,7 @@ chunk99:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop100:
+loop109:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -1659,9 +1803,9 @@ loop100:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip101
+	JLE     skip110
 
-loop102:
+loop111:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPS       Y0, Y4, Y4
@@ -1677,14 +1821,14 @@ loop102:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop102
+	JNZ          loop111
 
-skip101:
+skip110:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip103
+	JEQ          skip112
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSS bits80000000_32<>+0(SB), Y5
@@ -1717,7 +1861,7 @@ skip101:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip103:
+skip112:
 	MOVQ    DX, R11
 	VMOVUPS Y1, (R11)
 	VMOVUPS Y2, 32(R11)
@@ -1726,13 +1870,13 @@ skip103:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop100
+	JNZ     loop109
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk99
+	JGE     chunk108
 
-skip98:
+skip107:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -1747,7 +1891,7 @@ TEXT ·lanesPivotAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop104:
+loop113:
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	VANDNPS Y2, Y0, Y2
@@ -1759,9 +1903,9 @@ loop104:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip105
+	JLE     skip114
 
-loop106:
+loop115:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDD    Y1, Y4, Y4
 	VMOVUPS   (SI), Y5
@@ -1773,9 +1917,9 @@ loop106:
 	VBLENDVPS Y6, Y5, Y2, Y2
 	VBLENDVPS Y6, Y4, Y3, Y3
 	DECQ      DI
-	JNZ       loop106
+	JNZ       loop115
 
-skip105:
+skip114:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSWB    X2, X2, X2
@@ -1783,7 +1927,7 @@ skip105:
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop104
+	JNZ          loop113
 	VZEROUPPER
 	RET
 
@@ -1798,7 +1942,7 @@ TEXT ·lanesDivideAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop107:
+loop116:
 	VMOVUPS      (DX), Y3
 	VMOVUPS      32(DX), Y4
 	VANDNPS      Y3, Y0, Y5
@@ -1830,7 +1974,7 @@ loop107:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop108:
+loop117:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
 	VMULPS       Y5, Y6, Y6
@@ -1843,11 +1987,11 @@ loop108:
 	VMOVUPS      Y9, 32(SI)
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop108
+	JNZ          loop117
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop107
+	JNZ          loop116
 	VZEROUPPER
 	RET
 
@@ -1861,7 +2005,7 @@ TEXT ·lanesRootAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop109:
+loop118:
 	VSQRTPS (CX), Y2
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y0, 32(CX)
@@ -1871,9 +2015,9 @@ loop109:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	LEAQ    -1(R8), R8
 	TESTQ   R8, R8
-	JLE     skip110
+	JLE     skip119
 
-loop111:
+loop120:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
@@ -1885,13 +2029,13 @@ loop111:
 	VMOVUPS Y0, (SI)
 	VMOVUPS Y0, 32(SI)
 	DECQ    R8
-	JNZ     loop111
+	JNZ     loop120
 
-skip110:
+skip119:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop109
+	JNZ  loop118
 	VZEROUPPER
 	RET
 
@@ -1905,11 +2049,11 @@ TEXT ·lanesCheckAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop112:
+loop121:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop113:
+loop122:
 	VMOVUPS     (SI), Y2
 	VMOVUPS     32(SI), Y3
 	VANDNPS     Y2, Y0, Y4
@@ -1922,10 +2066,10 @@ loop113:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop113
+	JNZ         loop122
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop112
+	JNZ         loop121
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -1940,7 +2084,7 @@ TEXT ·lanesHouseholderAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop114:
+loop123:
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	VANDNPS Y2, Y0, Y4
@@ -1952,9 +2096,9 @@ loop114:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip115
+	JLE     skip124
 
-loop116:
+loop125:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y6
 	VMOVUPS 32(SI), Y7
@@ -1965,9 +2109,9 @@ loop116:
 	VMAXPS  Y6, Y4, Y4
 	VORPS   Y7, Y5, Y5
 	DECQ    DI
-	JNZ     loop116
+	JNZ     loop125
 
-skip115:
+skip124:
 	VCMPPS       $0x00, Y1, Y5, Y5
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y6
 	VANDPS       Y6, Y4, Y4
@@ -1979,7 +2123,7 @@ skip115:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop117:
+loop126:
 	VMOVUPS      (SI), Y7
 	VMOVUPS      32(SI), Y8
 	VMULPS       Y4, Y7, Y7
@@ -1988,7 +2132,7 @@ loop117:
 	VFMADD231PS  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop117
+	JNZ          loop126
 	VMULPS       Y4, Y2, Y7
 	VMULPS       Y4, Y3, Y3
 	VSQRTPS      Y6, Y6
@@ -2021,9 +2165,9 @@ loop117:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	LEAQ         -1(DI), DI
 	TESTQ        DI, DI
-	JLE          skip118
+	JLE          skip127
 
-loop119:
+loop128:
 	ADDQ         LaneArgs_Y+8(AX), SI
 	VMOVUPS      (SI), Y5
 	VMOVUPS      32(SI), Y6
@@ -2036,13 +2180,13 @@ loop119:
 	VMOVUPS      Y7, (SI)
 	VMOVUPS      Y8, 32(SI)
 	DECQ         DI
-	JNZ          loop119
+	JNZ          loop128
 
-skip118:
+skip127:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop114
+	JNZ  loop123
 	VZEROUPPER
 	RET
 
@@ -2055,9 +2199,9 @@ TEXT ·lanesReflectAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip120
+	JLT  skip129
 
-chunk121:
+chunk130:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2070,7 +2214,7 @@ chunk121:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop122:
+loop131:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -2091,9 +2235,9 @@ loop122:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip123
+	JLE          skip132
 
-loop124:
+loop133:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPS       Y8, Y9, Y9
@@ -2127,9 +2271,9 @@ loop124:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop124
+	JNZ          loop133
 
-skip123:
+skip132:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Y8
@@ -2189,9 +2333,9 @@ skip123:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip125
+	JLE          skip134
 
-loop126:
+loop135:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -2232,24 +2376,24 @@ loop126:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop126
+	JNZ          loop135
 
-skip125:
+skip134:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop122
+	JNZ  loop131
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk121
+	JGE  chunk130
 
-skip120:
+skip129:
 	CMPQ 8(SP), $0x02
-	JLT  skip127
+	JLT  skip136
 
-chunk128:
+chunk137:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2261,7 +2405,7 @@ chunk128:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop129:
+loop138:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -2276,9 +2420,9 @@ loop129:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip130
+	JLE          skip139
 
-loop131:
+loop140:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPS       Y4, Y5, Y5
@@ -2300,9 +2444,9 @@ loop131:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop131
+	JNZ          loop140
 
-skip130:
+skip139:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Y4
@@ -2340,9 +2484,9 @@ skip130:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip132
+	JLE          skip141
 
-loop133:
+loop142:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -2367,24 +2511,24 @@ loop133:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop133
+	JNZ          loop142
 
-skip132:
+skip141:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop129
+	JNZ  loop138
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk128
+	JGE  chunk137
 
-skip127:
+skip136:
 	CMPQ 8(SP), $0x01
-	JLT  skip134
+	JLT  skip143
 
-chunk135:
+chunk144:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2395,7 +2539,7 @@ chunk135:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop136:
+loop145:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -2407,9 +2551,9 @@ loop136:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip137
+	JLE          skip146
 
-loop138:
+loop147:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPS       Y2, Y3, Y3
@@ -2425,9 +2569,9 @@ loop138:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop138
+	JNZ          loop147
 
-skip137:
+skip146:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Y2
@@ -2454,9 +2598,9 @@ skip137:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip139
+	JLE          skip148
 
-loop140:
+loop149:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -2473,21 +2617,166 @@ loop140:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop140
+	JNZ          loop149
 
-skip139:
+skip148:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop136
+	JNZ  loop145
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk135
+	JGE  chunk144
 
-skip134:
+skip143:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesOuterAVX2F32Complex(args *OuterArgs)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VXORPS       X0, X0, X0
+	VCVTSD2SS    OuterArgs_Scales+8(AX), X0, X0
+	VBROADCASTSS X0, Y0
+	VXORPS       X1, X1, X1
+	VCVTSD2SS    OuterArgs_Scales+0(AX), X1, X1
+	VBROADCASTSS X1, Y1
+	VUNPCKLPS    Y0, Y1, Y0
+	VXORPS       X1, X1, X1
+	VCVTSD2SS    OuterArgs_Scales+24(AX), X1, X1
+	VBROADCASTSS X1, Y1
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    OuterArgs_Scales+16(AX), X2, X2
+	VBROADCASTSS X2, Y2
+	VUNPCKLPS    Y1, Y2, Y1
+	CMPQ         OuterArgs_Pairs+0(AX), $0x01
+	JEQ          skip150
+	MOVQ         OuterArgs_C+0(AX), CX
+	MOVQ         OuterArgs_RowBytes+0(AX), DX
+	MOVQ         OuterArgs_X+0(AX), BX
+	MOVQ         OuterArgs_Y+0(AX), SI
+	MOVQ         OuterArgs_X+8(AX), DI
+	MOVQ         OuterArgs_Y+8(AX), R8
+	MOVQ         DX, R9
+	SHRQ         $0x02, R9
+	VMOVQ        R9, X2
+	VBROADCASTSS X2, Y2
+	VMOVUPS      iota_32<>+0(SB), Y3
+	VPCMPGTD     Y3, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         OuterArgs_Members+0(AX), R9
+
+loop151:
+	MOVQ $0x00000000, R10
+
+strip152:
+	VMASKMOVPS (SI)(R10*1), Y2, Y4
+	VMULPS     Y0, Y4, Y5
+	VPERMILPS  $0xb1, Y4, Y4
+	VMULPS     Y1, Y4, Y4
+	VMASKMOVPS (R8)(R10*1), Y2, Y6
+	VMULPS     Y0, Y6, Y7
+	VPERMILPS  $0xb1, Y6, Y6
+	VMULPS     Y1, Y6, Y6
+	LEAQ       (CX)(R10*1), R11
+	MOVQ       OuterArgs_Mask+0(AX), R12
+	MOVQ       $0x00000000, R13
+	ADDQ       R10, R12
+
+row153:
+	VBROADCASTSS (BX)(R13*1), Y8
+	VFMADD213PS  Y3, Y5, Y8
+	VBROADCASTSS 4(BX)(R13*1), Y9
+	VFMADD231PS  Y9, Y4, Y8
+	VBROADCASTSS (DI)(R13*1), Y9
+	VFMADD231PS  Y9, Y7, Y8
+	VBROADCASTSS 4(DI)(R13*1), Y9
+	VFMADD231PS  Y9, Y6, Y8
+	VANDPS       (R12), Y8, Y8
+	VMOVUPS      Y8, (R11)
+	ADDQ         DX, R11
+	SUBQ         $0x08, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
+	JLT          row153
+	LEAQ         -32(DX), R12
+	CMPQ         R10, R12
+	JGE          skip154
+	ADDQ         $0x20, R10
+	CMPQ         R10, R12
+	CMOVQGT      R12, R10
+	JMP          strip152
+
+skip154:
+	SUBQ R10, R11
+	MOVQ R11, CX
+	ADDQ OuterArgs_NextX+0(AX), BX
+	ADDQ OuterArgs_NextY+0(AX), SI
+	ADDQ OuterArgs_NextX+0(AX), DI
+	ADDQ OuterArgs_NextY+0(AX), R8
+	DECQ R9
+	JNZ  loop151
+	VZEROUPPER
+	RET
+
+skip150:
+	MOVQ         OuterArgs_C+0(AX), CX
+	MOVQ         OuterArgs_RowBytes+0(AX), DX
+	MOVQ         OuterArgs_X+0(AX), BX
+	MOVQ         OuterArgs_Y+0(AX), SI
+	MOVQ         DX, DI
+	SHRQ         $0x02, DI
+	VMOVQ        DI, X2
+	VBROADCASTSS X2, Y2
+	VMOVUPS      iota_32<>+0(SB), Y3
+	VPCMPGTD     Y3, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         OuterArgs_Members+0(AX), DI
+
+loop155:
+	MOVQ $0x00000000, R8
+
+strip156:
+	VMASKMOVPS (SI)(R8*1), Y2, Y4
+	VMULPS     Y0, Y4, Y5
+	VPERMILPS  $0xb1, Y4, Y4
+	VMULPS     Y1, Y4, Y4
+	LEAQ       (CX)(R8*1), R9
+	MOVQ       OuterArgs_Mask+0(AX), R10
+	MOVQ       $0x00000000, R11
+	ADDQ       R8, R10
+
+row157:
+	VBROADCASTSS (BX)(R11*1), Y6
+	VFMADD213PS  Y3, Y5, Y6
+	VBROADCASTSS 4(BX)(R11*1), Y7
+	VFMADD231PS  Y7, Y4, Y6
+	VANDPS       (R10), Y6, Y6
+	VMOVUPS      Y6, (R9)
+	ADDQ         DX, R9
+	SUBQ         $0x08, R10
+	ADDQ         $0x08, R11
+	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
+	JLT          row157
+	LEAQ         -32(DX), R10
+	CMPQ         R8, R10
+	JGE          skip158
+	ADDQ         $0x20, R8
+	CMPQ         R8, R10
+	CMOVQGT      R10, R8
+	JMP          strip156
+
+skip158:
+	SUBQ R8, R9
+	MOVQ R9, CX
+	ADDQ OuterArgs_NextX+0(AX), BX
+	ADDQ OuterArgs_NextY+0(AX), SI
+	DECQ DI
+	JNZ  loop155
 	VZEROUPPER
 	RET
 
@@ -2504,11 +2793,11 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop141:
+loop159:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop142:
+loop160:
 	MOVLQZX        (R8), R10
 	MOVLQZX        4(R8), R11
 	ADDQ           CX, R10
@@ -2524,11 +2813,11 @@ loop142:
 	VMOVUPS        Y3, 32(DX)(R11*1)
 	ADDQ           $0x08, R8
 	DECQ           R9
-	JNZ            loop142
+	JNZ            loop160
 	ADDQ           LaneArgs_X+16(AX), CX
 	ADDQ           LaneArgs_Y+16(AX), DX
 	DECQ           DI
-	JNZ            loop141
+	JNZ            loop159
 	VZEROUPPER
 	RET
 
@@ -2545,11 +2834,11 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop143:
+loop161:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop144:
+loop162:
 	MOVLQZX      (R8), R10
 	MOVLQZX      4(R8), R11
 	ADDQ         CX, R10
@@ -2565,11 +2854,11 @@ loop144:
 	VEXTRACTF128 $0x01, Y3, (R10)(SI*1)
 	ADDQ         $0x08, R8
 	DECQ         R9
-	JNZ          loop144
+	JNZ          loop162
 	ADDQ         LaneArgs_X+16(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         DI
-	JNZ          loop143
+	JNZ          loop161
 	VZEROUPPER
 	RET
 
@@ -2584,23 +2873,23 @@ TEXT ·lanesCopyAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop145:
+loop163:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop146:
+loop164:
 	VMOVUPS     (SI), Y2
 	VFMADD213PD Y1, Y0, Y2
 	VMOVUPS     Y2, (DI)
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop146
+	JNZ         loop164
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop145
+	JNZ         loop163
 	VZEROUPPER
 	RET
 
@@ -2613,9 +2902,9 @@ TEXT ·lanesDotAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip147
+	JLT  skip165
 
-chunk148:
+chunk166:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -2632,7 +2921,7 @@ chunk148:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop149:
+loop167:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -2653,9 +2942,9 @@ loop149:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip150
+	JLE     skip168
 
-loop151:
+loop169:
 	VMOVUPS      (R13), Y8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y8, Y0
@@ -2671,13 +2960,13 @@ loop151:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop151
+	JNZ          loop169
 
-skip150:
+skip168:
 	PREFETCHT1 (CX)
 	ADDQ       $0x00000040, CX
 	TESTQ      DI, DI
-	JEQ        skip152
+	JEQ        skip170
 	VMOVUPS    (DI), Y8
 	VDIVPD     Y8, Y0, Y0
 	VDIVPD     Y8, Y1, Y1
@@ -2688,7 +2977,7 @@ skip150:
 	VDIVPD     Y8, Y6, Y6
 	VDIVPD     Y8, Y7, Y7
 
-skip152:
+skip170:
 	MOVQ    DX, R13
 	VMOVUPS Y0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -2710,17 +2999,17 @@ skip152:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop149
+	JNZ     loop167
 	ADDQ    $0x08, (SP)
 	SUBQ    $0x08, 8(SP)
 	CMPQ    8(SP), $0x08
-	JGE     chunk148
+	JGE     chunk166
 
-skip147:
+skip165:
 	CMPQ 8(SP), $0x04
-	JLT  skip153
+	JLT  skip171
 
-chunk154:
+chunk172:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -2737,7 +3026,7 @@ chunk154:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop155:
+loop173:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -2750,9 +3039,9 @@ loop155:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip156
+	JLE     skip174
 
-loop157:
+loop175:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PD (R14), Y4, Y0
 	VFNMADD231PD (R14)(R10*1), Y4, Y1
@@ -2763,20 +3052,20 @@ loop157:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop157
+	JNZ          loop175
 
-skip156:
+skip174:
 	PREFETCHT1 (CX)
 	ADDQ       $0x00000040, CX
 	TESTQ      DI, DI
-	JEQ        skip158
+	JEQ        skip176
 	VMOVUPS    (DI), Y4
 	VDIVPD     Y4, Y0, Y0
 	VDIVPD     Y4, Y1, Y1
 	VDIVPD     Y4, Y2, Y2
 	VDIVPD     Y4, Y3, Y3
 
-skip158:
+skip176:
 	MOVQ    DX, R13
 	VMOVUPS Y0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -2790,17 +3079,17 @@ skip158:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop155
+	JNZ     loop173
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk154
+	JGE     chunk172
 
-skip153:
+skip171:
 	CMPQ 8(SP), $0x02
-	JLT  skip159
+	JLT  skip177
 
-chunk160:
+chunk178:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -2816,7 +3105,7 @@ chunk160:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop161:
+loop179:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -2825,9 +3114,9 @@ loop161:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip162
+	JLE     skip180
 
-loop163:
+loop181:
 	VMOVUPS      (R12), Y2
 	VFNMADD231PD (R13), Y2, Y0
 	VFNMADD231PD (R13)(R10*1), Y2, Y1
@@ -2836,18 +3125,18 @@ loop163:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop163
+	JNZ          loop181
 
-skip162:
+skip180:
 	PREFETCHT1 (CX)
 	ADDQ       $0x00000040, CX
 	TESTQ      DI, DI
-	JEQ        skip164
+	JEQ        skip182
 	VMOVUPS    (DI), Y2
 	VDIVPD     Y2, Y0, Y0
 	VDIVPD     Y2, Y1, Y1
 
-skip164:
+skip182:
 	MOVQ    DX, R12
 	VMOVUPS Y0, (R12)
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -2857,17 +3146,17 @@ skip164:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop161
+	JNZ     loop179
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk160
+	JGE     chunk178
 
-skip159:
+skip177:
 	CMPQ 8(SP), $0x01
-	JLT  skip165
+	JLT  skip183
 
-chunk166:
+chunk184:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -2882,16 +3171,16 @@ chunk166:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop167:
+loop185:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip168
+	JLE     skip186
 
-loop169:
+loop187:
 	VMOVUPS      (R11), Y1
 	VFNMADD231PD (R12), Y1, Y0
 	PREFETCHT1   (CX)
@@ -2899,17 +3188,17 @@ loop169:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop169
+	JNZ          loop187
 
-skip168:
+skip186:
 	PREFETCHT1 (CX)
 	ADDQ       $0x00000040, CX
 	TESTQ      DI, DI
-	JEQ        skip170
+	JEQ        skip188
 	VMOVUPS    (DI), Y1
 	VDIVPD     Y1, Y0, Y0
 
-skip170:
+skip188:
 	MOVQ    DX, R11
 	VMOVUPS Y0, (R11)
 	ADDQ    LaneArgs_Y+16(AX), DX
@@ -2917,13 +3206,13 @@ skip170:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop167
+	JNZ     loop185
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk166
+	JGE     chunk184
 
-skip165:
+skip183:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2938,7 +3227,7 @@ TEXT ·lanesPivotAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop171:
+loop189:
 	VMOVUPS (CX), Y2
 	VANDNPD Y2, Y0, Y2
 	VXORPS  Y3, Y3, Y3
@@ -2947,9 +3236,9 @@ loop171:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip172
+	JLE     skip190
 
-loop173:
+loop191:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (SI), Y5
@@ -2958,9 +3247,9 @@ loop173:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      DI
-	JNZ       loop173
+	JNZ       loop191
 
-skip172:
+skip190:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -2969,7 +3258,7 @@ skip172:
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop171
+	JNZ          loop189
 	VZEROUPPER
 	RET
 
@@ -2987,9 +3276,9 @@ TEXT ·lanesSwapAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip174
+	JLT  skip192
 
-chunk175:
+chunk193:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -3000,7 +3289,7 @@ chunk175:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop176:
+loop194:
 	VMOVUPS   (CX), Y1
 	VMOVUPS   32(CX), Y2
 	VMOVUPS   64(CX), Y3
@@ -3014,7 +3303,7 @@ loop176:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop177:
+loop195:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -3054,7 +3343,7 @@ loop177:
 	VPADDQ    Y0, Y10, Y10
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop177
+	JNZ       loop195
 	VMOVUPS   Y1, (CX)
 	VMOVUPS   Y2, 32(CX)
 	VMOVUPS   Y3, 64(CX)
@@ -3067,17 +3356,17 @@ loop177:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop176
+	JNZ       loop194
 	ADDQ      $0x08, (SP)
 	SUBQ      $0x08, 8(SP)
 	CMPQ      8(SP), $0x08
-	JGE       chunk175
+	JGE       chunk193
 
-skip174:
+skip192:
 	CMPQ 8(SP), $0x04
-	JLT  skip178
+	JLT  skip196
 
-chunk179:
+chunk197:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -3088,7 +3377,7 @@ chunk179:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop180:
+loop198:
 	VMOVUPS   (CX), Y1
 	VMOVUPS   32(CX), Y2
 	VMOVUPS   64(CX), Y3
@@ -3098,7 +3387,7 @@ loop180:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop181:
+loop199:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -3122,7 +3411,7 @@ loop181:
 	VPADDQ    Y0, Y6, Y6
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop181
+	JNZ       loop199
 	VMOVUPS   Y1, (CX)
 	VMOVUPS   Y2, 32(CX)
 	VMOVUPS   Y3, 64(CX)
@@ -3131,17 +3420,17 @@ loop181:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop180
+	JNZ       loop198
 	ADDQ      $0x04, (SP)
 	SUBQ      $0x04, 8(SP)
 	CMPQ      8(SP), $0x04
-	JGE       chunk179
+	JGE       chunk197
 
-skip178:
+skip196:
 	CMPQ 8(SP), $0x02
-	JLT  skip182
+	JLT  skip200
 
-chunk183:
+chunk201:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -3152,7 +3441,7 @@ chunk183:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop184:
+loop202:
 	VMOVUPS   (CX), Y1
 	VMOVUPS   32(CX), Y2
 	VPMOVZXBQ (DX), Y3
@@ -3160,7 +3449,7 @@ loop184:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop185:
+loop203:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -3176,24 +3465,24 @@ loop185:
 	VPADDQ    Y0, Y4, Y4
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop185
+	JNZ       loop203
 	VMOVUPS   Y1, (CX)
 	VMOVUPS   Y2, 32(CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop184
+	JNZ       loop202
 	ADDQ      $0x02, (SP)
 	SUBQ      $0x02, 8(SP)
 	CMPQ      8(SP), $0x02
-	JGE       chunk183
+	JGE       chunk201
 
-skip182:
+skip200:
 	CMPQ 8(SP), $0x01
-	JLT  skip186
+	JLT  skip204
 
-chunk187:
+chunk205:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -3204,14 +3493,14 @@ chunk187:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop188:
+loop206:
 	VMOVUPS   (CX), Y1
 	VPMOVZXBQ (DX), Y2
 	VMOVUPS   Y0, Y3
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop189:
+loop207:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -3223,19 +3512,19 @@ loop189:
 	VPADDQ    Y0, Y3, Y3
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop189
+	JNZ       loop207
 	VMOVUPS   Y1, (CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop188
+	JNZ       loop206
 	ADDQ      $0x01, (SP)
 	SUBQ      $0x01, 8(SP)
 	CMPQ      8(SP), $0x01
-	JGE       chunk187
+	JGE       chunk205
 
-skip186:
+skip204:
 	VZEROUPPER
 	RET
 
@@ -3250,7 +3539,7 @@ TEXT ·lanesDivideAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop190:
+loop208:
 	VMOVUPS   (DX), Y3
 	VANDNPD   Y3, Y0, Y4
 	VCMPPD    $0x00, Y1, Y4, Y4
@@ -3258,17 +3547,17 @@ loop190:
 	MOVQ      CX, SI
 	MOVQ      LaneArgs_Width+0(AX), DI
 
-loop191:
+loop209:
 	VMOVUPS (SI), Y4
 	VDIVPD  Y3, Y4, Y4
 	VMOVUPS Y4, (SI)
 	ADDQ    LaneArgs_Y+8(AX), SI
 	DECQ    DI
-	JNZ     loop191
+	JNZ     loop209
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop190
+	JNZ     loop208
 	VZEROUPPER
 	RET
 
@@ -3285,7 +3574,7 @@ TEXT ·lanesRootAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop192:
+loop210:
 	VSQRTPD (CX), Y2
 	VMOVUPS Y2, (CX)
 	VDIVPD  Y2, Y1, Y2
@@ -3294,9 +3583,9 @@ loop192:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	LEAQ    -1(R8), R8
 	TESTQ   R8, R8
-	JLE     skip193
+	JLE     skip211
 
-loop194:
+loop212:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y3
 	VMULPD  Y2, Y3, Y3
@@ -3304,13 +3593,13 @@ loop194:
 	ADDQ    LaneArgs_X+8(AX), SI
 	VMOVUPS Y0, (SI)
 	DECQ    R8
-	JNZ     loop194
+	JNZ     loop212
 
-skip193:
+skip211:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop192
+	JNZ  loop210
 	VZEROUPPER
 	RET
 
@@ -3324,11 +3613,11 @@ TEXT ·lanesCheckAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop195:
+loop213:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop196:
+loop214:
 	VMOVUPS     (SI), Y2
 	VANDNPD     Y2, Y0, Y3
 	VFMADD231PD Y1, Y2, Y3
@@ -3337,10 +3626,10 @@ loop196:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop196
+	JNZ         loop214
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop195
+	JNZ         loop213
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -3355,7 +3644,7 @@ TEXT ·lanesHouseholderAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop197:
+loop215:
 	VMOVUPS (CX), Y2
 	VANDNPD Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
@@ -3363,18 +3652,18 @@ loop197:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip198
+	JLE     skip216
 
-loop199:
+loop217:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y5
 	VANDNPD Y5, Y0, Y6
 	VMAXPD  Y6, Y3, Y3
 	VORPD   Y5, Y4, Y4
 	DECQ    DI
-	JNZ     loop199
+	JNZ     loop217
 
-skip198:
+skip216:
 	VCMPPD       $0x00, Y1, Y4, Y4
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y3, Y3
@@ -3386,13 +3675,13 @@ skip198:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop200:
+loop218:
 	VMOVUPS      (SI), Y6
 	VMULPD       Y3, Y6, Y6
 	VFMADD231PD  Y6, Y6, Y5
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop200
+	JNZ          loop218
 	VMULPD       Y3, Y2, Y6
 	VSQRTPD      Y5, Y5
 	VANDPD       Y0, Y6, Y7
@@ -3413,22 +3702,22 @@ loop200:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	LEAQ         -1(DI), DI
 	TESTQ        DI, DI
-	JLE          skip201
+	JLE          skip219
 
-loop202:
+loop220:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y4
 	VMULPD  Y3, Y4, Y4
 	VMULPD  Y2, Y4, Y4
 	VMOVUPS Y4, (SI)
 	DECQ    DI
-	JNZ     loop202
+	JNZ     loop220
 
-skip201:
+skip219:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop197
+	JNZ  loop215
 	VZEROUPPER
 	RET
 
@@ -3450,9 +3739,9 @@ TEXT ·lanesReflectAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip203
+	JLT  skip221
 
-chunk204:
+chunk222:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -3465,7 +3754,7 @@ chunk204:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop205:
+loop223:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -3482,9 +3771,9 @@ loop205:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip206
+	JLE          skip224
 
-loop207:
+loop225:
 	VMOVUPS      (R12), Y5
 	VXORPD       Y4, Y5, Y5
 	VFNMADD231PD (R13), Y5, Y0
@@ -3496,9 +3785,9 @@ loop207:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop207
+	JNZ          loop225
 
-skip206:
+skip224:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPD  Y4, Y0, Y0
@@ -3527,9 +3816,9 @@ skip206:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip208
+	JLE     skip226
 
-loop209:
+loop227:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PD Y0, Y4, Y5
@@ -3548,24 +3837,24 @@ loop209:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop209
+	JNZ          loop227
 
-skip208:
+skip226:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop205
+	JNZ  loop223
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk204
+	JGE  chunk222
 
-skip203:
+skip221:
 	CMPQ 8(SP), $0x02
-	JLT  skip210
+	JLT  skip228
 
-chunk211:
+chunk229:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -3577,7 +3866,7 @@ chunk211:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop212:
+loop230:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -3590,9 +3879,9 @@ loop212:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip213
+	JLE          skip231
 
-loop214:
+loop232:
 	VMOVUPS      (R11), Y3
 	VXORPD       Y2, Y3, Y3
 	VFNMADD231PD (R12), Y3, Y0
@@ -3602,9 +3891,9 @@ loop214:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop214
+	JNZ          loop232
 
-skip213:
+skip231:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPD  Y2, Y0, Y0
@@ -3623,9 +3912,9 @@ skip213:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip215
+	JLE     skip233
 
-loop216:
+loop234:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD Y0, Y2, Y3
@@ -3638,24 +3927,24 @@ loop216:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop216
+	JNZ          loop234
 
-skip215:
+skip233:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop212
+	JNZ  loop230
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk211
+	JGE  chunk229
 
-skip210:
+skip228:
 	CMPQ 8(SP), $0x01
-	JLT  skip217
+	JLT  skip235
 
-chunk218:
+chunk236:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -3666,7 +3955,7 @@ chunk218:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop219:
+loop237:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	ADDQ         LaneArgs_Across+0(AX), R10
@@ -3677,9 +3966,9 @@ loop219:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip220
+	JLE          skip238
 
-loop221:
+loop239:
 	VMOVUPS      (R10), Y2
 	VXORPD       Y1, Y2, Y2
 	VFNMADD231PD (R11), Y2, Y0
@@ -3688,9 +3977,9 @@ loop221:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop221
+	JNZ          loop239
 
-skip220:
+skip238:
 	VMOVUPS (SI), Y1
 	MOVQ    BX, R10
 	VMULPD  Y1, Y0, Y0
@@ -3704,9 +3993,9 @@ skip220:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip222
+	JLE     skip240
 
-loop223:
+loop241:
 	VMOVUPS      (R10), Y1
 	VMOVUPS      (R11), Y2
 	VFNMADD231PD Y0, Y1, Y2
@@ -3716,23 +4005,155 @@ loop223:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop223
+	JNZ          loop241
 
-skip222:
+skip240:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop219
+	JNZ  loop237
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk218
+	JGE  chunk236
 
-skip217:
+skip235:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
+
+// func lanesOuterAVX2F64(args *OuterArgs)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD OuterArgs_Scales+8(AX), Y0
+	VBROADCASTSD OuterArgs_Scales+0(AX), Y1
+	VUNPCKLPD    Y0, Y1, Y0
+	CMPQ         OuterArgs_Pairs+0(AX), $0x01
+	JEQ          skip242
+	MOVQ         OuterArgs_C+0(AX), CX
+	MOVQ         OuterArgs_RowBytes+0(AX), DX
+	MOVQ         OuterArgs_X+0(AX), BX
+	MOVQ         OuterArgs_Y+0(AX), SI
+	MOVQ         OuterArgs_X+8(AX), DI
+	MOVQ         OuterArgs_Y+8(AX), R8
+	MOVQ         DX, R9
+	SHRQ         $0x03, R9
+	VMOVQ        R9, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         OuterArgs_Members+0(AX), R9
+
+loop243:
+	MOVQ $0x00000000, R10
+
+strip244:
+	VMASKMOVPD (SI)(R10*1), Y1, Y3
+	VMULPD     Y0, Y3, Y3
+	VMASKMOVPD (R8)(R10*1), Y1, Y4
+	VMULPD     Y0, Y4, Y4
+	LEAQ       (CX)(R10*1), R11
+	MOVQ       OuterArgs_Mask+0(AX), R12
+	MOVQ       $0x00000000, R13
+	ADDQ       R10, R12
+
+row245:
+	VBROADCASTSD (BX)(R13*1), Y5
+	VFMADD213PD  Y2, Y3, Y5
+	VBROADCASTSD (DI)(R13*1), Y6
+	VFMADD231PD  Y6, Y4, Y5
+	VANDPD       (R12), Y5, Y5
+	VMOVUPS      Y5, (R11)
+	ADDQ         DX, R11
+	SUBQ         $0x08, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
+	JLT          row245
+	LEAQ         -32(DX), R12
+	CMPQ         R10, R12
+	JGE          skip246
+	ADDQ         $0x20, R10
+	CMPQ         R10, R12
+	CMOVQGT      R12, R10
+	JMP          strip244
+
+skip246:
+	SUBQ R10, R11
+	MOVQ R11, CX
+	ADDQ OuterArgs_NextX+0(AX), BX
+	ADDQ OuterArgs_NextY+0(AX), SI
+	ADDQ OuterArgs_NextX+0(AX), DI
+	ADDQ OuterArgs_NextY+0(AX), R8
+	DECQ R9
+	JNZ  loop243
+	VZEROUPPER
+	RET
+
+skip242:
+	MOVQ         OuterArgs_C+0(AX), CX
+	MOVQ         OuterArgs_RowBytes+0(AX), DX
+	MOVQ         OuterArgs_X+0(AX), BX
+	MOVQ         OuterArgs_Y+0(AX), SI
+	MOVQ         DX, DI
+	SHRQ         $0x03, DI
+	VMOVQ        DI, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         OuterArgs_Members+0(AX), DI
+
+loop247:
+	MOVQ $0x00000000, R8
+
+strip248:
+	VMASKMOVPD (SI)(R8*1), Y1, Y3
+	VMULPD     Y0, Y3, Y3
+	LEAQ       (CX)(R8*1), R9
+	MOVQ       OuterArgs_Mask+0(AX), R10
+	MOVQ       $0x00000000, R11
+	ADDQ       R8, R10
+
+row249:
+	VBROADCASTSD (BX)(R11*1), Y4
+	VFMADD213PD  Y2, Y3, Y4
+	VANDPD       (R10), Y4, Y4
+	VMOVUPS      Y4, (R9)
+	ADDQ         DX, R9
+	SUBQ         $0x08, R10
+	ADDQ         $0x08, R11
+	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
+	JLT          row249
+	LEAQ         -32(DX), R10
+	CMPQ         R8, R10
+	JGE          skip250
+	ADDQ         $0x20, R8
+	CMPQ         R8, R10
+	CMOVQGT      R10, R8
+	JMP          strip248
+
+skip250:
+	SUBQ R8, R9
+	MOVQ R9, CX
+	ADDQ OuterArgs_NextX+0(AX), BX
+	ADDQ OuterArgs_NextY+0(AX), SI
+	DECQ DI
+	JNZ  loop247
+	VZEROUPPER
+	RET
+
+DATA iota_64<>+0(SB)/8, $0x0000000000000000
+DATA iota_64<>+8(SB)/8, $0x0000000000000001
+DATA iota_64<>+16(SB)/8, $0x0000000000000002
+DATA iota_64<>+24(SB)/8, $0x0000000000000003
+DATA iota_64<>+32(SB)/8, $0x0000000000000004
+DATA iota_64<>+40(SB)/8, $0x0000000000000005
+DATA iota_64<>+48(SB)/8, $0x0000000000000006
+DATA iota_64<>+56(SB)/8, $0x0000000000000007
+GLOBL iota_64<>(SB), RODATA|NOPTR, $64
 
 // func lanesCopyAVX2F64Complex(args *LaneArgs)
 // Requires: AVX, FMA3
@@ -3745,12 +4166,12 @@ TEXT ·lanesCopyAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop224:
+loop251:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop225:
+loop252:
 	VMOVUPS     (SI), Y3
 	VMOVUPS     32(SI), Y4
 	VFMADD213PD Y2, Y0, Y3
@@ -3760,11 +4181,11 @@ loop225:
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop225
+	JNZ         loop252
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop224
+	JNZ         loop251
 	VZEROUPPER
 	RET
 
@@ -3777,9 +4198,9 @@ TEXT ·lanesDotAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip226
+	JLT  skip253
 
-chunk227:
+chunk254:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -3799,7 +4220,7 @@ chunk227:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop228:
+loop255:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -3816,9 +4237,9 @@ loop228:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip229
+	JLE     skip256
 
-loop230:
+loop257:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPD       Y0, Y10, Y10
@@ -3852,14 +4273,14 @@ loop230:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop230
+	JNZ          loop257
 
-skip229:
+skip256:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip231
+	JEQ          skip258
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y11
@@ -3916,7 +4337,7 @@ skip229:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip231:
+skip258:
 	MOVQ    DX, R13
 	VMOVUPS Y1, (R13)
 	VMOVUPS Y2, 32(R13)
@@ -3934,17 +4355,17 @@ skip231:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop228
+	JNZ     loop255
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk227
+	JGE     chunk254
 
-skip226:
+skip253:
 	CMPQ 8(SP), $0x02
-	JLT  skip232
+	JLT  skip259
 
-chunk233:
+chunk260:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -3963,7 +4384,7 @@ chunk233:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop234:
+loop261:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -3974,9 +4395,9 @@ loop234:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip235
+	JLE     skip262
 
-loop236:
+loop263:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPD       Y0, Y6, Y6
@@ -3998,14 +4419,14 @@ loop236:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop236
+	JNZ          loop263
 
-skip235:
+skip262:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip237
+	JEQ          skip264
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
@@ -4046,7 +4467,7 @@ skip235:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip237:
+skip264:
 	MOVQ    DX, R12
 	VMOVUPS Y1, (R12)
 	VMOVUPS Y2, 32(R12)
@@ -4058,17 +4479,17 @@ skip237:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop234
+	JNZ     loop261
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk233
+	JGE     chunk260
 
-skip232:
+skip259:
 	CMPQ 8(SP), $0x01
-	JLT  skip238
+	JLT  skip265
 
-chunk239:
+chunk266:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -4086,7 +4507,7 @@ chunk239:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop240:
+loop267:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -4094,9 +4515,9 @@ loop240:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip241
+	JLE     skip268
 
-loop242:
+loop269:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPD       Y0, Y4, Y4
@@ -4112,14 +4533,14 @@ loop242:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop242
+	JNZ          loop269
 
-skip241:
+skip268:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip243
+	JEQ          skip270
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
@@ -4152,7 +4573,7 @@ skip241:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip243:
+skip270:
 	MOVQ    DX, R11
 	VMOVUPS Y1, (R11)
 	VMOVUPS Y2, 32(R11)
@@ -4161,13 +4582,13 @@ skip243:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop240
+	JNZ     loop267
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk239
+	JGE     chunk266
 
-skip238:
+skip265:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4182,7 +4603,7 @@ TEXT ·lanesPivotAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop244:
+loop271:
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	VANDNPD Y2, Y0, Y2
@@ -4194,9 +4615,9 @@ loop244:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip245
+	JLE     skip272
 
-loop246:
+loop273:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (SI), Y5
@@ -4208,9 +4629,9 @@ loop246:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      DI
-	JNZ       loop246
+	JNZ       loop273
 
-skip245:
+skip272:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -4219,7 +4640,7 @@ skip245:
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop244
+	JNZ          loop271
 	VZEROUPPER
 	RET
 
@@ -4234,7 +4655,7 @@ TEXT ·lanesDivideAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop247:
+loop274:
 	VMOVUPS      (DX), Y3
 	VMOVUPS      32(DX), Y4
 	VANDNPD      Y3, Y0, Y5
@@ -4266,7 +4687,7 @@ loop247:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop248:
+loop275:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
 	VMULPD       Y5, Y6, Y6
@@ -4279,11 +4700,11 @@ loop248:
 	VMOVUPS      Y9, 32(SI)
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop248
+	JNZ          loop275
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop247
+	JNZ          loop274
 	VZEROUPPER
 	RET
 
@@ -4297,7 +4718,7 @@ TEXT ·lanesRootAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop249:
+loop276:
 	VSQRTPD (CX), Y2
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y0, 32(CX)
@@ -4307,9 +4728,9 @@ loop249:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	LEAQ    -1(R8), R8
 	TESTQ   R8, R8
-	JLE     skip250
+	JLE     skip277
 
-loop251:
+loop278:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
@@ -4321,13 +4742,13 @@ loop251:
 	VMOVUPS Y0, (SI)
 	VMOVUPS Y0, 32(SI)
 	DECQ    R8
-	JNZ     loop251
+	JNZ     loop278
 
-skip250:
+skip277:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop249
+	JNZ  loop276
 	VZEROUPPER
 	RET
 
@@ -4341,11 +4762,11 @@ TEXT ·lanesCheckAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop252:
+loop279:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop253:
+loop280:
 	VMOVUPS     (SI), Y2
 	VMOVUPS     32(SI), Y3
 	VANDNPD     Y2, Y0, Y4
@@ -4358,10 +4779,10 @@ loop253:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop253
+	JNZ         loop280
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop252
+	JNZ         loop279
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -4376,7 +4797,7 @@ TEXT ·lanesHouseholderAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop254:
+loop281:
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	VANDNPD Y2, Y0, Y4
@@ -4388,9 +4809,9 @@ loop254:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip255
+	JLE     skip282
 
-loop256:
+loop283:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y6
 	VMOVUPS 32(SI), Y7
@@ -4401,9 +4822,9 @@ loop256:
 	VMAXPD  Y6, Y4, Y4
 	VORPD   Y7, Y5, Y5
 	DECQ    DI
-	JNZ     loop256
+	JNZ     loop283
 
-skip255:
+skip282:
 	VCMPPD       $0x00, Y1, Y5, Y5
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y6
 	VANDPD       Y6, Y4, Y4
@@ -4415,7 +4836,7 @@ skip255:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop257:
+loop284:
 	VMOVUPS      (SI), Y7
 	VMOVUPS      32(SI), Y8
 	VMULPD       Y4, Y7, Y7
@@ -4424,7 +4845,7 @@ loop257:
 	VFMADD231PD  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop257
+	JNZ          loop284
 	VMULPD       Y4, Y2, Y7
 	VMULPD       Y4, Y3, Y3
 	VSQRTPD      Y6, Y6
@@ -4457,9 +4878,9 @@ loop257:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	LEAQ         -1(DI), DI
 	TESTQ        DI, DI
-	JLE          skip258
+	JLE          skip285
 
-loop259:
+loop286:
 	ADDQ         LaneArgs_Y+8(AX), SI
 	VMOVUPS      (SI), Y5
 	VMOVUPS      32(SI), Y6
@@ -4472,13 +4893,13 @@ loop259:
 	VMOVUPS      Y7, (SI)
 	VMOVUPS      Y8, 32(SI)
 	DECQ         DI
-	JNZ          loop259
+	JNZ          loop286
 
-skip258:
+skip285:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop254
+	JNZ  loop281
 	VZEROUPPER
 	RET
 
@@ -4491,9 +4912,9 @@ TEXT ·lanesReflectAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip260
+	JLT  skip287
 
-chunk261:
+chunk288:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -4506,7 +4927,7 @@ chunk261:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop262:
+loop289:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -4527,9 +4948,9 @@ loop262:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip263
+	JLE          skip290
 
-loop264:
+loop291:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPD       Y8, Y9, Y9
@@ -4563,9 +4984,9 @@ loop264:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop264
+	JNZ          loop291
 
-skip263:
+skip290:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
 	VANDPD       Y9, Y8, Y8
@@ -4623,9 +5044,9 @@ skip263:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip265
+	JLE          skip292
 
-loop266:
+loop293:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -4666,24 +5087,24 @@ loop266:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop266
+	JNZ          loop293
 
-skip265:
+skip292:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop262
+	JNZ  loop289
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk261
+	JGE  chunk288
 
-skip260:
+skip287:
 	CMPQ 8(SP), $0x02
-	JLT  skip267
+	JLT  skip294
 
-chunk268:
+chunk295:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -4695,7 +5116,7 @@ chunk268:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop269:
+loop296:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -4710,9 +5131,9 @@ loop269:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip270
+	JLE          skip297
 
-loop271:
+loop298:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPD       Y4, Y5, Y5
@@ -4734,9 +5155,9 @@ loop271:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop271
+	JNZ          loop298
 
-skip270:
+skip297:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y4, Y4
@@ -4772,9 +5193,9 @@ skip270:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip272
+	JLE          skip299
 
-loop273:
+loop300:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -4799,24 +5220,24 @@ loop273:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop273
+	JNZ          loop300
 
-skip272:
+skip299:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop269
+	JNZ  loop296
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk268
+	JGE  chunk295
 
-skip267:
+skip294:
 	CMPQ 8(SP), $0x01
-	JLT  skip274
+	JLT  skip301
 
-chunk275:
+chunk302:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -4827,7 +5248,7 @@ chunk275:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop276:
+loop303:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -4839,9 +5260,9 @@ loop276:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip277
+	JLE          skip304
 
-loop278:
+loop305:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPD       Y2, Y3, Y3
@@ -4857,9 +5278,9 @@ loop278:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop278
+	JNZ          loop305
 
-skip277:
+skip304:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
 	VANDPD       Y3, Y2, Y2
@@ -4884,9 +5305,9 @@ skip277:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip279
+	JLE          skip306
 
-loop280:
+loop307:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -4903,21 +5324,158 @@ loop280:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop280
+	JNZ          loop307
 
-skip279:
+skip306:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop276
+	JNZ  loop303
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk275
+	JGE  chunk302
 
-skip274:
+skip301:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesOuterAVX2F64Complex(args *OuterArgs)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VBROADCASTSD OuterArgs_Scales+8(AX), Y0
+	VBROADCASTSD OuterArgs_Scales+0(AX), Y1
+	VUNPCKLPD    Y0, Y1, Y0
+	VBROADCASTSD OuterArgs_Scales+24(AX), Y1
+	VBROADCASTSD OuterArgs_Scales+16(AX), Y2
+	VUNPCKLPD    Y1, Y2, Y1
+	CMPQ         OuterArgs_Pairs+0(AX), $0x01
+	JEQ          skip308
+	MOVQ         OuterArgs_C+0(AX), CX
+	MOVQ         OuterArgs_RowBytes+0(AX), DX
+	MOVQ         OuterArgs_X+0(AX), BX
+	MOVQ         OuterArgs_Y+0(AX), SI
+	MOVQ         OuterArgs_X+8(AX), DI
+	MOVQ         OuterArgs_Y+8(AX), R8
+	MOVQ         DX, R9
+	SHRQ         $0x03, R9
+	VMOVQ        R9, X2
+	VBROADCASTSD X2, Y2
+	VMOVUPS      iota_64<>+0(SB), Y3
+	VPCMPGTQ     Y3, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         OuterArgs_Members+0(AX), R9
+
+loop309:
+	MOVQ $0x00000000, R10
+
+strip310:
+	VMASKMOVPD (SI)(R10*1), Y2, Y4
+	VMULPD     Y0, Y4, Y5
+	VPERMILPD  $0x55, Y4, Y4
+	VMULPD     Y1, Y4, Y4
+	VMASKMOVPD (R8)(R10*1), Y2, Y6
+	VMULPD     Y0, Y6, Y7
+	VPERMILPD  $0x55, Y6, Y6
+	VMULPD     Y1, Y6, Y6
+	LEAQ       (CX)(R10*1), R11
+	MOVQ       OuterArgs_Mask+0(AX), R12
+	MOVQ       $0x00000000, R13
+	ADDQ       R10, R12
+
+row311:
+	VBROADCASTSD (BX)(R13*1), Y8
+	VFMADD213PD  Y3, Y5, Y8
+	VBROADCASTSD 8(BX)(R13*1), Y9
+	VFMADD231PD  Y9, Y4, Y8
+	VBROADCASTSD (DI)(R13*1), Y9
+	VFMADD231PD  Y9, Y7, Y8
+	VBROADCASTSD 8(DI)(R13*1), Y9
+	VFMADD231PD  Y9, Y6, Y8
+	VANDPD       (R12), Y8, Y8
+	VMOVUPS      Y8, (R11)
+	ADDQ         DX, R11
+	SUBQ         $0x10, R12
+	ADDQ         $0x10, R13
+	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
+	JLT          row311
+	LEAQ         -32(DX), R12
+	CMPQ         R10, R12
+	JGE          skip312
+	ADDQ         $0x20, R10
+	CMPQ         R10, R12
+	CMOVQGT      R12, R10
+	JMP          strip310
+
+skip312:
+	SUBQ R10, R11
+	MOVQ R11, CX
+	ADDQ OuterArgs_NextX+0(AX), BX
+	ADDQ OuterArgs_NextY+0(AX), SI
+	ADDQ OuterArgs_NextX+0(AX), DI
+	ADDQ OuterArgs_NextY+0(AX), R8
+	DECQ R9
+	JNZ  loop309
+	VZEROUPPER
+	RET
+
+skip308:
+	MOVQ         OuterArgs_C+0(AX), CX
+	MOVQ         OuterArgs_RowBytes+0(AX), DX
+	MOVQ         OuterArgs_X+0(AX), BX
+	MOVQ         OuterArgs_Y+0(AX), SI
+	MOVQ         DX, DI
+	SHRQ         $0x03, DI
+	VMOVQ        DI, X2
+	VBROADCASTSD X2, Y2
+	VMOVUPS      iota_64<>+0(SB), Y3
+	VPCMPGTQ     Y3, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         OuterArgs_Members+0(AX), DI
+
+loop313:
+	MOVQ $0x00000000, R8
+
+strip314:
+	VMASKMOVPD (SI)(R8*1), Y2, Y4
+	VMULPD     Y0, Y4, Y5
+	VPERMILPD  $0x55, Y4, Y4
+	VMULPD     Y1, Y4, Y4
+	LEAQ       (CX)(R8*1), R9
+	MOVQ       OuterArgs_Mask+0(AX), R10
+	MOVQ       $0x00000000, R11
+	ADDQ       R8, R10
+
+row315:
+	VBROADCASTSD (BX)(R11*1), Y6
+	VFMADD213PD  Y3, Y5, Y6
+	VBROADCASTSD 8(BX)(R11*1), Y7
+	VFMADD231PD  Y7, Y4, Y6
+	VANDPD       (R10), Y6, Y6
+	VMOVUPS      Y6, (R9)
+	ADDQ         DX, R9
+	SUBQ         $0x10, R10
+	ADDQ         $0x10, R11
+	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
+	JLT          row315
+	LEAQ         -32(DX), R10
+	CMPQ         R8, R10
+	JGE          skip316
+	ADDQ         $0x20, R8
+	CMPQ         R8, R10
+	CMOVQGT      R10, R8
+	JMP          strip314
+
+skip316:
+	SUBQ R8, R9
+	MOVQ R9, CX
+	ADDQ OuterArgs_NextX+0(AX), BX
+	ADDQ OuterArgs_NextY+0(AX), SI
+	DECQ DI
+	JNZ  loop313
 	VZEROUPPER
 	RET
 
@@ -4938,11 +5496,11 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop281:
+loop317:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop282:
+loop318:
 	MOVLQZX         (R8), R10
 	MOVLQZX         4(R8), R11
 	ADDQ            CX, R10
@@ -4983,11 +5541,11 @@ loop282:
 	VMOVUPS         Z3, 192(DX)(R11*1)
 	ADDQ            $0x08, R8
 	DECQ            R9
-	JNZ             loop282
+	JNZ             loop318
 	ADDQ            LaneArgs_X+16(AX), CX
 	ADDQ            LaneArgs_Y+16(AX), DX
 	DECQ            DI
-	JNZ             loop281
+	JNZ             loop317
 	VZEROUPPER
 	RET
 
@@ -5008,11 +5566,11 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop283:
+loop319:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop284:
+loop320:
 	MOVLQZX       (R8), R10
 	MOVLQZX       4(R8), R11
 	ADDQ          CX, R10
@@ -5053,11 +5611,11 @@ loop284:
 	VEXTRACTF32X4 $0x03, Z3, (R14)(SI*1)
 	ADDQ          $0x08, R8
 	DECQ          R9
-	JNZ           loop284
+	JNZ           loop320
 	ADDQ          LaneArgs_X+16(AX), CX
 	ADDQ          LaneArgs_Y+16(AX), DX
 	DECQ          DI
-	JNZ           loop283
+	JNZ           loop319
 	VZEROUPPER
 	RET
 
@@ -5076,23 +5634,23 @@ TEXT ·lanesCopyAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop285:
+loop321:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop286:
+loop322:
 	VMOVUPS     (SI), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (DI)
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop286
+	JNZ         loop322
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop285
+	JNZ         loop321
 	VZEROUPPER
 	RET
 
@@ -5105,9 +5663,9 @@ TEXT ·lanesDotAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip287
+	JLT  skip323
 
-chunk288:
+chunk324:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -5124,7 +5682,7 @@ chunk288:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop289:
+loop325:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -5145,9 +5703,9 @@ loop289:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip290
+	JLE     skip326
 
-loop291:
+loop327:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z8, Z0
@@ -5164,14 +5722,14 @@ loop291:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop291
+	JNZ          loop327
 
-skip290:
+skip326:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip292
+	JEQ        skip328
 	VMOVUPS    (DI), Z8
 	VDIVPS     Z8, Z0, Z0
 	VDIVPS     Z8, Z1, Z1
@@ -5182,7 +5740,7 @@ skip290:
 	VDIVPS     Z8, Z6, Z6
 	VDIVPS     Z8, Z7, Z7
 
-skip292:
+skip328:
 	MOVQ    DX, R13
 	VMOVUPS Z0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -5204,17 +5762,17 @@ skip292:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop289
+	JNZ     loop325
 	ADDQ    $0x08, (SP)
 	SUBQ    $0x08, 8(SP)
 	CMPQ    8(SP), $0x08
-	JGE     chunk288
+	JGE     chunk324
 
-skip287:
+skip323:
 	CMPQ 8(SP), $0x04
-	JLT  skip293
+	JLT  skip329
 
-chunk294:
+chunk330:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -5231,7 +5789,7 @@ chunk294:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop295:
+loop331:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -5244,9 +5802,9 @@ loop295:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip296
+	JLE     skip332
 
-loop297:
+loop333:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R14), Z4, Z0
 	VFNMADD231PS (R14)(R10*1), Z4, Z1
@@ -5258,21 +5816,21 @@ loop297:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop297
+	JNZ          loop333
 
-skip296:
+skip332:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip298
+	JEQ        skip334
 	VMOVUPS    (DI), Z4
 	VDIVPS     Z4, Z0, Z0
 	VDIVPS     Z4, Z1, Z1
 	VDIVPS     Z4, Z2, Z2
 	VDIVPS     Z4, Z3, Z3
 
-skip298:
+skip334:
 	MOVQ    DX, R13
 	VMOVUPS Z0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -5286,17 +5844,17 @@ skip298:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop295
+	JNZ     loop331
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk294
+	JGE     chunk330
 
-skip293:
+skip329:
 	CMPQ 8(SP), $0x02
-	JLT  skip299
+	JLT  skip335
 
-chunk300:
+chunk336:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -5312,7 +5870,7 @@ chunk300:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop301:
+loop337:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -5321,9 +5879,9 @@ loop301:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip302
+	JLE     skip338
 
-loop303:
+loop339:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PS (R13), Z2, Z0
 	VFNMADD231PS (R13)(R10*1), Z2, Z1
@@ -5333,19 +5891,19 @@ loop303:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop303
+	JNZ          loop339
 
-skip302:
+skip338:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip304
+	JEQ        skip340
 	VMOVUPS    (DI), Z2
 	VDIVPS     Z2, Z0, Z0
 	VDIVPS     Z2, Z1, Z1
 
-skip304:
+skip340:
 	MOVQ    DX, R12
 	VMOVUPS Z0, (R12)
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -5355,17 +5913,17 @@ skip304:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop301
+	JNZ     loop337
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk300
+	JGE     chunk336
 
-skip299:
+skip335:
 	CMPQ 8(SP), $0x01
-	JLT  skip305
+	JLT  skip341
 
-chunk306:
+chunk342:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -5380,16 +5938,16 @@ chunk306:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop307:
+loop343:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip308
+	JLE     skip344
 
-loop309:
+loop345:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PS (R12), Z1, Z0
 	PREFETCHT1   (CX)
@@ -5398,18 +5956,18 @@ loop309:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop309
+	JNZ          loop345
 
-skip308:
+skip344:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip310
+	JEQ        skip346
 	VMOVUPS    (DI), Z1
 	VDIVPS     Z1, Z0, Z0
 
-skip310:
+skip346:
 	MOVQ    DX, R11
 	VMOVUPS Z0, (R11)
 	ADDQ    LaneArgs_Y+16(AX), DX
@@ -5417,13 +5975,13 @@ skip310:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop307
+	JNZ     loop343
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk306
+	JGE     chunk342
 
-skip305:
+skip341:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -5438,7 +5996,7 @@ TEXT ·lanesPivotAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop311:
+loop347:
 	VMOVUPS (CX), Z2
 	VANDNPS Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -5447,9 +6005,9 @@ loop311:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip312
+	JLE     skip348
 
-loop313:
+loop349:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (SI), Z5
@@ -5458,14 +6016,14 @@ loop313:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      DI
-	JNZ       loop313
+	JNZ       loop349
 
-skip312:
+skip348:
 	VPMOVDB Z3, (DX)
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop311
+	JNZ     loop347
 	VZEROUPPER
 	RET
 
@@ -5477,9 +6035,9 @@ TEXT ·lanesSwapAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip314
+	JLT  skip350
 
-chunk315:
+chunk351:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -5490,7 +6048,7 @@ chunk315:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop316:
+loop352:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VMOVUPS   128(CX), Z3
@@ -5504,7 +6062,7 @@ loop316:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop317:
+loop353:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -5544,7 +6102,7 @@ loop317:
 	VPADDD    Z0, Z10, Z10
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop317
+	JNZ       loop353
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	VMOVUPS   Z3, 128(CX)
@@ -5557,17 +6115,17 @@ loop317:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop316
+	JNZ       loop352
 	ADDQ      $0x08, (SP)
 	SUBQ      $0x08, 8(SP)
 	CMPQ      8(SP), $0x08
-	JGE       chunk315
+	JGE       chunk351
 
-skip314:
+skip350:
 	CMPQ 8(SP), $0x04
-	JLT  skip318
+	JLT  skip354
 
-chunk319:
+chunk355:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -5578,7 +6136,7 @@ chunk319:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop320:
+loop356:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VMOVUPS   128(CX), Z3
@@ -5588,7 +6146,7 @@ loop320:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop321:
+loop357:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -5612,7 +6170,7 @@ loop321:
 	VPADDD    Z0, Z6, Z6
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop321
+	JNZ       loop357
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	VMOVUPS   Z3, 128(CX)
@@ -5621,17 +6179,17 @@ loop321:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop320
+	JNZ       loop356
 	ADDQ      $0x04, (SP)
 	SUBQ      $0x04, 8(SP)
 	CMPQ      8(SP), $0x04
-	JGE       chunk319
+	JGE       chunk355
 
-skip318:
+skip354:
 	CMPQ 8(SP), $0x02
-	JLT  skip322
+	JLT  skip358
 
-chunk323:
+chunk359:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -5642,7 +6200,7 @@ chunk323:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop324:
+loop360:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VPMOVZXBD (DX), Z3
@@ -5650,7 +6208,7 @@ loop324:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop325:
+loop361:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -5666,24 +6224,24 @@ loop325:
 	VPADDD    Z0, Z4, Z4
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop325
+	JNZ       loop361
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop324
+	JNZ       loop360
 	ADDQ      $0x02, (SP)
 	SUBQ      $0x02, 8(SP)
 	CMPQ      8(SP), $0x02
-	JGE       chunk323
+	JGE       chunk359
 
-skip322:
+skip358:
 	CMPQ 8(SP), $0x01
-	JLT  skip326
+	JLT  skip362
 
-chunk327:
+chunk363:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -5694,14 +6252,14 @@ chunk327:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop328:
+loop364:
 	VMOVUPS   (CX), Z1
 	VPMOVZXBD (DX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop329:
+loop365:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -5713,19 +6271,19 @@ loop329:
 	VPADDD    Z0, Z3, Z3
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop329
+	JNZ       loop365
 	VMOVUPS   Z1, (CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop328
+	JNZ       loop364
 	ADDQ      $0x01, (SP)
 	SUBQ      $0x01, 8(SP)
 	CMPQ      8(SP), $0x01
-	JGE       chunk327
+	JGE       chunk363
 
-skip326:
+skip362:
 	VZEROUPPER
 	RET
 
@@ -5740,7 +6298,7 @@ TEXT ·lanesDivideAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop330:
+loop366:
 	VMOVUPS   (DX), Z3
 	VANDNPS   Z3, Z0, Z4
 	VCMPPS    $0x00, Z1, Z4, K1
@@ -5748,17 +6306,17 @@ loop330:
 	MOVQ      CX, SI
 	MOVQ      LaneArgs_Width+0(AX), DI
 
-loop331:
+loop367:
 	VMOVUPS (SI), Z4
 	VDIVPS  Z3, Z4, Z4
 	VMOVUPS Z4, (SI)
 	ADDQ    LaneArgs_Y+8(AX), SI
 	DECQ    DI
-	JNZ     loop331
+	JNZ     loop367
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop330
+	JNZ     loop366
 	VZEROUPPER
 	RET
 
@@ -5772,7 +6330,7 @@ TEXT ·lanesRootAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop332:
+loop368:
 	VSQRTPS (CX), Z2
 	VMOVUPS Z2, (CX)
 	VDIVPS  Z2, Z1, Z2
@@ -5781,9 +6339,9 @@ loop332:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	LEAQ    -1(R8), R8
 	TESTQ   R8, R8
-	JLE     skip333
+	JLE     skip369
 
-loop334:
+loop370:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z3
 	VMULPS  Z2, Z3, Z3
@@ -5791,13 +6349,13 @@ loop334:
 	ADDQ    LaneArgs_X+8(AX), SI
 	VMOVUPS Z0, (SI)
 	DECQ    R8
-	JNZ     loop334
+	JNZ     loop370
 
-skip333:
+skip369:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop332
+	JNZ  loop368
 	VZEROUPPER
 	RET
 
@@ -5811,11 +6369,11 @@ TEXT ·lanesCheckAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop335:
+loop371:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop336:
+loop372:
 	VMOVUPS     (SI), Z2
 	VANDNPS     Z2, Z0, Z3
 	VFMADD231PS Z1, Z2, Z3
@@ -5824,10 +6382,10 @@ loop336:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop336
+	JNZ         loop372
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop335
+	JNZ         loop371
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -5842,7 +6400,7 @@ TEXT ·lanesHouseholderAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop337:
+loop373:
 	VMOVUPS (CX), Z2
 	VANDNPS Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -5850,18 +6408,18 @@ loop337:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip338
+	JLE     skip374
 
-loop339:
+loop375:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z5
 	VANDNPS Z5, Z0, Z6
 	VMAXPS  Z6, Z3, Z3
 	VORPS   Z5, Z4, Z4
 	DECQ    DI
-	JNZ     loop339
+	JNZ     loop375
 
-skip338:
+skip374:
 	VCMPPS       $0x00, Z1, Z4, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z3, Z3
@@ -5873,13 +6431,13 @@ skip338:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop340:
+loop376:
 	VMOVUPS      (SI), Z5
 	VMULPS       Z3, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop340
+	JNZ          loop376
 	VMULPS       Z3, Z2, Z5
 	VSQRTPS      Z4, Z4
 	VANDPS       Z0, Z5, Z6
@@ -5900,22 +6458,22 @@ loop340:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	LEAQ         -1(DI), DI
 	TESTQ        DI, DI
-	JLE          skip341
+	JLE          skip377
 
-loop342:
+loop378:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z4
 	VMULPS  Z3, Z4, Z4
 	VMULPS  Z2, Z4, Z4
 	VMOVUPS Z4, (SI)
 	DECQ    DI
-	JNZ     loop342
+	JNZ     loop378
 
-skip341:
+skip377:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop337
+	JNZ  loop373
 	VZEROUPPER
 	RET
 
@@ -5928,9 +6486,9 @@ TEXT ·lanesReflectAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip343
+	JLT  skip379
 
-chunk344:
+chunk380:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -5943,7 +6501,7 @@ chunk344:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop345:
+loop381:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -5960,9 +6518,9 @@ loop345:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip346
+	JLE          skip382
 
-loop347:
+loop383:
 	VMOVUPS      (R12), Z5
 	VXORPS       Z4, Z5, Z5
 	VFNMADD231PS (R13), Z5, Z0
@@ -5975,9 +6533,9 @@ loop347:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop347
+	JNZ          loop383
 
-skip346:
+skip382:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPS  Z4, Z0, Z0
@@ -6006,9 +6564,9 @@ skip346:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip348
+	JLE     skip384
 
-loop349:
+loop385:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PS Z0, Z4, Z5
@@ -6028,24 +6586,24 @@ loop349:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop349
+	JNZ          loop385
 
-skip348:
+skip384:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop345
+	JNZ  loop381
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk344
+	JGE  chunk380
 
-skip343:
+skip379:
 	CMPQ 8(SP), $0x02
-	JLT  skip350
+	JLT  skip386
 
-chunk351:
+chunk387:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -6057,7 +6615,7 @@ chunk351:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop352:
+loop388:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -6070,9 +6628,9 @@ loop352:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip353
+	JLE          skip389
 
-loop354:
+loop390:
 	VMOVUPS      (R11), Z3
 	VXORPS       Z2, Z3, Z3
 	VFNMADD231PS (R12), Z3, Z0
@@ -6083,9 +6641,9 @@ loop354:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop354
+	JNZ          loop390
 
-skip353:
+skip389:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPS  Z2, Z0, Z0
@@ -6104,9 +6662,9 @@ skip353:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip355
+	JLE     skip391
 
-loop356:
+loop392:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS Z0, Z2, Z3
@@ -6120,24 +6678,24 @@ loop356:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop356
+	JNZ          loop392
 
-skip355:
+skip391:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop352
+	JNZ  loop388
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk351
+	JGE  chunk387
 
-skip350:
+skip386:
 	CMPQ 8(SP), $0x01
-	JLT  skip357
+	JLT  skip393
 
-chunk358:
+chunk394:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -6148,7 +6706,7 @@ chunk358:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop359:
+loop395:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	ADDQ         LaneArgs_Across+0(AX), R10
@@ -6159,9 +6717,9 @@ loop359:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip360
+	JLE          skip396
 
-loop361:
+loop397:
 	VMOVUPS      (R10), Z2
 	VXORPS       Z1, Z2, Z2
 	VFNMADD231PS (R11), Z2, Z0
@@ -6171,9 +6729,9 @@ loop361:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop361
+	JNZ          loop397
 
-skip360:
+skip396:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPS  Z1, Z0, Z0
@@ -6187,9 +6745,9 @@ skip360:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip362
+	JLE     skip398
 
-loop363:
+loop399:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PS Z0, Z1, Z2
@@ -6200,20 +6758,20 @@ loop363:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop363
+	JNZ          loop399
 
-skip362:
+skip398:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop359
+	JNZ  loop395
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk358
+	JGE  chunk394
 
-skip357:
+skip393:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -6233,12 +6791,12 @@ TEXT ·lanesCopyAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop364:
+loop400:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop365:
+loop401:
 	VMOVUPS     (SI), Z3
 	VMOVUPS     64(SI), Z4
 	VFMADD213PS Z2, Z0, Z3
@@ -6248,11 +6806,11 @@ loop365:
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop365
+	JNZ         loop401
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop364
+	JNZ         loop400
 	VZEROUPPER
 	RET
 
@@ -6265,9 +6823,9 @@ TEXT ·lanesDotAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip366
+	JLT  skip402
 
-chunk367:
+chunk403:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -6289,7 +6847,7 @@ chunk367:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop368:
+loop404:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -6306,9 +6864,9 @@ loop368:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip369
+	JLE     skip405
 
-loop370:
+loop406:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPS       Z0, Z10, Z10
@@ -6344,16 +6902,16 @@ loop370:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop370
+	JNZ          loop406
 
-skip369:
+skip405:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip371
+	JEQ          skip407
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z11
@@ -6410,7 +6968,7 @@ skip369:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip371:
+skip407:
 	MOVQ    DX, R13
 	VMOVUPS Z1, (R13)
 	VMOVUPS Z2, 64(R13)
@@ -6428,17 +6986,17 @@ skip371:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop368
+	JNZ     loop404
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk367
+	JGE     chunk403
 
-skip366:
+skip402:
 	CMPQ 8(SP), $0x02
-	JLT  skip372
+	JLT  skip408
 
-chunk373:
+chunk409:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -6459,7 +7017,7 @@ chunk373:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop374:
+loop410:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -6470,9 +7028,9 @@ loop374:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip375
+	JLE     skip411
 
-loop376:
+loop412:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPS       Z0, Z6, Z6
@@ -6496,16 +7054,16 @@ loop376:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop376
+	JNZ          loop412
 
-skip375:
+skip411:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip377
+	JEQ          skip413
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSS bits80000000_32<>+0(SB), Z7
@@ -6546,7 +7104,7 @@ skip375:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip377:
+skip413:
 	MOVQ    DX, R12
 	VMOVUPS Z1, (R12)
 	VMOVUPS Z2, 64(R12)
@@ -6558,17 +7116,17 @@ skip377:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop374
+	JNZ     loop410
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk373
+	JGE     chunk409
 
-skip372:
+skip408:
 	CMPQ 8(SP), $0x01
-	JLT  skip378
+	JLT  skip414
 
-chunk379:
+chunk415:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -6588,7 +7146,7 @@ chunk379:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop380:
+loop416:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -6596,9 +7154,9 @@ loop380:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip381
+	JLE     skip417
 
-loop382:
+loop418:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPS       Z0, Z4, Z4
@@ -6616,16 +7174,16 @@ loop382:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop382
+	JNZ          loop418
 
-skip381:
+skip417:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip383
+	JEQ          skip419
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSS bits80000000_32<>+0(SB), Z5
@@ -6658,7 +7216,7 @@ skip381:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip383:
+skip419:
 	MOVQ    DX, R11
 	VMOVUPS Z1, (R11)
 	VMOVUPS Z2, 64(R11)
@@ -6667,13 +7225,13 @@ skip383:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop380
+	JNZ     loop416
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk379
+	JGE     chunk415
 
-skip378:
+skip414:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -6688,7 +7246,7 @@ TEXT ·lanesPivotAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop384:
+loop420:
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
 	VANDNPS Z2, Z0, Z2
@@ -6700,9 +7258,9 @@ loop384:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip385
+	JLE     skip421
 
-loop386:
+loop422:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (SI), Z5
@@ -6714,14 +7272,14 @@ loop386:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      DI
-	JNZ       loop386
+	JNZ       loop422
 
-skip385:
+skip421:
 	VPMOVDB Z3, (DX)
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop384
+	JNZ     loop420
 	VZEROUPPER
 	RET
 
@@ -6736,7 +7294,7 @@ TEXT ·lanesDivideAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop387:
+loop423:
 	VMOVUPS      (DX), Z3
 	VMOVUPS      64(DX), Z4
 	VANDNPS      Z3, Z0, Z5
@@ -6768,7 +7326,7 @@ loop387:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop388:
+loop424:
 	VMOVUPS      (SI), Z6
 	VMOVUPS      64(SI), Z7
 	VMULPS       Z5, Z6, Z6
@@ -6781,11 +7339,11 @@ loop388:
 	VMOVUPS      Z9, 64(SI)
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop388
+	JNZ          loop424
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop387
+	JNZ          loop423
 	VZEROUPPER
 	RET
 
@@ -6799,7 +7357,7 @@ TEXT ·lanesRootAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop389:
+loop425:
 	VSQRTPS (CX), Z2
 	VMOVUPS Z2, (CX)
 	VMOVUPS Z0, 64(CX)
@@ -6809,9 +7367,9 @@ loop389:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	LEAQ    -1(R8), R8
 	TESTQ   R8, R8
-	JLE     skip390
+	JLE     skip426
 
-loop391:
+loop427:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z3
 	VMOVUPS 64(DI), Z4
@@ -6823,13 +7381,13 @@ loop391:
 	VMOVUPS Z0, (SI)
 	VMOVUPS Z0, 64(SI)
 	DECQ    R8
-	JNZ     loop391
+	JNZ     loop427
 
-skip390:
+skip426:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop389
+	JNZ  loop425
 	VZEROUPPER
 	RET
 
@@ -6843,11 +7401,11 @@ TEXT ·lanesCheckAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop392:
+loop428:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop393:
+loop429:
 	VMOVUPS     (SI), Z2
 	VMOVUPS     64(SI), Z3
 	VANDNPS     Z2, Z0, Z4
@@ -6860,10 +7418,10 @@ loop393:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop393
+	JNZ         loop429
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop392
+	JNZ         loop428
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -6878,7 +7436,7 @@ TEXT ·lanesHouseholderAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop394:
+loop430:
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
 	VANDNPS Z2, Z0, Z4
@@ -6890,9 +7448,9 @@ loop394:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip395
+	JLE     skip431
 
-loop396:
+loop432:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z9
 	VMOVUPS 64(SI), Z10
@@ -6903,9 +7461,9 @@ loop396:
 	VMAXPS  Z9, Z4, Z4
 	VORPS   Z10, Z5, Z5
 	DECQ    DI
-	JNZ     loop396
+	JNZ     loop432
 
-skip395:
+skip431:
 	VCMPPS       $0x00, Z1, Z5, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
 	VANDPS       Z5, Z4, Z4
@@ -6917,7 +7475,7 @@ skip395:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop397:
+loop433:
 	VMOVUPS      (SI), Z9
 	VMOVUPS      64(SI), Z10
 	VMULPS       Z4, Z9, Z9
@@ -6926,7 +7484,7 @@ loop397:
 	VFMADD231PS  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop397
+	JNZ          loop433
 	VMULPS       Z4, Z2, Z9
 	VMULPS       Z4, Z3, Z3
 	VSQRTPS      Z5, Z5
@@ -6959,9 +7517,9 @@ loop397:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	LEAQ         -1(DI), DI
 	TESTQ        DI, DI
-	JLE          skip398
+	JLE          skip434
 
-loop399:
+loop435:
 	ADDQ         LaneArgs_Y+8(AX), SI
 	VMOVUPS      (SI), Z5
 	VMOVUPS      64(SI), Z9
@@ -6974,13 +7532,13 @@ loop399:
 	VMOVUPS      Z10, (SI)
 	VMOVUPS      Z11, 64(SI)
 	DECQ         DI
-	JNZ          loop399
+	JNZ          loop435
 
-skip398:
+skip434:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop394
+	JNZ  loop430
 	VZEROUPPER
 	RET
 
@@ -6993,9 +7551,9 @@ TEXT ·lanesReflectAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip400
+	JLT  skip436
 
-chunk401:
+chunk437:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -7008,7 +7566,7 @@ chunk401:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop402:
+loop438:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -7029,9 +7587,9 @@ loop402:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip403
+	JLE          skip439
 
-loop404:
+loop440:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPS       Z8, Z9, Z9
@@ -7067,9 +7625,9 @@ loop404:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop404
+	JNZ          loop440
 
-skip403:
+skip439:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Z8
@@ -7129,9 +7687,9 @@ skip403:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip405
+	JLE          skip441
 
-loop406:
+loop442:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -7174,24 +7732,24 @@ loop406:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop406
+	JNZ          loop442
 
-skip405:
+skip441:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop402
+	JNZ  loop438
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk401
+	JGE  chunk437
 
-skip400:
+skip436:
 	CMPQ 8(SP), $0x02
-	JLT  skip407
+	JLT  skip443
 
-chunk408:
+chunk444:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -7203,7 +7761,7 @@ chunk408:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop409:
+loop445:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -7218,9 +7776,9 @@ loop409:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip410
+	JLE          skip446
 
-loop411:
+loop447:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPS       Z4, Z5, Z5
@@ -7244,9 +7802,9 @@ loop411:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop411
+	JNZ          loop447
 
-skip410:
+skip446:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Z4
@@ -7284,9 +7842,9 @@ skip410:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip412
+	JLE          skip448
 
-loop413:
+loop449:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -7313,24 +7871,24 @@ loop413:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop413
+	JNZ          loop449
 
-skip412:
+skip448:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop409
+	JNZ  loop445
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk408
+	JGE  chunk444
 
-skip407:
+skip443:
 	CMPQ 8(SP), $0x01
-	JLT  skip414
+	JLT  skip450
 
-chunk415:
+chunk451:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -7341,7 +7899,7 @@ chunk415:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop416:
+loop452:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -7353,9 +7911,9 @@ loop416:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip417
+	JLE          skip453
 
-loop418:
+loop454:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPS       Z2, Z3, Z3
@@ -7373,9 +7931,9 @@ loop418:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop418
+	JNZ          loop454
 
-skip417:
+skip453:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Z2
@@ -7402,9 +7960,9 @@ skip417:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip419
+	JLE          skip455
 
-loop420:
+loop456:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -7423,20 +7981,20 @@ loop420:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop420
+	JNZ          loop456
 
-skip419:
+skip455:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop416
+	JNZ  loop452
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk415
+	JGE  chunk451
 
-skip414:
+skip450:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -7454,11 +8012,11 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop421:
+loop457:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop422:
+loop458:
 	MOVLQZX         (R8), R10
 	MOVLQZX         4(R8), R11
 	ADDQ            CX, R10
@@ -7479,11 +8037,11 @@ loop422:
 	VMOVUPS         Z3, 64(DX)(R11*1)
 	ADDQ            $0x08, R8
 	DECQ            R9
-	JNZ             loop422
+	JNZ             loop458
 	ADDQ            LaneArgs_X+16(AX), CX
 	ADDQ            LaneArgs_Y+16(AX), DX
 	DECQ            DI
-	JNZ             loop421
+	JNZ             loop457
 	VZEROUPPER
 	RET
 
@@ -7500,11 +8058,11 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop423:
+loop459:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop424:
+loop460:
 	MOVLQZX       (R8), R10
 	MOVLQZX       4(R8), R11
 	ADDQ          CX, R10
@@ -7525,11 +8083,11 @@ loop424:
 	VEXTRACTF32X4 $0x03, Z3, (R12)(SI*1)
 	ADDQ          $0x08, R8
 	DECQ          R9
-	JNZ           loop424
+	JNZ           loop460
 	ADDQ          LaneArgs_X+16(AX), CX
 	ADDQ          LaneArgs_Y+16(AX), DX
 	DECQ          DI
-	JNZ           loop423
+	JNZ           loop459
 	VZEROUPPER
 	RET
 
@@ -7544,23 +8102,23 @@ TEXT ·lanesCopyAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop425:
+loop461:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop426:
+loop462:
 	VMOVUPS     (SI), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DI)
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop426
+	JNZ         loop462
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop425
+	JNZ         loop461
 	VZEROUPPER
 	RET
 
@@ -7573,9 +8131,9 @@ TEXT ·lanesDotAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip427
+	JLT  skip463
 
-chunk428:
+chunk464:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -7592,7 +8150,7 @@ chunk428:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop429:
+loop465:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -7613,9 +8171,9 @@ loop429:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip430
+	JLE     skip466
 
-loop431:
+loop467:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z8, Z0
@@ -7632,14 +8190,14 @@ loop431:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop431
+	JNZ          loop467
 
-skip430:
+skip466:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip432
+	JEQ        skip468
 	VMOVUPS    (DI), Z8
 	VDIVPD     Z8, Z0, Z0
 	VDIVPD     Z8, Z1, Z1
@@ -7650,7 +8208,7 @@ skip430:
 	VDIVPD     Z8, Z6, Z6
 	VDIVPD     Z8, Z7, Z7
 
-skip432:
+skip468:
 	MOVQ    DX, R13
 	VMOVUPS Z0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -7672,17 +8230,17 @@ skip432:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop429
+	JNZ     loop465
 	ADDQ    $0x08, (SP)
 	SUBQ    $0x08, 8(SP)
 	CMPQ    8(SP), $0x08
-	JGE     chunk428
+	JGE     chunk464
 
-skip427:
+skip463:
 	CMPQ 8(SP), $0x04
-	JLT  skip433
+	JLT  skip469
 
-chunk434:
+chunk470:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -7699,7 +8257,7 @@ chunk434:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop435:
+loop471:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -7712,9 +8270,9 @@ loop435:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip436
+	JLE     skip472
 
-loop437:
+loop473:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R14), Z4, Z0
 	VFNMADD231PD (R14)(R10*1), Z4, Z1
@@ -7726,21 +8284,21 @@ loop437:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop437
+	JNZ          loop473
 
-skip436:
+skip472:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip438
+	JEQ        skip474
 	VMOVUPS    (DI), Z4
 	VDIVPD     Z4, Z0, Z0
 	VDIVPD     Z4, Z1, Z1
 	VDIVPD     Z4, Z2, Z2
 	VDIVPD     Z4, Z3, Z3
 
-skip438:
+skip474:
 	MOVQ    DX, R13
 	VMOVUPS Z0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -7754,17 +8312,17 @@ skip438:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop435
+	JNZ     loop471
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk434
+	JGE     chunk470
 
-skip433:
+skip469:
 	CMPQ 8(SP), $0x02
-	JLT  skip439
+	JLT  skip475
 
-chunk440:
+chunk476:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -7780,7 +8338,7 @@ chunk440:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop441:
+loop477:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -7789,9 +8347,9 @@ loop441:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip442
+	JLE     skip478
 
-loop443:
+loop479:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PD (R13), Z2, Z0
 	VFNMADD231PD (R13)(R10*1), Z2, Z1
@@ -7801,19 +8359,19 @@ loop443:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop443
+	JNZ          loop479
 
-skip442:
+skip478:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip444
+	JEQ        skip480
 	VMOVUPS    (DI), Z2
 	VDIVPD     Z2, Z0, Z0
 	VDIVPD     Z2, Z1, Z1
 
-skip444:
+skip480:
 	MOVQ    DX, R12
 	VMOVUPS Z0, (R12)
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -7823,17 +8381,17 @@ skip444:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop441
+	JNZ     loop477
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk440
+	JGE     chunk476
 
-skip439:
+skip475:
 	CMPQ 8(SP), $0x01
-	JLT  skip445
+	JLT  skip481
 
-chunk446:
+chunk482:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -7848,16 +8406,16 @@ chunk446:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop447:
+loop483:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip448
+	JLE     skip484
 
-loop449:
+loop485:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PD (R12), Z1, Z0
 	PREFETCHT1   (CX)
@@ -7866,18 +8424,18 @@ loop449:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop449
+	JNZ          loop485
 
-skip448:
+skip484:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip450
+	JEQ        skip486
 	VMOVUPS    (DI), Z1
 	VDIVPD     Z1, Z0, Z0
 
-skip450:
+skip486:
 	MOVQ    DX, R11
 	VMOVUPS Z0, (R11)
 	ADDQ    LaneArgs_Y+16(AX), DX
@@ -7885,13 +8443,13 @@ skip450:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop447
+	JNZ     loop483
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk446
+	JGE     chunk482
 
-skip445:
+skip481:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -7906,7 +8464,7 @@ TEXT ·lanesPivotAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop451:
+loop487:
 	VMOVUPS (CX), Z2
 	VANDNPD Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -7915,9 +8473,9 @@ loop451:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip452
+	JLE     skip488
 
-loop453:
+loop489:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (SI), Z5
@@ -7926,14 +8484,14 @@ loop453:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      DI
-	JNZ       loop453
+	JNZ       loop489
 
-skip452:
+skip488:
 	VPMOVQB Z3, (DX)
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop451
+	JNZ     loop487
 	VZEROUPPER
 	RET
 
@@ -7945,9 +8503,9 @@ TEXT ·lanesSwapAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip454
+	JLT  skip490
 
-chunk455:
+chunk491:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -7958,7 +8516,7 @@ chunk455:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop456:
+loop492:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VMOVUPS   128(CX), Z3
@@ -7972,7 +8530,7 @@ loop456:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop457:
+loop493:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -8012,7 +8570,7 @@ loop457:
 	VPADDQ    Z0, Z10, Z10
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop457
+	JNZ       loop493
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	VMOVUPS   Z3, 128(CX)
@@ -8025,17 +8583,17 @@ loop457:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop456
+	JNZ       loop492
 	ADDQ      $0x08, (SP)
 	SUBQ      $0x08, 8(SP)
 	CMPQ      8(SP), $0x08
-	JGE       chunk455
+	JGE       chunk491
 
-skip454:
+skip490:
 	CMPQ 8(SP), $0x04
-	JLT  skip458
+	JLT  skip494
 
-chunk459:
+chunk495:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -8046,7 +8604,7 @@ chunk459:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop460:
+loop496:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VMOVUPS   128(CX), Z3
@@ -8056,7 +8614,7 @@ loop460:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop461:
+loop497:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -8080,7 +8638,7 @@ loop461:
 	VPADDQ    Z0, Z6, Z6
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop461
+	JNZ       loop497
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	VMOVUPS   Z3, 128(CX)
@@ -8089,17 +8647,17 @@ loop461:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop460
+	JNZ       loop496
 	ADDQ      $0x04, (SP)
 	SUBQ      $0x04, 8(SP)
 	CMPQ      8(SP), $0x04
-	JGE       chunk459
+	JGE       chunk495
 
-skip458:
+skip494:
 	CMPQ 8(SP), $0x02
-	JLT  skip462
+	JLT  skip498
 
-chunk463:
+chunk499:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -8110,7 +8668,7 @@ chunk463:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop464:
+loop500:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VPMOVZXBQ (DX), Z3
@@ -8118,7 +8676,7 @@ loop464:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop465:
+loop501:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -8134,24 +8692,24 @@ loop465:
 	VPADDQ    Z0, Z4, Z4
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop465
+	JNZ       loop501
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop464
+	JNZ       loop500
 	ADDQ      $0x02, (SP)
 	SUBQ      $0x02, 8(SP)
 	CMPQ      8(SP), $0x02
-	JGE       chunk463
+	JGE       chunk499
 
-skip462:
+skip498:
 	CMPQ 8(SP), $0x01
-	JLT  skip466
+	JLT  skip502
 
-chunk467:
+chunk503:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -8162,14 +8720,14 @@ chunk467:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop468:
+loop504:
 	VMOVUPS   (CX), Z1
 	VPMOVZXBQ (DX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop469:
+loop505:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -8181,19 +8739,19 @@ loop469:
 	VPADDQ    Z0, Z3, Z3
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop469
+	JNZ       loop505
 	VMOVUPS   Z1, (CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop468
+	JNZ       loop504
 	ADDQ      $0x01, (SP)
 	SUBQ      $0x01, 8(SP)
 	CMPQ      8(SP), $0x01
-	JGE       chunk467
+	JGE       chunk503
 
-skip466:
+skip502:
 	VZEROUPPER
 	RET
 
@@ -8208,7 +8766,7 @@ TEXT ·lanesDivideAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop470:
+loop506:
 	VMOVUPS   (DX), Z3
 	VANDNPD   Z3, Z0, Z4
 	VCMPPD    $0x00, Z1, Z4, K1
@@ -8216,17 +8774,17 @@ loop470:
 	MOVQ      CX, SI
 	MOVQ      LaneArgs_Width+0(AX), DI
 
-loop471:
+loop507:
 	VMOVUPS (SI), Z4
 	VDIVPD  Z3, Z4, Z4
 	VMOVUPS Z4, (SI)
 	ADDQ    LaneArgs_Y+8(AX), SI
 	DECQ    DI
-	JNZ     loop471
+	JNZ     loop507
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop470
+	JNZ     loop506
 	VZEROUPPER
 	RET
 
@@ -8240,7 +8798,7 @@ TEXT ·lanesRootAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop472:
+loop508:
 	VSQRTPD (CX), Z2
 	VMOVUPS Z2, (CX)
 	VDIVPD  Z2, Z1, Z2
@@ -8249,9 +8807,9 @@ loop472:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	LEAQ    -1(R8), R8
 	TESTQ   R8, R8
-	JLE     skip473
+	JLE     skip509
 
-loop474:
+loop510:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z3
 	VMULPD  Z2, Z3, Z3
@@ -8259,13 +8817,13 @@ loop474:
 	ADDQ    LaneArgs_X+8(AX), SI
 	VMOVUPS Z0, (SI)
 	DECQ    R8
-	JNZ     loop474
+	JNZ     loop510
 
-skip473:
+skip509:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop472
+	JNZ  loop508
 	VZEROUPPER
 	RET
 
@@ -8279,11 +8837,11 @@ TEXT ·lanesCheckAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop475:
+loop511:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop476:
+loop512:
 	VMOVUPS     (SI), Z2
 	VANDNPD     Z2, Z0, Z3
 	VFMADD231PD Z1, Z2, Z3
@@ -8292,10 +8850,10 @@ loop476:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop476
+	JNZ         loop512
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop475
+	JNZ         loop511
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -8310,7 +8868,7 @@ TEXT ·lanesHouseholderAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop477:
+loop513:
 	VMOVUPS (CX), Z2
 	VANDNPD Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -8318,18 +8876,18 @@ loop477:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip478
+	JLE     skip514
 
-loop479:
+loop515:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z5
 	VANDNPD Z5, Z0, Z6
 	VMAXPD  Z6, Z3, Z3
 	VORPD   Z5, Z4, Z4
 	DECQ    DI
-	JNZ     loop479
+	JNZ     loop515
 
-skip478:
+skip514:
 	VCMPPD       $0x00, Z1, Z4, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z3, Z3
@@ -8341,13 +8899,13 @@ skip478:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop480:
+loop516:
 	VMOVUPS      (SI), Z5
 	VMULPD       Z3, Z5, Z5
 	VFMADD231PD  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop480
+	JNZ          loop516
 	VMULPD       Z3, Z2, Z5
 	VSQRTPD      Z4, Z4
 	VANDPD       Z0, Z5, Z6
@@ -8368,22 +8926,22 @@ loop480:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	LEAQ         -1(DI), DI
 	TESTQ        DI, DI
-	JLE          skip481
+	JLE          skip517
 
-loop482:
+loop518:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z4
 	VMULPD  Z3, Z4, Z4
 	VMULPD  Z2, Z4, Z4
 	VMOVUPS Z4, (SI)
 	DECQ    DI
-	JNZ     loop482
+	JNZ     loop518
 
-skip481:
+skip517:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop477
+	JNZ  loop513
 	VZEROUPPER
 	RET
 
@@ -8396,9 +8954,9 @@ TEXT ·lanesReflectAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip483
+	JLT  skip519
 
-chunk484:
+chunk520:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -8411,7 +8969,7 @@ chunk484:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop485:
+loop521:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -8428,9 +8986,9 @@ loop485:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip486
+	JLE          skip522
 
-loop487:
+loop523:
 	VMOVUPS      (R12), Z5
 	VXORPD       Z4, Z5, Z5
 	VFNMADD231PD (R13), Z5, Z0
@@ -8443,9 +9001,9 @@ loop487:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop487
+	JNZ          loop523
 
-skip486:
+skip522:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPD  Z4, Z0, Z0
@@ -8474,9 +9032,9 @@ skip486:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip488
+	JLE     skip524
 
-loop489:
+loop525:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PD Z0, Z4, Z5
@@ -8496,24 +9054,24 @@ loop489:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop489
+	JNZ          loop525
 
-skip488:
+skip524:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop485
+	JNZ  loop521
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk484
+	JGE  chunk520
 
-skip483:
+skip519:
 	CMPQ 8(SP), $0x02
-	JLT  skip490
+	JLT  skip526
 
-chunk491:
+chunk527:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -8525,7 +9083,7 @@ chunk491:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop492:
+loop528:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -8538,9 +9096,9 @@ loop492:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip493
+	JLE          skip529
 
-loop494:
+loop530:
 	VMOVUPS      (R11), Z3
 	VXORPD       Z2, Z3, Z3
 	VFNMADD231PD (R12), Z3, Z0
@@ -8551,9 +9109,9 @@ loop494:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop494
+	JNZ          loop530
 
-skip493:
+skip529:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPD  Z2, Z0, Z0
@@ -8572,9 +9130,9 @@ skip493:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip495
+	JLE     skip531
 
-loop496:
+loop532:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD Z0, Z2, Z3
@@ -8588,24 +9146,24 @@ loop496:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop496
+	JNZ          loop532
 
-skip495:
+skip531:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop492
+	JNZ  loop528
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk491
+	JGE  chunk527
 
-skip490:
+skip526:
 	CMPQ 8(SP), $0x01
-	JLT  skip497
+	JLT  skip533
 
-chunk498:
+chunk534:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -8616,7 +9174,7 @@ chunk498:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop499:
+loop535:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	ADDQ         LaneArgs_Across+0(AX), R10
@@ -8627,9 +9185,9 @@ loop499:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip500
+	JLE          skip536
 
-loop501:
+loop537:
 	VMOVUPS      (R10), Z2
 	VXORPD       Z1, Z2, Z2
 	VFNMADD231PD (R11), Z2, Z0
@@ -8639,9 +9197,9 @@ loop501:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop501
+	JNZ          loop537
 
-skip500:
+skip536:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPD  Z1, Z0, Z0
@@ -8655,9 +9213,9 @@ skip500:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip502
+	JLE     skip538
 
-loop503:
+loop539:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PD Z0, Z1, Z2
@@ -8668,20 +9226,20 @@ loop503:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop503
+	JNZ          loop539
 
-skip502:
+skip538:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop499
+	JNZ  loop535
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk498
+	JGE  chunk534
 
-skip497:
+skip533:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -8697,12 +9255,12 @@ TEXT ·lanesCopyAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop504:
+loop540:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop505:
+loop541:
 	VMOVUPS     (SI), Z3
 	VMOVUPS     64(SI), Z4
 	VFMADD213PD Z2, Z0, Z3
@@ -8712,11 +9270,11 @@ loop505:
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop505
+	JNZ         loop541
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop504
+	JNZ         loop540
 	VZEROUPPER
 	RET
 
@@ -8729,9 +9287,9 @@ TEXT ·lanesDotAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip506
+	JLT  skip542
 
-chunk507:
+chunk543:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -8751,7 +9309,7 @@ chunk507:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop508:
+loop544:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -8768,9 +9326,9 @@ loop508:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip509
+	JLE     skip545
 
-loop510:
+loop546:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPD       Z0, Z10, Z10
@@ -8806,16 +9364,16 @@ loop510:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop510
+	JNZ          loop546
 
-skip509:
+skip545:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip511
+	JEQ          skip547
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z11
@@ -8872,7 +9430,7 @@ skip509:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip511:
+skip547:
 	MOVQ    DX, R13
 	VMOVUPS Z1, (R13)
 	VMOVUPS Z2, 64(R13)
@@ -8890,17 +9448,17 @@ skip511:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop508
+	JNZ     loop544
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk507
+	JGE     chunk543
 
-skip506:
+skip542:
 	CMPQ 8(SP), $0x02
-	JLT  skip512
+	JLT  skip548
 
-chunk513:
+chunk549:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -8919,7 +9477,7 @@ chunk513:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop514:
+loop550:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -8930,9 +9488,9 @@ loop514:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip515
+	JLE     skip551
 
-loop516:
+loop552:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPD       Z0, Z6, Z6
@@ -8956,16 +9514,16 @@ loop516:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop516
+	JNZ          loop552
 
-skip515:
+skip551:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip517
+	JEQ          skip553
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
@@ -9006,7 +9564,7 @@ skip515:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip517:
+skip553:
 	MOVQ    DX, R12
 	VMOVUPS Z1, (R12)
 	VMOVUPS Z2, 64(R12)
@@ -9018,17 +9576,17 @@ skip517:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop514
+	JNZ     loop550
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk513
+	JGE     chunk549
 
-skip512:
+skip548:
 	CMPQ 8(SP), $0x01
-	JLT  skip518
+	JLT  skip554
 
-chunk519:
+chunk555:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9046,7 +9604,7 @@ chunk519:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop520:
+loop556:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -9054,9 +9612,9 @@ loop520:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip521
+	JLE     skip557
 
-loop522:
+loop558:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPD       Z0, Z4, Z4
@@ -9074,16 +9632,16 @@ loop522:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop522
+	JNZ          loop558
 
-skip521:
+skip557:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip523
+	JEQ          skip559
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
@@ -9116,7 +9674,7 @@ skip521:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip523:
+skip559:
 	MOVQ    DX, R11
 	VMOVUPS Z1, (R11)
 	VMOVUPS Z2, 64(R11)
@@ -9125,13 +9683,13 @@ skip523:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop520
+	JNZ     loop556
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk519
+	JGE     chunk555
 
-skip518:
+skip554:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9146,7 +9704,7 @@ TEXT ·lanesPivotAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop524:
+loop560:
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
 	VANDNPD Z2, Z0, Z2
@@ -9158,9 +9716,9 @@ loop524:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip525
+	JLE     skip561
 
-loop526:
+loop562:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (SI), Z5
@@ -9172,14 +9730,14 @@ loop526:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      DI
-	JNZ       loop526
+	JNZ       loop562
 
-skip525:
+skip561:
 	VPMOVQB Z3, (DX)
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop524
+	JNZ     loop560
 	VZEROUPPER
 	RET
 
@@ -9194,7 +9752,7 @@ TEXT ·lanesDivideAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop527:
+loop563:
 	VMOVUPS      (DX), Z3
 	VMOVUPS      64(DX), Z4
 	VANDNPD      Z3, Z0, Z5
@@ -9226,7 +9784,7 @@ loop527:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop528:
+loop564:
 	VMOVUPS      (SI), Z6
 	VMOVUPS      64(SI), Z7
 	VMULPD       Z5, Z6, Z6
@@ -9239,11 +9797,11 @@ loop528:
 	VMOVUPS      Z9, 64(SI)
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop528
+	JNZ          loop564
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop527
+	JNZ          loop563
 	VZEROUPPER
 	RET
 
@@ -9257,7 +9815,7 @@ TEXT ·lanesRootAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop529:
+loop565:
 	VSQRTPD (CX), Z2
 	VMOVUPS Z2, (CX)
 	VMOVUPS Z0, 64(CX)
@@ -9267,9 +9825,9 @@ loop529:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	LEAQ    -1(R8), R8
 	TESTQ   R8, R8
-	JLE     skip530
+	JLE     skip566
 
-loop531:
+loop567:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z3
 	VMOVUPS 64(DI), Z4
@@ -9281,13 +9839,13 @@ loop531:
 	VMOVUPS Z0, (SI)
 	VMOVUPS Z0, 64(SI)
 	DECQ    R8
-	JNZ     loop531
+	JNZ     loop567
 
-skip530:
+skip566:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop529
+	JNZ  loop565
 	VZEROUPPER
 	RET
 
@@ -9301,11 +9859,11 @@ TEXT ·lanesCheckAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop532:
+loop568:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop533:
+loop569:
 	VMOVUPS     (SI), Z2
 	VMOVUPS     64(SI), Z3
 	VANDNPD     Z2, Z0, Z4
@@ -9318,10 +9876,10 @@ loop533:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop533
+	JNZ         loop569
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop532
+	JNZ         loop568
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -9336,7 +9894,7 @@ TEXT ·lanesHouseholderAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop534:
+loop570:
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
 	VANDNPD Z2, Z0, Z4
@@ -9348,9 +9906,9 @@ loop534:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	LEAQ    -1(DI), DI
 	TESTQ   DI, DI
-	JLE     skip535
+	JLE     skip571
 
-loop536:
+loop572:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z9
 	VMOVUPS 64(SI), Z10
@@ -9361,9 +9919,9 @@ loop536:
 	VMAXPD  Z9, Z4, Z4
 	VORPD   Z10, Z5, Z5
 	DECQ    DI
-	JNZ     loop536
+	JNZ     loop572
 
-skip535:
+skip571:
 	VCMPPD       $0x00, Z1, Z5, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -9375,7 +9933,7 @@ skip535:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop537:
+loop573:
 	VMOVUPS      (SI), Z9
 	VMOVUPS      64(SI), Z10
 	VMULPD       Z4, Z9, Z9
@@ -9384,7 +9942,7 @@ loop537:
 	VFMADD231PD  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop537
+	JNZ          loop573
 	VMULPD       Z4, Z2, Z9
 	VMULPD       Z4, Z3, Z3
 	VSQRTPD      Z5, Z5
@@ -9417,9 +9975,9 @@ loop537:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	LEAQ         -1(DI), DI
 	TESTQ        DI, DI
-	JLE          skip538
+	JLE          skip574
 
-loop539:
+loop575:
 	ADDQ         LaneArgs_Y+8(AX), SI
 	VMOVUPS      (SI), Z5
 	VMOVUPS      64(SI), Z9
@@ -9432,13 +9990,13 @@ loop539:
 	VMOVUPS      Z10, (SI)
 	VMOVUPS      Z11, 64(SI)
 	DECQ         DI
-	JNZ          loop539
+	JNZ          loop575
 
-skip538:
+skip574:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop534
+	JNZ  loop570
 	VZEROUPPER
 	RET
 
@@ -9451,9 +10009,9 @@ TEXT ·lanesReflectAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip540
+	JLT  skip576
 
-chunk541:
+chunk577:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -9466,7 +10024,7 @@ chunk541:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop542:
+loop578:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -9487,9 +10045,9 @@ loop542:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip543
+	JLE          skip579
 
-loop544:
+loop580:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPD       Z8, Z9, Z9
@@ -9525,9 +10083,9 @@ loop544:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop544
+	JNZ          loop580
 
-skip543:
+skip579:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
 	VANDPD       Z9, Z8, Z8
@@ -9585,9 +10143,9 @@ skip543:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip545
+	JLE          skip581
 
-loop546:
+loop582:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -9630,24 +10188,24 @@ loop546:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop546
+	JNZ          loop582
 
-skip545:
+skip581:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop542
+	JNZ  loop578
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk541
+	JGE  chunk577
 
-skip540:
+skip576:
 	CMPQ 8(SP), $0x02
-	JLT  skip547
+	JLT  skip583
 
-chunk548:
+chunk584:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -9659,7 +10217,7 @@ chunk548:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop549:
+loop585:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -9674,9 +10232,9 @@ loop549:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip550
+	JLE          skip586
 
-loop551:
+loop587:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPD       Z4, Z5, Z5
@@ -9700,9 +10258,9 @@ loop551:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop551
+	JNZ          loop587
 
-skip550:
+skip586:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -9738,9 +10296,9 @@ skip550:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip552
+	JLE          skip588
 
-loop553:
+loop589:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -9767,24 +10325,24 @@ loop553:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop553
+	JNZ          loop589
 
-skip552:
+skip588:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop549
+	JNZ  loop585
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk548
+	JGE  chunk584
 
-skip547:
+skip583:
 	CMPQ 8(SP), $0x01
-	JLT  skip554
+	JLT  skip590
 
-chunk555:
+chunk591:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -9795,7 +10353,7 @@ chunk555:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop556:
+loop592:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -9807,9 +10365,9 @@ loop556:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip557
+	JLE          skip593
 
-loop558:
+loop594:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPD       Z2, Z3, Z3
@@ -9827,9 +10385,9 @@ loop558:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop558
+	JNZ          loop594
 
-skip557:
+skip593:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
 	VANDPD       Z3, Z2, Z2
@@ -9854,9 +10412,9 @@ skip557:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip559
+	JLE          skip595
 
-loop560:
+loop596:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -9875,20 +10433,20 @@ loop560:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop560
+	JNZ          loop596
 
-skip559:
+skip595:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop556
+	JNZ  loop592
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk555
+	JGE  chunk591
 
-skip554:
+skip590:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET

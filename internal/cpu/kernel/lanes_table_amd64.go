@@ -19,6 +19,7 @@ func init() {
 		Check:       lanesCheckAVX2F32,
 		Householder: lanesHouseholderAVX2F32,
 		Reflect:     lanesReflectAVX2F32,
+		Outer:       lanesOuterAVX2F32,
 	}
 	lanes[AVX2][backend.Complex64] = &Lanes{
 		Pack:        lanesPackAVX2F32,
@@ -32,6 +33,7 @@ func init() {
 		Check:       lanesCheckAVX2F32Complex,
 		Householder: lanesHouseholderAVX2F32Complex,
 		Reflect:     lanesReflectAVX2F32Complex,
+		Outer:       lanesOuterAVX2F32Complex,
 	}
 	lanes[AVX2][backend.Float64] = &Lanes{
 		Pack:        lanesPackAVX2F64,
@@ -45,6 +47,7 @@ func init() {
 		Check:       lanesCheckAVX2F64,
 		Householder: lanesHouseholderAVX2F64,
 		Reflect:     lanesReflectAVX2F64,
+		Outer:       lanesOuterAVX2F64,
 	}
 	lanes[AVX2][backend.Complex128] = &Lanes{
 		Pack:        lanesPackAVX2F64,
@@ -58,6 +61,7 @@ func init() {
 		Check:       lanesCheckAVX2F64Complex,
 		Householder: lanesHouseholderAVX2F64Complex,
 		Reflect:     lanesReflectAVX2F64Complex,
+		Outer:       lanesOuterAVX2F64Complex,
 	}
 	lanes[AVX512][backend.Float32] = &Lanes{
 		Pack:        lanesPackAVX512F32,
@@ -71,6 +75,7 @@ func init() {
 		Check:       lanesCheckAVX512F32,
 		Householder: lanesHouseholderAVX512F32,
 		Reflect:     lanesReflectAVX512F32,
+		Outer:       lanesOuterAVX2F32,
 	}
 	lanes[AVX512][backend.Complex64] = &Lanes{
 		Pack:        lanesPackAVX512F32,
@@ -84,6 +89,7 @@ func init() {
 		Check:       lanesCheckAVX512F32Complex,
 		Householder: lanesHouseholderAVX512F32Complex,
 		Reflect:     lanesReflectAVX512F32Complex,
+		Outer:       lanesOuterAVX2F32Complex,
 	}
 	lanes[AVX512][backend.Float64] = &Lanes{
 		Pack:        lanesPackAVX512F64,
@@ -97,6 +103,7 @@ func init() {
 		Check:       lanesCheckAVX512F64,
 		Householder: lanesHouseholderAVX512F64,
 		Reflect:     lanesReflectAVX512F64,
+		Outer:       lanesOuterAVX2F64,
 	}
 	lanes[AVX512][backend.Complex128] = &Lanes{
 		Pack:        lanesPackAVX512F64,
@@ -110,5 +117,6 @@ func init() {
 		Check:       lanesCheckAVX512F64Complex,
 		Householder: lanesHouseholderAVX512F64Complex,
 		Reflect:     lanesReflectAVX512F64Complex,
+		Outer:       lanesOuterAVX2F64Complex,
 	}
 }

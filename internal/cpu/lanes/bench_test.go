@@ -38,21 +38,31 @@ func BenchmarkEngine(b *testing.B) {
 			b.Skip("no vector kernels here")
 		}
 		for _, n := range []int{2, 3, 4, 8, 16, 32} {
-			b.Run(fmt.Sprint(t, "/", n), func(b *testing.B) { benchmarkMethods(b, e, n) })
+			b.Run(fmt.Sprint(t, "/", n), func(b *testing.B) {
+				for _, m := range methods(e, n) {
+					b.Run(m.name, func(b *testing.B) {
+						for b.Loop() {
+							m.run()
+						}
+					})
+				}
+			})
 		}
 	}
 }
 
-func benchmarkMethods(b *testing.B, e *Engine, n int) {
+type method struct {
+	name string
+	run  func()
+}
+
+func methods(e *Engine, n int) []method {
 	count := 8 << 20 / (n * n * e.typ.Size())
 	a, dominant, out := noise(e.typ, count, n, n, 0), noise(e.typ, count, n, n, float64(9*n)), noise(e.typ, count, n, n, 0)
 	v, x := noise(e.typ, count, n, 1, 0), noise(e.typ, count, n, 1, 0)
 	lu, qr := e.LU(a), e.QR(a)
 	outer := backend.Product{B: backend.Adjoint, Scale: -1, Mask: backend.Lower}
-	for _, m := range []struct {
-		name string
-		run  func()
-	}{
+	return []method{
 		{"LU", func() { e.LU(a).Release() }},
 		{"Solve", func() { _ = lu.Solve(x, v, backend.Plain, false) }},
 		{"SolveAdjoint", func() { _ = lu.Solve(x, v, backend.Adjoint, false) }},
@@ -65,11 +75,5 @@ func benchmarkMethods(b *testing.B, e *Engine, n int) {
 		{"Product", func() { e.Product(out, backend.Product{Scale: 1}, a, dominant) }},
 		{"QR", func() { e.QR(a).Release() }},
 		{"ApplyQ", func() { qr.ApplyQ(x, v, true) }},
-	} {
-		b.Run(m.name, func(b *testing.B) {
-			for b.Loop() {
-				m.run()
-			}
-		})
 	}
 }

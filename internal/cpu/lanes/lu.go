@@ -53,15 +53,13 @@ var counting = func() (c [MaxOrder]byte) {
 	return c
 }()
 
-var swapFactor = 1
-
 // swap exchanges row j of the n×k matrix b with each lane's pivot row. It visits
 // every row below, or the row of every lane, whichever are fewer.
 func (w *worker) swap(b, pivots grid, j, n, k int) {
 	a := &w.args
 	a.Y, a.Across, a.Width = b.row(j, 0), b.down, k*w.cell/w.vector
 	a.X, a.M, a.Depth = pivots.row(0, j), kernel.Line{At: address(counting[:])}, n-1-j
-	if a.Depth > w.width*swapFactor {
+	if a.Depth > w.width {
 		a.X, a.M, a.Depth = a.M, a.X, w.width
 	}
 	w.kernels.Swap(a)
@@ -75,7 +73,7 @@ func (f *LU) Solve(x, b backend.Array, op backend.Op, check bool) error {
 	e := f.engine
 	out, batch := e.result(x)
 	rhs := e.operand(b, batch, backend.Full)
-	e.conjugateIf(op.Conjugates(), rhs, out) // conj(A)·X = B is A·conj(X) = conj(B)
+	rhs.im, out.im = e.imaginarySign(op), e.imaginarySign(op) // conj(A)·X = B is A·conj(X) = conj(B)
 	n, k, singular := out.rows, out.cols, f.bad.err(true) != nil
 	const unitLower = backend.Lower | backend.Strict
 	e.run(f.count, n*n*k, func(w *worker) {

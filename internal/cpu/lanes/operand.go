@@ -37,13 +37,12 @@ func (e *Engine) result(a backend.Array) (*operand, []int) {
 	return e.operand(a, batch, backend.Full), batch
 }
 
-// conjugateIf makes the operands change the sign of their imaginary parts as they move.
-func (e *Engine) conjugateIf(conjugate bool, operands ...*operand) {
-	if conjugate && e.typ.IsComplex() {
-		for _, o := range operands {
-			o.im = -o.im
-		}
+// imaginarySign is what op multiplies every second real number of an array by.
+func (e *Engine) imaginarySign(op backend.Op) float64 {
+	if op.Conjugates() && e.typ.IsComplex() {
+		return -1
 	}
+	return 1
 }
 
 // at returns the member at a position in the batch.

@@ -3,20 +3,25 @@ package lanes
 import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // Product evaluates p, which sums over no batch axis, into c.
 func (e *Engine) Product(c backend.Array, p backend.Product, factors ...backend.Array) {
+	_, rows, cols := shape.Split(factors[0].Shape)
+	_, depth := p.A.Dims(rows, cols)
+	if depth == 1 && e.outer(c, p, factors) {
+		return
+	}
 	out, batch := e.result(c)
 	out.re, out.im = -p.Scale, -p.Scale // Dot subtracts
 	var in []*operand
 	for i, f := range factors {
 		o := e.operand(f, batch, backend.Full)
-		e.conjugateIf([]backend.Op{p.A, p.B}[i%2].Conjugates(), o)
+		o.im = e.imaginarySign([]backend.Op{p.A, p.B}[i%2])
 		in = append(in, o)
 	}
 	m, n := out.rows, out.cols
-	_, depth := p.A.Dims(in[0].rows, in[0].cols)
 	lo, hi := p.Mask.Band(max(m, n))
 	e.run(out.loop.Size(), m*n*depth*len(in)/2, func(w *worker) {
 		c := w.zeros(&out.layout)

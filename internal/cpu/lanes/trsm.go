@@ -12,7 +12,7 @@ const panel = 16
 func (e *Engine) TriangularSolve(x, a, b backend.Array, t backend.Triangle, op backend.Op, check bool) error {
 	out, batch := e.result(x)
 	matrix, rhs := e.operand(a, batch, t), e.operand(b, batch, backend.Full)
-	e.conjugateIf(op.Conjugates(), matrix)
+	matrix.im = e.imaginarySign(op)
 	n, k := out.rows, out.cols
 	var bad firstBad
 	e.run(out.loop.Size(), n*n*k/2, func(w *worker) {

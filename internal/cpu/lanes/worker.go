@@ -7,12 +7,12 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
 )
 
-var (
-	// groupBytes is what a group's blocks may take up: part of the first cache,
-	// through which their members also pass.
-	groupBytes = 16 << 10
-	// minBlocks gives a kernel something to overlap even if the group then spills to the second cache.
-	minBlocks = 2
+const (
+	// groupBytes is the size of the first cache, which a group's operands should fit.
+	groupBytes = 32 << 10
+	// streamBlocks is the least group of an algorithm that reads each cell only once or so.
+	// It loses little to the second cache, and gains by having blocks to overlap.
+	streamBlocks = 4
 )
 
 // A worker takes a range of the batch through its scratch memory, a group of blocks at a time.
@@ -37,7 +37,11 @@ func (e *Engine) run(count, steps int, body func(*worker), operands ...*operand)
 		block, member = block+l.block, max(member, l.member)
 	}
 	blocks := (count + e.width - 1) / e.width
-	perGroup := min(blocks, max(minBlocks, groupBytes/block))
+	least := 1
+	if steps*e.cell <= block {
+		least = streamBlocks
+	}
+	perGroup := min(blocks, max(least, groupBytes/block))
 	groups, size := (blocks+perGroup-1)/perGroup, perGroup*e.width
 	parts := e.cell / e.vector
 	nanoseconds := perGroup * (steps*parts*parts/2 + block/e.vector)

@@ -10,21 +10,22 @@ import (
 // A gen writes one kernel for one kind of vector and number.
 type gen struct {
 	vec.Vec
-	parts int     // vectors in a cell
-	args  vec.Int // a *kernel.LaneArgs
-	ahead vec.Int // its field Ahead, in a kernel that prefetches
+	parts    int     // vectors in a cell
+	args     vec.Int // points to a struct of argsType
+	argsType string
+	ahead    vec.Int // the field Ahead, in a kernel that prefetches
 }
 
-func (g gen) field(name string) Mem { return vec.Field(g.args, "LaneArgs", name) }
+func (g gen) field(name string) Mem { return vec.Field(g.args, g.argsType, name) }
 
-// scale returns the field Re or Im in every lane.
-func (g gen) scale(name string) vec.Reg {
+// scale returns a float64 field in every lane.
+func (g gen) scale(field Mem) vec.Reg {
 	if g.Size == 8 {
-		return g.Broadcast(g.field(name))
+		return g.Broadcast(field)
 	}
 	x := XMM()
 	VXORPS(x, x, x)
-	VCVTSD2SS(g.field(name), x, x)
+	VCVTSD2SS(field, x, x)
 	return g.Broadcast(x)
 }
 

@@ -10,49 +10,69 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
-var kernels = []struct {
-	name string
-	body func(gen)
-	// typed says that complex numbers need a version of their own.
-	typed bool
-}{
-	{"Pack", gen.pack, false},
-	{"Unpack", gen.unpack, false},
-	{"Copy", gen.copy, true},
-	{"Dot", gen.dot, true},
-	{"Pivot", gen.pivot, true},
-	{"Swap", gen.swap, false},
-	{"Divide", gen.divide, true},
-	{"Root", gen.root, true},
-	{"Check", gen.check, true},
-	{"Householder", gen.householder, true},
-	{"Reflect", gen.reflect, true},
+type kernel struct {
+	field, argsType string
+	body            func(gen)
+	untyped         bool // the real version serves complex numbers too
+	narrow          bool // the AVX2 version serves AVX-512 too
 }
+
+var kernels = []kernel{
+	{field: "Pack", argsType: "LaneArgs", body: gen.pack, untyped: true},
+	{field: "Unpack", argsType: "LaneArgs", body: gen.unpack, untyped: true},
+	{field: "Copy", argsType: "LaneArgs", body: gen.copy},
+	{field: "Dot", argsType: "LaneArgs", body: gen.dot},
+	{field: "Pivot", argsType: "LaneArgs", body: gen.pivot},
+	{field: "Swap", argsType: "LaneArgs", body: gen.swap, untyped: true},
+	{field: "Divide", argsType: "LaneArgs", body: gen.divide},
+	{field: "Root", argsType: "LaneArgs", body: gen.root},
+	{field: "Check", argsType: "LaneArgs", body: gen.check},
+	{field: "Householder", argsType: "LaneArgs", body: gen.householder},
+	{field: "Reflect", argsType: "LaneArgs", body: gen.reflect},
+	{field: "Outer", argsType: "OuterArgs", body: gen.outer, narrow: true},
+}
+
+var built = map[string]bool{}
+
+// build returns the name of the function that serves v and numbers of the given parts.
+func (k kernel) build(v vec.Vec, parts int) string {
+	if k.untyped {
+		parts = 1
+	}
+	if k.narrow {
+		v.Bytes = 32
+	}
+	name := v.Name("lanes"+k.field) + []string{1: "", 2: "Complex"}[parts]
+	if !built[name] {
+		built[name] = true
+		k.body(gen{Vec: v, parts: parts, args: vec.StructText(name, k.argsType), argsType: k.argsType})
+		vec.Leave()
+	}
+	return name
+}
+
+const tableHead = `//go:build amd64 && !noasm
+
+package kernel
+
+import "github.com/backsolve/backsolve/internal/backend"
+
+func init() {
+`
 
 func main() {
 	var table strings.Builder
-	table.WriteString("\n//go:build amd64 && !noasm\n\npackage kernel\n\n")
-	table.WriteString("import \"github.com/backsolve/backsolve/internal/backend\"\n\nfunc init() {\n")
 	for _, v := range vec.All {
-		for parts := 1; parts <= 2; parts++ {
-			goType := fmt.Sprint([]string{1: "Float", 2: "Complex"}[parts], 8*v.Size*parts)
-			fmt.Fprintf(&table, "lanes[%s][backend.%s] = &Lanes{\n", v.Set(), goType)
+		for i, kind := range []string{"Float", "Complex"} {
+			parts := i + 1
+			fmt.Fprintf(&table, "lanes[%s][backend.%s%d] = &Lanes{\n", v.Set(), kind, 8*v.Size*parts)
 			for _, k := range kernels {
-				name := v.Name("lanes" + k.name)
-				if k.typed && parts == 2 {
-					name += "Complex"
-				}
-				fmt.Fprintf(&table, "%s: %s,\n", k.name, name)
-				if k.typed || parts == 1 {
-					k.body(gen{Vec: v, parts: parts, args: vec.StructText(name, "LaneArgs")})
-					vec.Leave()
-				}
+				fmt.Fprintf(&table, "%s: %s,\n", k.field, k.build(v, parts))
 			}
 			table.WriteString("}\n")
 		}
 	}
-	table.WriteString("}\n")
-	text, err := format.Source([]byte(table.String()))
+	text, err := format.Source([]byte(tableHead + table.String() + "}\n"))
 	if err != nil {
 		log.Fatal(err)
 	}

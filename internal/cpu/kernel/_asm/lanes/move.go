@@ -9,7 +9,7 @@ import (
 
 // scaler returns a function that scales vectors in place, by Re and Im in turn.
 func (g gen) scaler() func([]vec.Reg) []vec.Reg {
-	scales, zero := []vec.Reg{g.scale("Re"), g.scale("Im")}, g.Zero()
+	scales, zero := []vec.Reg{g.scale(g.field("Re")), g.scale(g.field("Im"))}, g.Zero()
 	return func(x []vec.Reg) []vec.Reg {
 		for i := range x {
 			g.Horner(x[i], scales[i%2], zero)

@@ -68,7 +68,7 @@ func (g gen) conjugator() func(number) number {
 	if !g.isComplex() {
 		return func(x number) number { return x }
 	}
-	sign := g.And(g.scale("Im"), g.SignBit())
+	sign := g.And(g.scale(g.field("Im")), g.SignBit())
 	return func(x number) number { return number{x[0], g.Xor(x[1], sign)} }
 }
 
