@@ -69,3 +69,6 @@ func (f Fn) String() string {
 		"Add", "Sub", "Mul", "Div", "Pow", "IfZero",
 	}[f]
 }
+
+// Costly reports whether f takes longer than loading its result from memory would.
+func (f Fn) Costly() bool { return f >= Exp && f <= Cos || f == Pow }

@@ -19,6 +19,14 @@ func (op Op) Transposes() bool { return op&Transpose != 0 }
 // Conjugates reports whether op negates imaginary parts.
 func (op Op) Conjugates() bool { return op&Conjugate != 0 }
 
+// On returns the simplest op that does what op does to matrices of type t.
+func (op Op) On(t Type) Op {
+	if !t.IsComplex() {
+		return op &^ Conjugate
+	}
+	return op
+}
+
 // Dims returns the size of op(A) for an A of the given size.
 func (op Op) Dims(rows, cols int) (int, int) {
 	if op.Transposes() {

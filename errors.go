@@ -1,0 +1,21 @@
+package backsolve
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/node"
+)
+
+// A *SingularError fails a run that meets a pivot that is zero or not finite. Its fields are
+//
+//	Op    string // the call that failed
+//	Batch []int  // the first such matrix, indexed by A's own batch axes
+//	Pivot int    // counted from 0
+type SingularError = backend.SingularError
+
+// A *NotPositiveDefiniteError fails a run in which [Cholesky] meets a pivot that is not
+// positive and finite. Its fields are those of [SingularError].
+type NotPositiveDefiniteError = backend.NotPositiveDefiniteError
+
+// Cause returns the error under the wrapper that Gorgonia's VMs put around it,
+// which errors.As cannot see through. It returns any other error as it is.
+func Cause(err error) error { return node.Cause(err) }

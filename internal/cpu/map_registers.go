@@ -1,0 +1,76 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/parallel"
+)
+
+// registers holds one strip of each step of a program, for one thread.
+type registers[T backend.Number] struct {
+	*mapper[T]
+	memory  []T
+	values  [backend.MaxSteps][]T
+	uniform [backend.MaxSteps]bool // the same at every step of the loop, so filled once
+}
+
+func (m *mapper[T]) newRegisters() *registers[T] {
+	r := &registers[T]{mapper: m, memory: parallel.Get[T](len(m.steps) * m.strip)}
+	for i, s := range m.steps {
+		switch {
+		case s.Fn == backend.Const:
+			spread(r.own(i), m.fns.FromFloat(s.Value))
+		case s.Fn == backend.Load && slices.Max(m.loop.Strides[s.Args[0]]) == 0:
+			spread(r.own(i), m.operands[s.Args[0]][0])
+		default:
+			continue
+		}
+		r.values[i], r.uniform[i] = r.own(i), true
+	}
+	return r
+}
+
+func (r *registers[T]) own(step int) []T { return r.memory[step*r.strip:][:r.strip] }
+
+// eval returns the program's value at n steps of the loop from start on.
+// It is valid until the next call, and may be an operand's own memory.
+func (r *registers[T]) eval(start, n int) []T {
+	return r.run(r.own(len(r.steps) - 1)[:n], start)
+}
+
+// evalInto is eval with a place for the result.
+func (r *registers[T]) evalInto(dst []T, start int) {
+	if values := r.run(dst, start); &values[0] != &dst[0] {
+		copy(dst, values)
+	}
+}
+
+// run offers last to the last step as the place for its result.
+func (r *registers[T]) run(last []T, start int) []T {
+	for i, s := range r.steps {
+		dst := r.own(i)[:len(last)]
+		if i == len(r.steps)-1 {
+			dst = last
+		}
+		switch {
+		case r.uniform[i]:
+		case s.Fn == backend.Load:
+			r.values[i] = r.load(dst, s.Args[0], start)
+		default:
+			r.fns.Fn[s.Fn](dst, r.values[s.Args[0]], r.values[s.Args[1]], r.values[s.Args[2]])
+			r.values[i] = dst
+		}
+	}
+	return r.values[len(r.steps)-1][:len(last)]
+}
+
+// load returns an operand's elements where they lie, if they are in order there, or else in spare.
+func (r *registers[T]) load(spare []T, operand, start int) []T {
+	inner := len(r.loop.Dims) - 1
+	if length := r.loop.Dims[inner]; r.loop.Strides[operand][inner] == 1 && start%length+len(spare) <= length {
+		return r.operands[operand][r.loop.Offset(operand, start):][:len(spare)]
+	}
+	loadSteps(spare, r.operands[operand], r.loop, operand, start)
+	return spare
+}

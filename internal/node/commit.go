@@ -1,0 +1,124 @@
+package node
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/fnv"
+	"reflect"
+	"slices"
+
+	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/backsolve/backsolve/internal/backend"
+)
+
+// Publish adds formulas to the graph and returns their nodes, which always run
+// and whose values callers may read.
+func (s *Scope) Publish(formulas ...*Expr) G.Nodes {
+	nodes := s.commit(formulas)
+	for _, n := range nodes {
+		op := opOf(n)
+		op.family.update(func() { op.published = true })
+	}
+	return nodes
+}
+
+// commit adds formulas to the graph. Each gets a node of this library, in its own shape.
+func (s *Scope) commit(formulas []*Expr) G.Nodes {
+	formulas = slices.Clone(formulas)
+	shapes := map[*Term][]int{}
+	for i, e := range formulas {
+		want := nodeShape(e.Type, e.Shape)
+		if claimed, ok := shapes[e.term]; e.term.node != nil || e.term.kernel == nil || ok && !slices.Equal(claimed, want) {
+			formulas[i] = Copy(e)
+		}
+		shapes[formulas[i].term] = want
+	}
+	nodes := make(G.Nodes, len(formulas))
+	for i, e := range formulas {
+		nodes[i] = s.add(e.term, shapes)
+	}
+	return nodes
+}
+
+// add returns t's node, making it and its operands' if need be.
+func (s *Scope) add(t *Term, shapes map[*Term][]int) *G.Node {
+	if t.node != nil {
+		return t.node
+	}
+	if value, ok := s.constants[t]; ok {
+		t.node = s.addConstant(value)
+	} else {
+		var children G.Nodes
+		for _, operand := range t.operands {
+			children = append(children, s.add(operand.term, shapes))
+		}
+		declared, ok := shapes[t]
+		if !ok {
+			declared = nodeShape(t.typ, t.shape)
+		}
+		probe, family := probeOf(s.graph)
+		t.node = s.addOp(newOp(t, declared, children, family), append(children, probe))
+	}
+	t.scope = s
+	if s.terms[t.node] == nil {
+		s.terms[t.node] = t
+	}
+	return t.node
+}
+
+// addOp returns the node for o on children. TapeMachine takes any two nodes with the
+// same 32-bit hash for one, so o is salted until it collides only with its true equal.
+func (s *Scope) addOp(o *op, children G.Nodes) *G.Node {
+	typ := nodeType(o.typ, o.declared)
+	for ; ; o.salt++ {
+		h := fnv.New32a()
+		_, _ = fmt.Fprintf(h, "%v%v", typ, tensor.Shape(o.declared))
+		o.WriteHash(h)
+		_, _ = h.Write([]byte{byte(len(children))})
+		for _, child := range children {
+			_, _ = h.Write(binary.LittleEndian.AppendUint32(nil, child.Hashcode()))
+		}
+		all, hash := s.graph.AllNodes(), h.Sum32()
+		i := slices.IndexFunc(all, func(n *G.Node) bool { return n.Hashcode() == hash })
+		if i < 0 {
+			return G.NewUniqueNode(G.WithType(typ), G.WithOp(o), G.WithChildren(children), G.In(s.graph), G.WithShape(o.declared...))
+		}
+		if other := opOf(all[i]); other != nil && other.key == o.key && slices.Equal(childrenOf(all[i]), children) {
+			return all[i]
+		}
+	}
+}
+
+var childrenField, _ = reflect.TypeFor[G.Node]().FieldByName("children")
+
+// childrenOf returns n's operands in order. ExprGraph.From would do, but it writes to
+// the graph, and a clone's VM looks at the original while another goroutine runs it.
+func childrenOf(n *G.Node) G.Nodes {
+	field := reflect.ValueOf(n).Elem().FieldByIndex(childrenField.Index)
+	children := make(G.Nodes, field.Len())
+	for i := range children {
+		children[i] = (*G.Node)(field.Index(i).UnsafePointer())
+	}
+	return children
+}
+
+// Copy returns e's value as a term of its own.
+func Copy(e *Expr) *Expr {
+	return New(&Kernel{
+		Name: "Copy",
+		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
+			return b.Gather(in[0], backend.View{Shape: []int{in[0].Size()}, Strides: []int{1}})
+		},
+		Rule: func(_ []*Expr, _, g *Expr) []*Expr { return []*Expr{g} },
+	}, e.Type, e.Shape, e)
+}
+
+// Zeros returns zeros like e.
+func Zeros(e *Expr) *Expr { return New(&Kernel{Name: "Zeros"}, e.Type, e.Shape) }
+
+// Unknown is Zeros that merge with no other node, to be differentiated against.
+func (s *Scope) Unknown(e *Expr) *Expr {
+	return New(&Kernel{Name: "Unknown", Params: len(s.graph.AllNodes())}, e.Type, e.Shape)
+}

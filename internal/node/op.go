@@ -1,0 +1,151 @@
+package node
+
+import (
+	"fmt"
+	"hash"
+	"hash/fnv"
+	"slices"
+	"sync/atomic"
+
+	"github.com/chewxy/hm"
+	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/backsolve/backsolve/internal/backend"
+)
+
+// op presents a Kernel to Gorgonia. Its node's last child is the graph's probe.
+// Clones of a graph share its ops, so an op does not know its node.
+type op struct {
+	pure
+	kernel   *Kernel
+	typ      backend.Type
+	shape    []int // of the kernel's result
+	declared []int // of the node
+	operands []operand
+	key      string
+	salt     int
+	mould    *mould
+	family   *family
+
+	// Guarded by the family.
+	published  bool
+	gradientOf G.Nodes // the operands for which G.Grad had this node made
+
+	plan atomic.Pointer[plan]
+	last atomic.Pointer[held] // the latest result left on a device
+}
+
+// operand is how an op reads a child. Gorgonia lets a value's shape differ from its node's.
+type operand struct {
+	typ      backend.Type
+	shape    []int
+	declared []int
+	id       int64
+	input    string // its name, if callers bind its value
+}
+
+var (
+	_ G.SDOp = (*op)(nil)
+	_ G.ADOp = (*op)(nil)
+)
+
+func newOp(t *Term, declared []int, children G.Nodes, f *family) *op {
+	o := &op{kernel: t.kernel, typ: t.typ, shape: t.shape, declared: declared, mould: newMould(t.typ, declared), family: f}
+	o.key = fmt.Sprint("backsolve ", t.kernel.Name, t.kernel.Params, t.typ, t.shape, declared)
+	for i, e := range t.operands {
+		in := operand{typ: e.Type, shape: e.Shape, declared: children[i].Shape(), id: children[i].ID()}
+		if children[i].IsVar() {
+			in.input = children[i].Name()
+		}
+		o.operands = append(o.operands, in)
+		o.key += fmt.Sprint(e.Shape)
+	}
+	o.plan.Store(&plan{foreign: true, operandReaders: make([]int32, len(children))}) // until a VM is made
+	return o
+}
+
+// opOf returns n's op if it is one of ours.
+func opOf(n *G.Node) *op {
+	o, _ := n.Op().(*op)
+	return o
+}
+
+// pure tells Gorgonia that an op returns a fresh value and leaves its operands alone.
+type pure struct{}
+
+func (pure) ReturnsPtr() bool     { return false }
+func (pure) CallsExtern() bool    { return false }
+func (pure) OverwritesInput() int { return -1 }
+
+func (o *op) Arity() int     { return len(o.operands) + 1 }
+func (o *op) String() string { return o.kernel.Name }
+
+func (o *op) Type() hm.Type {
+	var types []hm.Type
+	for _, in := range o.operands {
+		types = append(types, nodeType(in.typ, in.declared))
+	}
+	return hm.NewFnType(append(types, probeType, nodeType(o.typ, o.declared))...)
+}
+
+func (o *op) InferShape(...G.DimSizer) (tensor.Shape, error) { return slices.Clone(o.declared), nil }
+
+func (o *op) WriteHash(h hash.Hash) { _, _ = fmt.Fprint(h, o.key, o.salt) }
+func (o *op) Hashcode() uint32      { return hashOf(o) }
+
+func hashOf(o G.Op) uint32 {
+	h := fnv.New32a()
+	o.WriteHash(h)
+	return h.Sum32()
+}
+
+func (o *op) DiffWRT(children int) []bool {
+	wrt := make([]bool, children)
+	for i := range o.operands {
+		wrt[i] = o.kernel.Differentiable(i)
+	}
+	return wrt
+}
+
+// SymDiff must make a node for every differentiable child. It does not publish
+// them, so those that G.Grad finds no use for are skipped at run time.
+func (o *op) SymDiff(children G.Nodes, output, grad *G.Node) (nodes G.Nodes, err error) {
+	defer catch("gradient of "+o.kernel.Name, &err)
+	s := newScope(output.Graph())
+	out := s.Expr(output).Term()
+	cotangents := o.kernel.Rule(out.Operands(), out.Expr(), s.Expr(grad).As(o.shape...))
+	var formulas []*Expr
+	var positions []int
+	for i, in := range o.operands {
+		if !o.kernel.Differentiable(i) {
+			continue
+		}
+		if cotangents[i] == nil {
+			cotangents[i] = Zeros(out.Operands()[i])
+		}
+		formulas, positions = append(formulas, cotangents[i].As(in.declared...)), append(positions, i)
+	}
+	nodes = make(G.Nodes, len(children))
+	for i, n := range s.commit(formulas) {
+		made := opOf(n)
+		made.family.update(func() { made.gradientOf = append(made.gradientOf, children[positions[i]]) })
+		nodes[positions[i]] = n
+	}
+	return nodes, nil
+}
+
+// nodeShape is the shape that a node declares for a result of shape s.
+func nodeShape(t backend.Type, s []int) []int {
+	if len(s) == 0 && t.IsComplex() {
+		return []int{1} // Gorgonia has no complex scalars
+	}
+	return s
+}
+
+func nodeType(t backend.Type, s []int) hm.Type {
+	if len(s) == 0 {
+		return dtypes[t]
+	}
+	return G.TensorType{Dims: len(s), Of: dtypes[t]}
+}

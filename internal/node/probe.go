@@ -1,0 +1,98 @@
+package node
+
+import (
+	"hash"
+	"slices"
+
+	"github.com/chewxy/hm"
+	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/backsolve/backsolve/internal/backend"
+)
+
+// probe is the hidden last operand of every op, one to a graph. Gorgonia tells an op
+// nothing about the VM that runs it, and this is how it finds out.
+//
+// Its value, the token, is a fresh tensor on which TapeMachine stamps its engine.
+// Other operands cannot serve: one bound by G.Let carries the default engine.
+type probe struct {
+	pure
+	family *family
+}
+
+var (
+	probeType  = G.TensorType{Dims: 1, Of: tensor.Float32}
+	tokenMould = newMould(backend.Float32, []int{1})
+)
+
+// probeOf returns g's probe, making it if need be, and enrols g in its family.
+func probeOf(g *G.ExprGraph) (*G.Node, *family) {
+	for _, n := range g.AllNodes() {
+		if p, ok := n.Op().(*probe); ok {
+			p.family.update(func() {
+				if !slices.Contains(p.family.graphs, g) {
+					p.family.graphs = append(p.family.graphs, g)
+				}
+			})
+			return n, p.family
+		}
+	}
+	p := &probe{family: &family{graphs: []*G.ExprGraph{g}}}
+	return G.NewUniqueNode(G.WithType(probeType), G.WithOp(p), G.In(g), G.WithShape(1)), p.family
+}
+
+func (*probe) Arity() int                                     { return 0 }
+func (*probe) Type() hm.Type                                  { return probeType }
+func (*probe) InferShape(...G.DimSizer) (tensor.Shape, error) { return tensor.Shape{1}, nil }
+func (*probe) String() string                                 { return "backsolve engine probe" }
+func (p *probe) WriteHash(h hash.Hash)                        { _, _ = h.Write([]byte(p.String())) }
+func (p *probe) Hashcode() uint32                             { return hashOf(p) }
+
+// SetTraining is called whenever a VM is made, which is when the graph's use is known.
+func (p *probe) SetTraining(bool) error {
+	p.family.replan()
+	return nil
+}
+
+// Do returns a token that holds 1 under TapeMachine, which alone passes a nil slice.
+func (*probe) Do(in ...G.Value) (G.Value, error) {
+	tape := []float32{0}
+	if in == nil {
+		tape[0] = 1
+	}
+	return tokenMould.value(backend.FromSlice(tape, nil)), nil
+}
+
+// A run is the state that ops share during one pass of a VM.
+type run struct {
+	Engine
+	tape    bool
+	uploads map[int64]*held // device copies of host values, by node
+}
+
+// runOf returns the run that the values of an op's children, the token last, belong to.
+// The run lives on as the token's engine.
+func runOf(values []G.Value) *run {
+	token := values[len(values)-1].(*tensor.Dense)
+	r, ok := token.Engine().(*run)
+	if !ok {
+		r = &run{Engine: engineOf(token), tape: token.Float32s()[0] == 1}
+		tensor.WithEngine(r)(token)
+	}
+	if r.tape {
+		return r
+	}
+	// LispMachine stamps only inputs, so its engine arrives with an operand.
+	for _, v := range values[:len(values)-1] {
+		if r.Engine == host {
+			r.Engine = engineOf(v)
+		}
+	}
+	for _, v := range values {
+		if h, ok := v.(*held); ok && h.backend != r.backend { // it cannot be stamped, nor a factor moved
+			return &run{Engine: NewEngine(h.backend, false)}
+		}
+	}
+	return r
+}

@@ -1,0 +1,158 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+var dtypes = [...]tensor.Dtype{tensor.Float32, tensor.Float64, tensor.Complex64, tensor.Complex128}
+
+// TypeOf returns the element type that dt names, if it is supported.
+func TypeOf(dt tensor.Dtype) (backend.Type, bool) {
+	i := slices.Index(dtypes[:], dt)
+	return backend.Type(max(i, 0)), i >= 0
+}
+
+// A mould makes values of one type and shape, for a tenth of what tensor.New costs.
+type mould struct {
+	view, inaccessible *tensor.Dense // neither has storage
+}
+
+// newMould's tensors are views of nothing. Gorgonia's Reshape copies a view; it would
+// share any other tensor's memory, unknown to the VM, which then overwrites it.
+func newMould(t backend.Type, s []int) *mould {
+	whole, _ := tensor.New(tensor.Of(dtypes[t]), tensor.WithShape(2)).Slice() // cannot fail
+	view := whole.(*tensor.Dense)
+	view.AP = tensor.MakeAP(slices.Clone(s), tensor.Shape(s).CalcStrides(), 0, 0)
+	view.Raw = nil
+	m := &mould{view: view, inaccessible: view.ShallowClone()}
+	tensor.WithEngine(heldEngine{})(m.inaccessible)
+	return m
+}
+
+func (m *mould) dense(a backend.Array) *tensor.Dense {
+	t := m.view.ShallowClone()
+	t.Raw = slices.Clip(a.Host)
+	return t
+}
+
+// value is dense, but for real scalars, which built-ins expect as *F32 and *F64.
+func (m *mould) value(a backend.Array) G.Value {
+	switch {
+	case m.view.Dims() == 0 && a.Type == backend.Float32:
+		return G.NewF32(backend.Slice[float32](a)[0])
+	case m.view.Dims() == 0 && a.Type == backend.Float64:
+		return G.NewF64(backend.Slice[float64](a)[0])
+	}
+	return m.dense(a)
+}
+
+func (m *mould) hold(a backend.Array, b backend.Backend) *held {
+	return &held{Dense: m.inaccessible.ShallowClone(), array: a, backend: b}
+}
+
+// storage returns the memory behind a host value, and where its elements lie in it.
+// Strides are all that tell a view, a lazy transpose or a column-major tensor.
+func storage(v G.Value, t backend.Type) (backend.Array, backend.View, error) {
+	var a backend.Array
+	var view backend.View
+	if v == nil {
+		return a, view, errors.New("no value is bound")
+	}
+	if v.Dtype() != dtypes[t] {
+		return a, view, fmt.Errorf("the value has type %v but its node has type %v", v.Dtype(), t)
+	}
+	switch v := v.(type) {
+	case *G.F32:
+		return scalarStorage((*float32)(v)), view, nil
+	case *G.F64:
+		return scalarStorage((*float64)(v)), view, nil
+	case *tensor.Dense:
+		if v.IsMasked() || !v.IsNativelyAccessible() {
+			return a, view, errors.New("the value is masked, or is not in Go memory")
+		}
+		a, view = backend.Array{Type: t, Host: v.Raw}, backend.View{Shape: v.Shape(), Strides: v.Strides()}
+	default:
+		return a, view, fmt.Errorf("the value is a %T; need a dense tensor or a scalar", v)
+	}
+	if len(view.Strides) != len(view.Shape) { // a column-major vector has one stride at most
+		view = backend.View{Shape: []int{shape.Size(view.Shape)}, Strides: append(slices.Clone(view.Strides), 1)[:1]}
+	}
+	end := 1
+	for i, n := range view.Shape {
+		end += (n - 1) * view.Strides[i]
+	}
+	if shape.Size(view.Shape) > 0 && end*t.Size() > len(a.Host) {
+		return a, view, fmt.Errorf("the value has shape %s but only %d elements", shape.String(view.Shape), len(a.Host)/t.Size())
+	}
+	return a, view, nil
+}
+
+func scalarStorage[T float32 | float64](x *T) backend.Array {
+	return backend.FromSlice(unsafe.Slice(x, 1), nil)
+}
+
+func contiguous(v backend.View) bool {
+	step := 1
+	for i, n := range slices.Backward(v.Shape) {
+		if n != 1 && v.Strides[i] != step {
+			return false
+		}
+		step *= n
+	}
+	return true
+}
+
+// hostArray returns v's elements in row-major order and shape s. It copies only if it must.
+func hostArray(v G.Value, t backend.Type, s []int) (a backend.Array, err error) {
+	if h, ok := v.(*held); ok {
+		if v, err = h.dense(); err != nil {
+			return a, err
+		}
+	}
+	a, view, err := storage(v, t)
+	size := shape.Size(s)
+	switch {
+	case err != nil:
+	case shape.Size(view.Shape) != size:
+		err = fmt.Errorf("the value has shape %s but its node has %d elements", shape.String(view.Shape), size)
+	case size == 0 || contiguous(view):
+		a.Host = a.Host[:size*t.Size()]
+	default:
+		a.Shape = []int{len(a.Host) / t.Size()}
+		a, err = host.backend.Gather(a, view)
+	}
+	a.Shape = s
+	return a, err
+}
+
+// toBackend is hostArray followed by an upload.
+func toBackend(b backend.Backend, v G.Value, t backend.Type, s []int) (backend.Array, error) {
+	a, err := hostArray(v, t, s)
+	if err != nil || a.Size() == 0 {
+		return a, err
+	}
+	return b.Upload(a)
+}
+
+// checkBound refuses a value that does not fit its input node; G.WithValue does not look.
+// Like Gorgonia, it overlooks axes of length 1.
+func checkBound(v G.Value, in *operand) error {
+	if v == nil || slices.Equal(v.Shape(), in.declared) && v.Dtype() == dtypes[in.typ] {
+		return nil
+	}
+	squeeze := func(s []int) []int { return slices.DeleteFunc(slices.Clone(s), func(n int) bool { return n == 1 }) }
+	if v.Dtype() != dtypes[in.typ] || !slices.Equal(squeeze(v.Shape()), squeeze(in.declared)) {
+		return fmt.Errorf("%s is %v of shape %s but is bound to %v of shape %s",
+			in.input, in.typ, shape.String(in.declared), v.Dtype(), shape.String(v.Shape()))
+	}
+	return nil
+}

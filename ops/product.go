@@ -1,0 +1,93 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+// MatMul is NumPy's matmul: a vector is a row on the left and a column on the right.
+func MatMul(a, b *node.Expr) *node.Expr {
+	if a.Rank() == 0 || b.Rank() == 0 {
+		node.Failf("need vectors or matrices; got shapes %v and %v", a, b)
+	}
+	left, right := a.As(shape.Pad(a.Shape, 2)...), b
+	if b.Rank() == 1 {
+		right = b.As(b.Size(), 1)
+	}
+	if left.Shape[left.Rank()-1] != right.Shape[right.Rank()-2] {
+		node.Failf("the inner lengths must agree, (..., m, k) by (..., k, n); got shapes %v and %v", a, b)
+	}
+	c := Times(left, backend.Plain, right, backend.Plain)
+	s, _, _ := shape.Split(c.Shape)
+	if a.Rank() > 1 {
+		s = append(s, c.Shape[c.Rank()-2])
+	}
+	if b.Rank() > 1 {
+		s = append(s, c.Shape[c.Rank()-1])
+	}
+	return c.As(s...)
+}
+
+// Times returns opA(A)·opB(B).
+func Times(a *node.Expr, opA backend.Op, b *node.Expr, opB backend.Op) *node.Expr {
+	batch := Batch(a, b)
+	a, moreA := untransposed(a)
+	b, moreB := untransposed(b)
+	p := backend.Product{A: opA ^ moreA, B: opB ^ moreB, Scale: 1}
+	_, rowsA, colsA := shape.Split(a.Shape)
+	_, rowsB, colsB := shape.Split(b.Shape)
+	rows, _ := p.A.Dims(rowsA, colsA)
+	_, cols := p.B.Dims(rowsB, colsB)
+	p.Shape = shape.Join(batch, rows, cols)
+	return product(p, a, b)
+}
+
+// Outer returns op(scale·Σᵢ Uᵢ·Vᵢᴴ), masked, and summed over batch axes down to shape s,
+// as one node. The gradient of every matrix in this library has that form.
+// It takes U₁, V₁ and perhaps U₂, V₂.
+func Outer(op backend.Op, scale float64, mask backend.Triangle, s []int, factors ...*node.Expr) *node.Expr {
+	return productOp(op, backend.Product{B: backend.Adjoint, Scale: scale, Mask: mask, Shape: s}, factors...)
+}
+
+// productOp applies op to a product at no cost: (A·B)ᵀ = Bᵀ·Aᵀ. The mask and shape are the result's.
+func productOp(op backend.Op, p backend.Product, factors ...*node.Expr) *node.Expr {
+	p.A, p.B = p.A^op, p.B^op
+	if op.Transposes() {
+		p.A, p.B = p.B, p.A
+		factors = slices.Clone(factors)
+		slices.Reverse(factors)
+	}
+	return product(p, factors...)
+}
+
+// product is backend.Product, with a result that may also be wider in its batch axes than the factors.
+//
+// For C = s·a(A)·b(B) and G masked as C is: dA = a(s·G·b(B)ᴴ) and dB = b(s·a(A)ᴴ·G).
+func product(p backend.Product, factors ...*node.Expr) *node.Expr {
+	t, wanted := factors[0].Type, p.Shape
+	p.A, p.B = p.A.On(t), p.B.On(t)
+	batch := Batch(factors[0], factors[1])
+	p.Shape = slices.Clone(wanted[max(0, len(wanted)-2-len(batch)):])
+	for i := range len(p.Shape) - 2 {
+		if batch[len(batch)+2-len(p.Shape)+i] == 1 {
+			p.Shape[i] = 1
+		}
+	}
+	return BroadcastTo(node.New(&node.Kernel{
+		Name: "Product", Params: p,
+		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Product(p, in...) },
+		Rule: func(in []*node.Expr, _, g *node.Expr) (cotangents []*node.Expr) {
+			g = Masked(g, p.Mask)
+			for pair := range slices.Chunk(in, 2) {
+				a, b := pair[0], pair[1]
+				cotangents = append(cotangents,
+					productOp(p.A, backend.Product{B: p.B ^ backend.Adjoint, Scale: p.Scale, Shape: a.Shape}, g, b),
+					productOp(p.B, backend.Product{A: p.A ^ backend.Adjoint, Scale: p.Scale, Shape: b.Shape}, a, g))
+			}
+			return cotangents
+		},
+	}, t, p.Shape, factors...), wanted...)
+}

@@ -1,0 +1,108 @@
+package ops
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+// A Selection picks elements of an array. Gather and Scatter are each other's adjoints.
+type Selection struct {
+	Whole, Part []int               // the shapes of the array and of what is picked
+	View        func() backend.View // asked at each run
+	Key         string              // tells this selection from others
+}
+
+// Select returns the selection that always picks v from an array of shape whole.
+func Select(whole []int, v backend.View) Selection {
+	return Selection{Whole: whole, Part: v.Shape, View: func() backend.View { return v }, Key: fmt.Sprint(v)}
+}
+
+// Gather returns the elements of x that s picks.
+func (s Selection) Gather(x *node.Expr) *node.Expr {
+	return node.New(&node.Kernel{
+		Name: "Gather", Params: s.Key,
+		Run:  func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Gather(in[0], s.View()) },
+		Rule: func(_ []*node.Expr, _, g *node.Expr) []*node.Expr { return list(s.Scatter(g)) },
+	}, x.Type, s.Part, x.As(s.Whole...))
+}
+
+// Scatter returns an array that has x where s picks, and zeros elsewhere.
+func (s Selection) Scatter(x *node.Expr) *node.Expr {
+	zeros := backend.Array{Type: x.Type, Shape: s.Whole}
+	return node.New(&node.Kernel{
+		Name: "Scatter", Params: s.Key,
+		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
+			return b.Scatter(zeros, in[0], s.View())
+		},
+		Rule: func(_ []*node.Expr, _, g *node.Expr) []*node.Expr { return list(s.Gather(g)) },
+	}, x.Type, s.Whole, x.As(s.Part...))
+}
+
+// Reshape reads x in shape s, in which one length may be −1.
+func Reshape(x *node.Expr, s ...int) *node.Expr {
+	to, free := slices.Clone(s), slices.Index(s, -1)
+	if free >= 0 {
+		to[free] = 1
+	}
+	node.CheckShape(to)
+	if known := shape.Size(to); free >= 0 && known > 0 {
+		to[free] = x.Size() / known
+	}
+	if shape.Size(to) != x.Size() {
+		node.Failf("the number of elements must stay the same; got shape %v and new shape %s", x, shape.String(s))
+	}
+	return x.As(to...)
+}
+
+// permutation lists, for each axis of a result, the operand's axis that it is.
+type permutation []int
+
+// Permute reorders the axes of x. Its adjoint is the inverse permutation.
+func Permute(x *node.Expr, axes ...int) *node.Expr {
+	var v backend.View
+	strides, inverse := shape.Strides(x.Shape, x.Shape), make([]int, len(axes))
+	for i, axis := range axes {
+		v.Shape, v.Strides, inverse[axis] = append(v.Shape, x.Shape[axis]), append(v.Strides, strides[axis]), i
+	}
+	if slices.IsSorted(slices.DeleteFunc(slices.Clone(axes), func(axis int) bool { return x.Shape[axis] == 1 })) {
+		return x.As(v.Shape...) // no element moves
+	}
+	return node.New(&node.Kernel{
+		Name: "Permute", Params: permutation(axes),
+		Run:  func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Gather(in[0], v) },
+		Rule: func(_ []*node.Expr, _, g *node.Expr) []*node.Expr { return list(Permute(g, inverse...)) },
+	}, x.Type, v.Shape, x)
+}
+
+// swapLast is the permutation that transposes matrices.
+func swapLast(rank int) permutation {
+	axes := make(permutation, rank-2, rank)
+	for i := range axes {
+		axes[i] = i
+	}
+	return append(axes, rank-1, rank-2)
+}
+
+// untransposed returns y and Transpose if x is a pending transpose of y, or else x and Plain.
+func untransposed(x *node.Expr) (*node.Expr, backend.Op) {
+	if axes, operands, ok := node.Pending[permutation](x); ok && slices.Equal(axes, swapLast(x.Rank())) {
+		return operands[0], backend.Transpose
+	}
+	return x, backend.Plain
+}
+
+// Transposed swaps the last two axes of x.
+func Transposed(x *node.Expr) *node.Expr {
+	Matrices(x)
+	if y, op := untransposed(x); op.Transposes() {
+		return y
+	}
+	return Permute(x, swapLast(x.Rank())...)
+}
+
+// ConjTransposed returns xᴴ.
+func ConjTransposed(x *node.Expr) *node.Expr { return Transposed(Conj(x)) }

@@ -1,0 +1,43 @@
+package vjp
+
+import (
+	"slices"
+
+	G "gorgonia.org/gorgonia"
+
+	"github.com/backsolve/backsolve/internal/node"
+)
+
+// Bind is backsolve.BindGrads. It binds all or none.
+func Bind(params, grads G.Nodes) error {
+	if len(params) == 0 && len(grads) == 0 {
+		return nil
+	}
+	_, err := node.BuildAll("BindGrads", nil, func(_ *node.Scope, in []*node.Expr) []*node.Expr {
+		if len(params) != len(grads) {
+			node.Failf("need one gradient for each parameter; got %d and %d", len(grads), len(params))
+		}
+		for i, p := range params {
+			mustMatch("gradient", in[len(params)+i], "parameter", in[i])
+			switch {
+			case !p.IsVar():
+				node.Failf("%s is not an input", p.Name())
+			case grads[i].IsVar() || grads[i].Graph() == nil:
+				node.Failf("the gradient of %s is an input or a constant, which Gorgonia would not hand to a solver", p.Name())
+			case p.Deriv() != nil && p.Deriv() != grads[i] || grads[slices.Index(params, p)] != grads[i]:
+				node.Failf("%s has another gradient bound already, and Gorgonia would add the two", p.Name())
+			}
+		}
+		return nil
+	}, slices.Concat(params, grads)...)
+	if err != nil {
+		return err
+	}
+	for i, p := range params {
+		if p.Deriv() == nil {
+			G.SetDerivOf(grads[i], p)
+		}
+	}
+	node.Replan(grads)
+	return nil
+}

@@ -1,0 +1,207 @@
+package vjp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	G "gorgonia.org/gorgonia"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+// Checker compares gradients with central differences. Its zero value is ready to use.
+type Checker struct {
+	// Symmetric lists the inputs that must stay symmetric or Hermitian, such as the
+	// operand of Cholesky. Their elements are moved in mirrored pairs.
+	Symmetric G.Nodes
+	// Grads are the gradients to check, one for each input, of a scalar output: those
+	// of G.Grad, for instance. If it is nil, those of backsolve.Grad are checked.
+	Grads G.Nodes
+	// Step is how far an element is moved, relative to the size of its input's elements.
+	// The default is the cube root of the type's precision.
+	Step float64
+	// Tolerance is the error allowed, relative to the largest element of an input's
+	// gradient, beyond the differences' own. The default is 1e-6, or 1e-2 in single precision.
+	Tolerance float64
+	// Options are given to each TapeMachine: G.WithEngine, for instance.
+	Options []G.VMOpt
+}
+
+// GradError names the element whose gradient is furthest from central differences.
+type GradError struct {
+	Input             string // the node's name
+	Index             []int
+	Imaginary         bool // the derivative is along the element's imaginary part
+	Analytic, Numeric float64
+
+	excess float64 // error over allowance
+	hint   string
+}
+
+func (e *GradError) Error() string {
+	part := ""
+	if e.Imaginary {
+		part = "the imaginary part of "
+	}
+	return fmt.Sprintf("backsolve: CheckGrad: the derivative along %s%s%v is %.9g, but central differences give %.9g%s",
+		part, e.Input, e.Index, e.Analytic, e.Numeric, e.hint)
+}
+
+// Check compares the gradient of out with respect to every element of the inputs wrt, at
+// their bound values. An out that is not a real scalar is weighted by fixed random numbers
+// and summed, so a gradient can be checked in its turn. It works on a copy of the graph,
+// and runs that twice for each real number in wrt. A disagreement is a *GradError.
+func (c Checker) Check(out *G.Node, wrt ...*G.Node) error {
+	f, inputs, err := c.forward(out, wrt)
+	if err != nil {
+		return err
+	}
+	grads, err := c.gradients(out, wrt)
+	if err != nil {
+		return err
+	}
+	var worst *GradError
+	for i, input := range inputs {
+		e, err := c.compare(f, input, grads[i], slices.Contains(c.Symmetric, wrt[i]))
+		if err != nil {
+			return err
+		}
+		if e != nil && (worst == nil || e.excess > worst.excess) {
+			worst = e
+		}
+	}
+	if worst != nil {
+		return worst
+	}
+	return nil
+}
+
+func (c Checker) validate(out *G.Node, wrt G.Nodes) error {
+	switch {
+	case len(wrt) == 0:
+		return errors.New("no inputs to check")
+	case c.Grads != nil && (len(c.Grads) != len(wrt) || slices.Contains(c.Grads, nil) || !out.IsScalar()):
+		return errors.New("the field Grads needs a scalar output and one gradient for each input")
+	case !(c.Step >= 0 && c.Tolerance >= 0):
+		return errors.New("the step and the tolerance must not be negative")
+	}
+	for i, n := range wrt {
+		s := n.Shape()
+		switch {
+		case !n.IsVar():
+			return fmt.Errorf("%s is not an input", n.Name())
+		case slices.Contains(c.Symmetric, n) && (len(s) < 2 || s[len(s)-1] != s[len(s)-2]):
+			return fmt.Errorf("%s has shape %v and cannot be symmetric", n.Name(), s)
+		case c.Grads != nil && (c.Grads[i].Dtype() != n.Dtype() || c.Grads[i].DataSize() != n.DataSize()):
+			return fmt.Errorf("%s is %v %v but its gradient is %v %v", n.Name(), n.Dtype(), s, c.Grads[i].Dtype(), c.Grads[i].Shape())
+		}
+	}
+	return nil
+}
+
+// forward returns out as a scalar function in a graph of its own, with the inputs there.
+func (c Checker) forward(out *G.Node, wrt G.Nodes) (*function, G.Nodes, error) {
+	nodes, err := node.Extract("CheckGrad", append(G.Nodes{out}, wrt...)...)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := c.validate(out, wrt); err != nil {
+		return nil, nil, fmt.Errorf("backsolve: CheckGrad: %w", err)
+	}
+	r, err := newReader(c.Options, nodes[0])
+	if err != nil {
+		return nil, nil, err
+	}
+	t, _ := node.TypeOf(out.Dtype())
+	return &function{r, realsOf(randomWeights(t, out.Shape())), t.Epsilon()}, nodes[1:], nil
+}
+
+// gradients returns the gradients of forward's function, computed in another graph.
+func (c Checker) gradients(out *G.Node, wrt G.Nodes) ([]reals, error) {
+	nodes, err := node.Extract("CheckGrad", slices.Concat(G.Nodes{out}, wrt, c.Grads)...)
+	if err != nil {
+		return nil, err
+	}
+	grads := nodes[1+len(wrt):]
+	if len(grads) == 0 {
+		grads, err = node.BuildAll("CheckGrad", nil, func(s *node.Scope, in []*node.Expr) []*node.Expr {
+			return s.PinAfter(VJP(s, in[0], s.Constant(randomWeights(in[0].Type, in[0].Shape)), in[1:]...))
+		}, nodes...)
+		if err != nil {
+			return nil, err
+		}
+	}
+	r, err := newReader(c.Options, grads...)
+	if err != nil {
+		return nil, err
+	}
+	return r.read()
+}
+
+// randomWeights are of size 1 or so, and exactly 1 for a real scalar.
+func randomWeights(t backend.Type, s []int) backend.Array {
+	a := backend.Array{Type: t, Shape: s, Host: make([]byte, shape.Size(s)*t.Size())}
+	w, random := realsOf(a), rand.New(rand.NewPCG(1, 2)) //nolint:gosec // a check must repeat
+	for i := range w.len() {
+		w.set(i, math.Copysign(0.5+random.Float64(), random.NormFloat64()))
+	}
+	if w.len() == 1 {
+		w.set(0, 1)
+	}
+	return a
+}
+
+// compare returns the worst disagreement for one input, or nil.
+func (c Checker) compare(f *function, input *G.Node, grad reals, symmetric bool) (*GradError, error) {
+	a, err := node.ArrayOf(input.Value()) // the copy's own memory
+	if err != nil {
+		return nil, fmt.Errorf("backsolve: CheckGrad: %s: %w", input.Name(), err)
+	}
+	x, eps := realsOf(a), max(a.Type.Epsilon(), f.epsilon)
+	tolerance := cmp.Or(c.Tolerance, 1e-6)
+	if eps > backend.Float64.Epsilon() {
+		tolerance = cmp.Or(c.Tolerance, 1e-2)
+	}
+	largest, _ := grad.magnitudes()
+	_, typical := x.magnitudes()
+	allowed := tolerance * largest
+
+	var worst *GradError
+	for _, d := range directions(a, symmetric) {
+		h := cmp.Or(c.Step, math.Cbrt(eps)) * cmp.Or(max(typical, magnitude(x.at(d.first))), 1)
+		numeric, noise, err := f.slope(x, d, h)
+		if err != nil {
+			return nil, err
+		}
+		analytic := d.dot(grad)
+		gap, allowance := math.Abs(numeric-analytic), allowed+4*eps*noise
+		if gap > allowance { // twice the step has four times the truncation error
+			coarse, _, err := f.slope(x, d, 2*h)
+			if err != nil {
+				return nil, err
+			}
+			allowance += math.Abs(coarse - numeric)
+		}
+		if gap <= allowance && !math.IsInf(gap, 0) {
+			continue
+		}
+		e := &GradError{Input: input.Name(), Analytic: analytic, Numeric: numeric, excess: gap / (allowed + 4*eps*noise)}
+		if math.IsNaN(e.excess) {
+			e.excess = math.Inf(1)
+		}
+		if worst == nil || e.excess > worst.excess {
+			e.Index, e.Imaginary = shape.Unravel(d.first/x.parts, a.Shape), d.first%x.parts == 1
+			worst = e
+		}
+	}
+	if worst != nil && !symmetric && isHermitian(a) {
+		worst.hint = "; if the matrix must stay symmetric, as for Cholesky, list it in GradChecker.Symmetric"
+	}
+	return worst, nil
+}
