@@ -15,11 +15,19 @@ import (
 
 // Backend implements backend.Backend on one set of kernels.
 type Backend struct {
-	set kernel.Set
+	set     kernel.Set
+	engines [4]typed // by backend.Type
 }
 
 // New returns the back end for a set that this CPU can run.
-func New(set kernel.Set) *Backend { return &Backend{set: set} }
+func New(set kernel.Set) *Backend { return newBackend(set, cacheBlocking) }
+
+func newBackend(set kernel.Set, b blocking) *Backend {
+	return &Backend{set: set, engines: [...]typed{
+		newEngine[float32](set, b), newEngine[float64](set, b),
+		newEngine[complex64](set, b), newEngine[complex128](set, b),
+	}}
+}
 
 // OnDevice is false.
 func (*Backend) OnDevice() bool { return false }

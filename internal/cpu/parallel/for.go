@@ -3,9 +3,7 @@ package parallel
 
 import (
 	"runtime"
-	"sync"
 	"sync/atomic"
-	"time"
 )
 
 const (
@@ -13,8 +11,6 @@ const (
 	minShare = 40_000
 	// rangesPerWorker evens out workers that start late or run slowly.
 	rangesPerWorker = 16
-	// patience is how long a caller polls for the last ranges before it sleeps.
-	patience = 100 * time.Microsecond
 )
 
 // Workers is the number of threads worth using on about cost nanoseconds of work.
@@ -51,9 +47,9 @@ func Each(n, workers int, task func(i int)) {
 		return
 	}
 	j := &job{n: int64(n), task: task}
-	j.done.Add(1)
+	j.done.expect()
 	j.work(workers - 1)
-	j.wait()
+	j.done.wait()
 	if p := j.panicked.Load(); p != nil {
 		panic(*p)
 	}
@@ -64,7 +60,7 @@ type job struct {
 	n              int64
 	task           func(int)
 	next, finished atomic.Int64
-	done           sync.WaitGroup
+	done           event
 	panicked       atomic.Pointer[any]
 }
 
@@ -87,17 +83,8 @@ func (j *job) run(i int) {
 			j.panicked.CompareAndSwap(nil, &value)
 		}
 		if j.finished.Add(1) == j.n {
-			j.done.Done()
+			j.done.signal()
 		}
 	}()
-	if j.panicked.Load() == nil {
-		j.task(i)
-	}
-}
-
-func (j *job) wait() {
-	for start := time.Now(); j.finished.Load() < j.n && time.Since(start) < patience; {
-		runtime.Gosched()
-	}
-	j.done.Wait()
+	j.task(i)
 }

@@ -1,0 +1,87 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/parallel"
+)
+
+// typed is what an engine offers, whatever its element type.
+type typed interface {
+	backend.Solvers
+	Product(p backend.Product, factors ...backend.Array) (backend.Array, error)
+}
+
+// blocking sizes the pieces that the algorithms work on. The results of a sum
+// depend on it, and never on the number of threads.
+type blocking struct {
+	whole int // the largest matrix that is factored or solved in one piece
+	tile  int // tiles of a larger one have a multiple of this side
+	depth int // terms that a product sums in registers
+	width int // bytes in a row of the block of B that stays in the second cache
+}
+
+// cacheBlocking suits a first cache of 32 KB and a second of 512 KB, or more.
+var cacheBlocking = blocking{whole: 192, tile: 48, depth: 256, width: 1024}
+
+// tileSide is the side of the tiles of a matrix of order n: enough of them to
+// share among threads, each large enough to repay packing.
+func (b blocking) tileSide(n int) int {
+	if n <= b.whole {
+		return n
+	}
+	return b.tile * min(max(n/(10*b.tile), 2), 5)
+}
+
+// An engine runs the blocked algorithms for one element type.
+type engine[T backend.Number] struct {
+	blocking
+	kernels kernel.Blocks[T]
+	size    int // of an element, in bytes
+}
+
+func newEngine[T backend.Number](set kernel.Set, b blocking) *engine[T] {
+	return &engine[T]{blocking: b, kernels: kernel.BlocksOf[T](set), size: int(unsafe.Sizeof(T(0)))}
+}
+
+const (
+	lineBytes = 64
+	// narrowBytes is the widest row that is too short to repay copying the other operand.
+	narrowBytes = 128
+	// farBytes is the stride from which consecutive rows crowd into few cache sets and pages.
+	farBytes = 1024
+)
+
+func (e *engine[T]) narrow(cols int) bool { return cols*e.size <= narrowBytes }
+func (e *engine[T]) far(stride int) bool  { return stride*e.size >= farBytes }
+
+// nanoseconds estimates the time of some multiply-adds and of touching some elements.
+func (e *engine[T]) nanoseconds(terms, elements int) int {
+	return 30 + terms/(16*e.kernels.Lanes)*4 + elements*e.size/8
+}
+
+// stride pads a row to whole vectors, and to an odd number of cache lines once it is long.
+func (e *engine[T]) stride(cols int) int {
+	if e.narrow(cols) {
+		return roundUp(cols, e.kernels.Lanes)
+	}
+	return (ceilDiv(cols*e.size, lineBytes) | 1) * lineBytes / e.size
+}
+
+// scratch returns a padded matrix of arbitrary content, and the buffer to give to parallel.Put.
+func (e *engine[T]) scratch(rows, cols int) (mat[T], []T) {
+	stride := e.stride(cols)
+	buffer := parallel.Get[T](rows * stride)
+	return rowMajor(buffer, 0, stride), buffer
+}
+
+func ceilDiv(n, d int) int { return (n + d - 1) / d }
+func roundUp(n, d int) int { return ceilDiv(n, d) * d }
+
+// share returns the i-th of some nearly equal parts of [0, n), cut at multiples of unit.
+func share(n, unit, parts, i int) (lo, hi int) {
+	units := ceilDiv(n, unit)
+	return i * units / parts * unit, min((i+1)*units/parts*unit, n)
+}

@@ -1,0 +1,57 @@
+package kernel
+
+import "github.com/backsolve/backsolve/internal/backend"
+
+// TileRows is the height of the register tile. Kernels run best on multiples of it.
+const TileRows = 6
+
+// Mode holds the options of Multiply and Substitute.
+type Mode uint64
+
+// The options.
+const (
+	Add   Mode = 1 << iota // add to C instead of overwriting it
+	Unit                   // take A's diagonal for 1, without reading it
+	ConjA                  // conjugate A
+	ConjB                  // conjugate B
+)
+
+// Multiply sets the m×n matrix C to scale·A·B, for A of k columns. A may have any strides.
+// Rows of C are contiguous. B is cut into panels of TileCols columns that start
+// bPanel apart and have contiguous rows, so bPanel = TileCols is a row-major B.
+// No element's rounding depends on m, n or its place in C.
+type Multiply[T any] func(m, n, k int, a *T, aRow, aCol int, b *T, bRow, bPanel int, c *T, cRow int, scale float64, mode Mode)
+
+// Substitute continues the forward substitution X ← A⁻¹·X, for a lower triangular A and an
+// m×n X whose rows before from are already solved. Negative strides make it a back substitution.
+type Substitute[T any] func(from, m, n int, a *T, aRow, aCol int, x *T, xRow int, mode Mode)
+
+// Eliminate factors the m×n panel at a, n ≤ min(m, Lanes), as P·A = L·U. Step j swaps
+// row j with row pivots[j], from left columns before the panel for width columns, both multiples
+// of Lanes. A NaN counts as the largest candidate, and a zero pivot divides nothing.
+// The columns from n to Lanes must exist, and are left with arbitrary content.
+type Eliminate[T any] func(m, n int, a *T, aRow, left, width int, pivots *int)
+
+// Transpose copies the m×n matrix at src, m, n ≥ 4, to the n×m one at dst.
+type Transpose[T any] func(m, n int, dst *T, dstRow int, src *T, srcRow int)
+
+// Blocks holds the micro-kernels on which the blocked algorithms run. Sizes are
+// positive, and strides count elements.
+type Blocks[T backend.Number] struct {
+	Lanes      int // elements in a vector
+	TileCols   int // width of the register tile, a multiple of Lanes
+	Multiply   Multiply[T]
+	Substitute Substitute[T]
+	Eliminate  Eliminate[T]
+	Transpose  Transpose[T]
+}
+
+// BlocksOf returns a set's kernels for T.
+func BlocksOf[T backend.Number](s Set) Blocks[T] {
+	k := Blocks[T]{Lanes: 4, TileCols: portableCols, Multiply: multiply[T], Eliminate: eliminate[T], Transpose: transpose[T]}
+	_ = s
+	if k.Substitute == nil {
+		k.Substitute = substituteBy(k.Multiply, k.TileCols)
+	}
+	return k
+}

@@ -1,0 +1,161 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
+)
+
+// A mat locates the elements of a matrix. As in the BLAS, its size travels beside it; that
+// keeps it to the four words that the compiler holds in registers. The offset is kept
+// apart from the base so that an empty corner is never a pointer out of its array.
+type mat[T backend.Number] struct {
+	base     *T
+	offset   int
+	down, by int // steps to the next row and to the next column
+}
+
+func rowMajor[T backend.Number](data []T, offset, stride int) mat[T] {
+	return mat[T]{&data[0], offset, stride, 1}
+}
+
+func (a mat[T]) at(i, j int) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(a.base), (a.offset+i*a.down+j*a.by)*int(unsafe.Sizeof(*a.base))))
+}
+
+// from is the submatrix whose first element is (i, j).
+func (a mat[T]) from(i, j int) mat[T] {
+	return mat[T]{a.base, a.offset + i*a.down + j*a.by, a.down, a.by}
+}
+
+func (a mat[T]) transposed() mat[T] { return mat[T]{a.base, a.offset, a.by, a.down} }
+
+func (a mat[T]) transposedIf(yes bool) mat[T] {
+	if yes {
+		return mat[T]{a.base, a.offset, a.by, a.down}
+	}
+	return a
+}
+
+// row returns the first n > 0 elements of a contiguous row.
+func (a mat[T]) row(i, n int) []T { return unsafe.Slice(a.at(i, 0), n) }
+
+// copy sets the m×n matrix dst to src. Each has contiguous rows or contiguous columns.
+func (e *engine[T]) copy(m, n int, dst, src mat[T]) {
+	if dst.by != 1 || n == 1 && dst.down == 1 {
+		m, n, dst, src = n, m, dst.transposed(), src.transposed()
+	}
+	switch {
+	case m == 0 || n == 0:
+	case dst.by == 1 && src.by == 1 && dst.down == n && src.down == n:
+		copy(dst.row(0, m*n), src.row(0, m*n))
+	case dst.by == 1 && src.by == 1 && n >= 4:
+		for i := range m {
+			copy(dst.row(i, n), src.row(i, n))
+		}
+	case min(m, n) >= 4:
+		e.kernels.Transpose(n, m, dst.at(0, 0), dst.down, src.at(0, 0), src.by)
+	default:
+		if m > n {
+			m, n, dst, src = n, m, dst.transposed(), src.transposed()
+		}
+		for i := range m {
+			for j := range n {
+				*dst.at(i, j) = *src.at(i, j)
+			}
+		}
+	}
+}
+
+// copyOn is copy on several threads.
+func (e *engine[T]) copyOn(workers, m, n int, dst, src mat[T]) {
+	if workers = min(workers, parallel.Workers(e.nanoseconds(0, m*n))); workers == 1 {
+		e.copy(m, n, dst, src)
+		return
+	}
+	parts := 4 * workers
+	parallel.Each(parts, workers, func(i int) {
+		lo, hi := share(m, 16, parts, i)
+		e.copy(hi-lo, n, dst.from(lo, 0), src.from(lo, 0))
+	})
+}
+
+// The methods below need contiguous rows.
+
+func (a mat[T]) clear(m, n int) {
+	for i := 0; i < m && n > 0; i++ {
+		clear(a.row(i, n))
+	}
+}
+
+// keep clears the elements of an m×n matrix whose column − row is outside [lo, hi].
+func (a mat[T]) keep(m, n, lo, hi int) {
+	for i := range m {
+		row := a.row(i, n)
+		if end := min(i+lo, n); end > 0 {
+			clear(row[:end])
+		}
+		if start := max(i+hi+1, 0); start < n {
+			clear(row[start:])
+		}
+	}
+}
+
+func (a mat[T]) conjugate(m, n int) {
+	for i := 0; i < m && scalar.IsComplex[T](); i++ {
+		row := a.row(i, n)
+		for j, x := range row {
+			row[j] = scalar.Conj(x)
+		}
+	}
+}
+
+// permute swaps row i with row pivots[i] for each i from first on.
+func (a mat[T]) permute(n int, pivots []int, first int) {
+	for i := first; i < len(pivots); i++ {
+		a.swap(n, i, pivots[i])
+	}
+}
+
+// unpermute undoes permute.
+func (a mat[T]) unpermute(n int, pivots []int) {
+	for i := len(pivots) - 1; i >= 0; i-- {
+		a.swap(n, i, pivots[i])
+	}
+}
+
+func (a mat[T]) swap(n, i, j int) {
+	if n == 1 {
+		*a.at(i, 0), *a.at(j, 0) = *a.at(j, 0), *a.at(i, 0)
+	} else if i != j {
+		kernel.Swap(a.row(i, n), a.row(j, n))
+	}
+}
+
+// badPivot returns the first of n diagonal elements that is zero or not finite, or noPivot.
+func (a mat[T]) badPivot(n int) int {
+	for i := range n {
+		if d := *a.at(i, i); d == 0 || !scalar.IsFinite(d) {
+			return i
+		}
+	}
+	return noPivot
+}
+
+func fillNaN[T backend.Number](x []T) {
+	nan := scalar.NaN[T]()
+	for i := range x {
+		x[i] = nan
+	}
+}
+
+// conjIf returns the mode if yes, and no mode otherwise.
+func conjIf(yes bool, mode kernel.Mode) kernel.Mode {
+	if yes {
+		return mode
+	}
+	return 0
+}
