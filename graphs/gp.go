@@ -1,0 +1,63 @@
+package graphs
+
+import (
+	G "gorgonia.org/gorgonia"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/ops/cholesky"
+	"github.com/backsolve/backsolve/ops/trsm"
+)
+
+// A GP is exact Gaussian-process regression: y = f(x) + ε, where f has mean zero and
+// covariance Kernel, and ε is independent and normal. Time grows as n³ and memory as n².
+// Calls on the same x in one graph share a factorization of K = k(X, X) + Noise²·I.
+type GP struct {
+	Kernel Kernel
+	Noise  *G.Node // the standard deviation of ε, of shape (...)
+}
+
+// LogLikelihood returns the log marginal likelihood of y, which is normal with
+// covariance K. Maximise it to train. Shapes (..., n, d) and (..., n) give (...).
+func (gp GP) LogLikelihood(x, y *G.Node) (*G.Node, error) {
+	return build("GP.LogLikelihood", func(in []*node.Expr) *node.Expr {
+		return gp.prior(in[0], in[1], in[2], in[3:]).logProb(in[1])
+	}, append([]*G.Node{x, y, gp.Noise}, gp.Kernel.params...)...)
+}
+
+// Predict returns the mean and variance of f at each row a of at, given x and y:
+//
+//	k(a, X)·K⁻¹·y  and  k(a, a) − k(a, X)·K⁻¹·k(X, a)
+//
+// Add Noise² for the variance of a new observation. Shapes (..., n, d), (..., n) and
+// (..., m, d) give two of (..., m).
+func (gp GP) Predict(x, y, at *G.Node) (mean, variance *G.Node, err error) {
+	results, err := node.BuildAll("GP.Predict", nil, func(s *node.Scope, in []*node.Expr) []*node.Expr {
+		checkReal(in)
+		x, y, at, params := in[0], in[1], in[2], in[4:]
+		factor := gp.prior(x, y, in[3], params).factor
+		cross := gp.Kernel.matrix(params, x, at)
+		mean := flat(ops.Times(cross, backend.Transpose, cholesky.Solve(factor, column(y), ops.Matrix), backend.Plain))
+
+		origin := ops.BroadcastTo(ops.Const(x.Type, 0), 1, x.Shape[x.Rank()-1]) // any point serves a stationary kernel
+		explained := ops.Sum(square(trsm.Solve(factor, cross, ops.Matrix)), -2)
+		variance := ops.Sub(flat(gp.Kernel.matrix(params, origin, origin)), explained)
+		variance = ops.Scale(ops.Add(variance, ops.Abs(variance)), 0.5) // rounding can leave it just below 0
+		variance = ops.BroadcastTo(variance, mean.Shape...)
+		s.Pin(mean, variance) // so that LispMachine lets the caller ignore either
+		return []*node.Expr{mean, variance}
+	}, append([]*G.Node{x, y, at, gp.Noise}, gp.Kernel.params...)...)
+	if err != nil {
+		return nil, nil, err
+	}
+	return results[0], results[1], nil
+}
+
+// prior returns the distribution of y.
+func (gp GP) prior(x, y, noise *node.Expr, params []*node.Expr) normal {
+	_, n, _ := points("x", x)
+	vectors("y", y, n)
+	cov := ops.AddDiagonal(gp.Kernel.matrix(params, x, x), column(square(noise)))
+	return normal{ops.Const(x.Type, 0), cholesky.Factor(cov), n}
+}

@@ -1,0 +1,85 @@
+// Package graphs adds ready-made statistical models to a Gorgonia graph: multivariate
+// normals, ridge regression, Gaussian processes and local linear regression.
+//
+// Each is differentiable in every input, to any order, and is made of backsolve's ops
+// alone, so on a GPU its values stay on the device. Inputs are all float32 or all float64.
+//
+// In the shapes given here, "..." stands for batch axes, which broadcast as in NumPy.
+// Points are the rows of a matrix, (..., n, d), and their targets are (..., n).
+// A parameter has shape (...), so a scalar serves the whole batch. A parameter that
+// is per feature has shape (..., d), or is (..., 1) or a scalar to serve all features.
+//
+// Lengths, bandwidths and the like must be positive; train their logarithms.
+package graphs
+
+import (
+	"slices"
+
+	G "gorgonia.org/gorgonia"
+
+	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/shape"
+	"github.com/backsolve/backsolve/ops"
+)
+
+// build is node.Build for real arguments of one type.
+func build(name string, formula func(in []*node.Expr) *node.Expr, args ...*G.Node) (*G.Node, error) {
+	return node.Build(name, func(in []*node.Expr) *node.Expr {
+		checkReal(in)
+		return formula(in)
+	}, args...)
+}
+
+func checkReal(in []*node.Expr) {
+	for _, x := range in {
+		if x.Type.IsComplex() || x.Type != in[0].Type {
+			node.Failf("the inputs must be all float32 or all float64; got %v and %v", in[0].Type, x.Type)
+		}
+	}
+}
+
+// points checks that x is a set of points, and takes its shape apart.
+func points(name string, x *node.Expr) (batch []int, n, d int) {
+	if x.Rank() < 2 {
+		node.Failf("%s must have a row for each point, (..., n, d); got shape %v", name, x)
+	}
+	return shape.Split(x.Shape)
+}
+
+// vectors checks that v is a stack of vectors of length n, and returns its batch axes.
+func vectors(name string, v *node.Expr, n int) (batch []int) {
+	if v.Rank() == 0 || v.Shape[v.Rank()-1] != n {
+		node.Failf("%s must have shape (..., %d); got %v", name, n, v)
+	}
+	return v.Shape[:v.Rank()-1]
+}
+
+// perFeature returns a parameter of d features with shape (..., d) or (..., 1).
+func perFeature(name string, p *node.Expr, d int) *node.Expr {
+	if p.Rank() == 0 {
+		return p.As(1)
+	}
+	if last := p.Shape[p.Rank()-1]; last != 1 && last != d {
+		node.Failf("%s must be a scalar, or have shape (..., 1) or (..., %d), one for each feature; got %v", name, d, p)
+	}
+	return p
+}
+
+// column reads a stack of vectors as one of n×1 matrices.
+func column(v *node.Expr) *node.Expr { return v.As(shape.Join(v.Shape, 1)...) }
+
+// row reads a stack of vectors as one of 1×n matrices, and any other array with
+// a new axis in the same place.
+func row(v *node.Expr) *node.Expr {
+	return v.As(slices.Insert(slices.Clone(v.Shape), v.Rank()-1, 1)...)
+}
+
+// flat undoes column.
+func flat(c *node.Expr) *node.Expr { return c.As(c.Shape[:c.Rank()-1]...) }
+
+func square(x *node.Expr) *node.Expr { return ops.Mul(x, x) }
+
+// meanSquare averages x² over the last axis.
+func meanSquare(x *node.Expr) *node.Expr {
+	return ops.Scale(ops.Sum(square(x), -1), 1/float64(x.Shape[x.Rank()-1]))
+}
