@@ -1,0 +1,78 @@
+// Command bench times backsolve, beside gonum and, if asked, PyTorch and JAX.
+//
+//	go run ./bench [flags] [word ...]
+//
+// It runs the rows of workloads.tsv that hold every word; commas join
+// alternatives, as in "core small solve,trsm". Results are Markdown tables.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"time"
+)
+
+// A bench is one run's settings.
+type bench struct {
+	out     io.Writer
+	device  device
+	budget  time.Duration // of each timing
+	pythons []string
+	gonum   bool
+	sweep   sweep
+}
+
+var modes = map[string]func(*bench, []row) error{
+	"table":   (*bench).table,
+	"chain":   (*bench).chain,
+	"sweep":   (*bench).sweepSizes,
+	"scaling": (*bench).scaling,
+	"memory":  (*bench).memory,
+}
+
+const modeUsage = `what to measure:
+table    times, ratios to the peers, and distance from the machine's floor
+chain    the cost of a node in a chain of 100, above that of a no-op
+sweep    time per matrix at every order, for each op and type among the rows
+scaling  the cost of ten times the batch
+memory   bytes allocated by a step, against bytes returned
+`
+
+func main() {
+	if err := run(os.Args[1:], os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string, out io.Writer) (err error) {
+	b := &bench{out: out}
+	flags := flag.NewFlagSet("bench [flags] [word ...]", flag.ExitOnError)
+	mode := flags.String("mode", "table", modeUsage)
+	deviceName := flags.String("device", "cpu", "cpu or cuda")
+	profile := flags.String("cpuprofile", "", "write a CPU profile to this `file`")
+	flags.DurationVar(&b.budget, "time", 150*time.Millisecond, "time spent on each figure, over five runs at least; a sweep spends a tenth")
+	flags.BoolVar(&b.gonum, "gonum", true, "time gonum's forward op on float64 rows")
+	flags.Func("python", "a Python `program` with PyTorch and JAX; repeat it to take the fastest build for each row", func(path string) error {
+		b.pythons = append(b.pythons, path)
+		return nil
+	})
+	b.sweep.addFlags(flags)
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	measure, ok := modes[*mode]
+	if !ok {
+		return fmt.Errorf("no mode is named %q; see -help", *mode)
+	}
+	if b.device, err = parseDevice(*deviceName); err != nil {
+		return err
+	}
+	rows, err := selectRows(append(flags.Args(), string(b.device)))
+	if err != nil {
+		return err
+	}
+	return profiled(*profile, func() error { return measure(b, rows) })
+}

@@ -1,0 +1,204 @@
+"""PyTorch's and JAX's side of the benchmark, which starts this script with "cpu" or "gpu".
+
+It answers each JSON line on standard input, a row of workloads.tsv, with median
+microseconds for the forward pass and the step. Inputs are on the device beforehand,
+and JAX is compiled with jit.
+"""
+import json
+import math
+import os
+import statistics
+import sys
+import time
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# With a pool of two threads, JAX 0.10 deadlocks on batched solves.
+os.environ.setdefault("PJRT_NPROC", str(max(4, os.cpu_count())))
+DEVICE = {"cpu": "cpu", "gpu": "cuda"}[sys.argv[1]]
+os.environ["JAX_PLATFORMS"] = DEVICE
+
+import jax
+import jax.numpy as jnp
+import torch
+from jax.scipy.linalg import cho_solve, solve_triangular
+
+jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_default_matmul_precision", "highest")  # backsolve uses no TF32 either
+
+DTYPES = {"f32": torch.float32, "f64": torch.float64, "c64": torch.complex64, "c128": torch.complex128}
+
+
+def torch_lstsq_by_qr(a, b):
+    q, r = torch.linalg.qr(a)
+    return torch.linalg.solve_triangular(r, q.mT @ b, upper=True)
+
+
+def jax_lstsq_by_qr(a, b):  # jnp.linalg.lstsq takes no batch and uses the slower SVD
+    q, r = jnp.linalg.qr(a)
+    return solve_triangular(r, q.mT @ b)
+
+
+def jax_cholesky(a):
+    return jnp.linalg.cholesky(a, symmetrize_input=False)
+
+
+# For each op: PyTorch's ways to write it, of which the fastest counts, and JAX's.
+OPS = {
+    "solve": ([torch.linalg.solve], jnp.linalg.solve),
+    "trsm": (
+        [lambda a, b: torch.linalg.solve_triangular(a, b, upper=False)],
+        lambda a, b: solve_triangular(a, b, lower=True),
+    ),
+    "cholesky": ([torch.linalg.cholesky], jax_cholesky),
+    "chosolve": ([lambda a, b: torch.cholesky_solve(b, a)], lambda a, b: cho_solve((a, True), b)),
+    "matmul": ([torch.matmul], jnp.matmul),
+    "inv": ([torch.linalg.inv], jnp.linalg.inv),
+    "slogdet": ([lambda a: torch.linalg.slogdet(a).logabsdet], lambda a: jnp.linalg.slogdet(a).logabsdet),
+    "lstsq": ([lambda a, b: torch.linalg.lstsq(a, b, driver="gels").solution, torch_lstsq_by_qr], jax_lstsq_by_qr),
+}
+
+
+def operands(row):
+    """Draws from the distributions that input.go describes."""
+    op, n = row["Op"], row["N"]
+    rows = 2 * n if op == "lstsq" else n
+
+    def gaussian(batch, cols):
+        shape = (rows, cols) if batch == 1 else (batch, rows, cols)
+        return torch.randn(shape, dtype=DTYPES[row["Dtype"]], device=DEVICE)
+
+    a = gaussian(row["BatchA"], n)
+    if op in ("cholesky", "trsm", "chosolve"):
+        a = (a + a.mH) / (4 * math.sqrt(n)) + 2 * torch.eye(n, device=DEVICE)
+    if op in ("trsm", "chosolve"):
+        a = a.tril()
+    return [a.contiguous()] + ([gaussian(row["BatchB"], row["K"])] if row["K"] else [])
+
+
+def median(run, wait, seconds):
+    runs = []
+    while len(runs) < 2 + 5 or spent < seconds:  # the first two warm up
+        start = time.perf_counter()
+        wait(run())
+        runs.append(time.perf_counter() - start)
+        spent = spent + runs[-1] if len(runs) > 2 else 0
+    return 1e6 * statistics.median(runs[2:])
+
+
+def torch_wait(_):
+    if DEVICE == "cuda":
+        torch.cuda.synchronize()
+
+
+def to_jax(x):
+    return jnp.asarray(x.cpu().numpy())
+
+
+def torch_op(row, args):
+    leaves = [x.clone().requires_grad_() for x in args]
+    forward, step = [], []
+    for f in OPS[row["Op"]][0]:
+        cotangent = torch.randn_like(f(*args))
+        forward.append(median(lambda: f(*args), torch_wait, row["Seconds"]))
+        step.append(median(lambda: torch.autograd.grad(f(*leaves), leaves, cotangent), torch_wait, row["Seconds"]))
+    return {"Times": [min(forward), min(step)]}
+
+
+def jax_op(row, args):
+    f, args = OPS[row["Op"]][1], [to_jax(x) for x in args]
+    if row["BatchA"] < row["BatchB"]:
+        f = jax.vmap(f, in_axes=(None, 0))  # factors the shared matrix once
+
+    @jax.jit
+    def step(cotangent, *xs):
+        out, pullback = jax.vjp(f, *xs)
+        return out, pullback(cotangent)
+
+    forward = jax.jit(f)
+    cotangent = forward(*args) + 1
+    runs = lambda: forward(*args), lambda: step(cotangent, *args)
+    return {"Times": [median(run, jax.block_until_ready, row["Seconds"]) for run in runs]}
+
+
+# Covariances, on either library's arrays. The parameters are in model.go's order.
+def co2(xp, p, x):
+    r = x - x.T
+    r2 = r * r
+    trend = p[1] ** 2 * xp.exp(r2 * (-0.5 / p[0] ** 2))
+    season = p[4] ** 2 * xp.exp(r2 * (-0.5 / p[2] ** 2) + xp.sin(r * math.pi) ** 2 * (-2 / p[3] ** 2))
+    medium = p[7] ** 2 * xp.exp(-p[6] * xp.log(1 + r2 * (0.5 / (p[6] * p[5] ** 2))))  # faster than a power
+    return trend + season + medium + p[9] ** 2 * xp.exp(r2 * (-0.5 / p[8] ** 2))
+
+
+def rbf(xp, p, x):
+    z = x / p[:-2]
+    half = 0.5 * (z * z).sum(1)
+    return p[-2] ** 2 * xp.exp(z @ z.T - half[:, None] - half)
+
+
+KERNELS = {"co2": co2, "rbf": rbf}
+
+
+def torch_model(row, args):
+    x, y, logs = args
+    logs, eye = logs.clone().requires_grad_(), torch.eye(len(y), dtype=y.dtype, device=DEVICE)
+    adam = torch.optim.Adam([logs], lr=row["Model"]["LearningRate"])
+
+    def step():
+        p = logs.exp()
+        factor = torch.linalg.cholesky(KERNELS[row["Op"]](torch, p, x) + p[-1] ** 2 * eye)
+        z = torch.linalg.solve_triangular(factor, y[:, None], upper=False)
+        loss = 0.5 * z.square().sum() + factor.diagonal().log().sum() + 0.5 * len(y) * math.log(2 * math.pi)
+        adam.zero_grad()
+        loss.backward()
+        adam.step()
+        return loss
+
+    return {"Loss": step().item(), "Times": [0, median(step, torch_wait, row["Seconds"])]}
+
+
+def jax_model(row, args):
+    x, y, logs = map(to_jax, args)
+
+    def objective(logs, x, y):
+        p = jnp.exp(logs)
+        factor = jax_cholesky(KERNELS[row["Op"]](jnp, p, x) + p[-1] ** 2 * jnp.eye(len(y)))
+        z = solve_triangular(factor, y, lower=True)
+        return 0.5 * z @ z + jnp.log(jnp.diag(factor)).sum() + 0.5 * len(y) * math.log(2 * math.pi)
+
+    @jax.jit
+    def adam(logs, mean, square, t, x, y):
+        loss, grad = jax.value_and_grad(objective)(logs, x, y)
+        mean, square = 0.9 * mean + 0.1 * grad, 0.999 * square + 0.001 * grad**2
+        change = mean / (1 - 0.9**t) / (jnp.sqrt(square / (1 - 0.999**t)) + 1e-8)
+        return loss, (logs - row["Model"]["LearningRate"] * change, mean, square, t + 1)
+
+    state = logs, 0 * logs, 0 * logs, jnp.ones(())
+
+    def step():
+        nonlocal state
+        loss, state = adam(*state, x, y)
+        return loss, state
+
+    return {"Loss": float(step()[0]), "Times": [0, median(step, jax.block_until_ready, row["Seconds"])]}
+
+
+def answer(row):
+    torch.manual_seed(0)
+    if "Model" in row:
+        x, y, params = (torch.tensor(row["Model"][k], dtype=torch.float64, device=DEVICE) for k in ("X", "Y", "Params"))
+        args, sides = (x.reshape(len(y), -1), y, params.log()), {"Torch": torch_model, "JAX": jax_model}
+    else:
+        args, sides = operands(row), {"Torch": torch_op, "JAX": jax_op}
+    reply = {}
+    for name, side in sides.items():
+        reply[name] = side(row, args)
+        torch.cuda.empty_cache()
+        time.sleep(0.2)  # idle BLAS and OpenMP threads spin for this long, which would slow whoever is next
+    return reply
+
+
+blas = "MKL" if torch.backends.mkl.is_available() else "no MKL"
+print(json.dumps(f"PyTorch {torch.__version__} ({blas}, {torch.get_num_threads()} threads), JAX {jax.__version__}"), flush=True)
+for line in sys.stdin:
+    print(json.dumps(answer(json.loads(line))), flush=True)

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// A result is everything measured of one row.
+type result struct {
+	row
+	ours, floor, torch, jax times
+	gonum                   float64
+}
+
+// ratio is the faster peer's time over ours.
+func (r result) ratio(p pass) float64 { return ratio(faster(r.torch[p], r.jax[p]), r.ours[p]) }
+
+type column struct {
+	heading string
+	figure  func(result) float64
+}
+
+func (b *bench) columns() []column {
+	perPass := func(name string, figure func(result, pass) float64) []column {
+		return []column{
+			{"fwd " + name, func(r result) float64 { return figure(r, forward) }},
+			{"step " + name, func(r result) float64 { return figure(r, step) }},
+		}
+	}
+	columns := perPass("µs", func(r result, p pass) float64 { return r.ours[p] })
+	if b.device == cpu {
+		columns = append(columns, perPass("÷ floor", func(r result, p pass) float64 { return ratio(r.ours[p], r.floor[p]) })...)
+		if b.gonum {
+			columns = append(columns, column{"fwd gonum", func(r result) float64 { return r.gonum }})
+		}
+	}
+	if len(b.pythons) == 0 {
+		return columns
+	}
+	return slices.Concat(columns,
+		perPass("PyTorch", func(r result, p pass) float64 { return r.torch[p] }),
+		perPass("JAX", func(r result, p pass) float64 { return r.jax[p] }),
+		perPass("ratio", result.ratio))
+}
+
+// table times each row on every side before it goes on to the next, so that a
+// ratio's two times meet the machine in one state.
+func (b *bench) table(rows []row) (err error) {
+	var limits *machine
+	if b.device == cpu {
+		limits = measureMachine()
+		fmt.Fprintln(b.out, limits)
+	}
+	peers, err := b.startPeers()
+	defer func() { err = errors.Join(err, peers.stop()) }()
+	if err != nil {
+		return err
+	}
+	columns := b.columns()
+	var headings []string
+	for _, c := range columns {
+		headings = append(headings, c.heading)
+	}
+	table := newReport(b.out, "row", headings...)
+	var results []result
+	for _, r := range rows {
+		res, err := b.compare(r, peers)
+		if err != nil {
+			return fmt.Errorf("%v: %w", r, err)
+		}
+		if limits != nil {
+			res.floor = limits.floor(r)
+		}
+		var figures []float64
+		for _, c := range columns {
+			figures = append(figures, c.figure(res))
+		}
+		table.add(r.String(), figures...)
+		results = append(results, res)
+	}
+	if len(peers) > 0 {
+		b.summarize(results)
+	}
+	return nil
+}
+
+func (b *bench) compare(r row, peers peers) (res result, err error) {
+	res.row = r
+	ask := request{row: r, Seconds: b.budget.Seconds()}
+	if r.isModel() {
+		res.ours[step], ask.Model, err = b.timeModel(r)
+	} else {
+		in := r.inputs()
+		res.ours, err = b.timeOp(r, in)
+		if err == nil && b.gonum && b.device == cpu && r.Dtype == "f64" {
+			res.gonum, err = b.median(func() error {
+				runGonum(r, in)
+				return nil
+			})
+		}
+	}
+	if err == nil {
+		res.torch, res.jax, err = peers.time(ask)
+	}
+	return res, err
+}
+
+// summarize prints the geometric mean and the least of each class's ratios.
+func (b *bench) summarize(results []result) {
+	table := newReport(b.out, "class", "fwd ratio", "step ratio", "least fwd", "least step")
+	for len(results) > 0 {
+		set, class := results[0].Set, results[0].Class
+		var ratios [2][]float64
+		for len(results) > 0 && results[0].Set == set && results[0].Class == class {
+			for p := range ratios {
+				ratios[p] = append(ratios[p], results[0].ratio(pass(p)))
+			}
+			results = results[1:]
+		}
+		table.add(set+" "+class, stat.GeometricMean(ratios[forward], nil), stat.GeometricMean(ratios[step], nil),
+			slices.Min(ratios[forward]), slices.Min(ratios[step]))
+	}
+}
