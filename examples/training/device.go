@@ -1,0 +1,31 @@
+package main
+
+import (
+	"fmt"
+
+	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/backsolve/backsolve/cuda"
+)
+
+// A device is where graphs run. The graphs are the same for both.
+type device struct {
+	options []G.VMOpt
+	upload  func(tensor.Tensor) (G.Value, error)
+	close   func() error
+}
+
+func openDevice(name string) (*device, error) {
+	switch name {
+	case "cpu":
+		return &device{upload: func(t tensor.Tensor) (G.Value, error) { return t, nil }, close: func() error { return nil }}, nil
+	case "cuda":
+		gpu, err := cuda.NewEngine(cuda.Config{})
+		if err != nil {
+			return nil, err
+		}
+		return &device{[]G.VMOpt{G.WithEngine(gpu)}, gpu.Upload, gpu.Close}, nil
+	}
+	return nil, fmt.Errorf("-device must be cpu or cuda, not %q", name)
+}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+	G "gorgonia.org/gorgonia"
+
+	"github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/graphs"
+)
+
+// local fits a plane around each point, to the rows near it. How near, in each
+// feature, is learned by minimising the logarithm of the leave-one-out error.
+var local = model{
+	name: "local linear regression",
+	loss: func(g *graph, d data) *G.Node {
+		return G.Must(backsolve.Log(G.Must(graphs.LocalLinearLeaveOneOut(localInputs(g, d)))))
+	},
+	predict: func(g *graph, d data, at *mat.Dense) (mean, variance *G.Node) {
+		x, y, bandwidth := localInputs(g, d)
+		return G.Must(graphs.LocalLinear(x, y, bandwidth, g.matrix("at", at))), G.Must(graphs.LocalLinearLeaveOneOut(x, y, bandwidth))
+	},
+	score:     func(loss float64) float64 { return math.Exp(loss / 2) },
+	scoreName: "leave-one-out RMS error",
+	minRows:   func(features int) int { return 2*features + 4 },
+	pairBytes: func(features int) int { return 80 * (features + 2) },
+}
+
+func localInputs(g *graph, d data) (x, y, bandwidth *G.Node) {
+	// Start where a few rows are near each point. Wider, fine structure looks like noise and stays unseen.
+	start := make([]float64, len(d.features))
+	for j, spread := range d.xSpread {
+		start[j] = 3 * spread * math.Pow(float64(d.rows()), -1/float64(len(start)))
+	}
+	return g.matrix("x", d.x), g.vector("y", d.y), g.positives("bandwidth of ", d.features, start)
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/pbnjay/memory"
+	"gonum.org/v1/gonum/mat"
+	G "gorgonia.org/gorgonia"
+
+	"github.com/backsolve/backsolve"
+)
+
+// A model writes its formulas into a graph. The data's shapes have been checked, so
+// it may use G.Must.
+type model struct {
+	name string
+	// predict gives the mean and the variance of new observations at the rows of at.
+	// The variance may be one scalar for all.
+	predict func(g *graph, d data, at *mat.Dense) (mean, variance *G.Node)
+
+	// A trained model has a loss to minimise, and a score that shows the loss to people.
+	loss      func(g *graph, d data) *G.Node
+	score     func(loss float64) float64
+	scoreName string
+
+	// A linear model has coefficients, perhaps with their variances, as data.terms orders them.
+	coefficients func(g *graph, d data) (values, variances *G.Node)
+
+	// minRows is the fewest rows that it takes, and pairBytes about the most memory
+	// that it holds for each pair of rows.
+	minRows   func(features int) int
+	pairBytes func(features int) int
+}
+
+// check refuses data that the model could not fit.
+func (m model) check(d data) error {
+	features := len(d.features)
+	if least := m.minRows(features); d.rows() < least {
+		return fmt.Errorf("%s needs %d complete rows or more for these columns; got %d", m.name, least, d.rows())
+	}
+	names := append([]string{d.target}, d.features...)
+	for j, spread := range append([]float64{d.ySpread}, d.xSpread...) {
+		switch {
+		case spread == 0 && j == 0:
+			return fmt.Errorf("%q does not vary, so there is nothing to predict", names[j])
+		case spread == 0:
+			return fmt.Errorf("%q does not vary; leave it out with -features", names[j])
+		case !(spread > 1e-50 && spread < 1e50):
+			return fmt.Errorf("%q is on too extreme a scale to be squared safely; change its unit", names[j])
+		}
+	}
+	if m.pairBytes == nil {
+		return nil
+	}
+	pair, have := float64(m.pairBytes(features)), float64(memory.TotalMemory())
+	if need := pair * float64(d.rows()) * float64(d.rows()); need > have {
+		return fmt.Errorf("%s on %d rows would need about %.0f GiB of memory, and this machine has %.0f GiB; use at most %.0f rows, or -model ridge",
+			m.name, d.rows(), need/(1<<30), have/(1<<30), math.Floor(math.Sqrt(have/pair)))
+	}
+	return nil
+}
+
+// explain puts a failed linear fit in terms of the table. Column j of a design is feature j−1.
+func explain(err error, d data) error {
+	if e, ok := errors.AsType[*backsolve.SingularError](err); ok && e.Pivot >= 1 && e.Pivot <= len(d.features) {
+		return fmt.Errorf("%q is a linear function of the features before it, in the rows being fitted; leave it out with -features, or use -model ridge", d.features[e.Pivot-1])
+	}
+	return err
+}

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"image/color"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/plotutil"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+const (
+	plotWidth, panelHeight = 11 * vg.Inch, 3 * vg.Inch
+	plotMargin             = 4 * vg.Millimeter
+	curvePoints            = 1000
+)
+
+var (
+	fitColour  = color.NRGBA{R: 20, G: 90, B: 170, A: 255}
+	bandColour = color.NRGBA{R: 190, G: 215, B: 240, A: 255}
+)
+
+func plotFormat(file string) string {
+	return strings.ToLower(strings.TrimPrefix(filepath.Ext(file), "."))
+}
+
+// checkPlotFile refuses now what would otherwise fail after the training.
+func checkPlotFile(file string) error {
+	if !slices.Contains(draw.Formats(), plotFormat(file)) {
+		return fmt.Errorf("-plot %s: the name must end in .%s", file, strings.Join(draw.Formats(), ", ."))
+	}
+	if _, err := os.Stat(filepath.Dir(file)); err != nil {
+		return fmt.Errorf("-plot: %w", err)
+	}
+	return nil
+}
+
+// plot draws the fit and, under it, the loss of a trained model.
+func (t *trainer) plot(file string, d data) error {
+	fit, err := t.plotFit(d)
+	if err != nil {
+		return err
+	}
+	below := panelHeight * vg.Length(min(1, len(t.curves)))
+	canvas, err := draw.NewFormattedCanvas(plotWidth, 2*panelHeight+below, plotFormat(file))
+	if err != nil {
+		return err
+	}
+	page := draw.Crop(draw.New(canvas), plotMargin, -plotMargin, plotMargin, -plotMargin)
+	fit.Draw(draw.Crop(page, 0, 0, below, 0))
+	if below > 0 {
+		loss, err := t.plotLoss()
+		if err != nil {
+			return err
+		}
+		loss.Draw(draw.Crop(page, 0, 0, 0, -2*panelHeight))
+	}
+	out, err := os.Create(file)
+	if err != nil {
+		return err
+	}
+	_, err = canvas.WriteTo(out)
+	return errors.Join(err, out.Close())
+}
+
+// plotFit draws the target against a lone feature, or else against its fitted value.
+func (t *trainer) plotFit(d data) (*plot.Plot, error) {
+	p := plot.New()
+	p.Title.Text, p.Y.Label.Text = d.target+" by "+t.name, d.target
+	at := d.x
+	if len(d.features) == 1 {
+		at = mat.NewDense(curvePoints, 1, floats.Span(make([]float64, curvePoints), mat.Min(d.x), mat.Max(d.x)))
+	}
+	mean, spread, err := t.predictAt(d, at)
+	if err != nil {
+		return nil, err
+	}
+	dataX, fitX, origin := mean, mean, d.yMean
+	p.X.Label.Text = "fitted " + d.target
+	if len(d.features) == 1 {
+		dataX, fitX, origin = d.x.RawMatrix().Data, at.RawMatrix().Data, d.xMean[0]
+		p.X.Label.Text = d.features[0]
+	}
+
+	var observed, middle, lower, upper plotter.XYs
+	for i, y := range d.y {
+		observed = append(observed, plotter.XY{X: origin + dataX[i], Y: d.yMean + y})
+	}
+	order := make([]int, len(fitX))
+	floats.Argsort(slices.Clone(fitX), order)
+	for _, i := range order {
+		x, y := origin+fitX[i], d.yMean+mean[i]
+		middle = append(middle, plotter.XY{X: x, Y: y})
+		lower = append(lower, plotter.XY{X: x, Y: y - band*spread[i]})
+		upper = append(upper, plotter.XY{X: x, Y: y + band*spread[i]})
+	}
+	slices.Reverse(upper)
+	area, areaErr := plotter.NewPolygon(append(lower, upper...))
+	line, lineErr := plotter.NewLine(middle)
+	dots, dotsErr := plotter.NewScatter(observed)
+	if err := errors.Join(areaErr, lineErr, dotsErr); err != nil {
+		return nil, err
+	}
+	area.Color, area.LineStyle.Color, line.Color = bandColour, bandColour, fitColour
+	dots.Shape, dots.Radius = draw.CircleGlyph{}, vg.Points(1+min(1.5, 100/float64(d.rows())))
+	p.Add(area, line, dots)
+	p.Legend.Add("data", dots)
+	p.Legend.Add("fit", line)
+	p.Legend.Add("95% band", area)
+	p.Legend.Top, p.Legend.Left = true, middle[0].Y < middle[len(middle)-1].Y
+	return p, nil
+}
+
+func (t *trainer) plotLoss() (*plot.Plot, error) {
+	p := plot.New()
+	p.X.Label.Text, p.Y.Label.Text = "step", "loss"
+	p.Legend.Top = true
+	var lines []any
+	step := 0.0
+	for _, c := range t.curves {
+		var points plotter.XYs
+		for _, loss := range c.losses {
+			points = append(points, plotter.XY{X: step, Y: loss})
+			step++
+		}
+		lines = append(lines, c.label, points)
+	}
+	return p, plotutil.AddLinePoints(p, lines...)
+}
