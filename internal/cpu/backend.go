@@ -20,12 +20,9 @@ type Backend struct {
 }
 
 // New returns the back end for a set that this CPU can run.
-func New(set kernel.Set) *Backend { return newBackend(set, cacheBlocking) }
-
-func newBackend(set kernel.Set, b blocking) *Backend {
+func New(set kernel.Set) *Backend {
 	return &Backend{set: set, engines: [...]typed{
-		newEngine[float32](set, b), newEngine[float64](set, b),
-		newEngine[complex64](set, b), newEngine[complex128](set, b),
+		withLanes[float32](set), withLanes[float64](set), withLanes[complex64](set), withLanes[complex128](set),
 	}}
 }
 

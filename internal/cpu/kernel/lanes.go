@@ -34,6 +34,9 @@ type Lanes struct {
 	Root func(*LaneArgs)
 	// Check sets Bad to the lanes in which, in any block, some yⱼ is zero or not finite.
 	Check func(*LaneArgs)
+	// Det sets d = 2ᵉ·Πyⱼ, of a size near 1, and follows it with a vector of the integers e. Each nonzero
+	// among X's Width − 1 lists of bytes changes the sign. The product stops at a zero yⱼ.
+	Det func(*LaneArgs)
 
 	// Householder finds H = I − τ·v·vᴴ with v₀ = 1 and Hᴴ·y = (β, 0, …, 0), for a real β.
 	// It overwrites y with (β, v₁, v₂, …) and d with τ.

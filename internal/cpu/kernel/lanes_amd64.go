@@ -22,6 +22,8 @@ func lanesRootAVX2F32(args *LaneArgs)
 
 func lanesCheckAVX2F32(args *LaneArgs)
 
+func lanesDetAVX2F32(args *LaneArgs)
+
 func lanesHouseholderAVX2F32(args *LaneArgs)
 
 func lanesReflectAVX2F32(args *LaneArgs)
@@ -39,6 +41,8 @@ func lanesDivideAVX2F32Complex(args *LaneArgs)
 func lanesRootAVX2F32Complex(args *LaneArgs)
 
 func lanesCheckAVX2F32Complex(args *LaneArgs)
+
+func lanesDetAVX2F32Complex(args *LaneArgs)
 
 func lanesHouseholderAVX2F32Complex(args *LaneArgs)
 
@@ -64,6 +68,8 @@ func lanesRootAVX2F64(args *LaneArgs)
 
 func lanesCheckAVX2F64(args *LaneArgs)
 
+func lanesDetAVX2F64(args *LaneArgs)
+
 func lanesHouseholderAVX2F64(args *LaneArgs)
 
 func lanesReflectAVX2F64(args *LaneArgs)
@@ -81,6 +87,8 @@ func lanesDivideAVX2F64Complex(args *LaneArgs)
 func lanesRootAVX2F64Complex(args *LaneArgs)
 
 func lanesCheckAVX2F64Complex(args *LaneArgs)
+
+func lanesDetAVX2F64Complex(args *LaneArgs)
 
 func lanesHouseholderAVX2F64Complex(args *LaneArgs)
 
@@ -106,6 +114,8 @@ func lanesRootAVX512F32(args *LaneArgs)
 
 func lanesCheckAVX512F32(args *LaneArgs)
 
+func lanesDetAVX512F32(args *LaneArgs)
+
 func lanesHouseholderAVX512F32(args *LaneArgs)
 
 func lanesReflectAVX512F32(args *LaneArgs)
@@ -121,6 +131,8 @@ func lanesDivideAVX512F32Complex(args *LaneArgs)
 func lanesRootAVX512F32Complex(args *LaneArgs)
 
 func lanesCheckAVX512F32Complex(args *LaneArgs)
+
+func lanesDetAVX512F32Complex(args *LaneArgs)
 
 func lanesHouseholderAVX512F32Complex(args *LaneArgs)
 
@@ -144,6 +156,8 @@ func lanesRootAVX512F64(args *LaneArgs)
 
 func lanesCheckAVX512F64(args *LaneArgs)
 
+func lanesDetAVX512F64(args *LaneArgs)
+
 func lanesHouseholderAVX512F64(args *LaneArgs)
 
 func lanesReflectAVX512F64(args *LaneArgs)
@@ -159,6 +173,8 @@ func lanesDivideAVX512F64Complex(args *LaneArgs)
 func lanesRootAVX512F64Complex(args *LaneArgs)
 
 func lanesCheckAVX512F64Complex(args *LaneArgs)
+
+func lanesDetAVX512F64Complex(args *LaneArgs)
 
 func lanesHouseholderAVX512F64Complex(args *LaneArgs)
 

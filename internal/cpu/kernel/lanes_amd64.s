@@ -501,7 +501,7 @@ loop31:
 	VXORPS  Y4, Y4, Y4
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
 	JLE     skip32
 
@@ -847,7 +847,7 @@ loop52:
 	MOVQ    DX, SI
 	MOVQ    CX, DI
 	MOVQ    LaneArgs_Width+0(AX), R8
-	LEAQ    -1(R8), R8
+	DECQ    R8
 	TESTQ   R8, R8
 	JLE     skip53
 
@@ -900,6 +900,97 @@ loop56:
 	VZEROUPPER
 	RET
 
+// func lanesDetAVX2F32(args *LaneArgs)
+// Requires: AVX, AVX2
+TEXT ·lanesDetAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Y+0(AX), CX
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop57:
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y3, Y3, Y3
+	MOVQ         CX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+
+loop58:
+	VANDNPS      Y2, Y0, Y4
+	VCMPPS       $0x04, Y1, Y4, Y4
+	VMOVUPS      (DI), Y5
+	VANDNPS      Y5, Y0, Y6
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y7
+	VANDPS       Y7, Y6, Y6
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y7
+	VMINPS       Y7, Y6, Y6
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y7
+	VPSUBD       Y6, Y7, Y6
+	VPSRLD       $0x17, Y6, Y7
+	VBROADCASTSS bits7f_32<>+0(SB), Y8
+	VPSUBD       Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VMULPS       Y5, Y2, Y5
+	VANDNPS      Y5, Y0, Y6
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y7
+	VANDPS       Y7, Y6, Y6
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y7
+	VMINPS       Y7, Y6, Y6
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y7
+	VPSUBD       Y6, Y7, Y6
+	VPSRLD       $0x17, Y6, Y7
+	VBROADCASTSS bits7f_32<>+0(SB), Y8
+	VPSUBD       Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VMULPS       Y6, Y5, Y5
+	VBLENDVPS    Y4, Y5, Y2, Y2
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop58
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip59
+
+loop60:
+	VPMOVZXBD (DI), Y5
+	VPCMPEQD  Y1, Y5, Y5
+	VXORPS    Y0, Y4, Y6
+	VBLENDVPS Y5, Y4, Y6, Y4
+	ADDQ      LaneArgs_X+8(AX), DI
+	DECQ      R8
+	JNZ       loop60
+
+skip59:
+	VMULPS  Y4, Y2, Y2
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_D+16(AX), BX
+	DECQ    SI
+	JNZ     loop57
+	VZEROUPPER
+	RET
+
+DATA bits7f800000_32<>+0(SB)/4, $0x7f800000
+GLOBL bits7f800000_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits7d800000_32<>+0(SB)/4, $0x7d800000
+GLOBL bits7d800000_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits7e000000_32<>+0(SB)/4, $0x7e000000
+GLOBL bits7e000000_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits7f_32<>+0(SB)/4, $0x0000007f
+GLOBL bits7f_32<>(SB), RODATA|NOPTR, $4
+
 // func lanesHouseholderAVX2F32(args *LaneArgs)
 // Requires: AVX, AVX2, FMA3
 TEXT ·lanesHouseholderAVX2F32(SB), NOSPLIT, $0-8
@@ -910,26 +1001,26 @@ TEXT ·lanesHouseholderAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop57:
+loop61:
 	VMOVUPS (CX), Y2
 	VANDNPS Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip58
+	JLE     skip62
 
-loop59:
+loop63:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y5
 	VANDNPS Y5, Y0, Y6
 	VMAXPS  Y6, Y3, Y3
 	VORPS   Y5, Y4, Y4
 	DECQ    DI
-	JNZ     loop59
+	JNZ     loop63
 
-skip58:
+skip62:
 	VCMPPS       $0x00, Y1, Y4, Y4
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y5
 	VANDPS       Y5, Y3, Y3
@@ -941,13 +1032,13 @@ skip58:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop60:
+loop64:
 	VMOVUPS      (SI), Y6
 	VMULPS       Y3, Y6, Y6
 	VFMADD231PS  Y6, Y6, Y5
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop60
+	JNZ          loop64
 	VMULPS       Y3, Y2, Y6
 	VSQRTPS      Y5, Y5
 	VANDPS       Y0, Y6, Y7
@@ -966,35 +1057,26 @@ loop60:
 	VDIVPS       Y2, Y4, Y2
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
-	LEAQ         -1(DI), DI
+	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip61
+	JLE          skip65
 
-loop62:
+loop66:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y4
 	VMULPS  Y3, Y4, Y4
 	VMULPS  Y2, Y4, Y4
 	VMOVUPS Y4, (SI)
 	DECQ    DI
-	JNZ     loop62
+	JNZ     loop66
 
-skip61:
+skip65:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop57
+	JNZ  loop61
 	VZEROUPPER
 	RET
-
-DATA bits7f800000_32<>+0(SB)/4, $0x7f800000
-GLOBL bits7f800000_32<>(SB), RODATA|NOPTR, $4
-
-DATA bits7d800000_32<>+0(SB)/4, $0x7d800000
-GLOBL bits7d800000_32<>(SB), RODATA|NOPTR, $4
-
-DATA bits7e000000_32<>+0(SB)/4, $0x7e000000
-GLOBL bits7e000000_32<>(SB), RODATA|NOPTR, $4
 
 // func lanesReflectAVX2F32(args *LaneArgs)
 // Requires: AVX, FMA3, MMX+
@@ -1005,9 +1087,9 @@ TEXT ·lanesReflectAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip63
+	JLT  skip67
 
-chunk64:
+chunk68:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -1020,7 +1102,7 @@ chunk64:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop65:
+loop69:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -1037,9 +1119,9 @@ loop65:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip66
+	JLE          skip70
 
-loop67:
+loop71:
 	VMOVUPS      (R12), Y5
 	VXORPS       Y4, Y5, Y5
 	VFNMADD231PS (R13), Y5, Y0
@@ -1051,9 +1133,9 @@ loop67:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop67
+	JNZ          loop71
 
-skip66:
+skip70:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPS  Y4, Y0, Y0
@@ -1082,9 +1164,9 @@ skip66:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip68
+	JLE     skip72
 
-loop69:
+loop73:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PS Y0, Y4, Y5
@@ -1103,24 +1185,24 @@ loop69:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop69
+	JNZ          loop73
 
-skip68:
+skip72:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop65
+	JNZ  loop69
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk64
+	JGE  chunk68
 
-skip63:
+skip67:
 	CMPQ 8(SP), $0x02
-	JLT  skip70
+	JLT  skip74
 
-chunk71:
+chunk75:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -1132,7 +1214,7 @@ chunk71:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop72:
+loop76:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -1145,9 +1227,9 @@ loop72:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip73
+	JLE          skip77
 
-loop74:
+loop78:
 	VMOVUPS      (R11), Y3
 	VXORPS       Y2, Y3, Y3
 	VFNMADD231PS (R12), Y3, Y0
@@ -1157,9 +1239,9 @@ loop74:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop74
+	JNZ          loop78
 
-skip73:
+skip77:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPS  Y2, Y0, Y0
@@ -1178,9 +1260,9 @@ skip73:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip75
+	JLE     skip79
 
-loop76:
+loop80:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PS Y0, Y2, Y3
@@ -1193,24 +1275,24 @@ loop76:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop76
+	JNZ          loop80
 
-skip75:
+skip79:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop72
+	JNZ  loop76
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk71
+	JGE  chunk75
 
-skip70:
+skip74:
 	CMPQ 8(SP), $0x01
-	JLT  skip77
+	JLT  skip81
 
-chunk78:
+chunk82:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -1221,7 +1303,7 @@ chunk78:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop79:
+loop83:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	ADDQ         LaneArgs_Across+0(AX), R10
@@ -1232,9 +1314,9 @@ loop79:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip80
+	JLE          skip84
 
-loop81:
+loop85:
 	VMOVUPS      (R10), Y2
 	VXORPS       Y1, Y2, Y2
 	VFNMADD231PS (R11), Y2, Y0
@@ -1243,9 +1325,9 @@ loop81:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop81
+	JNZ          loop85
 
-skip80:
+skip84:
 	VMOVUPS (SI), Y1
 	MOVQ    BX, R10
 	VMULPS  Y1, Y0, Y0
@@ -1259,9 +1341,9 @@ skip80:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip82
+	JLE     skip86
 
-loop83:
+loop87:
 	VMOVUPS      (R10), Y1
 	VMOVUPS      (R11), Y2
 	VFNMADD231PS Y0, Y1, Y2
@@ -1271,20 +1353,20 @@ loop83:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop83
+	JNZ          loop87
 
-skip82:
+skip86:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop79
+	JNZ  loop83
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk78
+	JGE  chunk82
 
-skip77:
+skip81:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -1301,7 +1383,7 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X1, Y1
 	VUNPCKLPS    Y0, Y1, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip84
+	JEQ          skip88
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -1317,10 +1399,10 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop85:
+loop89:
 	MOVQ $0x00000000, R10
 
-strip86:
+strip90:
 	VMASKMOVPS (SI)(R10*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	VMASKMOVPS (R8)(R10*1), Y1, Y4
@@ -1330,7 +1412,7 @@ strip86:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row87:
+row91:
 	VBROADCASTSS (BX)(R13*1), Y5
 	VFMADD213PS  Y2, Y3, Y5
 	VBROADCASTSS (DI)(R13*1), Y6
@@ -1341,16 +1423,16 @@ row87:
 	SUBQ         $0x04, R12
 	ADDQ         $0x04, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row87
+	JLT          row91
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip88
+	JGE          skip92
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip86
+	JMP          strip90
 
-skip88:
+skip92:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -1358,11 +1440,11 @@ skip88:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop85
+	JNZ  loop89
 	VZEROUPPER
 	RET
 
-skip84:
+skip88:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -1376,10 +1458,10 @@ skip84:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop89:
+loop93:
 	MOVQ $0x00000000, R8
 
-strip90:
+strip94:
 	VMASKMOVPS (SI)(R8*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -1387,7 +1469,7 @@ strip90:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row91:
+row95:
 	VBROADCASTSS (BX)(R11*1), Y4
 	VFMADD213PS  Y2, Y3, Y4
 	VANDPS       (R10), Y4, Y4
@@ -1396,22 +1478,22 @@ row91:
 	SUBQ         $0x04, R10
 	ADDQ         $0x04, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row91
+	JLT          row95
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip92
+	JGE          skip96
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip90
+	JMP          strip94
 
-skip92:
+skip96:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop89
+	JNZ  loop93
 	VZEROUPPER
 	RET
 
@@ -1448,12 +1530,12 @@ TEXT ·lanesCopyAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop93:
+loop97:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop94:
+loop98:
 	VMOVUPS     (SI), Y3
 	VMOVUPS     32(SI), Y4
 	VFMADD213PS Y2, Y0, Y3
@@ -1463,11 +1545,11 @@ loop94:
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop94
+	JNZ         loop98
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop93
+	JNZ         loop97
 	VZEROUPPER
 	RET
 
@@ -1480,9 +1562,9 @@ TEXT ·lanesDotAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip95
+	JLT  skip99
 
-chunk96:
+chunk100:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -1504,7 +1586,7 @@ chunk96:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop97:
+loop101:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -1521,9 +1603,9 @@ loop97:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip98
+	JLE     skip102
 
-loop99:
+loop103:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPS       Y0, Y10, Y10
@@ -1557,14 +1639,14 @@ loop99:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop99
+	JNZ          loop103
 
-skip98:
+skip102:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip100
+	JEQ          skip104
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y11
@@ -1621,7 +1703,7 @@ skip98:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip100:
+skip104:
 	MOVQ    DX, R13
 	VMOVUPS Y1, (R13)
 	VMOVUPS Y2, 32(R13)
@@ -1639,17 +1721,17 @@ skip100:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop97
+	JNZ     loop101
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk96
+	JGE     chunk100
 
-skip95:
+skip99:
 	CMPQ 8(SP), $0x02
-	JLT  skip101
+	JLT  skip105
 
-chunk102:
+chunk106:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -1670,7 +1752,7 @@ chunk102:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop103:
+loop107:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -1681,9 +1763,9 @@ loop103:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip104
+	JLE     skip108
 
-loop105:
+loop109:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPS       Y0, Y6, Y6
@@ -1705,14 +1787,14 @@ loop105:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop105
+	JNZ          loop109
 
-skip104:
+skip108:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip106
+	JEQ          skip110
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSS bits80000000_32<>+0(SB), Y7
@@ -1753,7 +1835,7 @@ skip104:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip106:
+skip110:
 	MOVQ    DX, R12
 	VMOVUPS Y1, (R12)
 	VMOVUPS Y2, 32(R12)
@@ -1765,17 +1847,17 @@ skip106:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop103
+	JNZ     loop107
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk102
+	JGE     chunk106
 
-skip101:
+skip105:
 	CMPQ 8(SP), $0x01
-	JLT  skip107
+	JLT  skip111
 
-chunk108:
+chunk112:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -1795,7 +1877,7 @@ chunk108:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop109:
+loop113:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -1803,9 +1885,9 @@ loop109:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip110
+	JLE     skip114
 
-loop111:
+loop115:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPS       Y0, Y4, Y4
@@ -1821,14 +1903,14 @@ loop111:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop111
+	JNZ          loop115
 
-skip110:
+skip114:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip112
+	JEQ          skip116
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSS bits80000000_32<>+0(SB), Y5
@@ -1861,7 +1943,7 @@ skip110:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip112:
+skip116:
 	MOVQ    DX, R11
 	VMOVUPS Y1, (R11)
 	VMOVUPS Y2, 32(R11)
@@ -1870,13 +1952,13 @@ skip112:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop109
+	JNZ     loop113
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk108
+	JGE     chunk112
 
-skip107:
+skip111:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -1891,7 +1973,7 @@ TEXT ·lanesPivotAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop113:
+loop117:
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	VANDNPS Y2, Y0, Y2
@@ -1901,11 +1983,11 @@ loop113:
 	VXORPS  Y4, Y4, Y4
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip114
+	JLE     skip118
 
-loop115:
+loop119:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDD    Y1, Y4, Y4
 	VMOVUPS   (SI), Y5
@@ -1917,9 +1999,9 @@ loop115:
 	VBLENDVPS Y6, Y5, Y2, Y2
 	VBLENDVPS Y6, Y4, Y3, Y3
 	DECQ      DI
-	JNZ       loop115
+	JNZ       loop119
 
-skip114:
+skip118:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSWB    X2, X2, X2
@@ -1927,7 +2009,7 @@ skip114:
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop113
+	JNZ          loop117
 	VZEROUPPER
 	RET
 
@@ -1942,7 +2024,7 @@ TEXT ·lanesDivideAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop116:
+loop120:
 	VMOVUPS      (DX), Y3
 	VMOVUPS      32(DX), Y4
 	VANDNPS      Y3, Y0, Y5
@@ -1974,7 +2056,7 @@ loop116:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop117:
+loop121:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
 	VMULPS       Y5, Y6, Y6
@@ -1987,11 +2069,11 @@ loop117:
 	VMOVUPS      Y9, 32(SI)
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop117
+	JNZ          loop121
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop116
+	JNZ          loop120
 	VZEROUPPER
 	RET
 
@@ -2005,7 +2087,7 @@ TEXT ·lanesRootAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop118:
+loop122:
 	VSQRTPS (CX), Y2
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y0, 32(CX)
@@ -2013,11 +2095,11 @@ loop118:
 	MOVQ    DX, SI
 	MOVQ    CX, DI
 	MOVQ    LaneArgs_Width+0(AX), R8
-	LEAQ    -1(R8), R8
+	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip119
+	JLE     skip123
 
-loop120:
+loop124:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
@@ -2029,13 +2111,13 @@ loop120:
 	VMOVUPS Y0, (SI)
 	VMOVUPS Y0, 32(SI)
 	DECQ    R8
-	JNZ     loop120
+	JNZ     loop124
 
-skip119:
+skip123:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop118
+	JNZ  loop122
 	VZEROUPPER
 	RET
 
@@ -2049,11 +2131,11 @@ TEXT ·lanesCheckAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop121:
+loop125:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop122:
+loop126:
 	VMOVUPS     (SI), Y2
 	VMOVUPS     32(SI), Y3
 	VANDNPS     Y2, Y0, Y4
@@ -2066,11 +2148,105 @@ loop122:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop122
+	JNZ         loop126
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop121
+	JNZ         loop125
 	MOVQ        DX, LaneArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesDetAVX2F32Complex(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3
+TEXT ·lanesDetAVX2F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Y+0(AX), CX
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop127:
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         CX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+
+loop128:
+	VANDNPS      Y2, Y0, Y5
+	VANDNPS      Y3, Y0, Y6
+	VORPS        Y6, Y5, Y5
+	VCMPPS       $0x04, Y1, Y5, Y5
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
+	VANDNPS      Y6, Y0, Y8
+	VANDNPS      Y7, Y0, Y9
+	VMAXPS       Y9, Y8, Y8
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y9
+	VANDPS       Y9, Y8, Y8
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y9
+	VMINPS       Y9, Y8, Y8
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y9
+	VPSUBD       Y8, Y9, Y8
+	VPSRLD       $0x17, Y8, Y9
+	VBROADCASTSS bits7f_32<>+0(SB), Y10
+	VPSUBD       Y10, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	VMULPS       Y6, Y2, Y8
+	VMULPS       Y6, Y3, Y6
+	VFNMADD231PS Y7, Y3, Y8
+	VFMADD231PS  Y7, Y2, Y6
+	VANDNPS      Y8, Y0, Y7
+	VANDNPS      Y6, Y0, Y9
+	VMAXPS       Y9, Y7, Y7
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y9
+	VANDPS       Y9, Y7, Y7
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y9
+	VMINPS       Y9, Y7, Y7
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y9
+	VPSUBD       Y7, Y9, Y7
+	VPSRLD       $0x17, Y7, Y9
+	VBROADCASTSS bits7f_32<>+0(SB), Y10
+	VPSUBD       Y10, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y6, Y6
+	VBLENDVPS    Y5, Y8, Y2, Y2
+	VBLENDVPS    Y5, Y6, Y3, Y3
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop128
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip129
+
+loop130:
+	VPMOVZXBD (DI), Y6
+	VPCMPEQD  Y1, Y6, Y6
+	VXORPS    Y0, Y5, Y7
+	VBLENDVPS Y6, Y5, Y7, Y5
+	ADDQ      LaneArgs_X+8(AX), DI
+	DECQ      R8
+	JNZ       loop130
+
+skip129:
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	VMOVUPS Y4, 64(BX)
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_D+16(AX), BX
+	DECQ    SI
+	JNZ     loop127
 	VZEROUPPER
 	RET
 
@@ -2084,7 +2260,7 @@ TEXT ·lanesHouseholderAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop123:
+loop131:
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	VANDNPS Y2, Y0, Y4
@@ -2094,11 +2270,11 @@ loop123:
 	VMOVUPS Y3, Y5
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip124
+	JLE     skip132
 
-loop125:
+loop133:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y6
 	VMOVUPS 32(SI), Y7
@@ -2109,9 +2285,9 @@ loop125:
 	VMAXPS  Y6, Y4, Y4
 	VORPS   Y7, Y5, Y5
 	DECQ    DI
-	JNZ     loop125
+	JNZ     loop133
 
-skip124:
+skip132:
 	VCMPPS       $0x00, Y1, Y5, Y5
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y6
 	VANDPS       Y6, Y4, Y4
@@ -2123,7 +2299,7 @@ skip124:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop126:
+loop134:
 	VMOVUPS      (SI), Y7
 	VMOVUPS      32(SI), Y8
 	VMULPS       Y4, Y7, Y7
@@ -2132,7 +2308,7 @@ loop126:
 	VFMADD231PS  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop126
+	JNZ          loop134
 	VMULPS       Y4, Y2, Y7
 	VMULPS       Y4, Y3, Y3
 	VSQRTPS      Y6, Y6
@@ -2163,11 +2339,11 @@ loop126:
 	VMULPS       Y5, Y3, Y3
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
-	LEAQ         -1(DI), DI
+	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip127
+	JLE          skip135
 
-loop128:
+loop136:
 	ADDQ         LaneArgs_Y+8(AX), SI
 	VMOVUPS      (SI), Y5
 	VMOVUPS      32(SI), Y6
@@ -2180,13 +2356,13 @@ loop128:
 	VMOVUPS      Y7, (SI)
 	VMOVUPS      Y8, 32(SI)
 	DECQ         DI
-	JNZ          loop128
+	JNZ          loop136
 
-skip127:
+skip135:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop123
+	JNZ  loop131
 	VZEROUPPER
 	RET
 
@@ -2199,9 +2375,9 @@ TEXT ·lanesReflectAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip129
+	JLT  skip137
 
-chunk130:
+chunk138:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2214,7 +2390,7 @@ chunk130:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop131:
+loop139:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -2235,9 +2411,9 @@ loop131:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip132
+	JLE          skip140
 
-loop133:
+loop141:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPS       Y8, Y9, Y9
@@ -2271,9 +2447,9 @@ loop133:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop133
+	JNZ          loop141
 
-skip132:
+skip140:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Y8
@@ -2333,9 +2509,9 @@ skip132:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip134
+	JLE          skip142
 
-loop135:
+loop143:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -2376,24 +2552,24 @@ loop135:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop135
+	JNZ          loop143
 
-skip134:
+skip142:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop131
+	JNZ  loop139
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk130
+	JGE  chunk138
 
-skip129:
+skip137:
 	CMPQ 8(SP), $0x02
-	JLT  skip136
+	JLT  skip144
 
-chunk137:
+chunk145:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2405,7 +2581,7 @@ chunk137:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop138:
+loop146:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -2420,9 +2596,9 @@ loop138:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip139
+	JLE          skip147
 
-loop140:
+loop148:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPS       Y4, Y5, Y5
@@ -2444,9 +2620,9 @@ loop140:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop140
+	JNZ          loop148
 
-skip139:
+skip147:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Y4
@@ -2484,9 +2660,9 @@ skip139:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip141
+	JLE          skip149
 
-loop142:
+loop150:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -2511,24 +2687,24 @@ loop142:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop142
+	JNZ          loop150
 
-skip141:
+skip149:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop138
+	JNZ  loop146
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk137
+	JGE  chunk145
 
-skip136:
+skip144:
 	CMPQ 8(SP), $0x01
-	JLT  skip143
+	JLT  skip151
 
-chunk144:
+chunk152:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2539,7 +2715,7 @@ chunk144:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop145:
+loop153:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -2551,9 +2727,9 @@ loop145:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip146
+	JLE          skip154
 
-loop147:
+loop155:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPS       Y2, Y3, Y3
@@ -2569,9 +2745,9 @@ loop147:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop147
+	JNZ          loop155
 
-skip146:
+skip154:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Y2
@@ -2598,9 +2774,9 @@ skip146:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip148
+	JLE          skip156
 
-loop149:
+loop157:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -2617,20 +2793,20 @@ loop149:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop149
+	JNZ          loop157
 
-skip148:
+skip156:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop145
+	JNZ  loop153
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk144
+	JGE  chunk152
 
-skip143:
+skip151:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2654,7 +2830,7 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS X2, Y2
 	VUNPCKLPS    Y1, Y2, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip150
+	JEQ          skip158
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -2670,10 +2846,10 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop151:
+loop159:
 	MOVQ $0x00000000, R10
 
-strip152:
+strip160:
 	VMASKMOVPS (SI)(R10*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -2687,7 +2863,7 @@ strip152:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row153:
+row161:
 	VBROADCASTSS (BX)(R13*1), Y8
 	VFMADD213PS  Y3, Y5, Y8
 	VBROADCASTSS 4(BX)(R13*1), Y9
@@ -2702,16 +2878,16 @@ row153:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row153
+	JLT          row161
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip154
+	JGE          skip162
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip152
+	JMP          strip160
 
-skip154:
+skip162:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -2719,11 +2895,11 @@ skip154:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop151
+	JNZ  loop159
 	VZEROUPPER
 	RET
 
-skip150:
+skip158:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -2737,10 +2913,10 @@ skip150:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop155:
+loop163:
 	MOVQ $0x00000000, R8
 
-strip156:
+strip164:
 	VMASKMOVPS (SI)(R8*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -2750,7 +2926,7 @@ strip156:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row157:
+row165:
 	VBROADCASTSS (BX)(R11*1), Y6
 	VFMADD213PS  Y3, Y5, Y6
 	VBROADCASTSS 4(BX)(R11*1), Y7
@@ -2761,22 +2937,22 @@ row157:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row157
+	JLT          row165
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip158
+	JGE          skip166
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip156
+	JMP          strip164
 
-skip158:
+skip166:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop155
+	JNZ  loop163
 	VZEROUPPER
 	RET
 
@@ -2793,11 +2969,11 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop159:
+loop167:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop160:
+loop168:
 	MOVLQZX        (R8), R10
 	MOVLQZX        4(R8), R11
 	ADDQ           CX, R10
@@ -2813,11 +2989,11 @@ loop160:
 	VMOVUPS        Y3, 32(DX)(R11*1)
 	ADDQ           $0x08, R8
 	DECQ           R9
-	JNZ            loop160
+	JNZ            loop168
 	ADDQ           LaneArgs_X+16(AX), CX
 	ADDQ           LaneArgs_Y+16(AX), DX
 	DECQ           DI
-	JNZ            loop159
+	JNZ            loop167
 	VZEROUPPER
 	RET
 
@@ -2834,11 +3010,11 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop161:
+loop169:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop162:
+loop170:
 	MOVLQZX      (R8), R10
 	MOVLQZX      4(R8), R11
 	ADDQ         CX, R10
@@ -2854,11 +3030,11 @@ loop162:
 	VEXTRACTF128 $0x01, Y3, (R10)(SI*1)
 	ADDQ         $0x08, R8
 	DECQ         R9
-	JNZ          loop162
+	JNZ          loop170
 	ADDQ         LaneArgs_X+16(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         DI
-	JNZ          loop161
+	JNZ          loop169
 	VZEROUPPER
 	RET
 
@@ -2873,23 +3049,23 @@ TEXT ·lanesCopyAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop163:
+loop171:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop164:
+loop172:
 	VMOVUPS     (SI), Y2
 	VFMADD213PD Y1, Y0, Y2
 	VMOVUPS     Y2, (DI)
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop164
+	JNZ         loop172
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop163
+	JNZ         loop171
 	VZEROUPPER
 	RET
 
@@ -2902,9 +3078,9 @@ TEXT ·lanesDotAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip165
+	JLT  skip173
 
-chunk166:
+chunk174:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -2921,7 +3097,7 @@ chunk166:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop167:
+loop175:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -2942,9 +3118,9 @@ loop167:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip168
+	JLE     skip176
 
-loop169:
+loop177:
 	VMOVUPS      (R13), Y8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y8, Y0
@@ -2960,13 +3136,13 @@ loop169:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop169
+	JNZ          loop177
 
-skip168:
+skip176:
 	PREFETCHT1 (CX)
 	ADDQ       $0x00000040, CX
 	TESTQ      DI, DI
-	JEQ        skip170
+	JEQ        skip178
 	VMOVUPS    (DI), Y8
 	VDIVPD     Y8, Y0, Y0
 	VDIVPD     Y8, Y1, Y1
@@ -2977,7 +3153,7 @@ skip168:
 	VDIVPD     Y8, Y6, Y6
 	VDIVPD     Y8, Y7, Y7
 
-skip170:
+skip178:
 	MOVQ    DX, R13
 	VMOVUPS Y0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -2999,17 +3175,17 @@ skip170:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop167
+	JNZ     loop175
 	ADDQ    $0x08, (SP)
 	SUBQ    $0x08, 8(SP)
 	CMPQ    8(SP), $0x08
-	JGE     chunk166
+	JGE     chunk174
 
-skip165:
+skip173:
 	CMPQ 8(SP), $0x04
-	JLT  skip171
+	JLT  skip179
 
-chunk172:
+chunk180:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -3026,7 +3202,7 @@ chunk172:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop173:
+loop181:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -3039,9 +3215,9 @@ loop173:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip174
+	JLE     skip182
 
-loop175:
+loop183:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PD (R14), Y4, Y0
 	VFNMADD231PD (R14)(R10*1), Y4, Y1
@@ -3052,20 +3228,20 @@ loop175:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop175
+	JNZ          loop183
 
-skip174:
+skip182:
 	PREFETCHT1 (CX)
 	ADDQ       $0x00000040, CX
 	TESTQ      DI, DI
-	JEQ        skip176
+	JEQ        skip184
 	VMOVUPS    (DI), Y4
 	VDIVPD     Y4, Y0, Y0
 	VDIVPD     Y4, Y1, Y1
 	VDIVPD     Y4, Y2, Y2
 	VDIVPD     Y4, Y3, Y3
 
-skip176:
+skip184:
 	MOVQ    DX, R13
 	VMOVUPS Y0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -3079,17 +3255,17 @@ skip176:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop173
+	JNZ     loop181
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk172
+	JGE     chunk180
 
-skip171:
+skip179:
 	CMPQ 8(SP), $0x02
-	JLT  skip177
+	JLT  skip185
 
-chunk178:
+chunk186:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -3105,7 +3281,7 @@ chunk178:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop179:
+loop187:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -3114,9 +3290,9 @@ loop179:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip180
+	JLE     skip188
 
-loop181:
+loop189:
 	VMOVUPS      (R12), Y2
 	VFNMADD231PD (R13), Y2, Y0
 	VFNMADD231PD (R13)(R10*1), Y2, Y1
@@ -3125,18 +3301,18 @@ loop181:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop181
+	JNZ          loop189
 
-skip180:
+skip188:
 	PREFETCHT1 (CX)
 	ADDQ       $0x00000040, CX
 	TESTQ      DI, DI
-	JEQ        skip182
+	JEQ        skip190
 	VMOVUPS    (DI), Y2
 	VDIVPD     Y2, Y0, Y0
 	VDIVPD     Y2, Y1, Y1
 
-skip182:
+skip190:
 	MOVQ    DX, R12
 	VMOVUPS Y0, (R12)
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -3146,17 +3322,17 @@ skip182:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop179
+	JNZ     loop187
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk178
+	JGE     chunk186
 
-skip177:
+skip185:
 	CMPQ 8(SP), $0x01
-	JLT  skip183
+	JLT  skip191
 
-chunk184:
+chunk192:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -3171,16 +3347,16 @@ chunk184:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop185:
+loop193:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip186
+	JLE     skip194
 
-loop187:
+loop195:
 	VMOVUPS      (R11), Y1
 	VFNMADD231PD (R12), Y1, Y0
 	PREFETCHT1   (CX)
@@ -3188,17 +3364,17 @@ loop187:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop187
+	JNZ          loop195
 
-skip186:
+skip194:
 	PREFETCHT1 (CX)
 	ADDQ       $0x00000040, CX
 	TESTQ      DI, DI
-	JEQ        skip188
+	JEQ        skip196
 	VMOVUPS    (DI), Y1
 	VDIVPD     Y1, Y0, Y0
 
-skip188:
+skip196:
 	MOVQ    DX, R11
 	VMOVUPS Y0, (R11)
 	ADDQ    LaneArgs_Y+16(AX), DX
@@ -3206,13 +3382,13 @@ skip188:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop185
+	JNZ     loop193
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk184
+	JGE     chunk192
 
-skip183:
+skip191:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3227,18 +3403,18 @@ TEXT ·lanesPivotAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop189:
+loop197:
 	VMOVUPS (CX), Y2
 	VANDNPD Y2, Y0, Y2
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip190
+	JLE     skip198
 
-loop191:
+loop199:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (SI), Y5
@@ -3247,9 +3423,9 @@ loop191:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      DI
-	JNZ       loop191
+	JNZ       loop199
 
-skip190:
+skip198:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -3258,7 +3434,7 @@ skip190:
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop189
+	JNZ          loop197
 	VZEROUPPER
 	RET
 
@@ -3276,9 +3452,9 @@ TEXT ·lanesSwapAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip192
+	JLT  skip200
 
-chunk193:
+chunk201:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -3289,7 +3465,7 @@ chunk193:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop194:
+loop202:
 	VMOVUPS   (CX), Y1
 	VMOVUPS   32(CX), Y2
 	VMOVUPS   64(CX), Y3
@@ -3303,7 +3479,7 @@ loop194:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop195:
+loop203:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -3343,7 +3519,7 @@ loop195:
 	VPADDQ    Y0, Y10, Y10
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop195
+	JNZ       loop203
 	VMOVUPS   Y1, (CX)
 	VMOVUPS   Y2, 32(CX)
 	VMOVUPS   Y3, 64(CX)
@@ -3356,17 +3532,17 @@ loop195:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop194
+	JNZ       loop202
 	ADDQ      $0x08, (SP)
 	SUBQ      $0x08, 8(SP)
 	CMPQ      8(SP), $0x08
-	JGE       chunk193
+	JGE       chunk201
 
-skip192:
+skip200:
 	CMPQ 8(SP), $0x04
-	JLT  skip196
+	JLT  skip204
 
-chunk197:
+chunk205:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -3377,7 +3553,7 @@ chunk197:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop198:
+loop206:
 	VMOVUPS   (CX), Y1
 	VMOVUPS   32(CX), Y2
 	VMOVUPS   64(CX), Y3
@@ -3387,7 +3563,7 @@ loop198:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop199:
+loop207:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -3411,7 +3587,7 @@ loop199:
 	VPADDQ    Y0, Y6, Y6
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop199
+	JNZ       loop207
 	VMOVUPS   Y1, (CX)
 	VMOVUPS   Y2, 32(CX)
 	VMOVUPS   Y3, 64(CX)
@@ -3420,17 +3596,17 @@ loop199:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop198
+	JNZ       loop206
 	ADDQ      $0x04, (SP)
 	SUBQ      $0x04, 8(SP)
 	CMPQ      8(SP), $0x04
-	JGE       chunk197
+	JGE       chunk205
 
-skip196:
+skip204:
 	CMPQ 8(SP), $0x02
-	JLT  skip200
+	JLT  skip208
 
-chunk201:
+chunk209:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -3441,7 +3617,7 @@ chunk201:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop202:
+loop210:
 	VMOVUPS   (CX), Y1
 	VMOVUPS   32(CX), Y2
 	VPMOVZXBQ (DX), Y3
@@ -3449,7 +3625,7 @@ loop202:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop203:
+loop211:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -3465,24 +3641,24 @@ loop203:
 	VPADDQ    Y0, Y4, Y4
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop203
+	JNZ       loop211
 	VMOVUPS   Y1, (CX)
 	VMOVUPS   Y2, 32(CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop202
+	JNZ       loop210
 	ADDQ      $0x02, (SP)
 	SUBQ      $0x02, 8(SP)
 	CMPQ      8(SP), $0x02
-	JGE       chunk201
+	JGE       chunk209
 
-skip200:
+skip208:
 	CMPQ 8(SP), $0x01
-	JLT  skip204
+	JLT  skip212
 
-chunk205:
+chunk213:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -3493,14 +3669,14 @@ chunk205:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop206:
+loop214:
 	VMOVUPS   (CX), Y1
 	VPMOVZXBQ (DX), Y2
 	VMOVUPS   Y0, Y3
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop207:
+loop215:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -3512,19 +3688,19 @@ loop207:
 	VPADDQ    Y0, Y3, Y3
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop207
+	JNZ       loop215
 	VMOVUPS   Y1, (CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop206
+	JNZ       loop214
 	ADDQ      $0x01, (SP)
 	SUBQ      $0x01, 8(SP)
 	CMPQ      8(SP), $0x01
-	JGE       chunk205
+	JGE       chunk213
 
-skip204:
+skip212:
 	VZEROUPPER
 	RET
 
@@ -3539,7 +3715,7 @@ TEXT ·lanesDivideAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop208:
+loop216:
 	VMOVUPS   (DX), Y3
 	VANDNPD   Y3, Y0, Y4
 	VCMPPD    $0x00, Y1, Y4, Y4
@@ -3547,17 +3723,17 @@ loop208:
 	MOVQ      CX, SI
 	MOVQ      LaneArgs_Width+0(AX), DI
 
-loop209:
+loop217:
 	VMOVUPS (SI), Y4
 	VDIVPD  Y3, Y4, Y4
 	VMOVUPS Y4, (SI)
 	ADDQ    LaneArgs_Y+8(AX), SI
 	DECQ    DI
-	JNZ     loop209
+	JNZ     loop217
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop208
+	JNZ     loop216
 	VZEROUPPER
 	RET
 
@@ -3574,18 +3750,18 @@ TEXT ·lanesRootAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop210:
+loop218:
 	VSQRTPD (CX), Y2
 	VMOVUPS Y2, (CX)
 	VDIVPD  Y2, Y1, Y2
 	MOVQ    DX, SI
 	MOVQ    CX, DI
 	MOVQ    LaneArgs_Width+0(AX), R8
-	LEAQ    -1(R8), R8
+	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip211
+	JLE     skip219
 
-loop212:
+loop220:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y3
 	VMULPD  Y2, Y3, Y3
@@ -3593,13 +3769,13 @@ loop212:
 	ADDQ    LaneArgs_X+8(AX), SI
 	VMOVUPS Y0, (SI)
 	DECQ    R8
-	JNZ     loop212
+	JNZ     loop220
 
-skip211:
+skip219:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop210
+	JNZ  loop218
 	VZEROUPPER
 	RET
 
@@ -3613,11 +3789,11 @@ TEXT ·lanesCheckAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop213:
+loop221:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop214:
+loop222:
 	VMOVUPS     (SI), Y2
 	VANDNPD     Y2, Y0, Y3
 	VFMADD231PD Y1, Y2, Y3
@@ -3626,13 +3802,104 @@ loop214:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop214
+	JNZ         loop222
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop213
+	JNZ         loop221
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
+
+// func lanesDetAVX2F64(args *LaneArgs)
+// Requires: AVX, AVX2
+TEXT ·lanesDetAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Y+0(AX), CX
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop223:
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y3, Y3, Y3
+	MOVQ         CX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+
+loop224:
+	VANDNPD      Y2, Y0, Y4
+	VCMPPD       $0x04, Y1, Y4, Y4
+	VMOVUPS      (DI), Y5
+	VANDNPD      Y5, Y0, Y6
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y7
+	VANDPD       Y7, Y6, Y6
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y7
+	VMINPD       Y7, Y6, Y6
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y7
+	VPSUBQ       Y6, Y7, Y6
+	VPSRLQ       $0x34, Y6, Y7
+	VBROADCASTSD bits3ff_64<>+0(SB), Y8
+	VPSUBQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	VMULPD       Y6, Y5, Y5
+	VMULPD       Y5, Y2, Y5
+	VANDNPD      Y5, Y0, Y6
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y7
+	VANDPD       Y7, Y6, Y6
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y7
+	VMINPD       Y7, Y6, Y6
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y7
+	VPSUBQ       Y6, Y7, Y6
+	VPSRLQ       $0x34, Y6, Y7
+	VBROADCASTSD bits3ff_64<>+0(SB), Y8
+	VPSUBQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	VMULPD       Y6, Y5, Y5
+	VBLENDVPD    Y4, Y5, Y2, Y2
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop224
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip225
+
+loop226:
+	VPMOVZXBQ (DI), Y5
+	VPCMPEQQ  Y1, Y5, Y5
+	VXORPD    Y0, Y4, Y6
+	VBLENDVPD Y5, Y4, Y6, Y4
+	ADDQ      LaneArgs_X+8(AX), DI
+	DECQ      R8
+	JNZ       loop226
+
+skip225:
+	VMULPD  Y4, Y2, Y2
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_D+16(AX), BX
+	DECQ    SI
+	JNZ     loop223
+	VZEROUPPER
+	RET
+
+DATA bits7ff0000000000000_64<>+0(SB)/8, $0x7ff0000000000000
+GLOBL bits7ff0000000000000_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits7fb0000000000000_64<>+0(SB)/8, $0x7fb0000000000000
+GLOBL bits7fb0000000000000_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits7fc0000000000000_64<>+0(SB)/8, $0x7fc0000000000000
+GLOBL bits7fc0000000000000_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff_64<>+0(SB)/8, $0x00000000000003ff
+GLOBL bits3ff_64<>(SB), RODATA|NOPTR, $8
 
 // func lanesHouseholderAVX2F64(args *LaneArgs)
 // Requires: AVX, AVX2, FMA3
@@ -3644,26 +3911,26 @@ TEXT ·lanesHouseholderAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop215:
+loop227:
 	VMOVUPS (CX), Y2
 	VANDNPD Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip216
+	JLE     skip228
 
-loop217:
+loop229:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y5
 	VANDNPD Y5, Y0, Y6
 	VMAXPD  Y6, Y3, Y3
 	VORPD   Y5, Y4, Y4
 	DECQ    DI
-	JNZ     loop217
+	JNZ     loop229
 
-skip216:
+skip228:
 	VCMPPD       $0x00, Y1, Y4, Y4
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y3, Y3
@@ -3675,13 +3942,13 @@ skip216:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop218:
+loop230:
 	VMOVUPS      (SI), Y6
 	VMULPD       Y3, Y6, Y6
 	VFMADD231PD  Y6, Y6, Y5
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop218
+	JNZ          loop230
 	VMULPD       Y3, Y2, Y6
 	VSQRTPD      Y5, Y5
 	VANDPD       Y0, Y6, Y7
@@ -3700,35 +3967,26 @@ loop218:
 	VDIVPD       Y2, Y4, Y2
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
-	LEAQ         -1(DI), DI
+	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip219
+	JLE          skip231
 
-loop220:
+loop232:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y4
 	VMULPD  Y3, Y4, Y4
 	VMULPD  Y2, Y4, Y4
 	VMOVUPS Y4, (SI)
 	DECQ    DI
-	JNZ     loop220
+	JNZ     loop232
 
-skip219:
+skip231:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop215
+	JNZ  loop227
 	VZEROUPPER
 	RET
-
-DATA bits7ff0000000000000_64<>+0(SB)/8, $0x7ff0000000000000
-GLOBL bits7ff0000000000000_64<>(SB), RODATA|NOPTR, $8
-
-DATA bits7fb0000000000000_64<>+0(SB)/8, $0x7fb0000000000000
-GLOBL bits7fb0000000000000_64<>(SB), RODATA|NOPTR, $8
-
-DATA bits7fc0000000000000_64<>+0(SB)/8, $0x7fc0000000000000
-GLOBL bits7fc0000000000000_64<>(SB), RODATA|NOPTR, $8
 
 // func lanesReflectAVX2F64(args *LaneArgs)
 // Requires: AVX, FMA3, MMX+
@@ -3739,9 +3997,9 @@ TEXT ·lanesReflectAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip221
+	JLT  skip233
 
-chunk222:
+chunk234:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -3754,7 +4012,7 @@ chunk222:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop223:
+loop235:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -3771,9 +4029,9 @@ loop223:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip224
+	JLE          skip236
 
-loop225:
+loop237:
 	VMOVUPS      (R12), Y5
 	VXORPD       Y4, Y5, Y5
 	VFNMADD231PD (R13), Y5, Y0
@@ -3785,9 +4043,9 @@ loop225:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop225
+	JNZ          loop237
 
-skip224:
+skip236:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPD  Y4, Y0, Y0
@@ -3816,9 +4074,9 @@ skip224:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip226
+	JLE     skip238
 
-loop227:
+loop239:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PD Y0, Y4, Y5
@@ -3837,24 +4095,24 @@ loop227:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop227
+	JNZ          loop239
 
-skip226:
+skip238:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop223
+	JNZ  loop235
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk222
+	JGE  chunk234
 
-skip221:
+skip233:
 	CMPQ 8(SP), $0x02
-	JLT  skip228
+	JLT  skip240
 
-chunk229:
+chunk241:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -3866,7 +4124,7 @@ chunk229:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop230:
+loop242:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -3879,9 +4137,9 @@ loop230:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip231
+	JLE          skip243
 
-loop232:
+loop244:
 	VMOVUPS      (R11), Y3
 	VXORPD       Y2, Y3, Y3
 	VFNMADD231PD (R12), Y3, Y0
@@ -3891,9 +4149,9 @@ loop232:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop232
+	JNZ          loop244
 
-skip231:
+skip243:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPD  Y2, Y0, Y0
@@ -3912,9 +4170,9 @@ skip231:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip233
+	JLE     skip245
 
-loop234:
+loop246:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD Y0, Y2, Y3
@@ -3927,24 +4185,24 @@ loop234:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop234
+	JNZ          loop246
 
-skip233:
+skip245:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop230
+	JNZ  loop242
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk229
+	JGE  chunk241
 
-skip228:
+skip240:
 	CMPQ 8(SP), $0x01
-	JLT  skip235
+	JLT  skip247
 
-chunk236:
+chunk248:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -3955,7 +4213,7 @@ chunk236:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop237:
+loop249:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	ADDQ         LaneArgs_Across+0(AX), R10
@@ -3966,9 +4224,9 @@ loop237:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip238
+	JLE          skip250
 
-loop239:
+loop251:
 	VMOVUPS      (R10), Y2
 	VXORPD       Y1, Y2, Y2
 	VFNMADD231PD (R11), Y2, Y0
@@ -3977,9 +4235,9 @@ loop239:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop239
+	JNZ          loop251
 
-skip238:
+skip250:
 	VMOVUPS (SI), Y1
 	MOVQ    BX, R10
 	VMULPD  Y1, Y0, Y0
@@ -3993,9 +4251,9 @@ skip238:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip240
+	JLE     skip252
 
-loop241:
+loop253:
 	VMOVUPS      (R10), Y1
 	VMOVUPS      (R11), Y2
 	VFNMADD231PD Y0, Y1, Y2
@@ -4005,20 +4263,20 @@ loop241:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop241
+	JNZ          loop253
 
-skip240:
+skip252:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop237
+	JNZ  loop249
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk236
+	JGE  chunk248
 
-skip235:
+skip247:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4031,7 +4289,7 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+0(AX), Y1
 	VUNPCKLPD    Y0, Y1, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip242
+	JEQ          skip254
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -4047,10 +4305,10 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop243:
+loop255:
 	MOVQ $0x00000000, R10
 
-strip244:
+strip256:
 	VMASKMOVPD (SI)(R10*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	VMASKMOVPD (R8)(R10*1), Y1, Y4
@@ -4060,7 +4318,7 @@ strip244:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row245:
+row257:
 	VBROADCASTSD (BX)(R13*1), Y5
 	VFMADD213PD  Y2, Y3, Y5
 	VBROADCASTSD (DI)(R13*1), Y6
@@ -4071,16 +4329,16 @@ row245:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row245
+	JLT          row257
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip246
+	JGE          skip258
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip244
+	JMP          strip256
 
-skip246:
+skip258:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -4088,11 +4346,11 @@ skip246:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop243
+	JNZ  loop255
 	VZEROUPPER
 	RET
 
-skip242:
+skip254:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -4106,10 +4364,10 @@ skip242:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop247:
+loop259:
 	MOVQ $0x00000000, R8
 
-strip248:
+strip260:
 	VMASKMOVPD (SI)(R8*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -4117,7 +4375,7 @@ strip248:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row249:
+row261:
 	VBROADCASTSD (BX)(R11*1), Y4
 	VFMADD213PD  Y2, Y3, Y4
 	VANDPD       (R10), Y4, Y4
@@ -4126,22 +4384,22 @@ row249:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row249
+	JLT          row261
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip250
+	JGE          skip262
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip248
+	JMP          strip260
 
-skip250:
+skip262:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop247
+	JNZ  loop259
 	VZEROUPPER
 	RET
 
@@ -4166,12 +4424,12 @@ TEXT ·lanesCopyAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop251:
+loop263:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop252:
+loop264:
 	VMOVUPS     (SI), Y3
 	VMOVUPS     32(SI), Y4
 	VFMADD213PD Y2, Y0, Y3
@@ -4181,11 +4439,11 @@ loop252:
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop252
+	JNZ         loop264
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop251
+	JNZ         loop263
 	VZEROUPPER
 	RET
 
@@ -4198,9 +4456,9 @@ TEXT ·lanesDotAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip253
+	JLT  skip265
 
-chunk254:
+chunk266:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -4220,7 +4478,7 @@ chunk254:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop255:
+loop267:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -4237,9 +4495,9 @@ loop255:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip256
+	JLE     skip268
 
-loop257:
+loop269:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPD       Y0, Y10, Y10
@@ -4273,14 +4531,14 @@ loop257:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop257
+	JNZ          loop269
 
-skip256:
+skip268:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip258
+	JEQ          skip270
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y11
@@ -4337,7 +4595,7 @@ skip256:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip258:
+skip270:
 	MOVQ    DX, R13
 	VMOVUPS Y1, (R13)
 	VMOVUPS Y2, 32(R13)
@@ -4355,17 +4613,17 @@ skip258:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop255
+	JNZ     loop267
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk254
+	JGE     chunk266
 
-skip253:
+skip265:
 	CMPQ 8(SP), $0x02
-	JLT  skip259
+	JLT  skip271
 
-chunk260:
+chunk272:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -4384,7 +4642,7 @@ chunk260:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop261:
+loop273:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -4395,9 +4653,9 @@ loop261:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip262
+	JLE     skip274
 
-loop263:
+loop275:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPD       Y0, Y6, Y6
@@ -4419,14 +4677,14 @@ loop263:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop263
+	JNZ          loop275
 
-skip262:
+skip274:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip264
+	JEQ          skip276
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
@@ -4467,7 +4725,7 @@ skip262:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip264:
+skip276:
 	MOVQ    DX, R12
 	VMOVUPS Y1, (R12)
 	VMOVUPS Y2, 32(R12)
@@ -4479,17 +4737,17 @@ skip264:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop261
+	JNZ     loop273
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk260
+	JGE     chunk272
 
-skip259:
+skip271:
 	CMPQ 8(SP), $0x01
-	JLT  skip265
+	JLT  skip277
 
-chunk266:
+chunk278:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -4507,7 +4765,7 @@ chunk266:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop267:
+loop279:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -4515,9 +4773,9 @@ loop267:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip268
+	JLE     skip280
 
-loop269:
+loop281:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPD       Y0, Y4, Y4
@@ -4533,14 +4791,14 @@ loop269:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop269
+	JNZ          loop281
 
-skip268:
+skip280:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip270
+	JEQ          skip282
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
@@ -4573,7 +4831,7 @@ skip268:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip270:
+skip282:
 	MOVQ    DX, R11
 	VMOVUPS Y1, (R11)
 	VMOVUPS Y2, 32(R11)
@@ -4582,13 +4840,13 @@ skip270:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop267
+	JNZ     loop279
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk266
+	JGE     chunk278
 
-skip265:
+skip277:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4603,7 +4861,7 @@ TEXT ·lanesPivotAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop271:
+loop283:
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	VANDNPD Y2, Y0, Y2
@@ -4613,11 +4871,11 @@ loop271:
 	VXORPS  Y4, Y4, Y4
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip272
+	JLE     skip284
 
-loop273:
+loop285:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (SI), Y5
@@ -4629,9 +4887,9 @@ loop273:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      DI
-	JNZ       loop273
+	JNZ       loop285
 
-skip272:
+skip284:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -4640,7 +4898,7 @@ skip272:
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop271
+	JNZ          loop283
 	VZEROUPPER
 	RET
 
@@ -4655,7 +4913,7 @@ TEXT ·lanesDivideAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop274:
+loop286:
 	VMOVUPS      (DX), Y3
 	VMOVUPS      32(DX), Y4
 	VANDNPD      Y3, Y0, Y5
@@ -4687,7 +4945,7 @@ loop274:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop275:
+loop287:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
 	VMULPD       Y5, Y6, Y6
@@ -4700,11 +4958,11 @@ loop275:
 	VMOVUPS      Y9, 32(SI)
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop275
+	JNZ          loop287
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop274
+	JNZ          loop286
 	VZEROUPPER
 	RET
 
@@ -4718,7 +4976,7 @@ TEXT ·lanesRootAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop276:
+loop288:
 	VSQRTPD (CX), Y2
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y0, 32(CX)
@@ -4726,11 +4984,11 @@ loop276:
 	MOVQ    DX, SI
 	MOVQ    CX, DI
 	MOVQ    LaneArgs_Width+0(AX), R8
-	LEAQ    -1(R8), R8
+	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip277
+	JLE     skip289
 
-loop278:
+loop290:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
@@ -4742,13 +5000,13 @@ loop278:
 	VMOVUPS Y0, (SI)
 	VMOVUPS Y0, 32(SI)
 	DECQ    R8
-	JNZ     loop278
+	JNZ     loop290
 
-skip277:
+skip289:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop276
+	JNZ  loop288
 	VZEROUPPER
 	RET
 
@@ -4762,11 +5020,11 @@ TEXT ·lanesCheckAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop279:
+loop291:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop280:
+loop292:
 	VMOVUPS     (SI), Y2
 	VMOVUPS     32(SI), Y3
 	VANDNPD     Y2, Y0, Y4
@@ -4779,11 +5037,105 @@ loop280:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop280
+	JNZ         loop292
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop279
+	JNZ         loop291
 	MOVQ        DX, LaneArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesDetAVX2F64Complex(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3
+TEXT ·lanesDetAVX2F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Y+0(AX), CX
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop293:
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         CX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+
+loop294:
+	VANDNPD      Y2, Y0, Y5
+	VANDNPD      Y3, Y0, Y6
+	VORPD        Y6, Y5, Y5
+	VCMPPD       $0x04, Y1, Y5, Y5
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
+	VANDNPD      Y6, Y0, Y8
+	VANDNPD      Y7, Y0, Y9
+	VMAXPD       Y9, Y8, Y8
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y9
+	VANDPD       Y9, Y8, Y8
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y9
+	VMINPD       Y9, Y8, Y8
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y9
+	VPSUBQ       Y8, Y9, Y8
+	VPSRLQ       $0x34, Y8, Y9
+	VBROADCASTSD bits3ff_64<>+0(SB), Y10
+	VPSUBQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y4, Y4
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	VMULPD       Y6, Y2, Y8
+	VMULPD       Y6, Y3, Y6
+	VFNMADD231PD Y7, Y3, Y8
+	VFMADD231PD  Y7, Y2, Y6
+	VANDNPD      Y8, Y0, Y7
+	VANDNPD      Y6, Y0, Y9
+	VMAXPD       Y9, Y7, Y7
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y9
+	VANDPD       Y9, Y7, Y7
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y9
+	VMINPD       Y9, Y7, Y7
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y9
+	VPSUBQ       Y7, Y9, Y7
+	VPSRLQ       $0x34, Y7, Y9
+	VBROADCASTSD bits3ff_64<>+0(SB), Y10
+	VPSUBQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y4, Y4
+	VMULPD       Y7, Y8, Y8
+	VMULPD       Y7, Y6, Y6
+	VBLENDVPD    Y5, Y8, Y2, Y2
+	VBLENDVPD    Y5, Y6, Y3, Y3
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop294
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip295
+
+loop296:
+	VPMOVZXBQ (DI), Y6
+	VPCMPEQQ  Y1, Y6, Y6
+	VXORPD    Y0, Y5, Y7
+	VBLENDVPD Y6, Y5, Y7, Y5
+	ADDQ      LaneArgs_X+8(AX), DI
+	DECQ      R8
+	JNZ       loop296
+
+skip295:
+	VMULPD  Y5, Y2, Y2
+	VMULPD  Y5, Y3, Y3
+	VMOVUPS Y2, (BX)
+	VMOVUPS Y3, 32(BX)
+	VMOVUPS Y4, 64(BX)
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_D+16(AX), BX
+	DECQ    SI
+	JNZ     loop293
 	VZEROUPPER
 	RET
 
@@ -4797,7 +5149,7 @@ TEXT ·lanesHouseholderAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop281:
+loop297:
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	VANDNPD Y2, Y0, Y4
@@ -4807,11 +5159,11 @@ loop281:
 	VMOVUPS Y3, Y5
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip282
+	JLE     skip298
 
-loop283:
+loop299:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y6
 	VMOVUPS 32(SI), Y7
@@ -4822,9 +5174,9 @@ loop283:
 	VMAXPD  Y6, Y4, Y4
 	VORPD   Y7, Y5, Y5
 	DECQ    DI
-	JNZ     loop283
+	JNZ     loop299
 
-skip282:
+skip298:
 	VCMPPD       $0x00, Y1, Y5, Y5
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y6
 	VANDPD       Y6, Y4, Y4
@@ -4836,7 +5188,7 @@ skip282:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop284:
+loop300:
 	VMOVUPS      (SI), Y7
 	VMOVUPS      32(SI), Y8
 	VMULPD       Y4, Y7, Y7
@@ -4845,7 +5197,7 @@ loop284:
 	VFMADD231PD  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop284
+	JNZ          loop300
 	VMULPD       Y4, Y2, Y7
 	VMULPD       Y4, Y3, Y3
 	VSQRTPD      Y6, Y6
@@ -4876,11 +5228,11 @@ loop284:
 	VMULPD       Y5, Y3, Y3
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
-	LEAQ         -1(DI), DI
+	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip285
+	JLE          skip301
 
-loop286:
+loop302:
 	ADDQ         LaneArgs_Y+8(AX), SI
 	VMOVUPS      (SI), Y5
 	VMOVUPS      32(SI), Y6
@@ -4893,13 +5245,13 @@ loop286:
 	VMOVUPS      Y7, (SI)
 	VMOVUPS      Y8, 32(SI)
 	DECQ         DI
-	JNZ          loop286
+	JNZ          loop302
 
-skip285:
+skip301:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop281
+	JNZ  loop297
 	VZEROUPPER
 	RET
 
@@ -4912,9 +5264,9 @@ TEXT ·lanesReflectAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip287
+	JLT  skip303
 
-chunk288:
+chunk304:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -4927,7 +5279,7 @@ chunk288:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop289:
+loop305:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -4948,9 +5300,9 @@ loop289:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip290
+	JLE          skip306
 
-loop291:
+loop307:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPD       Y8, Y9, Y9
@@ -4984,9 +5336,9 @@ loop291:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop291
+	JNZ          loop307
 
-skip290:
+skip306:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
 	VANDPD       Y9, Y8, Y8
@@ -5044,9 +5396,9 @@ skip290:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip292
+	JLE          skip308
 
-loop293:
+loop309:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -5087,24 +5439,24 @@ loop293:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop293
+	JNZ          loop309
 
-skip292:
+skip308:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop289
+	JNZ  loop305
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk288
+	JGE  chunk304
 
-skip287:
+skip303:
 	CMPQ 8(SP), $0x02
-	JLT  skip294
+	JLT  skip310
 
-chunk295:
+chunk311:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -5116,7 +5468,7 @@ chunk295:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop296:
+loop312:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -5131,9 +5483,9 @@ loop296:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip297
+	JLE          skip313
 
-loop298:
+loop314:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPD       Y4, Y5, Y5
@@ -5155,9 +5507,9 @@ loop298:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop298
+	JNZ          loop314
 
-skip297:
+skip313:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y4, Y4
@@ -5193,9 +5545,9 @@ skip297:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip299
+	JLE          skip315
 
-loop300:
+loop316:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -5220,24 +5572,24 @@ loop300:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop300
+	JNZ          loop316
 
-skip299:
+skip315:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop296
+	JNZ  loop312
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk295
+	JGE  chunk311
 
-skip294:
+skip310:
 	CMPQ 8(SP), $0x01
-	JLT  skip301
+	JLT  skip317
 
-chunk302:
+chunk318:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -5248,7 +5600,7 @@ chunk302:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop303:
+loop319:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -5260,9 +5612,9 @@ loop303:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip304
+	JLE          skip320
 
-loop305:
+loop321:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPD       Y2, Y3, Y3
@@ -5278,9 +5630,9 @@ loop305:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop305
+	JNZ          loop321
 
-skip304:
+skip320:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
 	VANDPD       Y3, Y2, Y2
@@ -5305,9 +5657,9 @@ skip304:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip306
+	JLE          skip322
 
-loop307:
+loop323:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -5324,20 +5676,20 @@ loop307:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop307
+	JNZ          loop323
 
-skip306:
+skip322:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop303
+	JNZ  loop319
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk302
+	JGE  chunk318
 
-skip301:
+skip317:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -5353,7 +5705,7 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+16(AX), Y2
 	VUNPCKLPD    Y1, Y2, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip308
+	JEQ          skip324
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -5369,10 +5721,10 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop309:
+loop325:
 	MOVQ $0x00000000, R10
 
-strip310:
+strip326:
 	VMASKMOVPD (SI)(R10*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -5386,7 +5738,7 @@ strip310:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row311:
+row327:
 	VBROADCASTSD (BX)(R13*1), Y8
 	VFMADD213PD  Y3, Y5, Y8
 	VBROADCASTSD 8(BX)(R13*1), Y9
@@ -5401,16 +5753,16 @@ row311:
 	SUBQ         $0x10, R12
 	ADDQ         $0x10, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row311
+	JLT          row327
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip312
+	JGE          skip328
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip310
+	JMP          strip326
 
-skip312:
+skip328:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -5418,11 +5770,11 @@ skip312:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop309
+	JNZ  loop325
 	VZEROUPPER
 	RET
 
-skip308:
+skip324:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -5436,10 +5788,10 @@ skip308:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop313:
+loop329:
 	MOVQ $0x00000000, R8
 
-strip314:
+strip330:
 	VMASKMOVPD (SI)(R8*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -5449,7 +5801,7 @@ strip314:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row315:
+row331:
 	VBROADCASTSD (BX)(R11*1), Y6
 	VFMADD213PD  Y3, Y5, Y6
 	VBROADCASTSD 8(BX)(R11*1), Y7
@@ -5460,22 +5812,22 @@ row315:
 	SUBQ         $0x10, R10
 	ADDQ         $0x10, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row315
+	JLT          row331
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip316
+	JGE          skip332
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip314
+	JMP          strip330
 
-skip316:
+skip332:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop313
+	JNZ  loop329
 	VZEROUPPER
 	RET
 
@@ -5496,11 +5848,11 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop317:
+loop333:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop318:
+loop334:
 	MOVLQZX         (R8), R10
 	MOVLQZX         4(R8), R11
 	ADDQ            CX, R10
@@ -5541,11 +5893,11 @@ loop318:
 	VMOVUPS         Z3, 192(DX)(R11*1)
 	ADDQ            $0x08, R8
 	DECQ            R9
-	JNZ             loop318
+	JNZ             loop334
 	ADDQ            LaneArgs_X+16(AX), CX
 	ADDQ            LaneArgs_Y+16(AX), DX
 	DECQ            DI
-	JNZ             loop317
+	JNZ             loop333
 	VZEROUPPER
 	RET
 
@@ -5566,11 +5918,11 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop319:
+loop335:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop320:
+loop336:
 	MOVLQZX       (R8), R10
 	MOVLQZX       4(R8), R11
 	ADDQ          CX, R10
@@ -5611,11 +5963,11 @@ loop320:
 	VEXTRACTF32X4 $0x03, Z3, (R14)(SI*1)
 	ADDQ          $0x08, R8
 	DECQ          R9
-	JNZ           loop320
+	JNZ           loop336
 	ADDQ          LaneArgs_X+16(AX), CX
 	ADDQ          LaneArgs_Y+16(AX), DX
 	DECQ          DI
-	JNZ           loop319
+	JNZ           loop335
 	VZEROUPPER
 	RET
 
@@ -5634,23 +5986,23 @@ TEXT ·lanesCopyAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop321:
+loop337:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop322:
+loop338:
 	VMOVUPS     (SI), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (DI)
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop322
+	JNZ         loop338
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop321
+	JNZ         loop337
 	VZEROUPPER
 	RET
 
@@ -5663,9 +6015,9 @@ TEXT ·lanesDotAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip323
+	JLT  skip339
 
-chunk324:
+chunk340:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -5682,7 +6034,7 @@ chunk324:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop325:
+loop341:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -5703,9 +6055,9 @@ loop325:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip326
+	JLE     skip342
 
-loop327:
+loop343:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z8, Z0
@@ -5722,14 +6074,14 @@ loop327:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop327
+	JNZ          loop343
 
-skip326:
+skip342:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip328
+	JEQ        skip344
 	VMOVUPS    (DI), Z8
 	VDIVPS     Z8, Z0, Z0
 	VDIVPS     Z8, Z1, Z1
@@ -5740,7 +6092,7 @@ skip326:
 	VDIVPS     Z8, Z6, Z6
 	VDIVPS     Z8, Z7, Z7
 
-skip328:
+skip344:
 	MOVQ    DX, R13
 	VMOVUPS Z0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -5762,17 +6114,17 @@ skip328:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop325
+	JNZ     loop341
 	ADDQ    $0x08, (SP)
 	SUBQ    $0x08, 8(SP)
 	CMPQ    8(SP), $0x08
-	JGE     chunk324
+	JGE     chunk340
 
-skip323:
+skip339:
 	CMPQ 8(SP), $0x04
-	JLT  skip329
+	JLT  skip345
 
-chunk330:
+chunk346:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -5789,7 +6141,7 @@ chunk330:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop331:
+loop347:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -5802,9 +6154,9 @@ loop331:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip332
+	JLE     skip348
 
-loop333:
+loop349:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R14), Z4, Z0
 	VFNMADD231PS (R14)(R10*1), Z4, Z1
@@ -5816,21 +6168,21 @@ loop333:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop333
+	JNZ          loop349
 
-skip332:
+skip348:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip334
+	JEQ        skip350
 	VMOVUPS    (DI), Z4
 	VDIVPS     Z4, Z0, Z0
 	VDIVPS     Z4, Z1, Z1
 	VDIVPS     Z4, Z2, Z2
 	VDIVPS     Z4, Z3, Z3
 
-skip334:
+skip350:
 	MOVQ    DX, R13
 	VMOVUPS Z0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -5844,17 +6196,17 @@ skip334:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop331
+	JNZ     loop347
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk330
+	JGE     chunk346
 
-skip329:
+skip345:
 	CMPQ 8(SP), $0x02
-	JLT  skip335
+	JLT  skip351
 
-chunk336:
+chunk352:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -5870,7 +6222,7 @@ chunk336:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop337:
+loop353:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -5879,9 +6231,9 @@ loop337:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip338
+	JLE     skip354
 
-loop339:
+loop355:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PS (R13), Z2, Z0
 	VFNMADD231PS (R13)(R10*1), Z2, Z1
@@ -5891,19 +6243,19 @@ loop339:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop339
+	JNZ          loop355
 
-skip338:
+skip354:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip340
+	JEQ        skip356
 	VMOVUPS    (DI), Z2
 	VDIVPS     Z2, Z0, Z0
 	VDIVPS     Z2, Z1, Z1
 
-skip340:
+skip356:
 	MOVQ    DX, R12
 	VMOVUPS Z0, (R12)
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -5913,17 +6265,17 @@ skip340:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop337
+	JNZ     loop353
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk336
+	JGE     chunk352
 
-skip335:
+skip351:
 	CMPQ 8(SP), $0x01
-	JLT  skip341
+	JLT  skip357
 
-chunk342:
+chunk358:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -5938,16 +6290,16 @@ chunk342:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop343:
+loop359:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip344
+	JLE     skip360
 
-loop345:
+loop361:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PS (R12), Z1, Z0
 	PREFETCHT1   (CX)
@@ -5956,18 +6308,18 @@ loop345:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop345
+	JNZ          loop361
 
-skip344:
+skip360:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip346
+	JEQ        skip362
 	VMOVUPS    (DI), Z1
 	VDIVPS     Z1, Z0, Z0
 
-skip346:
+skip362:
 	MOVQ    DX, R11
 	VMOVUPS Z0, (R11)
 	ADDQ    LaneArgs_Y+16(AX), DX
@@ -5975,13 +6327,13 @@ skip346:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop343
+	JNZ     loop359
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk342
+	JGE     chunk358
 
-skip341:
+skip357:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -5996,18 +6348,18 @@ TEXT ·lanesPivotAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop347:
+loop363:
 	VMOVUPS (CX), Z2
 	VANDNPS Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
 	VXORPS  Z4, Z4, Z4
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip348
+	JLE     skip364
 
-loop349:
+loop365:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (SI), Z5
@@ -6016,14 +6368,14 @@ loop349:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      DI
-	JNZ       loop349
+	JNZ       loop365
 
-skip348:
+skip364:
 	VPMOVDB Z3, (DX)
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop347
+	JNZ     loop363
 	VZEROUPPER
 	RET
 
@@ -6035,9 +6387,9 @@ TEXT ·lanesSwapAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip350
+	JLT  skip366
 
-chunk351:
+chunk367:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -6048,7 +6400,7 @@ chunk351:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop352:
+loop368:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VMOVUPS   128(CX), Z3
@@ -6062,7 +6414,7 @@ loop352:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop353:
+loop369:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -6102,7 +6454,7 @@ loop353:
 	VPADDD    Z0, Z10, Z10
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop353
+	JNZ       loop369
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	VMOVUPS   Z3, 128(CX)
@@ -6115,17 +6467,17 @@ loop353:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop352
+	JNZ       loop368
 	ADDQ      $0x08, (SP)
 	SUBQ      $0x08, 8(SP)
 	CMPQ      8(SP), $0x08
-	JGE       chunk351
+	JGE       chunk367
 
-skip350:
+skip366:
 	CMPQ 8(SP), $0x04
-	JLT  skip354
+	JLT  skip370
 
-chunk355:
+chunk371:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -6136,7 +6488,7 @@ chunk355:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop356:
+loop372:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VMOVUPS   128(CX), Z3
@@ -6146,7 +6498,7 @@ loop356:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop357:
+loop373:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -6170,7 +6522,7 @@ loop357:
 	VPADDD    Z0, Z6, Z6
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop357
+	JNZ       loop373
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	VMOVUPS   Z3, 128(CX)
@@ -6179,17 +6531,17 @@ loop357:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop356
+	JNZ       loop372
 	ADDQ      $0x04, (SP)
 	SUBQ      $0x04, 8(SP)
 	CMPQ      8(SP), $0x04
-	JGE       chunk355
+	JGE       chunk371
 
-skip354:
+skip370:
 	CMPQ 8(SP), $0x02
-	JLT  skip358
+	JLT  skip374
 
-chunk359:
+chunk375:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -6200,7 +6552,7 @@ chunk359:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop360:
+loop376:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VPMOVZXBD (DX), Z3
@@ -6208,7 +6560,7 @@ loop360:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop361:
+loop377:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -6224,24 +6576,24 @@ loop361:
 	VPADDD    Z0, Z4, Z4
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop361
+	JNZ       loop377
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop360
+	JNZ       loop376
 	ADDQ      $0x02, (SP)
 	SUBQ      $0x02, 8(SP)
 	CMPQ      8(SP), $0x02
-	JGE       chunk359
+	JGE       chunk375
 
-skip358:
+skip374:
 	CMPQ 8(SP), $0x01
-	JLT  skip362
+	JLT  skip378
 
-chunk363:
+chunk379:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -6252,14 +6604,14 @@ chunk363:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop364:
+loop380:
 	VMOVUPS   (CX), Z1
 	VPMOVZXBD (DX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop365:
+loop381:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -6271,19 +6623,19 @@ loop365:
 	VPADDD    Z0, Z3, Z3
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop365
+	JNZ       loop381
 	VMOVUPS   Z1, (CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop364
+	JNZ       loop380
 	ADDQ      $0x01, (SP)
 	SUBQ      $0x01, 8(SP)
 	CMPQ      8(SP), $0x01
-	JGE       chunk363
+	JGE       chunk379
 
-skip362:
+skip378:
 	VZEROUPPER
 	RET
 
@@ -6298,7 +6650,7 @@ TEXT ·lanesDivideAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop366:
+loop382:
 	VMOVUPS   (DX), Z3
 	VANDNPS   Z3, Z0, Z4
 	VCMPPS    $0x00, Z1, Z4, K1
@@ -6306,17 +6658,17 @@ loop366:
 	MOVQ      CX, SI
 	MOVQ      LaneArgs_Width+0(AX), DI
 
-loop367:
+loop383:
 	VMOVUPS (SI), Z4
 	VDIVPS  Z3, Z4, Z4
 	VMOVUPS Z4, (SI)
 	ADDQ    LaneArgs_Y+8(AX), SI
 	DECQ    DI
-	JNZ     loop367
+	JNZ     loop383
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop366
+	JNZ     loop382
 	VZEROUPPER
 	RET
 
@@ -6330,18 +6682,18 @@ TEXT ·lanesRootAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop368:
+loop384:
 	VSQRTPS (CX), Z2
 	VMOVUPS Z2, (CX)
 	VDIVPS  Z2, Z1, Z2
 	MOVQ    DX, SI
 	MOVQ    CX, DI
 	MOVQ    LaneArgs_Width+0(AX), R8
-	LEAQ    -1(R8), R8
+	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip369
+	JLE     skip385
 
-loop370:
+loop386:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z3
 	VMULPS  Z2, Z3, Z3
@@ -6349,13 +6701,13 @@ loop370:
 	ADDQ    LaneArgs_X+8(AX), SI
 	VMOVUPS Z0, (SI)
 	DECQ    R8
-	JNZ     loop370
+	JNZ     loop386
 
-skip369:
+skip385:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop368
+	JNZ  loop384
 	VZEROUPPER
 	RET
 
@@ -6369,11 +6721,11 @@ TEXT ·lanesCheckAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop371:
+loop387:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop372:
+loop388:
 	VMOVUPS     (SI), Z2
 	VANDNPS     Z2, Z0, Z3
 	VFMADD231PS Z1, Z2, Z3
@@ -6382,11 +6734,91 @@ loop372:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop372
+	JNZ         loop388
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop371
+	JNZ         loop387
 	MOVQ        DX, LaneArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesDetAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·lanesDetAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Y+0(AX), CX
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop389:
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z3, Z3, Z3
+	MOVQ         CX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+
+loop390:
+	VANDNPS      Z2, Z0, Z5
+	VCMPPS       $0x04, Z1, Z5, K1
+	VMOVUPS      (DI), Z5
+	VANDNPS      Z5, Z0, Z6
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z6
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z7
+	VMINPS       Z7, Z6, Z6
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z7
+	VPSUBD       Z6, Z7, Z6
+	VPSRLD       $0x17, Z6, Z7
+	VBROADCASTSS bits7f_32<>+0(SB), Z8
+	VPSUBD       Z8, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VANDNPS      Z5, Z0, Z6
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z6
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z7
+	VMINPS       Z7, Z6, Z6
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z7
+	VPSUBD       Z6, Z7, Z6
+	VPSRLD       $0x17, Z6, Z7
+	VBROADCASTSS bits7f_32<>+0(SB), Z8
+	VPSUBD       Z8, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VMULPS       Z6, Z5, Z5
+	VBLENDMPS    Z5, Z2, K1, Z2
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop390
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip391
+
+loop392:
+	VPMOVZXBD (DI), Z6
+	VPCMPEQD  Z1, Z6, K1
+	VXORPS    Z0, Z5, Z6
+	VBLENDMPS Z5, Z6, K1, Z4
+	VMOVUPS   Z4, Z5
+	ADDQ      LaneArgs_X+8(AX), DI
+	DECQ      R8
+	JNZ       loop392
+
+skip391:
+	VMULPS  Z5, Z2, Z2
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_D+16(AX), BX
+	DECQ    SI
+	JNZ     loop389
 	VZEROUPPER
 	RET
 
@@ -6400,26 +6832,26 @@ TEXT ·lanesHouseholderAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop373:
+loop393:
 	VMOVUPS (CX), Z2
 	VANDNPS Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip374
+	JLE     skip394
 
-loop375:
+loop395:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z5
 	VANDNPS Z5, Z0, Z6
 	VMAXPS  Z6, Z3, Z3
 	VORPS   Z5, Z4, Z4
 	DECQ    DI
-	JNZ     loop375
+	JNZ     loop395
 
-skip374:
+skip394:
 	VCMPPS       $0x00, Z1, Z4, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z3, Z3
@@ -6431,13 +6863,13 @@ skip374:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop376:
+loop396:
 	VMOVUPS      (SI), Z5
 	VMULPS       Z3, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop376
+	JNZ          loop396
 	VMULPS       Z3, Z2, Z5
 	VSQRTPS      Z4, Z4
 	VANDPS       Z0, Z5, Z6
@@ -6456,24 +6888,24 @@ loop376:
 	VDIVPS       Z2, Z4, Z2
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
-	LEAQ         -1(DI), DI
+	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip377
+	JLE          skip397
 
-loop378:
+loop398:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z4
 	VMULPS  Z3, Z4, Z4
 	VMULPS  Z2, Z4, Z4
 	VMOVUPS Z4, (SI)
 	DECQ    DI
-	JNZ     loop378
+	JNZ     loop398
 
-skip377:
+skip397:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop373
+	JNZ  loop393
 	VZEROUPPER
 	RET
 
@@ -6486,9 +6918,9 @@ TEXT ·lanesReflectAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip379
+	JLT  skip399
 
-chunk380:
+chunk400:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -6501,7 +6933,7 @@ chunk380:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop381:
+loop401:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -6518,9 +6950,9 @@ loop381:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip382
+	JLE          skip402
 
-loop383:
+loop403:
 	VMOVUPS      (R12), Z5
 	VXORPS       Z4, Z5, Z5
 	VFNMADD231PS (R13), Z5, Z0
@@ -6533,9 +6965,9 @@ loop383:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop383
+	JNZ          loop403
 
-skip382:
+skip402:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPS  Z4, Z0, Z0
@@ -6564,9 +6996,9 @@ skip382:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip384
+	JLE     skip404
 
-loop385:
+loop405:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PS Z0, Z4, Z5
@@ -6586,24 +7018,24 @@ loop385:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop385
+	JNZ          loop405
 
-skip384:
+skip404:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop381
+	JNZ  loop401
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk380
+	JGE  chunk400
 
-skip379:
+skip399:
 	CMPQ 8(SP), $0x02
-	JLT  skip386
+	JLT  skip406
 
-chunk387:
+chunk407:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -6615,7 +7047,7 @@ chunk387:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop388:
+loop408:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -6628,9 +7060,9 @@ loop388:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip389
+	JLE          skip409
 
-loop390:
+loop410:
 	VMOVUPS      (R11), Z3
 	VXORPS       Z2, Z3, Z3
 	VFNMADD231PS (R12), Z3, Z0
@@ -6641,9 +7073,9 @@ loop390:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop390
+	JNZ          loop410
 
-skip389:
+skip409:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPS  Z2, Z0, Z0
@@ -6662,9 +7094,9 @@ skip389:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip391
+	JLE     skip411
 
-loop392:
+loop412:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS Z0, Z2, Z3
@@ -6678,24 +7110,24 @@ loop392:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop392
+	JNZ          loop412
 
-skip391:
+skip411:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop388
+	JNZ  loop408
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk387
+	JGE  chunk407
 
-skip386:
+skip406:
 	CMPQ 8(SP), $0x01
-	JLT  skip393
+	JLT  skip413
 
-chunk394:
+chunk414:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -6706,7 +7138,7 @@ chunk394:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop395:
+loop415:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	ADDQ         LaneArgs_Across+0(AX), R10
@@ -6717,9 +7149,9 @@ loop395:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip396
+	JLE          skip416
 
-loop397:
+loop417:
 	VMOVUPS      (R10), Z2
 	VXORPS       Z1, Z2, Z2
 	VFNMADD231PS (R11), Z2, Z0
@@ -6729,9 +7161,9 @@ loop397:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop397
+	JNZ          loop417
 
-skip396:
+skip416:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPS  Z1, Z0, Z0
@@ -6745,9 +7177,9 @@ skip396:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip398
+	JLE     skip418
 
-loop399:
+loop419:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PS Z0, Z1, Z2
@@ -6758,20 +7190,20 @@ loop399:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop399
+	JNZ          loop419
 
-skip398:
+skip418:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop395
+	JNZ  loop415
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk394
+	JGE  chunk414
 
-skip393:
+skip413:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -6791,12 +7223,12 @@ TEXT ·lanesCopyAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop400:
+loop420:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop401:
+loop421:
 	VMOVUPS     (SI), Z3
 	VMOVUPS     64(SI), Z4
 	VFMADD213PS Z2, Z0, Z3
@@ -6806,11 +7238,11 @@ loop401:
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop401
+	JNZ         loop421
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop400
+	JNZ         loop420
 	VZEROUPPER
 	RET
 
@@ -6823,9 +7255,9 @@ TEXT ·lanesDotAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip402
+	JLT  skip422
 
-chunk403:
+chunk423:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -6847,7 +7279,7 @@ chunk403:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop404:
+loop424:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -6864,9 +7296,9 @@ loop404:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip405
+	JLE     skip425
 
-loop406:
+loop426:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPS       Z0, Z10, Z10
@@ -6902,16 +7334,16 @@ loop406:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop406
+	JNZ          loop426
 
-skip405:
+skip425:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip407
+	JEQ          skip427
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z11
@@ -6968,7 +7400,7 @@ skip405:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip407:
+skip427:
 	MOVQ    DX, R13
 	VMOVUPS Z1, (R13)
 	VMOVUPS Z2, 64(R13)
@@ -6986,17 +7418,17 @@ skip407:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop404
+	JNZ     loop424
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk403
+	JGE     chunk423
 
-skip402:
+skip422:
 	CMPQ 8(SP), $0x02
-	JLT  skip408
+	JLT  skip428
 
-chunk409:
+chunk429:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -7017,7 +7449,7 @@ chunk409:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop410:
+loop430:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -7028,9 +7460,9 @@ loop410:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip411
+	JLE     skip431
 
-loop412:
+loop432:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPS       Z0, Z6, Z6
@@ -7054,16 +7486,16 @@ loop412:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop412
+	JNZ          loop432
 
-skip411:
+skip431:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip413
+	JEQ          skip433
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSS bits80000000_32<>+0(SB), Z7
@@ -7104,7 +7536,7 @@ skip411:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip413:
+skip433:
 	MOVQ    DX, R12
 	VMOVUPS Z1, (R12)
 	VMOVUPS Z2, 64(R12)
@@ -7116,17 +7548,17 @@ skip413:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop410
+	JNZ     loop430
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk409
+	JGE     chunk429
 
-skip408:
+skip428:
 	CMPQ 8(SP), $0x01
-	JLT  skip414
+	JLT  skip434
 
-chunk415:
+chunk435:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -7146,7 +7578,7 @@ chunk415:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop416:
+loop436:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -7154,9 +7586,9 @@ loop416:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip417
+	JLE     skip437
 
-loop418:
+loop438:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPS       Z0, Z4, Z4
@@ -7174,16 +7606,16 @@ loop418:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop418
+	JNZ          loop438
 
-skip417:
+skip437:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip419
+	JEQ          skip439
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSS bits80000000_32<>+0(SB), Z5
@@ -7216,7 +7648,7 @@ skip417:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip419:
+skip439:
 	MOVQ    DX, R11
 	VMOVUPS Z1, (R11)
 	VMOVUPS Z2, 64(R11)
@@ -7225,13 +7657,13 @@ skip419:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop416
+	JNZ     loop436
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk415
+	JGE     chunk435
 
-skip414:
+skip434:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -7246,7 +7678,7 @@ TEXT ·lanesPivotAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop420:
+loop440:
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
 	VANDNPS Z2, Z0, Z2
@@ -7256,11 +7688,11 @@ loop420:
 	VXORPS  Z4, Z4, Z4
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip421
+	JLE     skip441
 
-loop422:
+loop442:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (SI), Z5
@@ -7272,14 +7704,14 @@ loop422:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      DI
-	JNZ       loop422
+	JNZ       loop442
 
-skip421:
+skip441:
 	VPMOVDB Z3, (DX)
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop420
+	JNZ     loop440
 	VZEROUPPER
 	RET
 
@@ -7294,7 +7726,7 @@ TEXT ·lanesDivideAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop423:
+loop443:
 	VMOVUPS      (DX), Z3
 	VMOVUPS      64(DX), Z4
 	VANDNPS      Z3, Z0, Z5
@@ -7326,7 +7758,7 @@ loop423:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop424:
+loop444:
 	VMOVUPS      (SI), Z6
 	VMOVUPS      64(SI), Z7
 	VMULPS       Z5, Z6, Z6
@@ -7339,11 +7771,11 @@ loop424:
 	VMOVUPS      Z9, 64(SI)
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop424
+	JNZ          loop444
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop423
+	JNZ          loop443
 	VZEROUPPER
 	RET
 
@@ -7357,7 +7789,7 @@ TEXT ·lanesRootAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop425:
+loop445:
 	VSQRTPS (CX), Z2
 	VMOVUPS Z2, (CX)
 	VMOVUPS Z0, 64(CX)
@@ -7365,11 +7797,11 @@ loop425:
 	MOVQ    DX, SI
 	MOVQ    CX, DI
 	MOVQ    LaneArgs_Width+0(AX), R8
-	LEAQ    -1(R8), R8
+	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip426
+	JLE     skip446
 
-loop427:
+loop447:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z3
 	VMOVUPS 64(DI), Z4
@@ -7381,13 +7813,13 @@ loop427:
 	VMOVUPS Z0, (SI)
 	VMOVUPS Z0, 64(SI)
 	DECQ    R8
-	JNZ     loop427
+	JNZ     loop447
 
-skip426:
+skip446:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop425
+	JNZ  loop445
 	VZEROUPPER
 	RET
 
@@ -7401,11 +7833,11 @@ TEXT ·lanesCheckAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop428:
+loop448:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop429:
+loop449:
 	VMOVUPS     (SI), Z2
 	VMOVUPS     64(SI), Z3
 	VANDNPS     Z2, Z0, Z4
@@ -7418,11 +7850,106 @@ loop429:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop429
+	JNZ         loop449
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop428
+	JNZ         loop448
 	MOVQ        DX, LaneArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesDetAVX512F32Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·lanesDetAVX512F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Y+0(AX), CX
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop450:
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         CX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+
+loop451:
+	VANDNPS      Z2, Z0, Z5
+	VANDNPS      Z3, Z0, Z6
+	VORPS        Z6, Z5, Z5
+	VCMPPS       $0x04, Z1, Z5, K1
+	VMOVUPS      (DI), Z5
+	VMOVUPS      64(DI), Z6
+	VANDNPS      Z5, Z0, Z8
+	VANDNPS      Z6, Z0, Z9
+	VMAXPS       Z9, Z8, Z8
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z9
+	VANDPS       Z9, Z8, Z8
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z9
+	VMINPS       Z9, Z8, Z8
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z9
+	VPSUBD       Z8, Z9, Z8
+	VPSRLD       $0x17, Z8, Z9
+	VBROADCASTSS bits7f_32<>+0(SB), Z10
+	VPSUBD       Z10, Z9, Z9
+	VPADDD       Z9, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z5, Z2, Z8
+	VMULPS       Z5, Z3, Z5
+	VFNMADD231PS Z6, Z3, Z8
+	VFMADD231PS  Z6, Z2, Z5
+	VANDNPS      Z8, Z0, Z6
+	VANDNPS      Z5, Z0, Z9
+	VMAXPS       Z9, Z6, Z6
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z9
+	VANDPS       Z9, Z6, Z6
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z9
+	VMINPS       Z9, Z6, Z6
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z9
+	VPSUBD       Z6, Z9, Z6
+	VPSRLD       $0x17, Z6, Z9
+	VBROADCASTSS bits7f_32<>+0(SB), Z10
+	VPSUBD       Z10, Z9, Z9
+	VPADDD       Z9, Z4, Z4
+	VMULPS       Z6, Z8, Z8
+	VMULPS       Z6, Z5, Z5
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VBLENDMPS    Z5, Z3, K1, Z3
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop451
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip452
+
+loop453:
+	VPMOVZXBD (DI), Z6
+	VPCMPEQD  Z1, Z6, K1
+	VXORPS    Z0, Z5, Z6
+	VBLENDMPS Z5, Z6, K1, Z7
+	VMOVUPS   Z7, Z5
+	ADDQ      LaneArgs_X+8(AX), DI
+	DECQ      R8
+	JNZ       loop453
+
+skip452:
+	VMULPS  Z5, Z2, Z2
+	VMULPS  Z5, Z3, Z3
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	VMOVUPS Z4, 128(BX)
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_D+16(AX), BX
+	DECQ    SI
+	JNZ     loop450
 	VZEROUPPER
 	RET
 
@@ -7436,7 +7963,7 @@ TEXT ·lanesHouseholderAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop430:
+loop454:
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
 	VANDNPS Z2, Z0, Z4
@@ -7446,11 +7973,11 @@ loop430:
 	VMOVUPS Z3, Z5
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip431
+	JLE     skip455
 
-loop432:
+loop456:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z9
 	VMOVUPS 64(SI), Z10
@@ -7461,9 +7988,9 @@ loop432:
 	VMAXPS  Z9, Z4, Z4
 	VORPS   Z10, Z5, Z5
 	DECQ    DI
-	JNZ     loop432
+	JNZ     loop456
 
-skip431:
+skip455:
 	VCMPPS       $0x00, Z1, Z5, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
 	VANDPS       Z5, Z4, Z4
@@ -7475,7 +8002,7 @@ skip431:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop433:
+loop457:
 	VMOVUPS      (SI), Z9
 	VMOVUPS      64(SI), Z10
 	VMULPS       Z4, Z9, Z9
@@ -7484,7 +8011,7 @@ loop433:
 	VFMADD231PS  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop433
+	JNZ          loop457
 	VMULPS       Z4, Z2, Z9
 	VMULPS       Z4, Z3, Z3
 	VSQRTPS      Z5, Z5
@@ -7515,11 +8042,11 @@ loop433:
 	VMULPS       Z5, Z3, Z3
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
-	LEAQ         -1(DI), DI
+	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip434
+	JLE          skip458
 
-loop435:
+loop459:
 	ADDQ         LaneArgs_Y+8(AX), SI
 	VMOVUPS      (SI), Z5
 	VMOVUPS      64(SI), Z9
@@ -7532,13 +8059,13 @@ loop435:
 	VMOVUPS      Z10, (SI)
 	VMOVUPS      Z11, 64(SI)
 	DECQ         DI
-	JNZ          loop435
+	JNZ          loop459
 
-skip434:
+skip458:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop430
+	JNZ  loop454
 	VZEROUPPER
 	RET
 
@@ -7551,9 +8078,9 @@ TEXT ·lanesReflectAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip436
+	JLT  skip460
 
-chunk437:
+chunk461:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -7566,7 +8093,7 @@ chunk437:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop438:
+loop462:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -7587,9 +8114,9 @@ loop438:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip439
+	JLE          skip463
 
-loop440:
+loop464:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPS       Z8, Z9, Z9
@@ -7625,9 +8152,9 @@ loop440:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop440
+	JNZ          loop464
 
-skip439:
+skip463:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Z8
@@ -7687,9 +8214,9 @@ skip439:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip441
+	JLE          skip465
 
-loop442:
+loop466:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -7732,24 +8259,24 @@ loop442:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop442
+	JNZ          loop466
 
-skip441:
+skip465:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop438
+	JNZ  loop462
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk437
+	JGE  chunk461
 
-skip436:
+skip460:
 	CMPQ 8(SP), $0x02
-	JLT  skip443
+	JLT  skip467
 
-chunk444:
+chunk468:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -7761,7 +8288,7 @@ chunk444:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop445:
+loop469:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -7776,9 +8303,9 @@ loop445:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip446
+	JLE          skip470
 
-loop447:
+loop471:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPS       Z4, Z5, Z5
@@ -7802,9 +8329,9 @@ loop447:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop447
+	JNZ          loop471
 
-skip446:
+skip470:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Z4
@@ -7842,9 +8369,9 @@ skip446:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip448
+	JLE          skip472
 
-loop449:
+loop473:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -7871,24 +8398,24 @@ loop449:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop449
+	JNZ          loop473
 
-skip448:
+skip472:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop445
+	JNZ  loop469
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk444
+	JGE  chunk468
 
-skip443:
+skip467:
 	CMPQ 8(SP), $0x01
-	JLT  skip450
+	JLT  skip474
 
-chunk451:
+chunk475:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -7899,7 +8426,7 @@ chunk451:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop452:
+loop476:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -7911,9 +8438,9 @@ loop452:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip453
+	JLE          skip477
 
-loop454:
+loop478:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPS       Z2, Z3, Z3
@@ -7931,9 +8458,9 @@ loop454:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop454
+	JNZ          loop478
 
-skip453:
+skip477:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Z2
@@ -7960,9 +8487,9 @@ skip453:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip455
+	JLE          skip479
 
-loop456:
+loop480:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -7981,20 +8508,20 @@ loop456:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop456
+	JNZ          loop480
 
-skip455:
+skip479:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop452
+	JNZ  loop476
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk451
+	JGE  chunk475
 
-skip450:
+skip474:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -8012,11 +8539,11 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop457:
+loop481:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop458:
+loop482:
 	MOVLQZX         (R8), R10
 	MOVLQZX         4(R8), R11
 	ADDQ            CX, R10
@@ -8037,11 +8564,11 @@ loop458:
 	VMOVUPS         Z3, 64(DX)(R11*1)
 	ADDQ            $0x08, R8
 	DECQ            R9
-	JNZ             loop458
+	JNZ             loop482
 	ADDQ            LaneArgs_X+16(AX), CX
 	ADDQ            LaneArgs_Y+16(AX), DX
 	DECQ            DI
-	JNZ             loop457
+	JNZ             loop481
 	VZEROUPPER
 	RET
 
@@ -8058,11 +8585,11 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop459:
+loop483:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop460:
+loop484:
 	MOVLQZX       (R8), R10
 	MOVLQZX       4(R8), R11
 	ADDQ          CX, R10
@@ -8083,11 +8610,11 @@ loop460:
 	VEXTRACTF32X4 $0x03, Z3, (R12)(SI*1)
 	ADDQ          $0x08, R8
 	DECQ          R9
-	JNZ           loop460
+	JNZ           loop484
 	ADDQ          LaneArgs_X+16(AX), CX
 	ADDQ          LaneArgs_Y+16(AX), DX
 	DECQ          DI
-	JNZ           loop459
+	JNZ           loop483
 	VZEROUPPER
 	RET
 
@@ -8102,23 +8629,23 @@ TEXT ·lanesCopyAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop461:
+loop485:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop462:
+loop486:
 	VMOVUPS     (SI), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DI)
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop462
+	JNZ         loop486
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop461
+	JNZ         loop485
 	VZEROUPPER
 	RET
 
@@ -8131,9 +8658,9 @@ TEXT ·lanesDotAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip463
+	JLT  skip487
 
-chunk464:
+chunk488:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -8150,7 +8677,7 @@ chunk464:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop465:
+loop489:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -8171,9 +8698,9 @@ loop465:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip466
+	JLE     skip490
 
-loop467:
+loop491:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z8, Z0
@@ -8190,14 +8717,14 @@ loop467:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop467
+	JNZ          loop491
 
-skip466:
+skip490:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip468
+	JEQ        skip492
 	VMOVUPS    (DI), Z8
 	VDIVPD     Z8, Z0, Z0
 	VDIVPD     Z8, Z1, Z1
@@ -8208,7 +8735,7 @@ skip466:
 	VDIVPD     Z8, Z6, Z6
 	VDIVPD     Z8, Z7, Z7
 
-skip468:
+skip492:
 	MOVQ    DX, R13
 	VMOVUPS Z0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -8230,17 +8757,17 @@ skip468:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop465
+	JNZ     loop489
 	ADDQ    $0x08, (SP)
 	SUBQ    $0x08, 8(SP)
 	CMPQ    8(SP), $0x08
-	JGE     chunk464
+	JGE     chunk488
 
-skip463:
+skip487:
 	CMPQ 8(SP), $0x04
-	JLT  skip469
+	JLT  skip493
 
-chunk470:
+chunk494:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -8257,7 +8784,7 @@ chunk470:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop471:
+loop495:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -8270,9 +8797,9 @@ loop471:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip472
+	JLE     skip496
 
-loop473:
+loop497:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R14), Z4, Z0
 	VFNMADD231PD (R14)(R10*1), Z4, Z1
@@ -8284,21 +8811,21 @@ loop473:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop473
+	JNZ          loop497
 
-skip472:
+skip496:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip474
+	JEQ        skip498
 	VMOVUPS    (DI), Z4
 	VDIVPD     Z4, Z0, Z0
 	VDIVPD     Z4, Z1, Z1
 	VDIVPD     Z4, Z2, Z2
 	VDIVPD     Z4, Z3, Z3
 
-skip474:
+skip498:
 	MOVQ    DX, R13
 	VMOVUPS Z0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -8312,17 +8839,17 @@ skip474:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop471
+	JNZ     loop495
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk470
+	JGE     chunk494
 
-skip469:
+skip493:
 	CMPQ 8(SP), $0x02
-	JLT  skip475
+	JLT  skip499
 
-chunk476:
+chunk500:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -8338,7 +8865,7 @@ chunk476:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop477:
+loop501:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -8347,9 +8874,9 @@ loop477:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip478
+	JLE     skip502
 
-loop479:
+loop503:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PD (R13), Z2, Z0
 	VFNMADD231PD (R13)(R10*1), Z2, Z1
@@ -8359,19 +8886,19 @@ loop479:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop479
+	JNZ          loop503
 
-skip478:
+skip502:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip480
+	JEQ        skip504
 	VMOVUPS    (DI), Z2
 	VDIVPD     Z2, Z0, Z0
 	VDIVPD     Z2, Z1, Z1
 
-skip480:
+skip504:
 	MOVQ    DX, R12
 	VMOVUPS Z0, (R12)
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -8381,17 +8908,17 @@ skip480:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop477
+	JNZ     loop501
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk476
+	JGE     chunk500
 
-skip475:
+skip499:
 	CMPQ 8(SP), $0x01
-	JLT  skip481
+	JLT  skip505
 
-chunk482:
+chunk506:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -8406,16 +8933,16 @@ chunk482:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop483:
+loop507:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip484
+	JLE     skip508
 
-loop485:
+loop509:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PD (R12), Z1, Z0
 	PREFETCHT1   (CX)
@@ -8424,18 +8951,18 @@ loop485:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop485
+	JNZ          loop509
 
-skip484:
+skip508:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip486
+	JEQ        skip510
 	VMOVUPS    (DI), Z1
 	VDIVPD     Z1, Z0, Z0
 
-skip486:
+skip510:
 	MOVQ    DX, R11
 	VMOVUPS Z0, (R11)
 	ADDQ    LaneArgs_Y+16(AX), DX
@@ -8443,13 +8970,13 @@ skip486:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop483
+	JNZ     loop507
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk482
+	JGE     chunk506
 
-skip481:
+skip505:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -8464,18 +8991,18 @@ TEXT ·lanesPivotAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop487:
+loop511:
 	VMOVUPS (CX), Z2
 	VANDNPD Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
 	VXORPS  Z4, Z4, Z4
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip488
+	JLE     skip512
 
-loop489:
+loop513:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (SI), Z5
@@ -8484,14 +9011,14 @@ loop489:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      DI
-	JNZ       loop489
+	JNZ       loop513
 
-skip488:
+skip512:
 	VPMOVQB Z3, (DX)
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop487
+	JNZ     loop511
 	VZEROUPPER
 	RET
 
@@ -8503,9 +9030,9 @@ TEXT ·lanesSwapAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip490
+	JLT  skip514
 
-chunk491:
+chunk515:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -8516,7 +9043,7 @@ chunk491:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop492:
+loop516:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VMOVUPS   128(CX), Z3
@@ -8530,7 +9057,7 @@ loop492:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop493:
+loop517:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -8570,7 +9097,7 @@ loop493:
 	VPADDQ    Z0, Z10, Z10
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop493
+	JNZ       loop517
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	VMOVUPS   Z3, 128(CX)
@@ -8583,17 +9110,17 @@ loop493:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop492
+	JNZ       loop516
 	ADDQ      $0x08, (SP)
 	SUBQ      $0x08, 8(SP)
 	CMPQ      8(SP), $0x08
-	JGE       chunk491
+	JGE       chunk515
 
-skip490:
+skip514:
 	CMPQ 8(SP), $0x04
-	JLT  skip494
+	JLT  skip518
 
-chunk495:
+chunk519:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -8604,7 +9131,7 @@ chunk495:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop496:
+loop520:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VMOVUPS   128(CX), Z3
@@ -8614,7 +9141,7 @@ loop496:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop497:
+loop521:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -8638,7 +9165,7 @@ loop497:
 	VPADDQ    Z0, Z6, Z6
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop497
+	JNZ       loop521
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	VMOVUPS   Z3, 128(CX)
@@ -8647,17 +9174,17 @@ loop497:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop496
+	JNZ       loop520
 	ADDQ      $0x04, (SP)
 	SUBQ      $0x04, 8(SP)
 	CMPQ      8(SP), $0x04
-	JGE       chunk495
+	JGE       chunk519
 
-skip494:
+skip518:
 	CMPQ 8(SP), $0x02
-	JLT  skip498
+	JLT  skip522
 
-chunk499:
+chunk523:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -8668,7 +9195,7 @@ chunk499:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop500:
+loop524:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VPMOVZXBQ (DX), Z3
@@ -8676,7 +9203,7 @@ loop500:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop501:
+loop525:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -8692,24 +9219,24 @@ loop501:
 	VPADDQ    Z0, Z4, Z4
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop501
+	JNZ       loop525
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop500
+	JNZ       loop524
 	ADDQ      $0x02, (SP)
 	SUBQ      $0x02, 8(SP)
 	CMPQ      8(SP), $0x02
-	JGE       chunk499
+	JGE       chunk523
 
-skip498:
+skip522:
 	CMPQ 8(SP), $0x01
-	JLT  skip502
+	JLT  skip526
 
-chunk503:
+chunk527:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -8720,14 +9247,14 @@ chunk503:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop504:
+loop528:
 	VMOVUPS   (CX), Z1
 	VPMOVZXBQ (DX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop505:
+loop529:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -8739,19 +9266,19 @@ loop505:
 	VPADDQ    Z0, Z3, Z3
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop505
+	JNZ       loop529
 	VMOVUPS   Z1, (CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop504
+	JNZ       loop528
 	ADDQ      $0x01, (SP)
 	SUBQ      $0x01, 8(SP)
 	CMPQ      8(SP), $0x01
-	JGE       chunk503
+	JGE       chunk527
 
-skip502:
+skip526:
 	VZEROUPPER
 	RET
 
@@ -8766,7 +9293,7 @@ TEXT ·lanesDivideAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop506:
+loop530:
 	VMOVUPS   (DX), Z3
 	VANDNPD   Z3, Z0, Z4
 	VCMPPD    $0x00, Z1, Z4, K1
@@ -8774,17 +9301,17 @@ loop506:
 	MOVQ      CX, SI
 	MOVQ      LaneArgs_Width+0(AX), DI
 
-loop507:
+loop531:
 	VMOVUPS (SI), Z4
 	VDIVPD  Z3, Z4, Z4
 	VMOVUPS Z4, (SI)
 	ADDQ    LaneArgs_Y+8(AX), SI
 	DECQ    DI
-	JNZ     loop507
+	JNZ     loop531
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop506
+	JNZ     loop530
 	VZEROUPPER
 	RET
 
@@ -8798,18 +9325,18 @@ TEXT ·lanesRootAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop508:
+loop532:
 	VSQRTPD (CX), Z2
 	VMOVUPS Z2, (CX)
 	VDIVPD  Z2, Z1, Z2
 	MOVQ    DX, SI
 	MOVQ    CX, DI
 	MOVQ    LaneArgs_Width+0(AX), R8
-	LEAQ    -1(R8), R8
+	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip509
+	JLE     skip533
 
-loop510:
+loop534:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z3
 	VMULPD  Z2, Z3, Z3
@@ -8817,13 +9344,13 @@ loop510:
 	ADDQ    LaneArgs_X+8(AX), SI
 	VMOVUPS Z0, (SI)
 	DECQ    R8
-	JNZ     loop510
+	JNZ     loop534
 
-skip509:
+skip533:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop508
+	JNZ  loop532
 	VZEROUPPER
 	RET
 
@@ -8837,11 +9364,11 @@ TEXT ·lanesCheckAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop511:
+loop535:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop512:
+loop536:
 	VMOVUPS     (SI), Z2
 	VANDNPD     Z2, Z0, Z3
 	VFMADD231PD Z1, Z2, Z3
@@ -8850,11 +9377,91 @@ loop512:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop512
+	JNZ         loop536
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop511
+	JNZ         loop535
 	MOVQ        DX, LaneArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesDetAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·lanesDetAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Y+0(AX), CX
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop537:
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z3, Z3, Z3
+	MOVQ         CX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+
+loop538:
+	VANDNPD      Z2, Z0, Z5
+	VCMPPD       $0x04, Z1, Z5, K1
+	VMOVUPS      (DI), Z5
+	VANDNPD      Z5, Z0, Z6
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z7
+	VANDPD       Z7, Z6, Z6
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z7
+	VMINPD       Z7, Z6, Z6
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z7
+	VPSUBQ       Z6, Z7, Z6
+	VPSRLQ       $0x34, Z6, Z7
+	VBROADCASTSD bits3ff_64<>+0(SB), Z8
+	VPSUBQ       Z8, Z7, Z7
+	VPADDQ       Z7, Z3, Z3
+	VMULPD       Z6, Z5, Z5
+	VMULPD       Z5, Z2, Z5
+	VANDNPD      Z5, Z0, Z6
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z7
+	VANDPD       Z7, Z6, Z6
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z7
+	VMINPD       Z7, Z6, Z6
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z7
+	VPSUBQ       Z6, Z7, Z6
+	VPSRLQ       $0x34, Z6, Z7
+	VBROADCASTSD bits3ff_64<>+0(SB), Z8
+	VPSUBQ       Z8, Z7, Z7
+	VPADDQ       Z7, Z3, Z3
+	VMULPD       Z6, Z5, Z5
+	VBLENDMPD    Z5, Z2, K1, Z2
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop538
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip539
+
+loop540:
+	VPMOVZXBQ (DI), Z6
+	VPCMPEQQ  Z1, Z6, K1
+	VXORPD    Z0, Z5, Z6
+	VBLENDMPD Z5, Z6, K1, Z4
+	VMOVUPS   Z4, Z5
+	ADDQ      LaneArgs_X+8(AX), DI
+	DECQ      R8
+	JNZ       loop540
+
+skip539:
+	VMULPD  Z5, Z2, Z2
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_D+16(AX), BX
+	DECQ    SI
+	JNZ     loop537
 	VZEROUPPER
 	RET
 
@@ -8868,26 +9475,26 @@ TEXT ·lanesHouseholderAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop513:
+loop541:
 	VMOVUPS (CX), Z2
 	VANDNPD Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip514
+	JLE     skip542
 
-loop515:
+loop543:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z5
 	VANDNPD Z5, Z0, Z6
 	VMAXPD  Z6, Z3, Z3
 	VORPD   Z5, Z4, Z4
 	DECQ    DI
-	JNZ     loop515
+	JNZ     loop543
 
-skip514:
+skip542:
 	VCMPPD       $0x00, Z1, Z4, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z3, Z3
@@ -8899,13 +9506,13 @@ skip514:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop516:
+loop544:
 	VMOVUPS      (SI), Z5
 	VMULPD       Z3, Z5, Z5
 	VFMADD231PD  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop516
+	JNZ          loop544
 	VMULPD       Z3, Z2, Z5
 	VSQRTPD      Z4, Z4
 	VANDPD       Z0, Z5, Z6
@@ -8924,24 +9531,24 @@ loop516:
 	VDIVPD       Z2, Z4, Z2
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
-	LEAQ         -1(DI), DI
+	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip517
+	JLE          skip545
 
-loop518:
+loop546:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z4
 	VMULPD  Z3, Z4, Z4
 	VMULPD  Z2, Z4, Z4
 	VMOVUPS Z4, (SI)
 	DECQ    DI
-	JNZ     loop518
+	JNZ     loop546
 
-skip517:
+skip545:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop513
+	JNZ  loop541
 	VZEROUPPER
 	RET
 
@@ -8954,9 +9561,9 @@ TEXT ·lanesReflectAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip519
+	JLT  skip547
 
-chunk520:
+chunk548:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -8969,7 +9576,7 @@ chunk520:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop521:
+loop549:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -8986,9 +9593,9 @@ loop521:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip522
+	JLE          skip550
 
-loop523:
+loop551:
 	VMOVUPS      (R12), Z5
 	VXORPD       Z4, Z5, Z5
 	VFNMADD231PD (R13), Z5, Z0
@@ -9001,9 +9608,9 @@ loop523:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop523
+	JNZ          loop551
 
-skip522:
+skip550:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPD  Z4, Z0, Z0
@@ -9032,9 +9639,9 @@ skip522:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip524
+	JLE     skip552
 
-loop525:
+loop553:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PD Z0, Z4, Z5
@@ -9054,24 +9661,24 @@ loop525:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop525
+	JNZ          loop553
 
-skip524:
+skip552:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop521
+	JNZ  loop549
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk520
+	JGE  chunk548
 
-skip519:
+skip547:
 	CMPQ 8(SP), $0x02
-	JLT  skip526
+	JLT  skip554
 
-chunk527:
+chunk555:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -9083,7 +9690,7 @@ chunk527:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop528:
+loop556:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -9096,9 +9703,9 @@ loop528:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip529
+	JLE          skip557
 
-loop530:
+loop558:
 	VMOVUPS      (R11), Z3
 	VXORPD       Z2, Z3, Z3
 	VFNMADD231PD (R12), Z3, Z0
@@ -9109,9 +9716,9 @@ loop530:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop530
+	JNZ          loop558
 
-skip529:
+skip557:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPD  Z2, Z0, Z0
@@ -9130,9 +9737,9 @@ skip529:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip531
+	JLE     skip559
 
-loop532:
+loop560:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD Z0, Z2, Z3
@@ -9146,24 +9753,24 @@ loop532:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop532
+	JNZ          loop560
 
-skip531:
+skip559:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop528
+	JNZ  loop556
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk527
+	JGE  chunk555
 
-skip526:
+skip554:
 	CMPQ 8(SP), $0x01
-	JLT  skip533
+	JLT  skip561
 
-chunk534:
+chunk562:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -9174,7 +9781,7 @@ chunk534:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop535:
+loop563:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	ADDQ         LaneArgs_Across+0(AX), R10
@@ -9185,9 +9792,9 @@ loop535:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip536
+	JLE          skip564
 
-loop537:
+loop565:
 	VMOVUPS      (R10), Z2
 	VXORPD       Z1, Z2, Z2
 	VFNMADD231PD (R11), Z2, Z0
@@ -9197,9 +9804,9 @@ loop537:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop537
+	JNZ          loop565
 
-skip536:
+skip564:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPD  Z1, Z0, Z0
@@ -9213,9 +9820,9 @@ skip536:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip538
+	JLE     skip566
 
-loop539:
+loop567:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PD Z0, Z1, Z2
@@ -9226,20 +9833,20 @@ loop539:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop539
+	JNZ          loop567
 
-skip538:
+skip566:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop535
+	JNZ  loop563
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk534
+	JGE  chunk562
 
-skip533:
+skip561:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9255,12 +9862,12 @@ TEXT ·lanesCopyAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop540:
+loop568:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop541:
+loop569:
 	VMOVUPS     (SI), Z3
 	VMOVUPS     64(SI), Z4
 	VFMADD213PD Z2, Z0, Z3
@@ -9270,11 +9877,11 @@ loop541:
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop541
+	JNZ         loop569
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop540
+	JNZ         loop568
 	VZEROUPPER
 	RET
 
@@ -9287,9 +9894,9 @@ TEXT ·lanesDotAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip542
+	JLT  skip570
 
-chunk543:
+chunk571:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9309,7 +9916,7 @@ chunk543:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop544:
+loop572:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -9326,9 +9933,9 @@ loop544:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip545
+	JLE     skip573
 
-loop546:
+loop574:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPD       Z0, Z10, Z10
@@ -9364,16 +9971,16 @@ loop546:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop546
+	JNZ          loop574
 
-skip545:
+skip573:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip547
+	JEQ          skip575
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z11
@@ -9430,7 +10037,7 @@ skip545:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip547:
+skip575:
 	MOVQ    DX, R13
 	VMOVUPS Z1, (R13)
 	VMOVUPS Z2, 64(R13)
@@ -9448,17 +10055,17 @@ skip547:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop544
+	JNZ     loop572
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk543
+	JGE     chunk571
 
-skip542:
+skip570:
 	CMPQ 8(SP), $0x02
-	JLT  skip548
+	JLT  skip576
 
-chunk549:
+chunk577:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9477,7 +10084,7 @@ chunk549:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop550:
+loop578:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -9488,9 +10095,9 @@ loop550:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip551
+	JLE     skip579
 
-loop552:
+loop580:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPD       Z0, Z6, Z6
@@ -9514,16 +10121,16 @@ loop552:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop552
+	JNZ          loop580
 
-skip551:
+skip579:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip553
+	JEQ          skip581
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
@@ -9564,7 +10171,7 @@ skip551:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip553:
+skip581:
 	MOVQ    DX, R12
 	VMOVUPS Z1, (R12)
 	VMOVUPS Z2, 64(R12)
@@ -9576,17 +10183,17 @@ skip553:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop550
+	JNZ     loop578
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk549
+	JGE     chunk577
 
-skip548:
+skip576:
 	CMPQ 8(SP), $0x01
-	JLT  skip554
+	JLT  skip582
 
-chunk555:
+chunk583:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9604,7 +10211,7 @@ chunk555:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop556:
+loop584:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -9612,9 +10219,9 @@ loop556:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip557
+	JLE     skip585
 
-loop558:
+loop586:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPD       Z0, Z4, Z4
@@ -9632,16 +10239,16 @@ loop558:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop558
+	JNZ          loop586
 
-skip557:
+skip585:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip559
+	JEQ          skip587
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
@@ -9674,7 +10281,7 @@ skip557:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip559:
+skip587:
 	MOVQ    DX, R11
 	VMOVUPS Z1, (R11)
 	VMOVUPS Z2, 64(R11)
@@ -9683,13 +10290,13 @@ skip559:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop556
+	JNZ     loop584
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk555
+	JGE     chunk583
 
-skip554:
+skip582:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9704,7 +10311,7 @@ TEXT ·lanesPivotAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop560:
+loop588:
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
 	VANDNPD Z2, Z0, Z2
@@ -9714,11 +10321,11 @@ loop560:
 	VXORPS  Z4, Z4, Z4
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip561
+	JLE     skip589
 
-loop562:
+loop590:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (SI), Z5
@@ -9730,14 +10337,14 @@ loop562:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      DI
-	JNZ       loop562
+	JNZ       loop590
 
-skip561:
+skip589:
 	VPMOVQB Z3, (DX)
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop560
+	JNZ     loop588
 	VZEROUPPER
 	RET
 
@@ -9752,7 +10359,7 @@ TEXT ·lanesDivideAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop563:
+loop591:
 	VMOVUPS      (DX), Z3
 	VMOVUPS      64(DX), Z4
 	VANDNPD      Z3, Z0, Z5
@@ -9784,7 +10391,7 @@ loop563:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop564:
+loop592:
 	VMOVUPS      (SI), Z6
 	VMOVUPS      64(SI), Z7
 	VMULPD       Z5, Z6, Z6
@@ -9797,11 +10404,11 @@ loop564:
 	VMOVUPS      Z9, 64(SI)
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop564
+	JNZ          loop592
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop563
+	JNZ          loop591
 	VZEROUPPER
 	RET
 
@@ -9815,7 +10422,7 @@ TEXT ·lanesRootAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop565:
+loop593:
 	VSQRTPD (CX), Z2
 	VMOVUPS Z2, (CX)
 	VMOVUPS Z0, 64(CX)
@@ -9823,11 +10430,11 @@ loop565:
 	MOVQ    DX, SI
 	MOVQ    CX, DI
 	MOVQ    LaneArgs_Width+0(AX), R8
-	LEAQ    -1(R8), R8
+	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip566
+	JLE     skip594
 
-loop567:
+loop595:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z3
 	VMOVUPS 64(DI), Z4
@@ -9839,13 +10446,13 @@ loop567:
 	VMOVUPS Z0, (SI)
 	VMOVUPS Z0, 64(SI)
 	DECQ    R8
-	JNZ     loop567
+	JNZ     loop595
 
-skip566:
+skip594:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop565
+	JNZ  loop593
 	VZEROUPPER
 	RET
 
@@ -9859,11 +10466,11 @@ TEXT ·lanesCheckAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop568:
+loop596:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop569:
+loop597:
 	VMOVUPS     (SI), Z2
 	VMOVUPS     64(SI), Z3
 	VANDNPD     Z2, Z0, Z4
@@ -9876,11 +10483,106 @@ loop569:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop569
+	JNZ         loop597
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop568
+	JNZ         loop596
 	MOVQ        DX, LaneArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesDetAVX512F64Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·lanesDetAVX512F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Y+0(AX), CX
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop598:
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         CX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+
+loop599:
+	VANDNPD      Z2, Z0, Z5
+	VANDNPD      Z3, Z0, Z6
+	VORPD        Z6, Z5, Z5
+	VCMPPD       $0x04, Z1, Z5, K1
+	VMOVUPS      (DI), Z5
+	VMOVUPS      64(DI), Z6
+	VANDNPD      Z5, Z0, Z8
+	VANDNPD      Z6, Z0, Z9
+	VMAXPD       Z9, Z8, Z8
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z9
+	VANDPD       Z9, Z8, Z8
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z9
+	VMINPD       Z9, Z8, Z8
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z9
+	VPSUBQ       Z8, Z9, Z8
+	VPSRLQ       $0x34, Z8, Z9
+	VBROADCASTSD bits3ff_64<>+0(SB), Z10
+	VPSUBQ       Z10, Z9, Z9
+	VPADDQ       Z9, Z4, Z4
+	VMULPD       Z8, Z5, Z5
+	VMULPD       Z8, Z6, Z6
+	VMULPD       Z5, Z2, Z8
+	VMULPD       Z5, Z3, Z5
+	VFNMADD231PD Z6, Z3, Z8
+	VFMADD231PD  Z6, Z2, Z5
+	VANDNPD      Z8, Z0, Z6
+	VANDNPD      Z5, Z0, Z9
+	VMAXPD       Z9, Z6, Z6
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z9
+	VANDPD       Z9, Z6, Z6
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z9
+	VMINPD       Z9, Z6, Z6
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z9
+	VPSUBQ       Z6, Z9, Z6
+	VPSRLQ       $0x34, Z6, Z9
+	VBROADCASTSD bits3ff_64<>+0(SB), Z10
+	VPSUBQ       Z10, Z9, Z9
+	VPADDQ       Z9, Z4, Z4
+	VMULPD       Z6, Z8, Z8
+	VMULPD       Z6, Z5, Z5
+	VBLENDMPD    Z8, Z2, K1, Z2
+	VBLENDMPD    Z5, Z3, K1, Z3
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop599
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip600
+
+loop601:
+	VPMOVZXBQ (DI), Z6
+	VPCMPEQQ  Z1, Z6, K1
+	VXORPD    Z0, Z5, Z6
+	VBLENDMPD Z5, Z6, K1, Z7
+	VMOVUPS   Z7, Z5
+	ADDQ      LaneArgs_X+8(AX), DI
+	DECQ      R8
+	JNZ       loop601
+
+skip600:
+	VMULPD  Z5, Z2, Z2
+	VMULPD  Z5, Z3, Z3
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, 64(BX)
+	VMOVUPS Z4, 128(BX)
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_D+16(AX), BX
+	DECQ    SI
+	JNZ     loop598
 	VZEROUPPER
 	RET
 
@@ -9894,7 +10596,7 @@ TEXT ·lanesHouseholderAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop570:
+loop602:
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
 	VANDNPD Z2, Z0, Z4
@@ -9904,11 +10606,11 @@ loop570:
 	VMOVUPS Z3, Z5
 	MOVQ    CX, SI
 	MOVQ    LaneArgs_Width+0(AX), DI
-	LEAQ    -1(DI), DI
+	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip571
+	JLE     skip603
 
-loop572:
+loop604:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z9
 	VMOVUPS 64(SI), Z10
@@ -9919,9 +10621,9 @@ loop572:
 	VMAXPD  Z9, Z4, Z4
 	VORPD   Z10, Z5, Z5
 	DECQ    DI
-	JNZ     loop572
+	JNZ     loop604
 
-skip571:
+skip603:
 	VCMPPD       $0x00, Z1, Z5, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -9933,7 +10635,7 @@ skip571:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop573:
+loop605:
 	VMOVUPS      (SI), Z9
 	VMOVUPS      64(SI), Z10
 	VMULPD       Z4, Z9, Z9
@@ -9942,7 +10644,7 @@ loop573:
 	VFMADD231PD  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop573
+	JNZ          loop605
 	VMULPD       Z4, Z2, Z9
 	VMULPD       Z4, Z3, Z3
 	VSQRTPD      Z5, Z5
@@ -9973,11 +10675,11 @@ loop573:
 	VMULPD       Z5, Z3, Z3
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
-	LEAQ         -1(DI), DI
+	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip574
+	JLE          skip606
 
-loop575:
+loop607:
 	ADDQ         LaneArgs_Y+8(AX), SI
 	VMOVUPS      (SI), Z5
 	VMOVUPS      64(SI), Z9
@@ -9990,13 +10692,13 @@ loop575:
 	VMOVUPS      Z10, (SI)
 	VMOVUPS      Z11, 64(SI)
 	DECQ         DI
-	JNZ          loop575
+	JNZ          loop607
 
-skip574:
+skip606:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop570
+	JNZ  loop602
 	VZEROUPPER
 	RET
 
@@ -10009,9 +10711,9 @@ TEXT ·lanesReflectAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip576
+	JLT  skip608
 
-chunk577:
+chunk609:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10024,7 +10726,7 @@ chunk577:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop578:
+loop610:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -10045,9 +10747,9 @@ loop578:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip579
+	JLE          skip611
 
-loop580:
+loop612:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPD       Z8, Z9, Z9
@@ -10083,9 +10785,9 @@ loop580:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop580
+	JNZ          loop612
 
-skip579:
+skip611:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
 	VANDPD       Z9, Z8, Z8
@@ -10143,9 +10845,9 @@ skip579:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip581
+	JLE          skip613
 
-loop582:
+loop614:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -10188,24 +10890,24 @@ loop582:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop582
+	JNZ          loop614
 
-skip581:
+skip613:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop578
+	JNZ  loop610
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk577
+	JGE  chunk609
 
-skip576:
+skip608:
 	CMPQ 8(SP), $0x02
-	JLT  skip583
+	JLT  skip615
 
-chunk584:
+chunk616:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10217,7 +10919,7 @@ chunk584:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop585:
+loop617:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -10232,9 +10934,9 @@ loop585:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip586
+	JLE          skip618
 
-loop587:
+loop619:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPD       Z4, Z5, Z5
@@ -10258,9 +10960,9 @@ loop587:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop587
+	JNZ          loop619
 
-skip586:
+skip618:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -10296,9 +10998,9 @@ skip586:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip588
+	JLE          skip620
 
-loop589:
+loop621:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -10325,24 +11027,24 @@ loop589:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop589
+	JNZ          loop621
 
-skip588:
+skip620:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop585
+	JNZ  loop617
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk584
+	JGE  chunk616
 
-skip583:
+skip615:
 	CMPQ 8(SP), $0x01
-	JLT  skip590
+	JLT  skip622
 
-chunk591:
+chunk623:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10353,7 +11055,7 @@ chunk591:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop592:
+loop624:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -10365,9 +11067,9 @@ loop592:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip593
+	JLE          skip625
 
-loop594:
+loop626:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPD       Z2, Z3, Z3
@@ -10385,9 +11087,9 @@ loop594:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop594
+	JNZ          loop626
 
-skip593:
+skip625:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
 	VANDPD       Z3, Z2, Z2
@@ -10412,9 +11114,9 @@ skip593:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip595
+	JLE          skip627
 
-loop596:
+loop628:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -10433,20 +11135,20 @@ loop596:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop596
+	JNZ          loop628
 
-skip595:
+skip627:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop592
+	JNZ  loop624
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk591
+	JGE  chunk623
 
-skip590:
+skip622:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET

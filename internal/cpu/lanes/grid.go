@@ -17,6 +17,11 @@ type grid struct {
 // address is for memory on the heap, which does not move.
 func address[T any](s []T) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(s))) }
 
+// view returns the same memory as elements of another type.
+func view[T any](b []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(*new(T))))
+}
+
 func (g grid) cell(i, j int) uintptr { return g.at + uintptr(i*g.down+j*g.right) }
 
 // row, column and diagonal start at cell (i, j).

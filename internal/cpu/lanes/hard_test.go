@@ -105,3 +105,46 @@ func TestExtremeScales(t *testing.T) {
 		t.checkQR(several(func(int) matrix { return t.random(5, 3).scale(greatest / 16) }), greatest/16)
 	})
 }
+
+func TestDet(t *testing.T) {
+	eachEngine(t, func(t trial) {
+		subnormal, _, greatest := t.limits()
+		phase, inf := complex128(-1), complex(math.Inf(1), 0)
+		if t.typ.IsComplex() {
+			phase = 1i
+		}
+		tiny, huge := complex(subnormal, 0), complex(greatest, 0)
+		logTiny, logHuge := math.Log2(subnormal)*math.Ln2, math.Log2(greatest)*math.Ln2
+		for _, c := range []struct {
+			a    matrix
+			want [3]complex128 // by DetPart
+		}{
+			{matrix{{3 * phase}}, [3]complex128{3 * phase, phase, complex(math.Log(3), 0)}},
+			{matrix{{0, 0, 2}, {phase, 0, 0}, {0, 4, 0}}, [3]complex128{8 * phase, phase, 3 * math.Ln2}},
+			{matrix{{0, phase}, {1, 0}}, [3]complex128{-phase, -phase, 0}},
+			{matrix{{huge, 0, 0}, {0, huge, 0}, {0, 0, tiny}}, [3]complex128{huge * tiny * huge, 1, complex(2*logHuge+logTiny, 0)}},
+			{matrix{{tiny, 0}, {0, tiny * phase}}, [3]complex128{0, phase, complex(2*logTiny, 0)}},
+			{matrix{{tiny}}, [3]complex128{tiny, 1, complex(logTiny, 0)}},
+			{matrix{{huge, 0}, {0, huge}}, [3]complex128{inf, 1, complex(2*logHuge, 0)}},
+			{matrix{{0, 0}, {0, inf}}, [3]complex128{0, 0, -inf}},
+			{matrix{{inf, 0}, {0, 0}}, [3]complex128{nan, nan, nan}},
+			{matrix{{1, 0}, {0, inf}}, [3]complex128{nan, nan, nan}},
+			{matrix{{0, 1}, {nan, 1}}, [3]complex128{nan, nan, nan}},
+		} {
+			f := t.LU(t.batch([]matrix{c.a}))
+			for part, want := range c.want {
+				out := t.empty(t.count, 1, 1)
+				if backend.DetPart(part) == backend.DetLogAbs {
+					out.Type = t.typ.Real()
+					out.Host = out.Host[len(out.Host)-t.count*out.Type.Size():]
+				}
+				f.Det(out, backend.DetPart(part))
+				got := t.members(out)[0][0][0]
+				same := got == want || cmplx.IsNaN(got) && cmplx.IsNaN(want)
+				if !same && !(cmplx.Abs(got-want)/cmplx.Abs(want) < 4*t.typ.Epsilon()) {
+					t.Errorf("part %d of det %v is %v, want %v", part, c.a, got, want)
+				}
+			}
+		}
+	})
+}

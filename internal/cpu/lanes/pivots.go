@@ -64,10 +64,10 @@ func (w *worker) badLanes(y kernel.Line, n, blocks int) uint64 {
 func (w *worker) spoil(result *operand, a grid, n int, bad *firstBad) {
 	w.eachBad(a, n, func(member, pivot int) {
 		bad.note(member, pivot)
-		if x := (backend.Array{Host: result.at(member)}); w.typ.Real() == backend.Float32 {
-			fillNaN(backend.Slice[float32](x))
+		if x := result.at(member); w.typ.Real() == backend.Float32 {
+			fillNaN(view[float32](x))
 		} else {
-			fillNaN(backend.Slice[float64](x))
+			fillNaN(view[float64](x))
 		}
 	})
 }

@@ -63,7 +63,22 @@ func (l line) each(n Op, body func(cell Mem)) {
 // eachAfterHead is each without the first cell.
 func (l line) eachAfterHead(n Op, body func(cell Mem)) {
 	l = l.fork()
-	vec.RepeatAny(vec.Address(vec.At(vec.Copy(n)).Offset(-1)), func() { body(l.advance()) })
+	vec.RepeatAny(lessOne(n), func() { body(l.advance()) })
+}
+
+// eachButLast is each without the last cell.
+func (l line) eachButLast(n Op, body func(cell Mem)) {
+	l = l.fork()
+	vec.RepeatAny(lessOne(n), func() {
+		body(l.head())
+		l.advance()
+	})
+}
+
+func lessOne(n Op) vec.Int {
+	r := vec.Copy(n)
+	DECQ(r)
+	return r
 }
 
 // blocks runs body with the lines at each block in turn.

@@ -27,6 +27,7 @@ var kernels = []kernel{
 	{field: "Divide", argsType: "LaneArgs", body: gen.divide},
 	{field: "Root", argsType: "LaneArgs", body: gen.root},
 	{field: "Check", argsType: "LaneArgs", body: gen.check},
+	{field: "Det", argsType: "LaneArgs", body: gen.det},
 	{field: "Householder", argsType: "LaneArgs", body: gen.householder},
 	{field: "Reflect", argsType: "LaneArgs", body: gen.reflect},
 	{field: "Outer", argsType: "OuterArgs", body: gen.outer, narrow: true},

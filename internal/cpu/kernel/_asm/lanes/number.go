@@ -1,6 +1,7 @@
 package main
 
 import (
+	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
@@ -91,10 +92,23 @@ func (g gen) addSquare(sum vec.Reg, x number) {
 // normalizer returns the power of two that brings m ≥ 0 into [¼, ½), or as near as a
 // normal number can. The square of the product neither overflows nor underflows.
 func (g gen) normalizer(m vec.Reg) vec.Reg {
-	fraction, bias := vec.BySize(g.Vec, 23, 52), vec.BySize[uint64](g.Vec, 127, 1023)
+	fraction, bias := g.format()
 	exponent := func(biased uint64) vec.Reg { return g.Bits(biased << fraction) }
 	power := g.Min(g.And(m, exponent(2*bias+1)), exponent(2*bias-3))
 	return g.SubInt(exponent(2*bias-2), power)
+}
+
+// exponentOf returns the integer log₂ s, for a normal power of two.
+func (g gen) exponentOf(s vec.Reg) vec.Reg {
+	fraction, bias := g.format()
+	biased := g.New()
+	vec.BySize(g.Vec, VPSRLD, VPSRLQ)(U8(fraction), s, biased)
+	return g.SubInt(biased, g.Bits(bias))
+}
+
+// format returns the number of bits in a fraction, and the exponent's bias.
+func (g gen) format() (fraction int, bias uint64) {
+	return vec.BySize(g.Vec, 23, 52), vec.BySize[uint64](g.Vec, 127, 1023)
 }
 
 // inverse returns 1/d for a d whose square is in range.

@@ -65,3 +65,27 @@ func (g gen) check() {
 	}, y)
 	MOVQ(bad, g.field("Bad"))
 }
+
+func (g gen) det() {
+	y, swaps, d := g.line("Y"), g.line("X"), g.line("D")
+	signBit, zero := g.SignBit(), g.Zero()
+	g.blocks(func() {
+		product, scale := number{g.Const(1), g.Zero()}[:g.parts], g.Zero()
+		normalized := func(x number) number {
+			s := g.normalizer(g.magnitude(x, signBit, g.Max))
+			g.Move(scale, g.AddInt(scale, g.exponentOf(s)))
+			return g.times(x, s)
+		}
+		y.each(g.field("Width"), func(cell Mem) {
+			unfinished := g.Compare(g.magnitude(product, signBit, g.Or), vec.NotEqual, zero)
+			for i, part := range normalized(g.mul(product, normalized(g.load(cell)))) {
+				g.MoveIf(product[i], unfinished, part)
+			}
+		})
+		sign := g.Const(1)
+		swaps.eachButLast(g.field("Width"), func(rows Mem) {
+			g.Move(sign, g.Select(g.EqualInt(g.loadBytes(rows), zero), sign, g.Xor(sign, signBit)))
+		})
+		g.store(d.head(), append(g.times(product, sign), scale))
+	}, y, swaps, d)
+}

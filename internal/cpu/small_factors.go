@@ -1,0 +1,140 @@
+package cpu
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/lanes"
+	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+func (e smallEngine[T]) LU(a backend.Array) (backend.Array, error) {
+	if !e.isSmall(a) {
+		return e.engine.LU(a)
+	}
+	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: e.lanes.LU(a)}, nil
+}
+
+func (e smallEngine[T]) Solve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
+	if f, ok := lu.Handle.(*lanes.LU); ok {
+		if s := e.resultFor(lu, b, order(lu)); s != nil {
+			return compute(lu.Type, s, func(x backend.Array) error { return f.Solve(x, b, op, check) })
+		}
+	}
+	defer e.separate(&lu)()
+	return e.engine.Solve(lu, b, op, check)
+}
+
+func (e smallEngine[T]) Det(lu backend.Array, part backend.DetPart) (backend.Array, error) {
+	f, ok := lu.Handle.(*lanes.LU)
+	if !ok {
+		return e.engine.Det(lu, part)
+	}
+	batch, _, _ := shape.Split(lu.Shape)
+	t := lu.Type
+	if part == backend.DetLogAbs {
+		t = t.Real()
+	}
+	return compute(t, batch, func(out backend.Array) error {
+		f.Det(out, part)
+		return nil
+	})
+}
+
+func (e smallEngine[T]) Adjugate(lu backend.Array) (backend.Array, error) {
+	defer e.separate(&lu)()
+	return e.engine.Adjugate(lu)
+}
+
+func (e smallEngine[T]) QR(a backend.Array) (backend.Array, error) {
+	if !e.isSmall(a) {
+		return e.engine.QR(a)
+	}
+	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: e.lanes.QR(a)}, nil
+}
+
+func (e smallEngine[T]) R(qr backend.Array, revealRank bool) (backend.Array, error) {
+	f, ok := qr.Handle.(*lanes.QR)
+	if !ok {
+		return e.engine.R(qr, revealRank)
+	}
+	batch, m, n := shape.Split(qr.Shape)
+	return compute(qr.Type, shape.Join(batch, n, n), func(out backend.Array) error {
+		if f.R(out); !revealRank {
+			return nil
+		}
+		data, tolerance := backend.Slice[T](out), backend.NewRankTolerance(qr.Type, m)
+		eachMember(shape.Size(batch), e.nanoseconds(0, 2*n*n), func(member, _ int) {
+			r := rowMajor(data, member*n*n, n)
+			if j := e.dependentColumn(n, r, tolerance); j != noPivot {
+				*r.at(j, j) = 0
+			}
+		})
+		return nil
+	})
+}
+
+func (e smallEngine[T]) ApplyQ(qr, b backend.Array, adjoint bool) (backend.Array, error) {
+	if f, ok := qr.Handle.(*lanes.QR); ok {
+		_, rows, n := shape.Split(qr.Shape)
+		if adjoint {
+			rows = n
+		}
+		if s := e.resultFor(qr, b, rows); s != nil {
+			return compute(qr.Type, s, func(x backend.Array) error {
+				f.ApplyQ(x, b, adjoint)
+				return nil
+			})
+		}
+	}
+	defer e.separate(&qr)()
+	return e.engine.ApplyQ(qr, b, adjoint)
+}
+
+// separate gives an interleaved factorization the engine's layout, until release is called.
+func (e smallEngine[T]) separate(a *backend.Array) (release func()) {
+	switch f := a.Handle.(type) {
+	case *lanes.LU:
+		b := e.separateLU(f, a.Shape)
+		a.Handle = b
+		return b.Release
+	case *lanes.QR:
+		b := e.separateQR(f, a.Shape)
+		a.Handle = b
+		return b.Release
+	}
+	return func() {}
+}
+
+func (e smallEngine[T]) separateLU(f *lanes.LU, s []int) *luBatch[T] {
+	members, n := count(s), s[len(s)-1]
+	b := &luBatch[T]{n: n, stride: n, data: parallel.Get[T](members * n * n), pivots: parallel.Get[int](members * (n + 1))}
+	f.Unpack(backend.FromSlice(b.data, s))
+	eachMember(members, 5*n, func(i, _ int) {
+		member := b.member(i)
+		f.Pivots(i, member.pivots)
+		*member.bad = member.badPivot(n)
+	})
+	return b
+}
+
+// separateQR makes each reflector a panel of its own, whose T is its τ.
+func (e smallEngine[T]) separateQR(f *lanes.QR, s []int) *qrBatch[T] {
+	batch, m, n := shape.Split(s)
+	members := shape.Size(batch)
+	packed, tau := parallel.Get[T](members*m*n), parallel.Get[T](members*n)
+	defer parallel.Put(packed)
+	defer parallel.Put(tau)
+	f.Unpack(backend.FromSlice(packed, s))
+	f.Tau(backend.FromSlice(tau, shape.Join(batch, 1, n)))
+	b := &qrBatch[T]{m: m, n: n, width: 1, stride: e.stride(n)}
+	b.data = parallel.Get[T](members * (m + 1 + n) * b.stride)
+	eachMember(members, e.nanoseconds(0, m*n), func(i, _ int) {
+		member := b.member(i)
+		e.copy(m, n, member.v, rowMajor(packed, i*m*n, n))
+		copy(member.t.row(0, n), tau[i*n:])
+		for j := range n {
+			*member.v.at(j, j) = 1
+		}
+	})
+	return b
+}
