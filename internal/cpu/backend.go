@@ -22,7 +22,10 @@ type Backend struct {
 // New returns the back end for a set that this CPU can run.
 func New(set kernel.Set) *Backend {
 	return &Backend{set: set, engines: [...]typed{
-		withLanes[float32](set), withLanes[float64](set), withLanes[complex64](set), withLanes[complex128](set),
+		withLanes(set, newEngine[float32](set, cacheBlocking)),
+		withLanes(set, newEngine[float64](set, cacheBlocking)),
+		withLanes(set, newEngine[complex64](set, cacheBlocking)),
+		withLanes(set, newEngine[complex128](set, cacheBlocking)),
 	}}
 }
 

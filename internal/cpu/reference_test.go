@@ -39,7 +39,9 @@ func newRig(t *testing.T, e typed, typ backend.Type) rig {
 
 func eachRig(t *testing.T, b blocking, body func(rig)) {
 	for _, set := range kernel.Sets() {
-		for typ, e := range newBackend(set, b).engines {
+		for typ, e := range []typed{
+			newEngine[float32](set, b), newEngine[float64](set, b), newEngine[complex64](set, b), newEngine[complex128](set, b),
+		} {
 			t.Run(fmt.Sprint(set, "/", backend.Type(typ)), func(t *testing.T) {
 				t.Parallel()
 				body(newRig(t, e, backend.Type(typ)))

@@ -2,11 +2,13 @@ package kernel
 
 import "github.com/backsolve/backsolve/internal/backend"
 
+//go:generate go run -C _asm ./blocks
+
 // TileRows is the height of the register tile. Kernels run best on multiples of it.
 const TileRows = 6
 
 // Mode holds the options of Multiply and Substitute.
-type Mode uint64
+type Mode = uint64
 
 // The options.
 const (
@@ -44,14 +46,27 @@ type Blocks[T backend.Number] struct {
 	Substitute Substitute[T]
 	Eliminate  Eliminate[T]
 	Transpose  Transpose[T]
+	peak       func(rounds int)
 }
 
 // BlocksOf returns a set's kernels for T.
 func BlocksOf[T backend.Number](s Set) Blocks[T] {
 	k := Blocks[T]{Lanes: 4, TileCols: portableCols, Multiply: multiply[T], Eliminate: eliminate[T], Transpose: transpose[T]}
-	_ = s
+	if s != Portable {
+		vectorize(&k, s)
+	}
 	if k.Substitute == nil {
 		k.Substitute = substituteBy(k.Multiply, k.TileCols)
 	}
 	return k
+}
+
+// Peak runs rounds of independent float64 multiply-adds on the calling thread, in
+// registers alone, and returns the number of flops. It is the yardstick for Multiply.
+func Peak(s Set, rounds int) (flops int) {
+	if k := BlocksOf[float64](s); k.peak != nil {
+		k.peak(rounds)
+		return 2 * TileRows * k.TileCols * rounds
+	}
+	return portablePeak(rounds)
 }

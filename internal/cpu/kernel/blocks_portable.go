@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"math"
+	"runtime"
 	"unsafe"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -138,4 +139,15 @@ func Swap[T any](x, y []T) {
 	for ; i < len(x); i++ {
 		x[i], y[i] = y[i], x[i]
 	}
+}
+
+func portablePeak(rounds int) (flops int) {
+	x, half := float64(rounds), float64(rounds)/float64(2*rounds+1) // unknown to the compiler
+	a, b, c, d, e, f, g, h, i, j := x, x+1, x+2, x+3, x+4, x+5, x+6, x+7, x+8, x+9
+	for range rounds {
+		a, b, c, d, e = a*half+x, b*half+x, c*half+x, d*half+x, e*half+x
+		f, g, h, i, j = f*half+x, g*half+x, h*half+x, i*half+x, j*half+x
+	}
+	runtime.KeepAlive(a + b + c + d + e + f + g + h + i + j)
+	return 20 * rounds
 }

@@ -1,0 +1,114 @@
+// Command blocks generates the kernels that kernel.Blocks describes.
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+
+	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
+)
+
+// These repeat kernel.TileRows and kernel.Mode.
+const (
+	tileRows = 6
+
+	modeAdd   = 1
+	modeUnit  = 2
+	modeConjA = 4
+	modeConjB = 8
+)
+
+// A gen writes kernels for real numbers, or for complex ones, which have two parts.
+type gen struct {
+	vec.Vec
+	parts int
+}
+
+func main() {
+	for _, v := range vec.All {
+		reals := gen{v, 1}
+		reals.multiply()
+		reals.substitute()
+		reals.eliminate()
+		gen{v, 2}.multiply()
+		if v.Size == 8 {
+			reals.peak()
+		}
+		if !v.AVX512() { // wider vectors would not help a copy
+			reals.transpose()
+		}
+	}
+	vec.Emit("..", "kernel", "blocks")
+}
+
+// element is the Go type of a number.
+func (g gen) element() string {
+	if g.parts == 2 {
+		return vec.BySize(g.Vec, "complex64", "complex128")
+	}
+	return g.Type()
+}
+
+func (g gen) text(name, signature string) {
+	if name = g.Name(name); g.parts == 2 {
+		name += "Complex"
+	}
+	TEXT(name, NOSPLIT, signature)
+	Pragma("noescape")
+}
+
+// bytes loads a parameter that counts elements, as a number of bytes.
+func (g gen) bytes(name string) vec.Int {
+	r := vec.Arg(name)
+	IMUL3Q(Imm(uint64(g.Size*g.parts)), r, r)
+	return r
+}
+
+// param is where the caller put an argument.
+func param(name string) Mem {
+	basic, err := Param(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return basic.Addr
+}
+
+// spill keeps a value on the stack, for want of registers.
+func spill(x vec.Int) Mem {
+	m := AllocLocal(8)
+	MOVQ(x, m)
+	return m
+}
+
+// ifMode runs body if the mode has the flag.
+func ifMode(flag uint64, body func()) {
+	TESTQ(U32(flag), param("mode"))
+	vec.Unless(JEQ, body)
+}
+
+// either runs yes if the conditional jump is taken and no if it is not.
+func either(jump func(Op), yes, no func()) {
+	done := vec.NewLabel("done")
+	vec.Unless(jump, func() {
+		no()
+		JMP(done)
+	})
+	yes()
+	Label(string(done))
+}
+
+// peak does nothing but multiply and add, on as many registers as a tile has.
+func (g gen) peak() {
+	g.text("peak", "func(rounds int)")
+	x, y := g.Const(1), g.Const(0.5)
+	sums := make([]vec.Reg, tileRows*g.tileVectors())
+	for i := range sums {
+		sums[i] = g.Zero()
+	}
+	vec.Repeat(param("rounds"), func() {
+		for _, sum := range sums {
+			g.MulAdd(sum, x, y)
+		}
+	})
+	vec.Leave()
+}

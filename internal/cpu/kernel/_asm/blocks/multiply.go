@@ -1,0 +1,132 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+
+	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
+)
+
+func (g gen) multiply() {
+	g.text("multiply", fmt.Sprintf(
+		"func(m, n, k int, a *%s, aRow, aCol int, b *%[1]s, bRow, bPanel int, c *%[1]s, cRow int, scale float64, mode uint64)",
+		g.element()))
+	weights := g.weights()
+	w := tiling{
+		gen: g, a: spill(vec.Arg("a")), b: param("b"), c: spill(vec.Arg("c")), bPanel: spill(g.bytes("bPanel")),
+		aRow: g.bytes("aRow"), aCol: g.bytes("aCol"), bRow: g.bytes("bRow"), cRow: g.bytes("cRow"),
+	}
+	w.walk(vec.Arg("m"), func(t *tile) {
+		if !t.ragged {
+			t.eachRow(t.atC, func(_ int, row Mem) {
+				for line := 64; line <= t.vectors*g.Bytes; line += 64 {
+					PREFETCHT0(row.Offset(line - g.Size))
+				}
+			})
+		}
+		t.accumulate(param("k"))
+		if g.parts == 2 {
+			t.joinParts(weights)
+			ifMode(modeAdd, func() {
+				t.eachSum(func(sum vec.Reg, c Op) { vec.BySize(g.Vec, VADDPS, VADDPD)(c, sum, sum) })
+			})
+		} else {
+			scale := g.Load(weights[0])
+			TESTQ(U32(modeAdd), param("mode"))
+			either(JNE, func() {
+				t.eachSum(func(sum vec.Reg, c Op) { g.Horner(sum, scale, c) })
+			}, func() {
+				for _, sums := range t.sums {
+					for _, sum := range sums {
+						vec.BySize(g.Vec, VMULPS, VMULPD)(scale, sum, sum)
+					}
+				}
+			})
+		}
+		t.store()
+	}, func() {})
+}
+
+// weights returns, on the stack, the vector that scales each row of sums. With α and β
+// the signs that conjugating A and B gives their imaginary parts, a complex product is
+//
+//	(1, β)·(Re a·Re b, Re a·Im b) + (−αβ, α)·(Im a·Im b, Im a·Re b).
+func (g gen) weights() []Mem {
+	x := XMM()
+	VMOVSD(param("scale"), x)
+	if g.Size == 4 {
+		VCVTSD2SS(x, x, x)
+	}
+	weights := []vec.Reg{g.Broadcast(x)}
+	if g.parts == 2 {
+		both, even := g.SignBit(), g.New()
+		vec.BySize(g.Vec, VUNPCKLPS, VUNPCKLPD)(g.Zero(), both, even)
+		odd := g.Xor(both, even)
+		weights = append(weights, g.Xor(weights[0], even))
+		ifMode(modeConjA, func() { VXORPS(both, weights[1], weights[1]) })
+		ifMode(modeConjB, func() {
+			VXORPS(odd, weights[0], weights[0])
+			VXORPS(even, weights[1], weights[1])
+		})
+	}
+	stack := make([]Mem, len(weights))
+	for i, weight := range weights {
+		stack[i] = AllocLocal(g.Bytes)
+		g.Store(stack[i], weight)
+	}
+	return stack
+}
+
+// joinParts turns each pair of rows of sums into one row of scaled complex numbers.
+func (t *tile) joinParts(weights []Mem) {
+	joined := make([][]vec.Reg, t.rows)
+	for i := range joined {
+		for j := range t.vectors {
+			sum := t.Mul(t.sums[2*i][j], weights[0])
+			t.MulAdd(sum, t.SwapPairs(t.sums[2*i+1][j]), weights[1])
+			joined[i] = append(joined[i], sum)
+		}
+	}
+	t.sums = joined
+}
+
+// substitute is multiply with X for both B and C, followed by a substitution in the registers.
+func (g gen) substitute() {
+	g.text("substitute", fmt.Sprintf("func(from, m, n int, a *%s, aRow, aCol int, x *%[1]s, xRow int, mode uint64)", g.element()))
+	from, xRow := vec.Arg("from"), g.bytes("xRow")
+	w := tiling{gen: g, b: param("x"), bPanel: U32(g.tileVectors() * g.Bytes), aRow: g.bytes("aRow"), aCol: g.bytes("aCol"), bRow: xRow, cRow: xRow}
+	firstRow := func(name string, stride vec.Int) Mem {
+		p := vec.Copy(from)
+		IMULQ(stride, p)
+		ADDQ(param(name), p)
+		return spill(p)
+	}
+	w.a, w.c = firstRow("a", w.aRow), firstRow("x", xRow)
+	m, solved := vec.Arg("m"), spill(from)
+	SUBQ(from, m)
+	w.walk(m, func(t *tile) {
+		t.accumulate(solved)
+		minusOne := g.Const(-1)
+		t.eachSum(func(sum vec.Reg, x Op) { g.Horner(sum, minusOne, x) })
+		for i, row := range t.sums {
+			TESTQ(U32(modeUnit), param("mode"))
+			vec.Unless(JNE, func() {
+				// Dividing costs more than multiplying by a reciprocal, but cannot overflow first.
+				pivot := g.Broadcast(t.elementOfA(i))
+				for _, x := range row {
+					vec.BySize(g.Vec, VDIVPS, VDIVPD)(pivot, x, x)
+				}
+			})
+			for below := i + 1; below < t.rows; below++ {
+				a := g.Broadcast(t.elementOfA(below))
+				for j, x := range row {
+					g.MulSub(t.sums[below][j], a, x)
+				}
+			}
+			ADDQ(t.aCol, t.atA)
+		}
+		t.store()
+	}, func() { ADDQ(Imm(tileRows), solved) })
+}

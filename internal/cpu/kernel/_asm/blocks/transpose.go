@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+
+	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
+)
+
+// An axis is a direction in the source: its length, the side of a block, and
+// the bytes that one step moves in the source and in the destination.
+type axis struct {
+	length   Mem
+	side     int
+	src, dst vec.Int
+}
+
+// cover runs body on blocks along x. The last one steps back to overlap its neighbour.
+func (x axis) cover(src, dst vec.Int, body func(src, dst vec.Int)) {
+	src, dst = vec.Copy(src), vec.Copy(dst)
+	rest, again := vec.Copy(x.length), vec.NewLabel("cover")
+	move := func(steps Op) {
+		for _, p := range [][2]vec.Int{{src, x.src}, {dst, x.dst}} {
+			distance := vec.Copy(steps)
+			IMULQ(p[1], distance)
+			ADDQ(distance, p[0])
+		}
+	}
+	Label(string(again))
+	vec.Chunks(rest, x.side, func() {
+		body(src, dst)
+		LEAQ(vec.At(src).Idx(x.src, uint8(x.side)), src)
+		LEAQ(vec.At(dst).Idx(x.dst, uint8(x.side)), dst)
+	})
+	TESTQ(rest, rest)
+	vec.Unless(JEQ, func() {
+		SUBQ(Imm(uint64(x.side)), rest)
+		move(rest)
+		MOVQ(U32(x.side), rest)
+		JMP(again)
+	})
+}
+
+// transpose moves blocks of 8×4, or 4×4 if there are fewer rows. It runs along the
+// rows of whichever matrix has them further apart, since the other is likelier to stay in cache.
+func (g gen) transpose() {
+	g.text("transpose", fmt.Sprintf("func(m, n int, dst *%s, dstRow int, src *%[1]s, srcRow int)", g.element()))
+	dstRow, srcRow, size := g.bytes("dstRow"), g.bytes("srcRow"), vec.Copy(U32(g.Size))
+	dstRow3, srcRow3 := vec.Triple(dstRow), vec.Triple(srcRow)
+	run := func(height int, alongSource bool) func() {
+		outer, inner := axis{param("m"), height, srcRow, size}, axis{param("n"), 4, size, dstRow}
+		if !alongSource {
+			outer, inner = inner, outer
+		}
+		return func() {
+			outer.cover(vec.Arg("src"), vec.Arg("dst"), func(src, dst vec.Int) {
+				inner.cover(src, dst, func(src, dst vec.Int) {
+					g.transposeBlock(height, vec.Strided(dst, dstRow, dstRow3, 4), vec.Strided(src, srcRow, srcRow3, height))
+				})
+			})
+		}
+	}
+	CMPQ(param("m"), Imm(8))
+	either(JLT, run(4, true), func() {
+		CMPQ(srcRow, dstRow)
+		either(JGE, run(8, true), run(8, false))
+	})
+	vec.Leave()
+}
+
+func (g gen) transposeBlock(height int, dst, src func(row int) Mem) {
+	for j := 0; j < 4; j += g.QuadLanes() {
+		for top := 0; top < height; top += g.Lanes() {
+			columns := g.LoadColumns(func(i int) Mem { return src((top + i) % height).Offset(j * g.Size) })
+			for k, x := range columns {
+				if to := dst(j + k).Offset(top * g.Size); height < g.Lanes() {
+					VMOVUPS(x.AsX(), to)
+				} else {
+					g.Store(to, x)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,42 @@
+//go:build !noasm
+
+package kernel
+
+import (
+	"unsafe"
+
+	"github.com/backsolve/backsolve/internal/backend"
+)
+
+// vectorize replaces the portable kernels for which a vector set has its own.
+func vectorize[T backend.Number](k *Blocks[T], s Set) {
+	k.Lanes = s.VectorBytes() / int(unsafe.Sizeof(T(0)))
+	k.TileCols = k.Lanes * bySet(s, 2, 4)
+	switch k := any(k).(type) {
+	case *Blocks[float32]:
+		k.Multiply = bySet(s, multiplyAVX2F32, multiplyAVX512F32)
+		k.Substitute = bySet(s, substituteAVX2F32, substituteAVX512F32)
+		k.Eliminate = bySet(s, eliminateAVX2F32, eliminateAVX512F32)
+		k.Transpose = transposeAVX2F32
+	case *Blocks[float64]:
+		k.Multiply = bySet(s, multiplyAVX2F64, multiplyAVX512F64)
+		k.Substitute = bySet(s, substituteAVX2F64, substituteAVX512F64)
+		k.Eliminate = bySet(s, eliminateAVX2F64, eliminateAVX512F64)
+		k.peak = bySet(s, peakAVX2F64, peakAVX512F64)
+		k.Transpose = transposeAVX2F64
+	case *Blocks[complex64]:
+		k.Multiply = bySet(s, multiplyAVX2F32Complex, multiplyAVX512F32Complex)
+		k.Transpose = func(m, n int, dst *complex64, dstRow int, src *complex64, srcRow int) {
+			transposeAVX2F64(m, n, (*float64)(unsafe.Pointer(dst)), dstRow, (*float64)(unsafe.Pointer(src)), srcRow)
+		}
+	case *Blocks[complex128]:
+		k.Multiply = bySet(s, multiplyAVX2F64Complex, multiplyAVX512F64Complex)
+	}
+}
+
+func bySet[K any](s Set, avx2, avx512 K) K {
+	if s == AVX512 {
+		return avx512
+	}
+	return avx2
+}
