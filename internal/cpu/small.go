@@ -14,9 +14,8 @@ type smallEngine[T backend.Number] struct {
 	lanes *lanes.Engine
 }
 
-// withLanes returns an engine, with lanes in front of it if the set has them.
-func withLanes[T backend.Number](set kernel.Set) typed {
-	e := newEngine[T](set, cacheBlocking)
+// withLanes returns e, with lanes in front of it if the set has them.
+func withLanes[T backend.Number](set kernel.Set, e *engine[T]) typed {
 	if l := lanes.New(set, backend.TypeOf[T]()); l != nil {
 		return smallEngine[T]{e, l}
 	}
