@@ -1,0 +1,51 @@
+// Lets g++ compile a kernel. It includes nothing, to compile quickly.
+
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __grid_constant__
+#define __launch_bounds__(threads)
+
+extern "C" {
+// Constant for one thread, which keeps its own stack across a barrier.
+__attribute__((const)) unsigned emulatedThread(), emulatedBlock(), emulatedThreads(), emulatedBlocks();
+__attribute__((const)) void* emulatedShared();
+void copyUnchecked(void* to, const void* from, unsigned long bytes);
+void emulatedBarrier(bool wholeBlock, int line);
+unsigned long long emulatedShuffle(unsigned mask, unsigned long long bits, int lane, int width);
+unsigned long long emulatedAtomicMin(unsigned long long* at, unsigned long long value);
+}
+
+struct EmulatedIndex { unsigned x; };
+#define threadIdx (EmulatedIndex{emulatedThread()})
+#define blockIdx (EmulatedIndex{emulatedBlock()})
+#define blockDim (EmulatedIndex{emulatedThreads()})
+#define gridDim (EmulatedIndex{emulatedBlocks()})
+#define SHARED ((T*)emulatedShared())
+#define __syncthreads() emulatedBarrier(true, __LINE__)
+#define __syncwarp() emulatedBarrier(false, __LINE__)
+#define atomicMin emulatedAtomicMin
+#define __longlong_as_double(bits) __builtin_bit_cast(double, (long long)(bits))
+
+template <class V> inline V __shfl_sync(unsigned mask, V v, int lane, int width) {
+  if constexpr (sizeof(V) == 8)
+    return __builtin_bit_cast(V, emulatedShuffle(mask, __builtin_bit_cast(unsigned long long, v), lane, width));
+  else
+    return __builtin_bit_cast(V, unsigned(emulatedShuffle(mask, __builtin_bit_cast(unsigned, v), lane, width)));
+}
+
+#define BOTH(name, parameters, ...)                                                \
+  inline float name parameters(float) { return __builtin_##name##f(__VA_ARGS__); } \
+  inline double name parameters(double) { return __builtin_##name(__VA_ARGS__); }
+#define ONE(F) (F a)
+#define TWO(F) (F a, F b)
+#define THREE(F) (F a, F b, F c)
+BOTH(fabs, ONE, a) BOTH(sqrt, ONE, a) BOTH(exp, ONE, a) BOTH(log, ONE, a)
+BOTH(sin, ONE, a) BOTH(cos, ONE, a) BOTH(sinh, ONE, a) BOTH(cosh, ONE, a)
+BOTH(pow, TWO, a, b) BOTH(hypot, TWO, a, b) BOTH(atan2, TWO, a, b) BOTH(fmax, TWO, a, b) BOTH(copysign, TWO, a, b)
+BOTH(fma, THREE, a, b, c)
+inline double ldexp(double a, int e) { return __builtin_ldexp(a, e); }
+inline double frexp(double a, int* e) { return __builtin_frexp(a, e); }
+#define isfinite __builtin_isfinite
+#define isinf __builtin_isinf
+#define isnan __builtin_isnan

@@ -1,0 +1,225 @@
+// cuBLAS and cuSOLVER, as the textbook loops that their documentation describes.
+
+struct cublasContext { CUstream stream; };
+struct cusolverDnContext { CUstream stream; };
+struct cusolverDnParams {};
+
+using Wide = std::complex<double>;
+template <class T> constexpr bool isComplex = !std::is_floating_point_v<T>;
+
+// A Matrix is column-major device memory. Arithmetic on it is in double precision.
+template <class T> struct Matrix {
+  T* data;
+  int64_t ld;
+  Matrix(const void* p, int64_t ld) : data((T*)p), ld(ld) {}
+  Wide operator()(int64_t i, int64_t j) const { return touch(data + i + j * ld, sizeof(T), false), Wide(data[i + j * ld]); }
+  Wide operator()(cublasOperation_t op, int64_t i, int64_t j) const {
+    return op == CUBLAS_OP_N ? (*this)(i, j) : op == CUBLAS_OP_T ? (*this)(j, i) : conj((*this)(j, i));
+  }
+  void set(int64_t i, int64_t j, Wide v) const {
+    touch(data + i + j * ld, sizeof(T), true);
+    if constexpr (isComplex<T>) data[i + j * ld] = T(v); else data[i + j * ld] = T(v.real());
+  }
+};
+
+#define BLAS_NEEDS(condition) NEED(!contexts.empty() && h->stream && (condition), CUBLAS_STATUS_INVALID_VALUE)
+#define SOLVER_NEEDS(condition) NEED(!contexts.empty() && h->stream && (condition), CUSOLVER_STATUS_INVALID_VALUE)
+
+cublasStatus_t cublasCreate(cublasHandle_t* h) { return *h = new cublasContext{}, CUBLAS_STATUS_SUCCESS; }
+cublasStatus_t cublasDestroy(cublasHandle_t h) { return delete h, CUBLAS_STATUS_SUCCESS; }
+cublasStatus_t cublasSetStream(cublasHandle_t h, cudaStream_t s) { return h->stream = s, CUBLAS_STATUS_SUCCESS; }
+
+template <class T>
+static cublasStatus_t gemm(cublasHandle_t h, cublasOperation_t opA, cublasOperation_t opB, int64_t m, int64_t n, int64_t k, Wide alpha,
+                           const T* a, int64_t lda, int64_t strideA, const T* b, int64_t ldb, int64_t strideB, Wide beta, T* c,
+                           int64_t ldc, int64_t strideC, int64_t count) {
+  LOCK;
+  BLAS_NEEDS(lda >= (opA == CUBLAS_OP_N ? m : k) && ldb >= (opB == CUBLAS_OP_N ? k : n) && ldc >= m);
+  BLAS_NEEDS(count == 1 || strideC >= ldc * n);
+  h->stream->push([=] {
+    for (int64_t member = 0; member < count; member++) {
+      const Matrix<T> A(a + member * strideA, lda), B(b + member * strideB, ldb), C(c + member * strideC, ldc);
+      for (int64_t j = 0; j < n; j++)
+        for (int64_t i = 0; i < m; i++) {
+          Wide sum = 0;
+          for (int64_t l = 0; l < k; l++) sum += A(opA, i, l) * B(opB, l, j);
+          C.set(i, j, alpha * sum + (beta == 0.0 ? 0 : beta * C(i, j)));
+        }
+    }
+  });
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+template <class T>
+static cublasStatus_t trsm(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t op, cublasDiagType_t diag,
+                           int64_t m, int64_t n, Wide alpha, Matrix<T> A, Matrix<T> B) {
+  LOCK;
+  BLAS_NEEDS(side == CUBLAS_SIDE_LEFT && A.ld >= m && B.ld >= m);
+  h->stream->push([=] {
+    const bool forward = (fill == CUBLAS_FILL_MODE_LOWER) == (op == CUBLAS_OP_N);
+    for (int64_t j = 0; j < n; j++)
+      for (int64_t step = 0; step < m; step++) {
+        const int64_t i = forward ? step : m - 1 - step;
+        Wide sum = alpha * B(i, j);
+        for (int64_t l = forward ? 0 : i + 1; l < (forward ? i : m); l++) sum -= A(op, i, l) * B(l, j);
+        B.set(i, j, diag == CUBLAS_DIAG_UNIT ? sum : sum / A(op, i, i));
+      }
+  });
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t* h) { return *h = new cusolverDnContext{}, CUSOLVER_STATUS_SUCCESS; }
+cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t h) { return delete h, CUSOLVER_STATUS_SUCCESS; }
+cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t h, cudaStream_t s) { return h->stream = s, CUSOLVER_STATUS_SUCCESS; }
+cusolverStatus_t cusolverDnCreateParams(cusolverDnParams_t* p) { return *p = new cusolverDnParams, CUSOLVER_STATUS_SUCCESS; }
+cusolverStatus_t cusolverDnDestroyParams(cusolverDnParams_t p) { return delete p, CUSOLVER_STATUS_SUCCESS; }
+
+// Each routine asks for workspaces, and fills them.
+constexpr size_t DEVICE_WORK = 1600, HOST_WORK = 24;
+static cusolverStatus_t askForWork(size_t* device, size_t* host) { return *device = DEVICE_WORK, *host = HOST_WORK, CUSOLVER_STATUS_SUCCESS; }
+
+// factor queues a routine on a matrix of any type. Its result is info.
+template <class F>
+static cusolverStatus_t factor(cusolverDnHandle_t h, int64_t m, cudaDataType t, void* a, int64_t lda, cudaDataType compute, void* device,
+                               size_t deviceBytes, void* host, size_t hostBytes, int* info, F routine) {
+  LOCK;
+  SOLVER_NEEDS(lda >= m && t == compute && deviceBytes >= DEVICE_WORK && hostBytes >= HOST_WORK);
+  SOLVER_NEEDS(t == CUDA_R_32F || t == CUDA_R_64F || t == CUDA_C_32F || t == CUDA_C_64F);
+  h->stream->push([=] {
+    touch(device, DEVICE_WORK, true), memset(device, 0xff, DEVICE_WORK), memset(host, 0xff, HOST_WORK);
+    touch(info, sizeof *info, true);
+    *info = t == CUDA_R_32F   ? routine(Matrix<float>(a, lda))
+            : t == CUDA_R_64F ? routine(Matrix<double>(a, lda))
+            : t == CUDA_C_32F ? routine(Matrix<std::complex<float>>(a, lda))
+                              : routine(Matrix<Wide>(a, lda));
+  });
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnXgetrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, int64_t, int64_t, cudaDataType, const void*, int64_t,
+                                             cudaDataType, size_t* device, size_t* host) {
+  return askForWork(device, host);
+}
+
+// A column of NaN gets a pivot that is out of range.
+cusolverStatus_t cusolverDnXgetrf(cusolverDnHandle_t h, cusolverDnParams_t, int64_t m, int64_t n, cudaDataType t, void* a, int64_t lda,
+                                  int64_t* pivots, cudaDataType compute, void* device, size_t deviceBytes, void* host, size_t hostBytes,
+                                  int* info) {
+  return factor(h, m, t, a, lda, compute, device, deviceBytes, host, hostBytes, info, [=](auto A) {
+    int zero = 0;
+    touch(pivots, std::min(m, n) * sizeof *pivots, true);
+    for (int64_t j = 0; j < std::min(m, n); j++) {
+      int64_t p = j;
+      double largest = -1;
+      for (int64_t i = j; i < m; i++)
+        if (const double size = fabs(A(i, j).real()) + fabs(A(i, j).imag()); size > largest) largest = size, p = i;
+      pivots[j] = largest < 0 ? m + 7 : p + 1;
+      for (int64_t c = 0; c < n; c++) {
+        const Wide held = A(j, c);
+        A.set(j, c, A(p, c)), A.set(p, c, held);
+      }
+      if (largest == 0 && !zero) zero = j + 1;
+      for (int64_t i = j + 1; i < m && largest != 0; i++) A.set(i, j, A(i, j) / A(j, j));
+      for (int64_t c = j + 1; c < n; c++)
+        for (int64_t i = j + 1; i < m; i++) A.set(i, c, A(i, c) - A(i, j) * A(j, c));
+    }
+    return zero;
+  });
+}
+
+cusolverStatus_t cusolverDnXpotrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, cublasFillMode_t, int64_t, cudaDataType, const void*,
+                                             int64_t, cudaDataType, size_t* device, size_t* host) {
+  return askForWork(device, host);
+}
+
+// NaN passes for positive, a failed pivot looks good afterwards, and the other triangle is spoiled.
+cusolverStatus_t cusolverDnXpotrf(cusolverDnHandle_t h, cusolverDnParams_t, cublasFillMode_t fill, int64_t n, cudaDataType t, void* a,
+                                  int64_t lda, cudaDataType compute, void* device, size_t deviceBytes, void* host, size_t hostBytes,
+                                  int* info) {
+  SOLVER_NEEDS(fill == CUBLAS_FILL_MODE_LOWER);
+  return factor(h, n, t, a, lda, compute, device, deviceBytes, host, hostBytes, info, [=](auto A) {
+    for (int64_t j = 0; j < n; j++)
+      for (int64_t i = j; i < n; i++) {
+        Wide sum = A(i, j);
+        for (int64_t l = 0; l < j; l++) sum -= A(i, l) * conj(A(j, l));
+        if (i == j && sum.real() <= 0) return A.set(j, j, 1), int(j + 1);
+        A.set(j, i, NAN);
+        A.set(i, j, i == j ? sqrt(sum.real()) : sum / A(j, j).real());
+      }
+    return 0;
+  });
+}
+
+// reflect applies I − τ·v·vᴴ, with v in column j of V, to column c of C.
+template <class T> static void reflect(Matrix<T> V, int64_t m, int64_t j, Wide tau, Matrix<T> C, int64_t c) {
+  Wide dot = C(j, c);
+  for (int64_t i = j + 1; i < m; i++) dot += conj(V(i, j)) * C(i, c);
+  for (int64_t i = j; i < m; i++) C.set(i, c, C(i, c) - tau * dot * (i == j ? 1 : V(i, j)));
+}
+
+cusolverStatus_t cusolverDnXgeqrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, int64_t, int64_t, cudaDataType, const void*, int64_t,
+                                             cudaDataType, const void*, cudaDataType, size_t* device, size_t* host) {
+  return askForWork(device, host);
+}
+
+cusolverStatus_t cusolverDnXgeqrf(cusolverDnHandle_t h, cusolverDnParams_t, int64_t m, int64_t n, cudaDataType t, void* a, int64_t lda,
+                                  cudaDataType tauType, void* tau, cudaDataType compute, void* device, size_t deviceBytes, void* host,
+                                  size_t hostBytes, int* info) {
+  SOLVER_NEEDS(tauType == t);
+  return factor(h, m, t, a, lda, compute, device, deviceBytes, host, hostBytes, info, [=](auto A) {
+    const decltype(A) taus(tau, 0);
+    for (int64_t j = 0; j < std::min(m, n); j++) {
+      const Wide alpha = A(j, j);
+      double tail = 0;
+      for (int64_t i = j + 1; i < m; i++) tail = hypot(tail, abs(A(i, j)));
+      taus.set(j, 0, 0);
+      if (tail == 0 && alpha.imag() == 0) continue;
+      const double beta = -copysign(hypot(abs(alpha), tail), alpha.real());
+      for (int64_t i = j + 1; i < m; i++) A.set(i, j, A(i, j) / (alpha - beta));
+      taus.set(j, 0, (beta - alpha) / beta), A.set(j, j, beta);
+      for (int64_t c = j + 1; c < n; c++) reflect(A, m, j, conj(taus(j, 0)), A, c);
+    }
+    return 0;
+  });
+}
+
+template <class T>
+static cusolverStatus_t ormqr(cusolverDnHandle_t h, cublasSideMode_t side, cublasOperation_t op, int m, int n, int k, Matrix<T> V,
+                              Matrix<T> taus, Matrix<T> C, void* work, int elements, int* info) {
+  LOCK;
+  SOLVER_NEEDS(side == CUBLAS_SIDE_LEFT && (op == CUBLAS_OP_N || op == (isComplex<T> ? CUBLAS_OP_C : CUBLAS_OP_T)));
+  SOLVER_NEEDS(k <= m && V.ld >= m && C.ld >= m && elements * sizeof(T) >= DEVICE_WORK);
+  h->stream->push([=] {
+    touch(work, DEVICE_WORK, true), touch(info, sizeof *info, true), *info = 0;
+    for (int c = 0; c < n; c++)
+      for (int step = 0; step < k; step++) {
+        const int j = op == CUBLAS_OP_N ? k - 1 - step : step;
+        reflect(V, m, j, op == CUBLAS_OP_N ? taus(j, 0) : conj(taus(j, 0)), C, c);
+      }
+  });
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
+// The routines that have a name for each type: V is NVIDIA's type and T is ours.
+#define TYPED(letter, mqr, V, T)                                                                                                   \
+  cublasStatus_t cublas##letter##gemmStridedBatched_64(cublasHandle_t h, cublasOperation_t opA, cublasOperation_t opB, int64_t m,  \
+      int64_t n, int64_t k, const V* alpha, const V* a, int64_t lda, long long strideA, const V* b, int64_t ldb, long long strideB, \
+      const V* beta, V* c, int64_t ldc, long long strideC, int64_t count) {                                                        \
+    return gemm<T>(h, opA, opB, m, n, k, *(T*)alpha, (T*)a, lda, strideA, (T*)b, ldb, strideB, *(T*)beta, (T*)c, ldc, strideC, count); \
+  }                                                                                                                                \
+  cublasStatus_t cublas##letter##trsm_v2_64(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t op,  \
+      cublasDiagType_t diag, int64_t m, int64_t n, const V* alpha, const V* a, int64_t lda, V* b, int64_t ldb) {                   \
+    return trsm<T>(h, side, fill, op, diag, m, n, *(T*)alpha, {a, lda}, {b, ldb});                                                 \
+  }                                                                                                                                \
+  cusolverStatus_t cusolverDn##letter##mqr##_bufferSize(cusolverDnHandle_t, cublasSideMode_t, cublasOperation_t, int, int, int,    \
+      const V*, int, const V*, const V*, int, int* elements) {                                                                     \
+    return *elements = DEVICE_WORK / sizeof(T), CUSOLVER_STATUS_SUCCESS;                                                           \
+  }                                                                                                                                \
+  cusolverStatus_t cusolverDn##letter##mqr(cusolverDnHandle_t h, cublasSideMode_t side, cublasOperation_t op, int m, int n, int k, \
+      const V* v, int ldv, const V* tau, V* c, int ldc, V* work, int elements, int* info) {                                        \
+    return ormqr<T>(h, side, op, m, n, k, {v, ldv}, {tau, 0}, {c, ldc}, work, elements, info);                                     \
+  }
+TYPED(S, ormqr, float, float)
+TYPED(D, ormqr, double, double)
+TYPED(C, unmqr, cuComplex, std::complex<float>)
+TYPED(Z, unmqr, cuDoubleComplex, Wide)

@@ -1,0 +1,55 @@
+// Device memory and shared memory, with a record of the last accesses to each 4-byte word.
+
+// fault ends the current work, and with it the stream's.
+[[noreturn]] static void fault(const char* what);
+
+static char* reserve(size_t bytes) {
+  void* p = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (p == MAP_FAILED) perror("emulator"), abort();
+  return static_cast<char*>(p);
+}
+
+constexpr size_t ARENA = 512 << 20, SHARED_ROOM = 1 << 20, RED_ZONE = 4096, WORD = 4;
+enum State : char { UNMAPPED, UNWRITTEN, WRITTEN };
+
+struct Access { uint64_t time : 53, thread : 11; };
+struct History { Access write, read, olderRead; };
+
+static char* const arena = reserve(ARENA);  // shared memory, and then allocations
+static char* const states = reserve(ARENA / WORD);
+static History* const histories = reinterpret_cast<History*>(reserve(ARENA / WORD * sizeof(History)));
+static std::map<size_t, size_t> allocations;  // sizes by offset
+
+static size_t offsetOf(const void* p) { return uintptr_t(p) - uintptr_t(arena); }
+static void mark(const void* p, size_t bytes, State s) { memset(states + offsetOf(p) / WORD, s, (bytes + WORD - 1) / WORD); }
+
+static char* allocate(size_t bytes) {
+  size_t at = SHARED_ROOM;
+  for (auto [offset, size] : allocations) {
+    if (at + bytes + RED_ZONE <= offset) break;
+    at = (offset + size + RED_ZONE + 255) / 256 * 256;
+  }
+  if (bytes > ARENA || at + bytes + RED_ZONE > ARENA) return nullptr;
+  allocations[at] = bytes;
+  mark(arena + at, bytes, UNWRITTEN);
+  return arena + at;
+}
+
+static bool release(void* p) {
+  auto found = allocations.find(offsetOf(p));
+  if (found == allocations.end()) return false;
+  mark(p, found->second, UNMAPPED);
+  allocations.erase(found);
+  return true;
+}
+
+// touch checks that a range is allocated and, for a read, that it has been written.
+static inline void touch(const void* p, size_t bytes, bool write) {
+  const size_t offset = offsetOf(p);
+  if (offset >= ARENA || bytes > ARENA - offset) fault("access outside device memory");
+  for (size_t w = offset / WORD; w < (offset + bytes + WORD - 1) / WORD; w++) {
+    if (states[w] == UNMAPPED) fault(offset < SHARED_ROOM ? "access outside shared memory" : "access outside any allocation");
+    if (write) states[w] = WRITTEN;
+    if (states[w] != WRITTEN) fault("read of memory that was never written");
+  }
+}

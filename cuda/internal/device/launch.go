@@ -1,0 +1,73 @@
+package device
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/backsolve/backsolve/cuda/internal/nvidia"
+)
+
+// A Kernel is CUDA C++ that defines a struct Args and a function run(Args).
+// It is compiled the first time that it is launched.
+type Kernel struct {
+	Name    string
+	Defines string // the lines that specialize Source
+	Source  string
+}
+
+// A Grid is the size of a launch. A kernel strides over its work, for it may get fewer blocks.
+type Grid struct {
+	Blocks, Threads int
+	Shared          int // bytes for each block
+}
+
+// blocksPerMultiprocessor is enough to even out blocks of unequal cost.
+const blocksPerMultiprocessor = 64
+
+// Launch queues k. A must have the layout of the kernel's Args, and hold no Go pointer.
+func Launch[A any](s *Session, k Kernel, g Grid, args *A) {
+	fn := s.function(k, int(unsafe.Sizeof(*args)))
+	if !s.OK() {
+		return
+	}
+	blocks := min(g.Blocks, s.Limits.Blocks, blocksPerMultiprocessor*s.Limits.Multiprocessors)
+	params := unsafe.Pointer(args)
+	r := s.driver.Launch(fn, uint32(blocks), 1, 1, uint32(g.Threads), 1, 1, uint32(g.Shared), s.stream, &params, nil)
+	if r != nvidia.Success {
+		s.check(r, "launching "+k.Name)
+	}
+	s.stats.Launches++
+}
+
+func (s *Session) function(k Kernel, argsBytes int) nvidia.Handle {
+	d := s.Device
+	fn, ok := d.kernels[k]
+	if ok || !s.OK() {
+		return fn
+	}
+	source := fmt.Sprintf("%s%s\nstatic_assert(sizeof(Args) == %d, \"Args differs from its Go twin\");\n", k.Defines, k.Source, argsBytes)
+	image, err := d.cache.get(d.compiler.String()+source, func() ([]byte, error) { return d.compiler.Compile(k.Name, source) })
+	if s.Fail(err); err != nil {
+		return 0
+	}
+	var module nvidia.Handle
+	r := d.driver.LoadModule(&module, unsafe.Pointer(&image[0]))
+	if r == nvidia.OutOfMemory {
+		s.collect()
+		s.trim()
+		r = d.driver.LoadModule(&module, unsafe.Pointer(&image[0]))
+	}
+	doing := "loading " + k.Name
+	if !s.check(r, doing) {
+		return 0
+	}
+	d.onClose(func() {
+		d.driver.UnloadModule(module)
+		image = nil // held until now, since a driver that loads lazily may read it late
+	})
+	if s.check(d.driver.Function(&fn, module, "run"), doing) &&
+		s.check(d.driver.SetFuncAttribute(fn, nvidia.FuncMaxDynamicShared, int32(d.Limits.Shared)), doing) {
+		d.kernels[k] = fn
+	}
+	return fn
+}

@@ -1,0 +1,84 @@
+package device
+
+import (
+	"encoding/binary"
+	"runtime"
+
+	"github.com/backsolve/backsolve/cuda/internal/nvidia"
+)
+
+// A Session is exclusive use of a device. It keeps its first error, after
+// which its methods do nothing, so a sequence of steps needs no checks between them.
+type Session struct {
+	*Device
+	err      error
+	operands []*Buffer // kept from the collector until their readers are queued
+	results  []*Buffer
+	scratch  []*Buffer
+}
+
+// Do runs f in a session and returns its first error. The work may still be queued.
+func (d *Device) Do(f func(*Session)) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return ErrClosed
+	}
+	s := &Session{Device: d}
+	s.Fail(d.enter(func() {
+		f(s)
+		if !s.OK() {
+			s.scratch = append(s.scratch, s.results...)
+		}
+		for _, b := range s.scratch {
+			s.release(b)
+		}
+	}))
+	runtime.KeepAlive(s.operands)
+	return s.err
+}
+
+// OK reports whether nothing has failed.
+func (s *Session) OK() bool { return s.err == nil }
+
+// Fail records err, if it is the first.
+func (s *Session) Fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+func (s *Session) check(r nvidia.Result, doing string) bool {
+	s.Fail(s.driver.Err(r, doing))
+	return r == nvidia.Success
+}
+
+// Sync waits for all queued work.
+func (s *Session) Sync() { s.check(s.driver.SyncStream(s.stream), "running queued work") }
+
+// Fill sets every byte of a range to value.
+func (s *Session) Fill(to nvidia.Ptr, value byte, bytes int) {
+	if s.OK() {
+		s.check(s.driver.Fill(to, value, uint64(bytes), s.stream), "filling memory")
+	}
+}
+
+// Copy copies within the device.
+func (s *Session) Copy(to, from nvidia.Ptr, bytes int) {
+	if s.OK() {
+		s.check(s.driver.Copy(to, from, uint64(bytes), s.stream), "copying memory")
+	}
+}
+
+const statusBytes = 8
+
+// Least gives queue a 64-bit word with every bit set, for its kernels to lower with
+// atomicMin. It waits for them and returns the word, if any did.
+func (s *Session) Least(queue func(word nvidia.Ptr)) (value int, lowered bool) {
+	s.Fill(s.status, 0xff, statusBytes)
+	queue(s.status)
+	var word [statusBytes]byte
+	s.copyDown(word[:], s.status)
+	value = int(binary.LittleEndian.Uint64(word[:]))
+	return value, s.OK() && value >= 0
+}

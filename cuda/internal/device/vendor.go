@@ -1,0 +1,107 @@
+package device
+
+import (
+	"fmt"
+	"runtime"
+	"unsafe"
+
+	"github.com/backsolve/backsolve/cuda/internal/nvidia"
+)
+
+// BLAS is cuBLAS with a handle on the device's stream.
+type BLAS struct {
+	*nvidia.BLAS
+	Handle nvidia.Handle
+}
+
+// Solver is cuSOLVER with a handle on the device's stream.
+type Solver struct {
+	*nvidia.Solver
+	Handle, Params nvidia.Handle
+}
+
+// BLAS loads cuBLAS on first need. The result is usable only if the session is OK.
+func (s *Session) BLAS() BLAS {
+	d := s.Device
+	if d.blas.BLAS != nil || !s.OK() {
+		return d.blas
+	}
+	lib, err := d.loader.BLAS()
+	s.Fail(err)
+	h := s.create("cublasCreate", func(h *nvidia.Handle) int32 { return lib.Create(h) }, func(h nvidia.Handle) { lib.Destroy(h) })
+	if s.OK() && s.succeeded("cublasSetStream", lib.SetStream(h, d.stream)) {
+		d.blas = BLAS{lib, h}
+	}
+	return d.blas
+}
+
+// Solver loads cuSOLVER on first need. The result is usable only if the session is OK.
+func (s *Session) Solver() Solver {
+	d := s.Device
+	if d.solver.Solver != nil || !s.OK() {
+		return d.solver
+	}
+	lib, err := d.loader.Solver()
+	s.Fail(err)
+	h := s.create("cusolverDnCreate", func(h *nvidia.Handle) int32 { return lib.Create(h) }, func(h nvidia.Handle) { lib.Destroy(h) })
+	params := s.create("cusolverDnCreateParams",
+		func(h *nvidia.Handle) int32 { return lib.CreateParams(h) }, func(h nvidia.Handle) { lib.DestroyParams(h) })
+	if s.OK() && s.succeeded("cusolverDnSetStream", lib.SetStream(h, d.stream)) {
+		d.solver = Solver{lib, h, params}
+	}
+	return d.solver
+}
+
+// create makes a library's handle, which takes device memory from outside the pool.
+func (s *Session) create(name string, create func(*nvidia.Handle) int32, destroy func(nvidia.Handle)) (h nvidia.Handle) {
+	if !s.OK() {
+		return 0
+	}
+	if s.trim(); s.succeeded(name, create(&h)) {
+		s.onClose(func() { destroy(h) })
+	}
+	return h
+}
+
+func (s *Session) succeeded(name string, status int32) bool {
+	if status != 0 {
+		s.Fail(fmt.Errorf("backsolve: cuda: %s failed with status %d", name, status))
+	}
+	return status == 0
+}
+
+// Call queues a routine of cuBLAS or cuSOLVER, which returns its status.
+func (s *Session) Call(name string, routine func() int32) {
+	if s.OK() && s.succeeded(name, routine()) {
+		s.stats.Launches++
+	}
+}
+
+// A Workspace is the memory that a cuSOLVER factorization asks for.
+type Workspace struct {
+	Device      nvidia.Ptr
+	DeviceBytes uint64
+	Host        unsafe.Pointer
+	HostBytes   uint64
+}
+
+// Factor asks size for a workspace, and calls routine with it for each of count matrices.
+func (s *Session) Factor(name string, count int, size func(device, host *uint64) int32, routine func(i int, w Workspace) int32) {
+	var w Workspace
+	if !s.OK() || !s.succeeded(name, size(&w.DeviceBytes, &w.HostBytes)) {
+		return
+	}
+	w.Device = s.Scratch(int(w.DeviceBytes))
+	if w.HostBytes > 0 {
+		w.Host = unsafe.Pointer(&make([]byte, w.HostBytes)[0])
+		var pin runtime.Pinner
+		pin.Pin(w.Host)
+		defer pin.Unpin()
+	}
+	for i := 0; i < count && s.OK(); i++ {
+		s.Call(name, func() int32 { return routine(i, w) })
+		if w.HostBytes > 0 {
+			s.Sync() // the stream does not order uses of host memory
+		}
+	}
+}

@@ -1,0 +1,108 @@
+// Package linalg is the back end that computes on a GPU.
+//
+// Each routine has up to three forms. Up to order 32, a group of lanes takes a matrix
+// and holds it in registers. Above that a block takes one, in shared memory while it
+// fits. A matrix that is too large for that to keep the device busy goes to cuSOLVER or cuBLAS.
+package linalg
+
+import (
+	"errors"
+
+	"github.com/backsolve/backsolve/cuda/internal/device"
+	"github.com/backsolve/backsolve/cuda/internal/nvidia"
+	"github.com/backsolve/backsolve/internal/backend"
+)
+
+// Backend implements backend.Backend. Every array's Handle is a *device.Buffer.
+type Backend struct{ Device *device.Device }
+
+var _ backend.Backend = Backend{}
+
+type ptr = nvidia.Ptr
+
+// A run is a session that works on one element type.
+type run struct {
+	*device.Session
+	t backend.Type
+}
+
+// compute returns an array of the given shape, whose buffer f makes.
+func (b Backend) compute(t backend.Type, s []int, f func(run) *device.Buffer) (backend.Array, error) {
+	var result *device.Buffer
+	if err := b.Device.Do(func(s *device.Session) { result = f(run{s, t}) }); err != nil {
+		return backend.Array{}, err
+	}
+	return backend.Array{Type: t, Shape: s, Handle: result}, nil
+}
+
+// fill is compute for a result that holds just its elements.
+func (b Backend) fill(t backend.Type, s []int, f func(r run, out ptr)) (backend.Array, error) {
+	return b.compute(t, s, func(r run) *device.Buffer {
+		buffer, out := r.Alloc(r.bytes(backend.Array{Shape: s}.Size()))
+		f(r, out)
+		return buffer
+	})
+}
+
+func (r run) bytes(elements int) int { return elements * r.t.Size() }
+
+// at returns the address of element i of the array at p.
+func (r run) at(p ptr, i int) ptr { return p.Plus(r.bytes(i)) }
+
+func (r run) temporary(elements int) ptr { return r.Scratch(r.bytes(elements)) }
+
+func (r run) address(a backend.Array) ptr {
+	buffer, ok := a.Handle.(*device.Buffer)
+	if !ok {
+		r.Fail(errors.New("backsolve: cuda: an operand is not in device memory"))
+		return 0
+	}
+	return r.Address(buffer)
+}
+
+// large reports whether count matrices go to the vendor's libraries one by one: whether
+// one of them outweighs the shared memory of all the multiprocessors that they would occupy.
+func (r run) large(count, rows, cols int) bool {
+	return r.bytes(rows*cols) > min(count, r.Limits.Multiprocessors)*r.Limits.Shared
+}
+
+// checked calls queue with the word that kernels report bad pivots to, which
+// is null without check, and fails with the first. Only a check waits for the device.
+func (r run) checked(check bool, n int, queue func(status ptr)) {
+	if !check {
+		queue(0)
+	} else if first, found := r.Least(queue); found {
+		r.Fail(&backend.PivotError{Member: first / n, Pivot: first % n})
+	}
+}
+
+// unmarked returns count words for kernels to lower with atomicMin.
+func (r run) unmarked(count int) ptr {
+	words := r.Scratch(8 * count)
+	r.Fill(words, 0xff, 8*count)
+	return words
+}
+
+// OnDevice implements backend.Memory.
+func (Backend) OnDevice() bool { return true }
+
+// Upload implements backend.Memory.
+func (b Backend) Upload(x backend.Array) (backend.Array, error) {
+	return b.fill(x.Type, x.Shape, func(r run, out ptr) { r.Upload(out, x.Host[:r.bytes(x.Size())]) })
+}
+
+// Download implements backend.Memory.
+func (b Backend) Download(x backend.Array) (backend.Array, error) {
+	host := make([]byte, x.Size()*x.Type.Size())
+	if err := b.Device.Do(func(s *device.Session) { s.Download(host, run{s, x.Type}.address(x)) }); err != nil {
+		return backend.Array{}, err
+	}
+	return backend.Array{Type: x.Type, Shape: x.Shape, Host: host}, nil
+}
+
+// Free implements backend.Memory.
+func (b Backend) Free(x backend.Array) {
+	if buffer, ok := x.Handle.(*device.Buffer); ok {
+		b.Device.Free(buffer)
+	}
+}

@@ -1,0 +1,106 @@
+package linalg
+
+import (
+	"embed"
+	"fmt"
+	"math/bits"
+	"strings"
+
+	"github.com/backsolve/backsolve/cuda/internal/device"
+)
+
+//go:embed kernels
+var sources embed.FS
+
+// Each kernel's Args has a Go twin beside its launch. All their fields are 8 bytes wide.
+var (
+	adjugateKernel      = newKernel("adjugate.cu", "scaled.cuh")
+	choleskyBlockKernel = newKernel("cholesky_block.cu")
+	choleskyGradKernel  = newKernel("cholesky_grad.cu")
+	choleskySmallKernel = newKernel("cholesky_small.cu")
+	detKernel           = newKernel("det.cu", "scaled.cuh")
+	foldKernel          = newKernel("fold.cu")
+	luBlockKernel       = newKernel("lu_block.cu")
+	luNaNKernel         = newKernel("lu_nan.cu")
+	luOrderKernel       = newKernel("lu_order.cu")
+	luSmallKernel       = newKernel("lu_small.cu")
+	mapKernel           = newKernel("map.cu", "functions.cuh")
+	pivotsKernel        = newKernel("pivots.cu")
+	productKernel       = newKernel("product.cu")
+	qrApplyKernel       = newKernel("qr_apply.cu", "householder.cuh")
+	qrKernel            = newKernel("qr.cu", "householder.cuh")
+	qrRankKernel        = newKernel("qr_rank.cu")
+	substituteKernel    = newKernel("substitute.cu")
+)
+
+func newKernel(name string, headers ...string) device.Kernel {
+	var source strings.Builder
+	for _, file := range append(append([]string{"number.cuh", "grid.cuh"}, headers...), name) {
+		text, err := sources.ReadFile("kernels/" + file)
+		if err != nil {
+			panic(err)
+		}
+		fmt.Fprintf(&source, "#line 1 %q\n%s", file, text)
+	}
+	return device.Kernel{Name: name, Source: source.String()}
+}
+
+// define returns k with one more macro.
+func define[V int | string](k device.Kernel, name string, value V) device.Kernel {
+	k.Defines += fmt.Sprintf("#define %s %v\n", name, value)
+	return k
+}
+
+// launch queues k, specialized to the run's type.
+func launch[A any](r run, k device.Kernel, g device.Grid, args A) {
+	k.Defines += [...]string{
+		"#define REAL float\n#define COMPLEX 0\n", "#define REAL double\n#define COMPLEX 0\n",
+		"#define REAL float\n#define COMPLEX 1\n", "#define REAL double\n#define COMPLEX 1\n",
+	}[r.t]
+	device.Launch(r.Session, k, g, &args)
+}
+
+const (
+	warp       = 32
+	maxThreads = 256 // the kernels' launch bound
+)
+
+// threads returns a grid of at least count threads.
+func threads(count int) device.Grid {
+	return device.Grid{Blocks: ceilDiv(count, maxThreads), Threads: maxThreads}
+}
+
+// groupWidth is the number of lanes that share a matrix of n rows.
+func groupWidth(n int) int { return min(max(4, ceilPow2(n)), warp) }
+
+// launchGroups queues k with count groups of lanes, each with some tiles of shared memory.
+func launchGroups[A any](r run, k device.Kernel, n, count, tiles int, args A) {
+	width := groupWidth(n)
+	perWarp := r.bytes(tiles * warp * (width + 1))
+	warps := min(max(r.Limits.Shared/perWarp, 1), 4)
+	grid := device.Grid{Blocks: ceilDiv(count*width, warps*warp), Threads: warps * warp, Shared: warps * perWarp}
+	launch(r, define(k, "WIDTH", width), grid, args)
+}
+
+// blocks prepares k to factor count matrices with a block each. If one
+// does not fit in shared memory, it returns a workspace for them to spill to.
+func (r run) blocks(k device.Kernel, n, count int) (_ device.Kernel, g device.Grid, spill ptr) {
+	elements := n * (n | 1)
+	g = device.Grid{Blocks: count, Threads: min(2*ceilPow2(n), maxThreads), Shared: r.bytes(1 + elements)}
+	if g.Shared > r.Limits.Shared {
+		g.Blocks, g.Shared = min(count, 2*r.Limits.Multiprocessors), r.bytes(1)
+		return define(k, "SPILL", 1), g, r.temporary(g.Blocks * elements)
+	}
+	return define(k, "SPILL", 0), g, 0
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func ceilPow2(n int) int { return 1 << bits.Len(uint(n-1)) }
+
+func flag(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

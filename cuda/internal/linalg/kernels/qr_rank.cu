@@ -1,0 +1,47 @@
+// Zeroes the first diagonal element of a row-major R that is rounding noise, by the rule of
+// backend.RankTolerance. One thread takes each column, in three launches. Row j has just
+// enough room left of the diagonal for column j's combination of the earlier columns.
+
+enum { MEASURE, JUDGE, CLEAR };
+
+struct Args {
+  T* r;
+  R* norms;
+  Status* first;  // each member's first noisy column, with every bit set to begin with
+  Index n, members, phase;
+  double noise, suspect, cancelled;
+};
+
+DEVICE R columnNorm(const T* r, Index n, Index j) {
+  R scale = 0, squares = 0;
+  for (Index i = 0; i <= j; i++) scale = larger(scale, largestPart(r[i * n + j]));
+  for (Index i = 0; i <= j && scale != 0; i++) squares += squaredModulus(r[i * n + j] / scale);
+  return scale * sqrt(squares);
+}
+
+DEVICE bool isNoise(const Args& p, T* r, const R* norms, Index j) {
+  const Index n = p.n;
+  T* const c = r + j * n;
+  const double size = modulus(c[j]);
+  if (size <= p.noise * norms[j]) return true;
+  if (!(size <= p.suspect * norms[j])) return false;
+  double terms = 0;
+  for (Index i = j - 1; i >= 0; i--) {
+    T sum = r[i * n + j];
+    for (Index k = i + 1; k < j; k++) sum = mulAdd(-r[i * n + k], c[k], sum);
+    c[i] = divide(sum, r[i * n + i]);
+    terms += double(modulus(c[i])) * norms[i];
+  }
+  for (Index i = 0; i < j; i++) c[i] = T{};
+  return size <= p.cancelled * terms;
+}
+
+KERNEL {
+  EACH_THREAD(item, p.members * p.n) {
+    const Index member = item / p.n, j = item % p.n;
+    T* const r = p.r + member * p.n * p.n;
+    if (p.phase == MEASURE) p.norms[item] = columnNorm(r, p.n, j);
+    if (p.phase == JUDGE && isNoise(p, r, p.norms + member * p.n, j)) atomicMin(p.first + member, Status(j));
+    if (p.phase == CLEAR && p.first[member] == Status(j)) r[j * p.n + j] = T{};
+  }
+}

@@ -1,0 +1,113 @@
+package linalg
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+// The types here are the twins of those in grid.cuh.
+
+type loop struct{ first, end, size int }
+
+// axes has room for a full rank of batch axes and the three of a product.
+type axes[S [2]int | [3]int | [2 + backend.MaxOperands]int] [shape.MaxRank + 4]struct {
+	length int
+	stride S
+}
+
+// add stores the axes of l behind those of an earlier loop.
+func (t *axes[S]) add(after loop, l shape.Loop) loop {
+	added := loop{first: after.end, end: after.end, size: l.Size()}
+	for i, length := range l.Dims {
+		if length > 1 {
+			t[added.end].length = length
+			for operand, strides := range l.Strides {
+				t[added.end].stride[operand] = strides[i]
+			}
+			added.end++
+		}
+	}
+	return added
+}
+
+type strides struct{ row, col int }
+
+func rowMajor(cols int) strides { return strides{cols, 1} }
+
+func (s strides) transposed(really bool) strides {
+	if really {
+		return strides{s.col, s.row}
+	}
+	return s
+}
+
+// The two operands of columns.
+const (
+	sideB = iota
+	sideX
+)
+
+// columns lines up the columns of B and X with the members of a batch of matrices.
+type columns struct {
+	members, columns loop
+	rowStride        [2]int
+	axes             axes[[2]int]
+}
+
+// newColumns returns the layout and the shape of a row-major X of the given number
+// of rows. With flipped, each square member of B stands for its transpose.
+func newColumns(batch, b []int, rows int, flipped bool) (*columns, []int) {
+	bBatch, bRows, cols := shape.Split(b)
+	over, _ := shape.Broadcast(batch, bBatch)
+	moving, still := shape.NewStridedLoop(over,
+		batchStrides(bBatch, over, bRows*cols), batchStrides(over, over, rows*cols), shape.Strides(batch, over)).Partition(2)
+	within := rowMajor(cols).transposed(flipped)
+
+	c := &columns{rowStride: [2]int{within.row, cols}}
+	c.members = c.axes.add(loop{}, shape.NewStridedLoop(moving.Dims, moving.Strides[:2]...))
+	c.columns = c.axes.add(c.members, shape.NewStridedLoop(shape.Join(still.Dims, cols),
+		shape.Join(still.Strides[sideB], within.col), shape.Join(still.Strides[sideX], 1)))
+	return c, shape.Join(over, rows, cols)
+}
+
+// ownColumns is the layout in which each member of an array has just its own columns.
+func ownColumns(s []int) *columns {
+	batch, rows, _ := shape.Split(s)
+	c, _ := newColumns(batch, s, rows, false)
+	return c
+}
+
+// batchStrides steps through matrices of the given size.
+func batchStrides(batch, over []int, size int) []int {
+	s := shape.Strides(batch, over)
+	for i := range s {
+		s[i] *= size
+	}
+	return s
+}
+
+// members returns the number and size of the matrices in an array.
+func members(s []int) (count, rows, cols int) {
+	batch, rows, cols := shape.Split(s)
+	return shape.Size(batch), rows, cols
+}
+
+// A folding is the twin of Args in fold.cu.
+type folding struct {
+	folded, spread       ptr
+	side, rows, ld       int
+	order, bad           ptr
+	conjugate, hermitian int
+	layout               columns
+}
+
+// fold copies spread to folded or, on sideX, back.
+func (r run) fold(f folding) {
+	launch(r, foldKernel, threads(f.layout.members.size*f.layout.columns.size*f.ld), f)
+}
+
+// columnMajor copies each member of a to out in column-major order.
+func (r run) columnMajor(out ptr, a backend.Array) {
+	_, rows, _ := shape.Split(a.Shape)
+	r.fold(folding{folded: out, spread: r.address(a), rows: rows, ld: rows, layout: *ownColumns(a.Shape)})
+}

@@ -1,0 +1,281 @@
+package linalg
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/cmplx"
+	"slices"
+	"testing"
+
+	"github.com/backsolve/backsolve/cuda/cudatest"
+	"github.com/backsolve/backsolve/internal/backend"
+)
+
+var (
+	ops       = []backend.Op{backend.Plain, backend.Transpose, backend.Conjugate, backend.Adjoint}
+	triangles = []backend.Triangle{backend.Lower, backend.Upper, backend.Lower | backend.Strict, backend.Upper | backend.Strict}
+)
+
+// factored runs f on the LU or QR factorization of the first operand.
+func factored(factor func(backend.Backend, array) (array, error), f func(b backend.Backend, factors array, rest []array) (array, error)) call {
+	return func(b backend.Backend, in []array) (array, error) {
+		factors, err := factor(b, in[0])
+		if err != nil {
+			return factors, err
+		}
+		return f(b, factors, in[1:])
+	}
+}
+
+func solve(op backend.Op, check bool) call {
+	return factored(backend.Backend.LU, func(b backend.Backend, lu array, in []array) (array, error) { return b.Solve(lu, in[0], op, check) })
+}
+
+func det(part backend.DetPart) call {
+	return factored(backend.Backend.LU, func(b backend.Backend, lu array, _ []array) (array, error) { return b.Det(lu, part) })
+}
+
+var adjugate = factored(backend.Backend.LU, func(b backend.Backend, lu array, _ []array) (array, error) { return b.Adjugate(lu) })
+
+func qrR(revealRank bool) call {
+	return factored(backend.Backend.QR, func(b backend.Backend, qr array, _ []array) (array, error) { return b.R(qr, revealRank) })
+}
+
+func applyQ(adjoint bool) call {
+	return factored(backend.Backend.QR, func(b backend.Backend, qr array, in []array) (array, error) { return b.ApplyQ(qr, in[0], adjoint) })
+}
+
+func trsm(t backend.Triangle, op backend.Op, check bool) call {
+	return func(b backend.Backend, in []array) (array, error) {
+		return b.TriangularSolve(in[0], in[1], t, op, check)
+	}
+}
+
+func cholesky(upper, check bool) call {
+	return func(b backend.Backend, in []array) (array, error) { return b.Cholesky(in[0], upper, check) }
+}
+
+func choleskyGrad(upper bool) call {
+	return func(b backend.Backend, in []array) (array, error) { return b.CholeskyGrad(in[0], in[1], upper) }
+}
+
+func TestSolve(t *testing.T) {
+	eachType(t, func(r rig) {
+		for _, s := range r.sizes() {
+			a := r.shuffled(r.dominant(s.count, s.n, s.n))
+			for i, op := range ops {
+				r.agree(op, s.n, solve(op, true), a, r.random(s.count, s.n, []int{1, 5, 2, 4}[i]))
+			}
+		}
+	})
+}
+
+// Unlike dominant matrices, these fail without the right pivots.
+func TestSolveResidual(t *testing.T) {
+	eachType(t, func(r rig) {
+		for _, s := range r.sizes() {
+			n, a, b := s.n, r.random(s.count, s.n, s.n), r.random(s.count, s.n, 1)
+			x, rounded, rhs := elements(r.must(r.on(r.gpu, solve(backend.Plain, true), a, b))), elements(r.array(a)), elements(r.array(b))
+			for member := range s.count {
+				var residual, normA, normX float64
+				for i := member * n; i < (member+1)*n; i++ {
+					sum, row := rhs[i], 0.0
+					for j, v := range rounded[i*n:][:n] {
+						sum, row = sum-v*x[member*n+j], row+cmplx.Abs(v)
+					}
+					residual, normA, normX = max(residual, cmplx.Abs(sum)), max(normA, row), max(normX, cmplx.Abs(x[i]))
+				}
+				if ratio := residual / (normA * normX * r.typ.Epsilon()); !(ratio < 30) {
+					r.Errorf("%v, member %d: the ratio is %g", s, member, ratio)
+				}
+			}
+		}
+	})
+}
+
+func TestTriangularSolve(t *testing.T) {
+	eachType(t, func(r rig) {
+		for _, s := range r.sizes() {
+			a, b := r.dominant(s.count, s.n, s.n), r.random(s.count, s.n, 1+s.n%6)
+			for _, part := range triangles {
+				for _, op := range ops {
+					r.agree([]any{part, op}, s.n, trsm(part, op, true), a.only(part), b)
+				}
+			}
+		}
+	})
+}
+
+func TestBatchesBroadcast(t *testing.T) {
+	eachType(t, func(r rig) {
+		for _, n := range []int{3, 35, r.overflowing(2)} {
+			for _, batches := range [][2][]int{{{}, {7}}, {{2}, {}}, {{2, 1}, {3}}, {{1, 2, 1}, {2, 1, 3}}, {{1, 1}, {}}} {
+				a, b := r.dominant(append(batches[0], n, n)...), r.random(append(batches[1], n, 1+len(batches[0])%2)...)
+				r.agree("trsm", n, trsm(backend.Upper, backend.Adjoint, true), a, b)
+				r.agree("solve", n, solve(backend.Op(len(batches[1])%2), true), r.shuffled(a), b)
+				r.agree("Q", n, applyQ(true), a, b)
+			}
+		}
+	})
+}
+
+func TestDetAndAdjugate(t *testing.T) {
+	eachType(t, func(r rig) {
+		for _, s := range r.sizes() {
+			a := r.shuffled(r.dominant(s.count, s.n, s.n))
+			r.agree("value", s.n, det(backend.DetValue), a)
+			r.agree("sign", s.n, det(backend.DetSign), a)
+			r.agree("adjugate", s.n, adjugate, a)
+			huge := a.edit(func(_, _, _ int, v complex128) complex128 { return v * 1e30 })
+			r.agree("logarithm", s.n, det(backend.DetLogAbs), huge)
+		}
+		for _, c := range []struct{ a, adjugate []complex128 }{
+			{[]complex128{1, 2, 2, 4}, []complex128{4, -2, -2, 1}},
+			{[]complex128{0, 1, 0, 0}, []complex128{0, -1, 0, 0}},
+			{[]complex128{0, 2, 5, 0, 0, 3, 0, 0, 0}, []complex128{0, 0, 6, 0, 0, 0, 0, 0, 0}},
+			{[]complex128{1, 1, 1, 1, 1, 1, 1, 1, 1}, make([]complex128, 9)},
+			{[]complex128{0x1p-140, 0, 0, 4}, []complex128{4, 0, 0, 0x1p-140}},
+			{[]complex128{0}, []complex128{1}},
+		} {
+			n := int(math.Sqrt(float64(len(c.a))))
+			if got := r.agree("singular", n, adjugate, tensor{[]int{n, n}, c.a}); !slices.Equal(got, c.adjugate) {
+				r.Errorf("adj %v is %v", c.a, got)
+			}
+		}
+	})
+}
+
+func TestCholesky(t *testing.T) {
+	eachType(t, func(r rig) {
+		for _, s := range r.sizes() {
+			for _, part := range triangles[:2] {
+				n, upper := s.n, part.IsUpper()
+				a := r.dominant(s.count, n, n).only(part)
+				l := tensor{a.shape, r.agree(part, n, cholesky(upper, true), a)}
+				grad := r.agree("gradient", n, choleskyGrad(upper), l, r.random(a.shape...).only(part))
+				l.edit(func(member, i, j int, v complex128) complex128 {
+					if i != j && (i < j) != upper && v != 0 {
+						r.Fatalf("%v: the factor has %v at %d, %d", s, v, i, j)
+					}
+					if grad[(member*n+i)*n+j] != cmplx.Conj(grad[(member*n+j)*n+i]) {
+						r.Fatalf("%v: the gradient is not Hermitian at %d, %d", s, i, j)
+					}
+					return v
+				})
+			}
+		}
+	})
+}
+
+func TestQR(t *testing.T) {
+	eachType(t, func(r rig) {
+		big := r.overflowing(2)
+		for _, s := range [][]int{{3, 1, 1}, {101, 3, 2}, {9, 7, 7}, {5, 32, 9}, {5, 33, 1}, {4, 70, 3}, {2, 50, 37}, {2, big + 9, big}} {
+			a, m, n := r.dominant(s...), s[1], s[2]
+			r.agree("R", m, qrR(false), a)
+			r.agree("R of full rank", m, qrR(true), a)
+			r.agree("Q", m, applyQ(false), a, r.random(s[0], n, 3))
+			r.agree("Qᴴ", m, applyQ(true), a, r.random(s[0], m, 2))
+		}
+		for _, scale := range []complex128{0, 1e-30, 1e30} {
+			r.agree(scale, 5, qrR(true), r.dominant(2, 5, 3).edit(func(_, _, _ int, v complex128) complex128 { return v * scale }))
+		}
+	})
+}
+
+func TestRankIsRevealed(t *testing.T) {
+	eachType(t, func(r rig) {
+		// Whole numbers keep the dependence exact. Member 2 shows it only through cancellation.
+		const m, n = 40, 5
+		a := r.random(3, m, n).edit(func(_, _, _ int, v complex128) complex128 {
+			return complex(math.Round(9*real(v)), math.Round(9*imag(v)))
+		})
+		for i := range m {
+			row := a.data[(m+i)*n:]
+			row[2], row[4] = row[0]-3*row[1], row[1]
+			row = a.data[(2*m+i)*n:]
+			row[0] *= 256
+			row[1] = row[0] + row[3]
+		}
+		got := elements(r.must(r.on(r.gpu, qrR(true), a)))
+		for member, first := range []int{n, 2, 3} {
+			for j := range min(first+1, n) {
+				row := got[(member*n+j)*n:]
+				if (row[j] == 0) != (j == first) || slices.ContainsFunc(row[:j], func(v complex128) bool { return v != 0 }) {
+					r.Errorf("member %d, row %d: %v", member, j, row[:n])
+				}
+			}
+		}
+	})
+}
+
+func TestBadPivots(t *testing.T) {
+	eachType(t, func(r rig) {
+		for _, s := range []size{{70, 3}, {4, 20}, {4, 40}, {3, r.overflowing(1)}, {3, r.overflowing(3)}} {
+			for _, bad := range []complex128{0, complex(math.NaN(), 0), complex(math.Inf(1), 0)} {
+				// The last member fails sooner in its matrix than member 1, which is the one to name.
+				n, pivot := s.n, s.n-2
+				a := r.dominant(s.count, n, n).edit(func(member, i, j int, v complex128) complex128 {
+					at := map[int]int{1: pivot + 1, s.count - 1: 1}[member] - 1
+					if i == at && j == at {
+						return bad
+					} else if j == at {
+						return 0
+					}
+					return v
+				})
+				b := r.random(2, s.count, n, 1)
+				for name, f := range map[string]func(check bool) call{
+					"solve":    func(check bool) call { return solve(backend.Transpose, check) },
+					"trsm":     func(check bool) call { return trsm(backend.Upper, backend.Plain, check) },
+					"cholesky": func(check bool) call { return cholesky(false, check) },
+				} {
+					_, err := r.on(r.gpu, f(true), a, b)
+					if e, ok := errors.AsType[*backend.PivotError](err); !ok || *e != (backend.PivotError{Member: 1, Pivot: pivot}) {
+						r.Errorf("%s, %v, pivot %v: got %v", name, s, bad, err)
+					}
+					r.agree(fmt.Sprint(name, bad), n, f(false), a, b)
+				}
+				for part := range backend.DetLogAbs + 1 {
+					r.agree([]any{part, bad}, n, det(part), a.edit(func(_, _, _ int, v complex128) complex128 {
+						return complex(2*real(v), 2*imag(v)) * complex(1-0.5*float64(flag(part == backend.DetValue)), 0)
+					}))
+				}
+			}
+		}
+	})
+}
+
+func TestEqualMembersGiveEqualResults(t *testing.T) {
+	eachType(t, func(r rig) {
+		for _, s := range []size{{37, 3}, {5, 20}, {5, 40}, {2, r.overflowing(2) | 1}} {
+			repeat := func(x tensor) tensor {
+				return tensor{[]int{s.count, x.shape[0], x.shape[1]}, slices.Repeat(x.data, s.count)}
+			}
+			one := r.dominant(s.n, s.n)
+			a := repeat(one)
+			for i, f := range []call{solve(backend.Plain, true), cholesky(false, true), choleskyGrad(false), applyQ(true)} {
+				got := elements(r.must(r.on(r.gpu, f, a, a)))
+				if !slices.Equal(got, slices.Repeat(got[:s.n*s.n], s.count)) {
+					r.Errorf("call %d, %v: members differ", i, s)
+				}
+			}
+			got := elements(r.must(r.on(r.gpu, solve(backend.Plain, true), one, repeat(r.random(s.n, 3)))))
+			if !slices.Equal(got, slices.Repeat(got[:s.n*3], s.count)) {
+				r.Errorf("%v: members that share a matrix differ", s)
+			}
+		}
+	})
+}
+
+// Above 48 KB a block has to ask for its shared memory.
+func TestRoomyDevice(t *testing.T) {
+	r := newRig(t, backend.Complex128, cudatest.Emulator(t), cudatest.Roomy)
+	for _, n := range []int{32, r.overflowing(1) - 2} {
+		a, b := r.dominant(5, n, n), r.random(5, n, 2)
+		r.agree("solve", n, solve(backend.Plain, true), r.shuffled(a), b)
+		l := r.agree("cholesky", n, cholesky(true, true), a)
+		r.agree("gradient", n, choleskyGrad(true), tensor{a.shape, l}, a)
+	}
+}

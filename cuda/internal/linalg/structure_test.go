@@ -1,0 +1,135 @@
+package linalg
+
+import (
+	"math"
+	"testing"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+func TestProduct(t *testing.T) {
+	eachType(t, func(r rig) {
+		// Enough for cuBLAS, with the cramped emulator's few multiprocessors or a real device's many.
+		large := int(math.Cbrt(float64(minGemm*r.gpu.Device.Limits.Multiprocessors))) + 1
+		for _, c := range []struct {
+			a, b, out []int
+			m, n, k   int
+		}{
+			{nil, nil, nil, 1, 1, 1},
+			{[]int{50}, []int{50}, []int{50}, 4, 4, 1},
+			{[]int{2, 1}, []int{3}, []int{2, 3}, 3, 5, 2},
+			{[]int{300}, []int{300}, []int{1}, 3, 3, 2},
+			{[]int{2, 3, 2}, []int{3, 1}, []int{3, 1}, 2, 2, 70},
+			{[]int{3}, []int{3}, []int{3}, 25, 25, 17},
+			{[]int{2, 3}, []int{3}, []int{2, 1}, 131, 131, 2},
+			{[]int{300}, []int{300}, nil, 33, 33, 2},
+			{nil, []int{70}, []int{70}, 40, 1, 40},
+			{[]int{3, 1}, []int{9}, []int{3, 9}, 11, 3, 5},
+			{nil, nil, nil, large, large, large + 1},
+			{[]int{2}, nil, []int{2}, large, large + 2, large/2 + 1},
+			{[]int{large}, []int{large}, nil, large, large, 1},
+			{nil, []int{large}, []int{large}, large, 1, large + 1},
+		} {
+			for i := range 16 {
+				p := backend.Product{A: ops[i%4], B: ops[i/4], Scale: -0.5, Shape: shape.Join(c.out, c.m, c.n)}
+				if !r.typ.IsComplex() && (p.A | p.B).Conjugates() && c.m == large {
+					continue
+				}
+				if c.m == c.n && i%5 > 0 {
+					p.Mask = triangles[i%5-1]
+				}
+				aRows, aCols := p.A.Dims(c.m, c.k)
+				bRows, bCols := p.B.Dims(c.k, c.n)
+				var factors []tensor
+				for range 1 + (i%4+i/4)%2 {
+					factors = append(factors, r.random(shape.Join(c.a, aRows, aCols)...), r.random(shape.Join(c.b, bRows, bCols)...))
+				}
+				r.agree(p, c.k, func(b backend.Backend, in []array) (array, error) { return b.Product(p, in...) }, factors...)
+			}
+		}
+	})
+}
+
+func (r rig) program(over, result []int, steps ...backend.Step) call {
+	p := &backend.Program{Type: r.typ, Steps: steps, Over: over, Shape: result}
+	return func(b backend.Backend, in []array) (array, error) { return b.Map(p, in...) }
+}
+
+func step(fn backend.Fn, args ...int) (s backend.Step) {
+	s.Fn = fn
+	copy(s.Args[:], args)
+	return s
+}
+
+func TestMapFunctions(t *testing.T) {
+	eachType(t, func(r rig) {
+		special := []float64{0, math.Copysign(0, -1), 1, -2, 0.75, math.Inf(1), math.Inf(-1), math.NaN()}
+		var values []complex128
+		for _, re := range special {
+			for _, im := range special[:1+flag(r.typ.IsComplex())*(len(special)-1)] {
+				values = append(values, complex(re, im))
+			}
+		}
+		n := len(values)
+		for fn := backend.Neg; fn <= backend.IfZero; fn++ {
+			over := []int{n, n}
+			f := r.program(over, over, step(backend.Load, 0), step(backend.Load, 1), step(fn, 0, 1, 0))
+			r.agree(fn, 1, f, r.random(n, 1), r.random(n))
+			r.agree(fn, 1, f, tensor{[]int{n, 1}, values}, tensor{[]int{n}, values})
+		}
+	})
+}
+
+func TestMapSums(t *testing.T) {
+	eachType(t, func(r rig) {
+		steps := []backend.Step{
+			step(backend.Load, 1), {Fn: backend.Const, Value: 3}, step(backend.Load, 0), step(backend.Add, 0, 1), step(backend.Mul, 3, 2),
+		}
+		for _, c := range [][4][]int{ // over, result, operands
+			{{}, {}, {}, {}},
+			{{2, 3, 4, 5}, {2, 3, 4, 5}, {2, 1, 4, 1}, {3, 1, 5}},
+			{{2, 3, 4, 5}, {3, 1, 5}, {2, 1, 4, 1}, {3, 1, 5}},
+			{{7, 100}, {7, 1}, {7, 100}, {100}},
+			{{5000, 3}, {3}, {5000, 3}, {}},
+			{{300_001}, {}, {300_001}, {1}},
+		} {
+			positive := r.random(c[2]...)
+			for i := range positive.data {
+				positive.data[i]++
+			}
+			r.agree(c, 1, r.program(c[0], c[1], steps...), positive, r.random(c[3]...))
+		}
+		r.agree("no operand", 1, r.program([]int{40, 2}, []int{2}, steps[1]))
+
+		every := []backend.Step{step(backend.Load, 0)}
+		operands := []tensor{r.random(2, 3)}
+		for i := 1; i < backend.MaxOperands; i++ {
+			every = append(every, step(backend.Load, i), step(backend.Sub, len(every), len(every)-1))
+			operands = append(operands, r.random(1+i%2, 3))
+		}
+		r.agree("every operand", 1, r.program([]int{2, 3}, []int{2, 3}, every...), operands...)
+	})
+}
+
+func TestViews(t *testing.T) {
+	eachType(t, func(r rig) {
+		x := r.random(3, 20, 30)
+		for _, v := range []backend.View{
+			{Offset: 7},
+			{Offset: 1, Shape: []int{3, 20}, Strides: []int{600, 31}},
+			{Shape: []int{30, 3, 20}, Strides: []int{1, 600, 30}},
+		} {
+			part := r.random(v.Shape...)
+			r.agree(v, 0, func(b backend.Backend, in []array) (array, error) { return b.Gather(in[0], v) }, x)
+			r.agree(v, 0, func(b backend.Backend, in []array) (array, error) { return b.Scatter(in[0], in[1], v) }, x, part)
+			r.agree(v, 0, func(b backend.Backend, in []array) (array, error) {
+				return b.Scatter(array{Type: r.typ, Shape: x.shape}, in[0], v)
+			}, part)
+		}
+		for _, band := range [][2]int{{-30, -1}, {0, 0}, {3, 99}, {1, 0}} {
+			r.agree(band, 0, func(b backend.Backend, in []array) (array, error) { return b.Band(in[0], band[0], band[1]) }, x.only(backend.Upper))
+		}
+		r.agree("convert", 0, func(b backend.Backend, in []array) (array, error) { return b.Convert(in[0], r.typ^backend.Complex64) }, x)
+	})
+}

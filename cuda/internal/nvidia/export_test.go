@@ -1,0 +1,3 @@
+package nvidia
+
+var Functions = functions
