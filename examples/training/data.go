@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -45,6 +46,17 @@ func centre(values []float64) (centred []float64, mean, spread float64) {
 }
 
 func (d data) rows() int { return len(d.y) }
+
+// reach returns, for each feature, a distance within which a row has a few neighbours.
+// To a fit that starts much wider, fine structure looks like noise and is never found.
+func (d data) reach() []float64 {
+	reach := make([]float64, len(d.features))
+	for j, spread := range d.xSpread {
+		levels := len(slices.Compact(slices.Sorted(slices.Values(mat.Col(nil, j, d.x)))))
+		reach[j] = 3 * spread / min(float64(levels), math.Pow(float64(d.rows()), 1/float64(len(reach))))
+	}
+	return reach
+}
 
 // split holds out a fifth of the rows, the same ones in every run. The rest are
 // centred anew, so nothing of the held-out targets reaches the fit.

@@ -31,12 +31,28 @@ func (t *trainer) fit(ctx context.Context, d data) error {
 		return t.report(d, "")
 	}
 	train, heldOut := d.split()
-	if _, err := t.train(ctx, train); err != nil {
+	if _, err := t.trainAfresh(ctx, train); err != nil {
 		return err
 	}
-	mean, spread, err := t.predictAt(train, heldOut.x)
+	test, err := t.test(train, heldOut)
 	if err != nil {
 		return err
+	}
+	loss, err := t.train(ctx, d, 0)
+	if curable(err) { // data without noise leave the first fit at the edge of what can be factored
+		loss, err = t.trainAfresh(ctx, d)
+	}
+	if err != nil {
+		return err
+	}
+	return t.report(d, fmt.Sprintf("%s%s %.7g\n", test, t.scoreName, t.score(loss)))
+}
+
+// test describes how well the fit to train predicts heldOut.
+func (t *trainer) test(train, heldOut data) (string, error) {
+	mean, spread, err := t.predictAt(train, heldOut.x)
+	if err != nil {
+		return "", err
 	}
 	within := 0
 	for i, y := range heldOut.y {
@@ -44,13 +60,9 @@ func (t *trainer) fit(ctx context.Context, d data) error {
 			within++
 		}
 	}
-	n := math.Sqrt(float64(heldOut.rows()))
-	loss, err := t.train(ctx, d)
-	if err != nil {
-		return err
-	}
-	return t.report(d, fmt.Sprintf("held-out RMS error %.4g on %d rows (%.4g by the mean alone); %d within the 95%% band\n%s %.7g\n",
-		floats.Distance(mean, heldOut.y, 2)/n, heldOut.rows(), floats.Norm(heldOut.y, 2)/n, within, t.scoreName, t.score(loss)))
+	root := math.Sqrt(float64(heldOut.rows()))
+	return fmt.Sprintf("held-out RMS error %.4g (%.4g by the mean alone)\nheld-out rows within the 95%% band: %d of %d\n",
+		floats.Distance(mean, heldOut.y, 2)/root, floats.Norm(heldOut.y, 2)/root, within, heldOut.rows()), nil
 }
 
 // band is the number of standard deviations either side that hold 95% of a normal.

@@ -23,13 +23,14 @@ type param struct {
 // outside, so that those trained in one graph serve the next.
 type graph struct {
 	*G.ExprGraph
-	params *[]*param
-	logs   map[*param]*G.Node
-	inputs map[*G.Node]*tensor.Dense
+	attempt int // from 0; a model may start its parameters elsewhere in each
+	params  *[]*param
+	logs    map[*param]*G.Node
+	inputs  map[*G.Node]*tensor.Dense
 }
 
 func newGraph(params *[]*param) *graph {
-	return &graph{G.NewGraph(), params, map[*param]*G.Node{}, map[*G.Node]*tensor.Dense{}}
+	return &graph{ExprGraph: G.NewGraph(), params: params, logs: map[*param]*G.Node{}, inputs: map[*G.Node]*tensor.Dense{}}
 }
 
 // positive returns a scalar to be trained, from the given start.
@@ -53,8 +54,8 @@ func (g *graph) positives(prefix string, labels []string, start []float64) *G.No
 	return G.Must(backsolve.Exp(g.logs[p]))
 }
 
-func (g *graph) scalar(name string, value float64) *G.Node {
-	return G.NodeFromAny(g.ExprGraph, value, G.WithName(name))
+func (g *graph) constant(value float64) *G.Node {
+	return G.Must(backsolve.Constant(g.ExprGraph, tensor.Float64, value))
 }
 
 func (g *graph) vector(name string, values []float64) *G.Node {

@@ -24,14 +24,9 @@ var local = model{
 	score:     func(loss float64) float64 { return math.Exp(loss / 2) },
 	scoreName: "leave-one-out RMS error",
 	minRows:   func(features int) int { return 2*features + 4 },
-	pairBytes: func(features int) int { return 80 * (features + 2) },
+	pairBytes: func(features int) int { return 100 * (features + 1) },
 }
 
 func localInputs(g *graph, d data) (x, y, bandwidth *G.Node) {
-	// Start where a few rows are near each point. Wider, fine structure looks like noise and stays unseen.
-	start := make([]float64, len(d.features))
-	for j, spread := range d.xSpread {
-		start[j] = 3 * spread * math.Pow(float64(d.rows()), -1/float64(len(start)))
-	}
-	return g.matrix("x", d.x), g.vector("y", d.y), g.positives("bandwidth of ", d.features, start)
+	return g.matrix("x", d.x), g.vector("y", d.y), g.positives("bandwidth of ", d.features, d.reach())
 }

@@ -140,6 +140,29 @@ func TestModelsFindTheSignal(t *testing.T) {
 	}
 }
 
+// A trend hides a cycle from a fit that starts with long length scales.
+func TestFineStructureIsFound(t *testing.T) {
+	file := write(t, synthetic(150, func(a float64) float64 { return 5*a + math.Sin(12*a) }))
+	report := output(t, "-data", file, "-target", "y", "-features", "a")
+	if got := figures(t, report, "noise")[0]; !(got < 0.15) {
+		t.Errorf("the noise is %v, want 0.1", got)
+	}
+}
+
+func TestDataWithoutNoise(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("x,y\n")
+	for x := range 30 {
+		fmt.Fprintf(&text, "%d,%d\n", x, 2*x+1)
+	}
+	for _, name := range []string{"gp", "ridge", "local"} {
+		report := output(t, "-model", name, "-data", write(t, text.String()), "-target", "y")
+		if got := figures(t, report, "held-out RMS error")[0]; !(got < 0.01) {
+			t.Errorf("%s misses a line by %v", name, got)
+		}
+	}
+}
+
 func TestMessyTableGivesTheSameFit(t *testing.T) {
 	clean := synthetic(20, math.Sin)
 	messy := "\ufeffMy readings\r\n\r\n" + strings.NewReplacer(",", " ; ", ".", ",", "\n", "\r\n").Replace(clean+"1,,2\n")

@@ -19,11 +19,14 @@ type model struct {
 	// predict gives the mean and the variance of new observations at the rows of at.
 	// The variance may be one scalar for all.
 	predict func(g *graph, d data, at *mat.Dense) (mean, variance *G.Node)
+	// forecasts says that the variance holds beyond the data, so a plot may go there.
+	forecasts bool
 
 	// A trained model has a loss to minimise, and a score that shows the loss to people.
 	loss      func(g *graph, d data) *G.Node
 	score     func(loss float64) float64
 	scoreName string
+	attempts  int // from different starts, if more than one
 
 	// A linear model has coefficients, perhaps with their variances, as data.terms orders them.
 	coefficients func(g *graph, d data) (values, variances *G.Node)

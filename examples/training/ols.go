@@ -28,7 +28,7 @@ func leastSquares(g *graph, d data, combinations *mat.Dense) (values, variances,
 	w := G.Must(backsolve.Lstsq(x, y, backsolve.Vector))
 
 	residuals := G.Must(backsolve.Sub(y, G.Must(backsolve.MatMul(x, w))))
-	freedom := g.scalar("degrees of freedom", float64(d.rows()-len(d.features)-1))
+	freedom := g.constant(float64(d.rows() - len(d.features) - 1))
 	noise = G.Must(backsolve.Div(sumOfSquares(residuals, 0), freedom))
 
 	_, r, err := backsolve.QR(x) // shares Lstsq's factorization
@@ -37,5 +37,5 @@ func leastSquares(g *graph, d data, combinations *mat.Dense) (values, variances,
 }
 
 func sumOfSquares(x *G.Node, axis int) *G.Node {
-	return G.Must(backsolve.Sum(G.Must(backsolve.Mul(x, x)), axis))
+	return G.Must(backsolve.Sum(G.Must(backsolve.Abs2(x)), axis))
 }

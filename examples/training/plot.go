@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"image/color"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -78,7 +79,11 @@ func (t *trainer) plotFit(d data) (*plot.Plot, error) {
 	p.Title.Text, p.Y.Label.Text = d.target+" by "+t.name, d.target
 	at := d.x
 	if len(d.features) == 1 {
-		at = mat.NewDense(curvePoints, 1, floats.Span(make([]float64, curvePoints), mat.Min(d.x), mat.Max(d.x)))
+		from, to := mat.Min(d.x), mat.Max(d.x)
+		if t.forecasts {
+			to += (to - from) / 4
+		}
+		at = mat.NewDense(curvePoints, 1, floats.Span(make([]float64, curvePoints), from, to))
 	}
 	mean, spread, err := t.predictAt(d, at)
 	if err != nil {
@@ -132,7 +137,13 @@ func (t *trainer) plotLoss() (*plot.Plot, error) {
 			points = append(points, plotter.XY{X: step, Y: loss})
 			step++
 		}
+		step--
 		lines = append(lines, c.label, points)
 	}
+	var ticks plot.ConstantTicks // at whole steps only
+	for i := 0.0; i <= step; i += math.Pow(10, math.Floor(math.Log10(max(step/2, 1)))) {
+		ticks = append(ticks, plot.Tick{Value: i, Label: fmt.Sprint(i)})
+	}
+	p.X.Tick.Marker = ticks
 	return p, plotutil.AddLinePoints(p, lines...)
 }

@@ -51,10 +51,12 @@ func (p *progress) Record(at *optimize.Location, op optimize.Operation, _ *optim
 	return nil
 }
 
-func (p *progress) finish(why string) {
+// finish says why the fit ended, and returns its curve.
+func (p *progress) finish(loss float64, why string) curve {
 	if p.bar != nil {
-		_ = p.bar.Clear()
-		fmt.Fprint(p.out, "\r") // over an echoed ^C
+		fmt.Fprint(p.out, "\r\x1b[K") // erases an echoed ^C with the bar
 	}
 	fmt.Fprintf(p.out, "%s, step %d: %s\n", p.label, len(p.losses), why)
+	p.losses = append(p.losses, loss)
+	return p.curve
 }

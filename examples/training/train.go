@@ -19,10 +19,28 @@ type curve struct {
 	losses []float64
 }
 
+// trainAfresh trains from each of the model's starts, and keeps the best fit.
+func (t *trainer) trainAfresh(ctx context.Context, d data) (float64, error) {
+	const margin = 1 // a later fit must be e times as likely, since noise can pass for fine structure
+	best, least := t.params, math.Inf(1)
+	for attempt := range max(1, t.attempts) {
+		t.params = nil
+		loss, err := t.train(ctx, d, attempt)
+		if err != nil {
+			return 0, err
+		}
+		if loss < least-margin {
+			best, least = t.params, loss
+		}
+	}
+	t.params = best
+	return least, nil
+}
+
 // train descends the loss on d with L-BFGS, until it converges or ctx is done. It
 // leaves the parameters at the best that it saw, and returns the loss there.
-func (t *trainer) train(ctx context.Context, d data) (loss float64, err error) {
-	o, err := t.newObjective(d)
+func (t *trainer) train(ctx context.Context, d data, attempt int) (loss float64, err error) {
+	o, err := t.newObjective(d, attempt)
 	if err != nil {
 		return 0, err
 	}
@@ -38,7 +56,11 @@ func (t *trainer) train(ctx context.Context, d data) (loss float64, err error) {
 		return o.last.loss, nil
 	}
 
-	bar := newProgress(t.out, fmt.Sprintf("%d rows", d.rows()), t.steps, t.model)
+	label := fmt.Sprintf("%d rows", d.rows())
+	if attempt > 0 {
+		label += fmt.Sprint(", start ", attempt+1)
+	}
+	bar := newProgress(t.out, label, t.steps, t.model)
 	result, _ := optimize.Minimize(optimize.Problem{ // its errors say that no step helped, which ends a fit too
 		Func: func(x []float64) float64 { return o.evaluate(x).loss },
 		Grad: func(grad, x []float64) { copy(grad, o.evaluate(x).grad) },
@@ -52,19 +74,18 @@ func (t *trainer) train(ctx context.Context, d data) (loss float64, err error) {
 		Recorder:          bar,
 	}, &optimize.LBFGS{})
 
+	why := "converged"
 	switch {
 	case o.fatal() != nil:
-		bar.finish("failed")
+		why = "failed"
 	case ctx.Err() != nil:
-		bar.finish("interrupted; the best fit so far follows")
+		why = "interrupted; the best fit so far follows"
 	case result == nil || result.Status == optimize.Failure:
-		bar.finish("no further step helps")
+		why = "no further step helps"
 	case result.Status == optimize.IterationLimit:
-		bar.finish("stopped before converging; raise -steps to go on")
-	default:
-		bar.finish("converged")
+		why = "stopped before converging; raise -steps to go on"
 	}
-	t.curves = append(t.curves, bar.curve)
+	t.curves = append(t.curves, bar.finish(o.best.loss, why))
 	o.set(o.best.at)
 	return o.best.loss, o.fatal()
 }
@@ -82,8 +103,9 @@ type point struct {
 	loss     float64
 }
 
-func (t *trainer) newObjective(d data) (*objective, error) {
+func (t *trainer) newObjective(d data, attempt int) (*objective, error) {
 	g := newGraph(&t.params)
+	g.attempt = attempt
 	loss := t.loss(g, d)
 	var wrt G.Nodes
 	for _, p := range t.params {
@@ -127,12 +149,16 @@ func (o *objective) evaluate(logs []float64) point {
 
 // fatal returns the last evaluation's error, unless other parameters could cure it.
 func (o *objective) fatal() error {
-	_, indefinite := errors.AsType[*backsolve.NotPositiveDefiniteError](o.err)
-	_, singular := errors.AsType[*backsolve.SingularError](o.err)
-	if indefinite || singular || errors.Is(o.err, errNotFinite) {
+	if curable(o.err) {
 		return nil
 	}
 	return o.err
+}
+
+func curable(err error) bool {
+	_, indefinite := errors.AsType[*backsolve.NotPositiveDefiniteError](err)
+	_, singular := errors.AsType[*backsolve.SingularError](err)
+	return indefinite || singular || errors.Is(err, errNotFinite)
 }
 
 func notFinite(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }
