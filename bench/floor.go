@@ -19,7 +19,7 @@ type machine struct {
 }
 
 func measureMachine() *machine {
-	const copyBytes, tries, rounds = 256 << 20, 5, 1 << 21
+	const copyBytes, tries, rounds = 128 << 20, 20, 1 << 20
 	m := &machine{set: kernel.Sets()[0], threads: runtime.GOMAXPROCS(0)}
 	// rate runs work on every thread; work returns how much it did.
 	rate := func(work func(thread int) int) (best float64) {
@@ -31,7 +31,7 @@ func measureMachine() *machine {
 		}
 		return best
 	}
-	m.flops = rate(func(int) int { return peak(m.set, rounds) })
+	m.flops = rate(func(int) int { return kernel.Peak(m.set, rounds) })
 	share := copyBytes / m.threads
 	from, to := slices.Repeat([]byte{1}, copyBytes), make([]byte, copyBytes)
 	m.bytes = rate(func(i int) int { return 2 * copy(to[i*share:][:share], from[i*share:]) })
@@ -75,16 +75,4 @@ func (m *machine) floor(r row) (t times) {
 		t[p] = max(flops*flopTime, elements[p]*size/m.bytes)
 	}
 	return t
-}
-
-// peak multiplies matrices that stay in the first cache.
-func peak(set kernel.Set, rounds int) (flops int) {
-	k := kernel.BlocksOf[float64](set)
-	const m, depth = kernel.TileRows, 128
-	n := k.TileCols
-	a, b, c := make([]float64, m*depth), make([]float64, depth*n), make([]float64, m*n)
-	for range rounds / depth {
-		k.Multiply(m, n, depth, &a[0], depth, 1, &b[0], n, n, &c[0], n, 1, 0)
-	}
-	return 2 * m * n * rounds
 }

@@ -12,11 +12,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/graphs"
 	"github.com/backsolve/backsolve/internal/dataset"
-	"gorgonia.org/tensor"
 )
 
 const learningRate = 1e-3

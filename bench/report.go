@@ -14,15 +14,15 @@ type report struct {
 
 func newReport(out io.Writer, label string, headings ...string) *report {
 	r := &report{out: out, widths: []int{42}}
-	rule := "|:" + strings.Repeat("-", r.widths[0]+1)
+	rules := []string{":" + strings.Repeat("-", r.widths[0]+1)}
 	for _, h := range headings {
 		width := max(7, len([]rune(h)))
 		r.widths = append(r.widths, width)
-		rule += "|" + strings.Repeat("-", width+1) + ":"
+		rules = append(rules, strings.Repeat("-", width+1)+":")
 	}
 	fmt.Fprintln(out)
 	r.line(label, headings)
-	fmt.Fprintln(out, rule+"|")
+	fmt.Fprintf(out, "|%s|\n", strings.Join(rules, "|"))
 	return r
 }
 
