@@ -56,7 +56,7 @@ func (gp GP) Predict(x, y, at *G.Node) (mean, variance *G.Node, err error) {
 
 // prior returns the distribution of y.
 func (gp GP) prior(x, y, noise *node.Expr, params []*node.Expr) normal {
-	_, n, _ := points("x", x)
+	n, _ := points("x", x)
 	vectors("y", y, n)
 	cov := ops.AddDiagonal(gp.Kernel.matrix(params, x, x), column(square(noise)))
 	return normal{ops.Const(x.Type, 0), cholesky.Factor(cov), n}

@@ -38,20 +38,20 @@ func checkReal(in []*node.Expr) {
 	}
 }
 
-// points checks that x is a set of points, and takes its shape apart.
-func points(name string, x *node.Expr) (batch []int, n, d int) {
+// points checks that x is a set of n points with d features.
+func points(name string, x *node.Expr) (n, d int) {
 	if x.Rank() < 2 {
 		node.Failf("%s must have a row for each point, (..., n, d); got shape %v", name, x)
 	}
-	return shape.Split(x.Shape)
+	_, n, d = shape.Split(x.Shape)
+	return n, d
 }
 
-// vectors checks that v is a stack of vectors of length n, and returns its batch axes.
-func vectors(name string, v *node.Expr, n int) (batch []int) {
+// vectors checks that v is a stack of vectors of length n.
+func vectors(name string, v *node.Expr, n int) {
 	if v.Rank() == 0 || v.Shape[v.Rank()-1] != n {
 		node.Failf("%s must have shape (..., %d); got %v", name, n, v)
 	}
-	return v.Shape[:v.Rank()-1]
 }
 
 // perFeature returns a parameter of d features with shape (..., d) or (..., 1).

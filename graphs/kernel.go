@@ -118,8 +118,8 @@ func (k Kernel) matrix(params []*node.Expr, a, b *node.Expr) *node.Expr {
 
 // samePoints checks that a and b are sets of points in one space.
 func samePoints(a, b *node.Expr) {
-	_, _, d := points("each set of points", a)
-	if _, _, other := points("each set of points", b); other != d {
+	_, d := points("each set of points", a)
+	if _, other := points("each set of points", b); other != d {
 		node.Failf("the points must have one number of features; got shapes %v and %v", a, b)
 	}
 }
@@ -130,10 +130,11 @@ func perMatrix(p *node.Expr) *node.Expr { return column(column(p)) }
 // distances returns c·r² for each row of a with each row of b.
 func distances(a, b, length, c *node.Expr) *node.Expr {
 	_, _, d := shape.Split(a.Shape)
-	length = row(perFeature("a length", length, d))
-	if length.Shape[length.Rank()-1] == 1 {
-		// Kernels then share the distances, and a length's gradient need not pass through them.
-		return ops.Mul(ops.SquaredDistances(a, b), ops.Div(c, square(length)))
+	weights := ops.Div(c, square(row(perFeature("a length", length, d)))) // (..., 1, 1) or (..., 1, d)
+	if weights.Shape[weights.Rank()-1] == 1 {
+		return ops.Mul(ops.SquaredDistances(a, b), weights) // kernels then share the distances
 	}
-	return ops.Mul(ops.SquaredDistances(ops.Div(a, length), ops.Div(b, length)), c)
+	// Weighing the differences, and not the points, gives all the lengths' gradients in one pass.
+	differences := ops.Sub(column(ops.Transposed(a)), row(ops.Transposed(b))) // (..., d, n, m)
+	return ops.Sum(ops.Mul(square(differences), column(ops.Transposed(weights))), -3)
 }

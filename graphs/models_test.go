@@ -50,7 +50,7 @@ var (
 		}
 		return l
 	}}
-	cov = input{[]int{m, m}, func(r *rand.Rand, size int) []float64 { return outer(factor.draw(r, size), m) }, true}
+	cov = input{[]int{m, m}, func(r *rand.Rand, size int) []float64 { return outer(factor.draw(r, size)) }, true}
 )
 
 // A model is a function of this package beside its reference for one batch member.
@@ -70,19 +70,19 @@ func models() []model {
 			func(in [][]float64) []float64 { return []float64{gonumNormal(in[1], in[2]).LogProb(in[0])} }},
 		{"NormalLogProbCholesky", []input{vector, vector, factor},
 			func(in G.Nodes) (*G.Node, error) { return graphs.NormalLogProbCholesky(in[0], in[1], in[2]) },
-			func(in [][]float64) []float64 { return []float64{gonumNormal(in[1], outer(in[2], m)).LogProb(in[0])} }},
+			func(in [][]float64) []float64 { return []float64{gonumNormal(in[1], outer(in[2])).LogProb(in[0])} }},
 		{"NormalKL", []input{vector, cov, vector, cov},
 			func(in G.Nodes) (*G.Node, error) { return graphs.NormalKL(in[0], in[1], in[2], in[3]) },
 			func(in [][]float64) []float64 { return divergence(in[0], in[1], in[2], in[3]) }},
 		{"NormalKLCholesky", []input{vector, factor, vector, factor},
 			func(in G.Nodes) (*G.Node, error) { return graphs.NormalKLCholesky(in[0], in[1], in[2], in[3]) },
-			func(in [][]float64) []float64 { return divergence(in[0], outer(in[1], m), in[2], outer(in[3], m)) }},
+			func(in [][]float64) []float64 { return divergence(in[0], outer(in[1]), in[2], outer(in[3])) }},
 		{"NormalSample", []input{vector, vector, cov},
 			func(in G.Nodes) (*G.Node, error) { return graphs.NormalSample(in[0], in[1], in[2]) },
 			func(in [][]float64) []float64 { return gonumNormal(in[1], in[2]).TransformNormal(nil, in[0]) }},
 		{"NormalSampleCholesky", []input{vector, vector, factor},
 			func(in G.Nodes) (*G.Node, error) { return graphs.NormalSampleCholesky(in[0], in[1], in[2]) },
-			func(in [][]float64) []float64 { return gonumNormal(in[1], outer(in[2], m)).TransformNormal(nil, in[0]) }},
+			func(in [][]float64) []float64 { return gonumNormal(in[1], outer(in[2])).TransformNormal(nil, in[0]) }},
 	}
 	for name, p := range map[string]input{"shared": shared, "per feature": each} {
 		for _, c := range slices.Concat(regressions(p), kernels(p)) {

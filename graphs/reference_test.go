@@ -2,6 +2,7 @@ package graphs_test
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -16,8 +17,8 @@ func at(p []float64, j int) float64 { return p[j%len(p)] }
 func symmetric(cov []float64, n int) *mat.SymDense { return mat.NewSymDense(n, cov) }
 
 // outer returns L·Lᵀ for the lower triangle L of factor.
-func outer(factor []float64, n int) []float64 {
-	l, cov := mat.NewTriDense(n, mat.Lower, factor), mat.NewDense(n, n, nil)
+func outer(factor []float64) []float64 {
+	l, cov := mat.NewTriDense(m, mat.Lower, factor), mat.NewDense(m, m, nil)
 	cov.Mul(l, l.T())
 	return cov.RawMatrix().Data
 }
@@ -52,7 +53,7 @@ func ridgeWeights(x [][]float64, y, penalty []float64) []float64 {
 	for j := range d {
 		a.Set(len(x)+j, j, math.Sqrt(at(penalty, j)))
 	}
-	return solve(a, append(y[:len(y):len(y)], make([]float64, d)...))
+	return solve(a, append(slices.Clip(y), make([]float64, d)...))
 }
 
 // leaveOneOut fits once for each row.

@@ -42,7 +42,7 @@ func RidgeLeaveOneOut(x, y, penalty *G.Node) (*G.Node, error) {
 
 // ridge returns the Cholesky factor of XᵀX + diag(λ), and the weights as columns.
 func ridge(x, y, penalty *node.Expr) (factor, weights *node.Expr) {
-	_, n, d := points("x", x)
+	n, d := points("x", x)
 	vectors("y", y, n)
 	gram := ops.Times(x, backend.Transpose, x, backend.Plain)
 	factor = cholesky.Factor(ops.AddDiagonal(gram, perFeature("the penalty", penalty, d)))
