@@ -48,7 +48,9 @@ func reduce(x *node.Expr, over, to []int) *node.Expr {
 // take returns the step that holds x, leaving room for the given number of operands after it.
 func (f *fusion) take(x *node.Expr, later int) int {
 	p, operands, ok := node.Pending[backend.Program](x)
-	if !ok || !f.gainsBy(&p) {
+	// An empty sum is known by its empty operand, which a broadcast to nothing lacks.
+	empty := func(x *node.Expr) bool { return x.Size() == 0 }
+	if !ok || !f.gainsBy(&p) || empty(x) && !slices.ContainsFunc(operands, empty) {
 		return f.load(x)
 	}
 	trial := fusion{Program: f.Program, operands: slices.Clone(f.operands)}
@@ -77,7 +79,7 @@ func (f *fusion) take(x *node.Expr, later int) int {
 func (f *fusion) gainsBy(p *backend.Program) bool {
 	size := shape.Size(p.Over)
 	switch {
-	case size != shape.Size(p.Shape) || shape.Size(f.Over) == 0:
+	case size != shape.Size(p.Shape):
 		return false
 	case len(p.Steps) == 1: // a constant or a broadcast
 		return true

@@ -34,7 +34,13 @@ var builtinRules = map[string]func(builtin) step{
 	"softmaxOp":   softmaxRule,
 	"repeatOp":    repeatRule,
 	"concatOp":    concatRule,
-	"atOp":        atRule,
+
+	"atOp":      refused("TapeMachine does not compute it; use gorgonia.Slice"),
+	"avgPoolOp": refused("Gorgonia's gradient of it is wrong; use backsolve.Reshape and backsolve.Sum"),
+}
+
+func refused(reason string) func(builtin) step {
+	return func(b builtin) step { return b.refuse(reason) }
 }
 
 func flat(x *node.Expr) *node.Expr { return x.As(x.Size()) }
@@ -206,12 +212,4 @@ func concatRule(b builtin) step {
 		}
 		return parts
 	}}
-}
-
-func atRule(b builtin) step {
-	x, offset := b.in[0], 0
-	for axis, i := range b.ints("coordinates") {
-		offset += i * shape.Size(x.Shape[axis+1:])
-	}
-	return equals(ops.Select(x.Shape, backend.View{Offset: offset, Shape: []int{1}, Strides: []int{1}}).Gather(x))
 }

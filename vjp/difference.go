@@ -115,7 +115,13 @@ type reader struct {
 }
 
 func newReader(options []G.VMOpt, nodes ...*G.Node) (*reader, error) {
-	copies, err := node.BuildAll("CheckGrad", nil, func(_ *node.Scope, in []*node.Expr) []*node.Expr { return in }, nodes...)
+	copies, err := node.BuildAll("CheckGrad", nil, func(s *node.Scope, in []*node.Expr) []*node.Expr {
+		t := newTape(s)
+		for _, x := range in {
+			t.record(x.Term()) // for the pins, without which a built-in can overwrite an input
+		}
+		return s.PinAfter(in)
+	}, nodes...)
 	if err != nil {
 		return nil, err
 	}

@@ -35,10 +35,7 @@ func mustMatch(name string, x *node.Expr, otherName string, other *node.Expr) {
 // VJP is backsolve.VJP. It keeps nothing on nodes, which is what makes it repeatable.
 func VJP(s *node.Scope, out, cotangent *node.Expr, wrt ...*node.Expr) []*node.Expr {
 	mustMatch("cotangent", cotangent, "output", out)
-	t := tape{scope: s, active: map[*node.Term]bool{}, wanted: map[*node.Term]bool{}}
-	for _, x := range wrt {
-		t.wanted[x.Term()] = true
-	}
+	t := newTape(s, wrt...)
 	t.record(out.Term())
 
 	cotangents := map[*node.Term]*node.Expr{}
@@ -76,6 +73,14 @@ type tape struct {
 	scope          *node.Scope
 	wanted, active map[*node.Term]bool
 	entries        []entry
+}
+
+func newTape(s *node.Scope, wrt ...*node.Expr) *tape {
+	t := &tape{scope: s, active: map[*node.Term]bool{}, wanted: map[*node.Term]bool{}}
+	for _, x := range wrt {
+		t.wanted[x.Term()] = true
+	}
+	return t
 }
 
 type entry struct {

@@ -95,4 +95,4 @@ func ArrayOf(v G.Value) (backend.Array, error) {
 }
 
 // ValueOf returns a host array as a value that shares its memory, unless it is a scalar.
-func ValueOf(a backend.Array) G.Value { return newMould(a.Type, a.Shape).value(a) }
+func ValueOf(a backend.Array) G.Value { return newMould(a.Type, a.Shape).value(a, false) }

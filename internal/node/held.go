@@ -104,6 +104,9 @@ func (h *held) Format(s fmt.State, verb rune) {
 func (h *held) String() string   { return fmt.Sprint(h) }
 func (h *held) Uintptr() uintptr { return 0 }
 
+// RequiresIterator is false, so that tensor.Copy goes to the engine's Memcpy.
+func (h *held) RequiresIterator() bool { return false }
+
 // Engine returns the engine through which Gorgonia watches and copies the value.
 func (h *held) Engine() tensor.Engine { return heldEngine{value: h} }
 

@@ -23,9 +23,11 @@ func (f *family) update(change func()) {
 type plan struct {
 	skip    bool // nobody wants it: TapeMachine runs every node, G.Grad's strays too
 	private bool // only our ops can see it, so its memory is reused after the last has
-	// Either of these brings a result back from a device. The second yields to KeepResults.
-	foreign bool // another library's op consumes it
-	final   bool // it is not read by any of our ops, or it is the gradient of an input
+
+	// Any of these brings a result back from a device. The last two yield to KeepResults.
+	foreign  bool // another library's op consumes it
+	unread   bool // none of our ops reads it
+	gradient bool // of an input
 
 	id             int64
 	readers        int32   // how often our ops read it in one run
@@ -67,7 +69,8 @@ func planGraph(g *G.ExprGraph, plans map[*op]*plan) {
 		p.skip = p.skip && !visible && readers[n] == 0
 		p.private = p.private && !visible && n.Deriv() == nil // BindDualValues copies what has a derivative
 		p.foreign = p.foreign || foreign[n]
-		p.final = p.final || visible && readers[n] == 0 || slices.ContainsFunc(n.DerivOf(), (*G.Node).IsVar)
+		p.unread = p.unread || visible && readers[n] == 0
+		p.gradient = p.gradient || slices.ContainsFunc(n.DerivOf(), (*G.Node).IsVar)
 		p.readers = max(p.readers, readers[n])
 		for i, child := range childrenOf(n)[:len(o.operands)] {
 			if !p.skip && o.kernel.reads(i) {

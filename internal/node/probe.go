@@ -61,7 +61,7 @@ func (*probe) Do(in ...G.Value) (G.Value, error) {
 	if in == nil {
 		tape[0] = 1
 	}
-	return tokenMould.value(backend.FromSlice(tape, nil)), nil
+	return tokenMould.dense(backend.FromSlice(tape, nil)), nil
 }
 
 // A run is the state that ops share during one pass of a VM.

@@ -100,10 +100,11 @@ func (r *run) keepUpload(id int64, a backend.Array, readers int32) *held {
 func (r *run) deliver(o *op, out backend.Array, p *plan) (G.Value, error) {
 	out.Shape = o.declared
 	onDevice := r.backend.OnDevice()
-	comesBack := !r.tape || p.foreign || p.final && !r.keepResults
+	comesBack := !r.tape || p.foreign || (p.unread || p.gradient) && !r.keepResults
+	asView := p.foreign || !p.gradient // BindDualValues would copy a view, element by element
 	switch {
 	case out.Size() == 0:
-		return o.mould.value(out), nil
+		return o.mould.dense(out), nil
 	case o.kernel.Opaque || r.tape && p.private || onDevice && !comesBack:
 		h := o.mould.hold(out, r.backend)
 		h.opaque, h.private = o.kernel.Opaque, r.tape && p.private
@@ -113,7 +114,7 @@ func (r *run) deliver(o *op, out backend.Array, p *plan) (G.Value, error) {
 		}
 		return h, nil
 	case !onDevice:
-		return r.stamp(o.mould.value(out)), nil
+		return r.stamp(o.mould.value(out, asView)), nil
 	}
 	copied, err := r.backend.Download(out)
 	if err != nil {
@@ -124,5 +125,5 @@ func (r *run) deliver(o *op, out backend.Array, p *plan) (G.Value, error) {
 	} else {
 		r.backend.Free(out)
 	}
-	return r.stamp(o.mould.value(copied)), nil
+	return r.stamp(o.mould.value(copied, asView)), nil
 }

@@ -23,34 +23,39 @@ func TypeOf(dt tensor.Dtype) (backend.Type, bool) {
 
 // A mould makes values of one type and shape, for a tenth of what tensor.New costs.
 type mould struct {
-	view, inaccessible *tensor.Dense // neither has storage
+	plain, view, inaccessible *tensor.Dense // none has storage
 }
 
-// newMould's tensors are views of nothing. Gorgonia's Reshape copies a view; it would
-// share any other tensor's memory, unknown to the VM, which then overwrites it.
 func newMould(t backend.Type, s []int) *mould {
-	whole, _ := tensor.New(tensor.Of(dtypes[t]), tensor.WithShape(2)).Slice() // cannot fail
-	view := whole.(*tensor.Dense)
-	view.AP = tensor.MakeAP(slices.Clone(s), tensor.Shape(s).CalcStrides(), 0, 0)
-	view.Raw = nil
-	m := &mould{view: view, inaccessible: view.ShallowClone()}
+	plain := tensor.New(tensor.Of(dtypes[t]), tensor.WithShape(2))
+	m := &mould{plain: plain, view: must(plain.Slice()).(*tensor.Dense), inaccessible: plain.ShallowClone()}
 	tensor.WithEngine(heldEngine{})(m.inaccessible)
+	for _, d := range []*tensor.Dense{m.plain, m.view, m.inaccessible} {
+		d.AP, d.Raw = tensor.MakeAP(slices.Clone(s), tensor.Shape(s).CalcStrides(), 0, 0), nil
+	}
 	return m
 }
 
 func (m *mould) dense(a backend.Array) *tensor.Dense {
-	t := m.view.ShallowClone()
+	t := m.plain.ShallowClone()
 	t.Raw = slices.Clip(a.Host)
 	return t
 }
 
 // value is dense, but for real scalars, which built-ins expect as *F32 and *F64.
-func (m *mould) value(a backend.Array) G.Value {
+//
+// With asView the tensor claims to be a view. Gorgonia's Reshape copies a view; it
+// would share any other tensor's memory, unknown to the VM, which then overwrites it.
+func (m *mould) value(a backend.Array, asView bool) G.Value {
 	switch {
-	case m.view.Dims() == 0 && a.Type == backend.Float32:
+	case m.plain.Dims() == 0 && a.Type == backend.Float32:
 		return G.NewF32(backend.Slice[float32](a)[0])
-	case m.view.Dims() == 0 && a.Type == backend.Float64:
+	case m.plain.Dims() == 0 && a.Type == backend.Float64:
 		return G.NewF64(backend.Slice[float64](a)[0])
+	case asView && len(a.Host) > 0: // copying an empty view panics
+		t := m.view.ShallowClone()
+		t.Raw = slices.Clip(a.Host)
+		return t
 	}
 	return m.dense(a)
 }
@@ -76,7 +81,7 @@ func storage(v G.Value, t backend.Type) (backend.Array, backend.View, error) {
 	case *G.F64:
 		return scalarStorage((*float64)(v)), view, nil
 	case *tensor.Dense:
-		if v.IsMasked() || !v.IsNativelyAccessible() {
+		if len(v.Mask()) > 0 || !v.IsNativelyAccessible() {
 			return a, view, errors.New("the value is masked, or is not in Go memory")
 		}
 		a, view = backend.Array{Type: t, Host: v.Raw}, backend.View{Shape: v.Shape(), Strides: v.Strides()}

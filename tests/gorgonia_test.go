@@ -1,0 +1,217 @@
+package tests
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"testing"
+
+	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	bs "github.com/backsolve/backsolve"
+)
+
+// Each test here guards against one of Gorgonia's traps; docs/gorgonia.md lists them.
+
+func TestReshapeOfOurResultDoesNotAlias(t *testing.T) {
+	g := newGraph(f64)
+	in := g.inputs(caseP, caseB.as(2, 1))
+	x := must(bs.Solve(in[0], in[1]))
+	cost := must(G.Sum(must(G.Add(must(G.Reshape(x, tensor.Shape{2})), g.input(vector(100, 100))))))
+	grads := routes[1].run(t, g, cost, in, G.WithEngine(G.StandardEngine{}))
+	near(t, "dA", grads[0], matrix(-.01171875, -.0703125, -.0078125, -.046875), 1e-15)
+}
+
+func TestConstantsThatPrintAlike(t *testing.T) {
+	g := newGraph(f64)
+	a, b := identity(21), identity(21)
+	b.data[10*21+10] = 3
+	zero := g.input(zeros(21, 21))
+	trace := func(c array) *G.Node { return must(bs.Trace(must(bs.Add(zero, G.NewConstant(c.dense(f64)))))) }
+	single := must(bs.Mul(g.bind(G.NewF32(3)), G.NewConstant(float32(2))))
+	results := G.Nodes{trace(a), trace(b), must(bs.Mul(g.input(of(nil, 4)), G.NewConstant(2.0))), single}
+	g.run(t)
+	near(t, "the results", stacked(values(t, results)...), vector(21, 23, 8, 6), 0)
+}
+
+// TestHashCollision uses two constants whose nodes would have one 32-bit hash.
+func TestHashCollision(t *testing.T) {
+	seen := map[uint32]float64{}
+	for c := 0.0; ; c++ {
+		hash := must(bs.Constant(G.NewGraph(), f64, math.Sqrt(c))).Hashcode()
+		if other, ok := seen[hash]; ok {
+			g := newGraph(f64)
+			g.input(caseB)
+			nodes := G.Nodes{must(bs.Constant(g.ExprGraph, f64, math.Sqrt(other))), must(bs.Constant(g.ExprGraph, f64, math.Sqrt(c)))}
+			g.run(t)
+			near(t, "the constants", stacked(values(t, nodes)...), vector(complex(math.Sqrt(other), 0), complex(math.Sqrt(c), 0)), 0)
+			return
+		}
+		seen[hash] = c
+	}
+}
+
+func TestOptionsKeepNodesApart(t *testing.T) {
+	g := newGraph(c128)
+	in := g.inputs(caseP, matrix(1, 2, 3, 4))
+	seen := map[*G.Node]options{}
+	for _, o := range row("TriangularSolve").combinations() {
+		if o.has(bs.Matrix) || o.has(bs.Right) {
+			continue // the default here; and a transposed solve between two transposes
+		}
+		x := must(bs.TriangularSolve(in[0], in[1], o...))
+		if other, ok := seen[x]; ok || x != must(bs.TriangularSolve(in[0], in[1], o...)) {
+			t.Fatalf("%v merges with %v, or not with itself", o, other)
+		}
+		seen[x] = o
+	}
+}
+
+func TestValueShapesThatDifferFromTheNodes(t *testing.T) {
+	column := tensor.New(tensor.WithShape(2, 1), tensor.AsFortran([]float64{1, 2}))
+	strided := must(matrix(1, 9, 2, 9).dense(f64).Slice(nil, G.S(0)))
+	for _, v := range []G.Value{caseB.as(2, 1).dense(f64), caseB.as(1, 2).dense(f64), column, strided} {
+		g := newGraph(f64)
+		b, scale := g.declare(f64, 2), g.declare(f64)
+		must(0, errors.Join(G.Let(b, v), G.Let(scale, tensor.New(tensor.FromScalar(16.0)))))
+		x := must(bs.Mul(scale, must(bs.Solve(g.input(caseP), b))))
+		g.run(t)
+		near(t, fmt.Sprint("x for a value of shape ", v.Shape()), read(t, x.Value()), vector(1, 6), 1e-15)
+	}
+}
+
+// model is a little of everything, with private nodes, two kinds of factor and a built-in.
+func model(g graph) (cost *G.Node, in G.Nodes) {
+	r := newSource(g.dt, 3)
+	in = g.inputs(r.general(dims(5), 3, 3), r.normal(5, 3))
+	covariance := must(bs.AddDiagonal(must(bs.MatMul(in[0], must(bs.ConjTranspose(in[0])))), must(bs.Constant(g.ExprGraph, g.dt, 1))))
+	x := must(bs.CholeskySolve(must(bs.Cholesky(covariance)), must(bs.Solve(in[0], in[1]))))
+	return must(G.Sum(must(bs.Abs2(must(bs.Lstsq(in[0], x)))))), in
+}
+
+func TestVMOptions(t *testing.T) {
+	for _, tg := range []target{cpuTargets()[0], newFakeDevice().target(false)} {
+		runVMOptions(t, tg)
+	}
+}
+
+// runVMOptions runs a model three times under each of the VMs' ways to watch and copy values.
+func runVMOptions(t *testing.T, tg target) {
+	g := newGraph(f64)
+	cost, in := model(g)
+	want := routes[0].run(t, g, cost, in, tg.option())
+	for name, option := range map[string]G.VMOpt{"trace": G.TraceExec(), "NaN": G.WithNaNWatch(), "Inf": G.WithInfWatch()} {
+		g := newGraph(f64)
+		cost, in := model(g)
+		grads := must(G.Grad(cost, in...))
+		var copied G.Value
+		G.Read(grads[0], &copied)
+		vm := G.NewTapeMachine(g.ExprGraph, tg.option(), option)
+		for range 3 {
+			must(0, vm.RunAll())
+			vm.Reset()
+			near(t, name+": dA", read(t, copied), want[0], 1e-14)
+			near(t, name+": db", gradsOf(t, in)[1], want[1], 1e-14)
+		}
+	}
+	g = newGraph(f64)
+	_, in = model(g)
+	for run := range 3 { // LispMachine cannot be run again, so its users make a new one for each step
+		must(0, G.NewLispMachine(g.ExprGraph, tg.option(), G.WithNaNWatch()).RunAll())
+		near(t, "LispMachine's running total", gradsOf(t, in)[0], want[0].scaled(float64(run+1)), 1e-14)
+	}
+}
+
+func TestCloneOutlivesAndOutgrowsItsOriginal(t *testing.T) {
+	g := newGraph(f64)
+	cost, in := model(g)
+	g.run(t)
+	clone := graph{g.Clone().(*G.ExprGraph), f64}
+	twin := func(n *G.Node) *G.Node { return clone.Node(n.ID()).(*G.Node) }
+	got := routes[1].run(t, clone, twin(cost), G.Nodes{twin(in[0])}, G.WithEngine(G.StandardEngine{}))
+	near(t, "the clone's gradient", got[0], routes[0].run(t, g, cost, in, G.WithEngine(G.StandardEngine{}))[0], 1e-14)
+}
+
+func TestResultsAreFresh(t *testing.T) {
+	g := newGraph(f64)
+	in := g.inputs(caseP, caseB)
+	x := must(bs.Solve(in[0], in[1]))
+	vm := G.NewTapeMachine(g.ExprGraph)
+	must(0, vm.RunAll())
+	first := x.Value().(*tensor.Dense)
+	vm.Reset()
+	must(0, errors.Join(G.Let(in[1], vector(16, 0).dense(f64)), vm.RunAll()))
+	near(t, "the first result", read(t, first), vector(.0625, .375), 0)
+	near(t, "the second", read(t, x.Value()), vector(5, -2), 0)
+}
+
+func TestGradIsRepeatable(t *testing.T) {
+	g := newGraph(f64)
+	x, unused := g.input(caseB), g.input(caseB)
+	square := must(G.HadamardProd(x, x))
+	first := must(bs.Grad(must(G.Sum(square)), x, unused, square))
+	second := must(bs.Grad(must(G.Sum(must(G.HadamardProd(square, x)))), x))
+	curvature := must(bs.JVP(second[0], x, g.input(vector(1, 10))))
+	g.run(t)
+	for i, want := range []array{vector(2, 4), vector(0, 0), vector(1, 1), vector(3, 12), vector(6, 120)} {
+		near(t, fmt.Sprint("result ", i), values(t, append(first, second[0], curvature))[i], want, 0)
+	}
+	if x.Deriv() != nil {
+		t.Error("Grad bound a gradient")
+	}
+}
+
+func TestSolversTrain(t *testing.T) {
+	for name, differentiate := range map[string]func(cost, x *G.Node) error{
+		"G.Grad": func(cost, x *G.Node) error { _, err := G.Grad(cost, x); return err },
+		"BindGrads": func(cost, x *G.Node) error {
+			grads := must(bs.Grad(cost, x))
+			must(bs.Grad(must(bs.Sum(grads[0])), x)) // must not be added in
+			return bs.BindGrads(G.Nodes{x}, grads)
+		},
+	} {
+		for _, dual := range []func(*G.Node) G.VMOpt{func(x *G.Node) G.VMOpt { return G.BindDualValues(x) }, func(*G.Node) G.VMOpt { return G.BindDualValues() }} {
+			g := newGraph(f64)
+			x := g.input(zeros(2))
+			miss := must(bs.Sub(must(bs.CholeskySolve(g.input(caseL), x)), g.input(caseB)))
+			must(0, differentiate(must(bs.Sum(must(bs.Abs2(miss)))), x))
+			vm, solver := G.NewTapeMachine(g.ExprGraph, dual(x)), G.NewVanillaSolver(G.WithLearnRate(4))
+			for range 200 {
+				must(0, errors.Join(vm.RunAll(), solver.Step(G.NodesToValueGrads(G.Nodes{x}))))
+				vm.Reset()
+			}
+			near(t, name, read(t, x.Value()), vector(8, 12), 1e-9)
+		}
+	}
+}
+
+func TestLispMachineIgnoresUnusedResults(t *testing.T) {
+	g := newGraph(f64)
+	in := g.inputs(stacked(caseL), stacked(ones))
+	_, r, err := bs.QR(in[0])
+	sign, _, err2 := bs.SlogDet(in[1]) // the logarithm's gradient would be NaN
+	cost := must(bs.Add(must(bs.Sum(must(bs.Abs2(must(r, err))))), must(bs.Sum(must(sign, err2)))))
+	grads := routes[2].run(t, g, cost, in, G.WithEngine(G.StandardEngine{}))
+	near(t, "the gradient of ‖R‖²", grads[0], stacked(caseL.scaled(2)), 1e-15)
+	near(t, "the gradient of the sign", grads[1], zeros(1, 2, 2), 0)
+}
+
+// TestComplexGradient is worked by hand: |b/a|² has gradients −2a|b|²/|a|⁴ and 2b/|a|².
+func TestComplexGradient(t *testing.T) {
+	for _, r := range routes {
+		g := newGraph(c128)
+		in := g.inputs(of(dims(1, 1), 1+1i), vector(3+4i))
+		grads := r.run(t, g, must(bs.Sum(must(bs.Abs2(must(bs.Solve(in[0], in[1])))))), in, G.WithEngine(G.StandardEngine{}))
+		near(t, r.name+": da", grads[0], of(dims(1, 1), -12.5-12.5i), 1e-15)
+		near(t, r.name+": db", grads[1], vector(3+4i), 1e-15)
+	}
+}
+
+func TestPowAtZero(t *testing.T) {
+	g := newGraph(f64)
+	in := g.inputs(vector(0, 0, 0, 2), vector(0, 1, 2, 0))
+	grads := routes[0].run(t, g, must(bs.Sum(must(bs.Pow(in[0], in[1])))), in, G.WithEngine(G.StandardEngine{}))
+	near(t, "dx", grads[0], vector(0, 1, 0, 0), 1e-15)
+	near(t, "dy", grads[1], vector(0, 0, 0, math.Ln2), 1e-15)
+}

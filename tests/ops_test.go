@@ -1,0 +1,323 @@
+package tests
+
+import (
+	"errors"
+	"math"
+	"math/cmplx"
+	"slices"
+	"testing"
+
+	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+func TestOps(t *testing.T) { onEachCPU(t, runTable) }
+
+// runTable runs everything in the table that depends on the back end.
+func runTable(t *testing.T, tg target) {
+	for _, part := range []struct {
+		name string
+		test func(*testing.T, target, *op)
+	}{{"results", testResults}, {"layouts", testLayouts}, {"pivots", testBadPivots}, {"empty", testEmpty}, {"members", testMembers}} {
+		t.Run(part.name, func(t *testing.T) { eachOp(t, func(t *testing.T, o *op) { part.test(t, tg, o) }) })
+	}
+}
+
+// broadcasts pairs the batch axes of two operands. Those of 19 and more fill a vector's lanes and leave a tail.
+var broadcasts = [][2][]int{
+	{nil, nil}, {{3}, {3}}, {{19}, {19}}, {nil, {5}}, {{21}, nil}, {{1}, {4}}, {{2, 1}, {1, 3}},
+	{{2, 1, 2}, {3, 1}}, {{2, 1, 2, 1, 1}, {2, 1, 3}}, {{35}, {2, 35}},
+}
+
+// edges lie around the vector widths, the micro-tiles and the block sizes of the back ends.
+var edges = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 15, 16, 17, 23, 24, 25, 31, 32, 33, 47, 48, 49, 63, 64, 65, 95, 96, 97, 127, 128, 129, 193, 257}
+
+// samples takes every combination of options at a small size, and every size with some
+// combination, in every type. Whatever is not being swept goes round at a pace of its own.
+func (o *op) samples() (all []sample) {
+	combinations := o.combinations()
+	for d, dt := range dtypes {
+		for i := range max(len(combinations), len(broadcasts)) {
+			b := broadcasts[(i+3*d)%len(broadcasts)]
+			all = append(all, sample{o, dt, size{2 + (i+d)%3, 1 + (i/3+d)%3, b[0], b[1]}, combinations[i%len(combinations)]})
+		}
+		for i, n := range edges {
+			z := size{n: n, k: []int{1, 2, 7, 1, 17, 33, 3}[(i+d)%7]}
+			if n <= 33 {
+				z.a, z.b = dims(19), dims(19)
+			} else if n <= 65 {
+				z.a, z.b = broadcasts[1+(i+d)%2*2][0], broadcasts[1+(i+d)%2*2][1]
+			}
+			if (o.blocked || i%8 == d) && (n < 190 || i%2 == d%2) {
+				all = append(all, sample{o, dt, z, combinations[(7*i+5*d)%len(combinations)]})
+			}
+		}
+	}
+	return all
+}
+
+func testResults(t *testing.T, tg target, o *op) {
+	thinning := max(tg.thinning, 1)
+	if testing.Short() {
+		thinning *= 3
+	}
+	for i, s := range o.samples() {
+		if i%thinning == 0 && (tg.maxOrder == 0 || s.size.n <= tg.maxOrder) {
+			t.Run(s.String(), func(t *testing.T) { s.check(t, tg, i/thinning) })
+		}
+	}
+}
+
+// check holds the results to LAPACK's threshold, and the gradients to a central
+// difference in double precision. Small samples take every route and the others one.
+func (s sample) check(t testing.TB, tg target, turn int) {
+	t.Helper()
+	in := s.draw()
+	tangents, want, scale := s.slopes(t, in)
+	taken := routes
+	if s.size.n > 4 {
+		taken = routes[turn%len(routes):][:1]
+	}
+	for _, r := range taken {
+		operands := valuesOf(s.dt, in)
+		out, grads := s.differentiate(t, tg, r, operands...)
+		if miss := s.op.miss(in, out, s.options) / epsilon(s.dt); !(miss < 30) {
+			t.Errorf("%s: the test ratio is %.3g", r.name, miss)
+		}
+		for i, grad := range grads {
+			if !read(t, operands[i]).identical(in[i]) {
+				t.Errorf("%s changed operand %d", r.name, i)
+			}
+			if !slices.Equal(grad.shape, operands[i].Shape()) {
+				t.Fatalf("%s: gradient %d has shape %v, want %v", r.name, i, grad.shape, operands[i].Shape())
+			}
+			s.checkStructure(t, in[i], grad)
+			tolerance := max(1e-7, 30*epsilon(s.dt)*math.Sqrt(float64(s.size.n))) * (scale + math.Sqrt(grad.dot(grad)))
+			if got := grad.dot(tangents[i]); !(math.Abs(got-want[i]) <= tolerance) {
+				t.Errorf("%s: the slope along operand %d is %v, but a central difference gives %v", r.name, i, got, want[i])
+			}
+		}
+	}
+}
+
+// checkStructure wants Cholesky's gradient exactly Hermitian, and others exactly zero where nothing was read.
+func (s sample) checkStructure(t testing.TB, in, grad array) {
+	t.Helper()
+	want := zip(in, grad, func(x, g complex128) complex128 { return when(cmplx.IsNaN(x), 0, g) })
+	if s.op.symmetric {
+		want = grad.adjoint()
+	}
+	if !grad.identical(want) {
+		t.Error("the gradient lacks the structure of its operand")
+	}
+}
+
+// slopes returns a random tangent for each operand, the derivative of linearCost along
+// it by central differences, and the size of the results.
+func (s sample) slopes(t testing.TB, in []array) (tangents []array, slopes []float64, scale float64) {
+	t.Helper()
+	const h = 1e-6
+	g := newGraph(double(s.dt))
+	nodes := g.inputs(in...)
+	results := must(s.op.build(nodes, s.options))
+	vm := G.NewTapeMachine(g.ExprGraph)
+	at := func(i int, x array) []array {
+		defer vm.Reset()
+		if err := errors.Join(G.Let(nodes[i], x.value(g.dt)), vm.RunAll(), G.Let(nodes[i], in[i].value(g.dt))); err != nil {
+			t.Fatal(err)
+		}
+		return values(t, results)
+	}
+	for i, x := range in {
+		tangent := newSource(g.dt, 99).normal(x.shape...)
+		if s.op.symmetric {
+			tangent = options{}.hermitian(tangent)
+		}
+		above, below, slope := at(i, x.plus(tangent.scaled(h))), at(i, x.minus(tangent.scaled(h))), 0.0
+		for j, n := range results {
+			slope += weights(n.Dtype(), n.Shape(), j).dot(above[j].minus(below[j])) / (2 * h)
+			scale = max(scale, math.Sqrt(above[j].dot(above[j])))
+		}
+		tangents, slopes = append(tangents, tangent), append(slopes, slope)
+	}
+	return tangents, slopes, scale
+}
+
+// layouts make tensors that are not in row-major order.
+var layouts = map[string]func(a array, dt tensor.Dtype) *tensor.Dense{
+	"view": func(a array, dt tensor.Dtype) *tensor.Dense {
+		last := len(a.shape) - 1
+		wide := tabulate(shape.Join(a.shape[:last], a.shape[last]+3), func(i []int) complex128 {
+			i[last]--
+			if i[last] < 0 || i[last] >= a.shape[last] {
+				return nan
+			}
+			return a.at(i...)
+		})
+		return must(wide.dense(dt).Slice(append(make([]tensor.Slice, last), G.S(1, a.shape[last]+1))...)).(*tensor.Dense)
+	},
+	"lazy transpose": func(a array, dt tensor.Dtype) *tensor.Dense {
+		d := a.reversed().dense(dt)
+		return must(d, d.T())
+	},
+	"column-major": func(a array, dt tensor.Dtype) *tensor.Dense {
+		return tensor.New(tensor.WithShape(a.shape...), tensor.AsFortran(a.backing(dt)))
+	},
+}
+
+// reversed returns a with its axes in the opposite order.
+func (a array) reversed() array {
+	s := slices.Clone(a.shape)
+	slices.Reverse(s)
+	return tabulate(s, func(i []int) complex128 {
+		slices.Reverse(i)
+		return a.at(i...)
+	})
+}
+
+func testLayouts(t *testing.T, tg target, o *op) {
+	for d, dt := range dtypes {
+		s := sample{o, dt, size{4, 3, dims(2)[:d%2], dims(2)[:d%2]}, nil}
+		in := s.draw()
+		for _, r := range routes[1:3] {
+			out, grads := s.differentiate(t, tg, r, valuesOf(dt, in)...)
+			for name, layout := range layouts {
+				operands := valuesOf(dt, in)
+				for i, a := range in {
+					if !slices.Contains(a.shape, 1) { // the tensor package drops such axes from views
+						operands[i] = layout(a, dt)
+					}
+				}
+				gotOut, gotGrads := s.differentiate(t, tg, r, operands...)
+				if !slices.EqualFunc(slices.Concat(gotOut, gotGrads), slices.Concat(out, grads), array.identical) {
+					t.Errorf("%v, %s: a %s gives other results than its copy", dt, r.name, name)
+				}
+				for i, v := range operands {
+					if !read(t, v).identical(in[i]) {
+						t.Errorf("%v, %s: a %s was changed", dt, r.name, name)
+					}
+				}
+			}
+		}
+	}
+}
+
+// forward returns the results of s on in, or the error under the VM's wrapper.
+func (s sample) forward(t testing.TB, tg target, lisp bool, in []array) ([]array, error) {
+	t.Helper()
+	g := newGraph(s.dt)
+	results := must(s.op.build(g.inputs(in...), s.options))
+	var vm G.VM
+	if lisp {
+		vm = G.NewLispMachine(g.ExprGraph, tg.option(), G.ExecuteFwdOnly())
+	} else {
+		vm = G.NewTapeMachine(g.ExprGraph, tg.option())
+	}
+	if err := vm.RunAll(); err != nil {
+		return nil, bs.Cause(err)
+	}
+	return values(t, results), nil
+}
+
+// batchOrders reach the code for small, mid-size and blocked matrices.
+func (tg target) batchOrders() []int {
+	return slices.DeleteFunc([]int{3, 17, 40, 70}, func(n int) bool { return tg.maxOrder > 0 && n > tg.maxOrder })
+}
+
+// testBadPivots spoils two members of a batch that B extends by an axis of its own.
+func testBadPivots(t *testing.T, tg target, o *op) {
+	if o.spoil == nil {
+		return
+	}
+	for d, dt := range dtypes {
+		for i, n := range tg.batchOrders() {
+			s := sample{o, dt, size{n, 2, dims(2, 1+400/(n*n+20)), dims(2, 1, 1)}, nil}
+			in, first, later := s.draw(), dims(1, 0), dims(1, s.size.a[1]-1)
+			good := must(s.forward(t, tg, false, in))[0]
+			o.spoil(in[0].member(later), n-1)
+			o.spoil(in[0].member(first), n-2)
+
+			_, err := s.forward(t, tg, (i+d)%2 == 0, in)
+			got, _ := errors.AsType[*bs.SingularError](err)
+			if e, ok := errors.AsType[*bs.NotPositiveDefiniteError](err); ok && o.symmetric {
+				got = (*bs.SingularError)(e)
+			} else if o.symmetric {
+				got = nil
+			}
+			if got == nil || got.Op != o.name || !slices.Equal(got.Batch, first) || got.Pivot != n-2 {
+				t.Errorf("%v: got %v, want %s to fail in matrix %v at pivot %d", s, err, o.name, first, n-2)
+			}
+
+			s.options = options{bs.NoCheck}
+			unchecked := must(s.forward(t, tg, false, in))[0]
+			members(func(index []int) {
+				want, own := good.member(index), index[len(index)-2:]
+				if slices.Equal(own, first) || slices.Equal(own, later) {
+					want = want.apply(func(complex128) complex128 { return nan })
+				}
+				if !unchecked.member(index).identical(want) {
+					t.Errorf("%v: member %v is wrong", s, index)
+				}
+			}, good)
+		}
+	}
+}
+
+// testMembers fills a batch with one matrix, but for a member of NaN and one of Inf.
+func testMembers(t *testing.T, tg target, o *op) {
+	if !o.blocked {
+		return
+	}
+	for _, dt := range dtypes {
+		for _, n := range tg.batchOrders() {
+			count := 5 + 4000/(n*n+100)
+			s := sample{o, dt, size{n, 2, nil, nil}, nil}
+			if o.options != nil {
+				s.options = options{bs.NoCheck}
+			}
+			in := s.draw()
+			for i, a := range in {
+				in[i] = a.plus(zeros(count, 1, 1))
+				in[i].member(dims(1)).data[0], in[i].member(dims(2)).data[0] = nan, cmplx.Inf()
+			}
+			out, grads := s.differentiate(t, tg, routes[0], valuesOf(dt, in)...)
+			again, gradsAgain := s.differentiate(t, tg, routes[0], valuesOf(dt, in)...)
+			if !slices.EqualFunc(slices.Concat(out, grads), slices.Concat(again, gradsAgain), array.identical) {
+				t.Errorf("%v: two runs differ", s)
+			}
+			for i, a := range slices.Concat(out, grads) {
+				rows := a.as(count, 1, len(a.data)/count)
+				for m := 3; m < count; m++ {
+					if member := rows.member(dims(m)); !(member.largest() < math.Inf(1)) || i < len(out) && !member.identical(rows.member(dims(0))) {
+						t.Fatalf("%v: member %d of array %d is spoilt, or differs from its equal", s, m, i)
+					}
+				}
+			}
+		}
+	}
+}
+
+// testEmpty gives each op an axis of length zero. Gradients are then zero, or empty.
+func testEmpty(t *testing.T, tg target, o *op) {
+	for i, z := range []size{{3, 2, dims(0), dims(0)}, {3, 2, nil, dims(0)}, {3, 2, dims(2, 0), nil}, {3, 0, dims(2), nil}, {0, 2, dims(2), nil}, {0, 0, nil, nil}} {
+		s := sample{o, dtypes[i%len(dtypes)], z, nil}
+		for _, r := range routes[:2] {
+			in := s.draw()
+			out, grads := s.differentiate(t, tg, r, valuesOf(s.dt, in)...)
+			if miss := o.miss(in, out, nil) / epsilon(s.dt); !(miss < 30) {
+				t.Errorf("%v: the test ratio is %v", s, miss)
+			}
+			for i, grad := range grads {
+				if !slices.Equal(grad.shape, in[i].shape) || len(out[0].data) == 0 && grad.largest() != 0 {
+					t.Errorf("%v, %s: gradient %d is %v", s, r.name, i, grad)
+				}
+			}
+			if len(out) > 1 {
+				break // G.Grad would join the two gradients with Gorgonia's Add, which panics on empty tensors
+			}
+		}
+	}
+}
