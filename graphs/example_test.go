@@ -22,11 +22,15 @@ func variable[T any](g *G.ExprGraph, values []T, shape ...int) *G.Node {
 }
 
 // valueOf runs n's graph and returns n's elements.
-func valueOf(n *G.Node) (values []float64) {
+func valueOf(n *G.Node) []float64 {
 	if err := G.NewTapeMachine(n.Graph()).RunAll(); err != nil {
 		log.Fatal(err)
 	}
-	switch data := n.Value().Data().(type) {
+	return elements(n.Value())
+}
+
+func elements(v G.Value) (values []float64) {
+	switch data := v.Data().(type) {
 	case []float64:
 		values = data
 	case float64:

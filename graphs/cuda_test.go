@@ -1,0 +1,61 @@
+package graphs_test
+
+import (
+	"testing"
+
+	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/cuda"
+	"github.com/backsolve/backsolve/cuda/cudatest"
+)
+
+// With the data uploaded, a training step sends up its parameter and brings back that one's gradient and the loss.
+func TestOnlyParametersCrossTheBus(t *testing.T) {
+	target := cudatest.Find(t)
+	gpu, err := cuda.NewEngine(cuda.Config{LibraryDir: target.LibraryDir, CacheDir: target.CacheDir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer gpu.Close() //nolint:errcheck // nothing is left to check
+	for _, c := range models() {
+		switch c.name {
+		case "NormalKL", "NormalSample", "RidgeLeaveOneOut per feature", "LocalLinearLeaveOneOut shared", "GP.LogLikelihood":
+		default:
+			continue
+		}
+		t.Run(c.name, func(t *testing.T) {
+			out, in, _ := c.instance(t, tensor.Float64, unbatched)
+			param, loss := in[2], G.Must(backsolve.Sum(out))
+			grads, err := backsolve.Grad(loss, param)
+			if err != nil {
+				t.Fatal(err)
+			}
+			wantLoss, wantGrad := valueOf(loss), valueOf(grads[0])
+			for _, n := range in {
+				if data, ok := n.Value().(tensor.Tensor); ok && n != param {
+					resident, err := gpu.Upload(data)
+					if err == nil {
+						err = G.Let(n, resident)
+					}
+					if err != nil {
+						t.Fatal(err)
+					}
+				}
+			}
+			before := gpu.Stats()
+			if err := G.NewTapeMachine(loss.Graph(), G.WithEngine(gpu)).RunAll(); err != nil {
+				t.Fatal(err)
+			}
+			after := gpu.Stats()
+			expect(t, "loss", elements(loss.Value()), wantLoss, 1e-10)
+			expect(t, "gradient", elements(grads[0].Value()), wantGrad, 1e-10)
+
+			size := int64(8 * len(wantGrad)) // the GP's amplitude, a scalar, goes up too
+			if up, down := after.BytesUp-before.BytesUp, after.BytesDown-before.BytesDown; up > size+8 || down != size+8 {
+				t.Errorf("%d bytes went up and %d came down, for a parameter of %d", up, down, size)
+			}
+		})
+	}
+}
