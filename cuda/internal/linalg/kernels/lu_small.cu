@@ -14,34 +14,29 @@ KERNEL {
   EACH_TEAM(member, p.members, WIDTH) {
     const int rows = member < p.members ? n : 0;
     stage(tile, p.a + member * n * n, {n, 1}, rows, n, -WIDTH, WIDTH);
-    T row[WIDTH];
-#pragma unroll
-    for (int j = 0; j < WIDTH; j++) row[j] = tile[lane * PITCH + j];
+    Row row(tile);
 
     int position = lane, exchanges = 0;
-#pragma unroll
-    for (int j = 0; j < WIDTH; j++) {
-      if (j >= n) continue;
+#pragma unroll 1
+    for (int j = 0; j < n; j++) {
       const bool candidate = j <= position && position < n;
-      const int winner = best(candidate ? merit(row[j]) : R(-1), position * WIDTH + lane, WIDTH);
+      const int winner = best(candidate ? merit(row.first()) : R(-1), position * WIDTH + lane, WIDTH);
       const int source = winner % WIDTH, vacated = winner / WIDTH;
       exchanges += vacated != j;
       position = lane == source ? j : position == j ? vacated : position;
 
-      const T pivot = from(row[j], source, WIDTH);
+      const T pivot = from(row.first(), source, WIDTH);
       const bool below = j < position && position < n;
-      if (below && !isZero(pivot)) row[j] = divide(row[j], pivot);
-#pragma unroll
-      for (int c = j + 1; c < WIDTH; c++) {
-        const T u = from(row[c], source, WIDTH);
-        if (below) row[c] = mulAdd(-row[j], u, row[c]);
-      }
+      const T l = below && !isZero(pivot) ? divide(row.first(), pivot) : row.first();
+      tile[lane * PITCH + j] = l;
+      row.advance(n - j, [&](T element, int) {
+        const T u = from(element, source, WIDTH);
+        return below ? mulAdd(-l, u, element) : element;
+      });
     }
 
     if (lane < rows) {
-#pragma unroll
-      for (int j = 0; j < WIDTH; j++)
-        if (j < n) p.lu[(member * n + j) * n + position] = row[j];
+      for (int j = 0; j < n; j++) p.lu[(member * n + j) * n + position] = tile[lane * PITCH + j];
       p.order[member * (n + 1) + position] = lane;
       if (lane == 0) p.order[member * (n + 1) + n] = exchanges;
     }
