@@ -19,7 +19,7 @@ func realTable[T float32 | float64]() *Table[T] {
 	t.FromFloat = func(x float64) T { return T(x) }
 	t.Fn[backend.Conj] = func(dst, x, _, _ []T) { copy(dst, x) }
 	for fn, f := range map[backend.Fn]func(float64) float64{
-		backend.Abs: math.Abs, backend.Exp: math.Exp, backend.Log: math.Log,
+		backend.Abs: math.Abs, backend.Exp: exp, backend.Log: math.Log,
 		backend.Sqrt: math.Sqrt, backend.Sin: math.Sin, backend.Cos: math.Cos,
 	} {
 		t.Fn[fn] = lift(f)
@@ -30,6 +30,14 @@ func realTable[T float32 | float64]() *Table[T] {
 		}
 	}
 	return t
+}
+
+// exp is math.Exp, which on amd64 overflows early, from 709.44 on.
+func exp(x float64) float64 {
+	if x > 709 {
+		return math.Exp(x-1) * math.E
+	}
+	return math.Exp(x)
 }
 
 func complexTable[T complex64 | complex128]() *Table[T] {

@@ -7,7 +7,7 @@ import (
 )
 
 // A Func sets dst[i] = f(x[i], y[i], z[i]). It ignores the arguments that f does
-// not take; the others are at least as long as dst.
+// not take; the others are at least as long as dst, and apart from it unless f is Add.
 type Func[T backend.Number] func(dst, x, y, z []T)
 
 // A Table holds the functions for one type on one set of kernels.
@@ -27,7 +27,8 @@ type tables struct {
 var bySet = func() map[kernel.Set]tables {
 	m := map[kernel.Set]tables{}
 	for _, set := range kernel.Sets() {
-		m[set] = tables{realTable[float32](), realTable[float64](), complexTable[complex64](), complexTable[complex128]()}
+		single, double := realTables(set)
+		m[set] = tables{single, double, complexTable[complex64](), complexTable[complex128]()}
 	}
 	return m
 }()

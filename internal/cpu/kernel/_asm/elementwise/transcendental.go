@@ -1,0 +1,134 @@
+package main
+
+import (
+	"math"
+	"math/big"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+
+	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
+)
+
+// Each function reduces its argument to a small interval and sums a Taylor series there,
+// up to the first term that is below half a unit in the last place.
+
+func mantissaBits(v vec.Vec) int { return vec.BySize(v, 23, 52) }
+
+func exponentBias(v vec.Vec) float64 { return vec.BySize(v, 127.0, 1023.0) }
+
+// rounder is the number whose sum with x has the integer nearest x in its last bits.
+func rounder(v vec.Vec) float64 { return math.Ldexp(1.5, mantissaBits(v)) }
+
+func bitsOf(v vec.Vec, x float64) uint64 {
+	return vec.BySize(v, uint64(math.Float32bits(float32(x))), math.Float64bits(x))
+}
+
+func shiftLeft(v vec.Vec, x reg, bits int) reg {
+	r := v.New()
+	vec.BySize(v, VPSLLD, VPSLLQ)(U8(bits), x, r)
+	return r
+}
+
+func shiftRight(v vec.Vec, x reg, bits int) reg {
+	r := v.New()
+	vec.BySize(v, VPSRLD, VPSRLQ)(U8(bits), x, r)
+	return r
+}
+
+// series returns Σ coefficient(i)·zⁱ for i below terms.
+func series(v vec.Vec, z reg, terms int, coefficient func(i int) float64) reg {
+	p := v.Const(coefficient(terms - 1))
+	for i := terms - 2; i >= 0; i-- {
+		v.Horner(p, z, v.Const(coefficient(i)))
+	}
+	return p
+}
+
+func factorial(n int) float64 { return float64(new(big.Int).MulRange(1, int64(n)).Int64()) }
+
+// split writes a constant as a sum of n numbers of v's precision, the largest first.
+func split(v vec.Vec, digits string, n int) (parts []float64) {
+	rest, _ := new(big.Rat).SetString(digits)
+	for range n {
+		part, _ := rest.Float64()
+		part = vec.BySize(v, float64(float32(part)), part)
+		rest.Sub(rest, new(big.Rat).SetFloat64(part))
+		parts = append(parts, part)
+	}
+	return parts
+}
+
+const (
+	ln2    = "0.693147180559945309417232121458176568075500134360255254120680009"
+	halfPi = "1.570796326794896619231321691639751442098584699687552910487472296"
+)
+
+// reduce returns k = round(x/period) and x − k·period; rounded has k in its last bits.
+func reduce(v vec.Vec, x reg, period []float64) (rounded, k, r reg) {
+	rounded = v.Const(rounder(v))
+	v.MulAdd(rounded, x, v.Const(1/period[0]))
+	k, r = v.Sub(rounded, v.Const(rounder(v))), v.Load(x)
+	for _, part := range period {
+		v.MulSub(r, k, v.Const(part))
+	}
+	return rounded, k, r
+}
+
+// exp is 2ᵏ·eʳ. The power goes in as two factors, since 2ᵏ alone may be out of range.
+func exp(v vec.Vec, x reg) reg {
+	least := v.Const(vec.BySize(v, -104.0, -746.0))
+	vanishes := v.Compare(x, vec.Less, least)
+	_, k, r := reduce(v, v.Min(v.Const(vec.BySize(v, 89.0, 710.0)), v.Max(least, x)), split(v, ln2, 2))
+	y := series(v, r, vec.BySize(v, 8, 14), func(i int) float64 { return 1 / factorial(i) })
+	v.MoveIf(y, vanishes, v.Zero()) // underflow is slow on some CPUs, and kernel matrices are full of it
+
+	biased := v.Const(rounder(v) + exponentBias(v))
+	first := v.Load(biased)
+	v.MulAdd(first, k, v.Const(0.5))
+	second := v.Add(v.Sub(k, v.Sub(first, biased)), biased)
+	return v.Mul(v.Mul(y, shiftLeft(v, first, mantissaBits(v))), shiftLeft(v, second, mantissaBits(v)))
+}
+
+// log is k·ln 2 + log(1 + f), for 1 + f within √2 of 1. With s = f/(2 + f), the second term
+// is 2·atanh s = f − s·(f − 2s²/3 − 2s⁴/5 − …).
+func log(v vec.Vec, x reg) reg {
+	low := bitsOf(v, math.Sqrt(0.5))
+	shifted := v.AddInt(x, v.Bits(bitsOf(v, 1)-low))
+	integers := math.Ldexp(1, mantissaBits(v))
+	k := v.Sub(v.Or(shiftRight(v, shifted, mantissaBits(v)), v.Const(integers)), v.Const(integers+exponentBias(v)))
+	f := v.Sub(v.AddInt(v.And(shifted, v.Bits(1<<mantissaBits(v)-1)), v.Bits(low)), v.Const(1))
+
+	s := v.Div(f, v.Add(f, v.Const(2)))
+	z, bracket := v.Mul(s, s), v.Load(f)
+	v.MulSub(bracket, z, series(v, z, vec.BySize(v, 4, 10), func(i int) float64 { return 2 / float64(2*i+3) }))
+	parts := split(v, ln2, 2)
+	v.MulSub(f, s, bracket)
+	v.MulAdd(f, k, v.Const(parts[1]))
+	v.MulAdd(f, k, v.Const(parts[0]))
+	return f
+}
+
+// outsideLog picks what is not a positive normal number.
+func outsideLog(v vec.Vec, x reg) []vec.Mask {
+	return []vec.Mask{
+		v.Compare(x, vec.Less, v.Const(math.Ldexp(1, 1-int(exponentBias(v))))),
+		v.Compare(x, vec.NotLess, v.Const(math.Inf(1))),
+	}
+}
+
+// sin returns sin(x + turns·π/2), which is ±sin r or ±cos r by the quadrant.
+func sin(v vec.Vec, x reg, turns uint64) reg {
+	rounded, _, r := reduce(v, x, split(v, halfPi, 3))
+	quadrant, z := v.AddInt(rounded, v.Bits(turns)), v.Mul(r, r)
+	alternating := func(first int) reg {
+		return series(v, z, vec.BySize(v, 6, 9), func(i int) float64 { return float64(1-i%2*2) / factorial(2*i+first) })
+	}
+	y := v.Select(v.EqualInt(v.And(quadrant, v.Bits(1)), v.Zero()), v.Mul(r, alternating(1)), alternating(0))
+	return v.Xor(y, v.And(shiftLeft(v, quadrant, 8*v.Size-2), v.SignBit()))
+}
+
+// outsideSin picks what is too large for three terms of π/2 to reduce.
+func outsideSin(v vec.Vec, x reg) []vec.Mask {
+	return []vec.Mask{v.Compare(v.Abs(x, v.SignBit()), vec.NotLess, v.Const(1<<16))}
+}
