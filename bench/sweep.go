@@ -23,8 +23,9 @@ type sweep struct {
 
 const (
 	sweepBytes = 8 << 20
-	// A jump above suspect between neighbours is timed again, up to retries times,
-	// and each order keeps its best: among hundreds of timings, some are disturbed.
+	// Among hundreds of timings some are disturbed, so each order keeps its best: of every
+	// round, and of up to retries more where it costs over suspect times its neighbour.
+	rounds  = 2
 	suspect = 1.3
 	retries = 3
 )
@@ -123,8 +124,8 @@ func (b *bench) sweepSeries(r row) ([]times, error) {
 		}
 		return nil
 	}
-	// Downwards, so that an order is compared with a neighbour whose time is final.
-	for i := range slices.Backward(cost) {
+	for turn := range rounds * len(cost) {
+		i := len(cost) - 1 - turn%len(cost) // downwards, so the larger neighbour is timed first
 		for range 1 + retries {
 			if err := measure(i); err != nil {
 				return nil, err
@@ -142,9 +143,12 @@ func drawSweep(file string, curves []any) error {
 	p := plot.New()
 	p.Title.Text = fmt.Sprintf("Forward and backward, on batches of %d MiB", sweepBytes>>20)
 	p.X.Label.Text, p.Y.Label.Text = "order n", "µs per matrix"
-	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
+	p.X.Scale, p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.LogScale{}, plot.LogTicks{Prec: -1}
+	var ticks plot.ConstantTicks
+	for n := 1.0; n < 1<<16; n *= 2 {
+		ticks = append(ticks, plot.Tick{Value: n, Label: fmt.Sprint(n)})
 	}
+	p.X.Tick.Marker = ticks
 	p.Legend.Top, p.Legend.Left = true, true
 	p.Add(plotter.NewGrid())
 	if err := plotutil.AddLines(p, curves...); err != nil {
