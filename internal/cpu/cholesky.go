@@ -26,9 +26,14 @@ func (e *engine[T]) Cholesky(a backend.Array, upper, check bool) (backend.Array,
 		var pivot int
 		if n <= e.whole {
 			tile, buffer := e.scratch(n, n)
-			e.copy(n, n, tile, a)
+			e.copyUpper(n, tile, a)
 			pivot = e.choleskyTile(n, tile)
-			e.copy(n, n, u, tile)
+			for lo := 0; lo < n; lo += upperStrip {
+				size := min(upperStrip, n-lo)
+				tile.from(lo, lo).keep(size, size, 0, size)
+			}
+			clear(to[member*n*n:][:n*n]) // in order, which is the fastest way to bring it into cache
+			e.copyUpper(n, u, tile)
 			parallel.Put(buffer)
 		} else {
 			pivot = e.choleskyInTiles(n, u, a, workers)
@@ -87,6 +92,7 @@ func (e *engine[T]) choleskyInTiles(n int, u, a mat[T], workers int) int {
 			if pivot := e.choleskyTile(rows, tile); pivot != noPivot && bad == noPivot {
 				bad = top + pivot // each diagonal task follows the one before
 			}
+			tile.keep(rows, rows, 0, rows)
 		} else {
 			if mirror := u.from(left, top); u.by == 1 {
 				mirror.clear(cols, rows)
@@ -113,7 +119,6 @@ func (e *engine[T]) choleskyTile(n int, u mat[T]) int {
 			e.kernels.Substitute(0, rows, rest, corner.at(0, 0), 1, u.down, corner.at(0, rows), u.down, kernel.ConjA)
 		}
 	}
-	u.keep(n, n, 0, n)
 	return noPivot
 }
 

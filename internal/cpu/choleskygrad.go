@@ -49,24 +49,21 @@ func (e *engine[T]) reverseInTiles(r choleskyReverse[T], workers int) {
 	})
 }
 
-// reverseTile finishes Xᵢⱼ = Uᵢᵢ⁻¹·(Gᵢⱼ/2 − Σ Uᵢₖ·Xₖⱼ) and its mirror image.
+// reverseTile finishes 2·Xᵢⱼ = Uᵢᵢ⁻¹·(Gᵢⱼ − 2·Σ Uᵢₖ·Xₖⱼ) and its mirror image.
 func (e *engine[T]) reverseTile(r choleskyReverse[T], i, j int, progress parallel.Progress) {
 	tiles, conj := r.tiles, conjIf(r.transposed, kernel.ConjA)
 	top, rows := tiles.span(i)
 	left, cols := tiles.span(j)
 	tile, buffer := e.scratch(rows, cols)
-	e.copy(rows, cols, tile, r.g.from(top, left))
-	for row := range rows {
-		first := max(0, top+row-left)
-		halve := tile.row(row, cols)[first:]
-		for c, g := range halve {
-			if r.transposed {
-				g = scalar.Conj(g)
-			}
-			halve[c] = g * 0.5
-		}
+	if tiles.across == 1 {
+		e.copyUpper(rows, tile, r.g)
+	} else {
+		e.copy(rows, cols, tile, r.g.from(top, left))
 	}
-	g := gemm[T]{m: rows, n: cols, c: tile, scale: -1, mode: kernel.Add | conj}
+	if r.transposed {
+		tile.conjugate(rows, cols)
+	}
+	g := gemm[T]{m: rows, n: cols, c: tile, scale: -2, mode: kernel.Add | conj}
 	if i == j {
 		g.part = backend.Upper
 	}
@@ -83,8 +80,9 @@ func (e *engine[T]) reverseTile(r choleskyReverse[T], i, j int, progress paralle
 	} else {
 		e.substituteTile(u, cols, tile)
 	}
-	e.copy(rows, cols, r.x.from(top, left), tile)
+	e.scale(rows, cols, r.x.from(top, left), tile, 0.5)
 	if i != j {
+		e.scale(rows, cols, tile, tile, 0.5)
 		tile.conjugate(rows, cols)
 		e.copy(cols, rows, r.x.from(left, top), tile.transposed())
 	}
@@ -97,7 +95,7 @@ func (e *engine[T]) reverseDiagonal(u triangle[T], x mat[T]) {
 	if u.by != 1 && e.far(u.by) {
 		near, buffer := e.scratch(n, n)
 		defer parallel.Put(buffer)
-		e.copy(n, n, near, u.mat)
+		e.copyUpper(n, near, u.mat)
 		u.mat = near
 	}
 	for i := range ceilDiv(n, kernel.TileRows) {

@@ -51,11 +51,9 @@ func (e *engine[T]) copy(m, n int, dst, src mat[T]) {
 	switch {
 	case m == 0 || n == 0:
 	case dst.by == 1 && src.by == 1 && dst.down == n && src.down == n:
-		copy(dst.row(0, m*n), src.row(0, m*n))
-	case dst.by == 1 && src.by == 1 && n >= 4:
-		for i := range m {
-			copy(dst.row(i, n), src.row(i, n))
-		}
+		e.scale(1, m*n, dst, src, 1)
+	case dst.by == 1 && src.by == 1:
+		e.scale(m, n, dst, src, 1)
 	case min(m, n) >= 4:
 		e.kernels.Transpose(n, m, dst.at(0, 0), dst.down, src.at(0, 0), src.by)
 	default:
@@ -66,6 +64,25 @@ func (e *engine[T]) copy(m, n int, dst, src mat[T]) {
 			for j := range n {
 				*dst.at(i, j) = *src.at(i, j)
 			}
+		}
+	}
+}
+
+// scale sets dst to a multiple of src. Both have contiguous rows.
+func (e *engine[T]) scale(m, n int, dst, src mat[T], factor float64) {
+	e.kernels.Copy(m, n, dst.at(0, 0), dst.down, e.kernels.TileCols, src.at(0, 0), src.down, factor)
+}
+
+const upperStrip = 4 * kernel.TileRows
+
+// copyUpper is copy for the upper triangle of a square, and the blocks of side upperStrip on its diagonal.
+func (e *engine[T]) copyUpper(n int, dst, src mat[T]) {
+	byRows := dst.by == 1 && src.by == 1
+	for lo := 0; lo < n; lo += upperStrip {
+		if size := min(upperStrip, n-lo); byRows {
+			e.copy(size, n-lo, dst.from(lo, lo), src.from(lo, lo))
+		} else {
+			e.copy(lo+size, size, dst.from(0, lo), src.from(0, lo))
 		}
 	}
 }

@@ -163,8 +163,12 @@ func (e *engine[T]) pack(k, n int, panels []T, b mat[T]) (mat[T], int) {
 		e.copy(k, n, rows, b)
 		return rows, cols
 	}
-	for j := 0; j < n; j += cols {
-		e.copy(k, min(cols, n-j), rowMajor(panels, j*k, cols), b.from(0, j))
+	if b.by == 1 {
+		e.kernels.Copy(k, n, &panels[0], cols, k*cols, b.at(0, 0), b.down, 1)
+	} else {
+		for j := 0; j < n; j += cols {
+			e.copy(k, min(cols, n-j), rowMajor(panels, j*k, cols), b.from(0, j))
+		}
 	}
 	return rowMajor(panels, 0, cols), k * cols
 }

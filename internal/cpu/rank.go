@@ -31,13 +31,20 @@ func (e *engine[T]) R(qr backend.Array, revealRank bool) (backend.Array, error) 
 func (e *engine[T]) dependentColumn(n int, r mat[T], tolerance backend.RankTolerance) int {
 	norms := parallel.Get[float64](n) // Q keeps the lengths of A's columns
 	defer parallel.Put(norms)
+	previous := 1.0
 	for j := range n {
 		norms[j] = norm(j+1, r.from(0, j))
-		d := scalar.Abs(*r.at(j, j))
-		if d <= tolerance.Noise*norms[j] ||
-			d <= tolerance.Suspect*norms[j] && d <= tolerance.Cancelled*e.combinationSize(r, norms[:j]) {
+		d, noise := scalar.Abs(*r.at(j, j)), 0.0
+		sine := d / norms[j]
+		if sine <= tolerance.Drop*previous {
+			noise = tolerance.Sudden
+		} else if sine <= tolerance.Small {
+			noise = tolerance.Gradual
+		}
+		if d == 0 || noise > 0 && d <= noise*e.combinationSize(r, norms[:j]) {
 			return j
 		}
+		previous = sine
 	}
 	return noPivot
 }

@@ -17,14 +17,6 @@ import (
 // tinyBlocking sends matrices of modest size down every blocked path.
 var tinyBlocking = blocking{whole: 12, tile: 5, depth: 20, width: 256}
 
-// newBackend has no lanes, so that every batch reaches the blocked algorithms.
-func newBackend(set kernel.Set, b blocking) *Backend {
-	return &Backend{set: set, engines: [...]typed{
-		newEngine[float32](set, b), newEngine[float64](set, b),
-		newEngine[complex64](set, b), newEngine[complex128](set, b),
-	}}
-}
-
 // A rig is one engine under test.
 type rig struct {
 	*testing.T

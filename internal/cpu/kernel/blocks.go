@@ -34,6 +34,10 @@ type Substitute[T any] func(from, m, n int, a *T, aRow, aCol int, x *T, xRow int
 // The columns from n to Lanes must exist, and are left with arbitrary content.
 type Eliminate[T any] func(m, n int, a *T, aRow, left, width int, pivots *int)
 
+// Copy sets the m×n matrix at dst, which is cut into panels as Multiply's B is, to scale
+// times the one at src. The two may be the same.
+type Copy[T any] func(m, n int, dst *T, dstRow, dstPanel int, src *T, srcRow int, scale float64)
+
 // Transpose copies the m×n matrix at src, m, n ≥ 4, to the n×m one at dst.
 type Transpose[T any] func(m, n int, dst *T, dstRow int, src *T, srcRow int)
 
@@ -45,13 +49,17 @@ type Blocks[T backend.Number] struct {
 	Multiply   Multiply[T]
 	Substitute Substitute[T]
 	Eliminate  Eliminate[T]
+	Copy       Copy[T]
 	Transpose  Transpose[T]
 	peak       func(rounds int)
 }
 
 // BlocksOf returns a set's kernels for T.
 func BlocksOf[T backend.Number](s Set) Blocks[T] {
-	k := Blocks[T]{Lanes: 4, TileCols: portableCols, Multiply: multiply[T], Eliminate: eliminate[T], Transpose: transpose[T]}
+	k := Blocks[T]{
+		Lanes: 4, TileCols: portableCols,
+		Multiply: multiply[T], Eliminate: eliminate[T], Copy: copyRows[T], Transpose: transpose[T],
+	}
 	if s != Portable {
 		vectorize(&k, s)
 	}

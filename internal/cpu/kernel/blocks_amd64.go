@@ -8,13 +8,19 @@ package kernel
 func multiplyAVX2F32(m int, n int, k int, a *float32, aRow int, aCol int, b *float32, bRow int, bPanel int, c *float32, cRow int, scale float64, mode uint64)
 
 //go:noescape
+func copyAVX2F32(m int, n int, dst *float32, dstRow int, dstPanel int, src *float32, srcRow int, scale float64)
+
+//go:noescape
+func multiplyAVX2F32Complex(m int, n int, k int, a *complex64, aRow int, aCol int, b *complex64, bRow int, bPanel int, c *complex64, cRow int, scale float64, mode uint64)
+
+//go:noescape
+func copyAVX2F32Complex(m int, n int, dst *complex64, dstRow int, dstPanel int, src *complex64, srcRow int, scale float64)
+
+//go:noescape
 func substituteAVX2F32(from int, m int, n int, a *float32, aRow int, aCol int, x *float32, xRow int, mode uint64)
 
 //go:noescape
 func eliminateAVX2F32(m int, n int, a *float32, aRow int, left int, width int, pivots *int)
-
-//go:noescape
-func multiplyAVX2F32Complex(m int, n int, k int, a *complex64, aRow int, aCol int, b *complex64, bRow int, bPanel int, c *complex64, cRow int, scale float64, mode uint64)
 
 //go:noescape
 func transposeAVX2F32(m int, n int, dst *float32, dstRow int, src *float32, srcRow int)
@@ -23,13 +29,19 @@ func transposeAVX2F32(m int, n int, dst *float32, dstRow int, src *float32, srcR
 func multiplyAVX2F64(m int, n int, k int, a *float64, aRow int, aCol int, b *float64, bRow int, bPanel int, c *float64, cRow int, scale float64, mode uint64)
 
 //go:noescape
+func copyAVX2F64(m int, n int, dst *float64, dstRow int, dstPanel int, src *float64, srcRow int, scale float64)
+
+//go:noescape
+func multiplyAVX2F64Complex(m int, n int, k int, a *complex128, aRow int, aCol int, b *complex128, bRow int, bPanel int, c *complex128, cRow int, scale float64, mode uint64)
+
+//go:noescape
+func copyAVX2F64Complex(m int, n int, dst *complex128, dstRow int, dstPanel int, src *complex128, srcRow int, scale float64)
+
+//go:noescape
 func substituteAVX2F64(from int, m int, n int, a *float64, aRow int, aCol int, x *float64, xRow int, mode uint64)
 
 //go:noescape
 func eliminateAVX2F64(m int, n int, a *float64, aRow int, left int, width int, pivots *int)
-
-//go:noescape
-func multiplyAVX2F64Complex(m int, n int, k int, a *complex128, aRow int, aCol int, b *complex128, bRow int, bPanel int, c *complex128, cRow int, scale float64, mode uint64)
 
 //go:noescape
 func peakAVX2F64(rounds int)
@@ -41,25 +53,37 @@ func transposeAVX2F64(m int, n int, dst *float64, dstRow int, src *float64, srcR
 func multiplyAVX512F32(m int, n int, k int, a *float32, aRow int, aCol int, b *float32, bRow int, bPanel int, c *float32, cRow int, scale float64, mode uint64)
 
 //go:noescape
+func copyAVX512F32(m int, n int, dst *float32, dstRow int, dstPanel int, src *float32, srcRow int, scale float64)
+
+//go:noescape
+func multiplyAVX512F32Complex(m int, n int, k int, a *complex64, aRow int, aCol int, b *complex64, bRow int, bPanel int, c *complex64, cRow int, scale float64, mode uint64)
+
+//go:noescape
+func copyAVX512F32Complex(m int, n int, dst *complex64, dstRow int, dstPanel int, src *complex64, srcRow int, scale float64)
+
+//go:noescape
 func substituteAVX512F32(from int, m int, n int, a *float32, aRow int, aCol int, x *float32, xRow int, mode uint64)
 
 //go:noescape
 func eliminateAVX512F32(m int, n int, a *float32, aRow int, left int, width int, pivots *int)
 
 //go:noescape
-func multiplyAVX512F32Complex(m int, n int, k int, a *complex64, aRow int, aCol int, b *complex64, bRow int, bPanel int, c *complex64, cRow int, scale float64, mode uint64)
+func multiplyAVX512F64(m int, n int, k int, a *float64, aRow int, aCol int, b *float64, bRow int, bPanel int, c *float64, cRow int, scale float64, mode uint64)
 
 //go:noescape
-func multiplyAVX512F64(m int, n int, k int, a *float64, aRow int, aCol int, b *float64, bRow int, bPanel int, c *float64, cRow int, scale float64, mode uint64)
+func copyAVX512F64(m int, n int, dst *float64, dstRow int, dstPanel int, src *float64, srcRow int, scale float64)
+
+//go:noescape
+func multiplyAVX512F64Complex(m int, n int, k int, a *complex128, aRow int, aCol int, b *complex128, bRow int, bPanel int, c *complex128, cRow int, scale float64, mode uint64)
+
+//go:noescape
+func copyAVX512F64Complex(m int, n int, dst *complex128, dstRow int, dstPanel int, src *complex128, srcRow int, scale float64)
 
 //go:noescape
 func substituteAVX512F64(from int, m int, n int, a *float64, aRow int, aCol int, x *float64, xRow int, mode uint64)
 
 //go:noescape
 func eliminateAVX512F64(m int, n int, a *float64, aRow int, left int, width int, pivots *int)
-
-//go:noescape
-func multiplyAVX512F64Complex(m int, n int, k int, a *complex128, aRow int, aCol int, b *complex128, bRow int, bPanel int, c *complex128, cRow int, scale float64, mode uint64)
 
 //go:noescape
 func peakAVX512F64(rounds int)

@@ -117,6 +117,23 @@ func eliminate[T backend.Number](m, n int, a *T, aRow, left, width int, pivots *
 	}
 }
 
+func copyRows[T backend.Number](m, n int, dst *T, dstRow, dstPanel int, src *T, srcRow int, scale float64) {
+	run := portableCols
+	if dstPanel == portableCols {
+		run = n
+	}
+	for i := range m {
+		for j := 0; j < n; j += run {
+			to := unsafe.Slice(at(dst, i*dstRow+j/portableCols*dstPanel), min(run, n-j))
+			if copy(to, unsafe.Slice(at(src, i*srcRow+j), len(to))); scale != 1 {
+				for c, x := range to {
+					to[c] = scalar.New[T](scale*scalar.Real(x), scale*scalar.Imag(x))
+				}
+			}
+		}
+	}
+}
+
 func transpose[T any](m, n int, dst *T, dstRow int, src *T, srcRow int) {
 	for i := 0; i < m; i += 4 {
 		top := min(i, m-4)

@@ -44,6 +44,7 @@ func testBlocks[T backend.Number](t *testing.T, s Set) {
 				b.side = guard.Side(b.rng.IntN(2))
 				b.multiply(m, n, 1+b.rng.IntN(9))
 				b.substitute(m, n)
+				b.copy(m, n)
 				b.transpose(m+3, n+3)
 				if n <= b.Lanes {
 					b.eliminate(n+m-1, n)
@@ -131,6 +132,18 @@ func (b *blockTest[T]) substitute(m, n int) {
 	}
 	b.Substitute(from, m, n, &a[a0], aRow, aCol, &x[x0], xRow, mode)
 	b.equal(x, want, "Substitute", from, m, n, mode)
+}
+
+func (b *blockTest[T]) copy(m, n int) {
+	cols := b.TileCols
+	place := func(i, j int) int { return (j/cols*m+i)*cols + j%cols }
+	src, dst := b.operand(0, m, n, n+1), b.operand(1, 1, place(m-1, n-1)+1, math.MaxInt)
+	want := slices.Clone(dst)
+	for i := range m * n {
+		want[place(i/n, i%n)] = src[i/n*(n+1)+i%n] / 2
+	}
+	b.Copy(m, n, &dst[0], cols, m*cols, &src[0], n+1, 0.5)
+	b.equal(dst, want, "Copy", m, n)
 }
 
 func (b *blockTest[T]) transpose(m, n int) {

@@ -27,10 +27,12 @@ type gen struct {
 func main() {
 	for _, v := range vec.All {
 		reals := gen{v, 1}
-		reals.multiply()
+		for _, g := range []gen{reals, {v, 2}} {
+			g.multiply()
+			g.copy()
+		}
 		reals.substitute()
 		reals.eliminate()
-		gen{v, 2}.multiply()
 		if v.Size == 8 {
 			reals.peak()
 		}
@@ -62,6 +64,16 @@ func (g gen) bytes(name string) vec.Int {
 	r := vec.Arg(name)
 	IMUL3Q(Imm(uint64(g.Size*g.parts)), r, r)
 	return r
+}
+
+// scale returns the parameter of that name in every lane.
+func (g gen) scale() vec.Reg {
+	x := XMM()
+	VMOVSD(param("scale"), x)
+	if g.Size == 4 {
+		VCVTSD2SS(x, x, x)
+	}
+	return g.Broadcast(x)
 }
 
 // param is where the caller put an argument.

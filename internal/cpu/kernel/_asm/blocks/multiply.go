@@ -54,12 +54,7 @@ func (g gen) multiply() {
 //
 //	(1, β)·(Re a·Re b, Re a·Im b) + (−αβ, α)·(Im a·Im b, Im a·Re b).
 func (g gen) weights() []Mem {
-	x := XMM()
-	VMOVSD(param("scale"), x)
-	if g.Size == 4 {
-		VCVTSD2SS(x, x, x)
-	}
-	weights := []vec.Reg{g.Broadcast(x)}
+	weights := []vec.Reg{g.scale()}
 	if g.parts == 2 {
 		both, even := g.SignBit(), g.New()
 		vec.BySize(g.Vec, VUNPCKLPS, VUNPCKLPD)(g.Zero(), both, even)

@@ -9,6 +9,56 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
+// copy prefetches a few rows ahead, since a short row ends before the hardware has noticed it.
+func (g gen) copy() {
+	g.text("copy", fmt.Sprintf("func(m, n int, dst *%s, dstRow, dstPanel int, src *%[1]s, srcRow int, scale float64)", g.element()))
+	dst, dstRow, dstPanel := vec.Arg("dst"), g.bytes("dstRow"), g.bytes("dstPanel")
+	src, srcRow, width, scale := vec.Arg("src"), g.bytes("srcRow"), g.bytes("n"), g.scale()
+	vec.Repeat(param("m"), func() {
+		to, from, rest := vec.Copy(dst), vec.Copy(src), vec.Copy(width)
+		vectors := func(count int) {
+			for offset := 0; offset < count*g.Bytes; offset += g.Bytes {
+				if offset%64 == 0 {
+					PREFETCHT0(vec.At(from).Offset(offset).Idx(srcRow, 4))
+				}
+				g.Store(vec.At(to).Offset(offset), g.Mul(scale, vec.At(from).Offset(offset)))
+			}
+			ADDQ(U32(count*g.Bytes), from)
+		}
+		chunks := func(count int, step Op) {
+			loop := vec.NewLabel("copy")
+			Label(string(loop))
+			CMPQ(rest, U32(count*g.Bytes))
+			vec.Unless(JLT, func() {
+				vectors(count)
+				ADDQ(step, to)
+				SUBQ(U32(count*g.Bytes), rest)
+				JMP(loop)
+			})
+		}
+		chunks(g.tileVectors(), dstPanel)
+		chunks(1, U32(g.Bytes))
+		for bytes := g.Bytes / 2; bytes >= g.Size*g.parts; bytes /= 2 {
+			TESTQ(U32(bytes), rest)
+			vec.Unless(JEQ, func() {
+				x, factor := XMM().AsX(), scale.AsX()
+				if bytes == 32 {
+					x, factor = YMM().AsY(), scale.AsY()
+				}
+				move := map[int]func(...Op){4: VMOVSS, 8: VMOVSD, 16: VMOVUPS, 32: VMOVUPS}[bytes]
+				move(vec.At(from), x)
+				vec.BySize(g.Vec, VMULPS, VMULPD)(factor, x, x)
+				move(x, vec.At(to))
+				ADDQ(Imm(uint64(bytes)), from)
+				ADDQ(Imm(uint64(bytes)), to)
+			})
+		}
+		ADDQ(dstRow, dst)
+		ADDQ(srcRow, src)
+	})
+	vec.Leave()
+}
+
 // An axis is a direction in the source: its length, the side of a block, and
 // the bytes that one step moves in the source and in the destination.
 type axis struct {
