@@ -22,32 +22,9 @@ func withLanes[T backend.Number](set kernel.Set, e *engine[T]) typed {
 	return e
 }
 
-var (
-	laneOrder = 32
-	laneCells = 64 * 64
-)
-
-// fills reports whether an array has enough members for the lanes.
-func (e smallEngine[T]) fills(s []int) bool { return count(s) >= e.lanes.Width() }
-
-// isSmall reports whether a is a batch that lanes should factor.
-func (e smallEngine[T]) isSmall(a backend.Array) bool {
-	_, m, n := shape.Split(a.Shape)
-	return n <= laneOrder && m*n <= laneCells && e.fills(a.Shape)
-}
-
-func count(s []int) int { return shape.Size(s[:len(s)-2]) }
-
-// resultFor returns the shape of what a makes of b, with the given rows, or nil if
-// lanes should not compute it: if members of a are shared, or b is wide.
-func (e smallEngine[T]) resultFor(a, b backend.Array, rows int) []int {
-	batchA, m, _ := shape.Split(a.Shape)
-	batchB, _, k := shape.Split(b.Shape)
-	batch, _ := shape.Broadcast(batchA, batchB)
-	if shape.Size(batch) > shape.Size(batchA) || m*k > laneCells {
-		return nil
-	}
-	return shape.Join(batch, rows, k)
+// resultShape is the shape of what a makes of b, which has the given rows.
+func resultShape(a, b backend.Array, rows int) []int {
+	return shape.Join(jointBatch(a, b), rows, columns(b))
 }
 
 // compute returns a new array that fill has written.
@@ -64,25 +41,23 @@ func compute(t backend.Type, s []int, fill func(backend.Array) error) (backend.A
 }
 
 func (e smallEngine[T]) TriangularSolve(a, b backend.Array, t backend.Triangle, op backend.Op, check bool) (backend.Array, error) {
-	if e.isSmall(a) {
-		if s := e.resultFor(a, b, order(a)); s != nil {
-			return compute(a.Type, s, func(x backend.Array) error { return e.lanes.TriangularSolve(x, a, b, t, op, check) })
-		}
+	if !e.suitsTriangular(a, b) {
+		return e.engine.TriangularSolve(a, b, t, op, check)
 	}
-	return e.engine.TriangularSolve(a, b, t, op, check)
+	return compute(a.Type, resultShape(a, b, columns(a)), func(x backend.Array) error {
+		return e.lanes.TriangularSolve(x, a, b, t, op, check)
+	})
 }
 
-func order(a backend.Array) int { return a.Shape[len(a.Shape)-1] }
-
 func (e smallEngine[T]) Cholesky(a backend.Array, upper, check bool) (backend.Array, error) {
-	if !e.isSmall(a) {
+	if !e.suitsCholesky(a) {
 		return e.engine.Cholesky(a, upper, check)
 	}
 	return compute(a.Type, a.Shape, func(l backend.Array) error { return e.lanes.Cholesky(l, a, upper, check) })
 }
 
 func (e smallEngine[T]) CholeskyGrad(factor, cotangent backend.Array, upper bool) (backend.Array, error) {
-	if !e.isSmall(factor) {
+	if !e.suitsCholesky(factor) {
 		return e.engine.CholeskyGrad(factor, cotangent, upper)
 	}
 	return compute(factor.Type, factor.Shape, func(grad backend.Array) error {
@@ -92,23 +67,11 @@ func (e smallEngine[T]) CholeskyGrad(factor, cotangent backend.Array, upper bool
 }
 
 func (e smallEngine[T]) Product(p backend.Product, factors ...backend.Array) (backend.Array, error) {
-	if !e.isSmallProduct(p, factors[0].Shape, factors[1].Shape) {
+	if !e.suitsProduct(p, factors[0], factors[1]) {
 		return e.engine.Product(p, factors...)
 	}
 	return compute(factors[0].Type, p.Shape, func(c backend.Array) error {
 		e.lanes.Product(c, p, factors...)
 		return nil
 	})
-}
-
-func (e smallEngine[T]) isSmallProduct(p backend.Product, a, b []int) bool {
-	if !e.fills(p.Shape) {
-		return false
-	}
-	batch, m, n := shape.Split(p.Shape)
-	batchA, rowsA, colsA := shape.Split(a)
-	batchB, _, _ := shape.Split(b)
-	_, k := p.A.Dims(rowsA, colsA)
-	terms, _ := shape.Broadcast(batchA, batchB)
-	return shape.Size(terms) == shape.Size(batch) && max(m, n) <= laneOrder && max(m, n)*k <= laneCells
 }

@@ -8,17 +8,15 @@ import (
 )
 
 func (e smallEngine[T]) LU(a backend.Array) (backend.Array, error) {
-	if !e.isSmall(a) {
+	if !e.suitsLU(a) {
 		return e.engine.LU(a)
 	}
 	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: e.lanes.LU(a)}, nil
 }
 
 func (e smallEngine[T]) Solve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
-	if f, ok := lu.Handle.(*lanes.LU); ok {
-		if s := e.resultFor(lu, b, order(lu)); s != nil {
-			return compute(lu.Type, s, func(x backend.Array) error { return f.Solve(x, b, op, check) })
-		}
+	if f, ok := lu.Handle.(*lanes.LU); ok && suitsFactors(lu, b) {
+		return compute(lu.Type, resultShape(lu, b, columns(lu)), func(x backend.Array) error { return f.Solve(x, b, op, check) })
 	}
 	defer e.separate(&lu)()
 	return e.engine.Solve(lu, b, op, check)
@@ -46,7 +44,7 @@ func (e smallEngine[T]) Adjugate(lu backend.Array) (backend.Array, error) {
 }
 
 func (e smallEngine[T]) QR(a backend.Array) (backend.Array, error) {
-	if !e.isSmall(a) {
+	if !e.suitsQR(a) {
 		return e.engine.QR(a)
 	}
 	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: e.lanes.QR(a)}, nil
@@ -74,17 +72,15 @@ func (e smallEngine[T]) R(qr backend.Array, revealRank bool) (backend.Array, err
 }
 
 func (e smallEngine[T]) ApplyQ(qr, b backend.Array, adjoint bool) (backend.Array, error) {
-	if f, ok := qr.Handle.(*lanes.QR); ok {
+	if f, ok := qr.Handle.(*lanes.QR); ok && suitsFactors(qr, b) {
 		_, rows, n := shape.Split(qr.Shape)
 		if adjoint {
 			rows = n
 		}
-		if s := e.resultFor(qr, b, rows); s != nil {
-			return compute(qr.Type, s, func(x backend.Array) error {
-				f.ApplyQ(x, b, adjoint)
-				return nil
-			})
-		}
+		return compute(qr.Type, resultShape(qr, b, rows), func(x backend.Array) error {
+			f.ApplyQ(x, b, adjoint)
+			return nil
+		})
 	}
 	defer e.separate(&qr)()
 	return e.engine.ApplyQ(qr, b, adjoint)
@@ -106,7 +102,8 @@ func (e smallEngine[T]) separate(a *backend.Array) (release func()) {
 }
 
 func (e smallEngine[T]) separateLU(f *lanes.LU, s []int) *luBatch[T] {
-	members, n := count(s), s[len(s)-1]
+	batch, n, _ := shape.Split(s)
+	members := shape.Size(batch)
 	b := &luBatch[T]{n: n, stride: n, data: parallel.Get[T](members * n * n), pivots: parallel.Get[int](members * (n + 1))}
 	f.Unpack(backend.FromSlice(b.data, s))
 	eachMember(members, 5*n, func(i, _ int) {

@@ -22,6 +22,9 @@ type Lanes struct {
 	Copy func(*LaneArgs)
 	// Dot sets yⱼ = (yⱼ − Σ xₚ·mₚⱼ)/d. It conjugates x if Im is negative, and does not divide if D.At is 0.
 	Dot func(*LaneArgs)
+	// Substitute sets yⱼ = (yⱼ − Σ yₚ·mₚⱼ)/mⱼⱼ for each j in turn, with p < j. It does not divide
+	// if D.At is 0. X is Y again.
+	Substitute func(*LaneArgs)
 
 	// Pivot writes a byte to D for each lane: the first j with the greatest |Re yⱼ| + |Im yⱼ|, or with NaN.
 	Pivot func(*LaneArgs)

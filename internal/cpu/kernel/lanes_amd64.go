@@ -12,6 +12,8 @@ func lanesCopyAVX2F32(args *LaneArgs)
 
 func lanesDotAVX2F32(args *LaneArgs)
 
+func lanesSubstituteAVX2F32(args *LaneArgs)
+
 func lanesPivotAVX2F32(args *LaneArgs)
 
 func lanesSwapAVX2F32(args *LaneArgs)
@@ -33,6 +35,8 @@ func lanesOuterAVX2F32(args *OuterArgs)
 func lanesCopyAVX2F32Complex(args *LaneArgs)
 
 func lanesDotAVX2F32Complex(args *LaneArgs)
+
+func lanesSubstituteAVX2F32Complex(args *LaneArgs)
 
 func lanesPivotAVX2F32Complex(args *LaneArgs)
 
@@ -58,6 +62,8 @@ func lanesCopyAVX2F64(args *LaneArgs)
 
 func lanesDotAVX2F64(args *LaneArgs)
 
+func lanesSubstituteAVX2F64(args *LaneArgs)
+
 func lanesPivotAVX2F64(args *LaneArgs)
 
 func lanesSwapAVX2F64(args *LaneArgs)
@@ -79,6 +85,8 @@ func lanesOuterAVX2F64(args *OuterArgs)
 func lanesCopyAVX2F64Complex(args *LaneArgs)
 
 func lanesDotAVX2F64Complex(args *LaneArgs)
+
+func lanesSubstituteAVX2F64Complex(args *LaneArgs)
 
 func lanesPivotAVX2F64Complex(args *LaneArgs)
 
@@ -104,6 +112,8 @@ func lanesCopyAVX512F32(args *LaneArgs)
 
 func lanesDotAVX512F32(args *LaneArgs)
 
+func lanesSubstituteAVX512F32(args *LaneArgs)
+
 func lanesPivotAVX512F32(args *LaneArgs)
 
 func lanesSwapAVX512F32(args *LaneArgs)
@@ -123,6 +133,8 @@ func lanesReflectAVX512F32(args *LaneArgs)
 func lanesCopyAVX512F32Complex(args *LaneArgs)
 
 func lanesDotAVX512F32Complex(args *LaneArgs)
+
+func lanesSubstituteAVX512F32Complex(args *LaneArgs)
 
 func lanesPivotAVX512F32Complex(args *LaneArgs)
 
@@ -146,6 +158,8 @@ func lanesCopyAVX512F64(args *LaneArgs)
 
 func lanesDotAVX512F64(args *LaneArgs)
 
+func lanesSubstituteAVX512F64(args *LaneArgs)
+
 func lanesPivotAVX512F64(args *LaneArgs)
 
 func lanesSwapAVX512F64(args *LaneArgs)
@@ -165,6 +179,8 @@ func lanesReflectAVX512F64(args *LaneArgs)
 func lanesCopyAVX512F64Complex(args *LaneArgs)
 
 func lanesDotAVX512F64Complex(args *LaneArgs)
+
+func lanesSubstituteAVX512F64Complex(args *LaneArgs)
 
 func lanesPivotAVX512F64Complex(args *LaneArgs)
 

@@ -484,6 +484,243 @@ skip25:
 	VZEROUPPER
 	RET
 
+// func lanesSubstituteAVX2F32(args *LaneArgs)
+// Requires: AVX, FMA3
+TEXT ·lanesSubstituteAVX2F32(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), CX
+	MOVQ CX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip31
+
+chunk32:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop33:
+	MOVQ    BX, R11
+	MOVQ    CX, R12
+	VMOVUPS (R12), Y0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y2
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y3
+	MOVQ    DX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip34
+
+loop35:
+	VMOVUPS      (R12), Y4
+	VFNMADD231PS (R11), Y4, Y0
+	VFNMADD231PS (R11)(R8*1), Y4, Y1
+	VFNMADD231PS (R11)(R8*2), Y4, Y2
+	VFNMADD231PS (R11)(R9*1), Y4, Y3
+	ADDQ         SI, R12
+	ADDQ         DI, R11
+	DECQ         R13
+	JNZ          loop35
+
+skip34:
+	MOVQ    CX, R12
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip36
+	VMOVUPS (R11), Y4
+	VDIVPS  Y4, Y0, Y0
+
+skip36:
+	VMOVUPS      Y0, (R12)
+	VFNMADD231PS (R11)(R8*1), Y0, Y1
+	VFNMADD231PS (R11)(R8*2), Y0, Y2
+	VFNMADD231PS (R11)(R9*1), Y0, Y3
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip37
+	VMOVUPS      (R11)(R8*1), Y0
+	VDIVPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y1
+
+skip37:
+	VMOVUPS      Y1, (R12)
+	VFNMADD231PS (R11)(R8*2), Y1, Y2
+	VFNMADD231PS (R11)(R9*1), Y1, Y3
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip38
+	VMOVUPS      (R11)(R8*2), Y0
+	VDIVPS       Y0, Y2, Y0
+	VMOVUPS      Y0, Y2
+
+skip38:
+	VMOVUPS      Y2, (R12)
+	VFNMADD231PS (R11)(R9*1), Y2, Y3
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip39
+	VMOVUPS      (R11)(R9*1), Y0
+	VDIVPS       Y0, Y3, Y0
+	VMOVUPS      Y0, Y3
+
+skip39:
+	VMOVUPS Y3, (R12)
+	ADDQ    DI, R11
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R10
+	JNZ     loop33
+	ADDQ    $0x04, (SP)
+	SUBQ    $0x04, 8(SP)
+	CMPQ    8(SP), $0x04
+	JGE     chunk32
+
+skip31:
+	CMPQ 8(SP), $0x02
+	JLT  skip40
+
+chunk41:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop42:
+	MOVQ    BX, R10
+	MOVQ    CX, R11
+	VMOVUPS (R11), Y0
+	ADDQ    LaneArgs_Y+8(AX), R11
+	VMOVUPS (R11), Y1
+	MOVQ    DX, R11
+	MOVQ    (SP), R12
+	TESTQ   R12, R12
+	JLE     skip43
+
+loop44:
+	VMOVUPS      (R11), Y2
+	VFNMADD231PS (R10), Y2, Y0
+	VFNMADD231PS (R10)(R8*1), Y2, Y1
+	ADDQ         SI, R11
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          loop44
+
+skip43:
+	MOVQ    CX, R11
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip45
+	VMOVUPS (R10), Y2
+	VDIVPS  Y2, Y0, Y0
+
+skip45:
+	VMOVUPS      Y0, (R11)
+	VFNMADD231PS (R10)(R8*1), Y0, Y1
+	ADDQ         DI, R10
+	ADDQ         LaneArgs_Y+8(AX), R11
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip46
+	VMOVUPS      (R10)(R8*1), Y0
+	VDIVPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y1
+
+skip46:
+	VMOVUPS Y1, (R11)
+	ADDQ    DI, R10
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R9
+	JNZ     loop42
+	ADDQ    $0x02, (SP)
+	SUBQ    $0x02, 8(SP)
+	CMPQ    8(SP), $0x02
+	JGE     chunk41
+
+skip40:
+	CMPQ 8(SP), $0x01
+	JLT  skip47
+
+chunk48:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Blocks+0(AX), R8
+
+loop49:
+	MOVQ    BX, R9
+	MOVQ    CX, R10
+	VMOVUPS (R10), Y0
+	MOVQ    DX, R10
+	MOVQ    (SP), R11
+	TESTQ   R11, R11
+	JLE     skip50
+
+loop51:
+	VMOVUPS      (R10), Y1
+	VFNMADD231PS (R9), Y1, Y0
+	ADDQ         SI, R10
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          loop51
+
+skip50:
+	MOVQ    CX, R10
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip52
+	VMOVUPS (R9), Y1
+	VDIVPS  Y1, Y0, Y0
+
+skip52:
+	VMOVUPS Y0, (R10)
+	ADDQ    DI, R9
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R8
+	JNZ     loop49
+	ADDQ    $0x01, (SP)
+	SUBQ    $0x01, 8(SP)
+	CMPQ    8(SP), $0x01
+	JGE     chunk48
+
+skip47:
+	VZEROUPPER
+	RET
+
 // func lanesPivotAVX2F32(args *LaneArgs)
 // Requires: AVX, AVX2
 TEXT ·lanesPivotAVX2F32(SB), NOSPLIT, $0-8
@@ -494,7 +731,7 @@ TEXT ·lanesPivotAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop31:
+loop53:
 	VMOVUPS (CX), Y2
 	VANDNPS Y2, Y0, Y2
 	VXORPS  Y3, Y3, Y3
@@ -503,9 +740,9 @@ loop31:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip32
+	JLE     skip54
 
-loop33:
+loop55:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDD    Y1, Y4, Y4
 	VMOVUPS   (SI), Y5
@@ -514,9 +751,9 @@ loop33:
 	VBLENDVPS Y6, Y5, Y2, Y2
 	VBLENDVPS Y6, Y4, Y3, Y3
 	DECQ      DI
-	JNZ       loop33
+	JNZ       loop55
 
-skip32:
+skip54:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSWB    X2, X2, X2
@@ -524,7 +761,7 @@ skip32:
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop31
+	JNZ          loop53
 	VZEROUPPER
 	RET
 
@@ -542,9 +779,9 @@ TEXT ·lanesSwapAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip34
+	JLT  skip56
 
-chunk35:
+chunk57:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -555,7 +792,7 @@ chunk35:
 	VBROADCASTSS bits1_32<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop36:
+loop58:
 	VMOVUPS   (CX), Y1
 	VMOVUPS   32(CX), Y2
 	VMOVUPS   64(CX), Y3
@@ -569,7 +806,7 @@ loop36:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop37:
+loop59:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -609,7 +846,7 @@ loop37:
 	VPADDD    Y0, Y10, Y10
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop37
+	JNZ       loop59
 	VMOVUPS   Y1, (CX)
 	VMOVUPS   Y2, 32(CX)
 	VMOVUPS   Y3, 64(CX)
@@ -622,17 +859,17 @@ loop37:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop36
+	JNZ       loop58
 	ADDQ      $0x08, (SP)
 	SUBQ      $0x08, 8(SP)
 	CMPQ      8(SP), $0x08
-	JGE       chunk35
+	JGE       chunk57
 
-skip34:
+skip56:
 	CMPQ 8(SP), $0x04
-	JLT  skip38
+	JLT  skip60
 
-chunk39:
+chunk61:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -643,7 +880,7 @@ chunk39:
 	VBROADCASTSS bits1_32<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop40:
+loop62:
 	VMOVUPS   (CX), Y1
 	VMOVUPS   32(CX), Y2
 	VMOVUPS   64(CX), Y3
@@ -653,7 +890,7 @@ loop40:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop41:
+loop63:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -677,7 +914,7 @@ loop41:
 	VPADDD    Y0, Y6, Y6
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop41
+	JNZ       loop63
 	VMOVUPS   Y1, (CX)
 	VMOVUPS   Y2, 32(CX)
 	VMOVUPS   Y3, 64(CX)
@@ -686,17 +923,17 @@ loop41:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop40
+	JNZ       loop62
 	ADDQ      $0x04, (SP)
 	SUBQ      $0x04, 8(SP)
 	CMPQ      8(SP), $0x04
-	JGE       chunk39
+	JGE       chunk61
 
-skip38:
+skip60:
 	CMPQ 8(SP), $0x02
-	JLT  skip42
+	JLT  skip64
 
-chunk43:
+chunk65:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -707,7 +944,7 @@ chunk43:
 	VBROADCASTSS bits1_32<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop44:
+loop66:
 	VMOVUPS   (CX), Y1
 	VMOVUPS   32(CX), Y2
 	VPMOVZXBD (DX), Y3
@@ -715,7 +952,7 @@ loop44:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop45:
+loop67:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -731,24 +968,24 @@ loop45:
 	VPADDD    Y0, Y4, Y4
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop45
+	JNZ       loop67
 	VMOVUPS   Y1, (CX)
 	VMOVUPS   Y2, 32(CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop44
+	JNZ       loop66
 	ADDQ      $0x02, (SP)
 	SUBQ      $0x02, 8(SP)
 	CMPQ      8(SP), $0x02
-	JGE       chunk43
+	JGE       chunk65
 
-skip42:
+skip64:
 	CMPQ 8(SP), $0x01
-	JLT  skip46
+	JLT  skip68
 
-chunk47:
+chunk69:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -759,14 +996,14 @@ chunk47:
 	VBROADCASTSS bits1_32<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop48:
+loop70:
 	VMOVUPS   (CX), Y1
 	VPMOVZXBD (DX), Y2
 	VMOVUPS   Y0, Y3
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop49:
+loop71:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -778,19 +1015,19 @@ loop49:
 	VPADDD    Y0, Y3, Y3
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop49
+	JNZ       loop71
 	VMOVUPS   Y1, (CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop48
+	JNZ       loop70
 	ADDQ      $0x01, (SP)
 	SUBQ      $0x01, 8(SP)
 	CMPQ      8(SP), $0x01
-	JGE       chunk47
+	JGE       chunk69
 
-skip46:
+skip68:
 	VZEROUPPER
 	RET
 
@@ -805,7 +1042,7 @@ TEXT ·lanesDivideAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop50:
+loop72:
 	VMOVUPS   (DX), Y3
 	VANDNPS   Y3, Y0, Y4
 	VCMPPS    $0x00, Y1, Y4, Y4
@@ -813,17 +1050,17 @@ loop50:
 	MOVQ      CX, SI
 	MOVQ      LaneArgs_Width+0(AX), DI
 
-loop51:
+loop73:
 	VMOVUPS (SI), Y4
 	VDIVPS  Y3, Y4, Y4
 	VMOVUPS Y4, (SI)
 	ADDQ    LaneArgs_Y+8(AX), SI
 	DECQ    DI
-	JNZ     loop51
+	JNZ     loop73
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop50
+	JNZ     loop72
 	VZEROUPPER
 	RET
 
@@ -840,7 +1077,7 @@ TEXT ·lanesRootAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop52:
+loop74:
 	VSQRTPS (CX), Y2
 	VMOVUPS Y2, (CX)
 	VDIVPS  Y2, Y1, Y2
@@ -849,9 +1086,9 @@ loop52:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip53
+	JLE     skip75
 
-loop54:
+loop76:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y3
 	VMULPS  Y2, Y3, Y3
@@ -859,13 +1096,13 @@ loop54:
 	ADDQ    LaneArgs_X+8(AX), SI
 	VMOVUPS Y0, (SI)
 	DECQ    R8
-	JNZ     loop54
+	JNZ     loop76
 
-skip53:
+skip75:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop52
+	JNZ  loop74
 	VZEROUPPER
 	RET
 
@@ -879,11 +1116,11 @@ TEXT ·lanesCheckAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop55:
+loop77:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop56:
+loop78:
 	VMOVUPS     (SI), Y2
 	VANDNPS     Y2, Y0, Y3
 	VFMADD231PS Y1, Y2, Y3
@@ -892,10 +1129,10 @@ loop56:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop56
+	JNZ         loop78
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop55
+	JNZ         loop77
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -911,14 +1148,14 @@ TEXT ·lanesDetAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop57:
+loop79:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y3, Y3, Y3
 	MOVQ         CX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop58:
+loop80:
 	VANDNPS      Y2, Y0, Y4
 	VCMPPS       $0x04, Y1, Y4, Y4
 	VMOVUPS      (DI), Y5
@@ -950,24 +1187,24 @@ loop58:
 	VBLENDVPS    Y4, Y5, Y2, Y2
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop58
+	JNZ          loop80
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip59
+	JLE          skip81
 
-loop60:
+loop82:
 	VPMOVZXBD (DI), Y5
 	VPCMPEQD  Y1, Y5, Y5
 	VXORPS    Y0, Y4, Y6
 	VBLENDVPS Y5, Y4, Y6, Y4
 	ADDQ      LaneArgs_X+8(AX), DI
 	DECQ      R8
-	JNZ       loop60
+	JNZ       loop82
 
-skip59:
+skip81:
 	VMULPS  Y4, Y2, Y2
 	VMOVUPS Y2, (BX)
 	VMOVUPS Y3, 32(BX)
@@ -975,7 +1212,7 @@ skip59:
 	ADDQ    LaneArgs_X+16(AX), DX
 	ADDQ    LaneArgs_D+16(AX), BX
 	DECQ    SI
-	JNZ     loop57
+	JNZ     loop79
 	VZEROUPPER
 	RET
 
@@ -1001,7 +1238,7 @@ TEXT ·lanesHouseholderAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop61:
+loop83:
 	VMOVUPS (CX), Y2
 	VANDNPS Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
@@ -1009,18 +1246,18 @@ loop61:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip62
+	JLE     skip84
 
-loop63:
+loop85:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y5
 	VANDNPS Y5, Y0, Y6
 	VMAXPS  Y6, Y3, Y3
 	VORPS   Y5, Y4, Y4
 	DECQ    DI
-	JNZ     loop63
+	JNZ     loop85
 
-skip62:
+skip84:
 	VCMPPS       $0x00, Y1, Y4, Y4
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y5
 	VANDPS       Y5, Y3, Y3
@@ -1032,13 +1269,13 @@ skip62:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop64:
+loop86:
 	VMOVUPS      (SI), Y6
 	VMULPS       Y3, Y6, Y6
 	VFMADD231PS  Y6, Y6, Y5
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop64
+	JNZ          loop86
 	VMULPS       Y3, Y2, Y6
 	VSQRTPS      Y5, Y5
 	VANDPS       Y0, Y6, Y7
@@ -1059,22 +1296,22 @@ loop64:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip65
+	JLE          skip87
 
-loop66:
+loop88:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y4
 	VMULPS  Y3, Y4, Y4
 	VMULPS  Y2, Y4, Y4
 	VMOVUPS Y4, (SI)
 	DECQ    DI
-	JNZ     loop66
+	JNZ     loop88
 
-skip65:
+skip87:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop61
+	JNZ  loop83
 	VZEROUPPER
 	RET
 
@@ -1087,9 +1324,9 @@ TEXT ·lanesReflectAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip67
+	JLT  skip89
 
-chunk68:
+chunk90:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -1102,7 +1339,7 @@ chunk68:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop69:
+loop91:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -1111,7 +1348,6 @@ loop69:
 	VMOVUPS      (R12), Y2
 	ADDQ         LaneArgs_Across+0(AX), R12
 	VMOVUPS      (R12), Y3
-	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
 	MOVQ         DX, R12
 	MOVQ         BX, R13
@@ -1119,9 +1355,9 @@ loop69:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip70
+	JLE          skip92
 
-loop71:
+loop93:
 	VMOVUPS      (R12), Y5
 	VXORPS       Y4, Y5, Y5
 	VFNMADD231PS (R13), Y5, Y0
@@ -1133,9 +1369,9 @@ loop71:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop71
+	JNZ          loop93
 
-skip70:
+skip92:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPS  Y4, Y0, Y0
@@ -1157,16 +1393,15 @@ skip70:
 	VMOVUPS (R12), Y4
 	VSUBPS  Y3, Y4, Y4
 	VMOVUPS Y4, (R12)
-	ADDQ    LaneArgs_Across+0(AX), R12
 	MOVQ    DX, R12
 	MOVQ    BX, R13
 	ADDQ    LaneArgs_X+8(AX), R12
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip72
+	JLE     skip94
 
-loop73:
+loop95:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PS Y0, Y4, Y5
@@ -1180,29 +1415,27 @@ loop73:
 	VMOVUPS      (R13)(R10*1), Y5
 	VFNMADD231PS Y3, Y4, Y5
 	VMOVUPS      Y5, (R13)(R10*1)
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop73
+	JNZ          loop95
 
-skip72:
+skip94:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop69
+	JNZ  loop91
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk68
+	JGE  chunk90
 
-skip67:
+skip89:
 	CMPQ 8(SP), $0x02
-	JLT  skip74
+	JLT  skip96
 
-chunk75:
+chunk97:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -1214,12 +1447,11 @@ chunk75:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop76:
+loop98:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Y1
-	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	MOVQ         DX, R11
 	MOVQ         BX, R12
@@ -1227,9 +1459,9 @@ loop76:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip77
+	JLE          skip99
 
-loop78:
+loop100:
 	VMOVUPS      (R11), Y3
 	VXORPS       Y2, Y3, Y3
 	VFNMADD231PS (R12), Y3, Y0
@@ -1239,9 +1471,9 @@ loop78:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop78
+	JNZ          loop100
 
-skip77:
+skip99:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPS  Y2, Y0, Y0
@@ -1253,16 +1485,15 @@ skip77:
 	VMOVUPS (R11), Y2
 	VSUBPS  Y1, Y2, Y2
 	VMOVUPS Y2, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	ADDQ    LaneArgs_X+8(AX), R11
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip79
+	JLE     skip101
 
-loop80:
+loop102:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PS Y0, Y2, Y3
@@ -1270,29 +1501,27 @@ loop80:
 	VMOVUPS      (R12)(R9*1), Y3
 	VFNMADD231PS Y1, Y2, Y3
 	VMOVUPS      Y3, (R12)(R9*1)
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop80
+	JNZ          loop102
 
-skip79:
+skip101:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop76
+	JNZ  loop98
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk75
+	JGE  chunk97
 
-skip74:
+skip96:
 	CMPQ 8(SP), $0x01
-	JLT  skip81
+	JLT  skip103
 
-chunk82:
+chunk104:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -1303,10 +1532,9 @@ chunk82:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop83:
+loop105:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
-	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	MOVQ         DX, R10
 	MOVQ         BX, R11
@@ -1314,9 +1542,9 @@ loop83:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip84
+	JLE          skip106
 
-loop85:
+loop107:
 	VMOVUPS      (R10), Y2
 	VXORPS       Y1, Y2, Y2
 	VFNMADD231PS (R11), Y2, Y0
@@ -1325,48 +1553,45 @@ loop85:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop85
+	JNZ          loop107
 
-skip84:
+skip106:
 	VMOVUPS (SI), Y1
 	MOVQ    BX, R10
 	VMULPS  Y1, Y0, Y0
 	VMOVUPS (R10), Y1
 	VSUBPS  Y0, Y1, Y1
 	VMOVUPS Y1, (R10)
-	ADDQ    LaneArgs_Across+0(AX), R10
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	ADDQ    LaneArgs_X+8(AX), R10
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip86
+	JLE     skip108
 
-loop87:
+loop109:
 	VMOVUPS      (R10), Y1
 	VMOVUPS      (R11), Y2
 	VFNMADD231PS Y0, Y1, Y2
 	VMOVUPS      Y2, (R11)
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop87
+	JNZ          loop109
 
-skip86:
+skip108:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop83
+	JNZ  loop105
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk82
+	JGE  chunk104
 
-skip81:
+skip103:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -1383,7 +1608,7 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X1, Y1
 	VUNPCKLPS    Y0, Y1, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip88
+	JEQ          skip110
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -1399,10 +1624,10 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop89:
+loop111:
 	MOVQ $0x00000000, R10
 
-strip90:
+strip112:
 	VMASKMOVPS (SI)(R10*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	VMASKMOVPS (R8)(R10*1), Y1, Y4
@@ -1412,7 +1637,7 @@ strip90:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row91:
+row113:
 	VBROADCASTSS (BX)(R13*1), Y5
 	VFMADD213PS  Y2, Y3, Y5
 	VBROADCASTSS (DI)(R13*1), Y6
@@ -1423,16 +1648,16 @@ row91:
 	SUBQ         $0x04, R12
 	ADDQ         $0x04, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row91
+	JLT          row113
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip92
+	JGE          skip114
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip90
+	JMP          strip112
 
-skip92:
+skip114:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -1440,11 +1665,11 @@ skip92:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop89
+	JNZ  loop111
 	VZEROUPPER
 	RET
 
-skip88:
+skip110:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -1458,10 +1683,10 @@ skip88:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop93:
+loop115:
 	MOVQ $0x00000000, R8
 
-strip94:
+strip116:
 	VMASKMOVPS (SI)(R8*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -1469,7 +1694,7 @@ strip94:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row95:
+row117:
 	VBROADCASTSS (BX)(R11*1), Y4
 	VFMADD213PS  Y2, Y3, Y4
 	VANDPS       (R10), Y4, Y4
@@ -1478,22 +1703,22 @@ row95:
 	SUBQ         $0x04, R10
 	ADDQ         $0x04, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row95
+	JLT          row117
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip96
+	JGE          skip118
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip94
+	JMP          strip116
 
-skip96:
+skip118:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop93
+	JNZ  loop115
 	VZEROUPPER
 	RET
 
@@ -1530,12 +1755,12 @@ TEXT ·lanesCopyAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop97:
+loop119:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop98:
+loop120:
 	VMOVUPS     (SI), Y3
 	VMOVUPS     32(SI), Y4
 	VFMADD213PS Y2, Y0, Y3
@@ -1545,11 +1770,11 @@ loop98:
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop98
+	JNZ         loop120
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop97
+	JNZ         loop119
 	VZEROUPPER
 	RET
 
@@ -1562,9 +1787,9 @@ TEXT ·lanesDotAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip99
+	JLT  skip121
 
-chunk100:
+chunk122:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -1586,7 +1811,7 @@ chunk100:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop101:
+loop123:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -1603,9 +1828,9 @@ loop101:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip102
+	JLE     skip124
 
-loop103:
+loop125:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPS       Y0, Y10, Y10
@@ -1639,14 +1864,14 @@ loop103:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop103
+	JNZ          loop125
 
-skip102:
+skip124:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip104
+	JEQ          skip126
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y11
@@ -1703,7 +1928,7 @@ skip102:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip104:
+skip126:
 	MOVQ    DX, R13
 	VMOVUPS Y1, (R13)
 	VMOVUPS Y2, 32(R13)
@@ -1721,17 +1946,17 @@ skip104:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop101
+	JNZ     loop123
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk100
+	JGE     chunk122
 
-skip99:
+skip121:
 	CMPQ 8(SP), $0x02
-	JLT  skip105
+	JLT  skip127
 
-chunk106:
+chunk128:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -1752,7 +1977,7 @@ chunk106:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop107:
+loop129:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -1763,9 +1988,9 @@ loop107:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip108
+	JLE     skip130
 
-loop109:
+loop131:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPS       Y0, Y6, Y6
@@ -1787,14 +2012,14 @@ loop109:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop109
+	JNZ          loop131
 
-skip108:
+skip130:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip110
+	JEQ          skip132
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSS bits80000000_32<>+0(SB), Y7
@@ -1835,7 +2060,7 @@ skip108:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip110:
+skip132:
 	MOVQ    DX, R12
 	VMOVUPS Y1, (R12)
 	VMOVUPS Y2, 32(R12)
@@ -1847,17 +2072,17 @@ skip110:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop107
+	JNZ     loop129
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk106
+	JGE     chunk128
 
-skip105:
+skip127:
 	CMPQ 8(SP), $0x01
-	JLT  skip111
+	JLT  skip133
 
-chunk112:
+chunk134:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -1877,7 +2102,7 @@ chunk112:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop113:
+loop135:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -1885,9 +2110,9 @@ loop113:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip114
+	JLE     skip136
 
-loop115:
+loop137:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPS       Y0, Y4, Y4
@@ -1903,14 +2128,14 @@ loop115:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop115
+	JNZ          loop137
 
-skip114:
+skip136:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip116
+	JEQ          skip138
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSS bits80000000_32<>+0(SB), Y5
@@ -1943,7 +2168,7 @@ skip114:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip116:
+skip138:
 	MOVQ    DX, R11
 	VMOVUPS Y1, (R11)
 	VMOVUPS Y2, 32(R11)
@@ -1952,14 +2177,536 @@ skip116:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop113
+	JNZ     loop135
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk112
+	JGE     chunk134
 
-skip111:
+skip133:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSubstituteAVX2F32Complex(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3
+TEXT ·lanesSubstituteAVX2F32Complex(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), CX
+	MOVQ CX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip139
+
+chunk140:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop141:
+	MOVQ    BX, R11
+	MOVQ    CX, R12
+	VMOVUPS (R12), Y0
+	VMOVUPS 32(R12), Y1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y2
+	VMOVUPS 32(R12), Y3
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y4
+	VMOVUPS 32(R12), Y5
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y6
+	VMOVUPS 32(R12), Y7
+	MOVQ    DX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip142
+
+loop143:
+	VMOVUPS      (R12), Y8
+	VMOVUPS      32(R12), Y9
+	VMOVUPS      (R11), Y10
+	VMOVUPS      32(R11), Y11
+	VFNMADD231PS Y10, Y8, Y0
+	VFNMADD231PS Y11, Y8, Y1
+	VFMADD231PS  Y11, Y9, Y0
+	VFNMADD231PS Y10, Y9, Y1
+	VMOVUPS      (R11)(R8*1), Y10
+	VMOVUPS      32(R11)(R8*1), Y11
+	VFNMADD231PS Y10, Y8, Y2
+	VFNMADD231PS Y11, Y8, Y3
+	VFMADD231PS  Y11, Y9, Y2
+	VFNMADD231PS Y10, Y9, Y3
+	VMOVUPS      (R11)(R8*2), Y10
+	VMOVUPS      32(R11)(R8*2), Y11
+	VFNMADD231PS Y10, Y8, Y4
+	VFNMADD231PS Y11, Y8, Y5
+	VFMADD231PS  Y11, Y9, Y4
+	VFNMADD231PS Y10, Y9, Y5
+	VMOVUPS      (R11)(R9*1), Y10
+	VMOVUPS      32(R11)(R9*1), Y11
+	VFNMADD231PS Y10, Y8, Y6
+	VFNMADD231PS Y11, Y8, Y7
+	VFMADD231PS  Y11, Y9, Y6
+	VFNMADD231PS Y10, Y9, Y7
+	ADDQ         SI, R12
+	ADDQ         DI, R11
+	DECQ         R13
+	JNZ          loop143
+
+skip142:
+	MOVQ         CX, R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip144
+	VMOVUPS      (R11), Y8
+	VMOVUPS      32(R11), Y9
+	VBROADCASTSS bits80000000_32<>+0(SB), Y10
+	VANDNPS      Y8, Y10, Y11
+	VANDNPS      Y9, Y10, Y10
+	VMAXPS       Y10, Y11, Y10
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y11
+	VANDPS       Y11, Y10, Y10
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y11
+	VMINPS       Y11, Y10, Y10
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y11
+	VPSUBD       Y10, Y11, Y10
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y10, Y9, Y9
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y8, Y8, Y11
+	VFMADD231PS  Y9, Y9, Y11
+	VBROADCASTSS bits80000000_32<>+0(SB), Y12
+	VXORPS       Y12, Y9, Y9
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y12
+	VDIVPS       Y11, Y12, Y11
+	VMULPS       Y11, Y8, Y8
+	VMULPS       Y11, Y9, Y9
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y10, Y1, Y1
+	VMULPS       Y8, Y0, Y10
+	VMULPS       Y8, Y1, Y8
+	VFNMADD231PS Y9, Y1, Y10
+	VFMADD231PS  Y9, Y0, Y8
+	VMOVUPS      Y10, Y0
+	VMOVUPS      Y8, Y1
+
+skip144:
+	VMOVUPS      Y0, (R12)
+	VMOVUPS      Y1, 32(R12)
+	VMOVUPS      (R11)(R8*1), Y8
+	VMOVUPS      32(R11)(R8*1), Y9
+	VFNMADD231PS Y8, Y0, Y2
+	VFNMADD231PS Y9, Y0, Y3
+	VFMADD231PS  Y9, Y1, Y2
+	VFNMADD231PS Y8, Y1, Y3
+	VMOVUPS      (R11)(R8*2), Y8
+	VMOVUPS      32(R11)(R8*2), Y9
+	VFNMADD231PS Y8, Y0, Y4
+	VFNMADD231PS Y9, Y0, Y5
+	VFMADD231PS  Y9, Y1, Y4
+	VFNMADD231PS Y8, Y1, Y5
+	VMOVUPS      (R11)(R9*1), Y8
+	VMOVUPS      32(R11)(R9*1), Y9
+	VFNMADD231PS Y8, Y0, Y6
+	VFNMADD231PS Y9, Y0, Y7
+	VFMADD231PS  Y9, Y1, Y6
+	VFNMADD231PS Y8, Y1, Y7
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip145
+	VMOVUPS      (R11)(R8*1), Y0
+	VMOVUPS      32(R11)(R8*1), Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y8
+	VANDNPS      Y0, Y8, Y9
+	VANDNPS      Y1, Y8, Y8
+	VMAXPS       Y8, Y9, Y8
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y9
+	VANDPS       Y9, Y8, Y8
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y9
+	VMINPS       Y9, Y8, Y8
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y9
+	VPSUBD       Y8, Y9, Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VXORPS       Y9, Y9, Y9
+	VFMADD231PS  Y0, Y0, Y9
+	VFMADD231PS  Y1, Y1, Y9
+	VBROADCASTSS bits80000000_32<>+0(SB), Y10
+	VXORPS       Y10, Y1, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y10
+	VDIVPS       Y9, Y10, Y9
+	VMULPS       Y9, Y0, Y0
+	VMULPS       Y9, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y0, Y2, Y8
+	VMULPS       Y0, Y3, Y0
+	VFNMADD231PS Y1, Y3, Y8
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y8, Y2
+	VMOVUPS      Y0, Y3
+
+skip145:
+	VMOVUPS      Y2, (R12)
+	VMOVUPS      Y3, 32(R12)
+	VMOVUPS      (R11)(R8*2), Y0
+	VMOVUPS      32(R11)(R8*2), Y1
+	VFNMADD231PS Y0, Y2, Y4
+	VFNMADD231PS Y1, Y2, Y5
+	VFMADD231PS  Y1, Y3, Y4
+	VFNMADD231PS Y0, Y3, Y5
+	VMOVUPS      (R11)(R9*1), Y0
+	VMOVUPS      32(R11)(R9*1), Y1
+	VFNMADD231PS Y0, Y2, Y6
+	VFNMADD231PS Y1, Y2, Y7
+	VFMADD231PS  Y1, Y3, Y6
+	VFNMADD231PS Y0, Y3, Y7
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip146
+	VMOVUPS      (R11)(R8*2), Y0
+	VMOVUPS      32(R11)(R8*2), Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDNPS      Y0, Y2, Y3
+	VANDNPS      Y1, Y2, Y2
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y3
+	VPSUBD       Y2, Y3, Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VFMADD231PS  Y0, Y0, Y3
+	VFMADD231PS  Y1, Y1, Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y8
+	VXORPS       Y8, Y1, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
+	VDIVPS       Y3, Y8, Y3
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y2, Y4, Y3
+	VMULPS       Y2, Y5, Y2
+	VMULPS       Y0, Y3, Y4
+	VMULPS       Y0, Y2, Y0
+	VFNMADD231PS Y1, Y2, Y4
+	VFMADD231PS  Y1, Y3, Y0
+	VMOVUPS      Y0, Y5
+
+skip146:
+	VMOVUPS      Y4, (R12)
+	VMOVUPS      Y5, 32(R12)
+	VMOVUPS      (R11)(R9*1), Y0
+	VMOVUPS      32(R11)(R9*1), Y1
+	VFNMADD231PS Y0, Y4, Y6
+	VFNMADD231PS Y1, Y4, Y7
+	VFMADD231PS  Y1, Y5, Y6
+	VFNMADD231PS Y0, Y5, Y7
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip147
+	VMOVUPS      (R11)(R9*1), Y0
+	VMOVUPS      32(R11)(R9*1), Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDNPS      Y0, Y2, Y3
+	VANDNPS      Y1, Y2, Y2
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y3
+	VPSUBD       Y2, Y3, Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VFMADD231PS  Y0, Y0, Y3
+	VFMADD231PS  Y1, Y1, Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y4
+	VXORPS       Y4, Y1, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
+	VDIVPS       Y3, Y4, Y3
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y2, Y6, Y3
+	VMULPS       Y2, Y7, Y2
+	VMULPS       Y0, Y3, Y4
+	VMULPS       Y0, Y2, Y0
+	VFNMADD231PS Y1, Y2, Y4
+	VFMADD231PS  Y1, Y3, Y0
+	VMOVUPS      Y4, Y6
+	VMOVUPS      Y0, Y7
+
+skip147:
+	VMOVUPS Y6, (R12)
+	VMOVUPS Y7, 32(R12)
+	ADDQ    DI, R11
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R10
+	JNZ     loop141
+	ADDQ    $0x04, (SP)
+	SUBQ    $0x04, 8(SP)
+	CMPQ    8(SP), $0x04
+	JGE     chunk140
+
+skip139:
+	CMPQ 8(SP), $0x02
+	JLT  skip148
+
+chunk149:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop150:
+	MOVQ    BX, R10
+	MOVQ    CX, R11
+	VMOVUPS (R11), Y0
+	VMOVUPS 32(R11), Y1
+	ADDQ    LaneArgs_Y+8(AX), R11
+	VMOVUPS (R11), Y2
+	VMOVUPS 32(R11), Y3
+	MOVQ    DX, R11
+	MOVQ    (SP), R12
+	TESTQ   R12, R12
+	JLE     skip151
+
+loop152:
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VMOVUPS      (R10), Y6
+	VMOVUPS      32(R10), Y7
+	VFNMADD231PS Y6, Y4, Y0
+	VFNMADD231PS Y7, Y4, Y1
+	VFMADD231PS  Y7, Y5, Y0
+	VFNMADD231PS Y6, Y5, Y1
+	VMOVUPS      (R10)(R8*1), Y6
+	VMOVUPS      32(R10)(R8*1), Y7
+	VFNMADD231PS Y6, Y4, Y2
+	VFNMADD231PS Y7, Y4, Y3
+	VFMADD231PS  Y7, Y5, Y2
+	VFNMADD231PS Y6, Y5, Y3
+	ADDQ         SI, R11
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          loop152
+
+skip151:
+	MOVQ         CX, R11
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip153
+	VMOVUPS      (R10), Y4
+	VMOVUPS      32(R10), Y5
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VANDNPS      Y4, Y6, Y7
+	VANDNPS      Y5, Y6, Y6
+	VMAXPS       Y6, Y7, Y6
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y7
+	VANDPS       Y7, Y6, Y6
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y7
+	VMINPS       Y7, Y6, Y6
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y7
+	VPSUBD       Y6, Y7, Y6
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y6, Y5, Y5
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y4, Y4, Y7
+	VFMADD231PS  Y5, Y5, Y7
+	VBROADCASTSS bits80000000_32<>+0(SB), Y8
+	VXORPS       Y8, Y5, Y5
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
+	VDIVPS       Y7, Y8, Y7
+	VMULPS       Y7, Y4, Y4
+	VMULPS       Y7, Y5, Y5
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y4, Y0, Y6
+	VMULPS       Y4, Y1, Y4
+	VFNMADD231PS Y5, Y1, Y6
+	VFMADD231PS  Y5, Y0, Y4
+	VMOVUPS      Y6, Y0
+	VMOVUPS      Y4, Y1
+
+skip153:
+	VMOVUPS      Y0, (R11)
+	VMOVUPS      Y1, 32(R11)
+	VMOVUPS      (R10)(R8*1), Y4
+	VMOVUPS      32(R10)(R8*1), Y5
+	VFNMADD231PS Y4, Y0, Y2
+	VFNMADD231PS Y5, Y0, Y3
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y4, Y1, Y3
+	ADDQ         DI, R10
+	ADDQ         LaneArgs_Y+8(AX), R11
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip154
+	VMOVUPS      (R10)(R8*1), Y0
+	VMOVUPS      32(R10)(R8*1), Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y4
+	VANDNPS      Y0, Y4, Y5
+	VANDNPS      Y1, Y4, Y4
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y5
+	VANDPS       Y5, Y4, Y4
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y5
+	VMINPS       Y5, Y4, Y4
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y5
+	VPSUBD       Y4, Y5, Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y0, Y0, Y5
+	VFMADD231PS  Y1, Y1, Y5
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VXORPS       Y6, Y1, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y0, Y2, Y4
+	VMULPS       Y0, Y3, Y0
+	VFNMADD231PS Y1, Y3, Y4
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y4, Y2
+	VMOVUPS      Y0, Y3
+
+skip154:
+	VMOVUPS Y2, (R11)
+	VMOVUPS Y3, 32(R11)
+	ADDQ    DI, R10
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R9
+	JNZ     loop150
+	ADDQ    $0x02, (SP)
+	SUBQ    $0x02, 8(SP)
+	CMPQ    8(SP), $0x02
+	JGE     chunk149
+
+skip148:
+	CMPQ 8(SP), $0x01
+	JLT  skip155
+
+chunk156:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Blocks+0(AX), R8
+
+loop157:
+	MOVQ    BX, R9
+	MOVQ    CX, R10
+	VMOVUPS (R10), Y0
+	VMOVUPS 32(R10), Y1
+	MOVQ    DX, R10
+	MOVQ    (SP), R11
+	TESTQ   R11, R11
+	JLE     skip158
+
+loop159:
+	VMOVUPS      (R10), Y2
+	VMOVUPS      32(R10), Y3
+	VMOVUPS      (R9), Y4
+	VMOVUPS      32(R9), Y5
+	VFNMADD231PS Y4, Y2, Y0
+	VFNMADD231PS Y5, Y2, Y1
+	VFMADD231PS  Y5, Y3, Y0
+	VFNMADD231PS Y4, Y3, Y1
+	ADDQ         SI, R10
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          loop159
+
+skip158:
+	MOVQ         CX, R10
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip160
+	VMOVUPS      (R9), Y2
+	VMOVUPS      32(R9), Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y4
+	VANDNPS      Y2, Y4, Y5
+	VANDNPS      Y3, Y4, Y4
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y5
+	VANDPS       Y5, Y4, Y4
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y5
+	VMINPS       Y5, Y4, Y4
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y5
+	VPSUBD       Y4, Y5, Y4
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y2, Y2, Y5
+	VFMADD231PS  Y3, Y3, Y5
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VXORPS       Y6, Y3, Y3
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y2, Y1, Y2
+	VFNMADD231PS Y3, Y1, Y4
+	VFMADD231PS  Y3, Y0, Y2
+	VMOVUPS      Y4, Y0
+	VMOVUPS      Y2, Y1
+
+skip160:
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    DI, R9
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R8
+	JNZ     loop157
+	ADDQ    $0x01, (SP)
+	SUBQ    $0x01, 8(SP)
+	CMPQ    8(SP), $0x01
+	JGE     chunk156
+
+skip155:
 	VZEROUPPER
 	RET
 
@@ -1973,7 +2720,7 @@ TEXT ·lanesPivotAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop117:
+loop161:
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	VANDNPS Y2, Y0, Y2
@@ -1985,9 +2732,9 @@ loop117:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip118
+	JLE     skip162
 
-loop119:
+loop163:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDD    Y1, Y4, Y4
 	VMOVUPS   (SI), Y5
@@ -1999,9 +2746,9 @@ loop119:
 	VBLENDVPS Y6, Y5, Y2, Y2
 	VBLENDVPS Y6, Y4, Y3, Y3
 	DECQ      DI
-	JNZ       loop119
+	JNZ       loop163
 
-skip118:
+skip162:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSWB    X2, X2, X2
@@ -2009,7 +2756,7 @@ skip118:
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop117
+	JNZ          loop161
 	VZEROUPPER
 	RET
 
@@ -2024,7 +2771,7 @@ TEXT ·lanesDivideAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop120:
+loop164:
 	VMOVUPS      (DX), Y3
 	VMOVUPS      32(DX), Y4
 	VANDNPS      Y3, Y0, Y5
@@ -2056,7 +2803,7 @@ loop120:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop121:
+loop165:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
 	VMULPS       Y5, Y6, Y6
@@ -2069,11 +2816,11 @@ loop121:
 	VMOVUPS      Y9, 32(SI)
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop121
+	JNZ          loop165
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop120
+	JNZ          loop164
 	VZEROUPPER
 	RET
 
@@ -2087,7 +2834,7 @@ TEXT ·lanesRootAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop122:
+loop166:
 	VSQRTPS (CX), Y2
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y0, 32(CX)
@@ -2097,9 +2844,9 @@ loop122:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip123
+	JLE     skip167
 
-loop124:
+loop168:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
@@ -2111,13 +2858,13 @@ loop124:
 	VMOVUPS Y0, (SI)
 	VMOVUPS Y0, 32(SI)
 	DECQ    R8
-	JNZ     loop124
+	JNZ     loop168
 
-skip123:
+skip167:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop122
+	JNZ  loop166
 	VZEROUPPER
 	RET
 
@@ -2131,11 +2878,11 @@ TEXT ·lanesCheckAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop125:
+loop169:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop126:
+loop170:
 	VMOVUPS     (SI), Y2
 	VMOVUPS     32(SI), Y3
 	VANDNPS     Y2, Y0, Y4
@@ -2148,10 +2895,10 @@ loop126:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop126
+	JNZ         loop170
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop125
+	JNZ         loop169
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -2167,14 +2914,14 @@ TEXT ·lanesDetAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop127:
+loop171:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	MOVQ         CX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop128:
+loop172:
 	VANDNPS      Y2, Y0, Y5
 	VANDNPS      Y3, Y0, Y6
 	VORPS        Y6, Y5, Y5
@@ -2219,24 +2966,24 @@ loop128:
 	VBLENDVPS    Y5, Y6, Y3, Y3
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop128
+	JNZ          loop172
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip129
+	JLE          skip173
 
-loop130:
+loop174:
 	VPMOVZXBD (DI), Y6
 	VPCMPEQD  Y1, Y6, Y6
 	VXORPS    Y0, Y5, Y7
 	VBLENDVPS Y6, Y5, Y7, Y5
 	ADDQ      LaneArgs_X+8(AX), DI
 	DECQ      R8
-	JNZ       loop130
+	JNZ       loop174
 
-skip129:
+skip173:
 	VMULPS  Y5, Y2, Y2
 	VMULPS  Y5, Y3, Y3
 	VMOVUPS Y2, (BX)
@@ -2246,7 +2993,7 @@ skip129:
 	ADDQ    LaneArgs_X+16(AX), DX
 	ADDQ    LaneArgs_D+16(AX), BX
 	DECQ    SI
-	JNZ     loop127
+	JNZ     loop171
 	VZEROUPPER
 	RET
 
@@ -2260,7 +3007,7 @@ TEXT ·lanesHouseholderAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop131:
+loop175:
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	VANDNPS Y2, Y0, Y4
@@ -2272,9 +3019,9 @@ loop131:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip132
+	JLE     skip176
 
-loop133:
+loop177:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y6
 	VMOVUPS 32(SI), Y7
@@ -2285,9 +3032,9 @@ loop133:
 	VMAXPS  Y6, Y4, Y4
 	VORPS   Y7, Y5, Y5
 	DECQ    DI
-	JNZ     loop133
+	JNZ     loop177
 
-skip132:
+skip176:
 	VCMPPS       $0x00, Y1, Y5, Y5
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y6
 	VANDPS       Y6, Y4, Y4
@@ -2299,7 +3046,7 @@ skip132:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop134:
+loop178:
 	VMOVUPS      (SI), Y7
 	VMOVUPS      32(SI), Y8
 	VMULPS       Y4, Y7, Y7
@@ -2308,7 +3055,7 @@ loop134:
 	VFMADD231PS  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop134
+	JNZ          loop178
 	VMULPS       Y4, Y2, Y7
 	VMULPS       Y4, Y3, Y3
 	VSQRTPS      Y6, Y6
@@ -2341,9 +3088,9 @@ loop134:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip135
+	JLE          skip179
 
-loop136:
+loop180:
 	ADDQ         LaneArgs_Y+8(AX), SI
 	VMOVUPS      (SI), Y5
 	VMOVUPS      32(SI), Y6
@@ -2356,13 +3103,13 @@ loop136:
 	VMOVUPS      Y7, (SI)
 	VMOVUPS      Y8, 32(SI)
 	DECQ         DI
-	JNZ          loop136
+	JNZ          loop180
 
-skip135:
+skip179:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop131
+	JNZ  loop175
 	VZEROUPPER
 	RET
 
@@ -2375,9 +3122,9 @@ TEXT ·lanesReflectAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip137
+	JLT  skip181
 
-chunk138:
+chunk182:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2390,7 +3137,7 @@ chunk138:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop139:
+loop183:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -2403,7 +3150,6 @@ loop139:
 	ADDQ         LaneArgs_Across+0(AX), R12
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
-	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
 	MOVQ         DX, R12
 	MOVQ         BX, R13
@@ -2411,9 +3157,9 @@ loop139:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip140
+	JLE          skip184
 
-loop141:
+loop185:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPS       Y8, Y9, Y9
@@ -2447,9 +3193,9 @@ loop141:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop141
+	JNZ          loop185
 
-skip140:
+skip184:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Y8
@@ -2502,16 +3248,15 @@ skip140:
 	VSUBPS       Y5, Y7, Y7
 	VMOVUPS      Y6, (R12)
 	VMOVUPS      Y7, 32(R12)
-	ADDQ         LaneArgs_Across+0(AX), R12
 	MOVQ         DX, R12
 	MOVQ         BX, R13
 	ADDQ         LaneArgs_X+8(AX), R12
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip142
+	JLE          skip186
 
-loop143:
+loop187:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -2546,30 +3291,27 @@ loop143:
 	VFNMADD231PS Y4, Y7, Y9
 	VMOVUPS      Y8, (R13)(R10*1)
 	VMOVUPS      Y9, 32(R13)(R10*1)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop143
+	JNZ          loop187
 
-skip142:
+skip186:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop139
+	JNZ  loop183
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk138
+	JGE  chunk182
 
-skip137:
+skip181:
 	CMPQ 8(SP), $0x02
-	JLT  skip144
+	JLT  skip188
 
-chunk145:
+chunk189:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2581,14 +3323,13 @@ chunk145:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop146:
+loop190:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
 	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
-	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
 	MOVQ         DX, R11
 	MOVQ         BX, R12
@@ -2596,9 +3337,9 @@ loop146:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip147
+	JLE          skip191
 
-loop148:
+loop192:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPS       Y4, Y5, Y5
@@ -2620,9 +3361,9 @@ loop148:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop148
+	JNZ          loop192
 
-skip147:
+skip191:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Y4
@@ -2653,16 +3394,15 @@ skip147:
 	VSUBPS       Y1, Y3, Y3
 	VMOVUPS      Y2, (R11)
 	VMOVUPS      Y3, 32(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
 	MOVQ         DX, R11
 	MOVQ         BX, R12
 	ADDQ         LaneArgs_X+8(AX), R11
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip149
+	JLE          skip193
 
-loop150:
+loop194:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -2681,30 +3421,27 @@ loop150:
 	VFNMADD231PS Y0, Y3, Y5
 	VMOVUPS      Y4, (R12)(R9*1)
 	VMOVUPS      Y5, 32(R12)(R9*1)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop150
+	JNZ          loop194
 
-skip149:
+skip193:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop146
+	JNZ  loop190
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk145
+	JGE  chunk189
 
-skip144:
+skip188:
 	CMPQ 8(SP), $0x01
-	JLT  skip151
+	JLT  skip195
 
-chunk152:
+chunk196:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2715,11 +3452,10 @@ chunk152:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop153:
+loop197:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
-	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	MOVQ         DX, R10
 	MOVQ         BX, R11
@@ -2727,9 +3463,9 @@ loop153:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip154
+	JLE          skip198
 
-loop155:
+loop199:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPS       Y2, Y3, Y3
@@ -2745,9 +3481,9 @@ loop155:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop155
+	JNZ          loop199
 
-skip154:
+skip198:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Y2
@@ -2767,16 +3503,15 @@ skip154:
 	VSUBPS       Y3, Y1, Y1
 	VMOVUPS      Y0, (R10)
 	VMOVUPS      Y1, 32(R10)
-	ADDQ         LaneArgs_Across+0(AX), R10
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	ADDQ         LaneArgs_X+8(AX), R10
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip156
+	JLE          skip200
 
-loop157:
+loop201:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -2787,26 +3522,23 @@ loop157:
 	VFNMADD231PS Y4, Y1, Y5
 	VMOVUPS      Y2, (R11)
 	VMOVUPS      Y5, 32(R11)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop157
+	JNZ          loop201
 
-skip156:
+skip200:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop153
+	JNZ  loop197
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk152
+	JGE  chunk196
 
-skip151:
+skip195:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2830,7 +3562,7 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS X2, Y2
 	VUNPCKLPS    Y1, Y2, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip158
+	JEQ          skip202
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -2846,10 +3578,10 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop159:
+loop203:
 	MOVQ $0x00000000, R10
 
-strip160:
+strip204:
 	VMASKMOVPS (SI)(R10*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -2863,7 +3595,7 @@ strip160:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row161:
+row205:
 	VBROADCASTSS (BX)(R13*1), Y8
 	VFMADD213PS  Y3, Y5, Y8
 	VBROADCASTSS 4(BX)(R13*1), Y9
@@ -2878,16 +3610,16 @@ row161:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row161
+	JLT          row205
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip162
+	JGE          skip206
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip160
+	JMP          strip204
 
-skip162:
+skip206:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -2895,11 +3627,11 @@ skip162:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop159
+	JNZ  loop203
 	VZEROUPPER
 	RET
 
-skip158:
+skip202:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -2913,10 +3645,10 @@ skip158:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop163:
+loop207:
 	MOVQ $0x00000000, R8
 
-strip164:
+strip208:
 	VMASKMOVPS (SI)(R8*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -2926,7 +3658,7 @@ strip164:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row165:
+row209:
 	VBROADCASTSS (BX)(R11*1), Y6
 	VFMADD213PS  Y3, Y5, Y6
 	VBROADCASTSS 4(BX)(R11*1), Y7
@@ -2937,22 +3669,22 @@ row165:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row165
+	JLT          row209
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip166
+	JGE          skip210
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip164
+	JMP          strip208
 
-skip166:
+skip210:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop163
+	JNZ  loop207
 	VZEROUPPER
 	RET
 
@@ -2969,11 +3701,11 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop167:
+loop211:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop168:
+loop212:
 	MOVLQZX        (R8), R10
 	MOVLQZX        4(R8), R11
 	ADDQ           CX, R10
@@ -2989,11 +3721,11 @@ loop168:
 	VMOVUPS        Y3, 32(DX)(R11*1)
 	ADDQ           $0x08, R8
 	DECQ           R9
-	JNZ            loop168
+	JNZ            loop212
 	ADDQ           LaneArgs_X+16(AX), CX
 	ADDQ           LaneArgs_Y+16(AX), DX
 	DECQ           DI
-	JNZ            loop167
+	JNZ            loop211
 	VZEROUPPER
 	RET
 
@@ -3010,11 +3742,11 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop169:
+loop213:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop170:
+loop214:
 	MOVLQZX      (R8), R10
 	MOVLQZX      4(R8), R11
 	ADDQ         CX, R10
@@ -3030,11 +3762,11 @@ loop170:
 	VEXTRACTF128 $0x01, Y3, (R10)(SI*1)
 	ADDQ         $0x08, R8
 	DECQ         R9
-	JNZ          loop170
+	JNZ          loop214
 	ADDQ         LaneArgs_X+16(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         DI
-	JNZ          loop169
+	JNZ          loop213
 	VZEROUPPER
 	RET
 
@@ -3049,23 +3781,23 @@ TEXT ·lanesCopyAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop171:
+loop215:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop172:
+loop216:
 	VMOVUPS     (SI), Y2
 	VFMADD213PD Y1, Y0, Y2
 	VMOVUPS     Y2, (DI)
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop172
+	JNZ         loop216
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop171
+	JNZ         loop215
 	VZEROUPPER
 	RET
 
@@ -3078,9 +3810,9 @@ TEXT ·lanesDotAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip173
+	JLT  skip217
 
-chunk174:
+chunk218:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -3097,7 +3829,7 @@ chunk174:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop175:
+loop219:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -3118,9 +3850,9 @@ loop175:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip176
+	JLE     skip220
 
-loop177:
+loop221:
 	VMOVUPS      (R13), Y8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y8, Y0
@@ -3136,13 +3868,13 @@ loop177:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop177
+	JNZ          loop221
 
-skip176:
+skip220:
 	PREFETCHT1 (CX)
 	ADDQ       $0x00000040, CX
 	TESTQ      DI, DI
-	JEQ        skip178
+	JEQ        skip222
 	VMOVUPS    (DI), Y8
 	VDIVPD     Y8, Y0, Y0
 	VDIVPD     Y8, Y1, Y1
@@ -3153,7 +3885,7 @@ skip176:
 	VDIVPD     Y8, Y6, Y6
 	VDIVPD     Y8, Y7, Y7
 
-skip178:
+skip222:
 	MOVQ    DX, R13
 	VMOVUPS Y0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -3175,17 +3907,17 @@ skip178:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop175
+	JNZ     loop219
 	ADDQ    $0x08, (SP)
 	SUBQ    $0x08, 8(SP)
 	CMPQ    8(SP), $0x08
-	JGE     chunk174
+	JGE     chunk218
 
-skip173:
+skip217:
 	CMPQ 8(SP), $0x04
-	JLT  skip179
+	JLT  skip223
 
-chunk180:
+chunk224:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -3202,7 +3934,7 @@ chunk180:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop181:
+loop225:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -3215,9 +3947,9 @@ loop181:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip182
+	JLE     skip226
 
-loop183:
+loop227:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PD (R14), Y4, Y0
 	VFNMADD231PD (R14)(R10*1), Y4, Y1
@@ -3228,20 +3960,20 @@ loop183:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop183
+	JNZ          loop227
 
-skip182:
+skip226:
 	PREFETCHT1 (CX)
 	ADDQ       $0x00000040, CX
 	TESTQ      DI, DI
-	JEQ        skip184
+	JEQ        skip228
 	VMOVUPS    (DI), Y4
 	VDIVPD     Y4, Y0, Y0
 	VDIVPD     Y4, Y1, Y1
 	VDIVPD     Y4, Y2, Y2
 	VDIVPD     Y4, Y3, Y3
 
-skip184:
+skip228:
 	MOVQ    DX, R13
 	VMOVUPS Y0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -3255,17 +3987,17 @@ skip184:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop181
+	JNZ     loop225
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk180
+	JGE     chunk224
 
-skip179:
+skip223:
 	CMPQ 8(SP), $0x02
-	JLT  skip185
+	JLT  skip229
 
-chunk186:
+chunk230:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -3281,7 +4013,7 @@ chunk186:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop187:
+loop231:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -3290,9 +4022,9 @@ loop187:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip188
+	JLE     skip232
 
-loop189:
+loop233:
 	VMOVUPS      (R12), Y2
 	VFNMADD231PD (R13), Y2, Y0
 	VFNMADD231PD (R13)(R10*1), Y2, Y1
@@ -3301,18 +4033,18 @@ loop189:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop189
+	JNZ          loop233
 
-skip188:
+skip232:
 	PREFETCHT1 (CX)
 	ADDQ       $0x00000040, CX
 	TESTQ      DI, DI
-	JEQ        skip190
+	JEQ        skip234
 	VMOVUPS    (DI), Y2
 	VDIVPD     Y2, Y0, Y0
 	VDIVPD     Y2, Y1, Y1
 
-skip190:
+skip234:
 	MOVQ    DX, R12
 	VMOVUPS Y0, (R12)
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -3322,17 +4054,17 @@ skip190:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop187
+	JNZ     loop231
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk186
+	JGE     chunk230
 
-skip185:
+skip229:
 	CMPQ 8(SP), $0x01
-	JLT  skip191
+	JLT  skip235
 
-chunk192:
+chunk236:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -3347,16 +4079,16 @@ chunk192:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop193:
+loop237:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip194
+	JLE     skip238
 
-loop195:
+loop239:
 	VMOVUPS      (R11), Y1
 	VFNMADD231PD (R12), Y1, Y0
 	PREFETCHT1   (CX)
@@ -3364,17 +4096,17 @@ loop195:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop195
+	JNZ          loop239
 
-skip194:
+skip238:
 	PREFETCHT1 (CX)
 	ADDQ       $0x00000040, CX
 	TESTQ      DI, DI
-	JEQ        skip196
+	JEQ        skip240
 	VMOVUPS    (DI), Y1
 	VDIVPD     Y1, Y0, Y0
 
-skip196:
+skip240:
 	MOVQ    DX, R11
 	VMOVUPS Y0, (R11)
 	ADDQ    LaneArgs_Y+16(AX), DX
@@ -3382,14 +4114,251 @@ skip196:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop193
+	JNZ     loop237
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk192
+	JGE     chunk236
 
-skip191:
+skip235:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSubstituteAVX2F64(args *LaneArgs)
+// Requires: AVX, FMA3
+TEXT ·lanesSubstituteAVX2F64(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), CX
+	MOVQ CX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip241
+
+chunk242:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop243:
+	MOVQ    BX, R11
+	MOVQ    CX, R12
+	VMOVUPS (R12), Y0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y2
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y3
+	MOVQ    DX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip244
+
+loop245:
+	VMOVUPS      (R12), Y4
+	VFNMADD231PD (R11), Y4, Y0
+	VFNMADD231PD (R11)(R8*1), Y4, Y1
+	VFNMADD231PD (R11)(R8*2), Y4, Y2
+	VFNMADD231PD (R11)(R9*1), Y4, Y3
+	ADDQ         SI, R12
+	ADDQ         DI, R11
+	DECQ         R13
+	JNZ          loop245
+
+skip244:
+	MOVQ    CX, R12
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip246
+	VMOVUPS (R11), Y4
+	VDIVPD  Y4, Y0, Y0
+
+skip246:
+	VMOVUPS      Y0, (R12)
+	VFNMADD231PD (R11)(R8*1), Y0, Y1
+	VFNMADD231PD (R11)(R8*2), Y0, Y2
+	VFNMADD231PD (R11)(R9*1), Y0, Y3
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip247
+	VMOVUPS      (R11)(R8*1), Y0
+	VDIVPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y1
+
+skip247:
+	VMOVUPS      Y1, (R12)
+	VFNMADD231PD (R11)(R8*2), Y1, Y2
+	VFNMADD231PD (R11)(R9*1), Y1, Y3
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip248
+	VMOVUPS      (R11)(R8*2), Y0
+	VDIVPD       Y0, Y2, Y0
+	VMOVUPS      Y0, Y2
+
+skip248:
+	VMOVUPS      Y2, (R12)
+	VFNMADD231PD (R11)(R9*1), Y2, Y3
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip249
+	VMOVUPS      (R11)(R9*1), Y0
+	VDIVPD       Y0, Y3, Y0
+	VMOVUPS      Y0, Y3
+
+skip249:
+	VMOVUPS Y3, (R12)
+	ADDQ    DI, R11
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R10
+	JNZ     loop243
+	ADDQ    $0x04, (SP)
+	SUBQ    $0x04, 8(SP)
+	CMPQ    8(SP), $0x04
+	JGE     chunk242
+
+skip241:
+	CMPQ 8(SP), $0x02
+	JLT  skip250
+
+chunk251:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop252:
+	MOVQ    BX, R10
+	MOVQ    CX, R11
+	VMOVUPS (R11), Y0
+	ADDQ    LaneArgs_Y+8(AX), R11
+	VMOVUPS (R11), Y1
+	MOVQ    DX, R11
+	MOVQ    (SP), R12
+	TESTQ   R12, R12
+	JLE     skip253
+
+loop254:
+	VMOVUPS      (R11), Y2
+	VFNMADD231PD (R10), Y2, Y0
+	VFNMADD231PD (R10)(R8*1), Y2, Y1
+	ADDQ         SI, R11
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          loop254
+
+skip253:
+	MOVQ    CX, R11
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip255
+	VMOVUPS (R10), Y2
+	VDIVPD  Y2, Y0, Y0
+
+skip255:
+	VMOVUPS      Y0, (R11)
+	VFNMADD231PD (R10)(R8*1), Y0, Y1
+	ADDQ         DI, R10
+	ADDQ         LaneArgs_Y+8(AX), R11
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip256
+	VMOVUPS      (R10)(R8*1), Y0
+	VDIVPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y1
+
+skip256:
+	VMOVUPS Y1, (R11)
+	ADDQ    DI, R10
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R9
+	JNZ     loop252
+	ADDQ    $0x02, (SP)
+	SUBQ    $0x02, 8(SP)
+	CMPQ    8(SP), $0x02
+	JGE     chunk251
+
+skip250:
+	CMPQ 8(SP), $0x01
+	JLT  skip257
+
+chunk258:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Blocks+0(AX), R8
+
+loop259:
+	MOVQ    BX, R9
+	MOVQ    CX, R10
+	VMOVUPS (R10), Y0
+	MOVQ    DX, R10
+	MOVQ    (SP), R11
+	TESTQ   R11, R11
+	JLE     skip260
+
+loop261:
+	VMOVUPS      (R10), Y1
+	VFNMADD231PD (R9), Y1, Y0
+	ADDQ         SI, R10
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          loop261
+
+skip260:
+	MOVQ    CX, R10
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip262
+	VMOVUPS (R9), Y1
+	VDIVPD  Y1, Y0, Y0
+
+skip262:
+	VMOVUPS Y0, (R10)
+	ADDQ    DI, R9
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R8
+	JNZ     loop259
+	ADDQ    $0x01, (SP)
+	SUBQ    $0x01, 8(SP)
+	CMPQ    8(SP), $0x01
+	JGE     chunk258
+
+skip257:
 	VZEROUPPER
 	RET
 
@@ -3403,7 +4372,7 @@ TEXT ·lanesPivotAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop197:
+loop263:
 	VMOVUPS (CX), Y2
 	VANDNPD Y2, Y0, Y2
 	VXORPS  Y3, Y3, Y3
@@ -3412,9 +4381,9 @@ loop197:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip198
+	JLE     skip264
 
-loop199:
+loop265:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (SI), Y5
@@ -3423,9 +4392,9 @@ loop199:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      DI
-	JNZ       loop199
+	JNZ       loop265
 
-skip198:
+skip264:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -3434,7 +4403,7 @@ skip198:
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop197
+	JNZ          loop263
 	VZEROUPPER
 	RET
 
@@ -3452,9 +4421,9 @@ TEXT ·lanesSwapAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip200
+	JLT  skip266
 
-chunk201:
+chunk267:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -3465,7 +4434,7 @@ chunk201:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop202:
+loop268:
 	VMOVUPS   (CX), Y1
 	VMOVUPS   32(CX), Y2
 	VMOVUPS   64(CX), Y3
@@ -3479,7 +4448,7 @@ loop202:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop203:
+loop269:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -3519,7 +4488,7 @@ loop203:
 	VPADDQ    Y0, Y10, Y10
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop203
+	JNZ       loop269
 	VMOVUPS   Y1, (CX)
 	VMOVUPS   Y2, 32(CX)
 	VMOVUPS   Y3, 64(CX)
@@ -3532,17 +4501,17 @@ loop203:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop202
+	JNZ       loop268
 	ADDQ      $0x08, (SP)
 	SUBQ      $0x08, 8(SP)
 	CMPQ      8(SP), $0x08
-	JGE       chunk201
+	JGE       chunk267
 
-skip200:
+skip266:
 	CMPQ 8(SP), $0x04
-	JLT  skip204
+	JLT  skip270
 
-chunk205:
+chunk271:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -3553,7 +4522,7 @@ chunk205:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop206:
+loop272:
 	VMOVUPS   (CX), Y1
 	VMOVUPS   32(CX), Y2
 	VMOVUPS   64(CX), Y3
@@ -3563,7 +4532,7 @@ loop206:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop207:
+loop273:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -3587,7 +4556,7 @@ loop207:
 	VPADDQ    Y0, Y6, Y6
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop207
+	JNZ       loop273
 	VMOVUPS   Y1, (CX)
 	VMOVUPS   Y2, 32(CX)
 	VMOVUPS   Y3, 64(CX)
@@ -3596,17 +4565,17 @@ loop207:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop206
+	JNZ       loop272
 	ADDQ      $0x04, (SP)
 	SUBQ      $0x04, 8(SP)
 	CMPQ      8(SP), $0x04
-	JGE       chunk205
+	JGE       chunk271
 
-skip204:
+skip270:
 	CMPQ 8(SP), $0x02
-	JLT  skip208
+	JLT  skip274
 
-chunk209:
+chunk275:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -3617,7 +4586,7 @@ chunk209:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop210:
+loop276:
 	VMOVUPS   (CX), Y1
 	VMOVUPS   32(CX), Y2
 	VPMOVZXBQ (DX), Y3
@@ -3625,7 +4594,7 @@ loop210:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop211:
+loop277:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -3641,24 +4610,24 @@ loop211:
 	VPADDQ    Y0, Y4, Y4
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop211
+	JNZ       loop277
 	VMOVUPS   Y1, (CX)
 	VMOVUPS   Y2, 32(CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop210
+	JNZ       loop276
 	ADDQ      $0x02, (SP)
 	SUBQ      $0x02, 8(SP)
 	CMPQ      8(SP), $0x02
-	JGE       chunk209
+	JGE       chunk275
 
-skip208:
+skip274:
 	CMPQ 8(SP), $0x01
-	JLT  skip212
+	JLT  skip278
 
-chunk213:
+chunk279:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -3669,14 +4638,14 @@ chunk213:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop214:
+loop280:
 	VMOVUPS   (CX), Y1
 	VPMOVZXBQ (DX), Y2
 	VMOVUPS   Y0, Y3
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop215:
+loop281:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -3688,19 +4657,19 @@ loop215:
 	VPADDQ    Y0, Y3, Y3
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop215
+	JNZ       loop281
 	VMOVUPS   Y1, (CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop214
+	JNZ       loop280
 	ADDQ      $0x01, (SP)
 	SUBQ      $0x01, 8(SP)
 	CMPQ      8(SP), $0x01
-	JGE       chunk213
+	JGE       chunk279
 
-skip212:
+skip278:
 	VZEROUPPER
 	RET
 
@@ -3715,7 +4684,7 @@ TEXT ·lanesDivideAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop216:
+loop282:
 	VMOVUPS   (DX), Y3
 	VANDNPD   Y3, Y0, Y4
 	VCMPPD    $0x00, Y1, Y4, Y4
@@ -3723,17 +4692,17 @@ loop216:
 	MOVQ      CX, SI
 	MOVQ      LaneArgs_Width+0(AX), DI
 
-loop217:
+loop283:
 	VMOVUPS (SI), Y4
 	VDIVPD  Y3, Y4, Y4
 	VMOVUPS Y4, (SI)
 	ADDQ    LaneArgs_Y+8(AX), SI
 	DECQ    DI
-	JNZ     loop217
+	JNZ     loop283
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop216
+	JNZ     loop282
 	VZEROUPPER
 	RET
 
@@ -3750,7 +4719,7 @@ TEXT ·lanesRootAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop218:
+loop284:
 	VSQRTPD (CX), Y2
 	VMOVUPS Y2, (CX)
 	VDIVPD  Y2, Y1, Y2
@@ -3759,9 +4728,9 @@ loop218:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip219
+	JLE     skip285
 
-loop220:
+loop286:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y3
 	VMULPD  Y2, Y3, Y3
@@ -3769,13 +4738,13 @@ loop220:
 	ADDQ    LaneArgs_X+8(AX), SI
 	VMOVUPS Y0, (SI)
 	DECQ    R8
-	JNZ     loop220
+	JNZ     loop286
 
-skip219:
+skip285:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop218
+	JNZ  loop284
 	VZEROUPPER
 	RET
 
@@ -3789,11 +4758,11 @@ TEXT ·lanesCheckAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop221:
+loop287:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop222:
+loop288:
 	VMOVUPS     (SI), Y2
 	VANDNPD     Y2, Y0, Y3
 	VFMADD231PD Y1, Y2, Y3
@@ -3802,10 +4771,10 @@ loop222:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop222
+	JNZ         loop288
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop221
+	JNZ         loop287
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -3821,14 +4790,14 @@ TEXT ·lanesDetAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop223:
+loop289:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y3, Y3, Y3
 	MOVQ         CX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop224:
+loop290:
 	VANDNPD      Y2, Y0, Y4
 	VCMPPD       $0x04, Y1, Y4, Y4
 	VMOVUPS      (DI), Y5
@@ -3860,24 +4829,24 @@ loop224:
 	VBLENDVPD    Y4, Y5, Y2, Y2
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop224
+	JNZ          loop290
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip225
+	JLE          skip291
 
-loop226:
+loop292:
 	VPMOVZXBQ (DI), Y5
 	VPCMPEQQ  Y1, Y5, Y5
 	VXORPD    Y0, Y4, Y6
 	VBLENDVPD Y5, Y4, Y6, Y4
 	ADDQ      LaneArgs_X+8(AX), DI
 	DECQ      R8
-	JNZ       loop226
+	JNZ       loop292
 
-skip225:
+skip291:
 	VMULPD  Y4, Y2, Y2
 	VMOVUPS Y2, (BX)
 	VMOVUPS Y3, 32(BX)
@@ -3885,7 +4854,7 @@ skip225:
 	ADDQ    LaneArgs_X+16(AX), DX
 	ADDQ    LaneArgs_D+16(AX), BX
 	DECQ    SI
-	JNZ     loop223
+	JNZ     loop289
 	VZEROUPPER
 	RET
 
@@ -3911,7 +4880,7 @@ TEXT ·lanesHouseholderAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop227:
+loop293:
 	VMOVUPS (CX), Y2
 	VANDNPD Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
@@ -3919,18 +4888,18 @@ loop227:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip228
+	JLE     skip294
 
-loop229:
+loop295:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y5
 	VANDNPD Y5, Y0, Y6
 	VMAXPD  Y6, Y3, Y3
 	VORPD   Y5, Y4, Y4
 	DECQ    DI
-	JNZ     loop229
+	JNZ     loop295
 
-skip228:
+skip294:
 	VCMPPD       $0x00, Y1, Y4, Y4
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y3, Y3
@@ -3942,13 +4911,13 @@ skip228:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop230:
+loop296:
 	VMOVUPS      (SI), Y6
 	VMULPD       Y3, Y6, Y6
 	VFMADD231PD  Y6, Y6, Y5
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop230
+	JNZ          loop296
 	VMULPD       Y3, Y2, Y6
 	VSQRTPD      Y5, Y5
 	VANDPD       Y0, Y6, Y7
@@ -3969,22 +4938,22 @@ loop230:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip231
+	JLE          skip297
 
-loop232:
+loop298:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y4
 	VMULPD  Y3, Y4, Y4
 	VMULPD  Y2, Y4, Y4
 	VMOVUPS Y4, (SI)
 	DECQ    DI
-	JNZ     loop232
+	JNZ     loop298
 
-skip231:
+skip297:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop227
+	JNZ  loop293
 	VZEROUPPER
 	RET
 
@@ -3997,9 +4966,9 @@ TEXT ·lanesReflectAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip233
+	JLT  skip299
 
-chunk234:
+chunk300:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -4012,7 +4981,7 @@ chunk234:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop235:
+loop301:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -4021,7 +4990,6 @@ loop235:
 	VMOVUPS      (R12), Y2
 	ADDQ         LaneArgs_Across+0(AX), R12
 	VMOVUPS      (R12), Y3
-	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
 	MOVQ         DX, R12
 	MOVQ         BX, R13
@@ -4029,9 +4997,9 @@ loop235:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip236
+	JLE          skip302
 
-loop237:
+loop303:
 	VMOVUPS      (R12), Y5
 	VXORPD       Y4, Y5, Y5
 	VFNMADD231PD (R13), Y5, Y0
@@ -4043,9 +5011,9 @@ loop237:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop237
+	JNZ          loop303
 
-skip236:
+skip302:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPD  Y4, Y0, Y0
@@ -4067,16 +5035,15 @@ skip236:
 	VMOVUPS (R12), Y4
 	VSUBPD  Y3, Y4, Y4
 	VMOVUPS Y4, (R12)
-	ADDQ    LaneArgs_Across+0(AX), R12
 	MOVQ    DX, R12
 	MOVQ    BX, R13
 	ADDQ    LaneArgs_X+8(AX), R12
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip238
+	JLE     skip304
 
-loop239:
+loop305:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PD Y0, Y4, Y5
@@ -4090,29 +5057,27 @@ loop239:
 	VMOVUPS      (R13)(R10*1), Y5
 	VFNMADD231PD Y3, Y4, Y5
 	VMOVUPS      Y5, (R13)(R10*1)
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop239
+	JNZ          loop305
 
-skip238:
+skip304:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop235
+	JNZ  loop301
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk234
+	JGE  chunk300
 
-skip233:
+skip299:
 	CMPQ 8(SP), $0x02
-	JLT  skip240
+	JLT  skip306
 
-chunk241:
+chunk307:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -4124,12 +5089,11 @@ chunk241:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop242:
+loop308:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Y1
-	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
 	MOVQ         DX, R11
 	MOVQ         BX, R12
@@ -4137,9 +5101,9 @@ loop242:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip243
+	JLE          skip309
 
-loop244:
+loop310:
 	VMOVUPS      (R11), Y3
 	VXORPD       Y2, Y3, Y3
 	VFNMADD231PD (R12), Y3, Y0
@@ -4149,9 +5113,9 @@ loop244:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop244
+	JNZ          loop310
 
-skip243:
+skip309:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPD  Y2, Y0, Y0
@@ -4163,16 +5127,15 @@ skip243:
 	VMOVUPS (R11), Y2
 	VSUBPD  Y1, Y2, Y2
 	VMOVUPS Y2, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	ADDQ    LaneArgs_X+8(AX), R11
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip245
+	JLE     skip311
 
-loop246:
+loop312:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD Y0, Y2, Y3
@@ -4180,29 +5143,27 @@ loop246:
 	VMOVUPS      (R12)(R9*1), Y3
 	VFNMADD231PD Y1, Y2, Y3
 	VMOVUPS      Y3, (R12)(R9*1)
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop246
+	JNZ          loop312
 
-skip245:
+skip311:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop242
+	JNZ  loop308
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk241
+	JGE  chunk307
 
-skip240:
+skip306:
 	CMPQ 8(SP), $0x01
-	JLT  skip247
+	JLT  skip313
 
-chunk248:
+chunk314:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -4213,10 +5174,9 @@ chunk248:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop249:
+loop315:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
-	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	MOVQ         DX, R10
 	MOVQ         BX, R11
@@ -4224,9 +5184,9 @@ loop249:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip250
+	JLE          skip316
 
-loop251:
+loop317:
 	VMOVUPS      (R10), Y2
 	VXORPD       Y1, Y2, Y2
 	VFNMADD231PD (R11), Y2, Y0
@@ -4235,48 +5195,45 @@ loop251:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop251
+	JNZ          loop317
 
-skip250:
+skip316:
 	VMOVUPS (SI), Y1
 	MOVQ    BX, R10
 	VMULPD  Y1, Y0, Y0
 	VMOVUPS (R10), Y1
 	VSUBPD  Y0, Y1, Y1
 	VMOVUPS Y1, (R10)
-	ADDQ    LaneArgs_Across+0(AX), R10
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	ADDQ    LaneArgs_X+8(AX), R10
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip252
+	JLE     skip318
 
-loop253:
+loop319:
 	VMOVUPS      (R10), Y1
 	VMOVUPS      (R11), Y2
 	VFNMADD231PD Y0, Y1, Y2
 	VMOVUPS      Y2, (R11)
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop253
+	JNZ          loop319
 
-skip252:
+skip318:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop249
+	JNZ  loop315
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk248
+	JGE  chunk314
 
-skip247:
+skip313:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4289,7 +5246,7 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+0(AX), Y1
 	VUNPCKLPD    Y0, Y1, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip254
+	JEQ          skip320
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -4305,10 +5262,10 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop255:
+loop321:
 	MOVQ $0x00000000, R10
 
-strip256:
+strip322:
 	VMASKMOVPD (SI)(R10*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	VMASKMOVPD (R8)(R10*1), Y1, Y4
@@ -4318,7 +5275,7 @@ strip256:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row257:
+row323:
 	VBROADCASTSD (BX)(R13*1), Y5
 	VFMADD213PD  Y2, Y3, Y5
 	VBROADCASTSD (DI)(R13*1), Y6
@@ -4329,16 +5286,16 @@ row257:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row257
+	JLT          row323
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip258
+	JGE          skip324
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip256
+	JMP          strip322
 
-skip258:
+skip324:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -4346,11 +5303,11 @@ skip258:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop255
+	JNZ  loop321
 	VZEROUPPER
 	RET
 
-skip254:
+skip320:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -4364,10 +5321,10 @@ skip254:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop259:
+loop325:
 	MOVQ $0x00000000, R8
 
-strip260:
+strip326:
 	VMASKMOVPD (SI)(R8*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -4375,7 +5332,7 @@ strip260:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row261:
+row327:
 	VBROADCASTSD (BX)(R11*1), Y4
 	VFMADD213PD  Y2, Y3, Y4
 	VANDPD       (R10), Y4, Y4
@@ -4384,22 +5341,22 @@ row261:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row261
+	JLT          row327
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip262
+	JGE          skip328
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip260
+	JMP          strip326
 
-skip262:
+skip328:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop259
+	JNZ  loop325
 	VZEROUPPER
 	RET
 
@@ -4424,12 +5381,12 @@ TEXT ·lanesCopyAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop263:
+loop329:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop264:
+loop330:
 	VMOVUPS     (SI), Y3
 	VMOVUPS     32(SI), Y4
 	VFMADD213PD Y2, Y0, Y3
@@ -4439,11 +5396,11 @@ loop264:
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop264
+	JNZ         loop330
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop263
+	JNZ         loop329
 	VZEROUPPER
 	RET
 
@@ -4456,9 +5413,9 @@ TEXT ·lanesDotAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip265
+	JLT  skip331
 
-chunk266:
+chunk332:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -4478,7 +5435,7 @@ chunk266:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop267:
+loop333:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -4495,9 +5452,9 @@ loop267:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip268
+	JLE     skip334
 
-loop269:
+loop335:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPD       Y0, Y10, Y10
@@ -4531,14 +5488,14 @@ loop269:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop269
+	JNZ          loop335
 
-skip268:
+skip334:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip270
+	JEQ          skip336
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y11
@@ -4595,7 +5552,7 @@ skip268:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip270:
+skip336:
 	MOVQ    DX, R13
 	VMOVUPS Y1, (R13)
 	VMOVUPS Y2, 32(R13)
@@ -4613,17 +5570,17 @@ skip270:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop267
+	JNZ     loop333
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk266
+	JGE     chunk332
 
-skip265:
+skip331:
 	CMPQ 8(SP), $0x02
-	JLT  skip271
+	JLT  skip337
 
-chunk272:
+chunk338:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -4642,7 +5599,7 @@ chunk272:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop273:
+loop339:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -4653,9 +5610,9 @@ loop273:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip274
+	JLE     skip340
 
-loop275:
+loop341:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPD       Y0, Y6, Y6
@@ -4677,14 +5634,14 @@ loop275:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop275
+	JNZ          loop341
 
-skip274:
+skip340:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip276
+	JEQ          skip342
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
@@ -4725,7 +5682,7 @@ skip274:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip276:
+skip342:
 	MOVQ    DX, R12
 	VMOVUPS Y1, (R12)
 	VMOVUPS Y2, 32(R12)
@@ -4737,17 +5694,17 @@ skip276:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop273
+	JNZ     loop339
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk272
+	JGE     chunk338
 
-skip271:
+skip337:
 	CMPQ 8(SP), $0x01
-	JLT  skip277
+	JLT  skip343
 
-chunk278:
+chunk344:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -4765,7 +5722,7 @@ chunk278:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop279:
+loop345:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -4773,9 +5730,9 @@ loop279:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip280
+	JLE     skip346
 
-loop281:
+loop347:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPD       Y0, Y4, Y4
@@ -4791,14 +5748,14 @@ loop281:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop281
+	JNZ          loop347
 
-skip280:
+skip346:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	ADDQ         $0x00000080, CX
 	TESTQ        DI, DI
-	JEQ          skip282
+	JEQ          skip348
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
@@ -4831,7 +5788,7 @@ skip280:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip282:
+skip348:
 	MOVQ    DX, R11
 	VMOVUPS Y1, (R11)
 	VMOVUPS Y2, 32(R11)
@@ -4840,14 +5797,536 @@ skip282:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop279
+	JNZ     loop345
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk278
+	JGE     chunk344
 
-skip277:
+skip343:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSubstituteAVX2F64Complex(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3
+TEXT ·lanesSubstituteAVX2F64Complex(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), CX
+	MOVQ CX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip349
+
+chunk350:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop351:
+	MOVQ    BX, R11
+	MOVQ    CX, R12
+	VMOVUPS (R12), Y0
+	VMOVUPS 32(R12), Y1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y2
+	VMOVUPS 32(R12), Y3
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y4
+	VMOVUPS 32(R12), Y5
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y6
+	VMOVUPS 32(R12), Y7
+	MOVQ    DX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip352
+
+loop353:
+	VMOVUPS      (R12), Y8
+	VMOVUPS      32(R12), Y9
+	VMOVUPS      (R11), Y10
+	VMOVUPS      32(R11), Y11
+	VFNMADD231PD Y10, Y8, Y0
+	VFNMADD231PD Y11, Y8, Y1
+	VFMADD231PD  Y11, Y9, Y0
+	VFNMADD231PD Y10, Y9, Y1
+	VMOVUPS      (R11)(R8*1), Y10
+	VMOVUPS      32(R11)(R8*1), Y11
+	VFNMADD231PD Y10, Y8, Y2
+	VFNMADD231PD Y11, Y8, Y3
+	VFMADD231PD  Y11, Y9, Y2
+	VFNMADD231PD Y10, Y9, Y3
+	VMOVUPS      (R11)(R8*2), Y10
+	VMOVUPS      32(R11)(R8*2), Y11
+	VFNMADD231PD Y10, Y8, Y4
+	VFNMADD231PD Y11, Y8, Y5
+	VFMADD231PD  Y11, Y9, Y4
+	VFNMADD231PD Y10, Y9, Y5
+	VMOVUPS      (R11)(R9*1), Y10
+	VMOVUPS      32(R11)(R9*1), Y11
+	VFNMADD231PD Y10, Y8, Y6
+	VFNMADD231PD Y11, Y8, Y7
+	VFMADD231PD  Y11, Y9, Y6
+	VFNMADD231PD Y10, Y9, Y7
+	ADDQ         SI, R12
+	ADDQ         DI, R11
+	DECQ         R13
+	JNZ          loop353
+
+skip352:
+	MOVQ         CX, R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip354
+	VMOVUPS      (R11), Y8
+	VMOVUPS      32(R11), Y9
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y10
+	VANDNPD      Y8, Y10, Y11
+	VANDNPD      Y9, Y10, Y10
+	VMAXPD       Y10, Y11, Y10
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y11
+	VANDPD       Y11, Y10, Y10
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y11
+	VMINPD       Y11, Y10, Y10
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y11
+	VPSUBQ       Y10, Y11, Y10
+	VMULPD       Y10, Y8, Y8
+	VMULPD       Y10, Y9, Y9
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PD  Y8, Y8, Y11
+	VFMADD231PD  Y9, Y9, Y11
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y12
+	VXORPD       Y12, Y9, Y9
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y12
+	VDIVPD       Y11, Y12, Y11
+	VMULPD       Y11, Y8, Y8
+	VMULPD       Y11, Y9, Y9
+	VMULPD       Y10, Y0, Y0
+	VMULPD       Y10, Y1, Y1
+	VMULPD       Y8, Y0, Y10
+	VMULPD       Y8, Y1, Y8
+	VFNMADD231PD Y9, Y1, Y10
+	VFMADD231PD  Y9, Y0, Y8
+	VMOVUPS      Y10, Y0
+	VMOVUPS      Y8, Y1
+
+skip354:
+	VMOVUPS      Y0, (R12)
+	VMOVUPS      Y1, 32(R12)
+	VMOVUPS      (R11)(R8*1), Y8
+	VMOVUPS      32(R11)(R8*1), Y9
+	VFNMADD231PD Y8, Y0, Y2
+	VFNMADD231PD Y9, Y0, Y3
+	VFMADD231PD  Y9, Y1, Y2
+	VFNMADD231PD Y8, Y1, Y3
+	VMOVUPS      (R11)(R8*2), Y8
+	VMOVUPS      32(R11)(R8*2), Y9
+	VFNMADD231PD Y8, Y0, Y4
+	VFNMADD231PD Y9, Y0, Y5
+	VFMADD231PD  Y9, Y1, Y4
+	VFNMADD231PD Y8, Y1, Y5
+	VMOVUPS      (R11)(R9*1), Y8
+	VMOVUPS      32(R11)(R9*1), Y9
+	VFNMADD231PD Y8, Y0, Y6
+	VFNMADD231PD Y9, Y0, Y7
+	VFMADD231PD  Y9, Y1, Y6
+	VFNMADD231PD Y8, Y1, Y7
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip355
+	VMOVUPS      (R11)(R8*1), Y0
+	VMOVUPS      32(R11)(R8*1), Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
+	VANDNPD      Y0, Y8, Y9
+	VANDNPD      Y1, Y8, Y8
+	VMAXPD       Y8, Y9, Y8
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y9
+	VANDPD       Y9, Y8, Y8
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y9
+	VMINPD       Y9, Y8, Y8
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y9
+	VPSUBQ       Y8, Y9, Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	VXORPS       Y9, Y9, Y9
+	VFMADD231PD  Y0, Y0, Y9
+	VFMADD231PD  Y1, Y1, Y9
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y10
+	VXORPD       Y10, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y10
+	VDIVPD       Y9, Y10, Y9
+	VMULPD       Y9, Y0, Y0
+	VMULPD       Y9, Y1, Y1
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y0, Y2, Y8
+	VMULPD       Y0, Y3, Y0
+	VFNMADD231PD Y1, Y3, Y8
+	VFMADD231PD  Y1, Y2, Y0
+	VMOVUPS      Y8, Y2
+	VMOVUPS      Y0, Y3
+
+skip355:
+	VMOVUPS      Y2, (R12)
+	VMOVUPS      Y3, 32(R12)
+	VMOVUPS      (R11)(R8*2), Y0
+	VMOVUPS      32(R11)(R8*2), Y1
+	VFNMADD231PD Y0, Y2, Y4
+	VFNMADD231PD Y1, Y2, Y5
+	VFMADD231PD  Y1, Y3, Y4
+	VFNMADD231PD Y0, Y3, Y5
+	VMOVUPS      (R11)(R9*1), Y0
+	VMOVUPS      32(R11)(R9*1), Y1
+	VFNMADD231PD Y0, Y2, Y6
+	VFNMADD231PD Y1, Y2, Y7
+	VFMADD231PD  Y1, Y3, Y6
+	VFNMADD231PD Y0, Y3, Y7
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip356
+	VMOVUPS      (R11)(R8*2), Y0
+	VMOVUPS      32(R11)(R8*2), Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VANDNPD      Y0, Y2, Y3
+	VANDNPD      Y1, Y2, Y2
+	VMAXPD       Y2, Y3, Y2
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y3
+	VANDPD       Y3, Y2, Y2
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y3
+	VMINPD       Y3, Y2, Y2
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y3
+	VPSUBQ       Y2, Y3, Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VFMADD231PD  Y0, Y0, Y3
+	VFMADD231PD  Y1, Y1, Y3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
+	VXORPD       Y8, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
+	VDIVPD       Y3, Y8, Y3
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y2, Y4, Y3
+	VMULPD       Y2, Y5, Y2
+	VMULPD       Y0, Y3, Y4
+	VMULPD       Y0, Y2, Y0
+	VFNMADD231PD Y1, Y2, Y4
+	VFMADD231PD  Y1, Y3, Y0
+	VMOVUPS      Y0, Y5
+
+skip356:
+	VMOVUPS      Y4, (R12)
+	VMOVUPS      Y5, 32(R12)
+	VMOVUPS      (R11)(R9*1), Y0
+	VMOVUPS      32(R11)(R9*1), Y1
+	VFNMADD231PD Y0, Y4, Y6
+	VFNMADD231PD Y1, Y4, Y7
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD Y0, Y5, Y7
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip357
+	VMOVUPS      (R11)(R9*1), Y0
+	VMOVUPS      32(R11)(R9*1), Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VANDNPD      Y0, Y2, Y3
+	VANDNPD      Y1, Y2, Y2
+	VMAXPD       Y2, Y3, Y2
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y3
+	VANDPD       Y3, Y2, Y2
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y3
+	VMINPD       Y3, Y2, Y2
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y3
+	VPSUBQ       Y2, Y3, Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VFMADD231PD  Y0, Y0, Y3
+	VFMADD231PD  Y1, Y1, Y3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VXORPD       Y4, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
+	VDIVPD       Y3, Y4, Y3
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y2, Y6, Y3
+	VMULPD       Y2, Y7, Y2
+	VMULPD       Y0, Y3, Y4
+	VMULPD       Y0, Y2, Y0
+	VFNMADD231PD Y1, Y2, Y4
+	VFMADD231PD  Y1, Y3, Y0
+	VMOVUPS      Y4, Y6
+	VMOVUPS      Y0, Y7
+
+skip357:
+	VMOVUPS Y6, (R12)
+	VMOVUPS Y7, 32(R12)
+	ADDQ    DI, R11
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R10
+	JNZ     loop351
+	ADDQ    $0x04, (SP)
+	SUBQ    $0x04, 8(SP)
+	CMPQ    8(SP), $0x04
+	JGE     chunk350
+
+skip349:
+	CMPQ 8(SP), $0x02
+	JLT  skip358
+
+chunk359:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop360:
+	MOVQ    BX, R10
+	MOVQ    CX, R11
+	VMOVUPS (R11), Y0
+	VMOVUPS 32(R11), Y1
+	ADDQ    LaneArgs_Y+8(AX), R11
+	VMOVUPS (R11), Y2
+	VMOVUPS 32(R11), Y3
+	MOVQ    DX, R11
+	MOVQ    (SP), R12
+	TESTQ   R12, R12
+	JLE     skip361
+
+loop362:
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VMOVUPS      (R10), Y6
+	VMOVUPS      32(R10), Y7
+	VFNMADD231PD Y6, Y4, Y0
+	VFNMADD231PD Y7, Y4, Y1
+	VFMADD231PD  Y7, Y5, Y0
+	VFNMADD231PD Y6, Y5, Y1
+	VMOVUPS      (R10)(R8*1), Y6
+	VMOVUPS      32(R10)(R8*1), Y7
+	VFNMADD231PD Y6, Y4, Y2
+	VFNMADD231PD Y7, Y4, Y3
+	VFMADD231PD  Y7, Y5, Y2
+	VFNMADD231PD Y6, Y5, Y3
+	ADDQ         SI, R11
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          loop362
+
+skip361:
+	MOVQ         CX, R11
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip363
+	VMOVUPS      (R10), Y4
+	VMOVUPS      32(R10), Y5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VANDNPD      Y4, Y6, Y7
+	VANDNPD      Y5, Y6, Y6
+	VMAXPD       Y6, Y7, Y6
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y7
+	VANDPD       Y7, Y6, Y6
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y7
+	VMINPD       Y7, Y6, Y6
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y7
+	VPSUBQ       Y6, Y7, Y6
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PD  Y4, Y4, Y7
+	VFMADD231PD  Y5, Y5, Y7
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
+	VXORPD       Y8, Y5, Y5
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
+	VDIVPD       Y7, Y8, Y7
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y5, Y5
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y1, Y1
+	VMULPD       Y4, Y0, Y6
+	VMULPD       Y4, Y1, Y4
+	VFNMADD231PD Y5, Y1, Y6
+	VFMADD231PD  Y5, Y0, Y4
+	VMOVUPS      Y6, Y0
+	VMOVUPS      Y4, Y1
+
+skip363:
+	VMOVUPS      Y0, (R11)
+	VMOVUPS      Y1, 32(R11)
+	VMOVUPS      (R10)(R8*1), Y4
+	VMOVUPS      32(R10)(R8*1), Y5
+	VFNMADD231PD Y4, Y0, Y2
+	VFNMADD231PD Y5, Y0, Y3
+	VFMADD231PD  Y5, Y1, Y2
+	VFNMADD231PD Y4, Y1, Y3
+	ADDQ         DI, R10
+	ADDQ         LaneArgs_Y+8(AX), R11
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip364
+	VMOVUPS      (R10)(R8*1), Y0
+	VMOVUPS      32(R10)(R8*1), Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VANDNPD      Y0, Y4, Y5
+	VANDNPD      Y1, Y4, Y4
+	VMAXPD       Y4, Y5, Y4
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y5
+	VANDPD       Y5, Y4, Y4
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y5
+	VMINPD       Y5, Y4, Y4
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y5
+	VPSUBQ       Y4, Y5, Y4
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PD  Y0, Y0, Y5
+	VFMADD231PD  Y1, Y1, Y5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VXORPD       Y6, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y6
+	VDIVPD       Y5, Y6, Y5
+	VMULPD       Y5, Y0, Y0
+	VMULPD       Y5, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	VMULPD       Y0, Y2, Y4
+	VMULPD       Y0, Y3, Y0
+	VFNMADD231PD Y1, Y3, Y4
+	VFMADD231PD  Y1, Y2, Y0
+	VMOVUPS      Y4, Y2
+	VMOVUPS      Y0, Y3
+
+skip364:
+	VMOVUPS Y2, (R11)
+	VMOVUPS Y3, 32(R11)
+	ADDQ    DI, R10
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R9
+	JNZ     loop360
+	ADDQ    $0x02, (SP)
+	SUBQ    $0x02, 8(SP)
+	CMPQ    8(SP), $0x02
+	JGE     chunk359
+
+skip358:
+	CMPQ 8(SP), $0x01
+	JLT  skip365
+
+chunk366:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Blocks+0(AX), R8
+
+loop367:
+	MOVQ    BX, R9
+	MOVQ    CX, R10
+	VMOVUPS (R10), Y0
+	VMOVUPS 32(R10), Y1
+	MOVQ    DX, R10
+	MOVQ    (SP), R11
+	TESTQ   R11, R11
+	JLE     skip368
+
+loop369:
+	VMOVUPS      (R10), Y2
+	VMOVUPS      32(R10), Y3
+	VMOVUPS      (R9), Y4
+	VMOVUPS      32(R9), Y5
+	VFNMADD231PD Y4, Y2, Y0
+	VFNMADD231PD Y5, Y2, Y1
+	VFMADD231PD  Y5, Y3, Y0
+	VFNMADD231PD Y4, Y3, Y1
+	ADDQ         SI, R10
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          loop369
+
+skip368:
+	MOVQ         CX, R10
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip370
+	VMOVUPS      (R9), Y2
+	VMOVUPS      32(R9), Y3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VANDNPD      Y2, Y4, Y5
+	VANDNPD      Y3, Y4, Y4
+	VMAXPD       Y4, Y5, Y4
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y5
+	VANDPD       Y5, Y4, Y4
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y5
+	VMINPD       Y5, Y4, Y4
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y5
+	VPSUBQ       Y4, Y5, Y4
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PD  Y2, Y2, Y5
+	VFMADD231PD  Y3, Y3, Y5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VXORPD       Y6, Y3, Y3
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y6
+	VDIVPD       Y5, Y6, Y5
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y2, Y0, Y4
+	VMULPD       Y2, Y1, Y2
+	VFNMADD231PD Y3, Y1, Y4
+	VFMADD231PD  Y3, Y0, Y2
+	VMOVUPS      Y4, Y0
+	VMOVUPS      Y2, Y1
+
+skip370:
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    DI, R9
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R8
+	JNZ     loop367
+	ADDQ    $0x01, (SP)
+	SUBQ    $0x01, 8(SP)
+	CMPQ    8(SP), $0x01
+	JGE     chunk366
+
+skip365:
 	VZEROUPPER
 	RET
 
@@ -4861,7 +6340,7 @@ TEXT ·lanesPivotAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop283:
+loop371:
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	VANDNPD Y2, Y0, Y2
@@ -4873,9 +6352,9 @@ loop283:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip284
+	JLE     skip372
 
-loop285:
+loop373:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (SI), Y5
@@ -4887,9 +6366,9 @@ loop285:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      DI
-	JNZ       loop285
+	JNZ       loop373
 
-skip284:
+skip372:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -4898,7 +6377,7 @@ skip284:
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop283
+	JNZ          loop371
 	VZEROUPPER
 	RET
 
@@ -4913,7 +6392,7 @@ TEXT ·lanesDivideAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop286:
+loop374:
 	VMOVUPS      (DX), Y3
 	VMOVUPS      32(DX), Y4
 	VANDNPD      Y3, Y0, Y5
@@ -4945,7 +6424,7 @@ loop286:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop287:
+loop375:
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
 	VMULPD       Y5, Y6, Y6
@@ -4958,11 +6437,11 @@ loop287:
 	VMOVUPS      Y9, 32(SI)
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop287
+	JNZ          loop375
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop286
+	JNZ          loop374
 	VZEROUPPER
 	RET
 
@@ -4976,7 +6455,7 @@ TEXT ·lanesRootAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop288:
+loop376:
 	VSQRTPD (CX), Y2
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y0, 32(CX)
@@ -4986,9 +6465,9 @@ loop288:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip289
+	JLE     skip377
 
-loop290:
+loop378:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
@@ -5000,13 +6479,13 @@ loop290:
 	VMOVUPS Y0, (SI)
 	VMOVUPS Y0, 32(SI)
 	DECQ    R8
-	JNZ     loop290
+	JNZ     loop378
 
-skip289:
+skip377:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop288
+	JNZ  loop376
 	VZEROUPPER
 	RET
 
@@ -5020,11 +6499,11 @@ TEXT ·lanesCheckAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop291:
+loop379:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop292:
+loop380:
 	VMOVUPS     (SI), Y2
 	VMOVUPS     32(SI), Y3
 	VANDNPD     Y2, Y0, Y4
@@ -5037,10 +6516,10 @@ loop292:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop292
+	JNZ         loop380
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop291
+	JNZ         loop379
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -5056,14 +6535,14 @@ TEXT ·lanesDetAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop293:
+loop381:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	MOVQ         CX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop294:
+loop382:
 	VANDNPD      Y2, Y0, Y5
 	VANDNPD      Y3, Y0, Y6
 	VORPD        Y6, Y5, Y5
@@ -5108,24 +6587,24 @@ loop294:
 	VBLENDVPD    Y5, Y6, Y3, Y3
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop294
+	JNZ          loop382
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip295
+	JLE          skip383
 
-loop296:
+loop384:
 	VPMOVZXBQ (DI), Y6
 	VPCMPEQQ  Y1, Y6, Y6
 	VXORPD    Y0, Y5, Y7
 	VBLENDVPD Y6, Y5, Y7, Y5
 	ADDQ      LaneArgs_X+8(AX), DI
 	DECQ      R8
-	JNZ       loop296
+	JNZ       loop384
 
-skip295:
+skip383:
 	VMULPD  Y5, Y2, Y2
 	VMULPD  Y5, Y3, Y3
 	VMOVUPS Y2, (BX)
@@ -5135,7 +6614,7 @@ skip295:
 	ADDQ    LaneArgs_X+16(AX), DX
 	ADDQ    LaneArgs_D+16(AX), BX
 	DECQ    SI
-	JNZ     loop293
+	JNZ     loop381
 	VZEROUPPER
 	RET
 
@@ -5149,7 +6628,7 @@ TEXT ·lanesHouseholderAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop297:
+loop385:
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
 	VANDNPD Y2, Y0, Y4
@@ -5161,9 +6640,9 @@ loop297:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip298
+	JLE     skip386
 
-loop299:
+loop387:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Y6
 	VMOVUPS 32(SI), Y7
@@ -5174,9 +6653,9 @@ loop299:
 	VMAXPD  Y6, Y4, Y4
 	VORPD   Y7, Y5, Y5
 	DECQ    DI
-	JNZ     loop299
+	JNZ     loop387
 
-skip298:
+skip386:
 	VCMPPD       $0x00, Y1, Y5, Y5
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y6
 	VANDPD       Y6, Y4, Y4
@@ -5188,7 +6667,7 @@ skip298:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop300:
+loop388:
 	VMOVUPS      (SI), Y7
 	VMOVUPS      32(SI), Y8
 	VMULPD       Y4, Y7, Y7
@@ -5197,7 +6676,7 @@ loop300:
 	VFMADD231PD  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop300
+	JNZ          loop388
 	VMULPD       Y4, Y2, Y7
 	VMULPD       Y4, Y3, Y3
 	VSQRTPD      Y6, Y6
@@ -5230,9 +6709,9 @@ loop300:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip301
+	JLE          skip389
 
-loop302:
+loop390:
 	ADDQ         LaneArgs_Y+8(AX), SI
 	VMOVUPS      (SI), Y5
 	VMOVUPS      32(SI), Y6
@@ -5245,13 +6724,13 @@ loop302:
 	VMOVUPS      Y7, (SI)
 	VMOVUPS      Y8, 32(SI)
 	DECQ         DI
-	JNZ          loop302
+	JNZ          loop390
 
-skip301:
+skip389:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop297
+	JNZ  loop385
 	VZEROUPPER
 	RET
 
@@ -5264,9 +6743,9 @@ TEXT ·lanesReflectAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip303
+	JLT  skip391
 
-chunk304:
+chunk392:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -5279,7 +6758,7 @@ chunk304:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop305:
+loop393:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -5292,7 +6771,6 @@ loop305:
 	ADDQ         LaneArgs_Across+0(AX), R12
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
-	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
 	MOVQ         DX, R12
 	MOVQ         BX, R13
@@ -5300,9 +6778,9 @@ loop305:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip306
+	JLE          skip394
 
-loop307:
+loop395:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPD       Y8, Y9, Y9
@@ -5336,9 +6814,9 @@ loop307:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop307
+	JNZ          loop395
 
-skip306:
+skip394:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
 	VANDPD       Y9, Y8, Y8
@@ -5389,16 +6867,15 @@ skip306:
 	VSUBPD       Y5, Y7, Y7
 	VMOVUPS      Y6, (R12)
 	VMOVUPS      Y7, 32(R12)
-	ADDQ         LaneArgs_Across+0(AX), R12
 	MOVQ         DX, R12
 	MOVQ         BX, R13
 	ADDQ         LaneArgs_X+8(AX), R12
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip308
+	JLE          skip396
 
-loop309:
+loop397:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -5433,30 +6910,27 @@ loop309:
 	VFNMADD231PD Y4, Y7, Y9
 	VMOVUPS      Y8, (R13)(R10*1)
 	VMOVUPS      Y9, 32(R13)(R10*1)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop309
+	JNZ          loop397
 
-skip308:
+skip396:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop305
+	JNZ  loop393
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk304
+	JGE  chunk392
 
-skip303:
+skip391:
 	CMPQ 8(SP), $0x02
-	JLT  skip310
+	JLT  skip398
 
-chunk311:
+chunk399:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -5468,14 +6942,13 @@ chunk311:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop312:
+loop400:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
 	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
-	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
 	MOVQ         DX, R11
 	MOVQ         BX, R12
@@ -5483,9 +6956,9 @@ loop312:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip313
+	JLE          skip401
 
-loop314:
+loop402:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPD       Y4, Y5, Y5
@@ -5507,9 +6980,9 @@ loop314:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop314
+	JNZ          loop402
 
-skip313:
+skip401:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y4, Y4
@@ -5538,16 +7011,15 @@ skip313:
 	VSUBPD       Y1, Y3, Y3
 	VMOVUPS      Y2, (R11)
 	VMOVUPS      Y3, 32(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
 	MOVQ         DX, R11
 	MOVQ         BX, R12
 	ADDQ         LaneArgs_X+8(AX), R11
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip315
+	JLE          skip403
 
-loop316:
+loop404:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -5566,30 +7038,27 @@ loop316:
 	VFNMADD231PD Y0, Y3, Y5
 	VMOVUPS      Y4, (R12)(R9*1)
 	VMOVUPS      Y5, 32(R12)(R9*1)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop316
+	JNZ          loop404
 
-skip315:
+skip403:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop312
+	JNZ  loop400
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk311
+	JGE  chunk399
 
-skip310:
+skip398:
 	CMPQ 8(SP), $0x01
-	JLT  skip317
+	JLT  skip405
 
-chunk318:
+chunk406:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -5600,11 +7069,10 @@ chunk318:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop319:
+loop407:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
-	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
 	MOVQ         DX, R10
 	MOVQ         BX, R11
@@ -5612,9 +7080,9 @@ loop319:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip320
+	JLE          skip408
 
-loop321:
+loop409:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPD       Y2, Y3, Y3
@@ -5630,9 +7098,9 @@ loop321:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop321
+	JNZ          loop409
 
-skip320:
+skip408:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
 	VANDPD       Y3, Y2, Y2
@@ -5650,16 +7118,15 @@ skip320:
 	VSUBPD       Y3, Y1, Y1
 	VMOVUPS      Y0, (R10)
 	VMOVUPS      Y1, 32(R10)
-	ADDQ         LaneArgs_Across+0(AX), R10
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	ADDQ         LaneArgs_X+8(AX), R10
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip322
+	JLE          skip410
 
-loop323:
+loop411:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -5670,26 +7137,23 @@ loop323:
 	VFNMADD231PD Y4, Y1, Y5
 	VMOVUPS      Y2, (R11)
 	VMOVUPS      Y5, 32(R11)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop323
+	JNZ          loop411
 
-skip322:
+skip410:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop319
+	JNZ  loop407
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk318
+	JGE  chunk406
 
-skip317:
+skip405:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -5705,7 +7169,7 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+16(AX), Y2
 	VUNPCKLPD    Y1, Y2, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip324
+	JEQ          skip412
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -5721,10 +7185,10 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop325:
+loop413:
 	MOVQ $0x00000000, R10
 
-strip326:
+strip414:
 	VMASKMOVPD (SI)(R10*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -5738,7 +7202,7 @@ strip326:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row327:
+row415:
 	VBROADCASTSD (BX)(R13*1), Y8
 	VFMADD213PD  Y3, Y5, Y8
 	VBROADCASTSD 8(BX)(R13*1), Y9
@@ -5753,16 +7217,16 @@ row327:
 	SUBQ         $0x10, R12
 	ADDQ         $0x10, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row327
+	JLT          row415
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip328
+	JGE          skip416
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip326
+	JMP          strip414
 
-skip328:
+skip416:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -5770,11 +7234,11 @@ skip328:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop325
+	JNZ  loop413
 	VZEROUPPER
 	RET
 
-skip324:
+skip412:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -5788,10 +7252,10 @@ skip324:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop329:
+loop417:
 	MOVQ $0x00000000, R8
 
-strip330:
+strip418:
 	VMASKMOVPD (SI)(R8*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -5801,7 +7265,7 @@ strip330:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row331:
+row419:
 	VBROADCASTSD (BX)(R11*1), Y6
 	VFMADD213PD  Y3, Y5, Y6
 	VBROADCASTSD 8(BX)(R11*1), Y7
@@ -5812,22 +7276,22 @@ row331:
 	SUBQ         $0x10, R10
 	ADDQ         $0x10, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row331
+	JLT          row419
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip332
+	JGE          skip420
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip330
+	JMP          strip418
 
-skip332:
+skip420:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop329
+	JNZ  loop417
 	VZEROUPPER
 	RET
 
@@ -5848,11 +7312,11 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop333:
+loop421:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop334:
+loop422:
 	MOVLQZX         (R8), R10
 	MOVLQZX         4(R8), R11
 	ADDQ            CX, R10
@@ -5893,11 +7357,11 @@ loop334:
 	VMOVUPS         Z3, 192(DX)(R11*1)
 	ADDQ            $0x08, R8
 	DECQ            R9
-	JNZ             loop334
+	JNZ             loop422
 	ADDQ            LaneArgs_X+16(AX), CX
 	ADDQ            LaneArgs_Y+16(AX), DX
 	DECQ            DI
-	JNZ             loop333
+	JNZ             loop421
 	VZEROUPPER
 	RET
 
@@ -5918,11 +7382,11 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop335:
+loop423:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop336:
+loop424:
 	MOVLQZX       (R8), R10
 	MOVLQZX       4(R8), R11
 	ADDQ          CX, R10
@@ -5963,11 +7427,11 @@ loop336:
 	VEXTRACTF32X4 $0x03, Z3, (R14)(SI*1)
 	ADDQ          $0x08, R8
 	DECQ          R9
-	JNZ           loop336
+	JNZ           loop424
 	ADDQ          LaneArgs_X+16(AX), CX
 	ADDQ          LaneArgs_Y+16(AX), DX
 	DECQ          DI
-	JNZ           loop335
+	JNZ           loop423
 	VZEROUPPER
 	RET
 
@@ -5986,23 +7450,23 @@ TEXT ·lanesCopyAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop337:
+loop425:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop338:
+loop426:
 	VMOVUPS     (SI), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (DI)
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop338
+	JNZ         loop426
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop337
+	JNZ         loop425
 	VZEROUPPER
 	RET
 
@@ -6015,9 +7479,9 @@ TEXT ·lanesDotAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip339
+	JLT  skip427
 
-chunk340:
+chunk428:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -6034,7 +7498,7 @@ chunk340:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop341:
+loop429:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -6055,9 +7519,9 @@ loop341:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip342
+	JLE     skip430
 
-loop343:
+loop431:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z8, Z0
@@ -6074,14 +7538,14 @@ loop343:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop343
+	JNZ          loop431
 
-skip342:
+skip430:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip344
+	JEQ        skip432
 	VMOVUPS    (DI), Z8
 	VDIVPS     Z8, Z0, Z0
 	VDIVPS     Z8, Z1, Z1
@@ -6092,7 +7556,7 @@ skip342:
 	VDIVPS     Z8, Z6, Z6
 	VDIVPS     Z8, Z7, Z7
 
-skip344:
+skip432:
 	MOVQ    DX, R13
 	VMOVUPS Z0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -6114,17 +7578,17 @@ skip344:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop341
+	JNZ     loop429
 	ADDQ    $0x08, (SP)
 	SUBQ    $0x08, 8(SP)
 	CMPQ    8(SP), $0x08
-	JGE     chunk340
+	JGE     chunk428
 
-skip339:
+skip427:
 	CMPQ 8(SP), $0x04
-	JLT  skip345
+	JLT  skip433
 
-chunk346:
+chunk434:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -6141,7 +7605,7 @@ chunk346:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop347:
+loop435:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -6154,9 +7618,9 @@ loop347:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip348
+	JLE     skip436
 
-loop349:
+loop437:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R14), Z4, Z0
 	VFNMADD231PS (R14)(R10*1), Z4, Z1
@@ -6168,21 +7632,21 @@ loop349:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop349
+	JNZ          loop437
 
-skip348:
+skip436:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip350
+	JEQ        skip438
 	VMOVUPS    (DI), Z4
 	VDIVPS     Z4, Z0, Z0
 	VDIVPS     Z4, Z1, Z1
 	VDIVPS     Z4, Z2, Z2
 	VDIVPS     Z4, Z3, Z3
 
-skip350:
+skip438:
 	MOVQ    DX, R13
 	VMOVUPS Z0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -6196,17 +7660,17 @@ skip350:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop347
+	JNZ     loop435
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk346
+	JGE     chunk434
 
-skip345:
+skip433:
 	CMPQ 8(SP), $0x02
-	JLT  skip351
+	JLT  skip439
 
-chunk352:
+chunk440:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -6222,7 +7686,7 @@ chunk352:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop353:
+loop441:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -6231,9 +7695,9 @@ loop353:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip354
+	JLE     skip442
 
-loop355:
+loop443:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PS (R13), Z2, Z0
 	VFNMADD231PS (R13)(R10*1), Z2, Z1
@@ -6243,19 +7707,19 @@ loop355:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop355
+	JNZ          loop443
 
-skip354:
+skip442:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip356
+	JEQ        skip444
 	VMOVUPS    (DI), Z2
 	VDIVPS     Z2, Z0, Z0
 	VDIVPS     Z2, Z1, Z1
 
-skip356:
+skip444:
 	MOVQ    DX, R12
 	VMOVUPS Z0, (R12)
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -6265,17 +7729,17 @@ skip356:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop353
+	JNZ     loop441
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk352
+	JGE     chunk440
 
-skip351:
+skip439:
 	CMPQ 8(SP), $0x01
-	JLT  skip357
+	JLT  skip445
 
-chunk358:
+chunk446:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -6290,16 +7754,16 @@ chunk358:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop359:
+loop447:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip360
+	JLE     skip448
 
-loop361:
+loop449:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PS (R12), Z1, Z0
 	PREFETCHT1   (CX)
@@ -6308,18 +7772,18 @@ loop361:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop361
+	JNZ          loop449
 
-skip360:
+skip448:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip362
+	JEQ        skip450
 	VMOVUPS    (DI), Z1
 	VDIVPS     Z1, Z0, Z0
 
-skip362:
+skip450:
 	MOVQ    DX, R11
 	VMOVUPS Z0, (R11)
 	ADDQ    LaneArgs_Y+16(AX), DX
@@ -6327,14 +7791,251 @@ skip362:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop359
+	JNZ     loop447
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk358
+	JGE     chunk446
 
-skip357:
+skip445:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSubstituteAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512F
+TEXT ·lanesSubstituteAVX512F32(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), CX
+	MOVQ CX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip451
+
+chunk452:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop453:
+	MOVQ    BX, R11
+	MOVQ    CX, R12
+	VMOVUPS (R12), Z0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z2
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z3
+	MOVQ    DX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip454
+
+loop455:
+	VMOVUPS      (R12), Z4
+	VFNMADD231PS (R11), Z4, Z0
+	VFNMADD231PS (R11)(R8*1), Z4, Z1
+	VFNMADD231PS (R11)(R8*2), Z4, Z2
+	VFNMADD231PS (R11)(R9*1), Z4, Z3
+	ADDQ         SI, R12
+	ADDQ         DI, R11
+	DECQ         R13
+	JNZ          loop455
+
+skip454:
+	MOVQ    CX, R12
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip456
+	VMOVUPS (R11), Z4
+	VDIVPS  Z4, Z0, Z0
+
+skip456:
+	VMOVUPS      Z0, (R12)
+	VFNMADD231PS (R11)(R8*1), Z0, Z1
+	VFNMADD231PS (R11)(R8*2), Z0, Z2
+	VFNMADD231PS (R11)(R9*1), Z0, Z3
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip457
+	VMOVUPS      (R11)(R8*1), Z0
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, Z1
+
+skip457:
+	VMOVUPS      Z1, (R12)
+	VFNMADD231PS (R11)(R8*2), Z1, Z2
+	VFNMADD231PS (R11)(R9*1), Z1, Z3
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip458
+	VMOVUPS      (R11)(R8*2), Z0
+	VDIVPS       Z0, Z2, Z0
+	VMOVUPS      Z0, Z2
+
+skip458:
+	VMOVUPS      Z2, (R12)
+	VFNMADD231PS (R11)(R9*1), Z2, Z3
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip459
+	VMOVUPS      (R11)(R9*1), Z0
+	VDIVPS       Z0, Z3, Z0
+	VMOVUPS      Z0, Z3
+
+skip459:
+	VMOVUPS Z3, (R12)
+	ADDQ    DI, R11
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R10
+	JNZ     loop453
+	ADDQ    $0x04, (SP)
+	SUBQ    $0x04, 8(SP)
+	CMPQ    8(SP), $0x04
+	JGE     chunk452
+
+skip451:
+	CMPQ 8(SP), $0x02
+	JLT  skip460
+
+chunk461:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop462:
+	MOVQ    BX, R10
+	MOVQ    CX, R11
+	VMOVUPS (R11), Z0
+	ADDQ    LaneArgs_Y+8(AX), R11
+	VMOVUPS (R11), Z1
+	MOVQ    DX, R11
+	MOVQ    (SP), R12
+	TESTQ   R12, R12
+	JLE     skip463
+
+loop464:
+	VMOVUPS      (R11), Z2
+	VFNMADD231PS (R10), Z2, Z0
+	VFNMADD231PS (R10)(R8*1), Z2, Z1
+	ADDQ         SI, R11
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          loop464
+
+skip463:
+	MOVQ    CX, R11
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip465
+	VMOVUPS (R10), Z2
+	VDIVPS  Z2, Z0, Z0
+
+skip465:
+	VMOVUPS      Z0, (R11)
+	VFNMADD231PS (R10)(R8*1), Z0, Z1
+	ADDQ         DI, R10
+	ADDQ         LaneArgs_Y+8(AX), R11
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip466
+	VMOVUPS      (R10)(R8*1), Z0
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, Z1
+
+skip466:
+	VMOVUPS Z1, (R11)
+	ADDQ    DI, R10
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R9
+	JNZ     loop462
+	ADDQ    $0x02, (SP)
+	SUBQ    $0x02, 8(SP)
+	CMPQ    8(SP), $0x02
+	JGE     chunk461
+
+skip460:
+	CMPQ 8(SP), $0x01
+	JLT  skip467
+
+chunk468:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Blocks+0(AX), R8
+
+loop469:
+	MOVQ    BX, R9
+	MOVQ    CX, R10
+	VMOVUPS (R10), Z0
+	MOVQ    DX, R10
+	MOVQ    (SP), R11
+	TESTQ   R11, R11
+	JLE     skip470
+
+loop471:
+	VMOVUPS      (R10), Z1
+	VFNMADD231PS (R9), Z1, Z0
+	ADDQ         SI, R10
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          loop471
+
+skip470:
+	MOVQ    CX, R10
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip472
+	VMOVUPS (R9), Z1
+	VDIVPS  Z1, Z0, Z0
+
+skip472:
+	VMOVUPS Z0, (R10)
+	ADDQ    DI, R9
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R8
+	JNZ     loop469
+	ADDQ    $0x01, (SP)
+	SUBQ    $0x01, 8(SP)
+	CMPQ    8(SP), $0x01
+	JGE     chunk468
+
+skip467:
 	VZEROUPPER
 	RET
 
@@ -6348,7 +8049,7 @@ TEXT ·lanesPivotAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop363:
+loop473:
 	VMOVUPS (CX), Z2
 	VANDNPS Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -6357,9 +8058,9 @@ loop363:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip364
+	JLE     skip474
 
-loop365:
+loop475:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (SI), Z5
@@ -6368,14 +8069,14 @@ loop365:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      DI
-	JNZ       loop365
+	JNZ       loop475
 
-skip364:
+skip474:
 	VPMOVDB Z3, (DX)
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop363
+	JNZ     loop473
 	VZEROUPPER
 	RET
 
@@ -6387,9 +8088,9 @@ TEXT ·lanesSwapAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip366
+	JLT  skip476
 
-chunk367:
+chunk477:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -6400,7 +8101,7 @@ chunk367:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop368:
+loop478:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VMOVUPS   128(CX), Z3
@@ -6414,7 +8115,7 @@ loop368:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop369:
+loop479:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -6454,7 +8155,7 @@ loop369:
 	VPADDD    Z0, Z10, Z10
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop369
+	JNZ       loop479
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	VMOVUPS   Z3, 128(CX)
@@ -6467,17 +8168,17 @@ loop369:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop368
+	JNZ       loop478
 	ADDQ      $0x08, (SP)
 	SUBQ      $0x08, 8(SP)
 	CMPQ      8(SP), $0x08
-	JGE       chunk367
+	JGE       chunk477
 
-skip366:
+skip476:
 	CMPQ 8(SP), $0x04
-	JLT  skip370
+	JLT  skip480
 
-chunk371:
+chunk481:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -6488,7 +8189,7 @@ chunk371:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop372:
+loop482:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VMOVUPS   128(CX), Z3
@@ -6498,7 +8199,7 @@ loop372:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop373:
+loop483:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -6522,7 +8223,7 @@ loop373:
 	VPADDD    Z0, Z6, Z6
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop373
+	JNZ       loop483
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	VMOVUPS   Z3, 128(CX)
@@ -6531,17 +8232,17 @@ loop373:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop372
+	JNZ       loop482
 	ADDQ      $0x04, (SP)
 	SUBQ      $0x04, 8(SP)
 	CMPQ      8(SP), $0x04
-	JGE       chunk371
+	JGE       chunk481
 
-skip370:
+skip480:
 	CMPQ 8(SP), $0x02
-	JLT  skip374
+	JLT  skip484
 
-chunk375:
+chunk485:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -6552,7 +8253,7 @@ chunk375:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop376:
+loop486:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VPMOVZXBD (DX), Z3
@@ -6560,7 +8261,7 @@ loop376:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop377:
+loop487:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -6576,24 +8277,24 @@ loop377:
 	VPADDD    Z0, Z4, Z4
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop377
+	JNZ       loop487
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop376
+	JNZ       loop486
 	ADDQ      $0x02, (SP)
 	SUBQ      $0x02, 8(SP)
 	CMPQ      8(SP), $0x02
-	JGE       chunk375
+	JGE       chunk485
 
-skip374:
+skip484:
 	CMPQ 8(SP), $0x01
-	JLT  skip378
+	JLT  skip488
 
-chunk379:
+chunk489:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -6604,14 +8305,14 @@ chunk379:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop380:
+loop490:
 	VMOVUPS   (CX), Z1
 	VPMOVZXBD (DX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop381:
+loop491:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -6623,19 +8324,19 @@ loop381:
 	VPADDD    Z0, Z3, Z3
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop381
+	JNZ       loop491
 	VMOVUPS   Z1, (CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop380
+	JNZ       loop490
 	ADDQ      $0x01, (SP)
 	SUBQ      $0x01, 8(SP)
 	CMPQ      8(SP), $0x01
-	JGE       chunk379
+	JGE       chunk489
 
-skip378:
+skip488:
 	VZEROUPPER
 	RET
 
@@ -6650,7 +8351,7 @@ TEXT ·lanesDivideAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop382:
+loop492:
 	VMOVUPS   (DX), Z3
 	VANDNPS   Z3, Z0, Z4
 	VCMPPS    $0x00, Z1, Z4, K1
@@ -6658,17 +8359,17 @@ loop382:
 	MOVQ      CX, SI
 	MOVQ      LaneArgs_Width+0(AX), DI
 
-loop383:
+loop493:
 	VMOVUPS (SI), Z4
 	VDIVPS  Z3, Z4, Z4
 	VMOVUPS Z4, (SI)
 	ADDQ    LaneArgs_Y+8(AX), SI
 	DECQ    DI
-	JNZ     loop383
+	JNZ     loop493
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop382
+	JNZ     loop492
 	VZEROUPPER
 	RET
 
@@ -6682,7 +8383,7 @@ TEXT ·lanesRootAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop384:
+loop494:
 	VSQRTPS (CX), Z2
 	VMOVUPS Z2, (CX)
 	VDIVPS  Z2, Z1, Z2
@@ -6691,9 +8392,9 @@ loop384:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip385
+	JLE     skip495
 
-loop386:
+loop496:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z3
 	VMULPS  Z2, Z3, Z3
@@ -6701,13 +8402,13 @@ loop386:
 	ADDQ    LaneArgs_X+8(AX), SI
 	VMOVUPS Z0, (SI)
 	DECQ    R8
-	JNZ     loop386
+	JNZ     loop496
 
-skip385:
+skip495:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop384
+	JNZ  loop494
 	VZEROUPPER
 	RET
 
@@ -6721,11 +8422,11 @@ TEXT ·lanesCheckAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop387:
+loop497:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop388:
+loop498:
 	VMOVUPS     (SI), Z2
 	VANDNPS     Z2, Z0, Z3
 	VFMADD231PS Z1, Z2, Z3
@@ -6734,10 +8435,10 @@ loop388:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop388
+	JNZ         loop498
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop387
+	JNZ         loop497
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -6753,14 +8454,14 @@ TEXT ·lanesDetAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop389:
+loop499:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
 	MOVQ         CX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop390:
+loop500:
 	VANDNPS      Z2, Z0, Z5
 	VCMPPS       $0x04, Z1, Z5, K1
 	VMOVUPS      (DI), Z5
@@ -6792,15 +8493,15 @@ loop390:
 	VBLENDMPS    Z5, Z2, K1, Z2
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop390
+	JNZ          loop500
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip391
+	JLE          skip501
 
-loop392:
+loop502:
 	VPMOVZXBD (DI), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
@@ -6808,9 +8509,9 @@ loop392:
 	VMOVUPS   Z4, Z5
 	ADDQ      LaneArgs_X+8(AX), DI
 	DECQ      R8
-	JNZ       loop392
+	JNZ       loop502
 
-skip391:
+skip501:
 	VMULPS  Z5, Z2, Z2
 	VMOVUPS Z2, (BX)
 	VMOVUPS Z3, 64(BX)
@@ -6818,7 +8519,7 @@ skip391:
 	ADDQ    LaneArgs_X+16(AX), DX
 	ADDQ    LaneArgs_D+16(AX), BX
 	DECQ    SI
-	JNZ     loop389
+	JNZ     loop499
 	VZEROUPPER
 	RET
 
@@ -6832,7 +8533,7 @@ TEXT ·lanesHouseholderAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop393:
+loop503:
 	VMOVUPS (CX), Z2
 	VANDNPS Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -6840,18 +8541,18 @@ loop393:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip394
+	JLE     skip504
 
-loop395:
+loop505:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z5
 	VANDNPS Z5, Z0, Z6
 	VMAXPS  Z6, Z3, Z3
 	VORPS   Z5, Z4, Z4
 	DECQ    DI
-	JNZ     loop395
+	JNZ     loop505
 
-skip394:
+skip504:
 	VCMPPS       $0x00, Z1, Z4, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z3, Z3
@@ -6863,13 +8564,13 @@ skip394:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop396:
+loop506:
 	VMOVUPS      (SI), Z5
 	VMULPS       Z3, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop396
+	JNZ          loop506
 	VMULPS       Z3, Z2, Z5
 	VSQRTPS      Z4, Z4
 	VANDPS       Z0, Z5, Z6
@@ -6890,22 +8591,22 @@ loop396:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip397
+	JLE          skip507
 
-loop398:
+loop508:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z4
 	VMULPS  Z3, Z4, Z4
 	VMULPS  Z2, Z4, Z4
 	VMOVUPS Z4, (SI)
 	DECQ    DI
-	JNZ     loop398
+	JNZ     loop508
 
-skip397:
+skip507:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop393
+	JNZ  loop503
 	VZEROUPPER
 	RET
 
@@ -6918,9 +8619,9 @@ TEXT ·lanesReflectAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip399
+	JLT  skip509
 
-chunk400:
+chunk510:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -6933,7 +8634,7 @@ chunk400:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop401:
+loop511:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -6942,7 +8643,6 @@ loop401:
 	VMOVUPS      (R12), Z2
 	ADDQ         LaneArgs_Across+0(AX), R12
 	VMOVUPS      (R12), Z3
-	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
 	MOVQ         DX, R12
 	MOVQ         BX, R13
@@ -6950,9 +8650,9 @@ loop401:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip402
+	JLE          skip512
 
-loop403:
+loop513:
 	VMOVUPS      (R12), Z5
 	VXORPS       Z4, Z5, Z5
 	VFNMADD231PS (R13), Z5, Z0
@@ -6965,9 +8665,9 @@ loop403:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop403
+	JNZ          loop513
 
-skip402:
+skip512:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPS  Z4, Z0, Z0
@@ -6989,16 +8689,15 @@ skip402:
 	VMOVUPS (R12), Z4
 	VSUBPS  Z3, Z4, Z4
 	VMOVUPS Z4, (R12)
-	ADDQ    LaneArgs_Across+0(AX), R12
 	MOVQ    DX, R12
 	MOVQ    BX, R13
 	ADDQ    LaneArgs_X+8(AX), R12
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip404
+	JLE     skip514
 
-loop405:
+loop515:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PS Z0, Z4, Z5
@@ -7012,30 +8711,27 @@ loop405:
 	VMOVUPS      (R13)(R10*1), Z5
 	VFNMADD231PS Z3, Z4, Z5
 	VMOVUPS      Z5, (R13)(R10*1)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop405
+	JNZ          loop515
 
-skip404:
+skip514:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop401
+	JNZ  loop511
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk400
+	JGE  chunk510
 
-skip399:
+skip509:
 	CMPQ 8(SP), $0x02
-	JLT  skip406
+	JLT  skip516
 
-chunk407:
+chunk517:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -7047,12 +8743,11 @@ chunk407:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop408:
+loop518:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Z1
-	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
 	MOVQ         DX, R11
 	MOVQ         BX, R12
@@ -7060,9 +8755,9 @@ loop408:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip409
+	JLE          skip519
 
-loop410:
+loop520:
 	VMOVUPS      (R11), Z3
 	VXORPS       Z2, Z3, Z3
 	VFNMADD231PS (R12), Z3, Z0
@@ -7073,9 +8768,9 @@ loop410:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop410
+	JNZ          loop520
 
-skip409:
+skip519:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPS  Z2, Z0, Z0
@@ -7087,16 +8782,15 @@ skip409:
 	VMOVUPS (R11), Z2
 	VSUBPS  Z1, Z2, Z2
 	VMOVUPS Z2, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	ADDQ    LaneArgs_X+8(AX), R11
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip411
+	JLE     skip521
 
-loop412:
+loop522:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS Z0, Z2, Z3
@@ -7104,30 +8798,27 @@ loop412:
 	VMOVUPS      (R12)(R9*1), Z3
 	VFNMADD231PS Z1, Z2, Z3
 	VMOVUPS      Z3, (R12)(R9*1)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop412
+	JNZ          loop522
 
-skip411:
+skip521:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop408
+	JNZ  loop518
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk407
+	JGE  chunk517
 
-skip406:
+skip516:
 	CMPQ 8(SP), $0x01
-	JLT  skip413
+	JLT  skip523
 
-chunk414:
+chunk524:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -7138,10 +8829,9 @@ chunk414:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop415:
+loop525:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
-	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	MOVQ         DX, R10
 	MOVQ         BX, R11
@@ -7149,9 +8839,9 @@ loop415:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip416
+	JLE          skip526
 
-loop417:
+loop527:
 	VMOVUPS      (R10), Z2
 	VXORPS       Z1, Z2, Z2
 	VFNMADD231PS (R11), Z2, Z0
@@ -7161,49 +8851,45 @@ loop417:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop417
+	JNZ          loop527
 
-skip416:
+skip526:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS (R10), Z1
 	VSUBPS  Z0, Z1, Z1
 	VMOVUPS Z1, (R10)
-	ADDQ    LaneArgs_Across+0(AX), R10
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	ADDQ    LaneArgs_X+8(AX), R10
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip418
+	JLE     skip528
 
-loop419:
+loop529:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PS Z0, Z1, Z2
 	VMOVUPS      Z2, (R11)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop419
+	JNZ          loop529
 
-skip418:
+skip528:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop415
+	JNZ  loop525
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk414
+	JGE  chunk524
 
-skip413:
+skip523:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -7223,12 +8909,12 @@ TEXT ·lanesCopyAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop420:
+loop530:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop421:
+loop531:
 	VMOVUPS     (SI), Z3
 	VMOVUPS     64(SI), Z4
 	VFMADD213PS Z2, Z0, Z3
@@ -7238,11 +8924,11 @@ loop421:
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop421
+	JNZ         loop531
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop420
+	JNZ         loop530
 	VZEROUPPER
 	RET
 
@@ -7255,9 +8941,9 @@ TEXT ·lanesDotAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip422
+	JLT  skip532
 
-chunk423:
+chunk533:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -7279,7 +8965,7 @@ chunk423:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop424:
+loop534:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -7296,9 +8982,9 @@ loop424:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip425
+	JLE     skip535
 
-loop426:
+loop536:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPS       Z0, Z10, Z10
@@ -7334,16 +9020,16 @@ loop426:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop426
+	JNZ          loop536
 
-skip425:
+skip535:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip427
+	JEQ          skip537
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z11
@@ -7400,7 +9086,7 @@ skip425:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip427:
+skip537:
 	MOVQ    DX, R13
 	VMOVUPS Z1, (R13)
 	VMOVUPS Z2, 64(R13)
@@ -7418,17 +9104,17 @@ skip427:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop424
+	JNZ     loop534
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk423
+	JGE     chunk533
 
-skip422:
+skip532:
 	CMPQ 8(SP), $0x02
-	JLT  skip428
+	JLT  skip538
 
-chunk429:
+chunk539:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -7449,7 +9135,7 @@ chunk429:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop430:
+loop540:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -7460,9 +9146,9 @@ loop430:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip431
+	JLE     skip541
 
-loop432:
+loop542:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPS       Z0, Z6, Z6
@@ -7486,16 +9172,16 @@ loop432:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop432
+	JNZ          loop542
 
-skip431:
+skip541:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip433
+	JEQ          skip543
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSS bits80000000_32<>+0(SB), Z7
@@ -7536,7 +9222,7 @@ skip431:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip433:
+skip543:
 	MOVQ    DX, R12
 	VMOVUPS Z1, (R12)
 	VMOVUPS Z2, 64(R12)
@@ -7548,17 +9234,17 @@ skip433:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop430
+	JNZ     loop540
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk429
+	JGE     chunk539
 
-skip428:
+skip538:
 	CMPQ 8(SP), $0x01
-	JLT  skip434
+	JLT  skip544
 
-chunk435:
+chunk545:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -7578,7 +9264,7 @@ chunk435:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop436:
+loop546:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -7586,9 +9272,9 @@ loop436:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip437
+	JLE     skip547
 
-loop438:
+loop548:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPS       Z0, Z4, Z4
@@ -7606,16 +9292,16 @@ loop438:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop438
+	JNZ          loop548
 
-skip437:
+skip547:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip439
+	JEQ          skip549
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSS bits80000000_32<>+0(SB), Z5
@@ -7648,7 +9334,7 @@ skip437:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip439:
+skip549:
 	MOVQ    DX, R11
 	VMOVUPS Z1, (R11)
 	VMOVUPS Z2, 64(R11)
@@ -7657,14 +9343,536 @@ skip439:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop436
+	JNZ     loop546
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk435
+	JGE     chunk545
 
-skip434:
+skip544:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSubstituteAVX512F32Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·lanesSubstituteAVX512F32Complex(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), CX
+	MOVQ CX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip550
+
+chunk551:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop552:
+	MOVQ    BX, R11
+	MOVQ    CX, R12
+	VMOVUPS (R12), Z0
+	VMOVUPS 64(R12), Z1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z2
+	VMOVUPS 64(R12), Z3
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z4
+	VMOVUPS 64(R12), Z5
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z6
+	VMOVUPS 64(R12), Z7
+	MOVQ    DX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip553
+
+loop554:
+	VMOVUPS      (R12), Z8
+	VMOVUPS      64(R12), Z9
+	VMOVUPS      (R11), Z10
+	VMOVUPS      64(R11), Z11
+	VFNMADD231PS Z10, Z8, Z0
+	VFNMADD231PS Z11, Z8, Z1
+	VFMADD231PS  Z11, Z9, Z0
+	VFNMADD231PS Z10, Z9, Z1
+	VMOVUPS      (R11)(R8*1), Z10
+	VMOVUPS      64(R11)(R8*1), Z11
+	VFNMADD231PS Z10, Z8, Z2
+	VFNMADD231PS Z11, Z8, Z3
+	VFMADD231PS  Z11, Z9, Z2
+	VFNMADD231PS Z10, Z9, Z3
+	VMOVUPS      (R11)(R8*2), Z10
+	VMOVUPS      64(R11)(R8*2), Z11
+	VFNMADD231PS Z10, Z8, Z4
+	VFNMADD231PS Z11, Z8, Z5
+	VFMADD231PS  Z11, Z9, Z4
+	VFNMADD231PS Z10, Z9, Z5
+	VMOVUPS      (R11)(R9*1), Z10
+	VMOVUPS      64(R11)(R9*1), Z11
+	VFNMADD231PS Z10, Z8, Z6
+	VFNMADD231PS Z11, Z8, Z7
+	VFMADD231PS  Z11, Z9, Z6
+	VFNMADD231PS Z10, Z9, Z7
+	ADDQ         SI, R12
+	ADDQ         DI, R11
+	DECQ         R13
+	JNZ          loop554
+
+skip553:
+	MOVQ         CX, R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip555
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VBROADCASTSS bits80000000_32<>+0(SB), Z10
+	VANDNPS      Z8, Z10, Z11
+	VANDNPS      Z9, Z10, Z10
+	VMAXPS       Z10, Z11, Z10
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z11
+	VANDPS       Z11, Z10, Z10
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z11
+	VMINPS       Z11, Z10, Z10
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z11
+	VPSUBD       Z10, Z11, Z10
+	VMULPS       Z10, Z8, Z8
+	VMULPS       Z10, Z9, Z9
+	VXORPS       Z11, Z11, Z11
+	VFMADD231PS  Z8, Z8, Z11
+	VFMADD231PS  Z9, Z9, Z11
+	VBROADCASTSS bits80000000_32<>+0(SB), Z12
+	VXORPS       Z12, Z9, Z9
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z12
+	VDIVPS       Z11, Z12, Z11
+	VMULPS       Z11, Z8, Z8
+	VMULPS       Z11, Z9, Z9
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z10, Z1, Z1
+	VMULPS       Z8, Z0, Z10
+	VMULPS       Z8, Z1, Z8
+	VFNMADD231PS Z9, Z1, Z10
+	VFMADD231PS  Z9, Z0, Z8
+	VMOVUPS      Z10, Z0
+	VMOVUPS      Z8, Z1
+
+skip555:
+	VMOVUPS      Z0, (R12)
+	VMOVUPS      Z1, 64(R12)
+	VMOVUPS      (R11)(R8*1), Z8
+	VMOVUPS      64(R11)(R8*1), Z9
+	VFNMADD231PS Z8, Z0, Z2
+	VFNMADD231PS Z9, Z0, Z3
+	VFMADD231PS  Z9, Z1, Z2
+	VFNMADD231PS Z8, Z1, Z3
+	VMOVUPS      (R11)(R8*2), Z8
+	VMOVUPS      64(R11)(R8*2), Z9
+	VFNMADD231PS Z8, Z0, Z4
+	VFNMADD231PS Z9, Z0, Z5
+	VFMADD231PS  Z9, Z1, Z4
+	VFNMADD231PS Z8, Z1, Z5
+	VMOVUPS      (R11)(R9*1), Z8
+	VMOVUPS      64(R11)(R9*1), Z9
+	VFNMADD231PS Z8, Z0, Z6
+	VFNMADD231PS Z9, Z0, Z7
+	VFMADD231PS  Z9, Z1, Z6
+	VFNMADD231PS Z8, Z1, Z7
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip556
+	VMOVUPS      (R11)(R8*1), Z0
+	VMOVUPS      64(R11)(R8*1), Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z8
+	VANDNPS      Z0, Z8, Z9
+	VANDNPS      Z1, Z8, Z8
+	VMAXPS       Z8, Z9, Z8
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z9
+	VANDPS       Z9, Z8, Z8
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z9
+	VMINPS       Z9, Z8, Z8
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z9
+	VPSUBD       Z8, Z9, Z8
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PS  Z0, Z0, Z9
+	VFMADD231PS  Z1, Z1, Z9
+	VBROADCASTSS bits80000000_32<>+0(SB), Z10
+	VXORPS       Z10, Z1, Z1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z10
+	VDIVPS       Z9, Z10, Z9
+	VMULPS       Z9, Z0, Z0
+	VMULPS       Z9, Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z0, Z2, Z8
+	VMULPS       Z0, Z3, Z0
+	VFNMADD231PS Z1, Z3, Z8
+	VFMADD231PS  Z1, Z2, Z0
+	VMOVUPS      Z8, Z2
+	VMOVUPS      Z0, Z3
+
+skip556:
+	VMOVUPS      Z2, (R12)
+	VMOVUPS      Z3, 64(R12)
+	VMOVUPS      (R11)(R8*2), Z0
+	VMOVUPS      64(R11)(R8*2), Z1
+	VFNMADD231PS Z0, Z2, Z4
+	VFNMADD231PS Z1, Z2, Z5
+	VFMADD231PS  Z1, Z3, Z4
+	VFNMADD231PS Z0, Z3, Z5
+	VMOVUPS      (R11)(R9*1), Z0
+	VMOVUPS      64(R11)(R9*1), Z1
+	VFNMADD231PS Z0, Z2, Z6
+	VFNMADD231PS Z1, Z2, Z7
+	VFMADD231PS  Z1, Z3, Z6
+	VFNMADD231PS Z0, Z3, Z7
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip557
+	VMOVUPS      (R11)(R8*2), Z0
+	VMOVUPS      64(R11)(R8*2), Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z3
+	VANDNPS      Z1, Z2, Z2
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z3
+	VANDPS       Z3, Z2, Z2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z3
+	VPSUBD       Z2, Z3, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VFMADD231PS  Z0, Z0, Z3
+	VFMADD231PS  Z1, Z1, Z3
+	VBROADCASTSS bits80000000_32<>+0(SB), Z8
+	VXORPS       Z8, Z1, Z1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z8
+	VDIVPS       Z3, Z8, Z3
+	VMULPS       Z3, Z0, Z0
+	VMULPS       Z3, Z1, Z1
+	VMULPS       Z2, Z4, Z3
+	VMULPS       Z2, Z5, Z2
+	VMULPS       Z0, Z3, Z4
+	VMULPS       Z0, Z2, Z0
+	VFNMADD231PS Z1, Z2, Z4
+	VFMADD231PS  Z1, Z3, Z0
+	VMOVUPS      Z0, Z5
+
+skip557:
+	VMOVUPS      Z4, (R12)
+	VMOVUPS      Z5, 64(R12)
+	VMOVUPS      (R11)(R9*1), Z0
+	VMOVUPS      64(R11)(R9*1), Z1
+	VFNMADD231PS Z0, Z4, Z6
+	VFNMADD231PS Z1, Z4, Z7
+	VFMADD231PS  Z1, Z5, Z6
+	VFNMADD231PS Z0, Z5, Z7
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip558
+	VMOVUPS      (R11)(R9*1), Z0
+	VMOVUPS      64(R11)(R9*1), Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z3
+	VANDNPS      Z1, Z2, Z2
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z3
+	VANDPS       Z3, Z2, Z2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z3
+	VPSUBD       Z2, Z3, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VFMADD231PS  Z0, Z0, Z3
+	VFMADD231PS  Z1, Z1, Z3
+	VBROADCASTSS bits80000000_32<>+0(SB), Z4
+	VXORPS       Z4, Z1, Z1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z4
+	VDIVPS       Z3, Z4, Z3
+	VMULPS       Z3, Z0, Z0
+	VMULPS       Z3, Z1, Z1
+	VMULPS       Z2, Z6, Z3
+	VMULPS       Z2, Z7, Z2
+	VMULPS       Z0, Z3, Z4
+	VMULPS       Z0, Z2, Z0
+	VFNMADD231PS Z1, Z2, Z4
+	VFMADD231PS  Z1, Z3, Z0
+	VMOVUPS      Z4, Z6
+	VMOVUPS      Z0, Z7
+
+skip558:
+	VMOVUPS Z6, (R12)
+	VMOVUPS Z7, 64(R12)
+	ADDQ    DI, R11
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R10
+	JNZ     loop552
+	ADDQ    $0x04, (SP)
+	SUBQ    $0x04, 8(SP)
+	CMPQ    8(SP), $0x04
+	JGE     chunk551
+
+skip550:
+	CMPQ 8(SP), $0x02
+	JLT  skip559
+
+chunk560:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop561:
+	MOVQ    BX, R10
+	MOVQ    CX, R11
+	VMOVUPS (R11), Z0
+	VMOVUPS 64(R11), Z1
+	ADDQ    LaneArgs_Y+8(AX), R11
+	VMOVUPS (R11), Z2
+	VMOVUPS 64(R11), Z3
+	MOVQ    DX, R11
+	MOVQ    (SP), R12
+	TESTQ   R12, R12
+	JLE     skip562
+
+loop563:
+	VMOVUPS      (R11), Z4
+	VMOVUPS      64(R11), Z5
+	VMOVUPS      (R10), Z6
+	VMOVUPS      64(R10), Z7
+	VFNMADD231PS Z6, Z4, Z0
+	VFNMADD231PS Z7, Z4, Z1
+	VFMADD231PS  Z7, Z5, Z0
+	VFNMADD231PS Z6, Z5, Z1
+	VMOVUPS      (R10)(R8*1), Z6
+	VMOVUPS      64(R10)(R8*1), Z7
+	VFNMADD231PS Z6, Z4, Z2
+	VFNMADD231PS Z7, Z4, Z3
+	VFMADD231PS  Z7, Z5, Z2
+	VFNMADD231PS Z6, Z5, Z3
+	ADDQ         SI, R11
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          loop563
+
+skip562:
+	MOVQ         CX, R11
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip564
+	VMOVUPS      (R10), Z4
+	VMOVUPS      64(R10), Z5
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VANDNPS      Z4, Z6, Z7
+	VANDNPS      Z5, Z6, Z6
+	VMAXPS       Z6, Z7, Z6
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z6
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z7
+	VMINPS       Z7, Z6, Z6
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z7
+	VPSUBD       Z6, Z7, Z6
+	VMULPS       Z6, Z4, Z4
+	VMULPS       Z6, Z5, Z5
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PS  Z4, Z4, Z7
+	VFMADD231PS  Z5, Z5, Z7
+	VBROADCASTSS bits80000000_32<>+0(SB), Z8
+	VXORPS       Z8, Z5, Z5
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z8
+	VDIVPS       Z7, Z8, Z7
+	VMULPS       Z7, Z4, Z4
+	VMULPS       Z7, Z5, Z5
+	VMULPS       Z6, Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	VMULPS       Z4, Z0, Z6
+	VMULPS       Z4, Z1, Z4
+	VFNMADD231PS Z5, Z1, Z6
+	VFMADD231PS  Z5, Z0, Z4
+	VMOVUPS      Z6, Z0
+	VMOVUPS      Z4, Z1
+
+skip564:
+	VMOVUPS      Z0, (R11)
+	VMOVUPS      Z1, 64(R11)
+	VMOVUPS      (R10)(R8*1), Z4
+	VMOVUPS      64(R10)(R8*1), Z5
+	VFNMADD231PS Z4, Z0, Z2
+	VFNMADD231PS Z5, Z0, Z3
+	VFMADD231PS  Z5, Z1, Z2
+	VFNMADD231PS Z4, Z1, Z3
+	ADDQ         DI, R10
+	ADDQ         LaneArgs_Y+8(AX), R11
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip565
+	VMOVUPS      (R10)(R8*1), Z0
+	VMOVUPS      64(R10)(R8*1), Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z4
+	VANDNPS      Z0, Z4, Z5
+	VANDNPS      Z1, Z4, Z4
+	VMAXPS       Z4, Z5, Z4
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z4
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z5
+	VMINPS       Z5, Z4, Z4
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z5
+	VPSUBD       Z4, Z5, Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z0, Z0, Z5
+	VFMADD231PS  Z1, Z1, Z5
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VXORPS       Z6, Z1, Z1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z6
+	VDIVPS       Z5, Z6, Z5
+	VMULPS       Z5, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VMULPS       Z0, Z2, Z4
+	VMULPS       Z0, Z3, Z0
+	VFNMADD231PS Z1, Z3, Z4
+	VFMADD231PS  Z1, Z2, Z0
+	VMOVUPS      Z4, Z2
+	VMOVUPS      Z0, Z3
+
+skip565:
+	VMOVUPS Z2, (R11)
+	VMOVUPS Z3, 64(R11)
+	ADDQ    DI, R10
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R9
+	JNZ     loop561
+	ADDQ    $0x02, (SP)
+	SUBQ    $0x02, 8(SP)
+	CMPQ    8(SP), $0x02
+	JGE     chunk560
+
+skip559:
+	CMPQ 8(SP), $0x01
+	JLT  skip566
+
+chunk567:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Blocks+0(AX), R8
+
+loop568:
+	MOVQ    BX, R9
+	MOVQ    CX, R10
+	VMOVUPS (R10), Z0
+	VMOVUPS 64(R10), Z1
+	MOVQ    DX, R10
+	MOVQ    (SP), R11
+	TESTQ   R11, R11
+	JLE     skip569
+
+loop570:
+	VMOVUPS      (R10), Z2
+	VMOVUPS      64(R10), Z3
+	VMOVUPS      (R9), Z4
+	VMOVUPS      64(R9), Z5
+	VFNMADD231PS Z4, Z2, Z0
+	VFNMADD231PS Z5, Z2, Z1
+	VFMADD231PS  Z5, Z3, Z0
+	VFNMADD231PS Z4, Z3, Z1
+	ADDQ         SI, R10
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          loop570
+
+skip569:
+	MOVQ         CX, R10
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip571
+	VMOVUPS      (R9), Z2
+	VMOVUPS      64(R9), Z3
+	VBROADCASTSS bits80000000_32<>+0(SB), Z4
+	VANDNPS      Z2, Z4, Z5
+	VANDNPS      Z3, Z4, Z4
+	VMAXPS       Z4, Z5, Z4
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z4
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z5
+	VMINPS       Z5, Z4, Z4
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z5
+	VPSUBD       Z4, Z5, Z4
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z2, Z2, Z5
+	VFMADD231PS  Z3, Z3, Z5
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VXORPS       Z6, Z3, Z3
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z6
+	VDIVPS       Z5, Z6, Z5
+	VMULPS       Z5, Z2, Z2
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z2, Z0, Z4
+	VMULPS       Z2, Z1, Z2
+	VFNMADD231PS Z3, Z1, Z4
+	VFMADD231PS  Z3, Z0, Z2
+	VMOVUPS      Z4, Z0
+	VMOVUPS      Z2, Z1
+
+skip571:
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, 64(R10)
+	ADDQ    DI, R9
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R8
+	JNZ     loop568
+	ADDQ    $0x01, (SP)
+	SUBQ    $0x01, 8(SP)
+	CMPQ    8(SP), $0x01
+	JGE     chunk567
+
+skip566:
 	VZEROUPPER
 	RET
 
@@ -7678,7 +9886,7 @@ TEXT ·lanesPivotAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop440:
+loop572:
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
 	VANDNPS Z2, Z0, Z2
@@ -7690,9 +9898,9 @@ loop440:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip441
+	JLE     skip573
 
-loop442:
+loop574:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (SI), Z5
@@ -7704,14 +9912,14 @@ loop442:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      DI
-	JNZ       loop442
+	JNZ       loop574
 
-skip441:
+skip573:
 	VPMOVDB Z3, (DX)
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop440
+	JNZ     loop572
 	VZEROUPPER
 	RET
 
@@ -7726,7 +9934,7 @@ TEXT ·lanesDivideAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop443:
+loop575:
 	VMOVUPS      (DX), Z3
 	VMOVUPS      64(DX), Z4
 	VANDNPS      Z3, Z0, Z5
@@ -7758,7 +9966,7 @@ loop443:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop444:
+loop576:
 	VMOVUPS      (SI), Z6
 	VMOVUPS      64(SI), Z7
 	VMULPS       Z5, Z6, Z6
@@ -7771,11 +9979,11 @@ loop444:
 	VMOVUPS      Z9, 64(SI)
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop444
+	JNZ          loop576
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop443
+	JNZ          loop575
 	VZEROUPPER
 	RET
 
@@ -7789,7 +9997,7 @@ TEXT ·lanesRootAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop445:
+loop577:
 	VSQRTPS (CX), Z2
 	VMOVUPS Z2, (CX)
 	VMOVUPS Z0, 64(CX)
@@ -7799,9 +10007,9 @@ loop445:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip446
+	JLE     skip578
 
-loop447:
+loop579:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z3
 	VMOVUPS 64(DI), Z4
@@ -7813,13 +10021,13 @@ loop447:
 	VMOVUPS Z0, (SI)
 	VMOVUPS Z0, 64(SI)
 	DECQ    R8
-	JNZ     loop447
+	JNZ     loop579
 
-skip446:
+skip578:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop445
+	JNZ  loop577
 	VZEROUPPER
 	RET
 
@@ -7833,11 +10041,11 @@ TEXT ·lanesCheckAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop448:
+loop580:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop449:
+loop581:
 	VMOVUPS     (SI), Z2
 	VMOVUPS     64(SI), Z3
 	VANDNPS     Z2, Z0, Z4
@@ -7850,10 +10058,10 @@ loop449:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop449
+	JNZ         loop581
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop448
+	JNZ         loop580
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -7869,14 +10077,14 @@ TEXT ·lanesDetAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop450:
+loop582:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	MOVQ         CX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop451:
+loop583:
 	VANDNPS      Z2, Z0, Z5
 	VANDNPS      Z3, Z0, Z6
 	VORPS        Z6, Z5, Z5
@@ -7921,15 +10129,15 @@ loop451:
 	VBLENDMPS    Z5, Z3, K1, Z3
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop451
+	JNZ          loop583
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip452
+	JLE          skip584
 
-loop453:
+loop585:
 	VPMOVZXBD (DI), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
@@ -7937,9 +10145,9 @@ loop453:
 	VMOVUPS   Z7, Z5
 	ADDQ      LaneArgs_X+8(AX), DI
 	DECQ      R8
-	JNZ       loop453
+	JNZ       loop585
 
-skip452:
+skip584:
 	VMULPS  Z5, Z2, Z2
 	VMULPS  Z5, Z3, Z3
 	VMOVUPS Z2, (BX)
@@ -7949,7 +10157,7 @@ skip452:
 	ADDQ    LaneArgs_X+16(AX), DX
 	ADDQ    LaneArgs_D+16(AX), BX
 	DECQ    SI
-	JNZ     loop450
+	JNZ     loop582
 	VZEROUPPER
 	RET
 
@@ -7963,7 +10171,7 @@ TEXT ·lanesHouseholderAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop454:
+loop586:
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
 	VANDNPS Z2, Z0, Z4
@@ -7975,9 +10183,9 @@ loop454:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip455
+	JLE     skip587
 
-loop456:
+loop588:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z9
 	VMOVUPS 64(SI), Z10
@@ -7988,9 +10196,9 @@ loop456:
 	VMAXPS  Z9, Z4, Z4
 	VORPS   Z10, Z5, Z5
 	DECQ    DI
-	JNZ     loop456
+	JNZ     loop588
 
-skip455:
+skip587:
 	VCMPPS       $0x00, Z1, Z5, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
 	VANDPS       Z5, Z4, Z4
@@ -8002,7 +10210,7 @@ skip455:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop457:
+loop589:
 	VMOVUPS      (SI), Z9
 	VMOVUPS      64(SI), Z10
 	VMULPS       Z4, Z9, Z9
@@ -8011,7 +10219,7 @@ loop457:
 	VFMADD231PS  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop457
+	JNZ          loop589
 	VMULPS       Z4, Z2, Z9
 	VMULPS       Z4, Z3, Z3
 	VSQRTPS      Z5, Z5
@@ -8044,9 +10252,9 @@ loop457:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip458
+	JLE          skip590
 
-loop459:
+loop591:
 	ADDQ         LaneArgs_Y+8(AX), SI
 	VMOVUPS      (SI), Z5
 	VMOVUPS      64(SI), Z9
@@ -8059,13 +10267,13 @@ loop459:
 	VMOVUPS      Z10, (SI)
 	VMOVUPS      Z11, 64(SI)
 	DECQ         DI
-	JNZ          loop459
+	JNZ          loop591
 
-skip458:
+skip590:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop454
+	JNZ  loop586
 	VZEROUPPER
 	RET
 
@@ -8078,9 +10286,9 @@ TEXT ·lanesReflectAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip460
+	JLT  skip592
 
-chunk461:
+chunk593:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -8093,7 +10301,7 @@ chunk461:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop462:
+loop594:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -8106,7 +10314,6 @@ loop462:
 	ADDQ         LaneArgs_Across+0(AX), R12
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
-	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSS bits80000000_32<>+0(SB), Z8
 	MOVQ         DX, R12
 	MOVQ         BX, R13
@@ -8114,9 +10321,9 @@ loop462:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip463
+	JLE          skip595
 
-loop464:
+loop596:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPS       Z8, Z9, Z9
@@ -8152,9 +10359,9 @@ loop464:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop464
+	JNZ          loop596
 
-skip463:
+skip595:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Z8
@@ -8207,16 +10414,15 @@ skip463:
 	VSUBPS       Z5, Z7, Z7
 	VMOVUPS      Z6, (R12)
 	VMOVUPS      Z7, 64(R12)
-	ADDQ         LaneArgs_Across+0(AX), R12
 	MOVQ         DX, R12
 	MOVQ         BX, R13
 	ADDQ         LaneArgs_X+8(AX), R12
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip465
+	JLE          skip597
 
-loop466:
+loop598:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -8251,32 +10457,27 @@ loop466:
 	VFNMADD231PS Z4, Z7, Z9
 	VMOVUPS      Z8, (R13)(R10*1)
 	VMOVUPS      Z9, 64(R13)(R10*1)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop466
+	JNZ          loop598
 
-skip465:
+skip597:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop462
+	JNZ  loop594
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk461
+	JGE  chunk593
 
-skip460:
+skip592:
 	CMPQ 8(SP), $0x02
-	JLT  skip467
+	JLT  skip599
 
-chunk468:
+chunk600:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -8288,14 +10489,13 @@ chunk468:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop469:
+loop601:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
 	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
-	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
 	MOVQ         DX, R11
 	MOVQ         BX, R12
@@ -8303,9 +10503,9 @@ loop469:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip470
+	JLE          skip602
 
-loop471:
+loop603:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPS       Z4, Z5, Z5
@@ -8329,9 +10529,9 @@ loop471:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop471
+	JNZ          loop603
 
-skip470:
+skip602:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Z4
@@ -8362,16 +10562,15 @@ skip470:
 	VSUBPS       Z1, Z3, Z3
 	VMOVUPS      Z2, (R11)
 	VMOVUPS      Z3, 64(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
 	MOVQ         DX, R11
 	MOVQ         BX, R12
 	ADDQ         LaneArgs_X+8(AX), R11
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip472
+	JLE          skip604
 
-loop473:
+loop605:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -8390,32 +10589,27 @@ loop473:
 	VFNMADD231PS Z0, Z3, Z5
 	VMOVUPS      Z4, (R12)(R9*1)
 	VMOVUPS      Z5, 64(R12)(R9*1)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop473
+	JNZ          loop605
 
-skip472:
+skip604:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop469
+	JNZ  loop601
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk468
+	JGE  chunk600
 
-skip467:
+skip599:
 	CMPQ 8(SP), $0x01
-	JLT  skip474
+	JLT  skip606
 
-chunk475:
+chunk607:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -8426,11 +10620,10 @@ chunk475:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop476:
+loop608:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
-	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
 	MOVQ         DX, R10
 	MOVQ         BX, R11
@@ -8438,9 +10631,9 @@ loop476:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip477
+	JLE          skip609
 
-loop478:
+loop610:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPS       Z2, Z3, Z3
@@ -8458,9 +10651,9 @@ loop478:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop478
+	JNZ          loop610
 
-skip477:
+skip609:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Z2
@@ -8480,16 +10673,15 @@ skip477:
 	VSUBPS       Z3, Z1, Z1
 	VMOVUPS      Z0, (R10)
 	VMOVUPS      Z1, 64(R10)
-	ADDQ         LaneArgs_Across+0(AX), R10
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	ADDQ         LaneArgs_X+8(AX), R10
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip479
+	JLE          skip611
 
-loop480:
+loop612:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -8500,28 +10692,23 @@ loop480:
 	VFNMADD231PS Z4, Z1, Z5
 	VMOVUPS      Z2, (R11)
 	VMOVUPS      Z5, 64(R11)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop480
+	JNZ          loop612
 
-skip479:
+skip611:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop476
+	JNZ  loop608
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk475
+	JGE  chunk607
 
-skip474:
+skip606:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -8539,11 +10726,11 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop481:
+loop613:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop482:
+loop614:
 	MOVLQZX         (R8), R10
 	MOVLQZX         4(R8), R11
 	ADDQ            CX, R10
@@ -8564,11 +10751,11 @@ loop482:
 	VMOVUPS         Z3, 64(DX)(R11*1)
 	ADDQ            $0x08, R8
 	DECQ            R9
-	JNZ             loop482
+	JNZ             loop614
 	ADDQ            LaneArgs_X+16(AX), CX
 	ADDQ            LaneArgs_Y+16(AX), DX
 	DECQ            DI
-	JNZ             loop481
+	JNZ             loop613
 	VZEROUPPER
 	RET
 
@@ -8585,11 +10772,11 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (BX)(BX*2), SI
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop483:
+loop615:
 	MOVQ LaneArgs_M+0(AX), R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop484:
+loop616:
 	MOVLQZX       (R8), R10
 	MOVLQZX       4(R8), R11
 	ADDQ          CX, R10
@@ -8610,11 +10797,11 @@ loop484:
 	VEXTRACTF32X4 $0x03, Z3, (R12)(SI*1)
 	ADDQ          $0x08, R8
 	DECQ          R9
-	JNZ           loop484
+	JNZ           loop616
 	ADDQ          LaneArgs_X+16(AX), CX
 	ADDQ          LaneArgs_Y+16(AX), DX
 	DECQ          DI
-	JNZ           loop483
+	JNZ           loop615
 	VZEROUPPER
 	RET
 
@@ -8629,23 +10816,23 @@ TEXT ·lanesCopyAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop485:
+loop617:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop486:
+loop618:
 	VMOVUPS     (SI), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DI)
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop486
+	JNZ         loop618
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop485
+	JNZ         loop617
 	VZEROUPPER
 	RET
 
@@ -8658,9 +10845,9 @@ TEXT ·lanesDotAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip487
+	JLT  skip619
 
-chunk488:
+chunk620:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -8677,7 +10864,7 @@ chunk488:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop489:
+loop621:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -8698,9 +10885,9 @@ loop489:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip490
+	JLE     skip622
 
-loop491:
+loop623:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z8, Z0
@@ -8717,14 +10904,14 @@ loop491:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop491
+	JNZ          loop623
 
-skip490:
+skip622:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip492
+	JEQ        skip624
 	VMOVUPS    (DI), Z8
 	VDIVPD     Z8, Z0, Z0
 	VDIVPD     Z8, Z1, Z1
@@ -8735,7 +10922,7 @@ skip490:
 	VDIVPD     Z8, Z6, Z6
 	VDIVPD     Z8, Z7, Z7
 
-skip492:
+skip624:
 	MOVQ    DX, R13
 	VMOVUPS Z0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -8757,17 +10944,17 @@ skip492:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop489
+	JNZ     loop621
 	ADDQ    $0x08, (SP)
 	SUBQ    $0x08, 8(SP)
 	CMPQ    8(SP), $0x08
-	JGE     chunk488
+	JGE     chunk620
 
-skip487:
+skip619:
 	CMPQ 8(SP), $0x04
-	JLT  skip493
+	JLT  skip625
 
-chunk494:
+chunk626:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -8784,7 +10971,7 @@ chunk494:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop495:
+loop627:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -8797,9 +10984,9 @@ loop495:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip496
+	JLE     skip628
 
-loop497:
+loop629:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R14), Z4, Z0
 	VFNMADD231PD (R14)(R10*1), Z4, Z1
@@ -8811,21 +10998,21 @@ loop497:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop497
+	JNZ          loop629
 
-skip496:
+skip628:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip498
+	JEQ        skip630
 	VMOVUPS    (DI), Z4
 	VDIVPD     Z4, Z0, Z0
 	VDIVPD     Z4, Z1, Z1
 	VDIVPD     Z4, Z2, Z2
 	VDIVPD     Z4, Z3, Z3
 
-skip498:
+skip630:
 	MOVQ    DX, R13
 	VMOVUPS Z0, (R13)
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -8839,17 +11026,17 @@ skip498:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop495
+	JNZ     loop627
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk494
+	JGE     chunk626
 
-skip493:
+skip625:
 	CMPQ 8(SP), $0x02
-	JLT  skip499
+	JLT  skip631
 
-chunk500:
+chunk632:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -8865,7 +11052,7 @@ chunk500:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop501:
+loop633:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -8874,9 +11061,9 @@ loop501:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip502
+	JLE     skip634
 
-loop503:
+loop635:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PD (R13), Z2, Z0
 	VFNMADD231PD (R13)(R10*1), Z2, Z1
@@ -8886,19 +11073,19 @@ loop503:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop503
+	JNZ          loop635
 
-skip502:
+skip634:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip504
+	JEQ        skip636
 	VMOVUPS    (DI), Z2
 	VDIVPD     Z2, Z0, Z0
 	VDIVPD     Z2, Z1, Z1
 
-skip504:
+skip636:
 	MOVQ    DX, R12
 	VMOVUPS Z0, (R12)
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -8908,17 +11095,17 @@ skip504:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop501
+	JNZ     loop633
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk500
+	JGE     chunk632
 
-skip499:
+skip631:
 	CMPQ 8(SP), $0x01
-	JLT  skip505
+	JLT  skip637
 
-chunk506:
+chunk638:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -8933,16 +11120,16 @@ chunk506:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop507:
+loop639:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip508
+	JLE     skip640
 
-loop509:
+loop641:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PD (R12), Z1, Z0
 	PREFETCHT1   (CX)
@@ -8951,18 +11138,18 @@ loop509:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop509
+	JNZ          loop641
 
-skip508:
+skip640:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	ADDQ       $0x00000080, CX
 	TESTQ      DI, DI
-	JEQ        skip510
+	JEQ        skip642
 	VMOVUPS    (DI), Z1
 	VDIVPD     Z1, Z0, Z0
 
-skip510:
+skip642:
 	MOVQ    DX, R11
 	VMOVUPS Z0, (R11)
 	ADDQ    LaneArgs_Y+16(AX), DX
@@ -8970,14 +11157,251 @@ skip510:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop507
+	JNZ     loop639
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk506
+	JGE     chunk638
 
-skip505:
+skip637:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSubstituteAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512F
+TEXT ·lanesSubstituteAVX512F64(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), CX
+	MOVQ CX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip643
+
+chunk644:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop645:
+	MOVQ    BX, R11
+	MOVQ    CX, R12
+	VMOVUPS (R12), Z0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z2
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z3
+	MOVQ    DX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip646
+
+loop647:
+	VMOVUPS      (R12), Z4
+	VFNMADD231PD (R11), Z4, Z0
+	VFNMADD231PD (R11)(R8*1), Z4, Z1
+	VFNMADD231PD (R11)(R8*2), Z4, Z2
+	VFNMADD231PD (R11)(R9*1), Z4, Z3
+	ADDQ         SI, R12
+	ADDQ         DI, R11
+	DECQ         R13
+	JNZ          loop647
+
+skip646:
+	MOVQ    CX, R12
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip648
+	VMOVUPS (R11), Z4
+	VDIVPD  Z4, Z0, Z0
+
+skip648:
+	VMOVUPS      Z0, (R12)
+	VFNMADD231PD (R11)(R8*1), Z0, Z1
+	VFNMADD231PD (R11)(R8*2), Z0, Z2
+	VFNMADD231PD (R11)(R9*1), Z0, Z3
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip649
+	VMOVUPS      (R11)(R8*1), Z0
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, Z1
+
+skip649:
+	VMOVUPS      Z1, (R12)
+	VFNMADD231PD (R11)(R8*2), Z1, Z2
+	VFNMADD231PD (R11)(R9*1), Z1, Z3
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip650
+	VMOVUPS      (R11)(R8*2), Z0
+	VDIVPD       Z0, Z2, Z0
+	VMOVUPS      Z0, Z2
+
+skip650:
+	VMOVUPS      Z2, (R12)
+	VFNMADD231PD (R11)(R9*1), Z2, Z3
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip651
+	VMOVUPS      (R11)(R9*1), Z0
+	VDIVPD       Z0, Z3, Z0
+	VMOVUPS      Z0, Z3
+
+skip651:
+	VMOVUPS Z3, (R12)
+	ADDQ    DI, R11
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R10
+	JNZ     loop645
+	ADDQ    $0x04, (SP)
+	SUBQ    $0x04, 8(SP)
+	CMPQ    8(SP), $0x04
+	JGE     chunk644
+
+skip643:
+	CMPQ 8(SP), $0x02
+	JLT  skip652
+
+chunk653:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop654:
+	MOVQ    BX, R10
+	MOVQ    CX, R11
+	VMOVUPS (R11), Z0
+	ADDQ    LaneArgs_Y+8(AX), R11
+	VMOVUPS (R11), Z1
+	MOVQ    DX, R11
+	MOVQ    (SP), R12
+	TESTQ   R12, R12
+	JLE     skip655
+
+loop656:
+	VMOVUPS      (R11), Z2
+	VFNMADD231PD (R10), Z2, Z0
+	VFNMADD231PD (R10)(R8*1), Z2, Z1
+	ADDQ         SI, R11
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          loop656
+
+skip655:
+	MOVQ    CX, R11
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip657
+	VMOVUPS (R10), Z2
+	VDIVPD  Z2, Z0, Z0
+
+skip657:
+	VMOVUPS      Z0, (R11)
+	VFNMADD231PD (R10)(R8*1), Z0, Z1
+	ADDQ         DI, R10
+	ADDQ         LaneArgs_Y+8(AX), R11
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip658
+	VMOVUPS      (R10)(R8*1), Z0
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, Z1
+
+skip658:
+	VMOVUPS Z1, (R11)
+	ADDQ    DI, R10
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R9
+	JNZ     loop654
+	ADDQ    $0x02, (SP)
+	SUBQ    $0x02, 8(SP)
+	CMPQ    8(SP), $0x02
+	JGE     chunk653
+
+skip652:
+	CMPQ 8(SP), $0x01
+	JLT  skip659
+
+chunk660:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Blocks+0(AX), R8
+
+loop661:
+	MOVQ    BX, R9
+	MOVQ    CX, R10
+	VMOVUPS (R10), Z0
+	MOVQ    DX, R10
+	MOVQ    (SP), R11
+	TESTQ   R11, R11
+	JLE     skip662
+
+loop663:
+	VMOVUPS      (R10), Z1
+	VFNMADD231PD (R9), Z1, Z0
+	ADDQ         SI, R10
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          loop663
+
+skip662:
+	MOVQ    CX, R10
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip664
+	VMOVUPS (R9), Z1
+	VDIVPD  Z1, Z0, Z0
+
+skip664:
+	VMOVUPS Z0, (R10)
+	ADDQ    DI, R9
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R8
+	JNZ     loop661
+	ADDQ    $0x01, (SP)
+	SUBQ    $0x01, 8(SP)
+	CMPQ    8(SP), $0x01
+	JGE     chunk660
+
+skip659:
 	VZEROUPPER
 	RET
 
@@ -8991,7 +11415,7 @@ TEXT ·lanesPivotAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop511:
+loop665:
 	VMOVUPS (CX), Z2
 	VANDNPD Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -9000,9 +11424,9 @@ loop511:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip512
+	JLE     skip666
 
-loop513:
+loop667:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (SI), Z5
@@ -9011,14 +11435,14 @@ loop513:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      DI
-	JNZ       loop513
+	JNZ       loop667
 
-skip512:
+skip666:
 	VPMOVQB Z3, (DX)
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop511
+	JNZ     loop665
 	VZEROUPPER
 	RET
 
@@ -9030,9 +11454,9 @@ TEXT ·lanesSwapAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), CX
 	MOVQ CX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip514
+	JLT  skip668
 
-chunk515:
+chunk669:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -9043,7 +11467,7 @@ chunk515:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop516:
+loop670:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VMOVUPS   128(CX), Z3
@@ -9057,7 +11481,7 @@ loop516:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop517:
+loop671:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -9097,7 +11521,7 @@ loop517:
 	VPADDQ    Z0, Z10, Z10
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop517
+	JNZ       loop671
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	VMOVUPS   Z3, 128(CX)
@@ -9110,17 +11534,17 @@ loop517:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop516
+	JNZ       loop670
 	ADDQ      $0x08, (SP)
 	SUBQ      $0x08, 8(SP)
 	CMPQ      8(SP), $0x08
-	JGE       chunk515
+	JGE       chunk669
 
-skip514:
+skip668:
 	CMPQ 8(SP), $0x04
-	JLT  skip518
+	JLT  skip672
 
-chunk519:
+chunk673:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -9131,7 +11555,7 @@ chunk519:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop520:
+loop674:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VMOVUPS   128(CX), Z3
@@ -9141,7 +11565,7 @@ loop520:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop521:
+loop675:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -9165,7 +11589,7 @@ loop521:
 	VPADDQ    Z0, Z6, Z6
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop521
+	JNZ       loop675
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	VMOVUPS   Z3, 128(CX)
@@ -9174,17 +11598,17 @@ loop521:
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop520
+	JNZ       loop674
 	ADDQ      $0x04, (SP)
 	SUBQ      $0x04, 8(SP)
 	CMPQ      8(SP), $0x04
-	JGE       chunk519
+	JGE       chunk673
 
-skip518:
+skip672:
 	CMPQ 8(SP), $0x02
-	JLT  skip522
+	JLT  skip676
 
-chunk523:
+chunk677:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -9195,7 +11619,7 @@ chunk523:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop524:
+loop678:
 	VMOVUPS   (CX), Z1
 	VMOVUPS   64(CX), Z2
 	VPMOVZXBQ (DX), Z3
@@ -9203,7 +11627,7 @@ loop524:
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop525:
+loop679:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -9219,24 +11643,24 @@ loop525:
 	VPADDQ    Z0, Z4, Z4
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop525
+	JNZ       loop679
 	VMOVUPS   Z1, (CX)
 	VMOVUPS   Z2, 64(CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop524
+	JNZ       loop678
 	ADDQ      $0x02, (SP)
 	SUBQ      $0x02, 8(SP)
 	CMPQ      8(SP), $0x02
-	JGE       chunk523
+	JGE       chunk677
 
-skip522:
+skip676:
 	CMPQ 8(SP), $0x01
-	JLT  skip526
+	JLT  skip680
 
-chunk527:
+chunk681:
 	MOVQ         LaneArgs_Y+0(AX), CX
 	MOVQ         LaneArgs_X+0(AX), DX
 	MOVQ         LaneArgs_M+0(AX), BX
@@ -9247,14 +11671,14 @@ chunk527:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop528:
+loop682:
 	VMOVUPS   (CX), Z1
 	VPMOVZXBQ (DX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      BX, DI
 	MOVQ      LaneArgs_Depth+0(AX), R8
 
-loop529:
+loop683:
 	MOVBQZX   (DI), R9
 	IMULQ     LaneArgs_Across+0(AX), R9
 	ADDQ      CX, R9
@@ -9266,19 +11690,19 @@ loop529:
 	VPADDQ    Z0, Z3, Z3
 	INCQ      DI
 	DECQ      R8
-	JNZ       loop529
+	JNZ       loop683
 	VMOVUPS   Z1, (CX)
 	ADDQ      LaneArgs_Y+16(AX), CX
 	ADDQ      LaneArgs_X+16(AX), DX
 	ADDQ      LaneArgs_M+16(AX), BX
 	DECQ      SI
-	JNZ       loop528
+	JNZ       loop682
 	ADDQ      $0x01, (SP)
 	SUBQ      $0x01, 8(SP)
 	CMPQ      8(SP), $0x01
-	JGE       chunk527
+	JGE       chunk681
 
-skip526:
+skip680:
 	VZEROUPPER
 	RET
 
@@ -9293,7 +11717,7 @@ TEXT ·lanesDivideAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop530:
+loop684:
 	VMOVUPS   (DX), Z3
 	VANDNPD   Z3, Z0, Z4
 	VCMPPD    $0x00, Z1, Z4, K1
@@ -9301,17 +11725,17 @@ loop530:
 	MOVQ      CX, SI
 	MOVQ      LaneArgs_Width+0(AX), DI
 
-loop531:
+loop685:
 	VMOVUPS (SI), Z4
 	VDIVPD  Z3, Z4, Z4
 	VMOVUPS Z4, (SI)
 	ADDQ    LaneArgs_Y+8(AX), SI
 	DECQ    DI
-	JNZ     loop531
+	JNZ     loop685
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop530
+	JNZ     loop684
 	VZEROUPPER
 	RET
 
@@ -9325,7 +11749,7 @@ TEXT ·lanesRootAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop532:
+loop686:
 	VSQRTPD (CX), Z2
 	VMOVUPS Z2, (CX)
 	VDIVPD  Z2, Z1, Z2
@@ -9334,9 +11758,9 @@ loop532:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip533
+	JLE     skip687
 
-loop534:
+loop688:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z3
 	VMULPD  Z2, Z3, Z3
@@ -9344,13 +11768,13 @@ loop534:
 	ADDQ    LaneArgs_X+8(AX), SI
 	VMOVUPS Z0, (SI)
 	DECQ    R8
-	JNZ     loop534
+	JNZ     loop688
 
-skip533:
+skip687:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop532
+	JNZ  loop686
 	VZEROUPPER
 	RET
 
@@ -9364,11 +11788,11 @@ TEXT ·lanesCheckAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop535:
+loop689:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop536:
+loop690:
 	VMOVUPS     (SI), Z2
 	VANDNPD     Z2, Z0, Z3
 	VFMADD231PD Z1, Z2, Z3
@@ -9377,10 +11801,10 @@ loop536:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop536
+	JNZ         loop690
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop535
+	JNZ         loop689
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -9396,14 +11820,14 @@ TEXT ·lanesDetAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop537:
+loop691:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
 	MOVQ         CX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop538:
+loop692:
 	VANDNPD      Z2, Z0, Z5
 	VCMPPD       $0x04, Z1, Z5, K1
 	VMOVUPS      (DI), Z5
@@ -9435,15 +11859,15 @@ loop538:
 	VBLENDMPD    Z5, Z2, K1, Z2
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop538
+	JNZ          loop692
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip539
+	JLE          skip693
 
-loop540:
+loop694:
 	VPMOVZXBQ (DI), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
@@ -9451,9 +11875,9 @@ loop540:
 	VMOVUPS   Z4, Z5
 	ADDQ      LaneArgs_X+8(AX), DI
 	DECQ      R8
-	JNZ       loop540
+	JNZ       loop694
 
-skip539:
+skip693:
 	VMULPD  Z5, Z2, Z2
 	VMOVUPS Z2, (BX)
 	VMOVUPS Z3, 64(BX)
@@ -9461,7 +11885,7 @@ skip539:
 	ADDQ    LaneArgs_X+16(AX), DX
 	ADDQ    LaneArgs_D+16(AX), BX
 	DECQ    SI
-	JNZ     loop537
+	JNZ     loop691
 	VZEROUPPER
 	RET
 
@@ -9475,7 +11899,7 @@ TEXT ·lanesHouseholderAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop541:
+loop695:
 	VMOVUPS (CX), Z2
 	VANDNPD Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -9483,18 +11907,18 @@ loop541:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip542
+	JLE     skip696
 
-loop543:
+loop697:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z5
 	VANDNPD Z5, Z0, Z6
 	VMAXPD  Z6, Z3, Z3
 	VORPD   Z5, Z4, Z4
 	DECQ    DI
-	JNZ     loop543
+	JNZ     loop697
 
-skip542:
+skip696:
 	VCMPPD       $0x00, Z1, Z4, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z3, Z3
@@ -9506,13 +11930,13 @@ skip542:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop544:
+loop698:
 	VMOVUPS      (SI), Z5
 	VMULPD       Z3, Z5, Z5
 	VFMADD231PD  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop544
+	JNZ          loop698
 	VMULPD       Z3, Z2, Z5
 	VSQRTPD      Z4, Z4
 	VANDPD       Z0, Z5, Z6
@@ -9533,22 +11957,22 @@ loop544:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip545
+	JLE          skip699
 
-loop546:
+loop700:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z4
 	VMULPD  Z3, Z4, Z4
 	VMULPD  Z2, Z4, Z4
 	VMOVUPS Z4, (SI)
 	DECQ    DI
-	JNZ     loop546
+	JNZ     loop700
 
-skip545:
+skip699:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop541
+	JNZ  loop695
 	VZEROUPPER
 	RET
 
@@ -9561,9 +11985,9 @@ TEXT ·lanesReflectAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip547
+	JLT  skip701
 
-chunk548:
+chunk702:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -9576,7 +12000,7 @@ chunk548:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop549:
+loop703:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -9585,7 +12009,6 @@ loop549:
 	VMOVUPS      (R12), Z2
 	ADDQ         LaneArgs_Across+0(AX), R12
 	VMOVUPS      (R12), Z3
-	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
 	MOVQ         DX, R12
 	MOVQ         BX, R13
@@ -9593,9 +12016,9 @@ loop549:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip550
+	JLE          skip704
 
-loop551:
+loop705:
 	VMOVUPS      (R12), Z5
 	VXORPD       Z4, Z5, Z5
 	VFNMADD231PD (R13), Z5, Z0
@@ -9608,9 +12031,9 @@ loop551:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop551
+	JNZ          loop705
 
-skip550:
+skip704:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPD  Z4, Z0, Z0
@@ -9632,16 +12055,15 @@ skip550:
 	VMOVUPS (R12), Z4
 	VSUBPD  Z3, Z4, Z4
 	VMOVUPS Z4, (R12)
-	ADDQ    LaneArgs_Across+0(AX), R12
 	MOVQ    DX, R12
 	MOVQ    BX, R13
 	ADDQ    LaneArgs_X+8(AX), R12
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip552
+	JLE     skip706
 
-loop553:
+loop707:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PD Z0, Z4, Z5
@@ -9655,30 +12077,27 @@ loop553:
 	VMOVUPS      (R13)(R10*1), Z5
 	VFNMADD231PD Z3, Z4, Z5
 	VMOVUPS      Z5, (R13)(R10*1)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop553
+	JNZ          loop707
 
-skip552:
+skip706:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop549
+	JNZ  loop703
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk548
+	JGE  chunk702
 
-skip547:
+skip701:
 	CMPQ 8(SP), $0x02
-	JLT  skip554
+	JLT  skip708
 
-chunk555:
+chunk709:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -9690,12 +12109,11 @@ chunk555:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop556:
+loop710:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Z1
-	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
 	MOVQ         DX, R11
 	MOVQ         BX, R12
@@ -9703,9 +12121,9 @@ loop556:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip557
+	JLE          skip711
 
-loop558:
+loop712:
 	VMOVUPS      (R11), Z3
 	VXORPD       Z2, Z3, Z3
 	VFNMADD231PD (R12), Z3, Z0
@@ -9716,9 +12134,9 @@ loop558:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop558
+	JNZ          loop712
 
-skip557:
+skip711:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPD  Z2, Z0, Z0
@@ -9730,16 +12148,15 @@ skip557:
 	VMOVUPS (R11), Z2
 	VSUBPD  Z1, Z2, Z2
 	VMOVUPS Z2, (R11)
-	ADDQ    LaneArgs_Across+0(AX), R11
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	ADDQ    LaneArgs_X+8(AX), R11
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip559
+	JLE     skip713
 
-loop560:
+loop714:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD Z0, Z2, Z3
@@ -9747,30 +12164,27 @@ loop560:
 	VMOVUPS      (R12)(R9*1), Z3
 	VFNMADD231PD Z1, Z2, Z3
 	VMOVUPS      Z3, (R12)(R9*1)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop560
+	JNZ          loop714
 
-skip559:
+skip713:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop556
+	JNZ  loop710
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk555
+	JGE  chunk709
 
-skip554:
+skip708:
 	CMPQ 8(SP), $0x01
-	JLT  skip561
+	JLT  skip715
 
-chunk562:
+chunk716:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -9781,10 +12195,9 @@ chunk562:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop563:
+loop717:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
-	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	MOVQ         DX, R10
 	MOVQ         BX, R11
@@ -9792,9 +12205,9 @@ loop563:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip564
+	JLE          skip718
 
-loop565:
+loop719:
 	VMOVUPS      (R10), Z2
 	VXORPD       Z1, Z2, Z2
 	VFNMADD231PD (R11), Z2, Z0
@@ -9804,49 +12217,45 @@ loop565:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop565
+	JNZ          loop719
 
-skip564:
+skip718:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPD  Z1, Z0, Z0
 	VMOVUPS (R10), Z1
 	VSUBPD  Z0, Z1, Z1
 	VMOVUPS Z1, (R10)
-	ADDQ    LaneArgs_Across+0(AX), R10
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	ADDQ    LaneArgs_X+8(AX), R10
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip566
+	JLE     skip720
 
-loop567:
+loop721:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PD Z0, Z1, Z2
 	VMOVUPS      Z2, (R11)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop567
+	JNZ          loop721
 
-skip566:
+skip720:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop563
+	JNZ  loop717
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk562
+	JGE  chunk716
 
-skip561:
+skip715:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9862,12 +12271,12 @@ TEXT ·lanesCopyAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop568:
+loop722:
 	MOVQ DX, SI
 	MOVQ CX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop569:
+loop723:
 	VMOVUPS     (SI), Z3
 	VMOVUPS     64(SI), Z4
 	VFMADD213PD Z2, Z0, Z3
@@ -9877,11 +12286,11 @@ loop569:
 	ADDQ        LaneArgs_X+8(AX), SI
 	ADDQ        LaneArgs_Y+8(AX), DI
 	DECQ        R8
-	JNZ         loop569
+	JNZ         loop723
 	ADDQ        LaneArgs_Y+16(AX), CX
 	ADDQ        LaneArgs_X+16(AX), DX
 	DECQ        BX
-	JNZ         loop568
+	JNZ         loop722
 	VZEROUPPER
 	RET
 
@@ -9894,9 +12303,9 @@ TEXT ·lanesDotAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip570
+	JLT  skip724
 
-chunk571:
+chunk725:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9916,7 +12325,7 @@ chunk571:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop572:
+loop726:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -9933,9 +12342,9 @@ loop572:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip573
+	JLE     skip727
 
-loop574:
+loop728:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPD       Z0, Z10, Z10
@@ -9971,16 +12380,16 @@ loop574:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop574
+	JNZ          loop728
 
-skip573:
+skip727:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip575
+	JEQ          skip729
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z11
@@ -10037,7 +12446,7 @@ skip573:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip575:
+skip729:
 	MOVQ    DX, R13
 	VMOVUPS Z1, (R13)
 	VMOVUPS Z2, 64(R13)
@@ -10055,17 +12464,17 @@ skip575:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R12
-	JNZ     loop572
+	JNZ     loop726
 	ADDQ    $0x04, (SP)
 	SUBQ    $0x04, 8(SP)
 	CMPQ    8(SP), $0x04
-	JGE     chunk571
+	JGE     chunk725
 
-skip570:
+skip724:
 	CMPQ 8(SP), $0x02
-	JLT  skip576
+	JLT  skip730
 
-chunk577:
+chunk731:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -10084,7 +12493,7 @@ chunk577:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop578:
+loop732:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -10095,9 +12504,9 @@ loop578:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip579
+	JLE     skip733
 
-loop580:
+loop734:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPD       Z0, Z6, Z6
@@ -10121,16 +12530,16 @@ loop580:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop580
+	JNZ          loop734
 
-skip579:
+skip733:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip581
+	JEQ          skip735
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
@@ -10171,7 +12580,7 @@ skip579:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip581:
+skip735:
 	MOVQ    DX, R12
 	VMOVUPS Z1, (R12)
 	VMOVUPS Z2, 64(R12)
@@ -10183,17 +12592,17 @@ skip581:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R11
-	JNZ     loop578
+	JNZ     loop732
 	ADDQ    $0x02, (SP)
 	SUBQ    $0x02, 8(SP)
 	CMPQ    8(SP), $0x02
-	JGE     chunk577
+	JGE     chunk731
 
-skip576:
+skip730:
 	CMPQ 8(SP), $0x01
-	JLT  skip582
+	JLT  skip736
 
-chunk583:
+chunk737:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -10211,7 +12620,7 @@ chunk583:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop584:
+loop738:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -10219,9 +12628,9 @@ loop584:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip585
+	JLE     skip739
 
-loop586:
+loop740:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPD       Z0, Z4, Z4
@@ -10239,16 +12648,16 @@ loop586:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop586
+	JNZ          loop740
 
-skip585:
+skip739:
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	PREFETCHT1   192(CX)
 	ADDQ         $0x00000100, CX
 	TESTQ        DI, DI
-	JEQ          skip587
+	JEQ          skip741
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
@@ -10281,7 +12690,7 @@ skip585:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip587:
+skip741:
 	MOVQ    DX, R11
 	VMOVUPS Z1, (R11)
 	VMOVUPS Z2, 64(R11)
@@ -10290,14 +12699,536 @@ skip587:
 	ADDQ    LaneArgs_M+16(AX), SI
 	ADDQ    LaneArgs_D+16(AX), DI
 	DECQ    R10
-	JNZ     loop584
+	JNZ     loop738
 	ADDQ    $0x01, (SP)
 	SUBQ    $0x01, 8(SP)
 	CMPQ    8(SP), $0x01
-	JGE     chunk583
+	JGE     chunk737
 
-skip582:
+skip736:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSubstituteAVX512F64Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·lanesSubstituteAVX512F64Complex(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), CX
+	MOVQ CX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip742
+
+chunk743:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop744:
+	MOVQ    BX, R11
+	MOVQ    CX, R12
+	VMOVUPS (R12), Z0
+	VMOVUPS 64(R12), Z1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z2
+	VMOVUPS 64(R12), Z3
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z4
+	VMOVUPS 64(R12), Z5
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z6
+	VMOVUPS 64(R12), Z7
+	MOVQ    DX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip745
+
+loop746:
+	VMOVUPS      (R12), Z8
+	VMOVUPS      64(R12), Z9
+	VMOVUPS      (R11), Z10
+	VMOVUPS      64(R11), Z11
+	VFNMADD231PD Z10, Z8, Z0
+	VFNMADD231PD Z11, Z8, Z1
+	VFMADD231PD  Z11, Z9, Z0
+	VFNMADD231PD Z10, Z9, Z1
+	VMOVUPS      (R11)(R8*1), Z10
+	VMOVUPS      64(R11)(R8*1), Z11
+	VFNMADD231PD Z10, Z8, Z2
+	VFNMADD231PD Z11, Z8, Z3
+	VFMADD231PD  Z11, Z9, Z2
+	VFNMADD231PD Z10, Z9, Z3
+	VMOVUPS      (R11)(R8*2), Z10
+	VMOVUPS      64(R11)(R8*2), Z11
+	VFNMADD231PD Z10, Z8, Z4
+	VFNMADD231PD Z11, Z8, Z5
+	VFMADD231PD  Z11, Z9, Z4
+	VFNMADD231PD Z10, Z9, Z5
+	VMOVUPS      (R11)(R9*1), Z10
+	VMOVUPS      64(R11)(R9*1), Z11
+	VFNMADD231PD Z10, Z8, Z6
+	VFNMADD231PD Z11, Z8, Z7
+	VFMADD231PD  Z11, Z9, Z6
+	VFNMADD231PD Z10, Z9, Z7
+	ADDQ         SI, R12
+	ADDQ         DI, R11
+	DECQ         R13
+	JNZ          loop746
+
+skip745:
+	MOVQ         CX, R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip747
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z10
+	VANDNPD      Z8, Z10, Z11
+	VANDNPD      Z9, Z10, Z10
+	VMAXPD       Z10, Z11, Z10
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z11
+	VANDPD       Z11, Z10, Z10
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z11
+	VMINPD       Z11, Z10, Z10
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z11
+	VPSUBQ       Z10, Z11, Z10
+	VMULPD       Z10, Z8, Z8
+	VMULPD       Z10, Z9, Z9
+	VXORPS       Z11, Z11, Z11
+	VFMADD231PD  Z8, Z8, Z11
+	VFMADD231PD  Z9, Z9, Z11
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z12
+	VXORPD       Z12, Z9, Z9
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z12
+	VDIVPD       Z11, Z12, Z11
+	VMULPD       Z11, Z8, Z8
+	VMULPD       Z11, Z9, Z9
+	VMULPD       Z10, Z0, Z0
+	VMULPD       Z10, Z1, Z1
+	VMULPD       Z8, Z0, Z10
+	VMULPD       Z8, Z1, Z8
+	VFNMADD231PD Z9, Z1, Z10
+	VFMADD231PD  Z9, Z0, Z8
+	VMOVUPS      Z10, Z0
+	VMOVUPS      Z8, Z1
+
+skip747:
+	VMOVUPS      Z0, (R12)
+	VMOVUPS      Z1, 64(R12)
+	VMOVUPS      (R11)(R8*1), Z8
+	VMOVUPS      64(R11)(R8*1), Z9
+	VFNMADD231PD Z8, Z0, Z2
+	VFNMADD231PD Z9, Z0, Z3
+	VFMADD231PD  Z9, Z1, Z2
+	VFNMADD231PD Z8, Z1, Z3
+	VMOVUPS      (R11)(R8*2), Z8
+	VMOVUPS      64(R11)(R8*2), Z9
+	VFNMADD231PD Z8, Z0, Z4
+	VFNMADD231PD Z9, Z0, Z5
+	VFMADD231PD  Z9, Z1, Z4
+	VFNMADD231PD Z8, Z1, Z5
+	VMOVUPS      (R11)(R9*1), Z8
+	VMOVUPS      64(R11)(R9*1), Z9
+	VFNMADD231PD Z8, Z0, Z6
+	VFNMADD231PD Z9, Z0, Z7
+	VFMADD231PD  Z9, Z1, Z6
+	VFNMADD231PD Z8, Z1, Z7
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip748
+	VMOVUPS      (R11)(R8*1), Z0
+	VMOVUPS      64(R11)(R8*1), Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
+	VANDNPD      Z0, Z8, Z9
+	VANDNPD      Z1, Z8, Z8
+	VMAXPD       Z8, Z9, Z8
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z9
+	VANDPD       Z9, Z8, Z8
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z9
+	VMINPD       Z9, Z8, Z8
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z9
+	VPSUBQ       Z8, Z9, Z8
+	VMULPD       Z8, Z0, Z0
+	VMULPD       Z8, Z1, Z1
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PD  Z0, Z0, Z9
+	VFMADD231PD  Z1, Z1, Z9
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z10
+	VXORPD       Z10, Z1, Z1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z10
+	VDIVPD       Z9, Z10, Z9
+	VMULPD       Z9, Z0, Z0
+	VMULPD       Z9, Z1, Z1
+	VMULPD       Z8, Z2, Z2
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z0, Z2, Z8
+	VMULPD       Z0, Z3, Z0
+	VFNMADD231PD Z1, Z3, Z8
+	VFMADD231PD  Z1, Z2, Z0
+	VMOVUPS      Z8, Z2
+	VMOVUPS      Z0, Z3
+
+skip748:
+	VMOVUPS      Z2, (R12)
+	VMOVUPS      Z3, 64(R12)
+	VMOVUPS      (R11)(R8*2), Z0
+	VMOVUPS      64(R11)(R8*2), Z1
+	VFNMADD231PD Z0, Z2, Z4
+	VFNMADD231PD Z1, Z2, Z5
+	VFMADD231PD  Z1, Z3, Z4
+	VFNMADD231PD Z0, Z3, Z5
+	VMOVUPS      (R11)(R9*1), Z0
+	VMOVUPS      64(R11)(R9*1), Z1
+	VFNMADD231PD Z0, Z2, Z6
+	VFNMADD231PD Z1, Z2, Z7
+	VFMADD231PD  Z1, Z3, Z6
+	VFNMADD231PD Z0, Z3, Z7
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip749
+	VMOVUPS      (R11)(R8*2), Z0
+	VMOVUPS      64(R11)(R8*2), Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VANDNPD      Z0, Z2, Z3
+	VANDNPD      Z1, Z2, Z2
+	VMAXPD       Z2, Z3, Z2
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z3
+	VANDPD       Z3, Z2, Z2
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z3
+	VMINPD       Z3, Z2, Z2
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z3
+	VPSUBQ       Z2, Z3, Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z2, Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VFMADD231PD  Z0, Z0, Z3
+	VFMADD231PD  Z1, Z1, Z3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
+	VXORPD       Z8, Z1, Z1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z8
+	VDIVPD       Z3, Z8, Z3
+	VMULPD       Z3, Z0, Z0
+	VMULPD       Z3, Z1, Z1
+	VMULPD       Z2, Z4, Z3
+	VMULPD       Z2, Z5, Z2
+	VMULPD       Z0, Z3, Z4
+	VMULPD       Z0, Z2, Z0
+	VFNMADD231PD Z1, Z2, Z4
+	VFMADD231PD  Z1, Z3, Z0
+	VMOVUPS      Z0, Z5
+
+skip749:
+	VMOVUPS      Z4, (R12)
+	VMOVUPS      Z5, 64(R12)
+	VMOVUPS      (R11)(R9*1), Z0
+	VMOVUPS      64(R11)(R9*1), Z1
+	VFNMADD231PD Z0, Z4, Z6
+	VFNMADD231PD Z1, Z4, Z7
+	VFMADD231PD  Z1, Z5, Z6
+	VFNMADD231PD Z0, Z5, Z7
+	ADDQ         DI, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip750
+	VMOVUPS      (R11)(R9*1), Z0
+	VMOVUPS      64(R11)(R9*1), Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VANDNPD      Z0, Z2, Z3
+	VANDNPD      Z1, Z2, Z2
+	VMAXPD       Z2, Z3, Z2
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z3
+	VANDPD       Z3, Z2, Z2
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z3
+	VMINPD       Z3, Z2, Z2
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z3
+	VPSUBQ       Z2, Z3, Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z2, Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VFMADD231PD  Z0, Z0, Z3
+	VFMADD231PD  Z1, Z1, Z3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
+	VXORPD       Z4, Z1, Z1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z4
+	VDIVPD       Z3, Z4, Z3
+	VMULPD       Z3, Z0, Z0
+	VMULPD       Z3, Z1, Z1
+	VMULPD       Z2, Z6, Z3
+	VMULPD       Z2, Z7, Z2
+	VMULPD       Z0, Z3, Z4
+	VMULPD       Z0, Z2, Z0
+	VFNMADD231PD Z1, Z2, Z4
+	VFMADD231PD  Z1, Z3, Z0
+	VMOVUPS      Z4, Z6
+	VMOVUPS      Z0, Z7
+
+skip750:
+	VMOVUPS Z6, (R12)
+	VMOVUPS Z7, 64(R12)
+	ADDQ    DI, R11
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R10
+	JNZ     loop744
+	ADDQ    $0x04, (SP)
+	SUBQ    $0x04, 8(SP)
+	CMPQ    8(SP), $0x04
+	JGE     chunk743
+
+skip742:
+	CMPQ 8(SP), $0x02
+	JLT  skip751
+
+chunk752:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop753:
+	MOVQ    BX, R10
+	MOVQ    CX, R11
+	VMOVUPS (R11), Z0
+	VMOVUPS 64(R11), Z1
+	ADDQ    LaneArgs_Y+8(AX), R11
+	VMOVUPS (R11), Z2
+	VMOVUPS 64(R11), Z3
+	MOVQ    DX, R11
+	MOVQ    (SP), R12
+	TESTQ   R12, R12
+	JLE     skip754
+
+loop755:
+	VMOVUPS      (R11), Z4
+	VMOVUPS      64(R11), Z5
+	VMOVUPS      (R10), Z6
+	VMOVUPS      64(R10), Z7
+	VFNMADD231PD Z6, Z4, Z0
+	VFNMADD231PD Z7, Z4, Z1
+	VFMADD231PD  Z7, Z5, Z0
+	VFNMADD231PD Z6, Z5, Z1
+	VMOVUPS      (R10)(R8*1), Z6
+	VMOVUPS      64(R10)(R8*1), Z7
+	VFNMADD231PD Z6, Z4, Z2
+	VFNMADD231PD Z7, Z4, Z3
+	VFMADD231PD  Z7, Z5, Z2
+	VFNMADD231PD Z6, Z5, Z3
+	ADDQ         SI, R11
+	ADDQ         DI, R10
+	DECQ         R12
+	JNZ          loop755
+
+skip754:
+	MOVQ         CX, R11
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip756
+	VMOVUPS      (R10), Z4
+	VMOVUPS      64(R10), Z5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VANDNPD      Z4, Z6, Z7
+	VANDNPD      Z5, Z6, Z6
+	VMAXPD       Z6, Z7, Z6
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z7
+	VANDPD       Z7, Z6, Z6
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z7
+	VMINPD       Z7, Z6, Z6
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z7
+	VPSUBQ       Z6, Z7, Z6
+	VMULPD       Z6, Z4, Z4
+	VMULPD       Z6, Z5, Z5
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PD  Z4, Z4, Z7
+	VFMADD231PD  Z5, Z5, Z7
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
+	VXORPD       Z8, Z5, Z5
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z8
+	VDIVPD       Z7, Z8, Z7
+	VMULPD       Z7, Z4, Z4
+	VMULPD       Z7, Z5, Z5
+	VMULPD       Z6, Z0, Z0
+	VMULPD       Z6, Z1, Z1
+	VMULPD       Z4, Z0, Z6
+	VMULPD       Z4, Z1, Z4
+	VFNMADD231PD Z5, Z1, Z6
+	VFMADD231PD  Z5, Z0, Z4
+	VMOVUPS      Z6, Z0
+	VMOVUPS      Z4, Z1
+
+skip756:
+	VMOVUPS      Z0, (R11)
+	VMOVUPS      Z1, 64(R11)
+	VMOVUPS      (R10)(R8*1), Z4
+	VMOVUPS      64(R10)(R8*1), Z5
+	VFNMADD231PD Z4, Z0, Z2
+	VFNMADD231PD Z5, Z0, Z3
+	VFMADD231PD  Z5, Z1, Z2
+	VFNMADD231PD Z4, Z1, Z3
+	ADDQ         DI, R10
+	ADDQ         LaneArgs_Y+8(AX), R11
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip757
+	VMOVUPS      (R10)(R8*1), Z0
+	VMOVUPS      64(R10)(R8*1), Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
+	VANDNPD      Z0, Z4, Z5
+	VANDNPD      Z1, Z4, Z4
+	VMAXPD       Z4, Z5, Z4
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
+	VANDPD       Z5, Z4, Z4
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z5
+	VMINPD       Z5, Z4, Z4
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z5
+	VPSUBQ       Z4, Z5, Z4
+	VMULPD       Z4, Z0, Z0
+	VMULPD       Z4, Z1, Z1
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PD  Z0, Z0, Z5
+	VFMADD231PD  Z1, Z1, Z5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VXORPD       Z6, Z1, Z1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z6
+	VDIVPD       Z5, Z6, Z5
+	VMULPD       Z5, Z0, Z0
+	VMULPD       Z5, Z1, Z1
+	VMULPD       Z4, Z2, Z2
+	VMULPD       Z4, Z3, Z3
+	VMULPD       Z0, Z2, Z4
+	VMULPD       Z0, Z3, Z0
+	VFNMADD231PD Z1, Z3, Z4
+	VFMADD231PD  Z1, Z2, Z0
+	VMOVUPS      Z4, Z2
+	VMOVUPS      Z0, Z3
+
+skip757:
+	VMOVUPS Z2, (R11)
+	VMOVUPS Z3, 64(R11)
+	ADDQ    DI, R10
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R9
+	JNZ     loop753
+	ADDQ    $0x02, (SP)
+	SUBQ    $0x02, 8(SP)
+	CMPQ    8(SP), $0x02
+	JGE     chunk752
+
+skip751:
+	CMPQ 8(SP), $0x01
+	JLT  skip758
+
+chunk759:
+	MOVQ  LaneArgs_Y+0(AX), CX
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Y+8(AX), SI
+	ADDQ  SI, CX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Blocks+0(AX), R8
+
+loop760:
+	MOVQ    BX, R9
+	MOVQ    CX, R10
+	VMOVUPS (R10), Z0
+	VMOVUPS 64(R10), Z1
+	MOVQ    DX, R10
+	MOVQ    (SP), R11
+	TESTQ   R11, R11
+	JLE     skip761
+
+loop762:
+	VMOVUPS      (R10), Z2
+	VMOVUPS      64(R10), Z3
+	VMOVUPS      (R9), Z4
+	VMOVUPS      64(R9), Z5
+	VFNMADD231PD Z4, Z2, Z0
+	VFNMADD231PD Z5, Z2, Z1
+	VFMADD231PD  Z5, Z3, Z0
+	VFNMADD231PD Z4, Z3, Z1
+	ADDQ         SI, R10
+	ADDQ         DI, R9
+	DECQ         R11
+	JNZ          loop762
+
+skip761:
+	MOVQ         CX, R10
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip763
+	VMOVUPS      (R9), Z2
+	VMOVUPS      64(R9), Z3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
+	VANDNPD      Z2, Z4, Z5
+	VANDNPD      Z3, Z4, Z4
+	VMAXPD       Z4, Z5, Z4
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
+	VANDPD       Z5, Z4, Z4
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z5
+	VMINPD       Z5, Z4, Z4
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z5
+	VPSUBQ       Z4, Z5, Z4
+	VMULPD       Z4, Z2, Z2
+	VMULPD       Z4, Z3, Z3
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PD  Z2, Z2, Z5
+	VFMADD231PD  Z3, Z3, Z5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VXORPD       Z6, Z3, Z3
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z6
+	VDIVPD       Z5, Z6, Z5
+	VMULPD       Z5, Z2, Z2
+	VMULPD       Z5, Z3, Z3
+	VMULPD       Z4, Z0, Z0
+	VMULPD       Z4, Z1, Z1
+	VMULPD       Z2, Z0, Z4
+	VMULPD       Z2, Z1, Z2
+	VFNMADD231PD Z3, Z1, Z4
+	VFMADD231PD  Z3, Z0, Z2
+	VMOVUPS      Z4, Z0
+	VMOVUPS      Z2, Z1
+
+skip763:
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, 64(R10)
+	ADDQ    DI, R9
+	ADDQ    LaneArgs_Y+16(AX), CX
+	ADDQ    LaneArgs_X+16(AX), DX
+	ADDQ    LaneArgs_M+16(AX), BX
+	DECQ    R8
+	JNZ     loop760
+	ADDQ    $0x01, (SP)
+	SUBQ    $0x01, 8(SP)
+	CMPQ    8(SP), $0x01
+	JGE     chunk759
+
+skip758:
 	VZEROUPPER
 	RET
 
@@ -10311,7 +13242,7 @@ TEXT ·lanesPivotAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop588:
+loop764:
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
 	VANDNPD Z2, Z0, Z2
@@ -10323,9 +13254,9 @@ loop588:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip589
+	JLE     skip765
 
-loop590:
+loop766:
 	ADDQ      LaneArgs_Y+8(AX), SI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (SI), Z5
@@ -10337,14 +13268,14 @@ loop590:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      DI
-	JNZ       loop590
+	JNZ       loop766
 
-skip589:
+skip765:
 	VPMOVQB Z3, (DX)
 	ADDQ    LaneArgs_Y+16(AX), CX
 	ADDQ    LaneArgs_D+16(AX), DX
 	DECQ    BX
-	JNZ     loop588
+	JNZ     loop764
 	VZEROUPPER
 	RET
 
@@ -10359,7 +13290,7 @@ TEXT ·lanesDivideAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop591:
+loop767:
 	VMOVUPS      (DX), Z3
 	VMOVUPS      64(DX), Z4
 	VANDNPD      Z3, Z0, Z5
@@ -10391,7 +13322,7 @@ loop591:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop592:
+loop768:
 	VMOVUPS      (SI), Z6
 	VMOVUPS      64(SI), Z7
 	VMULPD       Z5, Z6, Z6
@@ -10404,11 +13335,11 @@ loop592:
 	VMOVUPS      Z9, 64(SI)
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop592
+	JNZ          loop768
 	ADDQ         LaneArgs_Y+16(AX), CX
 	ADDQ         LaneArgs_D+16(AX), DX
 	DECQ         BX
-	JNZ          loop591
+	JNZ          loop767
 	VZEROUPPER
 	RET
 
@@ -10422,7 +13353,7 @@ TEXT ·lanesRootAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop593:
+loop769:
 	VSQRTPD (CX), Z2
 	VMOVUPS Z2, (CX)
 	VMOVUPS Z0, 64(CX)
@@ -10432,9 +13363,9 @@ loop593:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip594
+	JLE     skip770
 
-loop595:
+loop771:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z3
 	VMOVUPS 64(DI), Z4
@@ -10446,13 +13377,13 @@ loop595:
 	VMOVUPS Z0, (SI)
 	VMOVUPS Z0, 64(SI)
 	DECQ    R8
-	JNZ     loop595
+	JNZ     loop771
 
-skip594:
+skip770:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_X+16(AX), DX
 	DECQ BX
-	JNZ  loop593
+	JNZ  loop769
 	VZEROUPPER
 	RET
 
@@ -10466,11 +13397,11 @@ TEXT ·lanesCheckAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DX
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop596:
+loop772:
 	MOVQ CX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop597:
+loop773:
 	VMOVUPS     (SI), Z2
 	VMOVUPS     64(SI), Z3
 	VANDNPD     Z2, Z0, Z4
@@ -10483,10 +13414,10 @@ loop597:
 	ORQ         R8, DX
 	ADDQ        LaneArgs_Y+8(AX), SI
 	DECQ        DI
-	JNZ         loop597
+	JNZ         loop773
 	ADDQ        LaneArgs_Y+16(AX), CX
 	DECQ        BX
-	JNZ         loop596
+	JNZ         loop772
 	MOVQ        DX, LaneArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
@@ -10502,14 +13433,14 @@ TEXT ·lanesDetAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop598:
+loop774:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	MOVQ         CX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop599:
+loop775:
 	VANDNPD      Z2, Z0, Z5
 	VANDNPD      Z3, Z0, Z6
 	VORPD        Z6, Z5, Z5
@@ -10554,15 +13485,15 @@ loop599:
 	VBLENDMPD    Z5, Z3, K1, Z3
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop599
+	JNZ          loop775
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip600
+	JLE          skip776
 
-loop601:
+loop777:
 	VPMOVZXBQ (DI), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
@@ -10570,9 +13501,9 @@ loop601:
 	VMOVUPS   Z7, Z5
 	ADDQ      LaneArgs_X+8(AX), DI
 	DECQ      R8
-	JNZ       loop601
+	JNZ       loop777
 
-skip600:
+skip776:
 	VMULPD  Z5, Z2, Z2
 	VMULPD  Z5, Z3, Z3
 	VMOVUPS Z2, (BX)
@@ -10582,7 +13513,7 @@ skip600:
 	ADDQ    LaneArgs_X+16(AX), DX
 	ADDQ    LaneArgs_D+16(AX), BX
 	DECQ    SI
-	JNZ     loop598
+	JNZ     loop774
 	VZEROUPPER
 	RET
 
@@ -10596,7 +13527,7 @@ TEXT ·lanesHouseholderAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop602:
+loop778:
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
 	VANDNPD Z2, Z0, Z4
@@ -10608,9 +13539,9 @@ loop602:
 	MOVQ    LaneArgs_Width+0(AX), DI
 	DECQ    DI
 	TESTQ   DI, DI
-	JLE     skip603
+	JLE     skip779
 
-loop604:
+loop780:
 	ADDQ    LaneArgs_Y+8(AX), SI
 	VMOVUPS (SI), Z9
 	VMOVUPS 64(SI), Z10
@@ -10621,9 +13552,9 @@ loop604:
 	VMAXPD  Z9, Z4, Z4
 	VORPD   Z10, Z5, Z5
 	DECQ    DI
-	JNZ     loop604
+	JNZ     loop780
 
-skip603:
+skip779:
 	VCMPPD       $0x00, Z1, Z5, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -10635,7 +13566,7 @@ skip603:
 	MOVQ         CX, SI
 	MOVQ         LaneArgs_Width+0(AX), DI
 
-loop605:
+loop781:
 	VMOVUPS      (SI), Z9
 	VMOVUPS      64(SI), Z10
 	VMULPD       Z4, Z9, Z9
@@ -10644,7 +13575,7 @@ loop605:
 	VFMADD231PD  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), SI
 	DECQ         DI
-	JNZ          loop605
+	JNZ          loop781
 	VMULPD       Z4, Z2, Z9
 	VMULPD       Z4, Z3, Z3
 	VSQRTPD      Z5, Z5
@@ -10677,9 +13608,9 @@ loop605:
 	MOVQ         LaneArgs_Width+0(AX), DI
 	DECQ         DI
 	TESTQ        DI, DI
-	JLE          skip606
+	JLE          skip782
 
-loop607:
+loop783:
 	ADDQ         LaneArgs_Y+8(AX), SI
 	VMOVUPS      (SI), Z5
 	VMOVUPS      64(SI), Z9
@@ -10692,13 +13623,13 @@ loop607:
 	VMOVUPS      Z10, (SI)
 	VMOVUPS      Z11, 64(SI)
 	DECQ         DI
-	JNZ          loop607
+	JNZ          loop783
 
-skip606:
+skip782:
 	ADDQ LaneArgs_Y+16(AX), CX
 	ADDQ LaneArgs_D+16(AX), DX
 	DECQ BX
-	JNZ  loop602
+	JNZ  loop778
 	VZEROUPPER
 	RET
 
@@ -10711,9 +13642,9 @@ TEXT ·lanesReflectAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip608
+	JLT  skip784
 
-chunk609:
+chunk785:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10726,7 +13657,7 @@ chunk609:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop610:
+loop786:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -10739,7 +13670,6 @@ loop610:
 	ADDQ         LaneArgs_Across+0(AX), R12
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
-	ADDQ         LaneArgs_Across+0(AX), R12
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
 	MOVQ         DX, R12
 	MOVQ         BX, R13
@@ -10747,9 +13677,9 @@ loop610:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip611
+	JLE          skip787
 
-loop612:
+loop788:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPD       Z8, Z9, Z9
@@ -10785,9 +13715,9 @@ loop612:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop612
+	JNZ          loop788
 
-skip611:
+skip787:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
 	VANDPD       Z9, Z8, Z8
@@ -10838,16 +13768,15 @@ skip611:
 	VSUBPD       Z5, Z7, Z7
 	VMOVUPS      Z6, (R12)
 	VMOVUPS      Z7, 64(R12)
-	ADDQ         LaneArgs_Across+0(AX), R12
 	MOVQ         DX, R12
 	MOVQ         BX, R13
 	ADDQ         LaneArgs_X+8(AX), R12
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip613
+	JLE          skip789
 
-loop614:
+loop790:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -10882,32 +13811,27 @@ loop614:
 	VFNMADD231PD Z4, Z7, Z9
 	VMOVUPS      Z8, (R13)(R10*1)
 	VMOVUPS      Z9, 64(R13)(R10*1)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop614
+	JNZ          loop790
 
-skip613:
+skip789:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R11
-	JNZ  loop610
+	JNZ  loop786
 	ADDQ $0x04, (SP)
 	SUBQ $0x04, 8(SP)
 	CMPQ 8(SP), $0x04
-	JGE  chunk609
+	JGE  chunk785
 
-skip608:
+skip784:
 	CMPQ 8(SP), $0x02
-	JLT  skip615
+	JLT  skip791
 
-chunk616:
+chunk792:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10919,14 +13843,13 @@ chunk616:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop617:
+loop793:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
 	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
-	ADDQ         LaneArgs_Across+0(AX), R11
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
 	MOVQ         DX, R11
 	MOVQ         BX, R12
@@ -10934,9 +13857,9 @@ loop617:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip618
+	JLE          skip794
 
-loop619:
+loop795:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPD       Z4, Z5, Z5
@@ -10960,9 +13883,9 @@ loop619:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop619
+	JNZ          loop795
 
-skip618:
+skip794:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -10991,16 +13914,15 @@ skip618:
 	VSUBPD       Z1, Z3, Z3
 	VMOVUPS      Z2, (R11)
 	VMOVUPS      Z3, 64(R11)
-	ADDQ         LaneArgs_Across+0(AX), R11
 	MOVQ         DX, R11
 	MOVQ         BX, R12
 	ADDQ         LaneArgs_X+8(AX), R11
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip620
+	JLE          skip796
 
-loop621:
+loop797:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -11019,32 +13941,27 @@ loop621:
 	VFNMADD231PD Z0, Z3, Z5
 	VMOVUPS      Z4, (R12)(R9*1)
 	VMOVUPS      Z5, 64(R12)(R9*1)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop621
+	JNZ          loop797
 
-skip620:
+skip796:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R10
-	JNZ  loop617
+	JNZ  loop793
 	ADDQ $0x02, (SP)
 	SUBQ $0x02, 8(SP)
 	CMPQ 8(SP), $0x02
-	JGE  chunk616
+	JGE  chunk792
 
-skip615:
+skip791:
 	CMPQ 8(SP), $0x01
-	JLT  skip622
+	JLT  skip798
 
-chunk623:
+chunk799:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -11055,11 +13972,10 @@ chunk623:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop624:
+loop800:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
-	ADDQ         LaneArgs_Across+0(AX), R10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
 	MOVQ         DX, R10
 	MOVQ         BX, R11
@@ -11067,9 +13983,9 @@ loop624:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip625
+	JLE          skip801
 
-loop626:
+loop802:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPD       Z2, Z3, Z3
@@ -11087,9 +14003,9 @@ loop626:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop626
+	JNZ          loop802
 
-skip625:
+skip801:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
 	VANDPD       Z3, Z2, Z2
@@ -11107,16 +14023,15 @@ skip625:
 	VSUBPD       Z3, Z1, Z1
 	VMOVUPS      Z0, (R10)
 	VMOVUPS      Z1, 64(R10)
-	ADDQ         LaneArgs_Across+0(AX), R10
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	ADDQ         LaneArgs_X+8(AX), R10
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip627
+	JLE          skip803
 
-loop628:
+loop804:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -11127,28 +14042,23 @@ loop628:
 	VFNMADD231PD Z4, Z1, Z5
 	VMOVUPS      Z2, (R11)
 	VMOVUPS      Z5, 64(R11)
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop628
+	JNZ          loop804
 
-skip627:
+skip803:
 	ADDQ LaneArgs_X+16(AX), DX
 	ADDQ LaneArgs_M+16(AX), BX
 	ADDQ LaneArgs_D+16(AX), SI
 	DECQ R9
-	JNZ  loop624
+	JNZ  loop800
 	ADDQ $0x01, (SP)
 	SUBQ $0x01, 8(SP)
 	CMPQ 8(SP), $0x01
-	JGE  chunk623
+	JGE  chunk799
 
-skip622:
+skip798:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET

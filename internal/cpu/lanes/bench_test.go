@@ -60,11 +60,13 @@ func methods(e *Engine, n int) []method {
 	count := 8 << 20 / (n * n * e.typ.Size())
 	a, dominant, out := noise(e.typ, count, n, n, 0), noise(e.typ, count, n, n, float64(9*n)), noise(e.typ, count, n, n, 0)
 	v, x := noise(e.typ, count, n, 1, 0), noise(e.typ, count, n, 1, 0)
+	v3, x3 := noise(e.typ, count, n, 3, 0), noise(e.typ, count, n, 3, 0)
 	lu, qr := e.LU(a), e.QR(a)
 	outer := backend.Product{B: backend.Adjoint, Scale: -1, Mask: backend.Lower}
 	return []method{
 		{"LU", func() { e.LU(a).Release() }},
 		{"Solve", func() { _ = lu.Solve(x, v, backend.Plain, false) }},
+		{"SolveThree", func() { _ = lu.Solve(x3, v3, backend.Plain, false) }},
 		{"SolveAdjoint", func() { _ = lu.Solve(x, v, backend.Adjoint, false) }},
 		{"SolveSquare", func() { _ = lu.Solve(out, a, backend.Plain, false) }},
 		{"Triangular", func() { _ = e.TriangularSolve(x, dominant, v, backend.Lower, backend.Plain, false) }},

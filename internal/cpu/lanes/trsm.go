@@ -33,6 +33,18 @@ func (w *worker) substitute(b, a grid, n, k int, t backend.Triangle, op backend.
 	if t.IsUpper() != op.Transposes() {
 		a, b = a.reversed(n), b.upsideDown(n)
 	}
+	if k <= min(3, n/4) { // too few columns to fill the registers, so fill them with rows
+		args := &w.args
+		args.M, args.Across, args.Width, args.D.At = a.row(0, 0), a.down, n, a.at
+		if t.IsStrict() {
+			args.D.At = 0
+		}
+		for j := range k {
+			args.Y, args.X = b.column(0, j), b.column(0, j)
+			w.kernels.Substitute(args)
+		}
+		return
+	}
 	for j := 0; j < k; j += panel {
 		for i := range n {
 			var pivot kernel.Line

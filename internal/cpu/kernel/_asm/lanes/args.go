@@ -60,6 +60,15 @@ func (l line) each(n Op, body func(cell Mem)) {
 	})
 }
 
+// unrolled runs body on n cells of l, without a loop.
+func (l line) unrolled(n int, body func(j int, cell Mem)) {
+	l = l.fork()
+	body(0, l.head())
+	for j := 1; j < n; j++ {
+		body(j, l.advance())
+	}
+}
+
 // eachAfterHead is each without the first cell.
 func (l line) eachAfterHead(n Op, body func(cell Mem)) {
 	l = l.fork()

@@ -9,45 +9,69 @@ import (
 
 func (g gen) dot() {
 	g.ahead = vec.Copy(g.field("Ahead"))
-	defer MOVQ(g.ahead, g.field("Ahead"))
 	g.tiles(8/g.parts, func(first Op, width int) {
 		y, x, m, d := g.line("Y"), g.line("X"), g.line("M"), g.line("D")
 		skip(y.p, first, y.step)
 		skip(m.p, first, g.field("Across"))
-		down, conjugate := g.walker(width), g.conjugator()
-		overTile := func(body func(j int, cell Mem)) {
-			to := y.fork()
-			body(0, to.head())
-			for j := 1; j < width; j++ {
-				body(j, to.advance())
-			}
-		}
+		walker, conjugate := g.walker(width), g.conjugator()
 		g.blocks(func() {
 			sums := make([]number, width)
-			overTile(func(j int, cell Mem) { sums[j] = g.load(cell) })
-			down(x.fork(), m.fork(), func(xp number, mp func(int) Mem) {
-				xp = conjugate(xp)
-				for j := range sums {
-					g.mulSubCell(sums[j], xp, mp(j))
-				}
+			y.unrolled(width, func(j int, cell Mem) { sums[j] = g.load(cell) })
+			walker.walk(g.field("Depth"), x.fork(), m.fork(), func(xp number, mp func(int) Mem) {
+				g.mulSubRow(sums, conjugate(xp), mp)
+				g.prefetch()
 			})
 			g.prefetch()
 			TESTQ(d.p, d.p)
 			vec.Unless(JEQ, func() {
 				divide := g.divider(g.load(d.head()))
 				for _, sum := range sums {
-					for i, part := range divide(sum) {
-						g.Move(sum[i], part)
-					}
+					g.assign(sum, divide(sum))
 				}
 			})
-			overTile(func(j int, cell Mem) { g.store(cell, sums[j]) })
+			y.unrolled(width, func(j int, cell Mem) { g.store(cell, sums[j]) })
 		}, y, x, m, d)
+	})
+	MOVQ(g.ahead, g.field("Ahead"))
+}
+
+// substitute takes from each tile of y what the earlier ones account for, and solves the
+// triangle that remains in registers.
+func (g gen) substitute() {
+	g.tiles(4, func(first Op, width int) {
+		y, x, m := g.line("Y"), g.line("X"), g.line("M")
+		skip(y.p, first, y.step)
+		skip(m.p, first, g.field("Across"))
+		walker := g.walker(width)
+		g.blocks(func() {
+			sums, m := make([]number, width), m.fork()
+			y.unrolled(width, func(j int, cell Mem) { sums[j] = g.load(cell) })
+			walker.walk(first, x.fork(), m, func(xp number, mp func(int) Mem) { g.mulSubRow(sums, xp, mp) })
+			y.unrolled(width, func(p int, cell Mem) {
+				mp := walker.row(m)
+				CMPQ(g.field("D"), U8(0))
+				vec.Unless(JEQ, func() { g.assign(sums[p], g.divider(g.load(mp(p)))(sums[p])) })
+				g.store(cell, sums[p])
+				g.mulSubRow(sums[p+1:], sums[p], func(j int) Mem { return mp(p + 1 + j) })
+				ADDQ(walker.mStep, m.p)
+			})
+		}, y, x, m)
 	})
 }
 
-// prefetch asks for two cells' worth of the next group. Spread through the arithmetic,
-// these requests hide the time that memory takes.
+// mulSubRow does sums −= x·row.
+func (g gen) mulSubRow(sums []number, x number, row func(j int) Mem) {
+	for j, sum := range sums {
+		if g.isComplex() {
+			g.mulSub(sum, x, g.load(row(j)))
+		} else {
+			g.MulSub(sum[0], x[0], row(j))
+		}
+	}
+}
+
+// prefetch asks for two cells' worth of the next group. Spread through the
+// arithmetic, these requests hide the time that memory takes.
 func (g gen) prefetch() {
 	const cacheLine = 64
 	size := 2 * g.parts * g.Bytes
@@ -57,23 +81,32 @@ func (g gen) prefetch() {
 	ADDQ(U32(size), g.ahead)
 }
 
-// walker loads the strides for a loop over Depth, and returns that loop. It moves x and m,
-// and gives body each cell of x with the row of the given width that m has reached.
-func (g gen) walker(width int) func(x, m line, body func(xp number, mp func(j int) Mem)) {
-	xStep, mStep := vec.Copy(g.field("X").Offset(8)), vec.Copy(g.field("M").Offset(8))
-	var across, across3 vec.Int
+// A walker holds the strides for going along X and down some columns of M together.
+type walker struct {
+	gen
+	width                         int
+	xStep, mStep, across, across3 vec.Int
+}
+
+func (g gen) walker(width int) walker {
+	w := walker{gen: g, width: width, xStep: vec.Copy(g.field("X").Offset(8)), mStep: vec.Copy(g.field("M").Offset(8))}
 	if width > 1 {
-		across = vec.Copy(g.field("Across"))
+		w.across = vec.Copy(g.field("Across"))
 	}
 	if width > 2 {
-		across3 = vec.Triple(across)
+		w.across3 = vec.Triple(w.across)
 	}
-	return func(x, m line, body func(number, func(int) Mem)) {
-		vec.RepeatAny(g.field("Depth"), func() {
-			body(g.load(x.head()), vec.Strided(m.p, across, across3, width))
-			g.prefetch()
-			ADDQ(xStep, x.p)
-			ADDQ(mStep, m.p)
-		})
-	}
+	return w
+}
+
+// row returns the cells of the row that m has reached.
+func (w walker) row(m line) func(j int) Mem { return vec.Strided(m.p, w.across, w.across3, w.width) }
+
+// walk moves x and m on by depth steps. It calls body before each.
+func (w walker) walk(depth Op, x, m line, body func(xp number, mp func(j int) Mem)) {
+	vec.RepeatAny(depth, func() {
+		body(w.load(x.head()), w.row(m))
+		ADDQ(w.xStep, x.p)
+		ADDQ(w.mStep, m.p)
+	})
 }

@@ -44,42 +44,34 @@ func (g gen) householder() {
 
 func (g gen) reflect() {
 	g.ahead = vec.Copy(g.field("Ahead"))
-	defer MOVQ(g.ahead, g.field("Ahead"))
 	g.tiles(4, func(first Op, width int) {
 		x, m, d := g.line("X"), g.line("M"), g.line("D")
 		skip(m.p, first, g.field("Across"))
-		down := g.walker(width)
+		walker := g.walker(width)
 		belowHead := func(body func(number, func(int) Mem)) {
 			x, m := x.fork(), m.fork()
 			x.advance()
 			m.advance()
-			down(x, m, body)
+			walker.walk(g.field("Depth"), x, m, body)
 		}
-		overHead := func(body func(j int, cell Mem)) {
-			head := line{p: vec.Copy(m.p), step: g.field("Across")}
-			for j := range width {
-				body(j, head.head())
-				head.advance()
-			}
-		}
+		head := line{p: m.p, step: g.field("Across")}
 		g.blocks(func() {
 			// w = τ·vᴴ·M
 			w := make([]number, width)
-			overHead(func(j int, cell Mem) { w[j] = g.load(cell) })
+			head.unrolled(width, func(j int, cell Mem) { w[j] = g.load(cell) })
 			signBit := g.SignBit()
 			belowHead(func(v number, row func(int) Mem) {
 				v[0] = g.Xor(v[0], signBit) // −conj(v)
-				for j := range w {
-					g.mulSubCell(w[j], v, row(j))
-				}
+				g.mulSubRow(w, v, row)
+				g.prefetch()
 			})
 			tau := g.conjugator()(g.load(d.head()))
 
 			// M −= v·w
-			overHead(func(j int, cell Mem) {
+			head.unrolled(width, func(j int, cell Mem) {
 				w[j] = g.mul(w[j], tau)
-				head := g.load(cell)
-				g.store(cell, g.number(func(i int) vec.Reg { return g.Sub(head[i], w[j][i]) }))
+				old := g.load(cell)
+				g.store(cell, g.number(func(i int) vec.Reg { return g.Sub(old[i], w[j][i]) }))
 			})
 			belowHead(func(v number, row func(int) Mem) {
 				for j := range w {
@@ -90,4 +82,5 @@ func (g gen) reflect() {
 			})
 		}, x, m, d)
 	})
+	MOVQ(g.ahead, g.field("Ahead"))
 }

@@ -22,6 +22,7 @@ var kernels = []kernel{
 	{field: "Unpack", argsType: "LaneArgs", body: gen.unpack, untyped: true},
 	{field: "Copy", argsType: "LaneArgs", body: gen.copy},
 	{field: "Dot", argsType: "LaneArgs", body: gen.dot},
+	{field: "Substitute", argsType: "LaneArgs", body: gen.substitute},
 	{field: "Pivot", argsType: "LaneArgs", body: gen.pivot},
 	{field: "Swap", argsType: "LaneArgs", body: gen.swap, untyped: true},
 	{field: "Divide", argsType: "LaneArgs", body: gen.divide},

@@ -30,6 +30,12 @@ func (g gen) store(cell Mem, x number) {
 	}
 }
 
+func (g gen) assign(dst, src number) {
+	for i, part := range src {
+		g.Move(dst[i], part)
+	}
+}
+
 // times returns x·s for a real s.
 func (g gen) times(x number, s vec.Reg) number {
 	return g.number(func(i int) vec.Reg { return g.Mul(x[i], s) })
@@ -52,15 +58,6 @@ func (g gen) mulSub(acc, x, y number) {
 		g.MulSub(acc[1], x[0], y[1])
 		g.MulAdd(acc[0], x[1], y[1])
 		g.MulSub(acc[1], x[1], y[0])
-	}
-}
-
-// mulSubCell is mulSub for a y in memory.
-func (g gen) mulSubCell(acc, x number, y Mem) {
-	if g.isComplex() {
-		g.mulSub(acc, x, g.load(y))
-	} else {
-		g.MulSub(acc[0], x[0], y)
 	}
 }
 

@@ -1,0 +1,73 @@
+package cpu
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+// Lanes save the fixed cost of each member and waste no part of a vector, but they transpose
+// every element and need room for many members in the cache. These limits are where the two
+// ways took equal time under AVX2.
+const (
+	laneOrderLU  = 32   // swapping rows under masks costs as much as the arithmetic
+	laneOrder    = 48   // of any other matrix
+	laneElements = 4096 // in any operand's member
+	laneBytes    = 1024 // in a member, where transposing is most of the work
+)
+
+func batchSize(s []int) int { return shape.Size(s[:len(s)-2]) }
+
+func columns(a backend.Array) int { return a.Shape[len(a.Shape)-1] }
+
+func elements(a backend.Array) int { return shape.Size(a.Shape[len(a.Shape)-2:]) }
+
+func jointBatch(a, b backend.Array) []int {
+	batch, _ := shape.Broadcast(a.Shape[:len(a.Shape)-2], b.Shape[:len(b.Shape)-2])
+	return batch
+}
+
+// fills reports whether an array has enough members to repay setting up the lanes.
+func (e smallEngine[T]) fills(s []int) bool { return batchSize(s) >= 2*e.lanes.Width() }
+
+func (e smallEngine[T]) suitsLU(a backend.Array) bool {
+	return columns(a) <= laneOrderLU && e.fills(a.Shape)
+}
+
+func (e smallEngine[T]) suitsCholesky(a backend.Array) bool {
+	return columns(a) <= laneOrder && e.fills(a.Shape)
+}
+
+// suitsQR asks for fewer members, since the blocked QR has a high fixed cost.
+func (e smallEngine[T]) suitsQR(a backend.Array) bool {
+	return columns(a) <= laneOrder && elements(a) <= laneElements && batchSize(a.Shape) >= e.lanes.Width()
+}
+
+// suitsFactors reports whether interleaved factors should be applied to b as they lie. A member
+// that several right-hand sides share does better with them all as its columns.
+func suitsFactors(a, b backend.Array) bool {
+	_, rows, _ := shape.Split(a.Shape)
+	return rows*columns(b) <= laneElements && shape.Size(jointBatch(a, b)) == batchSize(a.Shape)
+}
+
+func (e smallEngine[T]) suitsTriangular(a, b backend.Array) bool {
+	return columns(a) <= laneOrderLU && e.fills(a.Shape) && elements(b)*a.Type.Real().Size() <= laneBytes && suitsFactors(a, b)
+}
+
+func (e smallEngine[T]) suitsProduct(p backend.Product, a, b backend.Array) bool {
+	_, m, n := shape.Split(p.Shape)
+	if !e.fills(p.Shape) || max(m, n) > laneOrder || shape.Size(jointBatch(a, b)) > batchSize(p.Shape) {
+		return false
+	}
+	if elements(a) == m {
+		return true // an outer product transposes nothing
+	}
+	// The blocked product likes long rows that it need neither copy nor mask.
+	limit := laneBytes
+	if p.B.Transposes() || n == 1 {
+		limit *= 2
+	}
+	if p.Mask != backend.Full {
+		limit *= 2
+	}
+	return (elements(a)+elements(b)+m*n)*e.size <= limit
+}
