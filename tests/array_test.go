@@ -7,13 +7,21 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
-	"testing"
 
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve/internal/shape"
 )
+
+// tester is what *testing.T and *rapid.T have in common.
+type tester interface {
+	Helper()
+	Error(args ...any)
+	Errorf(format string, args ...any)
+	Fatal(args ...any)
+	Fatalf(format string, args ...any)
+}
 
 var (
 	f32, f64, c64, c128 = tensor.Float32, tensor.Float64, tensor.Complex64, tensor.Complex128
@@ -194,7 +202,7 @@ func (a array) value(dt tensor.Dtype) G.Value {
 }
 
 // read returns a value's elements, by the tensor package's own indexing if they are not in order.
-func read(t testing.TB, v G.Value) array {
+func read(t tester, v G.Value) array {
 	t.Helper()
 	if v == nil {
 		t.Fatal("the node has no value")
@@ -238,7 +246,7 @@ func must[T any](v T, err error) T {
 var nan = complex(math.NaN(), math.NaN())
 
 // near fails unless got has want's shape and is within tolerance of it, relative to its largest element.
-func near(t testing.TB, what string, got, want array, tolerance float64) {
+func near(t tester, what string, got, want array, tolerance float64) {
 	t.Helper()
 	if !slices.Equal(got.shape, want.shape) {
 		t.Fatalf("%s has shape %v, want %v", what, got.shape, want.shape)

@@ -80,7 +80,7 @@ func weights(dt tensor.Dtype, s []int, seed int) array {
 	return newSource(c64, uint64(seed)).normal(s...).rounded(dt)
 }
 
-func (g graph) run(t testing.TB, options ...G.VMOpt) {
+func (g graph) run(t tester, options ...G.VMOpt) {
 	t.Helper()
 	if err := G.NewTapeMachine(g.ExprGraph, options...).RunAll(); err != nil {
 		t.Fatal(err)
@@ -109,7 +109,7 @@ func (g graph) curvedCost(xs G.Nodes) *G.Node {
 	return g.total(xs, func(x, w *G.Node) *G.Node { return must(bs.Abs2(must(bs.Add(x, w)))) })
 }
 
-func values(t testing.TB, nodes G.Nodes) (arrays []array) {
+func values(t tester, nodes G.Nodes) (arrays []array) {
 	t.Helper()
 	for _, n := range nodes {
 		arrays = append(arrays, read(t, n.Value()))
@@ -117,7 +117,7 @@ func values(t testing.TB, nodes G.Nodes) (arrays []array) {
 	return arrays
 }
 
-func gradsOf(t testing.TB, nodes G.Nodes) (arrays []array) {
+func gradsOf(t tester, nodes G.Nodes) (arrays []array) {
 	t.Helper()
 	for _, n := range nodes {
 		arrays = append(arrays, read(t, must(n.Grad())))
@@ -128,27 +128,27 @@ func gradsOf(t testing.TB, nodes G.Nodes) (arrays []array) {
 // A route is a way to run a graph and get the gradients of a cost.
 type route struct {
 	name string
-	run  func(t testing.TB, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt) []array
+	run  func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt) []array
 }
 
 var routes = []route{
-	{"Grad", func(t testing.TB, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt) []array {
+	{"Grad", func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt) []array {
 		grads := must(bs.Grad(cost, in...))
 		g.run(t, engine)
 		return values(t, grads)
 	}},
-	{"G.Grad", func(t testing.TB, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt) []array {
+	{"G.Grad", func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt) []array {
 		must(G.Grad(cost, in...))
 		g.run(t, engine)
 		return gradsOf(t, in)
 	}},
-	{"LispMachine", func(t testing.TB, g graph, _ *G.Node, in G.Nodes, engine G.VMOpt) []array {
+	{"LispMachine", func(t tester, g graph, _ *G.Node, in G.Nodes, engine G.VMOpt) []array {
 		if err := G.NewLispMachine(g.ExprGraph, engine).RunAll(); err != nil {
 			t.Fatal(err)
 		}
 		return gradsOf(t, in)
 	}},
-	{"G.Backpropagate", func(t testing.TB, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt) []array {
+	{"G.Backpropagate", func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt) []array {
 		grads := must(G.Backpropagate(G.Nodes{cost}, G.Nodes{g.bind(of(nil, 1).value(cost.Dtype()))}, in))
 		g.run(t, engine)
 		return values(t, grads)
@@ -172,7 +172,7 @@ func (s sample) draw() []array {
 }
 
 // differentiate returns the results of s on the given values, and the gradients of their linearCost.
-func (s sample) differentiate(t testing.TB, tg target, r route, operands ...G.Value) (out, grads []array) {
+func (s sample) differentiate(t tester, tg target, r route, operands ...G.Value) (out, grads []array) {
 	t.Helper()
 	g := newGraph(s.dt)
 	var in G.Nodes

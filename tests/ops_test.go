@@ -8,10 +8,8 @@ import (
 	"testing"
 
 	G "gorgonia.org/gorgonia"
-	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
-	"github.com/backsolve/backsolve/internal/shape"
 )
 
 func TestOps(t *testing.T) { onEachCPU(t, runTable) }
@@ -73,7 +71,7 @@ func testResults(t *testing.T, tg target, o *op) {
 
 // check holds the results to LAPACK's threshold, and the gradients to a central
 // difference in double precision. Small samples take every route and the others one.
-func (s sample) check(t testing.TB, tg target, turn int) {
+func (s sample) check(t tester, tg target, turn int) {
 	t.Helper()
 	in := s.draw()
 	tangents, want, scale := s.slopes(t, in)
@@ -104,7 +102,7 @@ func (s sample) check(t testing.TB, tg target, turn int) {
 }
 
 // checkStructure wants Cholesky's gradient exactly Hermitian, and others exactly zero where nothing was read.
-func (s sample) checkStructure(t testing.TB, in, grad array) {
+func (s sample) checkStructure(t tester, in, grad array) {
 	t.Helper()
 	want := zip(in, grad, func(x, g complex128) complex128 { return when(cmplx.IsNaN(x), 0, g) })
 	if s.op.symmetric {
@@ -117,7 +115,7 @@ func (s sample) checkStructure(t testing.TB, in, grad array) {
 
 // slopes returns a random tangent for each operand, the derivative of linearCost along
 // it by central differences, and the size of the results.
-func (s sample) slopes(t testing.TB, in []array) (tangents []array, slopes []float64, scale float64) {
+func (s sample) slopes(t tester, in []array) (tangents []array, slopes []float64, scale float64) {
 	t.Helper()
 	const h = 1e-6
 	g := newGraph(double(s.dt))
@@ -146,67 +144,8 @@ func (s sample) slopes(t testing.TB, in []array) (tangents []array, slopes []flo
 	return tangents, slopes, scale
 }
 
-// layouts make tensors that are not in row-major order.
-var layouts = map[string]func(a array, dt tensor.Dtype) *tensor.Dense{
-	"view": func(a array, dt tensor.Dtype) *tensor.Dense {
-		last := len(a.shape) - 1
-		wide := tabulate(shape.Join(a.shape[:last], a.shape[last]+3), func(i []int) complex128 {
-			i[last]--
-			if i[last] < 0 || i[last] >= a.shape[last] {
-				return nan
-			}
-			return a.at(i...)
-		})
-		return must(wide.dense(dt).Slice(append(make([]tensor.Slice, last), G.S(1, a.shape[last]+1))...)).(*tensor.Dense)
-	},
-	"lazy transpose": func(a array, dt tensor.Dtype) *tensor.Dense {
-		d := a.reversed().dense(dt)
-		return must(d, d.T())
-	},
-	"column-major": func(a array, dt tensor.Dtype) *tensor.Dense {
-		return tensor.New(tensor.WithShape(a.shape...), tensor.AsFortran(a.backing(dt)))
-	},
-}
-
-// reversed returns a with its axes in the opposite order.
-func (a array) reversed() array {
-	s := slices.Clone(a.shape)
-	slices.Reverse(s)
-	return tabulate(s, func(i []int) complex128 {
-		slices.Reverse(i)
-		return a.at(i...)
-	})
-}
-
-func testLayouts(t *testing.T, tg target, o *op) {
-	for d, dt := range dtypes {
-		s := sample{o, dt, size{4, 3, dims(2)[:d%2], dims(2)[:d%2]}, nil}
-		in := s.draw()
-		for _, r := range routes[1:3] {
-			out, grads := s.differentiate(t, tg, r, valuesOf(dt, in)...)
-			for name, layout := range layouts {
-				operands := valuesOf(dt, in)
-				for i, a := range in {
-					if !slices.Contains(a.shape, 1) { // the tensor package drops such axes from views
-						operands[i] = layout(a, dt)
-					}
-				}
-				gotOut, gotGrads := s.differentiate(t, tg, r, operands...)
-				if !slices.EqualFunc(slices.Concat(gotOut, gotGrads), slices.Concat(out, grads), array.identical) {
-					t.Errorf("%v, %s: a %s gives other results than its copy", dt, r.name, name)
-				}
-				for i, v := range operands {
-					if !read(t, v).identical(in[i]) {
-						t.Errorf("%v, %s: a %s was changed", dt, r.name, name)
-					}
-				}
-			}
-		}
-	}
-}
-
 // forward returns the results of s on in, or the error under the VM's wrapper.
-func (s sample) forward(t testing.TB, tg target, lisp bool, in []array) ([]array, error) {
+func (s sample) forward(t tester, tg target, lisp bool, in []array) ([]array, error) {
 	t.Helper()
 	g := newGraph(s.dt)
 	results := must(s.op.build(g.inputs(in...), s.options))

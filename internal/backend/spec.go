@@ -94,20 +94,23 @@ type View struct {
 	Shape, Strides []int
 }
 
-// RankTolerance says when Rⱼⱼ, in the QR factorization of a matrix of m rows, is
-// rounding noise: when column aⱼ is a combination Σ cᵢ·aᵢ of the earlier ones to working precision.
+// RankTolerance says when Rⱼⱼ, in a QR factorization, is rounding noise, so that column aⱼ
+// is a combination Σ cᵢ·aᵢ of the earlier ones. Noise is a multiple of S = Σ|cᵢ|·‖aᵢ‖, where
+// R[:j,:j]·c = R[:j,j], and so does not depend on how the columns are scaled.
+//
+// Long sums of equal terms, as from indicator columns, make it tens of roundoffs: as large
+// as the last pivots of a polynomial design, which are real. The two differ in how the sine
+// ρⱼ = |Rⱼⱼ|/‖aⱼ‖ falls, at once or by degrees. Rⱼⱼ is noise if it is 0, or by either of these:
 type RankTolerance struct {
-	// Noise: |Rⱼⱼ| ≤ Noise·‖aⱼ‖ is noise.
-	Noise float64
-	// Suspect and Cancelled: the combination's terms may be far larger than their sum, and
-	// then so is the noise. If |Rⱼⱼ| ≤ Suspect·‖aⱼ‖, solve R[:j,:j]·c = R[:j,j];
-	// |Rⱼⱼ| ≤ Cancelled·Σ|cᵢ|·‖aᵢ‖ is noise.
-	Suspect, Cancelled float64
+	Drop, Sudden   float64 // ρⱼ ≤ Drop·ρⱼ₋₁ and |Rⱼⱼ| ≤ Sudden·S
+	Small, Gradual float64 // ρⱼ ≤ Small and |Rⱼⱼ| ≤ Gradual·S
 }
 
-// NewRankTolerance returns the tolerances for matrices of m rows. None depends
-// on how the columns are scaled.
+// NewRankTolerance returns the tolerances for matrices of m rows.
 func NewRankTolerance(t Type, m int) RankTolerance {
-	eps := t.Epsilon()
-	return RankTolerance{Noise: eps * (4 + math.Sqrt(float64(m))), Suspect: math.Sqrt(eps), Cancelled: eps}
+	eps, rows := t.Epsilon(), float64(m)
+	return RankTolerance{
+		Drop: math.Pow(eps, 1./6), Sudden: eps * (4 + min(rows/2, 4*math.Sqrt(rows))),
+		Small: math.Sqrt(eps), Gradual: eps,
+	}
 }

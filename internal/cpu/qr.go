@@ -46,10 +46,18 @@ func (f qrFactor[T]) inner(lo int) qrFactor[T] {
 	return qrFactor[T]{f.m - lo, f.v.from(lo, lo), f.t.from(lo, lo), f.r.from(lo, lo)}
 }
 
+// Reflectors applied as a block all round relative to the whole column, not to what the
+// earlier ones leave of it. On polynomial designs that triples the error, so up to the number
+// of columns at which LAPACK starts to block, panels are too narrow for it to show.
+const unblockedColumns, narrowPanel = 32, 4
+
 func (e *engine[T]) QR(a backend.Array) (backend.Array, error) {
 	batch, m, n := shape.Split(a.Shape)
 	count, data := shape.Size(batch), backend.Slice[T](a)
-	b := &qrBatch[T]{m: m, n: n, width: min(n, e.tile), stride: e.stride(n)}
+	b := &qrBatch[T]{m: m, n: n, width: min(n, max(e.tile, e.tileSide(n)/(2*e.tile)*e.tile)), stride: e.stride(n)}
+	if n <= unblockedColumns {
+		b.width = min(b.width, narrowPanel)
+	}
 	if err := fits(a.Type, []int{count, m + b.width + n, b.stride}); err != nil {
 		return backend.Array{}, err
 	}
@@ -211,16 +219,24 @@ func (e *engine[T]) ApplyQ(qr, b backend.Array, adjoint bool) (backend.Array, er
 	if adjoint {
 		rows = n
 	}
-	width := factors.width
 	return e.mapColumns(columnMap[T]{batch, rows, 2 * m * n, func(member, k int, x mat[T], workers int) int {
-		panels := ceilDiv(n, width)
-		for i := range panels {
-			lo := i * width
-			if !adjoint {
-				lo = (panels - 1 - i) * width
-			}
-			e.reflect(factors.member(member).panel(lo), min(width, n-lo), adjoint, k, x.from(lo, 0), workers)
-		}
+		unit, blocks := e.columnBlocks(k, workers)
+		parallel.Each(blocks, workers, func(i int) {
+			left, right := share(k, unit, blocks, i)
+			e.applyQ(factors, member, adjoint, right-left, x.from(0, left), ceilDiv(workers, blocks))
+		})
 		return noPivot
 	}}, b, false)
+}
+
+// applyQ multiplies the k columns of x by a member's square Q, or its adjoint.
+func (e *engine[T]) applyQ(b *qrBatch[T], member int, adjoint bool, k int, x mat[T], workers int) {
+	panels := ceilDiv(b.n, b.width)
+	for i := range panels {
+		lo := i * b.width
+		if !adjoint {
+			lo = (panels - 1 - i) * b.width
+		}
+		e.reflect(b.member(member).panel(lo), min(b.width, b.n-lo), adjoint, k, x.from(lo, 0), workers)
+	}
 }

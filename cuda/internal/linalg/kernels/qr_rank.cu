@@ -9,7 +9,7 @@ struct Args {
   R* norms;
   Status* first;  // each member's first noisy column, with every bit set to begin with
   Index n, members, phase;
-  double noise, suspect, cancelled;
+  double drop, sudden, small, gradual;
 };
 
 DEVICE R columnNorm(const T* r, Index n, Index j) {
@@ -23,8 +23,10 @@ DEVICE bool isNoise(const Args& p, T* r, const R* norms, Index j) {
   const Index n = p.n;
   T* const c = r + j * n;
   const double size = modulus(c[j]);
-  if (size <= p.noise * norms[j]) return true;
-  if (!(size <= p.suspect * norms[j])) return false;
+  if (size == 0 || j == 0) return size == 0;
+  const double sine = size / norms[j], previous = double(modulus(r[(j - 1) * (n + 1)])) / norms[j - 1];
+  const bool dropped = sine <= p.drop * previous;
+  if (!dropped && !(sine <= p.small)) return false;
   double terms = 0;
   for (Index i = j - 1; i >= 0; i--) {
     T sum = r[i * n + j];
@@ -33,7 +35,7 @@ DEVICE bool isNoise(const Args& p, T* r, const R* norms, Index j) {
     terms += double(modulus(c[i])) * norms[i];
   }
   for (Index i = 0; i < j; i++) c[i] = T{};
-  return size <= p.cancelled * terms;
+  return size <= (dropped ? p.sudden : p.gradual) * terms;
 }
 
 KERNEL {
