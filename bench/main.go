@@ -22,6 +22,7 @@ type bench struct {
 	pythons []string
 	gonum   bool
 	sweep   sweep
+	limits  *machine // of the CPU, for the table
 }
 
 var modes = map[string]func(*bench, []row) error{
@@ -73,6 +74,10 @@ func run(args []string, out io.Writer) (err error) {
 	rows, err := selectRows(append(flags.Args(), string(b.device)))
 	if err != nil {
 		return err
+	}
+	if *mode == "table" && b.device == cpu { // here, to stay out of the profile
+		b.limits = measureMachine()
+		fmt.Fprintln(out, b.limits)
 	}
 	return profiled(*profile, func() error { return measure(b, rows) })
 }

@@ -49,11 +49,6 @@ func (b *bench) columns() []column {
 // table times each row on every side before it goes on to the next, so that a
 // ratio's two times meet the machine in one state.
 func (b *bench) table(rows []row) (err error) {
-	var limits *machine
-	if b.device == cpu {
-		limits = measureMachine()
-		fmt.Fprintln(b.out, limits)
-	}
 	peers, err := b.startPeers()
 	defer func() { err = errors.Join(err, peers.stop()) }()
 	if err != nil {
@@ -71,8 +66,8 @@ func (b *bench) table(rows []row) (err error) {
 		if err != nil {
 			return fmt.Errorf("%v: %w", r, err)
 		}
-		if limits != nil {
-			res.floor = limits.floor(r)
+		if b.limits != nil {
+			res.floor = b.limits.floor(r)
 		}
 		var figures []float64
 		for _, c := range columns {
