@@ -3,7 +3,6 @@
 package table
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -119,10 +118,23 @@ func (t *Table) fill(g *grid, chosen []int, values [][]float64) error {
 		}
 	}
 	if len(t.Incomplete) == len(g.rows) {
-		return errors.New("every row has a missing value; leave out sparse columns with -features")
+		return fmt.Errorf("every row has a missing value, %q most often; leave out sparse columns with -features", g.header.cells[g.sparsest(chosen)])
 	}
 	t.Target, t.Features = columns[0], columns[1:]
 	return nil
+}
+
+// sparsest returns the chosen column that has the most missing values.
+func (g *grid) sparsest(chosen []int) int {
+	missing := make([]int, len(g.header.cells))
+	for _, row := range g.rows {
+		for _, c := range chosen {
+			if isMissing(row.cell(c)) {
+				missing[c]++
+			}
+		}
+	}
+	return slices.MaxFunc(chosen, func(a, b int) int { return missing[a] - missing[b] })
 }
 
 func sameName(cell, name string) bool { return cell != "" && strings.EqualFold(cell, tidy(name)) }

@@ -121,7 +121,7 @@ var refused = []struct {
 	{text: "x,y\n01/02/24,3", want: "a date with a four-digit year"},
 	{text: "x,y\n2023-02-28,3\n2023-02-29,4", want: `"2023-02-29" is not a date`},
 	{text: "x,y\n1,2\n1,5,2", want: `line 3, column 3: "2" has no heading`},
-	{text: "x,y\n1,\n,2", want: "every row has a missing value"},
+	{text: "x,y\n1,\n,2\n,3", want: `every row has a missing value, "x" most often`},
 	{text: "x,y,note\n1,2,\"oops\n3,4,b\n5,6,c", options: Options{Features: []string{"x"}}, want: "line 2: a quotation mark is not closed"},
 	{text: "id,x,y\na,1,2\nTotal,1,2", options: Options{Features: []string{"x"}}, want: `line 3, column 1: "Total" marks a summary`},
 	{text: clean, options: Options{Features: []string{"z"}}, want: `no column is named "z"`},
