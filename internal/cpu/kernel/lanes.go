@@ -14,7 +14,8 @@ import "github.com/backsolve/backsolve/internal/backend"
 // Below, j runs over Width and p over Depth; yⱼ is cell j of Y, and d the first cell of D.
 type Lanes struct {
 	// Pack reads quads, of 16 bytes, from the members at X, which are X.Step apart, and
-	// writes them as cells at Y, scaled. M lists Width of them as Quads.
+	// writes them as cells at Y, scaled. M lists Width of them as Quads. Meanwhile
+	// it prefetches, starting Across bytes after the block's first member and going M.Step for each quad.
 	Pack func(*LaneArgs)
 	// Unpack is the reverse. It writes the members in order.
 	Unpack func(*LaneArgs)

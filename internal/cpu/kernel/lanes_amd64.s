@@ -6,7 +6,7 @@
 #include "textflag.h"
 
 // func lanesPackAVX2F32(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesPackAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VXORPS       X0, X0, X0
@@ -24,21 +24,23 @@ TEXT ·lanesPackAVX2F32(SB), NOSPLIT, $0-8
 
 loop1:
 	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Width+0(AX), R9
+	MOVQ LaneArgs_Across+0(AX), R9
+	ADDQ CX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
 loop2:
-	MOVLQZX        (R8), R10
-	MOVLQZX        4(R8), R11
-	ADDQ           CX, R10
-	LEAQ           (R10)(BX*4), R12
-	VBROADCASTF128 (R10), Y3
-	VINSERTF128    $0x01, (R12), Y3, Y3
-	VBROADCASTF128 (R10)(BX*1), Y4
-	VINSERTF128    $0x01, (R12)(BX*1), Y4, Y4
-	VBROADCASTF128 (R10)(BX*2), Y5
-	VINSERTF128    $0x01, (R12)(BX*2), Y5, Y5
-	VBROADCASTF128 (R10)(SI*1), Y6
-	VINSERTF128    $0x01, (R12)(SI*1), Y6, Y6
+	MOVLQZX        (R8), R11
+	MOVLQZX        4(R8), R12
+	ADDQ           CX, R11
+	LEAQ           (R11)(BX*4), R13
+	VBROADCASTF128 (R11), Y3
+	VINSERTF128    $0x01, (R13), Y3, Y3
+	VBROADCASTF128 (R11)(BX*1), Y4
+	VINSERTF128    $0x01, (R13)(BX*1), Y4, Y4
+	VBROADCASTF128 (R11)(BX*2), Y5
+	VINSERTF128    $0x01, (R13)(BX*2), Y5, Y5
+	VBROADCASTF128 (R11)(SI*1), Y6
+	VINSERTF128    $0x01, (R13)(SI*1), Y6, Y6
 	VUNPCKLPS      Y4, Y3, Y7
 	VUNPCKHPS      Y4, Y3, Y3
 	VUNPCKLPS      Y6, Y5, Y4
@@ -51,12 +53,17 @@ loop2:
 	VFMADD213PS    Y2, Y1, Y4
 	VFMADD213PS    Y2, Y0, Y7
 	VFMADD213PS    Y2, Y1, Y3
-	VMOVUPS        Y6, (DX)(R11*1)
-	VMOVUPS        Y4, 32(DX)(R11*1)
-	VMOVUPS        Y7, 64(DX)(R11*1)
-	VMOVUPS        Y3, 96(DX)(R11*1)
+	VMOVUPS        Y6, (DX)(R12*1)
+	VMOVUPS        Y4, 32(DX)(R12*1)
+	VMOVUPS        Y7, 64(DX)(R12*1)
+	VMOVUPS        Y3, 96(DX)(R12*1)
 	ADDQ           $0x08, R8
-	DECQ           R9
+	PREFETCHT0     (R9)
+	PREFETCHT0     64(R9)
+	PREFETCHT0     128(R9)
+	PREFETCHT0     192(R9)
+	ADDQ           LaneArgs_M+8(AX), R9
+	DECQ           R10
 	JNZ            loop2
 	ADDQ           LaneArgs_X+16(AX), CX
 	ADDQ           LaneArgs_Y+16(AX), DX
@@ -66,7 +73,7 @@ loop2:
 	RET
 
 // func lanesUnpackAVX2F32(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesUnpackAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VXORPS       X0, X0, X0
@@ -84,17 +91,19 @@ TEXT ·lanesUnpackAVX2F32(SB), NOSPLIT, $0-8
 
 loop3:
 	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Width+0(AX), R9
+	MOVQ LaneArgs_Across+0(AX), R9
+	ADDQ CX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
 loop4:
-	MOVLQZX      (R8), R10
-	MOVLQZX      4(R8), R11
-	ADDQ         CX, R10
-	LEAQ         (R10)(BX*4), R12
-	VMOVUPS      (DX)(R11*1), Y3
-	VMOVUPS      32(DX)(R11*1), Y4
-	VMOVUPS      64(DX)(R11*1), Y5
-	VMOVUPS      96(DX)(R11*1), Y6
+	MOVLQZX      (R8), R11
+	MOVLQZX      4(R8), R12
+	ADDQ         CX, R11
+	LEAQ         (R11)(BX*4), R13
+	VMOVUPS      (DX)(R12*1), Y3
+	VMOVUPS      32(DX)(R12*1), Y4
+	VMOVUPS      64(DX)(R12*1), Y5
+	VMOVUPS      96(DX)(R12*1), Y6
 	VFMADD213PS  Y2, Y0, Y3
 	VFMADD213PS  Y2, Y1, Y4
 	VFMADD213PS  Y2, Y0, Y5
@@ -107,16 +116,21 @@ loop4:
 	VUNPCKHPD    Y4, Y7, Y4
 	VUNPCKLPD    Y5, Y3, Y7
 	VUNPCKHPD    Y5, Y3, Y3
-	VMOVUPS      X6, (R10)
-	VMOVUPS      X4, (R10)(BX*1)
-	VMOVUPS      X7, (R10)(BX*2)
-	VMOVUPS      X3, (R10)(SI*1)
-	VEXTRACTF128 $0x01, Y6, (R12)
-	VEXTRACTF128 $0x01, Y4, (R12)(BX*1)
-	VEXTRACTF128 $0x01, Y7, (R12)(BX*2)
-	VEXTRACTF128 $0x01, Y3, (R12)(SI*1)
+	VMOVUPS      X6, (R11)
+	VMOVUPS      X4, (R11)(BX*1)
+	VMOVUPS      X7, (R11)(BX*2)
+	VMOVUPS      X3, (R11)(SI*1)
+	VEXTRACTF128 $0x01, Y6, (R13)
+	VEXTRACTF128 $0x01, Y4, (R13)(BX*1)
+	VEXTRACTF128 $0x01, Y7, (R13)(BX*2)
+	VEXTRACTF128 $0x01, Y3, (R13)(SI*1)
 	ADDQ         $0x08, R8
-	DECQ         R9
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	PREFETCHT0   128(R9)
+	PREFETCHT0   192(R9)
+	ADDQ         LaneArgs_M+8(AX), R9
+	DECQ         R10
 	JNZ          loop4
 	ADDQ         LaneArgs_X+16(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
@@ -3689,7 +3703,7 @@ skip210:
 	RET
 
 // func lanesPackAVX2F64(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
@@ -3703,24 +3717,29 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 
 loop211:
 	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Width+0(AX), R9
+	MOVQ LaneArgs_Across+0(AX), R9
+	ADDQ CX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
 loop212:
-	MOVLQZX        (R8), R10
-	MOVLQZX        4(R8), R11
-	ADDQ           CX, R10
-	VBROADCASTF128 (R10), Y3
-	VINSERTF128    $0x01, (R10)(BX*2), Y3, Y3
-	VBROADCASTF128 (R10)(BX*1), Y4
-	VINSERTF128    $0x01, (R10)(SI*1), Y4, Y4
+	MOVLQZX        (R8), R11
+	MOVLQZX        4(R8), R12
+	ADDQ           CX, R11
+	VBROADCASTF128 (R11), Y3
+	VINSERTF128    $0x01, (R11)(BX*2), Y3, Y3
+	VBROADCASTF128 (R11)(BX*1), Y4
+	VINSERTF128    $0x01, (R11)(SI*1), Y4, Y4
 	VUNPCKLPD      Y4, Y3, Y5
 	VUNPCKHPD      Y4, Y3, Y3
 	VFMADD213PD    Y2, Y0, Y5
 	VFMADD213PD    Y2, Y1, Y3
-	VMOVUPS        Y5, (DX)(R11*1)
-	VMOVUPS        Y3, 32(DX)(R11*1)
+	VMOVUPS        Y5, (DX)(R12*1)
+	VMOVUPS        Y3, 32(DX)(R12*1)
 	ADDQ           $0x08, R8
-	DECQ           R9
+	PREFETCHT0     (R9)
+	PREFETCHT0     64(R9)
+	ADDQ           LaneArgs_M+8(AX), R9
+	DECQ           R10
 	JNZ            loop212
 	ADDQ           LaneArgs_X+16(AX), CX
 	ADDQ           LaneArgs_Y+16(AX), DX
@@ -3730,7 +3749,7 @@ loop212:
 	RET
 
 // func lanesUnpackAVX2F64(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
@@ -3744,24 +3763,29 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 
 loop213:
 	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Width+0(AX), R9
+	MOVQ LaneArgs_Across+0(AX), R9
+	ADDQ CX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
 loop214:
-	MOVLQZX      (R8), R10
-	MOVLQZX      4(R8), R11
-	ADDQ         CX, R10
-	VMOVUPS      (DX)(R11*1), Y3
-	VMOVUPS      32(DX)(R11*1), Y4
+	MOVLQZX      (R8), R11
+	MOVLQZX      4(R8), R12
+	ADDQ         CX, R11
+	VMOVUPS      (DX)(R12*1), Y3
+	VMOVUPS      32(DX)(R12*1), Y4
 	VFMADD213PD  Y2, Y0, Y3
 	VFMADD213PD  Y2, Y1, Y4
 	VUNPCKLPD    Y4, Y3, Y5
 	VUNPCKHPD    Y4, Y3, Y3
-	VMOVUPS      X5, (R10)
-	VMOVUPS      X3, (R10)(BX*1)
-	VEXTRACTF128 $0x01, Y5, (R10)(BX*2)
-	VEXTRACTF128 $0x01, Y3, (R10)(SI*1)
+	VMOVUPS      X5, (R11)
+	VMOVUPS      X3, (R11)(BX*1)
+	VEXTRACTF128 $0x01, Y5, (R11)(BX*2)
+	VEXTRACTF128 $0x01, Y3, (R11)(SI*1)
 	ADDQ         $0x08, R8
-	DECQ         R9
+	PREFETCHT0   (R9)
+	PREFETCHT0   64(R9)
+	ADDQ         LaneArgs_M+8(AX), R9
+	DECQ         R10
 	JNZ          loop214
 	ADDQ         LaneArgs_X+16(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
@@ -7296,7 +7320,7 @@ skip420:
 	RET
 
 // func lanesPackAVX512F32(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VXORPS       X0, X0, X0
@@ -7314,31 +7338,33 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 
 loop421:
 	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Width+0(AX), R9
+	MOVQ LaneArgs_Across+0(AX), R9
+	ADDQ CX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
 loop422:
-	MOVLQZX         (R8), R10
-	MOVLQZX         4(R8), R11
-	ADDQ            CX, R10
-	LEAQ            (R10)(BX*4), R12
-	LEAQ            (R12)(BX*4), R13
+	MOVLQZX         (R8), R11
+	MOVLQZX         4(R8), R12
+	ADDQ            CX, R11
+	LEAQ            (R11)(BX*4), R13
 	LEAQ            (R13)(BX*4), R14
-	VBROADCASTF32X4 (R10), Z3
-	VINSERTF32X4    $0x01, (R12), Z3, Z3
-	VINSERTF32X4    $0x02, (R13), Z3, Z3
-	VINSERTF32X4    $0x03, (R14), Z3, Z3
-	VBROADCASTF32X4 (R10)(BX*1), Z4
-	VINSERTF32X4    $0x01, (R12)(BX*1), Z4, Z4
-	VINSERTF32X4    $0x02, (R13)(BX*1), Z4, Z4
-	VINSERTF32X4    $0x03, (R14)(BX*1), Z4, Z4
-	VBROADCASTF32X4 (R10)(BX*2), Z5
-	VINSERTF32X4    $0x01, (R12)(BX*2), Z5, Z5
-	VINSERTF32X4    $0x02, (R13)(BX*2), Z5, Z5
-	VINSERTF32X4    $0x03, (R14)(BX*2), Z5, Z5
-	VBROADCASTF32X4 (R10)(SI*1), Z6
-	VINSERTF32X4    $0x01, (R12)(SI*1), Z6, Z6
-	VINSERTF32X4    $0x02, (R13)(SI*1), Z6, Z6
-	VINSERTF32X4    $0x03, (R14)(SI*1), Z6, Z6
+	LEAQ            (R14)(BX*4), R15
+	VBROADCASTF32X4 (R11), Z3
+	VINSERTF32X4    $0x01, (R13), Z3, Z3
+	VINSERTF32X4    $0x02, (R14), Z3, Z3
+	VINSERTF32X4    $0x03, (R15), Z3, Z3
+	VBROADCASTF32X4 (R11)(BX*1), Z4
+	VINSERTF32X4    $0x01, (R13)(BX*1), Z4, Z4
+	VINSERTF32X4    $0x02, (R14)(BX*1), Z4, Z4
+	VINSERTF32X4    $0x03, (R15)(BX*1), Z4, Z4
+	VBROADCASTF32X4 (R11)(BX*2), Z5
+	VINSERTF32X4    $0x01, (R13)(BX*2), Z5, Z5
+	VINSERTF32X4    $0x02, (R14)(BX*2), Z5, Z5
+	VINSERTF32X4    $0x03, (R15)(BX*2), Z5, Z5
+	VBROADCASTF32X4 (R11)(SI*1), Z6
+	VINSERTF32X4    $0x01, (R13)(SI*1), Z6, Z6
+	VINSERTF32X4    $0x02, (R14)(SI*1), Z6, Z6
+	VINSERTF32X4    $0x03, (R15)(SI*1), Z6, Z6
 	VUNPCKLPS       Z4, Z3, Z7
 	VUNPCKHPS       Z4, Z3, Z3
 	VUNPCKLPS       Z6, Z5, Z4
@@ -7351,12 +7377,21 @@ loop422:
 	VFMADD213PS     Z2, Z1, Z4
 	VFMADD213PS     Z2, Z0, Z7
 	VFMADD213PS     Z2, Z1, Z3
-	VMOVUPS         Z6, (DX)(R11*1)
-	VMOVUPS         Z4, 64(DX)(R11*1)
-	VMOVUPS         Z7, 128(DX)(R11*1)
-	VMOVUPS         Z3, 192(DX)(R11*1)
+	VMOVUPS         Z6, (DX)(R12*1)
+	VMOVUPS         Z4, 64(DX)(R12*1)
+	VMOVUPS         Z7, 128(DX)(R12*1)
+	VMOVUPS         Z3, 192(DX)(R12*1)
 	ADDQ            $0x08, R8
-	DECQ            R9
+	PREFETCHT0      (R9)
+	PREFETCHT0      64(R9)
+	PREFETCHT0      128(R9)
+	PREFETCHT0      192(R9)
+	PREFETCHT0      256(R9)
+	PREFETCHT0      320(R9)
+	PREFETCHT0      384(R9)
+	PREFETCHT0      448(R9)
+	ADDQ            LaneArgs_M+8(AX), R9
+	DECQ            R10
 	JNZ             loop422
 	ADDQ            LaneArgs_X+16(AX), CX
 	ADDQ            LaneArgs_Y+16(AX), DX
@@ -7366,7 +7401,7 @@ loop422:
 	RET
 
 // func lanesUnpackAVX512F32(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VXORPS       X0, X0, X0
@@ -7384,19 +7419,21 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 
 loop423:
 	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Width+0(AX), R9
+	MOVQ LaneArgs_Across+0(AX), R9
+	ADDQ CX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
 loop424:
-	MOVLQZX       (R8), R10
-	MOVLQZX       4(R8), R11
-	ADDQ          CX, R10
-	LEAQ          (R10)(BX*4), R12
-	LEAQ          (R12)(BX*4), R13
+	MOVLQZX       (R8), R11
+	MOVLQZX       4(R8), R12
+	ADDQ          CX, R11
+	LEAQ          (R11)(BX*4), R13
 	LEAQ          (R13)(BX*4), R14
-	VMOVUPS       (DX)(R11*1), Z3
-	VMOVUPS       64(DX)(R11*1), Z4
-	VMOVUPS       128(DX)(R11*1), Z5
-	VMOVUPS       192(DX)(R11*1), Z6
+	LEAQ          (R14)(BX*4), R15
+	VMOVUPS       (DX)(R12*1), Z3
+	VMOVUPS       64(DX)(R12*1), Z4
+	VMOVUPS       128(DX)(R12*1), Z5
+	VMOVUPS       192(DX)(R12*1), Z6
 	VFMADD213PS   Z2, Z0, Z3
 	VFMADD213PS   Z2, Z1, Z4
 	VFMADD213PS   Z2, Z0, Z5
@@ -7409,24 +7446,33 @@ loop424:
 	VUNPCKHPD     Z4, Z7, Z4
 	VUNPCKLPD     Z5, Z3, Z7
 	VUNPCKHPD     Z5, Z3, Z3
-	VMOVUPS       X6, (R10)
-	VMOVUPS       X4, (R10)(BX*1)
-	VMOVUPS       X7, (R10)(BX*2)
-	VMOVUPS       X3, (R10)(SI*1)
-	VEXTRACTF32X4 $0x01, Z6, (R12)
-	VEXTRACTF32X4 $0x01, Z4, (R12)(BX*1)
-	VEXTRACTF32X4 $0x01, Z7, (R12)(BX*2)
-	VEXTRACTF32X4 $0x01, Z3, (R12)(SI*1)
-	VEXTRACTF32X4 $0x02, Z6, (R13)
-	VEXTRACTF32X4 $0x02, Z4, (R13)(BX*1)
-	VEXTRACTF32X4 $0x02, Z7, (R13)(BX*2)
-	VEXTRACTF32X4 $0x02, Z3, (R13)(SI*1)
-	VEXTRACTF32X4 $0x03, Z6, (R14)
-	VEXTRACTF32X4 $0x03, Z4, (R14)(BX*1)
-	VEXTRACTF32X4 $0x03, Z7, (R14)(BX*2)
-	VEXTRACTF32X4 $0x03, Z3, (R14)(SI*1)
+	VMOVUPS       X6, (R11)
+	VMOVUPS       X4, (R11)(BX*1)
+	VMOVUPS       X7, (R11)(BX*2)
+	VMOVUPS       X3, (R11)(SI*1)
+	VEXTRACTF32X4 $0x01, Z6, (R13)
+	VEXTRACTF32X4 $0x01, Z4, (R13)(BX*1)
+	VEXTRACTF32X4 $0x01, Z7, (R13)(BX*2)
+	VEXTRACTF32X4 $0x01, Z3, (R13)(SI*1)
+	VEXTRACTF32X4 $0x02, Z6, (R14)
+	VEXTRACTF32X4 $0x02, Z4, (R14)(BX*1)
+	VEXTRACTF32X4 $0x02, Z7, (R14)(BX*2)
+	VEXTRACTF32X4 $0x02, Z3, (R14)(SI*1)
+	VEXTRACTF32X4 $0x03, Z6, (R15)
+	VEXTRACTF32X4 $0x03, Z4, (R15)(BX*1)
+	VEXTRACTF32X4 $0x03, Z7, (R15)(BX*2)
+	VEXTRACTF32X4 $0x03, Z3, (R15)(SI*1)
 	ADDQ          $0x08, R8
-	DECQ          R9
+	PREFETCHT0    (R9)
+	PREFETCHT0    64(R9)
+	PREFETCHT0    128(R9)
+	PREFETCHT0    192(R9)
+	PREFETCHT0    256(R9)
+	PREFETCHT0    320(R9)
+	PREFETCHT0    384(R9)
+	PREFETCHT0    448(R9)
+	ADDQ          LaneArgs_M+8(AX), R9
+	DECQ          R10
 	JNZ           loop424
 	ADDQ          LaneArgs_X+16(AX), CX
 	ADDQ          LaneArgs_Y+16(AX), DX
@@ -10714,7 +10760,7 @@ skip606:
 	RET
 
 // func lanesPackAVX512F64(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
@@ -10728,29 +10774,36 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 
 loop613:
 	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Width+0(AX), R9
+	MOVQ LaneArgs_Across+0(AX), R9
+	ADDQ CX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
 loop614:
-	MOVLQZX         (R8), R10
-	MOVLQZX         4(R8), R11
-	ADDQ            CX, R10
-	LEAQ            (R10)(BX*4), R12
-	VBROADCASTF32X4 (R10), Z3
-	VINSERTF32X4    $0x01, (R10)(BX*2), Z3, Z3
-	VINSERTF32X4    $0x02, (R12), Z3, Z3
-	VINSERTF32X4    $0x03, (R12)(BX*2), Z3, Z3
-	VBROADCASTF32X4 (R10)(BX*1), Z4
-	VINSERTF32X4    $0x01, (R10)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x02, (R12)(BX*1), Z4, Z4
-	VINSERTF32X4    $0x03, (R12)(SI*1), Z4, Z4
+	MOVLQZX         (R8), R11
+	MOVLQZX         4(R8), R12
+	ADDQ            CX, R11
+	LEAQ            (R11)(BX*4), R13
+	VBROADCASTF32X4 (R11), Z3
+	VINSERTF32X4    $0x01, (R11)(BX*2), Z3, Z3
+	VINSERTF32X4    $0x02, (R13), Z3, Z3
+	VINSERTF32X4    $0x03, (R13)(BX*2), Z3, Z3
+	VBROADCASTF32X4 (R11)(BX*1), Z4
+	VINSERTF32X4    $0x01, (R11)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x02, (R13)(BX*1), Z4, Z4
+	VINSERTF32X4    $0x03, (R13)(SI*1), Z4, Z4
 	VUNPCKLPD       Z4, Z3, Z5
 	VUNPCKHPD       Z4, Z3, Z3
 	VFMADD213PD     Z2, Z0, Z5
 	VFMADD213PD     Z2, Z1, Z3
-	VMOVUPS         Z5, (DX)(R11*1)
-	VMOVUPS         Z3, 64(DX)(R11*1)
+	VMOVUPS         Z5, (DX)(R12*1)
+	VMOVUPS         Z3, 64(DX)(R12*1)
 	ADDQ            $0x08, R8
-	DECQ            R9
+	PREFETCHT0      (R9)
+	PREFETCHT0      64(R9)
+	PREFETCHT0      128(R9)
+	PREFETCHT0      192(R9)
+	ADDQ            LaneArgs_M+8(AX), R9
+	DECQ            R10
 	JNZ             loop614
 	ADDQ            LaneArgs_X+16(AX), CX
 	ADDQ            LaneArgs_Y+16(AX), DX
@@ -10760,7 +10813,7 @@ loop614:
 	RET
 
 // func lanesUnpackAVX512F64(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
@@ -10774,29 +10827,36 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 
 loop615:
 	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Width+0(AX), R9
+	MOVQ LaneArgs_Across+0(AX), R9
+	ADDQ CX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
 loop616:
-	MOVLQZX       (R8), R10
-	MOVLQZX       4(R8), R11
-	ADDQ          CX, R10
-	LEAQ          (R10)(BX*4), R12
-	VMOVUPS       (DX)(R11*1), Z3
-	VMOVUPS       64(DX)(R11*1), Z4
+	MOVLQZX       (R8), R11
+	MOVLQZX       4(R8), R12
+	ADDQ          CX, R11
+	LEAQ          (R11)(BX*4), R13
+	VMOVUPS       (DX)(R12*1), Z3
+	VMOVUPS       64(DX)(R12*1), Z4
 	VFMADD213PD   Z2, Z0, Z3
 	VFMADD213PD   Z2, Z1, Z4
 	VUNPCKLPD     Z4, Z3, Z5
 	VUNPCKHPD     Z4, Z3, Z3
-	VMOVUPS       X5, (R10)
-	VMOVUPS       X3, (R10)(BX*1)
-	VEXTRACTF32X4 $0x01, Z5, (R10)(BX*2)
-	VEXTRACTF32X4 $0x01, Z3, (R10)(SI*1)
-	VEXTRACTF32X4 $0x02, Z5, (R12)
-	VEXTRACTF32X4 $0x02, Z3, (R12)(BX*1)
-	VEXTRACTF32X4 $0x03, Z5, (R12)(BX*2)
-	VEXTRACTF32X4 $0x03, Z3, (R12)(SI*1)
+	VMOVUPS       X5, (R11)
+	VMOVUPS       X3, (R11)(BX*1)
+	VEXTRACTF32X4 $0x01, Z5, (R11)(BX*2)
+	VEXTRACTF32X4 $0x01, Z3, (R11)(SI*1)
+	VEXTRACTF32X4 $0x02, Z5, (R13)
+	VEXTRACTF32X4 $0x02, Z3, (R13)(BX*1)
+	VEXTRACTF32X4 $0x03, Z5, (R13)(BX*2)
+	VEXTRACTF32X4 $0x03, Z3, (R13)(SI*1)
 	ADDQ          $0x08, R8
-	DECQ          R9
+	PREFETCHT0    (R9)
+	PREFETCHT0    64(R9)
+	PREFETCHT0    128(R9)
+	PREFETCHT0    192(R9)
+	ADDQ          LaneArgs_M+8(AX), R9
+	DECQ          R10
 	JNZ           loop616
 	ADDQ          LaneArgs_X+16(AX), CX
 	ADDQ          LaneArgs_Y+16(AX), DX

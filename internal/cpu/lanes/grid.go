@@ -61,6 +61,7 @@ type layout struct {
 	down   int // bytes between rows of cells
 	block  int // bytes
 	quads  []kernel.Quad
+	pace   int // bytes of a block's members for each quad
 }
 
 // layout covers the part t of a matrix, and a little more, with quads.
@@ -87,6 +88,7 @@ func (e *Engine) layout(rows, cols int, t backend.Triangle) layout {
 			covered = at + kernel.QuadBytes
 		}
 	}
+	l.pace = l.member * e.width / max(1, len(l.quads))
 	return l
 }
 

@@ -70,10 +70,11 @@ func (g gen) mulSubRow(sums []number, x number, row func(j int) Mem) {
 	}
 }
 
+const cacheLine = 64
+
 // prefetch asks for two cells' worth of the next group. Spread through the
 // arithmetic, these requests hide the time that memory takes.
 func (g gen) prefetch() {
-	const cacheLine = 64
 	size := 2 * g.parts * g.Bytes
 	for at := 0; at < size; at += cacheLine {
 		PREFETCHT1(vec.At(g.ahead).Offset(at))

@@ -34,13 +34,15 @@ func (g gen) unpack() {
 	})
 }
 
-// quads runs body on each listed quad of each block.
+// quads runs body on each listed quad of each block. It jumps from member to member, which
+// the CPU cannot foresee, so it prefetches in order. A triangle has half a matrix's quads.
 func (g gen) quads(body func(member func(int) Mem, cells Mem)) {
 	members, cells := g.line("X"), g.line("Y")
 	stride := vec.Copy(members.step)
 	stride3 := vec.Triple(stride)
 	g.blocks(func() {
-		quad := vec.Copy(g.field("M"))
+		quad, ahead := vec.Copy(g.field("M")), vec.Copy(g.field("Across"))
+		ADDQ(members.p, ahead)
 		vec.Repeat(g.field("Width"), func() {
 			inMember, inBlock := GP64(), GP64()
 			MOVLQZX(vec.At(quad), inMember)
@@ -48,6 +50,10 @@ func (g gen) quads(body func(member func(int) Mem, cells Mem)) {
 			ADDQ(members.p, inMember)
 			body(vec.Strided(inMember, stride, stride3, g.Lanes()), cells.head().Idx(inBlock, 1))
 			ADDQ(U8(8), quad)
+			for at := 0; at < 2*vec.QuadBytes*g.Lanes(); at += cacheLine {
+				PREFETCHT0(vec.At(ahead).Offset(at))
+			}
+			ADDQ(g.field("M").Offset(8), ahead)
 		})
 	}, members, cells)
 }
