@@ -47,5 +47,5 @@ func CheckGrad(out *G.Node, wrt ...*G.Node) error { return GradChecker{}.Check(o
 // A GradChecker is [CheckGrad] with settings. Call its Check method.
 type GradChecker = vjp.Checker
 
-// A *GradError names the element whose gradient is furthest from central differences.
+// A GradError names the element whose gradient is furthest from central differences.
 type GradError = vjp.GradError

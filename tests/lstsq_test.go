@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"bytes"
 	"encoding/csv"
 	"math"
 	"math/big"
@@ -29,8 +30,7 @@ func runLeastSquares(t *testing.T, tg target) {
 }
 
 func testLongley(t *testing.T, solve func(a, b array) array) {
-	file := must(os.Open("../internal/dataset/longley.csv"))
-	defer file.Close()
+	file := bytes.NewReader(must(os.ReadFile("../internal/dataset/longley.csv")))
 	records := must(csv.NewReader(file).ReadAll())[1:]
 	a := tabulate(dims(len(records), 7), func(i []int) complex128 { return complex(must(strconv.ParseFloat(records[i[0]][i[1]], 64)), 0) })
 	b := tabulate(dims(len(records)), func(i []int) complex128 { return a.at(i[0], 0) })

@@ -147,7 +147,7 @@ func (c Checker) gradients(out *G.Node, wrt G.Nodes) ([]reals, error) {
 // randomWeights are of size 1 or so, and exactly 1 for a real scalar.
 func randomWeights(t backend.Type, s []int) backend.Array {
 	a := backend.Array{Type: t, Shape: s, Host: make([]byte, shape.Size(s)*t.Size())}
-	w, random := realsOf(a), rand.New(rand.NewPCG(1, 2)) //nolint:gosec // a check must repeat
+	w, random := realsOf(a), rand.New(rand.NewPCG(1, 2))
 	for i := range w.len() {
 		w.set(i, math.Copysign(0.5+random.Float64(), random.NormFloat64()))
 	}

@@ -76,7 +76,7 @@ func Cause(err error) error {
 		err = e.Err()
 	}
 	for {
-		e, ok := err.(interface{ Cause() error }) //nolint:errorlint // peels github.com/pkg/errors one layer at a time
+		e, ok := err.(interface{ Cause() error }) // peels github.com/pkg/errors one layer at a time
 		if !ok {
 			return err
 		}
