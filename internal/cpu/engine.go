@@ -26,13 +26,15 @@ type blocking struct {
 // cacheBlocking suits a first cache of 32 KB and a second of 512 KB, or more.
 var cacheBlocking = blocking{whole: 192, tile: 48, depth: 256, width: 1024}
 
+var tilesAcross = 7
+
 // tileSide is the side of the tiles of a matrix of order n: enough of them to
 // share among threads, each large enough to repay packing.
 func (b blocking) tileSide(n int) int {
 	if n <= b.whole {
 		return n
 	}
-	return b.tile * min(max(n/(10*b.tile), 2), 5)
+	return b.tile * min(max(n/(tilesAcross*b.tile), 2), 5)
 }
 
 // An engine runs the blocked algorithms for one element type.
@@ -75,6 +77,13 @@ func (e *engine[T]) scratch(rows, cols int) (mat[T], []T) {
 	stride := e.stride(cols)
 	buffer := parallel.Get[T](rows * stride)
 	return rowMajor(buffer, 0, stride), buffer
+}
+
+// columnBlocks returns the arguments with which share cuts k right-hand sides into blocks.
+// No block is narrow unless the whole is, or equal columns would round differently.
+func (e *engine[T]) columnBlocks(k, workers int) (unit, blocks int) {
+	unit = 2 * narrowBytes / e.size
+	return unit, max(1, min(max(ceilDiv(k*e.size, e.width), workers), k/unit))
 }
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }

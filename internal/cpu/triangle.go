@@ -45,9 +45,7 @@ func (e *engine[T]) substitute(a triangle[T], k int, x mat[T], workers int) {
 		return
 	}
 	side := e.tileSide(a.n)
-	// No block of columns may be narrow unless X is, or equal columns would round differently.
-	unit := 2 * narrowBytes / e.size
-	across := max(1, min(max(ceilDiv(k*e.size, e.width), workers), k/unit))
+	unit, across := e.columnBlocks(k, workers)
 	parallel.Graph(ceilDiv(a.n, side)*across, workers, func(task int, progress parallel.Progress) {
 		left, right := share(k, unit, across, task%across)
 		top, bottom := a.rows(side, task/across)

@@ -146,12 +146,12 @@ func transpose[T any](m, n int, dst *T, dstRow int, src *T, srcRow int) {
 
 // Swap exchanges the contents of two slices of one length.
 func Swap[T any](x, y []T) {
-	type chunk = [16]byte // the widest move that the compiler keeps in a register
-	per := int(unsafe.Sizeof(chunk{}) / unsafe.Sizeof(x[0]))
-	i := 0
-	for ; i+per <= len(x); i += per {
-		p, q := (*chunk)(unsafe.Pointer(&x[i])), (*chunk)(unsafe.Pointer(&y[i]))
-		*p, *q = *q, *p
+	type half = [16]byte // the widest move that the compiler keeps in a register
+	per, i := int(2*unsafe.Sizeof(half{})/unsafe.Sizeof(x[0])), 0
+	for y = y[:len(x)]; i+per <= len(x); i += per {
+		p, q := (*[2]half)(unsafe.Pointer(at(&x[0], i))), (*[2]half)(unsafe.Pointer(at(&y[0], i)))
+		p[0], q[0] = q[0], p[0]
+		p[1], q[1] = q[1], p[1]
 	}
 	for ; i < len(x); i++ {
 		x[i], y[i] = y[i], x[i]

@@ -20,6 +20,7 @@ func (g gen) copy() {
 			for offset := 0; offset < count*g.Bytes; offset += g.Bytes {
 				if offset%64 == 0 {
 					PREFETCHT0(vec.At(from).Offset(offset).Idx(srcRow, 4))
+					PREFETCHT0(vec.At(to).Offset(offset).Idx(dstRow, 4))
 				}
 				g.Store(vec.At(to).Offset(offset), g.Mul(scale, vec.At(from).Offset(offset)))
 			}
@@ -108,6 +109,11 @@ func (g gen) transpose() {
 			outer.cover(vec.Arg("src"), vec.Arg("dst"), func(src, dst vec.Int) {
 				inner.cover(src, dst, func(src, dst vec.Int) {
 					g.transposeBlock(height, vec.Strided(dst, dstRow, dstRow3, 4), vec.Strided(src, srcRow, srcRow3, height))
+					if alongSource {
+						prefetchRows(src, srcRow, srcRow3, height)
+					} else {
+						prefetchRows(dst, dstRow, dstRow3, 4)
+					}
 				})
 			})
 		}
@@ -118,6 +124,14 @@ func (g gen) transpose() {
 		either(JGE, run(8, true), run(8, false))
 	})
 	vec.Leave()
+}
+
+// prefetchRows asks for the n rows that follow the n at p.
+func prefetchRows(p, stride, stride3 vec.Int, n int) {
+	row := vec.Strided(vec.Address(vec.At(p).Idx(stride, uint8(n))), stride, stride3, n)
+	for i := range n {
+		PREFETCHT1(row(i))
+	}
 }
 
 func (g gen) transposeBlock(height int, dst, src func(row int) Mem) {
