@@ -69,6 +69,8 @@ type run struct {
 	Engine
 	tape    bool
 	uploads map[int64]*held // device copies of host values, by node
+
+	operands [backend.MaxOperands]backend.Array // of the op that is running
 }
 
 // runOf returns the run that the values of an op's children, the token last, belong to.

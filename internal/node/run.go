@@ -18,7 +18,8 @@ func (o *op) Do(values ...G.Value) (result G.Value, err error) {
 		return G.NewF64(0), nil
 	}
 	r := runOf(values)
-	in := make([]backend.Array, len(o.operands))
+	in := append(r.operands[:0], make([]backend.Array, len(o.operands))...)
+	defer clear(in)
 	borrowed := make([]*held, 0, 4)
 	for i := range o.operands {
 		if !o.kernel.reads(i) {

@@ -1,0 +1,47 @@
+package backsolve_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func contents(t *testing.T, pattern string) (text string) {
+	t.Helper()
+	names, err := filepath.Glob(pattern)
+	if err != nil || len(names) == 0 {
+		t.Fatal("nothing matches", pattern, err)
+	}
+	for _, name := range names {
+		data, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		text += string(data)
+	}
+	return text
+}
+
+// TestReadmeShowsTheExample ties the README's code to Example, which is compiled and run.
+func TestReadmeShowsTheExample(t *testing.T) {
+	_, block, _ := strings.Cut(contents(t, "README.md"), "```go")
+	block, _, _ = strings.Cut(block, "```")
+	words := func(s string) string { return strings.Join(strings.Fields(s), " ") }
+	if !strings.Contains(words(contents(t, "example_test.go")), "func Example() { "+words(block)+" }") {
+		t.Errorf("the README's code is not Example's:\n%s", block)
+	}
+}
+
+func TestEveryFunctionHasAnExample(t *testing.T) {
+	for name, dir := range map[string]string{"backsolve": ".", "graphs": "graphs"} {
+		examples := contents(t, dir+"/example*_test.go")
+		for _, f := range regexp.MustCompile(`(?m)^func ([A-Z]\w*)\(`).FindAllStringSubmatch(contents(t, dir+"/*.go"), -1) {
+			isTest := regexp.MustCompile(`^(Test|Example|Benchmark)`).MatchString(f[1])
+			if !isTest && !strings.Contains(examples, name+"."+f[1]+"(") {
+				t.Errorf("no example calls %s.%s", name, f[1])
+			}
+		}
+	}
+}
