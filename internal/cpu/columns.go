@@ -57,7 +57,7 @@ func (e *engine[T]) mapColumns(f columnMap[T], b backend.Array, check bool) (bac
 			lo, hi = share(g.each, unit, chunks, job%chunks)
 		}
 		var buffer []T
-		x, direct := to.member(group, lo), g.each == 1 && rows == to.rows || unit == 1 && hi-lo == 1 && rows == to.rows
+		x, direct := to.member(group, lo), hi-lo == 1 && rows == to.rows
 		if !direct {
 			x, buffer = e.scratch(rows, (hi-lo)*k)
 		}

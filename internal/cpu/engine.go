@@ -26,15 +26,13 @@ type blocking struct {
 // cacheBlocking suits a first cache of 32 KB and a second of 512 KB, or more.
 var cacheBlocking = blocking{whole: 192, tile: 48, depth: 256, width: 1024}
 
-var tilesAcross = 7
-
 // tileSide is the side of the tiles of a matrix of order n: enough of them to
 // share among threads, each large enough to repay packing.
 func (b blocking) tileSide(n int) int {
 	if n <= b.whole {
 		return n
 	}
-	return b.tile * min(max(n/(tilesAcross*b.tile), 2), 5)
+	return b.tile * min(max(n/(7*b.tile), 2), 5)
 }
 
 // An engine runs the blocked algorithms for one element type.

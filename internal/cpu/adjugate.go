@@ -1,0 +1,111 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+func (e *engine[T]) Adjugate(lu backend.Array) (backend.Array, error) {
+	out, err := alloc(lu.Type, lu.Shape)
+	if err != nil {
+		return out, err
+	}
+	batch, n, _ := shape.Split(lu.Shape)
+	factors, data := lu.Handle.(*luBatch[T]), backend.Slice[T](out)
+	eachMember(shape.Size(batch), e.nanoseconds(n*n*n, 8*n*n), func(i, workers int) {
+		f, x := factors.member(i), data[i*n*n:][:n*n]
+		var scale wideNumber
+		switch first, last, finite := f.zeroPivots(); {
+		case !finite:
+			fillNaN(x)
+			return
+		case first == noPivot:
+			scale = e.scaledInverse(f, x, workers)
+		default:
+			scale = e.nullProduct(f, first, last, x, workers)
+		}
+		for j, v := range x {
+			x[j] = narrowed[T](scale.times(widen(v)))
+		}
+	})
+	return out, nil
+}
+
+// zeroPivots returns the first and last zero on U's diagonal, and whether it is all finite.
+func (f luFactor[T]) zeroPivots() (first, last int, finite bool) {
+	first = noPivot
+	for i := range f.pivots {
+		switch d := *f.at(i, i); {
+		case !scalar.IsFinite(d):
+			return 0, 0, false
+		case d == 0 && first == noPivot:
+			first, last = i, i
+		case d == 0:
+			last = i
+		}
+	}
+	return first, last, true
+}
+
+// scaledInverse sets x to s·A⁻¹ and returns det(A)/s. Taking for s a power of two midway
+// between the extreme pivots keeps x in range even where the inverse is not.
+func (e *engine[T]) scaledInverse(f luFactor[T], x []T, workers int) wideNumber {
+	n := len(f.pivots)
+	least, greatest := math.MaxInt, math.MinInt
+	for i := range n {
+		exponent := scalar.Exponent(*f.at(i, i))
+		least, greatest = min(least, exponent), max(greatest, exponent)
+	}
+	middle := (least+greatest)/2 - 1
+	clear(x)
+	for i := range n {
+		x[i*n+i] = scalar.Ldexp(T(1), middle)
+	}
+	e.solve(f, backend.Plain, n, rowMajor(x, 0, n), workers)
+	return f.det().times(wideNumber{1, -middle})
+}
+
+// nullProduct sets x to v·wᵀ and returns c such that adj(A) = c·v·wᵀ, for an A whose first
+// and last zero pivots are p and q. U·v = 0 with vₚ = 1, and wᵀ = yᵀ·L⁻¹·P where yᵀ·U = 0
+// with y_q = 1. Then c is det(P) times the cofactor of U at (q, p).
+func (e *engine[T]) nullProduct(f luFactor[T], p, q int, x []T, workers int) wideNumber {
+	n := len(f.pivots)
+	buffer := parallel.Get[T](2 * n)
+	defer parallel.Put(buffer)
+	clear(buffer)
+	v, w := rowMajor(buffer, 0, 1), rowMajor(buffer, n, 1)
+	*v.at(p, 0), *w.at(q, 0) = 1, 1
+	for i := range p {
+		*v.at(i, 0) = -*f.at(i, p)
+	}
+	for j := q + 1; j < n; j++ {
+		*w.at(j, 0) = -*f.at(q, j)
+	}
+	if p > 0 {
+		e.substitute(newTriangle(p, f.mat, backend.Upper, backend.Plain), 1, v, workers)
+	}
+	if rest := q + 1; rest < n {
+		e.substitute(newTriangle(n-rest, f.from(rest, rest), backend.Upper, backend.Transpose), 1, w.from(rest, 0), workers)
+	}
+	e.substitute(newTriangle(n, f.mat, backend.Lower|backend.Strict, backend.Transpose), 1, w, workers)
+	w.unpermute(1, f.pivots)
+
+	c := f.diagonalProduct(p, q+1)
+	if m := q - p; m > 0 {
+		// Without row q and column p, U has a Hessenberg block between its zeros.
+		block, minor := rowMajor(x, 0, m), e.newLUBatch(1, m)
+		defer minor.Release()
+		e.copy(m, m, block, f.from(p, p+1))
+		block.keep(m, m, -1, m)
+		e.factorLU(minor.member(0), block, workers)
+		if c = c.times(minor.member(0).det()); m%2 == 1 {
+			c.value = -c.value
+		}
+	}
+	e.multiply(&gemm[T]{m: n, n: n, k: 1, c: rowMajor(x, 0, n), a: v, b: w, scale: 1}, workers)
+	return c
+}
