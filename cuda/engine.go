@@ -9,6 +9,8 @@
 package cuda
 
 import (
+	"os"
+
 	"github.com/backsolve/backsolve/cuda/internal/device"
 	"github.com/backsolve/backsolve/cuda/internal/linalg"
 	"github.com/backsolve/backsolve/internal/node"
@@ -31,9 +33,6 @@ type Config struct {
 	KeepResults bool
 	// MemoryLimit caps the bytes of device memory held for values. 0 is no cap.
 	MemoryLimit int
-	// Unpooled allocates each value at its exact size and frees it at once.
-	// That is slow, and lets compute-sanitizer see every overrun.
-	Unpooled bool
 	// LibraryDir is a folder to look in for NVIDIA's libraries before the system's search path.
 	LibraryDir string
 	// CacheDir is the folder for compiled kernels, by default backsolve/cuda
@@ -59,7 +58,8 @@ type Stats struct {
 // NewEngine opens a GPU. Without a driver, a device or NVRTC, its error says what to install.
 func NewEngine(c Config) (*Engine, error) {
 	d, err := device.Open(device.Options{
-		Ordinal: c.Device, MemoryLimit: c.MemoryLimit, Unpooled: c.Unpooled, LibraryDir: c.LibraryDir, CacheDir: c.CacheDir,
+		Ordinal: c.Device, MemoryLimit: c.MemoryLimit, LibraryDir: c.LibraryDir, CacheDir: c.CacheDir,
+		Unpooled: os.Getenv("BACKSOLVE_CUDA_UNPOOLED") == "1",
 	})
 	if err != nil {
 		return nil, err

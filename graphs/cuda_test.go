@@ -8,7 +8,7 @@ import (
 
 	"github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/cuda"
-	"github.com/backsolve/backsolve/cuda/cudatest"
+	"github.com/backsolve/backsolve/internal/cudatest"
 )
 
 // With the data uploaded, a training step sends up its parameter and brings back that one's gradient and the loss.

@@ -10,9 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
+	"github.com/backsolve/backsolve/internal/nvidia"
 )
 
 // ErrClosed is the error for any use of a device after Close.
@@ -22,7 +23,7 @@ var ErrClosed = errors.New("backsolve: cuda: the engine is closed")
 type Options struct {
 	Ordinal     int
 	MemoryLimit int
-	Unpooled    bool
+	Unpooled    bool // allocate exact sizes and free at once, so that a sanitizer sees every overrun
 	LibraryDir  string
 	CacheDir    string
 }
@@ -192,8 +193,8 @@ func (d *Device) Close() error {
 	err := d.enter(func() {
 		s.Sync()
 		s.closePool()
-		for i := len(d.undo) - 1; i >= 0; i-- {
-			d.undo[i]()
+		for _, undo := range slices.Backward(d.undo) {
+			undo()
 		}
 	})
 	return errors.Join(err, s.err, d.driver.Err(d.driver.ReleaseContext(d.id), "releasing the context"))

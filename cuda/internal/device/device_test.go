@@ -11,9 +11,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/backsolve/backsolve/cuda/cudatest"
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cudatest"
+	"github.com/backsolve/backsolve/internal/nvidia"
 )
 
 func open(t *testing.T, target cudatest.Target, o Options) *Device {

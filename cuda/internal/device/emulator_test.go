@@ -3,8 +3,8 @@ package device
 import (
 	"testing"
 
-	"github.com/backsolve/backsolve/cuda/cudatest"
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
+	"github.com/backsolve/backsolve/internal/cudatest"
+	"github.com/backsolve/backsolve/internal/nvidia"
 )
 
 // The other tests count on the emulator to object to a faulty kernel.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
+	"github.com/backsolve/backsolve/internal/nvidia"
 )
 
 // A Kernel is CUDA C++ that defines a struct Args and a function run(Args).

@@ -9,8 +9,8 @@ import (
 	"runtime"
 	"weak"
 
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/nvidia"
 )
 
 // ErrOutOfMemory is wrapped by the error for an allocation that does not fit.

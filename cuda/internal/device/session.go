@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"runtime"
 
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
+	"github.com/backsolve/backsolve/internal/nvidia"
 )
 
 // A Session is exclusive use of a device. It keeps its first error, after

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
+	"github.com/backsolve/backsolve/internal/nvidia"
 )
 
 // Transfers pass through a ring of pinned slots, so that copying one

@@ -9,8 +9,8 @@ import (
 	"errors"
 
 	"github.com/backsolve/backsolve/cuda/internal/device"
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/nvidia"
 )
 
 // Backend implements backend.Backend. Every array's Handle is a *device.Buffer.

@@ -3,8 +3,8 @@ package linalg
 import (
 	"unsafe"
 
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/nvidia"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 

@@ -2,8 +2,8 @@ package linalg
 
 import (
 	"github.com/backsolve/backsolve/cuda/internal/device"
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/nvidia"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 

@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/backsolve/backsolve/cuda/internal/device"
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/nvidia"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 

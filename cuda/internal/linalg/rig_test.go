@@ -10,11 +10,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/backsolve/backsolve/cuda/cudatest"
 	"github.com/backsolve/backsolve/cuda/internal/device"
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cudatest"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 

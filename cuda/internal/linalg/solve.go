@@ -1,8 +1,8 @@
 package linalg
 
 import (
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/nvidia"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -21,8 +21,6 @@ const (
 	unit
 	divide
 )
-
-const chunk = 4 // columns for each group of lanes
 
 // Solve implements backend.Solvers. With P·A = L·U, Aᵀ is Uᵀ·Lᵀ·P.
 func (b Backend) Solve(lu, rhs backend.Array, op backend.Op, check bool) (backend.Array, error) {
@@ -59,7 +57,11 @@ func triangular(a ptr, n int, t backend.Triangle, op backend.Op) system {
 func (r run) substitute(s system, b, x, status ptr, layout *columns) {
 	count, cols := layout.members.size, layout.columns.size
 	if !r.large(count, s.n, s.n) {
-		launchGroups(r, substituteKernel, s.n, count*ceilDiv(cols, chunk), 1, struct {
+		chunk := 4 // columns for each group of lanes
+		if cols == 1 {
+			chunk = 1
+		}
+		launchGroups(r, define(substituteKernel, "CHUNK", chunk), s.n, count*ceilDiv(cols, chunk), 1, struct {
 			system       system
 			b, x, status ptr
 			layout       columns

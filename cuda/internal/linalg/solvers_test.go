@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/backsolve/backsolve/cuda/cudatest"
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cudatest"
 )
 
 var (
@@ -237,11 +237,11 @@ func TestBadPivots(t *testing.T) {
 					}
 					r.agree(fmt.Sprint(name, bad), n, f(false), a, b)
 				}
-				for part := range backend.DetLogAbs + 1 {
-					r.agree([]any{part, bad}, n, det(part), a.edit(func(_, _, _ int, v complex128) complex128 {
-						return complex(2*real(v), 2*imag(v)) * complex(1-0.5*float64(flag(part == backend.DetValue)), 0)
-					}))
-				}
+				doubled := a.edit(func(_, _, _ int, v complex128) complex128 { return v + v }) // moves the logarithm away from 0
+				r.agree(fmt.Sprint("value", bad), n, det(backend.DetValue), a)
+				r.agree(fmt.Sprint("sign", bad), n, det(backend.DetSign), a)
+				r.agree(fmt.Sprint("logarithm", bad), n, det(backend.DetLogAbs), doubled)
+				r.agree(fmt.Sprint("adjugate", bad), n, adjugate, a)
 			}
 		}
 	})

@@ -3,7 +3,6 @@
 // A group of WIDTH lanes takes CHUNK columns of X and walks the matrix tile by tile. A lane
 // owns the rows that equal it modulo WIDTH, and reads no part of X that it did not write.
 
-constexpr int CHUNK = 4;
 enum { SKIP, UNIT, DIVIDE };
 
 struct System {

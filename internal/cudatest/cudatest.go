@@ -16,7 +16,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
+	"github.com/backsolve/backsolve/internal/nvidia"
 )
 
 const toolkitVariable = "BACKSOLVE_CUDA_TOOLKIT"

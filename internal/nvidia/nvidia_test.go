@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/backsolve/backsolve/cuda/cudatest"
-	"github.com/backsolve/backsolve/cuda/internal/nvidia"
+	"github.com/backsolve/backsolve/internal/cudatest"
+	"github.com/backsolve/backsolve/internal/nvidia"
 )
 
 func TestEverySymbolResolves(t *testing.T) {
