@@ -92,7 +92,7 @@ func (e *engine[T]) nullProduct(f luFactor[T], p, q int, x []T, workers int) wid
 		e.substitute(newTriangle(n-rest, f.from(rest, rest), backend.Upper, backend.Transpose), 1, w.from(rest, 0), workers)
 	}
 	e.substitute(newTriangle(n, f.mat, backend.Lower|backend.Strict, backend.Transpose), 1, w, workers)
-	w.unpermute(1, f.pivots)
+	e.permute(n-1, 0, f.pivots, 1, w, 1)
 
 	c := f.diagonalProduct(p, q+1)
 	if m := q - p; m > 0 {

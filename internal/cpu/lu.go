@@ -79,7 +79,7 @@ func (e *engine[T]) eliminateInPanels(f luFactor[T], workers int) {
 			f.pivots[i] += lo
 		}
 	}, func(lo, hi, left, right, workers int) {
-		f.from(0, left).permute(right-left, f.pivots[:hi], lo)
+		e.permute(lo, hi-1, f.pivots, right-left, f.from(0, left), 1)
 		e.substitute(triangle[T]{f.from(lo, lo), hi - lo, false, kernel.Unit}, right-left, f.from(lo, left), workers)
 		e.multiply(&gemm[T]{
 			m: n - hi, n: right - left, k: hi - lo,
@@ -88,7 +88,7 @@ func (e *engine[T]) eliminateInPanels(f luFactor[T], workers int) {
 	})
 	// Later panels' swaps reach L only now, because updates were still reading it.
 	parallel.Each((n-1)/width, workers, func(i int) {
-		f.from(0, i*width).permute(width, f.pivots, (i+1)*width)
+		e.permute((i+1)*width, n-1, f.pivots, width, f.from(0, i*width), 1)
 	})
 }
 

@@ -100,6 +100,22 @@ func (e *engine[T]) copyOn(workers, m, n int, dst, src mat[T]) {
 	})
 }
 
+// permute swaps row i of an X of k columns with row pivots[i], for i from one row to another.
+func (e *engine[T]) permute(from, to int, pivots []int, k int, x mat[T], workers int) {
+	if workers > 1 {
+		workers = min(workers, parallel.Workers(e.nanoseconds(0, 2*len(pivots)*k)))
+	}
+	if workers == 1 {
+		e.kernels.Permute(from, to, k, x.at(0, 0), x.down, &pivots[0])
+		return
+	}
+	unit, blocks := e.columnBlocks(k, workers)
+	parallel.Each(blocks, workers, func(i int) {
+		left, right := share(k, unit, blocks, i)
+		e.permute(from, to, pivots, right-left, x.from(0, left), 1)
+	})
+}
+
 // The methods below need contiguous rows.
 
 func (a mat[T]) clear(m, n int) {
@@ -127,28 +143,6 @@ func (a mat[T]) conjugate(m, n int) {
 		for j, x := range row {
 			row[j] = scalar.Conj(x)
 		}
-	}
-}
-
-// permute swaps row i with row pivots[i] for each i from first on.
-func (a mat[T]) permute(n int, pivots []int, first int) {
-	for i := first; i < len(pivots); i++ {
-		a.swap(n, i, pivots[i])
-	}
-}
-
-// unpermute undoes permute.
-func (a mat[T]) unpermute(n int, pivots []int) {
-	for i := len(pivots) - 1; i >= 0; i-- {
-		a.swap(n, i, pivots[i])
-	}
-}
-
-func (a mat[T]) swap(n, i, j int) {
-	if n == 1 {
-		*a.at(i, 0), *a.at(j, 0) = *a.at(j, 0), *a.at(i, 0)
-	} else if i != j {
-		kernel.Swap(a.row(i, n), a.row(j, n))
 	}
 }
 

@@ -143,7 +143,7 @@ func (e *engine[T]) sumPart(s *productSum[T], member int, c mat[T], part, parts,
 // sumInParts sets c to a member's sum, as the sum in order of parts that threads compute apart.
 func (e *engine[T]) sumInParts(s *productSum[T], member int, c mat[T], parts, workers int) {
 	size := s.first.m * s.first.n
-	partial := parallel.Get[T](parts*size + 1)
+	partial := parallel.Get[T](parts * size)
 	parallel.Each(parts, workers, func(i int) {
 		part := rowMajor(partial, i*size, s.first.n)
 		if s.first.part != backend.Full {

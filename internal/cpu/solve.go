@@ -37,9 +37,9 @@ func (e *engine[T]) solve(f luFactor[T], op backend.Op, k int, x mat[T], workers
 	if op.Transposes() {
 		e.substitute(u, k, x, workers)
 		e.substitute(l, k, x, workers)
-		x.unpermute(k, f.pivots)
+		e.permute(n-1, 0, f.pivots, k, x, workers)
 	} else {
-		x.permute(k, f.pivots, 0)
+		e.permute(0, n-1, f.pivots, k, x, workers)
 		e.substitute(l, k, x, workers)
 		e.substitute(u, k, x, workers)
 	}

@@ -110,8 +110,8 @@ func TestRankIsRevealed(t *testing.T) {
 	eachRig(t, tinyBlocking, func(r rig) {
 		a := tabulate(20, 9, func(int, int) complex128 { return complex(float64(r.rng.IntN(19)-9), 0) })
 		scaled := tabulate(20, 9, func(i, j int) complex128 { return a.at(i, j) * complex(math.Ldexp(1, -9*j), 0) })
-		sum := tabulate(20, 9, func(i, j int) complex128 { return a.at(i, j) })
-		cancelled := tabulate(20, 9, func(i, j int) complex128 { return a.at(i, j) })
+		sum := tabulate(20, 9, a.at)
+		cancelled := tabulate(20, 9, a.at)
 		for i := range a.m {
 			sum.data[i*9+6] = a.at(i, 1) + a.at(i, 4)
 			cancelled.data[i*9+1] = 300*a.at(i, 0) + a.at(i, 7)

@@ -34,6 +34,10 @@ type Substitute[T any] func(from, m, n int, a *T, aRow, aCol int, x *T, xRow int
 // The columns from n to Lanes must exist, and are left with arbitrary content.
 type Eliminate[T any] func(m, n int, a *T, aRow, left, width int, pivots *int)
 
+// Permute swaps row i of the n columns at x with row pivots[i], for i from one
+// row to another, both included, upwards or downwards.
+type Permute[T any] func(from, to, n int, x *T, xRow int, pivots *int)
+
 // Copy sets the m×n matrix at dst, which is cut into panels as Multiply's B is, to scale
 // times the one at src. The two may be the same.
 type Copy[T any] func(m, n int, dst *T, dstRow, dstPanel int, src *T, srcRow int, scale float64)
@@ -49,6 +53,7 @@ type Blocks[T backend.Number] struct {
 	Multiply   Multiply[T]
 	Substitute Substitute[T]
 	Eliminate  Eliminate[T]
+	Permute    Permute[T]
 	Copy       Copy[T]
 	Transpose  Transpose[T]
 	peak       func(rounds int)
@@ -58,13 +63,17 @@ type Blocks[T backend.Number] struct {
 func BlocksOf[T backend.Number](s Set) Blocks[T] {
 	k := Blocks[T]{
 		Lanes: 4, TileCols: portableCols,
-		Multiply: multiply[T], Eliminate: eliminate[T], Copy: copyRows[T], Transpose: transpose[T],
+		Multiply: multiply[T],
+		Permute:  permute[T], Copy: copyRows[T], Transpose: transpose[T],
 	}
 	if s != Portable {
 		vectorize(&k, s)
 	}
-	if k.Substitute == nil {
+	if k.Substitute == nil { // complex types, and the portable set
 		k.Substitute = substituteBy(k.Multiply, k.TileCols)
+		k.Eliminate = func(m, n int, a *T, aRow, left, width int, pivots *int) {
+			eliminate(k.Permute, m, n, a, aRow, left, width, pivots)
+		}
 	}
 	return k
 }

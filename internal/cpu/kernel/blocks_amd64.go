@@ -11,10 +11,16 @@ func multiplyAVX2F32(m int, n int, k int, a *float32, aRow int, aCol int, b *flo
 func copyAVX2F32(m int, n int, dst *float32, dstRow int, dstPanel int, src *float32, srcRow int, scale float64)
 
 //go:noescape
+func permuteAVX2F32(from int, to int, n int, x *float32, xRow int, pivots *int)
+
+//go:noescape
 func multiplyAVX2F32Complex(m int, n int, k int, a *complex64, aRow int, aCol int, b *complex64, bRow int, bPanel int, c *complex64, cRow int, scale float64, mode uint64)
 
 //go:noescape
 func copyAVX2F32Complex(m int, n int, dst *complex64, dstRow int, dstPanel int, src *complex64, srcRow int, scale float64)
+
+//go:noescape
+func permuteAVX2F32Complex(from int, to int, n int, x *complex64, xRow int, pivots *int)
 
 //go:noescape
 func substituteAVX2F32(from int, m int, n int, a *float32, aRow int, aCol int, x *float32, xRow int, mode uint64)
@@ -32,10 +38,16 @@ func multiplyAVX2F64(m int, n int, k int, a *float64, aRow int, aCol int, b *flo
 func copyAVX2F64(m int, n int, dst *float64, dstRow int, dstPanel int, src *float64, srcRow int, scale float64)
 
 //go:noescape
+func permuteAVX2F64(from int, to int, n int, x *float64, xRow int, pivots *int)
+
+//go:noescape
 func multiplyAVX2F64Complex(m int, n int, k int, a *complex128, aRow int, aCol int, b *complex128, bRow int, bPanel int, c *complex128, cRow int, scale float64, mode uint64)
 
 //go:noescape
 func copyAVX2F64Complex(m int, n int, dst *complex128, dstRow int, dstPanel int, src *complex128, srcRow int, scale float64)
+
+//go:noescape
+func permuteAVX2F64Complex(from int, to int, n int, x *complex128, xRow int, pivots *int)
 
 //go:noescape
 func substituteAVX2F64(from int, m int, n int, a *float64, aRow int, aCol int, x *float64, xRow int, mode uint64)

@@ -2352,6 +2352,110 @@ skip180:
 	VZEROUPPER
 	RET
 
+// func permuteAVX2F32(from int, to int, n int, x *float32, xRow int, pivots *int)
+// Requires: AVX, MMX+
+TEXT ·permuteAVX2F32(SB), NOSPLIT, $8-48
+	MOVQ   from+0(FP), AX
+	MOVQ   to+8(FP), CX
+	MOVQ   pivots+40(FP), DX
+	MOVQ   xRow+32(FP), BX
+	IMUL3Q $0x04, BX, BX
+	MOVQ   n+16(FP), SI
+	IMUL3Q $0x04, SI, SI
+	MOVQ   SI, (SP)
+
+permute181:
+	MOVQ AX, SI
+	CMPQ AX, CX
+	JEQ  skip182
+	JLT  skip184
+	DECQ SI
+	JMP  done183
+
+skip184:
+	INCQ SI
+
+done183:
+skip182:
+	MOVQ  AX, DI
+	IMULQ BX, DI
+	ADDQ  x+24(FP), DI
+	MOVQ  (DX)(AX*8), R8
+	IMULQ BX, R8
+	ADDQ  x+24(FP), R8
+	MOVQ  (DX)(SI*8), R9
+	IMULQ BX, R9
+	ADDQ  x+24(FP), R9
+	MOVQ  (SP), R10
+	CMPQ  R10, $0x40
+	JLT   skip185
+
+chunk186:
+	PREFETCHT0 (R9)
+	ADDQ       $0x40, R9
+	VMOVUPS    (DI), Y0
+	VMOVUPS    (R8), Y1
+	VMOVUPS    Y1, (DI)
+	VMOVUPS    Y0, (R8)
+	ADDQ       $0x20, DI
+	ADDQ       $0x20, R8
+	VMOVUPS    (DI), Y0
+	VMOVUPS    (R8), Y1
+	VMOVUPS    Y1, (DI)
+	VMOVUPS    Y0, (R8)
+	ADDQ       $0x20, DI
+	ADDQ       $0x20, R8
+	SUBQ       $0x40, R10
+	CMPQ       R10, $0x40
+	JGE        chunk186
+
+skip185:
+	TESTQ   $0x00000020, R10
+	JEQ     skip187
+	VMOVUPS (DI), Y0
+	VMOVUPS (R8), Y1
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y0, (R8)
+	ADDQ    $0x20, DI
+	ADDQ    $0x20, R8
+
+skip187:
+	TESTQ   $0x00000010, R10
+	JEQ     skip188
+	VMOVUPS (DI), X0
+	VMOVUPS (R8), X1
+	VMOVUPS X1, (DI)
+	VMOVUPS X0, (R8)
+	ADDQ    $0x10, DI
+	ADDQ    $0x10, R8
+
+skip188:
+	TESTQ  $0x00000008, R10
+	JEQ    skip189
+	VMOVSD (DI), X0
+	VMOVSD (R8), X1
+	VMOVSD X1, (DI)
+	VMOVSD X0, (R8)
+	ADDQ   $0x08, DI
+	ADDQ   $0x08, R8
+
+skip189:
+	TESTQ  $0x00000004, R10
+	JEQ    skip190
+	VMOVSS (DI), X0
+	VMOVSS (R8), X1
+	VMOVSS X1, (DI)
+	VMOVSS X0, (R8)
+	ADDQ   $0x04, DI
+	ADDQ   $0x04, R8
+
+skip190:
+	CMPQ AX, CX
+	MOVQ SI, AX
+	JNE  permute181
+	VZEROUPPER
+	RET
+
 // func multiplyAVX2F32Complex(m int, n int, k int, a *complex64, aRow int, aCol int, b *complex64, bRow int, bPanel int, c *complex64, cRow int, scale float64, mode uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·multiplyAVX2F32Complex(SB), NOSPLIT, $88-104
@@ -2364,16 +2468,16 @@ TEXT ·multiplyAVX2F32Complex(SB), NOSPLIT, $88-104
 	VXORPS       Y2, Y1, Y3
 	VXORPS       Y2, Y0, Y4
 	TESTQ        $0x00000004, mode+96(FP)
-	JEQ          skip181
+	JEQ          skip191
 	VXORPS       Y1, Y4, Y4
 
-skip181:
+skip191:
 	TESTQ  $0x00000008, mode+96(FP)
-	JEQ    skip182
+	JEQ    skip192
 	VXORPS Y3, Y0, Y0
 	VXORPS Y2, Y4, Y4
 
-skip182:
+skip192:
 	VMOVUPS Y0, (SP)
 	VMOVUPS Y4, 32(SP)
 	MOVQ    a+24(FP), AX
@@ -2395,17 +2499,17 @@ skip182:
 	LEAQ    (AX)(AX*2), DI
 	LEAQ    (AX)(AX*4), DI
 	CMPQ    SI, $0x03
-	JLT     skip183
+	JLT     skip193
 
-chunk184:
+chunk194:
 	MOVQ n+8(FP), DI
 	MOVQ b+48(FP), R8
 	MOVQ 72(SP), R9
 	ADDQ DI, DI
 	CMPQ DI, $0x10
-	JLT  skip185
+	JLT  skip195
 
-chunk186:
+chunk196:
 	MOVQ       64(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -2428,9 +2532,9 @@ chunk186:
 	VXORPS     Y11, Y11, Y11
 	MOVQ       k+16(FP), R12
 	CMPQ       R12, $0x04
-	JLT        skip187
+	JLT        skip197
 
-chunk188:
+chunk198:
 	VMOVUPS      (R11), Y12
 	VMOVUPS      32(R11), Y13
 	VBROADCASTSS (R10), Y14
@@ -2521,13 +2625,13 @@ chunk188:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          chunk188
+	JGE          chunk198
 
-skip187:
+skip197:
 	TESTQ R12, R12
-	JLE   skip189
+	JLE   skip199
 
-loop190:
+loop200:
 	VMOVUPS      (R11), Y12
 	VMOVUPS      32(R11), Y13
 	VBROADCASTSS (R10), Y14
@@ -2551,9 +2655,9 @@ loop190:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop190
+	JNZ          loop200
 
-skip189:
+skip199:
 	VMULPS      (SP), Y0, Y0
 	VPERMILPS   $0xb1, Y2, Y2
 	VFMADD231PS 32(SP), Y2, Y0
@@ -2573,7 +2677,7 @@ skip189:
 	VPERMILPS   $0xb1, Y11, Y6
 	VFMADD231PS 32(SP), Y6, Y5
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip191
+	JEQ         skip201
 	MOVQ        R9, R10
 	VADDPS      (R10), Y0, Y0
 	VADDPS      32(R10), Y1, Y1
@@ -2584,7 +2688,7 @@ skip189:
 	VADDPS      (R10), Y4, Y4
 	VADDPS      32(R10), Y5, Y5
 
-skip191:
+skip201:
 	MOVQ    R9, R10
 	VMOVUPS Y0, (R10)
 	VMOVUPS Y1, 32(R10)
@@ -2598,13 +2702,13 @@ skip191:
 	ADDQ    $0x00000040, R9
 	SUBQ    $0x10, DI
 	CMPQ    DI, $0x10
-	JGE     chunk186
+	JGE     chunk196
 
-skip185:
+skip195:
 	TESTQ        DI, DI
-	JEQ          strip192
+	JEQ          strip202
 	CMPQ         DI, $0x08
-	JGT          skip193
+	JGT          skip203
 	LEAQ         (DI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSS X0, Y0
@@ -2619,9 +2723,9 @@ skip185:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip194
+	JLE          skip204
 
-loop195:
+loop205:
 	VMASKMOVPS   (R8), Y0, Y7
 	VBROADCASTSS (R10), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -2638,9 +2742,9 @@ loop195:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop195
+	JNZ          loop205
 
-skip194:
+skip204:
 	VMULPS      (SP), Y1, Y1
 	VPERMILPS   $0xb1, Y2, Y2
 	VFMADD231PS 32(SP), Y2, Y1
@@ -2651,7 +2755,7 @@ skip194:
 	VPERMILPS   $0xb1, Y6, Y4
 	VFMADD231PS 32(SP), Y4, Y3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip196
+	JEQ         skip206
 	MOVQ        R9, R8
 	VMASKMOVPS  (R8), Y0, Y4
 	VADDPS      Y4, Y1, Y1
@@ -2662,12 +2766,12 @@ skip194:
 	VMASKMOVPS  (R8), Y0, Y0
 	VADDPS      Y0, Y3, Y3
 
-skip196:
+skip206:
 	TESTQ        $0x00000007, DI
-	JEQ          skip198
+	JEQ          skip208
 	LEAQ         (R9), R8
 	TESTQ        $0x00000004, DI
-	JEQ          skip199
+	JEQ          skip209
 	MOVQ         R8, R9
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -2679,9 +2783,9 @@ skip196:
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R8
 
-skip199:
+skip209:
 	TESTQ     $0x00000002, DI
-	JEQ       skip200
+	JEQ       skip210
 	MOVQ      R8, DI
 	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
@@ -2693,10 +2797,10 @@ skip199:
 	VUNPCKHPD X3, X3, X3
 	ADDQ      $0x08, R8
 
-skip200:
-	JMP done197
+skip210:
+	JMP done207
 
-skip198:
+skip208:
 	MOVQ    R9, DI
 	VMOVUPS Y1, (DI)
 	ADDQ    BX, DI
@@ -2704,12 +2808,12 @@ skip198:
 	ADDQ    BX, DI
 	VMOVUPS Y3, (DI)
 
-done197:
-	JMP strip192
+done207:
+	JMP strip202
 
-skip193:
+skip203:
 	CMPQ         DI, $0x10
-	JGT          skip201
+	JGT          skip211
 	LEAQ         -8(DI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSS X0, Y0
@@ -2730,9 +2834,9 @@ skip193:
 	VXORPS       Y12, Y12, Y12
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip202
+	JLE          skip212
 
-loop203:
+loop213:
 	VMOVUPS      (R8), Y13
 	VMASKMOVPS   32(R8), Y0, Y14
 	VBROADCASTSS (R10), Y15
@@ -2756,9 +2860,9 @@ loop203:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop203
+	JNZ          loop213
 
-skip202:
+skip212:
 	VMULPS      (SP), Y1, Y1
 	VPERMILPS   $0xb1, Y3, Y3
 	VFMADD231PS 32(SP), Y3, Y1
@@ -2778,7 +2882,7 @@ skip202:
 	VPERMILPS   $0xb1, Y12, Y7
 	VFMADD231PS 32(SP), Y7, Y6
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip204
+	JEQ         skip214
 	MOVQ        R9, R8
 	VADDPS      (R8), Y1, Y1
 	VMASKMOVPS  32(R8), Y0, Y7
@@ -2792,9 +2896,9 @@ skip202:
 	VMASKMOVPS  32(R8), Y0, Y0
 	VADDPS      Y0, Y6, Y6
 
-skip204:
+skip214:
 	TESTQ        $0x00000007, DI
-	JEQ          skip206
+	JEQ          skip216
 	MOVQ         R9, R8
 	VMOVUPS      Y1, (R8)
 	ADDQ         BX, R8
@@ -2803,7 +2907,7 @@ skip204:
 	VMOVUPS      Y5, (R8)
 	LEAQ         32(R9), R8
 	TESTQ        $0x00000004, DI
-	JEQ          skip207
+	JEQ          skip217
 	MOVQ         R8, R9
 	VMOVUPS      X2, (R9)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -2815,9 +2919,9 @@ skip204:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, R8
 
-skip207:
+skip217:
 	TESTQ     $0x00000002, DI
-	JEQ       skip208
+	JEQ       skip218
 	MOVQ      R8, DI
 	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
@@ -2829,10 +2933,10 @@ skip207:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, R8
 
-skip208:
-	JMP done205
+skip218:
+	JMP done215
 
-skip206:
+skip216:
 	MOVQ    R9, DI
 	VMOVUPS Y1, (DI)
 	VMOVUPS Y2, 32(DI)
@@ -2843,36 +2947,36 @@ skip206:
 	VMOVUPS Y5, (DI)
 	VMOVUPS Y6, 32(DI)
 
-done205:
-	JMP strip192
+done215:
+	JMP strip202
 
-skip201:
-strip192:
+skip211:
+strip202:
 	IMUL3Q $0x03, AX, DI
 	ADDQ   DI, 64(SP)
 	IMUL3Q $0x03, BX, DI
 	ADDQ   DI, 72(SP)
 	SUBQ   $0x03, SI
 	CMPQ   SI, $0x03
-	JGE    chunk184
+	JGE    chunk194
 
-skip183:
+skip193:
 	TESTQ SI, SI
-	JNE   skip209
+	JNE   skip219
 	VZEROUPPER
 	RET
 
-skip209:
+skip219:
 	CMPQ SI, $0x01
-	JNE  skip210
+	JNE  skip220
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 72(SP), SI
 	ADDQ AX, AX
 	CMPQ AX, $0x10
-	JLT  skip211
+	JLT  skip221
 
-chunk212:
+chunk222:
 	MOVQ       64(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -2883,9 +2987,9 @@ chunk212:
 	VXORPS     Y3, Y3, Y3
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip213
+	JLE        skip223
 
-loop214:
+loop224:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      32(R8), Y5
 	VBROADCASTSS (DI), Y6
@@ -2897,9 +3001,9 @@ loop214:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop214
+	JNZ          loop224
 
-skip213:
+skip223:
 	VMULPS      (SP), Y0, Y0
 	VPERMILPS   $0xb1, Y2, Y2
 	VFMADD231PS 32(SP), Y2, Y0
@@ -2907,12 +3011,12 @@ skip213:
 	VPERMILPS   $0xb1, Y3, Y2
 	VFMADD231PS 32(SP), Y2, Y1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip215
+	JEQ         skip225
 	MOVQ        SI, DI
 	VADDPS      (DI), Y0, Y0
 	VADDPS      32(DI), Y1, Y1
 
-skip215:
+skip225:
 	MOVQ    SI, DI
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y1, 32(DI)
@@ -2920,13 +3024,13 @@ skip215:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x10, AX
 	CMPQ    AX, $0x10
-	JGE     chunk212
+	JGE     chunk222
 
-skip211:
+skip221:
 	TESTQ        AX, AX
-	JEQ          strip216
+	JEQ          strip226
 	CMPQ         AX, $0x08
-	JGT          skip217
+	JGT          skip227
 	LEAQ         (AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Y0
@@ -2937,9 +3041,9 @@ skip211:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         k+16(FP), R8
 	TESTQ        R8, R8
-	JLE          skip218
+	JLE          skip228
 
-loop219:
+loop229:
 	VMASKMOVPS   (BX), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -2948,50 +3052,50 @@ loop219:
 	ADDQ         CX, DI
 	ADDQ         DX, BX
 	DECQ         R8
-	JNZ          loop219
+	JNZ          loop229
 
-skip218:
+skip228:
 	VMULPS      (SP), Y1, Y1
 	VPERMILPS   $0xb1, Y2, Y2
 	VFMADD231PS 32(SP), Y2, Y1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip220
+	JEQ         skip230
 	MOVQ        SI, CX
 	VMASKMOVPS  (CX), Y0, Y0
 	VADDPS      Y0, Y1, Y1
 
-skip220:
+skip230:
 	TESTQ        $0x00000007, AX
-	JEQ          skip222
+	JEQ          skip232
 	LEAQ         (SI), CX
 	TESTQ        $0x00000004, AX
-	JEQ          skip223
+	JEQ          skip233
 	MOVQ         CX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, CX
 
-skip223:
+skip233:
 	TESTQ     $0x00000002, AX
-	JEQ       skip224
+	JEQ       skip234
 	MOVQ      CX, AX
 	VMOVSD    X1, (AX)
 	VUNPCKHPD X1, X1, X1
 	ADDQ      $0x08, CX
 
-skip224:
-	JMP done221
+skip234:
+	JMP done231
 
-skip222:
+skip232:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 
-done221:
-	JMP strip216
+done231:
+	JMP strip226
 
-skip217:
+skip227:
 	CMPQ         AX, $0x10
-	JGT          skip225
+	JGT          skip235
 	LEAQ         -8(AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Y0
@@ -3004,9 +3108,9 @@ skip217:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         k+16(FP), R8
 	TESTQ        R8, R8
-	JLE          skip226
+	JLE          skip236
 
-loop227:
+loop237:
 	VMOVUPS      (BX), Y5
 	VMASKMOVPS   32(BX), Y0, Y6
 	VBROADCASTSS (DI), Y7
@@ -3018,9 +3122,9 @@ loop227:
 	ADDQ         CX, DI
 	ADDQ         DX, BX
 	DECQ         R8
-	JNZ          loop227
+	JNZ          loop237
 
-skip226:
+skip236:
 	VMULPS      (SP), Y1, Y1
 	VPERMILPS   $0xb1, Y3, Y3
 	VFMADD231PS 32(SP), Y3, Y1
@@ -3028,60 +3132,60 @@ skip226:
 	VPERMILPS   $0xb1, Y4, Y3
 	VFMADD231PS 32(SP), Y3, Y2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip228
+	JEQ         skip238
 	MOVQ        SI, CX
 	VADDPS      (CX), Y1, Y1
 	VMASKMOVPS  32(CX), Y0, Y0
 	VADDPS      Y0, Y2, Y2
 
-skip228:
+skip238:
 	TESTQ        $0x00000007, AX
-	JEQ          skip230
+	JEQ          skip240
 	MOVQ         SI, CX
 	VMOVUPS      Y1, (CX)
 	LEAQ         32(SI), CX
 	TESTQ        $0x00000004, AX
-	JEQ          skip231
+	JEQ          skip241
 	MOVQ         CX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 
-skip231:
+skip241:
 	TESTQ     $0x00000002, AX
-	JEQ       skip232
+	JEQ       skip242
 	MOVQ      CX, AX
 	VMOVSD    X2, (AX)
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, CX
 
-skip232:
-	JMP done229
+skip242:
+	JMP done239
 
-skip230:
+skip240:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
 
-done229:
-	JMP strip216
+done239:
+	JMP strip226
 
-skip225:
-strip216:
+skip235:
+strip226:
 	VZEROUPPER
 	RET
 
-skip210:
+skip220:
 	CMPQ SI, $0x02
-	JNE  skip233
+	JNE  skip243
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 72(SP), R8
 	ADDQ SI, SI
 	CMPQ SI, $0x10
-	JLT  skip234
+	JLT  skip244
 
-chunk235:
+chunk245:
 	MOVQ       64(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -3098,9 +3202,9 @@ chunk235:
 	VXORPS     Y7, Y7, Y7
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip236
+	JLE        skip246
 
-loop237:
+loop247:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VBROADCASTSS (R9), Y10
@@ -3118,9 +3222,9 @@ loop237:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop237
+	JNZ          loop247
 
-skip236:
+skip246:
 	VMULPS      (SP), Y0, Y0
 	VPERMILPS   $0xb1, Y2, Y2
 	VFMADD231PS 32(SP), Y2, Y0
@@ -3134,7 +3238,7 @@ skip236:
 	VPERMILPS   $0xb1, Y7, Y4
 	VFMADD231PS 32(SP), Y4, Y3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip238
+	JEQ         skip248
 	MOVQ        R8, R9
 	VADDPS      (R9), Y0, Y0
 	VADDPS      32(R9), Y1, Y1
@@ -3142,7 +3246,7 @@ skip236:
 	VADDPS      (R9), Y2, Y2
 	VADDPS      32(R9), Y3, Y3
 
-skip238:
+skip248:
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
@@ -3153,13 +3257,13 @@ skip238:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk235
+	JGE     chunk245
 
-skip234:
+skip244:
 	TESTQ        SI, SI
-	JEQ          strip239
+	JEQ          strip249
 	CMPQ         SI, $0x08
-	JGT          skip240
+	JGT          skip250
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Y0
@@ -3172,9 +3276,9 @@ skip234:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip241
+	JLE          skip251
 
-loop242:
+loop252:
 	VMASKMOVPS   (DI), Y0, Y5
 	VBROADCASTSS (R9), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -3187,9 +3291,9 @@ loop242:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop242
+	JNZ          loop252
 
-skip241:
+skip251:
 	VMULPS      (SP), Y1, Y1
 	VPERMILPS   $0xb1, Y2, Y2
 	VFMADD231PS 32(SP), Y2, Y1
@@ -3197,7 +3301,7 @@ skip241:
 	VPERMILPS   $0xb1, Y4, Y3
 	VFMADD231PS 32(SP), Y3, Y2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip243
+	JEQ         skip253
 	MOVQ        R8, AX
 	VMASKMOVPS  (AX), Y0, Y3
 	VADDPS      Y3, Y1, Y1
@@ -3205,12 +3309,12 @@ skip241:
 	VMASKMOVPS  (AX), Y0, Y0
 	VADDPS      Y0, Y2, Y2
 
-skip243:
+skip253:
 	TESTQ        $0x00000007, SI
-	JEQ          skip245
+	JEQ          skip255
 	LEAQ         (R8), AX
 	TESTQ        $0x00000004, SI
-	JEQ          skip246
+	JEQ          skip256
 	MOVQ         AX, CX
 	VMOVUPS      X1, (CX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -3219,9 +3323,9 @@ skip243:
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 
-skip246:
+skip256:
 	TESTQ     $0x00000002, SI
-	JEQ       skip247
+	JEQ       skip257
 	MOVQ      AX, CX
 	VMOVSD    X1, (CX)
 	VUNPCKHPD X1, X1, X1
@@ -3230,21 +3334,21 @@ skip246:
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, AX
 
-skip247:
-	JMP done244
+skip257:
+	JMP done254
 
-skip245:
+skip255:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Y2, (AX)
 
-done244:
-	JMP strip239
+done254:
+	JMP strip249
 
-skip240:
+skip250:
 	CMPQ         SI, $0x10
-	JGT          skip248
+	JGT          skip258
 	LEAQ         -8(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Y0
@@ -3261,9 +3365,9 @@ skip240:
 	VXORPS       Y8, Y8, Y8
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip249
+	JLE          skip259
 
-loop250:
+loop260:
 	VMOVUPS      (DI), Y9
 	VMASKMOVPS   32(DI), Y0, Y10
 	VBROADCASTSS (R9), Y11
@@ -3281,9 +3385,9 @@ loop250:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop250
+	JNZ          loop260
 
-skip249:
+skip259:
 	VMULPS      (SP), Y1, Y1
 	VPERMILPS   $0xb1, Y3, Y3
 	VFMADD231PS 32(SP), Y3, Y1
@@ -3297,7 +3401,7 @@ skip249:
 	VPERMILPS   $0xb1, Y8, Y5
 	VFMADD231PS 32(SP), Y5, Y4
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip251
+	JEQ         skip261
 	MOVQ        R8, AX
 	VADDPS      (AX), Y1, Y1
 	VMASKMOVPS  32(AX), Y0, Y5
@@ -3307,16 +3411,16 @@ skip249:
 	VMASKMOVPS  32(AX), Y0, Y0
 	VADDPS      Y0, Y4, Y4
 
-skip251:
+skip261:
 	TESTQ        $0x00000007, SI
-	JEQ          skip253
+	JEQ          skip263
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         BX, AX
 	VMOVUPS      Y3, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000004, SI
-	JEQ          skip254
+	JEQ          skip264
 	MOVQ         AX, CX
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -3325,9 +3429,9 @@ skip251:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 
-skip254:
+skip264:
 	TESTQ     $0x00000002, SI
-	JEQ       skip255
+	JEQ       skip265
 	MOVQ      AX, CX
 	VMOVSD    X2, (CX)
 	VUNPCKHPD X2, X2, X2
@@ -3336,10 +3440,10 @@ skip254:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, AX
 
-skip255:
-	JMP done252
+skip265:
+	JMP done262
 
-skip253:
+skip263:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -3347,15 +3451,15 @@ skip253:
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, 32(AX)
 
-done252:
-	JMP strip239
+done262:
+	JMP strip249
 
-skip248:
-strip239:
+skip258:
+strip249:
 	VZEROUPPER
 	RET
 
-skip233:
+skip243:
 	VZEROUPPER
 	RET
 
@@ -3380,14 +3484,14 @@ TEXT ·copyAVX2F32Complex(SB), NOSPLIT, $0-64
 	VBROADCASTSS X0, Y0
 	MOVQ         m+0(FP), R8
 
-loop256:
+loop266:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy257:
+copy267:
 	CMPQ       R11, $0x00000040
-	JLT        skip258
+	JLT        skip268
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPS     (R10), Y0, Y1
@@ -3397,12 +3501,12 @@ copy257:
 	ADDQ       $0x00000040, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy257
+	JMP        copy267
 
-skip258:
-copy259:
+skip268:
+copy269:
 	CMPQ       R11, $0x00000020
-	JLT        skip260
+	JLT        skip270
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPS     (R10), Y0, Y1
@@ -3410,31 +3514,125 @@ copy259:
 	ADDQ       $0x00000020, R10
 	ADDQ       $0x00000020, R9
 	SUBQ       $0x00000020, R11
-	JMP        copy259
+	JMP        copy269
 
-skip260:
+skip270:
 	TESTQ   $0x00000010, R11
-	JEQ     skip261
+	JEQ     skip271
 	VMOVUPS (R10), X1
 	VMULPS  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip261:
+skip271:
 	TESTQ  $0x00000008, R11
-	JEQ    skip262
+	JEQ    skip272
 	VMOVSD (R10), X1
 	VMULPS X0, X1, X1
 	VMOVSD X1, (R9)
 	ADDQ   $0x08, R10
 	ADDQ   $0x08, R9
 
-skip262:
+skip272:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop256
+	JNZ  loop266
+	VZEROUPPER
+	RET
+
+// func permuteAVX2F32Complex(from int, to int, n int, x *complex64, xRow int, pivots *int)
+// Requires: AVX, MMX+
+TEXT ·permuteAVX2F32Complex(SB), NOSPLIT, $8-48
+	MOVQ   from+0(FP), AX
+	MOVQ   to+8(FP), CX
+	MOVQ   pivots+40(FP), DX
+	MOVQ   xRow+32(FP), BX
+	IMUL3Q $0x08, BX, BX
+	MOVQ   n+16(FP), SI
+	IMUL3Q $0x08, SI, SI
+	MOVQ   SI, (SP)
+
+permute273:
+	MOVQ AX, SI
+	CMPQ AX, CX
+	JEQ  skip274
+	JLT  skip276
+	DECQ SI
+	JMP  done275
+
+skip276:
+	INCQ SI
+
+done275:
+skip274:
+	MOVQ  AX, DI
+	IMULQ BX, DI
+	ADDQ  x+24(FP), DI
+	MOVQ  (DX)(AX*8), R8
+	IMULQ BX, R8
+	ADDQ  x+24(FP), R8
+	MOVQ  (DX)(SI*8), R9
+	IMULQ BX, R9
+	ADDQ  x+24(FP), R9
+	MOVQ  (SP), R10
+	CMPQ  R10, $0x40
+	JLT   skip277
+
+chunk278:
+	PREFETCHT0 (R9)
+	ADDQ       $0x40, R9
+	VMOVUPS    (DI), Y0
+	VMOVUPS    (R8), Y1
+	VMOVUPS    Y1, (DI)
+	VMOVUPS    Y0, (R8)
+	ADDQ       $0x20, DI
+	ADDQ       $0x20, R8
+	VMOVUPS    (DI), Y0
+	VMOVUPS    (R8), Y1
+	VMOVUPS    Y1, (DI)
+	VMOVUPS    Y0, (R8)
+	ADDQ       $0x20, DI
+	ADDQ       $0x20, R8
+	SUBQ       $0x40, R10
+	CMPQ       R10, $0x40
+	JGE        chunk278
+
+skip277:
+	TESTQ   $0x00000020, R10
+	JEQ     skip279
+	VMOVUPS (DI), Y0
+	VMOVUPS (R8), Y1
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y0, (R8)
+	ADDQ    $0x20, DI
+	ADDQ    $0x20, R8
+
+skip279:
+	TESTQ   $0x00000010, R10
+	JEQ     skip280
+	VMOVUPS (DI), X0
+	VMOVUPS (R8), X1
+	VMOVUPS X1, (DI)
+	VMOVUPS X0, (R8)
+	ADDQ    $0x10, DI
+	ADDQ    $0x10, R8
+
+skip280:
+	TESTQ  $0x00000008, R10
+	JEQ    skip281
+	VMOVSD (DI), X0
+	VMOVSD (R8), X1
+	VMOVSD X1, (DI)
+	VMOVSD X0, (R8)
+	ADDQ   $0x08, DI
+	ADDQ   $0x08, R8
+
+skip281:
+	CMPQ AX, CX
+	MOVQ SI, AX
+	JNE  permute273
 	VZEROUPPER
 	RET
 
@@ -3462,16 +3660,16 @@ TEXT ·substituteAVX2F32(SB), NOSPLIT, $24-72
 	LEAQ   (DX)(DX*2), AX
 	LEAQ   (DX)(DX*4), DI
 	CMPQ   SI, $0x06
-	JLT    skip263
+	JLT    skip282
 
-chunk264:
+chunk283:
 	MOVQ n+16(FP), R8
 	MOVQ x+48(FP), R9
 	MOVQ 8(SP), R10
 	CMPQ R8, $0x10
-	JLT  skip265
+	JLT  skip284
 
-chunk266:
+chunk285:
 	MOVQ   (SP), R11
 	MOVQ   R9, R12
 	VXORPS Y0, Y0, Y0
@@ -3488,9 +3686,9 @@ chunk266:
 	VXORPS Y11, Y11, Y11
 	MOVQ   16(SP), R13
 	CMPQ   R13, $0x04
-	JLT    skip267
+	JLT    skip286
 
-chunk268:
+chunk287:
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
 	VBROADCASTSS (R11), Y14
@@ -3581,13 +3779,13 @@ chunk268:
 	ADDQ         CX, R12
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          chunk268
+	JGE          chunk287
 
-skip267:
+skip286:
 	TESTQ R13, R13
-	JLE   skip269
+	JLE   skip288
 
-loop270:
+loop289:
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
 	VBROADCASTSS (R11), Y14
@@ -3611,9 +3809,9 @@ loop270:
 	ADDQ         BX, R11
 	ADDQ         CX, R12
 	DECQ         R13
-	JNZ          loop270
+	JNZ          loop289
 
-skip269:
+skip288:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y12
 	MOVQ         R10, R12
 	VFMADD213PS  (R12), Y12, Y0
@@ -3634,12 +3832,12 @@ skip269:
 	VFMADD213PS  (R12), Y12, Y10
 	VFMADD213PS  32(R12), Y12, Y11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip271
+	JNE          skip290
 	VBROADCASTSS (R11), Y12
 	VDIVPS       Y12, Y0, Y0
 	VDIVPS       Y12, Y1, Y1
 
-skip271:
+skip290:
 	VBROADCASTSS (R11)(DX*1), Y12
 	VFNMADD231PS Y0, Y12, Y2
 	VFNMADD231PS Y1, Y12, Y3
@@ -3657,12 +3855,12 @@ skip271:
 	VFNMADD231PS Y1, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip272
+	JNE          skip291
 	VBROADCASTSS (R11)(DX*1), Y12
 	VDIVPS       Y12, Y2, Y2
 	VDIVPS       Y12, Y3, Y3
 
-skip272:
+skip291:
 	VBROADCASTSS (R11)(DX*2), Y12
 	VFNMADD231PS Y2, Y12, Y4
 	VFNMADD231PS Y3, Y12, Y5
@@ -3677,12 +3875,12 @@ skip272:
 	VFNMADD231PS Y3, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip273
+	JNE          skip292
 	VBROADCASTSS (R11)(DX*2), Y12
 	VDIVPS       Y12, Y4, Y4
 	VDIVPS       Y12, Y5, Y5
 
-skip273:
+skip292:
 	VBROADCASTSS (R11)(AX*1), Y12
 	VFNMADD231PS Y4, Y12, Y6
 	VFNMADD231PS Y5, Y12, Y7
@@ -3694,12 +3892,12 @@ skip273:
 	VFNMADD231PS Y5, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip274
+	JNE          skip293
 	VBROADCASTSS (R11)(AX*1), Y12
 	VDIVPS       Y12, Y6, Y6
 	VDIVPS       Y12, Y7, Y7
 
-skip274:
+skip293:
 	VBROADCASTSS (R11)(DX*4), Y12
 	VFNMADD231PS Y6, Y12, Y8
 	VFNMADD231PS Y7, Y12, Y9
@@ -3708,23 +3906,23 @@ skip274:
 	VFNMADD231PS Y7, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip275
+	JNE          skip294
 	VBROADCASTSS (R11)(DX*4), Y12
 	VDIVPS       Y12, Y8, Y8
 	VDIVPS       Y12, Y9, Y9
 
-skip275:
+skip294:
 	VBROADCASTSS (R11)(DI*1), Y12
 	VFNMADD231PS Y8, Y12, Y10
 	VFNMADD231PS Y9, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip276
+	JNE          skip295
 	VBROADCASTSS (R11)(DI*1), Y12
 	VDIVPS       Y12, Y10, Y10
 	VDIVPS       Y12, Y11, Y11
 
-skip276:
+skip295:
 	ADDQ    BX, R11
 	MOVQ    R10, R11
 	VMOVUPS Y0, (R11)
@@ -3748,13 +3946,13 @@ skip276:
 	ADDQ    $0x00000040, R10
 	SUBQ    $0x10, R8
 	CMPQ    R8, $0x10
-	JGE     chunk266
+	JGE     chunk285
 
-skip265:
+skip284:
 	TESTQ        R8, R8
-	JEQ          strip277
+	JEQ          strip296
 	CMPQ         R8, $0x08
-	JGT          skip278
+	JGT          skip297
 	LEAQ         (R8), R11
 	VMOVQ        R11, X0
 	VBROADCASTSS X0, Y0
@@ -3769,9 +3967,9 @@ skip265:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         16(SP), R12
 	TESTQ        R12, R12
-	JLE          skip279
+	JLE          skip298
 
-loop280:
+loop299:
 	VMASKMOVPS   (R9), Y0, Y7
 	VBROADCASTSS (R11), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -3788,9 +3986,9 @@ loop280:
 	ADDQ         BX, R11
 	ADDQ         CX, R9
 	DECQ         R12
-	JNZ          loop280
+	JNZ          loop299
 
-skip279:
+skip298:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y7
 	MOVQ         R10, R9
 	VMASKMOVPS   (R9), Y0, Y8
@@ -3811,11 +4009,11 @@ skip279:
 	VMASKMOVPS   (R9), Y0, Y0
 	VFMADD213PS  Y0, Y7, Y6
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip281
+	JNE          skip300
 	VBROADCASTSS (R11), Y0
 	VDIVPS       Y0, Y1, Y1
 
-skip281:
+skip300:
 	VBROADCASTSS (R11)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y2
 	VBROADCASTSS (R11)(DX*2), Y0
@@ -3828,11 +4026,11 @@ skip281:
 	VFNMADD231PS Y1, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip282
+	JNE          skip301
 	VBROADCASTSS (R11)(DX*1), Y0
 	VDIVPS       Y0, Y2, Y2
 
-skip282:
+skip301:
 	VBROADCASTSS (R11)(DX*2), Y0
 	VFNMADD231PS Y2, Y0, Y3
 	VBROADCASTSS (R11)(AX*1), Y0
@@ -3843,11 +4041,11 @@ skip282:
 	VFNMADD231PS Y2, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip283
+	JNE          skip302
 	VBROADCASTSS (R11)(DX*2), Y0
 	VDIVPS       Y0, Y3, Y3
 
-skip283:
+skip302:
 	VBROADCASTSS (R11)(AX*1), Y0
 	VFNMADD231PS Y3, Y0, Y4
 	VBROADCASTSS (R11)(DX*4), Y0
@@ -3856,37 +4054,37 @@ skip283:
 	VFNMADD231PS Y3, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip284
+	JNE          skip303
 	VBROADCASTSS (R11)(AX*1), Y0
 	VDIVPS       Y0, Y4, Y4
 
-skip284:
+skip303:
 	VBROADCASTSS (R11)(DX*4), Y0
 	VFNMADD231PS Y4, Y0, Y5
 	VBROADCASTSS (R11)(DI*1), Y0
 	VFNMADD231PS Y4, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip285
+	JNE          skip304
 	VBROADCASTSS (R11)(DX*4), Y0
 	VDIVPS       Y0, Y5, Y5
 
-skip285:
+skip304:
 	VBROADCASTSS (R11)(DI*1), Y0
 	VFNMADD231PS Y5, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip286
+	JNE          skip305
 	VBROADCASTSS (R11)(DI*1), Y0
 	VDIVPS       Y0, Y6, Y6
 
-skip286:
+skip305:
 	ADDQ         BX, R11
 	TESTQ        $0x00000007, R8
-	JEQ          skip288
+	JEQ          skip307
 	LEAQ         (R10), R9
 	TESTQ        $0x00000004, R8
-	JEQ          skip289
+	JEQ          skip308
 	MOVQ         R9, R10
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -3907,9 +4105,9 @@ skip286:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, R9
 
-skip289:
+skip308:
 	TESTQ     $0x00000002, R8
-	JEQ       skip290
+	JEQ       skip309
 	MOVQ      R9, R10
 	VMOVSD    X1, (R10)
 	VUNPCKHPD X1, X1, X1
@@ -3930,9 +4128,9 @@ skip289:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, R9
 
-skip290:
+skip309:
 	TESTQ  $0x00000001, R8
-	JEQ    skip291
+	JEQ    skip310
 	MOVQ   R9, R8
 	VMOVSS X1, (R8)
 	ADDQ   CX, R8
@@ -3947,10 +4145,10 @@ skip290:
 	VMOVSS X6, (R8)
 	ADDQ   $0x04, R9
 
-skip291:
-	JMP done287
+skip310:
+	JMP done306
 
-skip288:
+skip307:
 	MOVQ    R10, R8
 	VMOVUPS Y1, (R8)
 	ADDQ    CX, R8
@@ -3964,12 +4162,12 @@ skip288:
 	ADDQ    CX, R8
 	VMOVUPS Y6, (R8)
 
-done287:
-	JMP strip277
+done306:
+	JMP strip296
 
-skip278:
+skip297:
 	CMPQ         R8, $0x10
-	JGT          skip292
+	JGT          skip311
 	LEAQ         -8(R8), R11
 	VMOVQ        R11, X0
 	VBROADCASTSS X0, Y0
@@ -3990,9 +4188,9 @@ skip278:
 	VXORPS       Y12, Y12, Y12
 	MOVQ         16(SP), R12
 	TESTQ        R12, R12
-	JLE          skip293
+	JLE          skip312
 
-loop294:
+loop313:
 	VMOVUPS      (R9), Y13
 	VMASKMOVPS   32(R9), Y0, Y14
 	VBROADCASTSS (R11), Y15
@@ -4016,9 +4214,9 @@ loop294:
 	ADDQ         BX, R11
 	ADDQ         CX, R9
 	DECQ         R12
-	JNZ          loop294
+	JNZ          loop313
 
-skip293:
+skip312:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y13
 	MOVQ         R10, R9
 	VFMADD213PS  (R9), Y13, Y1
@@ -4045,12 +4243,12 @@ skip293:
 	VMASKMOVPS   32(R9), Y0, Y0
 	VFMADD213PS  Y0, Y13, Y12
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip295
+	JNE          skip314
 	VBROADCASTSS (R11), Y0
 	VDIVPS       Y0, Y1, Y1
 	VDIVPS       Y0, Y2, Y2
 
-skip295:
+skip314:
 	VBROADCASTSS (R11)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y3
 	VFNMADD231PS Y2, Y0, Y4
@@ -4068,12 +4266,12 @@ skip295:
 	VFNMADD231PS Y2, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip296
+	JNE          skip315
 	VBROADCASTSS (R11)(DX*1), Y0
 	VDIVPS       Y0, Y3, Y3
 	VDIVPS       Y0, Y4, Y4
 
-skip296:
+skip315:
 	VBROADCASTSS (R11)(DX*2), Y0
 	VFNMADD231PS Y3, Y0, Y5
 	VFNMADD231PS Y4, Y0, Y6
@@ -4088,12 +4286,12 @@ skip296:
 	VFNMADD231PS Y4, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip297
+	JNE          skip316
 	VBROADCASTSS (R11)(DX*2), Y0
 	VDIVPS       Y0, Y5, Y5
 	VDIVPS       Y0, Y6, Y6
 
-skip297:
+skip316:
 	VBROADCASTSS (R11)(AX*1), Y0
 	VFNMADD231PS Y5, Y0, Y7
 	VFNMADD231PS Y6, Y0, Y8
@@ -4105,12 +4303,12 @@ skip297:
 	VFNMADD231PS Y6, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip298
+	JNE          skip317
 	VBROADCASTSS (R11)(AX*1), Y0
 	VDIVPS       Y0, Y7, Y7
 	VDIVPS       Y0, Y8, Y8
 
-skip298:
+skip317:
 	VBROADCASTSS (R11)(DX*4), Y0
 	VFNMADD231PS Y7, Y0, Y9
 	VFNMADD231PS Y8, Y0, Y10
@@ -4119,26 +4317,26 @@ skip298:
 	VFNMADD231PS Y8, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip299
+	JNE          skip318
 	VBROADCASTSS (R11)(DX*4), Y0
 	VDIVPS       Y0, Y9, Y9
 	VDIVPS       Y0, Y10, Y10
 
-skip299:
+skip318:
 	VBROADCASTSS (R11)(DI*1), Y0
 	VFNMADD231PS Y9, Y0, Y11
 	VFNMADD231PS Y10, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip300
+	JNE          skip319
 	VBROADCASTSS (R11)(DI*1), Y0
 	VDIVPS       Y0, Y11, Y11
 	VDIVPS       Y0, Y12, Y12
 
-skip300:
+skip319:
 	ADDQ         BX, R11
 	TESTQ        $0x00000007, R8
-	JEQ          skip302
+	JEQ          skip321
 	MOVQ         R10, R9
 	VMOVUPS      Y1, (R9)
 	ADDQ         CX, R9
@@ -4153,7 +4351,7 @@ skip300:
 	VMOVUPS      Y11, (R9)
 	LEAQ         32(R10), R9
 	TESTQ        $0x00000004, R8
-	JEQ          skip303
+	JEQ          skip322
 	MOVQ         R9, R10
 	VMOVUPS      X2, (R10)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -4174,9 +4372,9 @@ skip300:
 	VEXTRACTF128 $0x01, Y12, X12
 	ADDQ         $0x10, R9
 
-skip303:
+skip322:
 	TESTQ     $0x00000002, R8
-	JEQ       skip304
+	JEQ       skip323
 	MOVQ      R9, R10
 	VMOVSD    X2, (R10)
 	VUNPCKHPD X2, X2, X2
@@ -4197,9 +4395,9 @@ skip303:
 	VUNPCKHPD X12, X12, X12
 	ADDQ      $0x08, R9
 
-skip304:
+skip323:
 	TESTQ  $0x00000001, R8
-	JEQ    skip305
+	JEQ    skip324
 	MOVQ   R9, R8
 	VMOVSS X2, (R8)
 	ADDQ   CX, R8
@@ -4214,10 +4412,10 @@ skip304:
 	VMOVSS X12, (R8)
 	ADDQ   $0x04, R9
 
-skip305:
-	JMP done301
+skip324:
+	JMP done320
 
-skip302:
+skip321:
 	MOVQ    R10, R8
 	VMOVUPS Y1, (R8)
 	VMOVUPS Y2, 32(R8)
@@ -4237,11 +4435,11 @@ skip302:
 	VMOVUPS Y11, (R8)
 	VMOVUPS Y12, 32(R8)
 
-done301:
-	JMP strip277
+done320:
+	JMP strip296
 
-skip292:
-strip277:
+skip311:
+strip296:
 	IMUL3Q $0x06, DX, R8
 	ADDQ   R8, (SP)
 	IMUL3Q $0x06, CX, R8
@@ -4249,33 +4447,33 @@ strip277:
 	ADDQ   $0x06, 16(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk264
+	JGE    chunk283
 
-skip263:
+skip282:
 	TESTQ SI, SI
-	JNE   skip306
+	JNE   skip325
 	VZEROUPPER
 	RET
 
-skip306:
+skip325:
 	CMPQ SI, $0x01
-	JNE  skip307
+	JNE  skip326
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), DX
 	MOVQ 8(SP), SI
 	CMPQ AX, $0x10
-	JLT  skip308
+	JLT  skip327
 
-chunk309:
+chunk328:
 	MOVQ   (SP), DI
 	MOVQ   DX, R8
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   16(SP), R9
 	TESTQ  R9, R9
-	JLE    skip310
+	JLE    skip329
 
-loop311:
+loop330:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      32(R8), Y3
 	VBROADCASTSS (DI), Y4
@@ -4284,20 +4482,20 @@ loop311:
 	ADDQ         BX, DI
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop311
+	JNZ          loop330
 
-skip310:
+skip329:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y2
 	MOVQ         SI, R8
 	VFMADD213PS  (R8), Y2, Y0
 	VFMADD213PS  32(R8), Y2, Y1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip312
+	JNE          skip331
 	VBROADCASTSS (DI), Y2
 	VDIVPS       Y2, Y0, Y0
 	VDIVPS       Y2, Y1, Y1
 
-skip312:
+skip331:
 	ADDQ    BX, DI
 	MOVQ    SI, DI
 	VMOVUPS Y0, (DI)
@@ -4306,13 +4504,13 @@ skip312:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x10, AX
 	CMPQ    AX, $0x10
-	JGE     chunk309
+	JGE     chunk328
 
-skip308:
+skip327:
 	TESTQ        AX, AX
-	JEQ          strip313
+	JEQ          strip332
 	CMPQ         AX, $0x08
-	JGT          skip314
+	JGT          skip333
 	LEAQ         (AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Y0
@@ -4322,67 +4520,67 @@ skip308:
 	VXORPS       Y1, Y1, Y1
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip315
+	JLE          skip334
 
-loop316:
+loop335:
 	VMASKMOVPS   (DX), Y0, Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, DI
 	ADDQ         CX, DX
 	DECQ         R8
-	JNZ          loop316
+	JNZ          loop335
 
-skip315:
+skip334:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y2
 	MOVQ         SI, CX
 	VMASKMOVPS   (CX), Y0, Y0
 	VFMADD213PS  Y0, Y2, Y1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip317
+	JNE          skip336
 	VBROADCASTSS (DI), Y0
 	VDIVPS       Y0, Y1, Y1
 
-skip317:
+skip336:
 	ADDQ         BX, DI
 	TESTQ        $0x00000007, AX
-	JEQ          skip319
+	JEQ          skip338
 	LEAQ         (SI), CX
 	TESTQ        $0x00000004, AX
-	JEQ          skip320
+	JEQ          skip339
 	MOVQ         CX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, CX
 
-skip320:
+skip339:
 	TESTQ     $0x00000002, AX
-	JEQ       skip321
+	JEQ       skip340
 	MOVQ      CX, DX
 	VMOVSD    X1, (DX)
 	VUNPCKHPD X1, X1, X1
 	ADDQ      $0x08, CX
 
-skip321:
+skip340:
 	TESTQ  $0x00000001, AX
-	JEQ    skip322
+	JEQ    skip341
 	MOVQ   CX, AX
 	VMOVSS X1, (AX)
 	ADDQ   $0x04, CX
 
-skip322:
-	JMP done318
+skip341:
+	JMP done337
 
-skip319:
+skip338:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 
-done318:
-	JMP strip313
+done337:
+	JMP strip332
 
-skip314:
+skip333:
 	CMPQ         AX, $0x10
-	JGT          skip323
+	JGT          skip342
 	LEAQ         -8(AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Y0
@@ -4393,9 +4591,9 @@ skip314:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip324
+	JLE          skip343
 
-loop325:
+loop344:
 	VMOVUPS      (DX), Y3
 	VMASKMOVPS   32(DX), Y0, Y4
 	VBROADCASTSS (DI), Y5
@@ -4404,75 +4602,75 @@ loop325:
 	ADDQ         BX, DI
 	ADDQ         CX, DX
 	DECQ         R8
-	JNZ          loop325
+	JNZ          loop344
 
-skip324:
+skip343:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y3
 	MOVQ         SI, CX
 	VFMADD213PS  (CX), Y3, Y1
 	VMASKMOVPS   32(CX), Y0, Y0
 	VFMADD213PS  Y0, Y3, Y2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip326
+	JNE          skip345
 	VBROADCASTSS (DI), Y0
 	VDIVPS       Y0, Y1, Y1
 	VDIVPS       Y0, Y2, Y2
 
-skip326:
+skip345:
 	ADDQ         BX, DI
 	TESTQ        $0x00000007, AX
-	JEQ          skip328
+	JEQ          skip347
 	MOVQ         SI, CX
 	VMOVUPS      Y1, (CX)
 	LEAQ         32(SI), CX
 	TESTQ        $0x00000004, AX
-	JEQ          skip329
+	JEQ          skip348
 	MOVQ         CX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 
-skip329:
+skip348:
 	TESTQ     $0x00000002, AX
-	JEQ       skip330
+	JEQ       skip349
 	MOVQ      CX, DX
 	VMOVSD    X2, (DX)
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, CX
 
-skip330:
+skip349:
 	TESTQ  $0x00000001, AX
-	JEQ    skip331
+	JEQ    skip350
 	MOVQ   CX, AX
 	VMOVSS X2, (AX)
 	ADDQ   $0x04, CX
 
-skip331:
-	JMP done327
+skip350:
+	JMP done346
 
-skip328:
+skip347:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
 
-done327:
-	JMP strip313
+done346:
+	JMP strip332
 
-skip323:
-strip313:
+skip342:
+strip332:
 	VZEROUPPER
 	RET
 
-skip307:
+skip326:
 	CMPQ SI, $0x02
-	JNE  skip332
+	JNE  skip351
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x10
-	JLT  skip333
+	JLT  skip352
 
-chunk334:
+chunk353:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Y0, Y0, Y0
@@ -4481,9 +4679,9 @@ chunk334:
 	VXORPS Y3, Y3, Y3
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip335
+	JLE    skip354
 
-loop336:
+loop355:
 	VMOVUPS      (R9), Y4
 	VMOVUPS      32(R9), Y5
 	VBROADCASTSS (R8), Y6
@@ -4495,9 +4693,9 @@ loop336:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop336
+	JNZ          loop355
 
-skip335:
+skip354:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y4
 	MOVQ         DI, R9
 	VFMADD213PS  (R9), Y4, Y0
@@ -4506,23 +4704,23 @@ skip335:
 	VFMADD213PS  (R9), Y4, Y2
 	VFMADD213PS  32(R9), Y4, Y3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip337
+	JNE          skip356
 	VBROADCASTSS (R8), Y4
 	VDIVPS       Y4, Y0, Y0
 	VDIVPS       Y4, Y1, Y1
 
-skip337:
+skip356:
 	VBROADCASTSS (R8)(DX*1), Y4
 	VFNMADD231PS Y0, Y4, Y2
 	VFNMADD231PS Y1, Y4, Y3
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip338
+	JNE          skip357
 	VBROADCASTSS (R8)(DX*1), Y4
 	VDIVPS       Y4, Y2, Y2
 	VDIVPS       Y4, Y3, Y3
 
-skip338:
+skip357:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -4534,13 +4732,13 @@ skip338:
 	ADDQ    $0x00000040, DI
 	SUBQ    $0x10, AX
 	CMPQ    AX, $0x10
-	JGE     chunk334
+	JGE     chunk353
 
-skip333:
+skip352:
 	TESTQ        AX, AX
-	JEQ          strip339
+	JEQ          strip358
 	CMPQ         AX, $0x08
-	JGT          skip340
+	JGT          skip359
 	LEAQ         (AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Y0
@@ -4551,9 +4749,9 @@ skip333:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip341
+	JLE          skip360
 
-loop342:
+loop361:
 	VMASKMOVPS   (SI), Y0, Y3
 	VBROADCASTSS (R8), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -4562,9 +4760,9 @@ loop342:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop342
+	JNZ          loop361
 
-skip341:
+skip360:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y3
 	MOVQ         DI, SI
 	VMASKMOVPS   (SI), Y0, Y4
@@ -4573,26 +4771,26 @@ skip341:
 	VMASKMOVPS   (SI), Y0, Y0
 	VFMADD213PS  Y0, Y3, Y2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip343
+	JNE          skip362
 	VBROADCASTSS (R8), Y0
 	VDIVPS       Y0, Y1, Y1
 
-skip343:
+skip362:
 	VBROADCASTSS (R8)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y2
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip344
+	JNE          skip363
 	VBROADCASTSS (R8)(DX*1), Y0
 	VDIVPS       Y0, Y2, Y2
 
-skip344:
+skip363:
 	ADDQ         BX, R8
 	TESTQ        $0x00000007, AX
-	JEQ          skip346
+	JEQ          skip365
 	LEAQ         (DI), DX
 	TESTQ        $0x00000004, AX
-	JEQ          skip347
+	JEQ          skip366
 	MOVQ         DX, BX
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -4601,9 +4799,9 @@ skip344:
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, DX
 
-skip347:
+skip366:
 	TESTQ     $0x00000002, AX
-	JEQ       skip348
+	JEQ       skip367
 	MOVQ      DX, BX
 	VMOVSD    X1, (BX)
 	VUNPCKHPD X1, X1, X1
@@ -4612,30 +4810,30 @@ skip347:
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, DX
 
-skip348:
+skip367:
 	TESTQ  $0x00000001, AX
-	JEQ    skip349
+	JEQ    skip368
 	MOVQ   DX, AX
 	VMOVSS X1, (AX)
 	ADDQ   CX, AX
 	VMOVSS X2, (AX)
 	ADDQ   $0x04, DX
 
-skip349:
-	JMP done345
+skip368:
+	JMP done364
 
-skip346:
+skip365:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	VMOVUPS Y2, (AX)
 
-done345:
-	JMP strip339
+done364:
+	JMP strip358
 
-skip340:
+skip359:
 	CMPQ         AX, $0x10
-	JGT          skip350
+	JGT          skip369
 	LEAQ         -8(AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Y0
@@ -4648,9 +4846,9 @@ skip340:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip351
+	JLE          skip370
 
-loop352:
+loop371:
 	VMOVUPS      (SI), Y5
 	VMASKMOVPS   32(SI), Y0, Y6
 	VBROADCASTSS (R8), Y7
@@ -4662,9 +4860,9 @@ loop352:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop352
+	JNZ          loop371
 
-skip351:
+skip370:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y5
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Y5, Y1
@@ -4675,33 +4873,33 @@ skip351:
 	VMASKMOVPS   32(SI), Y0, Y0
 	VFMADD213PS  Y0, Y5, Y4
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip353
+	JNE          skip372
 	VBROADCASTSS (R8), Y0
 	VDIVPS       Y0, Y1, Y1
 	VDIVPS       Y0, Y2, Y2
 
-skip353:
+skip372:
 	VBROADCASTSS (R8)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y3
 	VFNMADD231PS Y2, Y0, Y4
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip354
+	JNE          skip373
 	VBROADCASTSS (R8)(DX*1), Y0
 	VDIVPS       Y0, Y3, Y3
 	VDIVPS       Y0, Y4, Y4
 
-skip354:
+skip373:
 	ADDQ         BX, R8
 	TESTQ        $0x00000007, AX
-	JEQ          skip356
+	JEQ          skip375
 	MOVQ         DI, DX
 	VMOVUPS      Y1, (DX)
 	ADDQ         CX, DX
 	VMOVUPS      Y3, (DX)
 	LEAQ         32(DI), DX
 	TESTQ        $0x00000004, AX
-	JEQ          skip357
+	JEQ          skip376
 	MOVQ         DX, BX
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -4710,9 +4908,9 @@ skip354:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, DX
 
-skip357:
+skip376:
 	TESTQ     $0x00000002, AX
-	JEQ       skip358
+	JEQ       skip377
 	MOVQ      DX, BX
 	VMOVSD    X2, (BX)
 	VUNPCKHPD X2, X2, X2
@@ -4721,19 +4919,19 @@ skip357:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, DX
 
-skip358:
+skip377:
 	TESTQ  $0x00000001, AX
-	JEQ    skip359
+	JEQ    skip378
 	MOVQ   DX, AX
 	VMOVSS X2, (AX)
 	ADDQ   CX, AX
 	VMOVSS X4, (AX)
 	ADDQ   $0x04, DX
 
-skip359:
-	JMP done355
+skip378:
+	JMP done374
 
-skip356:
+skip375:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -4741,24 +4939,24 @@ skip356:
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, 32(AX)
 
-done355:
-	JMP strip339
+done374:
+	JMP strip358
 
-skip350:
-strip339:
+skip369:
+strip358:
 	VZEROUPPER
 	RET
 
-skip332:
+skip351:
 	CMPQ SI, $0x03
-	JNE  skip360
+	JNE  skip379
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x10
-	JLT  skip361
+	JLT  skip380
 
-chunk362:
+chunk381:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Y0, Y0, Y0
@@ -4769,9 +4967,9 @@ chunk362:
 	VXORPS Y5, Y5, Y5
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip363
+	JLE    skip382
 
-loop364:
+loop383:
 	VMOVUPS      (R9), Y6
 	VMOVUPS      32(R9), Y7
 	VBROADCASTSS (R8), Y8
@@ -4786,9 +4984,9 @@ loop364:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop364
+	JNZ          loop383
 
-skip363:
+skip382:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y6
 	MOVQ         DI, R9
 	VFMADD213PS  (R9), Y6, Y0
@@ -4800,12 +4998,12 @@ skip363:
 	VFMADD213PS  (R9), Y6, Y4
 	VFMADD213PS  32(R9), Y6, Y5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip365
+	JNE          skip384
 	VBROADCASTSS (R8), Y6
 	VDIVPS       Y6, Y0, Y0
 	VDIVPS       Y6, Y1, Y1
 
-skip365:
+skip384:
 	VBROADCASTSS (R8)(DX*1), Y6
 	VFNMADD231PS Y0, Y6, Y2
 	VFNMADD231PS Y1, Y6, Y3
@@ -4814,23 +5012,23 @@ skip365:
 	VFNMADD231PS Y1, Y6, Y5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip366
+	JNE          skip385
 	VBROADCASTSS (R8)(DX*1), Y6
 	VDIVPS       Y6, Y2, Y2
 	VDIVPS       Y6, Y3, Y3
 
-skip366:
+skip385:
 	VBROADCASTSS (R8)(DX*2), Y6
 	VFNMADD231PS Y2, Y6, Y4
 	VFNMADD231PS Y3, Y6, Y5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip367
+	JNE          skip386
 	VBROADCASTSS (R8)(DX*2), Y6
 	VDIVPS       Y6, Y4, Y4
 	VDIVPS       Y6, Y5, Y5
 
-skip367:
+skip386:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -4845,13 +5043,13 @@ skip367:
 	ADDQ    $0x00000040, DI
 	SUBQ    $0x10, AX
 	CMPQ    AX, $0x10
-	JGE     chunk362
+	JGE     chunk381
 
-skip361:
+skip380:
 	TESTQ        AX, AX
-	JEQ          strip368
+	JEQ          strip387
 	CMPQ         AX, $0x08
-	JGT          skip369
+	JGT          skip388
 	LEAQ         (AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Y0
@@ -4863,9 +5061,9 @@ skip361:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip370
+	JLE          skip389
 
-loop371:
+loop390:
 	VMASKMOVPS   (SI), Y0, Y4
 	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y1
@@ -4876,9 +5074,9 @@ loop371:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop371
+	JNZ          loop390
 
-skip370:
+skip389:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y4
 	MOVQ         DI, SI
 	VMASKMOVPS   (SI), Y0, Y5
@@ -4890,37 +5088,37 @@ skip370:
 	VMASKMOVPS   (SI), Y0, Y0
 	VFMADD213PS  Y0, Y4, Y3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip372
+	JNE          skip391
 	VBROADCASTSS (R8), Y0
 	VDIVPS       Y0, Y1, Y1
 
-skip372:
+skip391:
 	VBROADCASTSS (R8)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y2
 	VBROADCASTSS (R8)(DX*2), Y0
 	VFNMADD231PS Y1, Y0, Y3
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip373
+	JNE          skip392
 	VBROADCASTSS (R8)(DX*1), Y0
 	VDIVPS       Y0, Y2, Y2
 
-skip373:
+skip392:
 	VBROADCASTSS (R8)(DX*2), Y0
 	VFNMADD231PS Y2, Y0, Y3
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip374
+	JNE          skip393
 	VBROADCASTSS (R8)(DX*2), Y0
 	VDIVPS       Y0, Y3, Y3
 
-skip374:
+skip393:
 	ADDQ         BX, R8
 	TESTQ        $0x00000007, AX
-	JEQ          skip376
+	JEQ          skip395
 	LEAQ         (DI), DX
 	TESTQ        $0x00000004, AX
-	JEQ          skip377
+	JEQ          skip396
 	MOVQ         DX, BX
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -4932,9 +5130,9 @@ skip374:
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, DX
 
-skip377:
+skip396:
 	TESTQ     $0x00000002, AX
-	JEQ       skip378
+	JEQ       skip397
 	MOVQ      DX, BX
 	VMOVSD    X1, (BX)
 	VUNPCKHPD X1, X1, X1
@@ -4946,9 +5144,9 @@ skip377:
 	VUNPCKHPD X3, X3, X3
 	ADDQ      $0x08, DX
 
-skip378:
+skip397:
 	TESTQ  $0x00000001, AX
-	JEQ    skip379
+	JEQ    skip398
 	MOVQ   DX, AX
 	VMOVSS X1, (AX)
 	ADDQ   CX, AX
@@ -4957,10 +5155,10 @@ skip378:
 	VMOVSS X3, (AX)
 	ADDQ   $0x04, DX
 
-skip379:
-	JMP done375
+skip398:
+	JMP done394
 
-skip376:
+skip395:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
@@ -4968,12 +5166,12 @@ skip376:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 
-done375:
-	JMP strip368
+done394:
+	JMP strip387
 
-skip369:
+skip388:
 	CMPQ         AX, $0x10
-	JGT          skip380
+	JGT          skip399
 	LEAQ         -8(AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Y0
@@ -4988,9 +5186,9 @@ skip369:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip381
+	JLE          skip400
 
-loop382:
+loop401:
 	VMOVUPS      (SI), Y7
 	VMASKMOVPS   32(SI), Y0, Y8
 	VBROADCASTSS (R8), Y9
@@ -5005,9 +5203,9 @@ loop382:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop382
+	JNZ          loop401
 
-skip381:
+skip400:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y7
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Y7, Y1
@@ -5022,12 +5220,12 @@ skip381:
 	VMASKMOVPS   32(SI), Y0, Y0
 	VFMADD213PS  Y0, Y7, Y6
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip383
+	JNE          skip402
 	VBROADCASTSS (R8), Y0
 	VDIVPS       Y0, Y1, Y1
 	VDIVPS       Y0, Y2, Y2
 
-skip383:
+skip402:
 	VBROADCASTSS (R8)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y3
 	VFNMADD231PS Y2, Y0, Y4
@@ -5036,26 +5234,26 @@ skip383:
 	VFNMADD231PS Y2, Y0, Y6
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip384
+	JNE          skip403
 	VBROADCASTSS (R8)(DX*1), Y0
 	VDIVPS       Y0, Y3, Y3
 	VDIVPS       Y0, Y4, Y4
 
-skip384:
+skip403:
 	VBROADCASTSS (R8)(DX*2), Y0
 	VFNMADD231PS Y3, Y0, Y5
 	VFNMADD231PS Y4, Y0, Y6
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip385
+	JNE          skip404
 	VBROADCASTSS (R8)(DX*2), Y0
 	VDIVPS       Y0, Y5, Y5
 	VDIVPS       Y0, Y6, Y6
 
-skip385:
+skip404:
 	ADDQ         BX, R8
 	TESTQ        $0x00000007, AX
-	JEQ          skip387
+	JEQ          skip406
 	MOVQ         DI, DX
 	VMOVUPS      Y1, (DX)
 	ADDQ         CX, DX
@@ -5064,7 +5262,7 @@ skip385:
 	VMOVUPS      Y5, (DX)
 	LEAQ         32(DI), DX
 	TESTQ        $0x00000004, AX
-	JEQ          skip388
+	JEQ          skip407
 	MOVQ         DX, BX
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -5076,9 +5274,9 @@ skip385:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, DX
 
-skip388:
+skip407:
 	TESTQ     $0x00000002, AX
-	JEQ       skip389
+	JEQ       skip408
 	MOVQ      DX, BX
 	VMOVSD    X2, (BX)
 	VUNPCKHPD X2, X2, X2
@@ -5090,9 +5288,9 @@ skip388:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, DX
 
-skip389:
+skip408:
 	TESTQ  $0x00000001, AX
-	JEQ    skip390
+	JEQ    skip409
 	MOVQ   DX, AX
 	VMOVSS X2, (AX)
 	ADDQ   CX, AX
@@ -5101,10 +5299,10 @@ skip389:
 	VMOVSS X6, (AX)
 	ADDQ   $0x04, DX
 
-skip390:
-	JMP done386
+skip409:
+	JMP done405
 
-skip387:
+skip406:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -5115,24 +5313,24 @@ skip387:
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, 32(AX)
 
-done386:
-	JMP strip368
+done405:
+	JMP strip387
 
-skip380:
-strip368:
+skip399:
+strip387:
 	VZEROUPPER
 	RET
 
-skip360:
+skip379:
 	CMPQ SI, $0x04
-	JNE  skip391
+	JNE  skip410
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x10
-	JLT  skip392
+	JLT  skip411
 
-chunk393:
+chunk412:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Y0, Y0, Y0
@@ -5145,9 +5343,9 @@ chunk393:
 	VXORPS Y7, Y7, Y7
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip394
+	JLE    skip413
 
-loop395:
+loop414:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VBROADCASTSS (R9), Y10
@@ -5165,9 +5363,9 @@ loop395:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop395
+	JNZ          loop414
 
-skip394:
+skip413:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y8
 	MOVQ         R8, R10
 	VFMADD213PS  (R10), Y8, Y0
@@ -5182,12 +5380,12 @@ skip394:
 	VFMADD213PS  (R10), Y8, Y6
 	VFMADD213PS  32(R10), Y8, Y7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip396
+	JNE          skip415
 	VBROADCASTSS (R9), Y8
 	VDIVPS       Y8, Y0, Y0
 	VDIVPS       Y8, Y1, Y1
 
-skip396:
+skip415:
 	VBROADCASTSS (R9)(DX*1), Y8
 	VFNMADD231PS Y0, Y8, Y2
 	VFNMADD231PS Y1, Y8, Y3
@@ -5199,12 +5397,12 @@ skip396:
 	VFNMADD231PS Y1, Y8, Y7
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip397
+	JNE          skip416
 	VBROADCASTSS (R9)(DX*1), Y8
 	VDIVPS       Y8, Y2, Y2
 	VDIVPS       Y8, Y3, Y3
 
-skip397:
+skip416:
 	VBROADCASTSS (R9)(DX*2), Y8
 	VFNMADD231PS Y2, Y8, Y4
 	VFNMADD231PS Y3, Y8, Y5
@@ -5213,23 +5411,23 @@ skip397:
 	VFNMADD231PS Y3, Y8, Y7
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip398
+	JNE          skip417
 	VBROADCASTSS (R9)(DX*2), Y8
 	VDIVPS       Y8, Y4, Y4
 	VDIVPS       Y8, Y5, Y5
 
-skip398:
+skip417:
 	VBROADCASTSS (R9)(AX*1), Y8
 	VFNMADD231PS Y4, Y8, Y6
 	VFNMADD231PS Y5, Y8, Y7
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip399
+	JNE          skip418
 	VBROADCASTSS (R9)(AX*1), Y8
 	VDIVPS       Y8, Y6, Y6
 	VDIVPS       Y8, Y7, Y7
 
-skip399:
+skip418:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
@@ -5247,13 +5445,13 @@ skip399:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk393
+	JGE     chunk412
 
-skip392:
+skip411:
 	TESTQ        SI, SI
-	JEQ          strip400
+	JEQ          strip419
 	CMPQ         SI, $0x08
-	JGT          skip401
+	JGT          skip420
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Y0
@@ -5266,9 +5464,9 @@ skip392:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip402
+	JLE          skip421
 
-loop403:
+loop422:
 	VMASKMOVPS   (DI), Y0, Y5
 	VBROADCASTSS (R9), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -5281,9 +5479,9 @@ loop403:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop403
+	JNZ          loop422
 
-skip402:
+skip421:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y5
 	MOVQ         R8, DI
 	VMASKMOVPS   (DI), Y0, Y6
@@ -5298,11 +5496,11 @@ skip402:
 	VMASKMOVPS   (DI), Y0, Y0
 	VFMADD213PS  Y0, Y5, Y4
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip404
+	JNE          skip423
 	VBROADCASTSS (R9), Y0
 	VDIVPS       Y0, Y1, Y1
 
-skip404:
+skip423:
 	VBROADCASTSS (R9)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y2
 	VBROADCASTSS (R9)(DX*2), Y0
@@ -5311,37 +5509,37 @@ skip404:
 	VFNMADD231PS Y1, Y0, Y4
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip405
+	JNE          skip424
 	VBROADCASTSS (R9)(DX*1), Y0
 	VDIVPS       Y0, Y2, Y2
 
-skip405:
+skip424:
 	VBROADCASTSS (R9)(DX*2), Y0
 	VFNMADD231PS Y2, Y0, Y3
 	VBROADCASTSS (R9)(AX*1), Y0
 	VFNMADD231PS Y2, Y0, Y4
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip406
+	JNE          skip425
 	VBROADCASTSS (R9)(DX*2), Y0
 	VDIVPS       Y0, Y3, Y3
 
-skip406:
+skip425:
 	VBROADCASTSS (R9)(AX*1), Y0
 	VFNMADD231PS Y3, Y0, Y4
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip407
+	JNE          skip426
 	VBROADCASTSS (R9)(AX*1), Y0
 	VDIVPS       Y0, Y4, Y4
 
-skip407:
+skip426:
 	ADDQ         BX, R9
 	TESTQ        $0x00000007, SI
-	JEQ          skip409
+	JEQ          skip428
 	LEAQ         (R8), AX
 	TESTQ        $0x00000004, SI
-	JEQ          skip410
+	JEQ          skip429
 	MOVQ         AX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -5356,9 +5554,9 @@ skip407:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 
-skip410:
+skip429:
 	TESTQ     $0x00000002, SI
-	JEQ       skip411
+	JEQ       skip430
 	MOVQ      AX, DX
 	VMOVSD    X1, (DX)
 	VUNPCKHPD X1, X1, X1
@@ -5373,9 +5571,9 @@ skip410:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, AX
 
-skip411:
+skip430:
 	TESTQ  $0x00000001, SI
-	JEQ    skip412
+	JEQ    skip431
 	MOVQ   AX, DX
 	VMOVSS X1, (DX)
 	ADDQ   CX, DX
@@ -5386,10 +5584,10 @@ skip411:
 	VMOVSS X4, (DX)
 	ADDQ   $0x04, AX
 
-skip412:
-	JMP done408
+skip431:
+	JMP done427
 
-skip409:
+skip428:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
@@ -5399,12 +5597,12 @@ skip409:
 	ADDQ    CX, AX
 	VMOVUPS Y4, (AX)
 
-done408:
-	JMP strip400
+done427:
+	JMP strip419
 
-skip401:
+skip420:
 	CMPQ         SI, $0x10
-	JGT          skip413
+	JGT          skip432
 	LEAQ         -8(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Y0
@@ -5421,9 +5619,9 @@ skip401:
 	VXORPS       Y8, Y8, Y8
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip414
+	JLE          skip433
 
-loop415:
+loop434:
 	VMOVUPS      (DI), Y9
 	VMASKMOVPS   32(DI), Y0, Y10
 	VBROADCASTSS (R9), Y11
@@ -5441,9 +5639,9 @@ loop415:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop415
+	JNZ          loop434
 
-skip414:
+skip433:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y9
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Y9, Y1
@@ -5462,12 +5660,12 @@ skip414:
 	VMASKMOVPS   32(DI), Y0, Y0
 	VFMADD213PS  Y0, Y9, Y8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip416
+	JNE          skip435
 	VBROADCASTSS (R9), Y0
 	VDIVPS       Y0, Y1, Y1
 	VDIVPS       Y0, Y2, Y2
 
-skip416:
+skip435:
 	VBROADCASTSS (R9)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y3
 	VFNMADD231PS Y2, Y0, Y4
@@ -5479,12 +5677,12 @@ skip416:
 	VFNMADD231PS Y2, Y0, Y8
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip417
+	JNE          skip436
 	VBROADCASTSS (R9)(DX*1), Y0
 	VDIVPS       Y0, Y3, Y3
 	VDIVPS       Y0, Y4, Y4
 
-skip417:
+skip436:
 	VBROADCASTSS (R9)(DX*2), Y0
 	VFNMADD231PS Y3, Y0, Y5
 	VFNMADD231PS Y4, Y0, Y6
@@ -5493,26 +5691,26 @@ skip417:
 	VFNMADD231PS Y4, Y0, Y8
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip418
+	JNE          skip437
 	VBROADCASTSS (R9)(DX*2), Y0
 	VDIVPS       Y0, Y5, Y5
 	VDIVPS       Y0, Y6, Y6
 
-skip418:
+skip437:
 	VBROADCASTSS (R9)(AX*1), Y0
 	VFNMADD231PS Y5, Y0, Y7
 	VFNMADD231PS Y6, Y0, Y8
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip419
+	JNE          skip438
 	VBROADCASTSS (R9)(AX*1), Y0
 	VDIVPS       Y0, Y7, Y7
 	VDIVPS       Y0, Y8, Y8
 
-skip419:
+skip438:
 	ADDQ         BX, R9
 	TESTQ        $0x00000007, SI
-	JEQ          skip421
+	JEQ          skip440
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         CX, AX
@@ -5523,7 +5721,7 @@ skip419:
 	VMOVUPS      Y7, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000004, SI
-	JEQ          skip422
+	JEQ          skip441
 	MOVQ         AX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -5538,9 +5736,9 @@ skip419:
 	VEXTRACTF128 $0x01, Y8, X8
 	ADDQ         $0x10, AX
 
-skip422:
+skip441:
 	TESTQ     $0x00000002, SI
-	JEQ       skip423
+	JEQ       skip442
 	MOVQ      AX, DX
 	VMOVSD    X2, (DX)
 	VUNPCKHPD X2, X2, X2
@@ -5555,9 +5753,9 @@ skip422:
 	VUNPCKHPD X8, X8, X8
 	ADDQ      $0x08, AX
 
-skip423:
+skip442:
 	TESTQ  $0x00000001, SI
-	JEQ    skip424
+	JEQ    skip443
 	MOVQ   AX, DX
 	VMOVSS X2, (DX)
 	ADDQ   CX, DX
@@ -5568,10 +5766,10 @@ skip423:
 	VMOVSS X8, (DX)
 	ADDQ   $0x04, AX
 
-skip424:
-	JMP done420
+skip443:
+	JMP done439
 
-skip421:
+skip440:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -5585,24 +5783,24 @@ skip421:
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, 32(AX)
 
-done420:
-	JMP strip400
+done439:
+	JMP strip419
 
-skip413:
-strip400:
+skip432:
+strip419:
 	VZEROUPPER
 	RET
 
-skip391:
+skip410:
 	CMPQ SI, $0x05
-	JNE  skip425
+	JNE  skip444
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x10
-	JLT  skip426
+	JLT  skip445
 
-chunk427:
+chunk446:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Y0, Y0, Y0
@@ -5617,9 +5815,9 @@ chunk427:
 	VXORPS Y9, Y9, Y9
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip428
+	JLE    skip447
 
-loop429:
+loop448:
 	VMOVUPS      (R10), Y10
 	VMOVUPS      32(R10), Y11
 	VBROADCASTSS (R9), Y12
@@ -5640,9 +5838,9 @@ loop429:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop429
+	JNZ          loop448
 
-skip428:
+skip447:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y10
 	MOVQ         R8, R10
 	VFMADD213PS  (R10), Y10, Y0
@@ -5660,12 +5858,12 @@ skip428:
 	VFMADD213PS  (R10), Y10, Y8
 	VFMADD213PS  32(R10), Y10, Y9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip430
+	JNE          skip449
 	VBROADCASTSS (R9), Y10
 	VDIVPS       Y10, Y0, Y0
 	VDIVPS       Y10, Y1, Y1
 
-skip430:
+skip449:
 	VBROADCASTSS (R9)(DX*1), Y10
 	VFNMADD231PS Y0, Y10, Y2
 	VFNMADD231PS Y1, Y10, Y3
@@ -5680,12 +5878,12 @@ skip430:
 	VFNMADD231PS Y1, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip431
+	JNE          skip450
 	VBROADCASTSS (R9)(DX*1), Y10
 	VDIVPS       Y10, Y2, Y2
 	VDIVPS       Y10, Y3, Y3
 
-skip431:
+skip450:
 	VBROADCASTSS (R9)(DX*2), Y10
 	VFNMADD231PS Y2, Y10, Y4
 	VFNMADD231PS Y3, Y10, Y5
@@ -5697,12 +5895,12 @@ skip431:
 	VFNMADD231PS Y3, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip432
+	JNE          skip451
 	VBROADCASTSS (R9)(DX*2), Y10
 	VDIVPS       Y10, Y4, Y4
 	VDIVPS       Y10, Y5, Y5
 
-skip432:
+skip451:
 	VBROADCASTSS (R9)(AX*1), Y10
 	VFNMADD231PS Y4, Y10, Y6
 	VFNMADD231PS Y5, Y10, Y7
@@ -5711,23 +5909,23 @@ skip432:
 	VFNMADD231PS Y5, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip433
+	JNE          skip452
 	VBROADCASTSS (R9)(AX*1), Y10
 	VDIVPS       Y10, Y6, Y6
 	VDIVPS       Y10, Y7, Y7
 
-skip433:
+skip452:
 	VBROADCASTSS (R9)(DX*4), Y10
 	VFNMADD231PS Y6, Y10, Y8
 	VFNMADD231PS Y7, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip434
+	JNE          skip453
 	VBROADCASTSS (R9)(DX*4), Y10
 	VDIVPS       Y10, Y8, Y8
 	VDIVPS       Y10, Y9, Y9
 
-skip434:
+skip453:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
@@ -5748,13 +5946,13 @@ skip434:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk427
+	JGE     chunk446
 
-skip426:
+skip445:
 	TESTQ        SI, SI
-	JEQ          strip435
+	JEQ          strip454
 	CMPQ         SI, $0x08
-	JGT          skip436
+	JGT          skip455
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Y0
@@ -5768,9 +5966,9 @@ skip426:
 	VXORPS       Y5, Y5, Y5
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip437
+	JLE          skip456
 
-loop438:
+loop457:
 	VMASKMOVPS   (DI), Y0, Y6
 	VBROADCASTSS (R9), Y7
 	VFMADD231PS  Y6, Y7, Y1
@@ -5785,9 +5983,9 @@ loop438:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop438
+	JNZ          loop457
 
-skip437:
+skip456:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y6
 	MOVQ         R8, DI
 	VMASKMOVPS   (DI), Y0, Y7
@@ -5805,11 +6003,11 @@ skip437:
 	VMASKMOVPS   (DI), Y0, Y0
 	VFMADD213PS  Y0, Y6, Y5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip439
+	JNE          skip458
 	VBROADCASTSS (R9), Y0
 	VDIVPS       Y0, Y1, Y1
 
-skip439:
+skip458:
 	VBROADCASTSS (R9)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y2
 	VBROADCASTSS (R9)(DX*2), Y0
@@ -5820,11 +6018,11 @@ skip439:
 	VFNMADD231PS Y1, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip440
+	JNE          skip459
 	VBROADCASTSS (R9)(DX*1), Y0
 	VDIVPS       Y0, Y2, Y2
 
-skip440:
+skip459:
 	VBROADCASTSS (R9)(DX*2), Y0
 	VFNMADD231PS Y2, Y0, Y3
 	VBROADCASTSS (R9)(AX*1), Y0
@@ -5833,37 +6031,37 @@ skip440:
 	VFNMADD231PS Y2, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip441
+	JNE          skip460
 	VBROADCASTSS (R9)(DX*2), Y0
 	VDIVPS       Y0, Y3, Y3
 
-skip441:
+skip460:
 	VBROADCASTSS (R9)(AX*1), Y0
 	VFNMADD231PS Y3, Y0, Y4
 	VBROADCASTSS (R9)(DX*4), Y0
 	VFNMADD231PS Y3, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip442
+	JNE          skip461
 	VBROADCASTSS (R9)(AX*1), Y0
 	VDIVPS       Y0, Y4, Y4
 
-skip442:
+skip461:
 	VBROADCASTSS (R9)(DX*4), Y0
 	VFNMADD231PS Y4, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip443
+	JNE          skip462
 	VBROADCASTSS (R9)(DX*4), Y0
 	VDIVPS       Y0, Y5, Y5
 
-skip443:
+skip462:
 	ADDQ         BX, R9
 	TESTQ        $0x00000007, SI
-	JEQ          skip445
+	JEQ          skip464
 	LEAQ         (R8), AX
 	TESTQ        $0x00000004, SI
-	JEQ          skip446
+	JEQ          skip465
 	MOVQ         AX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -5881,9 +6079,9 @@ skip443:
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 
-skip446:
+skip465:
 	TESTQ     $0x00000002, SI
-	JEQ       skip447
+	JEQ       skip466
 	MOVQ      AX, DX
 	VMOVSD    X1, (DX)
 	VUNPCKHPD X1, X1, X1
@@ -5901,9 +6099,9 @@ skip446:
 	VUNPCKHPD X5, X5, X5
 	ADDQ      $0x08, AX
 
-skip447:
+skip466:
 	TESTQ  $0x00000001, SI
-	JEQ    skip448
+	JEQ    skip467
 	MOVQ   AX, DX
 	VMOVSS X1, (DX)
 	ADDQ   CX, DX
@@ -5916,10 +6114,10 @@ skip447:
 	VMOVSS X5, (DX)
 	ADDQ   $0x04, AX
 
-skip448:
-	JMP done444
+skip467:
+	JMP done463
 
-skip445:
+skip464:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
@@ -5931,12 +6129,12 @@ skip445:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 
-done444:
-	JMP strip435
+done463:
+	JMP strip454
 
-skip436:
+skip455:
 	CMPQ         SI, $0x10
-	JGT          skip449
+	JGT          skip468
 	LEAQ         -8(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Y0
@@ -5955,9 +6153,9 @@ skip436:
 	VXORPS       Y10, Y10, Y10
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip450
+	JLE          skip469
 
-loop451:
+loop470:
 	VMOVUPS      (DI), Y11
 	VMASKMOVPS   32(DI), Y0, Y12
 	VBROADCASTSS (R9), Y13
@@ -5978,9 +6176,9 @@ loop451:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop451
+	JNZ          loop470
 
-skip450:
+skip469:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y11
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Y11, Y1
@@ -6003,12 +6201,12 @@ skip450:
 	VMASKMOVPS   32(DI), Y0, Y0
 	VFMADD213PS  Y0, Y11, Y10
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip452
+	JNE          skip471
 	VBROADCASTSS (R9), Y0
 	VDIVPS       Y0, Y1, Y1
 	VDIVPS       Y0, Y2, Y2
 
-skip452:
+skip471:
 	VBROADCASTSS (R9)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y3
 	VFNMADD231PS Y2, Y0, Y4
@@ -6023,12 +6221,12 @@ skip452:
 	VFNMADD231PS Y2, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip453
+	JNE          skip472
 	VBROADCASTSS (R9)(DX*1), Y0
 	VDIVPS       Y0, Y3, Y3
 	VDIVPS       Y0, Y4, Y4
 
-skip453:
+skip472:
 	VBROADCASTSS (R9)(DX*2), Y0
 	VFNMADD231PS Y3, Y0, Y5
 	VFNMADD231PS Y4, Y0, Y6
@@ -6040,12 +6238,12 @@ skip453:
 	VFNMADD231PS Y4, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip454
+	JNE          skip473
 	VBROADCASTSS (R9)(DX*2), Y0
 	VDIVPS       Y0, Y5, Y5
 	VDIVPS       Y0, Y6, Y6
 
-skip454:
+skip473:
 	VBROADCASTSS (R9)(AX*1), Y0
 	VFNMADD231PS Y5, Y0, Y7
 	VFNMADD231PS Y6, Y0, Y8
@@ -6054,26 +6252,26 @@ skip454:
 	VFNMADD231PS Y6, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip455
+	JNE          skip474
 	VBROADCASTSS (R9)(AX*1), Y0
 	VDIVPS       Y0, Y7, Y7
 	VDIVPS       Y0, Y8, Y8
 
-skip455:
+skip474:
 	VBROADCASTSS (R9)(DX*4), Y0
 	VFNMADD231PS Y7, Y0, Y9
 	VFNMADD231PS Y8, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip456
+	JNE          skip475
 	VBROADCASTSS (R9)(DX*4), Y0
 	VDIVPS       Y0, Y9, Y9
 	VDIVPS       Y0, Y10, Y10
 
-skip456:
+skip475:
 	ADDQ         BX, R9
 	TESTQ        $0x00000007, SI
-	JEQ          skip458
+	JEQ          skip477
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         CX, AX
@@ -6086,7 +6284,7 @@ skip456:
 	VMOVUPS      Y9, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000004, SI
-	JEQ          skip459
+	JEQ          skip478
 	MOVQ         AX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -6104,9 +6302,9 @@ skip456:
 	VEXTRACTF128 $0x01, Y10, X10
 	ADDQ         $0x10, AX
 
-skip459:
+skip478:
 	TESTQ     $0x00000002, SI
-	JEQ       skip460
+	JEQ       skip479
 	MOVQ      AX, DX
 	VMOVSD    X2, (DX)
 	VUNPCKHPD X2, X2, X2
@@ -6124,9 +6322,9 @@ skip459:
 	VUNPCKHPD X10, X10, X10
 	ADDQ      $0x08, AX
 
-skip460:
+skip479:
 	TESTQ  $0x00000001, SI
-	JEQ    skip461
+	JEQ    skip480
 	MOVQ   AX, DX
 	VMOVSS X2, (DX)
 	ADDQ   CX, DX
@@ -6139,10 +6337,10 @@ skip460:
 	VMOVSS X10, (DX)
 	ADDQ   $0x04, AX
 
-skip461:
-	JMP done457
+skip480:
+	JMP done476
 
-skip458:
+skip477:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -6159,15 +6357,15 @@ skip458:
 	VMOVUPS Y9, (AX)
 	VMOVUPS Y10, 32(AX)
 
-done457:
-	JMP strip435
+done476:
+	JMP strip454
 
-skip449:
-strip435:
+skip468:
+strip454:
 	VZEROUPPER
 	RET
 
-skip425:
+skip444:
 	VZEROUPPER
 	RET
 
@@ -6192,7 +6390,7 @@ TEXT ·eliminateAVX2F32(SB), NOSPLIT, $16-56
 	MOVQ   DX, BX
 	XORQ   SI, SI
 
-search462:
+search481:
 	MOVL    (DI)(DX*4), R9
 	ADDL    R9, R9
 	CMPL    R9, SI
@@ -6201,9 +6399,9 @@ search462:
 	ADDQ    CX, DI
 	INCQ    R8
 	CMPQ    R8, m+0(FP)
-	JLT     search462
+	JLT     search481
 
-step463:
+step482:
 	MOVQ         pivots+48(FP), DI
 	MOVQ         BX, (DI)(DX*8)
 	SUBQ         DX, BX
@@ -6212,18 +6410,18 @@ step463:
 	VMOVUPS      (DI), Y0
 	VMOVSS       (DI)(DX*4), X1
 	TESTQ        SI, SI
-	JNE          skip464
+	JNE          skip483
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	VMOVUPS      X1, X1
 
-skip464:
+skip483:
 	MOVQ AX, SI
 	MOVQ 8(SP), DI
 	SUBQ (SP), SI
 	CMPQ DI, $0x20
-	JLT  skip465
+	JLT  skip484
 
-chunk466:
+chunk485:
 	VMOVUPS (SI), Y2
 	VMOVUPS (SI)(BX*1), Y3
 	VMOVUPS Y3, (SI)
@@ -6231,9 +6429,9 @@ chunk466:
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x20
-	JGE     chunk466
+	JGE     chunk485
 
-skip465:
+skip484:
 	MOVQ         DX, DI
 	VMOVQ        DX, X2
 	VBROADCASTSS X2, Y2
@@ -6253,11 +6451,11 @@ skip465:
 	VBLENDVPS    Y3, Y5, Y4, Y3
 	VBLENDVPS    Y2, Y4, Y3, Y2
 	CMPQ         DX, m+0(FP)
-	JLT          skip467
+	JLT          skip486
 	VZEROUPPER
 	RET
 
-skip467:
+skip486:
 	ADDQ    CX, AX
 	MOVQ    DX, R8
 	CMPQ    DX, n+8(FP)
@@ -6267,7 +6465,7 @@ skip467:
 	MOVQ    DX, BX
 	XORQ    SI, SI
 
-search468:
+search487:
 	VMOVSS       (R9)(DI*4), X3
 	VDIVSS       X1, X3, X3
 	VANDPS       (R9), Y2, Y4
@@ -6282,9 +6480,9 @@ search468:
 	ADDQ         CX, R9
 	INCQ         R10
 	CMPQ         R10, m+0(FP)
-	JLT          search468
+	JLT          search487
 	CMPQ         DX, n+8(FP)
-	JLT          step463
+	JLT          step482
 	VZEROUPPER
 	RET
 
@@ -6305,28 +6503,28 @@ TEXT ·transposeAVX2F32(SB), NOSPLIT, $0-48
 	LEAQ   (AX)(AX*2), BX
 	LEAQ   (CX)(CX*2), SI
 	CMPQ   m+0(FP), $0x08
-	JLT    skip470
+	JLT    skip489
 	CMPQ   CX, AX
-	JGE    skip472
+	JGE    skip491
 	MOVQ   src+32(FP), DI
 	MOVQ   dst+16(FP), R8
 	MOVQ   R8, R8
 	MOVQ   n+8(FP), R9
 
-cover473:
+cover492:
 	CMPQ R9, $0x04
-	JLT  skip474
+	JLT  skip493
 
-chunk475:
+chunk494:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ m+0(FP), R12
 
-cover476:
+cover495:
 	CMPQ R12, $0x08
-	JLT  skip477
+	JLT  skip496
 
-chunk478:
+chunk497:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y0
 	VINSERTF128    $0x01, (R13), Y0, Y0
@@ -6357,11 +6555,11 @@ chunk478:
 	LEAQ           (R11)(DX*8), R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            chunk478
+	JGE            chunk497
 
-skip477:
+skip496:
 	TESTQ R12, R12
-	JEQ   skip479
+	JEQ   skip498
 	SUBQ  $0x08, R12
 	MOVQ  R12, R13
 	IMULQ CX, R13
@@ -6369,18 +6567,18 @@ skip477:
 	IMULQ DX, R12
 	ADDQ  R12, R11
 	MOVQ  $0x00000008, R12
-	JMP   cover476
+	JMP   cover495
 
-skip479:
+skip498:
 	LEAQ (DI)(DX*4), DI
 	LEAQ (R8)(AX*4), R8
 	SUBQ $0x04, R9
 	CMPQ R9, $0x04
-	JGE  chunk475
+	JGE  chunk494
 
-skip474:
+skip493:
 	TESTQ R9, R9
-	JEQ   skip480
+	JEQ   skip499
 	SUBQ  $0x04, R9
 	MOVQ  R9, R10
 	IMULQ DX, R10
@@ -6388,31 +6586,31 @@ skip474:
 	IMULQ AX, R9
 	ADDQ  R9, R8
 	MOVQ  $0x00000004, R9
-	JMP   cover473
+	JMP   cover492
 
-skip480:
-	JMP done471
+skip499:
+	JMP done490
 
-skip472:
+skip491:
 	MOVQ src+32(FP), DI
 	MOVQ dst+16(FP), R8
 	MOVQ R8, R8
 	MOVQ m+0(FP), R9
 
-cover481:
+cover500:
 	CMPQ R9, $0x08
-	JLT  skip482
+	JLT  skip501
 
-chunk483:
+chunk502:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ n+8(FP), R12
 
-cover484:
+cover503:
 	CMPQ R12, $0x04
-	JLT  skip485
+	JLT  skip504
 
-chunk486:
+chunk505:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y0
 	VINSERTF128    $0x01, (R13), Y0, Y0
@@ -6448,11 +6646,11 @@ chunk486:
 	LEAQ           (R11)(AX*4), R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk486
+	JGE            chunk505
 
-skip485:
+skip504:
 	TESTQ R12, R12
-	JEQ   skip487
+	JEQ   skip506
 	SUBQ  $0x04, R12
 	MOVQ  R12, R13
 	IMULQ DX, R13
@@ -6460,18 +6658,18 @@ skip485:
 	IMULQ AX, R12
 	ADDQ  R12, R11
 	MOVQ  $0x00000004, R12
-	JMP   cover484
+	JMP   cover503
 
-skip487:
+skip506:
 	LEAQ (DI)(CX*8), DI
 	LEAQ (R8)(DX*8), R8
 	SUBQ $0x08, R9
 	CMPQ R9, $0x08
-	JGE  chunk483
+	JGE  chunk502
 
-skip482:
+skip501:
 	TESTQ R9, R9
-	JEQ   skip488
+	JEQ   skip507
 	SUBQ  $0x08, R9
 	MOVQ  R9, R10
 	IMULQ CX, R10
@@ -6479,32 +6677,32 @@ skip482:
 	IMULQ DX, R9
 	ADDQ  R9, R8
 	MOVQ  $0x00000008, R9
-	JMP   cover481
+	JMP   cover500
 
-skip488:
-done471:
-	JMP done469
+skip507:
+done490:
+	JMP done488
 
-skip470:
+skip489:
 	MOVQ src+32(FP), DI
 	MOVQ dst+16(FP), R8
 	MOVQ R8, R8
 	MOVQ m+0(FP), R9
 
-cover489:
+cover508:
 	CMPQ R9, $0x04
-	JLT  skip490
+	JLT  skip509
 
-chunk491:
+chunk510:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ n+8(FP), R12
 
-cover492:
+cover511:
 	CMPQ R12, $0x04
-	JLT  skip493
+	JLT  skip512
 
-chunk494:
+chunk513:
 	VBROADCASTF128 (R10), Y0
 	VINSERTF128    $0x01, (R10), Y0, Y0
 	VBROADCASTF128 (R10)(CX*1), Y1
@@ -6534,11 +6732,11 @@ chunk494:
 	LEAQ           (R11)(AX*4), R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk494
+	JGE            chunk513
 
-skip493:
+skip512:
 	TESTQ R12, R12
-	JEQ   skip495
+	JEQ   skip514
 	SUBQ  $0x04, R12
 	MOVQ  R12, R13
 	IMULQ DX, R13
@@ -6546,18 +6744,18 @@ skip493:
 	IMULQ AX, R12
 	ADDQ  R12, R11
 	MOVQ  $0x00000004, R12
-	JMP   cover492
+	JMP   cover511
 
-skip495:
+skip514:
 	LEAQ (DI)(CX*4), DI
 	LEAQ (R8)(DX*4), R8
 	SUBQ $0x04, R9
 	CMPQ R9, $0x04
-	JGE  chunk491
+	JGE  chunk510
 
-skip490:
+skip509:
 	TESTQ R9, R9
-	JEQ   skip496
+	JEQ   skip515
 	SUBQ  $0x04, R9
 	MOVQ  R9, R10
 	IMULQ CX, R10
@@ -6565,10 +6763,10 @@ skip490:
 	IMULQ DX, R9
 	ADDQ  R9, R8
 	MOVQ  $0x00000004, R9
-	JMP   cover489
+	JMP   cover508
 
-skip496:
-done469:
+skip515:
+done488:
 	VZEROUPPER
 	RET
 
@@ -6597,16 +6795,16 @@ TEXT ·multiplyAVX2F64(SB), NOSPLIT, $56-104
 	LEAQ         (AX)(AX*2), DI
 	LEAQ         (AX)(AX*4), R8
 	CMPQ         SI, $0x06
-	JLT          skip497
+	JLT          skip516
 
-chunk498:
+chunk517:
 	MOVQ n+8(FP), R9
 	MOVQ b+48(FP), R10
 	MOVQ 40(SP), R11
 	CMPQ R9, $0x08
-	JLT  skip499
+	JLT  skip518
 
-chunk500:
+chunk519:
 	MOVQ       32(SP), R12
 	MOVQ       R10, R13
 	MOVQ       R11, R14
@@ -6635,9 +6833,9 @@ chunk500:
 	VXORPS     Y11, Y11, Y11
 	MOVQ       k+16(FP), R14
 	CMPQ       R14, $0x04
-	JLT        skip501
+	JLT        skip520
 
-chunk502:
+chunk521:
 	VMOVUPS      (R13), Y12
 	VMOVUPS      32(R13), Y13
 	VBROADCASTSD (R12), Y14
@@ -6728,13 +6926,13 @@ chunk502:
 	ADDQ         DX, R13
 	SUBQ         $0x04, R14
 	CMPQ         R14, $0x04
-	JGE          chunk502
+	JGE          chunk521
 
-skip501:
+skip520:
 	TESTQ R14, R14
-	JLE   skip503
+	JLE   skip522
 
-loop504:
+loop523:
 	VMOVUPS      (R13), Y12
 	VMOVUPS      32(R13), Y13
 	VBROADCASTSD (R12), Y14
@@ -6758,12 +6956,12 @@ loop504:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          loop504
+	JNZ          loop523
 
-skip503:
+skip522:
 	VMOVUPS (SP), Y12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip506
+	JNE     skip525
 	VMULPD  Y12, Y0, Y0
 	VMULPD  Y12, Y1, Y1
 	VMULPD  Y12, Y2, Y2
@@ -6776,9 +6974,9 @@ skip503:
 	VMULPD  Y12, Y9, Y9
 	VMULPD  Y12, Y10, Y10
 	VMULPD  Y12, Y11, Y11
-	JMP     done505
+	JMP     done524
 
-skip506:
+skip525:
 	MOVQ        R11, R12
 	VFMADD213PD (R12), Y12, Y0
 	VFMADD213PD 32(R12), Y12, Y1
@@ -6798,7 +6996,7 @@ skip506:
 	VFMADD213PD (R12), Y12, Y10
 	VFMADD213PD 32(R12), Y12, Y11
 
-done505:
+done524:
 	MOVQ    R11, R12
 	VMOVUPS Y0, (R12)
 	VMOVUPS Y1, 32(R12)
@@ -6821,13 +7019,13 @@ done505:
 	ADDQ    $0x00000040, R11
 	SUBQ    $0x08, R9
 	CMPQ    R9, $0x08
-	JGE     chunk500
+	JGE     chunk519
 
-skip499:
+skip518:
 	TESTQ        R9, R9
-	JEQ          strip507
+	JEQ          strip526
 	CMPQ         R9, $0x04
-	JGT          skip508
+	JGT          skip527
 	LEAQ         (R9), R12
 	VMOVQ        R12, X0
 	VBROADCASTSD X0, Y0
@@ -6842,9 +7040,9 @@ skip499:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         k+16(FP), R13
 	TESTQ        R13, R13
-	JLE          skip509
+	JLE          skip528
 
-loop510:
+loop529:
 	VMASKMOVPD   (R10), Y0, Y7
 	VBROADCASTSD (R12), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -6861,21 +7059,21 @@ loop510:
 	ADDQ         CX, R12
 	ADDQ         DX, R10
 	DECQ         R13
-	JNZ          loop510
+	JNZ          loop529
 
-skip509:
+skip528:
 	VMOVUPS (SP), Y7
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip512
+	JNE     skip531
 	VMULPD  Y7, Y1, Y1
 	VMULPD  Y7, Y2, Y2
 	VMULPD  Y7, Y3, Y3
 	VMULPD  Y7, Y4, Y4
 	VMULPD  Y7, Y5, Y5
 	VMULPD  Y7, Y6, Y6
-	JMP     done511
+	JMP     done530
 
-skip512:
+skip531:
 	MOVQ        R11, R10
 	VMASKMOVPD  (R10), Y0, Y8
 	VFMADD213PD Y8, Y7, Y1
@@ -6895,12 +7093,12 @@ skip512:
 	VMASKMOVPD  (R10), Y0, Y0
 	VFMADD213PD Y0, Y7, Y6
 
-done511:
+done530:
 	TESTQ        $0x00000003, R9
-	JEQ          skip514
+	JEQ          skip533
 	LEAQ         (R11), R10
 	TESTQ        $0x00000002, R9
-	JEQ          skip515
+	JEQ          skip534
 	MOVQ         R10, R11
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -6921,9 +7119,9 @@ done511:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, R10
 
-skip515:
+skip534:
 	TESTQ     $0x00000001, R9
-	JEQ       skip516
+	JEQ       skip535
 	MOVQ      R10, R9
 	VMOVSD    X1, (R9)
 	VUNPCKHPD X1, X1, X1
@@ -6944,10 +7142,10 @@ skip515:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, R10
 
-skip516:
-	JMP done513
+skip535:
+	JMP done532
 
-skip514:
+skip533:
 	MOVQ    R11, R9
 	VMOVUPS Y1, (R9)
 	ADDQ    BX, R9
@@ -6961,12 +7159,12 @@ skip514:
 	ADDQ    BX, R9
 	VMOVUPS Y6, (R9)
 
-done513:
-	JMP strip507
+done532:
+	JMP strip526
 
-skip508:
+skip527:
 	CMPQ         R9, $0x08
-	JGT          skip517
+	JGT          skip536
 	LEAQ         -4(R9), R12
 	VMOVQ        R12, X0
 	VBROADCASTSD X0, Y0
@@ -6987,9 +7185,9 @@ skip508:
 	VXORPS       Y12, Y12, Y12
 	MOVQ         k+16(FP), R13
 	TESTQ        R13, R13
-	JLE          skip518
+	JLE          skip537
 
-loop519:
+loop538:
 	VMOVUPS      (R10), Y13
 	VMASKMOVPD   32(R10), Y0, Y14
 	VBROADCASTSD (R12), Y15
@@ -7013,12 +7211,12 @@ loop519:
 	ADDQ         CX, R12
 	ADDQ         DX, R10
 	DECQ         R13
-	JNZ          loop519
+	JNZ          loop538
 
-skip518:
+skip537:
 	VMOVUPS (SP), Y13
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip521
+	JNE     skip540
 	VMULPD  Y13, Y1, Y1
 	VMULPD  Y13, Y2, Y2
 	VMULPD  Y13, Y3, Y3
@@ -7031,9 +7229,9 @@ skip518:
 	VMULPD  Y13, Y10, Y10
 	VMULPD  Y13, Y11, Y11
 	VMULPD  Y13, Y12, Y12
-	JMP     done520
+	JMP     done539
 
-skip521:
+skip540:
 	MOVQ        R11, R10
 	VFMADD213PD (R10), Y13, Y1
 	VMASKMOVPD  32(R10), Y0, Y14
@@ -7059,9 +7257,9 @@ skip521:
 	VMASKMOVPD  32(R10), Y0, Y0
 	VFMADD213PD Y0, Y13, Y12
 
-done520:
+done539:
 	TESTQ        $0x00000003, R9
-	JEQ          skip523
+	JEQ          skip542
 	MOVQ         R11, R10
 	VMOVUPS      Y1, (R10)
 	ADDQ         BX, R10
@@ -7076,7 +7274,7 @@ done520:
 	VMOVUPS      Y11, (R10)
 	LEAQ         32(R11), R10
 	TESTQ        $0x00000002, R9
-	JEQ          skip524
+	JEQ          skip543
 	MOVQ         R10, R11
 	VMOVUPS      X2, (R11)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -7097,9 +7295,9 @@ done520:
 	VEXTRACTF128 $0x01, Y12, X12
 	ADDQ         $0x10, R10
 
-skip524:
+skip543:
 	TESTQ     $0x00000001, R9
-	JEQ       skip525
+	JEQ       skip544
 	MOVQ      R10, R9
 	VMOVSD    X2, (R9)
 	VUNPCKHPD X2, X2, X2
@@ -7120,10 +7318,10 @@ skip524:
 	VUNPCKHPD X12, X12, X12
 	ADDQ      $0x08, R10
 
-skip525:
-	JMP done522
+skip544:
+	JMP done541
 
-skip523:
+skip542:
 	MOVQ    R11, R9
 	VMOVUPS Y1, (R9)
 	VMOVUPS Y2, 32(R9)
@@ -7143,35 +7341,35 @@ skip523:
 	VMOVUPS Y11, (R9)
 	VMOVUPS Y12, 32(R9)
 
-done522:
-	JMP strip507
+done541:
+	JMP strip526
 
-skip517:
-strip507:
+skip536:
+strip526:
 	IMUL3Q $0x06, AX, R9
 	ADDQ   R9, 32(SP)
 	IMUL3Q $0x06, BX, R9
 	ADDQ   R9, 40(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk498
+	JGE    chunk517
 
-skip497:
+skip516:
 	TESTQ SI, SI
-	JNE   skip526
+	JNE   skip545
 	VZEROUPPER
 	RET
 
-skip526:
+skip545:
 	CMPQ SI, $0x01
-	JNE  skip527
+	JNE  skip546
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 40(SP), SI
 	CMPQ AX, $0x08
-	JLT  skip528
+	JLT  skip547
 
-chunk529:
+chunk548:
 	MOVQ       32(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -7180,9 +7378,9 @@ chunk529:
 	VXORPS     Y1, Y1, Y1
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip530
+	JLE        skip549
 
-loop531:
+loop550:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      32(R8), Y3
 	VBROADCASTSD (DI), Y4
@@ -7191,22 +7389,22 @@ loop531:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop531
+	JNZ          loop550
 
-skip530:
+skip549:
 	VMOVUPS (SP), Y2
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip533
+	JNE     skip552
 	VMULPD  Y2, Y0, Y0
 	VMULPD  Y2, Y1, Y1
-	JMP     done532
+	JMP     done551
 
-skip533:
+skip552:
 	MOVQ        SI, DI
 	VFMADD213PD (DI), Y2, Y0
 	VFMADD213PD 32(DI), Y2, Y1
 
-done532:
+done551:
 	MOVQ    SI, DI
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y1, 32(DI)
@@ -7214,13 +7412,13 @@ done532:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x08, AX
 	CMPQ    AX, $0x08
-	JGE     chunk529
+	JGE     chunk548
 
-skip528:
+skip547:
 	TESTQ        AX, AX
-	JEQ          strip534
+	JEQ          strip553
 	CMPQ         AX, $0x04
-	JGT          skip535
+	JGT          skip554
 	LEAQ         (AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Y0
@@ -7230,61 +7428,61 @@ skip528:
 	VXORPS       Y1, Y1, Y1
 	MOVQ         k+16(FP), R8
 	TESTQ        R8, R8
-	JLE          skip536
+	JLE          skip555
 
-loop537:
+loop556:
 	VMASKMOVPD   (BX), Y0, Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         CX, DI
 	ADDQ         DX, BX
 	DECQ         R8
-	JNZ          loop537
+	JNZ          loop556
 
-skip536:
+skip555:
 	VMOVUPS (SP), Y2
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip539
+	JNE     skip558
 	VMULPD  Y2, Y1, Y1
-	JMP     done538
+	JMP     done557
 
-skip539:
+skip558:
 	MOVQ        SI, CX
 	VMASKMOVPD  (CX), Y0, Y0
 	VFMADD213PD Y0, Y2, Y1
 
-done538:
+done557:
 	TESTQ        $0x00000003, AX
-	JEQ          skip541
+	JEQ          skip560
 	LEAQ         (SI), CX
 	TESTQ        $0x00000002, AX
-	JEQ          skip542
+	JEQ          skip561
 	MOVQ         CX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, CX
 
-skip542:
+skip561:
 	TESTQ     $0x00000001, AX
-	JEQ       skip543
+	JEQ       skip562
 	MOVQ      CX, AX
 	VMOVSD    X1, (AX)
 	VUNPCKHPD X1, X1, X1
 	ADDQ      $0x08, CX
 
-skip543:
-	JMP done540
+skip562:
+	JMP done559
 
-skip541:
+skip560:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 
-done540:
-	JMP strip534
+done559:
+	JMP strip553
 
-skip535:
+skip554:
 	CMPQ         AX, $0x08
-	JGT          skip544
+	JGT          skip563
 	LEAQ         -4(AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Y0
@@ -7295,9 +7493,9 @@ skip535:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         k+16(FP), R8
 	TESTQ        R8, R8
-	JLE          skip545
+	JLE          skip564
 
-loop546:
+loop565:
 	VMOVUPS      (BX), Y3
 	VMASKMOVPD   32(BX), Y0, Y4
 	VBROADCASTSD (DI), Y5
@@ -7306,69 +7504,69 @@ loop546:
 	ADDQ         CX, DI
 	ADDQ         DX, BX
 	DECQ         R8
-	JNZ          loop546
+	JNZ          loop565
 
-skip545:
+skip564:
 	VMOVUPS (SP), Y3
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip548
+	JNE     skip567
 	VMULPD  Y3, Y1, Y1
 	VMULPD  Y3, Y2, Y2
-	JMP     done547
+	JMP     done566
 
-skip548:
+skip567:
 	MOVQ        SI, CX
 	VFMADD213PD (CX), Y3, Y1
 	VMASKMOVPD  32(CX), Y0, Y0
 	VFMADD213PD Y0, Y3, Y2
 
-done547:
+done566:
 	TESTQ        $0x00000003, AX
-	JEQ          skip550
+	JEQ          skip569
 	MOVQ         SI, CX
 	VMOVUPS      Y1, (CX)
 	LEAQ         32(SI), CX
 	TESTQ        $0x00000002, AX
-	JEQ          skip551
+	JEQ          skip570
 	MOVQ         CX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 
-skip551:
+skip570:
 	TESTQ     $0x00000001, AX
-	JEQ       skip552
+	JEQ       skip571
 	MOVQ      CX, AX
 	VMOVSD    X2, (AX)
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, CX
 
-skip552:
-	JMP done549
+skip571:
+	JMP done568
 
-skip550:
+skip569:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
 
-done549:
-	JMP strip534
+done568:
+	JMP strip553
 
-skip544:
-strip534:
+skip563:
+strip553:
 	VZEROUPPER
 	RET
 
-skip527:
+skip546:
 	CMPQ SI, $0x02
-	JNE  skip553
+	JNE  skip572
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 40(SP), R8
 	CMPQ SI, $0x08
-	JLT  skip554
+	JLT  skip573
 
-chunk555:
+chunk574:
 	MOVQ       32(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -7381,9 +7579,9 @@ chunk555:
 	VXORPS     Y3, Y3, Y3
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip556
+	JLE        skip575
 
-loop557:
+loop576:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VBROADCASTSD (R9), Y6
@@ -7395,19 +7593,19 @@ loop557:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop557
+	JNZ          loop576
 
-skip556:
+skip575:
 	VMOVUPS (SP), Y4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip559
+	JNE     skip578
 	VMULPD  Y4, Y0, Y0
 	VMULPD  Y4, Y1, Y1
 	VMULPD  Y4, Y2, Y2
 	VMULPD  Y4, Y3, Y3
-	JMP     done558
+	JMP     done577
 
-skip559:
+skip578:
 	MOVQ        R8, R9
 	VFMADD213PD (R9), Y4, Y0
 	VFMADD213PD 32(R9), Y4, Y1
@@ -7415,7 +7613,7 @@ skip559:
 	VFMADD213PD (R9), Y4, Y2
 	VFMADD213PD 32(R9), Y4, Y3
 
-done558:
+done577:
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
@@ -7426,13 +7624,13 @@ done558:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk555
+	JGE     chunk574
 
-skip554:
+skip573:
 	TESTQ        SI, SI
-	JEQ          strip560
+	JEQ          strip579
 	CMPQ         SI, $0x04
-	JGT          skip561
+	JGT          skip580
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -7443,9 +7641,9 @@ skip554:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip562
+	JLE          skip581
 
-loop563:
+loop582:
 	VMASKMOVPD   (DI), Y0, Y3
 	VBROADCASTSD (R9), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -7454,17 +7652,17 @@ loop563:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop563
+	JNZ          loop582
 
-skip562:
+skip581:
 	VMOVUPS (SP), Y3
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip565
+	JNE     skip584
 	VMULPD  Y3, Y1, Y1
 	VMULPD  Y3, Y2, Y2
-	JMP     done564
+	JMP     done583
 
-skip565:
+skip584:
 	MOVQ        R8, AX
 	VMASKMOVPD  (AX), Y0, Y4
 	VFMADD213PD Y4, Y3, Y1
@@ -7472,12 +7670,12 @@ skip565:
 	VMASKMOVPD  (AX), Y0, Y0
 	VFMADD213PD Y0, Y3, Y2
 
-done564:
+done583:
 	TESTQ        $0x00000003, SI
-	JEQ          skip567
+	JEQ          skip586
 	LEAQ         (R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip568
+	JEQ          skip587
 	MOVQ         AX, CX
 	VMOVUPS      X1, (CX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -7486,9 +7684,9 @@ done564:
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 
-skip568:
+skip587:
 	TESTQ     $0x00000001, SI
-	JEQ       skip569
+	JEQ       skip588
 	MOVQ      AX, CX
 	VMOVSD    X1, (CX)
 	VUNPCKHPD X1, X1, X1
@@ -7497,21 +7695,21 @@ skip568:
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, AX
 
-skip569:
-	JMP done566
+skip588:
+	JMP done585
 
-skip567:
+skip586:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Y2, (AX)
 
-done566:
-	JMP strip560
+done585:
+	JMP strip579
 
-skip561:
+skip580:
 	CMPQ         SI, $0x08
-	JGT          skip570
+	JGT          skip589
 	LEAQ         -4(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -7524,9 +7722,9 @@ skip561:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip571
+	JLE          skip590
 
-loop572:
+loop591:
 	VMOVUPS      (DI), Y5
 	VMASKMOVPD   32(DI), Y0, Y6
 	VBROADCASTSD (R9), Y7
@@ -7538,19 +7736,19 @@ loop572:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop572
+	JNZ          loop591
 
-skip571:
+skip590:
 	VMOVUPS (SP), Y5
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip574
+	JNE     skip593
 	VMULPD  Y5, Y1, Y1
 	VMULPD  Y5, Y2, Y2
 	VMULPD  Y5, Y3, Y3
 	VMULPD  Y5, Y4, Y4
-	JMP     done573
+	JMP     done592
 
-skip574:
+skip593:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Y5, Y1
 	VMASKMOVPD  32(AX), Y0, Y6
@@ -7560,16 +7758,16 @@ skip574:
 	VMASKMOVPD  32(AX), Y0, Y0
 	VFMADD213PD Y0, Y5, Y4
 
-done573:
+done592:
 	TESTQ        $0x00000003, SI
-	JEQ          skip576
+	JEQ          skip595
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         BX, AX
 	VMOVUPS      Y3, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip577
+	JEQ          skip596
 	MOVQ         AX, CX
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -7578,9 +7776,9 @@ done573:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 
-skip577:
+skip596:
 	TESTQ     $0x00000001, SI
-	JEQ       skip578
+	JEQ       skip597
 	MOVQ      AX, CX
 	VMOVSD    X2, (CX)
 	VUNPCKHPD X2, X2, X2
@@ -7589,10 +7787,10 @@ skip577:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, AX
 
-skip578:
-	JMP done575
+skip597:
+	JMP done594
 
-skip576:
+skip595:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -7600,24 +7798,24 @@ skip576:
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, 32(AX)
 
-done575:
-	JMP strip560
+done594:
+	JMP strip579
 
-skip570:
-strip560:
+skip589:
+strip579:
 	VZEROUPPER
 	RET
 
-skip553:
+skip572:
 	CMPQ SI, $0x03
-	JNE  skip579
+	JNE  skip598
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 40(SP), R8
 	CMPQ SI, $0x08
-	JLT  skip580
+	JLT  skip599
 
-chunk581:
+chunk600:
 	MOVQ       32(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -7634,9 +7832,9 @@ chunk581:
 	VXORPS     Y5, Y5, Y5
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip582
+	JLE        skip601
 
-loop583:
+loop602:
 	VMOVUPS      (R10), Y6
 	VMOVUPS      32(R10), Y7
 	VBROADCASTSD (R9), Y8
@@ -7651,21 +7849,21 @@ loop583:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop583
+	JNZ          loop602
 
-skip582:
+skip601:
 	VMOVUPS (SP), Y6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip585
+	JNE     skip604
 	VMULPD  Y6, Y0, Y0
 	VMULPD  Y6, Y1, Y1
 	VMULPD  Y6, Y2, Y2
 	VMULPD  Y6, Y3, Y3
 	VMULPD  Y6, Y4, Y4
 	VMULPD  Y6, Y5, Y5
-	JMP     done584
+	JMP     done603
 
-skip585:
+skip604:
 	MOVQ        R8, R9
 	VFMADD213PD (R9), Y6, Y0
 	VFMADD213PD 32(R9), Y6, Y1
@@ -7676,7 +7874,7 @@ skip585:
 	VFMADD213PD (R9), Y6, Y4
 	VFMADD213PD 32(R9), Y6, Y5
 
-done584:
+done603:
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
@@ -7690,13 +7888,13 @@ done584:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk581
+	JGE     chunk600
 
-skip580:
+skip599:
 	TESTQ        SI, SI
-	JEQ          strip586
+	JEQ          strip605
 	CMPQ         SI, $0x04
-	JGT          skip587
+	JGT          skip606
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -7708,9 +7906,9 @@ skip580:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip588
+	JLE          skip607
 
-loop589:
+loop608:
 	VMASKMOVPD   (DI), Y0, Y4
 	VBROADCASTSD (R9), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -7721,18 +7919,18 @@ loop589:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop589
+	JNZ          loop608
 
-skip588:
+skip607:
 	VMOVUPS (SP), Y4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip591
+	JNE     skip610
 	VMULPD  Y4, Y1, Y1
 	VMULPD  Y4, Y2, Y2
 	VMULPD  Y4, Y3, Y3
-	JMP     done590
+	JMP     done609
 
-skip591:
+skip610:
 	MOVQ        R8, AX
 	VMASKMOVPD  (AX), Y0, Y5
 	VFMADD213PD Y5, Y4, Y1
@@ -7743,12 +7941,12 @@ skip591:
 	VMASKMOVPD  (AX), Y0, Y0
 	VFMADD213PD Y0, Y4, Y3
 
-done590:
+done609:
 	TESTQ        $0x00000003, SI
-	JEQ          skip593
+	JEQ          skip612
 	LEAQ         (R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip594
+	JEQ          skip613
 	MOVQ         AX, CX
 	VMOVUPS      X1, (CX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -7760,9 +7958,9 @@ done590:
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, AX
 
-skip594:
+skip613:
 	TESTQ     $0x00000001, SI
-	JEQ       skip595
+	JEQ       skip614
 	MOVQ      AX, CX
 	VMOVSD    X1, (CX)
 	VUNPCKHPD X1, X1, X1
@@ -7774,10 +7972,10 @@ skip594:
 	VUNPCKHPD X3, X3, X3
 	ADDQ      $0x08, AX
 
-skip595:
-	JMP done592
+skip614:
+	JMP done611
 
-skip593:
+skip612:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    BX, AX
@@ -7785,12 +7983,12 @@ skip593:
 	ADDQ    BX, AX
 	VMOVUPS Y3, (AX)
 
-done592:
-	JMP strip586
+done611:
+	JMP strip605
 
-skip587:
+skip606:
 	CMPQ         SI, $0x08
-	JGT          skip596
+	JGT          skip615
 	LEAQ         -4(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -7805,9 +8003,9 @@ skip587:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip597
+	JLE          skip616
 
-loop598:
+loop617:
 	VMOVUPS      (DI), Y7
 	VMASKMOVPD   32(DI), Y0, Y8
 	VBROADCASTSD (R9), Y9
@@ -7822,21 +8020,21 @@ loop598:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop598
+	JNZ          loop617
 
-skip597:
+skip616:
 	VMOVUPS (SP), Y7
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip600
+	JNE     skip619
 	VMULPD  Y7, Y1, Y1
 	VMULPD  Y7, Y2, Y2
 	VMULPD  Y7, Y3, Y3
 	VMULPD  Y7, Y4, Y4
 	VMULPD  Y7, Y5, Y5
 	VMULPD  Y7, Y6, Y6
-	JMP     done599
+	JMP     done618
 
-skip600:
+skip619:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Y7, Y1
 	VMASKMOVPD  32(AX), Y0, Y8
@@ -7850,9 +8048,9 @@ skip600:
 	VMASKMOVPD  32(AX), Y0, Y0
 	VFMADD213PD Y0, Y7, Y6
 
-done599:
+done618:
 	TESTQ        $0x00000003, SI
-	JEQ          skip602
+	JEQ          skip621
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         BX, AX
@@ -7861,7 +8059,7 @@ done599:
 	VMOVUPS      Y5, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip603
+	JEQ          skip622
 	MOVQ         AX, CX
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -7873,9 +8071,9 @@ done599:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, AX
 
-skip603:
+skip622:
 	TESTQ     $0x00000001, SI
-	JEQ       skip604
+	JEQ       skip623
 	MOVQ      AX, CX
 	VMOVSD    X2, (CX)
 	VUNPCKHPD X2, X2, X2
@@ -7887,10 +8085,10 @@ skip603:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, AX
 
-skip604:
-	JMP done601
+skip623:
+	JMP done620
 
-skip602:
+skip621:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -7901,24 +8099,24 @@ skip602:
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, 32(AX)
 
-done601:
-	JMP strip586
+done620:
+	JMP strip605
 
-skip596:
-strip586:
+skip615:
+strip605:
 	VZEROUPPER
 	RET
 
-skip579:
+skip598:
 	CMPQ SI, $0x04
-	JNE  skip605
+	JNE  skip624
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), R8
 	MOVQ 40(SP), R9
 	CMPQ SI, $0x08
-	JLT  skip606
+	JLT  skip625
 
-chunk607:
+chunk626:
 	MOVQ       32(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -7939,9 +8137,9 @@ chunk607:
 	VXORPS     Y7, Y7, Y7
 	MOVQ       k+16(FP), R12
 	TESTQ      R12, R12
-	JLE        skip608
+	JLE        skip627
 
-loop609:
+loop628:
 	VMOVUPS      (R11), Y8
 	VMOVUPS      32(R11), Y9
 	VBROADCASTSD (R10), Y10
@@ -7959,12 +8157,12 @@ loop609:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop609
+	JNZ          loop628
 
-skip608:
+skip627:
 	VMOVUPS (SP), Y8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip611
+	JNE     skip630
 	VMULPD  Y8, Y0, Y0
 	VMULPD  Y8, Y1, Y1
 	VMULPD  Y8, Y2, Y2
@@ -7973,9 +8171,9 @@ skip608:
 	VMULPD  Y8, Y5, Y5
 	VMULPD  Y8, Y6, Y6
 	VMULPD  Y8, Y7, Y7
-	JMP     done610
+	JMP     done629
 
-skip611:
+skip630:
 	MOVQ        R9, R10
 	VFMADD213PD (R10), Y8, Y0
 	VFMADD213PD 32(R10), Y8, Y1
@@ -7989,7 +8187,7 @@ skip611:
 	VFMADD213PD (R10), Y8, Y6
 	VFMADD213PD 32(R10), Y8, Y7
 
-done610:
+done629:
 	MOVQ    R9, R10
 	VMOVUPS Y0, (R10)
 	VMOVUPS Y1, 32(R10)
@@ -8006,13 +8204,13 @@ done610:
 	ADDQ    $0x00000040, R9
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk607
+	JGE     chunk626
 
-skip606:
+skip625:
 	TESTQ        SI, SI
-	JEQ          strip612
+	JEQ          strip631
 	CMPQ         SI, $0x04
-	JGT          skip613
+	JGT          skip632
 	LEAQ         (SI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSD X0, Y0
@@ -8025,9 +8223,9 @@ skip606:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip614
+	JLE          skip633
 
-loop615:
+loop634:
 	VMASKMOVPD   (R8), Y0, Y5
 	VBROADCASTSD (R10), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -8040,19 +8238,19 @@ loop615:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop615
+	JNZ          loop634
 
-skip614:
+skip633:
 	VMOVUPS (SP), Y5
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip617
+	JNE     skip636
 	VMULPD  Y5, Y1, Y1
 	VMULPD  Y5, Y2, Y2
 	VMULPD  Y5, Y3, Y3
 	VMULPD  Y5, Y4, Y4
-	JMP     done616
+	JMP     done635
 
-skip617:
+skip636:
 	MOVQ        R9, AX
 	VMASKMOVPD  (AX), Y0, Y6
 	VFMADD213PD Y6, Y5, Y1
@@ -8066,12 +8264,12 @@ skip617:
 	VMASKMOVPD  (AX), Y0, Y0
 	VFMADD213PD Y0, Y5, Y4
 
-done616:
+done635:
 	TESTQ        $0x00000003, SI
-	JEQ          skip619
+	JEQ          skip638
 	LEAQ         (R9), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip620
+	JEQ          skip639
 	MOVQ         AX, CX
 	VMOVUPS      X1, (CX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -8086,9 +8284,9 @@ done616:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 
-skip620:
+skip639:
 	TESTQ     $0x00000001, SI
-	JEQ       skip621
+	JEQ       skip640
 	MOVQ      AX, CX
 	VMOVSD    X1, (CX)
 	VUNPCKHPD X1, X1, X1
@@ -8103,10 +8301,10 @@ skip620:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, AX
 
-skip621:
-	JMP done618
+skip640:
+	JMP done637
 
-skip619:
+skip638:
 	MOVQ    R9, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    BX, AX
@@ -8116,12 +8314,12 @@ skip619:
 	ADDQ    BX, AX
 	VMOVUPS Y4, (AX)
 
-done618:
-	JMP strip612
+done637:
+	JMP strip631
 
-skip613:
+skip632:
 	CMPQ         SI, $0x08
-	JGT          skip622
+	JGT          skip641
 	LEAQ         -4(SI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSD X0, Y0
@@ -8138,9 +8336,9 @@ skip613:
 	VXORPS       Y8, Y8, Y8
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip623
+	JLE          skip642
 
-loop624:
+loop643:
 	VMOVUPS      (R8), Y9
 	VMASKMOVPD   32(R8), Y0, Y10
 	VBROADCASTSD (R10), Y11
@@ -8158,12 +8356,12 @@ loop624:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop624
+	JNZ          loop643
 
-skip623:
+skip642:
 	VMOVUPS (SP), Y9
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip626
+	JNE     skip645
 	VMULPD  Y9, Y1, Y1
 	VMULPD  Y9, Y2, Y2
 	VMULPD  Y9, Y3, Y3
@@ -8172,9 +8370,9 @@ skip623:
 	VMULPD  Y9, Y6, Y6
 	VMULPD  Y9, Y7, Y7
 	VMULPD  Y9, Y8, Y8
-	JMP     done625
+	JMP     done644
 
-skip626:
+skip645:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Y9, Y1
 	VMASKMOVPD  32(AX), Y0, Y10
@@ -8192,9 +8390,9 @@ skip626:
 	VMASKMOVPD  32(AX), Y0, Y0
 	VFMADD213PD Y0, Y9, Y8
 
-done625:
+done644:
 	TESTQ        $0x00000003, SI
-	JEQ          skip628
+	JEQ          skip647
 	MOVQ         R9, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         BX, AX
@@ -8205,7 +8403,7 @@ done625:
 	VMOVUPS      Y7, (AX)
 	LEAQ         32(R9), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip629
+	JEQ          skip648
 	MOVQ         AX, CX
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -8220,9 +8418,9 @@ done625:
 	VEXTRACTF128 $0x01, Y8, X8
 	ADDQ         $0x10, AX
 
-skip629:
+skip648:
 	TESTQ     $0x00000001, SI
-	JEQ       skip630
+	JEQ       skip649
 	MOVQ      AX, CX
 	VMOVSD    X2, (CX)
 	VUNPCKHPD X2, X2, X2
@@ -8237,10 +8435,10 @@ skip629:
 	VUNPCKHPD X8, X8, X8
 	ADDQ      $0x08, AX
 
-skip630:
-	JMP done627
+skip649:
+	JMP done646
 
-skip628:
+skip647:
 	MOVQ    R9, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -8254,24 +8452,24 @@ skip628:
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, 32(AX)
 
-done627:
-	JMP strip612
+done646:
+	JMP strip631
 
-skip622:
-strip612:
+skip641:
+strip631:
 	VZEROUPPER
 	RET
 
-skip605:
+skip624:
 	CMPQ SI, $0x05
-	JNE  skip631
+	JNE  skip650
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), R8
 	MOVQ 40(SP), R9
 	CMPQ SI, $0x08
-	JLT  skip632
+	JLT  skip651
 
-chunk633:
+chunk652:
 	MOVQ       32(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -8296,9 +8494,9 @@ chunk633:
 	VXORPS     Y9, Y9, Y9
 	MOVQ       k+16(FP), R12
 	TESTQ      R12, R12
-	JLE        skip634
+	JLE        skip653
 
-loop635:
+loop654:
 	VMOVUPS      (R11), Y10
 	VMOVUPS      32(R11), Y11
 	VBROADCASTSD (R10), Y12
@@ -8319,12 +8517,12 @@ loop635:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop635
+	JNZ          loop654
 
-skip634:
+skip653:
 	VMOVUPS (SP), Y10
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip637
+	JNE     skip656
 	VMULPD  Y10, Y0, Y0
 	VMULPD  Y10, Y1, Y1
 	VMULPD  Y10, Y2, Y2
@@ -8335,9 +8533,9 @@ skip634:
 	VMULPD  Y10, Y7, Y7
 	VMULPD  Y10, Y8, Y8
 	VMULPD  Y10, Y9, Y9
-	JMP     done636
+	JMP     done655
 
-skip637:
+skip656:
 	MOVQ        R9, R10
 	VFMADD213PD (R10), Y10, Y0
 	VFMADD213PD 32(R10), Y10, Y1
@@ -8354,7 +8552,7 @@ skip637:
 	VFMADD213PD (R10), Y10, Y8
 	VFMADD213PD 32(R10), Y10, Y9
 
-done636:
+done655:
 	MOVQ    R9, R10
 	VMOVUPS Y0, (R10)
 	VMOVUPS Y1, 32(R10)
@@ -8374,13 +8572,13 @@ done636:
 	ADDQ    $0x00000040, R9
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk633
+	JGE     chunk652
 
-skip632:
+skip651:
 	TESTQ        SI, SI
-	JEQ          strip638
+	JEQ          strip657
 	CMPQ         SI, $0x04
-	JGT          skip639
+	JGT          skip658
 	LEAQ         (SI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSD X0, Y0
@@ -8394,9 +8592,9 @@ skip632:
 	VXORPS       Y5, Y5, Y5
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip640
+	JLE          skip659
 
-loop641:
+loop660:
 	VMASKMOVPD   (R8), Y0, Y6
 	VBROADCASTSD (R10), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -8411,20 +8609,20 @@ loop641:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop641
+	JNZ          loop660
 
-skip640:
+skip659:
 	VMOVUPS (SP), Y6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip643
+	JNE     skip662
 	VMULPD  Y6, Y1, Y1
 	VMULPD  Y6, Y2, Y2
 	VMULPD  Y6, Y3, Y3
 	VMULPD  Y6, Y4, Y4
 	VMULPD  Y6, Y5, Y5
-	JMP     done642
+	JMP     done661
 
-skip643:
+skip662:
 	MOVQ        R9, AX
 	VMASKMOVPD  (AX), Y0, Y7
 	VFMADD213PD Y7, Y6, Y1
@@ -8441,12 +8639,12 @@ skip643:
 	VMASKMOVPD  (AX), Y0, Y0
 	VFMADD213PD Y0, Y6, Y5
 
-done642:
+done661:
 	TESTQ        $0x00000003, SI
-	JEQ          skip645
+	JEQ          skip664
 	LEAQ         (R9), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip646
+	JEQ          skip665
 	MOVQ         AX, CX
 	VMOVUPS      X1, (CX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -8464,9 +8662,9 @@ done642:
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 
-skip646:
+skip665:
 	TESTQ     $0x00000001, SI
-	JEQ       skip647
+	JEQ       skip666
 	MOVQ      AX, CX
 	VMOVSD    X1, (CX)
 	VUNPCKHPD X1, X1, X1
@@ -8484,10 +8682,10 @@ skip646:
 	VUNPCKHPD X5, X5, X5
 	ADDQ      $0x08, AX
 
-skip647:
-	JMP done644
+skip666:
+	JMP done663
 
-skip645:
+skip664:
 	MOVQ    R9, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    BX, AX
@@ -8499,12 +8697,12 @@ skip645:
 	ADDQ    BX, AX
 	VMOVUPS Y5, (AX)
 
-done644:
-	JMP strip638
+done663:
+	JMP strip657
 
-skip639:
+skip658:
 	CMPQ         SI, $0x08
-	JGT          skip648
+	JGT          skip667
 	LEAQ         -4(SI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSD X0, Y0
@@ -8523,9 +8721,9 @@ skip639:
 	VXORPS       Y10, Y10, Y10
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip649
+	JLE          skip668
 
-loop650:
+loop669:
 	VMOVUPS      (R8), Y11
 	VMASKMOVPD   32(R8), Y0, Y12
 	VBROADCASTSD (R10), Y13
@@ -8546,12 +8744,12 @@ loop650:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop650
+	JNZ          loop669
 
-skip649:
+skip668:
 	VMOVUPS (SP), Y11
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip652
+	JNE     skip671
 	VMULPD  Y11, Y1, Y1
 	VMULPD  Y11, Y2, Y2
 	VMULPD  Y11, Y3, Y3
@@ -8562,9 +8760,9 @@ skip649:
 	VMULPD  Y11, Y8, Y8
 	VMULPD  Y11, Y9, Y9
 	VMULPD  Y11, Y10, Y10
-	JMP     done651
+	JMP     done670
 
-skip652:
+skip671:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Y11, Y1
 	VMASKMOVPD  32(AX), Y0, Y12
@@ -8586,9 +8784,9 @@ skip652:
 	VMASKMOVPD  32(AX), Y0, Y0
 	VFMADD213PD Y0, Y11, Y10
 
-done651:
+done670:
 	TESTQ        $0x00000003, SI
-	JEQ          skip654
+	JEQ          skip673
 	MOVQ         R9, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         BX, AX
@@ -8601,7 +8799,7 @@ done651:
 	VMOVUPS      Y9, (AX)
 	LEAQ         32(R9), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip655
+	JEQ          skip674
 	MOVQ         AX, CX
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -8619,9 +8817,9 @@ done651:
 	VEXTRACTF128 $0x01, Y10, X10
 	ADDQ         $0x10, AX
 
-skip655:
+skip674:
 	TESTQ     $0x00000001, SI
-	JEQ       skip656
+	JEQ       skip675
 	MOVQ      AX, CX
 	VMOVSD    X2, (CX)
 	VUNPCKHPD X2, X2, X2
@@ -8639,10 +8837,10 @@ skip655:
 	VUNPCKHPD X10, X10, X10
 	ADDQ      $0x08, AX
 
-skip656:
-	JMP done653
+skip675:
+	JMP done672
 
-skip654:
+skip673:
 	MOVQ    R9, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -8659,15 +8857,15 @@ skip654:
 	VMOVUPS Y9, (AX)
 	VMOVUPS Y10, 32(AX)
 
-done653:
-	JMP strip638
+done672:
+	JMP strip657
 
-skip648:
-strip638:
+skip667:
+strip657:
 	VZEROUPPER
 	RET
 
-skip631:
+skip650:
 	VZEROUPPER
 	RET
 
@@ -8698,14 +8896,14 @@ TEXT ·copyAVX2F64(SB), NOSPLIT, $0-64
 	VBROADCASTSD X0, Y0
 	MOVQ         m+0(FP), R8
 
-loop657:
+loop676:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy658:
+copy677:
 	CMPQ       R11, $0x00000040
-	JLT        skip659
+	JLT        skip678
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Y0, Y1
@@ -8715,12 +8913,12 @@ copy658:
 	ADDQ       $0x00000040, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy658
+	JMP        copy677
 
-skip659:
-copy660:
+skip678:
+copy679:
 	CMPQ       R11, $0x00000020
-	JLT        skip661
+	JLT        skip680
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Y0, Y1
@@ -8728,31 +8926,125 @@ copy660:
 	ADDQ       $0x00000020, R10
 	ADDQ       $0x00000020, R9
 	SUBQ       $0x00000020, R11
-	JMP        copy660
+	JMP        copy679
 
-skip661:
+skip680:
 	TESTQ   $0x00000010, R11
-	JEQ     skip662
+	JEQ     skip681
 	VMOVUPS (R10), X1
 	VMULPD  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip662:
+skip681:
 	TESTQ  $0x00000008, R11
-	JEQ    skip663
+	JEQ    skip682
 	VMOVSD (R10), X1
 	VMULPD X0, X1, X1
 	VMOVSD X1, (R9)
 	ADDQ   $0x08, R10
 	ADDQ   $0x08, R9
 
-skip663:
+skip682:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop657
+	JNZ  loop676
+	VZEROUPPER
+	RET
+
+// func permuteAVX2F64(from int, to int, n int, x *float64, xRow int, pivots *int)
+// Requires: AVX, MMX+
+TEXT ·permuteAVX2F64(SB), NOSPLIT, $8-48
+	MOVQ   from+0(FP), AX
+	MOVQ   to+8(FP), CX
+	MOVQ   pivots+40(FP), DX
+	MOVQ   xRow+32(FP), BX
+	IMUL3Q $0x08, BX, BX
+	MOVQ   n+16(FP), SI
+	IMUL3Q $0x08, SI, SI
+	MOVQ   SI, (SP)
+
+permute683:
+	MOVQ AX, SI
+	CMPQ AX, CX
+	JEQ  skip684
+	JLT  skip686
+	DECQ SI
+	JMP  done685
+
+skip686:
+	INCQ SI
+
+done685:
+skip684:
+	MOVQ  AX, DI
+	IMULQ BX, DI
+	ADDQ  x+24(FP), DI
+	MOVQ  (DX)(AX*8), R8
+	IMULQ BX, R8
+	ADDQ  x+24(FP), R8
+	MOVQ  (DX)(SI*8), R9
+	IMULQ BX, R9
+	ADDQ  x+24(FP), R9
+	MOVQ  (SP), R10
+	CMPQ  R10, $0x40
+	JLT   skip687
+
+chunk688:
+	PREFETCHT0 (R9)
+	ADDQ       $0x40, R9
+	VMOVUPS    (DI), Y0
+	VMOVUPS    (R8), Y1
+	VMOVUPS    Y1, (DI)
+	VMOVUPS    Y0, (R8)
+	ADDQ       $0x20, DI
+	ADDQ       $0x20, R8
+	VMOVUPS    (DI), Y0
+	VMOVUPS    (R8), Y1
+	VMOVUPS    Y1, (DI)
+	VMOVUPS    Y0, (R8)
+	ADDQ       $0x20, DI
+	ADDQ       $0x20, R8
+	SUBQ       $0x40, R10
+	CMPQ       R10, $0x40
+	JGE        chunk688
+
+skip687:
+	TESTQ   $0x00000020, R10
+	JEQ     skip689
+	VMOVUPS (DI), Y0
+	VMOVUPS (R8), Y1
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y0, (R8)
+	ADDQ    $0x20, DI
+	ADDQ    $0x20, R8
+
+skip689:
+	TESTQ   $0x00000010, R10
+	JEQ     skip690
+	VMOVUPS (DI), X0
+	VMOVUPS (R8), X1
+	VMOVUPS X1, (DI)
+	VMOVUPS X0, (R8)
+	ADDQ    $0x10, DI
+	ADDQ    $0x10, R8
+
+skip690:
+	TESTQ  $0x00000008, R10
+	JEQ    skip691
+	VMOVSD (DI), X0
+	VMOVSD (R8), X1
+	VMOVSD X1, (DI)
+	VMOVSD X0, (R8)
+	ADDQ   $0x08, DI
+	ADDQ   $0x08, R8
+
+skip691:
+	CMPQ AX, CX
+	MOVQ SI, AX
+	JNE  permute683
 	VZEROUPPER
 	RET
 
@@ -8767,16 +9059,16 @@ TEXT ·multiplyAVX2F64Complex(SB), NOSPLIT, $88-104
 	VXORPD       Y2, Y1, Y3
 	VXORPD       Y2, Y0, Y4
 	TESTQ        $0x00000004, mode+96(FP)
-	JEQ          skip664
+	JEQ          skip692
 	VXORPS       Y1, Y4, Y4
 
-skip664:
+skip692:
 	TESTQ  $0x00000008, mode+96(FP)
-	JEQ    skip665
+	JEQ    skip693
 	VXORPS Y3, Y0, Y0
 	VXORPS Y2, Y4, Y4
 
-skip665:
+skip693:
 	VMOVUPS Y0, (SP)
 	VMOVUPS Y4, 32(SP)
 	MOVQ    a+24(FP), AX
@@ -8798,17 +9090,17 @@ skip665:
 	LEAQ    (AX)(AX*2), DI
 	LEAQ    (AX)(AX*4), DI
 	CMPQ    SI, $0x03
-	JLT     skip666
+	JLT     skip694
 
-chunk667:
+chunk695:
 	MOVQ n+8(FP), DI
 	MOVQ b+48(FP), R8
 	MOVQ 72(SP), R9
 	ADDQ DI, DI
 	CMPQ DI, $0x08
-	JLT  skip668
+	JLT  skip696
 
-chunk669:
+chunk697:
 	MOVQ       64(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -8831,9 +9123,9 @@ chunk669:
 	VXORPS     Y11, Y11, Y11
 	MOVQ       k+16(FP), R12
 	CMPQ       R12, $0x04
-	JLT        skip670
+	JLT        skip698
 
-chunk671:
+chunk699:
 	VMOVUPS      (R11), Y12
 	VMOVUPS      32(R11), Y13
 	VBROADCASTSD (R10), Y14
@@ -8924,13 +9216,13 @@ chunk671:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          chunk671
+	JGE          chunk699
 
-skip670:
+skip698:
 	TESTQ R12, R12
-	JLE   skip672
+	JLE   skip700
 
-loop673:
+loop701:
 	VMOVUPS      (R11), Y12
 	VMOVUPS      32(R11), Y13
 	VBROADCASTSD (R10), Y14
@@ -8954,9 +9246,9 @@ loop673:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop673
+	JNZ          loop701
 
-skip672:
+skip700:
 	VMULPD      (SP), Y0, Y0
 	VPERMILPD   $0x55, Y2, Y2
 	VFMADD231PD 32(SP), Y2, Y0
@@ -8976,7 +9268,7 @@ skip672:
 	VPERMILPD   $0x55, Y11, Y6
 	VFMADD231PD 32(SP), Y6, Y5
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip674
+	JEQ         skip702
 	MOVQ        R9, R10
 	VADDPD      (R10), Y0, Y0
 	VADDPD      32(R10), Y1, Y1
@@ -8987,7 +9279,7 @@ skip672:
 	VADDPD      (R10), Y4, Y4
 	VADDPD      32(R10), Y5, Y5
 
-skip674:
+skip702:
 	MOVQ    R9, R10
 	VMOVUPS Y0, (R10)
 	VMOVUPS Y1, 32(R10)
@@ -9001,13 +9293,13 @@ skip674:
 	ADDQ    $0x00000040, R9
 	SUBQ    $0x08, DI
 	CMPQ    DI, $0x08
-	JGE     chunk669
+	JGE     chunk697
 
-skip668:
+skip696:
 	TESTQ        DI, DI
-	JEQ          strip675
+	JEQ          strip703
 	CMPQ         DI, $0x04
-	JGT          skip676
+	JGT          skip704
 	LEAQ         (DI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSD X0, Y0
@@ -9022,9 +9314,9 @@ skip668:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip677
+	JLE          skip705
 
-loop678:
+loop706:
 	VMASKMOVPD   (R8), Y0, Y7
 	VBROADCASTSD (R10), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -9041,9 +9333,9 @@ loop678:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop678
+	JNZ          loop706
 
-skip677:
+skip705:
 	VMULPD      (SP), Y1, Y1
 	VPERMILPD   $0x55, Y2, Y2
 	VFMADD231PD 32(SP), Y2, Y1
@@ -9054,7 +9346,7 @@ skip677:
 	VPERMILPD   $0x55, Y6, Y4
 	VFMADD231PD 32(SP), Y4, Y3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip679
+	JEQ         skip707
 	MOVQ        R9, R8
 	VMASKMOVPD  (R8), Y0, Y4
 	VADDPD      Y4, Y1, Y1
@@ -9065,12 +9357,12 @@ skip677:
 	VMASKMOVPD  (R8), Y0, Y0
 	VADDPD      Y0, Y3, Y3
 
-skip679:
+skip707:
 	TESTQ        $0x00000003, DI
-	JEQ          skip681
+	JEQ          skip709
 	LEAQ         (R9), R8
 	TESTQ        $0x00000002, DI
-	JEQ          skip682
+	JEQ          skip710
 	MOVQ         R8, DI
 	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -9082,10 +9374,10 @@ skip679:
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R8
 
-skip682:
-	JMP done680
+skip710:
+	JMP done708
 
-skip681:
+skip709:
 	MOVQ    R9, DI
 	VMOVUPS Y1, (DI)
 	ADDQ    BX, DI
@@ -9093,12 +9385,12 @@ skip681:
 	ADDQ    BX, DI
 	VMOVUPS Y3, (DI)
 
-done680:
-	JMP strip675
+done708:
+	JMP strip703
 
-skip676:
+skip704:
 	CMPQ         DI, $0x08
-	JGT          skip683
+	JGT          skip711
 	LEAQ         -4(DI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSD X0, Y0
@@ -9119,9 +9411,9 @@ skip676:
 	VXORPS       Y12, Y12, Y12
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip684
+	JLE          skip712
 
-loop685:
+loop713:
 	VMOVUPS      (R8), Y13
 	VMASKMOVPD   32(R8), Y0, Y14
 	VBROADCASTSD (R10), Y15
@@ -9145,9 +9437,9 @@ loop685:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop685
+	JNZ          loop713
 
-skip684:
+skip712:
 	VMULPD      (SP), Y1, Y1
 	VPERMILPD   $0x55, Y3, Y3
 	VFMADD231PD 32(SP), Y3, Y1
@@ -9167,7 +9459,7 @@ skip684:
 	VPERMILPD   $0x55, Y12, Y7
 	VFMADD231PD 32(SP), Y7, Y6
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip686
+	JEQ         skip714
 	MOVQ        R9, R8
 	VADDPD      (R8), Y1, Y1
 	VMASKMOVPD  32(R8), Y0, Y7
@@ -9181,9 +9473,9 @@ skip684:
 	VMASKMOVPD  32(R8), Y0, Y0
 	VADDPD      Y0, Y6, Y6
 
-skip686:
+skip714:
 	TESTQ        $0x00000003, DI
-	JEQ          skip688
+	JEQ          skip716
 	MOVQ         R9, R8
 	VMOVUPS      Y1, (R8)
 	ADDQ         BX, R8
@@ -9192,7 +9484,7 @@ skip686:
 	VMOVUPS      Y5, (R8)
 	LEAQ         32(R9), R8
 	TESTQ        $0x00000002, DI
-	JEQ          skip689
+	JEQ          skip717
 	MOVQ         R8, DI
 	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -9204,10 +9496,10 @@ skip686:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, R8
 
-skip689:
-	JMP done687
+skip717:
+	JMP done715
 
-skip688:
+skip716:
 	MOVQ    R9, DI
 	VMOVUPS Y1, (DI)
 	VMOVUPS Y2, 32(DI)
@@ -9218,36 +9510,36 @@ skip688:
 	VMOVUPS Y5, (DI)
 	VMOVUPS Y6, 32(DI)
 
-done687:
-	JMP strip675
+done715:
+	JMP strip703
 
-skip683:
-strip675:
+skip711:
+strip703:
 	IMUL3Q $0x03, AX, DI
 	ADDQ   DI, 64(SP)
 	IMUL3Q $0x03, BX, DI
 	ADDQ   DI, 72(SP)
 	SUBQ   $0x03, SI
 	CMPQ   SI, $0x03
-	JGE    chunk667
+	JGE    chunk695
 
-skip666:
+skip694:
 	TESTQ SI, SI
-	JNE   skip690
+	JNE   skip718
 	VZEROUPPER
 	RET
 
-skip690:
+skip718:
 	CMPQ SI, $0x01
-	JNE  skip691
+	JNE  skip719
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 72(SP), SI
 	ADDQ AX, AX
 	CMPQ AX, $0x08
-	JLT  skip692
+	JLT  skip720
 
-chunk693:
+chunk721:
 	MOVQ       64(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -9258,9 +9550,9 @@ chunk693:
 	VXORPS     Y3, Y3, Y3
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip694
+	JLE        skip722
 
-loop695:
+loop723:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      32(R8), Y5
 	VBROADCASTSD (DI), Y6
@@ -9272,9 +9564,9 @@ loop695:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop695
+	JNZ          loop723
 
-skip694:
+skip722:
 	VMULPD      (SP), Y0, Y0
 	VPERMILPD   $0x55, Y2, Y2
 	VFMADD231PD 32(SP), Y2, Y0
@@ -9282,12 +9574,12 @@ skip694:
 	VPERMILPD   $0x55, Y3, Y2
 	VFMADD231PD 32(SP), Y2, Y1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip696
+	JEQ         skip724
 	MOVQ        SI, DI
 	VADDPD      (DI), Y0, Y0
 	VADDPD      32(DI), Y1, Y1
 
-skip696:
+skip724:
 	MOVQ    SI, DI
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y1, 32(DI)
@@ -9295,13 +9587,13 @@ skip696:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x08, AX
 	CMPQ    AX, $0x08
-	JGE     chunk693
+	JGE     chunk721
 
-skip692:
+skip720:
 	TESTQ        AX, AX
-	JEQ          strip697
+	JEQ          strip725
 	CMPQ         AX, $0x04
-	JGT          skip698
+	JGT          skip726
 	LEAQ         (AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Y0
@@ -9312,9 +9604,9 @@ skip692:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         k+16(FP), R8
 	TESTQ        R8, R8
-	JLE          skip699
+	JLE          skip727
 
-loop700:
+loop728:
 	VMASKMOVPD   (BX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -9323,42 +9615,42 @@ loop700:
 	ADDQ         CX, DI
 	ADDQ         DX, BX
 	DECQ         R8
-	JNZ          loop700
+	JNZ          loop728
 
-skip699:
+skip727:
 	VMULPD      (SP), Y1, Y1
 	VPERMILPD   $0x55, Y2, Y2
 	VFMADD231PD 32(SP), Y2, Y1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip701
+	JEQ         skip729
 	MOVQ        SI, CX
 	VMASKMOVPD  (CX), Y0, Y0
 	VADDPD      Y0, Y1, Y1
 
-skip701:
+skip729:
 	TESTQ        $0x00000003, AX
-	JEQ          skip703
+	JEQ          skip731
 	LEAQ         (SI), CX
 	TESTQ        $0x00000002, AX
-	JEQ          skip704
+	JEQ          skip732
 	MOVQ         CX, AX
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, CX
 
-skip704:
-	JMP done702
+skip732:
+	JMP done730
 
-skip703:
+skip731:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 
-done702:
-	JMP strip697
+done730:
+	JMP strip725
 
-skip698:
+skip726:
 	CMPQ         AX, $0x08
-	JGT          skip705
+	JGT          skip733
 	LEAQ         -4(AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Y0
@@ -9371,9 +9663,9 @@ skip698:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         k+16(FP), R8
 	TESTQ        R8, R8
-	JLE          skip706
+	JLE          skip734
 
-loop707:
+loop735:
 	VMOVUPS      (BX), Y5
 	VMASKMOVPD   32(BX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -9385,9 +9677,9 @@ loop707:
 	ADDQ         CX, DI
 	ADDQ         DX, BX
 	DECQ         R8
-	JNZ          loop707
+	JNZ          loop735
 
-skip706:
+skip734:
 	VMULPD      (SP), Y1, Y1
 	VPERMILPD   $0x55, Y3, Y3
 	VFMADD231PD 32(SP), Y3, Y1
@@ -9395,52 +9687,52 @@ skip706:
 	VPERMILPD   $0x55, Y4, Y3
 	VFMADD231PD 32(SP), Y3, Y2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip708
+	JEQ         skip736
 	MOVQ        SI, CX
 	VADDPD      (CX), Y1, Y1
 	VMASKMOVPD  32(CX), Y0, Y0
 	VADDPD      Y0, Y2, Y2
 
-skip708:
+skip736:
 	TESTQ        $0x00000003, AX
-	JEQ          skip710
+	JEQ          skip738
 	MOVQ         SI, CX
 	VMOVUPS      Y1, (CX)
 	LEAQ         32(SI), CX
 	TESTQ        $0x00000002, AX
-	JEQ          skip711
+	JEQ          skip739
 	MOVQ         CX, AX
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 
-skip711:
-	JMP done709
+skip739:
+	JMP done737
 
-skip710:
+skip738:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
 
-done709:
-	JMP strip697
+done737:
+	JMP strip725
 
-skip705:
-strip697:
+skip733:
+strip725:
 	VZEROUPPER
 	RET
 
-skip691:
+skip719:
 	CMPQ SI, $0x02
-	JNE  skip712
+	JNE  skip740
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 72(SP), R8
 	ADDQ SI, SI
 	CMPQ SI, $0x08
-	JLT  skip713
+	JLT  skip741
 
-chunk714:
+chunk742:
 	MOVQ       64(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -9457,9 +9749,9 @@ chunk714:
 	VXORPS     Y7, Y7, Y7
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip715
+	JLE        skip743
 
-loop716:
+loop744:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VBROADCASTSD (R9), Y10
@@ -9477,9 +9769,9 @@ loop716:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop716
+	JNZ          loop744
 
-skip715:
+skip743:
 	VMULPD      (SP), Y0, Y0
 	VPERMILPD   $0x55, Y2, Y2
 	VFMADD231PD 32(SP), Y2, Y0
@@ -9493,7 +9785,7 @@ skip715:
 	VPERMILPD   $0x55, Y7, Y4
 	VFMADD231PD 32(SP), Y4, Y3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip717
+	JEQ         skip745
 	MOVQ        R8, R9
 	VADDPD      (R9), Y0, Y0
 	VADDPD      32(R9), Y1, Y1
@@ -9501,7 +9793,7 @@ skip715:
 	VADDPD      (R9), Y2, Y2
 	VADDPD      32(R9), Y3, Y3
 
-skip717:
+skip745:
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
@@ -9512,13 +9804,13 @@ skip717:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk714
+	JGE     chunk742
 
-skip713:
+skip741:
 	TESTQ        SI, SI
-	JEQ          strip718
+	JEQ          strip746
 	CMPQ         SI, $0x04
-	JGT          skip719
+	JGT          skip747
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -9531,9 +9823,9 @@ skip713:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip720
+	JLE          skip748
 
-loop721:
+loop749:
 	VMASKMOVPD   (DI), Y0, Y5
 	VBROADCASTSD (R9), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -9546,9 +9838,9 @@ loop721:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop721
+	JNZ          loop749
 
-skip720:
+skip748:
 	VMULPD      (SP), Y1, Y1
 	VPERMILPD   $0x55, Y2, Y2
 	VFMADD231PD 32(SP), Y2, Y1
@@ -9556,7 +9848,7 @@ skip720:
 	VPERMILPD   $0x55, Y4, Y3
 	VFMADD231PD 32(SP), Y3, Y2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip722
+	JEQ         skip750
 	MOVQ        R8, AX
 	VMASKMOVPD  (AX), Y0, Y3
 	VADDPD      Y3, Y1, Y1
@@ -9564,12 +9856,12 @@ skip720:
 	VMASKMOVPD  (AX), Y0, Y0
 	VADDPD      Y0, Y2, Y2
 
-skip722:
+skip750:
 	TESTQ        $0x00000003, SI
-	JEQ          skip724
+	JEQ          skip752
 	LEAQ         (R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip725
+	JEQ          skip753
 	MOVQ         AX, CX
 	VMOVUPS      X1, (CX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -9578,21 +9870,21 @@ skip722:
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 
-skip725:
-	JMP done723
+skip753:
+	JMP done751
 
-skip724:
+skip752:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Y2, (AX)
 
-done723:
-	JMP strip718
+done751:
+	JMP strip746
 
-skip719:
+skip747:
 	CMPQ         SI, $0x08
-	JGT          skip726
+	JGT          skip754
 	LEAQ         -4(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -9609,9 +9901,9 @@ skip719:
 	VXORPS       Y8, Y8, Y8
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip727
+	JLE          skip755
 
-loop728:
+loop756:
 	VMOVUPS      (DI), Y9
 	VMASKMOVPD   32(DI), Y0, Y10
 	VBROADCASTSD (R9), Y11
@@ -9629,9 +9921,9 @@ loop728:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop728
+	JNZ          loop756
 
-skip727:
+skip755:
 	VMULPD      (SP), Y1, Y1
 	VPERMILPD   $0x55, Y3, Y3
 	VFMADD231PD 32(SP), Y3, Y1
@@ -9645,7 +9937,7 @@ skip727:
 	VPERMILPD   $0x55, Y8, Y5
 	VFMADD231PD 32(SP), Y5, Y4
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip729
+	JEQ         skip757
 	MOVQ        R8, AX
 	VADDPD      (AX), Y1, Y1
 	VMASKMOVPD  32(AX), Y0, Y5
@@ -9655,16 +9947,16 @@ skip727:
 	VMASKMOVPD  32(AX), Y0, Y0
 	VADDPD      Y0, Y4, Y4
 
-skip729:
+skip757:
 	TESTQ        $0x00000003, SI
-	JEQ          skip731
+	JEQ          skip759
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         BX, AX
 	VMOVUPS      Y3, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip732
+	JEQ          skip760
 	MOVQ         AX, CX
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -9673,10 +9965,10 @@ skip729:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 
-skip732:
-	JMP done730
+skip760:
+	JMP done758
 
-skip731:
+skip759:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -9684,15 +9976,15 @@ skip731:
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, 32(AX)
 
-done730:
-	JMP strip718
+done758:
+	JMP strip746
 
-skip726:
-strip718:
+skip754:
+strip746:
 	VZEROUPPER
 	RET
 
-skip712:
+skip740:
 	VZEROUPPER
 	RET
 
@@ -9716,14 +10008,14 @@ TEXT ·copyAVX2F64Complex(SB), NOSPLIT, $0-64
 	VBROADCASTSD X0, Y0
 	MOVQ         m+0(FP), R8
 
-loop733:
+loop761:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy734:
+copy762:
 	CMPQ       R11, $0x00000040
-	JLT        skip735
+	JLT        skip763
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Y0, Y1
@@ -9733,12 +10025,12 @@ copy734:
 	ADDQ       $0x00000040, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy734
+	JMP        copy762
 
-skip735:
-copy736:
+skip763:
+copy764:
 	CMPQ       R11, $0x00000020
-	JLT        skip737
+	JLT        skip765
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Y0, Y1
@@ -9746,22 +10038,106 @@ copy736:
 	ADDQ       $0x00000020, R10
 	ADDQ       $0x00000020, R9
 	SUBQ       $0x00000020, R11
-	JMP        copy736
+	JMP        copy764
 
-skip737:
+skip765:
 	TESTQ   $0x00000010, R11
-	JEQ     skip738
+	JEQ     skip766
 	VMOVUPS (R10), X1
 	VMULPD  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip738:
+skip766:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop733
+	JNZ  loop761
+	VZEROUPPER
+	RET
+
+// func permuteAVX2F64Complex(from int, to int, n int, x *complex128, xRow int, pivots *int)
+// Requires: AVX, MMX+
+TEXT ·permuteAVX2F64Complex(SB), NOSPLIT, $8-48
+	MOVQ   from+0(FP), AX
+	MOVQ   to+8(FP), CX
+	MOVQ   pivots+40(FP), DX
+	MOVQ   xRow+32(FP), BX
+	IMUL3Q $0x10, BX, BX
+	MOVQ   n+16(FP), SI
+	IMUL3Q $0x10, SI, SI
+	MOVQ   SI, (SP)
+
+permute767:
+	MOVQ AX, SI
+	CMPQ AX, CX
+	JEQ  skip768
+	JLT  skip770
+	DECQ SI
+	JMP  done769
+
+skip770:
+	INCQ SI
+
+done769:
+skip768:
+	MOVQ  AX, DI
+	IMULQ BX, DI
+	ADDQ  x+24(FP), DI
+	MOVQ  (DX)(AX*8), R8
+	IMULQ BX, R8
+	ADDQ  x+24(FP), R8
+	MOVQ  (DX)(SI*8), R9
+	IMULQ BX, R9
+	ADDQ  x+24(FP), R9
+	MOVQ  (SP), R10
+	CMPQ  R10, $0x40
+	JLT   skip771
+
+chunk772:
+	PREFETCHT0 (R9)
+	ADDQ       $0x40, R9
+	VMOVUPS    (DI), Y0
+	VMOVUPS    (R8), Y1
+	VMOVUPS    Y1, (DI)
+	VMOVUPS    Y0, (R8)
+	ADDQ       $0x20, DI
+	ADDQ       $0x20, R8
+	VMOVUPS    (DI), Y0
+	VMOVUPS    (R8), Y1
+	VMOVUPS    Y1, (DI)
+	VMOVUPS    Y0, (R8)
+	ADDQ       $0x20, DI
+	ADDQ       $0x20, R8
+	SUBQ       $0x40, R10
+	CMPQ       R10, $0x40
+	JGE        chunk772
+
+skip771:
+	TESTQ   $0x00000020, R10
+	JEQ     skip773
+	VMOVUPS (DI), Y0
+	VMOVUPS (R8), Y1
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y0, (R8)
+	ADDQ    $0x20, DI
+	ADDQ    $0x20, R8
+
+skip773:
+	TESTQ   $0x00000010, R10
+	JEQ     skip774
+	VMOVUPS (DI), X0
+	VMOVUPS (R8), X1
+	VMOVUPS X1, (DI)
+	VMOVUPS X0, (R8)
+	ADDQ    $0x10, DI
+	ADDQ    $0x10, R8
+
+skip774:
+	CMPQ AX, CX
+	MOVQ SI, AX
+	JNE  permute767
 	VZEROUPPER
 	RET
 
@@ -9789,16 +10165,16 @@ TEXT ·substituteAVX2F64(SB), NOSPLIT, $24-72
 	LEAQ   (DX)(DX*2), AX
 	LEAQ   (DX)(DX*4), DI
 	CMPQ   SI, $0x06
-	JLT    skip739
+	JLT    skip775
 
-chunk740:
+chunk776:
 	MOVQ n+16(FP), R8
 	MOVQ x+48(FP), R9
 	MOVQ 8(SP), R10
 	CMPQ R8, $0x08
-	JLT  skip741
+	JLT  skip777
 
-chunk742:
+chunk778:
 	MOVQ   (SP), R11
 	MOVQ   R9, R12
 	VXORPS Y0, Y0, Y0
@@ -9815,9 +10191,9 @@ chunk742:
 	VXORPS Y11, Y11, Y11
 	MOVQ   16(SP), R13
 	CMPQ   R13, $0x04
-	JLT    skip743
+	JLT    skip779
 
-chunk744:
+chunk780:
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
 	VBROADCASTSD (R11), Y14
@@ -9908,13 +10284,13 @@ chunk744:
 	ADDQ         CX, R12
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          chunk744
+	JGE          chunk780
 
-skip743:
+skip779:
 	TESTQ R13, R13
-	JLE   skip745
+	JLE   skip781
 
-loop746:
+loop782:
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
 	VBROADCASTSD (R11), Y14
@@ -9938,9 +10314,9 @@ loop746:
 	ADDQ         BX, R11
 	ADDQ         CX, R12
 	DECQ         R13
-	JNZ          loop746
+	JNZ          loop782
 
-skip745:
+skip781:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y12
 	MOVQ         R10, R12
 	VFMADD213PD  (R12), Y12, Y0
@@ -9961,12 +10337,12 @@ skip745:
 	VFMADD213PD  (R12), Y12, Y10
 	VFMADD213PD  32(R12), Y12, Y11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip747
+	JNE          skip783
 	VBROADCASTSD (R11), Y12
 	VDIVPD       Y12, Y0, Y0
 	VDIVPD       Y12, Y1, Y1
 
-skip747:
+skip783:
 	VBROADCASTSD (R11)(DX*1), Y12
 	VFNMADD231PD Y0, Y12, Y2
 	VFNMADD231PD Y1, Y12, Y3
@@ -9984,12 +10360,12 @@ skip747:
 	VFNMADD231PD Y1, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip748
+	JNE          skip784
 	VBROADCASTSD (R11)(DX*1), Y12
 	VDIVPD       Y12, Y2, Y2
 	VDIVPD       Y12, Y3, Y3
 
-skip748:
+skip784:
 	VBROADCASTSD (R11)(DX*2), Y12
 	VFNMADD231PD Y2, Y12, Y4
 	VFNMADD231PD Y3, Y12, Y5
@@ -10004,12 +10380,12 @@ skip748:
 	VFNMADD231PD Y3, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip749
+	JNE          skip785
 	VBROADCASTSD (R11)(DX*2), Y12
 	VDIVPD       Y12, Y4, Y4
 	VDIVPD       Y12, Y5, Y5
 
-skip749:
+skip785:
 	VBROADCASTSD (R11)(AX*1), Y12
 	VFNMADD231PD Y4, Y12, Y6
 	VFNMADD231PD Y5, Y12, Y7
@@ -10021,12 +10397,12 @@ skip749:
 	VFNMADD231PD Y5, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip750
+	JNE          skip786
 	VBROADCASTSD (R11)(AX*1), Y12
 	VDIVPD       Y12, Y6, Y6
 	VDIVPD       Y12, Y7, Y7
 
-skip750:
+skip786:
 	VBROADCASTSD (R11)(DX*4), Y12
 	VFNMADD231PD Y6, Y12, Y8
 	VFNMADD231PD Y7, Y12, Y9
@@ -10035,23 +10411,23 @@ skip750:
 	VFNMADD231PD Y7, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip751
+	JNE          skip787
 	VBROADCASTSD (R11)(DX*4), Y12
 	VDIVPD       Y12, Y8, Y8
 	VDIVPD       Y12, Y9, Y9
 
-skip751:
+skip787:
 	VBROADCASTSD (R11)(DI*1), Y12
 	VFNMADD231PD Y8, Y12, Y10
 	VFNMADD231PD Y9, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip752
+	JNE          skip788
 	VBROADCASTSD (R11)(DI*1), Y12
 	VDIVPD       Y12, Y10, Y10
 	VDIVPD       Y12, Y11, Y11
 
-skip752:
+skip788:
 	ADDQ    BX, R11
 	MOVQ    R10, R11
 	VMOVUPS Y0, (R11)
@@ -10075,13 +10451,13 @@ skip752:
 	ADDQ    $0x00000040, R10
 	SUBQ    $0x08, R8
 	CMPQ    R8, $0x08
-	JGE     chunk742
+	JGE     chunk778
 
-skip741:
+skip777:
 	TESTQ        R8, R8
-	JEQ          strip753
+	JEQ          strip789
 	CMPQ         R8, $0x04
-	JGT          skip754
+	JGT          skip790
 	LEAQ         (R8), R11
 	VMOVQ        R11, X0
 	VBROADCASTSD X0, Y0
@@ -10096,9 +10472,9 @@ skip741:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         16(SP), R12
 	TESTQ        R12, R12
-	JLE          skip755
+	JLE          skip791
 
-loop756:
+loop792:
 	VMASKMOVPD   (R9), Y0, Y7
 	VBROADCASTSD (R11), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -10115,9 +10491,9 @@ loop756:
 	ADDQ         BX, R11
 	ADDQ         CX, R9
 	DECQ         R12
-	JNZ          loop756
+	JNZ          loop792
 
-skip755:
+skip791:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y7
 	MOVQ         R10, R9
 	VMASKMOVPD   (R9), Y0, Y8
@@ -10138,11 +10514,11 @@ skip755:
 	VMASKMOVPD   (R9), Y0, Y0
 	VFMADD213PD  Y0, Y7, Y6
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip757
+	JNE          skip793
 	VBROADCASTSD (R11), Y0
 	VDIVPD       Y0, Y1, Y1
 
-skip757:
+skip793:
 	VBROADCASTSD (R11)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y2
 	VBROADCASTSD (R11)(DX*2), Y0
@@ -10155,11 +10531,11 @@ skip757:
 	VFNMADD231PD Y1, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip758
+	JNE          skip794
 	VBROADCASTSD (R11)(DX*1), Y0
 	VDIVPD       Y0, Y2, Y2
 
-skip758:
+skip794:
 	VBROADCASTSD (R11)(DX*2), Y0
 	VFNMADD231PD Y2, Y0, Y3
 	VBROADCASTSD (R11)(AX*1), Y0
@@ -10170,11 +10546,11 @@ skip758:
 	VFNMADD231PD Y2, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip759
+	JNE          skip795
 	VBROADCASTSD (R11)(DX*2), Y0
 	VDIVPD       Y0, Y3, Y3
 
-skip759:
+skip795:
 	VBROADCASTSD (R11)(AX*1), Y0
 	VFNMADD231PD Y3, Y0, Y4
 	VBROADCASTSD (R11)(DX*4), Y0
@@ -10183,37 +10559,37 @@ skip759:
 	VFNMADD231PD Y3, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip760
+	JNE          skip796
 	VBROADCASTSD (R11)(AX*1), Y0
 	VDIVPD       Y0, Y4, Y4
 
-skip760:
+skip796:
 	VBROADCASTSD (R11)(DX*4), Y0
 	VFNMADD231PD Y4, Y0, Y5
 	VBROADCASTSD (R11)(DI*1), Y0
 	VFNMADD231PD Y4, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip761
+	JNE          skip797
 	VBROADCASTSD (R11)(DX*4), Y0
 	VDIVPD       Y0, Y5, Y5
 
-skip761:
+skip797:
 	VBROADCASTSD (R11)(DI*1), Y0
 	VFNMADD231PD Y5, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip762
+	JNE          skip798
 	VBROADCASTSD (R11)(DI*1), Y0
 	VDIVPD       Y0, Y6, Y6
 
-skip762:
+skip798:
 	ADDQ         BX, R11
 	TESTQ        $0x00000003, R8
-	JEQ          skip764
+	JEQ          skip800
 	LEAQ         (R10), R9
 	TESTQ        $0x00000002, R8
-	JEQ          skip765
+	JEQ          skip801
 	MOVQ         R9, R10
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -10234,9 +10610,9 @@ skip762:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, R9
 
-skip765:
+skip801:
 	TESTQ     $0x00000001, R8
-	JEQ       skip766
+	JEQ       skip802
 	MOVQ      R9, R8
 	VMOVSD    X1, (R8)
 	VUNPCKHPD X1, X1, X1
@@ -10257,10 +10633,10 @@ skip765:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, R9
 
-skip766:
-	JMP done763
+skip802:
+	JMP done799
 
-skip764:
+skip800:
 	MOVQ    R10, R8
 	VMOVUPS Y1, (R8)
 	ADDQ    CX, R8
@@ -10274,12 +10650,12 @@ skip764:
 	ADDQ    CX, R8
 	VMOVUPS Y6, (R8)
 
-done763:
-	JMP strip753
+done799:
+	JMP strip789
 
-skip754:
+skip790:
 	CMPQ         R8, $0x08
-	JGT          skip767
+	JGT          skip803
 	LEAQ         -4(R8), R11
 	VMOVQ        R11, X0
 	VBROADCASTSD X0, Y0
@@ -10300,9 +10676,9 @@ skip754:
 	VXORPS       Y12, Y12, Y12
 	MOVQ         16(SP), R12
 	TESTQ        R12, R12
-	JLE          skip768
+	JLE          skip804
 
-loop769:
+loop805:
 	VMOVUPS      (R9), Y13
 	VMASKMOVPD   32(R9), Y0, Y14
 	VBROADCASTSD (R11), Y15
@@ -10326,9 +10702,9 @@ loop769:
 	ADDQ         BX, R11
 	ADDQ         CX, R9
 	DECQ         R12
-	JNZ          loop769
+	JNZ          loop805
 
-skip768:
+skip804:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y13
 	MOVQ         R10, R9
 	VFMADD213PD  (R9), Y13, Y1
@@ -10355,12 +10731,12 @@ skip768:
 	VMASKMOVPD   32(R9), Y0, Y0
 	VFMADD213PD  Y0, Y13, Y12
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip770
+	JNE          skip806
 	VBROADCASTSD (R11), Y0
 	VDIVPD       Y0, Y1, Y1
 	VDIVPD       Y0, Y2, Y2
 
-skip770:
+skip806:
 	VBROADCASTSD (R11)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y3
 	VFNMADD231PD Y2, Y0, Y4
@@ -10378,12 +10754,12 @@ skip770:
 	VFNMADD231PD Y2, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip771
+	JNE          skip807
 	VBROADCASTSD (R11)(DX*1), Y0
 	VDIVPD       Y0, Y3, Y3
 	VDIVPD       Y0, Y4, Y4
 
-skip771:
+skip807:
 	VBROADCASTSD (R11)(DX*2), Y0
 	VFNMADD231PD Y3, Y0, Y5
 	VFNMADD231PD Y4, Y0, Y6
@@ -10398,12 +10774,12 @@ skip771:
 	VFNMADD231PD Y4, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip772
+	JNE          skip808
 	VBROADCASTSD (R11)(DX*2), Y0
 	VDIVPD       Y0, Y5, Y5
 	VDIVPD       Y0, Y6, Y6
 
-skip772:
+skip808:
 	VBROADCASTSD (R11)(AX*1), Y0
 	VFNMADD231PD Y5, Y0, Y7
 	VFNMADD231PD Y6, Y0, Y8
@@ -10415,12 +10791,12 @@ skip772:
 	VFNMADD231PD Y6, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip773
+	JNE          skip809
 	VBROADCASTSD (R11)(AX*1), Y0
 	VDIVPD       Y0, Y7, Y7
 	VDIVPD       Y0, Y8, Y8
 
-skip773:
+skip809:
 	VBROADCASTSD (R11)(DX*4), Y0
 	VFNMADD231PD Y7, Y0, Y9
 	VFNMADD231PD Y8, Y0, Y10
@@ -10429,26 +10805,26 @@ skip773:
 	VFNMADD231PD Y8, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip774
+	JNE          skip810
 	VBROADCASTSD (R11)(DX*4), Y0
 	VDIVPD       Y0, Y9, Y9
 	VDIVPD       Y0, Y10, Y10
 
-skip774:
+skip810:
 	VBROADCASTSD (R11)(DI*1), Y0
 	VFNMADD231PD Y9, Y0, Y11
 	VFNMADD231PD Y10, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip775
+	JNE          skip811
 	VBROADCASTSD (R11)(DI*1), Y0
 	VDIVPD       Y0, Y11, Y11
 	VDIVPD       Y0, Y12, Y12
 
-skip775:
+skip811:
 	ADDQ         BX, R11
 	TESTQ        $0x00000003, R8
-	JEQ          skip777
+	JEQ          skip813
 	MOVQ         R10, R9
 	VMOVUPS      Y1, (R9)
 	ADDQ         CX, R9
@@ -10463,7 +10839,7 @@ skip775:
 	VMOVUPS      Y11, (R9)
 	LEAQ         32(R10), R9
 	TESTQ        $0x00000002, R8
-	JEQ          skip778
+	JEQ          skip814
 	MOVQ         R9, R10
 	VMOVUPS      X2, (R10)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -10484,9 +10860,9 @@ skip775:
 	VEXTRACTF128 $0x01, Y12, X12
 	ADDQ         $0x10, R9
 
-skip778:
+skip814:
 	TESTQ     $0x00000001, R8
-	JEQ       skip779
+	JEQ       skip815
 	MOVQ      R9, R8
 	VMOVSD    X2, (R8)
 	VUNPCKHPD X2, X2, X2
@@ -10507,10 +10883,10 @@ skip778:
 	VUNPCKHPD X12, X12, X12
 	ADDQ      $0x08, R9
 
-skip779:
-	JMP done776
+skip815:
+	JMP done812
 
-skip777:
+skip813:
 	MOVQ    R10, R8
 	VMOVUPS Y1, (R8)
 	VMOVUPS Y2, 32(R8)
@@ -10530,11 +10906,11 @@ skip777:
 	VMOVUPS Y11, (R8)
 	VMOVUPS Y12, 32(R8)
 
-done776:
-	JMP strip753
+done812:
+	JMP strip789
 
-skip767:
-strip753:
+skip803:
+strip789:
 	IMUL3Q $0x06, DX, R8
 	ADDQ   R8, (SP)
 	IMUL3Q $0x06, CX, R8
@@ -10542,33 +10918,33 @@ strip753:
 	ADDQ   $0x06, 16(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk740
+	JGE    chunk776
 
-skip739:
+skip775:
 	TESTQ SI, SI
-	JNE   skip780
+	JNE   skip816
 	VZEROUPPER
 	RET
 
-skip780:
+skip816:
 	CMPQ SI, $0x01
-	JNE  skip781
+	JNE  skip817
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), DX
 	MOVQ 8(SP), SI
 	CMPQ AX, $0x08
-	JLT  skip782
+	JLT  skip818
 
-chunk783:
+chunk819:
 	MOVQ   (SP), DI
 	MOVQ   DX, R8
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   16(SP), R9
 	TESTQ  R9, R9
-	JLE    skip784
+	JLE    skip820
 
-loop785:
+loop821:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      32(R8), Y3
 	VBROADCASTSD (DI), Y4
@@ -10577,20 +10953,20 @@ loop785:
 	ADDQ         BX, DI
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop785
+	JNZ          loop821
 
-skip784:
+skip820:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y2
 	MOVQ         SI, R8
 	VFMADD213PD  (R8), Y2, Y0
 	VFMADD213PD  32(R8), Y2, Y1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip786
+	JNE          skip822
 	VBROADCASTSD (DI), Y2
 	VDIVPD       Y2, Y0, Y0
 	VDIVPD       Y2, Y1, Y1
 
-skip786:
+skip822:
 	ADDQ    BX, DI
 	MOVQ    SI, DI
 	VMOVUPS Y0, (DI)
@@ -10599,13 +10975,13 @@ skip786:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x08, AX
 	CMPQ    AX, $0x08
-	JGE     chunk783
+	JGE     chunk819
 
-skip782:
+skip818:
 	TESTQ        AX, AX
-	JEQ          strip787
+	JEQ          strip823
 	CMPQ         AX, $0x04
-	JGT          skip788
+	JGT          skip824
 	LEAQ         (AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Y0
@@ -10615,60 +10991,60 @@ skip782:
 	VXORPS       Y1, Y1, Y1
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip789
+	JLE          skip825
 
-loop790:
+loop826:
 	VMASKMOVPD   (DX), Y0, Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, DI
 	ADDQ         CX, DX
 	DECQ         R8
-	JNZ          loop790
+	JNZ          loop826
 
-skip789:
+skip825:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y2
 	MOVQ         SI, CX
 	VMASKMOVPD   (CX), Y0, Y0
 	VFMADD213PD  Y0, Y2, Y1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip791
+	JNE          skip827
 	VBROADCASTSD (DI), Y0
 	VDIVPD       Y0, Y1, Y1
 
-skip791:
+skip827:
 	ADDQ         BX, DI
 	TESTQ        $0x00000003, AX
-	JEQ          skip793
+	JEQ          skip829
 	LEAQ         (SI), CX
 	TESTQ        $0x00000002, AX
-	JEQ          skip794
+	JEQ          skip830
 	MOVQ         CX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, CX
 
-skip794:
+skip830:
 	TESTQ     $0x00000001, AX
-	JEQ       skip795
+	JEQ       skip831
 	MOVQ      CX, AX
 	VMOVSD    X1, (AX)
 	VUNPCKHPD X1, X1, X1
 	ADDQ      $0x08, CX
 
-skip795:
-	JMP done792
+skip831:
+	JMP done828
 
-skip793:
+skip829:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 
-done792:
-	JMP strip787
+done828:
+	JMP strip823
 
-skip788:
+skip824:
 	CMPQ         AX, $0x08
-	JGT          skip796
+	JGT          skip832
 	LEAQ         -4(AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Y0
@@ -10679,9 +11055,9 @@ skip788:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip797
+	JLE          skip833
 
-loop798:
+loop834:
 	VMOVUPS      (DX), Y3
 	VMASKMOVPD   32(DX), Y0, Y4
 	VBROADCASTSD (DI), Y5
@@ -10690,68 +11066,68 @@ loop798:
 	ADDQ         BX, DI
 	ADDQ         CX, DX
 	DECQ         R8
-	JNZ          loop798
+	JNZ          loop834
 
-skip797:
+skip833:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y3
 	MOVQ         SI, CX
 	VFMADD213PD  (CX), Y3, Y1
 	VMASKMOVPD   32(CX), Y0, Y0
 	VFMADD213PD  Y0, Y3, Y2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip799
+	JNE          skip835
 	VBROADCASTSD (DI), Y0
 	VDIVPD       Y0, Y1, Y1
 	VDIVPD       Y0, Y2, Y2
 
-skip799:
+skip835:
 	ADDQ         BX, DI
 	TESTQ        $0x00000003, AX
-	JEQ          skip801
+	JEQ          skip837
 	MOVQ         SI, CX
 	VMOVUPS      Y1, (CX)
 	LEAQ         32(SI), CX
 	TESTQ        $0x00000002, AX
-	JEQ          skip802
+	JEQ          skip838
 	MOVQ         CX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 
-skip802:
+skip838:
 	TESTQ     $0x00000001, AX
-	JEQ       skip803
+	JEQ       skip839
 	MOVQ      CX, AX
 	VMOVSD    X2, (AX)
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, CX
 
-skip803:
-	JMP done800
+skip839:
+	JMP done836
 
-skip801:
+skip837:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
 
-done800:
-	JMP strip787
+done836:
+	JMP strip823
 
-skip796:
-strip787:
+skip832:
+strip823:
 	VZEROUPPER
 	RET
 
-skip781:
+skip817:
 	CMPQ SI, $0x02
-	JNE  skip804
+	JNE  skip840
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x08
-	JLT  skip805
+	JLT  skip841
 
-chunk806:
+chunk842:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Y0, Y0, Y0
@@ -10760,9 +11136,9 @@ chunk806:
 	VXORPS Y3, Y3, Y3
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip807
+	JLE    skip843
 
-loop808:
+loop844:
 	VMOVUPS      (R9), Y4
 	VMOVUPS      32(R9), Y5
 	VBROADCASTSD (R8), Y6
@@ -10774,9 +11150,9 @@ loop808:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop808
+	JNZ          loop844
 
-skip807:
+skip843:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y4
 	MOVQ         DI, R9
 	VFMADD213PD  (R9), Y4, Y0
@@ -10785,23 +11161,23 @@ skip807:
 	VFMADD213PD  (R9), Y4, Y2
 	VFMADD213PD  32(R9), Y4, Y3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip809
+	JNE          skip845
 	VBROADCASTSD (R8), Y4
 	VDIVPD       Y4, Y0, Y0
 	VDIVPD       Y4, Y1, Y1
 
-skip809:
+skip845:
 	VBROADCASTSD (R8)(DX*1), Y4
 	VFNMADD231PD Y0, Y4, Y2
 	VFNMADD231PD Y1, Y4, Y3
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip810
+	JNE          skip846
 	VBROADCASTSD (R8)(DX*1), Y4
 	VDIVPD       Y4, Y2, Y2
 	VDIVPD       Y4, Y3, Y3
 
-skip810:
+skip846:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -10813,13 +11189,13 @@ skip810:
 	ADDQ    $0x00000040, DI
 	SUBQ    $0x08, AX
 	CMPQ    AX, $0x08
-	JGE     chunk806
+	JGE     chunk842
 
-skip805:
+skip841:
 	TESTQ        AX, AX
-	JEQ          strip811
+	JEQ          strip847
 	CMPQ         AX, $0x04
-	JGT          skip812
+	JGT          skip848
 	LEAQ         (AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Y0
@@ -10830,9 +11206,9 @@ skip805:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip813
+	JLE          skip849
 
-loop814:
+loop850:
 	VMASKMOVPD   (SI), Y0, Y3
 	VBROADCASTSD (R8), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -10841,9 +11217,9 @@ loop814:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop814
+	JNZ          loop850
 
-skip813:
+skip849:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y3
 	MOVQ         DI, SI
 	VMASKMOVPD   (SI), Y0, Y4
@@ -10852,26 +11228,26 @@ skip813:
 	VMASKMOVPD   (SI), Y0, Y0
 	VFMADD213PD  Y0, Y3, Y2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip815
+	JNE          skip851
 	VBROADCASTSD (R8), Y0
 	VDIVPD       Y0, Y1, Y1
 
-skip815:
+skip851:
 	VBROADCASTSD (R8)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y2
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip816
+	JNE          skip852
 	VBROADCASTSD (R8)(DX*1), Y0
 	VDIVPD       Y0, Y2, Y2
 
-skip816:
+skip852:
 	ADDQ         BX, R8
 	TESTQ        $0x00000003, AX
-	JEQ          skip818
+	JEQ          skip854
 	LEAQ         (DI), DX
 	TESTQ        $0x00000002, AX
-	JEQ          skip819
+	JEQ          skip855
 	MOVQ         DX, BX
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -10880,9 +11256,9 @@ skip816:
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, DX
 
-skip819:
+skip855:
 	TESTQ     $0x00000001, AX
-	JEQ       skip820
+	JEQ       skip856
 	MOVQ      DX, AX
 	VMOVSD    X1, (AX)
 	VUNPCKHPD X1, X1, X1
@@ -10891,21 +11267,21 @@ skip819:
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, DX
 
-skip820:
-	JMP done817
+skip856:
+	JMP done853
 
-skip818:
+skip854:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	VMOVUPS Y2, (AX)
 
-done817:
-	JMP strip811
+done853:
+	JMP strip847
 
-skip812:
+skip848:
 	CMPQ         AX, $0x08
-	JGT          skip821
+	JGT          skip857
 	LEAQ         -4(AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Y0
@@ -10918,9 +11294,9 @@ skip812:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip822
+	JLE          skip858
 
-loop823:
+loop859:
 	VMOVUPS      (SI), Y5
 	VMASKMOVPD   32(SI), Y0, Y6
 	VBROADCASTSD (R8), Y7
@@ -10932,9 +11308,9 @@ loop823:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop823
+	JNZ          loop859
 
-skip822:
+skip858:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y5
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Y5, Y1
@@ -10945,33 +11321,33 @@ skip822:
 	VMASKMOVPD   32(SI), Y0, Y0
 	VFMADD213PD  Y0, Y5, Y4
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip824
+	JNE          skip860
 	VBROADCASTSD (R8), Y0
 	VDIVPD       Y0, Y1, Y1
 	VDIVPD       Y0, Y2, Y2
 
-skip824:
+skip860:
 	VBROADCASTSD (R8)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y3
 	VFNMADD231PD Y2, Y0, Y4
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip825
+	JNE          skip861
 	VBROADCASTSD (R8)(DX*1), Y0
 	VDIVPD       Y0, Y3, Y3
 	VDIVPD       Y0, Y4, Y4
 
-skip825:
+skip861:
 	ADDQ         BX, R8
 	TESTQ        $0x00000003, AX
-	JEQ          skip827
+	JEQ          skip863
 	MOVQ         DI, DX
 	VMOVUPS      Y1, (DX)
 	ADDQ         CX, DX
 	VMOVUPS      Y3, (DX)
 	LEAQ         32(DI), DX
 	TESTQ        $0x00000002, AX
-	JEQ          skip828
+	JEQ          skip864
 	MOVQ         DX, BX
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -10980,9 +11356,9 @@ skip825:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, DX
 
-skip828:
+skip864:
 	TESTQ     $0x00000001, AX
-	JEQ       skip829
+	JEQ       skip865
 	MOVQ      DX, AX
 	VMOVSD    X2, (AX)
 	VUNPCKHPD X2, X2, X2
@@ -10991,10 +11367,10 @@ skip828:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, DX
 
-skip829:
-	JMP done826
+skip865:
+	JMP done862
 
-skip827:
+skip863:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -11002,24 +11378,24 @@ skip827:
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, 32(AX)
 
-done826:
-	JMP strip811
+done862:
+	JMP strip847
 
-skip821:
-strip811:
+skip857:
+strip847:
 	VZEROUPPER
 	RET
 
-skip804:
+skip840:
 	CMPQ SI, $0x03
-	JNE  skip830
+	JNE  skip866
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x08
-	JLT  skip831
+	JLT  skip867
 
-chunk832:
+chunk868:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Y0, Y0, Y0
@@ -11030,9 +11406,9 @@ chunk832:
 	VXORPS Y5, Y5, Y5
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip833
+	JLE    skip869
 
-loop834:
+loop870:
 	VMOVUPS      (R9), Y6
 	VMOVUPS      32(R9), Y7
 	VBROADCASTSD (R8), Y8
@@ -11047,9 +11423,9 @@ loop834:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop834
+	JNZ          loop870
 
-skip833:
+skip869:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y6
 	MOVQ         DI, R9
 	VFMADD213PD  (R9), Y6, Y0
@@ -11061,12 +11437,12 @@ skip833:
 	VFMADD213PD  (R9), Y6, Y4
 	VFMADD213PD  32(R9), Y6, Y5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip835
+	JNE          skip871
 	VBROADCASTSD (R8), Y6
 	VDIVPD       Y6, Y0, Y0
 	VDIVPD       Y6, Y1, Y1
 
-skip835:
+skip871:
 	VBROADCASTSD (R8)(DX*1), Y6
 	VFNMADD231PD Y0, Y6, Y2
 	VFNMADD231PD Y1, Y6, Y3
@@ -11075,23 +11451,23 @@ skip835:
 	VFNMADD231PD Y1, Y6, Y5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip836
+	JNE          skip872
 	VBROADCASTSD (R8)(DX*1), Y6
 	VDIVPD       Y6, Y2, Y2
 	VDIVPD       Y6, Y3, Y3
 
-skip836:
+skip872:
 	VBROADCASTSD (R8)(DX*2), Y6
 	VFNMADD231PD Y2, Y6, Y4
 	VFNMADD231PD Y3, Y6, Y5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip837
+	JNE          skip873
 	VBROADCASTSD (R8)(DX*2), Y6
 	VDIVPD       Y6, Y4, Y4
 	VDIVPD       Y6, Y5, Y5
 
-skip837:
+skip873:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -11106,13 +11482,13 @@ skip837:
 	ADDQ    $0x00000040, DI
 	SUBQ    $0x08, AX
 	CMPQ    AX, $0x08
-	JGE     chunk832
+	JGE     chunk868
 
-skip831:
+skip867:
 	TESTQ        AX, AX
-	JEQ          strip838
+	JEQ          strip874
 	CMPQ         AX, $0x04
-	JGT          skip839
+	JGT          skip875
 	LEAQ         (AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Y0
@@ -11124,9 +11500,9 @@ skip831:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip840
+	JLE          skip876
 
-loop841:
+loop877:
 	VMASKMOVPD   (SI), Y0, Y4
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -11137,9 +11513,9 @@ loop841:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop841
+	JNZ          loop877
 
-skip840:
+skip876:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y4
 	MOVQ         DI, SI
 	VMASKMOVPD   (SI), Y0, Y5
@@ -11151,37 +11527,37 @@ skip840:
 	VMASKMOVPD   (SI), Y0, Y0
 	VFMADD213PD  Y0, Y4, Y3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip842
+	JNE          skip878
 	VBROADCASTSD (R8), Y0
 	VDIVPD       Y0, Y1, Y1
 
-skip842:
+skip878:
 	VBROADCASTSD (R8)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y2
 	VBROADCASTSD (R8)(DX*2), Y0
 	VFNMADD231PD Y1, Y0, Y3
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip843
+	JNE          skip879
 	VBROADCASTSD (R8)(DX*1), Y0
 	VDIVPD       Y0, Y2, Y2
 
-skip843:
+skip879:
 	VBROADCASTSD (R8)(DX*2), Y0
 	VFNMADD231PD Y2, Y0, Y3
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip844
+	JNE          skip880
 	VBROADCASTSD (R8)(DX*2), Y0
 	VDIVPD       Y0, Y3, Y3
 
-skip844:
+skip880:
 	ADDQ         BX, R8
 	TESTQ        $0x00000003, AX
-	JEQ          skip846
+	JEQ          skip882
 	LEAQ         (DI), DX
 	TESTQ        $0x00000002, AX
-	JEQ          skip847
+	JEQ          skip883
 	MOVQ         DX, BX
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -11193,9 +11569,9 @@ skip844:
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, DX
 
-skip847:
+skip883:
 	TESTQ     $0x00000001, AX
-	JEQ       skip848
+	JEQ       skip884
 	MOVQ      DX, AX
 	VMOVSD    X1, (AX)
 	VUNPCKHPD X1, X1, X1
@@ -11207,10 +11583,10 @@ skip847:
 	VUNPCKHPD X3, X3, X3
 	ADDQ      $0x08, DX
 
-skip848:
-	JMP done845
+skip884:
+	JMP done881
 
-skip846:
+skip882:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
@@ -11218,12 +11594,12 @@ skip846:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 
-done845:
-	JMP strip838
+done881:
+	JMP strip874
 
-skip839:
+skip875:
 	CMPQ         AX, $0x08
-	JGT          skip849
+	JGT          skip885
 	LEAQ         -4(AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Y0
@@ -11238,9 +11614,9 @@ skip839:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip850
+	JLE          skip886
 
-loop851:
+loop887:
 	VMOVUPS      (SI), Y7
 	VMASKMOVPD   32(SI), Y0, Y8
 	VBROADCASTSD (R8), Y9
@@ -11255,9 +11631,9 @@ loop851:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop851
+	JNZ          loop887
 
-skip850:
+skip886:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y7
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Y7, Y1
@@ -11272,12 +11648,12 @@ skip850:
 	VMASKMOVPD   32(SI), Y0, Y0
 	VFMADD213PD  Y0, Y7, Y6
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip852
+	JNE          skip888
 	VBROADCASTSD (R8), Y0
 	VDIVPD       Y0, Y1, Y1
 	VDIVPD       Y0, Y2, Y2
 
-skip852:
+skip888:
 	VBROADCASTSD (R8)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y3
 	VFNMADD231PD Y2, Y0, Y4
@@ -11286,26 +11662,26 @@ skip852:
 	VFNMADD231PD Y2, Y0, Y6
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip853
+	JNE          skip889
 	VBROADCASTSD (R8)(DX*1), Y0
 	VDIVPD       Y0, Y3, Y3
 	VDIVPD       Y0, Y4, Y4
 
-skip853:
+skip889:
 	VBROADCASTSD (R8)(DX*2), Y0
 	VFNMADD231PD Y3, Y0, Y5
 	VFNMADD231PD Y4, Y0, Y6
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip854
+	JNE          skip890
 	VBROADCASTSD (R8)(DX*2), Y0
 	VDIVPD       Y0, Y5, Y5
 	VDIVPD       Y0, Y6, Y6
 
-skip854:
+skip890:
 	ADDQ         BX, R8
 	TESTQ        $0x00000003, AX
-	JEQ          skip856
+	JEQ          skip892
 	MOVQ         DI, DX
 	VMOVUPS      Y1, (DX)
 	ADDQ         CX, DX
@@ -11314,7 +11690,7 @@ skip854:
 	VMOVUPS      Y5, (DX)
 	LEAQ         32(DI), DX
 	TESTQ        $0x00000002, AX
-	JEQ          skip857
+	JEQ          skip893
 	MOVQ         DX, BX
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -11326,9 +11702,9 @@ skip854:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, DX
 
-skip857:
+skip893:
 	TESTQ     $0x00000001, AX
-	JEQ       skip858
+	JEQ       skip894
 	MOVQ      DX, AX
 	VMOVSD    X2, (AX)
 	VUNPCKHPD X2, X2, X2
@@ -11340,10 +11716,10 @@ skip857:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, DX
 
-skip858:
-	JMP done855
+skip894:
+	JMP done891
 
-skip856:
+skip892:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -11354,24 +11730,24 @@ skip856:
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, 32(AX)
 
-done855:
-	JMP strip838
+done891:
+	JMP strip874
 
-skip849:
-strip838:
+skip885:
+strip874:
 	VZEROUPPER
 	RET
 
-skip830:
+skip866:
 	CMPQ SI, $0x04
-	JNE  skip859
+	JNE  skip895
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x08
-	JLT  skip860
+	JLT  skip896
 
-chunk861:
+chunk897:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Y0, Y0, Y0
@@ -11384,9 +11760,9 @@ chunk861:
 	VXORPS Y7, Y7, Y7
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip862
+	JLE    skip898
 
-loop863:
+loop899:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VBROADCASTSD (R9), Y10
@@ -11404,9 +11780,9 @@ loop863:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop863
+	JNZ          loop899
 
-skip862:
+skip898:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y8
 	MOVQ         R8, R10
 	VFMADD213PD  (R10), Y8, Y0
@@ -11421,12 +11797,12 @@ skip862:
 	VFMADD213PD  (R10), Y8, Y6
 	VFMADD213PD  32(R10), Y8, Y7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip864
+	JNE          skip900
 	VBROADCASTSD (R9), Y8
 	VDIVPD       Y8, Y0, Y0
 	VDIVPD       Y8, Y1, Y1
 
-skip864:
+skip900:
 	VBROADCASTSD (R9)(DX*1), Y8
 	VFNMADD231PD Y0, Y8, Y2
 	VFNMADD231PD Y1, Y8, Y3
@@ -11438,12 +11814,12 @@ skip864:
 	VFNMADD231PD Y1, Y8, Y7
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip865
+	JNE          skip901
 	VBROADCASTSD (R9)(DX*1), Y8
 	VDIVPD       Y8, Y2, Y2
 	VDIVPD       Y8, Y3, Y3
 
-skip865:
+skip901:
 	VBROADCASTSD (R9)(DX*2), Y8
 	VFNMADD231PD Y2, Y8, Y4
 	VFNMADD231PD Y3, Y8, Y5
@@ -11452,23 +11828,23 @@ skip865:
 	VFNMADD231PD Y3, Y8, Y7
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip866
+	JNE          skip902
 	VBROADCASTSD (R9)(DX*2), Y8
 	VDIVPD       Y8, Y4, Y4
 	VDIVPD       Y8, Y5, Y5
 
-skip866:
+skip902:
 	VBROADCASTSD (R9)(AX*1), Y8
 	VFNMADD231PD Y4, Y8, Y6
 	VFNMADD231PD Y5, Y8, Y7
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip867
+	JNE          skip903
 	VBROADCASTSD (R9)(AX*1), Y8
 	VDIVPD       Y8, Y6, Y6
 	VDIVPD       Y8, Y7, Y7
 
-skip867:
+skip903:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
@@ -11486,13 +11862,13 @@ skip867:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk861
+	JGE     chunk897
 
-skip860:
+skip896:
 	TESTQ        SI, SI
-	JEQ          strip868
+	JEQ          strip904
 	CMPQ         SI, $0x04
-	JGT          skip869
+	JGT          skip905
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -11505,9 +11881,9 @@ skip860:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip870
+	JLE          skip906
 
-loop871:
+loop907:
 	VMASKMOVPD   (DI), Y0, Y5
 	VBROADCASTSD (R9), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -11520,9 +11896,9 @@ loop871:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop871
+	JNZ          loop907
 
-skip870:
+skip906:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y5
 	MOVQ         R8, DI
 	VMASKMOVPD   (DI), Y0, Y6
@@ -11537,11 +11913,11 @@ skip870:
 	VMASKMOVPD   (DI), Y0, Y0
 	VFMADD213PD  Y0, Y5, Y4
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip872
+	JNE          skip908
 	VBROADCASTSD (R9), Y0
 	VDIVPD       Y0, Y1, Y1
 
-skip872:
+skip908:
 	VBROADCASTSD (R9)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y2
 	VBROADCASTSD (R9)(DX*2), Y0
@@ -11550,37 +11926,37 @@ skip872:
 	VFNMADD231PD Y1, Y0, Y4
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip873
+	JNE          skip909
 	VBROADCASTSD (R9)(DX*1), Y0
 	VDIVPD       Y0, Y2, Y2
 
-skip873:
+skip909:
 	VBROADCASTSD (R9)(DX*2), Y0
 	VFNMADD231PD Y2, Y0, Y3
 	VBROADCASTSD (R9)(AX*1), Y0
 	VFNMADD231PD Y2, Y0, Y4
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip874
+	JNE          skip910
 	VBROADCASTSD (R9)(DX*2), Y0
 	VDIVPD       Y0, Y3, Y3
 
-skip874:
+skip910:
 	VBROADCASTSD (R9)(AX*1), Y0
 	VFNMADD231PD Y3, Y0, Y4
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip875
+	JNE          skip911
 	VBROADCASTSD (R9)(AX*1), Y0
 	VDIVPD       Y0, Y4, Y4
 
-skip875:
+skip911:
 	ADDQ         BX, R9
 	TESTQ        $0x00000003, SI
-	JEQ          skip877
+	JEQ          skip913
 	LEAQ         (R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip878
+	JEQ          skip914
 	MOVQ         AX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -11595,9 +11971,9 @@ skip875:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 
-skip878:
+skip914:
 	TESTQ     $0x00000001, SI
-	JEQ       skip879
+	JEQ       skip915
 	MOVQ      AX, DX
 	VMOVSD    X1, (DX)
 	VUNPCKHPD X1, X1, X1
@@ -11612,10 +11988,10 @@ skip878:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, AX
 
-skip879:
-	JMP done876
+skip915:
+	JMP done912
 
-skip877:
+skip913:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
@@ -11625,12 +12001,12 @@ skip877:
 	ADDQ    CX, AX
 	VMOVUPS Y4, (AX)
 
-done876:
-	JMP strip868
+done912:
+	JMP strip904
 
-skip869:
+skip905:
 	CMPQ         SI, $0x08
-	JGT          skip880
+	JGT          skip916
 	LEAQ         -4(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -11647,9 +12023,9 @@ skip869:
 	VXORPS       Y8, Y8, Y8
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip881
+	JLE          skip917
 
-loop882:
+loop918:
 	VMOVUPS      (DI), Y9
 	VMASKMOVPD   32(DI), Y0, Y10
 	VBROADCASTSD (R9), Y11
@@ -11667,9 +12043,9 @@ loop882:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop882
+	JNZ          loop918
 
-skip881:
+skip917:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y9
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Y9, Y1
@@ -11688,12 +12064,12 @@ skip881:
 	VMASKMOVPD   32(DI), Y0, Y0
 	VFMADD213PD  Y0, Y9, Y8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip883
+	JNE          skip919
 	VBROADCASTSD (R9), Y0
 	VDIVPD       Y0, Y1, Y1
 	VDIVPD       Y0, Y2, Y2
 
-skip883:
+skip919:
 	VBROADCASTSD (R9)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y3
 	VFNMADD231PD Y2, Y0, Y4
@@ -11705,12 +12081,12 @@ skip883:
 	VFNMADD231PD Y2, Y0, Y8
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip884
+	JNE          skip920
 	VBROADCASTSD (R9)(DX*1), Y0
 	VDIVPD       Y0, Y3, Y3
 	VDIVPD       Y0, Y4, Y4
 
-skip884:
+skip920:
 	VBROADCASTSD (R9)(DX*2), Y0
 	VFNMADD231PD Y3, Y0, Y5
 	VFNMADD231PD Y4, Y0, Y6
@@ -11719,26 +12095,26 @@ skip884:
 	VFNMADD231PD Y4, Y0, Y8
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip885
+	JNE          skip921
 	VBROADCASTSD (R9)(DX*2), Y0
 	VDIVPD       Y0, Y5, Y5
 	VDIVPD       Y0, Y6, Y6
 
-skip885:
+skip921:
 	VBROADCASTSD (R9)(AX*1), Y0
 	VFNMADD231PD Y5, Y0, Y7
 	VFNMADD231PD Y6, Y0, Y8
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip886
+	JNE          skip922
 	VBROADCASTSD (R9)(AX*1), Y0
 	VDIVPD       Y0, Y7, Y7
 	VDIVPD       Y0, Y8, Y8
 
-skip886:
+skip922:
 	ADDQ         BX, R9
 	TESTQ        $0x00000003, SI
-	JEQ          skip888
+	JEQ          skip924
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         CX, AX
@@ -11749,7 +12125,7 @@ skip886:
 	VMOVUPS      Y7, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip889
+	JEQ          skip925
 	MOVQ         AX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -11764,9 +12140,9 @@ skip886:
 	VEXTRACTF128 $0x01, Y8, X8
 	ADDQ         $0x10, AX
 
-skip889:
+skip925:
 	TESTQ     $0x00000001, SI
-	JEQ       skip890
+	JEQ       skip926
 	MOVQ      AX, DX
 	VMOVSD    X2, (DX)
 	VUNPCKHPD X2, X2, X2
@@ -11781,10 +12157,10 @@ skip889:
 	VUNPCKHPD X8, X8, X8
 	ADDQ      $0x08, AX
 
-skip890:
-	JMP done887
+skip926:
+	JMP done923
 
-skip888:
+skip924:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -11798,24 +12174,24 @@ skip888:
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, 32(AX)
 
-done887:
-	JMP strip868
+done923:
+	JMP strip904
 
-skip880:
-strip868:
+skip916:
+strip904:
 	VZEROUPPER
 	RET
 
-skip859:
+skip895:
 	CMPQ SI, $0x05
-	JNE  skip891
+	JNE  skip927
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x08
-	JLT  skip892
+	JLT  skip928
 
-chunk893:
+chunk929:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Y0, Y0, Y0
@@ -11830,9 +12206,9 @@ chunk893:
 	VXORPS Y9, Y9, Y9
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip894
+	JLE    skip930
 
-loop895:
+loop931:
 	VMOVUPS      (R10), Y10
 	VMOVUPS      32(R10), Y11
 	VBROADCASTSD (R9), Y12
@@ -11853,9 +12229,9 @@ loop895:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop895
+	JNZ          loop931
 
-skip894:
+skip930:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y10
 	MOVQ         R8, R10
 	VFMADD213PD  (R10), Y10, Y0
@@ -11873,12 +12249,12 @@ skip894:
 	VFMADD213PD  (R10), Y10, Y8
 	VFMADD213PD  32(R10), Y10, Y9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip896
+	JNE          skip932
 	VBROADCASTSD (R9), Y10
 	VDIVPD       Y10, Y0, Y0
 	VDIVPD       Y10, Y1, Y1
 
-skip896:
+skip932:
 	VBROADCASTSD (R9)(DX*1), Y10
 	VFNMADD231PD Y0, Y10, Y2
 	VFNMADD231PD Y1, Y10, Y3
@@ -11893,12 +12269,12 @@ skip896:
 	VFNMADD231PD Y1, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip897
+	JNE          skip933
 	VBROADCASTSD (R9)(DX*1), Y10
 	VDIVPD       Y10, Y2, Y2
 	VDIVPD       Y10, Y3, Y3
 
-skip897:
+skip933:
 	VBROADCASTSD (R9)(DX*2), Y10
 	VFNMADD231PD Y2, Y10, Y4
 	VFNMADD231PD Y3, Y10, Y5
@@ -11910,12 +12286,12 @@ skip897:
 	VFNMADD231PD Y3, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip898
+	JNE          skip934
 	VBROADCASTSD (R9)(DX*2), Y10
 	VDIVPD       Y10, Y4, Y4
 	VDIVPD       Y10, Y5, Y5
 
-skip898:
+skip934:
 	VBROADCASTSD (R9)(AX*1), Y10
 	VFNMADD231PD Y4, Y10, Y6
 	VFNMADD231PD Y5, Y10, Y7
@@ -11924,23 +12300,23 @@ skip898:
 	VFNMADD231PD Y5, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip899
+	JNE          skip935
 	VBROADCASTSD (R9)(AX*1), Y10
 	VDIVPD       Y10, Y6, Y6
 	VDIVPD       Y10, Y7, Y7
 
-skip899:
+skip935:
 	VBROADCASTSD (R9)(DX*4), Y10
 	VFNMADD231PD Y6, Y10, Y8
 	VFNMADD231PD Y7, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip900
+	JNE          skip936
 	VBROADCASTSD (R9)(DX*4), Y10
 	VDIVPD       Y10, Y8, Y8
 	VDIVPD       Y10, Y9, Y9
 
-skip900:
+skip936:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
@@ -11961,13 +12337,13 @@ skip900:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk893
+	JGE     chunk929
 
-skip892:
+skip928:
 	TESTQ        SI, SI
-	JEQ          strip901
+	JEQ          strip937
 	CMPQ         SI, $0x04
-	JGT          skip902
+	JGT          skip938
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -11981,9 +12357,9 @@ skip892:
 	VXORPS       Y5, Y5, Y5
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip903
+	JLE          skip939
 
-loop904:
+loop940:
 	VMASKMOVPD   (DI), Y0, Y6
 	VBROADCASTSD (R9), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -11998,9 +12374,9 @@ loop904:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop904
+	JNZ          loop940
 
-skip903:
+skip939:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y6
 	MOVQ         R8, DI
 	VMASKMOVPD   (DI), Y0, Y7
@@ -12018,11 +12394,11 @@ skip903:
 	VMASKMOVPD   (DI), Y0, Y0
 	VFMADD213PD  Y0, Y6, Y5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip905
+	JNE          skip941
 	VBROADCASTSD (R9), Y0
 	VDIVPD       Y0, Y1, Y1
 
-skip905:
+skip941:
 	VBROADCASTSD (R9)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y2
 	VBROADCASTSD (R9)(DX*2), Y0
@@ -12033,11 +12409,11 @@ skip905:
 	VFNMADD231PD Y1, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip906
+	JNE          skip942
 	VBROADCASTSD (R9)(DX*1), Y0
 	VDIVPD       Y0, Y2, Y2
 
-skip906:
+skip942:
 	VBROADCASTSD (R9)(DX*2), Y0
 	VFNMADD231PD Y2, Y0, Y3
 	VBROADCASTSD (R9)(AX*1), Y0
@@ -12046,37 +12422,37 @@ skip906:
 	VFNMADD231PD Y2, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip907
+	JNE          skip943
 	VBROADCASTSD (R9)(DX*2), Y0
 	VDIVPD       Y0, Y3, Y3
 
-skip907:
+skip943:
 	VBROADCASTSD (R9)(AX*1), Y0
 	VFNMADD231PD Y3, Y0, Y4
 	VBROADCASTSD (R9)(DX*4), Y0
 	VFNMADD231PD Y3, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip908
+	JNE          skip944
 	VBROADCASTSD (R9)(AX*1), Y0
 	VDIVPD       Y0, Y4, Y4
 
-skip908:
+skip944:
 	VBROADCASTSD (R9)(DX*4), Y0
 	VFNMADD231PD Y4, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip909
+	JNE          skip945
 	VBROADCASTSD (R9)(DX*4), Y0
 	VDIVPD       Y0, Y5, Y5
 
-skip909:
+skip945:
 	ADDQ         BX, R9
 	TESTQ        $0x00000003, SI
-	JEQ          skip911
+	JEQ          skip947
 	LEAQ         (R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip912
+	JEQ          skip948
 	MOVQ         AX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -12094,9 +12470,9 @@ skip909:
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 
-skip912:
+skip948:
 	TESTQ     $0x00000001, SI
-	JEQ       skip913
+	JEQ       skip949
 	MOVQ      AX, DX
 	VMOVSD    X1, (DX)
 	VUNPCKHPD X1, X1, X1
@@ -12114,10 +12490,10 @@ skip912:
 	VUNPCKHPD X5, X5, X5
 	ADDQ      $0x08, AX
 
-skip913:
-	JMP done910
+skip949:
+	JMP done946
 
-skip911:
+skip947:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
@@ -12129,12 +12505,12 @@ skip911:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 
-done910:
-	JMP strip901
+done946:
+	JMP strip937
 
-skip902:
+skip938:
 	CMPQ         SI, $0x08
-	JGT          skip914
+	JGT          skip950
 	LEAQ         -4(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -12153,9 +12529,9 @@ skip902:
 	VXORPS       Y10, Y10, Y10
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip915
+	JLE          skip951
 
-loop916:
+loop952:
 	VMOVUPS      (DI), Y11
 	VMASKMOVPD   32(DI), Y0, Y12
 	VBROADCASTSD (R9), Y13
@@ -12176,9 +12552,9 @@ loop916:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop916
+	JNZ          loop952
 
-skip915:
+skip951:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y11
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Y11, Y1
@@ -12201,12 +12577,12 @@ skip915:
 	VMASKMOVPD   32(DI), Y0, Y0
 	VFMADD213PD  Y0, Y11, Y10
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip917
+	JNE          skip953
 	VBROADCASTSD (R9), Y0
 	VDIVPD       Y0, Y1, Y1
 	VDIVPD       Y0, Y2, Y2
 
-skip917:
+skip953:
 	VBROADCASTSD (R9)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y3
 	VFNMADD231PD Y2, Y0, Y4
@@ -12221,12 +12597,12 @@ skip917:
 	VFNMADD231PD Y2, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip918
+	JNE          skip954
 	VBROADCASTSD (R9)(DX*1), Y0
 	VDIVPD       Y0, Y3, Y3
 	VDIVPD       Y0, Y4, Y4
 
-skip918:
+skip954:
 	VBROADCASTSD (R9)(DX*2), Y0
 	VFNMADD231PD Y3, Y0, Y5
 	VFNMADD231PD Y4, Y0, Y6
@@ -12238,12 +12614,12 @@ skip918:
 	VFNMADD231PD Y4, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip919
+	JNE          skip955
 	VBROADCASTSD (R9)(DX*2), Y0
 	VDIVPD       Y0, Y5, Y5
 	VDIVPD       Y0, Y6, Y6
 
-skip919:
+skip955:
 	VBROADCASTSD (R9)(AX*1), Y0
 	VFNMADD231PD Y5, Y0, Y7
 	VFNMADD231PD Y6, Y0, Y8
@@ -12252,26 +12628,26 @@ skip919:
 	VFNMADD231PD Y6, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip920
+	JNE          skip956
 	VBROADCASTSD (R9)(AX*1), Y0
 	VDIVPD       Y0, Y7, Y7
 	VDIVPD       Y0, Y8, Y8
 
-skip920:
+skip956:
 	VBROADCASTSD (R9)(DX*4), Y0
 	VFNMADD231PD Y7, Y0, Y9
 	VFNMADD231PD Y8, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip921
+	JNE          skip957
 	VBROADCASTSD (R9)(DX*4), Y0
 	VDIVPD       Y0, Y9, Y9
 	VDIVPD       Y0, Y10, Y10
 
-skip921:
+skip957:
 	ADDQ         BX, R9
 	TESTQ        $0x00000003, SI
-	JEQ          skip923
+	JEQ          skip959
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         CX, AX
@@ -12284,7 +12660,7 @@ skip921:
 	VMOVUPS      Y9, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip924
+	JEQ          skip960
 	MOVQ         AX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -12302,9 +12678,9 @@ skip921:
 	VEXTRACTF128 $0x01, Y10, X10
 	ADDQ         $0x10, AX
 
-skip924:
+skip960:
 	TESTQ     $0x00000001, SI
-	JEQ       skip925
+	JEQ       skip961
 	MOVQ      AX, DX
 	VMOVSD    X2, (DX)
 	VUNPCKHPD X2, X2, X2
@@ -12322,10 +12698,10 @@ skip924:
 	VUNPCKHPD X10, X10, X10
 	ADDQ      $0x08, AX
 
-skip925:
-	JMP done922
+skip961:
+	JMP done958
 
-skip923:
+skip959:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -12342,15 +12718,15 @@ skip923:
 	VMOVUPS Y9, (AX)
 	VMOVUPS Y10, 32(AX)
 
-done922:
-	JMP strip901
+done958:
+	JMP strip937
 
-skip914:
-strip901:
+skip950:
+strip937:
 	VZEROUPPER
 	RET
 
-skip891:
+skip927:
 	VZEROUPPER
 	RET
 
@@ -12375,7 +12751,7 @@ TEXT ·eliminateAVX2F64(SB), NOSPLIT, $16-56
 	MOVQ   DX, BX
 	XORQ   SI, SI
 
-search926:
+search962:
 	MOVQ    (DI)(DX*8), R9
 	ADDQ    R9, R9
 	CMPQ    R9, SI
@@ -12384,9 +12760,9 @@ search926:
 	ADDQ    CX, DI
 	INCQ    R8
 	CMPQ    R8, m+0(FP)
-	JLT     search926
+	JLT     search962
 
-step927:
+step963:
 	MOVQ         pivots+48(FP), DI
 	MOVQ         BX, (DI)(DX*8)
 	SUBQ         DX, BX
@@ -12395,18 +12771,18 @@ step927:
 	VMOVUPS      (DI), Y0
 	VMOVSD       (DI)(DX*8), X1
 	TESTQ        SI, SI
-	JNE          skip928
+	JNE          skip964
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMOVUPS      X1, X1
 
-skip928:
+skip964:
 	MOVQ AX, SI
 	MOVQ 8(SP), DI
 	SUBQ (SP), SI
 	CMPQ DI, $0x20
-	JLT  skip929
+	JLT  skip965
 
-chunk930:
+chunk966:
 	VMOVUPS (SI), Y2
 	VMOVUPS (SI)(BX*1), Y3
 	VMOVUPS Y3, (SI)
@@ -12414,9 +12790,9 @@ chunk930:
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x20
-	JGE     chunk930
+	JGE     chunk966
 
-skip929:
+skip965:
 	MOVQ         DX, DI
 	VMOVQ        DX, X2
 	VBROADCASTSD X2, Y2
@@ -12436,11 +12812,11 @@ skip929:
 	VBLENDVPD    Y3, Y5, Y4, Y3
 	VBLENDVPD    Y2, Y4, Y3, Y2
 	CMPQ         DX, m+0(FP)
-	JLT          skip931
+	JLT          skip967
 	VZEROUPPER
 	RET
 
-skip931:
+skip967:
 	ADDQ    CX, AX
 	MOVQ    DX, R8
 	CMPQ    DX, n+8(FP)
@@ -12450,7 +12826,7 @@ skip931:
 	MOVQ    DX, BX
 	XORQ    SI, SI
 
-search932:
+search968:
 	VMOVSD       (R9)(DI*8), X3
 	VDIVSD       X1, X3, X3
 	VANDPD       (R9), Y2, Y4
@@ -12465,9 +12841,9 @@ search932:
 	ADDQ         CX, R9
 	INCQ         R10
 	CMPQ         R10, m+0(FP)
-	JLT          search932
+	JLT          search968
 	CMPQ         DX, n+8(FP)
-	JLT          step927
+	JLT          step963
 	VZEROUPPER
 	RET
 
@@ -12496,7 +12872,7 @@ TEXT ·peakAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y13, Y13, Y13
 	MOVQ         rounds+0(FP), AX
 
-loop933:
+loop969:
 	VFMADD231PD Y1, Y0, Y2
 	VFMADD231PD Y1, Y0, Y3
 	VFMADD231PD Y1, Y0, Y4
@@ -12510,7 +12886,7 @@ loop933:
 	VFMADD231PD Y1, Y0, Y12
 	VFMADD231PD Y1, Y0, Y13
 	DECQ        AX
-	JNZ         loop933
+	JNZ         loop969
 	VZEROUPPER
 	RET
 
@@ -12528,28 +12904,28 @@ TEXT ·transposeAVX2F64(SB), NOSPLIT, $0-48
 	LEAQ   (AX)(AX*2), BX
 	LEAQ   (CX)(CX*2), SI
 	CMPQ   m+0(FP), $0x08
-	JLT    skip935
+	JLT    skip971
 	CMPQ   CX, AX
-	JGE    skip937
+	JGE    skip973
 	MOVQ   src+32(FP), DI
 	MOVQ   dst+16(FP), R8
 	MOVQ   R8, R8
 	MOVQ   n+8(FP), R9
 
-cover938:
+cover974:
 	CMPQ R9, $0x04
-	JLT  skip939
+	JLT  skip975
 
-chunk940:
+chunk976:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ m+0(FP), R12
 
-cover941:
+cover977:
 	CMPQ R12, $0x08
-	JLT  skip942
+	JLT  skip978
 
-chunk943:
+chunk979:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y0
 	VINSERTF128    $0x01, (R10)(CX*2), Y0, Y0
@@ -12592,11 +12968,11 @@ chunk943:
 	LEAQ           (R11)(DX*8), R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            chunk943
+	JGE            chunk979
 
-skip942:
+skip978:
 	TESTQ R12, R12
-	JEQ   skip944
+	JEQ   skip980
 	SUBQ  $0x08, R12
 	MOVQ  R12, R13
 	IMULQ CX, R13
@@ -12604,18 +12980,18 @@ skip942:
 	IMULQ DX, R12
 	ADDQ  R12, R11
 	MOVQ  $0x00000008, R12
-	JMP   cover941
+	JMP   cover977
 
-skip944:
+skip980:
 	LEAQ (DI)(DX*4), DI
 	LEAQ (R8)(AX*4), R8
 	SUBQ $0x04, R9
 	CMPQ R9, $0x04
-	JGE  chunk940
+	JGE  chunk976
 
-skip939:
+skip975:
 	TESTQ R9, R9
-	JEQ   skip945
+	JEQ   skip981
 	SUBQ  $0x04, R9
 	MOVQ  R9, R10
 	IMULQ DX, R10
@@ -12623,31 +12999,31 @@ skip939:
 	IMULQ AX, R9
 	ADDQ  R9, R8
 	MOVQ  $0x00000004, R9
-	JMP   cover938
+	JMP   cover974
 
-skip945:
-	JMP done936
+skip981:
+	JMP done972
 
-skip937:
+skip973:
 	MOVQ src+32(FP), DI
 	MOVQ dst+16(FP), R8
 	MOVQ R8, R8
 	MOVQ m+0(FP), R9
 
-cover946:
+cover982:
 	CMPQ R9, $0x08
-	JLT  skip947
+	JLT  skip983
 
-chunk948:
+chunk984:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ n+8(FP), R12
 
-cover949:
+cover985:
 	CMPQ R12, $0x04
-	JLT  skip950
+	JLT  skip986
 
-chunk951:
+chunk987:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y0
 	VINSERTF128    $0x01, (R10)(CX*2), Y0, Y0
@@ -12695,11 +13071,11 @@ chunk951:
 	LEAQ           (R11)(AX*4), R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk951
+	JGE            chunk987
 
-skip950:
+skip986:
 	TESTQ R12, R12
-	JEQ   skip952
+	JEQ   skip988
 	SUBQ  $0x04, R12
 	MOVQ  R12, R13
 	IMULQ DX, R13
@@ -12707,18 +13083,18 @@ skip950:
 	IMULQ AX, R12
 	ADDQ  R12, R11
 	MOVQ  $0x00000004, R12
-	JMP   cover949
+	JMP   cover985
 
-skip952:
+skip988:
 	LEAQ (DI)(CX*8), DI
 	LEAQ (R8)(DX*8), R8
 	SUBQ $0x08, R9
 	CMPQ R9, $0x08
-	JGE  chunk948
+	JGE  chunk984
 
-skip947:
+skip983:
 	TESTQ R9, R9
-	JEQ   skip953
+	JEQ   skip989
 	SUBQ  $0x08, R9
 	MOVQ  R9, R10
 	IMULQ CX, R10
@@ -12726,32 +13102,32 @@ skip947:
 	IMULQ DX, R9
 	ADDQ  R9, R8
 	MOVQ  $0x00000008, R9
-	JMP   cover946
+	JMP   cover982
 
-skip953:
-done936:
-	JMP done934
+skip989:
+done972:
+	JMP done970
 
-skip935:
+skip971:
 	MOVQ src+32(FP), DI
 	MOVQ dst+16(FP), R8
 	MOVQ R8, R8
 	MOVQ m+0(FP), R9
 
-cover954:
+cover990:
 	CMPQ R9, $0x04
-	JLT  skip955
+	JLT  skip991
 
-chunk956:
+chunk992:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ n+8(FP), R12
 
-cover957:
+cover993:
 	CMPQ R12, $0x04
-	JLT  skip958
+	JLT  skip994
 
-chunk959:
+chunk995:
 	VBROADCASTF128 (R10), Y0
 	VINSERTF128    $0x01, (R10)(CX*2), Y0, Y0
 	VBROADCASTF128 (R10)(CX*1), Y1
@@ -12777,11 +13153,11 @@ chunk959:
 	LEAQ           (R11)(AX*4), R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk959
+	JGE            chunk995
 
-skip958:
+skip994:
 	TESTQ R12, R12
-	JEQ   skip960
+	JEQ   skip996
 	SUBQ  $0x04, R12
 	MOVQ  R12, R13
 	IMULQ DX, R13
@@ -12789,18 +13165,18 @@ skip958:
 	IMULQ AX, R12
 	ADDQ  R12, R11
 	MOVQ  $0x00000004, R12
-	JMP   cover957
+	JMP   cover993
 
-skip960:
+skip996:
 	LEAQ (DI)(CX*4), DI
 	LEAQ (R8)(DX*4), R8
 	SUBQ $0x04, R9
 	CMPQ R9, $0x04
-	JGE  chunk956
+	JGE  chunk992
 
-skip955:
+skip991:
 	TESTQ R9, R9
-	JEQ   skip961
+	JEQ   skip997
 	SUBQ  $0x04, R9
 	MOVQ  R9, R10
 	IMULQ CX, R10
@@ -12808,10 +13184,10 @@ skip955:
 	IMULQ DX, R9
 	ADDQ  R9, R8
 	MOVQ  $0x00000004, R9
-	JMP   cover954
+	JMP   cover990
 
-skip961:
-done934:
+skip997:
+done970:
 	VZEROUPPER
 	RET
 
@@ -12841,16 +13217,16 @@ TEXT ·multiplyAVX512F32(SB), NOSPLIT, $88-104
 	LEAQ         (AX)(AX*2), DI
 	LEAQ         (AX)(AX*4), R8
 	CMPQ         SI, $0x06
-	JLT          skip962
+	JLT          skip998
 
-chunk963:
+chunk999:
 	MOVQ n+8(FP), R9
 	MOVQ b+48(FP), R10
 	MOVQ 72(SP), R11
 	CMPQ R9, $0x40
-	JLT  skip964
+	JLT  skip1000
 
-chunk965:
+chunk1001:
 	MOVQ       64(SP), R12
 	MOVQ       R10, R13
 	MOVQ       R11, R14
@@ -12909,9 +13285,9 @@ chunk965:
 	VXORPS     Z23, Z23, Z23
 	MOVQ       k+16(FP), R14
 	CMPQ       R14, $0x04
-	JLT        skip966
+	JLT        skip1002
 
-chunk967:
+chunk1003:
 	VMOVUPS      (R13), Z24
 	VMOVUPS      64(R13), Z25
 	VMOVUPS      128(R13), Z26
@@ -13058,13 +13434,13 @@ chunk967:
 	ADDQ         DX, R13
 	SUBQ         $0x04, R14
 	CMPQ         R14, $0x04
-	JGE          chunk967
+	JGE          chunk1003
 
-skip966:
+skip1002:
 	TESTQ R14, R14
-	JLE   skip968
+	JLE   skip1004
 
-loop969:
+loop1005:
 	VMOVUPS      (R13), Z24
 	VMOVUPS      64(R13), Z25
 	VMOVUPS      128(R13), Z26
@@ -13102,12 +13478,12 @@ loop969:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          loop969
+	JNZ          loop1005
 
-skip968:
+skip1004:
 	VMOVUPS (SP), Z24
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip971
+	JNE     skip1007
 	VMULPS  Z24, Z0, Z0
 	VMULPS  Z24, Z1, Z1
 	VMULPS  Z24, Z2, Z2
@@ -13132,9 +13508,9 @@ skip968:
 	VMULPS  Z24, Z21, Z21
 	VMULPS  Z24, Z22, Z22
 	VMULPS  Z24, Z23, Z23
-	JMP     done970
+	JMP     done1006
 
-skip971:
+skip1007:
 	MOVQ        R11, R12
 	VFMADD213PS (R12), Z24, Z0
 	VFMADD213PS 64(R12), Z24, Z1
@@ -13166,7 +13542,7 @@ skip971:
 	VFMADD213PS 128(R12), Z24, Z22
 	VFMADD213PS 192(R12), Z24, Z23
 
-done970:
+done1006:
 	MOVQ    R11, R12
 	VMOVUPS Z0, (R12)
 	VMOVUPS Z1, 64(R12)
@@ -13201,13 +13577,13 @@ done970:
 	ADDQ    $0x00000100, R11
 	SUBQ    $0x40, R9
 	CMPQ    R9, $0x40
-	JGE     chunk965
+	JGE     chunk1001
 
-skip964:
+skip1000:
 	TESTQ        R9, R9
-	JEQ          strip972
+	JEQ          strip1008
 	CMPQ         R9, $0x10
-	JGT          skip973
+	JGT          skip1009
 	LEAQ         (R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Z0
@@ -13222,9 +13598,9 @@ skip964:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip974
+	JLE          skip1010
 
-loop975:
+loop1011:
 	VMOVUPS.Z    (R10), K1, Z6
 	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -13241,21 +13617,21 @@ loop975:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop975
+	JNZ          loop1011
 
-skip974:
+skip1010:
 	VMOVUPS (SP), Z6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip977
+	JNE     skip1013
 	VMULPS  Z6, Z0, Z0
 	VMULPS  Z6, Z1, Z1
 	VMULPS  Z6, Z2, Z2
 	VMULPS  Z6, Z3, Z3
 	VMULPS  Z6, Z4, Z4
 	VMULPS  Z6, Z5, Z5
-	JMP     done976
+	JMP     done1012
 
-skip977:
+skip1013:
 	MOVQ        R11, R9
 	VMOVUPS.Z   (R9), K1, Z7
 	VFMADD213PS Z7, Z6, Z0
@@ -13275,7 +13651,7 @@ skip977:
 	VMOVUPS.Z   (R9), K1, Z7
 	VFMADD213PS Z7, Z6, Z5
 
-done976:
+done1012:
 	MOVQ    R11, R9
 	VMOVUPS Z0, K1, (R9)
 	ADDQ    BX, R9
@@ -13288,11 +13664,11 @@ done976:
 	VMOVUPS Z4, K1, (R9)
 	ADDQ    BX, R9
 	VMOVUPS Z5, K1, (R9)
-	JMP     strip972
+	JMP     strip1008
 
-skip973:
+skip1009:
 	CMPQ         R9, $0x20
-	JGT          skip978
+	JGT          skip1014
 	LEAQ         -16(R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Z0
@@ -13313,9 +13689,9 @@ skip973:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip979
+	JLE          skip1015
 
-loop980:
+loop1016:
 	VMOVUPS      (R10), Z12
 	VMOVUPS.Z    64(R10), K1, Z13
 	VBROADCASTSS (R9), Z14
@@ -13339,12 +13715,12 @@ loop980:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop980
+	JNZ          loop1016
 
-skip979:
+skip1015:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip982
+	JNE     skip1018
 	VMULPS  Z12, Z0, Z0
 	VMULPS  Z12, Z1, Z1
 	VMULPS  Z12, Z2, Z2
@@ -13357,9 +13733,9 @@ skip979:
 	VMULPS  Z12, Z9, Z9
 	VMULPS  Z12, Z10, Z10
 	VMULPS  Z12, Z11, Z11
-	JMP     done981
+	JMP     done1017
 
-skip982:
+skip1018:
 	MOVQ        R11, R9
 	VFMADD213PS (R9), Z12, Z0
 	VMOVUPS.Z   64(R9), K1, Z13
@@ -13385,7 +13761,7 @@ skip982:
 	VMOVUPS.Z   64(R9), K1, Z13
 	VFMADD213PS Z13, Z12, Z11
 
-done981:
+done1017:
 	MOVQ    R11, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, K1, 64(R9)
@@ -13404,11 +13780,11 @@ done981:
 	ADDQ    BX, R9
 	VMOVUPS Z10, (R9)
 	VMOVUPS Z11, K1, 64(R9)
-	JMP     strip972
+	JMP     strip1008
 
-skip978:
+skip1014:
 	CMPQ         R9, $0x30
-	JGT          skip983
+	JGT          skip1019
 	LEAQ         -32(R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Z0
@@ -13435,9 +13811,9 @@ skip978:
 	VXORPS       Z17, Z17, Z17
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip984
+	JLE          skip1020
 
-loop985:
+loop1021:
 	VMOVUPS      (R10), Z18
 	VMOVUPS      64(R10), Z19
 	VMOVUPS.Z    128(R10), K1, Z20
@@ -13468,12 +13844,12 @@ loop985:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop985
+	JNZ          loop1021
 
-skip984:
+skip1020:
 	VMOVUPS (SP), Z18
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip987
+	JNE     skip1023
 	VMULPS  Z18, Z0, Z0
 	VMULPS  Z18, Z1, Z1
 	VMULPS  Z18, Z2, Z2
@@ -13492,9 +13868,9 @@ skip984:
 	VMULPS  Z18, Z15, Z15
 	VMULPS  Z18, Z16, Z16
 	VMULPS  Z18, Z17, Z17
-	JMP     done986
+	JMP     done1022
 
-skip987:
+skip1023:
 	MOVQ        R11, R9
 	VFMADD213PS (R9), Z18, Z0
 	VFMADD213PS 64(R9), Z18, Z1
@@ -13526,7 +13902,7 @@ skip987:
 	VMOVUPS.Z   128(R9), K1, Z19
 	VFMADD213PS Z19, Z18, Z17
 
-done986:
+done1022:
 	MOVQ    R11, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -13551,11 +13927,11 @@ done986:
 	VMOVUPS Z15, (R9)
 	VMOVUPS Z16, 64(R9)
 	VMOVUPS Z17, K1, 128(R9)
-	JMP     strip972
+	JMP     strip1008
 
-skip983:
+skip1019:
 	CMPQ         R9, $0x40
-	JGT          skip988
+	JGT          skip1024
 	LEAQ         -48(R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Z0
@@ -13588,9 +13964,9 @@ skip983:
 	VXORPS       Z23, Z23, Z23
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip989
+	JLE          skip1025
 
-loop990:
+loop1026:
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VMOVUPS      128(R10), Z26
@@ -13628,12 +14004,12 @@ loop990:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop990
+	JNZ          loop1026
 
-skip989:
+skip1025:
 	VMOVUPS (SP), Z24
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip992
+	JNE     skip1028
 	VMULPS  Z24, Z0, Z0
 	VMULPS  Z24, Z1, Z1
 	VMULPS  Z24, Z2, Z2
@@ -13658,9 +14034,9 @@ skip989:
 	VMULPS  Z24, Z21, Z21
 	VMULPS  Z24, Z22, Z22
 	VMULPS  Z24, Z23, Z23
-	JMP     done991
+	JMP     done1027
 
-skip992:
+skip1028:
 	MOVQ        R11, R9
 	VFMADD213PS (R9), Z24, Z0
 	VFMADD213PS 64(R9), Z24, Z1
@@ -13698,7 +14074,7 @@ skip992:
 	VMOVUPS.Z   192(R9), K1, Z25
 	VFMADD213PS Z25, Z24, Z23
 
-done991:
+done1027:
 	MOVQ    R11, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -13729,34 +14105,34 @@ done991:
 	VMOVUPS Z21, 64(R9)
 	VMOVUPS Z22, 128(R9)
 	VMOVUPS Z23, K1, 192(R9)
-	JMP     strip972
+	JMP     strip1008
 
-skip988:
-strip972:
+skip1024:
+strip1008:
 	IMUL3Q $0x06, AX, R9
 	ADDQ   R9, 64(SP)
 	IMUL3Q $0x06, BX, R9
 	ADDQ   R9, 72(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk963
+	JGE    chunk999
 
-skip962:
+skip998:
 	TESTQ SI, SI
-	JNE   skip993
+	JNE   skip1029
 	VZEROUPPER
 	RET
 
-skip993:
+skip1029:
 	CMPQ SI, $0x01
-	JNE  skip994
+	JNE  skip1030
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 72(SP), SI
 	CMPQ AX, $0x40
-	JLT  skip995
+	JLT  skip1031
 
-chunk996:
+chunk1032:
 	MOVQ       64(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -13770,9 +14146,9 @@ chunk996:
 	VXORPS     Z3, Z3, Z3
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip997
+	JLE        skip1033
 
-loop998:
+loop1034:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VMOVUPS      128(R8), Z6
@@ -13785,26 +14161,26 @@ loop998:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop998
+	JNZ          loop1034
 
-skip997:
+skip1033:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1000
+	JNE     skip1036
 	VMULPS  Z4, Z0, Z0
 	VMULPS  Z4, Z1, Z1
 	VMULPS  Z4, Z2, Z2
 	VMULPS  Z4, Z3, Z3
-	JMP     done999
+	JMP     done1035
 
-skip1000:
+skip1036:
 	MOVQ        SI, DI
 	VFMADD213PS (DI), Z4, Z0
 	VFMADD213PS 64(DI), Z4, Z1
 	VFMADD213PS 128(DI), Z4, Z2
 	VFMADD213PS 192(DI), Z4, Z3
 
-done999:
+done1035:
 	MOVQ    SI, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -13814,13 +14190,13 @@ done999:
 	ADDQ    $0x00000100, SI
 	SUBQ    $0x40, AX
 	CMPQ    AX, $0x40
-	JGE     chunk996
+	JGE     chunk1032
 
-skip995:
+skip1031:
 	TESTQ        AX, AX
-	JEQ          strip1001
+	JEQ          strip1037
 	CMPQ         AX, $0x10
-	JGT          skip1002
+	JGT          skip1038
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -13830,37 +14206,37 @@ skip995:
 	VXORPS       Z0, Z0, Z0
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1003
+	JLE          skip1039
 
-loop1004:
+loop1040:
 	VMOVUPS.Z    (BX), K1, Z1
 	VBROADCASTSS (AX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1004
+	JNZ          loop1040
 
-skip1003:
+skip1039:
 	VMOVUPS (SP), Z1
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1006
+	JNE     skip1042
 	VMULPS  Z1, Z0, Z0
-	JMP     done1005
+	JMP     done1041
 
-skip1006:
+skip1042:
 	MOVQ        SI, AX
 	VMOVUPS.Z   (AX), K1, Z2
 	VFMADD213PS Z2, Z1, Z0
 
-done1005:
+done1041:
 	MOVQ    SI, AX
 	VMOVUPS Z0, K1, (AX)
-	JMP     strip1001
+	JMP     strip1037
 
-skip1002:
+skip1038:
 	CMPQ         AX, $0x20
-	JGT          skip1007
+	JGT          skip1043
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -13871,9 +14247,9 @@ skip1002:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1008
+	JLE          skip1044
 
-loop1009:
+loop1045:
 	VMOVUPS      (BX), Z2
 	VMOVUPS.Z    64(BX), K1, Z3
 	VBROADCASTSS (AX), Z4
@@ -13882,31 +14258,31 @@ loop1009:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1009
+	JNZ          loop1045
 
-skip1008:
+skip1044:
 	VMOVUPS (SP), Z2
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1011
+	JNE     skip1047
 	VMULPS  Z2, Z0, Z0
 	VMULPS  Z2, Z1, Z1
-	JMP     done1010
+	JMP     done1046
 
-skip1011:
+skip1047:
 	MOVQ        SI, AX
 	VFMADD213PS (AX), Z2, Z0
 	VMOVUPS.Z   64(AX), K1, Z3
 	VFMADD213PS Z3, Z2, Z1
 
-done1010:
+done1046:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
-	JMP     strip1001
+	JMP     strip1037
 
-skip1007:
+skip1043:
 	CMPQ         AX, $0x30
-	JGT          skip1012
+	JGT          skip1048
 	LEAQ         -32(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -13918,9 +14294,9 @@ skip1007:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1013
+	JLE          skip1049
 
-loop1014:
+loop1050:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VMOVUPS.Z    128(BX), K1, Z5
@@ -13931,34 +14307,34 @@ loop1014:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1014
+	JNZ          loop1050
 
-skip1013:
+skip1049:
 	VMOVUPS (SP), Z3
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1016
+	JNE     skip1052
 	VMULPS  Z3, Z0, Z0
 	VMULPS  Z3, Z1, Z1
 	VMULPS  Z3, Z2, Z2
-	JMP     done1015
+	JMP     done1051
 
-skip1016:
+skip1052:
 	MOVQ        SI, AX
 	VFMADD213PS (AX), Z3, Z0
 	VFMADD213PS 64(AX), Z3, Z1
 	VMOVUPS.Z   128(AX), K1, Z4
 	VFMADD213PS Z4, Z3, Z2
 
-done1015:
+done1051:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, K1, 128(AX)
-	JMP     strip1001
+	JMP     strip1037
 
-skip1012:
+skip1048:
 	CMPQ         AX, $0x40
-	JGT          skip1017
+	JGT          skip1053
 	LEAQ         -48(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -13971,9 +14347,9 @@ skip1012:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1018
+	JLE          skip1054
 
-loop1019:
+loop1055:
 	VMOVUPS      (BX), Z4
 	VMOVUPS      64(BX), Z5
 	VMOVUPS      128(BX), Z6
@@ -13986,19 +14362,19 @@ loop1019:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1019
+	JNZ          loop1055
 
-skip1018:
+skip1054:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1021
+	JNE     skip1057
 	VMULPS  Z4, Z0, Z0
 	VMULPS  Z4, Z1, Z1
 	VMULPS  Z4, Z2, Z2
 	VMULPS  Z4, Z3, Z3
-	JMP     done1020
+	JMP     done1056
 
-skip1021:
+skip1057:
 	MOVQ        SI, AX
 	VFMADD213PS (AX), Z4, Z0
 	VFMADD213PS 64(AX), Z4, Z1
@@ -14006,29 +14382,29 @@ skip1021:
 	VMOVUPS.Z   192(AX), K1, Z5
 	VFMADD213PS Z5, Z4, Z3
 
-done1020:
+done1056:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPS Z3, K1, 192(AX)
-	JMP     strip1001
+	JMP     strip1037
 
-skip1017:
-strip1001:
+skip1053:
+strip1037:
 	VZEROUPPER
 	RET
 
-skip994:
+skip1030:
 	CMPQ SI, $0x02
-	JNE  skip1022
+	JNE  skip1058
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 72(SP), R8
 	CMPQ SI, $0x40
-	JLT  skip1023
+	JLT  skip1059
 
-chunk1024:
+chunk1060:
 	MOVQ       64(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -14051,9 +14427,9 @@ chunk1024:
 	VXORPS     Z7, Z7, Z7
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip1025
+	JLE        skip1061
 
-loop1026:
+loop1062:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMOVUPS      128(R10), Z10
@@ -14071,12 +14447,12 @@ loop1026:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop1026
+	JNZ          loop1062
 
-skip1025:
+skip1061:
 	VMOVUPS (SP), Z8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1028
+	JNE     skip1064
 	VMULPS  Z8, Z0, Z0
 	VMULPS  Z8, Z1, Z1
 	VMULPS  Z8, Z2, Z2
@@ -14085,9 +14461,9 @@ skip1025:
 	VMULPS  Z8, Z5, Z5
 	VMULPS  Z8, Z6, Z6
 	VMULPS  Z8, Z7, Z7
-	JMP     done1027
+	JMP     done1063
 
-skip1028:
+skip1064:
 	MOVQ        R8, R9
 	VFMADD213PS (R9), Z8, Z0
 	VFMADD213PS 64(R9), Z8, Z1
@@ -14099,7 +14475,7 @@ skip1028:
 	VFMADD213PS 128(R9), Z8, Z6
 	VFMADD213PS 192(R9), Z8, Z7
 
-done1027:
+done1063:
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -14114,13 +14490,13 @@ done1027:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1024
+	JGE     chunk1060
 
-skip1023:
+skip1059:
 	TESTQ        SI, SI
-	JEQ          strip1029
+	JEQ          strip1065
 	CMPQ         SI, $0x10
-	JGT          skip1030
+	JGT          skip1066
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14131,9 +14507,9 @@ skip1023:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1031
+	JLE          skip1067
 
-loop1032:
+loop1068:
 	VMOVUPS.Z    (DI), K1, Z2
 	VBROADCASTSS (SI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -14142,17 +14518,17 @@ loop1032:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1032
+	JNZ          loop1068
 
-skip1031:
+skip1067:
 	VMOVUPS (SP), Z2
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1034
+	JNE     skip1070
 	VMULPS  Z2, Z0, Z0
 	VMULPS  Z2, Z1, Z1
-	JMP     done1033
+	JMP     done1069
 
-skip1034:
+skip1070:
 	MOVQ        R8, AX
 	VMOVUPS.Z   (AX), K1, Z3
 	VFMADD213PS Z3, Z2, Z0
@@ -14160,16 +14536,16 @@ skip1034:
 	VMOVUPS.Z   (AX), K1, Z3
 	VFMADD213PS Z3, Z2, Z1
 
-done1033:
+done1069:
 	MOVQ    R8, AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z1, K1, (AX)
-	JMP     strip1029
+	JMP     strip1065
 
-skip1030:
+skip1066:
 	CMPQ         SI, $0x20
-	JGT          skip1035
+	JGT          skip1071
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14182,9 +14558,9 @@ skip1030:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1036
+	JLE          skip1072
 
-loop1037:
+loop1073:
 	VMOVUPS      (DI), Z4
 	VMOVUPS.Z    64(DI), K1, Z5
 	VBROADCASTSS (SI), Z6
@@ -14196,19 +14572,19 @@ loop1037:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1037
+	JNZ          loop1073
 
-skip1036:
+skip1072:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1039
+	JNE     skip1075
 	VMULPS  Z4, Z0, Z0
 	VMULPS  Z4, Z1, Z1
 	VMULPS  Z4, Z2, Z2
 	VMULPS  Z4, Z3, Z3
-	JMP     done1038
+	JMP     done1074
 
-skip1039:
+skip1075:
 	MOVQ        R8, AX
 	VFMADD213PS (AX), Z4, Z0
 	VMOVUPS.Z   64(AX), K1, Z5
@@ -14218,18 +14594,18 @@ skip1039:
 	VMOVUPS.Z   64(AX), K1, Z5
 	VFMADD213PS Z5, Z4, Z3
 
-done1038:
+done1074:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
 	ADDQ    BX, AX
 	VMOVUPS Z2, (AX)
 	VMOVUPS Z3, K1, 64(AX)
-	JMP     strip1029
+	JMP     strip1065
 
-skip1035:
+skip1071:
 	CMPQ         SI, $0x30
-	JGT          skip1040
+	JGT          skip1076
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14244,9 +14620,9 @@ skip1035:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1041
+	JLE          skip1077
 
-loop1042:
+loop1078:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMOVUPS.Z    128(DI), K1, Z8
@@ -14261,21 +14637,21 @@ loop1042:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1042
+	JNZ          loop1078
 
-skip1041:
+skip1077:
 	VMOVUPS (SP), Z6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1044
+	JNE     skip1080
 	VMULPS  Z6, Z0, Z0
 	VMULPS  Z6, Z1, Z1
 	VMULPS  Z6, Z2, Z2
 	VMULPS  Z6, Z3, Z3
 	VMULPS  Z6, Z4, Z4
 	VMULPS  Z6, Z5, Z5
-	JMP     done1043
+	JMP     done1079
 
-skip1044:
+skip1080:
 	MOVQ        R8, AX
 	VFMADD213PS (AX), Z6, Z0
 	VFMADD213PS 64(AX), Z6, Z1
@@ -14287,7 +14663,7 @@ skip1044:
 	VMOVUPS.Z   128(AX), K1, Z7
 	VFMADD213PS Z7, Z6, Z5
 
-done1043:
+done1079:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -14296,11 +14672,11 @@ done1043:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPS Z5, K1, 128(AX)
-	JMP     strip1029
+	JMP     strip1065
 
-skip1040:
+skip1076:
 	CMPQ         SI, $0x40
-	JGT          skip1045
+	JGT          skip1081
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14317,9 +14693,9 @@ skip1040:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1046
+	JLE          skip1082
 
-loop1047:
+loop1083:
 	VMOVUPS      (DI), Z8
 	VMOVUPS      64(DI), Z9
 	VMOVUPS      128(DI), Z10
@@ -14337,12 +14713,12 @@ loop1047:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1047
+	JNZ          loop1083
 
-skip1046:
+skip1082:
 	VMOVUPS (SP), Z8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1049
+	JNE     skip1085
 	VMULPS  Z8, Z0, Z0
 	VMULPS  Z8, Z1, Z1
 	VMULPS  Z8, Z2, Z2
@@ -14351,9 +14727,9 @@ skip1046:
 	VMULPS  Z8, Z5, Z5
 	VMULPS  Z8, Z6, Z6
 	VMULPS  Z8, Z7, Z7
-	JMP     done1048
+	JMP     done1084
 
-skip1049:
+skip1085:
 	MOVQ        R8, AX
 	VFMADD213PS (AX), Z8, Z0
 	VFMADD213PS 64(AX), Z8, Z1
@@ -14367,7 +14743,7 @@ skip1049:
 	VMOVUPS.Z   192(AX), K1, Z9
 	VFMADD213PS Z9, Z8, Z7
 
-done1048:
+done1084:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -14378,23 +14754,23 @@ done1048:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z6, 128(AX)
 	VMOVUPS Z7, K1, 192(AX)
-	JMP     strip1029
+	JMP     strip1065
 
-skip1045:
-strip1029:
+skip1081:
+strip1065:
 	VZEROUPPER
 	RET
 
-skip1022:
+skip1058:
 	CMPQ SI, $0x03
-	JNE  skip1050
+	JNE  skip1086
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 72(SP), R8
 	CMPQ SI, $0x40
-	JLT  skip1051
+	JLT  skip1087
 
-chunk1052:
+chunk1088:
 	MOVQ       64(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -14426,9 +14802,9 @@ chunk1052:
 	VXORPS     Z11, Z11, Z11
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip1053
+	JLE        skip1089
 
-loop1054:
+loop1090:
 	VMOVUPS      (R10), Z12
 	VMOVUPS      64(R10), Z13
 	VMOVUPS      128(R10), Z14
@@ -14451,12 +14827,12 @@ loop1054:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop1054
+	JNZ          loop1090
 
-skip1053:
+skip1089:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1056
+	JNE     skip1092
 	VMULPS  Z12, Z0, Z0
 	VMULPS  Z12, Z1, Z1
 	VMULPS  Z12, Z2, Z2
@@ -14469,9 +14845,9 @@ skip1053:
 	VMULPS  Z12, Z9, Z9
 	VMULPS  Z12, Z10, Z10
 	VMULPS  Z12, Z11, Z11
-	JMP     done1055
+	JMP     done1091
 
-skip1056:
+skip1092:
 	MOVQ        R8, R9
 	VFMADD213PS (R9), Z12, Z0
 	VFMADD213PS 64(R9), Z12, Z1
@@ -14488,7 +14864,7 @@ skip1056:
 	VFMADD213PS 128(R9), Z12, Z10
 	VFMADD213PS 192(R9), Z12, Z11
 
-done1055:
+done1091:
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -14508,13 +14884,13 @@ done1055:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1052
+	JGE     chunk1088
 
-skip1051:
+skip1087:
 	TESTQ        SI, SI
-	JEQ          strip1057
+	JEQ          strip1093
 	CMPQ         SI, $0x10
-	JGT          skip1058
+	JGT          skip1094
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14526,9 +14902,9 @@ skip1051:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1059
+	JLE          skip1095
 
-loop1060:
+loop1096:
 	VMOVUPS.Z    (DI), K1, Z3
 	VBROADCASTSS (SI), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -14539,18 +14915,18 @@ loop1060:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1060
+	JNZ          loop1096
 
-skip1059:
+skip1095:
 	VMOVUPS (SP), Z3
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1062
+	JNE     skip1098
 	VMULPS  Z3, Z0, Z0
 	VMULPS  Z3, Z1, Z1
 	VMULPS  Z3, Z2, Z2
-	JMP     done1061
+	JMP     done1097
 
-skip1062:
+skip1098:
 	MOVQ        R8, AX
 	VMOVUPS.Z   (AX), K1, Z4
 	VFMADD213PS Z4, Z3, Z0
@@ -14561,18 +14937,18 @@ skip1062:
 	VMOVUPS.Z   (AX), K1, Z4
 	VFMADD213PS Z4, Z3, Z2
 
-done1061:
+done1097:
 	MOVQ    R8, AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z1, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z2, K1, (AX)
-	JMP     strip1057
+	JMP     strip1093
 
-skip1058:
+skip1094:
 	CMPQ         SI, $0x20
-	JGT          skip1063
+	JGT          skip1099
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14587,9 +14963,9 @@ skip1058:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1064
+	JLE          skip1100
 
-loop1065:
+loop1101:
 	VMOVUPS      (DI), Z6
 	VMOVUPS.Z    64(DI), K1, Z7
 	VBROADCASTSS (SI), Z8
@@ -14604,21 +14980,21 @@ loop1065:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1065
+	JNZ          loop1101
 
-skip1064:
+skip1100:
 	VMOVUPS (SP), Z6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1067
+	JNE     skip1103
 	VMULPS  Z6, Z0, Z0
 	VMULPS  Z6, Z1, Z1
 	VMULPS  Z6, Z2, Z2
 	VMULPS  Z6, Z3, Z3
 	VMULPS  Z6, Z4, Z4
 	VMULPS  Z6, Z5, Z5
-	JMP     done1066
+	JMP     done1102
 
-skip1067:
+skip1103:
 	MOVQ        R8, AX
 	VFMADD213PS (AX), Z6, Z0
 	VMOVUPS.Z   64(AX), K1, Z7
@@ -14632,7 +15008,7 @@ skip1067:
 	VMOVUPS.Z   64(AX), K1, Z7
 	VFMADD213PS Z7, Z6, Z5
 
-done1066:
+done1102:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
@@ -14642,11 +15018,11 @@ done1066:
 	ADDQ    BX, AX
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, K1, 64(AX)
-	JMP     strip1057
+	JMP     strip1093
 
-skip1063:
+skip1099:
 	CMPQ         SI, $0x30
-	JGT          skip1068
+	JGT          skip1104
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14664,9 +15040,9 @@ skip1063:
 	VXORPS       Z8, Z8, Z8
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1069
+	JLE          skip1105
 
-loop1070:
+loop1106:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMOVUPS.Z    128(DI), K1, Z11
@@ -14685,12 +15061,12 @@ loop1070:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1070
+	JNZ          loop1106
 
-skip1069:
+skip1105:
 	VMOVUPS (SP), Z9
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1072
+	JNE     skip1108
 	VMULPS  Z9, Z0, Z0
 	VMULPS  Z9, Z1, Z1
 	VMULPS  Z9, Z2, Z2
@@ -14700,9 +15076,9 @@ skip1069:
 	VMULPS  Z9, Z6, Z6
 	VMULPS  Z9, Z7, Z7
 	VMULPS  Z9, Z8, Z8
-	JMP     done1071
+	JMP     done1107
 
-skip1072:
+skip1108:
 	MOVQ        R8, AX
 	VFMADD213PS (AX), Z9, Z0
 	VFMADD213PS 64(AX), Z9, Z1
@@ -14719,7 +15095,7 @@ skip1072:
 	VMOVUPS.Z   128(AX), K1, Z10
 	VFMADD213PS Z10, Z9, Z8
 
-done1071:
+done1107:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -14732,11 +15108,11 @@ done1071:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, 64(AX)
 	VMOVUPS Z8, K1, 128(AX)
-	JMP     strip1057
+	JMP     strip1093
 
-skip1068:
+skip1104:
 	CMPQ         SI, $0x40
-	JGT          skip1073
+	JGT          skip1109
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14757,9 +15133,9 @@ skip1068:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1074
+	JLE          skip1110
 
-loop1075:
+loop1111:
 	VMOVUPS      (DI), Z12
 	VMOVUPS      64(DI), Z13
 	VMOVUPS      128(DI), Z14
@@ -14782,12 +15158,12 @@ loop1075:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1075
+	JNZ          loop1111
 
-skip1074:
+skip1110:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1077
+	JNE     skip1113
 	VMULPS  Z12, Z0, Z0
 	VMULPS  Z12, Z1, Z1
 	VMULPS  Z12, Z2, Z2
@@ -14800,9 +15176,9 @@ skip1074:
 	VMULPS  Z12, Z9, Z9
 	VMULPS  Z12, Z10, Z10
 	VMULPS  Z12, Z11, Z11
-	JMP     done1076
+	JMP     done1112
 
-skip1077:
+skip1113:
 	MOVQ        R8, AX
 	VFMADD213PS (AX), Z12, Z0
 	VFMADD213PS 64(AX), Z12, Z1
@@ -14822,7 +15198,7 @@ skip1077:
 	VMOVUPS.Z   192(AX), K1, Z13
 	VFMADD213PS Z13, Z12, Z11
 
-done1076:
+done1112:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -14838,23 +15214,23 @@ done1076:
 	VMOVUPS Z9, 64(AX)
 	VMOVUPS Z10, 128(AX)
 	VMOVUPS Z11, K1, 192(AX)
-	JMP     strip1057
+	JMP     strip1093
 
-skip1073:
-strip1057:
+skip1109:
+strip1093:
 	VZEROUPPER
 	RET
 
-skip1050:
+skip1086:
 	CMPQ SI, $0x04
-	JNE  skip1078
+	JNE  skip1114
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), R8
 	MOVQ 72(SP), R9
 	CMPQ SI, $0x40
-	JLT  skip1079
+	JLT  skip1115
 
-chunk1080:
+chunk1116:
 	MOVQ       64(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -14895,9 +15271,9 @@ chunk1080:
 	VXORPS     Z15, Z15, Z15
 	MOVQ       k+16(FP), R12
 	TESTQ      R12, R12
-	JLE        skip1081
+	JLE        skip1117
 
-loop1082:
+loop1118:
 	VMOVUPS      (R11), Z16
 	VMOVUPS      64(R11), Z17
 	VMOVUPS      128(R11), Z18
@@ -14925,12 +15301,12 @@ loop1082:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop1082
+	JNZ          loop1118
 
-skip1081:
+skip1117:
 	VMOVUPS (SP), Z16
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1084
+	JNE     skip1120
 	VMULPS  Z16, Z0, Z0
 	VMULPS  Z16, Z1, Z1
 	VMULPS  Z16, Z2, Z2
@@ -14947,9 +15323,9 @@ skip1081:
 	VMULPS  Z16, Z13, Z13
 	VMULPS  Z16, Z14, Z14
 	VMULPS  Z16, Z15, Z15
-	JMP     done1083
+	JMP     done1119
 
-skip1084:
+skip1120:
 	MOVQ        R9, R10
 	VFMADD213PS (R10), Z16, Z0
 	VFMADD213PS 64(R10), Z16, Z1
@@ -14971,7 +15347,7 @@ skip1084:
 	VFMADD213PS 128(R10), Z16, Z14
 	VFMADD213PS 192(R10), Z16, Z15
 
-done1083:
+done1119:
 	MOVQ    R9, R10
 	VMOVUPS Z0, (R10)
 	VMOVUPS Z1, 64(R10)
@@ -14996,13 +15372,13 @@ done1083:
 	ADDQ    $0x00000100, R9
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1080
+	JGE     chunk1116
 
-skip1079:
+skip1115:
 	TESTQ        SI, SI
-	JEQ          strip1085
+	JEQ          strip1121
 	CMPQ         SI, $0x10
-	JGT          skip1086
+	JGT          skip1122
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15015,9 +15391,9 @@ skip1079:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1087
+	JLE          skip1123
 
-loop1088:
+loop1124:
 	VMOVUPS.Z    (R8), K1, Z4
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -15030,19 +15406,19 @@ loop1088:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1088
+	JNZ          loop1124
 
-skip1087:
+skip1123:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1090
+	JNE     skip1126
 	VMULPS  Z4, Z0, Z0
 	VMULPS  Z4, Z1, Z1
 	VMULPS  Z4, Z2, Z2
 	VMULPS  Z4, Z3, Z3
-	JMP     done1089
+	JMP     done1125
 
-skip1090:
+skip1126:
 	MOVQ        R9, AX
 	VMOVUPS.Z   (AX), K1, Z5
 	VFMADD213PS Z5, Z4, Z0
@@ -15056,7 +15432,7 @@ skip1090:
 	VMOVUPS.Z   (AX), K1, Z5
 	VFMADD213PS Z5, Z4, Z3
 
-done1089:
+done1125:
 	MOVQ    R9, AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    BX, AX
@@ -15065,11 +15441,11 @@ done1089:
 	VMOVUPS Z2, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z3, K1, (AX)
-	JMP     strip1085
+	JMP     strip1121
 
-skip1086:
+skip1122:
 	CMPQ         SI, $0x20
-	JGT          skip1091
+	JGT          skip1127
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15086,9 +15462,9 @@ skip1086:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1092
+	JLE          skip1128
 
-loop1093:
+loop1129:
 	VMOVUPS      (R8), Z8
 	VMOVUPS.Z    64(R8), K1, Z9
 	VBROADCASTSS (SI), Z10
@@ -15106,12 +15482,12 @@ loop1093:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1093
+	JNZ          loop1129
 
-skip1092:
+skip1128:
 	VMOVUPS (SP), Z8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1095
+	JNE     skip1131
 	VMULPS  Z8, Z0, Z0
 	VMULPS  Z8, Z1, Z1
 	VMULPS  Z8, Z2, Z2
@@ -15120,9 +15496,9 @@ skip1092:
 	VMULPS  Z8, Z5, Z5
 	VMULPS  Z8, Z6, Z6
 	VMULPS  Z8, Z7, Z7
-	JMP     done1094
+	JMP     done1130
 
-skip1095:
+skip1131:
 	MOVQ        R9, AX
 	VFMADD213PS (AX), Z8, Z0
 	VMOVUPS.Z   64(AX), K1, Z9
@@ -15140,7 +15516,7 @@ skip1095:
 	VMOVUPS.Z   64(AX), K1, Z9
 	VFMADD213PS Z9, Z8, Z7
 
-done1094:
+done1130:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
@@ -15153,11 +15529,11 @@ done1094:
 	ADDQ    BX, AX
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, K1, 64(AX)
-	JMP     strip1085
+	JMP     strip1121
 
-skip1091:
+skip1127:
 	CMPQ         SI, $0x30
-	JGT          skip1096
+	JGT          skip1132
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15178,9 +15554,9 @@ skip1091:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1097
+	JLE          skip1133
 
-loop1098:
+loop1134:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VMOVUPS.Z    128(R8), K1, Z14
@@ -15203,12 +15579,12 @@ loop1098:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1098
+	JNZ          loop1134
 
-skip1097:
+skip1133:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1100
+	JNE     skip1136
 	VMULPS  Z12, Z0, Z0
 	VMULPS  Z12, Z1, Z1
 	VMULPS  Z12, Z2, Z2
@@ -15221,9 +15597,9 @@ skip1097:
 	VMULPS  Z12, Z9, Z9
 	VMULPS  Z12, Z10, Z10
 	VMULPS  Z12, Z11, Z11
-	JMP     done1099
+	JMP     done1135
 
-skip1100:
+skip1136:
 	MOVQ        R9, AX
 	VFMADD213PS (AX), Z12, Z0
 	VFMADD213PS 64(AX), Z12, Z1
@@ -15245,7 +15621,7 @@ skip1100:
 	VMOVUPS.Z   128(AX), K1, Z13
 	VFMADD213PS Z13, Z12, Z11
 
-done1099:
+done1135:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -15262,11 +15638,11 @@ done1099:
 	VMOVUPS Z9, (AX)
 	VMOVUPS Z10, 64(AX)
 	VMOVUPS Z11, K1, 128(AX)
-	JMP     strip1085
+	JMP     strip1121
 
-skip1096:
+skip1132:
 	CMPQ         SI, $0x40
-	JGT          skip1101
+	JGT          skip1137
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15291,9 +15667,9 @@ skip1096:
 	VXORPS       Z15, Z15, Z15
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1102
+	JLE          skip1138
 
-loop1103:
+loop1139:
 	VMOVUPS      (R8), Z16
 	VMOVUPS      64(R8), Z17
 	VMOVUPS      128(R8), Z18
@@ -15321,12 +15697,12 @@ loop1103:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1103
+	JNZ          loop1139
 
-skip1102:
+skip1138:
 	VMOVUPS (SP), Z16
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1105
+	JNE     skip1141
 	VMULPS  Z16, Z0, Z0
 	VMULPS  Z16, Z1, Z1
 	VMULPS  Z16, Z2, Z2
@@ -15343,9 +15719,9 @@ skip1102:
 	VMULPS  Z16, Z13, Z13
 	VMULPS  Z16, Z14, Z14
 	VMULPS  Z16, Z15, Z15
-	JMP     done1104
+	JMP     done1140
 
-skip1105:
+skip1141:
 	MOVQ        R9, AX
 	VFMADD213PS (AX), Z16, Z0
 	VFMADD213PS 64(AX), Z16, Z1
@@ -15371,7 +15747,7 @@ skip1105:
 	VMOVUPS.Z   192(AX), K1, Z17
 	VFMADD213PS Z17, Z16, Z15
 
-done1104:
+done1140:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -15392,23 +15768,23 @@ done1104:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, 128(AX)
 	VMOVUPS Z15, K1, 192(AX)
-	JMP     strip1085
+	JMP     strip1121
 
-skip1101:
-strip1085:
+skip1137:
+strip1121:
 	VZEROUPPER
 	RET
 
-skip1078:
+skip1114:
 	CMPQ SI, $0x05
-	JNE  skip1106
+	JNE  skip1142
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), R8
 	MOVQ 72(SP), R9
 	CMPQ SI, $0x40
-	JLT  skip1107
+	JLT  skip1143
 
-chunk1108:
+chunk1144:
 	MOVQ       64(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -15458,9 +15834,9 @@ chunk1108:
 	VXORPS     Z19, Z19, Z19
 	MOVQ       k+16(FP), R12
 	TESTQ      R12, R12
-	JLE        skip1109
+	JLE        skip1145
 
-loop1110:
+loop1146:
 	VMOVUPS      (R11), Z20
 	VMOVUPS      64(R11), Z21
 	VMOVUPS      128(R11), Z22
@@ -15493,12 +15869,12 @@ loop1110:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop1110
+	JNZ          loop1146
 
-skip1109:
+skip1145:
 	VMOVUPS (SP), Z20
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1112
+	JNE     skip1148
 	VMULPS  Z20, Z0, Z0
 	VMULPS  Z20, Z1, Z1
 	VMULPS  Z20, Z2, Z2
@@ -15519,9 +15895,9 @@ skip1109:
 	VMULPS  Z20, Z17, Z17
 	VMULPS  Z20, Z18, Z18
 	VMULPS  Z20, Z19, Z19
-	JMP     done1111
+	JMP     done1147
 
-skip1112:
+skip1148:
 	MOVQ        R9, R10
 	VFMADD213PS (R10), Z20, Z0
 	VFMADD213PS 64(R10), Z20, Z1
@@ -15548,7 +15924,7 @@ skip1112:
 	VFMADD213PS 128(R10), Z20, Z18
 	VFMADD213PS 192(R10), Z20, Z19
 
-done1111:
+done1147:
 	MOVQ    R9, R10
 	VMOVUPS Z0, (R10)
 	VMOVUPS Z1, 64(R10)
@@ -15578,13 +15954,13 @@ done1111:
 	ADDQ    $0x00000100, R9
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1108
+	JGE     chunk1144
 
-skip1107:
+skip1143:
 	TESTQ        SI, SI
-	JEQ          strip1113
+	JEQ          strip1149
 	CMPQ         SI, $0x10
-	JGT          skip1114
+	JGT          skip1150
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15598,9 +15974,9 @@ skip1107:
 	VXORPS       Z4, Z4, Z4
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1115
+	JLE          skip1151
 
-loop1116:
+loop1152:
 	VMOVUPS.Z    (R8), K1, Z5
 	VBROADCASTSS (SI), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -15615,20 +15991,20 @@ loop1116:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1116
+	JNZ          loop1152
 
-skip1115:
+skip1151:
 	VMOVUPS (SP), Z5
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1118
+	JNE     skip1154
 	VMULPS  Z5, Z0, Z0
 	VMULPS  Z5, Z1, Z1
 	VMULPS  Z5, Z2, Z2
 	VMULPS  Z5, Z3, Z3
 	VMULPS  Z5, Z4, Z4
-	JMP     done1117
+	JMP     done1153
 
-skip1118:
+skip1154:
 	MOVQ        R9, AX
 	VMOVUPS.Z   (AX), K1, Z6
 	VFMADD213PS Z6, Z5, Z0
@@ -15645,7 +16021,7 @@ skip1118:
 	VMOVUPS.Z   (AX), K1, Z6
 	VFMADD213PS Z6, Z5, Z4
 
-done1117:
+done1153:
 	MOVQ    R9, AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    BX, AX
@@ -15656,11 +16032,11 @@ done1117:
 	VMOVUPS Z3, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z4, K1, (AX)
-	JMP     strip1113
+	JMP     strip1149
 
-skip1114:
+skip1150:
 	CMPQ         SI, $0x20
-	JGT          skip1119
+	JGT          skip1155
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15679,9 +16055,9 @@ skip1114:
 	VXORPS       Z9, Z9, Z9
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1120
+	JLE          skip1156
 
-loop1121:
+loop1157:
 	VMOVUPS      (R8), Z10
 	VMOVUPS.Z    64(R8), K1, Z11
 	VBROADCASTSS (SI), Z12
@@ -15702,12 +16078,12 @@ loop1121:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1121
+	JNZ          loop1157
 
-skip1120:
+skip1156:
 	VMOVUPS (SP), Z10
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1123
+	JNE     skip1159
 	VMULPS  Z10, Z0, Z0
 	VMULPS  Z10, Z1, Z1
 	VMULPS  Z10, Z2, Z2
@@ -15718,9 +16094,9 @@ skip1120:
 	VMULPS  Z10, Z7, Z7
 	VMULPS  Z10, Z8, Z8
 	VMULPS  Z10, Z9, Z9
-	JMP     done1122
+	JMP     done1158
 
-skip1123:
+skip1159:
 	MOVQ        R9, AX
 	VFMADD213PS (AX), Z10, Z0
 	VMOVUPS.Z   64(AX), K1, Z11
@@ -15742,7 +16118,7 @@ skip1123:
 	VMOVUPS.Z   64(AX), K1, Z11
 	VFMADD213PS Z11, Z10, Z9
 
-done1122:
+done1158:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
@@ -15758,11 +16134,11 @@ done1122:
 	ADDQ    BX, AX
 	VMOVUPS Z8, (AX)
 	VMOVUPS Z9, K1, 64(AX)
-	JMP     strip1113
+	JMP     strip1149
 
-skip1119:
+skip1155:
 	CMPQ         SI, $0x30
-	JGT          skip1124
+	JGT          skip1160
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15786,9 +16162,9 @@ skip1119:
 	VXORPS       Z14, Z14, Z14
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1125
+	JLE          skip1161
 
-loop1126:
+loop1162:
 	VMOVUPS      (R8), Z15
 	VMOVUPS      64(R8), Z16
 	VMOVUPS.Z    128(R8), K1, Z17
@@ -15815,12 +16191,12 @@ loop1126:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1126
+	JNZ          loop1162
 
-skip1125:
+skip1161:
 	VMOVUPS (SP), Z15
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1128
+	JNE     skip1164
 	VMULPS  Z15, Z0, Z0
 	VMULPS  Z15, Z1, Z1
 	VMULPS  Z15, Z2, Z2
@@ -15836,9 +16212,9 @@ skip1125:
 	VMULPS  Z15, Z12, Z12
 	VMULPS  Z15, Z13, Z13
 	VMULPS  Z15, Z14, Z14
-	JMP     done1127
+	JMP     done1163
 
-skip1128:
+skip1164:
 	MOVQ        R9, AX
 	VFMADD213PS (AX), Z15, Z0
 	VFMADD213PS 64(AX), Z15, Z1
@@ -15865,7 +16241,7 @@ skip1128:
 	VMOVUPS.Z   128(AX), K1, Z16
 	VFMADD213PS Z16, Z15, Z14
 
-done1127:
+done1163:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -15886,11 +16262,11 @@ done1127:
 	VMOVUPS Z12, (AX)
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, K1, 128(AX)
-	JMP     strip1113
+	JMP     strip1149
 
-skip1124:
+skip1160:
 	CMPQ         SI, $0x40
-	JGT          skip1129
+	JGT          skip1165
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15919,9 +16295,9 @@ skip1124:
 	VXORPS       Z19, Z19, Z19
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1130
+	JLE          skip1166
 
-loop1131:
+loop1167:
 	VMOVUPS      (R8), Z20
 	VMOVUPS      64(R8), Z21
 	VMOVUPS      128(R8), Z22
@@ -15954,12 +16330,12 @@ loop1131:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1131
+	JNZ          loop1167
 
-skip1130:
+skip1166:
 	VMOVUPS (SP), Z20
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1133
+	JNE     skip1169
 	VMULPS  Z20, Z0, Z0
 	VMULPS  Z20, Z1, Z1
 	VMULPS  Z20, Z2, Z2
@@ -15980,9 +16356,9 @@ skip1130:
 	VMULPS  Z20, Z17, Z17
 	VMULPS  Z20, Z18, Z18
 	VMULPS  Z20, Z19, Z19
-	JMP     done1132
+	JMP     done1168
 
-skip1133:
+skip1169:
 	MOVQ        R9, AX
 	VFMADD213PS (AX), Z20, Z0
 	VFMADD213PS 64(AX), Z20, Z1
@@ -16014,7 +16390,7 @@ skip1133:
 	VMOVUPS.Z   192(AX), K1, Z21
 	VFMADD213PS Z21, Z20, Z19
 
-done1132:
+done1168:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -16040,14 +16416,14 @@ done1132:
 	VMOVUPS Z17, 64(AX)
 	VMOVUPS Z18, 128(AX)
 	VMOVUPS Z19, K1, 192(AX)
-	JMP     strip1113
+	JMP     strip1149
 
-skip1129:
-strip1113:
+skip1165:
+strip1149:
 	VZEROUPPER
 	RET
 
-skip1106:
+skip1142:
 	VZEROUPPER
 	RET
 
@@ -16069,14 +16445,14 @@ TEXT ·copyAVX512F32(SB), NOSPLIT, $0-64
 	VBROADCASTSS X0, Z0
 	MOVQ         m+0(FP), R8
 
-loop1134:
+loop1170:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy1135:
+copy1171:
 	CMPQ       R11, $0x00000100
-	JLT        skip1136
+	JLT        skip1172
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPS     (R10), Z0, Z1
@@ -16096,12 +16472,12 @@ copy1135:
 	ADDQ       $0x00000100, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000100, R11
-	JMP        copy1135
+	JMP        copy1171
 
-skip1136:
-copy1137:
+skip1172:
+copy1173:
 	CMPQ       R11, $0x00000040
-	JLT        skip1138
+	JLT        skip1174
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPS     (R10), Z0, Z1
@@ -16109,49 +16485,49 @@ copy1137:
 	ADDQ       $0x00000040, R10
 	ADDQ       $0x00000040, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy1137
+	JMP        copy1173
 
-skip1138:
+skip1174:
 	TESTQ   $0x00000020, R11
-	JEQ     skip1139
+	JEQ     skip1175
 	VMOVUPS (R10), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (R9)
 	ADDQ    $0x20, R10
 	ADDQ    $0x20, R9
 
-skip1139:
+skip1175:
 	TESTQ   $0x00000010, R11
-	JEQ     skip1140
+	JEQ     skip1176
 	VMOVUPS (R10), X1
 	VMULPS  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip1140:
+skip1176:
 	TESTQ  $0x00000008, R11
-	JEQ    skip1141
+	JEQ    skip1177
 	VMOVSD (R10), X1
 	VMULPS X0, X1, X1
 	VMOVSD X1, (R9)
 	ADDQ   $0x08, R10
 	ADDQ   $0x08, R9
 
-skip1141:
+skip1177:
 	TESTQ  $0x00000004, R11
-	JEQ    skip1142
+	JEQ    skip1178
 	VMOVSS (R10), X1
 	VMULPS X0, X1, X1
 	VMOVSS X1, (R9)
 	ADDQ   $0x04, R10
 	ADDQ   $0x04, R9
 
-skip1142:
+skip1178:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop1134
+	JNZ  loop1170
 	VZEROUPPER
 	RET
 
@@ -16167,16 +16543,16 @@ TEXT ·multiplyAVX512F32Complex(SB), NOSPLIT, $152-104
 	VXORPS       Z2, Z1, Z3
 	VXORPS       Z2, Z0, Z4
 	TESTQ        $0x00000004, mode+96(FP)
-	JEQ          skip1143
+	JEQ          skip1179
 	VXORPS       Z1, Z4, Z4
 
-skip1143:
+skip1179:
 	TESTQ  $0x00000008, mode+96(FP)
-	JEQ    skip1144
+	JEQ    skip1180
 	VXORPS Z3, Z0, Z0
 	VXORPS Z2, Z4, Z4
 
-skip1144:
+skip1180:
 	VMOVUPS Z0, (SP)
 	VMOVUPS Z4, 64(SP)
 	MOVQ    a+24(FP), AX
@@ -16198,17 +16574,17 @@ skip1144:
 	LEAQ    (AX)(AX*2), DI
 	LEAQ    (AX)(AX*4), DI
 	CMPQ    SI, $0x03
-	JLT     skip1145
+	JLT     skip1181
 
-chunk1146:
+chunk1182:
 	MOVQ n+8(FP), DI
 	MOVQ b+48(FP), R8
 	MOVQ 136(SP), R9
 	ADDQ DI, DI
 	CMPQ DI, $0x40
-	JLT  skip1147
+	JLT  skip1183
 
-chunk1148:
+chunk1184:
 	MOVQ       128(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -16252,9 +16628,9 @@ chunk1148:
 	VXORPS     Z23, Z23, Z23
 	MOVQ       k+16(FP), R12
 	CMPQ       R12, $0x04
-	JLT        skip1149
+	JLT        skip1185
 
-chunk1150:
+chunk1186:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
@@ -16401,13 +16777,13 @@ chunk1150:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          chunk1150
+	JGE          chunk1186
 
-skip1149:
+skip1185:
 	TESTQ R12, R12
-	JLE   skip1151
+	JLE   skip1187
 
-loop1152:
+loop1188:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
@@ -16445,9 +16821,9 @@ loop1152:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop1152
+	JNZ          loop1188
 
-skip1151:
+skip1187:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z4, Z4
 	VFMADD231PS 64(SP), Z4, Z0
@@ -16485,7 +16861,7 @@ skip1151:
 	VPERMILPS   $0xb1, Z23, Z12
 	VFMADD231PS 64(SP), Z12, Z11
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1153
+	JEQ         skip1189
 	MOVQ        R9, R10
 	VADDPS      (R10), Z0, Z0
 	VADDPS      64(R10), Z1, Z1
@@ -16502,7 +16878,7 @@ skip1151:
 	VADDPS      128(R10), Z10, Z10
 	VADDPS      192(R10), Z11, Z11
 
-skip1153:
+skip1189:
 	MOVQ    R9, R10
 	VMOVUPS Z0, (R10)
 	VMOVUPS Z1, 64(R10)
@@ -16522,13 +16898,13 @@ skip1153:
 	ADDQ    $0x00000100, R9
 	SUBQ    $0x40, DI
 	CMPQ    DI, $0x40
-	JGE     chunk1148
+	JGE     chunk1184
 
-skip1147:
+skip1183:
 	TESTQ        DI, DI
-	JEQ          strip1154
+	JEQ          strip1190
 	CMPQ         DI, $0x10
-	JGT          skip1155
+	JGT          skip1191
 	LEAQ         (DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Z0
@@ -16543,9 +16919,9 @@ skip1147:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1156
+	JLE          skip1192
 
-loop1157:
+loop1193:
 	VMOVUPS.Z    (R8), K1, Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -16562,9 +16938,9 @@ loop1157:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1157
+	JNZ          loop1193
 
-skip1156:
+skip1192:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z1, Z1
 	VFMADD231PS 64(SP), Z1, Z0
@@ -16575,7 +16951,7 @@ skip1156:
 	VPERMILPS   $0xb1, Z5, Z3
 	VFMADD231PS 64(SP), Z3, Z2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1158
+	JEQ         skip1194
 	MOVQ        R9, DI
 	VMOVUPS.Z   (DI), K1, Z3
 	VADDPS      Z3, Z0, Z0
@@ -16586,18 +16962,18 @@ skip1156:
 	VMOVUPS.Z   (DI), K1, Z3
 	VADDPS      Z3, Z2, Z2
 
-skip1158:
+skip1194:
 	MOVQ    R9, DI
 	VMOVUPS Z0, K1, (DI)
 	ADDQ    BX, DI
 	VMOVUPS Z1, K1, (DI)
 	ADDQ    BX, DI
 	VMOVUPS Z2, K1, (DI)
-	JMP     strip1154
+	JMP     strip1190
 
-skip1155:
+skip1191:
 	CMPQ         DI, $0x20
-	JGT          skip1159
+	JGT          skip1195
 	LEAQ         -16(DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Z0
@@ -16618,9 +16994,9 @@ skip1155:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1160
+	JLE          skip1196
 
-loop1161:
+loop1197:
 	VMOVUPS      (R8), Z12
 	VMOVUPS.Z    64(R8), K1, Z13
 	VBROADCASTSS (DI), Z14
@@ -16644,9 +17020,9 @@ loop1161:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1161
+	JNZ          loop1197
 
-skip1160:
+skip1196:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z2, Z2
 	VFMADD231PS 64(SP), Z2, Z0
@@ -16666,7 +17042,7 @@ skip1160:
 	VPERMILPS   $0xb1, Z11, Z6
 	VFMADD231PS 64(SP), Z6, Z5
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1162
+	JEQ         skip1198
 	MOVQ        R9, DI
 	VADDPS      (DI), Z0, Z0
 	VMOVUPS.Z   64(DI), K1, Z6
@@ -16680,7 +17056,7 @@ skip1160:
 	VMOVUPS.Z   64(DI), K1, Z6
 	VADDPS      Z6, Z5, Z5
 
-skip1162:
+skip1198:
 	MOVQ    R9, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, K1, 64(DI)
@@ -16690,11 +17066,11 @@ skip1162:
 	ADDQ    BX, DI
 	VMOVUPS Z4, (DI)
 	VMOVUPS Z5, K1, 64(DI)
-	JMP     strip1154
+	JMP     strip1190
 
-skip1159:
+skip1195:
 	CMPQ         DI, $0x30
-	JGT          skip1163
+	JGT          skip1199
 	LEAQ         -32(DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Z0
@@ -16721,9 +17097,9 @@ skip1159:
 	VXORPS       Z17, Z17, Z17
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1164
+	JLE          skip1200
 
-loop1165:
+loop1201:
 	VMOVUPS      (R8), Z18
 	VMOVUPS      64(R8), Z19
 	VMOVUPS.Z    128(R8), K1, Z20
@@ -16754,9 +17130,9 @@ loop1165:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1165
+	JNZ          loop1201
 
-skip1164:
+skip1200:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z3, Z3
 	VFMADD231PS 64(SP), Z3, Z0
@@ -16785,7 +17161,7 @@ skip1164:
 	VPERMILPS   $0xb1, Z17, Z9
 	VFMADD231PS 64(SP), Z9, Z8
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1166
+	JEQ         skip1202
 	MOVQ        R9, DI
 	VADDPS      (DI), Z0, Z0
 	VADDPS      64(DI), Z1, Z1
@@ -16802,7 +17178,7 @@ skip1164:
 	VMOVUPS.Z   128(DI), K1, Z9
 	VADDPS      Z9, Z8, Z8
 
-skip1166:
+skip1202:
 	MOVQ    R9, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -16815,11 +17191,11 @@ skip1166:
 	VMOVUPS Z6, (DI)
 	VMOVUPS Z7, 64(DI)
 	VMOVUPS Z8, K1, 128(DI)
-	JMP     strip1154
+	JMP     strip1190
 
-skip1163:
+skip1199:
 	CMPQ         DI, $0x40
-	JGT          skip1167
+	JGT          skip1203
 	LEAQ         -48(DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Z0
@@ -16852,9 +17228,9 @@ skip1163:
 	VXORPS       Z23, Z23, Z23
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1168
+	JLE          skip1204
 
-loop1169:
+loop1205:
 	VMOVUPS      (R8), Z24
 	VMOVUPS      64(R8), Z25
 	VMOVUPS      128(R8), Z26
@@ -16892,9 +17268,9 @@ loop1169:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1169
+	JNZ          loop1205
 
-skip1168:
+skip1204:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z4, Z4
 	VFMADD231PS 64(SP), Z4, Z0
@@ -16932,7 +17308,7 @@ skip1168:
 	VPERMILPS   $0xb1, Z23, Z12
 	VFMADD231PS 64(SP), Z12, Z11
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1170
+	JEQ         skip1206
 	MOVQ        R9, DI
 	VADDPS      (DI), Z0, Z0
 	VADDPS      64(DI), Z1, Z1
@@ -16952,7 +17328,7 @@ skip1168:
 	VMOVUPS.Z   192(DI), K1, Z12
 	VADDPS      Z12, Z11, Z11
 
-skip1170:
+skip1206:
 	MOVQ    R9, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -16968,35 +17344,35 @@ skip1170:
 	VMOVUPS Z9, 64(DI)
 	VMOVUPS Z10, 128(DI)
 	VMOVUPS Z11, K1, 192(DI)
-	JMP     strip1154
+	JMP     strip1190
 
-skip1167:
-strip1154:
+skip1203:
+strip1190:
 	IMUL3Q $0x03, AX, DI
 	ADDQ   DI, 128(SP)
 	IMUL3Q $0x03, BX, DI
 	ADDQ   DI, 136(SP)
 	SUBQ   $0x03, SI
 	CMPQ   SI, $0x03
-	JGE    chunk1146
+	JGE    chunk1182
 
-skip1145:
+skip1181:
 	TESTQ SI, SI
-	JNE   skip1171
+	JNE   skip1207
 	VZEROUPPER
 	RET
 
-skip1171:
+skip1207:
 	CMPQ SI, $0x01
-	JNE  skip1172
+	JNE  skip1208
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 136(SP), SI
 	ADDQ AX, AX
 	CMPQ AX, $0x40
-	JLT  skip1173
+	JLT  skip1209
 
-chunk1174:
+chunk1210:
 	MOVQ       128(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -17014,9 +17390,9 @@ chunk1174:
 	VXORPS     Z7, Z7, Z7
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip1175
+	JLE        skip1211
 
-loop1176:
+loop1212:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
@@ -17034,9 +17410,9 @@ loop1176:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop1176
+	JNZ          loop1212
 
-skip1175:
+skip1211:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z4, Z4
 	VFMADD231PS 64(SP), Z4, Z0
@@ -17050,14 +17426,14 @@ skip1175:
 	VPERMILPS   $0xb1, Z7, Z4
 	VFMADD231PS 64(SP), Z4, Z3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1177
+	JEQ         skip1213
 	MOVQ        SI, DI
 	VADDPS      (DI), Z0, Z0
 	VADDPS      64(DI), Z1, Z1
 	VADDPS      128(DI), Z2, Z2
 	VADDPS      192(DI), Z3, Z3
 
-skip1177:
+skip1213:
 	MOVQ    SI, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -17067,13 +17443,13 @@ skip1177:
 	ADDQ    $0x00000100, SI
 	SUBQ    $0x40, AX
 	CMPQ    AX, $0x40
-	JGE     chunk1174
+	JGE     chunk1210
 
-skip1173:
+skip1209:
 	TESTQ        AX, AX
-	JEQ          strip1178
+	JEQ          strip1214
 	CMPQ         AX, $0x10
-	JGT          skip1179
+	JGT          skip1215
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -17084,9 +17460,9 @@ skip1173:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1180
+	JLE          skip1216
 
-loop1181:
+loop1217:
 	VMOVUPS.Z    (BX), K1, Z2
 	VBROADCASTSS (AX), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -17095,26 +17471,26 @@ loop1181:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1181
+	JNZ          loop1217
 
-skip1180:
+skip1216:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z1, Z1
 	VFMADD231PS 64(SP), Z1, Z0
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1182
+	JEQ         skip1218
 	MOVQ        SI, AX
 	VMOVUPS.Z   (AX), K1, Z1
 	VADDPS      Z1, Z0, Z0
 
-skip1182:
+skip1218:
 	MOVQ    SI, AX
 	VMOVUPS Z0, K1, (AX)
-	JMP     strip1178
+	JMP     strip1214
 
-skip1179:
+skip1215:
 	CMPQ         AX, $0x20
-	JGT          skip1183
+	JGT          skip1219
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -17127,9 +17503,9 @@ skip1179:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1184
+	JLE          skip1220
 
-loop1185:
+loop1221:
 	VMOVUPS      (BX), Z4
 	VMOVUPS.Z    64(BX), K1, Z5
 	VBROADCASTSS (AX), Z6
@@ -17141,9 +17517,9 @@ loop1185:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1185
+	JNZ          loop1221
 
-skip1184:
+skip1220:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z2, Z2
 	VFMADD231PS 64(SP), Z2, Z0
@@ -17151,21 +17527,21 @@ skip1184:
 	VPERMILPS   $0xb1, Z3, Z2
 	VFMADD231PS 64(SP), Z2, Z1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1186
+	JEQ         skip1222
 	MOVQ        SI, AX
 	VADDPS      (AX), Z0, Z0
 	VMOVUPS.Z   64(AX), K1, Z2
 	VADDPS      Z2, Z1, Z1
 
-skip1186:
+skip1222:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
-	JMP     strip1178
+	JMP     strip1214
 
-skip1183:
+skip1219:
 	CMPQ         AX, $0x30
-	JGT          skip1187
+	JGT          skip1223
 	LEAQ         -32(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -17180,9 +17556,9 @@ skip1183:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1188
+	JLE          skip1224
 
-loop1189:
+loop1225:
 	VMOVUPS      (BX), Z6
 	VMOVUPS      64(BX), Z7
 	VMOVUPS.Z    128(BX), K1, Z8
@@ -17197,9 +17573,9 @@ loop1189:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1189
+	JNZ          loop1225
 
-skip1188:
+skip1224:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z3, Z3
 	VFMADD231PS 64(SP), Z3, Z0
@@ -17210,23 +17586,23 @@ skip1188:
 	VPERMILPS   $0xb1, Z5, Z3
 	VFMADD231PS 64(SP), Z3, Z2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1190
+	JEQ         skip1226
 	MOVQ        SI, AX
 	VADDPS      (AX), Z0, Z0
 	VADDPS      64(AX), Z1, Z1
 	VMOVUPS.Z   128(AX), K1, Z3
 	VADDPS      Z3, Z2, Z2
 
-skip1190:
+skip1226:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, K1, 128(AX)
-	JMP     strip1178
+	JMP     strip1214
 
-skip1187:
+skip1223:
 	CMPQ         AX, $0x40
-	JGT          skip1191
+	JGT          skip1227
 	LEAQ         -48(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -17243,9 +17619,9 @@ skip1187:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1192
+	JLE          skip1228
 
-loop1193:
+loop1229:
 	VMOVUPS      (BX), Z8
 	VMOVUPS      64(BX), Z9
 	VMOVUPS      128(BX), Z10
@@ -17263,9 +17639,9 @@ loop1193:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1193
+	JNZ          loop1229
 
-skip1192:
+skip1228:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z4, Z4
 	VFMADD231PS 64(SP), Z4, Z0
@@ -17279,7 +17655,7 @@ skip1192:
 	VPERMILPS   $0xb1, Z7, Z4
 	VFMADD231PS 64(SP), Z4, Z3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1194
+	JEQ         skip1230
 	MOVQ        SI, AX
 	VADDPS      (AX), Z0, Z0
 	VADDPS      64(AX), Z1, Z1
@@ -17287,30 +17663,30 @@ skip1192:
 	VMOVUPS.Z   192(AX), K1, Z4
 	VADDPS      Z4, Z3, Z3
 
-skip1194:
+skip1230:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPS Z3, K1, 192(AX)
-	JMP     strip1178
+	JMP     strip1214
 
-skip1191:
-strip1178:
+skip1227:
+strip1214:
 	VZEROUPPER
 	RET
 
-skip1172:
+skip1208:
 	CMPQ SI, $0x02
-	JNE  skip1195
+	JNE  skip1231
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 136(SP), R8
 	ADDQ SI, SI
 	CMPQ SI, $0x40
-	JLT  skip1196
+	JLT  skip1232
 
-chunk1197:
+chunk1233:
 	MOVQ       128(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -17341,9 +17717,9 @@ chunk1197:
 	VXORPS     Z15, Z15, Z15
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip1198
+	JLE        skip1234
 
-loop1199:
+loop1235:
 	VMOVUPS      (R10), Z16
 	VMOVUPS      64(R10), Z17
 	VMOVUPS      128(R10), Z18
@@ -17371,9 +17747,9 @@ loop1199:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop1199
+	JNZ          loop1235
 
-skip1198:
+skip1234:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z4, Z4
 	VFMADD231PS 64(SP), Z4, Z0
@@ -17399,7 +17775,7 @@ skip1198:
 	VPERMILPS   $0xb1, Z15, Z8
 	VFMADD231PS 64(SP), Z8, Z7
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1200
+	JEQ         skip1236
 	MOVQ        R8, R9
 	VADDPS      (R9), Z0, Z0
 	VADDPS      64(R9), Z1, Z1
@@ -17411,7 +17787,7 @@ skip1198:
 	VADDPS      128(R9), Z6, Z6
 	VADDPS      192(R9), Z7, Z7
 
-skip1200:
+skip1236:
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -17426,13 +17802,13 @@ skip1200:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1197
+	JGE     chunk1233
 
-skip1196:
+skip1232:
 	TESTQ        SI, SI
-	JEQ          strip1201
+	JEQ          strip1237
 	CMPQ         SI, $0x10
-	JGT          skip1202
+	JGT          skip1238
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -17445,9 +17821,9 @@ skip1196:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1203
+	JLE          skip1239
 
-loop1204:
+loop1240:
 	VMOVUPS.Z    (DI), K1, Z4
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -17460,9 +17836,9 @@ loop1204:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1204
+	JNZ          loop1240
 
-skip1203:
+skip1239:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z1, Z1
 	VFMADD231PS 64(SP), Z1, Z0
@@ -17470,7 +17846,7 @@ skip1203:
 	VPERMILPS   $0xb1, Z3, Z2
 	VFMADD231PS 64(SP), Z2, Z1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1205
+	JEQ         skip1241
 	MOVQ        R8, AX
 	VMOVUPS.Z   (AX), K1, Z2
 	VADDPS      Z2, Z0, Z0
@@ -17478,16 +17854,16 @@ skip1203:
 	VMOVUPS.Z   (AX), K1, Z2
 	VADDPS      Z2, Z1, Z1
 
-skip1205:
+skip1241:
 	MOVQ    R8, AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z1, K1, (AX)
-	JMP     strip1201
+	JMP     strip1237
 
-skip1202:
+skip1238:
 	CMPQ         SI, $0x20
-	JGT          skip1206
+	JGT          skip1242
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -17504,9 +17880,9 @@ skip1202:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1207
+	JLE          skip1243
 
-loop1208:
+loop1244:
 	VMOVUPS      (DI), Z8
 	VMOVUPS.Z    64(DI), K1, Z9
 	VBROADCASTSS (SI), Z10
@@ -17524,9 +17900,9 @@ loop1208:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1208
+	JNZ          loop1244
 
-skip1207:
+skip1243:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z2, Z2
 	VFMADD231PS 64(SP), Z2, Z0
@@ -17540,7 +17916,7 @@ skip1207:
 	VPERMILPS   $0xb1, Z7, Z4
 	VFMADD231PS 64(SP), Z4, Z3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1209
+	JEQ         skip1245
 	MOVQ        R8, AX
 	VADDPS      (AX), Z0, Z0
 	VMOVUPS.Z   64(AX), K1, Z4
@@ -17550,18 +17926,18 @@ skip1207:
 	VMOVUPS.Z   64(AX), K1, Z4
 	VADDPS      Z4, Z3, Z3
 
-skip1209:
+skip1245:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
 	ADDQ    BX, AX
 	VMOVUPS Z2, (AX)
 	VMOVUPS Z3, K1, 64(AX)
-	JMP     strip1201
+	JMP     strip1237
 
-skip1206:
+skip1242:
 	CMPQ         SI, $0x30
-	JGT          skip1210
+	JGT          skip1246
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -17582,9 +17958,9 @@ skip1206:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1211
+	JLE          skip1247
 
-loop1212:
+loop1248:
 	VMOVUPS      (DI), Z12
 	VMOVUPS      64(DI), Z13
 	VMOVUPS.Z    128(DI), K1, Z14
@@ -17607,9 +17983,9 @@ loop1212:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1212
+	JNZ          loop1248
 
-skip1211:
+skip1247:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z3, Z3
 	VFMADD231PS 64(SP), Z3, Z0
@@ -17629,7 +18005,7 @@ skip1211:
 	VPERMILPS   $0xb1, Z11, Z6
 	VFMADD231PS 64(SP), Z6, Z5
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1213
+	JEQ         skip1249
 	MOVQ        R8, AX
 	VADDPS      (AX), Z0, Z0
 	VADDPS      64(AX), Z1, Z1
@@ -17641,7 +18017,7 @@ skip1211:
 	VMOVUPS.Z   128(AX), K1, Z6
 	VADDPS      Z6, Z5, Z5
 
-skip1213:
+skip1249:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -17650,11 +18026,11 @@ skip1213:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPS Z5, K1, 128(AX)
-	JMP     strip1201
+	JMP     strip1237
 
-skip1210:
+skip1246:
 	CMPQ         SI, $0x40
-	JGT          skip1214
+	JGT          skip1250
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -17679,9 +18055,9 @@ skip1210:
 	VXORPS       Z15, Z15, Z15
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1215
+	JLE          skip1251
 
-loop1216:
+loop1252:
 	VMOVUPS      (DI), Z16
 	VMOVUPS      64(DI), Z17
 	VMOVUPS      128(DI), Z18
@@ -17709,9 +18085,9 @@ loop1216:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1216
+	JNZ          loop1252
 
-skip1215:
+skip1251:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z4, Z4
 	VFMADD231PS 64(SP), Z4, Z0
@@ -17737,7 +18113,7 @@ skip1215:
 	VPERMILPS   $0xb1, Z15, Z8
 	VFMADD231PS 64(SP), Z8, Z7
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1217
+	JEQ         skip1253
 	MOVQ        R8, AX
 	VADDPS      (AX), Z0, Z0
 	VADDPS      64(AX), Z1, Z1
@@ -17751,7 +18127,7 @@ skip1215:
 	VMOVUPS.Z   192(AX), K1, Z8
 	VADDPS      Z8, Z7, Z7
 
-skip1217:
+skip1253:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -17762,14 +18138,14 @@ skip1217:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z6, 128(AX)
 	VMOVUPS Z7, K1, 192(AX)
-	JMP     strip1201
+	JMP     strip1237
 
-skip1214:
-strip1201:
+skip1250:
+strip1237:
 	VZEROUPPER
 	RET
 
-skip1195:
+skip1231:
 	VZEROUPPER
 	RET
 
@@ -17791,14 +18167,14 @@ TEXT ·copyAVX512F32Complex(SB), NOSPLIT, $0-64
 	VBROADCASTSS X0, Z0
 	MOVQ         m+0(FP), R8
 
-loop1218:
+loop1254:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy1219:
+copy1255:
 	CMPQ       R11, $0x00000100
-	JLT        skip1220
+	JLT        skip1256
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPS     (R10), Z0, Z1
@@ -17818,12 +18194,12 @@ copy1219:
 	ADDQ       $0x00000100, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000100, R11
-	JMP        copy1219
+	JMP        copy1255
 
-skip1220:
-copy1221:
+skip1256:
+copy1257:
 	CMPQ       R11, $0x00000040
-	JLT        skip1222
+	JLT        skip1258
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPS     (R10), Z0, Z1
@@ -17831,40 +18207,40 @@ copy1221:
 	ADDQ       $0x00000040, R10
 	ADDQ       $0x00000040, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy1221
+	JMP        copy1257
 
-skip1222:
+skip1258:
 	TESTQ   $0x00000020, R11
-	JEQ     skip1223
+	JEQ     skip1259
 	VMOVUPS (R10), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (R9)
 	ADDQ    $0x20, R10
 	ADDQ    $0x20, R9
 
-skip1223:
+skip1259:
 	TESTQ   $0x00000010, R11
-	JEQ     skip1224
+	JEQ     skip1260
 	VMOVUPS (R10), X1
 	VMULPS  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip1224:
+skip1260:
 	TESTQ  $0x00000008, R11
-	JEQ    skip1225
+	JEQ    skip1261
 	VMOVSD (R10), X1
 	VMULPS X0, X1, X1
 	VMOVSD X1, (R9)
 	ADDQ   $0x08, R10
 	ADDQ   $0x08, R9
 
-skip1225:
+skip1261:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop1218
+	JNZ  loop1254
 	VZEROUPPER
 	RET
 
@@ -17892,16 +18268,16 @@ TEXT ·substituteAVX512F32(SB), NOSPLIT, $24-72
 	LEAQ   (DX)(DX*2), AX
 	LEAQ   (DX)(DX*4), DI
 	CMPQ   SI, $0x06
-	JLT    skip1226
+	JLT    skip1262
 
-chunk1227:
+chunk1263:
 	MOVQ n+16(FP), R8
 	MOVQ x+48(FP), R9
 	MOVQ 8(SP), R10
 	CMPQ R8, $0x40
-	JLT  skip1228
+	JLT  skip1264
 
-chunk1229:
+chunk1265:
 	MOVQ   (SP), R11
 	MOVQ   R9, R12
 	VXORPS Z0, Z0, Z0
@@ -17930,9 +18306,9 @@ chunk1229:
 	VXORPS Z23, Z23, Z23
 	MOVQ   16(SP), R13
 	CMPQ   R13, $0x04
-	JLT    skip1230
+	JLT    skip1266
 
-chunk1231:
+chunk1267:
 	VMOVUPS      (R12), Z24
 	VMOVUPS      64(R12), Z25
 	VMOVUPS      128(R12), Z26
@@ -18079,13 +18455,13 @@ chunk1231:
 	ADDQ         CX, R12
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          chunk1231
+	JGE          chunk1267
 
-skip1230:
+skip1266:
 	TESTQ R13, R13
-	JLE   skip1232
+	JLE   skip1268
 
-loop1233:
+loop1269:
 	VMOVUPS      (R12), Z24
 	VMOVUPS      64(R12), Z25
 	VMOVUPS      128(R12), Z26
@@ -18123,9 +18499,9 @@ loop1233:
 	ADDQ         BX, R11
 	ADDQ         CX, R12
 	DECQ         R13
-	JNZ          loop1233
+	JNZ          loop1269
 
-skip1232:
+skip1268:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z24
 	MOVQ         R10, R12
 	VFMADD213PS  (R12), Z24, Z0
@@ -18158,14 +18534,14 @@ skip1232:
 	VFMADD213PS  128(R12), Z24, Z22
 	VFMADD213PS  192(R12), Z24, Z23
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1234
+	JNE          skip1270
 	VBROADCASTSS (R11), Z24
 	VDIVPS       Z24, Z0, Z0
 	VDIVPS       Z24, Z1, Z1
 	VDIVPS       Z24, Z2, Z2
 	VDIVPS       Z24, Z3, Z3
 
-skip1234:
+skip1270:
 	VBROADCASTSS (R11)(DX*1), Z24
 	VFNMADD231PS Z0, Z24, Z4
 	VFNMADD231PS Z1, Z24, Z5
@@ -18193,14 +18569,14 @@ skip1234:
 	VFNMADD231PS Z3, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1235
+	JNE          skip1271
 	VBROADCASTSS (R11)(DX*1), Z24
 	VDIVPS       Z24, Z4, Z4
 	VDIVPS       Z24, Z5, Z5
 	VDIVPS       Z24, Z6, Z6
 	VDIVPS       Z24, Z7, Z7
 
-skip1235:
+skip1271:
 	VBROADCASTSS (R11)(DX*2), Z24
 	VFNMADD231PS Z4, Z24, Z8
 	VFNMADD231PS Z5, Z24, Z9
@@ -18223,14 +18599,14 @@ skip1235:
 	VFNMADD231PS Z7, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1236
+	JNE          skip1272
 	VBROADCASTSS (R11)(DX*2), Z24
 	VDIVPS       Z24, Z8, Z8
 	VDIVPS       Z24, Z9, Z9
 	VDIVPS       Z24, Z10, Z10
 	VDIVPS       Z24, Z11, Z11
 
-skip1236:
+skip1272:
 	VBROADCASTSS (R11)(AX*1), Z24
 	VFNMADD231PS Z8, Z24, Z12
 	VFNMADD231PS Z9, Z24, Z13
@@ -18248,14 +18624,14 @@ skip1236:
 	VFNMADD231PS Z11, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1237
+	JNE          skip1273
 	VBROADCASTSS (R11)(AX*1), Z24
 	VDIVPS       Z24, Z12, Z12
 	VDIVPS       Z24, Z13, Z13
 	VDIVPS       Z24, Z14, Z14
 	VDIVPS       Z24, Z15, Z15
 
-skip1237:
+skip1273:
 	VBROADCASTSS (R11)(DX*4), Z24
 	VFNMADD231PS Z12, Z24, Z16
 	VFNMADD231PS Z13, Z24, Z17
@@ -18268,14 +18644,14 @@ skip1237:
 	VFNMADD231PS Z15, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1238
+	JNE          skip1274
 	VBROADCASTSS (R11)(DX*4), Z24
 	VDIVPS       Z24, Z16, Z16
 	VDIVPS       Z24, Z17, Z17
 	VDIVPS       Z24, Z18, Z18
 	VDIVPS       Z24, Z19, Z19
 
-skip1238:
+skip1274:
 	VBROADCASTSS (R11)(DI*1), Z24
 	VFNMADD231PS Z16, Z24, Z20
 	VFNMADD231PS Z17, Z24, Z21
@@ -18283,14 +18659,14 @@ skip1238:
 	VFNMADD231PS Z19, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1239
+	JNE          skip1275
 	VBROADCASTSS (R11)(DI*1), Z24
 	VDIVPS       Z24, Z20, Z20
 	VDIVPS       Z24, Z21, Z21
 	VDIVPS       Z24, Z22, Z22
 	VDIVPS       Z24, Z23, Z23
 
-skip1239:
+skip1275:
 	ADDQ    BX, R11
 	MOVQ    R10, R11
 	VMOVUPS Z0, (R11)
@@ -18326,13 +18702,13 @@ skip1239:
 	ADDQ    $0x00000100, R10
 	SUBQ    $0x40, R8
 	CMPQ    R8, $0x40
-	JGE     chunk1229
+	JGE     chunk1265
 
-skip1228:
+skip1264:
 	TESTQ        R8, R8
-	JEQ          strip1240
+	JEQ          strip1276
 	CMPQ         R8, $0x10
-	JGT          skip1241
+	JGT          skip1277
 	LEAQ         (R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Z0
@@ -18347,9 +18723,9 @@ skip1228:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1242
+	JLE          skip1278
 
-loop1243:
+loop1279:
 	VMOVUPS.Z    (R9), K1, Z6
 	VBROADCASTSS (R8), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -18366,9 +18742,9 @@ loop1243:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1243
+	JNZ          loop1279
 
-skip1242:
+skip1278:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z6
 	MOVQ         R10, R9
 	VMOVUPS.Z    (R9), K1, Z7
@@ -18389,11 +18765,11 @@ skip1242:
 	VMOVUPS.Z    (R9), K1, Z7
 	VFMADD213PS  Z7, Z6, Z5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1244
+	JNE          skip1280
 	VBROADCASTSS (R8), Z6
 	VDIVPS       Z6, Z0, Z0
 
-skip1244:
+skip1280:
 	VBROADCASTSS (R8)(DX*1), Z6
 	VFNMADD231PS Z0, Z6, Z1
 	VBROADCASTSS (R8)(DX*2), Z6
@@ -18406,11 +18782,11 @@ skip1244:
 	VFNMADD231PS Z0, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1245
+	JNE          skip1281
 	VBROADCASTSS (R8)(DX*1), Z6
 	VDIVPS       Z6, Z1, Z1
 
-skip1245:
+skip1281:
 	VBROADCASTSS (R8)(DX*2), Z6
 	VFNMADD231PS Z1, Z6, Z2
 	VBROADCASTSS (R8)(AX*1), Z6
@@ -18421,11 +18797,11 @@ skip1245:
 	VFNMADD231PS Z1, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1246
+	JNE          skip1282
 	VBROADCASTSS (R8)(DX*2), Z6
 	VDIVPS       Z6, Z2, Z2
 
-skip1246:
+skip1282:
 	VBROADCASTSS (R8)(AX*1), Z6
 	VFNMADD231PS Z2, Z6, Z3
 	VBROADCASTSS (R8)(DX*4), Z6
@@ -18434,31 +18810,31 @@ skip1246:
 	VFNMADD231PS Z2, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1247
+	JNE          skip1283
 	VBROADCASTSS (R8)(AX*1), Z6
 	VDIVPS       Z6, Z3, Z3
 
-skip1247:
+skip1283:
 	VBROADCASTSS (R8)(DX*4), Z6
 	VFNMADD231PS Z3, Z6, Z4
 	VBROADCASTSS (R8)(DI*1), Z6
 	VFNMADD231PS Z3, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1248
+	JNE          skip1284
 	VBROADCASTSS (R8)(DX*4), Z6
 	VDIVPS       Z6, Z4, Z4
 
-skip1248:
+skip1284:
 	VBROADCASTSS (R8)(DI*1), Z6
 	VFNMADD231PS Z4, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1249
+	JNE          skip1285
 	VBROADCASTSS (R8)(DI*1), Z6
 	VDIVPS       Z6, Z5, Z5
 
-skip1249:
+skip1285:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, K1, (R8)
@@ -18472,11 +18848,11 @@ skip1249:
 	VMOVUPS Z4, K1, (R8)
 	ADDQ    CX, R8
 	VMOVUPS Z5, K1, (R8)
-	JMP     strip1240
+	JMP     strip1276
 
-skip1241:
+skip1277:
 	CMPQ         R8, $0x20
-	JGT          skip1250
+	JGT          skip1286
 	LEAQ         -16(R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Z0
@@ -18497,9 +18873,9 @@ skip1241:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1251
+	JLE          skip1287
 
-loop1252:
+loop1288:
 	VMOVUPS      (R9), Z12
 	VMOVUPS.Z    64(R9), K1, Z13
 	VBROADCASTSS (R8), Z14
@@ -18523,9 +18899,9 @@ loop1252:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1252
+	JNZ          loop1288
 
-skip1251:
+skip1287:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z12
 	MOVQ         R10, R9
 	VFMADD213PS  (R9), Z12, Z0
@@ -18552,12 +18928,12 @@ skip1251:
 	VMOVUPS.Z    64(R9), K1, Z13
 	VFMADD213PS  Z13, Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1253
+	JNE          skip1289
 	VBROADCASTSS (R8), Z12
 	VDIVPS       Z12, Z0, Z0
 	VDIVPS       Z12, Z1, Z1
 
-skip1253:
+skip1289:
 	VBROADCASTSS (R8)(DX*1), Z12
 	VFNMADD231PS Z0, Z12, Z2
 	VFNMADD231PS Z1, Z12, Z3
@@ -18575,12 +18951,12 @@ skip1253:
 	VFNMADD231PS Z1, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1254
+	JNE          skip1290
 	VBROADCASTSS (R8)(DX*1), Z12
 	VDIVPS       Z12, Z2, Z2
 	VDIVPS       Z12, Z3, Z3
 
-skip1254:
+skip1290:
 	VBROADCASTSS (R8)(DX*2), Z12
 	VFNMADD231PS Z2, Z12, Z4
 	VFNMADD231PS Z3, Z12, Z5
@@ -18595,12 +18971,12 @@ skip1254:
 	VFNMADD231PS Z3, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1255
+	JNE          skip1291
 	VBROADCASTSS (R8)(DX*2), Z12
 	VDIVPS       Z12, Z4, Z4
 	VDIVPS       Z12, Z5, Z5
 
-skip1255:
+skip1291:
 	VBROADCASTSS (R8)(AX*1), Z12
 	VFNMADD231PS Z4, Z12, Z6
 	VFNMADD231PS Z5, Z12, Z7
@@ -18612,12 +18988,12 @@ skip1255:
 	VFNMADD231PS Z5, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1256
+	JNE          skip1292
 	VBROADCASTSS (R8)(AX*1), Z12
 	VDIVPS       Z12, Z6, Z6
 	VDIVPS       Z12, Z7, Z7
 
-skip1256:
+skip1292:
 	VBROADCASTSS (R8)(DX*4), Z12
 	VFNMADD231PS Z6, Z12, Z8
 	VFNMADD231PS Z7, Z12, Z9
@@ -18626,23 +19002,23 @@ skip1256:
 	VFNMADD231PS Z7, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1257
+	JNE          skip1293
 	VBROADCASTSS (R8)(DX*4), Z12
 	VDIVPS       Z12, Z8, Z8
 	VDIVPS       Z12, Z9, Z9
 
-skip1257:
+skip1293:
 	VBROADCASTSS (R8)(DI*1), Z12
 	VFNMADD231PS Z8, Z12, Z10
 	VFNMADD231PS Z9, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1258
+	JNE          skip1294
 	VBROADCASTSS (R8)(DI*1), Z12
 	VDIVPS       Z12, Z10, Z10
 	VDIVPS       Z12, Z11, Z11
 
-skip1258:
+skip1294:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, (R8)
@@ -18662,11 +19038,11 @@ skip1258:
 	ADDQ    CX, R8
 	VMOVUPS Z10, (R8)
 	VMOVUPS Z11, K1, 64(R8)
-	JMP     strip1240
+	JMP     strip1276
 
-skip1250:
+skip1286:
 	CMPQ         R8, $0x30
-	JGT          skip1259
+	JGT          skip1295
 	LEAQ         -32(R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Z0
@@ -18693,9 +19069,9 @@ skip1250:
 	VXORPS       Z17, Z17, Z17
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1260
+	JLE          skip1296
 
-loop1261:
+loop1297:
 	VMOVUPS      (R9), Z18
 	VMOVUPS      64(R9), Z19
 	VMOVUPS.Z    128(R9), K1, Z20
@@ -18726,9 +19102,9 @@ loop1261:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1261
+	JNZ          loop1297
 
-skip1260:
+skip1296:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z18
 	MOVQ         R10, R9
 	VFMADD213PS  (R9), Z18, Z0
@@ -18761,13 +19137,13 @@ skip1260:
 	VMOVUPS.Z    128(R9), K1, Z19
 	VFMADD213PS  Z19, Z18, Z17
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1262
+	JNE          skip1298
 	VBROADCASTSS (R8), Z18
 	VDIVPS       Z18, Z0, Z0
 	VDIVPS       Z18, Z1, Z1
 	VDIVPS       Z18, Z2, Z2
 
-skip1262:
+skip1298:
 	VBROADCASTSS (R8)(DX*1), Z18
 	VFNMADD231PS Z0, Z18, Z3
 	VFNMADD231PS Z1, Z18, Z4
@@ -18790,13 +19166,13 @@ skip1262:
 	VFNMADD231PS Z2, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1263
+	JNE          skip1299
 	VBROADCASTSS (R8)(DX*1), Z18
 	VDIVPS       Z18, Z3, Z3
 	VDIVPS       Z18, Z4, Z4
 	VDIVPS       Z18, Z5, Z5
 
-skip1263:
+skip1299:
 	VBROADCASTSS (R8)(DX*2), Z18
 	VFNMADD231PS Z3, Z18, Z6
 	VFNMADD231PS Z4, Z18, Z7
@@ -18815,13 +19191,13 @@ skip1263:
 	VFNMADD231PS Z5, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1264
+	JNE          skip1300
 	VBROADCASTSS (R8)(DX*2), Z18
 	VDIVPS       Z18, Z6, Z6
 	VDIVPS       Z18, Z7, Z7
 	VDIVPS       Z18, Z8, Z8
 
-skip1264:
+skip1300:
 	VBROADCASTSS (R8)(AX*1), Z18
 	VFNMADD231PS Z6, Z18, Z9
 	VFNMADD231PS Z7, Z18, Z10
@@ -18836,13 +19212,13 @@ skip1264:
 	VFNMADD231PS Z8, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1265
+	JNE          skip1301
 	VBROADCASTSS (R8)(AX*1), Z18
 	VDIVPS       Z18, Z9, Z9
 	VDIVPS       Z18, Z10, Z10
 	VDIVPS       Z18, Z11, Z11
 
-skip1265:
+skip1301:
 	VBROADCASTSS (R8)(DX*4), Z18
 	VFNMADD231PS Z9, Z18, Z12
 	VFNMADD231PS Z10, Z18, Z13
@@ -18853,26 +19229,26 @@ skip1265:
 	VFNMADD231PS Z11, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1266
+	JNE          skip1302
 	VBROADCASTSS (R8)(DX*4), Z18
 	VDIVPS       Z18, Z12, Z12
 	VDIVPS       Z18, Z13, Z13
 	VDIVPS       Z18, Z14, Z14
 
-skip1266:
+skip1302:
 	VBROADCASTSS (R8)(DI*1), Z18
 	VFNMADD231PS Z12, Z18, Z15
 	VFNMADD231PS Z13, Z18, Z16
 	VFNMADD231PS Z14, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1267
+	JNE          skip1303
 	VBROADCASTSS (R8)(DI*1), Z18
 	VDIVPS       Z18, Z15, Z15
 	VDIVPS       Z18, Z16, Z16
 	VDIVPS       Z18, Z17, Z17
 
-skip1267:
+skip1303:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, (R8)
@@ -18898,11 +19274,11 @@ skip1267:
 	VMOVUPS Z15, (R8)
 	VMOVUPS Z16, 64(R8)
 	VMOVUPS Z17, K1, 128(R8)
-	JMP     strip1240
+	JMP     strip1276
 
-skip1259:
+skip1295:
 	CMPQ         R8, $0x40
-	JGT          skip1268
+	JGT          skip1304
 	LEAQ         -48(R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Z0
@@ -18935,9 +19311,9 @@ skip1259:
 	VXORPS       Z23, Z23, Z23
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1269
+	JLE          skip1305
 
-loop1270:
+loop1306:
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -18975,9 +19351,9 @@ loop1270:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1270
+	JNZ          loop1306
 
-skip1269:
+skip1305:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z24
 	MOVQ         R10, R9
 	VFMADD213PS  (R9), Z24, Z0
@@ -19016,14 +19392,14 @@ skip1269:
 	VMOVUPS.Z    192(R9), K1, Z25
 	VFMADD213PS  Z25, Z24, Z23
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1271
+	JNE          skip1307
 	VBROADCASTSS (R8), Z24
 	VDIVPS       Z24, Z0, Z0
 	VDIVPS       Z24, Z1, Z1
 	VDIVPS       Z24, Z2, Z2
 	VDIVPS       Z24, Z3, Z3
 
-skip1271:
+skip1307:
 	VBROADCASTSS (R8)(DX*1), Z24
 	VFNMADD231PS Z0, Z24, Z4
 	VFNMADD231PS Z1, Z24, Z5
@@ -19051,14 +19427,14 @@ skip1271:
 	VFNMADD231PS Z3, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1272
+	JNE          skip1308
 	VBROADCASTSS (R8)(DX*1), Z24
 	VDIVPS       Z24, Z4, Z4
 	VDIVPS       Z24, Z5, Z5
 	VDIVPS       Z24, Z6, Z6
 	VDIVPS       Z24, Z7, Z7
 
-skip1272:
+skip1308:
 	VBROADCASTSS (R8)(DX*2), Z24
 	VFNMADD231PS Z4, Z24, Z8
 	VFNMADD231PS Z5, Z24, Z9
@@ -19081,14 +19457,14 @@ skip1272:
 	VFNMADD231PS Z7, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1273
+	JNE          skip1309
 	VBROADCASTSS (R8)(DX*2), Z24
 	VDIVPS       Z24, Z8, Z8
 	VDIVPS       Z24, Z9, Z9
 	VDIVPS       Z24, Z10, Z10
 	VDIVPS       Z24, Z11, Z11
 
-skip1273:
+skip1309:
 	VBROADCASTSS (R8)(AX*1), Z24
 	VFNMADD231PS Z8, Z24, Z12
 	VFNMADD231PS Z9, Z24, Z13
@@ -19106,14 +19482,14 @@ skip1273:
 	VFNMADD231PS Z11, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1274
+	JNE          skip1310
 	VBROADCASTSS (R8)(AX*1), Z24
 	VDIVPS       Z24, Z12, Z12
 	VDIVPS       Z24, Z13, Z13
 	VDIVPS       Z24, Z14, Z14
 	VDIVPS       Z24, Z15, Z15
 
-skip1274:
+skip1310:
 	VBROADCASTSS (R8)(DX*4), Z24
 	VFNMADD231PS Z12, Z24, Z16
 	VFNMADD231PS Z13, Z24, Z17
@@ -19126,14 +19502,14 @@ skip1274:
 	VFNMADD231PS Z15, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1275
+	JNE          skip1311
 	VBROADCASTSS (R8)(DX*4), Z24
 	VDIVPS       Z24, Z16, Z16
 	VDIVPS       Z24, Z17, Z17
 	VDIVPS       Z24, Z18, Z18
 	VDIVPS       Z24, Z19, Z19
 
-skip1275:
+skip1311:
 	VBROADCASTSS (R8)(DI*1), Z24
 	VFNMADD231PS Z16, Z24, Z20
 	VFNMADD231PS Z17, Z24, Z21
@@ -19141,14 +19517,14 @@ skip1275:
 	VFNMADD231PS Z19, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1276
+	JNE          skip1312
 	VBROADCASTSS (R8)(DI*1), Z24
 	VDIVPS       Z24, Z20, Z20
 	VDIVPS       Z24, Z21, Z21
 	VDIVPS       Z24, Z22, Z22
 	VDIVPS       Z24, Z23, Z23
 
-skip1276:
+skip1312:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, (R8)
@@ -19180,10 +19556,10 @@ skip1276:
 	VMOVUPS Z21, 64(R8)
 	VMOVUPS Z22, 128(R8)
 	VMOVUPS Z23, K1, 192(R8)
-	JMP     strip1240
+	JMP     strip1276
 
-skip1268:
-strip1240:
+skip1304:
+strip1276:
 	IMUL3Q $0x06, DX, R8
 	ADDQ   R8, (SP)
 	IMUL3Q $0x06, CX, R8
@@ -19191,24 +19567,24 @@ strip1240:
 	ADDQ   $0x06, 16(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk1227
+	JGE    chunk1263
 
-skip1226:
+skip1262:
 	TESTQ SI, SI
-	JNE   skip1277
+	JNE   skip1313
 	VZEROUPPER
 	RET
 
-skip1277:
+skip1313:
 	CMPQ SI, $0x01
-	JNE  skip1278
+	JNE  skip1314
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), DX
 	MOVQ 8(SP), SI
 	CMPQ AX, $0x40
-	JLT  skip1279
+	JLT  skip1315
 
-chunk1280:
+chunk1316:
 	MOVQ   (SP), DI
 	MOVQ   DX, R8
 	VXORPS Z0, Z0, Z0
@@ -19217,9 +19593,9 @@ chunk1280:
 	VXORPS Z3, Z3, Z3
 	MOVQ   16(SP), R9
 	TESTQ  R9, R9
-	JLE    skip1281
+	JLE    skip1317
 
-loop1282:
+loop1318:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VMOVUPS      128(R8), Z6
@@ -19232,9 +19608,9 @@ loop1282:
 	ADDQ         BX, DI
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop1282
+	JNZ          loop1318
 
-skip1281:
+skip1317:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z4
 	MOVQ         SI, R8
 	VFMADD213PS  (R8), Z4, Z0
@@ -19242,14 +19618,14 @@ skip1281:
 	VFMADD213PS  128(R8), Z4, Z2
 	VFMADD213PS  192(R8), Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1283
+	JNE          skip1319
 	VBROADCASTSS (DI), Z4
 	VDIVPS       Z4, Z0, Z0
 	VDIVPS       Z4, Z1, Z1
 	VDIVPS       Z4, Z2, Z2
 	VDIVPS       Z4, Z3, Z3
 
-skip1283:
+skip1319:
 	ADDQ    BX, DI
 	MOVQ    SI, DI
 	VMOVUPS Z0, (DI)
@@ -19260,13 +19636,13 @@ skip1283:
 	ADDQ    $0x00000100, SI
 	SUBQ    $0x40, AX
 	CMPQ    AX, $0x40
-	JGE     chunk1280
+	JGE     chunk1316
 
-skip1279:
+skip1315:
 	TESTQ        AX, AX
-	JEQ          strip1284
+	JEQ          strip1320
 	CMPQ         AX, $0x10
-	JGT          skip1285
+	JGT          skip1321
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -19276,36 +19652,36 @@ skip1279:
 	VXORPS       Z0, Z0, Z0
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1286
+	JLE          skip1322
 
-loop1287:
+loop1323:
 	VMOVUPS.Z    (DX), K1, Z1
 	VBROADCASTSS (AX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1287
+	JNZ          loop1323
 
-skip1286:
+skip1322:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z1
 	MOVQ         SI, CX
 	VMOVUPS.Z    (CX), K1, Z2
 	VFMADD213PS  Z2, Z1, Z0
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1288
+	JNE          skip1324
 	VBROADCASTSS (AX), Z1
 	VDIVPS       Z1, Z0, Z0
 
-skip1288:
+skip1324:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, K1, (AX)
-	JMP     strip1284
+	JMP     strip1320
 
-skip1285:
+skip1321:
 	CMPQ         AX, $0x20
-	JGT          skip1289
+	JGT          skip1325
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -19316,9 +19692,9 @@ skip1285:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1290
+	JLE          skip1326
 
-loop1291:
+loop1327:
 	VMOVUPS      (DX), Z2
 	VMOVUPS.Z    64(DX), K1, Z3
 	VBROADCASTSS (AX), Z4
@@ -19327,30 +19703,30 @@ loop1291:
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1291
+	JNZ          loop1327
 
-skip1290:
+skip1326:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z2
 	MOVQ         SI, CX
 	VFMADD213PS  (CX), Z2, Z0
 	VMOVUPS.Z    64(CX), K1, Z3
 	VFMADD213PS  Z3, Z2, Z1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1292
+	JNE          skip1328
 	VBROADCASTSS (AX), Z2
 	VDIVPS       Z2, Z0, Z0
 	VDIVPS       Z2, Z1, Z1
 
-skip1292:
+skip1328:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
-	JMP     strip1284
+	JMP     strip1320
 
-skip1289:
+skip1325:
 	CMPQ         AX, $0x30
-	JGT          skip1293
+	JGT          skip1329
 	LEAQ         -32(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -19362,9 +19738,9 @@ skip1289:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1294
+	JLE          skip1330
 
-loop1295:
+loop1331:
 	VMOVUPS      (DX), Z3
 	VMOVUPS      64(DX), Z4
 	VMOVUPS.Z    128(DX), K1, Z5
@@ -19375,9 +19751,9 @@ loop1295:
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1295
+	JNZ          loop1331
 
-skip1294:
+skip1330:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z3
 	MOVQ         SI, CX
 	VFMADD213PS  (CX), Z3, Z0
@@ -19385,23 +19761,23 @@ skip1294:
 	VMOVUPS.Z    128(CX), K1, Z4
 	VFMADD213PS  Z4, Z3, Z2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1296
+	JNE          skip1332
 	VBROADCASTSS (AX), Z3
 	VDIVPS       Z3, Z0, Z0
 	VDIVPS       Z3, Z1, Z1
 	VDIVPS       Z3, Z2, Z2
 
-skip1296:
+skip1332:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, K1, 128(AX)
-	JMP     strip1284
+	JMP     strip1320
 
-skip1293:
+skip1329:
 	CMPQ         AX, $0x40
-	JGT          skip1297
+	JGT          skip1333
 	LEAQ         -48(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -19414,9 +19790,9 @@ skip1293:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1298
+	JLE          skip1334
 
-loop1299:
+loop1335:
 	VMOVUPS      (DX), Z4
 	VMOVUPS      64(DX), Z5
 	VMOVUPS      128(DX), Z6
@@ -19429,9 +19805,9 @@ loop1299:
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1299
+	JNZ          loop1335
 
-skip1298:
+skip1334:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z4
 	MOVQ         SI, CX
 	VFMADD213PS  (CX), Z4, Z0
@@ -19440,37 +19816,37 @@ skip1298:
 	VMOVUPS.Z    192(CX), K1, Z5
 	VFMADD213PS  Z5, Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1300
+	JNE          skip1336
 	VBROADCASTSS (AX), Z4
 	VDIVPS       Z4, Z0, Z0
 	VDIVPS       Z4, Z1, Z1
 	VDIVPS       Z4, Z2, Z2
 	VDIVPS       Z4, Z3, Z3
 
-skip1300:
+skip1336:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPS Z3, K1, 192(AX)
-	JMP     strip1284
+	JMP     strip1320
 
-skip1297:
-strip1284:
+skip1333:
+strip1320:
 	VZEROUPPER
 	RET
 
-skip1278:
+skip1314:
 	CMPQ SI, $0x02
-	JNE  skip1301
+	JNE  skip1337
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x40
-	JLT  skip1302
+	JLT  skip1338
 
-chunk1303:
+chunk1339:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Z0, Z0, Z0
@@ -19483,9 +19859,9 @@ chunk1303:
 	VXORPS Z7, Z7, Z7
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip1304
+	JLE    skip1340
 
-loop1305:
+loop1341:
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VMOVUPS      128(R9), Z10
@@ -19503,9 +19879,9 @@ loop1305:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop1305
+	JNZ          loop1341
 
-skip1304:
+skip1340:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z8
 	MOVQ         DI, R9
 	VFMADD213PS  (R9), Z8, Z0
@@ -19518,14 +19894,14 @@ skip1304:
 	VFMADD213PS  128(R9), Z8, Z6
 	VFMADD213PS  192(R9), Z8, Z7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1306
+	JNE          skip1342
 	VBROADCASTSS (R8), Z8
 	VDIVPS       Z8, Z0, Z0
 	VDIVPS       Z8, Z1, Z1
 	VDIVPS       Z8, Z2, Z2
 	VDIVPS       Z8, Z3, Z3
 
-skip1306:
+skip1342:
 	VBROADCASTSS (R8)(DX*1), Z8
 	VFNMADD231PS Z0, Z8, Z4
 	VFNMADD231PS Z1, Z8, Z5
@@ -19533,14 +19909,14 @@ skip1306:
 	VFNMADD231PS Z3, Z8, Z7
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1307
+	JNE          skip1343
 	VBROADCASTSS (R8)(DX*1), Z8
 	VDIVPS       Z8, Z4, Z4
 	VDIVPS       Z8, Z5, Z5
 	VDIVPS       Z8, Z6, Z6
 	VDIVPS       Z8, Z7, Z7
 
-skip1307:
+skip1343:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Z0, (R8)
@@ -19556,13 +19932,13 @@ skip1307:
 	ADDQ    $0x00000100, DI
 	SUBQ    $0x40, AX
 	CMPQ    AX, $0x40
-	JGE     chunk1303
+	JGE     chunk1339
 
-skip1302:
+skip1338:
 	TESTQ        AX, AX
-	JEQ          strip1308
+	JEQ          strip1344
 	CMPQ         AX, $0x10
-	JGT          skip1309
+	JGT          skip1345
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -19573,9 +19949,9 @@ skip1302:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1310
+	JLE          skip1346
 
-loop1311:
+loop1347:
 	VMOVUPS.Z    (SI), K1, Z2
 	VBROADCASTSS (AX), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -19584,9 +19960,9 @@ loop1311:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1311
+	JNZ          loop1347
 
-skip1310:
+skip1346:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z2
 	MOVQ         DI, SI
 	VMOVUPS.Z    (SI), K1, Z3
@@ -19595,30 +19971,30 @@ skip1310:
 	VMOVUPS.Z    (SI), K1, Z3
 	VFMADD213PS  Z3, Z2, Z1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1312
+	JNE          skip1348
 	VBROADCASTSS (AX), Z2
 	VDIVPS       Z2, Z0, Z0
 
-skip1312:
+skip1348:
 	VBROADCASTSS (AX)(DX*1), Z2
 	VFNMADD231PS Z0, Z2, Z1
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1313
+	JNE          skip1349
 	VBROADCASTSS (AX)(DX*1), Z2
 	VDIVPS       Z2, Z1, Z1
 
-skip1313:
+skip1349:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPS Z1, K1, (AX)
-	JMP     strip1308
+	JMP     strip1344
 
-skip1309:
+skip1345:
 	CMPQ         AX, $0x20
-	JGT          skip1314
+	JGT          skip1350
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -19631,9 +20007,9 @@ skip1309:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1315
+	JLE          skip1351
 
-loop1316:
+loop1352:
 	VMOVUPS      (SI), Z4
 	VMOVUPS.Z    64(SI), K1, Z5
 	VBROADCASTSS (AX), Z6
@@ -19645,9 +20021,9 @@ loop1316:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1316
+	JNZ          loop1352
 
-skip1315:
+skip1351:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z4
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Z4, Z0
@@ -19658,23 +20034,23 @@ skip1315:
 	VMOVUPS.Z    64(SI), K1, Z5
 	VFMADD213PS  Z5, Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1317
+	JNE          skip1353
 	VBROADCASTSS (AX), Z4
 	VDIVPS       Z4, Z0, Z0
 	VDIVPS       Z4, Z1, Z1
 
-skip1317:
+skip1353:
 	VBROADCASTSS (AX)(DX*1), Z4
 	VFNMADD231PS Z0, Z4, Z2
 	VFNMADD231PS Z1, Z4, Z3
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1318
+	JNE          skip1354
 	VBROADCASTSS (AX)(DX*1), Z4
 	VDIVPS       Z4, Z2, Z2
 	VDIVPS       Z4, Z3, Z3
 
-skip1318:
+skip1354:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -19682,11 +20058,11 @@ skip1318:
 	ADDQ    CX, AX
 	VMOVUPS Z2, (AX)
 	VMOVUPS Z3, K1, 64(AX)
-	JMP     strip1308
+	JMP     strip1344
 
-skip1314:
+skip1350:
 	CMPQ         AX, $0x30
-	JGT          skip1319
+	JGT          skip1355
 	LEAQ         -32(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -19701,9 +20077,9 @@ skip1314:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1320
+	JLE          skip1356
 
-loop1321:
+loop1357:
 	VMOVUPS      (SI), Z6
 	VMOVUPS      64(SI), Z7
 	VMOVUPS.Z    128(SI), K1, Z8
@@ -19718,9 +20094,9 @@ loop1321:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1321
+	JNZ          loop1357
 
-skip1320:
+skip1356:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z6
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Z6, Z0
@@ -19733,26 +20109,26 @@ skip1320:
 	VMOVUPS.Z    128(SI), K1, Z7
 	VFMADD213PS  Z7, Z6, Z5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1322
+	JNE          skip1358
 	VBROADCASTSS (AX), Z6
 	VDIVPS       Z6, Z0, Z0
 	VDIVPS       Z6, Z1, Z1
 	VDIVPS       Z6, Z2, Z2
 
-skip1322:
+skip1358:
 	VBROADCASTSS (AX)(DX*1), Z6
 	VFNMADD231PS Z0, Z6, Z3
 	VFNMADD231PS Z1, Z6, Z4
 	VFNMADD231PS Z2, Z6, Z5
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1323
+	JNE          skip1359
 	VBROADCASTSS (AX)(DX*1), Z6
 	VDIVPS       Z6, Z3, Z3
 	VDIVPS       Z6, Z4, Z4
 	VDIVPS       Z6, Z5, Z5
 
-skip1323:
+skip1359:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -19762,11 +20138,11 @@ skip1323:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPS Z5, K1, 128(AX)
-	JMP     strip1308
+	JMP     strip1344
 
-skip1319:
+skip1355:
 	CMPQ         AX, $0x40
-	JGT          skip1324
+	JGT          skip1360
 	LEAQ         -48(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -19783,9 +20159,9 @@ skip1319:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1325
+	JLE          skip1361
 
-loop1326:
+loop1362:
 	VMOVUPS      (SI), Z8
 	VMOVUPS      64(SI), Z9
 	VMOVUPS      128(SI), Z10
@@ -19803,9 +20179,9 @@ loop1326:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1326
+	JNZ          loop1362
 
-skip1325:
+skip1361:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z8
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Z8, Z0
@@ -19820,14 +20196,14 @@ skip1325:
 	VMOVUPS.Z    192(SI), K1, Z9
 	VFMADD213PS  Z9, Z8, Z7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1327
+	JNE          skip1363
 	VBROADCASTSS (AX), Z8
 	VDIVPS       Z8, Z0, Z0
 	VDIVPS       Z8, Z1, Z1
 	VDIVPS       Z8, Z2, Z2
 	VDIVPS       Z8, Z3, Z3
 
-skip1327:
+skip1363:
 	VBROADCASTSS (AX)(DX*1), Z8
 	VFNMADD231PS Z0, Z8, Z4
 	VFNMADD231PS Z1, Z8, Z5
@@ -19835,14 +20211,14 @@ skip1327:
 	VFNMADD231PS Z3, Z8, Z7
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1328
+	JNE          skip1364
 	VBROADCASTSS (AX)(DX*1), Z8
 	VDIVPS       Z8, Z4, Z4
 	VDIVPS       Z8, Z5, Z5
 	VDIVPS       Z8, Z6, Z6
 	VDIVPS       Z8, Z7, Z7
 
-skip1328:
+skip1364:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -19854,23 +20230,23 @@ skip1328:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z6, 128(AX)
 	VMOVUPS Z7, K1, 192(AX)
-	JMP     strip1308
+	JMP     strip1344
 
-skip1324:
-strip1308:
+skip1360:
+strip1344:
 	VZEROUPPER
 	RET
 
-skip1301:
+skip1337:
 	CMPQ SI, $0x03
-	JNE  skip1329
+	JNE  skip1365
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x40
-	JLT  skip1330
+	JLT  skip1366
 
-chunk1331:
+chunk1367:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Z0, Z0, Z0
@@ -19887,9 +20263,9 @@ chunk1331:
 	VXORPS Z11, Z11, Z11
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip1332
+	JLE    skip1368
 
-loop1333:
+loop1369:
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VMOVUPS      128(R9), Z14
@@ -19912,9 +20288,9 @@ loop1333:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop1333
+	JNZ          loop1369
 
-skip1332:
+skip1368:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z12
 	MOVQ         DI, R9
 	VFMADD213PS  (R9), Z12, Z0
@@ -19932,14 +20308,14 @@ skip1332:
 	VFMADD213PS  128(R9), Z12, Z10
 	VFMADD213PS  192(R9), Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1334
+	JNE          skip1370
 	VBROADCASTSS (R8), Z12
 	VDIVPS       Z12, Z0, Z0
 	VDIVPS       Z12, Z1, Z1
 	VDIVPS       Z12, Z2, Z2
 	VDIVPS       Z12, Z3, Z3
 
-skip1334:
+skip1370:
 	VBROADCASTSS (R8)(DX*1), Z12
 	VFNMADD231PS Z0, Z12, Z4
 	VFNMADD231PS Z1, Z12, Z5
@@ -19952,14 +20328,14 @@ skip1334:
 	VFNMADD231PS Z3, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1335
+	JNE          skip1371
 	VBROADCASTSS (R8)(DX*1), Z12
 	VDIVPS       Z12, Z4, Z4
 	VDIVPS       Z12, Z5, Z5
 	VDIVPS       Z12, Z6, Z6
 	VDIVPS       Z12, Z7, Z7
 
-skip1335:
+skip1371:
 	VBROADCASTSS (R8)(DX*2), Z12
 	VFNMADD231PS Z4, Z12, Z8
 	VFNMADD231PS Z5, Z12, Z9
@@ -19967,14 +20343,14 @@ skip1335:
 	VFNMADD231PS Z7, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1336
+	JNE          skip1372
 	VBROADCASTSS (R8)(DX*2), Z12
 	VDIVPS       Z12, Z8, Z8
 	VDIVPS       Z12, Z9, Z9
 	VDIVPS       Z12, Z10, Z10
 	VDIVPS       Z12, Z11, Z11
 
-skip1336:
+skip1372:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Z0, (R8)
@@ -19995,13 +20371,13 @@ skip1336:
 	ADDQ    $0x00000100, DI
 	SUBQ    $0x40, AX
 	CMPQ    AX, $0x40
-	JGE     chunk1331
+	JGE     chunk1367
 
-skip1330:
+skip1366:
 	TESTQ        AX, AX
-	JEQ          strip1337
+	JEQ          strip1373
 	CMPQ         AX, $0x10
-	JGT          skip1338
+	JGT          skip1374
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -20013,9 +20389,9 @@ skip1330:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1339
+	JLE          skip1375
 
-loop1340:
+loop1376:
 	VMOVUPS.Z    (SI), K1, Z3
 	VBROADCASTSS (AX), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -20026,9 +20402,9 @@ loop1340:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1340
+	JNZ          loop1376
 
-skip1339:
+skip1375:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z3
 	MOVQ         DI, SI
 	VMOVUPS.Z    (SI), K1, Z4
@@ -20040,31 +20416,31 @@ skip1339:
 	VMOVUPS.Z    (SI), K1, Z4
 	VFMADD213PS  Z4, Z3, Z2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1341
+	JNE          skip1377
 	VBROADCASTSS (AX), Z3
 	VDIVPS       Z3, Z0, Z0
 
-skip1341:
+skip1377:
 	VBROADCASTSS (AX)(DX*1), Z3
 	VFNMADD231PS Z0, Z3, Z1
 	VBROADCASTSS (AX)(DX*2), Z3
 	VFNMADD231PS Z0, Z3, Z2
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1342
+	JNE          skip1378
 	VBROADCASTSS (AX)(DX*1), Z3
 	VDIVPS       Z3, Z1, Z1
 
-skip1342:
+skip1378:
 	VBROADCASTSS (AX)(DX*2), Z3
 	VFNMADD231PS Z1, Z3, Z2
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1343
+	JNE          skip1379
 	VBROADCASTSS (AX)(DX*2), Z3
 	VDIVPS       Z3, Z2, Z2
 
-skip1343:
+skip1379:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, K1, (AX)
@@ -20072,11 +20448,11 @@ skip1343:
 	VMOVUPS Z1, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPS Z2, K1, (AX)
-	JMP     strip1337
+	JMP     strip1373
 
-skip1338:
+skip1374:
 	CMPQ         AX, $0x20
-	JGT          skip1344
+	JGT          skip1380
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -20091,9 +20467,9 @@ skip1338:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1345
+	JLE          skip1381
 
-loop1346:
+loop1382:
 	VMOVUPS      (SI), Z6
 	VMOVUPS.Z    64(SI), K1, Z7
 	VBROADCASTSS (AX), Z8
@@ -20108,9 +20484,9 @@ loop1346:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1346
+	JNZ          loop1382
 
-skip1345:
+skip1381:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z6
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Z6, Z0
@@ -20125,12 +20501,12 @@ skip1345:
 	VMOVUPS.Z    64(SI), K1, Z7
 	VFMADD213PS  Z7, Z6, Z5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1347
+	JNE          skip1383
 	VBROADCASTSS (AX), Z6
 	VDIVPS       Z6, Z0, Z0
 	VDIVPS       Z6, Z1, Z1
 
-skip1347:
+skip1383:
 	VBROADCASTSS (AX)(DX*1), Z6
 	VFNMADD231PS Z0, Z6, Z2
 	VFNMADD231PS Z1, Z6, Z3
@@ -20139,23 +20515,23 @@ skip1347:
 	VFNMADD231PS Z1, Z6, Z5
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1348
+	JNE          skip1384
 	VBROADCASTSS (AX)(DX*1), Z6
 	VDIVPS       Z6, Z2, Z2
 	VDIVPS       Z6, Z3, Z3
 
-skip1348:
+skip1384:
 	VBROADCASTSS (AX)(DX*2), Z6
 	VFNMADD231PS Z2, Z6, Z4
 	VFNMADD231PS Z3, Z6, Z5
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1349
+	JNE          skip1385
 	VBROADCASTSS (AX)(DX*2), Z6
 	VDIVPS       Z6, Z4, Z4
 	VDIVPS       Z6, Z5, Z5
 
-skip1349:
+skip1385:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -20166,11 +20542,11 @@ skip1349:
 	ADDQ    CX, AX
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, K1, 64(AX)
-	JMP     strip1337
+	JMP     strip1373
 
-skip1344:
+skip1380:
 	CMPQ         AX, $0x30
-	JGT          skip1350
+	JGT          skip1386
 	LEAQ         -32(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -20188,9 +20564,9 @@ skip1344:
 	VXORPS       Z8, Z8, Z8
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1351
+	JLE          skip1387
 
-loop1352:
+loop1388:
 	VMOVUPS      (SI), Z9
 	VMOVUPS      64(SI), Z10
 	VMOVUPS.Z    128(SI), K1, Z11
@@ -20209,9 +20585,9 @@ loop1352:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1352
+	JNZ          loop1388
 
-skip1351:
+skip1387:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z9
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Z9, Z0
@@ -20229,13 +20605,13 @@ skip1351:
 	VMOVUPS.Z    128(SI), K1, Z10
 	VFMADD213PS  Z10, Z9, Z8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1353
+	JNE          skip1389
 	VBROADCASTSS (AX), Z9
 	VDIVPS       Z9, Z0, Z0
 	VDIVPS       Z9, Z1, Z1
 	VDIVPS       Z9, Z2, Z2
 
-skip1353:
+skip1389:
 	VBROADCASTSS (AX)(DX*1), Z9
 	VFNMADD231PS Z0, Z9, Z3
 	VFNMADD231PS Z1, Z9, Z4
@@ -20246,26 +20622,26 @@ skip1353:
 	VFNMADD231PS Z2, Z9, Z8
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1354
+	JNE          skip1390
 	VBROADCASTSS (AX)(DX*1), Z9
 	VDIVPS       Z9, Z3, Z3
 	VDIVPS       Z9, Z4, Z4
 	VDIVPS       Z9, Z5, Z5
 
-skip1354:
+skip1390:
 	VBROADCASTSS (AX)(DX*2), Z9
 	VFNMADD231PS Z3, Z9, Z6
 	VFNMADD231PS Z4, Z9, Z7
 	VFNMADD231PS Z5, Z9, Z8
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1355
+	JNE          skip1391
 	VBROADCASTSS (AX)(DX*2), Z9
 	VDIVPS       Z9, Z6, Z6
 	VDIVPS       Z9, Z7, Z7
 	VDIVPS       Z9, Z8, Z8
 
-skip1355:
+skip1391:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -20279,11 +20655,11 @@ skip1355:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, 64(AX)
 	VMOVUPS Z8, K1, 128(AX)
-	JMP     strip1337
+	JMP     strip1373
 
-skip1350:
+skip1386:
 	CMPQ         AX, $0x40
-	JGT          skip1356
+	JGT          skip1392
 	LEAQ         -48(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -20304,9 +20680,9 @@ skip1350:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1357
+	JLE          skip1393
 
-loop1358:
+loop1394:
 	VMOVUPS      (SI), Z12
 	VMOVUPS      64(SI), Z13
 	VMOVUPS      128(SI), Z14
@@ -20329,9 +20705,9 @@ loop1358:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1358
+	JNZ          loop1394
 
-skip1357:
+skip1393:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z12
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Z12, Z0
@@ -20352,14 +20728,14 @@ skip1357:
 	VMOVUPS.Z    192(SI), K1, Z13
 	VFMADD213PS  Z13, Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1359
+	JNE          skip1395
 	VBROADCASTSS (AX), Z12
 	VDIVPS       Z12, Z0, Z0
 	VDIVPS       Z12, Z1, Z1
 	VDIVPS       Z12, Z2, Z2
 	VDIVPS       Z12, Z3, Z3
 
-skip1359:
+skip1395:
 	VBROADCASTSS (AX)(DX*1), Z12
 	VFNMADD231PS Z0, Z12, Z4
 	VFNMADD231PS Z1, Z12, Z5
@@ -20372,14 +20748,14 @@ skip1359:
 	VFNMADD231PS Z3, Z12, Z11
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1360
+	JNE          skip1396
 	VBROADCASTSS (AX)(DX*1), Z12
 	VDIVPS       Z12, Z4, Z4
 	VDIVPS       Z12, Z5, Z5
 	VDIVPS       Z12, Z6, Z6
 	VDIVPS       Z12, Z7, Z7
 
-skip1360:
+skip1396:
 	VBROADCASTSS (AX)(DX*2), Z12
 	VFNMADD231PS Z4, Z12, Z8
 	VFNMADD231PS Z5, Z12, Z9
@@ -20387,14 +20763,14 @@ skip1360:
 	VFNMADD231PS Z7, Z12, Z11
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1361
+	JNE          skip1397
 	VBROADCASTSS (AX)(DX*2), Z12
 	VDIVPS       Z12, Z8, Z8
 	VDIVPS       Z12, Z9, Z9
 	VDIVPS       Z12, Z10, Z10
 	VDIVPS       Z12, Z11, Z11
 
-skip1361:
+skip1397:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -20411,23 +20787,23 @@ skip1361:
 	VMOVUPS Z9, 64(AX)
 	VMOVUPS Z10, 128(AX)
 	VMOVUPS Z11, K1, 192(AX)
-	JMP     strip1337
+	JMP     strip1373
 
-skip1356:
-strip1337:
+skip1392:
+strip1373:
 	VZEROUPPER
 	RET
 
-skip1329:
+skip1365:
 	CMPQ SI, $0x04
-	JNE  skip1362
+	JNE  skip1398
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x40
-	JLT  skip1363
+	JLT  skip1399
 
-chunk1364:
+chunk1400:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Z0, Z0, Z0
@@ -20448,9 +20824,9 @@ chunk1364:
 	VXORPS Z15, Z15, Z15
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip1365
+	JLE    skip1401
 
-loop1366:
+loop1402:
 	VMOVUPS      (R10), Z16
 	VMOVUPS      64(R10), Z17
 	VMOVUPS      128(R10), Z18
@@ -20478,9 +20854,9 @@ loop1366:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop1366
+	JNZ          loop1402
 
-skip1365:
+skip1401:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z16
 	MOVQ         R8, R10
 	VFMADD213PS  (R10), Z16, Z0
@@ -20503,14 +20879,14 @@ skip1365:
 	VFMADD213PS  128(R10), Z16, Z14
 	VFMADD213PS  192(R10), Z16, Z15
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1367
+	JNE          skip1403
 	VBROADCASTSS (R9), Z16
 	VDIVPS       Z16, Z0, Z0
 	VDIVPS       Z16, Z1, Z1
 	VDIVPS       Z16, Z2, Z2
 	VDIVPS       Z16, Z3, Z3
 
-skip1367:
+skip1403:
 	VBROADCASTSS (R9)(DX*1), Z16
 	VFNMADD231PS Z0, Z16, Z4
 	VFNMADD231PS Z1, Z16, Z5
@@ -20528,14 +20904,14 @@ skip1367:
 	VFNMADD231PS Z3, Z16, Z15
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1368
+	JNE          skip1404
 	VBROADCASTSS (R9)(DX*1), Z16
 	VDIVPS       Z16, Z4, Z4
 	VDIVPS       Z16, Z5, Z5
 	VDIVPS       Z16, Z6, Z6
 	VDIVPS       Z16, Z7, Z7
 
-skip1368:
+skip1404:
 	VBROADCASTSS (R9)(DX*2), Z16
 	VFNMADD231PS Z4, Z16, Z8
 	VFNMADD231PS Z5, Z16, Z9
@@ -20548,14 +20924,14 @@ skip1368:
 	VFNMADD231PS Z7, Z16, Z15
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1369
+	JNE          skip1405
 	VBROADCASTSS (R9)(DX*2), Z16
 	VDIVPS       Z16, Z8, Z8
 	VDIVPS       Z16, Z9, Z9
 	VDIVPS       Z16, Z10, Z10
 	VDIVPS       Z16, Z11, Z11
 
-skip1369:
+skip1405:
 	VBROADCASTSS (R9)(AX*1), Z16
 	VFNMADD231PS Z8, Z16, Z12
 	VFNMADD231PS Z9, Z16, Z13
@@ -20563,14 +20939,14 @@ skip1369:
 	VFNMADD231PS Z11, Z16, Z15
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1370
+	JNE          skip1406
 	VBROADCASTSS (R9)(AX*1), Z16
 	VDIVPS       Z16, Z12, Z12
 	VDIVPS       Z16, Z13, Z13
 	VDIVPS       Z16, Z14, Z14
 	VDIVPS       Z16, Z15, Z15
 
-skip1370:
+skip1406:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
@@ -20596,13 +20972,13 @@ skip1370:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1364
+	JGE     chunk1400
 
-skip1363:
+skip1399:
 	TESTQ        SI, SI
-	JEQ          strip1371
+	JEQ          strip1407
 	CMPQ         SI, $0x10
-	JGT          skip1372
+	JGT          skip1408
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -20615,9 +20991,9 @@ skip1363:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1373
+	JLE          skip1409
 
-loop1374:
+loop1410:
 	VMOVUPS.Z    (DI), K1, Z4
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -20630,9 +21006,9 @@ loop1374:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1374
+	JNZ          loop1410
 
-skip1373:
+skip1409:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z4
 	MOVQ         R8, DI
 	VMOVUPS.Z    (DI), K1, Z5
@@ -20647,11 +21023,11 @@ skip1373:
 	VMOVUPS.Z    (DI), K1, Z5
 	VFMADD213PS  Z5, Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1375
+	JNE          skip1411
 	VBROADCASTSS (SI), Z4
 	VDIVPS       Z4, Z0, Z0
 
-skip1375:
+skip1411:
 	VBROADCASTSS (SI)(DX*1), Z4
 	VFNMADD231PS Z0, Z4, Z1
 	VBROADCASTSS (SI)(DX*2), Z4
@@ -20660,31 +21036,31 @@ skip1375:
 	VFNMADD231PS Z0, Z4, Z3
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1376
+	JNE          skip1412
 	VBROADCASTSS (SI)(DX*1), Z4
 	VDIVPS       Z4, Z1, Z1
 
-skip1376:
+skip1412:
 	VBROADCASTSS (SI)(DX*2), Z4
 	VFNMADD231PS Z1, Z4, Z2
 	VBROADCASTSS (SI)(AX*1), Z4
 	VFNMADD231PS Z1, Z4, Z3
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1377
+	JNE          skip1413
 	VBROADCASTSS (SI)(DX*2), Z4
 	VDIVPS       Z4, Z2, Z2
 
-skip1377:
+skip1413:
 	VBROADCASTSS (SI)(AX*1), Z4
 	VFNMADD231PS Z2, Z4, Z3
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1378
+	JNE          skip1414
 	VBROADCASTSS (SI)(AX*1), Z4
 	VDIVPS       Z4, Z3, Z3
 
-skip1378:
+skip1414:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, K1, (AX)
@@ -20694,11 +21070,11 @@ skip1378:
 	VMOVUPS Z2, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPS Z3, K1, (AX)
-	JMP     strip1371
+	JMP     strip1407
 
-skip1372:
+skip1408:
 	CMPQ         SI, $0x20
-	JGT          skip1379
+	JGT          skip1415
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -20715,9 +21091,9 @@ skip1372:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1380
+	JLE          skip1416
 
-loop1381:
+loop1417:
 	VMOVUPS      (DI), Z8
 	VMOVUPS.Z    64(DI), K1, Z9
 	VBROADCASTSS (SI), Z10
@@ -20735,9 +21111,9 @@ loop1381:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1381
+	JNZ          loop1417
 
-skip1380:
+skip1416:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z8
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Z8, Z0
@@ -20756,12 +21132,12 @@ skip1380:
 	VMOVUPS.Z    64(DI), K1, Z9
 	VFMADD213PS  Z9, Z8, Z7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1382
+	JNE          skip1418
 	VBROADCASTSS (SI), Z8
 	VDIVPS       Z8, Z0, Z0
 	VDIVPS       Z8, Z1, Z1
 
-skip1382:
+skip1418:
 	VBROADCASTSS (SI)(DX*1), Z8
 	VFNMADD231PS Z0, Z8, Z2
 	VFNMADD231PS Z1, Z8, Z3
@@ -20773,12 +21149,12 @@ skip1382:
 	VFNMADD231PS Z1, Z8, Z7
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1383
+	JNE          skip1419
 	VBROADCASTSS (SI)(DX*1), Z8
 	VDIVPS       Z8, Z2, Z2
 	VDIVPS       Z8, Z3, Z3
 
-skip1383:
+skip1419:
 	VBROADCASTSS (SI)(DX*2), Z8
 	VFNMADD231PS Z2, Z8, Z4
 	VFNMADD231PS Z3, Z8, Z5
@@ -20787,23 +21163,23 @@ skip1383:
 	VFNMADD231PS Z3, Z8, Z7
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1384
+	JNE          skip1420
 	VBROADCASTSS (SI)(DX*2), Z8
 	VDIVPS       Z8, Z4, Z4
 	VDIVPS       Z8, Z5, Z5
 
-skip1384:
+skip1420:
 	VBROADCASTSS (SI)(AX*1), Z8
 	VFNMADD231PS Z4, Z8, Z6
 	VFNMADD231PS Z5, Z8, Z7
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1385
+	JNE          skip1421
 	VBROADCASTSS (SI)(AX*1), Z8
 	VDIVPS       Z8, Z6, Z6
 	VDIVPS       Z8, Z7, Z7
 
-skip1385:
+skip1421:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -20817,11 +21193,11 @@ skip1385:
 	ADDQ    CX, AX
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, K1, 64(AX)
-	JMP     strip1371
+	JMP     strip1407
 
-skip1379:
+skip1415:
 	CMPQ         SI, $0x30
-	JGT          skip1386
+	JGT          skip1422
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -20842,9 +21218,9 @@ skip1379:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1387
+	JLE          skip1423
 
-loop1388:
+loop1424:
 	VMOVUPS      (DI), Z12
 	VMOVUPS      64(DI), Z13
 	VMOVUPS.Z    128(DI), K1, Z14
@@ -20867,9 +21243,9 @@ loop1388:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1388
+	JNZ          loop1424
 
-skip1387:
+skip1423:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z12
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Z12, Z0
@@ -20892,13 +21268,13 @@ skip1387:
 	VMOVUPS.Z    128(DI), K1, Z13
 	VFMADD213PS  Z13, Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1389
+	JNE          skip1425
 	VBROADCASTSS (SI), Z12
 	VDIVPS       Z12, Z0, Z0
 	VDIVPS       Z12, Z1, Z1
 	VDIVPS       Z12, Z2, Z2
 
-skip1389:
+skip1425:
 	VBROADCASTSS (SI)(DX*1), Z12
 	VFNMADD231PS Z0, Z12, Z3
 	VFNMADD231PS Z1, Z12, Z4
@@ -20913,13 +21289,13 @@ skip1389:
 	VFNMADD231PS Z2, Z12, Z11
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1390
+	JNE          skip1426
 	VBROADCASTSS (SI)(DX*1), Z12
 	VDIVPS       Z12, Z3, Z3
 	VDIVPS       Z12, Z4, Z4
 	VDIVPS       Z12, Z5, Z5
 
-skip1390:
+skip1426:
 	VBROADCASTSS (SI)(DX*2), Z12
 	VFNMADD231PS Z3, Z12, Z6
 	VFNMADD231PS Z4, Z12, Z7
@@ -20930,26 +21306,26 @@ skip1390:
 	VFNMADD231PS Z5, Z12, Z11
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1391
+	JNE          skip1427
 	VBROADCASTSS (SI)(DX*2), Z12
 	VDIVPS       Z12, Z6, Z6
 	VDIVPS       Z12, Z7, Z7
 	VDIVPS       Z12, Z8, Z8
 
-skip1391:
+skip1427:
 	VBROADCASTSS (SI)(AX*1), Z12
 	VFNMADD231PS Z6, Z12, Z9
 	VFNMADD231PS Z7, Z12, Z10
 	VFNMADD231PS Z8, Z12, Z11
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1392
+	JNE          skip1428
 	VBROADCASTSS (SI)(AX*1), Z12
 	VDIVPS       Z12, Z9, Z9
 	VDIVPS       Z12, Z10, Z10
 	VDIVPS       Z12, Z11, Z11
 
-skip1392:
+skip1428:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -20967,11 +21343,11 @@ skip1392:
 	VMOVUPS Z9, (AX)
 	VMOVUPS Z10, 64(AX)
 	VMOVUPS Z11, K1, 128(AX)
-	JMP     strip1371
+	JMP     strip1407
 
-skip1386:
+skip1422:
 	CMPQ         SI, $0x40
-	JGT          skip1393
+	JGT          skip1429
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -20996,9 +21372,9 @@ skip1386:
 	VXORPS       Z15, Z15, Z15
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1394
+	JLE          skip1430
 
-loop1395:
+loop1431:
 	VMOVUPS      (DI), Z16
 	VMOVUPS      64(DI), Z17
 	VMOVUPS      128(DI), Z18
@@ -21026,9 +21402,9 @@ loop1395:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1395
+	JNZ          loop1431
 
-skip1394:
+skip1430:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z16
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Z16, Z0
@@ -21055,14 +21431,14 @@ skip1394:
 	VMOVUPS.Z    192(DI), K1, Z17
 	VFMADD213PS  Z17, Z16, Z15
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1396
+	JNE          skip1432
 	VBROADCASTSS (SI), Z16
 	VDIVPS       Z16, Z0, Z0
 	VDIVPS       Z16, Z1, Z1
 	VDIVPS       Z16, Z2, Z2
 	VDIVPS       Z16, Z3, Z3
 
-skip1396:
+skip1432:
 	VBROADCASTSS (SI)(DX*1), Z16
 	VFNMADD231PS Z0, Z16, Z4
 	VFNMADD231PS Z1, Z16, Z5
@@ -21080,14 +21456,14 @@ skip1396:
 	VFNMADD231PS Z3, Z16, Z15
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1397
+	JNE          skip1433
 	VBROADCASTSS (SI)(DX*1), Z16
 	VDIVPS       Z16, Z4, Z4
 	VDIVPS       Z16, Z5, Z5
 	VDIVPS       Z16, Z6, Z6
 	VDIVPS       Z16, Z7, Z7
 
-skip1397:
+skip1433:
 	VBROADCASTSS (SI)(DX*2), Z16
 	VFNMADD231PS Z4, Z16, Z8
 	VFNMADD231PS Z5, Z16, Z9
@@ -21100,14 +21476,14 @@ skip1397:
 	VFNMADD231PS Z7, Z16, Z15
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1398
+	JNE          skip1434
 	VBROADCASTSS (SI)(DX*2), Z16
 	VDIVPS       Z16, Z8, Z8
 	VDIVPS       Z16, Z9, Z9
 	VDIVPS       Z16, Z10, Z10
 	VDIVPS       Z16, Z11, Z11
 
-skip1398:
+skip1434:
 	VBROADCASTSS (SI)(AX*1), Z16
 	VFNMADD231PS Z8, Z16, Z12
 	VFNMADD231PS Z9, Z16, Z13
@@ -21115,14 +21491,14 @@ skip1398:
 	VFNMADD231PS Z11, Z16, Z15
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1399
+	JNE          skip1435
 	VBROADCASTSS (SI)(AX*1), Z16
 	VDIVPS       Z16, Z12, Z12
 	VDIVPS       Z16, Z13, Z13
 	VDIVPS       Z16, Z14, Z14
 	VDIVPS       Z16, Z15, Z15
 
-skip1399:
+skip1435:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -21144,23 +21520,23 @@ skip1399:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, 128(AX)
 	VMOVUPS Z15, K1, 192(AX)
-	JMP     strip1371
+	JMP     strip1407
 
-skip1393:
-strip1371:
+skip1429:
+strip1407:
 	VZEROUPPER
 	RET
 
-skip1362:
+skip1398:
 	CMPQ SI, $0x05
-	JNE  skip1400
+	JNE  skip1436
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x40
-	JLT  skip1401
+	JLT  skip1437
 
-chunk1402:
+chunk1438:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Z0, Z0, Z0
@@ -21185,9 +21561,9 @@ chunk1402:
 	VXORPS Z19, Z19, Z19
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip1403
+	JLE    skip1439
 
-loop1404:
+loop1440:
 	VMOVUPS      (R10), Z20
 	VMOVUPS      64(R10), Z21
 	VMOVUPS      128(R10), Z22
@@ -21220,9 +21596,9 @@ loop1404:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop1404
+	JNZ          loop1440
 
-skip1403:
+skip1439:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z20
 	MOVQ         R8, R10
 	VFMADD213PS  (R10), Z20, Z0
@@ -21250,14 +21626,14 @@ skip1403:
 	VFMADD213PS  128(R10), Z20, Z18
 	VFMADD213PS  192(R10), Z20, Z19
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1405
+	JNE          skip1441
 	VBROADCASTSS (R9), Z20
 	VDIVPS       Z20, Z0, Z0
 	VDIVPS       Z20, Z1, Z1
 	VDIVPS       Z20, Z2, Z2
 	VDIVPS       Z20, Z3, Z3
 
-skip1405:
+skip1441:
 	VBROADCASTSS (R9)(DX*1), Z20
 	VFNMADD231PS Z0, Z20, Z4
 	VFNMADD231PS Z1, Z20, Z5
@@ -21280,14 +21656,14 @@ skip1405:
 	VFNMADD231PS Z3, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1406
+	JNE          skip1442
 	VBROADCASTSS (R9)(DX*1), Z20
 	VDIVPS       Z20, Z4, Z4
 	VDIVPS       Z20, Z5, Z5
 	VDIVPS       Z20, Z6, Z6
 	VDIVPS       Z20, Z7, Z7
 
-skip1406:
+skip1442:
 	VBROADCASTSS (R9)(DX*2), Z20
 	VFNMADD231PS Z4, Z20, Z8
 	VFNMADD231PS Z5, Z20, Z9
@@ -21305,14 +21681,14 @@ skip1406:
 	VFNMADD231PS Z7, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1407
+	JNE          skip1443
 	VBROADCASTSS (R9)(DX*2), Z20
 	VDIVPS       Z20, Z8, Z8
 	VDIVPS       Z20, Z9, Z9
 	VDIVPS       Z20, Z10, Z10
 	VDIVPS       Z20, Z11, Z11
 
-skip1407:
+skip1443:
 	VBROADCASTSS (R9)(AX*1), Z20
 	VFNMADD231PS Z8, Z20, Z12
 	VFNMADD231PS Z9, Z20, Z13
@@ -21325,14 +21701,14 @@ skip1407:
 	VFNMADD231PS Z11, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1408
+	JNE          skip1444
 	VBROADCASTSS (R9)(AX*1), Z20
 	VDIVPS       Z20, Z12, Z12
 	VDIVPS       Z20, Z13, Z13
 	VDIVPS       Z20, Z14, Z14
 	VDIVPS       Z20, Z15, Z15
 
-skip1408:
+skip1444:
 	VBROADCASTSS (R9)(DX*4), Z20
 	VFNMADD231PS Z12, Z20, Z16
 	VFNMADD231PS Z13, Z20, Z17
@@ -21340,14 +21716,14 @@ skip1408:
 	VFNMADD231PS Z15, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1409
+	JNE          skip1445
 	VBROADCASTSS (R9)(DX*4), Z20
 	VDIVPS       Z20, Z16, Z16
 	VDIVPS       Z20, Z17, Z17
 	VDIVPS       Z20, Z18, Z18
 	VDIVPS       Z20, Z19, Z19
 
-skip1409:
+skip1445:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
@@ -21378,13 +21754,13 @@ skip1409:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1402
+	JGE     chunk1438
 
-skip1401:
+skip1437:
 	TESTQ        SI, SI
-	JEQ          strip1410
+	JEQ          strip1446
 	CMPQ         SI, $0x10
-	JGT          skip1411
+	JGT          skip1447
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -21398,9 +21774,9 @@ skip1401:
 	VXORPS       Z4, Z4, Z4
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1412
+	JLE          skip1448
 
-loop1413:
+loop1449:
 	VMOVUPS.Z    (DI), K1, Z5
 	VBROADCASTSS (SI), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -21415,9 +21791,9 @@ loop1413:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1413
+	JNZ          loop1449
 
-skip1412:
+skip1448:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z5
 	MOVQ         R8, DI
 	VMOVUPS.Z    (DI), K1, Z6
@@ -21435,11 +21811,11 @@ skip1412:
 	VMOVUPS.Z    (DI), K1, Z6
 	VFMADD213PS  Z6, Z5, Z4
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1414
+	JNE          skip1450
 	VBROADCASTSS (SI), Z5
 	VDIVPS       Z5, Z0, Z0
 
-skip1414:
+skip1450:
 	VBROADCASTSS (SI)(DX*1), Z5
 	VFNMADD231PS Z0, Z5, Z1
 	VBROADCASTSS (SI)(DX*2), Z5
@@ -21450,11 +21826,11 @@ skip1414:
 	VFNMADD231PS Z0, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1415
+	JNE          skip1451
 	VBROADCASTSS (SI)(DX*1), Z5
 	VDIVPS       Z5, Z1, Z1
 
-skip1415:
+skip1451:
 	VBROADCASTSS (SI)(DX*2), Z5
 	VFNMADD231PS Z1, Z5, Z2
 	VBROADCASTSS (SI)(AX*1), Z5
@@ -21463,31 +21839,31 @@ skip1415:
 	VFNMADD231PS Z1, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1416
+	JNE          skip1452
 	VBROADCASTSS (SI)(DX*2), Z5
 	VDIVPS       Z5, Z2, Z2
 
-skip1416:
+skip1452:
 	VBROADCASTSS (SI)(AX*1), Z5
 	VFNMADD231PS Z2, Z5, Z3
 	VBROADCASTSS (SI)(DX*4), Z5
 	VFNMADD231PS Z2, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1417
+	JNE          skip1453
 	VBROADCASTSS (SI)(AX*1), Z5
 	VDIVPS       Z5, Z3, Z3
 
-skip1417:
+skip1453:
 	VBROADCASTSS (SI)(DX*4), Z5
 	VFNMADD231PS Z3, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1418
+	JNE          skip1454
 	VBROADCASTSS (SI)(DX*4), Z5
 	VDIVPS       Z5, Z4, Z4
 
-skip1418:
+skip1454:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, K1, (AX)
@@ -21499,11 +21875,11 @@ skip1418:
 	VMOVUPS Z3, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPS Z4, K1, (AX)
-	JMP     strip1410
+	JMP     strip1446
 
-skip1411:
+skip1447:
 	CMPQ         SI, $0x20
-	JGT          skip1419
+	JGT          skip1455
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -21522,9 +21898,9 @@ skip1411:
 	VXORPS       Z9, Z9, Z9
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1420
+	JLE          skip1456
 
-loop1421:
+loop1457:
 	VMOVUPS      (DI), Z10
 	VMOVUPS.Z    64(DI), K1, Z11
 	VBROADCASTSS (SI), Z12
@@ -21545,9 +21921,9 @@ loop1421:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1421
+	JNZ          loop1457
 
-skip1420:
+skip1456:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z10
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Z10, Z0
@@ -21570,12 +21946,12 @@ skip1420:
 	VMOVUPS.Z    64(DI), K1, Z11
 	VFMADD213PS  Z11, Z10, Z9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1422
+	JNE          skip1458
 	VBROADCASTSS (SI), Z10
 	VDIVPS       Z10, Z0, Z0
 	VDIVPS       Z10, Z1, Z1
 
-skip1422:
+skip1458:
 	VBROADCASTSS (SI)(DX*1), Z10
 	VFNMADD231PS Z0, Z10, Z2
 	VFNMADD231PS Z1, Z10, Z3
@@ -21590,12 +21966,12 @@ skip1422:
 	VFNMADD231PS Z1, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1423
+	JNE          skip1459
 	VBROADCASTSS (SI)(DX*1), Z10
 	VDIVPS       Z10, Z2, Z2
 	VDIVPS       Z10, Z3, Z3
 
-skip1423:
+skip1459:
 	VBROADCASTSS (SI)(DX*2), Z10
 	VFNMADD231PS Z2, Z10, Z4
 	VFNMADD231PS Z3, Z10, Z5
@@ -21607,12 +21983,12 @@ skip1423:
 	VFNMADD231PS Z3, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1424
+	JNE          skip1460
 	VBROADCASTSS (SI)(DX*2), Z10
 	VDIVPS       Z10, Z4, Z4
 	VDIVPS       Z10, Z5, Z5
 
-skip1424:
+skip1460:
 	VBROADCASTSS (SI)(AX*1), Z10
 	VFNMADD231PS Z4, Z10, Z6
 	VFNMADD231PS Z5, Z10, Z7
@@ -21621,23 +21997,23 @@ skip1424:
 	VFNMADD231PS Z5, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1425
+	JNE          skip1461
 	VBROADCASTSS (SI)(AX*1), Z10
 	VDIVPS       Z10, Z6, Z6
 	VDIVPS       Z10, Z7, Z7
 
-skip1425:
+skip1461:
 	VBROADCASTSS (SI)(DX*4), Z10
 	VFNMADD231PS Z6, Z10, Z8
 	VFNMADD231PS Z7, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1426
+	JNE          skip1462
 	VBROADCASTSS (SI)(DX*4), Z10
 	VDIVPS       Z10, Z8, Z8
 	VDIVPS       Z10, Z9, Z9
 
-skip1426:
+skip1462:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -21654,11 +22030,11 @@ skip1426:
 	ADDQ    CX, AX
 	VMOVUPS Z8, (AX)
 	VMOVUPS Z9, K1, 64(AX)
-	JMP     strip1410
+	JMP     strip1446
 
-skip1419:
+skip1455:
 	CMPQ         SI, $0x30
-	JGT          skip1427
+	JGT          skip1463
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -21682,9 +22058,9 @@ skip1419:
 	VXORPS       Z14, Z14, Z14
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1428
+	JLE          skip1464
 
-loop1429:
+loop1465:
 	VMOVUPS      (DI), Z15
 	VMOVUPS      64(DI), Z16
 	VMOVUPS.Z    128(DI), K1, Z17
@@ -21711,9 +22087,9 @@ loop1429:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1429
+	JNZ          loop1465
 
-skip1428:
+skip1464:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z15
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Z15, Z0
@@ -21741,13 +22117,13 @@ skip1428:
 	VMOVUPS.Z    128(DI), K1, Z16
 	VFMADD213PS  Z16, Z15, Z14
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1430
+	JNE          skip1466
 	VBROADCASTSS (SI), Z15
 	VDIVPS       Z15, Z0, Z0
 	VDIVPS       Z15, Z1, Z1
 	VDIVPS       Z15, Z2, Z2
 
-skip1430:
+skip1466:
 	VBROADCASTSS (SI)(DX*1), Z15
 	VFNMADD231PS Z0, Z15, Z3
 	VFNMADD231PS Z1, Z15, Z4
@@ -21766,13 +22142,13 @@ skip1430:
 	VFNMADD231PS Z2, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1431
+	JNE          skip1467
 	VBROADCASTSS (SI)(DX*1), Z15
 	VDIVPS       Z15, Z3, Z3
 	VDIVPS       Z15, Z4, Z4
 	VDIVPS       Z15, Z5, Z5
 
-skip1431:
+skip1467:
 	VBROADCASTSS (SI)(DX*2), Z15
 	VFNMADD231PS Z3, Z15, Z6
 	VFNMADD231PS Z4, Z15, Z7
@@ -21787,13 +22163,13 @@ skip1431:
 	VFNMADD231PS Z5, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1432
+	JNE          skip1468
 	VBROADCASTSS (SI)(DX*2), Z15
 	VDIVPS       Z15, Z6, Z6
 	VDIVPS       Z15, Z7, Z7
 	VDIVPS       Z15, Z8, Z8
 
-skip1432:
+skip1468:
 	VBROADCASTSS (SI)(AX*1), Z15
 	VFNMADD231PS Z6, Z15, Z9
 	VFNMADD231PS Z7, Z15, Z10
@@ -21804,26 +22180,26 @@ skip1432:
 	VFNMADD231PS Z8, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1433
+	JNE          skip1469
 	VBROADCASTSS (SI)(AX*1), Z15
 	VDIVPS       Z15, Z9, Z9
 	VDIVPS       Z15, Z10, Z10
 	VDIVPS       Z15, Z11, Z11
 
-skip1433:
+skip1469:
 	VBROADCASTSS (SI)(DX*4), Z15
 	VFNMADD231PS Z9, Z15, Z12
 	VFNMADD231PS Z10, Z15, Z13
 	VFNMADD231PS Z11, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1434
+	JNE          skip1470
 	VBROADCASTSS (SI)(DX*4), Z15
 	VDIVPS       Z15, Z12, Z12
 	VDIVPS       Z15, Z13, Z13
 	VDIVPS       Z15, Z14, Z14
 
-skip1434:
+skip1470:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -21845,11 +22221,11 @@ skip1434:
 	VMOVUPS Z12, (AX)
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, K1, 128(AX)
-	JMP     strip1410
+	JMP     strip1446
 
-skip1427:
+skip1463:
 	CMPQ         SI, $0x40
-	JGT          skip1435
+	JGT          skip1471
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -21878,9 +22254,9 @@ skip1427:
 	VXORPS       Z19, Z19, Z19
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1436
+	JLE          skip1472
 
-loop1437:
+loop1473:
 	VMOVUPS      (DI), Z20
 	VMOVUPS      64(DI), Z21
 	VMOVUPS      128(DI), Z22
@@ -21913,9 +22289,9 @@ loop1437:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1437
+	JNZ          loop1473
 
-skip1436:
+skip1472:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z20
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Z20, Z0
@@ -21948,14 +22324,14 @@ skip1436:
 	VMOVUPS.Z    192(DI), K1, Z21
 	VFMADD213PS  Z21, Z20, Z19
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1438
+	JNE          skip1474
 	VBROADCASTSS (SI), Z20
 	VDIVPS       Z20, Z0, Z0
 	VDIVPS       Z20, Z1, Z1
 	VDIVPS       Z20, Z2, Z2
 	VDIVPS       Z20, Z3, Z3
 
-skip1438:
+skip1474:
 	VBROADCASTSS (SI)(DX*1), Z20
 	VFNMADD231PS Z0, Z20, Z4
 	VFNMADD231PS Z1, Z20, Z5
@@ -21978,14 +22354,14 @@ skip1438:
 	VFNMADD231PS Z3, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1439
+	JNE          skip1475
 	VBROADCASTSS (SI)(DX*1), Z20
 	VDIVPS       Z20, Z4, Z4
 	VDIVPS       Z20, Z5, Z5
 	VDIVPS       Z20, Z6, Z6
 	VDIVPS       Z20, Z7, Z7
 
-skip1439:
+skip1475:
 	VBROADCASTSS (SI)(DX*2), Z20
 	VFNMADD231PS Z4, Z20, Z8
 	VFNMADD231PS Z5, Z20, Z9
@@ -22003,14 +22379,14 @@ skip1439:
 	VFNMADD231PS Z7, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1440
+	JNE          skip1476
 	VBROADCASTSS (SI)(DX*2), Z20
 	VDIVPS       Z20, Z8, Z8
 	VDIVPS       Z20, Z9, Z9
 	VDIVPS       Z20, Z10, Z10
 	VDIVPS       Z20, Z11, Z11
 
-skip1440:
+skip1476:
 	VBROADCASTSS (SI)(AX*1), Z20
 	VFNMADD231PS Z8, Z20, Z12
 	VFNMADD231PS Z9, Z20, Z13
@@ -22023,14 +22399,14 @@ skip1440:
 	VFNMADD231PS Z11, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1441
+	JNE          skip1477
 	VBROADCASTSS (SI)(AX*1), Z20
 	VDIVPS       Z20, Z12, Z12
 	VDIVPS       Z20, Z13, Z13
 	VDIVPS       Z20, Z14, Z14
 	VDIVPS       Z20, Z15, Z15
 
-skip1441:
+skip1477:
 	VBROADCASTSS (SI)(DX*4), Z20
 	VFNMADD231PS Z12, Z20, Z16
 	VFNMADD231PS Z13, Z20, Z17
@@ -22038,14 +22414,14 @@ skip1441:
 	VFNMADD231PS Z15, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1442
+	JNE          skip1478
 	VBROADCASTSS (SI)(DX*4), Z20
 	VDIVPS       Z20, Z16, Z16
 	VDIVPS       Z20, Z17, Z17
 	VDIVPS       Z20, Z18, Z18
 	VDIVPS       Z20, Z19, Z19
 
-skip1442:
+skip1478:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -22072,14 +22448,14 @@ skip1442:
 	VMOVUPS Z17, 64(AX)
 	VMOVUPS Z18, 128(AX)
 	VMOVUPS Z19, K1, 192(AX)
-	JMP     strip1410
+	JMP     strip1446
 
-skip1435:
-strip1410:
+skip1471:
+strip1446:
 	VZEROUPPER
 	RET
 
-skip1400:
+skip1436:
 	VZEROUPPER
 	RET
 
@@ -22101,7 +22477,7 @@ TEXT ·eliminateAVX512F32(SB), NOSPLIT, $16-56
 	MOVQ   DX, BX
 	XORQ   SI, SI
 
-search1443:
+search1479:
 	MOVL    (DI)(DX*4), R9
 	ADDL    R9, R9
 	CMPL    R9, SI
@@ -22110,9 +22486,9 @@ search1443:
 	ADDQ    CX, DI
 	INCQ    R8
 	CMPQ    R8, m+0(FP)
-	JLT     search1443
+	JLT     search1479
 
-step1444:
+step1480:
 	MOVQ         pivots+48(FP), DI
 	MOVQ         BX, (DI)(DX*8)
 	SUBQ         DX, BX
@@ -22121,18 +22497,18 @@ step1444:
 	VMOVUPS      (DI), Z0
 	VMOVSS       (DI)(DX*4), X1
 	TESTQ        SI, SI
-	JNE          skip1445
+	JNE          skip1481
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS      X1, X1
 
-skip1445:
+skip1481:
 	MOVQ AX, SI
 	MOVQ 8(SP), DI
 	SUBQ (SP), SI
 	CMPQ DI, $0x40
-	JLT  skip1446
+	JLT  skip1482
 
-chunk1447:
+chunk1483:
 	VMOVUPS (SI), Z2
 	VMOVUPS (SI)(BX*1), Z3
 	VMOVUPS Z3, (SI)
@@ -22140,9 +22516,9 @@ chunk1447:
 	ADDQ    $0x40, SI
 	SUBQ    $0x40, DI
 	CMPQ    DI, $0x40
-	JGE     chunk1447
+	JGE     chunk1483
 
-skip1446:
+skip1482:
 	MOVQ         DX, DI
 	VMOVQ        DX, X2
 	VBROADCASTSS X2, Z2
@@ -22162,11 +22538,11 @@ skip1446:
 	VBLENDMPS    Z2, Z0, K2, Z6
 	VBLENDMPS    Z0, Z6, K1, Z7
 	CMPQ         DX, m+0(FP)
-	JLT          skip1448
+	JLT          skip1484
 	VZEROUPPER
 	RET
 
-skip1448:
+skip1484:
 	ADDQ    CX, AX
 	MOVQ    DX, R8
 	CMPQ    DX, n+8(FP)
@@ -22176,7 +22552,7 @@ skip1448:
 	MOVQ    DX, BX
 	XORQ    SI, SI
 
-search1449:
+search1485:
 	VMOVSS       (R9)(DI*4), X0
 	VDIVSS       X1, X0, X0
 	VANDPS       (R9), Z7, Z2
@@ -22191,9 +22567,9 @@ search1449:
 	ADDQ         CX, R9
 	INCQ         R10
 	CMPQ         R10, m+0(FP)
-	JLT          search1449
+	JLT          search1485
 	CMPQ         DX, n+8(FP)
-	JLT          step1444
+	JLT          step1480
 	VZEROUPPER
 	RET
 
@@ -22222,16 +22598,16 @@ TEXT ·multiplyAVX512F64(SB), NOSPLIT, $88-104
 	LEAQ         (AX)(AX*2), DI
 	LEAQ         (AX)(AX*4), R8
 	CMPQ         SI, $0x06
-	JLT          skip1450
+	JLT          skip1486
 
-chunk1451:
+chunk1487:
 	MOVQ n+8(FP), R9
 	MOVQ b+48(FP), R10
 	MOVQ 72(SP), R11
 	CMPQ R9, $0x20
-	JLT  skip1452
+	JLT  skip1488
 
-chunk1453:
+chunk1489:
 	MOVQ       64(SP), R12
 	MOVQ       R10, R13
 	MOVQ       R11, R14
@@ -22290,9 +22666,9 @@ chunk1453:
 	VXORPS     Z23, Z23, Z23
 	MOVQ       k+16(FP), R14
 	CMPQ       R14, $0x04
-	JLT        skip1454
+	JLT        skip1490
 
-chunk1455:
+chunk1491:
 	VMOVUPS      (R13), Z24
 	VMOVUPS      64(R13), Z25
 	VMOVUPS      128(R13), Z26
@@ -22439,13 +22815,13 @@ chunk1455:
 	ADDQ         DX, R13
 	SUBQ         $0x04, R14
 	CMPQ         R14, $0x04
-	JGE          chunk1455
+	JGE          chunk1491
 
-skip1454:
+skip1490:
 	TESTQ R14, R14
-	JLE   skip1456
+	JLE   skip1492
 
-loop1457:
+loop1493:
 	VMOVUPS      (R13), Z24
 	VMOVUPS      64(R13), Z25
 	VMOVUPS      128(R13), Z26
@@ -22483,12 +22859,12 @@ loop1457:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          loop1457
+	JNZ          loop1493
 
-skip1456:
+skip1492:
 	VMOVUPS (SP), Z24
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1459
+	JNE     skip1495
 	VMULPD  Z24, Z0, Z0
 	VMULPD  Z24, Z1, Z1
 	VMULPD  Z24, Z2, Z2
@@ -22513,9 +22889,9 @@ skip1456:
 	VMULPD  Z24, Z21, Z21
 	VMULPD  Z24, Z22, Z22
 	VMULPD  Z24, Z23, Z23
-	JMP     done1458
+	JMP     done1494
 
-skip1459:
+skip1495:
 	MOVQ        R11, R12
 	VFMADD213PD (R12), Z24, Z0
 	VFMADD213PD 64(R12), Z24, Z1
@@ -22547,7 +22923,7 @@ skip1459:
 	VFMADD213PD 128(R12), Z24, Z22
 	VFMADD213PD 192(R12), Z24, Z23
 
-done1458:
+done1494:
 	MOVQ    R11, R12
 	VMOVUPS Z0, (R12)
 	VMOVUPS Z1, 64(R12)
@@ -22582,13 +22958,13 @@ done1458:
 	ADDQ    $0x00000100, R11
 	SUBQ    $0x20, R9
 	CMPQ    R9, $0x20
-	JGE     chunk1453
+	JGE     chunk1489
 
-skip1452:
+skip1488:
 	TESTQ        R9, R9
-	JEQ          strip1460
+	JEQ          strip1496
 	CMPQ         R9, $0x08
-	JGT          skip1461
+	JGT          skip1497
 	LEAQ         (R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Z0
@@ -22603,9 +22979,9 @@ skip1452:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip1462
+	JLE          skip1498
 
-loop1463:
+loop1499:
 	VMOVUPD.Z    (R10), K1, Z6
 	VBROADCASTSD (R9), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -22622,21 +22998,21 @@ loop1463:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop1463
+	JNZ          loop1499
 
-skip1462:
+skip1498:
 	VMOVUPS (SP), Z6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1465
+	JNE     skip1501
 	VMULPD  Z6, Z0, Z0
 	VMULPD  Z6, Z1, Z1
 	VMULPD  Z6, Z2, Z2
 	VMULPD  Z6, Z3, Z3
 	VMULPD  Z6, Z4, Z4
 	VMULPD  Z6, Z5, Z5
-	JMP     done1464
+	JMP     done1500
 
-skip1465:
+skip1501:
 	MOVQ        R11, R9
 	VMOVUPD.Z   (R9), K1, Z7
 	VFMADD213PD Z7, Z6, Z0
@@ -22656,7 +23032,7 @@ skip1465:
 	VMOVUPD.Z   (R9), K1, Z7
 	VFMADD213PD Z7, Z6, Z5
 
-done1464:
+done1500:
 	MOVQ    R11, R9
 	VMOVUPD Z0, K1, (R9)
 	ADDQ    BX, R9
@@ -22669,11 +23045,11 @@ done1464:
 	VMOVUPD Z4, K1, (R9)
 	ADDQ    BX, R9
 	VMOVUPD Z5, K1, (R9)
-	JMP     strip1460
+	JMP     strip1496
 
-skip1461:
+skip1497:
 	CMPQ         R9, $0x10
-	JGT          skip1466
+	JGT          skip1502
 	LEAQ         -8(R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Z0
@@ -22694,9 +23070,9 @@ skip1461:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip1467
+	JLE          skip1503
 
-loop1468:
+loop1504:
 	VMOVUPS      (R10), Z12
 	VMOVUPD.Z    64(R10), K1, Z13
 	VBROADCASTSD (R9), Z14
@@ -22720,12 +23096,12 @@ loop1468:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop1468
+	JNZ          loop1504
 
-skip1467:
+skip1503:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1470
+	JNE     skip1506
 	VMULPD  Z12, Z0, Z0
 	VMULPD  Z12, Z1, Z1
 	VMULPD  Z12, Z2, Z2
@@ -22738,9 +23114,9 @@ skip1467:
 	VMULPD  Z12, Z9, Z9
 	VMULPD  Z12, Z10, Z10
 	VMULPD  Z12, Z11, Z11
-	JMP     done1469
+	JMP     done1505
 
-skip1470:
+skip1506:
 	MOVQ        R11, R9
 	VFMADD213PD (R9), Z12, Z0
 	VMOVUPD.Z   64(R9), K1, Z13
@@ -22766,7 +23142,7 @@ skip1470:
 	VMOVUPD.Z   64(R9), K1, Z13
 	VFMADD213PD Z13, Z12, Z11
 
-done1469:
+done1505:
 	MOVQ    R11, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPD Z1, K1, 64(R9)
@@ -22785,11 +23161,11 @@ done1469:
 	ADDQ    BX, R9
 	VMOVUPS Z10, (R9)
 	VMOVUPD Z11, K1, 64(R9)
-	JMP     strip1460
+	JMP     strip1496
 
-skip1466:
+skip1502:
 	CMPQ         R9, $0x18
-	JGT          skip1471
+	JGT          skip1507
 	LEAQ         -16(R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Z0
@@ -22816,9 +23192,9 @@ skip1466:
 	VXORPS       Z17, Z17, Z17
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip1472
+	JLE          skip1508
 
-loop1473:
+loop1509:
 	VMOVUPS      (R10), Z18
 	VMOVUPS      64(R10), Z19
 	VMOVUPD.Z    128(R10), K1, Z20
@@ -22849,12 +23225,12 @@ loop1473:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop1473
+	JNZ          loop1509
 
-skip1472:
+skip1508:
 	VMOVUPS (SP), Z18
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1475
+	JNE     skip1511
 	VMULPD  Z18, Z0, Z0
 	VMULPD  Z18, Z1, Z1
 	VMULPD  Z18, Z2, Z2
@@ -22873,9 +23249,9 @@ skip1472:
 	VMULPD  Z18, Z15, Z15
 	VMULPD  Z18, Z16, Z16
 	VMULPD  Z18, Z17, Z17
-	JMP     done1474
+	JMP     done1510
 
-skip1475:
+skip1511:
 	MOVQ        R11, R9
 	VFMADD213PD (R9), Z18, Z0
 	VFMADD213PD 64(R9), Z18, Z1
@@ -22907,7 +23283,7 @@ skip1475:
 	VMOVUPD.Z   128(R9), K1, Z19
 	VFMADD213PD Z19, Z18, Z17
 
-done1474:
+done1510:
 	MOVQ    R11, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -22932,11 +23308,11 @@ done1474:
 	VMOVUPS Z15, (R9)
 	VMOVUPS Z16, 64(R9)
 	VMOVUPD Z17, K1, 128(R9)
-	JMP     strip1460
+	JMP     strip1496
 
-skip1471:
+skip1507:
 	CMPQ         R9, $0x20
-	JGT          skip1476
+	JGT          skip1512
 	LEAQ         -24(R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Z0
@@ -22969,9 +23345,9 @@ skip1471:
 	VXORPS       Z23, Z23, Z23
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip1477
+	JLE          skip1513
 
-loop1478:
+loop1514:
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VMOVUPS      128(R10), Z26
@@ -23009,12 +23385,12 @@ loop1478:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop1478
+	JNZ          loop1514
 
-skip1477:
+skip1513:
 	VMOVUPS (SP), Z24
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1480
+	JNE     skip1516
 	VMULPD  Z24, Z0, Z0
 	VMULPD  Z24, Z1, Z1
 	VMULPD  Z24, Z2, Z2
@@ -23039,9 +23415,9 @@ skip1477:
 	VMULPD  Z24, Z21, Z21
 	VMULPD  Z24, Z22, Z22
 	VMULPD  Z24, Z23, Z23
-	JMP     done1479
+	JMP     done1515
 
-skip1480:
+skip1516:
 	MOVQ        R11, R9
 	VFMADD213PD (R9), Z24, Z0
 	VFMADD213PD 64(R9), Z24, Z1
@@ -23079,7 +23455,7 @@ skip1480:
 	VMOVUPD.Z   192(R9), K1, Z25
 	VFMADD213PD Z25, Z24, Z23
 
-done1479:
+done1515:
 	MOVQ    R11, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -23110,34 +23486,34 @@ done1479:
 	VMOVUPS Z21, 64(R9)
 	VMOVUPS Z22, 128(R9)
 	VMOVUPD Z23, K1, 192(R9)
-	JMP     strip1460
+	JMP     strip1496
 
-skip1476:
-strip1460:
+skip1512:
+strip1496:
 	IMUL3Q $0x06, AX, R9
 	ADDQ   R9, 64(SP)
 	IMUL3Q $0x06, BX, R9
 	ADDQ   R9, 72(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk1451
+	JGE    chunk1487
 
-skip1450:
+skip1486:
 	TESTQ SI, SI
-	JNE   skip1481
+	JNE   skip1517
 	VZEROUPPER
 	RET
 
-skip1481:
+skip1517:
 	CMPQ SI, $0x01
-	JNE  skip1482
+	JNE  skip1518
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 72(SP), SI
 	CMPQ AX, $0x20
-	JLT  skip1483
+	JLT  skip1519
 
-chunk1484:
+chunk1520:
 	MOVQ       64(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -23151,9 +23527,9 @@ chunk1484:
 	VXORPS     Z3, Z3, Z3
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip1485
+	JLE        skip1521
 
-loop1486:
+loop1522:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VMOVUPS      128(R8), Z6
@@ -23166,26 +23542,26 @@ loop1486:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop1486
+	JNZ          loop1522
 
-skip1485:
+skip1521:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1488
+	JNE     skip1524
 	VMULPD  Z4, Z0, Z0
 	VMULPD  Z4, Z1, Z1
 	VMULPD  Z4, Z2, Z2
 	VMULPD  Z4, Z3, Z3
-	JMP     done1487
+	JMP     done1523
 
-skip1488:
+skip1524:
 	MOVQ        SI, DI
 	VFMADD213PD (DI), Z4, Z0
 	VFMADD213PD 64(DI), Z4, Z1
 	VFMADD213PD 128(DI), Z4, Z2
 	VFMADD213PD 192(DI), Z4, Z3
 
-done1487:
+done1523:
 	MOVQ    SI, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -23195,13 +23571,13 @@ done1487:
 	ADDQ    $0x00000100, SI
 	SUBQ    $0x20, AX
 	CMPQ    AX, $0x20
-	JGE     chunk1484
+	JGE     chunk1520
 
-skip1483:
+skip1519:
 	TESTQ        AX, AX
-	JEQ          strip1489
+	JEQ          strip1525
 	CMPQ         AX, $0x08
-	JGT          skip1490
+	JGT          skip1526
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -23211,37 +23587,37 @@ skip1483:
 	VXORPS       Z0, Z0, Z0
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1491
+	JLE          skip1527
 
-loop1492:
+loop1528:
 	VMOVUPD.Z    (BX), K1, Z1
 	VBROADCASTSD (AX), Z2
 	VFMADD231PD  Z1, Z2, Z0
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1492
+	JNZ          loop1528
 
-skip1491:
+skip1527:
 	VMOVUPS (SP), Z1
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1494
+	JNE     skip1530
 	VMULPD  Z1, Z0, Z0
-	JMP     done1493
+	JMP     done1529
 
-skip1494:
+skip1530:
 	MOVQ        SI, AX
 	VMOVUPD.Z   (AX), K1, Z2
 	VFMADD213PD Z2, Z1, Z0
 
-done1493:
+done1529:
 	MOVQ    SI, AX
 	VMOVUPD Z0, K1, (AX)
-	JMP     strip1489
+	JMP     strip1525
 
-skip1490:
+skip1526:
 	CMPQ         AX, $0x10
-	JGT          skip1495
+	JGT          skip1531
 	LEAQ         -8(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -23252,9 +23628,9 @@ skip1490:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1496
+	JLE          skip1532
 
-loop1497:
+loop1533:
 	VMOVUPS      (BX), Z2
 	VMOVUPD.Z    64(BX), K1, Z3
 	VBROADCASTSD (AX), Z4
@@ -23263,31 +23639,31 @@ loop1497:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1497
+	JNZ          loop1533
 
-skip1496:
+skip1532:
 	VMOVUPS (SP), Z2
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1499
+	JNE     skip1535
 	VMULPD  Z2, Z0, Z0
 	VMULPD  Z2, Z1, Z1
-	JMP     done1498
+	JMP     done1534
 
-skip1499:
+skip1535:
 	MOVQ        SI, AX
 	VFMADD213PD (AX), Z2, Z0
 	VMOVUPD.Z   64(AX), K1, Z3
 	VFMADD213PD Z3, Z2, Z1
 
-done1498:
+done1534:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
-	JMP     strip1489
+	JMP     strip1525
 
-skip1495:
+skip1531:
 	CMPQ         AX, $0x18
-	JGT          skip1500
+	JGT          skip1536
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -23299,9 +23675,9 @@ skip1495:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1501
+	JLE          skip1537
 
-loop1502:
+loop1538:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VMOVUPD.Z    128(BX), K1, Z5
@@ -23312,34 +23688,34 @@ loop1502:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1502
+	JNZ          loop1538
 
-skip1501:
+skip1537:
 	VMOVUPS (SP), Z3
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1504
+	JNE     skip1540
 	VMULPD  Z3, Z0, Z0
 	VMULPD  Z3, Z1, Z1
 	VMULPD  Z3, Z2, Z2
-	JMP     done1503
+	JMP     done1539
 
-skip1504:
+skip1540:
 	MOVQ        SI, AX
 	VFMADD213PD (AX), Z3, Z0
 	VFMADD213PD 64(AX), Z3, Z1
 	VMOVUPD.Z   128(AX), K1, Z4
 	VFMADD213PD Z4, Z3, Z2
 
-done1503:
+done1539:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPD Z2, K1, 128(AX)
-	JMP     strip1489
+	JMP     strip1525
 
-skip1500:
+skip1536:
 	CMPQ         AX, $0x20
-	JGT          skip1505
+	JGT          skip1541
 	LEAQ         -24(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -23352,9 +23728,9 @@ skip1500:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1506
+	JLE          skip1542
 
-loop1507:
+loop1543:
 	VMOVUPS      (BX), Z4
 	VMOVUPS      64(BX), Z5
 	VMOVUPS      128(BX), Z6
@@ -23367,19 +23743,19 @@ loop1507:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1507
+	JNZ          loop1543
 
-skip1506:
+skip1542:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1509
+	JNE     skip1545
 	VMULPD  Z4, Z0, Z0
 	VMULPD  Z4, Z1, Z1
 	VMULPD  Z4, Z2, Z2
 	VMULPD  Z4, Z3, Z3
-	JMP     done1508
+	JMP     done1544
 
-skip1509:
+skip1545:
 	MOVQ        SI, AX
 	VFMADD213PD (AX), Z4, Z0
 	VFMADD213PD 64(AX), Z4, Z1
@@ -23387,29 +23763,29 @@ skip1509:
 	VMOVUPD.Z   192(AX), K1, Z5
 	VFMADD213PD Z5, Z4, Z3
 
-done1508:
+done1544:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPD Z3, K1, 192(AX)
-	JMP     strip1489
+	JMP     strip1525
 
-skip1505:
-strip1489:
+skip1541:
+strip1525:
 	VZEROUPPER
 	RET
 
-skip1482:
+skip1518:
 	CMPQ SI, $0x02
-	JNE  skip1510
+	JNE  skip1546
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 72(SP), R8
 	CMPQ SI, $0x20
-	JLT  skip1511
+	JLT  skip1547
 
-chunk1512:
+chunk1548:
 	MOVQ       64(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -23432,9 +23808,9 @@ chunk1512:
 	VXORPS     Z7, Z7, Z7
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip1513
+	JLE        skip1549
 
-loop1514:
+loop1550:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMOVUPS      128(R10), Z10
@@ -23452,12 +23828,12 @@ loop1514:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop1514
+	JNZ          loop1550
 
-skip1513:
+skip1549:
 	VMOVUPS (SP), Z8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1516
+	JNE     skip1552
 	VMULPD  Z8, Z0, Z0
 	VMULPD  Z8, Z1, Z1
 	VMULPD  Z8, Z2, Z2
@@ -23466,9 +23842,9 @@ skip1513:
 	VMULPD  Z8, Z5, Z5
 	VMULPD  Z8, Z6, Z6
 	VMULPD  Z8, Z7, Z7
-	JMP     done1515
+	JMP     done1551
 
-skip1516:
+skip1552:
 	MOVQ        R8, R9
 	VFMADD213PD (R9), Z8, Z0
 	VFMADD213PD 64(R9), Z8, Z1
@@ -23480,7 +23856,7 @@ skip1516:
 	VFMADD213PD 128(R9), Z8, Z6
 	VFMADD213PD 192(R9), Z8, Z7
 
-done1515:
+done1551:
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -23495,13 +23871,13 @@ done1515:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1512
+	JGE     chunk1548
 
-skip1511:
+skip1547:
 	TESTQ        SI, SI
-	JEQ          strip1517
+	JEQ          strip1553
 	CMPQ         SI, $0x08
-	JGT          skip1518
+	JGT          skip1554
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -23512,9 +23888,9 @@ skip1511:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1519
+	JLE          skip1555
 
-loop1520:
+loop1556:
 	VMOVUPD.Z    (DI), K1, Z2
 	VBROADCASTSD (SI), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -23523,17 +23899,17 @@ loop1520:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1520
+	JNZ          loop1556
 
-skip1519:
+skip1555:
 	VMOVUPS (SP), Z2
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1522
+	JNE     skip1558
 	VMULPD  Z2, Z0, Z0
 	VMULPD  Z2, Z1, Z1
-	JMP     done1521
+	JMP     done1557
 
-skip1522:
+skip1558:
 	MOVQ        R8, AX
 	VMOVUPD.Z   (AX), K1, Z3
 	VFMADD213PD Z3, Z2, Z0
@@ -23541,16 +23917,16 @@ skip1522:
 	VMOVUPD.Z   (AX), K1, Z3
 	VFMADD213PD Z3, Z2, Z1
 
-done1521:
+done1557:
 	MOVQ    R8, AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPD Z1, K1, (AX)
-	JMP     strip1517
+	JMP     strip1553
 
-skip1518:
+skip1554:
 	CMPQ         SI, $0x10
-	JGT          skip1523
+	JGT          skip1559
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -23563,9 +23939,9 @@ skip1518:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1524
+	JLE          skip1560
 
-loop1525:
+loop1561:
 	VMOVUPS      (DI), Z4
 	VMOVUPD.Z    64(DI), K1, Z5
 	VBROADCASTSD (SI), Z6
@@ -23577,19 +23953,19 @@ loop1525:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1525
+	JNZ          loop1561
 
-skip1524:
+skip1560:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1527
+	JNE     skip1563
 	VMULPD  Z4, Z0, Z0
 	VMULPD  Z4, Z1, Z1
 	VMULPD  Z4, Z2, Z2
 	VMULPD  Z4, Z3, Z3
-	JMP     done1526
+	JMP     done1562
 
-skip1527:
+skip1563:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Z4, Z0
 	VMOVUPD.Z   64(AX), K1, Z5
@@ -23599,18 +23975,18 @@ skip1527:
 	VMOVUPD.Z   64(AX), K1, Z5
 	VFMADD213PD Z5, Z4, Z3
 
-done1526:
+done1562:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
 	ADDQ    BX, AX
 	VMOVUPS Z2, (AX)
 	VMOVUPD Z3, K1, 64(AX)
-	JMP     strip1517
+	JMP     strip1553
 
-skip1523:
+skip1559:
 	CMPQ         SI, $0x18
-	JGT          skip1528
+	JGT          skip1564
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -23625,9 +24001,9 @@ skip1523:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1529
+	JLE          skip1565
 
-loop1530:
+loop1566:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMOVUPD.Z    128(DI), K1, Z8
@@ -23642,21 +24018,21 @@ loop1530:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1530
+	JNZ          loop1566
 
-skip1529:
+skip1565:
 	VMOVUPS (SP), Z6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1532
+	JNE     skip1568
 	VMULPD  Z6, Z0, Z0
 	VMULPD  Z6, Z1, Z1
 	VMULPD  Z6, Z2, Z2
 	VMULPD  Z6, Z3, Z3
 	VMULPD  Z6, Z4, Z4
 	VMULPD  Z6, Z5, Z5
-	JMP     done1531
+	JMP     done1567
 
-skip1532:
+skip1568:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Z6, Z0
 	VFMADD213PD 64(AX), Z6, Z1
@@ -23668,7 +24044,7 @@ skip1532:
 	VMOVUPD.Z   128(AX), K1, Z7
 	VFMADD213PD Z7, Z6, Z5
 
-done1531:
+done1567:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -23677,11 +24053,11 @@ done1531:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPD Z5, K1, 128(AX)
-	JMP     strip1517
+	JMP     strip1553
 
-skip1528:
+skip1564:
 	CMPQ         SI, $0x20
-	JGT          skip1533
+	JGT          skip1569
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -23698,9 +24074,9 @@ skip1528:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1534
+	JLE          skip1570
 
-loop1535:
+loop1571:
 	VMOVUPS      (DI), Z8
 	VMOVUPS      64(DI), Z9
 	VMOVUPS      128(DI), Z10
@@ -23718,12 +24094,12 @@ loop1535:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1535
+	JNZ          loop1571
 
-skip1534:
+skip1570:
 	VMOVUPS (SP), Z8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1537
+	JNE     skip1573
 	VMULPD  Z8, Z0, Z0
 	VMULPD  Z8, Z1, Z1
 	VMULPD  Z8, Z2, Z2
@@ -23732,9 +24108,9 @@ skip1534:
 	VMULPD  Z8, Z5, Z5
 	VMULPD  Z8, Z6, Z6
 	VMULPD  Z8, Z7, Z7
-	JMP     done1536
+	JMP     done1572
 
-skip1537:
+skip1573:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Z8, Z0
 	VFMADD213PD 64(AX), Z8, Z1
@@ -23748,7 +24124,7 @@ skip1537:
 	VMOVUPD.Z   192(AX), K1, Z9
 	VFMADD213PD Z9, Z8, Z7
 
-done1536:
+done1572:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -23759,23 +24135,23 @@ done1536:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z6, 128(AX)
 	VMOVUPD Z7, K1, 192(AX)
-	JMP     strip1517
+	JMP     strip1553
 
-skip1533:
-strip1517:
+skip1569:
+strip1553:
 	VZEROUPPER
 	RET
 
-skip1510:
+skip1546:
 	CMPQ SI, $0x03
-	JNE  skip1538
+	JNE  skip1574
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 72(SP), R8
 	CMPQ SI, $0x20
-	JLT  skip1539
+	JLT  skip1575
 
-chunk1540:
+chunk1576:
 	MOVQ       64(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -23807,9 +24183,9 @@ chunk1540:
 	VXORPS     Z11, Z11, Z11
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip1541
+	JLE        skip1577
 
-loop1542:
+loop1578:
 	VMOVUPS      (R10), Z12
 	VMOVUPS      64(R10), Z13
 	VMOVUPS      128(R10), Z14
@@ -23832,12 +24208,12 @@ loop1542:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop1542
+	JNZ          loop1578
 
-skip1541:
+skip1577:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1544
+	JNE     skip1580
 	VMULPD  Z12, Z0, Z0
 	VMULPD  Z12, Z1, Z1
 	VMULPD  Z12, Z2, Z2
@@ -23850,9 +24226,9 @@ skip1541:
 	VMULPD  Z12, Z9, Z9
 	VMULPD  Z12, Z10, Z10
 	VMULPD  Z12, Z11, Z11
-	JMP     done1543
+	JMP     done1579
 
-skip1544:
+skip1580:
 	MOVQ        R8, R9
 	VFMADD213PD (R9), Z12, Z0
 	VFMADD213PD 64(R9), Z12, Z1
@@ -23869,7 +24245,7 @@ skip1544:
 	VFMADD213PD 128(R9), Z12, Z10
 	VFMADD213PD 192(R9), Z12, Z11
 
-done1543:
+done1579:
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -23889,13 +24265,13 @@ done1543:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1540
+	JGE     chunk1576
 
-skip1539:
+skip1575:
 	TESTQ        SI, SI
-	JEQ          strip1545
+	JEQ          strip1581
 	CMPQ         SI, $0x08
-	JGT          skip1546
+	JGT          skip1582
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -23907,9 +24283,9 @@ skip1539:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1547
+	JLE          skip1583
 
-loop1548:
+loop1584:
 	VMOVUPD.Z    (DI), K1, Z3
 	VBROADCASTSD (SI), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -23920,18 +24296,18 @@ loop1548:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1548
+	JNZ          loop1584
 
-skip1547:
+skip1583:
 	VMOVUPS (SP), Z3
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1550
+	JNE     skip1586
 	VMULPD  Z3, Z0, Z0
 	VMULPD  Z3, Z1, Z1
 	VMULPD  Z3, Z2, Z2
-	JMP     done1549
+	JMP     done1585
 
-skip1550:
+skip1586:
 	MOVQ        R8, AX
 	VMOVUPD.Z   (AX), K1, Z4
 	VFMADD213PD Z4, Z3, Z0
@@ -23942,18 +24318,18 @@ skip1550:
 	VMOVUPD.Z   (AX), K1, Z4
 	VFMADD213PD Z4, Z3, Z2
 
-done1549:
+done1585:
 	MOVQ    R8, AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPD Z1, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPD Z2, K1, (AX)
-	JMP     strip1545
+	JMP     strip1581
 
-skip1546:
+skip1582:
 	CMPQ         SI, $0x10
-	JGT          skip1551
+	JGT          skip1587
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -23968,9 +24344,9 @@ skip1546:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1552
+	JLE          skip1588
 
-loop1553:
+loop1589:
 	VMOVUPS      (DI), Z6
 	VMOVUPD.Z    64(DI), K1, Z7
 	VBROADCASTSD (SI), Z8
@@ -23985,21 +24361,21 @@ loop1553:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1553
+	JNZ          loop1589
 
-skip1552:
+skip1588:
 	VMOVUPS (SP), Z6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1555
+	JNE     skip1591
 	VMULPD  Z6, Z0, Z0
 	VMULPD  Z6, Z1, Z1
 	VMULPD  Z6, Z2, Z2
 	VMULPD  Z6, Z3, Z3
 	VMULPD  Z6, Z4, Z4
 	VMULPD  Z6, Z5, Z5
-	JMP     done1554
+	JMP     done1590
 
-skip1555:
+skip1591:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Z6, Z0
 	VMOVUPD.Z   64(AX), K1, Z7
@@ -24013,7 +24389,7 @@ skip1555:
 	VMOVUPD.Z   64(AX), K1, Z7
 	VFMADD213PD Z7, Z6, Z5
 
-done1554:
+done1590:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
@@ -24023,11 +24399,11 @@ done1554:
 	ADDQ    BX, AX
 	VMOVUPS Z4, (AX)
 	VMOVUPD Z5, K1, 64(AX)
-	JMP     strip1545
+	JMP     strip1581
 
-skip1551:
+skip1587:
 	CMPQ         SI, $0x18
-	JGT          skip1556
+	JGT          skip1592
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24045,9 +24421,9 @@ skip1551:
 	VXORPS       Z8, Z8, Z8
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1557
+	JLE          skip1593
 
-loop1558:
+loop1594:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMOVUPD.Z    128(DI), K1, Z11
@@ -24066,12 +24442,12 @@ loop1558:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1558
+	JNZ          loop1594
 
-skip1557:
+skip1593:
 	VMOVUPS (SP), Z9
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1560
+	JNE     skip1596
 	VMULPD  Z9, Z0, Z0
 	VMULPD  Z9, Z1, Z1
 	VMULPD  Z9, Z2, Z2
@@ -24081,9 +24457,9 @@ skip1557:
 	VMULPD  Z9, Z6, Z6
 	VMULPD  Z9, Z7, Z7
 	VMULPD  Z9, Z8, Z8
-	JMP     done1559
+	JMP     done1595
 
-skip1560:
+skip1596:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Z9, Z0
 	VFMADD213PD 64(AX), Z9, Z1
@@ -24100,7 +24476,7 @@ skip1560:
 	VMOVUPD.Z   128(AX), K1, Z10
 	VFMADD213PD Z10, Z9, Z8
 
-done1559:
+done1595:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -24113,11 +24489,11 @@ done1559:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, 64(AX)
 	VMOVUPD Z8, K1, 128(AX)
-	JMP     strip1545
+	JMP     strip1581
 
-skip1556:
+skip1592:
 	CMPQ         SI, $0x20
-	JGT          skip1561
+	JGT          skip1597
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24138,9 +24514,9 @@ skip1556:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1562
+	JLE          skip1598
 
-loop1563:
+loop1599:
 	VMOVUPS      (DI), Z12
 	VMOVUPS      64(DI), Z13
 	VMOVUPS      128(DI), Z14
@@ -24163,12 +24539,12 @@ loop1563:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1563
+	JNZ          loop1599
 
-skip1562:
+skip1598:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1565
+	JNE     skip1601
 	VMULPD  Z12, Z0, Z0
 	VMULPD  Z12, Z1, Z1
 	VMULPD  Z12, Z2, Z2
@@ -24181,9 +24557,9 @@ skip1562:
 	VMULPD  Z12, Z9, Z9
 	VMULPD  Z12, Z10, Z10
 	VMULPD  Z12, Z11, Z11
-	JMP     done1564
+	JMP     done1600
 
-skip1565:
+skip1601:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Z12, Z0
 	VFMADD213PD 64(AX), Z12, Z1
@@ -24203,7 +24579,7 @@ skip1565:
 	VMOVUPD.Z   192(AX), K1, Z13
 	VFMADD213PD Z13, Z12, Z11
 
-done1564:
+done1600:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -24219,23 +24595,23 @@ done1564:
 	VMOVUPS Z9, 64(AX)
 	VMOVUPS Z10, 128(AX)
 	VMOVUPD Z11, K1, 192(AX)
-	JMP     strip1545
+	JMP     strip1581
 
-skip1561:
-strip1545:
+skip1597:
+strip1581:
 	VZEROUPPER
 	RET
 
-skip1538:
+skip1574:
 	CMPQ SI, $0x04
-	JNE  skip1566
+	JNE  skip1602
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), R8
 	MOVQ 72(SP), R9
 	CMPQ SI, $0x20
-	JLT  skip1567
+	JLT  skip1603
 
-chunk1568:
+chunk1604:
 	MOVQ       64(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -24276,9 +24652,9 @@ chunk1568:
 	VXORPS     Z15, Z15, Z15
 	MOVQ       k+16(FP), R12
 	TESTQ      R12, R12
-	JLE        skip1569
+	JLE        skip1605
 
-loop1570:
+loop1606:
 	VMOVUPS      (R11), Z16
 	VMOVUPS      64(R11), Z17
 	VMOVUPS      128(R11), Z18
@@ -24306,12 +24682,12 @@ loop1570:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop1570
+	JNZ          loop1606
 
-skip1569:
+skip1605:
 	VMOVUPS (SP), Z16
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1572
+	JNE     skip1608
 	VMULPD  Z16, Z0, Z0
 	VMULPD  Z16, Z1, Z1
 	VMULPD  Z16, Z2, Z2
@@ -24328,9 +24704,9 @@ skip1569:
 	VMULPD  Z16, Z13, Z13
 	VMULPD  Z16, Z14, Z14
 	VMULPD  Z16, Z15, Z15
-	JMP     done1571
+	JMP     done1607
 
-skip1572:
+skip1608:
 	MOVQ        R9, R10
 	VFMADD213PD (R10), Z16, Z0
 	VFMADD213PD 64(R10), Z16, Z1
@@ -24352,7 +24728,7 @@ skip1572:
 	VFMADD213PD 128(R10), Z16, Z14
 	VFMADD213PD 192(R10), Z16, Z15
 
-done1571:
+done1607:
 	MOVQ    R9, R10
 	VMOVUPS Z0, (R10)
 	VMOVUPS Z1, 64(R10)
@@ -24377,13 +24753,13 @@ done1571:
 	ADDQ    $0x00000100, R9
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1568
+	JGE     chunk1604
 
-skip1567:
+skip1603:
 	TESTQ        SI, SI
-	JEQ          strip1573
+	JEQ          strip1609
 	CMPQ         SI, $0x08
-	JGT          skip1574
+	JGT          skip1610
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24396,9 +24772,9 @@ skip1567:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1575
+	JLE          skip1611
 
-loop1576:
+loop1612:
 	VMOVUPD.Z    (R8), K1, Z4
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -24411,19 +24787,19 @@ loop1576:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1576
+	JNZ          loop1612
 
-skip1575:
+skip1611:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1578
+	JNE     skip1614
 	VMULPD  Z4, Z0, Z0
 	VMULPD  Z4, Z1, Z1
 	VMULPD  Z4, Z2, Z2
 	VMULPD  Z4, Z3, Z3
-	JMP     done1577
+	JMP     done1613
 
-skip1578:
+skip1614:
 	MOVQ        R9, AX
 	VMOVUPD.Z   (AX), K1, Z5
 	VFMADD213PD Z5, Z4, Z0
@@ -24437,7 +24813,7 @@ skip1578:
 	VMOVUPD.Z   (AX), K1, Z5
 	VFMADD213PD Z5, Z4, Z3
 
-done1577:
+done1613:
 	MOVQ    R9, AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    BX, AX
@@ -24446,11 +24822,11 @@ done1577:
 	VMOVUPD Z2, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPD Z3, K1, (AX)
-	JMP     strip1573
+	JMP     strip1609
 
-skip1574:
+skip1610:
 	CMPQ         SI, $0x10
-	JGT          skip1579
+	JGT          skip1615
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24467,9 +24843,9 @@ skip1574:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1580
+	JLE          skip1616
 
-loop1581:
+loop1617:
 	VMOVUPS      (R8), Z8
 	VMOVUPD.Z    64(R8), K1, Z9
 	VBROADCASTSD (SI), Z10
@@ -24487,12 +24863,12 @@ loop1581:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1581
+	JNZ          loop1617
 
-skip1580:
+skip1616:
 	VMOVUPS (SP), Z8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1583
+	JNE     skip1619
 	VMULPD  Z8, Z0, Z0
 	VMULPD  Z8, Z1, Z1
 	VMULPD  Z8, Z2, Z2
@@ -24501,9 +24877,9 @@ skip1580:
 	VMULPD  Z8, Z5, Z5
 	VMULPD  Z8, Z6, Z6
 	VMULPD  Z8, Z7, Z7
-	JMP     done1582
+	JMP     done1618
 
-skip1583:
+skip1619:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Z8, Z0
 	VMOVUPD.Z   64(AX), K1, Z9
@@ -24521,7 +24897,7 @@ skip1583:
 	VMOVUPD.Z   64(AX), K1, Z9
 	VFMADD213PD Z9, Z8, Z7
 
-done1582:
+done1618:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
@@ -24534,11 +24910,11 @@ done1582:
 	ADDQ    BX, AX
 	VMOVUPS Z6, (AX)
 	VMOVUPD Z7, K1, 64(AX)
-	JMP     strip1573
+	JMP     strip1609
 
-skip1579:
+skip1615:
 	CMPQ         SI, $0x18
-	JGT          skip1584
+	JGT          skip1620
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24559,9 +24935,9 @@ skip1579:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1585
+	JLE          skip1621
 
-loop1586:
+loop1622:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VMOVUPD.Z    128(R8), K1, Z14
@@ -24584,12 +24960,12 @@ loop1586:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1586
+	JNZ          loop1622
 
-skip1585:
+skip1621:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1588
+	JNE     skip1624
 	VMULPD  Z12, Z0, Z0
 	VMULPD  Z12, Z1, Z1
 	VMULPD  Z12, Z2, Z2
@@ -24602,9 +24978,9 @@ skip1585:
 	VMULPD  Z12, Z9, Z9
 	VMULPD  Z12, Z10, Z10
 	VMULPD  Z12, Z11, Z11
-	JMP     done1587
+	JMP     done1623
 
-skip1588:
+skip1624:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Z12, Z0
 	VFMADD213PD 64(AX), Z12, Z1
@@ -24626,7 +25002,7 @@ skip1588:
 	VMOVUPD.Z   128(AX), K1, Z13
 	VFMADD213PD Z13, Z12, Z11
 
-done1587:
+done1623:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -24643,11 +25019,11 @@ done1587:
 	VMOVUPS Z9, (AX)
 	VMOVUPS Z10, 64(AX)
 	VMOVUPD Z11, K1, 128(AX)
-	JMP     strip1573
+	JMP     strip1609
 
-skip1584:
+skip1620:
 	CMPQ         SI, $0x20
-	JGT          skip1589
+	JGT          skip1625
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24672,9 +25048,9 @@ skip1584:
 	VXORPS       Z15, Z15, Z15
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1590
+	JLE          skip1626
 
-loop1591:
+loop1627:
 	VMOVUPS      (R8), Z16
 	VMOVUPS      64(R8), Z17
 	VMOVUPS      128(R8), Z18
@@ -24702,12 +25078,12 @@ loop1591:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1591
+	JNZ          loop1627
 
-skip1590:
+skip1626:
 	VMOVUPS (SP), Z16
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1593
+	JNE     skip1629
 	VMULPD  Z16, Z0, Z0
 	VMULPD  Z16, Z1, Z1
 	VMULPD  Z16, Z2, Z2
@@ -24724,9 +25100,9 @@ skip1590:
 	VMULPD  Z16, Z13, Z13
 	VMULPD  Z16, Z14, Z14
 	VMULPD  Z16, Z15, Z15
-	JMP     done1592
+	JMP     done1628
 
-skip1593:
+skip1629:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Z16, Z0
 	VFMADD213PD 64(AX), Z16, Z1
@@ -24752,7 +25128,7 @@ skip1593:
 	VMOVUPD.Z   192(AX), K1, Z17
 	VFMADD213PD Z17, Z16, Z15
 
-done1592:
+done1628:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -24773,23 +25149,23 @@ done1592:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, 128(AX)
 	VMOVUPD Z15, K1, 192(AX)
-	JMP     strip1573
+	JMP     strip1609
 
-skip1589:
-strip1573:
+skip1625:
+strip1609:
 	VZEROUPPER
 	RET
 
-skip1566:
+skip1602:
 	CMPQ SI, $0x05
-	JNE  skip1594
+	JNE  skip1630
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), R8
 	MOVQ 72(SP), R9
 	CMPQ SI, $0x20
-	JLT  skip1595
+	JLT  skip1631
 
-chunk1596:
+chunk1632:
 	MOVQ       64(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -24839,9 +25215,9 @@ chunk1596:
 	VXORPS     Z19, Z19, Z19
 	MOVQ       k+16(FP), R12
 	TESTQ      R12, R12
-	JLE        skip1597
+	JLE        skip1633
 
-loop1598:
+loop1634:
 	VMOVUPS      (R11), Z20
 	VMOVUPS      64(R11), Z21
 	VMOVUPS      128(R11), Z22
@@ -24874,12 +25250,12 @@ loop1598:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop1598
+	JNZ          loop1634
 
-skip1597:
+skip1633:
 	VMOVUPS (SP), Z20
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1600
+	JNE     skip1636
 	VMULPD  Z20, Z0, Z0
 	VMULPD  Z20, Z1, Z1
 	VMULPD  Z20, Z2, Z2
@@ -24900,9 +25276,9 @@ skip1597:
 	VMULPD  Z20, Z17, Z17
 	VMULPD  Z20, Z18, Z18
 	VMULPD  Z20, Z19, Z19
-	JMP     done1599
+	JMP     done1635
 
-skip1600:
+skip1636:
 	MOVQ        R9, R10
 	VFMADD213PD (R10), Z20, Z0
 	VFMADD213PD 64(R10), Z20, Z1
@@ -24929,7 +25305,7 @@ skip1600:
 	VFMADD213PD 128(R10), Z20, Z18
 	VFMADD213PD 192(R10), Z20, Z19
 
-done1599:
+done1635:
 	MOVQ    R9, R10
 	VMOVUPS Z0, (R10)
 	VMOVUPS Z1, 64(R10)
@@ -24959,13 +25335,13 @@ done1599:
 	ADDQ    $0x00000100, R9
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1596
+	JGE     chunk1632
 
-skip1595:
+skip1631:
 	TESTQ        SI, SI
-	JEQ          strip1601
+	JEQ          strip1637
 	CMPQ         SI, $0x08
-	JGT          skip1602
+	JGT          skip1638
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24979,9 +25355,9 @@ skip1595:
 	VXORPS       Z4, Z4, Z4
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1603
+	JLE          skip1639
 
-loop1604:
+loop1640:
 	VMOVUPD.Z    (R8), K1, Z5
 	VBROADCASTSD (SI), Z6
 	VFMADD231PD  Z5, Z6, Z0
@@ -24996,20 +25372,20 @@ loop1604:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1604
+	JNZ          loop1640
 
-skip1603:
+skip1639:
 	VMOVUPS (SP), Z5
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1606
+	JNE     skip1642
 	VMULPD  Z5, Z0, Z0
 	VMULPD  Z5, Z1, Z1
 	VMULPD  Z5, Z2, Z2
 	VMULPD  Z5, Z3, Z3
 	VMULPD  Z5, Z4, Z4
-	JMP     done1605
+	JMP     done1641
 
-skip1606:
+skip1642:
 	MOVQ        R9, AX
 	VMOVUPD.Z   (AX), K1, Z6
 	VFMADD213PD Z6, Z5, Z0
@@ -25026,7 +25402,7 @@ skip1606:
 	VMOVUPD.Z   (AX), K1, Z6
 	VFMADD213PD Z6, Z5, Z4
 
-done1605:
+done1641:
 	MOVQ    R9, AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    BX, AX
@@ -25037,11 +25413,11 @@ done1605:
 	VMOVUPD Z3, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPD Z4, K1, (AX)
-	JMP     strip1601
+	JMP     strip1637
 
-skip1602:
+skip1638:
 	CMPQ         SI, $0x10
-	JGT          skip1607
+	JGT          skip1643
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -25060,9 +25436,9 @@ skip1602:
 	VXORPS       Z9, Z9, Z9
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1608
+	JLE          skip1644
 
-loop1609:
+loop1645:
 	VMOVUPS      (R8), Z10
 	VMOVUPD.Z    64(R8), K1, Z11
 	VBROADCASTSD (SI), Z12
@@ -25083,12 +25459,12 @@ loop1609:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1609
+	JNZ          loop1645
 
-skip1608:
+skip1644:
 	VMOVUPS (SP), Z10
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1611
+	JNE     skip1647
 	VMULPD  Z10, Z0, Z0
 	VMULPD  Z10, Z1, Z1
 	VMULPD  Z10, Z2, Z2
@@ -25099,9 +25475,9 @@ skip1608:
 	VMULPD  Z10, Z7, Z7
 	VMULPD  Z10, Z8, Z8
 	VMULPD  Z10, Z9, Z9
-	JMP     done1610
+	JMP     done1646
 
-skip1611:
+skip1647:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Z10, Z0
 	VMOVUPD.Z   64(AX), K1, Z11
@@ -25123,7 +25499,7 @@ skip1611:
 	VMOVUPD.Z   64(AX), K1, Z11
 	VFMADD213PD Z11, Z10, Z9
 
-done1610:
+done1646:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
@@ -25139,11 +25515,11 @@ done1610:
 	ADDQ    BX, AX
 	VMOVUPS Z8, (AX)
 	VMOVUPD Z9, K1, 64(AX)
-	JMP     strip1601
+	JMP     strip1637
 
-skip1607:
+skip1643:
 	CMPQ         SI, $0x18
-	JGT          skip1612
+	JGT          skip1648
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -25167,9 +25543,9 @@ skip1607:
 	VXORPS       Z14, Z14, Z14
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1613
+	JLE          skip1649
 
-loop1614:
+loop1650:
 	VMOVUPS      (R8), Z15
 	VMOVUPS      64(R8), Z16
 	VMOVUPD.Z    128(R8), K1, Z17
@@ -25196,12 +25572,12 @@ loop1614:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1614
+	JNZ          loop1650
 
-skip1613:
+skip1649:
 	VMOVUPS (SP), Z15
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1616
+	JNE     skip1652
 	VMULPD  Z15, Z0, Z0
 	VMULPD  Z15, Z1, Z1
 	VMULPD  Z15, Z2, Z2
@@ -25217,9 +25593,9 @@ skip1613:
 	VMULPD  Z15, Z12, Z12
 	VMULPD  Z15, Z13, Z13
 	VMULPD  Z15, Z14, Z14
-	JMP     done1615
+	JMP     done1651
 
-skip1616:
+skip1652:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Z15, Z0
 	VFMADD213PD 64(AX), Z15, Z1
@@ -25246,7 +25622,7 @@ skip1616:
 	VMOVUPD.Z   128(AX), K1, Z16
 	VFMADD213PD Z16, Z15, Z14
 
-done1615:
+done1651:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -25267,11 +25643,11 @@ done1615:
 	VMOVUPS Z12, (AX)
 	VMOVUPS Z13, 64(AX)
 	VMOVUPD Z14, K1, 128(AX)
-	JMP     strip1601
+	JMP     strip1637
 
-skip1612:
+skip1648:
 	CMPQ         SI, $0x20
-	JGT          skip1617
+	JGT          skip1653
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -25300,9 +25676,9 @@ skip1612:
 	VXORPS       Z19, Z19, Z19
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1618
+	JLE          skip1654
 
-loop1619:
+loop1655:
 	VMOVUPS      (R8), Z20
 	VMOVUPS      64(R8), Z21
 	VMOVUPS      128(R8), Z22
@@ -25335,12 +25711,12 @@ loop1619:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1619
+	JNZ          loop1655
 
-skip1618:
+skip1654:
 	VMOVUPS (SP), Z20
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1621
+	JNE     skip1657
 	VMULPD  Z20, Z0, Z0
 	VMULPD  Z20, Z1, Z1
 	VMULPD  Z20, Z2, Z2
@@ -25361,9 +25737,9 @@ skip1618:
 	VMULPD  Z20, Z17, Z17
 	VMULPD  Z20, Z18, Z18
 	VMULPD  Z20, Z19, Z19
-	JMP     done1620
+	JMP     done1656
 
-skip1621:
+skip1657:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Z20, Z0
 	VFMADD213PD 64(AX), Z20, Z1
@@ -25395,7 +25771,7 @@ skip1621:
 	VMOVUPD.Z   192(AX), K1, Z21
 	VFMADD213PD Z21, Z20, Z19
 
-done1620:
+done1656:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -25421,14 +25797,14 @@ done1620:
 	VMOVUPS Z17, 64(AX)
 	VMOVUPS Z18, 128(AX)
 	VMOVUPD Z19, K1, 192(AX)
-	JMP     strip1601
+	JMP     strip1637
 
-skip1617:
-strip1601:
+skip1653:
+strip1637:
 	VZEROUPPER
 	RET
 
-skip1594:
+skip1630:
 	VZEROUPPER
 	RET
 
@@ -25449,14 +25825,14 @@ TEXT ·copyAVX512F64(SB), NOSPLIT, $0-64
 	VBROADCASTSD X0, Z0
 	MOVQ         m+0(FP), R8
 
-loop1622:
+loop1658:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy1623:
+copy1659:
 	CMPQ       R11, $0x00000100
-	JLT        skip1624
+	JLT        skip1660
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Z0, Z1
@@ -25476,12 +25852,12 @@ copy1623:
 	ADDQ       $0x00000100, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000100, R11
-	JMP        copy1623
+	JMP        copy1659
 
-skip1624:
-copy1625:
+skip1660:
+copy1661:
 	CMPQ       R11, $0x00000040
-	JLT        skip1626
+	JLT        skip1662
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Z0, Z1
@@ -25489,40 +25865,40 @@ copy1625:
 	ADDQ       $0x00000040, R10
 	ADDQ       $0x00000040, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy1625
+	JMP        copy1661
 
-skip1626:
+skip1662:
 	TESTQ   $0x00000020, R11
-	JEQ     skip1627
+	JEQ     skip1663
 	VMOVUPS (R10), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (R9)
 	ADDQ    $0x20, R10
 	ADDQ    $0x20, R9
 
-skip1627:
+skip1663:
 	TESTQ   $0x00000010, R11
-	JEQ     skip1628
+	JEQ     skip1664
 	VMOVUPS (R10), X1
 	VMULPD  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip1628:
+skip1664:
 	TESTQ  $0x00000008, R11
-	JEQ    skip1629
+	JEQ    skip1665
 	VMOVSD (R10), X1
 	VMULPD X0, X1, X1
 	VMOVSD X1, (R9)
 	ADDQ   $0x08, R10
 	ADDQ   $0x08, R9
 
-skip1629:
+skip1665:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop1622
+	JNZ  loop1658
 	VZEROUPPER
 	RET
 
@@ -25537,16 +25913,16 @@ TEXT ·multiplyAVX512F64Complex(SB), NOSPLIT, $152-104
 	VXORPD       Z2, Z1, Z3
 	VXORPD       Z2, Z0, Z4
 	TESTQ        $0x00000004, mode+96(FP)
-	JEQ          skip1630
+	JEQ          skip1666
 	VXORPS       Z1, Z4, Z4
 
-skip1630:
+skip1666:
 	TESTQ  $0x00000008, mode+96(FP)
-	JEQ    skip1631
+	JEQ    skip1667
 	VXORPS Z3, Z0, Z0
 	VXORPS Z2, Z4, Z4
 
-skip1631:
+skip1667:
 	VMOVUPS Z0, (SP)
 	VMOVUPS Z4, 64(SP)
 	MOVQ    a+24(FP), AX
@@ -25568,17 +25944,17 @@ skip1631:
 	LEAQ    (AX)(AX*2), DI
 	LEAQ    (AX)(AX*4), DI
 	CMPQ    SI, $0x03
-	JLT     skip1632
+	JLT     skip1668
 
-chunk1633:
+chunk1669:
 	MOVQ n+8(FP), DI
 	MOVQ b+48(FP), R8
 	MOVQ 136(SP), R9
 	ADDQ DI, DI
 	CMPQ DI, $0x20
-	JLT  skip1634
+	JLT  skip1670
 
-chunk1635:
+chunk1671:
 	MOVQ       128(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -25622,9 +25998,9 @@ chunk1635:
 	VXORPS     Z23, Z23, Z23
 	MOVQ       k+16(FP), R12
 	CMPQ       R12, $0x04
-	JLT        skip1636
+	JLT        skip1672
 
-chunk1637:
+chunk1673:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
@@ -25771,13 +26147,13 @@ chunk1637:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          chunk1637
+	JGE          chunk1673
 
-skip1636:
+skip1672:
 	TESTQ R12, R12
-	JLE   skip1638
+	JLE   skip1674
 
-loop1639:
+loop1675:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
@@ -25815,9 +26191,9 @@ loop1639:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop1639
+	JNZ          loop1675
 
-skip1638:
+skip1674:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z4, Z4
 	VFMADD231PD 64(SP), Z4, Z0
@@ -25855,7 +26231,7 @@ skip1638:
 	VPERMILPD   $0x55, Z23, Z12
 	VFMADD231PD 64(SP), Z12, Z11
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1640
+	JEQ         skip1676
 	MOVQ        R9, R10
 	VADDPD      (R10), Z0, Z0
 	VADDPD      64(R10), Z1, Z1
@@ -25872,7 +26248,7 @@ skip1638:
 	VADDPD      128(R10), Z10, Z10
 	VADDPD      192(R10), Z11, Z11
 
-skip1640:
+skip1676:
 	MOVQ    R9, R10
 	VMOVUPS Z0, (R10)
 	VMOVUPS Z1, 64(R10)
@@ -25892,13 +26268,13 @@ skip1640:
 	ADDQ    $0x00000100, R9
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x20
-	JGE     chunk1635
+	JGE     chunk1671
 
-skip1634:
+skip1670:
 	TESTQ        DI, DI
-	JEQ          strip1641
+	JEQ          strip1677
 	CMPQ         DI, $0x08
-	JGT          skip1642
+	JGT          skip1678
 	LEAQ         (DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Z0
@@ -25913,9 +26289,9 @@ skip1634:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1643
+	JLE          skip1679
 
-loop1644:
+loop1680:
 	VMOVUPD.Z    (R8), K1, Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -25932,9 +26308,9 @@ loop1644:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1644
+	JNZ          loop1680
 
-skip1643:
+skip1679:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z1, Z1
 	VFMADD231PD 64(SP), Z1, Z0
@@ -25945,7 +26321,7 @@ skip1643:
 	VPERMILPD   $0x55, Z5, Z3
 	VFMADD231PD 64(SP), Z3, Z2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1645
+	JEQ         skip1681
 	MOVQ        R9, DI
 	VMOVUPD.Z   (DI), K1, Z3
 	VADDPD      Z3, Z0, Z0
@@ -25956,18 +26332,18 @@ skip1643:
 	VMOVUPD.Z   (DI), K1, Z3
 	VADDPD      Z3, Z2, Z2
 
-skip1645:
+skip1681:
 	MOVQ    R9, DI
 	VMOVUPD Z0, K1, (DI)
 	ADDQ    BX, DI
 	VMOVUPD Z1, K1, (DI)
 	ADDQ    BX, DI
 	VMOVUPD Z2, K1, (DI)
-	JMP     strip1641
+	JMP     strip1677
 
-skip1642:
+skip1678:
 	CMPQ         DI, $0x10
-	JGT          skip1646
+	JGT          skip1682
 	LEAQ         -8(DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Z0
@@ -25988,9 +26364,9 @@ skip1642:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1647
+	JLE          skip1683
 
-loop1648:
+loop1684:
 	VMOVUPS      (R8), Z12
 	VMOVUPD.Z    64(R8), K1, Z13
 	VBROADCASTSD (DI), Z14
@@ -26014,9 +26390,9 @@ loop1648:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1648
+	JNZ          loop1684
 
-skip1647:
+skip1683:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z2, Z2
 	VFMADD231PD 64(SP), Z2, Z0
@@ -26036,7 +26412,7 @@ skip1647:
 	VPERMILPD   $0x55, Z11, Z6
 	VFMADD231PD 64(SP), Z6, Z5
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1649
+	JEQ         skip1685
 	MOVQ        R9, DI
 	VADDPD      (DI), Z0, Z0
 	VMOVUPD.Z   64(DI), K1, Z6
@@ -26050,7 +26426,7 @@ skip1647:
 	VMOVUPD.Z   64(DI), K1, Z6
 	VADDPD      Z6, Z5, Z5
 
-skip1649:
+skip1685:
 	MOVQ    R9, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPD Z1, K1, 64(DI)
@@ -26060,11 +26436,11 @@ skip1649:
 	ADDQ    BX, DI
 	VMOVUPS Z4, (DI)
 	VMOVUPD Z5, K1, 64(DI)
-	JMP     strip1641
+	JMP     strip1677
 
-skip1646:
+skip1682:
 	CMPQ         DI, $0x18
-	JGT          skip1650
+	JGT          skip1686
 	LEAQ         -16(DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Z0
@@ -26091,9 +26467,9 @@ skip1646:
 	VXORPS       Z17, Z17, Z17
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1651
+	JLE          skip1687
 
-loop1652:
+loop1688:
 	VMOVUPS      (R8), Z18
 	VMOVUPS      64(R8), Z19
 	VMOVUPD.Z    128(R8), K1, Z20
@@ -26124,9 +26500,9 @@ loop1652:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1652
+	JNZ          loop1688
 
-skip1651:
+skip1687:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z3, Z3
 	VFMADD231PD 64(SP), Z3, Z0
@@ -26155,7 +26531,7 @@ skip1651:
 	VPERMILPD   $0x55, Z17, Z9
 	VFMADD231PD 64(SP), Z9, Z8
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1653
+	JEQ         skip1689
 	MOVQ        R9, DI
 	VADDPD      (DI), Z0, Z0
 	VADDPD      64(DI), Z1, Z1
@@ -26172,7 +26548,7 @@ skip1651:
 	VMOVUPD.Z   128(DI), K1, Z9
 	VADDPD      Z9, Z8, Z8
 
-skip1653:
+skip1689:
 	MOVQ    R9, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -26185,11 +26561,11 @@ skip1653:
 	VMOVUPS Z6, (DI)
 	VMOVUPS Z7, 64(DI)
 	VMOVUPD Z8, K1, 128(DI)
-	JMP     strip1641
+	JMP     strip1677
 
-skip1650:
+skip1686:
 	CMPQ         DI, $0x20
-	JGT          skip1654
+	JGT          skip1690
 	LEAQ         -24(DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Z0
@@ -26222,9 +26598,9 @@ skip1650:
 	VXORPS       Z23, Z23, Z23
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1655
+	JLE          skip1691
 
-loop1656:
+loop1692:
 	VMOVUPS      (R8), Z24
 	VMOVUPS      64(R8), Z25
 	VMOVUPS      128(R8), Z26
@@ -26262,9 +26638,9 @@ loop1656:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1656
+	JNZ          loop1692
 
-skip1655:
+skip1691:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z4, Z4
 	VFMADD231PD 64(SP), Z4, Z0
@@ -26302,7 +26678,7 @@ skip1655:
 	VPERMILPD   $0x55, Z23, Z12
 	VFMADD231PD 64(SP), Z12, Z11
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1657
+	JEQ         skip1693
 	MOVQ        R9, DI
 	VADDPD      (DI), Z0, Z0
 	VADDPD      64(DI), Z1, Z1
@@ -26322,7 +26698,7 @@ skip1655:
 	VMOVUPD.Z   192(DI), K1, Z12
 	VADDPD      Z12, Z11, Z11
 
-skip1657:
+skip1693:
 	MOVQ    R9, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -26338,35 +26714,35 @@ skip1657:
 	VMOVUPS Z9, 64(DI)
 	VMOVUPS Z10, 128(DI)
 	VMOVUPD Z11, K1, 192(DI)
-	JMP     strip1641
+	JMP     strip1677
 
-skip1654:
-strip1641:
+skip1690:
+strip1677:
 	IMUL3Q $0x03, AX, DI
 	ADDQ   DI, 128(SP)
 	IMUL3Q $0x03, BX, DI
 	ADDQ   DI, 136(SP)
 	SUBQ   $0x03, SI
 	CMPQ   SI, $0x03
-	JGE    chunk1633
+	JGE    chunk1669
 
-skip1632:
+skip1668:
 	TESTQ SI, SI
-	JNE   skip1658
+	JNE   skip1694
 	VZEROUPPER
 	RET
 
-skip1658:
+skip1694:
 	CMPQ SI, $0x01
-	JNE  skip1659
+	JNE  skip1695
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 136(SP), SI
 	ADDQ AX, AX
 	CMPQ AX, $0x20
-	JLT  skip1660
+	JLT  skip1696
 
-chunk1661:
+chunk1697:
 	MOVQ       128(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -26384,9 +26760,9 @@ chunk1661:
 	VXORPS     Z7, Z7, Z7
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip1662
+	JLE        skip1698
 
-loop1663:
+loop1699:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
@@ -26404,9 +26780,9 @@ loop1663:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop1663
+	JNZ          loop1699
 
-skip1662:
+skip1698:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z4, Z4
 	VFMADD231PD 64(SP), Z4, Z0
@@ -26420,14 +26796,14 @@ skip1662:
 	VPERMILPD   $0x55, Z7, Z4
 	VFMADD231PD 64(SP), Z4, Z3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1664
+	JEQ         skip1700
 	MOVQ        SI, DI
 	VADDPD      (DI), Z0, Z0
 	VADDPD      64(DI), Z1, Z1
 	VADDPD      128(DI), Z2, Z2
 	VADDPD      192(DI), Z3, Z3
 
-skip1664:
+skip1700:
 	MOVQ    SI, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -26437,13 +26813,13 @@ skip1664:
 	ADDQ    $0x00000100, SI
 	SUBQ    $0x20, AX
 	CMPQ    AX, $0x20
-	JGE     chunk1661
+	JGE     chunk1697
 
-skip1660:
+skip1696:
 	TESTQ        AX, AX
-	JEQ          strip1665
+	JEQ          strip1701
 	CMPQ         AX, $0x08
-	JGT          skip1666
+	JGT          skip1702
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -26454,9 +26830,9 @@ skip1660:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1667
+	JLE          skip1703
 
-loop1668:
+loop1704:
 	VMOVUPD.Z    (BX), K1, Z2
 	VBROADCASTSD (AX), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -26465,26 +26841,26 @@ loop1668:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1668
+	JNZ          loop1704
 
-skip1667:
+skip1703:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z1, Z1
 	VFMADD231PD 64(SP), Z1, Z0
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1669
+	JEQ         skip1705
 	MOVQ        SI, AX
 	VMOVUPD.Z   (AX), K1, Z1
 	VADDPD      Z1, Z0, Z0
 
-skip1669:
+skip1705:
 	MOVQ    SI, AX
 	VMOVUPD Z0, K1, (AX)
-	JMP     strip1665
+	JMP     strip1701
 
-skip1666:
+skip1702:
 	CMPQ         AX, $0x10
-	JGT          skip1670
+	JGT          skip1706
 	LEAQ         -8(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -26497,9 +26873,9 @@ skip1666:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1671
+	JLE          skip1707
 
-loop1672:
+loop1708:
 	VMOVUPS      (BX), Z4
 	VMOVUPD.Z    64(BX), K1, Z5
 	VBROADCASTSD (AX), Z6
@@ -26511,9 +26887,9 @@ loop1672:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1672
+	JNZ          loop1708
 
-skip1671:
+skip1707:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z2, Z2
 	VFMADD231PD 64(SP), Z2, Z0
@@ -26521,21 +26897,21 @@ skip1671:
 	VPERMILPD   $0x55, Z3, Z2
 	VFMADD231PD 64(SP), Z2, Z1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1673
+	JEQ         skip1709
 	MOVQ        SI, AX
 	VADDPD      (AX), Z0, Z0
 	VMOVUPD.Z   64(AX), K1, Z2
 	VADDPD      Z2, Z1, Z1
 
-skip1673:
+skip1709:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
-	JMP     strip1665
+	JMP     strip1701
 
-skip1670:
+skip1706:
 	CMPQ         AX, $0x18
-	JGT          skip1674
+	JGT          skip1710
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -26550,9 +26926,9 @@ skip1670:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1675
+	JLE          skip1711
 
-loop1676:
+loop1712:
 	VMOVUPS      (BX), Z6
 	VMOVUPS      64(BX), Z7
 	VMOVUPD.Z    128(BX), K1, Z8
@@ -26567,9 +26943,9 @@ loop1676:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1676
+	JNZ          loop1712
 
-skip1675:
+skip1711:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z3, Z3
 	VFMADD231PD 64(SP), Z3, Z0
@@ -26580,23 +26956,23 @@ skip1675:
 	VPERMILPD   $0x55, Z5, Z3
 	VFMADD231PD 64(SP), Z3, Z2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1677
+	JEQ         skip1713
 	MOVQ        SI, AX
 	VADDPD      (AX), Z0, Z0
 	VADDPD      64(AX), Z1, Z1
 	VMOVUPD.Z   128(AX), K1, Z3
 	VADDPD      Z3, Z2, Z2
 
-skip1677:
+skip1713:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPD Z2, K1, 128(AX)
-	JMP     strip1665
+	JMP     strip1701
 
-skip1674:
+skip1710:
 	CMPQ         AX, $0x20
-	JGT          skip1678
+	JGT          skip1714
 	LEAQ         -24(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -26613,9 +26989,9 @@ skip1674:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1679
+	JLE          skip1715
 
-loop1680:
+loop1716:
 	VMOVUPS      (BX), Z8
 	VMOVUPS      64(BX), Z9
 	VMOVUPS      128(BX), Z10
@@ -26633,9 +27009,9 @@ loop1680:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1680
+	JNZ          loop1716
 
-skip1679:
+skip1715:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z4, Z4
 	VFMADD231PD 64(SP), Z4, Z0
@@ -26649,7 +27025,7 @@ skip1679:
 	VPERMILPD   $0x55, Z7, Z4
 	VFMADD231PD 64(SP), Z4, Z3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1681
+	JEQ         skip1717
 	MOVQ        SI, AX
 	VADDPD      (AX), Z0, Z0
 	VADDPD      64(AX), Z1, Z1
@@ -26657,30 +27033,30 @@ skip1679:
 	VMOVUPD.Z   192(AX), K1, Z4
 	VADDPD      Z4, Z3, Z3
 
-skip1681:
+skip1717:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPD Z3, K1, 192(AX)
-	JMP     strip1665
+	JMP     strip1701
 
-skip1678:
-strip1665:
+skip1714:
+strip1701:
 	VZEROUPPER
 	RET
 
-skip1659:
+skip1695:
 	CMPQ SI, $0x02
-	JNE  skip1682
+	JNE  skip1718
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 136(SP), R8
 	ADDQ SI, SI
 	CMPQ SI, $0x20
-	JLT  skip1683
+	JLT  skip1719
 
-chunk1684:
+chunk1720:
 	MOVQ       128(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -26711,9 +27087,9 @@ chunk1684:
 	VXORPS     Z15, Z15, Z15
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip1685
+	JLE        skip1721
 
-loop1686:
+loop1722:
 	VMOVUPS      (R10), Z16
 	VMOVUPS      64(R10), Z17
 	VMOVUPS      128(R10), Z18
@@ -26741,9 +27117,9 @@ loop1686:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop1686
+	JNZ          loop1722
 
-skip1685:
+skip1721:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z4, Z4
 	VFMADD231PD 64(SP), Z4, Z0
@@ -26769,7 +27145,7 @@ skip1685:
 	VPERMILPD   $0x55, Z15, Z8
 	VFMADD231PD 64(SP), Z8, Z7
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1687
+	JEQ         skip1723
 	MOVQ        R8, R9
 	VADDPD      (R9), Z0, Z0
 	VADDPD      64(R9), Z1, Z1
@@ -26781,7 +27157,7 @@ skip1685:
 	VADDPD      128(R9), Z6, Z6
 	VADDPD      192(R9), Z7, Z7
 
-skip1687:
+skip1723:
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -26796,13 +27172,13 @@ skip1687:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1684
+	JGE     chunk1720
 
-skip1683:
+skip1719:
 	TESTQ        SI, SI
-	JEQ          strip1688
+	JEQ          strip1724
 	CMPQ         SI, $0x08
-	JGT          skip1689
+	JGT          skip1725
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -26815,9 +27191,9 @@ skip1683:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1690
+	JLE          skip1726
 
-loop1691:
+loop1727:
 	VMOVUPD.Z    (DI), K1, Z4
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -26830,9 +27206,9 @@ loop1691:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1691
+	JNZ          loop1727
 
-skip1690:
+skip1726:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z1, Z1
 	VFMADD231PD 64(SP), Z1, Z0
@@ -26840,7 +27216,7 @@ skip1690:
 	VPERMILPD   $0x55, Z3, Z2
 	VFMADD231PD 64(SP), Z2, Z1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1692
+	JEQ         skip1728
 	MOVQ        R8, AX
 	VMOVUPD.Z   (AX), K1, Z2
 	VADDPD      Z2, Z0, Z0
@@ -26848,16 +27224,16 @@ skip1690:
 	VMOVUPD.Z   (AX), K1, Z2
 	VADDPD      Z2, Z1, Z1
 
-skip1692:
+skip1728:
 	MOVQ    R8, AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPD Z1, K1, (AX)
-	JMP     strip1688
+	JMP     strip1724
 
-skip1689:
+skip1725:
 	CMPQ         SI, $0x10
-	JGT          skip1693
+	JGT          skip1729
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -26874,9 +27250,9 @@ skip1689:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1694
+	JLE          skip1730
 
-loop1695:
+loop1731:
 	VMOVUPS      (DI), Z8
 	VMOVUPD.Z    64(DI), K1, Z9
 	VBROADCASTSD (SI), Z10
@@ -26894,9 +27270,9 @@ loop1695:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1695
+	JNZ          loop1731
 
-skip1694:
+skip1730:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z2, Z2
 	VFMADD231PD 64(SP), Z2, Z0
@@ -26910,7 +27286,7 @@ skip1694:
 	VPERMILPD   $0x55, Z7, Z4
 	VFMADD231PD 64(SP), Z4, Z3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1696
+	JEQ         skip1732
 	MOVQ        R8, AX
 	VADDPD      (AX), Z0, Z0
 	VMOVUPD.Z   64(AX), K1, Z4
@@ -26920,18 +27296,18 @@ skip1694:
 	VMOVUPD.Z   64(AX), K1, Z4
 	VADDPD      Z4, Z3, Z3
 
-skip1696:
+skip1732:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
 	ADDQ    BX, AX
 	VMOVUPS Z2, (AX)
 	VMOVUPD Z3, K1, 64(AX)
-	JMP     strip1688
+	JMP     strip1724
 
-skip1693:
+skip1729:
 	CMPQ         SI, $0x18
-	JGT          skip1697
+	JGT          skip1733
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -26952,9 +27328,9 @@ skip1693:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1698
+	JLE          skip1734
 
-loop1699:
+loop1735:
 	VMOVUPS      (DI), Z12
 	VMOVUPS      64(DI), Z13
 	VMOVUPD.Z    128(DI), K1, Z14
@@ -26977,9 +27353,9 @@ loop1699:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1699
+	JNZ          loop1735
 
-skip1698:
+skip1734:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z3, Z3
 	VFMADD231PD 64(SP), Z3, Z0
@@ -26999,7 +27375,7 @@ skip1698:
 	VPERMILPD   $0x55, Z11, Z6
 	VFMADD231PD 64(SP), Z6, Z5
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1700
+	JEQ         skip1736
 	MOVQ        R8, AX
 	VADDPD      (AX), Z0, Z0
 	VADDPD      64(AX), Z1, Z1
@@ -27011,7 +27387,7 @@ skip1698:
 	VMOVUPD.Z   128(AX), K1, Z6
 	VADDPD      Z6, Z5, Z5
 
-skip1700:
+skip1736:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -27020,11 +27396,11 @@ skip1700:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPD Z5, K1, 128(AX)
-	JMP     strip1688
+	JMP     strip1724
 
-skip1697:
+skip1733:
 	CMPQ         SI, $0x20
-	JGT          skip1701
+	JGT          skip1737
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -27049,9 +27425,9 @@ skip1697:
 	VXORPS       Z15, Z15, Z15
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1702
+	JLE          skip1738
 
-loop1703:
+loop1739:
 	VMOVUPS      (DI), Z16
 	VMOVUPS      64(DI), Z17
 	VMOVUPS      128(DI), Z18
@@ -27079,9 +27455,9 @@ loop1703:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1703
+	JNZ          loop1739
 
-skip1702:
+skip1738:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z4, Z4
 	VFMADD231PD 64(SP), Z4, Z0
@@ -27107,7 +27483,7 @@ skip1702:
 	VPERMILPD   $0x55, Z15, Z8
 	VFMADD231PD 64(SP), Z8, Z7
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1704
+	JEQ         skip1740
 	MOVQ        R8, AX
 	VADDPD      (AX), Z0, Z0
 	VADDPD      64(AX), Z1, Z1
@@ -27121,7 +27497,7 @@ skip1702:
 	VMOVUPD.Z   192(AX), K1, Z8
 	VADDPD      Z8, Z7, Z7
 
-skip1704:
+skip1740:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -27132,14 +27508,14 @@ skip1704:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z6, 128(AX)
 	VMOVUPD Z7, K1, 192(AX)
-	JMP     strip1688
+	JMP     strip1724
 
-skip1701:
-strip1688:
+skip1737:
+strip1724:
 	VZEROUPPER
 	RET
 
-skip1682:
+skip1718:
 	VZEROUPPER
 	RET
 
@@ -27160,14 +27536,14 @@ TEXT ·copyAVX512F64Complex(SB), NOSPLIT, $0-64
 	VBROADCASTSD X0, Z0
 	MOVQ         m+0(FP), R8
 
-loop1705:
+loop1741:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy1706:
+copy1742:
 	CMPQ       R11, $0x00000100
-	JLT        skip1707
+	JLT        skip1743
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Z0, Z1
@@ -27187,12 +27563,12 @@ copy1706:
 	ADDQ       $0x00000100, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000100, R11
-	JMP        copy1706
+	JMP        copy1742
 
-skip1707:
-copy1708:
+skip1743:
+copy1744:
 	CMPQ       R11, $0x00000040
-	JLT        skip1709
+	JLT        skip1745
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Z0, Z1
@@ -27200,31 +27576,31 @@ copy1708:
 	ADDQ       $0x00000040, R10
 	ADDQ       $0x00000040, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy1708
+	JMP        copy1744
 
-skip1709:
+skip1745:
 	TESTQ   $0x00000020, R11
-	JEQ     skip1710
+	JEQ     skip1746
 	VMOVUPS (R10), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (R9)
 	ADDQ    $0x20, R10
 	ADDQ    $0x20, R9
 
-skip1710:
+skip1746:
 	TESTQ   $0x00000010, R11
-	JEQ     skip1711
+	JEQ     skip1747
 	VMOVUPS (R10), X1
 	VMULPD  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip1711:
+skip1747:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop1705
+	JNZ  loop1741
 	VZEROUPPER
 	RET
 
@@ -27252,16 +27628,16 @@ TEXT ·substituteAVX512F64(SB), NOSPLIT, $24-72
 	LEAQ   (DX)(DX*2), AX
 	LEAQ   (DX)(DX*4), DI
 	CMPQ   SI, $0x06
-	JLT    skip1712
+	JLT    skip1748
 
-chunk1713:
+chunk1749:
 	MOVQ n+16(FP), R8
 	MOVQ x+48(FP), R9
 	MOVQ 8(SP), R10
 	CMPQ R8, $0x20
-	JLT  skip1714
+	JLT  skip1750
 
-chunk1715:
+chunk1751:
 	MOVQ   (SP), R11
 	MOVQ   R9, R12
 	VXORPS Z0, Z0, Z0
@@ -27290,9 +27666,9 @@ chunk1715:
 	VXORPS Z23, Z23, Z23
 	MOVQ   16(SP), R13
 	CMPQ   R13, $0x04
-	JLT    skip1716
+	JLT    skip1752
 
-chunk1717:
+chunk1753:
 	VMOVUPS      (R12), Z24
 	VMOVUPS      64(R12), Z25
 	VMOVUPS      128(R12), Z26
@@ -27439,13 +27815,13 @@ chunk1717:
 	ADDQ         CX, R12
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          chunk1717
+	JGE          chunk1753
 
-skip1716:
+skip1752:
 	TESTQ R13, R13
-	JLE   skip1718
+	JLE   skip1754
 
-loop1719:
+loop1755:
 	VMOVUPS      (R12), Z24
 	VMOVUPS      64(R12), Z25
 	VMOVUPS      128(R12), Z26
@@ -27483,9 +27859,9 @@ loop1719:
 	ADDQ         BX, R11
 	ADDQ         CX, R12
 	DECQ         R13
-	JNZ          loop1719
+	JNZ          loop1755
 
-skip1718:
+skip1754:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z24
 	MOVQ         R10, R12
 	VFMADD213PD  (R12), Z24, Z0
@@ -27518,14 +27894,14 @@ skip1718:
 	VFMADD213PD  128(R12), Z24, Z22
 	VFMADD213PD  192(R12), Z24, Z23
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1720
+	JNE          skip1756
 	VBROADCASTSD (R11), Z24
 	VDIVPD       Z24, Z0, Z0
 	VDIVPD       Z24, Z1, Z1
 	VDIVPD       Z24, Z2, Z2
 	VDIVPD       Z24, Z3, Z3
 
-skip1720:
+skip1756:
 	VBROADCASTSD (R11)(DX*1), Z24
 	VFNMADD231PD Z0, Z24, Z4
 	VFNMADD231PD Z1, Z24, Z5
@@ -27553,14 +27929,14 @@ skip1720:
 	VFNMADD231PD Z3, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1721
+	JNE          skip1757
 	VBROADCASTSD (R11)(DX*1), Z24
 	VDIVPD       Z24, Z4, Z4
 	VDIVPD       Z24, Z5, Z5
 	VDIVPD       Z24, Z6, Z6
 	VDIVPD       Z24, Z7, Z7
 
-skip1721:
+skip1757:
 	VBROADCASTSD (R11)(DX*2), Z24
 	VFNMADD231PD Z4, Z24, Z8
 	VFNMADD231PD Z5, Z24, Z9
@@ -27583,14 +27959,14 @@ skip1721:
 	VFNMADD231PD Z7, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1722
+	JNE          skip1758
 	VBROADCASTSD (R11)(DX*2), Z24
 	VDIVPD       Z24, Z8, Z8
 	VDIVPD       Z24, Z9, Z9
 	VDIVPD       Z24, Z10, Z10
 	VDIVPD       Z24, Z11, Z11
 
-skip1722:
+skip1758:
 	VBROADCASTSD (R11)(AX*1), Z24
 	VFNMADD231PD Z8, Z24, Z12
 	VFNMADD231PD Z9, Z24, Z13
@@ -27608,14 +27984,14 @@ skip1722:
 	VFNMADD231PD Z11, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1723
+	JNE          skip1759
 	VBROADCASTSD (R11)(AX*1), Z24
 	VDIVPD       Z24, Z12, Z12
 	VDIVPD       Z24, Z13, Z13
 	VDIVPD       Z24, Z14, Z14
 	VDIVPD       Z24, Z15, Z15
 
-skip1723:
+skip1759:
 	VBROADCASTSD (R11)(DX*4), Z24
 	VFNMADD231PD Z12, Z24, Z16
 	VFNMADD231PD Z13, Z24, Z17
@@ -27628,14 +28004,14 @@ skip1723:
 	VFNMADD231PD Z15, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1724
+	JNE          skip1760
 	VBROADCASTSD (R11)(DX*4), Z24
 	VDIVPD       Z24, Z16, Z16
 	VDIVPD       Z24, Z17, Z17
 	VDIVPD       Z24, Z18, Z18
 	VDIVPD       Z24, Z19, Z19
 
-skip1724:
+skip1760:
 	VBROADCASTSD (R11)(DI*1), Z24
 	VFNMADD231PD Z16, Z24, Z20
 	VFNMADD231PD Z17, Z24, Z21
@@ -27643,14 +28019,14 @@ skip1724:
 	VFNMADD231PD Z19, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1725
+	JNE          skip1761
 	VBROADCASTSD (R11)(DI*1), Z24
 	VDIVPD       Z24, Z20, Z20
 	VDIVPD       Z24, Z21, Z21
 	VDIVPD       Z24, Z22, Z22
 	VDIVPD       Z24, Z23, Z23
 
-skip1725:
+skip1761:
 	ADDQ    BX, R11
 	MOVQ    R10, R11
 	VMOVUPS Z0, (R11)
@@ -27686,13 +28062,13 @@ skip1725:
 	ADDQ    $0x00000100, R10
 	SUBQ    $0x20, R8
 	CMPQ    R8, $0x20
-	JGE     chunk1715
+	JGE     chunk1751
 
-skip1714:
+skip1750:
 	TESTQ        R8, R8
-	JEQ          strip1726
+	JEQ          strip1762
 	CMPQ         R8, $0x08
-	JGT          skip1727
+	JGT          skip1763
 	LEAQ         (R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Z0
@@ -27707,9 +28083,9 @@ skip1714:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1728
+	JLE          skip1764
 
-loop1729:
+loop1765:
 	VMOVUPD.Z    (R9), K1, Z6
 	VBROADCASTSD (R8), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -27726,9 +28102,9 @@ loop1729:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1729
+	JNZ          loop1765
 
-skip1728:
+skip1764:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z6
 	MOVQ         R10, R9
 	VMOVUPD.Z    (R9), K1, Z7
@@ -27749,11 +28125,11 @@ skip1728:
 	VMOVUPD.Z    (R9), K1, Z7
 	VFMADD213PD  Z7, Z6, Z5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1730
+	JNE          skip1766
 	VBROADCASTSD (R8), Z6
 	VDIVPD       Z6, Z0, Z0
 
-skip1730:
+skip1766:
 	VBROADCASTSD (R8)(DX*1), Z6
 	VFNMADD231PD Z0, Z6, Z1
 	VBROADCASTSD (R8)(DX*2), Z6
@@ -27766,11 +28142,11 @@ skip1730:
 	VFNMADD231PD Z0, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1731
+	JNE          skip1767
 	VBROADCASTSD (R8)(DX*1), Z6
 	VDIVPD       Z6, Z1, Z1
 
-skip1731:
+skip1767:
 	VBROADCASTSD (R8)(DX*2), Z6
 	VFNMADD231PD Z1, Z6, Z2
 	VBROADCASTSD (R8)(AX*1), Z6
@@ -27781,11 +28157,11 @@ skip1731:
 	VFNMADD231PD Z1, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1732
+	JNE          skip1768
 	VBROADCASTSD (R8)(DX*2), Z6
 	VDIVPD       Z6, Z2, Z2
 
-skip1732:
+skip1768:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VFNMADD231PD Z2, Z6, Z3
 	VBROADCASTSD (R8)(DX*4), Z6
@@ -27794,31 +28170,31 @@ skip1732:
 	VFNMADD231PD Z2, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1733
+	JNE          skip1769
 	VBROADCASTSD (R8)(AX*1), Z6
 	VDIVPD       Z6, Z3, Z3
 
-skip1733:
+skip1769:
 	VBROADCASTSD (R8)(DX*4), Z6
 	VFNMADD231PD Z3, Z6, Z4
 	VBROADCASTSD (R8)(DI*1), Z6
 	VFNMADD231PD Z3, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1734
+	JNE          skip1770
 	VBROADCASTSD (R8)(DX*4), Z6
 	VDIVPD       Z6, Z4, Z4
 
-skip1734:
+skip1770:
 	VBROADCASTSD (R8)(DI*1), Z6
 	VFNMADD231PD Z4, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1735
+	JNE          skip1771
 	VBROADCASTSD (R8)(DI*1), Z6
 	VDIVPD       Z6, Z5, Z5
 
-skip1735:
+skip1771:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPD Z0, K1, (R8)
@@ -27832,11 +28208,11 @@ skip1735:
 	VMOVUPD Z4, K1, (R8)
 	ADDQ    CX, R8
 	VMOVUPD Z5, K1, (R8)
-	JMP     strip1726
+	JMP     strip1762
 
-skip1727:
+skip1763:
 	CMPQ         R8, $0x10
-	JGT          skip1736
+	JGT          skip1772
 	LEAQ         -8(R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Z0
@@ -27857,9 +28233,9 @@ skip1727:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1737
+	JLE          skip1773
 
-loop1738:
+loop1774:
 	VMOVUPS      (R9), Z12
 	VMOVUPD.Z    64(R9), K1, Z13
 	VBROADCASTSD (R8), Z14
@@ -27883,9 +28259,9 @@ loop1738:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1738
+	JNZ          loop1774
 
-skip1737:
+skip1773:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z12
 	MOVQ         R10, R9
 	VFMADD213PD  (R9), Z12, Z0
@@ -27912,12 +28288,12 @@ skip1737:
 	VMOVUPD.Z    64(R9), K1, Z13
 	VFMADD213PD  Z13, Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1739
+	JNE          skip1775
 	VBROADCASTSD (R8), Z12
 	VDIVPD       Z12, Z0, Z0
 	VDIVPD       Z12, Z1, Z1
 
-skip1739:
+skip1775:
 	VBROADCASTSD (R8)(DX*1), Z12
 	VFNMADD231PD Z0, Z12, Z2
 	VFNMADD231PD Z1, Z12, Z3
@@ -27935,12 +28311,12 @@ skip1739:
 	VFNMADD231PD Z1, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1740
+	JNE          skip1776
 	VBROADCASTSD (R8)(DX*1), Z12
 	VDIVPD       Z12, Z2, Z2
 	VDIVPD       Z12, Z3, Z3
 
-skip1740:
+skip1776:
 	VBROADCASTSD (R8)(DX*2), Z12
 	VFNMADD231PD Z2, Z12, Z4
 	VFNMADD231PD Z3, Z12, Z5
@@ -27955,12 +28331,12 @@ skip1740:
 	VFNMADD231PD Z3, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1741
+	JNE          skip1777
 	VBROADCASTSD (R8)(DX*2), Z12
 	VDIVPD       Z12, Z4, Z4
 	VDIVPD       Z12, Z5, Z5
 
-skip1741:
+skip1777:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VFNMADD231PD Z4, Z12, Z6
 	VFNMADD231PD Z5, Z12, Z7
@@ -27972,12 +28348,12 @@ skip1741:
 	VFNMADD231PD Z5, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1742
+	JNE          skip1778
 	VBROADCASTSD (R8)(AX*1), Z12
 	VDIVPD       Z12, Z6, Z6
 	VDIVPD       Z12, Z7, Z7
 
-skip1742:
+skip1778:
 	VBROADCASTSD (R8)(DX*4), Z12
 	VFNMADD231PD Z6, Z12, Z8
 	VFNMADD231PD Z7, Z12, Z9
@@ -27986,23 +28362,23 @@ skip1742:
 	VFNMADD231PD Z7, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1743
+	JNE          skip1779
 	VBROADCASTSD (R8)(DX*4), Z12
 	VDIVPD       Z12, Z8, Z8
 	VDIVPD       Z12, Z9, Z9
 
-skip1743:
+skip1779:
 	VBROADCASTSD (R8)(DI*1), Z12
 	VFNMADD231PD Z8, Z12, Z10
 	VFNMADD231PD Z9, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1744
+	JNE          skip1780
 	VBROADCASTSD (R8)(DI*1), Z12
 	VDIVPD       Z12, Z10, Z10
 	VDIVPD       Z12, Z11, Z11
 
-skip1744:
+skip1780:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, (R8)
@@ -28022,11 +28398,11 @@ skip1744:
 	ADDQ    CX, R8
 	VMOVUPS Z10, (R8)
 	VMOVUPD Z11, K1, 64(R8)
-	JMP     strip1726
+	JMP     strip1762
 
-skip1736:
+skip1772:
 	CMPQ         R8, $0x18
-	JGT          skip1745
+	JGT          skip1781
 	LEAQ         -16(R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Z0
@@ -28053,9 +28429,9 @@ skip1736:
 	VXORPS       Z17, Z17, Z17
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1746
+	JLE          skip1782
 
-loop1747:
+loop1783:
 	VMOVUPS      (R9), Z18
 	VMOVUPS      64(R9), Z19
 	VMOVUPD.Z    128(R9), K1, Z20
@@ -28086,9 +28462,9 @@ loop1747:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1747
+	JNZ          loop1783
 
-skip1746:
+skip1782:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z18
 	MOVQ         R10, R9
 	VFMADD213PD  (R9), Z18, Z0
@@ -28121,13 +28497,13 @@ skip1746:
 	VMOVUPD.Z    128(R9), K1, Z19
 	VFMADD213PD  Z19, Z18, Z17
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1748
+	JNE          skip1784
 	VBROADCASTSD (R8), Z18
 	VDIVPD       Z18, Z0, Z0
 	VDIVPD       Z18, Z1, Z1
 	VDIVPD       Z18, Z2, Z2
 
-skip1748:
+skip1784:
 	VBROADCASTSD (R8)(DX*1), Z18
 	VFNMADD231PD Z0, Z18, Z3
 	VFNMADD231PD Z1, Z18, Z4
@@ -28150,13 +28526,13 @@ skip1748:
 	VFNMADD231PD Z2, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1749
+	JNE          skip1785
 	VBROADCASTSD (R8)(DX*1), Z18
 	VDIVPD       Z18, Z3, Z3
 	VDIVPD       Z18, Z4, Z4
 	VDIVPD       Z18, Z5, Z5
 
-skip1749:
+skip1785:
 	VBROADCASTSD (R8)(DX*2), Z18
 	VFNMADD231PD Z3, Z18, Z6
 	VFNMADD231PD Z4, Z18, Z7
@@ -28175,13 +28551,13 @@ skip1749:
 	VFNMADD231PD Z5, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1750
+	JNE          skip1786
 	VBROADCASTSD (R8)(DX*2), Z18
 	VDIVPD       Z18, Z6, Z6
 	VDIVPD       Z18, Z7, Z7
 	VDIVPD       Z18, Z8, Z8
 
-skip1750:
+skip1786:
 	VBROADCASTSD (R8)(AX*1), Z18
 	VFNMADD231PD Z6, Z18, Z9
 	VFNMADD231PD Z7, Z18, Z10
@@ -28196,13 +28572,13 @@ skip1750:
 	VFNMADD231PD Z8, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1751
+	JNE          skip1787
 	VBROADCASTSD (R8)(AX*1), Z18
 	VDIVPD       Z18, Z9, Z9
 	VDIVPD       Z18, Z10, Z10
 	VDIVPD       Z18, Z11, Z11
 
-skip1751:
+skip1787:
 	VBROADCASTSD (R8)(DX*4), Z18
 	VFNMADD231PD Z9, Z18, Z12
 	VFNMADD231PD Z10, Z18, Z13
@@ -28213,26 +28589,26 @@ skip1751:
 	VFNMADD231PD Z11, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1752
+	JNE          skip1788
 	VBROADCASTSD (R8)(DX*4), Z18
 	VDIVPD       Z18, Z12, Z12
 	VDIVPD       Z18, Z13, Z13
 	VDIVPD       Z18, Z14, Z14
 
-skip1752:
+skip1788:
 	VBROADCASTSD (R8)(DI*1), Z18
 	VFNMADD231PD Z12, Z18, Z15
 	VFNMADD231PD Z13, Z18, Z16
 	VFNMADD231PD Z14, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1753
+	JNE          skip1789
 	VBROADCASTSD (R8)(DI*1), Z18
 	VDIVPD       Z18, Z15, Z15
 	VDIVPD       Z18, Z16, Z16
 	VDIVPD       Z18, Z17, Z17
 
-skip1753:
+skip1789:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, (R8)
@@ -28258,11 +28634,11 @@ skip1753:
 	VMOVUPS Z15, (R8)
 	VMOVUPS Z16, 64(R8)
 	VMOVUPD Z17, K1, 128(R8)
-	JMP     strip1726
+	JMP     strip1762
 
-skip1745:
+skip1781:
 	CMPQ         R8, $0x20
-	JGT          skip1754
+	JGT          skip1790
 	LEAQ         -24(R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Z0
@@ -28295,9 +28671,9 @@ skip1745:
 	VXORPS       Z23, Z23, Z23
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1755
+	JLE          skip1791
 
-loop1756:
+loop1792:
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -28335,9 +28711,9 @@ loop1756:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1756
+	JNZ          loop1792
 
-skip1755:
+skip1791:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z24
 	MOVQ         R10, R9
 	VFMADD213PD  (R9), Z24, Z0
@@ -28376,14 +28752,14 @@ skip1755:
 	VMOVUPD.Z    192(R9), K1, Z25
 	VFMADD213PD  Z25, Z24, Z23
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1757
+	JNE          skip1793
 	VBROADCASTSD (R8), Z24
 	VDIVPD       Z24, Z0, Z0
 	VDIVPD       Z24, Z1, Z1
 	VDIVPD       Z24, Z2, Z2
 	VDIVPD       Z24, Z3, Z3
 
-skip1757:
+skip1793:
 	VBROADCASTSD (R8)(DX*1), Z24
 	VFNMADD231PD Z0, Z24, Z4
 	VFNMADD231PD Z1, Z24, Z5
@@ -28411,14 +28787,14 @@ skip1757:
 	VFNMADD231PD Z3, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1758
+	JNE          skip1794
 	VBROADCASTSD (R8)(DX*1), Z24
 	VDIVPD       Z24, Z4, Z4
 	VDIVPD       Z24, Z5, Z5
 	VDIVPD       Z24, Z6, Z6
 	VDIVPD       Z24, Z7, Z7
 
-skip1758:
+skip1794:
 	VBROADCASTSD (R8)(DX*2), Z24
 	VFNMADD231PD Z4, Z24, Z8
 	VFNMADD231PD Z5, Z24, Z9
@@ -28441,14 +28817,14 @@ skip1758:
 	VFNMADD231PD Z7, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1759
+	JNE          skip1795
 	VBROADCASTSD (R8)(DX*2), Z24
 	VDIVPD       Z24, Z8, Z8
 	VDIVPD       Z24, Z9, Z9
 	VDIVPD       Z24, Z10, Z10
 	VDIVPD       Z24, Z11, Z11
 
-skip1759:
+skip1795:
 	VBROADCASTSD (R8)(AX*1), Z24
 	VFNMADD231PD Z8, Z24, Z12
 	VFNMADD231PD Z9, Z24, Z13
@@ -28466,14 +28842,14 @@ skip1759:
 	VFNMADD231PD Z11, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1760
+	JNE          skip1796
 	VBROADCASTSD (R8)(AX*1), Z24
 	VDIVPD       Z24, Z12, Z12
 	VDIVPD       Z24, Z13, Z13
 	VDIVPD       Z24, Z14, Z14
 	VDIVPD       Z24, Z15, Z15
 
-skip1760:
+skip1796:
 	VBROADCASTSD (R8)(DX*4), Z24
 	VFNMADD231PD Z12, Z24, Z16
 	VFNMADD231PD Z13, Z24, Z17
@@ -28486,14 +28862,14 @@ skip1760:
 	VFNMADD231PD Z15, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1761
+	JNE          skip1797
 	VBROADCASTSD (R8)(DX*4), Z24
 	VDIVPD       Z24, Z16, Z16
 	VDIVPD       Z24, Z17, Z17
 	VDIVPD       Z24, Z18, Z18
 	VDIVPD       Z24, Z19, Z19
 
-skip1761:
+skip1797:
 	VBROADCASTSD (R8)(DI*1), Z24
 	VFNMADD231PD Z16, Z24, Z20
 	VFNMADD231PD Z17, Z24, Z21
@@ -28501,14 +28877,14 @@ skip1761:
 	VFNMADD231PD Z19, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1762
+	JNE          skip1798
 	VBROADCASTSD (R8)(DI*1), Z24
 	VDIVPD       Z24, Z20, Z20
 	VDIVPD       Z24, Z21, Z21
 	VDIVPD       Z24, Z22, Z22
 	VDIVPD       Z24, Z23, Z23
 
-skip1762:
+skip1798:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, (R8)
@@ -28540,10 +28916,10 @@ skip1762:
 	VMOVUPS Z21, 64(R8)
 	VMOVUPS Z22, 128(R8)
 	VMOVUPD Z23, K1, 192(R8)
-	JMP     strip1726
+	JMP     strip1762
 
-skip1754:
-strip1726:
+skip1790:
+strip1762:
 	IMUL3Q $0x06, DX, R8
 	ADDQ   R8, (SP)
 	IMUL3Q $0x06, CX, R8
@@ -28551,24 +28927,24 @@ strip1726:
 	ADDQ   $0x06, 16(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk1713
+	JGE    chunk1749
 
-skip1712:
+skip1748:
 	TESTQ SI, SI
-	JNE   skip1763
+	JNE   skip1799
 	VZEROUPPER
 	RET
 
-skip1763:
+skip1799:
 	CMPQ SI, $0x01
-	JNE  skip1764
+	JNE  skip1800
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), DX
 	MOVQ 8(SP), SI
 	CMPQ AX, $0x20
-	JLT  skip1765
+	JLT  skip1801
 
-chunk1766:
+chunk1802:
 	MOVQ   (SP), DI
 	MOVQ   DX, R8
 	VXORPS Z0, Z0, Z0
@@ -28577,9 +28953,9 @@ chunk1766:
 	VXORPS Z3, Z3, Z3
 	MOVQ   16(SP), R9
 	TESTQ  R9, R9
-	JLE    skip1767
+	JLE    skip1803
 
-loop1768:
+loop1804:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VMOVUPS      128(R8), Z6
@@ -28592,9 +28968,9 @@ loop1768:
 	ADDQ         BX, DI
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop1768
+	JNZ          loop1804
 
-skip1767:
+skip1803:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z4
 	MOVQ         SI, R8
 	VFMADD213PD  (R8), Z4, Z0
@@ -28602,14 +28978,14 @@ skip1767:
 	VFMADD213PD  128(R8), Z4, Z2
 	VFMADD213PD  192(R8), Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1769
+	JNE          skip1805
 	VBROADCASTSD (DI), Z4
 	VDIVPD       Z4, Z0, Z0
 	VDIVPD       Z4, Z1, Z1
 	VDIVPD       Z4, Z2, Z2
 	VDIVPD       Z4, Z3, Z3
 
-skip1769:
+skip1805:
 	ADDQ    BX, DI
 	MOVQ    SI, DI
 	VMOVUPS Z0, (DI)
@@ -28620,13 +28996,13 @@ skip1769:
 	ADDQ    $0x00000100, SI
 	SUBQ    $0x20, AX
 	CMPQ    AX, $0x20
-	JGE     chunk1766
+	JGE     chunk1802
 
-skip1765:
+skip1801:
 	TESTQ        AX, AX
-	JEQ          strip1770
+	JEQ          strip1806
 	CMPQ         AX, $0x08
-	JGT          skip1771
+	JGT          skip1807
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -28636,36 +29012,36 @@ skip1765:
 	VXORPS       Z0, Z0, Z0
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1772
+	JLE          skip1808
 
-loop1773:
+loop1809:
 	VMOVUPD.Z    (DX), K1, Z1
 	VBROADCASTSD (AX), Z2
 	VFMADD231PD  Z1, Z2, Z0
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1773
+	JNZ          loop1809
 
-skip1772:
+skip1808:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z1
 	MOVQ         SI, CX
 	VMOVUPD.Z    (CX), K1, Z2
 	VFMADD213PD  Z2, Z1, Z0
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1774
+	JNE          skip1810
 	VBROADCASTSD (AX), Z1
 	VDIVPD       Z1, Z0, Z0
 
-skip1774:
+skip1810:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPD Z0, K1, (AX)
-	JMP     strip1770
+	JMP     strip1806
 
-skip1771:
+skip1807:
 	CMPQ         AX, $0x10
-	JGT          skip1775
+	JGT          skip1811
 	LEAQ         -8(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -28676,9 +29052,9 @@ skip1771:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1776
+	JLE          skip1812
 
-loop1777:
+loop1813:
 	VMOVUPS      (DX), Z2
 	VMOVUPD.Z    64(DX), K1, Z3
 	VBROADCASTSD (AX), Z4
@@ -28687,30 +29063,30 @@ loop1777:
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1777
+	JNZ          loop1813
 
-skip1776:
+skip1812:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z2
 	MOVQ         SI, CX
 	VFMADD213PD  (CX), Z2, Z0
 	VMOVUPD.Z    64(CX), K1, Z3
 	VFMADD213PD  Z3, Z2, Z1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1778
+	JNE          skip1814
 	VBROADCASTSD (AX), Z2
 	VDIVPD       Z2, Z0, Z0
 	VDIVPD       Z2, Z1, Z1
 
-skip1778:
+skip1814:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
-	JMP     strip1770
+	JMP     strip1806
 
-skip1775:
+skip1811:
 	CMPQ         AX, $0x18
-	JGT          skip1779
+	JGT          skip1815
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -28722,9 +29098,9 @@ skip1775:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1780
+	JLE          skip1816
 
-loop1781:
+loop1817:
 	VMOVUPS      (DX), Z3
 	VMOVUPS      64(DX), Z4
 	VMOVUPD.Z    128(DX), K1, Z5
@@ -28735,9 +29111,9 @@ loop1781:
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1781
+	JNZ          loop1817
 
-skip1780:
+skip1816:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z3
 	MOVQ         SI, CX
 	VFMADD213PD  (CX), Z3, Z0
@@ -28745,23 +29121,23 @@ skip1780:
 	VMOVUPD.Z    128(CX), K1, Z4
 	VFMADD213PD  Z4, Z3, Z2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1782
+	JNE          skip1818
 	VBROADCASTSD (AX), Z3
 	VDIVPD       Z3, Z0, Z0
 	VDIVPD       Z3, Z1, Z1
 	VDIVPD       Z3, Z2, Z2
 
-skip1782:
+skip1818:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPD Z2, K1, 128(AX)
-	JMP     strip1770
+	JMP     strip1806
 
-skip1779:
+skip1815:
 	CMPQ         AX, $0x20
-	JGT          skip1783
+	JGT          skip1819
 	LEAQ         -24(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -28774,9 +29150,9 @@ skip1779:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1784
+	JLE          skip1820
 
-loop1785:
+loop1821:
 	VMOVUPS      (DX), Z4
 	VMOVUPS      64(DX), Z5
 	VMOVUPS      128(DX), Z6
@@ -28789,9 +29165,9 @@ loop1785:
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1785
+	JNZ          loop1821
 
-skip1784:
+skip1820:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z4
 	MOVQ         SI, CX
 	VFMADD213PD  (CX), Z4, Z0
@@ -28800,37 +29176,37 @@ skip1784:
 	VMOVUPD.Z    192(CX), K1, Z5
 	VFMADD213PD  Z5, Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1786
+	JNE          skip1822
 	VBROADCASTSD (AX), Z4
 	VDIVPD       Z4, Z0, Z0
 	VDIVPD       Z4, Z1, Z1
 	VDIVPD       Z4, Z2, Z2
 	VDIVPD       Z4, Z3, Z3
 
-skip1786:
+skip1822:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPD Z3, K1, 192(AX)
-	JMP     strip1770
+	JMP     strip1806
 
-skip1783:
-strip1770:
+skip1819:
+strip1806:
 	VZEROUPPER
 	RET
 
-skip1764:
+skip1800:
 	CMPQ SI, $0x02
-	JNE  skip1787
+	JNE  skip1823
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x20
-	JLT  skip1788
+	JLT  skip1824
 
-chunk1789:
+chunk1825:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Z0, Z0, Z0
@@ -28843,9 +29219,9 @@ chunk1789:
 	VXORPS Z7, Z7, Z7
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip1790
+	JLE    skip1826
 
-loop1791:
+loop1827:
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VMOVUPS      128(R9), Z10
@@ -28863,9 +29239,9 @@ loop1791:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop1791
+	JNZ          loop1827
 
-skip1790:
+skip1826:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z8
 	MOVQ         DI, R9
 	VFMADD213PD  (R9), Z8, Z0
@@ -28878,14 +29254,14 @@ skip1790:
 	VFMADD213PD  128(R9), Z8, Z6
 	VFMADD213PD  192(R9), Z8, Z7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1792
+	JNE          skip1828
 	VBROADCASTSD (R8), Z8
 	VDIVPD       Z8, Z0, Z0
 	VDIVPD       Z8, Z1, Z1
 	VDIVPD       Z8, Z2, Z2
 	VDIVPD       Z8, Z3, Z3
 
-skip1792:
+skip1828:
 	VBROADCASTSD (R8)(DX*1), Z8
 	VFNMADD231PD Z0, Z8, Z4
 	VFNMADD231PD Z1, Z8, Z5
@@ -28893,14 +29269,14 @@ skip1792:
 	VFNMADD231PD Z3, Z8, Z7
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1793
+	JNE          skip1829
 	VBROADCASTSD (R8)(DX*1), Z8
 	VDIVPD       Z8, Z4, Z4
 	VDIVPD       Z8, Z5, Z5
 	VDIVPD       Z8, Z6, Z6
 	VDIVPD       Z8, Z7, Z7
 
-skip1793:
+skip1829:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Z0, (R8)
@@ -28916,13 +29292,13 @@ skip1793:
 	ADDQ    $0x00000100, DI
 	SUBQ    $0x20, AX
 	CMPQ    AX, $0x20
-	JGE     chunk1789
+	JGE     chunk1825
 
-skip1788:
+skip1824:
 	TESTQ        AX, AX
-	JEQ          strip1794
+	JEQ          strip1830
 	CMPQ         AX, $0x08
-	JGT          skip1795
+	JGT          skip1831
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -28933,9 +29309,9 @@ skip1788:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1796
+	JLE          skip1832
 
-loop1797:
+loop1833:
 	VMOVUPD.Z    (SI), K1, Z2
 	VBROADCASTSD (AX), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -28944,9 +29320,9 @@ loop1797:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1797
+	JNZ          loop1833
 
-skip1796:
+skip1832:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z2
 	MOVQ         DI, SI
 	VMOVUPD.Z    (SI), K1, Z3
@@ -28955,30 +29331,30 @@ skip1796:
 	VMOVUPD.Z    (SI), K1, Z3
 	VFMADD213PD  Z3, Z2, Z1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1798
+	JNE          skip1834
 	VBROADCASTSD (AX), Z2
 	VDIVPD       Z2, Z0, Z0
 
-skip1798:
+skip1834:
 	VBROADCASTSD (AX)(DX*1), Z2
 	VFNMADD231PD Z0, Z2, Z1
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1799
+	JNE          skip1835
 	VBROADCASTSD (AX)(DX*1), Z2
 	VDIVPD       Z2, Z1, Z1
 
-skip1799:
+skip1835:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPD Z1, K1, (AX)
-	JMP     strip1794
+	JMP     strip1830
 
-skip1795:
+skip1831:
 	CMPQ         AX, $0x10
-	JGT          skip1800
+	JGT          skip1836
 	LEAQ         -8(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -28991,9 +29367,9 @@ skip1795:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1801
+	JLE          skip1837
 
-loop1802:
+loop1838:
 	VMOVUPS      (SI), Z4
 	VMOVUPD.Z    64(SI), K1, Z5
 	VBROADCASTSD (AX), Z6
@@ -29005,9 +29381,9 @@ loop1802:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1802
+	JNZ          loop1838
 
-skip1801:
+skip1837:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z4
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Z4, Z0
@@ -29018,23 +29394,23 @@ skip1801:
 	VMOVUPD.Z    64(SI), K1, Z5
 	VFMADD213PD  Z5, Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1803
+	JNE          skip1839
 	VBROADCASTSD (AX), Z4
 	VDIVPD       Z4, Z0, Z0
 	VDIVPD       Z4, Z1, Z1
 
-skip1803:
+skip1839:
 	VBROADCASTSD (AX)(DX*1), Z4
 	VFNMADD231PD Z0, Z4, Z2
 	VFNMADD231PD Z1, Z4, Z3
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1804
+	JNE          skip1840
 	VBROADCASTSD (AX)(DX*1), Z4
 	VDIVPD       Z4, Z2, Z2
 	VDIVPD       Z4, Z3, Z3
 
-skip1804:
+skip1840:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -29042,11 +29418,11 @@ skip1804:
 	ADDQ    CX, AX
 	VMOVUPS Z2, (AX)
 	VMOVUPD Z3, K1, 64(AX)
-	JMP     strip1794
+	JMP     strip1830
 
-skip1800:
+skip1836:
 	CMPQ         AX, $0x18
-	JGT          skip1805
+	JGT          skip1841
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29061,9 +29437,9 @@ skip1800:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1806
+	JLE          skip1842
 
-loop1807:
+loop1843:
 	VMOVUPS      (SI), Z6
 	VMOVUPS      64(SI), Z7
 	VMOVUPD.Z    128(SI), K1, Z8
@@ -29078,9 +29454,9 @@ loop1807:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1807
+	JNZ          loop1843
 
-skip1806:
+skip1842:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z6
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Z6, Z0
@@ -29093,26 +29469,26 @@ skip1806:
 	VMOVUPD.Z    128(SI), K1, Z7
 	VFMADD213PD  Z7, Z6, Z5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1808
+	JNE          skip1844
 	VBROADCASTSD (AX), Z6
 	VDIVPD       Z6, Z0, Z0
 	VDIVPD       Z6, Z1, Z1
 	VDIVPD       Z6, Z2, Z2
 
-skip1808:
+skip1844:
 	VBROADCASTSD (AX)(DX*1), Z6
 	VFNMADD231PD Z0, Z6, Z3
 	VFNMADD231PD Z1, Z6, Z4
 	VFNMADD231PD Z2, Z6, Z5
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1809
+	JNE          skip1845
 	VBROADCASTSD (AX)(DX*1), Z6
 	VDIVPD       Z6, Z3, Z3
 	VDIVPD       Z6, Z4, Z4
 	VDIVPD       Z6, Z5, Z5
 
-skip1809:
+skip1845:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -29122,11 +29498,11 @@ skip1809:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPD Z5, K1, 128(AX)
-	JMP     strip1794
+	JMP     strip1830
 
-skip1805:
+skip1841:
 	CMPQ         AX, $0x20
-	JGT          skip1810
+	JGT          skip1846
 	LEAQ         -24(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29143,9 +29519,9 @@ skip1805:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1811
+	JLE          skip1847
 
-loop1812:
+loop1848:
 	VMOVUPS      (SI), Z8
 	VMOVUPS      64(SI), Z9
 	VMOVUPS      128(SI), Z10
@@ -29163,9 +29539,9 @@ loop1812:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1812
+	JNZ          loop1848
 
-skip1811:
+skip1847:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z8
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Z8, Z0
@@ -29180,14 +29556,14 @@ skip1811:
 	VMOVUPD.Z    192(SI), K1, Z9
 	VFMADD213PD  Z9, Z8, Z7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1813
+	JNE          skip1849
 	VBROADCASTSD (AX), Z8
 	VDIVPD       Z8, Z0, Z0
 	VDIVPD       Z8, Z1, Z1
 	VDIVPD       Z8, Z2, Z2
 	VDIVPD       Z8, Z3, Z3
 
-skip1813:
+skip1849:
 	VBROADCASTSD (AX)(DX*1), Z8
 	VFNMADD231PD Z0, Z8, Z4
 	VFNMADD231PD Z1, Z8, Z5
@@ -29195,14 +29571,14 @@ skip1813:
 	VFNMADD231PD Z3, Z8, Z7
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1814
+	JNE          skip1850
 	VBROADCASTSD (AX)(DX*1), Z8
 	VDIVPD       Z8, Z4, Z4
 	VDIVPD       Z8, Z5, Z5
 	VDIVPD       Z8, Z6, Z6
 	VDIVPD       Z8, Z7, Z7
 
-skip1814:
+skip1850:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -29214,23 +29590,23 @@ skip1814:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z6, 128(AX)
 	VMOVUPD Z7, K1, 192(AX)
-	JMP     strip1794
+	JMP     strip1830
 
-skip1810:
-strip1794:
+skip1846:
+strip1830:
 	VZEROUPPER
 	RET
 
-skip1787:
+skip1823:
 	CMPQ SI, $0x03
-	JNE  skip1815
+	JNE  skip1851
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x20
-	JLT  skip1816
+	JLT  skip1852
 
-chunk1817:
+chunk1853:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Z0, Z0, Z0
@@ -29247,9 +29623,9 @@ chunk1817:
 	VXORPS Z11, Z11, Z11
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip1818
+	JLE    skip1854
 
-loop1819:
+loop1855:
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VMOVUPS      128(R9), Z14
@@ -29272,9 +29648,9 @@ loop1819:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop1819
+	JNZ          loop1855
 
-skip1818:
+skip1854:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z12
 	MOVQ         DI, R9
 	VFMADD213PD  (R9), Z12, Z0
@@ -29292,14 +29668,14 @@ skip1818:
 	VFMADD213PD  128(R9), Z12, Z10
 	VFMADD213PD  192(R9), Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1820
+	JNE          skip1856
 	VBROADCASTSD (R8), Z12
 	VDIVPD       Z12, Z0, Z0
 	VDIVPD       Z12, Z1, Z1
 	VDIVPD       Z12, Z2, Z2
 	VDIVPD       Z12, Z3, Z3
 
-skip1820:
+skip1856:
 	VBROADCASTSD (R8)(DX*1), Z12
 	VFNMADD231PD Z0, Z12, Z4
 	VFNMADD231PD Z1, Z12, Z5
@@ -29312,14 +29688,14 @@ skip1820:
 	VFNMADD231PD Z3, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1821
+	JNE          skip1857
 	VBROADCASTSD (R8)(DX*1), Z12
 	VDIVPD       Z12, Z4, Z4
 	VDIVPD       Z12, Z5, Z5
 	VDIVPD       Z12, Z6, Z6
 	VDIVPD       Z12, Z7, Z7
 
-skip1821:
+skip1857:
 	VBROADCASTSD (R8)(DX*2), Z12
 	VFNMADD231PD Z4, Z12, Z8
 	VFNMADD231PD Z5, Z12, Z9
@@ -29327,14 +29703,14 @@ skip1821:
 	VFNMADD231PD Z7, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1822
+	JNE          skip1858
 	VBROADCASTSD (R8)(DX*2), Z12
 	VDIVPD       Z12, Z8, Z8
 	VDIVPD       Z12, Z9, Z9
 	VDIVPD       Z12, Z10, Z10
 	VDIVPD       Z12, Z11, Z11
 
-skip1822:
+skip1858:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Z0, (R8)
@@ -29355,13 +29731,13 @@ skip1822:
 	ADDQ    $0x00000100, DI
 	SUBQ    $0x20, AX
 	CMPQ    AX, $0x20
-	JGE     chunk1817
+	JGE     chunk1853
 
-skip1816:
+skip1852:
 	TESTQ        AX, AX
-	JEQ          strip1823
+	JEQ          strip1859
 	CMPQ         AX, $0x08
-	JGT          skip1824
+	JGT          skip1860
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29373,9 +29749,9 @@ skip1816:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1825
+	JLE          skip1861
 
-loop1826:
+loop1862:
 	VMOVUPD.Z    (SI), K1, Z3
 	VBROADCASTSD (AX), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -29386,9 +29762,9 @@ loop1826:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1826
+	JNZ          loop1862
 
-skip1825:
+skip1861:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z3
 	MOVQ         DI, SI
 	VMOVUPD.Z    (SI), K1, Z4
@@ -29400,31 +29776,31 @@ skip1825:
 	VMOVUPD.Z    (SI), K1, Z4
 	VFMADD213PD  Z4, Z3, Z2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1827
+	JNE          skip1863
 	VBROADCASTSD (AX), Z3
 	VDIVPD       Z3, Z0, Z0
 
-skip1827:
+skip1863:
 	VBROADCASTSD (AX)(DX*1), Z3
 	VFNMADD231PD Z0, Z3, Z1
 	VBROADCASTSD (AX)(DX*2), Z3
 	VFNMADD231PD Z0, Z3, Z2
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1828
+	JNE          skip1864
 	VBROADCASTSD (AX)(DX*1), Z3
 	VDIVPD       Z3, Z1, Z1
 
-skip1828:
+skip1864:
 	VBROADCASTSD (AX)(DX*2), Z3
 	VFNMADD231PD Z1, Z3, Z2
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1829
+	JNE          skip1865
 	VBROADCASTSD (AX)(DX*2), Z3
 	VDIVPD       Z3, Z2, Z2
 
-skip1829:
+skip1865:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPD Z0, K1, (AX)
@@ -29432,11 +29808,11 @@ skip1829:
 	VMOVUPD Z1, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPD Z2, K1, (AX)
-	JMP     strip1823
+	JMP     strip1859
 
-skip1824:
+skip1860:
 	CMPQ         AX, $0x10
-	JGT          skip1830
+	JGT          skip1866
 	LEAQ         -8(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29451,9 +29827,9 @@ skip1824:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1831
+	JLE          skip1867
 
-loop1832:
+loop1868:
 	VMOVUPS      (SI), Z6
 	VMOVUPD.Z    64(SI), K1, Z7
 	VBROADCASTSD (AX), Z8
@@ -29468,9 +29844,9 @@ loop1832:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1832
+	JNZ          loop1868
 
-skip1831:
+skip1867:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z6
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Z6, Z0
@@ -29485,12 +29861,12 @@ skip1831:
 	VMOVUPD.Z    64(SI), K1, Z7
 	VFMADD213PD  Z7, Z6, Z5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1833
+	JNE          skip1869
 	VBROADCASTSD (AX), Z6
 	VDIVPD       Z6, Z0, Z0
 	VDIVPD       Z6, Z1, Z1
 
-skip1833:
+skip1869:
 	VBROADCASTSD (AX)(DX*1), Z6
 	VFNMADD231PD Z0, Z6, Z2
 	VFNMADD231PD Z1, Z6, Z3
@@ -29499,23 +29875,23 @@ skip1833:
 	VFNMADD231PD Z1, Z6, Z5
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1834
+	JNE          skip1870
 	VBROADCASTSD (AX)(DX*1), Z6
 	VDIVPD       Z6, Z2, Z2
 	VDIVPD       Z6, Z3, Z3
 
-skip1834:
+skip1870:
 	VBROADCASTSD (AX)(DX*2), Z6
 	VFNMADD231PD Z2, Z6, Z4
 	VFNMADD231PD Z3, Z6, Z5
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1835
+	JNE          skip1871
 	VBROADCASTSD (AX)(DX*2), Z6
 	VDIVPD       Z6, Z4, Z4
 	VDIVPD       Z6, Z5, Z5
 
-skip1835:
+skip1871:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -29526,11 +29902,11 @@ skip1835:
 	ADDQ    CX, AX
 	VMOVUPS Z4, (AX)
 	VMOVUPD Z5, K1, 64(AX)
-	JMP     strip1823
+	JMP     strip1859
 
-skip1830:
+skip1866:
 	CMPQ         AX, $0x18
-	JGT          skip1836
+	JGT          skip1872
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29548,9 +29924,9 @@ skip1830:
 	VXORPS       Z8, Z8, Z8
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1837
+	JLE          skip1873
 
-loop1838:
+loop1874:
 	VMOVUPS      (SI), Z9
 	VMOVUPS      64(SI), Z10
 	VMOVUPD.Z    128(SI), K1, Z11
@@ -29569,9 +29945,9 @@ loop1838:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1838
+	JNZ          loop1874
 
-skip1837:
+skip1873:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z9
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Z9, Z0
@@ -29589,13 +29965,13 @@ skip1837:
 	VMOVUPD.Z    128(SI), K1, Z10
 	VFMADD213PD  Z10, Z9, Z8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1839
+	JNE          skip1875
 	VBROADCASTSD (AX), Z9
 	VDIVPD       Z9, Z0, Z0
 	VDIVPD       Z9, Z1, Z1
 	VDIVPD       Z9, Z2, Z2
 
-skip1839:
+skip1875:
 	VBROADCASTSD (AX)(DX*1), Z9
 	VFNMADD231PD Z0, Z9, Z3
 	VFNMADD231PD Z1, Z9, Z4
@@ -29606,26 +29982,26 @@ skip1839:
 	VFNMADD231PD Z2, Z9, Z8
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1840
+	JNE          skip1876
 	VBROADCASTSD (AX)(DX*1), Z9
 	VDIVPD       Z9, Z3, Z3
 	VDIVPD       Z9, Z4, Z4
 	VDIVPD       Z9, Z5, Z5
 
-skip1840:
+skip1876:
 	VBROADCASTSD (AX)(DX*2), Z9
 	VFNMADD231PD Z3, Z9, Z6
 	VFNMADD231PD Z4, Z9, Z7
 	VFNMADD231PD Z5, Z9, Z8
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1841
+	JNE          skip1877
 	VBROADCASTSD (AX)(DX*2), Z9
 	VDIVPD       Z9, Z6, Z6
 	VDIVPD       Z9, Z7, Z7
 	VDIVPD       Z9, Z8, Z8
 
-skip1841:
+skip1877:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -29639,11 +30015,11 @@ skip1841:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, 64(AX)
 	VMOVUPD Z8, K1, 128(AX)
-	JMP     strip1823
+	JMP     strip1859
 
-skip1836:
+skip1872:
 	CMPQ         AX, $0x20
-	JGT          skip1842
+	JGT          skip1878
 	LEAQ         -24(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29664,9 +30040,9 @@ skip1836:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1843
+	JLE          skip1879
 
-loop1844:
+loop1880:
 	VMOVUPS      (SI), Z12
 	VMOVUPS      64(SI), Z13
 	VMOVUPS      128(SI), Z14
@@ -29689,9 +30065,9 @@ loop1844:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1844
+	JNZ          loop1880
 
-skip1843:
+skip1879:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z12
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Z12, Z0
@@ -29712,14 +30088,14 @@ skip1843:
 	VMOVUPD.Z    192(SI), K1, Z13
 	VFMADD213PD  Z13, Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1845
+	JNE          skip1881
 	VBROADCASTSD (AX), Z12
 	VDIVPD       Z12, Z0, Z0
 	VDIVPD       Z12, Z1, Z1
 	VDIVPD       Z12, Z2, Z2
 	VDIVPD       Z12, Z3, Z3
 
-skip1845:
+skip1881:
 	VBROADCASTSD (AX)(DX*1), Z12
 	VFNMADD231PD Z0, Z12, Z4
 	VFNMADD231PD Z1, Z12, Z5
@@ -29732,14 +30108,14 @@ skip1845:
 	VFNMADD231PD Z3, Z12, Z11
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1846
+	JNE          skip1882
 	VBROADCASTSD (AX)(DX*1), Z12
 	VDIVPD       Z12, Z4, Z4
 	VDIVPD       Z12, Z5, Z5
 	VDIVPD       Z12, Z6, Z6
 	VDIVPD       Z12, Z7, Z7
 
-skip1846:
+skip1882:
 	VBROADCASTSD (AX)(DX*2), Z12
 	VFNMADD231PD Z4, Z12, Z8
 	VFNMADD231PD Z5, Z12, Z9
@@ -29747,14 +30123,14 @@ skip1846:
 	VFNMADD231PD Z7, Z12, Z11
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1847
+	JNE          skip1883
 	VBROADCASTSD (AX)(DX*2), Z12
 	VDIVPD       Z12, Z8, Z8
 	VDIVPD       Z12, Z9, Z9
 	VDIVPD       Z12, Z10, Z10
 	VDIVPD       Z12, Z11, Z11
 
-skip1847:
+skip1883:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -29771,23 +30147,23 @@ skip1847:
 	VMOVUPS Z9, 64(AX)
 	VMOVUPS Z10, 128(AX)
 	VMOVUPD Z11, K1, 192(AX)
-	JMP     strip1823
+	JMP     strip1859
 
-skip1842:
-strip1823:
+skip1878:
+strip1859:
 	VZEROUPPER
 	RET
 
-skip1815:
+skip1851:
 	CMPQ SI, $0x04
-	JNE  skip1848
+	JNE  skip1884
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x20
-	JLT  skip1849
+	JLT  skip1885
 
-chunk1850:
+chunk1886:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Z0, Z0, Z0
@@ -29808,9 +30184,9 @@ chunk1850:
 	VXORPS Z15, Z15, Z15
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip1851
+	JLE    skip1887
 
-loop1852:
+loop1888:
 	VMOVUPS      (R10), Z16
 	VMOVUPS      64(R10), Z17
 	VMOVUPS      128(R10), Z18
@@ -29838,9 +30214,9 @@ loop1852:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop1852
+	JNZ          loop1888
 
-skip1851:
+skip1887:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z16
 	MOVQ         R8, R10
 	VFMADD213PD  (R10), Z16, Z0
@@ -29863,14 +30239,14 @@ skip1851:
 	VFMADD213PD  128(R10), Z16, Z14
 	VFMADD213PD  192(R10), Z16, Z15
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1853
+	JNE          skip1889
 	VBROADCASTSD (R9), Z16
 	VDIVPD       Z16, Z0, Z0
 	VDIVPD       Z16, Z1, Z1
 	VDIVPD       Z16, Z2, Z2
 	VDIVPD       Z16, Z3, Z3
 
-skip1853:
+skip1889:
 	VBROADCASTSD (R9)(DX*1), Z16
 	VFNMADD231PD Z0, Z16, Z4
 	VFNMADD231PD Z1, Z16, Z5
@@ -29888,14 +30264,14 @@ skip1853:
 	VFNMADD231PD Z3, Z16, Z15
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1854
+	JNE          skip1890
 	VBROADCASTSD (R9)(DX*1), Z16
 	VDIVPD       Z16, Z4, Z4
 	VDIVPD       Z16, Z5, Z5
 	VDIVPD       Z16, Z6, Z6
 	VDIVPD       Z16, Z7, Z7
 
-skip1854:
+skip1890:
 	VBROADCASTSD (R9)(DX*2), Z16
 	VFNMADD231PD Z4, Z16, Z8
 	VFNMADD231PD Z5, Z16, Z9
@@ -29908,14 +30284,14 @@ skip1854:
 	VFNMADD231PD Z7, Z16, Z15
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1855
+	JNE          skip1891
 	VBROADCASTSD (R9)(DX*2), Z16
 	VDIVPD       Z16, Z8, Z8
 	VDIVPD       Z16, Z9, Z9
 	VDIVPD       Z16, Z10, Z10
 	VDIVPD       Z16, Z11, Z11
 
-skip1855:
+skip1891:
 	VBROADCASTSD (R9)(AX*1), Z16
 	VFNMADD231PD Z8, Z16, Z12
 	VFNMADD231PD Z9, Z16, Z13
@@ -29923,14 +30299,14 @@ skip1855:
 	VFNMADD231PD Z11, Z16, Z15
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1856
+	JNE          skip1892
 	VBROADCASTSD (R9)(AX*1), Z16
 	VDIVPD       Z16, Z12, Z12
 	VDIVPD       Z16, Z13, Z13
 	VDIVPD       Z16, Z14, Z14
 	VDIVPD       Z16, Z15, Z15
 
-skip1856:
+skip1892:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
@@ -29956,13 +30332,13 @@ skip1856:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1850
+	JGE     chunk1886
 
-skip1849:
+skip1885:
 	TESTQ        SI, SI
-	JEQ          strip1857
+	JEQ          strip1893
 	CMPQ         SI, $0x08
-	JGT          skip1858
+	JGT          skip1894
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -29975,9 +30351,9 @@ skip1849:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1859
+	JLE          skip1895
 
-loop1860:
+loop1896:
 	VMOVUPD.Z    (DI), K1, Z4
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -29990,9 +30366,9 @@ loop1860:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1860
+	JNZ          loop1896
 
-skip1859:
+skip1895:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z4
 	MOVQ         R8, DI
 	VMOVUPD.Z    (DI), K1, Z5
@@ -30007,11 +30383,11 @@ skip1859:
 	VMOVUPD.Z    (DI), K1, Z5
 	VFMADD213PD  Z5, Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1861
+	JNE          skip1897
 	VBROADCASTSD (SI), Z4
 	VDIVPD       Z4, Z0, Z0
 
-skip1861:
+skip1897:
 	VBROADCASTSD (SI)(DX*1), Z4
 	VFNMADD231PD Z0, Z4, Z1
 	VBROADCASTSD (SI)(DX*2), Z4
@@ -30020,31 +30396,31 @@ skip1861:
 	VFNMADD231PD Z0, Z4, Z3
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1862
+	JNE          skip1898
 	VBROADCASTSD (SI)(DX*1), Z4
 	VDIVPD       Z4, Z1, Z1
 
-skip1862:
+skip1898:
 	VBROADCASTSD (SI)(DX*2), Z4
 	VFNMADD231PD Z1, Z4, Z2
 	VBROADCASTSD (SI)(AX*1), Z4
 	VFNMADD231PD Z1, Z4, Z3
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1863
+	JNE          skip1899
 	VBROADCASTSD (SI)(DX*2), Z4
 	VDIVPD       Z4, Z2, Z2
 
-skip1863:
+skip1899:
 	VBROADCASTSD (SI)(AX*1), Z4
 	VFNMADD231PD Z2, Z4, Z3
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1864
+	JNE          skip1900
 	VBROADCASTSD (SI)(AX*1), Z4
 	VDIVPD       Z4, Z3, Z3
 
-skip1864:
+skip1900:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPD Z0, K1, (AX)
@@ -30054,11 +30430,11 @@ skip1864:
 	VMOVUPD Z2, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPD Z3, K1, (AX)
-	JMP     strip1857
+	JMP     strip1893
 
-skip1858:
+skip1894:
 	CMPQ         SI, $0x10
-	JGT          skip1865
+	JGT          skip1901
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -30075,9 +30451,9 @@ skip1858:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1866
+	JLE          skip1902
 
-loop1867:
+loop1903:
 	VMOVUPS      (DI), Z8
 	VMOVUPD.Z    64(DI), K1, Z9
 	VBROADCASTSD (SI), Z10
@@ -30095,9 +30471,9 @@ loop1867:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1867
+	JNZ          loop1903
 
-skip1866:
+skip1902:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z8
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Z8, Z0
@@ -30116,12 +30492,12 @@ skip1866:
 	VMOVUPD.Z    64(DI), K1, Z9
 	VFMADD213PD  Z9, Z8, Z7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1868
+	JNE          skip1904
 	VBROADCASTSD (SI), Z8
 	VDIVPD       Z8, Z0, Z0
 	VDIVPD       Z8, Z1, Z1
 
-skip1868:
+skip1904:
 	VBROADCASTSD (SI)(DX*1), Z8
 	VFNMADD231PD Z0, Z8, Z2
 	VFNMADD231PD Z1, Z8, Z3
@@ -30133,12 +30509,12 @@ skip1868:
 	VFNMADD231PD Z1, Z8, Z7
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1869
+	JNE          skip1905
 	VBROADCASTSD (SI)(DX*1), Z8
 	VDIVPD       Z8, Z2, Z2
 	VDIVPD       Z8, Z3, Z3
 
-skip1869:
+skip1905:
 	VBROADCASTSD (SI)(DX*2), Z8
 	VFNMADD231PD Z2, Z8, Z4
 	VFNMADD231PD Z3, Z8, Z5
@@ -30147,23 +30523,23 @@ skip1869:
 	VFNMADD231PD Z3, Z8, Z7
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1870
+	JNE          skip1906
 	VBROADCASTSD (SI)(DX*2), Z8
 	VDIVPD       Z8, Z4, Z4
 	VDIVPD       Z8, Z5, Z5
 
-skip1870:
+skip1906:
 	VBROADCASTSD (SI)(AX*1), Z8
 	VFNMADD231PD Z4, Z8, Z6
 	VFNMADD231PD Z5, Z8, Z7
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1871
+	JNE          skip1907
 	VBROADCASTSD (SI)(AX*1), Z8
 	VDIVPD       Z8, Z6, Z6
 	VDIVPD       Z8, Z7, Z7
 
-skip1871:
+skip1907:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -30177,11 +30553,11 @@ skip1871:
 	ADDQ    CX, AX
 	VMOVUPS Z6, (AX)
 	VMOVUPD Z7, K1, 64(AX)
-	JMP     strip1857
+	JMP     strip1893
 
-skip1865:
+skip1901:
 	CMPQ         SI, $0x18
-	JGT          skip1872
+	JGT          skip1908
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -30202,9 +30578,9 @@ skip1865:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1873
+	JLE          skip1909
 
-loop1874:
+loop1910:
 	VMOVUPS      (DI), Z12
 	VMOVUPS      64(DI), Z13
 	VMOVUPD.Z    128(DI), K1, Z14
@@ -30227,9 +30603,9 @@ loop1874:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1874
+	JNZ          loop1910
 
-skip1873:
+skip1909:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z12
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Z12, Z0
@@ -30252,13 +30628,13 @@ skip1873:
 	VMOVUPD.Z    128(DI), K1, Z13
 	VFMADD213PD  Z13, Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1875
+	JNE          skip1911
 	VBROADCASTSD (SI), Z12
 	VDIVPD       Z12, Z0, Z0
 	VDIVPD       Z12, Z1, Z1
 	VDIVPD       Z12, Z2, Z2
 
-skip1875:
+skip1911:
 	VBROADCASTSD (SI)(DX*1), Z12
 	VFNMADD231PD Z0, Z12, Z3
 	VFNMADD231PD Z1, Z12, Z4
@@ -30273,13 +30649,13 @@ skip1875:
 	VFNMADD231PD Z2, Z12, Z11
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1876
+	JNE          skip1912
 	VBROADCASTSD (SI)(DX*1), Z12
 	VDIVPD       Z12, Z3, Z3
 	VDIVPD       Z12, Z4, Z4
 	VDIVPD       Z12, Z5, Z5
 
-skip1876:
+skip1912:
 	VBROADCASTSD (SI)(DX*2), Z12
 	VFNMADD231PD Z3, Z12, Z6
 	VFNMADD231PD Z4, Z12, Z7
@@ -30290,26 +30666,26 @@ skip1876:
 	VFNMADD231PD Z5, Z12, Z11
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1877
+	JNE          skip1913
 	VBROADCASTSD (SI)(DX*2), Z12
 	VDIVPD       Z12, Z6, Z6
 	VDIVPD       Z12, Z7, Z7
 	VDIVPD       Z12, Z8, Z8
 
-skip1877:
+skip1913:
 	VBROADCASTSD (SI)(AX*1), Z12
 	VFNMADD231PD Z6, Z12, Z9
 	VFNMADD231PD Z7, Z12, Z10
 	VFNMADD231PD Z8, Z12, Z11
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1878
+	JNE          skip1914
 	VBROADCASTSD (SI)(AX*1), Z12
 	VDIVPD       Z12, Z9, Z9
 	VDIVPD       Z12, Z10, Z10
 	VDIVPD       Z12, Z11, Z11
 
-skip1878:
+skip1914:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -30327,11 +30703,11 @@ skip1878:
 	VMOVUPS Z9, (AX)
 	VMOVUPS Z10, 64(AX)
 	VMOVUPD Z11, K1, 128(AX)
-	JMP     strip1857
+	JMP     strip1893
 
-skip1872:
+skip1908:
 	CMPQ         SI, $0x20
-	JGT          skip1879
+	JGT          skip1915
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -30356,9 +30732,9 @@ skip1872:
 	VXORPS       Z15, Z15, Z15
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1880
+	JLE          skip1916
 
-loop1881:
+loop1917:
 	VMOVUPS      (DI), Z16
 	VMOVUPS      64(DI), Z17
 	VMOVUPS      128(DI), Z18
@@ -30386,9 +30762,9 @@ loop1881:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1881
+	JNZ          loop1917
 
-skip1880:
+skip1916:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z16
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Z16, Z0
@@ -30415,14 +30791,14 @@ skip1880:
 	VMOVUPD.Z    192(DI), K1, Z17
 	VFMADD213PD  Z17, Z16, Z15
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1882
+	JNE          skip1918
 	VBROADCASTSD (SI), Z16
 	VDIVPD       Z16, Z0, Z0
 	VDIVPD       Z16, Z1, Z1
 	VDIVPD       Z16, Z2, Z2
 	VDIVPD       Z16, Z3, Z3
 
-skip1882:
+skip1918:
 	VBROADCASTSD (SI)(DX*1), Z16
 	VFNMADD231PD Z0, Z16, Z4
 	VFNMADD231PD Z1, Z16, Z5
@@ -30440,14 +30816,14 @@ skip1882:
 	VFNMADD231PD Z3, Z16, Z15
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1883
+	JNE          skip1919
 	VBROADCASTSD (SI)(DX*1), Z16
 	VDIVPD       Z16, Z4, Z4
 	VDIVPD       Z16, Z5, Z5
 	VDIVPD       Z16, Z6, Z6
 	VDIVPD       Z16, Z7, Z7
 
-skip1883:
+skip1919:
 	VBROADCASTSD (SI)(DX*2), Z16
 	VFNMADD231PD Z4, Z16, Z8
 	VFNMADD231PD Z5, Z16, Z9
@@ -30460,14 +30836,14 @@ skip1883:
 	VFNMADD231PD Z7, Z16, Z15
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1884
+	JNE          skip1920
 	VBROADCASTSD (SI)(DX*2), Z16
 	VDIVPD       Z16, Z8, Z8
 	VDIVPD       Z16, Z9, Z9
 	VDIVPD       Z16, Z10, Z10
 	VDIVPD       Z16, Z11, Z11
 
-skip1884:
+skip1920:
 	VBROADCASTSD (SI)(AX*1), Z16
 	VFNMADD231PD Z8, Z16, Z12
 	VFNMADD231PD Z9, Z16, Z13
@@ -30475,14 +30851,14 @@ skip1884:
 	VFNMADD231PD Z11, Z16, Z15
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1885
+	JNE          skip1921
 	VBROADCASTSD (SI)(AX*1), Z16
 	VDIVPD       Z16, Z12, Z12
 	VDIVPD       Z16, Z13, Z13
 	VDIVPD       Z16, Z14, Z14
 	VDIVPD       Z16, Z15, Z15
 
-skip1885:
+skip1921:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -30504,23 +30880,23 @@ skip1885:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, 128(AX)
 	VMOVUPD Z15, K1, 192(AX)
-	JMP     strip1857
+	JMP     strip1893
 
-skip1879:
-strip1857:
+skip1915:
+strip1893:
 	VZEROUPPER
 	RET
 
-skip1848:
+skip1884:
 	CMPQ SI, $0x05
-	JNE  skip1886
+	JNE  skip1922
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x20
-	JLT  skip1887
+	JLT  skip1923
 
-chunk1888:
+chunk1924:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Z0, Z0, Z0
@@ -30545,9 +30921,9 @@ chunk1888:
 	VXORPS Z19, Z19, Z19
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip1889
+	JLE    skip1925
 
-loop1890:
+loop1926:
 	VMOVUPS      (R10), Z20
 	VMOVUPS      64(R10), Z21
 	VMOVUPS      128(R10), Z22
@@ -30580,9 +30956,9 @@ loop1890:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop1890
+	JNZ          loop1926
 
-skip1889:
+skip1925:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z20
 	MOVQ         R8, R10
 	VFMADD213PD  (R10), Z20, Z0
@@ -30610,14 +30986,14 @@ skip1889:
 	VFMADD213PD  128(R10), Z20, Z18
 	VFMADD213PD  192(R10), Z20, Z19
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1891
+	JNE          skip1927
 	VBROADCASTSD (R9), Z20
 	VDIVPD       Z20, Z0, Z0
 	VDIVPD       Z20, Z1, Z1
 	VDIVPD       Z20, Z2, Z2
 	VDIVPD       Z20, Z3, Z3
 
-skip1891:
+skip1927:
 	VBROADCASTSD (R9)(DX*1), Z20
 	VFNMADD231PD Z0, Z20, Z4
 	VFNMADD231PD Z1, Z20, Z5
@@ -30640,14 +31016,14 @@ skip1891:
 	VFNMADD231PD Z3, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1892
+	JNE          skip1928
 	VBROADCASTSD (R9)(DX*1), Z20
 	VDIVPD       Z20, Z4, Z4
 	VDIVPD       Z20, Z5, Z5
 	VDIVPD       Z20, Z6, Z6
 	VDIVPD       Z20, Z7, Z7
 
-skip1892:
+skip1928:
 	VBROADCASTSD (R9)(DX*2), Z20
 	VFNMADD231PD Z4, Z20, Z8
 	VFNMADD231PD Z5, Z20, Z9
@@ -30665,14 +31041,14 @@ skip1892:
 	VFNMADD231PD Z7, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1893
+	JNE          skip1929
 	VBROADCASTSD (R9)(DX*2), Z20
 	VDIVPD       Z20, Z8, Z8
 	VDIVPD       Z20, Z9, Z9
 	VDIVPD       Z20, Z10, Z10
 	VDIVPD       Z20, Z11, Z11
 
-skip1893:
+skip1929:
 	VBROADCASTSD (R9)(AX*1), Z20
 	VFNMADD231PD Z8, Z20, Z12
 	VFNMADD231PD Z9, Z20, Z13
@@ -30685,14 +31061,14 @@ skip1893:
 	VFNMADD231PD Z11, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1894
+	JNE          skip1930
 	VBROADCASTSD (R9)(AX*1), Z20
 	VDIVPD       Z20, Z12, Z12
 	VDIVPD       Z20, Z13, Z13
 	VDIVPD       Z20, Z14, Z14
 	VDIVPD       Z20, Z15, Z15
 
-skip1894:
+skip1930:
 	VBROADCASTSD (R9)(DX*4), Z20
 	VFNMADD231PD Z12, Z20, Z16
 	VFNMADD231PD Z13, Z20, Z17
@@ -30700,14 +31076,14 @@ skip1894:
 	VFNMADD231PD Z15, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1895
+	JNE          skip1931
 	VBROADCASTSD (R9)(DX*4), Z20
 	VDIVPD       Z20, Z16, Z16
 	VDIVPD       Z20, Z17, Z17
 	VDIVPD       Z20, Z18, Z18
 	VDIVPD       Z20, Z19, Z19
 
-skip1895:
+skip1931:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
@@ -30738,13 +31114,13 @@ skip1895:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1888
+	JGE     chunk1924
 
-skip1887:
+skip1923:
 	TESTQ        SI, SI
-	JEQ          strip1896
+	JEQ          strip1932
 	CMPQ         SI, $0x08
-	JGT          skip1897
+	JGT          skip1933
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -30758,9 +31134,9 @@ skip1887:
 	VXORPS       Z4, Z4, Z4
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1898
+	JLE          skip1934
 
-loop1899:
+loop1935:
 	VMOVUPD.Z    (DI), K1, Z5
 	VBROADCASTSD (SI), Z6
 	VFMADD231PD  Z5, Z6, Z0
@@ -30775,9 +31151,9 @@ loop1899:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1899
+	JNZ          loop1935
 
-skip1898:
+skip1934:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z5
 	MOVQ         R8, DI
 	VMOVUPD.Z    (DI), K1, Z6
@@ -30795,11 +31171,11 @@ skip1898:
 	VMOVUPD.Z    (DI), K1, Z6
 	VFMADD213PD  Z6, Z5, Z4
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1900
+	JNE          skip1936
 	VBROADCASTSD (SI), Z5
 	VDIVPD       Z5, Z0, Z0
 
-skip1900:
+skip1936:
 	VBROADCASTSD (SI)(DX*1), Z5
 	VFNMADD231PD Z0, Z5, Z1
 	VBROADCASTSD (SI)(DX*2), Z5
@@ -30810,11 +31186,11 @@ skip1900:
 	VFNMADD231PD Z0, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1901
+	JNE          skip1937
 	VBROADCASTSD (SI)(DX*1), Z5
 	VDIVPD       Z5, Z1, Z1
 
-skip1901:
+skip1937:
 	VBROADCASTSD (SI)(DX*2), Z5
 	VFNMADD231PD Z1, Z5, Z2
 	VBROADCASTSD (SI)(AX*1), Z5
@@ -30823,31 +31199,31 @@ skip1901:
 	VFNMADD231PD Z1, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1902
+	JNE          skip1938
 	VBROADCASTSD (SI)(DX*2), Z5
 	VDIVPD       Z5, Z2, Z2
 
-skip1902:
+skip1938:
 	VBROADCASTSD (SI)(AX*1), Z5
 	VFNMADD231PD Z2, Z5, Z3
 	VBROADCASTSD (SI)(DX*4), Z5
 	VFNMADD231PD Z2, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1903
+	JNE          skip1939
 	VBROADCASTSD (SI)(AX*1), Z5
 	VDIVPD       Z5, Z3, Z3
 
-skip1903:
+skip1939:
 	VBROADCASTSD (SI)(DX*4), Z5
 	VFNMADD231PD Z3, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1904
+	JNE          skip1940
 	VBROADCASTSD (SI)(DX*4), Z5
 	VDIVPD       Z5, Z4, Z4
 
-skip1904:
+skip1940:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPD Z0, K1, (AX)
@@ -30859,11 +31235,11 @@ skip1904:
 	VMOVUPD Z3, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPD Z4, K1, (AX)
-	JMP     strip1896
+	JMP     strip1932
 
-skip1897:
+skip1933:
 	CMPQ         SI, $0x10
-	JGT          skip1905
+	JGT          skip1941
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -30882,9 +31258,9 @@ skip1897:
 	VXORPS       Z9, Z9, Z9
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1906
+	JLE          skip1942
 
-loop1907:
+loop1943:
 	VMOVUPS      (DI), Z10
 	VMOVUPD.Z    64(DI), K1, Z11
 	VBROADCASTSD (SI), Z12
@@ -30905,9 +31281,9 @@ loop1907:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1907
+	JNZ          loop1943
 
-skip1906:
+skip1942:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z10
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Z10, Z0
@@ -30930,12 +31306,12 @@ skip1906:
 	VMOVUPD.Z    64(DI), K1, Z11
 	VFMADD213PD  Z11, Z10, Z9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1908
+	JNE          skip1944
 	VBROADCASTSD (SI), Z10
 	VDIVPD       Z10, Z0, Z0
 	VDIVPD       Z10, Z1, Z1
 
-skip1908:
+skip1944:
 	VBROADCASTSD (SI)(DX*1), Z10
 	VFNMADD231PD Z0, Z10, Z2
 	VFNMADD231PD Z1, Z10, Z3
@@ -30950,12 +31326,12 @@ skip1908:
 	VFNMADD231PD Z1, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1909
+	JNE          skip1945
 	VBROADCASTSD (SI)(DX*1), Z10
 	VDIVPD       Z10, Z2, Z2
 	VDIVPD       Z10, Z3, Z3
 
-skip1909:
+skip1945:
 	VBROADCASTSD (SI)(DX*2), Z10
 	VFNMADD231PD Z2, Z10, Z4
 	VFNMADD231PD Z3, Z10, Z5
@@ -30967,12 +31343,12 @@ skip1909:
 	VFNMADD231PD Z3, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1910
+	JNE          skip1946
 	VBROADCASTSD (SI)(DX*2), Z10
 	VDIVPD       Z10, Z4, Z4
 	VDIVPD       Z10, Z5, Z5
 
-skip1910:
+skip1946:
 	VBROADCASTSD (SI)(AX*1), Z10
 	VFNMADD231PD Z4, Z10, Z6
 	VFNMADD231PD Z5, Z10, Z7
@@ -30981,23 +31357,23 @@ skip1910:
 	VFNMADD231PD Z5, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1911
+	JNE          skip1947
 	VBROADCASTSD (SI)(AX*1), Z10
 	VDIVPD       Z10, Z6, Z6
 	VDIVPD       Z10, Z7, Z7
 
-skip1911:
+skip1947:
 	VBROADCASTSD (SI)(DX*4), Z10
 	VFNMADD231PD Z6, Z10, Z8
 	VFNMADD231PD Z7, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1912
+	JNE          skip1948
 	VBROADCASTSD (SI)(DX*4), Z10
 	VDIVPD       Z10, Z8, Z8
 	VDIVPD       Z10, Z9, Z9
 
-skip1912:
+skip1948:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -31014,11 +31390,11 @@ skip1912:
 	ADDQ    CX, AX
 	VMOVUPS Z8, (AX)
 	VMOVUPD Z9, K1, 64(AX)
-	JMP     strip1896
+	JMP     strip1932
 
-skip1905:
+skip1941:
 	CMPQ         SI, $0x18
-	JGT          skip1913
+	JGT          skip1949
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -31042,9 +31418,9 @@ skip1905:
 	VXORPS       Z14, Z14, Z14
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1914
+	JLE          skip1950
 
-loop1915:
+loop1951:
 	VMOVUPS      (DI), Z15
 	VMOVUPS      64(DI), Z16
 	VMOVUPD.Z    128(DI), K1, Z17
@@ -31071,9 +31447,9 @@ loop1915:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1915
+	JNZ          loop1951
 
-skip1914:
+skip1950:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z15
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Z15, Z0
@@ -31101,13 +31477,13 @@ skip1914:
 	VMOVUPD.Z    128(DI), K1, Z16
 	VFMADD213PD  Z16, Z15, Z14
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1916
+	JNE          skip1952
 	VBROADCASTSD (SI), Z15
 	VDIVPD       Z15, Z0, Z0
 	VDIVPD       Z15, Z1, Z1
 	VDIVPD       Z15, Z2, Z2
 
-skip1916:
+skip1952:
 	VBROADCASTSD (SI)(DX*1), Z15
 	VFNMADD231PD Z0, Z15, Z3
 	VFNMADD231PD Z1, Z15, Z4
@@ -31126,13 +31502,13 @@ skip1916:
 	VFNMADD231PD Z2, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1917
+	JNE          skip1953
 	VBROADCASTSD (SI)(DX*1), Z15
 	VDIVPD       Z15, Z3, Z3
 	VDIVPD       Z15, Z4, Z4
 	VDIVPD       Z15, Z5, Z5
 
-skip1917:
+skip1953:
 	VBROADCASTSD (SI)(DX*2), Z15
 	VFNMADD231PD Z3, Z15, Z6
 	VFNMADD231PD Z4, Z15, Z7
@@ -31147,13 +31523,13 @@ skip1917:
 	VFNMADD231PD Z5, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1918
+	JNE          skip1954
 	VBROADCASTSD (SI)(DX*2), Z15
 	VDIVPD       Z15, Z6, Z6
 	VDIVPD       Z15, Z7, Z7
 	VDIVPD       Z15, Z8, Z8
 
-skip1918:
+skip1954:
 	VBROADCASTSD (SI)(AX*1), Z15
 	VFNMADD231PD Z6, Z15, Z9
 	VFNMADD231PD Z7, Z15, Z10
@@ -31164,26 +31540,26 @@ skip1918:
 	VFNMADD231PD Z8, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1919
+	JNE          skip1955
 	VBROADCASTSD (SI)(AX*1), Z15
 	VDIVPD       Z15, Z9, Z9
 	VDIVPD       Z15, Z10, Z10
 	VDIVPD       Z15, Z11, Z11
 
-skip1919:
+skip1955:
 	VBROADCASTSD (SI)(DX*4), Z15
 	VFNMADD231PD Z9, Z15, Z12
 	VFNMADD231PD Z10, Z15, Z13
 	VFNMADD231PD Z11, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1920
+	JNE          skip1956
 	VBROADCASTSD (SI)(DX*4), Z15
 	VDIVPD       Z15, Z12, Z12
 	VDIVPD       Z15, Z13, Z13
 	VDIVPD       Z15, Z14, Z14
 
-skip1920:
+skip1956:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -31205,11 +31581,11 @@ skip1920:
 	VMOVUPS Z12, (AX)
 	VMOVUPS Z13, 64(AX)
 	VMOVUPD Z14, K1, 128(AX)
-	JMP     strip1896
+	JMP     strip1932
 
-skip1913:
+skip1949:
 	CMPQ         SI, $0x20
-	JGT          skip1921
+	JGT          skip1957
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -31238,9 +31614,9 @@ skip1913:
 	VXORPS       Z19, Z19, Z19
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1922
+	JLE          skip1958
 
-loop1923:
+loop1959:
 	VMOVUPS      (DI), Z20
 	VMOVUPS      64(DI), Z21
 	VMOVUPS      128(DI), Z22
@@ -31273,9 +31649,9 @@ loop1923:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1923
+	JNZ          loop1959
 
-skip1922:
+skip1958:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z20
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Z20, Z0
@@ -31308,14 +31684,14 @@ skip1922:
 	VMOVUPD.Z    192(DI), K1, Z21
 	VFMADD213PD  Z21, Z20, Z19
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1924
+	JNE          skip1960
 	VBROADCASTSD (SI), Z20
 	VDIVPD       Z20, Z0, Z0
 	VDIVPD       Z20, Z1, Z1
 	VDIVPD       Z20, Z2, Z2
 	VDIVPD       Z20, Z3, Z3
 
-skip1924:
+skip1960:
 	VBROADCASTSD (SI)(DX*1), Z20
 	VFNMADD231PD Z0, Z20, Z4
 	VFNMADD231PD Z1, Z20, Z5
@@ -31338,14 +31714,14 @@ skip1924:
 	VFNMADD231PD Z3, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1925
+	JNE          skip1961
 	VBROADCASTSD (SI)(DX*1), Z20
 	VDIVPD       Z20, Z4, Z4
 	VDIVPD       Z20, Z5, Z5
 	VDIVPD       Z20, Z6, Z6
 	VDIVPD       Z20, Z7, Z7
 
-skip1925:
+skip1961:
 	VBROADCASTSD (SI)(DX*2), Z20
 	VFNMADD231PD Z4, Z20, Z8
 	VFNMADD231PD Z5, Z20, Z9
@@ -31363,14 +31739,14 @@ skip1925:
 	VFNMADD231PD Z7, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1926
+	JNE          skip1962
 	VBROADCASTSD (SI)(DX*2), Z20
 	VDIVPD       Z20, Z8, Z8
 	VDIVPD       Z20, Z9, Z9
 	VDIVPD       Z20, Z10, Z10
 	VDIVPD       Z20, Z11, Z11
 
-skip1926:
+skip1962:
 	VBROADCASTSD (SI)(AX*1), Z20
 	VFNMADD231PD Z8, Z20, Z12
 	VFNMADD231PD Z9, Z20, Z13
@@ -31383,14 +31759,14 @@ skip1926:
 	VFNMADD231PD Z11, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1927
+	JNE          skip1963
 	VBROADCASTSD (SI)(AX*1), Z20
 	VDIVPD       Z20, Z12, Z12
 	VDIVPD       Z20, Z13, Z13
 	VDIVPD       Z20, Z14, Z14
 	VDIVPD       Z20, Z15, Z15
 
-skip1927:
+skip1963:
 	VBROADCASTSD (SI)(DX*4), Z20
 	VFNMADD231PD Z12, Z20, Z16
 	VFNMADD231PD Z13, Z20, Z17
@@ -31398,14 +31774,14 @@ skip1927:
 	VFNMADD231PD Z15, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1928
+	JNE          skip1964
 	VBROADCASTSD (SI)(DX*4), Z20
 	VDIVPD       Z20, Z16, Z16
 	VDIVPD       Z20, Z17, Z17
 	VDIVPD       Z20, Z18, Z18
 	VDIVPD       Z20, Z19, Z19
 
-skip1928:
+skip1964:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -31432,14 +31808,14 @@ skip1928:
 	VMOVUPS Z17, 64(AX)
 	VMOVUPS Z18, 128(AX)
 	VMOVUPD Z19, K1, 192(AX)
-	JMP     strip1896
+	JMP     strip1932
 
-skip1921:
-strip1896:
+skip1957:
+strip1932:
 	VZEROUPPER
 	RET
 
-skip1886:
+skip1922:
 	VZEROUPPER
 	RET
 
@@ -31461,7 +31837,7 @@ TEXT ·eliminateAVX512F64(SB), NOSPLIT, $16-56
 	MOVQ   DX, BX
 	XORQ   SI, SI
 
-search1929:
+search1965:
 	MOVQ    (DI)(DX*8), R9
 	ADDQ    R9, R9
 	CMPQ    R9, SI
@@ -31470,9 +31846,9 @@ search1929:
 	ADDQ    CX, DI
 	INCQ    R8
 	CMPQ    R8, m+0(FP)
-	JLT     search1929
+	JLT     search1965
 
-step1930:
+step1966:
 	MOVQ         pivots+48(FP), DI
 	MOVQ         BX, (DI)(DX*8)
 	SUBQ         DX, BX
@@ -31481,18 +31857,18 @@ step1930:
 	VMOVUPS      (DI), Z0
 	VMOVSD       (DI)(DX*8), X1
 	TESTQ        SI, SI
-	JNE          skip1931
+	JNE          skip1967
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPS      X1, X1
 
-skip1931:
+skip1967:
 	MOVQ AX, SI
 	MOVQ 8(SP), DI
 	SUBQ (SP), SI
 	CMPQ DI, $0x40
-	JLT  skip1932
+	JLT  skip1968
 
-chunk1933:
+chunk1969:
 	VMOVUPS (SI), Z2
 	VMOVUPS (SI)(BX*1), Z3
 	VMOVUPS Z3, (SI)
@@ -31500,9 +31876,9 @@ chunk1933:
 	ADDQ    $0x40, SI
 	SUBQ    $0x40, DI
 	CMPQ    DI, $0x40
-	JGE     chunk1933
+	JGE     chunk1969
 
-skip1932:
+skip1968:
 	MOVQ         DX, DI
 	VMOVQ        DX, X2
 	VBROADCASTSD X2, Z2
@@ -31522,11 +31898,11 @@ skip1932:
 	VBLENDMPD    Z2, Z0, K2, Z6
 	VBLENDMPD    Z0, Z6, K1, Z7
 	CMPQ         DX, m+0(FP)
-	JLT          skip1934
+	JLT          skip1970
 	VZEROUPPER
 	RET
 
-skip1934:
+skip1970:
 	ADDQ    CX, AX
 	MOVQ    DX, R8
 	CMPQ    DX, n+8(FP)
@@ -31536,7 +31912,7 @@ skip1934:
 	MOVQ    DX, BX
 	XORQ    SI, SI
 
-search1935:
+search1971:
 	VMOVSD       (R9)(DI*8), X0
 	VDIVSD       X1, X0, X0
 	VANDPD       (R9), Z7, Z2
@@ -31551,9 +31927,9 @@ search1935:
 	ADDQ         CX, R9
 	INCQ         R10
 	CMPQ         R10, m+0(FP)
-	JLT          search1935
+	JLT          search1971
 	CMPQ         DX, n+8(FP)
-	JLT          step1930
+	JLT          step1966
 	VZEROUPPER
 	RET
 
@@ -31588,7 +31964,7 @@ TEXT ·peakAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z25, Z25, Z25
 	MOVQ         rounds+0(FP), AX
 
-loop1936:
+loop1972:
 	VFMADD231PD Z1, Z0, Z2
 	VFMADD231PD Z1, Z0, Z3
 	VFMADD231PD Z1, Z0, Z4
@@ -31614,6 +31990,6 @@ loop1936:
 	VFMADD231PD Z1, Z0, Z24
 	VFMADD231PD Z1, Z0, Z25
 	DECQ        AX
-	JNZ         loop1936
+	JNZ         loop1972
 	VZEROUPPER
 	RET

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"math"
 	"runtime"
 	"unsafe"
@@ -91,7 +92,7 @@ func substituteBy[T backend.Number](mul Multiply[T], tileCols int) Substitute[T]
 	}
 }
 
-func eliminate[T backend.Number](m, n int, a *T, aRow, left, width int, pivots *int) {
+func eliminate[T backend.Number](swapRows Permute[T], m, n int, a *T, aRow, left, width int, pivots *int) {
 	for j := range n {
 		best, largest := j, uint64(0)
 		for i := j; i < m; i++ {
@@ -102,7 +103,7 @@ func eliminate[T backend.Number](m, n int, a *T, aRow, left, width int, pivots *
 			}
 		}
 		*at(pivots, j) = best
-		Swap(unsafe.Slice(at(a, j*aRow-left), width), unsafe.Slice(at(a, best*aRow-left), width))
+		swapRows(j, j, width, at(a, -left), aRow, pivots)
 		if largest == 0 || j+1 == m {
 			continue
 		}
@@ -144,16 +145,19 @@ func transpose[T any](m, n int, dst *T, dstRow int, src *T, srcRow int) {
 	}
 }
 
-// Swap exchanges the contents of two slices of one length.
-func Swap[T any](x, y []T) {
-	type half = [16]byte // the widest move that the compiler keeps in a register
-	per, i := int(2*unsafe.Sizeof(half{})/unsafe.Sizeof(x[0])), 0
-	for y = y[:len(x)]; i+per <= len(x); i += per {
-		p, q := (*[2]half)(unsafe.Pointer(at(&x[0], i))), (*[2]half)(unsafe.Pointer(at(&y[0], i)))
-		p[0], q[0] = q[0], p[0]
-		p[1], q[1] = q[1], p[1]
+func permute[T any](from, to, n int, x *T, xRow int, pivots *int) {
+	step := cmp.Compare(to, from)
+	for i := from; ; i += step {
+		swap(n, at(x, i*xRow), at(x, *at(pivots, i)*xRow))
+		if i == to {
+			return
+		}
 	}
-	for ; i < len(x); i++ {
+}
+
+func swap[T any](n int, p, q *T) {
+	x, y := unsafe.Slice(p, n), unsafe.Slice(q, n)
+	for i := range x {
 		x[i], y[i] = y[i], x[i]
 	}
 }

@@ -45,6 +45,7 @@ func testBlocks[T backend.Number](t *testing.T, s Set) {
 				b.multiply(m, n, 1+b.rng.IntN(9))
 				b.substitute(m, n)
 				b.copy(m, n)
+				b.permute(m, n)
 				b.transpose(m+3, n+3)
 				if n <= b.Lanes {
 					b.eliminate(n+m-1, n)
@@ -134,6 +135,18 @@ func (b *blockTest[T]) substitute(m, n int) {
 	b.equal(x, want, "Substitute", from, m, n, mode)
 }
 
+func (b *blockTest[T]) permute(m, n int) {
+	x, pivots := b.operand(0, m, n, n+1), b.rng.Perm(m)
+	before, want, first := slices.Clone(x), slices.Clone(x), b.rng.IntN(m)
+	for i := first; i < m; i++ {
+		swap(n, &want[i*(n+1)], &want[pivots[i]*(n+1)])
+	}
+	b.Permute(first, m-1, n, &x[0], n+1, &pivots[0])
+	b.equal(x, want, "Permute", first, m, n)
+	b.Permute(m-1, first, n, &x[0], n+1, &pivots[0])
+	b.equal(x, before, "Permute backwards", first, m, n)
+}
+
 func (b *blockTest[T]) copy(m, n int) {
 	cols := b.TileCols
 	place := func(i, j int) int { return (j/cols*m+i)*cols + j%cols }
@@ -163,7 +176,7 @@ func (b *blockTest[T]) eliminate(m, n int) {
 	want, pivots := slices.Clone(a), guard.Copy(b, guard.After, make([]int, n))
 	b.Eliminate(m, n, &a[left], width, left, width, &pivots[0])
 	for j, p := range pivots {
-		Swap(want[j*width:][:width], want[p*width:][:width])
+		swap(width, &want[j*width], &want[p*width])
 	}
 	for i := range m {
 		b.equal(a[i*width:], want[i*width:][:left], "rows swapped by Eliminate", m, n)

@@ -28,8 +28,10 @@ func (e *event) wait() {
 		return
 	}
 	for start := time.Now(); time.Since(start) < patience; runtime.Gosched() {
-		if e.happened.Load() {
-			return
+		for range 1 << 12 { // a microsecond or two, since yielding takes the scheduler's lock
+			if e.happened.Load() {
+				return
+			}
 		}
 	}
 	e.sleepers.Wait()

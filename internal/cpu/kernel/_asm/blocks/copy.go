@@ -39,21 +39,17 @@ func (g gen) copy() {
 		}
 		chunks(g.tileVectors(), dstPanel)
 		chunks(1, U32(g.Bytes))
-		for bytes := g.Bytes / 2; bytes >= g.Size*g.parts; bytes /= 2 {
-			TESTQ(U32(bytes), rest)
-			vec.Unless(JEQ, func() {
-				x, factor := XMM().AsX(), scale.AsX()
-				if bytes == 32 {
-					x, factor = YMM().AsY(), scale.AsY()
-				}
-				move := map[int]func(...Op){4: VMOVSS, 8: VMOVSD, 16: VMOVUPS, 32: VMOVUPS}[bytes]
-				move(vec.At(from), x)
-				vec.BySize(g.Vec, VMULPS, VMULPD)(factor, x, x)
-				move(x, vec.At(to))
-				ADDQ(Imm(uint64(bytes)), from)
-				ADDQ(Imm(uint64(bytes)), to)
-			})
-		}
+		g.eachPiece(rest, g.Bytes/2, func(bytes int) {
+			x, factor := piece(bytes), scale.AsX()
+			if bytes == 32 {
+				factor = scale.AsY()
+			}
+			move(bytes)(vec.At(from), x)
+			vec.BySize(g.Vec, VMULPS, VMULPD)(factor, x, x)
+			move(bytes)(x, vec.At(to))
+			ADDQ(Imm(uint64(bytes)), from)
+			ADDQ(Imm(uint64(bytes)), to)
+		})
 		ADDQ(dstRow, dst)
 		ADDQ(srcRow, src)
 	})

@@ -30,6 +30,9 @@ func main() {
 		for _, g := range []gen{reals, {v, 2}} {
 			g.multiply()
 			g.copy()
+			if !v.AVX512() {
+				g.permute()
+			}
 		}
 		reals.substitute()
 		reals.eliminate()
