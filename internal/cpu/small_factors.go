@@ -8,14 +8,14 @@ import (
 )
 
 func (e smallEngine[T]) LU(a backend.Array) (backend.Array, error) {
-	if !e.suitsLU(a) {
+	if !e.suitsSquare(a) {
 		return e.engine.LU(a)
 	}
 	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: e.lanes.LU(a)}, nil
 }
 
 func (e smallEngine[T]) Solve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
-	if f, ok := lu.Handle.(*lanes.LU); ok && suitsFactors(lu, b) {
+	if f, ok := lu.Handle.(*lanes.LU); ok && suitsSolve(lu, b) {
 		return compute(lu.Type, resultShape(lu, b, columns(lu)), func(x backend.Array) error { return f.Solve(x, b, op, check) })
 	}
 	defer e.separate(&lu)()

@@ -9,8 +9,7 @@ import (
 // every element and need room for many members in the cache. These limits are where the two
 // ways took equal time under AVX2.
 const (
-	laneOrderLU  = 32   // swapping rows under masks costs as much as the arithmetic
-	laneOrder    = 48   // of any other matrix
+	laneOrder    = 48   // of a matrix
 	laneElements = 4096 // in any operand's member
 	laneBytes    = 1024 // in a member, where transposing is most of the work
 )
@@ -21,6 +20,9 @@ func columns(a backend.Array) int { return a.Shape[len(a.Shape)-1] }
 
 func elements(a backend.Array) int { return shape.Size(a.Shape[len(a.Shape)-2:]) }
 
+// planeBytes is the size of a member's real parts.
+func planeBytes(a backend.Array) int { return elements(a) * a.Type.Real().Size() }
+
 func jointBatch(a, b backend.Array) []int {
 	batch, _ := shape.Broadcast(a.Shape[:len(a.Shape)-2], b.Shape[:len(b.Shape)-2])
 	return batch
@@ -29,11 +31,7 @@ func jointBatch(a, b backend.Array) []int {
 // fills reports whether an array has enough members to repay setting up the lanes.
 func (e smallEngine[T]) fills(s []int) bool { return batchSize(s) >= 2*e.lanes.Width() }
 
-func (e smallEngine[T]) suitsLU(a backend.Array) bool {
-	return columns(a) <= laneOrderLU && e.fills(a.Shape)
-}
-
-func (e smallEngine[T]) suitsCholesky(a backend.Array) bool {
+func (e smallEngine[T]) suitsSquare(a backend.Array) bool {
 	return columns(a) <= laneOrder && e.fills(a.Shape)
 }
 
@@ -49,8 +47,13 @@ func suitsFactors(a, b backend.Array) bool {
 	return rows*columns(b) <= laneElements && shape.Size(jointBatch(a, b)) == batchSize(a.Shape)
 }
 
+// suitsSolve allows for a wider b than suitsTriangular, since the other way must first separate the factors.
+func suitsSolve(lu, b backend.Array) bool {
+	return planeBytes(b) <= 4*laneBytes && suitsFactors(lu, b)
+}
+
 func (e smallEngine[T]) suitsTriangular(a, b backend.Array) bool {
-	return columns(a) <= laneOrderLU && e.fills(a.Shape) && elements(b)*a.Type.Real().Size() <= laneBytes && suitsFactors(a, b)
+	return e.suitsSquare(a) && planeBytes(b) <= laneBytes && suitsFactors(a, b)
 }
 
 func (e smallEngine[T]) suitsProduct(p backend.Product, a, b backend.Array) bool {

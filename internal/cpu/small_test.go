@@ -106,3 +106,14 @@ func TestLanesKeepSingularMembers(t *testing.T) {
 		}
 	})
 }
+
+func TestLanesAtTheirLargest(t *testing.T) {
+	eachLaneRig(t, func(r rig, _ typed) {
+		a, g, b := r.random(laneOrder, laneOrder), r.definite(laneOrder), r.random(laneOrder, 1)
+		many := func(a dense) backend.Array { return r.stack([]int{33}, slices.Repeat([]dense{a}, 33)...) }
+		x := r.members(r.Solve(r.must(r.LU(many(a))), r.array(b), backend.Plain, true))[32]
+		r.solves(a, x, b, "Solve")
+		l := r.members(r.Cholesky(many(g), false, true))[32]
+		r.near(l.times(l.op(backend.Adjoint)), g, g.norm(), "Cholesky")
+	})
+}
