@@ -16,7 +16,7 @@ import (
 func Emit(dir, pkg, family string) {
 	scratch, err := os.MkdirTemp("", family)
 	check(err)
-	defer os.RemoveAll(scratch)
+	defer func() { check(os.RemoveAll(scratch)) }()
 	asm, stubs := family+"_amd64.s", family+"_amd64.go"
 	check(flag.Set("out", filepath.Join(scratch, asm)))
 	check(flag.Set("stubs", filepath.Join(scratch, stubs)))

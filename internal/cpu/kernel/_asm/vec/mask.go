@@ -26,7 +26,6 @@ const (
 	Less       Predicate = 0x11
 	NotLess    Predicate = 0x15
 	NotGreater Predicate = 0x1a
-	Greater    Predicate = 0x1e
 )
 
 // Compare picks the lanes where p holds between a and b.

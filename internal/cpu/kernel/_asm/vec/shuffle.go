@@ -70,25 +70,3 @@ func (v Vec) SwapPairs(x Op) Reg {
 	}
 	return r
 }
-
-// Reduce combines x's lanes pairwise by f, such as v.Add, and returns the result in every lane.
-func (v Vec) Reduce(x Reg, f func(Reg, Op) Reg) Reg {
-	with := func(shuffle func(to Reg)) {
-		other := v.New()
-		shuffle(other)
-		x = f(x, other)
-	}
-	if v.AVX512() {
-		with(func(to Reg) { VSHUFF64X2(U8(0b01_00_11_10), x, x, to) })
-		with(func(to Reg) { VSHUFF64X2(U8(0b10_11_00_01), x, x, to) })
-	} else {
-		with(func(to Reg) { VPERM2F128(U8(1), x, x, to) })
-	}
-	if v.Size == 4 {
-		with(func(to Reg) { VPERMILPS(U8(0b01_00_11_10), x, to) })
-	}
-	return f(x, v.SwapPairs(x))
-}
-
-// StoreFirst writes lane 0 of x.
-func (v Vec) StoreFirst(dst Mem, x Reg) { BySize(v, VMOVSS, VMOVSD)(x.AsX(), dst) }
