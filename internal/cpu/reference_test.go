@@ -30,7 +30,10 @@ func newRig(t *testing.T, e typed, typ backend.Type) rig {
 }
 
 func eachRig(t *testing.T, b blocking, body func(rig)) {
-	for _, set := range kernel.Sets() {
+	for i, set := range kernel.Sets() {
+		if set == kernel.Portable && i > 0 && b != tinyBlocking {
+			continue // slow, and the noasm tag covers it
+		}
 		for typ, e := range []typed{
 			newEngine[float32](set, b), newEngine[float64](set, b), newEngine[complex64](set, b), newEngine[complex128](set, b),
 		} {
