@@ -55,8 +55,8 @@ var builtins = map[string]builtinCase{
 	"Mean": reducing(G.Mean, nil, 2, 3), "Mean rows": reducing(G.Mean, dims(1), 2, 3),
 	"Max": reducing(G.Max, nil, 2, 3), "Max rows": reducing(G.Max, dims(1), 2, 3), "Max middle": reducing(G.Max, dims(1), 2, 3, 2),
 	"SoftMax": reducing(G.SoftMax, nil, 2, 3), "SoftMax first": reducing(G.SoftMax, dims(0), 2, 3),
-	"LogSoftMax": reducing(G.LogSoftMax, nil, 2, 3),
-	"Transpose":  reducing(G.Transpose, nil, 2, 3), "Transpose axes": reducing(G.Transpose, dims(1, 2, 0), 2, 3, 4),
+	"SoftMax of a column": reducing(G.SoftMax, nil, 3, 1), "LogSoftMax": reducing(G.LogSoftMax, nil, 2, 3),
+	"Transpose": reducing(G.Transpose, nil, 2, 3), "Transpose axes": reducing(G.Transpose, dims(1, 2, 0), 2, 3, 4),
 
 	"Reshape": on1(func(x *G.Node) (*G.Node, error) { return G.Reshape(x, tensor.Shape{3, 2}) }, 2, 3),
 	"Reshape then overwrite": on2(func(x, y *G.Node) (*G.Node, error) {
@@ -140,6 +140,13 @@ func TestRefusedBuiltins(t *testing.T) {
 	first := must(bs.Grad(g.curvedCost(G.Nodes{must(G.MaxPool2D(x, tensor.Shape{2, 2}, dims(0, 0), dims(2, 2)))}), x))
 	_, err = bs.Grad(g.curvedCost(first), x)
 	wantError(t, err, "no derivative of its own")
+
+	_, err = bs.JVP(must(G.Im2Col(x, tensor.Shape{2, 2}, dims(0, 0), dims(1, 1), dims(1, 1))), x, x)
+	wantError(t, err, "no derivative of its own")
+
+	columns := g.input(caseP)
+	_, err = bs.Grad(must(bs.Sum(must(G.Sparsemax(columns, 0)))), columns)
+	wantError(t, err, "use backsolve.MatrixTranspose")
 
 	_, err = bs.Grad(g.curvedCost(G.Nodes{must(G.AveragePool2D(x, tensor.Shape{2, 2}, dims(0, 0), dims(2, 2)))}), x)
 	wantError(t, err, "use backsolve.Reshape and backsolve.Sum")

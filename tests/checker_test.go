@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
 )
@@ -87,10 +88,48 @@ func TestCheckerRefusesWhatItCannotCheck(t *testing.T) {
 		"no value is bound":   bs.CheckGrad(must(bs.Add(x, unbound)), x),
 		"cannot be symmetric": bs.GradChecker{Symmetric: G.Nodes{x}}.Check(y, x),
 		"scalar output":       bs.GradChecker{Grads: G.Nodes{y}}.Check(y, x),
-		"negative":            bs.GradChecker{Step: -1}.Check(y, x),
+		"negative":            bs.GradChecker{Tolerance: -1}.Check(y, x),
 		"NaN":                 bs.CheckGrad(must(bs.Sqrt(x)), x),
 		"singular":            bs.CheckGrad(must(bs.Solve(g.input(ones), x)), x),
 	} {
 		wantError(t, err, words)
 	}
+}
+
+// TestCheckerAtEveryScale has inputs for which no one step serves.
+func TestCheckerAtEveryScale(t *testing.T) {
+	offsetSin := func(x *G.Node) (*G.Node, error) {
+		return bs.Add(must(bs.Constant(x.Graph(), x.Dtype(), 1e4)), must(bs.Sin(x)))
+	}
+	for name, c := range map[string]struct {
+		dt tensor.Dtype
+		f  func(*G.Node) (*G.Node, error)
+		x  array
+	}{
+		"tiny inputs":       {f64, bs.Exp, vector(1e-12, -2e-12)},
+		"many small inputs": {f32, bs.Exp, newSource(f32, 1).normal(300).scaled(0.01)},
+		"a large cost":      {f32, offsetSin, vector(1, 2, 3)},
+		"fast variation":    {f32, bs.Sin, vector(400, 401, 402)},
+		"a near boundary":   {f64, bs.Log, vector(4356, 0.01)},
+	} {
+		g := newGraph(c.dt)
+		x := g.input(c.x)
+		cost := must(bs.Sum(must(c.f(x))))
+		right := must(bs.Grad(cost, x))[0]
+		if err := bs.CheckGrad(cost, x); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+		for _, wrong := range []*G.Node{must(bs.Neg(right)), must(bs.Sub(right, right))} {
+			wantError(t, bs.GradChecker{Grads: G.Nodes{wrong}}.Check(cost, x), "but central differences give")
+		}
+	}
+
+	g := newGraph(f64)
+	a, x := g.input(matrix(1e6, 0, 0, 1)), g.input(newSource(f64, 1).normal(3, 3))
+	centred := must(bs.Sum(must(bs.Sub(x, must(G.Mean(x))))))
+	if err := errors.Join(bs.GradChecker{Symmetric: G.Nodes{a}}.Check(must(bs.Cholesky(a)), a), bs.CheckGrad(centred, x)); err != nil {
+		t.Error(err)
+	}
+	drowned := must(bs.Add(must(bs.Constant(g.ExprGraph, f64, 1e20)), must(bs.Sum(x))))
+	wantError(t, bs.CheckGrad(drowned, x), "cannot tell")
 }

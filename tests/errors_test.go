@@ -134,6 +134,7 @@ func TestBadArguments(t *testing.T) {
 		"complex scalar":                          errorOf(bs.Exp(G.NewScalar(g.ExprGraph, c128, G.WithName("z")))),
 		"real scalar; got float64 of shape (2)":   errorOf(bs.Grad(x, x)),
 		"real scalar; got complex128":             errorOf(bs.Grad(g.declare(c128, 1), x)),
+		"with respect to a constant":              errorOf(bs.Grad(cost, G.NewConstant(1.0))),
 		"Grad: argument 2 is nil":                 errorOf(bs.Grad(cost, nil)),
 		"the cotangent must have the output's":    errorOf(bs.VJP(x, y, x)),
 		"the tangent must have the input's":       errorOf(bs.JVP(cost, x, y)),

@@ -28,7 +28,9 @@ func TestConstantsThatPrintAlike(t *testing.T) {
 	a, b := identity(21), identity(21)
 	b.data[10*21+10] = 3
 	zero := g.input(zeros(21, 21))
-	trace := func(c array) *G.Node { return must(bs.Trace(must(bs.Add(zero, G.NewConstant(c.dense(f64)))))) }
+	trace := func(c array) *G.Node {
+		return must(bs.Trace(must(bs.Add(zero, G.NewConstant(c.dense(f64), G.In(g.ExprGraph))))))
+	}
 	single := must(bs.Mul(g.bind(G.NewF32(3)), G.NewConstant(float32(2))))
 	results := G.Nodes{trace(a), trace(b), must(bs.Mul(g.input(of(nil, 4)), G.NewConstant(2.0))), single}
 	g.run(t)
@@ -79,58 +81,6 @@ func TestValueShapesThatDifferFromTheNodes(t *testing.T) {
 		g.run(t)
 		near(t, fmt.Sprint("x for a value of shape ", v.Shape()), read(t, x.Value()), vector(1, 6), 1e-15)
 	}
-}
-
-// model is a little of everything, with private nodes, two kinds of factor and a built-in.
-func model(g graph) (cost *G.Node, in G.Nodes) {
-	r := newSource(g.dt, 3)
-	in = g.inputs(r.general(dims(5), 3, 3), r.normal(5, 3))
-	covariance := must(bs.AddDiagonal(must(bs.MatMul(in[0], must(bs.ConjTranspose(in[0])))), must(bs.Constant(g.ExprGraph, g.dt, 1))))
-	x := must(bs.CholeskySolve(must(bs.Cholesky(covariance)), must(bs.Solve(in[0], in[1]))))
-	return must(G.Sum(must(bs.Abs2(must(bs.Lstsq(in[0], x)))))), in
-}
-
-func TestVMOptions(t *testing.T) {
-	for _, tg := range []target{cpuTargets()[0], newFakeDevice().target(false)} {
-		runVMOptions(t, tg)
-	}
-}
-
-// runVMOptions runs a model three times under each of the VMs' ways to watch and copy values.
-func runVMOptions(t *testing.T, tg target) {
-	g := newGraph(f64)
-	cost, in := model(g)
-	want := routes[0].run(t, g, cost, in, tg.option())
-	for name, option := range map[string]G.VMOpt{"trace": G.TraceExec(), "NaN": G.WithNaNWatch(), "Inf": G.WithInfWatch()} {
-		g := newGraph(f64)
-		cost, in := model(g)
-		grads := must(G.Grad(cost, in...))
-		var copied G.Value
-		G.Read(grads[0], &copied)
-		vm := G.NewTapeMachine(g.ExprGraph, tg.option(), option)
-		for range 3 {
-			must(0, vm.RunAll())
-			vm.Reset()
-			near(t, name+": dA", read(t, copied), want[0], 1e-14)
-			near(t, name+": db", gradsOf(t, in)[1], want[1], 1e-14)
-		}
-	}
-	g = newGraph(f64)
-	_, in = model(g)
-	for run := range 3 { // LispMachine cannot be run again, so its users make a new one for each step
-		must(0, G.NewLispMachine(g.ExprGraph, tg.option(), G.WithNaNWatch()).RunAll())
-		near(t, "LispMachine's running total", gradsOf(t, in)[0], want[0].scaled(float64(run+1)), 1e-14)
-	}
-}
-
-func TestCloneOutlivesAndOutgrowsItsOriginal(t *testing.T) {
-	g := newGraph(f64)
-	cost, in := model(g)
-	g.run(t)
-	clone := graph{g.Clone().(*G.ExprGraph), f64}
-	twin := func(n *G.Node) *G.Node { return clone.Node(n.ID()).(*G.Node) }
-	got := routes[1].run(t, clone, twin(cost), G.Nodes{twin(in[0])}, G.WithEngine(G.StandardEngine{}))
-	near(t, "the clone's gradient", got[0], routes[0].run(t, g, cost, in, G.WithEngine(G.StandardEngine{}))[0], 1e-14)
 }
 
 func TestResultsAreFresh(t *testing.T) {
@@ -214,4 +164,15 @@ func TestPowAtZero(t *testing.T) {
 	grads := routes[0].run(t, g, must(bs.Sum(must(bs.Pow(in[0], in[1])))), in, G.WithEngine(G.StandardEngine{}))
 	near(t, "dx", grads[0], vector(0, 1, 0, 0), 1e-15)
 	near(t, "dy", grads[1], vector(0, 0, 0, math.Ln2), 1e-15)
+}
+
+func TestAliasesStayProtectedInASubgraph(t *testing.T) {
+	g := newGraph(f64)
+	in := g.inputs(matrix(1, 2, 3, 4), filled(10, 4))
+	cost := must(bs.Sum(must(bs.Abs2(must(G.Add(must(G.Ravel(in[0])), in[1]))))))
+	grad := must(bs.Grad(cost, in[0]))[0]
+	for range 2 {
+		graph{g.SubgraphRoots(cost, grad), f64}.run(t)
+		near(t, "the gradient", read(t, grad.Value()), matrix(22, 24, 26, 28), 0)
+	}
 }

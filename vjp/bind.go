@@ -38,6 +38,6 @@ func Bind(params, grads G.Nodes) error {
 			G.SetDerivOf(grads[i], p)
 		}
 	}
-	node.Replan(grads)
+	node.Plan(params[0].Graph()) // a VM that is already made acts on the change
 	return nil
 }

@@ -154,7 +154,11 @@ func maxRule(b builtin) step {
 // softmaxRule is dx = y·(g − Σ g·y), or for the logarithm dx = g − eʸ·Σ g.
 func softmaxRule(b builtin) step {
 	y, s := b.out, slices.Clone(b.out.Shape)
-	s[(b.int("axis")+len(s))%len(s)] = 1
+	axis := (b.int("axis") + len(s)) % len(s)
+	if b.int("axis") == -1 && tensor.Shape(s).IsColVec() {
+		axis = 0 // Gorgonia takes a column for a vector
+	}
+	s[axis] = 1
 	return b.pulls(func(g *node.Expr) *node.Expr {
 		if b.fields.FieldByName("isLog").Bool() {
 			return ops.Sub(g, ops.Mul(ops.Exp(y), ops.SumTo(g, s)))

@@ -23,9 +23,6 @@ type Checker struct {
 	// Grads are the gradients to check, one for each input, of a scalar output: those
 	// of G.Grad, for instance. If it is nil, those of backsolve.Grad are checked.
 	Grads G.Nodes
-	// Step is how far an element is moved, relative to the size of its input's elements.
-	// The default is the cube root of the type's precision.
-	Step float64
 	// Tolerance is the error allowed, relative to the largest element of an input's
 	// gradient, beyond the differences' own. The default is 1e-6, or 1e-2 in single precision.
 	Tolerance float64
@@ -56,7 +53,8 @@ func (e *GradError) Error() string {
 // Check compares the gradient of out with respect to every element of the inputs wrt, at
 // their bound values. An out that is not a real scalar is weighted by fixed random numbers
 // and summed, so a gradient can be checked in its turn. It works on a copy of the graph,
-// and runs that twice for each real number in wrt. A disagreement is a *GradError.
+// and runs that at least twice for each real number in wrt. A disagreement is a *GradError.
+// If rounding is so large that a wrong gradient would pass, that is an error too.
 func (c Checker) Check(out *G.Node, wrt ...*G.Node) error {
 	f, inputs, err := c.forward(out, wrt)
 	if err != nil {
@@ -88,8 +86,8 @@ func (c Checker) validate(out *G.Node, wrt G.Nodes) error {
 		return errors.New("no inputs to check")
 	case c.Grads != nil && (len(c.Grads) != len(wrt) || slices.Contains(c.Grads, nil) || !out.IsScalar()):
 		return errors.New("the field Grads needs a scalar output and one gradient for each input")
-	case !(c.Step >= 0 && c.Tolerance >= 0):
-		return errors.New("the step and the tolerance must not be negative")
+	case !(c.Tolerance >= 0):
+		return errors.New("the tolerance must not be negative")
 	}
 	for i, n := range wrt {
 		s := n.Shape()
@@ -131,7 +129,7 @@ func (c Checker) gradients(out *G.Node, wrt G.Nodes) ([]reals, error) {
 	grads := nodes[1+len(wrt):]
 	if len(grads) == 0 {
 		grads, err = node.BuildAll("CheckGrad", nil, func(s *node.Scope, in []*node.Expr) []*node.Expr {
-			return s.PinAfter(VJP(s, in[0], s.Constant(randomWeights(in[0].Type, in[0].Shape)), in[1:]...))
+			return VJP(s, in[0], node.Literal(randomWeights(in[0].Type, in[0].Shape)), in[1:]...)
 		}, nodes...)
 		if err != nil {
 			return nil, err
@@ -170,37 +168,37 @@ func (c Checker) compare(f *function, input *G.Node, grad reals, symmetric bool)
 	}
 	largest, _ := grad.magnitudes()
 	_, typical := x.magnitudes()
-	allowed := tolerance * largest
 
 	var worst *GradError
+	var unresolved error
 	for _, d := range directions(a, symmetric) {
-		h := cmp.Or(c.Step, math.Cbrt(eps)) * cmp.Or(max(typical, magnitude(x.at(d.first))), 1)
-		numeric, noise, err := f.slope(x, d, h)
+		analytic, allowed := d.dot(grad), tolerance*largest
+		best, err := line{f, x, d, eps}.search(typical, analytic, allowed)
 		if err != nil {
 			return nil, err
 		}
-		analytic := d.dot(grad)
-		gap, allowance := math.Abs(numeric-analytic), allowed+4*eps*noise
-		if gap > allowance { // twice the step has four times the truncation error
-			coarse, _, err := f.slope(x, d, 2*h)
-			if err != nil {
-				return nil, err
+		e := &GradError{
+			Input: input.Name(), Index: shape.Unravel(d.first/x.parts, a.Shape), Imaginary: d.first%x.parts == 1,
+			Analytic: analytic, Numeric: best.slope, excess: math.Abs(best.slope-analytic) / (allowed + best.uncertainty),
+		}
+		switch {
+		case largest <= 64*eps && math.Abs(analytic) <= largest && math.Abs(best.slope) <= min(16*best.uncertainty, largest+math.Sqrt(eps)):
+			// Both sides are rounding noise: a zero that came by cancellation.
+		case best.slope == analytic && !math.IsInf(analytic, 0) || e.excess <= 1:
+			if best.uncertainty > largest/2 && largest > 0 {
+				unresolved = fmt.Errorf("backsolve: CheckGrad: cannot tell: the derivative along %s%v is %.3g, and central differences give %.3g ± %.3g; use float64, or a smaller cost",
+					e.Input, e.Index, analytic, best.slope, best.uncertainty)
 			}
-			allowance += math.Abs(coarse - numeric)
-		}
-		if gap <= allowance && !math.IsInf(gap, 0) {
-			continue
-		}
-		e := &GradError{Input: input.Name(), Analytic: analytic, Numeric: numeric, excess: gap / (allowed + 4*eps*noise)}
-		if math.IsNaN(e.excess) {
-			e.excess = math.Inf(1)
-		}
-		if worst == nil || e.excess > worst.excess {
-			e.Index, e.Imaginary = shape.Unravel(d.first/x.parts, a.Shape), d.first%x.parts == 1
+		case math.IsNaN(e.excess):
+			e.excess, worst = math.Inf(1), e
+		case worst == nil || e.excess > worst.excess:
 			worst = e
 		}
 	}
-	if worst != nil && !symmetric && isHermitian(a) {
+	if worst == nil {
+		return nil, unresolved
+	}
+	if !symmetric && isHermitian(a) {
 		worst.hint = "; if the matrix must stay symmetric, as for Cholesky, list it in GradChecker.Symmetric"
 	}
 	return worst, nil

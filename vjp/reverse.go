@@ -22,8 +22,17 @@ func Grad(s *node.Scope, cost *node.Expr, wrt ...*node.Expr) []*node.Expr {
 // linear map is the JVP. The transpose never reads the cotangent, which so stays out of the graph.
 func JVP(s *node.Scope, out, wrt, tangent *node.Expr) *node.Expr {
 	mustMatch("tangent", tangent, "input", wrt)
-	u := s.Unknown(out)
-	return VJP(s, VJP(s, out, u, wrt)[0], tangent, u)[0]
+	u, reverse := s.Unknown(out), newTape(s, inGraph(wrt)...)
+	pulled := reverse.pullBack(out, u)[0]
+	return reverse.guard(out, newTape(s, u).pullBack(pulled, tangent))[0]
+}
+
+// inGraph refuses a constant, which an op copies and so does not depend on.
+func inGraph(wrt ...*node.Expr) []*node.Expr {
+	if i := slices.IndexFunc(wrt, func(x *node.Expr) bool { return x.Term().Node() == nil }); i >= 0 {
+		node.Failf("cannot differentiate with respect to a constant, of shape %v; make it an input", wrt[i])
+	}
+	return wrt
 }
 
 func mustMatch(name string, x *node.Expr, otherName string, other *node.Expr) {
@@ -35,7 +44,12 @@ func mustMatch(name string, x *node.Expr, otherName string, other *node.Expr) {
 // VJP is backsolve.VJP. It keeps nothing on nodes, which is what makes it repeatable.
 func VJP(s *node.Scope, out, cotangent *node.Expr, wrt ...*node.Expr) []*node.Expr {
 	mustMatch("cotangent", cotangent, "output", out)
-	t := newTape(s, wrt...)
+	t := newTape(s, inGraph(wrt...)...)
+	return t.guard(out, t.pullBack(out, cotangent))
+}
+
+// pullBack returns the cotangents of the tape's wanted values, given out's.
+func (t *tape) pullBack(out, cotangent *node.Expr) []*node.Expr {
 	t.record(out.Term())
 
 	cotangents := map[*node.Term]*node.Expr{}
@@ -53,8 +67,8 @@ func VJP(s *node.Scope, out, cotangent *node.Expr, wrt ...*node.Expr) []*node.Ex
 		}
 	}
 
-	grads := make([]*node.Expr, len(wrt))
-	for i, x := range wrt {
+	grads := make([]*node.Expr, len(t.wanted))
+	for i, x := range t.wanted {
 		if grads[i] = node.Zeros(x); cotangents[x.Term()] != nil {
 			grads[i] = cotangents[x.Term()].As(x.Shape...)
 		}
@@ -70,17 +84,26 @@ type step struct {
 
 // A tape lists the terms through which an output depends on the wanted ones, operands first.
 type tape struct {
-	scope          *node.Scope
-	wanted, active map[*node.Term]bool
-	entries        []entry
+	scope   *node.Scope
+	wanted  []*node.Expr
+	active  map[*node.Term]bool
+	entries []entry
+	aliases []*node.Expr // values that may share memory, unknown to TapeMachine
 }
 
-func newTape(s *node.Scope, wrt ...*node.Expr) *tape {
-	t := &tape{scope: s, active: map[*node.Term]bool{}, wanted: map[*node.Term]bool{}}
-	for _, x := range wrt {
-		t.wanted[x.Term()] = true
+func newTape(s *node.Scope, wanted ...*node.Expr) *tape {
+	return &tape{scope: s, wanted: wanted, active: map[*node.Term]bool{}}
+}
+
+// guard keeps the aliases alive until out and each result are computed. Otherwise a built-in
+// would work in place on one of them while a gradient, or the next run, needs the other.
+func (t *tape) guard(out *node.Expr, results []*node.Expr) []*node.Expr {
+	for i, x := range results {
+		if t.aliases != nil {
+			results[i] = node.Copy(x, append(t.aliases, out)...)
+		}
 	}
-	return t
+	return results
 }
 
 type entry struct {
@@ -100,7 +123,7 @@ func (t *tape) record(term *node.Term) bool {
 	if depends {
 		t.entries = append(t.entries, entry{term, s})
 	}
-	t.active[term] = depends || t.wanted[term]
+	t.active[term] = depends || slices.ContainsFunc(t.wanted, func(x *node.Expr) bool { return x.Term() == term })
 	return t.active[term]
 }
 
@@ -110,7 +133,7 @@ func (t *tape) stepOf(term *node.Term) step {
 	case len(in) == 0:
 		return step{}
 	case k == nil:
-		return foreignStep(t.scope, term)
+		return t.foreignStep(term)
 	}
 	return step{differentiable(in, k.Differentiable), func(g *node.Expr) []*node.Expr { return k.Rule(in, term.Expr(), g) }}
 }

@@ -11,6 +11,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // Publish adds formulas to the graph and returns their nodes, which always run
@@ -18,8 +19,13 @@ import (
 func (s *Scope) Publish(formulas ...*Expr) G.Nodes {
 	nodes := s.commit(formulas)
 	for _, n := range nodes {
-		op := opOf(n)
-		op.family.update(func() { op.published = true })
+		o := opOf(n)
+		if !o.published && n.Value() != nil {
+			// TraceExec would copy into what an earlier run left, which has no storage.
+			blank := backend.Array{Type: o.typ, Host: make([]byte, shape.Size(o.shape)*o.typ.Size())}
+			must(n, G.UnsafeLet(n, o.mould.value(blank, false)))
+		}
+		o.published = true
 	}
 	return nodes
 }
@@ -30,7 +36,7 @@ func (s *Scope) commit(formulas []*Expr) G.Nodes {
 	shapes := map[*Term][]int{}
 	for i, e := range formulas {
 		want := nodeShape(e.Type, e.Shape)
-		if claimed, ok := shapes[e.term]; e.term.node != nil || e.term.kernel == nil || ok && !slices.Equal(claimed, want) {
+		if claimed, ok := shapes[e.term]; e.term.node != nil || ok && !slices.Equal(claimed, want) {
 			formulas[i] = Copy(e)
 		}
 		shapes[formulas[i].term] = want
@@ -47,20 +53,15 @@ func (s *Scope) add(t *Term, shapes map[*Term][]int) *G.Node {
 	if t.node != nil {
 		return t.node
 	}
-	if value, ok := s.constants[t]; ok {
-		t.node = s.addConstant(value)
-	} else {
-		var children G.Nodes
-		for _, operand := range t.operands {
-			children = append(children, s.add(operand.term, shapes))
-		}
-		declared, ok := shapes[t]
-		if !ok {
-			declared = nodeShape(t.typ, t.shape)
-		}
-		probe, family := probeOf(s.graph)
-		t.node = s.addOp(newOp(t, declared, children, family), append(children, probe))
+	var children G.Nodes
+	for _, operand := range t.operands {
+		children = append(children, s.add(operand.term, shapes))
 	}
+	declared, ok := shapes[t]
+	if !ok {
+		declared = nodeShape(t.typ, t.shape)
+	}
+	t.node = s.addOp(newOp(t, declared, children, s.graph), append(children, probeOf(s.graph)))
 	t.scope = s
 	if s.terms[t.node] == nil {
 		s.terms[t.node] = t
@@ -102,23 +103,4 @@ func childrenOf(n *G.Node) G.Nodes {
 		children[i] = (*G.Node)(field.Index(i).UnsafePointer())
 	}
 	return children
-}
-
-// Copy returns e's value as a term of its own.
-func Copy(e *Expr) *Expr {
-	return New(&Kernel{
-		Name: "Copy",
-		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
-			return b.Gather(in[0], backend.View{Shape: []int{in[0].Size()}, Strides: []int{1}})
-		},
-		Rule: func(_ []*Expr, _, g *Expr) []*Expr { return []*Expr{g} },
-	}, e.Type, e.Shape, e)
-}
-
-// Zeros returns zeros like e.
-func Zeros(e *Expr) *Expr { return New(&Kernel{Name: "Zeros"}, e.Type, e.Shape) }
-
-// Unknown is Zeros that merge with no other node, to be differentiated against.
-func (s *Scope) Unknown(e *Expr) *Expr {
-	return New(&Kernel{Name: "Unknown", Params: len(s.graph.AllNodes())}, e.Type, e.Shape)
 }

@@ -84,12 +84,19 @@ func (h *held) Data() any {
 	return t.Data()
 }
 
-// Clone downloads the value. If that fails the clone has no storage either.
+// Clone downloads the value. If that fails the clone has no storage either, except that
+// a private value gives zeros: nobody reads those, and VMs reuse what they find on a node.
 func (h *held) Clone() any {
-	if t, err := h.dense(); err == nil {
-		return t
+	t, err := h.dense()
+	switch {
+	case err == nil:
+	case h.private:
+		t = tensor.New(tensor.Of(h.Dtype()), tensor.WithShape(h.Shape()...))
+	default:
+		t = h.ShallowClone()
+		tensor.WithEngine(h.Engine())(t)
 	}
-	return h.ShallowClone()
+	return t
 }
 
 // Format downloads the value and prints it.
@@ -133,8 +140,11 @@ func (e heldEngine) has(is func(float64) bool) (bool, error) {
 
 // Memcpy serves TraceExec, which copies each value over the one from the run before.
 func (e heldEngine) Memcpy(dst, _ tensor.Memory) error {
+	if dst.MemSize() == 0 {
+		return nil
+	}
 	src, err := e.value.dense()
-	if err != nil || dst.MemSize() == 0 {
+	if err != nil {
 		return err
 	}
 	return e.StdEng.Memcpy(dst, src)

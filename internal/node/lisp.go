@@ -13,7 +13,7 @@ import (
 // of the forward pass, and adds the results to the children's gradients.
 func (o *op) DoDiff(_ G.ExecutionContext, children G.Nodes, output *G.Node) (err error) {
 	defer catch("gradient of "+o.kernel.Name, &err)
-	if o.kernel.Rule == nil || o.plan.Load().skip {
+	if o.kernel.Rule == nil || !o.plans.current.Load().wanted {
 		return nil
 	}
 	cotangent := must(hostArray(must(output.Grad()), o.typ, o.shape))

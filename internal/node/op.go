@@ -26,14 +26,13 @@ type op struct {
 	key      string
 	salt     int
 	mould    *mould
-	family   *family
 
-	// Guarded by the family.
+	graph      *G.ExprGraph // that it was built in
 	published  bool
 	gradientOf G.Nodes // the operands for which G.Grad had this node made
 
-	plan atomic.Pointer[plan]
-	last atomic.Pointer[held] // the latest result left on a device
+	plans plans
+	last  atomic.Pointer[held] // the latest result left on a device
 }
 
 // operand is how an op reads a child. Gorgonia lets a value's shape differ from its node's.
@@ -50,8 +49,8 @@ var (
 	_ G.ADOp = (*op)(nil)
 )
 
-func newOp(t *Term, declared []int, children G.Nodes, f *family) *op {
-	o := &op{kernel: t.kernel, typ: t.typ, shape: t.shape, declared: declared, mould: newMould(t.typ, declared), family: f}
+func newOp(t *Term, declared []int, children G.Nodes, g *G.ExprGraph) *op {
+	o := &op{kernel: t.kernel, typ: t.typ, shape: t.shape, declared: declared, mould: newMould(t.typ, declared), graph: g}
 	o.key = fmt.Sprint("backsolve ", t.kernel.Name, t.kernel.Params, t.typ, t.shape, declared)
 	for i, e := range t.operands {
 		in := operand{typ: e.Type, shape: e.Shape, declared: children[i].Shape(), id: children[i].ID()}
@@ -61,7 +60,7 @@ func newOp(t *Term, declared []int, children G.Nodes, f *family) *op {
 		o.operands = append(o.operands, in)
 		o.key += fmt.Sprint(e.Shape)
 	}
-	o.plan.Store(&plan{foreign: true, operandReaders: make([]int32, len(children))}) // until a VM is made
+	o.plans.set(plan{wanted: true, visible: true, foreign: true, operandReaders: make([]int32, len(children))}, true) // until a VM is made
 	return o
 }
 
@@ -128,8 +127,7 @@ func (o *op) SymDiff(children G.Nodes, output, grad *G.Node) (nodes G.Nodes, err
 	}
 	nodes = make(G.Nodes, len(children))
 	for i, n := range s.commit(formulas) {
-		made := opOf(n)
-		made.family.update(func() { made.gradientOf = append(made.gradientOf, children[positions[i]]) })
+		opOf(n).gradientOf = append(opOf(n).gradientOf, children[positions[i]])
 		nodes[positions[i]] = n
 	}
 	return nodes, nil

@@ -3,26 +3,15 @@ package node
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	G "gorgonia.org/gorgonia"
 )
 
-// A family is a graph and those of its clones that have been built on. They share ops.
-type family struct {
-	mu     sync.Mutex
-	graphs []*G.ExprGraph
-}
-
-func (f *family) update(change func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	change()
-}
-
 // A plan says what becomes of an op's result.
 type plan struct {
-	skip    bool // nobody wants it: TapeMachine runs every node, G.Grad's strays too
-	private bool // only our ops can see it, so its memory is reused after the last has
+	wanted  bool // if not, it is skipped: TapeMachine runs every node, G.Grad's strays too
+	visible bool // if not, only our ops can see it, and its memory is reused after the last has
 
 	// Any of these brings a result back from a device. The last two yield to KeepResults.
 	foreign  bool // another library's op consumes it
@@ -30,28 +19,44 @@ type plan struct {
 	gradient bool // of an input
 
 	id             int64
-	readers        int32   // how often our ops read it in one run
-	operandReaders []int32 // the same for each operand
+	readers        int32   // how many operands of our ops it is, skipped ones included
+	realReaders    int32   // the same without those
+	operandReaders []int32 // realReaders for each operand
 }
 
-// replan gives every op a plan that serves each graph of the family.
-func (f *family) replan() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	plans := map[*op]*plan{}
-	// An op that a later graph wants runs in the earlier ones too, so those are counted again.
-	for _, g := range slices.Concat(f.graphs, f.graphs[:len(f.graphs)-1]) {
-		planGraph(g, plans)
-	}
-	for o, p := range plans {
-		o.plan.Store(p)
-	}
+// or returns a plan that serves the purposes of both p and q.
+func (p plan) or(q plan) plan {
+	p.wanted, p.visible = p.wanted || q.wanted, p.visible || q.visible
+	p.foreign, p.unread, p.gradient = p.foreign || q.foreign, p.unread || q.unread, p.gradient || q.gradient
+	p.readers = max(p.readers, q.readers)
+	return p
 }
 
-// planGraph widens plans to serve g. It visits consumers before what they consume.
-func planGraph(g *G.ExprGraph, plans map[*op]*plan) {
-	readers, foreign := map[*G.Node]int32{}, map[*G.Node]bool{}
-	for _, n := range slices.Backward(g.AllNodes()) {
+// plans are an op's plan in the graph that it was built in, and what clones of
+// that graph, which share the op, have come to need by being built on.
+type plans struct {
+	mu           sync.Mutex
+	home, clones plan
+	current      atomic.Pointer[plan]
+}
+
+func (ps *plans) set(p plan, atHome bool) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	if atHome {
+		ps.home = p
+	} else {
+		ps.clones = ps.clones.or(p)
+	}
+	merged := ps.home.or(ps.clones)
+	ps.current.Store(&merged)
+}
+
+// Plan gives each op in g a plan for the way that it is used there. It only reads g.
+func Plan(g *G.ExprGraph) {
+	readers, realReaders, foreign := map[*G.Node]int32{}, map[*G.Node]int32{}, map[*G.Node]bool{}
+	planned := map[*G.Node]plan{}
+	for _, n := range slices.Backward(g.AllNodes()) { // consumers first
 		o := opOf(n)
 		if o == nil {
 			for _, child := range childrenOf(n) {
@@ -59,38 +64,31 @@ func planGraph(g *G.ExprGraph, plans map[*op]*plan) {
 			}
 			continue
 		}
-		if plans[o] == nil {
-			plans[o] = &plan{skip: true, private: true, id: n.ID(), operandReaders: make([]int32, len(o.operands))}
-		}
 		// When an operand has a derivative already, G.Grad returns the new one unmarked.
-		visible := o.published || foreign[n] || len(n.DerivOf()) > 0 ||
+		asked := o.published || foreign[n] || len(n.DerivOf()) > 0 ||
 			slices.ContainsFunc(o.gradientOf, func(of *G.Node) bool { return of.Deriv() != nil })
-		p := plans[o]
-		p.skip = p.skip && !visible && readers[n] == 0
-		p.private = p.private && !visible && n.Deriv() == nil // BindDualValues copies what has a derivative
-		p.foreign = p.foreign || foreign[n]
-		p.unread = p.unread || visible && readers[n] == 0
-		p.gradient = p.gradient || slices.ContainsFunc(n.DerivOf(), (*G.Node).IsVar)
-		p.readers = max(p.readers, readers[n])
+		planned[n] = plan{
+			wanted:   asked || realReaders[n] > 0,
+			visible:  asked || n.Deriv() != nil, // BindDualValues copies what has a derivative
+			foreign:  foreign[n],
+			unread:   asked && realReaders[n] == 0,
+			gradient: slices.ContainsFunc(n.DerivOf(), (*G.Node).IsVar),
+			id:       n.ID(),
+			readers:  readers[n], realReaders: realReaders[n],
+		}
 		for i, child := range childrenOf(n)[:len(o.operands)] {
-			if !p.skip && o.kernel.reads(i) {
+			if o.kernel.reads(i) {
 				readers[child]++
 			}
-		}
-	}
-	for _, n := range g.AllNodes() {
-		if o := opOf(n); o != nil {
-			counts := plans[o].operandReaders
-			for i, child := range childrenOf(n)[:len(counts)] {
-				counts[i] = max(counts[i], readers[child])
+			if o.kernel.reads(i) && planned[n].wanted {
+				realReaders[child]++
 			}
 		}
 	}
-}
-
-// Replan is for a change to the use of nodes, of one graph, that a VM already made acts on.
-func Replan(nodes G.Nodes) {
-	if i := slices.IndexFunc(nodes, func(n *G.Node) bool { return opOf(n) != nil }); i >= 0 {
-		opOf(nodes[i]).family.replan()
+	for n, p := range planned {
+		for _, child := range childrenOf(n) {
+			p.operandReaders = append(p.operandReaders, realReaders[child])
+		}
+		opOf(n).plans.set(p, opOf(n).graph == g)
 	}
 }

@@ -1,8 +1,8 @@
 package node
 
 import (
+	"fmt"
 	"hash"
-	"slices"
 
 	"github.com/chewxy/hm"
 	G "gorgonia.org/gorgonia"
@@ -11,14 +11,15 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 )
 
-// probe is the hidden last operand of every op, one to a graph. Gorgonia tells an op
+// probe is the hidden last operand of every op, one to each graph that ops are built in. Gorgonia tells an op
 // nothing about the VM that runs it, and this is how it finds out.
 //
 // Its value, the token, is a fresh tensor on which TapeMachine stamps its engine.
 // Other operands cannot serve: one bound by G.Let carries the default engine.
 type probe struct {
 	pure
-	family *family
+	graph *G.ExprGraph
+	id    int // tells it from the probes that a clone inherited
 }
 
 var (
@@ -26,32 +27,26 @@ var (
 	tokenMould = newMould(backend.Float32, []int{1})
 )
 
-// probeOf returns g's probe, making it if need be, and enrols g in its family.
-func probeOf(g *G.ExprGraph) (*G.Node, *family) {
+// probeOf returns g's own probe, making it if need be.
+func probeOf(g *G.ExprGraph) *G.Node {
 	for _, n := range g.AllNodes() {
-		if p, ok := n.Op().(*probe); ok {
-			p.family.update(func() {
-				if !slices.Contains(p.family.graphs, g) {
-					p.family.graphs = append(p.family.graphs, g)
-				}
-			})
-			return n, p.family
+		if p, ok := n.Op().(*probe); ok && p.graph == g {
+			return n
 		}
 	}
-	p := &probe{family: &family{graphs: []*G.ExprGraph{g}}}
-	return G.NewUniqueNode(G.WithType(probeType), G.WithOp(p), G.In(g), G.WithShape(1)), p.family
+	return G.NewUniqueNode(G.WithType(probeType), G.WithOp(&probe{graph: g, id: len(g.AllNodes())}), G.In(g), G.WithShape(1))
 }
 
 func (*probe) Arity() int                                     { return 0 }
 func (*probe) Type() hm.Type                                  { return probeType }
 func (*probe) InferShape(...G.DimSizer) (tensor.Shape, error) { return tensor.Shape{1}, nil }
 func (*probe) String() string                                 { return "backsolve engine probe" }
-func (p *probe) WriteHash(h hash.Hash)                        { _, _ = h.Write([]byte(p.String())) }
+func (p *probe) WriteHash(h hash.Hash)                        { _, _ = fmt.Fprint(h, p, p.id) }
 func (p *probe) Hashcode() uint32                             { return hashOf(p) }
 
 // SetTraining is called whenever a VM is made, which is when the graph's use is known.
 func (p *probe) SetTraining(bool) error {
-	p.family.replan()
+	Plan(p.graph)
 	return nil
 }
 

@@ -13,8 +13,13 @@ import (
 // Do runs the kernel on the VM's back end.
 func (o *op) Do(values ...G.Value) (result G.Value, err error) {
 	defer catch(o.kernel.Name, &err)
-	p := o.plan.Load()
-	if p.skip || o.isSink() {
+	p := o.plans.current.Load()
+	if !p.wanted || o.isSink() {
+		for i, v := range values[:len(o.operands)] {
+			if h, ok := v.(*held); ok && o.kernel.reads(i) && o.operands[i].input == "" {
+				h.doneReading()
+			}
+		}
 		return G.NewF64(0), nil
 	}
 	r := runOf(values)
@@ -43,8 +48,6 @@ func (o *op) Do(values ...G.Value) (result G.Value, err error) {
 	return r.deliver(o, out, p)
 }
 
-func (o *op) isSink() bool { return o.kernel.Run == nil && len(o.operands) > 0 }
-
 // apply runs k, or answers for it when there is nothing to compute. A kernel without
 // Run is a constant.
 func (k *Kernel) apply(b backend.Backend, t backend.Type, s []int, in []backend.Array) (out backend.Array, err error) {
@@ -69,7 +72,7 @@ func (r *run) fetch(o *op, i int, v G.Value, p *plan) (backend.Array, *held, err
 	}
 	h, _ := v.(*held)
 	if h == nil || h.backend != r.backend {
-		if h = r.uploads[in.id]; h == nil {
+		if h = r.uploads[in.id]; h == nil || h.released.Load() {
 			a, err := toBackend(r.backend, v, in.typ, in.shape)
 			if err != nil || a.Handle == nil {
 				return a, nil, err
@@ -106,9 +109,9 @@ func (r *run) deliver(o *op, out backend.Array, p *plan) (G.Value, error) {
 	switch {
 	case out.Size() == 0:
 		return o.mould.dense(out), nil
-	case o.kernel.Opaque || r.tape && p.private || onDevice && !comesBack:
+	case o.kernel.Opaque || r.tape && !p.visible || onDevice && !comesBack:
 		h := o.mould.hold(out, r.backend)
-		h.opaque, h.private = o.kernel.Opaque, r.tape && p.private
+		h.opaque, h.private = o.kernel.Opaque, r.tape && !p.visible
 		h.readers.Store(p.readers)
 		if !h.private && !h.opaque {
 			o.last.Swap(h).supersede()
@@ -121,8 +124,8 @@ func (r *run) deliver(o *op, out backend.Array, p *plan) (G.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.readers > 0 {
-		r.keepUpload(p.id, out, p.readers)
+	if p.realReaders > 0 {
+		r.keepUpload(p.id, out, p.realReaders)
 	} else {
 		r.backend.Free(out)
 	}

@@ -1,25 +1,18 @@
 package node
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"slices"
-
 	G "gorgonia.org/gorgonia"
-
-	"github.com/backsolve/backsolve/internal/backend"
 )
 
 // A Scope ties the formulas of one call to a graph. Each node has one Term in it.
 type Scope struct {
-	graph     *G.ExprGraph
-	terms     map[*G.Node]*Term
-	constants map[*Term]backend.Array
-	pinned    []*Expr
+	graph  *G.ExprGraph
+	terms  map[*G.Node]*Term
+	pinned []*Expr
 }
 
 func newScope(g *G.ExprGraph) *Scope {
-	return &Scope{graph: g, terms: map[*G.Node]*Term{}, constants: map[*Term]backend.Array{}}
+	return &Scope{graph: g, terms: map[*G.Node]*Term{}}
 }
 
 // Build adds formula(args) to the graph of args. Its errors begin with name.
@@ -63,23 +56,9 @@ func commonGraph(g *G.ExprGraph, args []*G.Node) *G.ExprGraph {
 	return g
 }
 
-// Pin gives all the values pinned in a call one scalar consumer, without a gradient.
-// TapeMachine then overwrites none of them until all are computed, and LispMachine,
-// for which every root is a cost, does not refuse one that the caller ignores.
-func (s *Scope) Pin(values ...*Expr) { s.pinned = append(s.pinned, values...) }
-
-// PinAfter extends the pins made so far, if any, to the given results.
-func (s *Scope) PinAfter(results []*Expr) []*Expr {
-	if s.pinned != nil {
-		s.Pin(results...)
-	}
-	return results
-}
-
-func sink(values []*Expr) *Expr {
-	k := &Kernel{Name: "sink", Roles: slices.Repeat([]Role{Unread | Saved}, len(values))}
-	return New(k, backend.Float64, nil, values...)
-}
+// Pin gives results a scalar consumer without a gradient. LispMachine, for which
+// every root is a cost, then does not refuse one that the caller ignores.
+func (s *Scope) Pin(results ...*Expr) { s.pinned = append(s.pinned, results...) }
 
 // Expr returns the formula whose value is n's.
 func (s *Scope) Expr(n *G.Node) *Expr {
@@ -115,30 +94,9 @@ func (s *Scope) lookUp(n *G.Node) *Expr {
 	s.terms[n] = e.term
 	if op := opOf(n); op != nil {
 		e.term.kernel, e.term.shape = op.kernel, op.shape
-	} else if n.Graph() == nil {
-		value, err := hostArray(n.Value(), typ, e.Shape)
-		if err != nil {
-			panic(err)
-		}
-		e = s.Constant(value)
+	} else if n.ID() < 0 { // from G.NewConstant, and in no graph yet
+		e = Literal(must(hostArray(n.Value(), typ, e.Shape)))
 		s.terms[n] = e.term
 	}
 	return e
-}
-
-// Constant returns a host array as a formula.
-func (s *Scope) Constant(a backend.Array) *Expr {
-	t := &Term{typ: a.Type, shape: a.Shape}
-	s.constants[t] = a
-	return t.Expr()
-}
-
-// addConstant puts a graphless constant in the graph as an input named by its
-// contents. Gorgonia would merge it with any constant that prints alike.
-func (s *Scope) addConstant(a backend.Array) *G.Node {
-	name := fmt.Sprintf("constant %v%v %x", a.Type, a.Shape, sha256.Sum256(a.Host))
-	a.Host = slices.Clone(a.Host)
-	value := ValueOf(a)
-	return G.NewUniqueNode(G.WithType(nodeType(a.Type, a.Shape)), G.In(s.graph),
-		G.WithShape(a.Shape...), G.WithName(name), G.WithValue(value))
 }
