@@ -5,14 +5,14 @@ import (
 	"github.com/backsolve/backsolve/internal/node"
 )
 
-// A SingularError, by pointer, fails a run that meets a pivot that is zero or not finite. Its fields are
+// A SingularError (a pointer to one) fails a run that meets a pivot that is zero or not finite. Its fields are
 //
 //	Op    string // the call that failed
 //	Batch []int  // the first such matrix, indexed by A's own batch axes
 //	Pivot int    // counted from 0
 type SingularError = backend.SingularError
 
-// A NotPositiveDefiniteError, by pointer, fails a run in which [Cholesky] meets a pivot that is not
+// A NotPositiveDefiniteError (a pointer to one) fails a run in which [Cholesky] meets a pivot that is not
 // positive and finite. Its fields are those of [SingularError].
 type NotPositiveDefiniteError = backend.NotPositiveDefiniteError
 
