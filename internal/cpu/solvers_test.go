@@ -67,6 +67,17 @@ func TestSolve(t *testing.T) {
 	})
 }
 
+// TestSolveForTheIdentity covers the path that skips its zeros.
+func TestSolveForTheIdentity(t *testing.T) {
+	eachSize(t, func(r rig, n, _ int) {
+		a := r.random(n, n)
+		lu := r.must(r.LU(r.array(a)))
+		for _, op := range everyOp {
+			r.solves(a.op(op), r.matrix(r.Solve(lu, r.array(eye(n)), op, true)), eye(n), n, op)
+		}
+	})
+}
+
 func TestCholesky(t *testing.T) {
 	eachSize(t, func(r rig, n, _ int) {
 		a, g := r.definite(n), r.random(n, n)

@@ -40,6 +40,12 @@ func (t triangle[T]) rows(side, i int) (lo, hi int) {
 // substitute sets X ← A⁻¹·X, for an X of k columns. A task finishes one tile of X, and takes
 // in the tiles before it as they are finished, so even a single column keeps threads busy.
 func (e *engine[T]) substitute(a triangle[T], k int, x mat[T], workers int) {
+	e.substitutePart(a, k, x, backend.Full, workers)
+}
+
+// substitutePart is substitute for an X that is zero outside part, which is Full or, with
+// a lower A, Lower. The result is too, so tiles above the diagonal cost nothing.
+func (e *engine[T]) substitutePart(a triangle[T], k int, x mat[T], part backend.Triangle, workers int) {
 	if a.n <= e.whole && workers == 1 && k*e.size <= e.width {
 		e.substituteTile(a, k, x)
 		return
@@ -49,8 +55,14 @@ func (e *engine[T]) substitute(a triangle[T], k int, x mat[T], workers int) {
 	parallel.Graph(ceilDiv(a.n, side)*across, workers, func(task int, progress parallel.Progress) {
 		left, right := share(k, unit, across, task%across)
 		top, bottom := a.rows(side, task/across)
-		tile := x.from(top, left)
-		for earlier := task % across; earlier < task; earlier += across {
+		tile, first := x.from(top, left), task%across
+		if part == backend.Lower {
+			first += left / side * across
+		}
+		if task < first {
+			return
+		}
+		for earlier := first; earlier < task; earlier += across {
 			progress.Await(earlier)
 			lo, hi := a.rows(side, earlier/across)
 			e.subtract(bottom-top, right-left, hi-lo, tile, a.from(top, lo), x.from(lo, left), a.mode&kernel.ConjA)
