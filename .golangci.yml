@@ -34,6 +34,11 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+  exclusions:
+    rules:
+      - linters: [revive] # avo's instructions are meant to read as assembly
+        text: dot-imports
+        source: mmcloughlin/avo
 
 formatters:
   enable:

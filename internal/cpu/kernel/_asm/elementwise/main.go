@@ -2,6 +2,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"go/format"
 	"strings"
@@ -52,16 +53,16 @@ const dir = "../../elementwise"
 
 // table returns the source of the variables that list each kind of vector's kernels.
 func table() []byte {
-	text := "\n//go:build amd64 && !noasm\n\npackage elementwise\n\nimport \"github.com/backsolve/backsolve/internal/backend\"\n"
+	text := bytes.NewBufferString("//go:build amd64 && !noasm\n\npackage elementwise\n\nimport \"github.com/backsolve/backsolve/internal/backend\"\n")
 	for _, v := range vec.All {
-		text += fmt.Sprintf("\nvar %s = vectorKernels[%s]{\nlanes: %d,\nsum: %s,\nfn: map[backend.Fn]vectorFunc[%[2]s]{\n",
+		fmt.Fprintf(text, "\nvar %s = vectorKernels[%s]{\nlanes: %d,\nsum: %s,\nfn: map[backend.Fn]vectorFunc[%[2]s]{\n",
 			v.Name("kernels"), v.Type(), v.Lanes(), v.Name("sum"))
 		for _, f := range functions {
-			text += fmt.Sprintf("backend.%s: %s,\n", strings.ToUpper(f.name[:1])+f.name[1:], v.Name(f.name))
+			fmt.Fprintf(text, "backend.%s: %s,\n", strings.ToUpper(f.name[:1])+f.name[1:], v.Name(f.name))
 		}
-		text += "},\n}\n"
+		text.WriteString("},\n}\n")
 	}
-	source, err := format.Source([]byte(text))
+	source, err := format.Source(text.Bytes())
 	if err != nil {
 		panic(err)
 	}
