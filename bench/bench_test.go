@@ -92,3 +92,11 @@ func TestWordsThatMatchNothing(t *testing.T) {
 		t.Error("no row is both small and large")
 	}
 }
+
+func TestDefiniteInputsHaveNoOutliers(t *testing.T) {
+	for i, x := range draw("f64", []int{1 << 20, 1, 1}, definite).Float64s() {
+		if x <= 0 {
+			t.Fatalf("member %d is %v", i, x)
+		}
+	}
+}

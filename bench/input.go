@@ -81,7 +81,7 @@ func makeDefinite(m []complex128, n int, lowerOnly bool) {
 			}
 			m[i*n+j] = v
 		}
-		m[i*n+i] += 2
+		m[i*n+i] = complex(2+cmplx.Abs(m[i*n+i]), 0) // among millions, some draw would outweigh the 2
 	}
 }
 
