@@ -3,6 +3,7 @@ package backend
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 )
 
 // ErrReleased is the error for a device value whose memory has been given back.
@@ -17,6 +18,29 @@ type PivotError struct {
 
 func (e *PivotError) Error() string {
 	return fmt.Sprintf("bad pivot %d in batch member %d", e.Pivot, e.Member)
+}
+
+// FirstBad keeps the bad pivot of the first member that has one, whichever thread meets it.
+type FirstBad struct {
+	least atomic.Pointer[PivotError]
+}
+
+// Note records a member's first bad pivot.
+func (f *FirstBad) Note(member, pivot int) {
+	for {
+		old := f.least.Load()
+		if old != nil && old.Member <= member || f.least.CompareAndSwap(old, &PivotError{Member: member, Pivot: pivot}) {
+			return
+		}
+	}
+}
+
+// Err is the error that a method with a check argument returns.
+func (f *FirstBad) Err(check bool) error {
+	if e := f.least.Load(); e != nil && check {
+		return &PivotError{Member: e.Member, Pivot: e.Pivot}
+	}
+	return nil
 }
 
 // SingularError reports a pivot that is zero or not finite.

@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"slices"
-	"sync/atomic"
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
@@ -60,23 +59,9 @@ func (g grouping) step(operand int) (step int, ok bool) {
 
 const noPivot = -1
 
-// failure remembers the first member with a bad pivot, whichever thread meets it.
-type failure struct {
-	first atomic.Pointer[backend.PivotError]
-}
-
-func (f *failure) record(member, pivot int) {
-	for {
-		old := f.first.Load()
-		if old != nil && old.Member <= member || f.first.CompareAndSwap(old, &backend.PivotError{Member: member, Pivot: pivot}) {
-			return
-		}
-	}
-}
-
-// result returns x, or under check the failure if there was one.
-func (f *failure) result(x backend.Array, check bool) (backend.Array, error) {
-	if err := f.first.Load(); err != nil && check {
+// checked returns x, or under check the first bad pivot if there was one.
+func checked(x backend.Array, bad *backend.FirstBad, check bool) (backend.Array, error) {
+	if err := bad.Err(check); err != nil {
 		parallel.Put(x.Host)
 		return backend.Array{}, err
 	}

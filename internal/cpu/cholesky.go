@@ -19,7 +19,7 @@ func (e *engine[T]) Cholesky(a backend.Array, upper, check bool) (backend.Array,
 	}
 	batch, n, _ := shape.Split(a.Shape)
 	from, to := backend.Slice[T](a), backend.Slice[T](out)
-	var failed failure
+	var failed backend.FirstBad
 	eachMember(shape.Size(batch), e.nanoseconds(n*n*n/6, 2*n*n)+30*n, func(member, workers int) {
 		a := rowMajor(from, member*n*n, n).transposedIf(!upper)
 		u := rowMajor(to, member*n*n, n).transposedIf(!upper)
@@ -39,11 +39,11 @@ func (e *engine[T]) Cholesky(a backend.Array, upper, check bool) (backend.Array,
 			pivot = e.choleskyInTiles(n, u, a, workers)
 		}
 		if pivot != noPivot {
-			failed.record(member, pivot)
+			failed.Note(member, pivot)
 			fillNaN(to[member*n*n:][:n*n])
 		}
 	})
-	return failed.result(out, check)
+	return checked(out, &failed, check)
 }
 
 // An upperTiling numbers the tiles on and above the diagonal row by row.

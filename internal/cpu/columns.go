@@ -49,7 +49,7 @@ func (e *engine[T]) mapColumns(f columnMap[T], b backend.Array, check bool) (bac
 	unit := ceilDiv(2*narrowBytes, k*e.size) // as in substitute
 	chunks := max(1, min(ceilDiv(g.each*k*e.size, width), g.each/unit))
 	cols := ceilDiv(g.each, chunks) * k
-	var failed failure
+	var failed backend.FirstBad
 	eachMember(g.groups*chunks, e.nanoseconds(f.terms*max(cols, 2*e.kernels.Lanes), rows*cols), func(job, workers int) {
 		group, lo, hi := job, 0, 1
 		if g.each > 1 {
@@ -64,7 +64,7 @@ func (e *engine[T]) mapColumns(f columnMap[T], b backend.Array, check bool) (bac
 		in.each(group, lo, hi, func(col, cols int, b mat[T]) { e.copyOn(workers, in.rows, cols, x.from(0, col), b) })
 		x.from(in.rows, 0).clear(rows-in.rows, (hi-lo)*k)
 		if pivot := f.apply(group, (hi-lo)*k, x, workers); pivot != noPivot {
-			failed.record(group, pivot)
+			failed.Note(group, pivot)
 			for i := lo; i < hi; i++ {
 				fillNaN(to.member(group, i).row(0, to.rows*k))
 			}
@@ -73,7 +73,7 @@ func (e *engine[T]) mapColumns(f columnMap[T], b backend.Array, check bool) (bac
 		}
 		parallel.Put(buffer)
 	})
-	return failed.result(out, check)
+	return checked(out, &failed, check)
 }
 
 // sides is a batch of rows×k matrices, as an operand of a grouping.

@@ -18,7 +18,7 @@ func triangle(upper bool) backend.Triangle {
 func (e *Engine) Cholesky(factor, a backend.Array, upper, check bool) error {
 	out, batch := e.result(factor)
 	in, n := e.operand(a, batch, triangle(upper)), out.rows
-	var bad firstBad
+	var bad backend.FirstBad
 	e.run(out.loop.Size(), n*n*n/6, func(w *worker) {
 		stored := w.load(in)
 		l := stored.transposedIf(upper)
@@ -32,7 +32,7 @@ func (e *Engine) Cholesky(factor, a backend.Array, upper, check bool) error {
 		w.store(out, stored)
 		w.spoil(out, l, n, &bad)
 	}, in, out)
-	return bad.err(check)
+	return bad.Err(check)
 }
 
 // CholeskyGrad sets grad to the Hermitian S that has tril(2·S·L) = tril(G), but for an imaginary

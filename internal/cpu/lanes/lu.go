@@ -9,7 +9,7 @@ import (
 // lane: how far below row j the row lay that took its place.
 type LU struct {
 	factors
-	bad firstBad
+	bad backend.FirstBad
 }
 
 // LU factors a with partial pivoting, in Crout's order, which writes each element once.
@@ -40,7 +40,7 @@ func (e *Engine) LU(a backend.Array) *LU {
 				w.dot(a.row(j, j+1), a.row(j, 0), a.from(0, j+1), kernel.Line{}, j, rest, 1)
 			}
 		}
-		w.eachBad(a, n, f.bad.note)
+		w.eachBad(a, n, f.bad.Note)
 	}, in, &f.operand)
 	return &f
 }
@@ -67,14 +67,14 @@ func (w *worker) swap(b, pivots grid, j, n, k int) {
 
 // Solve sets x so that op(A)·X = B. The batch of A is x's.
 func (f *LU) Solve(x, b backend.Array, op backend.Op, check bool) error {
-	if err := f.bad.err(check); err != nil {
+	if err := f.bad.Err(check); err != nil {
 		return err
 	}
 	e := f.engine
 	out, batch := e.result(x)
 	rhs := e.operand(b, batch, backend.Full)
 	rhs.im, out.im = e.imaginarySign(op), e.imaginarySign(op) // conj(A)·X = B is A·conj(X) = conj(B)
-	n, k, singular := out.rows, out.cols, f.bad.err(true) != nil
+	n, k, singular := out.rows, out.cols, f.bad.Err(true) != nil
 	const unitLower = backend.Lower | backend.Strict
 	e.run(f.count, n*n*k, func(w *worker) {
 		lu, pivots := f.group(w)
@@ -94,7 +94,7 @@ func (f *LU) Solve(x, b backend.Array, op backend.Op, check bool) error {
 		}
 		w.store(out, x)
 		if singular {
-			w.spoil(out, lu, n, new(firstBad))
+			w.spoil(out, lu, n, new(backend.FirstBad))
 		}
 	}, &f.operand, rhs, out)
 	return nil

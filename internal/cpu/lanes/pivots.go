@@ -3,36 +3,10 @@ package lanes
 import (
 	"math"
 	"math/bits"
-	"sync/atomic"
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 )
-
-// A firstBad keeps the first of the bad pivots that workers find.
-type firstBad struct {
-	least atomic.Pointer[backend.PivotError]
-}
-
-func (f *firstBad) note(member, pivot int) {
-	for {
-		old := f.least.Load()
-		if old != nil && old.Member < member {
-			return
-		}
-		if f.least.CompareAndSwap(old, &backend.PivotError{Member: member, Pivot: pivot}) {
-			return
-		}
-	}
-}
-
-// err is the error that a method with a check argument returns.
-func (f *firstBad) err(check bool) error {
-	if e := f.least.Load(); e != nil && check {
-		return &backend.PivotError{Member: e.Member, Pivot: e.Pivot}
-	}
-	return nil
-}
 
 // eachBad calls found with each member of the group that has a zero or non-finite
 // element on a's diagonal, and with the first such element's index.
@@ -61,9 +35,9 @@ func (w *worker) badLanes(y kernel.Line, n, blocks int) uint64 {
 }
 
 // spoil notes the members that have a bad pivot in a, and fills their results with NaN.
-func (w *worker) spoil(result *operand, a grid, n int, bad *firstBad) {
+func (w *worker) spoil(result *operand, a grid, n int, bad *backend.FirstBad) {
 	w.eachBad(a, n, func(member, pivot int) {
-		bad.note(member, pivot)
+		bad.Note(member, pivot)
 		if x := result.at(member); w.typ.Real() == backend.Float32 {
 			fillNaN(view[float32](x))
 		} else {

@@ -14,7 +14,7 @@ func (e *Engine) TriangularSolve(x, a, b backend.Array, t backend.Triangle, op b
 	matrix, rhs := e.operand(a, batch, t), e.operand(b, batch, backend.Full)
 	matrix.im = e.imaginarySign(op)
 	n, k := out.rows, out.cols
-	var bad firstBad
+	var bad backend.FirstBad
 	e.run(out.loop.Size(), n*n*k/2, func(w *worker) {
 		a, x := w.load(matrix), w.load(rhs)
 		w.substitute(x, a, n, k, t, op)
@@ -23,7 +23,7 @@ func (e *Engine) TriangularSolve(x, a, b backend.Array, t backend.Triangle, op b
 			w.spoil(out, a, n, &bad)
 		}
 	}, matrix, rhs, out)
-	return bad.err(check)
+	return bad.Err(check)
 }
 
 // substitute overwrites the n×k matrix b with A⁻¹·B, or with A⁻ᵀ·B if op transposes,
