@@ -33,8 +33,26 @@ func For(n, cost int, body func(lo, hi int)) {
 		}
 		return
 	}
-	ranges := min(n, workers*rangesPerWorker)
-	Each(ranges, workers, func(i int) { body(i*n/ranges, (i+1)*n/ranges) })
+	// A thread works through its own share, so that its memory runs on unbroken, and then helps with the others.
+	each := min(n/workers, rangesPerWorker)
+	ranges, taken := each*workers, make([]counter, workers)
+	Each(workers, workers, func(own int) {
+		for i := range workers {
+			share := (own + i) % workers
+			for taken[share].Load() < int64(each) {
+				if r := int(taken[share].Add(1)) - 1; r < each {
+					r += share * each
+					body(r*n/ranges, (r+1)*n/ranges)
+				}
+			}
+		}
+	})
+}
+
+// A counter has a cache line to itself.
+type counter struct {
+	atomic.Int64
+	_ [cacheLine - 8]byte
 }
 
 // Each calls task(0), …, task(n−1) on at most the given number of threads, the
@@ -48,7 +66,9 @@ func Each(n, workers int, task func(i int)) {
 	}
 	j := &job{n: int64(n), task: task}
 	j.done.expect()
-	j.work(workers - 1)
+	go j.work(workers - 2)
+	runtime.Gosched() // an idle thread takes a goroutine that yields at once, but a new one only after a nap
+	j.work(0)
 	j.done.wait()
 	if p := j.panicked.Load(); p != nil {
 		panic(*p)

@@ -2,10 +2,13 @@ package parallel
 
 import (
 	"runtime"
+	"runtime/debug"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unsafe"
+	"weak"
 )
 
 func withThreads(t *testing.T, n int) {
@@ -97,5 +100,30 @@ func TestBuffersAreAlignedAndLargeEnough(t *testing.T) {
 	Put(short)
 	if &Get[byte](1024)[0] == &short[0] {
 		t.Error("a foreign buffer was lent out")
+	}
+}
+
+func TestLargeBufferIsLentToOneThreadAtATime(t *testing.T) {
+	withThreads(t, 8)
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	first := Get[byte](sharedBytes)
+	Put(first)
+	var lent atomic.Int32
+	Each(8, 8, func(int) {
+		if &Get[byte](sharedBytes)[0] == &first[0] {
+			lent.Add(1)
+		}
+	})
+	if lent.Load() != 1 {
+		t.Errorf("lent %d times", lent.Load())
+	}
+}
+
+// A pool that kept hold of results would raise the collector's goal at every cycle.
+func TestPoolLetsGoOfWhatItLent(t *testing.T) {
+	Put(Get[byte](sharedBytes))
+	result := weak.Make(&Get[byte](sharedBytes)[0])
+	if runtime.GC(); result.Value() != nil {
+		t.Error("a dropped buffer outlived a collection")
 	}
 }

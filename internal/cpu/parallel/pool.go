@@ -5,16 +5,65 @@ import (
 	"strings"
 	"sync"
 	"unsafe"
+	"weak"
 )
 
 const (
 	cacheLine = 64
 	// Buffers come in 2^classBits sizes per doubling, which wastes at most an eighth.
 	classBits = 3
+	// sharedBytes is more than any thread's scratch memory.
+	sharedBytes = 1 << 20
+	// hugeBytes is the least size that is sure to hold an aligned page of 2 MB.
+	hugeBytes = 4 << 20
 )
 
-// pools holds the first byte of each idle buffer, by size class.
-var pools [bits.UintSize << classBits]sync.Pool
+// pools holds the idle buffers, by size class.
+var pools [bits.UintSize << classBits]pool
+
+// A pool holds the first bytes of idle buffers until two garbage collections have passed.
+//
+// A sync.Pool hides a buffer from all threads but the one that returned it. That suits
+// scratch memory, but with arrays, each thread that a VM wanders to would make its own.
+// So those are listed for all to see, and the sync.Pool only keeps them alive.
+type pool struct {
+	local  sync.Pool
+	mu     sync.Mutex
+	shared []weak.Pointer[box]
+}
+
+// A box is emptied when its buffer is lent again, so that the sync.Pool lets go of it.
+type box struct{ first *byte }
+
+func (p *pool) put(first *byte, size int) {
+	if size < sharedBytes {
+		p.local.Put(first)
+		return
+	}
+	b := &box{first}
+	p.local.Put(b)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.shared = append(p.shared, weak.Make(b))
+}
+
+// get returns nil if no buffer is idle.
+func (p *pool) get(size int) (first *byte) {
+	if size < sharedBytes {
+		first, _ = p.local.Get().(*byte)
+		return first
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for first == nil && len(p.shared) > 0 {
+		last := len(p.shared) - 1
+		if b := p.shared[last].Value(); b != nil {
+			first, b.first = b.first, nil
+		}
+		p.shared = p.shared[:last]
+	}
+	return first
+}
 
 // class returns the size class of a buffer of n > 0 bytes, and the size of that class.
 func class(n int) (index, size int) {
@@ -32,8 +81,8 @@ func Get[T any](n int) []T {
 	}
 	width := int(unsafe.Sizeof(*new(T)))
 	index, size := class(n * width)
-	first, ok := pools[index].Get().(*byte)
-	if !ok {
+	first := pools[index].get(size)
+	if first == nil {
 		first = fresh(size)
 	}
 	return unsafe.Slice((*T)(unsafe.Pointer(first)), size/width)[:n]
@@ -43,7 +92,7 @@ func Get[T any](n int) []T {
 func Put[T any](s []T) {
 	if held := cap(s) * int(unsafe.Sizeof(*new(T))); held > 0 {
 		if index, size := class(held); size == held {
-			pools[index].Put((*byte)(unsafe.Pointer(unsafe.SliceData(s))))
+			pools[index].put((*byte)(unsafe.Pointer(unsafe.SliceData(s))), size)
 		}
 	}
 }
@@ -54,5 +103,9 @@ func fresh(size int) *byte {
 	var b strings.Builder
 	b.Grow(size)
 	b.WriteByte(0)
-	return unsafe.StringData(b.String())
+	first := unsafe.StringData(b.String())
+	if size >= hugeBytes {
+		preferHugePages(unsafe.Slice(first, size))
+	}
+	return first
 }

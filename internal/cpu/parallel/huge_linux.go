@@ -1,0 +1,9 @@
+package parallel
+
+import "syscall"
+
+// preferHugePages makes the first touch of fresh memory several times cheaper. Go hands idle
+// memory back to the system, so a program that makes large results touches it afresh again and again.
+func preferHugePages(memory []byte) {
+	_ = syscall.Madvise(memory, syscall.MADV_HUGEPAGE) // only advice, which a system may refuse
+}
