@@ -13,9 +13,8 @@ import "github.com/backsolve/backsolve/internal/backend"
 //
 // Below, j runs over Width and p over Depth; yⱼ is cell j of Y, and d the first cell of D.
 type Lanes struct {
-	// Pack reads quads, of 16 bytes, from the members at X, which are X.Step apart, and
-	// writes them as cells at Y, scaled. M lists Width of them as Quads. Meanwhile
-	// it prefetches, starting Across bytes after the block's first member and going M.Step for each quad.
+	// Pack reads pieces of the members at X, which are X.Step apart, and writes them as cells at Y, scaled
+	// if Scaled. M lists the Pieces: Depth squares, of a vector's size, and then Width quads. Either may be 0.
 	Pack func(*LaneArgs)
 	// Unpack is the reverse. It writes the members in order.
 	Unpack func(*LaneArgs)
@@ -49,8 +48,14 @@ type Lanes struct {
 	// Householder left them. The columns have Depth + 1 cells.
 	Reflect func(*LaneArgs)
 
+	// These four solve op(A)·x = b for a triangular A and a vector b, straight from the members.
+	LowerVector, UpperVector, LowerTransposedVector, UpperTransposedVector func(*VectorArgs)
+
+	// Stream copies Width cache lines from X.At to Y.At, which is aligned to one, without caching them.
+	// Other threads see them once this one has done anything atomic.
+	Stream func(*LaneArgs)
 	// Outer sets each member of C to the masked Σ x·y, for a column x and a row y, with no
-	// interleaving. It writes OuterBytes for a row that is shorter, and writes rows in order.
+	// interleaving. It writes DirectBytes for a row that is shorter, and writes rows in order.
 	Outer func(*OuterArgs)
 }
 
@@ -69,9 +74,30 @@ type LaneArgs struct {
 	Width, Depth int  // only Depth may be 0
 	Blocks       int
 	Re, Im       float64 // scales for the even and the odd vectors; scaling turns −0 into 0
-	Ahead        uintptr // Dot and Reflect prefetch from here as they work, and move it on
+	Scaled       bool
+	Ahead        uintptr // now and then, a kernel prefetches FullPace bytes from here
+	Pace         int     // and moves it on by this many
 	Bad          uint64  // a bit for each lane
 }
+
+// VectorArgs holds the operands of a solve with one right-hand side, whose blocks have the lanes
+// of DirectBytes. Its sizes are in bytes, and its addresses are as a Line's. The kernel moves A, B and X on.
+//
+// The matrix is cut into tiles whose rows hold TileReals real numbers, starting at the end
+// where the first unknown is found. A, B and X point to the first element of that tile.
+type VectorArgs struct {
+	A, B, X               uintptr
+	MemberBytes, RowBytes int
+	Width, Blocks         int     // Width is the order
+	Scratch               uintptr // room for a cell of each unknown
+	Ahead                 uintptr // the kernel prefetches from here, as many bytes as its members of A have
+	Im                    float64 // negative to conjugate A
+	Unit                  bool    // the diagonal is taken for 1
+	Bad                   uint64  // is set to other than 0 if some pivot is zero or not finite
+}
+
+// TileReals is the number of real numbers in a row of a vector solve's tile.
+const TileReals = 4
 
 // OuterArgs holds the operands of Lanes.Outer. Its sizes are in bytes, and its addresses are as a Line's.
 type OuterArgs struct {
@@ -84,13 +110,17 @@ type OuterArgs struct {
 	Scales                [2][2]float64 // for (Re y, Im y) as Re x multiplies it, and for (Im y, Re y) as Im x does
 }
 
-// OuterBytes is the width of Outer's stores, in every set: memory bounds it, and its rows are short.
-const OuterBytes = 32
+// DirectBytes is the size of a vector in the kernels that work straight on members, in
+// every set: memory bounds them, and their rows are short.
+const DirectBytes = 32
 
-// A Quad says, in bytes, where some adjacent elements lie in a member and in a block.
-type Quad struct{ Member, Block uint32 }
+// FullPace is the greatest Pace that skips nothing.
+const FullPace = 192
 
-// QuadBytes is the size of the elements that a Quad places.
+// A Piece says, in bytes, where some adjacent elements lie in a member and in a block.
+type Piece struct{ Member, Block uint32 }
+
+// QuadBytes is the size of the smaller Piece.
 const QuadBytes = 16
 
 // lanes is filled in by generated code, by set and element type.

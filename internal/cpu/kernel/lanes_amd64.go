@@ -30,6 +30,16 @@ func lanesHouseholderAVX2F32(args *LaneArgs)
 
 func lanesReflectAVX2F32(args *LaneArgs)
 
+func lanesStreamAVX2F32(args *LaneArgs)
+
+func lanesLowerVectorAVX2F32(args *VectorArgs)
+
+func lanesUpperVectorAVX2F32(args *VectorArgs)
+
+func lanesLowerTransposedVectorAVX2F32(args *VectorArgs)
+
+func lanesUpperTransposedVectorAVX2F32(args *VectorArgs)
+
 func lanesOuterAVX2F32(args *OuterArgs)
 
 func lanesCopyAVX2F32Complex(args *LaneArgs)
@@ -51,6 +61,14 @@ func lanesDetAVX2F32Complex(args *LaneArgs)
 func lanesHouseholderAVX2F32Complex(args *LaneArgs)
 
 func lanesReflectAVX2F32Complex(args *LaneArgs)
+
+func lanesLowerVectorAVX2F32Complex(args *VectorArgs)
+
+func lanesUpperVectorAVX2F32Complex(args *VectorArgs)
+
+func lanesLowerTransposedVectorAVX2F32Complex(args *VectorArgs)
+
+func lanesUpperTransposedVectorAVX2F32Complex(args *VectorArgs)
 
 func lanesOuterAVX2F32Complex(args *OuterArgs)
 
@@ -80,6 +98,16 @@ func lanesHouseholderAVX2F64(args *LaneArgs)
 
 func lanesReflectAVX2F64(args *LaneArgs)
 
+func lanesStreamAVX2F64(args *LaneArgs)
+
+func lanesLowerVectorAVX2F64(args *VectorArgs)
+
+func lanesUpperVectorAVX2F64(args *VectorArgs)
+
+func lanesLowerTransposedVectorAVX2F64(args *VectorArgs)
+
+func lanesUpperTransposedVectorAVX2F64(args *VectorArgs)
+
 func lanesOuterAVX2F64(args *OuterArgs)
 
 func lanesCopyAVX2F64Complex(args *LaneArgs)
@@ -101,6 +129,14 @@ func lanesDetAVX2F64Complex(args *LaneArgs)
 func lanesHouseholderAVX2F64Complex(args *LaneArgs)
 
 func lanesReflectAVX2F64Complex(args *LaneArgs)
+
+func lanesLowerVectorAVX2F64Complex(args *VectorArgs)
+
+func lanesUpperVectorAVX2F64Complex(args *VectorArgs)
+
+func lanesLowerTransposedVectorAVX2F64Complex(args *VectorArgs)
+
+func lanesUpperTransposedVectorAVX2F64Complex(args *VectorArgs)
 
 func lanesOuterAVX2F64Complex(args *OuterArgs)
 

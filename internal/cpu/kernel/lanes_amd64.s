@@ -9,6 +9,9 @@
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesPackAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip1
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Y0
@@ -16,31 +19,33 @@ TEXT ·lanesPackAVX2F32(SB), NOSPLIT, $0-8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X1, X1
 	VBROADCASTSS X1, Y1
 	VXORPS       Y2, Y2, Y2
-	MOVQ         LaneArgs_X+0(AX), CX
-	MOVQ         LaneArgs_Y+0(AX), DX
-	MOVQ         LaneArgs_X+8(AX), BX
-	LEAQ         (BX)(BX*2), SI
-	MOVQ         LaneArgs_Blocks+0(AX), DI
-
-loop1:
-	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Across+0(AX), R9
-	ADDQ CX, R9
-	MOVQ LaneArgs_Width+0(AX), R10
+	VUNPCKLPS    Y1, Y0, Y3
+	VXORPS       Y3, Y3, Y3
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Y+0(AX), BX
+	MOVQ         LaneArgs_X+8(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
 loop2:
-	MOVLQZX        (R8), R11
-	MOVLQZX        4(R8), R12
-	ADDQ           CX, R11
-	LEAQ           (R11)(BX*4), R13
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip3
+
+loop4:
+	MOVLQZX        (R9), R11
+	MOVLQZX        4(R9), R12
+	ADDQ           DX, R11
+	LEAQ           (R11)(SI*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
-	VBROADCASTF128 (R11)(BX*1), Y4
-	VINSERTF128    $0x01, (R13)(BX*1), Y4, Y4
-	VBROADCASTF128 (R11)(BX*2), Y5
-	VINSERTF128    $0x01, (R13)(BX*2), Y5, Y5
-	VBROADCASTF128 (R11)(SI*1), Y6
-	VINSERTF128    $0x01, (R13)(SI*1), Y6, Y6
+	VBROADCASTF128 (R11)(SI*1), Y4
+	VINSERTF128    $0x01, (R13)(SI*1), Y4, Y4
+	VBROADCASTF128 (R11)(SI*2), Y5
+	VINSERTF128    $0x01, (R13)(SI*2), Y5, Y5
+	VBROADCASTF128 (R11)(DI*1), Y6
+	VINSERTF128    $0x01, (R13)(DI*1), Y6, Y6
 	VUNPCKLPS      Y4, Y3, Y7
 	VUNPCKHPS      Y4, Y3, Y3
 	VUNPCKLPS      Y6, Y5, Y4
@@ -53,22 +58,219 @@ loop2:
 	VFMADD213PS    Y2, Y1, Y4
 	VFMADD213PS    Y2, Y0, Y7
 	VFMADD213PS    Y2, Y1, Y3
-	VMOVUPS        Y6, (DX)(R12*1)
-	VMOVUPS        Y4, 32(DX)(R12*1)
-	VMOVUPS        Y7, 64(DX)(R12*1)
-	VMOVUPS        Y3, 96(DX)(R12*1)
-	ADDQ           $0x08, R8
-	PREFETCHT0     (R9)
-	PREFETCHT0     64(R9)
-	PREFETCHT0     128(R9)
-	PREFETCHT0     192(R9)
-	ADDQ           LaneArgs_M+8(AX), R9
+	VMOVUPS        Y6, (BX)(R12*1)
+	VMOVUPS        Y4, 32(BX)(R12*1)
+	VMOVUPS        Y7, 64(BX)(R12*1)
+	VMOVUPS        Y3, 96(BX)(R12*1)
+	VBROADCASTF128 16(R11), Y3
+	VINSERTF128    $0x01, 16(R13), Y3, Y3
+	VBROADCASTF128 16(R11)(SI*1), Y4
+	VINSERTF128    $0x01, 16(R13)(SI*1), Y4, Y4
+	VBROADCASTF128 16(R11)(SI*2), Y5
+	VINSERTF128    $0x01, 16(R13)(SI*2), Y5, Y5
+	VBROADCASTF128 16(R11)(DI*1), Y6
+	VINSERTF128    $0x01, 16(R13)(DI*1), Y6, Y6
+	VUNPCKLPS      Y4, Y3, Y7
+	VUNPCKHPS      Y4, Y3, Y3
+	VUNPCKLPS      Y6, Y5, Y4
+	VUNPCKHPS      Y6, Y5, Y5
+	VUNPCKLPD      Y4, Y7, Y6
+	VUNPCKHPD      Y4, Y7, Y4
+	VUNPCKLPD      Y5, Y3, Y7
+	VUNPCKHPD      Y5, Y3, Y3
+	VFMADD213PS    Y2, Y0, Y6
+	VFMADD213PS    Y2, Y1, Y4
+	VFMADD213PS    Y2, Y0, Y7
+	VFMADD213PS    Y2, Y1, Y3
+	VMOVUPS        Y6, 128(BX)(R12*1)
+	VMOVUPS        Y4, 160(BX)(R12*1)
+	VMOVUPS        Y7, 192(BX)(R12*1)
+	VMOVUPS        Y3, 224(BX)(R12*1)
+	ADDQ           $0x08, R9
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop2
-	ADDQ           LaneArgs_X+16(AX), CX
-	ADDQ           LaneArgs_Y+16(AX), DX
-	DECQ           DI
-	JNZ            loop1
+	JNZ            loop4
+
+skip3:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip5
+
+loop6:
+	MOVLQZX        (R9), R11
+	MOVLQZX        4(R9), R12
+	ADDQ           DX, R11
+	LEAQ           (R11)(SI*4), R13
+	VBROADCASTF128 (R11), Y3
+	VINSERTF128    $0x01, (R13), Y3, Y3
+	VBROADCASTF128 (R11)(SI*1), Y4
+	VINSERTF128    $0x01, (R13)(SI*1), Y4, Y4
+	VBROADCASTF128 (R11)(SI*2), Y5
+	VINSERTF128    $0x01, (R13)(SI*2), Y5, Y5
+	VBROADCASTF128 (R11)(DI*1), Y6
+	VINSERTF128    $0x01, (R13)(DI*1), Y6, Y6
+	VUNPCKLPS      Y4, Y3, Y7
+	VUNPCKHPS      Y4, Y3, Y3
+	VUNPCKLPS      Y6, Y5, Y4
+	VUNPCKHPS      Y6, Y5, Y5
+	VUNPCKLPD      Y4, Y7, Y6
+	VUNPCKHPD      Y4, Y7, Y4
+	VUNPCKLPD      Y5, Y3, Y7
+	VUNPCKHPD      Y5, Y3, Y3
+	VFMADD213PS    Y2, Y0, Y6
+	VFMADD213PS    Y2, Y1, Y4
+	VFMADD213PS    Y2, Y0, Y7
+	VFMADD213PS    Y2, Y1, Y3
+	VMOVUPS        Y6, (BX)(R12*1)
+	VMOVUPS        Y4, 32(BX)(R12*1)
+	VMOVUPS        Y7, 64(BX)(R12*1)
+	VMOVUPS        Y3, 96(BX)(R12*1)
+	ADDQ           $0x08, R9
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	DECQ           R10
+	JNZ            loop6
+
+skip5:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop2
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+skip1:
+	MOVQ LaneArgs_X+0(AX), DX
+	MOVQ LaneArgs_Y+0(AX), BX
+	MOVQ LaneArgs_X+8(AX), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ LaneArgs_Blocks+0(AX), R8
+
+loop7:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip8
+
+loop9:
+	MOVLQZX        (R9), R11
+	MOVLQZX        4(R9), R12
+	ADDQ           DX, R11
+	LEAQ           (R11)(SI*4), R13
+	VBROADCASTF128 (R11), Y0
+	VINSERTF128    $0x01, (R13), Y0, Y0
+	VBROADCASTF128 (R11)(SI*1), Y1
+	VINSERTF128    $0x01, (R13)(SI*1), Y1, Y1
+	VBROADCASTF128 (R11)(SI*2), Y2
+	VINSERTF128    $0x01, (R13)(SI*2), Y2, Y2
+	VBROADCASTF128 (R11)(DI*1), Y3
+	VINSERTF128    $0x01, (R13)(DI*1), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKLPS      Y3, Y2, Y1
+	VUNPCKHPS      Y3, Y2, Y2
+	VUNPCKLPD      Y1, Y4, Y3
+	VUNPCKHPD      Y1, Y4, Y1
+	VUNPCKLPD      Y2, Y0, Y4
+	VUNPCKHPD      Y2, Y0, Y0
+	VMOVUPS        Y3, (BX)(R12*1)
+	VMOVUPS        Y1, 32(BX)(R12*1)
+	VMOVUPS        Y4, 64(BX)(R12*1)
+	VMOVUPS        Y0, 96(BX)(R12*1)
+	VBROADCASTF128 16(R11), Y0
+	VINSERTF128    $0x01, 16(R13), Y0, Y0
+	VBROADCASTF128 16(R11)(SI*1), Y1
+	VINSERTF128    $0x01, 16(R13)(SI*1), Y1, Y1
+	VBROADCASTF128 16(R11)(SI*2), Y2
+	VINSERTF128    $0x01, 16(R13)(SI*2), Y2, Y2
+	VBROADCASTF128 16(R11)(DI*1), Y3
+	VINSERTF128    $0x01, 16(R13)(DI*1), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKLPS      Y3, Y2, Y1
+	VUNPCKHPS      Y3, Y2, Y2
+	VUNPCKLPD      Y1, Y4, Y3
+	VUNPCKHPD      Y1, Y4, Y1
+	VUNPCKLPD      Y2, Y0, Y4
+	VUNPCKHPD      Y2, Y0, Y0
+	VMOVUPS        Y3, 128(BX)(R12*1)
+	VMOVUPS        Y1, 160(BX)(R12*1)
+	VMOVUPS        Y4, 192(BX)(R12*1)
+	VMOVUPS        Y0, 224(BX)(R12*1)
+	ADDQ           $0x08, R9
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	DECQ           R10
+	JNZ            loop9
+
+skip8:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip10
+
+loop11:
+	MOVLQZX        (R9), R11
+	MOVLQZX        4(R9), R12
+	ADDQ           DX, R11
+	LEAQ           (R11)(SI*4), R13
+	VBROADCASTF128 (R11), Y0
+	VINSERTF128    $0x01, (R13), Y0, Y0
+	VBROADCASTF128 (R11)(SI*1), Y1
+	VINSERTF128    $0x01, (R13)(SI*1), Y1, Y1
+	VBROADCASTF128 (R11)(SI*2), Y2
+	VINSERTF128    $0x01, (R13)(SI*2), Y2, Y2
+	VBROADCASTF128 (R11)(DI*1), Y3
+	VINSERTF128    $0x01, (R13)(DI*1), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKLPS      Y3, Y2, Y1
+	VUNPCKHPS      Y3, Y2, Y2
+	VUNPCKLPD      Y1, Y4, Y3
+	VUNPCKHPD      Y1, Y4, Y1
+	VUNPCKLPD      Y2, Y0, Y4
+	VUNPCKHPD      Y2, Y0, Y0
+	VMOVUPS        Y3, (BX)(R12*1)
+	VMOVUPS        Y1, 32(BX)(R12*1)
+	VMOVUPS        Y4, 64(BX)(R12*1)
+	VMOVUPS        Y0, 96(BX)(R12*1)
+	ADDQ           $0x08, R9
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	DECQ           R10
+	JNZ            loop11
+
+skip10:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop7
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -76,6 +278,9 @@ loop2:
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesUnpackAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip12
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Y0
@@ -83,68 +288,268 @@ TEXT ·lanesUnpackAVX2F32(SB), NOSPLIT, $0-8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X1, X1
 	VBROADCASTSS X1, Y1
 	VXORPS       Y2, Y2, Y2
-	MOVQ         LaneArgs_X+0(AX), CX
-	MOVQ         LaneArgs_Y+0(AX), DX
-	MOVQ         LaneArgs_X+8(AX), BX
-	LEAQ         (BX)(BX*2), SI
-	MOVQ         LaneArgs_Blocks+0(AX), DI
+	VUNPCKLPS    Y1, Y0, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Y+0(AX), BX
+	MOVQ         LaneArgs_X+8(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop3:
-	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Across+0(AX), R9
-	ADDQ CX, R9
-	MOVQ LaneArgs_Width+0(AX), R10
+loop13:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip14
 
-loop4:
-	MOVLQZX      (R8), R11
-	MOVLQZX      4(R8), R12
-	ADDQ         CX, R11
-	LEAQ         (R11)(BX*4), R13
-	VMOVUPS      (DX)(R12*1), Y3
-	VMOVUPS      32(DX)(R12*1), Y4
-	VMOVUPS      64(DX)(R12*1), Y5
-	VMOVUPS      96(DX)(R12*1), Y6
-	VFMADD213PS  Y2, Y0, Y3
-	VFMADD213PS  Y2, Y1, Y4
+loop15:
+	MOVLQZX        (R9), R11
+	MOVLQZX        4(R9), R12
+	ADDQ           DX, R11
+	LEAQ           (R11)(SI*4), R13
+	VBROADCASTF128 (BX)(R12*1), Y5
+	VINSERTF128    $0x01, 128(BX)(R12*1), Y5, Y5
+	VBROADCASTF128 32(BX)(R12*1), Y6
+	VINSERTF128    $0x01, 160(BX)(R12*1), Y6, Y6
+	VBROADCASTF128 64(BX)(R12*1), Y7
+	VINSERTF128    $0x01, 192(BX)(R12*1), Y7, Y7
+	VBROADCASTF128 96(BX)(R12*1), Y8
+	VINSERTF128    $0x01, 224(BX)(R12*1), Y8, Y8
+	VUNPCKLPS      Y6, Y5, Y9
+	VUNPCKHPS      Y6, Y5, Y5
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y5, Y9
+	VUNPCKHPD      Y7, Y5, Y5
+	VFMADD213PS    Y4, Y3, Y8
+	VFMADD213PS    Y4, Y3, Y6
+	VFMADD213PS    Y4, Y3, Y9
+	VFMADD213PS    Y4, Y3, Y5
+	VMOVUPS        Y8, (R11)
+	VMOVUPS        Y6, (R11)(SI*1)
+	VMOVUPS        Y9, (R11)(SI*2)
+	VMOVUPS        Y5, (R11)(DI*1)
+	VBROADCASTF128 16(BX)(R12*1), Y5
+	VINSERTF128    $0x01, 144(BX)(R12*1), Y5, Y5
+	VBROADCASTF128 48(BX)(R12*1), Y6
+	VINSERTF128    $0x01, 176(BX)(R12*1), Y6, Y6
+	VBROADCASTF128 80(BX)(R12*1), Y7
+	VINSERTF128    $0x01, 208(BX)(R12*1), Y7, Y7
+	VBROADCASTF128 112(BX)(R12*1), Y8
+	VINSERTF128    $0x01, 240(BX)(R12*1), Y8, Y8
+	VUNPCKLPS      Y6, Y5, Y9
+	VUNPCKHPS      Y6, Y5, Y5
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y5, Y9
+	VUNPCKHPD      Y7, Y5, Y5
+	VFMADD213PS    Y4, Y3, Y8
+	VFMADD213PS    Y4, Y3, Y6
+	VFMADD213PS    Y4, Y3, Y9
+	VFMADD213PS    Y4, Y3, Y5
+	VMOVUPS        Y8, (R13)
+	VMOVUPS        Y6, (R13)(SI*1)
+	VMOVUPS        Y9, (R13)(SI*2)
+	VMOVUPS        Y5, (R13)(DI*1)
+	ADDQ           $0x08, R9
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	DECQ           R10
+	JNZ            loop15
+
+skip14:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip16
+
+loop17:
+	MOVLQZX      (R9), R11
+	MOVLQZX      4(R9), R12
+	ADDQ         DX, R11
+	LEAQ         (R11)(SI*4), R13
+	VMOVUPS      (BX)(R12*1), Y5
+	VMOVUPS      32(BX)(R12*1), Y6
+	VMOVUPS      64(BX)(R12*1), Y7
+	VMOVUPS      96(BX)(R12*1), Y8
 	VFMADD213PS  Y2, Y0, Y5
 	VFMADD213PS  Y2, Y1, Y6
-	VUNPCKLPS    Y4, Y3, Y7
-	VUNPCKHPS    Y4, Y3, Y3
-	VUNPCKLPS    Y6, Y5, Y4
+	VFMADD213PS  Y2, Y0, Y7
+	VFMADD213PS  Y2, Y1, Y8
+	VUNPCKLPS    Y6, Y5, Y9
 	VUNPCKHPS    Y6, Y5, Y5
-	VUNPCKLPD    Y4, Y7, Y6
-	VUNPCKHPD    Y4, Y7, Y4
-	VUNPCKLPD    Y5, Y3, Y7
-	VUNPCKHPD    Y5, Y3, Y3
-	VMOVUPS      X6, (R11)
-	VMOVUPS      X4, (R11)(BX*1)
-	VMOVUPS      X7, (R11)(BX*2)
-	VMOVUPS      X3, (R11)(SI*1)
-	VEXTRACTF128 $0x01, Y6, (R13)
-	VEXTRACTF128 $0x01, Y4, (R13)(BX*1)
-	VEXTRACTF128 $0x01, Y7, (R13)(BX*2)
-	VEXTRACTF128 $0x01, Y3, (R13)(SI*1)
-	ADDQ         $0x08, R8
-	PREFETCHT0   (R9)
-	PREFETCHT0   64(R9)
-	PREFETCHT0   128(R9)
-	PREFETCHT0   192(R9)
-	ADDQ         LaneArgs_M+8(AX), R9
+	VUNPCKLPS    Y8, Y7, Y6
+	VUNPCKHPS    Y8, Y7, Y7
+	VUNPCKLPD    Y6, Y9, Y8
+	VUNPCKHPD    Y6, Y9, Y6
+	VUNPCKLPD    Y7, Y5, Y9
+	VUNPCKHPD    Y7, Y5, Y5
+	VMOVUPS      X8, (R11)
+	VMOVUPS      X6, (R11)(SI*1)
+	VMOVUPS      X9, (R11)(SI*2)
+	VMOVUPS      X5, (R11)(DI*1)
+	VEXTRACTF128 $0x01, Y8, (R13)
+	VEXTRACTF128 $0x01, Y6, (R13)(SI*1)
+	VEXTRACTF128 $0x01, Y9, (R13)(SI*2)
+	VEXTRACTF128 $0x01, Y5, (R13)(DI*1)
+	ADDQ         $0x08, R9
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R10
-	JNZ          loop4
-	ADDQ         LaneArgs_X+16(AX), CX
-	ADDQ         LaneArgs_Y+16(AX), DX
-	DECQ         DI
-	JNZ          loop3
+	JNZ          loop17
+
+skip16:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop13
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+skip12:
+	MOVQ LaneArgs_X+0(AX), DX
+	MOVQ LaneArgs_Y+0(AX), BX
+	MOVQ LaneArgs_X+8(AX), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ LaneArgs_Blocks+0(AX), R8
+
+loop18:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip19
+
+loop20:
+	MOVLQZX        (R9), R11
+	MOVLQZX        4(R9), R12
+	ADDQ           DX, R11
+	LEAQ           (R11)(SI*4), R13
+	VBROADCASTF128 (BX)(R12*1), Y0
+	VINSERTF128    $0x01, 128(BX)(R12*1), Y0, Y0
+	VBROADCASTF128 32(BX)(R12*1), Y1
+	VINSERTF128    $0x01, 160(BX)(R12*1), Y1, Y1
+	VBROADCASTF128 64(BX)(R12*1), Y2
+	VINSERTF128    $0x01, 192(BX)(R12*1), Y2, Y2
+	VBROADCASTF128 96(BX)(R12*1), Y3
+	VINSERTF128    $0x01, 224(BX)(R12*1), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKLPS      Y3, Y2, Y1
+	VUNPCKHPS      Y3, Y2, Y2
+	VUNPCKLPD      Y1, Y4, Y3
+	VUNPCKHPD      Y1, Y4, Y1
+	VUNPCKLPD      Y2, Y0, Y4
+	VUNPCKHPD      Y2, Y0, Y0
+	VMOVUPS        Y3, (R11)
+	VMOVUPS        Y1, (R11)(SI*1)
+	VMOVUPS        Y4, (R11)(SI*2)
+	VMOVUPS        Y0, (R11)(DI*1)
+	VBROADCASTF128 16(BX)(R12*1), Y0
+	VINSERTF128    $0x01, 144(BX)(R12*1), Y0, Y0
+	VBROADCASTF128 48(BX)(R12*1), Y1
+	VINSERTF128    $0x01, 176(BX)(R12*1), Y1, Y1
+	VBROADCASTF128 80(BX)(R12*1), Y2
+	VINSERTF128    $0x01, 208(BX)(R12*1), Y2, Y2
+	VBROADCASTF128 112(BX)(R12*1), Y3
+	VINSERTF128    $0x01, 240(BX)(R12*1), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKLPS      Y3, Y2, Y1
+	VUNPCKHPS      Y3, Y2, Y2
+	VUNPCKLPD      Y1, Y4, Y3
+	VUNPCKHPD      Y1, Y4, Y1
+	VUNPCKLPD      Y2, Y0, Y4
+	VUNPCKHPD      Y2, Y0, Y0
+	VMOVUPS        Y3, (R13)
+	VMOVUPS        Y1, (R13)(SI*1)
+	VMOVUPS        Y4, (R13)(SI*2)
+	VMOVUPS        Y0, (R13)(DI*1)
+	ADDQ           $0x08, R9
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	DECQ           R10
+	JNZ            loop20
+
+skip19:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip21
+
+loop22:
+	MOVLQZX      (R9), R11
+	MOVLQZX      4(R9), R12
+	ADDQ         DX, R11
+	LEAQ         (R11)(SI*4), R13
+	VMOVUPS      (BX)(R12*1), Y0
+	VMOVUPS      32(BX)(R12*1), Y1
+	VMOVUPS      64(BX)(R12*1), Y2
+	VMOVUPS      96(BX)(R12*1), Y3
+	VUNPCKLPS    Y1, Y0, Y4
+	VUNPCKHPS    Y1, Y0, Y0
+	VUNPCKLPS    Y3, Y2, Y1
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y3
+	VUNPCKHPD    Y1, Y4, Y1
+	VUNPCKLPD    Y2, Y0, Y4
+	VUNPCKHPD    Y2, Y0, Y0
+	VMOVUPS      X3, (R11)
+	VMOVUPS      X1, (R11)(SI*1)
+	VMOVUPS      X4, (R11)(SI*2)
+	VMOVUPS      X0, (R11)(DI*1)
+	VEXTRACTF128 $0x01, Y3, (R13)
+	VEXTRACTF128 $0x01, Y1, (R13)(SI*1)
+	VEXTRACTF128 $0x01, Y4, (R13)(SI*2)
+	VEXTRACTF128 $0x01, Y0, (R13)(DI*1)
+	ADDQ         $0x08, R9
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R10
+	JNZ          loop22
+
+skip21:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop18
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCopyAVX2F32(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesCopyAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Y0
@@ -152,25 +557,30 @@ TEXT ·lanesCopyAVX2F32(SB), NOSPLIT, $0-8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X1, X1
 	VBROADCASTSS X1, Y1
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop5:
-	MOVQ DX, SI
-	MOVQ CX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop23:
+	MOVQ BX, DI
+	MOVQ DX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
 
-loop6:
-	VMOVUPS     (SI), Y2
+loop24:
+	VMOVUPS     (DI), Y2
 	VFMADD213PS Y1, Y0, Y2
-	VMOVUPS     Y2, (DI)
-	ADDQ        LaneArgs_X+8(AX), SI
-	ADDQ        LaneArgs_Y+8(AX), DI
-	DECQ        R8
-	JNZ         loop6
-	ADDQ        LaneArgs_Y+16(AX), CX
-	ADDQ        LaneArgs_X+16(AX), DX
-	DECQ        BX
-	JNZ         loop5
+	VMOVUPS     Y2, (R8)
+	ADDQ        LaneArgs_X+8(AX), DI
+	ADDQ        LaneArgs_Y+8(AX), R8
+	DECQ        R9
+	JNZ         loop24
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	ADDQ        LaneArgs_Pace+0(AX), CX
+	ADDQ        LaneArgs_Y+16(AX), DX
+	ADDQ        LaneArgs_X+16(AX), BX
+	DECQ        SI
+	JNZ         loop23
+	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -183,9 +593,9 @@ TEXT ·lanesDotAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip7
+	JLT  skip25
 
-chunk8:
+chunk26:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -202,7 +612,7 @@ chunk8:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop9:
+loop27:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -223,9 +633,9 @@ loop9:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip10
+	JLE     skip28
 
-loop11:
+loop29:
 	VMOVUPS      (R13), Y8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Y8, Y0
@@ -236,61 +646,250 @@ loop11:
 	VFNMADD231PS (BP)(R10*1), Y8, Y5
 	VFNMADD231PS (BP)(R10*2), Y8, Y6
 	VFNMADD231PS (BP)(R11*1), Y8, Y7
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop11
+	JNZ          loop29
 
-skip10:
+skip28:
+	TESTQ   DI, DI
+	JEQ     skip30
+	VMOVUPS (DI), Y8
+	VDIVPS  Y8, Y0, Y0
+	VDIVPS  Y8, Y1, Y1
+	VDIVPS  Y8, Y2, Y2
+	VDIVPS  Y8, Y3, Y3
+	VDIVPS  Y8, Y4, Y4
+	VDIVPS  Y8, Y5, Y5
+	VDIVPS  Y8, Y6, Y6
+	VDIVPS  Y8, Y7, Y7
+
+skip30:
+	MOVQ       DX, R13
+	VMOVUPS    Y0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y4, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y5, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y6, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y7, (R13)
 	PREFETCHT1 (CX)
-	ADDQ       $0x00000040, CX
-	TESTQ      DI, DI
-	JEQ        skip12
-	VMOVUPS    (DI), Y8
-	VDIVPS     Y8, Y0, Y0
-	VDIVPS     Y8, Y1, Y1
-	VDIVPS     Y8, Y2, Y2
-	VDIVPS     Y8, Y3, Y3
-	VDIVPS     Y8, Y4, Y4
-	VDIVPS     Y8, Y5, Y5
-	VDIVPS     Y8, Y6, Y6
-	VDIVPS     Y8, Y7, Y7
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop27
+	ADDQ       $0x08, (SP)
+	SUBQ       $0x08, 8(SP)
+	CMPQ       8(SP), $0x08
+	JGE        chunk26
 
-skip12:
-	MOVQ    DX, R13
-	VMOVUPS Y0, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y1, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y2, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y3, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y4, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y5, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y6, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y7, (R13)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R12
-	JNZ     loop9
-	ADDQ    $0x08, (SP)
-	SUBQ    $0x08, 8(SP)
-	CMPQ    8(SP), $0x08
-	JGE     chunk8
+skip25:
+	CMPQ 8(SP), $0x00
+	JNE  skip32
+	JMP  done31
 
-skip7:
-	CMPQ 8(SP), $0x04
-	JLT  skip13
+skip32:
+	CMPQ  8(SP), $0x01
+	JNE   skip33
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-chunk14:
+loop34:
+	MOVQ    DX, R11
+	VMOVUPS (R11), Y0
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
+	JLE     skip35
+
+loop36:
+	VMOVUPS      (R11), Y1
+	VFNMADD231PS (R12), Y1, Y0
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          loop36
+
+skip35:
+	TESTQ   DI, DI
+	JEQ     skip37
+	VMOVUPS (DI), Y1
+	VDIVPS  Y1, Y0, Y0
+
+skip37:
+	MOVQ       DX, R11
+	VMOVUPS    Y0, (R11)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R10
+	JNZ        loop34
+	JMP        done31
+
+skip33:
+	CMPQ  8(SP), $0x02
+	JNE   skip38
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
+
+loop39:
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y1
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
+	JLE     skip40
+
+loop41:
+	VMOVUPS      (R12), Y2
+	VFNMADD231PS (R13), Y2, Y0
+	VFNMADD231PS (R13)(R10*1), Y2, Y1
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          loop41
+
+skip40:
+	TESTQ   DI, DI
+	JEQ     skip42
+	VMOVUPS (DI), Y2
+	VDIVPS  Y2, Y0, Y0
+	VDIVPS  Y2, Y1, Y1
+
+skip42:
+	MOVQ       DX, R12
+	VMOVUPS    Y0, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y1, (R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop39
+	JMP        done31
+
+skip38:
+	CMPQ  8(SP), $0x03
+	JNE   skip43
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R11
+
+loop44:
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y2
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
+	JLE     skip45
+
+loop46:
+	VMOVUPS      (R12), Y3
+	VFNMADD231PS (R13), Y3, Y0
+	VFNMADD231PS (R13)(R10*1), Y3, Y1
+	VFNMADD231PS (R13)(R10*2), Y3, Y2
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          loop46
+
+skip45:
+	TESTQ   DI, DI
+	JEQ     skip47
+	VMOVUPS (DI), Y3
+	VDIVPS  Y3, Y0, Y0
+	VDIVPS  Y3, Y1, Y1
+	VDIVPS  Y3, Y2, Y2
+
+skip47:
+	MOVQ       DX, R12
+	VMOVUPS    Y0, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y1, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y2, (R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop44
+	JMP        done31
+
+skip43:
+	CMPQ  8(SP), $0x04
+	JNE   skip48
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -307,7 +906,7 @@ chunk14:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop15:
+loop49:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -320,57 +919,52 @@ loop15:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip16
+	JLE     skip50
 
-loop17:
+loop51:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PS (R14), Y4, Y0
 	VFNMADD231PS (R14)(R10*1), Y4, Y1
 	VFNMADD231PS (R14)(R10*2), Y4, Y2
 	VFNMADD231PS (R14)(R11*1), Y4, Y3
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop17
+	JNZ          loop51
 
-skip16:
+skip50:
+	TESTQ   DI, DI
+	JEQ     skip52
+	VMOVUPS (DI), Y4
+	VDIVPS  Y4, Y0, Y0
+	VDIVPS  Y4, Y1, Y1
+	VDIVPS  Y4, Y2, Y2
+	VDIVPS  Y4, Y3, Y3
+
+skip52:
+	MOVQ       DX, R13
+	VMOVUPS    Y0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
 	PREFETCHT1 (CX)
-	ADDQ       $0x00000040, CX
-	TESTQ      DI, DI
-	JEQ        skip18
-	VMOVUPS    (DI), Y4
-	VDIVPS     Y4, Y0, Y0
-	VDIVPS     Y4, Y1, Y1
-	VDIVPS     Y4, Y2, Y2
-	VDIVPS     Y4, Y3, Y3
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop49
+	JMP        done31
 
-skip18:
-	MOVQ    DX, R13
-	VMOVUPS Y0, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y1, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y2, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y3, (R13)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R12
-	JNZ     loop15
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk14
-
-skip13:
-	CMPQ 8(SP), $0x02
-	JLT  skip19
-
-chunk20:
+skip48:
+	CMPQ  8(SP), $0x05
+	JNE   skip53
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -384,60 +978,75 @@ chunk20:
 	MOVQ  LaneArgs_X+8(AX), R8
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Across+0(AX), R10
-	MOVQ  LaneArgs_Blocks+0(AX), R11
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop21:
-	MOVQ    DX, R12
-	VMOVUPS (R12), Y0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y1
-	MOVQ    BX, R12
-	MOVQ    SI, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
-	JLE     skip22
+loop54:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y4
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip55
 
-loop23:
-	VMOVUPS      (R12), Y2
-	VFNMADD231PS (R13), Y2, Y0
-	VFNMADD231PS (R13)(R10*1), Y2, Y1
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
-	ADDQ         R8, R12
-	ADDQ         R9, R13
-	DECQ         R14
-	JNZ          loop23
+loop56:
+	VMOVUPS      (R13), Y5
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PS (R14), Y5, Y0
+	VFNMADD231PS (R14)(R10*1), Y5, Y1
+	VFNMADD231PS (R14)(R10*2), Y5, Y2
+	VFNMADD231PS (R14)(R11*1), Y5, Y3
+	VFNMADD231PS (BP), Y5, Y4
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop56
 
-skip22:
+skip55:
+	TESTQ   DI, DI
+	JEQ     skip57
+	VMOVUPS (DI), Y5
+	VDIVPS  Y5, Y0, Y0
+	VDIVPS  Y5, Y1, Y1
+	VDIVPS  Y5, Y2, Y2
+	VDIVPS  Y5, Y3, Y3
+	VDIVPS  Y5, Y4, Y4
+
+skip57:
+	MOVQ       DX, R13
+	VMOVUPS    Y0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y4, (R13)
 	PREFETCHT1 (CX)
-	ADDQ       $0x00000040, CX
-	TESTQ      DI, DI
-	JEQ        skip24
-	VMOVUPS    (DI), Y2
-	VDIVPS     Y2, Y0, Y0
-	VDIVPS     Y2, Y1, Y1
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop54
+	JMP        done31
 
-skip24:
-	MOVQ    DX, R12
-	VMOVUPS Y0, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y1, (R12)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R11
-	JNZ     loop21
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk20
-
-skip19:
-	CMPQ 8(SP), $0x01
-	JLT  skip25
-
-chunk26:
+skip53:
+	CMPQ  8(SP), $0x06
+	JNE   skip58
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -450,332 +1059,558 @@ chunk26:
 	ADDQ  R8, SI
 	MOVQ  LaneArgs_X+8(AX), R8
 	MOVQ  LaneArgs_M+8(AX), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop27:
-	MOVQ    DX, R11
-	VMOVUPS (R11), Y0
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
-	JLE     skip28
+loop59:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y5
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip60
 
-loop29:
-	VMOVUPS      (R11), Y1
-	VFNMADD231PS (R12), Y1, Y0
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
-	ADDQ         R8, R11
-	ADDQ         R9, R12
-	DECQ         R13
-	JNZ          loop29
+loop61:
+	VMOVUPS      (R13), Y6
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PS (R14), Y6, Y0
+	VFNMADD231PS (R14)(R10*1), Y6, Y1
+	VFNMADD231PS (R14)(R10*2), Y6, Y2
+	VFNMADD231PS (R14)(R11*1), Y6, Y3
+	VFNMADD231PS (BP), Y6, Y4
+	VFNMADD231PS (BP)(R10*1), Y6, Y5
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop61
 
-skip28:
+skip60:
+	TESTQ   DI, DI
+	JEQ     skip62
+	VMOVUPS (DI), Y6
+	VDIVPS  Y6, Y0, Y0
+	VDIVPS  Y6, Y1, Y1
+	VDIVPS  Y6, Y2, Y2
+	VDIVPS  Y6, Y3, Y3
+	VDIVPS  Y6, Y4, Y4
+	VDIVPS  Y6, Y5, Y5
+
+skip62:
+	MOVQ       DX, R13
+	VMOVUPS    Y0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y4, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y5, (R13)
 	PREFETCHT1 (CX)
-	ADDQ       $0x00000040, CX
-	TESTQ      DI, DI
-	JEQ        skip30
-	VMOVUPS    (DI), Y1
-	VDIVPS     Y1, Y0, Y0
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop59
+	JMP        done31
 
-skip30:
-	MOVQ    DX, R11
-	VMOVUPS Y0, (R11)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R10
-	JNZ     loop27
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk26
+skip58:
+	CMPQ  8(SP), $0x07
+	JNE   skip63
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-skip25:
+loop64:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y5
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y6
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip65
+
+loop66:
+	VMOVUPS      (R13), Y7
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PS (R14), Y7, Y0
+	VFNMADD231PS (R14)(R10*1), Y7, Y1
+	VFNMADD231PS (R14)(R10*2), Y7, Y2
+	VFNMADD231PS (R14)(R11*1), Y7, Y3
+	VFNMADD231PS (BP), Y7, Y4
+	VFNMADD231PS (BP)(R10*1), Y7, Y5
+	VFNMADD231PS (BP)(R10*2), Y7, Y6
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop66
+
+skip65:
+	TESTQ   DI, DI
+	JEQ     skip67
+	VMOVUPS (DI), Y7
+	VDIVPS  Y7, Y0, Y0
+	VDIVPS  Y7, Y1, Y1
+	VDIVPS  Y7, Y2, Y2
+	VDIVPS  Y7, Y3, Y3
+	VDIVPS  Y7, Y4, Y4
+	VDIVPS  Y7, Y5, Y5
+	VDIVPS  Y7, Y6, Y6
+
+skip67:
+	MOVQ       DX, R13
+	VMOVUPS    Y0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y4, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y5, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y6, (R13)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop64
+	JMP        done31
+
+skip63:
+done31:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesSubstituteAVX2F32(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·lanesSubstituteAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip31
+	JLT  skip68
 
-chunk32:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
+chunk69:
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
+
+loop70:
+	MOVQ    SI, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	MOVQ    BX, R13
+	MOVQ    (SP), R14
+	TESTQ   R14, R14
+	JLE     skip71
+
+loop72:
+	VMOVUPS      (R13), Y4
+	VFNMADD231PS (R12), Y4, Y0
+	VFNMADD231PS (R12)(R9*1), Y4, Y1
+	VFNMADD231PS (R12)(R9*2), Y4, Y2
+	VFNMADD231PS (R12)(R10*1), Y4, Y3
+	ADDQ         DI, R13
+	ADDQ         R8, R12
+	DECQ         R14
+	JNZ          loop72
+
+skip71:
+	MOVQ    DX, R13
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip73
+	VMOVUPS (R12), Y4
+	VDIVPS  Y4, Y0, Y0
+
+skip73:
+	VMOVUPS      Y0, (R13)
+	VFNMADD231PS (R12)(R9*1), Y0, Y1
+	VFNMADD231PS (R12)(R9*2), Y0, Y2
+	VFNMADD231PS (R12)(R10*1), Y0, Y3
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip74
+	VMOVUPS      (R12)(R9*1), Y0
+	VDIVPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y1
+
+skip74:
+	VMOVUPS      Y1, (R13)
+	VFNMADD231PS (R12)(R9*2), Y1, Y2
+	VFNMADD231PS (R12)(R10*1), Y1, Y3
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip75
+	VMOVUPS      (R12)(R9*2), Y0
+	VDIVPS       Y0, Y2, Y0
+	VMOVUPS      Y0, Y2
+
+skip75:
+	VMOVUPS      Y2, (R13)
+	VFNMADD231PS (R12)(R10*1), Y2, Y3
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip76
+	VMOVUPS      (R12)(R10*1), Y0
+	VDIVPS       Y0, Y3, Y0
+	VMOVUPS      Y0, Y3
+
+skip76:
+	VMOVUPS    Y3, (R13)
+	ADDQ       R8, R12
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R11
+	JNZ        loop70
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk69
+
+skip68:
+	CMPQ 8(SP), $0x00
+	JNE  skip78
+	JMP  done77
+
+skip78:
+	CMPQ  8(SP), $0x01
+	JNE   skip79
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop80:
+	MOVQ    SI, R10
+	MOVQ    DX, R11
+	VMOVUPS (R11), Y0
+	MOVQ    BX, R11
+	MOVQ    (SP), R12
+	TESTQ   R12, R12
+	JLE     skip81
+
+loop82:
+	VMOVUPS      (R11), Y1
+	VFNMADD231PS (R10), Y1, Y0
+	ADDQ         DI, R11
+	ADDQ         R8, R10
+	DECQ         R12
+	JNZ          loop82
+
+skip81:
+	MOVQ    DX, R11
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip83
+	VMOVUPS (R10), Y1
+	VDIVPS  Y1, Y0, Y0
+
+skip83:
+	VMOVUPS    Y0, (R11)
+	ADDQ       R8, R10
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R9
+	JNZ        loop80
+	JMP        done77
+
+skip79:
+	CMPQ  8(SP), $0x02
+	JNE   skip84
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop33:
-	MOVQ    BX, R11
-	MOVQ    CX, R12
+loop85:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y1
+	MOVQ    BX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip86
+
+loop87:
+	VMOVUPS      (R12), Y2
+	VFNMADD231PS (R11), Y2, Y0
+	VFNMADD231PS (R11)(R9*1), Y2, Y1
+	ADDQ         DI, R12
+	ADDQ         R8, R11
+	DECQ         R13
+	JNZ          loop87
+
+skip86:
+	MOVQ    DX, R12
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip88
+	VMOVUPS (R11), Y2
+	VDIVPS  Y2, Y0, Y0
+
+skip88:
+	VMOVUPS      Y0, (R12)
+	VFNMADD231PS (R11)(R9*1), Y0, Y1
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip89
+	VMOVUPS      (R11)(R9*1), Y0
+	VDIVPS       Y0, Y1, Y0
+	VMOVUPS      Y0, Y1
+
+skip89:
+	VMOVUPS    Y1, (R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop85
+	JMP        done77
+
+skip84:
+	CMPQ  8(SP), $0x03
+	JNE   skip90
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop91:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
 	ADDQ    LaneArgs_Y+8(AX), R12
 	VMOVUPS (R12), Y1
 	ADDQ    LaneArgs_Y+8(AX), R12
 	VMOVUPS (R12), Y2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y3
-	MOVQ    DX, R12
+	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip34
+	JLE     skip92
 
-loop35:
-	VMOVUPS      (R12), Y4
-	VFNMADD231PS (R11), Y4, Y0
-	VFNMADD231PS (R11)(R8*1), Y4, Y1
-	VFNMADD231PS (R11)(R8*2), Y4, Y2
-	VFNMADD231PS (R11)(R9*1), Y4, Y3
-	ADDQ         SI, R12
-	ADDQ         DI, R11
+loop93:
+	VMOVUPS      (R12), Y3
+	VFNMADD231PS (R11), Y3, Y0
+	VFNMADD231PS (R11)(R9*1), Y3, Y1
+	VFNMADD231PS (R11)(R9*2), Y3, Y2
+	ADDQ         DI, R12
+	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop35
+	JNZ          loop93
 
-skip34:
-	MOVQ    CX, R12
+skip92:
+	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip36
-	VMOVUPS (R11), Y4
-	VDIVPS  Y4, Y0, Y0
+	JEQ     skip94
+	VMOVUPS (R11), Y3
+	VDIVPS  Y3, Y0, Y0
 
-skip36:
+skip94:
 	VMOVUPS      Y0, (R12)
-	VFNMADD231PS (R11)(R8*1), Y0, Y1
-	VFNMADD231PS (R11)(R8*2), Y0, Y2
-	VFNMADD231PS (R11)(R9*1), Y0, Y3
-	ADDQ         DI, R11
+	VFNMADD231PS (R11)(R9*1), Y0, Y1
+	VFNMADD231PS (R11)(R9*2), Y0, Y2
+	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip37
-	VMOVUPS      (R11)(R8*1), Y0
+	JEQ          skip95
+	VMOVUPS      (R11)(R9*1), Y0
 	VDIVPS       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip37:
+skip95:
 	VMOVUPS      Y1, (R12)
-	VFNMADD231PS (R11)(R8*2), Y1, Y2
-	VFNMADD231PS (R11)(R9*1), Y1, Y3
-	ADDQ         DI, R11
+	VFNMADD231PS (R11)(R9*2), Y1, Y2
+	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip38
-	VMOVUPS      (R11)(R8*2), Y0
+	JEQ          skip96
+	VMOVUPS      (R11)(R9*2), Y0
 	VDIVPS       Y0, Y2, Y0
 	VMOVUPS      Y0, Y2
 
-skip38:
-	VMOVUPS      Y2, (R12)
-	VFNMADD231PS (R11)(R9*1), Y2, Y3
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip39
-	VMOVUPS      (R11)(R9*1), Y0
-	VDIVPS       Y0, Y3, Y0
-	VMOVUPS      Y0, Y3
+skip96:
+	VMOVUPS    Y2, (R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop91
+	JMP        done77
 
-skip39:
-	VMOVUPS Y3, (R12)
-	ADDQ    DI, R11
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R10
-	JNZ     loop33
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk32
-
-skip31:
-	CMPQ 8(SP), $0x02
-	JLT  skip40
-
-chunk41:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
-
-loop42:
-	MOVQ    BX, R10
-	MOVQ    CX, R11
-	VMOVUPS (R11), Y0
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Y1
-	MOVQ    DX, R11
-	MOVQ    (SP), R12
-	TESTQ   R12, R12
-	JLE     skip43
-
-loop44:
-	VMOVUPS      (R11), Y2
-	VFNMADD231PS (R10), Y2, Y0
-	VFNMADD231PS (R10)(R8*1), Y2, Y1
-	ADDQ         SI, R11
-	ADDQ         DI, R10
-	DECQ         R12
-	JNZ          loop44
-
-skip43:
-	MOVQ    CX, R11
-	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip45
-	VMOVUPS (R10), Y2
-	VDIVPS  Y2, Y0, Y0
-
-skip45:
-	VMOVUPS      Y0, (R11)
-	VFNMADD231PS (R10)(R8*1), Y0, Y1
-	ADDQ         DI, R10
-	ADDQ         LaneArgs_Y+8(AX), R11
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip46
-	VMOVUPS      (R10)(R8*1), Y0
-	VDIVPS       Y0, Y1, Y0
-	VMOVUPS      Y0, Y1
-
-skip46:
-	VMOVUPS Y1, (R11)
-	ADDQ    DI, R10
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R9
-	JNZ     loop42
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk41
-
-skip40:
-	CMPQ 8(SP), $0x01
-	JLT  skip47
-
-chunk48:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
-
-loop49:
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	VMOVUPS (R10), Y0
-	MOVQ    DX, R10
-	MOVQ    (SP), R11
-	TESTQ   R11, R11
-	JLE     skip50
-
-loop51:
-	VMOVUPS      (R10), Y1
-	VFNMADD231PS (R9), Y1, Y0
-	ADDQ         SI, R10
-	ADDQ         DI, R9
-	DECQ         R11
-	JNZ          loop51
-
-skip50:
-	MOVQ    CX, R10
-	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip52
-	VMOVUPS (R9), Y1
-	VDIVPS  Y1, Y0, Y0
-
-skip52:
-	VMOVUPS Y0, (R10)
-	ADDQ    DI, R9
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R8
-	JNZ     loop49
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk48
-
-skip47:
+skip90:
+done77:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesPivotAVX2F32(args *LaneArgs)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lanesPivotAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	VBROADCASTSS bits1_32<>+0(SB), Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop53:
-	VMOVUPS (CX), Y2
+loop97:
+	VMOVUPS (DX), Y2
 	VANDNPS Y2, Y0, Y2
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip54
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip98
 
-loop55:
-	ADDQ      LaneArgs_Y+8(AX), SI
+loop99:
+	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Y1, Y4, Y4
-	VMOVUPS   (SI), Y5
+	VMOVUPS   (DI), Y5
 	VANDNPS   Y5, Y0, Y5
 	VPCMPGTD  Y2, Y5, Y6
 	VBLENDVPS Y6, Y5, Y2, Y2
 	VBLENDVPS Y6, Y4, Y3, Y3
-	DECQ      DI
-	JNZ       loop55
+	DECQ      R8
+	JNZ       loop99
 
-skip54:
+skip98:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVSD       X2, (DX)
-	ADDQ         LaneArgs_Y+16(AX), CX
-	ADDQ         LaneArgs_D+16(AX), DX
-	DECQ         BX
-	JNZ          loop53
+	VMOVSD       X2, (BX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop97
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -786,295 +1621,592 @@ DATA bits1_32<>+0(SB)/4, $0x00000001
 GLOBL bits1_32<>(SB), RODATA|NOPTR, $4
 
 // func lanesSwapAVX2F32(args *LaneArgs)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lanesSwapAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip56
+	JLT  skip100
 
-chunk57:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000020, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
+chunk101:
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
 	VBROADCASTSS bits1_32<>+0(SB), Y0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop58:
-	VMOVUPS   (CX), Y1
-	VMOVUPS   32(CX), Y2
-	VMOVUPS   64(CX), Y3
-	VMOVUPS   96(CX), Y4
-	VMOVUPS   128(CX), Y5
-	VMOVUPS   160(CX), Y6
-	VMOVUPS   192(CX), Y7
-	VMOVUPS   224(CX), Y8
-	VPMOVZXBD (DX), Y9
+loop102:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   64(DX), Y3
+	VMOVUPS   96(DX), Y4
+	VMOVUPS   128(DX), Y5
+	VMOVUPS   160(DX), Y6
+	VMOVUPS   192(DX), Y7
+	VMOVUPS   224(DX), Y8
+	VPMOVZXBD (BX), Y9
 	VMOVUPS   Y0, Y10
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop59:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQD  Y10, Y9, Y11
-	VMOVUPS   (R9), Y12
-	VBLENDVPS Y11, Y1, Y12, Y13
-	VMOVUPS   Y13, (R9)
-	VBLENDVPS Y11, Y12, Y1, Y1
-	VMOVUPS   32(R9), Y12
-	VBLENDVPS Y11, Y2, Y12, Y13
-	VMOVUPS   Y13, 32(R9)
-	VBLENDVPS Y11, Y12, Y2, Y2
-	VMOVUPS   64(R9), Y12
-	VBLENDVPS Y11, Y3, Y12, Y13
-	VMOVUPS   Y13, 64(R9)
-	VBLENDVPS Y11, Y12, Y3, Y3
-	VMOVUPS   96(R9), Y12
-	VBLENDVPS Y11, Y4, Y12, Y13
-	VMOVUPS   Y13, 96(R9)
-	VBLENDVPS Y11, Y12, Y4, Y4
-	VMOVUPS   128(R9), Y12
-	VBLENDVPS Y11, Y5, Y12, Y13
-	VMOVUPS   Y13, 128(R9)
-	VBLENDVPS Y11, Y12, Y5, Y5
-	VMOVUPS   160(R9), Y12
-	VBLENDVPS Y11, Y6, Y12, Y13
-	VMOVUPS   Y13, 160(R9)
-	VBLENDVPS Y11, Y12, Y6, Y6
-	VMOVUPS   192(R9), Y12
-	VBLENDVPS Y11, Y7, Y12, Y13
-	VMOVUPS   Y13, 192(R9)
-	VBLENDVPS Y11, Y12, Y7, Y7
-	VMOVUPS   224(R9), Y12
-	VBLENDVPS Y11, Y8, Y12, Y13
-	VMOVUPS   Y13, 224(R9)
-	VBLENDVPS Y11, Y12, Y8, Y8
-	VPADDD    Y0, Y10, Y10
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop59
-	VMOVUPS   Y1, (CX)
-	VMOVUPS   Y2, 32(CX)
-	VMOVUPS   Y3, 64(CX)
-	VMOVUPS   Y4, 96(CX)
-	VMOVUPS   Y5, 128(CX)
-	VMOVUPS   Y6, 160(CX)
-	VMOVUPS   Y7, 192(CX)
-	VMOVUPS   Y8, 224(CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop58
-	ADDQ      $0x08, (SP)
-	SUBQ      $0x08, 8(SP)
-	CMPQ      8(SP), $0x08
-	JGE       chunk57
+loop103:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Y10, Y9, Y11
+	VMOVUPS    (R10), Y12
+	VBLENDVPS  Y11, Y1, Y12, Y13
+	VMOVUPS    Y13, (R10)
+	VBLENDVPS  Y11, Y12, Y1, Y1
+	VMOVUPS    32(R10), Y12
+	VBLENDVPS  Y11, Y2, Y12, Y13
+	VMOVUPS    Y13, 32(R10)
+	VBLENDVPS  Y11, Y12, Y2, Y2
+	VMOVUPS    64(R10), Y12
+	VBLENDVPS  Y11, Y3, Y12, Y13
+	VMOVUPS    Y13, 64(R10)
+	VBLENDVPS  Y11, Y12, Y3, Y3
+	VMOVUPS    96(R10), Y12
+	VBLENDVPS  Y11, Y4, Y12, Y13
+	VMOVUPS    Y13, 96(R10)
+	VBLENDVPS  Y11, Y12, Y4, Y4
+	VMOVUPS    128(R10), Y12
+	VBLENDVPS  Y11, Y5, Y12, Y13
+	VMOVUPS    Y13, 128(R10)
+	VBLENDVPS  Y11, Y12, Y5, Y5
+	VMOVUPS    160(R10), Y12
+	VBLENDVPS  Y11, Y6, Y12, Y13
+	VMOVUPS    Y13, 160(R10)
+	VBLENDVPS  Y11, Y12, Y6, Y6
+	VMOVUPS    192(R10), Y12
+	VBLENDVPS  Y11, Y7, Y12, Y13
+	VMOVUPS    Y13, 192(R10)
+	VBLENDVPS  Y11, Y12, Y7, Y7
+	VMOVUPS    224(R10), Y12
+	VBLENDVPS  Y11, Y8, Y12, Y13
+	VMOVUPS    Y13, 224(R10)
+	VBLENDVPS  Y11, Y12, Y8, Y8
+	VPADDD     Y0, Y10, Y10
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop103
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	VMOVUPS    Y3, 64(DX)
+	VMOVUPS    Y4, 96(DX)
+	VMOVUPS    Y5, 128(DX)
+	VMOVUPS    Y6, 160(DX)
+	VMOVUPS    Y7, 192(DX)
+	VMOVUPS    Y8, 224(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop102
+	ADDQ       $0x08, (SP)
+	SUBQ       $0x08, 8(SP)
+	CMPQ       8(SP), $0x08
+	JGE        chunk101
 
-skip56:
-	CMPQ 8(SP), $0x04
-	JLT  skip60
+skip100:
+	CMPQ 8(SP), $0x00
+	JNE  skip105
+	JMP  done104
 
-chunk61:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000020, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
+skip105:
+	CMPQ         8(SP), $0x01
+	JNE          skip106
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
 	VBROADCASTSS bits1_32<>+0(SB), Y0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop62:
-	VMOVUPS   (CX), Y1
-	VMOVUPS   32(CX), Y2
-	VMOVUPS   64(CX), Y3
-	VMOVUPS   96(CX), Y4
-	VPMOVZXBD (DX), Y5
-	VMOVUPS   Y0, Y6
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
-
-loop63:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQD  Y6, Y5, Y7
-	VMOVUPS   (R9), Y8
-	VBLENDVPS Y7, Y1, Y8, Y9
-	VMOVUPS   Y9, (R9)
-	VBLENDVPS Y7, Y8, Y1, Y1
-	VMOVUPS   32(R9), Y8
-	VBLENDVPS Y7, Y2, Y8, Y9
-	VMOVUPS   Y9, 32(R9)
-	VBLENDVPS Y7, Y8, Y2, Y2
-	VMOVUPS   64(R9), Y8
-	VBLENDVPS Y7, Y3, Y8, Y9
-	VMOVUPS   Y9, 64(R9)
-	VBLENDVPS Y7, Y8, Y3, Y3
-	VMOVUPS   96(R9), Y8
-	VBLENDVPS Y7, Y4, Y8, Y9
-	VMOVUPS   Y9, 96(R9)
-	VBLENDVPS Y7, Y8, Y4, Y4
-	VPADDD    Y0, Y6, Y6
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop63
-	VMOVUPS   Y1, (CX)
-	VMOVUPS   Y2, 32(CX)
-	VMOVUPS   Y3, 64(CX)
-	VMOVUPS   Y4, 96(CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop62
-	ADDQ      $0x04, (SP)
-	SUBQ      $0x04, 8(SP)
-	CMPQ      8(SP), $0x04
-	JGE       chunk61
-
-skip60:
-	CMPQ 8(SP), $0x02
-	JLT  skip64
-
-chunk65:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000020, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
-	VBROADCASTSS bits1_32<>+0(SB), Y0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
-
-loop66:
-	VMOVUPS   (CX), Y1
-	VMOVUPS   32(CX), Y2
-	VPMOVZXBD (DX), Y3
-	VMOVUPS   Y0, Y4
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
-
-loop67:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQD  Y4, Y3, Y5
-	VMOVUPS   (R9), Y6
-	VBLENDVPS Y5, Y1, Y6, Y7
-	VMOVUPS   Y7, (R9)
-	VBLENDVPS Y5, Y6, Y1, Y1
-	VMOVUPS   32(R9), Y6
-	VBLENDVPS Y5, Y2, Y6, Y7
-	VMOVUPS   Y7, 32(R9)
-	VBLENDVPS Y5, Y6, Y2, Y2
-	VPADDD    Y0, Y4, Y4
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop67
-	VMOVUPS   Y1, (CX)
-	VMOVUPS   Y2, 32(CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop66
-	ADDQ      $0x02, (SP)
-	SUBQ      $0x02, 8(SP)
-	CMPQ      8(SP), $0x02
-	JGE       chunk65
-
-skip64:
-	CMPQ 8(SP), $0x01
-	JLT  skip68
-
-chunk69:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000020, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
-	VBROADCASTSS bits1_32<>+0(SB), Y0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
-
-loop70:
-	VMOVUPS   (CX), Y1
-	VPMOVZXBD (DX), Y2
+loop107:
+	VMOVUPS   (DX), Y1
+	VPMOVZXBD (BX), Y2
 	VMOVUPS   Y0, Y3
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop71:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQD  Y3, Y2, Y4
-	VMOVUPS   (R9), Y5
-	VBLENDVPS Y4, Y1, Y5, Y6
-	VMOVUPS   Y6, (R9)
-	VBLENDVPS Y4, Y5, Y1, Y1
-	VPADDD    Y0, Y3, Y3
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop71
-	VMOVUPS   Y1, (CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop70
-	ADDQ      $0x01, (SP)
-	SUBQ      $0x01, 8(SP)
-	CMPQ      8(SP), $0x01
-	JGE       chunk69
+loop108:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Y3, Y2, Y4
+	VMOVUPS    (R10), Y5
+	VBLENDVPS  Y4, Y1, Y5, Y6
+	VMOVUPS    Y6, (R10)
+	VBLENDVPS  Y4, Y5, Y1, Y1
+	VPADDD     Y0, Y3, Y3
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop108
+	VMOVUPS    Y1, (DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop107
+	JMP        done104
 
-skip68:
+skip106:
+	CMPQ         8(SP), $0x02
+	JNE          skip109
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop110:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VPMOVZXBD (BX), Y3
+	VMOVUPS   Y0, Y4
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop111:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Y4, Y3, Y5
+	VMOVUPS    (R10), Y6
+	VBLENDVPS  Y5, Y1, Y6, Y7
+	VMOVUPS    Y7, (R10)
+	VBLENDVPS  Y5, Y6, Y1, Y1
+	VMOVUPS    32(R10), Y6
+	VBLENDVPS  Y5, Y2, Y6, Y7
+	VMOVUPS    Y7, 32(R10)
+	VBLENDVPS  Y5, Y6, Y2, Y2
+	VPADDD     Y0, Y4, Y4
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop111
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop110
+	JMP        done104
+
+skip109:
+	CMPQ         8(SP), $0x03
+	JNE          skip112
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop113:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   64(DX), Y3
+	VPMOVZXBD (BX), Y4
+	VMOVUPS   Y0, Y5
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop114:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Y5, Y4, Y6
+	VMOVUPS    (R10), Y7
+	VBLENDVPS  Y6, Y1, Y7, Y8
+	VMOVUPS    Y8, (R10)
+	VBLENDVPS  Y6, Y7, Y1, Y1
+	VMOVUPS    32(R10), Y7
+	VBLENDVPS  Y6, Y2, Y7, Y8
+	VMOVUPS    Y8, 32(R10)
+	VBLENDVPS  Y6, Y7, Y2, Y2
+	VMOVUPS    64(R10), Y7
+	VBLENDVPS  Y6, Y3, Y7, Y8
+	VMOVUPS    Y8, 64(R10)
+	VBLENDVPS  Y6, Y7, Y3, Y3
+	VPADDD     Y0, Y5, Y5
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop114
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	VMOVUPS    Y3, 64(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop113
+	JMP        done104
+
+skip112:
+	CMPQ         8(SP), $0x04
+	JNE          skip115
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop116:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   64(DX), Y3
+	VMOVUPS   96(DX), Y4
+	VPMOVZXBD (BX), Y5
+	VMOVUPS   Y0, Y6
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop117:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Y6, Y5, Y7
+	VMOVUPS    (R10), Y8
+	VBLENDVPS  Y7, Y1, Y8, Y9
+	VMOVUPS    Y9, (R10)
+	VBLENDVPS  Y7, Y8, Y1, Y1
+	VMOVUPS    32(R10), Y8
+	VBLENDVPS  Y7, Y2, Y8, Y9
+	VMOVUPS    Y9, 32(R10)
+	VBLENDVPS  Y7, Y8, Y2, Y2
+	VMOVUPS    64(R10), Y8
+	VBLENDVPS  Y7, Y3, Y8, Y9
+	VMOVUPS    Y9, 64(R10)
+	VBLENDVPS  Y7, Y8, Y3, Y3
+	VMOVUPS    96(R10), Y8
+	VBLENDVPS  Y7, Y4, Y8, Y9
+	VMOVUPS    Y9, 96(R10)
+	VBLENDVPS  Y7, Y8, Y4, Y4
+	VPADDD     Y0, Y6, Y6
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop117
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	VMOVUPS    Y3, 64(DX)
+	VMOVUPS    Y4, 96(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop116
+	JMP        done104
+
+skip115:
+	CMPQ         8(SP), $0x05
+	JNE          skip118
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop119:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   64(DX), Y3
+	VMOVUPS   96(DX), Y4
+	VMOVUPS   128(DX), Y5
+	VPMOVZXBD (BX), Y6
+	VMOVUPS   Y0, Y7
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop120:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Y7, Y6, Y8
+	VMOVUPS    (R10), Y9
+	VBLENDVPS  Y8, Y1, Y9, Y10
+	VMOVUPS    Y10, (R10)
+	VBLENDVPS  Y8, Y9, Y1, Y1
+	VMOVUPS    32(R10), Y9
+	VBLENDVPS  Y8, Y2, Y9, Y10
+	VMOVUPS    Y10, 32(R10)
+	VBLENDVPS  Y8, Y9, Y2, Y2
+	VMOVUPS    64(R10), Y9
+	VBLENDVPS  Y8, Y3, Y9, Y10
+	VMOVUPS    Y10, 64(R10)
+	VBLENDVPS  Y8, Y9, Y3, Y3
+	VMOVUPS    96(R10), Y9
+	VBLENDVPS  Y8, Y4, Y9, Y10
+	VMOVUPS    Y10, 96(R10)
+	VBLENDVPS  Y8, Y9, Y4, Y4
+	VMOVUPS    128(R10), Y9
+	VBLENDVPS  Y8, Y5, Y9, Y10
+	VMOVUPS    Y10, 128(R10)
+	VBLENDVPS  Y8, Y9, Y5, Y5
+	VPADDD     Y0, Y7, Y7
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop120
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	VMOVUPS    Y3, 64(DX)
+	VMOVUPS    Y4, 96(DX)
+	VMOVUPS    Y5, 128(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop119
+	JMP        done104
+
+skip118:
+	CMPQ         8(SP), $0x06
+	JNE          skip121
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop122:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   64(DX), Y3
+	VMOVUPS   96(DX), Y4
+	VMOVUPS   128(DX), Y5
+	VMOVUPS   160(DX), Y6
+	VPMOVZXBD (BX), Y7
+	VMOVUPS   Y0, Y8
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop123:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Y8, Y7, Y9
+	VMOVUPS    (R10), Y10
+	VBLENDVPS  Y9, Y1, Y10, Y11
+	VMOVUPS    Y11, (R10)
+	VBLENDVPS  Y9, Y10, Y1, Y1
+	VMOVUPS    32(R10), Y10
+	VBLENDVPS  Y9, Y2, Y10, Y11
+	VMOVUPS    Y11, 32(R10)
+	VBLENDVPS  Y9, Y10, Y2, Y2
+	VMOVUPS    64(R10), Y10
+	VBLENDVPS  Y9, Y3, Y10, Y11
+	VMOVUPS    Y11, 64(R10)
+	VBLENDVPS  Y9, Y10, Y3, Y3
+	VMOVUPS    96(R10), Y10
+	VBLENDVPS  Y9, Y4, Y10, Y11
+	VMOVUPS    Y11, 96(R10)
+	VBLENDVPS  Y9, Y10, Y4, Y4
+	VMOVUPS    128(R10), Y10
+	VBLENDVPS  Y9, Y5, Y10, Y11
+	VMOVUPS    Y11, 128(R10)
+	VBLENDVPS  Y9, Y10, Y5, Y5
+	VMOVUPS    160(R10), Y10
+	VBLENDVPS  Y9, Y6, Y10, Y11
+	VMOVUPS    Y11, 160(R10)
+	VBLENDVPS  Y9, Y10, Y6, Y6
+	VPADDD     Y0, Y8, Y8
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop123
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	VMOVUPS    Y3, 64(DX)
+	VMOVUPS    Y4, 96(DX)
+	VMOVUPS    Y5, 128(DX)
+	VMOVUPS    Y6, 160(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop122
+	JMP        done104
+
+skip121:
+	CMPQ         8(SP), $0x07
+	JNE          skip124
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop125:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   64(DX), Y3
+	VMOVUPS   96(DX), Y4
+	VMOVUPS   128(DX), Y5
+	VMOVUPS   160(DX), Y6
+	VMOVUPS   192(DX), Y7
+	VPMOVZXBD (BX), Y8
+	VMOVUPS   Y0, Y9
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop126:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Y9, Y8, Y10
+	VMOVUPS    (R10), Y11
+	VBLENDVPS  Y10, Y1, Y11, Y12
+	VMOVUPS    Y12, (R10)
+	VBLENDVPS  Y10, Y11, Y1, Y1
+	VMOVUPS    32(R10), Y11
+	VBLENDVPS  Y10, Y2, Y11, Y12
+	VMOVUPS    Y12, 32(R10)
+	VBLENDVPS  Y10, Y11, Y2, Y2
+	VMOVUPS    64(R10), Y11
+	VBLENDVPS  Y10, Y3, Y11, Y12
+	VMOVUPS    Y12, 64(R10)
+	VBLENDVPS  Y10, Y11, Y3, Y3
+	VMOVUPS    96(R10), Y11
+	VBLENDVPS  Y10, Y4, Y11, Y12
+	VMOVUPS    Y12, 96(R10)
+	VBLENDVPS  Y10, Y11, Y4, Y4
+	VMOVUPS    128(R10), Y11
+	VBLENDVPS  Y10, Y5, Y11, Y12
+	VMOVUPS    Y12, 128(R10)
+	VBLENDVPS  Y10, Y11, Y5, Y5
+	VMOVUPS    160(R10), Y11
+	VBLENDVPS  Y10, Y6, Y11, Y12
+	VMOVUPS    Y12, 160(R10)
+	VBLENDVPS  Y10, Y11, Y6, Y6
+	VMOVUPS    192(R10), Y11
+	VBLENDVPS  Y10, Y7, Y11, Y12
+	VMOVUPS    Y12, 192(R10)
+	VBLENDVPS  Y10, Y11, Y7, Y7
+	VPADDD     Y0, Y9, Y9
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop126
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	VMOVUPS    Y3, 64(DX)
+	VMOVUPS    Y4, 96(DX)
+	VMOVUPS    Y5, 128(DX)
+	VMOVUPS    Y6, 160(DX)
+	VMOVUPS    Y7, 192(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop125
+	JMP        done104
+
+skip124:
+done104:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDivideAVX2F32(args *LaneArgs)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·lanesDivideAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop72:
-	VMOVUPS   (DX), Y3
+loop127:
+	VMOVUPS   (BX), Y3
 	VANDNPS   Y3, Y0, Y4
 	VCMPPS    $0x00, Y1, Y4, Y4
 	VBLENDVPS Y4, Y2, Y3, Y3
-	MOVQ      CX, SI
-	MOVQ      LaneArgs_Width+0(AX), DI
+	MOVQ      DX, DI
+	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop73:
-	VMOVUPS (SI), Y4
-	VDIVPS  Y3, Y4, Y4
-	VMOVUPS Y4, (SI)
-	ADDQ    LaneArgs_Y+8(AX), SI
-	DECQ    DI
-	JNZ     loop73
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_D+16(AX), DX
-	DECQ    BX
-	JNZ     loop72
+loop128:
+	VMOVUPS    (DI), Y4
+	VDIVPS     Y3, Y4, Y4
+	VMOVUPS    Y4, (DI)
+	ADDQ       LaneArgs_Y+8(AX), DI
+	DECQ       R8
+	JNZ        loop128
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop127
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -1082,97 +2214,107 @@ DATA bits3f800000_32<>+0(SB)/4, $0x3f800000
 GLOBL bits3f800000_32<>(SB), RODATA|NOPTR, $4
 
 // func lanesRootAVX2F32(args *LaneArgs)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·lanesRootAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VXORPS       Y0, Y0, Y0
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop74:
-	VSQRTPS (CX), Y2
-	VMOVUPS Y2, (CX)
+loop129:
+	VSQRTPS (DX), Y2
+	VMOVUPS Y2, (DX)
 	VDIVPS  Y2, Y1, Y2
-	MOVQ    DX, SI
-	MOVQ    CX, DI
-	MOVQ    LaneArgs_Width+0(AX), R8
-	DECQ    R8
-	TESTQ   R8, R8
-	JLE     skip75
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+	DECQ    R9
+	TESTQ   R9, R9
+	JLE     skip130
 
-loop76:
-	ADDQ    LaneArgs_Y+8(AX), DI
-	VMOVUPS (DI), Y3
+loop131:
+	ADDQ    LaneArgs_Y+8(AX), R8
+	VMOVUPS (R8), Y3
 	VMULPS  Y2, Y3, Y3
-	VMOVUPS Y3, (DI)
-	ADDQ    LaneArgs_X+8(AX), SI
-	VMOVUPS Y0, (SI)
-	DECQ    R8
-	JNZ     loop76
+	VMOVUPS Y3, (R8)
+	ADDQ    LaneArgs_X+8(AX), DI
+	VMOVUPS Y0, (DI)
+	DECQ    R9
+	JNZ     loop131
 
-skip75:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_X+16(AX), DX
-	DECQ BX
-	JNZ  loop74
+skip130:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	DECQ       SI
+	JNZ        loop129
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCheckAVX2F32(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, MMX+
 TEXT ·lanesCheckAVX2F32(SB), NOSPLIT, $0-8
-	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	VBROADCASTSS bits80000000_32<>+0(SB), Y0
-	VXORPS       Y1, Y1, Y1
-	MOVQ         $0x00000000, DX
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ $0x00000000, BX
+	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop77:
-	MOVQ CX, SI
-	MOVQ LaneArgs_Width+0(AX), DI
+loop132:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
 
-loop78:
-	VMOVUPS     (SI), Y2
-	VANDNPS     Y2, Y0, Y3
-	VFMADD231PS Y1, Y2, Y3
-	VCMPPS      $0x1a, Y1, Y3, Y2
-	VMOVMSKPS   Y2, R8
-	ORQ         R8, DX
-	ADDQ        LaneArgs_Y+8(AX), SI
-	DECQ        DI
-	JNZ         loop78
-	ADDQ        LaneArgs_Y+16(AX), CX
-	DECQ        BX
-	JNZ         loop77
-	MOVQ        DX, LaneArgs_Bad+0(AX)
+loop133:
+	VMOVUPS    (DI), Y0
+	VSUBPS     Y0, Y0, Y1
+	VCMPPS     $0x08, Y1, Y0, Y0
+	VMOVMSKPS  Y0, R9
+	ORQ        R9, BX
+	ADDQ       LaneArgs_Y+8(AX), DI
+	DECQ       R8
+	JNZ        loop133
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	DECQ       SI
+	JNZ        loop132
+	MOVQ       BX, LaneArgs_Bad+0(AX)
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDetAVX2F32(args *LaneArgs)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lanesDetAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_D+0(AX), BX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop79:
+loop134:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y3, Y3, Y3
-	MOVQ         CX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
+	MOVQ         DX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop80:
+loop135:
 	VANDNPS      Y2, Y0, Y4
 	VCMPPS       $0x04, Y1, Y4, Y4
-	VMOVUPS      (DI), Y5
+	VMOVUPS      (R8), Y5
 	VANDNPS      Y5, Y0, Y6
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y7
 	VANDPS       Y7, Y6, Y6
@@ -1199,34 +2341,39 @@ loop80:
 	VPADDD       Y7, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VBLENDVPS    Y4, Y5, Y2, Y2
-	ADDQ         LaneArgs_Y+8(AX), DI
-	DECQ         R8
-	JNZ          loop80
+	ADDQ         LaneArgs_Y+8(AX), R8
+	DECQ         R9
+	JNZ          loop135
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
-	MOVQ         DX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
-	DECQ         R8
-	TESTQ        R8, R8
-	JLE          skip81
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+	DECQ         R9
+	TESTQ        R9, R9
+	JLE          skip136
 
-loop82:
-	VPMOVZXBD (DI), Y5
+loop137:
+	VPMOVZXBD (R8), Y5
 	VPCMPEQD  Y1, Y5, Y5
 	VXORPS    Y0, Y4, Y6
 	VBLENDVPS Y5, Y4, Y6, Y4
-	ADDQ      LaneArgs_X+8(AX), DI
-	DECQ      R8
-	JNZ       loop82
+	ADDQ      LaneArgs_X+8(AX), R8
+	DECQ      R9
+	JNZ       loop137
 
-skip81:
-	VMULPS  Y4, Y2, Y2
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_D+16(AX), BX
-	DECQ    SI
-	JNZ     loop79
+skip136:
+	VMULPS     Y4, Y2, Y2
+	VMOVUPS    Y2, (SI)
+	VMOVUPS    Y3, 32(SI)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop134
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -1243,35 +2390,36 @@ DATA bits7f_32<>+0(SB)/4, $0x0000007f
 GLOBL bits7f_32<>(SB), RODATA|NOPTR, $4
 
 // func lanesHouseholderAVX2F32(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesHouseholderAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop83:
-	VMOVUPS (CX), Y2
+loop138:
+	VMOVUPS (DX), Y2
 	VANDNPS Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip84
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip139
 
-loop85:
-	ADDQ    LaneArgs_Y+8(AX), SI
-	VMOVUPS (SI), Y5
+loop140:
+	ADDQ    LaneArgs_Y+8(AX), DI
+	VMOVUPS (DI), Y5
 	VANDNPS Y5, Y0, Y6
 	VMAXPS  Y6, Y3, Y3
 	VORPS   Y5, Y4, Y4
-	DECQ    DI
-	JNZ     loop85
+	DECQ    R8
+	JNZ     loop140
 
-skip84:
+skip139:
 	VCMPPS       $0x00, Y1, Y4, Y4
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y5
 	VANDPS       Y5, Y3, Y3
@@ -1280,16 +2428,16 @@ skip84:
 	VBROADCASTSS bits7e000000_32<>+0(SB), Y5
 	VPSUBD       Y3, Y5, Y3
 	VXORPS       Y5, Y5, Y5
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop86:
-	VMOVUPS      (SI), Y6
+loop141:
+	VMOVUPS      (DI), Y6
 	VMULPS       Y3, Y6, Y6
 	VFMADD231PS  Y6, Y6, Y5
-	ADDQ         LaneArgs_Y+8(AX), SI
-	DECQ         DI
-	JNZ          loop86
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop141
 	VMULPS       Y3, Y2, Y6
 	VSQRTPS      Y5, Y5
 	VANDPS       Y0, Y6, Y7
@@ -1297,35 +2445,40 @@ loop86:
 	VXORPS       Y0, Y5, Y7
 	VDIVPS       Y3, Y7, Y7
 	VBLENDVPS    Y4, Y2, Y7, Y2
-	VMOVUPS      Y2, (CX)
+	VMOVUPS      Y2, (DX)
 	VADDPS       Y5, Y6, Y2
 	VDIVPS       Y5, Y2, Y5
 	VBLENDVPS    Y4, Y1, Y5, Y5
-	VMOVUPS      Y5, (DX)
+	VMOVUPS      Y5, (BX)
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
 	VBLENDVPS    Y4, Y5, Y2, Y2
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
 	VDIVPS       Y2, Y4, Y2
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
-	DECQ         DI
-	TESTQ        DI, DI
-	JLE          skip87
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip142
 
-loop88:
-	ADDQ    LaneArgs_Y+8(AX), SI
-	VMOVUPS (SI), Y4
+loop143:
+	ADDQ    LaneArgs_Y+8(AX), DI
+	VMOVUPS (DI), Y4
 	VMULPS  Y3, Y4, Y4
 	VMULPS  Y2, Y4, Y4
-	VMOVUPS Y4, (SI)
-	DECQ    DI
-	JNZ     loop88
+	VMOVUPS Y4, (DI)
+	DECQ    R8
+	JNZ     loop143
 
-skip87:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_D+16(AX), DX
-	DECQ BX
-	JNZ  loop83
+skip142:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop138
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -1338,9 +2491,9 @@ TEXT ·lanesReflectAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip89
+	JLT  skip144
 
-chunk90:
+chunk145:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -1353,7 +2506,7 @@ chunk90:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop91:
+loop146:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -1369,23 +2522,21 @@ loop91:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip92
+	JLE          skip147
 
-loop93:
+loop148:
 	VMOVUPS      (R12), Y5
 	VXORPS       Y4, Y5, Y5
 	VFNMADD231PS (R13), Y5, Y0
 	VFNMADD231PS (R13)(R9*1), Y5, Y1
 	VFNMADD231PS (R13)(R9*2), Y5, Y2
 	VFNMADD231PS (R13)(R10*1), Y5, Y3
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop93
+	JNZ          loop148
 
-skip92:
+skip147:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPS  Y4, Y0, Y0
@@ -1413,9 +2564,9 @@ skip92:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip94
+	JLE     skip149
 
-loop95:
+loop150:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PS Y0, Y4, Y5
@@ -1432,24 +2583,102 @@ loop95:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop95
+	JNZ          loop150
 
-skip94:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R11
-	JNZ  loop91
-	ADDQ $0x04, (SP)
-	SUBQ $0x04, 8(SP)
-	CMPQ 8(SP), $0x04
-	JGE  chunk90
+skip149:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R11
+	JNZ        loop146
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk145
 
-skip89:
-	CMPQ 8(SP), $0x02
-	JLT  skip96
+skip144:
+	CMPQ 8(SP), $0x00
+	JNE  skip152
+	JMP  done151
 
-chunk97:
+skip152:
+	CMPQ  8(SP), $0x01
+	JNE   skip153
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop154:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
+	JLE          skip155
+
+loop156:
+	VMOVUPS      (R10), Y2
+	VXORPS       Y1, Y2, Y2
+	VFNMADD231PS (R11), Y2, Y0
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop156
+
+skip155:
+	VMOVUPS (SI), Y1
+	MOVQ    BX, R10
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS (R10), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, (R10)
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	ADDQ    LaneArgs_X+8(AX), R10
+	ADDQ    LaneArgs_M+8(AX), R11
+	MOVQ    LaneArgs_Depth+0(AX), R12
+	TESTQ   R12, R12
+	JLE     skip157
+
+loop158:
+	VMOVUPS      (R10), Y1
+	VMOVUPS      (R11), Y2
+	VFNMADD231PS Y0, Y1, Y2
+	VMOVUPS      Y2, (R11)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop158
+
+skip157:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R9
+	JNZ        loop154
+	JMP        done151
+
+skip153:
+	CMPQ  8(SP), $0x02
+	JNE   skip159
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -1461,7 +2690,7 @@ chunk97:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop98:
+loop160:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -1473,21 +2702,19 @@ loop98:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip99
+	JLE          skip161
 
-loop100:
+loop162:
 	VMOVUPS      (R11), Y3
 	VXORPS       Y2, Y3, Y3
 	VFNMADD231PS (R12), Y3, Y0
 	VFNMADD231PS (R12)(R9*1), Y3, Y1
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop100
+	JNZ          loop162
 
-skip99:
+skip161:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPS  Y2, Y0, Y0
@@ -1505,9 +2732,9 @@ skip99:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip101
+	JLE     skip163
 
-loop102:
+loop164:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PS Y0, Y2, Y3
@@ -1518,24 +2745,23 @@ loop102:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop102
+	JNZ          loop164
 
-skip101:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R10
-	JNZ  loop98
-	ADDQ $0x02, (SP)
-	SUBQ $0x02, 8(SP)
-	CMPQ 8(SP), $0x02
-	JGE  chunk97
+skip163:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop160
+	JMP        done151
 
-skip96:
-	CMPQ 8(SP), $0x01
-	JLT  skip103
-
-chunk104:
+skip159:
+	CMPQ  8(SP), $0x03
+	JNE   skip165
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -1544,69 +2770,4582 @@ chunk104:
 	ADDQ  DI, BX
 	MOVQ  LaneArgs_X+8(AX), DI
 	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop105:
-	MOVQ         BX, R10
-	VMOVUPS      (R10), Y0
-	VBROADCASTSS bits80000000_32<>+0(SB), Y1
-	MOVQ         DX, R10
+loop166:
 	MOVQ         BX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
-	JLE          skip106
-
-loop107:
-	VMOVUPS      (R10), Y2
-	VXORPS       Y1, Y2, Y2
-	VFNMADD231PS (R11), Y2, Y0
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop107
-
-skip106:
-	VMOVUPS (SI), Y1
-	MOVQ    BX, R10
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS (R10), Y1
-	VSUBPS  Y0, Y1, Y1
-	VMOVUPS Y1, (R10)
-	MOVQ    DX, R10
-	MOVQ    BX, R11
-	ADDQ    LaneArgs_X+8(AX), R10
-	ADDQ    LaneArgs_M+8(AX), R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
-	JLE     skip108
-
-loop109:
-	VMOVUPS      (R10), Y1
+	VMOVUPS      (R11), Y0
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Y2
-	VFNMADD231PS Y0, Y1, Y2
-	VMOVUPS      Y2, (R11)
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop109
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	MOVQ         DX, R11
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
+	JLE          skip167
 
-skip108:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R9
-	JNZ  loop105
-	ADDQ $0x01, (SP)
-	SUBQ $0x01, 8(SP)
-	CMPQ 8(SP), $0x01
-	JGE  chunk104
+loop168:
+	VMOVUPS      (R11), Y4
+	VXORPS       Y3, Y4, Y4
+	VFNMADD231PS (R12), Y4, Y0
+	VFNMADD231PS (R12)(R9*1), Y4, Y1
+	VFNMADD231PS (R12)(R9*2), Y4, Y2
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop168
 
-skip103:
+skip167:
+	VMOVUPS (SI), Y3
+	MOVQ    BX, R11
+	VMULPS  Y3, Y0, Y0
+	VMOVUPS (R11), Y4
+	VSUBPS  Y0, Y4, Y4
+	VMOVUPS Y4, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
+	VMULPS  Y3, Y1, Y1
+	VMOVUPS (R11), Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS Y4, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
+	VMULPS  Y3, Y2, Y2
+	VMOVUPS (R11), Y3
+	VSUBPS  Y2, Y3, Y3
+	VMOVUPS Y3, (R11)
+	MOVQ    DX, R11
+	MOVQ    BX, R12
+	ADDQ    LaneArgs_X+8(AX), R11
+	ADDQ    LaneArgs_M+8(AX), R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
+	JLE     skip169
+
+loop170:
+	VMOVUPS      (R11), Y3
+	VMOVUPS      (R12), Y4
+	VFNMADD231PS Y0, Y3, Y4
+	VMOVUPS      Y4, (R12)
+	VMOVUPS      (R12)(R9*1), Y4
+	VFNMADD231PS Y1, Y3, Y4
+	VMOVUPS      Y4, (R12)(R9*1)
+	VMOVUPS      (R12)(R9*2), Y4
+	VFNMADD231PS Y2, Y3, Y4
+	VMOVUPS      Y4, (R12)(R9*2)
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop170
+
+skip169:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop166
+	JMP        done151
+
+skip165:
+done151:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesStreamAVX2F32(args *LaneArgs)
+// Requires: AVX
+TEXT ·lanesStreamAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_X+0(AX), BX
+	MOVQ LaneArgs_Width+0(AX), SI
+
+loop171:
+	VMOVUPS  (BX), Y0
+	VMOVNTPS Y0, (DX)
+	VMOVUPS  32(BX), Y0
+	VMOVNTPS Y0, 32(DX)
+	ADDQ     $0x40, BX
+	ADDQ     $0x40, DX
+	DECQ     SI
+	JNZ      loop171
+	MOVQ     CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesLowerVectorAVX2F32(args *VectorArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesLowerVectorAVX2F32(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop172:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip173
+
+chunk174:
+	IMUL3Q         $+4, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	LEAQ           (R9)(BX*4), R10
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R10), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R10)(BX*1), Y2, Y2
+	VBROADCASTF128 (R9)(BX*2), Y3
+	VINSERTF128    $0x01, (R10)(BX*2), Y3, Y3
+	VBROADCASTF128 (R9)(SI*1), Y4
+	VINSERTF128    $0x01, (R10)(SI*1), Y4, Y4
+	VUNPCKLPS      Y2, Y1, Y5
+	VUNPCKHPS      Y2, Y1, Y1
+	VUNPCKLPS      Y4, Y3, Y2
+	VUNPCKHPS      Y4, Y3, Y3
+	VUNPCKLPD      Y2, Y5, Y4
+	VUNPCKHPD      Y2, Y5, Y2
+	VUNPCKLPD      Y3, Y1, Y5
+	VUNPCKHPD      Y3, Y1, Y1
+	IMUL3Q         $+4, BX, R9
+	MOVQ           $+16, R9
+	IMUL3Q         $+1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x04
+	JLT            skip175
+
+chunk176:
+	LEAQ           (R10)(CX*4), R13
+	VBROADCASTF128 (R10), Y3
+	VINSERTF128    $0x01, (R13), Y3, Y3
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(CX*1), Y6, Y6
+	VBROADCASTF128 (R10)(CX*2), Y7
+	VINSERTF128    $0x01, (R13)(CX*2), Y7, Y7
+	VBROADCASTF128 (R10)(DX*1), Y8
+	VINSERTF128    $0x01, (R13)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   (R11), Y8, Y4
+	VFNMADD231PS   32(R11), Y6, Y4
+	VFNMADD231PS   64(R11), Y9, Y4
+	VFNMADD231PS   96(R11), Y3, Y4
+	LEAQ           (R10)(BX*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   (R11), Y8, Y2
+	VFNMADD231PS   32(R11), Y6, Y2
+	VFNMADD231PS   64(R11), Y9, Y2
+	VFNMADD231PS   96(R11), Y3, Y2
+	LEAQ           (R10)(BX*2), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   (R11), Y8, Y5
+	VFNMADD231PS   32(R11), Y6, Y5
+	VFNMADD231PS   64(R11), Y9, Y5
+	VFNMADD231PS   96(R11), Y3, Y5
+	LEAQ           (R10)(SI*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   (R11), Y8, Y1
+	VFNMADD231PS   32(R11), Y6, Y1
+	VFNMADD231PS   64(R11), Y9, Y1
+	VFNMADD231PS   96(R11), Y3, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	PREFETCHT0     768(DI)
+	PREFETCHT0     832(DI)
+	PREFETCHT0     896(DI)
+	PREFETCHT0     960(DI)
+	ADDQ           $0x00000400, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk176
+
+skip175:
+	LEAQ           (R10)(CX*4), R9
+	VBROADCASTF128 (R10), Y3
+	VINSERTF128    $0x01, (R9), Y3, Y3
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(CX*1), Y6, Y6
+	VBROADCASTF128 (R10)(CX*2), Y7
+	VINSERTF128    $0x01, (R9)(CX*2), Y7, Y7
+	VBROADCASTF128 (R10)(DX*1), Y8
+	VINSERTF128    $0x01, (R9)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y6
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip177
+	VDIVPS         Y8, Y4, Y3
+	VMOVUPS        Y3, Y4
+	VSUBPS         Y8, Y8, Y3
+	VCMPPS         $0x08, Y3, Y8, Y3
+	VORPS          Y3, Y0, Y0
+
+skip177:
+	LEAQ           (R10)(BX*1), R9
+	LEAQ           (R9)(CX*4), R12
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R12), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R12)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R12)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R12)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   Y4, Y8, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip178
+	VDIVPS         Y6, Y2, Y2
+	VSUBPS         Y6, Y6, Y3
+	VCMPPS         $0x08, Y3, Y6, Y3
+	VORPS          Y3, Y0, Y0
+
+skip178:
+	LEAQ           (R10)(BX*2), R9
+	LEAQ           (R9)(CX*4), R12
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R12), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R12)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R12)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R12)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   Y4, Y8, Y5
+	VFNMADD231PS   Y2, Y6, Y5
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip179
+	VDIVPS         Y9, Y5, Y3
+	VMOVUPS        Y3, Y5
+	VSUBPS         Y9, Y9, Y3
+	VCMPPS         $0x08, Y3, Y9, Y3
+	VORPS          Y3, Y0, Y0
+
+skip179:
+	LEAQ           (R10)(SI*1), R9
+	LEAQ           (R9)(CX*4), R10
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R10)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R10)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   Y4, Y8, Y1
+	VFNMADD231PS   Y2, Y6, Y1
+	VFNMADD231PS   Y5, Y9, Y1
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip180
+	VDIVPS         Y3, Y1, Y1
+	VSUBPS         Y3, Y3, Y6
+	VCMPPS         $0x08, Y6, Y3, Y3
+	VORPS          Y3, Y0, Y0
+
+skip180:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	PREFETCHT0   320(DI)
+	PREFETCHT0   384(DI)
+	PREFETCHT0   448(DI)
+	ADDQ         $0x00000200, DI
+	VMOVUPS      Y4, (R11)
+	VMOVUPS      Y2, 32(R11)
+	VMOVUPS      Y5, 64(R11)
+	VMOVUPS      Y1, 96(R11)
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y2, Y4, Y3
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPS    Y1, Y5, Y4
+	VUNPCKHPS    Y1, Y5, Y1
+	VUNPCKLPD    Y4, Y3, Y5
+	VUNPCKHPD    Y4, Y3, Y3
+	VUNPCKLPD    Y1, Y2, Y4
+	VUNPCKHPD    Y1, Y2, Y1
+	VMOVUPS      X5, (R9)
+	VMOVUPS      X3, (R9)(BX*1)
+	VMOVUPS      X4, (R9)(BX*2)
+	VMOVUPS      X1, (R9)(SI*1)
+	VEXTRACTF128 $0x01, Y5, (R10)
+	VEXTRACTF128 $0x01, Y3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R10)(SI*1)
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk174
+
+skip173:
+	CMPQ 8(SP), $0x00
+	JNE  skip182
+	JMP  done181
+
+skip182:
+	CMPQ         8(SP), $0x01
+	JNE          skip183
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSS (R9), Y1
+	VBROADCASTSS (R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS (R9)(BX*1), Y2
+	VBROADCASTSS (R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS (R9)(BX*2), Y3
+	VBROADCASTSS (R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSS (R9)(SI*1), Y4
+	VBROADCASTSS (R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	IMUL3Q       $+4, BX, R9
+	MOVQ         $+16, R9
+	IMUL3Q       $+1, (SP), R10
+	MOVQ         VectorArgs_Scratch+0(AX), R11
+	IMULQ        BX, R10
+	ADDQ         VectorArgs_A+0(AX), R10
+	MOVQ         (SP), R12
+	CMPQ         R12, $0x04
+	JLT          skip184
+
+chunk185:
+	LEAQ           (R10)(CX*4), R13
+	VBROADCASTF128 (R10), Y1
+	VINSERTF128    $0x01, (R13), Y1, Y1
+	VBROADCASTF128 (R10)(CX*1), Y2
+	VINSERTF128    $0x01, (R13)(CX*1), Y2, Y2
+	VBROADCASTF128 (R10)(CX*2), Y3
+	VINSERTF128    $0x01, (R13)(CX*2), Y3, Y3
+	VBROADCASTF128 (R10)(DX*1), Y5
+	VINSERTF128    $0x01, (R13)(DX*1), Y5, Y5
+	VUNPCKLPS      Y2, Y1, Y6
+	VUNPCKHPS      Y2, Y1, Y1
+	VUNPCKLPS      Y5, Y3, Y2
+	VUNPCKHPS      Y5, Y3, Y3
+	VUNPCKLPD      Y2, Y6, Y5
+	VUNPCKHPD      Y2, Y6, Y2
+	VUNPCKLPD      Y3, Y1, Y6
+	VUNPCKHPD      Y3, Y1, Y1
+	VFNMADD231PS   (R11), Y5, Y4
+	VFNMADD231PS   32(R11), Y2, Y4
+	VFNMADD231PS   64(R11), Y6, Y4
+	VFNMADD231PS   96(R11), Y1, Y4
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	ADDQ           $0x00000100, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk185
+
+skip184:
+	LEAQ         (R10)(CX*4), R9
+	VBROADCASTSS (R10), Y1
+	VBROADCASTSS (R9), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS (R10)(CX*1), Y2
+	VBROADCASTSS (R9)(CX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS (R10)(CX*2), Y3
+	VBROADCASTSS (R9)(CX*2), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS (R10)(DX*1), Y5
+	VBROADCASTSS (R9)(DX*1), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VUNPCKLPS    Y2, Y1, Y6
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y5, Y3, Y2
+	VUNPCKHPS    Y5, Y3, Y3
+	VUNPCKLPD    Y2, Y6, Y5
+	VUNPCKHPD    Y2, Y6, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip186
+	VDIVPS       Y5, Y4, Y1
+	VMOVUPS      Y1, Y4
+	VSUBPS       Y5, Y5, Y1
+	VCMPPS       $0x08, Y1, Y5, Y1
+	VORPS        Y1, Y0, Y0
+
+skip186:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000020, DI
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y4, Y4, Y1
+	VUNPCKHPS    Y4, Y4, Y2
+	VUNPCKLPS    Y4, Y4, Y3
+	VUNPCKHPS    Y4, Y4, Y4
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VUNPCKLPD    Y4, Y2, Y3
+	VUNPCKHPD    Y4, Y2, Y2
+	VEXTRACTF128 $0x01, Y5, X4
+	VMOVSS       X5, (R9)
+	VMOVSS       X4, (R10)
+	VEXTRACTF128 $0x01, Y1, X4
+	VMOVSS       X1, (R9)(BX*1)
+	VMOVSS       X4, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y3, X1
+	VMOVSS       X3, (R9)(BX*2)
+	VMOVSS       X1, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSS       X2, (R9)(SI*1)
+	VMOVSS       X1, (R10)(SI*1)
+	JMP          done181
+
+skip183:
+	CMPQ         8(SP), $0x02
+	JNE          skip187
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R9)(BX*1), Y2
+	VBROADCASTSD (R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD (R9)(BX*2), Y3
+	VBROADCASTSD (R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSD (R9)(SI*1), Y4
+	VBROADCASTSD (R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	IMUL3Q       $+4, BX, R9
+	MOVQ         $+16, R9
+	IMUL3Q       $+1, (SP), R10
+	MOVQ         VectorArgs_Scratch+0(AX), R11
+	IMULQ        BX, R10
+	ADDQ         VectorArgs_A+0(AX), R10
+	MOVQ         (SP), R12
+	CMPQ         R12, $0x04
+	JLT          skip188
+
+chunk189:
+	LEAQ           (R10)(CX*4), R13
+	VBROADCASTF128 (R10), Y1
+	VINSERTF128    $0x01, (R13), Y1, Y1
+	VBROADCASTF128 (R10)(CX*1), Y3
+	VINSERTF128    $0x01, (R13)(CX*1), Y3, Y3
+	VBROADCASTF128 (R10)(CX*2), Y5
+	VINSERTF128    $0x01, (R13)(CX*2), Y5, Y5
+	VBROADCASTF128 (R10)(DX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPS      Y3, Y1, Y7
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y6, Y5, Y3
+	VUNPCKHPS      Y6, Y5, Y5
+	VUNPCKLPD      Y3, Y7, Y6
+	VUNPCKHPD      Y3, Y7, Y3
+	VUNPCKLPD      Y5, Y1, Y7
+	VUNPCKHPD      Y5, Y1, Y1
+	VFNMADD231PS   (R11), Y6, Y4
+	VFNMADD231PS   32(R11), Y3, Y4
+	VFNMADD231PS   64(R11), Y7, Y4
+	VFNMADD231PS   96(R11), Y1, Y4
+	LEAQ           (R10)(BX*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y1
+	VINSERTF128    $0x01, (R14), Y1, Y1
+	VBROADCASTF128 (R13)(CX*1), Y3
+	VINSERTF128    $0x01, (R14)(CX*1), Y3, Y3
+	VBROADCASTF128 (R13)(CX*2), Y5
+	VINSERTF128    $0x01, (R14)(CX*2), Y5, Y5
+	VBROADCASTF128 (R13)(DX*1), Y6
+	VINSERTF128    $0x01, (R14)(DX*1), Y6, Y6
+	VUNPCKLPS      Y3, Y1, Y7
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y6, Y5, Y3
+	VUNPCKHPS      Y6, Y5, Y5
+	VUNPCKLPD      Y3, Y7, Y6
+	VUNPCKHPD      Y3, Y7, Y3
+	VUNPCKLPD      Y5, Y1, Y7
+	VUNPCKHPD      Y5, Y1, Y1
+	VFNMADD231PS   (R11), Y6, Y2
+	VFNMADD231PS   32(R11), Y3, Y2
+	VFNMADD231PS   64(R11), Y7, Y2
+	VFNMADD231PS   96(R11), Y1, Y2
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk189
+
+skip188:
+	LEAQ         (R10)(CX*4), R9
+	VBROADCASTSD (R10), Y1
+	VBROADCASTSD (R9), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R10)(CX*1), Y3
+	VBROADCASTSD (R9)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R10)(CX*2), Y5
+	VBROADCASTSD (R9)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD (R10)(DX*1), Y6
+	VBROADCASTSD (R9)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip190
+	VDIVPS       Y6, Y4, Y1
+	VMOVUPS      Y1, Y4
+	VSUBPS       Y6, Y6, Y1
+	VCMPPS       $0x08, Y1, Y6, Y1
+	VORPS        Y1, Y0, Y0
+
+skip190:
+	LEAQ         (R10)(BX*1), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R9)(CX*1), Y3
+	VBROADCASTSD (R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R9)(CX*2), Y5
+	VBROADCASTSD (R10)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD (R9)(DX*1), Y6
+	VBROADCASTSD (R10)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	VFNMADD231PS Y4, Y6, Y2
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip191
+	VDIVPS       Y3, Y2, Y1
+	VMOVUPS      Y1, Y2
+	VSUBPS       Y3, Y3, Y1
+	VCMPPS       $0x08, Y1, Y3, Y1
+	VORPS        Y1, Y0, Y0
+
+skip191:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	ADDQ         $0x00000080, DI
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y2, Y4, Y1
+	VUNPCKHPS    Y2, Y4, Y3
+	VUNPCKLPS    Y2, Y4, Y5
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPD    Y5, Y1, Y4
+	VUNPCKHPD    Y5, Y1, Y1
+	VUNPCKLPD    Y2, Y3, Y5
+	VUNPCKHPD    Y2, Y3, Y2
+	VEXTRACTF128 $0x01, Y4, X3
+	VMOVSD       X4, (R9)
+	VMOVSD       X3, (R10)
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, (R9)(BX*1)
+	VMOVSD       X3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y5, X1
+	VMOVSD       X5, (R9)(BX*2)
+	VMOVSD       X1, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, (R9)(SI*1)
+	VMOVSD       X1, (R10)(SI*1)
+	JMP          done181
+
+skip187:
+	CMPQ         8(SP), $0x03
+	JNE          skip192
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R9)(BX*1), Y2
+	VBROADCASTSD (R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD (R9)(BX*2), Y3
+	VBROADCASTSD (R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSD (R9)(SI*1), Y4
+	VBROADCASTSD (R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VBROADCASTSS 8(R9), Y1
+	VBROADCASTSS 8(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSS 8(R9)(BX*1), Y3
+	VBROADCASTSS 8(R10)(BX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 8(R9)(BX*2), Y5
+	VBROADCASTSS 8(R10)(BX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSS 8(R9)(SI*1), Y6
+	VBROADCASTSS 8(R10)(SI*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	IMUL3Q       $+4, BX, R9
+	MOVQ         $+16, R9
+	IMUL3Q       $+1, (SP), R10
+	MOVQ         VectorArgs_Scratch+0(AX), R11
+	IMULQ        BX, R10
+	ADDQ         VectorArgs_A+0(AX), R10
+	MOVQ         (SP), R12
+	CMPQ         R12, $0x04
+	JLT          skip193
+
+chunk194:
+	LEAQ           (R10)(CX*4), R13
+	VBROADCASTF128 (R10), Y1
+	VINSERTF128    $0x01, (R13), Y1, Y1
+	VBROADCASTF128 (R10)(CX*1), Y3
+	VINSERTF128    $0x01, (R13)(CX*1), Y3, Y3
+	VBROADCASTF128 (R10)(CX*2), Y5
+	VINSERTF128    $0x01, (R13)(CX*2), Y5, Y5
+	VBROADCASTF128 (R10)(DX*1), Y7
+	VINSERTF128    $0x01, (R13)(DX*1), Y7, Y7
+	VUNPCKLPS      Y3, Y1, Y8
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y7, Y5, Y3
+	VUNPCKHPS      Y7, Y5, Y5
+	VUNPCKLPD      Y3, Y8, Y7
+	VUNPCKHPD      Y3, Y8, Y3
+	VUNPCKLPD      Y5, Y1, Y8
+	VUNPCKHPD      Y5, Y1, Y1
+	VFNMADD231PS   (R11), Y7, Y4
+	VFNMADD231PS   32(R11), Y3, Y4
+	VFNMADD231PS   64(R11), Y8, Y4
+	VFNMADD231PS   96(R11), Y1, Y4
+	LEAQ           (R10)(BX*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y1
+	VINSERTF128    $0x01, (R14), Y1, Y1
+	VBROADCASTF128 (R13)(CX*1), Y3
+	VINSERTF128    $0x01, (R14)(CX*1), Y3, Y3
+	VBROADCASTF128 (R13)(CX*2), Y5
+	VINSERTF128    $0x01, (R14)(CX*2), Y5, Y5
+	VBROADCASTF128 (R13)(DX*1), Y7
+	VINSERTF128    $0x01, (R14)(DX*1), Y7, Y7
+	VUNPCKLPS      Y3, Y1, Y8
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y7, Y5, Y3
+	VUNPCKHPS      Y7, Y5, Y5
+	VUNPCKLPD      Y3, Y8, Y7
+	VUNPCKHPD      Y3, Y8, Y3
+	VUNPCKLPD      Y5, Y1, Y8
+	VUNPCKHPD      Y5, Y1, Y1
+	VFNMADD231PS   (R11), Y7, Y2
+	VFNMADD231PS   32(R11), Y3, Y2
+	VFNMADD231PS   64(R11), Y8, Y2
+	VFNMADD231PS   96(R11), Y1, Y2
+	LEAQ           (R10)(BX*2), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y1
+	VINSERTF128    $0x01, (R14), Y1, Y1
+	VBROADCASTF128 (R13)(CX*1), Y3
+	VINSERTF128    $0x01, (R14)(CX*1), Y3, Y3
+	VBROADCASTF128 (R13)(CX*2), Y5
+	VINSERTF128    $0x01, (R14)(CX*2), Y5, Y5
+	VBROADCASTF128 (R13)(DX*1), Y7
+	VINSERTF128    $0x01, (R14)(DX*1), Y7, Y7
+	VUNPCKLPS      Y3, Y1, Y8
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y7, Y5, Y3
+	VUNPCKHPS      Y7, Y5, Y5
+	VUNPCKLPD      Y3, Y8, Y7
+	VUNPCKHPD      Y3, Y8, Y3
+	VUNPCKLPD      Y5, Y1, Y8
+	VUNPCKHPD      Y5, Y1, Y1
+	VFNMADD231PS   (R11), Y7, Y6
+	VFNMADD231PS   32(R11), Y3, Y6
+	VFNMADD231PS   64(R11), Y8, Y6
+	VFNMADD231PS   96(R11), Y1, Y6
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	ADDQ           $0x00000300, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk194
+
+skip193:
+	LEAQ         (R10)(CX*4), R9
+	VBROADCASTSD (R10), Y1
+	VBROADCASTSD (R9), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R10)(CX*1), Y3
+	VBROADCASTSD (R9)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R10)(CX*2), Y5
+	VBROADCASTSD (R9)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD (R10)(DX*1), Y7
+	VBROADCASTSD (R9)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 8(R10), Y1
+	VBROADCASTSS 8(R9), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSS 8(R10)(CX*1), Y3
+	VBROADCASTSS 8(R9)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 8(R10)(CX*2), Y5
+	VBROADCASTSS 8(R9)(CX*2), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 8(R10)(DX*1), Y8
+	VBROADCASTSS 8(R9)(DX*1), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VUNPCKLPS    Y3, Y1, Y9
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y8, Y5, Y3
+	VUNPCKHPS    Y8, Y5, Y5
+	VUNPCKLPD    Y3, Y9, Y8
+	VUNPCKHPD    Y3, Y9, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip195
+	VDIVPS       Y7, Y4, Y1
+	VMOVUPS      Y1, Y4
+	VSUBPS       Y7, Y7, Y1
+	VCMPPS       $0x08, Y1, Y7, Y1
+	VORPS        Y1, Y0, Y0
+
+skip195:
+	LEAQ         (R10)(BX*1), R9
+	LEAQ         (R9)(CX*4), R11
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R11), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R9)(CX*1), Y3
+	VBROADCASTSD (R11)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R9)(CX*2), Y5
+	VBROADCASTSD (R11)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD (R9)(DX*1), Y7
+	VBROADCASTSD (R11)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 8(R9), Y1
+	VBROADCASTSS 8(R11), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 8(R9)(CX*1), Y5
+	VBROADCASTSS 8(R11)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 8(R9)(CX*2), Y8
+	VBROADCASTSS 8(R11)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 8(R9)(DX*1), Y9
+	VBROADCASTSS 8(R11)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	VFNMADD231PS Y4, Y7, Y2
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip196
+	VDIVPS       Y3, Y2, Y1
+	VMOVUPS      Y1, Y2
+	VSUBPS       Y3, Y3, Y1
+	VCMPPS       $0x08, Y1, Y3, Y1
+	VORPS        Y1, Y0, Y0
+
+skip196:
+	LEAQ         (R10)(BX*2), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R9)(CX*1), Y3
+	VBROADCASTSD (R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R9)(CX*2), Y5
+	VBROADCASTSD (R10)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD (R9)(DX*1), Y7
+	VBROADCASTSD (R10)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 8(R9), Y1
+	VBROADCASTSS 8(R10), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 8(R9)(CX*1), Y5
+	VBROADCASTSS 8(R10)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 8(R9)(CX*2), Y8
+	VBROADCASTSS 8(R10)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 8(R9)(DX*1), Y9
+	VBROADCASTSS 8(R10)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	VFNMADD231PS Y4, Y7, Y6
+	VFNMADD231PS Y2, Y3, Y6
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip197
+	VDIVPS       Y9, Y6, Y1
+	VMOVUPS      Y1, Y6
+	VSUBPS       Y9, Y9, Y1
+	VCMPPS       $0x08, Y1, Y9, Y1
+	VORPS        Y1, Y0, Y0
+
+skip197:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	ADDQ         $0x00000120, DI
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y2, Y4, Y1
+	VUNPCKHPS    Y2, Y4, Y3
+	VUNPCKLPS    Y2, Y4, Y5
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPD    Y5, Y1, Y4
+	VUNPCKHPD    Y5, Y1, Y1
+	VUNPCKLPD    Y2, Y3, Y5
+	VUNPCKHPD    Y2, Y3, Y2
+	VEXTRACTF128 $0x01, Y4, X3
+	VMOVSD       X4, (R9)
+	VMOVSD       X3, (R10)
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, (R9)(BX*1)
+	VMOVSD       X3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y5, X1
+	VMOVSD       X5, (R9)(BX*2)
+	VMOVSD       X1, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, (R9)(SI*1)
+	VMOVSD       X1, (R10)(SI*1)
+	VUNPCKLPS    Y6, Y6, Y1
+	VUNPCKHPS    Y6, Y6, Y2
+	VUNPCKLPS    Y6, Y6, Y3
+	VUNPCKHPS    Y6, Y6, Y4
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VUNPCKLPD    Y4, Y2, Y3
+	VUNPCKHPD    Y4, Y2, Y2
+	VEXTRACTF128 $0x01, Y5, X4
+	VMOVSS       X5, 8(R9)
+	VMOVSS       X4, 8(R10)
+	VEXTRACTF128 $0x01, Y1, X4
+	VMOVSS       X1, 8(R9)(BX*1)
+	VMOVSS       X4, 8(R10)(BX*1)
+	VEXTRACTF128 $0x01, Y3, X1
+	VMOVSS       X3, 8(R9)(BX*2)
+	VMOVSS       X1, 8(R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSS       X2, 8(R9)(SI*1)
+	VMOVSS       X1, 8(R10)(SI*1)
+	JMP          done181
+
+skip192:
+done181:
+	IMUL3Q    $+8, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+8, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop172
+	VMOVMSKPS Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesUpperVectorAVX2F32(args *VectorArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesUpperVectorAVX2F32(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop198:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip199
+
+chunk200:
+	IMUL3Q         $-4, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	LEAQ           (R9)(BX*4), R10
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R10), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R10)(BX*1), Y2, Y2
+	VBROADCASTF128 (R9)(BX*2), Y3
+	VINSERTF128    $0x01, (R10)(BX*2), Y3, Y3
+	VBROADCASTF128 (R9)(SI*1), Y4
+	VINSERTF128    $0x01, (R10)(SI*1), Y4, Y4
+	VUNPCKLPS      Y2, Y1, Y5
+	VUNPCKHPS      Y2, Y1, Y1
+	VUNPCKLPS      Y4, Y3, Y2
+	VUNPCKHPS      Y4, Y3, Y3
+	VUNPCKLPD      Y2, Y5, Y4
+	VUNPCKHPD      Y2, Y5, Y2
+	VUNPCKLPD      Y3, Y1, Y5
+	VUNPCKHPD      Y3, Y1, Y1
+	IMUL3Q         $-4, BX, R9
+	MOVQ           $-16, R9
+	IMUL3Q         $-1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x04
+	JLT            skip201
+
+chunk202:
+	LEAQ           (R10)(CX*4), R13
+	VBROADCASTF128 (R10), Y3
+	VINSERTF128    $0x01, (R13), Y3, Y3
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(CX*1), Y6, Y6
+	VBROADCASTF128 (R10)(CX*2), Y7
+	VINSERTF128    $0x01, (R13)(CX*2), Y7, Y7
+	VBROADCASTF128 (R10)(DX*1), Y8
+	VINSERTF128    $0x01, (R13)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   (R11), Y8, Y4
+	VFNMADD231PS   32(R11), Y6, Y4
+	VFNMADD231PS   64(R11), Y9, Y4
+	VFNMADD231PS   96(R11), Y3, Y4
+	LEAQ           (R10)(BX*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   (R11), Y8, Y2
+	VFNMADD231PS   32(R11), Y6, Y2
+	VFNMADD231PS   64(R11), Y9, Y2
+	VFNMADD231PS   96(R11), Y3, Y2
+	LEAQ           (R10)(BX*2), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   (R11), Y8, Y5
+	VFNMADD231PS   32(R11), Y6, Y5
+	VFNMADD231PS   64(R11), Y9, Y5
+	VFNMADD231PS   96(R11), Y3, Y5
+	LEAQ           (R10)(SI*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   (R11), Y8, Y1
+	VFNMADD231PS   32(R11), Y6, Y1
+	VFNMADD231PS   64(R11), Y9, Y1
+	VFNMADD231PS   96(R11), Y3, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	PREFETCHT0     768(DI)
+	PREFETCHT0     832(DI)
+	PREFETCHT0     896(DI)
+	PREFETCHT0     960(DI)
+	ADDQ           $0x00000400, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk202
+
+skip201:
+	LEAQ           (R10)(SI*1), R9
+	LEAQ           (R9)(CX*4), R12
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R12), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R12)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R12)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R12)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y6
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip203
+	VDIVPS         Y3, Y1, Y1
+	VSUBPS         Y3, Y3, Y6
+	VCMPPS         $0x08, Y6, Y3, Y3
+	VORPS          Y3, Y0, Y0
+
+skip203:
+	LEAQ           (R10)(BX*2), R9
+	LEAQ           (R9)(CX*4), R12
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R12), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R12)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R12)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R12)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y6
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   Y1, Y3, Y5
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip204
+	VDIVPS         Y6, Y5, Y3
+	VMOVUPS        Y3, Y5
+	VSUBPS         Y6, Y6, Y3
+	VCMPPS         $0x08, Y3, Y6, Y3
+	VORPS          Y3, Y0, Y0
+
+skip204:
+	LEAQ           (R10)(BX*1), R9
+	LEAQ           (R9)(CX*4), R12
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R12), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R12)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R12)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R12)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y8
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   Y5, Y8, Y2
+	VFNMADD231PS   Y1, Y3, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip205
+	VDIVPS         Y6, Y2, Y2
+	VSUBPS         Y6, Y6, Y3
+	VCMPPS         $0x08, Y3, Y6, Y3
+	VORPS          Y3, Y0, Y0
+
+skip205:
+	LEAQ           (R10)(CX*4), R9
+	VBROADCASTF128 (R10), Y3
+	VINSERTF128    $0x01, (R9), Y3, Y3
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(CX*1), Y6, Y6
+	VBROADCASTF128 (R10)(CX*2), Y7
+	VINSERTF128    $0x01, (R9)(CX*2), Y7, Y7
+	VBROADCASTF128 (R10)(DX*1), Y8
+	VINSERTF128    $0x01, (R9)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   Y2, Y6, Y4
+	VFNMADD231PS   Y5, Y9, Y4
+	VFNMADD231PS   Y1, Y3, Y4
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip206
+	VDIVPS         Y8, Y4, Y3
+	VMOVUPS        Y3, Y4
+	VSUBPS         Y8, Y8, Y3
+	VCMPPS         $0x08, Y3, Y8, Y3
+	VORPS          Y3, Y0, Y0
+
+skip206:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	PREFETCHT0   320(DI)
+	PREFETCHT0   384(DI)
+	PREFETCHT0   448(DI)
+	ADDQ         $0x00000200, DI
+	VMOVUPS      Y4, (R11)
+	VMOVUPS      Y2, 32(R11)
+	VMOVUPS      Y5, 64(R11)
+	VMOVUPS      Y1, 96(R11)
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y2, Y4, Y3
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPS    Y1, Y5, Y4
+	VUNPCKHPS    Y1, Y5, Y1
+	VUNPCKLPD    Y4, Y3, Y5
+	VUNPCKHPD    Y4, Y3, Y3
+	VUNPCKLPD    Y1, Y2, Y4
+	VUNPCKHPD    Y1, Y2, Y1
+	VMOVUPS      X5, (R9)
+	VMOVUPS      X3, (R9)(BX*1)
+	VMOVUPS      X4, (R9)(BX*2)
+	VMOVUPS      X1, (R9)(SI*1)
+	VEXTRACTF128 $0x01, Y5, (R10)
+	VEXTRACTF128 $0x01, Y3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R10)(SI*1)
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk200
+
+skip199:
+	CMPQ 8(SP), $0x00
+	JNE  skip208
+	JMP  done207
+
+skip208:
+	CMPQ         8(SP), $0x01
+	JNE          skip209
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSS 12(R9), Y1
+	VBROADCASTSS 12(R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS 12(R9)(BX*1), Y2
+	VBROADCASTSS 12(R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS 12(R9)(BX*2), Y3
+	VBROADCASTSS 12(R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSS 12(R9)(SI*1), Y4
+	VBROADCASTSS 12(R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	IMUL3Q       $-4, BX, R9
+	MOVQ         $-16, R9
+	IMUL3Q       $-1, (SP), R10
+	MOVQ         VectorArgs_Scratch+0(AX), R11
+	IMULQ        BX, R10
+	ADDQ         VectorArgs_A+0(AX), R10
+	MOVQ         (SP), R12
+	CMPQ         R12, $0x04
+	JLT          skip210
+
+chunk211:
+	LEAQ           (R10)(SI*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y1
+	VINSERTF128    $0x01, (R14), Y1, Y1
+	VBROADCASTF128 (R13)(CX*1), Y2
+	VINSERTF128    $0x01, (R14)(CX*1), Y2, Y2
+	VBROADCASTF128 (R13)(CX*2), Y3
+	VINSERTF128    $0x01, (R14)(CX*2), Y3, Y3
+	VBROADCASTF128 (R13)(DX*1), Y5
+	VINSERTF128    $0x01, (R14)(DX*1), Y5, Y5
+	VUNPCKLPS      Y2, Y1, Y6
+	VUNPCKHPS      Y2, Y1, Y1
+	VUNPCKLPS      Y5, Y3, Y2
+	VUNPCKHPS      Y5, Y3, Y3
+	VUNPCKLPD      Y2, Y6, Y5
+	VUNPCKHPD      Y2, Y6, Y2
+	VUNPCKLPD      Y3, Y1, Y6
+	VUNPCKHPD      Y3, Y1, Y1
+	VFNMADD231PS   (R11), Y5, Y4
+	VFNMADD231PS   32(R11), Y2, Y4
+	VFNMADD231PS   64(R11), Y6, Y4
+	VFNMADD231PS   96(R11), Y1, Y4
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	ADDQ           $0x00000100, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk211
+
+skip210:
+	LEAQ         (R10)(SI*1), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSS 12(R9), Y1
+	VBROADCASTSS 12(R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS 12(R9)(CX*1), Y2
+	VBROADCASTSS 12(R10)(CX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS 12(R9)(CX*2), Y3
+	VBROADCASTSS 12(R10)(CX*2), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 12(R9)(DX*1), Y5
+	VBROADCASTSS 12(R10)(DX*1), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VUNPCKLPS    Y2, Y1, Y6
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y5, Y3, Y2
+	VUNPCKHPS    Y5, Y3, Y3
+	VUNPCKLPD    Y2, Y6, Y5
+	VUNPCKHPD    Y2, Y6, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip212
+	VDIVPS       Y5, Y4, Y1
+	VMOVUPS      Y1, Y4
+	VSUBPS       Y5, Y5, Y1
+	VCMPPS       $0x08, Y1, Y5, Y1
+	VORPS        Y1, Y0, Y0
+
+skip212:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000020, DI
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y4, Y4, Y1
+	VUNPCKHPS    Y4, Y4, Y2
+	VUNPCKLPS    Y4, Y4, Y3
+	VUNPCKHPS    Y4, Y4, Y4
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VUNPCKLPD    Y4, Y2, Y3
+	VUNPCKHPD    Y4, Y2, Y2
+	VEXTRACTF128 $0x01, Y5, X4
+	VMOVSS       X5, 12(R9)
+	VMOVSS       X4, 12(R10)
+	VEXTRACTF128 $0x01, Y1, X4
+	VMOVSS       X1, 12(R9)(BX*1)
+	VMOVSS       X4, 12(R10)(BX*1)
+	VEXTRACTF128 $0x01, Y3, X1
+	VMOVSS       X3, 12(R9)(BX*2)
+	VMOVSS       X1, 12(R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSS       X2, 12(R9)(SI*1)
+	VMOVSS       X1, 12(R10)(SI*1)
+	JMP          done207
+
+skip209:
+	CMPQ         8(SP), $0x02
+	JNE          skip213
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSD 8(R9), Y1
+	VBROADCASTSD 8(R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 8(R9)(BX*1), Y2
+	VBROADCASTSD 8(R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD 8(R9)(BX*2), Y3
+	VBROADCASTSD 8(R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSD 8(R9)(SI*1), Y4
+	VBROADCASTSD 8(R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	IMUL3Q       $-4, BX, R9
+	MOVQ         $-16, R9
+	IMUL3Q       $-1, (SP), R10
+	MOVQ         VectorArgs_Scratch+0(AX), R11
+	IMULQ        BX, R10
+	ADDQ         VectorArgs_A+0(AX), R10
+	MOVQ         (SP), R12
+	CMPQ         R12, $0x04
+	JLT          skip214
+
+chunk215:
+	LEAQ           (R10)(BX*2), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y1
+	VINSERTF128    $0x01, (R14), Y1, Y1
+	VBROADCASTF128 (R13)(CX*1), Y3
+	VINSERTF128    $0x01, (R14)(CX*1), Y3, Y3
+	VBROADCASTF128 (R13)(CX*2), Y5
+	VINSERTF128    $0x01, (R14)(CX*2), Y5, Y5
+	VBROADCASTF128 (R13)(DX*1), Y6
+	VINSERTF128    $0x01, (R14)(DX*1), Y6, Y6
+	VUNPCKLPS      Y3, Y1, Y7
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y6, Y5, Y3
+	VUNPCKHPS      Y6, Y5, Y5
+	VUNPCKLPD      Y3, Y7, Y6
+	VUNPCKHPD      Y3, Y7, Y3
+	VUNPCKLPD      Y5, Y1, Y7
+	VUNPCKHPD      Y5, Y1, Y1
+	VFNMADD231PS   (R11), Y6, Y4
+	VFNMADD231PS   32(R11), Y3, Y4
+	VFNMADD231PS   64(R11), Y7, Y4
+	VFNMADD231PS   96(R11), Y1, Y4
+	LEAQ           (R10)(SI*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y1
+	VINSERTF128    $0x01, (R14), Y1, Y1
+	VBROADCASTF128 (R13)(CX*1), Y3
+	VINSERTF128    $0x01, (R14)(CX*1), Y3, Y3
+	VBROADCASTF128 (R13)(CX*2), Y5
+	VINSERTF128    $0x01, (R14)(CX*2), Y5, Y5
+	VBROADCASTF128 (R13)(DX*1), Y6
+	VINSERTF128    $0x01, (R14)(DX*1), Y6, Y6
+	VUNPCKLPS      Y3, Y1, Y7
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y6, Y5, Y3
+	VUNPCKHPS      Y6, Y5, Y5
+	VUNPCKLPD      Y3, Y7, Y6
+	VUNPCKHPD      Y3, Y7, Y3
+	VUNPCKLPD      Y5, Y1, Y7
+	VUNPCKHPD      Y5, Y1, Y1
+	VFNMADD231PS   (R11), Y6, Y2
+	VFNMADD231PS   32(R11), Y3, Y2
+	VFNMADD231PS   64(R11), Y7, Y2
+	VFNMADD231PS   96(R11), Y1, Y2
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk215
+
+skip214:
+	LEAQ         (R10)(SI*1), R9
+	LEAQ         (R9)(CX*4), R11
+	VBROADCASTSD 8(R9), Y1
+	VBROADCASTSD 8(R11), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 8(R9)(CX*1), Y3
+	VBROADCASTSD 8(R11)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 8(R9)(CX*2), Y5
+	VBROADCASTSD 8(R11)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD 8(R9)(DX*1), Y6
+	VBROADCASTSD 8(R11)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y6
+	VUNPCKHPD    Y5, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip216
+	VDIVPS       Y3, Y2, Y1
+	VMOVUPS      Y1, Y2
+	VSUBPS       Y3, Y3, Y1
+	VCMPPS       $0x08, Y1, Y3, Y1
+	VORPS        Y1, Y0, Y0
+
+skip216:
+	LEAQ         (R10)(BX*2), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD 8(R9), Y1
+	VBROADCASTSD 8(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 8(R9)(CX*1), Y3
+	VBROADCASTSD 8(R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 8(R9)(CX*2), Y5
+	VBROADCASTSD 8(R10)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD 8(R9)(DX*1), Y6
+	VBROADCASTSD 8(R10)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	VFNMADD231PS Y2, Y3, Y4
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip217
+	VDIVPS       Y6, Y4, Y1
+	VMOVUPS      Y1, Y4
+	VSUBPS       Y6, Y6, Y1
+	VCMPPS       $0x08, Y1, Y6, Y1
+	VORPS        Y1, Y0, Y0
+
+skip217:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	ADDQ         $0x00000080, DI
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y2, Y4, Y1
+	VUNPCKHPS    Y2, Y4, Y3
+	VUNPCKLPS    Y2, Y4, Y5
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPD    Y5, Y1, Y4
+	VUNPCKHPD    Y5, Y1, Y1
+	VUNPCKLPD    Y2, Y3, Y5
+	VUNPCKHPD    Y2, Y3, Y2
+	VEXTRACTF128 $0x01, Y4, X3
+	VMOVSD       X4, 8(R9)
+	VMOVSD       X3, 8(R10)
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, 8(R9)(BX*1)
+	VMOVSD       X3, 8(R10)(BX*1)
+	VEXTRACTF128 $0x01, Y5, X1
+	VMOVSD       X5, 8(R9)(BX*2)
+	VMOVSD       X1, 8(R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, 8(R9)(SI*1)
+	VMOVSD       X1, 8(R10)(SI*1)
+	JMP          done207
+
+skip213:
+	CMPQ         8(SP), $0x03
+	JNE          skip218
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSD 4(R9), Y1
+	VBROADCASTSD 4(R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 4(R9)(BX*1), Y2
+	VBROADCASTSD 4(R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD 4(R9)(BX*2), Y3
+	VBROADCASTSD 4(R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSD 4(R9)(SI*1), Y4
+	VBROADCASTSD 4(R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VBROADCASTSS 12(R9), Y1
+	VBROADCASTSS 12(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSS 12(R9)(BX*1), Y3
+	VBROADCASTSS 12(R10)(BX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 12(R9)(BX*2), Y5
+	VBROADCASTSS 12(R10)(BX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSS 12(R9)(SI*1), Y6
+	VBROADCASTSS 12(R10)(SI*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	IMUL3Q       $-4, BX, R9
+	MOVQ         $-16, R9
+	IMUL3Q       $-1, (SP), R10
+	MOVQ         VectorArgs_Scratch+0(AX), R11
+	IMULQ        BX, R10
+	ADDQ         VectorArgs_A+0(AX), R10
+	MOVQ         (SP), R12
+	CMPQ         R12, $0x04
+	JLT          skip219
+
+chunk220:
+	LEAQ           (R10)(BX*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y1
+	VINSERTF128    $0x01, (R14), Y1, Y1
+	VBROADCASTF128 (R13)(CX*1), Y3
+	VINSERTF128    $0x01, (R14)(CX*1), Y3, Y3
+	VBROADCASTF128 (R13)(CX*2), Y5
+	VINSERTF128    $0x01, (R14)(CX*2), Y5, Y5
+	VBROADCASTF128 (R13)(DX*1), Y7
+	VINSERTF128    $0x01, (R14)(DX*1), Y7, Y7
+	VUNPCKLPS      Y3, Y1, Y8
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y7, Y5, Y3
+	VUNPCKHPS      Y7, Y5, Y5
+	VUNPCKLPD      Y3, Y8, Y7
+	VUNPCKHPD      Y3, Y8, Y3
+	VUNPCKLPD      Y5, Y1, Y8
+	VUNPCKHPD      Y5, Y1, Y1
+	VFNMADD231PS   (R11), Y7, Y4
+	VFNMADD231PS   32(R11), Y3, Y4
+	VFNMADD231PS   64(R11), Y8, Y4
+	VFNMADD231PS   96(R11), Y1, Y4
+	LEAQ           (R10)(BX*2), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y1
+	VINSERTF128    $0x01, (R14), Y1, Y1
+	VBROADCASTF128 (R13)(CX*1), Y3
+	VINSERTF128    $0x01, (R14)(CX*1), Y3, Y3
+	VBROADCASTF128 (R13)(CX*2), Y5
+	VINSERTF128    $0x01, (R14)(CX*2), Y5, Y5
+	VBROADCASTF128 (R13)(DX*1), Y7
+	VINSERTF128    $0x01, (R14)(DX*1), Y7, Y7
+	VUNPCKLPS      Y3, Y1, Y8
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y7, Y5, Y3
+	VUNPCKHPS      Y7, Y5, Y5
+	VUNPCKLPD      Y3, Y8, Y7
+	VUNPCKHPD      Y3, Y8, Y3
+	VUNPCKLPD      Y5, Y1, Y8
+	VUNPCKHPD      Y5, Y1, Y1
+	VFNMADD231PS   (R11), Y7, Y2
+	VFNMADD231PS   32(R11), Y3, Y2
+	VFNMADD231PS   64(R11), Y8, Y2
+	VFNMADD231PS   96(R11), Y1, Y2
+	LEAQ           (R10)(SI*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y1
+	VINSERTF128    $0x01, (R14), Y1, Y1
+	VBROADCASTF128 (R13)(CX*1), Y3
+	VINSERTF128    $0x01, (R14)(CX*1), Y3, Y3
+	VBROADCASTF128 (R13)(CX*2), Y5
+	VINSERTF128    $0x01, (R14)(CX*2), Y5, Y5
+	VBROADCASTF128 (R13)(DX*1), Y7
+	VINSERTF128    $0x01, (R14)(DX*1), Y7, Y7
+	VUNPCKLPS      Y3, Y1, Y8
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y7, Y5, Y3
+	VUNPCKHPS      Y7, Y5, Y5
+	VUNPCKLPD      Y3, Y8, Y7
+	VUNPCKHPD      Y3, Y8, Y3
+	VUNPCKLPD      Y5, Y1, Y8
+	VUNPCKHPD      Y5, Y1, Y1
+	VFNMADD231PS   (R11), Y7, Y6
+	VFNMADD231PS   32(R11), Y3, Y6
+	VFNMADD231PS   64(R11), Y8, Y6
+	VFNMADD231PS   96(R11), Y1, Y6
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	ADDQ           $0x00000300, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk220
+
+skip219:
+	LEAQ         (R10)(SI*1), R9
+	LEAQ         (R9)(CX*4), R11
+	VBROADCASTSD 4(R9), Y1
+	VBROADCASTSD 4(R11), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 4(R9)(CX*1), Y3
+	VBROADCASTSD 4(R11)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 4(R9)(CX*2), Y5
+	VBROADCASTSD 4(R11)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD 4(R9)(DX*1), Y7
+	VBROADCASTSD 4(R11)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 12(R9), Y1
+	VBROADCASTSS 12(R11), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSS 12(R9)(CX*1), Y3
+	VBROADCASTSS 12(R11)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 12(R9)(CX*2), Y5
+	VBROADCASTSS 12(R11)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSS 12(R9)(DX*1), Y7
+	VBROADCASTSS 12(R11)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip221
+	VDIVPS       Y7, Y6, Y1
+	VMOVUPS      Y1, Y6
+	VSUBPS       Y7, Y7, Y1
+	VCMPPS       $0x08, Y1, Y7, Y1
+	VORPS        Y1, Y0, Y0
+
+skip221:
+	LEAQ         (R10)(BX*2), R9
+	LEAQ         (R9)(CX*4), R11
+	VBROADCASTSD 4(R9), Y1
+	VBROADCASTSD 4(R11), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 4(R9)(CX*1), Y3
+	VBROADCASTSD 4(R11)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 4(R9)(CX*2), Y5
+	VBROADCASTSD 4(R11)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD 4(R9)(DX*1), Y7
+	VBROADCASTSD 4(R11)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 12(R9), Y1
+	VBROADCASTSS 12(R11), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 12(R9)(CX*1), Y5
+	VBROADCASTSS 12(R11)(CX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSS 12(R9)(CX*2), Y7
+	VBROADCASTSS 12(R11)(CX*2), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VBROADCASTSS 12(R9)(DX*1), Y8
+	VBROADCASTSS 12(R11)(DX*1), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VUNPCKLPS    Y5, Y1, Y9
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y8, Y7, Y5
+	VUNPCKHPS    Y8, Y7, Y7
+	VUNPCKLPD    Y5, Y9, Y8
+	VUNPCKHPD    Y5, Y9, Y5
+	VUNPCKLPD    Y7, Y1, Y5
+	VUNPCKHPD    Y7, Y1, Y1
+	VFNMADD231PS Y6, Y8, Y2
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip222
+	VDIVPS       Y3, Y2, Y1
+	VMOVUPS      Y1, Y2
+	VSUBPS       Y3, Y3, Y1
+	VCMPPS       $0x08, Y1, Y3, Y1
+	VORPS        Y1, Y0, Y0
+
+skip222:
+	LEAQ         (R10)(BX*1), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD 4(R9), Y1
+	VBROADCASTSD 4(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 4(R9)(CX*1), Y3
+	VBROADCASTSD 4(R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 4(R9)(CX*2), Y5
+	VBROADCASTSD 4(R10)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD 4(R9)(DX*1), Y7
+	VBROADCASTSD 4(R10)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 12(R9), Y1
+	VBROADCASTSS 12(R10), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 12(R9)(CX*1), Y5
+	VBROADCASTSS 12(R10)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 12(R9)(CX*2), Y8
+	VBROADCASTSS 12(R10)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 12(R9)(DX*1), Y9
+	VBROADCASTSS 12(R10)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	VFNMADD231PS Y2, Y3, Y4
+	VFNMADD231PS Y6, Y9, Y4
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip223
+	VDIVPS       Y7, Y4, Y1
+	VMOVUPS      Y1, Y4
+	VSUBPS       Y7, Y7, Y1
+	VCMPPS       $0x08, Y1, Y7, Y1
+	VORPS        Y1, Y0, Y0
+
+skip223:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	ADDQ         $0x00000120, DI
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y2, Y4, Y1
+	VUNPCKHPS    Y2, Y4, Y3
+	VUNPCKLPS    Y2, Y4, Y5
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPD    Y5, Y1, Y4
+	VUNPCKHPD    Y5, Y1, Y1
+	VUNPCKLPD    Y2, Y3, Y5
+	VUNPCKHPD    Y2, Y3, Y2
+	VEXTRACTF128 $0x01, Y4, X3
+	VMOVSD       X4, 4(R9)
+	VMOVSD       X3, 4(R10)
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, 4(R9)(BX*1)
+	VMOVSD       X3, 4(R10)(BX*1)
+	VEXTRACTF128 $0x01, Y5, X1
+	VMOVSD       X5, 4(R9)(BX*2)
+	VMOVSD       X1, 4(R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, 4(R9)(SI*1)
+	VMOVSD       X1, 4(R10)(SI*1)
+	VUNPCKLPS    Y6, Y6, Y1
+	VUNPCKHPS    Y6, Y6, Y2
+	VUNPCKLPS    Y6, Y6, Y3
+	VUNPCKHPS    Y6, Y6, Y4
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VUNPCKLPD    Y4, Y2, Y3
+	VUNPCKHPD    Y4, Y2, Y2
+	VEXTRACTF128 $0x01, Y5, X4
+	VMOVSS       X5, 12(R9)
+	VMOVSS       X4, 12(R10)
+	VEXTRACTF128 $0x01, Y1, X4
+	VMOVSS       X1, 12(R9)(BX*1)
+	VMOVSS       X4, 12(R10)(BX*1)
+	VEXTRACTF128 $0x01, Y3, X1
+	VMOVSS       X3, 12(R9)(BX*2)
+	VMOVSS       X1, 12(R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSS       X2, 12(R9)(SI*1)
+	VMOVSS       X1, 12(R10)(SI*1)
+	JMP          done207
+
+skip218:
+done207:
+	IMUL3Q    $+8, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+8, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop198
+	VMOVMSKPS Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesLowerTransposedVectorAVX2F32(args *VectorArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesLowerTransposedVectorAVX2F32(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop224:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip225
+
+chunk226:
+	IMUL3Q         $-4, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	LEAQ           (R9)(BX*4), R10
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R10), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R10)(BX*1), Y2, Y2
+	VBROADCASTF128 (R9)(BX*2), Y3
+	VINSERTF128    $0x01, (R10)(BX*2), Y3, Y3
+	VBROADCASTF128 (R9)(SI*1), Y4
+	VINSERTF128    $0x01, (R10)(SI*1), Y4, Y4
+	VUNPCKLPS      Y2, Y1, Y5
+	VUNPCKHPS      Y2, Y1, Y1
+	VUNPCKLPS      Y4, Y3, Y2
+	VUNPCKHPS      Y4, Y3, Y3
+	VUNPCKLPD      Y2, Y5, Y4
+	VUNPCKHPD      Y2, Y5, Y2
+	VUNPCKLPD      Y3, Y1, Y5
+	VUNPCKHPD      Y3, Y1, Y1
+	IMUL3Q         $-4, BX, R9
+	MOVQ           $0x00000004, R10
+	IMUL3Q         $-1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x04
+	JLT            skip227
+
+chunk228:
+	LEAQ           (R11)(CX*4), R13
+	VBROADCASTF128 (R11), Y3
+	VINSERTF128    $0x01, (R13), Y3, Y3
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(CX*1), Y6, Y6
+	VBROADCASTF128 (R11)(CX*2), Y7
+	VINSERTF128    $0x01, (R13)(CX*2), Y7, Y7
+	VBROADCASTF128 (R11)(DX*1), Y8
+	VINSERTF128    $0x01, (R13)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        (R12), Y7
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VFNMADD231PS   Y7, Y9, Y5
+	VFNMADD231PS   Y7, Y3, Y1
+	LEAQ           (R11)(BX*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        32(R12), Y7
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VFNMADD231PS   Y7, Y9, Y5
+	VFNMADD231PS   Y7, Y3, Y1
+	LEAQ           (R11)(BX*2), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        64(R12), Y7
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VFNMADD231PS   Y7, Y9, Y5
+	VFNMADD231PS   Y7, Y3, Y1
+	LEAQ           (R11)(SI*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        96(R12), Y7
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VFNMADD231PS   Y7, Y9, Y5
+	VFNMADD231PS   Y7, Y3, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	PREFETCHT0     768(DI)
+	PREFETCHT0     832(DI)
+	PREFETCHT0     896(DI)
+	PREFETCHT0     960(DI)
+	ADDQ           $0x00000400, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x04, R10
+	CMPQ           R10, $0x04
+	JGE            chunk228
+
+skip227:
+	LEAQ           (R11)(SI*1), R9
+	LEAQ           (R9)(CX*4), R10
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R10)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R10)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip229
+	VDIVPS         Y3, Y1, Y1
+	VSUBPS         Y3, Y3, Y7
+	VCMPPS         $0x08, Y7, Y3, Y3
+	VORPS          Y3, Y0, Y0
+
+skip229:
+	VFNMADD231PS   Y1, Y8, Y4
+	VFNMADD231PS   Y1, Y6, Y2
+	VFNMADD231PS   Y1, Y9, Y5
+	LEAQ           (R11)(BX*2), R9
+	LEAQ           (R9)(CX*4), R10
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R10)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R10)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip230
+	VDIVPS         Y9, Y5, Y3
+	VMOVUPS        Y3, Y5
+	VSUBPS         Y9, Y9, Y3
+	VCMPPS         $0x08, Y3, Y9, Y3
+	VORPS          Y3, Y0, Y0
+
+skip230:
+	VFNMADD231PS   Y5, Y8, Y4
+	VFNMADD231PS   Y5, Y6, Y2
+	LEAQ           (R11)(BX*1), R9
+	LEAQ           (R9)(CX*4), R10
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R10)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R10)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip231
+	VDIVPS         Y6, Y2, Y2
+	VSUBPS         Y6, Y6, Y3
+	VCMPPS         $0x08, Y3, Y6, Y3
+	VORPS          Y3, Y0, Y0
+
+skip231:
+	VFNMADD231PS   Y2, Y8, Y4
+	LEAQ           (R11)(CX*4), R9
+	VBROADCASTF128 (R11), Y3
+	VINSERTF128    $0x01, (R9), Y3, Y3
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(CX*1), Y6, Y6
+	VBROADCASTF128 (R11)(CX*2), Y7
+	VINSERTF128    $0x01, (R9)(CX*2), Y7, Y7
+	VBROADCASTF128 (R11)(DX*1), Y8
+	VINSERTF128    $0x01, (R9)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y6
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip232
+	VDIVPS         Y8, Y4, Y3
+	VMOVUPS        Y3, Y4
+	VSUBPS         Y8, Y8, Y3
+	VCMPPS         $0x08, Y3, Y8, Y3
+	VORPS          Y3, Y0, Y0
+
+skip232:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	PREFETCHT0   320(DI)
+	PREFETCHT0   384(DI)
+	PREFETCHT0   448(DI)
+	ADDQ         $0x00000200, DI
+	VMOVUPS      Y4, (R12)
+	VMOVUPS      Y2, 32(R12)
+	VMOVUPS      Y5, 64(R12)
+	VMOVUPS      Y1, 96(R12)
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y2, Y4, Y3
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPS    Y1, Y5, Y4
+	VUNPCKHPS    Y1, Y5, Y1
+	VUNPCKLPD    Y4, Y3, Y5
+	VUNPCKHPD    Y4, Y3, Y3
+	VUNPCKLPD    Y1, Y2, Y4
+	VUNPCKHPD    Y1, Y2, Y1
+	VMOVUPS      X5, (R9)
+	VMOVUPS      X3, (R9)(BX*1)
+	VMOVUPS      X4, (R9)(BX*2)
+	VMOVUPS      X1, (R9)(SI*1)
+	VEXTRACTF128 $0x01, Y5, (R10)
+	VEXTRACTF128 $0x01, Y3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R10)(SI*1)
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk226
+
+skip225:
+	CMPQ 8(SP), $0x00
+	JNE  skip234
+	JMP  done233
+
+skip234:
+	CMPQ         8(SP), $0x01
+	JNE          skip235
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSS 12(R9), Y1
+	VBROADCASTSS 12(R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS 12(R9)(BX*1), Y2
+	VBROADCASTSS 12(R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS 12(R9)(BX*2), Y3
+	VBROADCASTSS 12(R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSS 12(R9)(SI*1), Y4
+	VBROADCASTSS 12(R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	IMUL3Q       $-4, BX, R9
+	MOVQ         $0x00000004, R10
+	IMUL3Q       $-1, (SP), R11
+	MOVQ         VectorArgs_Scratch+0(AX), R12
+	IMULQ        R10, R11
+	ADDQ         VectorArgs_A+0(AX), R11
+	MOVQ         (SP), R10
+	CMPQ         R10, $0x04
+	JLT          skip236
+
+chunk237:
+	LEAQ         (R11)(CX*4), R13
+	VBROADCASTSS 12(R11), Y1
+	VBROADCASTSS 12(R13), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS 12(R11)(CX*1), Y2
+	VBROADCASTSS 12(R13)(CX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS 12(R11)(CX*2), Y3
+	VBROADCASTSS 12(R13)(CX*2), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 12(R11)(DX*1), Y5
+	VBROADCASTSS 12(R13)(DX*1), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VUNPCKLPS    Y2, Y1, Y6
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y5, Y3, Y2
+	VUNPCKHPS    Y5, Y3, Y3
+	VUNPCKLPD    Y2, Y6, Y5
+	VUNPCKHPD    Y2, Y6, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	VMOVUPS      (R12), Y1
+	VFNMADD231PS Y1, Y5, Y4
+	LEAQ         (R11)(BX*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSS 12(R13), Y1
+	VBROADCASTSS 12(R14), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS 12(R13)(CX*1), Y2
+	VBROADCASTSS 12(R14)(CX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS 12(R13)(CX*2), Y3
+	VBROADCASTSS 12(R14)(CX*2), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 12(R13)(DX*1), Y5
+	VBROADCASTSS 12(R14)(DX*1), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VUNPCKLPS    Y2, Y1, Y6
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y5, Y3, Y2
+	VUNPCKHPS    Y5, Y3, Y3
+	VUNPCKLPD    Y2, Y6, Y5
+	VUNPCKHPD    Y2, Y6, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	VMOVUPS      32(R12), Y1
+	VFNMADD231PS Y1, Y5, Y4
+	LEAQ         (R11)(BX*2), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSS 12(R13), Y1
+	VBROADCASTSS 12(R14), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS 12(R13)(CX*1), Y2
+	VBROADCASTSS 12(R14)(CX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS 12(R13)(CX*2), Y3
+	VBROADCASTSS 12(R14)(CX*2), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 12(R13)(DX*1), Y5
+	VBROADCASTSS 12(R14)(DX*1), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VUNPCKLPS    Y2, Y1, Y6
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y5, Y3, Y2
+	VUNPCKHPS    Y5, Y3, Y3
+	VUNPCKLPD    Y2, Y6, Y5
+	VUNPCKHPD    Y2, Y6, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	VMOVUPS      64(R12), Y1
+	VFNMADD231PS Y1, Y5, Y4
+	LEAQ         (R11)(SI*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSS 12(R13), Y1
+	VBROADCASTSS 12(R14), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS 12(R13)(CX*1), Y2
+	VBROADCASTSS 12(R14)(CX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS 12(R13)(CX*2), Y3
+	VBROADCASTSS 12(R14)(CX*2), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 12(R13)(DX*1), Y5
+	VBROADCASTSS 12(R14)(DX*1), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VUNPCKLPS    Y2, Y1, Y6
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y5, Y3, Y2
+	VUNPCKHPS    Y5, Y3, Y3
+	VUNPCKLPD    Y2, Y6, Y5
+	VUNPCKHPD    Y2, Y6, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	VMOVUPS      96(R12), Y1
+	VFNMADD231PS Y1, Y5, Y4
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	ADDQ         R9, R11
+	ADDQ         $0x00000080, R12
+	SUBQ         $0x04, R10
+	CMPQ         R10, $0x04
+	JGE          chunk237
+
+skip236:
+	LEAQ         (R11)(SI*1), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSS 12(R9), Y1
+	VBROADCASTSS 12(R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS 12(R9)(CX*1), Y2
+	VBROADCASTSS 12(R10)(CX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS 12(R9)(CX*2), Y3
+	VBROADCASTSS 12(R10)(CX*2), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 12(R9)(DX*1), Y5
+	VBROADCASTSS 12(R10)(DX*1), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VUNPCKLPS    Y2, Y1, Y6
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y5, Y3, Y2
+	VUNPCKHPS    Y5, Y3, Y3
+	VUNPCKLPD    Y2, Y6, Y5
+	VUNPCKHPD    Y2, Y6, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip238
+	VDIVPS       Y5, Y4, Y1
+	VMOVUPS      Y1, Y4
+	VSUBPS       Y5, Y5, Y1
+	VCMPPS       $0x08, Y1, Y5, Y1
+	VORPS        Y1, Y0, Y0
+
+skip238:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000020, DI
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y4, Y4, Y1
+	VUNPCKHPS    Y4, Y4, Y2
+	VUNPCKLPS    Y4, Y4, Y3
+	VUNPCKHPS    Y4, Y4, Y4
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VUNPCKLPD    Y4, Y2, Y3
+	VUNPCKHPD    Y4, Y2, Y2
+	VEXTRACTF128 $0x01, Y5, X4
+	VMOVSS       X5, 12(R9)
+	VMOVSS       X4, 12(R10)
+	VEXTRACTF128 $0x01, Y1, X4
+	VMOVSS       X1, 12(R9)(BX*1)
+	VMOVSS       X4, 12(R10)(BX*1)
+	VEXTRACTF128 $0x01, Y3, X1
+	VMOVSS       X3, 12(R9)(BX*2)
+	VMOVSS       X1, 12(R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSS       X2, 12(R9)(SI*1)
+	VMOVSS       X1, 12(R10)(SI*1)
+	JMP          done233
+
+skip235:
+	CMPQ         8(SP), $0x02
+	JNE          skip239
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSD 8(R9), Y1
+	VBROADCASTSD 8(R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 8(R9)(BX*1), Y2
+	VBROADCASTSD 8(R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD 8(R9)(BX*2), Y3
+	VBROADCASTSD 8(R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSD 8(R9)(SI*1), Y4
+	VBROADCASTSD 8(R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	IMUL3Q       $-4, BX, R9
+	MOVQ         $0x00000004, R10
+	IMUL3Q       $-1, (SP), R11
+	MOVQ         VectorArgs_Scratch+0(AX), R12
+	IMULQ        R10, R11
+	ADDQ         VectorArgs_A+0(AX), R11
+	MOVQ         (SP), R10
+	CMPQ         R10, $0x04
+	JLT          skip240
+
+chunk241:
+	LEAQ         (R11)(CX*4), R13
+	VBROADCASTSD 8(R11), Y1
+	VBROADCASTSD 8(R13), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 8(R11)(CX*1), Y3
+	VBROADCASTSD 8(R13)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 8(R11)(CX*2), Y5
+	VBROADCASTSD 8(R13)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD 8(R11)(DX*1), Y6
+	VBROADCASTSD 8(R13)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	VMOVUPS      (R12), Y1
+	VFNMADD231PS Y1, Y6, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	LEAQ         (R11)(BX*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD 8(R13), Y1
+	VBROADCASTSD 8(R14), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 8(R13)(CX*1), Y3
+	VBROADCASTSD 8(R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 8(R13)(CX*2), Y5
+	VBROADCASTSD 8(R14)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD 8(R13)(DX*1), Y6
+	VBROADCASTSD 8(R14)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	VMOVUPS      32(R12), Y1
+	VFNMADD231PS Y1, Y6, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	LEAQ         (R11)(BX*2), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD 8(R13), Y1
+	VBROADCASTSD 8(R14), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 8(R13)(CX*1), Y3
+	VBROADCASTSD 8(R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 8(R13)(CX*2), Y5
+	VBROADCASTSD 8(R14)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD 8(R13)(DX*1), Y6
+	VBROADCASTSD 8(R14)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	VMOVUPS      64(R12), Y1
+	VFNMADD231PS Y1, Y6, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	LEAQ         (R11)(SI*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD 8(R13), Y1
+	VBROADCASTSD 8(R14), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 8(R13)(CX*1), Y3
+	VBROADCASTSD 8(R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 8(R13)(CX*2), Y5
+	VBROADCASTSD 8(R14)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD 8(R13)(DX*1), Y6
+	VBROADCASTSD 8(R14)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	VMOVUPS      96(R12), Y1
+	VFNMADD231PS Y1, Y6, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	PREFETCHT0   320(DI)
+	PREFETCHT0   384(DI)
+	PREFETCHT0   448(DI)
+	ADDQ         $0x00000200, DI
+	ADDQ         R9, R11
+	ADDQ         $0x00000080, R12
+	SUBQ         $0x04, R10
+	CMPQ         R10, $0x04
+	JGE          chunk241
+
+skip240:
+	LEAQ         (R11)(SI*1), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD 8(R9), Y1
+	VBROADCASTSD 8(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 8(R9)(CX*1), Y3
+	VBROADCASTSD 8(R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 8(R9)(CX*2), Y5
+	VBROADCASTSD 8(R10)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD 8(R9)(DX*1), Y6
+	VBROADCASTSD 8(R10)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip242
+	VDIVPS       Y3, Y2, Y1
+	VMOVUPS      Y1, Y2
+	VSUBPS       Y3, Y3, Y1
+	VCMPPS       $0x08, Y1, Y3, Y1
+	VORPS        Y1, Y0, Y0
+
+skip242:
+	VFNMADD231PS Y2, Y6, Y4
+	LEAQ         (R11)(BX*2), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD 8(R9), Y1
+	VBROADCASTSD 8(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 8(R9)(CX*1), Y3
+	VBROADCASTSD 8(R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 8(R9)(CX*2), Y5
+	VBROADCASTSD 8(R10)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD 8(R9)(DX*1), Y6
+	VBROADCASTSD 8(R10)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip243
+	VDIVPS       Y6, Y4, Y1
+	VMOVUPS      Y1, Y4
+	VSUBPS       Y6, Y6, Y1
+	VCMPPS       $0x08, Y1, Y6, Y1
+	VORPS        Y1, Y0, Y0
+
+skip243:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	ADDQ         $0x00000080, DI
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y2, Y4, Y1
+	VUNPCKHPS    Y2, Y4, Y3
+	VUNPCKLPS    Y2, Y4, Y5
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPD    Y5, Y1, Y4
+	VUNPCKHPD    Y5, Y1, Y1
+	VUNPCKLPD    Y2, Y3, Y5
+	VUNPCKHPD    Y2, Y3, Y2
+	VEXTRACTF128 $0x01, Y4, X3
+	VMOVSD       X4, 8(R9)
+	VMOVSD       X3, 8(R10)
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, 8(R9)(BX*1)
+	VMOVSD       X3, 8(R10)(BX*1)
+	VEXTRACTF128 $0x01, Y5, X1
+	VMOVSD       X5, 8(R9)(BX*2)
+	VMOVSD       X1, 8(R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, 8(R9)(SI*1)
+	VMOVSD       X1, 8(R10)(SI*1)
+	JMP          done233
+
+skip239:
+	CMPQ         8(SP), $0x03
+	JNE          skip244
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSD 4(R9), Y1
+	VBROADCASTSD 4(R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 4(R9)(BX*1), Y2
+	VBROADCASTSD 4(R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD 4(R9)(BX*2), Y3
+	VBROADCASTSD 4(R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSD 4(R9)(SI*1), Y4
+	VBROADCASTSD 4(R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VBROADCASTSS 12(R9), Y1
+	VBROADCASTSS 12(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSS 12(R9)(BX*1), Y3
+	VBROADCASTSS 12(R10)(BX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 12(R9)(BX*2), Y5
+	VBROADCASTSS 12(R10)(BX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSS 12(R9)(SI*1), Y6
+	VBROADCASTSS 12(R10)(SI*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	IMUL3Q       $-4, BX, R9
+	MOVQ         $0x00000004, R10
+	IMUL3Q       $-1, (SP), R11
+	MOVQ         VectorArgs_Scratch+0(AX), R12
+	IMULQ        R10, R11
+	ADDQ         VectorArgs_A+0(AX), R11
+	MOVQ         (SP), R10
+	CMPQ         R10, $0x04
+	JLT          skip245
+
+chunk246:
+	LEAQ         (R11)(CX*4), R13
+	VBROADCASTSD 4(R11), Y1
+	VBROADCASTSD 4(R13), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 4(R11)(CX*1), Y3
+	VBROADCASTSD 4(R13)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 4(R11)(CX*2), Y5
+	VBROADCASTSD 4(R13)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD 4(R11)(DX*1), Y7
+	VBROADCASTSD 4(R13)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 12(R11), Y1
+	VBROADCASTSS 12(R13), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 12(R11)(CX*1), Y5
+	VBROADCASTSS 12(R13)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 12(R11)(CX*2), Y8
+	VBROADCASTSS 12(R13)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 12(R11)(DX*1), Y9
+	VBROADCASTSS 12(R13)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	VMOVUPS      (R12), Y1
+	VFNMADD231PS Y1, Y7, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	VFNMADD231PS Y1, Y9, Y6
+	LEAQ         (R11)(BX*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD 4(R13), Y1
+	VBROADCASTSD 4(R14), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 4(R13)(CX*1), Y3
+	VBROADCASTSD 4(R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 4(R13)(CX*2), Y5
+	VBROADCASTSD 4(R14)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD 4(R13)(DX*1), Y7
+	VBROADCASTSD 4(R14)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 12(R13), Y1
+	VBROADCASTSS 12(R14), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 12(R13)(CX*1), Y5
+	VBROADCASTSS 12(R14)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 12(R13)(CX*2), Y8
+	VBROADCASTSS 12(R14)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 12(R13)(DX*1), Y9
+	VBROADCASTSS 12(R14)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	VMOVUPS      32(R12), Y1
+	VFNMADD231PS Y1, Y7, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	VFNMADD231PS Y1, Y9, Y6
+	LEAQ         (R11)(BX*2), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD 4(R13), Y1
+	VBROADCASTSD 4(R14), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 4(R13)(CX*1), Y3
+	VBROADCASTSD 4(R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 4(R13)(CX*2), Y5
+	VBROADCASTSD 4(R14)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD 4(R13)(DX*1), Y7
+	VBROADCASTSD 4(R14)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 12(R13), Y1
+	VBROADCASTSS 12(R14), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 12(R13)(CX*1), Y5
+	VBROADCASTSS 12(R14)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 12(R13)(CX*2), Y8
+	VBROADCASTSS 12(R14)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 12(R13)(DX*1), Y9
+	VBROADCASTSS 12(R14)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	VMOVUPS      64(R12), Y1
+	VFNMADD231PS Y1, Y7, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	VFNMADD231PS Y1, Y9, Y6
+	LEAQ         (R11)(SI*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD 4(R13), Y1
+	VBROADCASTSD 4(R14), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 4(R13)(CX*1), Y3
+	VBROADCASTSD 4(R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 4(R13)(CX*2), Y5
+	VBROADCASTSD 4(R14)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD 4(R13)(DX*1), Y7
+	VBROADCASTSD 4(R14)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 12(R13), Y1
+	VBROADCASTSS 12(R14), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 12(R13)(CX*1), Y5
+	VBROADCASTSS 12(R14)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 12(R13)(CX*2), Y8
+	VBROADCASTSS 12(R14)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 12(R13)(DX*1), Y9
+	VBROADCASTSS 12(R14)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	VMOVUPS      96(R12), Y1
+	VFNMADD231PS Y1, Y7, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	VFNMADD231PS Y1, Y9, Y6
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	PREFETCHT0   320(DI)
+	PREFETCHT0   384(DI)
+	PREFETCHT0   448(DI)
+	PREFETCHT0   512(DI)
+	PREFETCHT0   576(DI)
+	PREFETCHT0   640(DI)
+	PREFETCHT0   704(DI)
+	ADDQ         $0x00000300, DI
+	ADDQ         R9, R11
+	ADDQ         $0x00000080, R12
+	SUBQ         $0x04, R10
+	CMPQ         R10, $0x04
+	JGE          chunk246
+
+skip245:
+	LEAQ         (R11)(SI*1), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD 4(R9), Y1
+	VBROADCASTSD 4(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 4(R9)(CX*1), Y3
+	VBROADCASTSD 4(R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 4(R9)(CX*2), Y5
+	VBROADCASTSD 4(R10)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD 4(R9)(DX*1), Y7
+	VBROADCASTSD 4(R10)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 12(R9), Y1
+	VBROADCASTSS 12(R10), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 12(R9)(CX*1), Y5
+	VBROADCASTSS 12(R10)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 12(R9)(CX*2), Y8
+	VBROADCASTSS 12(R10)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 12(R9)(DX*1), Y9
+	VBROADCASTSS 12(R10)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip247
+	VDIVPS       Y9, Y6, Y1
+	VMOVUPS      Y1, Y6
+	VSUBPS       Y9, Y9, Y1
+	VCMPPS       $0x08, Y1, Y9, Y1
+	VORPS        Y1, Y0, Y0
+
+skip247:
+	VFNMADD231PS Y6, Y7, Y4
+	VFNMADD231PS Y6, Y3, Y2
+	LEAQ         (R11)(BX*2), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD 4(R9), Y1
+	VBROADCASTSD 4(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 4(R9)(CX*1), Y3
+	VBROADCASTSD 4(R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 4(R9)(CX*2), Y5
+	VBROADCASTSD 4(R10)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD 4(R9)(DX*1), Y7
+	VBROADCASTSD 4(R10)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 12(R9), Y1
+	VBROADCASTSS 12(R10), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 12(R9)(CX*1), Y5
+	VBROADCASTSS 12(R10)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 12(R9)(CX*2), Y8
+	VBROADCASTSS 12(R10)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 12(R9)(DX*1), Y9
+	VBROADCASTSS 12(R10)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip248
+	VDIVPS       Y3, Y2, Y1
+	VMOVUPS      Y1, Y2
+	VSUBPS       Y3, Y3, Y1
+	VCMPPS       $0x08, Y1, Y3, Y1
+	VORPS        Y1, Y0, Y0
+
+skip248:
+	VFNMADD231PS Y2, Y7, Y4
+	LEAQ         (R11)(BX*1), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD 4(R9), Y1
+	VBROADCASTSD 4(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD 4(R9)(CX*1), Y3
+	VBROADCASTSD 4(R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 4(R9)(CX*2), Y5
+	VBROADCASTSD 4(R10)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD 4(R9)(DX*1), Y7
+	VBROADCASTSD 4(R10)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 12(R9), Y1
+	VBROADCASTSS 12(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSS 12(R9)(CX*1), Y3
+	VBROADCASTSS 12(R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 12(R9)(CX*2), Y5
+	VBROADCASTSS 12(R10)(CX*2), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 12(R9)(DX*1), Y8
+	VBROADCASTSS 12(R10)(DX*1), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VUNPCKLPS    Y3, Y1, Y9
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y8, Y5, Y3
+	VUNPCKHPS    Y8, Y5, Y5
+	VUNPCKLPD    Y3, Y9, Y8
+	VUNPCKHPD    Y3, Y9, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip249
+	VDIVPS       Y7, Y4, Y1
+	VMOVUPS      Y1, Y4
+	VSUBPS       Y7, Y7, Y1
+	VCMPPS       $0x08, Y1, Y7, Y1
+	VORPS        Y1, Y0, Y0
+
+skip249:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	ADDQ         $0x00000120, DI
+	IMUL3Q       $-4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y2, Y4, Y1
+	VUNPCKHPS    Y2, Y4, Y3
+	VUNPCKLPS    Y2, Y4, Y5
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPD    Y5, Y1, Y4
+	VUNPCKHPD    Y5, Y1, Y1
+	VUNPCKLPD    Y2, Y3, Y5
+	VUNPCKHPD    Y2, Y3, Y2
+	VEXTRACTF128 $0x01, Y4, X3
+	VMOVSD       X4, 4(R9)
+	VMOVSD       X3, 4(R10)
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, 4(R9)(BX*1)
+	VMOVSD       X3, 4(R10)(BX*1)
+	VEXTRACTF128 $0x01, Y5, X1
+	VMOVSD       X5, 4(R9)(BX*2)
+	VMOVSD       X1, 4(R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, 4(R9)(SI*1)
+	VMOVSD       X1, 4(R10)(SI*1)
+	VUNPCKLPS    Y6, Y6, Y1
+	VUNPCKHPS    Y6, Y6, Y2
+	VUNPCKLPS    Y6, Y6, Y3
+	VUNPCKHPS    Y6, Y6, Y4
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VUNPCKLPD    Y4, Y2, Y3
+	VUNPCKHPD    Y4, Y2, Y2
+	VEXTRACTF128 $0x01, Y5, X4
+	VMOVSS       X5, 12(R9)
+	VMOVSS       X4, 12(R10)
+	VEXTRACTF128 $0x01, Y1, X4
+	VMOVSS       X1, 12(R9)(BX*1)
+	VMOVSS       X4, 12(R10)(BX*1)
+	VEXTRACTF128 $0x01, Y3, X1
+	VMOVSS       X3, 12(R9)(BX*2)
+	VMOVSS       X1, 12(R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSS       X2, 12(R9)(SI*1)
+	VMOVSS       X1, 12(R10)(SI*1)
+	JMP          done233
+
+skip244:
+done233:
+	IMUL3Q    $+8, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+8, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop224
+	VMOVMSKPS Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesUpperTransposedVectorAVX2F32(args *VectorArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesUpperTransposedVectorAVX2F32(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop250:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip251
+
+chunk252:
+	IMUL3Q         $+4, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	LEAQ           (R9)(BX*4), R10
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R10), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R10)(BX*1), Y2, Y2
+	VBROADCASTF128 (R9)(BX*2), Y3
+	VINSERTF128    $0x01, (R10)(BX*2), Y3, Y3
+	VBROADCASTF128 (R9)(SI*1), Y4
+	VINSERTF128    $0x01, (R10)(SI*1), Y4, Y4
+	VUNPCKLPS      Y2, Y1, Y5
+	VUNPCKHPS      Y2, Y1, Y1
+	VUNPCKLPS      Y4, Y3, Y2
+	VUNPCKHPS      Y4, Y3, Y3
+	VUNPCKLPD      Y2, Y5, Y4
+	VUNPCKHPD      Y2, Y5, Y2
+	VUNPCKLPD      Y3, Y1, Y5
+	VUNPCKHPD      Y3, Y1, Y1
+	IMUL3Q         $+4, BX, R9
+	MOVQ           $0x00000004, R10
+	IMUL3Q         $+1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x04
+	JLT            skip253
+
+chunk254:
+	LEAQ           (R11)(CX*4), R13
+	VBROADCASTF128 (R11), Y3
+	VINSERTF128    $0x01, (R13), Y3, Y3
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(CX*1), Y6, Y6
+	VBROADCASTF128 (R11)(CX*2), Y7
+	VINSERTF128    $0x01, (R13)(CX*2), Y7, Y7
+	VBROADCASTF128 (R11)(DX*1), Y8
+	VINSERTF128    $0x01, (R13)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        (R12), Y7
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VFNMADD231PS   Y7, Y9, Y5
+	VFNMADD231PS   Y7, Y3, Y1
+	LEAQ           (R11)(BX*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        32(R12), Y7
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VFNMADD231PS   Y7, Y9, Y5
+	VFNMADD231PS   Y7, Y3, Y1
+	LEAQ           (R11)(BX*2), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        64(R12), Y7
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VFNMADD231PS   Y7, Y9, Y5
+	VFNMADD231PS   Y7, Y3, Y1
+	LEAQ           (R11)(SI*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        96(R12), Y7
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VFNMADD231PS   Y7, Y9, Y5
+	VFNMADD231PS   Y7, Y3, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	PREFETCHT0     768(DI)
+	PREFETCHT0     832(DI)
+	PREFETCHT0     896(DI)
+	PREFETCHT0     960(DI)
+	ADDQ           $0x00000400, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x04, R10
+	CMPQ           R10, $0x04
+	JGE            chunk254
+
+skip253:
+	LEAQ           (R11)(CX*4), R9
+	VBROADCASTF128 (R11), Y3
+	VINSERTF128    $0x01, (R9), Y3, Y3
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(CX*1), Y6, Y6
+	VBROADCASTF128 (R11)(CX*2), Y7
+	VINSERTF128    $0x01, (R9)(CX*2), Y7, Y7
+	VBROADCASTF128 (R11)(DX*1), Y8
+	VINSERTF128    $0x01, (R9)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip255
+	VDIVPS         Y8, Y4, Y4
+	VSUBPS         Y8, Y8, Y7
+	VCMPPS         $0x08, Y7, Y8, Y7
+	VORPS          Y7, Y0, Y0
+
+skip255:
+	VFNMADD231PS   Y4, Y6, Y2
+	VFNMADD231PS   Y4, Y9, Y5
+	VFNMADD231PS   Y4, Y3, Y1
+	LEAQ           (R11)(BX*1), R9
+	LEAQ           (R9)(CX*4), R10
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R10)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R10)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y8
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip256
+	VDIVPS         Y6, Y2, Y2
+	VSUBPS         Y6, Y6, Y7
+	VCMPPS         $0x08, Y7, Y6, Y6
+	VORPS          Y6, Y0, Y0
+
+skip256:
+	VFNMADD231PS   Y2, Y8, Y5
+	VFNMADD231PS   Y2, Y3, Y1
+	LEAQ           (R11)(BX*2), R9
+	LEAQ           (R9)(CX*4), R10
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R10)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R10)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y6
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip257
+	VDIVPS         Y6, Y5, Y5
+	VSUBPS         Y6, Y6, Y7
+	VCMPPS         $0x08, Y7, Y6, Y6
+	VORPS          Y6, Y0, Y0
+
+skip257:
+	VFNMADD231PS   Y5, Y3, Y1
+	LEAQ           (R11)(SI*1), R9
+	LEAQ           (R9)(CX*4), R10
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R10)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R10)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y6
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip258
+	VDIVPS         Y3, Y1, Y1
+	VSUBPS         Y3, Y3, Y6
+	VCMPPS         $0x08, Y6, Y3, Y3
+	VORPS          Y3, Y0, Y0
+
+skip258:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	PREFETCHT0   320(DI)
+	PREFETCHT0   384(DI)
+	PREFETCHT0   448(DI)
+	ADDQ         $0x00000200, DI
+	VMOVUPS      Y4, (R12)
+	VMOVUPS      Y2, 32(R12)
+	VMOVUPS      Y5, 64(R12)
+	VMOVUPS      Y1, 96(R12)
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y2, Y4, Y3
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPS    Y1, Y5, Y4
+	VUNPCKHPS    Y1, Y5, Y1
+	VUNPCKLPD    Y4, Y3, Y5
+	VUNPCKHPD    Y4, Y3, Y3
+	VUNPCKLPD    Y1, Y2, Y4
+	VUNPCKHPD    Y1, Y2, Y1
+	VMOVUPS      X5, (R9)
+	VMOVUPS      X3, (R9)(BX*1)
+	VMOVUPS      X4, (R9)(BX*2)
+	VMOVUPS      X1, (R9)(SI*1)
+	VEXTRACTF128 $0x01, Y5, (R10)
+	VEXTRACTF128 $0x01, Y3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R10)(SI*1)
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk252
+
+skip251:
+	CMPQ 8(SP), $0x00
+	JNE  skip260
+	JMP  done259
+
+skip260:
+	CMPQ         8(SP), $0x01
+	JNE          skip261
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSS (R9), Y1
+	VBROADCASTSS (R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS (R9)(BX*1), Y2
+	VBROADCASTSS (R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS (R9)(BX*2), Y3
+	VBROADCASTSS (R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSS (R9)(SI*1), Y4
+	VBROADCASTSS (R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	IMUL3Q       $+4, BX, R9
+	MOVQ         $0x00000004, R10
+	IMUL3Q       $+1, (SP), R11
+	MOVQ         VectorArgs_Scratch+0(AX), R12
+	IMULQ        R10, R11
+	ADDQ         VectorArgs_A+0(AX), R11
+	MOVQ         (SP), R10
+	CMPQ         R10, $0x04
+	JLT          skip262
+
+chunk263:
+	LEAQ         (R11)(CX*4), R13
+	VBROADCASTSS (R11), Y1
+	VBROADCASTSS (R13), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS (R11)(CX*1), Y2
+	VBROADCASTSS (R13)(CX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS (R11)(CX*2), Y3
+	VBROADCASTSS (R13)(CX*2), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS (R11)(DX*1), Y5
+	VBROADCASTSS (R13)(DX*1), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VUNPCKLPS    Y2, Y1, Y6
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y5, Y3, Y2
+	VUNPCKHPS    Y5, Y3, Y3
+	VUNPCKLPD    Y2, Y6, Y5
+	VUNPCKHPD    Y2, Y6, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	VMOVUPS      (R12), Y1
+	VFNMADD231PS Y1, Y5, Y4
+	LEAQ         (R11)(BX*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSS (R13), Y1
+	VBROADCASTSS (R14), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS (R13)(CX*1), Y2
+	VBROADCASTSS (R14)(CX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS (R13)(CX*2), Y3
+	VBROADCASTSS (R14)(CX*2), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS (R13)(DX*1), Y5
+	VBROADCASTSS (R14)(DX*1), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VUNPCKLPS    Y2, Y1, Y6
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y5, Y3, Y2
+	VUNPCKHPS    Y5, Y3, Y3
+	VUNPCKLPD    Y2, Y6, Y5
+	VUNPCKHPD    Y2, Y6, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	VMOVUPS      32(R12), Y1
+	VFNMADD231PS Y1, Y5, Y4
+	LEAQ         (R11)(BX*2), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSS (R13), Y1
+	VBROADCASTSS (R14), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS (R13)(CX*1), Y2
+	VBROADCASTSS (R14)(CX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS (R13)(CX*2), Y3
+	VBROADCASTSS (R14)(CX*2), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS (R13)(DX*1), Y5
+	VBROADCASTSS (R14)(DX*1), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VUNPCKLPS    Y2, Y1, Y6
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y5, Y3, Y2
+	VUNPCKHPS    Y5, Y3, Y3
+	VUNPCKLPD    Y2, Y6, Y5
+	VUNPCKHPD    Y2, Y6, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	VMOVUPS      64(R12), Y1
+	VFNMADD231PS Y1, Y5, Y4
+	LEAQ         (R11)(SI*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSS (R13), Y1
+	VBROADCASTSS (R14), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS (R13)(CX*1), Y2
+	VBROADCASTSS (R14)(CX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS (R13)(CX*2), Y3
+	VBROADCASTSS (R14)(CX*2), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS (R13)(DX*1), Y5
+	VBROADCASTSS (R14)(DX*1), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VUNPCKLPS    Y2, Y1, Y6
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y5, Y3, Y2
+	VUNPCKHPS    Y5, Y3, Y3
+	VUNPCKLPD    Y2, Y6, Y5
+	VUNPCKHPD    Y2, Y6, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	VMOVUPS      96(R12), Y1
+	VFNMADD231PS Y1, Y5, Y4
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	ADDQ         R9, R11
+	ADDQ         $0x00000080, R12
+	SUBQ         $0x04, R10
+	CMPQ         R10, $0x04
+	JGE          chunk263
+
+skip262:
+	LEAQ         (R11)(CX*4), R9
+	VBROADCASTSS (R11), Y1
+	VBROADCASTSS (R9), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSS (R11)(CX*1), Y2
+	VBROADCASTSS (R9)(CX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSS (R11)(CX*2), Y3
+	VBROADCASTSS (R9)(CX*2), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS (R11)(DX*1), Y5
+	VBROADCASTSS (R9)(DX*1), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VUNPCKLPS    Y2, Y1, Y6
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y5, Y3, Y2
+	VUNPCKHPS    Y5, Y3, Y3
+	VUNPCKLPD    Y2, Y6, Y5
+	VUNPCKHPD    Y2, Y6, Y2
+	VUNPCKLPD    Y3, Y1, Y2
+	VUNPCKHPD    Y3, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip264
+	VDIVPS       Y5, Y4, Y1
+	VMOVUPS      Y1, Y4
+	VSUBPS       Y5, Y5, Y1
+	VCMPPS       $0x08, Y1, Y5, Y1
+	VORPS        Y1, Y0, Y0
+
+skip264:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000020, DI
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y4, Y4, Y1
+	VUNPCKHPS    Y4, Y4, Y2
+	VUNPCKLPS    Y4, Y4, Y3
+	VUNPCKHPS    Y4, Y4, Y4
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VUNPCKLPD    Y4, Y2, Y3
+	VUNPCKHPD    Y4, Y2, Y2
+	VEXTRACTF128 $0x01, Y5, X4
+	VMOVSS       X5, (R9)
+	VMOVSS       X4, (R10)
+	VEXTRACTF128 $0x01, Y1, X4
+	VMOVSS       X1, (R9)(BX*1)
+	VMOVSS       X4, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y3, X1
+	VMOVSS       X3, (R9)(BX*2)
+	VMOVSS       X1, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSS       X2, (R9)(SI*1)
+	VMOVSS       X1, (R10)(SI*1)
+	JMP          done259
+
+skip261:
+	CMPQ         8(SP), $0x02
+	JNE          skip265
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R9)(BX*1), Y2
+	VBROADCASTSD (R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD (R9)(BX*2), Y3
+	VBROADCASTSD (R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSD (R9)(SI*1), Y4
+	VBROADCASTSD (R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	IMUL3Q       $+4, BX, R9
+	MOVQ         $0x00000004, R10
+	IMUL3Q       $+1, (SP), R11
+	MOVQ         VectorArgs_Scratch+0(AX), R12
+	IMULQ        R10, R11
+	ADDQ         VectorArgs_A+0(AX), R11
+	MOVQ         (SP), R10
+	CMPQ         R10, $0x04
+	JLT          skip266
+
+chunk267:
+	LEAQ         (R11)(CX*4), R13
+	VBROADCASTSD (R11), Y1
+	VBROADCASTSD (R13), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R11)(CX*1), Y3
+	VBROADCASTSD (R13)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R11)(CX*2), Y5
+	VBROADCASTSD (R13)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD (R11)(DX*1), Y6
+	VBROADCASTSD (R13)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	VMOVUPS      (R12), Y1
+	VFNMADD231PS Y1, Y6, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	LEAQ         (R11)(BX*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD (R13), Y1
+	VBROADCASTSD (R14), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R13)(CX*1), Y3
+	VBROADCASTSD (R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R13)(CX*2), Y5
+	VBROADCASTSD (R14)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD (R13)(DX*1), Y6
+	VBROADCASTSD (R14)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	VMOVUPS      32(R12), Y1
+	VFNMADD231PS Y1, Y6, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	LEAQ         (R11)(BX*2), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD (R13), Y1
+	VBROADCASTSD (R14), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R13)(CX*1), Y3
+	VBROADCASTSD (R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R13)(CX*2), Y5
+	VBROADCASTSD (R14)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD (R13)(DX*1), Y6
+	VBROADCASTSD (R14)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	VMOVUPS      64(R12), Y1
+	VFNMADD231PS Y1, Y6, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	LEAQ         (R11)(SI*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD (R13), Y1
+	VBROADCASTSD (R14), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R13)(CX*1), Y3
+	VBROADCASTSD (R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R13)(CX*2), Y5
+	VBROADCASTSD (R14)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD (R13)(DX*1), Y6
+	VBROADCASTSD (R14)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	VMOVUPS      96(R12), Y1
+	VFNMADD231PS Y1, Y6, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	PREFETCHT0   320(DI)
+	PREFETCHT0   384(DI)
+	PREFETCHT0   448(DI)
+	ADDQ         $0x00000200, DI
+	ADDQ         R9, R11
+	ADDQ         $0x00000080, R12
+	SUBQ         $0x04, R10
+	CMPQ         R10, $0x04
+	JGE          chunk267
+
+skip266:
+	LEAQ         (R11)(CX*4), R9
+	VBROADCASTSD (R11), Y1
+	VBROADCASTSD (R9), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R11)(CX*1), Y3
+	VBROADCASTSD (R9)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R11)(CX*2), Y5
+	VBROADCASTSD (R9)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD (R11)(DX*1), Y6
+	VBROADCASTSD (R9)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip268
+	VDIVPS       Y6, Y4, Y1
+	VMOVUPS      Y1, Y4
+	VSUBPS       Y6, Y6, Y1
+	VCMPPS       $0x08, Y1, Y6, Y1
+	VORPS        Y1, Y0, Y0
+
+skip268:
+	VFNMADD231PS Y4, Y3, Y2
+	LEAQ         (R11)(BX*1), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R9)(CX*1), Y3
+	VBROADCASTSD (R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R9)(CX*2), Y5
+	VBROADCASTSD (R10)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD (R9)(DX*1), Y6
+	VBROADCASTSD (R10)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y6
+	VUNPCKHPD    Y5, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip269
+	VDIVPS       Y3, Y2, Y1
+	VMOVUPS      Y1, Y2
+	VSUBPS       Y3, Y3, Y1
+	VCMPPS       $0x08, Y1, Y3, Y1
+	VORPS        Y1, Y0, Y0
+
+skip269:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	ADDQ         $0x00000080, DI
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y2, Y4, Y1
+	VUNPCKHPS    Y2, Y4, Y3
+	VUNPCKLPS    Y2, Y4, Y5
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPD    Y5, Y1, Y4
+	VUNPCKHPD    Y5, Y1, Y1
+	VUNPCKLPD    Y2, Y3, Y5
+	VUNPCKHPD    Y2, Y3, Y2
+	VEXTRACTF128 $0x01, Y4, X3
+	VMOVSD       X4, (R9)
+	VMOVSD       X3, (R10)
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, (R9)(BX*1)
+	VMOVSD       X3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y5, X1
+	VMOVSD       X5, (R9)(BX*2)
+	VMOVSD       X1, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, (R9)(SI*1)
+	VMOVSD       X1, (R10)(SI*1)
+	JMP          done259
+
+skip265:
+	CMPQ         8(SP), $0x03
+	JNE          skip270
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R9)(BX*1), Y2
+	VBROADCASTSD (R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD (R9)(BX*2), Y3
+	VBROADCASTSD (R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSD (R9)(SI*1), Y4
+	VBROADCASTSD (R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VBROADCASTSS 8(R9), Y1
+	VBROADCASTSS 8(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSS 8(R9)(BX*1), Y3
+	VBROADCASTSS 8(R10)(BX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 8(R9)(BX*2), Y5
+	VBROADCASTSS 8(R10)(BX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSS 8(R9)(SI*1), Y6
+	VBROADCASTSS 8(R10)(SI*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y1, Y7
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	IMUL3Q       $+4, BX, R9
+	MOVQ         $0x00000004, R10
+	IMUL3Q       $+1, (SP), R11
+	MOVQ         VectorArgs_Scratch+0(AX), R12
+	IMULQ        R10, R11
+	ADDQ         VectorArgs_A+0(AX), R11
+	MOVQ         (SP), R10
+	CMPQ         R10, $0x04
+	JLT          skip271
+
+chunk272:
+	LEAQ         (R11)(CX*4), R13
+	VBROADCASTSD (R11), Y1
+	VBROADCASTSD (R13), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R11)(CX*1), Y3
+	VBROADCASTSD (R13)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R11)(CX*2), Y5
+	VBROADCASTSD (R13)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD (R11)(DX*1), Y7
+	VBROADCASTSD (R13)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 8(R11), Y1
+	VBROADCASTSS 8(R13), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 8(R11)(CX*1), Y5
+	VBROADCASTSS 8(R13)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 8(R11)(CX*2), Y8
+	VBROADCASTSS 8(R13)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 8(R11)(DX*1), Y9
+	VBROADCASTSS 8(R13)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	VMOVUPS      (R12), Y1
+	VFNMADD231PS Y1, Y7, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	VFNMADD231PS Y1, Y9, Y6
+	LEAQ         (R11)(BX*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD (R13), Y1
+	VBROADCASTSD (R14), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R13)(CX*1), Y3
+	VBROADCASTSD (R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R13)(CX*2), Y5
+	VBROADCASTSD (R14)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD (R13)(DX*1), Y7
+	VBROADCASTSD (R14)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 8(R13), Y1
+	VBROADCASTSS 8(R14), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 8(R13)(CX*1), Y5
+	VBROADCASTSS 8(R14)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 8(R13)(CX*2), Y8
+	VBROADCASTSS 8(R14)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 8(R13)(DX*1), Y9
+	VBROADCASTSS 8(R14)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	VMOVUPS      32(R12), Y1
+	VFNMADD231PS Y1, Y7, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	VFNMADD231PS Y1, Y9, Y6
+	LEAQ         (R11)(BX*2), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD (R13), Y1
+	VBROADCASTSD (R14), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R13)(CX*1), Y3
+	VBROADCASTSD (R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R13)(CX*2), Y5
+	VBROADCASTSD (R14)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD (R13)(DX*1), Y7
+	VBROADCASTSD (R14)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 8(R13), Y1
+	VBROADCASTSS 8(R14), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 8(R13)(CX*1), Y5
+	VBROADCASTSS 8(R14)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 8(R13)(CX*2), Y8
+	VBROADCASTSS 8(R14)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 8(R13)(DX*1), Y9
+	VBROADCASTSS 8(R14)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	VMOVUPS      64(R12), Y1
+	VFNMADD231PS Y1, Y7, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	VFNMADD231PS Y1, Y9, Y6
+	LEAQ         (R11)(SI*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD (R13), Y1
+	VBROADCASTSD (R14), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R13)(CX*1), Y3
+	VBROADCASTSD (R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R13)(CX*2), Y5
+	VBROADCASTSD (R14)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD (R13)(DX*1), Y7
+	VBROADCASTSD (R14)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 8(R13), Y1
+	VBROADCASTSS 8(R14), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 8(R13)(CX*1), Y5
+	VBROADCASTSS 8(R14)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 8(R13)(CX*2), Y8
+	VBROADCASTSS 8(R14)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 8(R13)(DX*1), Y9
+	VBROADCASTSS 8(R14)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	VMOVUPS      96(R12), Y1
+	VFNMADD231PS Y1, Y7, Y4
+	VFNMADD231PS Y1, Y3, Y2
+	VFNMADD231PS Y1, Y9, Y6
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	PREFETCHT0   320(DI)
+	PREFETCHT0   384(DI)
+	PREFETCHT0   448(DI)
+	PREFETCHT0   512(DI)
+	PREFETCHT0   576(DI)
+	PREFETCHT0   640(DI)
+	PREFETCHT0   704(DI)
+	ADDQ         $0x00000300, DI
+	ADDQ         R9, R11
+	ADDQ         $0x00000080, R12
+	SUBQ         $0x04, R10
+	CMPQ         R10, $0x04
+	JGE          chunk272
+
+skip271:
+	LEAQ         (R11)(CX*4), R9
+	VBROADCASTSD (R11), Y1
+	VBROADCASTSD (R9), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R11)(CX*1), Y3
+	VBROADCASTSD (R9)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R11)(CX*2), Y5
+	VBROADCASTSD (R9)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD (R11)(DX*1), Y7
+	VBROADCASTSD (R9)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y8
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 8(R11), Y1
+	VBROADCASTSS 8(R9), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 8(R11)(CX*1), Y5
+	VBROADCASTSS 8(R9)(CX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y5, Y5
+	VBROADCASTSS 8(R11)(CX*2), Y8
+	VBROADCASTSS 8(R9)(CX*2), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VBROADCASTSS 8(R11)(DX*1), Y9
+	VBROADCASTSS 8(R9)(DX*1), Y10
+	VBLENDPS     $0xf0, Y10, Y9, Y9
+	VUNPCKLPS    Y5, Y1, Y10
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y9, Y8, Y5
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPD    Y5, Y10, Y9
+	VUNPCKHPD    Y5, Y10, Y5
+	VUNPCKLPD    Y8, Y1, Y5
+	VUNPCKHPD    Y8, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip273
+	VDIVPS       Y7, Y4, Y1
+	VMOVUPS      Y1, Y4
+	VSUBPS       Y7, Y7, Y1
+	VCMPPS       $0x08, Y1, Y7, Y1
+	VORPS        Y1, Y0, Y0
+
+skip273:
+	VFNMADD231PS Y4, Y3, Y2
+	VFNMADD231PS Y4, Y9, Y6
+	LEAQ         (R11)(BX*1), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R9)(CX*1), Y3
+	VBROADCASTSD (R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R9)(CX*2), Y5
+	VBROADCASTSD (R10)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD (R9)(DX*1), Y7
+	VBROADCASTSD (R10)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y7
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 8(R9), Y1
+	VBROADCASTSS 8(R10), Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VBROADCASTSS 8(R9)(CX*1), Y5
+	VBROADCASTSS 8(R10)(CX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSS 8(R9)(CX*2), Y7
+	VBROADCASTSS 8(R10)(CX*2), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VBROADCASTSS 8(R9)(DX*1), Y8
+	VBROADCASTSS 8(R10)(DX*1), Y9
+	VBLENDPS     $0xf0, Y9, Y8, Y8
+	VUNPCKLPS    Y5, Y1, Y9
+	VUNPCKHPS    Y5, Y1, Y1
+	VUNPCKLPS    Y8, Y7, Y5
+	VUNPCKHPS    Y8, Y7, Y7
+	VUNPCKLPD    Y5, Y9, Y8
+	VUNPCKHPD    Y5, Y9, Y5
+	VUNPCKLPD    Y7, Y1, Y5
+	VUNPCKHPD    Y7, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip274
+	VDIVPS       Y3, Y2, Y1
+	VMOVUPS      Y1, Y2
+	VSUBPS       Y3, Y3, Y1
+	VCMPPS       $0x08, Y1, Y3, Y1
+	VORPS        Y1, Y0, Y0
+
+skip274:
+	VFNMADD231PS Y2, Y8, Y6
+	LEAQ         (R11)(BX*2), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSD (R9)(CX*1), Y3
+	VBROADCASTSD (R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R9)(CX*2), Y5
+	VBROADCASTSD (R10)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSD (R9)(DX*1), Y7
+	VBROADCASTSD (R10)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	VBROADCASTSS 8(R9), Y1
+	VBROADCASTSS 8(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y1, Y1
+	VBROADCASTSS 8(R9)(CX*1), Y3
+	VBROADCASTSS 8(R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSS 8(R9)(CX*2), Y5
+	VBROADCASTSS 8(R10)(CX*2), Y7
+	VBLENDPS     $0xf0, Y7, Y5, Y5
+	VBROADCASTSS 8(R9)(DX*1), Y7
+	VBROADCASTSS 8(R10)(DX*1), Y8
+	VBLENDPS     $0xf0, Y8, Y7, Y7
+	VUNPCKLPS    Y3, Y1, Y8
+	VUNPCKHPS    Y3, Y1, Y1
+	VUNPCKLPS    Y7, Y5, Y3
+	VUNPCKHPS    Y7, Y5, Y5
+	VUNPCKLPD    Y3, Y8, Y7
+	VUNPCKHPD    Y3, Y8, Y3
+	VUNPCKLPD    Y5, Y1, Y3
+	VUNPCKHPD    Y5, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip275
+	VDIVPS       Y7, Y6, Y1
+	VMOVUPS      Y1, Y6
+	VSUBPS       Y7, Y7, Y1
+	VCMPPS       $0x08, Y1, Y7, Y1
+	VORPS        Y1, Y0, Y0
+
+skip275:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	ADDQ         $0x00000120, DI
+	IMUL3Q       $+4, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VUNPCKLPS    Y2, Y4, Y1
+	VUNPCKHPS    Y2, Y4, Y3
+	VUNPCKLPS    Y2, Y4, Y5
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPD    Y5, Y1, Y4
+	VUNPCKHPD    Y5, Y1, Y1
+	VUNPCKLPD    Y2, Y3, Y5
+	VUNPCKHPD    Y2, Y3, Y2
+	VEXTRACTF128 $0x01, Y4, X3
+	VMOVSD       X4, (R9)
+	VMOVSD       X3, (R10)
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, (R9)(BX*1)
+	VMOVSD       X3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y5, X1
+	VMOVSD       X5, (R9)(BX*2)
+	VMOVSD       X1, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, (R9)(SI*1)
+	VMOVSD       X1, (R10)(SI*1)
+	VUNPCKLPS    Y6, Y6, Y1
+	VUNPCKHPS    Y6, Y6, Y2
+	VUNPCKLPS    Y6, Y6, Y3
+	VUNPCKHPS    Y6, Y6, Y4
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VUNPCKLPD    Y4, Y2, Y3
+	VUNPCKHPD    Y4, Y2, Y2
+	VEXTRACTF128 $0x01, Y5, X4
+	VMOVSS       X5, 8(R9)
+	VMOVSS       X4, 8(R10)
+	VEXTRACTF128 $0x01, Y1, X4
+	VMOVSS       X1, 8(R9)(BX*1)
+	VMOVSS       X4, 8(R10)(BX*1)
+	VEXTRACTF128 $0x01, Y3, X1
+	VMOVSS       X3, 8(R9)(BX*2)
+	VMOVSS       X1, 8(R10)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSS       X2, 8(R9)(SI*1)
+	VMOVSS       X1, 8(R10)(SI*1)
+	JMP          done259
+
+skip270:
+done259:
+	IMUL3Q    $+8, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+8, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop250
+	VMOVMSKPS Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
 
@@ -1615,14 +7354,14 @@ skip103:
 TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VXORPS       X0, X0, X0
-	VCVTSD2SS    OuterArgs_Scales+8(AX), X0, X0
+	VCVTSD2SS    OuterArgs_Scales+0(AX), X0, X0
 	VBROADCASTSS X0, Y0
 	VXORPS       X1, X1, X1
-	VCVTSD2SS    OuterArgs_Scales+0(AX), X1, X1
+	VCVTSD2SS    OuterArgs_Scales+8(AX), X1, X1
 	VBROADCASTSS X1, Y1
-	VUNPCKLPS    Y0, Y1, Y0
+	VUNPCKLPS    Y1, Y0, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip110
+	JEQ          skip276
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -1638,10 +7377,10 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop111:
+loop277:
 	MOVQ $0x00000000, R10
 
-strip112:
+strip278:
 	VMASKMOVPS (SI)(R10*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	VMASKMOVPS (R8)(R10*1), Y1, Y4
@@ -1651,7 +7390,7 @@ strip112:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row113:
+row279:
 	VBROADCASTSS (BX)(R13*1), Y5
 	VFMADD213PS  Y2, Y3, Y5
 	VBROADCASTSS (DI)(R13*1), Y6
@@ -1662,16 +7401,16 @@ row113:
 	SUBQ         $0x04, R12
 	ADDQ         $0x04, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row113
+	JLT          row279
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip114
+	JGE          skip280
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip112
+	JMP          strip278
 
-skip114:
+skip280:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -1679,11 +7418,11 @@ skip114:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop111
+	JNZ  loop277
 	VZEROUPPER
 	RET
 
-skip110:
+skip276:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -1697,10 +7436,10 @@ skip110:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop115:
+loop281:
 	MOVQ $0x00000000, R8
 
-strip116:
+strip282:
 	VMASKMOVPS (SI)(R8*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -1708,7 +7447,7 @@ strip116:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row117:
+row283:
 	VBROADCASTSS (BX)(R11*1), Y4
 	VFMADD213PS  Y2, Y3, Y4
 	VANDPS       (R10), Y4, Y4
@@ -1717,22 +7456,22 @@ row117:
 	SUBQ         $0x04, R10
 	ADDQ         $0x04, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row117
+	JLT          row283
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip118
+	JGE          skip284
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip116
+	JMP          strip282
 
-skip118:
+skip284:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop115
+	JNZ  loop281
 	VZEROUPPER
 	RET
 
@@ -1755,11 +7494,12 @@ DATA iota_32<>+60(SB)/4, $0x0000000f
 GLOBL iota_32<>(SB), RODATA|NOPTR, $64
 
 // func lanesCopyAVX2F32Complex(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesCopyAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Y0
@@ -1767,28 +7507,33 @@ TEXT ·lanesCopyAVX2F32Complex(SB), NOSPLIT, $0-8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X1, X1
 	VBROADCASTSS X1, Y1
 	VXORPS       Y2, Y2, Y2
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop119:
-	MOVQ DX, SI
-	MOVQ CX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop285:
+	MOVQ BX, DI
+	MOVQ DX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
 
-loop120:
-	VMOVUPS     (SI), Y3
-	VMOVUPS     32(SI), Y4
+loop286:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     32(DI), Y4
 	VFMADD213PS Y2, Y0, Y3
 	VFMADD213PS Y2, Y1, Y4
-	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y4, 32(DI)
-	ADDQ        LaneArgs_X+8(AX), SI
-	ADDQ        LaneArgs_Y+8(AX), DI
-	DECQ        R8
-	JNZ         loop120
-	ADDQ        LaneArgs_Y+16(AX), CX
-	ADDQ        LaneArgs_X+16(AX), DX
-	DECQ        BX
-	JNZ         loop119
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, 32(R8)
+	ADDQ        LaneArgs_X+8(AX), DI
+	ADDQ        LaneArgs_Y+8(AX), R8
+	DECQ        R9
+	JNZ         loop286
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	ADDQ        LaneArgs_Pace+0(AX), CX
+	ADDQ        LaneArgs_Y+16(AX), DX
+	ADDQ        LaneArgs_X+16(AX), BX
+	DECQ        SI
+	JNZ         loop285
+	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -1801,9 +7546,9 @@ TEXT ·lanesDotAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip121
+	JLT  skip287
 
-chunk122:
+chunk288:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -1825,7 +7570,7 @@ chunk122:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop123:
+loop289:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -1842,9 +7587,9 @@ loop123:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip124
+	JLE     skip290
 
-loop125:
+loop291:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPS       Y0, Y10, Y10
@@ -1872,20 +7617,14 @@ loop125:
 	VFNMADD231PS Y12, Y9, Y8
 	VFMADD231PS  Y12, Y10, Y7
 	VFNMADD231PS Y11, Y10, Y8
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop125
+	JNZ          loop291
 
-skip124:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
+skip290:
 	TESTQ        DI, DI
-	JEQ          skip126
+	JEQ          skip292
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y11
@@ -1942,35 +7681,140 @@ skip124:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip126:
-	MOVQ    DX, R13
-	VMOVUPS Y1, (R13)
-	VMOVUPS Y2, 32(R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y3, (R13)
-	VMOVUPS Y4, 32(R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y5, (R13)
-	VMOVUPS Y6, 32(R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y7, (R13)
-	VMOVUPS Y8, 32(R13)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R12
-	JNZ     loop123
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk122
+skip292:
+	MOVQ       DX, R13
+	VMOVUPS    Y1, (R13)
+	VMOVUPS    Y2, 32(R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
+	VMOVUPS    Y4, 32(R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y5, (R13)
+	VMOVUPS    Y6, 32(R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y7, (R13)
+	VMOVUPS    Y8, 32(R13)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop289
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk288
 
-skip121:
-	CMPQ 8(SP), $0x02
-	JLT  skip127
+skip287:
+	CMPQ 8(SP), $0x00
+	JNE  skip294
+	JMP  done293
 
-chunk128:
+skip294:
+	CMPQ         8(SP), $0x01
+	JNE          skip295
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
+	VXORPS       X0, X0, X0
+	VCVTSD2SS    LaneArgs_Im+0(AX), X0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	MOVQ         LaneArgs_Blocks+0(AX), R10
+
+loop296:
+	MOVQ    DX, R11
+	VMOVUPS (R11), Y1
+	VMOVUPS 32(R11), Y2
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
+	JLE     skip297
+
+loop298:
+	VMOVUPS      (R11), Y3
+	VMOVUPS      32(R11), Y4
+	VXORPS       Y0, Y4, Y4
+	VMOVUPS      (R12), Y5
+	VMOVUPS      32(R12), Y6
+	VFNMADD231PS Y5, Y3, Y1
+	VFNMADD231PS Y6, Y3, Y2
+	VFMADD231PS  Y6, Y4, Y1
+	VFNMADD231PS Y5, Y4, Y2
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          loop298
+
+skip297:
+	TESTQ        DI, DI
+	JEQ          skip299
+	VMOVUPS      (DI), Y3
+	VMOVUPS      32(DI), Y4
+	VBROADCASTSS bits80000000_32<>+0(SB), Y5
+	VANDNPS      Y3, Y5, Y6
+	VANDNPS      Y4, Y5, Y5
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y6
+	VANDPS       Y6, Y5, Y5
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y6
+	VMINPS       Y6, Y5, Y5
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y6
+	VPSUBD       Y5, Y6, Y5
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y5, Y4, Y4
+	VXORPS       Y6, Y6, Y6
+	VFMADD231PS  Y3, Y3, Y6
+	VFMADD231PS  Y4, Y4, Y6
+	VBROADCASTSS bits80000000_32<>+0(SB), Y7
+	VXORPS       Y7, Y4, Y4
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y7
+	VDIVPS       Y6, Y7, Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y3, Y1, Y5
+	VMULPS       Y3, Y2, Y3
+	VFNMADD231PS Y4, Y2, Y5
+	VFMADD231PS  Y4, Y1, Y3
+	VMOVUPS      Y5, Y1
+	VMOVUPS      Y3, Y2
+
+skip299:
+	MOVQ       DX, R11
+	VMOVUPS    Y1, (R11)
+	VMOVUPS    Y2, 32(R11)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R10
+	JNZ        loop296
+	JMP        done293
+
+skip295:
+	CMPQ         8(SP), $0x02
+	JNE          skip300
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -1991,7 +7835,7 @@ chunk128:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop129:
+loop301:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -2002,9 +7846,9 @@ loop129:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip130
+	JLE     skip302
 
-loop131:
+loop303:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPS       Y0, Y6, Y6
@@ -2020,20 +7864,14 @@ loop131:
 	VFNMADD231PS Y8, Y5, Y4
 	VFMADD231PS  Y8, Y6, Y3
 	VFNMADD231PS Y7, Y6, Y4
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop131
+	JNZ          loop303
 
-skip130:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
+skip302:
 	TESTQ        DI, DI
-	JEQ          skip132
+	JEQ          skip304
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSS bits80000000_32<>+0(SB), Y7
@@ -2074,29 +7912,28 @@ skip130:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip132:
-	MOVQ    DX, R12
-	VMOVUPS Y1, (R12)
-	VMOVUPS Y2, 32(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y3, (R12)
-	VMOVUPS Y4, 32(R12)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R11
-	JNZ     loop129
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk128
+skip304:
+	MOVQ       DX, R12
+	VMOVUPS    Y1, (R12)
+	VMOVUPS    Y2, 32(R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y3, (R12)
+	VMOVUPS    Y4, 32(R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop301
+	JMP        done293
 
-skip127:
-	CMPQ 8(SP), $0x01
-	JLT  skip133
-
-chunk134:
+skip300:
+	CMPQ         8(SP), $0x03
+	JNE          skip305
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -2109,182 +7946,221 @@ chunk134:
 	ADDQ         R8, SI
 	MOVQ         LaneArgs_X+8(AX), R8
 	MOVQ         LaneArgs_M+8(AX), R9
+	MOVQ         LaneArgs_Across+0(AX), R10
+	LEAQ         (R10)(R10*2), R11
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Im+0(AX), X0, X0
 	VBROADCASTSS X0, Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VANDPS       Y1, Y0, Y0
-	MOVQ         LaneArgs_Blocks+0(AX), R10
+	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop135:
-	MOVQ    DX, R11
-	VMOVUPS (R11), Y1
-	VMOVUPS 32(R11), Y2
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
-	JLE     skip136
+loop306:
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y1
+	VMOVUPS 32(R12), Y2
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y3
+	VMOVUPS 32(R12), Y4
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y5
+	VMOVUPS 32(R12), Y6
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
+	JLE     skip307
 
-loop137:
-	VMOVUPS      (R11), Y3
-	VMOVUPS      32(R11), Y4
-	VXORPS       Y0, Y4, Y4
-	VMOVUPS      (R12), Y5
-	VMOVUPS      32(R12), Y6
-	VFNMADD231PS Y5, Y3, Y1
-	VFNMADD231PS Y6, Y3, Y2
-	VFMADD231PS  Y6, Y4, Y1
-	VFNMADD231PS Y5, Y4, Y2
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
-	ADDQ         R8, R11
-	ADDQ         R9, R12
-	DECQ         R13
-	JNZ          loop137
+loop308:
+	VMOVUPS      (R12), Y7
+	VMOVUPS      32(R12), Y8
+	VXORPS       Y0, Y8, Y8
+	VMOVUPS      (R13), Y9
+	VMOVUPS      32(R13), Y10
+	VFNMADD231PS Y9, Y7, Y1
+	VFNMADD231PS Y10, Y7, Y2
+	VFMADD231PS  Y10, Y8, Y1
+	VFNMADD231PS Y9, Y8, Y2
+	VMOVUPS      (R13)(R10*1), Y9
+	VMOVUPS      32(R13)(R10*1), Y10
+	VFNMADD231PS Y9, Y7, Y3
+	VFNMADD231PS Y10, Y7, Y4
+	VFMADD231PS  Y10, Y8, Y3
+	VFNMADD231PS Y9, Y8, Y4
+	VMOVUPS      (R13)(R10*2), Y9
+	VMOVUPS      32(R13)(R10*2), Y10
+	VFNMADD231PS Y9, Y7, Y5
+	VFNMADD231PS Y10, Y7, Y6
+	VFMADD231PS  Y10, Y8, Y5
+	VFNMADD231PS Y9, Y8, Y6
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          loop308
 
-skip136:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
+skip307:
 	TESTQ        DI, DI
-	JEQ          skip138
-	VMOVUPS      (DI), Y3
-	VMOVUPS      32(DI), Y4
-	VBROADCASTSS bits80000000_32<>+0(SB), Y5
-	VANDNPS      Y3, Y5, Y6
-	VANDNPS      Y4, Y5, Y5
-	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS bits7f800000_32<>+0(SB), Y6
-	VANDPS       Y6, Y5, Y5
-	VBROADCASTSS bits7d800000_32<>+0(SB), Y6
-	VMINPS       Y6, Y5, Y5
-	VBROADCASTSS bits7e000000_32<>+0(SB), Y6
-	VPSUBD       Y5, Y6, Y5
-	VMULPS       Y5, Y3, Y3
-	VMULPS       Y5, Y4, Y4
-	VXORPS       Y6, Y6, Y6
-	VFMADD231PS  Y3, Y3, Y6
-	VFMADD231PS  Y4, Y4, Y6
-	VBROADCASTSS bits80000000_32<>+0(SB), Y7
-	VXORPS       Y7, Y4, Y4
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y7
-	VDIVPS       Y6, Y7, Y6
-	VMULPS       Y6, Y3, Y3
-	VMULPS       Y6, Y4, Y4
-	VMULPS       Y5, Y1, Y1
-	VMULPS       Y5, Y2, Y2
-	VMULPS       Y3, Y1, Y5
-	VMULPS       Y3, Y2, Y3
-	VFNMADD231PS Y4, Y2, Y5
-	VFMADD231PS  Y4, Y1, Y3
-	VMOVUPS      Y5, Y1
-	VMOVUPS      Y3, Y2
+	JEQ          skip309
+	VMOVUPS      (DI), Y7
+	VMOVUPS      32(DI), Y8
+	VBROADCASTSS bits80000000_32<>+0(SB), Y9
+	VANDNPS      Y7, Y9, Y10
+	VANDNPS      Y8, Y9, Y9
+	VMAXPS       Y9, Y10, Y9
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y10
+	VANDPS       Y10, Y9, Y9
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y10
+	VMINPS       Y10, Y9, Y9
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y10
+	VPSUBD       Y9, Y10, Y9
+	VMULPS       Y9, Y7, Y7
+	VMULPS       Y9, Y8, Y8
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PS  Y7, Y7, Y10
+	VFMADD231PS  Y8, Y8, Y10
+	VBROADCASTSS bits80000000_32<>+0(SB), Y11
+	VXORPS       Y11, Y8, Y8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y11
+	VDIVPS       Y10, Y11, Y10
+	VMULPS       Y10, Y7, Y7
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y9, Y1, Y1
+	VMULPS       Y9, Y2, Y2
+	VMULPS       Y7, Y1, Y10
+	VMULPS       Y7, Y2, Y11
+	VFNMADD231PS Y8, Y2, Y10
+	VFMADD231PS  Y8, Y1, Y11
+	VMOVUPS      Y10, Y1
+	VMOVUPS      Y11, Y2
+	VMULPS       Y9, Y3, Y3
+	VMULPS       Y9, Y4, Y4
+	VMULPS       Y7, Y3, Y10
+	VMULPS       Y7, Y4, Y11
+	VFNMADD231PS Y8, Y4, Y10
+	VFMADD231PS  Y8, Y3, Y11
+	VMOVUPS      Y10, Y3
+	VMOVUPS      Y11, Y4
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y9, Y6, Y6
+	VMULPS       Y7, Y5, Y9
+	VMULPS       Y7, Y6, Y7
+	VFNMADD231PS Y8, Y6, Y9
+	VFMADD231PS  Y8, Y5, Y7
+	VMOVUPS      Y9, Y5
+	VMOVUPS      Y7, Y6
 
-skip138:
-	MOVQ    DX, R11
-	VMOVUPS Y1, (R11)
-	VMOVUPS Y2, 32(R11)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R10
-	JNZ     loop135
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk134
+skip309:
+	MOVQ       DX, R12
+	VMOVUPS    Y1, (R12)
+	VMOVUPS    Y2, 32(R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y3, (R12)
+	VMOVUPS    Y4, 32(R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y5, (R12)
+	VMOVUPS    Y6, 32(R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop306
+	JMP        done293
 
-skip133:
+skip305:
+done293:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesSubstituteAVX2F32Complex(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesSubstituteAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip139
+	JLT  skip310
 
-chunk140:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+chunk311:
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop141:
-	MOVQ    BX, R11
-	MOVQ    CX, R12
-	VMOVUPS (R12), Y0
-	VMOVUPS 32(R12), Y1
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y2
-	VMOVUPS 32(R12), Y3
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y4
-	VMOVUPS 32(R12), Y5
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y6
-	VMOVUPS 32(R12), Y7
-	MOVQ    DX, R12
-	MOVQ    (SP), R13
-	TESTQ   R13, R13
-	JLE     skip142
+loop312:
+	MOVQ    SI, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	VMOVUPS 32(R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	VMOVUPS 32(R13), Y3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y4
+	VMOVUPS 32(R13), Y5
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y6
+	VMOVUPS 32(R13), Y7
+	MOVQ    BX, R13
+	MOVQ    (SP), R14
+	TESTQ   R14, R14
+	JLE     skip313
 
-loop143:
-	VMOVUPS      (R12), Y8
-	VMOVUPS      32(R12), Y9
-	VMOVUPS      (R11), Y10
-	VMOVUPS      32(R11), Y11
+loop314:
+	VMOVUPS      (R13), Y8
+	VMOVUPS      32(R13), Y9
+	VMOVUPS      (R12), Y10
+	VMOVUPS      32(R12), Y11
 	VFNMADD231PS Y10, Y8, Y0
 	VFNMADD231PS Y11, Y8, Y1
 	VFMADD231PS  Y11, Y9, Y0
 	VFNMADD231PS Y10, Y9, Y1
-	VMOVUPS      (R11)(R8*1), Y10
-	VMOVUPS      32(R11)(R8*1), Y11
+	VMOVUPS      (R12)(R9*1), Y10
+	VMOVUPS      32(R12)(R9*1), Y11
 	VFNMADD231PS Y10, Y8, Y2
 	VFNMADD231PS Y11, Y8, Y3
 	VFMADD231PS  Y11, Y9, Y2
 	VFNMADD231PS Y10, Y9, Y3
-	VMOVUPS      (R11)(R8*2), Y10
-	VMOVUPS      32(R11)(R8*2), Y11
+	VMOVUPS      (R12)(R9*2), Y10
+	VMOVUPS      32(R12)(R9*2), Y11
 	VFNMADD231PS Y10, Y8, Y4
 	VFNMADD231PS Y11, Y8, Y5
 	VFMADD231PS  Y11, Y9, Y4
 	VFNMADD231PS Y10, Y9, Y5
-	VMOVUPS      (R11)(R9*1), Y10
-	VMOVUPS      32(R11)(R9*1), Y11
+	VMOVUPS      (R12)(R10*1), Y10
+	VMOVUPS      32(R12)(R10*1), Y11
 	VFNMADD231PS Y10, Y8, Y6
 	VFNMADD231PS Y11, Y8, Y7
 	VFMADD231PS  Y11, Y9, Y6
 	VFNMADD231PS Y10, Y9, Y7
-	ADDQ         SI, R12
-	ADDQ         DI, R11
-	DECQ         R13
-	JNZ          loop143
+	ADDQ         DI, R13
+	ADDQ         R8, R12
+	DECQ         R14
+	JNZ          loop314
 
-skip142:
-	MOVQ         CX, R12
+skip313:
+	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip144
-	VMOVUPS      (R11), Y8
-	VMOVUPS      32(R11), Y9
+	JEQ          skip315
+	VMOVUPS      (R12), Y8
+	VMOVUPS      32(R12), Y9
 	VBROADCASTSS bits80000000_32<>+0(SB), Y10
 	VANDNPS      Y8, Y10, Y11
 	VANDNPS      Y9, Y10, Y10
@@ -2315,33 +8191,33 @@ skip142:
 	VMOVUPS      Y10, Y0
 	VMOVUPS      Y8, Y1
 
-skip144:
-	VMOVUPS      Y0, (R12)
-	VMOVUPS      Y1, 32(R12)
-	VMOVUPS      (R11)(R8*1), Y8
-	VMOVUPS      32(R11)(R8*1), Y9
+skip315:
+	VMOVUPS      Y0, (R13)
+	VMOVUPS      Y1, 32(R13)
+	VMOVUPS      (R12)(R9*1), Y8
+	VMOVUPS      32(R12)(R9*1), Y9
 	VFNMADD231PS Y8, Y0, Y2
 	VFNMADD231PS Y9, Y0, Y3
 	VFMADD231PS  Y9, Y1, Y2
 	VFNMADD231PS Y8, Y1, Y3
-	VMOVUPS      (R11)(R8*2), Y8
-	VMOVUPS      32(R11)(R8*2), Y9
+	VMOVUPS      (R12)(R9*2), Y8
+	VMOVUPS      32(R12)(R9*2), Y9
 	VFNMADD231PS Y8, Y0, Y4
 	VFNMADD231PS Y9, Y0, Y5
 	VFMADD231PS  Y9, Y1, Y4
 	VFNMADD231PS Y8, Y1, Y5
-	VMOVUPS      (R11)(R9*1), Y8
-	VMOVUPS      32(R11)(R9*1), Y9
+	VMOVUPS      (R12)(R10*1), Y8
+	VMOVUPS      32(R12)(R10*1), Y9
 	VFNMADD231PS Y8, Y0, Y6
 	VFNMADD231PS Y9, Y0, Y7
 	VFMADD231PS  Y9, Y1, Y6
 	VFNMADD231PS Y8, Y1, Y7
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip145
-	VMOVUPS      (R11)(R8*1), Y0
-	VMOVUPS      32(R11)(R8*1), Y1
+	JEQ          skip316
+	VMOVUPS      (R12)(R9*1), Y0
+	VMOVUPS      32(R12)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
 	VANDNPS      Y0, Y8, Y9
 	VANDNPS      Y1, Y8, Y8
@@ -2372,27 +8248,27 @@ skip144:
 	VMOVUPS      Y8, Y2
 	VMOVUPS      Y0, Y3
 
-skip145:
-	VMOVUPS      Y2, (R12)
-	VMOVUPS      Y3, 32(R12)
-	VMOVUPS      (R11)(R8*2), Y0
-	VMOVUPS      32(R11)(R8*2), Y1
+skip316:
+	VMOVUPS      Y2, (R13)
+	VMOVUPS      Y3, 32(R13)
+	VMOVUPS      (R12)(R9*2), Y0
+	VMOVUPS      32(R12)(R9*2), Y1
 	VFNMADD231PS Y0, Y2, Y4
 	VFNMADD231PS Y1, Y2, Y5
 	VFMADD231PS  Y1, Y3, Y4
 	VFNMADD231PS Y0, Y3, Y5
-	VMOVUPS      (R11)(R9*1), Y0
-	VMOVUPS      32(R11)(R9*1), Y1
+	VMOVUPS      (R12)(R10*1), Y0
+	VMOVUPS      32(R12)(R10*1), Y1
 	VFNMADD231PS Y0, Y2, Y6
 	VFNMADD231PS Y1, Y2, Y7
 	VFMADD231PS  Y1, Y3, Y6
 	VFNMADD231PS Y0, Y3, Y7
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip146
-	VMOVUPS      (R11)(R8*2), Y0
-	VMOVUPS      32(R11)(R8*2), Y1
+	JEQ          skip317
+	VMOVUPS      (R12)(R9*2), Y0
+	VMOVUPS      32(R12)(R9*2), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y0, Y2, Y3
 	VANDNPS      Y1, Y2, Y2
@@ -2422,21 +8298,21 @@ skip145:
 	VFMADD231PS  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip146:
-	VMOVUPS      Y4, (R12)
-	VMOVUPS      Y5, 32(R12)
-	VMOVUPS      (R11)(R9*1), Y0
-	VMOVUPS      32(R11)(R9*1), Y1
+skip317:
+	VMOVUPS      Y4, (R13)
+	VMOVUPS      Y5, 32(R13)
+	VMOVUPS      (R12)(R10*1), Y0
+	VMOVUPS      32(R12)(R10*1), Y1
 	VFNMADD231PS Y0, Y4, Y6
 	VFNMADD231PS Y1, Y4, Y7
 	VFMADD231PS  Y1, Y5, Y6
 	VFNMADD231PS Y0, Y5, Y7
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip147
-	VMOVUPS      (R11)(R9*1), Y0
-	VMOVUPS      32(R11)(R9*1), Y1
+	JEQ          skip318
+	VMOVUPS      (R12)(R10*1), Y0
+	VMOVUPS      32(R12)(R10*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y0, Y2, Y3
 	VANDNPS      Y1, Y2, Y2
@@ -2467,215 +8343,75 @@ skip146:
 	VMOVUPS      Y4, Y6
 	VMOVUPS      Y0, Y7
 
-skip147:
-	VMOVUPS Y6, (R12)
-	VMOVUPS Y7, 32(R12)
-	ADDQ    DI, R11
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R10
-	JNZ     loop141
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk140
+skip318:
+	VMOVUPS    Y6, (R13)
+	VMOVUPS    Y7, 32(R13)
+	ADDQ       R8, R12
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R11
+	JNZ        loop312
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk311
 
-skip139:
-	CMPQ 8(SP), $0x02
-	JLT  skip148
+skip310:
+	CMPQ 8(SP), $0x00
+	JNE  skip320
+	JMP  done319
 
-chunk149:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
+skip320:
+	CMPQ  8(SP), $0x01
+	JNE   skip321
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop150:
-	MOVQ    BX, R10
-	MOVQ    CX, R11
+loop322:
+	MOVQ    SI, R10
+	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	VMOVUPS 32(R11), Y1
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Y2
-	VMOVUPS 32(R11), Y3
-	MOVQ    DX, R11
+	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip151
+	JLE     skip323
 
-loop152:
-	VMOVUPS      (R11), Y4
-	VMOVUPS      32(R11), Y5
-	VMOVUPS      (R10), Y6
-	VMOVUPS      32(R10), Y7
-	VFNMADD231PS Y6, Y4, Y0
-	VFNMADD231PS Y7, Y4, Y1
-	VFMADD231PS  Y7, Y5, Y0
-	VFNMADD231PS Y6, Y5, Y1
-	VMOVUPS      (R10)(R8*1), Y6
-	VMOVUPS      32(R10)(R8*1), Y7
-	VFNMADD231PS Y6, Y4, Y2
-	VFNMADD231PS Y7, Y4, Y3
-	VFMADD231PS  Y7, Y5, Y2
-	VFNMADD231PS Y6, Y5, Y3
-	ADDQ         SI, R11
-	ADDQ         DI, R10
-	DECQ         R12
-	JNZ          loop152
-
-skip151:
-	MOVQ         CX, R11
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip153
+loop324:
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
-	VBROADCASTSS bits80000000_32<>+0(SB), Y6
-	VANDNPS      Y4, Y6, Y7
-	VANDNPS      Y5, Y6, Y6
-	VMAXPS       Y6, Y7, Y6
-	VBROADCASTSS bits7f800000_32<>+0(SB), Y7
-	VANDPS       Y7, Y6, Y6
-	VBROADCASTSS bits7d800000_32<>+0(SB), Y7
-	VMINPS       Y7, Y6, Y6
-	VBROADCASTSS bits7e000000_32<>+0(SB), Y7
-	VPSUBD       Y6, Y7, Y6
-	VMULPS       Y6, Y4, Y4
-	VMULPS       Y6, Y5, Y5
-	VXORPS       Y7, Y7, Y7
-	VFMADD231PS  Y4, Y4, Y7
-	VFMADD231PS  Y5, Y5, Y7
-	VBROADCASTSS bits80000000_32<>+0(SB), Y8
-	VXORPS       Y8, Y5, Y5
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
-	VDIVPS       Y7, Y8, Y7
-	VMULPS       Y7, Y4, Y4
-	VMULPS       Y7, Y5, Y5
-	VMULPS       Y6, Y0, Y0
-	VMULPS       Y6, Y1, Y1
-	VMULPS       Y4, Y0, Y6
-	VMULPS       Y4, Y1, Y4
-	VFNMADD231PS Y5, Y1, Y6
-	VFMADD231PS  Y5, Y0, Y4
-	VMOVUPS      Y6, Y0
-	VMOVUPS      Y4, Y1
-
-skip153:
-	VMOVUPS      Y0, (R11)
-	VMOVUPS      Y1, 32(R11)
-	VMOVUPS      (R10)(R8*1), Y4
-	VMOVUPS      32(R10)(R8*1), Y5
-	VFNMADD231PS Y4, Y0, Y2
-	VFNMADD231PS Y5, Y0, Y3
-	VFMADD231PS  Y5, Y1, Y2
-	VFNMADD231PS Y4, Y1, Y3
-	ADDQ         DI, R10
-	ADDQ         LaneArgs_Y+8(AX), R11
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip154
-	VMOVUPS      (R10)(R8*1), Y0
-	VMOVUPS      32(R10)(R8*1), Y1
-	VBROADCASTSS bits80000000_32<>+0(SB), Y4
-	VANDNPS      Y0, Y4, Y5
-	VANDNPS      Y1, Y4, Y4
-	VMAXPS       Y4, Y5, Y4
-	VBROADCASTSS bits7f800000_32<>+0(SB), Y5
-	VANDPS       Y5, Y4, Y4
-	VBROADCASTSS bits7d800000_32<>+0(SB), Y5
-	VMINPS       Y5, Y4, Y4
-	VBROADCASTSS bits7e000000_32<>+0(SB), Y5
-	VPSUBD       Y4, Y5, Y4
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y4, Y1, Y1
-	VXORPS       Y5, Y5, Y5
-	VFMADD231PS  Y0, Y0, Y5
-	VFMADD231PS  Y1, Y1, Y5
-	VBROADCASTSS bits80000000_32<>+0(SB), Y6
-	VXORPS       Y6, Y1, Y1
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VMULPS       Y5, Y0, Y0
-	VMULPS       Y5, Y1, Y1
-	VMULPS       Y4, Y2, Y2
-	VMULPS       Y4, Y3, Y3
-	VMULPS       Y0, Y2, Y4
-	VMULPS       Y0, Y3, Y0
-	VFNMADD231PS Y1, Y3, Y4
-	VFMADD231PS  Y1, Y2, Y0
-	VMOVUPS      Y4, Y2
-	VMOVUPS      Y0, Y3
-
-skip154:
-	VMOVUPS Y2, (R11)
-	VMOVUPS Y3, 32(R11)
-	ADDQ    DI, R10
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R9
-	JNZ     loop150
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk149
-
-skip148:
-	CMPQ 8(SP), $0x01
-	JLT  skip155
-
-chunk156:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
-
-loop157:
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	VMOVUPS (R10), Y0
-	VMOVUPS 32(R10), Y1
-	MOVQ    DX, R10
-	MOVQ    (SP), R11
-	TESTQ   R11, R11
-	JLE     skip158
-
-loop159:
-	VMOVUPS      (R10), Y2
-	VMOVUPS      32(R10), Y3
-	VMOVUPS      (R9), Y4
-	VMOVUPS      32(R9), Y5
 	VFNMADD231PS Y4, Y2, Y0
 	VFNMADD231PS Y5, Y2, Y1
 	VFMADD231PS  Y5, Y3, Y0
 	VFNMADD231PS Y4, Y3, Y1
-	ADDQ         SI, R10
-	ADDQ         DI, R9
-	DECQ         R11
-	JNZ          loop159
+	ADDQ         DI, R11
+	ADDQ         R8, R10
+	DECQ         R12
+	JNZ          loop324
 
-skip158:
-	MOVQ         CX, R10
+skip323:
+	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip160
-	VMOVUPS      (R9), Y2
-	VMOVUPS      32(R9), Y3
+	JEQ          skip325
+	VMOVUPS      (R10), Y2
+	VMOVUPS      32(R10), Y3
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
 	VANDNPS      Y2, Y4, Y5
 	VANDNPS      Y3, Y4, Y4
@@ -2706,88 +8442,450 @@ skip158:
 	VMOVUPS      Y4, Y0
 	VMOVUPS      Y2, Y1
 
-skip160:
-	VMOVUPS Y0, (R10)
-	VMOVUPS Y1, 32(R10)
-	ADDQ    DI, R9
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R8
-	JNZ     loop157
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk156
+skip325:
+	VMOVUPS    Y0, (R11)
+	VMOVUPS    Y1, 32(R11)
+	ADDQ       R8, R10
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R9
+	JNZ        loop322
+	JMP        done319
 
-skip155:
+skip321:
+	CMPQ  8(SP), $0x02
+	JNE   skip326
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop327:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	VMOVUPS 32(R12), Y1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y2
+	VMOVUPS 32(R12), Y3
+	MOVQ    BX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip328
+
+loop329:
+	VMOVUPS      (R12), Y4
+	VMOVUPS      32(R12), Y5
+	VMOVUPS      (R11), Y6
+	VMOVUPS      32(R11), Y7
+	VFNMADD231PS Y6, Y4, Y0
+	VFNMADD231PS Y7, Y4, Y1
+	VFMADD231PS  Y7, Y5, Y0
+	VFNMADD231PS Y6, Y5, Y1
+	VMOVUPS      (R11)(R9*1), Y6
+	VMOVUPS      32(R11)(R9*1), Y7
+	VFNMADD231PS Y6, Y4, Y2
+	VFNMADD231PS Y7, Y4, Y3
+	VFMADD231PS  Y7, Y5, Y2
+	VFNMADD231PS Y6, Y5, Y3
+	ADDQ         DI, R12
+	ADDQ         R8, R11
+	DECQ         R13
+	JNZ          loop329
+
+skip328:
+	MOVQ         DX, R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip330
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VANDNPS      Y4, Y6, Y7
+	VANDNPS      Y5, Y6, Y6
+	VMAXPS       Y6, Y7, Y6
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y7
+	VANDPS       Y7, Y6, Y6
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y7
+	VMINPS       Y7, Y6, Y6
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y7
+	VPSUBD       Y6, Y7, Y6
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y6, Y5, Y5
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y4, Y4, Y7
+	VFMADD231PS  Y5, Y5, Y7
+	VBROADCASTSS bits80000000_32<>+0(SB), Y8
+	VXORPS       Y8, Y5, Y5
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
+	VDIVPS       Y7, Y8, Y7
+	VMULPS       Y7, Y4, Y4
+	VMULPS       Y7, Y5, Y5
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y4, Y0, Y6
+	VMULPS       Y4, Y1, Y4
+	VFNMADD231PS Y5, Y1, Y6
+	VFMADD231PS  Y5, Y0, Y4
+	VMOVUPS      Y6, Y0
+	VMOVUPS      Y4, Y1
+
+skip330:
+	VMOVUPS      Y0, (R12)
+	VMOVUPS      Y1, 32(R12)
+	VMOVUPS      (R11)(R9*1), Y4
+	VMOVUPS      32(R11)(R9*1), Y5
+	VFNMADD231PS Y4, Y0, Y2
+	VFNMADD231PS Y5, Y0, Y3
+	VFMADD231PS  Y5, Y1, Y2
+	VFNMADD231PS Y4, Y1, Y3
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip331
+	VMOVUPS      (R11)(R9*1), Y0
+	VMOVUPS      32(R11)(R9*1), Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y4
+	VANDNPS      Y0, Y4, Y5
+	VANDNPS      Y1, Y4, Y4
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y5
+	VANDPS       Y5, Y4, Y4
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y5
+	VMINPS       Y5, Y4, Y4
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y5
+	VPSUBD       Y4, Y5, Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PS  Y0, Y0, Y5
+	VFMADD231PS  Y1, Y1, Y5
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VXORPS       Y6, Y1, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y0, Y2, Y4
+	VMULPS       Y0, Y3, Y0
+	VFNMADD231PS Y1, Y3, Y4
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y4, Y2
+	VMOVUPS      Y0, Y3
+
+skip331:
+	VMOVUPS    Y2, (R12)
+	VMOVUPS    Y3, 32(R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop327
+	JMP        done319
+
+skip326:
+	CMPQ  8(SP), $0x03
+	JNE   skip332
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop333:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	VMOVUPS 32(R12), Y1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y2
+	VMOVUPS 32(R12), Y3
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y4
+	VMOVUPS 32(R12), Y5
+	MOVQ    BX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip334
+
+loop335:
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
+	VMOVUPS      (R11), Y8
+	VMOVUPS      32(R11), Y9
+	VFNMADD231PS Y8, Y6, Y0
+	VFNMADD231PS Y9, Y6, Y1
+	VFMADD231PS  Y9, Y7, Y0
+	VFNMADD231PS Y8, Y7, Y1
+	VMOVUPS      (R11)(R9*1), Y8
+	VMOVUPS      32(R11)(R9*1), Y9
+	VFNMADD231PS Y8, Y6, Y2
+	VFNMADD231PS Y9, Y6, Y3
+	VFMADD231PS  Y9, Y7, Y2
+	VFNMADD231PS Y8, Y7, Y3
+	VMOVUPS      (R11)(R9*2), Y8
+	VMOVUPS      32(R11)(R9*2), Y9
+	VFNMADD231PS Y8, Y6, Y4
+	VFNMADD231PS Y9, Y6, Y5
+	VFMADD231PS  Y9, Y7, Y4
+	VFNMADD231PS Y8, Y7, Y5
+	ADDQ         DI, R12
+	ADDQ         R8, R11
+	DECQ         R13
+	JNZ          loop335
+
+skip334:
+	MOVQ         DX, R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip336
+	VMOVUPS      (R11), Y6
+	VMOVUPS      32(R11), Y7
+	VBROADCASTSS bits80000000_32<>+0(SB), Y8
+	VANDNPS      Y6, Y8, Y9
+	VANDNPS      Y7, Y8, Y8
+	VMAXPS       Y8, Y9, Y8
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y9
+	VANDPS       Y9, Y8, Y8
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y9
+	VMINPS       Y9, Y8, Y8
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y9
+	VPSUBD       Y8, Y9, Y8
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	VXORPS       Y9, Y9, Y9
+	VFMADD231PS  Y6, Y6, Y9
+	VFMADD231PS  Y7, Y7, Y9
+	VBROADCASTSS bits80000000_32<>+0(SB), Y10
+	VXORPS       Y10, Y7, Y7
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y10
+	VDIVPS       Y9, Y10, Y9
+	VMULPS       Y9, Y6, Y6
+	VMULPS       Y9, Y7, Y7
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y6, Y0, Y8
+	VMULPS       Y6, Y1, Y6
+	VFNMADD231PS Y7, Y1, Y8
+	VFMADD231PS  Y7, Y0, Y6
+	VMOVUPS      Y8, Y0
+	VMOVUPS      Y6, Y1
+
+skip336:
+	VMOVUPS      Y0, (R12)
+	VMOVUPS      Y1, 32(R12)
+	VMOVUPS      (R11)(R9*1), Y6
+	VMOVUPS      32(R11)(R9*1), Y7
+	VFNMADD231PS Y6, Y0, Y2
+	VFNMADD231PS Y7, Y0, Y3
+	VFMADD231PS  Y7, Y1, Y2
+	VFNMADD231PS Y6, Y1, Y3
+	VMOVUPS      (R11)(R9*2), Y6
+	VMOVUPS      32(R11)(R9*2), Y7
+	VFNMADD231PS Y6, Y0, Y4
+	VFNMADD231PS Y7, Y0, Y5
+	VFMADD231PS  Y7, Y1, Y4
+	VFNMADD231PS Y6, Y1, Y5
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip337
+	VMOVUPS      (R11)(R9*1), Y0
+	VMOVUPS      32(R11)(R9*1), Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VANDNPS      Y0, Y6, Y7
+	VANDNPS      Y1, Y6, Y6
+	VMAXPS       Y6, Y7, Y6
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y7
+	VANDPS       Y7, Y6, Y6
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y7
+	VMINPS       Y7, Y6, Y6
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y7
+	VPSUBD       Y6, Y7, Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PS  Y0, Y0, Y7
+	VFMADD231PS  Y1, Y1, Y7
+	VBROADCASTSS bits80000000_32<>+0(SB), Y8
+	VXORPS       Y8, Y1, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
+	VDIVPS       Y7, Y8, Y7
+	VMULPS       Y7, Y0, Y0
+	VMULPS       Y7, Y1, Y1
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y0, Y2, Y6
+	VMULPS       Y0, Y3, Y0
+	VFNMADD231PS Y1, Y3, Y6
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y6, Y2
+	VMOVUPS      Y0, Y3
+
+skip337:
+	VMOVUPS      Y2, (R12)
+	VMOVUPS      Y3, 32(R12)
+	VMOVUPS      (R11)(R9*2), Y0
+	VMOVUPS      32(R11)(R9*2), Y1
+	VFNMADD231PS Y0, Y2, Y4
+	VFNMADD231PS Y1, Y2, Y5
+	VFMADD231PS  Y1, Y3, Y4
+	VFNMADD231PS Y0, Y3, Y5
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip338
+	VMOVUPS      (R11)(R9*2), Y0
+	VMOVUPS      32(R11)(R9*2), Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDNPS      Y0, Y2, Y3
+	VANDNPS      Y1, Y2, Y2
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y3
+	VPSUBD       Y2, Y3, Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VFMADD231PS  Y0, Y0, Y3
+	VFMADD231PS  Y1, Y1, Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VXORPS       Y6, Y1, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y6
+	VDIVPS       Y3, Y6, Y3
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y2, Y4, Y3
+	VMULPS       Y2, Y5, Y2
+	VMULPS       Y0, Y3, Y4
+	VMULPS       Y0, Y2, Y0
+	VFNMADD231PS Y1, Y2, Y4
+	VFMADD231PS  Y1, Y3, Y0
+	VMOVUPS      Y0, Y5
+
+skip338:
+	VMOVUPS    Y4, (R12)
+	VMOVUPS    Y5, 32(R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop333
+	JMP        done319
+
+skip332:
+done319:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesPivotAVX2F32Complex(args *LaneArgs)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lanesPivotAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	VBROADCASTSS bits1_32<>+0(SB), Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop161:
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
+loop339:
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
 	VANDNPS Y2, Y0, Y2
 	VANDNPS Y3, Y0, Y3
 	VADDPS  Y3, Y2, Y2
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip162
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip340
 
-loop163:
-	ADDQ      LaneArgs_Y+8(AX), SI
+loop341:
+	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Y1, Y4, Y4
-	VMOVUPS   (SI), Y5
-	VMOVUPS   32(SI), Y6
+	VMOVUPS   (DI), Y5
+	VMOVUPS   32(DI), Y6
 	VANDNPS   Y5, Y0, Y5
 	VANDNPS   Y6, Y0, Y6
 	VADDPS    Y6, Y5, Y5
 	VPCMPGTD  Y2, Y5, Y6
 	VBLENDVPS Y6, Y5, Y2, Y2
 	VBLENDVPS Y6, Y4, Y3, Y3
-	DECQ      DI
-	JNZ       loop163
+	DECQ      R8
+	JNZ       loop341
 
-skip162:
+skip340:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVSD       X2, (DX)
-	ADDQ         LaneArgs_Y+16(AX), CX
-	ADDQ         LaneArgs_D+16(AX), DX
-	DECQ         BX
-	JNZ          loop161
+	VMOVSD       X2, (BX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop339
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDivideAVX2F32Complex(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesDivideAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop164:
-	VMOVUPS      (DX), Y3
-	VMOVUPS      32(DX), Y4
+loop342:
+	VMOVUPS      (BX), Y3
+	VMOVUPS      32(BX), Y4
 	VANDNPS      Y3, Y0, Y5
 	VANDNPS      Y4, Y0, Y6
 	VORPS        Y6, Y5, Y5
@@ -2814,134 +8912,152 @@ loop164:
 	VDIVPS       Y6, Y7, Y6
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop165:
-	VMOVUPS      (SI), Y6
-	VMOVUPS      32(SI), Y7
+loop343:
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
 	VMULPS       Y5, Y6, Y6
 	VMULPS       Y5, Y7, Y7
 	VMULPS       Y3, Y6, Y8
 	VMULPS       Y3, Y7, Y9
 	VFNMADD231PS Y4, Y7, Y8
 	VFMADD231PS  Y4, Y6, Y9
-	VMOVUPS      Y8, (SI)
-	VMOVUPS      Y9, 32(SI)
-	ADDQ         LaneArgs_Y+8(AX), SI
-	DECQ         DI
-	JNZ          loop165
-	ADDQ         LaneArgs_Y+16(AX), CX
-	ADDQ         LaneArgs_D+16(AX), DX
-	DECQ         BX
-	JNZ          loop164
+	VMOVUPS      Y8, (DI)
+	VMOVUPS      Y9, 32(DI)
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop343
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop342
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesRootAVX2F32Complex(args *LaneArgs)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·lanesRootAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VXORPS       Y0, Y0, Y0
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop166:
-	VSQRTPS (CX), Y2
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y0, 32(CX)
+loop344:
+	VSQRTPS (DX), Y2
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y0, 32(DX)
 	VDIVPS  Y2, Y1, Y2
-	MOVQ    DX, SI
-	MOVQ    CX, DI
-	MOVQ    LaneArgs_Width+0(AX), R8
-	DECQ    R8
-	TESTQ   R8, R8
-	JLE     skip167
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+	DECQ    R9
+	TESTQ   R9, R9
+	JLE     skip345
 
-loop168:
-	ADDQ    LaneArgs_Y+8(AX), DI
-	VMOVUPS (DI), Y3
-	VMOVUPS 32(DI), Y4
+loop346:
+	ADDQ    LaneArgs_Y+8(AX), R8
+	VMOVUPS (R8), Y3
+	VMOVUPS 32(R8), Y4
 	VMULPS  Y2, Y3, Y3
 	VMULPS  Y2, Y4, Y4
-	VMOVUPS Y3, (DI)
-	VMOVUPS Y4, 32(DI)
-	ADDQ    LaneArgs_X+8(AX), SI
-	VMOVUPS Y0, (SI)
-	VMOVUPS Y0, 32(SI)
-	DECQ    R8
-	JNZ     loop168
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 32(R8)
+	ADDQ    LaneArgs_X+8(AX), DI
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y0, 32(DI)
+	DECQ    R9
+	JNZ     loop346
 
-skip167:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_X+16(AX), DX
-	DECQ BX
-	JNZ  loop166
+skip345:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	DECQ       SI
+	JNZ        loop344
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCheckAVX2F32Complex(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, MMX+
 TEXT ·lanesCheckAVX2F32Complex(SB), NOSPLIT, $0-8
-	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	VBROADCASTSS bits80000000_32<>+0(SB), Y0
-	VXORPS       Y1, Y1, Y1
-	MOVQ         $0x00000000, DX
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ $0x00000000, BX
+	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop169:
-	MOVQ CX, SI
-	MOVQ LaneArgs_Width+0(AX), DI
+loop347:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
 
-loop170:
-	VMOVUPS     (SI), Y2
-	VMOVUPS     32(SI), Y3
-	VANDNPS     Y2, Y0, Y4
-	VANDNPS     Y3, Y0, Y5
-	VMAXPS      Y5, Y4, Y4
-	VFMADD231PS Y1, Y2, Y4
-	VFMADD231PS Y1, Y3, Y4
-	VCMPPS      $0x1a, Y1, Y4, Y2
-	VMOVMSKPS   Y2, R8
-	ORQ         R8, DX
-	ADDQ        LaneArgs_Y+8(AX), SI
-	DECQ        DI
-	JNZ         loop170
-	ADDQ        LaneArgs_Y+16(AX), CX
-	DECQ        BX
-	JNZ         loop169
-	MOVQ        DX, LaneArgs_Bad+0(AX)
+loop348:
+	VMOVUPS      (DI), Y0
+	VMOVUPS      32(DI), Y1
+	VSUBPS       Y0, Y0, Y2
+	VSUBPS       Y1, Y1, Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VANDNPS      Y0, Y3, Y0
+	VANDNPS      Y1, Y3, Y1
+	VMAXPS       Y1, Y0, Y0
+	VCMPPS       $0x1a, Y2, Y0, Y0
+	VMOVMSKPS    Y0, R9
+	ORQ          R9, BX
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop348
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	DECQ         SI
+	JNZ          loop347
+	MOVQ         BX, LaneArgs_Bad+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDetAVX2F32Complex(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesDetAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_D+0(AX), BX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop171:
+loop349:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
-	MOVQ         CX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
+	MOVQ         DX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop172:
+loop350:
 	VANDNPS      Y2, Y0, Y5
 	VANDNPS      Y3, Y0, Y6
 	VORPS        Y6, Y5, Y5
 	VCMPPS       $0x04, Y1, Y5, Y5
-	VMOVUPS      (DI), Y6
-	VMOVUPS      32(DI), Y7
+	VMOVUPS      (R8), Y6
+	VMOVUPS      32(R8), Y7
 	VANDNPS      Y6, Y0, Y8
 	VANDNPS      Y7, Y0, Y9
 	VMAXPS       Y9, Y8, Y8
@@ -2978,77 +9094,83 @@ loop172:
 	VMULPS       Y7, Y6, Y6
 	VBLENDVPS    Y5, Y8, Y2, Y2
 	VBLENDVPS    Y5, Y6, Y3, Y3
-	ADDQ         LaneArgs_Y+8(AX), DI
-	DECQ         R8
-	JNZ          loop172
+	ADDQ         LaneArgs_Y+8(AX), R8
+	DECQ         R9
+	JNZ          loop350
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
-	MOVQ         DX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
-	DECQ         R8
-	TESTQ        R8, R8
-	JLE          skip173
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+	DECQ         R9
+	TESTQ        R9, R9
+	JLE          skip351
 
-loop174:
-	VPMOVZXBD (DI), Y6
+loop352:
+	VPMOVZXBD (R8), Y6
 	VPCMPEQD  Y1, Y6, Y6
 	VXORPS    Y0, Y5, Y7
 	VBLENDVPS Y6, Y5, Y7, Y5
-	ADDQ      LaneArgs_X+8(AX), DI
-	DECQ      R8
-	JNZ       loop174
+	ADDQ      LaneArgs_X+8(AX), R8
+	DECQ      R9
+	JNZ       loop352
 
-skip173:
-	VMULPS  Y5, Y2, Y2
-	VMULPS  Y5, Y3, Y3
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	VMOVUPS Y4, 64(BX)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_D+16(AX), BX
-	DECQ    SI
-	JNZ     loop171
+skip351:
+	VMULPS     Y5, Y2, Y2
+	VMULPS     Y5, Y3, Y3
+	VMOVUPS    Y2, (SI)
+	VMOVUPS    Y3, 32(SI)
+	VMOVUPS    Y4, 64(SI)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop349
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesHouseholderAVX2F32Complex(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesHouseholderAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop175:
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
+loop353:
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
 	VANDNPS Y2, Y0, Y4
 	VANDNPS Y3, Y0, Y5
 	VMAXPS  Y5, Y4, Y4
 	VXORPS  Y5, Y5, Y5
 	VMOVUPS Y3, Y5
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip176
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip354
 
-loop177:
-	ADDQ    LaneArgs_Y+8(AX), SI
-	VMOVUPS (SI), Y6
-	VMOVUPS 32(SI), Y7
+loop355:
+	ADDQ    LaneArgs_Y+8(AX), DI
+	VMOVUPS (DI), Y6
+	VMOVUPS 32(DI), Y7
 	VANDNPS Y6, Y0, Y8
 	VMAXPS  Y8, Y4, Y4
 	VORPS   Y6, Y5, Y5
 	VANDNPS Y7, Y0, Y6
 	VMAXPS  Y6, Y4, Y4
 	VORPS   Y7, Y5, Y5
-	DECQ    DI
-	JNZ     loop177
+	DECQ    R8
+	JNZ     loop355
 
-skip176:
+skip354:
 	VCMPPS       $0x00, Y1, Y5, Y5
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y6
 	VANDPS       Y6, Y4, Y4
@@ -3057,19 +9179,19 @@ skip176:
 	VBROADCASTSS bits7e000000_32<>+0(SB), Y6
 	VPSUBD       Y4, Y6, Y4
 	VXORPS       Y6, Y6, Y6
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop178:
-	VMOVUPS      (SI), Y7
-	VMOVUPS      32(SI), Y8
+loop356:
+	VMOVUPS      (DI), Y7
+	VMOVUPS      32(DI), Y8
 	VMULPS       Y4, Y7, Y7
 	VMULPS       Y4, Y8, Y8
 	VFMADD231PS  Y7, Y7, Y6
 	VFMADD231PS  Y8, Y8, Y6
-	ADDQ         LaneArgs_Y+8(AX), SI
-	DECQ         DI
-	JNZ          loop178
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop356
 	VMULPS       Y4, Y2, Y7
 	VMULPS       Y4, Y3, Y3
 	VSQRTPS      Y6, Y6
@@ -3078,15 +9200,15 @@ loop178:
 	VXORPS       Y0, Y6, Y8
 	VDIVPS       Y4, Y8, Y8
 	VBLENDVPS    Y5, Y2, Y8, Y2
-	VMOVUPS      Y2, (CX)
-	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y1, 32(DX)
 	VADDPS       Y6, Y7, Y2
 	VDIVPS       Y6, Y2, Y7
 	VBLENDVPS    Y5, Y1, Y7, Y7
 	VDIVPS       Y6, Y3, Y6
 	VBLENDVPS    Y5, Y1, Y6, Y6
-	VMOVUPS      Y7, (DX)
-	VMOVUPS      Y6, 32(DX)
+	VMOVUPS      Y7, (BX)
+	VMOVUPS      Y6, 32(BX)
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y6
 	VBLENDVPS    Y5, Y6, Y2, Y2
 	VXORPS       Y5, Y5, Y5
@@ -3098,32 +9220,37 @@ loop178:
 	VDIVPS       Y5, Y6, Y5
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
-	DECQ         DI
-	TESTQ        DI, DI
-	JLE          skip179
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip357
 
-loop180:
-	ADDQ         LaneArgs_Y+8(AX), SI
-	VMOVUPS      (SI), Y5
-	VMOVUPS      32(SI), Y6
+loop358:
+	ADDQ         LaneArgs_Y+8(AX), DI
+	VMOVUPS      (DI), Y5
+	VMOVUPS      32(DI), Y6
 	VMULPS       Y4, Y5, Y5
 	VMULPS       Y4, Y6, Y6
 	VMULPS       Y2, Y5, Y7
 	VMULPS       Y2, Y6, Y8
 	VFNMADD231PS Y3, Y6, Y7
 	VFMADD231PS  Y3, Y5, Y8
-	VMOVUPS      Y7, (SI)
-	VMOVUPS      Y8, 32(SI)
-	DECQ         DI
-	JNZ          loop180
+	VMOVUPS      Y7, (DI)
+	VMOVUPS      Y8, 32(DI)
+	DECQ         R8
+	JNZ          loop358
 
-skip179:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_D+16(AX), DX
-	DECQ BX
-	JNZ  loop175
+skip357:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop353
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -3136,9 +9263,9 @@ TEXT ·lanesReflectAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip181
+	JLT  skip359
 
-chunk182:
+chunk360:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -3151,7 +9278,7 @@ chunk182:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop183:
+loop361:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -3171,9 +9298,9 @@ loop183:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip184
+	JLE          skip362
 
-loop185:
+loop363:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPS       Y8, Y9, Y9
@@ -3201,15 +9328,12 @@ loop185:
 	VFNMADD231PS Y12, Y9, Y7
 	VFMADD231PS  Y12, Y10, Y6
 	VFNMADD231PS Y11, Y10, Y7
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop185
+	JNZ          loop363
 
-skip184:
+skip362:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Y8
@@ -3268,9 +9392,9 @@ skip184:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip186
+	JLE          skip364
 
-loop187:
+loop365:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -3308,24 +9432,128 @@ loop187:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop187
+	JNZ          loop365
 
-skip186:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R11
-	JNZ  loop183
-	ADDQ $0x04, (SP)
-	SUBQ $0x04, 8(SP)
-	CMPQ 8(SP), $0x04
-	JGE  chunk182
+skip364:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R11
+	JNZ        loop361
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk360
 
-skip181:
-	CMPQ 8(SP), $0x02
-	JLT  skip188
+skip359:
+	CMPQ 8(SP), $0x00
+	JNE  skip367
+	JMP  done366
 
-chunk189:
+skip367:
+	CMPQ  8(SP), $0x01
+	JNE   skip368
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop369:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
+	JLE          skip370
+
+loop371:
+	VMOVUPS      (R10), Y3
+	VMOVUPS      32(R10), Y4
+	VXORPS       Y2, Y3, Y3
+	VMOVUPS      (R11), Y5
+	VMOVUPS      32(R11), Y6
+	VFNMADD231PS Y5, Y3, Y0
+	VFNMADD231PS Y6, Y3, Y1
+	VFMADD231PS  Y6, Y4, Y0
+	VFNMADD231PS Y5, Y4, Y1
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop371
+
+skip370:
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
+	VBROADCASTSS X2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VMOVUPS      (SI), Y3
+	VMOVUPS      32(SI), Y4
+	VXORPS       Y2, Y4, Y2
+	MOVQ         BX, R10
+	VMULPS       Y3, Y0, Y4
+	VMULPS       Y3, Y1, Y3
+	VFNMADD231PS Y2, Y1, Y4
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y3, Y1, Y1
+	VMOVUPS      Y0, (R10)
+	VMOVUPS      Y1, 32(R10)
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
+	JLE          skip372
+
+loop373:
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y5
+	VFNMADD231PS Y4, Y0, Y2
+	VFNMADD231PS Y3, Y0, Y5
+	VFMADD231PS  Y3, Y1, Y2
+	VFNMADD231PS Y4, Y1, Y5
+	VMOVUPS      Y2, (R11)
+	VMOVUPS      Y5, 32(R11)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop373
+
+skip372:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R9
+	JNZ        loop369
+	JMP        done366
+
+skip368:
+	CMPQ  8(SP), $0x02
+	JNE   skip374
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -3337,7 +9565,7 @@ chunk189:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop190:
+loop375:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -3351,9 +9579,9 @@ loop190:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip191
+	JLE          skip376
 
-loop192:
+loop377:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPS       Y4, Y5, Y5
@@ -3369,15 +9597,12 @@ loop192:
 	VFNMADD231PS Y8, Y5, Y3
 	VFMADD231PS  Y8, Y6, Y2
 	VFNMADD231PS Y7, Y6, Y3
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop192
+	JNZ          loop377
 
-skip191:
+skip376:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Y4
@@ -3414,9 +9639,9 @@ skip191:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip193
+	JLE          skip378
 
-loop194:
+loop379:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -3438,24 +9663,23 @@ loop194:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop194
+	JNZ          loop379
 
-skip193:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R10
-	JNZ  loop190
-	ADDQ $0x02, (SP)
-	SUBQ $0x02, 8(SP)
-	CMPQ 8(SP), $0x02
-	JGE  chunk189
+skip378:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop375
+	JMP        done366
 
-skip188:
-	CMPQ 8(SP), $0x01
-	JLT  skip195
-
-chunk196:
+skip374:
+	CMPQ  8(SP), $0x03
+	JNE   skip380
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -3464,96 +9688,2176 @@ chunk196:
 	ADDQ  DI, BX
 	MOVQ  LaneArgs_X+8(AX), DI
 	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop197:
-	MOVQ         BX, R10
-	VMOVUPS      (R10), Y0
-	VMOVUPS      32(R10), Y1
-	VBROADCASTSS bits80000000_32<>+0(SB), Y2
-	MOVQ         DX, R10
+loop381:
 	MOVQ         BX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
-	JLE          skip198
+	VMOVUPS      (R11), Y0
+	VMOVUPS      32(R11), Y1
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	MOVQ         DX, R11
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
+	JLE          skip382
 
-loop199:
-	VMOVUPS      (R10), Y3
-	VMOVUPS      32(R10), Y4
-	VXORPS       Y2, Y3, Y3
-	VMOVUPS      (R11), Y5
-	VMOVUPS      32(R11), Y6
-	VFNMADD231PS Y5, Y3, Y0
-	VFNMADD231PS Y6, Y3, Y1
-	VFMADD231PS  Y6, Y4, Y0
-	VFNMADD231PS Y5, Y4, Y1
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop199
+loop383:
+	VMOVUPS      (R11), Y7
+	VMOVUPS      32(R11), Y8
+	VXORPS       Y6, Y7, Y7
+	VMOVUPS      (R12), Y9
+	VMOVUPS      32(R12), Y10
+	VFNMADD231PS Y9, Y7, Y0
+	VFNMADD231PS Y10, Y7, Y1
+	VFMADD231PS  Y10, Y8, Y0
+	VFNMADD231PS Y9, Y8, Y1
+	VMOVUPS      (R12)(R9*1), Y9
+	VMOVUPS      32(R12)(R9*1), Y10
+	VFNMADD231PS Y9, Y7, Y2
+	VFNMADD231PS Y10, Y7, Y3
+	VFMADD231PS  Y10, Y8, Y2
+	VFNMADD231PS Y9, Y8, Y3
+	VMOVUPS      (R12)(R9*2), Y9
+	VMOVUPS      32(R12)(R9*2), Y10
+	VFNMADD231PS Y9, Y7, Y4
+	VFNMADD231PS Y10, Y7, Y5
+	VFMADD231PS  Y10, Y8, Y4
+	VFNMADD231PS Y9, Y8, Y5
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop383
 
-skip198:
+skip382:
+	VXORPS       X6, X6, X6
+	VCVTSD2SS    LaneArgs_Im+0(AX), X6, X6
+	VBROADCASTSS X6, Y6
+	VBROADCASTSS bits80000000_32<>+0(SB), Y7
+	VANDPS       Y7, Y6, Y6
+	VMOVUPS      (SI), Y7
+	VMOVUPS      32(SI), Y8
+	VXORPS       Y6, Y8, Y6
+	MOVQ         BX, R11
+	VMULPS       Y7, Y0, Y8
+	VMULPS       Y7, Y1, Y9
+	VFNMADD231PS Y6, Y1, Y8
+	VFMADD231PS  Y6, Y0, Y9
+	VMOVUPS      (R11), Y0
+	VMOVUPS      32(R11), Y1
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y9, Y1, Y1
+	VMOVUPS      Y0, (R11)
+	VMOVUPS      Y1, 32(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMULPS       Y7, Y2, Y0
+	VMULPS       Y7, Y3, Y1
+	VFNMADD231PS Y6, Y3, Y0
+	VFMADD231PS  Y6, Y2, Y1
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
+	VSUBPS       Y0, Y2, Y2
+	VSUBPS       Y1, Y3, Y3
+	VMOVUPS      Y2, (R11)
+	VMOVUPS      Y3, 32(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMULPS       Y7, Y4, Y2
+	VMULPS       Y7, Y5, Y3
+	VFNMADD231PS Y6, Y5, Y2
+	VFMADD231PS  Y6, Y4, Y3
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VSUBPS       Y2, Y4, Y4
+	VSUBPS       Y3, Y5, Y5
+	VMOVUPS      Y4, (R11)
+	VMOVUPS      Y5, 32(R11)
+	MOVQ         DX, R11
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
+	JLE          skip384
+
+loop385:
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
+	VFNMADD231PS Y8, Y4, Y6
+	VFNMADD231PS Y9, Y4, Y7
+	VFMADD231PS  Y9, Y5, Y6
+	VFNMADD231PS Y8, Y5, Y7
+	VMOVUPS      Y6, (R12)
+	VMOVUPS      Y7, 32(R12)
+	VMOVUPS      (R12)(R9*1), Y6
+	VMOVUPS      32(R12)(R9*1), Y7
+	VFNMADD231PS Y0, Y4, Y6
+	VFNMADD231PS Y1, Y4, Y7
+	VFMADD231PS  Y1, Y5, Y6
+	VFNMADD231PS Y0, Y5, Y7
+	VMOVUPS      Y6, (R12)(R9*1)
+	VMOVUPS      Y7, 32(R12)(R9*1)
+	VMOVUPS      (R12)(R9*2), Y6
+	VMOVUPS      32(R12)(R9*2), Y7
+	VFNMADD231PS Y2, Y4, Y6
+	VFNMADD231PS Y3, Y4, Y7
+	VFMADD231PS  Y3, Y5, Y6
+	VFNMADD231PS Y2, Y5, Y7
+	VMOVUPS      Y6, (R12)(R9*2)
+	VMOVUPS      Y7, 32(R12)(R9*2)
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop385
+
+skip384:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop381
+	JMP        done366
+
+skip380:
+done366:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesLowerVectorAVX2F32Complex(args *VectorArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesLowerVectorAVX2F32Complex(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop386:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x02
+	JLT  skip387
+
+chunk388:
+	IMUL3Q         $+8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	LEAQ           (R9)(BX*4), R10
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R10), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R10)(BX*1), Y2, Y2
+	VBROADCASTF128 (R9)(BX*2), Y3
+	VINSERTF128    $0x01, (R10)(BX*2), Y3, Y3
+	VBROADCASTF128 (R9)(SI*1), Y4
+	VINSERTF128    $0x01, (R10)(SI*1), Y4, Y4
+	VUNPCKLPS      Y2, Y1, Y5
+	VUNPCKHPS      Y2, Y1, Y1
+	VUNPCKLPS      Y4, Y3, Y2
+	VUNPCKHPS      Y4, Y3, Y3
+	VUNPCKLPD      Y2, Y5, Y4
+	VUNPCKHPD      Y2, Y5, Y2
+	VUNPCKLPD      Y3, Y1, Y5
+	VUNPCKHPD      Y3, Y1, Y1
+	VXORPS         X3, X3, X3
+	VCVTSD2SS      VectorArgs_Im+0(AX), X3, X3
+	VBROADCASTSS   X3, Y3
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y6
+	VANDPS         Y6, Y3, Y3
+	VXORPS         Y3, Y2, Y2
+	VXORPS         Y3, Y1, Y1
+	IMUL3Q         $+2, BX, R9
+	MOVQ           $+16, R9
+	IMUL3Q         $+1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x02
+	JLT            skip389
+
+chunk390:
+	LEAQ           (R10)(CX*4), R13
+	VBROADCASTF128 (R10), Y3
+	VINSERTF128    $0x01, (R13), Y3, Y3
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(CX*1), Y6, Y6
+	VBROADCASTF128 (R10)(CX*2), Y7
+	VINSERTF128    $0x01, (R13)(CX*2), Y7, Y7
+	VBROADCASTF128 (R10)(DX*1), Y8
+	VINSERTF128    $0x01, (R13)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        (R11), Y7
+	VMOVUPS        32(R11), Y10
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y10, Y8, Y2
+	VFMADD231PS    Y10, Y6, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VMOVUPS        64(R11), Y6
+	VMOVUPS        96(R11), Y7
+	VFNMADD231PS   Y6, Y9, Y4
+	VFNMADD231PS   Y7, Y9, Y2
+	VFMADD231PS    Y7, Y3, Y4
+	VFNMADD231PS   Y6, Y3, Y2
+	LEAQ           (R10)(BX*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        (R11), Y7
+	VMOVUPS        32(R11), Y10
+	VFNMADD231PS   Y7, Y8, Y5
+	VFNMADD231PS   Y10, Y8, Y1
+	VFMADD231PS    Y10, Y6, Y5
+	VFNMADD231PS   Y7, Y6, Y1
+	VMOVUPS        64(R11), Y6
+	VMOVUPS        96(R11), Y7
+	VFNMADD231PS   Y6, Y9, Y5
+	VFNMADD231PS   Y7, Y9, Y1
+	VFMADD231PS    Y7, Y3, Y5
+	VFNMADD231PS   Y6, Y3, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x02, R12
+	CMPQ           R12, $0x02
+	JGE            chunk390
+
+skip389:
+	LEAQ           (R10)(CX*4), R9
+	VBROADCASTF128 (R10), Y3
+	VINSERTF128    $0x01, (R9), Y3, Y3
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(CX*1), Y6, Y6
+	VBROADCASTF128 (R10)(CX*2), Y7
+	VINSERTF128    $0x01, (R9)(CX*2), Y7, Y7
+	VBROADCASTF128 (R10)(DX*1), Y8
+	VINSERTF128    $0x01, (R9)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip391
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
+	VANDNPS        Y8, Y3, Y7
+	VANDNPS        Y6, Y3, Y3
+	VMAXPS         Y3, Y7, Y3
+	VBROADCASTSS   bits7f800000_32<>+0(SB), Y7
+	VANDPS         Y7, Y3, Y3
+	VBROADCASTSS   bits7d800000_32<>+0(SB), Y7
+	VMINPS         Y7, Y3, Y3
+	VBROADCASTSS   bits7e000000_32<>+0(SB), Y7
+	VPSUBD         Y3, Y7, Y3
+	VMULPS         Y3, Y8, Y7
+	VMULPS         Y3, Y6, Y9
+	VXORPS         Y10, Y10, Y10
+	VFMADD231PS    Y7, Y7, Y10
+	VFMADD231PS    Y9, Y9, Y10
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y11
+	VXORPS         Y11, Y9, Y9
+	VBROADCASTSS   bits3f800000_32<>+0(SB), Y11
+	VDIVPS         Y10, Y11, Y10
+	VMULPS         Y10, Y7, Y7
+	VMULPS         Y10, Y9, Y9
+	VMULPS         Y3, Y4, Y4
+	VMULPS         Y3, Y2, Y2
+	VMULPS         Y7, Y4, Y3
+	VMULPS         Y7, Y2, Y7
+	VFNMADD231PS   Y9, Y2, Y3
+	VFMADD231PS    Y9, Y4, Y7
+	VMOVUPS        Y3, Y4
+	VMOVUPS        Y7, Y2
+	VSUBPS         Y8, Y8, Y3
+	VSUBPS         Y6, Y6, Y7
+	VADDPS         Y7, Y3, Y3
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
+	VANDNPS        Y8, Y7, Y8
+	VANDNPS        Y6, Y7, Y6
+	VMAXPS         Y6, Y8, Y6
+	VCMPPS         $0x1a, Y3, Y6, Y3
+	VORPS          Y3, Y0, Y0
+
+skip391:
+	LEAQ           (R10)(BX*1), R9
+	LEAQ           (R9)(CX*4), R10
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R10)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R10)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   Y4, Y8, Y5
+	VFNMADD231PS   Y2, Y8, Y1
+	VFMADD231PS    Y2, Y6, Y5
+	VFNMADD231PS   Y4, Y6, Y1
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip392
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y6
+	VANDNPS        Y9, Y6, Y7
+	VANDNPS        Y3, Y6, Y6
+	VMAXPS         Y6, Y7, Y6
+	VBROADCASTSS   bits7f800000_32<>+0(SB), Y7
+	VANDPS         Y7, Y6, Y6
+	VBROADCASTSS   bits7d800000_32<>+0(SB), Y7
+	VMINPS         Y7, Y6, Y6
+	VBROADCASTSS   bits7e000000_32<>+0(SB), Y7
+	VPSUBD         Y6, Y7, Y6
+	VMULPS         Y6, Y9, Y7
+	VMULPS         Y6, Y3, Y8
+	VXORPS         Y10, Y10, Y10
+	VFMADD231PS    Y7, Y7, Y10
+	VFMADD231PS    Y8, Y8, Y10
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y11
+	VXORPS         Y11, Y8, Y8
+	VBROADCASTSS   bits3f800000_32<>+0(SB), Y11
+	VDIVPS         Y10, Y11, Y10
+	VMULPS         Y10, Y7, Y7
+	VMULPS         Y10, Y8, Y8
+	VMULPS         Y6, Y5, Y5
+	VMULPS         Y6, Y1, Y1
+	VMULPS         Y7, Y5, Y6
+	VMULPS         Y7, Y1, Y7
+	VFNMADD231PS   Y8, Y1, Y6
+	VFMADD231PS    Y8, Y5, Y7
+	VMOVUPS        Y6, Y5
+	VMOVUPS        Y7, Y1
+	VSUBPS         Y9, Y9, Y6
+	VSUBPS         Y3, Y3, Y7
+	VADDPS         Y7, Y6, Y6
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
+	VANDNPS        Y9, Y7, Y8
+	VANDNPS        Y3, Y7, Y3
+	VMAXPS         Y3, Y8, Y3
+	VCMPPS         $0x1a, Y6, Y3, Y3
+	VORPS          Y3, Y0, Y0
+
+skip392:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	VMOVUPS      Y4, (R11)
+	VMOVUPS      Y2, 32(R11)
+	VMOVUPS      Y5, 64(R11)
+	VMOVUPS      Y1, 96(R11)
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VXORPS       X3, X3, X3
+	VCVTSD2SS    VectorArgs_Im+0(AX), X3, X3
+	VBROADCASTSS X3, Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VANDPS       Y6, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VXORPS       Y3, Y1, Y1
+	VUNPCKLPS    Y2, Y4, Y3
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPS    Y1, Y5, Y4
+	VUNPCKHPS    Y1, Y5, Y1
+	VUNPCKLPD    Y4, Y3, Y5
+	VUNPCKHPD    Y4, Y3, Y3
+	VUNPCKLPD    Y1, Y2, Y4
+	VUNPCKHPD    Y1, Y2, Y1
+	VMOVUPS      X5, (R9)
+	VMOVUPS      X3, (R9)(BX*1)
+	VMOVUPS      X4, (R9)(BX*2)
+	VMOVUPS      X1, (R9)(SI*1)
+	VEXTRACTF128 $0x01, Y5, (R10)
+	VEXTRACTF128 $0x01, Y3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R10)(SI*1)
+	ADDQ         $0x02, (SP)
+	SUBQ         $0x02, 8(SP)
+	CMPQ         8(SP), $0x02
+	JGE          chunk388
+
+skip387:
+	CMPQ 8(SP), $0x00
+	JNE  skip394
+	JMP  done393
+
+skip394:
+	CMPQ         8(SP), $0x01
+	JNE          skip395
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R9)(BX*1), Y2
+	VBROADCASTSD (R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD (R9)(BX*2), Y3
+	VBROADCASTSD (R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSD (R9)(SI*1), Y4
+	VBROADCASTSD (R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VXORPS       X1, X1, X1
+	VCVTSD2SS    VectorArgs_Im+0(AX), X1, X1
+	VBROADCASTSS X1, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	IMUL3Q       $+2, BX, R9
+	MOVQ         $+16, R9
+	IMUL3Q       $+1, (SP), R10
+	MOVQ         VectorArgs_Scratch+0(AX), R11
+	IMULQ        BX, R10
+	ADDQ         VectorArgs_A+0(AX), R10
+	MOVQ         (SP), R12
+	CMPQ         R12, $0x02
+	JLT          skip396
+
+chunk397:
+	LEAQ           (R10)(CX*4), R13
+	VBROADCASTF128 (R10), Y2
+	VINSERTF128    $0x01, (R13), Y2, Y2
+	VBROADCASTF128 (R10)(CX*1), Y3
+	VINSERTF128    $0x01, (R13)(CX*1), Y3, Y3
+	VBROADCASTF128 (R10)(CX*2), Y5
+	VINSERTF128    $0x01, (R13)(CX*2), Y5, Y5
+	VBROADCASTF128 (R10)(DX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPS      Y3, Y2, Y7
+	VUNPCKHPS      Y3, Y2, Y2
+	VUNPCKLPS      Y6, Y5, Y3
+	VUNPCKHPS      Y6, Y5, Y5
+	VUNPCKLPD      Y3, Y7, Y6
+	VUNPCKHPD      Y3, Y7, Y3
+	VUNPCKLPD      Y5, Y2, Y7
+	VUNPCKHPD      Y5, Y2, Y2
+	VMOVUPS        (R11), Y5
+	VMOVUPS        32(R11), Y8
+	VFNMADD231PS   Y5, Y6, Y4
+	VFNMADD231PS   Y8, Y6, Y1
+	VFMADD231PS    Y8, Y3, Y4
+	VFNMADD231PS   Y5, Y3, Y1
+	VMOVUPS        64(R11), Y3
+	VMOVUPS        96(R11), Y5
+	VFNMADD231PS   Y3, Y7, Y4
+	VFNMADD231PS   Y5, Y7, Y1
+	VFMADD231PS    Y5, Y2, Y4
+	VFNMADD231PS   Y3, Y2, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	ADDQ           $0x00000100, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x02, R12
+	CMPQ           R12, $0x02
+	JGE            chunk397
+
+skip396:
+	LEAQ         (R10)(CX*4), R9
+	VBROADCASTSD (R10), Y2
+	VBROADCASTSD (R9), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD (R10)(CX*1), Y3
+	VBROADCASTSD (R9)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R10)(CX*2), Y5
+	VBROADCASTSD (R9)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD (R10)(DX*1), Y6
+	VBROADCASTSD (R9)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y2, Y7
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y2, Y7
+	VUNPCKHPD    Y5, Y2, Y2
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip398
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDNPS      Y6, Y2, Y5
+	VANDNPS      Y3, Y2, Y2
+	VMAXPS       Y2, Y5, Y2
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y5
+	VANDPS       Y5, Y2, Y2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y5
+	VMINPS       Y5, Y2, Y2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y5
+	VPSUBD       Y2, Y5, Y2
+	VMULPS       Y2, Y6, Y5
+	VMULPS       Y2, Y3, Y7
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y5, Y5, Y8
+	VFMADD231PS  Y7, Y7, Y8
+	VBROADCASTSS bits80000000_32<>+0(SB), Y9
+	VXORPS       Y9, Y7, Y7
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VDIVPS       Y8, Y9, Y8
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y7, Y7
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y2, Y1, Y1
+	VMULPS       Y5, Y4, Y2
+	VMULPS       Y5, Y1, Y5
+	VFNMADD231PS Y7, Y1, Y2
+	VFMADD231PS  Y7, Y4, Y5
+	VMOVUPS      Y2, Y4
+	VMOVUPS      Y5, Y1
+	VSUBPS       Y6, Y6, Y2
+	VSUBPS       Y3, Y3, Y5
+	VADDPS       Y5, Y2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y5
+	VANDNPS      Y6, Y5, Y6
+	VANDNPS      Y3, Y5, Y3
+	VMAXPS       Y3, Y6, Y3
+	VCMPPS       $0x1a, Y2, Y3, Y2
+	VORPS        Y2, Y0, Y0
+
+skip398:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000040, DI
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
 	VXORPS       X2, X2, X2
-	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
+	VCVTSD2SS    VectorArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Y2
 	VBROADCASTSS bits80000000_32<>+0(SB), Y3
 	VANDPS       Y3, Y2, Y2
-	VMOVUPS      (SI), Y3
-	VMOVUPS      32(SI), Y4
-	VXORPS       Y2, Y4, Y2
-	MOVQ         BX, R10
-	VMULPS       Y3, Y0, Y4
-	VMULPS       Y3, Y1, Y3
-	VFNMADD231PS Y2, Y1, Y4
-	VFMADD231PS  Y2, Y0, Y3
-	VMOVUPS      (R10), Y0
-	VMOVUPS      32(R10), Y1
-	VSUBPS       Y4, Y0, Y0
-	VSUBPS       Y3, Y1, Y1
-	VMOVUPS      Y0, (R10)
-	VMOVUPS      Y1, 32(R10)
-	MOVQ         DX, R10
-	MOVQ         BX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
-	JLE          skip200
+	VXORPS       Y2, Y1, Y1
+	VUNPCKLPS    Y1, Y4, Y2
+	VUNPCKHPS    Y1, Y4, Y3
+	VUNPCKLPS    Y1, Y4, Y5
+	VUNPCKHPS    Y1, Y4, Y1
+	VUNPCKLPD    Y5, Y2, Y4
+	VUNPCKHPD    Y5, Y2, Y2
+	VUNPCKLPD    Y1, Y3, Y5
+	VUNPCKHPD    Y1, Y3, Y1
+	VEXTRACTF128 $0x01, Y4, X3
+	VMOVSD       X4, (R9)
+	VMOVSD       X3, (R10)
+	VEXTRACTF128 $0x01, Y2, X3
+	VMOVSD       X2, (R9)(BX*1)
+	VMOVSD       X3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y5, X2
+	VMOVSD       X5, (R9)(BX*2)
+	VMOVSD       X2, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y1, X2
+	VMOVSD       X1, (R9)(SI*1)
+	VMOVSD       X2, (R10)(SI*1)
+	JMP          done393
 
-loop201:
-	VMOVUPS      (R10), Y0
-	VMOVUPS      32(R10), Y1
-	VMOVUPS      (R11), Y2
-	VMOVUPS      32(R11), Y5
-	VFNMADD231PS Y4, Y0, Y2
-	VFNMADD231PS Y3, Y0, Y5
-	VFMADD231PS  Y3, Y1, Y2
-	VFNMADD231PS Y4, Y1, Y5
-	VMOVUPS      Y2, (R11)
-	VMOVUPS      Y5, 32(R11)
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop201
+skip395:
+done393:
+	IMUL3Q    $+8, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+8, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop386
+	VMOVMSKPS Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
 
-skip200:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R9
-	JNZ  loop197
-	ADDQ $0x01, (SP)
-	SUBQ $0x01, 8(SP)
-	CMPQ 8(SP), $0x01
-	JGE  chunk196
+// func lanesUpperVectorAVX2F32Complex(args *VectorArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesUpperVectorAVX2F32Complex(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-skip195:
-	MOVQ CX, LaneArgs_Ahead+0(AX)
+loop399:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x02
+	JLT  skip400
+
+chunk401:
+	IMUL3Q         $-8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	LEAQ           (R9)(BX*4), R10
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R10), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R10)(BX*1), Y2, Y2
+	VBROADCASTF128 (R9)(BX*2), Y3
+	VINSERTF128    $0x01, (R10)(BX*2), Y3, Y3
+	VBROADCASTF128 (R9)(SI*1), Y4
+	VINSERTF128    $0x01, (R10)(SI*1), Y4, Y4
+	VUNPCKLPS      Y2, Y1, Y5
+	VUNPCKHPS      Y2, Y1, Y1
+	VUNPCKLPS      Y4, Y3, Y2
+	VUNPCKHPS      Y4, Y3, Y3
+	VUNPCKLPD      Y2, Y5, Y4
+	VUNPCKHPD      Y2, Y5, Y2
+	VUNPCKLPD      Y3, Y1, Y5
+	VUNPCKHPD      Y3, Y1, Y1
+	VXORPS         X3, X3, X3
+	VCVTSD2SS      VectorArgs_Im+0(AX), X3, X3
+	VBROADCASTSS   X3, Y3
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y6
+	VANDPS         Y6, Y3, Y3
+	VXORPS         Y3, Y2, Y2
+	VXORPS         Y3, Y1, Y1
+	IMUL3Q         $-2, BX, R9
+	MOVQ           $-16, R9
+	IMUL3Q         $-1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x02
+	JLT            skip402
+
+chunk403:
+	LEAQ           (R10)(CX*4), R13
+	VBROADCASTF128 (R10), Y3
+	VINSERTF128    $0x01, (R13), Y3, Y3
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(CX*1), Y6, Y6
+	VBROADCASTF128 (R10)(CX*2), Y7
+	VINSERTF128    $0x01, (R13)(CX*2), Y7, Y7
+	VBROADCASTF128 (R10)(DX*1), Y8
+	VINSERTF128    $0x01, (R13)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        (R11), Y7
+	VMOVUPS        32(R11), Y10
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y10, Y8, Y2
+	VFMADD231PS    Y10, Y6, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VMOVUPS        64(R11), Y6
+	VMOVUPS        96(R11), Y7
+	VFNMADD231PS   Y6, Y9, Y4
+	VFNMADD231PS   Y7, Y9, Y2
+	VFMADD231PS    Y7, Y3, Y4
+	VFNMADD231PS   Y6, Y3, Y2
+	LEAQ           (R10)(BX*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        (R11), Y7
+	VMOVUPS        32(R11), Y10
+	VFNMADD231PS   Y7, Y8, Y5
+	VFNMADD231PS   Y10, Y8, Y1
+	VFMADD231PS    Y10, Y6, Y5
+	VFNMADD231PS   Y7, Y6, Y1
+	VMOVUPS        64(R11), Y6
+	VMOVUPS        96(R11), Y7
+	VFNMADD231PS   Y6, Y9, Y5
+	VFNMADD231PS   Y7, Y9, Y1
+	VFMADD231PS    Y7, Y3, Y5
+	VFNMADD231PS   Y6, Y3, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x02, R12
+	CMPQ           R12, $0x02
+	JGE            chunk403
+
+skip402:
+	LEAQ           (R10)(BX*1), R9
+	LEAQ           (R9)(CX*4), R12
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R12), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R12)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R12)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R12)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y6
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip404
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
+	VANDNPS        Y6, Y7, Y8
+	VANDNPS        Y3, Y7, Y7
+	VMAXPS         Y7, Y8, Y7
+	VBROADCASTSS   bits7f800000_32<>+0(SB), Y8
+	VANDPS         Y8, Y7, Y7
+	VBROADCASTSS   bits7d800000_32<>+0(SB), Y8
+	VMINPS         Y8, Y7, Y7
+	VBROADCASTSS   bits7e000000_32<>+0(SB), Y8
+	VPSUBD         Y7, Y8, Y7
+	VMULPS         Y7, Y6, Y8
+	VMULPS         Y7, Y3, Y9
+	VXORPS         Y10, Y10, Y10
+	VFMADD231PS    Y8, Y8, Y10
+	VFMADD231PS    Y9, Y9, Y10
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y11
+	VXORPS         Y11, Y9, Y9
+	VBROADCASTSS   bits3f800000_32<>+0(SB), Y11
+	VDIVPS         Y10, Y11, Y10
+	VMULPS         Y10, Y8, Y8
+	VMULPS         Y10, Y9, Y9
+	VMULPS         Y7, Y5, Y5
+	VMULPS         Y7, Y1, Y1
+	VMULPS         Y8, Y5, Y7
+	VMULPS         Y8, Y1, Y8
+	VFNMADD231PS   Y9, Y1, Y7
+	VFMADD231PS    Y9, Y5, Y8
+	VMOVUPS        Y7, Y5
+	VMOVUPS        Y8, Y1
+	VSUBPS         Y6, Y6, Y7
+	VSUBPS         Y3, Y3, Y8
+	VADDPS         Y8, Y7, Y7
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y8
+	VANDNPS        Y6, Y8, Y6
+	VANDNPS        Y3, Y8, Y3
+	VMAXPS         Y3, Y6, Y3
+	VCMPPS         $0x1a, Y7, Y3, Y3
+	VORPS          Y3, Y0, Y0
+
+skip404:
+	LEAQ           (R10)(CX*4), R9
+	VBROADCASTF128 (R10), Y3
+	VINSERTF128    $0x01, (R9), Y3, Y3
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(CX*1), Y6, Y6
+	VBROADCASTF128 (R10)(CX*2), Y7
+	VINSERTF128    $0x01, (R9)(CX*2), Y7, Y7
+	VBROADCASTF128 (R10)(DX*1), Y8
+	VINSERTF128    $0x01, (R9)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VFNMADD231PS   Y5, Y9, Y4
+	VFNMADD231PS   Y1, Y9, Y2
+	VFMADD231PS    Y1, Y3, Y4
+	VFNMADD231PS   Y5, Y3, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip405
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
+	VANDNPS        Y8, Y3, Y7
+	VANDNPS        Y6, Y3, Y3
+	VMAXPS         Y3, Y7, Y3
+	VBROADCASTSS   bits7f800000_32<>+0(SB), Y7
+	VANDPS         Y7, Y3, Y3
+	VBROADCASTSS   bits7d800000_32<>+0(SB), Y7
+	VMINPS         Y7, Y3, Y3
+	VBROADCASTSS   bits7e000000_32<>+0(SB), Y7
+	VPSUBD         Y3, Y7, Y3
+	VMULPS         Y3, Y8, Y7
+	VMULPS         Y3, Y6, Y9
+	VXORPS         Y10, Y10, Y10
+	VFMADD231PS    Y7, Y7, Y10
+	VFMADD231PS    Y9, Y9, Y10
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y11
+	VXORPS         Y11, Y9, Y9
+	VBROADCASTSS   bits3f800000_32<>+0(SB), Y11
+	VDIVPS         Y10, Y11, Y10
+	VMULPS         Y10, Y7, Y7
+	VMULPS         Y10, Y9, Y9
+	VMULPS         Y3, Y4, Y4
+	VMULPS         Y3, Y2, Y2
+	VMULPS         Y7, Y4, Y3
+	VMULPS         Y7, Y2, Y7
+	VFNMADD231PS   Y9, Y2, Y3
+	VFMADD231PS    Y9, Y4, Y7
+	VMOVUPS        Y3, Y4
+	VMOVUPS        Y7, Y2
+	VSUBPS         Y8, Y8, Y3
+	VSUBPS         Y6, Y6, Y7
+	VADDPS         Y7, Y3, Y3
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
+	VANDNPS        Y8, Y7, Y8
+	VANDNPS        Y6, Y7, Y6
+	VMAXPS         Y6, Y8, Y6
+	VCMPPS         $0x1a, Y3, Y6, Y3
+	VORPS          Y3, Y0, Y0
+
+skip405:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	VMOVUPS      Y4, (R11)
+	VMOVUPS      Y2, 32(R11)
+	VMOVUPS      Y5, 64(R11)
+	VMOVUPS      Y1, 96(R11)
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VXORPS       X3, X3, X3
+	VCVTSD2SS    VectorArgs_Im+0(AX), X3, X3
+	VBROADCASTSS X3, Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VANDPS       Y6, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VXORPS       Y3, Y1, Y1
+	VUNPCKLPS    Y2, Y4, Y3
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPS    Y1, Y5, Y4
+	VUNPCKHPS    Y1, Y5, Y1
+	VUNPCKLPD    Y4, Y3, Y5
+	VUNPCKHPD    Y4, Y3, Y3
+	VUNPCKLPD    Y1, Y2, Y4
+	VUNPCKHPD    Y1, Y2, Y1
+	VMOVUPS      X5, (R9)
+	VMOVUPS      X3, (R9)(BX*1)
+	VMOVUPS      X4, (R9)(BX*2)
+	VMOVUPS      X1, (R9)(SI*1)
+	VEXTRACTF128 $0x01, Y5, (R10)
+	VEXTRACTF128 $0x01, Y3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R10)(SI*1)
+	ADDQ         $0x02, (SP)
+	SUBQ         $0x02, 8(SP)
+	CMPQ         8(SP), $0x02
+	JGE          chunk401
+
+skip400:
+	CMPQ 8(SP), $0x00
+	JNE  skip407
+	JMP  done406
+
+skip407:
+	CMPQ         8(SP), $0x01
+	JNE          skip408
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSD 8(R9), Y1
+	VBROADCASTSD 8(R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 8(R9)(BX*1), Y2
+	VBROADCASTSD 8(R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD 8(R9)(BX*2), Y3
+	VBROADCASTSD 8(R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSD 8(R9)(SI*1), Y4
+	VBROADCASTSD 8(R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VXORPS       X1, X1, X1
+	VCVTSD2SS    VectorArgs_Im+0(AX), X1, X1
+	VBROADCASTSS X1, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	IMUL3Q       $-2, BX, R9
+	MOVQ         $-16, R9
+	IMUL3Q       $-1, (SP), R10
+	MOVQ         VectorArgs_Scratch+0(AX), R11
+	IMULQ        BX, R10
+	ADDQ         VectorArgs_A+0(AX), R10
+	MOVQ         (SP), R12
+	CMPQ         R12, $0x02
+	JLT          skip409
+
+chunk410:
+	LEAQ           (R10)(BX*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R14), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y3
+	VINSERTF128    $0x01, (R14)(CX*1), Y3, Y3
+	VBROADCASTF128 (R13)(CX*2), Y5
+	VINSERTF128    $0x01, (R14)(CX*2), Y5, Y5
+	VBROADCASTF128 (R13)(DX*1), Y6
+	VINSERTF128    $0x01, (R14)(DX*1), Y6, Y6
+	VUNPCKLPS      Y3, Y2, Y7
+	VUNPCKHPS      Y3, Y2, Y2
+	VUNPCKLPS      Y6, Y5, Y3
+	VUNPCKHPS      Y6, Y5, Y5
+	VUNPCKLPD      Y3, Y7, Y6
+	VUNPCKHPD      Y3, Y7, Y3
+	VUNPCKLPD      Y5, Y2, Y7
+	VUNPCKHPD      Y5, Y2, Y2
+	VMOVUPS        (R11), Y5
+	VMOVUPS        32(R11), Y8
+	VFNMADD231PS   Y5, Y6, Y4
+	VFNMADD231PS   Y8, Y6, Y1
+	VFMADD231PS    Y8, Y3, Y4
+	VFNMADD231PS   Y5, Y3, Y1
+	VMOVUPS        64(R11), Y3
+	VMOVUPS        96(R11), Y5
+	VFNMADD231PS   Y3, Y7, Y4
+	VFNMADD231PS   Y5, Y7, Y1
+	VFMADD231PS    Y5, Y2, Y4
+	VFNMADD231PS   Y3, Y2, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	ADDQ           $0x00000100, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x02, R12
+	CMPQ           R12, $0x02
+	JGE            chunk410
+
+skip409:
+	LEAQ         (R10)(BX*1), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD 8(R9), Y2
+	VBROADCASTSD 8(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD 8(R9)(CX*1), Y3
+	VBROADCASTSD 8(R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 8(R9)(CX*2), Y5
+	VBROADCASTSD 8(R10)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD 8(R9)(DX*1), Y6
+	VBROADCASTSD 8(R10)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y2, Y7
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y2, Y7
+	VUNPCKHPD    Y5, Y2, Y2
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip411
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDNPS      Y6, Y2, Y5
+	VANDNPS      Y3, Y2, Y2
+	VMAXPS       Y2, Y5, Y2
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y5
+	VANDPS       Y5, Y2, Y2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y5
+	VMINPS       Y5, Y2, Y2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y5
+	VPSUBD       Y2, Y5, Y2
+	VMULPS       Y2, Y6, Y5
+	VMULPS       Y2, Y3, Y7
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y5, Y5, Y8
+	VFMADD231PS  Y7, Y7, Y8
+	VBROADCASTSS bits80000000_32<>+0(SB), Y9
+	VXORPS       Y9, Y7, Y7
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VDIVPS       Y8, Y9, Y8
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y7, Y7
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y2, Y1, Y1
+	VMULPS       Y5, Y4, Y2
+	VMULPS       Y5, Y1, Y5
+	VFNMADD231PS Y7, Y1, Y2
+	VFMADD231PS  Y7, Y4, Y5
+	VMOVUPS      Y2, Y4
+	VMOVUPS      Y5, Y1
+	VSUBPS       Y6, Y6, Y2
+	VSUBPS       Y3, Y3, Y5
+	VADDPS       Y5, Y2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y5
+	VANDNPS      Y6, Y5, Y6
+	VANDNPS      Y3, Y5, Y3
+	VMAXPS       Y3, Y6, Y3
+	VCMPPS       $0x1a, Y2, Y3, Y2
+	VORPS        Y2, Y0, Y0
+
+skip411:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000040, DI
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    VectorArgs_Im+0(AX), X2, X2
+	VBROADCASTSS X2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VUNPCKLPS    Y1, Y4, Y2
+	VUNPCKHPS    Y1, Y4, Y3
+	VUNPCKLPS    Y1, Y4, Y5
+	VUNPCKHPS    Y1, Y4, Y1
+	VUNPCKLPD    Y5, Y2, Y4
+	VUNPCKHPD    Y5, Y2, Y2
+	VUNPCKLPD    Y1, Y3, Y5
+	VUNPCKHPD    Y1, Y3, Y1
+	VEXTRACTF128 $0x01, Y4, X3
+	VMOVSD       X4, 8(R9)
+	VMOVSD       X3, 8(R10)
+	VEXTRACTF128 $0x01, Y2, X3
+	VMOVSD       X2, 8(R9)(BX*1)
+	VMOVSD       X3, 8(R10)(BX*1)
+	VEXTRACTF128 $0x01, Y5, X2
+	VMOVSD       X5, 8(R9)(BX*2)
+	VMOVSD       X2, 8(R10)(BX*2)
+	VEXTRACTF128 $0x01, Y1, X2
+	VMOVSD       X1, 8(R9)(SI*1)
+	VMOVSD       X2, 8(R10)(SI*1)
+	JMP          done406
+
+skip408:
+done406:
+	IMUL3Q    $+8, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+8, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop399
+	VMOVMSKPS Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesLowerTransposedVectorAVX2F32Complex(args *VectorArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesLowerTransposedVectorAVX2F32Complex(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop412:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x02
+	JLT  skip413
+
+chunk414:
+	IMUL3Q         $-8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	LEAQ           (R9)(BX*4), R10
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R10), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R10)(BX*1), Y2, Y2
+	VBROADCASTF128 (R9)(BX*2), Y3
+	VINSERTF128    $0x01, (R10)(BX*2), Y3, Y3
+	VBROADCASTF128 (R9)(SI*1), Y4
+	VINSERTF128    $0x01, (R10)(SI*1), Y4, Y4
+	VUNPCKLPS      Y2, Y1, Y5
+	VUNPCKHPS      Y2, Y1, Y1
+	VUNPCKLPS      Y4, Y3, Y2
+	VUNPCKHPS      Y4, Y3, Y3
+	VUNPCKLPD      Y2, Y5, Y4
+	VUNPCKHPD      Y2, Y5, Y2
+	VUNPCKLPD      Y3, Y1, Y5
+	VUNPCKHPD      Y3, Y1, Y1
+	VXORPS         X3, X3, X3
+	VCVTSD2SS      VectorArgs_Im+0(AX), X3, X3
+	VBROADCASTSS   X3, Y3
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y6
+	VANDPS         Y6, Y3, Y3
+	VXORPS         Y3, Y2, Y2
+	VXORPS         Y3, Y1, Y1
+	IMUL3Q         $-2, BX, R9
+	MOVQ           $0x00000008, R10
+	IMUL3Q         $-1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x02
+	JLT            skip415
+
+chunk416:
+	LEAQ           (R11)(CX*4), R13
+	VBROADCASTF128 (R11), Y3
+	VINSERTF128    $0x01, (R13), Y3, Y3
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(CX*1), Y6, Y6
+	VBROADCASTF128 (R11)(CX*2), Y7
+	VINSERTF128    $0x01, (R13)(CX*2), Y7, Y7
+	VBROADCASTF128 (R11)(DX*1), Y8
+	VINSERTF128    $0x01, (R13)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        (R12), Y7
+	VMOVUPS        32(R12), Y10
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y10, Y8, Y2
+	VFMADD231PS    Y10, Y6, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VFNMADD231PS   Y7, Y9, Y5
+	VFNMADD231PS   Y10, Y9, Y1
+	VFMADD231PS    Y10, Y3, Y5
+	VFNMADD231PS   Y7, Y3, Y1
+	LEAQ           (R11)(BX*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        64(R12), Y7
+	VMOVUPS        96(R12), Y10
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y10, Y8, Y2
+	VFMADD231PS    Y10, Y6, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VFNMADD231PS   Y7, Y9, Y5
+	VFNMADD231PS   Y10, Y9, Y1
+	VFMADD231PS    Y10, Y3, Y5
+	VFNMADD231PS   Y7, Y3, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x02, R10
+	CMPQ           R10, $0x02
+	JGE            chunk416
+
+skip415:
+	LEAQ           (R11)(BX*1), R9
+	LEAQ           (R9)(CX*4), R10
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R10)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R10)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip417
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
+	VANDNPS        Y9, Y7, Y10
+	VANDNPS        Y3, Y7, Y7
+	VMAXPS         Y7, Y10, Y7
+	VBROADCASTSS   bits7f800000_32<>+0(SB), Y10
+	VANDPS         Y10, Y7, Y7
+	VBROADCASTSS   bits7d800000_32<>+0(SB), Y10
+	VMINPS         Y10, Y7, Y7
+	VBROADCASTSS   bits7e000000_32<>+0(SB), Y10
+	VPSUBD         Y7, Y10, Y7
+	VMULPS         Y7, Y9, Y10
+	VMULPS         Y7, Y3, Y11
+	VXORPS         Y12, Y12, Y12
+	VFMADD231PS    Y10, Y10, Y12
+	VFMADD231PS    Y11, Y11, Y12
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y13
+	VXORPS         Y13, Y11, Y11
+	VBROADCASTSS   bits3f800000_32<>+0(SB), Y13
+	VDIVPS         Y12, Y13, Y12
+	VMULPS         Y12, Y10, Y10
+	VMULPS         Y12, Y11, Y11
+	VMULPS         Y7, Y5, Y5
+	VMULPS         Y7, Y1, Y1
+	VMULPS         Y10, Y5, Y7
+	VMULPS         Y10, Y1, Y10
+	VFNMADD231PS   Y11, Y1, Y7
+	VFMADD231PS    Y11, Y5, Y10
+	VMOVUPS        Y7, Y5
+	VMOVUPS        Y10, Y1
+	VSUBPS         Y9, Y9, Y7
+	VSUBPS         Y3, Y3, Y10
+	VADDPS         Y10, Y7, Y7
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y10
+	VANDNPS        Y9, Y10, Y9
+	VANDNPS        Y3, Y10, Y3
+	VMAXPS         Y3, Y9, Y3
+	VCMPPS         $0x1a, Y7, Y3, Y3
+	VORPS          Y3, Y0, Y0
+
+skip417:
+	VFNMADD231PS   Y5, Y8, Y4
+	VFNMADD231PS   Y1, Y8, Y2
+	VFMADD231PS    Y1, Y6, Y4
+	VFNMADD231PS   Y5, Y6, Y2
+	LEAQ           (R11)(CX*4), R9
+	VBROADCASTF128 (R11), Y3
+	VINSERTF128    $0x01, (R9), Y3, Y3
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(CX*1), Y6, Y6
+	VBROADCASTF128 (R11)(CX*2), Y7
+	VINSERTF128    $0x01, (R9)(CX*2), Y7, Y7
+	VBROADCASTF128 (R11)(DX*1), Y8
+	VINSERTF128    $0x01, (R9)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip418
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
+	VANDNPS        Y8, Y3, Y7
+	VANDNPS        Y6, Y3, Y3
+	VMAXPS         Y3, Y7, Y3
+	VBROADCASTSS   bits7f800000_32<>+0(SB), Y7
+	VANDPS         Y7, Y3, Y3
+	VBROADCASTSS   bits7d800000_32<>+0(SB), Y7
+	VMINPS         Y7, Y3, Y3
+	VBROADCASTSS   bits7e000000_32<>+0(SB), Y7
+	VPSUBD         Y3, Y7, Y3
+	VMULPS         Y3, Y8, Y7
+	VMULPS         Y3, Y6, Y9
+	VXORPS         Y10, Y10, Y10
+	VFMADD231PS    Y7, Y7, Y10
+	VFMADD231PS    Y9, Y9, Y10
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y11
+	VXORPS         Y11, Y9, Y9
+	VBROADCASTSS   bits3f800000_32<>+0(SB), Y11
+	VDIVPS         Y10, Y11, Y10
+	VMULPS         Y10, Y7, Y7
+	VMULPS         Y10, Y9, Y9
+	VMULPS         Y3, Y4, Y4
+	VMULPS         Y3, Y2, Y2
+	VMULPS         Y7, Y4, Y3
+	VMULPS         Y7, Y2, Y7
+	VFNMADD231PS   Y9, Y2, Y3
+	VFMADD231PS    Y9, Y4, Y7
+	VMOVUPS        Y3, Y4
+	VMOVUPS        Y7, Y2
+	VSUBPS         Y8, Y8, Y3
+	VSUBPS         Y6, Y6, Y7
+	VADDPS         Y7, Y3, Y3
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
+	VANDNPS        Y8, Y7, Y8
+	VANDNPS        Y6, Y7, Y6
+	VMAXPS         Y6, Y8, Y6
+	VCMPPS         $0x1a, Y3, Y6, Y3
+	VORPS          Y3, Y0, Y0
+
+skip418:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	VMOVUPS      Y4, (R12)
+	VMOVUPS      Y2, 32(R12)
+	VMOVUPS      Y5, 64(R12)
+	VMOVUPS      Y1, 96(R12)
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VXORPS       X3, X3, X3
+	VCVTSD2SS    VectorArgs_Im+0(AX), X3, X3
+	VBROADCASTSS X3, Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VANDPS       Y6, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VXORPS       Y3, Y1, Y1
+	VUNPCKLPS    Y2, Y4, Y3
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPS    Y1, Y5, Y4
+	VUNPCKHPS    Y1, Y5, Y1
+	VUNPCKLPD    Y4, Y3, Y5
+	VUNPCKHPD    Y4, Y3, Y3
+	VUNPCKLPD    Y1, Y2, Y4
+	VUNPCKHPD    Y1, Y2, Y1
+	VMOVUPS      X5, (R9)
+	VMOVUPS      X3, (R9)(BX*1)
+	VMOVUPS      X4, (R9)(BX*2)
+	VMOVUPS      X1, (R9)(SI*1)
+	VEXTRACTF128 $0x01, Y5, (R10)
+	VEXTRACTF128 $0x01, Y3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R10)(SI*1)
+	ADDQ         $0x02, (SP)
+	SUBQ         $0x02, 8(SP)
+	CMPQ         8(SP), $0x02
+	JGE          chunk414
+
+skip413:
+	CMPQ 8(SP), $0x00
+	JNE  skip420
+	JMP  done419
+
+skip420:
+	CMPQ         8(SP), $0x01
+	JNE          skip421
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSD 8(R9), Y1
+	VBROADCASTSD 8(R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 8(R9)(BX*1), Y2
+	VBROADCASTSD 8(R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD 8(R9)(BX*2), Y3
+	VBROADCASTSD 8(R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSD 8(R9)(SI*1), Y4
+	VBROADCASTSD 8(R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VXORPS       X1, X1, X1
+	VCVTSD2SS    VectorArgs_Im+0(AX), X1, X1
+	VBROADCASTSS X1, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	IMUL3Q       $-2, BX, R9
+	MOVQ         $0x00000008, R10
+	IMUL3Q       $-1, (SP), R11
+	MOVQ         VectorArgs_Scratch+0(AX), R12
+	IMULQ        R10, R11
+	ADDQ         VectorArgs_A+0(AX), R11
+	MOVQ         (SP), R10
+	CMPQ         R10, $0x02
+	JLT          skip422
+
+chunk423:
+	LEAQ         (R11)(CX*4), R13
+	VBROADCASTSD 8(R11), Y2
+	VBROADCASTSD 8(R13), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD 8(R11)(CX*1), Y3
+	VBROADCASTSD 8(R13)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 8(R11)(CX*2), Y5
+	VBROADCASTSD 8(R13)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD 8(R11)(DX*1), Y6
+	VBROADCASTSD 8(R13)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y2, Y7
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y2, Y7
+	VUNPCKHPD    Y5, Y2, Y2
+	VMOVUPS      (R12), Y2
+	VMOVUPS      32(R12), Y5
+	VFNMADD231PS Y2, Y6, Y4
+	VFNMADD231PS Y5, Y6, Y1
+	VFMADD231PS  Y5, Y3, Y4
+	VFNMADD231PS Y2, Y3, Y1
+	LEAQ         (R11)(BX*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD 8(R13), Y2
+	VBROADCASTSD 8(R14), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD 8(R13)(CX*1), Y3
+	VBROADCASTSD 8(R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 8(R13)(CX*2), Y5
+	VBROADCASTSD 8(R14)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD 8(R13)(DX*1), Y6
+	VBROADCASTSD 8(R14)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y2, Y7
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y2, Y7
+	VUNPCKHPD    Y5, Y2, Y2
+	VMOVUPS      64(R12), Y2
+	VMOVUPS      96(R12), Y5
+	VFNMADD231PS Y2, Y6, Y4
+	VFNMADD231PS Y5, Y6, Y1
+	VFMADD231PS  Y5, Y3, Y4
+	VFNMADD231PS Y2, Y3, Y1
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	ADDQ         R9, R11
+	ADDQ         $0x00000080, R12
+	SUBQ         $0x02, R10
+	CMPQ         R10, $0x02
+	JGE          chunk423
+
+skip422:
+	LEAQ         (R11)(BX*1), R9
+	LEAQ         (R9)(CX*4), R10
+	VBROADCASTSD 8(R9), Y2
+	VBROADCASTSD 8(R10), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD 8(R9)(CX*1), Y3
+	VBROADCASTSD 8(R10)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD 8(R9)(CX*2), Y5
+	VBROADCASTSD 8(R10)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD 8(R9)(DX*1), Y6
+	VBROADCASTSD 8(R10)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y2, Y7
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y2, Y7
+	VUNPCKHPD    Y5, Y2, Y2
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip424
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDNPS      Y6, Y2, Y5
+	VANDNPS      Y3, Y2, Y2
+	VMAXPS       Y2, Y5, Y2
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y5
+	VANDPS       Y5, Y2, Y2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y5
+	VMINPS       Y5, Y2, Y2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y5
+	VPSUBD       Y2, Y5, Y2
+	VMULPS       Y2, Y6, Y5
+	VMULPS       Y2, Y3, Y7
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y5, Y5, Y8
+	VFMADD231PS  Y7, Y7, Y8
+	VBROADCASTSS bits80000000_32<>+0(SB), Y9
+	VXORPS       Y9, Y7, Y7
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VDIVPS       Y8, Y9, Y8
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y7, Y7
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y2, Y1, Y1
+	VMULPS       Y5, Y4, Y2
+	VMULPS       Y5, Y1, Y5
+	VFNMADD231PS Y7, Y1, Y2
+	VFMADD231PS  Y7, Y4, Y5
+	VMOVUPS      Y2, Y4
+	VMOVUPS      Y5, Y1
+	VSUBPS       Y6, Y6, Y2
+	VSUBPS       Y3, Y3, Y5
+	VADDPS       Y5, Y2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y5
+	VANDNPS      Y6, Y5, Y6
+	VANDNPS      Y3, Y5, Y3
+	VMAXPS       Y3, Y6, Y3
+	VCMPPS       $0x1a, Y2, Y3, Y2
+	VORPS        Y2, Y0, Y0
+
+skip424:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000040, DI
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    VectorArgs_Im+0(AX), X2, X2
+	VBROADCASTSS X2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VUNPCKLPS    Y1, Y4, Y2
+	VUNPCKHPS    Y1, Y4, Y3
+	VUNPCKLPS    Y1, Y4, Y5
+	VUNPCKHPS    Y1, Y4, Y1
+	VUNPCKLPD    Y5, Y2, Y4
+	VUNPCKHPD    Y5, Y2, Y2
+	VUNPCKLPD    Y1, Y3, Y5
+	VUNPCKHPD    Y1, Y3, Y1
+	VEXTRACTF128 $0x01, Y4, X3
+	VMOVSD       X4, 8(R9)
+	VMOVSD       X3, 8(R10)
+	VEXTRACTF128 $0x01, Y2, X3
+	VMOVSD       X2, 8(R9)(BX*1)
+	VMOVSD       X3, 8(R10)(BX*1)
+	VEXTRACTF128 $0x01, Y5, X2
+	VMOVSD       X5, 8(R9)(BX*2)
+	VMOVSD       X2, 8(R10)(BX*2)
+	VEXTRACTF128 $0x01, Y1, X2
+	VMOVSD       X1, 8(R9)(SI*1)
+	VMOVSD       X2, 8(R10)(SI*1)
+	JMP          done419
+
+skip421:
+done419:
+	IMUL3Q    $+8, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+8, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop412
+	VMOVMSKPS Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesUpperTransposedVectorAVX2F32Complex(args *VectorArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesUpperTransposedVectorAVX2F32Complex(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop425:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x02
+	JLT  skip426
+
+chunk427:
+	IMUL3Q         $+8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	LEAQ           (R9)(BX*4), R10
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R10), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R10)(BX*1), Y2, Y2
+	VBROADCASTF128 (R9)(BX*2), Y3
+	VINSERTF128    $0x01, (R10)(BX*2), Y3, Y3
+	VBROADCASTF128 (R9)(SI*1), Y4
+	VINSERTF128    $0x01, (R10)(SI*1), Y4, Y4
+	VUNPCKLPS      Y2, Y1, Y5
+	VUNPCKHPS      Y2, Y1, Y1
+	VUNPCKLPS      Y4, Y3, Y2
+	VUNPCKHPS      Y4, Y3, Y3
+	VUNPCKLPD      Y2, Y5, Y4
+	VUNPCKHPD      Y2, Y5, Y2
+	VUNPCKLPD      Y3, Y1, Y5
+	VUNPCKHPD      Y3, Y1, Y1
+	VXORPS         X3, X3, X3
+	VCVTSD2SS      VectorArgs_Im+0(AX), X3, X3
+	VBROADCASTSS   X3, Y3
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y6
+	VANDPS         Y6, Y3, Y3
+	VXORPS         Y3, Y2, Y2
+	VXORPS         Y3, Y1, Y1
+	IMUL3Q         $+2, BX, R9
+	MOVQ           $0x00000008, R10
+	IMUL3Q         $+1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x02
+	JLT            skip428
+
+chunk429:
+	LEAQ           (R11)(CX*4), R13
+	VBROADCASTF128 (R11), Y3
+	VINSERTF128    $0x01, (R13), Y3, Y3
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(CX*1), Y6, Y6
+	VBROADCASTF128 (R11)(CX*2), Y7
+	VINSERTF128    $0x01, (R13)(CX*2), Y7, Y7
+	VBROADCASTF128 (R11)(DX*1), Y8
+	VINSERTF128    $0x01, (R13)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        (R12), Y7
+	VMOVUPS        32(R12), Y10
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y10, Y8, Y2
+	VFMADD231PS    Y10, Y6, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VFNMADD231PS   Y7, Y9, Y5
+	VFNMADD231PS   Y10, Y9, Y1
+	VFMADD231PS    Y10, Y3, Y5
+	VFNMADD231PS   Y7, Y3, Y1
+	LEAQ           (R11)(BX*1), R13
+	LEAQ           (R13)(CX*4), R14
+	VBROADCASTF128 (R13), Y3
+	VINSERTF128    $0x01, (R14), Y3, Y3
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R14)(CX*1), Y6, Y6
+	VBROADCASTF128 (R13)(CX*2), Y7
+	VINSERTF128    $0x01, (R14)(CX*2), Y7, Y7
+	VBROADCASTF128 (R13)(DX*1), Y8
+	VINSERTF128    $0x01, (R14)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	VMOVUPS        64(R12), Y7
+	VMOVUPS        96(R12), Y10
+	VFNMADD231PS   Y7, Y8, Y4
+	VFNMADD231PS   Y10, Y8, Y2
+	VFMADD231PS    Y10, Y6, Y4
+	VFNMADD231PS   Y7, Y6, Y2
+	VFNMADD231PS   Y7, Y9, Y5
+	VFNMADD231PS   Y10, Y9, Y1
+	VFMADD231PS    Y10, Y3, Y5
+	VFNMADD231PS   Y7, Y3, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x02, R10
+	CMPQ           R10, $0x02
+	JGE            chunk429
+
+skip428:
+	LEAQ           (R11)(CX*4), R9
+	VBROADCASTF128 (R11), Y3
+	VINSERTF128    $0x01, (R9), Y3, Y3
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(CX*1), Y6, Y6
+	VBROADCASTF128 (R11)(CX*2), Y7
+	VINSERTF128    $0x01, (R9)(CX*2), Y7, Y7
+	VBROADCASTF128 (R11)(DX*1), Y8
+	VINSERTF128    $0x01, (R9)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y9
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip430
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
+	VANDNPS        Y8, Y7, Y10
+	VANDNPS        Y6, Y7, Y7
+	VMAXPS         Y7, Y10, Y7
+	VBROADCASTSS   bits7f800000_32<>+0(SB), Y10
+	VANDPS         Y10, Y7, Y7
+	VBROADCASTSS   bits7d800000_32<>+0(SB), Y10
+	VMINPS         Y10, Y7, Y7
+	VBROADCASTSS   bits7e000000_32<>+0(SB), Y10
+	VPSUBD         Y7, Y10, Y7
+	VMULPS         Y7, Y8, Y10
+	VMULPS         Y7, Y6, Y11
+	VXORPS         Y12, Y12, Y12
+	VFMADD231PS    Y10, Y10, Y12
+	VFMADD231PS    Y11, Y11, Y12
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y13
+	VXORPS         Y13, Y11, Y11
+	VBROADCASTSS   bits3f800000_32<>+0(SB), Y13
+	VDIVPS         Y12, Y13, Y12
+	VMULPS         Y12, Y10, Y10
+	VMULPS         Y12, Y11, Y11
+	VMULPS         Y7, Y4, Y4
+	VMULPS         Y7, Y2, Y2
+	VMULPS         Y10, Y4, Y7
+	VMULPS         Y10, Y2, Y10
+	VFNMADD231PS   Y11, Y2, Y7
+	VFMADD231PS    Y11, Y4, Y10
+	VMOVUPS        Y7, Y4
+	VMOVUPS        Y10, Y2
+	VSUBPS         Y8, Y8, Y7
+	VSUBPS         Y6, Y6, Y10
+	VADDPS         Y10, Y7, Y7
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y10
+	VANDNPS        Y8, Y10, Y8
+	VANDNPS        Y6, Y10, Y6
+	VMAXPS         Y6, Y8, Y6
+	VCMPPS         $0x1a, Y7, Y6, Y6
+	VORPS          Y6, Y0, Y0
+
+skip430:
+	VFNMADD231PS   Y4, Y9, Y5
+	VFNMADD231PS   Y2, Y9, Y1
+	VFMADD231PS    Y2, Y3, Y5
+	VFNMADD231PS   Y4, Y3, Y1
+	LEAQ           (R11)(BX*1), R9
+	LEAQ           (R9)(CX*4), R10
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(CX*1), Y6, Y6
+	VBROADCASTF128 (R9)(CX*2), Y7
+	VINSERTF128    $0x01, (R10)(CX*2), Y7, Y7
+	VBROADCASTF128 (R9)(DX*1), Y8
+	VINSERTF128    $0x01, (R10)(DX*1), Y8, Y8
+	VUNPCKLPS      Y6, Y3, Y9
+	VUNPCKHPS      Y6, Y3, Y3
+	VUNPCKLPS      Y8, Y7, Y6
+	VUNPCKHPS      Y8, Y7, Y7
+	VUNPCKLPD      Y6, Y9, Y8
+	VUNPCKHPD      Y6, Y9, Y6
+	VUNPCKLPD      Y7, Y3, Y6
+	VUNPCKHPD      Y7, Y3, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip431
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
+	VANDNPS        Y6, Y7, Y8
+	VANDNPS        Y3, Y7, Y7
+	VMAXPS         Y7, Y8, Y7
+	VBROADCASTSS   bits7f800000_32<>+0(SB), Y8
+	VANDPS         Y8, Y7, Y7
+	VBROADCASTSS   bits7d800000_32<>+0(SB), Y8
+	VMINPS         Y8, Y7, Y7
+	VBROADCASTSS   bits7e000000_32<>+0(SB), Y8
+	VPSUBD         Y7, Y8, Y7
+	VMULPS         Y7, Y6, Y8
+	VMULPS         Y7, Y3, Y9
+	VXORPS         Y10, Y10, Y10
+	VFMADD231PS    Y8, Y8, Y10
+	VFMADD231PS    Y9, Y9, Y10
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y11
+	VXORPS         Y11, Y9, Y9
+	VBROADCASTSS   bits3f800000_32<>+0(SB), Y11
+	VDIVPS         Y10, Y11, Y10
+	VMULPS         Y10, Y8, Y8
+	VMULPS         Y10, Y9, Y9
+	VMULPS         Y7, Y5, Y5
+	VMULPS         Y7, Y1, Y1
+	VMULPS         Y8, Y5, Y7
+	VMULPS         Y8, Y1, Y8
+	VFNMADD231PS   Y9, Y1, Y7
+	VFMADD231PS    Y9, Y5, Y8
+	VMOVUPS        Y7, Y5
+	VMOVUPS        Y8, Y1
+	VSUBPS         Y6, Y6, Y7
+	VSUBPS         Y3, Y3, Y8
+	VADDPS         Y8, Y7, Y7
+	VBROADCASTSS   bits80000000_32<>+0(SB), Y8
+	VANDNPS        Y6, Y8, Y6
+	VANDNPS        Y3, Y8, Y3
+	VMAXPS         Y3, Y6, Y3
+	VCMPPS         $0x1a, Y7, Y3, Y3
+	VORPS          Y3, Y0, Y0
+
+skip431:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	VMOVUPS      Y4, (R12)
+	VMOVUPS      Y2, 32(R12)
+	VMOVUPS      Y5, 64(R12)
+	VMOVUPS      Y1, 96(R12)
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VXORPS       X3, X3, X3
+	VCVTSD2SS    VectorArgs_Im+0(AX), X3, X3
+	VBROADCASTSS X3, Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VANDPS       Y6, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VXORPS       Y3, Y1, Y1
+	VUNPCKLPS    Y2, Y4, Y3
+	VUNPCKHPS    Y2, Y4, Y2
+	VUNPCKLPS    Y1, Y5, Y4
+	VUNPCKHPS    Y1, Y5, Y1
+	VUNPCKLPD    Y4, Y3, Y5
+	VUNPCKHPD    Y4, Y3, Y3
+	VUNPCKLPD    Y1, Y2, Y4
+	VUNPCKHPD    Y1, Y2, Y1
+	VMOVUPS      X5, (R9)
+	VMOVUPS      X3, (R9)(BX*1)
+	VMOVUPS      X4, (R9)(BX*2)
+	VMOVUPS      X1, (R9)(SI*1)
+	VEXTRACTF128 $0x01, Y5, (R10)
+	VEXTRACTF128 $0x01, Y3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R10)(SI*1)
+	ADDQ         $0x02, (SP)
+	SUBQ         $0x02, 8(SP)
+	CMPQ         8(SP), $0x02
+	JGE          chunk427
+
+skip426:
+	CMPQ 8(SP), $0x00
+	JNE  skip433
+	JMP  done432
+
+skip433:
+	CMPQ         8(SP), $0x01
+	JNE          skip434
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R10), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R9)(BX*1), Y2
+	VBROADCASTSD (R10)(BX*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD (R9)(BX*2), Y3
+	VBROADCASTSD (R10)(BX*2), Y4
+	VBLENDPS     $0xf0, Y4, Y3, Y3
+	VBROADCASTSD (R9)(SI*1), Y4
+	VBROADCASTSD (R10)(SI*1), Y5
+	VBLENDPS     $0xf0, Y5, Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VUNPCKLPD    Y2, Y5, Y4
+	VUNPCKHPD    Y2, Y5, Y2
+	VUNPCKLPD    Y3, Y1, Y5
+	VUNPCKHPD    Y3, Y1, Y1
+	VXORPS       X1, X1, X1
+	VCVTSD2SS    VectorArgs_Im+0(AX), X1, X1
+	VBROADCASTSS X1, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	IMUL3Q       $+2, BX, R9
+	MOVQ         $0x00000008, R10
+	IMUL3Q       $+1, (SP), R11
+	MOVQ         VectorArgs_Scratch+0(AX), R12
+	IMULQ        R10, R11
+	ADDQ         VectorArgs_A+0(AX), R11
+	MOVQ         (SP), R10
+	CMPQ         R10, $0x02
+	JLT          skip435
+
+chunk436:
+	LEAQ         (R11)(CX*4), R13
+	VBROADCASTSD (R11), Y2
+	VBROADCASTSD (R13), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD (R11)(CX*1), Y3
+	VBROADCASTSD (R13)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R11)(CX*2), Y5
+	VBROADCASTSD (R13)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD (R11)(DX*1), Y6
+	VBROADCASTSD (R13)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y2, Y7
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y2, Y7
+	VUNPCKHPD    Y5, Y2, Y2
+	VMOVUPS      (R12), Y2
+	VMOVUPS      32(R12), Y5
+	VFNMADD231PS Y2, Y6, Y4
+	VFNMADD231PS Y5, Y6, Y1
+	VFMADD231PS  Y5, Y3, Y4
+	VFNMADD231PS Y2, Y3, Y1
+	LEAQ         (R11)(BX*1), R13
+	LEAQ         (R13)(CX*4), R14
+	VBROADCASTSD (R13), Y2
+	VBROADCASTSD (R14), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD (R13)(CX*1), Y3
+	VBROADCASTSD (R14)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R13)(CX*2), Y5
+	VBROADCASTSD (R14)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD (R13)(DX*1), Y6
+	VBROADCASTSD (R14)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y2, Y7
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y2, Y7
+	VUNPCKHPD    Y5, Y2, Y2
+	VMOVUPS      64(R12), Y2
+	VMOVUPS      96(R12), Y5
+	VFNMADD231PS Y2, Y6, Y4
+	VFNMADD231PS Y5, Y6, Y1
+	VFMADD231PS  Y5, Y3, Y4
+	VFNMADD231PS Y2, Y3, Y1
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	ADDQ         R9, R11
+	ADDQ         $0x00000080, R12
+	SUBQ         $0x02, R10
+	CMPQ         R10, $0x02
+	JGE          chunk436
+
+skip435:
+	LEAQ         (R11)(CX*4), R9
+	VBROADCASTSD (R11), Y2
+	VBROADCASTSD (R9), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VBROADCASTSD (R11)(CX*1), Y3
+	VBROADCASTSD (R9)(CX*1), Y5
+	VBLENDPS     $0xf0, Y5, Y3, Y3
+	VBROADCASTSD (R11)(CX*2), Y5
+	VBROADCASTSD (R9)(CX*2), Y6
+	VBLENDPS     $0xf0, Y6, Y5, Y5
+	VBROADCASTSD (R11)(DX*1), Y6
+	VBROADCASTSD (R9)(DX*1), Y7
+	VBLENDPS     $0xf0, Y7, Y6, Y6
+	VUNPCKLPS    Y3, Y2, Y7
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKLPS    Y6, Y5, Y3
+	VUNPCKHPS    Y6, Y5, Y5
+	VUNPCKLPD    Y3, Y7, Y6
+	VUNPCKHPD    Y3, Y7, Y3
+	VUNPCKLPD    Y5, Y2, Y7
+	VUNPCKHPD    Y5, Y2, Y2
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip437
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDNPS      Y6, Y2, Y5
+	VANDNPS      Y3, Y2, Y2
+	VMAXPS       Y2, Y5, Y2
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y5
+	VANDPS       Y5, Y2, Y2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y5
+	VMINPS       Y5, Y2, Y2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y5
+	VPSUBD       Y2, Y5, Y2
+	VMULPS       Y2, Y6, Y5
+	VMULPS       Y2, Y3, Y7
+	VXORPS       Y8, Y8, Y8
+	VFMADD231PS  Y5, Y5, Y8
+	VFMADD231PS  Y7, Y7, Y8
+	VBROADCASTSS bits80000000_32<>+0(SB), Y9
+	VXORPS       Y9, Y7, Y7
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VDIVPS       Y8, Y9, Y8
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y7, Y7
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y2, Y1, Y1
+	VMULPS       Y5, Y4, Y2
+	VMULPS       Y5, Y1, Y5
+	VFNMADD231PS Y7, Y1, Y2
+	VFMADD231PS  Y7, Y4, Y5
+	VMOVUPS      Y2, Y4
+	VMOVUPS      Y5, Y1
+	VSUBPS       Y6, Y6, Y2
+	VSUBPS       Y3, Y3, Y5
+	VADDPS       Y5, Y2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y5
+	VANDNPS      Y6, Y5, Y6
+	VANDNPS      Y3, Y5, Y3
+	VMAXPS       Y3, Y6, Y3
+	VCMPPS       $0x1a, Y2, Y3, Y2
+	VORPS        Y2, Y0, Y0
+
+skip437:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000040, DI
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	LEAQ         (R9)(BX*4), R10
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    VectorArgs_Im+0(AX), X2, X2
+	VBROADCASTSS X2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VUNPCKLPS    Y1, Y4, Y2
+	VUNPCKHPS    Y1, Y4, Y3
+	VUNPCKLPS    Y1, Y4, Y5
+	VUNPCKHPS    Y1, Y4, Y1
+	VUNPCKLPD    Y5, Y2, Y4
+	VUNPCKHPD    Y5, Y2, Y2
+	VUNPCKLPD    Y1, Y3, Y5
+	VUNPCKHPD    Y1, Y3, Y1
+	VEXTRACTF128 $0x01, Y4, X3
+	VMOVSD       X4, (R9)
+	VMOVSD       X3, (R10)
+	VEXTRACTF128 $0x01, Y2, X3
+	VMOVSD       X2, (R9)(BX*1)
+	VMOVSD       X3, (R10)(BX*1)
+	VEXTRACTF128 $0x01, Y5, X2
+	VMOVSD       X5, (R9)(BX*2)
+	VMOVSD       X2, (R10)(BX*2)
+	VEXTRACTF128 $0x01, Y1, X2
+	VMOVSD       X1, (R9)(SI*1)
+	VMOVSD       X2, (R10)(SI*1)
+	JMP          done432
+
+skip434:
+done432:
+	IMUL3Q    $+8, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+8, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop425
+	VMOVMSKPS Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
 
@@ -3562,21 +11866,21 @@ skip195:
 TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VXORPS       X0, X0, X0
-	VCVTSD2SS    OuterArgs_Scales+8(AX), X0, X0
+	VCVTSD2SS    OuterArgs_Scales+0(AX), X0, X0
 	VBROADCASTSS X0, Y0
 	VXORPS       X1, X1, X1
-	VCVTSD2SS    OuterArgs_Scales+0(AX), X1, X1
+	VCVTSD2SS    OuterArgs_Scales+8(AX), X1, X1
 	VBROADCASTSS X1, Y1
-	VUNPCKLPS    Y0, Y1, Y0
+	VUNPCKLPS    Y1, Y0, Y0
 	VXORPS       X1, X1, X1
-	VCVTSD2SS    OuterArgs_Scales+24(AX), X1, X1
+	VCVTSD2SS    OuterArgs_Scales+16(AX), X1, X1
 	VBROADCASTSS X1, Y1
 	VXORPS       X2, X2, X2
-	VCVTSD2SS    OuterArgs_Scales+16(AX), X2, X2
+	VCVTSD2SS    OuterArgs_Scales+24(AX), X2, X2
 	VBROADCASTSS X2, Y2
-	VUNPCKLPS    Y1, Y2, Y1
+	VUNPCKLPS    Y2, Y1, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip202
+	JEQ          skip438
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -3592,10 +11896,10 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop203:
+loop439:
 	MOVQ $0x00000000, R10
 
-strip204:
+strip440:
 	VMASKMOVPS (SI)(R10*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -3609,7 +11913,7 @@ strip204:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row205:
+row441:
 	VBROADCASTSS (BX)(R13*1), Y8
 	VFMADD213PS  Y3, Y5, Y8
 	VBROADCASTSS 4(BX)(R13*1), Y9
@@ -3624,16 +11928,16 @@ row205:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row205
+	JLT          row441
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip206
+	JGE          skip442
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip204
+	JMP          strip440
 
-skip206:
+skip442:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -3641,11 +11945,11 @@ skip206:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop203
+	JNZ  loop439
 	VZEROUPPER
 	RET
 
-skip202:
+skip438:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -3659,10 +11963,10 @@ skip202:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop207:
+loop443:
 	MOVQ $0x00000000, R8
 
-strip208:
+strip444:
 	VMASKMOVPS (SI)(R8*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -3672,7 +11976,7 @@ strip208:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row209:
+row445:
 	VBROADCASTSS (BX)(R11*1), Y6
 	VFMADD213PS  Y3, Y5, Y6
 	VBROADCASTSS 4(BX)(R11*1), Y7
@@ -3683,22 +11987,22 @@ row209:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row209
+	JLT          row445
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip210
+	JGE          skip446
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip208
+	JMP          strip444
 
-skip210:
+skip446:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop207
+	JNZ  loop443
 	VZEROUPPER
 	RET
 
@@ -3706,45 +12010,174 @@ skip210:
 // Requires: AVX, FMA3, MMX+
 TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip447
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
-	MOVQ         LaneArgs_X+0(AX), CX
-	MOVQ         LaneArgs_Y+0(AX), DX
-	MOVQ         LaneArgs_X+8(AX), BX
-	LEAQ         (BX)(BX*2), SI
-	MOVQ         LaneArgs_Blocks+0(AX), DI
+	VUNPCKLPD    Y1, Y0, Y3
+	VXORPS       Y3, Y3, Y3
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Y+0(AX), BX
+	MOVQ         LaneArgs_X+8(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop211:
-	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Across+0(AX), R9
-	ADDQ CX, R9
-	MOVQ LaneArgs_Width+0(AX), R10
+loop448:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip449
 
-loop212:
-	MOVLQZX        (R8), R11
-	MOVLQZX        4(R8), R12
-	ADDQ           CX, R11
+loop450:
+	MOVLQZX        (R9), R11
+	MOVLQZX        4(R9), R12
+	ADDQ           DX, R11
 	VBROADCASTF128 (R11), Y3
-	VINSERTF128    $0x01, (R11)(BX*2), Y3, Y3
-	VBROADCASTF128 (R11)(BX*1), Y4
-	VINSERTF128    $0x01, (R11)(SI*1), Y4, Y4
+	VINSERTF128    $0x01, (R11)(SI*2), Y3, Y3
+	VBROADCASTF128 (R11)(SI*1), Y4
+	VINSERTF128    $0x01, (R11)(DI*1), Y4, Y4
 	VUNPCKLPD      Y4, Y3, Y5
 	VUNPCKHPD      Y4, Y3, Y3
 	VFMADD213PD    Y2, Y0, Y5
 	VFMADD213PD    Y2, Y1, Y3
-	VMOVUPS        Y5, (DX)(R12*1)
-	VMOVUPS        Y3, 32(DX)(R12*1)
-	ADDQ           $0x08, R8
-	PREFETCHT0     (R9)
-	PREFETCHT0     64(R9)
-	ADDQ           LaneArgs_M+8(AX), R9
+	VMOVUPS        Y5, (BX)(R12*1)
+	VMOVUPS        Y3, 32(BX)(R12*1)
+	VBROADCASTF128 16(R11), Y3
+	VINSERTF128    $0x01, 16(R11)(SI*2), Y3, Y3
+	VBROADCASTF128 16(R11)(SI*1), Y4
+	VINSERTF128    $0x01, 16(R11)(DI*1), Y4, Y4
+	VUNPCKLPD      Y4, Y3, Y5
+	VUNPCKHPD      Y4, Y3, Y3
+	VFMADD213PD    Y2, Y0, Y5
+	VFMADD213PD    Y2, Y1, Y3
+	VMOVUPS        Y5, 64(BX)(R12*1)
+	VMOVUPS        Y3, 96(BX)(R12*1)
+	ADDQ           $0x08, R9
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop212
-	ADDQ           LaneArgs_X+16(AX), CX
-	ADDQ           LaneArgs_Y+16(AX), DX
-	DECQ           DI
-	JNZ            loop211
+	JNZ            loop450
+
+skip449:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip451
+
+loop452:
+	MOVLQZX        (R9), R11
+	MOVLQZX        4(R9), R12
+	ADDQ           DX, R11
+	VBROADCASTF128 (R11), Y3
+	VINSERTF128    $0x01, (R11)(SI*2), Y3, Y3
+	VBROADCASTF128 (R11)(SI*1), Y4
+	VINSERTF128    $0x01, (R11)(DI*1), Y4, Y4
+	VUNPCKLPD      Y4, Y3, Y5
+	VUNPCKHPD      Y4, Y3, Y3
+	VFMADD213PD    Y2, Y0, Y5
+	VFMADD213PD    Y2, Y1, Y3
+	VMOVUPS        Y5, (BX)(R12*1)
+	VMOVUPS        Y3, 32(BX)(R12*1)
+	ADDQ           $0x08, R9
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	DECQ           R10
+	JNZ            loop452
+
+skip451:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop448
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+skip447:
+	MOVQ LaneArgs_X+0(AX), DX
+	MOVQ LaneArgs_Y+0(AX), BX
+	MOVQ LaneArgs_X+8(AX), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ LaneArgs_Blocks+0(AX), R8
+
+loop453:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip454
+
+loop455:
+	MOVLQZX        (R9), R11
+	MOVLQZX        4(R9), R12
+	ADDQ           DX, R11
+	VBROADCASTF128 (R11), Y0
+	VINSERTF128    $0x01, (R11)(SI*2), Y0, Y0
+	VBROADCASTF128 (R11)(SI*1), Y1
+	VINSERTF128    $0x01, (R11)(DI*1), Y1, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y2, (BX)(R12*1)
+	VMOVUPS        Y0, 32(BX)(R12*1)
+	VBROADCASTF128 16(R11), Y0
+	VINSERTF128    $0x01, 16(R11)(SI*2), Y0, Y0
+	VBROADCASTF128 16(R11)(SI*1), Y1
+	VINSERTF128    $0x01, 16(R11)(DI*1), Y1, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y2, 64(BX)(R12*1)
+	VMOVUPS        Y0, 96(BX)(R12*1)
+	ADDQ           $0x08, R9
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	DECQ           R10
+	JNZ            loop455
+
+skip454:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip456
+
+loop457:
+	MOVLQZX        (R9), R11
+	MOVLQZX        4(R9), R12
+	ADDQ           DX, R11
+	VBROADCASTF128 (R11), Y0
+	VINSERTF128    $0x01, (R11)(SI*2), Y0, Y0
+	VBROADCASTF128 (R11)(SI*1), Y1
+	VINSERTF128    $0x01, (R11)(DI*1), Y1, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y2, (BX)(R12*1)
+	VMOVUPS        Y0, 32(BX)(R12*1)
+	ADDQ           $0x08, R9
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	DECQ           R10
+	JNZ            loop457
+
+skip456:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop453
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -3752,76 +12185,211 @@ loop212:
 // Requires: AVX, FMA3, MMX+
 TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip458
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
-	MOVQ         LaneArgs_X+0(AX), CX
-	MOVQ         LaneArgs_Y+0(AX), DX
-	MOVQ         LaneArgs_X+8(AX), BX
-	LEAQ         (BX)(BX*2), SI
-	MOVQ         LaneArgs_Blocks+0(AX), DI
+	VUNPCKLPD    Y1, Y0, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Y+0(AX), BX
+	MOVQ         LaneArgs_X+8(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop213:
-	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Across+0(AX), R9
-	ADDQ CX, R9
-	MOVQ LaneArgs_Width+0(AX), R10
+loop459:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip460
 
-loop214:
-	MOVLQZX      (R8), R11
-	MOVLQZX      4(R8), R12
-	ADDQ         CX, R11
-	VMOVUPS      (DX)(R12*1), Y3
-	VMOVUPS      32(DX)(R12*1), Y4
-	VFMADD213PD  Y2, Y0, Y3
-	VFMADD213PD  Y2, Y1, Y4
-	VUNPCKLPD    Y4, Y3, Y5
-	VUNPCKHPD    Y4, Y3, Y3
-	VMOVUPS      X5, (R11)
-	VMOVUPS      X3, (R11)(BX*1)
-	VEXTRACTF128 $0x01, Y5, (R11)(BX*2)
-	VEXTRACTF128 $0x01, Y3, (R11)(SI*1)
-	ADDQ         $0x08, R8
-	PREFETCHT0   (R9)
-	PREFETCHT0   64(R9)
-	ADDQ         LaneArgs_M+8(AX), R9
+loop461:
+	MOVLQZX        (R9), R11
+	MOVLQZX        4(R9), R12
+	ADDQ           DX, R11
+	VBROADCASTF128 (BX)(R12*1), Y5
+	VINSERTF128    $0x01, 64(BX)(R12*1), Y5, Y5
+	VBROADCASTF128 32(BX)(R12*1), Y6
+	VINSERTF128    $0x01, 96(BX)(R12*1), Y6, Y6
+	VUNPCKLPD      Y6, Y5, Y7
+	VUNPCKHPD      Y6, Y5, Y5
+	VFMADD213PD    Y4, Y3, Y7
+	VFMADD213PD    Y4, Y3, Y5
+	VMOVUPS        Y7, (R11)
+	VMOVUPS        Y5, (R11)(SI*1)
+	VBROADCASTF128 16(BX)(R12*1), Y5
+	VINSERTF128    $0x01, 80(BX)(R12*1), Y5, Y5
+	VBROADCASTF128 48(BX)(R12*1), Y6
+	VINSERTF128    $0x01, 112(BX)(R12*1), Y6, Y6
+	VUNPCKLPD      Y6, Y5, Y7
+	VUNPCKHPD      Y6, Y5, Y5
+	VFMADD213PD    Y4, Y3, Y7
+	VFMADD213PD    Y4, Y3, Y5
+	VMOVUPS        Y7, (R11)(SI*2)
+	VMOVUPS        Y5, (R11)(DI*1)
+	ADDQ           $0x08, R9
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	DECQ           R10
+	JNZ            loop461
+
+skip460:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip462
+
+loop463:
+	MOVLQZX      (R9), R11
+	MOVLQZX      4(R9), R12
+	ADDQ         DX, R11
+	VMOVUPS      (BX)(R12*1), Y5
+	VMOVUPS      32(BX)(R12*1), Y6
+	VFMADD213PD  Y2, Y0, Y5
+	VFMADD213PD  Y2, Y1, Y6
+	VUNPCKLPD    Y6, Y5, Y7
+	VUNPCKHPD    Y6, Y5, Y5
+	VMOVUPS      X7, (R11)
+	VMOVUPS      X5, (R11)(SI*1)
+	VEXTRACTF128 $0x01, Y7, (R11)(SI*2)
+	VEXTRACTF128 $0x01, Y5, (R11)(DI*1)
+	ADDQ         $0x08, R9
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R10
-	JNZ          loop214
-	ADDQ         LaneArgs_X+16(AX), CX
-	ADDQ         LaneArgs_Y+16(AX), DX
-	DECQ         DI
-	JNZ          loop213
+	JNZ          loop463
+
+skip462:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop459
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+skip458:
+	MOVQ LaneArgs_X+0(AX), DX
+	MOVQ LaneArgs_Y+0(AX), BX
+	MOVQ LaneArgs_X+8(AX), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ LaneArgs_Blocks+0(AX), R8
+
+loop464:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip465
+
+loop466:
+	MOVLQZX        (R9), R11
+	MOVLQZX        4(R9), R12
+	ADDQ           DX, R11
+	VBROADCASTF128 (BX)(R12*1), Y0
+	VINSERTF128    $0x01, 64(BX)(R12*1), Y0, Y0
+	VBROADCASTF128 32(BX)(R12*1), Y1
+	VINSERTF128    $0x01, 96(BX)(R12*1), Y1, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y2, (R11)
+	VMOVUPS        Y0, (R11)(SI*1)
+	VBROADCASTF128 16(BX)(R12*1), Y0
+	VINSERTF128    $0x01, 80(BX)(R12*1), Y0, Y0
+	VBROADCASTF128 48(BX)(R12*1), Y1
+	VINSERTF128    $0x01, 112(BX)(R12*1), Y1, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y2, (R11)(SI*2)
+	VMOVUPS        Y0, (R11)(DI*1)
+	ADDQ           $0x08, R9
+	PREFETCHT1     (CX)
+	PREFETCHT1     64(CX)
+	PREFETCHT1     128(CX)
+	ADDQ           LaneArgs_Pace+0(AX), CX
+	DECQ           R10
+	JNZ            loop466
+
+skip465:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip467
+
+loop468:
+	MOVLQZX      (R9), R11
+	MOVLQZX      4(R9), R12
+	ADDQ         DX, R11
+	VMOVUPS      (BX)(R12*1), Y0
+	VMOVUPS      32(BX)(R12*1), Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VMOVUPS      X2, (R11)
+	VMOVUPS      X0, (R11)(SI*1)
+	VEXTRACTF128 $0x01, Y2, (R11)(SI*2)
+	VEXTRACTF128 $0x01, Y0, (R11)(DI*1)
+	ADDQ         $0x08, R9
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R10
+	JNZ          loop468
+
+skip467:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop464
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCopyAVX2F64(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·lanesCopyAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop215:
-	MOVQ DX, SI
-	MOVQ CX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop469:
+	MOVQ BX, DI
+	MOVQ DX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
 
-loop216:
-	VMOVUPS     (SI), Y2
+loop470:
+	VMOVUPS     (DI), Y2
 	VFMADD213PD Y1, Y0, Y2
-	VMOVUPS     Y2, (DI)
-	ADDQ        LaneArgs_X+8(AX), SI
-	ADDQ        LaneArgs_Y+8(AX), DI
-	DECQ        R8
-	JNZ         loop216
-	ADDQ        LaneArgs_Y+16(AX), CX
-	ADDQ        LaneArgs_X+16(AX), DX
-	DECQ        BX
-	JNZ         loop215
+	VMOVUPS     Y2, (R8)
+	ADDQ        LaneArgs_X+8(AX), DI
+	ADDQ        LaneArgs_Y+8(AX), R8
+	DECQ        R9
+	JNZ         loop470
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	ADDQ        LaneArgs_Pace+0(AX), CX
+	ADDQ        LaneArgs_Y+16(AX), DX
+	ADDQ        LaneArgs_X+16(AX), BX
+	DECQ        SI
+	JNZ         loop469
+	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -3834,9 +12402,9 @@ TEXT ·lanesDotAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip217
+	JLT  skip471
 
-chunk218:
+chunk472:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -3853,7 +12421,7 @@ chunk218:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop219:
+loop473:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -3874,9 +12442,9 @@ loop219:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip220
+	JLE     skip474
 
-loop221:
+loop475:
 	VMOVUPS      (R13), Y8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y8, Y0
@@ -3887,61 +12455,250 @@ loop221:
 	VFNMADD231PD (BP)(R10*1), Y8, Y5
 	VFNMADD231PD (BP)(R10*2), Y8, Y6
 	VFNMADD231PD (BP)(R11*1), Y8, Y7
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop221
+	JNZ          loop475
 
-skip220:
+skip474:
+	TESTQ   DI, DI
+	JEQ     skip476
+	VMOVUPS (DI), Y8
+	VDIVPD  Y8, Y0, Y0
+	VDIVPD  Y8, Y1, Y1
+	VDIVPD  Y8, Y2, Y2
+	VDIVPD  Y8, Y3, Y3
+	VDIVPD  Y8, Y4, Y4
+	VDIVPD  Y8, Y5, Y5
+	VDIVPD  Y8, Y6, Y6
+	VDIVPD  Y8, Y7, Y7
+
+skip476:
+	MOVQ       DX, R13
+	VMOVUPS    Y0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y4, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y5, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y6, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y7, (R13)
 	PREFETCHT1 (CX)
-	ADDQ       $0x00000040, CX
-	TESTQ      DI, DI
-	JEQ        skip222
-	VMOVUPS    (DI), Y8
-	VDIVPD     Y8, Y0, Y0
-	VDIVPD     Y8, Y1, Y1
-	VDIVPD     Y8, Y2, Y2
-	VDIVPD     Y8, Y3, Y3
-	VDIVPD     Y8, Y4, Y4
-	VDIVPD     Y8, Y5, Y5
-	VDIVPD     Y8, Y6, Y6
-	VDIVPD     Y8, Y7, Y7
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop473
+	ADDQ       $0x08, (SP)
+	SUBQ       $0x08, 8(SP)
+	CMPQ       8(SP), $0x08
+	JGE        chunk472
 
-skip222:
-	MOVQ    DX, R13
-	VMOVUPS Y0, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y1, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y2, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y3, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y4, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y5, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y6, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y7, (R13)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R12
-	JNZ     loop219
-	ADDQ    $0x08, (SP)
-	SUBQ    $0x08, 8(SP)
-	CMPQ    8(SP), $0x08
-	JGE     chunk218
+skip471:
+	CMPQ 8(SP), $0x00
+	JNE  skip478
+	JMP  done477
 
-skip217:
-	CMPQ 8(SP), $0x04
-	JLT  skip223
+skip478:
+	CMPQ  8(SP), $0x01
+	JNE   skip479
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-chunk224:
+loop480:
+	MOVQ    DX, R11
+	VMOVUPS (R11), Y0
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
+	JLE     skip481
+
+loop482:
+	VMOVUPS      (R11), Y1
+	VFNMADD231PD (R12), Y1, Y0
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          loop482
+
+skip481:
+	TESTQ   DI, DI
+	JEQ     skip483
+	VMOVUPS (DI), Y1
+	VDIVPD  Y1, Y0, Y0
+
+skip483:
+	MOVQ       DX, R11
+	VMOVUPS    Y0, (R11)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R10
+	JNZ        loop480
+	JMP        done477
+
+skip479:
+	CMPQ  8(SP), $0x02
+	JNE   skip484
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
+
+loop485:
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y1
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
+	JLE     skip486
+
+loop487:
+	VMOVUPS      (R12), Y2
+	VFNMADD231PD (R13), Y2, Y0
+	VFNMADD231PD (R13)(R10*1), Y2, Y1
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          loop487
+
+skip486:
+	TESTQ   DI, DI
+	JEQ     skip488
+	VMOVUPS (DI), Y2
+	VDIVPD  Y2, Y0, Y0
+	VDIVPD  Y2, Y1, Y1
+
+skip488:
+	MOVQ       DX, R12
+	VMOVUPS    Y0, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y1, (R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop485
+	JMP        done477
+
+skip484:
+	CMPQ  8(SP), $0x03
+	JNE   skip489
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R11
+
+loop490:
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y2
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
+	JLE     skip491
+
+loop492:
+	VMOVUPS      (R12), Y3
+	VFNMADD231PD (R13), Y3, Y0
+	VFNMADD231PD (R13)(R10*1), Y3, Y1
+	VFNMADD231PD (R13)(R10*2), Y3, Y2
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          loop492
+
+skip491:
+	TESTQ   DI, DI
+	JEQ     skip493
+	VMOVUPS (DI), Y3
+	VDIVPD  Y3, Y0, Y0
+	VDIVPD  Y3, Y1, Y1
+	VDIVPD  Y3, Y2, Y2
+
+skip493:
+	MOVQ       DX, R12
+	VMOVUPS    Y0, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y1, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y2, (R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop490
+	JMP        done477
+
+skip489:
+	CMPQ  8(SP), $0x04
+	JNE   skip494
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -3958,7 +12715,7 @@ chunk224:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop225:
+loop495:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -3971,57 +12728,52 @@ loop225:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip226
+	JLE     skip496
 
-loop227:
+loop497:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PD (R14), Y4, Y0
 	VFNMADD231PD (R14)(R10*1), Y4, Y1
 	VFNMADD231PD (R14)(R10*2), Y4, Y2
 	VFNMADD231PD (R14)(R11*1), Y4, Y3
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop227
+	JNZ          loop497
 
-skip226:
+skip496:
+	TESTQ   DI, DI
+	JEQ     skip498
+	VMOVUPS (DI), Y4
+	VDIVPD  Y4, Y0, Y0
+	VDIVPD  Y4, Y1, Y1
+	VDIVPD  Y4, Y2, Y2
+	VDIVPD  Y4, Y3, Y3
+
+skip498:
+	MOVQ       DX, R13
+	VMOVUPS    Y0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
 	PREFETCHT1 (CX)
-	ADDQ       $0x00000040, CX
-	TESTQ      DI, DI
-	JEQ        skip228
-	VMOVUPS    (DI), Y4
-	VDIVPD     Y4, Y0, Y0
-	VDIVPD     Y4, Y1, Y1
-	VDIVPD     Y4, Y2, Y2
-	VDIVPD     Y4, Y3, Y3
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop495
+	JMP        done477
 
-skip228:
-	MOVQ    DX, R13
-	VMOVUPS Y0, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y1, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y2, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y3, (R13)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R12
-	JNZ     loop225
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk224
-
-skip223:
-	CMPQ 8(SP), $0x02
-	JLT  skip229
-
-chunk230:
+skip494:
+	CMPQ  8(SP), $0x05
+	JNE   skip499
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -4035,60 +12787,75 @@ chunk230:
 	MOVQ  LaneArgs_X+8(AX), R8
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Across+0(AX), R10
-	MOVQ  LaneArgs_Blocks+0(AX), R11
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop231:
-	MOVQ    DX, R12
-	VMOVUPS (R12), Y0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y1
-	MOVQ    BX, R12
-	MOVQ    SI, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
-	JLE     skip232
+loop500:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y4
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip501
 
-loop233:
-	VMOVUPS      (R12), Y2
-	VFNMADD231PD (R13), Y2, Y0
-	VFNMADD231PD (R13)(R10*1), Y2, Y1
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
-	ADDQ         R8, R12
-	ADDQ         R9, R13
-	DECQ         R14
-	JNZ          loop233
+loop502:
+	VMOVUPS      (R13), Y5
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PD (R14), Y5, Y0
+	VFNMADD231PD (R14)(R10*1), Y5, Y1
+	VFNMADD231PD (R14)(R10*2), Y5, Y2
+	VFNMADD231PD (R14)(R11*1), Y5, Y3
+	VFNMADD231PD (BP), Y5, Y4
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop502
 
-skip232:
+skip501:
+	TESTQ   DI, DI
+	JEQ     skip503
+	VMOVUPS (DI), Y5
+	VDIVPD  Y5, Y0, Y0
+	VDIVPD  Y5, Y1, Y1
+	VDIVPD  Y5, Y2, Y2
+	VDIVPD  Y5, Y3, Y3
+	VDIVPD  Y5, Y4, Y4
+
+skip503:
+	MOVQ       DX, R13
+	VMOVUPS    Y0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y4, (R13)
 	PREFETCHT1 (CX)
-	ADDQ       $0x00000040, CX
-	TESTQ      DI, DI
-	JEQ        skip234
-	VMOVUPS    (DI), Y2
-	VDIVPD     Y2, Y0, Y0
-	VDIVPD     Y2, Y1, Y1
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop500
+	JMP        done477
 
-skip234:
-	MOVQ    DX, R12
-	VMOVUPS Y0, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y1, (R12)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R11
-	JNZ     loop231
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk230
-
-skip229:
-	CMPQ 8(SP), $0x01
-	JLT  skip235
-
-chunk236:
+skip499:
+	CMPQ  8(SP), $0x06
+	JNE   skip504
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -4101,333 +12868,559 @@ chunk236:
 	ADDQ  R8, SI
 	MOVQ  LaneArgs_X+8(AX), R8
 	MOVQ  LaneArgs_M+8(AX), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop237:
-	MOVQ    DX, R11
-	VMOVUPS (R11), Y0
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
-	JLE     skip238
+loop505:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y5
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip506
 
-loop239:
-	VMOVUPS      (R11), Y1
-	VFNMADD231PD (R12), Y1, Y0
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
-	ADDQ         R8, R11
-	ADDQ         R9, R12
-	DECQ         R13
-	JNZ          loop239
+loop507:
+	VMOVUPS      (R13), Y6
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PD (R14), Y6, Y0
+	VFNMADD231PD (R14)(R10*1), Y6, Y1
+	VFNMADD231PD (R14)(R10*2), Y6, Y2
+	VFNMADD231PD (R14)(R11*1), Y6, Y3
+	VFNMADD231PD (BP), Y6, Y4
+	VFNMADD231PD (BP)(R10*1), Y6, Y5
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop507
 
-skip238:
+skip506:
+	TESTQ   DI, DI
+	JEQ     skip508
+	VMOVUPS (DI), Y6
+	VDIVPD  Y6, Y0, Y0
+	VDIVPD  Y6, Y1, Y1
+	VDIVPD  Y6, Y2, Y2
+	VDIVPD  Y6, Y3, Y3
+	VDIVPD  Y6, Y4, Y4
+	VDIVPD  Y6, Y5, Y5
+
+skip508:
+	MOVQ       DX, R13
+	VMOVUPS    Y0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y4, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y5, (R13)
 	PREFETCHT1 (CX)
-	ADDQ       $0x00000040, CX
-	TESTQ      DI, DI
-	JEQ        skip240
-	VMOVUPS    (DI), Y1
-	VDIVPD     Y1, Y0, Y0
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop505
+	JMP        done477
 
-skip240:
-	MOVQ    DX, R11
-	VMOVUPS Y0, (R11)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R10
-	JNZ     loop237
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk236
+skip504:
+	CMPQ  8(SP), $0x07
+	JNE   skip509
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-skip235:
+loop510:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y5
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y6
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip511
+
+loop512:
+	VMOVUPS      (R13), Y7
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PD (R14), Y7, Y0
+	VFNMADD231PD (R14)(R10*1), Y7, Y1
+	VFNMADD231PD (R14)(R10*2), Y7, Y2
+	VFNMADD231PD (R14)(R11*1), Y7, Y3
+	VFNMADD231PD (BP), Y7, Y4
+	VFNMADD231PD (BP)(R10*1), Y7, Y5
+	VFNMADD231PD (BP)(R10*2), Y7, Y6
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop512
+
+skip511:
+	TESTQ   DI, DI
+	JEQ     skip513
+	VMOVUPS (DI), Y7
+	VDIVPD  Y7, Y0, Y0
+	VDIVPD  Y7, Y1, Y1
+	VDIVPD  Y7, Y2, Y2
+	VDIVPD  Y7, Y3, Y3
+	VDIVPD  Y7, Y4, Y4
+	VDIVPD  Y7, Y5, Y5
+	VDIVPD  Y7, Y6, Y6
+
+skip513:
+	MOVQ       DX, R13
+	VMOVUPS    Y0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y4, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y5, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y6, (R13)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop510
+	JMP        done477
+
+skip509:
+done477:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesSubstituteAVX2F64(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·lanesSubstituteAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip241
+	JLT  skip514
 
-chunk242:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
+chunk515:
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
+
+loop516:
+	MOVQ    SI, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	MOVQ    BX, R13
+	MOVQ    (SP), R14
+	TESTQ   R14, R14
+	JLE     skip517
+
+loop518:
+	VMOVUPS      (R13), Y4
+	VFNMADD231PD (R12), Y4, Y0
+	VFNMADD231PD (R12)(R9*1), Y4, Y1
+	VFNMADD231PD (R12)(R9*2), Y4, Y2
+	VFNMADD231PD (R12)(R10*1), Y4, Y3
+	ADDQ         DI, R13
+	ADDQ         R8, R12
+	DECQ         R14
+	JNZ          loop518
+
+skip517:
+	MOVQ    DX, R13
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip519
+	VMOVUPS (R12), Y4
+	VDIVPD  Y4, Y0, Y0
+
+skip519:
+	VMOVUPS      Y0, (R13)
+	VFNMADD231PD (R12)(R9*1), Y0, Y1
+	VFNMADD231PD (R12)(R9*2), Y0, Y2
+	VFNMADD231PD (R12)(R10*1), Y0, Y3
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip520
+	VMOVUPS      (R12)(R9*1), Y0
+	VDIVPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y1
+
+skip520:
+	VMOVUPS      Y1, (R13)
+	VFNMADD231PD (R12)(R9*2), Y1, Y2
+	VFNMADD231PD (R12)(R10*1), Y1, Y3
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip521
+	VMOVUPS      (R12)(R9*2), Y0
+	VDIVPD       Y0, Y2, Y0
+	VMOVUPS      Y0, Y2
+
+skip521:
+	VMOVUPS      Y2, (R13)
+	VFNMADD231PD (R12)(R10*1), Y2, Y3
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip522
+	VMOVUPS      (R12)(R10*1), Y0
+	VDIVPD       Y0, Y3, Y0
+	VMOVUPS      Y0, Y3
+
+skip522:
+	VMOVUPS    Y3, (R13)
+	ADDQ       R8, R12
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R11
+	JNZ        loop516
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk515
+
+skip514:
+	CMPQ 8(SP), $0x00
+	JNE  skip524
+	JMP  done523
+
+skip524:
+	CMPQ  8(SP), $0x01
+	JNE   skip525
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop526:
+	MOVQ    SI, R10
+	MOVQ    DX, R11
+	VMOVUPS (R11), Y0
+	MOVQ    BX, R11
+	MOVQ    (SP), R12
+	TESTQ   R12, R12
+	JLE     skip527
+
+loop528:
+	VMOVUPS      (R11), Y1
+	VFNMADD231PD (R10), Y1, Y0
+	ADDQ         DI, R11
+	ADDQ         R8, R10
+	DECQ         R12
+	JNZ          loop528
+
+skip527:
+	MOVQ    DX, R11
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip529
+	VMOVUPS (R10), Y1
+	VDIVPD  Y1, Y0, Y0
+
+skip529:
+	VMOVUPS    Y0, (R11)
+	ADDQ       R8, R10
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R9
+	JNZ        loop526
+	JMP        done523
+
+skip525:
+	CMPQ  8(SP), $0x02
+	JNE   skip530
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop243:
-	MOVQ    BX, R11
-	MOVQ    CX, R12
+loop531:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y1
+	MOVQ    BX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip532
+
+loop533:
+	VMOVUPS      (R12), Y2
+	VFNMADD231PD (R11), Y2, Y0
+	VFNMADD231PD (R11)(R9*1), Y2, Y1
+	ADDQ         DI, R12
+	ADDQ         R8, R11
+	DECQ         R13
+	JNZ          loop533
+
+skip532:
+	MOVQ    DX, R12
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip534
+	VMOVUPS (R11), Y2
+	VDIVPD  Y2, Y0, Y0
+
+skip534:
+	VMOVUPS      Y0, (R12)
+	VFNMADD231PD (R11)(R9*1), Y0, Y1
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip535
+	VMOVUPS      (R11)(R9*1), Y0
+	VDIVPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y1
+
+skip535:
+	VMOVUPS    Y1, (R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop531
+	JMP        done523
+
+skip530:
+	CMPQ  8(SP), $0x03
+	JNE   skip536
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop537:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
 	ADDQ    LaneArgs_Y+8(AX), R12
 	VMOVUPS (R12), Y1
 	ADDQ    LaneArgs_Y+8(AX), R12
 	VMOVUPS (R12), Y2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y3
-	MOVQ    DX, R12
+	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip244
+	JLE     skip538
 
-loop245:
-	VMOVUPS      (R12), Y4
-	VFNMADD231PD (R11), Y4, Y0
-	VFNMADD231PD (R11)(R8*1), Y4, Y1
-	VFNMADD231PD (R11)(R8*2), Y4, Y2
-	VFNMADD231PD (R11)(R9*1), Y4, Y3
-	ADDQ         SI, R12
-	ADDQ         DI, R11
+loop539:
+	VMOVUPS      (R12), Y3
+	VFNMADD231PD (R11), Y3, Y0
+	VFNMADD231PD (R11)(R9*1), Y3, Y1
+	VFNMADD231PD (R11)(R9*2), Y3, Y2
+	ADDQ         DI, R12
+	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop245
+	JNZ          loop539
 
-skip244:
-	MOVQ    CX, R12
+skip538:
+	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip246
-	VMOVUPS (R11), Y4
-	VDIVPD  Y4, Y0, Y0
+	JEQ     skip540
+	VMOVUPS (R11), Y3
+	VDIVPD  Y3, Y0, Y0
 
-skip246:
+skip540:
 	VMOVUPS      Y0, (R12)
-	VFNMADD231PD (R11)(R8*1), Y0, Y1
-	VFNMADD231PD (R11)(R8*2), Y0, Y2
-	VFNMADD231PD (R11)(R9*1), Y0, Y3
-	ADDQ         DI, R11
+	VFNMADD231PD (R11)(R9*1), Y0, Y1
+	VFNMADD231PD (R11)(R9*2), Y0, Y2
+	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip247
-	VMOVUPS      (R11)(R8*1), Y0
+	JEQ          skip541
+	VMOVUPS      (R11)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip247:
+skip541:
 	VMOVUPS      Y1, (R12)
-	VFNMADD231PD (R11)(R8*2), Y1, Y2
-	VFNMADD231PD (R11)(R9*1), Y1, Y3
-	ADDQ         DI, R11
+	VFNMADD231PD (R11)(R9*2), Y1, Y2
+	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip248
-	VMOVUPS      (R11)(R8*2), Y0
+	JEQ          skip542
+	VMOVUPS      (R11)(R9*2), Y0
 	VDIVPD       Y0, Y2, Y0
 	VMOVUPS      Y0, Y2
 
-skip248:
-	VMOVUPS      Y2, (R12)
-	VFNMADD231PD (R11)(R9*1), Y2, Y3
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip249
-	VMOVUPS      (R11)(R9*1), Y0
-	VDIVPD       Y0, Y3, Y0
-	VMOVUPS      Y0, Y3
+skip542:
+	VMOVUPS    Y2, (R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop537
+	JMP        done523
 
-skip249:
-	VMOVUPS Y3, (R12)
-	ADDQ    DI, R11
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R10
-	JNZ     loop243
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk242
-
-skip241:
-	CMPQ 8(SP), $0x02
-	JLT  skip250
-
-chunk251:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
-
-loop252:
-	MOVQ    BX, R10
-	MOVQ    CX, R11
-	VMOVUPS (R11), Y0
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Y1
-	MOVQ    DX, R11
-	MOVQ    (SP), R12
-	TESTQ   R12, R12
-	JLE     skip253
-
-loop254:
-	VMOVUPS      (R11), Y2
-	VFNMADD231PD (R10), Y2, Y0
-	VFNMADD231PD (R10)(R8*1), Y2, Y1
-	ADDQ         SI, R11
-	ADDQ         DI, R10
-	DECQ         R12
-	JNZ          loop254
-
-skip253:
-	MOVQ    CX, R11
-	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip255
-	VMOVUPS (R10), Y2
-	VDIVPD  Y2, Y0, Y0
-
-skip255:
-	VMOVUPS      Y0, (R11)
-	VFNMADD231PD (R10)(R8*1), Y0, Y1
-	ADDQ         DI, R10
-	ADDQ         LaneArgs_Y+8(AX), R11
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip256
-	VMOVUPS      (R10)(R8*1), Y0
-	VDIVPD       Y0, Y1, Y0
-	VMOVUPS      Y0, Y1
-
-skip256:
-	VMOVUPS Y1, (R11)
-	ADDQ    DI, R10
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R9
-	JNZ     loop252
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk251
-
-skip250:
-	CMPQ 8(SP), $0x01
-	JLT  skip257
-
-chunk258:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
-
-loop259:
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	VMOVUPS (R10), Y0
-	MOVQ    DX, R10
-	MOVQ    (SP), R11
-	TESTQ   R11, R11
-	JLE     skip260
-
-loop261:
-	VMOVUPS      (R10), Y1
-	VFNMADD231PD (R9), Y1, Y0
-	ADDQ         SI, R10
-	ADDQ         DI, R9
-	DECQ         R11
-	JNZ          loop261
-
-skip260:
-	MOVQ    CX, R10
-	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip262
-	VMOVUPS (R9), Y1
-	VDIVPD  Y1, Y0, Y0
-
-skip262:
-	VMOVUPS Y0, (R10)
-	ADDQ    DI, R9
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R8
-	JNZ     loop259
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk258
-
-skip257:
+skip536:
+done523:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesPivotAVX2F64(args *LaneArgs)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lanesPivotAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VBROADCASTSD bits1_64<>+0(SB), Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop263:
-	VMOVUPS (CX), Y2
+loop543:
+	VMOVUPS (DX), Y2
 	VANDNPD Y2, Y0, Y2
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip264
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip544
 
-loop265:
-	ADDQ      LaneArgs_Y+8(AX), SI
+loop545:
+	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Y1, Y4, Y4
-	VMOVUPS   (SI), Y5
+	VMOVUPS   (DI), Y5
 	VANDNPD   Y5, Y0, Y5
 	VPCMPGTQ  Y2, Y5, Y6
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
-	DECQ      DI
-	JNZ       loop265
+	DECQ      R8
+	JNZ       loop545
 
-skip264:
+skip544:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVSS       X2, (DX)
-	ADDQ         LaneArgs_Y+16(AX), CX
-	ADDQ         LaneArgs_D+16(AX), DX
-	DECQ         BX
-	JNZ          loop263
+	VMOVSS       X2, (BX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop543
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -4438,295 +13431,592 @@ DATA bits1_64<>+0(SB)/8, $0x0000000000000001
 GLOBL bits1_64<>(SB), RODATA|NOPTR, $8
 
 // func lanesSwapAVX2F64(args *LaneArgs)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lanesSwapAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip266
+	JLT  skip546
 
-chunk267:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000020, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
+chunk547:
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
 	VBROADCASTSD bits1_64<>+0(SB), Y0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop268:
-	VMOVUPS   (CX), Y1
-	VMOVUPS   32(CX), Y2
-	VMOVUPS   64(CX), Y3
-	VMOVUPS   96(CX), Y4
-	VMOVUPS   128(CX), Y5
-	VMOVUPS   160(CX), Y6
-	VMOVUPS   192(CX), Y7
-	VMOVUPS   224(CX), Y8
-	VPMOVZXBQ (DX), Y9
+loop548:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   64(DX), Y3
+	VMOVUPS   96(DX), Y4
+	VMOVUPS   128(DX), Y5
+	VMOVUPS   160(DX), Y6
+	VMOVUPS   192(DX), Y7
+	VMOVUPS   224(DX), Y8
+	VPMOVZXBQ (BX), Y9
 	VMOVUPS   Y0, Y10
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop269:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQQ  Y10, Y9, Y11
-	VMOVUPS   (R9), Y12
-	VBLENDVPD Y11, Y1, Y12, Y13
-	VMOVUPS   Y13, (R9)
-	VBLENDVPD Y11, Y12, Y1, Y1
-	VMOVUPS   32(R9), Y12
-	VBLENDVPD Y11, Y2, Y12, Y13
-	VMOVUPS   Y13, 32(R9)
-	VBLENDVPD Y11, Y12, Y2, Y2
-	VMOVUPS   64(R9), Y12
-	VBLENDVPD Y11, Y3, Y12, Y13
-	VMOVUPS   Y13, 64(R9)
-	VBLENDVPD Y11, Y12, Y3, Y3
-	VMOVUPS   96(R9), Y12
-	VBLENDVPD Y11, Y4, Y12, Y13
-	VMOVUPS   Y13, 96(R9)
-	VBLENDVPD Y11, Y12, Y4, Y4
-	VMOVUPS   128(R9), Y12
-	VBLENDVPD Y11, Y5, Y12, Y13
-	VMOVUPS   Y13, 128(R9)
-	VBLENDVPD Y11, Y12, Y5, Y5
-	VMOVUPS   160(R9), Y12
-	VBLENDVPD Y11, Y6, Y12, Y13
-	VMOVUPS   Y13, 160(R9)
-	VBLENDVPD Y11, Y12, Y6, Y6
-	VMOVUPS   192(R9), Y12
-	VBLENDVPD Y11, Y7, Y12, Y13
-	VMOVUPS   Y13, 192(R9)
-	VBLENDVPD Y11, Y12, Y7, Y7
-	VMOVUPS   224(R9), Y12
-	VBLENDVPD Y11, Y8, Y12, Y13
-	VMOVUPS   Y13, 224(R9)
-	VBLENDVPD Y11, Y12, Y8, Y8
-	VPADDQ    Y0, Y10, Y10
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop269
-	VMOVUPS   Y1, (CX)
-	VMOVUPS   Y2, 32(CX)
-	VMOVUPS   Y3, 64(CX)
-	VMOVUPS   Y4, 96(CX)
-	VMOVUPS   Y5, 128(CX)
-	VMOVUPS   Y6, 160(CX)
-	VMOVUPS   Y7, 192(CX)
-	VMOVUPS   Y8, 224(CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop268
-	ADDQ      $0x08, (SP)
-	SUBQ      $0x08, 8(SP)
-	CMPQ      8(SP), $0x08
-	JGE       chunk267
+loop549:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Y10, Y9, Y11
+	VMOVUPS    (R10), Y12
+	VBLENDVPD  Y11, Y1, Y12, Y13
+	VMOVUPS    Y13, (R10)
+	VBLENDVPD  Y11, Y12, Y1, Y1
+	VMOVUPS    32(R10), Y12
+	VBLENDVPD  Y11, Y2, Y12, Y13
+	VMOVUPS    Y13, 32(R10)
+	VBLENDVPD  Y11, Y12, Y2, Y2
+	VMOVUPS    64(R10), Y12
+	VBLENDVPD  Y11, Y3, Y12, Y13
+	VMOVUPS    Y13, 64(R10)
+	VBLENDVPD  Y11, Y12, Y3, Y3
+	VMOVUPS    96(R10), Y12
+	VBLENDVPD  Y11, Y4, Y12, Y13
+	VMOVUPS    Y13, 96(R10)
+	VBLENDVPD  Y11, Y12, Y4, Y4
+	VMOVUPS    128(R10), Y12
+	VBLENDVPD  Y11, Y5, Y12, Y13
+	VMOVUPS    Y13, 128(R10)
+	VBLENDVPD  Y11, Y12, Y5, Y5
+	VMOVUPS    160(R10), Y12
+	VBLENDVPD  Y11, Y6, Y12, Y13
+	VMOVUPS    Y13, 160(R10)
+	VBLENDVPD  Y11, Y12, Y6, Y6
+	VMOVUPS    192(R10), Y12
+	VBLENDVPD  Y11, Y7, Y12, Y13
+	VMOVUPS    Y13, 192(R10)
+	VBLENDVPD  Y11, Y12, Y7, Y7
+	VMOVUPS    224(R10), Y12
+	VBLENDVPD  Y11, Y8, Y12, Y13
+	VMOVUPS    Y13, 224(R10)
+	VBLENDVPD  Y11, Y12, Y8, Y8
+	VPADDQ     Y0, Y10, Y10
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop549
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	VMOVUPS    Y3, 64(DX)
+	VMOVUPS    Y4, 96(DX)
+	VMOVUPS    Y5, 128(DX)
+	VMOVUPS    Y6, 160(DX)
+	VMOVUPS    Y7, 192(DX)
+	VMOVUPS    Y8, 224(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop548
+	ADDQ       $0x08, (SP)
+	SUBQ       $0x08, 8(SP)
+	CMPQ       8(SP), $0x08
+	JGE        chunk547
 
-skip266:
-	CMPQ 8(SP), $0x04
-	JLT  skip270
+skip546:
+	CMPQ 8(SP), $0x00
+	JNE  skip551
+	JMP  done550
 
-chunk271:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000020, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
+skip551:
+	CMPQ         8(SP), $0x01
+	JNE          skip552
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
 	VBROADCASTSD bits1_64<>+0(SB), Y0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop272:
-	VMOVUPS   (CX), Y1
-	VMOVUPS   32(CX), Y2
-	VMOVUPS   64(CX), Y3
-	VMOVUPS   96(CX), Y4
-	VPMOVZXBQ (DX), Y5
-	VMOVUPS   Y0, Y6
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
-
-loop273:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQQ  Y6, Y5, Y7
-	VMOVUPS   (R9), Y8
-	VBLENDVPD Y7, Y1, Y8, Y9
-	VMOVUPS   Y9, (R9)
-	VBLENDVPD Y7, Y8, Y1, Y1
-	VMOVUPS   32(R9), Y8
-	VBLENDVPD Y7, Y2, Y8, Y9
-	VMOVUPS   Y9, 32(R9)
-	VBLENDVPD Y7, Y8, Y2, Y2
-	VMOVUPS   64(R9), Y8
-	VBLENDVPD Y7, Y3, Y8, Y9
-	VMOVUPS   Y9, 64(R9)
-	VBLENDVPD Y7, Y8, Y3, Y3
-	VMOVUPS   96(R9), Y8
-	VBLENDVPD Y7, Y4, Y8, Y9
-	VMOVUPS   Y9, 96(R9)
-	VBLENDVPD Y7, Y8, Y4, Y4
-	VPADDQ    Y0, Y6, Y6
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop273
-	VMOVUPS   Y1, (CX)
-	VMOVUPS   Y2, 32(CX)
-	VMOVUPS   Y3, 64(CX)
-	VMOVUPS   Y4, 96(CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop272
-	ADDQ      $0x04, (SP)
-	SUBQ      $0x04, 8(SP)
-	CMPQ      8(SP), $0x04
-	JGE       chunk271
-
-skip270:
-	CMPQ 8(SP), $0x02
-	JLT  skip274
-
-chunk275:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000020, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
-	VBROADCASTSD bits1_64<>+0(SB), Y0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
-
-loop276:
-	VMOVUPS   (CX), Y1
-	VMOVUPS   32(CX), Y2
-	VPMOVZXBQ (DX), Y3
-	VMOVUPS   Y0, Y4
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
-
-loop277:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQQ  Y4, Y3, Y5
-	VMOVUPS   (R9), Y6
-	VBLENDVPD Y5, Y1, Y6, Y7
-	VMOVUPS   Y7, (R9)
-	VBLENDVPD Y5, Y6, Y1, Y1
-	VMOVUPS   32(R9), Y6
-	VBLENDVPD Y5, Y2, Y6, Y7
-	VMOVUPS   Y7, 32(R9)
-	VBLENDVPD Y5, Y6, Y2, Y2
-	VPADDQ    Y0, Y4, Y4
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop277
-	VMOVUPS   Y1, (CX)
-	VMOVUPS   Y2, 32(CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop276
-	ADDQ      $0x02, (SP)
-	SUBQ      $0x02, 8(SP)
-	CMPQ      8(SP), $0x02
-	JGE       chunk275
-
-skip274:
-	CMPQ 8(SP), $0x01
-	JLT  skip278
-
-chunk279:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000020, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
-	VBROADCASTSD bits1_64<>+0(SB), Y0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
-
-loop280:
-	VMOVUPS   (CX), Y1
-	VPMOVZXBQ (DX), Y2
+loop553:
+	VMOVUPS   (DX), Y1
+	VPMOVZXBQ (BX), Y2
 	VMOVUPS   Y0, Y3
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop281:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQQ  Y3, Y2, Y4
-	VMOVUPS   (R9), Y5
-	VBLENDVPD Y4, Y1, Y5, Y6
-	VMOVUPS   Y6, (R9)
-	VBLENDVPD Y4, Y5, Y1, Y1
-	VPADDQ    Y0, Y3, Y3
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop281
-	VMOVUPS   Y1, (CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop280
-	ADDQ      $0x01, (SP)
-	SUBQ      $0x01, 8(SP)
-	CMPQ      8(SP), $0x01
-	JGE       chunk279
+loop554:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Y3, Y2, Y4
+	VMOVUPS    (R10), Y5
+	VBLENDVPD  Y4, Y1, Y5, Y6
+	VMOVUPS    Y6, (R10)
+	VBLENDVPD  Y4, Y5, Y1, Y1
+	VPADDQ     Y0, Y3, Y3
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop554
+	VMOVUPS    Y1, (DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop553
+	JMP        done550
 
-skip278:
+skip552:
+	CMPQ         8(SP), $0x02
+	JNE          skip555
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop556:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VPMOVZXBQ (BX), Y3
+	VMOVUPS   Y0, Y4
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop557:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Y4, Y3, Y5
+	VMOVUPS    (R10), Y6
+	VBLENDVPD  Y5, Y1, Y6, Y7
+	VMOVUPS    Y7, (R10)
+	VBLENDVPD  Y5, Y6, Y1, Y1
+	VMOVUPS    32(R10), Y6
+	VBLENDVPD  Y5, Y2, Y6, Y7
+	VMOVUPS    Y7, 32(R10)
+	VBLENDVPD  Y5, Y6, Y2, Y2
+	VPADDQ     Y0, Y4, Y4
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop557
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop556
+	JMP        done550
+
+skip555:
+	CMPQ         8(SP), $0x03
+	JNE          skip558
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop559:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   64(DX), Y3
+	VPMOVZXBQ (BX), Y4
+	VMOVUPS   Y0, Y5
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop560:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Y5, Y4, Y6
+	VMOVUPS    (R10), Y7
+	VBLENDVPD  Y6, Y1, Y7, Y8
+	VMOVUPS    Y8, (R10)
+	VBLENDVPD  Y6, Y7, Y1, Y1
+	VMOVUPS    32(R10), Y7
+	VBLENDVPD  Y6, Y2, Y7, Y8
+	VMOVUPS    Y8, 32(R10)
+	VBLENDVPD  Y6, Y7, Y2, Y2
+	VMOVUPS    64(R10), Y7
+	VBLENDVPD  Y6, Y3, Y7, Y8
+	VMOVUPS    Y8, 64(R10)
+	VBLENDVPD  Y6, Y7, Y3, Y3
+	VPADDQ     Y0, Y5, Y5
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop560
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	VMOVUPS    Y3, 64(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop559
+	JMP        done550
+
+skip558:
+	CMPQ         8(SP), $0x04
+	JNE          skip561
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop562:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   64(DX), Y3
+	VMOVUPS   96(DX), Y4
+	VPMOVZXBQ (BX), Y5
+	VMOVUPS   Y0, Y6
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop563:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Y6, Y5, Y7
+	VMOVUPS    (R10), Y8
+	VBLENDVPD  Y7, Y1, Y8, Y9
+	VMOVUPS    Y9, (R10)
+	VBLENDVPD  Y7, Y8, Y1, Y1
+	VMOVUPS    32(R10), Y8
+	VBLENDVPD  Y7, Y2, Y8, Y9
+	VMOVUPS    Y9, 32(R10)
+	VBLENDVPD  Y7, Y8, Y2, Y2
+	VMOVUPS    64(R10), Y8
+	VBLENDVPD  Y7, Y3, Y8, Y9
+	VMOVUPS    Y9, 64(R10)
+	VBLENDVPD  Y7, Y8, Y3, Y3
+	VMOVUPS    96(R10), Y8
+	VBLENDVPD  Y7, Y4, Y8, Y9
+	VMOVUPS    Y9, 96(R10)
+	VBLENDVPD  Y7, Y8, Y4, Y4
+	VPADDQ     Y0, Y6, Y6
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop563
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	VMOVUPS    Y3, 64(DX)
+	VMOVUPS    Y4, 96(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop562
+	JMP        done550
+
+skip561:
+	CMPQ         8(SP), $0x05
+	JNE          skip564
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop565:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   64(DX), Y3
+	VMOVUPS   96(DX), Y4
+	VMOVUPS   128(DX), Y5
+	VPMOVZXBQ (BX), Y6
+	VMOVUPS   Y0, Y7
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop566:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Y7, Y6, Y8
+	VMOVUPS    (R10), Y9
+	VBLENDVPD  Y8, Y1, Y9, Y10
+	VMOVUPS    Y10, (R10)
+	VBLENDVPD  Y8, Y9, Y1, Y1
+	VMOVUPS    32(R10), Y9
+	VBLENDVPD  Y8, Y2, Y9, Y10
+	VMOVUPS    Y10, 32(R10)
+	VBLENDVPD  Y8, Y9, Y2, Y2
+	VMOVUPS    64(R10), Y9
+	VBLENDVPD  Y8, Y3, Y9, Y10
+	VMOVUPS    Y10, 64(R10)
+	VBLENDVPD  Y8, Y9, Y3, Y3
+	VMOVUPS    96(R10), Y9
+	VBLENDVPD  Y8, Y4, Y9, Y10
+	VMOVUPS    Y10, 96(R10)
+	VBLENDVPD  Y8, Y9, Y4, Y4
+	VMOVUPS    128(R10), Y9
+	VBLENDVPD  Y8, Y5, Y9, Y10
+	VMOVUPS    Y10, 128(R10)
+	VBLENDVPD  Y8, Y9, Y5, Y5
+	VPADDQ     Y0, Y7, Y7
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop566
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	VMOVUPS    Y3, 64(DX)
+	VMOVUPS    Y4, 96(DX)
+	VMOVUPS    Y5, 128(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop565
+	JMP        done550
+
+skip564:
+	CMPQ         8(SP), $0x06
+	JNE          skip567
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop568:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   64(DX), Y3
+	VMOVUPS   96(DX), Y4
+	VMOVUPS   128(DX), Y5
+	VMOVUPS   160(DX), Y6
+	VPMOVZXBQ (BX), Y7
+	VMOVUPS   Y0, Y8
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop569:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Y8, Y7, Y9
+	VMOVUPS    (R10), Y10
+	VBLENDVPD  Y9, Y1, Y10, Y11
+	VMOVUPS    Y11, (R10)
+	VBLENDVPD  Y9, Y10, Y1, Y1
+	VMOVUPS    32(R10), Y10
+	VBLENDVPD  Y9, Y2, Y10, Y11
+	VMOVUPS    Y11, 32(R10)
+	VBLENDVPD  Y9, Y10, Y2, Y2
+	VMOVUPS    64(R10), Y10
+	VBLENDVPD  Y9, Y3, Y10, Y11
+	VMOVUPS    Y11, 64(R10)
+	VBLENDVPD  Y9, Y10, Y3, Y3
+	VMOVUPS    96(R10), Y10
+	VBLENDVPD  Y9, Y4, Y10, Y11
+	VMOVUPS    Y11, 96(R10)
+	VBLENDVPD  Y9, Y10, Y4, Y4
+	VMOVUPS    128(R10), Y10
+	VBLENDVPD  Y9, Y5, Y10, Y11
+	VMOVUPS    Y11, 128(R10)
+	VBLENDVPD  Y9, Y10, Y5, Y5
+	VMOVUPS    160(R10), Y10
+	VBLENDVPD  Y9, Y6, Y10, Y11
+	VMOVUPS    Y11, 160(R10)
+	VBLENDVPD  Y9, Y10, Y6, Y6
+	VPADDQ     Y0, Y8, Y8
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop569
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	VMOVUPS    Y3, 64(DX)
+	VMOVUPS    Y4, 96(DX)
+	VMOVUPS    Y5, 128(DX)
+	VMOVUPS    Y6, 160(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop568
+	JMP        done550
+
+skip567:
+	CMPQ         8(SP), $0x07
+	JNE          skip570
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop571:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   64(DX), Y3
+	VMOVUPS   96(DX), Y4
+	VMOVUPS   128(DX), Y5
+	VMOVUPS   160(DX), Y6
+	VMOVUPS   192(DX), Y7
+	VPMOVZXBQ (BX), Y8
+	VMOVUPS   Y0, Y9
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop572:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Y9, Y8, Y10
+	VMOVUPS    (R10), Y11
+	VBLENDVPD  Y10, Y1, Y11, Y12
+	VMOVUPS    Y12, (R10)
+	VBLENDVPD  Y10, Y11, Y1, Y1
+	VMOVUPS    32(R10), Y11
+	VBLENDVPD  Y10, Y2, Y11, Y12
+	VMOVUPS    Y12, 32(R10)
+	VBLENDVPD  Y10, Y11, Y2, Y2
+	VMOVUPS    64(R10), Y11
+	VBLENDVPD  Y10, Y3, Y11, Y12
+	VMOVUPS    Y12, 64(R10)
+	VBLENDVPD  Y10, Y11, Y3, Y3
+	VMOVUPS    96(R10), Y11
+	VBLENDVPD  Y10, Y4, Y11, Y12
+	VMOVUPS    Y12, 96(R10)
+	VBLENDVPD  Y10, Y11, Y4, Y4
+	VMOVUPS    128(R10), Y11
+	VBLENDVPD  Y10, Y5, Y11, Y12
+	VMOVUPS    Y12, 128(R10)
+	VBLENDVPD  Y10, Y11, Y5, Y5
+	VMOVUPS    160(R10), Y11
+	VBLENDVPD  Y10, Y6, Y11, Y12
+	VMOVUPS    Y12, 160(R10)
+	VBLENDVPD  Y10, Y11, Y6, Y6
+	VMOVUPS    192(R10), Y11
+	VBLENDVPD  Y10, Y7, Y11, Y12
+	VMOVUPS    Y12, 192(R10)
+	VBLENDVPD  Y10, Y11, Y7, Y7
+	VPADDQ     Y0, Y9, Y9
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop572
+	VMOVUPS    Y1, (DX)
+	VMOVUPS    Y2, 32(DX)
+	VMOVUPS    Y3, 64(DX)
+	VMOVUPS    Y4, 96(DX)
+	VMOVUPS    Y5, 128(DX)
+	VMOVUPS    Y6, 160(DX)
+	VMOVUPS    Y7, 192(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop571
+	JMP        done550
+
+skip570:
+done550:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDivideAVX2F64(args *LaneArgs)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·lanesDivideAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop282:
-	VMOVUPS   (DX), Y3
+loop573:
+	VMOVUPS   (BX), Y3
 	VANDNPD   Y3, Y0, Y4
 	VCMPPD    $0x00, Y1, Y4, Y4
 	VBLENDVPD Y4, Y2, Y3, Y3
-	MOVQ      CX, SI
-	MOVQ      LaneArgs_Width+0(AX), DI
+	MOVQ      DX, DI
+	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop283:
-	VMOVUPS (SI), Y4
-	VDIVPD  Y3, Y4, Y4
-	VMOVUPS Y4, (SI)
-	ADDQ    LaneArgs_Y+8(AX), SI
-	DECQ    DI
-	JNZ     loop283
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_D+16(AX), DX
-	DECQ    BX
-	JNZ     loop282
+loop574:
+	VMOVUPS    (DI), Y4
+	VDIVPD     Y3, Y4, Y4
+	VMOVUPS    Y4, (DI)
+	ADDQ       LaneArgs_Y+8(AX), DI
+	DECQ       R8
+	JNZ        loop574
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop573
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -4734,97 +14024,107 @@ DATA bits3ff0000000000000_64<>+0(SB)/8, $0x3ff0000000000000
 GLOBL bits3ff0000000000000_64<>(SB), RODATA|NOPTR, $8
 
 // func lanesRootAVX2F64(args *LaneArgs)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·lanesRootAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VXORPS       Y0, Y0, Y0
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop284:
-	VSQRTPD (CX), Y2
-	VMOVUPS Y2, (CX)
+loop575:
+	VSQRTPD (DX), Y2
+	VMOVUPS Y2, (DX)
 	VDIVPD  Y2, Y1, Y2
-	MOVQ    DX, SI
-	MOVQ    CX, DI
-	MOVQ    LaneArgs_Width+0(AX), R8
-	DECQ    R8
-	TESTQ   R8, R8
-	JLE     skip285
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+	DECQ    R9
+	TESTQ   R9, R9
+	JLE     skip576
 
-loop286:
-	ADDQ    LaneArgs_Y+8(AX), DI
-	VMOVUPS (DI), Y3
+loop577:
+	ADDQ    LaneArgs_Y+8(AX), R8
+	VMOVUPS (R8), Y3
 	VMULPD  Y2, Y3, Y3
-	VMOVUPS Y3, (DI)
-	ADDQ    LaneArgs_X+8(AX), SI
-	VMOVUPS Y0, (SI)
-	DECQ    R8
-	JNZ     loop286
+	VMOVUPS Y3, (R8)
+	ADDQ    LaneArgs_X+8(AX), DI
+	VMOVUPS Y0, (DI)
+	DECQ    R9
+	JNZ     loop577
 
-skip285:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_X+16(AX), DX
-	DECQ BX
-	JNZ  loop284
+skip576:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	DECQ       SI
+	JNZ        loop575
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCheckAVX2F64(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, MMX+
 TEXT ·lanesCheckAVX2F64(SB), NOSPLIT, $0-8
-	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
-	VXORPS       Y1, Y1, Y1
-	MOVQ         $0x00000000, DX
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ $0x00000000, BX
+	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop287:
-	MOVQ CX, SI
-	MOVQ LaneArgs_Width+0(AX), DI
+loop578:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
 
-loop288:
-	VMOVUPS     (SI), Y2
-	VANDNPD     Y2, Y0, Y3
-	VFMADD231PD Y1, Y2, Y3
-	VCMPPD      $0x1a, Y1, Y3, Y2
-	VMOVMSKPD   Y2, R8
-	ORQ         R8, DX
-	ADDQ        LaneArgs_Y+8(AX), SI
-	DECQ        DI
-	JNZ         loop288
-	ADDQ        LaneArgs_Y+16(AX), CX
-	DECQ        BX
-	JNZ         loop287
-	MOVQ        DX, LaneArgs_Bad+0(AX)
+loop579:
+	VMOVUPS    (DI), Y0
+	VSUBPD     Y0, Y0, Y1
+	VCMPPD     $0x08, Y1, Y0, Y0
+	VMOVMSKPD  Y0, R9
+	ORQ        R9, BX
+	ADDQ       LaneArgs_Y+8(AX), DI
+	DECQ       R8
+	JNZ        loop579
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	DECQ       SI
+	JNZ        loop578
+	MOVQ       BX, LaneArgs_Bad+0(AX)
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDetAVX2F64(args *LaneArgs)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lanesDetAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_D+0(AX), BX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop289:
+loop580:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y3, Y3, Y3
-	MOVQ         CX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
+	MOVQ         DX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop290:
+loop581:
 	VANDNPD      Y2, Y0, Y4
 	VCMPPD       $0x04, Y1, Y4, Y4
-	VMOVUPS      (DI), Y5
+	VMOVUPS      (R8), Y5
 	VANDNPD      Y5, Y0, Y6
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y7
 	VANDPD       Y7, Y6, Y6
@@ -4851,34 +14151,39 @@ loop290:
 	VPADDQ       Y7, Y3, Y3
 	VMULPD       Y6, Y5, Y5
 	VBLENDVPD    Y4, Y5, Y2, Y2
-	ADDQ         LaneArgs_Y+8(AX), DI
-	DECQ         R8
-	JNZ          loop290
+	ADDQ         LaneArgs_Y+8(AX), R8
+	DECQ         R9
+	JNZ          loop581
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
-	MOVQ         DX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
-	DECQ         R8
-	TESTQ        R8, R8
-	JLE          skip291
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+	DECQ         R9
+	TESTQ        R9, R9
+	JLE          skip582
 
-loop292:
-	VPMOVZXBQ (DI), Y5
+loop583:
+	VPMOVZXBQ (R8), Y5
 	VPCMPEQQ  Y1, Y5, Y5
 	VXORPD    Y0, Y4, Y6
 	VBLENDVPD Y5, Y4, Y6, Y4
-	ADDQ      LaneArgs_X+8(AX), DI
-	DECQ      R8
-	JNZ       loop292
+	ADDQ      LaneArgs_X+8(AX), R8
+	DECQ      R9
+	JNZ       loop583
 
-skip291:
-	VMULPD  Y4, Y2, Y2
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_D+16(AX), BX
-	DECQ    SI
-	JNZ     loop289
+skip582:
+	VMULPD     Y4, Y2, Y2
+	VMOVUPS    Y2, (SI)
+	VMOVUPS    Y3, 32(SI)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop580
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -4895,35 +14200,36 @@ DATA bits3ff_64<>+0(SB)/8, $0x00000000000003ff
 GLOBL bits3ff_64<>(SB), RODATA|NOPTR, $8
 
 // func lanesHouseholderAVX2F64(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesHouseholderAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop293:
-	VMOVUPS (CX), Y2
+loop584:
+	VMOVUPS (DX), Y2
 	VANDNPD Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip294
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip585
 
-loop295:
-	ADDQ    LaneArgs_Y+8(AX), SI
-	VMOVUPS (SI), Y5
+loop586:
+	ADDQ    LaneArgs_Y+8(AX), DI
+	VMOVUPS (DI), Y5
 	VANDNPD Y5, Y0, Y6
 	VMAXPD  Y6, Y3, Y3
 	VORPD   Y5, Y4, Y4
-	DECQ    DI
-	JNZ     loop295
+	DECQ    R8
+	JNZ     loop586
 
-skip294:
+skip585:
 	VCMPPD       $0x00, Y1, Y4, Y4
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y3, Y3
@@ -4932,16 +14238,16 @@ skip294:
 	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y5
 	VPSUBQ       Y3, Y5, Y3
 	VXORPS       Y5, Y5, Y5
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop296:
-	VMOVUPS      (SI), Y6
+loop587:
+	VMOVUPS      (DI), Y6
 	VMULPD       Y3, Y6, Y6
 	VFMADD231PD  Y6, Y6, Y5
-	ADDQ         LaneArgs_Y+8(AX), SI
-	DECQ         DI
-	JNZ          loop296
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop587
 	VMULPD       Y3, Y2, Y6
 	VSQRTPD      Y5, Y5
 	VANDPD       Y0, Y6, Y7
@@ -4949,35 +14255,40 @@ loop296:
 	VXORPD       Y0, Y5, Y7
 	VDIVPD       Y3, Y7, Y7
 	VBLENDVPD    Y4, Y2, Y7, Y2
-	VMOVUPS      Y2, (CX)
+	VMOVUPS      Y2, (DX)
 	VADDPD       Y5, Y6, Y2
 	VDIVPD       Y5, Y2, Y5
 	VBLENDVPD    Y4, Y1, Y5, Y5
-	VMOVUPS      Y5, (DX)
+	VMOVUPS      Y5, (BX)
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	VBLENDVPD    Y4, Y5, Y2, Y2
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
 	VDIVPD       Y2, Y4, Y2
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
-	DECQ         DI
-	TESTQ        DI, DI
-	JLE          skip297
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip588
 
-loop298:
-	ADDQ    LaneArgs_Y+8(AX), SI
-	VMOVUPS (SI), Y4
+loop589:
+	ADDQ    LaneArgs_Y+8(AX), DI
+	VMOVUPS (DI), Y4
 	VMULPD  Y3, Y4, Y4
 	VMULPD  Y2, Y4, Y4
-	VMOVUPS Y4, (SI)
-	DECQ    DI
-	JNZ     loop298
+	VMOVUPS Y4, (DI)
+	DECQ    R8
+	JNZ     loop589
 
-skip297:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_D+16(AX), DX
-	DECQ BX
-	JNZ  loop293
+skip588:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop584
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -4990,9 +14301,9 @@ TEXT ·lanesReflectAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip299
+	JLT  skip590
 
-chunk300:
+chunk591:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -5005,7 +14316,7 @@ chunk300:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop301:
+loop592:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -5021,23 +14332,21 @@ loop301:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip302
+	JLE          skip593
 
-loop303:
+loop594:
 	VMOVUPS      (R12), Y5
 	VXORPD       Y4, Y5, Y5
 	VFNMADD231PD (R13), Y5, Y0
 	VFNMADD231PD (R13)(R9*1), Y5, Y1
 	VFNMADD231PD (R13)(R9*2), Y5, Y2
 	VFNMADD231PD (R13)(R10*1), Y5, Y3
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop303
+	JNZ          loop594
 
-skip302:
+skip593:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPD  Y4, Y0, Y0
@@ -5065,9 +14374,9 @@ skip302:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip304
+	JLE     skip595
 
-loop305:
+loop596:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PD Y0, Y4, Y5
@@ -5084,24 +14393,102 @@ loop305:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop305
+	JNZ          loop596
 
-skip304:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R11
-	JNZ  loop301
-	ADDQ $0x04, (SP)
-	SUBQ $0x04, 8(SP)
-	CMPQ 8(SP), $0x04
-	JGE  chunk300
+skip595:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R11
+	JNZ        loop592
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk591
 
-skip299:
-	CMPQ 8(SP), $0x02
-	JLT  skip306
+skip590:
+	CMPQ 8(SP), $0x00
+	JNE  skip598
+	JMP  done597
 
-chunk307:
+skip598:
+	CMPQ  8(SP), $0x01
+	JNE   skip599
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop600:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
+	JLE          skip601
+
+loop602:
+	VMOVUPS      (R10), Y2
+	VXORPD       Y1, Y2, Y2
+	VFNMADD231PD (R11), Y2, Y0
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop602
+
+skip601:
+	VMOVUPS (SI), Y1
+	MOVQ    BX, R10
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS (R10), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, (R10)
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	ADDQ    LaneArgs_X+8(AX), R10
+	ADDQ    LaneArgs_M+8(AX), R11
+	MOVQ    LaneArgs_Depth+0(AX), R12
+	TESTQ   R12, R12
+	JLE     skip603
+
+loop604:
+	VMOVUPS      (R10), Y1
+	VMOVUPS      (R11), Y2
+	VFNMADD231PD Y0, Y1, Y2
+	VMOVUPS      Y2, (R11)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop604
+
+skip603:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R9
+	JNZ        loop600
+	JMP        done597
+
+skip599:
+	CMPQ  8(SP), $0x02
+	JNE   skip605
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -5113,7 +14500,7 @@ chunk307:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop308:
+loop606:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -5125,21 +14512,19 @@ loop308:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip309
+	JLE          skip607
 
-loop310:
+loop608:
 	VMOVUPS      (R11), Y3
 	VXORPD       Y2, Y3, Y3
 	VFNMADD231PD (R12), Y3, Y0
 	VFNMADD231PD (R12)(R9*1), Y3, Y1
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop310
+	JNZ          loop608
 
-skip309:
+skip607:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPD  Y2, Y0, Y0
@@ -5157,9 +14542,9 @@ skip309:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip311
+	JLE     skip609
 
-loop312:
+loop610:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD Y0, Y2, Y3
@@ -5170,24 +14555,23 @@ loop312:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop312
+	JNZ          loop610
 
-skip311:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R10
-	JNZ  loop308
-	ADDQ $0x02, (SP)
-	SUBQ $0x02, 8(SP)
-	CMPQ 8(SP), $0x02
-	JGE  chunk307
+skip609:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop606
+	JMP        done597
 
-skip306:
-	CMPQ 8(SP), $0x01
-	JLT  skip313
-
-chunk314:
+skip605:
+	CMPQ  8(SP), $0x03
+	JNE   skip611
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -5196,69 +14580,2820 @@ chunk314:
 	ADDQ  DI, BX
 	MOVQ  LaneArgs_X+8(AX), DI
 	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop315:
-	MOVQ         BX, R10
-	VMOVUPS      (R10), Y0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
-	MOVQ         DX, R10
+loop612:
 	MOVQ         BX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
-	JLE          skip316
-
-loop317:
-	VMOVUPS      (R10), Y2
-	VXORPD       Y1, Y2, Y2
-	VFNMADD231PD (R11), Y2, Y0
-	PREFETCHT1   (CX)
-	ADDQ         $0x00000040, CX
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop317
-
-skip316:
-	VMOVUPS (SI), Y1
-	MOVQ    BX, R10
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS (R10), Y1
-	VSUBPD  Y0, Y1, Y1
-	VMOVUPS Y1, (R10)
-	MOVQ    DX, R10
-	MOVQ    BX, R11
-	ADDQ    LaneArgs_X+8(AX), R10
-	ADDQ    LaneArgs_M+8(AX), R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
-	JLE     skip318
-
-loop319:
-	VMOVUPS      (R10), Y1
+	VMOVUPS      (R11), Y0
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Y2
-	VFNMADD231PD Y0, Y1, Y2
-	VMOVUPS      Y2, (R11)
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop319
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	MOVQ         DX, R11
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
+	JLE          skip613
 
-skip318:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R9
-	JNZ  loop315
-	ADDQ $0x01, (SP)
-	SUBQ $0x01, 8(SP)
-	CMPQ 8(SP), $0x01
-	JGE  chunk314
+loop614:
+	VMOVUPS      (R11), Y4
+	VXORPD       Y3, Y4, Y4
+	VFNMADD231PD (R12), Y4, Y0
+	VFNMADD231PD (R12)(R9*1), Y4, Y1
+	VFNMADD231PD (R12)(R9*2), Y4, Y2
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop614
 
-skip313:
+skip613:
+	VMOVUPS (SI), Y3
+	MOVQ    BX, R11
+	VMULPD  Y3, Y0, Y0
+	VMOVUPS (R11), Y4
+	VSUBPD  Y0, Y4, Y4
+	VMOVUPS Y4, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
+	VMULPD  Y3, Y1, Y1
+	VMOVUPS (R11), Y4
+	VSUBPD  Y1, Y4, Y4
+	VMOVUPS Y4, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
+	VMULPD  Y3, Y2, Y2
+	VMOVUPS (R11), Y3
+	VSUBPD  Y2, Y3, Y3
+	VMOVUPS Y3, (R11)
+	MOVQ    DX, R11
+	MOVQ    BX, R12
+	ADDQ    LaneArgs_X+8(AX), R11
+	ADDQ    LaneArgs_M+8(AX), R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
+	JLE     skip615
+
+loop616:
+	VMOVUPS      (R11), Y3
+	VMOVUPS      (R12), Y4
+	VFNMADD231PD Y0, Y3, Y4
+	VMOVUPS      Y4, (R12)
+	VMOVUPS      (R12)(R9*1), Y4
+	VFNMADD231PD Y1, Y3, Y4
+	VMOVUPS      Y4, (R12)(R9*1)
+	VMOVUPS      (R12)(R9*2), Y4
+	VFNMADD231PD Y2, Y3, Y4
+	VMOVUPS      Y4, (R12)(R9*2)
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop616
+
+skip615:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop612
+	JMP        done597
+
+skip611:
+done597:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesStreamAVX2F64(args *LaneArgs)
+// Requires: AVX
+TEXT ·lanesStreamAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_X+0(AX), BX
+	MOVQ LaneArgs_Width+0(AX), SI
+
+loop617:
+	VMOVUPS  (BX), Y0
+	VMOVNTPS Y0, (DX)
+	VMOVUPS  32(BX), Y0
+	VMOVNTPS Y0, 32(DX)
+	ADDQ     $0x40, BX
+	ADDQ     $0x40, DX
+	DECQ     SI
+	JNZ      loop617
+	MOVQ     CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesLowerVectorAVX2F64(args *VectorArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesLowerVectorAVX2F64(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop618:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip619
+
+chunk620:
+	IMUL3Q         $+8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(BX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(BX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(SI*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	IMUL3Q         $+4, BX, R9
+	MOVQ           $+32, R9
+	IMUL3Q         $+1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x04
+	JLT            skip621
+
+chunk622:
+	VBROADCASTF128 (R10), Y4
+	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R10), Y6
+	VINSERTF128    $0x01, 16(R10)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R10)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R10)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VFNMADD231PD   (R11), Y7, Y3
+	VFNMADD231PD   32(R11), Y4, Y3
+	VFNMADD231PD   64(R11), Y9, Y3
+	VFNMADD231PD   96(R11), Y6, Y3
+	LEAQ           (R10)(BX*1), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VFNMADD231PD   (R11), Y7, Y1
+	VFNMADD231PD   32(R11), Y4, Y1
+	VFNMADD231PD   64(R11), Y9, Y1
+	VFNMADD231PD   96(R11), Y6, Y1
+	LEAQ           (R10)(BX*2), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VFNMADD231PD   (R11), Y7, Y5
+	VFNMADD231PD   32(R11), Y4, Y5
+	VFNMADD231PD   64(R11), Y9, Y5
+	VFNMADD231PD   96(R11), Y6, Y5
+	LEAQ           (R10)(SI*1), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VFNMADD231PD   (R11), Y7, Y2
+	VFNMADD231PD   32(R11), Y4, Y2
+	VFNMADD231PD   64(R11), Y9, Y2
+	VFNMADD231PD   96(R11), Y6, Y2
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	PREFETCHT0     768(DI)
+	PREFETCHT0     832(DI)
+	PREFETCHT0     896(DI)
+	PREFETCHT0     960(DI)
+	ADDQ           $0x00000400, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk622
+
+skip621:
+	VBROADCASTF128 (R10), Y4
+	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip623
+	VDIVPD         Y7, Y3, Y3
+	VSUBPD         Y7, Y7, Y4
+	VCMPPD         $0x08, Y4, Y7, Y4
+	VORPD          Y4, Y0, Y0
+
+skip623:
+	LEAQ           (R10)(BX*1), R9
+	VBROADCASTF128 (R9), Y4
+	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VFNMADD231PD   Y3, Y7, Y1
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip624
+	VDIVPD         Y4, Y1, Y1
+	VSUBPD         Y4, Y4, Y6
+	VCMPPD         $0x08, Y6, Y4, Y4
+	VORPD          Y4, Y0, Y0
+
+skip624:
+	LEAQ           (R10)(BX*2), R9
+	VBROADCASTF128 (R9), Y4
+	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R9), Y6
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R9)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VFNMADD231PD   Y3, Y7, Y5
+	VFNMADD231PD   Y1, Y4, Y5
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip625
+	VDIVPD         Y9, Y5, Y4
+	VMOVUPS        Y4, Y5
+	VSUBPD         Y9, Y9, Y4
+	VCMPPD         $0x08, Y4, Y9, Y4
+	VORPD          Y4, Y0, Y0
+
+skip625:
+	LEAQ           (R10)(SI*1), R9
+	VBROADCASTF128 (R9), Y4
+	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R9), Y6
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R9)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VFNMADD231PD   Y3, Y7, Y2
+	VFNMADD231PD   Y1, Y4, Y2
+	VFNMADD231PD   Y5, Y9, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip626
+	VDIVPD         Y6, Y2, Y2
+	VSUBPD         Y6, Y6, Y4
+	VCMPPD         $0x08, Y4, Y6, Y4
+	VORPD          Y4, Y0, Y0
+
+skip626:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	PREFETCHT0   320(DI)
+	PREFETCHT0   384(DI)
+	PREFETCHT0   448(DI)
+	ADDQ         $0x00000200, DI
+	VMOVUPS      Y3, (R11)
+	VMOVUPS      Y1, 32(R11)
+	VMOVUPS      Y5, 64(R11)
+	VMOVUPS      Y2, 96(R11)
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y1, Y3, Y4
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X4, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	VUNPCKLPD    Y2, Y5, Y1
+	VUNPCKHPD    Y2, Y5, Y2
+	VMOVUPS      X1, 16(R9)
+	VMOVUPS      X2, 16(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y1, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, 16(R9)(SI*1)
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk620
+
+skip619:
+	CMPQ 8(SP), $0x00
+	JNE  skip628
+	JMP  done627
+
+skip628:
+	CMPQ         8(SP), $0x01
+	JNE          skip629
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R9)(BX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R9)(BX*1), Y2
+	VBROADCASTSD (R9)(SI*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y3
+	VUNPCKHPD    Y2, Y1, Y1
+	IMUL3Q       $+4, BX, R9
+	MOVQ         $+32, R9
+	IMUL3Q       $+1, (SP), R10
+	MOVQ         VectorArgs_Scratch+0(AX), R11
+	IMULQ        BX, R10
+	ADDQ         VectorArgs_A+0(AX), R10
+	MOVQ         (SP), R12
+	CMPQ         R12, $0x04
+	JLT          skip630
+
+chunk631:
+	VBROADCASTF128 (R10), Y1
+	VINSERTF128    $0x01, (R10)(CX*2), Y1, Y1
+	VBROADCASTF128 (R10)(CX*1), Y2
+	VINSERTF128    $0x01, (R10)(DX*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y4
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTF128 16(R10), Y2
+	VINSERTF128    $0x01, 16(R10)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R10)(CX*1), Y5
+	VINSERTF128    $0x01, 16(R10)(DX*1), Y5, Y5
+	VUNPCKLPD      Y5, Y2, Y6
+	VUNPCKHPD      Y5, Y2, Y2
+	VFNMADD231PD   (R11), Y4, Y3
+	VFNMADD231PD   32(R11), Y1, Y3
+	VFNMADD231PD   64(R11), Y6, Y3
+	VFNMADD231PD   96(R11), Y2, Y3
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	ADDQ           $0x00000100, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk631
+
+skip630:
+	VBROADCASTSD (R10), Y1
+	VBROADCASTSD (R10)(CX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R10)(CX*1), Y2
+	VBROADCASTSD (R10)(DX*1), Y4
+	VBLENDPS     $0xf0, Y4, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y4
+	VUNPCKHPD    Y2, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip632
+	VDIVPD       Y4, Y3, Y1
+	VMOVUPS      Y1, Y3
+	VSUBPD       Y4, Y4, Y1
+	VCMPPD       $0x08, Y1, Y4, Y1
+	VORPD        Y1, Y0, Y0
+
+skip632:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000020, DI
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y3, Y3, Y1
+	VUNPCKHPD    Y3, Y3, Y2
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, (R9)
+	VMOVSD       X3, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, (R9)(BX*1)
+	VMOVSD       X1, (R9)(SI*1)
+	JMP          done627
+
+skip629:
+	CMPQ           8(SP), $0x02
+	JNE            skip633
+	IMUL3Q         $+8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	IMUL3Q         $+4, BX, R9
+	MOVQ           $+32, R9
+	IMUL3Q         $+1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x04
+	JLT            skip634
+
+chunk635:
+	VBROADCASTF128 (R10), Y2
+	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
+	VBROADCASTF128 (R10)(CX*1), Y4
+	VINSERTF128    $0x01, (R10)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTF128 16(R10), Y4
+	VINSERTF128    $0x01, 16(R10)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R10)(CX*1), Y6
+	VINSERTF128    $0x01, 16(R10)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VFNMADD231PD   (R11), Y5, Y3
+	VFNMADD231PD   32(R11), Y2, Y3
+	VFNMADD231PD   64(R11), Y7, Y3
+	VFNMADD231PD   96(R11), Y4, Y3
+	LEAQ           (R10)(BX*1), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTF128 16(R13), Y4
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R13)(CX*1), Y6
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VFNMADD231PD   (R11), Y5, Y1
+	VFNMADD231PD   32(R11), Y2, Y1
+	VFNMADD231PD   64(R11), Y7, Y1
+	VFNMADD231PD   96(R11), Y4, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk635
+
+skip634:
+	VBROADCASTF128 (R10), Y2
+	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
+	VBROADCASTF128 (R10)(CX*1), Y4
+	VINSERTF128    $0x01, (R10)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip636
+	VDIVPD         Y5, Y3, Y2
+	VMOVUPS        Y2, Y3
+	VSUBPD         Y5, Y5, Y2
+	VCMPPD         $0x08, Y2, Y5, Y2
+	VORPD          Y2, Y0, Y0
+
+skip636:
+	LEAQ           (R10)(BX*1), R9
+	VBROADCASTF128 (R9), Y2
+	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
+	VBROADCASTF128 (R9)(CX*1), Y4
+	VINSERTF128    $0x01, (R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VFNMADD231PD   Y3, Y5, Y1
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip637
+	VDIVPD         Y2, Y1, Y1
+	VSUBPD         Y2, Y2, Y4
+	VCMPPD         $0x08, Y4, Y2, Y2
+	VORPD          Y2, Y0, Y0
+
+skip637:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	ADDQ         $0x00000080, DI
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y1, Y3, Y2
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X2, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	JMP          done627
+
+skip633:
+	CMPQ           8(SP), $0x03
+	JNE            skip638
+	IMUL3Q         $+8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTSD   16(R9), Y2
+	VBROADCASTSD   16(R9)(BX*2), Y4
+	VBLENDPS       $0xf0, Y4, Y2, Y2
+	VBROADCASTSD   16(R9)(BX*1), Y4
+	VBROADCASTSD   16(R9)(SI*1), Y5
+	VBLENDPS       $0xf0, Y5, Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	IMUL3Q         $+4, BX, R9
+	MOVQ           $+32, R9
+	IMUL3Q         $+1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x04
+	JLT            skip639
+
+chunk640:
+	VBROADCASTF128 (R10), Y2
+	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
+	VBROADCASTF128 (R10)(CX*1), Y4
+	VINSERTF128    $0x01, (R10)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTF128 16(R10), Y4
+	VINSERTF128    $0x01, 16(R10)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R10)(CX*1), Y7
+	VINSERTF128    $0x01, 16(R10)(DX*1), Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VFNMADD231PD   (R11), Y6, Y3
+	VFNMADD231PD   32(R11), Y2, Y3
+	VFNMADD231PD   64(R11), Y8, Y3
+	VFNMADD231PD   96(R11), Y4, Y3
+	LEAQ           (R10)(BX*1), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTF128 16(R13), Y4
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R13)(CX*1), Y7
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VFNMADD231PD   (R11), Y6, Y1
+	VFNMADD231PD   32(R11), Y2, Y1
+	VFNMADD231PD   64(R11), Y8, Y1
+	VFNMADD231PD   96(R11), Y4, Y1
+	LEAQ           (R10)(BX*2), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTF128 16(R13), Y4
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R13)(CX*1), Y7
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VFNMADD231PD   (R11), Y6, Y5
+	VFNMADD231PD   32(R11), Y2, Y5
+	VFNMADD231PD   64(R11), Y8, Y5
+	VFNMADD231PD   96(R11), Y4, Y5
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	ADDQ           $0x00000300, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk640
+
+skip639:
+	VBROADCASTF128 (R10), Y2
+	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
+	VBROADCASTF128 (R10)(CX*1), Y4
+	VINSERTF128    $0x01, (R10)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip641
+	VDIVPD         Y6, Y3, Y2
+	VMOVUPS        Y2, Y3
+	VSUBPD         Y6, Y6, Y2
+	VCMPPD         $0x08, Y2, Y6, Y2
+	VORPD          Y2, Y0, Y0
+
+skip641:
+	LEAQ           (R10)(BX*1), R9
+	VBROADCASTF128 (R9), Y2
+	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
+	VBROADCASTF128 (R9)(CX*1), Y4
+	VINSERTF128    $0x01, (R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VFNMADD231PD   Y3, Y6, Y1
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip642
+	VDIVPD         Y2, Y1, Y1
+	VSUBPD         Y2, Y2, Y4
+	VCMPPD         $0x08, Y4, Y2, Y2
+	VORPD          Y2, Y0, Y0
+
+skip642:
+	LEAQ           (R10)(BX*2), R9
+	VBROADCASTF128 (R9), Y2
+	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
+	VBROADCASTF128 (R9)(CX*1), Y4
+	VINSERTF128    $0x01, (R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   16(R9), Y4
+	VBROADCASTSD   16(R9)(CX*2), Y7
+	VBLENDPS       $0xf0, Y7, Y4, Y4
+	VBROADCASTSD   16(R9)(CX*1), Y7
+	VBROADCASTSD   16(R9)(DX*1), Y8
+	VBLENDPS       $0xf0, Y8, Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VFNMADD231PD   Y3, Y6, Y5
+	VFNMADD231PD   Y1, Y2, Y5
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip643
+	VDIVPD         Y8, Y5, Y2
+	VMOVUPS        Y2, Y5
+	VSUBPD         Y8, Y8, Y2
+	VCMPPD         $0x08, Y2, Y8, Y2
+	VORPD          Y2, Y0, Y0
+
+skip643:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	ADDQ         $0x00000120, DI
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y1, Y3, Y2
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X2, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	VUNPCKLPD    Y5, Y5, Y1
+	VUNPCKHPD    Y5, Y5, Y2
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, 16(R9)
+	VMOVSD       X3, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, 16(R9)(BX*1)
+	VMOVSD       X1, 16(R9)(SI*1)
+	JMP          done627
+
+skip638:
+done627:
+	IMUL3Q    $+4, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+4, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop618
+	VMOVMSKPD Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesUpperVectorAVX2F64(args *VectorArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesUpperVectorAVX2F64(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop644:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip645
+
+chunk646:
+	IMUL3Q         $-8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(BX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(BX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(SI*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	IMUL3Q         $-4, BX, R9
+	MOVQ           $-32, R9
+	IMUL3Q         $-1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x04
+	JLT            skip647
+
+chunk648:
+	VBROADCASTF128 (R10), Y4
+	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R10), Y6
+	VINSERTF128    $0x01, 16(R10)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R10)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R10)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VFNMADD231PD   (R11), Y7, Y3
+	VFNMADD231PD   32(R11), Y4, Y3
+	VFNMADD231PD   64(R11), Y9, Y3
+	VFNMADD231PD   96(R11), Y6, Y3
+	LEAQ           (R10)(BX*1), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VFNMADD231PD   (R11), Y7, Y1
+	VFNMADD231PD   32(R11), Y4, Y1
+	VFNMADD231PD   64(R11), Y9, Y1
+	VFNMADD231PD   96(R11), Y6, Y1
+	LEAQ           (R10)(BX*2), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VFNMADD231PD   (R11), Y7, Y5
+	VFNMADD231PD   32(R11), Y4, Y5
+	VFNMADD231PD   64(R11), Y9, Y5
+	VFNMADD231PD   96(R11), Y6, Y5
+	LEAQ           (R10)(SI*1), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VFNMADD231PD   (R11), Y7, Y2
+	VFNMADD231PD   32(R11), Y4, Y2
+	VFNMADD231PD   64(R11), Y9, Y2
+	VFNMADD231PD   96(R11), Y6, Y2
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	PREFETCHT0     768(DI)
+	PREFETCHT0     832(DI)
+	PREFETCHT0     896(DI)
+	PREFETCHT0     960(DI)
+	ADDQ           $0x00000400, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk648
+
+skip647:
+	LEAQ           (R10)(SI*1), R9
+	VBROADCASTF128 16(R9), Y4
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R9)(CX*1), Y6
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip649
+	VDIVPD         Y4, Y2, Y2
+	VSUBPD         Y4, Y4, Y6
+	VCMPPD         $0x08, Y6, Y4, Y4
+	VORPD          Y4, Y0, Y0
+
+skip649:
+	LEAQ           (R10)(BX*2), R9
+	VBROADCASTF128 16(R9), Y4
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R9)(CX*1), Y6
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VFNMADD231PD   Y2, Y4, Y5
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip650
+	VDIVPD         Y7, Y5, Y4
+	VMOVUPS        Y4, Y5
+	VSUBPD         Y7, Y7, Y4
+	VCMPPD         $0x08, Y4, Y7, Y4
+	VORPD          Y4, Y0, Y0
+
+skip650:
+	LEAQ           (R10)(BX*1), R9
+	VBROADCASTF128 (R9), Y4
+	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R9), Y6
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R9)(CX*1), Y7
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y7, Y7
+	VUNPCKLPD      Y7, Y6, Y8
+	VUNPCKHPD      Y7, Y6, Y6
+	VFNMADD231PD   Y5, Y8, Y1
+	VFNMADD231PD   Y2, Y6, Y1
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip651
+	VDIVPD         Y4, Y1, Y1
+	VSUBPD         Y4, Y4, Y6
+	VCMPPD         $0x08, Y6, Y4, Y4
+	VORPD          Y4, Y0, Y0
+
+skip651:
+	VBROADCASTF128 (R10), Y4
+	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R10), Y6
+	VINSERTF128    $0x01, 16(R10)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R10)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R10)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VFNMADD231PD   Y1, Y4, Y3
+	VFNMADD231PD   Y5, Y9, Y3
+	VFNMADD231PD   Y2, Y6, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip652
+	VDIVPD         Y7, Y3, Y3
+	VSUBPD         Y7, Y7, Y4
+	VCMPPD         $0x08, Y4, Y7, Y4
+	VORPD          Y4, Y0, Y0
+
+skip652:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	PREFETCHT0   320(DI)
+	PREFETCHT0   384(DI)
+	PREFETCHT0   448(DI)
+	ADDQ         $0x00000200, DI
+	VMOVUPS      Y3, (R11)
+	VMOVUPS      Y1, 32(R11)
+	VMOVUPS      Y5, 64(R11)
+	VMOVUPS      Y2, 96(R11)
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y1, Y3, Y4
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X4, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	VUNPCKLPD    Y2, Y5, Y1
+	VUNPCKHPD    Y2, Y5, Y2
+	VMOVUPS      X1, 16(R9)
+	VMOVUPS      X2, 16(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y1, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, 16(R9)(SI*1)
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk646
+
+skip645:
+	CMPQ 8(SP), $0x00
+	JNE  skip654
+	JMP  done653
+
+skip654:
+	CMPQ         8(SP), $0x01
+	JNE          skip655
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	VBROADCASTSD 24(R9), Y1
+	VBROADCASTSD 24(R9)(BX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 24(R9)(BX*1), Y2
+	VBROADCASTSD 24(R9)(SI*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y3
+	VUNPCKHPD    Y2, Y1, Y1
+	IMUL3Q       $-4, BX, R9
+	MOVQ         $-32, R9
+	IMUL3Q       $-1, (SP), R10
+	MOVQ         VectorArgs_Scratch+0(AX), R11
+	IMULQ        BX, R10
+	ADDQ         VectorArgs_A+0(AX), R10
+	MOVQ         (SP), R12
+	CMPQ         R12, $0x04
+	JLT          skip656
+
+chunk657:
+	LEAQ           (R10)(SI*1), R13
+	VBROADCASTF128 (R13), Y1
+	VINSERTF128    $0x01, (R13)(CX*2), Y1, Y1
+	VBROADCASTF128 (R13)(CX*1), Y2
+	VINSERTF128    $0x01, (R13)(DX*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y4
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTF128 16(R13), Y2
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R13)(CX*1), Y5
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y5, Y5
+	VUNPCKLPD      Y5, Y2, Y6
+	VUNPCKHPD      Y5, Y2, Y2
+	VFNMADD231PD   (R11), Y4, Y3
+	VFNMADD231PD   32(R11), Y1, Y3
+	VFNMADD231PD   64(R11), Y6, Y3
+	VFNMADD231PD   96(R11), Y2, Y3
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	ADDQ           $0x00000100, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk657
+
+skip656:
+	LEAQ         (R10)(SI*1), R9
+	VBROADCASTSD 24(R9), Y1
+	VBROADCASTSD 24(R9)(CX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 24(R9)(CX*1), Y2
+	VBROADCASTSD 24(R9)(DX*1), Y4
+	VBLENDPS     $0xf0, Y4, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y4
+	VUNPCKHPD    Y2, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip658
+	VDIVPD       Y4, Y3, Y1
+	VMOVUPS      Y1, Y3
+	VSUBPD       Y4, Y4, Y1
+	VCMPPD       $0x08, Y1, Y4, Y1
+	VORPD        Y1, Y0, Y0
+
+skip658:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000020, DI
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y3, Y3, Y1
+	VUNPCKHPD    Y3, Y3, Y2
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, 24(R9)
+	VMOVSD       X3, 24(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, 24(R9)(BX*1)
+	VMOVSD       X1, 24(R9)(SI*1)
+	JMP          done653
+
+skip655:
+	CMPQ           8(SP), $0x02
+	JNE            skip659
+	IMUL3Q         $-8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 16(R9), Y1
+	VINSERTF128    $0x01, 16(R9)(BX*2), Y1, Y1
+	VBROADCASTF128 16(R9)(BX*1), Y2
+	VINSERTF128    $0x01, 16(R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	IMUL3Q         $-4, BX, R9
+	MOVQ           $-32, R9
+	IMUL3Q         $-1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x04
+	JLT            skip660
+
+chunk661:
+	LEAQ           (R10)(BX*2), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTF128 16(R13), Y4
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R13)(CX*1), Y6
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VFNMADD231PD   (R11), Y5, Y3
+	VFNMADD231PD   32(R11), Y2, Y3
+	VFNMADD231PD   64(R11), Y7, Y3
+	VFNMADD231PD   96(R11), Y4, Y3
+	LEAQ           (R10)(SI*1), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTF128 16(R13), Y4
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R13)(CX*1), Y6
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VFNMADD231PD   (R11), Y5, Y1
+	VFNMADD231PD   32(R11), Y2, Y1
+	VFNMADD231PD   64(R11), Y7, Y1
+	VFNMADD231PD   96(R11), Y4, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk661
+
+skip660:
+	LEAQ           (R10)(SI*1), R9
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip662
+	VDIVPD         Y2, Y1, Y1
+	VSUBPD         Y2, Y2, Y4
+	VCMPPD         $0x08, Y4, Y2, Y2
+	VORPD          Y2, Y0, Y0
+
+skip662:
+	LEAQ           (R10)(BX*2), R9
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VFNMADD231PD   Y1, Y2, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip663
+	VDIVPD         Y5, Y3, Y2
+	VMOVUPS        Y2, Y3
+	VSUBPD         Y5, Y5, Y2
+	VCMPPD         $0x08, Y2, Y5, Y2
+	VORPD          Y2, Y0, Y0
+
+skip663:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	ADDQ         $0x00000080, DI
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y1, Y3, Y2
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X2, 16(R9)
+	VMOVUPS      X1, 16(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
+	JMP          done653
+
+skip659:
+	CMPQ           8(SP), $0x03
+	JNE            skip664
+	IMUL3Q         $-8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 8(R9), Y1
+	VINSERTF128    $0x01, 8(R9)(BX*2), Y1, Y1
+	VBROADCASTF128 8(R9)(BX*1), Y2
+	VINSERTF128    $0x01, 8(R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTSD   24(R9), Y2
+	VBROADCASTSD   24(R9)(BX*2), Y4
+	VBLENDPS       $0xf0, Y4, Y2, Y2
+	VBROADCASTSD   24(R9)(BX*1), Y4
+	VBROADCASTSD   24(R9)(SI*1), Y5
+	VBLENDPS       $0xf0, Y5, Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	IMUL3Q         $-4, BX, R9
+	MOVQ           $-32, R9
+	IMUL3Q         $-1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x04
+	JLT            skip665
+
+chunk666:
+	LEAQ           (R10)(BX*1), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTF128 16(R13), Y4
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R13)(CX*1), Y7
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VFNMADD231PD   (R11), Y6, Y3
+	VFNMADD231PD   32(R11), Y2, Y3
+	VFNMADD231PD   64(R11), Y8, Y3
+	VFNMADD231PD   96(R11), Y4, Y3
+	LEAQ           (R10)(BX*2), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTF128 16(R13), Y4
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R13)(CX*1), Y7
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VFNMADD231PD   (R11), Y6, Y1
+	VFNMADD231PD   32(R11), Y2, Y1
+	VFNMADD231PD   64(R11), Y8, Y1
+	VFNMADD231PD   96(R11), Y4, Y1
+	LEAQ           (R10)(SI*1), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTF128 16(R13), Y4
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R13)(CX*1), Y7
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VFNMADD231PD   (R11), Y6, Y5
+	VFNMADD231PD   32(R11), Y2, Y5
+	VFNMADD231PD   64(R11), Y8, Y5
+	VFNMADD231PD   96(R11), Y4, Y5
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	ADDQ           $0x00000300, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x04, R12
+	CMPQ           R12, $0x04
+	JGE            chunk666
+
+skip665:
+	LEAQ           (R10)(SI*1), R9
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip667
+	VDIVPD         Y2, Y5, Y4
+	VMOVUPS        Y4, Y5
+	VSUBPD         Y2, Y2, Y4
+	VCMPPD         $0x08, Y4, Y2, Y2
+	VORPD          Y2, Y0, Y0
+
+skip667:
+	LEAQ           (R10)(BX*2), R9
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VFNMADD231PD   Y5, Y2, Y1
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip668
+	VDIVPD         Y6, Y1, Y1
+	VSUBPD         Y6, Y6, Y2
+	VCMPPD         $0x08, Y2, Y6, Y2
+	VORPD          Y2, Y0, Y0
+
+skip668:
+	LEAQ           (R10)(BX*1), R9
+	VBROADCASTF128 8(R9), Y2
+	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 8(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 8(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   24(R9), Y4
+	VBROADCASTSD   24(R9)(CX*2), Y7
+	VBLENDPS       $0xf0, Y7, Y4, Y4
+	VBROADCASTSD   24(R9)(CX*1), Y7
+	VBROADCASTSD   24(R9)(DX*1), Y8
+	VBLENDPS       $0xf0, Y8, Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VFNMADD231PD   Y1, Y2, Y3
+	VFNMADD231PD   Y5, Y8, Y3
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip669
+	VDIVPD         Y6, Y3, Y2
+	VMOVUPS        Y2, Y3
+	VSUBPD         Y6, Y6, Y2
+	VCMPPD         $0x08, Y2, Y6, Y2
+	VORPD          Y2, Y0, Y0
+
+skip669:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	ADDQ         $0x00000120, DI
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y1, Y3, Y2
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X2, 8(R9)
+	VMOVUPS      X1, 8(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y2, 8(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, 8(R9)(SI*1)
+	VUNPCKLPD    Y5, Y5, Y1
+	VUNPCKHPD    Y5, Y5, Y2
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, 24(R9)
+	VMOVSD       X3, 24(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, 24(R9)(BX*1)
+	VMOVSD       X1, 24(R9)(SI*1)
+	JMP          done653
+
+skip664:
+done653:
+	IMUL3Q    $+4, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+4, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop644
+	VMOVMSKPD Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesLowerTransposedVectorAVX2F64(args *VectorArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesLowerTransposedVectorAVX2F64(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop670:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip671
+
+chunk672:
+	IMUL3Q         $-8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(BX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(BX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(SI*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	IMUL3Q         $-4, BX, R9
+	MOVQ           $0x00000008, R10
+	IMUL3Q         $-1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x04
+	JLT            skip673
+
+chunk674:
+	VBROADCASTF128 (R11), Y4
+	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R11)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R11), Y6
+	VINSERTF128    $0x01, 16(R11)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R11)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R11)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        (R12), Y8
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VFNMADD231PD   Y8, Y9, Y5
+	VFNMADD231PD   Y8, Y6, Y2
+	LEAQ           (R11)(BX*1), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        32(R12), Y8
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VFNMADD231PD   Y8, Y9, Y5
+	VFNMADD231PD   Y8, Y6, Y2
+	LEAQ           (R11)(BX*2), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        64(R12), Y8
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VFNMADD231PD   Y8, Y9, Y5
+	VFNMADD231PD   Y8, Y6, Y2
+	LEAQ           (R11)(SI*1), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        96(R12), Y8
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VFNMADD231PD   Y8, Y9, Y5
+	VFNMADD231PD   Y8, Y6, Y2
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	PREFETCHT0     768(DI)
+	PREFETCHT0     832(DI)
+	PREFETCHT0     896(DI)
+	PREFETCHT0     960(DI)
+	ADDQ           $0x00000400, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x04, R10
+	CMPQ           R10, $0x04
+	JGE            chunk674
+
+skip673:
+	LEAQ           (R11)(SI*1), R9
+	VBROADCASTF128 (R9), Y4
+	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R9), Y6
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R9)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip675
+	VDIVPD         Y6, Y2, Y2
+	VSUBPD         Y6, Y6, Y8
+	VCMPPD         $0x08, Y8, Y6, Y6
+	VORPD          Y6, Y0, Y0
+
+skip675:
+	VFNMADD231PD   Y2, Y7, Y3
+	VFNMADD231PD   Y2, Y4, Y1
+	VFNMADD231PD   Y2, Y9, Y5
+	LEAQ           (R11)(BX*2), R9
+	VBROADCASTF128 (R9), Y4
+	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R9), Y6
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R9)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip676
+	VDIVPD         Y9, Y5, Y5
+	VSUBPD         Y9, Y9, Y6
+	VCMPPD         $0x08, Y6, Y9, Y6
+	VORPD          Y6, Y0, Y0
+
+skip676:
+	VFNMADD231PD   Y5, Y7, Y3
+	VFNMADD231PD   Y5, Y4, Y1
+	LEAQ           (R11)(BX*1), R9
+	VBROADCASTF128 (R9), Y4
+	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip677
+	VDIVPD         Y4, Y1, Y1
+	VSUBPD         Y4, Y4, Y6
+	VCMPPD         $0x08, Y6, Y4, Y4
+	VORPD          Y4, Y0, Y0
+
+skip677:
+	VFNMADD231PD   Y1, Y7, Y3
+	VBROADCASTF128 (R11), Y4
+	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R11)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip678
+	VDIVPD         Y7, Y3, Y3
+	VSUBPD         Y7, Y7, Y4
+	VCMPPD         $0x08, Y4, Y7, Y4
+	VORPD          Y4, Y0, Y0
+
+skip678:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	PREFETCHT0   320(DI)
+	PREFETCHT0   384(DI)
+	PREFETCHT0   448(DI)
+	ADDQ         $0x00000200, DI
+	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y1, 32(R12)
+	VMOVUPS      Y5, 64(R12)
+	VMOVUPS      Y2, 96(R12)
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y1, Y3, Y4
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X4, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	VUNPCKLPD    Y2, Y5, Y1
+	VUNPCKHPD    Y2, Y5, Y2
+	VMOVUPS      X1, 16(R9)
+	VMOVUPS      X2, 16(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y1, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, 16(R9)(SI*1)
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk672
+
+skip671:
+	CMPQ 8(SP), $0x00
+	JNE  skip680
+	JMP  done679
+
+skip680:
+	CMPQ         8(SP), $0x01
+	JNE          skip681
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	VBROADCASTSD 24(R9), Y1
+	VBROADCASTSD 24(R9)(BX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 24(R9)(BX*1), Y2
+	VBROADCASTSD 24(R9)(SI*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y3
+	VUNPCKHPD    Y2, Y1, Y1
+	IMUL3Q       $-4, BX, R9
+	MOVQ         $0x00000008, R10
+	IMUL3Q       $-1, (SP), R11
+	MOVQ         VectorArgs_Scratch+0(AX), R12
+	IMULQ        R10, R11
+	ADDQ         VectorArgs_A+0(AX), R11
+	MOVQ         (SP), R10
+	CMPQ         R10, $0x04
+	JLT          skip682
+
+chunk683:
+	VBROADCASTSD 24(R11), Y1
+	VBROADCASTSD 24(R11)(CX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 24(R11)(CX*1), Y2
+	VBROADCASTSD 24(R11)(DX*1), Y4
+	VBLENDPS     $0xf0, Y4, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y4
+	VUNPCKHPD    Y2, Y1, Y1
+	VMOVUPS      (R12), Y1
+	VFNMADD231PD Y1, Y4, Y3
+	LEAQ         (R11)(BX*1), R13
+	VBROADCASTSD 24(R13), Y1
+	VBROADCASTSD 24(R13)(CX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 24(R13)(CX*1), Y2
+	VBROADCASTSD 24(R13)(DX*1), Y4
+	VBLENDPS     $0xf0, Y4, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y4
+	VUNPCKHPD    Y2, Y1, Y1
+	VMOVUPS      32(R12), Y1
+	VFNMADD231PD Y1, Y4, Y3
+	LEAQ         (R11)(BX*2), R13
+	VBROADCASTSD 24(R13), Y1
+	VBROADCASTSD 24(R13)(CX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 24(R13)(CX*1), Y2
+	VBROADCASTSD 24(R13)(DX*1), Y4
+	VBLENDPS     $0xf0, Y4, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y4
+	VUNPCKHPD    Y2, Y1, Y1
+	VMOVUPS      64(R12), Y1
+	VFNMADD231PD Y1, Y4, Y3
+	LEAQ         (R11)(SI*1), R13
+	VBROADCASTSD 24(R13), Y1
+	VBROADCASTSD 24(R13)(CX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 24(R13)(CX*1), Y2
+	VBROADCASTSD 24(R13)(DX*1), Y4
+	VBLENDPS     $0xf0, Y4, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y4
+	VUNPCKHPD    Y2, Y1, Y1
+	VMOVUPS      96(R12), Y1
+	VFNMADD231PD Y1, Y4, Y3
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	ADDQ         R9, R11
+	ADDQ         $0x00000080, R12
+	SUBQ         $0x04, R10
+	CMPQ         R10, $0x04
+	JGE          chunk683
+
+skip682:
+	LEAQ         (R11)(SI*1), R9
+	VBROADCASTSD 24(R9), Y1
+	VBROADCASTSD 24(R9)(CX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD 24(R9)(CX*1), Y2
+	VBROADCASTSD 24(R9)(DX*1), Y4
+	VBLENDPS     $0xf0, Y4, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y4
+	VUNPCKHPD    Y2, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip684
+	VDIVPD       Y4, Y3, Y1
+	VMOVUPS      Y1, Y3
+	VSUBPD       Y4, Y4, Y1
+	VCMPPD       $0x08, Y1, Y4, Y1
+	VORPD        Y1, Y0, Y0
+
+skip684:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000020, DI
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y3, Y3, Y1
+	VUNPCKHPD    Y3, Y3, Y2
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, 24(R9)
+	VMOVSD       X3, 24(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, 24(R9)(BX*1)
+	VMOVSD       X1, 24(R9)(SI*1)
+	JMP          done679
+
+skip681:
+	CMPQ           8(SP), $0x02
+	JNE            skip685
+	IMUL3Q         $-8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 16(R9), Y1
+	VINSERTF128    $0x01, 16(R9)(BX*2), Y1, Y1
+	VBROADCASTF128 16(R9)(BX*1), Y2
+	VINSERTF128    $0x01, 16(R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	IMUL3Q         $-4, BX, R9
+	MOVQ           $0x00000008, R10
+	IMUL3Q         $-1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x04
+	JLT            skip686
+
+chunk687:
+	VBROADCASTF128 16(R11), Y2
+	VINSERTF128    $0x01, 16(R11)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R11)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R11)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VMOVUPS        (R12), Y4
+	VFNMADD231PD   Y4, Y5, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	LEAQ           (R11)(BX*1), R13
+	VBROADCASTF128 16(R13), Y2
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R13)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VMOVUPS        32(R12), Y4
+	VFNMADD231PD   Y4, Y5, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	LEAQ           (R11)(BX*2), R13
+	VBROADCASTF128 16(R13), Y2
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R13)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VMOVUPS        64(R12), Y4
+	VFNMADD231PD   Y4, Y5, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	LEAQ           (R11)(SI*1), R13
+	VBROADCASTF128 16(R13), Y2
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R13)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VMOVUPS        96(R12), Y4
+	VFNMADD231PD   Y4, Y5, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x04, R10
+	CMPQ           R10, $0x04
+	JGE            chunk687
+
+skip686:
+	LEAQ           (R11)(SI*1), R9
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip688
+	VDIVPD         Y2, Y1, Y1
+	VSUBPD         Y2, Y2, Y4
+	VCMPPD         $0x08, Y4, Y2, Y2
+	VORPD          Y2, Y0, Y0
+
+skip688:
+	VFNMADD231PD   Y1, Y5, Y3
+	LEAQ           (R11)(BX*2), R9
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip689
+	VDIVPD         Y5, Y3, Y2
+	VMOVUPS        Y2, Y3
+	VSUBPD         Y5, Y5, Y2
+	VCMPPD         $0x08, Y2, Y5, Y2
+	VORPD          Y2, Y0, Y0
+
+skip689:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	ADDQ         $0x00000080, DI
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y1, Y3, Y2
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X2, 16(R9)
+	VMOVUPS      X1, 16(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
+	JMP          done679
+
+skip685:
+	CMPQ           8(SP), $0x03
+	JNE            skip690
+	IMUL3Q         $-8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 8(R9), Y1
+	VINSERTF128    $0x01, 8(R9)(BX*2), Y1, Y1
+	VBROADCASTF128 8(R9)(BX*1), Y2
+	VINSERTF128    $0x01, 8(R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTSD   24(R9), Y2
+	VBROADCASTSD   24(R9)(BX*2), Y4
+	VBLENDPS       $0xf0, Y4, Y2, Y2
+	VBROADCASTSD   24(R9)(BX*1), Y4
+	VBROADCASTSD   24(R9)(SI*1), Y5
+	VBLENDPS       $0xf0, Y5, Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	IMUL3Q         $-4, BX, R9
+	MOVQ           $0x00000008, R10
+	IMUL3Q         $-1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x04
+	JLT            skip691
+
+chunk692:
+	VBROADCASTF128 8(R11), Y2
+	VINSERTF128    $0x01, 8(R11)(CX*2), Y2, Y2
+	VBROADCASTF128 8(R11)(CX*1), Y4
+	VINSERTF128    $0x01, 8(R11)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   24(R11), Y4
+	VBROADCASTSD   24(R11)(CX*2), Y7
+	VBLENDPS       $0xf0, Y7, Y4, Y4
+	VBROADCASTSD   24(R11)(CX*1), Y7
+	VBROADCASTSD   24(R11)(DX*1), Y8
+	VBLENDPS       $0xf0, Y8, Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VMOVUPS        (R12), Y4
+	VFNMADD231PD   Y4, Y6, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	VFNMADD231PD   Y4, Y8, Y5
+	LEAQ           (R11)(BX*1), R13
+	VBROADCASTF128 8(R13), Y2
+	VINSERTF128    $0x01, 8(R13)(CX*2), Y2, Y2
+	VBROADCASTF128 8(R13)(CX*1), Y4
+	VINSERTF128    $0x01, 8(R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   24(R13), Y4
+	VBROADCASTSD   24(R13)(CX*2), Y7
+	VBLENDPS       $0xf0, Y7, Y4, Y4
+	VBROADCASTSD   24(R13)(CX*1), Y7
+	VBROADCASTSD   24(R13)(DX*1), Y8
+	VBLENDPS       $0xf0, Y8, Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VMOVUPS        32(R12), Y4
+	VFNMADD231PD   Y4, Y6, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	VFNMADD231PD   Y4, Y8, Y5
+	LEAQ           (R11)(BX*2), R13
+	VBROADCASTF128 8(R13), Y2
+	VINSERTF128    $0x01, 8(R13)(CX*2), Y2, Y2
+	VBROADCASTF128 8(R13)(CX*1), Y4
+	VINSERTF128    $0x01, 8(R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   24(R13), Y4
+	VBROADCASTSD   24(R13)(CX*2), Y7
+	VBLENDPS       $0xf0, Y7, Y4, Y4
+	VBROADCASTSD   24(R13)(CX*1), Y7
+	VBROADCASTSD   24(R13)(DX*1), Y8
+	VBLENDPS       $0xf0, Y8, Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VMOVUPS        64(R12), Y4
+	VFNMADD231PD   Y4, Y6, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	VFNMADD231PD   Y4, Y8, Y5
+	LEAQ           (R11)(SI*1), R13
+	VBROADCASTF128 8(R13), Y2
+	VINSERTF128    $0x01, 8(R13)(CX*2), Y2, Y2
+	VBROADCASTF128 8(R13)(CX*1), Y4
+	VINSERTF128    $0x01, 8(R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   24(R13), Y4
+	VBROADCASTSD   24(R13)(CX*2), Y7
+	VBLENDPS       $0xf0, Y7, Y4, Y4
+	VBROADCASTSD   24(R13)(CX*1), Y7
+	VBROADCASTSD   24(R13)(DX*1), Y8
+	VBLENDPS       $0xf0, Y8, Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VMOVUPS        96(R12), Y4
+	VFNMADD231PD   Y4, Y6, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	VFNMADD231PD   Y4, Y8, Y5
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	ADDQ           $0x00000300, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x04, R10
+	CMPQ           R10, $0x04
+	JGE            chunk692
+
+skip691:
+	LEAQ           (R11)(SI*1), R9
+	VBROADCASTF128 8(R9), Y2
+	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 8(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 8(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   24(R9), Y4
+	VBROADCASTSD   24(R9)(CX*2), Y7
+	VBLENDPS       $0xf0, Y7, Y4, Y4
+	VBROADCASTSD   24(R9)(CX*1), Y7
+	VBROADCASTSD   24(R9)(DX*1), Y8
+	VBLENDPS       $0xf0, Y8, Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip693
+	VDIVPD         Y8, Y5, Y4
+	VMOVUPS        Y4, Y5
+	VSUBPD         Y8, Y8, Y4
+	VCMPPD         $0x08, Y4, Y8, Y4
+	VORPD          Y4, Y0, Y0
+
+skip693:
+	VFNMADD231PD   Y5, Y6, Y3
+	VFNMADD231PD   Y5, Y2, Y1
+	LEAQ           (R11)(BX*2), R9
+	VBROADCASTF128 8(R9), Y2
+	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 8(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 8(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip694
+	VDIVPD         Y2, Y1, Y1
+	VSUBPD         Y2, Y2, Y4
+	VCMPPD         $0x08, Y4, Y2, Y2
+	VORPD          Y2, Y0, Y0
+
+skip694:
+	VFNMADD231PD   Y1, Y6, Y3
+	LEAQ           (R11)(BX*1), R9
+	VBROADCASTF128 8(R9), Y2
+	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 8(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 8(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip695
+	VDIVPD         Y6, Y3, Y2
+	VMOVUPS        Y2, Y3
+	VSUBPD         Y6, Y6, Y2
+	VCMPPD         $0x08, Y2, Y6, Y2
+	VORPD          Y2, Y0, Y0
+
+skip695:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	ADDQ         $0x00000120, DI
+	IMUL3Q       $-8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y1, Y3, Y2
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X2, 8(R9)
+	VMOVUPS      X1, 8(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y2, 8(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, 8(R9)(SI*1)
+	VUNPCKLPD    Y5, Y5, Y1
+	VUNPCKHPD    Y5, Y5, Y2
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, 24(R9)
+	VMOVSD       X3, 24(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, 24(R9)(BX*1)
+	VMOVSD       X1, 24(R9)(SI*1)
+	JMP          done679
+
+skip690:
+done679:
+	IMUL3Q    $+4, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+4, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop670
+	VMOVMSKPD Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesUpperTransposedVectorAVX2F64(args *VectorArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesUpperTransposedVectorAVX2F64(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop696:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip697
+
+chunk698:
+	IMUL3Q         $+8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(BX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(BX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(SI*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	IMUL3Q         $+4, BX, R9
+	MOVQ           $0x00000008, R10
+	IMUL3Q         $+1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x04
+	JLT            skip699
+
+chunk700:
+	VBROADCASTF128 (R11), Y4
+	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R11)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R11), Y6
+	VINSERTF128    $0x01, 16(R11)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R11)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R11)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        (R12), Y8
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VFNMADD231PD   Y8, Y9, Y5
+	VFNMADD231PD   Y8, Y6, Y2
+	LEAQ           (R11)(BX*1), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        32(R12), Y8
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VFNMADD231PD   Y8, Y9, Y5
+	VFNMADD231PD   Y8, Y6, Y2
+	LEAQ           (R11)(BX*2), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        64(R12), Y8
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VFNMADD231PD   Y8, Y9, Y5
+	VFNMADD231PD   Y8, Y6, Y2
+	LEAQ           (R11)(SI*1), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        96(R12), Y8
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VFNMADD231PD   Y8, Y9, Y5
+	VFNMADD231PD   Y8, Y6, Y2
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	PREFETCHT0     768(DI)
+	PREFETCHT0     832(DI)
+	PREFETCHT0     896(DI)
+	PREFETCHT0     960(DI)
+	ADDQ           $0x00000400, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x04, R10
+	CMPQ           R10, $0x04
+	JGE            chunk700
+
+skip699:
+	VBROADCASTF128 (R11), Y4
+	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R11)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R11), Y6
+	VINSERTF128    $0x01, 16(R11)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R11)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R11)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip701
+	VDIVPD         Y7, Y3, Y3
+	VSUBPD         Y7, Y7, Y8
+	VCMPPD         $0x08, Y8, Y7, Y7
+	VORPD          Y7, Y0, Y0
+
+skip701:
+	VFNMADD231PD   Y3, Y4, Y1
+	VFNMADD231PD   Y3, Y9, Y5
+	VFNMADD231PD   Y3, Y6, Y2
+	LEAQ           (R11)(BX*1), R9
+	VBROADCASTF128 (R9), Y4
+	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R9), Y6
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R9)(CX*1), Y7
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y7, Y7
+	VUNPCKLPD      Y7, Y6, Y8
+	VUNPCKHPD      Y7, Y6, Y6
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip702
+	VDIVPD         Y4, Y1, Y1
+	VSUBPD         Y4, Y4, Y7
+	VCMPPD         $0x08, Y7, Y4, Y4
+	VORPD          Y4, Y0, Y0
+
+skip702:
+	VFNMADD231PD   Y1, Y8, Y5
+	VFNMADD231PD   Y1, Y6, Y2
+	LEAQ           (R11)(BX*2), R9
+	VBROADCASTF128 16(R9), Y4
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R9)(CX*1), Y6
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip703
+	VDIVPD         Y7, Y5, Y5
+	VSUBPD         Y7, Y7, Y6
+	VCMPPD         $0x08, Y6, Y7, Y6
+	VORPD          Y6, Y0, Y0
+
+skip703:
+	VFNMADD231PD   Y5, Y4, Y2
+	LEAQ           (R11)(SI*1), R9
+	VBROADCASTF128 16(R9), Y4
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R9)(CX*1), Y6
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip704
+	VDIVPD         Y4, Y2, Y2
+	VSUBPD         Y4, Y4, Y6
+	VCMPPD         $0x08, Y6, Y4, Y4
+	VORPD          Y4, Y0, Y0
+
+skip704:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	PREFETCHT0   320(DI)
+	PREFETCHT0   384(DI)
+	PREFETCHT0   448(DI)
+	ADDQ         $0x00000200, DI
+	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y1, 32(R12)
+	VMOVUPS      Y5, 64(R12)
+	VMOVUPS      Y2, 96(R12)
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y1, Y3, Y4
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X4, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	VUNPCKLPD    Y2, Y5, Y1
+	VUNPCKHPD    Y2, Y5, Y2
+	VMOVUPS      X1, 16(R9)
+	VMOVUPS      X2, 16(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y1, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, 16(R9)(SI*1)
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk698
+
+skip697:
+	CMPQ 8(SP), $0x00
+	JNE  skip706
+	JMP  done705
+
+skip706:
+	CMPQ         8(SP), $0x01
+	JNE          skip707
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_B+0(AX), R9
+	VBROADCASTSD (R9), Y1
+	VBROADCASTSD (R9)(BX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R9)(BX*1), Y2
+	VBROADCASTSD (R9)(SI*1), Y3
+	VBLENDPS     $0xf0, Y3, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y3
+	VUNPCKHPD    Y2, Y1, Y1
+	IMUL3Q       $+4, BX, R9
+	MOVQ         $0x00000008, R10
+	IMUL3Q       $+1, (SP), R11
+	MOVQ         VectorArgs_Scratch+0(AX), R12
+	IMULQ        R10, R11
+	ADDQ         VectorArgs_A+0(AX), R11
+	MOVQ         (SP), R10
+	CMPQ         R10, $0x04
+	JLT          skip708
+
+chunk709:
+	VBROADCASTSD (R11), Y1
+	VBROADCASTSD (R11)(CX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R11)(CX*1), Y2
+	VBROADCASTSD (R11)(DX*1), Y4
+	VBLENDPS     $0xf0, Y4, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y4
+	VUNPCKHPD    Y2, Y1, Y1
+	VMOVUPS      (R12), Y1
+	VFNMADD231PD Y1, Y4, Y3
+	LEAQ         (R11)(BX*1), R13
+	VBROADCASTSD (R13), Y1
+	VBROADCASTSD (R13)(CX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R13)(CX*1), Y2
+	VBROADCASTSD (R13)(DX*1), Y4
+	VBLENDPS     $0xf0, Y4, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y4
+	VUNPCKHPD    Y2, Y1, Y1
+	VMOVUPS      32(R12), Y1
+	VFNMADD231PD Y1, Y4, Y3
+	LEAQ         (R11)(BX*2), R13
+	VBROADCASTSD (R13), Y1
+	VBROADCASTSD (R13)(CX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R13)(CX*1), Y2
+	VBROADCASTSD (R13)(DX*1), Y4
+	VBLENDPS     $0xf0, Y4, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y4
+	VUNPCKHPD    Y2, Y1, Y1
+	VMOVUPS      64(R12), Y1
+	VFNMADD231PD Y1, Y4, Y3
+	LEAQ         (R11)(SI*1), R13
+	VBROADCASTSD (R13), Y1
+	VBROADCASTSD (R13)(CX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R13)(CX*1), Y2
+	VBROADCASTSD (R13)(DX*1), Y4
+	VBLENDPS     $0xf0, Y4, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y4
+	VUNPCKHPD    Y2, Y1, Y1
+	VMOVUPS      96(R12), Y1
+	VFNMADD231PD Y1, Y4, Y3
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	ADDQ         R9, R11
+	ADDQ         $0x00000080, R12
+	SUBQ         $0x04, R10
+	CMPQ         R10, $0x04
+	JGE          chunk709
+
+skip708:
+	VBROADCASTSD (R11), Y1
+	VBROADCASTSD (R11)(CX*2), Y2
+	VBLENDPS     $0xf0, Y2, Y1, Y1
+	VBROADCASTSD (R11)(CX*1), Y2
+	VBROADCASTSD (R11)(DX*1), Y4
+	VBLENDPS     $0xf0, Y4, Y2, Y2
+	VUNPCKLPD    Y2, Y1, Y4
+	VUNPCKHPD    Y2, Y1, Y1
+	CMPB         VectorArgs_Unit+0(AX), $0x00
+	JNE          skip710
+	VDIVPD       Y4, Y3, Y1
+	VMOVUPS      Y1, Y3
+	VSUBPD       Y4, Y4, Y1
+	VCMPPD       $0x08, Y1, Y4, Y1
+	VORPD        Y1, Y0, Y0
+
+skip710:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000020, DI
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y3, Y3, Y1
+	VUNPCKHPD    Y3, Y3, Y2
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, (R9)
+	VMOVSD       X3, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, (R9)(BX*1)
+	VMOVSD       X1, (R9)(SI*1)
+	JMP          done705
+
+skip707:
+	CMPQ           8(SP), $0x02
+	JNE            skip711
+	IMUL3Q         $+8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	IMUL3Q         $+4, BX, R9
+	MOVQ           $0x00000008, R10
+	IMUL3Q         $+1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x04
+	JLT            skip712
+
+chunk713:
+	VBROADCASTF128 (R11), Y2
+	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
+	VBROADCASTF128 (R11)(CX*1), Y4
+	VINSERTF128    $0x01, (R11)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VMOVUPS        (R12), Y4
+	VFNMADD231PD   Y4, Y5, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	LEAQ           (R11)(BX*1), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VMOVUPS        32(R12), Y4
+	VFNMADD231PD   Y4, Y5, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	LEAQ           (R11)(BX*2), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VMOVUPS        64(R12), Y4
+	VFNMADD231PD   Y4, Y5, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	LEAQ           (R11)(SI*1), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VMOVUPS        96(R12), Y4
+	VFNMADD231PD   Y4, Y5, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x04, R10
+	CMPQ           R10, $0x04
+	JGE            chunk713
+
+skip712:
+	VBROADCASTF128 (R11), Y2
+	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
+	VBROADCASTF128 (R11)(CX*1), Y4
+	VINSERTF128    $0x01, (R11)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip714
+	VDIVPD         Y5, Y3, Y3
+	VSUBPD         Y5, Y5, Y4
+	VCMPPD         $0x08, Y4, Y5, Y4
+	VORPD          Y4, Y0, Y0
+
+skip714:
+	VFNMADD231PD   Y3, Y2, Y1
+	LEAQ           (R11)(BX*1), R9
+	VBROADCASTF128 (R9), Y2
+	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
+	VBROADCASTF128 (R9)(CX*1), Y4
+	VINSERTF128    $0x01, (R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip715
+	VDIVPD         Y2, Y1, Y1
+	VSUBPD         Y2, Y2, Y4
+	VCMPPD         $0x08, Y4, Y2, Y2
+	VORPD          Y2, Y0, Y0
+
+skip715:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	ADDQ         $0x00000080, DI
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y1, Y3, Y2
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X2, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	JMP          done705
+
+skip711:
+	CMPQ           8(SP), $0x03
+	JNE            skip716
+	IMUL3Q         $+8, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTSD   16(R9), Y2
+	VBROADCASTSD   16(R9)(BX*2), Y4
+	VBLENDPS       $0xf0, Y4, Y2, Y2
+	VBROADCASTSD   16(R9)(BX*1), Y4
+	VBROADCASTSD   16(R9)(SI*1), Y5
+	VBLENDPS       $0xf0, Y5, Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	IMUL3Q         $+4, BX, R9
+	MOVQ           $0x00000008, R10
+	IMUL3Q         $+1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x04
+	JLT            skip717
+
+chunk718:
+	VBROADCASTF128 (R11), Y2
+	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
+	VBROADCASTF128 (R11)(CX*1), Y4
+	VINSERTF128    $0x01, (R11)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   16(R11), Y4
+	VBROADCASTSD   16(R11)(CX*2), Y7
+	VBLENDPS       $0xf0, Y7, Y4, Y4
+	VBROADCASTSD   16(R11)(CX*1), Y7
+	VBROADCASTSD   16(R11)(DX*1), Y8
+	VBLENDPS       $0xf0, Y8, Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VMOVUPS        (R12), Y4
+	VFNMADD231PD   Y4, Y6, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	VFNMADD231PD   Y4, Y8, Y5
+	LEAQ           (R11)(BX*1), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   16(R13), Y4
+	VBROADCASTSD   16(R13)(CX*2), Y7
+	VBLENDPS       $0xf0, Y7, Y4, Y4
+	VBROADCASTSD   16(R13)(CX*1), Y7
+	VBROADCASTSD   16(R13)(DX*1), Y8
+	VBLENDPS       $0xf0, Y8, Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VMOVUPS        32(R12), Y4
+	VFNMADD231PD   Y4, Y6, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	VFNMADD231PD   Y4, Y8, Y5
+	LEAQ           (R11)(BX*2), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   16(R13), Y4
+	VBROADCASTSD   16(R13)(CX*2), Y7
+	VBLENDPS       $0xf0, Y7, Y4, Y4
+	VBROADCASTSD   16(R13)(CX*1), Y7
+	VBROADCASTSD   16(R13)(DX*1), Y8
+	VBLENDPS       $0xf0, Y8, Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VMOVUPS        64(R12), Y4
+	VFNMADD231PD   Y4, Y6, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	VFNMADD231PD   Y4, Y8, Y5
+	LEAQ           (R11)(SI*1), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   16(R13), Y4
+	VBROADCASTSD   16(R13)(CX*2), Y7
+	VBLENDPS       $0xf0, Y7, Y4, Y4
+	VBROADCASTSD   16(R13)(CX*1), Y7
+	VBROADCASTSD   16(R13)(DX*1), Y8
+	VBLENDPS       $0xf0, Y8, Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	VMOVUPS        96(R12), Y4
+	VFNMADD231PD   Y4, Y6, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	VFNMADD231PD   Y4, Y8, Y5
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	PREFETCHT0     512(DI)
+	PREFETCHT0     576(DI)
+	PREFETCHT0     640(DI)
+	PREFETCHT0     704(DI)
+	ADDQ           $0x00000300, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x04, R10
+	CMPQ           R10, $0x04
+	JGE            chunk718
+
+skip717:
+	VBROADCASTF128 (R11), Y2
+	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
+	VBROADCASTF128 (R11)(CX*1), Y4
+	VINSERTF128    $0x01, (R11)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   16(R11), Y4
+	VBROADCASTSD   16(R11)(CX*2), Y7
+	VBLENDPS       $0xf0, Y7, Y4, Y4
+	VBROADCASTSD   16(R11)(CX*1), Y7
+	VBROADCASTSD   16(R11)(DX*1), Y8
+	VBLENDPS       $0xf0, Y8, Y7, Y7
+	VUNPCKLPD      Y7, Y4, Y8
+	VUNPCKHPD      Y7, Y4, Y4
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip719
+	VDIVPD         Y6, Y3, Y3
+	VSUBPD         Y6, Y6, Y4
+	VCMPPD         $0x08, Y4, Y6, Y4
+	VORPD          Y4, Y0, Y0
+
+skip719:
+	VFNMADD231PD   Y3, Y2, Y1
+	VFNMADD231PD   Y3, Y8, Y5
+	LEAQ           (R11)(BX*1), R9
+	VBROADCASTF128 8(R9), Y2
+	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 8(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 8(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip720
+	VDIVPD         Y6, Y1, Y1
+	VSUBPD         Y6, Y6, Y4
+	VCMPPD         $0x08, Y4, Y6, Y4
+	VORPD          Y4, Y0, Y0
+
+skip720:
+	VFNMADD231PD   Y1, Y2, Y5
+	LEAQ           (R11)(BX*2), R9
+	VBROADCASTF128 8(R9), Y2
+	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 8(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 8(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y6
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip721
+	VDIVPD         Y2, Y5, Y4
+	VMOVUPS        Y4, Y5
+	VSUBPD         Y2, Y2, Y4
+	VCMPPD         $0x08, Y4, Y2, Y2
+	VORPD          Y2, Y0, Y0
+
+skip721:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	PREFETCHT0   256(DI)
+	ADDQ         $0x00000120, DI
+	IMUL3Q       $+8, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VUNPCKLPD    Y1, Y3, Y2
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X2, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	VUNPCKLPD    Y5, Y5, Y1
+	VUNPCKHPD    Y5, Y5, Y2
+	VEXTRACTF128 $0x01, Y1, X3
+	VMOVSD       X1, 16(R9)
+	VMOVSD       X3, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, X1
+	VMOVSD       X2, 16(R9)(BX*1)
+	VMOVSD       X1, 16(R9)(SI*1)
+	JMP          done705
+
+skip716:
+done705:
+	IMUL3Q    $+4, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+4, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop696
+	VMOVMSKPD Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
 
@@ -5266,11 +17401,11 @@ skip313:
 // Requires: AVX, AVX2, CMOV, FMA3
 TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD OuterArgs_Scales+8(AX), Y0
-	VBROADCASTSD OuterArgs_Scales+0(AX), Y1
-	VUNPCKLPD    Y0, Y1, Y0
+	VBROADCASTSD OuterArgs_Scales+0(AX), Y0
+	VBROADCASTSD OuterArgs_Scales+8(AX), Y1
+	VUNPCKLPD    Y1, Y0, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip320
+	JEQ          skip722
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -5286,10 +17421,10 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop321:
+loop723:
 	MOVQ $0x00000000, R10
 
-strip322:
+strip724:
 	VMASKMOVPD (SI)(R10*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	VMASKMOVPD (R8)(R10*1), Y1, Y4
@@ -5299,7 +17434,7 @@ strip322:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row323:
+row725:
 	VBROADCASTSD (BX)(R13*1), Y5
 	VFMADD213PD  Y2, Y3, Y5
 	VBROADCASTSD (DI)(R13*1), Y6
@@ -5310,16 +17445,16 @@ row323:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row323
+	JLT          row725
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip324
+	JGE          skip726
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip322
+	JMP          strip724
 
-skip324:
+skip726:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -5327,11 +17462,11 @@ skip324:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop321
+	JNZ  loop723
 	VZEROUPPER
 	RET
 
-skip320:
+skip722:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -5345,10 +17480,10 @@ skip320:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop325:
+loop727:
 	MOVQ $0x00000000, R8
 
-strip326:
+strip728:
 	VMASKMOVPD (SI)(R8*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -5356,7 +17491,7 @@ strip326:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row327:
+row729:
 	VBROADCASTSD (BX)(R11*1), Y4
 	VFMADD213PD  Y2, Y3, Y4
 	VANDPD       (R10), Y4, Y4
@@ -5365,22 +17500,22 @@ row327:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row327
+	JLT          row729
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip328
+	JGE          skip730
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip326
+	JMP          strip728
 
-skip328:
+skip730:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop325
+	JNZ  loop727
 	VZEROUPPER
 	RET
 
@@ -5395,36 +17530,42 @@ DATA iota_64<>+56(SB)/8, $0x0000000000000007
 GLOBL iota_64<>(SB), RODATA|NOPTR, $64
 
 // func lanesCopyAVX2F64Complex(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·lanesCopyAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop329:
-	MOVQ DX, SI
-	MOVQ CX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop731:
+	MOVQ BX, DI
+	MOVQ DX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
 
-loop330:
-	VMOVUPS     (SI), Y3
-	VMOVUPS     32(SI), Y4
+loop732:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     32(DI), Y4
 	VFMADD213PD Y2, Y0, Y3
 	VFMADD213PD Y2, Y1, Y4
-	VMOVUPS     Y3, (DI)
-	VMOVUPS     Y4, 32(DI)
-	ADDQ        LaneArgs_X+8(AX), SI
-	ADDQ        LaneArgs_Y+8(AX), DI
-	DECQ        R8
-	JNZ         loop330
-	ADDQ        LaneArgs_Y+16(AX), CX
-	ADDQ        LaneArgs_X+16(AX), DX
-	DECQ        BX
-	JNZ         loop329
+	VMOVUPS     Y3, (R8)
+	VMOVUPS     Y4, 32(R8)
+	ADDQ        LaneArgs_X+8(AX), DI
+	ADDQ        LaneArgs_Y+8(AX), R8
+	DECQ        R9
+	JNZ         loop732
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	ADDQ        LaneArgs_Pace+0(AX), CX
+	ADDQ        LaneArgs_Y+16(AX), DX
+	ADDQ        LaneArgs_X+16(AX), BX
+	DECQ        SI
+	JNZ         loop731
+	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -5437,9 +17578,9 @@ TEXT ·lanesDotAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip331
+	JLT  skip733
 
-chunk332:
+chunk734:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -5459,7 +17600,7 @@ chunk332:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop333:
+loop735:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -5476,9 +17617,9 @@ loop333:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip334
+	JLE     skip736
 
-loop335:
+loop737:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPD       Y0, Y10, Y10
@@ -5506,20 +17647,14 @@ loop335:
 	VFNMADD231PD Y12, Y9, Y8
 	VFMADD231PD  Y12, Y10, Y7
 	VFNMADD231PD Y11, Y10, Y8
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop335
+	JNZ          loop737
 
-skip334:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
+skip736:
 	TESTQ        DI, DI
-	JEQ          skip336
+	JEQ          skip738
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y11
@@ -5576,35 +17711,138 @@ skip334:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip336:
-	MOVQ    DX, R13
-	VMOVUPS Y1, (R13)
-	VMOVUPS Y2, 32(R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y3, (R13)
-	VMOVUPS Y4, 32(R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y5, (R13)
-	VMOVUPS Y6, 32(R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Y7, (R13)
-	VMOVUPS Y8, 32(R13)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R12
-	JNZ     loop333
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk332
+skip738:
+	MOVQ       DX, R13
+	VMOVUPS    Y1, (R13)
+	VMOVUPS    Y2, 32(R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
+	VMOVUPS    Y4, 32(R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y5, (R13)
+	VMOVUPS    Y6, 32(R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y7, (R13)
+	VMOVUPS    Y8, 32(R13)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop735
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk734
 
-skip331:
-	CMPQ 8(SP), $0x02
-	JLT  skip337
+skip733:
+	CMPQ 8(SP), $0x00
+	JNE  skip740
+	JMP  done739
 
-chunk338:
+skip740:
+	CMPQ         8(SP), $0x01
+	JNE          skip741
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
+	VBROADCASTSD LaneArgs_Im+0(AX), Y0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	MOVQ         LaneArgs_Blocks+0(AX), R10
+
+loop742:
+	MOVQ    DX, R11
+	VMOVUPS (R11), Y1
+	VMOVUPS 32(R11), Y2
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
+	JLE     skip743
+
+loop744:
+	VMOVUPS      (R11), Y3
+	VMOVUPS      32(R11), Y4
+	VXORPD       Y0, Y4, Y4
+	VMOVUPS      (R12), Y5
+	VMOVUPS      32(R12), Y6
+	VFNMADD231PD Y5, Y3, Y1
+	VFNMADD231PD Y6, Y3, Y2
+	VFMADD231PD  Y6, Y4, Y1
+	VFNMADD231PD Y5, Y4, Y2
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          loop744
+
+skip743:
+	TESTQ        DI, DI
+	JEQ          skip745
+	VMOVUPS      (DI), Y3
+	VMOVUPS      32(DI), Y4
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
+	VANDNPD      Y3, Y5, Y6
+	VANDNPD      Y4, Y5, Y5
+	VMAXPD       Y5, Y6, Y5
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y6
+	VANDPD       Y6, Y5, Y5
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y6
+	VMINPD       Y6, Y5, Y5
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y6
+	VPSUBQ       Y5, Y6, Y5
+	VMULPD       Y5, Y3, Y3
+	VMULPD       Y5, Y4, Y4
+	VXORPS       Y6, Y6, Y6
+	VFMADD231PD  Y3, Y3, Y6
+	VFMADD231PD  Y4, Y4, Y6
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
+	VXORPD       Y7, Y4, Y4
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y7
+	VDIVPD       Y6, Y7, Y6
+	VMULPD       Y6, Y3, Y3
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y5, Y1, Y1
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y3, Y1, Y5
+	VMULPD       Y3, Y2, Y3
+	VFNMADD231PD Y4, Y2, Y5
+	VFMADD231PD  Y4, Y1, Y3
+	VMOVUPS      Y5, Y1
+	VMOVUPS      Y3, Y2
+
+skip745:
+	MOVQ       DX, R11
+	VMOVUPS    Y1, (R11)
+	VMOVUPS    Y2, 32(R11)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R10
+	JNZ        loop742
+	JMP        done739
+
+skip741:
+	CMPQ         8(SP), $0x02
+	JNE          skip746
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -5623,7 +17861,7 @@ chunk338:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop339:
+loop747:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -5634,9 +17872,9 @@ loop339:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip340
+	JLE     skip748
 
-loop341:
+loop749:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPD       Y0, Y6, Y6
@@ -5652,20 +17890,14 @@ loop341:
 	VFNMADD231PD Y8, Y5, Y4
 	VFMADD231PD  Y8, Y6, Y3
 	VFNMADD231PD Y7, Y6, Y4
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop341
+	JNZ          loop749
 
-skip340:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
+skip748:
 	TESTQ        DI, DI
-	JEQ          skip342
+	JEQ          skip750
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
@@ -5706,29 +17938,28 @@ skip340:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip342:
-	MOVQ    DX, R12
-	VMOVUPS Y1, (R12)
-	VMOVUPS Y2, 32(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Y3, (R12)
-	VMOVUPS Y4, 32(R12)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R11
-	JNZ     loop339
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk338
+skip750:
+	MOVQ       DX, R12
+	VMOVUPS    Y1, (R12)
+	VMOVUPS    Y2, 32(R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y3, (R12)
+	VMOVUPS    Y4, 32(R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop747
+	JMP        done739
 
-skip337:
-	CMPQ 8(SP), $0x01
-	JLT  skip343
-
-chunk344:
+skip746:
+	CMPQ         8(SP), $0x03
+	JNE          skip751
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -5741,180 +17972,219 @@ chunk344:
 	ADDQ         R8, SI
 	MOVQ         LaneArgs_X+8(AX), R8
 	MOVQ         LaneArgs_M+8(AX), R9
+	MOVQ         LaneArgs_Across+0(AX), R10
+	LEAQ         (R10)(R10*2), R11
 	VBROADCASTSD LaneArgs_Im+0(AX), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDPD       Y1, Y0, Y0
-	MOVQ         LaneArgs_Blocks+0(AX), R10
+	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop345:
-	MOVQ    DX, R11
-	VMOVUPS (R11), Y1
-	VMOVUPS 32(R11), Y2
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
-	JLE     skip346
+loop752:
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y1
+	VMOVUPS 32(R12), Y2
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y3
+	VMOVUPS 32(R12), Y4
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y5
+	VMOVUPS 32(R12), Y6
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
+	JLE     skip753
 
-loop347:
-	VMOVUPS      (R11), Y3
-	VMOVUPS      32(R11), Y4
-	VXORPD       Y0, Y4, Y4
-	VMOVUPS      (R12), Y5
-	VMOVUPS      32(R12), Y6
-	VFNMADD231PD Y5, Y3, Y1
-	VFNMADD231PD Y6, Y3, Y2
-	VFMADD231PD  Y6, Y4, Y1
-	VFNMADD231PD Y5, Y4, Y2
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
-	ADDQ         R8, R11
-	ADDQ         R9, R12
-	DECQ         R13
-	JNZ          loop347
+loop754:
+	VMOVUPS      (R12), Y7
+	VMOVUPS      32(R12), Y8
+	VXORPD       Y0, Y8, Y8
+	VMOVUPS      (R13), Y9
+	VMOVUPS      32(R13), Y10
+	VFNMADD231PD Y9, Y7, Y1
+	VFNMADD231PD Y10, Y7, Y2
+	VFMADD231PD  Y10, Y8, Y1
+	VFNMADD231PD Y9, Y8, Y2
+	VMOVUPS      (R13)(R10*1), Y9
+	VMOVUPS      32(R13)(R10*1), Y10
+	VFNMADD231PD Y9, Y7, Y3
+	VFNMADD231PD Y10, Y7, Y4
+	VFMADD231PD  Y10, Y8, Y3
+	VFNMADD231PD Y9, Y8, Y4
+	VMOVUPS      (R13)(R10*2), Y9
+	VMOVUPS      32(R13)(R10*2), Y10
+	VFNMADD231PD Y9, Y7, Y5
+	VFNMADD231PD Y10, Y7, Y6
+	VFMADD231PD  Y10, Y8, Y5
+	VFNMADD231PD Y9, Y8, Y6
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          loop754
 
-skip346:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
+skip753:
 	TESTQ        DI, DI
-	JEQ          skip348
-	VMOVUPS      (DI), Y3
-	VMOVUPS      32(DI), Y4
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
-	VANDNPD      Y3, Y5, Y6
-	VANDNPD      Y4, Y5, Y5
-	VMAXPD       Y5, Y6, Y5
-	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y6
-	VANDPD       Y6, Y5, Y5
-	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y6
-	VMINPD       Y6, Y5, Y5
-	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y6
-	VPSUBQ       Y5, Y6, Y5
-	VMULPD       Y5, Y3, Y3
-	VMULPD       Y5, Y4, Y4
-	VXORPS       Y6, Y6, Y6
-	VFMADD231PD  Y3, Y3, Y6
-	VFMADD231PD  Y4, Y4, Y6
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
-	VXORPD       Y7, Y4, Y4
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y7
-	VDIVPD       Y6, Y7, Y6
-	VMULPD       Y6, Y3, Y3
-	VMULPD       Y6, Y4, Y4
-	VMULPD       Y5, Y1, Y1
-	VMULPD       Y5, Y2, Y2
-	VMULPD       Y3, Y1, Y5
-	VMULPD       Y3, Y2, Y3
-	VFNMADD231PD Y4, Y2, Y5
-	VFMADD231PD  Y4, Y1, Y3
-	VMOVUPS      Y5, Y1
-	VMOVUPS      Y3, Y2
+	JEQ          skip755
+	VMOVUPS      (DI), Y7
+	VMOVUPS      32(DI), Y8
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
+	VANDNPD      Y7, Y9, Y10
+	VANDNPD      Y8, Y9, Y9
+	VMAXPD       Y9, Y10, Y9
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y10
+	VANDPD       Y10, Y9, Y9
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y10
+	VMINPD       Y10, Y9, Y9
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y10
+	VPSUBQ       Y9, Y10, Y9
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PD  Y7, Y7, Y10
+	VFMADD231PD  Y8, Y8, Y10
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y11
+	VXORPD       Y11, Y8, Y8
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y11
+	VDIVPD       Y10, Y11, Y10
+	VMULPD       Y10, Y7, Y7
+	VMULPD       Y10, Y8, Y8
+	VMULPD       Y9, Y1, Y1
+	VMULPD       Y9, Y2, Y2
+	VMULPD       Y7, Y1, Y10
+	VMULPD       Y7, Y2, Y11
+	VFNMADD231PD Y8, Y2, Y10
+	VFMADD231PD  Y8, Y1, Y11
+	VMOVUPS      Y10, Y1
+	VMOVUPS      Y11, Y2
+	VMULPD       Y9, Y3, Y3
+	VMULPD       Y9, Y4, Y4
+	VMULPD       Y7, Y3, Y10
+	VMULPD       Y7, Y4, Y11
+	VFNMADD231PD Y8, Y4, Y10
+	VFMADD231PD  Y8, Y3, Y11
+	VMOVUPS      Y10, Y3
+	VMOVUPS      Y11, Y4
+	VMULPD       Y9, Y5, Y5
+	VMULPD       Y9, Y6, Y6
+	VMULPD       Y7, Y5, Y9
+	VMULPD       Y7, Y6, Y7
+	VFNMADD231PD Y8, Y6, Y9
+	VFMADD231PD  Y8, Y5, Y7
+	VMOVUPS      Y9, Y5
+	VMOVUPS      Y7, Y6
 
-skip348:
-	MOVQ    DX, R11
-	VMOVUPS Y1, (R11)
-	VMOVUPS Y2, 32(R11)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R10
-	JNZ     loop345
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk344
+skip755:
+	MOVQ       DX, R12
+	VMOVUPS    Y1, (R12)
+	VMOVUPS    Y2, 32(R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y3, (R12)
+	VMOVUPS    Y4, 32(R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y5, (R12)
+	VMOVUPS    Y6, 32(R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop752
+	JMP        done739
 
-skip343:
+skip751:
+done739:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesSubstituteAVX2F64Complex(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesSubstituteAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip349
+	JLT  skip756
 
-chunk350:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+chunk757:
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop351:
-	MOVQ    BX, R11
-	MOVQ    CX, R12
-	VMOVUPS (R12), Y0
-	VMOVUPS 32(R12), Y1
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y2
-	VMOVUPS 32(R12), Y3
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y4
-	VMOVUPS 32(R12), Y5
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y6
-	VMOVUPS 32(R12), Y7
-	MOVQ    DX, R12
-	MOVQ    (SP), R13
-	TESTQ   R13, R13
-	JLE     skip352
+loop758:
+	MOVQ    SI, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	VMOVUPS 32(R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	VMOVUPS 32(R13), Y3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y4
+	VMOVUPS 32(R13), Y5
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y6
+	VMOVUPS 32(R13), Y7
+	MOVQ    BX, R13
+	MOVQ    (SP), R14
+	TESTQ   R14, R14
+	JLE     skip759
 
-loop353:
-	VMOVUPS      (R12), Y8
-	VMOVUPS      32(R12), Y9
-	VMOVUPS      (R11), Y10
-	VMOVUPS      32(R11), Y11
+loop760:
+	VMOVUPS      (R13), Y8
+	VMOVUPS      32(R13), Y9
+	VMOVUPS      (R12), Y10
+	VMOVUPS      32(R12), Y11
 	VFNMADD231PD Y10, Y8, Y0
 	VFNMADD231PD Y11, Y8, Y1
 	VFMADD231PD  Y11, Y9, Y0
 	VFNMADD231PD Y10, Y9, Y1
-	VMOVUPS      (R11)(R8*1), Y10
-	VMOVUPS      32(R11)(R8*1), Y11
+	VMOVUPS      (R12)(R9*1), Y10
+	VMOVUPS      32(R12)(R9*1), Y11
 	VFNMADD231PD Y10, Y8, Y2
 	VFNMADD231PD Y11, Y8, Y3
 	VFMADD231PD  Y11, Y9, Y2
 	VFNMADD231PD Y10, Y9, Y3
-	VMOVUPS      (R11)(R8*2), Y10
-	VMOVUPS      32(R11)(R8*2), Y11
+	VMOVUPS      (R12)(R9*2), Y10
+	VMOVUPS      32(R12)(R9*2), Y11
 	VFNMADD231PD Y10, Y8, Y4
 	VFNMADD231PD Y11, Y8, Y5
 	VFMADD231PD  Y11, Y9, Y4
 	VFNMADD231PD Y10, Y9, Y5
-	VMOVUPS      (R11)(R9*1), Y10
-	VMOVUPS      32(R11)(R9*1), Y11
+	VMOVUPS      (R12)(R10*1), Y10
+	VMOVUPS      32(R12)(R10*1), Y11
 	VFNMADD231PD Y10, Y8, Y6
 	VFNMADD231PD Y11, Y8, Y7
 	VFMADD231PD  Y11, Y9, Y6
 	VFNMADD231PD Y10, Y9, Y7
-	ADDQ         SI, R12
-	ADDQ         DI, R11
-	DECQ         R13
-	JNZ          loop353
+	ADDQ         DI, R13
+	ADDQ         R8, R12
+	DECQ         R14
+	JNZ          loop760
 
-skip352:
-	MOVQ         CX, R12
+skip759:
+	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip354
-	VMOVUPS      (R11), Y8
-	VMOVUPS      32(R11), Y9
+	JEQ          skip761
+	VMOVUPS      (R12), Y8
+	VMOVUPS      32(R12), Y9
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y10
 	VANDNPD      Y8, Y10, Y11
 	VANDNPD      Y9, Y10, Y10
@@ -5945,33 +18215,33 @@ skip352:
 	VMOVUPS      Y10, Y0
 	VMOVUPS      Y8, Y1
 
-skip354:
-	VMOVUPS      Y0, (R12)
-	VMOVUPS      Y1, 32(R12)
-	VMOVUPS      (R11)(R8*1), Y8
-	VMOVUPS      32(R11)(R8*1), Y9
+skip761:
+	VMOVUPS      Y0, (R13)
+	VMOVUPS      Y1, 32(R13)
+	VMOVUPS      (R12)(R9*1), Y8
+	VMOVUPS      32(R12)(R9*1), Y9
 	VFNMADD231PD Y8, Y0, Y2
 	VFNMADD231PD Y9, Y0, Y3
 	VFMADD231PD  Y9, Y1, Y2
 	VFNMADD231PD Y8, Y1, Y3
-	VMOVUPS      (R11)(R8*2), Y8
-	VMOVUPS      32(R11)(R8*2), Y9
+	VMOVUPS      (R12)(R9*2), Y8
+	VMOVUPS      32(R12)(R9*2), Y9
 	VFNMADD231PD Y8, Y0, Y4
 	VFNMADD231PD Y9, Y0, Y5
 	VFMADD231PD  Y9, Y1, Y4
 	VFNMADD231PD Y8, Y1, Y5
-	VMOVUPS      (R11)(R9*1), Y8
-	VMOVUPS      32(R11)(R9*1), Y9
+	VMOVUPS      (R12)(R10*1), Y8
+	VMOVUPS      32(R12)(R10*1), Y9
 	VFNMADD231PD Y8, Y0, Y6
 	VFNMADD231PD Y9, Y0, Y7
 	VFMADD231PD  Y9, Y1, Y6
 	VFNMADD231PD Y8, Y1, Y7
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip355
-	VMOVUPS      (R11)(R8*1), Y0
-	VMOVUPS      32(R11)(R8*1), Y1
+	JEQ          skip762
+	VMOVUPS      (R12)(R9*1), Y0
+	VMOVUPS      32(R12)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
 	VANDNPD      Y0, Y8, Y9
 	VANDNPD      Y1, Y8, Y8
@@ -6002,27 +18272,27 @@ skip354:
 	VMOVUPS      Y8, Y2
 	VMOVUPS      Y0, Y3
 
-skip355:
-	VMOVUPS      Y2, (R12)
-	VMOVUPS      Y3, 32(R12)
-	VMOVUPS      (R11)(R8*2), Y0
-	VMOVUPS      32(R11)(R8*2), Y1
+skip762:
+	VMOVUPS      Y2, (R13)
+	VMOVUPS      Y3, 32(R13)
+	VMOVUPS      (R12)(R9*2), Y0
+	VMOVUPS      32(R12)(R9*2), Y1
 	VFNMADD231PD Y0, Y2, Y4
 	VFNMADD231PD Y1, Y2, Y5
 	VFMADD231PD  Y1, Y3, Y4
 	VFNMADD231PD Y0, Y3, Y5
-	VMOVUPS      (R11)(R9*1), Y0
-	VMOVUPS      32(R11)(R9*1), Y1
+	VMOVUPS      (R12)(R10*1), Y0
+	VMOVUPS      32(R12)(R10*1), Y1
 	VFNMADD231PD Y0, Y2, Y6
 	VFNMADD231PD Y1, Y2, Y7
 	VFMADD231PD  Y1, Y3, Y6
 	VFNMADD231PD Y0, Y3, Y7
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip356
-	VMOVUPS      (R11)(R8*2), Y0
-	VMOVUPS      32(R11)(R8*2), Y1
+	JEQ          skip763
+	VMOVUPS      (R12)(R9*2), Y0
+	VMOVUPS      32(R12)(R9*2), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
 	VANDNPD      Y0, Y2, Y3
 	VANDNPD      Y1, Y2, Y2
@@ -6052,21 +18322,21 @@ skip355:
 	VFMADD231PD  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip356:
-	VMOVUPS      Y4, (R12)
-	VMOVUPS      Y5, 32(R12)
-	VMOVUPS      (R11)(R9*1), Y0
-	VMOVUPS      32(R11)(R9*1), Y1
+skip763:
+	VMOVUPS      Y4, (R13)
+	VMOVUPS      Y5, 32(R13)
+	VMOVUPS      (R12)(R10*1), Y0
+	VMOVUPS      32(R12)(R10*1), Y1
 	VFNMADD231PD Y0, Y4, Y6
 	VFNMADD231PD Y1, Y4, Y7
 	VFMADD231PD  Y1, Y5, Y6
 	VFNMADD231PD Y0, Y5, Y7
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip357
-	VMOVUPS      (R11)(R9*1), Y0
-	VMOVUPS      32(R11)(R9*1), Y1
+	JEQ          skip764
+	VMOVUPS      (R12)(R10*1), Y0
+	VMOVUPS      32(R12)(R10*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
 	VANDNPD      Y0, Y2, Y3
 	VANDNPD      Y1, Y2, Y2
@@ -6097,215 +18367,75 @@ skip356:
 	VMOVUPS      Y4, Y6
 	VMOVUPS      Y0, Y7
 
-skip357:
-	VMOVUPS Y6, (R12)
-	VMOVUPS Y7, 32(R12)
-	ADDQ    DI, R11
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R10
-	JNZ     loop351
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk350
+skip764:
+	VMOVUPS    Y6, (R13)
+	VMOVUPS    Y7, 32(R13)
+	ADDQ       R8, R12
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R11
+	JNZ        loop758
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk757
 
-skip349:
-	CMPQ 8(SP), $0x02
-	JLT  skip358
+skip756:
+	CMPQ 8(SP), $0x00
+	JNE  skip766
+	JMP  done765
 
-chunk359:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
+skip766:
+	CMPQ  8(SP), $0x01
+	JNE   skip767
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop360:
-	MOVQ    BX, R10
-	MOVQ    CX, R11
+loop768:
+	MOVQ    SI, R10
+	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	VMOVUPS 32(R11), Y1
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Y2
-	VMOVUPS 32(R11), Y3
-	MOVQ    DX, R11
+	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip361
+	JLE     skip769
 
-loop362:
-	VMOVUPS      (R11), Y4
-	VMOVUPS      32(R11), Y5
-	VMOVUPS      (R10), Y6
-	VMOVUPS      32(R10), Y7
-	VFNMADD231PD Y6, Y4, Y0
-	VFNMADD231PD Y7, Y4, Y1
-	VFMADD231PD  Y7, Y5, Y0
-	VFNMADD231PD Y6, Y5, Y1
-	VMOVUPS      (R10)(R8*1), Y6
-	VMOVUPS      32(R10)(R8*1), Y7
-	VFNMADD231PD Y6, Y4, Y2
-	VFNMADD231PD Y7, Y4, Y3
-	VFMADD231PD  Y7, Y5, Y2
-	VFNMADD231PD Y6, Y5, Y3
-	ADDQ         SI, R11
-	ADDQ         DI, R10
-	DECQ         R12
-	JNZ          loop362
-
-skip361:
-	MOVQ         CX, R11
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip363
+loop770:
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
-	VANDNPD      Y4, Y6, Y7
-	VANDNPD      Y5, Y6, Y6
-	VMAXPD       Y6, Y7, Y6
-	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y7
-	VANDPD       Y7, Y6, Y6
-	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y7
-	VMINPD       Y7, Y6, Y6
-	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y7
-	VPSUBQ       Y6, Y7, Y6
-	VMULPD       Y6, Y4, Y4
-	VMULPD       Y6, Y5, Y5
-	VXORPS       Y7, Y7, Y7
-	VFMADD231PD  Y4, Y4, Y7
-	VFMADD231PD  Y5, Y5, Y7
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
-	VXORPD       Y8, Y5, Y5
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
-	VDIVPD       Y7, Y8, Y7
-	VMULPD       Y7, Y4, Y4
-	VMULPD       Y7, Y5, Y5
-	VMULPD       Y6, Y0, Y0
-	VMULPD       Y6, Y1, Y1
-	VMULPD       Y4, Y0, Y6
-	VMULPD       Y4, Y1, Y4
-	VFNMADD231PD Y5, Y1, Y6
-	VFMADD231PD  Y5, Y0, Y4
-	VMOVUPS      Y6, Y0
-	VMOVUPS      Y4, Y1
-
-skip363:
-	VMOVUPS      Y0, (R11)
-	VMOVUPS      Y1, 32(R11)
-	VMOVUPS      (R10)(R8*1), Y4
-	VMOVUPS      32(R10)(R8*1), Y5
-	VFNMADD231PD Y4, Y0, Y2
-	VFNMADD231PD Y5, Y0, Y3
-	VFMADD231PD  Y5, Y1, Y2
-	VFNMADD231PD Y4, Y1, Y3
-	ADDQ         DI, R10
-	ADDQ         LaneArgs_Y+8(AX), R11
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip364
-	VMOVUPS      (R10)(R8*1), Y0
-	VMOVUPS      32(R10)(R8*1), Y1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
-	VANDNPD      Y0, Y4, Y5
-	VANDNPD      Y1, Y4, Y4
-	VMAXPD       Y4, Y5, Y4
-	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y5
-	VANDPD       Y5, Y4, Y4
-	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y5
-	VMINPD       Y5, Y4, Y4
-	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y5
-	VPSUBQ       Y4, Y5, Y4
-	VMULPD       Y4, Y0, Y0
-	VMULPD       Y4, Y1, Y1
-	VXORPS       Y5, Y5, Y5
-	VFMADD231PD  Y0, Y0, Y5
-	VFMADD231PD  Y1, Y1, Y5
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
-	VXORPD       Y6, Y1, Y1
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y6
-	VDIVPD       Y5, Y6, Y5
-	VMULPD       Y5, Y0, Y0
-	VMULPD       Y5, Y1, Y1
-	VMULPD       Y4, Y2, Y2
-	VMULPD       Y4, Y3, Y3
-	VMULPD       Y0, Y2, Y4
-	VMULPD       Y0, Y3, Y0
-	VFNMADD231PD Y1, Y3, Y4
-	VFMADD231PD  Y1, Y2, Y0
-	VMOVUPS      Y4, Y2
-	VMOVUPS      Y0, Y3
-
-skip364:
-	VMOVUPS Y2, (R11)
-	VMOVUPS Y3, 32(R11)
-	ADDQ    DI, R10
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R9
-	JNZ     loop360
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk359
-
-skip358:
-	CMPQ 8(SP), $0x01
-	JLT  skip365
-
-chunk366:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
-
-loop367:
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	VMOVUPS (R10), Y0
-	VMOVUPS 32(R10), Y1
-	MOVQ    DX, R10
-	MOVQ    (SP), R11
-	TESTQ   R11, R11
-	JLE     skip368
-
-loop369:
-	VMOVUPS      (R10), Y2
-	VMOVUPS      32(R10), Y3
-	VMOVUPS      (R9), Y4
-	VMOVUPS      32(R9), Y5
 	VFNMADD231PD Y4, Y2, Y0
 	VFNMADD231PD Y5, Y2, Y1
 	VFMADD231PD  Y5, Y3, Y0
 	VFNMADD231PD Y4, Y3, Y1
-	ADDQ         SI, R10
-	ADDQ         DI, R9
-	DECQ         R11
-	JNZ          loop369
+	ADDQ         DI, R11
+	ADDQ         R8, R10
+	DECQ         R12
+	JNZ          loop770
 
-skip368:
-	MOVQ         CX, R10
+skip769:
+	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip370
-	VMOVUPS      (R9), Y2
-	VMOVUPS      32(R9), Y3
+	JEQ          skip771
+	VMOVUPS      (R10), Y2
+	VMOVUPS      32(R10), Y3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD      Y2, Y4, Y5
 	VANDNPD      Y3, Y4, Y4
@@ -6336,89 +18466,451 @@ skip368:
 	VMOVUPS      Y4, Y0
 	VMOVUPS      Y2, Y1
 
-skip370:
-	VMOVUPS Y0, (R10)
-	VMOVUPS Y1, 32(R10)
-	ADDQ    DI, R9
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R8
-	JNZ     loop367
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk366
+skip771:
+	VMOVUPS    Y0, (R11)
+	VMOVUPS    Y1, 32(R11)
+	ADDQ       R8, R10
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R9
+	JNZ        loop768
+	JMP        done765
 
-skip365:
+skip767:
+	CMPQ  8(SP), $0x02
+	JNE   skip772
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop773:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	VMOVUPS 32(R12), Y1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y2
+	VMOVUPS 32(R12), Y3
+	MOVQ    BX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip774
+
+loop775:
+	VMOVUPS      (R12), Y4
+	VMOVUPS      32(R12), Y5
+	VMOVUPS      (R11), Y6
+	VMOVUPS      32(R11), Y7
+	VFNMADD231PD Y6, Y4, Y0
+	VFNMADD231PD Y7, Y4, Y1
+	VFMADD231PD  Y7, Y5, Y0
+	VFNMADD231PD Y6, Y5, Y1
+	VMOVUPS      (R11)(R9*1), Y6
+	VMOVUPS      32(R11)(R9*1), Y7
+	VFNMADD231PD Y6, Y4, Y2
+	VFNMADD231PD Y7, Y4, Y3
+	VFMADD231PD  Y7, Y5, Y2
+	VFNMADD231PD Y6, Y5, Y3
+	ADDQ         DI, R12
+	ADDQ         R8, R11
+	DECQ         R13
+	JNZ          loop775
+
+skip774:
+	MOVQ         DX, R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip776
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VANDNPD      Y4, Y6, Y7
+	VANDNPD      Y5, Y6, Y6
+	VMAXPD       Y6, Y7, Y6
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y7
+	VANDPD       Y7, Y6, Y6
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y7
+	VMINPD       Y7, Y6, Y6
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y7
+	VPSUBQ       Y6, Y7, Y6
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PD  Y4, Y4, Y7
+	VFMADD231PD  Y5, Y5, Y7
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
+	VXORPD       Y8, Y5, Y5
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
+	VDIVPD       Y7, Y8, Y7
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y7, Y5, Y5
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y1, Y1
+	VMULPD       Y4, Y0, Y6
+	VMULPD       Y4, Y1, Y4
+	VFNMADD231PD Y5, Y1, Y6
+	VFMADD231PD  Y5, Y0, Y4
+	VMOVUPS      Y6, Y0
+	VMOVUPS      Y4, Y1
+
+skip776:
+	VMOVUPS      Y0, (R12)
+	VMOVUPS      Y1, 32(R12)
+	VMOVUPS      (R11)(R9*1), Y4
+	VMOVUPS      32(R11)(R9*1), Y5
+	VFNMADD231PD Y4, Y0, Y2
+	VFNMADD231PD Y5, Y0, Y3
+	VFMADD231PD  Y5, Y1, Y2
+	VFNMADD231PD Y4, Y1, Y3
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip777
+	VMOVUPS      (R11)(R9*1), Y0
+	VMOVUPS      32(R11)(R9*1), Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VANDNPD      Y0, Y4, Y5
+	VANDNPD      Y1, Y4, Y4
+	VMAXPD       Y4, Y5, Y4
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y5
+	VANDPD       Y5, Y4, Y4
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y5
+	VMINPD       Y5, Y4, Y4
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y5
+	VPSUBQ       Y4, Y5, Y4
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VXORPS       Y5, Y5, Y5
+	VFMADD231PD  Y0, Y0, Y5
+	VFMADD231PD  Y1, Y1, Y5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VXORPD       Y6, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y6
+	VDIVPD       Y5, Y6, Y5
+	VMULPD       Y5, Y0, Y0
+	VMULPD       Y5, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	VMULPD       Y0, Y2, Y4
+	VMULPD       Y0, Y3, Y0
+	VFNMADD231PD Y1, Y3, Y4
+	VFMADD231PD  Y1, Y2, Y0
+	VMOVUPS      Y4, Y2
+	VMOVUPS      Y0, Y3
+
+skip777:
+	VMOVUPS    Y2, (R12)
+	VMOVUPS    Y3, 32(R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop773
+	JMP        done765
+
+skip772:
+	CMPQ  8(SP), $0x03
+	JNE   skip778
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop779:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	VMOVUPS 32(R12), Y1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y2
+	VMOVUPS 32(R12), Y3
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y4
+	VMOVUPS 32(R12), Y5
+	MOVQ    BX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip780
+
+loop781:
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
+	VMOVUPS      (R11), Y8
+	VMOVUPS      32(R11), Y9
+	VFNMADD231PD Y8, Y6, Y0
+	VFNMADD231PD Y9, Y6, Y1
+	VFMADD231PD  Y9, Y7, Y0
+	VFNMADD231PD Y8, Y7, Y1
+	VMOVUPS      (R11)(R9*1), Y8
+	VMOVUPS      32(R11)(R9*1), Y9
+	VFNMADD231PD Y8, Y6, Y2
+	VFNMADD231PD Y9, Y6, Y3
+	VFMADD231PD  Y9, Y7, Y2
+	VFNMADD231PD Y8, Y7, Y3
+	VMOVUPS      (R11)(R9*2), Y8
+	VMOVUPS      32(R11)(R9*2), Y9
+	VFNMADD231PD Y8, Y6, Y4
+	VFNMADD231PD Y9, Y6, Y5
+	VFMADD231PD  Y9, Y7, Y4
+	VFNMADD231PD Y8, Y7, Y5
+	ADDQ         DI, R12
+	ADDQ         R8, R11
+	DECQ         R13
+	JNZ          loop781
+
+skip780:
+	MOVQ         DX, R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip782
+	VMOVUPS      (R11), Y6
+	VMOVUPS      32(R11), Y7
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
+	VANDNPD      Y6, Y8, Y9
+	VANDNPD      Y7, Y8, Y8
+	VMAXPD       Y8, Y9, Y8
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y9
+	VANDPD       Y9, Y8, Y8
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y9
+	VMINPD       Y9, Y8, Y8
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y9
+	VPSUBQ       Y8, Y9, Y8
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	VXORPS       Y9, Y9, Y9
+	VFMADD231PD  Y6, Y6, Y9
+	VFMADD231PD  Y7, Y7, Y9
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y10
+	VXORPD       Y10, Y7, Y7
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y10
+	VDIVPD       Y9, Y10, Y9
+	VMULPD       Y9, Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	VMULPD       Y6, Y0, Y8
+	VMULPD       Y6, Y1, Y6
+	VFNMADD231PD Y7, Y1, Y8
+	VFMADD231PD  Y7, Y0, Y6
+	VMOVUPS      Y8, Y0
+	VMOVUPS      Y6, Y1
+
+skip782:
+	VMOVUPS      Y0, (R12)
+	VMOVUPS      Y1, 32(R12)
+	VMOVUPS      (R11)(R9*1), Y6
+	VMOVUPS      32(R11)(R9*1), Y7
+	VFNMADD231PD Y6, Y0, Y2
+	VFNMADD231PD Y7, Y0, Y3
+	VFMADD231PD  Y7, Y1, Y2
+	VFNMADD231PD Y6, Y1, Y3
+	VMOVUPS      (R11)(R9*2), Y6
+	VMOVUPS      32(R11)(R9*2), Y7
+	VFNMADD231PD Y6, Y0, Y4
+	VFNMADD231PD Y7, Y0, Y5
+	VFMADD231PD  Y7, Y1, Y4
+	VFNMADD231PD Y6, Y1, Y5
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip783
+	VMOVUPS      (R11)(R9*1), Y0
+	VMOVUPS      32(R11)(R9*1), Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VANDNPD      Y0, Y6, Y7
+	VANDNPD      Y1, Y6, Y6
+	VMAXPD       Y6, Y7, Y6
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y7
+	VANDPD       Y7, Y6, Y6
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y7
+	VMINPD       Y7, Y6, Y6
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y7
+	VPSUBQ       Y6, Y7, Y6
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y1, Y1
+	VXORPS       Y7, Y7, Y7
+	VFMADD231PD  Y0, Y0, Y7
+	VFMADD231PD  Y1, Y1, Y7
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
+	VXORPD       Y8, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
+	VDIVPD       Y7, Y8, Y7
+	VMULPD       Y7, Y0, Y0
+	VMULPD       Y7, Y1, Y1
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y6, Y3, Y3
+	VMULPD       Y0, Y2, Y6
+	VMULPD       Y0, Y3, Y0
+	VFNMADD231PD Y1, Y3, Y6
+	VFMADD231PD  Y1, Y2, Y0
+	VMOVUPS      Y6, Y2
+	VMOVUPS      Y0, Y3
+
+skip783:
+	VMOVUPS      Y2, (R12)
+	VMOVUPS      Y3, 32(R12)
+	VMOVUPS      (R11)(R9*2), Y0
+	VMOVUPS      32(R11)(R9*2), Y1
+	VFNMADD231PD Y0, Y2, Y4
+	VFNMADD231PD Y1, Y2, Y5
+	VFMADD231PD  Y1, Y3, Y4
+	VFNMADD231PD Y0, Y3, Y5
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip784
+	VMOVUPS      (R11)(R9*2), Y0
+	VMOVUPS      32(R11)(R9*2), Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VANDNPD      Y0, Y2, Y3
+	VANDNPD      Y1, Y2, Y2
+	VMAXPD       Y2, Y3, Y2
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y3
+	VANDPD       Y3, Y2, Y2
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y3
+	VMINPD       Y3, Y2, Y2
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y3
+	VPSUBQ       Y2, Y3, Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VFMADD231PD  Y0, Y0, Y3
+	VFMADD231PD  Y1, Y1, Y3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VXORPD       Y6, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y6
+	VDIVPD       Y3, Y6, Y3
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y2, Y4, Y3
+	VMULPD       Y2, Y5, Y2
+	VMULPD       Y0, Y3, Y4
+	VMULPD       Y0, Y2, Y0
+	VFNMADD231PD Y1, Y2, Y4
+	VFMADD231PD  Y1, Y3, Y0
+	VMOVUPS      Y0, Y5
+
+skip784:
+	VMOVUPS    Y4, (R12)
+	VMOVUPS    Y5, 32(R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop779
+	JMP        done765
+
+skip778:
+done765:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesPivotAVX2F64Complex(args *LaneArgs)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lanesPivotAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VBROADCASTSD bits1_64<>+0(SB), Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop371:
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
+loop785:
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
 	VANDNPD Y2, Y0, Y2
 	VANDNPD Y3, Y0, Y3
 	VADDPD  Y3, Y2, Y2
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip372
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip786
 
-loop373:
-	ADDQ      LaneArgs_Y+8(AX), SI
+loop787:
+	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Y1, Y4, Y4
-	VMOVUPS   (SI), Y5
-	VMOVUPS   32(SI), Y6
+	VMOVUPS   (DI), Y5
+	VMOVUPS   32(DI), Y6
 	VANDNPD   Y5, Y0, Y5
 	VANDNPD   Y6, Y0, Y6
 	VADDPD    Y6, Y5, Y5
 	VPCMPGTQ  Y2, Y5, Y6
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
-	DECQ      DI
-	JNZ       loop373
+	DECQ      R8
+	JNZ       loop787
 
-skip372:
+skip786:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVSS       X2, (DX)
-	ADDQ         LaneArgs_Y+16(AX), CX
-	ADDQ         LaneArgs_D+16(AX), DX
-	DECQ         BX
-	JNZ          loop371
+	VMOVSS       X2, (BX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop785
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDivideAVX2F64Complex(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesDivideAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop374:
-	VMOVUPS      (DX), Y3
-	VMOVUPS      32(DX), Y4
+loop788:
+	VMOVUPS      (BX), Y3
+	VMOVUPS      32(BX), Y4
 	VANDNPD      Y3, Y0, Y5
 	VANDNPD      Y4, Y0, Y6
 	VORPD        Y6, Y5, Y5
@@ -6445,134 +18937,152 @@ loop374:
 	VDIVPD       Y6, Y7, Y6
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop375:
-	VMOVUPS      (SI), Y6
-	VMOVUPS      32(SI), Y7
+loop789:
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
 	VMULPD       Y5, Y6, Y6
 	VMULPD       Y5, Y7, Y7
 	VMULPD       Y3, Y6, Y8
 	VMULPD       Y3, Y7, Y9
 	VFNMADD231PD Y4, Y7, Y8
 	VFMADD231PD  Y4, Y6, Y9
-	VMOVUPS      Y8, (SI)
-	VMOVUPS      Y9, 32(SI)
-	ADDQ         LaneArgs_Y+8(AX), SI
-	DECQ         DI
-	JNZ          loop375
-	ADDQ         LaneArgs_Y+16(AX), CX
-	ADDQ         LaneArgs_D+16(AX), DX
-	DECQ         BX
-	JNZ          loop374
+	VMOVUPS      Y8, (DI)
+	VMOVUPS      Y9, 32(DI)
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop789
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop788
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesRootAVX2F64Complex(args *LaneArgs)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·lanesRootAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VXORPS       Y0, Y0, Y0
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop376:
-	VSQRTPD (CX), Y2
-	VMOVUPS Y2, (CX)
-	VMOVUPS Y0, 32(CX)
+loop790:
+	VSQRTPD (DX), Y2
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y0, 32(DX)
 	VDIVPD  Y2, Y1, Y2
-	MOVQ    DX, SI
-	MOVQ    CX, DI
-	MOVQ    LaneArgs_Width+0(AX), R8
-	DECQ    R8
-	TESTQ   R8, R8
-	JLE     skip377
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+	DECQ    R9
+	TESTQ   R9, R9
+	JLE     skip791
 
-loop378:
-	ADDQ    LaneArgs_Y+8(AX), DI
-	VMOVUPS (DI), Y3
-	VMOVUPS 32(DI), Y4
+loop792:
+	ADDQ    LaneArgs_Y+8(AX), R8
+	VMOVUPS (R8), Y3
+	VMOVUPS 32(R8), Y4
 	VMULPD  Y2, Y3, Y3
 	VMULPD  Y2, Y4, Y4
-	VMOVUPS Y3, (DI)
-	VMOVUPS Y4, 32(DI)
-	ADDQ    LaneArgs_X+8(AX), SI
-	VMOVUPS Y0, (SI)
-	VMOVUPS Y0, 32(SI)
-	DECQ    R8
-	JNZ     loop378
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y4, 32(R8)
+	ADDQ    LaneArgs_X+8(AX), DI
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y0, 32(DI)
+	DECQ    R9
+	JNZ     loop792
 
-skip377:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_X+16(AX), DX
-	DECQ BX
-	JNZ  loop376
+skip791:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	DECQ       SI
+	JNZ        loop790
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCheckAVX2F64Complex(args *LaneArgs)
-// Requires: AVX, FMA3
+// Requires: AVX, MMX+
 TEXT ·lanesCheckAVX2F64Complex(SB), NOSPLIT, $0-8
-	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
-	VXORPS       Y1, Y1, Y1
-	MOVQ         $0x00000000, DX
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ $0x00000000, BX
+	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop379:
-	MOVQ CX, SI
-	MOVQ LaneArgs_Width+0(AX), DI
+loop793:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
 
-loop380:
-	VMOVUPS     (SI), Y2
-	VMOVUPS     32(SI), Y3
-	VANDNPD     Y2, Y0, Y4
-	VANDNPD     Y3, Y0, Y5
-	VMAXPD      Y5, Y4, Y4
-	VFMADD231PD Y1, Y2, Y4
-	VFMADD231PD Y1, Y3, Y4
-	VCMPPD      $0x1a, Y1, Y4, Y2
-	VMOVMSKPD   Y2, R8
-	ORQ         R8, DX
-	ADDQ        LaneArgs_Y+8(AX), SI
-	DECQ        DI
-	JNZ         loop380
-	ADDQ        LaneArgs_Y+16(AX), CX
-	DECQ        BX
-	JNZ         loop379
-	MOVQ        DX, LaneArgs_Bad+0(AX)
+loop794:
+	VMOVUPS      (DI), Y0
+	VMOVUPS      32(DI), Y1
+	VSUBPD       Y0, Y0, Y2
+	VSUBPD       Y1, Y1, Y3
+	VADDPD       Y3, Y2, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VANDNPD      Y0, Y3, Y0
+	VANDNPD      Y1, Y3, Y1
+	VMAXPD       Y1, Y0, Y0
+	VCMPPD       $0x1a, Y2, Y0, Y0
+	VMOVMSKPD    Y0, R9
+	ORQ          R9, BX
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop794
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	DECQ         SI
+	JNZ          loop793
+	MOVQ         BX, LaneArgs_Bad+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDetAVX2F64Complex(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesDetAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_D+0(AX), BX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop381:
+loop795:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
-	MOVQ         CX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
+	MOVQ         DX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop382:
+loop796:
 	VANDNPD      Y2, Y0, Y5
 	VANDNPD      Y3, Y0, Y6
 	VORPD        Y6, Y5, Y5
 	VCMPPD       $0x04, Y1, Y5, Y5
-	VMOVUPS      (DI), Y6
-	VMOVUPS      32(DI), Y7
+	VMOVUPS      (R8), Y6
+	VMOVUPS      32(R8), Y7
 	VANDNPD      Y6, Y0, Y8
 	VANDNPD      Y7, Y0, Y9
 	VMAXPD       Y9, Y8, Y8
@@ -6609,77 +19119,83 @@ loop382:
 	VMULPD       Y7, Y6, Y6
 	VBLENDVPD    Y5, Y8, Y2, Y2
 	VBLENDVPD    Y5, Y6, Y3, Y3
-	ADDQ         LaneArgs_Y+8(AX), DI
-	DECQ         R8
-	JNZ          loop382
+	ADDQ         LaneArgs_Y+8(AX), R8
+	DECQ         R9
+	JNZ          loop796
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
-	MOVQ         DX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
-	DECQ         R8
-	TESTQ        R8, R8
-	JLE          skip383
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+	DECQ         R9
+	TESTQ        R9, R9
+	JLE          skip797
 
-loop384:
-	VPMOVZXBQ (DI), Y6
+loop798:
+	VPMOVZXBQ (R8), Y6
 	VPCMPEQQ  Y1, Y6, Y6
 	VXORPD    Y0, Y5, Y7
 	VBLENDVPD Y6, Y5, Y7, Y5
-	ADDQ      LaneArgs_X+8(AX), DI
-	DECQ      R8
-	JNZ       loop384
+	ADDQ      LaneArgs_X+8(AX), R8
+	DECQ      R9
+	JNZ       loop798
 
-skip383:
-	VMULPD  Y5, Y2, Y2
-	VMULPD  Y5, Y3, Y3
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y3, 32(BX)
-	VMOVUPS Y4, 64(BX)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_D+16(AX), BX
-	DECQ    SI
-	JNZ     loop381
+skip797:
+	VMULPD     Y5, Y2, Y2
+	VMULPD     Y5, Y3, Y3
+	VMOVUPS    Y2, (SI)
+	VMOVUPS    Y3, 32(SI)
+	VMOVUPS    Y4, 64(SI)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop795
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesHouseholderAVX2F64Complex(args *LaneArgs)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lanesHouseholderAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop385:
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
+loop799:
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
 	VANDNPD Y2, Y0, Y4
 	VANDNPD Y3, Y0, Y5
 	VMAXPD  Y5, Y4, Y4
 	VXORPS  Y5, Y5, Y5
 	VMOVUPS Y3, Y5
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip386
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip800
 
-loop387:
-	ADDQ    LaneArgs_Y+8(AX), SI
-	VMOVUPS (SI), Y6
-	VMOVUPS 32(SI), Y7
+loop801:
+	ADDQ    LaneArgs_Y+8(AX), DI
+	VMOVUPS (DI), Y6
+	VMOVUPS 32(DI), Y7
 	VANDNPD Y6, Y0, Y8
 	VMAXPD  Y8, Y4, Y4
 	VORPD   Y6, Y5, Y5
 	VANDNPD Y7, Y0, Y6
 	VMAXPD  Y6, Y4, Y4
 	VORPD   Y7, Y5, Y5
-	DECQ    DI
-	JNZ     loop387
+	DECQ    R8
+	JNZ     loop801
 
-skip386:
+skip800:
 	VCMPPD       $0x00, Y1, Y5, Y5
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y6
 	VANDPD       Y6, Y4, Y4
@@ -6688,19 +19204,19 @@ skip386:
 	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y6
 	VPSUBQ       Y4, Y6, Y4
 	VXORPS       Y6, Y6, Y6
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop388:
-	VMOVUPS      (SI), Y7
-	VMOVUPS      32(SI), Y8
+loop802:
+	VMOVUPS      (DI), Y7
+	VMOVUPS      32(DI), Y8
 	VMULPD       Y4, Y7, Y7
 	VMULPD       Y4, Y8, Y8
 	VFMADD231PD  Y7, Y7, Y6
 	VFMADD231PD  Y8, Y8, Y6
-	ADDQ         LaneArgs_Y+8(AX), SI
-	DECQ         DI
-	JNZ          loop388
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop802
 	VMULPD       Y4, Y2, Y7
 	VMULPD       Y4, Y3, Y3
 	VSQRTPD      Y6, Y6
@@ -6709,15 +19225,15 @@ loop388:
 	VXORPD       Y0, Y6, Y8
 	VDIVPD       Y4, Y8, Y8
 	VBLENDVPD    Y5, Y2, Y8, Y2
-	VMOVUPS      Y2, (CX)
-	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y1, 32(DX)
 	VADDPD       Y6, Y7, Y2
 	VDIVPD       Y6, Y2, Y7
 	VBLENDVPD    Y5, Y1, Y7, Y7
 	VDIVPD       Y6, Y3, Y6
 	VBLENDVPD    Y5, Y1, Y6, Y6
-	VMOVUPS      Y7, (DX)
-	VMOVUPS      Y6, 32(DX)
+	VMOVUPS      Y7, (BX)
+	VMOVUPS      Y6, 32(BX)
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y6
 	VBLENDVPD    Y5, Y6, Y2, Y2
 	VXORPS       Y5, Y5, Y5
@@ -6729,32 +19245,37 @@ loop388:
 	VDIVPD       Y5, Y6, Y5
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
-	DECQ         DI
-	TESTQ        DI, DI
-	JLE          skip389
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip803
 
-loop390:
-	ADDQ         LaneArgs_Y+8(AX), SI
-	VMOVUPS      (SI), Y5
-	VMOVUPS      32(SI), Y6
+loop804:
+	ADDQ         LaneArgs_Y+8(AX), DI
+	VMOVUPS      (DI), Y5
+	VMOVUPS      32(DI), Y6
 	VMULPD       Y4, Y5, Y5
 	VMULPD       Y4, Y6, Y6
 	VMULPD       Y2, Y5, Y7
 	VMULPD       Y2, Y6, Y8
 	VFNMADD231PD Y3, Y6, Y7
 	VFMADD231PD  Y3, Y5, Y8
-	VMOVUPS      Y7, (SI)
-	VMOVUPS      Y8, 32(SI)
-	DECQ         DI
-	JNZ          loop390
+	VMOVUPS      Y7, (DI)
+	VMOVUPS      Y8, 32(DI)
+	DECQ         R8
+	JNZ          loop804
 
-skip389:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_D+16(AX), DX
-	DECQ BX
-	JNZ  loop385
+skip803:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop799
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -6767,9 +19288,9 @@ TEXT ·lanesReflectAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip391
+	JLT  skip805
 
-chunk392:
+chunk806:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -6782,7 +19303,7 @@ chunk392:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop393:
+loop807:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -6802,9 +19323,9 @@ loop393:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip394
+	JLE          skip808
 
-loop395:
+loop809:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPD       Y8, Y9, Y9
@@ -6832,15 +19353,12 @@ loop395:
 	VFNMADD231PD Y12, Y9, Y7
 	VFMADD231PD  Y12, Y10, Y6
 	VFNMADD231PD Y11, Y10, Y7
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop395
+	JNZ          loop809
 
-skip394:
+skip808:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
 	VANDPD       Y9, Y8, Y8
@@ -6897,9 +19415,9 @@ skip394:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip396
+	JLE          skip810
 
-loop397:
+loop811:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -6937,24 +19455,126 @@ loop397:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop397
+	JNZ          loop811
 
-skip396:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R11
-	JNZ  loop393
-	ADDQ $0x04, (SP)
-	SUBQ $0x04, 8(SP)
-	CMPQ 8(SP), $0x04
-	JGE  chunk392
+skip810:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R11
+	JNZ        loop807
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk806
 
-skip391:
-	CMPQ 8(SP), $0x02
-	JLT  skip398
+skip805:
+	CMPQ 8(SP), $0x00
+	JNE  skip813
+	JMP  done812
 
-chunk399:
+skip813:
+	CMPQ  8(SP), $0x01
+	JNE   skip814
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop815:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
+	JLE          skip816
+
+loop817:
+	VMOVUPS      (R10), Y3
+	VMOVUPS      32(R10), Y4
+	VXORPD       Y2, Y3, Y3
+	VMOVUPS      (R11), Y5
+	VMOVUPS      32(R11), Y6
+	VFNMADD231PD Y5, Y3, Y0
+	VFNMADD231PD Y6, Y3, Y1
+	VFMADD231PD  Y6, Y4, Y0
+	VFNMADD231PD Y5, Y4, Y1
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop817
+
+skip816:
+	VBROADCASTSD LaneArgs_Im+0(AX), Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VANDPD       Y3, Y2, Y2
+	VMOVUPS      (SI), Y3
+	VMOVUPS      32(SI), Y4
+	VXORPD       Y2, Y4, Y2
+	MOVQ         BX, R10
+	VMULPD       Y3, Y0, Y4
+	VMULPD       Y3, Y1, Y3
+	VFNMADD231PD Y2, Y1, Y4
+	VFMADD231PD  Y2, Y0, Y3
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
+	VSUBPD       Y4, Y0, Y0
+	VSUBPD       Y3, Y1, Y1
+	VMOVUPS      Y0, (R10)
+	VMOVUPS      Y1, 32(R10)
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
+	JLE          skip818
+
+loop819:
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y5
+	VFNMADD231PD Y4, Y0, Y2
+	VFNMADD231PD Y3, Y0, Y5
+	VFMADD231PD  Y3, Y1, Y2
+	VFNMADD231PD Y4, Y1, Y5
+	VMOVUPS      Y2, (R11)
+	VMOVUPS      Y5, 32(R11)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop819
+
+skip818:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R9
+	JNZ        loop815
+	JMP        done812
+
+skip814:
+	CMPQ  8(SP), $0x02
+	JNE   skip820
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -6966,7 +19586,7 @@ chunk399:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop400:
+loop821:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -6980,9 +19600,9 @@ loop400:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip401
+	JLE          skip822
 
-loop402:
+loop823:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPD       Y4, Y5, Y5
@@ -6998,15 +19618,12 @@ loop402:
 	VFNMADD231PD Y8, Y5, Y3
 	VFMADD231PD  Y8, Y6, Y2
 	VFNMADD231PD Y7, Y6, Y3
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop402
+	JNZ          loop823
 
-skip401:
+skip822:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y4, Y4
@@ -7041,9 +19658,9 @@ skip401:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip403
+	JLE          skip824
 
-loop404:
+loop825:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -7065,24 +19682,23 @@ loop404:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop404
+	JNZ          loop825
 
-skip403:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R10
-	JNZ  loop400
-	ADDQ $0x02, (SP)
-	SUBQ $0x02, 8(SP)
-	CMPQ 8(SP), $0x02
-	JGE  chunk399
+skip824:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop821
+	JMP        done812
 
-skip398:
-	CMPQ 8(SP), $0x01
-	JLT  skip405
-
-chunk406:
+skip820:
+	CMPQ  8(SP), $0x03
+	JNE   skip826
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -7091,94 +19707,1748 @@ chunk406:
 	ADDQ  DI, BX
 	MOVQ  LaneArgs_X+8(AX), DI
 	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop407:
-	MOVQ         BX, R10
-	VMOVUPS      (R10), Y0
-	VMOVUPS      32(R10), Y1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
-	MOVQ         DX, R10
+loop827:
 	MOVQ         BX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
-	JLE          skip408
-
-loop409:
-	VMOVUPS      (R10), Y3
-	VMOVUPS      32(R10), Y4
-	VXORPD       Y2, Y3, Y3
-	VMOVUPS      (R11), Y5
-	VMOVUPS      32(R11), Y6
-	VFNMADD231PD Y5, Y3, Y0
-	VFNMADD231PD Y6, Y3, Y1
-	VFMADD231PD  Y6, Y4, Y0
-	VFNMADD231PD Y5, Y4, Y1
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop409
-
-skip408:
-	VBROADCASTSD LaneArgs_Im+0(AX), Y2
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
-	VANDPD       Y3, Y2, Y2
-	VMOVUPS      (SI), Y3
-	VMOVUPS      32(SI), Y4
-	VXORPD       Y2, Y4, Y2
-	MOVQ         BX, R10
-	VMULPD       Y3, Y0, Y4
-	VMULPD       Y3, Y1, Y3
-	VFNMADD231PD Y2, Y1, Y4
-	VFMADD231PD  Y2, Y0, Y3
-	VMOVUPS      (R10), Y0
-	VMOVUPS      32(R10), Y1
-	VSUBPD       Y4, Y0, Y0
-	VSUBPD       Y3, Y1, Y1
-	VMOVUPS      Y0, (R10)
-	VMOVUPS      Y1, 32(R10)
-	MOVQ         DX, R10
-	MOVQ         BX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
-	JLE          skip410
-
-loop411:
-	VMOVUPS      (R10), Y0
-	VMOVUPS      32(R10), Y1
+	VMOVUPS      (R11), Y0
+	VMOVUPS      32(R11), Y1
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
-	VFNMADD231PD Y4, Y0, Y2
-	VFNMADD231PD Y3, Y0, Y5
-	VFMADD231PD  Y3, Y1, Y2
-	VFNMADD231PD Y4, Y1, Y5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	MOVQ         DX, R11
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
+	JLE          skip828
+
+loop829:
+	VMOVUPS      (R11), Y7
+	VMOVUPS      32(R11), Y8
+	VXORPD       Y6, Y7, Y7
+	VMOVUPS      (R12), Y9
+	VMOVUPS      32(R12), Y10
+	VFNMADD231PD Y9, Y7, Y0
+	VFNMADD231PD Y10, Y7, Y1
+	VFMADD231PD  Y10, Y8, Y0
+	VFNMADD231PD Y9, Y8, Y1
+	VMOVUPS      (R12)(R9*1), Y9
+	VMOVUPS      32(R12)(R9*1), Y10
+	VFNMADD231PD Y9, Y7, Y2
+	VFNMADD231PD Y10, Y7, Y3
+	VFMADD231PD  Y10, Y8, Y2
+	VFNMADD231PD Y9, Y8, Y3
+	VMOVUPS      (R12)(R9*2), Y9
+	VMOVUPS      32(R12)(R9*2), Y10
+	VFNMADD231PD Y9, Y7, Y4
+	VFNMADD231PD Y10, Y7, Y5
+	VFMADD231PD  Y10, Y8, Y4
+	VFNMADD231PD Y9, Y8, Y5
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop829
+
+skip828:
+	VBROADCASTSD LaneArgs_Im+0(AX), Y6
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
+	VANDPD       Y7, Y6, Y6
+	VMOVUPS      (SI), Y7
+	VMOVUPS      32(SI), Y8
+	VXORPD       Y6, Y8, Y6
+	MOVQ         BX, R11
+	VMULPD       Y7, Y0, Y8
+	VMULPD       Y7, Y1, Y9
+	VFNMADD231PD Y6, Y1, Y8
+	VFMADD231PD  Y6, Y0, Y9
+	VMOVUPS      (R11), Y0
+	VMOVUPS      32(R11), Y1
+	VSUBPD       Y8, Y0, Y0
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPS      Y0, (R11)
+	VMOVUPS      Y1, 32(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMULPD       Y7, Y2, Y0
+	VMULPD       Y7, Y3, Y1
+	VFNMADD231PD Y6, Y3, Y0
+	VFMADD231PD  Y6, Y2, Y1
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
+	VSUBPD       Y0, Y2, Y2
+	VSUBPD       Y1, Y3, Y3
 	VMOVUPS      Y2, (R11)
+	VMOVUPS      Y3, 32(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMULPD       Y7, Y4, Y2
+	VMULPD       Y7, Y5, Y3
+	VFNMADD231PD Y6, Y5, Y2
+	VFMADD231PD  Y6, Y4, Y3
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VSUBPD       Y2, Y4, Y4
+	VSUBPD       Y3, Y5, Y5
+	VMOVUPS      Y4, (R11)
 	VMOVUPS      Y5, 32(R11)
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop411
+	MOVQ         DX, R11
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
+	JLE          skip830
 
-skip410:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R9
-	JNZ  loop407
-	ADDQ $0x01, (SP)
-	SUBQ $0x01, 8(SP)
-	CMPQ 8(SP), $0x01
-	JGE  chunk406
+loop831:
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VMOVUPS      (R12), Y6
+	VMOVUPS      32(R12), Y7
+	VFNMADD231PD Y8, Y4, Y6
+	VFNMADD231PD Y9, Y4, Y7
+	VFMADD231PD  Y9, Y5, Y6
+	VFNMADD231PD Y8, Y5, Y7
+	VMOVUPS      Y6, (R12)
+	VMOVUPS      Y7, 32(R12)
+	VMOVUPS      (R12)(R9*1), Y6
+	VMOVUPS      32(R12)(R9*1), Y7
+	VFNMADD231PD Y0, Y4, Y6
+	VFNMADD231PD Y1, Y4, Y7
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD Y0, Y5, Y7
+	VMOVUPS      Y6, (R12)(R9*1)
+	VMOVUPS      Y7, 32(R12)(R9*1)
+	VMOVUPS      (R12)(R9*2), Y6
+	VMOVUPS      32(R12)(R9*2), Y7
+	VFNMADD231PD Y2, Y4, Y6
+	VFNMADD231PD Y3, Y4, Y7
+	VFMADD231PD  Y3, Y5, Y6
+	VFNMADD231PD Y2, Y5, Y7
+	VMOVUPS      Y6, (R12)(R9*2)
+	VMOVUPS      Y7, 32(R12)(R9*2)
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop831
 
-skip405:
+skip830:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop827
+	JMP        done812
+
+skip826:
+done812:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesLowerVectorAVX2F64Complex(args *VectorArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesLowerVectorAVX2F64Complex(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop832:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x02
+	JLT  skip833
+
+chunk834:
+	IMUL3Q         $+16, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(BX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(BX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(SI*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   VectorArgs_Im+0(AX), Y4
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
+	VANDPD         Y6, Y4, Y4
+	VXORPD         Y4, Y1, Y1
+	VXORPD         Y4, Y2, Y2
+	IMUL3Q         $+2, BX, R9
+	MOVQ           $+32, R9
+	IMUL3Q         $+1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x02
+	JLT            skip835
+
+chunk836:
+	VBROADCASTF128 (R10), Y4
+	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R10), Y6
+	VINSERTF128    $0x01, 16(R10)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R10)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R10)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        (R11), Y8
+	VMOVUPS        32(R11), Y10
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y10, Y7, Y1
+	VFMADD231PD    Y10, Y4, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VMOVUPS        64(R11), Y4
+	VMOVUPS        96(R11), Y7
+	VFNMADD231PD   Y4, Y9, Y3
+	VFNMADD231PD   Y7, Y9, Y1
+	VFMADD231PD    Y7, Y6, Y3
+	VFNMADD231PD   Y4, Y6, Y1
+	LEAQ           (R10)(BX*1), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        (R11), Y8
+	VMOVUPS        32(R11), Y10
+	VFNMADD231PD   Y8, Y7, Y5
+	VFNMADD231PD   Y10, Y7, Y2
+	VFMADD231PD    Y10, Y4, Y5
+	VFNMADD231PD   Y8, Y4, Y2
+	VMOVUPS        64(R11), Y4
+	VMOVUPS        96(R11), Y7
+	VFNMADD231PD   Y4, Y9, Y5
+	VFNMADD231PD   Y7, Y9, Y2
+	VFMADD231PD    Y7, Y6, Y5
+	VFNMADD231PD   Y4, Y6, Y2
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x02, R12
+	CMPQ           R12, $0x02
+	JGE            chunk836
+
+skip835:
+	VBROADCASTF128 (R10), Y4
+	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip837
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
+	VANDNPD        Y7, Y6, Y8
+	VANDNPD        Y4, Y6, Y6
+	VMAXPD         Y6, Y8, Y6
+	VBROADCASTSD   bits7ff0000000000000_64<>+0(SB), Y8
+	VANDPD         Y8, Y6, Y6
+	VBROADCASTSD   bits7fb0000000000000_64<>+0(SB), Y8
+	VMINPD         Y8, Y6, Y6
+	VBROADCASTSD   bits7fc0000000000000_64<>+0(SB), Y8
+	VPSUBQ         Y6, Y8, Y6
+	VMULPD         Y6, Y7, Y8
+	VMULPD         Y6, Y4, Y9
+	VXORPS         Y10, Y10, Y10
+	VFMADD231PD    Y8, Y8, Y10
+	VFMADD231PD    Y9, Y9, Y10
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y11
+	VXORPD         Y11, Y9, Y9
+	VBROADCASTSD   bits3ff0000000000000_64<>+0(SB), Y11
+	VDIVPD         Y10, Y11, Y10
+	VMULPD         Y10, Y8, Y8
+	VMULPD         Y10, Y9, Y9
+	VMULPD         Y6, Y3, Y3
+	VMULPD         Y6, Y1, Y1
+	VMULPD         Y8, Y3, Y6
+	VMULPD         Y8, Y1, Y8
+	VFNMADD231PD   Y9, Y1, Y6
+	VFMADD231PD    Y9, Y3, Y8
+	VMOVUPS        Y6, Y3
+	VMOVUPS        Y8, Y1
+	VSUBPD         Y7, Y7, Y6
+	VSUBPD         Y4, Y4, Y8
+	VADDPD         Y8, Y6, Y6
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
+	VANDNPD        Y7, Y8, Y7
+	VANDNPD        Y4, Y8, Y4
+	VMAXPD         Y4, Y7, Y4
+	VCMPPD         $0x1a, Y6, Y4, Y4
+	VORPD          Y4, Y0, Y0
+
+skip837:
+	LEAQ           (R10)(BX*1), R9
+	VBROADCASTF128 (R9), Y4
+	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R9), Y6
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R9)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VFNMADD231PD   Y3, Y7, Y5
+	VFNMADD231PD   Y1, Y7, Y2
+	VFMADD231PD    Y1, Y4, Y5
+	VFNMADD231PD   Y3, Y4, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip838
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
+	VANDNPD        Y9, Y4, Y7
+	VANDNPD        Y6, Y4, Y4
+	VMAXPD         Y4, Y7, Y4
+	VBROADCASTSD   bits7ff0000000000000_64<>+0(SB), Y7
+	VANDPD         Y7, Y4, Y4
+	VBROADCASTSD   bits7fb0000000000000_64<>+0(SB), Y7
+	VMINPD         Y7, Y4, Y4
+	VBROADCASTSD   bits7fc0000000000000_64<>+0(SB), Y7
+	VPSUBQ         Y4, Y7, Y4
+	VMULPD         Y4, Y9, Y7
+	VMULPD         Y4, Y6, Y8
+	VXORPS         Y10, Y10, Y10
+	VFMADD231PD    Y7, Y7, Y10
+	VFMADD231PD    Y8, Y8, Y10
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y11
+	VXORPD         Y11, Y8, Y8
+	VBROADCASTSD   bits3ff0000000000000_64<>+0(SB), Y11
+	VDIVPD         Y10, Y11, Y10
+	VMULPD         Y10, Y7, Y7
+	VMULPD         Y10, Y8, Y8
+	VMULPD         Y4, Y5, Y5
+	VMULPD         Y4, Y2, Y2
+	VMULPD         Y7, Y5, Y4
+	VMULPD         Y7, Y2, Y7
+	VFNMADD231PD   Y8, Y2, Y4
+	VFMADD231PD    Y8, Y5, Y7
+	VMOVUPS        Y4, Y5
+	VMOVUPS        Y7, Y2
+	VSUBPD         Y9, Y9, Y4
+	VSUBPD         Y6, Y6, Y7
+	VADDPD         Y7, Y4, Y4
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y7
+	VANDNPD        Y9, Y7, Y8
+	VANDNPD        Y6, Y7, Y6
+	VMAXPD         Y6, Y8, Y6
+	VCMPPD         $0x1a, Y4, Y6, Y4
+	VORPD          Y4, Y0, Y0
+
+skip838:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	VMOVUPS      Y3, (R11)
+	VMOVUPS      Y1, 32(R11)
+	VMOVUPS      Y5, 64(R11)
+	VMOVUPS      Y2, 96(R11)
+	IMUL3Q       $+16, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VBROADCASTSD VectorArgs_Im+0(AX), Y4
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VANDPD       Y6, Y4, Y4
+	VXORPD       Y4, Y1, Y1
+	VXORPD       Y4, Y2, Y2
+	VUNPCKLPD    Y1, Y3, Y4
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X4, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	VUNPCKLPD    Y2, Y5, Y1
+	VUNPCKHPD    Y2, Y5, Y2
+	VMOVUPS      X1, 16(R9)
+	VMOVUPS      X2, 16(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y1, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, 16(R9)(SI*1)
+	ADDQ         $0x02, (SP)
+	SUBQ         $0x02, 8(SP)
+	CMPQ         8(SP), $0x02
+	JGE          chunk834
+
+skip833:
+	CMPQ 8(SP), $0x00
+	JNE  skip840
+	JMP  done839
+
+skip840:
+	CMPQ           8(SP), $0x01
+	JNE            skip841
+	IMUL3Q         $+16, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTSD   VectorArgs_Im+0(AX), Y2
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
+	VANDPD         Y4, Y2, Y2
+	VXORPD         Y2, Y1, Y1
+	IMUL3Q         $+2, BX, R9
+	MOVQ           $+32, R9
+	IMUL3Q         $+1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x02
+	JLT            skip842
+
+chunk843:
+	VBROADCASTF128 (R10), Y2
+	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
+	VBROADCASTF128 (R10)(CX*1), Y4
+	VINSERTF128    $0x01, (R10)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTF128 16(R10), Y4
+	VINSERTF128    $0x01, 16(R10)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R10)(CX*1), Y6
+	VINSERTF128    $0x01, 16(R10)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VMOVUPS        (R11), Y6
+	VMOVUPS        32(R11), Y8
+	VFNMADD231PD   Y6, Y5, Y3
+	VFNMADD231PD   Y8, Y5, Y1
+	VFMADD231PD    Y8, Y2, Y3
+	VFNMADD231PD   Y6, Y2, Y1
+	VMOVUPS        64(R11), Y2
+	VMOVUPS        96(R11), Y5
+	VFNMADD231PD   Y2, Y7, Y3
+	VFNMADD231PD   Y5, Y7, Y1
+	VFMADD231PD    Y5, Y4, Y3
+	VFNMADD231PD   Y2, Y4, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	ADDQ           $0x00000100, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x02, R12
+	CMPQ           R12, $0x02
+	JGE            chunk843
+
+skip842:
+	VBROADCASTF128 (R10), Y2
+	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
+	VBROADCASTF128 (R10)(CX*1), Y4
+	VINSERTF128    $0x01, (R10)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip844
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
+	VANDNPD        Y5, Y4, Y6
+	VANDNPD        Y2, Y4, Y4
+	VMAXPD         Y4, Y6, Y4
+	VBROADCASTSD   bits7ff0000000000000_64<>+0(SB), Y6
+	VANDPD         Y6, Y4, Y4
+	VBROADCASTSD   bits7fb0000000000000_64<>+0(SB), Y6
+	VMINPD         Y6, Y4, Y4
+	VBROADCASTSD   bits7fc0000000000000_64<>+0(SB), Y6
+	VPSUBQ         Y4, Y6, Y4
+	VMULPD         Y4, Y5, Y6
+	VMULPD         Y4, Y2, Y7
+	VXORPS         Y8, Y8, Y8
+	VFMADD231PD    Y6, Y6, Y8
+	VFMADD231PD    Y7, Y7, Y8
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y9
+	VXORPD         Y9, Y7, Y7
+	VBROADCASTSD   bits3ff0000000000000_64<>+0(SB), Y9
+	VDIVPD         Y8, Y9, Y8
+	VMULPD         Y8, Y6, Y6
+	VMULPD         Y8, Y7, Y7
+	VMULPD         Y4, Y3, Y3
+	VMULPD         Y4, Y1, Y1
+	VMULPD         Y6, Y3, Y4
+	VMULPD         Y6, Y1, Y6
+	VFNMADD231PD   Y7, Y1, Y4
+	VFMADD231PD    Y7, Y3, Y6
+	VMOVUPS        Y4, Y3
+	VMOVUPS        Y6, Y1
+	VSUBPD         Y5, Y5, Y4
+	VSUBPD         Y2, Y2, Y6
+	VADDPD         Y6, Y4, Y4
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
+	VANDNPD        Y5, Y6, Y5
+	VANDNPD        Y2, Y6, Y2
+	VMAXPD         Y2, Y5, Y2
+	VCMPPD         $0x1a, Y4, Y2, Y2
+	VORPD          Y2, Y0, Y0
+
+skip844:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000040, DI
+	IMUL3Q       $+16, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VBROADCASTSD VectorArgs_Im+0(AX), Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VANDPD       Y4, Y2, Y2
+	VXORPD       Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y3, Y2
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X2, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	JMP          done839
+
+skip841:
+done839:
+	IMUL3Q    $+4, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+4, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop832
+	VMOVMSKPD Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesUpperVectorAVX2F64Complex(args *VectorArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesUpperVectorAVX2F64Complex(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop845:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x02
+	JLT  skip846
+
+chunk847:
+	IMUL3Q         $-16, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(BX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(BX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(SI*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   VectorArgs_Im+0(AX), Y4
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
+	VANDPD         Y6, Y4, Y4
+	VXORPD         Y4, Y1, Y1
+	VXORPD         Y4, Y2, Y2
+	IMUL3Q         $-2, BX, R9
+	MOVQ           $-32, R9
+	IMUL3Q         $-1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x02
+	JLT            skip848
+
+chunk849:
+	VBROADCASTF128 (R10), Y4
+	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R10), Y6
+	VINSERTF128    $0x01, 16(R10)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R10)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R10)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        (R11), Y8
+	VMOVUPS        32(R11), Y10
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y10, Y7, Y1
+	VFMADD231PD    Y10, Y4, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VMOVUPS        64(R11), Y4
+	VMOVUPS        96(R11), Y7
+	VFNMADD231PD   Y4, Y9, Y3
+	VFNMADD231PD   Y7, Y9, Y1
+	VFMADD231PD    Y7, Y6, Y3
+	VFNMADD231PD   Y4, Y6, Y1
+	LEAQ           (R10)(BX*1), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        (R11), Y8
+	VMOVUPS        32(R11), Y10
+	VFNMADD231PD   Y8, Y7, Y5
+	VFNMADD231PD   Y10, Y7, Y2
+	VFMADD231PD    Y10, Y4, Y5
+	VFNMADD231PD   Y8, Y4, Y2
+	VMOVUPS        64(R11), Y4
+	VMOVUPS        96(R11), Y7
+	VFNMADD231PD   Y4, Y9, Y5
+	VFNMADD231PD   Y7, Y9, Y2
+	VFMADD231PD    Y7, Y6, Y5
+	VFNMADD231PD   Y4, Y6, Y2
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x02, R12
+	CMPQ           R12, $0x02
+	JGE            chunk849
+
+skip848:
+	LEAQ           (R10)(BX*1), R9
+	VBROADCASTF128 16(R9), Y4
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R9)(CX*1), Y6
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip850
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
+	VANDNPD        Y7, Y6, Y8
+	VANDNPD        Y4, Y6, Y6
+	VMAXPD         Y6, Y8, Y6
+	VBROADCASTSD   bits7ff0000000000000_64<>+0(SB), Y8
+	VANDPD         Y8, Y6, Y6
+	VBROADCASTSD   bits7fb0000000000000_64<>+0(SB), Y8
+	VMINPD         Y8, Y6, Y6
+	VBROADCASTSD   bits7fc0000000000000_64<>+0(SB), Y8
+	VPSUBQ         Y6, Y8, Y6
+	VMULPD         Y6, Y7, Y8
+	VMULPD         Y6, Y4, Y9
+	VXORPS         Y10, Y10, Y10
+	VFMADD231PD    Y8, Y8, Y10
+	VFMADD231PD    Y9, Y9, Y10
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y11
+	VXORPD         Y11, Y9, Y9
+	VBROADCASTSD   bits3ff0000000000000_64<>+0(SB), Y11
+	VDIVPD         Y10, Y11, Y10
+	VMULPD         Y10, Y8, Y8
+	VMULPD         Y10, Y9, Y9
+	VMULPD         Y6, Y5, Y5
+	VMULPD         Y6, Y2, Y2
+	VMULPD         Y8, Y5, Y6
+	VMULPD         Y8, Y2, Y8
+	VFNMADD231PD   Y9, Y2, Y6
+	VFMADD231PD    Y9, Y5, Y8
+	VMOVUPS        Y6, Y5
+	VMOVUPS        Y8, Y2
+	VSUBPD         Y7, Y7, Y6
+	VSUBPD         Y4, Y4, Y8
+	VADDPD         Y8, Y6, Y6
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
+	VANDNPD        Y7, Y8, Y7
+	VANDNPD        Y4, Y8, Y4
+	VMAXPD         Y4, Y7, Y4
+	VCMPPD         $0x1a, Y6, Y4, Y4
+	VORPD          Y4, Y0, Y0
+
+skip850:
+	VBROADCASTF128 (R10), Y4
+	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
+	VBROADCASTF128 (R10)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R10), Y6
+	VINSERTF128    $0x01, 16(R10)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R10)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R10)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VFNMADD231PD   Y5, Y9, Y3
+	VFNMADD231PD   Y2, Y9, Y1
+	VFMADD231PD    Y2, Y6, Y3
+	VFNMADD231PD   Y5, Y6, Y1
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip851
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
+	VANDNPD        Y7, Y6, Y8
+	VANDNPD        Y4, Y6, Y6
+	VMAXPD         Y6, Y8, Y6
+	VBROADCASTSD   bits7ff0000000000000_64<>+0(SB), Y8
+	VANDPD         Y8, Y6, Y6
+	VBROADCASTSD   bits7fb0000000000000_64<>+0(SB), Y8
+	VMINPD         Y8, Y6, Y6
+	VBROADCASTSD   bits7fc0000000000000_64<>+0(SB), Y8
+	VPSUBQ         Y6, Y8, Y6
+	VMULPD         Y6, Y7, Y8
+	VMULPD         Y6, Y4, Y9
+	VXORPS         Y10, Y10, Y10
+	VFMADD231PD    Y8, Y8, Y10
+	VFMADD231PD    Y9, Y9, Y10
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y11
+	VXORPD         Y11, Y9, Y9
+	VBROADCASTSD   bits3ff0000000000000_64<>+0(SB), Y11
+	VDIVPD         Y10, Y11, Y10
+	VMULPD         Y10, Y8, Y8
+	VMULPD         Y10, Y9, Y9
+	VMULPD         Y6, Y3, Y3
+	VMULPD         Y6, Y1, Y1
+	VMULPD         Y8, Y3, Y6
+	VMULPD         Y8, Y1, Y8
+	VFNMADD231PD   Y9, Y1, Y6
+	VFMADD231PD    Y9, Y3, Y8
+	VMOVUPS        Y6, Y3
+	VMOVUPS        Y8, Y1
+	VSUBPD         Y7, Y7, Y6
+	VSUBPD         Y4, Y4, Y8
+	VADDPD         Y8, Y6, Y6
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
+	VANDNPD        Y7, Y8, Y7
+	VANDNPD        Y4, Y8, Y4
+	VMAXPD         Y4, Y7, Y4
+	VCMPPD         $0x1a, Y6, Y4, Y4
+	VORPD          Y4, Y0, Y0
+
+skip851:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	VMOVUPS      Y3, (R11)
+	VMOVUPS      Y1, 32(R11)
+	VMOVUPS      Y5, 64(R11)
+	VMOVUPS      Y2, 96(R11)
+	IMUL3Q       $-16, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VBROADCASTSD VectorArgs_Im+0(AX), Y4
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VANDPD       Y6, Y4, Y4
+	VXORPD       Y4, Y1, Y1
+	VXORPD       Y4, Y2, Y2
+	VUNPCKLPD    Y1, Y3, Y4
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X4, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	VUNPCKLPD    Y2, Y5, Y1
+	VUNPCKHPD    Y2, Y5, Y2
+	VMOVUPS      X1, 16(R9)
+	VMOVUPS      X2, 16(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y1, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, 16(R9)(SI*1)
+	ADDQ         $0x02, (SP)
+	SUBQ         $0x02, 8(SP)
+	CMPQ         8(SP), $0x02
+	JGE          chunk847
+
+skip846:
+	CMPQ 8(SP), $0x00
+	JNE  skip853
+	JMP  done852
+
+skip853:
+	CMPQ           8(SP), $0x01
+	JNE            skip854
+	IMUL3Q         $-16, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 16(R9), Y1
+	VINSERTF128    $0x01, 16(R9)(BX*2), Y1, Y1
+	VBROADCASTF128 16(R9)(BX*1), Y2
+	VINSERTF128    $0x01, 16(R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTSD   VectorArgs_Im+0(AX), Y2
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
+	VANDPD         Y4, Y2, Y2
+	VXORPD         Y2, Y1, Y1
+	IMUL3Q         $-2, BX, R9
+	MOVQ           $-32, R9
+	IMUL3Q         $-1, (SP), R10
+	MOVQ           VectorArgs_Scratch+0(AX), R11
+	IMULQ          BX, R10
+	ADDQ           VectorArgs_A+0(AX), R10
+	MOVQ           (SP), R12
+	CMPQ           R12, $0x02
+	JLT            skip855
+
+chunk856:
+	LEAQ           (R10)(BX*1), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTF128 16(R13), Y4
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R13)(CX*1), Y6
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VMOVUPS        (R11), Y6
+	VMOVUPS        32(R11), Y8
+	VFNMADD231PD   Y6, Y5, Y3
+	VFNMADD231PD   Y8, Y5, Y1
+	VFMADD231PD    Y8, Y2, Y3
+	VFNMADD231PD   Y6, Y2, Y1
+	VMOVUPS        64(R11), Y2
+	VMOVUPS        96(R11), Y5
+	VFNMADD231PD   Y2, Y7, Y3
+	VFNMADD231PD   Y5, Y7, Y1
+	VFMADD231PD    Y5, Y4, Y3
+	VFNMADD231PD   Y2, Y4, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	ADDQ           $0x00000100, DI
+	ADDQ           R9, R10
+	ADDQ           $0x00000080, R11
+	SUBQ           $0x02, R12
+	CMPQ           R12, $0x02
+	JGE            chunk856
+
+skip855:
+	LEAQ           (R10)(BX*1), R9
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip857
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
+	VANDNPD        Y5, Y4, Y6
+	VANDNPD        Y2, Y4, Y4
+	VMAXPD         Y4, Y6, Y4
+	VBROADCASTSD   bits7ff0000000000000_64<>+0(SB), Y6
+	VANDPD         Y6, Y4, Y4
+	VBROADCASTSD   bits7fb0000000000000_64<>+0(SB), Y6
+	VMINPD         Y6, Y4, Y4
+	VBROADCASTSD   bits7fc0000000000000_64<>+0(SB), Y6
+	VPSUBQ         Y4, Y6, Y4
+	VMULPD         Y4, Y5, Y6
+	VMULPD         Y4, Y2, Y7
+	VXORPS         Y8, Y8, Y8
+	VFMADD231PD    Y6, Y6, Y8
+	VFMADD231PD    Y7, Y7, Y8
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y9
+	VXORPD         Y9, Y7, Y7
+	VBROADCASTSD   bits3ff0000000000000_64<>+0(SB), Y9
+	VDIVPD         Y8, Y9, Y8
+	VMULPD         Y8, Y6, Y6
+	VMULPD         Y8, Y7, Y7
+	VMULPD         Y4, Y3, Y3
+	VMULPD         Y4, Y1, Y1
+	VMULPD         Y6, Y3, Y4
+	VMULPD         Y6, Y1, Y6
+	VFNMADD231PD   Y7, Y1, Y4
+	VFMADD231PD    Y7, Y3, Y6
+	VMOVUPS        Y4, Y3
+	VMOVUPS        Y6, Y1
+	VSUBPD         Y5, Y5, Y4
+	VSUBPD         Y2, Y2, Y6
+	VADDPD         Y6, Y4, Y4
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
+	VANDNPD        Y5, Y6, Y5
+	VANDNPD        Y2, Y6, Y2
+	VMAXPD         Y2, Y5, Y2
+	VCMPPD         $0x1a, Y4, Y2, Y2
+	VORPD          Y2, Y0, Y0
+
+skip857:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000040, DI
+	IMUL3Q       $-16, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VBROADCASTSD VectorArgs_Im+0(AX), Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VANDPD       Y4, Y2, Y2
+	VXORPD       Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y3, Y2
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X2, 16(R9)
+	VMOVUPS      X1, 16(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
+	JMP          done852
+
+skip854:
+done852:
+	IMUL3Q    $+4, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+4, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop845
+	VMOVMSKPD Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesLowerTransposedVectorAVX2F64Complex(args *VectorArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesLowerTransposedVectorAVX2F64Complex(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop858:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x02
+	JLT  skip859
+
+chunk860:
+	IMUL3Q         $-16, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(BX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(BX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(SI*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   VectorArgs_Im+0(AX), Y4
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
+	VANDPD         Y6, Y4, Y4
+	VXORPD         Y4, Y1, Y1
+	VXORPD         Y4, Y2, Y2
+	IMUL3Q         $-2, BX, R9
+	MOVQ           $0x00000010, R10
+	IMUL3Q         $-1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x02
+	JLT            skip861
+
+chunk862:
+	VBROADCASTF128 (R11), Y4
+	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R11)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R11), Y6
+	VINSERTF128    $0x01, 16(R11)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R11)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R11)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        (R12), Y8
+	VMOVUPS        32(R12), Y10
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y10, Y7, Y1
+	VFMADD231PD    Y10, Y4, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VFNMADD231PD   Y8, Y9, Y5
+	VFNMADD231PD   Y10, Y9, Y2
+	VFMADD231PD    Y10, Y6, Y5
+	VFNMADD231PD   Y8, Y6, Y2
+	LEAQ           (R11)(BX*1), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        64(R12), Y8
+	VMOVUPS        96(R12), Y10
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y10, Y7, Y1
+	VFMADD231PD    Y10, Y4, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VFNMADD231PD   Y8, Y9, Y5
+	VFNMADD231PD   Y10, Y9, Y2
+	VFMADD231PD    Y10, Y6, Y5
+	VFNMADD231PD   Y8, Y6, Y2
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x02, R10
+	CMPQ           R10, $0x02
+	JGE            chunk862
+
+skip861:
+	LEAQ           (R11)(BX*1), R9
+	VBROADCASTF128 (R9), Y4
+	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R9), Y6
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R9)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip863
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
+	VANDNPD        Y9, Y8, Y10
+	VANDNPD        Y6, Y8, Y8
+	VMAXPD         Y8, Y10, Y8
+	VBROADCASTSD   bits7ff0000000000000_64<>+0(SB), Y10
+	VANDPD         Y10, Y8, Y8
+	VBROADCASTSD   bits7fb0000000000000_64<>+0(SB), Y10
+	VMINPD         Y10, Y8, Y8
+	VBROADCASTSD   bits7fc0000000000000_64<>+0(SB), Y10
+	VPSUBQ         Y8, Y10, Y8
+	VMULPD         Y8, Y9, Y10
+	VMULPD         Y8, Y6, Y11
+	VXORPS         Y12, Y12, Y12
+	VFMADD231PD    Y10, Y10, Y12
+	VFMADD231PD    Y11, Y11, Y12
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y13
+	VXORPD         Y13, Y11, Y11
+	VBROADCASTSD   bits3ff0000000000000_64<>+0(SB), Y13
+	VDIVPD         Y12, Y13, Y12
+	VMULPD         Y12, Y10, Y10
+	VMULPD         Y12, Y11, Y11
+	VMULPD         Y8, Y5, Y5
+	VMULPD         Y8, Y2, Y2
+	VMULPD         Y10, Y5, Y8
+	VMULPD         Y10, Y2, Y10
+	VFNMADD231PD   Y11, Y2, Y8
+	VFMADD231PD    Y11, Y5, Y10
+	VMOVUPS        Y8, Y5
+	VMOVUPS        Y10, Y2
+	VSUBPD         Y9, Y9, Y8
+	VSUBPD         Y6, Y6, Y10
+	VADDPD         Y10, Y8, Y8
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y10
+	VANDNPD        Y9, Y10, Y9
+	VANDNPD        Y6, Y10, Y6
+	VMAXPD         Y6, Y9, Y6
+	VCMPPD         $0x1a, Y8, Y6, Y6
+	VORPD          Y6, Y0, Y0
+
+skip863:
+	VFNMADD231PD   Y5, Y7, Y3
+	VFNMADD231PD   Y2, Y7, Y1
+	VFMADD231PD    Y2, Y4, Y3
+	VFNMADD231PD   Y5, Y4, Y1
+	VBROADCASTF128 (R11), Y4
+	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R11)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip864
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
+	VANDNPD        Y7, Y6, Y8
+	VANDNPD        Y4, Y6, Y6
+	VMAXPD         Y6, Y8, Y6
+	VBROADCASTSD   bits7ff0000000000000_64<>+0(SB), Y8
+	VANDPD         Y8, Y6, Y6
+	VBROADCASTSD   bits7fb0000000000000_64<>+0(SB), Y8
+	VMINPD         Y8, Y6, Y6
+	VBROADCASTSD   bits7fc0000000000000_64<>+0(SB), Y8
+	VPSUBQ         Y6, Y8, Y6
+	VMULPD         Y6, Y7, Y8
+	VMULPD         Y6, Y4, Y9
+	VXORPS         Y10, Y10, Y10
+	VFMADD231PD    Y8, Y8, Y10
+	VFMADD231PD    Y9, Y9, Y10
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y11
+	VXORPD         Y11, Y9, Y9
+	VBROADCASTSD   bits3ff0000000000000_64<>+0(SB), Y11
+	VDIVPD         Y10, Y11, Y10
+	VMULPD         Y10, Y8, Y8
+	VMULPD         Y10, Y9, Y9
+	VMULPD         Y6, Y3, Y3
+	VMULPD         Y6, Y1, Y1
+	VMULPD         Y8, Y3, Y6
+	VMULPD         Y8, Y1, Y8
+	VFNMADD231PD   Y9, Y1, Y6
+	VFMADD231PD    Y9, Y3, Y8
+	VMOVUPS        Y6, Y3
+	VMOVUPS        Y8, Y1
+	VSUBPD         Y7, Y7, Y6
+	VSUBPD         Y4, Y4, Y8
+	VADDPD         Y8, Y6, Y6
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
+	VANDNPD        Y7, Y8, Y7
+	VANDNPD        Y4, Y8, Y4
+	VMAXPD         Y4, Y7, Y4
+	VCMPPD         $0x1a, Y6, Y4, Y4
+	VORPD          Y4, Y0, Y0
+
+skip864:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y1, 32(R12)
+	VMOVUPS      Y5, 64(R12)
+	VMOVUPS      Y2, 96(R12)
+	IMUL3Q       $-16, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VBROADCASTSD VectorArgs_Im+0(AX), Y4
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VANDPD       Y6, Y4, Y4
+	VXORPD       Y4, Y1, Y1
+	VXORPD       Y4, Y2, Y2
+	VUNPCKLPD    Y1, Y3, Y4
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X4, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	VUNPCKLPD    Y2, Y5, Y1
+	VUNPCKHPD    Y2, Y5, Y2
+	VMOVUPS      X1, 16(R9)
+	VMOVUPS      X2, 16(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y1, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, 16(R9)(SI*1)
+	ADDQ         $0x02, (SP)
+	SUBQ         $0x02, 8(SP)
+	CMPQ         8(SP), $0x02
+	JGE          chunk860
+
+skip859:
+	CMPQ 8(SP), $0x00
+	JNE  skip866
+	JMP  done865
+
+skip866:
+	CMPQ           8(SP), $0x01
+	JNE            skip867
+	IMUL3Q         $-16, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 16(R9), Y1
+	VINSERTF128    $0x01, 16(R9)(BX*2), Y1, Y1
+	VBROADCASTF128 16(R9)(BX*1), Y2
+	VINSERTF128    $0x01, 16(R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTSD   VectorArgs_Im+0(AX), Y2
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
+	VANDPD         Y4, Y2, Y2
+	VXORPD         Y2, Y1, Y1
+	IMUL3Q         $-2, BX, R9
+	MOVQ           $0x00000010, R10
+	IMUL3Q         $-1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x02
+	JLT            skip868
+
+chunk869:
+	VBROADCASTF128 16(R11), Y2
+	VINSERTF128    $0x01, 16(R11)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R11)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R11)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VMOVUPS        (R12), Y4
+	VMOVUPS        32(R12), Y6
+	VFNMADD231PD   Y4, Y5, Y3
+	VFNMADD231PD   Y6, Y5, Y1
+	VFMADD231PD    Y6, Y2, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	LEAQ           (R11)(BX*1), R13
+	VBROADCASTF128 16(R13), Y2
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R13)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VMOVUPS        64(R12), Y4
+	VMOVUPS        96(R12), Y6
+	VFNMADD231PD   Y4, Y5, Y3
+	VFNMADD231PD   Y6, Y5, Y1
+	VFMADD231PD    Y6, Y2, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	ADDQ           $0x00000100, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x02, R10
+	CMPQ           R10, $0x02
+	JGE            chunk869
+
+skip868:
+	LEAQ           (R11)(BX*1), R9
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(CX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip870
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
+	VANDNPD        Y5, Y4, Y6
+	VANDNPD        Y2, Y4, Y4
+	VMAXPD         Y4, Y6, Y4
+	VBROADCASTSD   bits7ff0000000000000_64<>+0(SB), Y6
+	VANDPD         Y6, Y4, Y4
+	VBROADCASTSD   bits7fb0000000000000_64<>+0(SB), Y6
+	VMINPD         Y6, Y4, Y4
+	VBROADCASTSD   bits7fc0000000000000_64<>+0(SB), Y6
+	VPSUBQ         Y4, Y6, Y4
+	VMULPD         Y4, Y5, Y6
+	VMULPD         Y4, Y2, Y7
+	VXORPS         Y8, Y8, Y8
+	VFMADD231PD    Y6, Y6, Y8
+	VFMADD231PD    Y7, Y7, Y8
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y9
+	VXORPD         Y9, Y7, Y7
+	VBROADCASTSD   bits3ff0000000000000_64<>+0(SB), Y9
+	VDIVPD         Y8, Y9, Y8
+	VMULPD         Y8, Y6, Y6
+	VMULPD         Y8, Y7, Y7
+	VMULPD         Y4, Y3, Y3
+	VMULPD         Y4, Y1, Y1
+	VMULPD         Y6, Y3, Y4
+	VMULPD         Y6, Y1, Y6
+	VFNMADD231PD   Y7, Y1, Y4
+	VFMADD231PD    Y7, Y3, Y6
+	VMOVUPS        Y4, Y3
+	VMOVUPS        Y6, Y1
+	VSUBPD         Y5, Y5, Y4
+	VSUBPD         Y2, Y2, Y6
+	VADDPD         Y6, Y4, Y4
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
+	VANDNPD        Y5, Y6, Y5
+	VANDNPD        Y2, Y6, Y2
+	VMAXPD         Y2, Y5, Y2
+	VCMPPD         $0x1a, Y4, Y2, Y2
+	VORPD          Y2, Y0, Y0
+
+skip870:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000040, DI
+	IMUL3Q       $-16, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VBROADCASTSD VectorArgs_Im+0(AX), Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VANDPD       Y4, Y2, Y2
+	VXORPD       Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y3, Y2
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X2, 16(R9)
+	VMOVUPS      X1, 16(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
+	JMP          done865
+
+skip867:
+done865:
+	IMUL3Q    $+4, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+4, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop858
+	VMOVMSKPD Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesUpperTransposedVectorAVX2F64Complex(args *VectorArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesUpperTransposedVectorAVX2F64Complex(SB), NOSPLIT, $16-8
+	MOVQ   args+0(FP), AX
+	MOVQ   VectorArgs_MemberBytes+0(AX), CX
+	LEAQ   (CX)(CX*2), DX
+	MOVQ   VectorArgs_RowBytes+0(AX), BX
+	LEAQ   (BX)(BX*2), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   VectorArgs_Ahead+0(AX), DI
+	MOVQ   VectorArgs_Blocks+0(AX), R8
+
+loop871:
+	MOVQ $0x00000000, (SP)
+	MOVQ VectorArgs_Width+0(AX), R9
+	MOVQ R9, 8(SP)
+	CMPQ 8(SP), $0x02
+	JLT  skip872
+
+chunk873:
+	IMUL3Q         $+16, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTF128 16(R9), Y2
+	VINSERTF128    $0x01, 16(R9)(BX*2), Y2, Y2
+	VBROADCASTF128 16(R9)(BX*1), Y4
+	VINSERTF128    $0x01, 16(R9)(SI*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VBROADCASTSD   VectorArgs_Im+0(AX), Y4
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
+	VANDPD         Y6, Y4, Y4
+	VXORPD         Y4, Y1, Y1
+	VXORPD         Y4, Y2, Y2
+	IMUL3Q         $+2, BX, R9
+	MOVQ           $0x00000010, R10
+	IMUL3Q         $+1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x02
+	JLT            skip874
+
+chunk875:
+	VBROADCASTF128 (R11), Y4
+	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R11)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R11), Y6
+	VINSERTF128    $0x01, 16(R11)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R11)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R11)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        (R12), Y8
+	VMOVUPS        32(R12), Y10
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y10, Y7, Y1
+	VFMADD231PD    Y10, Y4, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VFNMADD231PD   Y8, Y9, Y5
+	VFNMADD231PD   Y10, Y9, Y2
+	VFMADD231PD    Y10, Y6, Y5
+	VFNMADD231PD   Y8, Y6, Y2
+	LEAQ           (R11)(BX*1), R13
+	VBROADCASTF128 (R13), Y4
+	VINSERTF128    $0x01, (R13)(CX*2), Y4, Y4
+	VBROADCASTF128 (R13)(CX*1), Y6
+	VINSERTF128    $0x01, (R13)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R13), Y6
+	VINSERTF128    $0x01, 16(R13)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R13)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R13)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	VMOVUPS        64(R12), Y8
+	VMOVUPS        96(R12), Y10
+	VFNMADD231PD   Y8, Y7, Y3
+	VFNMADD231PD   Y10, Y7, Y1
+	VFMADD231PD    Y10, Y4, Y3
+	VFNMADD231PD   Y8, Y4, Y1
+	VFNMADD231PD   Y8, Y9, Y5
+	VFNMADD231PD   Y10, Y9, Y2
+	VFMADD231PD    Y10, Y6, Y5
+	VFNMADD231PD   Y8, Y6, Y2
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	PREFETCHT0     256(DI)
+	PREFETCHT0     320(DI)
+	PREFETCHT0     384(DI)
+	PREFETCHT0     448(DI)
+	ADDQ           $0x00000200, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x02, R10
+	CMPQ           R10, $0x02
+	JGE            chunk875
+
+skip874:
+	VBROADCASTF128 (R11), Y4
+	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
+	VBROADCASTF128 (R11)(CX*1), Y6
+	VINSERTF128    $0x01, (R11)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	VBROADCASTF128 16(R11), Y6
+	VINSERTF128    $0x01, 16(R11)(CX*2), Y6, Y6
+	VBROADCASTF128 16(R11)(CX*1), Y8
+	VINSERTF128    $0x01, 16(R11)(DX*1), Y8, Y8
+	VUNPCKLPD      Y8, Y6, Y9
+	VUNPCKHPD      Y8, Y6, Y6
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip876
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
+	VANDNPD        Y7, Y8, Y10
+	VANDNPD        Y4, Y8, Y8
+	VMAXPD         Y8, Y10, Y8
+	VBROADCASTSD   bits7ff0000000000000_64<>+0(SB), Y10
+	VANDPD         Y10, Y8, Y8
+	VBROADCASTSD   bits7fb0000000000000_64<>+0(SB), Y10
+	VMINPD         Y10, Y8, Y8
+	VBROADCASTSD   bits7fc0000000000000_64<>+0(SB), Y10
+	VPSUBQ         Y8, Y10, Y8
+	VMULPD         Y8, Y7, Y10
+	VMULPD         Y8, Y4, Y11
+	VXORPS         Y12, Y12, Y12
+	VFMADD231PD    Y10, Y10, Y12
+	VFMADD231PD    Y11, Y11, Y12
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y13
+	VXORPD         Y13, Y11, Y11
+	VBROADCASTSD   bits3ff0000000000000_64<>+0(SB), Y13
+	VDIVPD         Y12, Y13, Y12
+	VMULPD         Y12, Y10, Y10
+	VMULPD         Y12, Y11, Y11
+	VMULPD         Y8, Y3, Y3
+	VMULPD         Y8, Y1, Y1
+	VMULPD         Y10, Y3, Y8
+	VMULPD         Y10, Y1, Y10
+	VFNMADD231PD   Y11, Y1, Y8
+	VFMADD231PD    Y11, Y3, Y10
+	VMOVUPS        Y8, Y3
+	VMOVUPS        Y10, Y1
+	VSUBPD         Y7, Y7, Y8
+	VSUBPD         Y4, Y4, Y10
+	VADDPD         Y10, Y8, Y8
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y10
+	VANDNPD        Y7, Y10, Y7
+	VANDNPD        Y4, Y10, Y4
+	VMAXPD         Y4, Y7, Y4
+	VCMPPD         $0x1a, Y8, Y4, Y4
+	VORPD          Y4, Y0, Y0
+
+skip876:
+	VFNMADD231PD   Y3, Y9, Y5
+	VFNMADD231PD   Y1, Y9, Y2
+	VFMADD231PD    Y1, Y6, Y5
+	VFNMADD231PD   Y3, Y6, Y2
+	LEAQ           (R11)(BX*1), R9
+	VBROADCASTF128 16(R9), Y4
+	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
+	VBROADCASTF128 16(R9)(CX*1), Y6
+	VINSERTF128    $0x01, 16(R9)(DX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y4, Y7
+	VUNPCKHPD      Y6, Y4, Y4
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip877
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
+	VANDNPD        Y7, Y6, Y8
+	VANDNPD        Y4, Y6, Y6
+	VMAXPD         Y6, Y8, Y6
+	VBROADCASTSD   bits7ff0000000000000_64<>+0(SB), Y8
+	VANDPD         Y8, Y6, Y6
+	VBROADCASTSD   bits7fb0000000000000_64<>+0(SB), Y8
+	VMINPD         Y8, Y6, Y6
+	VBROADCASTSD   bits7fc0000000000000_64<>+0(SB), Y8
+	VPSUBQ         Y6, Y8, Y6
+	VMULPD         Y6, Y7, Y8
+	VMULPD         Y6, Y4, Y9
+	VXORPS         Y10, Y10, Y10
+	VFMADD231PD    Y8, Y8, Y10
+	VFMADD231PD    Y9, Y9, Y10
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y11
+	VXORPD         Y11, Y9, Y9
+	VBROADCASTSD   bits3ff0000000000000_64<>+0(SB), Y11
+	VDIVPD         Y10, Y11, Y10
+	VMULPD         Y10, Y8, Y8
+	VMULPD         Y10, Y9, Y9
+	VMULPD         Y6, Y5, Y5
+	VMULPD         Y6, Y2, Y2
+	VMULPD         Y8, Y5, Y6
+	VMULPD         Y8, Y2, Y8
+	VFNMADD231PD   Y9, Y2, Y6
+	VFMADD231PD    Y9, Y5, Y8
+	VMOVUPS        Y6, Y5
+	VMOVUPS        Y8, Y2
+	VSUBPD         Y7, Y7, Y6
+	VSUBPD         Y4, Y4, Y8
+	VADDPD         Y8, Y6, Y6
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
+	VANDNPD        Y7, Y8, Y7
+	VANDNPD        Y4, Y8, Y4
+	VMAXPD         Y4, Y7, Y4
+	VCMPPD         $0x1a, Y6, Y4, Y4
+	VORPD          Y4, Y0, Y0
+
+skip877:
+	PREFETCHT0   (DI)
+	PREFETCHT0   64(DI)
+	PREFETCHT0   128(DI)
+	PREFETCHT0   192(DI)
+	ADDQ         $0x00000100, DI
+	VMOVUPS      Y3, (R12)
+	VMOVUPS      Y1, 32(R12)
+	VMOVUPS      Y5, 64(R12)
+	VMOVUPS      Y2, 96(R12)
+	IMUL3Q       $+16, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VBROADCASTSD VectorArgs_Im+0(AX), Y4
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VANDPD       Y6, Y4, Y4
+	VXORPD       Y4, Y1, Y1
+	VXORPD       Y4, Y2, Y2
+	VUNPCKLPD    Y1, Y3, Y4
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X4, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y4, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	VUNPCKLPD    Y2, Y5, Y1
+	VUNPCKHPD    Y2, Y5, Y2
+	VMOVUPS      X1, 16(R9)
+	VMOVUPS      X2, 16(R9)(BX*1)
+	VEXTRACTF128 $0x01, Y1, 16(R9)(BX*2)
+	VEXTRACTF128 $0x01, Y2, 16(R9)(SI*1)
+	ADDQ         $0x02, (SP)
+	SUBQ         $0x02, 8(SP)
+	CMPQ         8(SP), $0x02
+	JGE          chunk873
+
+skip872:
+	CMPQ 8(SP), $0x00
+	JNE  skip879
+	JMP  done878
+
+skip879:
+	CMPQ           8(SP), $0x01
+	JNE            skip880
+	IMUL3Q         $+16, (SP), R9
+	ADDQ           VectorArgs_B+0(AX), R9
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(BX*2), Y1, Y1
+	VBROADCASTF128 (R9)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(SI*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTSD   VectorArgs_Im+0(AX), Y2
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
+	VANDPD         Y4, Y2, Y2
+	VXORPD         Y2, Y1, Y1
+	IMUL3Q         $+2, BX, R9
+	MOVQ           $0x00000010, R10
+	IMUL3Q         $+1, (SP), R11
+	MOVQ           VectorArgs_Scratch+0(AX), R12
+	IMULQ          R10, R11
+	ADDQ           VectorArgs_A+0(AX), R11
+	MOVQ           (SP), R10
+	CMPQ           R10, $0x02
+	JLT            skip881
+
+chunk882:
+	VBROADCASTF128 (R11), Y2
+	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
+	VBROADCASTF128 (R11)(CX*1), Y4
+	VINSERTF128    $0x01, (R11)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VMOVUPS        (R12), Y4
+	VMOVUPS        32(R12), Y6
+	VFNMADD231PD   Y4, Y5, Y3
+	VFNMADD231PD   Y6, Y5, Y1
+	VFMADD231PD    Y6, Y2, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	LEAQ           (R11)(BX*1), R13
+	VBROADCASTF128 (R13), Y2
+	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
+	VBROADCASTF128 (R13)(CX*1), Y4
+	VINSERTF128    $0x01, (R13)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	VMOVUPS        64(R12), Y4
+	VMOVUPS        96(R12), Y6
+	VFNMADD231PD   Y4, Y5, Y3
+	VFNMADD231PD   Y6, Y5, Y1
+	VFMADD231PD    Y6, Y2, Y3
+	VFNMADD231PD   Y4, Y2, Y1
+	PREFETCHT0     (DI)
+	PREFETCHT0     64(DI)
+	PREFETCHT0     128(DI)
+	PREFETCHT0     192(DI)
+	ADDQ           $0x00000100, DI
+	ADDQ           R9, R11
+	ADDQ           $0x00000080, R12
+	SUBQ           $0x02, R10
+	CMPQ           R10, $0x02
+	JGE            chunk882
+
+skip881:
+	VBROADCASTF128 (R11), Y2
+	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
+	VBROADCASTF128 (R11)(CX*1), Y4
+	VINSERTF128    $0x01, (R11)(DX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y2, Y5
+	VUNPCKHPD      Y4, Y2, Y2
+	CMPB           VectorArgs_Unit+0(AX), $0x00
+	JNE            skip883
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
+	VANDNPD        Y5, Y4, Y6
+	VANDNPD        Y2, Y4, Y4
+	VMAXPD         Y4, Y6, Y4
+	VBROADCASTSD   bits7ff0000000000000_64<>+0(SB), Y6
+	VANDPD         Y6, Y4, Y4
+	VBROADCASTSD   bits7fb0000000000000_64<>+0(SB), Y6
+	VMINPD         Y6, Y4, Y4
+	VBROADCASTSD   bits7fc0000000000000_64<>+0(SB), Y6
+	VPSUBQ         Y4, Y6, Y4
+	VMULPD         Y4, Y5, Y6
+	VMULPD         Y4, Y2, Y7
+	VXORPS         Y8, Y8, Y8
+	VFMADD231PD    Y6, Y6, Y8
+	VFMADD231PD    Y7, Y7, Y8
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y9
+	VXORPD         Y9, Y7, Y7
+	VBROADCASTSD   bits3ff0000000000000_64<>+0(SB), Y9
+	VDIVPD         Y8, Y9, Y8
+	VMULPD         Y8, Y6, Y6
+	VMULPD         Y8, Y7, Y7
+	VMULPD         Y4, Y3, Y3
+	VMULPD         Y4, Y1, Y1
+	VMULPD         Y6, Y3, Y4
+	VMULPD         Y6, Y1, Y6
+	VFNMADD231PD   Y7, Y1, Y4
+	VFMADD231PD    Y7, Y3, Y6
+	VMOVUPS        Y4, Y3
+	VMOVUPS        Y6, Y1
+	VSUBPD         Y5, Y5, Y4
+	VSUBPD         Y2, Y2, Y6
+	VADDPD         Y6, Y4, Y4
+	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
+	VANDNPD        Y5, Y6, Y5
+	VANDNPD        Y2, Y6, Y2
+	VMAXPD         Y2, Y5, Y2
+	VCMPPD         $0x1a, Y4, Y2, Y2
+	VORPD          Y2, Y0, Y0
+
+skip883:
+	PREFETCHT0   (DI)
+	ADDQ         $0x00000040, DI
+	IMUL3Q       $+16, (SP), R9
+	ADDQ         VectorArgs_X+0(AX), R9
+	VBROADCASTSD VectorArgs_Im+0(AX), Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VANDPD       Y4, Y2, Y2
+	VXORPD       Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y3, Y2
+	VUNPCKHPD    Y1, Y3, Y1
+	VMOVUPS      X2, (R9)
+	VMOVUPS      X1, (R9)(BX*1)
+	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
+	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
+	JMP          done878
+
+skip880:
+done878:
+	IMUL3Q    $+4, CX, R9
+	ADDQ      R9, VectorArgs_A+0(AX)
+	IMUL3Q    $+4, BX, R9
+	ADDQ      R9, VectorArgs_B+0(AX)
+	ADDQ      R9, VectorArgs_X+0(AX)
+	DECQ      R8
+	JNZ       loop871
+	VMOVMSKPD Y0, CX
+	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
 	RET
 
@@ -7186,14 +21456,14 @@ skip405:
 // Requires: AVX, AVX2, CMOV, FMA3
 TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	VBROADCASTSD OuterArgs_Scales+8(AX), Y0
-	VBROADCASTSD OuterArgs_Scales+0(AX), Y1
-	VUNPCKLPD    Y0, Y1, Y0
-	VBROADCASTSD OuterArgs_Scales+24(AX), Y1
-	VBROADCASTSD OuterArgs_Scales+16(AX), Y2
-	VUNPCKLPD    Y1, Y2, Y1
+	VBROADCASTSD OuterArgs_Scales+0(AX), Y0
+	VBROADCASTSD OuterArgs_Scales+8(AX), Y1
+	VUNPCKLPD    Y1, Y0, Y0
+	VBROADCASTSD OuterArgs_Scales+16(AX), Y1
+	VBROADCASTSD OuterArgs_Scales+24(AX), Y2
+	VUNPCKLPD    Y2, Y1, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip412
+	JEQ          skip884
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -7209,10 +21479,10 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop413:
+loop885:
 	MOVQ $0x00000000, R10
 
-strip414:
+strip886:
 	VMASKMOVPD (SI)(R10*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -7226,7 +21496,7 @@ strip414:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row415:
+row887:
 	VBROADCASTSD (BX)(R13*1), Y8
 	VFMADD213PD  Y3, Y5, Y8
 	VBROADCASTSD 8(BX)(R13*1), Y9
@@ -7241,16 +21511,16 @@ row415:
 	SUBQ         $0x10, R12
 	ADDQ         $0x10, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row415
+	JLT          row887
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip416
+	JGE          skip888
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip414
+	JMP          strip886
 
-skip416:
+skip888:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -7258,11 +21528,11 @@ skip416:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop413
+	JNZ  loop885
 	VZEROUPPER
 	RET
 
-skip412:
+skip884:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -7276,10 +21546,10 @@ skip412:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop417:
+loop889:
 	MOVQ $0x00000000, R8
 
-strip418:
+strip890:
 	VMASKMOVPD (SI)(R8*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -7289,7 +21559,7 @@ strip418:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row419:
+row891:
 	VBROADCASTSD (BX)(R11*1), Y6
 	VFMADD213PD  Y3, Y5, Y6
 	VBROADCASTSD 8(BX)(R11*1), Y7
@@ -7300,22 +21570,22 @@ row419:
 	SUBQ         $0x10, R10
 	ADDQ         $0x10, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row419
+	JLT          row891
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip420
+	JGE          skip892
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip418
+	JMP          strip890
 
-skip420:
+skip892:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop417
+	JNZ  loop889
 	VZEROUPPER
 	RET
 
@@ -7323,6 +21593,9 @@ skip420:
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip893
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -7330,41 +21603,43 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X1, X1
 	VBROADCASTSS X1, Z1
 	VXORPS       Z2, Z2, Z2
-	MOVQ         LaneArgs_X+0(AX), CX
-	MOVQ         LaneArgs_Y+0(AX), DX
-	MOVQ         LaneArgs_X+8(AX), BX
-	LEAQ         (BX)(BX*2), SI
-	MOVQ         LaneArgs_Blocks+0(AX), DI
+	VUNPCKLPS    Z1, Z0, Z3
+	VXORPS       Z3, Z3, Z3
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Y+0(AX), BX
+	MOVQ         LaneArgs_X+8(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop421:
-	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Across+0(AX), R9
-	ADDQ CX, R9
-	MOVQ LaneArgs_Width+0(AX), R10
+loop894:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip895
 
-loop422:
-	MOVLQZX         (R8), R11
-	MOVLQZX         4(R8), R12
-	ADDQ            CX, R11
-	LEAQ            (R11)(BX*4), R13
-	LEAQ            (R13)(BX*4), R14
-	LEAQ            (R14)(BX*4), R15
+loop896:
+	MOVLQZX         (R9), R11
+	MOVLQZX         4(R9), R12
+	ADDQ            DX, R11
+	LEAQ            (R11)(SI*4), R13
+	LEAQ            (R13)(SI*4), R14
+	LEAQ            (R14)(SI*4), R15
 	VBROADCASTF32X4 (R11), Z3
 	VINSERTF32X4    $0x01, (R13), Z3, Z3
 	VINSERTF32X4    $0x02, (R14), Z3, Z3
 	VINSERTF32X4    $0x03, (R15), Z3, Z3
-	VBROADCASTF32X4 (R11)(BX*1), Z4
-	VINSERTF32X4    $0x01, (R13)(BX*1), Z4, Z4
-	VINSERTF32X4    $0x02, (R14)(BX*1), Z4, Z4
-	VINSERTF32X4    $0x03, (R15)(BX*1), Z4, Z4
-	VBROADCASTF32X4 (R11)(BX*2), Z5
-	VINSERTF32X4    $0x01, (R13)(BX*2), Z5, Z5
-	VINSERTF32X4    $0x02, (R14)(BX*2), Z5, Z5
-	VINSERTF32X4    $0x03, (R15)(BX*2), Z5, Z5
-	VBROADCASTF32X4 (R11)(SI*1), Z6
-	VINSERTF32X4    $0x01, (R13)(SI*1), Z6, Z6
-	VINSERTF32X4    $0x02, (R14)(SI*1), Z6, Z6
-	VINSERTF32X4    $0x03, (R15)(SI*1), Z6, Z6
+	VBROADCASTF32X4 (R11)(SI*1), Z4
+	VINSERTF32X4    $0x01, (R13)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x02, (R14)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x03, (R15)(SI*1), Z4, Z4
+	VBROADCASTF32X4 (R11)(SI*2), Z5
+	VINSERTF32X4    $0x01, (R13)(SI*2), Z5, Z5
+	VINSERTF32X4    $0x02, (R14)(SI*2), Z5, Z5
+	VINSERTF32X4    $0x03, (R15)(SI*2), Z5, Z5
+	VBROADCASTF32X4 (R11)(DI*1), Z6
+	VINSERTF32X4    $0x01, (R13)(DI*1), Z6, Z6
+	VINSERTF32X4    $0x02, (R14)(DI*1), Z6, Z6
+	VINSERTF32X4    $0x03, (R15)(DI*1), Z6, Z6
 	VUNPCKLPS       Z4, Z3, Z7
 	VUNPCKHPS       Z4, Z3, Z3
 	VUNPCKLPS       Z6, Z5, Z4
@@ -7377,26 +21652,441 @@ loop422:
 	VFMADD213PS     Z2, Z1, Z4
 	VFMADD213PS     Z2, Z0, Z7
 	VFMADD213PS     Z2, Z1, Z3
-	VMOVUPS         Z6, (DX)(R12*1)
-	VMOVUPS         Z4, 64(DX)(R12*1)
-	VMOVUPS         Z7, 128(DX)(R12*1)
-	VMOVUPS         Z3, 192(DX)(R12*1)
-	ADDQ            $0x08, R8
-	PREFETCHT0      (R9)
-	PREFETCHT0      64(R9)
-	PREFETCHT0      128(R9)
-	PREFETCHT0      192(R9)
-	PREFETCHT0      256(R9)
-	PREFETCHT0      320(R9)
-	PREFETCHT0      384(R9)
-	PREFETCHT0      448(R9)
-	ADDQ            LaneArgs_M+8(AX), R9
+	VMOVUPS         Z6, (BX)(R12*1)
+	VMOVUPS         Z4, 64(BX)(R12*1)
+	VMOVUPS         Z7, 128(BX)(R12*1)
+	VMOVUPS         Z3, 192(BX)(R12*1)
+	VBROADCASTF32X4 16(R11), Z3
+	VINSERTF32X4    $0x01, 16(R13), Z3, Z3
+	VINSERTF32X4    $0x02, 16(R14), Z3, Z3
+	VINSERTF32X4    $0x03, 16(R15), Z3, Z3
+	VBROADCASTF32X4 16(R11)(SI*1), Z4
+	VINSERTF32X4    $0x01, 16(R13)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x02, 16(R14)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x03, 16(R15)(SI*1), Z4, Z4
+	VBROADCASTF32X4 16(R11)(SI*2), Z5
+	VINSERTF32X4    $0x01, 16(R13)(SI*2), Z5, Z5
+	VINSERTF32X4    $0x02, 16(R14)(SI*2), Z5, Z5
+	VINSERTF32X4    $0x03, 16(R15)(SI*2), Z5, Z5
+	VBROADCASTF32X4 16(R11)(DI*1), Z6
+	VINSERTF32X4    $0x01, 16(R13)(DI*1), Z6, Z6
+	VINSERTF32X4    $0x02, 16(R14)(DI*1), Z6, Z6
+	VINSERTF32X4    $0x03, 16(R15)(DI*1), Z6, Z6
+	VUNPCKLPS       Z4, Z3, Z7
+	VUNPCKHPS       Z4, Z3, Z3
+	VUNPCKLPS       Z6, Z5, Z4
+	VUNPCKHPS       Z6, Z5, Z5
+	VUNPCKLPD       Z4, Z7, Z6
+	VUNPCKHPD       Z4, Z7, Z4
+	VUNPCKLPD       Z5, Z3, Z7
+	VUNPCKHPD       Z5, Z3, Z3
+	VFMADD213PS     Z2, Z0, Z6
+	VFMADD213PS     Z2, Z1, Z4
+	VFMADD213PS     Z2, Z0, Z7
+	VFMADD213PS     Z2, Z1, Z3
+	VMOVUPS         Z6, 256(BX)(R12*1)
+	VMOVUPS         Z4, 320(BX)(R12*1)
+	VMOVUPS         Z7, 384(BX)(R12*1)
+	VMOVUPS         Z3, 448(BX)(R12*1)
+	VBROADCASTF32X4 32(R11), Z3
+	VINSERTF32X4    $0x01, 32(R13), Z3, Z3
+	VINSERTF32X4    $0x02, 32(R14), Z3, Z3
+	VINSERTF32X4    $0x03, 32(R15), Z3, Z3
+	VBROADCASTF32X4 32(R11)(SI*1), Z4
+	VINSERTF32X4    $0x01, 32(R13)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x02, 32(R14)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x03, 32(R15)(SI*1), Z4, Z4
+	VBROADCASTF32X4 32(R11)(SI*2), Z5
+	VINSERTF32X4    $0x01, 32(R13)(SI*2), Z5, Z5
+	VINSERTF32X4    $0x02, 32(R14)(SI*2), Z5, Z5
+	VINSERTF32X4    $0x03, 32(R15)(SI*2), Z5, Z5
+	VBROADCASTF32X4 32(R11)(DI*1), Z6
+	VINSERTF32X4    $0x01, 32(R13)(DI*1), Z6, Z6
+	VINSERTF32X4    $0x02, 32(R14)(DI*1), Z6, Z6
+	VINSERTF32X4    $0x03, 32(R15)(DI*1), Z6, Z6
+	VUNPCKLPS       Z4, Z3, Z7
+	VUNPCKHPS       Z4, Z3, Z3
+	VUNPCKLPS       Z6, Z5, Z4
+	VUNPCKHPS       Z6, Z5, Z5
+	VUNPCKLPD       Z4, Z7, Z6
+	VUNPCKHPD       Z4, Z7, Z4
+	VUNPCKLPD       Z5, Z3, Z7
+	VUNPCKHPD       Z5, Z3, Z3
+	VFMADD213PS     Z2, Z0, Z6
+	VFMADD213PS     Z2, Z1, Z4
+	VFMADD213PS     Z2, Z0, Z7
+	VFMADD213PS     Z2, Z1, Z3
+	VMOVUPS         Z6, 512(BX)(R12*1)
+	VMOVUPS         Z4, 576(BX)(R12*1)
+	VMOVUPS         Z7, 640(BX)(R12*1)
+	VMOVUPS         Z3, 704(BX)(R12*1)
+	VBROADCASTF32X4 48(R11), Z3
+	VINSERTF32X4    $0x01, 48(R13), Z3, Z3
+	VINSERTF32X4    $0x02, 48(R14), Z3, Z3
+	VINSERTF32X4    $0x03, 48(R15), Z3, Z3
+	VBROADCASTF32X4 48(R11)(SI*1), Z4
+	VINSERTF32X4    $0x01, 48(R13)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x02, 48(R14)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x03, 48(R15)(SI*1), Z4, Z4
+	VBROADCASTF32X4 48(R11)(SI*2), Z5
+	VINSERTF32X4    $0x01, 48(R13)(SI*2), Z5, Z5
+	VINSERTF32X4    $0x02, 48(R14)(SI*2), Z5, Z5
+	VINSERTF32X4    $0x03, 48(R15)(SI*2), Z5, Z5
+	VBROADCASTF32X4 48(R11)(DI*1), Z6
+	VINSERTF32X4    $0x01, 48(R13)(DI*1), Z6, Z6
+	VINSERTF32X4    $0x02, 48(R14)(DI*1), Z6, Z6
+	VINSERTF32X4    $0x03, 48(R15)(DI*1), Z6, Z6
+	VUNPCKLPS       Z4, Z3, Z7
+	VUNPCKHPS       Z4, Z3, Z3
+	VUNPCKLPS       Z6, Z5, Z4
+	VUNPCKHPS       Z6, Z5, Z5
+	VUNPCKLPD       Z4, Z7, Z6
+	VUNPCKHPD       Z4, Z7, Z4
+	VUNPCKLPD       Z5, Z3, Z7
+	VUNPCKHPD       Z5, Z3, Z3
+	VFMADD213PS     Z2, Z0, Z6
+	VFMADD213PS     Z2, Z1, Z4
+	VFMADD213PS     Z2, Z0, Z7
+	VFMADD213PS     Z2, Z1, Z3
+	VMOVUPS         Z6, 768(BX)(R12*1)
+	VMOVUPS         Z4, 832(BX)(R12*1)
+	VMOVUPS         Z7, 896(BX)(R12*1)
+	VMOVUPS         Z3, 960(BX)(R12*1)
+	ADDQ            $0x08, R9
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop422
-	ADDQ            LaneArgs_X+16(AX), CX
-	ADDQ            LaneArgs_Y+16(AX), DX
-	DECQ            DI
-	JNZ             loop421
+	JNZ             loop896
+
+skip895:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip897
+
+loop898:
+	MOVLQZX         (R9), R11
+	MOVLQZX         4(R9), R12
+	ADDQ            DX, R11
+	LEAQ            (R11)(SI*4), R13
+	LEAQ            (R13)(SI*4), R14
+	LEAQ            (R14)(SI*4), R15
+	VBROADCASTF32X4 (R11), Z3
+	VINSERTF32X4    $0x01, (R13), Z3, Z3
+	VINSERTF32X4    $0x02, (R14), Z3, Z3
+	VINSERTF32X4    $0x03, (R15), Z3, Z3
+	VBROADCASTF32X4 (R11)(SI*1), Z4
+	VINSERTF32X4    $0x01, (R13)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x02, (R14)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x03, (R15)(SI*1), Z4, Z4
+	VBROADCASTF32X4 (R11)(SI*2), Z5
+	VINSERTF32X4    $0x01, (R13)(SI*2), Z5, Z5
+	VINSERTF32X4    $0x02, (R14)(SI*2), Z5, Z5
+	VINSERTF32X4    $0x03, (R15)(SI*2), Z5, Z5
+	VBROADCASTF32X4 (R11)(DI*1), Z6
+	VINSERTF32X4    $0x01, (R13)(DI*1), Z6, Z6
+	VINSERTF32X4    $0x02, (R14)(DI*1), Z6, Z6
+	VINSERTF32X4    $0x03, (R15)(DI*1), Z6, Z6
+	VUNPCKLPS       Z4, Z3, Z7
+	VUNPCKHPS       Z4, Z3, Z3
+	VUNPCKLPS       Z6, Z5, Z4
+	VUNPCKHPS       Z6, Z5, Z5
+	VUNPCKLPD       Z4, Z7, Z6
+	VUNPCKHPD       Z4, Z7, Z4
+	VUNPCKLPD       Z5, Z3, Z7
+	VUNPCKHPD       Z5, Z3, Z3
+	VFMADD213PS     Z2, Z0, Z6
+	VFMADD213PS     Z2, Z1, Z4
+	VFMADD213PS     Z2, Z0, Z7
+	VFMADD213PS     Z2, Z1, Z3
+	VMOVUPS         Z6, (BX)(R12*1)
+	VMOVUPS         Z4, 64(BX)(R12*1)
+	VMOVUPS         Z7, 128(BX)(R12*1)
+	VMOVUPS         Z3, 192(BX)(R12*1)
+	ADDQ            $0x08, R9
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	DECQ            R10
+	JNZ             loop898
+
+skip897:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop894
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+skip893:
+	MOVQ LaneArgs_X+0(AX), DX
+	MOVQ LaneArgs_Y+0(AX), BX
+	MOVQ LaneArgs_X+8(AX), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ LaneArgs_Blocks+0(AX), R8
+
+loop899:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip900
+
+loop901:
+	MOVLQZX         (R9), R11
+	MOVLQZX         4(R9), R12
+	ADDQ            DX, R11
+	LEAQ            (R11)(SI*4), R13
+	LEAQ            (R13)(SI*4), R14
+	LEAQ            (R14)(SI*4), R15
+	VBROADCASTF32X4 (R11), Z0
+	VINSERTF32X4    $0x01, (R13), Z0, Z0
+	VINSERTF32X4    $0x02, (R14), Z0, Z0
+	VINSERTF32X4    $0x03, (R15), Z0, Z0
+	VBROADCASTF32X4 (R11)(SI*1), Z1
+	VINSERTF32X4    $0x01, (R13)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x02, (R14)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x03, (R15)(SI*1), Z1, Z1
+	VBROADCASTF32X4 (R11)(SI*2), Z2
+	VINSERTF32X4    $0x01, (R13)(SI*2), Z2, Z2
+	VINSERTF32X4    $0x02, (R14)(SI*2), Z2, Z2
+	VINSERTF32X4    $0x03, (R15)(SI*2), Z2, Z2
+	VBROADCASTF32X4 (R11)(DI*1), Z3
+	VINSERTF32X4    $0x01, (R13)(DI*1), Z3, Z3
+	VINSERTF32X4    $0x02, (R14)(DI*1), Z3, Z3
+	VINSERTF32X4    $0x03, (R15)(DI*1), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKLPS       Z3, Z2, Z1
+	VUNPCKHPS       Z3, Z2, Z2
+	VUNPCKLPD       Z1, Z4, Z3
+	VUNPCKHPD       Z1, Z4, Z1
+	VUNPCKLPD       Z2, Z0, Z4
+	VUNPCKHPD       Z2, Z0, Z0
+	VMOVUPS         Z3, (BX)(R12*1)
+	VMOVUPS         Z1, 64(BX)(R12*1)
+	VMOVUPS         Z4, 128(BX)(R12*1)
+	VMOVUPS         Z0, 192(BX)(R12*1)
+	VBROADCASTF32X4 16(R11), Z0
+	VINSERTF32X4    $0x01, 16(R13), Z0, Z0
+	VINSERTF32X4    $0x02, 16(R14), Z0, Z0
+	VINSERTF32X4    $0x03, 16(R15), Z0, Z0
+	VBROADCASTF32X4 16(R11)(SI*1), Z1
+	VINSERTF32X4    $0x01, 16(R13)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x02, 16(R14)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x03, 16(R15)(SI*1), Z1, Z1
+	VBROADCASTF32X4 16(R11)(SI*2), Z2
+	VINSERTF32X4    $0x01, 16(R13)(SI*2), Z2, Z2
+	VINSERTF32X4    $0x02, 16(R14)(SI*2), Z2, Z2
+	VINSERTF32X4    $0x03, 16(R15)(SI*2), Z2, Z2
+	VBROADCASTF32X4 16(R11)(DI*1), Z3
+	VINSERTF32X4    $0x01, 16(R13)(DI*1), Z3, Z3
+	VINSERTF32X4    $0x02, 16(R14)(DI*1), Z3, Z3
+	VINSERTF32X4    $0x03, 16(R15)(DI*1), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKLPS       Z3, Z2, Z1
+	VUNPCKHPS       Z3, Z2, Z2
+	VUNPCKLPD       Z1, Z4, Z3
+	VUNPCKHPD       Z1, Z4, Z1
+	VUNPCKLPD       Z2, Z0, Z4
+	VUNPCKHPD       Z2, Z0, Z0
+	VMOVUPS         Z3, 256(BX)(R12*1)
+	VMOVUPS         Z1, 320(BX)(R12*1)
+	VMOVUPS         Z4, 384(BX)(R12*1)
+	VMOVUPS         Z0, 448(BX)(R12*1)
+	VBROADCASTF32X4 32(R11), Z0
+	VINSERTF32X4    $0x01, 32(R13), Z0, Z0
+	VINSERTF32X4    $0x02, 32(R14), Z0, Z0
+	VINSERTF32X4    $0x03, 32(R15), Z0, Z0
+	VBROADCASTF32X4 32(R11)(SI*1), Z1
+	VINSERTF32X4    $0x01, 32(R13)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x02, 32(R14)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x03, 32(R15)(SI*1), Z1, Z1
+	VBROADCASTF32X4 32(R11)(SI*2), Z2
+	VINSERTF32X4    $0x01, 32(R13)(SI*2), Z2, Z2
+	VINSERTF32X4    $0x02, 32(R14)(SI*2), Z2, Z2
+	VINSERTF32X4    $0x03, 32(R15)(SI*2), Z2, Z2
+	VBROADCASTF32X4 32(R11)(DI*1), Z3
+	VINSERTF32X4    $0x01, 32(R13)(DI*1), Z3, Z3
+	VINSERTF32X4    $0x02, 32(R14)(DI*1), Z3, Z3
+	VINSERTF32X4    $0x03, 32(R15)(DI*1), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKLPS       Z3, Z2, Z1
+	VUNPCKHPS       Z3, Z2, Z2
+	VUNPCKLPD       Z1, Z4, Z3
+	VUNPCKHPD       Z1, Z4, Z1
+	VUNPCKLPD       Z2, Z0, Z4
+	VUNPCKHPD       Z2, Z0, Z0
+	VMOVUPS         Z3, 512(BX)(R12*1)
+	VMOVUPS         Z1, 576(BX)(R12*1)
+	VMOVUPS         Z4, 640(BX)(R12*1)
+	VMOVUPS         Z0, 704(BX)(R12*1)
+	VBROADCASTF32X4 48(R11), Z0
+	VINSERTF32X4    $0x01, 48(R13), Z0, Z0
+	VINSERTF32X4    $0x02, 48(R14), Z0, Z0
+	VINSERTF32X4    $0x03, 48(R15), Z0, Z0
+	VBROADCASTF32X4 48(R11)(SI*1), Z1
+	VINSERTF32X4    $0x01, 48(R13)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x02, 48(R14)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x03, 48(R15)(SI*1), Z1, Z1
+	VBROADCASTF32X4 48(R11)(SI*2), Z2
+	VINSERTF32X4    $0x01, 48(R13)(SI*2), Z2, Z2
+	VINSERTF32X4    $0x02, 48(R14)(SI*2), Z2, Z2
+	VINSERTF32X4    $0x03, 48(R15)(SI*2), Z2, Z2
+	VBROADCASTF32X4 48(R11)(DI*1), Z3
+	VINSERTF32X4    $0x01, 48(R13)(DI*1), Z3, Z3
+	VINSERTF32X4    $0x02, 48(R14)(DI*1), Z3, Z3
+	VINSERTF32X4    $0x03, 48(R15)(DI*1), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKLPS       Z3, Z2, Z1
+	VUNPCKHPS       Z3, Z2, Z2
+	VUNPCKLPD       Z1, Z4, Z3
+	VUNPCKHPD       Z1, Z4, Z1
+	VUNPCKLPD       Z2, Z0, Z4
+	VUNPCKHPD       Z2, Z0, Z0
+	VMOVUPS         Z3, 768(BX)(R12*1)
+	VMOVUPS         Z1, 832(BX)(R12*1)
+	VMOVUPS         Z4, 896(BX)(R12*1)
+	VMOVUPS         Z0, 960(BX)(R12*1)
+	ADDQ            $0x08, R9
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	DECQ            R10
+	JNZ             loop901
+
+skip900:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip902
+
+loop903:
+	MOVLQZX         (R9), R11
+	MOVLQZX         4(R9), R12
+	ADDQ            DX, R11
+	LEAQ            (R11)(SI*4), R13
+	LEAQ            (R13)(SI*4), R14
+	LEAQ            (R14)(SI*4), R15
+	VBROADCASTF32X4 (R11), Z0
+	VINSERTF32X4    $0x01, (R13), Z0, Z0
+	VINSERTF32X4    $0x02, (R14), Z0, Z0
+	VINSERTF32X4    $0x03, (R15), Z0, Z0
+	VBROADCASTF32X4 (R11)(SI*1), Z1
+	VINSERTF32X4    $0x01, (R13)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x02, (R14)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x03, (R15)(SI*1), Z1, Z1
+	VBROADCASTF32X4 (R11)(SI*2), Z2
+	VINSERTF32X4    $0x01, (R13)(SI*2), Z2, Z2
+	VINSERTF32X4    $0x02, (R14)(SI*2), Z2, Z2
+	VINSERTF32X4    $0x03, (R15)(SI*2), Z2, Z2
+	VBROADCASTF32X4 (R11)(DI*1), Z3
+	VINSERTF32X4    $0x01, (R13)(DI*1), Z3, Z3
+	VINSERTF32X4    $0x02, (R14)(DI*1), Z3, Z3
+	VINSERTF32X4    $0x03, (R15)(DI*1), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKLPS       Z3, Z2, Z1
+	VUNPCKHPS       Z3, Z2, Z2
+	VUNPCKLPD       Z1, Z4, Z3
+	VUNPCKHPD       Z1, Z4, Z1
+	VUNPCKLPD       Z2, Z0, Z4
+	VUNPCKHPD       Z2, Z0, Z0
+	VMOVUPS         Z3, (BX)(R12*1)
+	VMOVUPS         Z1, 64(BX)(R12*1)
+	VMOVUPS         Z4, 128(BX)(R12*1)
+	VMOVUPS         Z0, 192(BX)(R12*1)
+	ADDQ            $0x08, R9
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	DECQ            R10
+	JNZ             loop903
+
+skip902:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop899
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -7404,6 +22094,9 @@ loop422:
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip904
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -7411,82 +22104,500 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X1, X1
 	VBROADCASTSS X1, Z1
 	VXORPS       Z2, Z2, Z2
-	MOVQ         LaneArgs_X+0(AX), CX
-	MOVQ         LaneArgs_Y+0(AX), DX
-	MOVQ         LaneArgs_X+8(AX), BX
-	LEAQ         (BX)(BX*2), SI
-	MOVQ         LaneArgs_Blocks+0(AX), DI
+	VUNPCKLPS    Z1, Z0, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Y+0(AX), BX
+	MOVQ         LaneArgs_X+8(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop423:
-	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Across+0(AX), R9
-	ADDQ CX, R9
-	MOVQ LaneArgs_Width+0(AX), R10
+loop905:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip906
 
-loop424:
-	MOVLQZX       (R8), R11
-	MOVLQZX       4(R8), R12
-	ADDQ          CX, R11
-	LEAQ          (R11)(BX*4), R13
-	LEAQ          (R13)(BX*4), R14
-	LEAQ          (R14)(BX*4), R15
-	VMOVUPS       (DX)(R12*1), Z3
-	VMOVUPS       64(DX)(R12*1), Z4
-	VMOVUPS       128(DX)(R12*1), Z5
-	VMOVUPS       192(DX)(R12*1), Z6
-	VFMADD213PS   Z2, Z0, Z3
-	VFMADD213PS   Z2, Z1, Z4
+loop907:
+	MOVLQZX         (R9), R11
+	MOVLQZX         4(R9), R12
+	ADDQ            DX, R11
+	LEAQ            (R11)(SI*4), R13
+	LEAQ            (R13)(SI*4), R14
+	LEAQ            (R14)(SI*4), R15
+	VBROADCASTF32X4 (BX)(R12*1), Z5
+	VINSERTF32X4    $0x01, 256(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x02, 512(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x03, 768(BX)(R12*1), Z5, Z5
+	VBROADCASTF32X4 64(BX)(R12*1), Z6
+	VINSERTF32X4    $0x01, 320(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x02, 576(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x03, 832(BX)(R12*1), Z6, Z6
+	VBROADCASTF32X4 128(BX)(R12*1), Z7
+	VINSERTF32X4    $0x01, 384(BX)(R12*1), Z7, Z7
+	VINSERTF32X4    $0x02, 640(BX)(R12*1), Z7, Z7
+	VINSERTF32X4    $0x03, 896(BX)(R12*1), Z7, Z7
+	VBROADCASTF32X4 192(BX)(R12*1), Z8
+	VINSERTF32X4    $0x01, 448(BX)(R12*1), Z8, Z8
+	VINSERTF32X4    $0x02, 704(BX)(R12*1), Z8, Z8
+	VINSERTF32X4    $0x03, 960(BX)(R12*1), Z8, Z8
+	VUNPCKLPS       Z6, Z5, Z9
+	VUNPCKHPS       Z6, Z5, Z5
+	VUNPCKLPS       Z8, Z7, Z6
+	VUNPCKHPS       Z8, Z7, Z7
+	VUNPCKLPD       Z6, Z9, Z8
+	VUNPCKHPD       Z6, Z9, Z6
+	VUNPCKLPD       Z7, Z5, Z9
+	VUNPCKHPD       Z7, Z5, Z5
+	VFMADD213PS     Z4, Z3, Z8
+	VFMADD213PS     Z4, Z3, Z6
+	VFMADD213PS     Z4, Z3, Z9
+	VFMADD213PS     Z4, Z3, Z5
+	VMOVUPS         Z8, (R11)
+	VMOVUPS         Z6, (R11)(SI*1)
+	VMOVUPS         Z9, (R11)(SI*2)
+	VMOVUPS         Z5, (R11)(DI*1)
+	VBROADCASTF32X4 16(BX)(R12*1), Z5
+	VINSERTF32X4    $0x01, 272(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x02, 528(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x03, 784(BX)(R12*1), Z5, Z5
+	VBROADCASTF32X4 80(BX)(R12*1), Z6
+	VINSERTF32X4    $0x01, 336(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x02, 592(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x03, 848(BX)(R12*1), Z6, Z6
+	VBROADCASTF32X4 144(BX)(R12*1), Z7
+	VINSERTF32X4    $0x01, 400(BX)(R12*1), Z7, Z7
+	VINSERTF32X4    $0x02, 656(BX)(R12*1), Z7, Z7
+	VINSERTF32X4    $0x03, 912(BX)(R12*1), Z7, Z7
+	VBROADCASTF32X4 208(BX)(R12*1), Z8
+	VINSERTF32X4    $0x01, 464(BX)(R12*1), Z8, Z8
+	VINSERTF32X4    $0x02, 720(BX)(R12*1), Z8, Z8
+	VINSERTF32X4    $0x03, 976(BX)(R12*1), Z8, Z8
+	VUNPCKLPS       Z6, Z5, Z9
+	VUNPCKHPS       Z6, Z5, Z5
+	VUNPCKLPS       Z8, Z7, Z6
+	VUNPCKHPS       Z8, Z7, Z7
+	VUNPCKLPD       Z6, Z9, Z8
+	VUNPCKHPD       Z6, Z9, Z6
+	VUNPCKLPD       Z7, Z5, Z9
+	VUNPCKHPD       Z7, Z5, Z5
+	VFMADD213PS     Z4, Z3, Z8
+	VFMADD213PS     Z4, Z3, Z6
+	VFMADD213PS     Z4, Z3, Z9
+	VFMADD213PS     Z4, Z3, Z5
+	VMOVUPS         Z8, (R13)
+	VMOVUPS         Z6, (R13)(SI*1)
+	VMOVUPS         Z9, (R13)(SI*2)
+	VMOVUPS         Z5, (R13)(DI*1)
+	VBROADCASTF32X4 32(BX)(R12*1), Z5
+	VINSERTF32X4    $0x01, 288(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x02, 544(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x03, 800(BX)(R12*1), Z5, Z5
+	VBROADCASTF32X4 96(BX)(R12*1), Z6
+	VINSERTF32X4    $0x01, 352(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x02, 608(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x03, 864(BX)(R12*1), Z6, Z6
+	VBROADCASTF32X4 160(BX)(R12*1), Z7
+	VINSERTF32X4    $0x01, 416(BX)(R12*1), Z7, Z7
+	VINSERTF32X4    $0x02, 672(BX)(R12*1), Z7, Z7
+	VINSERTF32X4    $0x03, 928(BX)(R12*1), Z7, Z7
+	VBROADCASTF32X4 224(BX)(R12*1), Z8
+	VINSERTF32X4    $0x01, 480(BX)(R12*1), Z8, Z8
+	VINSERTF32X4    $0x02, 736(BX)(R12*1), Z8, Z8
+	VINSERTF32X4    $0x03, 992(BX)(R12*1), Z8, Z8
+	VUNPCKLPS       Z6, Z5, Z9
+	VUNPCKHPS       Z6, Z5, Z5
+	VUNPCKLPS       Z8, Z7, Z6
+	VUNPCKHPS       Z8, Z7, Z7
+	VUNPCKLPD       Z6, Z9, Z8
+	VUNPCKHPD       Z6, Z9, Z6
+	VUNPCKLPD       Z7, Z5, Z9
+	VUNPCKHPD       Z7, Z5, Z5
+	VFMADD213PS     Z4, Z3, Z8
+	VFMADD213PS     Z4, Z3, Z6
+	VFMADD213PS     Z4, Z3, Z9
+	VFMADD213PS     Z4, Z3, Z5
+	VMOVUPS         Z8, (R14)
+	VMOVUPS         Z6, (R14)(SI*1)
+	VMOVUPS         Z9, (R14)(SI*2)
+	VMOVUPS         Z5, (R14)(DI*1)
+	VBROADCASTF32X4 48(BX)(R12*1), Z5
+	VINSERTF32X4    $0x01, 304(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x02, 560(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x03, 816(BX)(R12*1), Z5, Z5
+	VBROADCASTF32X4 112(BX)(R12*1), Z6
+	VINSERTF32X4    $0x01, 368(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x02, 624(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x03, 880(BX)(R12*1), Z6, Z6
+	VBROADCASTF32X4 176(BX)(R12*1), Z7
+	VINSERTF32X4    $0x01, 432(BX)(R12*1), Z7, Z7
+	VINSERTF32X4    $0x02, 688(BX)(R12*1), Z7, Z7
+	VINSERTF32X4    $0x03, 944(BX)(R12*1), Z7, Z7
+	VBROADCASTF32X4 240(BX)(R12*1), Z8
+	VINSERTF32X4    $0x01, 496(BX)(R12*1), Z8, Z8
+	VINSERTF32X4    $0x02, 752(BX)(R12*1), Z8, Z8
+	VINSERTF32X4    $0x03, 1008(BX)(R12*1), Z8, Z8
+	VUNPCKLPS       Z6, Z5, Z9
+	VUNPCKHPS       Z6, Z5, Z5
+	VUNPCKLPS       Z8, Z7, Z6
+	VUNPCKHPS       Z8, Z7, Z7
+	VUNPCKLPD       Z6, Z9, Z8
+	VUNPCKHPD       Z6, Z9, Z6
+	VUNPCKLPD       Z7, Z5, Z9
+	VUNPCKHPD       Z7, Z5, Z5
+	VFMADD213PS     Z4, Z3, Z8
+	VFMADD213PS     Z4, Z3, Z6
+	VFMADD213PS     Z4, Z3, Z9
+	VFMADD213PS     Z4, Z3, Z5
+	VMOVUPS         Z8, (R15)
+	VMOVUPS         Z6, (R15)(SI*1)
+	VMOVUPS         Z9, (R15)(SI*2)
+	VMOVUPS         Z5, (R15)(DI*1)
+	ADDQ            $0x08, R9
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	DECQ            R10
+	JNZ             loop907
+
+skip906:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip908
+
+loop909:
+	MOVLQZX       (R9), R11
+	MOVLQZX       4(R9), R12
+	ADDQ          DX, R11
+	LEAQ          (R11)(SI*4), R13
+	LEAQ          (R13)(SI*4), R14
+	LEAQ          (R14)(SI*4), R15
+	VMOVUPS       (BX)(R12*1), Z5
+	VMOVUPS       64(BX)(R12*1), Z6
+	VMOVUPS       128(BX)(R12*1), Z7
+	VMOVUPS       192(BX)(R12*1), Z8
 	VFMADD213PS   Z2, Z0, Z5
 	VFMADD213PS   Z2, Z1, Z6
-	VUNPCKLPS     Z4, Z3, Z7
-	VUNPCKHPS     Z4, Z3, Z3
-	VUNPCKLPS     Z6, Z5, Z4
+	VFMADD213PS   Z2, Z0, Z7
+	VFMADD213PS   Z2, Z1, Z8
+	VUNPCKLPS     Z6, Z5, Z9
 	VUNPCKHPS     Z6, Z5, Z5
-	VUNPCKLPD     Z4, Z7, Z6
-	VUNPCKHPD     Z4, Z7, Z4
-	VUNPCKLPD     Z5, Z3, Z7
-	VUNPCKHPD     Z5, Z3, Z3
-	VMOVUPS       X6, (R11)
-	VMOVUPS       X4, (R11)(BX*1)
-	VMOVUPS       X7, (R11)(BX*2)
-	VMOVUPS       X3, (R11)(SI*1)
-	VEXTRACTF32X4 $0x01, Z6, (R13)
-	VEXTRACTF32X4 $0x01, Z4, (R13)(BX*1)
-	VEXTRACTF32X4 $0x01, Z7, (R13)(BX*2)
-	VEXTRACTF32X4 $0x01, Z3, (R13)(SI*1)
-	VEXTRACTF32X4 $0x02, Z6, (R14)
-	VEXTRACTF32X4 $0x02, Z4, (R14)(BX*1)
-	VEXTRACTF32X4 $0x02, Z7, (R14)(BX*2)
-	VEXTRACTF32X4 $0x02, Z3, (R14)(SI*1)
-	VEXTRACTF32X4 $0x03, Z6, (R15)
-	VEXTRACTF32X4 $0x03, Z4, (R15)(BX*1)
-	VEXTRACTF32X4 $0x03, Z7, (R15)(BX*2)
-	VEXTRACTF32X4 $0x03, Z3, (R15)(SI*1)
-	ADDQ          $0x08, R8
-	PREFETCHT0    (R9)
-	PREFETCHT0    64(R9)
-	PREFETCHT0    128(R9)
-	PREFETCHT0    192(R9)
-	PREFETCHT0    256(R9)
-	PREFETCHT0    320(R9)
-	PREFETCHT0    384(R9)
-	PREFETCHT0    448(R9)
-	ADDQ          LaneArgs_M+8(AX), R9
+	VUNPCKLPS     Z8, Z7, Z6
+	VUNPCKHPS     Z8, Z7, Z7
+	VUNPCKLPD     Z6, Z9, Z8
+	VUNPCKHPD     Z6, Z9, Z6
+	VUNPCKLPD     Z7, Z5, Z9
+	VUNPCKHPD     Z7, Z5, Z5
+	VMOVUPS       X8, (R11)
+	VMOVUPS       X6, (R11)(SI*1)
+	VMOVUPS       X9, (R11)(SI*2)
+	VMOVUPS       X5, (R11)(DI*1)
+	VEXTRACTF32X4 $0x01, Z8, (R13)
+	VEXTRACTF32X4 $0x01, Z6, (R13)(SI*1)
+	VEXTRACTF32X4 $0x01, Z9, (R13)(SI*2)
+	VEXTRACTF32X4 $0x01, Z5, (R13)(DI*1)
+	VEXTRACTF32X4 $0x02, Z8, (R14)
+	VEXTRACTF32X4 $0x02, Z6, (R14)(SI*1)
+	VEXTRACTF32X4 $0x02, Z9, (R14)(SI*2)
+	VEXTRACTF32X4 $0x02, Z5, (R14)(DI*1)
+	VEXTRACTF32X4 $0x03, Z8, (R15)
+	VEXTRACTF32X4 $0x03, Z6, (R15)(SI*1)
+	VEXTRACTF32X4 $0x03, Z9, (R15)(SI*2)
+	VEXTRACTF32X4 $0x03, Z5, (R15)(DI*1)
+	ADDQ          $0x08, R9
+	PREFETCHT1    (CX)
+	PREFETCHT1    64(CX)
+	PREFETCHT1    128(CX)
+	ADDQ          LaneArgs_Pace+0(AX), CX
+	PREFETCHT1    (CX)
+	PREFETCHT1    64(CX)
+	PREFETCHT1    128(CX)
+	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop424
-	ADDQ          LaneArgs_X+16(AX), CX
-	ADDQ          LaneArgs_Y+16(AX), DX
-	DECQ          DI
-	JNZ           loop423
+	JNZ           loop909
+
+skip908:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop905
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+skip904:
+	MOVQ LaneArgs_X+0(AX), DX
+	MOVQ LaneArgs_Y+0(AX), BX
+	MOVQ LaneArgs_X+8(AX), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ LaneArgs_Blocks+0(AX), R8
+
+loop910:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip911
+
+loop912:
+	MOVLQZX         (R9), R11
+	MOVLQZX         4(R9), R12
+	ADDQ            DX, R11
+	LEAQ            (R11)(SI*4), R13
+	LEAQ            (R13)(SI*4), R14
+	LEAQ            (R14)(SI*4), R15
+	VBROADCASTF32X4 (BX)(R12*1), Z0
+	VINSERTF32X4    $0x01, 256(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x02, 512(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x03, 768(BX)(R12*1), Z0, Z0
+	VBROADCASTF32X4 64(BX)(R12*1), Z1
+	VINSERTF32X4    $0x01, 320(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x02, 576(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x03, 832(BX)(R12*1), Z1, Z1
+	VBROADCASTF32X4 128(BX)(R12*1), Z2
+	VINSERTF32X4    $0x01, 384(BX)(R12*1), Z2, Z2
+	VINSERTF32X4    $0x02, 640(BX)(R12*1), Z2, Z2
+	VINSERTF32X4    $0x03, 896(BX)(R12*1), Z2, Z2
+	VBROADCASTF32X4 192(BX)(R12*1), Z3
+	VINSERTF32X4    $0x01, 448(BX)(R12*1), Z3, Z3
+	VINSERTF32X4    $0x02, 704(BX)(R12*1), Z3, Z3
+	VINSERTF32X4    $0x03, 960(BX)(R12*1), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKLPS       Z3, Z2, Z1
+	VUNPCKHPS       Z3, Z2, Z2
+	VUNPCKLPD       Z1, Z4, Z3
+	VUNPCKHPD       Z1, Z4, Z1
+	VUNPCKLPD       Z2, Z0, Z4
+	VUNPCKHPD       Z2, Z0, Z0
+	VMOVUPS         Z3, (R11)
+	VMOVUPS         Z1, (R11)(SI*1)
+	VMOVUPS         Z4, (R11)(SI*2)
+	VMOVUPS         Z0, (R11)(DI*1)
+	VBROADCASTF32X4 16(BX)(R12*1), Z0
+	VINSERTF32X4    $0x01, 272(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x02, 528(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x03, 784(BX)(R12*1), Z0, Z0
+	VBROADCASTF32X4 80(BX)(R12*1), Z1
+	VINSERTF32X4    $0x01, 336(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x02, 592(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x03, 848(BX)(R12*1), Z1, Z1
+	VBROADCASTF32X4 144(BX)(R12*1), Z2
+	VINSERTF32X4    $0x01, 400(BX)(R12*1), Z2, Z2
+	VINSERTF32X4    $0x02, 656(BX)(R12*1), Z2, Z2
+	VINSERTF32X4    $0x03, 912(BX)(R12*1), Z2, Z2
+	VBROADCASTF32X4 208(BX)(R12*1), Z3
+	VINSERTF32X4    $0x01, 464(BX)(R12*1), Z3, Z3
+	VINSERTF32X4    $0x02, 720(BX)(R12*1), Z3, Z3
+	VINSERTF32X4    $0x03, 976(BX)(R12*1), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKLPS       Z3, Z2, Z1
+	VUNPCKHPS       Z3, Z2, Z2
+	VUNPCKLPD       Z1, Z4, Z3
+	VUNPCKHPD       Z1, Z4, Z1
+	VUNPCKLPD       Z2, Z0, Z4
+	VUNPCKHPD       Z2, Z0, Z0
+	VMOVUPS         Z3, (R13)
+	VMOVUPS         Z1, (R13)(SI*1)
+	VMOVUPS         Z4, (R13)(SI*2)
+	VMOVUPS         Z0, (R13)(DI*1)
+	VBROADCASTF32X4 32(BX)(R12*1), Z0
+	VINSERTF32X4    $0x01, 288(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x02, 544(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x03, 800(BX)(R12*1), Z0, Z0
+	VBROADCASTF32X4 96(BX)(R12*1), Z1
+	VINSERTF32X4    $0x01, 352(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x02, 608(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x03, 864(BX)(R12*1), Z1, Z1
+	VBROADCASTF32X4 160(BX)(R12*1), Z2
+	VINSERTF32X4    $0x01, 416(BX)(R12*1), Z2, Z2
+	VINSERTF32X4    $0x02, 672(BX)(R12*1), Z2, Z2
+	VINSERTF32X4    $0x03, 928(BX)(R12*1), Z2, Z2
+	VBROADCASTF32X4 224(BX)(R12*1), Z3
+	VINSERTF32X4    $0x01, 480(BX)(R12*1), Z3, Z3
+	VINSERTF32X4    $0x02, 736(BX)(R12*1), Z3, Z3
+	VINSERTF32X4    $0x03, 992(BX)(R12*1), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKLPS       Z3, Z2, Z1
+	VUNPCKHPS       Z3, Z2, Z2
+	VUNPCKLPD       Z1, Z4, Z3
+	VUNPCKHPD       Z1, Z4, Z1
+	VUNPCKLPD       Z2, Z0, Z4
+	VUNPCKHPD       Z2, Z0, Z0
+	VMOVUPS         Z3, (R14)
+	VMOVUPS         Z1, (R14)(SI*1)
+	VMOVUPS         Z4, (R14)(SI*2)
+	VMOVUPS         Z0, (R14)(DI*1)
+	VBROADCASTF32X4 48(BX)(R12*1), Z0
+	VINSERTF32X4    $0x01, 304(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x02, 560(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x03, 816(BX)(R12*1), Z0, Z0
+	VBROADCASTF32X4 112(BX)(R12*1), Z1
+	VINSERTF32X4    $0x01, 368(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x02, 624(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x03, 880(BX)(R12*1), Z1, Z1
+	VBROADCASTF32X4 176(BX)(R12*1), Z2
+	VINSERTF32X4    $0x01, 432(BX)(R12*1), Z2, Z2
+	VINSERTF32X4    $0x02, 688(BX)(R12*1), Z2, Z2
+	VINSERTF32X4    $0x03, 944(BX)(R12*1), Z2, Z2
+	VBROADCASTF32X4 240(BX)(R12*1), Z3
+	VINSERTF32X4    $0x01, 496(BX)(R12*1), Z3, Z3
+	VINSERTF32X4    $0x02, 752(BX)(R12*1), Z3, Z3
+	VINSERTF32X4    $0x03, 1008(BX)(R12*1), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKLPS       Z3, Z2, Z1
+	VUNPCKHPS       Z3, Z2, Z2
+	VUNPCKLPD       Z1, Z4, Z3
+	VUNPCKHPD       Z1, Z4, Z1
+	VUNPCKLPD       Z2, Z0, Z4
+	VUNPCKHPD       Z2, Z0, Z0
+	VMOVUPS         Z3, (R15)
+	VMOVUPS         Z1, (R15)(SI*1)
+	VMOVUPS         Z4, (R15)(SI*2)
+	VMOVUPS         Z0, (R15)(DI*1)
+	ADDQ            $0x08, R9
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	DECQ            R10
+	JNZ             loop912
+
+skip911:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip913
+
+loop914:
+	MOVLQZX       (R9), R11
+	MOVLQZX       4(R9), R12
+	ADDQ          DX, R11
+	LEAQ          (R11)(SI*4), R13
+	LEAQ          (R13)(SI*4), R14
+	LEAQ          (R14)(SI*4), R15
+	VMOVUPS       (BX)(R12*1), Z0
+	VMOVUPS       64(BX)(R12*1), Z1
+	VMOVUPS       128(BX)(R12*1), Z2
+	VMOVUPS       192(BX)(R12*1), Z3
+	VUNPCKLPS     Z1, Z0, Z4
+	VUNPCKHPS     Z1, Z0, Z0
+	VUNPCKLPS     Z3, Z2, Z1
+	VUNPCKHPS     Z3, Z2, Z2
+	VUNPCKLPD     Z1, Z4, Z3
+	VUNPCKHPD     Z1, Z4, Z1
+	VUNPCKLPD     Z2, Z0, Z4
+	VUNPCKHPD     Z2, Z0, Z0
+	VMOVUPS       X3, (R11)
+	VMOVUPS       X1, (R11)(SI*1)
+	VMOVUPS       X4, (R11)(SI*2)
+	VMOVUPS       X0, (R11)(DI*1)
+	VEXTRACTF32X4 $0x01, Z3, (R13)
+	VEXTRACTF32X4 $0x01, Z1, (R13)(SI*1)
+	VEXTRACTF32X4 $0x01, Z4, (R13)(SI*2)
+	VEXTRACTF32X4 $0x01, Z0, (R13)(DI*1)
+	VEXTRACTF32X4 $0x02, Z3, (R14)
+	VEXTRACTF32X4 $0x02, Z1, (R14)(SI*1)
+	VEXTRACTF32X4 $0x02, Z4, (R14)(SI*2)
+	VEXTRACTF32X4 $0x02, Z0, (R14)(DI*1)
+	VEXTRACTF32X4 $0x03, Z3, (R15)
+	VEXTRACTF32X4 $0x03, Z1, (R15)(SI*1)
+	VEXTRACTF32X4 $0x03, Z4, (R15)(SI*2)
+	VEXTRACTF32X4 $0x03, Z0, (R15)(DI*1)
+	ADDQ          $0x08, R9
+	PREFETCHT1    (CX)
+	PREFETCHT1    64(CX)
+	PREFETCHT1    128(CX)
+	ADDQ          LaneArgs_Pace+0(AX), CX
+	PREFETCHT1    (CX)
+	PREFETCHT1    64(CX)
+	PREFETCHT1    128(CX)
+	ADDQ          LaneArgs_Pace+0(AX), CX
+	DECQ          R10
+	JNZ           loop914
+
+skip913:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop910
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCopyAVX512F32(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesCopyAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -7494,25 +22605,30 @@ TEXT ·lanesCopyAVX512F32(SB), NOSPLIT, $0-8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X1, X1
 	VBROADCASTSS X1, Z1
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop425:
-	MOVQ DX, SI
-	MOVQ CX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop915:
+	MOVQ BX, DI
+	MOVQ DX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
 
-loop426:
-	VMOVUPS     (SI), Z2
+loop916:
+	VMOVUPS     (DI), Z2
 	VFMADD213PS Z1, Z0, Z2
-	VMOVUPS     Z2, (DI)
-	ADDQ        LaneArgs_X+8(AX), SI
-	ADDQ        LaneArgs_Y+8(AX), DI
-	DECQ        R8
-	JNZ         loop426
-	ADDQ        LaneArgs_Y+16(AX), CX
-	ADDQ        LaneArgs_X+16(AX), DX
-	DECQ        BX
-	JNZ         loop425
+	VMOVUPS     Z2, (R8)
+	ADDQ        LaneArgs_X+8(AX), DI
+	ADDQ        LaneArgs_Y+8(AX), R8
+	DECQ        R9
+	JNZ         loop916
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	ADDQ        LaneArgs_Pace+0(AX), CX
+	ADDQ        LaneArgs_Y+16(AX), DX
+	ADDQ        LaneArgs_X+16(AX), BX
+	DECQ        SI
+	JNZ         loop915
+	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -7525,9 +22641,9 @@ TEXT ·lanesDotAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip427
+	JLT  skip917
 
-chunk428:
+chunk918:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -7544,7 +22660,7 @@ chunk428:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop429:
+loop919:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -7565,9 +22681,9 @@ loop429:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip430
+	JLE     skip920
 
-loop431:
+loop921:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z8, Z0
@@ -7578,63 +22694,250 @@ loop431:
 	VFNMADD231PS (BP)(R10*1), Z8, Z5
 	VFNMADD231PS (BP)(R10*2), Z8, Z6
 	VFNMADD231PS (BP)(R11*1), Z8, Z7
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop431
+	JNZ          loop921
 
-skip430:
+skip920:
+	TESTQ   DI, DI
+	JEQ     skip922
+	VMOVUPS (DI), Z8
+	VDIVPS  Z8, Z0, Z0
+	VDIVPS  Z8, Z1, Z1
+	VDIVPS  Z8, Z2, Z2
+	VDIVPS  Z8, Z3, Z3
+	VDIVPS  Z8, Z4, Z4
+	VDIVPS  Z8, Z5, Z5
+	VDIVPS  Z8, Z6, Z6
+	VDIVPS  Z8, Z7, Z7
+
+skip922:
+	MOVQ       DX, R13
+	VMOVUPS    Z0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z4, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z5, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z6, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z7, (R13)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
-	ADDQ       $0x00000080, CX
-	TESTQ      DI, DI
-	JEQ        skip432
-	VMOVUPS    (DI), Z8
-	VDIVPS     Z8, Z0, Z0
-	VDIVPS     Z8, Z1, Z1
-	VDIVPS     Z8, Z2, Z2
-	VDIVPS     Z8, Z3, Z3
-	VDIVPS     Z8, Z4, Z4
-	VDIVPS     Z8, Z5, Z5
-	VDIVPS     Z8, Z6, Z6
-	VDIVPS     Z8, Z7, Z7
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop919
+	ADDQ       $0x08, (SP)
+	SUBQ       $0x08, 8(SP)
+	CMPQ       8(SP), $0x08
+	JGE        chunk918
 
-skip432:
-	MOVQ    DX, R13
-	VMOVUPS Z0, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z1, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z2, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z3, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z4, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z5, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z6, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z7, (R13)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R12
-	JNZ     loop429
-	ADDQ    $0x08, (SP)
-	SUBQ    $0x08, 8(SP)
-	CMPQ    8(SP), $0x08
-	JGE     chunk428
+skip917:
+	CMPQ 8(SP), $0x00
+	JNE  skip924
+	JMP  done923
 
-skip427:
-	CMPQ 8(SP), $0x04
-	JLT  skip433
+skip924:
+	CMPQ  8(SP), $0x01
+	JNE   skip925
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-chunk434:
+loop926:
+	MOVQ    DX, R11
+	VMOVUPS (R11), Z0
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
+	JLE     skip927
+
+loop928:
+	VMOVUPS      (R11), Z1
+	VFNMADD231PS (R12), Z1, Z0
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          loop928
+
+skip927:
+	TESTQ   DI, DI
+	JEQ     skip929
+	VMOVUPS (DI), Z1
+	VDIVPS  Z1, Z0, Z0
+
+skip929:
+	MOVQ       DX, R11
+	VMOVUPS    Z0, (R11)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R10
+	JNZ        loop926
+	JMP        done923
+
+skip925:
+	CMPQ  8(SP), $0x02
+	JNE   skip930
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
+
+loop931:
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z1
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
+	JLE     skip932
+
+loop933:
+	VMOVUPS      (R12), Z2
+	VFNMADD231PS (R13), Z2, Z0
+	VFNMADD231PS (R13)(R10*1), Z2, Z1
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          loop933
+
+skip932:
+	TESTQ   DI, DI
+	JEQ     skip934
+	VMOVUPS (DI), Z2
+	VDIVPS  Z2, Z0, Z0
+	VDIVPS  Z2, Z1, Z1
+
+skip934:
+	MOVQ       DX, R12
+	VMOVUPS    Z0, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Z1, (R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop931
+	JMP        done923
+
+skip930:
+	CMPQ  8(SP), $0x03
+	JNE   skip935
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R11
+
+loop936:
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z2
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
+	JLE     skip937
+
+loop938:
+	VMOVUPS      (R12), Z3
+	VFNMADD231PS (R13), Z3, Z0
+	VFNMADD231PS (R13)(R10*1), Z3, Z1
+	VFNMADD231PS (R13)(R10*2), Z3, Z2
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          loop938
+
+skip937:
+	TESTQ   DI, DI
+	JEQ     skip939
+	VMOVUPS (DI), Z3
+	VDIVPS  Z3, Z0, Z0
+	VDIVPS  Z3, Z1, Z1
+	VDIVPS  Z3, Z2, Z2
+
+skip939:
+	MOVQ       DX, R12
+	VMOVUPS    Z0, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Z1, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Z2, (R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop936
+	JMP        done923
+
+skip935:
+	CMPQ  8(SP), $0x04
+	JNE   skip940
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -7651,7 +22954,7 @@ chunk434:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop435:
+loop941:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -7664,59 +22967,52 @@ loop435:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip436
+	JLE     skip942
 
-loop437:
+loop943:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R14), Z4, Z0
 	VFNMADD231PS (R14)(R10*1), Z4, Z1
 	VFNMADD231PS (R14)(R10*2), Z4, Z2
 	VFNMADD231PS (R14)(R11*1), Z4, Z3
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop437
+	JNZ          loop943
 
-skip436:
+skip942:
+	TESTQ   DI, DI
+	JEQ     skip944
+	VMOVUPS (DI), Z4
+	VDIVPS  Z4, Z0, Z0
+	VDIVPS  Z4, Z1, Z1
+	VDIVPS  Z4, Z2, Z2
+	VDIVPS  Z4, Z3, Z3
+
+skip944:
+	MOVQ       DX, R13
+	VMOVUPS    Z0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z3, (R13)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
-	ADDQ       $0x00000080, CX
-	TESTQ      DI, DI
-	JEQ        skip438
-	VMOVUPS    (DI), Z4
-	VDIVPS     Z4, Z0, Z0
-	VDIVPS     Z4, Z1, Z1
-	VDIVPS     Z4, Z2, Z2
-	VDIVPS     Z4, Z3, Z3
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop941
+	JMP        done923
 
-skip438:
-	MOVQ    DX, R13
-	VMOVUPS Z0, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z1, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z2, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z3, (R13)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R12
-	JNZ     loop435
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk434
-
-skip433:
-	CMPQ 8(SP), $0x02
-	JLT  skip439
-
-chunk440:
+skip940:
+	CMPQ  8(SP), $0x05
+	JNE   skip945
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -7730,62 +23026,75 @@ chunk440:
 	MOVQ  LaneArgs_X+8(AX), R8
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Across+0(AX), R10
-	MOVQ  LaneArgs_Blocks+0(AX), R11
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop441:
-	MOVQ    DX, R12
-	VMOVUPS (R12), Z0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z1
-	MOVQ    BX, R12
-	MOVQ    SI, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
-	JLE     skip442
+loop946:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z4
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip947
 
-loop443:
-	VMOVUPS      (R12), Z2
-	VFNMADD231PS (R13), Z2, Z0
-	VFNMADD231PS (R13)(R10*1), Z2, Z1
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
-	ADDQ         R8, R12
-	ADDQ         R9, R13
-	DECQ         R14
-	JNZ          loop443
+loop948:
+	VMOVUPS      (R13), Z5
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PS (R14), Z5, Z0
+	VFNMADD231PS (R14)(R10*1), Z5, Z1
+	VFNMADD231PS (R14)(R10*2), Z5, Z2
+	VFNMADD231PS (R14)(R11*1), Z5, Z3
+	VFNMADD231PS (BP), Z5, Z4
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop948
 
-skip442:
+skip947:
+	TESTQ   DI, DI
+	JEQ     skip949
+	VMOVUPS (DI), Z5
+	VDIVPS  Z5, Z0, Z0
+	VDIVPS  Z5, Z1, Z1
+	VDIVPS  Z5, Z2, Z2
+	VDIVPS  Z5, Z3, Z3
+	VDIVPS  Z5, Z4, Z4
+
+skip949:
+	MOVQ       DX, R13
+	VMOVUPS    Z0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z4, (R13)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
-	ADDQ       $0x00000080, CX
-	TESTQ      DI, DI
-	JEQ        skip444
-	VMOVUPS    (DI), Z2
-	VDIVPS     Z2, Z0, Z0
-	VDIVPS     Z2, Z1, Z1
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop946
+	JMP        done923
 
-skip444:
-	MOVQ    DX, R12
-	VMOVUPS Z0, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z1, (R12)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R11
-	JNZ     loop441
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk440
-
-skip439:
-	CMPQ 8(SP), $0x01
-	JLT  skip445
-
-chunk446:
+skip945:
+	CMPQ  8(SP), $0x06
+	JNE   skip950
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -7798,719 +23107,1250 @@ chunk446:
 	ADDQ  R8, SI
 	MOVQ  LaneArgs_X+8(AX), R8
 	MOVQ  LaneArgs_M+8(AX), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop447:
-	MOVQ    DX, R11
-	VMOVUPS (R11), Z0
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
-	JLE     skip448
+loop951:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z5
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip952
 
-loop449:
-	VMOVUPS      (R11), Z1
-	VFNMADD231PS (R12), Z1, Z0
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
-	ADDQ         R8, R11
-	ADDQ         R9, R12
-	DECQ         R13
-	JNZ          loop449
+loop953:
+	VMOVUPS      (R13), Z6
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PS (R14), Z6, Z0
+	VFNMADD231PS (R14)(R10*1), Z6, Z1
+	VFNMADD231PS (R14)(R10*2), Z6, Z2
+	VFNMADD231PS (R14)(R11*1), Z6, Z3
+	VFNMADD231PS (BP), Z6, Z4
+	VFNMADD231PS (BP)(R10*1), Z6, Z5
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop953
 
-skip448:
+skip952:
+	TESTQ   DI, DI
+	JEQ     skip954
+	VMOVUPS (DI), Z6
+	VDIVPS  Z6, Z0, Z0
+	VDIVPS  Z6, Z1, Z1
+	VDIVPS  Z6, Z2, Z2
+	VDIVPS  Z6, Z3, Z3
+	VDIVPS  Z6, Z4, Z4
+	VDIVPS  Z6, Z5, Z5
+
+skip954:
+	MOVQ       DX, R13
+	VMOVUPS    Z0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z4, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z5, (R13)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
-	ADDQ       $0x00000080, CX
-	TESTQ      DI, DI
-	JEQ        skip450
-	VMOVUPS    (DI), Z1
-	VDIVPS     Z1, Z0, Z0
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop951
+	JMP        done923
 
-skip450:
-	MOVQ    DX, R11
-	VMOVUPS Z0, (R11)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R10
-	JNZ     loop447
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk446
+skip950:
+	CMPQ  8(SP), $0x07
+	JNE   skip955
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-skip445:
+loop956:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z5
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z6
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip957
+
+loop958:
+	VMOVUPS      (R13), Z7
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PS (R14), Z7, Z0
+	VFNMADD231PS (R14)(R10*1), Z7, Z1
+	VFNMADD231PS (R14)(R10*2), Z7, Z2
+	VFNMADD231PS (R14)(R11*1), Z7, Z3
+	VFNMADD231PS (BP), Z7, Z4
+	VFNMADD231PS (BP)(R10*1), Z7, Z5
+	VFNMADD231PS (BP)(R10*2), Z7, Z6
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop958
+
+skip957:
+	TESTQ   DI, DI
+	JEQ     skip959
+	VMOVUPS (DI), Z7
+	VDIVPS  Z7, Z0, Z0
+	VDIVPS  Z7, Z1, Z1
+	VDIVPS  Z7, Z2, Z2
+	VDIVPS  Z7, Z3, Z3
+	VDIVPS  Z7, Z4, Z4
+	VDIVPS  Z7, Z5, Z5
+	VDIVPS  Z7, Z6, Z6
+
+skip959:
+	MOVQ       DX, R13
+	VMOVUPS    Z0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z4, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z5, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z6, (R13)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop956
+	JMP        done923
+
+skip955:
+done923:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesSubstituteAVX512F32(args *LaneArgs)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·lanesSubstituteAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip451
+	JLT  skip960
 
-chunk452:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
+chunk961:
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
+
+loop962:
+	MOVQ    SI, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
+	MOVQ    BX, R13
+	MOVQ    (SP), R14
+	TESTQ   R14, R14
+	JLE     skip963
+
+loop964:
+	VMOVUPS      (R13), Z4
+	VFNMADD231PS (R12), Z4, Z0
+	VFNMADD231PS (R12)(R9*1), Z4, Z1
+	VFNMADD231PS (R12)(R9*2), Z4, Z2
+	VFNMADD231PS (R12)(R10*1), Z4, Z3
+	ADDQ         DI, R13
+	ADDQ         R8, R12
+	DECQ         R14
+	JNZ          loop964
+
+skip963:
+	MOVQ    DX, R13
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip965
+	VMOVUPS (R12), Z4
+	VDIVPS  Z4, Z0, Z0
+
+skip965:
+	VMOVUPS      Z0, (R13)
+	VFNMADD231PS (R12)(R9*1), Z0, Z1
+	VFNMADD231PS (R12)(R9*2), Z0, Z2
+	VFNMADD231PS (R12)(R10*1), Z0, Z3
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip966
+	VMOVUPS      (R12)(R9*1), Z0
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, Z1
+
+skip966:
+	VMOVUPS      Z1, (R13)
+	VFNMADD231PS (R12)(R9*2), Z1, Z2
+	VFNMADD231PS (R12)(R10*1), Z1, Z3
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip967
+	VMOVUPS      (R12)(R9*2), Z0
+	VDIVPS       Z0, Z2, Z0
+	VMOVUPS      Z0, Z2
+
+skip967:
+	VMOVUPS      Z2, (R13)
+	VFNMADD231PS (R12)(R10*1), Z2, Z3
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip968
+	VMOVUPS      (R12)(R10*1), Z0
+	VDIVPS       Z0, Z3, Z0
+	VMOVUPS      Z0, Z3
+
+skip968:
+	VMOVUPS    Z3, (R13)
+	ADDQ       R8, R12
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R11
+	JNZ        loop962
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk961
+
+skip960:
+	CMPQ 8(SP), $0x00
+	JNE  skip970
+	JMP  done969
+
+skip970:
+	CMPQ  8(SP), $0x01
+	JNE   skip971
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop972:
+	MOVQ    SI, R10
+	MOVQ    DX, R11
+	VMOVUPS (R11), Z0
+	MOVQ    BX, R11
+	MOVQ    (SP), R12
+	TESTQ   R12, R12
+	JLE     skip973
+
+loop974:
+	VMOVUPS      (R11), Z1
+	VFNMADD231PS (R10), Z1, Z0
+	ADDQ         DI, R11
+	ADDQ         R8, R10
+	DECQ         R12
+	JNZ          loop974
+
+skip973:
+	MOVQ    DX, R11
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip975
+	VMOVUPS (R10), Z1
+	VDIVPS  Z1, Z0, Z0
+
+skip975:
+	VMOVUPS    Z0, (R11)
+	ADDQ       R8, R10
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R9
+	JNZ        loop972
+	JMP        done969
+
+skip971:
+	CMPQ  8(SP), $0x02
+	JNE   skip976
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop453:
-	MOVQ    BX, R11
-	MOVQ    CX, R12
+loop977:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z1
+	MOVQ    BX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip978
+
+loop979:
+	VMOVUPS      (R12), Z2
+	VFNMADD231PS (R11), Z2, Z0
+	VFNMADD231PS (R11)(R9*1), Z2, Z1
+	ADDQ         DI, R12
+	ADDQ         R8, R11
+	DECQ         R13
+	JNZ          loop979
+
+skip978:
+	MOVQ    DX, R12
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip980
+	VMOVUPS (R11), Z2
+	VDIVPS  Z2, Z0, Z0
+
+skip980:
+	VMOVUPS      Z0, (R12)
+	VFNMADD231PS (R11)(R9*1), Z0, Z1
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip981
+	VMOVUPS      (R11)(R9*1), Z0
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, Z1
+
+skip981:
+	VMOVUPS    Z1, (R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop977
+	JMP        done969
+
+skip976:
+	CMPQ  8(SP), $0x03
+	JNE   skip982
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop983:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
 	VMOVUPS (R12), Z1
 	ADDQ    LaneArgs_Y+8(AX), R12
 	VMOVUPS (R12), Z2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z3
-	MOVQ    DX, R12
+	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip454
+	JLE     skip984
 
-loop455:
-	VMOVUPS      (R12), Z4
-	VFNMADD231PS (R11), Z4, Z0
-	VFNMADD231PS (R11)(R8*1), Z4, Z1
-	VFNMADD231PS (R11)(R8*2), Z4, Z2
-	VFNMADD231PS (R11)(R9*1), Z4, Z3
-	ADDQ         SI, R12
-	ADDQ         DI, R11
+loop985:
+	VMOVUPS      (R12), Z3
+	VFNMADD231PS (R11), Z3, Z0
+	VFNMADD231PS (R11)(R9*1), Z3, Z1
+	VFNMADD231PS (R11)(R9*2), Z3, Z2
+	ADDQ         DI, R12
+	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop455
+	JNZ          loop985
 
-skip454:
-	MOVQ    CX, R12
+skip984:
+	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip456
-	VMOVUPS (R11), Z4
-	VDIVPS  Z4, Z0, Z0
+	JEQ     skip986
+	VMOVUPS (R11), Z3
+	VDIVPS  Z3, Z0, Z0
 
-skip456:
+skip986:
 	VMOVUPS      Z0, (R12)
-	VFNMADD231PS (R11)(R8*1), Z0, Z1
-	VFNMADD231PS (R11)(R8*2), Z0, Z2
-	VFNMADD231PS (R11)(R9*1), Z0, Z3
-	ADDQ         DI, R11
+	VFNMADD231PS (R11)(R9*1), Z0, Z1
+	VFNMADD231PS (R11)(R9*2), Z0, Z2
+	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip457
-	VMOVUPS      (R11)(R8*1), Z0
+	JEQ          skip987
+	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip457:
+skip987:
 	VMOVUPS      Z1, (R12)
-	VFNMADD231PS (R11)(R8*2), Z1, Z2
-	VFNMADD231PS (R11)(R9*1), Z1, Z3
-	ADDQ         DI, R11
+	VFNMADD231PS (R11)(R9*2), Z1, Z2
+	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip458
-	VMOVUPS      (R11)(R8*2), Z0
+	JEQ          skip988
+	VMOVUPS      (R11)(R9*2), Z0
 	VDIVPS       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip458:
-	VMOVUPS      Z2, (R12)
-	VFNMADD231PS (R11)(R9*1), Z2, Z3
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip459
-	VMOVUPS      (R11)(R9*1), Z0
-	VDIVPS       Z0, Z3, Z0
-	VMOVUPS      Z0, Z3
+skip988:
+	VMOVUPS    Z2, (R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop983
+	JMP        done969
 
-skip459:
-	VMOVUPS Z3, (R12)
-	ADDQ    DI, R11
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R10
-	JNZ     loop453
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk452
-
-skip451:
-	CMPQ 8(SP), $0x02
-	JLT  skip460
-
-chunk461:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
-
-loop462:
-	MOVQ    BX, R10
-	MOVQ    CX, R11
-	VMOVUPS (R11), Z0
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Z1
-	MOVQ    DX, R11
-	MOVQ    (SP), R12
-	TESTQ   R12, R12
-	JLE     skip463
-
-loop464:
-	VMOVUPS      (R11), Z2
-	VFNMADD231PS (R10), Z2, Z0
-	VFNMADD231PS (R10)(R8*1), Z2, Z1
-	ADDQ         SI, R11
-	ADDQ         DI, R10
-	DECQ         R12
-	JNZ          loop464
-
-skip463:
-	MOVQ    CX, R11
-	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip465
-	VMOVUPS (R10), Z2
-	VDIVPS  Z2, Z0, Z0
-
-skip465:
-	VMOVUPS      Z0, (R11)
-	VFNMADD231PS (R10)(R8*1), Z0, Z1
-	ADDQ         DI, R10
-	ADDQ         LaneArgs_Y+8(AX), R11
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip466
-	VMOVUPS      (R10)(R8*1), Z0
-	VDIVPS       Z0, Z1, Z0
-	VMOVUPS      Z0, Z1
-
-skip466:
-	VMOVUPS Z1, (R11)
-	ADDQ    DI, R10
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R9
-	JNZ     loop462
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk461
-
-skip460:
-	CMPQ 8(SP), $0x01
-	JLT  skip467
-
-chunk468:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
-
-loop469:
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	VMOVUPS (R10), Z0
-	MOVQ    DX, R10
-	MOVQ    (SP), R11
-	TESTQ   R11, R11
-	JLE     skip470
-
-loop471:
-	VMOVUPS      (R10), Z1
-	VFNMADD231PS (R9), Z1, Z0
-	ADDQ         SI, R10
-	ADDQ         DI, R9
-	DECQ         R11
-	JNZ          loop471
-
-skip470:
-	MOVQ    CX, R10
-	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip472
-	VMOVUPS (R9), Z1
-	VDIVPS  Z1, Z0, Z0
-
-skip472:
-	VMOVUPS Z0, (R10)
-	ADDQ    DI, R9
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R8
-	JNZ     loop469
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk468
-
-skip467:
+skip982:
+done969:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesPivotAVX512F32(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesPivotAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	VBROADCASTSS bits1_32<>+0(SB), Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop473:
-	VMOVUPS (CX), Z2
+loop989:
+	VMOVUPS (DX), Z2
 	VANDNPS Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
 	VXORPS  Z4, Z4, Z4
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip474
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip990
 
-loop475:
-	ADDQ      LaneArgs_Y+8(AX), SI
+loop991:
+	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Z1, Z4, Z4
-	VMOVUPS   (SI), Z5
+	VMOVUPS   (DI), Z5
 	VANDNPS   Z5, Z0, Z5
 	VPCMPGTD  Z2, Z5, K1
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
-	DECQ      DI
-	JNZ       loop475
+	DECQ      R8
+	JNZ       loop991
 
-skip474:
-	VPMOVDB Z3, (DX)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_D+16(AX), DX
-	DECQ    BX
-	JNZ     loop473
+skip990:
+	VPMOVDB    Z3, (BX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop989
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesSwapAVX512F32(args *LaneArgs)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·lanesSwapAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip476
+	JLT  skip992
 
-chunk477:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000040, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
+chunk993:
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
 	VBROADCASTSS bits1_32<>+0(SB), Z0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop478:
-	VMOVUPS   (CX), Z1
-	VMOVUPS   64(CX), Z2
-	VMOVUPS   128(CX), Z3
-	VMOVUPS   192(CX), Z4
-	VMOVUPS   256(CX), Z5
-	VMOVUPS   320(CX), Z6
-	VMOVUPS   384(CX), Z7
-	VMOVUPS   448(CX), Z8
-	VPMOVZXBD (DX), Z9
+loop994:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VMOVUPS   128(DX), Z3
+	VMOVUPS   192(DX), Z4
+	VMOVUPS   256(DX), Z5
+	VMOVUPS   320(DX), Z6
+	VMOVUPS   384(DX), Z7
+	VMOVUPS   448(DX), Z8
+	VPMOVZXBD (BX), Z9
 	VMOVUPS   Z0, Z10
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop479:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQD  Z10, Z9, K1
-	VMOVUPS   (R9), Z11
-	VBLENDMPS Z1, Z11, K1, Z12
-	VMOVUPS   Z12, (R9)
-	VBLENDMPS Z11, Z1, K1, Z1
-	VMOVUPS   64(R9), Z11
-	VBLENDMPS Z2, Z11, K1, Z13
-	VMOVUPS   Z13, 64(R9)
-	VBLENDMPS Z11, Z2, K1, Z2
-	VMOVUPS   128(R9), Z11
-	VBLENDMPS Z3, Z11, K1, Z14
-	VMOVUPS   Z14, 128(R9)
-	VBLENDMPS Z11, Z3, K1, Z3
-	VMOVUPS   192(R9), Z11
-	VBLENDMPS Z4, Z11, K1, Z15
-	VMOVUPS   Z15, 192(R9)
-	VBLENDMPS Z11, Z4, K1, Z4
-	VMOVUPS   256(R9), Z11
-	VBLENDMPS Z5, Z11, K1, Z16
-	VMOVUPS   Z16, 256(R9)
-	VBLENDMPS Z11, Z5, K1, Z5
-	VMOVUPS   320(R9), Z11
-	VBLENDMPS Z6, Z11, K1, Z17
-	VMOVUPS   Z17, 320(R9)
-	VBLENDMPS Z11, Z6, K1, Z6
-	VMOVUPS   384(R9), Z11
-	VBLENDMPS Z7, Z11, K1, Z18
-	VMOVUPS   Z18, 384(R9)
-	VBLENDMPS Z11, Z7, K1, Z7
-	VMOVUPS   448(R9), Z11
-	VBLENDMPS Z8, Z11, K1, Z19
-	VMOVUPS   Z19, 448(R9)
-	VBLENDMPS Z11, Z8, K1, Z8
-	VPADDD    Z0, Z10, Z10
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop479
-	VMOVUPS   Z1, (CX)
-	VMOVUPS   Z2, 64(CX)
-	VMOVUPS   Z3, 128(CX)
-	VMOVUPS   Z4, 192(CX)
-	VMOVUPS   Z5, 256(CX)
-	VMOVUPS   Z6, 320(CX)
-	VMOVUPS   Z7, 384(CX)
-	VMOVUPS   Z8, 448(CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop478
-	ADDQ      $0x08, (SP)
-	SUBQ      $0x08, 8(SP)
-	CMPQ      8(SP), $0x08
-	JGE       chunk477
+loop995:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Z10, Z9, K1
+	VMOVUPS    (R10), Z11
+	VBLENDMPS  Z1, Z11, K1, Z12
+	VMOVUPS    Z12, (R10)
+	VBLENDMPS  Z11, Z1, K1, Z1
+	VMOVUPS    64(R10), Z11
+	VBLENDMPS  Z2, Z11, K1, Z13
+	VMOVUPS    Z13, 64(R10)
+	VBLENDMPS  Z11, Z2, K1, Z2
+	VMOVUPS    128(R10), Z11
+	VBLENDMPS  Z3, Z11, K1, Z14
+	VMOVUPS    Z14, 128(R10)
+	VBLENDMPS  Z11, Z3, K1, Z3
+	VMOVUPS    192(R10), Z11
+	VBLENDMPS  Z4, Z11, K1, Z15
+	VMOVUPS    Z15, 192(R10)
+	VBLENDMPS  Z11, Z4, K1, Z4
+	VMOVUPS    256(R10), Z11
+	VBLENDMPS  Z5, Z11, K1, Z16
+	VMOVUPS    Z16, 256(R10)
+	VBLENDMPS  Z11, Z5, K1, Z5
+	VMOVUPS    320(R10), Z11
+	VBLENDMPS  Z6, Z11, K1, Z17
+	VMOVUPS    Z17, 320(R10)
+	VBLENDMPS  Z11, Z6, K1, Z6
+	VMOVUPS    384(R10), Z11
+	VBLENDMPS  Z7, Z11, K1, Z18
+	VMOVUPS    Z18, 384(R10)
+	VBLENDMPS  Z11, Z7, K1, Z7
+	VMOVUPS    448(R10), Z11
+	VBLENDMPS  Z8, Z11, K1, Z19
+	VMOVUPS    Z19, 448(R10)
+	VBLENDMPS  Z11, Z8, K1, Z8
+	VPADDD     Z0, Z10, Z10
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop995
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	VMOVUPS    Z3, 128(DX)
+	VMOVUPS    Z4, 192(DX)
+	VMOVUPS    Z5, 256(DX)
+	VMOVUPS    Z6, 320(DX)
+	VMOVUPS    Z7, 384(DX)
+	VMOVUPS    Z8, 448(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop994
+	ADDQ       $0x08, (SP)
+	SUBQ       $0x08, 8(SP)
+	CMPQ       8(SP), $0x08
+	JGE        chunk993
 
-skip476:
-	CMPQ 8(SP), $0x04
-	JLT  skip480
+skip992:
+	CMPQ 8(SP), $0x00
+	JNE  skip997
+	JMP  done996
 
-chunk481:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000040, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
+skip997:
+	CMPQ         8(SP), $0x01
+	JNE          skip998
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
 	VBROADCASTSS bits1_32<>+0(SB), Z0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop482:
-	VMOVUPS   (CX), Z1
-	VMOVUPS   64(CX), Z2
-	VMOVUPS   128(CX), Z3
-	VMOVUPS   192(CX), Z4
-	VPMOVZXBD (DX), Z5
-	VMOVUPS   Z0, Z6
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
-
-loop483:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQD  Z6, Z5, K1
-	VMOVUPS   (R9), Z7
-	VBLENDMPS Z1, Z7, K1, Z20
-	VMOVUPS   Z20, (R9)
-	VBLENDMPS Z7, Z1, K1, Z1
-	VMOVUPS   64(R9), Z7
-	VBLENDMPS Z2, Z7, K1, Z21
-	VMOVUPS   Z21, 64(R9)
-	VBLENDMPS Z7, Z2, K1, Z2
-	VMOVUPS   128(R9), Z7
-	VBLENDMPS Z3, Z7, K1, Z22
-	VMOVUPS   Z22, 128(R9)
-	VBLENDMPS Z7, Z3, K1, Z3
-	VMOVUPS   192(R9), Z7
-	VBLENDMPS Z4, Z7, K1, Z23
-	VMOVUPS   Z23, 192(R9)
-	VBLENDMPS Z7, Z4, K1, Z4
-	VPADDD    Z0, Z6, Z6
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop483
-	VMOVUPS   Z1, (CX)
-	VMOVUPS   Z2, 64(CX)
-	VMOVUPS   Z3, 128(CX)
-	VMOVUPS   Z4, 192(CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop482
-	ADDQ      $0x04, (SP)
-	SUBQ      $0x04, 8(SP)
-	CMPQ      8(SP), $0x04
-	JGE       chunk481
-
-skip480:
-	CMPQ 8(SP), $0x02
-	JLT  skip484
-
-chunk485:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000040, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
-	VBROADCASTSS bits1_32<>+0(SB), Z0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
-
-loop486:
-	VMOVUPS   (CX), Z1
-	VMOVUPS   64(CX), Z2
-	VPMOVZXBD (DX), Z3
-	VMOVUPS   Z0, Z4
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
-
-loop487:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQD  Z4, Z3, K1
-	VMOVUPS   (R9), Z5
-	VBLENDMPS Z1, Z5, K1, Z24
-	VMOVUPS   Z24, (R9)
-	VBLENDMPS Z5, Z1, K1, Z1
-	VMOVUPS   64(R9), Z5
-	VBLENDMPS Z2, Z5, K1, Z25
-	VMOVUPS   Z25, 64(R9)
-	VBLENDMPS Z5, Z2, K1, Z2
-	VPADDD    Z0, Z4, Z4
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop487
-	VMOVUPS   Z1, (CX)
-	VMOVUPS   Z2, 64(CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop486
-	ADDQ      $0x02, (SP)
-	SUBQ      $0x02, 8(SP)
-	CMPQ      8(SP), $0x02
-	JGE       chunk485
-
-skip484:
-	CMPQ 8(SP), $0x01
-	JLT  skip488
-
-chunk489:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000040, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
-	VBROADCASTSS bits1_32<>+0(SB), Z0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
-
-loop490:
-	VMOVUPS   (CX), Z1
-	VPMOVZXBD (DX), Z2
+loop999:
+	VMOVUPS   (DX), Z1
+	VPMOVZXBD (BX), Z2
 	VMOVUPS   Z0, Z3
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop491:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQD  Z3, Z2, K1
-	VMOVUPS   (R9), Z4
-	VBLENDMPS Z1, Z4, K1, Z26
-	VMOVUPS   Z26, (R9)
-	VBLENDMPS Z4, Z1, K1, Z1
-	VPADDD    Z0, Z3, Z3
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop491
-	VMOVUPS   Z1, (CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop490
-	ADDQ      $0x01, (SP)
-	SUBQ      $0x01, 8(SP)
-	CMPQ      8(SP), $0x01
-	JGE       chunk489
+loop1000:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Z3, Z2, K1
+	VMOVUPS    (R10), Z4
+	VBLENDMPS  Z1, Z4, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPS  Z4, Z1, K1, Z1
+	VPADDD     Z0, Z3, Z3
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1000
+	VMOVUPS    Z1, (DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop999
+	JMP        done996
 
-skip488:
+skip998:
+	CMPQ         8(SP), $0x02
+	JNE          skip1001
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1002:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VPMOVZXBD (BX), Z3
+	VMOVUPS   Z0, Z4
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop1003:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Z4, Z3, K1
+	VMOVUPS    (R10), Z5
+	VBLENDMPS  Z1, Z5, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPS  Z5, Z1, K1, Z1
+	VMOVUPS    64(R10), Z5
+	VBLENDMPS  Z2, Z5, K1, Z21
+	VMOVUPS    Z21, 64(R10)
+	VBLENDMPS  Z5, Z2, K1, Z2
+	VPADDD     Z0, Z4, Z4
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1003
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1002
+	JMP        done996
+
+skip1001:
+	CMPQ         8(SP), $0x03
+	JNE          skip1004
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1005:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VMOVUPS   128(DX), Z3
+	VPMOVZXBD (BX), Z4
+	VMOVUPS   Z0, Z5
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop1006:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Z5, Z4, K1
+	VMOVUPS    (R10), Z6
+	VBLENDMPS  Z1, Z6, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPS  Z6, Z1, K1, Z1
+	VMOVUPS    64(R10), Z6
+	VBLENDMPS  Z2, Z6, K1, Z21
+	VMOVUPS    Z21, 64(R10)
+	VBLENDMPS  Z6, Z2, K1, Z2
+	VMOVUPS    128(R10), Z6
+	VBLENDMPS  Z3, Z6, K1, Z22
+	VMOVUPS    Z22, 128(R10)
+	VBLENDMPS  Z6, Z3, K1, Z3
+	VPADDD     Z0, Z5, Z5
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1006
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	VMOVUPS    Z3, 128(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1005
+	JMP        done996
+
+skip1004:
+	CMPQ         8(SP), $0x04
+	JNE          skip1007
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1008:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VMOVUPS   128(DX), Z3
+	VMOVUPS   192(DX), Z4
+	VPMOVZXBD (BX), Z5
+	VMOVUPS   Z0, Z6
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop1009:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Z6, Z5, K1
+	VMOVUPS    (R10), Z7
+	VBLENDMPS  Z1, Z7, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPS  Z7, Z1, K1, Z1
+	VMOVUPS    64(R10), Z7
+	VBLENDMPS  Z2, Z7, K1, Z21
+	VMOVUPS    Z21, 64(R10)
+	VBLENDMPS  Z7, Z2, K1, Z2
+	VMOVUPS    128(R10), Z7
+	VBLENDMPS  Z3, Z7, K1, Z22
+	VMOVUPS    Z22, 128(R10)
+	VBLENDMPS  Z7, Z3, K1, Z3
+	VMOVUPS    192(R10), Z7
+	VBLENDMPS  Z4, Z7, K1, Z23
+	VMOVUPS    Z23, 192(R10)
+	VBLENDMPS  Z7, Z4, K1, Z4
+	VPADDD     Z0, Z6, Z6
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1009
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	VMOVUPS    Z3, 128(DX)
+	VMOVUPS    Z4, 192(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1008
+	JMP        done996
+
+skip1007:
+	CMPQ         8(SP), $0x05
+	JNE          skip1010
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1011:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VMOVUPS   128(DX), Z3
+	VMOVUPS   192(DX), Z4
+	VMOVUPS   256(DX), Z5
+	VPMOVZXBD (BX), Z6
+	VMOVUPS   Z0, Z7
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop1012:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Z7, Z6, K1
+	VMOVUPS    (R10), Z8
+	VBLENDMPS  Z1, Z8, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPS  Z8, Z1, K1, Z1
+	VMOVUPS    64(R10), Z8
+	VBLENDMPS  Z2, Z8, K1, Z21
+	VMOVUPS    Z21, 64(R10)
+	VBLENDMPS  Z8, Z2, K1, Z2
+	VMOVUPS    128(R10), Z8
+	VBLENDMPS  Z3, Z8, K1, Z22
+	VMOVUPS    Z22, 128(R10)
+	VBLENDMPS  Z8, Z3, K1, Z3
+	VMOVUPS    192(R10), Z8
+	VBLENDMPS  Z4, Z8, K1, Z23
+	VMOVUPS    Z23, 192(R10)
+	VBLENDMPS  Z8, Z4, K1, Z4
+	VMOVUPS    256(R10), Z8
+	VBLENDMPS  Z5, Z8, K1, Z24
+	VMOVUPS    Z24, 256(R10)
+	VBLENDMPS  Z8, Z5, K1, Z5
+	VPADDD     Z0, Z7, Z7
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1012
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	VMOVUPS    Z3, 128(DX)
+	VMOVUPS    Z4, 192(DX)
+	VMOVUPS    Z5, 256(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1011
+	JMP        done996
+
+skip1010:
+	CMPQ         8(SP), $0x06
+	JNE          skip1013
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1014:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VMOVUPS   128(DX), Z3
+	VMOVUPS   192(DX), Z4
+	VMOVUPS   256(DX), Z5
+	VMOVUPS   320(DX), Z6
+	VPMOVZXBD (BX), Z7
+	VMOVUPS   Z0, Z8
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop1015:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Z8, Z7, K1
+	VMOVUPS    (R10), Z9
+	VBLENDMPS  Z1, Z9, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPS  Z9, Z1, K1, Z1
+	VMOVUPS    64(R10), Z9
+	VBLENDMPS  Z2, Z9, K1, Z21
+	VMOVUPS    Z21, 64(R10)
+	VBLENDMPS  Z9, Z2, K1, Z2
+	VMOVUPS    128(R10), Z9
+	VBLENDMPS  Z3, Z9, K1, Z22
+	VMOVUPS    Z22, 128(R10)
+	VBLENDMPS  Z9, Z3, K1, Z3
+	VMOVUPS    192(R10), Z9
+	VBLENDMPS  Z4, Z9, K1, Z23
+	VMOVUPS    Z23, 192(R10)
+	VBLENDMPS  Z9, Z4, K1, Z4
+	VMOVUPS    256(R10), Z9
+	VBLENDMPS  Z5, Z9, K1, Z24
+	VMOVUPS    Z24, 256(R10)
+	VBLENDMPS  Z9, Z5, K1, Z5
+	VMOVUPS    320(R10), Z9
+	VBLENDMPS  Z6, Z9, K1, Z25
+	VMOVUPS    Z25, 320(R10)
+	VBLENDMPS  Z9, Z6, K1, Z6
+	VPADDD     Z0, Z8, Z8
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1015
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	VMOVUPS    Z3, 128(DX)
+	VMOVUPS    Z4, 192(DX)
+	VMOVUPS    Z5, 256(DX)
+	VMOVUPS    Z6, 320(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1014
+	JMP        done996
+
+skip1013:
+	CMPQ         8(SP), $0x07
+	JNE          skip1016
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1017:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VMOVUPS   128(DX), Z3
+	VMOVUPS   192(DX), Z4
+	VMOVUPS   256(DX), Z5
+	VMOVUPS   320(DX), Z6
+	VMOVUPS   384(DX), Z7
+	VPMOVZXBD (BX), Z8
+	VMOVUPS   Z0, Z9
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop1018:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQD   Z9, Z8, K1
+	VMOVUPS    (R10), Z10
+	VBLENDMPS  Z1, Z10, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPS  Z10, Z1, K1, Z1
+	VMOVUPS    64(R10), Z10
+	VBLENDMPS  Z2, Z10, K1, Z21
+	VMOVUPS    Z21, 64(R10)
+	VBLENDMPS  Z10, Z2, K1, Z2
+	VMOVUPS    128(R10), Z10
+	VBLENDMPS  Z3, Z10, K1, Z22
+	VMOVUPS    Z22, 128(R10)
+	VBLENDMPS  Z10, Z3, K1, Z3
+	VMOVUPS    192(R10), Z10
+	VBLENDMPS  Z4, Z10, K1, Z23
+	VMOVUPS    Z23, 192(R10)
+	VBLENDMPS  Z10, Z4, K1, Z4
+	VMOVUPS    256(R10), Z10
+	VBLENDMPS  Z5, Z10, K1, Z24
+	VMOVUPS    Z24, 256(R10)
+	VBLENDMPS  Z10, Z5, K1, Z5
+	VMOVUPS    320(R10), Z10
+	VBLENDMPS  Z6, Z10, K1, Z25
+	VMOVUPS    Z25, 320(R10)
+	VBLENDMPS  Z10, Z6, K1, Z6
+	VMOVUPS    384(R10), Z10
+	VBLENDMPS  Z7, Z10, K1, Z26
+	VMOVUPS    Z26, 384(R10)
+	VBLENDMPS  Z10, Z7, K1, Z7
+	VPADDD     Z0, Z9, Z9
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1018
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	VMOVUPS    Z3, 128(DX)
+	VMOVUPS    Z4, 192(DX)
+	VMOVUPS    Z5, 256(DX)
+	VMOVUPS    Z6, 320(DX)
+	VMOVUPS    Z7, 384(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1017
+	JMP        done996
+
+skip1016:
+done996:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDivideAVX512F32(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesDivideAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop492:
-	VMOVUPS   (DX), Z3
+loop1019:
+	VMOVUPS   (BX), Z3
 	VANDNPS   Z3, Z0, Z4
 	VCMPPS    $0x00, Z1, Z4, K1
 	VBLENDMPS Z2, Z3, K1, Z3
-	MOVQ      CX, SI
-	MOVQ      LaneArgs_Width+0(AX), DI
+	MOVQ      DX, DI
+	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop493:
-	VMOVUPS (SI), Z4
-	VDIVPS  Z3, Z4, Z4
-	VMOVUPS Z4, (SI)
-	ADDQ    LaneArgs_Y+8(AX), SI
-	DECQ    DI
-	JNZ     loop493
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_D+16(AX), DX
-	DECQ    BX
-	JNZ     loop492
+loop1020:
+	VMOVUPS    (DI), Z4
+	VDIVPS     Z3, Z4, Z4
+	VMOVUPS    Z4, (DI)
+	ADDQ       LaneArgs_Y+8(AX), DI
+	DECQ       R8
+	JNZ        loop1020
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1019
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesRootAVX512F32(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesRootAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VXORPS       Z0, Z0, Z0
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop494:
-	VSQRTPS (CX), Z2
-	VMOVUPS Z2, (CX)
+loop1021:
+	VSQRTPS (DX), Z2
+	VMOVUPS Z2, (DX)
 	VDIVPS  Z2, Z1, Z2
-	MOVQ    DX, SI
-	MOVQ    CX, DI
-	MOVQ    LaneArgs_Width+0(AX), R8
-	DECQ    R8
-	TESTQ   R8, R8
-	JLE     skip495
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+	DECQ    R9
+	TESTQ   R9, R9
+	JLE     skip1022
 
-loop496:
-	ADDQ    LaneArgs_Y+8(AX), DI
-	VMOVUPS (DI), Z3
+loop1023:
+	ADDQ    LaneArgs_Y+8(AX), R8
+	VMOVUPS (R8), Z3
 	VMULPS  Z2, Z3, Z3
-	VMOVUPS Z3, (DI)
-	ADDQ    LaneArgs_X+8(AX), SI
-	VMOVUPS Z0, (SI)
-	DECQ    R8
-	JNZ     loop496
+	VMOVUPS Z3, (R8)
+	ADDQ    LaneArgs_X+8(AX), DI
+	VMOVUPS Z0, (DI)
+	DECQ    R9
+	JNZ     loop1023
 
-skip495:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_X+16(AX), DX
-	DECQ BX
-	JNZ  loop494
+skip1022:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	DECQ       SI
+	JNZ        loop1021
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCheckAVX512F32(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·lanesCheckAVX512F32(SB), NOSPLIT, $0-8
-	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	VBROADCASTSS bits80000000_32<>+0(SB), Z0
-	VXORPS       Z1, Z1, Z1
-	MOVQ         $0x00000000, DX
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ $0x00000000, BX
+	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop497:
-	MOVQ CX, SI
-	MOVQ LaneArgs_Width+0(AX), DI
+loop1024:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
 
-loop498:
-	VMOVUPS     (SI), Z2
-	VANDNPS     Z2, Z0, Z3
-	VFMADD231PS Z1, Z2, Z3
-	VCMPPS      $0x1a, Z1, Z3, K1
-	KMOVW       K1, R8
-	ORQ         R8, DX
-	ADDQ        LaneArgs_Y+8(AX), SI
-	DECQ        DI
-	JNZ         loop498
-	ADDQ        LaneArgs_Y+16(AX), CX
-	DECQ        BX
-	JNZ         loop497
-	MOVQ        DX, LaneArgs_Bad+0(AX)
+loop1025:
+	VMOVUPS    (DI), Z0
+	VSUBPS     Z0, Z0, Z1
+	VCMPPS     $0x08, Z1, Z0, K1
+	KMOVW      K1, R9
+	ORQ        R9, BX
+	ADDQ       LaneArgs_Y+8(AX), DI
+	DECQ       R8
+	JNZ        loop1025
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	DECQ       SI
+	JNZ        loop1024
+	MOVQ       BX, LaneArgs_Bad+0(AX)
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDetAVX512F32(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesDetAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_D+0(AX), BX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop499:
+loop1026:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
-	MOVQ         CX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
+	MOVQ         DX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop500:
+loop1027:
 	VANDNPS      Z2, Z0, Z5
 	VCMPPS       $0x04, Z1, Z5, K1
-	VMOVUPS      (DI), Z5
+	VMOVUPS      (R8), Z5
 	VANDNPS      Z5, Z0, Z6
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z7
 	VANDPS       Z7, Z6, Z6
@@ -8537,68 +24377,74 @@ loop500:
 	VPADDD       Z7, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VBLENDMPS    Z5, Z2, K1, Z2
-	ADDQ         LaneArgs_Y+8(AX), DI
-	DECQ         R8
-	JNZ          loop500
+	ADDQ         LaneArgs_Y+8(AX), R8
+	DECQ         R9
+	JNZ          loop1027
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
-	MOVQ         DX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
-	DECQ         R8
-	TESTQ        R8, R8
-	JLE          skip501
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+	DECQ         R9
+	TESTQ        R9, R9
+	JLE          skip1028
 
-loop502:
-	VPMOVZXBD (DI), Z6
+loop1029:
+	VPMOVZXBD (R8), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
 	VBLENDMPS Z5, Z6, K1, Z4
 	VMOVUPS   Z4, Z5
-	ADDQ      LaneArgs_X+8(AX), DI
-	DECQ      R8
-	JNZ       loop502
+	ADDQ      LaneArgs_X+8(AX), R8
+	DECQ      R9
+	JNZ       loop1029
 
-skip501:
-	VMULPS  Z5, Z2, Z2
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_D+16(AX), BX
-	DECQ    SI
-	JNZ     loop499
+skip1028:
+	VMULPS     Z5, Z2, Z2
+	VMOVUPS    Z2, (SI)
+	VMOVUPS    Z3, 64(SI)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1026
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesHouseholderAVX512F32(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesHouseholderAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop503:
-	VMOVUPS (CX), Z2
+loop1030:
+	VMOVUPS (DX), Z2
 	VANDNPS Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip504
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip1031
 
-loop505:
-	ADDQ    LaneArgs_Y+8(AX), SI
-	VMOVUPS (SI), Z5
+loop1032:
+	ADDQ    LaneArgs_Y+8(AX), DI
+	VMOVUPS (DI), Z5
 	VANDNPS Z5, Z0, Z6
 	VMAXPS  Z6, Z3, Z3
 	VORPS   Z5, Z4, Z4
-	DECQ    DI
-	JNZ     loop505
+	DECQ    R8
+	JNZ     loop1032
 
-skip504:
+skip1031:
 	VCMPPS       $0x00, Z1, Z4, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z3, Z3
@@ -8607,16 +24453,16 @@ skip504:
 	VBROADCASTSS bits7e000000_32<>+0(SB), Z4
 	VPSUBD       Z3, Z4, Z3
 	VXORPS       Z4, Z4, Z4
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop506:
-	VMOVUPS      (SI), Z5
+loop1033:
+	VMOVUPS      (DI), Z5
 	VMULPS       Z3, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z4
-	ADDQ         LaneArgs_Y+8(AX), SI
-	DECQ         DI
-	JNZ          loop506
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop1033
 	VMULPS       Z3, Z2, Z5
 	VSQRTPS      Z4, Z4
 	VANDPS       Z0, Z5, Z6
@@ -8624,35 +24470,40 @@ loop506:
 	VXORPS       Z0, Z4, Z6
 	VDIVPS       Z3, Z6, Z6
 	VBLENDMPS    Z2, Z6, K1, Z7
-	VMOVUPS      Z7, (CX)
+	VMOVUPS      Z7, (DX)
 	VADDPS       Z4, Z5, Z2
 	VDIVPS       Z4, Z2, Z4
 	VBLENDMPS    Z1, Z4, K1, Z8
-	VMOVUPS      Z8, (DX)
+	VMOVUPS      Z8, (BX)
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z4
 	VBLENDMPS    Z4, Z2, K1, Z2
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z4
 	VDIVPS       Z2, Z4, Z2
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
-	DECQ         DI
-	TESTQ        DI, DI
-	JLE          skip507
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip1034
 
-loop508:
-	ADDQ    LaneArgs_Y+8(AX), SI
-	VMOVUPS (SI), Z4
+loop1035:
+	ADDQ    LaneArgs_Y+8(AX), DI
+	VMOVUPS (DI), Z4
 	VMULPS  Z3, Z4, Z4
 	VMULPS  Z2, Z4, Z4
-	VMOVUPS Z4, (SI)
-	DECQ    DI
-	JNZ     loop508
+	VMOVUPS Z4, (DI)
+	DECQ    R8
+	JNZ     loop1035
 
-skip507:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_D+16(AX), DX
-	DECQ BX
-	JNZ  loop503
+skip1034:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1030
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -8665,9 +24516,9 @@ TEXT ·lanesReflectAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip509
+	JLT  skip1036
 
-chunk510:
+chunk1037:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -8680,7 +24531,7 @@ chunk510:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop511:
+loop1038:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -8696,24 +24547,21 @@ loop511:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip512
+	JLE          skip1039
 
-loop513:
+loop1040:
 	VMOVUPS      (R12), Z5
 	VXORPS       Z4, Z5, Z5
 	VFNMADD231PS (R13), Z5, Z0
 	VFNMADD231PS (R13)(R9*1), Z5, Z1
 	VFNMADD231PS (R13)(R9*2), Z5, Z2
 	VFNMADD231PS (R13)(R10*1), Z5, Z3
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop513
+	JNZ          loop1040
 
-skip512:
+skip1039:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPS  Z4, Z0, Z0
@@ -8741,9 +24589,9 @@ skip512:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip514
+	JLE     skip1041
 
-loop515:
+loop1042:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PS Z0, Z4, Z5
@@ -8760,24 +24608,102 @@ loop515:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop515
+	JNZ          loop1042
 
-skip514:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R11
-	JNZ  loop511
-	ADDQ $0x04, (SP)
-	SUBQ $0x04, 8(SP)
-	CMPQ 8(SP), $0x04
-	JGE  chunk510
+skip1041:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R11
+	JNZ        loop1038
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk1037
 
-skip509:
-	CMPQ 8(SP), $0x02
-	JLT  skip516
+skip1036:
+	CMPQ 8(SP), $0x00
+	JNE  skip1044
+	JMP  done1043
 
-chunk517:
+skip1044:
+	CMPQ  8(SP), $0x01
+	JNE   skip1045
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop1046:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
+	JLE          skip1047
+
+loop1048:
+	VMOVUPS      (R10), Z2
+	VXORPS       Z1, Z2, Z2
+	VFNMADD231PS (R11), Z2, Z0
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop1048
+
+skip1047:
+	VMOVUPS (SI), Z1
+	MOVQ    BX, R10
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS (R10), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, (R10)
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	ADDQ    LaneArgs_X+8(AX), R10
+	ADDQ    LaneArgs_M+8(AX), R11
+	MOVQ    LaneArgs_Depth+0(AX), R12
+	TESTQ   R12, R12
+	JLE     skip1049
+
+loop1050:
+	VMOVUPS      (R10), Z1
+	VMOVUPS      (R11), Z2
+	VFNMADD231PS Z0, Z1, Z2
+	VMOVUPS      Z2, (R11)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop1050
+
+skip1049:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R9
+	JNZ        loop1046
+	JMP        done1043
+
+skip1045:
+	CMPQ  8(SP), $0x02
+	JNE   skip1051
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -8789,7 +24715,7 @@ chunk517:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop518:
+loop1052:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -8801,22 +24727,19 @@ loop518:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip519
+	JLE          skip1053
 
-loop520:
+loop1054:
 	VMOVUPS      (R11), Z3
 	VXORPS       Z2, Z3, Z3
 	VFNMADD231PS (R12), Z3, Z0
 	VFNMADD231PS (R12)(R9*1), Z3, Z1
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop520
+	JNZ          loop1054
 
-skip519:
+skip1053:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPS  Z2, Z0, Z0
@@ -8834,9 +24757,9 @@ skip519:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip521
+	JLE     skip1055
 
-loop522:
+loop1056:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS Z0, Z2, Z3
@@ -8847,24 +24770,23 @@ loop522:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop522
+	JNZ          loop1056
 
-skip521:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R10
-	JNZ  loop518
-	ADDQ $0x02, (SP)
-	SUBQ $0x02, 8(SP)
-	CMPQ 8(SP), $0x02
-	JGE  chunk517
+skip1055:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop1052
+	JMP        done1043
 
-skip516:
-	CMPQ 8(SP), $0x01
-	JLT  skip523
-
-chunk524:
+skip1051:
+	CMPQ  8(SP), $0x03
+	JNE   skip1057
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -8873,79 +24795,103 @@ chunk524:
 	ADDQ  DI, BX
 	MOVQ  LaneArgs_X+8(AX), DI
 	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop525:
-	MOVQ         BX, R10
-	VMOVUPS      (R10), Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	MOVQ         DX, R10
+loop1058:
 	MOVQ         BX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
-	JLE          skip526
-
-loop527:
-	VMOVUPS      (R10), Z2
-	VXORPS       Z1, Z2, Z2
-	VFNMADD231PS (R11), Z2, Z0
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop527
-
-skip526:
-	VMOVUPS (SI), Z1
-	MOVQ    BX, R10
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS (R10), Z1
-	VSUBPS  Z0, Z1, Z1
-	VMOVUPS Z1, (R10)
-	MOVQ    DX, R10
-	MOVQ    BX, R11
-	ADDQ    LaneArgs_X+8(AX), R10
-	ADDQ    LaneArgs_M+8(AX), R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
-	JLE     skip528
-
-loop529:
-	VMOVUPS      (R10), Z1
+	VMOVUPS      (R11), Z0
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Z1
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Z2
-	VFNMADD231PS Z0, Z1, Z2
-	VMOVUPS      Z2, (R11)
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop529
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	MOVQ         DX, R11
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
+	JLE          skip1059
 
-skip528:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R9
-	JNZ  loop525
-	ADDQ $0x01, (SP)
-	SUBQ $0x01, 8(SP)
-	CMPQ 8(SP), $0x01
-	JGE  chunk524
+loop1060:
+	VMOVUPS      (R11), Z4
+	VXORPS       Z3, Z4, Z4
+	VFNMADD231PS (R12), Z4, Z0
+	VFNMADD231PS (R12)(R9*1), Z4, Z1
+	VFNMADD231PS (R12)(R9*2), Z4, Z2
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop1060
 
-skip523:
+skip1059:
+	VMOVUPS (SI), Z3
+	MOVQ    BX, R11
+	VMULPS  Z3, Z0, Z0
+	VMOVUPS (R11), Z4
+	VSUBPS  Z0, Z4, Z4
+	VMOVUPS Z4, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
+	VMULPS  Z3, Z1, Z1
+	VMOVUPS (R11), Z4
+	VSUBPS  Z1, Z4, Z4
+	VMOVUPS Z4, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
+	VMULPS  Z3, Z2, Z2
+	VMOVUPS (R11), Z3
+	VSUBPS  Z2, Z3, Z3
+	VMOVUPS Z3, (R11)
+	MOVQ    DX, R11
+	MOVQ    BX, R12
+	ADDQ    LaneArgs_X+8(AX), R11
+	ADDQ    LaneArgs_M+8(AX), R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
+	JLE     skip1061
+
+loop1062:
+	VMOVUPS      (R11), Z3
+	VMOVUPS      (R12), Z4
+	VFNMADD231PS Z0, Z3, Z4
+	VMOVUPS      Z4, (R12)
+	VMOVUPS      (R12)(R9*1), Z4
+	VFNMADD231PS Z1, Z3, Z4
+	VMOVUPS      Z4, (R12)(R9*1)
+	VMOVUPS      (R12)(R9*2), Z4
+	VFNMADD231PS Z2, Z3, Z4
+	VMOVUPS      Z4, (R12)(R9*2)
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop1062
+
+skip1061:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop1058
+	JMP        done1043
+
+skip1057:
+done1043:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCopyAVX512F32Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesCopyAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -8953,28 +24899,33 @@ TEXT ·lanesCopyAVX512F32Complex(SB), NOSPLIT, $0-8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X1, X1
 	VBROADCASTSS X1, Z1
 	VXORPS       Z2, Z2, Z2
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop530:
-	MOVQ DX, SI
-	MOVQ CX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop1063:
+	MOVQ BX, DI
+	MOVQ DX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
 
-loop531:
-	VMOVUPS     (SI), Z3
-	VMOVUPS     64(SI), Z4
+loop1064:
+	VMOVUPS     (DI), Z3
+	VMOVUPS     64(DI), Z4
 	VFMADD213PS Z2, Z0, Z3
 	VFMADD213PS Z2, Z1, Z4
-	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, 64(DI)
-	ADDQ        LaneArgs_X+8(AX), SI
-	ADDQ        LaneArgs_Y+8(AX), DI
-	DECQ        R8
-	JNZ         loop531
-	ADDQ        LaneArgs_Y+16(AX), CX
-	ADDQ        LaneArgs_X+16(AX), DX
-	DECQ        BX
-	JNZ         loop530
+	VMOVUPS     Z3, (R8)
+	VMOVUPS     Z4, 64(R8)
+	ADDQ        LaneArgs_X+8(AX), DI
+	ADDQ        LaneArgs_Y+8(AX), R8
+	DECQ        R9
+	JNZ         loop1064
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	ADDQ        LaneArgs_Pace+0(AX), CX
+	ADDQ        LaneArgs_Y+16(AX), DX
+	ADDQ        LaneArgs_X+16(AX), BX
+	DECQ        SI
+	JNZ         loop1063
+	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -8987,9 +24938,9 @@ TEXT ·lanesDotAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip532
+	JLT  skip1065
 
-chunk533:
+chunk1066:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9011,7 +24962,7 @@ chunk533:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop534:
+loop1067:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -9028,9 +24979,9 @@ loop534:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip535
+	JLE     skip1068
 
-loop536:
+loop1069:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPS       Z0, Z10, Z10
@@ -9058,24 +25009,14 @@ loop536:
 	VFNMADD231PS Z12, Z9, Z8
 	VFMADD231PS  Z12, Z10, Z7
 	VFNMADD231PS Z11, Z10, Z8
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop536
+	JNZ          loop1069
 
-skip535:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
+skip1068:
 	TESTQ        DI, DI
-	JEQ          skip537
+	JEQ          skip1070
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z11
@@ -9132,35 +25073,140 @@ skip535:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip537:
-	MOVQ    DX, R13
-	VMOVUPS Z1, (R13)
-	VMOVUPS Z2, 64(R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z3, (R13)
-	VMOVUPS Z4, 64(R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z5, (R13)
-	VMOVUPS Z6, 64(R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z7, (R13)
-	VMOVUPS Z8, 64(R13)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R12
-	JNZ     loop534
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk533
+skip1070:
+	MOVQ       DX, R13
+	VMOVUPS    Z1, (R13)
+	VMOVUPS    Z2, 64(R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z3, (R13)
+	VMOVUPS    Z4, 64(R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z5, (R13)
+	VMOVUPS    Z6, 64(R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z7, (R13)
+	VMOVUPS    Z8, 64(R13)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop1067
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk1066
 
-skip532:
-	CMPQ 8(SP), $0x02
-	JLT  skip538
+skip1065:
+	CMPQ 8(SP), $0x00
+	JNE  skip1072
+	JMP  done1071
 
-chunk539:
+skip1072:
+	CMPQ         8(SP), $0x01
+	JNE          skip1073
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
+	VXORPS       X0, X0, X0
+	VCVTSD2SS    LaneArgs_Im+0(AX), X0, X0
+	VBROADCASTSS X0, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	MOVQ         LaneArgs_Blocks+0(AX), R10
+
+loop1074:
+	MOVQ    DX, R11
+	VMOVUPS (R11), Z1
+	VMOVUPS 64(R11), Z2
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
+	JLE     skip1075
+
+loop1076:
+	VMOVUPS      (R11), Z3
+	VMOVUPS      64(R11), Z4
+	VXORPS       Z0, Z4, Z4
+	VMOVUPS      (R12), Z5
+	VMOVUPS      64(R12), Z6
+	VFNMADD231PS Z5, Z3, Z1
+	VFNMADD231PS Z6, Z3, Z2
+	VFMADD231PS  Z6, Z4, Z1
+	VFNMADD231PS Z5, Z4, Z2
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          loop1076
+
+skip1075:
+	TESTQ        DI, DI
+	JEQ          skip1077
+	VMOVUPS      (DI), Z3
+	VMOVUPS      64(DI), Z4
+	VBROADCASTSS bits80000000_32<>+0(SB), Z5
+	VANDNPS      Z3, Z5, Z6
+	VANDNPS      Z4, Z5, Z5
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z6
+	VANDPS       Z6, Z5, Z5
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z6
+	VMINPS       Z6, Z5, Z5
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z6
+	VPSUBD       Z5, Z6, Z5
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z5, Z4, Z4
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z3, Z3, Z6
+	VFMADD231PS  Z4, Z4, Z6
+	VBROADCASTSS bits80000000_32<>+0(SB), Z7
+	VXORPS       Z7, Z4, Z4
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z7
+	VDIVPS       Z6, Z7, Z6
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z4, Z4
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z5, Z2, Z2
+	VMULPS       Z3, Z1, Z5
+	VMULPS       Z3, Z2, Z3
+	VFNMADD231PS Z4, Z2, Z5
+	VFMADD231PS  Z4, Z1, Z3
+	VMOVUPS      Z5, Z1
+	VMOVUPS      Z3, Z2
+
+skip1077:
+	MOVQ       DX, R11
+	VMOVUPS    Z1, (R11)
+	VMOVUPS    Z2, 64(R11)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R10
+	JNZ        loop1074
+	JMP        done1071
+
+skip1073:
+	CMPQ         8(SP), $0x02
+	JNE          skip1078
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9181,7 +25227,7 @@ chunk539:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop540:
+loop1079:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -9192,9 +25238,9 @@ loop540:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip541
+	JLE     skip1080
 
-loop542:
+loop1081:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPS       Z0, Z6, Z6
@@ -9210,24 +25256,14 @@ loop542:
 	VFNMADD231PS Z8, Z5, Z4
 	VFMADD231PS  Z8, Z6, Z3
 	VFNMADD231PS Z7, Z6, Z4
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop542
+	JNZ          loop1081
 
-skip541:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
+skip1080:
 	TESTQ        DI, DI
-	JEQ          skip543
+	JEQ          skip1082
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSS bits80000000_32<>+0(SB), Z7
@@ -9268,29 +25304,28 @@ skip541:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip543:
-	MOVQ    DX, R12
-	VMOVUPS Z1, (R12)
-	VMOVUPS Z2, 64(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z3, (R12)
-	VMOVUPS Z4, 64(R12)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R11
-	JNZ     loop540
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk539
+skip1082:
+	MOVQ       DX, R12
+	VMOVUPS    Z1, (R12)
+	VMOVUPS    Z2, 64(R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Z3, (R12)
+	VMOVUPS    Z4, 64(R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop1079
+	JMP        done1071
 
-skip538:
-	CMPQ 8(SP), $0x01
-	JLT  skip544
-
-chunk545:
+skip1078:
+	CMPQ         8(SP), $0x03
+	JNE          skip1083
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9303,186 +25338,221 @@ chunk545:
 	ADDQ         R8, SI
 	MOVQ         LaneArgs_X+8(AX), R8
 	MOVQ         LaneArgs_M+8(AX), R9
+	MOVQ         LaneArgs_Across+0(AX), R10
+	LEAQ         (R10)(R10*2), R11
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Im+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
-	MOVQ         LaneArgs_Blocks+0(AX), R10
+	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop546:
-	MOVQ    DX, R11
-	VMOVUPS (R11), Z1
-	VMOVUPS 64(R11), Z2
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
-	JLE     skip547
+loop1084:
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z1
+	VMOVUPS 64(R12), Z2
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z3
+	VMOVUPS 64(R12), Z4
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z5
+	VMOVUPS 64(R12), Z6
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
+	JLE     skip1085
 
-loop548:
-	VMOVUPS      (R11), Z3
-	VMOVUPS      64(R11), Z4
-	VXORPS       Z0, Z4, Z4
-	VMOVUPS      (R12), Z5
-	VMOVUPS      64(R12), Z6
-	VFNMADD231PS Z5, Z3, Z1
-	VFNMADD231PS Z6, Z3, Z2
-	VFMADD231PS  Z6, Z4, Z1
-	VFNMADD231PS Z5, Z4, Z2
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
-	ADDQ         R8, R11
-	ADDQ         R9, R12
-	DECQ         R13
-	JNZ          loop548
+loop1086:
+	VMOVUPS      (R12), Z7
+	VMOVUPS      64(R12), Z8
+	VXORPS       Z0, Z8, Z8
+	VMOVUPS      (R13), Z9
+	VMOVUPS      64(R13), Z10
+	VFNMADD231PS Z9, Z7, Z1
+	VFNMADD231PS Z10, Z7, Z2
+	VFMADD231PS  Z10, Z8, Z1
+	VFNMADD231PS Z9, Z8, Z2
+	VMOVUPS      (R13)(R10*1), Z9
+	VMOVUPS      64(R13)(R10*1), Z10
+	VFNMADD231PS Z9, Z7, Z3
+	VFNMADD231PS Z10, Z7, Z4
+	VFMADD231PS  Z10, Z8, Z3
+	VFNMADD231PS Z9, Z8, Z4
+	VMOVUPS      (R13)(R10*2), Z9
+	VMOVUPS      64(R13)(R10*2), Z10
+	VFNMADD231PS Z9, Z7, Z5
+	VFNMADD231PS Z10, Z7, Z6
+	VFMADD231PS  Z10, Z8, Z5
+	VFNMADD231PS Z9, Z8, Z6
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          loop1086
 
-skip547:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
+skip1085:
 	TESTQ        DI, DI
-	JEQ          skip549
-	VMOVUPS      (DI), Z3
-	VMOVUPS      64(DI), Z4
-	VBROADCASTSS bits80000000_32<>+0(SB), Z5
-	VANDNPS      Z3, Z5, Z6
-	VANDNPS      Z4, Z5, Z5
-	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS bits7f800000_32<>+0(SB), Z6
-	VANDPS       Z6, Z5, Z5
-	VBROADCASTSS bits7d800000_32<>+0(SB), Z6
-	VMINPS       Z6, Z5, Z5
-	VBROADCASTSS bits7e000000_32<>+0(SB), Z6
-	VPSUBD       Z5, Z6, Z5
-	VMULPS       Z5, Z3, Z3
-	VMULPS       Z5, Z4, Z4
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PS  Z3, Z3, Z6
-	VFMADD231PS  Z4, Z4, Z6
-	VBROADCASTSS bits80000000_32<>+0(SB), Z7
-	VXORPS       Z7, Z4, Z4
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z7
-	VDIVPS       Z6, Z7, Z6
-	VMULPS       Z6, Z3, Z3
-	VMULPS       Z6, Z4, Z4
-	VMULPS       Z5, Z1, Z1
-	VMULPS       Z5, Z2, Z2
-	VMULPS       Z3, Z1, Z5
-	VMULPS       Z3, Z2, Z3
-	VFNMADD231PS Z4, Z2, Z5
-	VFMADD231PS  Z4, Z1, Z3
-	VMOVUPS      Z5, Z1
-	VMOVUPS      Z3, Z2
+	JEQ          skip1087
+	VMOVUPS      (DI), Z7
+	VMOVUPS      64(DI), Z8
+	VBROADCASTSS bits80000000_32<>+0(SB), Z9
+	VANDNPS      Z7, Z9, Z10
+	VANDNPS      Z8, Z9, Z9
+	VMAXPS       Z9, Z10, Z9
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z10
+	VANDPS       Z10, Z9, Z9
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z10
+	VMINPS       Z10, Z9, Z9
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z10
+	VPSUBD       Z9, Z10, Z9
+	VMULPS       Z9, Z7, Z7
+	VMULPS       Z9, Z8, Z8
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PS  Z7, Z7, Z10
+	VFMADD231PS  Z8, Z8, Z10
+	VBROADCASTSS bits80000000_32<>+0(SB), Z11
+	VXORPS       Z11, Z8, Z8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
+	VDIVPS       Z10, Z11, Z10
+	VMULPS       Z10, Z7, Z7
+	VMULPS       Z10, Z8, Z8
+	VMULPS       Z9, Z1, Z1
+	VMULPS       Z9, Z2, Z2
+	VMULPS       Z7, Z1, Z10
+	VMULPS       Z7, Z2, Z11
+	VFNMADD231PS Z8, Z2, Z10
+	VFMADD231PS  Z8, Z1, Z11
+	VMOVUPS      Z10, Z1
+	VMOVUPS      Z11, Z2
+	VMULPS       Z9, Z3, Z3
+	VMULPS       Z9, Z4, Z4
+	VMULPS       Z7, Z3, Z10
+	VMULPS       Z7, Z4, Z11
+	VFNMADD231PS Z8, Z4, Z10
+	VFMADD231PS  Z8, Z3, Z11
+	VMOVUPS      Z10, Z3
+	VMOVUPS      Z11, Z4
+	VMULPS       Z9, Z5, Z5
+	VMULPS       Z9, Z6, Z6
+	VMULPS       Z7, Z5, Z9
+	VMULPS       Z7, Z6, Z7
+	VFNMADD231PS Z8, Z6, Z9
+	VFMADD231PS  Z8, Z5, Z7
+	VMOVUPS      Z9, Z5
+	VMOVUPS      Z7, Z6
 
-skip549:
-	MOVQ    DX, R11
-	VMOVUPS Z1, (R11)
-	VMOVUPS Z2, 64(R11)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R10
-	JNZ     loop546
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk545
+skip1087:
+	MOVQ       DX, R12
+	VMOVUPS    Z1, (R12)
+	VMOVUPS    Z2, 64(R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Z3, (R12)
+	VMOVUPS    Z4, 64(R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Z5, (R12)
+	VMOVUPS    Z6, 64(R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop1084
+	JMP        done1071
 
-skip544:
+skip1083:
+done1071:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesSubstituteAVX512F32Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesSubstituteAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip550
+	JLT  skip1088
 
-chunk551:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+chunk1089:
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop552:
-	MOVQ    BX, R11
-	MOVQ    CX, R12
-	VMOVUPS (R12), Z0
-	VMOVUPS 64(R12), Z1
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z2
-	VMOVUPS 64(R12), Z3
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z4
-	VMOVUPS 64(R12), Z5
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z6
-	VMOVUPS 64(R12), Z7
-	MOVQ    DX, R12
-	MOVQ    (SP), R13
-	TESTQ   R13, R13
-	JLE     skip553
+loop1090:
+	MOVQ    SI, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	VMOVUPS 64(R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	VMOVUPS 64(R13), Z3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z4
+	VMOVUPS 64(R13), Z5
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z6
+	VMOVUPS 64(R13), Z7
+	MOVQ    BX, R13
+	MOVQ    (SP), R14
+	TESTQ   R14, R14
+	JLE     skip1091
 
-loop554:
-	VMOVUPS      (R12), Z8
-	VMOVUPS      64(R12), Z9
-	VMOVUPS      (R11), Z10
-	VMOVUPS      64(R11), Z11
+loop1092:
+	VMOVUPS      (R13), Z8
+	VMOVUPS      64(R13), Z9
+	VMOVUPS      (R12), Z10
+	VMOVUPS      64(R12), Z11
 	VFNMADD231PS Z10, Z8, Z0
 	VFNMADD231PS Z11, Z8, Z1
 	VFMADD231PS  Z11, Z9, Z0
 	VFNMADD231PS Z10, Z9, Z1
-	VMOVUPS      (R11)(R8*1), Z10
-	VMOVUPS      64(R11)(R8*1), Z11
+	VMOVUPS      (R12)(R9*1), Z10
+	VMOVUPS      64(R12)(R9*1), Z11
 	VFNMADD231PS Z10, Z8, Z2
 	VFNMADD231PS Z11, Z8, Z3
 	VFMADD231PS  Z11, Z9, Z2
 	VFNMADD231PS Z10, Z9, Z3
-	VMOVUPS      (R11)(R8*2), Z10
-	VMOVUPS      64(R11)(R8*2), Z11
+	VMOVUPS      (R12)(R9*2), Z10
+	VMOVUPS      64(R12)(R9*2), Z11
 	VFNMADD231PS Z10, Z8, Z4
 	VFNMADD231PS Z11, Z8, Z5
 	VFMADD231PS  Z11, Z9, Z4
 	VFNMADD231PS Z10, Z9, Z5
-	VMOVUPS      (R11)(R9*1), Z10
-	VMOVUPS      64(R11)(R9*1), Z11
+	VMOVUPS      (R12)(R10*1), Z10
+	VMOVUPS      64(R12)(R10*1), Z11
 	VFNMADD231PS Z10, Z8, Z6
 	VFNMADD231PS Z11, Z8, Z7
 	VFMADD231PS  Z11, Z9, Z6
 	VFNMADD231PS Z10, Z9, Z7
-	ADDQ         SI, R12
-	ADDQ         DI, R11
-	DECQ         R13
-	JNZ          loop554
+	ADDQ         DI, R13
+	ADDQ         R8, R12
+	DECQ         R14
+	JNZ          loop1092
 
-skip553:
-	MOVQ         CX, R12
+skip1091:
+	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip555
-	VMOVUPS      (R11), Z8
-	VMOVUPS      64(R11), Z9
+	JEQ          skip1093
+	VMOVUPS      (R12), Z8
+	VMOVUPS      64(R12), Z9
 	VBROADCASTSS bits80000000_32<>+0(SB), Z10
 	VANDNPS      Z8, Z10, Z11
 	VANDNPS      Z9, Z10, Z10
@@ -9513,33 +25583,33 @@ skip553:
 	VMOVUPS      Z10, Z0
 	VMOVUPS      Z8, Z1
 
-skip555:
-	VMOVUPS      Z0, (R12)
-	VMOVUPS      Z1, 64(R12)
-	VMOVUPS      (R11)(R8*1), Z8
-	VMOVUPS      64(R11)(R8*1), Z9
+skip1093:
+	VMOVUPS      Z0, (R13)
+	VMOVUPS      Z1, 64(R13)
+	VMOVUPS      (R12)(R9*1), Z8
+	VMOVUPS      64(R12)(R9*1), Z9
 	VFNMADD231PS Z8, Z0, Z2
 	VFNMADD231PS Z9, Z0, Z3
 	VFMADD231PS  Z9, Z1, Z2
 	VFNMADD231PS Z8, Z1, Z3
-	VMOVUPS      (R11)(R8*2), Z8
-	VMOVUPS      64(R11)(R8*2), Z9
+	VMOVUPS      (R12)(R9*2), Z8
+	VMOVUPS      64(R12)(R9*2), Z9
 	VFNMADD231PS Z8, Z0, Z4
 	VFNMADD231PS Z9, Z0, Z5
 	VFMADD231PS  Z9, Z1, Z4
 	VFNMADD231PS Z8, Z1, Z5
-	VMOVUPS      (R11)(R9*1), Z8
-	VMOVUPS      64(R11)(R9*1), Z9
+	VMOVUPS      (R12)(R10*1), Z8
+	VMOVUPS      64(R12)(R10*1), Z9
 	VFNMADD231PS Z8, Z0, Z6
 	VFNMADD231PS Z9, Z0, Z7
 	VFMADD231PS  Z9, Z1, Z6
 	VFNMADD231PS Z8, Z1, Z7
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip556
-	VMOVUPS      (R11)(R8*1), Z0
-	VMOVUPS      64(R11)(R8*1), Z1
+	JEQ          skip1094
+	VMOVUPS      (R12)(R9*1), Z0
+	VMOVUPS      64(R12)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z8
 	VANDNPS      Z0, Z8, Z9
 	VANDNPS      Z1, Z8, Z8
@@ -9570,27 +25640,27 @@ skip555:
 	VMOVUPS      Z8, Z2
 	VMOVUPS      Z0, Z3
 
-skip556:
-	VMOVUPS      Z2, (R12)
-	VMOVUPS      Z3, 64(R12)
-	VMOVUPS      (R11)(R8*2), Z0
-	VMOVUPS      64(R11)(R8*2), Z1
+skip1094:
+	VMOVUPS      Z2, (R13)
+	VMOVUPS      Z3, 64(R13)
+	VMOVUPS      (R12)(R9*2), Z0
+	VMOVUPS      64(R12)(R9*2), Z1
 	VFNMADD231PS Z0, Z2, Z4
 	VFNMADD231PS Z1, Z2, Z5
 	VFMADD231PS  Z1, Z3, Z4
 	VFNMADD231PS Z0, Z3, Z5
-	VMOVUPS      (R11)(R9*1), Z0
-	VMOVUPS      64(R11)(R9*1), Z1
+	VMOVUPS      (R12)(R10*1), Z0
+	VMOVUPS      64(R12)(R10*1), Z1
 	VFNMADD231PS Z0, Z2, Z6
 	VFNMADD231PS Z1, Z2, Z7
 	VFMADD231PS  Z1, Z3, Z6
 	VFNMADD231PS Z0, Z3, Z7
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip557
-	VMOVUPS      (R11)(R8*2), Z0
-	VMOVUPS      64(R11)(R8*2), Z1
+	JEQ          skip1095
+	VMOVUPS      (R12)(R9*2), Z0
+	VMOVUPS      64(R12)(R9*2), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
 	VANDNPS      Z0, Z2, Z3
 	VANDNPS      Z1, Z2, Z2
@@ -9620,21 +25690,21 @@ skip556:
 	VFMADD231PS  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip557:
-	VMOVUPS      Z4, (R12)
-	VMOVUPS      Z5, 64(R12)
-	VMOVUPS      (R11)(R9*1), Z0
-	VMOVUPS      64(R11)(R9*1), Z1
+skip1095:
+	VMOVUPS      Z4, (R13)
+	VMOVUPS      Z5, 64(R13)
+	VMOVUPS      (R12)(R10*1), Z0
+	VMOVUPS      64(R12)(R10*1), Z1
 	VFNMADD231PS Z0, Z4, Z6
 	VFNMADD231PS Z1, Z4, Z7
 	VFMADD231PS  Z1, Z5, Z6
 	VFNMADD231PS Z0, Z5, Z7
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip558
-	VMOVUPS      (R11)(R9*1), Z0
-	VMOVUPS      64(R11)(R9*1), Z1
+	JEQ          skip1096
+	VMOVUPS      (R12)(R10*1), Z0
+	VMOVUPS      64(R12)(R10*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
 	VANDNPS      Z0, Z2, Z3
 	VANDNPS      Z1, Z2, Z2
@@ -9665,215 +25735,75 @@ skip557:
 	VMOVUPS      Z4, Z6
 	VMOVUPS      Z0, Z7
 
-skip558:
-	VMOVUPS Z6, (R12)
-	VMOVUPS Z7, 64(R12)
-	ADDQ    DI, R11
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R10
-	JNZ     loop552
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk551
+skip1096:
+	VMOVUPS    Z6, (R13)
+	VMOVUPS    Z7, 64(R13)
+	ADDQ       R8, R12
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R11
+	JNZ        loop1090
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk1089
 
-skip550:
-	CMPQ 8(SP), $0x02
-	JLT  skip559
+skip1088:
+	CMPQ 8(SP), $0x00
+	JNE  skip1098
+	JMP  done1097
 
-chunk560:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
+skip1098:
+	CMPQ  8(SP), $0x01
+	JNE   skip1099
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop561:
-	MOVQ    BX, R10
-	MOVQ    CX, R11
+loop1100:
+	MOVQ    SI, R10
+	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	VMOVUPS 64(R11), Z1
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Z2
-	VMOVUPS 64(R11), Z3
-	MOVQ    DX, R11
+	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip562
+	JLE     skip1101
 
-loop563:
-	VMOVUPS      (R11), Z4
-	VMOVUPS      64(R11), Z5
-	VMOVUPS      (R10), Z6
-	VMOVUPS      64(R10), Z7
-	VFNMADD231PS Z6, Z4, Z0
-	VFNMADD231PS Z7, Z4, Z1
-	VFMADD231PS  Z7, Z5, Z0
-	VFNMADD231PS Z6, Z5, Z1
-	VMOVUPS      (R10)(R8*1), Z6
-	VMOVUPS      64(R10)(R8*1), Z7
-	VFNMADD231PS Z6, Z4, Z2
-	VFNMADD231PS Z7, Z4, Z3
-	VFMADD231PS  Z7, Z5, Z2
-	VFNMADD231PS Z6, Z5, Z3
-	ADDQ         SI, R11
-	ADDQ         DI, R10
-	DECQ         R12
-	JNZ          loop563
-
-skip562:
-	MOVQ         CX, R11
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip564
+loop1102:
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
-	VBROADCASTSS bits80000000_32<>+0(SB), Z6
-	VANDNPS      Z4, Z6, Z7
-	VANDNPS      Z5, Z6, Z6
-	VMAXPS       Z6, Z7, Z6
-	VBROADCASTSS bits7f800000_32<>+0(SB), Z7
-	VANDPS       Z7, Z6, Z6
-	VBROADCASTSS bits7d800000_32<>+0(SB), Z7
-	VMINPS       Z7, Z6, Z6
-	VBROADCASTSS bits7e000000_32<>+0(SB), Z7
-	VPSUBD       Z6, Z7, Z6
-	VMULPS       Z6, Z4, Z4
-	VMULPS       Z6, Z5, Z5
-	VXORPS       Z7, Z7, Z7
-	VFMADD231PS  Z4, Z4, Z7
-	VFMADD231PS  Z5, Z5, Z7
-	VBROADCASTSS bits80000000_32<>+0(SB), Z8
-	VXORPS       Z8, Z5, Z5
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z8
-	VDIVPS       Z7, Z8, Z7
-	VMULPS       Z7, Z4, Z4
-	VMULPS       Z7, Z5, Z5
-	VMULPS       Z6, Z0, Z0
-	VMULPS       Z6, Z1, Z1
-	VMULPS       Z4, Z0, Z6
-	VMULPS       Z4, Z1, Z4
-	VFNMADD231PS Z5, Z1, Z6
-	VFMADD231PS  Z5, Z0, Z4
-	VMOVUPS      Z6, Z0
-	VMOVUPS      Z4, Z1
-
-skip564:
-	VMOVUPS      Z0, (R11)
-	VMOVUPS      Z1, 64(R11)
-	VMOVUPS      (R10)(R8*1), Z4
-	VMOVUPS      64(R10)(R8*1), Z5
-	VFNMADD231PS Z4, Z0, Z2
-	VFNMADD231PS Z5, Z0, Z3
-	VFMADD231PS  Z5, Z1, Z2
-	VFNMADD231PS Z4, Z1, Z3
-	ADDQ         DI, R10
-	ADDQ         LaneArgs_Y+8(AX), R11
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip565
-	VMOVUPS      (R10)(R8*1), Z0
-	VMOVUPS      64(R10)(R8*1), Z1
-	VBROADCASTSS bits80000000_32<>+0(SB), Z4
-	VANDNPS      Z0, Z4, Z5
-	VANDNPS      Z1, Z4, Z4
-	VMAXPS       Z4, Z5, Z4
-	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
-	VANDPS       Z5, Z4, Z4
-	VBROADCASTSS bits7d800000_32<>+0(SB), Z5
-	VMINPS       Z5, Z4, Z4
-	VBROADCASTSS bits7e000000_32<>+0(SB), Z5
-	VPSUBD       Z4, Z5, Z4
-	VMULPS       Z4, Z0, Z0
-	VMULPS       Z4, Z1, Z1
-	VXORPS       Z5, Z5, Z5
-	VFMADD231PS  Z0, Z0, Z5
-	VFMADD231PS  Z1, Z1, Z5
-	VBROADCASTSS bits80000000_32<>+0(SB), Z6
-	VXORPS       Z6, Z1, Z1
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z6
-	VDIVPS       Z5, Z6, Z5
-	VMULPS       Z5, Z0, Z0
-	VMULPS       Z5, Z1, Z1
-	VMULPS       Z4, Z2, Z2
-	VMULPS       Z4, Z3, Z3
-	VMULPS       Z0, Z2, Z4
-	VMULPS       Z0, Z3, Z0
-	VFNMADD231PS Z1, Z3, Z4
-	VFMADD231PS  Z1, Z2, Z0
-	VMOVUPS      Z4, Z2
-	VMOVUPS      Z0, Z3
-
-skip565:
-	VMOVUPS Z2, (R11)
-	VMOVUPS Z3, 64(R11)
-	ADDQ    DI, R10
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R9
-	JNZ     loop561
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk560
-
-skip559:
-	CMPQ 8(SP), $0x01
-	JLT  skip566
-
-chunk567:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
-
-loop568:
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	VMOVUPS (R10), Z0
-	VMOVUPS 64(R10), Z1
-	MOVQ    DX, R10
-	MOVQ    (SP), R11
-	TESTQ   R11, R11
-	JLE     skip569
-
-loop570:
-	VMOVUPS      (R10), Z2
-	VMOVUPS      64(R10), Z3
-	VMOVUPS      (R9), Z4
-	VMOVUPS      64(R9), Z5
 	VFNMADD231PS Z4, Z2, Z0
 	VFNMADD231PS Z5, Z2, Z1
 	VFMADD231PS  Z5, Z3, Z0
 	VFNMADD231PS Z4, Z3, Z1
-	ADDQ         SI, R10
-	ADDQ         DI, R9
-	DECQ         R11
-	JNZ          loop570
+	ADDQ         DI, R11
+	ADDQ         R8, R10
+	DECQ         R12
+	JNZ          loop1102
 
-skip569:
-	MOVQ         CX, R10
+skip1101:
+	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip571
-	VMOVUPS      (R9), Z2
-	VMOVUPS      64(R9), Z3
+	JEQ          skip1103
+	VMOVUPS      (R10), Z2
+	VMOVUPS      64(R10), Z3
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
 	VANDNPS      Z2, Z4, Z5
 	VANDNPS      Z3, Z4, Z4
@@ -9904,85 +25834,447 @@ skip569:
 	VMOVUPS      Z4, Z0
 	VMOVUPS      Z2, Z1
 
-skip571:
-	VMOVUPS Z0, (R10)
-	VMOVUPS Z1, 64(R10)
-	ADDQ    DI, R9
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R8
-	JNZ     loop568
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk567
+skip1103:
+	VMOVUPS    Z0, (R11)
+	VMOVUPS    Z1, 64(R11)
+	ADDQ       R8, R10
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R9
+	JNZ        loop1100
+	JMP        done1097
 
-skip566:
+skip1099:
+	CMPQ  8(SP), $0x02
+	JNE   skip1104
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop1105:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z0
+	VMOVUPS 64(R12), Z1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z2
+	VMOVUPS 64(R12), Z3
+	MOVQ    BX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip1106
+
+loop1107:
+	VMOVUPS      (R12), Z4
+	VMOVUPS      64(R12), Z5
+	VMOVUPS      (R11), Z6
+	VMOVUPS      64(R11), Z7
+	VFNMADD231PS Z6, Z4, Z0
+	VFNMADD231PS Z7, Z4, Z1
+	VFMADD231PS  Z7, Z5, Z0
+	VFNMADD231PS Z6, Z5, Z1
+	VMOVUPS      (R11)(R9*1), Z6
+	VMOVUPS      64(R11)(R9*1), Z7
+	VFNMADD231PS Z6, Z4, Z2
+	VFNMADD231PS Z7, Z4, Z3
+	VFMADD231PS  Z7, Z5, Z2
+	VFNMADD231PS Z6, Z5, Z3
+	ADDQ         DI, R12
+	ADDQ         R8, R11
+	DECQ         R13
+	JNZ          loop1107
+
+skip1106:
+	MOVQ         DX, R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1108
+	VMOVUPS      (R11), Z4
+	VMOVUPS      64(R11), Z5
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VANDNPS      Z4, Z6, Z7
+	VANDNPS      Z5, Z6, Z6
+	VMAXPS       Z6, Z7, Z6
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z6
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z7
+	VMINPS       Z7, Z6, Z6
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z7
+	VPSUBD       Z6, Z7, Z6
+	VMULPS       Z6, Z4, Z4
+	VMULPS       Z6, Z5, Z5
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PS  Z4, Z4, Z7
+	VFMADD231PS  Z5, Z5, Z7
+	VBROADCASTSS bits80000000_32<>+0(SB), Z8
+	VXORPS       Z8, Z5, Z5
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z8
+	VDIVPS       Z7, Z8, Z7
+	VMULPS       Z7, Z4, Z4
+	VMULPS       Z7, Z5, Z5
+	VMULPS       Z6, Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	VMULPS       Z4, Z0, Z6
+	VMULPS       Z4, Z1, Z4
+	VFNMADD231PS Z5, Z1, Z6
+	VFMADD231PS  Z5, Z0, Z4
+	VMOVUPS      Z6, Z0
+	VMOVUPS      Z4, Z1
+
+skip1108:
+	VMOVUPS      Z0, (R12)
+	VMOVUPS      Z1, 64(R12)
+	VMOVUPS      (R11)(R9*1), Z4
+	VMOVUPS      64(R11)(R9*1), Z5
+	VFNMADD231PS Z4, Z0, Z2
+	VFNMADD231PS Z5, Z0, Z3
+	VFMADD231PS  Z5, Z1, Z2
+	VFNMADD231PS Z4, Z1, Z3
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1109
+	VMOVUPS      (R11)(R9*1), Z0
+	VMOVUPS      64(R11)(R9*1), Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z4
+	VANDNPS      Z0, Z4, Z5
+	VANDNPS      Z1, Z4, Z4
+	VMAXPS       Z4, Z5, Z4
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z4
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z5
+	VMINPS       Z5, Z4, Z4
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z5
+	VPSUBD       Z4, Z5, Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PS  Z0, Z0, Z5
+	VFMADD231PS  Z1, Z1, Z5
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VXORPS       Z6, Z1, Z1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z6
+	VDIVPS       Z5, Z6, Z5
+	VMULPS       Z5, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VMULPS       Z0, Z2, Z4
+	VMULPS       Z0, Z3, Z0
+	VFNMADD231PS Z1, Z3, Z4
+	VFMADD231PS  Z1, Z2, Z0
+	VMOVUPS      Z4, Z2
+	VMOVUPS      Z0, Z3
+
+skip1109:
+	VMOVUPS    Z2, (R12)
+	VMOVUPS    Z3, 64(R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop1105
+	JMP        done1097
+
+skip1104:
+	CMPQ  8(SP), $0x03
+	JNE   skip1110
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop1111:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z0
+	VMOVUPS 64(R12), Z1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z2
+	VMOVUPS 64(R12), Z3
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z4
+	VMOVUPS 64(R12), Z5
+	MOVQ    BX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip1112
+
+loop1113:
+	VMOVUPS      (R12), Z6
+	VMOVUPS      64(R12), Z7
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VFNMADD231PS Z8, Z6, Z0
+	VFNMADD231PS Z9, Z6, Z1
+	VFMADD231PS  Z9, Z7, Z0
+	VFNMADD231PS Z8, Z7, Z1
+	VMOVUPS      (R11)(R9*1), Z8
+	VMOVUPS      64(R11)(R9*1), Z9
+	VFNMADD231PS Z8, Z6, Z2
+	VFNMADD231PS Z9, Z6, Z3
+	VFMADD231PS  Z9, Z7, Z2
+	VFNMADD231PS Z8, Z7, Z3
+	VMOVUPS      (R11)(R9*2), Z8
+	VMOVUPS      64(R11)(R9*2), Z9
+	VFNMADD231PS Z8, Z6, Z4
+	VFNMADD231PS Z9, Z6, Z5
+	VFMADD231PS  Z9, Z7, Z4
+	VFNMADD231PS Z8, Z7, Z5
+	ADDQ         DI, R12
+	ADDQ         R8, R11
+	DECQ         R13
+	JNZ          loop1113
+
+skip1112:
+	MOVQ         DX, R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1114
+	VMOVUPS      (R11), Z6
+	VMOVUPS      64(R11), Z7
+	VBROADCASTSS bits80000000_32<>+0(SB), Z8
+	VANDNPS      Z6, Z8, Z9
+	VANDNPS      Z7, Z8, Z8
+	VMAXPS       Z8, Z9, Z8
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z9
+	VANDPS       Z9, Z8, Z8
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z9
+	VMINPS       Z9, Z8, Z8
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z9
+	VPSUBD       Z8, Z9, Z8
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PS  Z6, Z6, Z9
+	VFMADD231PS  Z7, Z7, Z9
+	VBROADCASTSS bits80000000_32<>+0(SB), Z10
+	VXORPS       Z10, Z7, Z7
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z10
+	VDIVPS       Z9, Z10, Z9
+	VMULPS       Z9, Z6, Z6
+	VMULPS       Z9, Z7, Z7
+	VMULPS       Z8, Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMULPS       Z6, Z0, Z8
+	VMULPS       Z6, Z1, Z6
+	VFNMADD231PS Z7, Z1, Z8
+	VFMADD231PS  Z7, Z0, Z6
+	VMOVUPS      Z8, Z0
+	VMOVUPS      Z6, Z1
+
+skip1114:
+	VMOVUPS      Z0, (R12)
+	VMOVUPS      Z1, 64(R12)
+	VMOVUPS      (R11)(R9*1), Z6
+	VMOVUPS      64(R11)(R9*1), Z7
+	VFNMADD231PS Z6, Z0, Z2
+	VFNMADD231PS Z7, Z0, Z3
+	VFMADD231PS  Z7, Z1, Z2
+	VFNMADD231PS Z6, Z1, Z3
+	VMOVUPS      (R11)(R9*2), Z6
+	VMOVUPS      64(R11)(R9*2), Z7
+	VFNMADD231PS Z6, Z0, Z4
+	VFNMADD231PS Z7, Z0, Z5
+	VFMADD231PS  Z7, Z1, Z4
+	VFNMADD231PS Z6, Z1, Z5
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1115
+	VMOVUPS      (R11)(R9*1), Z0
+	VMOVUPS      64(R11)(R9*1), Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VANDNPS      Z0, Z6, Z7
+	VANDNPS      Z1, Z6, Z6
+	VMAXPS       Z6, Z7, Z6
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z6
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z7
+	VMINPS       Z7, Z6, Z6
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z7
+	VPSUBD       Z6, Z7, Z6
+	VMULPS       Z6, Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PS  Z0, Z0, Z7
+	VFMADD231PS  Z1, Z1, Z7
+	VBROADCASTSS bits80000000_32<>+0(SB), Z8
+	VXORPS       Z8, Z1, Z1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z8
+	VDIVPS       Z7, Z8, Z7
+	VMULPS       Z7, Z0, Z0
+	VMULPS       Z7, Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z0, Z2, Z6
+	VMULPS       Z0, Z3, Z0
+	VFNMADD231PS Z1, Z3, Z6
+	VFMADD231PS  Z1, Z2, Z0
+	VMOVUPS      Z6, Z2
+	VMOVUPS      Z0, Z3
+
+skip1115:
+	VMOVUPS      Z2, (R12)
+	VMOVUPS      Z3, 64(R12)
+	VMOVUPS      (R11)(R9*2), Z0
+	VMOVUPS      64(R11)(R9*2), Z1
+	VFNMADD231PS Z0, Z2, Z4
+	VFNMADD231PS Z1, Z2, Z5
+	VFMADD231PS  Z1, Z3, Z4
+	VFNMADD231PS Z0, Z3, Z5
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1116
+	VMOVUPS      (R11)(R9*2), Z0
+	VMOVUPS      64(R11)(R9*2), Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z3
+	VANDNPS      Z1, Z2, Z2
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z3
+	VANDPS       Z3, Z2, Z2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z3
+	VPSUBD       Z2, Z3, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VFMADD231PS  Z0, Z0, Z3
+	VFMADD231PS  Z1, Z1, Z3
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VXORPS       Z6, Z1, Z1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z6
+	VDIVPS       Z3, Z6, Z3
+	VMULPS       Z3, Z0, Z0
+	VMULPS       Z3, Z1, Z1
+	VMULPS       Z2, Z4, Z3
+	VMULPS       Z2, Z5, Z2
+	VMULPS       Z0, Z3, Z4
+	VMULPS       Z0, Z2, Z0
+	VFNMADD231PS Z1, Z2, Z4
+	VFMADD231PS  Z1, Z3, Z0
+	VMOVUPS      Z0, Z5
+
+skip1116:
+	VMOVUPS    Z4, (R12)
+	VMOVUPS    Z5, 64(R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop1111
+	JMP        done1097
+
+skip1110:
+done1097:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesPivotAVX512F32Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesPivotAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	VBROADCASTSS bits1_32<>+0(SB), Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop572:
-	VMOVUPS (CX), Z2
-	VMOVUPS 64(CX), Z3
+loop1117:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
 	VANDNPS Z2, Z0, Z2
 	VANDNPS Z3, Z0, Z3
 	VADDPS  Z3, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	VXORPS  Z4, Z4, Z4
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip573
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip1118
 
-loop574:
-	ADDQ      LaneArgs_Y+8(AX), SI
+loop1119:
+	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Z1, Z4, Z4
-	VMOVUPS   (SI), Z5
-	VMOVUPS   64(SI), Z6
+	VMOVUPS   (DI), Z5
+	VMOVUPS   64(DI), Z6
 	VANDNPS   Z5, Z0, Z5
 	VANDNPS   Z6, Z0, Z6
 	VADDPS    Z6, Z5, Z5
 	VPCMPGTD  Z2, Z5, K1
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
-	DECQ      DI
-	JNZ       loop574
+	DECQ      R8
+	JNZ       loop1119
 
-skip573:
-	VPMOVDB Z3, (DX)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_D+16(AX), DX
-	DECQ    BX
-	JNZ     loop572
+skip1118:
+	VPMOVDB    Z3, (BX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1117
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDivideAVX512F32Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesDivideAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop575:
-	VMOVUPS      (DX), Z3
-	VMOVUPS      64(DX), Z4
+loop1120:
+	VMOVUPS      (BX), Z3
+	VMOVUPS      64(BX), Z4
 	VANDNPS      Z3, Z0, Z5
 	VANDNPS      Z4, Z0, Z6
 	VORPS        Z6, Z5, Z5
@@ -10009,134 +26301,152 @@ loop575:
 	VDIVPS       Z6, Z7, Z6
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z4, Z4
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop576:
-	VMOVUPS      (SI), Z6
-	VMOVUPS      64(SI), Z7
+loop1121:
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
 	VMULPS       Z5, Z6, Z6
 	VMULPS       Z5, Z7, Z7
 	VMULPS       Z3, Z6, Z8
 	VMULPS       Z3, Z7, Z9
 	VFNMADD231PS Z4, Z7, Z8
 	VFMADD231PS  Z4, Z6, Z9
-	VMOVUPS      Z8, (SI)
-	VMOVUPS      Z9, 64(SI)
-	ADDQ         LaneArgs_Y+8(AX), SI
-	DECQ         DI
-	JNZ          loop576
-	ADDQ         LaneArgs_Y+16(AX), CX
-	ADDQ         LaneArgs_D+16(AX), DX
-	DECQ         BX
-	JNZ          loop575
+	VMOVUPS      Z8, (DI)
+	VMOVUPS      Z9, 64(DI)
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop1121
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop1120
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesRootAVX512F32Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesRootAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VXORPS       Z0, Z0, Z0
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop577:
-	VSQRTPS (CX), Z2
-	VMOVUPS Z2, (CX)
-	VMOVUPS Z0, 64(CX)
+loop1122:
+	VSQRTPS (DX), Z2
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z0, 64(DX)
 	VDIVPS  Z2, Z1, Z2
-	MOVQ    DX, SI
-	MOVQ    CX, DI
-	MOVQ    LaneArgs_Width+0(AX), R8
-	DECQ    R8
-	TESTQ   R8, R8
-	JLE     skip578
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+	DECQ    R9
+	TESTQ   R9, R9
+	JLE     skip1123
 
-loop579:
-	ADDQ    LaneArgs_Y+8(AX), DI
-	VMOVUPS (DI), Z3
-	VMOVUPS 64(DI), Z4
+loop1124:
+	ADDQ    LaneArgs_Y+8(AX), R8
+	VMOVUPS (R8), Z3
+	VMOVUPS 64(R8), Z4
 	VMULPS  Z2, Z3, Z3
 	VMULPS  Z2, Z4, Z4
-	VMOVUPS Z3, (DI)
-	VMOVUPS Z4, 64(DI)
-	ADDQ    LaneArgs_X+8(AX), SI
-	VMOVUPS Z0, (SI)
-	VMOVUPS Z0, 64(SI)
-	DECQ    R8
-	JNZ     loop579
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 64(R8)
+	ADDQ    LaneArgs_X+8(AX), DI
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z0, 64(DI)
+	DECQ    R9
+	JNZ     loop1124
 
-skip578:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_X+16(AX), DX
-	DECQ BX
-	JNZ  loop577
+skip1123:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	DECQ       SI
+	JNZ        loop1122
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCheckAVX512F32Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesCheckAVX512F32Complex(SB), NOSPLIT, $0-8
-	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	VBROADCASTSS bits80000000_32<>+0(SB), Z0
-	VXORPS       Z1, Z1, Z1
-	MOVQ         $0x00000000, DX
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ $0x00000000, BX
+	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop580:
-	MOVQ CX, SI
-	MOVQ LaneArgs_Width+0(AX), DI
+loop1125:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
 
-loop581:
-	VMOVUPS     (SI), Z2
-	VMOVUPS     64(SI), Z3
-	VANDNPS     Z2, Z0, Z4
-	VANDNPS     Z3, Z0, Z5
-	VMAXPS      Z5, Z4, Z4
-	VFMADD231PS Z1, Z2, Z4
-	VFMADD231PS Z1, Z3, Z4
-	VCMPPS      $0x1a, Z1, Z4, K1
-	KMOVW       K1, R8
-	ORQ         R8, DX
-	ADDQ        LaneArgs_Y+8(AX), SI
-	DECQ        DI
-	JNZ         loop581
-	ADDQ        LaneArgs_Y+16(AX), CX
-	DECQ        BX
-	JNZ         loop580
-	MOVQ        DX, LaneArgs_Bad+0(AX)
+loop1126:
+	VMOVUPS      (DI), Z0
+	VMOVUPS      64(DI), Z1
+	VSUBPS       Z0, Z0, Z2
+	VSUBPS       Z1, Z1, Z3
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VANDNPS      Z0, Z3, Z0
+	VANDNPS      Z1, Z3, Z1
+	VMAXPS       Z1, Z0, Z0
+	VCMPPS       $0x1a, Z2, Z0, K1
+	KMOVW        K1, R9
+	ORQ          R9, BX
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop1126
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	DECQ         SI
+	JNZ          loop1125
+	MOVQ         BX, LaneArgs_Bad+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDetAVX512F32Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesDetAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_D+0(AX), BX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop582:
+loop1127:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
-	MOVQ         CX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
+	MOVQ         DX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop583:
+loop1128:
 	VANDNPS      Z2, Z0, Z5
 	VANDNPS      Z3, Z0, Z6
 	VORPS        Z6, Z5, Z5
 	VCMPPS       $0x04, Z1, Z5, K1
-	VMOVUPS      (DI), Z5
-	VMOVUPS      64(DI), Z6
+	VMOVUPS      (R8), Z5
+	VMOVUPS      64(R8), Z6
 	VANDNPS      Z5, Z0, Z8
 	VANDNPS      Z6, Z0, Z9
 	VMAXPS       Z9, Z8, Z8
@@ -10173,78 +26483,84 @@ loop583:
 	VMULPS       Z6, Z5, Z5
 	VBLENDMPS    Z8, Z2, K1, Z2
 	VBLENDMPS    Z5, Z3, K1, Z3
-	ADDQ         LaneArgs_Y+8(AX), DI
-	DECQ         R8
-	JNZ          loop583
+	ADDQ         LaneArgs_Y+8(AX), R8
+	DECQ         R9
+	JNZ          loop1128
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
-	MOVQ         DX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
-	DECQ         R8
-	TESTQ        R8, R8
-	JLE          skip584
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+	DECQ         R9
+	TESTQ        R9, R9
+	JLE          skip1129
 
-loop585:
-	VPMOVZXBD (DI), Z6
+loop1130:
+	VPMOVZXBD (R8), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
 	VBLENDMPS Z5, Z6, K1, Z7
 	VMOVUPS   Z7, Z5
-	ADDQ      LaneArgs_X+8(AX), DI
-	DECQ      R8
-	JNZ       loop585
+	ADDQ      LaneArgs_X+8(AX), R8
+	DECQ      R9
+	JNZ       loop1130
 
-skip584:
-	VMULPS  Z5, Z2, Z2
-	VMULPS  Z5, Z3, Z3
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	VMOVUPS Z4, 128(BX)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_D+16(AX), BX
-	DECQ    SI
-	JNZ     loop582
+skip1129:
+	VMULPS     Z5, Z2, Z2
+	VMULPS     Z5, Z3, Z3
+	VMOVUPS    Z2, (SI)
+	VMOVUPS    Z3, 64(SI)
+	VMOVUPS    Z4, 128(SI)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1127
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesHouseholderAVX512F32Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesHouseholderAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop586:
-	VMOVUPS (CX), Z2
-	VMOVUPS 64(CX), Z3
+loop1131:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
 	VANDNPS Z2, Z0, Z4
 	VANDNPS Z3, Z0, Z5
 	VMAXPS  Z5, Z4, Z4
 	VXORPS  Z5, Z5, Z5
 	VMOVUPS Z3, Z5
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip587
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip1132
 
-loop588:
-	ADDQ    LaneArgs_Y+8(AX), SI
-	VMOVUPS (SI), Z9
-	VMOVUPS 64(SI), Z10
+loop1133:
+	ADDQ    LaneArgs_Y+8(AX), DI
+	VMOVUPS (DI), Z9
+	VMOVUPS 64(DI), Z10
 	VANDNPS Z9, Z0, Z11
 	VMAXPS  Z11, Z4, Z4
 	VORPS   Z9, Z5, Z5
 	VANDNPS Z10, Z0, Z9
 	VMAXPS  Z9, Z4, Z4
 	VORPS   Z10, Z5, Z5
-	DECQ    DI
-	JNZ     loop588
+	DECQ    R8
+	JNZ     loop1133
 
-skip587:
+skip1132:
 	VCMPPS       $0x00, Z1, Z5, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
 	VANDPS       Z5, Z4, Z4
@@ -10253,19 +26569,19 @@ skip587:
 	VBROADCASTSS bits7e000000_32<>+0(SB), Z5
 	VPSUBD       Z4, Z5, Z4
 	VXORPS       Z5, Z5, Z5
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop589:
-	VMOVUPS      (SI), Z9
-	VMOVUPS      64(SI), Z10
+loop1134:
+	VMOVUPS      (DI), Z9
+	VMOVUPS      64(DI), Z10
 	VMULPS       Z4, Z9, Z9
 	VMULPS       Z4, Z10, Z10
 	VFMADD231PS  Z9, Z9, Z5
 	VFMADD231PS  Z10, Z10, Z5
-	ADDQ         LaneArgs_Y+8(AX), SI
-	DECQ         DI
-	JNZ          loop589
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop1134
 	VMULPS       Z4, Z2, Z9
 	VMULPS       Z4, Z3, Z3
 	VSQRTPS      Z5, Z5
@@ -10274,15 +26590,15 @@ loop589:
 	VXORPS       Z0, Z5, Z10
 	VDIVPS       Z4, Z10, Z10
 	VBLENDMPS    Z2, Z10, K1, Z6
-	VMOVUPS      Z6, (CX)
-	VMOVUPS      Z1, 64(CX)
+	VMOVUPS      Z6, (DX)
+	VMOVUPS      Z1, 64(DX)
 	VADDPS       Z5, Z9, Z2
 	VDIVPS       Z5, Z2, Z9
 	VBLENDMPS    Z1, Z9, K1, Z7
 	VDIVPS       Z5, Z3, Z5
 	VBLENDMPS    Z1, Z5, K1, Z8
-	VMOVUPS      Z7, (DX)
-	VMOVUPS      Z8, 64(DX)
+	VMOVUPS      Z7, (BX)
+	VMOVUPS      Z8, 64(BX)
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
 	VBLENDMPS    Z5, Z2, K1, Z2
 	VXORPS       Z5, Z5, Z5
@@ -10294,32 +26610,37 @@ loop589:
 	VDIVPS       Z5, Z9, Z5
 	VMULPS       Z5, Z2, Z2
 	VMULPS       Z5, Z3, Z3
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
-	DECQ         DI
-	TESTQ        DI, DI
-	JLE          skip590
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip1135
 
-loop591:
-	ADDQ         LaneArgs_Y+8(AX), SI
-	VMOVUPS      (SI), Z5
-	VMOVUPS      64(SI), Z9
+loop1136:
+	ADDQ         LaneArgs_Y+8(AX), DI
+	VMOVUPS      (DI), Z5
+	VMOVUPS      64(DI), Z9
 	VMULPS       Z4, Z5, Z5
 	VMULPS       Z4, Z9, Z9
 	VMULPS       Z2, Z5, Z10
 	VMULPS       Z2, Z9, Z11
 	VFNMADD231PS Z3, Z9, Z10
 	VFMADD231PS  Z3, Z5, Z11
-	VMOVUPS      Z10, (SI)
-	VMOVUPS      Z11, 64(SI)
-	DECQ         DI
-	JNZ          loop591
+	VMOVUPS      Z10, (DI)
+	VMOVUPS      Z11, 64(DI)
+	DECQ         R8
+	JNZ          loop1136
 
-skip590:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_D+16(AX), DX
-	DECQ BX
-	JNZ  loop586
+skip1135:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1131
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -10332,9 +26653,9 @@ TEXT ·lanesReflectAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip592
+	JLT  skip1137
 
-chunk593:
+chunk1138:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10347,7 +26668,7 @@ chunk593:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop594:
+loop1139:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -10367,9 +26688,9 @@ loop594:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip595
+	JLE          skip1140
 
-loop596:
+loop1141:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPS       Z8, Z9, Z9
@@ -10397,17 +26718,12 @@ loop596:
 	VFNMADD231PS Z12, Z9, Z7
 	VFMADD231PS  Z12, Z10, Z6
 	VFNMADD231PS Z11, Z10, Z7
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop596
+	JNZ          loop1141
 
-skip595:
+skip1140:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Z8
@@ -10466,9 +26782,9 @@ skip595:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip597
+	JLE          skip1142
 
-loop598:
+loop1143:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -10506,24 +26822,128 @@ loop598:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop598
+	JNZ          loop1143
 
-skip597:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R11
-	JNZ  loop594
-	ADDQ $0x04, (SP)
-	SUBQ $0x04, 8(SP)
-	CMPQ 8(SP), $0x04
-	JGE  chunk593
+skip1142:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R11
+	JNZ        loop1139
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk1138
 
-skip592:
-	CMPQ 8(SP), $0x02
-	JLT  skip599
+skip1137:
+	CMPQ 8(SP), $0x00
+	JNE  skip1145
+	JMP  done1144
 
-chunk600:
+skip1145:
+	CMPQ  8(SP), $0x01
+	JNE   skip1146
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop1147:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Z0
+	VMOVUPS      64(R10), Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
+	JLE          skip1148
+
+loop1149:
+	VMOVUPS      (R10), Z3
+	VMOVUPS      64(R10), Z4
+	VXORPS       Z2, Z3, Z3
+	VMOVUPS      (R11), Z5
+	VMOVUPS      64(R11), Z6
+	VFNMADD231PS Z5, Z3, Z0
+	VFNMADD231PS Z6, Z3, Z1
+	VFMADD231PS  Z6, Z4, Z0
+	VFNMADD231PS Z5, Z4, Z1
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop1149
+
+skip1148:
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
+	VBROADCASTSS X2, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VANDPS       Z3, Z2, Z2
+	VMOVUPS      (SI), Z3
+	VMOVUPS      64(SI), Z4
+	VXORPS       Z2, Z4, Z2
+	MOVQ         BX, R10
+	VMULPS       Z3, Z0, Z4
+	VMULPS       Z3, Z1, Z3
+	VFNMADD231PS Z2, Z1, Z4
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      (R10), Z0
+	VMOVUPS      64(R10), Z1
+	VSUBPS       Z4, Z0, Z0
+	VSUBPS       Z3, Z1, Z1
+	VMOVUPS      Z0, (R10)
+	VMOVUPS      Z1, 64(R10)
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
+	JLE          skip1150
+
+loop1151:
+	VMOVUPS      (R10), Z0
+	VMOVUPS      64(R10), Z1
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z5
+	VFNMADD231PS Z4, Z0, Z2
+	VFNMADD231PS Z3, Z0, Z5
+	VFMADD231PS  Z3, Z1, Z2
+	VFNMADD231PS Z4, Z1, Z5
+	VMOVUPS      Z2, (R11)
+	VMOVUPS      Z5, 64(R11)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop1151
+
+skip1150:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R9
+	JNZ        loop1147
+	JMP        done1144
+
+skip1146:
+	CMPQ  8(SP), $0x02
+	JNE   skip1152
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10535,7 +26955,7 @@ chunk600:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop601:
+loop1153:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -10549,9 +26969,9 @@ loop601:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip602
+	JLE          skip1154
 
-loop603:
+loop1155:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPS       Z4, Z5, Z5
@@ -10567,17 +26987,12 @@ loop603:
 	VFNMADD231PS Z8, Z5, Z3
 	VFMADD231PS  Z8, Z6, Z2
 	VFNMADD231PS Z7, Z6, Z3
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop603
+	JNZ          loop1155
 
-skip602:
+skip1154:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Z4
@@ -10614,9 +27029,9 @@ skip602:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip604
+	JLE          skip1156
 
-loop605:
+loop1157:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -10638,24 +27053,23 @@ loop605:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop605
+	JNZ          loop1157
 
-skip604:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R10
-	JNZ  loop601
-	ADDQ $0x02, (SP)
-	SUBQ $0x02, 8(SP)
-	CMPQ 8(SP), $0x02
-	JGE  chunk600
+skip1156:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop1153
+	JMP        done1144
 
-skip599:
-	CMPQ 8(SP), $0x01
-	JLT  skip606
-
-chunk607:
+skip1152:
+	CMPQ  8(SP), $0x03
+	JNE   skip1158
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10664,97 +27078,152 @@ chunk607:
 	ADDQ  DI, BX
 	MOVQ  LaneArgs_X+8(AX), DI
 	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop608:
-	MOVQ         BX, R10
-	VMOVUPS      (R10), Z0
-	VMOVUPS      64(R10), Z1
-	VBROADCASTSS bits80000000_32<>+0(SB), Z2
-	MOVQ         DX, R10
+loop1159:
 	MOVQ         BX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
-	JLE          skip609
-
-loop610:
-	VMOVUPS      (R10), Z3
-	VMOVUPS      64(R10), Z4
-	VXORPS       Z2, Z3, Z3
-	VMOVUPS      (R11), Z5
-	VMOVUPS      64(R11), Z6
-	VFNMADD231PS Z5, Z3, Z0
-	VFNMADD231PS Z6, Z3, Z1
-	VFMADD231PS  Z6, Z4, Z0
-	VFNMADD231PS Z5, Z4, Z1
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop610
-
-skip609:
-	VXORPS       X2, X2, X2
-	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
-	VBROADCASTSS X2, Z2
-	VBROADCASTSS bits80000000_32<>+0(SB), Z3
-	VANDPS       Z3, Z2, Z2
-	VMOVUPS      (SI), Z3
-	VMOVUPS      64(SI), Z4
-	VXORPS       Z2, Z4, Z2
-	MOVQ         BX, R10
-	VMULPS       Z3, Z0, Z4
-	VMULPS       Z3, Z1, Z3
-	VFNMADD231PS Z2, Z1, Z4
-	VFMADD231PS  Z2, Z0, Z3
-	VMOVUPS      (R10), Z0
-	VMOVUPS      64(R10), Z1
-	VSUBPS       Z4, Z0, Z0
-	VSUBPS       Z3, Z1, Z1
-	VMOVUPS      Z0, (R10)
-	VMOVUPS      Z1, 64(R10)
-	MOVQ         DX, R10
-	MOVQ         BX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
-	JLE          skip611
-
-loop612:
-	VMOVUPS      (R10), Z0
-	VMOVUPS      64(R10), Z1
+	VMOVUPS      (R11), Z0
+	VMOVUPS      64(R11), Z1
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z3
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
-	VFNMADD231PS Z4, Z0, Z2
-	VFNMADD231PS Z3, Z0, Z5
-	VFMADD231PS  Z3, Z1, Z2
-	VFNMADD231PS Z4, Z1, Z5
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	MOVQ         DX, R11
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
+	JLE          skip1160
+
+loop1161:
+	VMOVUPS      (R11), Z7
+	VMOVUPS      64(R11), Z8
+	VXORPS       Z6, Z7, Z7
+	VMOVUPS      (R12), Z9
+	VMOVUPS      64(R12), Z10
+	VFNMADD231PS Z9, Z7, Z0
+	VFNMADD231PS Z10, Z7, Z1
+	VFMADD231PS  Z10, Z8, Z0
+	VFNMADD231PS Z9, Z8, Z1
+	VMOVUPS      (R12)(R9*1), Z9
+	VMOVUPS      64(R12)(R9*1), Z10
+	VFNMADD231PS Z9, Z7, Z2
+	VFNMADD231PS Z10, Z7, Z3
+	VFMADD231PS  Z10, Z8, Z2
+	VFNMADD231PS Z9, Z8, Z3
+	VMOVUPS      (R12)(R9*2), Z9
+	VMOVUPS      64(R12)(R9*2), Z10
+	VFNMADD231PS Z9, Z7, Z4
+	VFNMADD231PS Z10, Z7, Z5
+	VFMADD231PS  Z10, Z8, Z4
+	VFNMADD231PS Z9, Z8, Z5
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop1161
+
+skip1160:
+	VXORPS       X6, X6, X6
+	VCVTSD2SS    LaneArgs_Im+0(AX), X6, X6
+	VBROADCASTSS X6, Z6
+	VBROADCASTSS bits80000000_32<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z6
+	VMOVUPS      (SI), Z7
+	VMOVUPS      64(SI), Z8
+	VXORPS       Z6, Z8, Z6
+	MOVQ         BX, R11
+	VMULPS       Z7, Z0, Z8
+	VMULPS       Z7, Z1, Z9
+	VFNMADD231PS Z6, Z1, Z8
+	VFMADD231PS  Z6, Z0, Z9
+	VMOVUPS      (R11), Z0
+	VMOVUPS      64(R11), Z1
+	VSUBPS       Z8, Z0, Z0
+	VSUBPS       Z9, Z1, Z1
+	VMOVUPS      Z0, (R11)
+	VMOVUPS      Z1, 64(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMULPS       Z7, Z2, Z0
+	VMULPS       Z7, Z3, Z1
+	VFNMADD231PS Z6, Z3, Z0
+	VFMADD231PS  Z6, Z2, Z1
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z3
+	VSUBPS       Z0, Z2, Z2
+	VSUBPS       Z1, Z3, Z3
 	VMOVUPS      Z2, (R11)
+	VMOVUPS      Z3, 64(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMULPS       Z7, Z4, Z2
+	VMULPS       Z7, Z5, Z3
+	VFNMADD231PS Z6, Z5, Z2
+	VFMADD231PS  Z6, Z4, Z3
+	VMOVUPS      (R11), Z4
+	VMOVUPS      64(R11), Z5
+	VSUBPS       Z2, Z4, Z4
+	VSUBPS       Z3, Z5, Z5
+	VMOVUPS      Z4, (R11)
 	VMOVUPS      Z5, 64(R11)
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop612
+	MOVQ         DX, R11
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
+	JLE          skip1162
 
-skip611:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R9
-	JNZ  loop608
-	ADDQ $0x01, (SP)
-	SUBQ $0x01, 8(SP)
-	CMPQ 8(SP), $0x01
-	JGE  chunk607
+loop1163:
+	VMOVUPS      (R11), Z4
+	VMOVUPS      64(R11), Z5
+	VMOVUPS      (R12), Z6
+	VMOVUPS      64(R12), Z7
+	VFNMADD231PS Z8, Z4, Z6
+	VFNMADD231PS Z9, Z4, Z7
+	VFMADD231PS  Z9, Z5, Z6
+	VFNMADD231PS Z8, Z5, Z7
+	VMOVUPS      Z6, (R12)
+	VMOVUPS      Z7, 64(R12)
+	VMOVUPS      (R12)(R9*1), Z6
+	VMOVUPS      64(R12)(R9*1), Z7
+	VFNMADD231PS Z0, Z4, Z6
+	VFNMADD231PS Z1, Z4, Z7
+	VFMADD231PS  Z1, Z5, Z6
+	VFNMADD231PS Z0, Z5, Z7
+	VMOVUPS      Z6, (R12)(R9*1)
+	VMOVUPS      Z7, 64(R12)(R9*1)
+	VMOVUPS      (R12)(R9*2), Z6
+	VMOVUPS      64(R12)(R9*2), Z7
+	VFNMADD231PS Z2, Z4, Z6
+	VFNMADD231PS Z3, Z4, Z7
+	VFMADD231PS  Z3, Z5, Z6
+	VFNMADD231PS Z2, Z5, Z7
+	VMOVUPS      Z6, (R12)(R9*2)
+	VMOVUPS      Z7, 64(R12)(R9*2)
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop1163
 
-skip606:
+skip1162:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop1159
+	JMP        done1144
+
+skip1158:
+done1144:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10763,52 +27232,278 @@ skip606:
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip1164
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z2, Z2, Z2
-	MOVQ         LaneArgs_X+0(AX), CX
-	MOVQ         LaneArgs_Y+0(AX), DX
-	MOVQ         LaneArgs_X+8(AX), BX
-	LEAQ         (BX)(BX*2), SI
-	MOVQ         LaneArgs_Blocks+0(AX), DI
+	VUNPCKLPD    Z1, Z0, Z3
+	VXORPS       Z3, Z3, Z3
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Y+0(AX), BX
+	MOVQ         LaneArgs_X+8(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop613:
-	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Across+0(AX), R9
-	ADDQ CX, R9
-	MOVQ LaneArgs_Width+0(AX), R10
+loop1165:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip1166
 
-loop614:
-	MOVLQZX         (R8), R11
-	MOVLQZX         4(R8), R12
-	ADDQ            CX, R11
-	LEAQ            (R11)(BX*4), R13
+loop1167:
+	MOVLQZX         (R9), R11
+	MOVLQZX         4(R9), R12
+	ADDQ            DX, R11
+	LEAQ            (R11)(SI*4), R13
 	VBROADCASTF32X4 (R11), Z3
-	VINSERTF32X4    $0x01, (R11)(BX*2), Z3, Z3
+	VINSERTF32X4    $0x01, (R11)(SI*2), Z3, Z3
 	VINSERTF32X4    $0x02, (R13), Z3, Z3
-	VINSERTF32X4    $0x03, (R13)(BX*2), Z3, Z3
-	VBROADCASTF32X4 (R11)(BX*1), Z4
-	VINSERTF32X4    $0x01, (R11)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x02, (R13)(BX*1), Z4, Z4
-	VINSERTF32X4    $0x03, (R13)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x03, (R13)(SI*2), Z3, Z3
+	VBROADCASTF32X4 (R11)(SI*1), Z4
+	VINSERTF32X4    $0x01, (R11)(DI*1), Z4, Z4
+	VINSERTF32X4    $0x02, (R13)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x03, (R13)(DI*1), Z4, Z4
 	VUNPCKLPD       Z4, Z3, Z5
 	VUNPCKHPD       Z4, Z3, Z3
 	VFMADD213PD     Z2, Z0, Z5
 	VFMADD213PD     Z2, Z1, Z3
-	VMOVUPS         Z5, (DX)(R12*1)
-	VMOVUPS         Z3, 64(DX)(R12*1)
-	ADDQ            $0x08, R8
-	PREFETCHT0      (R9)
-	PREFETCHT0      64(R9)
-	PREFETCHT0      128(R9)
-	PREFETCHT0      192(R9)
-	ADDQ            LaneArgs_M+8(AX), R9
+	VMOVUPS         Z5, (BX)(R12*1)
+	VMOVUPS         Z3, 64(BX)(R12*1)
+	VBROADCASTF32X4 16(R11), Z3
+	VINSERTF32X4    $0x01, 16(R11)(SI*2), Z3, Z3
+	VINSERTF32X4    $0x02, 16(R13), Z3, Z3
+	VINSERTF32X4    $0x03, 16(R13)(SI*2), Z3, Z3
+	VBROADCASTF32X4 16(R11)(SI*1), Z4
+	VINSERTF32X4    $0x01, 16(R11)(DI*1), Z4, Z4
+	VINSERTF32X4    $0x02, 16(R13)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x03, 16(R13)(DI*1), Z4, Z4
+	VUNPCKLPD       Z4, Z3, Z5
+	VUNPCKHPD       Z4, Z3, Z3
+	VFMADD213PD     Z2, Z0, Z5
+	VFMADD213PD     Z2, Z1, Z3
+	VMOVUPS         Z5, 128(BX)(R12*1)
+	VMOVUPS         Z3, 192(BX)(R12*1)
+	VBROADCASTF32X4 32(R11), Z3
+	VINSERTF32X4    $0x01, 32(R11)(SI*2), Z3, Z3
+	VINSERTF32X4    $0x02, 32(R13), Z3, Z3
+	VINSERTF32X4    $0x03, 32(R13)(SI*2), Z3, Z3
+	VBROADCASTF32X4 32(R11)(SI*1), Z4
+	VINSERTF32X4    $0x01, 32(R11)(DI*1), Z4, Z4
+	VINSERTF32X4    $0x02, 32(R13)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x03, 32(R13)(DI*1), Z4, Z4
+	VUNPCKLPD       Z4, Z3, Z5
+	VUNPCKHPD       Z4, Z3, Z3
+	VFMADD213PD     Z2, Z0, Z5
+	VFMADD213PD     Z2, Z1, Z3
+	VMOVUPS         Z5, 256(BX)(R12*1)
+	VMOVUPS         Z3, 320(BX)(R12*1)
+	VBROADCASTF32X4 48(R11), Z3
+	VINSERTF32X4    $0x01, 48(R11)(SI*2), Z3, Z3
+	VINSERTF32X4    $0x02, 48(R13), Z3, Z3
+	VINSERTF32X4    $0x03, 48(R13)(SI*2), Z3, Z3
+	VBROADCASTF32X4 48(R11)(SI*1), Z4
+	VINSERTF32X4    $0x01, 48(R11)(DI*1), Z4, Z4
+	VINSERTF32X4    $0x02, 48(R13)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x03, 48(R13)(DI*1), Z4, Z4
+	VUNPCKLPD       Z4, Z3, Z5
+	VUNPCKHPD       Z4, Z3, Z3
+	VFMADD213PD     Z2, Z0, Z5
+	VFMADD213PD     Z2, Z1, Z3
+	VMOVUPS         Z5, 384(BX)(R12*1)
+	VMOVUPS         Z3, 448(BX)(R12*1)
+	ADDQ            $0x08, R9
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop614
-	ADDQ            LaneArgs_X+16(AX), CX
-	ADDQ            LaneArgs_Y+16(AX), DX
-	DECQ            DI
-	JNZ             loop613
+	JNZ             loop1167
+
+skip1166:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip1168
+
+loop1169:
+	MOVLQZX         (R9), R11
+	MOVLQZX         4(R9), R12
+	ADDQ            DX, R11
+	LEAQ            (R11)(SI*4), R13
+	VBROADCASTF32X4 (R11), Z3
+	VINSERTF32X4    $0x01, (R11)(SI*2), Z3, Z3
+	VINSERTF32X4    $0x02, (R13), Z3, Z3
+	VINSERTF32X4    $0x03, (R13)(SI*2), Z3, Z3
+	VBROADCASTF32X4 (R11)(SI*1), Z4
+	VINSERTF32X4    $0x01, (R11)(DI*1), Z4, Z4
+	VINSERTF32X4    $0x02, (R13)(SI*1), Z4, Z4
+	VINSERTF32X4    $0x03, (R13)(DI*1), Z4, Z4
+	VUNPCKLPD       Z4, Z3, Z5
+	VUNPCKHPD       Z4, Z3, Z3
+	VFMADD213PD     Z2, Z0, Z5
+	VFMADD213PD     Z2, Z1, Z3
+	VMOVUPS         Z5, (BX)(R12*1)
+	VMOVUPS         Z3, 64(BX)(R12*1)
+	ADDQ            $0x08, R9
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	DECQ            R10
+	JNZ             loop1169
+
+skip1168:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop1165
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+skip1164:
+	MOVQ LaneArgs_X+0(AX), DX
+	MOVQ LaneArgs_Y+0(AX), BX
+	MOVQ LaneArgs_X+8(AX), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ LaneArgs_Blocks+0(AX), R8
+
+loop1170:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip1171
+
+loop1172:
+	MOVLQZX         (R9), R11
+	MOVLQZX         4(R9), R12
+	ADDQ            DX, R11
+	LEAQ            (R11)(SI*4), R13
+	VBROADCASTF32X4 (R11), Z0
+	VINSERTF32X4    $0x01, (R11)(SI*2), Z0, Z0
+	VINSERTF32X4    $0x02, (R13), Z0, Z0
+	VINSERTF32X4    $0x03, (R13)(SI*2), Z0, Z0
+	VBROADCASTF32X4 (R11)(SI*1), Z1
+	VINSERTF32X4    $0x01, (R11)(DI*1), Z1, Z1
+	VINSERTF32X4    $0x02, (R13)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x03, (R13)(DI*1), Z1, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z2, (BX)(R12*1)
+	VMOVUPS         Z0, 64(BX)(R12*1)
+	VBROADCASTF32X4 16(R11), Z0
+	VINSERTF32X4    $0x01, 16(R11)(SI*2), Z0, Z0
+	VINSERTF32X4    $0x02, 16(R13), Z0, Z0
+	VINSERTF32X4    $0x03, 16(R13)(SI*2), Z0, Z0
+	VBROADCASTF32X4 16(R11)(SI*1), Z1
+	VINSERTF32X4    $0x01, 16(R11)(DI*1), Z1, Z1
+	VINSERTF32X4    $0x02, 16(R13)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x03, 16(R13)(DI*1), Z1, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z2, 128(BX)(R12*1)
+	VMOVUPS         Z0, 192(BX)(R12*1)
+	VBROADCASTF32X4 32(R11), Z0
+	VINSERTF32X4    $0x01, 32(R11)(SI*2), Z0, Z0
+	VINSERTF32X4    $0x02, 32(R13), Z0, Z0
+	VINSERTF32X4    $0x03, 32(R13)(SI*2), Z0, Z0
+	VBROADCASTF32X4 32(R11)(SI*1), Z1
+	VINSERTF32X4    $0x01, 32(R11)(DI*1), Z1, Z1
+	VINSERTF32X4    $0x02, 32(R13)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x03, 32(R13)(DI*1), Z1, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z2, 256(BX)(R12*1)
+	VMOVUPS         Z0, 320(BX)(R12*1)
+	VBROADCASTF32X4 48(R11), Z0
+	VINSERTF32X4    $0x01, 48(R11)(SI*2), Z0, Z0
+	VINSERTF32X4    $0x02, 48(R13), Z0, Z0
+	VINSERTF32X4    $0x03, 48(R13)(SI*2), Z0, Z0
+	VBROADCASTF32X4 48(R11)(SI*1), Z1
+	VINSERTF32X4    $0x01, 48(R11)(DI*1), Z1, Z1
+	VINSERTF32X4    $0x02, 48(R13)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x03, 48(R13)(DI*1), Z1, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z2, 384(BX)(R12*1)
+	VMOVUPS         Z0, 448(BX)(R12*1)
+	ADDQ            $0x08, R9
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	DECQ            R10
+	JNZ             loop1172
+
+skip1171:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip1173
+
+loop1174:
+	MOVLQZX         (R9), R11
+	MOVLQZX         4(R9), R12
+	ADDQ            DX, R11
+	LEAQ            (R11)(SI*4), R13
+	VBROADCASTF32X4 (R11), Z0
+	VINSERTF32X4    $0x01, (R11)(SI*2), Z0, Z0
+	VINSERTF32X4    $0x02, (R13), Z0, Z0
+	VINSERTF32X4    $0x03, (R13)(SI*2), Z0, Z0
+	VBROADCASTF32X4 (R11)(SI*1), Z1
+	VINSERTF32X4    $0x01, (R11)(DI*1), Z1, Z1
+	VINSERTF32X4    $0x02, (R13)(SI*1), Z1, Z1
+	VINSERTF32X4    $0x03, (R13)(DI*1), Z1, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z2, (BX)(R12*1)
+	VMOVUPS         Z0, 64(BX)(R12*1)
+	ADDQ            $0x08, R9
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	DECQ            R10
+	JNZ             loop1174
+
+skip1173:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop1170
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -10816,83 +27511,315 @@ loop614:
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip1175
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z2, Z2, Z2
-	MOVQ         LaneArgs_X+0(AX), CX
-	MOVQ         LaneArgs_Y+0(AX), DX
-	MOVQ         LaneArgs_X+8(AX), BX
-	LEAQ         (BX)(BX*2), SI
-	MOVQ         LaneArgs_Blocks+0(AX), DI
+	VUNPCKLPD    Z1, Z0, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Y+0(AX), BX
+	MOVQ         LaneArgs_X+8(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop615:
-	MOVQ LaneArgs_M+0(AX), R8
-	MOVQ LaneArgs_Across+0(AX), R9
-	ADDQ CX, R9
-	MOVQ LaneArgs_Width+0(AX), R10
+loop1176:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip1177
 
-loop616:
-	MOVLQZX       (R8), R11
-	MOVLQZX       4(R8), R12
-	ADDQ          CX, R11
-	LEAQ          (R11)(BX*4), R13
-	VMOVUPS       (DX)(R12*1), Z3
-	VMOVUPS       64(DX)(R12*1), Z4
-	VFMADD213PD   Z2, Z0, Z3
-	VFMADD213PD   Z2, Z1, Z4
-	VUNPCKLPD     Z4, Z3, Z5
-	VUNPCKHPD     Z4, Z3, Z3
-	VMOVUPS       X5, (R11)
-	VMOVUPS       X3, (R11)(BX*1)
-	VEXTRACTF32X4 $0x01, Z5, (R11)(BX*2)
-	VEXTRACTF32X4 $0x01, Z3, (R11)(SI*1)
-	VEXTRACTF32X4 $0x02, Z5, (R13)
-	VEXTRACTF32X4 $0x02, Z3, (R13)(BX*1)
-	VEXTRACTF32X4 $0x03, Z5, (R13)(BX*2)
-	VEXTRACTF32X4 $0x03, Z3, (R13)(SI*1)
-	ADDQ          $0x08, R8
-	PREFETCHT0    (R9)
-	PREFETCHT0    64(R9)
-	PREFETCHT0    128(R9)
-	PREFETCHT0    192(R9)
-	ADDQ          LaneArgs_M+8(AX), R9
+loop1178:
+	MOVLQZX         (R9), R11
+	MOVLQZX         4(R9), R12
+	ADDQ            DX, R11
+	LEAQ            (R11)(SI*4), R13
+	VBROADCASTF32X4 (BX)(R12*1), Z5
+	VINSERTF32X4    $0x01, 128(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x02, 256(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x03, 384(BX)(R12*1), Z5, Z5
+	VBROADCASTF32X4 64(BX)(R12*1), Z6
+	VINSERTF32X4    $0x01, 192(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x02, 320(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x03, 448(BX)(R12*1), Z6, Z6
+	VUNPCKLPD       Z6, Z5, Z7
+	VUNPCKHPD       Z6, Z5, Z5
+	VFMADD213PD     Z4, Z3, Z7
+	VFMADD213PD     Z4, Z3, Z5
+	VMOVUPS         Z7, (R11)
+	VMOVUPS         Z5, (R11)(SI*1)
+	VBROADCASTF32X4 16(BX)(R12*1), Z5
+	VINSERTF32X4    $0x01, 144(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x02, 272(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x03, 400(BX)(R12*1), Z5, Z5
+	VBROADCASTF32X4 80(BX)(R12*1), Z6
+	VINSERTF32X4    $0x01, 208(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x02, 336(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x03, 464(BX)(R12*1), Z6, Z6
+	VUNPCKLPD       Z6, Z5, Z7
+	VUNPCKHPD       Z6, Z5, Z5
+	VFMADD213PD     Z4, Z3, Z7
+	VFMADD213PD     Z4, Z3, Z5
+	VMOVUPS         Z7, (R11)(SI*2)
+	VMOVUPS         Z5, (R11)(DI*1)
+	VBROADCASTF32X4 32(BX)(R12*1), Z5
+	VINSERTF32X4    $0x01, 160(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x02, 288(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x03, 416(BX)(R12*1), Z5, Z5
+	VBROADCASTF32X4 96(BX)(R12*1), Z6
+	VINSERTF32X4    $0x01, 224(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x02, 352(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x03, 480(BX)(R12*1), Z6, Z6
+	VUNPCKLPD       Z6, Z5, Z7
+	VUNPCKHPD       Z6, Z5, Z5
+	VFMADD213PD     Z4, Z3, Z7
+	VFMADD213PD     Z4, Z3, Z5
+	VMOVUPS         Z7, (R13)
+	VMOVUPS         Z5, (R13)(SI*1)
+	VBROADCASTF32X4 48(BX)(R12*1), Z5
+	VINSERTF32X4    $0x01, 176(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x02, 304(BX)(R12*1), Z5, Z5
+	VINSERTF32X4    $0x03, 432(BX)(R12*1), Z5, Z5
+	VBROADCASTF32X4 112(BX)(R12*1), Z6
+	VINSERTF32X4    $0x01, 240(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x02, 368(BX)(R12*1), Z6, Z6
+	VINSERTF32X4    $0x03, 496(BX)(R12*1), Z6, Z6
+	VUNPCKLPD       Z6, Z5, Z7
+	VUNPCKHPD       Z6, Z5, Z5
+	VFMADD213PD     Z4, Z3, Z7
+	VFMADD213PD     Z4, Z3, Z5
+	VMOVUPS         Z7, (R13)(SI*2)
+	VMOVUPS         Z5, (R13)(DI*1)
+	ADDQ            $0x08, R9
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	DECQ            R10
+	JNZ             loop1178
+
+skip1177:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip1179
+
+loop1180:
+	MOVLQZX       (R9), R11
+	MOVLQZX       4(R9), R12
+	ADDQ          DX, R11
+	LEAQ          (R11)(SI*4), R13
+	VMOVUPS       (BX)(R12*1), Z5
+	VMOVUPS       64(BX)(R12*1), Z6
+	VFMADD213PD   Z2, Z0, Z5
+	VFMADD213PD   Z2, Z1, Z6
+	VUNPCKLPD     Z6, Z5, Z7
+	VUNPCKHPD     Z6, Z5, Z5
+	VMOVUPS       X7, (R11)
+	VMOVUPS       X5, (R11)(SI*1)
+	VEXTRACTF32X4 $0x01, Z7, (R11)(SI*2)
+	VEXTRACTF32X4 $0x01, Z5, (R11)(DI*1)
+	VEXTRACTF32X4 $0x02, Z7, (R13)
+	VEXTRACTF32X4 $0x02, Z5, (R13)(SI*1)
+	VEXTRACTF32X4 $0x03, Z7, (R13)(SI*2)
+	VEXTRACTF32X4 $0x03, Z5, (R13)(DI*1)
+	ADDQ          $0x08, R9
+	PREFETCHT1    (CX)
+	PREFETCHT1    64(CX)
+	PREFETCHT1    128(CX)
+	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop616
-	ADDQ          LaneArgs_X+16(AX), CX
-	ADDQ          LaneArgs_Y+16(AX), DX
-	DECQ          DI
-	JNZ           loop615
+	JNZ           loop1180
+
+skip1179:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop1176
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+skip1175:
+	MOVQ LaneArgs_X+0(AX), DX
+	MOVQ LaneArgs_Y+0(AX), BX
+	MOVQ LaneArgs_X+8(AX), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ LaneArgs_Blocks+0(AX), R8
+
+loop1181:
+	MOVQ  LaneArgs_M+0(AX), R9
+	MOVQ  LaneArgs_Depth+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip1182
+
+loop1183:
+	MOVLQZX         (R9), R11
+	MOVLQZX         4(R9), R12
+	ADDQ            DX, R11
+	LEAQ            (R11)(SI*4), R13
+	VBROADCASTF32X4 (BX)(R12*1), Z0
+	VINSERTF32X4    $0x01, 128(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x02, 256(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x03, 384(BX)(R12*1), Z0, Z0
+	VBROADCASTF32X4 64(BX)(R12*1), Z1
+	VINSERTF32X4    $0x01, 192(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x02, 320(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x03, 448(BX)(R12*1), Z1, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z2, (R11)
+	VMOVUPS         Z0, (R11)(SI*1)
+	VBROADCASTF32X4 16(BX)(R12*1), Z0
+	VINSERTF32X4    $0x01, 144(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x02, 272(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x03, 400(BX)(R12*1), Z0, Z0
+	VBROADCASTF32X4 80(BX)(R12*1), Z1
+	VINSERTF32X4    $0x01, 208(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x02, 336(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x03, 464(BX)(R12*1), Z1, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z2, (R11)(SI*2)
+	VMOVUPS         Z0, (R11)(DI*1)
+	VBROADCASTF32X4 32(BX)(R12*1), Z0
+	VINSERTF32X4    $0x01, 160(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x02, 288(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x03, 416(BX)(R12*1), Z0, Z0
+	VBROADCASTF32X4 96(BX)(R12*1), Z1
+	VINSERTF32X4    $0x01, 224(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x02, 352(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x03, 480(BX)(R12*1), Z1, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z2, (R13)
+	VMOVUPS         Z0, (R13)(SI*1)
+	VBROADCASTF32X4 48(BX)(R12*1), Z0
+	VINSERTF32X4    $0x01, 176(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x02, 304(BX)(R12*1), Z0, Z0
+	VINSERTF32X4    $0x03, 432(BX)(R12*1), Z0, Z0
+	VBROADCASTF32X4 112(BX)(R12*1), Z1
+	VINSERTF32X4    $0x01, 240(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x02, 368(BX)(R12*1), Z1, Z1
+	VINSERTF32X4    $0x03, 496(BX)(R12*1), Z1, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z2, (R13)(SI*2)
+	VMOVUPS         Z0, (R13)(DI*1)
+	ADDQ            $0x08, R9
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	PREFETCHT1      (CX)
+	PREFETCHT1      64(CX)
+	PREFETCHT1      128(CX)
+	ADDQ            LaneArgs_Pace+0(AX), CX
+	DECQ            R10
+	JNZ             loop1183
+
+skip1182:
+	MOVQ  LaneArgs_Width+0(AX), R10
+	TESTQ R10, R10
+	JLE   skip1184
+
+loop1185:
+	MOVLQZX       (R9), R11
+	MOVLQZX       4(R9), R12
+	ADDQ          DX, R11
+	LEAQ          (R11)(SI*4), R13
+	VMOVUPS       (BX)(R12*1), Z0
+	VMOVUPS       64(BX)(R12*1), Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VMOVUPS       X2, (R11)
+	VMOVUPS       X0, (R11)(SI*1)
+	VEXTRACTF32X4 $0x01, Z2, (R11)(SI*2)
+	VEXTRACTF32X4 $0x01, Z0, (R11)(DI*1)
+	VEXTRACTF32X4 $0x02, Z2, (R13)
+	VEXTRACTF32X4 $0x02, Z0, (R13)(SI*1)
+	VEXTRACTF32X4 $0x03, Z2, (R13)(SI*2)
+	VEXTRACTF32X4 $0x03, Z0, (R13)(DI*1)
+	ADDQ          $0x08, R9
+	PREFETCHT1    (CX)
+	PREFETCHT1    64(CX)
+	PREFETCHT1    128(CX)
+	ADDQ          LaneArgs_Pace+0(AX), CX
+	DECQ          R10
+	JNZ           loop1185
+
+skip1184:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_Y+16(AX), BX
+	DECQ       R8
+	JNZ        loop1181
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCopyAVX512F64(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesCopyAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop617:
-	MOVQ DX, SI
-	MOVQ CX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop1186:
+	MOVQ BX, DI
+	MOVQ DX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
 
-loop618:
-	VMOVUPS     (SI), Z2
+loop1187:
+	VMOVUPS     (DI), Z2
 	VFMADD213PD Z1, Z0, Z2
-	VMOVUPS     Z2, (DI)
-	ADDQ        LaneArgs_X+8(AX), SI
-	ADDQ        LaneArgs_Y+8(AX), DI
-	DECQ        R8
-	JNZ         loop618
-	ADDQ        LaneArgs_Y+16(AX), CX
-	ADDQ        LaneArgs_X+16(AX), DX
-	DECQ        BX
-	JNZ         loop617
+	VMOVUPS     Z2, (R8)
+	ADDQ        LaneArgs_X+8(AX), DI
+	ADDQ        LaneArgs_Y+8(AX), R8
+	DECQ        R9
+	JNZ         loop1187
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	ADDQ        LaneArgs_Pace+0(AX), CX
+	ADDQ        LaneArgs_Y+16(AX), DX
+	ADDQ        LaneArgs_X+16(AX), BX
+	DECQ        SI
+	JNZ         loop1186
+	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -10905,9 +27832,9 @@ TEXT ·lanesDotAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip619
+	JLT  skip1188
 
-chunk620:
+chunk1189:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -10924,7 +27851,7 @@ chunk620:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop621:
+loop1190:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -10945,9 +27872,9 @@ loop621:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip622
+	JLE     skip1191
 
-loop623:
+loop1192:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z8, Z0
@@ -10958,63 +27885,250 @@ loop623:
 	VFNMADD231PD (BP)(R10*1), Z8, Z5
 	VFNMADD231PD (BP)(R10*2), Z8, Z6
 	VFNMADD231PD (BP)(R11*1), Z8, Z7
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop623
+	JNZ          loop1192
 
-skip622:
+skip1191:
+	TESTQ   DI, DI
+	JEQ     skip1193
+	VMOVUPS (DI), Z8
+	VDIVPD  Z8, Z0, Z0
+	VDIVPD  Z8, Z1, Z1
+	VDIVPD  Z8, Z2, Z2
+	VDIVPD  Z8, Z3, Z3
+	VDIVPD  Z8, Z4, Z4
+	VDIVPD  Z8, Z5, Z5
+	VDIVPD  Z8, Z6, Z6
+	VDIVPD  Z8, Z7, Z7
+
+skip1193:
+	MOVQ       DX, R13
+	VMOVUPS    Z0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z4, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z5, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z6, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z7, (R13)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
-	ADDQ       $0x00000080, CX
-	TESTQ      DI, DI
-	JEQ        skip624
-	VMOVUPS    (DI), Z8
-	VDIVPD     Z8, Z0, Z0
-	VDIVPD     Z8, Z1, Z1
-	VDIVPD     Z8, Z2, Z2
-	VDIVPD     Z8, Z3, Z3
-	VDIVPD     Z8, Z4, Z4
-	VDIVPD     Z8, Z5, Z5
-	VDIVPD     Z8, Z6, Z6
-	VDIVPD     Z8, Z7, Z7
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop1190
+	ADDQ       $0x08, (SP)
+	SUBQ       $0x08, 8(SP)
+	CMPQ       8(SP), $0x08
+	JGE        chunk1189
 
-skip624:
-	MOVQ    DX, R13
-	VMOVUPS Z0, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z1, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z2, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z3, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z4, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z5, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z6, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z7, (R13)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R12
-	JNZ     loop621
-	ADDQ    $0x08, (SP)
-	SUBQ    $0x08, 8(SP)
-	CMPQ    8(SP), $0x08
-	JGE     chunk620
+skip1188:
+	CMPQ 8(SP), $0x00
+	JNE  skip1195
+	JMP  done1194
 
-skip619:
-	CMPQ 8(SP), $0x04
-	JLT  skip625
+skip1195:
+	CMPQ  8(SP), $0x01
+	JNE   skip1196
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-chunk626:
+loop1197:
+	MOVQ    DX, R11
+	VMOVUPS (R11), Z0
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
+	JLE     skip1198
+
+loop1199:
+	VMOVUPS      (R11), Z1
+	VFNMADD231PD (R12), Z1, Z0
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          loop1199
+
+skip1198:
+	TESTQ   DI, DI
+	JEQ     skip1200
+	VMOVUPS (DI), Z1
+	VDIVPD  Z1, Z0, Z0
+
+skip1200:
+	MOVQ       DX, R11
+	VMOVUPS    Z0, (R11)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R10
+	JNZ        loop1197
+	JMP        done1194
+
+skip1196:
+	CMPQ  8(SP), $0x02
+	JNE   skip1201
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
+
+loop1202:
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z1
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
+	JLE     skip1203
+
+loop1204:
+	VMOVUPS      (R12), Z2
+	VFNMADD231PD (R13), Z2, Z0
+	VFNMADD231PD (R13)(R10*1), Z2, Z1
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          loop1204
+
+skip1203:
+	TESTQ   DI, DI
+	JEQ     skip1205
+	VMOVUPS (DI), Z2
+	VDIVPD  Z2, Z0, Z0
+	VDIVPD  Z2, Z1, Z1
+
+skip1205:
+	MOVQ       DX, R12
+	VMOVUPS    Z0, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Z1, (R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop1202
+	JMP        done1194
+
+skip1201:
+	CMPQ  8(SP), $0x03
+	JNE   skip1206
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R11
+
+loop1207:
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z2
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
+	JLE     skip1208
+
+loop1209:
+	VMOVUPS      (R12), Z3
+	VFNMADD231PD (R13), Z3, Z0
+	VFNMADD231PD (R13)(R10*1), Z3, Z1
+	VFNMADD231PD (R13)(R10*2), Z3, Z2
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          loop1209
+
+skip1208:
+	TESTQ   DI, DI
+	JEQ     skip1210
+	VMOVUPS (DI), Z3
+	VDIVPD  Z3, Z0, Z0
+	VDIVPD  Z3, Z1, Z1
+	VDIVPD  Z3, Z2, Z2
+
+skip1210:
+	MOVQ       DX, R12
+	VMOVUPS    Z0, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Z1, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Z2, (R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop1207
+	JMP        done1194
+
+skip1206:
+	CMPQ  8(SP), $0x04
+	JNE   skip1211
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -11031,7 +28145,7 @@ chunk626:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop627:
+loop1212:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -11044,59 +28158,52 @@ loop627:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip628
+	JLE     skip1213
 
-loop629:
+loop1214:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R14), Z4, Z0
 	VFNMADD231PD (R14)(R10*1), Z4, Z1
 	VFNMADD231PD (R14)(R10*2), Z4, Z2
 	VFNMADD231PD (R14)(R11*1), Z4, Z3
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop629
+	JNZ          loop1214
 
-skip628:
+skip1213:
+	TESTQ   DI, DI
+	JEQ     skip1215
+	VMOVUPS (DI), Z4
+	VDIVPD  Z4, Z0, Z0
+	VDIVPD  Z4, Z1, Z1
+	VDIVPD  Z4, Z2, Z2
+	VDIVPD  Z4, Z3, Z3
+
+skip1215:
+	MOVQ       DX, R13
+	VMOVUPS    Z0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z3, (R13)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
-	ADDQ       $0x00000080, CX
-	TESTQ      DI, DI
-	JEQ        skip630
-	VMOVUPS    (DI), Z4
-	VDIVPD     Z4, Z0, Z0
-	VDIVPD     Z4, Z1, Z1
-	VDIVPD     Z4, Z2, Z2
-	VDIVPD     Z4, Z3, Z3
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop1212
+	JMP        done1194
 
-skip630:
-	MOVQ    DX, R13
-	VMOVUPS Z0, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z1, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z2, (R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z3, (R13)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R12
-	JNZ     loop627
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk626
-
-skip625:
-	CMPQ 8(SP), $0x02
-	JLT  skip631
-
-chunk632:
+skip1211:
+	CMPQ  8(SP), $0x05
+	JNE   skip1216
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -11110,62 +28217,75 @@ chunk632:
 	MOVQ  LaneArgs_X+8(AX), R8
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Across+0(AX), R10
-	MOVQ  LaneArgs_Blocks+0(AX), R11
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop633:
-	MOVQ    DX, R12
-	VMOVUPS (R12), Z0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z1
-	MOVQ    BX, R12
-	MOVQ    SI, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
-	JLE     skip634
+loop1217:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z4
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip1218
 
-loop635:
-	VMOVUPS      (R12), Z2
-	VFNMADD231PD (R13), Z2, Z0
-	VFNMADD231PD (R13)(R10*1), Z2, Z1
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
-	ADDQ         R8, R12
-	ADDQ         R9, R13
-	DECQ         R14
-	JNZ          loop635
+loop1219:
+	VMOVUPS      (R13), Z5
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PD (R14), Z5, Z0
+	VFNMADD231PD (R14)(R10*1), Z5, Z1
+	VFNMADD231PD (R14)(R10*2), Z5, Z2
+	VFNMADD231PD (R14)(R11*1), Z5, Z3
+	VFNMADD231PD (BP), Z5, Z4
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop1219
 
-skip634:
+skip1218:
+	TESTQ   DI, DI
+	JEQ     skip1220
+	VMOVUPS (DI), Z5
+	VDIVPD  Z5, Z0, Z0
+	VDIVPD  Z5, Z1, Z1
+	VDIVPD  Z5, Z2, Z2
+	VDIVPD  Z5, Z3, Z3
+	VDIVPD  Z5, Z4, Z4
+
+skip1220:
+	MOVQ       DX, R13
+	VMOVUPS    Z0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z4, (R13)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
-	ADDQ       $0x00000080, CX
-	TESTQ      DI, DI
-	JEQ        skip636
-	VMOVUPS    (DI), Z2
-	VDIVPD     Z2, Z0, Z0
-	VDIVPD     Z2, Z1, Z1
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop1217
+	JMP        done1194
 
-skip636:
-	MOVQ    DX, R12
-	VMOVUPS Z0, (R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z1, (R12)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R11
-	JNZ     loop633
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk632
-
-skip631:
-	CMPQ 8(SP), $0x01
-	JLT  skip637
-
-chunk638:
+skip1216:
+	CMPQ  8(SP), $0x06
+	JNE   skip1221
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -11178,719 +28298,1250 @@ chunk638:
 	ADDQ  R8, SI
 	MOVQ  LaneArgs_X+8(AX), R8
 	MOVQ  LaneArgs_M+8(AX), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop639:
-	MOVQ    DX, R11
-	VMOVUPS (R11), Z0
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
-	JLE     skip640
+loop1222:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z5
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip1223
 
-loop641:
-	VMOVUPS      (R11), Z1
-	VFNMADD231PD (R12), Z1, Z0
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
-	ADDQ         R8, R11
-	ADDQ         R9, R12
-	DECQ         R13
-	JNZ          loop641
+loop1224:
+	VMOVUPS      (R13), Z6
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PD (R14), Z6, Z0
+	VFNMADD231PD (R14)(R10*1), Z6, Z1
+	VFNMADD231PD (R14)(R10*2), Z6, Z2
+	VFNMADD231PD (R14)(R11*1), Z6, Z3
+	VFNMADD231PD (BP), Z6, Z4
+	VFNMADD231PD (BP)(R10*1), Z6, Z5
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop1224
 
-skip640:
+skip1223:
+	TESTQ   DI, DI
+	JEQ     skip1225
+	VMOVUPS (DI), Z6
+	VDIVPD  Z6, Z0, Z0
+	VDIVPD  Z6, Z1, Z1
+	VDIVPD  Z6, Z2, Z2
+	VDIVPD  Z6, Z3, Z3
+	VDIVPD  Z6, Z4, Z4
+	VDIVPD  Z6, Z5, Z5
+
+skip1225:
+	MOVQ       DX, R13
+	VMOVUPS    Z0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z4, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z5, (R13)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
-	ADDQ       $0x00000080, CX
-	TESTQ      DI, DI
-	JEQ        skip642
-	VMOVUPS    (DI), Z1
-	VDIVPD     Z1, Z0, Z0
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop1222
+	JMP        done1194
 
-skip642:
-	MOVQ    DX, R11
-	VMOVUPS Z0, (R11)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R10
-	JNZ     loop639
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk638
+skip1221:
+	CMPQ  8(SP), $0x07
+	JNE   skip1226
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-skip637:
+loop1227:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z5
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z6
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip1228
+
+loop1229:
+	VMOVUPS      (R13), Z7
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PD (R14), Z7, Z0
+	VFNMADD231PD (R14)(R10*1), Z7, Z1
+	VFNMADD231PD (R14)(R10*2), Z7, Z2
+	VFNMADD231PD (R14)(R11*1), Z7, Z3
+	VFNMADD231PD (BP), Z7, Z4
+	VFNMADD231PD (BP)(R10*1), Z7, Z5
+	VFNMADD231PD (BP)(R10*2), Z7, Z6
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop1229
+
+skip1228:
+	TESTQ   DI, DI
+	JEQ     skip1230
+	VMOVUPS (DI), Z7
+	VDIVPD  Z7, Z0, Z0
+	VDIVPD  Z7, Z1, Z1
+	VDIVPD  Z7, Z2, Z2
+	VDIVPD  Z7, Z3, Z3
+	VDIVPD  Z7, Z4, Z4
+	VDIVPD  Z7, Z5, Z5
+	VDIVPD  Z7, Z6, Z6
+
+skip1230:
+	MOVQ       DX, R13
+	VMOVUPS    Z0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z4, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z5, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z6, (R13)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop1227
+	JMP        done1194
+
+skip1226:
+done1194:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesSubstituteAVX512F64(args *LaneArgs)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·lanesSubstituteAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip643
+	JLT  skip1231
 
-chunk644:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
+chunk1232:
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
+
+loop1233:
+	MOVQ    SI, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z3
+	MOVQ    BX, R13
+	MOVQ    (SP), R14
+	TESTQ   R14, R14
+	JLE     skip1234
+
+loop1235:
+	VMOVUPS      (R13), Z4
+	VFNMADD231PD (R12), Z4, Z0
+	VFNMADD231PD (R12)(R9*1), Z4, Z1
+	VFNMADD231PD (R12)(R9*2), Z4, Z2
+	VFNMADD231PD (R12)(R10*1), Z4, Z3
+	ADDQ         DI, R13
+	ADDQ         R8, R12
+	DECQ         R14
+	JNZ          loop1235
+
+skip1234:
+	MOVQ    DX, R13
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip1236
+	VMOVUPS (R12), Z4
+	VDIVPD  Z4, Z0, Z0
+
+skip1236:
+	VMOVUPS      Z0, (R13)
+	VFNMADD231PD (R12)(R9*1), Z0, Z1
+	VFNMADD231PD (R12)(R9*2), Z0, Z2
+	VFNMADD231PD (R12)(R10*1), Z0, Z3
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1237
+	VMOVUPS      (R12)(R9*1), Z0
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, Z1
+
+skip1237:
+	VMOVUPS      Z1, (R13)
+	VFNMADD231PD (R12)(R9*2), Z1, Z2
+	VFNMADD231PD (R12)(R10*1), Z1, Z3
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1238
+	VMOVUPS      (R12)(R9*2), Z0
+	VDIVPD       Z0, Z2, Z0
+	VMOVUPS      Z0, Z2
+
+skip1238:
+	VMOVUPS      Z2, (R13)
+	VFNMADD231PD (R12)(R10*1), Z2, Z3
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1239
+	VMOVUPS      (R12)(R10*1), Z0
+	VDIVPD       Z0, Z3, Z0
+	VMOVUPS      Z0, Z3
+
+skip1239:
+	VMOVUPS    Z3, (R13)
+	ADDQ       R8, R12
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R11
+	JNZ        loop1233
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk1232
+
+skip1231:
+	CMPQ 8(SP), $0x00
+	JNE  skip1241
+	JMP  done1240
+
+skip1241:
+	CMPQ  8(SP), $0x01
+	JNE   skip1242
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop1243:
+	MOVQ    SI, R10
+	MOVQ    DX, R11
+	VMOVUPS (R11), Z0
+	MOVQ    BX, R11
+	MOVQ    (SP), R12
+	TESTQ   R12, R12
+	JLE     skip1244
+
+loop1245:
+	VMOVUPS      (R11), Z1
+	VFNMADD231PD (R10), Z1, Z0
+	ADDQ         DI, R11
+	ADDQ         R8, R10
+	DECQ         R12
+	JNZ          loop1245
+
+skip1244:
+	MOVQ    DX, R11
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip1246
+	VMOVUPS (R10), Z1
+	VDIVPD  Z1, Z0, Z0
+
+skip1246:
+	VMOVUPS    Z0, (R11)
+	ADDQ       R8, R10
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R9
+	JNZ        loop1243
+	JMP        done1240
+
+skip1242:
+	CMPQ  8(SP), $0x02
+	JNE   skip1247
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop645:
-	MOVQ    BX, R11
-	MOVQ    CX, R12
+loop1248:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z1
+	MOVQ    BX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip1249
+
+loop1250:
+	VMOVUPS      (R12), Z2
+	VFNMADD231PD (R11), Z2, Z0
+	VFNMADD231PD (R11)(R9*1), Z2, Z1
+	ADDQ         DI, R12
+	ADDQ         R8, R11
+	DECQ         R13
+	JNZ          loop1250
+
+skip1249:
+	MOVQ    DX, R12
+	CMPQ    LaneArgs_D+0(AX), $0x00
+	JEQ     skip1251
+	VMOVUPS (R11), Z2
+	VDIVPD  Z2, Z0, Z0
+
+skip1251:
+	VMOVUPS      Z0, (R12)
+	VFNMADD231PD (R11)(R9*1), Z0, Z1
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1252
+	VMOVUPS      (R11)(R9*1), Z0
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPS      Z0, Z1
+
+skip1252:
+	VMOVUPS    Z1, (R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop1248
+	JMP        done1240
+
+skip1247:
+	CMPQ  8(SP), $0x03
+	JNE   skip1253
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop1254:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
 	VMOVUPS (R12), Z1
 	ADDQ    LaneArgs_Y+8(AX), R12
 	VMOVUPS (R12), Z2
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z3
-	MOVQ    DX, R12
+	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip646
+	JLE     skip1255
 
-loop647:
-	VMOVUPS      (R12), Z4
-	VFNMADD231PD (R11), Z4, Z0
-	VFNMADD231PD (R11)(R8*1), Z4, Z1
-	VFNMADD231PD (R11)(R8*2), Z4, Z2
-	VFNMADD231PD (R11)(R9*1), Z4, Z3
-	ADDQ         SI, R12
-	ADDQ         DI, R11
+loop1256:
+	VMOVUPS      (R12), Z3
+	VFNMADD231PD (R11), Z3, Z0
+	VFNMADD231PD (R11)(R9*1), Z3, Z1
+	VFNMADD231PD (R11)(R9*2), Z3, Z2
+	ADDQ         DI, R12
+	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop647
+	JNZ          loop1256
 
-skip646:
-	MOVQ    CX, R12
+skip1255:
+	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip648
-	VMOVUPS (R11), Z4
-	VDIVPD  Z4, Z0, Z0
+	JEQ     skip1257
+	VMOVUPS (R11), Z3
+	VDIVPD  Z3, Z0, Z0
 
-skip648:
+skip1257:
 	VMOVUPS      Z0, (R12)
-	VFNMADD231PD (R11)(R8*1), Z0, Z1
-	VFNMADD231PD (R11)(R8*2), Z0, Z2
-	VFNMADD231PD (R11)(R9*1), Z0, Z3
-	ADDQ         DI, R11
+	VFNMADD231PD (R11)(R9*1), Z0, Z1
+	VFNMADD231PD (R11)(R9*2), Z0, Z2
+	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip649
-	VMOVUPS      (R11)(R8*1), Z0
+	JEQ          skip1258
+	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip649:
+skip1258:
 	VMOVUPS      Z1, (R12)
-	VFNMADD231PD (R11)(R8*2), Z1, Z2
-	VFNMADD231PD (R11)(R9*1), Z1, Z3
-	ADDQ         DI, R11
+	VFNMADD231PD (R11)(R9*2), Z1, Z2
+	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip650
-	VMOVUPS      (R11)(R8*2), Z0
+	JEQ          skip1259
+	VMOVUPS      (R11)(R9*2), Z0
 	VDIVPD       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip650:
-	VMOVUPS      Z2, (R12)
-	VFNMADD231PD (R11)(R9*1), Z2, Z3
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip651
-	VMOVUPS      (R11)(R9*1), Z0
-	VDIVPD       Z0, Z3, Z0
-	VMOVUPS      Z0, Z3
+skip1259:
+	VMOVUPS    Z2, (R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop1254
+	JMP        done1240
 
-skip651:
-	VMOVUPS Z3, (R12)
-	ADDQ    DI, R11
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R10
-	JNZ     loop645
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk644
-
-skip643:
-	CMPQ 8(SP), $0x02
-	JLT  skip652
-
-chunk653:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
-
-loop654:
-	MOVQ    BX, R10
-	MOVQ    CX, R11
-	VMOVUPS (R11), Z0
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Z1
-	MOVQ    DX, R11
-	MOVQ    (SP), R12
-	TESTQ   R12, R12
-	JLE     skip655
-
-loop656:
-	VMOVUPS      (R11), Z2
-	VFNMADD231PD (R10), Z2, Z0
-	VFNMADD231PD (R10)(R8*1), Z2, Z1
-	ADDQ         SI, R11
-	ADDQ         DI, R10
-	DECQ         R12
-	JNZ          loop656
-
-skip655:
-	MOVQ    CX, R11
-	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip657
-	VMOVUPS (R10), Z2
-	VDIVPD  Z2, Z0, Z0
-
-skip657:
-	VMOVUPS      Z0, (R11)
-	VFNMADD231PD (R10)(R8*1), Z0, Z1
-	ADDQ         DI, R10
-	ADDQ         LaneArgs_Y+8(AX), R11
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip658
-	VMOVUPS      (R10)(R8*1), Z0
-	VDIVPD       Z0, Z1, Z0
-	VMOVUPS      Z0, Z1
-
-skip658:
-	VMOVUPS Z1, (R11)
-	ADDQ    DI, R10
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R9
-	JNZ     loop654
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk653
-
-skip652:
-	CMPQ 8(SP), $0x01
-	JLT  skip659
-
-chunk660:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
-
-loop661:
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	VMOVUPS (R10), Z0
-	MOVQ    DX, R10
-	MOVQ    (SP), R11
-	TESTQ   R11, R11
-	JLE     skip662
-
-loop663:
-	VMOVUPS      (R10), Z1
-	VFNMADD231PD (R9), Z1, Z0
-	ADDQ         SI, R10
-	ADDQ         DI, R9
-	DECQ         R11
-	JNZ          loop663
-
-skip662:
-	MOVQ    CX, R10
-	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip664
-	VMOVUPS (R9), Z1
-	VDIVPD  Z1, Z0, Z0
-
-skip664:
-	VMOVUPS Z0, (R10)
-	ADDQ    DI, R9
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R8
-	JNZ     loop661
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk660
-
-skip659:
+skip1253:
+done1240:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesPivotAVX512F64(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesPivotAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VBROADCASTSD bits1_64<>+0(SB), Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop665:
-	VMOVUPS (CX), Z2
+loop1260:
+	VMOVUPS (DX), Z2
 	VANDNPD Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
 	VXORPS  Z4, Z4, Z4
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip666
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip1261
 
-loop667:
-	ADDQ      LaneArgs_Y+8(AX), SI
+loop1262:
+	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Z1, Z4, Z4
-	VMOVUPS   (SI), Z5
+	VMOVUPS   (DI), Z5
 	VANDNPD   Z5, Z0, Z5
 	VPCMPGTQ  Z2, Z5, K1
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
-	DECQ      DI
-	JNZ       loop667
+	DECQ      R8
+	JNZ       loop1262
 
-skip666:
-	VPMOVQB Z3, (DX)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_D+16(AX), DX
-	DECQ    BX
-	JNZ     loop665
+skip1261:
+	VPMOVQB    Z3, (BX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1260
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesSwapAVX512F64(args *LaneArgs)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·lanesSwapAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip668
+	JLT  skip1263
 
-chunk669:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000040, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
+chunk1264:
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
 	VBROADCASTSD bits1_64<>+0(SB), Z0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop670:
-	VMOVUPS   (CX), Z1
-	VMOVUPS   64(CX), Z2
-	VMOVUPS   128(CX), Z3
-	VMOVUPS   192(CX), Z4
-	VMOVUPS   256(CX), Z5
-	VMOVUPS   320(CX), Z6
-	VMOVUPS   384(CX), Z7
-	VMOVUPS   448(CX), Z8
-	VPMOVZXBQ (DX), Z9
+loop1265:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VMOVUPS   128(DX), Z3
+	VMOVUPS   192(DX), Z4
+	VMOVUPS   256(DX), Z5
+	VMOVUPS   320(DX), Z6
+	VMOVUPS   384(DX), Z7
+	VMOVUPS   448(DX), Z8
+	VPMOVZXBQ (BX), Z9
 	VMOVUPS   Z0, Z10
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop671:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQQ  Z10, Z9, K1
-	VMOVUPS   (R9), Z11
-	VBLENDMPD Z1, Z11, K1, Z12
-	VMOVUPS   Z12, (R9)
-	VBLENDMPD Z11, Z1, K1, Z1
-	VMOVUPS   64(R9), Z11
-	VBLENDMPD Z2, Z11, K1, Z13
-	VMOVUPS   Z13, 64(R9)
-	VBLENDMPD Z11, Z2, K1, Z2
-	VMOVUPS   128(R9), Z11
-	VBLENDMPD Z3, Z11, K1, Z14
-	VMOVUPS   Z14, 128(R9)
-	VBLENDMPD Z11, Z3, K1, Z3
-	VMOVUPS   192(R9), Z11
-	VBLENDMPD Z4, Z11, K1, Z15
-	VMOVUPS   Z15, 192(R9)
-	VBLENDMPD Z11, Z4, K1, Z4
-	VMOVUPS   256(R9), Z11
-	VBLENDMPD Z5, Z11, K1, Z16
-	VMOVUPS   Z16, 256(R9)
-	VBLENDMPD Z11, Z5, K1, Z5
-	VMOVUPS   320(R9), Z11
-	VBLENDMPD Z6, Z11, K1, Z17
-	VMOVUPS   Z17, 320(R9)
-	VBLENDMPD Z11, Z6, K1, Z6
-	VMOVUPS   384(R9), Z11
-	VBLENDMPD Z7, Z11, K1, Z18
-	VMOVUPS   Z18, 384(R9)
-	VBLENDMPD Z11, Z7, K1, Z7
-	VMOVUPS   448(R9), Z11
-	VBLENDMPD Z8, Z11, K1, Z19
-	VMOVUPS   Z19, 448(R9)
-	VBLENDMPD Z11, Z8, K1, Z8
-	VPADDQ    Z0, Z10, Z10
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop671
-	VMOVUPS   Z1, (CX)
-	VMOVUPS   Z2, 64(CX)
-	VMOVUPS   Z3, 128(CX)
-	VMOVUPS   Z4, 192(CX)
-	VMOVUPS   Z5, 256(CX)
-	VMOVUPS   Z6, 320(CX)
-	VMOVUPS   Z7, 384(CX)
-	VMOVUPS   Z8, 448(CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop670
-	ADDQ      $0x08, (SP)
-	SUBQ      $0x08, 8(SP)
-	CMPQ      8(SP), $0x08
-	JGE       chunk669
+loop1266:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Z10, Z9, K1
+	VMOVUPS    (R10), Z11
+	VBLENDMPD  Z1, Z11, K1, Z12
+	VMOVUPS    Z12, (R10)
+	VBLENDMPD  Z11, Z1, K1, Z1
+	VMOVUPS    64(R10), Z11
+	VBLENDMPD  Z2, Z11, K1, Z13
+	VMOVUPS    Z13, 64(R10)
+	VBLENDMPD  Z11, Z2, K1, Z2
+	VMOVUPS    128(R10), Z11
+	VBLENDMPD  Z3, Z11, K1, Z14
+	VMOVUPS    Z14, 128(R10)
+	VBLENDMPD  Z11, Z3, K1, Z3
+	VMOVUPS    192(R10), Z11
+	VBLENDMPD  Z4, Z11, K1, Z15
+	VMOVUPS    Z15, 192(R10)
+	VBLENDMPD  Z11, Z4, K1, Z4
+	VMOVUPS    256(R10), Z11
+	VBLENDMPD  Z5, Z11, K1, Z16
+	VMOVUPS    Z16, 256(R10)
+	VBLENDMPD  Z11, Z5, K1, Z5
+	VMOVUPS    320(R10), Z11
+	VBLENDMPD  Z6, Z11, K1, Z17
+	VMOVUPS    Z17, 320(R10)
+	VBLENDMPD  Z11, Z6, K1, Z6
+	VMOVUPS    384(R10), Z11
+	VBLENDMPD  Z7, Z11, K1, Z18
+	VMOVUPS    Z18, 384(R10)
+	VBLENDMPD  Z11, Z7, K1, Z7
+	VMOVUPS    448(R10), Z11
+	VBLENDMPD  Z8, Z11, K1, Z19
+	VMOVUPS    Z19, 448(R10)
+	VBLENDMPD  Z11, Z8, K1, Z8
+	VPADDQ     Z0, Z10, Z10
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1266
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	VMOVUPS    Z3, 128(DX)
+	VMOVUPS    Z4, 192(DX)
+	VMOVUPS    Z5, 256(DX)
+	VMOVUPS    Z6, 320(DX)
+	VMOVUPS    Z7, 384(DX)
+	VMOVUPS    Z8, 448(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1265
+	ADDQ       $0x08, (SP)
+	SUBQ       $0x08, 8(SP)
+	CMPQ       8(SP), $0x08
+	JGE        chunk1264
 
-skip668:
-	CMPQ 8(SP), $0x04
-	JLT  skip672
+skip1263:
+	CMPQ 8(SP), $0x00
+	JNE  skip1268
+	JMP  done1267
 
-chunk673:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000040, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
+skip1268:
+	CMPQ         8(SP), $0x01
+	JNE          skip1269
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
 	VBROADCASTSD bits1_64<>+0(SB), Z0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop674:
-	VMOVUPS   (CX), Z1
-	VMOVUPS   64(CX), Z2
-	VMOVUPS   128(CX), Z3
-	VMOVUPS   192(CX), Z4
-	VPMOVZXBQ (DX), Z5
-	VMOVUPS   Z0, Z6
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
-
-loop675:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQQ  Z6, Z5, K1
-	VMOVUPS   (R9), Z7
-	VBLENDMPD Z1, Z7, K1, Z20
-	VMOVUPS   Z20, (R9)
-	VBLENDMPD Z7, Z1, K1, Z1
-	VMOVUPS   64(R9), Z7
-	VBLENDMPD Z2, Z7, K1, Z21
-	VMOVUPS   Z21, 64(R9)
-	VBLENDMPD Z7, Z2, K1, Z2
-	VMOVUPS   128(R9), Z7
-	VBLENDMPD Z3, Z7, K1, Z22
-	VMOVUPS   Z22, 128(R9)
-	VBLENDMPD Z7, Z3, K1, Z3
-	VMOVUPS   192(R9), Z7
-	VBLENDMPD Z4, Z7, K1, Z23
-	VMOVUPS   Z23, 192(R9)
-	VBLENDMPD Z7, Z4, K1, Z4
-	VPADDQ    Z0, Z6, Z6
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop675
-	VMOVUPS   Z1, (CX)
-	VMOVUPS   Z2, 64(CX)
-	VMOVUPS   Z3, 128(CX)
-	VMOVUPS   Z4, 192(CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop674
-	ADDQ      $0x04, (SP)
-	SUBQ      $0x04, 8(SP)
-	CMPQ      8(SP), $0x04
-	JGE       chunk673
-
-skip672:
-	CMPQ 8(SP), $0x02
-	JLT  skip676
-
-chunk677:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000040, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
-	VBROADCASTSD bits1_64<>+0(SB), Z0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
-
-loop678:
-	VMOVUPS   (CX), Z1
-	VMOVUPS   64(CX), Z2
-	VPMOVZXBQ (DX), Z3
-	VMOVUPS   Z0, Z4
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
-
-loop679:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQQ  Z4, Z3, K1
-	VMOVUPS   (R9), Z5
-	VBLENDMPD Z1, Z5, K1, Z24
-	VMOVUPS   Z24, (R9)
-	VBLENDMPD Z5, Z1, K1, Z1
-	VMOVUPS   64(R9), Z5
-	VBLENDMPD Z2, Z5, K1, Z25
-	VMOVUPS   Z25, 64(R9)
-	VBLENDMPD Z5, Z2, K1, Z2
-	VPADDQ    Z0, Z4, Z4
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop679
-	VMOVUPS   Z1, (CX)
-	VMOVUPS   Z2, 64(CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop678
-	ADDQ      $0x02, (SP)
-	SUBQ      $0x02, 8(SP)
-	CMPQ      8(SP), $0x02
-	JGE       chunk677
-
-skip676:
-	CMPQ 8(SP), $0x01
-	JLT  skip680
-
-chunk681:
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_M+0(AX), BX
-	MOVQ         $0x00000040, SI
-	MOVQ         (SP), DI
-	IMULQ        SI, DI
-	ADDQ         DI, CX
-	VBROADCASTSD bits1_64<>+0(SB), Z0
-	MOVQ         LaneArgs_Blocks+0(AX), SI
-
-loop682:
-	VMOVUPS   (CX), Z1
-	VPMOVZXBQ (DX), Z2
+loop1270:
+	VMOVUPS   (DX), Z1
+	VPMOVZXBQ (BX), Z2
 	VMOVUPS   Z0, Z3
-	MOVQ      BX, DI
-	MOVQ      LaneArgs_Depth+0(AX), R8
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop683:
-	MOVBQZX   (DI), R9
-	IMULQ     LaneArgs_Across+0(AX), R9
-	ADDQ      CX, R9
-	VPCMPEQQ  Z3, Z2, K1
-	VMOVUPS   (R9), Z4
-	VBLENDMPD Z1, Z4, K1, Z26
-	VMOVUPS   Z26, (R9)
-	VBLENDMPD Z4, Z1, K1, Z1
-	VPADDQ    Z0, Z3, Z3
-	INCQ      DI
-	DECQ      R8
-	JNZ       loop683
-	VMOVUPS   Z1, (CX)
-	ADDQ      LaneArgs_Y+16(AX), CX
-	ADDQ      LaneArgs_X+16(AX), DX
-	ADDQ      LaneArgs_M+16(AX), BX
-	DECQ      SI
-	JNZ       loop682
-	ADDQ      $0x01, (SP)
-	SUBQ      $0x01, 8(SP)
-	CMPQ      8(SP), $0x01
-	JGE       chunk681
+loop1271:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Z3, Z2, K1
+	VMOVUPS    (R10), Z4
+	VBLENDMPD  Z1, Z4, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPD  Z4, Z1, K1, Z1
+	VPADDQ     Z0, Z3, Z3
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1271
+	VMOVUPS    Z1, (DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1270
+	JMP        done1267
 
-skip680:
+skip1269:
+	CMPQ         8(SP), $0x02
+	JNE          skip1272
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1273:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VPMOVZXBQ (BX), Z3
+	VMOVUPS   Z0, Z4
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop1274:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Z4, Z3, K1
+	VMOVUPS    (R10), Z5
+	VBLENDMPD  Z1, Z5, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPD  Z5, Z1, K1, Z1
+	VMOVUPS    64(R10), Z5
+	VBLENDMPD  Z2, Z5, K1, Z21
+	VMOVUPS    Z21, 64(R10)
+	VBLENDMPD  Z5, Z2, K1, Z2
+	VPADDQ     Z0, Z4, Z4
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1274
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1273
+	JMP        done1267
+
+skip1272:
+	CMPQ         8(SP), $0x03
+	JNE          skip1275
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1276:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VMOVUPS   128(DX), Z3
+	VPMOVZXBQ (BX), Z4
+	VMOVUPS   Z0, Z5
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop1277:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Z5, Z4, K1
+	VMOVUPS    (R10), Z6
+	VBLENDMPD  Z1, Z6, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPD  Z6, Z1, K1, Z1
+	VMOVUPS    64(R10), Z6
+	VBLENDMPD  Z2, Z6, K1, Z21
+	VMOVUPS    Z21, 64(R10)
+	VBLENDMPD  Z6, Z2, K1, Z2
+	VMOVUPS    128(R10), Z6
+	VBLENDMPD  Z3, Z6, K1, Z22
+	VMOVUPS    Z22, 128(R10)
+	VBLENDMPD  Z6, Z3, K1, Z3
+	VPADDQ     Z0, Z5, Z5
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1277
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	VMOVUPS    Z3, 128(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1276
+	JMP        done1267
+
+skip1275:
+	CMPQ         8(SP), $0x04
+	JNE          skip1278
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1279:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VMOVUPS   128(DX), Z3
+	VMOVUPS   192(DX), Z4
+	VPMOVZXBQ (BX), Z5
+	VMOVUPS   Z0, Z6
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop1280:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Z6, Z5, K1
+	VMOVUPS    (R10), Z7
+	VBLENDMPD  Z1, Z7, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPD  Z7, Z1, K1, Z1
+	VMOVUPS    64(R10), Z7
+	VBLENDMPD  Z2, Z7, K1, Z21
+	VMOVUPS    Z21, 64(R10)
+	VBLENDMPD  Z7, Z2, K1, Z2
+	VMOVUPS    128(R10), Z7
+	VBLENDMPD  Z3, Z7, K1, Z22
+	VMOVUPS    Z22, 128(R10)
+	VBLENDMPD  Z7, Z3, K1, Z3
+	VMOVUPS    192(R10), Z7
+	VBLENDMPD  Z4, Z7, K1, Z23
+	VMOVUPS    Z23, 192(R10)
+	VBLENDMPD  Z7, Z4, K1, Z4
+	VPADDQ     Z0, Z6, Z6
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1280
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	VMOVUPS    Z3, 128(DX)
+	VMOVUPS    Z4, 192(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1279
+	JMP        done1267
+
+skip1278:
+	CMPQ         8(SP), $0x05
+	JNE          skip1281
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1282:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VMOVUPS   128(DX), Z3
+	VMOVUPS   192(DX), Z4
+	VMOVUPS   256(DX), Z5
+	VPMOVZXBQ (BX), Z6
+	VMOVUPS   Z0, Z7
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop1283:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Z7, Z6, K1
+	VMOVUPS    (R10), Z8
+	VBLENDMPD  Z1, Z8, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPD  Z8, Z1, K1, Z1
+	VMOVUPS    64(R10), Z8
+	VBLENDMPD  Z2, Z8, K1, Z21
+	VMOVUPS    Z21, 64(R10)
+	VBLENDMPD  Z8, Z2, K1, Z2
+	VMOVUPS    128(R10), Z8
+	VBLENDMPD  Z3, Z8, K1, Z22
+	VMOVUPS    Z22, 128(R10)
+	VBLENDMPD  Z8, Z3, K1, Z3
+	VMOVUPS    192(R10), Z8
+	VBLENDMPD  Z4, Z8, K1, Z23
+	VMOVUPS    Z23, 192(R10)
+	VBLENDMPD  Z8, Z4, K1, Z4
+	VMOVUPS    256(R10), Z8
+	VBLENDMPD  Z5, Z8, K1, Z24
+	VMOVUPS    Z24, 256(R10)
+	VBLENDMPD  Z8, Z5, K1, Z5
+	VPADDQ     Z0, Z7, Z7
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1283
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	VMOVUPS    Z3, 128(DX)
+	VMOVUPS    Z4, 192(DX)
+	VMOVUPS    Z5, 256(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1282
+	JMP        done1267
+
+skip1281:
+	CMPQ         8(SP), $0x06
+	JNE          skip1284
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1285:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VMOVUPS   128(DX), Z3
+	VMOVUPS   192(DX), Z4
+	VMOVUPS   256(DX), Z5
+	VMOVUPS   320(DX), Z6
+	VPMOVZXBQ (BX), Z7
+	VMOVUPS   Z0, Z8
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop1286:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Z8, Z7, K1
+	VMOVUPS    (R10), Z9
+	VBLENDMPD  Z1, Z9, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPD  Z9, Z1, K1, Z1
+	VMOVUPS    64(R10), Z9
+	VBLENDMPD  Z2, Z9, K1, Z21
+	VMOVUPS    Z21, 64(R10)
+	VBLENDMPD  Z9, Z2, K1, Z2
+	VMOVUPS    128(R10), Z9
+	VBLENDMPD  Z3, Z9, K1, Z22
+	VMOVUPS    Z22, 128(R10)
+	VBLENDMPD  Z9, Z3, K1, Z3
+	VMOVUPS    192(R10), Z9
+	VBLENDMPD  Z4, Z9, K1, Z23
+	VMOVUPS    Z23, 192(R10)
+	VBLENDMPD  Z9, Z4, K1, Z4
+	VMOVUPS    256(R10), Z9
+	VBLENDMPD  Z5, Z9, K1, Z24
+	VMOVUPS    Z24, 256(R10)
+	VBLENDMPD  Z9, Z5, K1, Z5
+	VMOVUPS    320(R10), Z9
+	VBLENDMPD  Z6, Z9, K1, Z25
+	VMOVUPS    Z25, 320(R10)
+	VBLENDMPD  Z9, Z6, K1, Z6
+	VPADDQ     Z0, Z8, Z8
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1286
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	VMOVUPS    Z3, 128(DX)
+	VMOVUPS    Z4, 192(DX)
+	VMOVUPS    Z5, 256(DX)
+	VMOVUPS    Z6, 320(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1285
+	JMP        done1267
+
+skip1284:
+	CMPQ         8(SP), $0x07
+	JNE          skip1287
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1288:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VMOVUPS   128(DX), Z3
+	VMOVUPS   192(DX), Z4
+	VMOVUPS   256(DX), Z5
+	VMOVUPS   320(DX), Z6
+	VMOVUPS   384(DX), Z7
+	VPMOVZXBQ (BX), Z8
+	VMOVUPS   Z0, Z9
+	MOVQ      SI, R8
+	MOVQ      LaneArgs_Depth+0(AX), R9
+
+loop1289:
+	MOVBQZX    (R8), R10
+	IMULQ      LaneArgs_Across+0(AX), R10
+	ADDQ       DX, R10
+	VPCMPEQQ   Z9, Z8, K1
+	VMOVUPS    (R10), Z10
+	VBLENDMPD  Z1, Z10, K1, Z20
+	VMOVUPS    Z20, (R10)
+	VBLENDMPD  Z10, Z1, K1, Z1
+	VMOVUPS    64(R10), Z10
+	VBLENDMPD  Z2, Z10, K1, Z21
+	VMOVUPS    Z21, 64(R10)
+	VBLENDMPD  Z10, Z2, K1, Z2
+	VMOVUPS    128(R10), Z10
+	VBLENDMPD  Z3, Z10, K1, Z22
+	VMOVUPS    Z22, 128(R10)
+	VBLENDMPD  Z10, Z3, K1, Z3
+	VMOVUPS    192(R10), Z10
+	VBLENDMPD  Z4, Z10, K1, Z23
+	VMOVUPS    Z23, 192(R10)
+	VBLENDMPD  Z10, Z4, K1, Z4
+	VMOVUPS    256(R10), Z10
+	VBLENDMPD  Z5, Z10, K1, Z24
+	VMOVUPS    Z24, 256(R10)
+	VBLENDMPD  Z10, Z5, K1, Z5
+	VMOVUPS    320(R10), Z10
+	VBLENDMPD  Z6, Z10, K1, Z25
+	VMOVUPS    Z25, 320(R10)
+	VBLENDMPD  Z10, Z6, K1, Z6
+	VMOVUPS    384(R10), Z10
+	VBLENDMPD  Z7, Z10, K1, Z26
+	VMOVUPS    Z26, 384(R10)
+	VBLENDMPD  Z10, Z7, K1, Z7
+	VPADDQ     Z0, Z9, Z9
+	INCQ       R8
+	DECQ       R9
+	JNZ        loop1289
+	VMOVUPS    Z1, (DX)
+	VMOVUPS    Z2, 64(DX)
+	VMOVUPS    Z3, 128(DX)
+	VMOVUPS    Z4, 192(DX)
+	VMOVUPS    Z5, 256(DX)
+	VMOVUPS    Z6, 320(DX)
+	VMOVUPS    Z7, 384(DX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       DI
+	JNZ        loop1288
+	JMP        done1267
+
+skip1287:
+done1267:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDivideAVX512F64(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesDivideAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop684:
-	VMOVUPS   (DX), Z3
+loop1290:
+	VMOVUPS   (BX), Z3
 	VANDNPD   Z3, Z0, Z4
 	VCMPPD    $0x00, Z1, Z4, K1
 	VBLENDMPD Z2, Z3, K1, Z3
-	MOVQ      CX, SI
-	MOVQ      LaneArgs_Width+0(AX), DI
+	MOVQ      DX, DI
+	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop685:
-	VMOVUPS (SI), Z4
-	VDIVPD  Z3, Z4, Z4
-	VMOVUPS Z4, (SI)
-	ADDQ    LaneArgs_Y+8(AX), SI
-	DECQ    DI
-	JNZ     loop685
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_D+16(AX), DX
-	DECQ    BX
-	JNZ     loop684
+loop1291:
+	VMOVUPS    (DI), Z4
+	VDIVPD     Z3, Z4, Z4
+	VMOVUPS    Z4, (DI)
+	ADDQ       LaneArgs_Y+8(AX), DI
+	DECQ       R8
+	JNZ        loop1291
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1290
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesRootAVX512F64(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesRootAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VXORPS       Z0, Z0, Z0
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop686:
-	VSQRTPD (CX), Z2
-	VMOVUPS Z2, (CX)
+loop1292:
+	VSQRTPD (DX), Z2
+	VMOVUPS Z2, (DX)
 	VDIVPD  Z2, Z1, Z2
-	MOVQ    DX, SI
-	MOVQ    CX, DI
-	MOVQ    LaneArgs_Width+0(AX), R8
-	DECQ    R8
-	TESTQ   R8, R8
-	JLE     skip687
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+	DECQ    R9
+	TESTQ   R9, R9
+	JLE     skip1293
 
-loop688:
-	ADDQ    LaneArgs_Y+8(AX), DI
-	VMOVUPS (DI), Z3
+loop1294:
+	ADDQ    LaneArgs_Y+8(AX), R8
+	VMOVUPS (R8), Z3
 	VMULPD  Z2, Z3, Z3
-	VMOVUPS Z3, (DI)
-	ADDQ    LaneArgs_X+8(AX), SI
-	VMOVUPS Z0, (SI)
-	DECQ    R8
-	JNZ     loop688
+	VMOVUPS Z3, (R8)
+	ADDQ    LaneArgs_X+8(AX), DI
+	VMOVUPS Z0, (DI)
+	DECQ    R9
+	JNZ     loop1294
 
-skip687:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_X+16(AX), DX
-	DECQ BX
-	JNZ  loop686
+skip1293:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	DECQ       SI
+	JNZ        loop1292
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCheckAVX512F64(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·lanesCheckAVX512F64(SB), NOSPLIT, $0-8
-	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
-	VXORPS       Z1, Z1, Z1
-	MOVQ         $0x00000000, DX
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ $0x00000000, BX
+	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop689:
-	MOVQ CX, SI
-	MOVQ LaneArgs_Width+0(AX), DI
+loop1295:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
 
-loop690:
-	VMOVUPS     (SI), Z2
-	VANDNPD     Z2, Z0, Z3
-	VFMADD231PD Z1, Z2, Z3
-	VCMPPD      $0x1a, Z1, Z3, K1
-	KMOVW       K1, R8
-	ORQ         R8, DX
-	ADDQ        LaneArgs_Y+8(AX), SI
-	DECQ        DI
-	JNZ         loop690
-	ADDQ        LaneArgs_Y+16(AX), CX
-	DECQ        BX
-	JNZ         loop689
-	MOVQ        DX, LaneArgs_Bad+0(AX)
+loop1296:
+	VMOVUPS    (DI), Z0
+	VSUBPD     Z0, Z0, Z1
+	VCMPPD     $0x08, Z1, Z0, K1
+	KMOVW      K1, R9
+	ORQ        R9, BX
+	ADDQ       LaneArgs_Y+8(AX), DI
+	DECQ       R8
+	JNZ        loop1296
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	DECQ       SI
+	JNZ        loop1295
+	MOVQ       BX, LaneArgs_Bad+0(AX)
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDetAVX512F64(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesDetAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_D+0(AX), BX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop691:
+loop1297:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
-	MOVQ         CX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
+	MOVQ         DX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop692:
+loop1298:
 	VANDNPD      Z2, Z0, Z5
 	VCMPPD       $0x04, Z1, Z5, K1
-	VMOVUPS      (DI), Z5
+	VMOVUPS      (R8), Z5
 	VANDNPD      Z5, Z0, Z6
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z7
 	VANDPD       Z7, Z6, Z6
@@ -11917,68 +29568,74 @@ loop692:
 	VPADDQ       Z7, Z3, Z3
 	VMULPD       Z6, Z5, Z5
 	VBLENDMPD    Z5, Z2, K1, Z2
-	ADDQ         LaneArgs_Y+8(AX), DI
-	DECQ         R8
-	JNZ          loop692
+	ADDQ         LaneArgs_Y+8(AX), R8
+	DECQ         R9
+	JNZ          loop1298
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
-	MOVQ         DX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
-	DECQ         R8
-	TESTQ        R8, R8
-	JLE          skip693
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+	DECQ         R9
+	TESTQ        R9, R9
+	JLE          skip1299
 
-loop694:
-	VPMOVZXBQ (DI), Z6
+loop1300:
+	VPMOVZXBQ (R8), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
 	VBLENDMPD Z5, Z6, K1, Z4
 	VMOVUPS   Z4, Z5
-	ADDQ      LaneArgs_X+8(AX), DI
-	DECQ      R8
-	JNZ       loop694
+	ADDQ      LaneArgs_X+8(AX), R8
+	DECQ      R9
+	JNZ       loop1300
 
-skip693:
-	VMULPD  Z5, Z2, Z2
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_D+16(AX), BX
-	DECQ    SI
-	JNZ     loop691
+skip1299:
+	VMULPD     Z5, Z2, Z2
+	VMOVUPS    Z2, (SI)
+	VMOVUPS    Z3, 64(SI)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1297
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesHouseholderAVX512F64(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesHouseholderAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop695:
-	VMOVUPS (CX), Z2
+loop1301:
+	VMOVUPS (DX), Z2
 	VANDNPD Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip696
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip1302
 
-loop697:
-	ADDQ    LaneArgs_Y+8(AX), SI
-	VMOVUPS (SI), Z5
+loop1303:
+	ADDQ    LaneArgs_Y+8(AX), DI
+	VMOVUPS (DI), Z5
 	VANDNPD Z5, Z0, Z6
 	VMAXPD  Z6, Z3, Z3
 	VORPD   Z5, Z4, Z4
-	DECQ    DI
-	JNZ     loop697
+	DECQ    R8
+	JNZ     loop1303
 
-skip696:
+skip1302:
 	VCMPPD       $0x00, Z1, Z4, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z3, Z3
@@ -11987,16 +29644,16 @@ skip696:
 	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z4
 	VPSUBQ       Z3, Z4, Z3
 	VXORPS       Z4, Z4, Z4
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop698:
-	VMOVUPS      (SI), Z5
+loop1304:
+	VMOVUPS      (DI), Z5
 	VMULPD       Z3, Z5, Z5
 	VFMADD231PD  Z5, Z5, Z4
-	ADDQ         LaneArgs_Y+8(AX), SI
-	DECQ         DI
-	JNZ          loop698
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop1304
 	VMULPD       Z3, Z2, Z5
 	VSQRTPD      Z4, Z4
 	VANDPD       Z0, Z5, Z6
@@ -12004,35 +29661,40 @@ loop698:
 	VXORPD       Z0, Z4, Z6
 	VDIVPD       Z3, Z6, Z6
 	VBLENDMPD    Z2, Z6, K1, Z7
-	VMOVUPS      Z7, (CX)
+	VMOVUPS      Z7, (DX)
 	VADDPD       Z4, Z5, Z2
 	VDIVPD       Z4, Z2, Z4
 	VBLENDMPD    Z1, Z4, K1, Z8
-	VMOVUPS      Z8, (DX)
+	VMOVUPS      Z8, (BX)
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z4
 	VBLENDMPD    Z4, Z2, K1, Z2
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z4
 	VDIVPD       Z2, Z4, Z2
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
-	DECQ         DI
-	TESTQ        DI, DI
-	JLE          skip699
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip1305
 
-loop700:
-	ADDQ    LaneArgs_Y+8(AX), SI
-	VMOVUPS (SI), Z4
+loop1306:
+	ADDQ    LaneArgs_Y+8(AX), DI
+	VMOVUPS (DI), Z4
 	VMULPD  Z3, Z4, Z4
 	VMULPD  Z2, Z4, Z4
-	VMOVUPS Z4, (SI)
-	DECQ    DI
-	JNZ     loop700
+	VMOVUPS Z4, (DI)
+	DECQ    R8
+	JNZ     loop1306
 
-skip699:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_D+16(AX), DX
-	DECQ BX
-	JNZ  loop695
+skip1305:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1301
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -12045,9 +29707,9 @@ TEXT ·lanesReflectAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip701
+	JLT  skip1307
 
-chunk702:
+chunk1308:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -12060,7 +29722,7 @@ chunk702:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop703:
+loop1309:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -12076,24 +29738,21 @@ loop703:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip704
+	JLE          skip1310
 
-loop705:
+loop1311:
 	VMOVUPS      (R12), Z5
 	VXORPD       Z4, Z5, Z5
 	VFNMADD231PD (R13), Z5, Z0
 	VFNMADD231PD (R13)(R9*1), Z5, Z1
 	VFNMADD231PD (R13)(R9*2), Z5, Z2
 	VFNMADD231PD (R13)(R10*1), Z5, Z3
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop705
+	JNZ          loop1311
 
-skip704:
+skip1310:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPD  Z4, Z0, Z0
@@ -12121,9 +29780,9 @@ skip704:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip706
+	JLE     skip1312
 
-loop707:
+loop1313:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PD Z0, Z4, Z5
@@ -12140,24 +29799,102 @@ loop707:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop707
+	JNZ          loop1313
 
-skip706:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R11
-	JNZ  loop703
-	ADDQ $0x04, (SP)
-	SUBQ $0x04, 8(SP)
-	CMPQ 8(SP), $0x04
-	JGE  chunk702
+skip1312:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R11
+	JNZ        loop1309
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk1308
 
-skip701:
-	CMPQ 8(SP), $0x02
-	JLT  skip708
+skip1307:
+	CMPQ 8(SP), $0x00
+	JNE  skip1315
+	JMP  done1314
 
-chunk709:
+skip1315:
+	CMPQ  8(SP), $0x01
+	JNE   skip1316
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop1317:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
+	JLE          skip1318
+
+loop1319:
+	VMOVUPS      (R10), Z2
+	VXORPD       Z1, Z2, Z2
+	VFNMADD231PD (R11), Z2, Z0
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop1319
+
+skip1318:
+	VMOVUPS (SI), Z1
+	MOVQ    BX, R10
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS (R10), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, (R10)
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	ADDQ    LaneArgs_X+8(AX), R10
+	ADDQ    LaneArgs_M+8(AX), R11
+	MOVQ    LaneArgs_Depth+0(AX), R12
+	TESTQ   R12, R12
+	JLE     skip1320
+
+loop1321:
+	VMOVUPS      (R10), Z1
+	VMOVUPS      (R11), Z2
+	VFNMADD231PD Z0, Z1, Z2
+	VMOVUPS      Z2, (R11)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop1321
+
+skip1320:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R9
+	JNZ        loop1317
+	JMP        done1314
+
+skip1316:
+	CMPQ  8(SP), $0x02
+	JNE   skip1322
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -12169,7 +29906,7 @@ chunk709:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop710:
+loop1323:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -12181,22 +29918,19 @@ loop710:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip711
+	JLE          skip1324
 
-loop712:
+loop1325:
 	VMOVUPS      (R11), Z3
 	VXORPD       Z2, Z3, Z3
 	VFNMADD231PD (R12), Z3, Z0
 	VFNMADD231PD (R12)(R9*1), Z3, Z1
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop712
+	JNZ          loop1325
 
-skip711:
+skip1324:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPD  Z2, Z0, Z0
@@ -12214,9 +29948,9 @@ skip711:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip713
+	JLE     skip1326
 
-loop714:
+loop1327:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD Z0, Z2, Z3
@@ -12227,24 +29961,23 @@ loop714:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop714
+	JNZ          loop1327
 
-skip713:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R10
-	JNZ  loop710
-	ADDQ $0x02, (SP)
-	SUBQ $0x02, 8(SP)
-	CMPQ 8(SP), $0x02
-	JGE  chunk709
+skip1326:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop1323
+	JMP        done1314
 
-skip708:
-	CMPQ 8(SP), $0x01
-	JLT  skip715
-
-chunk716:
+skip1322:
+	CMPQ  8(SP), $0x03
+	JNE   skip1328
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -12253,104 +29986,133 @@ chunk716:
 	ADDQ  DI, BX
 	MOVQ  LaneArgs_X+8(AX), DI
 	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop717:
-	MOVQ         BX, R10
-	VMOVUPS      (R10), Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	MOVQ         DX, R10
+loop1329:
 	MOVQ         BX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
-	JLE          skip718
-
-loop719:
-	VMOVUPS      (R10), Z2
-	VXORPD       Z1, Z2, Z2
-	VFNMADD231PD (R11), Z2, Z0
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	ADDQ         $0x00000080, CX
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop719
-
-skip718:
-	VMOVUPS (SI), Z1
-	MOVQ    BX, R10
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS (R10), Z1
-	VSUBPD  Z0, Z1, Z1
-	VMOVUPS Z1, (R10)
-	MOVQ    DX, R10
-	MOVQ    BX, R11
-	ADDQ    LaneArgs_X+8(AX), R10
-	ADDQ    LaneArgs_M+8(AX), R11
-	MOVQ    LaneArgs_Depth+0(AX), R12
-	TESTQ   R12, R12
-	JLE     skip720
-
-loop721:
-	VMOVUPS      (R10), Z1
+	VMOVUPS      (R11), Z0
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Z1
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Z2
-	VFNMADD231PD Z0, Z1, Z2
-	VMOVUPS      Z2, (R11)
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop721
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	MOVQ         DX, R11
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
+	JLE          skip1330
 
-skip720:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R9
-	JNZ  loop717
-	ADDQ $0x01, (SP)
-	SUBQ $0x01, 8(SP)
-	CMPQ 8(SP), $0x01
-	JGE  chunk716
+loop1331:
+	VMOVUPS      (R11), Z4
+	VXORPD       Z3, Z4, Z4
+	VFNMADD231PD (R12), Z4, Z0
+	VFNMADD231PD (R12)(R9*1), Z4, Z1
+	VFNMADD231PD (R12)(R9*2), Z4, Z2
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop1331
 
-skip715:
+skip1330:
+	VMOVUPS (SI), Z3
+	MOVQ    BX, R11
+	VMULPD  Z3, Z0, Z0
+	VMOVUPS (R11), Z4
+	VSUBPD  Z0, Z4, Z4
+	VMOVUPS Z4, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
+	VMULPD  Z3, Z1, Z1
+	VMOVUPS (R11), Z4
+	VSUBPD  Z1, Z4, Z4
+	VMOVUPS Z4, (R11)
+	ADDQ    LaneArgs_Across+0(AX), R11
+	VMULPD  Z3, Z2, Z2
+	VMOVUPS (R11), Z3
+	VSUBPD  Z2, Z3, Z3
+	VMOVUPS Z3, (R11)
+	MOVQ    DX, R11
+	MOVQ    BX, R12
+	ADDQ    LaneArgs_X+8(AX), R11
+	ADDQ    LaneArgs_M+8(AX), R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
+	JLE     skip1332
+
+loop1333:
+	VMOVUPS      (R11), Z3
+	VMOVUPS      (R12), Z4
+	VFNMADD231PD Z0, Z3, Z4
+	VMOVUPS      Z4, (R12)
+	VMOVUPS      (R12)(R9*1), Z4
+	VFNMADD231PD Z1, Z3, Z4
+	VMOVUPS      Z4, (R12)(R9*1)
+	VMOVUPS      (R12)(R9*2), Z4
+	VFNMADD231PD Z2, Z3, Z4
+	VMOVUPS      Z4, (R12)(R9*2)
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop1333
+
+skip1332:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop1329
+	JMP        done1314
+
+skip1328:
+done1314:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCopyAVX512F64Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesCopyAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z2, Z2, Z2
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop722:
-	MOVQ DX, SI
-	MOVQ CX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop1334:
+	MOVQ BX, DI
+	MOVQ DX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
 
-loop723:
-	VMOVUPS     (SI), Z3
-	VMOVUPS     64(SI), Z4
+loop1335:
+	VMOVUPS     (DI), Z3
+	VMOVUPS     64(DI), Z4
 	VFMADD213PD Z2, Z0, Z3
 	VFMADD213PD Z2, Z1, Z4
-	VMOVUPS     Z3, (DI)
-	VMOVUPS     Z4, 64(DI)
-	ADDQ        LaneArgs_X+8(AX), SI
-	ADDQ        LaneArgs_Y+8(AX), DI
-	DECQ        R8
-	JNZ         loop723
-	ADDQ        LaneArgs_Y+16(AX), CX
-	ADDQ        LaneArgs_X+16(AX), DX
-	DECQ        BX
-	JNZ         loop722
+	VMOVUPS     Z3, (R8)
+	VMOVUPS     Z4, 64(R8)
+	ADDQ        LaneArgs_X+8(AX), DI
+	ADDQ        LaneArgs_Y+8(AX), R8
+	DECQ        R9
+	JNZ         loop1335
+	PREFETCHT1  (CX)
+	PREFETCHT1  64(CX)
+	PREFETCHT1  128(CX)
+	ADDQ        LaneArgs_Pace+0(AX), CX
+	ADDQ        LaneArgs_Y+16(AX), DX
+	ADDQ        LaneArgs_X+16(AX), BX
+	DECQ        SI
+	JNZ         loop1334
+	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -12363,9 +30125,9 @@ TEXT ·lanesDotAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip724
+	JLT  skip1336
 
-chunk725:
+chunk1337:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -12385,7 +30147,7 @@ chunk725:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop726:
+loop1338:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -12402,9 +30164,9 @@ loop726:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip727
+	JLE     skip1339
 
-loop728:
+loop1340:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPD       Z0, Z10, Z10
@@ -12432,24 +30194,14 @@ loop728:
 	VFNMADD231PD Z12, Z9, Z8
 	VFMADD231PD  Z12, Z10, Z7
 	VFNMADD231PD Z11, Z10, Z8
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop728
+	JNZ          loop1340
 
-skip727:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
+skip1339:
 	TESTQ        DI, DI
-	JEQ          skip729
+	JEQ          skip1341
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z11
@@ -12506,35 +30258,138 @@ skip727:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip729:
-	MOVQ    DX, R13
-	VMOVUPS Z1, (R13)
-	VMOVUPS Z2, 64(R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z3, (R13)
-	VMOVUPS Z4, 64(R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z5, (R13)
-	VMOVUPS Z6, 64(R13)
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS Z7, (R13)
-	VMOVUPS Z8, 64(R13)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R12
-	JNZ     loop726
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk725
+skip1341:
+	MOVQ       DX, R13
+	VMOVUPS    Z1, (R13)
+	VMOVUPS    Z2, 64(R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z3, (R13)
+	VMOVUPS    Z4, 64(R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z5, (R13)
+	VMOVUPS    Z6, 64(R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Z7, (R13)
+	VMOVUPS    Z8, 64(R13)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop1338
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk1337
 
-skip724:
-	CMPQ 8(SP), $0x02
-	JLT  skip730
+skip1336:
+	CMPQ 8(SP), $0x00
+	JNE  skip1343
+	JMP  done1342
 
-chunk731:
+skip1343:
+	CMPQ         8(SP), $0x01
+	JNE          skip1344
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Y+8(AX), R8
+	ADDQ         R8, DX
+	MOVQ         (SP), R8
+	IMULQ        LaneArgs_Across+0(AX), R8
+	ADDQ         R8, SI
+	MOVQ         LaneArgs_X+8(AX), R8
+	MOVQ         LaneArgs_M+8(AX), R9
+	VBROADCASTSD LaneArgs_Im+0(AX), Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VANDPD       Z1, Z0, Z0
+	MOVQ         LaneArgs_Blocks+0(AX), R10
+
+loop1345:
+	MOVQ    DX, R11
+	VMOVUPS (R11), Z1
+	VMOVUPS 64(R11), Z2
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    LaneArgs_Depth+0(AX), R13
+	TESTQ   R13, R13
+	JLE     skip1346
+
+loop1347:
+	VMOVUPS      (R11), Z3
+	VMOVUPS      64(R11), Z4
+	VXORPD       Z0, Z4, Z4
+	VMOVUPS      (R12), Z5
+	VMOVUPS      64(R12), Z6
+	VFNMADD231PD Z5, Z3, Z1
+	VFNMADD231PD Z6, Z3, Z2
+	VFMADD231PD  Z6, Z4, Z1
+	VFNMADD231PD Z5, Z4, Z2
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
+	JNZ          loop1347
+
+skip1346:
+	TESTQ        DI, DI
+	JEQ          skip1348
+	VMOVUPS      (DI), Z3
+	VMOVUPS      64(DI), Z4
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
+	VANDNPD      Z3, Z5, Z6
+	VANDNPD      Z4, Z5, Z5
+	VMAXPD       Z5, Z6, Z5
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z6
+	VANDPD       Z6, Z5, Z5
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z6
+	VMINPD       Z6, Z5, Z5
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z6
+	VPSUBQ       Z5, Z6, Z5
+	VMULPD       Z5, Z3, Z3
+	VMULPD       Z5, Z4, Z4
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PD  Z3, Z3, Z6
+	VFMADD231PD  Z4, Z4, Z6
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
+	VXORPD       Z7, Z4, Z4
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z7
+	VDIVPD       Z6, Z7, Z6
+	VMULPD       Z6, Z3, Z3
+	VMULPD       Z6, Z4, Z4
+	VMULPD       Z5, Z1, Z1
+	VMULPD       Z5, Z2, Z2
+	VMULPD       Z3, Z1, Z5
+	VMULPD       Z3, Z2, Z3
+	VFNMADD231PD Z4, Z2, Z5
+	VFMADD231PD  Z4, Z1, Z3
+	VMOVUPS      Z5, Z1
+	VMOVUPS      Z3, Z2
+
+skip1348:
+	MOVQ       DX, R11
+	VMOVUPS    Z1, (R11)
+	VMOVUPS    Z2, 64(R11)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R10
+	JNZ        loop1345
+	JMP        done1342
+
+skip1344:
+	CMPQ         8(SP), $0x02
+	JNE          skip1349
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -12553,7 +30408,7 @@ chunk731:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop732:
+loop1350:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -12564,9 +30419,9 @@ loop732:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip733
+	JLE     skip1351
 
-loop734:
+loop1352:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPD       Z0, Z6, Z6
@@ -12582,24 +30437,14 @@ loop734:
 	VFNMADD231PD Z8, Z5, Z4
 	VFMADD231PD  Z8, Z6, Z3
 	VFNMADD231PD Z7, Z6, Z4
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop734
+	JNZ          loop1352
 
-skip733:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
+skip1351:
 	TESTQ        DI, DI
-	JEQ          skip735
+	JEQ          skip1353
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
@@ -12640,29 +30485,28 @@ skip733:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip735:
-	MOVQ    DX, R12
-	VMOVUPS Z1, (R12)
-	VMOVUPS Z2, 64(R12)
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS Z3, (R12)
-	VMOVUPS Z4, 64(R12)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R11
-	JNZ     loop732
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk731
+skip1353:
+	MOVQ       DX, R12
+	VMOVUPS    Z1, (R12)
+	VMOVUPS    Z2, 64(R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Z3, (R12)
+	VMOVUPS    Z4, 64(R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop1350
+	JMP        done1342
 
-skip730:
-	CMPQ 8(SP), $0x01
-	JLT  skip736
-
-chunk737:
+skip1349:
+	CMPQ         8(SP), $0x03
+	JNE          skip1354
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -12675,184 +30519,219 @@ chunk737:
 	ADDQ         R8, SI
 	MOVQ         LaneArgs_X+8(AX), R8
 	MOVQ         LaneArgs_M+8(AX), R9
+	MOVQ         LaneArgs_Across+0(AX), R10
+	LEAQ         (R10)(R10*2), R11
 	VBROADCASTSD LaneArgs_Im+0(AX), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDPD       Z1, Z0, Z0
-	MOVQ         LaneArgs_Blocks+0(AX), R10
+	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop738:
-	MOVQ    DX, R11
-	VMOVUPS (R11), Z1
-	VMOVUPS 64(R11), Z2
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    LaneArgs_Depth+0(AX), R13
-	TESTQ   R13, R13
-	JLE     skip739
+loop1355:
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z1
+	VMOVUPS 64(R12), Z2
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z3
+	VMOVUPS 64(R12), Z4
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z5
+	VMOVUPS 64(R12), Z6
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
+	JLE     skip1356
 
-loop740:
-	VMOVUPS      (R11), Z3
-	VMOVUPS      64(R11), Z4
-	VXORPD       Z0, Z4, Z4
-	VMOVUPS      (R12), Z5
-	VMOVUPS      64(R12), Z6
-	VFNMADD231PD Z5, Z3, Z1
-	VFNMADD231PD Z6, Z3, Z2
-	VFMADD231PD  Z6, Z4, Z1
-	VFNMADD231PD Z5, Z4, Z2
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
-	ADDQ         R8, R11
-	ADDQ         R9, R12
-	DECQ         R13
-	JNZ          loop740
+loop1357:
+	VMOVUPS      (R12), Z7
+	VMOVUPS      64(R12), Z8
+	VXORPD       Z0, Z8, Z8
+	VMOVUPS      (R13), Z9
+	VMOVUPS      64(R13), Z10
+	VFNMADD231PD Z9, Z7, Z1
+	VFNMADD231PD Z10, Z7, Z2
+	VFMADD231PD  Z10, Z8, Z1
+	VFNMADD231PD Z9, Z8, Z2
+	VMOVUPS      (R13)(R10*1), Z9
+	VMOVUPS      64(R13)(R10*1), Z10
+	VFNMADD231PD Z9, Z7, Z3
+	VFNMADD231PD Z10, Z7, Z4
+	VFMADD231PD  Z10, Z8, Z3
+	VFNMADD231PD Z9, Z8, Z4
+	VMOVUPS      (R13)(R10*2), Z9
+	VMOVUPS      64(R13)(R10*2), Z10
+	VFNMADD231PD Z9, Z7, Z5
+	VFNMADD231PD Z10, Z7, Z6
+	VFMADD231PD  Z10, Z8, Z5
+	VFNMADD231PD Z9, Z8, Z6
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
+	JNZ          loop1357
 
-skip739:
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
+skip1356:
 	TESTQ        DI, DI
-	JEQ          skip741
-	VMOVUPS      (DI), Z3
-	VMOVUPS      64(DI), Z4
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
-	VANDNPD      Z3, Z5, Z6
-	VANDNPD      Z4, Z5, Z5
-	VMAXPD       Z5, Z6, Z5
-	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z6
-	VANDPD       Z6, Z5, Z5
-	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z6
-	VMINPD       Z6, Z5, Z5
-	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z6
-	VPSUBQ       Z5, Z6, Z5
-	VMULPD       Z5, Z3, Z3
-	VMULPD       Z5, Z4, Z4
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PD  Z3, Z3, Z6
-	VFMADD231PD  Z4, Z4, Z6
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
-	VXORPD       Z7, Z4, Z4
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z7
-	VDIVPD       Z6, Z7, Z6
-	VMULPD       Z6, Z3, Z3
-	VMULPD       Z6, Z4, Z4
-	VMULPD       Z5, Z1, Z1
-	VMULPD       Z5, Z2, Z2
-	VMULPD       Z3, Z1, Z5
-	VMULPD       Z3, Z2, Z3
-	VFNMADD231PD Z4, Z2, Z5
-	VFMADD231PD  Z4, Z1, Z3
-	VMOVUPS      Z5, Z1
-	VMOVUPS      Z3, Z2
+	JEQ          skip1358
+	VMOVUPS      (DI), Z7
+	VMOVUPS      64(DI), Z8
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
+	VANDNPD      Z7, Z9, Z10
+	VANDNPD      Z8, Z9, Z9
+	VMAXPD       Z9, Z10, Z9
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z10
+	VANDPD       Z10, Z9, Z9
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z10
+	VMINPD       Z10, Z9, Z9
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z10
+	VPSUBQ       Z9, Z10, Z9
+	VMULPD       Z9, Z7, Z7
+	VMULPD       Z9, Z8, Z8
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PD  Z7, Z7, Z10
+	VFMADD231PD  Z8, Z8, Z10
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z11
+	VXORPD       Z11, Z8, Z8
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
+	VDIVPD       Z10, Z11, Z10
+	VMULPD       Z10, Z7, Z7
+	VMULPD       Z10, Z8, Z8
+	VMULPD       Z9, Z1, Z1
+	VMULPD       Z9, Z2, Z2
+	VMULPD       Z7, Z1, Z10
+	VMULPD       Z7, Z2, Z11
+	VFNMADD231PD Z8, Z2, Z10
+	VFMADD231PD  Z8, Z1, Z11
+	VMOVUPS      Z10, Z1
+	VMOVUPS      Z11, Z2
+	VMULPD       Z9, Z3, Z3
+	VMULPD       Z9, Z4, Z4
+	VMULPD       Z7, Z3, Z10
+	VMULPD       Z7, Z4, Z11
+	VFNMADD231PD Z8, Z4, Z10
+	VFMADD231PD  Z8, Z3, Z11
+	VMOVUPS      Z10, Z3
+	VMOVUPS      Z11, Z4
+	VMULPD       Z9, Z5, Z5
+	VMULPD       Z9, Z6, Z6
+	VMULPD       Z7, Z5, Z9
+	VMULPD       Z7, Z6, Z7
+	VFNMADD231PD Z8, Z6, Z9
+	VFMADD231PD  Z8, Z5, Z7
+	VMOVUPS      Z9, Z5
+	VMOVUPS      Z7, Z6
 
-skip741:
-	MOVQ    DX, R11
-	VMOVUPS Z1, (R11)
-	VMOVUPS Z2, 64(R11)
-	ADDQ    LaneArgs_Y+16(AX), DX
-	ADDQ    LaneArgs_X+16(AX), BX
-	ADDQ    LaneArgs_M+16(AX), SI
-	ADDQ    LaneArgs_D+16(AX), DI
-	DECQ    R10
-	JNZ     loop738
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk737
+skip1358:
+	MOVQ       DX, R12
+	VMOVUPS    Z1, (R12)
+	VMOVUPS    Z2, 64(R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Z3, (R12)
+	VMOVUPS    Z4, 64(R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Z5, (R12)
+	VMOVUPS    Z6, 64(R12)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R11
+	JNZ        loop1355
+	JMP        done1342
 
-skip736:
+skip1354:
+done1342:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesSubstituteAVX512F64Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesSubstituteAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
 	MOVQ $0x00000000, (SP)
-	MOVQ LaneArgs_Width+0(AX), CX
-	MOVQ CX, 8(SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip742
+	JLT  skip1359
 
-chunk743:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
-	LEAQ  (R8)(R8*2), R9
-	MOVQ  LaneArgs_Blocks+0(AX), R10
+chunk1360:
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop744:
-	MOVQ    BX, R11
-	MOVQ    CX, R12
-	VMOVUPS (R12), Z0
-	VMOVUPS 64(R12), Z1
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z2
-	VMOVUPS 64(R12), Z3
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z4
-	VMOVUPS 64(R12), Z5
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Z6
-	VMOVUPS 64(R12), Z7
-	MOVQ    DX, R12
-	MOVQ    (SP), R13
-	TESTQ   R13, R13
-	JLE     skip745
+loop1361:
+	MOVQ    SI, R12
+	MOVQ    DX, R13
+	VMOVUPS (R13), Z0
+	VMOVUPS 64(R13), Z1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z2
+	VMOVUPS 64(R13), Z3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z4
+	VMOVUPS 64(R13), Z5
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Z6
+	VMOVUPS 64(R13), Z7
+	MOVQ    BX, R13
+	MOVQ    (SP), R14
+	TESTQ   R14, R14
+	JLE     skip1362
 
-loop746:
-	VMOVUPS      (R12), Z8
-	VMOVUPS      64(R12), Z9
-	VMOVUPS      (R11), Z10
-	VMOVUPS      64(R11), Z11
+loop1363:
+	VMOVUPS      (R13), Z8
+	VMOVUPS      64(R13), Z9
+	VMOVUPS      (R12), Z10
+	VMOVUPS      64(R12), Z11
 	VFNMADD231PD Z10, Z8, Z0
 	VFNMADD231PD Z11, Z8, Z1
 	VFMADD231PD  Z11, Z9, Z0
 	VFNMADD231PD Z10, Z9, Z1
-	VMOVUPS      (R11)(R8*1), Z10
-	VMOVUPS      64(R11)(R8*1), Z11
+	VMOVUPS      (R12)(R9*1), Z10
+	VMOVUPS      64(R12)(R9*1), Z11
 	VFNMADD231PD Z10, Z8, Z2
 	VFNMADD231PD Z11, Z8, Z3
 	VFMADD231PD  Z11, Z9, Z2
 	VFNMADD231PD Z10, Z9, Z3
-	VMOVUPS      (R11)(R8*2), Z10
-	VMOVUPS      64(R11)(R8*2), Z11
+	VMOVUPS      (R12)(R9*2), Z10
+	VMOVUPS      64(R12)(R9*2), Z11
 	VFNMADD231PD Z10, Z8, Z4
 	VFNMADD231PD Z11, Z8, Z5
 	VFMADD231PD  Z11, Z9, Z4
 	VFNMADD231PD Z10, Z9, Z5
-	VMOVUPS      (R11)(R9*1), Z10
-	VMOVUPS      64(R11)(R9*1), Z11
+	VMOVUPS      (R12)(R10*1), Z10
+	VMOVUPS      64(R12)(R10*1), Z11
 	VFNMADD231PD Z10, Z8, Z6
 	VFNMADD231PD Z11, Z8, Z7
 	VFMADD231PD  Z11, Z9, Z6
 	VFNMADD231PD Z10, Z9, Z7
-	ADDQ         SI, R12
-	ADDQ         DI, R11
-	DECQ         R13
-	JNZ          loop746
+	ADDQ         DI, R13
+	ADDQ         R8, R12
+	DECQ         R14
+	JNZ          loop1363
 
-skip745:
-	MOVQ         CX, R12
+skip1362:
+	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip747
-	VMOVUPS      (R11), Z8
-	VMOVUPS      64(R11), Z9
+	JEQ          skip1364
+	VMOVUPS      (R12), Z8
+	VMOVUPS      64(R12), Z9
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z10
 	VANDNPD      Z8, Z10, Z11
 	VANDNPD      Z9, Z10, Z10
@@ -12883,33 +30762,33 @@ skip745:
 	VMOVUPS      Z10, Z0
 	VMOVUPS      Z8, Z1
 
-skip747:
-	VMOVUPS      Z0, (R12)
-	VMOVUPS      Z1, 64(R12)
-	VMOVUPS      (R11)(R8*1), Z8
-	VMOVUPS      64(R11)(R8*1), Z9
+skip1364:
+	VMOVUPS      Z0, (R13)
+	VMOVUPS      Z1, 64(R13)
+	VMOVUPS      (R12)(R9*1), Z8
+	VMOVUPS      64(R12)(R9*1), Z9
 	VFNMADD231PD Z8, Z0, Z2
 	VFNMADD231PD Z9, Z0, Z3
 	VFMADD231PD  Z9, Z1, Z2
 	VFNMADD231PD Z8, Z1, Z3
-	VMOVUPS      (R11)(R8*2), Z8
-	VMOVUPS      64(R11)(R8*2), Z9
+	VMOVUPS      (R12)(R9*2), Z8
+	VMOVUPS      64(R12)(R9*2), Z9
 	VFNMADD231PD Z8, Z0, Z4
 	VFNMADD231PD Z9, Z0, Z5
 	VFMADD231PD  Z9, Z1, Z4
 	VFNMADD231PD Z8, Z1, Z5
-	VMOVUPS      (R11)(R9*1), Z8
-	VMOVUPS      64(R11)(R9*1), Z9
+	VMOVUPS      (R12)(R10*1), Z8
+	VMOVUPS      64(R12)(R10*1), Z9
 	VFNMADD231PD Z8, Z0, Z6
 	VFNMADD231PD Z9, Z0, Z7
 	VFMADD231PD  Z9, Z1, Z6
 	VFNMADD231PD Z8, Z1, Z7
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip748
-	VMOVUPS      (R11)(R8*1), Z0
-	VMOVUPS      64(R11)(R8*1), Z1
+	JEQ          skip1365
+	VMOVUPS      (R12)(R9*1), Z0
+	VMOVUPS      64(R12)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
 	VANDNPD      Z0, Z8, Z9
 	VANDNPD      Z1, Z8, Z8
@@ -12940,27 +30819,27 @@ skip747:
 	VMOVUPS      Z8, Z2
 	VMOVUPS      Z0, Z3
 
-skip748:
-	VMOVUPS      Z2, (R12)
-	VMOVUPS      Z3, 64(R12)
-	VMOVUPS      (R11)(R8*2), Z0
-	VMOVUPS      64(R11)(R8*2), Z1
+skip1365:
+	VMOVUPS      Z2, (R13)
+	VMOVUPS      Z3, 64(R13)
+	VMOVUPS      (R12)(R9*2), Z0
+	VMOVUPS      64(R12)(R9*2), Z1
 	VFNMADD231PD Z0, Z2, Z4
 	VFNMADD231PD Z1, Z2, Z5
 	VFMADD231PD  Z1, Z3, Z4
 	VFNMADD231PD Z0, Z3, Z5
-	VMOVUPS      (R11)(R9*1), Z0
-	VMOVUPS      64(R11)(R9*1), Z1
+	VMOVUPS      (R12)(R10*1), Z0
+	VMOVUPS      64(R12)(R10*1), Z1
 	VFNMADD231PD Z0, Z2, Z6
 	VFNMADD231PD Z1, Z2, Z7
 	VFMADD231PD  Z1, Z3, Z6
 	VFNMADD231PD Z0, Z3, Z7
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip749
-	VMOVUPS      (R11)(R8*2), Z0
-	VMOVUPS      64(R11)(R8*2), Z1
+	JEQ          skip1366
+	VMOVUPS      (R12)(R9*2), Z0
+	VMOVUPS      64(R12)(R9*2), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
 	VANDNPD      Z0, Z2, Z3
 	VANDNPD      Z1, Z2, Z2
@@ -12990,21 +30869,21 @@ skip748:
 	VFMADD231PD  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip749:
-	VMOVUPS      Z4, (R12)
-	VMOVUPS      Z5, 64(R12)
-	VMOVUPS      (R11)(R9*1), Z0
-	VMOVUPS      64(R11)(R9*1), Z1
+skip1366:
+	VMOVUPS      Z4, (R13)
+	VMOVUPS      Z5, 64(R13)
+	VMOVUPS      (R12)(R10*1), Z0
+	VMOVUPS      64(R12)(R10*1), Z1
 	VFNMADD231PD Z0, Z4, Z6
 	VFNMADD231PD Z1, Z4, Z7
 	VFMADD231PD  Z1, Z5, Z6
 	VFNMADD231PD Z0, Z5, Z7
-	ADDQ         DI, R11
-	ADDQ         LaneArgs_Y+8(AX), R12
+	ADDQ         R8, R12
+	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip750
-	VMOVUPS      (R11)(R9*1), Z0
-	VMOVUPS      64(R11)(R9*1), Z1
+	JEQ          skip1367
+	VMOVUPS      (R12)(R10*1), Z0
+	VMOVUPS      64(R12)(R10*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
 	VANDNPD      Z0, Z2, Z3
 	VANDNPD      Z1, Z2, Z2
@@ -13035,215 +30914,75 @@ skip749:
 	VMOVUPS      Z4, Z6
 	VMOVUPS      Z0, Z7
 
-skip750:
-	VMOVUPS Z6, (R12)
-	VMOVUPS Z7, 64(R12)
-	ADDQ    DI, R11
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R10
-	JNZ     loop744
-	ADDQ    $0x04, (SP)
-	SUBQ    $0x04, 8(SP)
-	CMPQ    8(SP), $0x04
-	JGE     chunk743
+skip1367:
+	VMOVUPS    Z6, (R13)
+	VMOVUPS    Z7, 64(R13)
+	ADDQ       R8, R12
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R11
+	JNZ        loop1361
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk1360
 
-skip742:
-	CMPQ 8(SP), $0x02
-	JLT  skip751
+skip1359:
+	CMPQ 8(SP), $0x00
+	JNE  skip1369
+	JMP  done1368
 
-chunk752:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Across+0(AX), R8
+skip1369:
+	CMPQ  8(SP), $0x01
+	JNE   skip1370
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop753:
-	MOVQ    BX, R10
-	MOVQ    CX, R11
+loop1371:
+	MOVQ    SI, R10
+	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	VMOVUPS 64(R11), Z1
-	ADDQ    LaneArgs_Y+8(AX), R11
-	VMOVUPS (R11), Z2
-	VMOVUPS 64(R11), Z3
-	MOVQ    DX, R11
+	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip754
+	JLE     skip1372
 
-loop755:
-	VMOVUPS      (R11), Z4
-	VMOVUPS      64(R11), Z5
-	VMOVUPS      (R10), Z6
-	VMOVUPS      64(R10), Z7
-	VFNMADD231PD Z6, Z4, Z0
-	VFNMADD231PD Z7, Z4, Z1
-	VFMADD231PD  Z7, Z5, Z0
-	VFNMADD231PD Z6, Z5, Z1
-	VMOVUPS      (R10)(R8*1), Z6
-	VMOVUPS      64(R10)(R8*1), Z7
-	VFNMADD231PD Z6, Z4, Z2
-	VFNMADD231PD Z7, Z4, Z3
-	VFMADD231PD  Z7, Z5, Z2
-	VFNMADD231PD Z6, Z5, Z3
-	ADDQ         SI, R11
-	ADDQ         DI, R10
-	DECQ         R12
-	JNZ          loop755
-
-skip754:
-	MOVQ         CX, R11
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip756
+loop1373:
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
-	VANDNPD      Z4, Z6, Z7
-	VANDNPD      Z5, Z6, Z6
-	VMAXPD       Z6, Z7, Z6
-	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z7
-	VANDPD       Z7, Z6, Z6
-	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z7
-	VMINPD       Z7, Z6, Z6
-	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z7
-	VPSUBQ       Z6, Z7, Z6
-	VMULPD       Z6, Z4, Z4
-	VMULPD       Z6, Z5, Z5
-	VXORPS       Z7, Z7, Z7
-	VFMADD231PD  Z4, Z4, Z7
-	VFMADD231PD  Z5, Z5, Z7
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
-	VXORPD       Z8, Z5, Z5
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z8
-	VDIVPD       Z7, Z8, Z7
-	VMULPD       Z7, Z4, Z4
-	VMULPD       Z7, Z5, Z5
-	VMULPD       Z6, Z0, Z0
-	VMULPD       Z6, Z1, Z1
-	VMULPD       Z4, Z0, Z6
-	VMULPD       Z4, Z1, Z4
-	VFNMADD231PD Z5, Z1, Z6
-	VFMADD231PD  Z5, Z0, Z4
-	VMOVUPS      Z6, Z0
-	VMOVUPS      Z4, Z1
-
-skip756:
-	VMOVUPS      Z0, (R11)
-	VMOVUPS      Z1, 64(R11)
-	VMOVUPS      (R10)(R8*1), Z4
-	VMOVUPS      64(R10)(R8*1), Z5
-	VFNMADD231PD Z4, Z0, Z2
-	VFNMADD231PD Z5, Z0, Z3
-	VFMADD231PD  Z5, Z1, Z2
-	VFNMADD231PD Z4, Z1, Z3
-	ADDQ         DI, R10
-	ADDQ         LaneArgs_Y+8(AX), R11
-	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip757
-	VMOVUPS      (R10)(R8*1), Z0
-	VMOVUPS      64(R10)(R8*1), Z1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
-	VANDNPD      Z0, Z4, Z5
-	VANDNPD      Z1, Z4, Z4
-	VMAXPD       Z4, Z5, Z4
-	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
-	VANDPD       Z5, Z4, Z4
-	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z5
-	VMINPD       Z5, Z4, Z4
-	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z5
-	VPSUBQ       Z4, Z5, Z4
-	VMULPD       Z4, Z0, Z0
-	VMULPD       Z4, Z1, Z1
-	VXORPS       Z5, Z5, Z5
-	VFMADD231PD  Z0, Z0, Z5
-	VFMADD231PD  Z1, Z1, Z5
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
-	VXORPD       Z6, Z1, Z1
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z6
-	VDIVPD       Z5, Z6, Z5
-	VMULPD       Z5, Z0, Z0
-	VMULPD       Z5, Z1, Z1
-	VMULPD       Z4, Z2, Z2
-	VMULPD       Z4, Z3, Z3
-	VMULPD       Z0, Z2, Z4
-	VMULPD       Z0, Z3, Z0
-	VFNMADD231PD Z1, Z3, Z4
-	VFMADD231PD  Z1, Z2, Z0
-	VMOVUPS      Z4, Z2
-	VMOVUPS      Z0, Z3
-
-skip757:
-	VMOVUPS Z2, (R11)
-	VMOVUPS Z3, 64(R11)
-	ADDQ    DI, R10
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R9
-	JNZ     loop753
-	ADDQ    $0x02, (SP)
-	SUBQ    $0x02, 8(SP)
-	CMPQ    8(SP), $0x02
-	JGE     chunk752
-
-skip751:
-	CMPQ 8(SP), $0x01
-	JLT  skip758
-
-chunk759:
-	MOVQ  LaneArgs_Y+0(AX), CX
-	MOVQ  LaneArgs_X+0(AX), DX
-	MOVQ  LaneArgs_M+0(AX), BX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Y+8(AX), SI
-	ADDQ  SI, CX
-	MOVQ  (SP), SI
-	IMULQ LaneArgs_Across+0(AX), SI
-	ADDQ  SI, BX
-	MOVQ  LaneArgs_X+8(AX), SI
-	MOVQ  LaneArgs_M+8(AX), DI
-	MOVQ  LaneArgs_Blocks+0(AX), R8
-
-loop760:
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	VMOVUPS (R10), Z0
-	VMOVUPS 64(R10), Z1
-	MOVQ    DX, R10
-	MOVQ    (SP), R11
-	TESTQ   R11, R11
-	JLE     skip761
-
-loop762:
-	VMOVUPS      (R10), Z2
-	VMOVUPS      64(R10), Z3
-	VMOVUPS      (R9), Z4
-	VMOVUPS      64(R9), Z5
 	VFNMADD231PD Z4, Z2, Z0
 	VFNMADD231PD Z5, Z2, Z1
 	VFMADD231PD  Z5, Z3, Z0
 	VFNMADD231PD Z4, Z3, Z1
-	ADDQ         SI, R10
-	ADDQ         DI, R9
-	DECQ         R11
-	JNZ          loop762
+	ADDQ         DI, R11
+	ADDQ         R8, R10
+	DECQ         R12
+	JNZ          loop1373
 
-skip761:
-	MOVQ         CX, R10
+skip1372:
+	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip763
-	VMOVUPS      (R9), Z2
-	VMOVUPS      64(R9), Z3
+	JEQ          skip1374
+	VMOVUPS      (R10), Z2
+	VMOVUPS      64(R10), Z3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
 	VANDNPD      Z2, Z4, Z5
 	VANDNPD      Z3, Z4, Z4
@@ -13274,85 +31013,447 @@ skip761:
 	VMOVUPS      Z4, Z0
 	VMOVUPS      Z2, Z1
 
-skip763:
-	VMOVUPS Z0, (R10)
-	VMOVUPS Z1, 64(R10)
-	ADDQ    DI, R9
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_M+16(AX), BX
-	DECQ    R8
-	JNZ     loop760
-	ADDQ    $0x01, (SP)
-	SUBQ    $0x01, 8(SP)
-	CMPQ    8(SP), $0x01
-	JGE     chunk759
+skip1374:
+	VMOVUPS    Z0, (R11)
+	VMOVUPS    Z1, 64(R11)
+	ADDQ       R8, R10
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R9
+	JNZ        loop1371
+	JMP        done1368
 
-skip758:
+skip1370:
+	CMPQ  8(SP), $0x02
+	JNE   skip1375
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop1376:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z0
+	VMOVUPS 64(R12), Z1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z2
+	VMOVUPS 64(R12), Z3
+	MOVQ    BX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip1377
+
+loop1378:
+	VMOVUPS      (R12), Z4
+	VMOVUPS      64(R12), Z5
+	VMOVUPS      (R11), Z6
+	VMOVUPS      64(R11), Z7
+	VFNMADD231PD Z6, Z4, Z0
+	VFNMADD231PD Z7, Z4, Z1
+	VFMADD231PD  Z7, Z5, Z0
+	VFNMADD231PD Z6, Z5, Z1
+	VMOVUPS      (R11)(R9*1), Z6
+	VMOVUPS      64(R11)(R9*1), Z7
+	VFNMADD231PD Z6, Z4, Z2
+	VFNMADD231PD Z7, Z4, Z3
+	VFMADD231PD  Z7, Z5, Z2
+	VFNMADD231PD Z6, Z5, Z3
+	ADDQ         DI, R12
+	ADDQ         R8, R11
+	DECQ         R13
+	JNZ          loop1378
+
+skip1377:
+	MOVQ         DX, R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1379
+	VMOVUPS      (R11), Z4
+	VMOVUPS      64(R11), Z5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VANDNPD      Z4, Z6, Z7
+	VANDNPD      Z5, Z6, Z6
+	VMAXPD       Z6, Z7, Z6
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z7
+	VANDPD       Z7, Z6, Z6
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z7
+	VMINPD       Z7, Z6, Z6
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z7
+	VPSUBQ       Z6, Z7, Z6
+	VMULPD       Z6, Z4, Z4
+	VMULPD       Z6, Z5, Z5
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PD  Z4, Z4, Z7
+	VFMADD231PD  Z5, Z5, Z7
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
+	VXORPD       Z8, Z5, Z5
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z8
+	VDIVPD       Z7, Z8, Z7
+	VMULPD       Z7, Z4, Z4
+	VMULPD       Z7, Z5, Z5
+	VMULPD       Z6, Z0, Z0
+	VMULPD       Z6, Z1, Z1
+	VMULPD       Z4, Z0, Z6
+	VMULPD       Z4, Z1, Z4
+	VFNMADD231PD Z5, Z1, Z6
+	VFMADD231PD  Z5, Z0, Z4
+	VMOVUPS      Z6, Z0
+	VMOVUPS      Z4, Z1
+
+skip1379:
+	VMOVUPS      Z0, (R12)
+	VMOVUPS      Z1, 64(R12)
+	VMOVUPS      (R11)(R9*1), Z4
+	VMOVUPS      64(R11)(R9*1), Z5
+	VFNMADD231PD Z4, Z0, Z2
+	VFNMADD231PD Z5, Z0, Z3
+	VFMADD231PD  Z5, Z1, Z2
+	VFNMADD231PD Z4, Z1, Z3
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1380
+	VMOVUPS      (R11)(R9*1), Z0
+	VMOVUPS      64(R11)(R9*1), Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
+	VANDNPD      Z0, Z4, Z5
+	VANDNPD      Z1, Z4, Z4
+	VMAXPD       Z4, Z5, Z4
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
+	VANDPD       Z5, Z4, Z4
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z5
+	VMINPD       Z5, Z4, Z4
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z5
+	VPSUBQ       Z4, Z5, Z4
+	VMULPD       Z4, Z0, Z0
+	VMULPD       Z4, Z1, Z1
+	VXORPS       Z5, Z5, Z5
+	VFMADD231PD  Z0, Z0, Z5
+	VFMADD231PD  Z1, Z1, Z5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VXORPD       Z6, Z1, Z1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z6
+	VDIVPD       Z5, Z6, Z5
+	VMULPD       Z5, Z0, Z0
+	VMULPD       Z5, Z1, Z1
+	VMULPD       Z4, Z2, Z2
+	VMULPD       Z4, Z3, Z3
+	VMULPD       Z0, Z2, Z4
+	VMULPD       Z0, Z3, Z0
+	VFNMADD231PD Z1, Z3, Z4
+	VFMADD231PD  Z1, Z2, Z0
+	VMOVUPS      Z4, Z2
+	VMOVUPS      Z0, Z3
+
+skip1380:
+	VMOVUPS    Z2, (R12)
+	VMOVUPS    Z3, 64(R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop1376
+	JMP        done1368
+
+skip1375:
+	CMPQ  8(SP), $0x03
+	JNE   skip1381
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Y+8(AX), DI
+	ADDQ  DI, DX
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, SI
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop1382:
+	MOVQ    SI, R11
+	MOVQ    DX, R12
+	VMOVUPS (R12), Z0
+	VMOVUPS 64(R12), Z1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z2
+	VMOVUPS 64(R12), Z3
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Z4
+	VMOVUPS 64(R12), Z5
+	MOVQ    BX, R12
+	MOVQ    (SP), R13
+	TESTQ   R13, R13
+	JLE     skip1383
+
+loop1384:
+	VMOVUPS      (R12), Z6
+	VMOVUPS      64(R12), Z7
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VFNMADD231PD Z8, Z6, Z0
+	VFNMADD231PD Z9, Z6, Z1
+	VFMADD231PD  Z9, Z7, Z0
+	VFNMADD231PD Z8, Z7, Z1
+	VMOVUPS      (R11)(R9*1), Z8
+	VMOVUPS      64(R11)(R9*1), Z9
+	VFNMADD231PD Z8, Z6, Z2
+	VFNMADD231PD Z9, Z6, Z3
+	VFMADD231PD  Z9, Z7, Z2
+	VFNMADD231PD Z8, Z7, Z3
+	VMOVUPS      (R11)(R9*2), Z8
+	VMOVUPS      64(R11)(R9*2), Z9
+	VFNMADD231PD Z8, Z6, Z4
+	VFNMADD231PD Z9, Z6, Z5
+	VFMADD231PD  Z9, Z7, Z4
+	VFNMADD231PD Z8, Z7, Z5
+	ADDQ         DI, R12
+	ADDQ         R8, R11
+	DECQ         R13
+	JNZ          loop1384
+
+skip1383:
+	MOVQ         DX, R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1385
+	VMOVUPS      (R11), Z6
+	VMOVUPS      64(R11), Z7
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
+	VANDNPD      Z6, Z8, Z9
+	VANDNPD      Z7, Z8, Z8
+	VMAXPD       Z8, Z9, Z8
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z9
+	VANDPD       Z9, Z8, Z8
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z9
+	VMINPD       Z9, Z8, Z8
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z9
+	VPSUBQ       Z8, Z9, Z8
+	VMULPD       Z8, Z6, Z6
+	VMULPD       Z8, Z7, Z7
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PD  Z6, Z6, Z9
+	VFMADD231PD  Z7, Z7, Z9
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z10
+	VXORPD       Z10, Z7, Z7
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z10
+	VDIVPD       Z9, Z10, Z9
+	VMULPD       Z9, Z6, Z6
+	VMULPD       Z9, Z7, Z7
+	VMULPD       Z8, Z0, Z0
+	VMULPD       Z8, Z1, Z1
+	VMULPD       Z6, Z0, Z8
+	VMULPD       Z6, Z1, Z6
+	VFNMADD231PD Z7, Z1, Z8
+	VFMADD231PD  Z7, Z0, Z6
+	VMOVUPS      Z8, Z0
+	VMOVUPS      Z6, Z1
+
+skip1385:
+	VMOVUPS      Z0, (R12)
+	VMOVUPS      Z1, 64(R12)
+	VMOVUPS      (R11)(R9*1), Z6
+	VMOVUPS      64(R11)(R9*1), Z7
+	VFNMADD231PD Z6, Z0, Z2
+	VFNMADD231PD Z7, Z0, Z3
+	VFMADD231PD  Z7, Z1, Z2
+	VFNMADD231PD Z6, Z1, Z3
+	VMOVUPS      (R11)(R9*2), Z6
+	VMOVUPS      64(R11)(R9*2), Z7
+	VFNMADD231PD Z6, Z0, Z4
+	VFNMADD231PD Z7, Z0, Z5
+	VFMADD231PD  Z7, Z1, Z4
+	VFNMADD231PD Z6, Z1, Z5
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1386
+	VMOVUPS      (R11)(R9*1), Z0
+	VMOVUPS      64(R11)(R9*1), Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VANDNPD      Z0, Z6, Z7
+	VANDNPD      Z1, Z6, Z6
+	VMAXPD       Z6, Z7, Z6
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z7
+	VANDPD       Z7, Z6, Z6
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z7
+	VMINPD       Z7, Z6, Z6
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z7
+	VPSUBQ       Z6, Z7, Z6
+	VMULPD       Z6, Z0, Z0
+	VMULPD       Z6, Z1, Z1
+	VXORPS       Z7, Z7, Z7
+	VFMADD231PD  Z0, Z0, Z7
+	VFMADD231PD  Z1, Z1, Z7
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
+	VXORPD       Z8, Z1, Z1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z8
+	VDIVPD       Z7, Z8, Z7
+	VMULPD       Z7, Z0, Z0
+	VMULPD       Z7, Z1, Z1
+	VMULPD       Z6, Z2, Z2
+	VMULPD       Z6, Z3, Z3
+	VMULPD       Z0, Z2, Z6
+	VMULPD       Z0, Z3, Z0
+	VFNMADD231PD Z1, Z3, Z6
+	VFMADD231PD  Z1, Z2, Z0
+	VMOVUPS      Z6, Z2
+	VMOVUPS      Z0, Z3
+
+skip1386:
+	VMOVUPS      Z2, (R12)
+	VMOVUPS      Z3, 64(R12)
+	VMOVUPS      (R11)(R9*2), Z0
+	VMOVUPS      64(R11)(R9*2), Z1
+	VFNMADD231PD Z0, Z2, Z4
+	VFNMADD231PD Z1, Z2, Z5
+	VFMADD231PD  Z1, Z3, Z4
+	VFNMADD231PD Z0, Z3, Z5
+	ADDQ         R8, R11
+	ADDQ         LaneArgs_Y+8(AX), R12
+	CMPQ         LaneArgs_D+0(AX), $0x00
+	JEQ          skip1387
+	VMOVUPS      (R11)(R9*2), Z0
+	VMOVUPS      64(R11)(R9*2), Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VANDNPD      Z0, Z2, Z3
+	VANDNPD      Z1, Z2, Z2
+	VMAXPD       Z2, Z3, Z2
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z3
+	VANDPD       Z3, Z2, Z2
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z3
+	VMINPD       Z3, Z2, Z2
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z3
+	VPSUBQ       Z2, Z3, Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z2, Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VFMADD231PD  Z0, Z0, Z3
+	VFMADD231PD  Z1, Z1, Z3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VXORPD       Z6, Z1, Z1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z6
+	VDIVPD       Z3, Z6, Z3
+	VMULPD       Z3, Z0, Z0
+	VMULPD       Z3, Z1, Z1
+	VMULPD       Z2, Z4, Z3
+	VMULPD       Z2, Z5, Z2
+	VMULPD       Z0, Z3, Z4
+	VMULPD       Z0, Z2, Z0
+	VFNMADD231PD Z1, Z2, Z4
+	VFMADD231PD  Z1, Z3, Z0
+	VMOVUPS      Z0, Z5
+
+skip1387:
+	VMOVUPS    Z4, (R12)
+	VMOVUPS    Z5, 64(R12)
+	ADDQ       R8, R11
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	DECQ       R10
+	JNZ        loop1382
+	JMP        done1368
+
+skip1381:
+done1368:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesPivotAVX512F64Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesPivotAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VBROADCASTSD bits1_64<>+0(SB), Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop764:
-	VMOVUPS (CX), Z2
-	VMOVUPS 64(CX), Z3
+loop1388:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
 	VANDNPD Z2, Z0, Z2
 	VANDNPD Z3, Z0, Z3
 	VADDPD  Z3, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	VXORPS  Z4, Z4, Z4
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip765
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip1389
 
-loop766:
-	ADDQ      LaneArgs_Y+8(AX), SI
+loop1390:
+	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Z1, Z4, Z4
-	VMOVUPS   (SI), Z5
-	VMOVUPS   64(SI), Z6
+	VMOVUPS   (DI), Z5
+	VMOVUPS   64(DI), Z6
 	VANDNPD   Z5, Z0, Z5
 	VANDNPD   Z6, Z0, Z6
 	VADDPD    Z6, Z5, Z5
 	VPCMPGTQ  Z2, Z5, K1
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
-	DECQ      DI
-	JNZ       loop766
+	DECQ      R8
+	JNZ       loop1390
 
-skip765:
-	VPMOVQB Z3, (DX)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_D+16(AX), DX
-	DECQ    BX
-	JNZ     loop764
+skip1389:
+	VPMOVQB    Z3, (BX)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1388
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDivideAVX512F64Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesDivideAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop767:
-	VMOVUPS      (DX), Z3
-	VMOVUPS      64(DX), Z4
+loop1391:
+	VMOVUPS      (BX), Z3
+	VMOVUPS      64(BX), Z4
 	VANDNPD      Z3, Z0, Z5
 	VANDNPD      Z4, Z0, Z6
 	VORPD        Z6, Z5, Z5
@@ -13379,134 +31480,152 @@ loop767:
 	VDIVPD       Z6, Z7, Z6
 	VMULPD       Z6, Z3, Z3
 	VMULPD       Z6, Z4, Z4
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop768:
-	VMOVUPS      (SI), Z6
-	VMOVUPS      64(SI), Z7
+loop1392:
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
 	VMULPD       Z5, Z6, Z6
 	VMULPD       Z5, Z7, Z7
 	VMULPD       Z3, Z6, Z8
 	VMULPD       Z3, Z7, Z9
 	VFNMADD231PD Z4, Z7, Z8
 	VFMADD231PD  Z4, Z6, Z9
-	VMOVUPS      Z8, (SI)
-	VMOVUPS      Z9, 64(SI)
-	ADDQ         LaneArgs_Y+8(AX), SI
-	DECQ         DI
-	JNZ          loop768
-	ADDQ         LaneArgs_Y+16(AX), CX
-	ADDQ         LaneArgs_D+16(AX), DX
-	DECQ         BX
-	JNZ          loop767
+	VMOVUPS      Z8, (DI)
+	VMOVUPS      Z9, 64(DI)
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop1392
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop1391
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesRootAVX512F64Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesRootAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
 	VXORPS       Z0, Z0, Z0
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop769:
-	VSQRTPD (CX), Z2
-	VMOVUPS Z2, (CX)
-	VMOVUPS Z0, 64(CX)
+loop1393:
+	VSQRTPD (DX), Z2
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z0, 64(DX)
 	VDIVPD  Z2, Z1, Z2
-	MOVQ    DX, SI
-	MOVQ    CX, DI
-	MOVQ    LaneArgs_Width+0(AX), R8
-	DECQ    R8
-	TESTQ   R8, R8
-	JLE     skip770
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+	DECQ    R9
+	TESTQ   R9, R9
+	JLE     skip1394
 
-loop771:
-	ADDQ    LaneArgs_Y+8(AX), DI
-	VMOVUPS (DI), Z3
-	VMOVUPS 64(DI), Z4
+loop1395:
+	ADDQ    LaneArgs_Y+8(AX), R8
+	VMOVUPS (R8), Z3
+	VMOVUPS 64(R8), Z4
 	VMULPD  Z2, Z3, Z3
 	VMULPD  Z2, Z4, Z4
-	VMOVUPS Z3, (DI)
-	VMOVUPS Z4, 64(DI)
-	ADDQ    LaneArgs_X+8(AX), SI
-	VMOVUPS Z0, (SI)
-	VMOVUPS Z0, 64(SI)
-	DECQ    R8
-	JNZ     loop771
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, 64(R8)
+	ADDQ    LaneArgs_X+8(AX), DI
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z0, 64(DI)
+	DECQ    R9
+	JNZ     loop1395
 
-skip770:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_X+16(AX), DX
-	DECQ BX
-	JNZ  loop769
+skip1394:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	DECQ       SI
+	JNZ        loop1393
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesCheckAVX512F64Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesCheckAVX512F64Complex(SB), NOSPLIT, $0-8
-	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
-	VXORPS       Z1, Z1, Z1
-	MOVQ         $0x00000000, DX
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ $0x00000000, BX
+	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop772:
-	MOVQ CX, SI
-	MOVQ LaneArgs_Width+0(AX), DI
+loop1396:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
 
-loop773:
-	VMOVUPS     (SI), Z2
-	VMOVUPS     64(SI), Z3
-	VANDNPD     Z2, Z0, Z4
-	VANDNPD     Z3, Z0, Z5
-	VMAXPD      Z5, Z4, Z4
-	VFMADD231PD Z1, Z2, Z4
-	VFMADD231PD Z1, Z3, Z4
-	VCMPPD      $0x1a, Z1, Z4, K1
-	KMOVW       K1, R8
-	ORQ         R8, DX
-	ADDQ        LaneArgs_Y+8(AX), SI
-	DECQ        DI
-	JNZ         loop773
-	ADDQ        LaneArgs_Y+16(AX), CX
-	DECQ        BX
-	JNZ         loop772
-	MOVQ        DX, LaneArgs_Bad+0(AX)
+loop1397:
+	VMOVUPS      (DI), Z0
+	VMOVUPS      64(DI), Z1
+	VSUBPD       Z0, Z0, Z2
+	VSUBPD       Z1, Z1, Z3
+	VADDPD       Z3, Z2, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	VANDNPD      Z0, Z3, Z0
+	VANDNPD      Z1, Z3, Z1
+	VMAXPD       Z1, Z0, Z0
+	VCMPPD       $0x1a, Z2, Z0, K1
+	KMOVW        K1, R9
+	ORQ          R9, BX
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop1397
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	DECQ         SI
+	JNZ          loop1396
+	MOVQ         BX, LaneArgs_Bad+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesDetAVX512F64Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesDetAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_X+0(AX), DX
-	MOVQ         LaneArgs_D+0(AX), BX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop774:
+loop1398:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
-	MOVQ         CX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
+	MOVQ         DX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop775:
+loop1399:
 	VANDNPD      Z2, Z0, Z5
 	VANDNPD      Z3, Z0, Z6
 	VORPD        Z6, Z5, Z5
 	VCMPPD       $0x04, Z1, Z5, K1
-	VMOVUPS      (DI), Z5
-	VMOVUPS      64(DI), Z6
+	VMOVUPS      (R8), Z5
+	VMOVUPS      64(R8), Z6
 	VANDNPD      Z5, Z0, Z8
 	VANDNPD      Z6, Z0, Z9
 	VMAXPD       Z9, Z8, Z8
@@ -13543,78 +31662,84 @@ loop775:
 	VMULPD       Z6, Z5, Z5
 	VBLENDMPD    Z8, Z2, K1, Z2
 	VBLENDMPD    Z5, Z3, K1, Z3
-	ADDQ         LaneArgs_Y+8(AX), DI
-	DECQ         R8
-	JNZ          loop775
+	ADDQ         LaneArgs_Y+8(AX), R8
+	DECQ         R9
+	JNZ          loop1399
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
-	MOVQ         DX, DI
-	MOVQ         LaneArgs_Width+0(AX), R8
-	DECQ         R8
-	TESTQ        R8, R8
-	JLE          skip776
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+	DECQ         R9
+	TESTQ        R9, R9
+	JLE          skip1400
 
-loop777:
-	VPMOVZXBQ (DI), Z6
+loop1401:
+	VPMOVZXBQ (R8), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
 	VBLENDMPD Z5, Z6, K1, Z7
 	VMOVUPS   Z7, Z5
-	ADDQ      LaneArgs_X+8(AX), DI
-	DECQ      R8
-	JNZ       loop777
+	ADDQ      LaneArgs_X+8(AX), R8
+	DECQ      R9
+	JNZ       loop1401
 
-skip776:
-	VMULPD  Z5, Z2, Z2
-	VMULPD  Z5, Z3, Z3
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, 64(BX)
-	VMOVUPS Z4, 128(BX)
-	ADDQ    LaneArgs_Y+16(AX), CX
-	ADDQ    LaneArgs_X+16(AX), DX
-	ADDQ    LaneArgs_D+16(AX), BX
-	DECQ    SI
-	JNZ     loop774
+skip1400:
+	VMULPD     Z5, Z2, Z2
+	VMULPD     Z5, Z3, Z3
+	VMOVUPS    Z2, (SI)
+	VMOVUPS    Z3, 64(SI)
+	VMOVUPS    Z4, 128(SI)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1398
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesHouseholderAVX512F64Complex(args *LaneArgs)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lanesHouseholderAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	MOVQ         LaneArgs_Y+0(AX), CX
-	MOVQ         LaneArgs_D+0(AX), DX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), BX
+	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop778:
-	VMOVUPS (CX), Z2
-	VMOVUPS 64(CX), Z3
+loop1402:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
 	VANDNPD Z2, Z0, Z4
 	VANDNPD Z3, Z0, Z5
 	VMAXPD  Z5, Z4, Z4
 	VXORPS  Z5, Z5, Z5
 	VMOVUPS Z3, Z5
-	MOVQ    CX, SI
-	MOVQ    LaneArgs_Width+0(AX), DI
-	DECQ    DI
-	TESTQ   DI, DI
-	JLE     skip779
+	MOVQ    DX, DI
+	MOVQ    LaneArgs_Width+0(AX), R8
+	DECQ    R8
+	TESTQ   R8, R8
+	JLE     skip1403
 
-loop780:
-	ADDQ    LaneArgs_Y+8(AX), SI
-	VMOVUPS (SI), Z9
-	VMOVUPS 64(SI), Z10
+loop1404:
+	ADDQ    LaneArgs_Y+8(AX), DI
+	VMOVUPS (DI), Z9
+	VMOVUPS 64(DI), Z10
 	VANDNPD Z9, Z0, Z11
 	VMAXPD  Z11, Z4, Z4
 	VORPD   Z9, Z5, Z5
 	VANDNPD Z10, Z0, Z9
 	VMAXPD  Z9, Z4, Z4
 	VORPD   Z10, Z5, Z5
-	DECQ    DI
-	JNZ     loop780
+	DECQ    R8
+	JNZ     loop1404
 
-skip779:
+skip1403:
 	VCMPPD       $0x00, Z1, Z5, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -13623,19 +31748,19 @@ skip779:
 	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z5
 	VPSUBQ       Z4, Z5, Z4
 	VXORPS       Z5, Z5, Z5
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop781:
-	VMOVUPS      (SI), Z9
-	VMOVUPS      64(SI), Z10
+loop1405:
+	VMOVUPS      (DI), Z9
+	VMOVUPS      64(DI), Z10
 	VMULPD       Z4, Z9, Z9
 	VMULPD       Z4, Z10, Z10
 	VFMADD231PD  Z9, Z9, Z5
 	VFMADD231PD  Z10, Z10, Z5
-	ADDQ         LaneArgs_Y+8(AX), SI
-	DECQ         DI
-	JNZ          loop781
+	ADDQ         LaneArgs_Y+8(AX), DI
+	DECQ         R8
+	JNZ          loop1405
 	VMULPD       Z4, Z2, Z9
 	VMULPD       Z4, Z3, Z3
 	VSQRTPD      Z5, Z5
@@ -13644,15 +31769,15 @@ loop781:
 	VXORPD       Z0, Z5, Z10
 	VDIVPD       Z4, Z10, Z10
 	VBLENDMPD    Z2, Z10, K1, Z6
-	VMOVUPS      Z6, (CX)
-	VMOVUPS      Z1, 64(CX)
+	VMOVUPS      Z6, (DX)
+	VMOVUPS      Z1, 64(DX)
 	VADDPD       Z5, Z9, Z2
 	VDIVPD       Z5, Z2, Z9
 	VBLENDMPD    Z1, Z9, K1, Z7
 	VDIVPD       Z5, Z3, Z5
 	VBLENDMPD    Z1, Z5, K1, Z8
-	VMOVUPS      Z7, (DX)
-	VMOVUPS      Z8, 64(DX)
+	VMOVUPS      Z7, (BX)
+	VMOVUPS      Z8, 64(BX)
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	VBLENDMPD    Z5, Z2, K1, Z2
 	VXORPS       Z5, Z5, Z5
@@ -13664,32 +31789,37 @@ loop781:
 	VDIVPD       Z5, Z9, Z5
 	VMULPD       Z5, Z2, Z2
 	VMULPD       Z5, Z3, Z3
-	MOVQ         CX, SI
-	MOVQ         LaneArgs_Width+0(AX), DI
-	DECQ         DI
-	TESTQ        DI, DI
-	JLE          skip782
+	MOVQ         DX, DI
+	MOVQ         LaneArgs_Width+0(AX), R8
+	DECQ         R8
+	TESTQ        R8, R8
+	JLE          skip1406
 
-loop783:
-	ADDQ         LaneArgs_Y+8(AX), SI
-	VMOVUPS      (SI), Z5
-	VMOVUPS      64(SI), Z9
+loop1407:
+	ADDQ         LaneArgs_Y+8(AX), DI
+	VMOVUPS      (DI), Z5
+	VMOVUPS      64(DI), Z9
 	VMULPD       Z4, Z5, Z5
 	VMULPD       Z4, Z9, Z9
 	VMULPD       Z2, Z5, Z10
 	VMULPD       Z2, Z9, Z11
 	VFNMADD231PD Z3, Z9, Z10
 	VFMADD231PD  Z3, Z5, Z11
-	VMOVUPS      Z10, (SI)
-	VMOVUPS      Z11, 64(SI)
-	DECQ         DI
-	JNZ          loop783
+	VMOVUPS      Z10, (DI)
+	VMOVUPS      Z11, 64(DI)
+	DECQ         R8
+	JNZ          loop1407
 
-skip782:
-	ADDQ LaneArgs_Y+16(AX), CX
-	ADDQ LaneArgs_D+16(AX), DX
-	DECQ BX
-	JNZ  loop778
+skip1406:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1402
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -13702,9 +31832,9 @@ TEXT ·lanesReflectAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip784
+	JLT  skip1408
 
-chunk785:
+chunk1409:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -13717,7 +31847,7 @@ chunk785:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop786:
+loop1410:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -13737,9 +31867,9 @@ loop786:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip787
+	JLE          skip1411
 
-loop788:
+loop1412:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPD       Z8, Z9, Z9
@@ -13767,17 +31897,12 @@ loop788:
 	VFNMADD231PD Z12, Z9, Z7
 	VFMADD231PD  Z12, Z10, Z6
 	VFNMADD231PD Z11, Z10, Z7
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop788
+	JNZ          loop1412
 
-skip787:
+skip1411:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
 	VANDPD       Z9, Z8, Z8
@@ -13834,9 +31959,9 @@ skip787:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip789
+	JLE          skip1413
 
-loop790:
+loop1414:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -13874,24 +31999,126 @@ loop790:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop790
+	JNZ          loop1414
 
-skip789:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R11
-	JNZ  loop786
-	ADDQ $0x04, (SP)
-	SUBQ $0x04, 8(SP)
-	CMPQ 8(SP), $0x04
-	JGE  chunk785
+skip1413:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R11
+	JNZ        loop1410
+	ADDQ       $0x04, (SP)
+	SUBQ       $0x04, 8(SP)
+	CMPQ       8(SP), $0x04
+	JGE        chunk1409
 
-skip784:
-	CMPQ 8(SP), $0x02
-	JLT  skip791
+skip1408:
+	CMPQ 8(SP), $0x00
+	JNE  skip1416
+	JMP  done1415
 
-chunk792:
+skip1416:
+	CMPQ  8(SP), $0x01
+	JNE   skip1417
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  LaneArgs_D+0(AX), SI
+	MOVQ  (SP), DI
+	IMULQ LaneArgs_Across+0(AX), DI
+	ADDQ  DI, BX
+	MOVQ  LaneArgs_X+8(AX), DI
+	MOVQ  LaneArgs_M+8(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop1418:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Z0
+	VMOVUPS      64(R10), Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
+	JLE          skip1419
+
+loop1420:
+	VMOVUPS      (R10), Z3
+	VMOVUPS      64(R10), Z4
+	VXORPD       Z2, Z3, Z3
+	VMOVUPS      (R11), Z5
+	VMOVUPS      64(R11), Z6
+	VFNMADD231PD Z5, Z3, Z0
+	VFNMADD231PD Z6, Z3, Z1
+	VFMADD231PD  Z6, Z4, Z0
+	VFNMADD231PD Z5, Z4, Z1
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop1420
+
+skip1419:
+	VBROADCASTSD LaneArgs_Im+0(AX), Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	VANDPD       Z3, Z2, Z2
+	VMOVUPS      (SI), Z3
+	VMOVUPS      64(SI), Z4
+	VXORPD       Z2, Z4, Z2
+	MOVQ         BX, R10
+	VMULPD       Z3, Z0, Z4
+	VMULPD       Z3, Z1, Z3
+	VFNMADD231PD Z2, Z1, Z4
+	VFMADD231PD  Z2, Z0, Z3
+	VMOVUPS      (R10), Z0
+	VMOVUPS      64(R10), Z1
+	VSUBPD       Z4, Z0, Z0
+	VSUBPD       Z3, Z1, Z1
+	VMOVUPS      Z0, (R10)
+	VMOVUPS      Z1, 64(R10)
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	ADDQ         LaneArgs_X+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	MOVQ         LaneArgs_Depth+0(AX), R12
+	TESTQ        R12, R12
+	JLE          skip1421
+
+loop1422:
+	VMOVUPS      (R10), Z0
+	VMOVUPS      64(R10), Z1
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z5
+	VFNMADD231PD Z4, Z0, Z2
+	VFNMADD231PD Z3, Z0, Z5
+	VFMADD231PD  Z3, Z1, Z2
+	VFNMADD231PD Z4, Z1, Z5
+	VMOVUPS      Z2, (R11)
+	VMOVUPS      Z5, 64(R11)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNZ          loop1422
+
+skip1421:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R9
+	JNZ        loop1418
+	JMP        done1415
+
+skip1417:
+	CMPQ  8(SP), $0x02
+	JNE   skip1423
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -13903,7 +32130,7 @@ chunk792:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop793:
+loop1424:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -13917,9 +32144,9 @@ loop793:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip794
+	JLE          skip1425
 
-loop795:
+loop1426:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPD       Z4, Z5, Z5
@@ -13935,17 +32162,12 @@ loop795:
 	VFNMADD231PD Z8, Z5, Z3
 	VFMADD231PD  Z8, Z6, Z2
 	VFNMADD231PD Z7, Z6, Z3
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop795
+	JNZ          loop1426
 
-skip794:
+skip1425:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -13980,9 +32202,9 @@ skip794:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip796
+	JLE          skip1427
 
-loop797:
+loop1428:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -14004,24 +32226,23 @@ loop797:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop797
+	JNZ          loop1428
 
-skip796:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R10
-	JNZ  loop793
-	ADDQ $0x02, (SP)
-	SUBQ $0x02, 8(SP)
-	CMPQ 8(SP), $0x02
-	JGE  chunk792
+skip1427:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop1424
+	JMP        done1415
 
-skip791:
-	CMPQ 8(SP), $0x01
-	JLT  skip798
-
-chunk799:
+skip1423:
+	CMPQ  8(SP), $0x03
+	JNE   skip1429
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -14030,95 +32251,150 @@ chunk799:
 	ADDQ  DI, BX
 	MOVQ  LaneArgs_X+8(AX), DI
 	MOVQ  LaneArgs_M+8(AX), R8
-	MOVQ  LaneArgs_Blocks+0(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R9
+	LEAQ  (R9)(R9*2), R10
+	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop800:
-	MOVQ         BX, R10
-	VMOVUPS      (R10), Z0
-	VMOVUPS      64(R10), Z1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
-	MOVQ         DX, R10
+loop1430:
 	MOVQ         BX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
-	JLE          skip801
-
-loop802:
-	VMOVUPS      (R10), Z3
-	VMOVUPS      64(R10), Z4
-	VXORPD       Z2, Z3, Z3
-	VMOVUPS      (R11), Z5
-	VMOVUPS      64(R11), Z6
-	VFNMADD231PD Z5, Z3, Z0
-	VFNMADD231PD Z6, Z3, Z1
-	VFMADD231PD  Z6, Z4, Z0
-	VFNMADD231PD Z5, Z4, Z1
-	PREFETCHT1   (CX)
-	PREFETCHT1   64(CX)
-	PREFETCHT1   128(CX)
-	PREFETCHT1   192(CX)
-	ADDQ         $0x00000100, CX
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop802
-
-skip801:
-	VBROADCASTSD LaneArgs_Im+0(AX), Z2
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
-	VANDPD       Z3, Z2, Z2
-	VMOVUPS      (SI), Z3
-	VMOVUPS      64(SI), Z4
-	VXORPD       Z2, Z4, Z2
-	MOVQ         BX, R10
-	VMULPD       Z3, Z0, Z4
-	VMULPD       Z3, Z1, Z3
-	VFNMADD231PD Z2, Z1, Z4
-	VFMADD231PD  Z2, Z0, Z3
-	VMOVUPS      (R10), Z0
-	VMOVUPS      64(R10), Z1
-	VSUBPD       Z4, Z0, Z0
-	VSUBPD       Z3, Z1, Z1
-	VMOVUPS      Z0, (R10)
-	VMOVUPS      Z1, 64(R10)
-	MOVQ         DX, R10
-	MOVQ         BX, R11
-	ADDQ         LaneArgs_X+8(AX), R10
-	ADDQ         LaneArgs_M+8(AX), R11
-	MOVQ         LaneArgs_Depth+0(AX), R12
-	TESTQ        R12, R12
-	JLE          skip803
-
-loop804:
-	VMOVUPS      (R10), Z0
-	VMOVUPS      64(R10), Z1
+	VMOVUPS      (R11), Z0
+	VMOVUPS      64(R11), Z1
+	ADDQ         LaneArgs_Across+0(AX), R11
 	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z3
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
-	VFNMADD231PD Z4, Z0, Z2
-	VFNMADD231PD Z3, Z0, Z5
-	VFMADD231PD  Z3, Z1, Z2
-	VFNMADD231PD Z4, Z1, Z5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	MOVQ         DX, R11
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
+	JLE          skip1431
+
+loop1432:
+	VMOVUPS      (R11), Z7
+	VMOVUPS      64(R11), Z8
+	VXORPD       Z6, Z7, Z7
+	VMOVUPS      (R12), Z9
+	VMOVUPS      64(R12), Z10
+	VFNMADD231PD Z9, Z7, Z0
+	VFNMADD231PD Z10, Z7, Z1
+	VFMADD231PD  Z10, Z8, Z0
+	VFNMADD231PD Z9, Z8, Z1
+	VMOVUPS      (R12)(R9*1), Z9
+	VMOVUPS      64(R12)(R9*1), Z10
+	VFNMADD231PD Z9, Z7, Z2
+	VFNMADD231PD Z10, Z7, Z3
+	VFMADD231PD  Z10, Z8, Z2
+	VFNMADD231PD Z9, Z8, Z3
+	VMOVUPS      (R12)(R9*2), Z9
+	VMOVUPS      64(R12)(R9*2), Z10
+	VFNMADD231PD Z9, Z7, Z4
+	VFNMADD231PD Z10, Z7, Z5
+	VFMADD231PD  Z10, Z8, Z4
+	VFNMADD231PD Z9, Z8, Z5
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop1432
+
+skip1431:
+	VBROADCASTSD LaneArgs_Im+0(AX), Z6
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
+	VANDPD       Z7, Z6, Z6
+	VMOVUPS      (SI), Z7
+	VMOVUPS      64(SI), Z8
+	VXORPD       Z6, Z8, Z6
+	MOVQ         BX, R11
+	VMULPD       Z7, Z0, Z8
+	VMULPD       Z7, Z1, Z9
+	VFNMADD231PD Z6, Z1, Z8
+	VFMADD231PD  Z6, Z0, Z9
+	VMOVUPS      (R11), Z0
+	VMOVUPS      64(R11), Z1
+	VSUBPD       Z8, Z0, Z0
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPS      Z0, (R11)
+	VMOVUPS      Z1, 64(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMULPD       Z7, Z2, Z0
+	VMULPD       Z7, Z3, Z1
+	VFNMADD231PD Z6, Z3, Z0
+	VFMADD231PD  Z6, Z2, Z1
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z3
+	VSUBPD       Z0, Z2, Z2
+	VSUBPD       Z1, Z3, Z3
 	VMOVUPS      Z2, (R11)
+	VMOVUPS      Z3, 64(R11)
+	ADDQ         LaneArgs_Across+0(AX), R11
+	VMULPD       Z7, Z4, Z2
+	VMULPD       Z7, Z5, Z3
+	VFNMADD231PD Z6, Z5, Z2
+	VFMADD231PD  Z6, Z4, Z3
+	VMOVUPS      (R11), Z4
+	VMOVUPS      64(R11), Z5
+	VSUBPD       Z2, Z4, Z4
+	VSUBPD       Z3, Z5, Z5
+	VMOVUPS      Z4, (R11)
 	VMOVUPS      Z5, 64(R11)
-	ADDQ         DI, R10
-	ADDQ         R8, R11
-	DECQ         R12
-	JNZ          loop804
+	MOVQ         DX, R11
+	MOVQ         BX, R12
+	ADDQ         LaneArgs_X+8(AX), R11
+	ADDQ         LaneArgs_M+8(AX), R12
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	TESTQ        R13, R13
+	JLE          skip1433
 
-skip803:
-	ADDQ LaneArgs_X+16(AX), DX
-	ADDQ LaneArgs_M+16(AX), BX
-	ADDQ LaneArgs_D+16(AX), SI
-	DECQ R9
-	JNZ  loop800
-	ADDQ $0x01, (SP)
-	SUBQ $0x01, 8(SP)
-	CMPQ 8(SP), $0x01
-	JGE  chunk799
+loop1434:
+	VMOVUPS      (R11), Z4
+	VMOVUPS      64(R11), Z5
+	VMOVUPS      (R12), Z6
+	VMOVUPS      64(R12), Z7
+	VFNMADD231PD Z8, Z4, Z6
+	VFNMADD231PD Z9, Z4, Z7
+	VFMADD231PD  Z9, Z5, Z6
+	VFNMADD231PD Z8, Z5, Z7
+	VMOVUPS      Z6, (R12)
+	VMOVUPS      Z7, 64(R12)
+	VMOVUPS      (R12)(R9*1), Z6
+	VMOVUPS      64(R12)(R9*1), Z7
+	VFNMADD231PD Z0, Z4, Z6
+	VFNMADD231PD Z1, Z4, Z7
+	VFMADD231PD  Z1, Z5, Z6
+	VFNMADD231PD Z0, Z5, Z7
+	VMOVUPS      Z6, (R12)(R9*1)
+	VMOVUPS      Z7, 64(R12)(R9*1)
+	VMOVUPS      (R12)(R9*2), Z6
+	VMOVUPS      64(R12)(R9*2), Z7
+	VFNMADD231PD Z2, Z4, Z6
+	VFNMADD231PD Z3, Z4, Z7
+	VFMADD231PD  Z3, Z5, Z6
+	VFNMADD231PD Z2, Z5, Z7
+	VMOVUPS      Z6, (R12)(R9*2)
+	VMOVUPS      Z7, 64(R12)(R9*2)
+	ADDQ         DI, R11
+	ADDQ         R8, R12
+	DECQ         R13
+	JNZ          loop1434
 
-skip798:
+skip1433:
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_X+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       R10
+	JNZ        loop1430
+	JMP        done1415
+
+skip1429:
+done1415:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET

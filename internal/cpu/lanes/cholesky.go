@@ -27,7 +27,7 @@ func (e *Engine) Cholesky(factor, a backend.Array, upper, check bool) error {
 				w.dot(l.column(j, j), l.row(j, 0), l.from(j, 0).transposed(), kernel.Line{}, j, n-j, -1)
 			}
 			w.args.Y, w.args.X, w.args.Width = l.column(j, j), l.row(j, j), n-j
-			w.kernels.Root(&w.args)
+			w.call(w.kernels.Root)
 		}
 		w.store(out, stored)
 		w.spoil(out, l, n, &bad)

@@ -24,7 +24,7 @@ func det[R float32 | float64, I int32 | int64](f *LU, out []R, part backend.DetP
 		lu, pivots := f.group(w)
 		w.args.Y, w.args.X, w.args.Width = lu.diagonal(), pivots.row(0, 0), f.rows
 		w.args.D = w.reserve(&products.layout).row(0, 0)
-		w.kernels.Det(&w.args)
+		w.call(w.kernels.Det)
 
 		member := w.first
 		for block := range w.blocks {

@@ -57,18 +57,18 @@ func (g grid) reversed(n int) grid { return grid{g.cell(n-1, n-1), -g.down, -g.r
 
 // A layout says where in a block the elements of a matrix go.
 type layout struct {
-	member int // bytes in a matrix that is not interleaved
-	down   int // bytes between rows of cells
-	block  int // bytes
-	quads  []kernel.Quad
-	pace   int // bytes of a block's members for each quad
+	member  int // bytes in a matrix that is not interleaved
+	down    int // bytes between rows of cells
+	block   int // bytes
+	pieces  []kernel.Piece
+	squares int // they come first; the other pieces are quads
 }
 
-// layout covers the part t of a matrix, and a little more, with quads.
+// layout covers the part t of a matrix, and a little more, with pieces.
 func (e *Engine) layout(rows, cols int, t backend.Triangle) layout {
 	size := e.typ.Size()
 	l := layout{member: rows * cols * size, down: cols * e.cell}
-	// A quad may span rows, unless they are padded so that a column does not crowd into a few cache sets.
+	// A piece may span rows, unless they are padded so that a column does not crowd into a few cache sets.
 	span := l.member
 	if l.down%crowdedStride == 0 {
 		span = cols * size
@@ -77,19 +77,34 @@ func (e *Engine) layout(rows, cols int, t backend.Triangle) layout {
 	l.block = max(rows*l.down, kernel.QuadBytes*e.width)
 
 	lo, hi := t.Band(max(rows, cols))
-	l.quads = make([]kernel.Quad, 0, l.member/kernel.QuadBytes+rows)
+	l.pieces = make([]kernel.Piece, 0, l.member/kernel.QuadBytes+rows)
 	covered := 0
 	for i := range rows {
 		row := i * cols * size
 		spanStart := row / span * span
-		for at := max(covered, row+max(0, i+lo)*size); at < row+min(cols, i+hi+1)*size; at = covered {
-			at = max(spanStart, min(at, spanStart+span-kernel.QuadBytes))
-			l.quads = append(l.quads, kernel.Quad{Member: uint32(at), Block: uint32(i*l.down + (at-row)*e.width)})
-			covered = at + kernel.QuadBytes
+		end := row + min(cols, i+hi+1)*size
+		if t == backend.Full {
+			end = spanStart + span
+		}
+		for at := max(covered, row+max(0, i+lo)*size); at < end; at = covered {
+			bytes := kernel.QuadBytes
+			if end-at > e.vector/2 && span >= e.vector {
+				bytes = e.vector
+			}
+			at = max(spanStart, min(at, spanStart+span-bytes))
+			l.add(kernel.Piece{Member: uint32(at), Block: uint32(i*l.down + (at-row)*e.width)}, bytes == e.vector)
+			covered = at + bytes
 		}
 	}
-	l.pace = l.member * e.width / max(1, len(l.quads))
 	return l
+}
+
+func (l *layout) add(p kernel.Piece, square bool) {
+	l.pieces = append(l.pieces, p)
+	if square {
+		l.pieces[len(l.pieces)-1], l.pieces[l.squares] = l.pieces[l.squares], p
+		l.squares++
+	}
 }
 
 const crowdedStride = 1024

@@ -43,7 +43,9 @@ func TestBadMembers(t *testing.T) {
 		for i := range good {
 			good[i] = t.positive(n)
 		}
-		for name, solve := range t.solvers(t.batch(t.randoms(n, 2))) {
+		solvers := t.solvers(t.batch(t.randoms(n, 2)))
+		solvers["TriangularSolve of a vector"] = t.solvers(t.batch(t.randoms(n, 1)))["TriangularSolve"]
+		for name, solve := range solvers {
 			want, err := solve(t.batch(good), true)
 			t.must(err)
 			for _, value := range []float64{0, math.NaN(), math.Inf(1), math.Inf(-1)} {

@@ -1,6 +1,6 @@
 // Package lanes computes on batches of small matrices, with one matrix in each vector lane.
 //
-// A worker interleaves as many members as fit its first cache, runs the textbook algorithm
+// A worker interleaves as many members as fit its cache, runs the textbook algorithm
 // on all of them at once, and writes them back. Lanes never mix, and every member meets the
 // same instructions, so its result does not depend on its neighbours or its place in the batch.
 // See [kernel.Lanes] for cells and blocks.

@@ -1,10 +1,13 @@
 package lanes
 
 import (
+	"errors"
 	"math/cmplx"
+	"slices"
 	"testing"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
 )
 
 // columns picks a number of right-hand sides: together they meet every tile, panel and padding.
@@ -62,6 +65,35 @@ func TestTriangularSolve(t *testing.T) {
 							a = a.plus(identity(n))
 						}
 						t.solves(a.op(op), x, bs[i], n, k, part, op)
+					}
+				}
+			}
+		}
+	})
+}
+
+// TestVectorSolve meets every shape of tile, with a bad pivot in each place in turn.
+func TestVectorSolve(t *testing.T) {
+	eachEngine(t, func(t trial) {
+		for n := 1; n <= 3*kernel.TileReals; n++ {
+			for _, part := range []backend.Triangle{backend.Lower, backend.Upper} {
+				as, bs := several(func(int) matrix { return t.positive(n).part(part, nan) }), t.randoms(n, 1)
+				a, b, x := t.batch(as), t.batch(bs), t.empty(t.count, n, 1)
+				for _, op := range ops {
+					t.must(t.TriangularSolve(x, a, b, part, op, true))
+					for i, x := range t.members(x) {
+						t.solves(as[i].part(part, 0).op(op), x, bs[i], n, part, op)
+					}
+					for pivot := range n {
+						want, size := backend.PivotError{Member: t.rng.IntN(t.count), Pivot: pivot}, t.typ.Size()
+						element := a.Host[(want.Member*n*n+pivot*(n+1))*size:][:size]
+						saved := slices.Clone(element)
+						clear(element)
+						var got *backend.PivotError
+						if err := t.TriangularSolve(x, a, b, part, op, true); !errors.As(err, &got) || *got != want {
+							t.Fatalf("n = %d, part %d, op %d: got %v, want %v", n, part, op, err, &want)
+						}
+						copy(element, saved)
 					}
 				}
 			}
@@ -139,6 +171,17 @@ func TestProduct(t *testing.T) {
 			t.product(n, t.columns(), t.columns(), 1, draw(backend.Full))
 			t.product(t.columns(), 1, n, 2, draw(backend.Full))
 			t.product(n, n, 1, 2, draw(backend.Full))
+		}
+	})
+}
+
+// TestStreamedProduct has a result large enough to bypass the caches, in members that straddle cache lines.
+func TestStreamedProduct(t *testing.T) {
+	eachEngine(t, func(t trial) {
+		for _, n := range []int{3, 35} {
+			t := t
+			t.count += streamBytes / (n * n * t.typ.Size())
+			t.product(n, 1, n, 2, backend.Product{B: backend.Adjoint, Scale: -1, Mask: backend.Lower})
 		}
 	})
 }

@@ -32,10 +32,10 @@ func (e *Engine) LU(a backend.Array) *LU {
 				break
 			}
 			w.args.Y, w.args.D, w.args.Width = a.column(j, j), pivots.row(0, j), n-j
-			w.kernels.Pivot(&w.args)
+			w.call(w.kernels.Pivot)
 			w.swap(a, pivots, j, n, n)
 			w.args.Y, w.args.D, w.args.Width = a.column(j+1, j), a.row(j, j), rest
-			w.kernels.Divide(&w.args)
+			w.call(w.kernels.Divide)
 			if j > 0 {
 				w.dot(a.row(j, j+1), a.row(j, 0), a.from(0, j+1), kernel.Line{}, j, rest, 1)
 			}
@@ -62,7 +62,7 @@ func (w *worker) swap(b, pivots grid, j, n, k int) {
 	if a.Depth > w.width {
 		a.X, a.M, a.Depth = a.M, a.X, w.width
 	}
-	w.kernels.Swap(a)
+	w.call(w.kernels.Swap)
 }
 
 // Solve sets x so that op(A)·X = B. The batch of A is x's.

@@ -16,10 +16,7 @@ type operand struct {
 	re, im     float64    // scale the two parts of an element as it moves
 }
 
-const (
-	uneven           = -1
-	prefetchDistance = 4096 // bytes
-)
+const uneven = -1
 
 // operand describes the part t of each member of a, broadcast to the given batch.
 func (e *Engine) operand(a backend.Array, batch []int, t backend.Triangle) *operand {
@@ -108,10 +105,8 @@ func (w *worker) move(move func(*kernel.LaneArgs), g grid, o *operand, first, bl
 	a := &w.args
 	a.Y = kernel.Line{At: g.at + uintptr(first*g.next), Next: g.next}
 	a.X = kernel.Line{At: members, Step: stride, Next: stride * w.width}
-	a.M.At, a.M.Step, a.Across = address(o.quads), o.pace, max(a.X.Next, prefetchDistance)
-	a.Width, a.Blocks, a.Re, a.Im = len(o.quads), blocks, o.re, o.im
-	if a.Width > 0 {
-		move(a)
-	}
+	a.M.At, a.Depth, a.Width, a.Blocks = address(o.pieces), o.squares, len(o.pieces)-o.squares, blocks
+	a.Re, a.Im, a.Scaled = o.re, o.im, o.re != 1 || o.im != 1
+	w.call(move)
 	a.Blocks = w.blocks
 }

@@ -28,8 +28,9 @@ func (e *Engine) outer(c backend.Array, p backend.Product, factors []backend.Arr
 		Scales: [2][2]float64{{p.Scale, signY * p.Scale}, {-signX * signY * p.Scale, signX * p.Scale}},
 	}
 	member := m * n * size
+	streams := len(c.Host) >= streamBytes
 	// A short row's store runs on into what follows, so the last members of a range go through a buffer.
-	unsafeTail := (max(0, kernel.OuterBytes-n*size) + member - 1) / member
+	unsafeTail := (max(0, kernel.DirectBytes-n*size) + member - 1) / member
 	parallel.For(loop.Size(), 2+member/32, func(lo, hi int) {
 		args := common
 		run := func(to []byte, first, members int) {
@@ -40,10 +41,21 @@ func (e *Engine) outer(c backend.Array, p backend.Product, factors []backend.Arr
 				e.kernels.Outer(&args)
 			}
 		}
+		if streams {
+			each := max(1, stageBytes/member)
+			s := e.newStream(c.Host[lo*member:hi*member], each*member+kernel.DirectBytes)
+			for first := lo; first < hi; first += each {
+				members := min(each, hi-first)
+				run(s.room(), first, members)
+				s.advance(members * member)
+			}
+			s.close()
+			return
+		}
 		tail := max(lo, hi-unsafeTail)
 		run(c.Host[lo*member:], lo, tail-lo)
 		if tail < hi {
-			stage := parallel.Get[byte]((hi-tail)*member + kernel.OuterBytes)
+			stage := parallel.Get[byte]((hi-tail)*member + kernel.DirectBytes)
 			run(stage, tail, hi-tail)
 			copy(c.Host[tail*member:hi*member], stage)
 			parallel.Put(stage)
@@ -56,7 +68,7 @@ func (e *Engine) outer(c backend.Array, p backend.Product, factors []backend.Arr
 
 // diagonalMask returns an element for each column − row from −m up: all ones within t, and zero outside.
 func diagonalMask(m, n, size int, t backend.Triangle) []byte {
-	mask := parallel.Get[byte]((m+n)*size + kernel.OuterBytes)
+	mask := parallel.Get[byte]((m+n)*size + kernel.DirectBytes)
 	clear(mask)
 	lo, hi := t.Band(max(m, n))
 	for i := max(0, m+lo) * size; i < (m+min(n, hi+1))*size; i++ {

@@ -29,7 +29,7 @@ func (w *worker) eachBad(a grid, n int, found func(member, pivot int)) {
 func (w *worker) badLanes(y kernel.Line, n, blocks int) uint64 {
 	a := &w.args
 	a.Y, a.Width, a.Blocks = y, n, blocks
-	w.kernels.Check(a)
+	w.call(w.kernels.Check)
 	a.Blocks = w.blocks
 	return a.Bad
 }

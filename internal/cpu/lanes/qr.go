@@ -17,7 +17,7 @@ func (e *Engine) QR(a backend.Array) *QR {
 		w.loadTo(a, in)
 		for j := range n {
 			w.args.Y, w.args.D, w.args.Width = a.column(j, j), tau.row(0, j), m-j
-			w.kernels.Householder(&w.args)
+			w.call(w.kernels.Householder)
 			if j < n-1 {
 				w.reflect(a.from(0, j+1), a, tau, j, m, n-1-j, -1)
 			}
@@ -31,7 +31,7 @@ func (w *worker) reflect(b, qr, tau grid, j, m, k int, sign float64) {
 	a := &w.args
 	a.M, a.Across, a.X, a.D = b.column(j, 0), b.right, qr.column(j, j), tau.row(0, j)
 	a.Depth, a.Width, a.Im = m-1-j, k, sign
-	w.prefetching(w.kernels.Reflect)
+	w.call(w.kernels.Reflect)
 }
 
 // ApplyQ sets x to Q·B, or to Qᴴ·B if adjoint, where Q has the shape of A. The batch of A is x's.

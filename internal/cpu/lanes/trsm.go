@@ -3,6 +3,7 @@ package lanes
 import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // panel is the number of right-hand sides solved together, few enough to stay in the first cache.
@@ -10,15 +11,22 @@ const panel = 16
 
 // TriangularSolve sets x so that op(A)·X = B, where A is the part t of a. The batch of a is x's.
 func (e *Engine) TriangularSolve(x, a, b backend.Array, t backend.Triangle, op backend.Op, check bool) error {
-	out, batch := e.result(x)
+	batch, n, k := shape.Split(x.Shape)
+	solved := k == 1 && shape.Size(batch) >= e.width && len(b.Host) == len(x.Host)
+	if solved && e.solveVectors(x, a, b, t, op) {
+		return nil
+	}
+	out, _ := e.result(x)
 	matrix, rhs := e.operand(a, batch, t), e.operand(b, batch, backend.Full)
 	matrix.im = e.imaginarySign(op)
-	n, k := out.rows, out.cols
 	var bad backend.FirstBad
 	e.run(out.loop.Size(), n*n*k/2, func(w *worker) {
-		a, x := w.load(matrix), w.load(rhs)
-		w.substitute(x, a, n, k, t, op)
-		w.store(out, x)
+		a := w.load(matrix)
+		if !solved {
+			x := w.load(rhs)
+			w.substitute(x, a, n, k, t, op)
+			w.store(out, x)
+		}
 		if !t.IsStrict() {
 			w.spoil(out, a, n, &bad)
 		}
@@ -41,7 +49,7 @@ func (w *worker) substitute(b, a grid, n, k int, t backend.Triangle, op backend.
 		}
 		for j := range k {
 			args.Y, args.X = b.column(0, j), b.column(0, j)
-			w.kernels.Substitute(args)
+			w.call(w.kernels.Substitute)
 		}
 		return
 	}

@@ -2,16 +2,17 @@ package lanes
 
 import (
 	"runtime"
+	"sync/atomic"
 
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
 )
 
 const (
-	// groupBytes is the size of the first cache, which a group's operands should fit.
-	groupBytes = 32 << 10
+	// groupBytes bounds a group's operands. With the next group's, they fit any second cache.
+	groupBytes = 96 << 10
 	// streamBlocks is the least group of an algorithm that reads each cell only once or so.
-	// It loses little to the second cache, and gains by having blocks to overlap.
+	// It loses little to the caches, and gains by having blocks to overlap.
 	streamBlocks = 4
 )
 
@@ -24,10 +25,8 @@ type worker struct {
 	scratch         []byte
 	used            int    // bytes of scratch
 	stage           []byte // holds a block's members side by side, if they do not lie so already
-	upcoming        []span // of the next group's memory, not yet prefetched
+	lookahead
 }
-
-type span struct{ start, end uintptr }
 
 // run calls body on groups that cover a batch of count members. Body may reserve each
 // operand's layout once, and does about steps multiplications for each member.
@@ -45,24 +44,22 @@ func (e *Engine) run(count, steps int, body func(*worker), operands ...*operand)
 	groups, size := (blocks+perGroup-1)/perGroup, perGroup*e.width
 	parts := e.cell / e.vector
 	nanoseconds := perGroup * (steps*parts*parts/2 + block/e.vector)
+	var pace atomic.Int64 // what one range has learned, for the next
+	pace.Store(kernel.FullPace)
 	parallel.For(groups, nanoseconds, func(lo, hi int) {
 		memory := parallel.Get[byte](perGroup*block + e.width*member + kernel.QuadBytes)
 		w := &worker{Engine: e, scratch: memory[:perGroup*block], stage: memory[perGroup*block:]}
-		spans := make([]span, len(operands))
+		w.spans, w.args.Pace = make([]span, 0, len(operands)), int(pace.Load())
 		for group := lo; group < hi; group++ {
 			w.first, w.used = group*size, 0
 			w.members = min(size, count-w.first)
 			w.blocks = min(perGroup, blocks-group*perGroup)
 			w.args.Blocks = w.blocks
-			w.upcoming = spans[:0]
-			for _, o := range operands {
-				if o.stride > 0 && group+1 < hi {
-					start := address(o.data) + uintptr((w.first+size)*o.stride)
-					w.upcoming = append(w.upcoming, span{start, start + uintptr(size*o.stride)})
-				}
-			}
+			w.lookAt(operands, w.first+size, size)
 			body(w)
+			w.adjustPace()
 		}
+		pace.Store(int64(w.args.Pace))
 		parallel.Put(memory)
 	})
 	runtime.KeepAlive(body) // and with it all that the kernels know only by address
@@ -89,27 +86,12 @@ func (w *worker) dot(y, x kernel.Line, m grid, d kernel.Line, depth, width int, 
 	a := &w.args
 	a.Y, a.X, a.M, a.Across, a.D = y, x, m.column(0, 0), m.right, d
 	a.Depth, a.Width, a.Im = depth, width, sign
-	w.prefetching(w.kernels.Dot)
-}
-
-// prefetching calls a kernel that prefetches, and points it at what is next needed.
-func (w *worker) prefetching(run func(*kernel.LaneArgs)) {
-	if len(w.upcoming) == 0 {
-		w.args.Ahead = address(w.scratch)
-		run(&w.args)
-		return
-	}
-	next := &w.upcoming[0]
-	w.args.Ahead = next.start
-	run(&w.args)
-	if next.start = w.args.Ahead; next.start >= next.end {
-		w.upcoming = w.upcoming[1:]
-	}
+	w.call(w.kernels.Dot)
 }
 
 // copy sets n cells of y to those of x, with their imaginary parts scaled.
 func (w *worker) copy(y, x kernel.Line, n int, im float64) {
 	a := &w.args
 	a.Y, a.X, a.Width, a.Re, a.Im = y, x, n, 1, im
-	w.kernels.Copy(a)
+	w.call(w.kernels.Copy)
 }

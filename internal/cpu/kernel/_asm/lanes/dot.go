@@ -8,7 +8,6 @@ import (
 )
 
 func (g gen) dot() {
-	g.ahead = vec.Copy(g.field("Ahead"))
 	g.tiles(8/g.parts, func(first Op, width int) {
 		y, x, m, d := g.line("Y"), g.line("X"), g.line("M"), g.line("D")
 		skip(y.p, first, y.step)
@@ -17,11 +16,7 @@ func (g gen) dot() {
 		g.blocks(func() {
 			sums := make([]number, width)
 			y.unrolled(width, func(j int, cell Mem) { sums[j] = g.load(cell) })
-			walker.walk(g.field("Depth"), x.fork(), m.fork(), func(xp number, mp func(int) Mem) {
-				g.mulSubRow(sums, conjugate(xp), mp)
-				g.prefetch()
-			})
-			g.prefetch()
+			walker.walk(g.field("Depth"), x.fork(), m.fork(), func(xp number, mp func(int) Mem) { g.mulSubRow(sums, conjugate(xp), mp) })
 			TESTQ(d.p, d.p)
 			vec.Unless(JEQ, func() {
 				divide := g.divider(g.load(d.head()))
@@ -32,7 +27,6 @@ func (g gen) dot() {
 			y.unrolled(width, func(j int, cell Mem) { g.store(cell, sums[j]) })
 		}, y, x, m, d)
 	})
-	MOVQ(g.ahead, g.field("Ahead"))
 }
 
 // substitute takes from each tile of y what the earlier ones account for, and solves the
@@ -68,18 +62,6 @@ func (g gen) mulSubRow(sums []number, x number, row func(j int) Mem) {
 			g.MulSub(sum[0], x[0], row(j))
 		}
 	}
-}
-
-const cacheLine = 64
-
-// prefetch asks for two cells' worth of the next group. Spread through the
-// arithmetic, these requests hide the time that memory takes.
-func (g gen) prefetch() {
-	size := 2 * g.parts * g.Bytes
-	for at := 0; at < size; at += cacheLine {
-		PREFETCHT1(vec.At(g.ahead).Offset(at))
-	}
-	ADDQ(U32(size), g.ahead)
 }
 
 // A walker holds the strides for going along X and down some columns of M together.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
@@ -43,7 +42,6 @@ func (g gen) householder() {
 }
 
 func (g gen) reflect() {
-	g.ahead = vec.Copy(g.field("Ahead"))
 	g.tiles(4, func(first Op, width int) {
 		x, m, d := g.line("X"), g.line("M"), g.line("D")
 		skip(m.p, first, g.field("Across"))
@@ -63,7 +61,6 @@ func (g gen) reflect() {
 			belowHead(func(v number, row func(int) Mem) {
 				v[0] = g.Xor(v[0], signBit) // −conj(v)
 				g.mulSubRow(w, v, row)
-				g.prefetch()
 			})
 			tau := g.conjugator()(g.load(d.head()))
 
@@ -82,5 +79,4 @@ func (g gen) reflect() {
 			})
 		}, x, m, d)
 	})
-	MOVQ(g.ahead, g.field("Ahead"))
 }

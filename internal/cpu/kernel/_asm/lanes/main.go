@@ -31,6 +31,11 @@ var kernels = []kernel{
 	{field: "Det", argsType: "LaneArgs", body: gen.det},
 	{field: "Householder", argsType: "LaneArgs", body: gen.householder},
 	{field: "Reflect", argsType: "LaneArgs", body: gen.reflect},
+	{field: "Stream", argsType: "LaneArgs", body: gen.stream, untyped: true, narrow: true},
+	{field: "LowerVector", argsType: "VectorArgs", body: vectorSolver{}.write, narrow: true},
+	{field: "UpperVector", argsType: "VectorArgs", body: vectorSolver{upper: true}.write, narrow: true},
+	{field: "LowerTransposedVector", argsType: "VectorArgs", body: vectorSolver{transposed: true}.write, narrow: true},
+	{field: "UpperTransposedVector", argsType: "VectorArgs", body: vectorSolver{upper: true, transposed: true}.write, narrow: true},
 	{field: "Outer", argsType: "OuterArgs", body: gen.outer, narrow: true},
 }
 
@@ -47,8 +52,12 @@ func (k kernel) build(v vec.Vec, parts int) string {
 	name := v.Name("lanes"+k.field) + []string{1: "", 2: "Complex"}[parts]
 	if !built[name] {
 		built[name] = true
-		k.body(gen{Vec: v, parts: parts, args: vec.StructText(name, k.argsType), argsType: k.argsType})
-		vec.Leave()
+		g := gen{Vec: v, parts: parts, args: vec.StructText(name, k.argsType), argsType: k.argsType}
+		if k.argsType == "LaneArgs" {
+			g.ahead = vec.Copy(g.field("Ahead"))
+		}
+		k.body(g)
+		g.leave()
 	}
 	return name
 }

@@ -7,59 +7,88 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
-// scaler returns a function that scales vectors in place, by Re and Im in turn.
-func (g gen) scaler() func([]vec.Reg) []vec.Reg {
-	scales, zero := []vec.Reg{g.scale(g.field("Re")), g.scale(g.field("Im"))}, g.Zero()
+// A scaler multiplies vectors in place.
+type scaler func([]vec.Reg) []vec.Reg
+
+// scaler multiplies by the given vectors in turn.
+func (g gen) scaler(scales ...vec.Reg) scaler {
+	zero := g.Zero()
 	return func(x []vec.Reg) []vec.Reg {
 		for i := range x {
-			g.Horner(x[i], scales[i%2], zero)
+			g.Horner(x[i], scales[i%len(scales)], zero)
 		}
 		return x
 	}
 }
 
-func (g gen) pack() {
-	scale := g.scaler()
-	g.quads(func(member func(int) Mem, cells Mem) { g.store(cells, scale(g.LoadColumns(member))) })
+// scaledOrNot writes body twice, since scaling would be a sixth of a move's work. Cells
+// have Re and Im in alternate vectors, and members in alternate lanes.
+func (g gen) scaledOrNot(body func(cells, members scaler)) {
+	CMPB(g.field("Scaled"), U8(0))
+	vec.Unless(JEQ, func() {
+		re, im := g.scale(g.field("Re")), g.scale(g.field("Im"))
+		body(g.scaler(re, im), g.scaler(g.Alternate(re, im)))
+		g.leave()
+	})
+	same := func(x []vec.Reg) []vec.Reg { return x }
+	body(same, same)
 }
 
-func (g gen) unpack() {
-	scale := g.scaler()
-	g.quads(func(member func(int) Mem, cells Mem) {
-		x := make([]vec.Reg, g.QuadLanes())
-		for i := range x {
-			x[i] = g.Load(cells.Offset(i * g.Bytes))
-		}
-		g.StoreColumns(member, scale(x))
+func (g gen) pack() {
+	g.scaledOrNot(func(scale, _ scaler) {
+		quad := func(member func(int) Mem, cells Mem) { g.store(cells, scale(g.LoadColumns(member))) }
+		g.pieces(quad, func(member func(int) Mem, cells Mem) {
+			for at := 0; at < g.Bytes; at += vec.QuadBytes {
+				quad(func(i int) Mem { return member(i).Offset(at) }, cells.Offset(at*g.Lanes()))
+			}
+		})
 	})
 }
 
-// quads runs body on each listed quad of each block. It jumps from member to member, which
-// the CPU cannot foresee, so it prefetches in order. A triangle has half a matrix's quads.
-func (g gen) quads(body func(member func(int) Mem, cells Mem)) {
+// unpack transposes a square by its loads, because stores are the scarcer.
+func (g gen) unpack() {
+	g.scaledOrNot(func(scaleCells, scaleMembers scaler) {
+		g.pieces(func(member func(int) Mem, cells Mem) {
+			x := make([]vec.Reg, g.QuadLanes())
+			for i := range x {
+				x[i] = g.Load(cells.Offset(i * g.Bytes))
+			}
+			g.StoreColumns(member, scaleCells(x))
+		}, func(member func(int) Mem, cells Mem) {
+			for first := 0; first < g.Lanes(); first += g.QuadLanes() {
+				for i, x := range scaleMembers(g.LoadColumns(func(j int) Mem { return cells.Offset(j*g.Bytes + first*g.Size) })) {
+					g.Store(member(first+i), x)
+				}
+			}
+		})
+	})
+}
+
+// pieces moves the listed quads and squares of each block.
+func (g gen) pieces(quad, square func(member func(int) Mem, cells Mem)) {
 	members, cells := g.line("X"), g.line("Y")
 	stride := vec.Copy(members.step)
 	stride3 := vec.Triple(stride)
 	g.blocks(func() {
-		quad, ahead := vec.Copy(g.field("M")), vec.Copy(g.field("Across"))
-		ADDQ(members.p, ahead)
-		vec.Repeat(g.field("Width"), func() {
-			inMember, inBlock := GP64(), GP64()
-			MOVLQZX(vec.At(quad), inMember)
-			MOVLQZX(vec.At(quad).Offset(4), inBlock)
-			ADDQ(members.p, inMember)
-			body(vec.Strided(inMember, stride, stride3, g.Lanes()), cells.head().Idx(inBlock, 1))
-			ADDQ(U8(8), quad)
-			for at := 0; at < 2*vec.QuadBytes*g.Lanes(); at += cacheLine {
-				PREFETCHT0(vec.At(ahead).Offset(at))
-			}
-			ADDQ(g.field("M").Offset(8), ahead)
-		})
+		piece := vec.Copy(g.field("M"))
+		each := func(count Mem, bytes int, move func(func(int) Mem, Mem)) {
+			vec.RepeatAny(count, func() {
+				inMember, inBlock := GP64(), GP64()
+				MOVLQZX(vec.At(piece), inMember)
+				MOVLQZX(vec.At(piece).Offset(4), inBlock)
+				ADDQ(members.p, inMember)
+				move(vec.Strided(inMember, stride, stride3, g.Lanes()), cells.head().Idx(inBlock, 1))
+				ADDQ(U8(8), piece)
+				g.prefetch(bytes * g.Lanes())
+			})
+		}
+		each(g.field("Depth"), g.Bytes, square)
+		each(g.field("Width"), vec.QuadBytes, quad)
 	}, members, cells)
 }
 
 func (g gen) copy() {
-	y, x, scale := g.line("Y"), g.line("X"), g.scaler()
+	y, x, scale := g.line("Y"), g.line("X"), g.scaler(g.scale(g.field("Re")), g.scale(g.field("Im")))
 	g.blocks(func() {
 		from := x.fork()
 		y.each(g.field("Width"), func(cell Mem) {
@@ -120,4 +149,15 @@ func (g gen) storeBytes(dst Mem, x vec.Reg) {
 	}
 	VPACKUSWB(narrow, narrow, narrow)
 	vec.BySize(g.Vec, VMOVSD, VMOVSS)(narrow, dst)
+}
+
+func (g gen) stream() {
+	to, from := vec.Copy(g.field("Y")), vec.Copy(g.field("X"))
+	vec.Repeat(g.field("Width"), func() {
+		for at := 0; at < cacheLine; at += g.Bytes {
+			VMOVNTPS(g.Load(vec.At(from).Offset(at)), vec.At(to).Offset(at))
+		}
+		ADDQ(U8(cacheLine), from)
+		ADDQ(U8(cacheLine), to)
+	})
 }

@@ -12,8 +12,7 @@ func (g gen) outer() {
 	scales := make([]vec.Reg, g.parts)
 	for i := range scales {
 		pair := g.field("Scales").Offset(16 * i)
-		scales[i] = g.New()
-		vec.BySize(g.Vec, VUNPCKLPS, VUNPCKLPD)(g.scale(pair.Offset(8)), g.scale(pair), scales[i])
+		scales[i] = g.Alternate(g.scale(pair), g.scale(pair.Offset(8)))
 	}
 	CMPQ(g.field("Pairs"), U8(1))
 	vec.Unless(JEQ, func() {

@@ -51,19 +51,20 @@ func (g gen) root() {
 }
 
 func (g gen) check() {
-	y := g.line("Y")
-	signBit, zero, bad := g.SignBit(), g.Zero(), vec.Copy(U32(0))
+	y, bad := g.line("Y"), vec.Copy(U32(0))
 	g.blocks(func() {
-		y.each(g.field("Width"), func(cell Mem) {
-			x := g.load(cell)
-			size := g.magnitude(x, signBit, g.Max)
-			for _, part := range x {
-				g.MulAdd(size, part, zero) // NaN, unless part is finite
-			}
-			ORQ(g.MaskBits(g.Compare(size, vec.NotGreater, zero)), bad)
-		})
+		y.each(g.field("Width"), func(cell Mem) { ORQ(g.MaskBits(g.isBad(g.load(cell))), bad) })
 	}, y)
 	MOVQ(bad, g.field("Bad"))
+}
+
+// isBad picks the lanes where x is zero or not finite: x − x is zero for a finite x, and otherwise NaN.
+func (g gen) isBad(x number) vec.Mask {
+	if !g.isComplex() {
+		return g.Compare(x[0], vec.EqualOrNaN, g.Sub(x[0], x[0]))
+	}
+	nothing := g.Add(g.Sub(x[0], x[0]), g.Sub(x[1], x[1]))
+	return g.Compare(g.magnitude(x, g.SignBit(), g.Max), vec.NotGreater, nothing)
 }
 
 func (g gen) det() {

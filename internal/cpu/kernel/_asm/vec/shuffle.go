@@ -1,6 +1,8 @@
 package vec
 
 import (
+	"slices"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 )
@@ -48,6 +50,50 @@ func (v Vec) StoreColumns(row func(i int) Mem, columns []Reg) {
 	}
 }
 
+// LoadRun is LoadColumns for any number of columns, under AVX2. It reads no others.
+func (v Vec) LoadRun(row func(i int) Mem, count int) (columns []Reg) {
+	v.splitRun(row, count, func(row func(int) Mem, _, count int) {
+		if count == v.QuadLanes() {
+			columns = append(columns, v.LoadColumns(row)...)
+			return
+		}
+		x, part := make([]Reg, v.QuadLanes()), Vec{v.Bytes, count * v.Size}
+		for i := range x {
+			x[i] = part.Broadcast(row(i))
+			VBLENDPS(U8(0xf0), part.Broadcast(row(len(x)+i)), x[i], x[i])
+		}
+		columns = append(columns, v.transposeQuads(x)[:count]...)
+	})
+	return columns
+}
+
+// StoreRun undoes LoadRun.
+func (v Vec) StoreRun(row func(i int) Mem, columns []Reg) {
+	v.splitRun(row, len(columns), func(row func(int) Mem, first, count int) {
+		x := slices.Repeat(columns[first:first+count], v.QuadLanes()/count)
+		if count == v.QuadLanes() {
+			v.StoreColumns(row, x)
+			return
+		}
+		store := BySize(Vec{v.Bytes, count * v.Size}, VMOVSS, VMOVSD)
+		for i, quads := range v.transposeQuads(x) {
+			high := XMM()
+			VEXTRACTF128(U8(1), quads, high)
+			store(quads.AsX(), row(i))
+			store(high, row(len(x)+i))
+		}
+	})
+}
+
+// splitRun cuts columns into quads, and what is left into powers of two.
+func (v Vec) splitRun(row func(int) Mem, columns int, part func(row func(int) Mem, first, count int)) {
+	for first, count := 0, v.QuadLanes(); count > 0; count /= 2 {
+		for ; first+count <= columns; first += count {
+			part(func(i int) Mem { return row(i).Offset(first * v.Size) }, first, count)
+		}
+	}
+}
+
 // transposeQuads transposes each square of quads that QuadLanes vectors make.
 func (v Vec) transposeQuads(x []Reg) []Reg {
 	zip := func(low, high func(...Op), a, b Reg) []Reg {
@@ -59,6 +105,9 @@ func (v Vec) transposeQuads(x []Reg) []Reg {
 	a, b := zip(VUNPCKLPS, VUNPCKHPS, x[0], x[1]), zip(VUNPCKLPS, VUNPCKHPS, x[2], x[3])
 	return append(zip(VUNPCKLPD, VUNPCKHPD, a[0], b[0]), zip(VUNPCKLPD, VUNPCKHPD, a[1], b[1])...)
 }
+
+// Alternate returns a's value in the even lanes and b's in the odd ones, for vectors of one value each.
+func (v Vec) Alternate(a, b Reg) Reg { return v.binary(VUNPCKLPS, VUNPCKLPD, a, b) }
 
 // SwapPairs exchanges lanes 2i and 2i+1, the parts of a complex number.
 func (v Vec) SwapPairs(x Op) Reg {
