@@ -16,10 +16,13 @@ func (b *bench) scaling(rows []row) error {
 			tenfold.BatchA *= 10
 		}
 		var t [2]times
-		for i, r := range []row{r, tenfold} {
-			if t[i], err = b.timeOp(r, r.inputs()); err != nil {
-				return fmt.Errorf("%v: %w", r, err)
-			}
+		longer := *b
+		longer.budget *= 10 // as many runs, so that the heap has as long to settle
+		if t[0], err = b.timeOp(r, r.inputs()); err == nil {
+			t[1], err = longer.timeOp(tenfold, tenfold.inputs())
+		}
+		if err != nil {
+			return fmt.Errorf("%v: %w", r, err)
 		}
 		table.add(r.String(), t[0][step], t[1][step], t[1][forward]/t[0][forward], t[1][step]/t[0][step])
 	}
