@@ -36,11 +36,20 @@ func newMould(t backend.Type, s []int) *mould {
 	return m
 }
 
-func (m *mould) dense(a backend.Array) *tensor.Dense {
-	t := m.plain.ShallowClone()
-	t.Raw = slices.Clip(a.Host)
-	return t
+// cast returns a tensor like the given one over some memory. For most ranks it takes one
+// allocation, where ShallowClone takes three.
+func cast(like *tensor.Dense, memory []byte) *tensor.Dense {
+	c := &struct {
+		tensor.Dense
+		room [6]int
+	}{Dense: *like}
+	rank := like.Dims()
+	dims := append(append(c.room[:0], like.Shape()...), like.Strides()...)
+	c.AP, c.Raw = tensor.MakeAP(dims[:rank:rank], slices.Clip(dims[rank:]), 0, 0), slices.Clip(memory)
+	return &c.Dense
 }
+
+func (m *mould) dense(a backend.Array) *tensor.Dense { return cast(m.plain, a.Host) }
 
 // value is dense, but for real scalars, which built-ins expect as *F32 and *F64.
 //
@@ -53,15 +62,13 @@ func (m *mould) value(a backend.Array, asView bool) G.Value {
 	case m.plain.Dims() == 0 && a.Type == backend.Float64:
 		return G.NewF64(backend.Slice[float64](a)[0])
 	case asView && len(a.Host) > 0: // copying an empty view panics
-		t := m.view.ShallowClone()
-		t.Raw = slices.Clip(a.Host)
-		return t
+		return cast(m.view, a.Host)
 	}
 	return m.dense(a)
 }
 
 func (m *mould) hold(a backend.Array, b backend.Backend) *held {
-	return &held{Dense: m.inaccessible.ShallowClone(), array: a, backend: b}
+	return &held{Dense: cast(m.inaccessible, nil), array: a, backend: b}
 }
 
 // storage returns the memory behind a host value, and where its elements lie in it.
