@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"hash"
 
@@ -9,7 +10,11 @@ import (
 	"gorgonia.org/tensor"
 )
 
-const chainLength = 100
+const (
+	chainLength = 100
+	// chainRounds is how often both chains are timed. Each keeps its best, since a difference doubles the noise.
+	chainRounds = 5
+)
 
 // chain feeds each op's result to the next, which spreads the VM's fixed cost, and
 // compares that with a chain of nodes that do nothing with the same inputs.
@@ -20,13 +25,15 @@ func (b *bench) chain(rows []row) error {
 	}
 	table := newReport(b.out, "row", "chain µs", "no-ops µs", "nodes", "extra µs an op", "extra µs a node")
 	for _, r := range rows {
-		ours, nodes, err := b.timeChain(r, ops[r.Op].build)
-		if err != nil {
-			return fmt.Errorf("%v: %w", r, err)
-		}
-		idle, _, err := b.timeChain(r, applyNoOp)
-		if err != nil {
-			return fmt.Errorf("%v: %w", r, err)
+		var ours, idle float64
+		var nodes int
+		for range chainRounds {
+			with, count, err := b.timeChain(r, ops[r.Op].build)
+			without, _, idleErr := b.timeChain(r, applyNoOp)
+			if err := errors.Join(err, idleErr); err != nil {
+				return fmt.Errorf("%v: %w", r, err)
+			}
+			ours, idle, nodes = faster(ours, with), faster(idle, without), count
 		}
 		// Solve is two nodes, so a node is set against a no-op in one column and the whole op in the other.
 		table.add(r.String(), ours, idle, float64(nodes), (ours-idle)/chainLength, ours/float64(nodes)-idle/chainLength)

@@ -23,11 +23,10 @@ type sweep struct {
 
 const (
 	sweepBytes = 8 << 20
-	// Among hundreds of timings some are disturbed, so each order keeps its best: of every
-	// round, and of up to retries more where it costs over suspect times its neighbour.
-	rounds  = 2
-	suspect = 1.3
-	retries = 3
+	// Among hundreds of timings some are disturbed, for seconds on end. So each order keeps its best, and
+	// after the first round, only one that costs over suspect times its neighbour is timed again.
+	rounds  = 12
+	suspect = 1.25
 )
 
 func (s *sweep) addFlags(flags *flag.FlagSet) {
@@ -111,28 +110,20 @@ func (b *bench) sweepSizes(rows []row) error {
 // sweepSeries returns the microseconds per matrix at each order.
 func (b *bench) sweepSeries(r row) ([]times, error) {
 	cost := make([]times, b.sweep.to-b.sweep.from+1)
-	measure := func(i int) error {
+	for turn := range rounds * len(cost) {
+		i := len(cost) - 1 - turn%len(cost) // downwards, so the larger neighbour is timed first
+		if turn >= len(cost) && (i+1 == len(cost) || max(cost[i][forward]/cost[i+1][forward], cost[i][step]/cost[i+1][step]) < suspect) {
+			continue
+		}
 		r.N = b.sweep.from + i
 		r.BatchA = max(2, sweepBytes/(r.N*(r.N+r.K)*int(dtypes[r.Dtype].Size())))
 		r.BatchB = r.BatchA
 		t, err := b.timeOp(r, r.inputs())
 		if err != nil {
-			return fmt.Errorf("%v: %w", r, err)
+			return nil, fmt.Errorf("%v: %w", r, err)
 		}
 		for p := range t {
 			cost[i][p] = faster(cost[i][p], t[p]/float64(r.BatchA))
-		}
-		return nil
-	}
-	for turn := range rounds * len(cost) {
-		i := len(cost) - 1 - turn%len(cost) // downwards, so the larger neighbour is timed first
-		for range 1 + retries {
-			if err := measure(i); err != nil {
-				return nil, err
-			}
-			if i+1 == len(cost) || max(cost[i][forward]/cost[i+1][forward], cost[i][step]/cost[i+1][step]) < suspect {
-				break
-			}
 		}
 	}
 	return cost, nil
