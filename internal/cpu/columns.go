@@ -37,43 +37,65 @@ func (e *engine[T]) mapColumns(f columnMap[T], b backend.Array, check bool) (bac
 		return out, err
 	}
 	g := newGrouping(f.batch, batchB, batch)
-	in := sides[T]{g, ofInput, backend.Slice[T](b), rowsB, k}
-	to := sides[T]{g, ofOutput, backend.Slice[T](out), f.rows, k}
-	rows := max(rowsB, f.rows)
-
+	w := columnWork[T]{
+		engine: e, apply: f.apply, rows: max(rowsB, f.rows),
+		in:   sides[T]{g, ofInput, backend.Slice[T](b), rowsB, k},
+		to:   sides[T]{g, ofOutput, backend.Slice[T](out), f.rows, k},
+		unit: ceilDiv(2*narrowBytes, k*e.size), // as in substitute
+	}
 	// A small map is best served from the first cache; a large one is read once for more columns.
 	width := farBytes / 2
-	if rows > e.whole {
+	if w.rows > e.whole {
 		width = farBytes
 	}
-	unit := ceilDiv(2*narrowBytes, k*e.size) // as in substitute
-	chunks := max(1, min(ceilDiv(g.each*k*e.size, width), g.each/unit))
-	cols := ceilDiv(g.each, chunks) * k
-	var failed backend.FirstBad
-	eachMember(g.groups*chunks, e.nanoseconds(f.terms*max(cols, 2*e.kernels.Lanes), rows*cols), func(job, workers int) {
-		group, lo, hi := job, 0, 1
-		if g.each > 1 {
-			group = job / chunks
-			lo, hi = share(g.each, unit, chunks, job%chunks)
-		}
-		var buffer []T
-		x, direct := to.member(group, lo), hi-lo == 1 && rows == to.rows
-		if !direct {
-			x, buffer = e.scratch(rows, (hi-lo)*k)
-		}
-		in.each(group, lo, hi, func(col, cols int, b mat[T]) { e.copyOn(workers, in.rows, cols, x.from(0, col), b) })
-		x.from(in.rows, 0).clear(rows-in.rows, (hi-lo)*k)
-		if pivot := f.apply(group, (hi-lo)*k, x, workers); pivot != noPivot {
-			failed.Note(group, pivot)
-			for i := lo; i < hi; i++ {
-				fillNaN(to.member(group, i).row(0, to.rows*k))
-			}
-		} else if !direct {
-			to.each(group, lo, hi, func(col, cols int, b mat[T]) { e.copyOn(workers, to.rows, cols, b, x.from(0, col)) })
-		}
-		parallel.Put(buffer)
-	})
+	w.chunks = max(1, min(ceilDiv(g.each*k*e.size, width), g.each/w.unit))
+	cols := ceilDiv(g.each, w.chunks) * k
+	cost := e.nanoseconds(f.terms*max(cols, 2*e.kernels.Lanes), w.rows*cols)
+	if g.groups*w.chunks > 1 {
+		return checked(out, w.doAll(cost), check)
+	}
+	var failed backend.FirstBad // a lone job keeps its state off the heap, which a tiny one would feel
+	w.do(0, parallel.Workers(cost), &failed)
 	return checked(out, &failed, check)
+}
+
+// A columnWork cuts each group of right-hand sides into chunks, at multiples of unit. A chunk is a job.
+type columnWork[T backend.Number] struct {
+	*engine[T]
+	apply              func(member, k int, x mat[T], workers int) (pivot int)
+	in, to             sides[T]
+	rows, unit, chunks int
+}
+
+func (w columnWork[T]) doAll(cost int) *backend.FirstBad {
+	failed := new(backend.FirstBad)
+	eachMember(w.in.g.groups*w.chunks, cost, func(job, workers int) { w.do(job, workers, failed) })
+	return failed
+}
+
+func (w *columnWork[T]) do(job, workers int, failed *backend.FirstBad) {
+	in, to := &w.in, &w.to
+	group, lo, hi := job, 0, 1
+	if in.g.each > 1 {
+		group = job / w.chunks
+		lo, hi = share(in.g.each, w.unit, w.chunks, job%w.chunks)
+	}
+	var buffer []T
+	x, k, direct := to.member(group, lo), (hi-lo)*in.k, hi-lo == 1 && w.rows == to.rows
+	if !direct {
+		x, buffer = w.scratch(w.rows, k)
+	}
+	in.each(group, lo, hi, func(col, cols int, b mat[T]) { w.copyOn(workers, in.rows, cols, x.from(0, col), b) })
+	x.from(in.rows, 0).clear(w.rows-in.rows, k)
+	if pivot := w.apply(group, k, x, workers); pivot != noPivot {
+		failed.Note(group, pivot)
+		for i := lo; i < hi; i++ {
+			fillNaN(to.member(group, i).row(0, to.rows*to.k))
+		}
+	} else if !direct {
+		to.each(group, lo, hi, func(col, cols int, b mat[T]) { w.copyOn(workers, to.rows, cols, b, x.from(0, col)) })
+	}
+	parallel.Put(buffer)
 }
 
 // sides is a batch of rows×k matrices, as an operand of a grouping.
@@ -84,13 +106,13 @@ type sides[T backend.Number] struct {
 	rows, k int
 }
 
-func (s sides[T]) member(group, i int) mat[T] {
+func (s *sides[T]) member(group, i int) mat[T] {
 	return rowMajor(s.data, s.g.member(s.operand, group, i)*s.rows*s.k, s.k)
 }
 
 // each visits members [lo, hi) of a group as blocks of columns: all at once if they
 // are evenly spaced vectors.
-func (s sides[T]) each(group, lo, hi int, visit func(col, cols int, b mat[T])) {
+func (s *sides[T]) each(group, lo, hi int, visit func(col, cols int, b mat[T])) {
 	if step, even := s.g.step(s.operand); even && s.k == 1 && hi-lo > 1 {
 		b := s.member(group, lo)
 		b.by = step * s.rows

@@ -123,6 +123,17 @@ func contiguous(v backend.View) bool {
 	return true
 }
 
+// plainArray is checkBound and hostArray for the usual value: a row-major tensor of its node's type and shape.
+func plainArray(v G.Value, in *operand) (a backend.Array, ok bool) {
+	t, ok := v.(*tensor.Dense)
+	if !ok || t == nil || !slices.Equal(t.Shape(), in.declared) || len(t.Strides()) != len(in.declared) {
+		return a, false
+	}
+	return backend.Array{Type: in.typ, Shape: in.shape, Host: t.Raw},
+		t.Dtype() == dtypes[in.typ] && len(t.Raw) == shape.Size(in.shape)*in.typ.Size() && len(t.Mask()) == 0 &&
+			t.IsNativelyAccessible() && contiguous(backend.View{Shape: in.declared, Strides: t.Strides()})
+}
+
 // hostArray returns v's elements in row-major order and shape s. It copies only if it must.
 func hostArray(v G.Value, t backend.Type, s []int) (a backend.Array, err error) {
 	if h, ok := v.(*held); ok {
