@@ -50,14 +50,14 @@ func (e smallEngine[T]) TriangularSolve(a, b backend.Array, t backend.Triangle, 
 }
 
 func (e smallEngine[T]) Cholesky(a backend.Array, upper, check bool) (backend.Array, error) {
-	if !e.suitsSquare(a) {
+	if !e.suitsSquare(a, choleskyOrders) {
 		return e.engine.Cholesky(a, upper, check)
 	}
 	return compute(a.Type, a.Shape, func(l backend.Array) error { return e.lanes.Cholesky(l, a, upper, check) })
 }
 
 func (e smallEngine[T]) CholeskyGrad(factor, cotangent backend.Array, upper bool) (backend.Array, error) {
-	if !e.suitsSquare(factor) {
+	if !e.suitsSquare(factor, choleskyOrders) {
 		return e.engine.CholeskyGrad(factor, cotangent, upper)
 	}
 	return compute(factor.Type, factor.Shape, func(grad backend.Array) error {

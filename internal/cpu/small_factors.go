@@ -8,7 +8,7 @@ import (
 )
 
 func (e smallEngine[T]) LU(a backend.Array) (backend.Array, error) {
-	if !e.suitsSquare(a) {
+	if !e.suitsSquare(a, luOrders) {
 		return e.engine.LU(a)
 	}
 	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: e.lanes.LU(a)}, nil

@@ -9,9 +9,19 @@ import (
 // every element and need room for many members in the cache. These limits are where the two
 // ways took equal time under AVX2.
 const (
-	laneOrder    = 48   // of a matrix
+	laneOrder    = 48   // of a matrix in a product or a QR factorization
+	vectorOrder  = 96   // of a triangular matrix with one right-hand side, which needs no room
 	laneElements = 4096 // in any operand's member
 	laneBytes    = 1024 // in a member, where transposing is most of the work
+)
+
+// orders are the greatest of a matrix, for each backend.Type. Complex members gain the most from lanes.
+type orders [4]int
+
+var (
+	luOrders         = orders{56, 44, 80, 64}
+	choleskyOrders   = orders{72, 56, 80, 80}
+	triangularOrders = orders{44, 26, 64, 48}
 )
 
 func batchSize(s []int) int { return shape.Size(s[:len(s)-2]) }
@@ -31,8 +41,8 @@ func jointBatch(a, b backend.Array) []int {
 // fills reports whether an array has enough members to repay setting up the lanes.
 func (e smallEngine[T]) fills(s []int) bool { return batchSize(s) >= 2*e.lanes.Width() }
 
-func (e smallEngine[T]) suitsSquare(a backend.Array) bool {
-	return columns(a) <= laneOrder && e.fills(a.Shape)
+func (e smallEngine[T]) suitsSquare(a backend.Array, most orders) bool {
+	return columns(a) <= most[a.Type] && e.fills(a.Shape)
 }
 
 // suitsQR asks for fewer members, since the blocked QR has a high fixed cost.
@@ -53,7 +63,10 @@ func suitsSolve(lu, b backend.Array) bool {
 }
 
 func (e smallEngine[T]) suitsTriangular(a, b backend.Array) bool {
-	return e.suitsSquare(a) && planeBytes(b) <= laneBytes && suitsFactors(a, b)
+	if columns(b) == 1 && batchSize(a.Shape) == batchSize(b.Shape) {
+		return columns(a) <= vectorOrder && e.fills(a.Shape) && suitsFactors(a, b)
+	}
+	return e.suitsSquare(a, triangularOrders) && planeBytes(b) <= laneBytes && suitsFactors(a, b)
 }
 
 func (e smallEngine[T]) suitsProduct(p backend.Product, a, b backend.Array) bool {

@@ -109,11 +109,18 @@ func TestLanesKeepSingularMembers(t *testing.T) {
 
 func TestLanesAtTheirLargest(t *testing.T) {
 	eachLaneRig(t, func(r rig, _ typed) {
-		a, g, b := r.random(laneOrder, laneOrder), r.definite(laneOrder), r.random(laneOrder, 1)
 		many := func(a dense) backend.Array { return r.stack([]int{33}, slices.Repeat([]dense{a}, 33)...) }
-		x := r.members(r.Solve(r.must(r.LU(many(a))), r.array(b), backend.Plain, true))[32]
-		r.solves(a, x, b, "Solve")
+		n := luOrders[r.typ]
+		a, b := r.random(n, n), r.random(n, 1)
+		r.solves(a, r.members(r.Solve(r.must(r.LU(many(a))), r.array(b), backend.Plain, true))[32], b, "Solve")
+
+		g := r.definite(choleskyOrders[r.typ])
 		l := r.members(r.Cholesky(many(g), false, true))[32]
 		r.near(l.times(l.op(backend.Adjoint)), g, g.norm(), "Cholesky")
+
+		l, b = r.members(r.Cholesky(r.array(r.definite(vectorOrder)), false, true))[0], r.random(vectorOrder, 1)
+		for _, op := range []backend.Op{backend.Plain, backend.Adjoint} {
+			r.solves(l.op(op), r.members(r.TriangularSolve(many(l), many(b), backend.Lower, op, true))[32], b, "TriangularSolve", op)
+		}
 	})
 }
