@@ -30,8 +30,13 @@ func (b *bench) median(run func() error) (float64, error) {
 			runs, spent = append(runs, took), spent+took
 		}
 	}
-	slices.Sort(runs)
-	return (runs[(len(runs)-1)/2] + runs[len(runs)/2]).Seconds() / 2 * 1e6, nil
+	return middle(runs).Seconds() * 1e6, nil
+}
+
+// middle returns the median of x.
+func middle[T time.Duration | float64](x []T) T {
+	x = slices.Sorted(slices.Values(x))
+	return (x[(len(x)-1)/2] + x[len(x)/2]) / 2
 }
 
 // allocated returns the mean bytes of Go memory that run allocates once warm.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"slices"
@@ -23,9 +24,9 @@ type sweep struct {
 
 const (
 	sweepBytes = 8 << 20
-	// Among hundreds of timings some are disturbed, for seconds on end. So each order keeps its best, and
-	// after the first round, only one that costs over suspect times its neighbour is timed again.
-	rounds  = 12
+	// Among hundreds of timings some are disturbed, for seconds on end. So in later rounds, an order
+	// that seems to cost over suspect times its neighbour is timed beside it again, and the median counts.
+	rounds  = 7
 	suspect = 1.25
 )
 
@@ -76,27 +77,22 @@ func (b *bench) sweepSizes(rows []row) error {
 	table := newReport(b.out, "series", "worst fwd n ÷ n+1", "worst step n ÷ n+1")
 	var curves []any
 	for _, r := range s.series(rows) {
-		cost, err := b.sweepSeries(r)
+		orders, err := b.sweepSeries(r)
 		if err != nil {
 			return err
 		}
 		name := fmt.Sprintf("%s %s k=%d", r.Op, r.Dtype, r.K)
 		var cells []string
 		for _, p := range []pass{forward, step} {
-			worst := 0
-			for i := range len(cost) - 1 {
-				if cost[i][p]/cost[i+1][p] > cost[worst][p]/cost[worst+1][p] {
-					worst = i
-				}
-			}
-			cells = append(cells, fmt.Sprintf("%.2f at n=%d", cost[worst][p]/cost[worst+1][p], s.from+worst))
+			worst := slices.MaxFunc(orders[:len(orders)-1], func(x, y order) int { return cmp.Compare(x.excess(p), y.excess(p)) })
+			cells = append(cells, fmt.Sprintf("%.2f at n=%d", worst.excess(p), worst.n))
 		}
 		table.line(name, cells)
-		curve := make(plotter.XYs, len(cost))
-		for i, t := range cost {
-			curve[i] = plotter.XY{X: float64(s.from + i), Y: t[step]}
+		curve := make(plotter.XYs, len(orders))
+		for i, o := range orders {
+			curve[i] = plotter.XY{X: float64(o.n), Y: o.best[step]}
 			if s.verbose {
-				table.add(fmt.Sprintf("  n=%d, ns a matrix", s.from+i), 1e3*t[forward], 1e3*t[step])
+				table.add(fmt.Sprintf("  n=%d, ns a matrix", o.n), 1e3*o.best[forward], 1e3*o.best[step])
 			}
 		}
 		curves = append(curves, name, curve)
@@ -107,26 +103,53 @@ func (b *bench) sweepSizes(rows []row) error {
 	return drawSweep(s.plot, curves)
 }
 
-// sweepSeries returns the microseconds per matrix at each order.
-func (b *bench) sweepSeries(r row) ([]times, error) {
-	cost := make([]times, b.sweep.to-b.sweep.from+1)
-	for turn := range rounds * len(cost) {
-		i := len(cost) - 1 - turn%len(cost) // downwards, so the larger neighbour is timed first
-		if turn >= len(cost) && (i+1 == len(cost) || max(cost[i][forward]/cost[i+1][forward], cost[i][step]/cost[i+1][step]) < suspect) {
-			continue
-		}
-		r.N = b.sweep.from + i
+// An order is one point of a series.
+type order struct {
+	n      int
+	best   times        // for each matrix
+	ratios [2][]float64 // by pass, to the next larger order timed just before
+}
+
+func (o order) excess(p pass) float64 { return middle(o.ratios[p]) }
+
+func (b *bench) sweepSeries(r row) ([]order, error) {
+	orders := make([]order, b.sweep.to-b.sweep.from+1)
+	var last times // of the latest order timed
+	lastN := 0
+	measure := func(i int) error {
+		o := &orders[i]
+		o.n, r.N = b.sweep.from+i, b.sweep.from+i
 		r.BatchA = max(2, sweepBytes/(r.N*(r.N+r.K)*int(dtypes[r.Dtype].Size())))
 		r.BatchB = r.BatchA
 		t, err := b.timeOp(r, r.inputs())
 		if err != nil {
-			return nil, fmt.Errorf("%v: %w", r, err)
+			return fmt.Errorf("%v: %w", r, err)
 		}
 		for p := range t {
-			cost[i][p] = faster(cost[i][p], t[p]/float64(r.BatchA))
+			t[p] /= float64(r.BatchA)
+			if o.best[p] = faster(o.best[p], t[p]); lastN == o.n+1 {
+				o.ratios[p] = append(o.ratios[p], t[p]/last[p])
+			}
+		}
+		last, lastN = t, o.n
+		return nil
+	}
+	for round := range rounds {
+		for i := len(orders) - 2; i >= 0; i-- {
+			if round > 0 && max(orders[i].excess(forward), orders[i].excess(step)) < suspect {
+				continue
+			}
+			if lastN != b.sweep.from+i+1 {
+				if err := measure(i + 1); err != nil {
+					return nil, err
+				}
+			}
+			if err := measure(i); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return cost, nil
+	return orders, nil
 }
 
 // drawSweep takes names and curves in turn.
