@@ -18,11 +18,8 @@ func (e *Engine) solveVectors(x, a, b backend.Array, t backend.Triangle, op back
 	n, size, lanes := a.Shape[len(a.Shape)-1], e.typ.Size(), kernel.DirectBytes/e.typ.Real().Size()
 	row, member := n*size, n*n*size
 	count := len(x.Host) / row
-	solve := map[[2]bool]func(*kernel.VectorArgs){
-		{false, false}: e.kernels.LowerVector, {false, true}: e.kernels.LowerTransposedVector,
-		{true, false}: e.kernels.UpperVector, {true, true}: e.kernels.UpperTransposedVector,
-	}[[2]bool{t.IsUpper(), op.Transposes()}]
-	start := 0 // of the first tile, which under a small order lies before the member
+	solve := e.vectorKernel(t, op)
+	start := 0 // of the first tile, which may lie before a member that is smaller
 	if t.IsUpper() != op.Transposes() {
 		start = n - kernel.TileReals*e.typ.Real().Size()/size
 	}
@@ -50,4 +47,16 @@ func (e *Engine) solveVectors(x, a, b backend.Array, t backend.Triangle, op back
 	})
 	runtime.KeepAlive([]backend.Array{x, a, b})
 	return !bad.Load()
+}
+
+func (e *Engine) vectorKernel(t backend.Triangle, op backend.Op) func(*kernel.VectorArgs) {
+	switch {
+	case t.IsUpper() && op.Transposes():
+		return e.kernels.UpperTransposedVector
+	case t.IsUpper():
+		return e.kernels.UpperVector
+	case op.Transposes():
+		return e.kernels.LowerTransposedVector
+	}
+	return e.kernels.LowerVector
 }

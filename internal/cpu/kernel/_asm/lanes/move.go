@@ -151,6 +151,7 @@ func (g gen) storeBytes(dst Mem, x vec.Reg) {
 	vec.BySize(g.Vec, VMOVSD, VMOVSS)(narrow, dst)
 }
 
+// stream writes whole cache lines, which the CPU then need not read first.
 func (g gen) stream() {
 	to, from := vec.Copy(g.field("Y")), vec.Copy(g.field("X"))
 	vec.Repeat(g.field("Width"), func() {

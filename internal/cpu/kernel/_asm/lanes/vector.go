@@ -59,7 +59,7 @@ func scaled(x Op, factor int) vec.Int {
 
 // solveTile finds the next few unknowns, after the given number of them.
 func (s vectorSolver) solveTile(found Op, width int) {
-	own := span{0, width}
+	own := span{0, width} // a narrow tile is the last, and lies against the one before
 	if s.direction < 0 {
 		own = span{s.side - width, s.side}
 	}
@@ -100,7 +100,7 @@ func (s vectorSolver) solveTile(found Op, width int) {
 
 func (s vectorSolver) cell(p vec.Int, i int) Mem { return vec.At(p).Offset(i * s.parts * s.Bytes) }
 
-// subtract takes from x a tile's share of the known unknowns.
+// subtract takes from x what a tile makes of the unknowns already found.
 func (s vectorSolver) subtract(x []number, own span, tile, known vec.Int) {
 	rows, columns := own, span{0, s.side}
 	if s.transposed {
@@ -110,22 +110,18 @@ func (s vectorSolver) subtract(x []number, own span, tile, known vec.Int) {
 		a := s.tileRow(tile, i, columns)
 		if s.transposed {
 			s.axpy(x, a, s.load(s.cell(known, i)), columns)
-		} else {
-			s.mulSubAll(x[i], a, func(j int) Mem { return s.cell(known, j) })
+			continue
+		}
+		for j := range a {
+			s.mulSubRow(x[i:i+1], a[j], func(int) Mem { return s.cell(known, j) })
 		}
 	}
 }
 
+// axpy does xⱼ −= aⱼ·factor over a span.
 func (s vectorSolver) axpy(x, a []number, factor number, over span) {
 	for j := over.lo; j < over.hi; j++ {
 		s.mulSub(x[j], a[j], factor)
-	}
-}
-
-// mulSubAll does sum −= Σ aⱼ·xⱼ.
-func (s vectorSolver) mulSubAll(sum number, a []number, x func(j int) Mem) {
-	for j := range a {
-		s.mulSubRow([]number{sum}, a[j], func(int) Mem { return x(j) })
 	}
 }
 
@@ -137,6 +133,7 @@ func (s vectorSolver) substitute(x []number, own span, tile vec.Int) {
 		if s.direction < 0 {
 			i = own.hi - 1 - step
 		}
+		// Whole quads cost less to read than the row's part of the triangle alone.
 		beside, read := span{own.lo, i}, span{own.lo, min(own.hi, own.lo+((i-own.lo)/quad+1)*quad)}
 		if s.upper {
 			beside, read = span{i + 1, own.hi}, span{max(own.lo, own.hi-((own.hi-1-i)/quad+1)*quad), own.hi}
