@@ -15,6 +15,7 @@ func TestModesRun(t *testing.T) {
 	picture := filepath.Join(t.TempDir(), "sweep.svg")
 	for args, want := range map[string]string{
 		"single solve,cholesky":                                     `single cholesky f64 +1 × 8 +k=0 +(\| +[\d.]+ ){5}\|`,
+		"-mode memory -batches 2 shared trsm":                       `1:8192 × 64`,
 		"-mode chain solve":                                         `single solve .*\| +200 \|`,
 		"-mode memory single trsm":                                  `\| +0.64 \|`,
 		"-mode scaling -time 0 shared trsm":                         `shared trsm .*(\| +[\d.]+ ){4}\|`,

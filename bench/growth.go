@@ -10,11 +10,7 @@ func (b *bench) scaling(rows []row) error {
 	}
 	table := newReport(b.out, "row", "step µs", "10× batch µs", "fwd growth", "step growth")
 	for _, r := range rows {
-		tenfold := r
-		tenfold.BatchB *= 10
-		if r.BatchA > 1 {
-			tenfold.BatchA *= 10
-		}
+		tenfold := r.times(10)
 		var t [2]times
 		longer := *b
 		longer.budget *= 10 // as many runs, so that the heap has as long to settle

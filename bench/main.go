@@ -60,6 +60,7 @@ func run(args []string, out io.Writer) (err error) {
 		b.pythons = append(b.pythons, path)
 		return nil
 	})
+	batches := flags.Int("batches", 1, "multiply every batched row's batch by this `number`")
 	b.sweep.addFlags(flags)
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -74,6 +75,12 @@ func run(args []string, out io.Writer) (err error) {
 	rows, err := selectRows(append(flags.Args(), string(b.device)))
 	if err != nil {
 		return err
+	}
+	if *batches < 1 {
+		return fmt.Errorf("-batches must be 1 or more, not %d", *batches)
+	}
+	for i, r := range rows {
+		rows[i] = r.times(*batches)
 	}
 	if *mode == "table" && b.device == cpu { // here, to stay out of the profile
 		b.limits = measureMachine()

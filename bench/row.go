@@ -56,3 +56,14 @@ func only(rows []row, what string, applies func(row) bool) ([]row, error) {
 	}
 	return rows, nil
 }
+
+// times returns r with a multiple of its batch, if it has one.
+func (r row) times(n int) row {
+	if r.BatchA > 1 {
+		r.BatchA *= n
+	}
+	if r.BatchB > 1 {
+		r.BatchB *= n
+	}
+	return r
+}
