@@ -66,9 +66,7 @@ func Each(n, workers int, task func(i int)) {
 	}
 	j := &job{n: int64(n), task: task}
 	j.done.expect()
-	go j.work(workers - 2)
-	runtime.Gosched() // an idle thread takes a goroutine that yields at once, but a new one only after a nap
-	j.work(0)
+	j.work(workers - 1)
 	j.done.wait()
 	if p := j.panicked.Load(); p != nil {
 		panic(*p)
@@ -89,7 +87,11 @@ func (j *job) work(helpers int) {
 	for helpers > 0 && j.next.Load() < j.n {
 		half := (helpers - 1) / 2
 		go j.work(half)
-		helpers -= half + 1
+		if helpers -= half + 1; helpers == 0 {
+			// An idle thread naps before it steals another's newest goroutine, so let that be
+			// this one. Yielding would serve too, but would cost time slices in a busy program.
+			go func() {}()
+		}
 	}
 	for i := j.next.Add(1) - 1; i < j.n; i = j.next.Add(1) - 1 {
 		j.run(int(i))
