@@ -1,10 +1,13 @@
 package tests
 
 import (
+	"runtime"
 	"sync"
 	"testing"
+	"weak"
 
 	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
 )
@@ -97,4 +100,20 @@ func TestAfterAPlainRun(t *testing.T) {
 
 	g.run(t)
 	near(t, "LispMachine's db", routes[2].run(t, g, cost, in, G.WithEngine(G.StandardEngine{}))[1], vector(.1875, .125), 1e-15)
+}
+
+func TestShapeDoesNotKeepItsResultAlive(t *testing.T) {
+	shape, result := func() (tensor.Shape, weak.Pointer[float64]) {
+		g := newGraph(f64)
+		y := must(bs.Neg(g.inputs(newSource(f64, 1).normal(5, 3))[0]))
+		must(0, G.NewTapeMachine(g.ExprGraph).RunAll())
+		return y.Value().Shape(), weak.Make(&y.Value().Data().([]float64)[0])
+	}()
+	for range 100 { // the VM has a finalizer, which another goroutine runs
+		if runtime.GC(); result.Value() == nil {
+			runtime.KeepAlive(shape)
+			return
+		}
+	}
+	t.Errorf("the shape %v keeps its elements alive", shape)
 }

@@ -36,17 +36,13 @@ func newMould(t backend.Type, s []int) *mould {
 	return m
 }
 
-// cast returns a tensor like the given one over some memory. For most ranks it takes one
-// allocation, where ShallowClone takes three.
+// cast is ShallowClone, with one allocation fewer, over other memory. The shape may not share the
+// tensor's allocation: callers and Gorgonia's pools keep shapes, which would keep the memory too.
 func cast(like *tensor.Dense, memory []byte) *tensor.Dense {
-	c := &struct {
-		tensor.Dense
-		room [6]int
-	}{Dense: *like}
-	rank := like.Dims()
-	dims := append(append(c.room[:0], like.Shape()...), like.Strides()...)
-	c.AP, c.Raw = tensor.MakeAP(dims[:rank:rank], slices.Clip(dims[rank:]), 0, 0), slices.Clip(memory)
-	return &c.Dense
+	t, rank := *like, like.Dims()
+	dims := append(append(make([]int, 0, 2*rank), like.Shape()...), like.Strides()...)
+	t.AP, t.Raw = tensor.MakeAP(dims[:rank:rank], dims[rank:], 0, 0), slices.Clip(memory)
+	return &t
 }
 
 func (m *mould) dense(a backend.Array) *tensor.Dense { return cast(m.plain, a.Host) }
