@@ -3,6 +3,7 @@ package cpu
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -104,6 +105,14 @@ func TestLanesKeepSingularMembers(t *testing.T) {
 				r.Errorf("right-hand sides %v: got %v", batch, err)
 			}
 		}
+	})
+}
+
+// A reflector's sign follows that of the column's head, even where it is zero.
+func TestLanesKeepNegativeZero(t *testing.T) {
+	eachLaneRig(t, func(r rig, plain typed) {
+		a := r.stack([]int{35}, slices.Repeat([]dense{square(complex(math.Copysign(0, -1), 0), -1, -2, -3)}, 35)...)
+		r.agree(plain, func(e typed) (backend.Array, error) { return e.R(r.must(e.QR(a)), false) })
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// groupBytes bounds a group's operands. With the next group's, they fit any second cache.
+	// groupBytes is the size to aim for in a group's operands, so that they and the next group's fit a second cache.
 	groupBytes = 96 << 10
 	// streamBlocks is the least group of an algorithm that reads each cell only once or so.
 	// It loses little to the caches, and gains by having blocks to overlap.

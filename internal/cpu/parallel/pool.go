@@ -12,7 +12,7 @@ const (
 	cacheLine = 64
 	// Buffers come in 2^classBits sizes per doubling, which wastes at most an eighth.
 	classBits = 3
-	// sharedBytes is more than any thread's scratch memory.
+	// sharedBytes is the size from which a buffer is seldom scratch memory, and repays a lock.
 	sharedBytes = 1 << 20
 	// hugeBytes is the least size that is sure to hold an aligned page of 2 MB.
 	hugeBytes = 4 << 20

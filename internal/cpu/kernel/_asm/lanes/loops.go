@@ -63,4 +63,3 @@ func (g gen) leave() {
 	}
 	vec.Leave()
 }
-
