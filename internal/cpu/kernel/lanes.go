@@ -14,7 +14,7 @@ import "github.com/backsolve/backsolve/internal/backend"
 // Below, j runs over Width and p over Depth; yⱼ is cell j of Y, and d the first cell of D.
 type Lanes struct {
 	// Pack reads pieces of the members at X, which are X.Step apart, and writes them as cells at Y, scaled
-	// if Scaled. M lists the Pieces: Depth squares, of a vector's size, and then Width quads. Either may be 0.
+	// if Scaled. M lists the Pieces: Depth squares, of a vector's size, and then Width quads.
 	Pack func(*LaneArgs)
 	// Unpack is the reverse. It writes the members in order.
 	Unpack func(*LaneArgs)
@@ -71,7 +71,7 @@ type LaneArgs struct {
 	Y, X, D      Line
 	M            Line // column 0 of a matrix
 	Across       int  // bytes to M's next column
-	Width, Depth int  // only Depth may be 0
+	Width, Depth int  // only Depth may be 0, except in Pack and Unpack
 	Blocks       int
 	Re, Im       float64 // scales for the even and the odd vectors; scaling turns −0 into 0
 	Scaled       bool

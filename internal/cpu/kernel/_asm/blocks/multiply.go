@@ -56,8 +56,8 @@ func (g gen) multiply() {
 func (g gen) weights() []Mem {
 	weights := []vec.Reg{g.scale()}
 	if g.parts == 2 {
-		both, even := g.SignBit(), g.New()
-		vec.BySize(g.Vec, VUNPCKLPS, VUNPCKLPD)(g.Zero(), both, even)
+		both := g.SignBit()
+		even := g.Alternate(both, g.Zero())
 		odd := g.Xor(both, even)
 		weights = append(weights, g.Xor(weights[0], even))
 		ifMode(modeConjA, func() { VXORPS(both, weights[1], weights[1]) })

@@ -96,3 +96,13 @@ func skip(p vec.Int, n, stride Op) {
 	IMULQ(stride, offset)
 	ADDQ(offset, p)
 }
+
+// A stride is a distance in bytes, and three times that.
+type stride struct{ once, thrice vec.Int }
+
+func newStride(bytes Op) stride {
+	once := vec.Copy(bytes)
+	return stride{once, vec.Triple(once)}
+}
+
+func (s stride) from(p vec.Int, n int) func(int) Mem { return vec.Strided(p, s.once, s.thrice, n) }

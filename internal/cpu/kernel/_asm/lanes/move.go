@@ -67,8 +67,7 @@ func (g gen) unpack() {
 // pieces moves the listed quads and squares of each block.
 func (g gen) pieces(quad, square func(member func(int) Mem, cells Mem)) {
 	members, cells := g.line("X"), g.line("Y")
-	stride := vec.Copy(members.step)
-	stride3 := vec.Triple(stride)
+	apart := newStride(members.step)
 	g.blocks(func() {
 		piece := vec.Copy(g.field("M"))
 		each := func(count Mem, bytes int, move func(func(int) Mem, Mem)) {
@@ -77,7 +76,7 @@ func (g gen) pieces(quad, square func(member func(int) Mem, cells Mem)) {
 				MOVLQZX(vec.At(piece), inMember)
 				MOVLQZX(vec.At(piece).Offset(4), inBlock)
 				ADDQ(members.p, inMember)
-				move(vec.Strided(inMember, stride, stride3, g.Lanes()), cells.head().Idx(inBlock, 1))
+				move(apart.from(inMember, g.Lanes()), cells.head().Idx(inBlock, 1))
 				ADDQ(U8(8), piece)
 				g.prefetch(bytes * g.Lanes())
 			})

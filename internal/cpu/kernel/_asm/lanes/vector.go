@@ -20,16 +20,6 @@ type vectorSolver struct {
 	bad         vec.Reg
 }
 
-// A stride is a distance in bytes, and three times that.
-type stride struct{ once, thrice vec.Int }
-
-func (g gen) stride(field string) stride {
-	once := vec.Copy(g.field(field))
-	return stride{once, vec.Triple(once)}
-}
-
-func (s stride) from(p vec.Int, n int) func(int) Mem { return vec.Strided(p, s.once, s.thrice, n) }
-
 // A span is the rows or columns of a tile from lo up to hi.
 type span struct{ lo, hi int }
 
@@ -38,7 +28,7 @@ func (s vectorSolver) write(g gen) {
 	if s.upper != s.transposed {
 		s.direction = -1
 	}
-	s.member, s.row, s.bad, s.ahead = g.stride("MemberBytes"), g.stride("RowBytes"), g.Zero(), vec.Copy(g.field("Ahead"))
+	s.member, s.row, s.bad, s.ahead = newStride(g.field("MemberBytes")), newStride(g.field("RowBytes")), g.Zero(), vec.Copy(g.field("Ahead"))
 	vec.Repeat(g.field("Blocks"), func() {
 		g.tiles(s.side, s.solveTile)
 		ADDQ(s.blockOf(s.member), g.field("A"))
