@@ -28,9 +28,12 @@ func (e *Engine) outer(c backend.Array, p backend.Product, factors []backend.Arr
 		Scales: [2][2]float64{{p.Scale, signY * p.Scale}, {-signX * signY * p.Scale, signX * p.Scale}},
 	}
 	member := m * n * size
-	streams := len(c.Host) >= streamBytes
-	// A short row's store runs on into what follows, so the last members of a range go through a buffer.
-	unsafeTail := (max(0, kernel.DirectBytes-n*size) + member - 1) / member
+	// A short row's store runs on into what follows, so the last members of a range go through a stream.
+	// In a large result, they all do.
+	streamed := (max(0, kernel.DirectBytes-n*size) + member - 1) / member
+	if len(c.Host) >= streamBytes {
+		streamed = loop.Size()
+	}
 	parallel.For(loop.Size(), 2+member/32, func(lo, hi int) {
 		args := common
 		run := func(to []byte, first, members int) {
@@ -41,25 +44,19 @@ func (e *Engine) outer(c backend.Array, p backend.Product, factors []backend.Arr
 				e.kernels.Outer(&args)
 			}
 		}
-		if streams {
-			each := max(1, stageBytes/member)
-			s := e.newStream(c.Host[lo*member:hi*member], each*member+kernel.DirectBytes)
-			for first := lo; first < hi; first += each {
-				members := min(each, hi-first)
-				run(s.room(), first, members)
-				s.advance(members * member)
-			}
-			s.close()
+		tail := max(lo, hi-streamed)
+		run(c.Host[lo*member:], lo, tail-lo)
+		if tail == hi {
 			return
 		}
-		tail := max(lo, hi-unsafeTail)
-		run(c.Host[lo*member:], lo, tail-lo)
-		if tail < hi {
-			stage := parallel.Get[byte]((hi-tail)*member + kernel.DirectBytes)
-			run(stage, tail, hi-tail)
-			copy(c.Host[tail*member:hi*member], stage)
-			parallel.Put(stage)
+		each := min(hi-tail, max(1, stageBytes/member))
+		s := e.newStream(c.Host[tail*member:hi*member], each*member+kernel.DirectBytes)
+		for first := tail; first < hi; first += each {
+			members := min(each, hi-first)
+			run(s.room(), first, members)
+			s.advance(members * member)
 		}
+		s.close()
 	})
 	runtime.KeepAlive(factors)
 	parallel.Put(mask)
