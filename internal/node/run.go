@@ -65,8 +65,10 @@ func (k *Kernel) apply(b backend.Backend, t backend.Type, s []int, in []backend.
 // fetch returns an operand's value in the back end's memory, and its holder if that counts readers.
 func (r *run) fetch(o *op, i int, v G.Value, p *plan) (backend.Array, *held, error) {
 	in := &o.operands[i]
-	if a, ok := plainArray(v, in); ok && r.Engine == host {
-		return a, nil, nil
+	if r.Engine == host {
+		if a, ok := plainArray(v, in); ok {
+			return a, nil, nil
+		}
 	}
 	if in.input != "" {
 		if err := checkBound(v, in); err != nil {
