@@ -4,12 +4,12 @@ import (
 	"math"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-func (e *engine[T]) Adjugate(lu backend.Array) (backend.Array, error) {
+func (e *blocked[T]) Adjugate(lu backend.Array) (backend.Array, error) {
 	out, err := alloc(lu.Type, lu.Shape)
 	if err != nil {
 		return out, err
@@ -53,7 +53,7 @@ func (f luFactor[T]) zeroPivots() (first, last int, finite bool) {
 
 // scaledInverse sets x to s·A⁻¹ and returns det(A)/s. Taking for s a power of two midway
 // between the extreme pivots keeps x in range even where the inverse is not.
-func (e *engine[T]) scaledInverse(f luFactor[T], x []T, workers int) wideNumber {
+func (e *blocked[T]) scaledInverse(f luFactor[T], x []T, workers int) wideNumber {
 	n := len(f.pivots)
 	least, greatest := math.MaxInt, math.MinInt
 	for i := range n {
@@ -72,10 +72,10 @@ func (e *engine[T]) scaledInverse(f luFactor[T], x []T, workers int) wideNumber 
 // nullProduct sets x to v·wᵀ and returns c such that adj(A) = c·v·wᵀ, for an A whose first
 // and last zero pivots are p and q. U·v = 0 with vₚ = 1, and wᵀ = yᵀ·L⁻¹·P where yᵀ·U = 0
 // with y_q = 1. Then c is det(P) times the cofactor of U at (q, p).
-func (e *engine[T]) nullProduct(f luFactor[T], p, q int, x []T, workers int) wideNumber {
+func (e *blocked[T]) nullProduct(f luFactor[T], p, q int, x []T, workers int) wideNumber {
 	n := len(f.pivots)
-	buffer := parallel.Get[T](2 * n)
-	defer parallel.Put(buffer)
+	buffer := pool.Get[T](2 * n)
+	defer pool.Put(buffer)
 	clear(buffer)
 	v, w := rowMajor(buffer, 0, 1), rowMajor(buffer, n, 1)
 	*v.at(p, 0), *w.at(q, 0) = 1, 1

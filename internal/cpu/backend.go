@@ -9,23 +9,23 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
-	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // Backend implements backend.Backend on one set of kernels.
 type Backend struct {
-	set     kernel.Set
-	engines [4]typed // by backend.Type
+	set    kernel.Set
+	byType [4]typed // by backend.Type
 }
 
 // New returns the back end for a set that this CPU can run.
 func New(set kernel.Set) *Backend {
-	return &Backend{set: set, engines: [...]typed{
-		withLanes(set, newEngine[float32](set, cacheBlocking)),
-		withLanes(set, newEngine[float64](set, cacheBlocking)),
-		withLanes(set, newEngine[complex64](set, cacheBlocking)),
-		withLanes(set, newEngine[complex128](set, cacheBlocking)),
+	return &Backend{set: set, byType: [...]typed{
+		withLanes(set, newBlocked[float32](set, cacheBlocking)),
+		withLanes(set, newBlocked[float64](set, cacheBlocking)),
+		withLanes(set, newBlocked[complex64](set, cacheBlocking)),
+		withLanes(set, newBlocked[complex128](set, cacheBlocking)),
 	}}
 }
 
@@ -43,7 +43,7 @@ func (*Backend) Free(x backend.Array) {
 	if h, ok := x.Handle.(interface{ Release() }); ok {
 		h.Release()
 	}
-	parallel.Put(x.Host)
+	pool.Put(x.Host)
 }
 
 // machineBytes bounds an allocation, because Go's own out-of-memory error is fatal.
@@ -67,5 +67,5 @@ func alloc(t backend.Type, s []int) (backend.Array, error) {
 	if err := fits(t, s); err != nil {
 		return backend.Array{}, err
 	}
-	return backend.Array{Type: t, Shape: s, Host: parallel.Get[byte](shape.Size(s) * t.Size())}, nil
+	return backend.Array{Type: t, Shape: s, Host: pool.Get[byte](shape.Size(s) * t.Size())}, nil
 }

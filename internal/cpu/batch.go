@@ -5,6 +5,7 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -62,7 +63,7 @@ const noPivot = -1
 // checked returns x, or under check the first bad pivot if there was one.
 func checked(x backend.Array, bad *backend.FirstBad, check bool) (backend.Array, error) {
 	if err := bad.Err(check); err != nil {
-		parallel.Put(x.Host)
+		pool.Put(x.Host)
 		return backend.Array{}, err
 	}
 	return x, nil

@@ -11,7 +11,7 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// BenchmarkBlocked times each method of the engines, with every result recycled.
+// BenchmarkBlocked times each method of the byType, with every result recycled.
 func BenchmarkBlocked(b *testing.B) {
 	benchmarkBlocked[float64](b, "single", 1, 1, 8, 1)
 	benchmarkBlocked[float32](b, "mid", 512, 512, 48, 4)
@@ -38,7 +38,7 @@ func gaussian[T backend.Number](count, m, n int, diagonal float64) backend.Array
 
 func benchmarkBlocked[T backend.Number](b *testing.B, class string, matrices, sides, n, k int) {
 	b.Run(fmt.Sprintf("%s,%v,n=%d,k=%d", class, backend.TypeOf[T](), n, k), func(b *testing.B) {
-		c, e := New(kernel.Sets()[0]), newEngine[T](kernel.Sets()[0], cacheBlocking)
+		c, e := New(kernel.Sets()[0]), newBlocked[T](kernel.Sets()[0], cacheBlocking)
 		a, definite, x := gaussian[T](matrices, n, n, 0), gaussian[T](matrices, n, n, float64(2*n)), gaussian[T](sides, n, k, 0)
 		lu, _ := e.LU(a)
 		qr, _ := e.QR(a)

@@ -6,13 +6,14 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // Cholesky always computes A = Uᴴ·U, whose rows suit the kernels. The lower
 // factor of A is the transpose of the upper factor of Aᵀ.
-func (e *engine[T]) Cholesky(a backend.Array, upper, check bool) (backend.Array, error) {
+func (e *blocked[T]) Cholesky(a backend.Array, upper, check bool) (backend.Array, error) {
 	out, err := alloc(a.Type, a.Shape)
 	if err != nil {
 		return out, err
@@ -34,7 +35,7 @@ func (e *engine[T]) Cholesky(a backend.Array, upper, check bool) (backend.Array,
 			}
 			clear(to[member*n*n:][:n*n]) // in order, which is the fastest way to bring it into cache
 			e.copyUpper(n, u, tile)
-			parallel.Put(buffer)
+			pool.Put(buffer)
 		} else {
 			pivot = e.choleskyInTiles(n, u, a, workers)
 		}
@@ -49,7 +50,7 @@ func (e *engine[T]) Cholesky(a backend.Array, upper, check bool) (backend.Array,
 // An upperTiling numbers the tiles on and above the diagonal row by row.
 type upperTiling struct{ n, side, across int }
 
-func (e *engine[T]) upperTiling(n int) upperTiling {
+func (e *blocked[T]) upperTiling(n int) upperTiling {
 	side := e.tileSide(n)
 	return upperTiling{n, side, ceilDiv(n, side)}
 }
@@ -69,14 +70,14 @@ func (t upperTiling) span(i int) (first, size int) { return i * t.side, min(t.si
 
 // choleskyInTiles sets u to the factor of a and returns its bad pivot. A task finishes one tile,
 // Uᵢⱼ = Uᵢᵢ⁻ᴴ·(Aᵢⱼ − Σ Uₖᵢᴴ·Uₖⱼ), taking in the terms as they become ready.
-func (e *engine[T]) choleskyInTiles(n int, u, a mat[T], workers int) int {
+func (e *blocked[T]) choleskyInTiles(n int, u, a mat[T], workers int) int {
 	tiles, bad := e.upperTiling(n), noPivot
 	parallel.Graph(tiles.count(), workers, func(task int, progress parallel.Progress) {
 		i, j := tiles.place(task)
 		top, rows := tiles.span(i)
 		left, cols := tiles.span(j)
 		tile, buffer := e.scratch(rows, cols)
-		defer parallel.Put(buffer)
+		defer pool.Put(buffer)
 		e.copy(rows, cols, tile, a.from(top, left))
 		g := gemm[T]{m: rows, n: cols, k: tiles.side, c: tile, scale: -1, mode: kernel.Add | kernel.ConjA}
 		if i == j {
@@ -108,7 +109,7 @@ func (e *engine[T]) choleskyInTiles(n int, u, a mat[T], workers int) int {
 }
 
 // choleskyTile factors u in place, a register tile's rows at a time, and returns its bad pivot.
-func (e *engine[T]) choleskyTile(n int, u mat[T]) int {
+func (e *blocked[T]) choleskyTile(n int, u mat[T]) int {
 	for top := 0; top < n; top += kernel.TileRows {
 		rows, corner := min(kernel.TileRows, n-top), u.from(top, top)
 		e.subtractSmall(rows, n-top, top, corner, u.from(0, top).transposed(), u.from(0, top), kernel.ConjA)

@@ -4,6 +4,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 	"github.com/backsolve/backsolve/internal/shape"
 )
@@ -11,7 +12,7 @@ import (
 // CholeskyGrad uses the fact that the gradient X is the Hermitian matrix for which U·X and G/2
 // agree above the diagonal, and on it in their real parts. Back substitution from the last
 // corner finds X in 2n³/3 flops, mirroring each piece as it is finished.
-func (e *engine[T]) CholeskyGrad(factor, cotangent backend.Array, upper bool) (backend.Array, error) {
+func (e *blocked[T]) CholeskyGrad(factor, cotangent backend.Array, upper bool) (backend.Array, error) {
 	out, err := alloc(factor.Type, factor.Shape)
 	if err != nil {
 		return out, err
@@ -41,7 +42,7 @@ type choleskyReverse[T backend.Number] struct {
 	tiles      upperTiling
 }
 
-func (e *engine[T]) reverseInTiles(r choleskyReverse[T], workers int) {
+func (e *blocked[T]) reverseInTiles(r choleskyReverse[T], workers int) {
 	last := r.tiles.count() - 1
 	parallel.Graph(last+1, workers, func(task int, progress parallel.Progress) {
 		i, j := r.tiles.place(last - task)
@@ -50,7 +51,7 @@ func (e *engine[T]) reverseInTiles(r choleskyReverse[T], workers int) {
 }
 
 // reverseTile finishes 2·Xᵢⱼ = Uᵢᵢ⁻¹·(Gᵢⱼ − 2·Σ Uᵢₖ·Xₖⱼ) and its mirror image.
-func (e *engine[T]) reverseTile(r choleskyReverse[T], i, j int, progress parallel.Progress) {
+func (e *blocked[T]) reverseTile(r choleskyReverse[T], i, j int, progress parallel.Progress) {
 	tiles, conj := r.tiles, conjIf(r.transposed, kernel.ConjA)
 	top, rows := tiles.span(i)
 	left, cols := tiles.span(j)
@@ -86,15 +87,15 @@ func (e *engine[T]) reverseTile(r choleskyReverse[T], i, j int, progress paralle
 		tile.conjugate(rows, cols)
 		e.copy(cols, rows, r.x.from(left, top), tile.transposed())
 	}
-	parallel.Put(buffer)
+	pool.Put(buffer)
 }
 
 // reverseDiagonal replaces the upper triangle R of x with the Hermitian X for which U·X agrees with R.
-func (e *engine[T]) reverseDiagonal(u triangle[T], x mat[T]) {
+func (e *blocked[T]) reverseDiagonal(u triangle[T], x mat[T]) {
 	n := u.n
 	if u.by != 1 && e.far(u.by) {
 		near, buffer := e.scratch(n, n)
-		defer parallel.Put(buffer)
+		defer pool.Put(buffer)
 		e.copyUpper(n, near, u.mat)
 		u.mat = near
 	}

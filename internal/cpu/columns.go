@@ -5,6 +5,7 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -25,7 +26,7 @@ const (
 
 // mapColumns applies f to b. Right-hand sides that share a map are set side by side, a
 // cacheful at a time, so that the kernels see one wide matrix.
-func (e *engine[T]) mapColumns(f columnMap[T], b backend.Array, check bool) (backend.Array, error) {
+func (e *blocked[T]) mapColumns(f columnMap[T], b backend.Array, check bool) (backend.Array, error) {
 	batchB, rowsB, k := shape.Split(b.Shape)
 	batch, result := batchB, b.Shape
 	if !slices.Equal(f.batch, batchB) || f.rows != rowsB {
@@ -38,7 +39,7 @@ func (e *engine[T]) mapColumns(f columnMap[T], b backend.Array, check bool) (bac
 	}
 	g := newGrouping(f.batch, batchB, batch)
 	w := columnWork[T]{
-		engine: e, apply: f.apply, rows: max(rowsB, f.rows),
+		blocked: e, apply: f.apply, rows: max(rowsB, f.rows),
 		in:   sides[T]{g, ofInput, backend.Slice[T](b), rowsB, k},
 		to:   sides[T]{g, ofOutput, backend.Slice[T](out), f.rows, k},
 		unit: ceilDiv(2*narrowBytes, k*e.size), // as in substitute
@@ -61,7 +62,7 @@ func (e *engine[T]) mapColumns(f columnMap[T], b backend.Array, check bool) (bac
 
 // A columnWork cuts each group of right-hand sides into chunks, at multiples of unit. A chunk is a job.
 type columnWork[T backend.Number] struct {
-	*engine[T]
+	*blocked[T]
 	apply              func(member, k int, x mat[T], workers int) (pivot int)
 	in, to             sides[T]
 	rows, unit, chunks int
@@ -95,7 +96,7 @@ func (w *columnWork[T]) do(job, workers int, failed *backend.FirstBad) {
 	} else if !direct {
 		to.each(group, lo, hi, func(col, cols int, b mat[T]) { w.copyOn(workers, to.rows, cols, b, x.from(0, col)) })
 	}
-	parallel.Put(buffer)
+	pool.Put(buffer)
 }
 
 // sides is a batch of rows×k matrices, as an operand of a grouping.

@@ -63,7 +63,7 @@ func (f luFactor[T]) det() wideNumber {
 	return wideNumber{value: scalar.NaN[complex128]()}
 }
 
-func (e *engine[T]) Det(lu backend.Array, part backend.DetPart) (backend.Array, error) {
+func (e *blocked[T]) Det(lu backend.Array, part backend.DetPart) (backend.Array, error) {
 	batch, n, _ := shape.Split(lu.Shape)
 	t := lu.Type
 	if part == backend.DetLogAbs {

@@ -4,55 +4,55 @@ import "github.com/backsolve/backsolve/internal/backend"
 
 // LU implements backend.Solvers.
 func (c *Backend) LU(a backend.Array) (backend.Array, error) {
-	return c.engines[a.Type].LU(a)
+	return c.byType[a.Type].LU(a)
 }
 
 // Solve implements backend.Solvers.
 func (c *Backend) Solve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
-	return c.engines[lu.Type].Solve(lu, b, op, check)
+	return c.byType[lu.Type].Solve(lu, b, op, check)
 }
 
 // Det implements backend.Solvers.
 func (c *Backend) Det(lu backend.Array, part backend.DetPart) (backend.Array, error) {
-	return c.engines[lu.Type].Det(lu, part)
+	return c.byType[lu.Type].Det(lu, part)
 }
 
 // Adjugate implements backend.Solvers.
 func (c *Backend) Adjugate(lu backend.Array) (backend.Array, error) {
-	return c.engines[lu.Type].Adjugate(lu)
+	return c.byType[lu.Type].Adjugate(lu)
 }
 
 // TriangularSolve implements backend.Solvers.
 func (c *Backend) TriangularSolve(a, b backend.Array, t backend.Triangle, op backend.Op, check bool) (backend.Array, error) {
-	return c.engines[a.Type].TriangularSolve(a, b, t, op, check)
+	return c.byType[a.Type].TriangularSolve(a, b, t, op, check)
 }
 
 // Cholesky implements backend.Solvers.
 func (c *Backend) Cholesky(a backend.Array, upper, check bool) (backend.Array, error) {
-	return c.engines[a.Type].Cholesky(a, upper, check)
+	return c.byType[a.Type].Cholesky(a, upper, check)
 }
 
 // CholeskyGrad implements backend.Solvers.
 func (c *Backend) CholeskyGrad(factor, cotangent backend.Array, upper bool) (backend.Array, error) {
-	return c.engines[factor.Type].CholeskyGrad(factor, cotangent, upper)
+	return c.byType[factor.Type].CholeskyGrad(factor, cotangent, upper)
 }
 
 // QR implements backend.Solvers.
 func (c *Backend) QR(a backend.Array) (backend.Array, error) {
-	return c.engines[a.Type].QR(a)
+	return c.byType[a.Type].QR(a)
 }
 
 // R implements backend.Solvers.
 func (c *Backend) R(qr backend.Array, revealRank bool) (backend.Array, error) {
-	return c.engines[qr.Type].R(qr, revealRank)
+	return c.byType[qr.Type].R(qr, revealRank)
 }
 
 // ApplyQ implements backend.Solvers.
 func (c *Backend) ApplyQ(qr, b backend.Array, adjoint bool) (backend.Array, error) {
-	return c.engines[qr.Type].ApplyQ(qr, b, adjoint)
+	return c.byType[qr.Type].ApplyQ(qr, b, adjoint)
 }
 
 // Product implements backend.Structure.
 func (c *Backend) Product(p backend.Product, factors ...backend.Array) (backend.Array, error) {
-	return c.engines[factors[0].Type].Product(p, factors...)
+	return c.byType[factors[0].Type].Product(p, factors...)
 }

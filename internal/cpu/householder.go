@@ -5,23 +5,23 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
-	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 )
 
 // reflect sets C ← (I − V·T·Vᴴ)·C, or the same with Tᴴ, for n reflectors and k columns of C.
-func (e *engine[T]) reflect(f qrFactor[T], n int, adjoint bool, k int, c mat[T], workers int) {
+func (e *blocked[T]) reflect(f qrFactor[T], n int, adjoint bool, k int, c mat[T], workers int) {
 	w, buffer := e.scratch(2*n, k)
 	tw := w.from(n, 0)
 	e.multiply(&gemm[T]{m: n, n: k, k: f.m, c: w, a: f.v.transposed(), b: c, scale: 1, mode: kernel.ConjA}, workers)
 	e.multiply(&gemm[T]{m: n, n: k, k: n, c: tw, a: f.t.transposedIf(adjoint), b: w, scale: 1, mode: conjIf(adjoint, kernel.ConjA)}, workers)
 	e.multiply(&gemm[T]{m: f.m, n: k, k: n, c: c, a: f.v, b: tw, scale: -1, mode: kernel.Add}, workers)
-	parallel.Put(buffer)
+	pool.Put(buffer)
 }
 
 // householder factors the n columns of one panel by halves, and joins the
 // halves' reflectors with T₁₂ = −T₁·(V₁ᴴ·V₂)·T₂.
-func (e *engine[T]) householder(f qrFactor[T], n, workers int) {
+func (e *blocked[T]) householder(f qrFactor[T], n, workers int) {
 	leaf := min(max(e.kernels.Lanes, 4), 8)
 	if n <= leaf {
 		e.householderColumns(f, n)
@@ -40,13 +40,13 @@ func (e *engine[T]) householder(f qrFactor[T], n, workers int) {
 	e.multiply(&gemm[T]{m: n1, n: n2, k: second.m, c: corner, a: f.v.from(n1, 0).transposed(), b: second.v, scale: 1, mode: kernel.ConjA}, workers)
 	e.multiply(&gemm[T]{m: n1, n: n2, k: n1, c: w, a: f.t, b: corner, scale: 1}, 1)
 	e.multiply(&gemm[T]{m: n1, n: n2, k: n2, c: corner, a: w, b: second.t, scale: -1}, 1)
-	parallel.Put(buffer)
+	pool.Put(buffer)
 }
 
 // householderColumns is householder a column at a time. One product of each new
 // vector with all n columns serves both T, on its left, and the update, on its right.
-func (e *engine[T]) householderColumns(f qrFactor[T], n int) {
-	dots := parallel.Get[T](n)
+func (e *blocked[T]) householderColumns(f qrFactor[T], n int) {
+	dots := pool.Get[T](n)
 	w := rowMajor(dots, 0, n)
 	for j := range n {
 		for i := range j {
@@ -68,7 +68,7 @@ func (e *engine[T]) householderColumns(f qrFactor[T], n int) {
 		}
 		e.subtractSmall(m, n-j-1, 1, v.from(0, 1), v, w.from(0, j+1), 0)
 	}
-	parallel.Put(dots)
+	pool.Put(dots)
 }
 
 // reflector replaces the first column x of a matrix of m rows with v, v₀ = 1, such that

@@ -4,6 +4,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -17,8 +18,8 @@ type luBatch[T backend.Number] struct {
 func (b *luBatch[T]) Bytes() int { return len(b.data)*backend.TypeOf[T]().Size() + 8*len(b.pivots) }
 
 func (b *luBatch[T]) Release() {
-	parallel.Put(b.data)
-	parallel.Put(b.pivots)
+	pool.Put(b.data)
+	pool.Put(b.pivots)
 	b.data, b.pivots = nil, nil
 }
 
@@ -34,12 +35,12 @@ func (b *luBatch[T]) member(i int) luFactor[T] {
 	return luFactor[T]{rowMajor(b.data, i*b.n*b.stride, b.stride), pivots[:b.n], &pivots[b.n]}
 }
 
-func (e *engine[T]) newLUBatch(count, n int) *luBatch[T] {
+func (e *blocked[T]) newLUBatch(count, n int) *luBatch[T] {
 	stride := e.stride(n)
-	return &luBatch[T]{n, stride, parallel.Get[T](count * n * stride), parallel.Get[int](count * (n + 1))}
+	return &luBatch[T]{n, stride, pool.Get[T](count * n * stride), pool.Get[int](count * (n + 1))}
 }
 
-func (e *engine[T]) LU(a backend.Array) (backend.Array, error) {
+func (e *blocked[T]) LU(a backend.Array) (backend.Array, error) {
 	batch, n, _ := shape.Split(a.Shape)
 	count, data := shape.Size(batch), backend.Slice[T](a)
 	if err := fits(a.Type, []int{count, n, e.stride(n)}); err != nil {
@@ -53,7 +54,7 @@ func (e *engine[T]) LU(a backend.Array) (backend.Array, error) {
 }
 
 // factorLU sets f to the factorization of a.
-func (e *engine[T]) factorLU(f luFactor[T], a mat[T], workers int) {
+func (e *blocked[T]) factorLU(f luFactor[T], a mat[T], workers int) {
 	n := len(f.pivots)
 	f.from(0, n).clear(n, roundUp(n, e.kernels.Lanes)-n) // the kernel computes on the padding
 	e.copyOn(workers, n, n, f.mat, a)
@@ -65,7 +66,7 @@ func (e *engine[T]) factorLU(f luFactor[T], a mat[T], workers int) {
 	*f.bad = f.badPivot(n)
 }
 
-func (e *engine[T]) eliminateInPanels(f luFactor[T], workers int) {
+func (e *blocked[T]) eliminateInPanels(f luFactor[T], workers int) {
 	n := len(f.pivots)
 	width := roundUp(e.tileSide(n), e.kernels.Lanes)
 	sweep(n, width, workers, func(lo, hi, workers int) {
@@ -74,7 +75,7 @@ func (e *engine[T]) eliminateInPanels(f luFactor[T], workers int) {
 		e.copyOn(workers, m, cols, near, f.from(lo, lo))
 		e.eliminate(&luPanel[T]{near, m, hi - lo, f.pivots[lo:hi], workers}, 0, hi-lo)
 		e.copyOn(workers, m, cols, f.from(lo, lo), near)
-		parallel.Put(buffer)
+		pool.Put(buffer)
 		for i := lo; i < hi; i++ {
 			f.pivots[i] += lo
 		}
@@ -102,7 +103,7 @@ type luPanel[T backend.Number] struct {
 
 // eliminate factors columns [lo, hi) of p by halves, which puts nearly all the work in products.
 // Rows are swapped across the whole panel.
-func (e *engine[T]) eliminate(p *luPanel[T], lo, hi int) {
+func (e *blocked[T]) eliminate(p *luPanel[T], lo, hi int) {
 	lanes := e.kernels.Lanes
 	if hi-lo <= lanes {
 		e.kernels.Eliminate(p.m-lo, hi-lo, p.at(lo, lo), p.down, lo, roundUp(p.n, lanes), &p.pivots[lo])

@@ -7,6 +7,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/elementwise"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -80,7 +81,7 @@ func (m *mapper[T]) each(n, elements int, task func(r *registers[T], i int)) {
 	}
 	parallel.For(n, elements*cost/4+1, func(lo, hi int) {
 		r := m.newRegisters()
-		defer parallel.Put(r.memory)
+		defer pool.Put(r.memory)
 		for i := lo; i < hi; i++ {
 			task(r, i)
 		}
@@ -101,8 +102,8 @@ func (m *mapper[T]) sumRuns(out []T, terms int) {
 		return
 	}
 	pieces := ceilDiv(terms, m.strip)
-	partial := parallel.Get[T](len(out) * pieces)
-	defer parallel.Put(partial)
+	partial := pool.Get[T](len(out) * pieces)
+	defer pool.Put(partial)
 	m.each(len(partial), m.strip, func(r *registers[T], task int) {
 		start := task % pieces * m.strip
 		partial[task] = m.fns.Sum(r.eval(task/pieces*terms+start, min(m.strip, terms-start)))
@@ -114,8 +115,8 @@ func (m *mapper[T]) sumRuns(out []T, terms int) {
 func (m *mapper[T]) sumColumns(out []T, rows int) {
 	groups, partial := ceilDiv(rows, sumRows), out
 	if groups > 1 {
-		partial = parallel.Get[T](groups * len(out))
-		defer parallel.Put(partial)
+		partial = pool.Get[T](groups * len(out))
+		defer pool.Put(partial)
 	}
 	strips := ceilDiv(len(out), m.strip)
 	m.each(groups*strips, min(rows, sumRows)*min(m.strip, len(out)), func(r *registers[T], task int) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 )
 
 // registers holds one strip of each step of a program, for one thread.
@@ -16,7 +16,7 @@ type registers[T backend.Number] struct {
 }
 
 func (m *mapper[T]) newRegisters() *registers[T] {
-	r := &registers[T]{mapper: m, memory: parallel.Get[T](len(m.steps) * m.strip)}
+	r := &registers[T]{mapper: m, memory: pool.Get[T](len(m.steps) * m.strip)}
 	for i, s := range m.steps {
 		switch {
 		case s.Fn == backend.Const:

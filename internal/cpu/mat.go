@@ -44,7 +44,7 @@ func (a mat[T]) transposedIf(yes bool) mat[T] {
 func (a mat[T]) row(i, n int) []T { return unsafe.Slice(a.at(i, 0), n) }
 
 // copy sets the m×n matrix dst to src. Each has contiguous rows or contiguous columns.
-func (e *engine[T]) copy(m, n int, dst, src mat[T]) {
+func (e *blocked[T]) copy(m, n int, dst, src mat[T]) {
 	if dst.by != 1 || n == 1 && dst.down == 1 {
 		m, n, dst, src = n, m, dst.transposed(), src.transposed()
 	}
@@ -69,14 +69,14 @@ func (e *engine[T]) copy(m, n int, dst, src mat[T]) {
 }
 
 // scale sets dst to a multiple of src. Both have contiguous rows.
-func (e *engine[T]) scale(m, n int, dst, src mat[T], factor float64) {
+func (e *blocked[T]) scale(m, n int, dst, src mat[T], factor float64) {
 	e.kernels.Copy(m, n, dst.at(0, 0), dst.down, e.kernels.TileCols, src.at(0, 0), src.down, factor)
 }
 
 const upperStrip = 4 * kernel.TileRows
 
 // copyUpper is copy for the upper triangle of a square, and the blocks of side upperStrip on its diagonal.
-func (e *engine[T]) copyUpper(n int, dst, src mat[T]) {
+func (e *blocked[T]) copyUpper(n int, dst, src mat[T]) {
 	byRows := dst.by == 1 && src.by == 1
 	for lo := 0; lo < n; lo += upperStrip {
 		if size := min(upperStrip, n-lo); byRows {
@@ -88,7 +88,7 @@ func (e *engine[T]) copyUpper(n int, dst, src mat[T]) {
 }
 
 // copyOn is copy on several threads.
-func (e *engine[T]) copyOn(workers, m, n int, dst, src mat[T]) {
+func (e *blocked[T]) copyOn(workers, m, n int, dst, src mat[T]) {
 	if workers = min(workers, parallel.Workers(e.nanoseconds(0, m*n))); workers == 1 {
 		e.copy(m, n, dst, src)
 		return
@@ -101,7 +101,7 @@ func (e *engine[T]) copyOn(workers, m, n int, dst, src mat[T]) {
 }
 
 // permute swaps row i of an X of k columns with row pivots[i], for i from one row to another.
-func (e *engine[T]) permute(from, to int, pivots []int, k int, x mat[T], workers int) {
+func (e *blocked[T]) permute(from, to int, pivots []int, k int, x mat[T], workers int) {
 	if workers > 1 {
 		workers = min(workers, parallel.Workers(e.nanoseconds(0, 2*len(pivots)*k)))
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 )
 
 // A gemm is C ← scale·A·B, or C ← C + scale·A·B, for an m×n C with contiguous rows and
@@ -32,12 +33,12 @@ const (
 )
 
 // subtract sets C ← C − A·B on the calling thread.
-func (e *engine[T]) subtract(m, n, k int, c, a, b mat[T], conj kernel.Mode) {
+func (e *blocked[T]) subtract(m, n, k int, c, a, b mat[T], conj kernel.Mode) {
 	e.multiply(&gemm[T]{m: m, n: n, k: k, c: c, a: a, b: b, scale: -1, mode: kernel.Add | conj}, 1)
 }
 
 // multiply evaluates g. Threads take blocks of C and pack for themselves, so they never meet.
-func (e *engine[T]) multiply(g *gemm[T], workers int) {
+func (e *blocked[T]) multiply(g *gemm[T], workers int) {
 	if g.m == 0 || g.n == 0 || g.k == 0 {
 		return
 	}
@@ -78,7 +79,7 @@ func (e *engine[T]) multiply(g *gemm[T], workers int) {
 
 // multiplyBlock holds a block of B in the second cache and passes strips of A over it.
 // It copies an operand only if its layout would slow the kernel by more than the copy costs.
-func (e *engine[T]) multiplyBlock(g *gemm[T]) {
+func (e *blocked[T]) multiplyBlock(g *gemm[T]) {
 	tileCols, depth := e.kernels.TileCols, min(g.depth, g.k)
 	packB := g.b.by != 1 && g.n > 1 || g.m > fewRows && depth > 2*streams && e.far(g.b.down)
 	packA := g.a.by != 1 && !e.narrow(g.n) && depth > 2*streams && g.m >= 4 && e.far(2*g.a.by)
@@ -97,7 +98,7 @@ func (e *engine[T]) multiplyBlock(g *gemm[T]) {
 		strip, stripBuffer = e.scratch(height, depth)
 	}
 	if packB {
-		panels = parallel.Get[T](depth * width)
+		panels = pool.Get[T](depth * width)
 	}
 	for j := 0; j < g.n; j += width {
 		n := min(width, g.n-j)
@@ -118,8 +119,8 @@ func (e *engine[T]) multiplyBlock(g *gemm[T]) {
 			}
 		}
 	}
-	parallel.Put(stripBuffer)
-	parallel.Put(panels)
+	pool.Put(stripBuffer)
+	pool.Put(panels)
 }
 
 // rowsWanted returns the rows of C that have a wanted element in the given columns.
@@ -134,7 +135,7 @@ func (g *gemm[T]) rowsWanted(left, right int) (top, bottom int) {
 }
 
 // multiplyStrip computes the wanted part of the m×n block of C at (top, left).
-func (e *engine[T]) multiplyStrip(g *gemm[T], top, left, m, n, k int, a, b mat[T], bPanel int, mode kernel.Mode) {
+func (e *blocked[T]) multiplyStrip(g *gemm[T], top, left, m, n, k int, a, b mat[T], bPanel int, mode kernel.Mode) {
 	tileCols, height := e.kernels.TileCols, m
 	if g.part != backend.Full && n > tileCols {
 		height = max(kernel.TileRows, tileCols/kernel.TileRows*kernel.TileRows)
@@ -156,7 +157,7 @@ func (e *engine[T]) multiplyStrip(g *gemm[T], top, left, m, n, k int, a, b mat[T
 
 // pack copies the k×n matrix b into panels as wide as the register tile. It returns
 // the first of them and the distance from one to the next.
-func (e *engine[T]) pack(k, n int, panels []T, b mat[T]) (mat[T], int) {
+func (e *blocked[T]) pack(k, n int, panels []T, b mat[T]) (mat[T], int) {
 	cols := e.kernels.TileCols
 	if k <= 2*streams { // few enough rows to stay in cache at any stride
 		rows := rowMajor(panels, 0, roundUp(n, cols))

@@ -4,6 +4,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -23,7 +24,7 @@ type productSum[T backend.Number] struct {
 	sizeA, sizeB int // elements in a member of each factor
 }
 
-func (e *engine[T]) Product(p backend.Product, factors ...backend.Array) (backend.Array, error) {
+func (e *blocked[T]) Product(p backend.Product, factors ...backend.Array) (backend.Array, error) {
 	out, err := alloc(factors[0].Type, p.Shape)
 	if err != nil {
 		return out, err
@@ -116,7 +117,7 @@ func (s *productSum[T]) transpose() {
 }
 
 // sumPart sets c to one of some equal parts of a member's sum.
-func (e *engine[T]) sumPart(s *productSum[T], member int, c mat[T], part, parts, workers int) {
+func (e *blocked[T]) sumPart(s *productSum[T], member int, c mat[T], part, parts, workers int) {
 	g := s.first
 	g.c = c
 	lo, hi, skip := 0, 1, 0
@@ -141,9 +142,9 @@ func (e *engine[T]) sumPart(s *productSum[T], member int, c mat[T], part, parts,
 }
 
 // sumInParts sets c to a member's sum, as the sum in order of parts that threads compute apart.
-func (e *engine[T]) sumInParts(s *productSum[T], member int, c mat[T], parts, workers int) {
+func (e *blocked[T]) sumInParts(s *productSum[T], member int, c mat[T], parts, workers int) {
 	size := s.first.m * s.first.n
-	partial := parallel.Get[T](parts * size)
+	partial := pool.Get[T](parts * size)
 	parallel.Each(parts, workers, func(i int) {
 		part := rowMajor(partial, i*size, s.first.n)
 		if s.first.part != backend.Full {
@@ -158,7 +159,7 @@ func (e *engine[T]) sumInParts(s *productSum[T], member int, c mat[T], parts, wo
 			total[j] += x
 		}
 	}
-	parallel.Put(partial)
+	pool.Put(partial)
 }
 
 // mask clears the elements of the n×n matrix c that are outside t.

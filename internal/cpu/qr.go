@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -15,7 +16,7 @@ type qrBatch[T backend.Number] struct {
 func (b *qrBatch[T]) Bytes() int { return len(b.data) * backend.TypeOf[T]().Size() }
 
 func (b *qrBatch[T]) Release() {
-	parallel.Put(b.data)
+	pool.Put(b.data)
 	b.data = nil
 }
 
@@ -47,7 +48,7 @@ func (f qrFactor[T]) inner(lo int) qrFactor[T] {
 // of columns at which LAPACK starts to block, panels are too narrow for it to show.
 const unblockedColumns, narrowPanel = 32, 4
 
-func (e *engine[T]) QR(a backend.Array) (backend.Array, error) {
+func (e *blocked[T]) QR(a backend.Array) (backend.Array, error) {
 	batch, m, n := shape.Split(a.Shape)
 	count, data := shape.Size(batch), backend.Slice[T](a)
 	b := &qrBatch[T]{m: m, n: n, width: min(n, max(e.tile, e.tileSide(n)/(2*e.tile)*e.tile)), stride: e.stride(n)}
@@ -57,7 +58,7 @@ func (e *engine[T]) QR(a backend.Array) (backend.Array, error) {
 	if err := fits(a.Type, []int{count, m + b.width + n, b.stride}); err != nil {
 		return backend.Array{}, err
 	}
-	b.data = parallel.Get[T](count * (m + b.width + n) * b.stride)
+	b.data = pool.Get[T](count * (m + b.width + n) * b.stride)
 	eachMember(count, e.nanoseconds(m*n*n, 4*m*n)+100*n, func(member, workers int) {
 		f := b.member(member)
 		e.copyOn(workers, m, n, f.v, rowMajor(data, member*m*n, n))
@@ -71,7 +72,7 @@ func (e *engine[T]) QR(a backend.Array) (backend.Array, error) {
 	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: b}, nil
 }
 
-func (e *engine[T]) householderInPanels(f qrFactor[T], n, width, workers int) {
+func (e *blocked[T]) householderInPanels(f qrFactor[T], n, width, workers int) {
 	sweep(n, width, workers, func(lo, hi, workers int) {
 		e.copy(lo, hi-lo, f.r.from(0, lo), f.v.from(0, lo))
 		panel, home := f.panel(lo), f.v.from(lo, lo)
@@ -80,13 +81,13 @@ func (e *engine[T]) householderInPanels(f qrFactor[T], n, width, workers int) {
 		panel.v = near
 		e.householder(panel, hi-lo, workers)
 		e.copyOn(workers, panel.m, hi-lo, home, near)
-		parallel.Put(buffer)
+		pool.Put(buffer)
 	}, func(lo, hi, left, right, workers int) {
 		e.reflect(f.panel(lo), hi-lo, true, right-left, f.v.from(lo, left), workers)
 	})
 }
 
-func (e *engine[T]) ApplyQ(qr, b backend.Array, adjoint bool) (backend.Array, error) {
+func (e *blocked[T]) ApplyQ(qr, b backend.Array, adjoint bool) (backend.Array, error) {
 	batch, m, n := shape.Split(qr.Shape)
 	factors, rows := qr.Handle.(*qrBatch[T]), m
 	if adjoint {
@@ -103,7 +104,7 @@ func (e *engine[T]) ApplyQ(qr, b backend.Array, adjoint bool) (backend.Array, er
 }
 
 // applyQ multiplies the k columns of x by a member's square Q, or its adjoint.
-func (e *engine[T]) applyQ(b *qrBatch[T], member int, adjoint bool, k int, x mat[T], workers int) {
+func (e *blocked[T]) applyQ(b *qrBatch[T], member int, adjoint bool, k int, x mat[T], workers int) {
 	panels := ceilDiv(b.n, b.width)
 	for i := range panels {
 		lo := i * b.width

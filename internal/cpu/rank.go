@@ -2,12 +2,12 @@ package cpu
 
 import (
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-func (e *engine[T]) R(qr backend.Array, revealRank bool) (backend.Array, error) {
+func (e *blocked[T]) R(qr backend.Array, revealRank bool) (backend.Array, error) {
 	batch, m, n := shape.Split(qr.Shape)
 	out, err := alloc(qr.Type, shape.Join(batch, n, n))
 	if err != nil {
@@ -28,9 +28,9 @@ func (e *engine[T]) R(qr backend.Array, revealRank bool) (backend.Array, error) 
 }
 
 // dependentColumn returns the first column of R whose diagonal element is noise, or noPivot.
-func (e *engine[T]) dependentColumn(n int, r mat[T], tolerance backend.RankTolerance) int {
-	norms := parallel.Get[float64](n) // Q keeps the lengths of A's columns
-	defer parallel.Put(norms)
+func (e *blocked[T]) dependentColumn(n int, r mat[T], tolerance backend.RankTolerance) int {
+	norms := pool.Get[float64](n) // Q keeps the lengths of A's columns
+	defer pool.Put(norms)
 	previous := 1.0
 	for j := range n {
 		norms[j] = norm(j+1, r.from(0, j))
@@ -51,10 +51,10 @@ func (e *engine[T]) dependentColumn(n int, r mat[T], tolerance backend.RankToler
 
 // combinationSize returns Σ|cᵢ|·‖aᵢ‖ for the combination of the columns whose norms
 // are given that comes nearest to the next column.
-func (e *engine[T]) combinationSize(r mat[T], norms []float64) (size float64) {
+func (e *blocked[T]) combinationSize(r mat[T], norms []float64) (size float64) {
 	j := len(norms)
-	c := parallel.Get[T](j)
-	defer parallel.Put(c)
+	c := pool.Get[T](j)
+	defer pool.Put(c)
 	e.copy(j, 1, rowMajor(c, 0, 1), r.from(0, j))
 	e.substitute(newTriangle(j, r, backend.Upper, backend.Plain), 1, rowMajor(c, 0, 1), 1)
 	for i, length := range norms {

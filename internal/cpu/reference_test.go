@@ -17,7 +17,7 @@ import (
 // tinyBlocking sends matrices of modest size down every blocked path.
 var tinyBlocking = blocking{whole: 12, tile: 5, depth: 20, width: 256}
 
-// A rig is one engine under test.
+// A rig is one set of algorithms under test.
 type rig struct {
 	*testing.T
 	typed
@@ -35,7 +35,7 @@ func eachRig(t *testing.T, b blocking, body func(rig)) {
 			continue // slow, and the noasm tag covers it
 		}
 		for typ, e := range []typed{
-			newEngine[float32](set, b), newEngine[float64](set, b), newEngine[complex64](set, b), newEngine[complex128](set, b),
+			newBlocked[float32](set, b), newBlocked[float64](set, b), newBlocked[complex64](set, b), newBlocked[complex128](set, b),
 		} {
 			t.Run(fmt.Sprint(set, "/", backend.Type(typ)), func(t *testing.T) {
 				t.Parallel()

@@ -4,20 +4,20 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/lanes"
-	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// A smallEngine sends batches of small matrices to package lanes, and all else to its engine.
-type smallEngine[T backend.Number] struct {
-	*engine[T]
-	lanes *lanes.Engine
+// bySize sends batches of small matrices to package lanes, and all else to the blocked algorithms.
+type bySize[T backend.Number] struct {
+	*blocked[T]
+	lanes *lanes.Solver
 }
 
 // withLanes returns e, with lanes in front of it if the set has them.
-func withLanes[T backend.Number](set kernel.Set, e *engine[T]) typed {
+func withLanes[T backend.Number](set kernel.Set, e *blocked[T]) typed {
 	if l := lanes.New(set, backend.TypeOf[T]()); l != nil {
-		return smallEngine[T]{e, l}
+		return bySize[T]{e, l}
 	}
 	return e
 }
@@ -34,31 +34,31 @@ func compute(t backend.Type, s []int, fill func(backend.Array) error) (backend.A
 		return out, err
 	}
 	if err := fill(out); err != nil {
-		parallel.Put(out.Host)
+		pool.Put(out.Host)
 		return backend.Array{}, err
 	}
 	return out, nil
 }
 
-func (e smallEngine[T]) TriangularSolve(a, b backend.Array, t backend.Triangle, op backend.Op, check bool) (backend.Array, error) {
+func (e bySize[T]) TriangularSolve(a, b backend.Array, t backend.Triangle, op backend.Op, check bool) (backend.Array, error) {
 	if !e.suitsTriangular(a, b) {
-		return e.engine.TriangularSolve(a, b, t, op, check)
+		return e.blocked.TriangularSolve(a, b, t, op, check)
 	}
 	return compute(a.Type, resultShape(a, b, columns(a)), func(x backend.Array) error {
 		return e.lanes.TriangularSolve(x, a, b, t, op, check)
 	})
 }
 
-func (e smallEngine[T]) Cholesky(a backend.Array, upper, check bool) (backend.Array, error) {
+func (e bySize[T]) Cholesky(a backend.Array, upper, check bool) (backend.Array, error) {
 	if !e.suitsSquare(a, choleskyOrders) {
-		return e.engine.Cholesky(a, upper, check)
+		return e.blocked.Cholesky(a, upper, check)
 	}
 	return compute(a.Type, a.Shape, func(l backend.Array) error { return e.lanes.Cholesky(l, a, upper, check) })
 }
 
-func (e smallEngine[T]) CholeskyGrad(factor, cotangent backend.Array, upper bool) (backend.Array, error) {
+func (e bySize[T]) CholeskyGrad(factor, cotangent backend.Array, upper bool) (backend.Array, error) {
 	if !e.suitsSquare(factor, choleskyOrders) {
-		return e.engine.CholeskyGrad(factor, cotangent, upper)
+		return e.blocked.CholeskyGrad(factor, cotangent, upper)
 	}
 	return compute(factor.Type, factor.Shape, func(grad backend.Array) error {
 		e.lanes.CholeskyGrad(grad, factor, cotangent, upper)
@@ -66,9 +66,9 @@ func (e smallEngine[T]) CholeskyGrad(factor, cotangent backend.Array, upper bool
 	})
 }
 
-func (e smallEngine[T]) Product(p backend.Product, factors ...backend.Array) (backend.Array, error) {
+func (e bySize[T]) Product(p backend.Product, factors ...backend.Array) (backend.Array, error) {
 	if !e.suitsProduct(p, factors[0], factors[1]) {
-		return e.engine.Product(p, factors...)
+		return e.blocked.Product(p, factors...)
 	}
 	return compute(factors[0].Type, p.Shape, func(c backend.Array) error {
 		e.lanes.Product(c, p, factors...)

@@ -3,29 +3,29 @@ package cpu
 import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/lanes"
-	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-func (e smallEngine[T]) LU(a backend.Array) (backend.Array, error) {
+func (e bySize[T]) LU(a backend.Array) (backend.Array, error) {
 	if !e.suitsSquare(a, luOrders) {
-		return e.engine.LU(a)
+		return e.blocked.LU(a)
 	}
 	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: e.lanes.LU(a)}, nil
 }
 
-func (e smallEngine[T]) Solve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
+func (e bySize[T]) Solve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
 	if f, ok := lu.Handle.(*lanes.LU); ok && suitsSolve(lu, b) {
 		return compute(lu.Type, resultShape(lu, b, columns(lu)), func(x backend.Array) error { return f.Solve(x, b, op, check) })
 	}
 	defer e.separate(&lu)()
-	return e.engine.Solve(lu, b, op, check)
+	return e.blocked.Solve(lu, b, op, check)
 }
 
-func (e smallEngine[T]) Det(lu backend.Array, part backend.DetPart) (backend.Array, error) {
+func (e bySize[T]) Det(lu backend.Array, part backend.DetPart) (backend.Array, error) {
 	f, ok := lu.Handle.(*lanes.LU)
 	if !ok {
-		return e.engine.Det(lu, part)
+		return e.blocked.Det(lu, part)
 	}
 	batch, _, _ := shape.Split(lu.Shape)
 	t := lu.Type
@@ -38,22 +38,22 @@ func (e smallEngine[T]) Det(lu backend.Array, part backend.DetPart) (backend.Arr
 	})
 }
 
-func (e smallEngine[T]) Adjugate(lu backend.Array) (backend.Array, error) {
+func (e bySize[T]) Adjugate(lu backend.Array) (backend.Array, error) {
 	defer e.separate(&lu)()
-	return e.engine.Adjugate(lu)
+	return e.blocked.Adjugate(lu)
 }
 
-func (e smallEngine[T]) QR(a backend.Array) (backend.Array, error) {
+func (e bySize[T]) QR(a backend.Array) (backend.Array, error) {
 	if !e.suitsQR(a) {
-		return e.engine.QR(a)
+		return e.blocked.QR(a)
 	}
 	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: e.lanes.QR(a)}, nil
 }
 
-func (e smallEngine[T]) R(qr backend.Array, revealRank bool) (backend.Array, error) {
+func (e bySize[T]) R(qr backend.Array, revealRank bool) (backend.Array, error) {
 	f, ok := qr.Handle.(*lanes.QR)
 	if !ok {
-		return e.engine.R(qr, revealRank)
+		return e.blocked.R(qr, revealRank)
 	}
 	batch, m, n := shape.Split(qr.Shape)
 	return compute(qr.Type, shape.Join(batch, n, n), func(out backend.Array) error {
@@ -71,7 +71,7 @@ func (e smallEngine[T]) R(qr backend.Array, revealRank bool) (backend.Array, err
 	})
 }
 
-func (e smallEngine[T]) ApplyQ(qr, b backend.Array, adjoint bool) (backend.Array, error) {
+func (e bySize[T]) ApplyQ(qr, b backend.Array, adjoint bool) (backend.Array, error) {
 	if f, ok := qr.Handle.(*lanes.QR); ok && suitsFactors(qr, b) {
 		_, rows, n := shape.Split(qr.Shape)
 		if adjoint {
@@ -83,11 +83,11 @@ func (e smallEngine[T]) ApplyQ(qr, b backend.Array, adjoint bool) (backend.Array
 		})
 	}
 	defer e.separate(&qr)()
-	return e.engine.ApplyQ(qr, b, adjoint)
+	return e.blocked.ApplyQ(qr, b, adjoint)
 }
 
-// separate gives an interleaved factorization the engine's layout, until release is called.
-func (e smallEngine[T]) separate(a *backend.Array) (release func()) {
+// separate gives an interleaved factorization the blocked algorithms' layout, until release is called.
+func (e bySize[T]) separate(a *backend.Array) (release func()) {
 	switch f := a.Handle.(type) {
 	case *lanes.LU:
 		b := e.separateLU(f, a.Shape)
@@ -101,10 +101,10 @@ func (e smallEngine[T]) separate(a *backend.Array) (release func()) {
 	return func() {}
 }
 
-func (e smallEngine[T]) separateLU(f *lanes.LU, s []int) *luBatch[T] {
+func (e bySize[T]) separateLU(f *lanes.LU, s []int) *luBatch[T] {
 	batch, n, _ := shape.Split(s)
 	members := shape.Size(batch)
-	b := &luBatch[T]{n: n, stride: n, data: parallel.Get[T](members * n * n), pivots: parallel.Get[int](members * (n + 1))}
+	b := &luBatch[T]{n: n, stride: n, data: pool.Get[T](members * n * n), pivots: pool.Get[int](members * (n + 1))}
 	f.Unpack(backend.FromSlice(b.data, s))
 	eachMember(members, 5*n, func(i, _ int) {
 		member := b.member(i)
@@ -115,16 +115,16 @@ func (e smallEngine[T]) separateLU(f *lanes.LU, s []int) *luBatch[T] {
 }
 
 // separateQR makes each reflector a panel of its own, whose T is its τ.
-func (e smallEngine[T]) separateQR(f *lanes.QR, s []int) *qrBatch[T] {
+func (e bySize[T]) separateQR(f *lanes.QR, s []int) *qrBatch[T] {
 	batch, m, n := shape.Split(s)
 	members := shape.Size(batch)
-	packed, tau := parallel.Get[T](members*m*n), parallel.Get[T](members*n)
-	defer parallel.Put(packed)
-	defer parallel.Put(tau)
+	packed, tau := pool.Get[T](members*m*n), pool.Get[T](members*n)
+	defer pool.Put(packed)
+	defer pool.Put(tau)
 	f.Unpack(backend.FromSlice(packed, s))
 	f.Tau(backend.FromSlice(tau, shape.Join(batch, 1, n)))
 	b := &qrBatch[T]{m: m, n: n, width: 1, stride: e.stride(n)}
-	b.data = parallel.Get[T](members * (m + 1 + n) * b.stride)
+	b.data = pool.Get[T](members * (m + 1 + n) * b.stride)
 	eachMember(members, e.nanoseconds(0, m*n), func(i, _ int) {
 		member := b.member(i)
 		e.copy(m, n, member.v, rowMajor(packed, i*m*n, n))

@@ -39,14 +39,14 @@ func jointBatch(a, b backend.Array) []int {
 }
 
 // fills reports whether an array has enough members to repay setting up the lanes.
-func (e smallEngine[T]) fills(s []int) bool { return batchSize(s) >= 2*e.lanes.Width() }
+func (e bySize[T]) fills(s []int) bool { return batchSize(s) >= 2*e.lanes.Width() }
 
-func (e smallEngine[T]) suitsSquare(a backend.Array, most orders) bool {
+func (e bySize[T]) suitsSquare(a backend.Array, most orders) bool {
 	return columns(a) <= most[a.Type] && e.fills(a.Shape)
 }
 
 // suitsQR asks for fewer members, since the blocked QR has a high fixed cost.
-func (e smallEngine[T]) suitsQR(a backend.Array) bool {
+func (e bySize[T]) suitsQR(a backend.Array) bool {
 	return columns(a) <= laneOrder && elements(a) <= laneElements && batchSize(a.Shape) >= e.lanes.Width()
 }
 
@@ -62,14 +62,14 @@ func suitsSolve(lu, b backend.Array) bool {
 	return planeBytes(b) <= 4*laneBytes && suitsFactors(lu, b)
 }
 
-func (e smallEngine[T]) suitsTriangular(a, b backend.Array) bool {
+func (e bySize[T]) suitsTriangular(a, b backend.Array) bool {
 	if columns(b) == 1 && batchSize(a.Shape) == batchSize(b.Shape) {
 		return columns(a) <= vectorOrder && e.fills(a.Shape) && suitsFactors(a, b)
 	}
 	return e.suitsSquare(a, triangularOrders) && planeBytes(b) <= laneBytes && suitsFactors(a, b)
 }
 
-func (e smallEngine[T]) suitsProduct(p backend.Product, a, b backend.Array) bool {
+func (e bySize[T]) suitsProduct(p backend.Product, a, b backend.Array) bool {
 	_, m, n := shape.Split(p.Shape)
 	if !e.fills(p.Shape) || max(m, n) > laneOrder || shape.Size(jointBatch(a, b)) > batchSize(p.Shape) {
 		return false

@@ -13,20 +13,20 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// eachLaneRig runs body on each engine that has lanes, with the one that works a matrix at a time.
+// eachLaneRig runs body on each rig that has lanes, with the one that works a matrix at a time.
 func eachLaneRig(t *testing.T, body func(r rig, plain typed)) {
 	for _, set := range kernel.Sets() {
-		for typ, e := range New(set).engines {
+		for typ, e := range New(set).byType {
 			if set.Lanes(backend.Type(typ)) != nil {
 				t.Run(fmt.Sprint(set, "/", backend.Type(typ)), func(t *testing.T) {
-					body(newRig(t, e, backend.Type(typ)), New(kernel.Portable).engines[typ])
+					body(newRig(t, e, backend.Type(typ)), New(kernel.Portable).byType[typ])
 				})
 			}
 		}
 	}
 }
 
-// agree holds the lanes' result of call to the plain engine's, for well conditioned input.
+// agree holds the lanes' result of call to the blocked algorithms', for well conditioned input.
 func (r rig) agree(plain typed, call func(typed) (backend.Array, error), what ...any) {
 	r.Helper()
 	a, b := r.must(call(r.typed)), r.must(call(plain))

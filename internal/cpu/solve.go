@@ -8,7 +8,7 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-func (e *engine[T]) TriangularSolve(a, b backend.Array, t backend.Triangle, op backend.Op, check bool) (backend.Array, error) {
+func (e *blocked[T]) TriangularSolve(a, b backend.Array, t backend.Triangle, op backend.Op, check bool) (backend.Array, error) {
 	batch, n, _ := shape.Split(a.Shape)
 	data := backend.Slice[T](a)
 	return e.mapColumns(columnMap[T]{batch, n, n * n / 2, func(member, k int, x mat[T], workers int) int {
@@ -21,7 +21,7 @@ func (e *engine[T]) TriangularSolve(a, b backend.Array, t backend.Triangle, op b
 	}}, b, check)
 }
 
-func (e *engine[T]) Solve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
+func (e *blocked[T]) Solve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
 	batch, n, _ := shape.Split(lu.Shape)
 	factors := lu.Handle.(*luBatch[T])
 	return e.mapColumns(columnMap[T]{batch, n, n * n, func(member, k int, x mat[T], workers int) int {
@@ -34,7 +34,7 @@ func (e *engine[T]) Solve(lu, b backend.Array, op backend.Op, check bool) (backe
 }
 
 // solve sets X ← op(A)⁻¹·X, for A = Pᵀ·L·U.
-func (e *engine[T]) solve(f luFactor[T], op backend.Op, k int, x mat[T], workers int) {
+func (e *blocked[T]) solve(f luFactor[T], op backend.Op, k int, x mat[T], workers int) {
 	n := len(f.pivots)
 	l, u := newTriangle(n, f.mat, backend.Lower|backend.Strict, op), newTriangle(n, f.mat, backend.Upper, op)
 	part := backend.Full

@@ -291,7 +291,7 @@ func TestThreadsChangeNoBit(t *testing.T) {
 		var want []dense
 		for _, threads := range []int{1, 3, 64} {
 			runtime.GOMAXPROCS(threads)
-			r := newRig(t, New(kernel.Sets()[0]).engines[typ], typ)
+			r := newRig(t, New(kernel.Sets()[0]).byType[typ], typ)
 			got := eachResult(r)
 			for i := range want {
 				r.near(got[i], want[i], 0, typ, threads, "threads, result", i)

@@ -4,6 +4,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 )
 
 // A triangle is a triangular matrix of order n, with any transposition already in its strides.
@@ -39,13 +40,13 @@ func (t triangle[T]) rows(side, i int) (lo, hi int) {
 
 // substitute sets X ← A⁻¹·X, for an X of k columns. A task finishes one tile of X, and takes
 // in the tiles before it as they are finished, so even a single column keeps threads busy.
-func (e *engine[T]) substitute(a triangle[T], k int, x mat[T], workers int) {
+func (e *blocked[T]) substitute(a triangle[T], k int, x mat[T], workers int) {
 	e.substitutePart(a, k, x, backend.Full, workers)
 }
 
 // substitutePart is substitute for an X that is zero outside part, which is Full or, with
 // a lower A, Lower. The result is too, so tiles above the diagonal cost nothing.
-func (e *engine[T]) substitutePart(a triangle[T], k int, x mat[T], part backend.Triangle, workers int) {
+func (e *blocked[T]) substitutePart(a triangle[T], k int, x mat[T], part backend.Triangle, workers int) {
 	if a.n <= e.whole && workers == 1 && k*e.size <= e.width {
 		e.substituteTile(a, k, x)
 		return
@@ -72,7 +73,7 @@ func (e *engine[T]) substitutePart(a triangle[T], k int, x mat[T], part backend.
 }
 
 // substituteTile is substitute on one thread, for operands that fit in cache.
-func (e *engine[T]) substituteTile(a triangle[T], k int, x mat[T]) {
+func (e *blocked[T]) substituteTile(a triangle[T], k int, x mat[T]) {
 	n := a.n
 	switch {
 	case n <= fewRows:
@@ -92,7 +93,7 @@ func (e *engine[T]) substituteTile(a triangle[T], k int, x mat[T]) {
 		near, buffer := e.scratch(n, n)
 		e.copy(n, n, near, a.mat)
 		e.substituteTile(triangle[T]{near, n, a.upper, a.mode}, k, x)
-		parallel.Put(buffer)
+		pool.Put(buffer)
 	case e.far(x.down):
 		width := min(k, farBytes/2/e.size)
 		near, buffer := e.scratch(n, width)
@@ -102,7 +103,7 @@ func (e *engine[T]) substituteTile(a triangle[T], k int, x mat[T]) {
 			e.substituteFrom(0, a, cols, near)
 			e.copy(n, cols, x.from(0, j), near)
 		}
-		parallel.Put(buffer)
+		pool.Put(buffer)
 	default:
 		e.substituteFrom(0, a, k, x)
 	}
@@ -110,7 +111,7 @@ func (e *engine[T]) substituteTile(a triangle[T], k int, x mat[T]) {
 
 // substituteFrom runs the kernel on an X of which some rows are already solved:
 // the first ones, or for an upper triangle the last.
-func (e *engine[T]) substituteFrom(solved int, a triangle[T], k int, x mat[T]) {
+func (e *blocked[T]) substituteFrom(solved int, a triangle[T], k int, x mat[T]) {
 	if last := a.n - 1; a.upper {
 		e.kernels.Substitute(solved, a.n, k, a.at(last, last), -a.down, -a.by, x.at(last, 0), -x.down, a.mode)
 	} else {
@@ -119,7 +120,7 @@ func (e *engine[T]) substituteFrom(solved int, a triangle[T], k int, x mat[T]) {
 }
 
 // subtractSmall is subtract for operands that need no packing, and a B with contiguous rows.
-func (e *engine[T]) subtractSmall(m, n, k int, c, a, b mat[T], conj kernel.Mode) {
+func (e *blocked[T]) subtractSmall(m, n, k int, c, a, b mat[T], conj kernel.Mode) {
 	if m > 0 && n > 0 && k > 0 {
 		e.kernels.Multiply(m, n, k, a.at(0, 0), a.down, a.by, b.at(0, 0), b.down, e.kernels.TileCols,
 			c.at(0, 0), c.down, -1, kernel.Add|conj)

@@ -7,14 +7,14 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
-	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // noise returns a batch of random matrices with shift added to their diagonals.
 func noise(t backend.Type, count, rows, cols int, shift float64) backend.Array {
 	s := []int{count, rows, cols}
-	a := backend.Array{Type: t, Shape: s, Host: parallel.Get[byte](shape.Size(s) * t.Size())}
+	a := backend.Array{Type: t, Shape: s, Host: pool.Get[byte](shape.Size(s) * t.Size())}
 	parts := t.Size() / t.Real().Size()
 	for p := range a.Size() * parts {
 		x := rand.NormFloat64()
@@ -30,8 +30,8 @@ func noise(t backend.Type, count, rows, cols int, shift float64) backend.Array {
 	return a
 }
 
-// BenchmarkEngine times each method on 8 MB of matrices.
-func BenchmarkEngine(b *testing.B) {
+// BenchmarkSolver times each method on 8 MB of matrices.
+func BenchmarkSolver(b *testing.B) {
 	for _, t := range types {
 		e := New(kernel.Sets()[0], t)
 		if e == nil {
@@ -56,7 +56,7 @@ type method struct {
 	run  func()
 }
 
-func methods(e *Engine, n int) []method {
+func methods(e *Solver, n int) []method {
 	count := 8 << 20 / (n * n * e.typ.Size())
 	a, dominant, out := noise(e.typ, count, n, n, 0), noise(e.typ, count, n, n, float64(9*n)), noise(e.typ, count, n, n, 0)
 	v, x := noise(e.typ, count, n, 1, 0), noise(e.typ, count, n, 1, 0)

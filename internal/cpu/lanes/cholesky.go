@@ -15,7 +15,7 @@ func triangle(upper bool) backend.Triangle {
 }
 
 // Cholesky sets factor to L with A = L·Lᴴ, or to U with A = Uᴴ·U.
-func (e *Engine) Cholesky(factor, a backend.Array, upper, check bool) error {
+func (e *Solver) Cholesky(factor, a backend.Array, upper, check bool) error {
 	out, batch := e.result(factor)
 	in, n := e.operand(a, batch, triangle(upper)), out.rows
 	var bad backend.FirstBad
@@ -37,7 +37,7 @@ func (e *Engine) Cholesky(factor, a backend.Array, upper, check bool) error {
 
 // CholeskyGrad sets grad to the Hermitian S that has tril(2·S·L) = tril(G), but for an imaginary
 // diagonal. Column j of that equation gives column j of S from the later ones, in n³/3 steps in all.
-func (e *Engine) CholeskyGrad(grad, factor, cotangent backend.Array, upper bool) {
+func (e *Solver) CholeskyGrad(grad, factor, cotangent backend.Array, upper bool) {
 	out, batch := e.result(grad)
 	out.re, out.im = 0.5, 0.5
 	lower, given := e.operand(factor, batch, triangle(upper)), e.operand(cotangent, batch, triangle(upper))

@@ -17,7 +17,7 @@ func (f *LU) Det(out backend.Array, part backend.DetPart) {
 
 // det works in real numbers R, and integers I of the same size.
 func det[R float32 | float64, I int32 | int64](f *LU, out []R, part backend.DetPart) {
-	e := f.engine
+	e := f.solver
 	const logSteps = 24 // what a logarithm costs
 	products, isComplex := &operand{layout: layout{block: e.cell + e.vector}}, e.typ.IsComplex()
 	e.run(f.count, logSteps*e.width, func(w *worker) {

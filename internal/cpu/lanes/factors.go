@@ -2,26 +2,26 @@ package lanes
 
 import (
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // factors is a batch of factorizations, kept interleaved for the solves to come.
 type factors struct {
-	engine    *Engine
+	solver    *Solver
 	operand   // its data are cells
 	count     int
 	extra     []byte // pivots or reflectors' scales: one for each column
 	extraSize int    // bytes of extra for a column of a block
 }
 
-func (e *Engine) newFactors(a backend.Array, extraSize int) (factors, *operand) {
+func (e *Solver) newFactors(a backend.Array, extraSize int) (factors, *operand) {
 	in, batch := e.result(a)
 	count := shape.Size(batch)
 	blocks := (count + e.width - 1) / e.width
-	f := factors{engine: e, operand: *in, count: count, extraSize: extraSize}
-	f.data, f.stride = parallel.Get[byte](blocks*in.block), in.block/e.width
-	f.extra = parallel.Get[byte](blocks * in.cols * extraSize)
+	f := factors{solver: e, operand: *in, count: count, extraSize: extraSize}
+	f.data, f.stride = pool.Get[byte](blocks*in.block), in.block/e.width
+	f.extra = pool.Get[byte](blocks * in.cols * extraSize)
 	return f, in
 }
 
@@ -30,8 +30,8 @@ func (f *factors) Bytes() int { return len(f.data) + len(f.extra) }
 
 // Release recycles that memory.
 func (f *factors) Release() {
-	parallel.Put(f.data)
-	parallel.Put(f.extra)
+	pool.Put(f.data)
+	pool.Put(f.extra)
 	f.data, f.extra = nil, nil
 }
 
@@ -44,8 +44,8 @@ func (f *factors) group(w *worker) (cells, extra grid) {
 
 // Unpack writes the factors to an array of the factored one's shape, as LAPACK would leave them.
 func (f *factors) Unpack(to backend.Array) {
-	out, _ := f.engine.result(to)
-	f.engine.run(f.count, 0, func(w *worker) {
+	out, _ := f.solver.result(to)
+	f.solver.run(f.count, 0, func(w *worker) {
 		cells, _ := f.group(w)
 		w.store(out, cells)
 	}, &f.operand, out)

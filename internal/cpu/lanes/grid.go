@@ -65,7 +65,7 @@ type layout struct {
 }
 
 // layout covers the part t of a matrix, and a little more, with pieces.
-func (e *Engine) layout(rows, cols int, t backend.Triangle) layout {
+func (e *Solver) layout(rows, cols int, t backend.Triangle) layout {
 	size := e.typ.Size()
 	l := layout{member: rows * cols * size, down: cols * e.cell}
 	// A piece may span rows, unless they are padded so that a column does not crowd into a few cache sets.
@@ -110,4 +110,4 @@ func (l *layout) add(p kernel.Piece, square bool) {
 const crowdedStride = 1024
 
 // grid is the matrix that l lays out in the blocks at the given address.
-func (e *Engine) grid(l *layout, at uintptr) grid { return grid{at, l.down, e.cell, l.block} }
+func (e *Solver) grid(l *layout, at uintptr) grid { return grid{at, l.down, e.cell, l.block} }

@@ -38,7 +38,7 @@ func (t trial) solvers(b backend.Array) map[string]func(a backend.Array, check b
 
 func TestBadMembers(t *testing.T) {
 	const n = 5
-	eachEngine(t, func(t trial) {
+	eachSolver(t, func(t trial) {
 		good := make([]matrix, t.count)
 		for i := range good {
 			good[i] = t.positive(n)
@@ -74,7 +74,7 @@ func TestBadMembers(t *testing.T) {
 
 // TestSingularLU checks that the factorization carries on past a zero column, as Adjugate needs.
 func TestSingularLU(t *testing.T) {
-	eachEngine(t, func(t trial) {
+	eachSolver(t, func(t trial) {
 		packed := t.empty(t.count, 3, 3)
 		t.LU(t.batch([]matrix{{{0, 1, 2}, {0, 1, 5}, {0, 2, 4}}})).Unpack(packed)
 		t.near(t.members(packed)[0], matrix{{0, 1, 2}, {0, 2, 4}, {0, 0.5, 3}}, 0)
@@ -83,7 +83,7 @@ func TestSingularLU(t *testing.T) {
 
 // TestExtremeScales uses systems whose every step is exact, so no scale is an excuse for error.
 func TestExtremeScales(t *testing.T) {
-	eachEngine(t, func(t trial) {
+	eachSolver(t, func(t trial) {
 		subnormal, least, greatest := t.limits()
 		phase := complex128(1)
 		if t.typ.IsComplex() {
@@ -109,7 +109,7 @@ func TestExtremeScales(t *testing.T) {
 }
 
 func TestDet(t *testing.T) {
-	eachEngine(t, func(t trial) {
+	eachSolver(t, func(t trial) {
 		subnormal, _, greatest := t.limits()
 		phase, inf := complex128(-1), complex(math.Inf(1), 0)
 		if t.typ.IsComplex() {

@@ -25,17 +25,17 @@ var (
 	nan    = complex(math.NaN(), math.NaN())
 )
 
-// A trial is a test of one engine.
+// A trial is a test of one solver.
 type trial struct {
 	*testing.T
-	*Engine
+	*Solver
 	rng   *rand.Rand
 	count int // members in a batch
 	side  guard.Side
 }
 
-// eachEngine runs body on batches that end in a full block, and in one that is not.
-func eachEngine(t *testing.T, body func(trial)) {
+// eachSolver runs body on batches that end in a full block, and in one that is not.
+func eachSolver(t *testing.T, body func(trial)) {
 	t.Helper()
 	if len(kernel.Sets()) == 1 {
 		t.Skip("no vector kernels here")

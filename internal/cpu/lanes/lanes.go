@@ -17,8 +17,8 @@ import (
 // MaxOrder is the greatest order of a matrix to be factored, whose pivots must fit a byte.
 const MaxOrder = 255
 
-// An Engine computes on one element type with one set of kernels.
-type Engine struct {
+// A Solver computes on one element type with one set of kernels.
+type Solver struct {
 	kernels *kernel.Lanes
 	typ     backend.Type
 	width   int // lanes
@@ -26,15 +26,15 @@ type Engine struct {
 	cell    int // bytes
 }
 
-// New returns the engine for a set that this CPU can run, or nil if the set has no vectors.
-func New(set kernel.Set, t backend.Type) *Engine {
+// New returns the solver for a set that this CPU can run, or nil if the set has no vectors.
+func New(set kernel.Set, t backend.Type) *Solver {
 	kernels := set.Lanes(t)
 	if kernels == nil {
 		return nil
 	}
 	width := set.VectorBytes() / t.Real().Size()
-	return &Engine{kernels: kernels, typ: t, width: width, vector: set.VectorBytes(), cell: width * t.Size()}
+	return &Solver{kernels: kernels, typ: t, width: width, vector: set.VectorBytes(), cell: width * t.Size()}
 }
 
 // Width is the number of members that take as long as one.
-func (e *Engine) Width() int { return e.width }
+func (e *Solver) Width() int { return e.width }

@@ -16,7 +16,7 @@ func (t trial) columns() int {
 }
 
 func TestLU(t *testing.T) {
-	eachEngine(t, func(t trial) {
+	eachSolver(t, func(t trial) {
 		for _, n := range orders {
 			as := t.randoms(n, n)
 			f, packed := t.LU(t.batch(as)), t.empty(t.count, n, n)
@@ -50,7 +50,7 @@ func TestLU(t *testing.T) {
 }
 
 func TestTriangularSolve(t *testing.T) {
-	eachEngine(t, func(t trial) {
+	eachSolver(t, func(t trial) {
 		for _, n := range orders {
 			for _, part := range []backend.Triangle{backend.Lower, backend.Upper, backend.Lower | backend.Strict, backend.Upper | backend.Strict} {
 				as := several(func(int) matrix { return t.random(n, n).scale(0.25).plus(identity(n)).part(part, nan) })
@@ -74,7 +74,7 @@ func TestTriangularSolve(t *testing.T) {
 
 // TestVectorSolve meets every shape of tile, with a bad pivot in each place in turn.
 func TestVectorSolve(t *testing.T) {
-	eachEngine(t, func(t trial) {
+	eachSolver(t, func(t trial) {
 		for n := 1; n <= 3*kernel.TileReals; n++ {
 			for _, part := range []backend.Triangle{backend.Lower, backend.Upper} {
 				as, bs := several(func(int) matrix { return t.positive(n).part(part, nan) }), t.randoms(n, 1)
@@ -107,7 +107,7 @@ func (t trial) positive(n int) matrix {
 }
 
 func TestCholesky(t *testing.T) {
-	eachEngine(t, func(t trial) {
+	eachSolver(t, func(t trial) {
 		for _, n := range orders {
 			for upper, toLower := range map[bool]backend.Op{false: backend.Plain, true: backend.Adjoint} {
 				as, gs := several(func(int) matrix { return t.positive(n) }), t.randoms(n, n)
@@ -159,7 +159,7 @@ func (t trial) product(m, depth, n, pairs int, p backend.Product) {
 
 func TestProduct(t *testing.T) {
 	masks := []backend.Triangle{backend.Full, backend.Lower, backend.Upper, backend.Lower | backend.Strict, backend.Upper | backend.Strict}
-	eachEngine(t, func(t trial) {
+	eachSolver(t, func(t trial) {
 		draw := func(mask backend.Triangle) backend.Product {
 			return backend.Product{A: ops[t.rng.IntN(4)], B: ops[t.rng.IntN(4)], Scale: []float64{1, -1, 0.5}[t.rng.IntN(3)], Mask: mask}
 		}
@@ -177,7 +177,7 @@ func TestProduct(t *testing.T) {
 
 // TestStreamedProduct has a result large enough to bypass the caches, in members that straddle cache lines.
 func TestStreamedProduct(t *testing.T) {
-	eachEngine(t, func(t trial) {
+	eachSolver(t, func(t trial) {
 		for _, n := range []int{3, 35} {
 			t := t
 			t.count += streamBytes / (n * n * t.typ.Size())
@@ -209,7 +209,7 @@ func (t trial) checkQR(as []matrix, scale float64) {
 }
 
 func TestQR(t *testing.T) {
-	eachEngine(t, func(t trial) {
+	eachSolver(t, func(t trial) {
 		for _, n := range orders {
 			t.checkQR(t.randoms(n, n), 1)
 			t.checkQR(t.randoms(n+1+t.rng.IntN(9), n), 1)
@@ -226,7 +226,7 @@ func TestQR(t *testing.T) {
 }
 
 func TestBroadcast(t *testing.T) {
-	eachEngine(t, func(t trial) {
+	eachSolver(t, func(t trial) {
 		for _, n := range []int{1, 3, 8} {
 			as, bs := t.randoms(n, n), t.randoms(n, 1)
 			f := t.LU(t.array([]int{t.count, 3}, as))
@@ -253,7 +253,7 @@ func TestBroadcast(t *testing.T) {
 
 // TestLongBatch is long enough for several groups on several threads.
 func TestLongBatch(t *testing.T) {
-	eachEngine(t, func(t trial) {
+	eachSolver(t, func(t trial) {
 		t.count *= 1001
 		for _, n := range []int{1, 3} {
 			as, bs, x := t.randoms(n, n), t.randoms(n, 1), t.empty(t.count, n, 1)

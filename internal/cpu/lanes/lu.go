@@ -13,7 +13,7 @@ type LU struct {
 }
 
 // LU factors a with partial pivoting, in Crout's order, which writes each element once.
-func (e *Engine) LU(a backend.Array) *LU {
+func (e *Solver) LU(a backend.Array) *LU {
 	var (
 		f  LU
 		in *operand
@@ -70,7 +70,7 @@ func (f *LU) Solve(x, b backend.Array, op backend.Op, check bool) error {
 	if err := f.bad.Err(check); err != nil {
 		return err
 	}
-	e := f.engine
+	e := f.solver
 	out, batch := e.result(x)
 	rhs := e.operand(b, batch, backend.Full)
 	rhs.im, out.im = e.imaginarySign(op), e.imaginarySign(op) // conj(A)·X = B is A·conj(X) = conj(B)
@@ -102,7 +102,7 @@ func (f *LU) Solve(x, b backend.Array, op backend.Op, check bool) error {
 
 // Pivots sets rows[j] to the row that was exchanged with row j of a member.
 func (f *LU) Pivots(member int, rows []int) {
-	width, last := f.engine.width, f.rows-1
+	width, last := f.solver.width, f.rows-1
 	below := f.extra[member/width*f.cols*width+member%width:]
 	for j := range last {
 		rows[j] = j + int(below[j*width])

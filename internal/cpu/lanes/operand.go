@@ -19,7 +19,7 @@ type operand struct {
 const uneven = -1
 
 // operand describes the part t of each member of a, broadcast to the given batch.
-func (e *Engine) operand(a backend.Array, batch []int, t backend.Triangle) *operand {
+func (e *Solver) operand(a backend.Array, batch []int, t backend.Triangle) *operand {
 	own, rows, cols := shape.Split(a.Shape)
 	o := &operand{
 		layout: e.layout(rows, cols, t), data: a.Host, rows: rows, cols: cols,
@@ -32,13 +32,13 @@ func (e *Engine) operand(a backend.Array, batch []int, t backend.Triangle) *oper
 }
 
 // result describes the whole of a, and returns its batch shape.
-func (e *Engine) result(a backend.Array) (*operand, []int) {
+func (e *Solver) result(a backend.Array) (*operand, []int) {
 	batch, _, _ := shape.Split(a.Shape)
 	return e.operand(a, batch, backend.Full), batch
 }
 
 // imaginarySign is what op multiplies every second real number of an array by.
-func (e *Engine) imaginarySign(op backend.Op) float64 {
+func (e *Solver) imaginarySign(op backend.Op) float64 {
 	if op.Conjugates() && e.typ.IsComplex() {
 		return -1
 	}

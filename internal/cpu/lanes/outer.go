@@ -6,13 +6,14 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // outer is Product for columns times rows, which is the gradient of a solve with one right-hand
 // side. It has too little arithmetic to repay interleaving, so its vectors lie along the rows of c.
 // It reports false, and does nothing, if a factor's members are unevenly spaced.
-func (e *Engine) outer(c backend.Array, p backend.Product, factors []backend.Array) bool {
+func (e *Solver) outer(c backend.Array, p backend.Product, factors []backend.Array) bool {
 	batch, m, n := shape.Split(c.Shape)
 	batchX, _, _ := shape.Split(factors[0].Shape)
 	batchY, _, _ := shape.Split(factors[1].Shape)
@@ -59,13 +60,13 @@ func (e *Engine) outer(c backend.Array, p backend.Product, factors []backend.Arr
 		s.close()
 	})
 	runtime.KeepAlive(factors)
-	parallel.Put(mask)
+	pool.Put(mask)
 	return true
 }
 
 // diagonalMask returns an element for each column − row from −m up: all ones within t, and zero outside.
 func diagonalMask(m, n, size int, t backend.Triangle) []byte {
-	mask := parallel.Get[byte]((m+n)*size + kernel.DirectBytes)
+	mask := pool.Get[byte]((m+n)*size + kernel.DirectBytes)
 	clear(mask)
 	lo, hi := t.Band(max(m, n))
 	for i := max(0, m+lo) * size; i < (m+min(n, hi+1))*size; i++ {

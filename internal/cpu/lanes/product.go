@@ -7,7 +7,7 @@ import (
 )
 
 // Product evaluates p, which sums over no batch axis, into c.
-func (e *Engine) Product(c backend.Array, p backend.Product, factors ...backend.Array) {
+func (e *Solver) Product(c backend.Array, p backend.Product, factors ...backend.Array) {
 	_, rows, cols := shape.Split(factors[0].Shape)
 	_, depth := p.A.Dims(rows, cols)
 	if depth == 1 && e.outer(c, p, factors) {

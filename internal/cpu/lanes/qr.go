@@ -8,7 +8,7 @@ import (
 type QR struct{ factors }
 
 // QR factors a, whose members have no more columns than rows.
-func (e *Engine) QR(a backend.Array) *QR {
+func (e *Solver) QR(a backend.Array) *QR {
 	stored, in := e.newFactors(a, e.cell)
 	f := &QR{stored}
 	m, n := f.rows, f.cols
@@ -36,7 +36,7 @@ func (w *worker) reflect(b, qr, tau grid, j, m, k int, sign float64) {
 
 // ApplyQ sets x to Q·B, or to Qᴴ·B if adjoint, where Q has the shape of A. The batch of A is x's.
 func (f *QR) ApplyQ(x, b backend.Array, adjoint bool) {
-	e := f.engine
+	e := f.solver
 	out, batch := e.result(x)
 	in := e.operand(b, batch, backend.Full)
 	m, n, k := f.rows, f.cols, out.cols
@@ -63,8 +63,8 @@ func (f *QR) ApplyQ(x, b backend.Array, adjoint bool) {
 
 // R sets r to the triangular factors.
 func (f *QR) R(r backend.Array) {
-	out, _ := f.engine.result(r)
-	f.engine.run(f.count, 0, func(w *worker) {
+	out, _ := f.solver.result(r)
+	f.solver.run(f.count, 0, func(w *worker) {
 		qr, _ := f.group(w)
 		r := w.zeros(&out.layout)
 		for i := range f.cols {
@@ -76,8 +76,8 @@ func (f *QR) R(r backend.Array) {
 
 // Tau sets tau, a batch of rows, to the reflectors' scales.
 func (f *QR) Tau(tau backend.Array) {
-	out, _ := f.engine.result(tau)
-	f.engine.run(f.count, 0, func(w *worker) {
+	out, _ := f.solver.result(tau)
+	f.solver.run(f.count, 0, func(w *worker) {
 		_, scales := f.group(w)
 		row := w.reserve(&out.layout)
 		w.copy(row.row(0, 0), scales.row(0, 0), f.cols, 1)

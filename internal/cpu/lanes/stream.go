@@ -2,7 +2,7 @@ package lanes
 
 import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
-	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 )
 
 const (
@@ -23,8 +23,8 @@ type stream struct {
 	waiting int // bytes at the buffer's start
 }
 
-func (e *Engine) newStream(to []byte, room int) *stream {
-	return &stream{kernels: e.kernels, to: to, buffer: parallel.Get[byte](cacheLine + room)}
+func (e *Solver) newStream(to []byte, room int) *stream {
+	return &stream{kernels: e.kernels, to: to, buffer: pool.Get[byte](cacheLine + room)}
 }
 
 // room is where the next bytes go.
@@ -45,5 +45,5 @@ func (s *stream) advance(n int) {
 
 func (s *stream) close() {
 	copy(s.to, s.buffer[:s.waiting])
-	parallel.Put(s.buffer)
+	pool.Put(s.buffer)
 }

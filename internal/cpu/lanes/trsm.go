@@ -10,7 +10,7 @@ import (
 const panel = 16
 
 // TriangularSolve sets x so that op(A)·X = B, where A is the part t of a. The batch of a is x's.
-func (e *Engine) TriangularSolve(x, a, b backend.Array, t backend.Triangle, op backend.Op, check bool) error {
+func (e *Solver) TriangularSolve(x, a, b backend.Array, t backend.Triangle, op backend.Op, check bool) error {
 	batch, n, k := shape.Split(x.Shape)
 	// If solveVectors meets a bad pivot, all that is left to do below is to find it.
 	solved := k == 1 && shape.Size(batch) >= e.width && len(b.Host) == len(x.Host)

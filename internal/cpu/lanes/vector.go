@@ -7,6 +7,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 )
 
 // leastLookahead is the bytes that a thread gets through while one request goes to memory, and some to spare.
@@ -14,7 +15,7 @@ const leastLookahead = 2048
 
 // solveVectors is TriangularSolve for one right-hand side, when no operand is broadcast. That reads each element
 // of A once, which does not repay a copy in scratch memory. It reports whether every pivot was good.
-func (e *Engine) solveVectors(x, a, b backend.Array, t backend.Triangle, op backend.Op) (good bool) {
+func (e *Solver) solveVectors(x, a, b backend.Array, t backend.Triangle, op backend.Op) (good bool) {
 	n, size, lanes := a.Shape[len(a.Shape)-1], e.typ.Size(), kernel.DirectBytes/e.typ.Real().Size()
 	row, member := n*size, n*n*size
 	count := len(x.Host) / row
@@ -27,7 +28,7 @@ func (e *Engine) solveVectors(x, a, b backend.Array, t backend.Triangle, op back
 	var bad atomic.Bool
 	blocks := count / lanes
 	parallel.For(blocks, 10+lanes*member/32, func(lo, hi int) {
-		scratch := parallel.Get[byte](lanes * row)
+		scratch := pool.Get[byte](lanes * row)
 		args := kernel.VectorArgs{
 			MemberBytes: member, RowBytes: row, Width: n, Scratch: address(scratch), Im: e.imaginarySign(op), Unit: t.IsStrict(),
 		}
@@ -43,13 +44,13 @@ func (e *Engine) solveVectors(x, a, b backend.Array, t backend.Triangle, op back
 		if hi == blocks && count%lanes != 0 {
 			run(count-lanes, 1) // overlaps the block before
 		}
-		parallel.Put(scratch)
+		pool.Put(scratch)
 	})
 	runtime.KeepAlive([]backend.Array{x, a, b})
 	return !bad.Load()
 }
 
-func (e *Engine) vectorKernel(t backend.Triangle, op backend.Op) func(*kernel.VectorArgs) {
+func (e *Solver) vectorKernel(t backend.Triangle, op backend.Op) func(*kernel.VectorArgs) {
 	switch {
 	case t.IsUpper() && op.Transposes():
 		return e.kernels.UpperTransposedVector

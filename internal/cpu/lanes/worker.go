@@ -6,6 +6,7 @@ import (
 
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 
 // A worker takes a range of the batch through its scratch memory, a group of blocks at a time.
 type worker struct {
-	*Engine
+	*Solver
 	args            kernel.LaneArgs
 	first           int // the group's first position in the batch
 	members, blocks int // in the group
@@ -30,7 +31,7 @@ type worker struct {
 
 // run calls body on groups that cover a batch of count members. Body may reserve each
 // operand's layout once, and does about steps multiplications for each member.
-func (e *Engine) run(count, steps int, body func(*worker), operands ...*operand) {
+func (e *Solver) run(count, steps int, body func(*worker), operands ...*operand) {
 	var block, member int
 	for _, l := range operands {
 		block, member = block+l.block, max(member, l.member)
@@ -47,8 +48,8 @@ func (e *Engine) run(count, steps int, body func(*worker), operands ...*operand)
 	var pace atomic.Int64 // what one range has learned, for the next
 	pace.Store(kernel.FullPace)
 	parallel.For(groups, nanoseconds, func(lo, hi int) {
-		memory := parallel.Get[byte](perGroup*block + e.width*member + kernel.QuadBytes)
-		w := &worker{Engine: e, scratch: memory[:perGroup*block], stage: memory[perGroup*block:]}
+		memory := pool.Get[byte](perGroup*block + e.width*member + kernel.QuadBytes)
+		w := &worker{Solver: e, scratch: memory[:perGroup*block], stage: memory[perGroup*block:]}
 		w.spans, w.args.Pace = make([]span, 0, len(operands)), int(pace.Load())
 		for group := lo; group < hi; group++ {
 			w.first, w.used = group*size, 0
@@ -60,7 +61,7 @@ func (e *Engine) run(count, steps int, body func(*worker), operands ...*operand)
 			w.adjustPace()
 		}
 		pace.Store(int64(w.args.Pace))
-		parallel.Put(memory)
+		pool.Put(memory)
 	})
 	runtime.KeepAlive(body) // and with it all that the kernels know only by address
 }

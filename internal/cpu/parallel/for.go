@@ -1,4 +1,4 @@
-// Package parallel spreads loops over GOMAXPROCS and lends them scratch memory.
+// Package parallel spreads loops over GOMAXPROCS.
 package parallel
 
 import (
@@ -8,7 +8,8 @@ import (
 
 const (
 	// minShare is the least work, in nanoseconds, that repays waking another thread.
-	minShare = 40_000
+	minShare  = 40_000
+	cacheLine = 64
 	// rangesPerWorker evens out workers that start late or run slowly.
 	rangesPerWorker = 16
 )

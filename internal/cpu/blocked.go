@@ -5,10 +5,10 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
-	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 )
 
-// typed is what an engine offers, whatever its element type.
+// typed is what the algorithms offer, whatever their element type.
 type typed interface {
 	backend.Solvers
 	Product(p backend.Product, factors ...backend.Array) (backend.Array, error)
@@ -35,15 +35,15 @@ func (b blocking) tileSide(n int) int {
 	return b.tile * min(max(n/(7*b.tile), 2), 5)
 }
 
-// An engine runs the blocked algorithms for one element type.
-type engine[T backend.Number] struct {
+// blocked runs the blocked algorithms for one element type.
+type blocked[T backend.Number] struct {
 	blocking
 	kernels kernel.Blocks[T]
 	size    int // of an element, in bytes
 }
 
-func newEngine[T backend.Number](set kernel.Set, b blocking) *engine[T] {
-	return &engine[T]{blocking: b, kernels: kernel.BlocksOf[T](set), size: int(unsafe.Sizeof(T(0)))}
+func newBlocked[T backend.Number](set kernel.Set, b blocking) *blocked[T] {
+	return &blocked[T]{blocking: b, kernels: kernel.BlocksOf[T](set), size: int(unsafe.Sizeof(T(0)))}
 }
 
 const (
@@ -54,32 +54,32 @@ const (
 	farBytes = 1024
 )
 
-func (e *engine[T]) narrow(cols int) bool { return cols*e.size <= narrowBytes }
-func (e *engine[T]) far(stride int) bool  { return stride*e.size >= farBytes }
+func (e *blocked[T]) narrow(cols int) bool { return cols*e.size <= narrowBytes }
+func (e *blocked[T]) far(stride int) bool  { return stride*e.size >= farBytes }
 
 // nanoseconds estimates the time of some multiply-adds and of touching some elements.
-func (e *engine[T]) nanoseconds(terms, elements int) int {
+func (e *blocked[T]) nanoseconds(terms, elements int) int {
 	return 30 + terms/(16*e.kernels.Lanes)*4 + elements*e.size/8
 }
 
 // stride pads a row to whole vectors, and to an odd number of cache lines once it is long.
-func (e *engine[T]) stride(cols int) int {
+func (e *blocked[T]) stride(cols int) int {
 	if e.narrow(cols) {
 		return roundUp(cols, e.kernels.Lanes)
 	}
 	return (ceilDiv(cols*e.size, lineBytes) | 1) * lineBytes / e.size
 }
 
-// scratch returns a padded matrix of arbitrary content, and the buffer to give to parallel.Put.
-func (e *engine[T]) scratch(rows, cols int) (mat[T], []T) {
+// scratch returns a padded matrix of arbitrary content, and the buffer to give to pool.Put.
+func (e *blocked[T]) scratch(rows, cols int) (mat[T], []T) {
 	stride := e.stride(cols)
-	buffer := parallel.Get[T](rows * stride)
+	buffer := pool.Get[T](rows * stride)
 	return rowMajor(buffer, 0, stride), buffer
 }
 
 // columnBlocks returns the arguments with which share cuts k right-hand sides into blocks.
 // No block is narrow unless the whole is, or equal columns would round differently.
-func (e *engine[T]) columnBlocks(k, workers int) (unit, blocks int) {
+func (e *blocked[T]) columnBlocks(k, workers int) (unit, blocks int) {
 	unit = 2 * narrowBytes / e.size
 	return unit, max(1, min(max(ceilDiv(k*e.size, e.width), workers), k/unit))
 }

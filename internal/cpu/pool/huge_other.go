@@ -1,5 +1,5 @@
 //go:build !linux
 
-package parallel
+package pool
 
 func preferHugePages([]byte) {}

@@ -1,4 +1,5 @@
-package parallel
+// Package pool lends aligned memory and takes it back, so that steady work allocates nothing.
+package pool
 
 import (
 	"math/bits"
@@ -18,15 +19,15 @@ const (
 	hugeBytes = 4 << 20
 )
 
-// pools holds the idle buffers, by size class.
-var pools [bits.UintSize << classBits]pool
+// shelves holds the idle buffers, by size class.
+var shelves [bits.UintSize << classBits]shelf
 
-// A pool holds the first bytes of idle buffers until two garbage collections have passed.
+// A shelf holds the first bytes of idle buffers until two garbage collections have passed.
 //
 // A sync.Pool hides a buffer from all threads but the one that returned it. That suits
 // scratch memory, but with arrays, each thread that a VM wanders to would make its own.
 // So those are listed for all to see, and the sync.Pool only keeps them alive.
-type pool struct {
+type shelf struct {
 	local  sync.Pool
 	mu     sync.Mutex
 	shared []weak.Pointer[box]
@@ -35,7 +36,7 @@ type pool struct {
 // A box is emptied when its buffer is lent again, so that the sync.Pool lets go of it.
 type box struct{ first *byte }
 
-func (p *pool) put(first *byte, size int) {
+func (p *shelf) put(first *byte, size int) {
 	if size < sharedBytes {
 		p.local.Put(first)
 		return
@@ -48,7 +49,7 @@ func (p *pool) put(first *byte, size int) {
 }
 
 // get returns nil if no buffer is idle.
-func (p *pool) get(size int) (first *byte) {
+func (p *shelf) get(size int) (first *byte) {
 	if size < sharedBytes {
 		first, _ = p.local.Get().(*byte)
 		return first
@@ -81,7 +82,7 @@ func Get[T any](n int) []T {
 	}
 	width := int(unsafe.Sizeof(*new(T)))
 	index, size := class(n * width)
-	first := pools[index].get(size)
+	first := shelves[index].get(size)
 	if first == nil {
 		first = fresh(size)
 	}
@@ -92,7 +93,7 @@ func Get[T any](n int) []T {
 func Put[T any](s []T) {
 	if held := cap(s) * int(unsafe.Sizeof(*new(T))); held > 0 {
 		if index, size := class(held); size == held {
-			pools[index].put((*byte)(unsafe.Pointer(unsafe.SliceData(s))), size)
+			shelves[index].put((*byte)(unsafe.Pointer(unsafe.SliceData(s))), size)
 		}
 	}
 }
