@@ -72,7 +72,7 @@ func TestMapFunctions(t *testing.T) {
 			}
 		}
 		n := len(values)
-		for fn := backend.Neg; fn <= backend.IfZero; fn++ {
+		for _, fn := range backend.Functions(r.typ) {
 			over := []int{n, n}
 			f := r.program(over, over, step(backend.Load, 0), step(backend.Load, 1), step(fn, 0, 1, 0))
 			r.agree(fn, 1, f, r.random(n, 1), r.random(n))

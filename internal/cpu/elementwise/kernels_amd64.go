@@ -5,157 +5,313 @@
 package elementwise
 
 //go:noescape
-func negAVX2F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func negAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func absAVX2F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func absAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func sqrtAVX2F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func signAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func expAVX2F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func sqrtAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func logAVX2F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func expAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func sinAVX2F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func expm1AVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func cosAVX2F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func logAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func addAVX2F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func log1pAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func subAVX2F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func sinAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func mulAVX2F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func cosAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func divAVX2F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func tanhAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func ifZeroAVX2F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func sech2AVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func sigmoidAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func softplusAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func addAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func subAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func mulAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func divAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func maximumAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func minimumAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func lessAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func chainAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func chainDivAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func chainBothAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func whereAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
 func sumAVX2F32(dst *float32, x *float32, groups int)
 
 //go:noescape
-func negAVX2F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func negAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func absAVX2F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func absAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func sqrtAVX2F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func signAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func expAVX2F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func sqrtAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func logAVX2F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func expAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func sinAVX2F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func expm1AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func cosAVX2F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func logAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func addAVX2F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func log1pAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func subAVX2F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func sinAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func mulAVX2F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func cosAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func divAVX2F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func tanhAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func ifZeroAVX2F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func sech2AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func sigmoidAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func softplusAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func addAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func subAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func mulAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func divAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func maximumAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func minimumAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func lessAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func chainAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func chainDivAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func chainBothAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func whereAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
 func sumAVX2F64(dst *float64, x *float64, groups int)
 
 //go:noescape
-func negAVX512F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func negAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func absAVX512F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func absAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func sqrtAVX512F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func signAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func expAVX512F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func sqrtAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func logAVX512F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func expAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func sinAVX512F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func expm1AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func cosAVX512F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func logAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func addAVX512F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func log1pAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func subAVX512F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func sinAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func mulAVX512F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func cosAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func divAVX512F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func tanhAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func ifZeroAVX512F32(dst *float32, x *float32, y *float32, z *float32, vectors int) (outside uint64)
+func sech2AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func sigmoidAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func softplusAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func addAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func subAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func mulAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func divAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func maximumAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func minimumAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func lessAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func chainAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func chainDivAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func chainBothAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func whereAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
 func sumAVX512F32(dst *float32, x *float32, groups int)
 
 //go:noescape
-func negAVX512F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func negAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func absAVX512F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func absAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func sqrtAVX512F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func signAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func expAVX512F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func sqrtAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func logAVX512F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func expAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func sinAVX512F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func expm1AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func cosAVX512F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func logAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func addAVX512F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func log1pAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func subAVX512F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func sinAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func mulAVX512F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func cosAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func divAVX512F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func tanhAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func ifZeroAVX512F64(dst *float64, x *float64, y *float64, z *float64, vectors int) (outside uint64)
+func sech2AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func sigmoidAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func softplusAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func addAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func subAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func mulAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func divAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func maximumAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func minimumAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func lessAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func chainAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func chainDivAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func chainBothAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func whereAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
 func sumAVX512F64(dst *float64, x *float64, groups int)

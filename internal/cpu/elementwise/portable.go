@@ -5,73 +5,54 @@ import (
 	"math/cmplx"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
 )
 
+// realTable returns the functions in plain Go. The costly ones work in double precision.
 func realTable[T float32 | float64]() *Table[T] {
-	lift := func(f func(float64) float64) Func[T] {
-		return func(dst, x, _, _ []T) {
+	t := arithmetic[T]()
+	t.FromFloat = func(x float64) T { return T(x) }
+	for fn, f := range map[backend.Fn]func(float64) float64{
+		backend.Abs: math.Abs, backend.Sign: sign, backend.Sqrt: math.Sqrt,
+		backend.Exp: exp, backend.Expm1: math.Expm1, backend.Log: scalar.Log, backend.Log1p: math.Log1p,
+		backend.Sin: math.Sin, backend.Cos: math.Cos,
+		backend.Tanh: math.Tanh, backend.Sech2: sech2, backend.Sigmoid: sigmoid, backend.Softplus: softplus,
+	} {
+		t.Fn[fn] = func(dst, x, _, _ []T) {
 			for i, v := range x[:len(dst)] {
 				dst[i] = T(f(float64(v)))
 			}
 		}
 	}
-	t := arithmetic[T]()
-	t.FromFloat = func(x float64) T { return T(x) }
 	t.Fn[backend.Conj] = func(dst, x, _, _ []T) { copy(dst, x) }
-	for fn, f := range map[backend.Fn]func(float64) float64{
-		backend.Abs: math.Abs, backend.Exp: exp, backend.Log: math.Log,
-		backend.Sqrt: math.Sqrt, backend.Sin: math.Sin, backend.Cos: math.Cos,
-	} {
-		t.Fn[fn] = lift(f)
-	}
-	t.Fn[backend.Pow] = func(dst, x, y, _ []T) {
-		for i := range dst {
-			dst[i] = T(math.Pow(float64(x[i]), float64(y[i])))
-		}
-	}
+	t.Fn[backend.Div] = binary(func(x, y T) T { return x / y })
+	t.Fn[backend.ChainDiv] = binary(func(x, y T) T { return choose(x == 0, 0, x/y) })
+	t.Fn[backend.Pow] = binary(func(x, y T) T { return T(pow(float64(x), float64(y))) })
+	t.Fn[backend.Maximum] = binary(func(x, y T) T { return max(x, y) })
+	t.Fn[backend.Minimum] = binary(func(x, y T) T { return min(x, y) })
+	t.Fn[backend.Less] = binary(func(x, y T) T { return choose[T](x < y, 1, 0) })
 	return t
 }
 
-// exp is math.Exp, which on amd64 overflows early, from 709.44 on.
-func exp(x float64) float64 {
-	if x > 709 {
-		return math.Exp(x-1) * math.E
-	}
-	return math.Exp(x)
-}
-
 func complexTable[T complex64 | complex128]() *Table[T] {
-	lift := func(f func(complex128) complex128) Func[T] {
-		return func(dst, x, _, _ []T) {
+	t := arithmetic[T]()
+	t.FromFloat = func(x float64) T { return T(complex(x, 0)) }
+	for fn, f := range map[backend.Fn]func(complex128) complex128{
+		backend.Conj: cmplx.Conj, backend.Abs: complexAbs, backend.Sign: complexSign, backend.Sqrt: cmplx.Sqrt,
+		backend.Exp: complexExp, backend.Expm1: complexExpm1, backend.Log: complexLog, backend.Log1p: complexLog1p,
+		backend.Sin: complexSin, backend.Cos: complexCos,
+		backend.Tanh: complexTanh, backend.Sech2: complexSech2, backend.Sigmoid: complexSigmoid,
+	} {
+		t.Fn[fn] = func(dst, x, _, _ []T) {
 			for i, v := range x[:len(dst)] {
 				dst[i] = T(f(complex128(v)))
 			}
 		}
 	}
-	t := arithmetic[T]()
-	t.FromFloat = func(x float64) T { return T(complex(x, 0)) }
-	for fn, f := range map[backend.Fn]func(complex128) complex128{
-		backend.Abs:  func(x complex128) complex128 { return complex(cmplx.Abs(x), 0) },
-		backend.Conj: cmplx.Conj, backend.Exp: cmplx.Exp, backend.Log: cmplx.Log,
-		backend.Sqrt: cmplx.Sqrt, backend.Sin: cmplx.Sin, backend.Cos: cmplx.Cos,
-	} {
-		t.Fn[fn] = lift(f)
-	}
-	t.Fn[backend.Pow] = func(dst, x, y, _ []T) {
-		for i := range dst {
-			dst[i] = T(complexPow(complex128(x[i]), complex128(y[i])))
-		}
-	}
+	t.Fn[backend.Div] = binary(func(x, y T) T { return T(quotient(complex128(x), complex128(y))) })
+	t.Fn[backend.ChainDiv] = binary(func(x, y T) T { return choose(x == 0, 0, T(quotient(complex128(x), complex128(y)))) })
+	t.Fn[backend.Pow] = binary(func(x, y T) T { return T(complexPow(complex128(x), complex128(y))) })
 	return t
-}
-
-// complexPow is cmplx.Pow, less its panic on 0 to a power whose real part is NaN and
-// whose imaginary part is infinite.
-func complexPow(x, y complex128) complex128 {
-	if x == 0 && math.IsNaN(real(y)) {
-		return cmplx.NaN()
-	}
-	return cmplx.Pow(x, y)
 }
 
 // arithmetic returns a table with the functions that read the same in every type.
@@ -82,36 +63,33 @@ func arithmetic[T backend.Number]() *Table[T] {
 			dst[i] = -x[i]
 		}
 	}
-	t.Fn[backend.Add] = func(dst, x, y, _ []T) {
+	t.Fn[backend.Add] = binary(func(x, y T) T { return x + y })
+	t.Fn[backend.Sub] = binary(func(x, y T) T { return x - y })
+	t.Fn[backend.Mul] = binary(func(x, y T) T { return x * y })
+	t.Fn[backend.Chain] = binary(func(x, y T) T { return choose(x == 0, 0, x*y) })
+	t.Fn[backend.ChainBoth] = binary(func(x, y T) T { return choose(x == 0 || y == 0, 0, x*y) })
+	t.Fn[backend.Where] = func(dst, c, x, y []T) {
 		for i := range dst {
-			dst[i] = x[i] + y[i]
+			dst[i] = choose(c[i] != 0, x[i], y[i])
 		}
 	}
-	t.Fn[backend.Sub] = func(dst, x, y, _ []T) {
-		for i := range dst {
-			dst[i] = x[i] - y[i]
-		}
-	}
-	t.Fn[backend.Mul] = func(dst, x, y, _ []T) {
-		for i := range dst {
-			dst[i] = x[i] * y[i]
-		}
-	}
-	t.Fn[backend.Div] = func(dst, x, y, _ []T) {
-		for i := range dst {
-			dst[i] = x[i] / y[i]
-		}
-	}
-	t.Fn[backend.IfZero] = func(dst, c, x, y []T) {
-		for i := range dst {
-			if c[i] == 0 {
-				dst[i] = x[i]
-			} else {
-				dst[i] = y[i]
-			}
-		}
-	}
+	t.Fn[backend.IfZero] = func(dst, c, x, y []T) { t.Fn[backend.Where](dst, c, y, x) }
 	return t
+}
+
+func binary[T backend.Number](f func(x, y T) T) Func[T] {
+	return func(dst, x, y, _ []T) {
+		for i := range dst {
+			dst[i] = f(x[i], y[i])
+		}
+	}
+}
+
+func choose[T any](first bool, x, y T) T {
+	if first {
+		return x
+	}
+	return y
 }
 
 // sum adds pairwise down to short runs, and those in four interleaved parts.

@@ -12,7 +12,7 @@ type Func[T backend.Number] func(dst, x, y, z []T)
 
 // A Table holds the functions for one type on one set of kernels.
 type Table[T backend.Number] struct {
-	Fn        [backend.IfZero + 1]Func[T]
+	Fn        [backend.NumFns]Func[T] // nil for a function that does not take T
 	Sum       func(x []T) T
 	FromFloat func(float64) T
 }

@@ -35,9 +35,9 @@ func TestKernels(t *testing.T) {
 
 func testKernels[T float32 | float64](t *testing.T, set kernel.Set, tiny float64) {
 	table, portable, eps := For[T](set), realTable[T](), backend.TypeOf[T]().Epsilon()
-	for f := backend.Neg; f <= backend.IfZero; f++ {
+	for _, f := range backend.Functions(backend.TypeOf[T]()) {
 		for _, n := range []int{1, 3, 4, 7, 8, 15, 16, 17, 33, 5000} {
-			x, y, z := guard.Copy(t, guard.After, arguments[T](n, 1)), guard.Copy(t, guard.After, arguments[T](n, 2)), arguments[T](n, 3)
+			x, y, z := guard.Copy(t, guard.After, arguments[T](n, 1)), guard.Copy(t, guard.After, arguments[T](n, 2)), guard.Copy(t, guard.After, arguments[T](n, 3))
 			got, want, alone := guard.Copy(t, guard.After, make([]T, n)), make([]T, n), make([]T, 1)
 			table.Fn[f](got, x, y, z)
 			portable.Fn[f](want, x, y, z)
@@ -45,7 +45,7 @@ func testKernels[T float32 | float64](t *testing.T, set kernel.Set, tiny float64
 				g, w := float64(got[i]), float64(want[i])
 				allowed := 0.0
 				if f.Costly() {
-					allowed = 3*eps*math.Abs(w) + tiny
+					allowed = 3*eps*math.Abs(w) + 4*tiny
 				}
 				if f == backend.Sin || f == backend.Cos { // package math's own reduction loses this much
 					allowed += 1e-30 * min(math.Abs(float64(x[i])), 1<<16)

@@ -127,3 +127,11 @@ func Shrink[T backend.Number](x, d T) T {
 	}
 	return x
 }
+
+// Log is math.Log, which on amd64 is wrong for a subnormal x.
+func Log(x float64) float64 {
+	if x < 0x1p-1022 {
+		return math.Log(x*0x1p52) - 52*math.Ln2
+	}
+	return math.Log(x)
+}

@@ -43,6 +43,7 @@ template <class V> inline V __shfl_sync(unsigned mask, V v, int lane, int width)
 BOTH(fabs, ONE, a) BOTH(sqrt, ONE, a) BOTH(exp, ONE, a) BOTH(log, ONE, a)
 BOTH(sin, ONE, a) BOTH(cos, ONE, a) BOTH(sinh, ONE, a) BOTH(cosh, ONE, a)
 BOTH(pow, TWO, a, b) BOTH(hypot, TWO, a, b) BOTH(atan2, TWO, a, b) BOTH(fmax, TWO, a, b) BOTH(copysign, TWO, a, b)
+BOTH(expm1, ONE, a) BOTH(log1p, ONE, a) BOTH(tanh, ONE, a)
 BOTH(fma, THREE, a, b, c)
 inline double ldexp(double a, int e) { return __builtin_ldexp(a, e); }
 inline double frexp(double a, int* e) { return __builtin_frexp(a, e); }

@@ -17,26 +17,72 @@ type reg = vec.Reg
 
 // A function maps vectors. If it has a domain, its results for other arguments are arbitrary.
 type function struct {
-	name    string
-	arity   int
-	apply   func(v vec.Vec, x []reg) reg
-	outside func(v vec.Vec, x reg) []vec.Mask
+	name   string
+	arity  int
+	apply  func(v vec.Vec, x []reg) reg
+	domain func(v vec.Vec) (lo, hi float64) // lo ≤ x < hi, which must hold at 1
+}
+
+func unary(name string, f func(v vec.Vec, x reg) reg) function {
+	return function{name: name, arity: 1, apply: func(v vec.Vec, x []reg) reg { return f(v, x[0]) }}
+}
+
+func binary[Y Op](name string, f func(v vec.Vec, x reg, y Y) reg) function {
+	return function{name: name, arity: 2, apply: func(v vec.Vec, x []reg) reg { return f(v, x[0], x[1].(Y)) }}
+}
+
+func (f function) within(domain func(v vec.Vec) (lo, hi float64)) function {
+	f.domain = domain
+	return f
 }
 
 var functions = []function{
-	{"neg", 1, func(v vec.Vec, x []reg) reg { return v.Xor(x[0], v.SignBit()) }, nil},
-	{"abs", 1, func(v vec.Vec, x []reg) reg { return v.Abs(x[0], v.SignBit()) }, nil},
-	{"sqrt", 1, func(v vec.Vec, x []reg) reg { return v.Sqrt(x[0]) }, nil},
-	{"exp", 1, func(v vec.Vec, x []reg) reg { return exp(v, x[0]) }, nil},
-	{"log", 1, func(v vec.Vec, x []reg) reg { return log(v, x[0]) }, outsideLog},
-	{"sin", 1, func(v vec.Vec, x []reg) reg { return sin(v, x[0], 0) }, outsideSin},
-	{"cos", 1, func(v vec.Vec, x []reg) reg { return sin(v, x[0], 1) }, outsideSin},
-	{"add", 2, func(v vec.Vec, x []reg) reg { return v.Add(x[0], x[1]) }, nil},
-	{"sub", 2, func(v vec.Vec, x []reg) reg { return v.Sub(x[0], x[1]) }, nil},
-	{"mul", 2, func(v vec.Vec, x []reg) reg { return v.Mul(x[0], x[1]) }, nil},
-	{"div", 2, func(v vec.Vec, x []reg) reg { return v.Div(x[0], x[1]) }, nil},
-	{"ifZero", 3, func(v vec.Vec, x []reg) reg { return v.Select(v.Compare(x[0], vec.Equal, v.Zero()), x[1], x[2]) }, nil},
+	unary("neg", neg),
+	unary("abs", abs),
+	unary("sign", sign),
+	unary("sqrt", func(v vec.Vec, x reg) reg { return v.Sqrt(x) }),
+	unary("exp", exp),
+	unary("expm1", expm1).within(expm1Domain),
+	unary("log", log).within(logDomain),
+	unary("log1p", log1p).within(log1pDomain),
+	unary("sin", func(v vec.Vec, x reg) reg { return sin(v, x, 0) }).within(sinDomain),
+	unary("cos", func(v vec.Vec, x reg) reg { return sin(v, x, 1) }).within(sinDomain),
+	unary("tanh", tanh),
+	unary("sech2", sech2),
+	unary("sigmoid", sigmoid),
+	unary("softplus", softplus),
+	binary("add", vec.Vec.Add),
+	binary("sub", vec.Vec.Sub),
+	binary("mul", vec.Vec.Mul),
+	binary("div", vec.Vec.Div),
+	binary("maximum", maximum),
+	binary("minimum", minimum),
+	binary("less", func(v vec.Vec, x, y reg) reg { return v.Select(v.Compare(x, vec.Less, y), v.Const(1), v.Zero()) }),
+	binary("chain", func(v vec.Vec, x, y reg) reg { return unlessZero(v, x, v.Mul(x, y)) }),
+	binary("chainDiv", func(v vec.Vec, x, y reg) reg { return unlessZero(v, x, v.Div(x, y)) }),
+	binary("chainBoth", func(v vec.Vec, x, y reg) reg { return unlessZero(v, x, unlessZero(v, y, v.Mul(x, y))) }),
+	{name: "where", arity: 3, apply: func(v vec.Vec, x []reg) reg { return v.Select(isZero(v, x[0]), x[2], x[1]) }},
 }
+
+func neg(v vec.Vec, x reg) reg { return v.Xor(x, v.SignBit()) }
+
+func abs(v vec.Vec, x reg) reg { return v.Abs(x, v.SignBit()) }
+
+// withSignOf gives x's sign to a y that has either that sign or none.
+func withSignOf(v vec.Vec, y, x reg) reg { return v.Or(y, v.And(x, v.SignBit())) }
+
+func sign(v vec.Vec, x reg) reg {
+	return v.Select(v.Compare(x, vec.EqualOrNaN, v.Zero()), x, withSignOf(v, v.Const(1), x))
+}
+
+func isZero(v vec.Vec, x reg) vec.Mask { return v.Compare(x, vec.Equal, v.Zero()) }
+
+func unlessZero(v vec.Vec, c, x reg) reg { return v.Select(isZero(v, c), v.Zero(), x) }
+
+// minimum is Go's min. The instruction's two orders differ only at NaN and at ±0, where their union is right.
+func minimum(v vec.Vec, x, y reg) reg { return v.Or(v.Min(x, y), v.Min(y, x)) }
+
+func maximum(v vec.Vec, x, y reg) reg { return neg(v, minimum(v, neg(v, x), neg(v, y))) }
 
 func main() {
 	for _, v := range vec.All {
@@ -55,10 +101,15 @@ const dir = "../../elementwise"
 func table() []byte {
 	text := bytes.NewBufferString("//go:build amd64 && !noasm\n\npackage elementwise\n\nimport \"github.com/backsolve/backsolve/internal/backend\"\n")
 	for _, v := range vec.All {
-		fmt.Fprintf(text, "\nvar %s = vectorKernels[%s]{\nlanes: %d,\nsum: %s,\nfn: map[backend.Fn]vectorFunc[%[2]s]{\n",
+		fmt.Fprintf(text, "\nvar %s = vectorKernels[%s]{\nlanes: %d,\nsum: %s,\nfn: map[backend.Fn]vectorKernel[%[2]s]{\n",
 			v.Name("kernels"), v.Type(), v.Lanes(), v.Name("sum"))
 		for _, f := range functions {
-			fmt.Fprintf(text, "backend.%s: %s,\n", strings.ToUpper(f.name[:1])+f.name[1:], v.Name(f.name))
+			fmt.Fprintf(text, "backend.%s: {run: %s", strings.ToUpper(f.name[:1])+f.name[1:], v.Name(f.name))
+			if f.domain != nil {
+				lo, hi := f.domain(v)
+				fmt.Fprintf(text, ", lo: %x, hi: %x", lo, hi)
+			}
+			text.WriteString("},\n")
 		}
 		text.WriteString("},\n}\n")
 	}
@@ -69,27 +120,42 @@ func table() []byte {
 	return append([]byte("\n"), source...)
 }
 
-// emit writes a kernel for a whole number of vectors, one at least.
+// emit writes a kernel for n elements. Those past the last whole vector go through the same
+// instructions under a mask, so that an element's result does not depend on its place.
 func (f function) emit(v vec.Vec) {
-	TEXT(v.Name(f.name), NOSPLIT, fmt.Sprintf("func(dst, x, y, z *%s, vectors int) (outside uint64)", v.Type()))
+	TEXT(v.Name(f.name), NOSPLIT, fmt.Sprintf("func(dst, x, y, z *%s, n int) (outside uint64)", v.Type()))
 	Pragma("noescape")
-	dst, offset, outside := vec.Arg("dst"), vec.Copy(U32(0)), vec.Copy(U32(0))
+	dst, left, offset, outside := vec.Arg("dst"), vec.Arg("n"), vec.Copy(U32(0)), vec.Copy(U32(0))
 	var sources []vec.Int
 	for _, name := range []string{"x", "y", "z"}[:f.arity] {
 		sources = append(sources, vec.Arg(name))
 	}
-	vec.Repeat(vec.Arg("vectors"), func() {
+	at := func(p vec.Int) Mem { return vec.At(p).Idx(offset, 1) }
+	step := func(load func(Mem) reg) reg {
 		var x []reg
 		for _, p := range sources {
-			x = append(x, v.Load(vec.At(p).Idx(offset, 1)))
+			x = append(x, load(at(p)))
 		}
-		if f.outside != nil {
-			for _, m := range f.outside(v, x[0]) {
-				ORQ(v.MaskBits(m), outside)
-			}
+		if f.domain != nil {
+			lo, hi := f.domain(v)
+			ORQ(v.MaskBits(v.Compare(x[0], vec.Less, v.Const(lo))), outside)
+			ORQ(v.MaskBits(v.Compare(x[0], vec.NotLess, v.Const(hi))), outside)
 		}
-		v.Store(vec.At(dst).Idx(offset, 1), f.apply(v, x))
+		return f.apply(v, x)
+	}
+	vec.Chunks(left, v.Lanes(), func() {
+		v.Store(at(dst), step(func(m Mem) reg { return v.Load(m) }))
 		ADDQ(Imm(uint64(v.Bytes)), offset)
+	})
+	TESTQ(left, left)
+	vec.Unless(JEQ, func() {
+		tail := v.First(left)
+		v.StoreIf(at(dst), tail, step(func(m Mem) reg {
+			if f.domain == nil {
+				return v.LoadIf(tail, m)
+			}
+			return v.Select(tail, v.LoadIf(tail, m), v.Const(1))
+		}))
 	})
 	Store(outside, Return("outside"))
 	vec.Leave()

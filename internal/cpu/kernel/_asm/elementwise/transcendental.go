@@ -109,13 +109,56 @@ func log(v vec.Vec, x reg) reg {
 	return f
 }
 
-// outsideLog picks what is not a positive normal number.
-func outsideLog(v vec.Vec, x reg) []vec.Mask {
-	return []vec.Mask{
-		v.Compare(x, vec.Less, v.Const(math.Ldexp(1, 1-int(exponentBias(v))))),
-		v.Compare(x, vec.NotLess, v.Const(math.Inf(1))),
-	}
+func largest(v vec.Vec) float64 { return vec.BySize(v, math.MaxFloat32, math.MaxFloat64) }
+
+// logDomain is the positive normal numbers.
+func logDomain(v vec.Vec) (lo, hi float64) { return math.Ldexp(1, 1-int(exponentBias(v))), largest(v) }
+
+// log1p is log u + δ/u, where u is 1 + x rounded and δ is what the rounding lost.
+func log1p(v vec.Vec, x reg) reg {
+	u := v.Add(x, v.Const(1))
+	lost := v.Div(v.Sub(x, v.Sub(u, v.Const(1))), u)
+	return withSignOf(v, v.Add(log(v, u), lost), x)
 }
+
+func log1pDomain(v vec.Vec) (lo, hi float64) { return math.Ldexp(1, -mantissaBits(v)) - 1, largest(v) }
+
+// expm1 is 2ᵏ·(eʳ − 1) + 2ᵏ − 1.
+func expm1(v vec.Vec, x reg) reg {
+	_, k, r := reduce(v, v.Max(v.Const(-40), x), split(v, ln2, 2))
+	y := v.Load(r)
+	v.MulAdd(y, v.Mul(r, r), series(v, r, vec.BySize(v, 7, 12), func(i int) float64 { return 1 / factorial(i+2) }))
+	power := shiftLeft(v, v.Add(k, v.Const(rounder(v)+exponentBias(v))), mantissaBits(v))
+	v.Horner(y, power, v.Sub(power, v.Const(1)))
+	return withSignOf(v, y, x)
+}
+
+// expm1Domain keeps 2ᵏ finite.
+func expm1Domain(v vec.Vec) (lo, hi float64) { return -largest(v), vec.BySize(v, 88.0, 709.0) }
+
+// tanh is ±(1 − e)/(1 + e), for e = exp(−2|x|).
+func tanh(v vec.Vec, x reg) reg {
+	t := expm1(v, v.Mul(abs(v, x), v.Const(-2)))
+	return withSignOf(v, v.Div(abs(v, t), v.Add(t, v.Const(2))), x)
+}
+
+// sech2 is 4e/(1 + e)², for the same e.
+func sech2(v vec.Vec, x reg) reg {
+	e := exp(v, v.Mul(abs(v, x), v.Const(-2)))
+	d := v.Add(e, v.Const(2))
+	v.Horner(d, e, v.Const(1))
+	return v.Div(v.Mul(e, v.Const(4)), d)
+}
+
+// decay is exp(−|x|), which cannot overflow.
+func decay(v vec.Vec, x reg) reg { return exp(v, v.Or(x, v.SignBit())) }
+
+func sigmoid(v vec.Vec, x reg) reg {
+	e := decay(v, x)
+	return v.Div(v.Select(v.Compare(x, vec.Less, v.Zero()), e, v.Const(1)), v.Add(e, v.Const(1)))
+}
+
+func softplus(v vec.Vec, x reg) reg { return v.Add(log1p(v, decay(v, x)), v.Max(v.Zero(), x)) }
 
 // sin returns sin(x + turns·π/2), which is ±sin r or ±cos r by the quadrant.
 func sin(v vec.Vec, x reg, turns uint64) reg {
@@ -128,7 +171,5 @@ func sin(v vec.Vec, x reg, turns uint64) reg {
 	return v.Xor(y, v.And(shiftLeft(v, quadrant, 8*v.Size-2), v.SignBit()))
 }
 
-// outsideSin picks what is too large for three terms of π/2 to reduce.
-func outsideSin(v vec.Vec, x reg) []vec.Mask {
-	return []vec.Mask{v.Compare(v.Abs(x, v.SignBit()), vec.NotLess, v.Const(1<<16))}
-}
+// sinDomain is what three terms of π/2 can reduce.
+func sinDomain(vec.Vec) (lo, hi float64) { return -1 << 16, 1 << 16 }

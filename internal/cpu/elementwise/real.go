@@ -1,0 +1,43 @@
+package elementwise
+
+import "math"
+
+// The functions here and in complex.go overflow, underflow or lose digits only where their
+// results must. CUDA's functions.cuh has the same formulas.
+
+const leastNormal = 0x1p-1022
+
+func sign(x float64) float64 {
+	if x == 0 || math.IsNaN(x) {
+		return x
+	}
+	return math.Copysign(1, x)
+}
+
+// exp is math.Exp, which on amd64 overflows early, from 709.44 on.
+func exp(x float64) float64 {
+	if x > 709 {
+		return math.Exp(x-1) * math.E
+	}
+	return math.Exp(x)
+}
+
+// pow is math.Pow, which on amd64 takes a wrong logarithm of a subnormal base.
+func pow(x, y float64) float64 {
+	if x > 0 && x < leastNormal {
+		return math.Pow(x*0x1p52, y) * math.Pow(0x1p-52, y)
+	}
+	return math.Pow(x, y)
+}
+
+func sech2(x float64) float64 {
+	e := math.Exp(-2 * math.Abs(x))
+	return 4 * e / ((1 + e) * (1 + e))
+}
+
+func sigmoid(x float64) float64 {
+	e := math.Exp(-math.Abs(x))
+	return choose(x < 0, e, 1) / (1 + e)
+}
+
+func softplus(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
