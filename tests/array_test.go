@@ -1,17 +1,14 @@
 package tests
 
 import (
-	"cmp"
-	"math"
-	"math/cmplx"
-	"math/rand/v2"
 	"reflect"
 	"slices"
 
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/backsolve/backsolve/internal/shape"
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 // tester is what *testing.T and *rapid.T have in common.
@@ -46,159 +43,57 @@ func epsilon(dt tensor.Dtype) float64 {
 	return 0x1p-24
 }
 
-// array is a row-major array of any of the four types, held in the widest.
-type array struct {
-	shape []int
-	data  []complex128
-}
+// typeOf is the back ends' name for dt.
+func typeOf(dt tensor.Dtype) backend.Type { return ref.Types[slices.Index(dtypes, dt)] }
 
-func zeros(s ...int) array { return array{s, make([]complex128, shape.Size(s))} }
-
-func of(s []int, data ...complex128) array { return array{s, data} }
+type array = ref.Array
 
 func dims(s ...int) []int { return s }
 
-// tabulate returns the array with f(index) at each index.
-func tabulate(s []int, f func(index []int) complex128) array {
-	a := zeros(s...)
-	for i := range a.data {
-		a.data[i] = f(shape.Unravel(i, s))
-	}
-	return a
-}
-
-// at returns an element, broadcasting a to the index.
-func (a array) at(index ...int) complex128 {
-	offset := 0
-	for i, n := range a.shape {
-		offset = offset*n + index[len(index)-len(a.shape)+i]%n
-	}
-	return a.data[offset]
-}
-
-func (a array) as(s ...int) array { return array{s, a.data} }
-
-func (a array) apply(f func(complex128) complex128) array {
-	b := zeros(a.shape...)
-	for i, x := range a.data {
-		b.data[i] = f(x)
-	}
-	return b
-}
-
-func zip(a, b array, f func(x, y complex128) complex128) array {
-	if slices.Equal(a.shape, b.shape) {
-		c := zeros(a.shape...)
-		for i := range c.data {
-			c.data[i] = f(a.data[i], b.data[i])
-		}
-		return c
-	}
-	s, _ := shape.Broadcast(a.shape, b.shape)
-	return tabulate(s, func(i []int) complex128 { return f(a.at(i...), b.at(i...)) })
-}
-
-func (a array) plus(b array) array {
-	return zip(a, b, func(x, y complex128) complex128 { return x + y })
-}
-func (a array) minus(b array) array {
-	return zip(a, b, func(x, y complex128) complex128 { return x - y })
-}
-
-func (a array) scaled(c float64) array {
-	return a.apply(func(x complex128) complex128 { return complex(real(x)*c, imag(x)*c) })
-}
-
-// largest is the greatest magnitude, or NaN if there is one.
-func (a array) largest() (m float64) {
-	for _, x := range a.data {
-		m = max(m, cmplx.Abs(x))
-	}
-	return m
-}
-
-// dot is Σ Re(conj(a)·b).
-func (a array) dot(b array) (sum float64) {
-	for i, x := range a.data {
-		sum += real(cmplx.Conj(x) * b.data[i])
-	}
-	return sum
-}
-
-// identical allows no error, but takes any two NaNs as equal.
-func (a array) identical(b array) bool {
-	return slices.EqualFunc(a.data, b.data, func(x, y complex128) bool {
-		return cmp.Compare(real(x), real(y)) == 0 && cmp.Compare(imag(x), imag(y)) == 0 || cmplx.IsNaN(x) && cmplx.IsNaN(y)
-	})
-}
-
-// rounded returns the array that a becomes in type dt.
-func (a array) rounded(dt tensor.Dtype) array {
-	return a.apply(func(x complex128) complex128 {
-		if dt != double(dt) {
-			x = complex128(complex64(x))
-		}
-		if !isComplex(dt) {
-			x = complex(real(x), 0)
-		}
+func when(condition bool, x, y complex128) complex128 {
+	if condition {
 		return x
-	})
+	}
+	return y
 }
 
 // source draws arrays of one type.
 type source struct {
-	*rand.Rand
+	ref.Source
 	dt tensor.Dtype
 }
 
 func newSource(dt tensor.Dtype, seed uint64) source {
-	return source{rand.New(rand.NewPCG(seed, 1)), dt}
+	return source{ref.NewSource(typeOf(dt), seed), dt}
 }
 
-func (r source) normal(s ...int) array {
-	return zeros(s...).apply(func(complex128) complex128 { return complex(r.NormFloat64(), r.NormFloat64()) }).rounded(r.dt)
-}
-
-// unit returns a number of magnitude between 1 and 2, of any sign or phase.
-func (r source) unit() complex128 {
-	x := r.normal().data[0]
-	return x * complex((1+r.Float64())/cmplx.Abs(x), 0)
-}
-
-func convert[T any](data []complex128, f func(complex128) T) []T {
-	out := make([]T, len(data))
-	for i, x := range data {
-		out[i] = f(x)
-	}
-	return out
-}
-
-func (a array) backing(dt tensor.Dtype) any {
+func backingOf(a array, dt tensor.Dtype) any {
+	host := a.Host(typeOf(dt))
 	switch dt {
 	case f32:
-		return convert(a.data, func(x complex128) float32 { return float32(real(x)) })
+		return backend.Slice[float32](host)
 	case f64:
-		return convert(a.data, func(x complex128) float64 { return real(x) })
+		return backend.Slice[float64](host)
 	case c64:
-		return convert(a.data, func(x complex128) complex64 { return complex64(x) })
+		return backend.Slice[complex64](host)
 	}
-	return slices.Clone(a.data)
+	return backend.Slice[complex128](host)
 }
 
-func (a array) dense(dt tensor.Dtype) *tensor.Dense {
-	return tensor.New(tensor.WithShape(a.shape...), tensor.WithBacking(a.backing(dt)))
+func denseOf(a array, dt tensor.Dtype) *tensor.Dense {
+	return tensor.New(tensor.WithShape(a.Shape...), tensor.WithBacking(backingOf(a, dt)))
 }
 
-func (a array) value(dt tensor.Dtype) G.Value {
+func valueOf(a array, dt tensor.Dtype) G.Value {
 	switch {
-	case len(a.shape) > 0:
-		return a.dense(dt)
+	case len(a.Shape) > 0:
+		return denseOf(a, dt)
 	case dt == f32:
-		return G.NewF32(float32(real(a.data[0])))
+		return G.NewF32(float32(real(a.Data[0])))
 	case dt == f64:
-		return G.NewF64(real(a.data[0]))
+		return G.NewF64(real(a.Data[0]))
 	}
-	return a.as(1).dense(dt)
+	return denseOf(a.As(1), dt)
 }
 
 // read returns a value's elements, by the tensor package's own indexing if they are not in order.
@@ -207,22 +102,22 @@ func read(t tester, v G.Value) array {
 	if v == nil {
 		t.Fatal("the node has no value")
 	}
-	a := zeros(slices.Clone(v.Shape())...)
-	if len(a.data) == 0 {
+	a := ref.Zeros(slices.Clone(v.Shape())...)
+	if len(a.Data) == 0 {
 		return a
 	}
 	if d, ok := v.(*tensor.Dense); ok && (d.RequiresIterator() || d.DataOrder().IsColMajor() && !d.IsVector()) {
-		return tabulate(a.shape, func(i []int) complex128 { return widen(must(d.At(i...))) })
+		return ref.Tabulate(a.Shape, func(i []int) complex128 { return widen(must(d.At(i...))) })
 	}
 	data := reflect.ValueOf(v.Data())
 	if data.Kind() != reflect.Slice {
-		return of(a.shape, widen(v.Data()))
+		return ref.Of(a.Shape, widen(v.Data()))
 	}
-	for i := range a.data {
+	for i := range a.Data {
 		if e := data.Index(i); e.CanFloat() {
-			a.data[i] = complex(e.Float(), 0)
+			a.Data[i] = complex(e.Float(), 0)
 		} else {
-			a.data[i] = e.Complex()
+			a.Data[i] = e.Complex()
 		}
 	}
 	return a
@@ -243,16 +138,14 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-var nan = complex(math.NaN(), math.NaN())
-
 // near fails unless got has want's shape and is within tolerance of it, relative to its largest element.
 func near(t tester, what string, got, want array, tolerance float64) {
 	t.Helper()
-	if !slices.Equal(got.shape, want.shape) {
-		t.Fatalf("%s has shape %v, want %v", what, got.shape, want.shape)
+	if !slices.Equal(got.Shape, want.Shape) {
+		t.Fatalf("%s has shape %v, want %v", what, got.Shape, want.Shape)
 	}
-	if gap := got.minus(want).largest(); !(gap <= tolerance*want.largest()) {
-		n := min(len(got.data), 9)
-		t.Errorf("%s is off by %.3g in %.3g:\ngot  %v\nwant %v", what, gap, want.largest(), got.data[:n], want.data[:n])
+	if gap := got.Minus(want).Largest(); !(gap <= tolerance*want.Largest()) {
+		n := min(len(got.Data), 9)
+		t.Errorf("%s is off by %.3g in %.3g:\ngot  %v\nwant %v", what, gap, want.Largest(), got.Data[:n], want.Data[:n])
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 type builtinCase struct {
@@ -77,7 +78,7 @@ var builtins = map[string]builtinCase{
 func (c builtinCase) on(g graph) (in, out G.Nodes) {
 	r := newSource(g.dt, 5)
 	for _, s := range c.shapes {
-		in = append(in, g.input(r.positive(s...)))
+		in = append(in, g.input(r.Positive(s...)))
 	}
 	return in, must(c.build(in, nil))
 }
@@ -133,7 +134,7 @@ func TestRefusedBuiltins(t *testing.T) {
 	_, err := bs.Grad(g.linearCost(out), in...)
 	wantError(t, err, "backsolve: Grad: ", "use backsolve.Sum")
 
-	x := g.input(zeros(1, 1, 2, 2))
+	x := g.input(ref.Zeros(1, 1, 2, 2))
 	_, err = bs.Grad(must(G.At(x, 0, 0, 1, 1)), x)
 	wantError(t, err, "use gorgonia.Slice")
 
@@ -155,10 +156,10 @@ func TestRefusedBuiltins(t *testing.T) {
 // TestMovedSlice follows G.UnsafeLet, with which Gorgonia's users step through an embedding.
 func TestMovedSlice(t *testing.T) {
 	g := newGraph(f64)
-	x := g.input(zeros(3, 2))
+	x := g.input(ref.Zeros(3, 2))
 	picked := must(G.Slice(x, G.S(0)))
 	grad := must(bs.Grad(must(G.Sum(picked)), x))[0]
 	must(0, G.UnsafeLet(picked, G.S(2)))
 	g.run(t)
-	near(t, "the gradient", read(t, grad.Value()), of(dims(3, 2), 0, 0, 0, 0, 1, 1), 0)
+	near(t, "the gradient", read(t, grad.Value()), ref.Of(dims(3, 2), 0, 0, 0, 0, 1, 1), 0)
 }

@@ -13,13 +13,14 @@ import (
 	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 // Each case here is a fault that users of other libraries have met. Gradients are of the sum of the output.
 
-func matrix(data ...complex128) array { return of(dims(2, 2), data...) }
+func matrix(data ...complex128) array { return ref.Of(dims(2, 2), data...) }
 
-func vector(data ...complex128) array { return of(dims(len(data)), data...) }
+func vector(data ...complex128) array { return ref.Of(dims(len(data)), data...) }
 
 var (
 	caseP, caseL, caseB = matrix(4, 2, 2, 5), matrix(2, 0, 1, 2), vector(1, 2)
@@ -27,9 +28,9 @@ var (
 )
 
 func stacked(arrays ...array) array {
-	all := array{shape: append(dims(len(arrays)), arrays[0].shape...)}
+	all := array{Shape: append(dims(len(arrays)), arrays[0].Shape...)}
 	for _, a := range arrays {
-		all.data = append(all.data, a.data...)
+		all.Data = append(all.Data, a.Data...)
 	}
 	return all
 }
@@ -47,14 +48,14 @@ var cases = []struct {
 	grads   []array // of the first operands
 }{
 	{"Cholesky gradient convention", factorer(bs.Cholesky), nil, []array{caseP}, caseL, []array{matrix(.1875, .125, .125, .25)}},
-	{"the same, upper", factorer(bs.Cholesky), options{bs.Upper}, []array{caseP}, caseL.transposed(), []array{matrix(.1875, .125, .125, .25)}},
+	{"the same, upper", factorer(bs.Cholesky), options{bs.Upper}, []array{caseP}, caseL.Transposed(), []array{matrix(.1875, .125, .125, .25)}},
 	{
 		"trace of the inverse by LU", traceOf(func(a *G.Node) *G.Node { return must(bs.Inv(a)) }), nil,
-		[]array{caseP}, of(nil, .5625), []array{matrix(-.11328125, .0703125, .0703125, -.078125)},
+		[]array{caseP}, ref.Of(nil, .5625), []array{matrix(-.11328125, .0703125, .0703125, -.078125)},
 	},
 	{
 		"trace of the inverse by Cholesky", traceOf(func(a *G.Node) *G.Node { return must(bs.CholeskyInv(must(bs.Cholesky(a)))) }), nil,
-		[]array{caseP}, of(nil, .5625), []array{matrix(-.11328125, .0703125, .0703125, -.078125)},
+		[]array{caseP}, ref.Of(nil, .5625), []array{matrix(-.11328125, .0703125, .0703125, -.078125)},
 	},
 	{"factor gradient masked", solver(bs.CholeskySolve), nil, []array{caseL, caseB}, vector(.0625, .375), []array{matrix(-.125, 0, -.25, -.1875)}},
 	{
@@ -65,21 +66,21 @@ var cases = []struct {
 		"gradient heeds Transpose", solver(bs.TriangularSolve), options{bs.Transpose},
 		[]array{caseL, caseB}, vector(0, 1), []array{matrix(0, 0, -.5, -.25), vector(.5, .25)},
 	},
-	{"determinant gradient at a singular matrix", unary(bs.Det), nil, []array{matrix(1, 2, 2, 4)}, of(nil, 0), []array{matrix(4, -2, -2, 1)}},
+	{"determinant gradient at a singular matrix", unary(bs.Det), nil, []array{matrix(1, 2, 2, 4)}, ref.Of(nil, 0), []array{matrix(4, -2, -2, 1)}},
 	{
-		"the same, with the first pivot zero", unary(bs.Det), nil, []array{of(dims(3, 3), 0, 1, 2, 0, 3, 4, 0, 5, 7)},
-		of(nil, 0), []array{of(dims(3, 3), 1, 0, 0, 3, 0, 0, -2, 0, 0)},
+		"the same, with the first pivot zero", unary(bs.Det), nil, []array{ref.Of(dims(3, 3), 0, 1, 2, 0, 3, 4, 0, 5, 7)},
+		ref.Of(nil, 0), []array{ref.Of(dims(3, 3), 1, 0, 0, 3, 0, 0, -2, 0, 0)},
 	},
-	{"determinant of nothing", unary(bs.Det), nil, []array{zeros(2, 0, 0)}, vector(1, 1), nil},
-	{"B as vectors by default", solver(bs.Solve), nil, []array{stacked(identity(2), identity(2).scaled(2)), matrix(1, 2, 3, 4)}, matrix(1, 2, 1.5, 2), nil},
-	{"B as vectors", solver(bs.Solve), options{bs.Vector}, []array{stacked(identity(2), identity(2).scaled(2)), matrix(1, 2, 3, 4)}, matrix(1, 2, 1.5, 2), nil},
+	{"determinant of nothing", unary(bs.Det), nil, []array{ref.Zeros(2, 0, 0)}, vector(1, 1), nil},
+	{"B as vectors by default", solver(bs.Solve), nil, []array{stacked(ref.Identity(2), ref.Identity(2).Scaled(2)), matrix(1, 2, 3, 4)}, matrix(1, 2, 1.5, 2), nil},
+	{"B as vectors", solver(bs.Solve), options{bs.Vector}, []array{stacked(ref.Identity(2), ref.Identity(2).Scaled(2)), matrix(1, 2, 3, 4)}, matrix(1, 2, 1.5, 2), nil},
 	{
-		"B as a matrix", solver(bs.Solve), options{bs.Matrix}, []array{stacked(identity(2), identity(2).scaled(2)), matrix(1, 2, 3, 4)},
+		"B as a matrix", solver(bs.Solve), options{bs.Matrix}, []array{stacked(ref.Identity(2), ref.Identity(2).Scaled(2)), matrix(1, 2, 3, 4)},
 		stacked(matrix(1, 2, 3, 4), matrix(.5, 1, 1.5, 2)), nil,
 	},
 	{
-		"batch of 1 broadcasts", solver(bs.Solve), nil, []array{stacked(caseP), stacked(caseB, caseB, caseB).as(3, 2, 1)},
-		of(dims(3, 2, 1), .0625, .375, .0625, .375, .0625, .375), []array{stacked(matrix(-.03515625, -.2109375, -.0234375, -.140625))},
+		"batch of 1 broadcasts", solver(bs.Solve), nil, []array{stacked(caseP), stacked(caseB, caseB, caseB).As(3, 2, 1)},
+		ref.Of(dims(3, 2, 1), .0625, .375, .0625, .375, .0625, .375), []array{stacked(matrix(-.03515625, -.2109375, -.0234375, -.140625))},
 	},
 }
 
@@ -91,7 +92,7 @@ func runCases(t *testing.T, tg target) {
 		t.Run(c.name, func(t *testing.T) {
 			for _, dt := range []tensor.Dtype{f32, f64} {
 				for _, r := range routes {
-					if r.name == "LispMachine" && len(c.in[0].data) == 0 {
+					if r.name == "LispMachine" && len(c.in[0].Data) == 0 {
 						continue // it clones every value, and the tensor package cannot clone an empty one
 					}
 					g := newGraph(dt)
@@ -117,15 +118,15 @@ func runCases(t *testing.T, tg target) {
 
 func testSecondDerivatives(t *testing.T, tg target) {
 	g := newGraph(f64)
-	a, b := g.input(of(dims(1, 1), 2)), g.input(vector(1))
+	a, b := g.input(ref.Of(dims(1, 1), 2)), g.input(vector(1))
 	_, logDet, err := bs.SlogDet(a)
 	second := func(cost *G.Node) *G.Node {
 		return must(bs.Grad(must(bs.Sum(must(bs.Grad(cost, a))[0])), a))[0]
 	}
 	ofSolve, ofLogDet := second(must(bs.Sum(must(bs.Solve(a, b))))), second(must(logDet, err))
 	g.run(t, tg.option())
-	near(t, "Solve's", read(t, ofSolve.Value()), of(dims(1, 1), .25), 0)
-	near(t, "the log-determinant's", read(t, ofLogDet.Value()), of(dims(1, 1), -.25), 0)
+	near(t, "Solve's", read(t, ofSolve.Value()), ref.Of(dims(1, 1), .25), 0)
+	near(t, "the log-determinant's", read(t, ofLogDet.Value()), ref.Of(dims(1, 1), -.25), 0)
 }
 
 func row(name string) *op {
@@ -133,7 +134,7 @@ func row(name string) *op {
 }
 
 func testLoudFailure(t *testing.T, tg target) {
-	for pivot, a := range []array{matrix(nan, nan, nan, nan), ones} {
+	for pivot, a := range []array{matrix(ref.NaN, ref.NaN, ref.NaN, ref.NaN), ones} {
 		_, err := sample{op: row("Cholesky"), dt: f64}.forward(t, tg, false, []array{stacked(a)})
 		want := &bs.NotPositiveDefiniteError{Op: "Cholesky", Batch: dims(0), Pivot: pivot}
 		if got, _ := errors.AsType[*bs.NotPositiveDefiniteError](err); !reflect.DeepEqual(got, want) {
@@ -144,13 +145,13 @@ func testLoudFailure(t *testing.T, tg target) {
 
 func testOneBadMember(t *testing.T, tg target) {
 	got := must(sample{op: row("Cholesky"), dt: f64, options: options{bs.NoCheck}}.forward(t, tg, false, []array{stacked(caseP, ones, caseP)}))
-	if !got[0].identical(stacked(caseL, matrix(nan, nan, nan, nan), caseL)) {
+	if !got[0].Identical(stacked(caseL, matrix(ref.NaN, ref.NaN, ref.NaN, ref.NaN), caseL)) {
 		t.Errorf("got %v", got)
 	}
 }
 
 func testLazyTranspose(t *testing.T, tg target) {
-	g, a := newGraph(f64), matrix(1, 2, 3, 4).dense(f64)
+	g, a := newGraph(f64), denseOf(matrix(1, 2, 3, 4), f64)
 	x := must(bs.Solve(g.bind(must(a, a.T())), g.input(caseB)))
 	g.run(t, tg.option())
 	near(t, "x", read(t, x.Value()), vector(1, 0), 1e-15)
@@ -160,12 +161,12 @@ func testLazyTranspose(t *testing.T, tg target) {
 }
 
 func filled(x complex128, s ...int) array {
-	return zeros(s...).apply(func(complex128) complex128 { return x })
+	return ref.Zeros(s...).Apply(func(complex128) complex128 { return x })
 }
 
 func testFullPrecision(t *testing.T, tg target) {
 	g, b := newGraph(f32), filled(1+0x1p-12, 256, 256)
-	in := g.inputs(identity(256), b)
+	in := g.inputs(ref.Identity(256), b)
 	x := must(bs.Solve(in[0], in[1]))
 	grads := routes[0].run(t, g, must(bs.Sum(x)), in[:1], tg.option())
 	near(t, "X", read(t, x.Value()), b, 0)
@@ -180,10 +181,10 @@ func testSingularDeterminants(t *testing.T, tg target) {
 		grad := must(bs.Grad(must(bs.Sum(must(logAbs, err))), a))
 		g.run(t, tg.option())
 		got := values(t, G.Nodes{sign, logAbs, grad[0]})
-		if !got[0].identical(vector(0, 1)) || !math.IsInf(real(got[1].data[0]), -1) || !cmplx.IsNaN(got[2].data[0]) {
+		if !got[0].Identical(vector(0, 1)) || !math.IsInf(real(got[1].Data[0]), -1) || !cmplx.IsNaN(got[2].Data[0]) {
 			t.Errorf("%v: got %v", dt, got)
 		}
-		near(t, "the regular member's gradient", got[2].member(dims(1)), matrix(5, -2, -2, 4).scaled(1./16), 30*epsilon(dt))
+		near(t, "the regular member's gradient", got[2].Member(dims(1)), matrix(5, -2, -2, 4).Scaled(1./16), 30*epsilon(dt))
 	}
 }
 
@@ -194,7 +195,7 @@ func TestSharedMatrixIsNotExpanded(t *testing.T) {
 	}
 	const n, count = 1000, 10000
 	g := newGraph(f32)
-	a := g.input(identity(n).scaled(2))
+	a := g.input(ref.Identity(n).Scaled(2))
 	b := g.bind(tensor.New(tensor.WithShape(count, n, 1), tensor.WithBacking(slices.Repeat([]float32{1}, count*n))))
 	x := must(bs.Solve(a, b))
 	da := must(bs.Grad(must(bs.Sum(x)), a))[0]

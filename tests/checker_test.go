@@ -11,6 +11,7 @@ import (
 	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 // wrongRule is a user's op: it computes what its embedded op does, but scales the gradient.
@@ -30,20 +31,20 @@ func (w wrongRule) SymDiff(in G.Nodes, out, grad *G.Node) (G.Nodes, error) {
 func TestCheckerNamesTheWorstElement(t *testing.T) {
 	for _, dt := range dtypes[:2] {
 		g := newGraph(dt)
-		x := g.input(of(dims(2, 3), 1, 1, 1, 1, 1, 1))
+		x := g.input(ref.Of(dims(2, 3), 1, 1, 1, 1, 1, 1))
 		sin := must(G.Sin(x))
 		if err := bs.CheckGrad(sin, x); err != nil {
 			t.Fatal(err)
 		}
-		wrong := must(G.ApplyOp(wrongRule{sin.Op().(G.SDOp), g.input(of(dims(2, 3), 1, 1.03, 1, 1, 1, 1.1))}, x))
+		wrong := must(G.ApplyOp(wrongRule{sin.Op().(G.SDOp), g.input(ref.Of(dims(2, 3), 1, 1.03, 1, 1, 1, 1.1))}, x))
 		cost := must(bs.Sum(wrong))
 		before := len(g.AllNodes())
 		e, ok := errors.AsType[*bs.GradError](bs.CheckGrad(cost, x))
 		if !ok || e.Input != x.Name() || !slices.Equal(e.Index, dims(1, 2)) {
 			t.Fatalf("%v: got %v, want an error at [1 2]", dt, e)
 		}
-		near(t, "the two derivatives", vector(complex(e.Analytic, 0), complex(e.Numeric, 0)), vector(1.1, 1).scaled(math.Cos(1)), 1e-3)
-		if len(g.AllNodes()) != before || read(t, x.Value()).data[5] != 1 {
+		near(t, "the two derivatives", vector(complex(e.Analytic, 0), complex(e.Numeric, 0)), vector(1.1, 1).Scaled(math.Cos(1)), 1e-3)
+		if len(g.AllNodes()) != before || read(t, x.Value()).Data[5] != 1 {
 			t.Error("the check changed the graph")
 		}
 	}
@@ -107,7 +108,7 @@ func TestCheckerAtEveryScale(t *testing.T) {
 		x  array
 	}{
 		"tiny inputs":       {f64, bs.Exp, vector(1e-12, -2e-12)},
-		"many small inputs": {f32, bs.Exp, newSource(f32, 1).normal(300).scaled(0.01)},
+		"many small inputs": {f32, bs.Exp, newSource(f32, 1).Normal(300).Scaled(0.01)},
 		"a large cost":      {f32, offsetSin, vector(1, 2, 3)},
 		"fast variation":    {f32, bs.Sin, vector(400, 401, 402)},
 		"a near boundary":   {f64, bs.Log, vector(4356, 0.01)},
@@ -125,7 +126,7 @@ func TestCheckerAtEveryScale(t *testing.T) {
 	}
 
 	g := newGraph(f64)
-	a, x := g.input(matrix(1e6, 0, 0, 1)), g.input(newSource(f64, 1).normal(3, 3))
+	a, x := g.input(matrix(1e6, 0, 0, 1)), g.input(newSource(f64, 1).Normal(3, 3))
 	centred := must(bs.Sum(must(bs.Sub(x, must(G.Mean(x))))))
 	if err := errors.Join(bs.GradChecker{Symmetric: G.Nodes{a}}.Check(must(bs.Cholesky(a)), a), bs.CheckGrad(centred, x)); err != nil {
 		t.Error(err)

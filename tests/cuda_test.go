@@ -15,6 +15,7 @@ import (
 	bs "github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/cuda"
 	"github.com/backsolve/backsolve/internal/cudatest"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 // openGPU returns an engine on the GPU or else on the emulator, or skips the test.
@@ -78,7 +79,7 @@ func TestCUDAStepsMoveNoIntermediateAndKeepMemoryFlat(t *testing.T) {
 
 func TestCUDAKeepsResultsUntilClosed(t *testing.T) {
 	gpu, g := openGPU(t, cuda.Config{KeepResults: true}), newGraph(f64)
-	x := must(bs.Solve(g.bind(must(gpu.Upload(caseP.dense(f64)))), g.bind(must(gpu.Upload(caseB.dense(f64))))))
+	x := must(bs.Solve(g.bind(must(gpu.Upload(denseOf(caseP, f64)))), g.bind(must(gpu.Upload(denseOf(caseB, f64))))))
 	vm := G.NewTapeMachine(g.ExprGraph, G.WithEngine(gpu))
 	must(0, errors.Join(vm.RunAll(), gpu.Sync()))
 	vm.Reset()
@@ -90,7 +91,7 @@ func TestCUDAKeepsResultsUntilClosed(t *testing.T) {
 
 	must(0, gpu.Close())
 	_, down := gpu.Download(result)
-	_, up := gpu.Upload(caseB.dense(f64))
+	_, up := gpu.Upload(denseOf(caseB, f64))
 	for i, err := range []error{down, up, gpu.Sync(), bs.Cause(vm.RunAll())} {
 		if !errors.Is(err, cuda.ErrClosed) {
 			t.Errorf("call %d after Close: %v", i, err)
@@ -108,9 +109,9 @@ func TestCUDAOutOfMemory(t *testing.T) {
 	// Each graph is dropped with its uploads, which come to many times the limit.
 	for range 50 {
 		g := newGraph(f64)
-		sum := must(bs.Sum(g.bind(must(gpu.Upload(filled(1, 40000).dense(f64))))))
+		sum := must(bs.Sum(g.bind(must(gpu.Upload(denseOf(filled(1, 40000), f64))))))
 		g.run(t, G.WithEngine(gpu))
-		near(t, "the sum", read(t, sum.Value()), of(nil, 40000), 0)
+		near(t, "the sum", read(t, sum.Value()), ref.Of(nil, 40000), 0)
 	}
 }
 
@@ -132,7 +133,7 @@ func TestCUDASharedByGoroutines(t *testing.T) {
 				}
 				vm.Reset()
 				for i, got := range values(t, grads) {
-					if miss := got.minus(want[i]).largest() / want[i].largest() / epsilon(dt); !(miss < 100) {
+					if miss := got.Minus(want[i]).Largest() / want[i].Largest() / epsilon(dt); !(miss < 100) {
 						t.Errorf("%v: gradient %d is %.3g ε from the CPU's", dt, i, miss)
 					}
 				}
@@ -164,7 +165,7 @@ func wantEach(t *testing.T, g graph, result *G.Node, tolerance float64, want fun
 	} else if err != nil {
 		t.Fatal(err)
 	}
-	for i, got := range read(t, result.Value()).data {
+	for i, got := range read(t, result.Value()).Data {
 		if !(math.Abs(real(got)-want(i)) <= tolerance*math.Abs(want(i))) {
 			t.Fatalf("element %d is %v, want %v", i, real(got), want(i))
 		}

@@ -61,7 +61,7 @@ func TestJVP(t *testing.T) {
 			g.run(t)
 			for _, c := range cases {
 				a := values(t, c)
-				if left, right := a[0].dot(a[1]), a[2].dot(a[3]); !(math.Abs(left-right) <= 1e-13*(1+math.Abs(right))) {
+				if left, right := a[0].Dot(a[1]), a[2].Dot(a[3]); !(math.Abs(left-right) <= 1e-13*(1+math.Abs(right))) {
 					t.Errorf("%v: forward mode gives %v and reverse mode %v", s, left, right)
 				}
 			}

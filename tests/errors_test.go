@@ -11,6 +11,7 @@ import (
 	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 func wantError(t *testing.T, err error, words ...string) {
@@ -149,11 +150,11 @@ func TestBadArguments(t *testing.T) {
 }
 
 func TestBadValues(t *testing.T) {
-	masked := caseP.dense(f64)
+	masked := denseOf(caseP, f64)
 	masked.SetMask([]bool{false, true, false, false})
 	for words, v := range map[string]any{
-		"is bound to float64 of shape (3, 3)": identity(3).dense(f64),
-		"is bound to float64 of shape (1, 4)": caseP.as(1, 4).dense(f64),
+		"is bound to float64 of shape (3, 3)": denseOf(ref.Identity(3), f64),
+		"is bound to float64 of shape (1, 4)": denseOf(caseP.As(1, 4), f64),
 		"masked":                              masked,
 	} {
 		g := G.NewGraph()
@@ -183,8 +184,8 @@ func TestCause(t *testing.T) {
 	}
 
 	vm.Reset() // the VM is as good as new
-	if err := errors.Join(G.Let(a, caseP.plus(zeros(2, 2, 1, 1)).dense(f64)), vm.RunAll()); err != nil {
+	if err := errors.Join(G.Let(a, denseOf(caseP.Plus(ref.Zeros(2, 2, 1, 1)), f64)), vm.RunAll()); err != nil {
 		t.Fatal(err)
 	}
-	near(t, "L", read(t, l.Value()), caseL.plus(zeros(2, 2, 1, 1)), 0)
+	near(t, "L", read(t, l.Value()), caseL.Plus(ref.Zeros(2, 2, 1, 1)), 0)
 }

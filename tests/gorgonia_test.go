@@ -10,13 +10,14 @@ import (
 	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 // Each test here guards against one of Gorgonia's traps; docs/gorgonia.md lists them.
 
 func TestReshapeOfOurResultDoesNotAlias(t *testing.T) {
 	g := newGraph(f64)
-	in := g.inputs(caseP, caseB.as(2, 1))
+	in := g.inputs(caseP, caseB.As(2, 1))
 	x := must(bs.Solve(in[0], in[1]))
 	cost := must(G.Sum(must(G.Add(must(G.Reshape(x, tensor.Shape{2})), g.input(vector(100, 100))))))
 	grads := routes[1].run(t, g, cost, in, G.WithEngine(G.StandardEngine{}))
@@ -25,14 +26,14 @@ func TestReshapeOfOurResultDoesNotAlias(t *testing.T) {
 
 func TestConstantsThatPrintAlike(t *testing.T) {
 	g := newGraph(f64)
-	a, b := identity(21), identity(21)
-	b.data[10*21+10] = 3
-	zero := g.input(zeros(21, 21))
+	a, b := ref.Identity(21), ref.Identity(21)
+	b.Data[10*21+10] = 3
+	zero := g.input(ref.Zeros(21, 21))
 	trace := func(c array) *G.Node {
-		return must(bs.Trace(must(bs.Add(zero, G.NewConstant(c.dense(f64), G.In(g.ExprGraph))))))
+		return must(bs.Trace(must(bs.Add(zero, G.NewConstant(denseOf(c, f64), G.In(g.ExprGraph))))))
 	}
 	single := must(bs.Mul(g.bind(G.NewF32(3)), G.NewConstant(float32(2))))
-	results := G.Nodes{trace(a), trace(b), must(bs.Mul(g.input(of(nil, 4)), G.NewConstant(2.0))), single}
+	results := G.Nodes{trace(a), trace(b), must(bs.Mul(g.input(ref.Of(nil, 4)), G.NewConstant(2.0))), single}
 	g.run(t)
 	near(t, "the results", stacked(values(t, results)...), vector(21, 23, 8, 6), 0)
 }
@@ -72,8 +73,8 @@ func TestOptionsKeepNodesApart(t *testing.T) {
 
 func TestValueShapesThatDifferFromTheNodes(t *testing.T) {
 	column := tensor.New(tensor.WithShape(2, 1), tensor.AsFortran([]float64{1, 2}))
-	strided := must(matrix(1, 9, 2, 9).dense(f64).Slice(nil, G.S(0)))
-	for _, v := range []G.Value{caseB.as(2, 1).dense(f64), caseB.as(1, 2).dense(f64), column, strided} {
+	strided := must(denseOf(matrix(1, 9, 2, 9), f64).Slice(nil, G.S(0)))
+	for _, v := range []G.Value{denseOf(caseB.As(2, 1), f64), denseOf(caseB.As(1, 2), f64), column, strided} {
 		g := newGraph(f64)
 		b, scale := g.declare(f64, 2), g.declare(f64)
 		must(0, errors.Join(G.Let(b, v), G.Let(scale, tensor.New(tensor.FromScalar(16.0)))))
@@ -91,7 +92,7 @@ func TestResultsAreFresh(t *testing.T) {
 	must(0, vm.RunAll())
 	first := x.Value().(*tensor.Dense)
 	vm.Reset()
-	must(0, errors.Join(G.Let(in[1], vector(16, 0).dense(f64)), vm.RunAll()))
+	must(0, errors.Join(G.Let(in[1], denseOf(vector(16, 0), f64)), vm.RunAll()))
 	near(t, "the first result", read(t, first), vector(.0625, .375), 0)
 	near(t, "the second", read(t, x.Value()), vector(5, -2), 0)
 }
@@ -123,7 +124,7 @@ func TestSolversTrain(t *testing.T) {
 	} {
 		for _, dual := range []func(*G.Node) G.VMOpt{func(x *G.Node) G.VMOpt { return G.BindDualValues(x) }, func(*G.Node) G.VMOpt { return G.BindDualValues() }} {
 			g := newGraph(f64)
-			x := g.input(zeros(2))
+			x := g.input(ref.Zeros(2))
 			miss := must(bs.Sub(must(bs.CholeskySolve(g.input(caseL), x)), g.input(caseB)))
 			must(0, differentiate(must(bs.Sum(must(bs.Abs2(miss)))), x))
 			vm, solver := G.NewTapeMachine(g.ExprGraph, dual(x)), G.NewVanillaSolver(G.WithLearnRate(4))
@@ -143,17 +144,17 @@ func TestLispMachineIgnoresUnusedResults(t *testing.T) {
 	sign, _, err2 := bs.SlogDet(in[1]) // the logarithm's gradient would be NaN
 	cost := must(bs.Add(must(bs.Sum(must(bs.Abs2(must(r, err))))), must(bs.Sum(must(sign, err2)))))
 	grads := routes[2].run(t, g, cost, in, G.WithEngine(G.StandardEngine{}))
-	near(t, "the gradient of ‖R‖²", grads[0], stacked(caseL.scaled(2)), 1e-15)
-	near(t, "the gradient of the sign", grads[1], zeros(1, 2, 2), 0)
+	near(t, "the gradient of ‖R‖²", grads[0], stacked(caseL.Scaled(2)), 1e-15)
+	near(t, "the gradient of the sign", grads[1], ref.Zeros(1, 2, 2), 0)
 }
 
 // TestComplexGradient is worked by hand: |b/a|² has gradients −2a|b|²/|a|⁴ and 2b/|a|².
 func TestComplexGradient(t *testing.T) {
 	for _, r := range routes {
 		g := newGraph(c128)
-		in := g.inputs(of(dims(1, 1), 1+1i), vector(3+4i))
+		in := g.inputs(ref.Of(dims(1, 1), 1+1i), vector(3+4i))
 		grads := r.run(t, g, must(bs.Sum(must(bs.Abs2(must(bs.Solve(in[0], in[1])))))), in, G.WithEngine(G.StandardEngine{}))
-		near(t, r.name+": da", grads[0], of(dims(1, 1), -12.5-12.5i), 1e-15)
+		near(t, r.name+": da", grads[0], ref.Of(dims(1, 1), -12.5-12.5i), 1e-15)
 		near(t, r.name+": db", grads[1], vector(3+4i), 1e-15)
 	}
 }

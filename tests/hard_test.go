@@ -11,6 +11,7 @@ import (
 	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 func TestHardNumbers(t *testing.T) { onEachCPU(t, runHardNumbers) }
@@ -28,16 +29,11 @@ func runHardNumbers(t *testing.T, tg target) {
 	}
 }
 
-// repeated returns a stack of copies of a.
-func (a array) repeated(batch []int) array {
-	return a.plus(zeros(append(slices.Clone(batch), 1, 1)...))
-}
-
 // holds runs a row of the table on the given operands and holds it to LAPACK's threshold.
 func holds(t *testing.T, tg target, name string, dt tensor.Dtype, in ...array) []array {
 	t.Helper()
 	for i := range in {
-		in[i] = in[i].rounded(dt)
+		in[i] = in[i].Rounded(typeOf(dt))
 	}
 	out, err := sample{op: row(name), dt: dt}.forward(t, tg, false, in)
 	if err != nil {
@@ -54,8 +50,8 @@ func testHilbert(t *testing.T, tg target, dt tensor.Dtype, batch []int) {
 	if dt != double(dt) {
 		n = 5
 	}
-	a := zeros(n, n).entries(func(i, j int, _ complex128) complex128 { return complex(1/float64(i+j+1), 0) }).repeated(batch)
-	b := newSource(dt, 1).normal(n, 2)
+	a := ref.Zeros(n, n).Entries(func(i, j int, _ complex128) complex128 { return complex(1/float64(i+j+1), 0) }).Repeated(batch)
+	b := newSource(dt, 1).Normal(n, 2)
 	holds(t, tg, "Solve", dt, a, b)
 	holds(t, tg, "Inv", dt, a)
 	holds(t, tg, "QR", dt, a)
@@ -68,15 +64,15 @@ func testHilbert(t *testing.T, tg target, dt tensor.Dtype, batch []int) {
 // which partial pivoting doubles the last column at every step. That is exact while it fits.
 func testWilkinson(t *testing.T, tg target, dt tensor.Dtype, batch []int) {
 	const n = 21
-	tridiagonal := zeros(n, n).entries(func(i, j int, _ complex128) complex128 {
+	tridiagonal := ref.Zeros(n, n).Entries(func(i, j int, _ complex128) complex128 {
 		return when(i == j, complex(math.Abs(float64(i-n/2)), 0), when(i == j+1 || j == i+1, 1, 0))
 	})
-	holds(t, tg, "Solve", dt, tridiagonal.repeated(batch), newSource(dt, 1).normal(n, 2))
-	growth := zeros(n, n).entries(func(i, j int, _ complex128) complex128 { return when(i == j || j == n-1, 1, when(j < i, -1, 0)) })
-	holds(t, tg, "Solve", dt, growth.repeated(batch), growth.times(filled(1, n, 2)))
-	det := holds(t, tg, "Det", dt, growth.repeated(batch))[0]
-	if det.data[0] != 1<<(n-1) {
-		t.Errorf("the determinant is %v", det.data[0])
+	holds(t, tg, "Solve", dt, tridiagonal.Repeated(batch), newSource(dt, 1).Normal(n, 2))
+	growth := ref.Zeros(n, n).Entries(func(i, j int, _ complex128) complex128 { return when(i == j || j == n-1, 1, when(j < i, -1, 0)) })
+	holds(t, tg, "Solve", dt, growth.Repeated(batch), growth.Times(filled(1, n, 2)))
+	det := holds(t, tg, "Det", dt, growth.Repeated(batch))[0]
+	if det.Data[0] != 1<<(n-1) {
+		t.Errorf("the determinant is %v", det.Data[0])
 	}
 }
 
@@ -99,14 +95,14 @@ func testScales(t *testing.T, tg target, dt tensor.Dtype, batch []int) {
 			for _, exponent := range []int{(maxExponent(dt) - 7) / 2, -(maxExponent(dt) - 25) / 2} {
 				scaled := slices.Clone(in)
 				for i, a := range in {
-					scaled[i] = a.scaled(math.Ldexp(1, 2*exponent))
+					scaled[i] = a.Scaled(math.Ldexp(1, 2*exponent))
 				}
 				got, err := s.forward(t, tg, false, scaled)
 				if err != nil {
 					t.Fatalf("%s, %v, at 2^%d: %v", name, s, 2*exponent, err)
 				}
 				last := len(got) - 1
-				near(t, fmt.Sprintf("%s, %v, at 2^%d", name, s, 2*exponent), got[last].scaled(math.Ldexp(1, -power*exponent)), want[last], 30*epsilon(dt))
+				near(t, fmt.Sprintf("%s, %v, at 2^%d", name, s, 2*exponent), got[last].Scaled(math.Ldexp(1, -power*exponent)), want[last], 30*epsilon(dt))
 			}
 		}
 	}
@@ -116,28 +112,28 @@ func testScales(t *testing.T, tg target, dt tensor.Dtype, batch []int) {
 func testSubnormalPivot(t *testing.T, tg target, dt tensor.Dtype, batch []int) {
 	tiny := complex(math.Ldexp(1, -maxExponent(dt)-9), 0)
 	for _, n := range tg.batchOrders() {
-		a, b := identity(n), filled(1, n, 2)
-		a.data[n+1], a.data[2*n+1] = tiny, tiny/2
-		b.data[2], b.data[3] = tiny, tiny
+		a, b := ref.Identity(n), filled(1, n, 2)
+		a.Data[n+1], a.Data[2*n+1] = tiny, tiny/2
+		b.Data[2], b.Data[3] = tiny, tiny
 		for _, name := range []string{"Solve", "TriangularSolve"} {
-			got, err := sample{op: row(name), dt: dt}.forward(t, tg, false, []array{a.repeated(batch), b})
+			got, err := sample{op: row(name), dt: dt}.forward(t, tg, false, []array{a.Repeated(batch), b})
 			if err != nil {
 				t.Fatal(err)
 			}
-			near(t, name, got[0], filled(1, n, 2).repeated(batch), 30*epsilon(dt))
+			near(t, name, got[0], filled(1, n, 2).Repeated(batch), 30*epsilon(dt))
 		}
-		a.data[2*n+1] = 0
-		l := must(sample{op: row("Cholesky"), dt: dt}.forward(t, tg, false, []array{a.repeated(batch)}))[0]
-		near(t, "the root of the pivot", of(nil, l.data[n+1]), of(nil, complex(math.Sqrt(real(tiny)), 0)), 30*epsilon(dt))
+		a.Data[2*n+1] = 0
+		l := must(sample{op: row("Cholesky"), dt: dt}.forward(t, tg, false, []array{a.Repeated(batch)}))[0]
+		near(t, "the root of the pivot", ref.Of(nil, l.Data[n+1]), ref.Of(nil, complex(math.Sqrt(real(tiny)), 0)), 30*epsilon(dt))
 	}
 }
 
 // testDeterminantInRange has a determinant of 1 whose partial products overflow.
 func testDeterminantInRange(t *testing.T, tg target, dt tensor.Dtype, batch []int) {
-	a := identity(6).entries(func(i, _ int, x complex128) complex128 {
+	a := ref.Identity(6).Entries(func(i, _ int, x complex128) complex128 {
 		return x * complex(math.Ldexp(1, (1-i/3*2)*(maxExponent(dt)-10)), 0)
 	})
-	for _, det := range must(sample{op: row("Det"), dt: dt}.forward(t, tg, false, []array{a.repeated(batch)}))[0].data {
+	for _, det := range must(sample{op: row("Det"), dt: dt}.forward(t, tg, false, []array{a.Repeated(batch)}))[0].Data {
 		if det != 1 {
 			t.Fatalf("the determinant is %v", det)
 		}
@@ -158,14 +154,14 @@ func runRankDeficiency(t *testing.T, tg target) {
 	} {
 		for _, dt := range dtypes {
 			for _, m := range []int{5, 16, 50, 130, 1000} {
-				a := tabulate(dims(m, 4), func(i []int) complex128 {
+				a := ref.Tabulate(dims(m, 4), func(i []int) complex128 {
 					first, second := columns(i[0] * 7 % 23)
 					return complex(float64(dims(1, first, second, i[0]*i[0]%5)[i[1]]), 0)
 				})
-				for _, in := range [][]array{{a, filled(1, m)}, {a.repeated(dims(19)), filled(1, m)}, {a.transposed(), filled(1, 4)}} {
+				for _, in := range [][]array{{a, filled(1, m)}, {a.Repeated(dims(19)), filled(1, m)}, {a.Transposed(), filled(1, 4)}} {
 					_, err := sample{op: row("Lstsq"), dt: dt}.forward(t, tg, false, in)
 					if e, ok := errors.AsType[*bs.SingularError](err); !ok || e.Op != "Lstsq" || e.Pivot != 2 {
-						t.Errorf("%s, %v %v: got %v, want an error at column 2", name, dt, in[0].shape, err)
+						t.Errorf("%s, %v %v: got %v, want an error at column 2", name, dt, in[0].Shape, err)
 					}
 				}
 			}
@@ -178,14 +174,14 @@ func TestFusedSums(t *testing.T) {
 	onEachCPU(t, func(t *testing.T, tg target) {
 		for _, s := range [][]int{{70000}, {3, 5000}, {5000, 3}, {4200, 33}, {70, 1100}, {7, 130, 40}, {40, 3, 2, 50}} {
 			for _, dt := range []tensor.Dtype{f32, c128} {
-				g, x := newGraph(dt), newSource(dt, 1).positive(s...)
+				g, x := newGraph(dt), newSource(dt, 1).Positive(s...)
 				in, sums := g.input(x), G.Nodes{}
 				for axis := range s {
 					sums = append(sums, must(bs.Sum(in, axis)))
 				}
 				g.run(t, tg.option())
 				for axis, got := range values(t, sums) {
-					if miss := gap(got, x.sum(axis)) / epsilon(dt); !(miss < 30) {
+					if miss := gap(got, x.Sum(axis)) / epsilon(dt); !(miss < 30) {
 						t.Errorf("%v %v along %d: the test ratio is %.3g", dt, s, axis, miss)
 					}
 				}

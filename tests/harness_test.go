@@ -14,6 +14,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 // A target is a back end to run the table on.
@@ -49,7 +50,7 @@ type graph struct {
 
 func newGraph(dt tensor.Dtype) graph { return graph{G.NewGraph(), dt} }
 
-func (g graph) input(a array) *G.Node { return g.bind(a.value(g.dt)) }
+func (g graph) input(a array) *G.Node { return g.bind(valueOf(a, g.dt)) }
 
 func (g graph) inputs(arrays ...array) (in G.Nodes) {
 	for _, a := range arrays {
@@ -72,12 +73,12 @@ func (g graph) declare(dt tensor.Dtype, s ...int) *G.Node {
 
 // like returns an input of n's type and shape with fixed random values.
 func (g graph) like(n *G.Node, seed int) *G.Node {
-	return g.bind(weights(n.Dtype(), n.Shape(), seed).value(n.Dtype()))
+	return g.bind(valueOf(weights(n.Dtype(), n.Shape(), seed), n.Dtype()))
 }
 
 // weights are the same numbers in either precision.
 func weights(dt tensor.Dtype, s []int, seed int) array {
-	return newSource(c64, uint64(seed)).normal(s...).rounded(dt)
+	return newSource(c64, uint64(seed)).Normal(s...).Rounded(typeOf(dt))
 }
 
 func (g graph) run(t tester, options ...G.VMOpt) {
@@ -149,7 +150,7 @@ var routes = []route{
 		return gradsOf(t, in)
 	}},
 	{"G.Backpropagate", func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt) []array {
-		grads := must(G.Backpropagate(G.Nodes{cost}, G.Nodes{g.bind(of(nil, 1).value(cost.Dtype()))}, in))
+		grads := must(G.Backpropagate(G.Nodes{cost}, G.Nodes{g.bind(valueOf(ref.Of(nil, 1), cost.Dtype()))}, in))
 		g.run(t, engine)
 		return values(t, grads)
 	}},
@@ -186,7 +187,7 @@ func (s sample) differentiate(t tester, tg target, r route, operands ...G.Value)
 
 func valuesOf(dt tensor.Dtype, arrays []array) (vs []G.Value) {
 	for _, a := range arrays {
-		vs = append(vs, a.value(dt))
+		vs = append(vs, valueOf(a, dt))
 	}
 	return vs
 }
@@ -209,7 +210,7 @@ func eachOp(t *testing.T, test func(t *testing.T, o *op)) {
 	t.Helper()
 	warmUp.Do(func() { // the first G.Grad in a process races with any other
 		g := newGraph(f64)
-		x := g.input(zeros(2))
+		x := g.input(ref.Zeros(2))
 		must(G.Grad(must(G.Sum(x)), x))
 	})
 	for i := range table {

@@ -7,6 +7,7 @@ import (
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -18,32 +19,32 @@ type layout struct {
 
 var layouts = []layout{
 	{"view", func(a array, dt tensor.Dtype) *tensor.Dense {
-		last := len(a.shape) - 1
-		wide := tabulate(shape.Join(a.shape[:last], a.shape[last]+3), func(i []int) complex128 {
+		last := len(a.Shape) - 1
+		wide := ref.Tabulate(shape.Join(a.Shape[:last], a.Shape[last]+3), func(i []int) complex128 {
 			i[last]--
-			if i[last] < 0 || i[last] >= a.shape[last] {
-				return nan
+			if i[last] < 0 || i[last] >= a.Shape[last] {
+				return ref.NaN
 			}
-			return a.at(i...)
+			return a.At(i...)
 		})
-		return must(wide.dense(dt).Slice(append(make([]tensor.Slice, last), G.S(1, a.shape[last]+1))...)).(*tensor.Dense)
+		return must(denseOf(wide, dt).Slice(append(make([]tensor.Slice, last), G.S(1, a.Shape[last]+1))...)).(*tensor.Dense)
 	}},
 	{"lazy transpose", func(a array, dt tensor.Dtype) *tensor.Dense {
-		d := a.reversed().dense(dt)
+		d := denseOf(reversed(a), dt)
 		return must(d, d.T())
 	}},
 	{"column-major tensor", func(a array, dt tensor.Dtype) *tensor.Dense {
-		return tensor.New(tensor.WithShape(a.shape...), tensor.AsFortran(a.backing(dt)))
+		return tensor.New(tensor.WithShape(a.Shape...), tensor.AsFortran(backingOf(a, dt)))
 	}},
 }
 
 // reversed returns a with its axes in the opposite order.
-func (a array) reversed() array {
-	s := slices.Clone(a.shape)
+func reversed(a array) array {
+	s := slices.Clone(a.Shape)
 	slices.Reverse(s)
-	return tabulate(s, func(i []int) complex128 {
+	return ref.Tabulate(s, func(i []int) complex128 {
 		slices.Reverse(i)
-		return a.at(i...)
+		return a.At(i...)
 	})
 }
 
@@ -62,16 +63,16 @@ func (s sample) checkLayout(t tester, tg target, r route, layouts ...layout) {
 	for _, l := range layouts {
 		operands := valuesOf(s.dt, in)
 		for i, a := range in {
-			if !slices.Contains(a.shape, 1) { // the tensor package drops such axes from views
+			if !slices.Contains(a.Shape, 1) { // the tensor package drops such axes from views
 				operands[i] = l.make(a, s.dt)
 			}
 		}
 		gotOut, gotGrads := s.differentiate(t, tg, r, operands...)
-		if !slices.EqualFunc(slices.Concat(gotOut, gotGrads), slices.Concat(out, grads), array.identical) {
+		if !slices.EqualFunc(slices.Concat(gotOut, gotGrads), slices.Concat(out, grads), array.Identical) {
 			t.Errorf("%v, %s: a %s gives other results than its copy", s, r.name, l.name)
 		}
 		for i, v := range operands {
-			if !read(t, v).identical(in[i]) {
+			if !read(t, v).Identical(in[i]) {
 				t.Errorf("%v, %s: a %s was changed", s, r.name, l.name)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 func TestOps(t *testing.T) { onEachCPU(t, runTable) }
@@ -86,15 +87,15 @@ func (s sample) check(t tester, tg target, turn int) {
 			t.Errorf("%s: the test ratio is %.3g", r.name, miss)
 		}
 		for i, grad := range grads {
-			if !read(t, operands[i]).identical(in[i]) {
+			if !read(t, operands[i]).Identical(in[i]) {
 				t.Errorf("%s changed operand %d", r.name, i)
 			}
-			if !slices.Equal(grad.shape, operands[i].Shape()) {
-				t.Fatalf("%s: gradient %d has shape %v, want %v", r.name, i, grad.shape, operands[i].Shape())
+			if !slices.Equal(grad.Shape, operands[i].Shape()) {
+				t.Fatalf("%s: gradient %d has shape %v, want %v", r.name, i, grad.Shape, operands[i].Shape())
 			}
 			s.checkStructure(t, in[i], grad)
-			tolerance := max(1e-7, 30*epsilon(s.dt)*math.Sqrt(float64(s.size.n))) * (scale + math.Sqrt(grad.dot(grad)))
-			if got := grad.dot(tangents[i]); !(math.Abs(got-want[i]) <= tolerance) {
+			tolerance := max(1e-7, 30*epsilon(s.dt)*math.Sqrt(float64(s.size.n))) * (scale + math.Sqrt(grad.Dot(grad)))
+			if got := grad.Dot(tangents[i]); !(math.Abs(got-want[i]) <= tolerance) {
 				t.Errorf("%s: the slope along operand %d is %v, but a central difference gives %v", r.name, i, got, want[i])
 			}
 		}
@@ -104,11 +105,11 @@ func (s sample) check(t tester, tg target, turn int) {
 // checkStructure wants Cholesky's gradient exactly Hermitian, and others exactly zero where nothing was read.
 func (s sample) checkStructure(t tester, in, grad array) {
 	t.Helper()
-	want := zip(in, grad, func(x, g complex128) complex128 { return when(cmplx.IsNaN(x), 0, g) })
+	want := ref.Zip(in, grad, func(x, g complex128) complex128 { return when(cmplx.IsNaN(x), 0, g) })
 	if s.op.symmetric {
-		want = grad.adjoint()
+		want = grad.Adjoint()
 	}
-	if !grad.identical(want) {
+	if !grad.Identical(want) {
 		t.Error("the gradient lacks the structure of its operand")
 	}
 }
@@ -124,20 +125,20 @@ func (s sample) slopes(t tester, in []array) (tangents []array, slopes []float64
 	vm := G.NewTapeMachine(g.ExprGraph)
 	at := func(i int, x array) []array {
 		defer vm.Reset()
-		if err := errors.Join(G.Let(nodes[i], x.value(g.dt)), vm.RunAll(), G.Let(nodes[i], in[i].value(g.dt))); err != nil {
+		if err := errors.Join(G.Let(nodes[i], valueOf(x, g.dt)), vm.RunAll(), G.Let(nodes[i], valueOf(in[i], g.dt))); err != nil {
 			t.Fatal(err)
 		}
 		return values(t, results)
 	}
 	for i, x := range in {
-		tangent := newSource(g.dt, 99).normal(x.shape...)
+		tangent := newSource(g.dt, 99).Normal(x.Shape...)
 		if s.op.symmetric {
 			tangent = options{}.hermitian(tangent)
 		}
-		above, below, slope := at(i, x.plus(tangent.scaled(h))), at(i, x.minus(tangent.scaled(h))), 0.0
+		above, below, slope := at(i, x.Plus(tangent.Scaled(h))), at(i, x.Minus(tangent.Scaled(h))), 0.0
 		for j, n := range results {
-			slope += weights(n.Dtype(), n.Shape(), j).dot(above[j].minus(below[j])) / (2 * h)
-			scale = max(scale, math.Sqrt(above[j].dot(above[j])))
+			slope += weights(n.Dtype(), n.Shape(), j).Dot(above[j].Minus(below[j])) / (2 * h)
+			scale = max(scale, math.Sqrt(above[j].Dot(above[j])))
 		}
 		tangents, slopes = append(tangents, tangent), append(slopes, slope)
 	}
@@ -176,8 +177,8 @@ func testBadPivots(t *testing.T, tg target, o *op) {
 			s := sample{o, dt, size{n, 2, dims(2, 1+400/(n*n+20)), dims(2, 1, 1)}, nil}
 			in, first, later := s.draw(), dims(1, 0), dims(1, s.size.a[1]-1)
 			good := must(s.forward(t, tg, false, in))[0]
-			o.spoil(in[0].member(later), n-1)
-			o.spoil(in[0].member(first), n-2)
+			o.spoil(in[0].Member(later), n-1)
+			o.spoil(in[0].Member(first), n-2)
 
 			_, err := s.forward(t, tg, (i+d)%2 == 0, in)
 			got, _ := errors.AsType[*bs.SingularError](err)
@@ -192,12 +193,12 @@ func testBadPivots(t *testing.T, tg target, o *op) {
 
 			s.options = options{bs.NoCheck}
 			unchecked := must(s.forward(t, tg, false, in))[0]
-			members(func(index []int) {
-				want, own := good.member(index), index[len(index)-2:]
+			ref.EachIndex(func(index []int) {
+				want, own := good.Member(index), index[len(index)-2:]
 				if slices.Equal(own, first) || slices.Equal(own, later) {
-					want = want.apply(func(complex128) complex128 { return nan })
+					want = want.Apply(func(complex128) complex128 { return ref.NaN })
 				}
-				if !unchecked.member(index).identical(want) {
+				if !unchecked.Member(index).Identical(want) {
 					t.Errorf("%v: member %v is wrong", s, index)
 				}
 			}, good)
@@ -219,18 +220,18 @@ func testMembers(t *testing.T, tg target, o *op) {
 			}
 			in := s.draw()
 			for i, a := range in {
-				in[i] = a.plus(zeros(count, 1, 1))
-				in[i].member(dims(1)).data[0], in[i].member(dims(2)).data[0] = nan, cmplx.Inf()
+				in[i] = a.Plus(ref.Zeros(count, 1, 1))
+				in[i].Member(dims(1)).Data[0], in[i].Member(dims(2)).Data[0] = ref.NaN, cmplx.Inf()
 			}
 			out, grads := s.differentiate(t, tg, routes[0], valuesOf(dt, in)...)
 			again, gradsAgain := s.differentiate(t, tg, routes[0], valuesOf(dt, in)...)
-			if !slices.EqualFunc(slices.Concat(out, grads), slices.Concat(again, gradsAgain), array.identical) {
+			if !slices.EqualFunc(slices.Concat(out, grads), slices.Concat(again, gradsAgain), array.Identical) {
 				t.Errorf("%v: two runs differ", s)
 			}
 			for i, a := range slices.Concat(out, grads) {
-				rows := a.as(count, 1, len(a.data)/count)
+				rows := a.As(count, 1, len(a.Data)/count)
 				for m := 3; m < count; m++ {
-					if member := rows.member(dims(m)); !(member.largest() < math.Inf(1)) || i < len(out) && !member.identical(rows.member(dims(0))) {
+					if member := rows.Member(dims(m)); !(member.Largest() < math.Inf(1)) || i < len(out) && !member.Identical(rows.Member(dims(0))) {
 						t.Fatalf("%v: member %d of array %d is spoilt, or differs from its equal", s, m, i)
 					}
 				}
@@ -250,7 +251,7 @@ func testEmpty(t *testing.T, tg target, o *op) {
 				t.Errorf("%v: the test ratio is %v", s, miss)
 			}
 			for i, grad := range grads {
-				if !slices.Equal(grad.shape, in[i].shape) || len(out[0].data) == 0 && grad.largest() != 0 {
+				if !slices.Equal(grad.Shape, in[i].Shape) || len(out[0].Data) == 0 && grad.Largest() != 0 {
 					t.Errorf("%v, %s: gradient %d is %v", s, r.name, i, grad)
 				}
 			}

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 // TestMain makes the property tests repeat. Pass -rapid.seed=0 for new cases, and -rapid.checks for more.
@@ -63,14 +64,14 @@ func TestValidCallsAreAccurate(t *testing.T) {
 
 // TestAnyCallIsAnsweredOrRefused draws shapes, types, options and values at random, so most calls are wrong.
 func TestAnyCallIsAnsweredOrRefused(t *testing.T) {
-	numbers := rapid.SampledFrom([]complex128{0, 1, -1, 2i, 3, 1e-310, 1e38, 1e308, nan, cmplx.Inf()})
+	numbers := rapid.SampledFrom([]complex128{0, 1, -1, 2i, 3, 1e-310, 1e38, 1e308, ref.NaN, cmplx.Inf()})
 	rapid.Check(t, func(t *rapid.T) {
 		o, g := drawOp(t), newGraph(rapid.SampledFrom(dtypes).Draw(t, "type"))
 		var in G.Nodes
 		var before []array
 		for range 2 {
 			s := rapid.SliceOfN(rapid.SampledFrom(dims(2, 2, 2, 1, 3, 0)), 0, 4).Draw(t, "shape")
-			in = append(in, g.input(zeros(s...).apply(func(complex128) complex128 { return numbers.Draw(t, "x") })))
+			in = append(in, g.input(ref.Zeros(s...).Apply(func(complex128) complex128 { return numbers.Draw(t, "x") })))
 			before = values(t, in)
 		}
 		chosen := rapid.SliceOfN(rapid.SampledFrom(options{bs.Upper, bs.Right, bs.Adjoint, bs.Vector, bs.Matrix, bs.NoCheck}), 0, 1).Draw(t, "options")
@@ -82,7 +83,7 @@ func TestAnyCallIsAnsweredOrRefused(t *testing.T) {
 		if _, crashed := errors.AsType[runtime.Error](err); crashed || err != nil && !strings.HasPrefix(err.Error(), "backsolve: ") {
 			t.Fatal(err)
 		}
-		if !slices.EqualFunc(values(t, in), before, array.identical) {
+		if !slices.EqualFunc(values(t, in), before, array.Identical) {
 			t.Fatal("an input changed")
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	bs "github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 func TestOpsOnFakeDevice(t *testing.T) {
@@ -23,7 +24,7 @@ func TestOpsOnFakeDevice(t *testing.T) {
 // choleskyStep is a Cholesky factorization and a solve, whose factor is used twice.
 func choleskyStep(g graph) (cost *G.Node, in G.Nodes) {
 	r := newSource(f64, 1)
-	in = g.inputs(r.positiveDefinite(nil, 6, nil), r.normal(6))
+	in = g.inputs(r.positiveDefinite(nil, 6, nil), r.Normal(6))
 	l := must(bs.Cholesky(in[0]))
 	return must(bs.Add(must(bs.Sum(must(bs.CholeskySolve(l, in[1])))), must(bs.CholeskyLogDet(l)))), in
 }
@@ -53,7 +54,7 @@ func TestKeepResults(t *testing.T) {
 	in := G.Nodes{g.declare(f64, 2, 2), g.declare(f64, 2)}
 	x := must(bs.Solve(in[0], in[1]))
 	vm := G.NewTapeMachine(g.ExprGraph, G.WithEngine(engine))
-	must(0, errors.Join(G.Let(in[0], must(engine.Upload(caseP.dense(f64)))), G.Let(in[1], must(engine.Upload(caseB.dense(f64))))))
+	must(0, errors.Join(G.Let(in[0], must(engine.Upload(denseOf(caseP, f64)))), G.Let(in[1], must(engine.Upload(denseOf(caseB, f64))))))
 	var results []G.Value
 	for range 3 {
 		must(0, vm.RunAll())
@@ -64,7 +65,7 @@ func TestKeepResults(t *testing.T) {
 		t.Errorf("%d bytes went up and %d down, and %d arrays are live", d.up, d.down, d.live)
 	}
 	near(t, "x", read(t, must(engine.Download(results[2]))), vector(.0625, .375), 0)
-	if got := fmt.Sprint(results[2]); got != fmt.Sprint(vector(.0625, .375).dense(f64)) {
+	if got := fmt.Sprint(results[2]); got != fmt.Sprint(denseOf(vector(.0625, .375), f64)) {
 		t.Errorf("x prints as %s", got)
 	}
 
@@ -85,10 +86,10 @@ func TestBuiltinsNeverSeeResidentValues(t *testing.T) {
 	x := must(bs.Solve(g.input(caseP), b))
 	sum := must(G.Sum(x))
 	g.run(t, G.WithEngine(engine))
-	near(t, "the sum of a result that came back for it", read(t, sum.Value()), of(nil, .4375), 0)
+	near(t, "the sum of a result that came back for it", read(t, sum.Value()), ref.Of(nil, .4375), 0)
 
 	must(G.Exp(b))
-	must(0, G.Let(b, must(engine.Upload(caseB.dense(f64)))))
+	must(0, G.Let(b, must(engine.Upload(denseOf(caseB, f64)))))
 	if err := G.NewTapeMachine(g.ExprGraph, G.WithEngine(engine)).RunAll(); err == nil {
 		t.Error("a built-in accepted an uploaded value")
 	}
@@ -121,7 +122,7 @@ func TestClonesShareAnEngine(t *testing.T) {
 				}
 				vm.Reset()
 			}
-			if got := clone.Node(grad.ID()).(*G.Node).Value().(*tensor.Dense); !read(t, got).identical(want) {
+			if got := clone.Node(grad.ID()).(*G.Node).Value().(*tensor.Dense); !read(t, got).Identical(want) {
 				t.Error("a clone's gradient differs")
 			}
 		})
@@ -136,7 +137,7 @@ func TestOnlyWantedWorkRuns(t *testing.T) {
 			products, solves int
 		}{{0, 1, 2}, {1, 0, 2}} {
 			d, g := newFakeDevice(), newGraph(f64)
-			in := g.inputs(newSource(f64, 1).general(nil, 500, 500), filled(1, 500))
+			in := g.inputs(newSource(f64, 1).General(nil, 500, 500), filled(1, 500))
 			r.run(t, g, must(G.Sum(must(bs.Solve(in[0], in[1])))), in[c.wrt:][:1], d.target(false).option())
 			if d.calls["Product"] != c.products || d.calls["Solve"] != c.solves || d.calls["LU"] != 1 {
 				t.Errorf("%s for operand %d made the calls %v", r.name, c.wrt, d.calls)

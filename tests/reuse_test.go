@@ -17,7 +17,7 @@ import (
 // model is a little of everything, with private nodes, two kinds of factor and a built-in.
 func model(g graph) (cost *G.Node, in G.Nodes) {
 	r := newSource(g.dt, 3)
-	in = g.inputs(r.general(dims(5), 3, 3), r.normal(5, 3))
+	in = g.inputs(r.General(dims(5), 3, 3), r.Normal(5, 3))
 	covariance := must(bs.AddDiagonal(must(bs.MatMul(in[0], must(bs.ConjTranspose(in[0])))), must(bs.Constant(g.ExprGraph, g.dt, 1))))
 	x := must(bs.CholeskySolve(must(bs.Cholesky(covariance)), must(bs.Solve(in[0], in[1]))))
 	return must(G.Sum(must(bs.Abs2(must(bs.Lstsq(in[0], x)))))), in
@@ -52,7 +52,7 @@ func runVMOptions(t *testing.T, tg target) {
 	_, in = model(g)
 	for run := range 3 { // LispMachine cannot be run again, so its users make a new one for each step
 		must(0, G.NewLispMachine(g.ExprGraph, tg.option(), G.WithNaNWatch()).RunAll())
-		near(t, "LispMachine's running total", gradsOf(t, in)[0], want[0].scaled(float64(run+1)), 1e-14)
+		near(t, "LispMachine's running total", gradsOf(t, in)[0], want[0].Scaled(float64(run+1)), 1e-14)
 	}
 }
 
@@ -78,7 +78,7 @@ func TestClonesAreBuiltOnAtOnce(t *testing.T) {
 			for k := range 5 {
 				scaled := must(bs.Mul(twin(cost), must(bs.Constant(clone.ExprGraph, f64, float64(k+2)))))
 				got := routes[0].run(t, clone, scaled, G.Nodes{twin(in[1])}, cpuTargets()[0].option())
-				near(t, "a clone's gradient", got[0], want.scaled(float64(k+2)), 1e-14)
+				near(t, "a clone's gradient", got[0], want.Scaled(float64(k+2)), 1e-14)
 			}
 		})
 	}
@@ -105,7 +105,7 @@ func TestAfterAPlainRun(t *testing.T) {
 func TestShapeDoesNotKeepItsResultAlive(t *testing.T) {
 	shape, result := func() (tensor.Shape, weak.Pointer[float64]) {
 		g := newGraph(f64)
-		y := must(bs.Neg(g.inputs(newSource(f64, 1).normal(5, 3))[0]))
+		y := must(bs.Neg(g.inputs(newSource(f64, 1).Normal(5, 3))[0]))
 		must(0, G.NewTapeMachine(g.ExprGraph).RunAll())
 		return y.Value().Shape(), weak.Make(&y.Value().Data().([]float64)[0])
 	}()

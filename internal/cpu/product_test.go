@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -13,9 +14,9 @@ func (r rig) checkProduct(p backend.Product, batchA, batchB []int, k, pairs int)
 	batch, m, n := shape.Split(p.Shape)
 	over, _ := shape.Broadcast(batchA, batchB)
 	loop := shape.NewLoop(over, batch, batchA, batchB)
-	want, scale := make([]dense, shape.Size(batch)), make([]float64, shape.Size(batch))
+	want, scale := make([]ref.Array, shape.Size(batch)), make([]float64, shape.Size(batch))
 	for i := range want {
-		want[i] = dense{m, n, make([]complex128, m*n)}
+		want[i] = ref.Of([]int{m, n}, make([]complex128, m*n)...)
 	}
 	var factors []backend.Array
 	for range pairs {
@@ -25,14 +26,14 @@ func (r rig) checkProduct(p backend.Product, batchA, batchB []int, k, pairs int)
 		b, bs := r.randoms(batchB, rows, cols)
 		factors = append(factors, a, b)
 		for i := range loop.Size() {
-			to, a, b := loop.Offset(0, i), as[loop.Offset(1, i)].op(p.A), bs[loop.Offset(2, i)].op(p.B)
-			want[to] = want[to].plus(complex(p.Scale, 0), a.times(b).part(p.Mask, 0))
-			scale[to] += a.norm() * b.norm()
+			to, a, b := loop.Offset(0, i), as[loop.Offset(1, i)].Op(p.A), bs[loop.Offset(2, i)].Op(p.B)
+			want[to] = want[to].Plus(a.Times(b).Part(p.Mask, 0).Scaled(p.Scale))
+			scale[to] += a.Norm() * b.Norm()
 		}
 	}
-	for i, got := range r.members(r.Product(p, factors...)) {
-		r.near(got, want[i], scale[i], p, batchA, batchB, k, pairs)
-		r.near(got, got.part(p.Mask, 0), 0, "zeros", p)
+	for i, got := range r.Read(r.Product(p, factors...)).Members() {
+		r.Near(got, want[i], scale[i], p, batchA, batchB, k, pairs)
+		r.Near(got, got.Part(p.Mask, 0), 0, "zeros", p)
 	}
 }
 
@@ -41,9 +42,9 @@ func TestProduct(t *testing.T) {
 	eachRig(t, tinyBlocking, func(r rig) {
 		for i, s := range sizes {
 			for j := range 4 {
-				p := backend.Product{A: everyOp[j], B: everyOp[(j/2+2*(i%2))%4], Scale: -0.5, Shape: []int{s[0], s[1]}}
+				p := backend.Product{A: ref.Ops[j], B: ref.Ops[(j/2+2*(i%2))%4], Scale: -0.5, Shape: []int{s[0], s[1]}}
 				if s[0] == s[1] {
-					p.Mask = everyTriangle[(i+j)%4]
+					p.Mask = ref.Triangles[(i+j)%4]
 				}
 				r.checkProduct(p, nil, nil, s[2], 1+(i+j)%2)
 			}
@@ -58,11 +59,11 @@ func TestProductBroadcastsAndSums(t *testing.T) {
 			for _, batch := range [][]int{over, batches[0], batches[1], nil} {
 				for _, s := range [][3]int{{5, 5, 1}, {4, 1, 3}, {1, 3, 2}, {3, 3, 2}} {
 					for j := range 4 {
-						p := backend.Product{A: everyOp[j], B: everyOp[j/2*3], Scale: 2, Shape: shape.Join(batch, s[0], s[1])}
+						p := backend.Product{A: ref.Ops[j], B: ref.Ops[j/2*3], Scale: 2, Shape: shape.Join(batch, s[0], s[1])}
 						if s[0] == 5 {
-							p.Mask = everyTriangle[j]
+							p.Mask = ref.Triangles[j]
 						}
-						r.checkProduct(p, batches[0], batches[1], s[2], 1+r.rng.IntN(2))
+						r.checkProduct(p, batches[0], batches[1], s[2], 1+r.IntN(2))
 					}
 				}
 			}

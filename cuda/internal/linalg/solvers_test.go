@@ -10,11 +10,7 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cudatest"
-)
-
-var (
-	ops       = []backend.Op{backend.Plain, backend.Transpose, backend.Conjugate, backend.Adjoint}
-	triangles = []backend.Triangle{backend.Lower, backend.Upper, backend.Lower | backend.Strict, backend.Upper | backend.Strict}
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 // factored runs f on the LU or QR factorization of the first operand.
@@ -63,9 +59,9 @@ func choleskyGrad(upper bool) call {
 func TestSolve(t *testing.T) {
 	eachType(t, func(r rig) {
 		for _, s := range r.sizes() {
-			a := r.shuffled(r.dominant(s.count, s.n, s.n))
-			for i, op := range ops {
-				r.agree(op, s.n, solve(op, true), a, r.random(s.count, s.n, []int{1, 5, 2, 4}[i]))
+			a := r.Shuffled(r.Dominant(s.count, s.n, s.n))
+			for i, op := range ref.Ops {
+				r.agree(op, s.n, solve(op, true), a, r.Uniform(s.count, s.n, []int{1, 5, 2, 4}[i]))
 			}
 		}
 	})
@@ -75,8 +71,8 @@ func TestSolve(t *testing.T) {
 func TestSolveResidual(t *testing.T) {
 	eachType(t, func(r rig) {
 		for _, s := range r.sizes() {
-			n, a, b := s.n, r.random(s.count, s.n, s.n), r.random(s.count, s.n, 1)
-			x, rounded, rhs := elements(r.must(r.on(r.gpu, solve(backend.Plain, true), a, b))), elements(r.array(a)), elements(r.array(b))
+			n, a, b := s.n, r.Uniform(s.count, s.n, s.n), r.Uniform(s.count, s.n, 1)
+			x, rounded, rhs := r.Read(r.on(r.gpu, solve(backend.Plain, true), a, b)).Data, a.Data, b.Data
 			for member := range s.count {
 				var residual, normA, normX float64
 				for i := member * n; i < (member+1)*n; i++ {
@@ -86,7 +82,7 @@ func TestSolveResidual(t *testing.T) {
 					}
 					residual, normA, normX = max(residual, cmplx.Abs(sum)), max(normA, row), max(normX, cmplx.Abs(x[i]))
 				}
-				if ratio := residual / (normA * normX * r.typ.Epsilon()); !(ratio < 30) {
+				if ratio := residual / (normA * normX * r.Type.Epsilon()); !(ratio < 30) {
 					r.Errorf("%v, member %d: the ratio is %g", s, member, ratio)
 				}
 			}
@@ -97,10 +93,10 @@ func TestSolveResidual(t *testing.T) {
 func TestTriangularSolve(t *testing.T) {
 	eachType(t, func(r rig) {
 		for _, s := range r.sizes() {
-			a, b := r.dominant(s.count, s.n, s.n), r.random(s.count, s.n, 1+s.n%6)
-			for _, part := range triangles {
-				for _, op := range ops {
-					r.agree([]any{part, op}, s.n, trsm(part, op, true), a.only(part), b)
+			a, b := r.Dominant(s.count, s.n, s.n), r.Uniform(s.count, s.n, 1+s.n%6)
+			for _, part := range ref.Triangles {
+				for _, op := range ref.Ops {
+					r.agree([]any{part, op}, s.n, trsm(part, op, true), a.Part(part, ref.NaN), b)
 				}
 			}
 		}
@@ -111,9 +107,9 @@ func TestBatchesBroadcast(t *testing.T) {
 	eachType(t, func(r rig) {
 		for _, n := range []int{3, 35, r.overflowing(2)} {
 			for _, batches := range [][2][]int{{{}, {7}}, {{2}, {}}, {{2, 1}, {3}}, {{1, 2, 1}, {2, 1, 3}}, {{1, 1}, {}}} {
-				a, b := r.dominant(append(batches[0], n, n)...), r.random(append(batches[1], n, 1+len(batches[0])%2)...)
+				a, b := r.Dominant(append(batches[0], n, n)...), r.Uniform(append(batches[1], n, 1+len(batches[0])%2)...)
 				r.agree("trsm", n, trsm(backend.Upper, backend.Adjoint, true), a, b)
-				r.agree("solve", n, solve(backend.Op(len(batches[1])%2), true), r.shuffled(a), b)
+				r.agree("solve", n, solve(backend.Op(len(batches[1])%2), true), r.Shuffled(a), b)
 				r.agree("Q", n, applyQ(true), a, b)
 			}
 		}
@@ -123,11 +119,11 @@ func TestBatchesBroadcast(t *testing.T) {
 func TestDetAndAdjugate(t *testing.T) {
 	eachType(t, func(r rig) {
 		for _, s := range r.sizes() {
-			a := r.shuffled(r.dominant(s.count, s.n, s.n))
+			a := r.Shuffled(r.Dominant(s.count, s.n, s.n))
 			r.agree("value", s.n, det(backend.DetValue), a)
 			r.agree("sign", s.n, det(backend.DetSign), a)
 			r.agree("adjugate", s.n, adjugate, a)
-			huge := a.edit(func(_, _, _ int, v complex128) complex128 { return v * 1e30 })
+			huge := a.Edit(func(_, _, _ int, v complex128) complex128 { return v * 1e30 })
 			r.agree("logarithm", s.n, det(backend.DetLogAbs), huge)
 		}
 		for _, c := range []struct{ a, adjugate []complex128 }{
@@ -139,7 +135,7 @@ func TestDetAndAdjugate(t *testing.T) {
 			{[]complex128{0}, []complex128{1}},
 		} {
 			n := int(math.Sqrt(float64(len(c.a))))
-			if got := r.agree("singular", n, adjugate, tensor{[]int{n, n}, c.a}); !slices.Equal(got, c.adjugate) {
+			if got := r.agree("singular", n, adjugate, ref.Of([]int{n, n}, c.a...)); !slices.Equal(got, c.adjugate) {
 				r.Errorf("adj %v is %v", c.a, got)
 			}
 		}
@@ -149,12 +145,12 @@ func TestDetAndAdjugate(t *testing.T) {
 func TestCholesky(t *testing.T) {
 	eachType(t, func(r rig) {
 		for _, s := range r.sizes() {
-			for _, part := range triangles[:2] {
+			for _, part := range ref.Triangles[:2] {
 				n, upper := s.n, part.IsUpper()
-				a := r.dominant(s.count, n, n).only(part)
-				l := tensor{a.shape, r.agree(part, n, cholesky(upper, true), a)}
-				grad := r.agree("gradient", n, choleskyGrad(upper), l, r.random(a.shape...).only(part))
-				l.edit(func(member, i, j int, v complex128) complex128 {
+				a := r.Dominant(s.count, n, n).Part(part, ref.NaN)
+				l := ref.Of(a.Shape, r.agree(part, n, cholesky(upper, true), a)...)
+				grad := r.agree("gradient", n, choleskyGrad(upper), l, r.Uniform(a.Shape...).Part(part, ref.NaN))
+				l.Edit(func(member, i, j int, v complex128) complex128 {
 					if i != j && (i < j) != upper && v != 0 {
 						r.Fatalf("%v: the factor has %v at %d, %d", s, v, i, j)
 					}
@@ -172,14 +168,14 @@ func TestQR(t *testing.T) {
 	eachType(t, func(r rig) {
 		big := r.overflowing(2)
 		for _, s := range [][]int{{3, 1, 1}, {101, 3, 2}, {9, 7, 7}, {5, 32, 9}, {5, 33, 1}, {4, 70, 3}, {2, 50, 37}, {2, big + 9, big}} {
-			a, m, n := r.dominant(s...), s[1], s[2]
+			a, m, n := r.Dominant(s...), s[1], s[2]
 			r.agree("R", m, qrR(false), a)
 			r.agree("R of full rank", m, qrR(true), a)
-			r.agree("Q", m, applyQ(false), a, r.random(s[0], n, 3))
-			r.agree("Qᴴ", m, applyQ(true), a, r.random(s[0], m, 2))
+			r.agree("Q", m, applyQ(false), a, r.Uniform(s[0], n, 3))
+			r.agree("Qᴴ", m, applyQ(true), a, r.Uniform(s[0], m, 2))
 		}
 		for _, scale := range []complex128{0, 1e-30, 1e30} {
-			r.agree(scale, 5, qrR(true), r.dominant(2, 5, 3).edit(func(_, _, _ int, v complex128) complex128 { return v * scale }))
+			r.agree(scale, 5, qrR(true), r.Dominant(2, 5, 3).Edit(func(_, _, _ int, v complex128) complex128 { return v * scale }))
 		}
 	})
 }
@@ -188,17 +184,17 @@ func TestRankIsRevealed(t *testing.T) {
 	eachType(t, func(r rig) {
 		// Whole numbers keep the dependence exact. Member 2 shows it only through cancellation.
 		const m, n = 40, 5
-		a := r.random(3, m, n).edit(func(_, _, _ int, v complex128) complex128 {
+		a := r.Uniform(3, m, n).Edit(func(_, _, _ int, v complex128) complex128 {
 			return complex(math.Round(9*real(v)), math.Round(9*imag(v)))
 		})
 		for i := range m {
-			row := a.data[(m+i)*n:]
+			row := a.Data[(m+i)*n:]
 			row[2], row[4] = row[0]-3*row[1], row[1]
-			row = a.data[(2*m+i)*n:]
+			row = a.Data[(2*m+i)*n:]
 			row[0] *= 256
 			row[1] = row[0] + row[3]
 		}
-		got := elements(r.must(r.on(r.gpu, qrR(true), a)))
+		got := r.Read(r.on(r.gpu, qrR(true), a)).Data
 		for member, first := range []int{n, 2, 3} {
 			for j := range min(first+1, n) {
 				row := got[(member*n+j)*n:]
@@ -216,7 +212,7 @@ func TestBadPivots(t *testing.T) {
 			for _, bad := range []complex128{0, complex(math.NaN(), 0), complex(math.Inf(1), 0)} {
 				// The last member fails sooner in its matrix than member 1, which is the one to name.
 				n, pivot := s.n, s.n-2
-				a := r.dominant(s.count, n, n).edit(func(member, i, j int, v complex128) complex128 {
+				a := r.Dominant(s.count, n, n).Edit(func(member, i, j int, v complex128) complex128 {
 					at := map[int]int{1: pivot + 1, s.count - 1: 1}[member] - 1
 					if i == at && j == at {
 						return bad
@@ -225,7 +221,7 @@ func TestBadPivots(t *testing.T) {
 					}
 					return v
 				})
-				b := r.random(2, s.count, n, 1)
+				b := r.Uniform(2, s.count, n, 1)
 				for name, f := range map[string]func(check bool) call{
 					"solve":    func(check bool) call { return solve(backend.Transpose, check) },
 					"trsm":     func(check bool) call { return trsm(backend.Upper, backend.Plain, check) },
@@ -237,7 +233,7 @@ func TestBadPivots(t *testing.T) {
 					}
 					r.agree(fmt.Sprint(name, bad), n, f(false), a, b)
 				}
-				doubled := a.edit(func(_, _, _ int, v complex128) complex128 { return v + v }) // moves the logarithm away from 0
+				doubled := a.Edit(func(_, _, _ int, v complex128) complex128 { return v + v }) // moves the logarithm away from 0
 				r.agree(fmt.Sprint("value", bad), n, det(backend.DetValue), a)
 				r.agree(fmt.Sprint("sign", bad), n, det(backend.DetSign), a)
 				r.agree(fmt.Sprint("logarithm", bad), n, det(backend.DetLogAbs), doubled)
@@ -250,18 +246,18 @@ func TestBadPivots(t *testing.T) {
 func TestEqualMembersGiveEqualResults(t *testing.T) {
 	eachType(t, func(r rig) {
 		for _, s := range []size{{37, 3}, {5, 20}, {5, 40}, {2, r.overflowing(2) | 1}} {
-			repeat := func(x tensor) tensor {
-				return tensor{[]int{s.count, x.shape[0], x.shape[1]}, slices.Repeat(x.data, s.count)}
+			repeat := func(x ref.Array) ref.Array {
+				return ref.Of([]int{s.count, x.Shape[0], x.Shape[1]}, slices.Repeat(x.Data, s.count)...)
 			}
-			one := r.dominant(s.n, s.n)
+			one := r.Dominant(s.n, s.n)
 			a := repeat(one)
 			for i, f := range []call{solve(backend.Plain, true), cholesky(false, true), choleskyGrad(false), applyQ(true)} {
-				got := elements(r.must(r.on(r.gpu, f, a, a)))
+				got := r.Read(r.on(r.gpu, f, a, a)).Data
 				if !slices.Equal(got, slices.Repeat(got[:s.n*s.n], s.count)) {
 					r.Errorf("call %d, %v: members differ", i, s)
 				}
 			}
-			got := elements(r.must(r.on(r.gpu, solve(backend.Plain, true), one, repeat(r.random(s.n, 3)))))
+			got := r.Read(r.on(r.gpu, solve(backend.Plain, true), one, repeat(r.Uniform(s.n, 3)))).Data
 			if !slices.Equal(got, slices.Repeat(got[:s.n*3], s.count)) {
 				r.Errorf("%v: members that share a matrix differ", s)
 			}
@@ -273,9 +269,9 @@ func TestEqualMembersGiveEqualResults(t *testing.T) {
 func TestRoomyDevice(t *testing.T) {
 	r := newRig(t, backend.Complex128, cudatest.Emulator(t), cudatest.Roomy)
 	for _, n := range []int{32, r.overflowing(1) - 2} {
-		a, b := r.dominant(5, n, n), r.random(5, n, 2)
-		r.agree("solve", n, solve(backend.Plain, true), r.shuffled(a), b)
+		a, b := r.Dominant(5, n, n), r.Uniform(5, n, 2)
+		r.agree("solve", n, solve(backend.Plain, true), r.Shuffled(a), b)
 		l := r.agree("cholesky", n, cholesky(true, true), a)
-		r.agree("gradient", n, choleskyGrad(true), tensor{a.shape, l}, a)
+		r.agree("gradient", n, choleskyGrad(true), ref.Of(a.Shape, l...), a)
 	}
 }

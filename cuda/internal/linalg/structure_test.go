@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -32,18 +33,18 @@ func TestProduct(t *testing.T) {
 			{nil, []int{large}, []int{large}, large, 1, large + 1},
 		} {
 			for i := range 16 {
-				p := backend.Product{A: ops[i%4], B: ops[i/4], Scale: -0.5, Shape: shape.Join(c.out, c.m, c.n)}
-				if !r.typ.IsComplex() && (p.A | p.B).Conjugates() && c.m == large {
+				p := backend.Product{A: ref.Ops[i%4], B: ref.Ops[i/4], Scale: -0.5, Shape: shape.Join(c.out, c.m, c.n)}
+				if !r.Type.IsComplex() && (p.A | p.B).Conjugates() && c.m == large {
 					continue
 				}
 				if c.m == c.n && i%5 > 0 {
-					p.Mask = triangles[i%5-1]
+					p.Mask = ref.Triangles[i%5-1]
 				}
 				aRows, aCols := p.A.Dims(c.m, c.k)
 				bRows, bCols := p.B.Dims(c.k, c.n)
-				var factors []tensor
+				var factors []ref.Array
 				for range 1 + (i%4+i/4)%2 {
-					factors = append(factors, r.random(shape.Join(c.a, aRows, aCols)...), r.random(shape.Join(c.b, bRows, bCols)...))
+					factors = append(factors, r.Uniform(shape.Join(c.a, aRows, aCols)...), r.Uniform(shape.Join(c.b, bRows, bCols)...))
 				}
 				r.agree(p, c.k, func(b backend.Backend, in []array) (array, error) { return b.Product(p, in...) }, factors...)
 			}
@@ -52,7 +53,7 @@ func TestProduct(t *testing.T) {
 }
 
 func (r rig) program(over, result []int, steps ...backend.Step) call {
-	p := &backend.Program{Type: r.typ, Steps: steps, Over: over, Shape: result}
+	p := &backend.Program{Type: r.Type, Steps: steps, Over: over, Shape: result}
 	return func(b backend.Backend, in []array) (array, error) { return b.Map(p, in...) }
 }
 
@@ -67,7 +68,7 @@ func TestMapFunctions(t *testing.T) {
 		special := []float64{0, math.Copysign(0, -1), 1, -2, 0.75, math.Inf(1), math.Inf(-1), math.NaN()}
 		var values []complex128
 		for _, re := range special {
-			for _, im := range special[:1+flag(r.typ.IsComplex())*(len(special)-1)] {
+			for _, im := range special[:1+flag(r.Type.IsComplex())*(len(special)-1)] {
 				values = append(values, complex(re, im))
 			}
 		}
@@ -75,8 +76,8 @@ func TestMapFunctions(t *testing.T) {
 		for _, fn := range backend.Functions(r.typ) {
 			over := []int{n, n}
 			f := r.program(over, over, step(backend.Load, 0), step(backend.Load, 1), step(fn, 0, 1, 0))
-			r.agree(fn, 1, f, r.random(n, 1), r.random(n))
-			r.agree(fn, 1, f, tensor{[]int{n, 1}, values}, tensor{[]int{n}, values})
+			r.agree(fn, 1, f, r.Uniform(n, 1), r.Uniform(n))
+			r.agree(fn, 1, f, ref.Of([]int{n, 1}, values...), ref.Of([]int{n}, values...))
 		}
 	})
 }
@@ -94,19 +95,19 @@ func TestMapSums(t *testing.T) {
 			{{5000, 3}, {3}, {5000, 3}, {}},
 			{{300_001}, {}, {300_001}, {1}},
 		} {
-			positive := r.random(c[2]...)
-			for i := range positive.data {
-				positive.data[i]++
+			positive := r.Uniform(c[2]...)
+			for i := range positive.Data {
+				positive.Data[i]++
 			}
-			r.agree(c, 1, r.program(c[0], c[1], steps...), positive, r.random(c[3]...))
+			r.agree(c, 1, r.program(c[0], c[1], steps...), positive, r.Uniform(c[3]...))
 		}
 		r.agree("no operand", 1, r.program([]int{40, 2}, []int{2}, steps[1]))
 
 		every := []backend.Step{step(backend.Load, 0)}
-		operands := []tensor{r.random(2, 3)}
+		operands := []ref.Array{r.Uniform(2, 3)}
 		for i := 1; i < backend.MaxOperands; i++ {
 			every = append(every, step(backend.Load, i), step(backend.Sub, len(every), len(every)-1))
-			operands = append(operands, r.random(1+i%2, 3))
+			operands = append(operands, r.Uniform(1+i%2, 3))
 		}
 		r.agree("every operand", 1, r.program([]int{2, 3}, []int{2, 3}, every...), operands...)
 	})
@@ -114,22 +115,22 @@ func TestMapSums(t *testing.T) {
 
 func TestViews(t *testing.T) {
 	eachType(t, func(r rig) {
-		x := r.random(3, 20, 30)
+		x := r.Uniform(3, 20, 30)
 		for _, v := range []backend.View{
 			{Offset: 7},
 			{Offset: 1, Shape: []int{3, 20}, Strides: []int{600, 31}},
 			{Shape: []int{30, 3, 20}, Strides: []int{1, 600, 30}},
 		} {
-			part := r.random(v.Shape...)
+			part := r.Uniform(v.Shape...)
 			r.agree(v, 0, func(b backend.Backend, in []array) (array, error) { return b.Gather(in[0], v) }, x)
 			r.agree(v, 0, func(b backend.Backend, in []array) (array, error) { return b.Scatter(in[0], in[1], v) }, x, part)
 			r.agree(v, 0, func(b backend.Backend, in []array) (array, error) {
-				return b.Scatter(array{Type: r.typ, Shape: x.shape}, in[0], v)
+				return b.Scatter(array{Type: r.Type, Shape: x.Shape}, in[0], v)
 			}, part)
 		}
 		for _, band := range [][2]int{{-30, -1}, {0, 0}, {3, 99}, {1, 0}} {
-			r.agree(band, 0, func(b backend.Backend, in []array) (array, error) { return b.Band(in[0], band[0], band[1]) }, x.only(backend.Upper))
+			r.agree(band, 0, func(b backend.Backend, in []array) (array, error) { return b.Band(in[0], band[0], band[1]) }, x.Part(backend.Upper, ref.NaN))
 		}
-		r.agree("convert", 0, func(b backend.Backend, in []array) (array, error) { return b.Convert(in[0], r.typ^backend.Complex64) }, x)
+		r.agree("convert", 0, func(b backend.Backend, in []array) (array, error) { return b.Convert(in[0], r.Type^backend.Complex64) }, x)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -32,7 +33,7 @@ func noise(t backend.Type, count, rows, cols int, shift float64) backend.Array {
 
 // BenchmarkSolver times each method on 8 MB of matrices.
 func BenchmarkSolver(b *testing.B) {
-	for _, t := range types {
+	for _, t := range ref.Types {
 		e := New(kernel.Sets()[0], t)
 		if e == nil {
 			b.Skip("no vector kernels here")
