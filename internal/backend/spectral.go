@@ -1,0 +1,73 @@
+package backend
+
+import (
+	"fmt"
+	"sync/atomic"
+)
+
+// Spectral is the optional part of a back end that finds eigenvalues and singular values.
+// It keeps the promises of Backend.
+//
+// A vector's phase follows one rule: of its elements whose modulus is at least half of the
+// largest, the first is real and positive. Unlike the largest itself, that element does
+// not change with rounding when several are equal.
+//
+// A member fails if an element that is read is not finite, or if an iteration does not
+// converge. With check, a method returns a *MemberError for the first member that
+// fails; without, it fills all the results of each such member with NaN.
+type Spectral interface {
+	// Eigh factors A = V·diag(w)·Vᴴ, reading a's lower triangle or its upper one, and no imaginary
+	// part of the diagonal. It returns w, ascending and of the real type, and with vectors also V.
+	Eigh(a Array, upper, vectors, check bool) ([]Array, error)
+	// SVD factors each m×n member as A = U·diag(s)·Vᴴ. It returns the k = min(m, n) values s,
+	// descending and of the real type, and with vectors also the m×k U and the k×n Vᴴ, in
+	// that order. The phase rule holds for the columns of U, which fix the rows of Vᴴ.
+	SVD(a Array, vectors, check bool) ([]Array, error)
+}
+
+// A Fault is why a member has no decomposition.
+type Fault uint8
+
+// The faults. The zero Fault is none.
+const (
+	NotFinite Fault = iota + 1
+	NoConvergence
+)
+
+func (f Fault) String() string {
+	return [...]string{"no fault", "NaN or Inf", "no convergence"}[f]
+}
+
+// A MemberError is how a back end reports a Fault. As with a PivotError, its caller
+// turns it into a public error.
+type MemberError struct {
+	Member int // row-major position in the batch
+	Fault  Fault
+}
+
+func (e *MemberError) Error() string {
+	return fmt.Sprintf("%v in batch member %d", e.Fault, e.Member)
+}
+
+// FirstFault keeps the fault of the first member that has one, whichever thread meets it.
+type FirstFault struct {
+	least atomic.Pointer[MemberError]
+}
+
+// Note records a member's fault.
+func (f *FirstFault) Note(member int, fault Fault) {
+	for {
+		old := f.least.Load()
+		if old != nil && old.Member <= member || f.least.CompareAndSwap(old, &MemberError{member, fault}) {
+			return
+		}
+	}
+}
+
+// Err is the error that a method with a check argument returns.
+func (f *FirstFault) Err(check bool) error {
+	if e := f.least.Load(); e != nil && check {
+		return e
+	}
+	return nil
+}
