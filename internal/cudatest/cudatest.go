@@ -83,51 +83,60 @@ func Emulator(t testing.TB) Target {
 	include, lib := Toolkit(t)
 	building.Lock()
 	defer building.Unlock()
-	home, err := build(include, lib)
-	if err != nil {
-		t.Fatalf("building the emulator: %v", err)
-	}
-	return Target{LibraryDir: home, CacheDir: filepath.Join(home, "kernels"), Emulated: true}
-}
-
-func build(include, lib string) (home string, err error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return "", err
+		t.Fatal(err)
 	}
-	files, _ := fs.Sub(sources, "emulator")
-	names, _ := fs.Glob(files, "*")
-	version := sha256.New()
-	version.Write([]byte(lib))
-	for _, name := range names {
-		text, _ := fs.ReadFile(files, name)
-		version.Write(text)
+	// Compiled kernels outlast any change to the emulator but one to how they are compiled.
+	home := filepath.Join(cache, "backsolve", "emulator-"+version(lib, "*"))
+	kernels := filepath.Join(cache, "backsolve", "emulated-kernels-"+version(lib, "kernel.h", "compiler.h"))
+	if err := errors.Join(os.MkdirAll(kernels, 0o700), build(home, kernels, include, lib)); err != nil {
+		t.Fatalf("building the emulator: %v", err)
 	}
-	home = filepath.Join(cache, "backsolve", fmt.Sprintf("emulator-%.8x", version.Sum(nil)))
+	return Target{LibraryDir: home, CacheDir: kernels, Emulated: true}
+}
+
+// version is a hash of a toolkit's folder and some of the emulator's files.
+func version(lib string, patterns ...string) string {
+	hash := sha256.New()
+	hash.Write([]byte(lib))
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(sources, "emulator/"+pattern)
+		for _, name := range names {
+			text, _ := sources.ReadFile(name)
+			hash.Write(text)
+		}
+	}
+	return fmt.Sprintf("%.8x", hash.Sum(nil))
+}
+
+func build(home, kernels, include, lib string) (err error) {
 	if _, err := os.Stat(home); err == nil {
-		return home, nil
+		return nil
 	}
 
 	// Another package's tests may be building it too, so it appears by one rename.
 	draft := fmt.Sprintf("%s.%d", home, os.Getpid())
 	defer func() { err = errors.Join(err, os.RemoveAll(draft)) }()
+	files, _ := fs.Sub(sources, "emulator")
 	if err := os.CopyFS(draft, files); err != nil {
-		return "", err
+		return err
 	}
 	compile := exec.Command("g++", "-std=c++17", "-O2", "-Wall", "-Werror", "-U_FORTIFY_SOURCE", "-fcf-protection=none",
-		"-shared", "-fPIC", "-Wl,-Bsymbolic", "-isystem", include, fmt.Sprintf("-DHOME=%q", home), fmt.Sprintf("-DTOOLKIT=%q", lib),
+		"-shared", "-fPIC", "-Wl,-Bsymbolic,-soname,libemulator.so", "-isystem", include,
+		fmt.Sprintf("-DHOME=%q", home), fmt.Sprintf("-DKERNELS=%q", kernels), fmt.Sprintf("-DTOOLKIT=%q", lib),
 		"emulator.cpp", "-o", "libcuda.so.1", "-ldl")
 	compile.Dir = draft
 	if out, err := compile.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, out)
+		return fmt.Errorf("%w\n%s", err, out)
 	}
 	for _, name := range []string{"libnvrtc.so.12", "libcublas.so.12", "libcusolver.so.11"} {
 		if err := os.Symlink("libcuda.so.1", filepath.Join(draft, name)); err != nil {
-			return "", err
+			return err
 		}
 	}
 	if err := os.Rename(draft, home); err != nil && !errors.Is(err, fs.ErrExist) {
-		return "", err
+		return err
 	}
-	return home, nil
+	return nil
 }

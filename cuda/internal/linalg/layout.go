@@ -1,6 +1,8 @@
 package linalg
 
 import (
+	"math"
+
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/shape"
 )
@@ -9,9 +11,16 @@ import (
 
 type loop struct{ first, end, size int }
 
+type divisor struct {
+	value      int
+	reciprocal uint64
+}
+
+func newDivisor(value int) divisor { return divisor{value, math.MaxUint64 / uint64(value)} }
+
 // axes has room for a full rank of batch axes and the three of a product.
 type axes[S [2]int | [3]int | [2 + backend.MaxOperands]int] [shape.MaxRank + 4]struct {
-	length int
+	length divisor
 	stride S
 }
 
@@ -20,7 +29,7 @@ func (t *axes[S]) add(after loop, l shape.Loop) loop {
 	added := loop{first: after.end, end: after.end, size: l.Size()}
 	for i, length := range l.Dims {
 		if length > 1 {
-			t[added.end].length = length
+			t[added.end].length = newDivisor(length)
 			for operand, strides := range l.Strides {
 				t[added.end].stride[operand] = strides[i]
 			}

@@ -73,7 +73,7 @@ func TestMapFunctions(t *testing.T) {
 			}
 		}
 		n := len(values)
-		for _, fn := range backend.Functions(r.typ) {
+		for _, fn := range backend.Functions(r.Type) {
 			over := []int{n, n}
 			f := r.program(over, over, step(backend.Load, 0), step(backend.Load, 1), step(fn, 0, 1, 0))
 			r.agree(fn, 1, f, r.Uniform(n, 1), r.Uniform(n))

@@ -30,7 +30,7 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* p) {
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram p, int count, const char* const* options) {
-  char path[] = HOME "/kernel-XXXXXX";
+  char path[] = KERNELS "/kernel-XXXXXX";
   close(mkstemp(path));
   std::ofstream(path) << p->source << "\nextern \"C\" {\n"
                       << "void enter(const void* args) { Args copy; copyUnchecked(&copy, args, sizeof copy); run(copy); }\n"
@@ -38,7 +38,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram p, int count, const char* const* op
                       << "extern const char kernelName[] = \"" << p->name << "\";\n}\n";
   p->object = std::string(path) + ".so";
   const std::string command =
-      "g++ -std=c++17 -O1 -ffp-contract=off -fno-strict-aliasing -fsanitize=thread --param tsan-instrument-func-entry-exit=0 "
+      "g++ -std=c++17 -O1 -Wfatal-errors -ffp-contract=off -fno-strict-aliasing -fsanitize=thread --param tsan-instrument-func-entry-exit=0 "
       "-fcf-protection=none -pipe -shared -fPIC -nostdlib -include '" HOME "/kernel.h' -x c++ '" + std::string(path) +
       "' -x none '" HOME "/libcuda.so.1' -lm -lc -o '" + p->object + "' 2>&1";
   FILE* host = popen(command.c_str(), "re");

@@ -42,9 +42,13 @@ template <class V> inline V __shfl_sync(unsigned mask, V v, int lane, int width)
 #define THREE(F) (F a, F b, F c)
 BOTH(fabs, ONE, a) BOTH(sqrt, ONE, a) BOTH(exp, ONE, a) BOTH(log, ONE, a)
 BOTH(sin, ONE, a) BOTH(cos, ONE, a) BOTH(sinh, ONE, a) BOTH(cosh, ONE, a)
+BOTH(floor, ONE, a) BOTH(rint, ONE, a) BOTH(fmin, TWO, a, b)
 BOTH(pow, TWO, a, b) BOTH(hypot, TWO, a, b) BOTH(atan2, TWO, a, b) BOTH(fmax, TWO, a, b) BOTH(copysign, TWO, a, b)
 BOTH(expm1, ONE, a) BOTH(log1p, ONE, a) BOTH(tanh, ONE, a)
 BOTH(fma, THREE, a, b, c)
+inline float rsqrt(float a) { return 1 / sqrt(a); }
+inline double rsqrt(double a) { return 1 / sqrt(a); }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
 inline double ldexp(double a, int e) { return __builtin_ldexp(a, e); }
 inline double frexp(double a, int* e) { return __builtin_frexp(a, e); }
 #define isfinite __builtin_isfinite

@@ -59,21 +59,30 @@ DEVICE void report(Status* status, Index member, Index n, Index pivot) {
   if (status) atomicMin(status, Status(member * n + pivot));
 }
 
+// A Divisor divides by multiplying, since a 64-bit division takes about a hundred instructions.
+struct Divisor {
+  Index value;
+  unsigned long long reciprocal;  // (2⁶⁴ − 1)/value, rounded down, so a quotient is at most 1 too small
+
+  // split replaces n, which is not negative, with its quotient and returns the remainder.
+  DEVICE Index split(Index& n) const {
+    const Index quotient = Index(__umul64hi(n, reciprocal)), rest = n - quotient * value;
+    n = quotient + (rest >= value);
+    return rest >= value ? rest - value : rest;
+  }
+};
+
 // A Loop is a run of Axes, outermost first, with size steps in all.
 struct Loop { Index first, end, size; };
 
 template <int COUNT> struct Axes {
-  struct { Index length, stride[COUNT]; } axis[36];
+  struct { Divisor length; Index stride[COUNT]; } axis[36];
 
   // advance adds to each of the first N operands' offsets its position at a step of a loop.
   template <int N> DEVICE void advance(const Loop& loop, Index step, Index (&at)[N]) const {
 #pragma unroll 1
     for (int a = int(loop.end) - 1; a >= int(loop.first); a--) {
-      Index i = step;
-      if (a > loop.first) {
-        step /= axis[a].length;
-        i -= step * axis[a].length;
-      }
+      const Index i = a > loop.first ? axis[a].length.split(step) : step;
 #pragma unroll
       for (int n = 0; n < N; n++) at[n] += i * axis[a].stride[n];
     }

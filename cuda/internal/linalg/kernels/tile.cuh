@@ -4,13 +4,13 @@ constexpr int PITCH = WIDTH + 1;
 DEVICE T* groupTile(int which = 0, int tiles = 1) { return SHARED + (threadIdx.x / WIDTH * tiles + which) * (WIDTH * PITCH); }
 
 // stage fills a tile with the elements of a whose column − row is in [lo, hi], and zeros.
-// Lanes run along whichever direction is contiguous.
-DEVICE void stage(T* tile, const T* a, Strides s, int rows, int cols, int lo, int hi) {
+// Lanes run along whichever direction is contiguous. Several adjacent groups may share the tile.
+DEVICE void stage(T* tile, const T* a, Strides s, int rows, int cols, int lo, int hi, int groups = 1) {
   constexpr int BURST = WIDTH < 8 ? WIDTH : 8;  // loads in flight
   const int lane = threadIdx.x % WIDTH;
   const bool alongRows = s.col <= s.row;
-  __syncwarp();
-  for (int first = 0; first < WIDTH; first += BURST) {
+  groups > 1 ? __syncthreads() : __syncwarp();
+  for (int first = threadIdx.x / WIDTH % groups * BURST; first < WIDTH; first += groups * BURST) {
     T v[BURST];
 #pragma unroll
     for (int k = 0; k < BURST; k++) {
@@ -20,7 +20,7 @@ DEVICE void stage(T* tile, const T* a, Strides s, int rows, int cols, int lo, in
 #pragma unroll
     for (int k = 0; k < BURST; k++) tile[alongRows ? (first + k) * PITCH + lane : lane * PITCH + first + k] = v[k];
   }
-  __syncwarp();
+  groups > 1 ? __syncthreads() : __syncwarp();
 }
 
 // unstage writes value(i, j) to each element of a matrix, after the group's writes to its tiles.
