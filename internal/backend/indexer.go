@@ -1,0 +1,38 @@
+package backend
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+// An Indexer picks and joins the slices of arrays along one axis. Indices are in
+// Go's memory on every back end, and one that is out of range is CheckIndices's error.
+type Indexer interface {
+	// Concat joins arrays whose shapes differ only along the axis.
+	Concat(xs []Array, axis int) (Array, error)
+	// Take returns the array whose slice k is slice indices[k] of x.
+	Take(x Array, axis int, indices []int) (Array, error)
+	// AddAt is the adjoint of Take. Slice i of its result, which has length of them, is the
+	// sum of the slices k of x with indices[k] = i. It adds in double precision and in a fixed order.
+	AddAt(x Array, axis int, indices []int, length int) (Array, error)
+}
+
+// CheckIndices reports the first index that is not a position along an axis of the given length.
+func CheckIndices(indices []int, axis, length int) error {
+	k := slices.IndexFunc(indices, func(i int) bool { return i < 0 || i >= length })
+	if k < 0 {
+		return nil
+	}
+	return fmt.Errorf("index %d, at position %d of the indices, is out of range for axis %d of length %d", indices[k], k, axis, length)
+}
+
+// Joined returns the shape of the concatenation of xs.
+func Joined(xs []Array, axis int) []int {
+	length := 0
+	for _, x := range xs {
+		length += x.Shape[axis]
+	}
+	return shape.With(xs[0].Shape, axis, length)
+}
