@@ -17,7 +17,7 @@ func TestIndexer(t *testing.T) {
 			for k := range indices {
 				indices[k] = r.IntN(length)
 			}
-			x, taken := r.random(c.shape...), r.random(shape.With(c.shape, c.axis, c.count)...)
+			x, taken := r.Uniform(c.shape...), r.Uniform(shape.With(c.shape, c.axis, c.count)...)
 			r.agree(c, 0, func(b backend.Backend, in []array) (array, error) {
 				return b.(backend.Indexer).Concat(in, c.axis)
 			}, x, taken, x)
