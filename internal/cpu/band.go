@@ -1,0 +1,169 @@
+package cpu
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/lanes"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+// banded is what the algorithms for banded matrices offer, whatever their element type.
+// Package ops/banded says what each method computes.
+type banded interface {
+	BandLU(strips []backend.Strip, arrays []backend.Array) (backend.Array, error)
+	BandSolve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error)
+	StripOuter(s backend.Strip, batch []int, u, v backend.Array) (backend.Array, error)
+	BandLDL(band backend.Array, directions []backend.Array) (backend.Array, error)
+	BandLogDet(ldl backend.Array, check bool) (backend.Array, error)
+	BandLogDetGrad(ldl backend.Array) (backend.Array, error)
+}
+
+// BandLU factors the banded matrices that the strips make up.
+func (c *Backend) BandLU(strips []backend.Strip, arrays []backend.Array) (backend.Array, error) {
+	return c.byType[arrays[0].Type].(banded).BandLU(strips, arrays)
+}
+
+// BandSolve returns X with op(A)·X = B, given BandLU's result.
+func (c *Backend) BandSolve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
+	return c.byType[b.Type].(banded).BandSolve(lu, b, op, check)
+}
+
+// StripOuter returns the strip s of −U·Vᵀ, summed down to the given batch shape.
+func (c *Backend) StripOuter(s backend.Strip, batch []int, u, v backend.Array) (backend.Array, error) {
+	return c.byType[u.Type].(banded).StripOuter(s, batch, u, v)
+}
+
+// BandLDL factors positive definite matrices, given their lower bands, with derivatives along some directions.
+func (c *Backend) BandLDL(band backend.Array, directions []backend.Array) (backend.Array, error) {
+	return c.byType[band.Type].(banded).BandLDL(band, directions)
+}
+
+// BandLogDet returns the logarithm of each determinant, given BandLDL's result.
+func (c *Backend) BandLogDet(ldl backend.Array, check bool) (backend.Array, error) {
+	return c.byType[ldl.Type].(banded).BandLogDet(ldl, check)
+}
+
+// BandLogDetGrad returns BandLogDet's gradient, differentiated along BandLDL's directions.
+func (c *Backend) BandLogDetGrad(ldl backend.Array) (backend.Array, error) {
+	return c.byType[ldl.Type].(banded).BandLogDetGrad(ldl)
+}
+
+// commonBatch returns the batch shape that some stacks of matrices broadcast to.
+func commonBatch(arrays []backend.Array) []int {
+	batches := make([][]int, len(arrays))
+	for i, a := range arrays {
+		batches[i], _, _ = shape.Split(a.Shape)
+	}
+	batch, _ := shape.Broadcast(batches...)
+	return batch
+}
+
+// laneBandElements bounds a member's factors or right-hand sides in lanes, and so each thread's scratch memory.
+const laneBandElements = 1 << 16
+
+func (e bySize[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (backend.Array, error) {
+	band, batch := backend.BandOf(strips), commonBatch(arrays)
+	s := shape.Join(batch, band.Order, band.FactorWidth())
+	if !e.fills(s) || max(band.Order*band.FactorWidth(), elements(arrays[0])) > laneBandElements {
+		return e.blocked.BandLU(strips, arrays)
+	}
+	if err := fits(arrays[0].Type, s); err != nil {
+		return backend.Array{}, err
+	}
+	return backend.Array{Type: arrays[0].Type, Shape: s, Handle: e.lanes.BandLU(strips, arrays, batch)}, nil
+}
+
+func (e bySize[T]) BandSolve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
+	f, ok := lu.Handle.(*lanes.BandLU)
+	if !ok {
+		return e.blocked.BandSolve(lu, b, op, check)
+	}
+	if elements(b) <= laneBandElements && shape.Size(jointBatch(lu, b)) == batchSize(lu.Shape) {
+		return compute(b.Type, resultShape(lu, b, f.Band().Order), func(x backend.Array) error { return f.Solve(x, b, op, check) })
+	}
+	// A member that several right-hand sides share does better with them all as its columns.
+	separate := newBandLUBatch[T](f.Band(), batchSize(lu.Shape))
+	defer separate.Release()
+	f.Unpack(backend.FromSlice(separate.data, lu.Shape))
+	eachMember(batchSize(lu.Shape), 3*f.Band().Order, func(i, _ int) {
+		member := separate.member(i)
+		f.Pivots(i, member.pivots)
+		separate.bad[i] = member.matrix().badPivot(member.Order)
+	})
+	lu.Handle = separate
+	return e.blocked.BandSolve(lu, b, op, check)
+}
+
+// A bandLUBatch holds the factors of banded matrices, one member after another.
+type bandLUBatch[T backend.Number] struct {
+	bandLU[T]
+	bad []int // each member's bad pivot
+}
+
+func newBandLUBatch[T backend.Number](band backend.Band, count int) *bandLUBatch[T] {
+	rows := count * band.Order
+	return &bandLUBatch[T]{bandLU[T]{band, pool.Get[T](rows * band.FactorWidth()), pool.Get[int32](rows)}, pool.Get[int](count)}
+}
+
+func (b *bandLUBatch[T]) Bytes() int {
+	return len(b.data)*backend.TypeOf[T]().Size() + 4*len(b.pivots) + 8*len(b.bad)
+}
+
+func (b *bandLUBatch[T]) Release() {
+	pool.Put(b.data)
+	pool.Put(b.pivots)
+	pool.Put(b.bad)
+	b.data, b.pivots, b.bad = nil, nil, nil
+}
+
+func (b *bandLUBatch[T]) member(i int) bandLU[T] {
+	size := b.Order * b.FactorWidth()
+	return bandLU[T]{b.Band, b.data[i*size:][:size], b.pivots[i*b.Order:][:b.Order]}
+}
+
+func (e *blocked[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (backend.Array, error) {
+	band, batch := backend.BandOf(strips), commonBatch(arrays)
+	t, s := arrays[0].Type, shape.Join(batch, band.Order, band.FactorWidth())
+	if err := fits(t, s); err != nil {
+		return backend.Array{}, err
+	}
+	factors, members := newBandLUBatch[T](band, shape.Size(batch)), memberFinder[T](batch, arrays)
+	byDiagonals := band.IsTridiagonal() && len(strips) == 3
+	eachMember(shape.Size(batch), band.Order*(10+band.Below*band.Reach()/2), func(i, _ int) {
+		f := factors.member(i)
+		if byDiagonals {
+			factors.bad[i] = f.factorTridiagonal(members(0, i), members(1, i), members(2, i))
+			return
+		}
+		clear(f.data)
+		for j, strip := range strips {
+			f.place(strip, members(j, i))
+		}
+		factors.bad[i] = f.factor()
+	})
+	return backend.Array{Type: t, Shape: s, Handle: factors}, nil
+}
+
+// memberFinder returns a function that gives the member of one of the arrays at a position in a batch.
+func memberFinder[T backend.Number](batch []int, arrays []backend.Array) func(array, position int) []T {
+	batches := make([][]int, len(arrays))
+	for i, a := range arrays {
+		batches[i], _, _ = shape.Split(a.Shape)
+	}
+	loop := shape.NewLoop(batch, batches...)
+	return func(array, position int) []T {
+		size := elements(arrays[array])
+		return backend.Slice[T](arrays[array])[loop.Offset(array, position)*size:][:size]
+	}
+}
+
+func (e *blocked[T]) BandSolve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
+	factors := lu.Handle.(*bandLUBatch[T])
+	batch, n, width := shape.Split(lu.Shape)
+	return e.mapColumns(columnMap[T]{batch, n, 4 * n * width, func(member, k int, x mat[T], workers int) int {
+		if factors.bad[member] == noPivot {
+			e.solveBand(factors.member(member), op, k, x, workers)
+		}
+		return factors.bad[member]
+	}}, b, check)
+}
