@@ -1,5 +1,28 @@
 package backend
 
+// A BandSolver solves with banded matrices, in time and memory linear in their order.
+type BandSolver interface {
+	// BandLU factors with partial pivoting the matrices that the strips make up. The strips cover their band,
+	// and the arrays' batch axes broadcast. Bad pivots are as LU's. The result has an opaque Handle.
+	BandLU(strips []Strip, arrays []Array) (Array, error)
+	// BandSolve returns X with op(A)·X = B.
+	BandSolve(lu, b Array, op Op, check bool) (Array, error)
+	// StripOuter returns the strip s of −U·Vᵀ, with zeros at the places outside it, summed down
+	// to the given batch shape. U and V have one shape.
+	StripOuter(s Strip, batch []int, u, v Array) (Array, error)
+}
+
+// A BandDeterminer finds the log determinant of positive definite banded matrices, and its derivatives.
+type BandDeterminer interface {
+	// BandLDL factors the matrices whose lower bands are given, and differentiates the factors once along each direction,
+	// an array of the band's shape. It records bad pivots, which are as Cholesky's. The result has an opaque Handle.
+	BandLDL(band Array, directions []Array) (Array, error)
+	// BandLogDet returns the logarithm of each determinant, of the real type and in the shape of the batch.
+	BandLogDet(ldl Array, check bool) (Array, error)
+	// BandLogDetGrad returns the gradient of that in the band, differentiated along all of BandLDL's directions.
+	BandLogDetGrad(ldl Array) (Array, error)
+}
+
 // A Strip says where an array of shape (..., Rows, Width) lies in a square matrix A of the given
 // Order: its element (r, j) is A[Top + r, Top + r + j − Below]. Places outside A are never read.
 //
@@ -43,3 +66,12 @@ func (b Band) FactorWidth() int { return b.Below + 1 + b.Reach() }
 
 // IsTridiagonal reports whether b has one diagonal on each side of the main one.
 func (b Band) IsTridiagonal() bool { return b.Below == 1 && b.Above == 1 }
+
+// Diagonals returns the strips of a tridiagonal matrix of order n > 1: under, on and over the diagonal.
+func Diagonals(n int) []Strip {
+	return []Strip{
+		{Order: n, Top: 1, Rows: n - 1, Below: 1, Width: 1},
+		{Order: n, Rows: n, Width: 1},
+		{Order: n, Rows: n - 1, Below: -1, Width: 1},
+	}
+}

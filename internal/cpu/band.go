@@ -7,45 +7,34 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// banded is what the algorithms for banded matrices offer, whatever their element type.
-// Package ops/banded says what each method computes.
-type banded interface {
-	BandLU(strips []backend.Strip, arrays []backend.Array) (backend.Array, error)
-	BandSolve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error)
-	StripOuter(s backend.Strip, batch []int, u, v backend.Array) (backend.Array, error)
-	BandLDL(band backend.Array, directions []backend.Array) (backend.Array, error)
-	BandLogDet(ldl backend.Array, check bool) (backend.Array, error)
-	BandLogDetGrad(ldl backend.Array) (backend.Array, error)
-}
-
-// BandLU factors the banded matrices that the strips make up.
+// BandLU implements backend.BandSolver.
 func (c *Backend) BandLU(strips []backend.Strip, arrays []backend.Array) (backend.Array, error) {
-	return c.byType[arrays[0].Type].(banded).BandLU(strips, arrays)
+	return c.byType[arrays[0].Type].(backend.BandSolver).BandLU(strips, arrays)
 }
 
-// BandSolve returns X with op(A)·X = B, given BandLU's result.
+// BandSolve implements backend.BandSolver.
 func (c *Backend) BandSolve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
-	return c.byType[b.Type].(banded).BandSolve(lu, b, op, check)
+	return c.byType[b.Type].(backend.BandSolver).BandSolve(lu, b, op, check)
 }
 
-// StripOuter returns the strip s of −U·Vᵀ, summed down to the given batch shape.
+// StripOuter implements backend.BandSolver.
 func (c *Backend) StripOuter(s backend.Strip, batch []int, u, v backend.Array) (backend.Array, error) {
-	return c.byType[u.Type].(banded).StripOuter(s, batch, u, v)
+	return c.byType[u.Type].(backend.BandSolver).StripOuter(s, batch, u, v)
 }
 
-// BandLDL factors positive definite matrices, given their lower bands, with derivatives along some directions.
+// BandLDL implements backend.BandDeterminer.
 func (c *Backend) BandLDL(band backend.Array, directions []backend.Array) (backend.Array, error) {
-	return c.byType[band.Type].(banded).BandLDL(band, directions)
+	return c.byType[band.Type].(backend.BandDeterminer).BandLDL(band, directions)
 }
 
-// BandLogDet returns the logarithm of each determinant, given BandLDL's result.
+// BandLogDet implements backend.BandDeterminer.
 func (c *Backend) BandLogDet(ldl backend.Array, check bool) (backend.Array, error) {
-	return c.byType[ldl.Type].(banded).BandLogDet(ldl, check)
+	return c.byType[ldl.Type].(backend.BandDeterminer).BandLogDet(ldl, check)
 }
 
-// BandLogDetGrad returns BandLogDet's gradient, differentiated along BandLDL's directions.
+// BandLogDetGrad implements backend.BandDeterminer.
 func (c *Backend) BandLogDetGrad(ldl backend.Array) (backend.Array, error) {
-	return c.byType[ldl.Type].(banded).BandLogDetGrad(ldl)
+	return c.byType[ldl.Type].(backend.BandDeterminer).BandLogDetGrad(ldl)
 }
 
 // commonBatch returns the batch shape that some stacks of matrices broadcast to.

@@ -6,18 +6,18 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// stripRows is the number of a strip's rows in one job, so that threads can share a long one.
-const stripRows = 2048
+// stripPiece is the number of a strip's rows in one job, so that threads can share a long one.
+const stripPiece = 2048
 
 func (e *blocked[T]) StripOuter(s backend.Strip, batch []int, u, v backend.Array) (backend.Array, error) {
 	return compute(u.Type, shape.Join(batch, s.Rows, s.Width), func(out backend.Array) error {
 		terms, n, k := shape.Split(u.Shape)
-		g, pieces := newGrouping(batch, terms, terms), ceilDiv(s.Rows, stripRows)
+		g, pieces := newGrouping(batch, terms, terms), ceilDiv(s.Rows, stripPiece)
 		strips, us, vs := backend.Slice[T](out), backend.Slice[T](u), backend.Slice[T](v)
-		parallel.For(g.groups*pieces, 2+g.each*min(s.Rows, stripRows)*s.Width*k/2, func(lo, hi int) {
-			member, first := lo/pieces, lo%pieces*stripRows
+		parallel.For(g.groups*pieces, 2+g.each*min(s.Rows, stripPiece)*s.Width*k/2, func(lo, hi int) {
+			member, first := lo/pieces, lo%pieces*stripPiece
 			for range hi - lo {
-				end := min(first+stripRows, s.Rows)
+				end := min(first+stripPiece, s.Rows)
 				strip := strips[(member*s.Rows+first)*s.Width : (member*s.Rows+end)*s.Width]
 				if at := member*n + s.Top + first; g.each*k*s.Width == 1 {
 					negatedProducts(strip, us[at:], vs[at-s.Below:])

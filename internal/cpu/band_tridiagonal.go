@@ -14,8 +14,13 @@ import (
 // A tridiagonalRow is a row of a tridiagonal matrix's bandLU: the multiplier to the left of the diagonal, and U's three.
 type tridiagonalRow[T backend.Number] struct{ l, u0, u1, u2 T }
 
+// reinterpret returns the same memory as structs of several numbers.
+func reinterpret[S any, T backend.Number](x []T) []S {
+	return unsafe.Slice((*S)(unsafe.Pointer(&x[0])), len(x)/int(unsafe.Sizeof(*new(S))/unsafe.Sizeof(x[0])))
+}
+
 func (f bandLU[T]) tridiagonalRows() []tridiagonalRow[T] {
-	return unsafe.Slice((*tridiagonalRow[T])(unsafe.Pointer(&f.data[0])), f.Order)
+	return reinterpret[tridiagonalRow[T]](f.data)
 }
 
 // factorTridiagonal is place and factor for a matrix given by its diagonals.
