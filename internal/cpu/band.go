@@ -117,11 +117,11 @@ func (e *blocked[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (bac
 		return backend.Array{}, err
 	}
 	factors, members := newBandLUBatch[T](band, shape.Size(batch)), memberFinder[T](batch, arrays)
-	byDiagonals := band.IsTridiagonal() && len(strips) == 3
+	byDiagonals := band.IsTridiagonal() && len(strips) == 3 && !t.IsComplex()
 	eachMember(shape.Size(batch), band.Order*(10+band.Below*band.Reach()/2), func(i, _ int) {
 		f := factors.member(i)
 		if byDiagonals {
-			factors.bad[i] = f.factorTridiagonal(members(0, i), members(1, i), members(2, i))
+			factors.bad[i] = f.factorDiagonals(members(0, i), members(1, i), members(2, i))
 			return
 		}
 		clear(f.data)

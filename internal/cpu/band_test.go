@@ -9,6 +9,7 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 // eachBandRig tests the back end as a whole, so that large batches go to the lanes.
@@ -21,34 +22,40 @@ func eachBandRig(t *testing.T, body func(rig, *Backend)) {
 	}
 }
 
-func (a dense) banded(below, above int) dense {
-	return tabulate(a.m, a.n, func(i, j int) complex128 {
+func banded(a ref.Array, below, above int) ref.Array {
+	return ref.Matrix(a.Rows(), a.Cols(), func(i, j int) complex128 {
 		if j < i-below || j > i+above {
 			return 0
 		}
-		return a.at(i, j)
+		return a.At(i, j)
 	})
 }
 
-func (a dense) strip(s backend.Strip, outside complex128) dense {
-	return tabulate(s.Rows, s.Width, func(r, j int) complex128 {
+func strip(a ref.Array, s backend.Strip, outside complex128) ref.Array {
+	return ref.Matrix(s.Rows, s.Width, func(r, j int) complex128 {
 		if lo, hi := s.Row(r); j < lo || j >= hi {
 			return outside
 		}
-		return a.at(s.Top+r, s.Column(r, j))
+		return a.At(s.Top+r, s.Column(r, j))
 	})
 }
 
 // strips stores the members, with NaN in the places that must not be read.
-func (r rig) strips(strips []backend.Strip, members ...dense) (arrays []backend.Array) {
+func (r rig) strips(strips []backend.Strip, members ...ref.Array) (arrays []backend.Array) {
 	for _, s := range strips {
-		parts := make([]dense, len(members))
+		parts := make([]ref.Array, len(members))
 		for i, a := range members {
-			parts[i] = a.strip(s, cmplx.NaN())
+			parts[i] = strip(a, s, cmplx.NaN())
 		}
-		arrays = append(arrays, r.stack([]int{len(members)}, parts...))
+		arrays = append(arrays, r.Host(ref.Stack([]int{len(members)}, parts...)))
 	}
 	return arrays
+}
+
+// sides returns a batch of random matrices, as an array and one by one.
+func (r rig) sides(s ...int) (backend.Array, []ref.Array) {
+	b := r.Normal(s...)
+	return r.Host(b), b.Members()
 }
 
 func byRows(n, below, above int) []backend.Strip {
@@ -64,16 +71,16 @@ func TestBandSolve(t *testing.T) {
 		for _, strips := range layouts {
 			for _, batch := range [][]int{{2}, {35}, {2, 35}} {
 				band, count := backend.BandOf(strips), batch[len(batch)-1]
-				_, a := r.randoms([]int{count}, band.Order, band.Order)
+				a := r.Normal(count, band.Order, band.Order).Members()
 				for i := range a {
-					a[i] = a[i].banded(band.Below, band.Above)
+					a[i] = banded(a[i], band.Below, band.Above)
 				}
-				lu := r.must(c.BandLU(strips, r.strips(strips, a...)))
+				lu := r.Must(c.BandLU(strips, r.strips(strips, a...)))
 				for op := range backend.Adjoint + 1 {
 					for _, k := range []int{1, 3}[:3-len(batch)] {
-						array, b := r.randoms(batch, band.Order, k)
-						for i, x := range r.members(c.BandSolve(lu, array, op.On(r.typ), true)) {
-							r.solves(a[i%count].op(op), x, b[i], strips, batch, op, k, i)
+						array, b := r.sides(append(batch[:len(batch):len(batch)], band.Order, k)...)
+						for i, x := range r.Read(c.BandSolve(lu, array, op.On(r.Type), true)).Members() {
+							r.Solves(a[i%count].Op(op), x, b[i], strips, batch, op, k, i)
 						}
 					}
 				}
@@ -87,21 +94,21 @@ func TestBandSolveNamesTheFirstBadPivot(t *testing.T) {
 		for _, strips := range [][]backend.Strip{backend.Diagonals(6), byRows(6, 2, 1)} {
 			for _, count := range []int{4, 40} {
 				for _, bad := range []complex128{0, cmplx.NaN(), complex(math.Inf(1), 0)} {
-					a := make([]dense, count)
+					a := make([]ref.Array, count)
 					for i := range a {
-						a[i] = eye(6)
+						a[i] = ref.Identity(6)
 					}
-					a[2].data[4*6+4], a[3].data[0] = bad, 0
-					lu := r.must(c.BandLU(strips, r.strips(strips, a...)))
-					array, b := r.randoms([]int{count}, 6, 1)
+					a[2].Data[4*6+4], a[3].Data[0] = bad, 0
+					lu := r.Must(c.BandLU(strips, r.strips(strips, a...)))
+					array, b := r.sides(count, 6, 1)
 					_, err := c.BandSolve(lu, array, backend.Plain, true)
 					if e, ok := errors.AsType[*backend.PivotError](err); !ok || *e != (backend.PivotError{Member: 2, Pivot: 4}) {
 						r.Fatal(strips, count, bad, err)
 					}
-					for i, x := range r.members(c.BandSolve(lu, array, backend.Transpose, false)) {
+					for i, x := range r.Read(c.BandSolve(lu, array, backend.Transpose, false)).Members() {
 						if i != 2 && i != 3 {
-							r.near(x, b[i], 1, i)
-						} else if !cmplx.IsNaN(x.at(0, 0)) || !cmplx.IsNaN(x.at(5, 0)) {
+							r.Near(x, b[i], 1, i)
+						} else if !cmplx.IsNaN(x.At(0, 0)) || !cmplx.IsNaN(x.At(5, 0)) {
 							r.Fatal(strips, count, bad, x)
 						}
 					}
@@ -115,11 +122,11 @@ func TestStripOuter(t *testing.T) {
 	eachBandRig(t, func(r rig, c *Backend) {
 		for _, s := range append(backend.Diagonals(6), byRows(6, 2, 1)[0], byRows(6, 7, 8)[0], byRows(6, 0, 0)[0]) {
 			for _, k := range []int{1, 3} {
-				left, u := r.randoms([]int{2}, 6, k)
-				right, v := r.randoms([]int{2}, 6, k)
-				term := func(i int) dense { return u[i].times(v[i].op(backend.Transpose)).scaled(-1).strip(s, 0) }
-				r.near(r.members(c.StripOuter(s, []int{2}, left, right))[1], term(1), 10, s, k)
-				r.near(r.matrix(c.StripOuter(s, nil, left, right)), term(0).plus(1, term(1)), 10, s, k)
+				left, u := r.sides(2, 6, k)
+				right, v := r.sides(2, 6, k)
+				term := func(i int) ref.Array { return strip(u[i].Times(v[i].Transposed()).Scaled(-1), s, 0) }
+				r.Near(r.Read(c.StripOuter(s, []int{2}, left, right)).Members()[1], term(1), 10, s, k)
+				r.Near(r.Read(c.StripOuter(s, nil, left, right)), term(0).Plus(term(1)), 10, s, k)
 			}
 		}
 	})
@@ -129,16 +136,18 @@ func TestBandLogDetAndItsDerivatives(t *testing.T) {
 	eachBandRig(t, func(r rig, c *Backend) {
 		for _, size := range [][2]int{{1, 0}, {1, 2}, {6, 0}, {9, 1}, {12, 3}, {5, 4}, {4, 6}} {
 			n, below := size[0], size[1]
-			strips, a := byRows(n, below, 0), r.definite(n).banded(below, below)
-			band, lu := r.strips(strips, a)[0], r.must(c.LU(r.array(a)))
-			ldl := r.must(c.BandLDL(band, nil))
-			r.near(square(r.elements(c.BandLogDet(ldl, true))...), square(r.elements(c.Det(lu, backend.DetLogAbs))...), float64(n), size)
+			strips, a := byRows(n, below, 0), banded(r.Definite(n), below, below)
+			band, lu := r.Host(strip(a, strips[0], ref.NaN)), r.Must(c.LU(r.Host(a)))
+			ldl := r.Must(c.BandLDL(band, nil))
+			r.Near(r.Read(c.BandLogDet(ldl, true)).As(1, 1), r.Read(c.Det(lu, backend.DetLogAbs)).As(1, 1), float64(n), size)
 
-			stored := func(z dense) dense { return z.plus(1, z.part(backend.Lower|backend.Strict, 0)).strip(strips[0], 0) }
-			z, d := r.matrix(c.Solve(lu, r.array(eye(n)), backend.Plain, true)), r.definite(n).banded(below, below)
-			r.near(r.matrix(c.BandLogDetGrad(ldl)), stored(z), z.norm(), size)
-			ldl = r.must(c.BandLDL(band, r.strips(strips, d)))
-			r.near(r.matrix(c.BandLogDetGrad(ldl)), stored(z.times(d).times(z).scaled(-1)), z.norm(), size)
+			stored := func(z ref.Array) ref.Array {
+				return strip(z.Plus(z.Part(backend.Lower|backend.Strict, 0)), strips[0], 0)
+			}
+			z, d := r.Read(c.Solve(lu, r.Host(ref.Identity(n)), backend.Plain, true)), banded(r.Definite(n), below, below)
+			r.Near(r.Read(c.BandLogDetGrad(ldl)), stored(z), z.Norm(), size)
+			ldl = r.Must(c.BandLDL(band, []backend.Array{r.Host(strip(d, strips[0], ref.NaN))}))
+			r.Near(r.Read(c.BandLogDetGrad(ldl)), stored(z.Times(d).Times(z).Scaled(-1)), z.Norm(), size)
 		}
 	})
 }

@@ -14,18 +14,27 @@ import (
 // A tridiagonalRow is a row of a tridiagonal matrix's bandLU: the multiplier to the left of the diagonal, and U's three.
 type tridiagonalRow[T backend.Number] struct{ l, u0, u1, u2 T }
 
-// reinterpret returns the same memory as structs of several numbers.
+// reinterpret returns the same memory as elements of another type.
 func reinterpret[S any, T backend.Number](x []T) []S {
-	return unsafe.Slice((*S)(unsafe.Pointer(&x[0])), len(x)/int(unsafe.Sizeof(*new(S))/unsafe.Sizeof(x[0])))
+	return unsafe.Slice((*S)(unsafe.Pointer(&x[0])), len(x)*int(unsafe.Sizeof(x[0]))/int(unsafe.Sizeof(*new(S))))
 }
 
 func (f bandLU[T]) tridiagonalRows() []tridiagonalRow[T] {
 	return reinterpret[tridiagonalRow[T]](f.data)
 }
 
+// factorDiagonals factors a real tridiagonal matrix that is given by its diagonals.
+func (f bandLU[T]) factorDiagonals(sub, diag, super []T) (bad int) {
+	if double, ok := any(&f).(*bandLU[float64]); ok {
+		return factorTridiagonal(*double, reinterpret[float64](sub), reinterpret[float64](diag), reinterpret[float64](super))
+	}
+	return factorTridiagonal(*any(&f).(*bandLU[float32]), reinterpret[float32](sub), reinterpret[float32](diag), reinterpret[float32](super))
+}
+
 // factorTridiagonal is place and factor for a matrix given by its diagonals.
-func (f bandLU[T]) factorTridiagonal(sub, diag, super []T) (bad int) {
-	rows, last := f.tridiagonalRows(), f.Order-1
+// It is for real numbers, whose comparisons and quotients need no call.
+func factorTridiagonal[T float32 | float64](f bandLU[T], sub, diag, super []T) (bad int) {
+	rows, pivots, last := f.tridiagonalRows(), f.pivots, f.Order-1
 	var l T
 	d, e := diag[0], super[0] // what is left of row j
 	for j, s := range sub[:last] {
@@ -34,13 +43,13 @@ func (f bandLU[T]) factorTridiagonal(sub, diag, super []T) (bad int) {
 			beyond = super[j+1]
 		}
 		row, next := &rows[j], diag[j+1]
-		if merit(s) > merit(d) {
-			f.pivots[j], row.l, row.u0, row.u1, row.u2 = 1, l, s, next, beyond
-			l = quotient(d, s)
+		if math.Float64bits(float64(s))<<1 > math.Float64bits(float64(d))<<1 { // as merit ranks them
+			pivots[j], row.l, row.u0, row.u1, row.u2 = 1, l, s, next, beyond
+			l = d / s
 			d, e = e-l*next, -l*beyond
 		} else {
-			f.pivots[j], row.l, row.u0, row.u1, row.u2 = 0, l, d, e, 0
-			l = quotient(s, d)
+			pivots[j], row.l, row.u0, row.u1, row.u2 = 0, l, d, e, 0
+			l = s / d
 			d, e = next-l*e, beyond
 		}
 		if isBadPivot(row.u0) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 func TestUpdateAndItsGradientAgreeWithFactoringAgain(t *testing.T) {
@@ -16,20 +17,20 @@ func TestUpdateAndItsGradientAgreeWithFactoringAgain(t *testing.T) {
 		for _, size := range [][2]int{{1, 1}, {2, 3}, {12, 1}, {13, 2}, {37, 1}, {25, 4}} {
 			for _, sign := range []complex128{1, -1} {
 				n, k, down := size[0], size[1], sign == -1
-				phases := r.random(n, 1)
-				l := r.dominant(n).part(backend.Lower, 0).times(tabulate(n, n, func(i, j int) complex128 {
-					return eye(n).at(i, j) * (phases.at(i, 0) + complex(math.Copysign(2, real(phases.at(i, 0))), 0))
+				phases := r.Normal(n, 1)
+				l := r.Dominant(n, n).Part(backend.Lower, 0).Times(ref.Matrix(n, n, func(i, j int) complex128 {
+					return ref.Identity(n).At(i, j) * (phases.At(i, 0) + complex(math.Copysign(2, real(phases.At(i, 0))), 0))
 				}))
-				v, g := r.random(n, k).scaled(complex(0.3/math.Sqrt(float64(n*k)), 0)), r.random(n, n)
-				out, err := u.CholeskyUpdate(r.array(l.part(backend.Lower, complex(math.NaN(), 0))), r.array(v), down, true)
-				a := l.times(l.op(backend.Adjoint)).plus(sign, v.times(v.op(backend.Adjoint)))
-				want := r.matrix(r.Cholesky(r.array(a), false, true))
-				r.near(r.matrix(out[0], err), want, want.norm(), size, down)
+				v, g := r.Normal(n, k).Scaled(0.3/math.Sqrt(float64(n*k))), r.Normal(n, n)
+				out, err := u.CholeskyUpdate(r.Host(l.Part(backend.Lower, complex(math.NaN(), 0))), r.Host(v), down, true)
+				a := l.Times(l.Adjoint()).Plus(v.Times(v.Adjoint()).Turned(sign))
+				want := r.Read(r.Cholesky(r.Host(a), false, true))
+				r.Near(r.Read(out[0], err), want, want.Norm(), size, down)
 
-				grads, err := u.CholeskyUpdateGrad(out[0], out[1], r.array(g), down)
-				s := r.matrix(r.CholeskyGrad(out[0], r.array(g), false)).scaled(2)
-				r.near(r.matrix(grads[0], err), s.times(l).part(backend.Lower, 0), s.norm()*l.norm(), size, down, "dL")
-				r.near(r.matrix(grads[1], err), s.times(v).scaled(sign), s.norm()*v.norm(), size, down, "dV")
+				grads, err := u.CholeskyUpdateGrad(out[0], out[1], r.Host(g), down)
+				s := r.Read(r.CholeskyGrad(out[0], r.Host(g), false)).Scaled(2)
+				r.Near(r.Read(grads[0], err), s.Times(l).Part(backend.Lower, 0), s.Norm()*l.Norm(), size, down, "dL")
+				r.Near(r.Read(grads[1], err), s.Times(v).Turned(sign), s.Norm()*v.Norm(), size, down, "dV")
 			}
 		}
 	})
@@ -37,23 +38,23 @@ func TestUpdateAndItsGradientAgreeWithFactoringAgain(t *testing.T) {
 
 func TestUpdateOfASingularFactor(t *testing.T) {
 	eachRig(t, tinyBlocking, func(r rig) {
-		u, v, g := r.typed.(backend.Updater), r.dominant(5), r.random(5, 5)
-		out, err := u.CholeskyUpdate(r.array(eye(5).scaled(0)), r.array(v), false, true)
-		l := r.matrix(out[0], err)
-		r.near(l.times(l.op(backend.Adjoint)), v.times(v.op(backend.Adjoint)), v.norm())
-		grads, err := u.CholeskyUpdateGrad(out[0], out[1], r.array(g), false)
-		s := r.matrix(r.CholeskyGrad(out[0], r.array(g), false)).scaled(2)
-		r.near(r.matrix(grads[0], err), eye(5).scaled(0), s.norm())
-		r.near(r.matrix(grads[1], err), s.times(v), s.norm())
+		u, v, g := r.typed.(backend.Updater), r.Dominant(5, 5), r.Normal(5, 5)
+		out, err := u.CholeskyUpdate(r.Host(ref.Identity(5).Scaled(0)), r.Host(v), false, true)
+		l := r.Read(out[0], err)
+		r.Near(l.Times(l.Adjoint()), v.Times(v.Adjoint()), v.Norm())
+		grads, err := u.CholeskyUpdateGrad(out[0], out[1], r.Host(g), false)
+		s := r.Read(r.CholeskyGrad(out[0], r.Host(g), false)).Scaled(2)
+		r.Near(r.Read(grads[0], err), ref.Identity(5).Scaled(0), s.Norm())
+		r.Near(r.Read(grads[1], err), s.Times(v), s.Norm())
 	})
 }
 
 func TestDowndateNamesTheFirstBadPivot(t *testing.T) {
 	eachRig(t, tinyBlocking, func(r rig) {
-		unit := func(i int, size complex128) dense {
-			return tabulate(30, 1, func(j, _ int) complex128 { return size * eye(30).at(i, j) })
+		unit := func(i int, size complex128) ref.Array {
+			return ref.Matrix(30, 1, func(j, _ int) complex128 { return size * ref.Identity(30).At(i, j) })
 		}
-		_, err := r.typed.(backend.Updater).CholeskyUpdate(r.array(eye(30)), r.stack([]int{3}, unit(3, 0.5), unit(17, 1), unit(2, 3)), true, true)
+		_, err := r.typed.(backend.Updater).CholeskyUpdate(r.Host(ref.Identity(30)), r.Host(ref.Stack([]int{3}, unit(3, 0.5), unit(17, 1), unit(2, 3))), true, true)
 		if bad, ok := errors.AsType[*backend.PivotError](err); !ok || *bad != (backend.PivotError{Member: 1, Pivot: 17}) {
 			r.Fatal(err)
 		}
