@@ -1,5 +1,7 @@
 package backend
 
+import "github.com/backsolve/backsolve/internal/shape"
+
 // A BandSolver solves with banded matrices, in time and memory linear in their order.
 type BandSolver interface {
 	// BandLU factors with partial pivoting the matrices that the strips make up. The strips cover their band,
@@ -74,4 +76,14 @@ func Diagonals(n int) []Strip {
 		{Order: n, Rows: n, Width: 1},
 		{Order: n, Rows: n - 1, Below: -1, Width: 1},
 	}
+}
+
+// CommonBatch returns the batch shape that some stacks of matrices broadcast to.
+func CommonBatch(arrays ...Array) []int {
+	batches := make([][]int, len(arrays))
+	for i, a := range arrays {
+		batches[i], _, _ = shape.Split(a.Shape)
+	}
+	batch, _ := shape.Broadcast(batches...)
+	return batch
 }

@@ -37,21 +37,11 @@ func (c *Backend) BandLogDetGrad(ldl backend.Array) (backend.Array, error) {
 	return c.byType[ldl.Type].(backend.BandDeterminer).BandLogDetGrad(ldl)
 }
 
-// commonBatch returns the batch shape that some stacks of matrices broadcast to.
-func commonBatch(arrays []backend.Array) []int {
-	batches := make([][]int, len(arrays))
-	for i, a := range arrays {
-		batches[i], _, _ = shape.Split(a.Shape)
-	}
-	batch, _ := shape.Broadcast(batches...)
-	return batch
-}
-
 // laneBandElements bounds a member's factors or right-hand sides in lanes, and so each thread's scratch memory.
 const laneBandElements = 1 << 16
 
 func (e bySize[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (backend.Array, error) {
-	band, batch := backend.BandOf(strips), commonBatch(arrays)
+	band, batch := backend.BandOf(strips), backend.CommonBatch(arrays...)
 	s := shape.Join(batch, band.Order, band.FactorWidth())
 	if !e.fills(s) || max(band.Order*band.FactorWidth(), elements(arrays[0])) > laneBandElements {
 		return e.blocked.BandLU(strips, arrays)
@@ -111,7 +101,7 @@ func (b *bandLUBatch[T]) member(i int) bandLU[T] {
 }
 
 func (e *blocked[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (backend.Array, error) {
-	band, batch := backend.BandOf(strips), commonBatch(arrays)
+	band, batch := backend.BandOf(strips), backend.CommonBatch(arrays...)
 	t, s := arrays[0].Type, shape.Join(batch, band.Order, band.FactorWidth())
 	if err := fits(t, s); err != nil {
 		return backend.Array{}, err

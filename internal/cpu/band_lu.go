@@ -87,7 +87,8 @@ func exchange[T backend.Number](x, y []T) {
 
 // subtractMultiple does y −= c·x.
 func subtractMultiple[T backend.Number](y []T, c T, x []T) {
-	for i, v := range x[:len(y)] {
+	y = y[:len(x)]
+	for i, v := range x {
 		y[i] -= c * v
 	}
 }

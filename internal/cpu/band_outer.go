@@ -51,7 +51,7 @@ func subtractStrip[T backend.Number](s backend.Strip, first, end int, strip, u, 
 		lo, hi := s.Row(r)
 		row, left, right := strip[(r-first)*s.Width:][lo:hi], u[(s.Top+r)*k:][:k], v[s.Column(r, lo)*k:]
 		if k == 1 {
-			subtractMultiple(row, left[0], right)
+			subtractMultiple(row, left[0], right[:len(row)])
 			continue
 		}
 		for j := range row {

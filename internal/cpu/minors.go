@@ -70,13 +70,6 @@ func rotate[T backend.Number](x []T, first, second, stride, n int) {
 	}
 }
 
-func subtractMultiple[T backend.Number](y []T, c T, x []T) {
-	y = y[:len(x)]
-	for i, v := range x {
-		y[i] -= c * v
-	}
-}
-
 // ProductsWithout implements backend.Minors.
 func (*Backend) ProductsWithout(d backend.Array, count int) (backend.Array, error) {
 	n := d.Shape[len(d.Shape)-1]

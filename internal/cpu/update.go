@@ -40,8 +40,8 @@ func newRotation[T backend.Number](l, w T, down bool) (_ rotation[T], r T) {
 	return rotation[T]{scalar.Shrink(l, r), scalar.Shrink(w, r)}, r
 }
 
-// rotate sets a row of the factor to what the rotations make of an old one and of w, and returns the rest of w.
-func rotate[T backend.Number](row, old []T, by []rotation[T], w T, down bool) T {
+// rotateRow sets a row of the factor to what the rotations make of an old one and of w, and returns the rest of w.
+func rotateRow[T backend.Number](row, old []T, by []rotation[T], w T, down bool) T {
 	old, by = old[:len(row)], by[:len(row)]
 	if down { // the mixed form, which Bojanczyk, Brent, van Dooren and de Hoog (1987) show to be stable
 		for j, r := range by {
@@ -129,7 +129,7 @@ func (u *update[T]) rotateTile(i, j int, old mat[T]) {
 		end := min(r, left+cols)
 		for m := range w {
 			by := u.rotations[m*u.n:]
-			w[m] = rotate(whole[left:end], from[left:], by[left:], w[m], u.down)
+			w[m] = rotateRow(whole[left:end], from[left:], by[left:], w[m], u.down)
 			if i == j {
 				by[r], whole[r] = newRotation(from[r], w[m], u.down)
 			}
