@@ -7,12 +7,13 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/node"
 )
 
 // These adapt the ops, which are written on formulas, to nodes and errors.
 
-type expr = *node.Expr
+type expr = *formula.Expr
 
 func unary(name string, op func(expr) expr, x *G.Node) (*G.Node, error) {
 	return node.Build(name, func(in []expr) expr { return op(in[0]) }, x)
@@ -34,12 +35,9 @@ func system(name string, op func(a, b expr, options ...Option) expr, a, b *G.Nod
 func pair(name string, op func(expr) (expr, expr), x *G.Node) (first, second *G.Node, err error) {
 	nodes, err := node.BuildAll(name, nil, func(s *node.Scope, in []expr) []expr {
 		first, second := op(in[0])
-		for _, e := range []expr{first, second} {
-			if e.Rank() > 0 || e.Type.IsComplex() {
-				s.Pin(e)
-			}
-		}
-		return []expr{first, second}
+		results := []expr{first, second}
+		s.Pin(results)
+		return results
 	}, x)
 	if err != nil {
 		return nil, nil, err
@@ -52,7 +50,7 @@ func source(name string, op func(backend.Type) expr, g *G.ExprGraph, dt tensor.D
 	return only(node.BuildAll(name, g, func(*node.Scope, []expr) []expr {
 		t, ok := node.TypeOf(dt)
 		if !ok {
-			node.Failf("need float32, float64, complex64 or complex128; got %v", dt)
+			formula.Failf("need float32, float64, complex64 or complex128; got %v", dt)
 		}
 		return []expr{op(t)}
 	}))

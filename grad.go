@@ -4,6 +4,7 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/reverse"
 	"github.com/backsolve/backsolve/vjp"
 )
 
@@ -15,7 +16,7 @@ import (
 // results' values, or call [BindGrads].
 func Grad(cost *G.Node, wrt ...*G.Node) (G.Nodes, error) {
 	return node.BuildAll("Grad", nil, func(s *node.Scope, in []expr) []expr {
-		return vjp.Grad(s, in[0], in[1:]...)
+		return reverse.Grad(s, in[0], in[1:]...)
 	}, append(G.Nodes{cost}, wrt...)...)
 }
 
@@ -23,14 +24,14 @@ func Grad(cost *G.Node, wrt ...*G.Node) (G.Nodes, error) {
 // with the cotangent, which has out's type and shape, held fixed.
 func VJP(out, cotangent *G.Node, wrt ...*G.Node) (G.Nodes, error) {
 	return node.BuildAll("VJP", nil, func(s *node.Scope, in []expr) []expr {
-		return vjp.VJP(s, in[0], in[1], in[2:]...)
+		return reverse.VJP(s, in[0], in[1], in[2:]...)
 	}, append(G.Nodes{out, cotangent}, wrt...)...)
 }
 
 // JVP returns the derivative of out as wrt moves along tangent, which has wrt's type and shape.
 func JVP(out, wrt, tangent *G.Node) (*G.Node, error) {
 	return only(node.BuildAll("JVP", nil, func(s *node.Scope, in []expr) []expr {
-		return []expr{vjp.JVP(s, in[0], in[1], in[2])}
+		return []expr{reverse.JVP(s, in[0], in[1], in[2])}
 	}, out, wrt, tangent))
 }
 

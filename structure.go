@@ -13,10 +13,12 @@ import (
 func MatMul(a, b *G.Node) (*G.Node, error) { return binary("MatMul", ops.MatMul, a, b) }
 
 // MatrixTranspose swaps the last two axes of x.
-func MatrixTranspose(x *G.Node) (*G.Node, error) { return unary("MatrixTranspose", ops.Transposed, x) }
+func MatrixTranspose(x *G.Node) (*G.Node, error) {
+	return unary("MatrixTranspose", ops.MatrixTranspose, x)
+}
 
 // ConjTranspose returns the adjoint of each matrix in x.
-func ConjTranspose(x *G.Node) (*G.Node, error) { return unary("ConjTranspose", ops.ConjTransposed, x) }
+func ConjTranspose(x *G.Node) (*G.Node, error) { return unary("ConjTranspose", ops.ConjTranspose, x) }
 
 // Tril returns x with zeros above the k-th diagonal. The main diagonal is 0; those above it are positive.
 func Tril(x *G.Node, k int) (*G.Node, error) {

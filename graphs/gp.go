@@ -4,7 +4,7 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/cholesky"
 	"github.com/backsolve/backsolve/ops/trsm"
@@ -21,7 +21,7 @@ type GP struct {
 // LogLikelihood returns the log marginal likelihood of y, which is normal with
 // covariance K. Maximise it to train. Shapes (..., n, d) and (..., n) give (...).
 func (gp GP) LogLikelihood(x, y *G.Node) (*G.Node, error) {
-	return build("GP.LogLikelihood", func(in []*node.Expr) *node.Expr {
+	return build("GP.LogLikelihood", func(in []*ops.Expr) *ops.Expr {
 		return gp.prior(in[0], in[1], in[2], in[3:]).logProb(in[1])
 	}, append([]*G.Node{x, y, gp.Noise}, gp.Kernel.params...)...)
 }
@@ -33,20 +33,19 @@ func (gp GP) LogLikelihood(x, y *G.Node) (*G.Node, error) {
 // Add Noise² for the variance of a new observation. Shapes (..., n, d), (..., n) and
 // (..., m, d) give two of (..., m).
 func (gp GP) Predict(x, y, at *G.Node) (mean, variance *G.Node, err error) {
-	results, err := node.BuildAll("GP.Predict", nil, func(s *node.Scope, in []*node.Expr) []*node.Expr {
+	results, err := ops.BuildAll("GP.Predict", func(in []*ops.Expr) []*ops.Expr {
 		checkReal(in)
 		x, y, at, params := in[0], in[1], in[2], in[4:]
 		factor := gp.prior(x, y, in[3], params).factor
 		cross := gp.Kernel.matrix(params, x, at)
-		mean := flat(ops.Times(cross, backend.Transpose, cholesky.Solve(factor, column(y), ops.Matrix), backend.Plain))
+		mean := flat(prim.Times(cross, backend.Transpose, cholesky.Solve(factor, column(y), ops.Matrix), backend.Plain))
 
-		origin := ops.BroadcastTo(ops.Const(x.Type, 0), 1, x.Shape[x.Rank()-1]) // any point serves a stationary kernel
+		origin := ops.BroadcastTo(ops.Constant(x.Type(), 0), 1, x.Dim(-1)) // any point serves a stationary kernel
 		explained := ops.Sum(square(trsm.Solve(factor, cross, ops.Matrix)), -2)
 		variance := ops.Sub(flat(gp.Kernel.matrix(params, origin, origin)), explained)
-		variance = ops.Scale(ops.Add(variance, ops.Abs(variance)), 0.5) // rounding can leave it just below 0
-		variance = ops.BroadcastTo(variance, mean.Shape...)
-		s.Pin(mean, variance) // so that LispMachine lets the caller ignore either
-		return []*node.Expr{mean, variance}
+		variance = ops.Scale(ops.Add(variance, prim.Abs(variance)), 0.5) // rounding can leave it just below 0
+		variance = ops.BroadcastTo(variance, mean.Shape()...)
+		return []*ops.Expr{mean, variance}
 	}, append([]*G.Node{x, y, at, gp.Noise}, gp.Kernel.params...)...)
 	if err != nil {
 		return nil, nil, err
@@ -55,9 +54,9 @@ func (gp GP) Predict(x, y, at *G.Node) (mean, variance *G.Node, err error) {
 }
 
 // prior returns the distribution of y.
-func (gp GP) prior(x, y, noise *node.Expr, params []*node.Expr) normal {
+func (gp GP) prior(x, y, noise *ops.Expr, params []*ops.Expr) normal {
 	n, _ := points("x", x)
 	vectors("y", y, n)
 	cov := ops.AddDiagonal(gp.Kernel.matrix(params, x, x), column(square(noise)))
-	return normal{ops.Const(x.Type, 0), cholesky.Factor(cov), n}
+	return normal{ops.Constant(x.Type(), 0), cholesky.Factor(cov), n}
 }

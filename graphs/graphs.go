@@ -17,69 +17,68 @@ import (
 
 	G "gorgonia.org/gorgonia"
 
-	"github.com/backsolve/backsolve/internal/node"
 	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
 )
 
-// build is node.Build for real arguments of one type.
-func build(name string, formula func(in []*node.Expr) *node.Expr, args ...*G.Node) (*G.Node, error) {
-	return node.Build(name, func(in []*node.Expr) *node.Expr {
+// build is ops.Build for real arguments of one type.
+func build(name string, formula func(in []*ops.Expr) *ops.Expr, args ...*G.Node) (*G.Node, error) {
+	return ops.Build(name, func(in []*ops.Expr) *ops.Expr {
 		checkReal(in)
 		return formula(in)
 	}, args...)
 }
 
-func checkReal(in []*node.Expr) {
+func checkReal(in []*ops.Expr) {
 	for _, x := range in {
-		if x.Type.IsComplex() || x.Type != in[0].Type {
-			node.Failf("the inputs must be all float32 or all float64; got %v and %v", in[0].Type, x.Type)
+		if x.Type().IsComplex() || x.Type() != in[0].Type() {
+			ops.Failf("the inputs must be all float32 or all float64; got %v and %v", in[0].Type(), x.Type())
 		}
 	}
 }
 
 // points checks that x is a set of n points with d features.
-func points(name string, x *node.Expr) (n, d int) {
+func points(name string, x *ops.Expr) (n, d int) {
 	if x.Rank() < 2 {
-		node.Failf("%s must have a row for each point, (..., n, d); got shape %v", name, x)
+		ops.Failf("%s must have a row for each point, (..., n, d); got shape %v", name, x)
 	}
-	_, n, d = shape.Split(x.Shape)
+	_, n, d = shape.Split(x.Shape())
 	return n, d
 }
 
 // vectors checks that v is a stack of vectors of length n.
-func vectors(name string, v *node.Expr, n int) {
-	if v.Rank() == 0 || v.Shape[v.Rank()-1] != n {
-		node.Failf("%s must have shape (..., %d); got %v", name, n, v)
+func vectors(name string, v *ops.Expr, n int) {
+	if v.Rank() == 0 || v.Dim(-1) != n {
+		ops.Failf("%s must have shape (..., %d); got %v", name, n, v)
 	}
 }
 
 // perFeature returns a parameter of d features with shape (..., d) or (..., 1).
-func perFeature(name string, p *node.Expr, d int) *node.Expr {
+func perFeature(name string, p *ops.Expr, d int) *ops.Expr {
 	if p.Rank() == 0 {
 		return p.As(1)
 	}
-	if last := p.Shape[p.Rank()-1]; last != 1 && last != d {
-		node.Failf("%s must be a scalar, or have shape (..., 1) or (..., %d), one for each feature; got %v", name, d, p)
+	if last := p.Dim(-1); last != 1 && last != d {
+		ops.Failf("%s must be a scalar, or have shape (..., 1) or (..., %d), one for each feature; got %v", name, d, p)
 	}
 	return p
 }
 
 // column reads a stack of vectors as one of n×1 matrices.
-func column(v *node.Expr) *node.Expr { return v.As(shape.Join(v.Shape, 1)...) }
+func column(v *ops.Expr) *ops.Expr { return v.As(shape.Join(v.Shape(), 1)...) }
 
 // row reads a stack of vectors as one of 1×n matrices, and any other array with
 // a new axis in the same place.
-func row(v *node.Expr) *node.Expr {
-	return v.As(slices.Insert(slices.Clone(v.Shape), v.Rank()-1, 1)...)
+func row(v *ops.Expr) *ops.Expr {
+	return v.As(slices.Insert(v.Shape(), v.Rank()-1, 1)...)
 }
 
 // flat undoes column.
-func flat(c *node.Expr) *node.Expr { return c.As(c.Shape[:c.Rank()-1]...) }
+func flat(c *ops.Expr) *ops.Expr { return c.As(c.Shape()[:c.Rank()-1]...) }
 
-func square(x *node.Expr) *node.Expr { return ops.Mul(x, x) }
+func square(x *ops.Expr) *ops.Expr { return ops.Mul(x, x) }
 
 // meanSquare averages x² over the last axis.
-func meanSquare(x *node.Expr) *node.Expr {
-	return ops.Scale(ops.Sum(square(x), -1), 1/float64(x.Shape[x.Rank()-1]))
+func meanSquare(x *ops.Expr) *ops.Expr {
+	return ops.Scale(ops.Sum(square(x), -1), 1/float64(x.Dim(-1)))
 }

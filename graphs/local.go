@@ -6,7 +6,7 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/qr"
@@ -22,7 +22,7 @@ import (
 // So that a point many bandwidths from the data still has a fit, √wᵢ is raised by
 // √ε/(1 + r²), where ε is the type's precision.
 func LocalLinear(x, y, bandwidth, at *G.Node) (*G.Node, error) {
-	return build("LocalLinear", func(in []*node.Expr) *node.Expr {
+	return build("LocalLinear", func(in []*ops.Expr) *ops.Expr {
 		x, at := in[0], in[3]
 		return localFit(x, in[1], at, rootWeights(x, in[2], at, 0))
 	}, x, y, bandwidth, at)
@@ -31,46 +31,46 @@ func LocalLinear(x, y, bandwidth, at *G.Node) (*G.Node, error) {
 // LocalLinearLeaveOneOut returns the mean squared error, of shape (...), with which
 // [LocalLinear] predicts each target from all the other rows. Minimise it to learn the bandwidth.
 func LocalLinearLeaveOneOut(x, y, bandwidth *G.Node) (*G.Node, error) {
-	return build("LocalLinearLeaveOneOut", func(in []*node.Expr) *node.Expr {
+	return build("LocalLinearLeaveOneOut", func(in []*ops.Expr) *ops.Expr {
 		x, y := in[0], in[1]
 		roots := rootWeights(x, in[2], x, 1)
-		others := ops.IfZero(ops.Identity(x.Type, x.Shape[x.Rank()-2]), roots, ops.Const(x.Type, 0))
+		others := prim.IfZero(ops.Identity(x.Type(), x.Dim(-2)), roots, ops.Constant(x.Type(), 0))
 		return meanSquare(ops.Sub(y, localFit(x, y, x, others)))
 	}, x, y, bandwidth)
 }
 
 // rootWeights returns √w, of shape (..., m, n), if x can spare the given number of rows.
-func rootWeights(x, bandwidth, at *node.Expr, spare int) *node.Expr {
+func rootWeights(x, bandwidth, at *ops.Expr, spare int) *ops.Expr {
 	samePoints(x, at)
-	_, n, d := shape.Split(x.Shape)
+	_, n, d := shape.Split(x.Shape())
 	if n-spare <= d {
-		node.Failf("%d features need %d rows or more; got x of shape %v", d, d+1+spare, x)
+		ops.Failf("%d features need %d rows or more; got x of shape %v", d, d+1+spare, x)
 	}
-	r2 := distances(at, x, perFeature("the bandwidth", bandwidth, d), ops.Const(x.Type, 1))
-	tail := ops.Div(ops.Const(x.Type, math.Sqrt(x.Type.Epsilon())), ops.Shift(r2, 1))
+	r2 := distances(at, x, perFeature("the bandwidth", bandwidth, d), ops.Constant(x.Type(), 1))
+	tail := ops.Div(ops.Constant(x.Type(), math.Sqrt(x.Type().Epsilon())), ops.Shift(r2, 1))
 	return ops.Add(ops.Exp(ops.Scale(r2, -0.25)), tail)
 }
 
 // localFit solves by QR: weights span so many orders that normal equations would fail.
-func localFit(x, y, at, roots *node.Expr) *node.Expr {
-	_, n, d := shape.Split(x.Shape)
+func localFit(x, y, at, roots *ops.Expr) *ops.Expr {
+	_, n, d := shape.Split(x.Shape())
 	vectors("y", y, n)
-	xBatch := x.Shape[:x.Rank()-2]
+	xBatch := x.Shape()[:x.Rank()-2]
 	// Each design is built transposed, (..., m, 1+d, n), so that loops run along the data.
-	data := ops.Transposed(prepend(1, x)).As(shape.Join(xBatch, 1, 1+d, n)...)
+	data := ops.MatrixTranspose(prepend(1, x)).As(shape.Join(xBatch, 1, 1+d, n)...)
 	design := ops.Mul(ops.Sub(data, column(prepend(0, at))), row(roots))
-	solution := qr.Lstsq(ops.Transposed(design), ops.Mul(row(y), roots), ops.Vector)
-	return flat(span(solution.Shape, 0, 1).Gather(solution))
+	solution := qr.Lstsq(ops.MatrixTranspose(design), ops.Mul(row(y), roots), ops.Vector)
+	return flat(span(solution.Shape(), 0, 1).Gather(solution))
 }
 
 // prepend returns x with a first column of the given value.
-func prepend(value float64, x *node.Expr) *node.Expr {
-	batch, n, d := shape.Split(x.Shape)
-	first := span([]int{1 + d}, 0, 1).Scatter(ops.Const(x.Type, value))
+func prepend(value float64, x *ops.Expr) *ops.Expr {
+	batch, n, d := shape.Split(x.Shape())
+	first := span([]int{1 + d}, 0, 1).Scatter(ops.Constant(x.Type(), value))
 	return ops.Add(first, span(shape.Join(batch, n, 1+d), 1, d).Scatter(x))
 }
 
 // span selects count elements along the last axis, from the given one on.
-func span(whole []int, from, count int) ops.Selection {
-	return ops.Select(whole, backend.View{Offset: from, Shape: shape.Join(whole[:len(whole)-1], count), Strides: shape.Strides(whole, whole)})
+func span(whole []int, from, count int) prim.Selection {
+	return prim.Select(whole, backend.View{Offset: from, Shape: shape.Join(whole[:len(whole)-1], count), Strides: shape.Strides(whole, whole)})
 }

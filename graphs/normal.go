@@ -6,7 +6,7 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/cholesky"
 	"github.com/backsolve/backsolve/ops/trsm"
@@ -18,14 +18,14 @@ import (
 //
 // Shapes (..., n), (..., n) and (..., n, n) give (...). Only cov's lower triangle is read.
 func NormalLogProb(x, mean, cov *G.Node) (*G.Node, error) {
-	return build("NormalLogProb", func(in []*node.Expr) *node.Expr {
+	return build("NormalLogProb", func(in []*ops.Expr) *ops.Expr {
 		return newNormal(in[1], cholesky.Factor(in[2])).logProb(in[0])
 	}, x, mean, cov)
 }
 
 // NormalLogProbCholesky is [NormalLogProb] for Σ = L·Lᵀ, where L is factor's lower triangle.
 func NormalLogProbCholesky(x, mean, factor *G.Node) (*G.Node, error) {
-	return build("NormalLogProbCholesky", func(in []*node.Expr) *node.Expr {
+	return build("NormalLogProbCholesky", func(in []*ops.Expr) *ops.Expr {
 		return newNormal(in[1], in[2]).logProb(in[0])
 	}, x, mean, factor)
 }
@@ -36,14 +36,14 @@ func NormalLogProbCholesky(x, mean, factor *G.Node) (*G.Node, error) {
 //
 // Means (..., n) and covariances (..., n, n) give (...). Only lower triangles are read.
 func NormalKL(meanP, covP, meanQ, covQ *G.Node) (*G.Node, error) {
-	return build("NormalKL", func(in []*node.Expr) *node.Expr {
+	return build("NormalKL", func(in []*ops.Expr) *ops.Expr {
 		return newNormal(in[0], cholesky.Factor(in[1])).divergence(newNormal(in[2], cholesky.Factor(in[3])))
 	}, meanP, covP, meanQ, covQ)
 }
 
 // NormalKLCholesky is [NormalKL] for covariances given by their lower Cholesky factors.
 func NormalKLCholesky(meanP, factorP, meanQ, factorQ *G.Node) (*G.Node, error) {
-	return build("NormalKLCholesky", func(in []*node.Expr) *node.Expr {
+	return build("NormalKLCholesky", func(in []*ops.Expr) *ops.Expr {
 		return newNormal(in[0], in[1]).divergence(newNormal(in[2], in[3]))
 	}, meanP, factorP, meanQ, factorQ)
 }
@@ -53,51 +53,51 @@ func NormalKLCholesky(meanP, factorP, meanQ, factorQ *G.Node) (*G.Node, error) {
 //
 // Shapes (..., n), (..., n) and (..., n, n) give (..., n). Only cov's lower triangle is read.
 func NormalSample(noise, mean, cov *G.Node) (*G.Node, error) {
-	return build("NormalSample", func(in []*node.Expr) *node.Expr {
+	return build("NormalSample", func(in []*ops.Expr) *ops.Expr {
 		return newNormal(in[1], cholesky.Factor(in[2])).sample(in[0])
 	}, noise, mean, cov)
 }
 
 // NormalSampleCholesky is [NormalSample] with L given as factor's lower triangle.
 func NormalSampleCholesky(noise, mean, factor *G.Node) (*G.Node, error) {
-	return build("NormalSampleCholesky", func(in []*node.Expr) *node.Expr {
+	return build("NormalSampleCholesky", func(in []*ops.Expr) *ops.Expr {
 		return newNormal(in[1], in[2]).sample(in[0])
 	}, noise, mean, factor)
 }
 
 // A normal has n dimensions and covariance L·Lᵀ, where L is factor's lower triangle.
 type normal struct {
-	mean, factor *node.Expr
+	mean, factor *ops.Expr
 	n            int
 }
 
-func newNormal(mean, factor *node.Expr) normal {
-	_, n := ops.Square(factor)
+func newNormal(mean, factor *ops.Expr) normal {
+	_, n := prim.Square(factor)
 	vectors("the mean", mean, n)
 	return normal{mean, factor, n}
 }
 
 // distance returns (x − μ)ᵀΣ⁻¹(x − μ).
-func (p normal) distance(x *node.Expr) *node.Expr {
+func (p normal) distance(x *ops.Expr) *ops.Expr {
 	return ops.Sum(square(trsm.Solve(p.factor, ops.Sub(x, p.mean), ops.Vector)), -1)
 }
 
-func (p normal) logProb(x *node.Expr) *node.Expr {
+func (p normal) logProb(x *ops.Expr) *ops.Expr {
 	vectors("x", x, p.n)
 	deviance := ops.Shift(ops.Add(p.distance(x), cholesky.LogDet(p.factor)), float64(p.n)*math.Log(2*math.Pi))
 	return ops.Scale(deviance, -0.5)
 }
 
-func (p normal) divergence(q normal) *node.Expr {
+func (p normal) divergence(q normal) *ops.Expr {
 	if p.n != q.n {
-		node.Failf("the two normals must have one dimension; got %d and %d", p.n, q.n)
+		ops.Failf("the two normals must have one dimension; got %d and %d", p.n, q.n)
 	}
 	trace := ops.Sum(square(trsm.Solve(q.factor, ops.Tril(p.factor, 0), ops.Matrix)), -2, -1)
 	logRatio := ops.Sub(cholesky.LogDet(q.factor), cholesky.LogDet(p.factor))
 	return ops.Scale(ops.Add(ops.Add(ops.Shift(trace, -float64(p.n)), logRatio), q.distance(p.mean)), 0.5)
 }
 
-func (p normal) sample(noise *node.Expr) *node.Expr {
+func (p normal) sample(noise *ops.Expr) *ops.Expr {
 	vectors("the noise", noise, p.n)
-	return ops.Add(p.mean, flat(ops.Times(ops.Tril(p.factor, 0), backend.Plain, column(noise), backend.Plain)))
+	return ops.Add(p.mean, flat(prim.Times(ops.Tril(p.factor, 0), backend.Plain, column(noise), backend.Plain)))
 }

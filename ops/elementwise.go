@@ -1,127 +1,54 @@
 package ops
 
-import (
-	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/node"
-)
+import "github.com/backsolve/backsolve/internal/prim"
 
-// rule is the table of derivatives: the cotangent of each argument of z = fn(args), given
-// z's. For a holomorphic function that is g·conj(∂z/∂arg), as in PyTorch.
-func rule(fn backend.Fn, args []*node.Expr, z, g *node.Expr) []*node.Expr {
-	x, y := args[0], args[len(args)-1]
-	zero, one := Const(x.Type, 0), Const(x.Type, 1)
-	times := func(slope *node.Expr) *node.Expr { return Mul(g, Conj(slope)) }
-	over := func(inverseSlope *node.Expr) *node.Expr { return Div(g, Conj(inverseSlope)) }
-	switch fn {
-	case backend.Neg:
-		return list(Neg(g))
-	case backend.Conj:
-		return list(Conj(g))
-	case backend.Abs: // Re(g)·x/|x|, and 0 at 0
-		return list(Mul(Convert(Real(g), x.Type), Div(x, IfZero(x, one, z))))
-	case backend.Exp:
-		return list(times(z))
-	case backend.Log:
-		return list(over(x))
-	case backend.Sqrt:
-		return list(over(Scale(z, 2)))
-	case backend.Sin:
-		return list(times(Cos(x)))
-	case backend.Cos:
-		return list(times(Neg(Sin(x))))
-	case backend.Add:
-		return list(g, g)
-	case backend.Sub:
-		return list(g, Neg(g))
-	case backend.Mul:
-		return list(times(y), times(x))
-	case backend.Div:
-		return list(over(y), times(Neg(Div(z, y))))
-	case backend.Pow: // y·x^(y−1) and z·log x, with their limits where they would be 0·∞
-		nonzero := IfZero(x, one, x)
-		return list(times(Mul(y, Pow(IfZero(y, nonzero, x), Sub(y, one)))), times(Mul(z, Log(nonzero))))
-	default: // IfZero
-		return list(nil, IfZero(x, g, zero), IfZero(x, zero, g))
-	}
-}
-
-func list(xs ...*node.Expr) []*node.Expr { return xs }
-
-// Const returns a scalar.
-func Const(t backend.Type, value float64) *node.Expr {
-	f := fusion{Program: backend.Program{Type: t, Steps: []backend.Step{{Fn: backend.Const, Value: value}}}}
-	return f.expr()
-}
-
-// Add returns x + y.
-func Add(x, y *node.Expr) *node.Expr { return apply(backend.Add, x, y) }
+// Add returns x + y. Like the other element-wise ops, it broadcasts as NumPy does.
+func Add(x, y *Expr) *Expr { return prim.Add(x, y) }
 
 // Sub returns x − y.
-func Sub(x, y *node.Expr) *node.Expr { return apply(backend.Sub, x, y) }
+func Sub(x, y *Expr) *Expr { return prim.Sub(x, y) }
 
-// Mul returns x·y.
-func Mul(x, y *node.Expr) *node.Expr { return apply(backend.Mul, x, y) }
+// Mul returns the element-wise product.
+func Mul(x, y *Expr) *Expr { return prim.Mul(x, y) }
 
 // Div returns x/y.
-func Div(x, y *node.Expr) *node.Expr { return apply(backend.Div, x, y) }
+func Div(x, y *Expr) *Expr { return prim.Div(x, y) }
 
 // Pow returns xʸ.
-func Pow(x, y *node.Expr) *node.Expr { return apply(backend.Pow, x, y) }
-
-// Neg returns −x.
-func Neg(x *node.Expr) *node.Expr { return apply(backend.Neg, x) }
-
-// Abs returns |x| in x's type.
-func Abs(x *node.Expr) *node.Expr { return apply(backend.Abs, x) }
-
-// Exp returns eˣ.
-func Exp(x *node.Expr) *node.Expr { return apply(backend.Exp, x) }
-
-// Log returns log x.
-func Log(x *node.Expr) *node.Expr { return apply(backend.Log, x) }
-
-// Sqrt returns √x.
-func Sqrt(x *node.Expr) *node.Expr { return apply(backend.Sqrt, x) }
-
-// Sin returns sin x.
-func Sin(x *node.Expr) *node.Expr { return apply(backend.Sin, x) }
-
-// Cos returns cos x.
-func Cos(x *node.Expr) *node.Expr { return apply(backend.Cos, x) }
-
-// IfZero returns x where c is zero and y elsewhere.
-func IfZero(c, x, y *node.Expr) *node.Expr { return apply(backend.IfZero, c, x, y) }
+func Pow(x, y *Expr) *Expr { return prim.Pow(x, y) }
 
 // Scale returns c·x.
-func Scale(x *node.Expr, c float64) *node.Expr { return Mul(x, Const(x.Type, c)) }
+func Scale(x *Expr, c float64) *Expr { return prim.Scale(x, c) }
 
 // Shift returns x + c.
-func Shift(x *node.Expr, c float64) *node.Expr { return Add(x, Const(x.Type, c)) }
+func Shift(x *Expr, c float64) *Expr { return prim.Shift(x, c) }
 
-// Conj returns x's complex conjugate.
-func Conj(x *node.Expr) *node.Expr {
-	if !x.Type.IsComplex() {
-		return x
-	}
-	return apply(backend.Conj, x)
-}
+// Neg returns −x.
+func Neg(x *Expr) *Expr { return prim.Neg(x) }
 
-// Real returns x's real part, in the real type.
-func Real(x *node.Expr) *node.Expr { return Convert(x, x.Type.Real()) }
+// Exp returns eˣ.
+func Exp(x *Expr) *Expr { return prim.Exp(x) }
 
-// Abs2 returns |x|², in the real type.
-func Abs2(x *node.Expr) *node.Expr { return Real(Mul(x, Conj(x))) }
+// Log returns the natural logarithm of x.
+func Log(x *Expr) *Expr { return prim.Log(x) }
 
-// Convert moves x between the real and the complex type of one precision.
-// Each direction is the other's adjoint.
-func Convert(x *node.Expr, to backend.Type) *node.Expr {
-	from := x.Type
-	if from == to {
-		return x
-	}
-	return node.New(&node.Kernel{
-		Name: "Convert",
-		Run:  func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Convert(in[0], to) },
-		Rule: func(_ []*node.Expr, _, g *node.Expr) []*node.Expr { return list(Convert(g, from)) },
-	}, to, x.Shape, x)
-}
+// Sqrt returns √x.
+func Sqrt(x *Expr) *Expr { return prim.Sqrt(x) }
+
+// Sin returns sin x.
+func Sin(x *Expr) *Expr { return prim.Sin(x) }
+
+// Cos returns cos x.
+func Cos(x *Expr) *Expr { return prim.Cos(x) }
+
+// Conj returns the complex conjugate of x.
+func Conj(x *Expr) *Expr { return prim.Conj(x) }
+
+// Real returns the real part of x, in the real type of the same precision.
+func Real(x *Expr) *Expr { return prim.Real(x) }
+
+// Complex returns x in the complex type of the same precision.
+func Complex(x *Expr) *Expr { return prim.Convert(x, x.Type()|Complex64) }
+
+// Abs2 returns the squared modulus of x, in the real type of the same precision.
+func Abs2(x *Expr) *Expr { return prim.Abs2(x) }

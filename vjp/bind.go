@@ -5,7 +5,9 @@ import (
 
 	G "gorgonia.org/gorgonia"
 
+	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/reverse"
 )
 
 // Bind is backsolve.BindGrads. It binds all or none.
@@ -13,19 +15,19 @@ func Bind(params, grads G.Nodes) error {
 	if len(params) == 0 && len(grads) == 0 {
 		return nil
 	}
-	_, err := node.BuildAll("BindGrads", nil, func(_ *node.Scope, in []*node.Expr) []*node.Expr {
+	_, err := node.BuildAll("BindGrads", nil, func(_ *node.Scope, in []*formula.Expr) []*formula.Expr {
 		if len(params) != len(grads) {
-			node.Failf("need one gradient for each parameter; got %d and %d", len(grads), len(params))
+			formula.Failf("need one gradient for each parameter; got %d and %d", len(grads), len(params))
 		}
 		for i, p := range params {
-			mustMatch("gradient", in[len(params)+i], "parameter", in[i])
+			reverse.MustMatch("gradient", in[len(params)+i], "parameter", in[i])
 			switch {
 			case !p.IsVar():
-				node.Failf("%s is not an input", p.Name())
+				formula.Failf("%s is not an input", p.Name())
 			case grads[i].IsVar() || grads[i].Graph() == nil:
-				node.Failf("the gradient of %s is an input or a constant, which Gorgonia would not hand to a solver", p.Name())
+				formula.Failf("the gradient of %s is an input or a constant, which Gorgonia would not hand to a solver", p.Name())
 			case p.Deriv() != nil && p.Deriv() != grads[i] || grads[slices.Index(params, p)] != grads[i]:
-				node.Failf("%s has another gradient bound already, and Gorgonia would add the two", p.Name())
+				formula.Failf("%s has another gradient bound already, and Gorgonia would add the two", p.Name())
 			}
 		}
 		return nil

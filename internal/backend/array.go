@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/backsolve/backsolve/internal/shape"
@@ -15,6 +16,7 @@ const (
 	Float64
 	Complex64
 	Complex128
+	Int // Go's int serves only for indices, which stay in Go memory.
 )
 
 // Number is the set of Go types that Type names.
@@ -36,14 +38,14 @@ func TypeOf[T Number]() Type {
 }
 
 func (t Type) String() string {
-	return [...]string{"float32", "float64", "complex64", "complex128"}[t]
+	return [...]string{"float32", "float64", "complex64", "complex128", "int"}[t]
 }
 
 // Size is the number of bytes in an element.
-func (t Type) Size() int { return [...]int{4, 8, 8, 16}[t] }
+func (t Type) Size() int { return [...]int{4, 8, 8, 16, bits.UintSize / 8}[t] }
 
 // IsComplex reports whether t has an imaginary part.
-func (t Type) IsComplex() bool { return t >= Complex64 }
+func (t Type) IsComplex() bool { return t&Complex64 != 0 }
 
 // Real is the real type of t's precision.
 func (t Type) Real() Type { return t &^ Complex64 }
@@ -78,6 +80,6 @@ func FromSlice[T Number](data []T, s []int) Array {
 }
 
 // Slice returns the memory of a host array as elements of type T.
-func Slice[T Number](a Array) []T {
+func Slice[T Number | int](a Array) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(a.Host))), len(a.Host)/int(unsafe.Sizeof(T(0))))
 }

@@ -21,6 +21,12 @@ type Backend interface {
 	Structure
 }
 
+// A FallbackCounter is a device that counts the kernels which ran on the CPU in its place.
+// Like every capability added to the Backend, it is optional; see formula.On.
+type FallbackCounter interface {
+	CountFallback()
+}
+
 // Memory moves arrays in and out of a back end.
 type Memory interface {
 	// OnDevice reports whether the back end's memory is other than Go's.

@@ -11,19 +11,20 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // Publish adds formulas to the graph and returns their nodes, which always run
 // and whose values callers may read.
-func (s *Scope) Publish(formulas ...*Expr) G.Nodes {
+func (s *Scope) Publish(formulas ...*formula.Expr) G.Nodes {
 	nodes := s.commit(formulas)
 	for _, n := range nodes {
 		o := opOf(n)
 		if !o.published && n.Value() != nil {
 			// TraceExec would copy into what an earlier run left, which has no storage.
 			blank := backend.Array{Type: o.typ, Host: make([]byte, shape.Size(o.shape)*o.typ.Size())}
-			must(n, G.UnsafeLet(n, o.mould.value(blank, false)))
+			formula.Must(n, G.UnsafeLet(n, o.mould.value(blank, false)))
 		}
 		o.published = true
 	}
@@ -31,42 +32,42 @@ func (s *Scope) Publish(formulas ...*Expr) G.Nodes {
 }
 
 // commit adds formulas to the graph. Each gets a node of this library, in its own shape.
-func (s *Scope) commit(formulas []*Expr) G.Nodes {
-	formulas = slices.Clone(formulas)
-	shapes := map[*Term][]int{}
+func (s *Scope) commit(formulas []*formula.Expr) G.Nodes {
+	formulas = formula.Simplify(formulas, formula.ForGraph)
+	shapes := map[*formula.Term][]int{}
 	for i, e := range formulas {
-		want := nodeShape(e.Type, e.Shape)
-		if claimed, ok := shapes[e.term]; e.term.node != nil || ok && !slices.Equal(claimed, want) {
-			formulas[i] = Copy(e)
+		t, want := formula.TermOf(e), nodeShape(e.Type(), e.Shape())
+		if claimed, ok := shapes[t]; t.Origin() != nil || ok && !slices.Equal(claimed, want) {
+			formulas[i] = formula.Copy(e)
 		}
-		shapes[formulas[i].term] = want
+		shapes[formula.TermOf(formulas[i])] = want
+	}
+
+	terms, made := formula.Sorted(formulas, func(t *formula.Term) bool { return t.Origin() == nil }), map[*formula.Term]*G.Node{}
+	for _, t := range terms {
+		if n := Of(t); t.Kernel() == nil && n == nil || n != nil && n.Graph() != s.graph {
+			formula.Failf("a value of shape %v belongs to another graph, loop or compiled function", t.Expr())
+		}
+	}
+	for _, t := range terms {
+		if made[t] = Of(t); made[t] != nil {
+			continue
+		}
+		var children G.Nodes
+		for _, operand := range t.Operands() {
+			children = append(children, made[formula.TermOf(operand)])
+		}
+		declared, ok := shapes[t]
+		if !ok {
+			declared = nodeShape(t.Expr().Type(), t.Expr().Shape())
+		}
+		made[t] = s.addOp(newOp(t, declared, children, s.graph), append(children, probeOf(s.graph)))
 	}
 	nodes := make(G.Nodes, len(formulas))
 	for i, e := range formulas {
-		nodes[i] = s.add(e.term, shapes)
+		nodes[i] = made[formula.TermOf(e)]
 	}
 	return nodes
-}
-
-// add returns t's node, making it and its operands' if need be.
-func (s *Scope) add(t *Term, shapes map[*Term][]int) *G.Node {
-	if t.node != nil {
-		return t.node
-	}
-	var children G.Nodes
-	for _, operand := range t.operands {
-		children = append(children, s.add(operand.term, shapes))
-	}
-	declared, ok := shapes[t]
-	if !ok {
-		declared = nodeShape(t.typ, t.shape)
-	}
-	t.node = s.addOp(newOp(t, declared, children, s.graph), append(children, probeOf(s.graph)))
-	t.scope = s
-	if s.terms[t.node] == nil {
-		s.terms[t.node] = t
-	}
-	return t.node
 }
 
 // addOp returns the node for o on children. TapeMachine takes any two nodes with the

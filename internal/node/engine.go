@@ -9,8 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/cpu"
-	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/formula"
 )
 
 // Engine is a tensor.Engine that sends this library's ops to a back end and leaves
@@ -22,7 +21,7 @@ type Engine struct {
 }
 
 // host serves every VM that was not given an Engine.
-var host = NewEngine(cpu.New(kernel.Sets()[0]), false)
+var host = NewEngine(formula.Host, false)
 
 // NewEngine returns an engine for b. With keepResults, a value leaves a device
 // only for another library's op.
@@ -53,7 +52,7 @@ func (r *run) stamp(v G.Value) G.Value {
 // Upload copies t to the device. Bind the result with G.Let; it stays there across
 // runs, until nothing refers to it. Only this library's ops can read it.
 func (e Engine) Upload(t tensor.Tensor) (v G.Value, err error) {
-	defer catch("Upload", &err)
+	defer formula.Catch("Upload", &err)
 	a, err := ArrayOf(t)
 	if err != nil {
 		return nil, fmt.Errorf("backsolve: Upload: %w", err)
@@ -70,7 +69,7 @@ func (e Engine) Upload(t tensor.Tensor) (v G.Value, err error) {
 
 // Download copies v, wherever it is, to a new tensor in Go memory.
 func (Engine) Download(v G.Value) (t *tensor.Dense, err error) {
-	defer catch("Download", &err)
+	defer formula.Catch("Download", &err)
 	if h, ok := v.(*held); ok {
 		return h.dense()
 	}

@@ -9,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/formula"
 )
 
 // held is a value that stays in a back end's memory. Gorgonia needs it to be a tensor,
@@ -50,7 +51,7 @@ func (h *held) supersede() {
 
 func (h *held) release() {
 	if !h.released.Swap(true) {
-		h.backend.Free(h.array)
+		formula.Free(h.backend, h.array)
 	}
 }
 

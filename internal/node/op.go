@@ -12,13 +12,14 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/formula"
 )
 
 // op presents a Kernel to Gorgonia. Its node's last child is the graph's probe.
 // Clones of a graph share its ops, so an op does not know its node.
 type op struct {
 	pure
-	kernel   *Kernel
+	kernel   *formula.Kernel
 	typ      backend.Type
 	shape    []int // of the kernel's result
 	declared []int // of the node
@@ -49,16 +50,16 @@ var (
 	_ G.ADOp = (*op)(nil)
 )
 
-func newOp(t *Term, declared []int, children G.Nodes, g *G.ExprGraph) *op {
-	o := &op{kernel: t.kernel, typ: t.typ, shape: t.shape, declared: declared, mould: newMould(t.typ, declared), graph: g}
-	o.key = fmt.Sprint("backsolve ", t.kernel.Name, t.kernel.Params, t.typ, t.shape, declared)
-	for i, e := range t.operands {
-		in := operand{typ: e.Type, shape: e.Shape, declared: children[i].Shape(), id: children[i].ID()}
+func newOp(t *formula.Term, declared []int, children G.Nodes, g *G.ExprGraph) *op {
+	result := t.Expr()
+	o := &op{kernel: t.Kernel(), typ: result.Type(), shape: result.Shape(), declared: declared, graph: g}
+	o.key, o.mould = fmt.Sprint("backsolve ", t.Key(), declared), newMould(o.typ, declared)
+	for i, e := range t.Operands() {
+		in := operand{typ: e.Type(), shape: e.Shape(), declared: children[i].Shape(), id: children[i].ID()}
 		if children[i].IsVar() {
 			in.input = children[i].Name()
 		}
 		o.operands = append(o.operands, in)
-		o.key += fmt.Sprint(e.Shape)
 	}
 	o.plans.set(plan{wanted: true, visible: true, foreign: true, operandReaders: make([]int32, len(children))}, true) // until a VM is made
 	return o
@@ -110,18 +111,18 @@ func (o *op) DiffWRT(children int) []bool {
 // SymDiff must make a node for every differentiable child. It does not publish
 // them, so those that G.Grad finds no use for are skipped at run time.
 func (o *op) SymDiff(children G.Nodes, output, grad *G.Node) (nodes G.Nodes, err error) {
-	defer catch("gradient of "+o.kernel.Name, &err)
+	defer formula.Catch("gradient of "+o.kernel.Name, &err)
 	s := newScope(output.Graph())
-	out := s.Expr(output).Term()
+	out := formula.TermOf(s.Expr(output))
 	cotangents := o.kernel.Rule(out.Operands(), out.Expr(), s.Expr(grad).As(o.shape...))
-	var formulas []*Expr
+	var formulas []*formula.Expr
 	var positions []int
 	for i, in := range o.operands {
 		if !o.kernel.Differentiable(i) {
 			continue
 		}
 		if cotangents[i] == nil {
-			cotangents[i] = Zeros(out.Operands()[i])
+			cotangents[i] = formula.Zeros(out.Operands()[i])
 		}
 		formulas, positions = append(formulas, cotangents[i].As(in.declared...)), append(positions, i)
 	}

@@ -77,10 +77,10 @@ func Plan(g *G.ExprGraph) {
 			readers:  readers[n], realReaders: realReaders[n],
 		}
 		for i, child := range childrenOf(n)[:len(o.operands)] {
-			if o.kernel.reads(i) {
+			if o.kernel.Reads(i) {
 				readers[child]++
 			}
-			if o.kernel.reads(i) && planned[n].wanted {
+			if o.kernel.Reads(i) && planned[n].wanted {
 				realReaders[child]++
 			}
 		}

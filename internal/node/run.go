@@ -2,21 +2,20 @@ package node
 
 import (
 	"fmt"
-	"slices"
 
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/shape"
+	"github.com/backsolve/backsolve/internal/formula"
 )
 
 // Do runs the kernel on the VM's back end.
 func (o *op) Do(values ...G.Value) (result G.Value, err error) {
-	defer catch(o.kernel.Name, &err)
+	defer formula.Catch(o.kernel.Name, &err)
 	p := o.plans.current.Load()
 	if !p.wanted || o.isSink() {
 		for i, v := range values[:len(o.operands)] {
-			if h, ok := v.(*held); ok && o.kernel.reads(i) && o.operands[i].input == "" {
+			if h, ok := v.(*held); ok && o.kernel.Reads(i) && o.operands[i].input == "" {
 				h.doneReading()
 			}
 		}
@@ -27,7 +26,7 @@ func (o *op) Do(values ...G.Value) (result G.Value, err error) {
 	defer clear(in)
 	borrowed := make([]*held, 0, 4)
 	for i := range o.operands {
-		if !o.kernel.reads(i) {
+		if !o.kernel.Reads(i) {
 			continue
 		}
 		var h *held
@@ -38,7 +37,7 @@ func (o *op) Do(values ...G.Value) (result G.Value, err error) {
 			borrowed = append(borrowed, h)
 		}
 	}
-	out, err := o.kernel.apply(r.backend, o.typ, o.shape, in)
+	out, err := o.kernel.Apply(r.backend, o.typ, o.shape, in)
 	if err != nil {
 		return nil, err // the operands stay, because TapeMachine can resume here
 	}
@@ -48,24 +47,10 @@ func (o *op) Do(values ...G.Value) (result G.Value, err error) {
 	return r.deliver(o, out, p)
 }
 
-// apply runs k, or answers for it when there is nothing to compute. A kernel without
-// Run is a constant.
-func (k *Kernel) apply(b backend.Backend, t backend.Type, s []int, in []backend.Array) (out backend.Array, err error) {
-	switch {
-	case shape.Size(s) == 0:
-	case k.Run == nil || slices.ContainsFunc(in, func(a backend.Array) bool { return a.Size() == 0 }):
-		out, err = b.Map(&backend.Program{Type: t, Steps: []backend.Step{{Fn: backend.Const, Value: k.Empty}}, Over: s, Shape: s})
-	default:
-		out, err = k.Run(b, in)
-	}
-	out.Type, out.Shape = t, s
-	return out, err
-}
-
 // fetch returns an operand's value in the back end's memory, and its holder if that counts readers.
 func (r *run) fetch(o *op, i int, v G.Value, p *plan) (backend.Array, *held, error) {
 	in := &o.operands[i]
-	if r.Engine == host {
+	if r.Engine == host || in.typ == backend.Int {
 		if a, ok := plainArray(v, in); ok {
 			return a, nil, nil
 		}
@@ -74,6 +59,10 @@ func (r *run) fetch(o *op, i int, v G.Value, p *plan) (backend.Array, *held, err
 		if err := checkBound(v, in); err != nil {
 			return backend.Array{}, nil, err
 		}
+	}
+	if in.typ == backend.Int {
+		a, err := hostArray(v, in.typ, in.shape)
+		return a, nil, err
 	}
 	h, _ := v.(*held)
 	if h == nil || h.backend != r.backend {
@@ -112,7 +101,7 @@ func (r *run) deliver(o *op, out backend.Array, p *plan) (G.Value, error) {
 	comesBack := !r.tape || p.foreign || (p.unread || p.gradient) && !r.keepResults
 	asView := p.foreign || !p.gradient // BindDualValues would copy a view, element by element
 	switch {
-	case out.Size() == 0:
+	case out.Size() == 0 || o.typ == backend.Int:
 		return o.mould.dense(out), nil
 	case o.kernel.Opaque || r.tape && !p.visible || onDevice && !comesBack:
 		h := o.mould.hold(out, r.backend)

@@ -3,6 +3,7 @@ package node
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"unsafe"
 
@@ -10,15 +11,33 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-var dtypes = [...]tensor.Dtype{tensor.Float32, tensor.Float64, tensor.Complex64, tensor.Complex128}
+var dtypes = [...]tensor.Dtype{tensor.Float32, tensor.Float64, tensor.Complex64, tensor.Complex128, tensor.Int}
 
-// TypeOf returns the element type that dt names, if it is supported.
+// TypeOf returns the element type that dt names, if ops compute in it.
 func TypeOf(dt tensor.Dtype) (backend.Type, bool) {
+	t, ok := typeOrInt(dt)
+	return t, ok && t != backend.Int
+}
+
+func typeOrInt(dt tensor.Dtype) (backend.Type, bool) {
 	i := slices.Index(dtypes[:], dt)
 	return backend.Type(max(i, 0)), i >= 0
+}
+
+// ArrayFrom returns a host array that shares data. A nil shape stands for a vector.
+func ArrayFrom[T backend.Number | int](data []T, s []int) backend.Array {
+	if s == nil {
+		s = []int{len(data)}
+	}
+	if formula.CheckShape(s); shape.Size(s) != len(data) {
+		formula.Failf("shape %s has %d elements, but the slice has %d", shape.String(s), shape.Size(s), len(data))
+	}
+	t, _ := typeOrInt(tensor.Dtype{Type: reflect.TypeFor[T]()})
+	return backend.Array{Type: t, Shape: s, Host: unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), len(data)*t.Size())}
 }
 
 // A mould makes values of one type and shape, for a tenth of what tensor.New costs.
@@ -28,7 +47,7 @@ type mould struct {
 
 func newMould(t backend.Type, s []int) *mould {
 	plain := tensor.New(tensor.Of(dtypes[t]), tensor.WithShape(2))
-	m := &mould{plain: plain, view: must(plain.Slice()).(*tensor.Dense), inaccessible: plain.ShallowClone()}
+	m := &mould{plain: plain, view: formula.Must(plain.Slice()).(*tensor.Dense), inaccessible: plain.ShallowClone()}
 	tensor.WithEngine(heldEngine{})(m.inaccessible)
 	for _, d := range []*tensor.Dense{m.plain, m.view, m.inaccessible} {
 		d.AP, d.Raw = tensor.MakeAP(slices.Clone(s), tensor.Shape(s).CalcStrides(), 0, 0), nil
@@ -147,9 +166,12 @@ func hostArray(v G.Value, t backend.Type, s []int) (a backend.Array, err error) 
 		a.Host = a.Host[:size*t.Size()]
 	default:
 		a.Shape = []int{len(a.Host) / t.Size()}
+		if t == backend.Int { // Gather only moves bits, so the float of the same size serves.
+			a.Type = backend.Type(t.Size() / 8)
+		}
 		a, err = host.backend.Gather(a, view)
 	}
-	a.Shape = s
+	a.Type, a.Shape = t, s
 	return a, err
 }
 

@@ -2,53 +2,54 @@ package cholesky
 
 import (
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/prim"
+	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
-	"github.com/backsolve/backsolve/ops/trsm"
 )
 
 // Solve is backsolve.CholeskySolve.
-func Solve(factor, b *node.Expr, options ...ops.Option) *node.Expr {
-	s := ops.Parse(options, ops.Upper, ops.Right, ops.Vector, ops.Matrix, ops.NoCheck)
-	ops.Square(factor)
-	blame := s.Blame("CholeskySolve")
-	return ops.System(factor, b, s, func(b *node.Expr, op backend.Op) *node.Expr {
-		if op.Transposes() { // Aᵀ is A's conjugate
-			return ops.Conj(solve(factor, ops.Conj(b), s.Triangle, blame))
-		}
-		return solve(factor, b, s.Triangle, blame)
-	})
+func Solve(factor, b *ops.Expr, options ...ops.Option) *ops.Expr {
+	s := system.Parse("CholeskySolve", options, ops.Upper, ops.Right, ops.Vector, ops.Matrix, ops.NoCheck)
+	prim.Square(factor)
+	return system.Solve(factor, b, s, factored{A: factor, Part: s.Triangle})
 }
 
 // Inv is backsolve.CholeskyInv.
-func Inv(factor *node.Expr, options ...ops.Option) *node.Expr {
-	s := ops.Parse(options, ops.Upper, ops.NoCheck)
-	_, n := ops.Square(factor)
-	return solve(factor, ops.Identity(factor.Type, n), s.Triangle, s.Blame("CholeskyInv"))
+func Inv(factor *ops.Expr, options ...ops.Option) *ops.Expr {
+	s := system.Parse("CholeskyInv", options, ops.Upper, ops.NoCheck)
+	_, n := prim.Square(factor)
+	return factored{A: factor, Part: s.Triangle}.Solve(ops.Identity(factor.Type(), n), backend.Plain, s.Check)
 }
 
-// solve returns X = L⁻ᴴ·Y for Y = L⁻¹·B. With Z = L⁻¹·G:
+// factored is a positive definite matrix, given by its triangular factor.
+type factored system.Triangular
+
+// Solve returns X = L⁻ᴴ·Y for Y = L⁻¹·B. The rule of a solve, applied twice, gives for Z = L⁻¹·G:
 //
 //	dB = L⁻ᴴ·Z    dL = −tril(dB·Yᴴ + X·Zᴴ)
 //
 // Two triangular solves would differentiate to the same, but in two nodes of L's size and their sum.
-func solve(factor, b *node.Expr, t backend.Triangle, blame string) *node.Expr {
-	toLower := backend.Plain
+func (f factored) Solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Expr {
+	if op.Transposes() { // Aᵀ is A's conjugate.
+		return ops.Conj(f.Solve(ops.Conj(b), backend.Plain, check))
+	}
+	factor, t, toLower := f.A, f.Part, backend.Plain
 	if t.IsUpper() {
 		toLower = backend.Adjoint
 	}
-	y := trsm.Solver(factor, t, blame)(b, toLower)
-	return node.New(&node.Kernel{
-		Name: "CholeskySolve", Params: t, Roles: []node.Role{node.Ordinary, node.Unread, node.Saved},
+	y := system.Triangular(f).Solve(b, toLower, check)
+	return formula.New(&formula.Kernel{
+		Name: "CholeskySolve", Params: t, Roles: []formula.Role{formula.Ordinary, formula.Unread, formula.Saved},
 		Run: func(be backend.Backend, in []backend.Array) (backend.Array, error) {
 			return be.TriangularSolve(in[0], in[2], t, toLower^backend.Adjoint, false)
 		},
-		Rule: func(in []*node.Expr, x, g *node.Expr) []*node.Expr {
+		Rule: func(in []*ops.Expr, x, g *ops.Expr) []*ops.Expr {
 			factor, b, y := in[0], in[1], in[2]
-			half := trsm.Solver(factor, t, "")
-			z := half(g, toLower)
-			db := half(z, toLower^backend.Adjoint)
-			return []*node.Expr{ops.Outer(toLower, -1, t, factor.Shape, db, y, x, z), ops.SumTo(db, b.Shape), nil}
+			half := system.Triangular{A: factor, Part: t}
+			z := half.Solve(g, toLower, system.Unchecked)
+			db := half.Solve(z, toLower^backend.Adjoint, system.Unchecked)
+			return []*ops.Expr{prim.OuterSum(toLower, -1, t, factor.Shape(), db, y, x, z), prim.SumTo(db, b.Shape()), nil}
 		},
-	}, y.Type, y.Shape, factor, b, y)
+	}, y.Type(), y.Shape(), factor, b, y)
 }

@@ -1,11 +1,11 @@
-package ops
+package prim
 
 import (
 	"fmt"
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -22,38 +22,38 @@ func Select(whole []int, v backend.View) Selection {
 }
 
 // Gather returns the elements of x that s picks.
-func (s Selection) Gather(x *node.Expr) *node.Expr {
-	return node.New(&node.Kernel{
+func (s Selection) Gather(x *Expr) *Expr {
+	return formula.New(&formula.Kernel{
 		Name: "Gather", Params: s.Key,
 		Run:  func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Gather(in[0], s.View()) },
-		Rule: func(_ []*node.Expr, _, g *node.Expr) []*node.Expr { return list(s.Scatter(g)) },
-	}, x.Type, s.Part, x.As(s.Whole...))
+		Rule: func(_ []*Expr, _, g *Expr) []*Expr { return list(s.Scatter(g)) },
+	}, x.Type(), s.Part, x.As(s.Whole...))
 }
 
 // Scatter returns an array that has x where s picks, and zeros elsewhere.
-func (s Selection) Scatter(x *node.Expr) *node.Expr {
-	zeros := backend.Array{Type: x.Type, Shape: s.Whole}
-	return node.New(&node.Kernel{
+func (s Selection) Scatter(x *Expr) *Expr {
+	zeros := backend.Array{Type: x.Type(), Shape: s.Whole}
+	return formula.New(&formula.Kernel{
 		Name: "Scatter", Params: s.Key,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
 			return b.Scatter(zeros, in[0], s.View())
 		},
-		Rule: func(_ []*node.Expr, _, g *node.Expr) []*node.Expr { return list(s.Gather(g)) },
-	}, x.Type, s.Whole, x.As(s.Part...))
+		Rule: func(_ []*Expr, _, g *Expr) []*Expr { return list(s.Gather(g)) },
+	}, x.Type(), s.Whole, x.As(s.Part...))
 }
 
 // Reshape reads x in shape s, in which one length may be −1.
-func Reshape(x *node.Expr, s ...int) *node.Expr {
+func Reshape(x *Expr, s ...int) *Expr {
 	to, free := slices.Clone(s), slices.Index(s, -1)
 	if free >= 0 {
 		to[free] = 1
 	}
-	node.CheckShape(to)
+	formula.CheckShape(to)
 	if known := shape.Size(to); free >= 0 && known > 0 {
 		to[free] = x.Size() / known
 	}
 	if shape.Size(to) != x.Size() {
-		node.Failf("the number of elements must stay the same; got shape %v and new shape %s", x, shape.String(s))
+		formula.Failf("the number of elements must stay the same; got shape %v and new shape %s", x, shape.String(s))
 	}
 	return x.As(to...)
 }
@@ -62,20 +62,26 @@ func Reshape(x *node.Expr, s ...int) *node.Expr {
 type permutation []int
 
 // Permute reorders the axes of x. Its adjoint is the inverse permutation.
-func Permute(x *node.Expr, axes ...int) *node.Expr {
+func Permute(x *Expr, axes ...int) *Expr {
 	var v backend.View
-	strides, inverse := shape.Strides(x.Shape, x.Shape), make([]int, len(axes))
+	strides, inverse := shape.Strides(x.Shape(), x.Shape()), make([]int, len(axes))
 	for i, axis := range axes {
-		v.Shape, v.Strides, inverse[axis] = append(v.Shape, x.Shape[axis]), append(v.Strides, strides[axis]), i
+		v.Shape, v.Strides, inverse[axis] = append(v.Shape, x.Shape()[axis]), append(v.Strides, strides[axis]), i
 	}
-	if slices.IsSorted(slices.DeleteFunc(slices.Clone(axes), func(axis int) bool { return x.Shape[axis] == 1 })) {
+	if slices.IsSorted(slices.DeleteFunc(slices.Clone(axes), func(axis int) bool { return x.Shape()[axis] == 1 })) {
 		return x.As(v.Shape...) // no element moves
 	}
-	return node.New(&node.Kernel{
-		Name: "Permute", Params: permutation(axes),
+	return formula.New(&formula.Kernel{
+		Name: "Permute", Params: permutation(slices.Clone(axes)),
 		Run:  func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Gather(in[0], v) },
-		Rule: func(_ []*node.Expr, _, g *node.Expr) []*node.Expr { return list(Permute(g, inverse...)) },
-	}, x.Type, v.Shape, x)
+		Rule: func(_ []*Expr, _, g *Expr) []*Expr { return list(Permute(g, inverse...)) },
+		Absorb: func(in []*Expr) *Expr { // A permutation and its inverse cancel.
+			if first, operands, _, ok := formula.Absorbable[permutation](in[0]); ok && slices.Equal(first, inverse) {
+				return operands[0]
+			}
+			return nil
+		},
+	}, x.Type(), v.Shape, x)
 }
 
 // swapLast is the permutation that transposes matrices.
@@ -87,22 +93,19 @@ func swapLast(rank int) permutation {
 	return append(axes, rank-1, rank-2)
 }
 
-// untransposed returns y and Transpose if x is a pending transpose of y, or else x and Plain.
-func untransposed(x *node.Expr) (*node.Expr, backend.Op) {
-	if axes, operands, ok := node.Pending[permutation](x); ok && slices.Equal(axes, swapLast(x.Rank())) {
+// untransposed returns y and Transpose if x is a transpose of y that may be absorbed, or else x and Plain.
+func untransposed(x *Expr) (*Expr, backend.Op) {
+	if axes, operands, _, ok := formula.Absorbable[permutation](x); ok && x.Rank() >= 2 && slices.Equal(axes, swapLast(x.Rank())) {
 		return operands[0], backend.Transpose
 	}
 	return x, backend.Plain
 }
 
-// Transposed swaps the last two axes of x.
-func Transposed(x *node.Expr) *node.Expr {
+// MatrixTranspose swaps the last two axes of x.
+func MatrixTranspose(x *Expr) *Expr {
 	Matrices(x)
-	if y, op := untransposed(x); op.Transposes() {
-		return y
-	}
 	return Permute(x, swapLast(x.Rank())...)
 }
 
-// ConjTransposed returns xᴴ.
-func ConjTransposed(x *node.Expr) *node.Expr { return Transposed(Conj(x)) }
+// ConjTranspose returns xᴴ.
+func ConjTranspose(x *Expr) *Expr { return MatrixTranspose(Conj(x)) }

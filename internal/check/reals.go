@@ -1,4 +1,4 @@
-package vjp
+package check
 
 import (
 	"math"

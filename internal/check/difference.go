@@ -1,4 +1,4 @@
-package vjp
+package check
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/reverse"
 )
 
 // A reader runs a graph and returns copies of some nodes' values, which no later op overwrites.
@@ -17,13 +18,7 @@ type reader struct {
 }
 
 func newReader(options []G.VMOpt, nodes ...*G.Node) (*reader, error) {
-	copies, err := node.BuildAll("CheckGrad", nil, func(s *node.Scope, in []*node.Expr) []*node.Expr {
-		t := newTape(s)
-		for _, x := range in {
-			t.record(x.Term()) // to find the aliases, through which a built-in could overwrite an input
-		}
-		return t.guard(in[0], in)
-	}, nodes...)
+	copies, err := node.BuildAll("CheckGrad", nil, reverse.Guarded, nodes...)
 	if err != nil {
 		return nil, err
 	}

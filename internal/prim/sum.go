@@ -1,14 +1,14 @@
-package ops
+package prim
 
 import (
 	"slices"
 
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // Accumulate is Add for cotangents, among which nil is zero.
-func Accumulate(x, y *node.Expr) *node.Expr {
+func Accumulate(x, y *Expr) *Expr {
 	switch {
 	case x == nil:
 		return y
@@ -19,31 +19,31 @@ func Accumulate(x, y *node.Expr) *node.Expr {
 }
 
 // SumTo sums x over the axes along which an array of shape s would be broadcast to match it.
-func SumTo(x *node.Expr, s []int) *node.Expr { return reduce(x, x.Shape, s) }
+func SumTo(x *Expr, s []int) *Expr { return reduce(x, x.Shape(), s) }
 
 // BroadcastTo repeats x up to the shape s.
-func BroadcastTo(x *node.Expr, s ...int) *node.Expr {
-	node.CheckShape(s)
-	if common, ok := shape.Broadcast(x.Shape, s); !ok || !slices.Equal(common, s) {
-		node.Failf("cannot broadcast shape %v to %s", x, shape.String(s))
+func BroadcastTo(x *Expr, s ...int) *Expr {
+	formula.CheckShape(s)
+	if common, ok := shape.Broadcast(x.Shape(), s); !ok || !slices.Equal(common, s) {
+		formula.Failf("cannot broadcast shape %v to %s", x, shape.String(s))
 	}
 	return reduce(x, s, s)
 }
 
 // Sum adds x up along the given axes, or along all. Negative axes count from the end.
-func Sum(x *node.Expr, axes ...int) *node.Expr {
+func Sum(x *Expr, axes ...int) *Expr {
 	summed := slices.Repeat([]bool{len(axes) == 0}, x.Rank())
 	for _, axis := range axes {
 		if axis < 0 {
 			axis += x.Rank()
 		}
 		if axis < 0 || axis >= x.Rank() || summed[axis] {
-			node.Failf("the axes must be distinct axes of the operand; got %v for shape %v", axes, x)
+			formula.Failf("the axes must be distinct axes of the operand; got %v for shape %v", axes, x)
 		}
 		summed[axis] = true
 	}
-	kept, left := slices.Clone(x.Shape), []int{}
-	for axis, n := range x.Shape {
+	kept, left := slices.Clone(x.Shape()), []int{}
+	for axis, n := range x.Shape() {
 		if summed[axis] {
 			kept[axis] = 1
 		} else {
@@ -55,14 +55,14 @@ func Sum(x *node.Expr, axes ...int) *node.Expr {
 
 // SquaredDistances returns Σₖ |xᵢₖ − yⱼₖ|² for the rows of x and y. It subtracts first:
 // |x|² + |y|² − 2x·y cancels for near points, and is not zero for equal ones.
-func SquaredDistances(x, y *node.Expr) *node.Expr {
+func SquaredDistances(x, y *Expr) *Expr {
 	Batch(x, y)
-	xBatch, n, d := shape.Split(x.Shape)
-	yBatch, m, features := shape.Split(y.Shape)
+	xBatch, n, d := shape.Split(x.Shape())
+	yBatch, m, features := shape.Split(y.Shape())
 	if d != features {
-		node.Failf("the rows must have one length; got shapes %v and %v", x, y)
+		formula.Failf("the rows must have one length; got shapes %v and %v", x, y)
 	}
 	// Features go outermost, so that the fused loop runs along rows of the result.
-	diff := Sub(Transposed(x).As(shape.Join(xBatch, d, n, 1)...), Transposed(y).As(shape.Join(yBatch, d, 1, m)...))
+	diff := Sub(MatrixTranspose(x).As(shape.Join(xBatch, d, n, 1)...), MatrixTranspose(y).As(shape.Join(yBatch, d, 1, m)...))
 	return Real(Sum(Mul(diff, Conj(diff)), -3))
 }

@@ -1,4 +1,5 @@
-package vjp
+// Package builtin differentiates the ops of Gorgonia and of other libraries.
+package builtin
 
 import (
 	"reflect"
@@ -8,16 +9,17 @@ import (
 
 	G "gorgonia.org/gorgonia"
 
+	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/node"
 )
 
-// A builtin is a use of one of Gorgonia's ops. Their types are private, so they
+// A builtin is a use of one of Gorgonia's prim. Their types are private, so they
 // are known by name and read by reflection.
 type builtin struct {
 	op     G.Op
 	fields reflect.Value
-	in     []*node.Expr
-	out    *node.Expr
+	in     []*formula.Expr
+	out    *formula.Expr
 }
 
 func (b builtin) int(field string) int { return int(b.fields.FieldByName(field).Int()) }
@@ -31,22 +33,30 @@ func (b builtin) ints(field string) []int {
 	return values
 }
 
-// foreignStep differentiates another library's op: by our own rule where we have one,
-// or else by the op's.
-func (t *tape) foreignStep(term *node.Term) step {
-	op := term.Node().Op()
-	b := builtin{op, reflect.Indirect(reflect.ValueOf(op)), term.Operands(), term.Expr()}
-	name := ""
-	if typ := b.fields.Type(); typ.PkgPath() == reflect.TypeFor[G.Node]().PkgPath() {
-		name = typ.Name()
+// A Step is how cotangents flow from a term to its operands.
+type Step struct {
+	Operands []*formula.Expr // nil where none flows
+	Pull     func(g *formula.Expr) []*formula.Expr
+}
+
+// Only returns operands with nil in place of those that are not differentiable.
+func Only(operands []*formula.Expr, differentiable func(i int) bool) []*formula.Expr {
+	operands = slices.Clone(operands)
+	for i := range operands {
+		if !differentiable(i) {
+			operands[i] = nil
+		}
 	}
-	if !slices.Contains(b.in, nil) {
-		if slices.Contains([]string{"reshapeOp", "repeatOp", "sliceOp", "transposeOp", "Iop"}, name) {
-			t.aliases = append(t.aliases, b.in[0], b.out)
-		}
-		if rule, ok := builtinRules[name]; ok {
-			return rule(b)
-		}
+	return operands
+}
+
+// StepOf differentiates another library's op: by our own rule where we have one, or else by the op's.
+func StepOf(scope *node.Scope, term *formula.Term) Step {
+	op := node.Of(term).Op()
+	b := builtin{op, reflect.Indirect(reflect.ValueOf(op)), term.Operands(), term.Expr()}
+	name := node.BuiltinName(op)
+	if rule, ok := builtinRules[name]; ok && !slices.Contains(b.in, nil) {
+		return rule(b)
 	}
 	rule, ok := op.(G.SDOp)
 	switch {
@@ -59,9 +69,9 @@ func (t *tape) foreignStep(term *node.Term) step {
 		return b.refuse("it has no derivative rule")
 	}
 	flows := rule.DiffWRT(len(b.in))
-	return step{
-		differentiable(b.in, func(i int) bool { return i < len(flows) && flows[i] }),
-		func(g *node.Expr) []*node.Expr { return t.scope.SymDiff(term, rule, g) },
+	return Step{
+		Only(b.in, func(i int) bool { return i < len(flows) && flows[i] }),
+		func(g *formula.Expr) []*formula.Expr { return scope.SymDiff(term, rule, g) },
 	}
 }
 
@@ -81,19 +91,19 @@ func inheritsRule(op reflect.Type) bool {
 }
 
 // refuse returns a step that fails if a cotangent reaches it.
-func (b builtin) refuse(reason string) step {
-	return step{b.in, func(*node.Expr) []*node.Expr {
-		node.Failf("cannot differentiate %v: %s", b.op, reason)
+func (b builtin) refuse(reason string) Step {
+	return Step{b.in, func(*formula.Expr) []*formula.Expr {
+		formula.Failf("cannot differentiate %v: %s", b.op, reason)
 		return nil
 	}}
 }
 
 // equals returns the step of an op whose result is the given formula.
-func equals(formula *node.Expr) step {
-	return step{[]*node.Expr{formula}, func(g *node.Expr) []*node.Expr { return []*node.Expr{g} }}
+func equals(x *formula.Expr) Step {
+	return Step{[]*formula.Expr{x}, func(g *formula.Expr) []*formula.Expr { return []*formula.Expr{g} }}
 }
 
 // pulls returns the step of an op with one operand.
-func (b builtin) pulls(pull func(g *node.Expr) *node.Expr) step {
-	return step{b.in, func(g *node.Expr) []*node.Expr { return []*node.Expr{pull(g)} }}
+func (b builtin) pulls(pull func(g *formula.Expr) *formula.Expr) Step {
+	return Step{b.in, func(g *formula.Expr) []*formula.Expr { return []*formula.Expr{pull(g)} }}
 }

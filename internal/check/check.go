@@ -1,4 +1,4 @@
-package vjp
+package check
 
 import (
 	"cmp"
@@ -11,7 +11,9 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/reverse"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -128,8 +130,8 @@ func (c Checker) gradients(out *G.Node, wrt G.Nodes) ([]reals, error) {
 	}
 	grads := nodes[1+len(wrt):]
 	if len(grads) == 0 {
-		grads, err = node.BuildAll("CheckGrad", nil, func(s *node.Scope, in []*node.Expr) []*node.Expr {
-			return VJP(s, in[0], node.Literal(randomWeights(in[0].Type, in[0].Shape)), in[1:]...)
+		grads, err = node.BuildAll("CheckGrad", nil, func(s *node.Scope, in []*formula.Expr) []*formula.Expr {
+			return reverse.VJP(s, in[0], formula.Literal(randomWeights(in[0].Type(), in[0].Shape())), in[1:]...)
 		}, nodes...)
 		if err != nil {
 			return nil, err
