@@ -15,12 +15,18 @@ import (
 
 type expr = *formula.Expr
 
+// numbers refuses indices before an op can find some other fault with them.
+func numbers(x expr) expr {
+	formula.CheckNumbers(x)
+	return x
+}
+
 func unary(name string, op func(expr) expr, x *G.Node) (*G.Node, error) {
-	return node.Build(name, func(in []expr) expr { return op(in[0]) }, x)
+	return node.Build(name, func(in []expr) expr { return op(numbers(in[0])) }, x)
 }
 
 func binary(name string, op func(expr, expr) expr, x, y *G.Node) (*G.Node, error) {
-	return node.Build(name, func(in []expr) expr { return op(in[0], in[1]) }, x, y)
+	return node.Build(name, func(in []expr) expr { return op(numbers(in[0]), numbers(in[1])) }, x, y)
 }
 
 func variadic[T Option | int](name string, op func(expr, ...T) expr, x *G.Node, rest []T) (*G.Node, error) {
@@ -34,7 +40,7 @@ func system(name string, op func(a, b expr, options ...Option) expr, a, b *G.Nod
 // pair builds an op with two results, either of which the caller may ignore.
 func pair(name string, op func(expr) (expr, expr), x *G.Node) (first, second *G.Node, err error) {
 	nodes, err := node.BuildAll(name, nil, func(s *node.Scope, in []expr) []expr {
-		first, second := op(in[0])
+		first, second := op(numbers(in[0]))
 		results := []expr{first, second}
 		s.Pin(results)
 		return results

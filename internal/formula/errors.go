@@ -98,6 +98,13 @@ func CheckShape(s []int) {
 	}
 }
 
+// CheckNumbers refuses indices where numbers are needed.
+func CheckNumbers(x *Expr) {
+	if x.Type() == backend.Int {
+		Failf("an operand of shape %v has type int; need float32, float64, complex64 or complex128", x)
+	}
+}
+
 // CheckResults refuses what a user's function may not return.
 func CheckResults(results []*Expr) {
 	for i, x := range results {

@@ -90,8 +90,8 @@ var serials atomic.Uint64
 func New(k *Kernel, t backend.Type, s []int, operands ...*Expr) *Expr {
 	CheckShape(s)
 	for i, x := range operands {
-		if x.Type() == backend.Int && k.Role(i) != Indices && k != alias {
-			Failf("need float32, float64, complex64 or complex128; got %v of shape %v", x.Type(), x)
+		if k.Role(i) != Indices && k != alias {
+			CheckNumbers(x)
 		}
 	}
 	return newTerm(k, t, slices.Clone(s), slices.Clone(operands)).Expr()
