@@ -14,6 +14,8 @@ type Program struct {
 	Steps []Step // the last is the result
 	Over  []int
 	Shape []int
+	// Greatest takes the maximum of real terms in place of their sum. It is NaN if a term is.
+	Greatest bool
 }
 
 // A Step applies Fn to the results of earlier steps.

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -17,6 +18,9 @@ const (
 	stripBytes = 4096
 	// sumRows is how many rows are added in sequence before their sums are.
 	sumRows = 64
+	// partialResults bounds how many partial sums are kept, so that scratch does not grow with the
+	// number of terms. A result of that size has work enough for every thread without them.
+	partialResults = 1 << 14
 )
 
 // Map implements backend.Structure.
@@ -37,6 +41,10 @@ type mapper[T backend.Number] struct {
 	operands [][]T
 	loop     shape.Loop
 	strip    int
+	spares   int // strips for partial sums
+	// A sum, or a maximum in its place, folds runs of terms or pairs of rows.
+	foldRuns func(dst, x []T)
+	foldPair elementwise.Func[T]
 }
 
 func runProgram[T backend.Number](set kernel.Set, p *backend.Program, result backend.Array, operands []backend.Array) {
@@ -53,6 +61,10 @@ func runProgram[T backend.Number](set kernel.Set, p *backend.Program, result bac
 			r.evalInto(out[i*m.strip:min((i+1)*m.strip, len(out))], i*m.strip)
 		})
 		return
+	}
+	m.foldRuns, m.foldPair = m.fns.Sum, m.fns.Fn[backend.Add]
+	if p.Greatest {
+		m.foldRuns, m.foldPair = m.fns.Greatest, m.fns.Fn[backend.Maximum]
 	}
 	// The order of a sum follows from the shapes alone, so threads cannot change it.
 	kept, summed := m.loop.Partition(len(operands))
@@ -94,46 +106,88 @@ func (m *mapper[T]) sumRuns(out []T, terms int) {
 		runs := m.strip / terms
 		m.each(ceilDiv(len(out), runs), m.strip, func(r *registers[T], task int) {
 			sums := out[task*runs : min((task+1)*runs, len(out))]
-			values := r.eval(task*runs*terms, len(sums)*terms)
-			for i := range sums {
-				sums[i] = m.fns.Sum(values[i*terms:][:terms])
-			}
+			m.foldRuns(sums, r.eval(task*runs*terms, len(sums)*terms))
 		})
 		return
 	}
-	pieces := ceilDiv(terms, m.strip)
-	partial := pool.Get[T](len(out) * pieces)
-	defer pool.Put(partial)
-	m.each(len(partial), m.strip, func(r *registers[T], task int) {
-		start := task % pieces * m.strip
-		partial[task] = m.fns.Sum(r.eval(task/pieces*terms+start, min(m.strip, terms-start)))
+	pieces, share := cutSum(terms, m.strip, len(out))
+	partial := out
+	if pieces > 1 {
+		partial = pool.Get[T](len(out) * pieces)
+		defer pool.Put(partial)
+	}
+	m.each(len(partial), share, func(r *registers[T], task int) {
+		start := task % pieces * share
+		r.sumRun(partial[task:task+1], task/pieces*terms+start, min(share, terms-start))
 	})
-	m.reading(partial).sumRuns(out, pieces)
+	if pieces > 1 {
+		m.reading(partial).sumRuns(out, pieces)
+	}
+}
+
+// cutSum cuts the terms of each of some sums into pieces, of a share that is a multiple of unit.
+func cutSum(terms, unit, sums int) (pieces, share int) {
+	share = unit * ceilDiv(terms, unit*max(1, partialResults/sums))
+	return ceilDiv(terms, share), share
+}
+
+// sumRun sets its one element of dst to the sum of n steps from start on, pairwise by strips.
+func (r *registers[T]) sumRun(dst []T, start, n int) {
+	if n <= r.strip {
+		r.foldRuns(dst, r.eval(start, n))
+		return
+	}
+	half := ceilDiv(n, 2*r.strip) * r.strip
+	r.sumRun(dst, start, half)
+	first := dst[0]
+	r.sumRun(dst, start+half, n-half)
+	r.pair = [2]T{first, dst[0]}
+	r.foldRuns(dst, r.pair[:])
 }
 
 // sumColumns reads the loop as the given number of rows like out, and adds them.
 func (m *mapper[T]) sumColumns(out []T, rows int) {
-	groups, partial := ceilDiv(rows, sumRows), out
+	groups, share := cutSum(rows, sumRows, len(out))
+	partial := out
 	if groups > 1 {
 		partial = pool.Get[T](groups * len(out))
 		defer pool.Put(partial)
 	}
+	m.spares = halvings(share)
 	strips := ceilDiv(len(out), m.strip)
-	m.each(groups*strips, min(rows, sumRows)*min(m.strip, len(out)), func(r *registers[T], task int) {
+	m.each(groups*strips, min(rows, share)*min(m.strip, len(out)), func(r *registers[T], task int) {
 		group, left := task/strips, task%strips*m.strip
 		sums := partial[group*len(out)+left:][:min(m.strip, len(out)-left)]
-		r.evalInto(sums, group*sumRows*len(out)+left)
-		for row := group*sumRows + 1; row < min((group+1)*sumRows, rows); row++ {
-			m.fns.Fn[backend.Add](sums, sums, r.eval(row*len(out)+left, len(sums)), nil)
-		}
+		r.sumStrips(sums, group*share*len(out)+left, len(out), min(share, rows-group*share))
 	})
 	if groups > 1 {
 		m.reading(partial).sumColumns(out, groups)
 	}
 }
 
+// sumStrips sets dst to the sum of n strips that lie stride steps apart, pairwise by runs of sumRows.
+func (r *registers[T]) sumStrips(dst []T, start, stride, n int) {
+	if n <= sumRows {
+		r.evalInto(dst, start)
+		for row := 1; row < n; row++ {
+			r.foldPair(dst, dst, r.eval(start+row*stride, len(dst)), nil)
+		}
+		return
+	}
+	half := ceilDiv(n, 2*sumRows) * sumRows
+	r.sumStrips(dst, start, stride, half)
+	second := r.own(len(r.steps) + halvings(n))[:len(dst)]
+	r.sumStrips(second, start+half*stride, stride, n-half)
+	r.foldPair(dst, dst, second, nil)
+}
+
+// halvings is how often sumStrips halves n rows. Each time takes one more strip.
+func halvings(n int) int { return bits.Len(uint((n - 1) / sumRows)) }
+
 // reading returns a mapper whose values are those of x.
 func (m *mapper[T]) reading(x []T) *mapper[T] {
-	loop := shape.Loop{Dims: []int{len(x)}, Strides: [][]int{{1}}}
-	return &mapper[T]{fns: m.fns, steps: []backend.Step{{Fn: backend.Load}}, operands: [][]T{x}, loop: loop, strip: m.strip}
+	next := *m
+	next.steps, next.operands = []backend.Step{{Fn: backend.Load}}, [][]T{x}
+	next.loop = shape.Loop{Dims: []int{len(x)}, Strides: [][]int{{1}}}
+	return &next
 }

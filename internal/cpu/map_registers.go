@@ -5,18 +5,29 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // registers holds one strip of each step of a program, for one thread.
+// One more strip serves loadRepeated, and the spares follow.
 type registers[T backend.Number] struct {
 	*mapper[T]
 	memory  []T
 	values  [backend.MaxSteps][]T
 	uniform [backend.MaxSteps]bool // the same at every step of the loop, so filled once
+	// dense is, for each operand, how many steps of the innermost axes it lies along in order.
+	dense [backend.MaxOperands]int
+	pair  [2]T
 }
 
 func (m *mapper[T]) newRegisters() *registers[T] {
-	r := &registers[T]{mapper: m, memory: pool.Get[T](len(m.steps) * m.strip)}
+	r := &registers[T]{mapper: m, memory: pool.Get[T]((len(m.steps) + 1 + m.spares) * m.strip)}
+	for i := range m.operands {
+		r.dense[i] = 1
+		for axis := len(m.loop.Dims) - 1; axis >= 0 && m.loop.Strides[i][axis] == r.dense[i]; axis-- {
+			r.dense[i] *= m.loop.Dims[axis]
+		}
+	}
 	for i, s := range m.steps {
 		switch {
 		case s.Fn == backend.Const:
@@ -67,10 +78,30 @@ func (r *registers[T]) run(last []T, start int) []T {
 
 // load returns an operand's elements where they lie, if they are in order there, or else in spare.
 func (r *registers[T]) load(spare []T, operand, start int) []T {
-	inner := len(r.loop.Dims) - 1
-	if length := r.loop.Dims[inner]; r.loop.Strides[operand][inner] == 1 && start%length+len(spare) <= length {
+	switch dense := r.dense[operand]; {
+	case start%dense+len(spare) <= dense:
 		return r.operands[operand][r.loop.Offset(operand, start):][:len(spare)]
+	case r.loop.Strides[operand][len(r.loop.Dims)-1] == 0:
+		r.loadRepeated(spare, operand, start)
+	default:
+		loadSteps(spare, r.operands[operand], r.loop, operand, start)
 	}
-	loadSteps(spare, r.operands[operand], r.loop, operand, start)
 	return spare
+}
+
+// loadRepeated loads an operand that stands still along the innermost axis, and moves along some other.
+func (r *registers[T]) loadRepeated(dst []T, operand, start int) {
+	inner := len(r.loop.Dims) - 1
+	length, outer := r.loop.Dims[inner], shape.Loop{Dims: r.loop.Dims[:inner], Strides: r.loop.Strides}
+	head := min(len(dst), length-start%length)
+	whole, tail := (len(dst)-head)/length, (len(dst)-head)%length
+	values := r.own(len(r.steps))[:1+whole+min(tail, 1)]
+	loadSteps(values, r.operands[operand], outer, operand, start/length)
+	r.fns.Repeat(dst[:head], values[:1])
+	if whole > 0 {
+		r.fns.Repeat(dst[head:len(dst)-tail], values[1:1+whole])
+	}
+	if tail > 0 {
+		r.fns.Repeat(dst[len(dst)-tail:], values[1+whole:])
+	}
 }

@@ -20,6 +20,7 @@ type mapping struct {
 	out       operand
 	in        []operand
 	band      *band // everything if nil
+	greatest  bool  // takes the maximum in place of the sum
 }
 
 // An operand has a stride for each axis of a mapping.
@@ -79,7 +80,10 @@ func (r run) apply(m mapping) {
 	}
 	args.parts = min(ceilDiv(r.Limits.Threads, outputs*args.lanes), ceilDiv(terms, minShare*args.lanes))
 	args.share = ceilDiv(terms, args.parts)
-	r.inParts(m.out.at, outputs, args.parts, func(out ptr) {
+	if m.greatest {
+		kernel = define(kernel, "GREATEST", 1)
+	}
+	r.foldParts(m.greatest, m.out.at, outputs, args.parts, func(out ptr) {
 		args.out = out
 		launch(r, define(kernel, "SUM", 1), threads(args.parts*outputs*args.lanes), args)
 	})
@@ -87,20 +91,25 @@ func (r run) apply(m mapping) {
 
 // inParts has queue write some partial results of the given size, and puts their sum in out.
 func (r run) inParts(out ptr, size, parts int, queue func(out ptr)) {
+	r.foldParts(false, out, size, parts, queue)
+}
+
+// foldParts is inParts for a sum or a maximum.
+func (r run) foldParts(greatest bool, out ptr, size, parts int, queue func(out ptr)) {
 	if parts == 1 {
 		queue(out)
 		return
 	}
 	partial, over := r.temporary(parts*size), []int{parts, size}
 	queue(partial)
-	r.apply(mapping{over: over, out: dense(out, over[1:], over), in: []operand{dense(partial, over, over)}})
+	r.apply(mapping{greatest: greatest, over: over, out: dense(out, over[1:], over), in: []operand{dense(partial, over, over)}})
 }
 
 // Map implements backend.Structure. Programs that differ only in
 // their constants and shapes share a kernel.
 func (b Backend) Map(p *backend.Program, operands ...backend.Array) (backend.Array, error) {
 	over := shape.Pad(p.Over, len(p.Shape))
-	m := mapping{over: over}
+	m := mapping{over: over, greatest: p.Greatest}
 	var formula strings.Builder
 	for i, step := range p.Steps {
 		var args []string

@@ -100,6 +100,10 @@ func TestMapSums(t *testing.T) {
 				positive.Data[i]++
 			}
 			r.agree(c, 1, r.program(c[0], c[1], steps...), positive, r.Uniform(c[3]...))
+			if !r.Type.IsComplex() {
+				p := &backend.Program{Type: r.Type, Steps: steps, Over: c[0], Shape: c[1], Greatest: true}
+				r.agree(p, 1, func(b backend.Backend, in []array) (array, error) { return b.Map(p, in...) }, r.Uniform(c[2]...), r.Uniform(c[3]...))
+			}
 		}
 		r.agree("no operand", 1, r.program([]int{40, 2}, []int{2}, steps[1]))
 

@@ -80,7 +80,13 @@ func chainBothAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (
 func whereAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func sumAVX2F32(dst *float32, x *float32, groups int)
+func sumAVX2F32(dst *float32, x *float32, n int, runs int)
+
+//go:noescape
+func greatestAVX2F32(dst *float32, x *float32, n int, runs int)
+
+//go:noescape
+func repeatAVX2F32(dst *float32, x *float32, n int, runs int)
 
 //go:noescape
 func negAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
@@ -158,7 +164,13 @@ func chainBothAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (
 func whereAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func sumAVX2F64(dst *float64, x *float64, groups int)
+func sumAVX2F64(dst *float64, x *float64, n int, runs int)
+
+//go:noescape
+func greatestAVX2F64(dst *float64, x *float64, n int, runs int)
+
+//go:noescape
+func repeatAVX2F64(dst *float64, x *float64, n int, runs int)
 
 //go:noescape
 func negAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
@@ -236,7 +248,13 @@ func chainBothAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int)
 func whereAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
-func sumAVX512F32(dst *float32, x *float32, groups int)
+func sumAVX512F32(dst *float32, x *float32, n int, runs int)
+
+//go:noescape
+func greatestAVX512F32(dst *float32, x *float32, n int, runs int)
+
+//go:noescape
+func repeatAVX512F32(dst *float32, x *float32, n int, runs int)
 
 //go:noescape
 func negAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
@@ -314,4 +332,10 @@ func chainBothAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int)
 func whereAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
-func sumAVX512F64(dst *float64, x *float64, groups int)
+func sumAVX512F64(dst *float64, x *float64, n int, runs int)
+
+//go:noescape
+func greatestAVX512F64(dst *float64, x *float64, n int, runs int)
+
+//go:noescape
+func repeatAVX512F64(dst *float64, x *float64, n int, runs int)

@@ -2218,29 +2218,288 @@ skip75:
 	VZEROUPPER
 	RET
 
-// func sumAVX2F32(dst *float32, x *float32, groups int)
-// Requires: AVX
-TEXT ·sumAVX2F32(SB), NOSPLIT, $0-24
-	MOVQ   x+8(FP), AX
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   groups+16(FP), CX
+// func sumAVX2F32(dst *float32, x *float32, n int, runs int)
+// Requires: AVX, AVX2
+TEXT ·sumAVX2F32(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x07, BX
+	VMOVQ        BX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	MOVQ         runs+24(FP), BX
 
 loop76:
-	VADDPS  (AX), Y0, Y0
-	VADDPS  32(AX), Y1, Y1
-	VADDPS  64(AX), Y2, Y2
-	VADDPS  96(AX), Y3, Y3
-	ADDQ    $0x00000080, AX
-	DECQ    CX
-	JNZ     loop76
-	MOVQ    dst+0(FP), AX
-	VADDPS  Y1, Y0, Y0
-	VADDPS  Y3, Y2, Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
+	MOVQ         DX, SI
+	VBROADCASTSS bits0_32<>+0(SB), Y1
+	VMOVUPS      Y1, Y2
+	CMPQ         SI, $0x20
+	JLT          skip77
+	VMOVUPS      Y1, Y3
+	VMOVUPS      Y1, Y4
+	VMOVUPS      Y1, Y5
+	CMPQ         SI, $0x20
+	JLT          skip78
+
+chunk79:
+	VMOVUPS (CX), Y6
+	VADDPS  Y6, Y2, Y2
+	VMOVUPS 32(CX), Y6
+	VADDPS  Y6, Y3, Y3
+	VMOVUPS 64(CX), Y6
+	VADDPS  Y6, Y4, Y4
+	VMOVUPS 96(CX), Y6
+	VADDPS  Y6, Y5, Y5
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x20, SI
+	CMPQ    SI, $0x20
+	JGE     chunk79
+
+skip78:
+	VADDPS  Y3, Y2, Y2
+	VADDPS  Y5, Y4, Y3
+	VADDPS  Y3, Y2, Y2
+
+skip77:
+	CMPQ SI, $0x08
+	JLT  skip80
+
+chunk81:
+	VMOVUPS (CX), Y3
+	VADDPS  Y3, Y2, Y2
+	ADDQ    $0x00000020, CX
+	SUBQ    $0x08, SI
+	CMPQ    SI, $0x08
+	JGE     chunk81
+
+skip80:
+	VMASKMOVPS (CX), Y0, Y3
+	VBLENDVPS  Y0, Y3, Y1, Y1
+	VADDPS     Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VPERMILPS  $0x4e, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VPERMILPS  $0xb1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VMOVSS     X1, (AX)
+	LEAQ       (CX)(SI*4), CX
+	ADDQ       $0x04, AX
+	DECQ       BX
+	JNZ        loop76
+	VZEROUPPER
+	RET
+
+// func greatestAVX2F32(dst *float32, x *float32, n int, runs int)
+// Requires: AVX, AVX2
+TEXT ·greatestAVX2F32(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x07, BX
+	VMOVQ        BX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	MOVQ         runs+24(FP), BX
+
+loop82:
+	MOVQ         DX, SI
+	VBROADCASTSS bitsff800000_32<>+0(SB), Y1
+	VMOVUPS      Y1, Y2
+	CMPQ         SI, $0x20
+	JLT          skip83
+	VMOVUPS      Y1, Y3
+	VMOVUPS      Y1, Y4
+	VMOVUPS      Y1, Y5
+	CMPQ         SI, $0x20
+	JLT          skip84
+
+chunk85:
+	VMOVUPS      (CX), Y6
+	VBROADCASTSS bits80000000_32<>+0(SB), Y7
+	VXORPS       Y7, Y2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y7
+	VXORPS       Y7, Y6, Y6
+	VMINPS       Y6, Y2, Y7
+	VMINPS       Y2, Y6, Y2
+	VORPS        Y2, Y7, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VXORPS       Y6, Y2, Y2
+	VMOVUPS      32(CX), Y6
+	VBROADCASTSS bits80000000_32<>+0(SB), Y7
+	VXORPS       Y7, Y3, Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y7
+	VXORPS       Y7, Y6, Y6
+	VMINPS       Y6, Y3, Y7
+	VMINPS       Y3, Y6, Y3
+	VORPS        Y3, Y7, Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VXORPS       Y6, Y3, Y3
+	VMOVUPS      64(CX), Y6
+	VBROADCASTSS bits80000000_32<>+0(SB), Y7
+	VXORPS       Y7, Y4, Y4
+	VBROADCASTSS bits80000000_32<>+0(SB), Y7
+	VXORPS       Y7, Y6, Y6
+	VMINPS       Y6, Y4, Y7
+	VMINPS       Y4, Y6, Y4
+	VORPS        Y4, Y7, Y4
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VXORPS       Y6, Y4, Y4
+	VMOVUPS      96(CX), Y6
+	VBROADCASTSS bits80000000_32<>+0(SB), Y7
+	VXORPS       Y7, Y5, Y5
+	VBROADCASTSS bits80000000_32<>+0(SB), Y7
+	VXORPS       Y7, Y6, Y6
+	VMINPS       Y6, Y5, Y7
+	VMINPS       Y5, Y6, Y5
+	VORPS        Y5, Y7, Y5
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VXORPS       Y6, Y5, Y5
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x20, SI
+	CMPQ         SI, $0x20
+	JGE          chunk85
+
+skip84:
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VXORPS       Y6, Y2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y6
+	VXORPS       Y6, Y3, Y3
+	VMINPS       Y3, Y2, Y6
+	VMINPS       Y2, Y3, Y2
+	VORPS        Y2, Y6, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VXORPS       Y3, Y2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VXORPS       Y3, Y4, Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y4
+	VXORPS       Y4, Y5, Y4
+	VMINPS       Y4, Y3, Y5
+	VMINPS       Y3, Y4, Y3
+	VORPS        Y3, Y5, Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y4
+	VXORPS       Y4, Y3, Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y4
+	VXORPS       Y4, Y2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y4
+	VXORPS       Y4, Y3, Y3
+	VMINPS       Y3, Y2, Y4
+	VMINPS       Y2, Y3, Y2
+	VORPS        Y2, Y4, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VXORPS       Y3, Y2, Y2
+
+skip83:
+	CMPQ SI, $0x08
+	JLT  skip86
+
+chunk87:
+	VMOVUPS      (CX), Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y4
+	VXORPS       Y4, Y2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y4
+	VXORPS       Y4, Y3, Y3
+	VMINPS       Y3, Y2, Y4
+	VMINPS       Y2, Y3, Y2
+	VORPS        Y2, Y4, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VXORPS       Y3, Y2, Y2
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x08, SI
+	CMPQ         SI, $0x08
+	JGE          chunk87
+
+skip86:
+	VMASKMOVPS   (CX), Y0, Y3
+	VBLENDVPS    Y0, Y3, Y1, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VXORPS       Y3, Y2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VXORPS       Y3, Y1, Y1
+	VMINPS       Y1, Y2, Y3
+	VMINPS       Y2, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VXORPS       Y3, Y1, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VXORPS       Y3, Y2, Y2
+	VMINPS       Y2, Y1, Y3
+	VMINPS       Y1, Y2, Y1
+	VORPS        Y1, Y3, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VXORPS       Y3, Y1, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VXORPS       Y3, Y2, Y2
+	VMINPS       Y2, Y1, Y3
+	VMINPS       Y1, Y2, Y1
+	VORPS        Y1, Y3, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VXORPS       Y3, Y1, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VXORPS       Y3, Y2, Y2
+	VMINPS       Y2, Y1, Y3
+	VMINPS       Y1, Y2, Y1
+	VORPS        Y1, Y3, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVSS       X1, (AX)
+	LEAQ         (CX)(SI*4), CX
+	ADDQ         $0x04, AX
+	DECQ         BX
+	JNZ          loop82
+	VZEROUPPER
+	RET
+
+DATA bitsff800000_32<>+0(SB)/4, $0xff800000
+GLOBL bitsff800000_32<>(SB), RODATA|NOPTR, $4
+
+// func repeatAVX2F32(dst *float32, x *float32, n int, runs int)
+// Requires: AVX, AVX2
+TEXT ·repeatAVX2F32(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x07, BX
+	VMOVQ        BX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	MOVQ         runs+24(FP), BX
+
+loop88:
+	MOVQ         DX, SI
+	VBROADCASTSS (CX), Y1
+	CMPQ         SI, $0x08
+	JLT          skip89
+
+chunk90:
+	VMOVUPS Y1, (AX)
+	ADDQ    $0x20, AX
+	SUBQ    $0x08, SI
+	CMPQ    SI, $0x08
+	JGE     chunk90
+
+skip89:
+	VMASKMOVPS Y1, Y0, (AX)
+	LEAQ       (AX)(SI*4), AX
+	ADDQ       $0x04, CX
+	DECQ       BX
+	JNZ        loop88
 	VZEROUPPER
 	RET
 
@@ -2253,9 +2512,9 @@ TEXT ·negAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip77
+	JLT  skip91
 
-chunk78:
+chunk92:
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VXORPD       Y1, Y0, Y0
@@ -2263,11 +2522,11 @@ chunk78:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk78
+	JGE          chunk92
 
-skip77:
+skip91:
 	TESTQ        CX, CX
-	JEQ          skip79
+	JEQ          skip93
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -2277,7 +2536,7 @@ skip77:
 	VXORPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip79:
+skip93:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -2304,9 +2563,9 @@ TEXT ·absAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip80
+	JLT  skip94
 
-chunk81:
+chunk95:
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y0
@@ -2314,11 +2573,11 @@ chunk81:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk81
+	JGE          chunk95
 
-skip80:
+skip94:
 	TESTQ        CX, CX
-	JEQ          skip82
+	JEQ          skip96
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -2328,7 +2587,7 @@ skip80:
 	VANDNPD      Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip82:
+skip96:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -2342,9 +2601,9 @@ TEXT ·signAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip83
+	JLT  skip97
 
-chunk84:
+chunk98:
 	VMOVUPS      (SI)(DX*1), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPD       $0x08, Y1, Y0, Y1
@@ -2357,11 +2616,11 @@ chunk84:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk84
+	JGE          chunk98
 
-skip83:
+skip97:
 	TESTQ        CX, CX
-	JEQ          skip85
+	JEQ          skip99
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -2376,7 +2635,7 @@ skip83:
 	VBLENDVPD    Y2, Y1, Y3, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip85:
+skip99:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -2393,20 +2652,20 @@ TEXT ·sqrtAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip86
+	JLT  skip100
 
-chunk87:
+chunk101:
 	VMOVUPS (SI)(DX*1), Y0
 	VSQRTPD Y0, Y0
 	VMOVUPS Y0, (AX)(DX*1)
 	ADDQ    $0x20, DX
 	SUBQ    $0x04, CX
 	CMPQ    CX, $0x04
-	JGE     chunk87
+	JGE     chunk101
 
-skip86:
+skip100:
 	TESTQ        CX, CX
-	JEQ          skip88
+	JEQ          skip102
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -2415,7 +2674,7 @@ skip86:
 	VSQRTPD      Y1, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip88:
+skip102:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -2429,9 +2688,9 @@ TEXT ·expAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip89
+	JLT  skip103
 
-chunk90:
+chunk104:
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y2
@@ -2491,11 +2750,11 @@ chunk90:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk90
+	JGE          chunk104
 
-skip89:
+skip103:
 	TESTQ        CX, CX
-	JEQ          skip91
+	JEQ          skip105
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -2557,7 +2816,7 @@ skip89:
 	VMULPD       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip91:
+skip105:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -2628,9 +2887,9 @@ TEXT ·expm1AVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip92
+	JLT  skip106
 
-chunk93:
+chunk107:
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bitsffefffffffffffff_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
@@ -2690,11 +2949,11 @@ chunk93:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk93
+	JGE          chunk107
 
-skip92:
+skip106:
 	TESTQ        CX, CX
-	JEQ          skip94
+	JEQ          skip108
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -2758,7 +3017,7 @@ skip92:
 	VORPD        Y1, Y4, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip94:
+skip108:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -2781,9 +3040,9 @@ TEXT ·logAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip95
+	JLT  skip109
 
-chunk96:
+chunk110:
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
@@ -2840,11 +3099,11 @@ chunk96:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk96
+	JGE          chunk110
 
-skip95:
+skip109:
 	TESTQ        CX, CX
-	JEQ          skip97
+	JEQ          skip111
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -2905,7 +3164,7 @@ skip95:
 	VFMADD231PD  Y3, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip97:
+skip111:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -2973,9 +3232,9 @@ TEXT ·log1pAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip98
+	JLT  skip112
 
-chunk99:
+chunk113:
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bitsbfeffffffffffffe_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
@@ -3042,11 +3301,11 @@ chunk99:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk99
+	JGE          chunk113
 
-skip98:
+skip112:
 	TESTQ        CX, CX
-	JEQ          skip100
+	JEQ          skip114
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -3117,7 +3376,7 @@ skip98:
 	VORPD        Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip100:
+skip114:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -3134,9 +3393,9 @@ TEXT ·sinAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip101
+	JLT  skip115
 
-chunk102:
+chunk116:
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
@@ -3208,11 +3467,11 @@ chunk102:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk102
+	JGE          chunk116
 
-skip101:
+skip115:
 	TESTQ        CX, CX
-	JEQ          skip103
+	JEQ          skip117
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -3288,7 +3547,7 @@ skip101:
 	VXORPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip103:
+skip117:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -3356,9 +3615,9 @@ TEXT ·cosAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip104
+	JLT  skip118
 
-chunk105:
+chunk119:
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
@@ -3430,11 +3689,11 @@ chunk105:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk105
+	JGE          chunk119
 
-skip104:
+skip118:
 	TESTQ        CX, CX
-	JEQ          skip106
+	JEQ          skip120
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -3510,7 +3769,7 @@ skip104:
 	VXORPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip106:
+skip120:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -3524,9 +3783,9 @@ TEXT ·tanhAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip107
+	JLT  skip121
 
-chunk108:
+chunk122:
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y1
@@ -3590,11 +3849,11 @@ chunk108:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk108
+	JGE          chunk122
 
-skip107:
+skip121:
 	TESTQ        CX, CX
-	JEQ          skip109
+	JEQ          skip123
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -3660,7 +3919,7 @@ skip107:
 	VORPD        Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip109:
+skip123:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -3677,9 +3936,9 @@ TEXT ·sech2AVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip110
+	JLT  skip124
 
-chunk111:
+chunk125:
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y0
@@ -3750,11 +4009,11 @@ chunk111:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk111
+	JGE          chunk125
 
-skip110:
+skip124:
 	TESTQ        CX, CX
-	JEQ          skip112
+	JEQ          skip126
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -3827,7 +4086,7 @@ skip110:
 	VDIVPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip112:
+skip126:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -3844,9 +4103,9 @@ TEXT ·sigmoidAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip113
+	JLT  skip127
 
-chunk114:
+chunk128:
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VORPD        Y1, Y0, Y1
@@ -3915,11 +4174,11 @@ chunk114:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk114
+	JGE          chunk128
 
-skip113:
+skip127:
 	TESTQ        CX, CX
-	JEQ          skip115
+	JEQ          skip129
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -3990,7 +4249,7 @@ skip113:
 	VDIVPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip115:
+skip129:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4004,9 +4263,9 @@ TEXT ·softplusAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x04
-	JLT  skip116
+	JLT  skip130
 
-chunk117:
+chunk131:
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VORPD        Y1, Y0, Y1
@@ -4124,11 +4383,11 @@ chunk117:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk117
+	JGE          chunk131
 
-skip116:
+skip130:
 	TESTQ        CX, CX
-	JEQ          skip118
+	JEQ          skip132
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4248,7 +4507,7 @@ skip116:
 	VADDPD       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip118:
+skip132:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4263,9 +4522,9 @@ TEXT ·addAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip119
+	JLT  skip133
 
-chunk120:
+chunk134:
 	VMOVUPS (SI)(DX*1), Y0
 	VMOVUPS (DI)(DX*1), Y1
 	VADDPD  Y1, Y0, Y0
@@ -4273,11 +4532,11 @@ chunk120:
 	ADDQ    $0x20, DX
 	SUBQ    $0x04, CX
 	CMPQ    CX, $0x04
-	JGE     chunk120
+	JGE     chunk134
 
-skip119:
+skip133:
 	TESTQ        CX, CX
-	JEQ          skip121
+	JEQ          skip135
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4287,7 +4546,7 @@ skip119:
 	VADDPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip121:
+skip135:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4302,9 +4561,9 @@ TEXT ·subAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip122
+	JLT  skip136
 
-chunk123:
+chunk137:
 	VMOVUPS (SI)(DX*1), Y0
 	VMOVUPS (DI)(DX*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -4312,11 +4571,11 @@ chunk123:
 	ADDQ    $0x20, DX
 	SUBQ    $0x04, CX
 	CMPQ    CX, $0x04
-	JGE     chunk123
+	JGE     chunk137
 
-skip122:
+skip136:
 	TESTQ        CX, CX
-	JEQ          skip124
+	JEQ          skip138
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4326,7 +4585,7 @@ skip122:
 	VSUBPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip124:
+skip138:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4341,9 +4600,9 @@ TEXT ·mulAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip125
+	JLT  skip139
 
-chunk126:
+chunk140:
 	VMOVUPS (SI)(DX*1), Y0
 	VMOVUPS (DI)(DX*1), Y1
 	VMULPD  Y1, Y0, Y0
@@ -4351,11 +4610,11 @@ chunk126:
 	ADDQ    $0x20, DX
 	SUBQ    $0x04, CX
 	CMPQ    CX, $0x04
-	JGE     chunk126
+	JGE     chunk140
 
-skip125:
+skip139:
 	TESTQ        CX, CX
-	JEQ          skip127
+	JEQ          skip141
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4365,7 +4624,7 @@ skip125:
 	VMULPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip127:
+skip141:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4380,9 +4639,9 @@ TEXT ·divAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip128
+	JLT  skip142
 
-chunk129:
+chunk143:
 	VMOVUPS (SI)(DX*1), Y0
 	VMOVUPS (DI)(DX*1), Y1
 	VDIVPD  Y1, Y0, Y0
@@ -4390,11 +4649,11 @@ chunk129:
 	ADDQ    $0x20, DX
 	SUBQ    $0x04, CX
 	CMPQ    CX, $0x04
-	JGE     chunk129
+	JGE     chunk143
 
-skip128:
+skip142:
 	TESTQ        CX, CX
-	JEQ          skip130
+	JEQ          skip144
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4404,7 +4663,7 @@ skip128:
 	VDIVPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip130:
+skip144:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4419,9 +4678,9 @@ TEXT ·maximumAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip131
+	JLT  skip145
 
-chunk132:
+chunk146:
 	VMOVUPS      (SI)(DX*1), Y0
 	VMOVUPS      (DI)(DX*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -4437,11 +4696,11 @@ chunk132:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk132
+	JGE          chunk146
 
-skip131:
+skip145:
 	TESTQ        CX, CX
-	JEQ          skip133
+	JEQ          skip147
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4459,7 +4718,7 @@ skip131:
 	VXORPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip133:
+skip147:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4474,9 +4733,9 @@ TEXT ·minimumAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip134
+	JLT  skip148
 
-chunk135:
+chunk149:
 	VMOVUPS (SI)(DX*1), Y0
 	VMOVUPS (DI)(DX*1), Y1
 	VMINPD  Y1, Y0, Y2
@@ -4486,11 +4745,11 @@ chunk135:
 	ADDQ    $0x20, DX
 	SUBQ    $0x04, CX
 	CMPQ    CX, $0x04
-	JGE     chunk135
+	JGE     chunk149
 
-skip134:
+skip148:
 	TESTQ        CX, CX
-	JEQ          skip136
+	JEQ          skip150
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4502,7 +4761,7 @@ skip134:
 	VORPD        Y1, Y3, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip136:
+skip150:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4517,9 +4776,9 @@ TEXT ·lessAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip137
+	JLT  skip151
 
-chunk138:
+chunk152:
 	VMOVUPS      (SI)(DX*1), Y0
 	VMOVUPS      (DI)(DX*1), Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
@@ -4530,11 +4789,11 @@ chunk138:
 	ADDQ         $0x20, DX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk138
+	JGE          chunk152
 
-skip137:
+skip151:
 	TESTQ        CX, CX
-	JEQ          skip139
+	JEQ          skip153
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4547,7 +4806,7 @@ skip137:
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip139:
+skip153:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4562,9 +4821,9 @@ TEXT ·chainAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip140
+	JLT  skip154
 
-chunk141:
+chunk155:
 	VMOVUPS   (SI)(DX*1), Y0
 	VMOVUPS   (DI)(DX*1), Y1
 	VMULPD    Y1, Y0, Y1
@@ -4576,11 +4835,11 @@ chunk141:
 	ADDQ      $0x20, DX
 	SUBQ      $0x04, CX
 	CMPQ      CX, $0x04
-	JGE       chunk141
+	JGE       chunk155
 
-skip140:
+skip154:
 	TESTQ        CX, CX
-	JEQ          skip142
+	JEQ          skip156
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4594,7 +4853,7 @@ skip140:
 	VBLENDVPD    Y1, Y3, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip142:
+skip156:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4609,9 +4868,9 @@ TEXT ·chainDivAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip143
+	JLT  skip157
 
-chunk144:
+chunk158:
 	VMOVUPS   (SI)(DX*1), Y0
 	VMOVUPS   (DI)(DX*1), Y1
 	VDIVPD    Y1, Y0, Y1
@@ -4623,11 +4882,11 @@ chunk144:
 	ADDQ      $0x20, DX
 	SUBQ      $0x04, CX
 	CMPQ      CX, $0x04
-	JGE       chunk144
+	JGE       chunk158
 
-skip143:
+skip157:
 	TESTQ        CX, CX
-	JEQ          skip145
+	JEQ          skip159
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4641,7 +4900,7 @@ skip143:
 	VBLENDVPD    Y1, Y3, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip145:
+skip159:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4656,9 +4915,9 @@ TEXT ·chainBothAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip146
+	JLT  skip160
 
-chunk147:
+chunk161:
 	VMOVUPS   (SI)(DX*1), Y0
 	VMOVUPS   (DI)(DX*1), Y1
 	VMULPD    Y1, Y0, Y2
@@ -4674,11 +4933,11 @@ chunk147:
 	ADDQ      $0x20, DX
 	SUBQ      $0x04, CX
 	CMPQ      CX, $0x04
-	JGE       chunk147
+	JGE       chunk161
 
-skip146:
+skip160:
 	TESTQ        CX, CX
-	JEQ          skip148
+	JEQ          skip162
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4696,7 +4955,7 @@ skip146:
 	VBLENDVPD    Y1, Y3, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip148:
+skip162:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4712,9 +4971,9 @@ TEXT ·whereAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  skip149
+	JLT  skip163
 
-chunk150:
+chunk164:
 	VMOVUPS   (SI)(DX*1), Y0
 	VMOVUPS   (DI)(DX*1), Y1
 	VMOVUPS   (R8)(DX*1), Y2
@@ -4725,11 +4984,11 @@ chunk150:
 	ADDQ      $0x20, DX
 	SUBQ      $0x04, CX
 	CMPQ      CX, $0x04
-	JGE       chunk150
+	JGE       chunk164
 
-skip149:
+skip163:
 	TESTQ        CX, CX
-	JEQ          skip151
+	JEQ          skip165
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4742,34 +5001,281 @@ skip149:
 	VBLENDVPD    Y1, Y3, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
 
-skip151:
+skip165:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-// func sumAVX2F64(dst *float64, x *float64, groups int)
-// Requires: AVX
-TEXT ·sumAVX2F64(SB), NOSPLIT, $0-24
-	MOVQ   x+8(FP), AX
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   groups+16(FP), CX
+// func sumAVX2F64(dst *float64, x *float64, n int, runs int)
+// Requires: AVX, AVX2
+TEXT ·sumAVX2F64(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x03, BX
+	VMOVQ        BX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y0
+	MOVQ         runs+24(FP), BX
 
-loop152:
-	VADDPD  (AX), Y0, Y0
-	VADDPD  32(AX), Y1, Y1
-	VADDPD  64(AX), Y2, Y2
-	VADDPD  96(AX), Y3, Y3
-	ADDQ    $0x00000080, AX
-	DECQ    CX
-	JNZ     loop152
-	MOVQ    dst+0(FP), AX
-	VADDPD  Y1, Y0, Y0
-	VADDPD  Y3, Y2, Y1
-	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
+loop166:
+	MOVQ         DX, SI
+	VBROADCASTSD bits0_64<>+0(SB), Y1
+	VMOVUPS      Y1, Y2
+	CMPQ         SI, $0x10
+	JLT          skip167
+	VMOVUPS      Y1, Y3
+	VMOVUPS      Y1, Y4
+	VMOVUPS      Y1, Y5
+	CMPQ         SI, $0x10
+	JLT          skip168
+
+chunk169:
+	VMOVUPS (CX), Y6
+	VADDPD  Y6, Y2, Y2
+	VMOVUPS 32(CX), Y6
+	VADDPD  Y6, Y3, Y3
+	VMOVUPS 64(CX), Y6
+	VADDPD  Y6, Y4, Y4
+	VMOVUPS 96(CX), Y6
+	VADDPD  Y6, Y5, Y5
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x10, SI
+	CMPQ    SI, $0x10
+	JGE     chunk169
+
+skip168:
+	VADDPD  Y3, Y2, Y2
+	VADDPD  Y5, Y4, Y3
+	VADDPD  Y3, Y2, Y2
+
+skip167:
+	CMPQ SI, $0x04
+	JLT  skip170
+
+chunk171:
+	VMOVUPS (CX), Y3
+	VADDPD  Y3, Y2, Y2
+	ADDQ    $0x00000020, CX
+	SUBQ    $0x04, SI
+	CMPQ    SI, $0x04
+	JGE     chunk171
+
+skip170:
+	VMASKMOVPD (CX), Y0, Y3
+	VBLENDVPD  Y0, Y3, Y1, Y1
+	VADDPD     Y1, Y2, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPD     Y2, Y1, Y1
+	VPERMILPS  $0x4e, Y1, Y2
+	VADDPD     Y2, Y1, Y1
+	VMOVSD     X1, (AX)
+	LEAQ       (CX)(SI*8), CX
+	ADDQ       $0x08, AX
+	DECQ       BX
+	JNZ        loop166
+	VZEROUPPER
+	RET
+
+// func greatestAVX2F64(dst *float64, x *float64, n int, runs int)
+// Requires: AVX, AVX2
+TEXT ·greatestAVX2F64(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x03, BX
+	VMOVQ        BX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y0
+	MOVQ         runs+24(FP), BX
+
+loop172:
+	MOVQ         DX, SI
+	VBROADCASTSD bitsfff0000000000000_64<>+0(SB), Y1
+	VMOVUPS      Y1, Y2
+	CMPQ         SI, $0x10
+	JLT          skip173
+	VMOVUPS      Y1, Y3
+	VMOVUPS      Y1, Y4
+	VMOVUPS      Y1, Y5
+	CMPQ         SI, $0x10
+	JLT          skip174
+
+chunk175:
+	VMOVUPS      (CX), Y6
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
+	VXORPD       Y7, Y2, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
+	VXORPD       Y7, Y6, Y6
+	VMINPD       Y6, Y2, Y7
+	VMINPD       Y2, Y6, Y2
+	VORPD        Y2, Y7, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VXORPD       Y6, Y2, Y2
+	VMOVUPS      32(CX), Y6
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
+	VXORPD       Y7, Y3, Y3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
+	VXORPD       Y7, Y6, Y6
+	VMINPD       Y6, Y3, Y7
+	VMINPD       Y3, Y6, Y3
+	VORPD        Y3, Y7, Y3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VXORPD       Y6, Y3, Y3
+	VMOVUPS      64(CX), Y6
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
+	VXORPD       Y7, Y4, Y4
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
+	VXORPD       Y7, Y6, Y6
+	VMINPD       Y6, Y4, Y7
+	VMINPD       Y4, Y6, Y4
+	VORPD        Y4, Y7, Y4
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VXORPD       Y6, Y4, Y4
+	VMOVUPS      96(CX), Y6
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
+	VXORPD       Y7, Y5, Y5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
+	VXORPD       Y7, Y6, Y6
+	VMINPD       Y6, Y5, Y7
+	VMINPD       Y5, Y6, Y5
+	VORPD        Y5, Y7, Y5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VXORPD       Y6, Y5, Y5
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x10, SI
+	CMPQ         SI, $0x10
+	JGE          chunk175
+
+skip174:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VXORPD       Y6, Y2, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
+	VXORPD       Y6, Y3, Y3
+	VMINPD       Y3, Y2, Y6
+	VMINPD       Y2, Y3, Y2
+	VORPD        Y2, Y6, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VXORPD       Y3, Y2, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VXORPD       Y3, Y4, Y3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VXORPD       Y4, Y5, Y4
+	VMINPD       Y4, Y3, Y5
+	VMINPD       Y3, Y4, Y3
+	VORPD        Y3, Y5, Y3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VXORPD       Y4, Y3, Y3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VXORPD       Y4, Y2, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VXORPD       Y4, Y3, Y3
+	VMINPD       Y3, Y2, Y4
+	VMINPD       Y2, Y3, Y2
+	VORPD        Y2, Y4, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VXORPD       Y3, Y2, Y2
+
+skip173:
+	CMPQ SI, $0x04
+	JLT  skip176
+
+chunk177:
+	VMOVUPS      (CX), Y3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VXORPD       Y4, Y2, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VXORPD       Y4, Y3, Y3
+	VMINPD       Y3, Y2, Y4
+	VMINPD       Y2, Y3, Y2
+	VORPD        Y2, Y4, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VXORPD       Y3, Y2, Y2
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x04, SI
+	CMPQ         SI, $0x04
+	JGE          chunk177
+
+skip176:
+	VMASKMOVPD   (CX), Y0, Y3
+	VBLENDVPD    Y0, Y3, Y1, Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VXORPD       Y3, Y2, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VXORPD       Y3, Y1, Y1
+	VMINPD       Y1, Y2, Y3
+	VMINPD       Y2, Y1, Y1
+	VORPD        Y1, Y3, Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VXORPD       Y3, Y1, Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VXORPD       Y3, Y2, Y2
+	VMINPD       Y2, Y1, Y3
+	VMINPD       Y1, Y2, Y1
+	VORPD        Y1, Y3, Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VXORPD       Y3, Y1, Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VXORPD       Y3, Y2, Y2
+	VMINPD       Y2, Y1, Y3
+	VMINPD       Y1, Y2, Y1
+	VORPD        Y1, Y3, Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VMOVSD       X1, (AX)
+	LEAQ         (CX)(SI*8), CX
+	ADDQ         $0x08, AX
+	DECQ         BX
+	JNZ          loop172
+	VZEROUPPER
+	RET
+
+DATA bitsfff0000000000000_64<>+0(SB)/8, $0xfff0000000000000
+GLOBL bitsfff0000000000000_64<>(SB), RODATA|NOPTR, $8
+
+// func repeatAVX2F64(dst *float64, x *float64, n int, runs int)
+// Requires: AVX, AVX2
+TEXT ·repeatAVX2F64(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x03, BX
+	VMOVQ        BX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y0
+	MOVQ         runs+24(FP), BX
+
+loop178:
+	MOVQ         DX, SI
+	VBROADCASTSD (CX), Y1
+	CMPQ         SI, $0x04
+	JLT          skip179
+
+chunk180:
+	VMOVUPS Y1, (AX)
+	ADDQ    $0x20, AX
+	SUBQ    $0x04, SI
+	CMPQ    SI, $0x04
+	JGE     chunk180
+
+skip179:
+	VMASKMOVPD Y1, Y0, (AX)
+	LEAQ       (AX)(SI*8), AX
+	ADDQ       $0x08, CX
+	DECQ       BX
+	JNZ        loop178
 	VZEROUPPER
 	RET
 
@@ -4782,9 +5288,9 @@ TEXT ·negAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip153
+	JLT  skip181
 
-chunk154:
+chunk182:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
@@ -4792,11 +5298,11 @@ chunk154:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk154
+	JGE          chunk182
 
-skip153:
+skip181:
 	TESTQ        CX, CX
-	JEQ          skip155
+	JEQ          skip183
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -4806,7 +5312,7 @@ skip153:
 	VXORPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip155:
+skip183:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4820,9 +5326,9 @@ TEXT ·absAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip156
+	JLT  skip184
 
-chunk157:
+chunk185:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
@@ -4830,11 +5336,11 @@ chunk157:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk157
+	JGE          chunk185
 
-skip156:
+skip184:
 	TESTQ        CX, CX
-	JEQ          skip158
+	JEQ          skip186
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -4844,7 +5350,7 @@ skip156:
 	VANDNPS      Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip158:
+skip186:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4858,9 +5364,9 @@ TEXT ·signAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip159
+	JLT  skip187
 
-chunk160:
+chunk188:
 	VMOVUPS      (SI)(DX*1), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x08, Z1, Z0, K1
@@ -4873,11 +5379,11 @@ chunk160:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk160
+	JGE          chunk188
 
-skip159:
+skip187:
 	TESTQ        CX, CX
-	JEQ          skip161
+	JEQ          skip189
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -4892,7 +5398,7 @@ skip159:
 	VBLENDMPS    Z0, Z1, K2, Z3
 	VMOVUPS      Z3, K1, (AX)(DX*1)
 
-skip161:
+skip189:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4906,20 +5412,20 @@ TEXT ·sqrtAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip162
+	JLT  skip190
 
-chunk163:
+chunk191:
 	VMOVUPS (SI)(DX*1), Z0
 	VSQRTPS Z0, Z0
 	VMOVUPS Z0, (AX)(DX*1)
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, CX
 	CMPQ    CX, $0x10
-	JGE     chunk163
+	JGE     chunk191
 
-skip162:
+skip190:
 	TESTQ        CX, CX
-	JEQ          skip164
+	JEQ          skip192
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -4928,7 +5434,7 @@ skip162:
 	VSQRTPS      Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip164:
+skip192:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -4942,9 +5448,9 @@ TEXT ·expAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip165
+	JLT  skip193
 
-chunk166:
+chunk194:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
@@ -4992,11 +5498,11 @@ chunk166:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk166
+	JGE          chunk194
 
-skip165:
+skip193:
 	TESTQ        CX, CX
-	JEQ          skip167
+	JEQ          skip195
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -5046,7 +5552,7 @@ skip165:
 	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip167:
+skip195:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -5060,9 +5566,9 @@ TEXT ·expm1AVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip168
+	JLT  skip196
 
-chunk169:
+chunk197:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bitsff7fffff_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
@@ -5112,11 +5618,11 @@ chunk169:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk169
+	JGE          chunk197
 
-skip168:
+skip196:
 	TESTQ        CX, CX
-	JEQ          skip170
+	JEQ          skip198
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -5170,7 +5676,7 @@ skip168:
 	VORPS        Z0, Z3, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip170:
+skip198:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -5184,9 +5690,9 @@ TEXT ·logAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip171
+	JLT  skip199
 
-chunk172:
+chunk200:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
@@ -5231,11 +5737,11 @@ chunk172:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk172
+	JGE          chunk200
 
-skip171:
+skip199:
 	TESTQ        CX, CX
-	JEQ          skip173
+	JEQ          skip201
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -5284,7 +5790,7 @@ skip171:
 	VFMADD231PS  Z2, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip173:
+skip201:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -5298,9 +5804,9 @@ TEXT ·log1pAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip174
+	JLT  skip202
 
-chunk175:
+chunk203:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bitsbf7ffffe_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
@@ -5355,11 +5861,11 @@ chunk175:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk175
+	JGE          chunk203
 
-skip174:
+skip202:
 	TESTQ        CX, CX
-	JEQ          skip176
+	JEQ          skip204
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -5418,7 +5924,7 @@ skip174:
 	VORPS        Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip176:
+skip204:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -5432,9 +5938,9 @@ TEXT ·sinAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip177
+	JLT  skip205
 
-chunk178:
+chunk206:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
@@ -5494,11 +6000,11 @@ chunk178:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk178
+	JGE          chunk206
 
-skip177:
+skip205:
 	TESTQ        CX, CX
-	JEQ          skip179
+	JEQ          skip207
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -5563,7 +6069,7 @@ skip177:
 	VXORPS       Z0, Z4, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip179:
+skip207:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -5577,9 +6083,9 @@ TEXT ·cosAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip180
+	JLT  skip208
 
-chunk181:
+chunk209:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
@@ -5639,11 +6145,11 @@ chunk181:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk181
+	JGE          chunk209
 
-skip180:
+skip208:
 	TESTQ        CX, CX
-	JEQ          skip182
+	JEQ          skip210
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -5708,7 +6214,7 @@ skip180:
 	VXORPS       Z0, Z4, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip182:
+skip210:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -5722,9 +6228,9 @@ TEXT ·tanhAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip183
+	JLT  skip211
 
-chunk184:
+chunk212:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -5778,11 +6284,11 @@ chunk184:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk184
+	JGE          chunk212
 
-skip183:
+skip211:
 	TESTQ        CX, CX
-	JEQ          skip185
+	JEQ          skip213
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -5838,7 +6344,7 @@ skip183:
 	VORPS        Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip185:
+skip213:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -5852,9 +6358,9 @@ TEXT ·sech2AVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip186
+	JLT  skip214
 
-chunk187:
+chunk215:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
@@ -5913,11 +6419,11 @@ chunk187:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk187
+	JGE          chunk215
 
-skip186:
+skip214:
 	TESTQ        CX, CX
-	JEQ          skip188
+	JEQ          skip216
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -5978,7 +6484,7 @@ skip186:
 	VDIVPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip188:
+skip216:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -5992,9 +6498,9 @@ TEXT ·sigmoidAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip189
+	JLT  skip217
 
-chunk190:
+chunk218:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VORPS        Z1, Z0, Z1
@@ -6051,11 +6557,11 @@ chunk190:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk190
+	JGE          chunk218
 
-skip189:
+skip217:
 	TESTQ        CX, CX
-	JEQ          skip191
+	JEQ          skip219
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -6114,7 +6620,7 @@ skip189:
 	VDIVPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip191:
+skip219:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6128,9 +6634,9 @@ TEXT ·softplusAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x10
-	JLT  skip192
+	JLT  skip220
 
-chunk193:
+chunk221:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VORPS        Z1, Z0, Z1
@@ -6224,11 +6730,11 @@ chunk193:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk193
+	JGE          chunk221
 
-skip192:
+skip220:
 	TESTQ        CX, CX
-	JEQ          skip194
+	JEQ          skip222
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -6324,7 +6830,7 @@ skip192:
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip194:
+skip222:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6339,9 +6845,9 @@ TEXT ·addAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip195
+	JLT  skip223
 
-chunk196:
+chunk224:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VADDPS  Z1, Z0, Z0
@@ -6349,11 +6855,11 @@ chunk196:
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, CX
 	CMPQ    CX, $0x10
-	JGE     chunk196
+	JGE     chunk224
 
-skip195:
+skip223:
 	TESTQ        CX, CX
-	JEQ          skip197
+	JEQ          skip225
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -6363,7 +6869,7 @@ skip195:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip197:
+skip225:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6378,9 +6884,9 @@ TEXT ·subAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip198
+	JLT  skip226
 
-chunk199:
+chunk227:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VSUBPS  Z1, Z0, Z0
@@ -6388,11 +6894,11 @@ chunk199:
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, CX
 	CMPQ    CX, $0x10
-	JGE     chunk199
+	JGE     chunk227
 
-skip198:
+skip226:
 	TESTQ        CX, CX
-	JEQ          skip200
+	JEQ          skip228
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -6402,7 +6908,7 @@ skip198:
 	VSUBPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip200:
+skip228:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6417,9 +6923,9 @@ TEXT ·mulAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip201
+	JLT  skip229
 
-chunk202:
+chunk230:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VMULPS  Z1, Z0, Z0
@@ -6427,11 +6933,11 @@ chunk202:
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, CX
 	CMPQ    CX, $0x10
-	JGE     chunk202
+	JGE     chunk230
 
-skip201:
+skip229:
 	TESTQ        CX, CX
-	JEQ          skip203
+	JEQ          skip231
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -6441,7 +6947,7 @@ skip201:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip203:
+skip231:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6456,9 +6962,9 @@ TEXT ·divAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip204
+	JLT  skip232
 
-chunk205:
+chunk233:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VDIVPS  Z1, Z0, Z0
@@ -6466,11 +6972,11 @@ chunk205:
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, CX
 	CMPQ    CX, $0x10
-	JGE     chunk205
+	JGE     chunk233
 
-skip204:
+skip232:
 	TESTQ        CX, CX
-	JEQ          skip206
+	JEQ          skip234
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -6480,7 +6986,7 @@ skip204:
 	VDIVPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip206:
+skip234:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6495,9 +7001,9 @@ TEXT ·maximumAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip207
+	JLT  skip235
 
-chunk208:
+chunk236:
 	VMOVUPS      (SI)(DX*1), Z0
 	VMOVUPS      (DI)(DX*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -6513,11 +7019,11 @@ chunk208:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk208
+	JGE          chunk236
 
-skip207:
+skip235:
 	TESTQ        CX, CX
-	JEQ          skip209
+	JEQ          skip237
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -6535,7 +7041,7 @@ skip207:
 	VXORPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip209:
+skip237:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6550,9 +7056,9 @@ TEXT ·minimumAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip210
+	JLT  skip238
 
-chunk211:
+chunk239:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VMINPS  Z1, Z0, Z2
@@ -6562,11 +7068,11 @@ chunk211:
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, CX
 	CMPQ    CX, $0x10
-	JGE     chunk211
+	JGE     chunk239
 
-skip210:
+skip238:
 	TESTQ        CX, CX
-	JEQ          skip212
+	JEQ          skip240
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -6578,7 +7084,7 @@ skip210:
 	VORPS        Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip212:
+skip240:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6593,9 +7099,9 @@ TEXT ·lessAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip213
+	JLT  skip241
 
-chunk214:
+chunk242:
 	VMOVUPS      (SI)(DX*1), Z0
 	VMOVUPS      (DI)(DX*1), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
@@ -6606,11 +7112,11 @@ chunk214:
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk214
+	JGE          chunk242
 
-skip213:
+skip241:
 	TESTQ        CX, CX
-	JEQ          skip215
+	JEQ          skip243
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -6623,7 +7129,7 @@ skip213:
 	VBLENDMPS    Z0, Z1, K2, Z3
 	VMOVUPS      Z3, K1, (AX)(DX*1)
 
-skip215:
+skip243:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6638,9 +7144,9 @@ TEXT ·chainAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip216
+	JLT  skip244
 
-chunk217:
+chunk245:
 	VMOVUPS   (SI)(DX*1), Z0
 	VMOVUPS   (DI)(DX*1), Z1
 	VMULPS    Z1, Z0, Z1
@@ -6652,11 +7158,11 @@ chunk217:
 	ADDQ      $0x40, DX
 	SUBQ      $0x10, CX
 	CMPQ      CX, $0x10
-	JGE       chunk217
+	JGE       chunk245
 
-skip216:
+skip244:
 	TESTQ        CX, CX
-	JEQ          skip218
+	JEQ          skip246
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -6670,7 +7176,7 @@ skip216:
 	VBLENDMPS    Z0, Z1, K2, Z3
 	VMOVUPS      Z3, K1, (AX)(DX*1)
 
-skip218:
+skip246:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6685,9 +7191,9 @@ TEXT ·chainDivAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip219
+	JLT  skip247
 
-chunk220:
+chunk248:
 	VMOVUPS   (SI)(DX*1), Z0
 	VMOVUPS   (DI)(DX*1), Z1
 	VDIVPS    Z1, Z0, Z1
@@ -6699,11 +7205,11 @@ chunk220:
 	ADDQ      $0x40, DX
 	SUBQ      $0x10, CX
 	CMPQ      CX, $0x10
-	JGE       chunk220
+	JGE       chunk248
 
-skip219:
+skip247:
 	TESTQ        CX, CX
-	JEQ          skip221
+	JEQ          skip249
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -6717,7 +7223,7 @@ skip219:
 	VBLENDMPS    Z0, Z1, K2, Z3
 	VMOVUPS      Z3, K1, (AX)(DX*1)
 
-skip221:
+skip249:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6732,9 +7238,9 @@ TEXT ·chainBothAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip222
+	JLT  skip250
 
-chunk223:
+chunk251:
 	VMOVUPS   (SI)(DX*1), Z0
 	VMOVUPS   (DI)(DX*1), Z1
 	VMULPS    Z1, Z0, Z2
@@ -6750,11 +7256,11 @@ chunk223:
 	ADDQ      $0x40, DX
 	SUBQ      $0x10, CX
 	CMPQ      CX, $0x10
-	JGE       chunk223
+	JGE       chunk251
 
-skip222:
+skip250:
 	TESTQ        CX, CX
-	JEQ          skip224
+	JEQ          skip252
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -6772,7 +7278,7 @@ skip222:
 	VBLENDMPS    Z0, Z6, K2, Z7
 	VMOVUPS      Z7, K1, (AX)(DX*1)
 
-skip224:
+skip252:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6788,9 +7294,9 @@ TEXT ·whereAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  skip225
+	JLT  skip253
 
-chunk226:
+chunk254:
 	VMOVUPS   (SI)(DX*1), Z0
 	VMOVUPS   (DI)(DX*1), Z1
 	VMOVUPS   (R8)(DX*1), Z2
@@ -6801,11 +7307,11 @@ chunk226:
 	ADDQ      $0x40, DX
 	SUBQ      $0x10, CX
 	CMPQ      CX, $0x10
-	JGE       chunk226
+	JGE       chunk254
 
-skip225:
+skip253:
 	TESTQ        CX, CX
-	JEQ          skip227
+	JEQ          skip255
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -6818,34 +7324,302 @@ skip225:
 	VBLENDMPS    Z2, Z1, K2, Z5
 	VMOVUPS      Z5, K1, (AX)(DX*1)
 
-skip227:
+skip255:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-// func sumAVX512F32(dst *float32, x *float32, groups int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sumAVX512F32(SB), NOSPLIT, $0-24
-	MOVQ   x+8(FP), AX
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	MOVQ   groups+16(FP), CX
+// func sumAVX512F32(dst *float32, x *float32, n int, runs int)
+// Requires: AVX, AVX512F
+TEXT ·sumAVX512F32(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x0f, BX
+	VMOVQ        BX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z0, K1
+	MOVQ         runs+24(FP), BX
 
-loop228:
-	VADDPS  (AX), Z0, Z0
-	VADDPS  64(AX), Z1, Z1
-	VADDPS  128(AX), Z2, Z2
-	VADDPS  192(AX), Z3, Z3
-	ADDQ    $0x00000100, AX
-	DECQ    CX
-	JNZ     loop228
-	MOVQ    dst+0(FP), AX
-	VADDPS  Z1, Z0, Z0
-	VADDPS  Z3, Z2, Z1
-	VADDPS  Z1, Z0, Z0
+loop256:
+	MOVQ         DX, SI
+	VBROADCASTSS bits0_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	CMPQ         SI, $0x40
+	JLT          skip257
+	VMOVUPS      Z0, Z3
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z0, Z5
+	CMPQ         SI, $0x40
+	JLT          skip258
+
+chunk259:
+	VMOVUPS (CX), Z6
+	VADDPS  Z6, Z2, Z2
+	VMOVUPS 64(CX), Z6
+	VADDPS  Z6, Z3, Z3
+	VMOVUPS 128(CX), Z6
+	VADDPS  Z6, Z4, Z4
+	VMOVUPS 192(CX), Z6
+	VADDPS  Z6, Z5, Z5
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x40, SI
+	CMPQ    SI, $0x40
+	JGE     chunk259
+
+skip258:
+	VADDPS  Z3, Z2, Z2
+	VADDPS  Z5, Z4, Z3
+	VADDPS  Z3, Z2, Z2
+
+skip257:
+	CMPQ SI, $0x10
+	JLT  skip260
+
+chunk261:
+	VMOVUPS (CX), Z3
+	VADDPS  Z3, Z2, Z2
+	ADDQ    $0x00000040, CX
+	SUBQ    $0x10, SI
+	CMPQ    SI, $0x10
+	JGE     chunk261
+
+skip260:
+	VMOVUPS.Z  (CX), K1, Z3
+	VBLENDMPS  Z3, Z0, K1, Z1
+	VADDPS     Z1, Z2, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z2
+	VADDPS     Z2, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z2
+	VADDPS     Z2, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z2
+	VADDPS     Z2, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z2
+	VADDPS     Z2, Z0, Z0
+	VMOVSS     X0, (AX)
+	LEAQ       (CX)(SI*4), CX
+	ADDQ       $0x04, AX
+	DECQ       BX
+	JNZ        loop256
+	VZEROUPPER
+	RET
+
+// func greatestAVX512F32(dst *float32, x *float32, n int, runs int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·greatestAVX512F32(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x0f, BX
+	VMOVQ        BX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z0, K1
+	MOVQ         runs+24(FP), BX
+
+loop262:
+	MOVQ         DX, SI
+	VBROADCASTSS bitsff800000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	CMPQ         SI, $0x40
+	JLT          skip263
+	VMOVUPS      Z0, Z3
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z0, Z5
+	CMPQ         SI, $0x40
+	JLT          skip264
+
+chunk265:
+	VMOVUPS      (CX), Z6
+	VBROADCASTSS bits80000000_32<>+0(SB), Z7
+	VXORPS       Z7, Z2, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z7
+	VXORPS       Z7, Z6, Z6
+	VMINPS       Z6, Z2, Z7
+	VMINPS       Z2, Z6, Z2
+	VORPS        Z2, Z7, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VXORPS       Z6, Z2, Z2
+	VMOVUPS      64(CX), Z6
+	VBROADCASTSS bits80000000_32<>+0(SB), Z7
+	VXORPS       Z7, Z3, Z3
+	VBROADCASTSS bits80000000_32<>+0(SB), Z7
+	VXORPS       Z7, Z6, Z6
+	VMINPS       Z6, Z3, Z7
+	VMINPS       Z3, Z6, Z3
+	VORPS        Z3, Z7, Z3
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VXORPS       Z6, Z3, Z3
+	VMOVUPS      128(CX), Z6
+	VBROADCASTSS bits80000000_32<>+0(SB), Z7
+	VXORPS       Z7, Z4, Z4
+	VBROADCASTSS bits80000000_32<>+0(SB), Z7
+	VXORPS       Z7, Z6, Z6
+	VMINPS       Z6, Z4, Z7
+	VMINPS       Z4, Z6, Z4
+	VORPS        Z4, Z7, Z4
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VXORPS       Z6, Z4, Z4
+	VMOVUPS      192(CX), Z6
+	VBROADCASTSS bits80000000_32<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VBROADCASTSS bits80000000_32<>+0(SB), Z7
+	VXORPS       Z7, Z6, Z6
+	VMINPS       Z6, Z5, Z7
+	VMINPS       Z5, Z6, Z5
+	VORPS        Z5, Z7, Z5
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VXORPS       Z6, Z5, Z5
+	ADDQ         $0x00000100, CX
+	SUBQ         $0x40, SI
+	CMPQ         SI, $0x40
+	JGE          chunk265
+
+skip264:
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VXORPS       Z6, Z2, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VXORPS       Z6, Z3, Z3
+	VMINPS       Z3, Z2, Z6
+	VMINPS       Z2, Z3, Z2
+	VORPS        Z2, Z6, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VXORPS       Z3, Z4, Z3
+	VBROADCASTSS bits80000000_32<>+0(SB), Z4
+	VXORPS       Z4, Z5, Z4
+	VMINPS       Z4, Z3, Z5
+	VMINPS       Z3, Z4, Z3
+	VORPS        Z3, Z5, Z3
+	VBROADCASTSS bits80000000_32<>+0(SB), Z4
+	VXORPS       Z4, Z3, Z3
+	VBROADCASTSS bits80000000_32<>+0(SB), Z4
+	VXORPS       Z4, Z2, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z4
+	VXORPS       Z4, Z3, Z3
+	VMINPS       Z3, Z2, Z4
+	VMINPS       Z2, Z3, Z2
+	VORPS        Z2, Z4, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z2
+
+skip263:
+	CMPQ SI, $0x10
+	JLT  skip266
+
+chunk267:
+	VMOVUPS      (CX), Z3
+	VBROADCASTSS bits80000000_32<>+0(SB), Z4
+	VXORPS       Z4, Z2, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z4
+	VXORPS       Z4, Z3, Z3
+	VMINPS       Z3, Z2, Z4
+	VMINPS       Z2, Z3, Z2
+	VORPS        Z2, Z4, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z2
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x10, SI
+	CMPQ         SI, $0x10
+	JGE          chunk267
+
+skip266:
+	VMOVUPS.Z    (CX), K1, Z3
+	VBLENDMPS    Z3, Z0, K1, Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z0, Z2, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VXORPS       Z2, Z1, Z2
+	VMINPS       Z2, Z0, Z3
+	VMINPS       Z0, Z2, Z0
+	VORPS        Z0, Z3, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z0
+	VSHUFF32X4   $0x4e, Z0, Z0, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VXORPS       Z3, Z0, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z2
+	VMINPS       Z2, Z0, Z3
+	VMINPS       Z0, Z2, Z0
+	VORPS        Z0, Z3, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z0
+	VSHUFF32X4   $0xb1, Z0, Z0, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VXORPS       Z3, Z0, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z2
+	VMINPS       Z2, Z0, Z3
+	VMINPS       Z0, Z2, Z0
+	VORPS        Z0, Z3, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z0
+	VPERMILPS    $0x4e, Z0, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VXORPS       Z3, Z0, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z2
+	VMINPS       Z2, Z0, Z3
+	VMINPS       Z0, Z2, Z0
+	VORPS        Z0, Z3, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z0
+	VPERMILPS    $0xb1, Z0, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VXORPS       Z3, Z0, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z2
+	VMINPS       Z2, Z0, Z3
+	VMINPS       Z0, Z2, Z0
+	VORPS        Z0, Z3, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z0
+	VMOVSS       X0, (AX)
+	LEAQ         (CX)(SI*4), CX
+	ADDQ         $0x04, AX
+	DECQ         BX
+	JNZ          loop262
+	VZEROUPPER
+	RET
+
+// func repeatAVX512F32(dst *float32, x *float32, n int, runs int)
+// Requires: AVX, AVX512F
+TEXT ·repeatAVX512F32(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x0f, BX
+	VMOVQ        BX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	MOVQ         runs+24(FP), BX
+
+loop268:
+	MOVQ         DX, SI
+	VBROADCASTSS (CX), Z0
+	CMPQ         SI, $0x10
+	JLT          skip269
+
+chunk270:
 	VMOVUPS Z0, (AX)
+	ADDQ    $0x40, AX
+	SUBQ    $0x10, SI
+	CMPQ    SI, $0x10
+	JGE     chunk270
+
+skip269:
+	VMOVUPS Z0, K1, (AX)
+	LEAQ    (AX)(SI*4), AX
+	ADDQ    $0x04, CX
+	DECQ    BX
+	JNZ     loop268
 	VZEROUPPER
 	RET
 
@@ -6858,9 +7632,9 @@ TEXT ·negAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip229
+	JLT  skip271
 
-chunk230:
+chunk272:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VXORPD       Z1, Z0, Z0
@@ -6868,11 +7642,11 @@ chunk230:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk230
+	JGE          chunk272
 
-skip229:
+skip271:
 	TESTQ        CX, CX
-	JEQ          skip231
+	JEQ          skip273
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -6882,7 +7656,7 @@ skip229:
 	VXORPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip231:
+skip273:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6896,9 +7670,9 @@ TEXT ·absAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip232
+	JLT  skip274
 
-chunk233:
+chunk275:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z0
@@ -6906,11 +7680,11 @@ chunk233:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk233
+	JGE          chunk275
 
-skip232:
+skip274:
 	TESTQ        CX, CX
-	JEQ          skip234
+	JEQ          skip276
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -6920,7 +7694,7 @@ skip232:
 	VANDNPD      Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip234:
+skip276:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6934,9 +7708,9 @@ TEXT ·signAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip235
+	JLT  skip277
 
-chunk236:
+chunk278:
 	VMOVUPS      (SI)(DX*1), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPD       $0x08, Z1, Z0, K1
@@ -6949,11 +7723,11 @@ chunk236:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk236
+	JGE          chunk278
 
-skip235:
+skip277:
 	TESTQ        CX, CX
-	JEQ          skip237
+	JEQ          skip279
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -6968,7 +7742,7 @@ skip235:
 	VBLENDMPD    Z0, Z1, K2, Z3
 	VMOVUPD      Z3, K1, (AX)(DX*1)
 
-skip237:
+skip279:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -6982,20 +7756,20 @@ TEXT ·sqrtAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip238
+	JLT  skip280
 
-chunk239:
+chunk281:
 	VMOVUPS (SI)(DX*1), Z0
 	VSQRTPD Z0, Z0
 	VMOVUPS Z0, (AX)(DX*1)
 	ADDQ    $0x40, DX
 	SUBQ    $0x08, CX
 	CMPQ    CX, $0x08
-	JGE     chunk239
+	JGE     chunk281
 
-skip238:
+skip280:
 	TESTQ        CX, CX
-	JEQ          skip240
+	JEQ          skip282
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -7004,7 +7778,7 @@ skip238:
 	VSQRTPD      Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip240:
+skip282:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -7018,9 +7792,9 @@ TEXT ·expAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip241
+	JLT  skip283
 
-chunk242:
+chunk284:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
@@ -7080,11 +7854,11 @@ chunk242:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk242
+	JGE          chunk284
 
-skip241:
+skip283:
 	TESTQ        CX, CX
-	JEQ          skip243
+	JEQ          skip285
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -7146,7 +7920,7 @@ skip241:
 	VMULPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip243:
+skip285:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -7160,9 +7934,9 @@ TEXT ·expm1AVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip244
+	JLT  skip286
 
-chunk245:
+chunk287:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bitsffefffffffffffff_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
@@ -7222,11 +7996,11 @@ chunk245:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk245
+	JGE          chunk287
 
-skip244:
+skip286:
 	TESTQ        CX, CX
-	JEQ          skip246
+	JEQ          skip288
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -7290,7 +8064,7 @@ skip244:
 	VORPD        Z0, Z3, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip246:
+skip288:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -7304,9 +8078,9 @@ TEXT ·logAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip247
+	JLT  skip289
 
-chunk248:
+chunk290:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
@@ -7363,11 +8137,11 @@ chunk248:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk248
+	JGE          chunk290
 
-skip247:
+skip289:
 	TESTQ        CX, CX
-	JEQ          skip249
+	JEQ          skip291
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -7428,7 +8202,7 @@ skip247:
 	VFMADD231PD  Z2, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip249:
+skip291:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -7442,9 +8216,9 @@ TEXT ·log1pAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip250
+	JLT  skip292
 
-chunk251:
+chunk293:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bitsbfeffffffffffffe_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
@@ -7511,11 +8285,11 @@ chunk251:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk251
+	JGE          chunk293
 
-skip250:
+skip292:
 	TESTQ        CX, CX
-	JEQ          skip252
+	JEQ          skip294
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -7586,7 +8360,7 @@ skip250:
 	VORPD        Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip252:
+skip294:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -7600,9 +8374,9 @@ TEXT ·sinAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip253
+	JLT  skip295
 
-chunk254:
+chunk296:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
@@ -7674,11 +8448,11 @@ chunk254:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk254
+	JGE          chunk296
 
-skip253:
+skip295:
 	TESTQ        CX, CX
-	JEQ          skip255
+	JEQ          skip297
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -7755,7 +8529,7 @@ skip253:
 	VXORPD       Z0, Z4, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip255:
+skip297:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -7769,9 +8543,9 @@ TEXT ·cosAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip256
+	JLT  skip298
 
-chunk257:
+chunk299:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
@@ -7843,11 +8617,11 @@ chunk257:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk257
+	JGE          chunk299
 
-skip256:
+skip298:
 	TESTQ        CX, CX
-	JEQ          skip258
+	JEQ          skip300
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -7924,7 +8698,7 @@ skip256:
 	VXORPD       Z0, Z4, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip258:
+skip300:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -7938,9 +8712,9 @@ TEXT ·tanhAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip259
+	JLT  skip301
 
-chunk260:
+chunk302:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z1
@@ -8004,11 +8778,11 @@ chunk260:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk260
+	JGE          chunk302
 
-skip259:
+skip301:
 	TESTQ        CX, CX
-	JEQ          skip261
+	JEQ          skip303
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -8074,7 +8848,7 @@ skip259:
 	VORPD        Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip261:
+skip303:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -8088,9 +8862,9 @@ TEXT ·sech2AVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip262
+	JLT  skip304
 
-chunk263:
+chunk305:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z0
@@ -8161,11 +8935,11 @@ chunk263:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk263
+	JGE          chunk305
 
-skip262:
+skip304:
 	TESTQ        CX, CX
-	JEQ          skip264
+	JEQ          skip306
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -8238,7 +9012,7 @@ skip262:
 	VDIVPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip264:
+skip306:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -8252,9 +9026,9 @@ TEXT ·sigmoidAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip265
+	JLT  skip307
 
-chunk266:
+chunk308:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VORPD        Z1, Z0, Z1
@@ -8323,11 +9097,11 @@ chunk266:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk266
+	JGE          chunk308
 
-skip265:
+skip307:
 	TESTQ        CX, CX
-	JEQ          skip267
+	JEQ          skip309
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -8398,7 +9172,7 @@ skip265:
 	VDIVPD       Z0, Z3, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip267:
+skip309:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -8412,9 +9186,9 @@ TEXT ·softplusAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	CMPQ CX, $0x08
-	JLT  skip268
+	JLT  skip310
 
-chunk269:
+chunk311:
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VORPD        Z1, Z0, Z1
@@ -8532,11 +9306,11 @@ chunk269:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk269
+	JGE          chunk311
 
-skip268:
+skip310:
 	TESTQ        CX, CX
-	JEQ          skip270
+	JEQ          skip312
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -8656,7 +9430,7 @@ skip268:
 	VADDPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip270:
+skip312:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -8671,9 +9445,9 @@ TEXT ·addAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip271
+	JLT  skip313
 
-chunk272:
+chunk314:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VADDPD  Z1, Z0, Z0
@@ -8681,11 +9455,11 @@ chunk272:
 	ADDQ    $0x40, DX
 	SUBQ    $0x08, CX
 	CMPQ    CX, $0x08
-	JGE     chunk272
+	JGE     chunk314
 
-skip271:
+skip313:
 	TESTQ        CX, CX
-	JEQ          skip273
+	JEQ          skip315
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -8695,7 +9469,7 @@ skip271:
 	VADDPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip273:
+skip315:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -8710,9 +9484,9 @@ TEXT ·subAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip274
+	JLT  skip316
 
-chunk275:
+chunk317:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VSUBPD  Z1, Z0, Z0
@@ -8720,11 +9494,11 @@ chunk275:
 	ADDQ    $0x40, DX
 	SUBQ    $0x08, CX
 	CMPQ    CX, $0x08
-	JGE     chunk275
+	JGE     chunk317
 
-skip274:
+skip316:
 	TESTQ        CX, CX
-	JEQ          skip276
+	JEQ          skip318
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -8734,7 +9508,7 @@ skip274:
 	VSUBPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip276:
+skip318:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -8749,9 +9523,9 @@ TEXT ·mulAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip277
+	JLT  skip319
 
-chunk278:
+chunk320:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VMULPD  Z1, Z0, Z0
@@ -8759,11 +9533,11 @@ chunk278:
 	ADDQ    $0x40, DX
 	SUBQ    $0x08, CX
 	CMPQ    CX, $0x08
-	JGE     chunk278
+	JGE     chunk320
 
-skip277:
+skip319:
 	TESTQ        CX, CX
-	JEQ          skip279
+	JEQ          skip321
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -8773,7 +9547,7 @@ skip277:
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip279:
+skip321:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -8788,9 +9562,9 @@ TEXT ·divAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip280
+	JLT  skip322
 
-chunk281:
+chunk323:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VDIVPD  Z1, Z0, Z0
@@ -8798,11 +9572,11 @@ chunk281:
 	ADDQ    $0x40, DX
 	SUBQ    $0x08, CX
 	CMPQ    CX, $0x08
-	JGE     chunk281
+	JGE     chunk323
 
-skip280:
+skip322:
 	TESTQ        CX, CX
-	JEQ          skip282
+	JEQ          skip324
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -8812,7 +9586,7 @@ skip280:
 	VDIVPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip282:
+skip324:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -8827,9 +9601,9 @@ TEXT ·maximumAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip283
+	JLT  skip325
 
-chunk284:
+chunk326:
 	VMOVUPS      (SI)(DX*1), Z0
 	VMOVUPS      (DI)(DX*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -8845,11 +9619,11 @@ chunk284:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk284
+	JGE          chunk326
 
-skip283:
+skip325:
 	TESTQ        CX, CX
-	JEQ          skip285
+	JEQ          skip327
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -8867,7 +9641,7 @@ skip283:
 	VXORPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip285:
+skip327:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -8882,9 +9656,9 @@ TEXT ·minimumAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip286
+	JLT  skip328
 
-chunk287:
+chunk329:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VMINPD  Z1, Z0, Z2
@@ -8894,11 +9668,11 @@ chunk287:
 	ADDQ    $0x40, DX
 	SUBQ    $0x08, CX
 	CMPQ    CX, $0x08
-	JGE     chunk287
+	JGE     chunk329
 
-skip286:
+skip328:
 	TESTQ        CX, CX
-	JEQ          skip288
+	JEQ          skip330
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -8910,7 +9684,7 @@ skip286:
 	VORPD        Z0, Z2, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip288:
+skip330:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -8925,9 +9699,9 @@ TEXT ·lessAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip289
+	JLT  skip331
 
-chunk290:
+chunk332:
 	VMOVUPS      (SI)(DX*1), Z0
 	VMOVUPS      (DI)(DX*1), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
@@ -8938,11 +9712,11 @@ chunk290:
 	ADDQ         $0x40, DX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk290
+	JGE          chunk332
 
-skip289:
+skip331:
 	TESTQ        CX, CX
-	JEQ          skip291
+	JEQ          skip333
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -8955,7 +9729,7 @@ skip289:
 	VBLENDMPD    Z0, Z1, K2, Z3
 	VMOVUPD      Z3, K1, (AX)(DX*1)
 
-skip291:
+skip333:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -8970,9 +9744,9 @@ TEXT ·chainAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip292
+	JLT  skip334
 
-chunk293:
+chunk335:
 	VMOVUPS   (SI)(DX*1), Z0
 	VMOVUPS   (DI)(DX*1), Z1
 	VMULPD    Z1, Z0, Z1
@@ -8984,11 +9758,11 @@ chunk293:
 	ADDQ      $0x40, DX
 	SUBQ      $0x08, CX
 	CMPQ      CX, $0x08
-	JGE       chunk293
+	JGE       chunk335
 
-skip292:
+skip334:
 	TESTQ        CX, CX
-	JEQ          skip294
+	JEQ          skip336
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -9002,7 +9776,7 @@ skip292:
 	VBLENDMPD    Z0, Z1, K2, Z3
 	VMOVUPD      Z3, K1, (AX)(DX*1)
 
-skip294:
+skip336:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -9017,9 +9791,9 @@ TEXT ·chainDivAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip295
+	JLT  skip337
 
-chunk296:
+chunk338:
 	VMOVUPS   (SI)(DX*1), Z0
 	VMOVUPS   (DI)(DX*1), Z1
 	VDIVPD    Z1, Z0, Z1
@@ -9031,11 +9805,11 @@ chunk296:
 	ADDQ      $0x40, DX
 	SUBQ      $0x08, CX
 	CMPQ      CX, $0x08
-	JGE       chunk296
+	JGE       chunk338
 
-skip295:
+skip337:
 	TESTQ        CX, CX
-	JEQ          skip297
+	JEQ          skip339
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -9049,7 +9823,7 @@ skip295:
 	VBLENDMPD    Z0, Z1, K2, Z3
 	VMOVUPD      Z3, K1, (AX)(DX*1)
 
-skip297:
+skip339:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -9064,9 +9838,9 @@ TEXT ·chainBothAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip298
+	JLT  skip340
 
-chunk299:
+chunk341:
 	VMOVUPS   (SI)(DX*1), Z0
 	VMOVUPS   (DI)(DX*1), Z1
 	VMULPD    Z1, Z0, Z2
@@ -9082,11 +9856,11 @@ chunk299:
 	ADDQ      $0x40, DX
 	SUBQ      $0x08, CX
 	CMPQ      CX, $0x08
-	JGE       chunk299
+	JGE       chunk341
 
-skip298:
+skip340:
 	TESTQ        CX, CX
-	JEQ          skip300
+	JEQ          skip342
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -9104,7 +9878,7 @@ skip298:
 	VBLENDMPD    Z0, Z6, K2, Z7
 	VMOVUPD      Z7, K1, (AX)(DX*1)
 
-skip300:
+skip342:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -9120,9 +9894,9 @@ TEXT ·whereAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  skip301
+	JLT  skip343
 
-chunk302:
+chunk344:
 	VMOVUPS   (SI)(DX*1), Z0
 	VMOVUPS   (DI)(DX*1), Z1
 	VMOVUPS   (R8)(DX*1), Z2
@@ -9133,11 +9907,11 @@ chunk302:
 	ADDQ      $0x40, DX
 	SUBQ      $0x08, CX
 	CMPQ      CX, $0x08
-	JGE       chunk302
+	JGE       chunk344
 
-skip301:
+skip343:
 	TESTQ        CX, CX
-	JEQ          skip303
+	JEQ          skip345
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -9150,33 +9924,289 @@ skip301:
 	VBLENDMPD    Z2, Z1, K2, Z5
 	VMOVUPD      Z5, K1, (AX)(DX*1)
 
-skip303:
+skip345:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-// func sumAVX512F64(dst *float64, x *float64, groups int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sumAVX512F64(SB), NOSPLIT, $0-24
-	MOVQ   x+8(FP), AX
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	MOVQ   groups+16(FP), CX
+// func sumAVX512F64(dst *float64, x *float64, n int, runs int)
+// Requires: AVX, AVX512F
+TEXT ·sumAVX512F64(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x07, BX
+	VMOVQ        BX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z0, K1
+	MOVQ         runs+24(FP), BX
 
-loop304:
-	VADDPD  (AX), Z0, Z0
-	VADDPD  64(AX), Z1, Z1
-	VADDPD  128(AX), Z2, Z2
-	VADDPD  192(AX), Z3, Z3
-	ADDQ    $0x00000100, AX
-	DECQ    CX
-	JNZ     loop304
-	MOVQ    dst+0(FP), AX
-	VADDPD  Z1, Z0, Z0
-	VADDPD  Z3, Z2, Z1
-	VADDPD  Z1, Z0, Z0
+loop346:
+	MOVQ         DX, SI
+	VBROADCASTSD bits0_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	CMPQ         SI, $0x20
+	JLT          skip347
+	VMOVUPS      Z0, Z3
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z0, Z5
+	CMPQ         SI, $0x20
+	JLT          skip348
+
+chunk349:
+	VMOVUPS (CX), Z6
+	VADDPD  Z6, Z2, Z2
+	VMOVUPS 64(CX), Z6
+	VADDPD  Z6, Z3, Z3
+	VMOVUPS 128(CX), Z6
+	VADDPD  Z6, Z4, Z4
+	VMOVUPS 192(CX), Z6
+	VADDPD  Z6, Z5, Z5
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x20, SI
+	CMPQ    SI, $0x20
+	JGE     chunk349
+
+skip348:
+	VADDPD  Z3, Z2, Z2
+	VADDPD  Z5, Z4, Z3
+	VADDPD  Z3, Z2, Z2
+
+skip347:
+	CMPQ SI, $0x08
+	JLT  skip350
+
+chunk351:
+	VMOVUPS (CX), Z3
+	VADDPD  Z3, Z2, Z2
+	ADDQ    $0x00000040, CX
+	SUBQ    $0x08, SI
+	CMPQ    SI, $0x08
+	JGE     chunk351
+
+skip350:
+	VMOVUPD.Z  (CX), K1, Z3
+	VBLENDMPD  Z3, Z0, K1, Z1
+	VADDPD     Z1, Z2, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z2
+	VADDPD     Z2, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z2
+	VADDPD     Z2, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z2
+	VADDPD     Z2, Z0, Z0
+	VMOVSD     X0, (AX)
+	LEAQ       (CX)(SI*8), CX
+	ADDQ       $0x08, AX
+	DECQ       BX
+	JNZ        loop346
+	VZEROUPPER
+	RET
+
+// func greatestAVX512F64(dst *float64, x *float64, n int, runs int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·greatestAVX512F64(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x07, BX
+	VMOVQ        BX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z0, K1
+	MOVQ         runs+24(FP), BX
+
+loop352:
+	MOVQ         DX, SI
+	VBROADCASTSD bitsfff0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	CMPQ         SI, $0x20
+	JLT          skip353
+	VMOVUPS      Z0, Z3
+	VMOVUPS      Z0, Z4
+	VMOVUPS      Z0, Z5
+	CMPQ         SI, $0x20
+	JLT          skip354
+
+chunk355:
+	VMOVUPS      (CX), Z6
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
+	VXORPD       Z7, Z2, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
+	VXORPD       Z7, Z6, Z6
+	VMINPD       Z6, Z2, Z7
+	VMINPD       Z2, Z6, Z2
+	VORPD        Z2, Z7, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VXORPD       Z6, Z2, Z2
+	VMOVUPS      64(CX), Z6
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
+	VXORPD       Z7, Z3, Z3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
+	VXORPD       Z7, Z6, Z6
+	VMINPD       Z6, Z3, Z7
+	VMINPD       Z3, Z6, Z3
+	VORPD        Z3, Z7, Z3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VXORPD       Z6, Z3, Z3
+	VMOVUPS      128(CX), Z6
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
+	VXORPD       Z7, Z4, Z4
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
+	VXORPD       Z7, Z6, Z6
+	VMINPD       Z6, Z4, Z7
+	VMINPD       Z4, Z6, Z4
+	VORPD        Z4, Z7, Z4
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VXORPD       Z6, Z4, Z4
+	VMOVUPS      192(CX), Z6
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
+	VXORPD       Z7, Z5, Z5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
+	VXORPD       Z7, Z6, Z6
+	VMINPD       Z6, Z5, Z7
+	VMINPD       Z5, Z6, Z5
+	VORPD        Z5, Z7, Z5
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VXORPD       Z6, Z5, Z5
+	ADDQ         $0x00000100, CX
+	SUBQ         $0x20, SI
+	CMPQ         SI, $0x20
+	JGE          chunk355
+
+skip354:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VXORPD       Z6, Z2, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VXORPD       Z6, Z3, Z3
+	VMINPD       Z3, Z2, Z6
+	VMINPD       Z2, Z3, Z2
+	VORPD        Z2, Z6, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	VXORPD       Z3, Z2, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	VXORPD       Z3, Z4, Z3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
+	VXORPD       Z4, Z5, Z4
+	VMINPD       Z4, Z3, Z5
+	VMINPD       Z3, Z4, Z3
+	VORPD        Z3, Z5, Z3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
+	VXORPD       Z4, Z3, Z3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
+	VXORPD       Z4, Z2, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
+	VXORPD       Z4, Z3, Z3
+	VMINPD       Z3, Z2, Z4
+	VMINPD       Z2, Z3, Z2
+	VORPD        Z2, Z4, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	VXORPD       Z3, Z2, Z2
+
+skip353:
+	CMPQ SI, $0x08
+	JLT  skip356
+
+chunk357:
+	VMOVUPS      (CX), Z3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
+	VXORPD       Z4, Z2, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
+	VXORPD       Z4, Z3, Z3
+	VMINPD       Z3, Z2, Z4
+	VMINPD       Z2, Z3, Z2
+	VORPD        Z2, Z4, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	VXORPD       Z3, Z2, Z2
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x08, SI
+	CMPQ         SI, $0x08
+	JGE          chunk357
+
+skip356:
+	VMOVUPD.Z    (CX), K1, Z3
+	VBLENDMPD    Z3, Z0, K1, Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPD       Z0, Z2, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VXORPD       Z2, Z1, Z2
+	VMINPD       Z2, Z0, Z3
+	VMINPD       Z0, Z2, Z0
+	VORPD        Z0, Z3, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VXORPD       Z2, Z0, Z0
+	VSHUFF32X4   $0x4e, Z0, Z0, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	VXORPD       Z3, Z0, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	VXORPD       Z3, Z2, Z2
+	VMINPD       Z2, Z0, Z3
+	VMINPD       Z0, Z2, Z0
+	VORPD        Z0, Z3, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VXORPD       Z2, Z0, Z0
+	VSHUFF32X4   $0xb1, Z0, Z0, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	VXORPD       Z3, Z0, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	VXORPD       Z3, Z2, Z2
+	VMINPD       Z2, Z0, Z3
+	VMINPD       Z0, Z2, Z0
+	VORPD        Z0, Z3, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VXORPD       Z2, Z0, Z0
+	VPERMILPS    $0x4e, Z0, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	VXORPD       Z3, Z0, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	VXORPD       Z3, Z2, Z2
+	VMINPD       Z2, Z0, Z3
+	VMINPD       Z0, Z2, Z0
+	VORPD        Z0, Z3, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VXORPD       Z2, Z0, Z0
+	VMOVSD       X0, (AX)
+	LEAQ         (CX)(SI*8), CX
+	ADDQ         $0x08, AX
+	DECQ         BX
+	JNZ          loop352
+	VZEROUPPER
+	RET
+
+// func repeatAVX512F64(dst *float64, x *float64, n int, runs int)
+// Requires: AVX, AVX512F
+TEXT ·repeatAVX512F64(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $0x07, BX
+	VMOVQ        BX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	MOVQ         runs+24(FP), BX
+
+loop358:
+	MOVQ         DX, SI
+	VBROADCASTSD (CX), Z0
+	CMPQ         SI, $0x08
+	JLT          skip359
+
+chunk360:
 	VMOVUPS Z0, (AX)
+	ADDQ    $0x40, AX
+	SUBQ    $0x08, SI
+	CMPQ    SI, $0x08
+	JGE     chunk360
+
+skip359:
+	VMOVUPD Z0, K1, (AX)
+	LEAQ    (AX)(SI*8), AX
+	ADDQ    $0x08, CX
+	DECQ    BX
+	JNZ     loop358
 	VZEROUPPER
 	RET

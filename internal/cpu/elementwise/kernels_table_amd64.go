@@ -7,8 +7,9 @@ package elementwise
 import "github.com/backsolve/backsolve/internal/backend"
 
 var kernelsAVX2F32 = vectorKernels[float32]{
-	lanes: 8,
-	sum:   sumAVX2F32,
+	sum:      sumAVX2F32,
+	greatest: greatestAVX2F32,
+	repeat:   repeatAVX2F32,
 	fn: map[backend.Fn]vectorKernel[float32]{
 		backend.Neg:       {run: negAVX2F32},
 		backend.Abs:       {run: absAVX2F32},
@@ -39,8 +40,9 @@ var kernelsAVX2F32 = vectorKernels[float32]{
 }
 
 var kernelsAVX2F64 = vectorKernels[float64]{
-	lanes: 4,
-	sum:   sumAVX2F64,
+	sum:      sumAVX2F64,
+	greatest: greatestAVX2F64,
+	repeat:   repeatAVX2F64,
 	fn: map[backend.Fn]vectorKernel[float64]{
 		backend.Neg:       {run: negAVX2F64},
 		backend.Abs:       {run: absAVX2F64},
@@ -71,8 +73,9 @@ var kernelsAVX2F64 = vectorKernels[float64]{
 }
 
 var kernelsAVX512F32 = vectorKernels[float32]{
-	lanes: 16,
-	sum:   sumAVX512F32,
+	sum:      sumAVX512F32,
+	greatest: greatestAVX512F32,
+	repeat:   repeatAVX512F32,
 	fn: map[backend.Fn]vectorKernel[float32]{
 		backend.Neg:       {run: negAVX512F32},
 		backend.Abs:       {run: absAVX512F32},
@@ -103,8 +106,9 @@ var kernelsAVX512F32 = vectorKernels[float32]{
 }
 
 var kernelsAVX512F64 = vectorKernels[float64]{
-	lanes: 8,
-	sum:   sumAVX512F64,
+	sum:      sumAVX512F64,
+	greatest: greatestAVX512F64,
+	repeat:   repeatAVX512F64,
 	fn: map[backend.Fn]vectorKernel[float64]{
 		backend.Neg:       {run: negAVX512F64},
 		backend.Abs:       {run: absAVX512F64},

@@ -3,6 +3,7 @@ package elementwise
 import (
 	"math"
 	"math/cmplx"
+	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
@@ -12,6 +13,7 @@ import (
 func realTable[T float32 | float64]() *Table[T] {
 	t := arithmetic[T]()
 	t.FromFloat = func(x float64) T { return T(x) }
+	t.Greatest = eachRun(slices.Max[[]T])
 	for fn, f := range map[backend.Fn]func(float64) float64{
 		backend.Abs: math.Abs, backend.Sign: sign, backend.Sqrt: math.Sqrt,
 		backend.Exp: exp, backend.Expm1: math.Expm1, backend.Log: scalar.Log, backend.Log1p: math.Log1p,
@@ -24,7 +26,7 @@ func realTable[T float32 | float64]() *Table[T] {
 			}
 		}
 	}
-	t.Fn[backend.Conj] = func(dst, x, _, _ []T) { copy(dst, x) }
+	t.Fn[backend.Conj] = t.Fn[backend.StopGradient]
 	t.Fn[backend.Div] = binary(func(x, y T) T { return x / y })
 	t.Fn[backend.ChainDiv] = binary(func(x, y T) T { return choose(x == 0, 0, x/y) })
 	t.Fn[backend.Pow] = binary(func(x, y T) T { return T(pow(float64(x), float64(y))) })
@@ -57,7 +59,8 @@ func complexTable[T complex64 | complex128]() *Table[T] {
 
 // arithmetic returns a table with the functions that read the same in every type.
 func arithmetic[T backend.Number]() *Table[T] {
-	t := &Table[T]{Sum: sum[T]}
+	t := &Table[T]{Sum: eachRun(sum[T]), Repeat: repeat[T]}
+	t.Fn[backend.StopGradient] = func(dst, x, _, _ []T) { copy(dst, x) }
 	t.Fn[backend.Neg] = func(dst, x, _, _ []T) {
 		for i := range dst {
 			dst[i] = -x[i]
@@ -90,6 +93,25 @@ func choose[T any](first bool, x, y T) T {
 		return x
 	}
 	return y
+}
+
+func eachRun[T backend.Number](fold func(run []T) T) func(dst, x []T) {
+	return func(dst, x []T) {
+		n := len(x) / len(dst)
+		for i := range dst {
+			dst[i] = fold(x[i*n:][:n])
+		}
+	}
+}
+
+func repeat[T backend.Number](dst, x []T) {
+	n := len(dst) / len(x)
+	for i, value := range x {
+		run := dst[i*n:][:n]
+		for j := range run {
+			run[j] = value
+		}
+	}
 }
 
 // sum adds pairwise down to short runs, and those in four interleaved parts.

@@ -3,6 +3,7 @@ package elementwise
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -59,14 +60,26 @@ func testKernels[T float32 | float64](t *testing.T, set kernel.Set, tiny float64
 			}
 		}
 	}
-	for n := range 300 {
-		x := make([]T, n)
-		for i := range x {
-			x[i] = T(i + 1)
-		}
-		if got := table.Sum(guard.Copy(t, guard.After, x)); got != T(n*(n+1)/2) {
-			t.Fatalf("the sum of 1 to %d is %v", n, got)
-		}
+	for n := 1; n < 150; n++ {
+		testRuns(t, table, n)
+	}
+}
+
+// testRuns takes three runs of n elements. The middle one is spoilt by a NaN, whose place moves with n.
+func testRuns[T float32 | float64](t *testing.T, table *Table[T], n int) {
+	x, got := guard.Copy(t, guard.After, make([]T, 3*n)), guard.Copy(t, guard.After, make([]T, 3))
+	if table.Repeat(x, []T{1, 2, 3}); !slices.Equal(x, slices.Concat(slices.Repeat([]T{1}, n), slices.Repeat([]T{2}, n), slices.Repeat([]T{3}, n))) {
+		t.Fatalf("three numbers repeated %d times are %v", n, x)
+	}
+	for i := range x {
+		x[i] = -T(1 + (i+n*5/7)%n)
+	}
+	x[n+n*n/151] = T(math.NaN())
+	if table.Sum(got, x); got[0] != -T(n*(n+1)/2) || got[2] != got[0] || !math.IsNaN(float64(got[1])) {
+		t.Fatalf("the sums of runs of %d are %v", n, got)
+	}
+	if table.Greatest(got, x); got[0] != -1 || got[2] != -1 || !math.IsNaN(float64(got[1])) {
+		t.Fatalf("the maxima of runs of %d are %v", n, got)
 	}
 }
 

@@ -32,12 +32,10 @@ type vectorKernel[T float32 | float64] struct {
 
 // vectorKernels are one instruction set's kernels for one type.
 type vectorKernels[T float32 | float64] struct {
-	lanes int
-	fn    map[backend.Fn]vectorKernel[T]
-	sum   func(dst, x *T, groupsOfFour int)
+	fn map[backend.Fn]vectorKernel[T]
+	// These work on runs of n elements, one run at least.
+	sum, greatest, repeat func(dst, x *T, n, runs int)
 }
-
-const maxLanes = 16
 
 // table returns the portable table with k's kernels in place of its functions.
 func (k vectorKernels[T]) table() *Table[T] {
@@ -55,14 +53,8 @@ func (k vectorKernels[T]) table() *Table[T] {
 			}
 		}
 	}
-	t.Sum = func(x []T) T {
-		groups := len(x) / (4 * k.lanes)
-		if groups < 2 {
-			return sum(x)
-		}
-		var parts [maxLanes]T
-		k.sum(&parts[0], &x[0], groups)
-		return sum(parts[:k.lanes]) + sum(x[4*k.lanes*groups:])
-	}
+	t.Sum = func(dst, x []T) { k.sum(&dst[0], &x[0], len(x)/len(dst), len(dst)) }
+	t.Greatest = func(dst, x []T) { k.greatest(&dst[0], &x[0], len(x)/len(dst), len(dst)) }
+	t.Repeat = func(dst, x []T) { k.repeat(&dst[0], &x[0], len(dst)/len(x), len(x)) }
 	return t
 }

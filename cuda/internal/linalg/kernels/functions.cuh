@@ -172,6 +172,7 @@ DEVICE T Sigmoid(T a) {
 #endif
 
 DEVICE T Neg(T a) { return -a; }
+DEVICE T StopGradient(T a) { return a; }
 DEVICE T Conj(T a) { return conj(a); }
 DEVICE T Abs(T a) { return number(modulus(a)); }
 DEVICE T Add(T a, T b) { return a + b; }

@@ -2,6 +2,7 @@
 //
 // Under SUM, a group of lanes adds up one part of the terms of each output, in runs of
 // RUN so that the error stays that of a blocked sum. The host then sums the parts.
+// Under GREATEST, it takes their maximum in the same way.
 
 enum { OUT, DIAGONAL, IN, SLOTS = IN + OPERANDS };  // DIAGONAL's offset is column − row
 
@@ -24,6 +25,14 @@ DEVICE T formula(const Args& p, const Index (&at)[SLOTS]) {
 DEVICE bool inBand(const Args& p, Index diagonal) { return p.lo <= diagonal && diagonal <= p.hi; }
 
 #if SUM
+#ifdef GREATEST
+DEVICE T none() { return -R(infinity()); }
+DEVICE T join(T a, T b) { return Maximum(a, b); }
+#else
+DEVICE T none() { return {}; }
+DEVICE T join(T a, T b) { return a + b; }
+#endif
+
 KERNEL {
   constexpr int RUN = 128;
   const int lanes = int(p.lanes);
@@ -34,19 +43,19 @@ KERNEL {
     const bool wanted = part < p.parts && inBand(p, origin[DIAGONAL]);
     const Index end = wanted ? least((part + 1) * p.share, p.terms.size) : 0;
 
-    T sum = {};
+    T sum = none();
     for (Index term = part * p.share + threadIdx.x % lanes; term < end;) {
-      T partial = {};
+      T partial = none();
       for (int k = 0; k < RUN && term < end; k++, term += lanes) {
         Index at[SLOTS];
 #pragma unroll
         for (int s = 0; s < SLOTS; s++) at[s] = origin[s];
         p.axes.advance(p.terms, term, at);
-        partial = partial + formula(p, at);
+        partial = join(partial, formula(p, at));
       }
-      sum = sum + partial;
+      sum = join(sum, partial);
     }
-    sum = total(sum, lanes);
+    sum = reduce(sum, lanes, [](T a, T b) { return join(a, b); });
     if (part < p.parts && threadIdx.x % lanes == 0) p.out[part * p.outputs.size + origin[OUT]] = wanted ? sum * R(p.scale) : T{};
   }
 }

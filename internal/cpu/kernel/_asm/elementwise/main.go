@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"go/format"
+	"math"
 	"strings"
 
 	. "github.com/mmcloughlin/avo/build"
@@ -89,7 +90,9 @@ func main() {
 		for _, f := range functions {
 			f.emit(v)
 		}
-		sum(v)
+		fold(v, "sum", 0, func(x, y reg) reg { return v.Add(x, y) })
+		fold(v, "greatest", math.Inf(-1), func(x, y reg) reg { return maximum(v, x, y) })
+		repeat(v)
 	}
 	vec.Emit(dir, "elementwise", "kernels")
 	vec.Write(dir+"/kernels_table_amd64.go", table())
@@ -101,8 +104,8 @@ const dir = "../../elementwise"
 func table() []byte {
 	text := bytes.NewBufferString("//go:build amd64 && !noasm\n\npackage elementwise\n\nimport \"github.com/backsolve/backsolve/internal/backend\"\n")
 	for _, v := range vec.All {
-		fmt.Fprintf(text, "\nvar %s = vectorKernels[%s]{\nlanes: %d,\nsum: %s,\nfn: map[backend.Fn]vectorKernel[%[2]s]{\n",
-			v.Name("kernels"), v.Type(), v.Lanes(), v.Name("sum"))
+		fmt.Fprintf(text, "\nvar %s = vectorKernels[%s]{\nsum: %s,\ngreatest: %s,\nrepeat: %s,\nfn: map[backend.Fn]vectorKernel[%[2]s]{\n",
+			v.Name("kernels"), v.Type(), v.Name("sum"), v.Name("greatest"), v.Name("repeat"))
 		for _, f := range functions {
 			fmt.Fprintf(text, "backend.%s: {run: %s", strings.ToUpper(f.name[:1])+f.name[1:], v.Name(f.name))
 			if f.domain != nil {
@@ -158,20 +161,5 @@ func (f function) emit(v vec.Vec) {
 		}))
 	})
 	Store(outside, Return("outside"))
-	vec.Leave()
-}
-
-// sum writes a kernel that adds groups of four vectors, one group at least, into one vector.
-func sum(v vec.Vec) {
-	TEXT(v.Name("sum"), NOSPLIT, fmt.Sprintf("func(dst, x *%s, groups int)", v.Type()))
-	Pragma("noescape")
-	x, parts := vec.Arg("x"), []reg{v.Zero(), v.Zero(), v.Zero(), v.Zero()}
-	vec.Repeat(vec.Arg("groups"), func() {
-		for i, part := range parts {
-			vec.BySize(v, VADDPS, VADDPD)(vec.At(x).Offset(i*v.Bytes), part, part)
-		}
-		ADDQ(U32(4*v.Bytes), x)
-	})
-	v.Store(vec.At(vec.Arg("dst")), v.Add(v.Add(parts[0], parts[1]), v.Add(parts[2], parts[3])))
 	vec.Leave()
 }
