@@ -3,6 +3,7 @@ module github.com/backsolve/backsolve
 go 1.26.0
 
 require (
+	github.com/KimMachineGun/automemlimit v1.0.2
 	github.com/chewxy/hm v1.0.0
 	github.com/ebitengine/purego v0.11.3
 	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58

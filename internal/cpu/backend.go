@@ -3,8 +3,12 @@
 package cpu
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"sync"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/pbnjay/memory"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -46,18 +50,31 @@ func (*Backend) Free(x backend.Array) {
 	pool.Put(x.Host)
 }
 
-// machineBytes bounds an allocation, because Go's own out-of-memory error is fatal.
-var machineBytes = float64(memory.TotalMemory())
+// ceiling bounds an allocation, because running out of memory is fatal to a Go program.
+var ceiling = sync.OnceValue(func() memoryCeiling { return lowerCeiling(memory.TotalMemory(), memlimit.FromCgroup) })
 
-// fits refuses an array that is larger than the machine's memory.
+type memoryCeiling struct {
+	bytes float64
+	owner string
+}
+
+// lowerCeiling returns the machine's memory, which is 0 if unknown, or a container's limit if that is less.
+func lowerCeiling(machine uint64, container memlimit.Provider) memoryCeiling {
+	c := memoryCeiling{cmp.Or(float64(machine), math.Inf(1)), "this machine has"}
+	if limit, err := container(); err == nil && float64(limit) < c.bytes {
+		return memoryCeiling{float64(limit), "this container is limited to"}
+	}
+	return c
+}
+
+// fits refuses an array that is larger than all the memory that the process may use.
 func fits(t backend.Type, s []int) error {
 	bytes := float64(t.Size()) // a float cannot wrap around
 	for _, n := range s {
 		bytes *= float64(n)
 	}
-	if bytes > machineBytes && machineBytes > 0 {
-		return fmt.Errorf("a %v array of shape %s needs %.1f GB, and this machine has %.1f GB",
-			t, shape.String(s), bytes/1e9, machineBytes/1e9)
+	if c := ceiling(); bytes > c.bytes {
+		return fmt.Errorf("a %v array of shape %s needs %.1f GB, and %s %.1f GB", t, shape.String(s), bytes/1e9, c.owner, c.bytes/1e9)
 	}
 	return nil
 }
