@@ -52,8 +52,8 @@ type Lanes struct {
 	LowerVector, UpperVector, LowerTransposedVector, UpperTransposedVector func(*VectorArgs)
 
 	// Stream copies Width cache lines from X.At to Y.At, which is aligned to one, without caching them.
-	// Other threads see them once this one has done an atomic write.
-	Stream func(*LaneArgs)
+	// Such stores are weakly ordered: another thread or a device is sure to see them only after Fence.
+	Stream, Fence func(*LaneArgs)
 	// Outer sets each member of C to the masked Σ x·y, for a column x and a row y, with no
 	// interleaving. It writes DirectBytes for a row that is shorter, and writes rows in order.
 	Outer func(*OuterArgs)

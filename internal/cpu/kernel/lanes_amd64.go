@@ -32,6 +32,8 @@ func lanesReflectAVX2F32(args *LaneArgs)
 
 func lanesStreamAVX2F32(args *LaneArgs)
 
+func lanesFenceAVX2F32(args *LaneArgs)
+
 func lanesLowerVectorAVX2F32(args *VectorArgs)
 
 func lanesUpperVectorAVX2F32(args *VectorArgs)
@@ -99,6 +101,8 @@ func lanesHouseholderAVX2F64(args *LaneArgs)
 func lanesReflectAVX2F64(args *LaneArgs)
 
 func lanesStreamAVX2F64(args *LaneArgs)
+
+func lanesFenceAVX2F64(args *LaneArgs)
 
 func lanesLowerVectorAVX2F64(args *VectorArgs)
 

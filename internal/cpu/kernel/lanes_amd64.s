@@ -2882,6 +2882,16 @@ loop171:
 	VZEROUPPER
 	RET
 
+// func lanesFenceAVX2F32(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesFenceAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	SFENCE
+	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
 // func lanesLowerVectorAVX2F32(args *VectorArgs)
 // Requires: AVX, FMA3, MMX+
 TEXT ·lanesLowerVectorAVX2F32(SB), NOSPLIT, $16-8
@@ -14689,6 +14699,16 @@ loop617:
 	DECQ     SI
 	JNZ      loop617
 	MOVQ     CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesFenceAVX2F64(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesFenceAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	SFENCE
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 

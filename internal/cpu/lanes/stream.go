@@ -43,7 +43,9 @@ func (s *stream) advance(n int) {
 	s.waiting = copy(s.buffer, ready)
 }
 
+// close writes what is left, and makes it all visible to other threads and devices.
 func (s *stream) close() {
+	s.kernels.Fence(&s.args)
 	copy(s.to, s.buffer[:s.waiting])
 	pool.Put(s.buffer)
 }

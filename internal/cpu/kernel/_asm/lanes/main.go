@@ -7,6 +7,8 @@ import (
 	"log"
 	"strings"
 
+	. "github.com/mmcloughlin/avo/build"
+
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
@@ -32,6 +34,7 @@ var kernels = []kernel{
 	{field: "Householder", argsType: "LaneArgs", body: gen.householder},
 	{field: "Reflect", argsType: "LaneArgs", body: gen.reflect},
 	{field: "Stream", argsType: "LaneArgs", body: gen.stream, untyped: true, narrow: true},
+	{field: "Fence", argsType: "LaneArgs", body: func(gen) { SFENCE() }, untyped: true, narrow: true},
 	{field: "LowerVector", argsType: "VectorArgs", body: vectorSolver{}.write, narrow: true},
 	{field: "UpperVector", argsType: "VectorArgs", body: vectorSolver{upper: true}.write, narrow: true},
 	{field: "LowerTransposedVector", argsType: "VectorArgs", body: vectorSolver{transposed: true}.write, narrow: true},
