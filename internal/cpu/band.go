@@ -107,7 +107,7 @@ func (e *blocked[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (bac
 		return backend.Array{}, err
 	}
 	factors, members := newBandLUBatch[T](band, shape.Size(batch)), memberFinder[T](batch, arrays)
-	byDiagonals := band.IsTridiagonal() && len(strips) == 3 && !t.IsComplex()
+	byDiagonals := len(strips) == 3 && factors.hasTridiagonalLoops()
 	eachMember(shape.Size(batch), band.Order*(10+band.Below*band.Reach()/2), func(i, _ int) {
 		f := factors.member(i)
 		if byDiagonals {

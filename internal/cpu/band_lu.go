@@ -115,10 +115,8 @@ func (e *blocked[T]) solveBand(f bandLU[T], op backend.Op, k int, x mat[T], work
 
 func (f bandLU[T]) solveVector(transposed bool, x []T) {
 	switch {
-	case f.IsTridiagonal() && transposed:
-		f.solveTridiagonalTransposed(x)
-	case f.IsTridiagonal():
-		f.solveTridiagonal(x)
+	case f.hasTridiagonalLoops():
+		f.solveTridiagonal(transposed, x)
 	case transposed:
 		f.solveColumnTransposed(x)
 	default:

@@ -19,25 +19,47 @@ func reinterpret[S any, T backend.Number](x []T) []S {
 	return unsafe.Slice((*S)(unsafe.Pointer(&x[0])), len(x)*int(unsafe.Sizeof(x[0]))/int(unsafe.Sizeof(*new(S))))
 }
 
-func (f bandLU[T]) tridiagonalRows() []tridiagonalRow[T] {
-	return reinterpret[tridiagonalRow[T]](f.data)
+// A tridiagonal is the bandLU of a real tridiagonal matrix.
+type tridiagonal[T float32 | float64] struct {
+	rows   []tridiagonalRow[T]
+	pivots []int32
 }
 
-// factorDiagonals factors a real tridiagonal matrix that is given by its diagonals.
-func (f bandLU[T]) factorDiagonals(sub, diag, super []T) (bad int) {
-	if double, ok := any(&f).(*bandLU[float64]); ok {
-		return factorTridiagonal(*double, reinterpret[float64](sub), reinterpret[float64](diag), reinterpret[float64](super))
+// hasTridiagonalLoops reports whether this file serves f. Complex quotients would cost more than it saves.
+func (f *bandLU[T]) hasTridiagonalLoops() bool { return f.IsTridiagonal() && !scalar.IsComplex[T]() }
+
+func asTridiagonal[R float32 | float64, T backend.Number](f *bandLU[T]) tridiagonal[R] {
+	return tridiagonal[R]{reinterpret[tridiagonalRow[R]](f.data), f.pivots}
+}
+
+// factorDiagonals is place and factor for a matrix that is given by its diagonals.
+func (f *bandLU[T]) factorDiagonals(sub, diag, super []T) (bad int) {
+	if unsafe.Sizeof(diag[0]) == 4 {
+		return asTridiagonal[float32](f).factor(reinterpret[float32](sub), reinterpret[float32](diag), reinterpret[float32](super))
 	}
-	return factorTridiagonal(*any(&f).(*bandLU[float32]), reinterpret[float32](sub), reinterpret[float32](diag), reinterpret[float32](super))
+	return asTridiagonal[float64](f).factor(reinterpret[float64](sub), reinterpret[float64](diag), reinterpret[float64](super))
 }
 
-// factorTridiagonal is place and factor for a matrix given by its diagonals.
-// It is for real numbers, whose comparisons and quotients need no call.
-func factorTridiagonal[T float32 | float64](f bandLU[T], sub, diag, super []T) (bad int) {
-	rows, pivots, last := f.tridiagonalRows(), f.pivots, f.Order-1
+func (f *bandLU[T]) solveTridiagonal(transposed bool, x []T) {
+	if unsafe.Sizeof(x[0]) == 4 {
+		asTridiagonal[float32](f).solve(transposed, reinterpret[float32](x))
+	} else {
+		asTridiagonal[float64](f).solve(transposed, reinterpret[float64](x))
+	}
+}
+
+// choose returns a or, if which is 1, b. It does not branch, since no predictor can learn a matrix's exchanges.
+func choose[T float32 | float64](which int32, a, b T) T {
+	x, y := math.Float64bits(float64(a)), math.Float64bits(float64(b))
+	return T(math.Float64frombits(x ^ (x^y)&uint64(-int64(which))))
+}
+
+func (f tridiagonal[T]) factor(sub, diag, super []T) (bad int) {
+	last := len(sub)
+	rows, pivots := f.rows[:last+1], f.pivots[:last+1]
 	var l T
 	d, e := diag[0], super[0] // what is left of row j
-	for j, s := range sub[:last] {
+	for j, s := range sub {
 		var beyond T
 		if j+1 < last {
 			beyond = super[j+1]
@@ -56,58 +78,53 @@ func factorTridiagonal[T float32 | float64](f bandLU[T], sub, diag, super []T) (
 			return j
 		}
 	}
-	f.pivots[last], rows[last] = 0, tridiagonalRow[T]{l: l, u0: d}
+	pivots[last], rows[last] = 0, tridiagonalRow[T]{l: l, u0: d}
 	if isBadPivot(d) {
 		return last
 	}
 	return noPivot
 }
 
-// hasReciprocal reports whether d is real and 1/d is a normal number. That need not wait for the dividend.
-func hasReciprocal[T backend.Number](d T) bool {
-	size := math.Abs(scalar.Real(d))
-	return !scalar.IsComplex[T]() && size > 0x1p-125 && size < 0x1p125
+// over returns y/d. Where 1/d is a normal number it multiplies by that, which need not wait for y.
+func over[T float32 | float64](y, d T) T {
+	if square := float64(d) * float64(d); square > 0x1p-250 && square < 0x1p250 {
+		return y * (1 / d)
+	}
+	return y / d
 }
 
-func (f bandLU[T]) solveTridiagonal(x []T) {
-	rows, pivots := f.tridiagonalRows()[:len(x)], f.pivots[:len(x)]
-	// An exchange picks from pairs, since no branch predictor can learn it.
+func (f tridiagonal[T]) solve(transposed bool, x []T) {
+	if transposed {
+		f.solveTransposed(x)
+		return
+	}
+	rows, pivots := f.rows[:len(x)], f.pivots[:len(x)]
 	y := x[0]
 	for j := 1; j < len(x); j++ {
-		swap, pair, weights := pivots[j-1]&1, [2]T{y, x[j]}, [2]T{-rows[j].l, 1}
-		y = weights[swap]*y + weights[swap^1]*x[j]
-		x[j-1] = pair[swap]
+		swap, l := pivots[j-1], -rows[j].l
+		x[j-1], y = choose(swap, y, x[j]), choose(swap, l, 1)*y+choose(swap, 1, l)*x[j]
 	}
 	x[len(x)-1] = y
 	var x1, x2 T
 	for i := len(x) - 1; i >= 0; i-- {
 		row := &rows[i]
-		if y := x[i] - row.u2*x2 - row.u1*x1; hasReciprocal(row.u0) {
-			x1, x2 = y*(1/row.u0), x1
-		} else {
-			x1, x2 = quotient(y, row.u0), x1
-		}
+		x1, x2 = over(x[i]-row.u2*x2-row.u1*x1, row.u0), x1
 		x[i] = x1
 	}
 }
 
-func (f bandLU[T]) solveTridiagonalTransposed(x []T) {
-	rows, pivots := f.tridiagonalRows()[:len(x)], f.pivots[:len(x)]
-	var y, less1, less2 T // what the unknowns so far take from the next two equations
+func (f tridiagonal[T]) solveTransposed(x []T) {
+	rows, pivots := f.rows[:len(x)], f.pivots[:len(x)]
+	var y, less1, less2, later T // the last two unknowns take less1 and less2 from this equation
 	for i := range x {
 		row := &rows[i]
-		if y = x[i] - less1; hasReciprocal(row.u0) {
-			y *= 1 / row.u0
-		} else {
-			y = quotient(y, row.u0)
-		}
-		x[i], less1, less2 = y, less2+row.u1*y, row.u2*y
+		y = over(x[i]-less2-less1, row.u0)
+		x[i] = y
+		less1, less2, later = row.u1*y, later, row.u2*y
 	}
 	for j := len(x) - 1; j > 0; j-- {
-		swap, l := pivots[j-1]&1, rows[j].l
-		pair, weights, addends := [2]T{y, x[j-1] - l*y}, [2]T{-l, 1}, [2]T{x[j-1], 0}
-		y = weights[swap]*y + addends[swap]
-		x[j] = pair[swap]
+		swap, l := pivots[j-1], -rows[j].l
+		x[j], y = choose(swap, y, x[j-1]+l*y), choose(swap, l, 1)*y+choose(swap, x[j-1], 0)
 	}
 	x[0] = y
 }

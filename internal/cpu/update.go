@@ -40,16 +40,9 @@ func newRotation[T backend.Number](l, w T, down bool) (_ rotation[T], r T) {
 	return rotation[T]{scalar.Shrink(l, r), scalar.Shrink(w, r)}, r
 }
 
-// rotateRow sets a row of the factor to what the rotations make of an old one and of w, and returns the rest of w.
-func rotateRow[T backend.Number](row, old []T, by []rotation[T], w T, down bool) T {
+// updateRow sets a row of the factor to what the rotations make of an old one and of w, and returns the rest of w.
+func updateRow[T backend.Number](row, old []T, by []rotation[T], w T) T {
 	old, by = old[:len(row)], by[:len(row)]
-	if down { // the mixed form, which Bojanczyk, Brent, van Dooren and de Hoog (1987) show to be stable
-		for j, r := range by {
-			l := scalar.Conj(r.c)*old[j] - scalar.Conj(r.s)*w
-			row[j], w = l, (w-r.s*l)*quotient(1, scalar.Conj(r.c))
-		}
-		return w
-	}
 	for j, r := range by {
 		l := old[j]
 		row[j], w = scalar.Conj(r.c)*l+scalar.Conj(r.s)*w, r.c*w-r.s*l
@@ -57,23 +50,41 @@ func rotateRow[T backend.Number](row, old []T, by []rotation[T], w T, down bool)
 	return w
 }
 
-// An update is the work on one factor of order n and k vectors. It goes by square tiles, so that threads can share it.
-type update[T backend.Number] struct {
-	upperTiling // of the transpose
-	k           int
-	down        bool
-	factor      mat[T]        // the new one
-	rotations   []rotation[T] // n for each vector
-	w           mat[T]        // what is left of the vectors, n×k
+// downdateRow finds w from the new element, not the old. Bojanczyk, Brent, van Dooren and de Hoog (1987) show that to be stable.
+func downdateRow[T backend.Number](row, old []T, by []rotation[T], w T) T {
+	old, by = old[:len(row)], by[:len(row)]
+	for j, r := range by {
+		l, inverse := scalar.Conj(r.c)*old[j]-scalar.Conj(r.s)*w, 1/scalar.Conj(r.c) // |c| ≥ 1
+		row[j], w = l, inverse*w-inverse*r.s*l
+	}
+	return w
 }
 
-func (e *blocked[T]) newUpdate(member int, factors, rotations backend.Array, down bool) update[T] {
+// Rows go in blocks. A block depends on the updateLag blocks before it only in its last columns,
+// near the diagonal. So several threads can each work on the rest of a block, in long runs of memory.
+const updateRows, updateLag = 16, 3
+
+// An update is the work on one factor of order n and k vectors.
+type update[T backend.Number] struct {
+	n, k      int
+	down      bool
+	factor    mat[T]        // the new one
+	rotations []rotation[T] // n for each vector
+	w         mat[T]        // what is left of the vectors, n×k
+}
+
+func newUpdate[T backend.Number](member int, factors, rotations backend.Array, down bool) update[T] {
 	_, k, twice := shape.Split(rotations.Shape)
 	n := twice / 2
 	return update[T]{
-		upperTiling{n, e.whole, ceilDiv(n, e.whole)}, k, down, rowMajor(backend.Slice[T](factors), member*n*n, n),
-		reinterpret[rotation[T]](backend.Slice[T](rotations)[member*2*n*k:][:2*n*k]), mat[T]{},
+		n: n, k: k, down: down, factor: rowMajor(backend.Slice[T](factors), member*n*n, n),
+		rotations: reinterpret[rotation[T]](backend.Slice[T](rotations)[member*2*n*k:][:2*n*k]),
 	}
+}
+
+// block returns a block's rows, and the first of its near columns.
+func (u *update[T]) block(b int) (top, end, near int) {
+	return b * updateRows, min((b+1)*updateRows, u.n), max(0, b-updateLag) * updateRows
 }
 
 // allocAll returns arrays of the given shapes.
@@ -95,19 +106,26 @@ func (e *blocked[T]) CholeskyUpdate(factor, v backend.Array, down, check bool) (
 	var failed backend.FirstBad
 	members := memberFinder[T](batch, []backend.Array{factor, v})
 	eachMember(shape.Size(batch), k*n*(20+n), func(member, workers int) {
-		u, old, w := e.newUpdate(member, out[0], out[1], down), rowMajor(members(0, member), 0, n), pool.Get[T](n*k)
+		u, old, w := newUpdate[T](member, out[0], out[1], down), rowMajor(members(0, member), 0, n), pool.Get[T](n*k)
 		defer pool.Put(w)
 		copy(w, members(1, member))
 		u.w = rowMajor(w, 0, k)
-		parallel.Graph(u.count(), workers, func(task int, progress parallel.Progress) {
-			j, i := u.place(task)
-			if j > 0 {
-				progress.Await(u.number(j-1, i))
+		parallel.Graph(ceilDiv(n, updateRows), workers, func(b int, progress parallel.Progress) {
+			top, end, near := u.block(b)
+			if near > 0 {
+				progress.Await(b - updateLag - 1)
 			}
-			if i > j {
-				progress.Await(u.number(j, j))
+			for r := top; r < end; r++ {
+				u.rotate(r, 0, near, old)
+				clear(u.factor.row(r, n)[r+1:])
 			}
-			u.rotateTile(i, j, old)
+			if b > 0 {
+				progress.Await(b - 1)
+			}
+			for r := top; r < end; r++ {
+				u.rotate(r, near, r, old)
+				u.pivot(r, *old.at(r, r))
+			}
 		})
 		for i := range n {
 			if !scalar.IsFinite(*u.factor.at(i, i)) {
@@ -120,23 +138,23 @@ func (e *blocked[T]) CholeskyUpdate(factor, v backend.Array, down, check bool) (
 	return out, failed.Err(check)
 }
 
-// rotateTile finishes tile (i, j). A tile on the diagonal finds the rotations for its columns.
-func (u *update[T]) rotateTile(i, j int, old mat[T]) {
-	top, rows := u.span(i)
-	left, cols := u.span(j)
-	for r := top; r < top+rows; r++ {
-		whole, from, w := u.factor.row(r, u.n), old.row(r, u.n), u.w.row(r, u.k)
-		end := min(r, left+cols)
-		for m := range w {
-			by := u.rotations[m*u.n:]
-			w[m] = rotateRow(whole[left:end], from[left:], by[left:], w[m], u.down)
-			if i == j {
-				by[r], whole[r] = newRotation(from[r], w[m], u.down)
-			}
-			from = whole
+// rotate finishes columns [lo, hi) of row r.
+func (u *update[T]) rotate(r, lo, hi int, old mat[T]) {
+	row, from, w := u.factor.row(r, u.n)[lo:hi], old.row(r, u.n)[lo:hi], u.w.row(r, u.k)
+	for m := 0; m < u.k && lo < hi; m++ {
+		if by := u.rotations[m*u.n+lo:]; u.down {
+			w[m] = downdateRow(row, from, by, w[m])
+		} else {
+			w[m] = updateRow(row, from, by, w[m])
 		}
-		if i == j {
-			clear(whole[r+1:])
-		}
+		from = row
 	}
+}
+
+// pivot finds the rotations that take the rest of row r into its diagonal element, which was l.
+func (u *update[T]) pivot(r int, l T) {
+	for m, w := range u.w.row(r, u.k) {
+		u.rotations[m*u.n+r], l = newRotation(l, w, u.down)
+	}
+	*u.factor.at(r, r) = l
 }

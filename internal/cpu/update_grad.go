@@ -21,7 +21,8 @@ import (
 type updateGrad[T backend.Number] struct {
 	update[T]
 	g, grad, y mat[T]
-	sums       []T // for each row of tiles and each vector, its share of those n sums
+	sign       T
+	sums       []T // n for each vector, in as many shares as there may be blocks under way
 }
 
 func (e *blocked[T]) CholeskyUpdateGrad(updated, rotations, cotangent backend.Array, down bool) ([]backend.Array, error) {
@@ -33,25 +34,38 @@ func (e *blocked[T]) CholeskyUpdateGrad(updated, rotations, cotangent backend.Ar
 	}
 	eachMember(shape.Size(batch), k*n*(20+2*n), func(member, workers int) {
 		u := updateGrad[T]{
-			update: e.newUpdate(member, updated, rotations, down), g: rowMajor(backend.Slice[T](cotangent), member*n*n, n),
+			update: newUpdate[T](member, updated, rotations, down), g: rowMajor(backend.Slice[T](cotangent), member*n*n, n),
 			grad: rowMajor(backend.Slice[T](out[0]), member*n*n, n), y: rowMajor(backend.Slice[T](out[1]), member*n*k, k),
 		}
-		scratch := pool.Get[T](n*k*(1+u.across) + n)
+		scratch := pool.Get[T](n*k*(updateLag+2) + n)
 		defer pool.Put(scratch)
 		clear(scratch)
-		u.w, u.sums = rowMajor(scratch, 0, k), scratch[n*k:][:n*k*u.across]
+		u.w, u.sums = rowMajor(scratch, 0, k), scratch[n*k:][:n*k*(updateLag+1)]
 		diagonal := scratch[len(scratch)-n:]
 		u.fillDiagonal(diagonal)
-		last := u.count() - 1
-		parallel.Graph(u.count(), workers, func(task int, progress parallel.Progress) {
-			j, i := u.place(last - task)
-			if i > j {
-				progress.Await(last - u.number(j+1, i))
+		if u.sign = 1; down {
+			u.sign = -1
+		}
+		blocks := ceilDiv(n, updateRows)
+		parallel.Graph(2*blocks, workers, func(task int, progress parallel.Progress) {
+			top, end, near := u.block(blocks - 1 - task/2)
+			if task%2 == 1 {
+				progress.Await(task - 1)
+				for r := end - 1; r >= top; r-- {
+					u.restore(r, 0, near)
+					clear(u.grad.row(r, n)[r+1:])
+				}
+				return
 			}
-			for under := j + 1; i == j && under < u.across; under++ {
-				progress.Await(last - u.number(j, under))
+			for _, earlier := range [...]int{task - 2, task - 2*updateLag - 1} {
+				if earlier >= 0 {
+					progress.Await(earlier)
+				}
 			}
-			u.restoreTile(i, j, diagonal)
+			for r := end - 1; r >= top; r-- {
+				u.restorePivot(r, diagonal[r])
+				u.restore(r, near, r)
+			}
 		})
 		if down {
 			e.scale(1, n*k, u.y, u.y, -1)
@@ -75,59 +89,46 @@ func (u *updateGrad[T]) fillDiagonal(diagonal []T) {
 	}
 }
 
-// restoreTile finishes tile (i, j) of the gradient.
-func (u *updateGrad[T]) restoreTile(i, j int, diagonal []T) {
-	top, rows := u.span(i)
-	left, cols := u.span(j)
-	sign := T(1)
-	if u.down {
-		sign = -1
+// restore finishes columns [lo, hi) of the gradient's row r.
+func (u *updateGrad[T]) restore(r, lo, hi int) {
+	if lo == hi {
+		return
 	}
-	var rest []T // a row of the factor on its way back
-	if u.k > 1 {
-		rest = pool.Get[T](cols)
-		defer pool.Put(rest)
+	w, y, sums := u.w.row(r, u.k), u.y.row(r, u.k), u.sums[r/updateRows%(updateLag+1)*u.k*u.n+lo:]
+	l, g, grad := u.factor.row(r, hi)[lo:], u.g.row(r, hi)[lo:], u.grad.row(r, hi)[lo:]
+	if u.k == 1 {
+		w[0], y[0] = restoreOnce(grad, sums, l, g, u.rotations[lo:], w[0], y[0], u.sign)
+		return
 	}
-	for r := top + rows - 1; r >= top; r-- {
-		w, y, grad := u.w.row(r, u.k), u.y.row(r, u.k), u.grad.row(r, u.n)
-		if i == j {
-			grad[r] = u.restorePivot(r, diagonal[r], sign)
-			clear(grad[r+1:])
-		}
-		end := min(r, left+cols)
-		l, g := u.factor.row(r, u.n)[left:end], u.g.row(r, u.n)[left:end]
-		if u.k == 1 {
-			w[0], y[0] = restoreOnce(grad[left:], u.sums[i*u.n+left:], l, g, u.rotations[left:], w[0], y[0], sign)
-			continue
-		}
-		copy(rest, l)
-		copy(grad[left:], g)
-		for m := u.k - 1; m >= 0; m-- {
-			w[m], y[m] = restore(rest, grad[left:], u.sums[(i*u.k+m)*u.n+left:], l, g, u.rotations[m*u.n+left:], w[m], y[m], sign)
-		}
+	row := pool.Get[T](hi - lo)
+	copy(row, l)
+	copy(grad, g)
+	for m := u.k - 1; m >= 0; m-- {
+		w[m], y[m] = restoreRow(row, grad, sums[m*u.n:], l, g, u.rotations[m*u.n+lo:], w[m], y[m], u.sign)
 	}
+	pool.Put(row)
 }
 
-// restorePivot starts row r of W and Y, and takes them back past the diagonal element, whose gradient it returns.
-func (u *updateGrad[T]) restorePivot(r int, g, sign T) T {
+// restorePivot starts row r of W and Y, and takes them back past the diagonal, where S·L is g.
+func (u *updateGrad[T]) restorePivot(r int, g T) {
 	pivot := *u.factor.at(r, r)
 	l := pivot
 	for m := u.k - 1; m >= 0; m-- {
 		var y T
-		for i := r / u.side; i < u.across; i++ {
-			y += u.sums[(i*u.k+m)*u.n+r]
+		for share := range updateLag + 1 {
+			y += u.sums[(share*u.k+m)*u.n+r]
 		}
 		y = scalar.Shrink(y, pivot)
 		c, s := u.rotations[m*u.n+r].c, u.rotations[m*u.n+r].s
 		l, *u.w.at(r, m) = c*l, s*l
-		g, *u.y.at(r, m) = c*g-sign*scalar.Conj(s)*y, s*g+scalar.Conj(c)*y
+		g, *u.y.at(r, m) = c*g-u.sign*scalar.Conj(s)*y, s*g+scalar.Conj(c)*y
 	}
-	return g
+	*u.grad.at(r, r) = g
 }
 
-// restore undoes one vector's rotations on a row of the factor and of the gradient, which began as l and g.
+// restoreRow undoes one vector's rotations on a row of the factor and of the gradient, which began as l and g.
 // It adds the row's terms to the sums, and returns what w and y become.
-func restore[T backend.Number](row, grad, sums, l, g []T, by []rotation[T], w, y, sign T) (T, T) {
+func restoreRow[T backend.Number](row, grad, sums, l, g []T, by []rotation[T], w, y, sign T) (T, T) {
 	row, grad, sums, g, by = row[:len(l)], grad[:len(l)], sums[:len(l)], g[:len(l)], by[:len(l)]
 	for j := len(l) - 1; j >= 0; j-- {
 		sums[j] += scalar.Conj(g[j])*w - scalar.Conj(l[j])*y
@@ -139,7 +140,7 @@ func restore[T backend.Number](row, grad, sums, l, g []T, by []rotation[T], w, y
 	return w, y
 }
 
-// restoreOnce is restore for a lone vector, which has no use for the factor's old row.
+// restoreOnce is restoreRow for a lone vector, which has no use for the factor's old row.
 func restoreOnce[T backend.Number](grad, sums, l, g []T, by []rotation[T], w, y, sign T) (T, T) {
 	grad, sums, g, by = grad[:len(l)], sums[:len(l)], g[:len(l)], by[:len(l)]
 	for j := len(l) - 1; j >= 0; j-- {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
+	"runtime"
 	"testing"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -11,10 +13,30 @@ import (
 	"github.com/backsolve/backsolve/internal/ref"
 )
 
+func eachUpdater(t *testing.T, body func(rig, *Backend)) {
+	c := New(kernel.Sets()[0])
+	for _, typ := range ref.Types {
+		t.Run(typ.String(), func(t *testing.T) { body(newRig(t, c, typ), c) })
+	}
+}
+
+func TestUpdateKeepsItsBitsOnAnyNumberOfThreads(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	c, l, v := New(kernel.Sets()[0]), gaussian[float64](1, 500, 500, 500), gaussian[float64](1, 500, 2, 0)
+	results := func() []backend.Array {
+		out, _ := c.CholeskyUpdate(l, v, false, false)
+		grads, _ := c.CholeskyUpdateGrad(out[0], out[1], l, false)
+		return append(out, grads...)
+	}
+	want := results()
+	if runtime.GOMAXPROCS(7); !reflect.DeepEqual(results(), want) {
+		t.Fatal("seven threads differ from one")
+	}
+}
+
 func TestUpdateAndItsGradientAgreeWithFactoringAgain(t *testing.T) {
-	eachRig(t, tinyBlocking, func(r rig) {
-		u := r.typed.(backend.Updater)
-		for _, size := range [][2]int{{1, 1}, {2, 3}, {12, 1}, {13, 2}, {37, 1}, {25, 4}} {
+	eachUpdater(t, func(r rig, u *Backend) {
+		for _, size := range [][2]int{{1, 1}, {2, 3}, {16, 1}, {17, 4}, {65, 2}, {99, 1}} {
 			for _, sign := range []complex128{1, -1} {
 				n, k, down := size[0], size[1], sign == -1
 				phases := r.Normal(n, 1)
@@ -37,8 +59,8 @@ func TestUpdateAndItsGradientAgreeWithFactoringAgain(t *testing.T) {
 }
 
 func TestUpdateOfASingularFactor(t *testing.T) {
-	eachRig(t, tinyBlocking, func(r rig) {
-		u, v, g := r.typed.(backend.Updater), r.Dominant(5, 5), r.Normal(5, 5)
+	eachUpdater(t, func(r rig, u *Backend) {
+		v, g := r.Dominant(5, 5), r.Normal(5, 5)
 		out, err := u.CholeskyUpdate(r.Host(ref.Identity(5).Scaled(0)), r.Host(v), false, true)
 		l := r.Read(out[0], err)
 		r.Near(l.Times(l.Adjoint()), v.Times(v.Adjoint()), v.Norm())
@@ -50,11 +72,11 @@ func TestUpdateOfASingularFactor(t *testing.T) {
 }
 
 func TestDowndateNamesTheFirstBadPivot(t *testing.T) {
-	eachRig(t, tinyBlocking, func(r rig) {
+	eachUpdater(t, func(r rig, u *Backend) {
 		unit := func(i int, size complex128) ref.Array {
 			return ref.Matrix(30, 1, func(j, _ int) complex128 { return size * ref.Identity(30).At(i, j) })
 		}
-		_, err := r.typed.(backend.Updater).CholeskyUpdate(r.Host(ref.Identity(30)), r.Host(ref.Stack([]int{3}, unit(3, 0.5), unit(17, 1), unit(2, 3))), true, true)
+		_, err := u.CholeskyUpdate(r.Host(ref.Identity(30)), r.Host(ref.Stack([]int{3}, unit(3, 0.5), unit(17, 1), unit(2, 3))), true, true)
 		if bad, ok := errors.AsType[*backend.PivotError](err); !ok || *bad != (backend.PivotError{Member: 1, Pivot: 17}) {
 			r.Fatal(err)
 		}
