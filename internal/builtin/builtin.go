@@ -69,8 +69,11 @@ func StepOf(scope *node.Scope, term *formula.Term) Step {
 		return b.refuse("it has no derivative rule")
 	}
 	flows := rule.DiffWRT(len(b.in))
+	if len(flows) < len(b.in) {
+		return b.refuse("its DiffWRT does not answer for every operand")
+	}
 	return Step{
-		Only(b.in, func(i int) bool { return i < len(flows) && flows[i] }),
+		Only(b.in, func(i int) bool { return flows[i] }),
 		func(g *formula.Expr) []*formula.Expr { return scope.SymDiff(term, rule, g) },
 	}
 }

@@ -43,14 +43,11 @@ func (s *Scope) commit(formulas []*formula.Expr) G.Nodes {
 		shapes[formula.TermOf(formulas[i])] = want
 	}
 
-	terms, made := formula.Sorted(formulas, func(t *formula.Term) bool { return t.Origin() == nil }), map[*formula.Term]*G.Node{}
+	terms, made := newTerms(formulas...), map[*formula.Term]*G.Node{}
+	s.mustBelong(terms, map[*draft]bool{})
 	for _, t := range terms {
-		if n := Of(t); t.Kernel() == nil && n == nil || n != nil && n.Graph() != s.graph {
-			formula.Failf("a value of shape %v belongs to another graph, loop or compiled function", t.Expr())
-		}
-	}
-	for _, t := range terms {
-		if made[t] = Of(t); made[t] != nil {
+		if n := Of(t); n != nil {
+			made[t] = s.adopt(n)
 			continue
 		}
 		var children G.Nodes
@@ -68,6 +65,11 @@ func (s *Scope) commit(formulas []*formula.Expr) G.Nodes {
 		nodes[i] = made[formula.TermOf(e)]
 	}
 	return nodes
+}
+
+// newTerms lists the terms of formulas as far as those that have nodes, operands first.
+func newTerms(formulas ...*formula.Expr) []*formula.Term {
+	return formula.Sorted(formulas, func(t *formula.Term) bool { return t.Origin() == nil })
 }
 
 // addOp returns the node for o on children. TapeMachine takes any two nodes with the

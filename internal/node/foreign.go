@@ -9,25 +9,8 @@ import (
 	"github.com/backsolve/backsolve/internal/formula"
 )
 
-// SymDiff applies the rule of another library's op. That builds nodes at once.
-func (s *Scope) SymDiff(t *formula.Term, rule G.SDOp, g *formula.Expr) []*formula.Expr {
-	n := Of(t)
-	children := childrenOf(n)
-	g = g.As(n.Shape()...)
-	grad := s.Publish(g)[0]
-	if s.terms[grad] == nil { // A derivative of these cotangents has to find its way back to g.
-		asCopy := &origin{node: grad, operands: []*formula.Expr{g}}
-		s.terms[grad] = formula.Existing(asCopy, formula.TermOf(formula.Copy(g)).Kernel(), g.Type(), g.Shape())
-	}
-	nodes := formula.Must(rule.SymDiff(children, n, grad))
-	cotangents := make([]*formula.Expr, len(children))
-	for i, differentiable := range rule.DiffWRT(len(children)) {
-		if differentiable && i < len(children) {
-			cotangents[i] = s.Expr(nodes[i])
-		}
-	}
-	return cotangents
-}
+// Operand returns an operand of the other library's op behind t. Unlike t.Operands, it gives indices too.
+func (s *Scope) Operand(t *formula.Term, i int) *formula.Expr { return s.Expr(childrenOf(Of(t))[i]) }
 
 // Extract copies nodes, with all that they depend on, to a new graph that shares
 // no state with theirs. Inputs get row-major copies of their values.
@@ -39,14 +22,7 @@ func Extract(name string, nodes ...*G.Node) (copies G.Nodes, err error) {
 	var extract func(n *G.Node) *G.Node
 	extract = func(n *G.Node) *G.Node {
 		if seen[n] == nil {
-			children := childrenOf(n)
-			if o := opOf(n); o != nil {
-				children = children[:len(o.operands)]
-			}
-			for i, child := range children {
-				children[i] = extract(child)
-			}
-			seen[n] = s.copyOf(n, children)
+			seen[n] = s.copyOf(n, extract)
 		}
 		return seen[n]
 	}
@@ -56,8 +32,16 @@ func Extract(name string, nodes ...*G.Node) (copies G.Nodes, err error) {
 	return copies, nil
 }
 
-func (s *Scope) copyOf(n *G.Node, children G.Nodes) *G.Node {
-	if o := opOf(n); o != nil {
+// copyOf adds a node like n to the graph, on the nodes that translate gives for n's operands.
+func (s *Scope) copyOf(n *G.Node, translate func(*G.Node) *G.Node) *G.Node {
+	o, children := opOf(n), childrenOf(n)
+	if o != nil {
+		children = children[:len(o.operands)]
+	}
+	for i, child := range children {
+		children[i] = translate(child)
+	}
+	if o != nil {
 		operands := make([]*formula.Expr, len(children))
 		for i, child := range children {
 			operands[i] = s.Expr(child).As(o.operands[i].shape...)

@@ -17,11 +17,12 @@ import (
 type Scope struct {
 	graph  *G.ExprGraph
 	terms  map[*G.Node]*formula.Term
+	drafts map[*G.ExprGraph]*draft
 	pinned []*formula.Expr
 }
 
 func newScope(g *G.ExprGraph) *Scope {
-	return &Scope{graph: g, terms: map[*G.Node]*formula.Term{}}
+	return &Scope{graph: g, terms: map[*G.Node]*formula.Term{}, drafts: map[*G.ExprGraph]*draft{}}
 }
 
 // Build adds f(args) to the graph of args. Its errors begin with name.
@@ -131,9 +132,8 @@ func (s *Scope) lookUp(n *G.Node) *formula.Expr {
 
 // An origin is the node that holds a term's value.
 type origin struct {
-	node     *G.Node
-	scope    *Scope
-	operands []*formula.Expr // if set, stand for the node's children
+	node  *G.Node
+	scope *Scope
 }
 
 // Of returns t's node, or nil if t is not in a graph.
@@ -145,9 +145,6 @@ func Of(t *formula.Term) *G.Node {
 }
 
 func (o *origin) Operands() (operands []*formula.Expr) {
-	if o.operands != nil {
-		return o.operands
-	}
 	children := childrenOf(o.node)
 	if op := opOf(o.node); op != nil {
 		for i, operand := range op.operands {
