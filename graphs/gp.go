@@ -43,7 +43,7 @@ func (gp GP) Predict(x, y, at *G.Node) (mean, variance *G.Node, err error) {
 		origin := ops.BroadcastTo(ops.Constant(x.Type(), 0), 1, x.Dim(-1)) // any point serves a stationary kernel
 		explained := ops.Sum(square(trsm.Solve(factor, cross, ops.Matrix)), -2)
 		variance := ops.Sub(flat(gp.Kernel.matrix(params, origin, origin)), explained)
-		variance = ops.Scale(ops.Add(variance, prim.Abs(variance)), 0.5) // rounding can leave it just below 0
+		variance = ops.Scale(ops.Add(variance, ops.Abs(variance)), 0.5) // rounding can leave it just below 0
 		variance = ops.BroadcastTo(variance, mean.Shape()...)
 		return []*ops.Expr{mean, variance}
 	}, append([]*G.Node{x, y, at, gp.Noise}, gp.Kernel.params...)...)

@@ -6,7 +6,6 @@ import (
 
 	G "gorgonia.org/gorgonia"
 
-	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
 )
@@ -44,7 +43,7 @@ func Matern(nu float64, length *G.Node) Kernel {
 		one := ops.Constant(a.Type(), 1)
 		s2 := distances(a, b, p[0], ops.Constant(a.Type(), 2*nu))
 		// The root has no derivative at 0, so there k is the even part of its Taylor series.
-		s := ops.Sqrt(prim.IfZero(s2, one, s2))
+		s := ops.Sqrt(ops.Where(s2, s2, one))
 		var polynomial, series *ops.Expr
 		switch nu {
 		case 0.5:
@@ -57,7 +56,7 @@ func Matern(nu float64, length *G.Node) Kernel {
 		default:
 			ops.Failf("a Matérn kernel's nu must be 0.5, 1.5 or 2.5; got %v", nu)
 		}
-		return prim.IfZero(s2, series, ops.Mul(polynomial, ops.Exp(ops.Neg(s))))
+		return ops.Where(s2, ops.Mul(polynomial, ops.Exp(ops.Neg(s))), series)
 	}}
 }
 

@@ -34,7 +34,7 @@ func LocalLinearLeaveOneOut(x, y, bandwidth *G.Node) (*G.Node, error) {
 	return build("LocalLinearLeaveOneOut", func(in []*ops.Expr) *ops.Expr {
 		x, y := in[0], in[1]
 		roots := rootWeights(x, in[2], x, 1)
-		others := prim.IfZero(ops.Identity(x.Type(), x.Dim(-2)), roots, ops.Constant(x.Type(), 0))
+		others := ops.Where(ops.Identity(x.Type(), x.Dim(-2)), ops.Constant(x.Type(), 0), roots)
 		return meanSquare(ops.Sub(y, localFit(x, y, x, others)))
 	}, x, y, bandwidth)
 }

@@ -10,7 +10,6 @@ const (
 	Const
 
 	Neg
-	StopGradient // x
 	Conj
 	Abs
 	Sign // x/|x|, and 0 at 0
@@ -35,7 +34,6 @@ const (
 	Minimum
 	Less  // 1 or 0
 	Where // Where(c, x, y) is x where c is not 0, and y elsewhere
-	IfZero
 
 	// Derivative rules multiply a cotangent by a slope with these, so that a value that
 	// nothing uses adds nothing to a gradient, even if its slope is infinite or NaN.
@@ -51,37 +49,35 @@ var fns = [NumFns]struct {
 	arity            int
 	costly, realOnly bool
 }{
-	Load:         {name: "Load"},
-	Const:        {name: "Const"},
-	Neg:          {name: "Neg", arity: 1},
-	StopGradient: {name: "StopGradient", arity: 1},
-	Conj:         {name: "Conj", arity: 1},
-	Abs:          {name: "Abs", arity: 1},
-	Sign:         {name: "Sign", arity: 1},
-	Sqrt:         {name: "Sqrt", arity: 1, costly: true},
-	Exp:          {name: "Exp", arity: 1, costly: true},
-	Expm1:        {name: "Expm1", arity: 1, costly: true},
-	Log:          {name: "Log", arity: 1, costly: true},
-	Log1p:        {name: "Log1p", arity: 1, costly: true},
-	Sin:          {name: "Sin", arity: 1, costly: true},
-	Cos:          {name: "Cos", arity: 1, costly: true},
-	Tanh:         {name: "Tanh", arity: 1, costly: true},
-	Sech2:        {name: "Sech2", arity: 1, costly: true},
-	Sigmoid:      {name: "Sigmoid", arity: 1, costly: true},
-	Softplus:     {name: "Softplus", arity: 1, costly: true, realOnly: true},
-	Add:          {name: "Add", arity: 2},
-	Sub:          {name: "Sub", arity: 2},
-	Mul:          {name: "Mul", arity: 2},
-	Div:          {name: "Div", arity: 2},
-	Pow:          {name: "Pow", arity: 2, costly: true},
-	Maximum:      {name: "Maximum", arity: 2, realOnly: true},
-	Minimum:      {name: "Minimum", arity: 2, realOnly: true},
-	Less:         {name: "Less", arity: 2, realOnly: true},
-	Where:        {name: "Where", arity: 3},
-	IfZero:       {name: "IfZero", arity: 3},
-	Chain:        {name: "Chain", arity: 2},
-	ChainDiv:     {name: "ChainDiv", arity: 2},
-	ChainBoth:    {name: "ChainBoth", arity: 2},
+	Load:      {name: "Load"},
+	Const:     {name: "Const"},
+	Neg:       {name: "Neg", arity: 1},
+	Conj:      {name: "Conj", arity: 1},
+	Abs:       {name: "Abs", arity: 1},
+	Sign:      {name: "Sign", arity: 1},
+	Sqrt:      {name: "Sqrt", arity: 1, costly: true},
+	Exp:       {name: "Exp", arity: 1, costly: true},
+	Expm1:     {name: "Expm1", arity: 1, costly: true},
+	Log:       {name: "Log", arity: 1, costly: true},
+	Log1p:     {name: "Log1p", arity: 1, costly: true},
+	Sin:       {name: "Sin", arity: 1, costly: true},
+	Cos:       {name: "Cos", arity: 1, costly: true},
+	Tanh:      {name: "Tanh", arity: 1, costly: true},
+	Sech2:     {name: "Sech2", arity: 1, costly: true},
+	Sigmoid:   {name: "Sigmoid", arity: 1, costly: true},
+	Softplus:  {name: "Softplus", arity: 1, costly: true, realOnly: true},
+	Add:       {name: "Add", arity: 2},
+	Sub:       {name: "Sub", arity: 2},
+	Mul:       {name: "Mul", arity: 2},
+	Div:       {name: "Div", arity: 2},
+	Pow:       {name: "Pow", arity: 2, costly: true},
+	Maximum:   {name: "Maximum", arity: 2, realOnly: true},
+	Minimum:   {name: "Minimum", arity: 2, realOnly: true},
+	Less:      {name: "Less", arity: 2, realOnly: true},
+	Where:     {name: "Where", arity: 3},
+	Chain:     {name: "Chain", arity: 2},
+	ChainDiv:  {name: "ChainDiv", arity: 2},
+	ChainBoth: {name: "ChainBoth", arity: 2},
 }
 
 func (f Fn) String() string { return fns[f].name }

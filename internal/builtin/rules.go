@@ -50,7 +50,7 @@ func reciprocal(x *formula.Expr) *formula.Expr { return prim.Div(prim.Constant(x
 // slopes gives dy/dx for y = f(x), by the name of f. The functions left out are piecewise constant.
 var slopes = map[string]func(x, y *formula.Expr) *formula.Expr{
 	"abs": func(x, y *formula.Expr) *formula.Expr {
-		return prim.Div(x, prim.IfZero(x, prim.Constant(x.Type(), 1), y))
+		return prim.Div(x, prim.Where(x, y, prim.Constant(x.Type(), 1)))
 	},
 	"neg":      func(x, _ *formula.Expr) *formula.Expr { return prim.Constant(x.Type(), -1) },
 	"sin":      func(x, _ *formula.Expr) *formula.Expr { return prim.Cos(x) },
@@ -100,7 +100,7 @@ func binaryRule(b builtin) Step {
 func eitherRule(b builtin) Step {
 	return Step{b.in, func(g *formula.Expr) []*formula.Expr {
 		gap, zero := prim.Sub(b.aligned(0), b.out), prim.Constant(g.Type(), 0)
-		return []*formula.Expr{prim.IfZero(gap, g, zero), prim.IfZero(gap, zero, g)}
+		return []*formula.Expr{prim.Where(gap, zero, g), prim.Where(gap, g, zero)}
 	}}
 }
 
@@ -148,7 +148,7 @@ func maxRule(b builtin) Step {
 		return b.refuse("Gorgonia's Max gives wrong values along this axis; transpose it to the end")
 	}
 	return b.pulls(func(g *formula.Expr) *formula.Expr {
-		attains := prim.IfZero(prim.Sub(b.in[0], b.out.As(s...)), prim.Constant(g.Type(), 1), prim.Constant(g.Type(), 0))
+		attains := prim.Where(prim.Sub(b.in[0], b.out.As(s...)), prim.Constant(g.Type(), 0), prim.Constant(g.Type(), 1))
 		return prim.Mul(attains, prim.Div(g.As(s...), prim.SumTo(attains, s)))
 	})
 }

@@ -5,48 +5,6 @@ import (
 	"github.com/backsolve/backsolve/internal/formula"
 )
 
-// rule is the table of derivatives: the cotangent of each argument of z = fn(args), given
-// z's. For a holomorphic function that is g·conj(∂z/∂arg), as in PyTorch.
-func rule(fn backend.Fn, args []*Expr, z, g *Expr) []*Expr {
-	x, y := args[0], args[len(args)-1]
-	zero, one := Constant(x.Type(), 0), Constant(x.Type(), 1)
-	times := func(slope *Expr) *Expr { return Mul(g, Conj(slope)) }
-	over := func(inverseSlope *Expr) *Expr { return Div(g, Conj(inverseSlope)) }
-	switch fn {
-	case backend.Neg:
-		return list(Neg(g))
-	case backend.Conj:
-		return list(Conj(g))
-	case backend.Abs: // Re(g)·x/|x|, and 0 at 0
-		return list(Mul(Convert(Real(g), x.Type()), Div(x, IfZero(x, one, z))))
-	case backend.Exp:
-		return list(times(z))
-	case backend.Log:
-		return list(over(x))
-	case backend.Sqrt:
-		return list(over(Scale(z, 2)))
-	case backend.Sin:
-		return list(times(Cos(x)))
-	case backend.Cos:
-		return list(times(Neg(Sin(x))))
-	case backend.Add:
-		return list(g, g)
-	case backend.Sub:
-		return list(g, Neg(g))
-	case backend.Mul:
-		return list(times(y), times(x))
-	case backend.Div:
-		return list(over(y), times(Neg(Div(z, y))))
-	case backend.Pow: // y·x^(y−1) and z·log x, with their limits where they would be 0·∞
-		nonzero := IfZero(x, one, x)
-		return list(times(Mul(y, Pow(IfZero(y, nonzero, x), Sub(y, one)))), times(Mul(z, Log(nonzero))))
-	default: // IfZero
-		return list(nil, IfZero(x, g, zero), IfZero(x, zero, g))
-	}
-}
-
-func list(xs ...*Expr) []*Expr { return xs }
-
 // Constant returns a scalar.
 func Constant(t backend.Type, value float64) *Expr {
 	f := fusion{Program: backend.Program{Type: t, Steps: []backend.Step{{Fn: backend.Const, Value: value}}}}
@@ -71,8 +29,8 @@ func Pow(x, y *Expr) *Expr { return apply(backend.Pow, x, y) }
 // Neg returns −x.
 func Neg(x *Expr) *Expr { return apply(backend.Neg, x) }
 
-// Abs returns |x| in x's type.
-func Abs(x *Expr) *Expr { return apply(backend.Abs, x) }
+// Abs returns |x|, in the real type.
+func Abs(x *Expr) *Expr { return Real(apply(backend.Abs, x)) }
 
 // Exp returns eˣ.
 func Exp(x *Expr) *Expr { return apply(backend.Exp, x) }
@@ -89,8 +47,45 @@ func Sin(x *Expr) *Expr { return apply(backend.Sin, x) }
 // Cos returns cos x.
 func Cos(x *Expr) *Expr { return apply(backend.Cos, x) }
 
-// IfZero returns x where c is zero and y elsewhere.
-func IfZero(c, x, y *Expr) *Expr { return apply(backend.IfZero, c, x, y) }
+// Expm1 returns eˣ − 1.
+func Expm1(x *Expr) *Expr { return apply(backend.Expm1, x) }
+
+// Log1p returns log(1 + x).
+func Log1p(x *Expr) *Expr { return apply(backend.Log1p, x) }
+
+// Tanh returns tanh x.
+func Tanh(x *Expr) *Expr { return apply(backend.Tanh, x) }
+
+// Sigmoid returns 1/(1 + e⁻ˣ).
+func Sigmoid(x *Expr) *Expr { return apply(backend.Sigmoid, x) }
+
+// Softplus returns log(1 + eˣ).
+func Softplus(x *Expr) *Expr { return apply(backend.Softplus, x) }
+
+// Maximum returns the greater of x and y.
+func Maximum(x, y *Expr) *Expr { return apply(backend.Maximum, x, y) }
+
+// Minimum returns the lesser of x and y.
+func Minimum(x, y *Expr) *Expr { return apply(backend.Minimum, x, y) }
+
+// Less returns 1 where x < y and 0 elsewhere.
+func Less(x, y *Expr) *Expr { return apply(backend.Less, x, y) }
+
+// Where returns x where c is not 0, and y elsewhere. A real c may choose between complex numbers.
+func Where(c, x, y *Expr) *Expr {
+	if x.Type().IsComplex() && c.Type() == x.Type().Real() {
+		c = Convert(c, x.Type())
+	}
+	return apply(backend.Where, c, x, y)
+}
+
+// StopGradient returns x as a constant.
+func StopGradient(x *Expr) *Expr {
+	return formula.New(&formula.Kernel{
+		Name: "StopGradient", Identity: true,
+		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return formula.Duplicate(b, in[0]) },
+	}, x.Type(), x.Shape(), x)
+}
 
 // Scale returns c·x.
 func Scale(x *Expr, c float64) *Expr { return Mul(x, Constant(x.Type(), c)) }

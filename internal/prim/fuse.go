@@ -25,7 +25,7 @@ func fuse(p *backend.Program, in []*Expr) *Expr {
 			continue
 		}
 		inlined[i] = true
-		f := &fusion{Program: backend.Program{Type: p.Type, Over: p.Over, Shape: p.Shape}}
+		f := &fusion{Program: backend.Program{Type: p.Type, Over: p.Over, Shape: p.Shape, Greatest: p.Greatest}}
 		f.write(p, in, inlined)
 		if inlined[i] = len(f.operands) <= backend.MaxOperands && len(f.Steps) <= backend.MaxSteps; inlined[i] {
 			best = f

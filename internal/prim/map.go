@@ -1,6 +1,7 @@
 package prim
 
 import (
+	"math"
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -11,6 +12,7 @@ import (
 // apply returns fn(args...), with broadcasting.
 func apply(fn backend.Fn, args ...*Expr) *Expr {
 	SameType(args...)
+	checkTakes(fn, args[0])
 	over := args[0].Shape()
 	for _, x := range args[1:] {
 		var ok bool
@@ -25,6 +27,12 @@ func apply(fn backend.Fn, args ...*Expr) *Expr {
 	}
 	f.add(step)
 	return f.expr()
+}
+
+func checkTakes(fn backend.Fn, x *Expr) {
+	if !fn.Takes(x.Type()) {
+		formula.Failf("need float32 or float64; got %v", x.Type())
+	}
 }
 
 // reduce broadcasts x to over and sums that down to the shape to.
@@ -47,6 +55,9 @@ func mapped(p backend.Program, operands []*Expr) *Expr {
 	k := &formula.Kernel{
 		Name: name, Params: p,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Map(&p, in...) },
+	}
+	if p.Greatest {
+		k.Name, k.Empty = "Max", math.Inf(-1)
 	}
 	if operands != nil {
 		k.Rule = func(in []*Expr, out, g *Expr) []*Expr { return programRule(&p, in, out, g) }
@@ -79,6 +90,11 @@ func programRule(p *backend.Program, in []*Expr, out, g *Expr) []*Expr {
 		}
 	}
 	cotangents := make([]*Expr, len(p.Steps))
+	if p.Greatest { // The terms that attain a maximum share its cotangent.
+		below, zero := Less(values[len(values)-1], out), Constant(p.Type, 0)
+		ties := reduce(Sub(Constant(p.Type, 1), below), p.Over, p.Shape)
+		g = Where(below, zero, Div(g, ties))
+	}
 	cotangents[len(p.Steps)-1] = g
 	for i, s := range slices.Backward(p.Steps) {
 		switch {

@@ -3,6 +3,7 @@ package prim
 import (
 	"slices"
 
+	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/shape"
 )
@@ -21,6 +22,17 @@ func Accumulate(x, y *Expr) *Expr {
 // SumTo sums x over the axes along which an array of shape s would be broadcast to match it.
 func SumTo(x *Expr, s []int) *Expr { return reduce(x, x.Shape(), s) }
 
+// MaxTo is [SumTo] for the greatest of real elements.
+func MaxTo(x *Expr, s []int) *Expr {
+	checkTakes(backend.Maximum, x)
+	if x.Size() == shape.Size(s) {
+		return x.As(s...)
+	}
+	f := fusion{Program: backend.Program{Type: x.Type(), Over: x.Shape(), Shape: slices.Clone(s), Greatest: true}}
+	f.load(x)
+	return f.expr()
+}
+
 // BroadcastTo repeats x up to the shape s.
 func BroadcastTo(x *Expr, s ...int) *Expr {
 	formula.CheckShape(s)
@@ -32,6 +44,12 @@ func BroadcastTo(x *Expr, s ...int) *Expr {
 
 // Sum adds x up along the given axes, or along all. Negative axes count from the end.
 func Sum(x *Expr, axes ...int) *Expr {
+	kept, left := Reduced(x, axes)
+	return SumTo(x, kept).As(left...)
+}
+
+// Reduced returns x's shape with the given axes, or all if none is given, of length 1 and left out.
+func Reduced(x *Expr, axes []int) (kept, left []int) {
 	summed := slices.Repeat([]bool{len(axes) == 0}, x.Rank())
 	for _, axis := range axes {
 		if axis < 0 {
@@ -42,7 +60,7 @@ func Sum(x *Expr, axes ...int) *Expr {
 		}
 		summed[axis] = true
 	}
-	kept, left := slices.Clone(x.Shape()), []int{}
+	kept, left = x.Shape(), []int{}
 	for axis, n := range x.Shape() {
 		if summed[axis] {
 			kept[axis] = 1
@@ -50,7 +68,7 @@ func Sum(x *Expr, axes ...int) *Expr {
 			left = append(left, n)
 		}
 	}
-	return SumTo(x, kept).As(left...)
+	return kept, left
 }
 
 // SquaredDistances returns Σₖ |xᵢₖ − yⱼₖ|² for the rows of x and y. It subtracts first:

@@ -58,5 +58,5 @@ func gradient(factor, g *ops.Expr, upper bool) *ops.Expr {
 // LogDet is backsolve.CholeskyLogDet.
 func LogDet(factor *ops.Expr) *ops.Expr {
 	prim.Square(factor)
-	return ops.Sum(ops.Scale(ops.Log(ops.Real(prim.Abs(ops.Diagonal(factor)))), 2), -1)
+	return ops.Sum(ops.Scale(ops.Log(ops.Abs(ops.Diagonal(factor))), 2), -1)
 }

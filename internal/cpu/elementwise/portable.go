@@ -26,7 +26,7 @@ func realTable[T float32 | float64]() *Table[T] {
 			}
 		}
 	}
-	t.Fn[backend.Conj] = t.Fn[backend.StopGradient]
+	t.Fn[backend.Conj] = func(dst, x, _, _ []T) { copy(dst, x) }
 	t.Fn[backend.Div] = binary(func(x, y T) T { return x / y })
 	t.Fn[backend.ChainDiv] = binary(func(x, y T) T { return choose(x == 0, 0, x/y) })
 	t.Fn[backend.Pow] = binary(func(x, y T) T { return T(pow(float64(x), float64(y))) })
@@ -60,7 +60,6 @@ func complexTable[T complex64 | complex128]() *Table[T] {
 // arithmetic returns a table with the functions that read the same in every type.
 func arithmetic[T backend.Number]() *Table[T] {
 	t := &Table[T]{Sum: eachRun(sum[T]), Repeat: repeat[T]}
-	t.Fn[backend.StopGradient] = func(dst, x, _, _ []T) { copy(dst, x) }
 	t.Fn[backend.Neg] = func(dst, x, _, _ []T) {
 		for i := range dst {
 			dst[i] = -x[i]
@@ -76,7 +75,6 @@ func arithmetic[T backend.Number]() *Table[T] {
 			dst[i] = choose(c[i] != 0, x[i], y[i])
 		}
 	}
-	t.Fn[backend.IfZero] = func(dst, c, x, y []T) { t.Fn[backend.Where](dst, c, y, x) }
 	return t
 }
 

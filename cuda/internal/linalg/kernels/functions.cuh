@@ -172,14 +172,12 @@ DEVICE T Sigmoid(T a) {
 #endif
 
 DEVICE T Neg(T a) { return -a; }
-DEVICE T StopGradient(T a) { return a; }
 DEVICE T Conj(T a) { return conj(a); }
 DEVICE T Abs(T a) { return number(modulus(a)); }
 DEVICE T Add(T a, T b) { return a + b; }
 DEVICE T Sub(T a, T b) { return a - b; }
 DEVICE T Mul(T a, T b) { return a * b; }
 DEVICE T Where(T c, T a, T b) { return isZero(c) ? b : a; }
-DEVICE T IfZero(T c, T a, T b) { return isZero(c) ? a : b; }
 DEVICE T Chain(T a, T b) { return isZero(a) ? T{} : a * b; }
 DEVICE T ChainDiv(T a, T b) { return isZero(a) ? T{} : Div(a, b); }
 DEVICE T ChainBoth(T a, T b) { return isZero(a) || isZero(b) ? T{} : a * b; }

@@ -1,0 +1,62 @@
+package ops
+
+import (
+	"math"
+
+	"github.com/backsolve/backsolve/internal/prim"
+)
+
+// Mean averages x along the given axes, or along all, and drops them. The mean of nothing is NaN.
+func Mean(x *Expr, axes ...int) *Expr {
+	sum := Sum(x, axes...)
+	return Div(sum, Constant(x.Type(), float64(x.Size()/max(1, sum.Size()))))
+}
+
+// Max returns the greatest element of a real x along the given axes, or along all, and drops them.
+// Ties share the gradient equally. The result is NaN if an element is, and −Inf if there is none.
+func Max(x *Expr, axes ...int) *Expr {
+	kept, left := prim.Reduced(x, axes)
+	return prim.MaxTo(x, kept).As(left...)
+}
+
+// Min is [Max] for the least element.
+func Min(x *Expr, axes ...int) *Expr { return Neg(Max(Neg(x), axes...)) }
+
+// LogSumExp returns log Σ eˣ along the given axes of a real x, or along all, and drops them.
+// It does not overflow. Where every element is −Inf, so is the result, and the gradient is 0.
+func LogSumExp(x *Expr, axes ...int) *Expr {
+	kept, left := prim.Reduced(x, axes)
+	level, _, _, total := exponentials(x, kept)
+	return Where(total, Add(Log(total), level), Constant(x.Type(), math.Inf(-1))).As(left...)
+}
+
+// Softmax returns eˣ/Σ eˣ along an axis of a real x. An element of −Inf gets the weight 0.
+func Softmax(x *Expr, axis int) *Expr {
+	kept, _ := prim.Reduced(x, []int{axis})
+	_, _, weights, total := exponentials(x, kept)
+	return Div(weights, total)
+}
+
+// LogSoftmax returns the logarithm of [Softmax], which it finds even where that underflows.
+func LogSoftmax(x *Expr, axis int) *Expr {
+	kept, _ := prim.Reduced(x, []int{axis})
+	_, logs, _, total := exponentials(x, kept)
+	return Sub(logs, Log(total))
+}
+
+// exponentials returns a level, x − level, its exponentials, and their sum down to the shape kept.
+// The level is the greatest element, if that is finite, so nothing overflows and the sum is at
+// least 1. Results do not depend on it, so derivatives may take it for a constant.
+func exponentials(x *Expr, kept []int) (level, logs, weights, total *Expr) {
+	level = StopGradient(prim.MaxTo(x, kept))
+	level = Where(Less(Abs(level), Constant(x.Type(), math.Inf(1))), level, Constant(x.Type(), 0))
+	logs = Sub(x, level)
+	weights = Exp(logs)
+	return level, logs, weights, prim.SumTo(weights, kept)
+}
+
+// Distances returns the square roots of [SquaredDistances]. Where one is 0, its derivatives are 0.
+func Distances(x, y *Expr) *Expr {
+	squares := SquaredDistances(x, y)
+	return Where(squares, Sqrt(squares), Constant(squares.Type(), 0))
+}
