@@ -5,14 +5,13 @@ import (
 	"testing"
 
 	G "gorgonia.org/gorgonia"
-	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
 )
 
 // smallSamples takes each combination of options that changes a rule, in both double types.
 func (o *op) smallSamples() (all []sample) {
-	for d, dt := range []tensor.Dtype{f64, c128} {
+	for d, dt := range o.takes(f64, c128) {
 		for i, chosen := range append(o.combinations(), nil, nil) {
 			b := [][2][]int{{nil, nil}, {{2}, nil}, {nil, {2}}, {{2, 1}, {2}}}[(i+d)%4]
 			if !chosen.has(bs.NoCheck) && !chosen.has(bs.Matrix) && (!testing.Short() || i%3 == 0) {

@@ -54,6 +54,9 @@ func TestBadOperands(t *testing.T) {
 				refuses(with(newGraph(f64).declare(f64, x.Shape()...)), nil, "different graphs")
 			}
 		}
+		if o.realOnly {
+			refuses(slices.Repeat(G.Nodes{g.declare(c128, 3, 3)}, len(good)), nil, "complex128")
+		}
 		if o.options == nil {
 			return
 		}

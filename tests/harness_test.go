@@ -192,6 +192,11 @@ func valuesOf(dt tensor.Dtype, arrays []array) (vs []G.Value) {
 	return vs
 }
 
+// takes returns those of the types that o accepts.
+func (o *op) takes(types ...tensor.Dtype) []tensor.Dtype {
+	return slices.DeleteFunc(slices.Clone(types), func(dt tensor.Dtype) bool { return o.realOnly && typeOf(dt).IsComplex() })
+}
+
 // combinations lists every way to give o its options.
 func (o *op) combinations() []options {
 	all := []options{nil}

@@ -49,7 +49,7 @@ func reversed(a array) array {
 }
 
 func testLayouts(t *testing.T, tg target, o *op) {
-	for d, dt := range dtypes {
+	for d, dt := range o.takes(dtypes...) {
 		for _, r := range routes[1:3] {
 			sample{o, dt, size{4, 3, dims(2)[:d%2], dims(2)[:d%2]}, nil}.checkLayout(t, tg, r, layouts...)
 		}

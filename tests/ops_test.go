@@ -38,7 +38,7 @@ var edges = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 15, 16, 17, 23, 24, 25, 31,
 // combination, in every type. Whatever is not being swept goes round at a pace of its own.
 func (o *op) samples() (all []sample) {
 	combinations := o.combinations()
-	for d, dt := range dtypes {
+	for d, dt := range o.takes(dtypes...) {
 		for i := range max(len(combinations), len(broadcasts)) {
 			b := broadcasts[(i+3*d)%len(broadcasts)]
 			all = append(all, sample{o, dt, size{2 + (i+d)%3, 1 + (i/3+d)%3, b[0], b[1]}, combinations[i%len(combinations)]})
@@ -211,7 +211,7 @@ func testMembers(t *testing.T, tg target, o *op) {
 	if !o.blocked {
 		return
 	}
-	for _, dt := range dtypes {
+	for _, dt := range o.takes(dtypes...) {
 		for _, n := range tg.batchOrders() {
 			count := 5 + 4000/(n*n+100)
 			s := sample{o, dt, size{n, 2, nil, nil}, nil}
@@ -243,7 +243,8 @@ func testMembers(t *testing.T, tg target, o *op) {
 // testEmpty gives each op an axis of length zero. Gradients are then zero, or empty.
 func testEmpty(t *testing.T, tg target, o *op) {
 	for i, z := range []size{{3, 2, dims(0), dims(0)}, {3, 2, nil, dims(0)}, {3, 2, dims(2, 0), nil}, {3, 0, dims(2), nil}, {0, 2, dims(2), nil}, {0, 0, nil, nil}} {
-		s := sample{o, dtypes[i%len(dtypes)], z, nil}
+		types := o.takes(dtypes...)
+		s := sample{o, types[i%len(types)], z, nil}
 		for _, r := range routes[:2] {
 			in := s.draw()
 			out, grads := s.differentiate(t, tg, r, valuesOf(s.dt, in)...)

@@ -44,7 +44,7 @@ func drawSample(t *rapid.T) sample {
 		}
 		return axes
 	}
-	s := sample{o, rapid.SampledFrom(dtypes).Draw(t, "type"), size{n, rapid.IntRange(1, 20).Draw(t, "k"), batch(), batch()}, nil}
+	s := sample{o, rapid.SampledFrom(o.takes(dtypes...)).Draw(t, "type"), size{n, rapid.IntRange(1, 20).Draw(t, "k"), batch(), batch()}, nil}
 	s.options = rapid.SampledFrom(o.combinations()).Draw(t, "options")
 	if slices.Concat(o.options...).has(bs.Matrix) && !s.options.has(bs.Vector) {
 		s.options = append(slices.Clone(s.options), bs.Matrix) // or shapes might agree by chance and be read as vectors
