@@ -25,7 +25,8 @@ func CheckIndices(indices []int, axis, length int) error {
 	if k < 0 {
 		return nil
 	}
-	return fmt.Errorf("index %d, at position %d of the indices, is out of range for axis %d of length %d", indices[k], k, axis, length)
+	return fmt.Errorf("backsolve: Take: index %d, at position %d of the indices, is out of range for axis %d of length %d",
+		indices[k], k, axis, length)
 }
 
 // Joined returns the shape of the concatenation of xs.

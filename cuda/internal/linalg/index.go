@@ -1,6 +1,7 @@
 package linalg
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -68,9 +69,9 @@ func sortTerms(indices []int, length int) []int {
 		end += count
 		table[i] = end
 	}
-	for k := len(indices) - 1; k >= 0; k-- {
-		table[indices[k]]--
-		table[table[indices[k]]] = k
+	for k, i := range slices.Backward(indices) {
+		table[i]--
+		table[table[i]] = k
 	}
 	return table
 }

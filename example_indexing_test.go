@@ -1,0 +1,43 @@
+package backsolve_test
+
+import (
+	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/backsolve/backsolve"
+)
+
+func ExampleSlice() {
+	x := input(G.NewGraph(), "x", []float64{1, 2, 3, 4, 5, 6}, 2, 3)
+	show(
+		G.Must(backsolve.Slice(x, -1, 1, 3)), // the last two columns
+		G.Must(backsolve.Index(x, 0, 1)),     // the second row
+		G.Must(backsolve.Permute(x, 1, 0)),
+	)
+	// Output:
+	// [2 3 5 6]
+	// [4 5 6]
+	// [1 4 2 5 3 6]
+}
+
+// Give each observation the effect of its group. The gradient counts each group's members.
+func ExampleTake() {
+	g := G.NewGraph()
+	effects := input(g, "effects", []float64{10, 20, 30}, 3)
+	groups := G.NodeFromAny(g, tensor.New(tensor.WithBacking([]int{2, 0, 2, 2})), G.WithName("groups"))
+	each := G.Must(backsolve.Take(effects, 0, groups))
+	grads, _ := backsolve.Grad(G.Must(backsolve.Sum(each)), effects)
+	show(each, grads[0])
+	// Output:
+	// [30 10 30 30]
+	// [1 0 3]
+}
+
+func ExampleConcat() {
+	g := G.NewGraph()
+	x, y := input(g, "x", []float64{1, 2}, 2), input(g, "y", []float64{3, 4}, 2)
+	show(G.Must(backsolve.Concat(0, x, y, x)), G.Must(backsolve.Stack(-1, x, y)))
+	// Output:
+	// [1 2 3 4 1 2]
+	// [1 3 2 4]
+}

@@ -1,0 +1,52 @@
+package backsolve
+
+import (
+	"fmt"
+
+	G "gorgonia.org/gorgonia"
+
+	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/ops"
+)
+
+// Slice returns a copy of x at the positions from start up to but not including end along an axis.
+//
+// Here and in the other ops, a negative axis counts from the end. Positions do not:
+// they run from 0, and one that is out of range is an error.
+func Slice(x *G.Node, axis, start, end int) (*G.Node, error) {
+	return unary("Slice", func(x expr) expr { return ops.Slice(x, axis, start, end) }, x)
+}
+
+// Index returns a copy of x at position i along an axis, which the result lacks.
+func Index(x *G.Node, axis, i int) (*G.Node, error) {
+	return unary("Index", func(x expr) expr { return ops.Index(x, axis, i) }, x)
+}
+
+// Take returns x at the given positions along an axis. The indices are a vector of int, which
+// may be bound anew before each run; one that is out of range fails the run. The gradients of
+// repeated positions add up in a fixed order, so they repeat bit for bit, on a GPU too.
+func Take(x *G.Node, axis int, indices *G.Node) (*G.Node, error) {
+	return node.Build("Take", func(in []expr) expr { return ops.Take(in[0], axis, in[1]) }, x, indices)
+}
+
+// Concat joins xs along an axis. Their other axes must agree.
+func Concat(axis int, xs ...*G.Node) (*G.Node, error) {
+	return join("Concat", ops.Concat, axis, xs)
+}
+
+// Stack joins xs, which have one shape, along a new axis. That axis is numbered as in the result.
+func Stack(axis int, xs ...*G.Node) (*G.Node, error) {
+	return join("Stack", ops.Stack, axis, xs)
+}
+
+func join(name string, op func(int, ...expr) expr, axis int, xs G.Nodes) (*G.Node, error) {
+	if len(xs) == 0 {
+		return nil, fmt.Errorf("backsolve: %s: need at least one operand", name)
+	}
+	return node.Build(name, func(in []expr) expr { return op(axis, in...) }, xs...)
+}
+
+// Permute reorders the axes of x: axis i of the result is axes[i] of x.
+func Permute(x *G.Node, axes ...int) (*G.Node, error) {
+	return variadic("Permute", ops.Permute, x, axes)
+}
