@@ -50,17 +50,11 @@ func (f factored) det(part backend.DetPart, rule func(f factored, out, g *ops.Ex
 	}, t, batch, f.a, f.lu)
 }
 
-// adjugate returns J = adj(A). With K = Jᴴ·G, dA = (tr(K)·I − K)·A⁻ᴴ, so the second
-// derivative of a determinant is NaN at a singular matrix.
+// adjugate returns adj(A).
 func (f factored) adjugate() *ops.Expr {
 	return formula.New(&formula.Kernel{
 		Name: "Adjugate", Roles: roles,
-		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Adjugate(in[1]) },
-		Rule: func(in []*ops.Expr, j, g *ops.Expr) []*ops.Expr {
-			k := prim.Times(j, backend.Adjoint, g, backend.Plain)
-			trace := ops.Trace(k)
-			m := ops.AddDiagonal(ops.Neg(k), trace.As(shape.Join(trace.Shape(), 1)...))
-			return []*ops.Expr{ops.MatrixTranspose(factored{in[0], in[1]}.Solve(ops.MatrixTranspose(m), backend.Conjugate, system.Unchecked)), nil}
-		},
+		Run:  func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Adjugate(in[1]) },
+		Rule: func(in []*ops.Expr, _, g *ops.Expr) []*ops.Expr { return []*ops.Expr{adjugateCotangent(in[0], g), nil} },
 	}, f.a.Type(), f.a.Shape(), f.a, f.lu)
 }
