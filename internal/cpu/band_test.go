@@ -17,7 +17,7 @@ func eachBandRig(t *testing.T, body func(rig, *Backend)) {
 	for _, set := range kernel.Sets() {
 		c := New(set)
 		for typ := range backend.Complex128 + 1 {
-			t.Run(fmt.Sprint(set, "/", typ), func(t *testing.T) { body(newRig(t, c, typ), c) })
+			t.Run(fmt.Sprint(set, "/", typ), func(t *testing.T) { body(newRig(t, c.byType[typ], typ), c) })
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/divide"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
 )
@@ -11,6 +12,7 @@ import (
 // typed is what the algorithms offer, whatever their element type.
 type typed interface {
 	backend.Solvers
+	spectral
 	Product(p backend.Product, factors ...backend.Array) (backend.Array, error)
 }
 
@@ -39,11 +41,16 @@ func (b blocking) tileSide(n int) int {
 type blocked[T backend.Number] struct {
 	blocking
 	kernels kernel.Blocks[T]
+	dots    kernel.Dots[T]
+	divide  *divide.Solver
 	size    int // of an element, in bytes
 }
 
 func newBlocked[T backend.Number](set kernel.Set, b blocking) *blocked[T] {
-	return &blocked[T]{blocking: b, kernels: kernel.BlocksOf[T](set), size: int(unsafe.Sizeof(T(0)))}
+	return &blocked[T]{
+		blocking: b, kernels: kernel.BlocksOf[T](set), dots: kernel.DotsOf[T](set),
+		divide: divide.New(set, backend.TypeOf[T]().Epsilon()), size: int(unsafe.Sizeof(T(0))),
+	}
 }
 
 const (

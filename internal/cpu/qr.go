@@ -28,8 +28,10 @@ type qrFactor[T backend.Number] struct {
 	v, t, r mat[T]
 }
 
+func (b *qrBatch[T]) memberRows() int { return b.m + b.width + b.n }
+
 func (b *qrBatch[T]) member(i int) qrFactor[T] {
-	v := rowMajor(b.data, i*(b.m+b.width+b.n)*b.stride, b.stride)
+	v := rowMajor(b.data, i*b.memberRows()*b.stride, b.stride)
 	return qrFactor[T]{b.m, v, v.from(b.m, 0), v.from(b.m+b.width, 0)}
 }
 
@@ -48,28 +50,38 @@ func (f qrFactor[T]) inner(lo int) qrFactor[T] {
 // of columns at which LAPACK starts to block, panels are too narrow for it to show.
 const unblockedColumns, narrowPanel = 32, 4
 
-func (e *blocked[T]) QR(a backend.Array) (backend.Array, error) {
-	batch, m, n := shape.Split(a.Shape)
-	count, data := shape.Size(batch), backend.Slice[T](a)
+// newQRBatch lays out the factors of m×n members, and leaves data to the caller.
+func (e *blocked[T]) newQRBatch(m, n int) *qrBatch[T] {
 	b := &qrBatch[T]{m: m, n: n, width: min(n, max(e.tile, e.tileSide(n)/(2*e.tile)*e.tile)), stride: e.stride(n)}
 	if n <= unblockedColumns {
 		b.width = min(b.width, narrowPanel)
 	}
-	if err := fits(a.Type, []int{count, m + b.width + n, b.stride}); err != nil {
+	return b
+}
+
+func (e *blocked[T]) QR(a backend.Array) (backend.Array, error) {
+	batch, m, n := shape.Split(a.Shape)
+	count, data, b := shape.Size(batch), backend.Slice[T](a), e.newQRBatch(m, n)
+	if err := fits(a.Type, []int{count, b.memberRows(), b.stride}); err != nil {
 		return backend.Array{}, err
 	}
-	b.data = pool.Get[T](count * (m + b.width + n) * b.stride)
+	b.data = pool.Get[T](count * b.memberRows() * b.stride)
 	eachMember(count, e.nanoseconds(m*n*n, 4*m*n)+100*n, func(member, workers int) {
-		f := b.member(member)
-		e.copyOn(workers, m, n, f.v, rowMajor(data, member*m*n, n))
-		clear(f.t.row(0, (b.width+n)*b.stride))
-		if n == b.width {
-			e.householder(f, n, workers)
-		} else {
-			e.householderInPanels(f, n, b.width, workers)
-		}
+		e.copyOn(workers, m, n, b.member(member).v, rowMajor(data, member*m*n, n))
+		e.factorQR(b, member, workers)
 	})
 	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: b}, nil
+}
+
+// factorQR factors the matrix that lies in the place of a member's V.
+func (e *blocked[T]) factorQR(b *qrBatch[T], member, workers int) {
+	f := b.member(member)
+	clear(f.t.row(0, (b.width+b.n)*b.stride))
+	if b.n == b.width {
+		e.householder(f, b.n, workers)
+	} else {
+		e.householderInPanels(f, b.n, b.width, workers)
+	}
 }
 
 func (e *blocked[T]) householderInPanels(f qrFactor[T], n, width, workers int) {

@@ -16,7 +16,7 @@ import (
 func eachUpdater(t *testing.T, body func(rig, *Backend)) {
 	c := New(kernel.Sets()[0])
 	for _, typ := range ref.Types {
-		t.Run(typ.String(), func(t *testing.T) { body(newRig(t, c, typ), c) })
+		t.Run(typ.String(), func(t *testing.T) { body(newRig(t, c.byType[typ], typ), c) })
 	}
 }
 

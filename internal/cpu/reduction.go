@@ -1,0 +1,209 @@
+package cpu
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
+)
+
+// A reduction is what the ways to tridiagonal and to bidiagonal form share. It works on
+// M = Aᵀ, so that A's columns are contiguous. As in LAPACK, the changes that a panel of steps
+// makes are held back and then applied as one product. In between, each step takes one pass over M.
+//
+// Rows are padded with zeros to whole vectors. A step starts at a whole vector too, and
+// its reflector has zeros for the columns that are finished.
+type reduction[T backend.Number] struct {
+	*blocked[T]
+	m          mat[T]
+	rows, cols int
+	width      int // cols, padded
+	// band is the number of rows that a thread takes at a time. A Hermitian
+	// M holds what lies on and above its diagonal blocks of this side.
+	band      int
+	hermitian bool
+	d, off    []float64 // the diagonal and the one beside it
+	team      *parallel.Team
+	buffers   [][]T
+
+	// A pass adds up a row, to which visit adds the share of rows [lo, hi).
+	visit     func(lo, hi int, sum mat[T])
+	step      int
+	parts     int
+	sums      mat[T] // a row for each part
+	visitPart func(part int)
+}
+
+const (
+	panelSteps = 16
+	mostParts  = 32
+	// partBytes is the least share of M that repays a second thread.
+	partBytes = 96 << 10
+	// hotBytes of M stay in the first cache from one kernel to the next.
+	hotBytes = 24 << 10
+)
+
+func (e *blocked[T]) newReduction(rows, cols, workers int) *reduction[T] {
+	r := &reduction[T]{
+		blocked: e, rows: rows, cols: cols, width: roundUp(cols, e.kernels.Lanes),
+		band: 3 * max(e.kernels.Lanes, 8), team: parallel.NewTeam(workers), buffers: make([][]T, 0, 8),
+	}
+	diagonals := pool.Get[float64](2 * rows)
+	clear(diagonals)
+	r.d, r.off = diagonals[:rows], diagonals[rows:]
+	r.m, r.sums, r.visitPart = r.take(rows, cols), r.take(r.partsFrom(0), cols), r.passPart
+	return r
+}
+
+// take returns scratch memory that lasts until release.
+func (r *reduction[T]) take(rows, cols int) mat[T] {
+	m, buffer := r.scratch(rows, cols)
+	r.buffers = append(r.buffers, buffer)
+	return m
+}
+
+func (r *reduction[T]) release() {
+	pool.Put(r.d)
+	for _, buffer := range r.buffers {
+		pool.Put(buffer)
+	}
+}
+
+// aligned returns the start of the vector that holds a column.
+func (e *blocked[T]) aligned(column int) int { return column &^ (e.kernels.Lanes - 1) }
+
+// partsFrom returns the number of parts, a power of two, in a pass over the rows from top on.
+// It fixes the order of summation, and so must not depend on the number of threads.
+func (r *reduction[T]) partsFrom(top int) int {
+	bytes := (r.rows - top) * (r.cols - top) * r.size
+	if r.hermitian {
+		bytes /= 2
+	}
+	return min(mostParts, 1<<((bits.Len(uint(bytes/partBytes)))/2))
+}
+
+// eachBand visits one part's bands of the rows from top on. Bands are dealt out in turn, which balances
+// a triangle and keeps each with its thread. Going backwards every other time finds the last ones in cache.
+func (r *reduction[T]) eachBand(top, part, parts int, backwards bool, visit func(lo, hi int)) {
+	first := top / r.band
+	first += (part - first) & (parts - 1)
+	count := ceilDiv(ceilDiv(r.rows, r.band)-first, parts)
+	for i := range count {
+		if backwards {
+			i = count - 1 - i
+		}
+		lo := (first + i*parts) * r.band
+		visit(max(lo, top), min(lo+r.band, r.rows))
+	}
+}
+
+// pass sets the row sum to what visit makes of the rows below the step's.
+func (r *reduction[T]) pass(step int, sum mat[T]) {
+	r.step, r.parts = step, r.partsFrom(step+1)
+	r.team.Each(r.parts, r.visitPart)
+	left := r.aligned(step + 1)
+	one := T(1)
+	r.kernels.Multiply(1, r.width-left, r.parts, &one, 0, 0, r.sums.at(0, left), r.sums.down, r.kernels.TileCols, sum.at(0, left), 0, 1, 0)
+}
+
+func (r *reduction[T]) passPart(part int) {
+	sum, left := r.sums.from(part, 0), r.aligned(r.step+1)
+	clear(sum.row(0, r.width)[left:])
+	height := max(4, hotBytes/((r.width-left)*r.size)&^3)
+	r.eachBand(r.step+1, part, r.parts, r.step%2 == 1, func(lo, hi int) {
+		for ; lo < hi; lo += height {
+			r.visit(lo, min(lo+height, hi), sum)
+		}
+	})
+}
+
+// addRows adds scale·Σ wᵢ·(row i of a), over n rows, to a row y of the given width, from column left on.
+// The weights are the first column of w.
+func (e *blocked[T]) addRows(y mat[T], left, width int, scale float64, n int, w, a mat[T], conj kernel.Mode) {
+	if n > 0 {
+		e.kernels.Multiply(1, width-left, n, w.at(0, 0), 0, w.down, a.at(0, left), a.down, e.kernels.TileCols, y.at(0, left), 0, scale, kernel.Add|conj)
+	}
+}
+
+// dotRows sets the first n elements of out to a's rows times the conjugate of the row x, from column left on.
+func (e *blocked[T]) dotRows(out *T, left, width, n int, a, x mat[T]) {
+	if n > 0 {
+		e.dots(n, width-left, a.at(0, left), a.down, x.at(0, left), out)
+	}
+}
+
+// applyPanel subtracts Cᵀ·R, of the given number of terms, from the rows and columns of M from top on.
+func (r *reduction[T]) applyPanel(top, terms int, c, rows mat[T], conj kernel.Mode) {
+	parts := r.partsFrom(top)
+	r.team.Each(parts, func(part int) {
+		r.eachBand(top, part, parts, false, func(lo, hi int) {
+			left := r.aligned(top)
+			if r.hermitian {
+				left = max(left, lo/r.band*r.band)
+			}
+			r.kernels.Multiply(hi-lo, r.width-left, terms, c.at(0, lo), 1, c.down, rows.at(0, left), rows.down, r.kernels.TileCols,
+				r.m.at(lo, left), r.m.down, -1, kernel.Add|conj)
+		})
+	})
+}
+
+// safeSquares reports whether a sum of squares is so far inside the type's range that none that matters was lost.
+func (e *blocked[T]) safeSquares(sum float64) bool {
+	if backend.TypeOf[T]().Real() == backend.Float32 {
+		return sum > 0x1p-80 && sum < 0x1p80
+	}
+	return sum > 0x1p-900 && sum < 0x1p900
+}
+
+// reflectRow is reflector for elements [first, n) of the row x, whose padding is zero. It clears the earlier ones.
+func (e *blocked[T]) reflectRow(x mat[T], first, n int, spare *T) (beta float64, tau T) {
+	alpha, left := *x.at(0, first), e.aligned(first)
+	clear(x.row(0, first+1))
+	e.dotRows(spare, left, roundUp(n, e.kernels.Lanes), 1, x, x)
+	re, im, tail := scalar.Real(alpha), scalar.Imag(alpha), scalar.Real(*spare)
+	if !e.safeSquares(tail) {
+		*x.at(0, first) = alpha
+		b, tau := reflector(n-first, x.from(0, first).transposed())
+		return scalar.Real(b), tau
+	}
+	beta = -math.Copysign(math.Sqrt(re*re+im*im+tail), re)
+	square := (re-beta)*(re-beta) + im*im
+	*spare = scalar.New[T]((re-beta)/square, -im/square)
+	e.kernels.Multiply(1, roundUp(n, e.kernels.Lanes)-left, 1, spare, 0, 0, x.at(0, left), 0, e.kernels.TileCols, x.at(0, left), 0, 1, 0)
+	*x.at(0, first) = 1
+	return beta, scalar.New[T]((beta-re)/beta, -im/beta)
+}
+
+// normalize brings a matrix with padded rows well inside the range of its type. It returns the
+// power of two that it divided by, and whether every element is finite.
+func (e *blocked[T]) normalize(rows, cols int, a mat[T]) (exponent int, finite bool) {
+	all := a.row(0, rows*a.down)
+	squares := pool.Get[T](1)
+	defer pool.Put(squares)
+	e.dots(1, len(all), &all[0], 0, &all[0], &squares[0])
+	if sum := scalar.Real(squares[0]); sum > 0x1p-10 && sum < 0x1p40 {
+		return 0, true
+	}
+	var most float64
+	for _, x := range all {
+		most = max(most, math.Abs(scalar.Real(x)), math.Abs(scalar.Imag(x)))
+	}
+	if !scalar.IsFinite(most) {
+		return 0, false
+	}
+	// The whole factor may be out of range, and half of it never is.
+	exponent = scalar.Exponent(most)
+	e.scale(rows, cols, a, a, math.Ldexp(1, -exponent/2))
+	e.scale(rows, cols, a, a, math.Ldexp(1, exponent/2-exponent))
+	return exponent, true
+}
+
+// load copies a matrix into one with padded rows, and clears the padding.
+func (e *blocked[T]) load(workers, rows, cols int, dst, src mat[T]) {
+	e.copyOn(workers, rows, cols, dst, src)
+	dst.from(0, cols).clear(rows, dst.down-cols)
+}
