@@ -51,12 +51,16 @@ type Engine struct {
 type Stats struct {
 	BytesUp, BytesDown int64 // of values, to and from the device
 	Launches           int64 // of kernels, and calls to cuBLAS and cuSOLVER
+	Waits              int64 // for the device to finish work
 	LiveBytes          int64 // of device memory in values that are neither released nor collected
 	HeldBytes          int64 // LiveBytes, and what is kept for reuse
 }
 
 // NewEngine opens a GPU. Without a driver, a device or NVRTC, its error says what to install.
 func NewEngine(c Config) (*Engine, error) {
+	if err := linalg.ReadSwitches(); err != nil {
+		return nil, err
+	}
 	d, err := device.Open(device.Options{
 		Ordinal: c.Device, MemoryLimit: c.MemoryLimit, LibraryDir: c.LibraryDir, CacheDir: c.CacheDir,
 		Unpooled: os.Getenv("BACKSOLVE_CUDA_UNPOOLED") == "1",

@@ -33,7 +33,10 @@ const (
 // SideLeft is the only cublasSideMode_t in use.
 const SideLeft = 0
 
-// BLAS is cuBLAS, through its 64-bit interface. Its functions return 0 on success. A new
+// BLASOutOfMemory is CUBLAS_STATUS_ALLOC_FAILED.
+const BLASOutOfMemory = 3
+
+// BLAS is cuBLAS. Its functions return 0 on success. A new
 // handle takes scalars from the host, and uses neither TF32 nor atomics.
 type BLAS struct {
 	Create    func(h *Handle) int32        `c:"cublasCreate_v2"`
@@ -46,6 +49,12 @@ type BLAS struct {
 
 	Trsm [4]func(h Handle, side int32, fill Fill, op Operation, diag Diag, m, n int64, alpha unsafe.Pointer,
 		a Ptr, lda int64, b Ptr, ldb int64) int32 `c:"cublasStrsm_v2_64 cublasDtrsm_v2_64 cublasCtrsm_v2_64 cublasZtrsm_v2_64"`
+
+	// The batched routines take arrays of pointers, in device memory.
+	TrsmBatched [4]func(h Handle, side int32, fill Fill, op Operation, diag Diag, m, n int32, alpha unsafe.Pointer,
+		a Ptr, lda int32, b Ptr, ldb, count int32) int32 `c:"cublasStrsmBatched cublasDtrsmBatched cublasCtrsmBatched cublasZtrsmBatched"`
+	GetrfBatched [4]func(h Handle, n int32, a Ptr, lda int32, pivots, info Ptr,
+		count int32) int32 `c:"cublasSgetrfBatched cublasDgetrfBatched cublasCgetrfBatched cublasZgetrfBatched"`
 }
 
 // BLAS loads cuBLAS.
@@ -53,5 +62,6 @@ func (l Loader) BLAS() (*BLAS, error) {
 	return load[BLAS](l, files{
 		linux:   [2]string{"libcublas.so.13", "libcublas.so.12"},
 		windows: [2]string{"cublas64_13.dll", "cublas64_12.dll"},
+		needs:   []string{"libcublasLt.so.#"},
 	}, toolkitRemedy("cuBLAS, which large matrices need"))
 }

@@ -60,6 +60,7 @@ type Driver struct {
 
 	Alloc     func(p *Ptr, bytes uint64) Result            `c:"cuMemAlloc_v2"`
 	Free      func(p Ptr) Result                           `c:"cuMemFree_v2"`
+	FreeBytes func(free, total *uint64) Result             `c:"cuMemGetInfo_v2"`
 	AllocHost func(p *unsafe.Pointer, bytes uint64) Result `c:"cuMemAllocHost_v2"`
 	FreeHost  func(p unsafe.Pointer) Result                `c:"cuMemFreeHost"`
 

@@ -7,6 +7,7 @@ package nvidia
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -32,23 +33,33 @@ type Loader struct {
 }
 
 // files names a library under CUDA 13 and under CUDA 12.
-type files struct{ linux, windows [2]string }
+type files struct {
+	linux, windows [2]string
+	// needs has a pattern for each library that this one opens by name alone, with # for CUDA's version.
+	needs []string
+}
 
-func (l Loader) candidates(f files) []string {
-	names := f.linux[:]
+// find returns the files to try. If the library is in Dir, it loads what the library needs from
+// there too, for the system looks among the libraries that are loaded before it searches its path.
+func (l Loader) find(f files) []string {
+	names, versions := f.linux[:], []string{"13", "12"}
 	if runtime.GOOS == "windows" {
 		names = f.windows[:]
 	}
 	if l.Major < 13 || names[0] == names[1] {
-		names = names[1:]
+		names, versions = names[1:], versions[1:]
 	}
-	for _, name := range names {
-		if path := filepath.Join(l.Dir, name); l.Dir != "" {
-			if _, err := os.Stat(path); err == nil {
-				path, _ = filepath.Abs(path) // fails only without a working directory, and then so did Stat
-				return []string{path}
+	dir, err := filepath.Abs(l.Dir)
+	for i, name := range names {
+		if _, absent := os.Stat(filepath.Join(dir, name)); l.Dir == "" || err != nil || absent != nil {
+			continue
+		}
+		for _, pattern := range f.needs {
+			if found, _ := fs.Glob(os.DirFS(dir), strings.ReplaceAll(pattern, "#", versions[i])); len(found) > 0 {
+				_, _ = open(filepath.Join(dir, found[0])) // if this fails, the library's own search says why
 			}
 		}
+		return []string{filepath.Join(dir, name)}
 	}
 	return names
 }
@@ -56,7 +67,7 @@ func (l Loader) candidates(f files) []string {
 // load binds every function of a library L, or says what to install.
 func load[L any](l Loader, f files, remedy string) (*L, error) {
 	var failures []error
-	for _, name := range l.candidates(f) {
+	for _, name := range l.find(f) {
 		lib := new(L)
 		err := bind(lib, name)
 		if err == nil {

@@ -75,6 +75,7 @@ func matcher(t reflect.Type) string {
 		reflect.TypeFor[nvidia.Fill]():      "Exactly<cublasFillMode_t>",
 		reflect.TypeFor[nvidia.Diag]():      "Exactly<cublasDiagType_t>",
 		reflect.TypeFor[nvidia.DataType]():  "Exactly<cudaDataType>",
+		reflect.TypeFor[nvidia.EigMode]():   "Exactly<cusolverEigMode_t>",
 		reflect.TypeFor[string]():           "Exactly<const char*>",
 	}
 	switch {
@@ -116,6 +117,8 @@ func TestBindingsMatchTheHeaders(t *testing.T) {
 		"CUBLAS_OP_N": nvidia.OpN, "CUBLAS_OP_T": nvidia.OpT, "CUBLAS_OP_C": nvidia.OpC, "CUBLAS_SIDE_LEFT": nvidia.SideLeft,
 		"CUBLAS_FILL_MODE_LOWER": nvidia.FillLower, "CUBLAS_FILL_MODE_UPPER": nvidia.FillUpper,
 		"CUBLAS_DIAG_NON_UNIT": nvidia.DiagNonUnit, "CUBLAS_DIAG_UNIT": nvidia.DiagUnit,
+		"CUSOLVER_EIG_MODE_NOVECTOR": nvidia.EigValues, "CUSOLVER_EIG_MODE_VECTOR": nvidia.EigVectors,
+		"CUBLAS_STATUS_ALLOC_FAILED": nvidia.BLASOutOfMemory, "CUSOLVER_STATUS_ALLOC_FAILED": nvidia.SolverOutOfMemory,
 		"CUDA_R_32F": nvidia.DataTypes[0], "CUDA_R_64F": nvidia.DataTypes[1],
 		"CUDA_C_32F": nvidia.DataTypes[2], "CUDA_C_64F": nvidia.DataTypes[3],
 	} {

@@ -30,6 +30,7 @@ func (l Loader) NVRTC() (*NVRTC, error) {
 	return load[NVRTC](l, files{
 		linux:   [2]string{"libnvrtc.so.13", "libnvrtc.so.12"},
 		windows: [2]string{"nvrtc64_130_0.dll", "nvrtc64_120_0.dll"},
+		needs:   []string{"libnvrtc-builtins.so.#.*", "nvrtc-builtins64_#*.dll"},
 	}, toolkitRemedy("NVRTC"))
 }
 
@@ -70,6 +71,7 @@ func (c *Compiler) String() string { return fmt.Sprint("NVRTC", c.version, c.opt
 
 // Compile returns an image that the driver can load.
 func (c *Compiler) Compile(name, source string) ([]byte, error) {
+	defer keepSignals()()
 	var program Handle
 	failure := func(status int32, log []byte) error {
 		return fmt.Errorf("backsolve: cuda: compiling %s: %s\n%s", name, c.lib.ErrorString(status), bytes.TrimRight(log, "\x00\n"))

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -40,7 +41,7 @@ type Limits struct {
 
 // Stats counts what a device has done.
 type Stats struct {
-	BytesUp, BytesDown, Launches, LiveBytes, HeldBytes int64
+	BytesUp, BytesDown, Launches, Waits, LiveBytes, HeldBytes int64
 }
 
 // A Device may be used from many goroutines.
@@ -55,22 +56,24 @@ type Device struct {
 	id       int32
 	context  nvidia.Handle
 
-	mu      sync.Mutex // held for a whole session; guards what follows, and every Buffer
-	closed  bool
-	stream  nvidia.Handle
-	pool    pool
-	staging staging
-	status  nvidia.Ptr
-	kernels map[Kernel]nvidia.Handle
-	blas    BLAS
-	solver  Solver
-	stats   Stats
-	undo    []func() // what Close must destroy, oldest first
+	mu       sync.Mutex // held for a whole session; guards what follows, and every Buffer
+	closed   bool
+	stream   nvidia.Handle
+	pool     pool
+	staging  staging
+	status   nvidia.Ptr
+	kernels  map[Kernel]nvidia.Handle
+	routines map[string]bool
+	blas     BLAS
+	solver   Solver
+	stats    Stats
+	hostWork hostWork
+	undo     []func() // what Close must destroy, oldest first
 }
 
 // Open loads the driver and the compiler, and prepares a device.
 func Open(o Options) (*Device, error) {
-	d := &Device{loader: nvidia.Loader{Dir: o.LibraryDir}, cache: newCache(o.CacheDir), kernels: map[Kernel]nvidia.Handle{}}
+	d := &Device{loader: nvidia.Loader{Dir: o.LibraryDir}, cache: newCache(o.CacheDir), kernels: map[Kernel]nvidia.Handle{}, routines: map[string]bool{}}
 	if o.MemoryLimit < 0 {
 		return nil, fmt.Errorf("backsolve: cuda: MemoryLimit must not be negative; got %d", o.MemoryLimit)
 	}
@@ -179,6 +182,13 @@ func (d *Device) Stats() Stats {
 	stats := d.stats
 	stats.LiveBytes, stats.HeldBytes = int64(d.pool.liveBytes), int64(d.pool.heldBytes)
 	return stats
+}
+
+// Routines returns the sorted names of the kernels and library routines that have run.
+func (d *Device) Routines() []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Sorted(maps.Keys(d.routines))
 }
 
 // Close waits for queued work and releases everything. Closing again does nothing.

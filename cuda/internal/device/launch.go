@@ -32,7 +32,9 @@ func Launch[A any](s *Session, k Kernel, g Grid, args *A) {
 	}
 	blocks := min(g.Blocks, s.Limits.Blocks, blocksPerMultiprocessor*s.Limits.Multiprocessors)
 	params := unsafe.Pointer(args)
-	r := s.driver.Launch(fn, uint32(blocks), 1, 1, uint32(g.Threads), 1, 1, uint32(g.Shared), s.stream, &params, nil)
+	r := s.withRoom(func() nvidia.Result { // a first launch may reserve local memory
+		return s.driver.Launch(fn, uint32(blocks), 1, 1, uint32(g.Threads), 1, 1, uint32(g.Shared), s.stream, &params, nil)
+	})
 	if r != nvidia.Success {
 		s.check(r, "launching "+k.Name)
 	}
@@ -51,12 +53,7 @@ func (s *Session) function(k Kernel, argsBytes int) nvidia.Handle {
 		return 0
 	}
 	var module nvidia.Handle
-	r := d.driver.LoadModule(&module, unsafe.Pointer(&image[0]))
-	if r == nvidia.OutOfMemory {
-		s.collect()
-		s.trim()
-		r = d.driver.LoadModule(&module, unsafe.Pointer(&image[0]))
-	}
+	r := s.withRoom(func() nvidia.Result { return d.driver.LoadModule(&module, unsafe.Pointer(&image[0])) })
 	doing := "loading " + k.Name
 	if !s.check(r, doing) {
 		return 0
@@ -65,9 +62,10 @@ func (s *Session) function(k Kernel, argsBytes int) nvidia.Handle {
 		d.driver.UnloadModule(module)
 		image = nil // held until now, since a driver that loads lazily may read it late
 	})
-	if s.check(d.driver.Function(&fn, module, "run"), doing) &&
+	// Since CUDA 12.2 it is this call that loads the code.
+	if s.check(s.withRoom(func() nvidia.Result { return d.driver.Function(&fn, module, "run") }), doing) &&
 		s.check(d.driver.SetFuncAttribute(fn, nvidia.FuncMaxDynamicShared, int32(d.Limits.Shared)), doing) {
-		d.kernels[k] = fn
+		d.kernels[k], d.routines[k.Name] = fn, true
 	}
 	return fn
 }

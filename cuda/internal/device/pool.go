@@ -38,6 +38,7 @@ type pool struct {
 	limit     int // on heldBytes
 	pressure  int // the liveBytes beyond which growing is worth a collection first
 	unpooled  bool
+	roomy     bool // the driver had memory to spare, and the pool has not grown since
 }
 
 type block struct {
@@ -77,6 +78,17 @@ func (s *Session) Scratch(bytes int) nvidia.Ptr {
 	b := s.allocate(bytes)
 	s.scratch = append(s.scratch, b)
 	return b.ptr
+}
+
+// Scope returns a function that releases the scratch taken since, for a loop whose steps each take some.
+func (s *Session) Scope() (end func()) {
+	mark := len(s.scratch)
+	return func() {
+		for _, b := range s.scratch[mark:] {
+			s.release(b)
+		}
+		s.scratch = s.scratch[:mark]
+	}
 }
 
 // Address returns where b lies, and keeps it there to the end of the session.
@@ -165,6 +177,7 @@ func (s *Session) reuseOrGrow(size int) nvidia.Ptr {
 		return 0
 	}
 	p.heldBytes += size
+	p.roomy = false
 	return ptr
 }
 
@@ -212,6 +225,25 @@ func (s *Session) trim() {
 	}
 	clear(s.pool.spare)
 }
+
+// makeRoom readies the device for a library, which loads code and takes scratch of its own.
+// A routine that fails half way cannot be called again, so the pool gives way beforehand.
+func (s *Session) makeRoom() {
+	p := &s.pool
+	var free, total uint64
+	if p.roomy || !s.check(s.driver.FreeBytes(&free, &total), "measuring free memory") {
+		return
+	}
+	if p.roomy = free >= min(libraryRoom, total/8); p.roomy {
+		return
+	}
+	if s.sweep(); p.heldBytes > p.liveBytes {
+		s.trim()
+	}
+}
+
+// libraryRoom is the free memory, in bytes, under which a library may run short.
+const libraryRoom = 512 << 20
 
 func (s *Session) closePool() {
 	for ptr := range s.pool.live {

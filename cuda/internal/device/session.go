@@ -2,6 +2,7 @@ package device
 
 import (
 	"encoding/binary"
+	"fmt"
 	"runtime"
 
 	"github.com/backsolve/backsolve/internal/nvidia"
@@ -49,12 +50,32 @@ func (s *Session) Fail(err error) {
 }
 
 func (s *Session) check(r nvidia.Result, doing string) bool {
-	s.Fail(s.driver.Err(r, doing))
+	err := s.driver.Err(r, doing)
+	if r == nvidia.OutOfMemory {
+		err = fmt.Errorf("%w: %s", ErrOutOfMemory, doing)
+	}
+	s.Fail(err)
 	return r == nvidia.Success
 }
 
+// withRoom makes a call that takes device memory from outside the pool. If
+// there is too little, it gives back what the pool can spare and calls again.
+func (s *Session) withRoom(call func() nvidia.Result) nvidia.Result {
+	r := call()
+	if r != nvidia.OutOfMemory {
+		return r
+	}
+	s.collect()
+	s.trim()
+	return call()
+}
+
 // Sync waits for all queued work.
-func (s *Session) Sync() { s.check(s.driver.SyncStream(s.stream), "running queued work") }
+func (s *Session) Sync() {
+	s.stats.Waits++
+	s.check(s.driver.SyncStream(s.stream), "running queued work")
+	s.hostWork = hostWork{}
+}
 
 // Fill sets every byte of a range to value.
 func (s *Session) Fill(to nvidia.Ptr, value byte, bytes int) {

@@ -2,7 +2,7 @@ package device
 
 import (
 	"fmt"
-	"runtime"
+	"strings"
 	"unsafe"
 
 	"github.com/backsolve/backsolve/internal/nvidia"
@@ -64,7 +64,17 @@ func (s *Session) create(name string, create func(*nvidia.Handle) int32, destroy
 }
 
 func (s *Session) succeeded(name string, status int32) bool {
-	if status != 0 {
+	outOfMemory := int32(nvidia.SolverOutOfMemory)
+	if strings.HasPrefix(name, "cublas") {
+		outOfMemory = nvidia.BLASOutOfMemory
+	}
+	switch status {
+	case 0:
+	case outOfMemory:
+		s.collect() // so that the next try finds any garbage spare
+		s.pool.roomy = false
+		s.Fail(fmt.Errorf("%w: in %s", ErrOutOfMemory, name))
+	default:
 		s.Fail(fmt.Errorf("backsolve: cuda: %s failed with status %d", name, status))
 	}
 	return status == 0
@@ -72,8 +82,9 @@ func (s *Session) succeeded(name string, status int32) bool {
 
 // Call queues a routine of cuBLAS or cuSOLVER, which returns its status.
 func (s *Session) Call(name string, routine func() int32) {
-	if s.OK() && s.succeeded(name, routine()) {
+	if s.makeRoom(); s.OK() && s.succeeded(name, routine()) {
 		s.stats.Launches++
+		s.routines[name] = true
 	}
 }
 
@@ -85,23 +96,36 @@ type Workspace struct {
 	HostBytes   uint64
 }
 
+// hostWork keeps from the collector the workspaces that queued calls may still use.
+type hostWork struct {
+	held  [][]byte
+	bytes int
+}
+
+func (h *hostWork) add(bytes int) unsafe.Pointer {
+	memory := make([]byte, bytes)
+	h.held, h.bytes = append(h.held, memory), h.bytes+bytes
+	return unsafe.Pointer(&memory[0])
+}
+
+// maxHostWork is the most bytes of host workspace to hold before waiting for their users.
+const maxHostWork = 256 << 20
+
 // Factor asks size for a workspace, and calls routine with it for each of count matrices.
+// The stream does not order uses of host memory, so each call has its own, until the next wait.
 func (s *Session) Factor(name string, count int, size func(device, host *uint64) int32, routine func(i int, w Workspace) int32) {
 	var w Workspace
 	if !s.OK() || !s.succeeded(name, size(&w.DeviceBytes, &w.HostBytes)) {
 		return
 	}
 	w.Device = s.Scratch(int(w.DeviceBytes))
-	if w.HostBytes > 0 {
-		w.Host = unsafe.Pointer(&make([]byte, w.HostBytes)[0])
-		var pin runtime.Pinner
-		pin.Pin(w.Host)
-		defer pin.Unpin()
-	}
 	for i := 0; i < count && s.OK(); i++ {
-		s.Call(name, func() int32 { return routine(i, w) })
 		if w.HostBytes > 0 {
-			s.Sync() // the stream does not order uses of host memory
+			if s.hostWork.bytes > maxHostWork {
+				s.Sync()
+			}
+			w.Host = s.hostWork.add(int(w.HostBytes))
 		}
+		s.Call(name, func() int32 { return routine(i, w) })
 	}
 }

@@ -1,8 +1,8 @@
 // Package linalg is the back end that computes on a GPU.
 //
-// Each routine has up to three forms. Up to order 32, a group of lanes takes a matrix
-// and holds it in registers. Above that a block takes one, in shared memory while it
-// fits. A matrix that is too large for that to keep the device busy goes to cuSOLVER or cuBLAS.
+// Each routine has several forms. At the smallest orders a thread takes a matrix, and up to order 32
+// a group of lanes does, in registers. Above that a block takes one in shared memory, and then
+// cuBLAS or cuSOLVER does. The table in switches.go says where one form gives way to the next.
 package linalg
 
 import (
@@ -58,12 +58,6 @@ func (r run) address(a backend.Array) ptr {
 		return 0
 	}
 	return r.Address(buffer)
-}
-
-// large reports whether count matrices go to the vendor's libraries one by one: whether
-// one of them outweighs the shared memory of all the multiprocessors that they would occupy.
-func (r run) large(count, rows, cols int) bool {
-	return r.bytes(rows*cols) > min(count, r.Limits.Multiprocessors)*r.Limits.Shared
 }
 
 // checked calls queue with the word that kernels report bad pivots to, which

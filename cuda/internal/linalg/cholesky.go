@@ -15,21 +15,21 @@ func (b Backend) Cholesky(a backend.Array, upper, check bool) (backend.Array, er
 	count, n, _ := members(a.Shape)
 	return b.fill(a.Type, a.Shape, func(r run, out ptr) {
 		r.checked(check, n, func(status ptr) {
-			switch {
+			p := problem{count, n, n, 0}
+			args := struct {
+				a, l, status ptr
+				strides      strides
+				n, members   int
+			}{r.address(a), out, status, rowMajor(n).transposed(upper), n, count}
+			switch grid, ours := r.blocks(p); {
+			case r.solo(p):
+				launchSolo(r, choleskySoloKernel, n, count, args)
 			case n <= warp:
-				launchGroups(r, choleskySmallKernel, n, count, 1, struct {
-					a, l, status ptr
-					strides      strides
-					n, members   int
-				}{r.address(a), out, status, rowMajor(n).transposed(upper), n, count})
-			case r.large(count, n, n):
-				r.largeCholesky(r.address(a), out, status, n, count, upper)
+				launchGroups(r, choleskySmallKernel, n, count, 1, args)
+			case ours:
+				launch(r, choleskyBlockKernel, grid, args)
 			default:
-				kernel, grid, spill := r.blocks(choleskyBlockKernel, n, count)
-				launch(r, kernel, grid, struct {
-					a, l, status, spill ptr
-					n, members, upper   int
-				}{r.address(a), out, status, spill, n, count, flag(upper)})
+				r.largeCholesky(args.a, out, status, n, count, upper)
 			}
 		})
 	})
@@ -44,44 +44,61 @@ func (r run) largeCholesky(a, out, status ptr, n, count int, upper bool) {
 	f.layout.columns = f.layout.axes.add(f.layout.members, shape.NewStridedLoop([]int{n}, []int{s.col}, []int{s.col}))
 	r.fold(f)
 
-	lib, t, order, info := r.Solver(), nvidia.DataTypes[r.t], int64(n), r.Scratch(4*count)
-	r.Factor("cusolverDnXpotrf", count, func(onDevice, onHost *uint64) int32 {
-		return lib.PotrfSize(lib.Handle, lib.Params, nvidia.FillLower, order, t, f.folded, order, t, onDevice, onHost)
-	}, func(i int, w device.Workspace) int32 {
-		return lib.Potrf(lib.Handle, lib.Params, nvidia.FillLower, order, t, r.at(f.folded, i*n*n), order, t,
-			w.Device, w.DeviceBytes, w.Host, w.HostBytes, info.Plus(4*i))
-	})
-
+	info := r.potrf(f.folded, problem{count, n, n, 0})
 	f.side, f.spread, f.bad = sideX, out, r.badPivots(f.folded, info, status, n, count)
 	r.fold(f)
+}
+
+// potrf factors column-major lower triangles in place, and returns what it says of each.
+func (r run) potrf(a ptr, p problem) (info ptr) {
+	lib, n := r.Solver(), p.n
+	info = r.Scratch(4 * p.count)
+	if r.batched(p) {
+		members := r.pointers(a, n*n, p.count)
+		r.inBatches("cusolverDnPotrfBatched", p, func(i int, count int32) int32 {
+			return lib.PotrfBatched[r.t](lib.Handle, nvidia.FillLower, int32(n), members.Plus(8*i), int32(n), info.Plus(4*i), count)
+		})
+		return info
+	}
+	t, order := nvidia.DataTypes[r.t], int64(n)
+	r.Factor("cusolverDnXpotrf", p.count, func(onDevice, onHost *uint64) int32 {
+		return lib.PotrfSize(lib.Handle, lib.Params, nvidia.FillLower, order, t, a, order, t, onDevice, onHost)
+	}, func(i int, w device.Workspace) int32 {
+		return lib.Potrf(lib.Handle, lib.Params, nvidia.FillLower, order, t, r.at(a, i*n*n), order, t,
+			w.Device, w.DeviceBytes, w.Host, w.HostBytes, info.Plus(4*i))
+	})
+	return info
 }
 
 // CholeskyGrad implements backend.Solvers.
 func (b Backend) CholeskyGrad(factor, cotangent backend.Array, upper bool) (backend.Array, error) {
 	count, n, _ := members(factor.Shape)
 	return b.fill(factor.Type, factor.Shape, func(r run, out ptr) {
-		l, g := r.address(factor), r.address(cotangent)
-		if n > warp {
-			r.composedCholeskyGrad(l, g, out, n, count, upper)
-			return
-		}
-		launchGroups(r, choleskyGradKernel, n, count, 2, struct {
+		args := struct {
 			l, g, out  ptr
 			strides    strides
 			n, members int
-		}{l, g, out, rowMajor(n).transposed(upper), n, count})
+		}{r.address(factor), r.address(cotangent), out, rowMajor(n).transposed(upper), n, count}
+		switch {
+		case r.solo(problem{count, n, n, n}):
+			launchSolo(r, choleskyGradSoloKernel, n, count, args)
+		case n <= warp:
+			launchGroups(r, choleskyGradKernel, n, count, 2, args)
+		default:
+			r.composedCholeskyGrad(args.l, args.g, out, n, count, upper)
+		}
 	})
 }
 
 func (r run) composedCholeskyGrad(factor, cotangent, out ptr, n, count int, upper bool) {
 	dims := []int{count, n, n}
-	view := func(p ptr, transposed bool) operand {
+	strided := func(p ptr, transposed bool) operand {
 		s := rowMajor(n).transposed(transposed)
 		return operand{p, []int{n * n, s.row, s.col}}
 	}
 	lower := func(p ptr) ptr {
 		copied := r.temporary(count * n * n)
-		r.apply(mapping{over: dims, out: view(copied, false), in: []operand{view(p, upper)}, band: newBand(dims, -n, 0)})
+		r.apply(mapping{over: dims, out: strided(copied, false), in: []operand{strided(p, upper)}, band: newBand(dims, -n, 0)})
 		return copied
 	}
 	l, g := lower(factor), lower(cotangent)
@@ -97,6 +114,6 @@ func (r run) composedCholeskyGrad(factor, cotangent, out ptr, n, count int, uppe
 	r.substitute(triangular(l, n, backend.Lower, backend.Transpose), g, st, 0, flipped)
 	r.apply(mapping{
 		formula: "return Load(0) + Conj(Load(1));", scale: new(0.5),
-		over: dims, out: view(out, upper), in: []operand{view(st, true), view(st, false)},
+		over: dims, out: strided(out, upper), in: []operand{strided(st, true), strided(st, false)},
 	})
 }

@@ -8,16 +8,15 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// minGemm is the least work, in multiply-adds, that cuBLAS gets for each product and for each multiprocessor.
-const minGemm = 64 * 64 * 64
-
 // gemm gives p, less its mask, to cuBLAS if it is large and cuBLAS can read it as it lies.
 func (r run) gemm(p plan) bool {
+	if !r.past(toGemm, p.problem()) {
+		return false
+	}
 	p = p.contiguousAlong(left)
 	rows, cols := p.edges[left], p.edges[right]
 	m, n, k, count := rows.Size(), cols.Size(), p.depth.Size(), p.batch.Size()
-	if min(m, n, k) < 2 || m*n*k < minGemm || m*n*k*count < minGemm*r.Limits.Multiprocessors ||
-		len(rows.Dims)+len(cols.Dims)+len(p.depth.Dims)+len(p.batch.Dims) > 4 {
+	if min(m, n, k) < 2 || len(rows.Dims)+len(cols.Dims)+len(p.depth.Dims)+len(p.batch.Dims) > 4 {
 		return false
 	}
 	opA, lda, okA := r.blasOperand(rows, p.depth, left, p.conjugate[left])
@@ -32,7 +31,7 @@ func (r run) gemm(p plan) bool {
 	for i, pair := range p.factors {
 		r.Call("cublasGemmStridedBatched", func() int32 {
 			return lib.Gemm[r.t](lib.Handle, opA, opB, int64(m), int64(n), int64(k), r.scalar(p.scale),
-				pair[left], lda, step(left), pair[right], ldb, step(right), r.scalar(float64(flag(i > 0))),
+				pair[left], lda, step(left), pair[right], ldb, step(right), r.scalar(float64(flag(i > 0 || p.accumulate))),
 				p.out, ldc, step(result), int64(count))
 		})
 	}

@@ -14,23 +14,31 @@ var sources embed.FS
 
 // Each kernel's Args has a Go twin beside its launch. All their fields are 8 bytes wide.
 var (
-	adjugateKernel      = newKernel("adjugate.cu", "scaled.cuh")
-	choleskyBlockKernel = newKernel("cholesky_block.cu")
-	choleskyGradKernel  = newKernel("cholesky_grad.cu", "tile.cuh")
-	choleskySmallKernel = newKernel("cholesky_small.cu", "tile.cuh")
-	detKernel           = newKernel("det.cu", "scaled.cuh")
-	foldKernel          = newKernel("fold.cu")
-	luBlockKernel       = newKernel("lu_block.cu")
-	luNaNKernel         = newKernel("lu_nan.cu")
-	luOrderKernel       = newKernel("lu_order.cu")
-	luSmallKernel       = newKernel("lu_small.cu", "tile.cuh")
-	mapKernel           = newKernel("map.cu", "functions.cuh")
-	pivotsKernel        = newKernel("pivots.cu")
-	productKernel       = newKernel("product.cu")
-	qrApplyKernel       = newKernel("qr_apply.cu", "householder.cuh")
-	qrKernel            = newKernel("qr.cu", "householder.cuh")
-	qrRankKernel        = newKernel("qr_rank.cu")
-	substituteKernel    = newKernel("substitute.cu", "tile.cuh")
+	adjugateKernel         = newKernel("adjugate.cu", "scaled.cuh")
+	adjugateLargeKernel    = newKernel("adjugate_large.cu", "scaled.cuh")
+	choleskyBlockKernel    = newKernel("cholesky_block.cu")
+	choleskyGradKernel     = newKernel("cholesky_grad.cu", "tile.cuh")
+	choleskyGradSoloKernel = newKernel("cholesky_grad_solo.cu", "solo.cuh")
+	choleskySmallKernel    = newKernel("cholesky_small.cu", "tile.cuh")
+	choleskySoloKernel     = newKernel("cholesky_solo.cu", "solo.cuh")
+	detKernel              = newKernel("det.cu", "scaled.cuh")
+	foldKernel             = newKernel("fold.cu")
+	luBlockKernel          = newKernel("lu_block.cu")
+	luGuardKernel          = newKernel("lu_guard.cu")
+	luOrderKernel          = newKernel("lu_order.cu")
+	luSmallKernel          = newKernel("lu_small.cu", "tile.cuh")
+	luSoloKernel           = newKernel("lu_solo.cu", "solo.cuh")
+	mapKernel              = newKernel("map.cu", "functions.cuh")
+	pivotsKernel           = newKernel("pivots.cu")
+	pointersKernel         = newKernel("pointers.cu")
+	productKernel          = newKernel("product.cu")
+	productSmallKernel     = newKernel("product_small.cu")
+	qrApplyKernel          = newKernel("qr_apply.cu", "householder.cuh")
+	qrKernel               = newKernel("qr.cu", "householder.cuh")
+	qrRankKernel           = newKernel("qr_rank.cu")
+	rescaleKernel          = newKernel("rescale.cu", "scaled.cuh")
+	substituteKernel       = newKernel("substitute.cu", "tile.cuh", "system.cuh")
+	substituteSoloKernel   = newKernel("substitute_solo.cu", "solo.cuh", "system.cuh")
 )
 
 func newKernel(name string, headers ...string) device.Kernel {
@@ -82,16 +90,19 @@ func launchGroups[A any](r run, k device.Kernel, n, count, tiles int, args A) {
 	launch(r, define(k, "WIDTH", width), grid, args)
 }
 
-// blocks prepares k to factor count matrices with a block each. If one
-// does not fit in shared memory, it returns a workspace for them to spill to.
-func (r run) blocks(k device.Kernel, n, count int) (_ device.Kernel, g device.Grid, spill ptr) {
-	elements := n * (n | 1)
-	g = device.Grid{Blocks: count, Threads: min(2*ceilPow2(n), maxThreads), Shared: r.bytes(1 + elements)}
-	if g.Shared > r.Limits.Shared {
-		g.Blocks, g.Shared = min(count, 2*r.Limits.Multiprocessors), r.bytes(1)
-		return define(k, "SPILL", 1), g, r.temporary(g.Blocks * elements)
-	}
-	return define(k, "SPILL", 0), g, 0
+// launchSolo queues k with a thread for each of count matrices or columns.
+func launchSolo[A any](r run, k device.Kernel, n, count int, args A) {
+	width := groupWidth(n)
+	perWarp := r.bytes(warp * (width*width + 1))
+	warps := min(r.Limits.Shared/perWarp, ceilDiv(count, warp), 4)
+	grid := device.Grid{Blocks: ceilDiv(count, warps*warp), Threads: warps * warp, Shared: warps * perWarp}
+	launch(r, define(k, "WIDTH", width), grid, args)
+}
+
+// blocks returns the grid that factors p with a block for each matrix, unless a library is to.
+func (r run) blocks(p problem) (g device.Grid, ours bool) {
+	g = device.Grid{Blocks: p.count, Threads: min(2*ceilPow2(p.n), maxThreads), Shared: r.bytes(1 + p.n*(p.n|1))}
+	return g, g.Shared <= r.Limits.Shared && !r.either(toFactor, toLoneFactor, p)
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

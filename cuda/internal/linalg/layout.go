@@ -2,7 +2,9 @@ package linalg
 
 import (
 	"math"
+	"math/bits"
 
+	"github.com/backsolve/backsolve/cuda/internal/device"
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/shape"
 )
@@ -19,7 +21,7 @@ type divisor struct {
 func newDivisor(value int) divisor { return divisor{value, math.MaxUint64 / uint64(value)} }
 
 // axes has room for a full rank of batch axes and the three of a product.
-type axes[S [2]int | [3]int | [2 + backend.MaxOperands]int] [shape.MaxRank + 4]struct {
+type axes[S [2]int | [3]int | [4]int | [2 + backend.MaxOperands]int] [shape.MaxRank + 4]struct {
 	length divisor
 	stride S
 }
@@ -107,12 +109,21 @@ type folding struct {
 	side, rows, ld       int
 	order, bad           ptr
 	conjugate, hermitian int
+	logHeight, logWidth  int
+	down, columns        divisor
 	layout               columns
 }
 
 // fold copies spread to folded or, on sideX, back.
 func (r run) fold(f folding) {
-	launch(r, foldKernel, threads(f.layout.members.size*f.layout.columns.size*f.ld), f)
+	const tile, columnBytes = 1024, 32
+	total := f.layout.members.size * f.layout.columns.size
+	height := max(4, min(ceilPow2(f.ld), tile/min(ceilPow2(total), warp)))
+	width := tile / height
+	f.logHeight, f.logWidth = bits.TrailingZeros(uint(height)), bits.TrailingZeros(uint(width))
+	f.down, f.columns = newDivisor(ceilDiv(f.ld, height)), newDivisor(f.layout.columns.size)
+	grid := device.Grid{Blocks: f.down.value * ceilDiv(total, width), Threads: maxThreads, Shared: width*columnBytes + r.bytes(tile+width)}
+	launch(r, foldKernel, grid, f)
 }
 
 // columnMajor copies each member of a to out in column-major order.

@@ -1,7 +1,7 @@
 package linalg
 
 import (
-	"fmt"
+	"math"
 	"slices"
 
 	"github.com/backsolve/backsolve/cuda/internal/device"
@@ -19,14 +19,16 @@ const (
 // A contraction is a Product as a nest of loops: over the batch axes,
 // then the result's rows and columns, then the axis that the factors share.
 type contraction struct {
-	dims      []int
-	strides   [3][]int
-	factors   [][2]ptr
-	out       ptr
-	conjugate [2]bool
-	scale     float64
-	masked    bool
-	lo, hi    int
+	dims       []int
+	strides    [3][]int
+	factors    [][2]ptr
+	out        ptr
+	size       int // of the result
+	conjugate  [2]bool
+	scale      float64
+	accumulate bool // add to a result that need not be dense
+	mask       backend.Triangle
+	lo, hi     int
 }
 
 // A plan sorts a contraction's axes by the part that they play in a matrix product.
@@ -38,7 +40,6 @@ type plan struct {
 
 const (
 	tileSide = 16 // threads along each side of a block in product.cu
-	minEdge  = 24 // a thinner result leaves most of a tile idle
 	minDepth = 256
 )
 
@@ -60,28 +61,40 @@ func (r run) product(p backend.Product, out ptr, aShape, bShape []int, factors [
 	over, _ := shape.Broadcast(aBatch, bBatch, outBatch)
 	_, k := p.A.Dims(aRows, aCols)
 	a, b := rowMajor(aCols).transposed(p.A.Transposes()), rowMajor(bCols).transposed(p.B.Transposes())
-	c := contraction{
+	r.contract(contraction{
 		dims: shape.Join(over, m, n, k),
 		strides: [3][]int{
 			append(batchStrides(aBatch, over, aRows*aCols), a.row, 0, a.col),
 			append(batchStrides(bBatch, over, bRows*bCols), 0, b.col, b.row),
 			append(batchStrides(outBatch, over, m*n), n, 1, 0),
 		},
-		factors: factors, out: out, scale: p.Scale, masked: p.Mask != backend.Full,
+		factors: factors, out: out, size: shape.Size(p.Shape), scale: p.Scale, mask: p.Mask,
 		conjugate: [2]bool{p.A.Conjugates() && r.t.IsComplex(), p.B.Conjugates() && r.t.IsComplex()},
+	})
+}
+
+func (r run) contract(c contraction) {
+	rank := len(c.dims)
+	m, n := c.dims[rank-3], c.dims[rank-2]
+	c.lo, c.hi = math.MinInt/2, math.MaxInt/2
+	if c.mask != backend.Full {
+		c.lo, c.hi = c.mask.Band(n)
 	}
-	plain, folded := c.plan(false), c.plan(!c.masked)
-	folded.lo, folded.hi = p.Mask.Band(max(folded.edges[left].Size(), folded.edges[right].Size()))
+	folded := c.plan(c.mask == backend.Full)
 	switch {
-	case r.gemm(folded) || r.gemm(plain):
-		if c.masked {
-			r.band(out, out, p.Shape, folded.lo, folded.hi)
+	case r.gemm(folded) || c.mask == backend.Full && r.gemm(c.plan(false)):
+		if c.mask != backend.Full {
+			r.band(c.out, c.out, []int{c.size / (m * n), m, n}, c.lo, c.hi)
 		}
-	case min(folded.edges[left].Size(), folded.edges[right].Size()) >= minEdge:
-		r.tiledProduct(folded.contiguousAlong(right), shape.Size(p.Shape))
+	case r.past(toTiles, folded.problem()):
+		r.tiledProduct(folded.contiguousAlong(right))
 	default:
-		r.directProduct(folded.contraction)
+		r.smallProduct(c)
 	}
+}
+
+func (p plan) problem() problem {
+	return problem{p.batch.Size(), p.edges[left].Size(), p.depth.Size(), p.edges[right].Size()}
 }
 
 // plan sorts the axes. With fold, a batch axis that only one factor moves along joins that factor's edge.
@@ -129,11 +142,11 @@ func (p plan) contiguousAlong(edge int) plan {
 	return p
 }
 
-func (r run) tiledProduct(p plan, size int) {
+func (r run) tiledProduct(p plan) {
 	args := struct {
 		factors            [2][2]ptr
 		out                ptr
-		pairs              int
+		pairs, accumulate  int
 		conjugate, deep    [2]int
 		scale              float64
 		lo, hi             int
@@ -142,7 +155,7 @@ func (r run) tiledProduct(p plan, size int) {
 		edges              [2]loop
 		depth              loop
 		axes               axes[[3]int]
-	}{pairs: len(p.factors), scale: p.scale, lo: p.lo, hi: p.hi, size: size}
+	}{pairs: len(p.factors), accumulate: flag(p.accumulate), scale: p.scale, lo: p.lo, hi: p.hi, size: p.size}
 	copy(args.factors[:], p.factors)
 	for f := range 2 {
 		args.conjugate[f], args.deep[f] = flag(p.conjugate[f]), flag(innermost(p.depth, f) == 1)
@@ -158,27 +171,61 @@ func (r run) tiledProduct(p plan, size int) {
 	}
 	tile := span * tileSide
 	tiles := args.batch.size * ceilDiv(rows, tile) * ceilDiv(cols, tile)
-	args.parts = min(ceilDiv(r.Limits.Threads, tiles*maxThreads), ceilDiv(args.depth.size, minDepth))
+	args.parts = r.parts(p.contraction, tiles*maxThreads, ceilDiv(args.depth.size, minDepth))
 	args.share = ceilDiv(args.depth.size, args.parts)
-	r.inParts(p.out, size, args.parts, func(out ptr) {
+	r.inParts(p.out, p.size, args.parts, func(out ptr) {
 		args.out = out
 		grid := device.Grid{Blocks: args.parts * tiles, Threads: tileSide * tileSide, Shared: r.bytes(2 * tileSide * (tile + 1))}
 		launch(r, define(productKernel, "SPAN", span), grid, args)
 	})
 }
 
-// directProduct gives each element of the result to a thread, as a sum of products.
-func (r run) directProduct(c contraction) {
-	m := mapping{formula: "T sum = {};", scale: &c.scale, over: c.dims, out: operand{c.out, c.strides[result]}}
-	for _, pair := range c.factors {
-		m.formula += fmt.Sprintf(" sum = mulAdd(conj(Load(%d), %t), conj(Load(%d), %t), sum);",
-			len(m.in), c.conjugate[left], len(m.in)+1, c.conjugate[right])
-		m.in = append(m.in, operand{pair[left], c.strides[left]}, operand{pair[right], c.strides[right]})
+// parts returns how many parts to cut the depth into, so that the device is filled.
+func (r run) parts(c contraction, threads, most int) int {
+	if c.accumulate {
+		return 1
 	}
-	m.formula += " return sum;"
-	if c.masked {
-		m.band = newBand(c.dims[:len(c.dims)-1], c.lo, c.hi)
-		m.band.strides = append(m.band.strides, 0)
+	return min(ceilDiv(r.Limits.Threads, threads), most)
+}
+
+func (r run) smallProduct(c contraction) {
+	args := struct {
+		factors             [2][2]ptr
+		out                 ptr
+		pairs               int
+		conjugate           [2]int
+		accumulate          int
+		scale               float64
+		lo, hi              int
+		lanes, parts, share int
+		size, inner         divisor
+		step                [2]int
+		outputs, outer      loop
+		axes                axes[[4]int]
+	}{pairs: len(c.factors), accumulate: flag(c.accumulate), scale: c.scale, lo: c.lo, hi: c.hi, lanes: 1, size: newDivisor(c.size)}
+	copy(args.factors[:], c.factors)
+	diagonal := make([]int, len(c.dims))
+	if c.mask != backend.Full {
+		copy(diagonal[len(diagonal)-3:], []int{-1, 1})
 	}
-	r.apply(m)
+	outputs, terms := shape.NewStridedLoop(c.dims, c.strides[left], c.strides[right], c.strides[result], diagonal).Partition(result)
+	count, last := terms.Size(), len(terms.Dims)-1
+	args.inner = newDivisor(terms.Dims[last])
+	for f := range 2 {
+		args.conjugate[f], args.step[f] = flag(c.conjugate[f]), terms.Strides[f][last]
+	}
+	terms.Dims = terms.Dims[:last]
+	args.outputs = args.axes.add(loop{}, outputs)
+	args.outer = args.axes.add(args.outputs, terms)
+
+	// A warp shares an element whose terms lie side by side.
+	if args.step[left] == 1 && args.inner.value >= warp {
+		args.lanes = warp
+	}
+	args.parts = r.parts(c, c.size*args.lanes, ceilDiv(count, minShare*args.lanes))
+	args.share = ceilDiv(count, args.parts)
+	r.inParts(c.out, c.size, args.parts, func(out ptr) {
+		args.out = out
+		launch(r, productSmallKernel, threads(args.parts*c.size*args.lanes), args)
+	})
 }

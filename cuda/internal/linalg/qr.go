@@ -1,8 +1,6 @@
 package linalg
 
 import (
-	"math"
-
 	"github.com/backsolve/backsolve/cuda/internal/device"
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/nvidia"
@@ -17,20 +15,41 @@ func (b Backend) QR(a backend.Array) (backend.Array, error) {
 		buffer, qr := r.Alloc(r.bytes(a.Size() + count*n))
 		tau := r.at(qr, a.Size())
 		r.columnMajor(qr, a)
-		if r.large(count, m, n) {
+		if p := (problem{count, m, n, 0}); m > warp && r.past(toGeqrf, p) {
 			r.geqrf(qr, tau, m, n, count)
-			return buffer
+		} else {
+			r.householder(view{at: qr, member: m * n, row: 1, col: m}, view{at: tau, member: n, row: 1}, p)
 		}
+		return buffer
+	})
+}
+
+// How many reflectors make a block, in factoring and in applying Q.
+const (
+	panelWidth = 32
+	blockWidth = 128
+)
+
+// householder factors each panel with a kernel, and applies it to the columns that remain.
+func (r run) householder(a, tau view, p problem) {
+	step := p.n
+	if r.past(toPanels, p) {
+		step = panelWidth
+	}
+	for j := 0; j < p.n; j += step {
+		panel, scales, m, n := r.from(a, j, j), r.from(tau, j, 0), p.rows-j, min(step, p.n-j)
 		width, groups := groupWidth(m), 1
 		if m > warp {
 			groups = min(ceilPow2(n), maxThreads/warp)
 		}
-		launch(r, qrKernel, threads(count*width*groups), struct {
-			a, tau                       ptr
-			m, n, members, width, groups int
-		}{qr, tau, m, n, count, width, groups})
-		return buffer
-	})
+		launch(r, qrKernel, threads(p.count*width*groups), struct {
+			a, tau                                    ptr
+			m, n, ld, columns, members, width, groups int
+		}{panel.at, scales.at, m, n, p.rows, p.n, p.count, width, groups})
+		if rest := p.n - j - n; rest > 0 {
+			r.reflect(r.from(panel, 0, n), panel, scales, problem{p.count, m, n, rest}, true)
+		}
+	}
 }
 
 func (r run) geqrf(a, tau ptr, m, n, count int) {
@@ -53,18 +72,42 @@ func (b Backend) R(qr backend.Array, revealRank bool) (backend.Array, error) {
 			over: dims, out: dense(out, dims, dims), in: []operand{{r.address(qr), []int{m * n, 1, m}}},
 			band: newBand(dims, 0, n),
 		})
-		if !revealRank {
-			return
-		}
-		norms, first := r.Scratch(count*n*r.t.Real().Size()), r.unmarked(count)
-		for phase := range 3 {
-			launch(r, qrRankKernel, threads(count*n), struct {
-				r, norms, first   ptr
-				n, members, phase int
-				tolerance         backend.RankTolerance
-			}{out, norms, first, n, count, phase, backend.NewRankTolerance(r.t, m)})
+		if revealRank {
+			r.revealRank(out, problem{count, m, n, n})
 		}
 	})
+}
+
+// The phases of qr_rank.cu.
+const (
+	measureColumns = iota
+	splitTriangle
+	judgeColumns
+	clearNoise
+)
+
+func (r run) revealRank(triangles ptr, p problem) {
+	count, n := p.count, p.n
+	args := struct {
+		r, norms, first, whole, strict, combinations ptr
+		n, members, phase                            int
+		tolerance                                    backend.RankTolerance
+	}{
+		r: triangles, norms: r.Scratch(count * n * r.t.Real().Size()), first: r.unmarked(count),
+		n: n, members: count, tolerance: backend.NewRankTolerance(r.t, p.rows),
+	}
+	run := func(phase int) {
+		args.phase = phase
+		launch(r, qrRankKernel, threads(count*n), args)
+	}
+	run(measureColumns)
+	if r.past(toSolves, p) {
+		args.whole, args.strict, args.combinations = r.temporary(count*n*n), r.temporary(count*n*n), r.temporary(count*n*n)
+		run(splitTriangle)
+		r.substitute(triangular(args.whole, n, backend.Upper, backend.Plain), args.strict, args.combinations, 0, ownColumns([]int{count, n, n}))
+	}
+	run(judgeColumns)
+	run(clearNoise)
 }
 
 // ApplyQ implements backend.Solvers. It applies the full m×m Q to columns
@@ -82,8 +125,13 @@ func (b Backend) ApplyQ(qr, rhs backend.Array, adjoint bool) (backend.Array, err
 		tau := r.at(reflectors, qr.Size())
 		f := folding{folded: r.temporary(count * cols * m), spread: r.address(rhs), rows: rowsIn, ld: m, layout: *layout}
 		r.fold(f)
-		if r.large(count, m, n) && m*max(n, cols) <= math.MaxInt32 { // ormqr has no 64-bit form
-			r.ormqr(reflectors, tau, f.folded, m, n, cols, count, adjoint)
+		if m > warp && r.past(toBlockQ, problem{count, m, n, cols}) {
+			x, v := view{at: f.folded, member: m * cols, row: 1, col: m}, view{at: reflectors, member: m * n, row: 1, col: m}
+			for block, blocks := 0, ceilDiv(n, blockWidth); block < blocks; block++ {
+				j := blockWidth * [2]int{blocks - 1 - block, block}[flag(adjoint)]
+				scales := view{at: r.at(tau, j), member: n, row: 1}
+				r.reflect(r.from(x, j, 0), r.from(v, j, j), scales, problem{count, m - j, min(blockWidth, n-j), cols}, adjoint)
+			}
 		} else {
 			width := groupWidth(m)
 			launch(r, qrApplyKernel, threads(count*cols*width), struct {
@@ -93,22 +141,5 @@ func (b Backend) ApplyQ(qr, rhs backend.Array, adjoint bool) (backend.Array, err
 		}
 		f.side, f.spread, f.rows = sideX, out, rowsOut
 		r.fold(f)
-	})
-}
-
-func (r run) ormqr(qr, tau, x ptr, m, n, cols, count int, adjoint bool) {
-	op := nvidia.OpN
-	if adjoint {
-		op = r.transposition(true)
-	}
-	lib, info, rows := r.Solver(), r.Scratch(4), int32(m)
-	var elements int32
-	r.Factor("cusolverDnOrmqr", count, func(onDevice, _ *uint64) int32 {
-		status := lib.OrmqrSize[r.t](lib.Handle, nvidia.SideLeft, op, rows, int32(cols), int32(n), qr, rows, tau, x, rows, &elements)
-		*onDevice = uint64(r.bytes(int(elements)))
-		return status
-	}, func(i int, w device.Workspace) int32 {
-		return lib.Ormqr[r.t](lib.Handle, nvidia.SideLeft, op, rows, int32(cols), int32(n), r.at(qr, i*m*n), rows,
-			r.at(tau, i*n), r.at(x, i*m*cols), rows, w.Device, elements, info)
 	})
 }

@@ -31,12 +31,21 @@ type (
 
 var host = cpu.New(kernel.Sets()[0])
 
-func newRig(t *testing.T, typ backend.Type, target cudatest.Target, ordinal int) rig {
-	d, err := device.Open(device.Options{Ordinal: ordinal, Unpooled: true, LibraryDir: target.LibraryDir, CacheDir: target.CacheDir})
+func newRig(t *testing.T, typ backend.Type, target cudatest.Target, o device.Options) rig {
+	o.Unpooled, o.LibraryDir, o.CacheDir = true, target.LibraryDir, target.CacheDir
+	d, err := device.Open(o)
+	return adopt(t, typ, d, err)
+}
+
+// adopt makes a rig of a device that has just been opened.
+func adopt(t *testing.T, typ backend.Type, d *device.Device, err error) rig {
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
+		for _, name := range d.Routines() {
+			reached.Store(name, true)
+		}
 		if err := d.Close(); err != nil {
 			t.Error(err)
 		}
@@ -49,7 +58,7 @@ func eachType(t *testing.T, body func(rig)) {
 	for typ := range backend.Complex128 + 1 {
 		t.Run(typ.String(), func(t *testing.T) {
 			t.Parallel()
-			body(newRig(t, typ, target, 0))
+			body(newRig(t, typ, target, device.Options{}))
 		})
 	}
 }
@@ -61,11 +70,11 @@ func (r rig) overflowing(blocks int) int {
 
 type size struct{ count, n int }
 
-// sizes reach every width of group, shared memory, its spill, and the libraries alone and in a batch.
+// sizes reach every width of group, shared memory, and the libraries alone and in a batch.
 func (r rig) sizes() []size {
 	return []size{
-		{3, 1}, {101, 3}, {9, 4}, {51, 7}, {9, 13}, {14, 17}, {3, 32}, {4, 33}, {2, r.overflowing(1) - 2},
-		{4, r.overflowing(1)}, {1, r.overflowing(1)}, {2, r.overflowing(2)},
+		{3, 1}, {401, 2}, {101, 3}, {9, 4}, {51, 7}, {9, 13}, {14, 17}, {3, 32}, {4, 33}, {2, r.overflowing(1) - 2},
+		{4, r.overflowing(1)}, {1, r.overflowing(1)}, {2, r.overflowing(2)}, {6, r.overflowing(3)},
 	}
 }
 

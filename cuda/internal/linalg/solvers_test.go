@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/backsolve/backsolve/cuda/internal/device"
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cudatest"
 	"github.com/backsolve/backsolve/internal/ref"
@@ -267,7 +268,7 @@ func TestEqualMembersGiveEqualResults(t *testing.T) {
 
 // Above 48 KB a block has to ask for its shared memory.
 func TestRoomyDevice(t *testing.T) {
-	r := newRig(t, backend.Complex128, cudatest.Emulator(t), cudatest.Roomy)
+	r := newRig(t, backend.Complex128, cudatest.Emulator(t), device.Options{Ordinal: cudatest.Roomy})
 	for _, n := range []int{32, r.overflowing(1) - 2} {
 		a, b := r.Dominant(5, n, n), r.Uniform(5, n, 2)
 		r.agree("solve", n, solve(backend.Plain, true), r.Shuffled(a), b)

@@ -12,7 +12,7 @@ import (
 func TestProduct(t *testing.T) {
 	eachType(t, func(r rig) {
 		// Enough for cuBLAS, with the cramped emulator's few multiprocessors or a real device's many.
-		large := int(math.Cbrt(float64(minGemm*r.gpu.Device.Limits.Multiprocessors))) + 1
+		large := int(math.Cbrt(float64(1000*toGemm.limit*r.gpu.Device.Limits.Multiprocessors))) + 1
 		for _, c := range []struct {
 			a, b, out []int
 			m, n, k   int

@@ -90,6 +90,12 @@ CUresult cuMemAlloc(CUdeviceptr* p, size_t bytes) {
   VALID(bytes > 0);
   return (*p = CUdeviceptr(allocate(bytes))) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  IN_CONTEXT;
+  *free = *total = ARENA;
+  for (auto [offset, size] : allocations) *free -= size;
+  return CUDA_SUCCESS;
+}
 CUresult cuMemFree(CUdeviceptr p) { IN_CONTEXT; VALID(release((void*)p)); return CUDA_SUCCESS; }
 CUresult cuMemAllocHost(void** p, size_t bytes) { IN_CONTEXT; return pinned[(char*)(*p = reserve(bytes))] = bytes, CUDA_SUCCESS; }
 CUresult cuMemFreeHost(void* p) {
@@ -130,6 +136,7 @@ CUresult cuModuleUnload(CUmodule m) { IN_CONTEXT; return delete m, CUDA_SUCCESS;
 CUresult cuModuleGetFunction(CUfunction* f, CUmodule m, const char* name) {
   IN_CONTEXT;
   VALID(!strcmp(name, "run"));
+  if (!roomForCode()) return CUDA_ERROR_OUT_OF_MEMORY;
   return *f = &m->function, CUDA_SUCCESS;
 }
 CUresult cuFuncSetAttribute(CUfunction f, CUfunction_attribute a, int value) {

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <complex>
 #include <cstdio>
 #include <cstring>
@@ -22,6 +23,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "memory.h"
@@ -29,3 +31,4 @@
 #include "driver.h"
 #include "compiler.h"
 #include "libraries.h"
+#include "spectral.h"

@@ -25,6 +25,16 @@ template <class T> struct Matrix {
 #define BLAS_NEEDS(condition) NEED(!contexts.empty() && h->stream && (condition), CUBLAS_STATUS_INVALID_VALUE)
 #define SOLVER_NEEDS(condition) NEED(!contexts.empty() && h->stream && (condition), CUSOLVER_STATUS_INVALID_VALUE)
 
+// A library loads code at any call.
+static cublasStatus_t queue(cublasHandle_t h, std::function<void()> work) {
+  LOCK;
+  return roomForCode() ? (h->stream->push(work), CUBLAS_STATUS_SUCCESS) : CUBLAS_STATUS_ALLOC_FAILED;
+}
+static cusolverStatus_t queue(cusolverDnHandle_t h, std::function<void()> work) {
+  LOCK;
+  return roomForCode() ? (h->stream->push(work), CUSOLVER_STATUS_SUCCESS) : CUSOLVER_STATUS_ALLOC_FAILED;
+}
+
 cublasStatus_t cublasCreate(cublasHandle_t* h) { return *h = new cublasContext{}, CUBLAS_STATUS_SUCCESS; }
 cublasStatus_t cublasDestroy(cublasHandle_t h) { return delete h, CUBLAS_STATUS_SUCCESS; }
 cublasStatus_t cublasSetStream(cublasHandle_t h, cudaStream_t s) { return h->stream = s, CUBLAS_STATUS_SUCCESS; }
@@ -33,10 +43,9 @@ template <class T>
 static cublasStatus_t gemm(cublasHandle_t h, cublasOperation_t opA, cublasOperation_t opB, int64_t m, int64_t n, int64_t k, Wide alpha,
                            const T* a, int64_t lda, int64_t strideA, const T* b, int64_t ldb, int64_t strideB, Wide beta, T* c,
                            int64_t ldc, int64_t strideC, int64_t count) {
-  LOCK;
   BLAS_NEEDS(lda >= (opA == CUBLAS_OP_N ? m : k) && ldb >= (opB == CUBLAS_OP_N ? k : n) && ldc >= m);
   BLAS_NEEDS(count == 1 || strideC >= ldc * n);
-  h->stream->push([=] {
+  return queue(h, [=] {
     for (int64_t member = 0; member < count; member++) {
       const Matrix<T> A(a + member * strideA, lda), B(b + member * strideB, ldb), C(c + member * strideC, ldc);
       for (int64_t j = 0; j < n; j++)
@@ -47,25 +56,26 @@ static cublasStatus_t gemm(cublasHandle_t h, cublasOperation_t opA, cublasOperat
         }
     }
   });
-  return CUBLAS_STATUS_SUCCESS;
+}
+
+template <class T>
+static void substitute(cublasFillMode_t fill, cublasOperation_t op, cublasDiagType_t diag, int64_t m, int64_t n, Wide alpha, Matrix<T> A,
+                       Matrix<T> B) {
+  const bool forward = (fill == CUBLAS_FILL_MODE_LOWER) == (op == CUBLAS_OP_N);
+  for (int64_t j = 0; j < n; j++)
+    for (int64_t step = 0; step < m; step++) {
+      const int64_t i = forward ? step : m - 1 - step;
+      Wide sum = alpha * B(i, j);
+      for (int64_t l = forward ? 0 : i + 1; l < (forward ? i : m); l++) sum -= A(op, i, l) * B(l, j);
+      B.set(i, j, diag == CUBLAS_DIAG_UNIT ? sum : sum / A(op, i, i));
+    }
 }
 
 template <class T>
 static cublasStatus_t trsm(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t op, cublasDiagType_t diag,
                            int64_t m, int64_t n, Wide alpha, Matrix<T> A, Matrix<T> B) {
-  LOCK;
   BLAS_NEEDS(side == CUBLAS_SIDE_LEFT && A.ld >= m && B.ld >= m);
-  h->stream->push([=] {
-    const bool forward = (fill == CUBLAS_FILL_MODE_LOWER) == (op == CUBLAS_OP_N);
-    for (int64_t j = 0; j < n; j++)
-      for (int64_t step = 0; step < m; step++) {
-        const int64_t i = forward ? step : m - 1 - step;
-        Wide sum = alpha * B(i, j);
-        for (int64_t l = forward ? 0 : i + 1; l < (forward ? i : m); l++) sum -= A(op, i, l) * B(l, j);
-        B.set(i, j, diag == CUBLAS_DIAG_UNIT ? sum : sum / A(op, i, i));
-      }
-  });
-  return CUBLAS_STATUS_SUCCESS;
+  return queue(h, [=] { substitute(fill, op, diag, m, n, alpha, A, B); });
 }
 
 cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t* h) { return *h = new cusolverDnContext{}, CUSOLVER_STATUS_SUCCESS; }
@@ -74,7 +84,7 @@ cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t h, cudaStream_t s) { ret
 cusolverStatus_t cusolverDnCreateParams(cusolverDnParams_t* p) { return *p = new cusolverDnParams, CUSOLVER_STATUS_SUCCESS; }
 cusolverStatus_t cusolverDnDestroyParams(cusolverDnParams_t p) { return delete p, CUSOLVER_STATUS_SUCCESS; }
 
-// Each routine asks for workspaces, and fills them.
+// Each routine asks for workspaces. It fills the host's at once and reads it later, and fills the device's.
 constexpr size_t DEVICE_WORK = 1600, HOST_WORK = 24;
 static cusolverStatus_t askForWork(size_t* device, size_t* host) { return *device = DEVICE_WORK, *host = HOST_WORK, CUSOLVER_STATUS_SUCCESS; }
 
@@ -82,18 +92,43 @@ static cusolverStatus_t askForWork(size_t* device, size_t* host) { return *devic
 template <class F>
 static cusolverStatus_t factor(cusolverDnHandle_t h, int64_t m, cudaDataType t, void* a, int64_t lda, cudaDataType compute, void* device,
                                size_t deviceBytes, void* host, size_t hostBytes, int* info, F routine) {
-  LOCK;
   SOLVER_NEEDS(lda >= m && t == compute && deviceBytes >= DEVICE_WORK && hostBytes >= HOST_WORK);
   SOLVER_NEEDS(t == CUDA_R_32F || t == CUDA_R_64F || t == CUDA_C_32F || t == CUDA_C_64F);
-  h->stream->push([=] {
-    touch(device, DEVICE_WORK, true), memset(device, 0xff, DEVICE_WORK), memset(host, 0xff, HOST_WORK);
+  static std::atomic<uint64_t> calls;
+  const uint64_t note = ((uint64_t*)host)[HOST_WORK / 8 - 1] = ++calls;
+  return queue(h, [=] {
+    if (((uint64_t*)host)[HOST_WORK / 8 - 1] != note) fault("a host workspace changed while its call was queued");
+    touch(device, DEVICE_WORK, true), memset(device, 0xff, DEVICE_WORK);
     touch(info, sizeof *info, true);
     *info = t == CUDA_R_32F   ? routine(Matrix<float>(a, lda))
             : t == CUDA_R_64F ? routine(Matrix<double>(a, lda))
             : t == CUDA_C_32F ? routine(Matrix<std::complex<float>>(a, lda))
                               : routine(Matrix<Wide>(a, lda));
   });
-  return CUSOLVER_STATUS_SUCCESS;
+}
+
+// NaN off the diagonal leaves no trace, a column of NaN gets a pivot that is out of range,
+// and a column is multiplied by its pivot's reciprocal, which may overflow.
+template <class T, class Pivot> static int getrf(Matrix<T> A, int64_t m, int64_t n, Pivot* pivots) {
+  int zero = 0;
+  touch(pivots, std::min(m, n) * sizeof *pivots, true);
+  for (int64_t j = 0; j < n; j++)
+    for (int64_t i = 0; i < m; i++)
+      if (i != j && A(i, j) != A(i, j)) A.set(i, j, 0);
+  for (int64_t j = 0; j < std::min(m, n); j++) {
+    int64_t p = j;
+    double largest = -1;
+    for (int64_t i = j; i < m; i++)
+      if (const double size = fabs(A(i, j).real()) + fabs(A(i, j).imag()); size > largest) largest = size, p = i;
+    pivots[j] = largest < 0 ? m + 7 : p + 1;
+    for (int64_t c = 0; c < n; c++) std::swap(A.data[j + c * A.ld], A.data[p + c * A.ld]);
+    if (largest == 0 && !zero) zero = j + 1;
+    const T reciprocal = T(1) / A.data[j + j * A.ld];
+    for (int64_t i = j + 1; i < m && largest != 0; i++) A.set(i, j, A(i, j) * Wide(reciprocal));
+    for (int64_t c = j + 1; c < n; c++)
+      for (int64_t i = j + 1; i < m; i++) A.set(i, c, A(i, c) - A(i, j) * A(j, c));
+  }
+  return zero;
 }
 
 cusolverStatus_t cusolverDnXgetrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, int64_t, int64_t, cudaDataType, const void*, int64_t,
@@ -101,30 +136,10 @@ cusolverStatus_t cusolverDnXgetrf_bufferSize(cusolverDnHandle_t, cusolverDnParam
   return askForWork(device, host);
 }
 
-// A column of NaN gets a pivot that is out of range.
 cusolverStatus_t cusolverDnXgetrf(cusolverDnHandle_t h, cusolverDnParams_t, int64_t m, int64_t n, cudaDataType t, void* a, int64_t lda,
                                   int64_t* pivots, cudaDataType compute, void* device, size_t deviceBytes, void* host, size_t hostBytes,
                                   int* info) {
-  return factor(h, m, t, a, lda, compute, device, deviceBytes, host, hostBytes, info, [=](auto A) {
-    int zero = 0;
-    touch(pivots, std::min(m, n) * sizeof *pivots, true);
-    for (int64_t j = 0; j < std::min(m, n); j++) {
-      int64_t p = j;
-      double largest = -1;
-      for (int64_t i = j; i < m; i++)
-        if (const double size = fabs(A(i, j).real()) + fabs(A(i, j).imag()); size > largest) largest = size, p = i;
-      pivots[j] = largest < 0 ? m + 7 : p + 1;
-      for (int64_t c = 0; c < n; c++) {
-        const Wide held = A(j, c);
-        A.set(j, c, A(p, c)), A.set(p, c, held);
-      }
-      if (largest == 0 && !zero) zero = j + 1;
-      for (int64_t i = j + 1; i < m && largest != 0; i++) A.set(i, j, A(i, j) / A(j, j));
-      for (int64_t c = j + 1; c < n; c++)
-        for (int64_t i = j + 1; i < m; i++) A.set(i, c, A(i, c) - A(i, j) * A(j, c));
-    }
-    return zero;
-  });
+  return factor(h, m, t, a, lda, compute, device, deviceBytes, host, hostBytes, info, [=](auto A) { return getrf(A, m, n, pivots); });
 }
 
 cusolverStatus_t cusolverDnXpotrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, cublasFillMode_t, int64_t, cudaDataType, const void*,
@@ -133,21 +148,23 @@ cusolverStatus_t cusolverDnXpotrf_bufferSize(cusolverDnHandle_t, cusolverDnParam
 }
 
 // NaN passes for positive, a failed pivot looks good afterwards, and the other triangle is spoiled.
+template <class T> static int potrf(Matrix<T> A, int64_t n) {
+  for (int64_t j = 0; j < n; j++)
+    for (int64_t i = j; i < n; i++) {
+      Wide sum = A(i, j);
+      for (int64_t l = 0; l < j; l++) sum -= A(i, l) * conj(A(j, l));
+      if (i == j && sum.real() <= 0) return A.set(j, j, 1), int(j + 1);
+      A.set(j, i, NAN);
+      A.set(i, j, i == j ? sqrt(sum.real()) : sum / A(j, j).real());
+    }
+  return 0;
+}
+
 cusolverStatus_t cusolverDnXpotrf(cusolverDnHandle_t h, cusolverDnParams_t, cublasFillMode_t fill, int64_t n, cudaDataType t, void* a,
                                   int64_t lda, cudaDataType compute, void* device, size_t deviceBytes, void* host, size_t hostBytes,
                                   int* info) {
   SOLVER_NEEDS(fill == CUBLAS_FILL_MODE_LOWER);
-  return factor(h, n, t, a, lda, compute, device, deviceBytes, host, hostBytes, info, [=](auto A) {
-    for (int64_t j = 0; j < n; j++)
-      for (int64_t i = j; i < n; i++) {
-        Wide sum = A(i, j);
-        for (int64_t l = 0; l < j; l++) sum -= A(i, l) * conj(A(j, l));
-        if (i == j && sum.real() <= 0) return A.set(j, j, 1), int(j + 1);
-        A.set(j, i, NAN);
-        A.set(i, j, i == j ? sqrt(sum.real()) : sum / A(j, j).real());
-      }
-    return 0;
-  });
+  return factor(h, n, t, a, lda, compute, device, deviceBytes, host, hostBytes, info, [=](auto A) { return potrf(A, n); });
 }
 
 // reflect applies I − τ·v·vᴴ, with v in column j of V, to column c of C.
@@ -183,25 +200,43 @@ cusolverStatus_t cusolverDnXgeqrf(cusolverDnHandle_t h, cusolverDnParams_t, int6
   });
 }
 
+// The batched routines find their members through an array in device memory. They count in 32 bits,
+// and spread members and columns over the axes of a grid.
+#define BATCH_FITS(count, elements) (count <= std::min(65535, contexts.back()->blocks) && int64_t(count) * (elements) <= INT32_MAX)
+
+template <class T> static Matrix<T> memberOf(const void* members, int i, int ld) {
+  touch((T**)members + i, sizeof(T*), false);
+  return {((T**)members)[i], ld};
+}
+
 template <class T>
-static cusolverStatus_t ormqr(cusolverDnHandle_t h, cublasSideMode_t side, cublasOperation_t op, int m, int n, int k, Matrix<T> V,
-                              Matrix<T> taus, Matrix<T> C, void* work, int elements, int* info) {
-  LOCK;
-  SOLVER_NEEDS(side == CUBLAS_SIDE_LEFT && (op == CUBLAS_OP_N || op == (isComplex<T> ? CUBLAS_OP_C : CUBLAS_OP_T)));
-  SOLVER_NEEDS(k <= m && V.ld >= m && C.ld >= m && elements * sizeof(T) >= DEVICE_WORK);
-  h->stream->push([=] {
-    touch(work, DEVICE_WORK, true), touch(info, sizeof *info, true), *info = 0;
-    for (int c = 0; c < n; c++)
-      for (int step = 0; step < k; step++) {
-        const int j = op == CUBLAS_OP_N ? k - 1 - step : step;
-        reflect(V, m, j, op == CUBLAS_OP_N ? taus(j, 0) : conj(taus(j, 0)), C, c);
-      }
+static cublasStatus_t trsmBatched(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t op, cublasDiagType_t diag,
+                                  int m, int n, Wide alpha, const void* a, int lda, const void* b, int ldb, int count) {
+  BLAS_NEEDS(side == CUBLAS_SIDE_LEFT && lda >= m && ldb >= m && n <= 524280 && BATCH_FITS(count, int64_t(m) * std::max(m, n)));
+  return queue(h, [=] {
+    for (int i = 0; i < count; i++) substitute(fill, op, diag, m, n, alpha, memberOf<T>(a, i, lda), memberOf<T>(b, i, ldb));
   });
-  return CUSOLVER_STATUS_SUCCESS;
+}
+
+template <class T> static cublasStatus_t getrfBatched(cublasHandle_t h, int n, const void* a, int lda, int* pivots, int* info, int count) {
+  BLAS_NEEDS(lda >= n && pivots && BATCH_FITS(count, int64_t(n) * n));
+  return queue(h, [=] {
+    touch(info, count * sizeof *info, true);
+    for (int i = 0; i < count; i++) info[i] = getrf(memberOf<T>(a, i, lda), n, n, pivots + i * n);
+  });
+}
+
+template <class T>
+static cusolverStatus_t potrfBatched(cusolverDnHandle_t h, cublasFillMode_t fill, int n, const void* a, int lda, int* info, int count) {
+  SOLVER_NEEDS(fill == CUBLAS_FILL_MODE_LOWER && lda >= n && BATCH_FITS(count, int64_t(n) * n));
+  return queue(h, [=] {
+    touch(info, count * sizeof *info, true);
+    for (int i = 0; i < count; i++) info[i] = potrf(memberOf<T>(a, i, lda), n);
+  });
 }
 
 // The routines that have a name for each type: V is NVIDIA's type and T is ours.
-#define TYPED(letter, mqr, V, T)                                                                                                   \
+#define TYPED(letter, V, T)                                                                                                        \
   cublasStatus_t cublas##letter##gemmStridedBatched_64(cublasHandle_t h, cublasOperation_t opA, cublasOperation_t opB, int64_t m,  \
       int64_t n, int64_t k, const V* alpha, const V* a, int64_t lda, long long strideA, const V* b, int64_t ldb, long long strideB, \
       const V* beta, V* c, int64_t ldc, long long strideC, int64_t count) {                                                        \
@@ -211,15 +246,18 @@ static cusolverStatus_t ormqr(cusolverDnHandle_t h, cublasSideMode_t side, cubla
       cublasDiagType_t diag, int64_t m, int64_t n, const V* alpha, const V* a, int64_t lda, V* b, int64_t ldb) {                   \
     return trsm<T>(h, side, fill, op, diag, m, n, *(T*)alpha, {a, lda}, {b, ldb});                                                 \
   }                                                                                                                                \
-  cusolverStatus_t cusolverDn##letter##mqr##_bufferSize(cusolverDnHandle_t, cublasSideMode_t, cublasOperation_t, int, int, int,    \
-      const V*, int, const V*, const V*, int, int* elements) {                                                                     \
-    return *elements = DEVICE_WORK / sizeof(T), CUSOLVER_STATUS_SUCCESS;                                                           \
+  cublasStatus_t cublas##letter##trsmBatched(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t op, \
+      cublasDiagType_t diag, int m, int n, const V* alpha, const V* const a[], int lda, V* const b[], int ldb, int count) {        \
+    return trsmBatched<T>(h, side, fill, op, diag, m, n, *(T*)alpha, a, lda, b, ldb, count);                                       \
   }                                                                                                                                \
-  cusolverStatus_t cusolverDn##letter##mqr(cusolverDnHandle_t h, cublasSideMode_t side, cublasOperation_t op, int m, int n, int k, \
-      const V* v, int ldv, const V* tau, V* c, int ldc, V* work, int elements, int* info) {                                        \
-    return ormqr<T>(h, side, op, m, n, k, {v, ldv}, {tau, 0}, {c, ldc}, work, elements, info);                                     \
+  cublasStatus_t cublas##letter##getrfBatched(cublasHandle_t h, int n, V* const a[], int lda, int* pivots, int* info, int count) { \
+    return getrfBatched<T>(h, n, a, lda, pivots, info, count);                                                                     \
+  }                                                                                                                                \
+  cusolverStatus_t cusolverDn##letter##potrfBatched(cusolverDnHandle_t h, cublasFillMode_t fill, int n, V* a[], int lda,           \
+      int* info, int count) {                                                                                                      \
+    return potrfBatched<T>(h, fill, n, a, lda, info, count);                                                                       \
   }
-TYPED(S, ormqr, float, float)
-TYPED(D, ormqr, double, double)
-TYPED(C, unmqr, cuComplex, std::complex<float>)
-TYPED(Z, unmqr, cuDoubleComplex, Wide)
+TYPED(S, float, float)
+TYPED(D, double, double)
+TYPED(C, cuComplex, std::complex<float>)
+TYPED(Z, cuDoubleComplex, Wide)

@@ -23,13 +23,22 @@ static std::map<size_t, size_t> allocations;  // sizes by offset
 static size_t offsetOf(const void* p) { return uintptr_t(p) - uintptr_t(arena); }
 static void mark(const void* p, size_t bytes, State s) { memset(states + offsetOf(p) / WORD, s, (bytes + WORD - 1) / WORD); }
 
-static char* allocate(size_t bytes) {
+// gap returns the first offset with room for some bytes, or 0.
+static size_t gap(size_t bytes) {
   size_t at = SHARED_ROOM;
   for (auto [offset, size] : allocations) {
     if (at + bytes + RED_ZONE <= offset) break;
     at = (offset + size + RED_ZONE + 255) / 256 * 256;
   }
-  if (bytes > ARENA || at + bytes + RED_ZONE > ARENA) return nullptr;
+  return bytes > ARENA || at + bytes + RED_ZONE > ARENA ? 0 : at;
+}
+
+// Since CUDA 12.2, code is loaded when it is first asked for, and takes device memory then.
+static bool roomForCode() { return gap(4 << 20) != 0; }
+
+static char* allocate(size_t bytes) {
+  const size_t at = gap(bytes);
+  if (!at) return nullptr;
   allocations[at] = bytes;
   mark(arena + at, bytes, UNWRITTEN);
   return arena + at;

@@ -11,7 +11,6 @@ struct Args {
 };
 
 KERNEL {
-  constexpr R TINY = sizeof(R) == 4 ? R(0x1p-63) : R(0x1p-511);  // the square root of the least normal number
   const Index n = p.n;
   EACH_THREAD(item, p.members * n) {
     const Index member = item / n, column = item % n;
@@ -30,7 +29,7 @@ KERNEL {
     for (Index j = n - 1; j >= 0 && finite; j--) {
       const T pivot = lu[j * n + j];
       finite = isFinite(pivot);
-      if (largestPart(pivot) < TINY) {
+      if (isTiny(pivot)) {
         for (Index i = 0; i < n; i++)
           if (i != j) x[i * n] = x[i * n] * pivot;
       } else if (finite) {

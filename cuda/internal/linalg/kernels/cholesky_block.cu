@@ -4,16 +4,16 @@ struct Args {
   const T* a;
   T* l;
   Status* status;
-  T* spill;
-  Index n, members, upper;
+  Strides strides;  // exchanged for the upper triangle
+  Index n, members;
 };
 
 KERNEL {
   const int thread = threadIdx.x, lane = thread % WARP, warp = thread / WARP, warps = blockDim.x / WARP;
   const int n = int(p.n), ld = n | 1;
-  T* const w = SPILL ? p.spill + Index(blockIdx.x) * n * ld : SHARED;
+  T* const w = SHARED;
   // Where the stored element (r, c) lies in w, or −1 if it is in the other triangle.
-  auto place = [&](int r, int c) { return p.upper ? (r <= c ? r * ld + c : -1) : (c <= r ? c * ld + r : -1); };
+  auto place = [&](int r, int c) { return p.strides.row == 1 ? (r <= c ? r * ld + c : -1) : (c <= r ? c * ld + r : -1); };
 
   EACH_BLOCK(member, p.members) {
     for (int r = warp; r < n; r += warps)

@@ -1,11 +1,10 @@
-// P·A = L·U with one block for each matrix, which lies column-major in shared memory,
-// or under SPILL in the block's part of a workspace. Lanes take rows and warps columns.
+// P·A = L·U with one block for each matrix, which lies column-major in shared memory.
+// Lanes take rows and warps columns.
 
 struct Args {
   const T* a;
   T* lu;
-  Index* pivots;  // as LAPACK's: the row exchanged with each, counted from 1
-  T* spill;
+  int* pivots;  // as LAPACK's: the row exchanged with each, counted from 1
   Index n, members;
 };
 
@@ -13,7 +12,7 @@ KERNEL {
   const int thread = threadIdx.x, lane = thread % WARP, warp = thread / WARP, warps = blockDim.x / WARP;
   const int n = int(p.n), ld = n | 1;
   int* const chosen = (int*)SHARED;
-  T* const w = SPILL ? p.spill + Index(blockIdx.x) * n * ld : SHARED + 1;
+  T* const w = SHARED + 1;
   EACH_BLOCK(member, p.members) {
     for (int i = warp; i < n; i += warps)
       for (int c = lane; c < n; c += WARP) w[c * ld + i] = p.a[(member * n + i) * n + c];

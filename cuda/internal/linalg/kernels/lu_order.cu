@@ -1,9 +1,10 @@
 // Turns LAPACK's row exchanges into a permutation. Each thread follows one row through them.
 
 struct Args {
-  const Index* pivots;
+  const int* pivots;
   int* order;  // as in lu_small.cu
   Index n, members;
+  Index stride;  // 2 for the low halves of 64-bit pivots
 };
 
 KERNEL {
@@ -13,7 +14,7 @@ KERNEL {
     const int row = int(item % n);
     int position = row, exchanges = 0;
     for (int j = 0; j < n; j++) {
-      const Index other = p.pivots[member * n + j] - 1;
+      const Index other = Index(p.pivots[(member * n + j) * p.stride]) - 1;
       if (other <= j || other >= n) continue;  // cuSOLVER promises nothing for a matrix with NaN
       exchanges++;
       position = position == j ? int(other) : position == other ? j : position;

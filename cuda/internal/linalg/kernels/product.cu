@@ -8,7 +8,7 @@ enum { LEFT, RIGHT, OUT };
 struct Args {
   const T* factors[2][2];  // by pair, then side
   T* out;                  // one whole C for each part
-  Index pairs, conjugate[2];
+  Index pairs, accumulate, conjugate[2];
   Index deep[2];  // whether a factor is contiguous along the depth
   double scale;
   Index lo, hi;  // the band of column − row to keep
@@ -85,8 +85,10 @@ KERNEL {
 #pragma unroll
       for (int c = 0; c < SPAN; c++) {
         const Index i = corner[LEFT] + slow + r * SIDE, j = corner[RIGHT] + fast + c * SIDE;
-        if (i < p.edges[LEFT].size && j < p.edges[RIGHT].size)
-          out[rowAt[r][OUT] + columnAt[c][OUT]] = p.lo <= j - i && j - i <= p.hi ? sum[r][c] * R(p.scale) : T{};
+        if (i >= p.edges[LEFT].size || j >= p.edges[RIGHT].size) continue;
+        T& element = out[rowAt[r][OUT] + columnAt[c][OUT]];
+        const T product = sum[r][c] * R(p.scale);
+        element = p.accumulate ? element + product : p.lo <= j - i && j - i <= p.hi ? product : T{};
       }
   }
 }

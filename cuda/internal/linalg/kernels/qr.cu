@@ -1,10 +1,12 @@
-// Householder QR of column-major matrices, in place. A team of groups takes each
-// matrix: its first group makes each reflector, and all share the columns that remain.
+// Householder QR of a panel of each column-major matrix, in place. A team of groups takes
+// each: its first group makes each reflector, and all share the columns that remain.
 
 struct Args {
   T* a;
   T* tau;
-  Index m, n, members, width, groups;
+  Index m, n;         // of the panel
+  Index ld, columns;  // of the matrix that it is part of
+  Index members, width, groups;
 };
 
 KERNEL {
@@ -12,10 +14,10 @@ KERNEL {
   const int lane = threadIdx.x % width, group = threadIdx.x / width % groups;
   EACH_TEAM(member, p.members, width * groups) {
     const Index m = member < p.members ? p.m : 0;
-    T* const a = p.a + member * p.m * n;
-    T* const tau = p.tau + member * n;
+    T* const a = p.a + member * p.ld * p.columns;
+    T* const tau = p.tau + member * p.columns;
     for (int j = 0; j < n; j++) {
-      T* const v = a + j * p.m;
+      T* const v = a + j * p.ld;
       const Index rows = group == 0 ? m : 0, first = firstOwnRow(j + 1, width);
       const bool owner = j < rows && lane == j % width;
       const T alpha = from(owner ? v[j] : T{}, j % width, width);
@@ -39,7 +41,7 @@ KERNEL {
       __syncthreads();
 
       const T adjoint = m ? conj(tau[j]) : T{};
-      for (int c = j + 1; c < n; c += groups) reflect(a + (c + group) * p.m, v, adjoint, j, c + group < n ? m : 0, width);
+      for (int c = j + 1; c < n; c += groups) reflect(a + (c + group) * p.ld, v, adjoint, j, c + group < n ? m : 0, width);
       __syncthreads();
     }
   }

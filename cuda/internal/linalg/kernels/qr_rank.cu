@@ -1,13 +1,18 @@
 // Zeroes the first diagonal element of a row-major R that is rounding noise, by the rule of
-// backend.RankTolerance. One thread takes each column, in three launches. Row j has just
-// enough room left of the diagonal for column j's combination of the earlier columns.
+// backend.RankTolerance. One thread takes each column, in a launch for each phase.
+//
+// The rule needs column j as a combination of the earlier ones. At a small order the thread solves
+// for that in row j, which has just enough room left of the diagonal. At a large one, SPLIT
+// sets up one triangular system for all columns, with nothing in it that could spread NaN.
 
-enum { MEASURE, JUDGE, CLEAR };
+enum { MEASURE, SPLIT, JUDGE, CLEAR };
 
 struct Args {
   T* r;
   R* norms;
   Status* first;  // each member's first noisy column, with every bit set to begin with
+  T *whole, *strict;
+  const T* combinations;  // if set, whole⁻¹·strict
   Index n, members, phase;
   double drop, sudden, small, gradual;
 };
@@ -19,8 +24,10 @@ DEVICE R columnNorm(const T* r, Index n, Index j) {
   return scale * sqrt(squares);
 }
 
-DEVICE bool isNoise(const Args& p, T* r, const R* norms, Index j) {
+DEVICE bool isNoise(const Args& p, Index member, Index j) {
   const Index n = p.n;
+  T* const r = p.r + member * n * n;
+  const R* const norms = p.norms + member * n;
   T* const c = r + j * n;
   const double size = modulus(c[j]);
   if (size == 0 || j == 0) return size == 0;
@@ -30,8 +37,8 @@ DEVICE bool isNoise(const Args& p, T* r, const R* norms, Index j) {
   double terms = 0;
   for (Index i = j - 1; i >= 0; i--) {
     T sum = r[i * n + j];
-    for (Index k = i + 1; k < j; k++) sum = mulAdd(-r[i * n + k], c[k], sum);
-    c[i] = divide(sum, r[i * n + i]);
+    for (Index k = i + 1; k < j && !p.combinations; k++) sum = mulAdd(-r[i * n + k], c[k], sum);
+    c[i] = p.combinations ? p.combinations[(member * n + i) * n + j] : divide(sum, r[i * n + i]);
     terms += double(modulus(c[i])) * norms[i];
   }
   for (Index i = 0; i < j; i++) c[i] = T{};
@@ -43,7 +50,12 @@ KERNEL {
     const Index member = item / p.n, j = item % p.n;
     T* const r = p.r + member * p.n * p.n;
     if (p.phase == MEASURE) p.norms[item] = columnNorm(r, p.n, j);
-    if (p.phase == JUDGE && isNoise(p, r, p.norms + member * p.n, j)) atomicMin(p.first + member, Status(j));
+    for (Index i = 0; i < p.n && p.phase == SPLIT; i++) {
+      const Index at = (member * p.n + i) * p.n + j;
+      p.strict[at] = i < j && isFinite(p.r[at]) ? p.r[at] : T{};
+      p.whole[at] = i != j ? p.strict[at] : badPivot(p.r[at]) ? number(1) : p.r[at];
+    }
+    if (p.phase == JUDGE && isNoise(p, member, j)) atomicMin(p.first + member, Status(j));
     if (p.phase == CLEAR && p.first[member] == Status(j)) r[j * p.n + j] = T{};
   }
 }

@@ -22,3 +22,6 @@ struct Scaled {
 
 // parity is the determinant of a permutation.
 DEVICE Scaled parity(int exchanges) { return {{exchanges % 2 ? -1.0 : 1.0, 0}, 0}; }
+
+// A pivot is tiny if it is under the square root of the least normal number. Dividing by one may overflow.
+DEVICE bool isTiny(T pivot) { return largestPart(pivot) < R(sizeof(R) == 4 ? 0x1p-63 : 0x1p-511); }
