@@ -127,12 +127,18 @@ func TestDetAndAdjugate(t *testing.T) {
 			huge := a.Edit(func(_, _, _ int, v complex128) complex128 { return v * 1e30 })
 			r.agree("logarithm", s.n, det(backend.DetLogAbs), huge)
 		}
+	})
+}
+
+func TestAdjugateOfSingularMatrices(t *testing.T) {
+	eachSideAndType(t, toSolves, func(r rig) {
 		for _, c := range []struct{ a, adjugate []complex128 }{
 			{[]complex128{1, 2, 2, 4}, []complex128{4, -2, -2, 1}},
 			{[]complex128{0, 1, 0, 0}, []complex128{0, -1, 0, 0}},
 			{[]complex128{0, 2, 5, 0, 0, 3, 0, 0, 0}, []complex128{0, 0, 6, 0, 0, 0, 0, 0, 0}},
 			{[]complex128{1, 1, 1, 1, 1, 1, 1, 1, 1}, make([]complex128, 9)},
 			{[]complex128{0x1p-140, 0, 0, 4}, []complex128{4, 0, 0, 0x1p-140}},
+			{[]complex128{2, 1, 3, 0, 0x1p-100, 1, 0, 0, 0}, []complex128{0, 0, 1, 0, 0, -2, 0, 0, 0x1p-99}},
 			{[]complex128{0}, []complex128{1}},
 		} {
 			n := int(math.Sqrt(float64(len(c.a))))
@@ -182,7 +188,7 @@ func TestQR(t *testing.T) {
 }
 
 func TestRankIsRevealed(t *testing.T) {
-	eachType(t, func(r rig) {
+	eachSideAndType(t, toSolves, func(r rig) {
 		// Whole numbers keep the dependence exact. Member 2 shows it only through cancellation.
 		const m, n = 40, 5
 		a := r.Uniform(3, m, n).Edit(func(_, _, _ int, v complex128) complex128 {

@@ -73,6 +73,10 @@ func onBothSides(t testing.TB, c *choice, f func(side int)) {
 	}
 }
 
+func eachSideAndType(t *testing.T, c *choice, body func(rig)) {
+	onBothSides(t, c, func(side int) { t.Run(fmt.Sprint("side", side), func(t *testing.T) { eachType(t, body) }) })
+}
+
 func TestBothSidesOfEachSwitch(t *testing.T) {
 	target := cudatest.Find(t)
 	for _, typ := range ref.Types {
