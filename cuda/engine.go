@@ -52,6 +52,7 @@ type Stats struct {
 	BytesUp, BytesDown int64 // of values, to and from the device
 	Launches           int64 // of kernels, and calls to cuBLAS and cuSOLVER
 	Waits              int64 // for the device to finish work
+	Fallbacks          int64 // of ops to the CPU, for want of a kernel; their operands and results cross the bus
 	LiveBytes          int64 // of device memory in values that are neither released nor collected
 	HeldBytes          int64 // LiveBytes, and what is kept for reuse
 }

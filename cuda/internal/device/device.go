@@ -41,7 +41,7 @@ type Limits struct {
 
 // Stats counts what a device has done.
 type Stats struct {
-	BytesUp, BytesDown, Launches, Waits, LiveBytes, HeldBytes int64
+	BytesUp, BytesDown, Launches, Waits, Fallbacks, LiveBytes, HeldBytes int64
 }
 
 // A Device may be used from many goroutines.
@@ -182,6 +182,13 @@ func (d *Device) Stats() Stats {
 	stats := d.stats
 	stats.LiveBytes, stats.HeldBytes = int64(d.pool.liveBytes), int64(d.pool.heldBytes)
 	return stats
+}
+
+// CountFallback records that the CPU did a kernel's work.
+func (d *Device) CountFallback() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stats.Fallbacks++
 }
 
 // Routines returns the sorted names of the kernels and library routines that have run.

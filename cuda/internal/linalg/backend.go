@@ -80,6 +80,9 @@ func (r run) unmarked(count int) ptr {
 // OnDevice implements backend.Memory.
 func (Backend) OnDevice() bool { return true }
 
+// CountFallback implements backend.FallbackCounter.
+func (b Backend) CountFallback() { b.Device.CountFallback() }
+
 // Upload implements backend.Memory.
 func (b Backend) Upload(x backend.Array) (backend.Array, error) {
 	return b.fill(x.Type, x.Shape, func(r run, out ptr) { r.Upload(out, x.Host[:r.bytes(x.Size())]) })
