@@ -69,12 +69,12 @@ func (b Band) FactorWidth() int { return b.Below + 1 + b.Reach() }
 // IsTridiagonal reports whether b has one diagonal on each side of the main one.
 func (b Band) IsTridiagonal() bool { return b.Below == 1 && b.Above == 1 }
 
-// Diagonals returns the strips of a tridiagonal matrix of order n > 1: under, on and over the diagonal.
+// Diagonals returns the strips of a tridiagonal matrix of order n: under, on and over the diagonal.
 func Diagonals(n int) []Strip {
 	return []Strip{
-		{Order: n, Top: 1, Rows: n - 1, Below: 1, Width: 1},
+		{Order: n, Top: 1, Rows: max(n-1, 0), Below: 1, Width: 1},
 		{Order: n, Rows: n, Width: 1},
-		{Order: n, Rows: n - 1, Below: -1, Width: 1},
+		{Order: n, Rows: max(n-1, 0), Below: -1, Width: 1},
 	}
 }
 

@@ -19,15 +19,27 @@ type Solver interface {
 // Solve checks a right-hand side against a and reduces every reading of it to the one that
 // a Solver implements. A vector is a column, and X·op(A) = B is op(A)ᵀ·Xᵀ = Bᵀ.
 func Solve(a, b *ops.Expr, s Settings, solver Solver) *ops.Expr {
-	prim.SameType(a, b)
-	aBatch, rows, _ := prim.Matrices(a)
-	vector := s.Vector || !s.Matrix && (b.Rank() <= 1 || slices.Equal(b.Shape(), a.Shape()[:a.Rank()-1]))
+	columns, vector := Columns(a, b, s)
 	op := s.Op
 	if s.Right {
 		op ^= backend.Transpose
 	}
+	x := solver.Solve(columns, op, s.Check)
+	switch {
+	case vector:
+		return x.As(x.Shape()[:x.Rank()-1]...)
+	case s.Right:
+		return ops.MatrixTranspose(x)
+	}
+	return x
+}
 
-	var columns *ops.Expr
+// Columns checks a right-hand side against a. It returns it as a stack of matrices, and whether it is one of vectors.
+func Columns(a, b *ops.Expr, s Settings) (columns *ops.Expr, vector bool) {
+	prim.SameType(a, b)
+	aBatch, rows, _ := prim.Matrices(a)
+	vector = s.Vector || !s.Matrix && (b.Rank() <= 1 || slices.Equal(b.Shape(), a.Shape()[:a.Rank()-1]))
+
 	var form string
 	switch {
 	case b.Rank() == 0 || !vector && b.Rank() == 1:
@@ -46,15 +58,7 @@ func Solve(a, b *ops.Expr, s Settings, solver Solver) *ops.Expr {
 	if _, ok := shape.Broadcast(aBatch, bBatch); !ok {
 		formula.Failf("the batch axes of A and B must broadcast; got A %v and B %v", a, b)
 	}
-
-	x := solver.Solve(columns, op, s.Check)
-	switch {
-	case vector:
-		return x.As(x.Shape()[:x.Rank()-1]...)
-	case s.Right:
-		return ops.MatrixTranspose(x)
-	}
-	return x
+	return columns, vector
 }
 
 // SolutionShape is the shape of X, with the given number of rows, for a and a stack of matrices b.
