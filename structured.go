@@ -6,6 +6,7 @@ import (
 	"github.com/backsolve/backsolve/internal/node"
 	"github.com/backsolve/backsolve/ops/banded"
 	"github.com/backsolve/backsolve/ops/cholesky"
+	"github.com/backsolve/backsolve/ops/solve"
 )
 
 // TridiagonalSolve returns X with op(A)·X = B, by elimination with partial pivoting. A has diag, of shape (..., n),
@@ -45,3 +46,8 @@ func CholeskyUpdate(factor, v *G.Node, options ...Option) (*G.Node, error) {
 func CholeskyDowndate(factor, v *G.Node, options ...Option) (*G.Node, error) {
 	return system("CholeskyDowndate", cholesky.Downdate, factor, v, options)
 }
+
+// Rcond estimates the reciprocal condition number 1/(‖A‖₁·‖A⁻¹‖₁) of each matrix. It shares [Solve]'s factorization, and
+// adds O(n²) to it. The result is real, never under the true value but for rounding, and seldom over 3 times it.
+// It is 0 for a singular matrix, and NaN for one that is not finite. Its gradient is 0.
+func Rcond(a *G.Node) (*G.Node, error) { return unary("Rcond", solve.Rcond, a) }
