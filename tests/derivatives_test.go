@@ -24,6 +24,9 @@ func (o *op) smallSamples() (all []sample) {
 
 func TestHigherDerivatives(t *testing.T) {
 	eachOp(t, func(t *testing.T, o *op) {
+		if o.constant {
+			return
+		}
 		for _, s := range o.smallSamples() {
 			g := newGraph(s.dt)
 			in := g.inputs(s.draw()...)

@@ -76,6 +76,9 @@ func (s sample) check(t tester, tg target, turn int) {
 	t.Helper()
 	in := s.draw()
 	tangents, want, scale := s.slopes(t, in)
+	if s.op.constant {
+		clear(want)
+	}
 	taken := routes
 	if s.size.n > 4 {
 		taken = routes[turn%len(routes):][:1]

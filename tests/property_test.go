@@ -69,7 +69,7 @@ func TestAnyCallIsAnsweredOrRefused(t *testing.T) {
 		o, g := drawOp(t), newGraph(rapid.SampledFrom(dtypes).Draw(t, "type"))
 		var in G.Nodes
 		var before []array
-		for range 2 {
+		for range max(2, len(sample{o, f64, size{1, 1, nil, nil}, nil}.draw())) {
 			s := rapid.SliceOfN(rapid.SampledFrom(dims(2, 2, 2, 1, 3, 0)), 0, 4).Draw(t, "shape")
 			in = append(in, g.input(ref.Zeros(s...).Apply(func(complex128) complex128 { return numbers.Draw(t, "x") })))
 			before = values(t, in)

@@ -47,7 +47,14 @@ func init() {
 		updateRow("CholeskyUpdate", bs.CholeskyUpdate, 1),
 		updateRow("CholeskyDowndate", bs.CholeskyDowndate, -1),
 		op{
-			name: "Rcond", build: unary(bs.Rcond), draw: drawSquare, constant: true,
+			name: "Rcond", draw: drawSquare, constant: true,
+			build: func(in G.Nodes, _ options) (G.Nodes, error) {
+				rcond, err := bs.Rcond(in[0])
+				if err != nil {
+					return nil, err
+				}
+				return G.Nodes{rcond, must(bs.Scale(in[0], 0))}, nil // G.Grad refuses a cost that no gradient passes through
+			},
 			miss: func(in, out []array, _ options) (miss float64) {
 				for i, a := range in[0].Members() {
 					if over := real(out[0].Data[i]) / trueRcond(a); !(over > 0.999 && over < 3) {

@@ -1,7 +1,6 @@
 package tests
 
 import (
-
 	"fmt"
 	"math"
 	"math/cmplx"
@@ -37,7 +36,9 @@ func TestBandsAgreeWithDenseOps(t *testing.T) {
 		for i, outline := range outlines {
 			n, below, above := outline[0], outline[1], outline[2]
 			r, o, tolerance := newSource(dt, uint64(i)), []options{{bs.Matrix}, {bs.Matrix, bs.Transpose}, {bs.Matrix, bs.Adjoint}}[(i+d)%3], 100*epsilon(dt)
-			agree := func(what string, got, want array) { near(t, fmt.Sprint(what, dt, outline, o), got, want, tolerance*max(1, want.Largest())) }
+			agree := func(what string, got, want array) {
+				near(t, fmt.Sprint(what, dt, outline, o), got, want, tolerance*max(1, want.Largest()))
+			}
 			for _, batch := range [][]int{nil, {33}} {
 				a, b := r.needsExchanges(batch, n, below, above), r.Normal(n, 2)
 				want, wanted := results(t, dt, solver(bs.Solve), o, a, b)
@@ -100,7 +101,9 @@ func TestStructuredFailuresNameTheMemberAndThePivot(t *testing.T) {
 func TestBadBands(t *testing.T) {
 	g := newGraph(f64)
 	of := func(s ...int) *G.Node { return g.declare(f64, s...) }
-	refuses := func(words string) func(*G.Node, error) { return func(_ *G.Node, err error) { wantError(t, err, words) } }
+	refuses := func(words string) func(*G.Node, error) {
+		return func(_ *G.Node, err error) { wantError(t, err, words) }
+	}
 	refuses("below must be from 0 to 2; got 3")(bs.BandedSolve(of(5, 3), 3, of(5)))
 	refuses("below must be from 0 to 2; got -1")(bs.BandedSolve(of(5, 3), -1, of(5)))
 	refuses("must be (..., 5)")(bs.BandedSolve(of(5, 3), 1, of(3)))
@@ -147,18 +150,18 @@ func lapackMatrices(t *testing.T, r source, n int) map[string]array {
 	small := map[bool]float64{true: 0x1p-126, false: 0x1p-1022}[eps > 1e-10] / eps / 4
 	mild := withValues(2, geometric)
 	return map[string]array{
-		"diagonal":       mild.Entries(func(i, j int, _ complex128) complex128 { return when(i == j, r.Unit(), 0) }),
-		"upper":          options{bs.Upper}.triangle(r.triangular(nil, n, options{bs.Upper})),
-		"lower":          options{}.triangle(r.triangular(nil, n, nil)),
-		"condition 2":    mild,
-		"condition √":    withValues(math.Sqrt(0.1/eps), geometric),
+		"diagonal":        mild.Entries(func(i, j int, _ complex128) complex128 { return when(i == j, r.Unit(), 0) }),
+		"upper":           options{bs.Upper}.triangle(r.triangular(nil, n, options{bs.Upper})),
+		"lower":           options{}.triangle(r.triangular(nil, n, nil)),
+		"condition 2":     mild,
+		"condition √":     withValues(math.Sqrt(0.1/eps), geometric),
 		"condition 0.1/ε": withValues(0.1/eps, geometric),
-		"one small":      withValues(0.01/eps, math.Floor),
-		"one large":      withValues(0.01/eps, math.Ceil),
-		"near underflow": mild.Scaled(small),
-		"near overflow":  mild.Scaled(1 / small),
-		"Gaussian":       r.Normal(n, n),
-		"bidiagonal":     ref.Matrix(n, n, func(i, j int) complex128 { return when(j == i || j == i+1, 1, 0) }),
+		"one small":       withValues(0.01/eps, math.Floor),
+		"one large":       withValues(0.01/eps, math.Ceil),
+		"near underflow":  mild.Scaled(small),
+		"near overflow":   mild.Scaled(1 / small),
+		"Gaussian":        r.Normal(n, n),
+		"bidiagonal":      ref.Matrix(n, n, func(i, j int) complex128 { return when(j == i || j == i+1, 1, 0) }),
 	}
 }
 

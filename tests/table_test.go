@@ -23,6 +23,7 @@ type op struct {
 	order     int  // of the derivatives to check, if more than 2
 	blocked   bool // has block edges, so is run at many sizes
 	symmetric bool // its first operand is Hermitian
+	constant  bool // passes no gradient on
 	realOnly  bool // refuses complex numbers
 	// spoil makes the given pivot of one matrix bad, if the op checks pivots.
 	spoil func(matrix array, pivot int)
