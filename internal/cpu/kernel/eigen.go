@@ -8,13 +8,19 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 )
 
+//go:generate go run -C _asm ./eigen
+
 // Dots sets out[i] to Σⱼ A[i][j]·conj(x[j]), for an m×n A whose n is a multiple of Blocks.Lanes.
 // No element's rounding depends on m or on its place.
 type Dots[T any] func(m, n int, a *T, aRow int, x, out *T)
 
 // DotsOf returns a set's Dots for T.
 func DotsOf[T backend.Number](s Set) Dots[T] {
-	return dots[T]
+	k := Dots[T](dots[T])
+	if s != Portable {
+		vectorDots(&k, s)
+	}
+	return k
 }
 
 // Group divides every count of elements that a Secular kernel spreads over vector lanes.
@@ -40,7 +46,11 @@ type Secular struct {
 
 // SecularOf returns a set's Secular kernels.
 func SecularOf(s Set) Secular {
-	return Secular{rotate, secularSums, secularWeights, secularColumns}
+	k := Secular{rotate, secularSums, secularWeights, secularColumns}
+	if s != Portable {
+		vectorSecular(&k, s)
+	}
+	return k
 }
 
 func dots[T backend.Number](m, n int, a *T, aRow int, x, out *T) {
