@@ -38,8 +38,18 @@ var builtins = map[string]builtinCase{
 	"Cube": on1(G.Cube, 3), "Sqrt": on1(G.Sqrt, 3), "Inverse": on1(G.Inverse, 3), "InverseSqrt": on1(G.InverseSqrt, 3),
 	"Tanh": on1(G.Tanh, 3), "Sigmoid": on1(G.Sigmoid, 3), "Softplus": on1(G.Softplus, 3), "Floor": on1(G.Floor, 3),
 	"scalar Exp": on1(G.Exp),
-	"Abs":        on2(func(x, y *G.Node) (*G.Node, error) { return G.Abs(must(G.Sub(x, y))) }, dims(6), dims(6)),
-	"Rectify":    on2(func(x, y *G.Node) (*G.Node, error) { return G.Rectify(must(G.Sub(x, y))) }, dims(6), dims(6)),
+	"Ceil":       on1(G.Ceil, 3), "Sign": on1(G.Sign, 3),
+	"comparisons": on2(func(x, y *G.Node) (*G.Node, error) {
+		for _, compare := range []func(x, y *G.Node, retSame bool) (*G.Node, error){G.Lt, G.Gt, G.Lte, G.Gte, G.Eq, G.Ne} {
+			x = must(bs.Add(x, must(compare(x, y, true))))
+		}
+		return x, nil
+	}, dims(3), dims(3)),
+	"through integers": on1(func(x *G.Node) (*G.Node, error) {
+		return bs.Mul(x, must(G.ConvType(must(G.ConvType(x, f64, tensor.Int)), tensor.Int, f64)))
+	}, 6),
+	"Abs":     on2(func(x, y *G.Node) (*G.Node, error) { return G.Abs(must(G.Sub(x, y))) }, dims(6), dims(6)),
+	"Rectify": on2(func(x, y *G.Node) (*G.Node, error) { return G.Rectify(must(G.Sub(x, y))) }, dims(6), dims(6)),
 
 	"Add": on2(G.Add, dims(2, 3), dims(2, 3)), "Add a scalar": on2(G.Add, dims(3), nil), "Sub from a scalar": on2(G.Sub, nil, dims(3)),
 	"HadamardProd": on2(G.HadamardProd, dims(3), dims(3)), "HadamardDiv": on2(G.HadamardDiv, dims(3), dims(3)),
@@ -105,52 +115,28 @@ func TestThroughBuiltins(t *testing.T) {
 	}
 }
 
-// TestThroughOtherRules covers built-ins that keep Gorgonia's rule, which has no derivative of its own.
-func TestThroughOtherRules(t *testing.T) {
-	window := tensor.Shape{2, 2}
-	for name, c := range map[string]builtinCase{
-		"Conv2d": on2(func(x, y *G.Node) (*G.Node, error) {
-			return G.Conv2d(x, y, window, dims(0, 0), dims(1, 1), dims(1, 1))
-		}, dims(1, 2, 3, 3), dims(2, 2, 2, 2)),
-		"MaxPool2D":  on1(func(x *G.Node) (*G.Node, error) { return G.MaxPool2D(x, window, dims(0, 0), dims(2, 2)) }, 1, 2, 4, 4),
-		"Upsample2D": on1(func(x *G.Node) (*G.Node, error) { return G.Upsample2D(x, 2) }, 1, 2, 2, 2),
-		"Sparsemax":  on1(func(x *G.Node) (*G.Node, error) { return G.Sparsemax(x) }, 2, 3),
-		"Tensordot":  on2(func(x, y *G.Node) (*G.Node, error) { return G.Tensordot(dims(1), dims(0), x, y) }, dims(2, 3, 4), dims(3, 2)),
-		"ByIndices": on1(func(x *G.Node) (*G.Node, error) {
-			return G.ByIndices(x, G.NodeFromAny(x.Graph(), tensor.New(tensor.WithBacking([]int{2, 0, 2})), G.WithName("i")), 0)
-		}, 3, 2),
-		"BatchNorm": on1(func(x *G.Node) (*G.Node, error) {
-			y, _, _, _, err := G.BatchNorm(x, nil, nil, 0.9, 1e-5)
-			return y, err
-		}, 4, 2),
-	} {
-		t.Run(name, func(t *testing.T) { c.check(t, f64, 1) })
-	}
-}
-
 func TestRefusedBuiltins(t *testing.T) {
-	g := newGraph(f64)
-	in, out := reducing(G.Sum, dims(2), 2, 2, 3, 2).on(g)
-	_, err := bs.Grad(g.linearCost(out), in...)
-	wantError(t, err, "backsolve: Grad: ", "use backsolve.Sum")
-
-	x := g.input(ref.Zeros(1, 1, 2, 2))
-	_, err = bs.Grad(must(G.At(x, 0, 0, 1, 1)), x)
-	wantError(t, err, "use gorgonia.Slice")
-
-	first := must(bs.Grad(g.curvedCost(G.Nodes{must(G.MaxPool2D(x, tensor.Shape{2, 2}, dims(0, 0), dims(2, 2)))}), x))
-	_, err = bs.Grad(g.curvedCost(first), x)
-	wantError(t, err, "no derivative of its own")
-
-	_, err = bs.JVP(must(G.Im2Col(x, tensor.Shape{2, 2}, dims(0, 0), dims(1, 1), dims(1, 1))), x, x)
-	wantError(t, err, "no derivative of its own")
-
-	columns := g.input(caseP)
-	_, err = bs.Grad(must(bs.Sum(must(G.Sparsemax(columns, 0)))), columns)
-	wantError(t, err, "use backsolve.MatrixTranspose")
-
-	_, err = bs.Grad(g.curvedCost(G.Nodes{must(G.AveragePool2D(x, tensor.Shape{2, 2}, dims(0, 0), dims(2, 2)))}), x)
-	wantError(t, err, "use backsolve.Reshape and backsolve.Sum")
+	for words, c := range map[string]builtinCase{
+		"use backsolve.Sum":     reducing(G.Sum, dims(2), 2, 2, 3, 2),
+		"use backsolve.Max":     reducing(G.Max, dims(2), 2, 2, 3, 2),
+		"use backsolve.Permute": reducing(G.Sparsemax, dims(0), 2, 2),
+		"use backsolve.Index":   reducing(G.At, dims(0, 1), 2, 2),
+		"use backsolve.Take":    byIndices(1, 2, 3, 2),
+		"at most 263 elements":  groupNorm(2, 1, 528),
+		"the groups are equal":  groupNorm(2, 1, 5),
+		"AvgPool":               on1(func(x *G.Node) (*G.Node, error) { return G.AveragePool2D(x, dims(2, 2), dims(0, 0), dims(2, 2)) }, 1, 1, 2, 2),
+		"cannot convert":        on1(func(x *G.Node) (*G.Node, error) { return G.ConvType(x, f64, f32) }, 2),
+		"CTCLoss": on1(func(x *G.Node) (*G.Node, error) {
+			return G.CTCLoss(x, integers(x, 1, 2), integers(x, 4, 3), integers(x, 1, 1), G.ReductionMean)
+		}, 4, 2, 3),
+		"has no rule for this op": on1(func(x *G.Node) (*G.Node, error) {
+			return must(G.Grad(must(G.Sum(must(G.Square(must(G.SoftMax(x)))))), x))[0], nil
+		}, 2, 3),
+	} {
+		g := newGraph(f64)
+		in, out := c.on(g)
+		refuses(t, g, gradOf(g.linearCost(out), in[0]), "backsolve: Grad: cannot differentiate", words)
+	}
 }
 
 // TestMovedSlice follows G.UnsafeLet, with which Gorgonia's users step through an embedding.

@@ -106,6 +106,18 @@ func TestFaultyForeignRules(t *testing.T) {
 	}
 }
 
+// expGradient embeds its forward op, as many do, and so has a SymDiff that is not its own.
+type expGradient struct{ foreignOp }
+
+func (expGradient) Do(in ...G.Value) (G.Value, error) { return in[0], nil }
+
+func TestInheritedRule(t *testing.T) {
+	g := newGraph(f64)
+	x := g.input(caseB)
+	y := must(G.ApplyOp(expGradient{must(foreignExp(g.input(caseB))).Op().(foreignOp)}, x))
+	refuses(t, g, gradOf(must(bs.Sum(y)), x), "no derivative of its own")
+}
+
 func TestRefusalLeavesTheGraph(t *testing.T) {
 	g := newGraph(f64)
 	x := g.input(ref.Zeros(1, 1, 4, 4))

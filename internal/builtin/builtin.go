@@ -1,11 +1,11 @@
-// Package builtin differentiates the ops of Gorgonia and of other libraries.
+// Package builtin differentiates the ops of Gorgonia, by rules of our own, and those of other
+// libraries, by theirs.
 package builtin
 
 import (
 	"reflect"
 	"runtime"
 	"slices"
-	"strings"
 
 	G "gorgonia.org/gorgonia"
 
@@ -13,14 +13,21 @@ import (
 	"github.com/backsolve/backsolve/internal/node"
 )
 
-// A builtin is a use of one of Gorgonia's prim. Their types are private, so they
+type expr = *formula.Expr
+
+// A builtin is a use of one of Gorgonia's ops. Their types are private, so they
 // are known by name and read by reflection.
 type builtin struct {
 	op     G.Op
 	fields reflect.Value
-	in     []*formula.Expr
-	out    *formula.Expr
+	in     []expr
+	out    expr
+	scope  *node.Scope
 }
+
+func (b builtin) bool(field string) bool { return b.fields.FieldByName(field).Bool() }
+
+func (b builtin) float(field string) float64 { return b.fields.FieldByName(field).Float() }
 
 func (b builtin) int(field string) int { return int(b.fields.FieldByName(field).Int()) }
 
@@ -35,12 +42,12 @@ func (b builtin) ints(field string) []int {
 
 // A Step is how cotangents flow from a term to its operands.
 type Step struct {
-	Operands []*formula.Expr // nil where none flows
-	Pull     func(g *formula.Expr) []*formula.Expr
+	Operands []expr // nil where none flows
+	Pull     func(g expr) []expr
 }
 
 // Only returns operands with nil in place of those that are not differentiable.
-func Only(operands []*formula.Expr, differentiable func(i int) bool) []*formula.Expr {
+func Only(operands []expr, differentiable func(i int) bool) []expr {
 	operands = slices.Clone(operands)
 	for i := range operands {
 		if !differentiable(i) {
@@ -50,23 +57,24 @@ func Only(operands []*formula.Expr, differentiable func(i int) bool) []*formula.
 	return operands
 }
 
-// StepOf differentiates another library's op: by our own rule where we have one, or else by the op's.
+// StepOf differentiates a term that is not of this library. An op without a rule is refused.
 func StepOf(scope *node.Scope, term *formula.Term) Step {
 	op := node.Of(term).Op()
-	b := builtin{op, reflect.Indirect(reflect.ValueOf(op)), term.Operands(), term.Expr()}
+	b := builtin{op, reflect.Indirect(reflect.ValueOf(op)), term.Operands(), term.Expr(), scope}
 	name := node.BuiltinName(op)
-	if rule, ok := builtinRules[name]; ok && !slices.Contains(b.in, nil) {
-		return rule(b)
-	}
-	rule, ok := op.(G.SDOp)
+	rule, hasRule := op.(G.SDOp)
 	switch {
-	case strings.Contains(name, "Diff") || ok && inheritsRule(b.fields.Type()):
-		// The op that computes a gradient often embeds the forward op, or claims to be constant.
-		return b.refuse("it has no derivative of its own, as is usual for another op's gradient; write that op with backsolve's")
-	case name == "sparsemaxOp" && b.int("axis") != -1 && b.int("axis") != b.out.Rank()-1:
-		return b.refuse("Gorgonia's gradient of it is wrong along this axis; use backsolve.MatrixTranspose to make that the last")
-	case !ok:
+	case !slices.ContainsFunc(b.in, func(x expr) bool { return x != nil }):
+		return Step{} // Integers and booleans are piecewise constant.
+	case rules[name] != nil:
+		return rules[name](b)
+	case name != "":
+		return b.refuse("backsolve has no rule for this op of Gorgonia's; if gorgonia.Grad built it, use backsolve.Grad there too")
+	case !hasRule:
 		return b.refuse("it has no derivative rule")
+	case inheritsRule(b.fields.Type()):
+		// The op that computes a gradient often embeds the forward op.
+		return b.refuse("it has no derivative of its own, as is usual for another op's gradient; write that op with backsolve's")
 	}
 	flows := rule.DiffWRT(len(b.in))
 	if len(flows) < len(b.in) {
@@ -74,7 +82,7 @@ func StepOf(scope *node.Scope, term *formula.Term) Step {
 	}
 	return Step{
 		Only(b.in, func(i int) bool { return flows[i] }),
-		func(g *formula.Expr) []*formula.Expr { return scope.SymDiff(term, rule, g) },
+		func(g expr) []expr { return scope.SymDiff(term, rule, g) },
 	}
 }
 
@@ -95,18 +103,18 @@ func inheritsRule(op reflect.Type) bool {
 
 // refuse returns a step that fails if a cotangent reaches it.
 func (b builtin) refuse(reason string) Step {
-	return Step{b.in, func(*formula.Expr) []*formula.Expr {
+	return Step{b.in, func(expr) []expr {
 		formula.Failf("cannot differentiate %v: %s", b.op, reason)
 		return nil
 	}}
 }
 
-// equals returns the step of an op whose result is the given formula.
-func equals(x *formula.Expr) Step {
-	return Step{[]*formula.Expr{x}, func(g *formula.Expr) []*formula.Expr { return []*formula.Expr{g} }}
+// equals returns the step of an op whose result is the given formula of its operands.
+func equals(x expr) Step {
+	return Step{[]expr{x}, func(g expr) []expr { return []expr{g} }}
 }
 
 // pulls returns the step of an op with one operand.
-func (b builtin) pulls(pull func(g *formula.Expr) *formula.Expr) Step {
-	return Step{b.in, func(g *formula.Expr) []*formula.Expr { return []*formula.Expr{pull(g)} }}
+func (b builtin) pulls(pull func(g expr) expr) Step {
+	return Step{b.in, func(g expr) []expr { return []expr{pull(g)} }}
 }
