@@ -13,6 +13,7 @@ import (
 type typed interface {
 	backend.Solvers
 	spectral
+	backend.Exponentials
 	Product(p backend.Product, factors ...backend.Array) (backend.Array, error)
 }
 

@@ -22,6 +22,7 @@ var (
 	luOrders         = orders{56, 44, 80, 64}
 	choleskyOrders   = orders{72, 56, 80, 80}
 	triangularOrders = orders{44, 26, 64, 48}
+	expmOrders       = orders{24, 16, 24, 20}
 )
 
 func batchSize(s []int) int { return shape.Size(s[:len(s)-2]) }

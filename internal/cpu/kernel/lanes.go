@@ -48,6 +48,36 @@ type Lanes struct {
 	// Householder left them. The columns have Depth + 1 cells.
 	Reflect func(*LaneArgs)
 
+	// Normalize multiplies the Depth×Width matrix M by the power of two that brings its greatest real or
+	// imaginary part into [¼, ½), and sets d to that. If any part is not finite, it multiplies by NaN.
+	Normalize func(*LaneArgs)
+	// Scale multiplies M's column j by dⱼ, conjugated if Im is negative.
+	Scale func(*LaneArgs)
+	// Phase multiplies M's column j by the dⱼ, of modulus 1, that makes its lead real and positive.
+	// The lead is the first element whose modulus is at least half the greatest.
+	Phase func(*LaneArgs)
+
+	// The next four do the QR iteration on a real symmetric tridiagonal matrix T, or on T = BᵀB for an
+	// upper bidiagonal B. The diagonal is Width + 1 adjacent vectors at Y. What lies beside it is Width
+	// adjacent vectors at X, with a zero before and after. D is two vectors: the shift and the bulge.
+
+	// Deflate sets xⱼ to 0 unless |xⱼ| > Re·(|yⱼ| + |yⱼ₊₁|) + Im, and finds Wilkinson's shift at the
+	// last that is left. It lowers Width to end there, in the lane where that is furthest.
+	// DeflateBidiagonal also raises |yⱼ| to Im where xⱼ is left, since a zero would stop the bulge.
+	Deflate, DeflateBidiagonal func(*LaneArgs)
+	// Chase does one implicit QR step, and writes the cosine and sine of rotation j to two vectors at
+	// M's cell j. ChaseBidiagonal follows those, which turn B's columns, with two that turn its rows.
+	Chase, ChaseBidiagonal func(*LaneArgs)
+	// Rotate turns the vectors in M's rows p and p + 1 by the cosine and sine at xₚ, for each p in turn.
+	Rotate func(*LaneArgs)
+
+	// Order puts the vectors y₀ and x₀ in ascending order, and sets the vector d to 1 where they were not, or else 0.
+	Order func(*LaneArgs)
+	// Exchange exchanges yⱼ and xⱼ in the lanes where the vector d is positive.
+	Exchange func(*LaneArgs)
+	// Fill sets the vectors yⱼ to Re.
+	Fill func(*LaneArgs)
+
 	// These four solve op(A)·x = b for a triangular A and a vector b, straight from the members.
 	LowerVector, UpperVector, LowerTransposedVector, UpperTransposedVector func(*VectorArgs)
 

@@ -30,6 +30,28 @@ func lanesHouseholderAVX2F32(args *LaneArgs)
 
 func lanesReflectAVX2F32(args *LaneArgs)
 
+func lanesNormalizeAVX2F32(args *LaneArgs)
+
+func lanesScaleAVX2F32(args *LaneArgs)
+
+func lanesPhaseAVX2F32(args *LaneArgs)
+
+func lanesDeflateAVX2F32(args *LaneArgs)
+
+func lanesChaseAVX2F32(args *LaneArgs)
+
+func lanesDeflateBidiagonalAVX2F32(args *LaneArgs)
+
+func lanesChaseBidiagonalAVX2F32(args *LaneArgs)
+
+func lanesRotateAVX2F32(args *LaneArgs)
+
+func lanesOrderAVX2F32(args *LaneArgs)
+
+func lanesExchangeAVX2F32(args *LaneArgs)
+
+func lanesFillAVX2F32(args *LaneArgs)
+
 func lanesStreamAVX2F32(args *LaneArgs)
 
 func lanesFenceAVX2F32(args *LaneArgs)
@@ -63,6 +85,14 @@ func lanesDetAVX2F32Complex(args *LaneArgs)
 func lanesHouseholderAVX2F32Complex(args *LaneArgs)
 
 func lanesReflectAVX2F32Complex(args *LaneArgs)
+
+func lanesNormalizeAVX2F32Complex(args *LaneArgs)
+
+func lanesScaleAVX2F32Complex(args *LaneArgs)
+
+func lanesPhaseAVX2F32Complex(args *LaneArgs)
+
+func lanesExchangeAVX2F32Complex(args *LaneArgs)
 
 func lanesLowerVectorAVX2F32Complex(args *VectorArgs)
 
@@ -100,6 +130,28 @@ func lanesHouseholderAVX2F64(args *LaneArgs)
 
 func lanesReflectAVX2F64(args *LaneArgs)
 
+func lanesNormalizeAVX2F64(args *LaneArgs)
+
+func lanesScaleAVX2F64(args *LaneArgs)
+
+func lanesPhaseAVX2F64(args *LaneArgs)
+
+func lanesDeflateAVX2F64(args *LaneArgs)
+
+func lanesChaseAVX2F64(args *LaneArgs)
+
+func lanesDeflateBidiagonalAVX2F64(args *LaneArgs)
+
+func lanesChaseBidiagonalAVX2F64(args *LaneArgs)
+
+func lanesRotateAVX2F64(args *LaneArgs)
+
+func lanesOrderAVX2F64(args *LaneArgs)
+
+func lanesExchangeAVX2F64(args *LaneArgs)
+
+func lanesFillAVX2F64(args *LaneArgs)
+
 func lanesStreamAVX2F64(args *LaneArgs)
 
 func lanesFenceAVX2F64(args *LaneArgs)
@@ -133,6 +185,14 @@ func lanesDetAVX2F64Complex(args *LaneArgs)
 func lanesHouseholderAVX2F64Complex(args *LaneArgs)
 
 func lanesReflectAVX2F64Complex(args *LaneArgs)
+
+func lanesNormalizeAVX2F64Complex(args *LaneArgs)
+
+func lanesScaleAVX2F64Complex(args *LaneArgs)
+
+func lanesPhaseAVX2F64Complex(args *LaneArgs)
+
+func lanesExchangeAVX2F64Complex(args *LaneArgs)
 
 func lanesLowerVectorAVX2F64Complex(args *VectorArgs)
 
@@ -170,6 +230,28 @@ func lanesHouseholderAVX512F32(args *LaneArgs)
 
 func lanesReflectAVX512F32(args *LaneArgs)
 
+func lanesNormalizeAVX512F32(args *LaneArgs)
+
+func lanesScaleAVX512F32(args *LaneArgs)
+
+func lanesPhaseAVX512F32(args *LaneArgs)
+
+func lanesDeflateAVX512F32(args *LaneArgs)
+
+func lanesChaseAVX512F32(args *LaneArgs)
+
+func lanesDeflateBidiagonalAVX512F32(args *LaneArgs)
+
+func lanesChaseBidiagonalAVX512F32(args *LaneArgs)
+
+func lanesRotateAVX512F32(args *LaneArgs)
+
+func lanesOrderAVX512F32(args *LaneArgs)
+
+func lanesExchangeAVX512F32(args *LaneArgs)
+
+func lanesFillAVX512F32(args *LaneArgs)
+
 func lanesCopyAVX512F32Complex(args *LaneArgs)
 
 func lanesDotAVX512F32Complex(args *LaneArgs)
@@ -189,6 +271,14 @@ func lanesDetAVX512F32Complex(args *LaneArgs)
 func lanesHouseholderAVX512F32Complex(args *LaneArgs)
 
 func lanesReflectAVX512F32Complex(args *LaneArgs)
+
+func lanesNormalizeAVX512F32Complex(args *LaneArgs)
+
+func lanesScaleAVX512F32Complex(args *LaneArgs)
+
+func lanesPhaseAVX512F32Complex(args *LaneArgs)
+
+func lanesExchangeAVX512F32Complex(args *LaneArgs)
 
 func lanesPackAVX512F64(args *LaneArgs)
 
@@ -216,6 +306,28 @@ func lanesHouseholderAVX512F64(args *LaneArgs)
 
 func lanesReflectAVX512F64(args *LaneArgs)
 
+func lanesNormalizeAVX512F64(args *LaneArgs)
+
+func lanesScaleAVX512F64(args *LaneArgs)
+
+func lanesPhaseAVX512F64(args *LaneArgs)
+
+func lanesDeflateAVX512F64(args *LaneArgs)
+
+func lanesChaseAVX512F64(args *LaneArgs)
+
+func lanesDeflateBidiagonalAVX512F64(args *LaneArgs)
+
+func lanesChaseBidiagonalAVX512F64(args *LaneArgs)
+
+func lanesRotateAVX512F64(args *LaneArgs)
+
+func lanesOrderAVX512F64(args *LaneArgs)
+
+func lanesExchangeAVX512F64(args *LaneArgs)
+
+func lanesFillAVX512F64(args *LaneArgs)
+
 func lanesCopyAVX512F64Complex(args *LaneArgs)
 
 func lanesDotAVX512F64Complex(args *LaneArgs)
@@ -235,3 +347,11 @@ func lanesDetAVX512F64Complex(args *LaneArgs)
 func lanesHouseholderAVX512F64Complex(args *LaneArgs)
 
 func lanesReflectAVX512F64Complex(args *LaneArgs)
+
+func lanesNormalizeAVX512F64Complex(args *LaneArgs)
+
+func lanesScaleAVX512F64Complex(args *LaneArgs)
+
+func lanesPhaseAVX512F64Complex(args *LaneArgs)
+
+func lanesExchangeAVX512F64Complex(args *LaneArgs)

@@ -2860,6 +2860,935 @@ done151:
 	VZEROUPPER
 	RET
 
+// func lanesNormalizeAVX2F32(args *LaneArgs)
+// Requires: AVX, AVX2, MMX+
+TEXT ·lanesNormalizeAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop171:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop172:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop173:
+	VMOVUPS      (R10), Y4
+	VANDNPS      Y4, Y0, Y5
+	VMAXPS       Y5, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop173
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop172
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y4
+	VANDPS       Y4, Y2, Y2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y4
+	VMINPS       Y4, Y2, Y2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y4
+	VPSUBD       Y2, Y4, Y2
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y2, (BX)
+	MOVQ         DX, DI
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+
+loop174:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop175:
+	VMOVUPS    (R10), Y3
+	VMULPS     Y2, Y3, Y3
+	VMOVUPS    Y3, (R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop175
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop174
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop171
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScaleAVX2F32(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesScaleAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_M+0(AX), DX
+	MOVQ LaneArgs_D+0(AX), BX
+	MOVQ LaneArgs_Blocks+0(AX), SI
+
+loop176:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop177:
+	VMOVUPS (R8), Y0
+	MOVQ    DI, R10
+	MOVQ    LaneArgs_Depth+0(AX), R11
+
+loop178:
+	VMOVUPS    (R10), Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVUPS    Y1, (R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop178
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop177
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop176
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPhaseAVX2F32(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesPhaseAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y2
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop179:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop180:
+	VXORPS Y3, Y3, Y3
+	MOVQ   DI, R10
+	MOVQ   LaneArgs_Depth+0(AX), R11
+
+loop181:
+	VMOVUPS      (R10), Y4
+	VANDNPS      Y4, Y0, Y4
+	VMAXPS       Y4, Y3, Y3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop181
+	VXORPS       Y4, Y4, Y4
+	VMULPS       Y2, Y3, Y3
+	VBROADCASTSS bits7fc00000_32<>+0(SB), Y5
+	MOVQ         DI, R10
+	MOVQ         LaneArgs_Depth+0(AX), R11
+
+loop182:
+	VMOVUPS   (R10), Y6
+	VANDNPS   Y6, Y0, Y7
+	VCMPPS    $0x12, Y7, Y3, Y7
+	VBLENDVPS Y7, Y5, Y3, Y3
+	VBLENDVPS Y7, Y6, Y4, Y4
+	ADDQ      LaneArgs_M+8(AX), R10
+	DECQ      R11
+	JNZ       loop182
+	VANDPS    Y0, Y4, Y3
+	VORPS     Y1, Y3, Y4
+	VMOVUPS   Y4, (R8)
+	MOVQ      DI, R10
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop183:
+	VXORPS     (R10), Y3, Y4
+	VMOVUPS    Y4, (R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop183
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop180
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop179
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+DATA bits3f000000_32<>+0(SB)/4, $0x3f000000
+GLOBL bits3f000000_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits7fc00000_32<>+0(SB)/4, $0x7fc00000
+GLOBL bits7fc00000_32<>(SB), RODATA|NOPTR, $4
+
+// func lanesDeflateAVX2F32(args *LaneArgs)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·lanesDeflateAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    LaneArgs_Re+0(AX), X2, X2
+	VBROADCASTSS X2, Y2
+	VXORPS       X3, X3, X3
+	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
+	VBROADCASTSS X3, Y3
+	MOVQ         $0x00000000, DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop184:
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
+	VXORPS       Y6, Y6, Y6
+	MOVQ         BX, R9
+	MOVQ         $0x00000000, R10
+	MOVQ         DX, R11
+	MOVQ         LaneArgs_Width+0(AX), R12
+
+loop185:
+	VMOVUPS      (R11), Y7
+	VMOVUPS      32(R11), Y8
+	VMOVUPS      (R9), Y9
+	VANDNPS      Y7, Y0, Y10
+	VANDNPS      Y8, Y0, Y11
+	VADDPS       Y11, Y10, Y10
+	VFMADD213PS  Y3, Y2, Y10
+	VANDNPS      Y9, Y0, Y11
+	VCMPPS       $0x11, Y11, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y1, Y11
+	VMOVUPS      Y11, (R9)
+	VBLENDVPS    Y10, Y7, Y4, Y4
+	VBLENDVPS    Y10, Y9, Y5, Y5
+	VBLENDVPS    Y10, Y8, Y6, Y6
+	INCQ         R10
+	VMOVMSKPS    Y10, R13
+	MOVQ         R10, R14
+	TESTQ        R13, R13
+	CMOVQEQ      R13, R14
+	CMPQ         R14, DI
+	CMOVQGT      R14, DI
+	ADDQ         LaneArgs_X+8(AX), R9
+	ADDQ         LaneArgs_Y+8(AX), R11
+	DECQ         R12
+	JNZ          loop185
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y7
+	VMULPS       Y7, Y4, Y4
+	VMULPS       Y4, Y4, Y7
+	VFMADD231PS  Y5, Y5, Y7
+	VSQRTPS      Y7, Y7
+	VANDPS       Y0, Y4, Y8
+	VORPS        Y8, Y7, Y7
+	VMULPS       Y5, Y5, Y5
+	VADDPS       Y7, Y4, Y4
+	VDIVPS       Y4, Y5, Y4
+	VSUBPS       Y4, Y6, Y4
+	VMOVUPS      Y4, (SI)
+	VMOVUPS      Y1, 32(SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop184
+	MOVQ         DI, LaneArgs_Width+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesChaseAVX2F32(args *LaneArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesChaseAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_X+0(AX), BX
+	MOVQ LaneArgs_M+0(AX), SI
+	MOVQ LaneArgs_Width+0(AX), DI
+
+loop186:
+	MOVQ DX, R8
+	MOVQ BX, R9
+	MOVQ SI, R10
+	MOVQ LaneArgs_D+0(AX), R11
+	MOVQ LaneArgs_Blocks+0(AX), R12
+
+loop187:
+	VMOVUPS      (R8), Y0
+	VMOVUPS      (R9), Y1
+	VMOVUPS      -32(R9), Y2
+	VMOVUPS      32(R11), Y3
+	VMULPS       Y2, Y2, Y4
+	VFMADD231PS  Y3, Y3, Y4
+	VBROADCASTSS bits3800000_32<>+0(SB), Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VSUBPS       (R11), Y0, Y5
+	VBLENDVPS    Y4, Y5, Y2, Y2
+	VBLENDVPS    Y4, Y1, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VFMADD231PS  Y3, Y3, Y5
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y7
+	VBROADCASTSS bits3800000_32<>+0(SB), Y8
+	VCMPPS       $0x11, Y8, Y5, Y8
+	VBLENDVPS    Y8, Y6, Y3, Y8
+	VCMPPS       $0x00, Y6, Y8, Y8
+	VSQRTPS      Y5, Y5
+	VDIVPS       Y5, Y7, Y9
+	VMULPS       Y9, Y2, Y10
+	VBLENDVPS    Y8, Y7, Y10, Y7
+	VMULPS       Y9, Y3, Y3
+	VBLENDVPS    Y8, Y6, Y3, Y3
+	VMOVUPS      Y7, (R10)
+	VMOVUPS      Y3, 32(R10)
+	VBLENDVPS    Y8, Y2, Y5, Y2
+	VXORPS       Y5, Y5, Y5
+	VBLENDVPS    Y4, Y5, Y2, Y2
+	VMOVUPS      Y2, -32(R9)
+	VMOVUPS      32(R8), Y2
+	VSUBPS       Y0, Y2, Y4
+	VMULPS       Y4, Y3, Y4
+	VADDPS       Y1, Y1, Y5
+	VFMADD231PS  Y5, Y7, Y4
+	VFMADD231PS  Y4, Y3, Y0
+	VFNMADD231PS Y4, Y3, Y2
+	VMULPS       Y4, Y7, Y4
+	VSUBPS       Y1, Y4, Y1
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, (R9)
+	VMOVUPS      Y2, 32(R8)
+	VMULPS       32(R9), Y3, Y0
+	VMOVUPS      Y0, 32(R11)
+	VMULPS       32(R9), Y7, Y0
+	VMOVUPS      Y0, 32(R9)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), R8
+	ADDQ         LaneArgs_X+16(AX), R9
+	ADDQ         LaneArgs_M+16(AX), R10
+	ADDQ         LaneArgs_D+16(AX), R11
+	DECQ         R12
+	JNZ          loop187
+	ADDQ         LaneArgs_Y+8(AX), DX
+	ADDQ         LaneArgs_X+8(AX), BX
+	ADDQ         LaneArgs_M+8(AX), SI
+	DECQ         DI
+	JNZ          loop186
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+DATA bits3800000_32<>+0(SB)/4, $0x03800000
+GLOBL bits3800000_32<>(SB), RODATA|NOPTR, $4
+
+// func lanesDeflateBidiagonalAVX2F32(args *LaneArgs)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·lanesDeflateBidiagonalAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    LaneArgs_Re+0(AX), X2, X2
+	VBROADCASTSS X2, Y2
+	VXORPS       X3, X3, X3
+	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
+	VBROADCASTSS X3, Y3
+	MOVQ         $0x00000000, DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop188:
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
+	VXORPS       Y6, Y6, Y6
+	MOVQ         BX, R9
+	MOVQ         $0x00000000, R10
+	MOVQ         DX, R11
+	MOVQ         LaneArgs_Width+0(AX), R12
+
+loop189:
+	VMOVUPS      (R11), Y7
+	VMOVUPS      32(R11), Y8
+	VMOVUPS      (R9), Y9
+	VANDNPS      Y7, Y0, Y10
+	VANDNPS      Y8, Y0, Y11
+	VADDPS       Y11, Y10, Y10
+	VFMADD213PS  Y3, Y2, Y10
+	VANDNPS      Y9, Y0, Y11
+	VCMPPS       $0x11, Y11, Y10, Y10
+	VBLENDVPS    Y10, Y9, Y1, Y11
+	VMOVUPS      Y11, (R9)
+	VANDNPS      Y7, Y0, Y11
+	VBLENDVPS    Y10, Y3, Y1, Y12
+	VCMPPS       $0x11, Y12, Y11, Y11
+	VBLENDVPS    Y11, Y3, Y7, Y7
+	VMOVUPS      Y7, (R11)
+	VBLENDVPS    Y10, Y7, Y4, Y4
+	VBLENDVPS    Y10, Y9, Y5, Y5
+	VBLENDVPS    Y10, Y8, Y6, Y6
+	INCQ         R10
+	VMOVMSKPS    Y10, R13
+	MOVQ         R10, R14
+	TESTQ        R13, R13
+	CMOVQEQ      R13, R14
+	CMPQ         R14, DI
+	CMOVQGT      R14, DI
+	ADDQ         LaneArgs_X+8(AX), R9
+	ADDQ         LaneArgs_Y+8(AX), R11
+	DECQ         R12
+	JNZ          loop189
+	VMULPS       Y4, Y4, Y4
+	VFMADD231PS  Y5, Y5, Y4
+	VMULPS       Y6, Y5, Y5
+	VMULPS       Y6, Y6, Y6
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y7
+	VMULPS       Y7, Y4, Y4
+	VMULPS       Y4, Y4, Y7
+	VFMADD231PS  Y5, Y5, Y7
+	VSQRTPS      Y7, Y7
+	VANDPS       Y0, Y4, Y8
+	VORPS        Y8, Y7, Y7
+	VMULPS       Y5, Y5, Y5
+	VADDPS       Y7, Y4, Y4
+	VDIVPS       Y4, Y5, Y4
+	VSUBPS       Y4, Y6, Y4
+	VMOVUPS      Y4, (SI)
+	VMOVUPS      Y1, 32(SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop188
+	MOVQ         DI, LaneArgs_Width+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesChaseBidiagonalAVX2F32(args *LaneArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesChaseBidiagonalAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_X+0(AX), BX
+	MOVQ LaneArgs_M+0(AX), SI
+	MOVQ LaneArgs_Width+0(AX), DI
+
+loop190:
+	MOVQ DX, R8
+	MOVQ BX, R9
+	MOVQ SI, R10
+	MOVQ LaneArgs_D+0(AX), R11
+	MOVQ LaneArgs_Blocks+0(AX), R12
+
+loop191:
+	VMOVUPS      (R8), Y0
+	VMOVUPS      (R9), Y1
+	VMOVUPS      -32(R9), Y2
+	VMOVUPS      32(R11), Y3
+	VMULPS       Y2, Y2, Y4
+	VFMADD231PS  Y3, Y3, Y4
+	VBROADCASTSS bits3800000_32<>+0(SB), Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VMULPS       Y0, Y0, Y5
+	VSUBPS       (R11), Y5, Y5
+	VBLENDVPS    Y4, Y5, Y2, Y2
+	VMULPS       Y1, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VFMADD231PS  Y3, Y3, Y5
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y7
+	VBROADCASTSS bits3800000_32<>+0(SB), Y8
+	VCMPPS       $0x11, Y8, Y5, Y8
+	VBLENDVPS    Y8, Y6, Y3, Y8
+	VCMPPS       $0x00, Y6, Y8, Y8
+	VSQRTPS      Y5, Y5
+	VDIVPS       Y5, Y7, Y9
+	VMULPS       Y9, Y2, Y10
+	VBLENDVPS    Y8, Y7, Y10, Y7
+	VMULPS       Y9, Y3, Y3
+	VBLENDVPS    Y8, Y6, Y3, Y3
+	VMOVUPS      Y7, (R10)
+	VMOVUPS      Y3, 32(R10)
+	VBLENDVPS    Y8, Y2, Y5, Y2
+	VXORPS       Y5, Y5, Y5
+	VBLENDVPS    Y4, Y5, Y2, Y2
+	VMOVUPS      Y2, -32(R9)
+	VMOVUPS      32(R8), Y2
+	VMULPS       Y1, Y3, Y4
+	VMULPS       Y1, Y7, Y1
+	VFMADD231PS  Y0, Y7, Y4
+	VFNMADD231PS Y0, Y3, Y1
+	VMULPS       Y2, Y3, Y0
+	VMULPS       Y2, Y7, Y2
+	VMULPS       Y4, Y4, Y3
+	VFMADD231PS  Y0, Y0, Y3
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y6
+	VBROADCASTSS bits3800000_32<>+0(SB), Y7
+	VCMPPS       $0x11, Y7, Y3, Y7
+	VBLENDVPS    Y7, Y5, Y0, Y7
+	VCMPPS       $0x00, Y5, Y7, Y7
+	VSQRTPS      Y3, Y3
+	VDIVPS       Y3, Y6, Y8
+	VMULPS       Y8, Y4, Y9
+	VBLENDVPS    Y7, Y6, Y9, Y6
+	VMULPS       Y8, Y0, Y0
+	VBLENDVPS    Y7, Y5, Y0, Y0
+	VMOVUPS      Y6, 64(R10)
+	VMOVUPS      Y0, 96(R10)
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y2, Y6, Y2
+	VFMADD231PS  Y1, Y6, Y4
+	VFNMADD231PS Y1, Y0, Y2
+	VMOVUPS      Y3, (R8)
+	VMOVUPS      Y4, (R9)
+	VMOVUPS      Y2, 32(R8)
+	VMULPS       32(R9), Y0, Y0
+	VMOVUPS      Y0, 32(R11)
+	VMULPS       32(R9), Y6, Y0
+	VMOVUPS      Y0, 32(R9)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), R8
+	ADDQ         LaneArgs_X+16(AX), R9
+	ADDQ         LaneArgs_M+16(AX), R10
+	ADDQ         LaneArgs_D+16(AX), R11
+	DECQ         R12
+	JNZ          loop191
+	ADDQ         LaneArgs_Y+8(AX), DX
+	ADDQ         LaneArgs_X+8(AX), BX
+	ADDQ         LaneArgs_M+8(AX), SI
+	DECQ         DI
+	JNZ          loop190
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesRotateAVX2F32(args *LaneArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesRotateAVX2F32(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip192
+
+chunk193:
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop194:
+	MOVQ    DX, R11
+	MOVQ    BX, R12
+	VMOVUPS (R12), Y0
+	VMOVUPS (R12)(R8*1), Y1
+	VMOVUPS (R12)(R8*2), Y2
+	VMOVUPS (R12)(R9*1), Y3
+	MOVQ    LaneArgs_Depth+0(AX), R13
+
+loop195:
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	MOVQ         R12, R14
+	ADDQ         DI, R14
+	VMOVUPS      (R14), Y6
+	VMULPS       Y6, Y5, Y7
+	VMULPS       Y6, Y4, Y6
+	VFMADD231PS  Y0, Y4, Y7
+	VFNMADD231PS Y0, Y5, Y6
+	VMOVUPS      Y7, (R12)
+	VMOVUPS      Y6, Y0
+	VMOVUPS      (R14)(R8*1), Y6
+	VMULPS       Y6, Y5, Y7
+	VMULPS       Y6, Y4, Y6
+	VFMADD231PS  Y1, Y4, Y7
+	VFNMADD231PS Y1, Y5, Y6
+	VMOVUPS      Y7, (R12)(R8*1)
+	VMOVUPS      Y6, Y1
+	VMOVUPS      (R14)(R8*2), Y6
+	VMULPS       Y6, Y5, Y7
+	VMULPS       Y6, Y4, Y6
+	VFMADD231PS  Y2, Y4, Y7
+	VFNMADD231PS Y2, Y5, Y6
+	VMOVUPS      Y7, (R12)(R8*2)
+	VMOVUPS      Y6, Y2
+	VMOVUPS      (R14)(R9*1), Y6
+	VMULPS       Y6, Y5, Y7
+	VMULPS       Y6, Y4, Y6
+	VFMADD231PS  Y3, Y4, Y7
+	VFNMADD231PS Y3, Y5, Y6
+	VMOVUPS      Y7, (R12)(R9*1)
+	VMOVUPS      Y6, Y3
+	ADDQ         SI, R11
+	MOVQ         R14, R12
+	DECQ         R13
+	JNZ          loop195
+	VMOVUPS      Y0, (R12)
+	VMOVUPS      Y1, (R12)(R8*1)
+	VMOVUPS      Y2, (R12)(R8*2)
+	VMOVUPS      Y3, (R12)(R9*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R10
+	JNZ          loop194
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk193
+
+skip192:
+	CMPQ 8(SP), $0x00
+	JNE  skip197
+	JMP  done196
+
+skip197:
+	CMPQ  8(SP), $0x01
+	JNE   skip198
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Blocks+0(AX), R8
+
+loop199:
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	VMOVUPS (R10), Y0
+	MOVQ    LaneArgs_Depth+0(AX), R11
+
+loop200:
+	VMOVUPS      (R9), Y1
+	VMOVUPS      32(R9), Y2
+	MOVQ         R10, R12
+	ADDQ         DI, R12
+	VMOVUPS      (R12), Y3
+	VMULPS       Y3, Y2, Y4
+	VMULPS       Y3, Y1, Y3
+	VFMADD231PS  Y0, Y1, Y4
+	VFNMADD231PS Y0, Y2, Y3
+	VMOVUPS      Y4, (R10)
+	VMOVUPS      Y3, Y0
+	ADDQ         SI, R9
+	MOVQ         R12, R10
+	DECQ         R11
+	JNZ          loop200
+	VMOVUPS      Y0, (R10)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R8
+	JNZ          loop199
+	JMP          done196
+
+skip198:
+	CMPQ  8(SP), $0x02
+	JNE   skip201
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop202:
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	VMOVUPS (R11), Y0
+	VMOVUPS (R11)(R8*1), Y1
+	MOVQ    LaneArgs_Depth+0(AX), R12
+
+loop203:
+	VMOVUPS      (R10), Y2
+	VMOVUPS      32(R10), Y3
+	MOVQ         R11, R13
+	ADDQ         DI, R13
+	VMOVUPS      (R13), Y4
+	VMULPS       Y4, Y3, Y5
+	VMULPS       Y4, Y2, Y4
+	VFMADD231PS  Y0, Y2, Y5
+	VFNMADD231PS Y0, Y3, Y4
+	VMOVUPS      Y5, (R11)
+	VMOVUPS      Y4, Y0
+	VMOVUPS      (R13)(R8*1), Y4
+	VMULPS       Y4, Y3, Y5
+	VMULPS       Y4, Y2, Y4
+	VFMADD231PS  Y1, Y2, Y5
+	VFNMADD231PS Y1, Y3, Y4
+	VMOVUPS      Y5, (R11)(R8*1)
+	VMOVUPS      Y4, Y1
+	ADDQ         SI, R10
+	MOVQ         R13, R11
+	DECQ         R12
+	JNZ          loop203
+	VMOVUPS      Y0, (R11)
+	VMOVUPS      Y1, (R11)(R8*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R9
+	JNZ          loop202
+	JMP          done196
+
+skip201:
+	CMPQ  8(SP), $0x03
+	JNE   skip204
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop205:
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	VMOVUPS (R11), Y0
+	VMOVUPS (R11)(R8*1), Y1
+	VMOVUPS (R11)(R8*2), Y2
+	MOVQ    LaneArgs_Depth+0(AX), R12
+
+loop206:
+	VMOVUPS      (R10), Y3
+	VMOVUPS      32(R10), Y4
+	MOVQ         R11, R13
+	ADDQ         DI, R13
+	VMOVUPS      (R13), Y5
+	VMULPS       Y5, Y4, Y6
+	VMULPS       Y5, Y3, Y5
+	VFMADD231PS  Y0, Y3, Y6
+	VFNMADD231PS Y0, Y4, Y5
+	VMOVUPS      Y6, (R11)
+	VMOVUPS      Y5, Y0
+	VMOVUPS      (R13)(R8*1), Y5
+	VMULPS       Y5, Y4, Y6
+	VMULPS       Y5, Y3, Y5
+	VFMADD231PS  Y1, Y3, Y6
+	VFNMADD231PS Y1, Y4, Y5
+	VMOVUPS      Y6, (R11)(R8*1)
+	VMOVUPS      Y5, Y1
+	VMOVUPS      (R13)(R8*2), Y5
+	VMULPS       Y5, Y4, Y6
+	VMULPS       Y5, Y3, Y5
+	VFMADD231PS  Y2, Y3, Y6
+	VFNMADD231PS Y2, Y4, Y5
+	VMOVUPS      Y6, (R11)(R8*2)
+	VMOVUPS      Y5, Y2
+	ADDQ         SI, R10
+	MOVQ         R13, R11
+	DECQ         R12
+	JNZ          loop206
+	VMOVUPS      Y0, (R11)
+	VMOVUPS      Y1, (R11)(R8*1)
+	VMOVUPS      Y2, (R11)(R8*2)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R9
+	JNZ          loop205
+	JMP          done196
+
+skip204:
+done196:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesOrderAVX2F32(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesOrderAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop207:
+	VMOVUPS    (BX), Y2
+	VCMPPS     $0x11, (DX), Y2, Y2
+	VMOVUPS    (DX), Y3
+	VMOVUPS    (BX), Y4
+	VBLENDVPS  Y2, Y4, Y3, Y5
+	VMOVUPS    Y5, (DX)
+	VBLENDVPS  Y2, Y3, Y4, Y3
+	VMOVUPS    Y3, (BX)
+	VBLENDVPS  Y2, Y1, Y0, Y2
+	VMOVUPS    Y2, (SI)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop207
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesExchangeAVX2F32(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesExchangeAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ   args+0(FP), AX
+	MOVQ   LaneArgs_Ahead+0(AX), CX
+	MOVQ   LaneArgs_Y+0(AX), DX
+	MOVQ   LaneArgs_X+0(AX), BX
+	MOVQ   LaneArgs_D+0(AX), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   LaneArgs_Blocks+0(AX), DI
+
+loop208:
+	VCMPPS $0x11, (SI), Y0, Y1
+	MOVQ   BX, R8
+	MOVQ   DX, R9
+	MOVQ   LaneArgs_Width+0(AX), R10
+
+loop209:
+	VMOVUPS    (R9), Y2
+	VMOVUPS    (R8), Y3
+	VBLENDVPS  Y1, Y3, Y2, Y4
+	VMOVUPS    Y4, (R9)
+	VBLENDVPS  Y1, Y2, Y3, Y2
+	VMOVUPS    Y2, (R8)
+	ADDQ       LaneArgs_X+8(AX), R8
+	ADDQ       LaneArgs_Y+8(AX), R9
+	DECQ       R10
+	JNZ        loop209
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop208
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesFillAVX2F32(args *LaneArgs)
+// Requires: AVX, AVX2, MMX+
+TEXT ·lanesFillAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	VXORPS       X0, X0, X0
+	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         LaneArgs_Blocks+0(AX), BX
+
+loop210:
+	MOVQ DX, SI
+	MOVQ LaneArgs_Width+0(AX), DI
+
+loop211:
+	VMOVUPS    Y0, (SI)
+	ADDQ       LaneArgs_Y+8(AX), SI
+	DECQ       DI
+	JNZ        loop211
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	DECQ       BX
+	JNZ        loop210
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
 // func lanesStreamAVX2F32(args *LaneArgs)
 // Requires: AVX
 TEXT ·lanesStreamAVX2F32(SB), NOSPLIT, $0-8
@@ -2869,7 +3798,7 @@ TEXT ·lanesStreamAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_X+0(AX), BX
 	MOVQ LaneArgs_Width+0(AX), SI
 
-loop171:
+loop212:
 	VMOVUPS  (BX), Y0
 	VMOVNTPS Y0, (DX)
 	VMOVUPS  32(BX), Y0
@@ -2877,7 +3806,7 @@ loop171:
 	ADDQ     $0x40, BX
 	ADDQ     $0x40, DX
 	DECQ     SI
-	JNZ      loop171
+	JNZ      loop212
 	MOVQ     CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2904,14 +3833,14 @@ TEXT ·lanesLowerVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop172:
+loop213:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip173
+	JLT  skip214
 
-chunk174:
+chunk215:
 	IMUL3Q         $+4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -2939,9 +3868,9 @@ chunk174:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip175
+	JLT            skip216
 
-chunk176:
+chunk217:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -3050,9 +3979,9 @@ chunk176:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk176
+	JGE            chunk217
 
-skip175:
+skip216:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -3071,14 +4000,14 @@ skip175:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip177
+	JNE            skip218
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip177:
+skip218:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -3099,13 +4028,13 @@ skip177:
 	VUNPCKHPD      Y7, Y3, Y3
 	VFNMADD231PS   Y4, Y8, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip178
+	JNE            skip219
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip178:
+skip219:
 	LEAQ           (R10)(BX*2), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -3127,14 +4056,14 @@ skip178:
 	VFNMADD231PS   Y4, Y8, Y5
 	VFNMADD231PS   Y2, Y6, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip179
+	JNE            skip220
 	VDIVPS         Y9, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y9, Y9, Y3
 	VCMPPS         $0x08, Y3, Y9, Y3
 	VORPS          Y3, Y0, Y0
 
-skip179:
+skip220:
 	LEAQ           (R10)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -3157,13 +4086,13 @@ skip179:
 	VFNMADD231PS   Y2, Y6, Y1
 	VFNMADD231PS   Y5, Y9, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip180
+	JNE            skip221
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip180:
+skip221:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -3199,16 +4128,16 @@ skip180:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk174
+	JGE          chunk215
 
-skip173:
+skip214:
 	CMPQ 8(SP), $0x00
-	JNE  skip182
-	JMP  done181
+	JNE  skip223
+	JMP  done222
 
-skip182:
+skip223:
 	CMPQ         8(SP), $0x01
-	JNE          skip183
+	JNE          skip224
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -3240,9 +4169,9 @@ skip182:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip184
+	JLT          skip225
 
-chunk185:
+chunk226:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -3273,9 +4202,9 @@ chunk185:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk185
+	JGE            chunk226
 
-skip184:
+skip225:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSS (R10), Y1
 	VBROADCASTSS (R9), Y2
@@ -3298,14 +4227,14 @@ skip184:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip186
+	JNE          skip227
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip186:
+skip227:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+4, (SP), R9
@@ -3331,11 +4260,11 @@ skip186:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, (R9)(SI*1)
 	VMOVSS       X1, (R10)(SI*1)
-	JMP          done181
+	JMP          done222
 
-skip183:
+skip224:
 	CMPQ         8(SP), $0x02
-	JNE          skip187
+	JNE          skip228
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -3367,9 +4296,9 @@ skip183:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip188
+	JLT          skip229
 
-chunk189:
+chunk230:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -3426,9 +4355,9 @@ chunk189:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk189
+	JGE            chunk230
 
-skip188:
+skip229:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R9), Y3
@@ -3451,14 +4380,14 @@ skip188:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip190
+	JNE          skip231
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip190:
+skip231:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD (R9), Y1
@@ -3483,14 +4412,14 @@ skip190:
 	VUNPCKHPD    Y5, Y1, Y1
 	VFNMADD231PS Y4, Y6, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip191
+	JNE          skip232
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip191:
+skip232:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -3517,11 +4446,11 @@ skip191:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(SI*1)
 	VMOVSD       X1, (R10)(SI*1)
-	JMP          done181
+	JMP          done222
 
-skip187:
+skip228:
 	CMPQ         8(SP), $0x03
-	JNE          skip192
+	JNE          skip233
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -3573,9 +4502,9 @@ skip187:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip193
+	JLT          skip234
 
-chunk194:
+chunk235:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -3658,9 +4587,9 @@ chunk194:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk194
+	JGE            chunk235
 
-skip193:
+skip234:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R9), Y3
@@ -3703,14 +4632,14 @@ skip193:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip195
+	JNE          skip236
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip195:
+skip236:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD (R9), Y1
@@ -3755,14 +4684,14 @@ skip195:
 	VUNPCKHPD    Y8, Y1, Y1
 	VFNMADD231PS Y4, Y7, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip196
+	JNE          skip237
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip196:
+skip237:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD (R9), Y1
@@ -3808,14 +4737,14 @@ skip196:
 	VFNMADD231PS Y4, Y7, Y6
 	VFNMADD231PS Y2, Y3, Y6
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip197
+	JNE          skip238
 	VDIVPS       Y9, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y9, Y9, Y1
 	VCMPPS       $0x08, Y1, Y9, Y1
 	VORPS        Y1, Y0, Y0
 
-skip197:
+skip238:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -3865,17 +4794,17 @@ skip197:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 8(R9)(SI*1)
 	VMOVSS       X1, 8(R10)(SI*1)
-	JMP          done181
+	JMP          done222
 
-skip192:
-done181:
+skip233:
+done222:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop172
+	JNZ       loop213
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -3893,14 +4822,14 @@ TEXT ·lanesUpperVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop198:
+loop239:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip199
+	JLT  skip240
 
-chunk200:
+chunk241:
 	IMUL3Q         $-4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -3928,9 +4857,9 @@ chunk200:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip201
+	JLT            skip242
 
-chunk202:
+chunk243:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -4039,9 +4968,9 @@ chunk202:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk202
+	JGE            chunk243
 
-skip201:
+skip242:
 	LEAQ           (R10)(SI*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -4061,13 +4990,13 @@ skip201:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip203
+	JNE            skip244
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip203:
+skip244:
 	LEAQ           (R10)(BX*2), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -4088,14 +5017,14 @@ skip203:
 	VUNPCKHPD      Y7, Y3, Y3
 	VFNMADD231PS   Y1, Y3, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip204
+	JNE            skip245
 	VDIVPS         Y6, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip204:
+skip245:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -4117,13 +5046,13 @@ skip204:
 	VFNMADD231PS   Y5, Y8, Y2
 	VFNMADD231PS   Y1, Y3, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip205
+	JNE            skip246
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip205:
+skip246:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -4145,14 +5074,14 @@ skip205:
 	VFNMADD231PS   Y5, Y9, Y4
 	VFNMADD231PS   Y1, Y3, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip206
+	JNE            skip247
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip206:
+skip247:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -4188,16 +5117,16 @@ skip206:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk200
+	JGE          chunk241
 
-skip199:
+skip240:
 	CMPQ 8(SP), $0x00
-	JNE  skip208
-	JMP  done207
+	JNE  skip249
+	JMP  done248
 
-skip208:
+skip249:
 	CMPQ         8(SP), $0x01
-	JNE          skip209
+	JNE          skip250
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -4229,9 +5158,9 @@ skip208:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip210
+	JLT          skip251
 
-chunk211:
+chunk252:
 	LEAQ           (R10)(SI*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -4263,9 +5192,9 @@ chunk211:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk211
+	JGE            chunk252
 
-skip210:
+skip251:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSS 12(R9), Y1
@@ -4289,14 +5218,14 @@ skip210:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip212
+	JNE          skip253
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip212:
+skip253:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-4, (SP), R9
@@ -4322,11 +5251,11 @@ skip212:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done207
+	JMP          done248
 
-skip209:
+skip250:
 	CMPQ         8(SP), $0x02
-	JNE          skip213
+	JNE          skip254
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -4358,9 +5287,9 @@ skip209:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip214
+	JLT          skip255
 
-chunk215:
+chunk256:
 	LEAQ           (R10)(BX*2), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -4418,9 +5347,9 @@ chunk215:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk215
+	JGE            chunk256
 
-skip214:
+skip255:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 8(R9), Y1
@@ -4444,14 +5373,14 @@ skip214:
 	VUNPCKLPD    Y5, Y1, Y6
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip216
+	JNE          skip257
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip216:
+skip257:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y1
@@ -4476,14 +5405,14 @@ skip216:
 	VUNPCKHPD    Y5, Y1, Y1
 	VFNMADD231PS Y2, Y3, Y4
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip217
+	JNE          skip258
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip217:
+skip258:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -4510,11 +5439,11 @@ skip217:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 8(R9)(SI*1)
 	VMOVSD       X1, 8(R10)(SI*1)
-	JMP          done207
+	JMP          done248
 
-skip213:
+skip254:
 	CMPQ         8(SP), $0x03
-	JNE          skip218
+	JNE          skip259
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -4566,9 +5495,9 @@ skip213:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip219
+	JLT          skip260
 
-chunk220:
+chunk261:
 	LEAQ           (R10)(BX*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -4652,9 +5581,9 @@ chunk220:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk220
+	JGE            chunk261
 
-skip219:
+skip260:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 4(R9), Y1
@@ -4698,14 +5627,14 @@ skip219:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip221
+	JNE          skip262
 	VDIVPS       Y7, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip221:
+skip262:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 4(R9), Y1
@@ -4750,14 +5679,14 @@ skip221:
 	VUNPCKHPD    Y7, Y1, Y1
 	VFNMADD231PS Y6, Y8, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip222
+	JNE          skip263
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip222:
+skip263:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 4(R9), Y1
@@ -4803,14 +5732,14 @@ skip222:
 	VFNMADD231PS Y2, Y3, Y4
 	VFNMADD231PS Y6, Y9, Y4
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip223
+	JNE          skip264
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip223:
+skip264:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -4860,17 +5789,17 @@ skip223:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done207
+	JMP          done248
 
-skip218:
-done207:
+skip259:
+done248:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop198
+	JNZ       loop239
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -4888,14 +5817,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop224:
+loop265:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip225
+	JLT  skip266
 
-chunk226:
+chunk267:
 	IMUL3Q         $-4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -4923,9 +5852,9 @@ chunk226:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip227
+	JLT            skip268
 
-chunk228:
+chunk269:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -5038,9 +5967,9 @@ chunk228:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk228
+	JGE            chunk269
 
-skip227:
+skip268:
 	LEAQ           (R11)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -5060,13 +5989,13 @@ skip227:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip229
+	JNE            skip270
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y7
 	VCMPPS         $0x08, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip229:
+skip270:
 	VFNMADD231PS   Y1, Y8, Y4
 	VFNMADD231PS   Y1, Y6, Y2
 	VFNMADD231PS   Y1, Y9, Y5
@@ -5089,14 +6018,14 @@ skip229:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip230
+	JNE            skip271
 	VDIVPS         Y9, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y9, Y9, Y3
 	VCMPPS         $0x08, Y3, Y9, Y3
 	VORPS          Y3, Y0, Y0
 
-skip230:
+skip271:
 	VFNMADD231PS   Y5, Y8, Y4
 	VFNMADD231PS   Y5, Y6, Y2
 	LEAQ           (R11)(BX*1), R9
@@ -5118,13 +6047,13 @@ skip230:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip231
+	JNE            skip272
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip231:
+skip272:
 	VFNMADD231PS   Y2, Y8, Y4
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
@@ -5144,14 +6073,14 @@ skip231:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip232
+	JNE            skip273
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip232:
+skip273:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -5187,16 +6116,16 @@ skip232:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk226
+	JGE          chunk267
 
-skip225:
+skip266:
 	CMPQ 8(SP), $0x00
-	JNE  skip234
-	JMP  done233
+	JNE  skip275
+	JMP  done274
 
-skip234:
+skip275:
 	CMPQ         8(SP), $0x01
-	JNE          skip235
+	JNE          skip276
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5228,9 +6157,9 @@ skip234:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip236
+	JLT          skip277
 
-chunk237:
+chunk278:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSS 12(R11), Y1
 	VBROADCASTSS 12(R13), Y2
@@ -5335,9 +6264,9 @@ chunk237:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk237
+	JGE          chunk278
 
-skip236:
+skip277:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSS 12(R9), Y1
@@ -5361,14 +6290,14 @@ skip236:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip238
+	JNE          skip279
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip238:
+skip279:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-4, (SP), R9
@@ -5394,11 +6323,11 @@ skip238:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done233
+	JMP          done274
 
-skip235:
+skip276:
 	CMPQ         8(SP), $0x02
-	JNE          skip239
+	JNE          skip280
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5430,9 +6359,9 @@ skip235:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip240
+	JLT          skip281
 
-chunk241:
+chunk282:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 8(R11), Y1
 	VBROADCASTSD 8(R13), Y3
@@ -5545,9 +6474,9 @@ chunk241:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk241
+	JGE          chunk282
 
-skip240:
+skip281:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y1
@@ -5571,14 +6500,14 @@ skip240:
 	VUNPCKLPD    Y5, Y1, Y7
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip242
+	JNE          skip283
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip242:
+skip283:
 	VFNMADD231PS Y2, Y6, Y4
 	LEAQ         (R11)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
@@ -5603,14 +6532,14 @@ skip242:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip243
+	JNE          skip284
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip243:
+skip284:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -5637,11 +6566,11 @@ skip243:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 8(R9)(SI*1)
 	VMOVSD       X1, 8(R10)(SI*1)
-	JMP          done233
+	JMP          done274
 
-skip239:
+skip280:
 	CMPQ         8(SP), $0x03
-	JNE          skip244
+	JNE          skip285
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5693,9 +6622,9 @@ skip239:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip245
+	JLT          skip286
 
-chunk246:
+chunk287:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 4(R11), Y1
 	VBROADCASTSD 4(R13), Y3
@@ -5896,9 +6825,9 @@ chunk246:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk246
+	JGE          chunk287
 
-skip245:
+skip286:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 4(R9), Y1
@@ -5942,14 +6871,14 @@ skip245:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip247
+	JNE          skip288
 	VDIVPS       Y9, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y9, Y9, Y1
 	VCMPPS       $0x08, Y1, Y9, Y1
 	VORPS        Y1, Y0, Y0
 
-skip247:
+skip288:
 	VFNMADD231PS Y6, Y7, Y4
 	VFNMADD231PS Y6, Y3, Y2
 	LEAQ         (R11)(BX*2), R9
@@ -5995,14 +6924,14 @@ skip247:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip248
+	JNE          skip289
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip248:
+skip289:
 	VFNMADD231PS Y2, Y7, Y4
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
@@ -6047,14 +6976,14 @@ skip248:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip249
+	JNE          skip290
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip249:
+skip290:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -6104,17 +7033,17 @@ skip249:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done233
+	JMP          done274
 
-skip244:
-done233:
+skip285:
+done274:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop224
+	JNZ       loop265
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -6132,14 +7061,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop250:
+loop291:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip251
+	JLT  skip292
 
-chunk252:
+chunk293:
 	IMUL3Q         $+4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -6167,9 +7096,9 @@ chunk252:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip253
+	JLT            skip294
 
-chunk254:
+chunk295:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -6282,9 +7211,9 @@ chunk254:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk254
+	JGE            chunk295
 
-skip253:
+skip294:
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -6303,13 +7232,13 @@ skip253:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip255
+	JNE            skip296
 	VDIVPS         Y8, Y4, Y4
 	VSUBPS         Y8, Y8, Y7
 	VCMPPS         $0x08, Y7, Y8, Y7
 	VORPS          Y7, Y0, Y0
 
-skip255:
+skip296:
 	VFNMADD231PS   Y4, Y6, Y2
 	VFNMADD231PS   Y4, Y9, Y5
 	VFNMADD231PS   Y4, Y3, Y1
@@ -6332,13 +7261,13 @@ skip255:
 	VUNPCKLPD      Y7, Y3, Y8
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip256
+	JNE            skip297
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y7
 	VCMPPS         $0x08, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip256:
+skip297:
 	VFNMADD231PS   Y2, Y8, Y5
 	VFNMADD231PS   Y2, Y3, Y1
 	LEAQ           (R11)(BX*2), R9
@@ -6360,13 +7289,13 @@ skip256:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip257
+	JNE            skip298
 	VDIVPS         Y6, Y5, Y5
 	VSUBPS         Y6, Y6, Y7
 	VCMPPS         $0x08, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip257:
+skip298:
 	VFNMADD231PS   Y5, Y3, Y1
 	LEAQ           (R11)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
@@ -6387,13 +7316,13 @@ skip257:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip258
+	JNE            skip299
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip258:
+skip299:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -6429,16 +7358,16 @@ skip258:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk252
+	JGE          chunk293
 
-skip251:
+skip292:
 	CMPQ 8(SP), $0x00
-	JNE  skip260
-	JMP  done259
+	JNE  skip301
+	JMP  done300
 
-skip260:
+skip301:
 	CMPQ         8(SP), $0x01
-	JNE          skip261
+	JNE          skip302
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6470,9 +7399,9 @@ skip260:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip262
+	JLT          skip303
 
-chunk263:
+chunk304:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSS (R11), Y1
 	VBROADCASTSS (R13), Y2
@@ -6577,9 +7506,9 @@ chunk263:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk263
+	JGE          chunk304
 
-skip262:
+skip303:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSS (R11), Y1
 	VBROADCASTSS (R9), Y2
@@ -6602,14 +7531,14 @@ skip262:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip264
+	JNE          skip305
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip264:
+skip305:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+4, (SP), R9
@@ -6635,11 +7564,11 @@ skip264:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, (R9)(SI*1)
 	VMOVSS       X1, (R10)(SI*1)
-	JMP          done259
+	JMP          done300
 
-skip261:
+skip302:
 	CMPQ         8(SP), $0x02
-	JNE          skip265
+	JNE          skip306
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6671,9 +7600,9 @@ skip261:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip266
+	JLT          skip307
 
-chunk267:
+chunk308:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R13), Y3
@@ -6786,9 +7715,9 @@ chunk267:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk267
+	JGE          chunk308
 
-skip266:
+skip307:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R9), Y3
@@ -6811,14 +7740,14 @@ skip266:
 	VUNPCKLPD    Y5, Y1, Y7
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip268
+	JNE          skip309
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip268:
+skip309:
 	VFNMADD231PS Y4, Y3, Y2
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
@@ -6843,14 +7772,14 @@ skip268:
 	VUNPCKLPD    Y5, Y1, Y6
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip269
+	JNE          skip310
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip269:
+skip310:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -6877,11 +7806,11 @@ skip269:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(SI*1)
 	VMOVSD       X1, (R10)(SI*1)
-	JMP          done259
+	JMP          done300
 
-skip265:
+skip306:
 	CMPQ         8(SP), $0x03
-	JNE          skip270
+	JNE          skip311
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6933,9 +7862,9 @@ skip265:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip271
+	JLT          skip312
 
-chunk272:
+chunk313:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R13), Y3
@@ -7136,9 +8065,9 @@ chunk272:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk272
+	JGE          chunk313
 
-skip271:
+skip312:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R9), Y3
@@ -7181,14 +8110,14 @@ skip271:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip273
+	JNE          skip314
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip273:
+skip314:
 	VFNMADD231PS Y4, Y3, Y2
 	VFNMADD231PS Y4, Y9, Y6
 	LEAQ         (R11)(BX*1), R9
@@ -7234,14 +8163,14 @@ skip273:
 	VUNPCKLPD    Y7, Y1, Y5
 	VUNPCKHPD    Y7, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip274
+	JNE          skip315
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip274:
+skip315:
 	VFNMADD231PS Y2, Y8, Y6
 	LEAQ         (R11)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
@@ -7286,14 +8215,14 @@ skip274:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip275
+	JNE          skip316
 	VDIVPS       Y7, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip275:
+skip316:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -7343,17 +8272,17 @@ skip275:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 8(R9)(SI*1)
 	VMOVSS       X1, 8(R10)(SI*1)
-	JMP          done259
+	JMP          done300
 
-skip270:
-done259:
+skip311:
+done300:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop250
+	JNZ       loop291
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -7371,7 +8300,7 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X1, Y1
 	VUNPCKLPS    Y1, Y0, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip276
+	JEQ          skip317
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -7387,10 +8316,10 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop277:
+loop318:
 	MOVQ $0x00000000, R10
 
-strip278:
+strip319:
 	VMASKMOVPS (SI)(R10*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	VMASKMOVPS (R8)(R10*1), Y1, Y4
@@ -7400,7 +8329,7 @@ strip278:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row279:
+row320:
 	VBROADCASTSS (BX)(R13*1), Y5
 	VFMADD213PS  Y2, Y3, Y5
 	VBROADCASTSS (DI)(R13*1), Y6
@@ -7411,16 +8340,16 @@ row279:
 	SUBQ         $0x04, R12
 	ADDQ         $0x04, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row279
+	JLT          row320
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip280
+	JGE          skip321
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip278
+	JMP          strip319
 
-skip280:
+skip321:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -7428,11 +8357,11 @@ skip280:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop277
+	JNZ  loop318
 	VZEROUPPER
 	RET
 
-skip276:
+skip317:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -7446,10 +8375,10 @@ skip276:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop281:
+loop322:
 	MOVQ $0x00000000, R8
 
-strip282:
+strip323:
 	VMASKMOVPS (SI)(R8*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -7457,7 +8386,7 @@ strip282:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row283:
+row324:
 	VBROADCASTSS (BX)(R11*1), Y4
 	VFMADD213PS  Y2, Y3, Y4
 	VANDPS       (R10), Y4, Y4
@@ -7466,22 +8395,22 @@ row283:
 	SUBQ         $0x04, R10
 	ADDQ         $0x04, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row283
+	JLT          row324
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip284
+	JGE          skip325
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip282
+	JMP          strip323
 
-skip284:
+skip325:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop281
+	JNZ  loop322
 	VZEROUPPER
 	RET
 
@@ -7519,12 +8448,12 @@ TEXT ·lanesCopyAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop285:
+loop326:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop286:
+loop327:
 	VMOVUPS     (DI), Y3
 	VMOVUPS     32(DI), Y4
 	VFMADD213PS Y2, Y0, Y3
@@ -7534,7 +8463,7 @@ loop286:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop286
+	JNZ         loop327
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -7542,7 +8471,7 @@ loop286:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop285
+	JNZ         loop326
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -7556,9 +8485,9 @@ TEXT ·lanesDotAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip287
+	JLT  skip328
 
-chunk288:
+chunk329:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -7580,7 +8509,7 @@ chunk288:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop289:
+loop330:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -7597,9 +8526,9 @@ loop289:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip290
+	JLE     skip331
 
-loop291:
+loop332:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPS       Y0, Y10, Y10
@@ -7630,11 +8559,11 @@ loop291:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop291
+	JNZ          loop332
 
-skip290:
+skip331:
 	TESTQ        DI, DI
-	JEQ          skip292
+	JEQ          skip333
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y11
@@ -7691,7 +8620,7 @@ skip290:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip292:
+skip333:
 	MOVQ       DX, R13
 	VMOVUPS    Y1, (R13)
 	VMOVUPS    Y2, 32(R13)
@@ -7713,20 +8642,20 @@ skip292:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop289
+	JNZ        loop330
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk288
+	JGE        chunk329
 
-skip287:
+skip328:
 	CMPQ 8(SP), $0x00
-	JNE  skip294
-	JMP  done293
+	JNE  skip335
+	JMP  done334
 
-skip294:
+skip335:
 	CMPQ         8(SP), $0x01
-	JNE          skip295
+	JNE          skip336
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -7746,7 +8675,7 @@ skip294:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop296:
+loop337:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -7754,9 +8683,9 @@ loop296:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip297
+	JLE     skip338
 
-loop298:
+loop339:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPS       Y0, Y4, Y4
@@ -7769,11 +8698,11 @@ loop298:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop298
+	JNZ          loop339
 
-skip297:
+skip338:
 	TESTQ        DI, DI
-	JEQ          skip299
+	JEQ          skip340
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSS bits80000000_32<>+0(SB), Y5
@@ -7806,7 +8735,7 @@ skip297:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip299:
+skip340:
 	MOVQ       DX, R11
 	VMOVUPS    Y1, (R11)
 	VMOVUPS    Y2, 32(R11)
@@ -7819,12 +8748,12 @@ skip299:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop296
-	JMP        done293
+	JNZ        loop337
+	JMP        done334
 
-skip295:
+skip336:
 	CMPQ         8(SP), $0x02
-	JNE          skip300
+	JNE          skip341
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -7845,7 +8774,7 @@ skip295:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop301:
+loop342:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -7856,9 +8785,9 @@ loop301:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip302
+	JLE     skip343
 
-loop303:
+loop344:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPS       Y0, Y6, Y6
@@ -7877,11 +8806,11 @@ loop303:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop303
+	JNZ          loop344
 
-skip302:
+skip343:
 	TESTQ        DI, DI
-	JEQ          skip304
+	JEQ          skip345
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSS bits80000000_32<>+0(SB), Y7
@@ -7922,7 +8851,7 @@ skip302:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip304:
+skip345:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -7938,12 +8867,12 @@ skip304:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop301
-	JMP        done293
+	JNZ        loop342
+	JMP        done334
 
-skip300:
+skip341:
 	CMPQ         8(SP), $0x03
-	JNE          skip305
+	JNE          skip346
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -7965,7 +8894,7 @@ skip300:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop306:
+loop347:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -7979,9 +8908,9 @@ loop306:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip307
+	JLE     skip348
 
-loop308:
+loop349:
 	VMOVUPS      (R12), Y7
 	VMOVUPS      32(R12), Y8
 	VXORPS       Y0, Y8, Y8
@@ -8006,11 +8935,11 @@ loop308:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop308
+	JNZ          loop349
 
-skip307:
+skip348:
 	TESTQ        DI, DI
-	JEQ          skip309
+	JEQ          skip350
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VBROADCASTSS bits80000000_32<>+0(SB), Y9
@@ -8059,7 +8988,7 @@ skip307:
 	VMOVUPS      Y9, Y5
 	VMOVUPS      Y7, Y6
 
-skip309:
+skip350:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -8078,11 +9007,11 @@ skip309:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop306
-	JMP        done293
+	JNZ        loop347
+	JMP        done334
 
-skip305:
-done293:
+skip346:
+done334:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -8096,9 +9025,9 @@ TEXT ·lanesSubstituteAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip310
+	JLT  skip351
 
-chunk311:
+chunk352:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -8114,7 +9043,7 @@ chunk311:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop312:
+loop353:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -8131,9 +9060,9 @@ loop312:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip313
+	JLE     skip354
 
-loop314:
+loop355:
 	VMOVUPS      (R13), Y8
 	VMOVUPS      32(R13), Y9
 	VMOVUPS      (R12), Y10
@@ -8163,12 +9092,12 @@ loop314:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop314
+	JNZ          loop355
 
-skip313:
+skip354:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip315
+	JEQ          skip356
 	VMOVUPS      (R12), Y8
 	VMOVUPS      32(R12), Y9
 	VBROADCASTSS bits80000000_32<>+0(SB), Y10
@@ -8201,7 +9130,7 @@ skip313:
 	VMOVUPS      Y10, Y0
 	VMOVUPS      Y8, Y1
 
-skip315:
+skip356:
 	VMOVUPS      Y0, (R13)
 	VMOVUPS      Y1, 32(R13)
 	VMOVUPS      (R12)(R9*1), Y8
@@ -8225,7 +9154,7 @@ skip315:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip316
+	JEQ          skip357
 	VMOVUPS      (R12)(R9*1), Y0
 	VMOVUPS      32(R12)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
@@ -8258,7 +9187,7 @@ skip315:
 	VMOVUPS      Y8, Y2
 	VMOVUPS      Y0, Y3
 
-skip316:
+skip357:
 	VMOVUPS      Y2, (R13)
 	VMOVUPS      Y3, 32(R13)
 	VMOVUPS      (R12)(R9*2), Y0
@@ -8276,7 +9205,7 @@ skip316:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip317
+	JEQ          skip358
 	VMOVUPS      (R12)(R9*2), Y0
 	VMOVUPS      32(R12)(R9*2), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -8308,7 +9237,7 @@ skip316:
 	VFMADD231PS  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip317:
+skip358:
 	VMOVUPS      Y4, (R13)
 	VMOVUPS      Y5, 32(R13)
 	VMOVUPS      (R12)(R10*1), Y0
@@ -8320,7 +9249,7 @@ skip317:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip318
+	JEQ          skip359
 	VMOVUPS      (R12)(R10*1), Y0
 	VMOVUPS      32(R12)(R10*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -8353,7 +9282,7 @@ skip317:
 	VMOVUPS      Y4, Y6
 	VMOVUPS      Y0, Y7
 
-skip318:
+skip359:
 	VMOVUPS    Y6, (R13)
 	VMOVUPS    Y7, 32(R13)
 	ADDQ       R8, R12
@@ -8365,20 +9294,20 @@ skip318:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop312
+	JNZ        loop353
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk311
+	JGE        chunk352
 
-skip310:
+skip351:
 	CMPQ 8(SP), $0x00
-	JNE  skip320
-	JMP  done319
+	JNE  skip361
+	JMP  done360
 
-skip320:
+skip361:
 	CMPQ  8(SP), $0x01
-	JNE   skip321
+	JNE   skip362
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -8392,7 +9321,7 @@ skip320:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop322:
+loop363:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
@@ -8400,9 +9329,9 @@ loop322:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip323
+	JLE     skip364
 
-loop324:
+loop365:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R10), Y4
@@ -8414,12 +9343,12 @@ loop324:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop324
+	JNZ          loop365
 
-skip323:
+skip364:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip325
+	JEQ          skip366
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
@@ -8452,7 +9381,7 @@ skip323:
 	VMOVUPS      Y4, Y0
 	VMOVUPS      Y2, Y1
 
-skip325:
+skip366:
 	VMOVUPS    Y0, (R11)
 	VMOVUPS    Y1, 32(R11)
 	ADDQ       R8, R10
@@ -8464,12 +9393,12 @@ skip325:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop322
-	JMP        done319
+	JNZ        loop363
+	JMP        done360
 
-skip321:
+skip362:
 	CMPQ  8(SP), $0x02
-	JNE   skip326
+	JNE   skip367
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -8484,7 +9413,7 @@ skip321:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop327:
+loop368:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -8495,9 +9424,9 @@ loop327:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip328
+	JLE     skip369
 
-loop329:
+loop370:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      32(R12), Y5
 	VMOVUPS      (R11), Y6
@@ -8515,12 +9444,12 @@ loop329:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop329
+	JNZ          loop370
 
-skip328:
+skip369:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip330
+	JEQ          skip371
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VBROADCASTSS bits80000000_32<>+0(SB), Y6
@@ -8553,7 +9482,7 @@ skip328:
 	VMOVUPS      Y6, Y0
 	VMOVUPS      Y4, Y1
 
-skip330:
+skip371:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y4
@@ -8565,7 +9494,7 @@ skip330:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip331
+	JEQ          skip372
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
@@ -8598,7 +9527,7 @@ skip330:
 	VMOVUPS      Y4, Y2
 	VMOVUPS      Y0, Y3
 
-skip331:
+skip372:
 	VMOVUPS    Y2, (R12)
 	VMOVUPS    Y3, 32(R12)
 	ADDQ       R8, R11
@@ -8610,12 +9539,12 @@ skip331:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop327
-	JMP        done319
+	JNZ        loop368
+	JMP        done360
 
-skip326:
+skip367:
 	CMPQ  8(SP), $0x03
-	JNE   skip332
+	JNE   skip373
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -8631,7 +9560,7 @@ skip326:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop333:
+loop374:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -8645,9 +9574,9 @@ loop333:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip334
+	JLE     skip375
 
-loop335:
+loop376:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R11), Y8
@@ -8671,12 +9600,12 @@ loop335:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop335
+	JNZ          loop376
 
-skip334:
+skip375:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip336
+	JEQ          skip377
 	VMOVUPS      (R11), Y6
 	VMOVUPS      32(R11), Y7
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
@@ -8709,7 +9638,7 @@ skip334:
 	VMOVUPS      Y8, Y0
 	VMOVUPS      Y6, Y1
 
-skip336:
+skip377:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y6
@@ -8727,7 +9656,7 @@ skip336:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip337
+	JEQ          skip378
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y6
@@ -8760,7 +9689,7 @@ skip336:
 	VMOVUPS      Y6, Y2
 	VMOVUPS      Y0, Y3
 
-skip337:
+skip378:
 	VMOVUPS      Y2, (R12)
 	VMOVUPS      Y3, 32(R12)
 	VMOVUPS      (R11)(R9*2), Y0
@@ -8772,7 +9701,7 @@ skip337:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip338
+	JEQ          skip379
 	VMOVUPS      (R11)(R9*2), Y0
 	VMOVUPS      32(R11)(R9*2), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -8804,7 +9733,7 @@ skip337:
 	VFMADD231PS  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip338:
+skip379:
 	VMOVUPS    Y4, (R12)
 	VMOVUPS    Y5, 32(R12)
 	ADDQ       R8, R11
@@ -8816,11 +9745,11 @@ skip338:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop333
-	JMP        done319
+	JNZ        loop374
+	JMP        done360
 
-skip332:
-done319:
+skip373:
+done360:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -8836,7 +9765,7 @@ TEXT ·lanesPivotAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop339:
+loop380:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPS Y2, Y0, Y2
@@ -8848,9 +9777,9 @@ loop339:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip340
+	JLE     skip381
 
-loop341:
+loop382:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -8862,9 +9791,9 @@ loop341:
 	VBLENDVPS Y6, Y5, Y2, Y2
 	VBLENDVPS Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop341
+	JNZ       loop382
 
-skip340:
+skip381:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSWB    X2, X2, X2
@@ -8876,7 +9805,7 @@ skip340:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop339
+	JNZ          loop380
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -8893,7 +9822,7 @@ TEXT ·lanesDivideAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop342:
+loop383:
 	VMOVUPS      (BX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDNPS      Y3, Y0, Y5
@@ -8925,7 +9854,7 @@ loop342:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop343:
+loop384:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VMULPS       Y5, Y6, Y6
@@ -8938,7 +9867,7 @@ loop343:
 	VMOVUPS      Y9, 32(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop343
+	JNZ          loop384
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -8946,7 +9875,7 @@ loop343:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop342
+	JNZ          loop383
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -8962,7 +9891,7 @@ TEXT ·lanesRootAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop344:
+loop385:
 	VSQRTPS (DX), Y2
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y0, 32(DX)
@@ -8972,9 +9901,9 @@ loop344:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip345
+	JLE     skip386
 
-loop346:
+loop387:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMOVUPS 32(R8), Y4
@@ -8986,9 +9915,9 @@ loop346:
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y0, 32(DI)
 	DECQ    R9
-	JNZ     loop346
+	JNZ     loop387
 
-skip345:
+skip386:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -8996,7 +9925,7 @@ skip345:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop344
+	JNZ        loop385
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9010,11 +9939,11 @@ TEXT ·lanesCheckAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop347:
+loop388:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop348:
+loop389:
 	VMOVUPS      (DI), Y0
 	VMOVUPS      32(DI), Y1
 	VSUBPS       Y0, Y0, Y2
@@ -9029,14 +9958,14 @@ loop348:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop348
+	JNZ          loop389
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop347
+	JNZ          loop388
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -9054,14 +9983,14 @@ TEXT ·lanesDetAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop349:
+loop390:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop350:
+loop391:
 	VANDNPS      Y2, Y0, Y5
 	VANDNPS      Y3, Y0, Y6
 	VORPS        Y6, Y5, Y5
@@ -9106,24 +10035,24 @@ loop350:
 	VBLENDVPS    Y5, Y6, Y3, Y3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop350
+	JNZ          loop391
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip351
+	JLE          skip392
 
-loop352:
+loop393:
 	VPMOVZXBD (R8), Y6
 	VPCMPEQD  Y1, Y6, Y6
 	VXORPS    Y0, Y5, Y7
 	VBLENDVPS Y6, Y5, Y7, Y5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop352
+	JNZ       loop393
 
-skip351:
+skip392:
 	VMULPS     Y5, Y2, Y2
 	VMULPS     Y5, Y3, Y3
 	VMOVUPS    Y2, (SI)
@@ -9137,7 +10066,7 @@ skip351:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop349
+	JNZ        loop390
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9153,7 +10082,7 @@ TEXT ·lanesHouseholderAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop353:
+loop394:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPS Y2, Y0, Y4
@@ -9165,9 +10094,9 @@ loop353:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip354
+	JLE     skip395
 
-loop355:
+loop396:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y6
 	VMOVUPS 32(DI), Y7
@@ -9178,9 +10107,9 @@ loop355:
 	VMAXPS  Y6, Y4, Y4
 	VORPS   Y7, Y5, Y5
 	DECQ    R8
-	JNZ     loop355
+	JNZ     loop396
 
-skip354:
+skip395:
 	VCMPPS       $0x00, Y1, Y5, Y5
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y6
 	VANDPS       Y6, Y4, Y4
@@ -9192,7 +10121,7 @@ skip354:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop356:
+loop397:
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VMULPS       Y4, Y7, Y7
@@ -9201,7 +10130,7 @@ loop356:
 	VFMADD231PS  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop356
+	JNZ          loop397
 	VMULPS       Y4, Y2, Y7
 	VMULPS       Y4, Y3, Y3
 	VSQRTPS      Y6, Y6
@@ -9234,9 +10163,9 @@ loop356:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip357
+	JLE          skip398
 
-loop358:
+loop399:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
@@ -9249,9 +10178,9 @@ loop358:
 	VMOVUPS      Y7, (DI)
 	VMOVUPS      Y8, 32(DI)
 	DECQ         R8
-	JNZ          loop358
+	JNZ          loop399
 
-skip357:
+skip398:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -9259,7 +10188,7 @@ skip357:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop353
+	JNZ        loop394
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9273,9 +10202,9 @@ TEXT ·lanesReflectAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip359
+	JLT  skip400
 
-chunk360:
+chunk401:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -9288,7 +10217,7 @@ chunk360:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop361:
+loop402:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -9308,9 +10237,9 @@ loop361:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip362
+	JLE          skip403
 
-loop363:
+loop404:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPS       Y8, Y9, Y9
@@ -9341,9 +10270,9 @@ loop363:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop363
+	JNZ          loop404
 
-skip362:
+skip403:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Y8
@@ -9402,9 +10331,9 @@ skip362:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip364
+	JLE          skip405
 
-loop365:
+loop406:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -9442,9 +10371,9 @@ loop365:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop365
+	JNZ          loop406
 
-skip364:
+skip405:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -9453,20 +10382,20 @@ skip364:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop361
+	JNZ        loop402
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk360
+	JGE        chunk401
 
-skip359:
+skip400:
 	CMPQ 8(SP), $0x00
-	JNE  skip367
-	JMP  done366
+	JNE  skip408
+	JMP  done407
 
-skip367:
+skip408:
 	CMPQ  8(SP), $0x01
-	JNE   skip368
+	JNE   skip409
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -9477,7 +10406,7 @@ skip367:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop369:
+loop410:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -9488,9 +10417,9 @@ loop369:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip370
+	JLE          skip411
 
-loop371:
+loop412:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPS       Y2, Y3, Y3
@@ -9503,9 +10432,9 @@ loop371:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop371
+	JNZ          loop412
 
-skip370:
+skip411:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Y2
@@ -9531,9 +10460,9 @@ skip370:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip372
+	JLE          skip413
 
-loop373:
+loop414:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -9547,9 +10476,9 @@ loop373:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop373
+	JNZ          loop414
 
-skip372:
+skip413:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -9558,12 +10487,12 @@ skip372:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop369
-	JMP        done366
+	JNZ        loop410
+	JMP        done407
 
-skip368:
+skip409:
 	CMPQ  8(SP), $0x02
-	JNE   skip374
+	JNE   skip415
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -9575,7 +10504,7 @@ skip368:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop375:
+loop416:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -9589,9 +10518,9 @@ loop375:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip376
+	JLE          skip417
 
-loop377:
+loop418:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPS       Y4, Y5, Y5
@@ -9610,9 +10539,9 @@ loop377:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop377
+	JNZ          loop418
 
-skip376:
+skip417:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Y4
@@ -9649,9 +10578,9 @@ skip376:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip378
+	JLE          skip419
 
-loop379:
+loop420:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -9673,9 +10602,9 @@ loop379:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop379
+	JNZ          loop420
 
-skip378:
+skip419:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -9684,12 +10613,12 @@ skip378:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop375
-	JMP        done366
+	JNZ        loop416
+	JMP        done407
 
-skip374:
+skip415:
 	CMPQ  8(SP), $0x03
-	JNE   skip380
+	JNE   skip421
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -9702,7 +10631,7 @@ skip374:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop381:
+loop422:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -9719,9 +10648,9 @@ loop381:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip382
+	JLE          skip423
 
-loop383:
+loop424:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VXORPS       Y6, Y7, Y7
@@ -9746,9 +10675,9 @@ loop383:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop383
+	JNZ          loop424
 
-skip382:
+skip423:
 	VXORPS       X6, X6, X6
 	VCVTSD2SS    LaneArgs_Im+0(AX), X6, X6
 	VBROADCASTSS X6, Y6
@@ -9796,9 +10725,9 @@ skip382:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip384
+	JLE          skip425
 
-loop385:
+loop426:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VMOVUPS      (R12), Y6
@@ -9828,9 +10757,9 @@ loop385:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop385
+	JNZ          loop426
 
-skip384:
+skip425:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -9839,12 +10768,298 @@ skip384:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop381
-	JMP        done366
+	JNZ        loop422
+	JMP        done407
 
-skip380:
-done366:
+skip421:
+done407:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesNormalizeAVX2F32Complex(args *LaneArgs)
+// Requires: AVX, AVX2, MMX+
+TEXT ·lanesNormalizeAVX2F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop427:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop428:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop429:
+	VMOVUPS      (R10), Y4
+	VMOVUPS      32(R10), Y5
+	VANDNPS      Y4, Y0, Y6
+	VMAXPS       Y6, Y2, Y2
+	VMULPS       Y1, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VANDNPS      Y5, Y0, Y4
+	VMAXPS       Y4, Y2, Y2
+	VMULPS       Y1, Y5, Y4
+	VORPS        Y4, Y3, Y3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop429
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop428
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y4
+	VANDPS       Y4, Y2, Y2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y4
+	VMINPS       Y4, Y2, Y2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y4
+	VPSUBD       Y2, Y4, Y2
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y1, 32(BX)
+	MOVQ         DX, DI
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+
+loop430:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop431:
+	VMOVUPS    (R10), Y3
+	VMOVUPS    32(R10), Y4
+	VMULPS     Y2, Y3, Y3
+	VMULPS     Y2, Y4, Y4
+	VMOVUPS    Y3, (R10)
+	VMOVUPS    Y4, 32(R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop431
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop430
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop427
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScaleAVX2F32Complex(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesScaleAVX2F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VXORPS       X0, X0, X0
+	VCVTSD2SS    LaneArgs_Im+0(AX), X0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop432:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop433:
+	VMOVUPS (R8), Y1
+	VMOVUPS 32(R8), Y2
+	VXORPS  Y0, Y2, Y2
+	MOVQ    DI, R10
+	MOVQ    LaneArgs_Depth+0(AX), R11
+
+loop434:
+	VMOVUPS      (R10), Y3
+	VMOVUPS      32(R10), Y4
+	VMULPS       Y1, Y3, Y5
+	VMULPS       Y1, Y4, Y6
+	VFNMADD231PS Y2, Y4, Y5
+	VFMADD231PS  Y2, Y3, Y6
+	VMOVUPS      Y5, (R10)
+	VMOVUPS      Y6, 32(R10)
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop434
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop433
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop432
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPhaseAVX2F32Complex(args *LaneArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesPhaseAVX2F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y2
+	VBROADCASTSS bits3e800000_32<>+0(SB), Y2
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop435:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop436:
+	VXORPS Y3, Y3, Y3
+	MOVQ   DI, R10
+	MOVQ   LaneArgs_Depth+0(AX), R11
+
+loop437:
+	VMOVUPS      (R10), Y4
+	VMOVUPS      32(R10), Y5
+	VMULPS       Y4, Y4, Y4
+	VFMADD231PS  Y5, Y5, Y4
+	VMAXPS       Y4, Y3, Y3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop437
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VMULPS       Y2, Y3, Y6
+	VBROADCASTSS bits7fc00000_32<>+0(SB), Y7
+	MOVQ         DI, R10
+	MOVQ         LaneArgs_Depth+0(AX), R11
+
+loop438:
+	VMOVUPS      (R10), Y8
+	VMOVUPS      32(R10), Y9
+	VMULPS       Y8, Y8, Y10
+	VFMADD231PS  Y9, Y9, Y10
+	VCMPPS       $0x12, Y10, Y6, Y10
+	VBLENDVPS    Y10, Y7, Y6, Y6
+	VBLENDVPS    Y10, Y8, Y4, Y4
+	VBLENDVPS    Y10, Y9, Y5, Y5
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop438
+	VXORPS       Y0, Y5, Y6
+	VMULPS       Y4, Y4, Y7
+	VFMADD231PS  Y5, Y5, Y7
+	VSQRTPS      Y7, Y5
+	VDIVPS       Y5, Y1, Y5
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y5, Y6, Y5
+	VMOVUPS      Y4, (R8)
+	VMOVUPS      Y5, 32(R8)
+	VMULPS       Y2, Y3, Y3
+	VBROADCASTSS bits7fc00000_32<>+0(SB), Y6
+	MOVQ         DI, R10
+	MOVQ         LaneArgs_Depth+0(AX), R11
+
+loop439:
+	VMOVUPS      (R10), Y7
+	VMOVUPS      32(R10), Y8
+	VMULPS       Y7, Y7, Y9
+	VFMADD231PS  Y8, Y8, Y9
+	VCMPPS       $0x12, Y9, Y3, Y9
+	VBLENDVPS    Y9, Y6, Y3, Y3
+	VMULPS       Y4, Y7, Y10
+	VMULPS       Y4, Y8, Y11
+	VFNMADD231PS Y5, Y8, Y10
+	VFMADD231PS  Y5, Y7, Y11
+	VXORPS       Y7, Y7, Y7
+	VBLENDVPS    Y9, Y7, Y11, Y11
+	VMOVUPS      Y10, (R10)
+	VMOVUPS      Y11, 32(R10)
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop439
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop436
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop435
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+DATA bits3e800000_32<>+0(SB)/4, $0x3e800000
+GLOBL bits3e800000_32<>(SB), RODATA|NOPTR, $4
+
+// func lanesExchangeAVX2F32Complex(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesExchangeAVX2F32Complex(SB), NOSPLIT, $0-8
+	MOVQ   args+0(FP), AX
+	MOVQ   LaneArgs_Ahead+0(AX), CX
+	MOVQ   LaneArgs_Y+0(AX), DX
+	MOVQ   LaneArgs_X+0(AX), BX
+	MOVQ   LaneArgs_D+0(AX), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   LaneArgs_Blocks+0(AX), DI
+
+loop440:
+	VCMPPS $0x11, (SI), Y0, Y1
+	MOVQ   BX, R8
+	MOVQ   DX, R9
+	MOVQ   LaneArgs_Width+0(AX), R10
+
+loop441:
+	VMOVUPS    (R9), Y2
+	VMOVUPS    32(R9), Y3
+	VMOVUPS    (R8), Y4
+	VMOVUPS    32(R8), Y5
+	VBLENDVPS  Y1, Y4, Y2, Y6
+	VBLENDVPS  Y1, Y5, Y3, Y7
+	VMOVUPS    Y6, (R9)
+	VMOVUPS    Y7, 32(R9)
+	VBLENDVPS  Y1, Y2, Y4, Y2
+	VBLENDVPS  Y1, Y3, Y5, Y3
+	VMOVUPS    Y2, (R8)
+	VMOVUPS    Y3, 32(R8)
+	ADDQ       LaneArgs_X+8(AX), R8
+	ADDQ       LaneArgs_Y+8(AX), R9
+	DECQ       R10
+	JNZ        loop441
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop440
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -9860,14 +11075,14 @@ TEXT ·lanesLowerVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop386:
+loop442:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip387
+	JLT  skip443
 
-chunk388:
+chunk444:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -9902,9 +11117,9 @@ chunk388:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip389
+	JLT            skip445
 
-chunk390:
+chunk446:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -9977,9 +11192,9 @@ chunk390:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk390
+	JGE            chunk446
 
-skip389:
+skip445:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -9998,7 +11213,7 @@ skip389:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip391
+	JNE            skip447
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -10038,7 +11253,7 @@ skip389:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip391:
+skip447:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -10062,7 +11277,7 @@ skip391:
 	VFMADD231PS    Y2, Y6, Y5
 	VFNMADD231PS   Y4, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip392
+	JNE            skip448
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y6
 	VANDNPS        Y9, Y6, Y7
 	VANDNPS        Y3, Y6, Y6
@@ -10102,7 +11317,7 @@ skip391:
 	VCMPPS         $0x1a, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip392:
+skip448:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -10141,16 +11356,16 @@ skip392:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk388
+	JGE          chunk444
 
-skip387:
+skip443:
 	CMPQ 8(SP), $0x00
-	JNE  skip394
-	JMP  done393
+	JNE  skip450
+	JMP  done449
 
-skip394:
+skip450:
 	CMPQ         8(SP), $0x01
-	JNE          skip395
+	JNE          skip451
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -10188,9 +11403,9 @@ skip394:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x02
-	JLT          skip396
+	JLT          skip452
 
-chunk397:
+chunk453:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R13), Y2, Y2
@@ -10229,9 +11444,9 @@ chunk397:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk397
+	JGE            chunk453
 
-skip396:
+skip452:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y2
 	VBROADCASTSD (R9), Y3
@@ -10254,7 +11469,7 @@ skip396:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip398
+	JNE          skip454
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -10294,7 +11509,7 @@ skip396:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip398:
+skip454:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+8, (SP), R9
@@ -10326,17 +11541,17 @@ skip398:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, (R9)(SI*1)
 	VMOVSD       X2, (R10)(SI*1)
-	JMP          done393
+	JMP          done449
 
-skip395:
-done393:
+skip451:
+done449:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop386
+	JNZ       loop442
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -10354,14 +11569,14 @@ TEXT ·lanesUpperVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop399:
+loop455:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip400
+	JLT  skip456
 
-chunk401:
+chunk457:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -10396,9 +11611,9 @@ chunk401:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip402
+	JLT            skip458
 
-chunk403:
+chunk459:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -10471,9 +11686,9 @@ chunk403:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk403
+	JGE            chunk459
 
-skip402:
+skip458:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -10493,7 +11708,7 @@ skip402:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip404
+	JNE            skip460
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y6, Y7, Y8
 	VANDNPS        Y3, Y7, Y7
@@ -10533,7 +11748,7 @@ skip402:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip404:
+skip460:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -10556,7 +11771,7 @@ skip404:
 	VFMADD231PS    Y1, Y3, Y4
 	VFNMADD231PS   Y5, Y3, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip405
+	JNE            skip461
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -10596,7 +11811,7 @@ skip404:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip405:
+skip461:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -10635,16 +11850,16 @@ skip405:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk401
+	JGE          chunk457
 
-skip400:
+skip456:
 	CMPQ 8(SP), $0x00
-	JNE  skip407
-	JMP  done406
+	JNE  skip463
+	JMP  done462
 
-skip407:
+skip463:
 	CMPQ         8(SP), $0x01
-	JNE          skip408
+	JNE          skip464
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -10682,9 +11897,9 @@ skip407:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x02
-	JLT          skip409
+	JLT          skip465
 
-chunk410:
+chunk466:
 	LEAQ           (R10)(BX*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y2
@@ -10724,9 +11939,9 @@ chunk410:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk410
+	JGE            chunk466
 
-skip409:
+skip465:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y2
@@ -10750,7 +11965,7 @@ skip409:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip411
+	JNE          skip467
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -10790,7 +12005,7 @@ skip409:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip411:
+skip467:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-8, (SP), R9
@@ -10822,17 +12037,17 @@ skip411:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, 8(R9)(SI*1)
 	VMOVSD       X2, 8(R10)(SI*1)
-	JMP          done406
+	JMP          done462
 
-skip408:
-done406:
+skip464:
+done462:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop399
+	JNZ       loop455
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -10850,14 +12065,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop412:
+loop468:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip413
+	JLT  skip469
 
-chunk414:
+chunk470:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -10892,9 +12107,9 @@ chunk414:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip415
+	JLT            skip471
 
-chunk416:
+chunk472:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -10963,9 +12178,9 @@ chunk416:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk416
+	JGE            chunk472
 
-skip415:
+skip471:
 	LEAQ           (R11)(BX*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -10985,7 +12200,7 @@ skip415:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip417
+	JNE            skip473
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y9, Y7, Y10
 	VANDNPS        Y3, Y7, Y7
@@ -11025,7 +12240,7 @@ skip415:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip417:
+skip473:
 	VFNMADD231PS   Y5, Y8, Y4
 	VFNMADD231PS   Y1, Y8, Y2
 	VFMADD231PS    Y1, Y6, Y4
@@ -11048,7 +12263,7 @@ skip417:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip418
+	JNE            skip474
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -11088,7 +12303,7 @@ skip417:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip418:
+skip474:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -11127,16 +12342,16 @@ skip418:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk414
+	JGE          chunk470
 
-skip413:
+skip469:
 	CMPQ 8(SP), $0x00
-	JNE  skip420
-	JMP  done419
+	JNE  skip476
+	JMP  done475
 
-skip420:
+skip476:
 	CMPQ         8(SP), $0x01
-	JNE          skip421
+	JNE          skip477
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -11174,9 +12389,9 @@ skip420:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x02
-	JLT          skip422
+	JLT          skip478
 
-chunk423:
+chunk479:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 8(R11), Y2
 	VBROADCASTSD 8(R13), Y3
@@ -11241,9 +12456,9 @@ chunk423:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x02, R10
 	CMPQ         R10, $0x02
-	JGE          chunk423
+	JGE          chunk479
 
-skip422:
+skip478:
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y2
@@ -11267,7 +12482,7 @@ skip422:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip424
+	JNE          skip480
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -11307,7 +12522,7 @@ skip422:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip424:
+skip480:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-8, (SP), R9
@@ -11339,17 +12554,17 @@ skip424:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, 8(R9)(SI*1)
 	VMOVSD       X2, 8(R10)(SI*1)
-	JMP          done419
+	JMP          done475
 
-skip421:
-done419:
+skip477:
+done475:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop412
+	JNZ       loop468
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -11367,14 +12582,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop425:
+loop481:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip426
+	JLT  skip482
 
-chunk427:
+chunk483:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -11409,9 +12624,9 @@ chunk427:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip428
+	JLT            skip484
 
-chunk429:
+chunk485:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -11480,9 +12695,9 @@ chunk429:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk429
+	JGE            chunk485
 
-skip428:
+skip484:
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -11501,7 +12716,7 @@ skip428:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip430
+	JNE            skip486
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y8, Y7, Y10
 	VANDNPS        Y6, Y7, Y7
@@ -11541,7 +12756,7 @@ skip428:
 	VCMPPS         $0x1a, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip430:
+skip486:
 	VFNMADD231PS   Y4, Y9, Y5
 	VFNMADD231PS   Y2, Y9, Y1
 	VFMADD231PS    Y2, Y3, Y5
@@ -11565,7 +12780,7 @@ skip430:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip431
+	JNE            skip487
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y6, Y7, Y8
 	VANDNPS        Y3, Y7, Y7
@@ -11605,7 +12820,7 @@ skip430:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip431:
+skip487:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -11644,16 +12859,16 @@ skip431:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk427
+	JGE          chunk483
 
-skip426:
+skip482:
 	CMPQ 8(SP), $0x00
-	JNE  skip433
-	JMP  done432
+	JNE  skip489
+	JMP  done488
 
-skip433:
+skip489:
 	CMPQ         8(SP), $0x01
-	JNE          skip434
+	JNE          skip490
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -11691,9 +12906,9 @@ skip433:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x02
-	JLT          skip435
+	JLT          skip491
 
-chunk436:
+chunk492:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y2
 	VBROADCASTSD (R13), Y3
@@ -11758,9 +12973,9 @@ chunk436:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x02, R10
 	CMPQ         R10, $0x02
-	JGE          chunk436
+	JGE          chunk492
 
-skip435:
+skip491:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y2
 	VBROADCASTSD (R9), Y3
@@ -11783,7 +12998,7 @@ skip435:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip437
+	JNE          skip493
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -11823,7 +13038,7 @@ skip435:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip437:
+skip493:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+8, (SP), R9
@@ -11855,17 +13070,17 @@ skip437:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, (R9)(SI*1)
 	VMOVSD       X2, (R10)(SI*1)
-	JMP          done432
+	JMP          done488
 
-skip434:
-done432:
+skip490:
+done488:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop425
+	JNZ       loop481
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -11890,7 +13105,7 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS X2, Y2
 	VUNPCKLPS    Y2, Y1, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip438
+	JEQ          skip494
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -11906,10 +13121,10 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop439:
+loop495:
 	MOVQ $0x00000000, R10
 
-strip440:
+strip496:
 	VMASKMOVPS (SI)(R10*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -11923,7 +13138,7 @@ strip440:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row441:
+row497:
 	VBROADCASTSS (BX)(R13*1), Y8
 	VFMADD213PS  Y3, Y5, Y8
 	VBROADCASTSS 4(BX)(R13*1), Y9
@@ -11938,16 +13153,16 @@ row441:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row441
+	JLT          row497
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip442
+	JGE          skip498
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip440
+	JMP          strip496
 
-skip442:
+skip498:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -11955,11 +13170,11 @@ skip442:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop439
+	JNZ  loop495
 	VZEROUPPER
 	RET
 
-skip438:
+skip494:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -11973,10 +13188,10 @@ skip438:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop443:
+loop499:
 	MOVQ $0x00000000, R8
 
-strip444:
+strip500:
 	VMASKMOVPS (SI)(R8*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -11986,7 +13201,7 @@ strip444:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row445:
+row501:
 	VBROADCASTSS (BX)(R11*1), Y6
 	VFMADD213PS  Y3, Y5, Y6
 	VBROADCASTSS 4(BX)(R11*1), Y7
@@ -11997,22 +13212,22 @@ row445:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row445
+	JLT          row501
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip446
+	JGE          skip502
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip444
+	JMP          strip500
 
-skip446:
+skip502:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop443
+	JNZ  loop499
 	VZEROUPPER
 	RET
 
@@ -12022,7 +13237,7 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip447
+	JEQ          skip503
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
@@ -12034,13 +13249,13 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop448:
+loop504:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip449
+	JLE   skip505
 
-loop450:
+loop506:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -12070,14 +13285,14 @@ loop450:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop450
+	JNZ            loop506
 
-skip449:
+skip505:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip451
+	JLE   skip507
 
-loop452:
+loop508:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -12097,9 +13312,9 @@ loop452:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop452
+	JNZ            loop508
 
-skip451:
+skip507:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -12107,25 +13322,25 @@ skip451:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop448
+	JNZ        loop504
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip447:
+skip503:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop453:
+loop509:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip454
+	JLE   skip510
 
-loop455:
+loop511:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -12151,14 +13366,14 @@ loop455:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop455
+	JNZ            loop511
 
-skip454:
+skip510:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip456
+	JLE   skip512
 
-loop457:
+loop513:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -12176,9 +13391,9 @@ loop457:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop457
+	JNZ            loop513
 
-skip456:
+skip512:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -12186,7 +13401,7 @@ skip456:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop453
+	JNZ        loop509
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -12197,7 +13412,7 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip458
+	JEQ          skip514
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
@@ -12209,13 +13424,13 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop459:
+loop515:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip460
+	JLE   skip516
 
-loop461:
+loop517:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -12245,14 +13460,14 @@ loop461:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop461
+	JNZ            loop517
 
-skip460:
+skip516:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip462
+	JLE   skip518
 
-loop463:
+loop519:
 	MOVLQZX      (R9), R11
 	MOVLQZX      4(R9), R12
 	ADDQ         DX, R11
@@ -12272,9 +13487,9 @@ loop463:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R10
-	JNZ          loop463
+	JNZ          loop519
 
-skip462:
+skip518:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -12282,25 +13497,25 @@ skip462:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop459
+	JNZ        loop515
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip458:
+skip514:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop464:
+loop520:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip465
+	JLE   skip521
 
-loop466:
+loop522:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -12326,14 +13541,14 @@ loop466:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop466
+	JNZ            loop522
 
-skip465:
+skip521:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip467
+	JLE   skip523
 
-loop468:
+loop524:
 	MOVLQZX      (R9), R11
 	MOVLQZX      4(R9), R12
 	ADDQ         DX, R11
@@ -12351,9 +13566,9 @@ loop468:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R10
-	JNZ          loop468
+	JNZ          loop524
 
-skip467:
+skip523:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -12361,7 +13576,7 @@ skip467:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop464
+	JNZ        loop520
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -12378,19 +13593,19 @@ TEXT ·lanesCopyAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop469:
+loop525:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop470:
+loop526:
 	VMOVUPS     (DI), Y2
 	VFMADD213PD Y1, Y0, Y2
 	VMOVUPS     Y2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop470
+	JNZ         loop526
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -12398,7 +13613,7 @@ loop470:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop469
+	JNZ         loop525
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -12412,9 +13627,9 @@ TEXT ·lanesDotAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip471
+	JLT  skip527
 
-chunk472:
+chunk528:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -12431,7 +13646,7 @@ chunk472:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop473:
+loop529:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -12452,9 +13667,9 @@ loop473:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip474
+	JLE     skip530
 
-loop475:
+loop531:
 	VMOVUPS      (R13), Y8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y8, Y0
@@ -12468,11 +13683,11 @@ loop475:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop475
+	JNZ          loop531
 
-skip474:
+skip530:
 	TESTQ   DI, DI
-	JEQ     skip476
+	JEQ     skip532
 	VMOVUPS (DI), Y8
 	VDIVPD  Y8, Y0, Y0
 	VDIVPD  Y8, Y1, Y1
@@ -12483,7 +13698,7 @@ skip474:
 	VDIVPD  Y8, Y6, Y6
 	VDIVPD  Y8, Y7, Y7
 
-skip476:
+skip532:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -12509,20 +13724,20 @@ skip476:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop473
+	JNZ        loop529
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk472
+	JGE        chunk528
 
-skip471:
+skip527:
 	CMPQ 8(SP), $0x00
-	JNE  skip478
-	JMP  done477
+	JNE  skip534
+	JMP  done533
 
-skip478:
+skip534:
 	CMPQ  8(SP), $0x01
-	JNE   skip479
+	JNE   skip535
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -12537,30 +13752,30 @@ skip478:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop480:
+loop536:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip481
+	JLE     skip537
 
-loop482:
+loop538:
 	VMOVUPS      (R11), Y1
 	VFNMADD231PD (R12), Y1, Y0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop482
+	JNZ          loop538
 
-skip481:
+skip537:
 	TESTQ   DI, DI
-	JEQ     skip483
+	JEQ     skip539
 	VMOVUPS (DI), Y1
 	VDIVPD  Y1, Y0, Y0
 
-skip483:
+skip539:
 	MOVQ       DX, R11
 	VMOVUPS    Y0, (R11)
 	PREFETCHT1 (CX)
@@ -12572,12 +13787,12 @@ skip483:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop480
-	JMP        done477
+	JNZ        loop536
+	JMP        done533
 
-skip479:
+skip535:
 	CMPQ  8(SP), $0x02
-	JNE   skip484
+	JNE   skip540
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -12593,7 +13808,7 @@ skip479:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop485:
+loop541:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -12602,25 +13817,25 @@ loop485:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip486
+	JLE     skip542
 
-loop487:
+loop543:
 	VMOVUPS      (R12), Y2
 	VFNMADD231PD (R13), Y2, Y0
 	VFNMADD231PD (R13)(R10*1), Y2, Y1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop487
+	JNZ          loop543
 
-skip486:
+skip542:
 	TESTQ   DI, DI
-	JEQ     skip488
+	JEQ     skip544
 	VMOVUPS (DI), Y2
 	VDIVPD  Y2, Y0, Y0
 	VDIVPD  Y2, Y1, Y1
 
-skip488:
+skip544:
 	MOVQ       DX, R12
 	VMOVUPS    Y0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -12634,12 +13849,12 @@ skip488:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop485
-	JMP        done477
+	JNZ        loop541
+	JMP        done533
 
-skip484:
+skip540:
 	CMPQ  8(SP), $0x03
-	JNE   skip489
+	JNE   skip545
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -12656,7 +13871,7 @@ skip484:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop490:
+loop546:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -12667,9 +13882,9 @@ loop490:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip491
+	JLE     skip547
 
-loop492:
+loop548:
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD (R13), Y3, Y0
 	VFNMADD231PD (R13)(R10*1), Y3, Y1
@@ -12677,17 +13892,17 @@ loop492:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop492
+	JNZ          loop548
 
-skip491:
+skip547:
 	TESTQ   DI, DI
-	JEQ     skip493
+	JEQ     skip549
 	VMOVUPS (DI), Y3
 	VDIVPD  Y3, Y0, Y0
 	VDIVPD  Y3, Y1, Y1
 	VDIVPD  Y3, Y2, Y2
 
-skip493:
+skip549:
 	MOVQ       DX, R12
 	VMOVUPS    Y0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -12703,12 +13918,12 @@ skip493:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop490
-	JMP        done477
+	JNZ        loop546
+	JMP        done533
 
-skip489:
+skip545:
 	CMPQ  8(SP), $0x04
-	JNE   skip494
+	JNE   skip550
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -12725,7 +13940,7 @@ skip489:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop495:
+loop551:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -12738,9 +13953,9 @@ loop495:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip496
+	JLE     skip552
 
-loop497:
+loop553:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PD (R14), Y4, Y0
 	VFNMADD231PD (R14)(R10*1), Y4, Y1
@@ -12749,18 +13964,18 @@ loop497:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop497
+	JNZ          loop553
 
-skip496:
+skip552:
 	TESTQ   DI, DI
-	JEQ     skip498
+	JEQ     skip554
 	VMOVUPS (DI), Y4
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y4, Y1, Y1
 	VDIVPD  Y4, Y2, Y2
 	VDIVPD  Y4, Y3, Y3
 
-skip498:
+skip554:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -12778,12 +13993,12 @@ skip498:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop495
-	JMP        done477
+	JNZ        loop551
+	JMP        done533
 
-skip494:
+skip550:
 	CMPQ  8(SP), $0x05
-	JNE   skip499
+	JNE   skip555
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -12800,7 +14015,7 @@ skip494:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop500:
+loop556:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -12815,9 +14030,9 @@ loop500:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip501
+	JLE     skip557
 
-loop502:
+loop558:
 	VMOVUPS      (R13), Y5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y5, Y0
@@ -12828,11 +14043,11 @@ loop502:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop502
+	JNZ          loop558
 
-skip501:
+skip557:
 	TESTQ   DI, DI
-	JEQ     skip503
+	JEQ     skip559
 	VMOVUPS (DI), Y5
 	VDIVPD  Y5, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
@@ -12840,7 +14055,7 @@ skip501:
 	VDIVPD  Y5, Y3, Y3
 	VDIVPD  Y5, Y4, Y4
 
-skip503:
+skip559:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -12860,12 +14075,12 @@ skip503:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop500
-	JMP        done477
+	JNZ        loop556
+	JMP        done533
 
-skip499:
+skip555:
 	CMPQ  8(SP), $0x06
-	JNE   skip504
+	JNE   skip560
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -12882,7 +14097,7 @@ skip499:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop505:
+loop561:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -12899,9 +14114,9 @@ loop505:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip506
+	JLE     skip562
 
-loop507:
+loop563:
 	VMOVUPS      (R13), Y6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y6, Y0
@@ -12913,11 +14128,11 @@ loop507:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop507
+	JNZ          loop563
 
-skip506:
+skip562:
 	TESTQ   DI, DI
-	JEQ     skip508
+	JEQ     skip564
 	VMOVUPS (DI), Y6
 	VDIVPD  Y6, Y0, Y0
 	VDIVPD  Y6, Y1, Y1
@@ -12926,7 +14141,7 @@ skip506:
 	VDIVPD  Y6, Y4, Y4
 	VDIVPD  Y6, Y5, Y5
 
-skip508:
+skip564:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -12948,12 +14163,12 @@ skip508:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop505
-	JMP        done477
+	JNZ        loop561
+	JMP        done533
 
-skip504:
+skip560:
 	CMPQ  8(SP), $0x07
-	JNE   skip509
+	JNE   skip565
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -12970,7 +14185,7 @@ skip504:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop510:
+loop566:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -12989,9 +14204,9 @@ loop510:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip511
+	JLE     skip567
 
-loop512:
+loop568:
 	VMOVUPS      (R13), Y7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y7, Y0
@@ -13004,11 +14219,11 @@ loop512:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop512
+	JNZ          loop568
 
-skip511:
+skip567:
 	TESTQ   DI, DI
-	JEQ     skip513
+	JEQ     skip569
 	VMOVUPS (DI), Y7
 	VDIVPD  Y7, Y0, Y0
 	VDIVPD  Y7, Y1, Y1
@@ -13018,7 +14233,7 @@ skip511:
 	VDIVPD  Y7, Y5, Y5
 	VDIVPD  Y7, Y6, Y6
 
-skip513:
+skip569:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -13042,11 +14257,11 @@ skip513:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop510
-	JMP        done477
+	JNZ        loop566
+	JMP        done533
 
-skip509:
-done477:
+skip565:
+done533:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -13060,9 +14275,9 @@ TEXT ·lanesSubstituteAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip514
+	JLT  skip570
 
-chunk515:
+chunk571:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -13078,7 +14293,7 @@ chunk515:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop516:
+loop572:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -13091,9 +14306,9 @@ loop516:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip517
+	JLE     skip573
 
-loop518:
+loop574:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PD (R12), Y4, Y0
 	VFNMADD231PD (R12)(R9*1), Y4, Y1
@@ -13102,16 +14317,16 @@ loop518:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop518
+	JNZ          loop574
 
-skip517:
+skip573:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip519
+	JEQ     skip575
 	VMOVUPS (R12), Y4
 	VDIVPD  Y4, Y0, Y0
 
-skip519:
+skip575:
 	VMOVUPS      Y0, (R13)
 	VFNMADD231PD (R12)(R9*1), Y0, Y1
 	VFNMADD231PD (R12)(R9*2), Y0, Y2
@@ -13119,35 +14334,35 @@ skip519:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip520
+	JEQ          skip576
 	VMOVUPS      (R12)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip520:
+skip576:
 	VMOVUPS      Y1, (R13)
 	VFNMADD231PD (R12)(R9*2), Y1, Y2
 	VFNMADD231PD (R12)(R10*1), Y1, Y3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip521
+	JEQ          skip577
 	VMOVUPS      (R12)(R9*2), Y0
 	VDIVPD       Y0, Y2, Y0
 	VMOVUPS      Y0, Y2
 
-skip521:
+skip577:
 	VMOVUPS      Y2, (R13)
 	VFNMADD231PD (R12)(R10*1), Y2, Y3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip522
+	JEQ          skip578
 	VMOVUPS      (R12)(R10*1), Y0
 	VDIVPD       Y0, Y3, Y0
 	VMOVUPS      Y0, Y3
 
-skip522:
+skip578:
 	VMOVUPS    Y3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -13158,20 +14373,20 @@ skip522:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop516
+	JNZ        loop572
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk515
+	JGE        chunk571
 
-skip514:
+skip570:
 	CMPQ 8(SP), $0x00
-	JNE  skip524
-	JMP  done523
+	JNE  skip580
+	JMP  done579
 
-skip524:
+skip580:
 	CMPQ  8(SP), $0x01
-	JNE   skip525
+	JNE   skip581
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -13185,31 +14400,31 @@ skip524:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop526:
+loop582:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip527
+	JLE     skip583
 
-loop528:
+loop584:
 	VMOVUPS      (R11), Y1
 	VFNMADD231PD (R10), Y1, Y0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop528
+	JNZ          loop584
 
-skip527:
+skip583:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip529
+	JEQ     skip585
 	VMOVUPS (R10), Y1
 	VDIVPD  Y1, Y0, Y0
 
-skip529:
+skip585:
 	VMOVUPS    Y0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -13220,12 +14435,12 @@ skip529:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop526
-	JMP        done523
+	JNZ        loop582
+	JMP        done579
 
-skip525:
+skip581:
 	CMPQ  8(SP), $0x02
-	JNE   skip530
+	JNE   skip586
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -13240,7 +14455,7 @@ skip525:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop531:
+loop587:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -13249,36 +14464,36 @@ loop531:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip532
+	JLE     skip588
 
-loop533:
+loop589:
 	VMOVUPS      (R12), Y2
 	VFNMADD231PD (R11), Y2, Y0
 	VFNMADD231PD (R11)(R9*1), Y2, Y1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop533
+	JNZ          loop589
 
-skip532:
+skip588:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip534
+	JEQ     skip590
 	VMOVUPS (R11), Y2
 	VDIVPD  Y2, Y0, Y0
 
-skip534:
+skip590:
 	VMOVUPS      Y0, (R12)
 	VFNMADD231PD (R11)(R9*1), Y0, Y1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip535
+	JEQ          skip591
 	VMOVUPS      (R11)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip535:
+skip591:
 	VMOVUPS    Y1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -13289,12 +14504,12 @@ skip535:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop531
-	JMP        done523
+	JNZ        loop587
+	JMP        done579
 
-skip530:
+skip586:
 	CMPQ  8(SP), $0x03
-	JNE   skip536
+	JNE   skip592
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -13310,7 +14525,7 @@ skip530:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop537:
+loop593:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -13321,9 +14536,9 @@ loop537:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip538
+	JLE     skip594
 
-loop539:
+loop595:
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD (R11), Y3, Y0
 	VFNMADD231PD (R11)(R9*1), Y3, Y1
@@ -13331,39 +14546,39 @@ loop539:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop539
+	JNZ          loop595
 
-skip538:
+skip594:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip540
+	JEQ     skip596
 	VMOVUPS (R11), Y3
 	VDIVPD  Y3, Y0, Y0
 
-skip540:
+skip596:
 	VMOVUPS      Y0, (R12)
 	VFNMADD231PD (R11)(R9*1), Y0, Y1
 	VFNMADD231PD (R11)(R9*2), Y0, Y2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip541
+	JEQ          skip597
 	VMOVUPS      (R11)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip541:
+skip597:
 	VMOVUPS      Y1, (R12)
 	VFNMADD231PD (R11)(R9*2), Y1, Y2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip542
+	JEQ          skip598
 	VMOVUPS      (R11)(R9*2), Y0
 	VDIVPD       Y0, Y2, Y0
 	VMOVUPS      Y0, Y2
 
-skip542:
+skip598:
 	VMOVUPS    Y2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -13374,11 +14589,11 @@ skip542:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop537
-	JMP        done523
+	JNZ        loop593
+	JMP        done579
 
-skip536:
-done523:
+skip592:
+done579:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -13394,7 +14609,7 @@ TEXT ·lanesPivotAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop543:
+loop599:
 	VMOVUPS (DX), Y2
 	VANDNPD Y2, Y0, Y2
 	VXORPS  Y3, Y3, Y3
@@ -13403,9 +14618,9 @@ loop543:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip544
+	JLE     skip600
 
-loop545:
+loop601:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -13414,9 +14629,9 @@ loop545:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop545
+	JNZ       loop601
 
-skip544:
+skip600:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -13429,7 +14644,7 @@ skip544:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop543
+	JNZ          loop599
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -13449,9 +14664,9 @@ TEXT ·lanesSwapAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip546
+	JLT  skip602
 
-chunk547:
+chunk603:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -13462,7 +14677,7 @@ chunk547:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop548:
+loop604:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -13476,7 +14691,7 @@ loop548:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop549:
+loop605:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -13516,7 +14731,7 @@ loop549:
 	VPADDQ     Y0, Y10, Y10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop549
+	JNZ        loop605
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -13533,20 +14748,20 @@ loop549:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop548
+	JNZ        loop604
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk547
+	JGE        chunk603
 
-skip546:
+skip602:
 	CMPQ 8(SP), $0x00
-	JNE  skip551
-	JMP  done550
+	JNE  skip607
+	JMP  done606
 
-skip551:
+skip607:
 	CMPQ         8(SP), $0x01
-	JNE          skip552
+	JNE          skip608
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -13557,14 +14772,14 @@ skip551:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop553:
+loop609:
 	VMOVUPS   (DX), Y1
 	VPMOVZXBQ (BX), Y2
 	VMOVUPS   Y0, Y3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop554:
+loop610:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -13576,7 +14791,7 @@ loop554:
 	VPADDQ     Y0, Y3, Y3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop554
+	JNZ        loop610
 	VMOVUPS    Y1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -13586,12 +14801,12 @@ loop554:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop553
-	JMP        done550
+	JNZ        loop609
+	JMP        done606
 
-skip552:
+skip608:
 	CMPQ         8(SP), $0x02
-	JNE          skip555
+	JNE          skip611
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -13602,7 +14817,7 @@ skip552:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop556:
+loop612:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VPMOVZXBQ (BX), Y3
@@ -13610,7 +14825,7 @@ loop556:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop557:
+loop613:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -13626,7 +14841,7 @@ loop557:
 	VPADDQ     Y0, Y4, Y4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop557
+	JNZ        loop613
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	PREFETCHT1 (CX)
@@ -13637,12 +14852,12 @@ loop557:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop556
-	JMP        done550
+	JNZ        loop612
+	JMP        done606
 
-skip555:
+skip611:
 	CMPQ         8(SP), $0x03
-	JNE          skip558
+	JNE          skip614
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -13653,7 +14868,7 @@ skip555:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop559:
+loop615:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -13662,7 +14877,7 @@ loop559:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop560:
+loop616:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -13682,7 +14897,7 @@ loop560:
 	VPADDQ     Y0, Y5, Y5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop560
+	JNZ        loop616
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -13694,12 +14909,12 @@ loop560:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop559
-	JMP        done550
+	JNZ        loop615
+	JMP        done606
 
-skip558:
+skip614:
 	CMPQ         8(SP), $0x04
-	JNE          skip561
+	JNE          skip617
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -13710,7 +14925,7 @@ skip558:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop562:
+loop618:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -13720,7 +14935,7 @@ loop562:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop563:
+loop619:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -13744,7 +14959,7 @@ loop563:
 	VPADDQ     Y0, Y6, Y6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop563
+	JNZ        loop619
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -13757,12 +14972,12 @@ loop563:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop562
-	JMP        done550
+	JNZ        loop618
+	JMP        done606
 
-skip561:
+skip617:
 	CMPQ         8(SP), $0x05
-	JNE          skip564
+	JNE          skip620
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -13773,7 +14988,7 @@ skip561:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop565:
+loop621:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -13784,7 +14999,7 @@ loop565:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop566:
+loop622:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -13812,7 +15027,7 @@ loop566:
 	VPADDQ     Y0, Y7, Y7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop566
+	JNZ        loop622
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -13826,12 +15041,12 @@ loop566:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop565
-	JMP        done550
+	JNZ        loop621
+	JMP        done606
 
-skip564:
+skip620:
 	CMPQ         8(SP), $0x06
-	JNE          skip567
+	JNE          skip623
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -13842,7 +15057,7 @@ skip564:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop568:
+loop624:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -13854,7 +15069,7 @@ loop568:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop569:
+loop625:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -13886,7 +15101,7 @@ loop569:
 	VPADDQ     Y0, Y8, Y8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop569
+	JNZ        loop625
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -13901,12 +15116,12 @@ loop569:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop568
-	JMP        done550
+	JNZ        loop624
+	JMP        done606
 
-skip567:
+skip623:
 	CMPQ         8(SP), $0x07
-	JNE          skip570
+	JNE          skip626
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -13917,7 +15132,7 @@ skip567:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop571:
+loop627:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -13930,7 +15145,7 @@ loop571:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop572:
+loop628:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -13966,7 +15181,7 @@ loop572:
 	VPADDQ     Y0, Y9, Y9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop572
+	JNZ        loop628
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -13982,11 +15197,11 @@ loop572:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop571
-	JMP        done550
+	JNZ        loop627
+	JMP        done606
 
-skip570:
-done550:
+skip626:
+done606:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14003,7 +15218,7 @@ TEXT ·lanesDivideAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop573:
+loop629:
 	VMOVUPS   (BX), Y3
 	VANDNPD   Y3, Y0, Y4
 	VCMPPD    $0x00, Y1, Y4, Y4
@@ -14011,13 +15226,13 @@ loop573:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop574:
+loop630:
 	VMOVUPS    (DI), Y4
 	VDIVPD     Y3, Y4, Y4
 	VMOVUPS    Y4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop574
+	JNZ        loop630
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14025,7 +15240,7 @@ loop574:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop573
+	JNZ        loop629
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14044,7 +15259,7 @@ TEXT ·lanesRootAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop575:
+loop631:
 	VSQRTPD (DX), Y2
 	VMOVUPS Y2, (DX)
 	VDIVPD  Y2, Y1, Y2
@@ -14053,9 +15268,9 @@ loop575:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip576
+	JLE     skip632
 
-loop577:
+loop633:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMULPD  Y2, Y3, Y3
@@ -14063,9 +15278,9 @@ loop577:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Y0, (DI)
 	DECQ    R9
-	JNZ     loop577
+	JNZ     loop633
 
-skip576:
+skip632:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14073,7 +15288,7 @@ skip576:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop575
+	JNZ        loop631
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14087,11 +15302,11 @@ TEXT ·lanesCheckAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop578:
+loop634:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop579:
+loop635:
 	VMOVUPS    (DI), Y0
 	VSUBPD     Y0, Y0, Y1
 	VCMPPD     $0x08, Y1, Y0, Y0
@@ -14099,14 +15314,14 @@ loop579:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop579
+	JNZ        loop635
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop578
+	JNZ        loop634
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -14124,14 +15339,14 @@ TEXT ·lanesDetAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop580:
+loop636:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y3, Y3, Y3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop581:
+loop637:
 	VANDNPD      Y2, Y0, Y4
 	VCMPPD       $0x04, Y1, Y4, Y4
 	VMOVUPS      (R8), Y5
@@ -14163,24 +15378,24 @@ loop581:
 	VBLENDVPD    Y4, Y5, Y2, Y2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop581
+	JNZ          loop637
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip582
+	JLE          skip638
 
-loop583:
+loop639:
 	VPMOVZXBQ (R8), Y5
 	VPCMPEQQ  Y1, Y5, Y5
 	VXORPD    Y0, Y4, Y6
 	VBLENDVPD Y5, Y4, Y6, Y4
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop583
+	JNZ       loop639
 
-skip582:
+skip638:
 	VMULPD     Y4, Y2, Y2
 	VMOVUPS    Y2, (SI)
 	VMOVUPS    Y3, 32(SI)
@@ -14192,7 +15407,7 @@ skip582:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop580
+	JNZ        loop636
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14220,7 +15435,7 @@ TEXT ·lanesHouseholderAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop584:
+loop640:
 	VMOVUPS (DX), Y2
 	VANDNPD Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
@@ -14228,18 +15443,18 @@ loop584:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip585
+	JLE     skip641
 
-loop586:
+loop642:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y5
 	VANDNPD Y5, Y0, Y6
 	VMAXPD  Y6, Y3, Y3
 	VORPD   Y5, Y4, Y4
 	DECQ    R8
-	JNZ     loop586
+	JNZ     loop642
 
-skip585:
+skip641:
 	VCMPPD       $0x00, Y1, Y4, Y4
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y3, Y3
@@ -14251,13 +15466,13 @@ skip585:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop587:
+loop643:
 	VMOVUPS      (DI), Y6
 	VMULPD       Y3, Y6, Y6
 	VFMADD231PD  Y6, Y6, Y5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop587
+	JNZ          loop643
 	VMULPD       Y3, Y2, Y6
 	VSQRTPD      Y5, Y5
 	VANDPD       Y0, Y6, Y7
@@ -14278,18 +15493,18 @@ loop587:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip588
+	JLE          skip644
 
-loop589:
+loop645:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y4
 	VMULPD  Y3, Y4, Y4
 	VMULPD  Y2, Y4, Y4
 	VMOVUPS Y4, (DI)
 	DECQ    R8
-	JNZ     loop589
+	JNZ     loop645
 
-skip588:
+skip644:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14297,7 +15512,7 @@ skip588:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop584
+	JNZ        loop640
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14311,9 +15526,9 @@ TEXT ·lanesReflectAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip590
+	JLT  skip646
 
-chunk591:
+chunk647:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -14326,7 +15541,7 @@ chunk591:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop592:
+loop648:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -14342,9 +15557,9 @@ loop592:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip593
+	JLE          skip649
 
-loop594:
+loop650:
 	VMOVUPS      (R12), Y5
 	VXORPD       Y4, Y5, Y5
 	VFNMADD231PD (R13), Y5, Y0
@@ -14354,9 +15569,9 @@ loop594:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop594
+	JNZ          loop650
 
-skip593:
+skip649:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPD  Y4, Y0, Y0
@@ -14384,9 +15599,9 @@ skip593:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip595
+	JLE     skip651
 
-loop596:
+loop652:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PD Y0, Y4, Y5
@@ -14403,9 +15618,9 @@ loop596:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop596
+	JNZ          loop652
 
-skip595:
+skip651:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14414,20 +15629,20 @@ skip595:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop592
+	JNZ        loop648
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk591
+	JGE        chunk647
 
-skip590:
+skip646:
 	CMPQ 8(SP), $0x00
-	JNE  skip598
-	JMP  done597
+	JNE  skip654
+	JMP  done653
 
-skip598:
+skip654:
 	CMPQ  8(SP), $0x01
-	JNE   skip599
+	JNE   skip655
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -14438,7 +15653,7 @@ skip598:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop600:
+loop656:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
@@ -14448,18 +15663,18 @@ loop600:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip601
+	JLE          skip657
 
-loop602:
+loop658:
 	VMOVUPS      (R10), Y2
 	VXORPD       Y1, Y2, Y2
 	VFNMADD231PD (R11), Y2, Y0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop602
+	JNZ          loop658
 
-skip601:
+skip657:
 	VMOVUPS (SI), Y1
 	MOVQ    BX, R10
 	VMULPD  Y1, Y0, Y0
@@ -14472,9 +15687,9 @@ skip601:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip603
+	JLE     skip659
 
-loop604:
+loop660:
 	VMOVUPS      (R10), Y1
 	VMOVUPS      (R11), Y2
 	VFNMADD231PD Y0, Y1, Y2
@@ -14482,9 +15697,9 @@ loop604:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop604
+	JNZ          loop660
 
-skip603:
+skip659:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14493,12 +15708,12 @@ skip603:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop600
-	JMP        done597
+	JNZ        loop656
+	JMP        done653
 
-skip599:
+skip655:
 	CMPQ  8(SP), $0x02
-	JNE   skip605
+	JNE   skip661
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -14510,7 +15725,7 @@ skip599:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop606:
+loop662:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -14522,9 +15737,9 @@ loop606:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip607
+	JLE          skip663
 
-loop608:
+loop664:
 	VMOVUPS      (R11), Y3
 	VXORPD       Y2, Y3, Y3
 	VFNMADD231PD (R12), Y3, Y0
@@ -14532,9 +15747,9 @@ loop608:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop608
+	JNZ          loop664
 
-skip607:
+skip663:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPD  Y2, Y0, Y0
@@ -14552,9 +15767,9 @@ skip607:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip609
+	JLE     skip665
 
-loop610:
+loop666:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD Y0, Y2, Y3
@@ -14565,9 +15780,9 @@ loop610:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop610
+	JNZ          loop666
 
-skip609:
+skip665:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14576,12 +15791,12 @@ skip609:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop606
-	JMP        done597
+	JNZ        loop662
+	JMP        done653
 
-skip605:
+skip661:
 	CMPQ  8(SP), $0x03
-	JNE   skip611
+	JNE   skip667
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -14594,7 +15809,7 @@ skip605:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop612:
+loop668:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -14608,9 +15823,9 @@ loop612:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip613
+	JLE          skip669
 
-loop614:
+loop670:
 	VMOVUPS      (R11), Y4
 	VXORPD       Y3, Y4, Y4
 	VFNMADD231PD (R12), Y4, Y0
@@ -14619,9 +15834,9 @@ loop614:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop614
+	JNZ          loop670
 
-skip613:
+skip669:
 	VMOVUPS (SI), Y3
 	MOVQ    BX, R11
 	VMULPD  Y3, Y0, Y0
@@ -14644,9 +15859,9 @@ skip613:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip615
+	JLE     skip671
 
-loop616:
+loop672:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      (R12), Y4
 	VFNMADD231PD Y0, Y3, Y4
@@ -14660,9 +15875,9 @@ loop616:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop616
+	JNZ          loop672
 
-skip615:
+skip671:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14671,12 +15886,931 @@ skip615:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop612
-	JMP        done597
+	JNZ        loop668
+	JMP        done653
 
-skip611:
-done597:
+skip667:
+done653:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesNormalizeAVX2F64(args *LaneArgs)
+// Requires: AVX, AVX2, MMX+
+TEXT ·lanesNormalizeAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop673:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop674:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop675:
+	VMOVUPS      (R10), Y4
+	VANDNPD      Y4, Y0, Y5
+	VMAXPD       Y5, Y2, Y2
+	VMULPD       Y1, Y4, Y4
+	VORPD        Y4, Y3, Y3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop675
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop674
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y4
+	VANDPD       Y4, Y2, Y2
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y4
+	VMINPD       Y4, Y2, Y2
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y4
+	VPSUBQ       Y2, Y4, Y2
+	VADDPD       Y3, Y2, Y2
+	VMOVUPS      Y2, (BX)
+	MOVQ         DX, DI
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+
+loop676:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop677:
+	VMOVUPS    (R10), Y3
+	VMULPD     Y2, Y3, Y3
+	VMOVUPS    Y3, (R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop677
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop676
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop673
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScaleAVX2F64(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesScaleAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_M+0(AX), DX
+	MOVQ LaneArgs_D+0(AX), BX
+	MOVQ LaneArgs_Blocks+0(AX), SI
+
+loop678:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop679:
+	VMOVUPS (R8), Y0
+	MOVQ    DI, R10
+	MOVQ    LaneArgs_Depth+0(AX), R11
+
+loop680:
+	VMOVUPS    (R10), Y1
+	VMULPD     Y0, Y1, Y1
+	VMOVUPS    Y1, (R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop680
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop679
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop678
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPhaseAVX2F64(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesPhaseAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y2
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop681:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop682:
+	VXORPS Y3, Y3, Y3
+	MOVQ   DI, R10
+	MOVQ   LaneArgs_Depth+0(AX), R11
+
+loop683:
+	VMOVUPS      (R10), Y4
+	VANDNPD      Y4, Y0, Y4
+	VMAXPD       Y4, Y3, Y3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop683
+	VXORPS       Y4, Y4, Y4
+	VMULPD       Y2, Y3, Y3
+	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Y5
+	MOVQ         DI, R10
+	MOVQ         LaneArgs_Depth+0(AX), R11
+
+loop684:
+	VMOVUPS   (R10), Y6
+	VANDNPD   Y6, Y0, Y7
+	VCMPPD    $0x12, Y7, Y3, Y7
+	VBLENDVPD Y7, Y5, Y3, Y3
+	VBLENDVPD Y7, Y6, Y4, Y4
+	ADDQ      LaneArgs_M+8(AX), R10
+	DECQ      R11
+	JNZ       loop684
+	VANDPD    Y0, Y4, Y3
+	VORPD     Y1, Y3, Y4
+	VMOVUPS   Y4, (R8)
+	MOVQ      DI, R10
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop685:
+	VXORPD     (R10), Y3, Y4
+	VMOVUPS    Y4, (R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop685
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop682
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop681
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+DATA bits3fe0000000000000_64<>+0(SB)/8, $0x3fe0000000000000
+GLOBL bits3fe0000000000000_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits7ff8000000000001_64<>+0(SB)/8, $0x7ff8000000000001
+GLOBL bits7ff8000000000001_64<>(SB), RODATA|NOPTR, $8
+
+// func lanesDeflateAVX2F64(args *LaneArgs)
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·lanesDeflateAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSD LaneArgs_Re+0(AX), Y2
+	VBROADCASTSD LaneArgs_Im+0(AX), Y3
+	MOVQ         $0x00000000, DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop686:
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
+	VXORPS       Y6, Y6, Y6
+	MOVQ         BX, R9
+	MOVQ         $0x00000000, R10
+	MOVQ         DX, R11
+	MOVQ         LaneArgs_Width+0(AX), R12
+
+loop687:
+	VMOVUPS      (R11), Y7
+	VMOVUPS      32(R11), Y8
+	VMOVUPS      (R9), Y9
+	VANDNPD      Y7, Y0, Y10
+	VANDNPD      Y8, Y0, Y11
+	VADDPD       Y11, Y10, Y10
+	VFMADD213PD  Y3, Y2, Y10
+	VANDNPD      Y9, Y0, Y11
+	VCMPPD       $0x11, Y11, Y10, Y10
+	VBLENDVPD    Y10, Y9, Y1, Y11
+	VMOVUPS      Y11, (R9)
+	VBLENDVPD    Y10, Y7, Y4, Y4
+	VBLENDVPD    Y10, Y9, Y5, Y5
+	VBLENDVPD    Y10, Y8, Y6, Y6
+	INCQ         R10
+	VMOVMSKPD    Y10, R13
+	MOVQ         R10, R14
+	TESTQ        R13, R13
+	CMOVQEQ      R13, R14
+	CMPQ         R14, DI
+	CMOVQGT      R14, DI
+	ADDQ         LaneArgs_X+8(AX), R9
+	ADDQ         LaneArgs_Y+8(AX), R11
+	DECQ         R12
+	JNZ          loop687
+	VSUBPD       Y6, Y4, Y4
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y7
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y4, Y4, Y7
+	VFMADD231PD  Y5, Y5, Y7
+	VSQRTPD      Y7, Y7
+	VANDPD       Y0, Y4, Y8
+	VORPD        Y8, Y7, Y7
+	VMULPD       Y5, Y5, Y5
+	VADDPD       Y7, Y4, Y4
+	VDIVPD       Y4, Y5, Y4
+	VSUBPD       Y4, Y6, Y4
+	VMOVUPS      Y4, (SI)
+	VMOVUPS      Y1, 32(SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop686
+	MOVQ         DI, LaneArgs_Width+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesChaseAVX2F64(args *LaneArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesChaseAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_X+0(AX), BX
+	MOVQ LaneArgs_M+0(AX), SI
+	MOVQ LaneArgs_Width+0(AX), DI
+
+loop688:
+	MOVQ DX, R8
+	MOVQ BX, R9
+	MOVQ SI, R10
+	MOVQ LaneArgs_D+0(AX), R11
+	MOVQ LaneArgs_Blocks+0(AX), R12
+
+loop689:
+	VMOVUPS      (R8), Y0
+	VMOVUPS      (R9), Y1
+	VMOVUPS      -32(R9), Y2
+	VMOVUPS      32(R11), Y3
+	VMULPD       Y2, Y2, Y4
+	VFMADD231PD  Y3, Y3, Y4
+	VBROADCASTSD bits170000000000000_64<>+0(SB), Y5
+	VCMPPD       $0x11, Y5, Y4, Y4
+	VSUBPD       (R11), Y0, Y5
+	VBLENDVPD    Y4, Y5, Y2, Y2
+	VBLENDVPD    Y4, Y1, Y3, Y3
+	VMULPD       Y2, Y2, Y5
+	VFMADD231PD  Y3, Y3, Y5
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y7
+	VBROADCASTSD bits170000000000000_64<>+0(SB), Y8
+	VCMPPD       $0x11, Y8, Y5, Y8
+	VBLENDVPD    Y8, Y6, Y3, Y8
+	VCMPPD       $0x00, Y6, Y8, Y8
+	VSQRTPD      Y5, Y5
+	VDIVPD       Y5, Y7, Y9
+	VMULPD       Y9, Y2, Y10
+	VBLENDVPD    Y8, Y7, Y10, Y7
+	VMULPD       Y9, Y3, Y3
+	VBLENDVPD    Y8, Y6, Y3, Y3
+	VMOVUPS      Y7, (R10)
+	VMOVUPS      Y3, 32(R10)
+	VBLENDVPD    Y8, Y2, Y5, Y2
+	VXORPS       Y5, Y5, Y5
+	VBLENDVPD    Y4, Y5, Y2, Y2
+	VMOVUPS      Y2, -32(R9)
+	VMOVUPS      32(R8), Y2
+	VSUBPD       Y0, Y2, Y4
+	VMULPD       Y4, Y3, Y4
+	VADDPD       Y1, Y1, Y5
+	VFMADD231PD  Y5, Y7, Y4
+	VFMADD231PD  Y4, Y3, Y0
+	VFNMADD231PD Y4, Y3, Y2
+	VMULPD       Y4, Y7, Y4
+	VSUBPD       Y1, Y4, Y1
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y1, (R9)
+	VMOVUPS      Y2, 32(R8)
+	VMULPD       32(R9), Y3, Y0
+	VMOVUPS      Y0, 32(R11)
+	VMULPD       32(R9), Y7, Y0
+	VMOVUPS      Y0, 32(R9)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), R8
+	ADDQ         LaneArgs_X+16(AX), R9
+	ADDQ         LaneArgs_M+16(AX), R10
+	ADDQ         LaneArgs_D+16(AX), R11
+	DECQ         R12
+	JNZ          loop689
+	ADDQ         LaneArgs_Y+8(AX), DX
+	ADDQ         LaneArgs_X+8(AX), BX
+	ADDQ         LaneArgs_M+8(AX), SI
+	DECQ         DI
+	JNZ          loop688
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+DATA bits170000000000000_64<>+0(SB)/8, $0x0170000000000000
+GLOBL bits170000000000000_64<>(SB), RODATA|NOPTR, $8
+
+// func lanesDeflateBidiagonalAVX2F64(args *LaneArgs)
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·lanesDeflateBidiagonalAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSD LaneArgs_Re+0(AX), Y2
+	VBROADCASTSD LaneArgs_Im+0(AX), Y3
+	MOVQ         $0x00000000, DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop690:
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
+	VXORPS       Y6, Y6, Y6
+	MOVQ         BX, R9
+	MOVQ         $0x00000000, R10
+	MOVQ         DX, R11
+	MOVQ         LaneArgs_Width+0(AX), R12
+
+loop691:
+	VMOVUPS      (R11), Y7
+	VMOVUPS      32(R11), Y8
+	VMOVUPS      (R9), Y9
+	VANDNPD      Y7, Y0, Y10
+	VANDNPD      Y8, Y0, Y11
+	VADDPD       Y11, Y10, Y10
+	VFMADD213PD  Y3, Y2, Y10
+	VANDNPD      Y9, Y0, Y11
+	VCMPPD       $0x11, Y11, Y10, Y10
+	VBLENDVPD    Y10, Y9, Y1, Y11
+	VMOVUPS      Y11, (R9)
+	VANDNPD      Y7, Y0, Y11
+	VBLENDVPD    Y10, Y3, Y1, Y12
+	VCMPPD       $0x11, Y12, Y11, Y11
+	VBLENDVPD    Y11, Y3, Y7, Y7
+	VMOVUPS      Y7, (R11)
+	VBLENDVPD    Y10, Y7, Y4, Y4
+	VBLENDVPD    Y10, Y9, Y5, Y5
+	VBLENDVPD    Y10, Y8, Y6, Y6
+	INCQ         R10
+	VMOVMSKPD    Y10, R13
+	MOVQ         R10, R14
+	TESTQ        R13, R13
+	CMOVQEQ      R13, R14
+	CMPQ         R14, DI
+	CMOVQGT      R14, DI
+	ADDQ         LaneArgs_X+8(AX), R9
+	ADDQ         LaneArgs_Y+8(AX), R11
+	DECQ         R12
+	JNZ          loop691
+	VMULPD       Y4, Y4, Y4
+	VFMADD231PD  Y5, Y5, Y4
+	VMULPD       Y6, Y5, Y5
+	VMULPD       Y6, Y6, Y6
+	VSUBPD       Y6, Y4, Y4
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y7
+	VMULPD       Y7, Y4, Y4
+	VMULPD       Y4, Y4, Y7
+	VFMADD231PD  Y5, Y5, Y7
+	VSQRTPD      Y7, Y7
+	VANDPD       Y0, Y4, Y8
+	VORPD        Y8, Y7, Y7
+	VMULPD       Y5, Y5, Y5
+	VADDPD       Y7, Y4, Y4
+	VDIVPD       Y4, Y5, Y4
+	VSUBPD       Y4, Y6, Y4
+	VMOVUPS      Y4, (SI)
+	VMOVUPS      Y1, 32(SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop690
+	MOVQ         DI, LaneArgs_Width+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesChaseBidiagonalAVX2F64(args *LaneArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesChaseBidiagonalAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_X+0(AX), BX
+	MOVQ LaneArgs_M+0(AX), SI
+	MOVQ LaneArgs_Width+0(AX), DI
+
+loop692:
+	MOVQ DX, R8
+	MOVQ BX, R9
+	MOVQ SI, R10
+	MOVQ LaneArgs_D+0(AX), R11
+	MOVQ LaneArgs_Blocks+0(AX), R12
+
+loop693:
+	VMOVUPS      (R8), Y0
+	VMOVUPS      (R9), Y1
+	VMOVUPS      -32(R9), Y2
+	VMOVUPS      32(R11), Y3
+	VMULPD       Y2, Y2, Y4
+	VFMADD231PD  Y3, Y3, Y4
+	VBROADCASTSD bits170000000000000_64<>+0(SB), Y5
+	VCMPPD       $0x11, Y5, Y4, Y4
+	VMULPD       Y0, Y0, Y5
+	VSUBPD       (R11), Y5, Y5
+	VBLENDVPD    Y4, Y5, Y2, Y2
+	VMULPD       Y1, Y0, Y5
+	VBLENDVPD    Y4, Y5, Y3, Y3
+	VMULPD       Y2, Y2, Y5
+	VFMADD231PD  Y3, Y3, Y5
+	VXORPS       Y6, Y6, Y6
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y7
+	VBROADCASTSD bits170000000000000_64<>+0(SB), Y8
+	VCMPPD       $0x11, Y8, Y5, Y8
+	VBLENDVPD    Y8, Y6, Y3, Y8
+	VCMPPD       $0x00, Y6, Y8, Y8
+	VSQRTPD      Y5, Y5
+	VDIVPD       Y5, Y7, Y9
+	VMULPD       Y9, Y2, Y10
+	VBLENDVPD    Y8, Y7, Y10, Y7
+	VMULPD       Y9, Y3, Y3
+	VBLENDVPD    Y8, Y6, Y3, Y3
+	VMOVUPS      Y7, (R10)
+	VMOVUPS      Y3, 32(R10)
+	VBLENDVPD    Y8, Y2, Y5, Y2
+	VXORPS       Y5, Y5, Y5
+	VBLENDVPD    Y4, Y5, Y2, Y2
+	VMOVUPS      Y2, -32(R9)
+	VMOVUPS      32(R8), Y2
+	VMULPD       Y1, Y3, Y4
+	VMULPD       Y1, Y7, Y1
+	VFMADD231PD  Y0, Y7, Y4
+	VFNMADD231PD Y0, Y3, Y1
+	VMULPD       Y2, Y3, Y0
+	VMULPD       Y2, Y7, Y2
+	VMULPD       Y4, Y4, Y3
+	VFMADD231PD  Y0, Y0, Y3
+	VXORPS       Y5, Y5, Y5
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y6
+	VBROADCASTSD bits170000000000000_64<>+0(SB), Y7
+	VCMPPD       $0x11, Y7, Y3, Y7
+	VBLENDVPD    Y7, Y5, Y0, Y7
+	VCMPPD       $0x00, Y5, Y7, Y7
+	VSQRTPD      Y3, Y3
+	VDIVPD       Y3, Y6, Y8
+	VMULPD       Y8, Y4, Y9
+	VBLENDVPD    Y7, Y6, Y9, Y6
+	VMULPD       Y8, Y0, Y0
+	VBLENDVPD    Y7, Y5, Y0, Y0
+	VMOVUPS      Y6, 64(R10)
+	VMOVUPS      Y0, 96(R10)
+	VBLENDVPD    Y7, Y4, Y3, Y3
+	VMULPD       Y2, Y0, Y4
+	VMULPD       Y2, Y6, Y2
+	VFMADD231PD  Y1, Y6, Y4
+	VFNMADD231PD Y1, Y0, Y2
+	VMOVUPS      Y3, (R8)
+	VMOVUPS      Y4, (R9)
+	VMOVUPS      Y2, 32(R8)
+	VMULPD       32(R9), Y0, Y0
+	VMOVUPS      Y0, 32(R11)
+	VMULPD       32(R9), Y6, Y0
+	VMOVUPS      Y0, 32(R9)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), R8
+	ADDQ         LaneArgs_X+16(AX), R9
+	ADDQ         LaneArgs_M+16(AX), R10
+	ADDQ         LaneArgs_D+16(AX), R11
+	DECQ         R12
+	JNZ          loop693
+	ADDQ         LaneArgs_Y+8(AX), DX
+	ADDQ         LaneArgs_X+8(AX), BX
+	ADDQ         LaneArgs_M+8(AX), SI
+	DECQ         DI
+	JNZ          loop692
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesRotateAVX2F64(args *LaneArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesRotateAVX2F64(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip694
+
+chunk695:
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop696:
+	MOVQ    DX, R11
+	MOVQ    BX, R12
+	VMOVUPS (R12), Y0
+	VMOVUPS (R12)(R8*1), Y1
+	VMOVUPS (R12)(R8*2), Y2
+	VMOVUPS (R12)(R9*1), Y3
+	MOVQ    LaneArgs_Depth+0(AX), R13
+
+loop697:
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	MOVQ         R12, R14
+	ADDQ         DI, R14
+	VMOVUPS      (R14), Y6
+	VMULPD       Y6, Y5, Y7
+	VMULPD       Y6, Y4, Y6
+	VFMADD231PD  Y0, Y4, Y7
+	VFNMADD231PD Y0, Y5, Y6
+	VMOVUPS      Y7, (R12)
+	VMOVUPS      Y6, Y0
+	VMOVUPS      (R14)(R8*1), Y6
+	VMULPD       Y6, Y5, Y7
+	VMULPD       Y6, Y4, Y6
+	VFMADD231PD  Y1, Y4, Y7
+	VFNMADD231PD Y1, Y5, Y6
+	VMOVUPS      Y7, (R12)(R8*1)
+	VMOVUPS      Y6, Y1
+	VMOVUPS      (R14)(R8*2), Y6
+	VMULPD       Y6, Y5, Y7
+	VMULPD       Y6, Y4, Y6
+	VFMADD231PD  Y2, Y4, Y7
+	VFNMADD231PD Y2, Y5, Y6
+	VMOVUPS      Y7, (R12)(R8*2)
+	VMOVUPS      Y6, Y2
+	VMOVUPS      (R14)(R9*1), Y6
+	VMULPD       Y6, Y5, Y7
+	VMULPD       Y6, Y4, Y6
+	VFMADD231PD  Y3, Y4, Y7
+	VFNMADD231PD Y3, Y5, Y6
+	VMOVUPS      Y7, (R12)(R9*1)
+	VMOVUPS      Y6, Y3
+	ADDQ         SI, R11
+	MOVQ         R14, R12
+	DECQ         R13
+	JNZ          loop697
+	VMOVUPS      Y0, (R12)
+	VMOVUPS      Y1, (R12)(R8*1)
+	VMOVUPS      Y2, (R12)(R8*2)
+	VMOVUPS      Y3, (R12)(R9*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R10
+	JNZ          loop696
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk695
+
+skip694:
+	CMPQ 8(SP), $0x00
+	JNE  skip699
+	JMP  done698
+
+skip699:
+	CMPQ  8(SP), $0x01
+	JNE   skip700
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Blocks+0(AX), R8
+
+loop701:
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	VMOVUPS (R10), Y0
+	MOVQ    LaneArgs_Depth+0(AX), R11
+
+loop702:
+	VMOVUPS      (R9), Y1
+	VMOVUPS      32(R9), Y2
+	MOVQ         R10, R12
+	ADDQ         DI, R12
+	VMOVUPS      (R12), Y3
+	VMULPD       Y3, Y2, Y4
+	VMULPD       Y3, Y1, Y3
+	VFMADD231PD  Y0, Y1, Y4
+	VFNMADD231PD Y0, Y2, Y3
+	VMOVUPS      Y4, (R10)
+	VMOVUPS      Y3, Y0
+	ADDQ         SI, R9
+	MOVQ         R12, R10
+	DECQ         R11
+	JNZ          loop702
+	VMOVUPS      Y0, (R10)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R8
+	JNZ          loop701
+	JMP          done698
+
+skip700:
+	CMPQ  8(SP), $0x02
+	JNE   skip703
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop704:
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	VMOVUPS (R11), Y0
+	VMOVUPS (R11)(R8*1), Y1
+	MOVQ    LaneArgs_Depth+0(AX), R12
+
+loop705:
+	VMOVUPS      (R10), Y2
+	VMOVUPS      32(R10), Y3
+	MOVQ         R11, R13
+	ADDQ         DI, R13
+	VMOVUPS      (R13), Y4
+	VMULPD       Y4, Y3, Y5
+	VMULPD       Y4, Y2, Y4
+	VFMADD231PD  Y0, Y2, Y5
+	VFNMADD231PD Y0, Y3, Y4
+	VMOVUPS      Y5, (R11)
+	VMOVUPS      Y4, Y0
+	VMOVUPS      (R13)(R8*1), Y4
+	VMULPD       Y4, Y3, Y5
+	VMULPD       Y4, Y2, Y4
+	VFMADD231PD  Y1, Y2, Y5
+	VFNMADD231PD Y1, Y3, Y4
+	VMOVUPS      Y5, (R11)(R8*1)
+	VMOVUPS      Y4, Y1
+	ADDQ         SI, R10
+	MOVQ         R13, R11
+	DECQ         R12
+	JNZ          loop705
+	VMOVUPS      Y0, (R11)
+	VMOVUPS      Y1, (R11)(R8*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R9
+	JNZ          loop704
+	JMP          done698
+
+skip703:
+	CMPQ  8(SP), $0x03
+	JNE   skip706
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop707:
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	VMOVUPS (R11), Y0
+	VMOVUPS (R11)(R8*1), Y1
+	VMOVUPS (R11)(R8*2), Y2
+	MOVQ    LaneArgs_Depth+0(AX), R12
+
+loop708:
+	VMOVUPS      (R10), Y3
+	VMOVUPS      32(R10), Y4
+	MOVQ         R11, R13
+	ADDQ         DI, R13
+	VMOVUPS      (R13), Y5
+	VMULPD       Y5, Y4, Y6
+	VMULPD       Y5, Y3, Y5
+	VFMADD231PD  Y0, Y3, Y6
+	VFNMADD231PD Y0, Y4, Y5
+	VMOVUPS      Y6, (R11)
+	VMOVUPS      Y5, Y0
+	VMOVUPS      (R13)(R8*1), Y5
+	VMULPD       Y5, Y4, Y6
+	VMULPD       Y5, Y3, Y5
+	VFMADD231PD  Y1, Y3, Y6
+	VFNMADD231PD Y1, Y4, Y5
+	VMOVUPS      Y6, (R11)(R8*1)
+	VMOVUPS      Y5, Y1
+	VMOVUPS      (R13)(R8*2), Y5
+	VMULPD       Y5, Y4, Y6
+	VMULPD       Y5, Y3, Y5
+	VFMADD231PD  Y2, Y3, Y6
+	VFNMADD231PD Y2, Y4, Y5
+	VMOVUPS      Y6, (R11)(R8*2)
+	VMOVUPS      Y5, Y2
+	ADDQ         SI, R10
+	MOVQ         R13, R11
+	DECQ         R12
+	JNZ          loop708
+	VMOVUPS      Y0, (R11)
+	VMOVUPS      Y1, (R11)(R8*1)
+	VMOVUPS      Y2, (R11)(R8*2)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R9
+	JNZ          loop707
+	JMP          done698
+
+skip706:
+done698:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesOrderAVX2F64(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesOrderAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop709:
+	VMOVUPS    (BX), Y2
+	VCMPPD     $0x11, (DX), Y2, Y2
+	VMOVUPS    (DX), Y3
+	VMOVUPS    (BX), Y4
+	VBLENDVPD  Y2, Y4, Y3, Y5
+	VMOVUPS    Y5, (DX)
+	VBLENDVPD  Y2, Y3, Y4, Y3
+	VMOVUPS    Y3, (BX)
+	VBLENDVPD  Y2, Y1, Y0, Y2
+	VMOVUPS    Y2, (SI)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop709
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesExchangeAVX2F64(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesExchangeAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ   args+0(FP), AX
+	MOVQ   LaneArgs_Ahead+0(AX), CX
+	MOVQ   LaneArgs_Y+0(AX), DX
+	MOVQ   LaneArgs_X+0(AX), BX
+	MOVQ   LaneArgs_D+0(AX), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   LaneArgs_Blocks+0(AX), DI
+
+loop710:
+	VCMPPD $0x11, (SI), Y0, Y1
+	MOVQ   BX, R8
+	MOVQ   DX, R9
+	MOVQ   LaneArgs_Width+0(AX), R10
+
+loop711:
+	VMOVUPS    (R9), Y2
+	VMOVUPS    (R8), Y3
+	VBLENDVPD  Y1, Y3, Y2, Y4
+	VMOVUPS    Y4, (R9)
+	VBLENDVPD  Y1, Y2, Y3, Y2
+	VMOVUPS    Y2, (R8)
+	ADDQ       LaneArgs_X+8(AX), R8
+	ADDQ       LaneArgs_Y+8(AX), R9
+	DECQ       R10
+	JNZ        loop711
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop710
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesFillAVX2F64(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesFillAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	VBROADCASTSD LaneArgs_Re+0(AX), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), BX
+
+loop712:
+	MOVQ DX, SI
+	MOVQ LaneArgs_Width+0(AX), DI
+
+loop713:
+	VMOVUPS    Y0, (SI)
+	ADDQ       LaneArgs_Y+8(AX), SI
+	DECQ       DI
+	JNZ        loop713
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	DECQ       BX
+	JNZ        loop712
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -14689,7 +16823,7 @@ TEXT ·lanesStreamAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_X+0(AX), BX
 	MOVQ LaneArgs_Width+0(AX), SI
 
-loop617:
+loop714:
 	VMOVUPS  (BX), Y0
 	VMOVNTPS Y0, (DX)
 	VMOVUPS  32(BX), Y0
@@ -14697,7 +16831,7 @@ loop617:
 	ADDQ     $0x40, BX
 	ADDQ     $0x40, DX
 	DECQ     SI
-	JNZ      loop617
+	JNZ      loop714
 	MOVQ     CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14724,14 +16858,14 @@ TEXT ·lanesLowerVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop618:
+loop715:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip619
+	JLT  skip716
 
-chunk620:
+chunk717:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -14754,9 +16888,9 @@ chunk620:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip621
+	JLT            skip718
 
-chunk622:
+chunk719:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -14845,9 +16979,9 @@ chunk622:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk622
+	JGE            chunk719
 
-skip621:
+skip718:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -14855,13 +16989,13 @@ skip621:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip623
+	JNE            skip720
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip623:
+skip720:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -14871,13 +17005,13 @@ skip623:
 	VUNPCKHPD      Y6, Y4, Y4
 	VFNMADD231PD   Y3, Y7, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip624
+	JNE            skip721
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip624:
+skip721:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -14894,14 +17028,14 @@ skip624:
 	VFNMADD231PD   Y3, Y7, Y5
 	VFNMADD231PD   Y1, Y4, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip625
+	JNE            skip722
 	VDIVPD         Y9, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y9, Y9, Y4
 	VCMPPD         $0x08, Y4, Y9, Y4
 	VORPD          Y4, Y0, Y0
 
-skip625:
+skip722:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -14919,13 +17053,13 @@ skip625:
 	VFNMADD231PD   Y1, Y4, Y2
 	VFNMADD231PD   Y5, Y9, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip626
+	JNE            skip723
 	VDIVPD         Y6, Y2, Y2
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip626:
+skip723:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -14956,16 +17090,16 @@ skip626:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk620
+	JGE          chunk717
 
-skip619:
+skip716:
 	CMPQ 8(SP), $0x00
-	JNE  skip628
-	JMP  done627
+	JNE  skip725
+	JMP  done724
 
-skip628:
+skip725:
 	CMPQ         8(SP), $0x01
-	JNE          skip629
+	JNE          skip726
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD (R9), Y1
@@ -14984,9 +17118,9 @@ skip628:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip630
+	JLT          skip727
 
-chunk631:
+chunk728:
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R10)(CX*2), Y1, Y1
 	VBROADCASTF128 (R10)(CX*1), Y2
@@ -15012,9 +17146,9 @@ chunk631:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk631
+	JGE            chunk728
 
-skip630:
+skip727:
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R10)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -15024,14 +17158,14 @@ skip630:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip632
+	JNE          skip729
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip632:
+skip729:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+8, (SP), R9
@@ -15044,11 +17178,11 @@ skip632:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(BX*1)
 	VMOVSD       X1, (R9)(SI*1)
-	JMP          done627
+	JMP          done724
 
-skip629:
+skip726:
 	CMPQ           8(SP), $0x02
-	JNE            skip633
+	JNE            skip730
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -15065,9 +17199,9 @@ skip629:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip634
+	JLT            skip731
 
-chunk635:
+chunk732:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -15114,9 +17248,9 @@ chunk635:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk635
+	JGE            chunk732
 
-skip634:
+skip731:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -15124,14 +17258,14 @@ skip634:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip636
+	JNE            skip733
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip636:
+skip733:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -15141,13 +17275,13 @@ skip636:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y3, Y5, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip637
+	JNE            skip734
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip637:
+skip734:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -15159,11 +17293,11 @@ skip637:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done627
+	JMP          done724
 
-skip633:
+skip730:
 	CMPQ           8(SP), $0x03
-	JNE            skip638
+	JNE            skip735
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -15188,9 +17322,9 @@ skip633:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip639
+	JLT            skip736
 
-chunk640:
+chunk737:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -15258,9 +17392,9 @@ chunk640:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk640
+	JGE            chunk737
 
-skip639:
+skip736:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -15268,14 +17402,14 @@ skip639:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip641
+	JNE            skip738
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip641:
+skip738:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -15285,13 +17419,13 @@ skip641:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y3, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip642
+	JNE            skip739
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip642:
+skip739:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -15310,14 +17444,14 @@ skip642:
 	VFNMADD231PD   Y3, Y6, Y5
 	VFNMADD231PD   Y1, Y2, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip643
+	JNE            skip740
 	VDIVPD         Y8, Y5, Y2
 	VMOVUPS        Y2, Y5
 	VSUBPD         Y8, Y8, Y2
 	VCMPPD         $0x08, Y2, Y8, Y2
 	VORPD          Y2, Y0, Y0
 
-skip643:
+skip740:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -15340,17 +17474,17 @@ skip643:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 16(R9)(BX*1)
 	VMOVSD       X1, 16(R9)(SI*1)
-	JMP          done627
+	JMP          done724
 
-skip638:
-done627:
+skip735:
+done724:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop618
+	JNZ       loop715
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -15368,14 +17502,14 @@ TEXT ·lanesUpperVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop644:
+loop741:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip645
+	JLT  skip742
 
-chunk646:
+chunk743:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -15398,9 +17532,9 @@ chunk646:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip647
+	JLT            skip744
 
-chunk648:
+chunk745:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -15489,9 +17623,9 @@ chunk648:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk648
+	JGE            chunk745
 
-skip647:
+skip744:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -15500,13 +17634,13 @@ skip647:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip649
+	JNE            skip746
 	VDIVPD         Y4, Y2, Y2
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip649:
+skip746:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -15516,14 +17650,14 @@ skip649:
 	VUNPCKHPD      Y6, Y4, Y4
 	VFNMADD231PD   Y2, Y4, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip650
+	JNE            skip747
 	VDIVPD         Y7, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip650:
+skip747:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -15540,13 +17674,13 @@ skip650:
 	VFNMADD231PD   Y5, Y8, Y1
 	VFNMADD231PD   Y2, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip651
+	JNE            skip748
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip651:
+skip748:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -15563,13 +17697,13 @@ skip651:
 	VFNMADD231PD   Y5, Y9, Y3
 	VFNMADD231PD   Y2, Y6, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip652
+	JNE            skip749
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip652:
+skip749:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -15600,16 +17734,16 @@ skip652:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk646
+	JGE          chunk743
 
-skip645:
+skip742:
 	CMPQ 8(SP), $0x00
-	JNE  skip654
-	JMP  done653
+	JNE  skip751
+	JMP  done750
 
-skip654:
+skip751:
 	CMPQ         8(SP), $0x01
-	JNE          skip655
+	JNE          skip752
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD 24(R9), Y1
@@ -15628,9 +17762,9 @@ skip654:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip656
+	JLT          skip753
 
-chunk657:
+chunk754:
 	LEAQ           (R10)(SI*1), R13
 	VBROADCASTF128 (R13), Y1
 	VINSERTF128    $0x01, (R13)(CX*2), Y1, Y1
@@ -15657,9 +17791,9 @@ chunk657:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk657
+	JGE            chunk754
 
-skip656:
+skip753:
 	LEAQ         (R10)(SI*1), R9
 	VBROADCASTSD 24(R9), Y1
 	VBROADCASTSD 24(R9)(CX*2), Y2
@@ -15670,14 +17804,14 @@ skip656:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip658
+	JNE          skip755
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip658:
+skip755:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-8, (SP), R9
@@ -15690,11 +17824,11 @@ skip658:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done653
+	JMP          done750
 
-skip655:
+skip752:
 	CMPQ           8(SP), $0x02
-	JNE            skip659
+	JNE            skip756
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -15711,9 +17845,9 @@ skip655:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip660
+	JLT            skip757
 
-chunk661:
+chunk758:
 	LEAQ           (R10)(BX*2), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -15761,9 +17895,9 @@ chunk661:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk661
+	JGE            chunk758
 
-skip660:
+skip757:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -15772,13 +17906,13 @@ skip660:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip662
+	JNE            skip759
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip662:
+skip759:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -15788,14 +17922,14 @@ skip662:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y1, Y2, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip663
+	JNE            skip760
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip663:
+skip760:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -15807,11 +17941,11 @@ skip663:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done653
+	JMP          done750
 
-skip659:
+skip756:
 	CMPQ           8(SP), $0x03
-	JNE            skip664
+	JNE            skip761
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 8(R9), Y1
@@ -15836,9 +17970,9 @@ skip659:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip665
+	JLT            skip762
 
-chunk666:
+chunk763:
 	LEAQ           (R10)(BX*1), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -15907,9 +18041,9 @@ chunk666:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk666
+	JGE            chunk763
 
-skip665:
+skip762:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -15918,14 +18052,14 @@ skip665:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip667
+	JNE            skip764
 	VDIVPD         Y2, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip667:
+skip764:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -15935,13 +18069,13 @@ skip667:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y5, Y2, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip668
+	JNE            skip765
 	VDIVPD         Y6, Y1, Y1
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip668:
+skip765:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 8(R9), Y2
 	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
@@ -15960,14 +18094,14 @@ skip668:
 	VFNMADD231PD   Y1, Y2, Y3
 	VFNMADD231PD   Y5, Y8, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip669
+	JNE            skip766
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip669:
+skip766:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -15990,17 +18124,17 @@ skip669:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done653
+	JMP          done750
 
-skip664:
-done653:
+skip761:
+done750:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop644
+	JNZ       loop741
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -16018,14 +18152,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop670:
+loop767:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip671
+	JLT  skip768
 
-chunk672:
+chunk769:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -16048,9 +18182,9 @@ chunk672:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip673
+	JLT            skip770
 
-chunk674:
+chunk771:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -16143,9 +18277,9 @@ chunk674:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk674
+	JGE            chunk771
 
-skip673:
+skip770:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -16160,13 +18294,13 @@ skip673:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip675
+	JNE            skip772
 	VDIVPD         Y6, Y2, Y2
 	VSUBPD         Y6, Y6, Y8
 	VCMPPD         $0x08, Y8, Y6, Y6
 	VORPD          Y6, Y0, Y0
 
-skip675:
+skip772:
 	VFNMADD231PD   Y2, Y7, Y3
 	VFNMADD231PD   Y2, Y4, Y1
 	VFNMADD231PD   Y2, Y9, Y5
@@ -16184,13 +18318,13 @@ skip675:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip676
+	JNE            skip773
 	VDIVPD         Y9, Y5, Y5
 	VSUBPD         Y9, Y9, Y6
 	VCMPPD         $0x08, Y6, Y9, Y6
 	VORPD          Y6, Y0, Y0
 
-skip676:
+skip773:
 	VFNMADD231PD   Y5, Y7, Y3
 	VFNMADD231PD   Y5, Y4, Y1
 	LEAQ           (R11)(BX*1), R9
@@ -16201,13 +18335,13 @@ skip676:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip677
+	JNE            skip774
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip677:
+skip774:
 	VFNMADD231PD   Y1, Y7, Y3
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
@@ -16216,13 +18350,13 @@ skip677:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip678
+	JNE            skip775
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip678:
+skip775:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -16253,16 +18387,16 @@ skip678:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk672
+	JGE          chunk769
 
-skip671:
+skip768:
 	CMPQ 8(SP), $0x00
-	JNE  skip680
-	JMP  done679
+	JNE  skip777
+	JMP  done776
 
-skip680:
+skip777:
 	CMPQ         8(SP), $0x01
-	JNE          skip681
+	JNE          skip778
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD 24(R9), Y1
@@ -16281,9 +18415,9 @@ skip680:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip682
+	JLT          skip779
 
-chunk683:
+chunk780:
 	VBROADCASTSD 24(R11), Y1
 	VBROADCASTSD 24(R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -16336,9 +18470,9 @@ chunk683:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk683
+	JGE          chunk780
 
-skip682:
+skip779:
 	LEAQ         (R11)(SI*1), R9
 	VBROADCASTSD 24(R9), Y1
 	VBROADCASTSD 24(R9)(CX*2), Y2
@@ -16349,14 +18483,14 @@ skip682:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip684
+	JNE          skip781
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip684:
+skip781:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-8, (SP), R9
@@ -16369,11 +18503,11 @@ skip684:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done679
+	JMP          done776
 
-skip681:
+skip778:
 	CMPQ           8(SP), $0x02
-	JNE            skip685
+	JNE            skip782
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -16390,9 +18524,9 @@ skip681:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip686
+	JLT            skip783
 
-chunk687:
+chunk784:
 	VBROADCASTF128 16(R11), Y2
 	VINSERTF128    $0x01, 16(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 16(R11)(CX*1), Y4
@@ -16445,9 +18579,9 @@ chunk687:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk687
+	JGE            chunk784
 
-skip686:
+skip783:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -16456,13 +18590,13 @@ skip686:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip688
+	JNE            skip785
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip688:
+skip785:
 	VFNMADD231PD   Y1, Y5, Y3
 	LEAQ           (R11)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
@@ -16472,14 +18606,14 @@ skip688:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip689
+	JNE            skip786
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip689:
+skip786:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -16491,11 +18625,11 @@ skip689:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done679
+	JMP          done776
 
-skip685:
+skip782:
 	CMPQ           8(SP), $0x03
-	JNE            skip690
+	JNE            skip787
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 8(R9), Y1
@@ -16520,9 +18654,9 @@ skip685:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip691
+	JLT            skip788
 
-chunk692:
+chunk789:
 	VBROADCASTF128 8(R11), Y2
 	VINSERTF128    $0x01, 8(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 8(R11)(CX*1), Y4
@@ -16615,9 +18749,9 @@ chunk692:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk692
+	JGE            chunk789
 
-skip691:
+skip788:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 8(R9), Y2
 	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
@@ -16634,14 +18768,14 @@ skip691:
 	VUNPCKLPD      Y7, Y4, Y8
 	VUNPCKHPD      Y7, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip693
+	JNE            skip790
 	VDIVPD         Y8, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y8, Y8, Y4
 	VCMPPD         $0x08, Y4, Y8, Y4
 	VORPD          Y4, Y0, Y0
 
-skip693:
+skip790:
 	VFNMADD231PD   Y5, Y6, Y3
 	VFNMADD231PD   Y5, Y2, Y1
 	LEAQ           (R11)(BX*2), R9
@@ -16652,13 +18786,13 @@ skip693:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip694
+	JNE            skip791
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip694:
+skip791:
 	VFNMADD231PD   Y1, Y6, Y3
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 8(R9), Y2
@@ -16668,14 +18802,14 @@ skip694:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip695
+	JNE            skip792
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip695:
+skip792:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -16698,17 +18832,17 @@ skip695:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done679
+	JMP          done776
 
-skip690:
-done679:
+skip787:
+done776:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop670
+	JNZ       loop767
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -16726,14 +18860,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop696:
+loop793:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip697
+	JLT  skip794
 
-chunk698:
+chunk795:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -16756,9 +18890,9 @@ chunk698:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip699
+	JLT            skip796
 
-chunk700:
+chunk797:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -16851,9 +18985,9 @@ chunk700:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk700
+	JGE            chunk797
 
-skip699:
+skip796:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -16867,13 +19001,13 @@ skip699:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip701
+	JNE            skip798
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y8
 	VCMPPD         $0x08, Y8, Y7, Y7
 	VORPD          Y7, Y0, Y0
 
-skip701:
+skip798:
 	VFNMADD231PD   Y3, Y4, Y1
 	VFNMADD231PD   Y3, Y9, Y5
 	VFNMADD231PD   Y3, Y6, Y2
@@ -16891,13 +19025,13 @@ skip701:
 	VUNPCKLPD      Y7, Y6, Y8
 	VUNPCKHPD      Y7, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip702
+	JNE            skip799
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y7
 	VCMPPD         $0x08, Y7, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip702:
+skip799:
 	VFNMADD231PD   Y1, Y8, Y5
 	VFNMADD231PD   Y1, Y6, Y2
 	LEAQ           (R11)(BX*2), R9
@@ -16908,13 +19042,13 @@ skip702:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip703
+	JNE            skip800
 	VDIVPD         Y7, Y5, Y5
 	VSUBPD         Y7, Y7, Y6
 	VCMPPD         $0x08, Y6, Y7, Y6
 	VORPD          Y6, Y0, Y0
 
-skip703:
+skip800:
 	VFNMADD231PD   Y5, Y4, Y2
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 16(R9), Y4
@@ -16924,13 +19058,13 @@ skip703:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip704
+	JNE            skip801
 	VDIVPD         Y4, Y2, Y2
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip704:
+skip801:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -16961,16 +19095,16 @@ skip704:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk698
+	JGE          chunk795
 
-skip697:
+skip794:
 	CMPQ 8(SP), $0x00
-	JNE  skip706
-	JMP  done705
+	JNE  skip803
+	JMP  done802
 
-skip706:
+skip803:
 	CMPQ         8(SP), $0x01
-	JNE          skip707
+	JNE          skip804
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD (R9), Y1
@@ -16989,9 +19123,9 @@ skip706:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip708
+	JLT          skip805
 
-chunk709:
+chunk806:
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -17044,9 +19178,9 @@ chunk709:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk709
+	JGE          chunk806
 
-skip708:
+skip805:
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -17056,14 +19190,14 @@ skip708:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip710
+	JNE          skip807
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip710:
+skip807:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+8, (SP), R9
@@ -17076,11 +19210,11 @@ skip710:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(BX*1)
 	VMOVSD       X1, (R9)(SI*1)
-	JMP          done705
+	JMP          done802
 
-skip707:
+skip804:
 	CMPQ           8(SP), $0x02
-	JNE            skip711
+	JNE            skip808
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -17097,9 +19231,9 @@ skip707:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip712
+	JLT            skip809
 
-chunk713:
+chunk810:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -17152,9 +19286,9 @@ chunk713:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk713
+	JGE            chunk810
 
-skip712:
+skip809:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -17162,13 +19296,13 @@ skip712:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip714
+	JNE            skip811
 	VDIVPD         Y5, Y3, Y3
 	VSUBPD         Y5, Y5, Y4
 	VCMPPD         $0x08, Y4, Y5, Y4
 	VORPD          Y4, Y0, Y0
 
-skip714:
+skip811:
 	VFNMADD231PD   Y3, Y2, Y1
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
@@ -17178,13 +19312,13 @@ skip714:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip715
+	JNE            skip812
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip715:
+skip812:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -17196,11 +19330,11 @@ skip715:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done705
+	JMP          done802
 
-skip711:
+skip808:
 	CMPQ           8(SP), $0x03
-	JNE            skip716
+	JNE            skip813
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -17225,9 +19359,9 @@ skip711:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip717
+	JLT            skip814
 
-chunk718:
+chunk815:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -17320,9 +19454,9 @@ chunk718:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk718
+	JGE            chunk815
 
-skip717:
+skip814:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -17338,13 +19472,13 @@ skip717:
 	VUNPCKLPD      Y7, Y4, Y8
 	VUNPCKHPD      Y7, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip719
+	JNE            skip816
 	VDIVPD         Y6, Y3, Y3
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip719:
+skip816:
 	VFNMADD231PD   Y3, Y2, Y1
 	VFNMADD231PD   Y3, Y8, Y5
 	LEAQ           (R11)(BX*1), R9
@@ -17355,13 +19489,13 @@ skip719:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip720
+	JNE            skip817
 	VDIVPD         Y6, Y1, Y1
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip720:
+skip817:
 	VFNMADD231PD   Y1, Y2, Y5
 	LEAQ           (R11)(BX*2), R9
 	VBROADCASTF128 8(R9), Y2
@@ -17371,14 +19505,14 @@ skip720:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip721
+	JNE            skip818
 	VDIVPD         Y2, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip721:
+skip818:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -17401,17 +19535,17 @@ skip721:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 16(R9)(BX*1)
 	VMOVSD       X1, 16(R9)(SI*1)
-	JMP          done705
+	JMP          done802
 
-skip716:
-done705:
+skip813:
+done802:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop696
+	JNZ       loop793
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -17425,7 +19559,7 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+8(AX), Y1
 	VUNPCKLPD    Y1, Y0, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip722
+	JEQ          skip819
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -17441,10 +19575,10 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop723:
+loop820:
 	MOVQ $0x00000000, R10
 
-strip724:
+strip821:
 	VMASKMOVPD (SI)(R10*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	VMASKMOVPD (R8)(R10*1), Y1, Y4
@@ -17454,7 +19588,7 @@ strip724:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row725:
+row822:
 	VBROADCASTSD (BX)(R13*1), Y5
 	VFMADD213PD  Y2, Y3, Y5
 	VBROADCASTSD (DI)(R13*1), Y6
@@ -17465,16 +19599,16 @@ row725:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row725
+	JLT          row822
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip726
+	JGE          skip823
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip724
+	JMP          strip821
 
-skip726:
+skip823:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -17482,11 +19616,11 @@ skip726:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop723
+	JNZ  loop820
 	VZEROUPPER
 	RET
 
-skip722:
+skip819:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -17500,10 +19634,10 @@ skip722:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop727:
+loop824:
 	MOVQ $0x00000000, R8
 
-strip728:
+strip825:
 	VMASKMOVPD (SI)(R8*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -17511,7 +19645,7 @@ strip728:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row729:
+row826:
 	VBROADCASTSD (BX)(R11*1), Y4
 	VFMADD213PD  Y2, Y3, Y4
 	VANDPD       (R10), Y4, Y4
@@ -17520,22 +19654,22 @@ row729:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row729
+	JLT          row826
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip730
+	JGE          skip827
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip728
+	JMP          strip825
 
-skip730:
+skip827:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop727
+	JNZ  loop824
 	VZEROUPPER
 	RET
 
@@ -17561,12 +19695,12 @@ TEXT ·lanesCopyAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop731:
+loop828:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop732:
+loop829:
 	VMOVUPS     (DI), Y3
 	VMOVUPS     32(DI), Y4
 	VFMADD213PD Y2, Y0, Y3
@@ -17576,7 +19710,7 @@ loop732:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop732
+	JNZ         loop829
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -17584,7 +19718,7 @@ loop732:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop731
+	JNZ         loop828
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17598,9 +19732,9 @@ TEXT ·lanesDotAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip733
+	JLT  skip830
 
-chunk734:
+chunk831:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -17620,7 +19754,7 @@ chunk734:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop735:
+loop832:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -17637,9 +19771,9 @@ loop735:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip736
+	JLE     skip833
 
-loop737:
+loop834:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPD       Y0, Y10, Y10
@@ -17670,11 +19804,11 @@ loop737:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop737
+	JNZ          loop834
 
-skip736:
+skip833:
 	TESTQ        DI, DI
-	JEQ          skip738
+	JEQ          skip835
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y11
@@ -17731,7 +19865,7 @@ skip736:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip738:
+skip835:
 	MOVQ       DX, R13
 	VMOVUPS    Y1, (R13)
 	VMOVUPS    Y2, 32(R13)
@@ -17753,20 +19887,20 @@ skip738:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop735
+	JNZ        loop832
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk734
+	JGE        chunk831
 
-skip733:
+skip830:
 	CMPQ 8(SP), $0x00
-	JNE  skip740
-	JMP  done739
+	JNE  skip837
+	JMP  done836
 
-skip740:
+skip837:
 	CMPQ         8(SP), $0x01
-	JNE          skip741
+	JNE          skip838
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -17784,7 +19918,7 @@ skip740:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop742:
+loop839:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -17792,9 +19926,9 @@ loop742:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip743
+	JLE     skip840
 
-loop744:
+loop841:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPD       Y0, Y4, Y4
@@ -17807,11 +19941,11 @@ loop744:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop744
+	JNZ          loop841
 
-skip743:
+skip840:
 	TESTQ        DI, DI
-	JEQ          skip745
+	JEQ          skip842
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
@@ -17844,7 +19978,7 @@ skip743:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip745:
+skip842:
 	MOVQ       DX, R11
 	VMOVUPS    Y1, (R11)
 	VMOVUPS    Y2, 32(R11)
@@ -17857,12 +19991,12 @@ skip745:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop742
-	JMP        done739
+	JNZ        loop839
+	JMP        done836
 
-skip741:
+skip838:
 	CMPQ         8(SP), $0x02
-	JNE          skip746
+	JNE          skip843
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -17881,7 +20015,7 @@ skip741:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop747:
+loop844:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -17892,9 +20026,9 @@ loop747:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip748
+	JLE     skip845
 
-loop749:
+loop846:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPD       Y0, Y6, Y6
@@ -17913,11 +20047,11 @@ loop749:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop749
+	JNZ          loop846
 
-skip748:
+skip845:
 	TESTQ        DI, DI
-	JEQ          skip750
+	JEQ          skip847
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
@@ -17958,7 +20092,7 @@ skip748:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip750:
+skip847:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -17974,12 +20108,12 @@ skip750:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop747
-	JMP        done739
+	JNZ        loop844
+	JMP        done836
 
-skip746:
+skip843:
 	CMPQ         8(SP), $0x03
-	JNE          skip751
+	JNE          skip848
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -17999,7 +20133,7 @@ skip746:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop752:
+loop849:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -18013,9 +20147,9 @@ loop752:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip753
+	JLE     skip850
 
-loop754:
+loop851:
 	VMOVUPS      (R12), Y7
 	VMOVUPS      32(R12), Y8
 	VXORPD       Y0, Y8, Y8
@@ -18040,11 +20174,11 @@ loop754:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop754
+	JNZ          loop851
 
-skip753:
+skip850:
 	TESTQ        DI, DI
-	JEQ          skip755
+	JEQ          skip852
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
@@ -18093,7 +20227,7 @@ skip753:
 	VMOVUPS      Y9, Y5
 	VMOVUPS      Y7, Y6
 
-skip755:
+skip852:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -18112,11 +20246,11 @@ skip755:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop752
-	JMP        done739
+	JNZ        loop849
+	JMP        done836
 
-skip751:
-done739:
+skip848:
+done836:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -18130,9 +20264,9 @@ TEXT ·lanesSubstituteAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip756
+	JLT  skip853
 
-chunk757:
+chunk854:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -18148,7 +20282,7 @@ chunk757:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop758:
+loop855:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -18165,9 +20299,9 @@ loop758:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip759
+	JLE     skip856
 
-loop760:
+loop857:
 	VMOVUPS      (R13), Y8
 	VMOVUPS      32(R13), Y9
 	VMOVUPS      (R12), Y10
@@ -18197,12 +20331,12 @@ loop760:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop760
+	JNZ          loop857
 
-skip759:
+skip856:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip761
+	JEQ          skip858
 	VMOVUPS      (R12), Y8
 	VMOVUPS      32(R12), Y9
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y10
@@ -18235,7 +20369,7 @@ skip759:
 	VMOVUPS      Y10, Y0
 	VMOVUPS      Y8, Y1
 
-skip761:
+skip858:
 	VMOVUPS      Y0, (R13)
 	VMOVUPS      Y1, 32(R13)
 	VMOVUPS      (R12)(R9*1), Y8
@@ -18259,7 +20393,7 @@ skip761:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip762
+	JEQ          skip859
 	VMOVUPS      (R12)(R9*1), Y0
 	VMOVUPS      32(R12)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
@@ -18292,7 +20426,7 @@ skip761:
 	VMOVUPS      Y8, Y2
 	VMOVUPS      Y0, Y3
 
-skip762:
+skip859:
 	VMOVUPS      Y2, (R13)
 	VMOVUPS      Y3, 32(R13)
 	VMOVUPS      (R12)(R9*2), Y0
@@ -18310,7 +20444,7 @@ skip762:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip763
+	JEQ          skip860
 	VMOVUPS      (R12)(R9*2), Y0
 	VMOVUPS      32(R12)(R9*2), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -18342,7 +20476,7 @@ skip762:
 	VFMADD231PD  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip763:
+skip860:
 	VMOVUPS      Y4, (R13)
 	VMOVUPS      Y5, 32(R13)
 	VMOVUPS      (R12)(R10*1), Y0
@@ -18354,7 +20488,7 @@ skip763:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip764
+	JEQ          skip861
 	VMOVUPS      (R12)(R10*1), Y0
 	VMOVUPS      32(R12)(R10*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -18387,7 +20521,7 @@ skip763:
 	VMOVUPS      Y4, Y6
 	VMOVUPS      Y0, Y7
 
-skip764:
+skip861:
 	VMOVUPS    Y6, (R13)
 	VMOVUPS    Y7, 32(R13)
 	ADDQ       R8, R12
@@ -18399,20 +20533,20 @@ skip764:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop758
+	JNZ        loop855
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk757
+	JGE        chunk854
 
-skip756:
+skip853:
 	CMPQ 8(SP), $0x00
-	JNE  skip766
-	JMP  done765
+	JNE  skip863
+	JMP  done862
 
-skip766:
+skip863:
 	CMPQ  8(SP), $0x01
-	JNE   skip767
+	JNE   skip864
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -18426,7 +20560,7 @@ skip766:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop768:
+loop865:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
@@ -18434,9 +20568,9 @@ loop768:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip769
+	JLE     skip866
 
-loop770:
+loop867:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R10), Y4
@@ -18448,12 +20582,12 @@ loop770:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop770
+	JNZ          loop867
 
-skip769:
+skip866:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip771
+	JEQ          skip868
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
@@ -18486,7 +20620,7 @@ skip769:
 	VMOVUPS      Y4, Y0
 	VMOVUPS      Y2, Y1
 
-skip771:
+skip868:
 	VMOVUPS    Y0, (R11)
 	VMOVUPS    Y1, 32(R11)
 	ADDQ       R8, R10
@@ -18498,12 +20632,12 @@ skip771:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop768
-	JMP        done765
+	JNZ        loop865
+	JMP        done862
 
-skip767:
+skip864:
 	CMPQ  8(SP), $0x02
-	JNE   skip772
+	JNE   skip869
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -18518,7 +20652,7 @@ skip767:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop773:
+loop870:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -18529,9 +20663,9 @@ loop773:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip774
+	JLE     skip871
 
-loop775:
+loop872:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      32(R12), Y5
 	VMOVUPS      (R11), Y6
@@ -18549,12 +20683,12 @@ loop775:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop775
+	JNZ          loop872
 
-skip774:
+skip871:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip776
+	JEQ          skip873
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
@@ -18587,7 +20721,7 @@ skip774:
 	VMOVUPS      Y6, Y0
 	VMOVUPS      Y4, Y1
 
-skip776:
+skip873:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y4
@@ -18599,7 +20733,7 @@ skip776:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip777
+	JEQ          skip874
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
@@ -18632,7 +20766,7 @@ skip776:
 	VMOVUPS      Y4, Y2
 	VMOVUPS      Y0, Y3
 
-skip777:
+skip874:
 	VMOVUPS    Y2, (R12)
 	VMOVUPS    Y3, 32(R12)
 	ADDQ       R8, R11
@@ -18644,12 +20778,12 @@ skip777:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop773
-	JMP        done765
+	JNZ        loop870
+	JMP        done862
 
-skip772:
+skip869:
 	CMPQ  8(SP), $0x03
-	JNE   skip778
+	JNE   skip875
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -18665,7 +20799,7 @@ skip772:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop779:
+loop876:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -18679,9 +20813,9 @@ loop779:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip780
+	JLE     skip877
 
-loop781:
+loop878:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R11), Y8
@@ -18705,12 +20839,12 @@ loop781:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop781
+	JNZ          loop878
 
-skip780:
+skip877:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip782
+	JEQ          skip879
 	VMOVUPS      (R11), Y6
 	VMOVUPS      32(R11), Y7
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
@@ -18743,7 +20877,7 @@ skip780:
 	VMOVUPS      Y8, Y0
 	VMOVUPS      Y6, Y1
 
-skip782:
+skip879:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y6
@@ -18761,7 +20895,7 @@ skip782:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip783
+	JEQ          skip880
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
@@ -18794,7 +20928,7 @@ skip782:
 	VMOVUPS      Y6, Y2
 	VMOVUPS      Y0, Y3
 
-skip783:
+skip880:
 	VMOVUPS      Y2, (R12)
 	VMOVUPS      Y3, 32(R12)
 	VMOVUPS      (R11)(R9*2), Y0
@@ -18806,7 +20940,7 @@ skip783:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip784
+	JEQ          skip881
 	VMOVUPS      (R11)(R9*2), Y0
 	VMOVUPS      32(R11)(R9*2), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -18838,7 +20972,7 @@ skip783:
 	VFMADD231PD  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip784:
+skip881:
 	VMOVUPS    Y4, (R12)
 	VMOVUPS    Y5, 32(R12)
 	ADDQ       R8, R11
@@ -18850,11 +20984,11 @@ skip784:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop779
-	JMP        done765
+	JNZ        loop876
+	JMP        done862
 
-skip778:
-done765:
+skip875:
+done862:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -18870,7 +21004,7 @@ TEXT ·lanesPivotAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop785:
+loop882:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPD Y2, Y0, Y2
@@ -18882,9 +21016,9 @@ loop785:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip786
+	JLE     skip883
 
-loop787:
+loop884:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -18896,9 +21030,9 @@ loop787:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop787
+	JNZ       loop884
 
-skip786:
+skip883:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -18911,7 +21045,7 @@ skip786:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop785
+	JNZ          loop882
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -18928,7 +21062,7 @@ TEXT ·lanesDivideAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop788:
+loop885:
 	VMOVUPS      (BX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDNPD      Y3, Y0, Y5
@@ -18960,7 +21094,7 @@ loop788:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop789:
+loop886:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VMULPD       Y5, Y6, Y6
@@ -18973,7 +21107,7 @@ loop789:
 	VMOVUPS      Y9, 32(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop789
+	JNZ          loop886
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -18981,7 +21115,7 @@ loop789:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop788
+	JNZ          loop885
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -18997,7 +21131,7 @@ TEXT ·lanesRootAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop790:
+loop887:
 	VSQRTPD (DX), Y2
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y0, 32(DX)
@@ -19007,9 +21141,9 @@ loop790:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip791
+	JLE     skip888
 
-loop792:
+loop889:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMOVUPS 32(R8), Y4
@@ -19021,9 +21155,9 @@ loop792:
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y0, 32(DI)
 	DECQ    R9
-	JNZ     loop792
+	JNZ     loop889
 
-skip791:
+skip888:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -19031,7 +21165,7 @@ skip791:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop790
+	JNZ        loop887
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -19045,11 +21179,11 @@ TEXT ·lanesCheckAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop793:
+loop890:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop794:
+loop891:
 	VMOVUPS      (DI), Y0
 	VMOVUPS      32(DI), Y1
 	VSUBPD       Y0, Y0, Y2
@@ -19064,14 +21198,14 @@ loop794:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop794
+	JNZ          loop891
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop793
+	JNZ          loop890
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -19089,14 +21223,14 @@ TEXT ·lanesDetAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop795:
+loop892:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop796:
+loop893:
 	VANDNPD      Y2, Y0, Y5
 	VANDNPD      Y3, Y0, Y6
 	VORPD        Y6, Y5, Y5
@@ -19141,24 +21275,24 @@ loop796:
 	VBLENDVPD    Y5, Y6, Y3, Y3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop796
+	JNZ          loop893
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip797
+	JLE          skip894
 
-loop798:
+loop895:
 	VPMOVZXBQ (R8), Y6
 	VPCMPEQQ  Y1, Y6, Y6
 	VXORPD    Y0, Y5, Y7
 	VBLENDVPD Y6, Y5, Y7, Y5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop798
+	JNZ       loop895
 
-skip797:
+skip894:
 	VMULPD     Y5, Y2, Y2
 	VMULPD     Y5, Y3, Y3
 	VMOVUPS    Y2, (SI)
@@ -19172,7 +21306,7 @@ skip797:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop795
+	JNZ        loop892
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -19188,7 +21322,7 @@ TEXT ·lanesHouseholderAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop799:
+loop896:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPD Y2, Y0, Y4
@@ -19200,9 +21334,9 @@ loop799:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip800
+	JLE     skip897
 
-loop801:
+loop898:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y6
 	VMOVUPS 32(DI), Y7
@@ -19213,9 +21347,9 @@ loop801:
 	VMAXPD  Y6, Y4, Y4
 	VORPD   Y7, Y5, Y5
 	DECQ    R8
-	JNZ     loop801
+	JNZ     loop898
 
-skip800:
+skip897:
 	VCMPPD       $0x00, Y1, Y5, Y5
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y6
 	VANDPD       Y6, Y4, Y4
@@ -19227,7 +21361,7 @@ skip800:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop802:
+loop899:
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VMULPD       Y4, Y7, Y7
@@ -19236,7 +21370,7 @@ loop802:
 	VFMADD231PD  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop802
+	JNZ          loop899
 	VMULPD       Y4, Y2, Y7
 	VMULPD       Y4, Y3, Y3
 	VSQRTPD      Y6, Y6
@@ -19269,9 +21403,9 @@ loop802:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip803
+	JLE          skip900
 
-loop804:
+loop901:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
@@ -19284,9 +21418,9 @@ loop804:
 	VMOVUPS      Y7, (DI)
 	VMOVUPS      Y8, 32(DI)
 	DECQ         R8
-	JNZ          loop804
+	JNZ          loop901
 
-skip803:
+skip900:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -19294,7 +21428,7 @@ skip803:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop799
+	JNZ        loop896
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -19308,9 +21442,9 @@ TEXT ·lanesReflectAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip805
+	JLT  skip902
 
-chunk806:
+chunk903:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -19323,7 +21457,7 @@ chunk806:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop807:
+loop904:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -19343,9 +21477,9 @@ loop807:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip808
+	JLE          skip905
 
-loop809:
+loop906:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPD       Y8, Y9, Y9
@@ -19376,9 +21510,9 @@ loop809:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop809
+	JNZ          loop906
 
-skip808:
+skip905:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
 	VANDPD       Y9, Y8, Y8
@@ -19435,9 +21569,9 @@ skip808:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip810
+	JLE          skip907
 
-loop811:
+loop908:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -19475,9 +21609,9 @@ loop811:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop811
+	JNZ          loop908
 
-skip810:
+skip907:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -19486,20 +21620,20 @@ skip810:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop807
+	JNZ        loop904
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk806
+	JGE        chunk903
 
-skip805:
+skip902:
 	CMPQ 8(SP), $0x00
-	JNE  skip813
-	JMP  done812
+	JNE  skip910
+	JMP  done909
 
-skip813:
+skip910:
 	CMPQ  8(SP), $0x01
-	JNE   skip814
+	JNE   skip911
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -19510,7 +21644,7 @@ skip813:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop815:
+loop912:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -19521,9 +21655,9 @@ loop815:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip816
+	JLE          skip913
 
-loop817:
+loop914:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPD       Y2, Y3, Y3
@@ -19536,9 +21670,9 @@ loop817:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop817
+	JNZ          loop914
 
-skip816:
+skip913:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
 	VANDPD       Y3, Y2, Y2
@@ -19562,9 +21696,9 @@ skip816:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip818
+	JLE          skip915
 
-loop819:
+loop916:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -19578,9 +21712,9 @@ loop819:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop819
+	JNZ          loop916
 
-skip818:
+skip915:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -19589,12 +21723,12 @@ skip818:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop815
-	JMP        done812
+	JNZ        loop912
+	JMP        done909
 
-skip814:
+skip911:
 	CMPQ  8(SP), $0x02
-	JNE   skip820
+	JNE   skip917
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -19606,7 +21740,7 @@ skip814:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop821:
+loop918:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -19620,9 +21754,9 @@ loop821:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip822
+	JLE          skip919
 
-loop823:
+loop920:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPD       Y4, Y5, Y5
@@ -19641,9 +21775,9 @@ loop823:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop823
+	JNZ          loop920
 
-skip822:
+skip919:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y4, Y4
@@ -19678,9 +21812,9 @@ skip822:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip824
+	JLE          skip921
 
-loop825:
+loop922:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -19702,9 +21836,9 @@ loop825:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop825
+	JNZ          loop922
 
-skip824:
+skip921:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -19713,12 +21847,12 @@ skip824:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop821
-	JMP        done812
+	JNZ        loop918
+	JMP        done909
 
-skip820:
+skip917:
 	CMPQ  8(SP), $0x03
-	JNE   skip826
+	JNE   skip923
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -19731,7 +21865,7 @@ skip820:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop827:
+loop924:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -19748,9 +21882,9 @@ loop827:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip828
+	JLE          skip925
 
-loop829:
+loop926:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VXORPD       Y6, Y7, Y7
@@ -19775,9 +21909,9 @@ loop829:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop829
+	JNZ          loop926
 
-skip828:
+skip925:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
 	VANDPD       Y7, Y6, Y6
@@ -19823,9 +21957,9 @@ skip828:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip830
+	JLE          skip927
 
-loop831:
+loop928:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VMOVUPS      (R12), Y6
@@ -19855,9 +21989,9 @@ loop831:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop831
+	JNZ          loop928
 
-skip830:
+skip927:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -19866,12 +22000,296 @@ skip830:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop827
-	JMP        done812
+	JNZ        loop924
+	JMP        done909
 
-skip826:
-done812:
+skip923:
+done909:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesNormalizeAVX2F64Complex(args *LaneArgs)
+// Requires: AVX, AVX2, MMX+
+TEXT ·lanesNormalizeAVX2F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop929:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop930:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop931:
+	VMOVUPS      (R10), Y4
+	VMOVUPS      32(R10), Y5
+	VANDNPD      Y4, Y0, Y6
+	VMAXPD       Y6, Y2, Y2
+	VMULPD       Y1, Y4, Y4
+	VORPD        Y4, Y3, Y3
+	VANDNPD      Y5, Y0, Y4
+	VMAXPD       Y4, Y2, Y2
+	VMULPD       Y1, Y5, Y4
+	VORPD        Y4, Y3, Y3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop931
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop930
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y4
+	VANDPD       Y4, Y2, Y2
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y4
+	VMINPD       Y4, Y2, Y2
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y4
+	VPSUBQ       Y2, Y4, Y2
+	VADDPD       Y3, Y2, Y2
+	VMOVUPS      Y2, (BX)
+	VMOVUPS      Y1, 32(BX)
+	MOVQ         DX, DI
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+
+loop932:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop933:
+	VMOVUPS    (R10), Y3
+	VMOVUPS    32(R10), Y4
+	VMULPD     Y2, Y3, Y3
+	VMULPD     Y2, Y4, Y4
+	VMOVUPS    Y3, (R10)
+	VMOVUPS    Y4, 32(R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop933
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop932
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop929
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScaleAVX2F64Complex(args *LaneArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesScaleAVX2F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD LaneArgs_Im+0(AX), Y0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	VANDPD       Y1, Y0, Y0
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop934:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop935:
+	VMOVUPS (R8), Y1
+	VMOVUPS 32(R8), Y2
+	VXORPD  Y0, Y2, Y2
+	MOVQ    DI, R10
+	MOVQ    LaneArgs_Depth+0(AX), R11
+
+loop936:
+	VMOVUPS      (R10), Y3
+	VMOVUPS      32(R10), Y4
+	VMULPD       Y1, Y3, Y5
+	VMULPD       Y1, Y4, Y6
+	VFNMADD231PD Y2, Y4, Y5
+	VFMADD231PD  Y2, Y3, Y6
+	VMOVUPS      Y5, (R10)
+	VMOVUPS      Y6, 32(R10)
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop936
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop935
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop934
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPhaseAVX2F64Complex(args *LaneArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesPhaseAVX2F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y2
+	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Y2
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop937:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop938:
+	VXORPS Y3, Y3, Y3
+	MOVQ   DI, R10
+	MOVQ   LaneArgs_Depth+0(AX), R11
+
+loop939:
+	VMOVUPS      (R10), Y4
+	VMOVUPS      32(R10), Y5
+	VMULPD       Y4, Y4, Y4
+	VFMADD231PD  Y5, Y5, Y4
+	VMAXPD       Y4, Y3, Y3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop939
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VMULPD       Y2, Y3, Y6
+	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Y7
+	MOVQ         DI, R10
+	MOVQ         LaneArgs_Depth+0(AX), R11
+
+loop940:
+	VMOVUPS      (R10), Y8
+	VMOVUPS      32(R10), Y9
+	VMULPD       Y8, Y8, Y10
+	VFMADD231PD  Y9, Y9, Y10
+	VCMPPD       $0x12, Y10, Y6, Y10
+	VBLENDVPD    Y10, Y7, Y6, Y6
+	VBLENDVPD    Y10, Y8, Y4, Y4
+	VBLENDVPD    Y10, Y9, Y5, Y5
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop940
+	VXORPD       Y0, Y5, Y6
+	VMULPD       Y4, Y4, Y7
+	VFMADD231PD  Y5, Y5, Y7
+	VSQRTPD      Y7, Y5
+	VDIVPD       Y5, Y1, Y5
+	VMULPD       Y5, Y4, Y4
+	VMULPD       Y5, Y6, Y5
+	VMOVUPS      Y4, (R8)
+	VMOVUPS      Y5, 32(R8)
+	VMULPD       Y2, Y3, Y3
+	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Y6
+	MOVQ         DI, R10
+	MOVQ         LaneArgs_Depth+0(AX), R11
+
+loop941:
+	VMOVUPS      (R10), Y7
+	VMOVUPS      32(R10), Y8
+	VMULPD       Y7, Y7, Y9
+	VFMADD231PD  Y8, Y8, Y9
+	VCMPPD       $0x12, Y9, Y3, Y9
+	VBLENDVPD    Y9, Y6, Y3, Y3
+	VMULPD       Y4, Y7, Y10
+	VMULPD       Y4, Y8, Y11
+	VFNMADD231PD Y5, Y8, Y10
+	VFMADD231PD  Y5, Y7, Y11
+	VXORPS       Y7, Y7, Y7
+	VBLENDVPD    Y9, Y7, Y11, Y11
+	VMOVUPS      Y10, (R10)
+	VMOVUPS      Y11, 32(R10)
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop941
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop938
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop937
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+DATA bits3fd0000000000000_64<>+0(SB)/8, $0x3fd0000000000000
+GLOBL bits3fd0000000000000_64<>(SB), RODATA|NOPTR, $8
+
+// func lanesExchangeAVX2F64Complex(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesExchangeAVX2F64Complex(SB), NOSPLIT, $0-8
+	MOVQ   args+0(FP), AX
+	MOVQ   LaneArgs_Ahead+0(AX), CX
+	MOVQ   LaneArgs_Y+0(AX), DX
+	MOVQ   LaneArgs_X+0(AX), BX
+	MOVQ   LaneArgs_D+0(AX), SI
+	VXORPS Y0, Y0, Y0
+	MOVQ   LaneArgs_Blocks+0(AX), DI
+
+loop942:
+	VCMPPD $0x11, (SI), Y0, Y1
+	MOVQ   BX, R8
+	MOVQ   DX, R9
+	MOVQ   LaneArgs_Width+0(AX), R10
+
+loop943:
+	VMOVUPS    (R9), Y2
+	VMOVUPS    32(R9), Y3
+	VMOVUPS    (R8), Y4
+	VMOVUPS    32(R8), Y5
+	VBLENDVPD  Y1, Y4, Y2, Y6
+	VBLENDVPD  Y1, Y5, Y3, Y7
+	VMOVUPS    Y6, (R9)
+	VMOVUPS    Y7, 32(R9)
+	VBLENDVPD  Y1, Y2, Y4, Y2
+	VBLENDVPD  Y1, Y3, Y5, Y3
+	VMOVUPS    Y2, (R8)
+	VMOVUPS    Y3, 32(R8)
+	ADDQ       LaneArgs_X+8(AX), R8
+	ADDQ       LaneArgs_Y+8(AX), R9
+	DECQ       R10
+	JNZ        loop943
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop942
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -19887,14 +22305,14 @@ TEXT ·lanesLowerVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop832:
+loop944:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip833
+	JLT  skip945
 
-chunk834:
+chunk946:
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -19922,9 +22340,9 @@ chunk834:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip835
+	JLT            skip947
 
-chunk836:
+chunk948:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -19987,9 +22405,9 @@ chunk836:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk836
+	JGE            chunk948
 
-skip835:
+skip947:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -19997,7 +22415,7 @@ skip835:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip837
+	JNE            skip949
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -20037,7 +22455,7 @@ skip835:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip837:
+skip949:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -20056,7 +22474,7 @@ skip837:
 	VFMADD231PD    Y1, Y4, Y5
 	VFNMADD231PD   Y3, Y4, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip838
+	JNE            skip950
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y9, Y4, Y7
 	VANDNPD        Y6, Y4, Y4
@@ -20096,7 +22514,7 @@ skip837:
 	VCMPPD         $0x1a, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip838:
+skip950:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -20128,16 +22546,16 @@ skip838:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk834
+	JGE          chunk946
 
-skip833:
+skip945:
 	CMPQ 8(SP), $0x00
-	JNE  skip840
-	JMP  done839
+	JNE  skip952
+	JMP  done951
 
-skip840:
+skip952:
 	CMPQ           8(SP), $0x01
-	JNE            skip841
+	JNE            skip953
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -20158,9 +22576,9 @@ skip840:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip842
+	JLT            skip954
 
-chunk843:
+chunk955:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -20194,9 +22612,9 @@ chunk843:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk843
+	JGE            chunk955
 
-skip842:
+skip954:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -20204,7 +22622,7 @@ skip842:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip844
+	JNE            skip956
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -20244,7 +22662,7 @@ skip842:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip844:
+skip956:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+16, (SP), R9
@@ -20259,17 +22677,17 @@ skip844:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done839
+	JMP          done951
 
-skip841:
-done839:
+skip953:
+done951:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop832
+	JNZ       loop944
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -20287,14 +22705,14 @@ TEXT ·lanesUpperVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop845:
+loop957:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip846
+	JLT  skip958
 
-chunk847:
+chunk959:
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -20322,9 +22740,9 @@ chunk847:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip848
+	JLT            skip960
 
-chunk849:
+chunk961:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -20387,9 +22805,9 @@ chunk849:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk849
+	JGE            chunk961
 
-skip848:
+skip960:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -20398,7 +22816,7 @@ skip848:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip850
+	JNE            skip962
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -20438,7 +22856,7 @@ skip848:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip850:
+skip962:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -20456,7 +22874,7 @@ skip850:
 	VFMADD231PD    Y2, Y6, Y3
 	VFNMADD231PD   Y5, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip851
+	JNE            skip963
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -20496,7 +22914,7 @@ skip850:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip851:
+skip963:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -20528,16 +22946,16 @@ skip851:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk847
+	JGE          chunk959
 
-skip846:
+skip958:
 	CMPQ 8(SP), $0x00
-	JNE  skip853
-	JMP  done852
+	JNE  skip965
+	JMP  done964
 
-skip853:
+skip965:
 	CMPQ           8(SP), $0x01
-	JNE            skip854
+	JNE            skip966
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -20558,9 +22976,9 @@ skip853:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip855
+	JLT            skip967
 
-chunk856:
+chunk968:
 	LEAQ           (R10)(BX*1), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -20595,9 +23013,9 @@ chunk856:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk856
+	JGE            chunk968
 
-skip855:
+skip967:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -20606,7 +23024,7 @@ skip855:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip857
+	JNE            skip969
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -20646,7 +23064,7 @@ skip855:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip857:
+skip969:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-16, (SP), R9
@@ -20661,17 +23079,17 @@ skip857:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done852
+	JMP          done964
 
-skip854:
-done852:
+skip966:
+done964:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop845
+	JNZ       loop957
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -20689,14 +23107,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop858:
+loop970:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip859
+	JLT  skip971
 
-chunk860:
+chunk972:
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -20724,9 +23142,9 @@ chunk860:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip861
+	JLT            skip973
 
-chunk862:
+chunk974:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -20785,9 +23203,9 @@ chunk862:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk862
+	JGE            chunk974
 
-skip861:
+skip973:
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -20802,7 +23220,7 @@ skip861:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip863
+	JNE            skip975
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
 	VANDNPD        Y9, Y8, Y10
 	VANDNPD        Y6, Y8, Y8
@@ -20842,7 +23260,7 @@ skip861:
 	VCMPPD         $0x1a, Y8, Y6, Y6
 	VORPD          Y6, Y0, Y0
 
-skip863:
+skip975:
 	VFNMADD231PD   Y5, Y7, Y3
 	VFNMADD231PD   Y2, Y7, Y1
 	VFMADD231PD    Y2, Y4, Y3
@@ -20854,7 +23272,7 @@ skip863:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip864
+	JNE            skip976
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -20894,7 +23312,7 @@ skip863:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip864:
+skip976:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -20926,16 +23344,16 @@ skip864:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk860
+	JGE          chunk972
 
-skip859:
+skip971:
 	CMPQ 8(SP), $0x00
-	JNE  skip866
-	JMP  done865
+	JNE  skip978
+	JMP  done977
 
-skip866:
+skip978:
 	CMPQ           8(SP), $0x01
-	JNE            skip867
+	JNE            skip979
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -20956,9 +23374,9 @@ skip866:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip868
+	JLT            skip980
 
-chunk869:
+chunk981:
 	VBROADCASTF128 16(R11), Y2
 	VINSERTF128    $0x01, 16(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 16(R11)(CX*1), Y4
@@ -20993,9 +23411,9 @@ chunk869:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk869
+	JGE            chunk981
 
-skip868:
+skip980:
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -21004,7 +23422,7 @@ skip868:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip870
+	JNE            skip982
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -21044,7 +23462,7 @@ skip868:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip870:
+skip982:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-16, (SP), R9
@@ -21059,17 +23477,17 @@ skip870:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done865
+	JMP          done977
 
-skip867:
-done865:
+skip979:
+done977:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop858
+	JNZ       loop970
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -21087,14 +23505,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop871:
+loop983:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip872
+	JLT  skip984
 
-chunk873:
+chunk985:
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -21122,9 +23540,9 @@ chunk873:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip874
+	JLT            skip986
 
-chunk875:
+chunk987:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -21183,9 +23601,9 @@ chunk875:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk875
+	JGE            chunk987
 
-skip874:
+skip986:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -21199,7 +23617,7 @@ skip874:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip876
+	JNE            skip988
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
 	VANDNPD        Y7, Y8, Y10
 	VANDNPD        Y4, Y8, Y8
@@ -21239,7 +23657,7 @@ skip874:
 	VCMPPD         $0x1a, Y8, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip876:
+skip988:
 	VFNMADD231PD   Y3, Y9, Y5
 	VFNMADD231PD   Y1, Y9, Y2
 	VFMADD231PD    Y1, Y6, Y5
@@ -21252,7 +23670,7 @@ skip876:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip877
+	JNE            skip989
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -21292,7 +23710,7 @@ skip876:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip877:
+skip989:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -21324,16 +23742,16 @@ skip877:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk873
+	JGE          chunk985
 
-skip872:
+skip984:
 	CMPQ 8(SP), $0x00
-	JNE  skip879
-	JMP  done878
+	JNE  skip991
+	JMP  done990
 
-skip879:
+skip991:
 	CMPQ           8(SP), $0x01
-	JNE            skip880
+	JNE            skip992
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -21354,9 +23772,9 @@ skip879:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip881
+	JLT            skip993
 
-chunk882:
+chunk994:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -21391,9 +23809,9 @@ chunk882:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk882
+	JGE            chunk994
 
-skip881:
+skip993:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -21401,7 +23819,7 @@ skip881:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip883
+	JNE            skip995
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -21441,7 +23859,7 @@ skip881:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip883:
+skip995:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+16, (SP), R9
@@ -21456,17 +23874,17 @@ skip883:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done878
+	JMP          done990
 
-skip880:
-done878:
+skip992:
+done990:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop871
+	JNZ       loop983
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -21483,7 +23901,7 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+24(AX), Y2
 	VUNPCKLPD    Y2, Y1, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip884
+	JEQ          skip996
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -21499,10 +23917,10 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop885:
+loop997:
 	MOVQ $0x00000000, R10
 
-strip886:
+strip998:
 	VMASKMOVPD (SI)(R10*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -21516,7 +23934,7 @@ strip886:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row887:
+row999:
 	VBROADCASTSD (BX)(R13*1), Y8
 	VFMADD213PD  Y3, Y5, Y8
 	VBROADCASTSD 8(BX)(R13*1), Y9
@@ -21531,16 +23949,16 @@ row887:
 	SUBQ         $0x10, R12
 	ADDQ         $0x10, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row887
+	JLT          row999
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip888
+	JGE          skip1000
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip886
+	JMP          strip998
 
-skip888:
+skip1000:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -21548,11 +23966,11 @@ skip888:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop885
+	JNZ  loop997
 	VZEROUPPER
 	RET
 
-skip884:
+skip996:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -21566,10 +23984,10 @@ skip884:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop889:
+loop1001:
 	MOVQ $0x00000000, R8
 
-strip890:
+strip1002:
 	VMASKMOVPD (SI)(R8*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -21579,7 +23997,7 @@ strip890:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row891:
+row1003:
 	VBROADCASTSD (BX)(R11*1), Y6
 	VFMADD213PD  Y3, Y5, Y6
 	VBROADCASTSD 8(BX)(R11*1), Y7
@@ -21590,22 +24008,22 @@ row891:
 	SUBQ         $0x10, R10
 	ADDQ         $0x10, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row891
+	JLT          row1003
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip892
+	JGE          skip1004
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip890
+	JMP          strip1002
 
-skip892:
+skip1004:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop889
+	JNZ  loop1001
 	VZEROUPPER
 	RET
 
@@ -21615,7 +24033,7 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip893
+	JEQ          skip1005
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -21631,13 +24049,13 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop894:
+loop1006:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip895
+	JLE   skip1007
 
-loop896:
+loop1008:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -21806,14 +24224,14 @@ loop896:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop896
+	JNZ             loop1008
 
-skip895:
+skip1007:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip897
+	JLE   skip1009
 
-loop898:
+loop1010:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -21862,9 +24280,9 @@ loop898:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop898
+	JNZ             loop1010
 
-skip897:
+skip1009:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -21872,25 +24290,25 @@ skip897:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop894
+	JNZ        loop1006
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip893:
+skip1005:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop899:
+loop1011:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip900
+	JLE   skip1012
 
-loop901:
+loop1013:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -22043,14 +24461,14 @@ loop901:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop901
+	JNZ             loop1013
 
-skip900:
+skip1012:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip902
+	JLE   skip1014
 
-loop903:
+loop1015:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -22095,9 +24513,9 @@ loop903:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop903
+	JNZ             loop1015
 
-skip902:
+skip1014:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22105,7 +24523,7 @@ skip902:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop899
+	JNZ        loop1011
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22116,7 +24534,7 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip904
+	JEQ          skip1016
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -22132,13 +24550,13 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop905:
+loop1017:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip906
+	JLE   skip1018
 
-loop907:
+loop1019:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -22307,14 +24725,14 @@ loop907:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop907
+	JNZ             loop1019
 
-skip906:
+skip1018:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip908
+	JLE   skip1020
 
-loop909:
+loop1021:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -22363,9 +24781,9 @@ loop909:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop909
+	JNZ           loop1021
 
-skip908:
+skip1020:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22373,25 +24791,25 @@ skip908:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop905
+	JNZ        loop1017
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip904:
+skip1016:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop910:
+loop1022:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip911
+	JLE   skip1023
 
-loop912:
+loop1024:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -22544,14 +24962,14 @@ loop912:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop912
+	JNZ             loop1024
 
-skip911:
+skip1023:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip913
+	JLE   skip1025
 
-loop914:
+loop1026:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -22596,9 +25014,9 @@ loop914:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop914
+	JNZ           loop1026
 
-skip913:
+skip1025:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22606,7 +25024,7 @@ skip913:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop910
+	JNZ        loop1022
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22627,19 +25045,19 @@ TEXT ·lanesCopyAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop915:
+loop1027:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop916:
+loop1028:
 	VMOVUPS     (DI), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop916
+	JNZ         loop1028
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -22647,7 +25065,7 @@ loop916:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop915
+	JNZ         loop1027
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22661,9 +25079,9 @@ TEXT ·lanesDotAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip917
+	JLT  skip1029
 
-chunk918:
+chunk1030:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -22680,7 +25098,7 @@ chunk918:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop919:
+loop1031:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -22701,9 +25119,9 @@ loop919:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip920
+	JLE     skip1032
 
-loop921:
+loop1033:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z8, Z0
@@ -22717,11 +25135,11 @@ loop921:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop921
+	JNZ          loop1033
 
-skip920:
+skip1032:
 	TESTQ   DI, DI
-	JEQ     skip922
+	JEQ     skip1034
 	VMOVUPS (DI), Z8
 	VDIVPS  Z8, Z0, Z0
 	VDIVPS  Z8, Z1, Z1
@@ -22732,7 +25150,7 @@ skip920:
 	VDIVPS  Z8, Z6, Z6
 	VDIVPS  Z8, Z7, Z7
 
-skip922:
+skip1034:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -22758,20 +25176,20 @@ skip922:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop919
+	JNZ        loop1031
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk918
+	JGE        chunk1030
 
-skip917:
+skip1029:
 	CMPQ 8(SP), $0x00
-	JNE  skip924
-	JMP  done923
+	JNE  skip1036
+	JMP  done1035
 
-skip924:
+skip1036:
 	CMPQ  8(SP), $0x01
-	JNE   skip925
+	JNE   skip1037
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -22786,30 +25204,30 @@ skip924:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop926:
+loop1038:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip927
+	JLE     skip1039
 
-loop928:
+loop1040:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PS (R12), Z1, Z0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop928
+	JNZ          loop1040
 
-skip927:
+skip1039:
 	TESTQ   DI, DI
-	JEQ     skip929
+	JEQ     skip1041
 	VMOVUPS (DI), Z1
 	VDIVPS  Z1, Z0, Z0
 
-skip929:
+skip1041:
 	MOVQ       DX, R11
 	VMOVUPS    Z0, (R11)
 	PREFETCHT1 (CX)
@@ -22821,12 +25239,12 @@ skip929:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop926
-	JMP        done923
+	JNZ        loop1038
+	JMP        done1035
 
-skip925:
+skip1037:
 	CMPQ  8(SP), $0x02
-	JNE   skip930
+	JNE   skip1042
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -22842,7 +25260,7 @@ skip925:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop931:
+loop1043:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -22851,25 +25269,25 @@ loop931:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip932
+	JLE     skip1044
 
-loop933:
+loop1045:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PS (R13), Z2, Z0
 	VFNMADD231PS (R13)(R10*1), Z2, Z1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop933
+	JNZ          loop1045
 
-skip932:
+skip1044:
 	TESTQ   DI, DI
-	JEQ     skip934
+	JEQ     skip1046
 	VMOVUPS (DI), Z2
 	VDIVPS  Z2, Z0, Z0
 	VDIVPS  Z2, Z1, Z1
 
-skip934:
+skip1046:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -22883,12 +25301,12 @@ skip934:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop931
-	JMP        done923
+	JNZ        loop1043
+	JMP        done1035
 
-skip930:
+skip1042:
 	CMPQ  8(SP), $0x03
-	JNE   skip935
+	JNE   skip1047
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -22905,7 +25323,7 @@ skip930:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop936:
+loop1048:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -22916,9 +25334,9 @@ loop936:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip937
+	JLE     skip1049
 
-loop938:
+loop1050:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS (R13), Z3, Z0
 	VFNMADD231PS (R13)(R10*1), Z3, Z1
@@ -22926,17 +25344,17 @@ loop938:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop938
+	JNZ          loop1050
 
-skip937:
+skip1049:
 	TESTQ   DI, DI
-	JEQ     skip939
+	JEQ     skip1051
 	VMOVUPS (DI), Z3
 	VDIVPS  Z3, Z0, Z0
 	VDIVPS  Z3, Z1, Z1
 	VDIVPS  Z3, Z2, Z2
 
-skip939:
+skip1051:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -22952,12 +25370,12 @@ skip939:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop936
-	JMP        done923
+	JNZ        loop1048
+	JMP        done1035
 
-skip935:
+skip1047:
 	CMPQ  8(SP), $0x04
-	JNE   skip940
+	JNE   skip1052
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -22974,7 +25392,7 @@ skip935:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop941:
+loop1053:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -22987,9 +25405,9 @@ loop941:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip942
+	JLE     skip1054
 
-loop943:
+loop1055:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R14), Z4, Z0
 	VFNMADD231PS (R14)(R10*1), Z4, Z1
@@ -22998,18 +25416,18 @@ loop943:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop943
+	JNZ          loop1055
 
-skip942:
+skip1054:
 	TESTQ   DI, DI
-	JEQ     skip944
+	JEQ     skip1056
 	VMOVUPS (DI), Z4
 	VDIVPS  Z4, Z0, Z0
 	VDIVPS  Z4, Z1, Z1
 	VDIVPS  Z4, Z2, Z2
 	VDIVPS  Z4, Z3, Z3
 
-skip944:
+skip1056:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -23027,12 +25445,12 @@ skip944:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop941
-	JMP        done923
+	JNZ        loop1053
+	JMP        done1035
 
-skip940:
+skip1052:
 	CMPQ  8(SP), $0x05
-	JNE   skip945
+	JNE   skip1057
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -23049,7 +25467,7 @@ skip940:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop946:
+loop1058:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -23064,9 +25482,9 @@ loop946:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip947
+	JLE     skip1059
 
-loop948:
+loop1060:
 	VMOVUPS      (R13), Z5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z5, Z0
@@ -23077,11 +25495,11 @@ loop948:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop948
+	JNZ          loop1060
 
-skip947:
+skip1059:
 	TESTQ   DI, DI
-	JEQ     skip949
+	JEQ     skip1061
 	VMOVUPS (DI), Z5
 	VDIVPS  Z5, Z0, Z0
 	VDIVPS  Z5, Z1, Z1
@@ -23089,7 +25507,7 @@ skip947:
 	VDIVPS  Z5, Z3, Z3
 	VDIVPS  Z5, Z4, Z4
 
-skip949:
+skip1061:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -23109,12 +25527,12 @@ skip949:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop946
-	JMP        done923
+	JNZ        loop1058
+	JMP        done1035
 
-skip945:
+skip1057:
 	CMPQ  8(SP), $0x06
-	JNE   skip950
+	JNE   skip1062
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -23131,7 +25549,7 @@ skip945:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop951:
+loop1063:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -23148,9 +25566,9 @@ loop951:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip952
+	JLE     skip1064
 
-loop953:
+loop1065:
 	VMOVUPS      (R13), Z6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z6, Z0
@@ -23162,11 +25580,11 @@ loop953:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop953
+	JNZ          loop1065
 
-skip952:
+skip1064:
 	TESTQ   DI, DI
-	JEQ     skip954
+	JEQ     skip1066
 	VMOVUPS (DI), Z6
 	VDIVPS  Z6, Z0, Z0
 	VDIVPS  Z6, Z1, Z1
@@ -23175,7 +25593,7 @@ skip952:
 	VDIVPS  Z6, Z4, Z4
 	VDIVPS  Z6, Z5, Z5
 
-skip954:
+skip1066:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -23197,12 +25615,12 @@ skip954:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop951
-	JMP        done923
+	JNZ        loop1063
+	JMP        done1035
 
-skip950:
+skip1062:
 	CMPQ  8(SP), $0x07
-	JNE   skip955
+	JNE   skip1067
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -23219,7 +25637,7 @@ skip950:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop956:
+loop1068:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -23238,9 +25656,9 @@ loop956:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip957
+	JLE     skip1069
 
-loop958:
+loop1070:
 	VMOVUPS      (R13), Z7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z7, Z0
@@ -23253,11 +25671,11 @@ loop958:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop958
+	JNZ          loop1070
 
-skip957:
+skip1069:
 	TESTQ   DI, DI
-	JEQ     skip959
+	JEQ     skip1071
 	VMOVUPS (DI), Z7
 	VDIVPS  Z7, Z0, Z0
 	VDIVPS  Z7, Z1, Z1
@@ -23267,7 +25685,7 @@ skip957:
 	VDIVPS  Z7, Z5, Z5
 	VDIVPS  Z7, Z6, Z6
 
-skip959:
+skip1071:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -23291,11 +25709,11 @@ skip959:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop956
-	JMP        done923
+	JNZ        loop1068
+	JMP        done1035
 
-skip955:
-done923:
+skip1067:
+done1035:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23309,9 +25727,9 @@ TEXT ·lanesSubstituteAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip960
+	JLT  skip1072
 
-chunk961:
+chunk1073:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -23327,7 +25745,7 @@ chunk961:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop962:
+loop1074:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -23340,9 +25758,9 @@ loop962:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip963
+	JLE     skip1075
 
-loop964:
+loop1076:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R12), Z4, Z0
 	VFNMADD231PS (R12)(R9*1), Z4, Z1
@@ -23351,16 +25769,16 @@ loop964:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop964
+	JNZ          loop1076
 
-skip963:
+skip1075:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip965
+	JEQ     skip1077
 	VMOVUPS (R12), Z4
 	VDIVPS  Z4, Z0, Z0
 
-skip965:
+skip1077:
 	VMOVUPS      Z0, (R13)
 	VFNMADD231PS (R12)(R9*1), Z0, Z1
 	VFNMADD231PS (R12)(R9*2), Z0, Z2
@@ -23368,35 +25786,35 @@ skip965:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip966
+	JEQ          skip1078
 	VMOVUPS      (R12)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip966:
+skip1078:
 	VMOVUPS      Z1, (R13)
 	VFNMADD231PS (R12)(R9*2), Z1, Z2
 	VFNMADD231PS (R12)(R10*1), Z1, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip967
+	JEQ          skip1079
 	VMOVUPS      (R12)(R9*2), Z0
 	VDIVPS       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip967:
+skip1079:
 	VMOVUPS      Z2, (R13)
 	VFNMADD231PS (R12)(R10*1), Z2, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip968
+	JEQ          skip1080
 	VMOVUPS      (R12)(R10*1), Z0
 	VDIVPS       Z0, Z3, Z0
 	VMOVUPS      Z0, Z3
 
-skip968:
+skip1080:
 	VMOVUPS    Z3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -23407,20 +25825,20 @@ skip968:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop962
+	JNZ        loop1074
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk961
+	JGE        chunk1073
 
-skip960:
+skip1072:
 	CMPQ 8(SP), $0x00
-	JNE  skip970
-	JMP  done969
+	JNE  skip1082
+	JMP  done1081
 
-skip970:
+skip1082:
 	CMPQ  8(SP), $0x01
-	JNE   skip971
+	JNE   skip1083
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -23434,31 +25852,31 @@ skip970:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop972:
+loop1084:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip973
+	JLE     skip1085
 
-loop974:
+loop1086:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PS (R10), Z1, Z0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop974
+	JNZ          loop1086
 
-skip973:
+skip1085:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip975
+	JEQ     skip1087
 	VMOVUPS (R10), Z1
 	VDIVPS  Z1, Z0, Z0
 
-skip975:
+skip1087:
 	VMOVUPS    Z0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -23469,12 +25887,12 @@ skip975:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop972
-	JMP        done969
+	JNZ        loop1084
+	JMP        done1081
 
-skip971:
+skip1083:
 	CMPQ  8(SP), $0x02
-	JNE   skip976
+	JNE   skip1088
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -23489,7 +25907,7 @@ skip971:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop977:
+loop1089:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -23498,36 +25916,36 @@ loop977:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip978
+	JLE     skip1090
 
-loop979:
+loop1091:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PS (R11), Z2, Z0
 	VFNMADD231PS (R11)(R9*1), Z2, Z1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop979
+	JNZ          loop1091
 
-skip978:
+skip1090:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip980
+	JEQ     skip1092
 	VMOVUPS (R11), Z2
 	VDIVPS  Z2, Z0, Z0
 
-skip980:
+skip1092:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PS (R11)(R9*1), Z0, Z1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip981
+	JEQ          skip1093
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip981:
+skip1093:
 	VMOVUPS    Z1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -23538,12 +25956,12 @@ skip981:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop977
-	JMP        done969
+	JNZ        loop1089
+	JMP        done1081
 
-skip976:
+skip1088:
 	CMPQ  8(SP), $0x03
-	JNE   skip982
+	JNE   skip1094
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -23559,7 +25977,7 @@ skip976:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop983:
+loop1095:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -23570,9 +25988,9 @@ loop983:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip984
+	JLE     skip1096
 
-loop985:
+loop1097:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS (R11), Z3, Z0
 	VFNMADD231PS (R11)(R9*1), Z3, Z1
@@ -23580,39 +25998,39 @@ loop985:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop985
+	JNZ          loop1097
 
-skip984:
+skip1096:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip986
+	JEQ     skip1098
 	VMOVUPS (R11), Z3
 	VDIVPS  Z3, Z0, Z0
 
-skip986:
+skip1098:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PS (R11)(R9*1), Z0, Z1
 	VFNMADD231PS (R11)(R9*2), Z0, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip987
+	JEQ          skip1099
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip987:
+skip1099:
 	VMOVUPS      Z1, (R12)
 	VFNMADD231PS (R11)(R9*2), Z1, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip988
+	JEQ          skip1100
 	VMOVUPS      (R11)(R9*2), Z0
 	VDIVPS       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip988:
+skip1100:
 	VMOVUPS    Z2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -23623,11 +26041,11 @@ skip988:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop983
-	JMP        done969
+	JNZ        loop1095
+	JMP        done1081
 
-skip982:
-done969:
+skip1094:
+done1081:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23643,7 +26061,7 @@ TEXT ·lanesPivotAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop989:
+loop1101:
 	VMOVUPS (DX), Z2
 	VANDNPS Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -23652,9 +26070,9 @@ loop989:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip990
+	JLE     skip1102
 
-loop991:
+loop1103:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -23663,9 +26081,9 @@ loop991:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop991
+	JNZ       loop1103
 
-skip990:
+skip1102:
 	VPMOVDB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -23674,7 +26092,7 @@ skip990:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop989
+	JNZ        loop1101
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23688,9 +26106,9 @@ TEXT ·lanesSwapAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip992
+	JLT  skip1104
 
-chunk993:
+chunk1105:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -23701,7 +26119,7 @@ chunk993:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop994:
+loop1106:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -23715,7 +26133,7 @@ loop994:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop995:
+loop1107:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -23755,7 +26173,7 @@ loop995:
 	VPADDD     Z0, Z10, Z10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop995
+	JNZ        loop1107
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -23772,20 +26190,20 @@ loop995:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop994
+	JNZ        loop1106
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk993
+	JGE        chunk1105
 
-skip992:
+skip1104:
 	CMPQ 8(SP), $0x00
-	JNE  skip997
-	JMP  done996
+	JNE  skip1109
+	JMP  done1108
 
-skip997:
+skip1109:
 	CMPQ         8(SP), $0x01
-	JNE          skip998
+	JNE          skip1110
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -23796,14 +26214,14 @@ skip997:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop999:
+loop1111:
 	VMOVUPS   (DX), Z1
 	VPMOVZXBD (BX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1000:
+loop1112:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -23815,7 +26233,7 @@ loop1000:
 	VPADDD     Z0, Z3, Z3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1000
+	JNZ        loop1112
 	VMOVUPS    Z1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -23825,12 +26243,12 @@ loop1000:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop999
-	JMP        done996
+	JNZ        loop1111
+	JMP        done1108
 
-skip998:
+skip1110:
 	CMPQ         8(SP), $0x02
-	JNE          skip1001
+	JNE          skip1113
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -23841,7 +26259,7 @@ skip998:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1002:
+loop1114:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VPMOVZXBD (BX), Z3
@@ -23849,7 +26267,7 @@ loop1002:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1003:
+loop1115:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -23865,7 +26283,7 @@ loop1003:
 	VPADDD     Z0, Z4, Z4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1003
+	JNZ        loop1115
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	PREFETCHT1 (CX)
@@ -23876,12 +26294,12 @@ loop1003:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1002
-	JMP        done996
+	JNZ        loop1114
+	JMP        done1108
 
-skip1001:
+skip1113:
 	CMPQ         8(SP), $0x03
-	JNE          skip1004
+	JNE          skip1116
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -23892,7 +26310,7 @@ skip1001:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1005:
+loop1117:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -23901,7 +26319,7 @@ loop1005:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1006:
+loop1118:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -23921,7 +26339,7 @@ loop1006:
 	VPADDD     Z0, Z5, Z5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1006
+	JNZ        loop1118
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -23933,12 +26351,12 @@ loop1006:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1005
-	JMP        done996
+	JNZ        loop1117
+	JMP        done1108
 
-skip1004:
+skip1116:
 	CMPQ         8(SP), $0x04
-	JNE          skip1007
+	JNE          skip1119
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -23949,7 +26367,7 @@ skip1004:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1008:
+loop1120:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -23959,7 +26377,7 @@ loop1008:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1009:
+loop1121:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -23983,7 +26401,7 @@ loop1009:
 	VPADDD     Z0, Z6, Z6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1009
+	JNZ        loop1121
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -23996,12 +26414,12 @@ loop1009:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1008
-	JMP        done996
+	JNZ        loop1120
+	JMP        done1108
 
-skip1007:
+skip1119:
 	CMPQ         8(SP), $0x05
-	JNE          skip1010
+	JNE          skip1122
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -24012,7 +26430,7 @@ skip1007:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1011:
+loop1123:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -24023,7 +26441,7 @@ loop1011:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1012:
+loop1124:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -24051,7 +26469,7 @@ loop1012:
 	VPADDD     Z0, Z7, Z7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1012
+	JNZ        loop1124
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -24065,12 +26483,12 @@ loop1012:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1011
-	JMP        done996
+	JNZ        loop1123
+	JMP        done1108
 
-skip1010:
+skip1122:
 	CMPQ         8(SP), $0x06
-	JNE          skip1013
+	JNE          skip1125
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -24081,7 +26499,7 @@ skip1010:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1014:
+loop1126:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -24093,7 +26511,7 @@ loop1014:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1015:
+loop1127:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -24125,7 +26543,7 @@ loop1015:
 	VPADDD     Z0, Z8, Z8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1015
+	JNZ        loop1127
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -24140,12 +26558,12 @@ loop1015:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1014
-	JMP        done996
+	JNZ        loop1126
+	JMP        done1108
 
-skip1013:
+skip1125:
 	CMPQ         8(SP), $0x07
-	JNE          skip1016
+	JNE          skip1128
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -24156,7 +26574,7 @@ skip1013:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1017:
+loop1129:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -24169,7 +26587,7 @@ loop1017:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1018:
+loop1130:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -24205,7 +26623,7 @@ loop1018:
 	VPADDD     Z0, Z9, Z9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1018
+	JNZ        loop1130
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -24221,11 +26639,11 @@ loop1018:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1017
-	JMP        done996
+	JNZ        loop1129
+	JMP        done1108
 
-skip1016:
-done996:
+skip1128:
+done1108:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24242,7 +26660,7 @@ TEXT ·lanesDivideAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1019:
+loop1131:
 	VMOVUPS   (BX), Z3
 	VANDNPS   Z3, Z0, Z4
 	VCMPPS    $0x00, Z1, Z4, K1
@@ -24250,13 +26668,13 @@ loop1019:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop1020:
+loop1132:
 	VMOVUPS    (DI), Z4
 	VDIVPS     Z3, Z4, Z4
 	VMOVUPS    Z4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1020
+	JNZ        loop1132
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24264,7 +26682,7 @@ loop1020:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1019
+	JNZ        loop1131
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24280,7 +26698,7 @@ TEXT ·lanesRootAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1021:
+loop1133:
 	VSQRTPS (DX), Z2
 	VMOVUPS Z2, (DX)
 	VDIVPS  Z2, Z1, Z2
@@ -24289,9 +26707,9 @@ loop1021:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1022
+	JLE     skip1134
 
-loop1023:
+loop1135:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMULPS  Z2, Z3, Z3
@@ -24299,9 +26717,9 @@ loop1023:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Z0, (DI)
 	DECQ    R9
-	JNZ     loop1023
+	JNZ     loop1135
 
-skip1022:
+skip1134:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24309,7 +26727,7 @@ skip1022:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1021
+	JNZ        loop1133
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24323,11 +26741,11 @@ TEXT ·lanesCheckAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1024:
+loop1136:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1025:
+loop1137:
 	VMOVUPS    (DI), Z0
 	VSUBPS     Z0, Z0, Z1
 	VCMPPS     $0x08, Z1, Z0, K1
@@ -24335,14 +26753,14 @@ loop1025:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1025
+	JNZ        loop1137
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop1024
+	JNZ        loop1136
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -24360,14 +26778,14 @@ TEXT ·lanesDetAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1026:
+loop1138:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1027:
+loop1139:
 	VANDNPS      Z2, Z0, Z5
 	VCMPPS       $0x04, Z1, Z5, K1
 	VMOVUPS      (R8), Z5
@@ -24399,15 +26817,15 @@ loop1027:
 	VBLENDMPS    Z5, Z2, K1, Z2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1027
+	JNZ          loop1139
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1028
+	JLE          skip1140
 
-loop1029:
+loop1141:
 	VPMOVZXBD (R8), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
@@ -24415,9 +26833,9 @@ loop1029:
 	VMOVUPS   Z4, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1029
+	JNZ       loop1141
 
-skip1028:
+skip1140:
 	VMULPS     Z5, Z2, Z2
 	VMOVUPS    Z2, (SI)
 	VMOVUPS    Z3, 64(SI)
@@ -24429,7 +26847,7 @@ skip1028:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1026
+	JNZ        loop1138
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24445,7 +26863,7 @@ TEXT ·lanesHouseholderAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1030:
+loop1142:
 	VMOVUPS (DX), Z2
 	VANDNPS Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -24453,18 +26871,18 @@ loop1030:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1031
+	JLE     skip1143
 
-loop1032:
+loop1144:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z5
 	VANDNPS Z5, Z0, Z6
 	VMAXPS  Z6, Z3, Z3
 	VORPS   Z5, Z4, Z4
 	DECQ    R8
-	JNZ     loop1032
+	JNZ     loop1144
 
-skip1031:
+skip1143:
 	VCMPPS       $0x00, Z1, Z4, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z3, Z3
@@ -24476,13 +26894,13 @@ skip1031:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1033:
+loop1145:
 	VMOVUPS      (DI), Z5
 	VMULPS       Z3, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1033
+	JNZ          loop1145
 	VMULPS       Z3, Z2, Z5
 	VSQRTPS      Z4, Z4
 	VANDPS       Z0, Z5, Z6
@@ -24503,18 +26921,18 @@ loop1033:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1034
+	JLE          skip1146
 
-loop1035:
+loop1147:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z4
 	VMULPS  Z3, Z4, Z4
 	VMULPS  Z2, Z4, Z4
 	VMOVUPS Z4, (DI)
 	DECQ    R8
-	JNZ     loop1035
+	JNZ     loop1147
 
-skip1034:
+skip1146:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24522,7 +26940,7 @@ skip1034:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1030
+	JNZ        loop1142
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24536,9 +26954,9 @@ TEXT ·lanesReflectAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1036
+	JLT  skip1148
 
-chunk1037:
+chunk1149:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -24551,7 +26969,7 @@ chunk1037:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1038:
+loop1150:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -24567,9 +26985,9 @@ loop1038:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1039
+	JLE          skip1151
 
-loop1040:
+loop1152:
 	VMOVUPS      (R12), Z5
 	VXORPS       Z4, Z5, Z5
 	VFNMADD231PS (R13), Z5, Z0
@@ -24579,9 +26997,9 @@ loop1040:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1040
+	JNZ          loop1152
 
-skip1039:
+skip1151:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPS  Z4, Z0, Z0
@@ -24609,9 +27027,9 @@ skip1039:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1041
+	JLE     skip1153
 
-loop1042:
+loop1154:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PS Z0, Z4, Z5
@@ -24628,9 +27046,9 @@ loop1042:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1042
+	JNZ          loop1154
 
-skip1041:
+skip1153:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24639,20 +27057,20 @@ skip1041:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1038
+	JNZ        loop1150
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1037
+	JGE        chunk1149
 
-skip1036:
+skip1148:
 	CMPQ 8(SP), $0x00
-	JNE  skip1044
-	JMP  done1043
+	JNE  skip1156
+	JMP  done1155
 
-skip1044:
+skip1156:
 	CMPQ  8(SP), $0x01
-	JNE   skip1045
+	JNE   skip1157
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -24663,7 +27081,7 @@ skip1044:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1046:
+loop1158:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
@@ -24673,18 +27091,18 @@ loop1046:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1047
+	JLE          skip1159
 
-loop1048:
+loop1160:
 	VMOVUPS      (R10), Z2
 	VXORPS       Z1, Z2, Z2
 	VFNMADD231PS (R11), Z2, Z0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1048
+	JNZ          loop1160
 
-skip1047:
+skip1159:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPS  Z1, Z0, Z0
@@ -24697,9 +27115,9 @@ skip1047:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip1049
+	JLE     skip1161
 
-loop1050:
+loop1162:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PS Z0, Z1, Z2
@@ -24707,9 +27125,9 @@ loop1050:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1050
+	JNZ          loop1162
 
-skip1049:
+skip1161:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24718,12 +27136,12 @@ skip1049:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1046
-	JMP        done1043
+	JNZ        loop1158
+	JMP        done1155
 
-skip1045:
+skip1157:
 	CMPQ  8(SP), $0x02
-	JNE   skip1051
+	JNE   skip1163
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -24735,7 +27153,7 @@ skip1045:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1052:
+loop1164:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -24747,9 +27165,9 @@ loop1052:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1053
+	JLE          skip1165
 
-loop1054:
+loop1166:
 	VMOVUPS      (R11), Z3
 	VXORPS       Z2, Z3, Z3
 	VFNMADD231PS (R12), Z3, Z0
@@ -24757,9 +27175,9 @@ loop1054:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1054
+	JNZ          loop1166
 
-skip1053:
+skip1165:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPS  Z2, Z0, Z0
@@ -24777,9 +27195,9 @@ skip1053:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1055
+	JLE     skip1167
 
-loop1056:
+loop1168:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS Z0, Z2, Z3
@@ -24790,9 +27208,9 @@ loop1056:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1056
+	JNZ          loop1168
 
-skip1055:
+skip1167:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24801,12 +27219,12 @@ skip1055:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1052
-	JMP        done1043
+	JNZ        loop1164
+	JMP        done1155
 
-skip1051:
+skip1163:
 	CMPQ  8(SP), $0x03
-	JNE   skip1057
+	JNE   skip1169
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -24819,7 +27237,7 @@ skip1051:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1058:
+loop1170:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -24833,9 +27251,9 @@ loop1058:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1059
+	JLE          skip1171
 
-loop1060:
+loop1172:
 	VMOVUPS      (R11), Z4
 	VXORPS       Z3, Z4, Z4
 	VFNMADD231PS (R12), Z4, Z0
@@ -24844,9 +27262,9 @@ loop1060:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1060
+	JNZ          loop1172
 
-skip1059:
+skip1171:
 	VMOVUPS (SI), Z3
 	MOVQ    BX, R11
 	VMULPS  Z3, Z0, Z0
@@ -24869,9 +27287,9 @@ skip1059:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1061
+	JLE     skip1173
 
-loop1062:
+loop1174:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      (R12), Z4
 	VFNMADD231PS Z0, Z3, Z4
@@ -24885,9 +27303,9 @@ loop1062:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1062
+	JNZ          loop1174
 
-skip1061:
+skip1173:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24896,12 +27314,932 @@ skip1061:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1058
-	JMP        done1043
+	JNZ        loop1170
+	JMP        done1155
 
-skip1057:
-done1043:
+skip1169:
+done1155:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesNormalizeAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesNormalizeAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1175:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop1176:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop1177:
+	VMOVUPS      (R10), Z4
+	VANDNPS      Z4, Z0, Z5
+	VMAXPS       Z5, Z2, Z2
+	VMULPS       Z1, Z4, Z4
+	VORPS        Z4, Z3, Z3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1177
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop1176
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
+	VANDPS       Z4, Z2, Z2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z4
+	VMINPS       Z4, Z2, Z2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z4
+	VPSUBD       Z2, Z4, Z2
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z2, (BX)
+	MOVQ         DX, DI
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+
+loop1178:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop1179:
+	VMOVUPS    (R10), Z3
+	VMULPS     Z2, Z3, Z3
+	VMOVUPS    Z3, (R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop1179
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop1178
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1175
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScaleAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·lanesScaleAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_M+0(AX), DX
+	MOVQ LaneArgs_D+0(AX), BX
+	MOVQ LaneArgs_Blocks+0(AX), SI
+
+loop1180:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop1181:
+	VMOVUPS (R8), Z0
+	MOVQ    DI, R10
+	MOVQ    LaneArgs_Depth+0(AX), R11
+
+loop1182:
+	VMOVUPS    (R10), Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop1182
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop1181
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1180
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPhaseAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesPhaseAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z2
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1183:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop1184:
+	VXORPS Z3, Z3, Z3
+	MOVQ   DI, R10
+	MOVQ   LaneArgs_Depth+0(AX), R11
+
+loop1185:
+	VMOVUPS      (R10), Z4
+	VANDNPS      Z4, Z0, Z4
+	VMAXPS       Z4, Z3, Z3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1185
+	VXORPS       Z4, Z4, Z4
+	VMULPS       Z2, Z3, Z3
+	VBROADCASTSS bits7fc00000_32<>+0(SB), Z5
+	MOVQ         DI, R10
+	MOVQ         LaneArgs_Depth+0(AX), R11
+
+loop1186:
+	VMOVUPS   (R10), Z6
+	VANDNPS   Z6, Z0, Z7
+	VCMPPS    $0x12, Z7, Z3, K1
+	VBLENDMPS Z5, Z3, K1, Z3
+	VBLENDMPS Z6, Z4, K1, Z4
+	ADDQ      LaneArgs_M+8(AX), R10
+	DECQ      R11
+	JNZ       loop1186
+	VANDPS    Z0, Z4, Z3
+	VORPS     Z1, Z3, Z4
+	VMOVUPS   Z4, (R8)
+	MOVQ      DI, R10
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1187:
+	VXORPS     (R10), Z3, Z4
+	VMOVUPS    Z4, (R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop1187
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop1184
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1183
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesDeflateAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·lanesDeflateAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    LaneArgs_Re+0(AX), X2, X2
+	VBROADCASTSS X2, Z2
+	VXORPS       X4, X4, X4
+	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
+	VBROADCASTSS X4, Z4
+	MOVQ         $0x00000000, DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1188:
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	MOVQ         BX, R9
+	MOVQ         $0x00000000, R10
+	MOVQ         DX, R11
+	MOVQ         LaneArgs_Width+0(AX), R12
+
+loop1189:
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VMOVUPS      (R9), Z10
+	VANDNPS      Z8, Z0, Z11
+	VANDNPS      Z9, Z0, Z12
+	VADDPS       Z12, Z11, Z11
+	VFMADD213PS  Z4, Z2, Z11
+	VANDNPS      Z10, Z0, Z12
+	VCMPPS       $0x11, Z12, Z11, K1
+	VBLENDMPS    Z10, Z1, K1, Z3
+	VMOVUPS      Z3, (R9)
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VBLENDMPS    Z10, Z6, K1, Z6
+	VBLENDMPS    Z9, Z7, K1, Z7
+	INCQ         R10
+	KMOVW        K1, R13
+	MOVQ         R10, R14
+	TESTQ        R13, R13
+	CMOVQEQ      R13, R14
+	CMPQ         R14, DI
+	CMOVQGT      R14, DI
+	ADDQ         LaneArgs_X+8(AX), R9
+	ADDQ         LaneArgs_Y+8(AX), R11
+	DECQ         R12
+	JNZ          loop1189
+	VSUBPS       Z7, Z5, Z5
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z8
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z5, Z5, Z8
+	VFMADD231PS  Z6, Z6, Z8
+	VSQRTPS      Z8, Z8
+	VANDPS       Z0, Z5, Z9
+	VORPS        Z9, Z8, Z8
+	VMULPS       Z6, Z6, Z6
+	VADDPS       Z8, Z5, Z5
+	VDIVPS       Z5, Z6, Z5
+	VSUBPS       Z5, Z7, Z5
+	VMOVUPS      Z5, (SI)
+	VMOVUPS      Z1, 64(SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1188
+	MOVQ         DI, LaneArgs_Width+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesChaseAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesChaseAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_X+0(AX), BX
+	MOVQ LaneArgs_M+0(AX), SI
+	MOVQ LaneArgs_Width+0(AX), DI
+
+loop1190:
+	MOVQ DX, R8
+	MOVQ BX, R9
+	MOVQ SI, R10
+	MOVQ LaneArgs_D+0(AX), R11
+	MOVQ LaneArgs_Blocks+0(AX), R12
+
+loop1191:
+	VMOVUPS      (R8), Z0
+	VMOVUPS      (R9), Z1
+	VMOVUPS      -64(R9), Z2
+	VMOVUPS      64(R11), Z3
+	VMULPS       Z2, Z2, Z4
+	VFMADD231PS  Z3, Z3, Z4
+	VBROADCASTSS bits3800000_32<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	VSUBPS       (R11), Z0, Z4
+	VBLENDMPS    Z4, Z2, K1, Z2
+	VBLENDMPS    Z1, Z3, K1, Z3
+	VMULPS       Z2, Z2, Z4
+	VFMADD231PS  Z3, Z3, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
+	VBROADCASTSS bits3800000_32<>+0(SB), Z12
+	VCMPPS       $0x11, Z12, Z4, K2
+	VBLENDMPS    Z5, Z3, K2, Z6
+	VCMPPS       $0x00, Z5, Z6, K2
+	VSQRTPS      Z4, Z4
+	VDIVPS       Z4, Z11, Z12
+	VMULPS       Z12, Z2, Z13
+	VBLENDMPS    Z11, Z13, K2, Z7
+	VMULPS       Z12, Z3, Z3
+	VBLENDMPS    Z5, Z3, K2, Z8
+	VMOVUPS      Z7, (R10)
+	VMOVUPS      Z8, 64(R10)
+	VBLENDMPS    Z2, Z4, K2, Z9
+	VXORPS       Z2, Z2, Z2
+	VBLENDMPS    Z2, Z9, K1, Z10
+	VMOVUPS      Z10, -64(R9)
+	VMOVUPS      64(R8), Z2
+	VSUBPS       Z0, Z2, Z3
+	VMULPS       Z3, Z8, Z3
+	VADDPS       Z1, Z1, Z4
+	VFMADD231PS  Z4, Z7, Z3
+	VFMADD231PS  Z3, Z8, Z0
+	VFNMADD231PS Z3, Z8, Z2
+	VMULPS       Z3, Z7, Z3
+	VSUBPS       Z1, Z3, Z1
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, (R9)
+	VMOVUPS      Z2, 64(R8)
+	VMULPS       64(R9), Z8, Z0
+	VMOVUPS      Z0, 64(R11)
+	VMULPS       64(R9), Z7, Z0
+	VMOVUPS      Z0, 64(R9)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), R8
+	ADDQ         LaneArgs_X+16(AX), R9
+	ADDQ         LaneArgs_M+16(AX), R10
+	ADDQ         LaneArgs_D+16(AX), R11
+	DECQ         R12
+	JNZ          loop1191
+	ADDQ         LaneArgs_Y+8(AX), DX
+	ADDQ         LaneArgs_X+8(AX), BX
+	ADDQ         LaneArgs_M+8(AX), SI
+	DECQ         DI
+	JNZ          loop1190
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesDeflateBidiagonalAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·lanesDeflateBidiagonalAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    LaneArgs_Re+0(AX), X2, X2
+	VBROADCASTSS X2, Z2
+	VXORPS       X5, X5, X5
+	VCVTSD2SS    LaneArgs_Im+0(AX), X5, X5
+	VBROADCASTSS X5, Z5
+	MOVQ         $0x00000000, DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1192:
+	VXORPS       Z6, Z6, Z6
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z7
+	VXORPS       Z8, Z8, Z8
+	MOVQ         BX, R9
+	MOVQ         $0x00000000, R10
+	MOVQ         DX, R11
+	MOVQ         LaneArgs_Width+0(AX), R12
+
+loop1193:
+	VMOVUPS      (R11), Z9
+	VMOVUPS      64(R11), Z10
+	VMOVUPS      (R9), Z11
+	VANDNPS      Z9, Z0, Z12
+	VANDNPS      Z10, Z0, Z13
+	VADDPS       Z13, Z12, Z12
+	VFMADD213PS  Z5, Z2, Z12
+	VANDNPS      Z11, Z0, Z13
+	VCMPPS       $0x11, Z13, Z12, K1
+	VBLENDMPS    Z11, Z1, K1, Z3
+	VMOVUPS      Z3, (R9)
+	VANDNPS      Z9, Z0, Z12
+	VBLENDMPS    Z5, Z1, K1, Z4
+	VCMPPS       $0x11, Z4, Z12, K2
+	VBLENDMPS    Z5, Z9, K2, Z9
+	VMOVUPS      Z9, (R11)
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VBLENDMPS    Z11, Z7, K1, Z7
+	VBLENDMPS    Z10, Z8, K1, Z8
+	INCQ         R10
+	KMOVW        K1, R13
+	MOVQ         R10, R14
+	TESTQ        R13, R13
+	CMOVQEQ      R13, R14
+	CMPQ         R14, DI
+	CMOVQGT      R14, DI
+	ADDQ         LaneArgs_X+8(AX), R9
+	ADDQ         LaneArgs_Y+8(AX), R11
+	DECQ         R12
+	JNZ          loop1193
+	VMULPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z7, Z6
+	VMULPS       Z8, Z7, Z7
+	VMULPS       Z8, Z8, Z8
+	VSUBPS       Z8, Z6, Z6
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z9
+	VMULPS       Z9, Z6, Z6
+	VMULPS       Z6, Z6, Z9
+	VFMADD231PS  Z7, Z7, Z9
+	VSQRTPS      Z9, Z9
+	VANDPS       Z0, Z6, Z10
+	VORPS        Z10, Z9, Z9
+	VMULPS       Z7, Z7, Z7
+	VADDPS       Z9, Z6, Z6
+	VDIVPS       Z6, Z7, Z6
+	VSUBPS       Z6, Z8, Z6
+	VMOVUPS      Z6, (SI)
+	VMOVUPS      Z1, 64(SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1192
+	MOVQ         DI, LaneArgs_Width+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesChaseBidiagonalAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesChaseBidiagonalAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_X+0(AX), BX
+	MOVQ LaneArgs_M+0(AX), SI
+	MOVQ LaneArgs_Width+0(AX), DI
+
+loop1194:
+	MOVQ DX, R8
+	MOVQ BX, R9
+	MOVQ SI, R10
+	MOVQ LaneArgs_D+0(AX), R11
+	MOVQ LaneArgs_Blocks+0(AX), R12
+
+loop1195:
+	VMOVUPS      (R8), Z0
+	VMOVUPS      (R9), Z1
+	VMOVUPS      -64(R9), Z2
+	VMOVUPS      64(R11), Z3
+	VMULPS       Z2, Z2, Z4
+	VFMADD231PS  Z3, Z3, Z4
+	VBROADCASTSS bits3800000_32<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z4, K1
+	VMULPS       Z0, Z0, Z4
+	VSUBPS       (R11), Z4, Z4
+	VBLENDMPS    Z4, Z2, K1, Z2
+	VMULPS       Z1, Z0, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	VMULPS       Z2, Z2, Z4
+	VFMADD231PS  Z3, Z3, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z15
+	VBROADCASTSS bits3800000_32<>+0(SB), Z16
+	VCMPPS       $0x11, Z16, Z4, K2
+	VBLENDMPS    Z5, Z3, K2, Z6
+	VCMPPS       $0x00, Z5, Z6, K2
+	VSQRTPS      Z4, Z4
+	VDIVPS       Z4, Z15, Z16
+	VMULPS       Z16, Z2, Z17
+	VBLENDMPS    Z15, Z17, K2, Z7
+	VMULPS       Z16, Z3, Z3
+	VBLENDMPS    Z5, Z3, K2, Z8
+	VMOVUPS      Z7, (R10)
+	VMOVUPS      Z8, 64(R10)
+	VBLENDMPS    Z2, Z4, K2, Z9
+	VXORPS       Z2, Z2, Z2
+	VBLENDMPS    Z2, Z9, K1, Z10
+	VMOVUPS      Z10, -64(R9)
+	VMOVUPS      64(R8), Z2
+	VMULPS       Z1, Z8, Z3
+	VMULPS       Z1, Z7, Z1
+	VFMADD231PS  Z0, Z7, Z3
+	VFNMADD231PS Z0, Z8, Z1
+	VMULPS       Z2, Z8, Z0
+	VMULPS       Z2, Z7, Z2
+	VMULPS       Z3, Z3, Z4
+	VFMADD231PS  Z0, Z0, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z15
+	VBROADCASTSS bits3800000_32<>+0(SB), Z16
+	VCMPPS       $0x11, Z16, Z4, K1
+	VBLENDMPS    Z5, Z0, K1, Z11
+	VCMPPS       $0x00, Z5, Z11, K1
+	VSQRTPS      Z4, Z4
+	VDIVPS       Z4, Z15, Z16
+	VMULPS       Z16, Z3, Z17
+	VBLENDMPS    Z15, Z17, K1, Z12
+	VMULPS       Z16, Z0, Z0
+	VBLENDMPS    Z5, Z0, K1, Z13
+	VMOVUPS      Z12, 128(R10)
+	VMOVUPS      Z13, 192(R10)
+	VBLENDMPS    Z3, Z4, K1, Z14
+	VMULPS       Z2, Z13, Z0
+	VMULPS       Z2, Z12, Z2
+	VFMADD231PS  Z1, Z12, Z0
+	VFNMADD231PS Z1, Z13, Z2
+	VMOVUPS      Z14, (R8)
+	VMOVUPS      Z0, (R9)
+	VMOVUPS      Z2, 64(R8)
+	VMULPS       64(R9), Z13, Z0
+	VMOVUPS      Z0, 64(R11)
+	VMULPS       64(R9), Z12, Z0
+	VMOVUPS      Z0, 64(R9)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), R8
+	ADDQ         LaneArgs_X+16(AX), R9
+	ADDQ         LaneArgs_M+16(AX), R10
+	ADDQ         LaneArgs_D+16(AX), R11
+	DECQ         R12
+	JNZ          loop1195
+	ADDQ         LaneArgs_Y+8(AX), DX
+	ADDQ         LaneArgs_X+8(AX), BX
+	ADDQ         LaneArgs_M+8(AX), SI
+	DECQ         DI
+	JNZ          loop1194
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesRotateAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·lanesRotateAVX512F32(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip1196
+
+chunk1197:
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop1198:
+	MOVQ    DX, R11
+	MOVQ    BX, R12
+	VMOVUPS (R12), Z0
+	VMOVUPS (R12)(R8*1), Z1
+	VMOVUPS (R12)(R8*2), Z2
+	VMOVUPS (R12)(R9*1), Z3
+	MOVQ    LaneArgs_Depth+0(AX), R13
+
+loop1199:
+	VMOVUPS      (R11), Z4
+	VMOVUPS      64(R11), Z5
+	MOVQ         R12, R14
+	ADDQ         DI, R14
+	VMOVUPS      (R14), Z6
+	VMULPS       Z6, Z5, Z7
+	VMULPS       Z6, Z4, Z6
+	VFMADD231PS  Z0, Z4, Z7
+	VFNMADD231PS Z0, Z5, Z6
+	VMOVUPS      Z7, (R12)
+	VMOVUPS      Z6, Z0
+	VMOVUPS      (R14)(R8*1), Z6
+	VMULPS       Z6, Z5, Z7
+	VMULPS       Z6, Z4, Z6
+	VFMADD231PS  Z1, Z4, Z7
+	VFNMADD231PS Z1, Z5, Z6
+	VMOVUPS      Z7, (R12)(R8*1)
+	VMOVUPS      Z6, Z1
+	VMOVUPS      (R14)(R8*2), Z6
+	VMULPS       Z6, Z5, Z7
+	VMULPS       Z6, Z4, Z6
+	VFMADD231PS  Z2, Z4, Z7
+	VFNMADD231PS Z2, Z5, Z6
+	VMOVUPS      Z7, (R12)(R8*2)
+	VMOVUPS      Z6, Z2
+	VMOVUPS      (R14)(R9*1), Z6
+	VMULPS       Z6, Z5, Z7
+	VMULPS       Z6, Z4, Z6
+	VFMADD231PS  Z3, Z4, Z7
+	VFNMADD231PS Z3, Z5, Z6
+	VMOVUPS      Z7, (R12)(R9*1)
+	VMOVUPS      Z6, Z3
+	ADDQ         SI, R11
+	MOVQ         R14, R12
+	DECQ         R13
+	JNZ          loop1199
+	VMOVUPS      Z0, (R12)
+	VMOVUPS      Z1, (R12)(R8*1)
+	VMOVUPS      Z2, (R12)(R8*2)
+	VMOVUPS      Z3, (R12)(R9*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R10
+	JNZ          loop1198
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk1197
+
+skip1196:
+	CMPQ 8(SP), $0x00
+	JNE  skip1201
+	JMP  done1200
+
+skip1201:
+	CMPQ  8(SP), $0x01
+	JNE   skip1202
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Blocks+0(AX), R8
+
+loop1203:
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	VMOVUPS (R10), Z0
+	MOVQ    LaneArgs_Depth+0(AX), R11
+
+loop1204:
+	VMOVUPS      (R9), Z1
+	VMOVUPS      64(R9), Z2
+	MOVQ         R10, R12
+	ADDQ         DI, R12
+	VMOVUPS      (R12), Z3
+	VMULPS       Z3, Z2, Z4
+	VMULPS       Z3, Z1, Z3
+	VFMADD231PS  Z0, Z1, Z4
+	VFNMADD231PS Z0, Z2, Z3
+	VMOVUPS      Z4, (R10)
+	VMOVUPS      Z3, Z0
+	ADDQ         SI, R9
+	MOVQ         R12, R10
+	DECQ         R11
+	JNZ          loop1204
+	VMOVUPS      Z0, (R10)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R8
+	JNZ          loop1203
+	JMP          done1200
+
+skip1202:
+	CMPQ  8(SP), $0x02
+	JNE   skip1205
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop1206:
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	VMOVUPS (R11), Z0
+	VMOVUPS (R11)(R8*1), Z1
+	MOVQ    LaneArgs_Depth+0(AX), R12
+
+loop1207:
+	VMOVUPS      (R10), Z2
+	VMOVUPS      64(R10), Z3
+	MOVQ         R11, R13
+	ADDQ         DI, R13
+	VMOVUPS      (R13), Z4
+	VMULPS       Z4, Z3, Z5
+	VMULPS       Z4, Z2, Z4
+	VFMADD231PS  Z0, Z2, Z5
+	VFNMADD231PS Z0, Z3, Z4
+	VMOVUPS      Z5, (R11)
+	VMOVUPS      Z4, Z0
+	VMOVUPS      (R13)(R8*1), Z4
+	VMULPS       Z4, Z3, Z5
+	VMULPS       Z4, Z2, Z4
+	VFMADD231PS  Z1, Z2, Z5
+	VFNMADD231PS Z1, Z3, Z4
+	VMOVUPS      Z5, (R11)(R8*1)
+	VMOVUPS      Z4, Z1
+	ADDQ         SI, R10
+	MOVQ         R13, R11
+	DECQ         R12
+	JNZ          loop1207
+	VMOVUPS      Z0, (R11)
+	VMOVUPS      Z1, (R11)(R8*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R9
+	JNZ          loop1206
+	JMP          done1200
+
+skip1205:
+	CMPQ  8(SP), $0x03
+	JNE   skip1208
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop1209:
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	VMOVUPS (R11), Z0
+	VMOVUPS (R11)(R8*1), Z1
+	VMOVUPS (R11)(R8*2), Z2
+	MOVQ    LaneArgs_Depth+0(AX), R12
+
+loop1210:
+	VMOVUPS      (R10), Z3
+	VMOVUPS      64(R10), Z4
+	MOVQ         R11, R13
+	ADDQ         DI, R13
+	VMOVUPS      (R13), Z5
+	VMULPS       Z5, Z4, Z6
+	VMULPS       Z5, Z3, Z5
+	VFMADD231PS  Z0, Z3, Z6
+	VFNMADD231PS Z0, Z4, Z5
+	VMOVUPS      Z6, (R11)
+	VMOVUPS      Z5, Z0
+	VMOVUPS      (R13)(R8*1), Z5
+	VMULPS       Z5, Z4, Z6
+	VMULPS       Z5, Z3, Z5
+	VFMADD231PS  Z1, Z3, Z6
+	VFNMADD231PS Z1, Z4, Z5
+	VMOVUPS      Z6, (R11)(R8*1)
+	VMOVUPS      Z5, Z1
+	VMOVUPS      (R13)(R8*2), Z5
+	VMULPS       Z5, Z4, Z6
+	VMULPS       Z5, Z3, Z5
+	VFMADD231PS  Z2, Z3, Z6
+	VFNMADD231PS Z2, Z4, Z5
+	VMOVUPS      Z6, (R11)(R8*2)
+	VMOVUPS      Z5, Z2
+	ADDQ         SI, R10
+	MOVQ         R13, R11
+	DECQ         R12
+	JNZ          loop1210
+	VMOVUPS      Z0, (R11)
+	VMOVUPS      Z1, (R11)(R8*1)
+	VMOVUPS      Z2, (R11)(R8*2)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R9
+	JNZ          loop1209
+	JMP          done1200
+
+skip1208:
+done1200:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesOrderAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesOrderAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VXORPS       Z0, Z0, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1211:
+	VMOVUPS    (BX), Z2
+	VCMPPS     $0x11, (DX), Z2, K1
+	VMOVUPS    (DX), Z2
+	VMOVUPS    (BX), Z6
+	VBLENDMPS  Z6, Z2, K1, Z3
+	VMOVUPS    Z3, (DX)
+	VBLENDMPS  Z2, Z6, K1, Z4
+	VMOVUPS    Z4, (BX)
+	VBLENDMPS  Z1, Z0, K1, Z5
+	VMOVUPS    Z5, (SI)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1211
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesExchangeAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesExchangeAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ   args+0(FP), AX
+	MOVQ   LaneArgs_Ahead+0(AX), CX
+	MOVQ   LaneArgs_Y+0(AX), DX
+	MOVQ   LaneArgs_X+0(AX), BX
+	MOVQ   LaneArgs_D+0(AX), SI
+	VXORPS Z0, Z0, Z0
+	MOVQ   LaneArgs_Blocks+0(AX), DI
+
+loop1212:
+	VCMPPS $0x11, (SI), Z0, K1
+	MOVQ   BX, R8
+	MOVQ   DX, R9
+	MOVQ   LaneArgs_Width+0(AX), R10
+
+loop1213:
+	VMOVUPS    (R9), Z1
+	VMOVUPS    (R8), Z2
+	VBLENDMPS  Z2, Z1, K1, Z3
+	VMOVUPS    Z3, (R9)
+	VBLENDMPS  Z1, Z2, K1, Z4
+	VMOVUPS    Z4, (R8)
+	ADDQ       LaneArgs_X+8(AX), R8
+	ADDQ       LaneArgs_Y+8(AX), R9
+	DECQ       R10
+	JNZ        loop1213
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1212
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesFillAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·lanesFillAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	VXORPS       X0, X0, X0
+	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
+	VBROADCASTSS X0, Z0
+	MOVQ         LaneArgs_Blocks+0(AX), BX
+
+loop1214:
+	MOVQ DX, SI
+	MOVQ LaneArgs_Width+0(AX), DI
+
+loop1215:
+	VMOVUPS    Z0, (SI)
+	ADDQ       LaneArgs_Y+8(AX), SI
+	DECQ       DI
+	JNZ        loop1215
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	DECQ       BX
+	JNZ        loop1214
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -24921,12 +28259,12 @@ TEXT ·lanesCopyAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1063:
+loop1216:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1064:
+loop1217:
 	VMOVUPS     (DI), Z3
 	VMOVUPS     64(DI), Z4
 	VFMADD213PS Z2, Z0, Z3
@@ -24936,7 +28274,7 @@ loop1064:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1064
+	JNZ         loop1217
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -24944,7 +28282,7 @@ loop1064:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1063
+	JNZ         loop1216
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24958,9 +28296,9 @@ TEXT ·lanesDotAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1065
+	JLT  skip1218
 
-chunk1066:
+chunk1219:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -24982,7 +28320,7 @@ chunk1066:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop1067:
+loop1220:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -24999,9 +28337,9 @@ loop1067:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1068
+	JLE     skip1221
 
-loop1069:
+loop1222:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPS       Z0, Z10, Z10
@@ -25032,11 +28370,11 @@ loop1069:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1069
+	JNZ          loop1222
 
-skip1068:
+skip1221:
 	TESTQ        DI, DI
-	JEQ          skip1070
+	JEQ          skip1223
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z11
@@ -25093,7 +28431,7 @@ skip1068:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip1070:
+skip1223:
 	MOVQ       DX, R13
 	VMOVUPS    Z1, (R13)
 	VMOVUPS    Z2, 64(R13)
@@ -25115,20 +28453,20 @@ skip1070:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1067
+	JNZ        loop1220
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1066
+	JGE        chunk1219
 
-skip1065:
+skip1218:
 	CMPQ 8(SP), $0x00
-	JNE  skip1072
-	JMP  done1071
+	JNE  skip1225
+	JMP  done1224
 
-skip1072:
+skip1225:
 	CMPQ         8(SP), $0x01
-	JNE          skip1073
+	JNE          skip1226
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -25148,7 +28486,7 @@ skip1072:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop1074:
+loop1227:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -25156,9 +28494,9 @@ loop1074:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1075
+	JLE     skip1228
 
-loop1076:
+loop1229:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPS       Z0, Z4, Z4
@@ -25171,11 +28509,11 @@ loop1076:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1076
+	JNZ          loop1229
 
-skip1075:
+skip1228:
 	TESTQ        DI, DI
-	JEQ          skip1077
+	JEQ          skip1230
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSS bits80000000_32<>+0(SB), Z5
@@ -25208,7 +28546,7 @@ skip1075:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip1077:
+skip1230:
 	MOVQ       DX, R11
 	VMOVUPS    Z1, (R11)
 	VMOVUPS    Z2, 64(R11)
@@ -25221,12 +28559,12 @@ skip1077:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1074
-	JMP        done1071
+	JNZ        loop1227
+	JMP        done1224
 
-skip1073:
+skip1226:
 	CMPQ         8(SP), $0x02
-	JNE          skip1078
+	JNE          skip1231
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -25247,7 +28585,7 @@ skip1073:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1079:
+loop1232:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -25258,9 +28596,9 @@ loop1079:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1080
+	JLE     skip1233
 
-loop1081:
+loop1234:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPS       Z0, Z6, Z6
@@ -25279,11 +28617,11 @@ loop1081:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1081
+	JNZ          loop1234
 
-skip1080:
+skip1233:
 	TESTQ        DI, DI
-	JEQ          skip1082
+	JEQ          skip1235
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSS bits80000000_32<>+0(SB), Z7
@@ -25324,7 +28662,7 @@ skip1080:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip1082:
+skip1235:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -25340,12 +28678,12 @@ skip1082:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1079
-	JMP        done1071
+	JNZ        loop1232
+	JMP        done1224
 
-skip1078:
+skip1231:
 	CMPQ         8(SP), $0x03
-	JNE          skip1083
+	JNE          skip1236
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -25367,7 +28705,7 @@ skip1078:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1084:
+loop1237:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -25381,9 +28719,9 @@ loop1084:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1085
+	JLE     skip1238
 
-loop1086:
+loop1239:
 	VMOVUPS      (R12), Z7
 	VMOVUPS      64(R12), Z8
 	VXORPS       Z0, Z8, Z8
@@ -25408,11 +28746,11 @@ loop1086:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1086
+	JNZ          loop1239
 
-skip1085:
+skip1238:
 	TESTQ        DI, DI
-	JEQ          skip1087
+	JEQ          skip1240
 	VMOVUPS      (DI), Z7
 	VMOVUPS      64(DI), Z8
 	VBROADCASTSS bits80000000_32<>+0(SB), Z9
@@ -25461,7 +28799,7 @@ skip1085:
 	VMOVUPS      Z9, Z5
 	VMOVUPS      Z7, Z6
 
-skip1087:
+skip1240:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -25480,11 +28818,11 @@ skip1087:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1084
-	JMP        done1071
+	JNZ        loop1237
+	JMP        done1224
 
-skip1083:
-done1071:
+skip1236:
+done1224:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -25498,9 +28836,9 @@ TEXT ·lanesSubstituteAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1088
+	JLT  skip1241
 
-chunk1089:
+chunk1242:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25516,7 +28854,7 @@ chunk1089:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1090:
+loop1243:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -25533,9 +28871,9 @@ loop1090:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1091
+	JLE     skip1244
 
-loop1092:
+loop1245:
 	VMOVUPS      (R13), Z8
 	VMOVUPS      64(R13), Z9
 	VMOVUPS      (R12), Z10
@@ -25565,12 +28903,12 @@ loop1092:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1092
+	JNZ          loop1245
 
-skip1091:
+skip1244:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1093
+	JEQ          skip1246
 	VMOVUPS      (R12), Z8
 	VMOVUPS      64(R12), Z9
 	VBROADCASTSS bits80000000_32<>+0(SB), Z10
@@ -25603,7 +28941,7 @@ skip1091:
 	VMOVUPS      Z10, Z0
 	VMOVUPS      Z8, Z1
 
-skip1093:
+skip1246:
 	VMOVUPS      Z0, (R13)
 	VMOVUPS      Z1, 64(R13)
 	VMOVUPS      (R12)(R9*1), Z8
@@ -25627,7 +28965,7 @@ skip1093:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1094
+	JEQ          skip1247
 	VMOVUPS      (R12)(R9*1), Z0
 	VMOVUPS      64(R12)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z8
@@ -25660,7 +28998,7 @@ skip1093:
 	VMOVUPS      Z8, Z2
 	VMOVUPS      Z0, Z3
 
-skip1094:
+skip1247:
 	VMOVUPS      Z2, (R13)
 	VMOVUPS      Z3, 64(R13)
 	VMOVUPS      (R12)(R9*2), Z0
@@ -25678,7 +29016,7 @@ skip1094:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1095
+	JEQ          skip1248
 	VMOVUPS      (R12)(R9*2), Z0
 	VMOVUPS      64(R12)(R9*2), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -25710,7 +29048,7 @@ skip1094:
 	VFMADD231PS  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1095:
+skip1248:
 	VMOVUPS      Z4, (R13)
 	VMOVUPS      Z5, 64(R13)
 	VMOVUPS      (R12)(R10*1), Z0
@@ -25722,7 +29060,7 @@ skip1095:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1096
+	JEQ          skip1249
 	VMOVUPS      (R12)(R10*1), Z0
 	VMOVUPS      64(R12)(R10*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -25755,7 +29093,7 @@ skip1095:
 	VMOVUPS      Z4, Z6
 	VMOVUPS      Z0, Z7
 
-skip1096:
+skip1249:
 	VMOVUPS    Z6, (R13)
 	VMOVUPS    Z7, 64(R13)
 	ADDQ       R8, R12
@@ -25767,20 +29105,20 @@ skip1096:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1090
+	JNZ        loop1243
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1089
+	JGE        chunk1242
 
-skip1088:
+skip1241:
 	CMPQ 8(SP), $0x00
-	JNE  skip1098
-	JMP  done1097
+	JNE  skip1251
+	JMP  done1250
 
-skip1098:
+skip1251:
 	CMPQ  8(SP), $0x01
-	JNE   skip1099
+	JNE   skip1252
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25794,7 +29132,7 @@ skip1098:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1100:
+loop1253:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
@@ -25802,9 +29140,9 @@ loop1100:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1101
+	JLE     skip1254
 
-loop1102:
+loop1255:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R10), Z4
@@ -25816,12 +29154,12 @@ loop1102:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1102
+	JNZ          loop1255
 
-skip1101:
+skip1254:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1103
+	JEQ          skip1256
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -25854,7 +29192,7 @@ skip1101:
 	VMOVUPS      Z4, Z0
 	VMOVUPS      Z2, Z1
 
-skip1103:
+skip1256:
 	VMOVUPS    Z0, (R11)
 	VMOVUPS    Z1, 64(R11)
 	ADDQ       R8, R10
@@ -25866,12 +29204,12 @@ skip1103:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1100
-	JMP        done1097
+	JNZ        loop1253
+	JMP        done1250
 
-skip1099:
+skip1252:
 	CMPQ  8(SP), $0x02
-	JNE   skip1104
+	JNE   skip1257
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25886,7 +29224,7 @@ skip1099:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1105:
+loop1258:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -25897,9 +29235,9 @@ loop1105:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1106
+	JLE     skip1259
 
-loop1107:
+loop1260:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VMOVUPS      (R11), Z6
@@ -25917,12 +29255,12 @@ loop1107:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1107
+	JNZ          loop1260
 
-skip1106:
+skip1259:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1108
+	JEQ          skip1261
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VBROADCASTSS bits80000000_32<>+0(SB), Z6
@@ -25955,7 +29293,7 @@ skip1106:
 	VMOVUPS      Z6, Z0
 	VMOVUPS      Z4, Z1
 
-skip1108:
+skip1261:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z4
@@ -25967,7 +29305,7 @@ skip1108:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1109
+	JEQ          skip1262
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -26000,7 +29338,7 @@ skip1108:
 	VMOVUPS      Z4, Z2
 	VMOVUPS      Z0, Z3
 
-skip1109:
+skip1262:
 	VMOVUPS    Z2, (R12)
 	VMOVUPS    Z3, 64(R12)
 	ADDQ       R8, R11
@@ -26012,12 +29350,12 @@ skip1109:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1105
-	JMP        done1097
+	JNZ        loop1258
+	JMP        done1250
 
-skip1104:
+skip1257:
 	CMPQ  8(SP), $0x03
-	JNE   skip1110
+	JNE   skip1263
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26033,7 +29371,7 @@ skip1104:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1111:
+loop1264:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -26047,9 +29385,9 @@ loop1111:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1112
+	JLE     skip1265
 
-loop1113:
+loop1266:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R11), Z8
@@ -26073,12 +29411,12 @@ loop1113:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1113
+	JNZ          loop1266
 
-skip1112:
+skip1265:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1114
+	JEQ          skip1267
 	VMOVUPS      (R11), Z6
 	VMOVUPS      64(R11), Z7
 	VBROADCASTSS bits80000000_32<>+0(SB), Z8
@@ -26111,7 +29449,7 @@ skip1112:
 	VMOVUPS      Z8, Z0
 	VMOVUPS      Z6, Z1
 
-skip1114:
+skip1267:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z6
@@ -26129,7 +29467,7 @@ skip1114:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1115
+	JEQ          skip1268
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z6
@@ -26162,7 +29500,7 @@ skip1114:
 	VMOVUPS      Z6, Z2
 	VMOVUPS      Z0, Z3
 
-skip1115:
+skip1268:
 	VMOVUPS      Z2, (R12)
 	VMOVUPS      Z3, 64(R12)
 	VMOVUPS      (R11)(R9*2), Z0
@@ -26174,7 +29512,7 @@ skip1115:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1116
+	JEQ          skip1269
 	VMOVUPS      (R11)(R9*2), Z0
 	VMOVUPS      64(R11)(R9*2), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -26206,7 +29544,7 @@ skip1115:
 	VFMADD231PS  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1116:
+skip1269:
 	VMOVUPS    Z4, (R12)
 	VMOVUPS    Z5, 64(R12)
 	ADDQ       R8, R11
@@ -26218,11 +29556,11 @@ skip1116:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1111
-	JMP        done1097
+	JNZ        loop1264
+	JMP        done1250
 
-skip1110:
-done1097:
+skip1263:
+done1250:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26238,7 +29576,7 @@ TEXT ·lanesPivotAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1117:
+loop1270:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPS Z2, Z0, Z2
@@ -26250,9 +29588,9 @@ loop1117:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1118
+	JLE     skip1271
 
-loop1119:
+loop1272:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -26264,9 +29602,9 @@ loop1119:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1119
+	JNZ       loop1272
 
-skip1118:
+skip1271:
 	VPMOVDB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -26275,7 +29613,7 @@ skip1118:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1117
+	JNZ        loop1270
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26292,7 +29630,7 @@ TEXT ·lanesDivideAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1120:
+loop1273:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VANDNPS      Z3, Z0, Z5
@@ -26324,7 +29662,7 @@ loop1120:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1121:
+loop1274:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMULPS       Z5, Z6, Z6
@@ -26337,7 +29675,7 @@ loop1121:
 	VMOVUPS      Z9, 64(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1121
+	JNZ          loop1274
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -26345,7 +29683,7 @@ loop1121:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1120
+	JNZ          loop1273
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26361,7 +29699,7 @@ TEXT ·lanesRootAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1122:
+loop1275:
 	VSQRTPS (DX), Z2
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z0, 64(DX)
@@ -26371,9 +29709,9 @@ loop1122:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1123
+	JLE     skip1276
 
-loop1124:
+loop1277:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMOVUPS 64(R8), Z4
@@ -26385,9 +29723,9 @@ loop1124:
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z0, 64(DI)
 	DECQ    R9
-	JNZ     loop1124
+	JNZ     loop1277
 
-skip1123:
+skip1276:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -26395,7 +29733,7 @@ skip1123:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1122
+	JNZ        loop1275
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26409,11 +29747,11 @@ TEXT ·lanesCheckAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1125:
+loop1278:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1126:
+loop1279:
 	VMOVUPS      (DI), Z0
 	VMOVUPS      64(DI), Z1
 	VSUBPS       Z0, Z0, Z2
@@ -26428,14 +29766,14 @@ loop1126:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1126
+	JNZ          loop1279
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop1125
+	JNZ          loop1278
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -26453,14 +29791,14 @@ TEXT ·lanesDetAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1127:
+loop1280:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1128:
+loop1281:
 	VANDNPS      Z2, Z0, Z5
 	VANDNPS      Z3, Z0, Z6
 	VORPS        Z6, Z5, Z5
@@ -26505,15 +29843,15 @@ loop1128:
 	VBLENDMPS    Z5, Z3, K1, Z3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1128
+	JNZ          loop1281
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1129
+	JLE          skip1282
 
-loop1130:
+loop1283:
 	VPMOVZXBD (R8), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
@@ -26521,9 +29859,9 @@ loop1130:
 	VMOVUPS   Z7, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1130
+	JNZ       loop1283
 
-skip1129:
+skip1282:
 	VMULPS     Z5, Z2, Z2
 	VMULPS     Z5, Z3, Z3
 	VMOVUPS    Z2, (SI)
@@ -26537,7 +29875,7 @@ skip1129:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1127
+	JNZ        loop1280
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26553,7 +29891,7 @@ TEXT ·lanesHouseholderAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1131:
+loop1284:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPS Z2, Z0, Z4
@@ -26565,9 +29903,9 @@ loop1131:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1132
+	JLE     skip1285
 
-loop1133:
+loop1286:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z9
 	VMOVUPS 64(DI), Z10
@@ -26578,9 +29916,9 @@ loop1133:
 	VMAXPS  Z9, Z4, Z4
 	VORPS   Z10, Z5, Z5
 	DECQ    R8
-	JNZ     loop1133
+	JNZ     loop1286
 
-skip1132:
+skip1285:
 	VCMPPS       $0x00, Z1, Z5, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
 	VANDPS       Z5, Z4, Z4
@@ -26592,7 +29930,7 @@ skip1132:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1134:
+loop1287:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMULPS       Z4, Z9, Z9
@@ -26601,7 +29939,7 @@ loop1134:
 	VFMADD231PS  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1134
+	JNZ          loop1287
 	VMULPS       Z4, Z2, Z9
 	VMULPS       Z4, Z3, Z3
 	VSQRTPS      Z5, Z5
@@ -26634,9 +29972,9 @@ loop1134:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1135
+	JLE          skip1288
 
-loop1136:
+loop1289:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z9
@@ -26649,9 +29987,9 @@ loop1136:
 	VMOVUPS      Z10, (DI)
 	VMOVUPS      Z11, 64(DI)
 	DECQ         R8
-	JNZ          loop1136
+	JNZ          loop1289
 
-skip1135:
+skip1288:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -26659,7 +29997,7 @@ skip1135:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1131
+	JNZ        loop1284
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26673,9 +30011,9 @@ TEXT ·lanesReflectAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1137
+	JLT  skip1290
 
-chunk1138:
+chunk1291:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -26688,7 +30026,7 @@ chunk1138:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1139:
+loop1292:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -26708,9 +30046,9 @@ loop1139:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1140
+	JLE          skip1293
 
-loop1141:
+loop1294:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPS       Z8, Z9, Z9
@@ -26741,9 +30079,9 @@ loop1141:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1141
+	JNZ          loop1294
 
-skip1140:
+skip1293:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Z8
@@ -26802,9 +30140,9 @@ skip1140:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1142
+	JLE          skip1295
 
-loop1143:
+loop1296:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -26842,9 +30180,9 @@ loop1143:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1143
+	JNZ          loop1296
 
-skip1142:
+skip1295:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -26853,20 +30191,20 @@ skip1142:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1139
+	JNZ        loop1292
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1138
+	JGE        chunk1291
 
-skip1137:
+skip1290:
 	CMPQ 8(SP), $0x00
-	JNE  skip1145
-	JMP  done1144
+	JNE  skip1298
+	JMP  done1297
 
-skip1145:
+skip1298:
 	CMPQ  8(SP), $0x01
-	JNE   skip1146
+	JNE   skip1299
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -26877,7 +30215,7 @@ skip1145:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1147:
+loop1300:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -26888,9 +30226,9 @@ loop1147:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1148
+	JLE          skip1301
 
-loop1149:
+loop1302:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPS       Z2, Z3, Z3
@@ -26903,9 +30241,9 @@ loop1149:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1149
+	JNZ          loop1302
 
-skip1148:
+skip1301:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Z2
@@ -26931,9 +30269,9 @@ skip1148:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1150
+	JLE          skip1303
 
-loop1151:
+loop1304:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -26947,9 +30285,9 @@ loop1151:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1151
+	JNZ          loop1304
 
-skip1150:
+skip1303:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -26958,12 +30296,12 @@ skip1150:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1147
-	JMP        done1144
+	JNZ        loop1300
+	JMP        done1297
 
-skip1146:
+skip1299:
 	CMPQ  8(SP), $0x02
-	JNE   skip1152
+	JNE   skip1305
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -26975,7 +30313,7 @@ skip1146:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1153:
+loop1306:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -26989,9 +30327,9 @@ loop1153:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1154
+	JLE          skip1307
 
-loop1155:
+loop1308:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPS       Z4, Z5, Z5
@@ -27010,9 +30348,9 @@ loop1155:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1155
+	JNZ          loop1308
 
-skip1154:
+skip1307:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Z4
@@ -27049,9 +30387,9 @@ skip1154:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1156
+	JLE          skip1309
 
-loop1157:
+loop1310:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -27073,9 +30411,9 @@ loop1157:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1157
+	JNZ          loop1310
 
-skip1156:
+skip1309:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27084,12 +30422,12 @@ skip1156:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1153
-	JMP        done1144
+	JNZ        loop1306
+	JMP        done1297
 
-skip1152:
+skip1305:
 	CMPQ  8(SP), $0x03
-	JNE   skip1158
+	JNE   skip1311
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -27102,7 +30440,7 @@ skip1152:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1159:
+loop1312:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -27119,9 +30457,9 @@ loop1159:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1160
+	JLE          skip1313
 
-loop1161:
+loop1314:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VXORPS       Z6, Z7, Z7
@@ -27146,9 +30484,9 @@ loop1161:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1161
+	JNZ          loop1314
 
-skip1160:
+skip1313:
 	VXORPS       X6, X6, X6
 	VCVTSD2SS    LaneArgs_Im+0(AX), X6, X6
 	VBROADCASTSS X6, Z6
@@ -27196,9 +30534,9 @@ skip1160:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1162
+	JLE          skip1315
 
-loop1163:
+loop1316:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VMOVUPS      (R12), Z6
@@ -27228,9 +30566,9 @@ loop1163:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1163
+	JNZ          loop1316
 
-skip1162:
+skip1315:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27239,12 +30577,295 @@ skip1162:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1159
-	JMP        done1144
+	JNZ        loop1312
+	JMP        done1297
 
-skip1158:
-done1144:
+skip1311:
+done1297:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesNormalizeAVX512F32Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesNormalizeAVX512F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1317:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop1318:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop1319:
+	VMOVUPS      (R10), Z4
+	VMOVUPS      64(R10), Z5
+	VANDNPS      Z4, Z0, Z6
+	VMAXPS       Z6, Z2, Z2
+	VMULPS       Z1, Z4, Z4
+	VORPS        Z4, Z3, Z3
+	VANDNPS      Z5, Z0, Z4
+	VMAXPS       Z4, Z2, Z2
+	VMULPS       Z1, Z5, Z4
+	VORPS        Z4, Z3, Z3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1319
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop1318
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
+	VANDPS       Z4, Z2, Z2
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z4
+	VMINPS       Z4, Z2, Z2
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z4
+	VPSUBD       Z2, Z4, Z2
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z1, 64(BX)
+	MOVQ         DX, DI
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+
+loop1320:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop1321:
+	VMOVUPS    (R10), Z3
+	VMOVUPS    64(R10), Z4
+	VMULPS     Z2, Z3, Z3
+	VMULPS     Z2, Z4, Z4
+	VMOVUPS    Z3, (R10)
+	VMOVUPS    Z4, 64(R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop1321
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop1320
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1317
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScaleAVX512F32Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesScaleAVX512F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VXORPS       X0, X0, X0
+	VCVTSD2SS    LaneArgs_Im+0(AX), X0, X0
+	VBROADCASTSS X0, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1322:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop1323:
+	VMOVUPS (R8), Z1
+	VMOVUPS 64(R8), Z2
+	VXORPS  Z0, Z2, Z2
+	MOVQ    DI, R10
+	MOVQ    LaneArgs_Depth+0(AX), R11
+
+loop1324:
+	VMOVUPS      (R10), Z3
+	VMOVUPS      64(R10), Z4
+	VMULPS       Z1, Z3, Z5
+	VMULPS       Z1, Z4, Z6
+	VFNMADD231PS Z2, Z4, Z5
+	VFMADD231PS  Z2, Z3, Z6
+	VMOVUPS      Z5, (R10)
+	VMOVUPS      Z6, 64(R10)
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1324
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop1323
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop1322
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPhaseAVX512F32Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesPhaseAVX512F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z2
+	VBROADCASTSS bits3e800000_32<>+0(SB), Z2
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1325:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop1326:
+	VXORPS Z3, Z3, Z3
+	MOVQ   DI, R10
+	MOVQ   LaneArgs_Depth+0(AX), R11
+
+loop1327:
+	VMOVUPS      (R10), Z4
+	VMOVUPS      64(R10), Z5
+	VMULPS       Z4, Z4, Z4
+	VFMADD231PS  Z5, Z5, Z4
+	VMAXPS       Z4, Z3, Z3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1327
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VMULPS       Z2, Z3, Z6
+	VBROADCASTSS bits7fc00000_32<>+0(SB), Z7
+	MOVQ         DI, R10
+	MOVQ         LaneArgs_Depth+0(AX), R11
+
+loop1328:
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Z9
+	VMULPS       Z8, Z8, Z10
+	VFMADD231PS  Z9, Z9, Z10
+	VCMPPS       $0x12, Z10, Z6, K1
+	VBLENDMPS    Z7, Z6, K1, Z6
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VBLENDMPS    Z9, Z5, K1, Z5
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1328
+	VXORPS       Z0, Z5, Z6
+	VMULPS       Z4, Z4, Z7
+	VFMADD231PS  Z5, Z5, Z7
+	VSQRTPS      Z7, Z5
+	VDIVPS       Z5, Z1, Z5
+	VMULPS       Z5, Z4, Z4
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z5, 64(R8)
+	VMULPS       Z2, Z3, Z3
+	VBROADCASTSS bits7fc00000_32<>+0(SB), Z6
+	MOVQ         DI, R10
+	MOVQ         LaneArgs_Depth+0(AX), R11
+
+loop1329:
+	VMOVUPS      (R10), Z7
+	VMOVUPS      64(R10), Z8
+	VMULPS       Z7, Z7, Z9
+	VFMADD231PS  Z8, Z8, Z9
+	VCMPPS       $0x12, Z9, Z3, K1
+	VBLENDMPS    Z6, Z3, K1, Z3
+	VMULPS       Z4, Z7, Z9
+	VMULPS       Z4, Z8, Z10
+	VFNMADD231PS Z5, Z8, Z9
+	VFMADD231PS  Z5, Z7, Z10
+	VXORPS       Z7, Z7, Z7
+	VBLENDMPS    Z7, Z10, K1, Z10
+	VMOVUPS      Z9, (R10)
+	VMOVUPS      Z10, 64(R10)
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1329
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop1326
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop1325
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesExchangeAVX512F32Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesExchangeAVX512F32Complex(SB), NOSPLIT, $0-8
+	MOVQ   args+0(FP), AX
+	MOVQ   LaneArgs_Ahead+0(AX), CX
+	MOVQ   LaneArgs_Y+0(AX), DX
+	MOVQ   LaneArgs_X+0(AX), BX
+	MOVQ   LaneArgs_D+0(AX), SI
+	VXORPS Z0, Z0, Z0
+	MOVQ   LaneArgs_Blocks+0(AX), DI
+
+loop1330:
+	VCMPPS $0x11, (SI), Z0, K1
+	MOVQ   BX, R8
+	MOVQ   DX, R9
+	MOVQ   LaneArgs_Width+0(AX), R10
+
+loop1331:
+	VMOVUPS    (R9), Z1
+	VMOVUPS    64(R9), Z2
+	VMOVUPS    (R8), Z3
+	VMOVUPS    64(R8), Z4
+	VBLENDMPS  Z3, Z1, K1, Z5
+	VBLENDMPS  Z4, Z2, K1, Z6
+	VMOVUPS    Z5, (R9)
+	VMOVUPS    Z6, 64(R9)
+	VBLENDMPS  Z1, Z3, K1, Z7
+	VBLENDMPS  Z2, Z4, K1, Z8
+	VMOVUPS    Z7, (R8)
+	VMOVUPS    Z8, 64(R8)
+	ADDQ       LaneArgs_X+8(AX), R8
+	ADDQ       LaneArgs_Y+8(AX), R9
+	DECQ       R10
+	JNZ        loop1331
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1330
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -27254,7 +30875,7 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1164
+	JEQ          skip1332
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z2, Z2, Z2
@@ -27266,13 +30887,13 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1165:
+loop1333:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1166
+	JLE   skip1334
 
-loop1167:
+loop1335:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -27351,14 +30972,14 @@ loop1167:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1167
+	JNZ             loop1335
 
-skip1166:
+skip1334:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1168
+	JLE   skip1336
 
-loop1169:
+loop1337:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -27383,9 +31004,9 @@ loop1169:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1169
+	JNZ             loop1337
 
-skip1168:
+skip1336:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27393,25 +31014,25 @@ skip1168:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1165
+	JNZ        loop1333
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1164:
+skip1332:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1170:
+loop1338:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1171
+	JLE   skip1339
 
-loop1172:
+loop1340:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -27482,14 +31103,14 @@ loop1172:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1172
+	JNZ             loop1340
 
-skip1171:
+skip1339:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1173
+	JLE   skip1341
 
-loop1174:
+loop1342:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -27512,9 +31133,9 @@ loop1174:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1174
+	JNZ             loop1342
 
-skip1173:
+skip1341:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27522,7 +31143,7 @@ skip1173:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1170
+	JNZ        loop1338
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27533,7 +31154,7 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1175
+	JEQ          skip1343
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z2, Z2, Z2
@@ -27545,13 +31166,13 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1176:
+loop1344:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1177
+	JLE   skip1345
 
-loop1178:
+loop1346:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -27630,14 +31251,14 @@ loop1178:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1178
+	JNZ             loop1346
 
-skip1177:
+skip1345:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1179
+	JLE   skip1347
 
-loop1180:
+loop1348:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -27662,9 +31283,9 @@ loop1180:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1180
+	JNZ           loop1348
 
-skip1179:
+skip1347:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27672,25 +31293,25 @@ skip1179:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1176
+	JNZ        loop1344
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1175:
+skip1343:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1181:
+loop1349:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1182
+	JLE   skip1350
 
-loop1183:
+loop1351:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -27761,14 +31382,14 @@ loop1183:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1183
+	JNZ             loop1351
 
-skip1182:
+skip1350:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1184
+	JLE   skip1352
 
-loop1185:
+loop1353:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -27791,9 +31412,9 @@ loop1185:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1185
+	JNZ           loop1353
 
-skip1184:
+skip1352:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27801,7 +31422,7 @@ skip1184:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1181
+	JNZ        loop1349
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27818,19 +31439,19 @@ TEXT ·lanesCopyAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1186:
+loop1354:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1187:
+loop1355:
 	VMOVUPS     (DI), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1187
+	JNZ         loop1355
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -27838,7 +31459,7 @@ loop1187:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1186
+	JNZ         loop1354
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27852,9 +31473,9 @@ TEXT ·lanesDotAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1188
+	JLT  skip1356
 
-chunk1189:
+chunk1357:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -27871,7 +31492,7 @@ chunk1189:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1190:
+loop1358:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -27892,9 +31513,9 @@ loop1190:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1191
+	JLE     skip1359
 
-loop1192:
+loop1360:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z8, Z0
@@ -27908,11 +31529,11 @@ loop1192:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1192
+	JNZ          loop1360
 
-skip1191:
+skip1359:
 	TESTQ   DI, DI
-	JEQ     skip1193
+	JEQ     skip1361
 	VMOVUPS (DI), Z8
 	VDIVPD  Z8, Z0, Z0
 	VDIVPD  Z8, Z1, Z1
@@ -27923,7 +31544,7 @@ skip1191:
 	VDIVPD  Z8, Z6, Z6
 	VDIVPD  Z8, Z7, Z7
 
-skip1193:
+skip1361:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -27949,20 +31570,20 @@ skip1193:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1190
+	JNZ        loop1358
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1189
+	JGE        chunk1357
 
-skip1188:
+skip1356:
 	CMPQ 8(SP), $0x00
-	JNE  skip1195
-	JMP  done1194
+	JNE  skip1363
+	JMP  done1362
 
-skip1195:
+skip1363:
 	CMPQ  8(SP), $0x01
-	JNE   skip1196
+	JNE   skip1364
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -27977,30 +31598,30 @@ skip1195:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1197:
+loop1365:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1198
+	JLE     skip1366
 
-loop1199:
+loop1367:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PD (R12), Z1, Z0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1199
+	JNZ          loop1367
 
-skip1198:
+skip1366:
 	TESTQ   DI, DI
-	JEQ     skip1200
+	JEQ     skip1368
 	VMOVUPS (DI), Z1
 	VDIVPD  Z1, Z0, Z0
 
-skip1200:
+skip1368:
 	MOVQ       DX, R11
 	VMOVUPS    Z0, (R11)
 	PREFETCHT1 (CX)
@@ -28012,12 +31633,12 @@ skip1200:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1197
-	JMP        done1194
+	JNZ        loop1365
+	JMP        done1362
 
-skip1196:
+skip1364:
 	CMPQ  8(SP), $0x02
-	JNE   skip1201
+	JNE   skip1369
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28033,7 +31654,7 @@ skip1196:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1202:
+loop1370:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -28042,25 +31663,25 @@ loop1202:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1203
+	JLE     skip1371
 
-loop1204:
+loop1372:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PD (R13), Z2, Z0
 	VFNMADD231PD (R13)(R10*1), Z2, Z1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1204
+	JNZ          loop1372
 
-skip1203:
+skip1371:
 	TESTQ   DI, DI
-	JEQ     skip1205
+	JEQ     skip1373
 	VMOVUPS (DI), Z2
 	VDIVPD  Z2, Z0, Z0
 	VDIVPD  Z2, Z1, Z1
 
-skip1205:
+skip1373:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -28074,12 +31695,12 @@ skip1205:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1202
-	JMP        done1194
+	JNZ        loop1370
+	JMP        done1362
 
-skip1201:
+skip1369:
 	CMPQ  8(SP), $0x03
-	JNE   skip1206
+	JNE   skip1374
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28096,7 +31717,7 @@ skip1201:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1207:
+loop1375:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -28107,9 +31728,9 @@ loop1207:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1208
+	JLE     skip1376
 
-loop1209:
+loop1377:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD (R13), Z3, Z0
 	VFNMADD231PD (R13)(R10*1), Z3, Z1
@@ -28117,17 +31738,17 @@ loop1209:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1209
+	JNZ          loop1377
 
-skip1208:
+skip1376:
 	TESTQ   DI, DI
-	JEQ     skip1210
+	JEQ     skip1378
 	VMOVUPS (DI), Z3
 	VDIVPD  Z3, Z0, Z0
 	VDIVPD  Z3, Z1, Z1
 	VDIVPD  Z3, Z2, Z2
 
-skip1210:
+skip1378:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -28143,12 +31764,12 @@ skip1210:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1207
-	JMP        done1194
+	JNZ        loop1375
+	JMP        done1362
 
-skip1206:
+skip1374:
 	CMPQ  8(SP), $0x04
-	JNE   skip1211
+	JNE   skip1379
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28165,7 +31786,7 @@ skip1206:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1212:
+loop1380:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -28178,9 +31799,9 @@ loop1212:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1213
+	JLE     skip1381
 
-loop1214:
+loop1382:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R14), Z4, Z0
 	VFNMADD231PD (R14)(R10*1), Z4, Z1
@@ -28189,18 +31810,18 @@ loop1214:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1214
+	JNZ          loop1382
 
-skip1213:
+skip1381:
 	TESTQ   DI, DI
-	JEQ     skip1215
+	JEQ     skip1383
 	VMOVUPS (DI), Z4
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z4, Z1, Z1
 	VDIVPD  Z4, Z2, Z2
 	VDIVPD  Z4, Z3, Z3
 
-skip1215:
+skip1383:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -28218,12 +31839,12 @@ skip1215:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1212
-	JMP        done1194
+	JNZ        loop1380
+	JMP        done1362
 
-skip1211:
+skip1379:
 	CMPQ  8(SP), $0x05
-	JNE   skip1216
+	JNE   skip1384
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28240,7 +31861,7 @@ skip1211:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1217:
+loop1385:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -28255,9 +31876,9 @@ loop1217:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1218
+	JLE     skip1386
 
-loop1219:
+loop1387:
 	VMOVUPS      (R13), Z5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z5, Z0
@@ -28268,11 +31889,11 @@ loop1219:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1219
+	JNZ          loop1387
 
-skip1218:
+skip1386:
 	TESTQ   DI, DI
-	JEQ     skip1220
+	JEQ     skip1388
 	VMOVUPS (DI), Z5
 	VDIVPD  Z5, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
@@ -28280,7 +31901,7 @@ skip1218:
 	VDIVPD  Z5, Z3, Z3
 	VDIVPD  Z5, Z4, Z4
 
-skip1220:
+skip1388:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -28300,12 +31921,12 @@ skip1220:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1217
-	JMP        done1194
+	JNZ        loop1385
+	JMP        done1362
 
-skip1216:
+skip1384:
 	CMPQ  8(SP), $0x06
-	JNE   skip1221
+	JNE   skip1389
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28322,7 +31943,7 @@ skip1216:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1222:
+loop1390:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -28339,9 +31960,9 @@ loop1222:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1223
+	JLE     skip1391
 
-loop1224:
+loop1392:
 	VMOVUPS      (R13), Z6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z6, Z0
@@ -28353,11 +31974,11 @@ loop1224:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1224
+	JNZ          loop1392
 
-skip1223:
+skip1391:
 	TESTQ   DI, DI
-	JEQ     skip1225
+	JEQ     skip1393
 	VMOVUPS (DI), Z6
 	VDIVPD  Z6, Z0, Z0
 	VDIVPD  Z6, Z1, Z1
@@ -28366,7 +31987,7 @@ skip1223:
 	VDIVPD  Z6, Z4, Z4
 	VDIVPD  Z6, Z5, Z5
 
-skip1225:
+skip1393:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -28388,12 +32009,12 @@ skip1225:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1222
-	JMP        done1194
+	JNZ        loop1390
+	JMP        done1362
 
-skip1221:
+skip1389:
 	CMPQ  8(SP), $0x07
-	JNE   skip1226
+	JNE   skip1394
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28410,7 +32031,7 @@ skip1221:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1227:
+loop1395:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -28429,9 +32050,9 @@ loop1227:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1228
+	JLE     skip1396
 
-loop1229:
+loop1397:
 	VMOVUPS      (R13), Z7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z7, Z0
@@ -28444,11 +32065,11 @@ loop1229:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1229
+	JNZ          loop1397
 
-skip1228:
+skip1396:
 	TESTQ   DI, DI
-	JEQ     skip1230
+	JEQ     skip1398
 	VMOVUPS (DI), Z7
 	VDIVPD  Z7, Z0, Z0
 	VDIVPD  Z7, Z1, Z1
@@ -28458,7 +32079,7 @@ skip1228:
 	VDIVPD  Z7, Z5, Z5
 	VDIVPD  Z7, Z6, Z6
 
-skip1230:
+skip1398:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -28482,11 +32103,11 @@ skip1230:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1227
-	JMP        done1194
+	JNZ        loop1395
+	JMP        done1362
 
-skip1226:
-done1194:
+skip1394:
+done1362:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28500,9 +32121,9 @@ TEXT ·lanesSubstituteAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1231
+	JLT  skip1399
 
-chunk1232:
+chunk1400:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28518,7 +32139,7 @@ chunk1232:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1233:
+loop1401:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -28531,9 +32152,9 @@ loop1233:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1234
+	JLE     skip1402
 
-loop1235:
+loop1403:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R12), Z4, Z0
 	VFNMADD231PD (R12)(R9*1), Z4, Z1
@@ -28542,16 +32163,16 @@ loop1235:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1235
+	JNZ          loop1403
 
-skip1234:
+skip1402:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1236
+	JEQ     skip1404
 	VMOVUPS (R12), Z4
 	VDIVPD  Z4, Z0, Z0
 
-skip1236:
+skip1404:
 	VMOVUPS      Z0, (R13)
 	VFNMADD231PD (R12)(R9*1), Z0, Z1
 	VFNMADD231PD (R12)(R9*2), Z0, Z2
@@ -28559,35 +32180,35 @@ skip1236:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1237
+	JEQ          skip1405
 	VMOVUPS      (R12)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1237:
+skip1405:
 	VMOVUPS      Z1, (R13)
 	VFNMADD231PD (R12)(R9*2), Z1, Z2
 	VFNMADD231PD (R12)(R10*1), Z1, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1238
+	JEQ          skip1406
 	VMOVUPS      (R12)(R9*2), Z0
 	VDIVPD       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1238:
+skip1406:
 	VMOVUPS      Z2, (R13)
 	VFNMADD231PD (R12)(R10*1), Z2, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1239
+	JEQ          skip1407
 	VMOVUPS      (R12)(R10*1), Z0
 	VDIVPD       Z0, Z3, Z0
 	VMOVUPS      Z0, Z3
 
-skip1239:
+skip1407:
 	VMOVUPS    Z3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -28598,20 +32219,20 @@ skip1239:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1233
+	JNZ        loop1401
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1232
+	JGE        chunk1400
 
-skip1231:
+skip1399:
 	CMPQ 8(SP), $0x00
-	JNE  skip1241
-	JMP  done1240
+	JNE  skip1409
+	JMP  done1408
 
-skip1241:
+skip1409:
 	CMPQ  8(SP), $0x01
-	JNE   skip1242
+	JNE   skip1410
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28625,31 +32246,31 @@ skip1241:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1243:
+loop1411:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1244
+	JLE     skip1412
 
-loop1245:
+loop1413:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PD (R10), Z1, Z0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1245
+	JNZ          loop1413
 
-skip1244:
+skip1412:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1246
+	JEQ     skip1414
 	VMOVUPS (R10), Z1
 	VDIVPD  Z1, Z0, Z0
 
-skip1246:
+skip1414:
 	VMOVUPS    Z0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -28660,12 +32281,12 @@ skip1246:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1243
-	JMP        done1240
+	JNZ        loop1411
+	JMP        done1408
 
-skip1242:
+skip1410:
 	CMPQ  8(SP), $0x02
-	JNE   skip1247
+	JNE   skip1415
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28680,7 +32301,7 @@ skip1242:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1248:
+loop1416:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -28689,36 +32310,36 @@ loop1248:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1249
+	JLE     skip1417
 
-loop1250:
+loop1418:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PD (R11), Z2, Z0
 	VFNMADD231PD (R11)(R9*1), Z2, Z1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1250
+	JNZ          loop1418
 
-skip1249:
+skip1417:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1251
+	JEQ     skip1419
 	VMOVUPS (R11), Z2
 	VDIVPD  Z2, Z0, Z0
 
-skip1251:
+skip1419:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PD (R11)(R9*1), Z0, Z1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1252
+	JEQ          skip1420
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1252:
+skip1420:
 	VMOVUPS    Z1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -28729,12 +32350,12 @@ skip1252:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1248
-	JMP        done1240
+	JNZ        loop1416
+	JMP        done1408
 
-skip1247:
+skip1415:
 	CMPQ  8(SP), $0x03
-	JNE   skip1253
+	JNE   skip1421
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28750,7 +32371,7 @@ skip1247:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1254:
+loop1422:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -28761,9 +32382,9 @@ loop1254:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1255
+	JLE     skip1423
 
-loop1256:
+loop1424:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD (R11), Z3, Z0
 	VFNMADD231PD (R11)(R9*1), Z3, Z1
@@ -28771,39 +32392,39 @@ loop1256:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1256
+	JNZ          loop1424
 
-skip1255:
+skip1423:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1257
+	JEQ     skip1425
 	VMOVUPS (R11), Z3
 	VDIVPD  Z3, Z0, Z0
 
-skip1257:
+skip1425:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PD (R11)(R9*1), Z0, Z1
 	VFNMADD231PD (R11)(R9*2), Z0, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1258
+	JEQ          skip1426
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1258:
+skip1426:
 	VMOVUPS      Z1, (R12)
 	VFNMADD231PD (R11)(R9*2), Z1, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1259
+	JEQ          skip1427
 	VMOVUPS      (R11)(R9*2), Z0
 	VDIVPD       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1259:
+skip1427:
 	VMOVUPS    Z2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -28814,11 +32435,11 @@ skip1259:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1254
-	JMP        done1240
+	JNZ        loop1422
+	JMP        done1408
 
-skip1253:
-done1240:
+skip1421:
+done1408:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28834,7 +32455,7 @@ TEXT ·lanesPivotAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1260:
+loop1428:
 	VMOVUPS (DX), Z2
 	VANDNPD Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -28843,9 +32464,9 @@ loop1260:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1261
+	JLE     skip1429
 
-loop1262:
+loop1430:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -28854,9 +32475,9 @@ loop1262:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1262
+	JNZ       loop1430
 
-skip1261:
+skip1429:
 	VPMOVQB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -28865,7 +32486,7 @@ skip1261:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1260
+	JNZ        loop1428
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28879,9 +32500,9 @@ TEXT ·lanesSwapAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1263
+	JLT  skip1431
 
-chunk1264:
+chunk1432:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -28892,7 +32513,7 @@ chunk1264:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1265:
+loop1433:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -28906,7 +32527,7 @@ loop1265:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1266:
+loop1434:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -28946,7 +32567,7 @@ loop1266:
 	VPADDQ     Z0, Z10, Z10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1266
+	JNZ        loop1434
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -28963,20 +32584,20 @@ loop1266:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1265
+	JNZ        loop1433
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1264
+	JGE        chunk1432
 
-skip1263:
+skip1431:
 	CMPQ 8(SP), $0x00
-	JNE  skip1268
-	JMP  done1267
+	JNE  skip1436
+	JMP  done1435
 
-skip1268:
+skip1436:
 	CMPQ         8(SP), $0x01
-	JNE          skip1269
+	JNE          skip1437
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -28987,14 +32608,14 @@ skip1268:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1270:
+loop1438:
 	VMOVUPS   (DX), Z1
 	VPMOVZXBQ (BX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1271:
+loop1439:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -29006,7 +32627,7 @@ loop1271:
 	VPADDQ     Z0, Z3, Z3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1271
+	JNZ        loop1439
 	VMOVUPS    Z1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -29016,12 +32637,12 @@ loop1271:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1270
-	JMP        done1267
+	JNZ        loop1438
+	JMP        done1435
 
-skip1269:
+skip1437:
 	CMPQ         8(SP), $0x02
-	JNE          skip1272
+	JNE          skip1440
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -29032,7 +32653,7 @@ skip1269:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1273:
+loop1441:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VPMOVZXBQ (BX), Z3
@@ -29040,7 +32661,7 @@ loop1273:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1274:
+loop1442:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -29056,7 +32677,7 @@ loop1274:
 	VPADDQ     Z0, Z4, Z4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1274
+	JNZ        loop1442
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	PREFETCHT1 (CX)
@@ -29067,12 +32688,12 @@ loop1274:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1273
-	JMP        done1267
+	JNZ        loop1441
+	JMP        done1435
 
-skip1272:
+skip1440:
 	CMPQ         8(SP), $0x03
-	JNE          skip1275
+	JNE          skip1443
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -29083,7 +32704,7 @@ skip1272:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1276:
+loop1444:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -29092,7 +32713,7 @@ loop1276:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1277:
+loop1445:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -29112,7 +32733,7 @@ loop1277:
 	VPADDQ     Z0, Z5, Z5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1277
+	JNZ        loop1445
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -29124,12 +32745,12 @@ loop1277:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1276
-	JMP        done1267
+	JNZ        loop1444
+	JMP        done1435
 
-skip1275:
+skip1443:
 	CMPQ         8(SP), $0x04
-	JNE          skip1278
+	JNE          skip1446
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -29140,7 +32761,7 @@ skip1275:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1279:
+loop1447:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -29150,7 +32771,7 @@ loop1279:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1280:
+loop1448:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -29174,7 +32795,7 @@ loop1280:
 	VPADDQ     Z0, Z6, Z6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1280
+	JNZ        loop1448
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -29187,12 +32808,12 @@ loop1280:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1279
-	JMP        done1267
+	JNZ        loop1447
+	JMP        done1435
 
-skip1278:
+skip1446:
 	CMPQ         8(SP), $0x05
-	JNE          skip1281
+	JNE          skip1449
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -29203,7 +32824,7 @@ skip1278:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1282:
+loop1450:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -29214,7 +32835,7 @@ loop1282:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1283:
+loop1451:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -29242,7 +32863,7 @@ loop1283:
 	VPADDQ     Z0, Z7, Z7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1283
+	JNZ        loop1451
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -29256,12 +32877,12 @@ loop1283:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1282
-	JMP        done1267
+	JNZ        loop1450
+	JMP        done1435
 
-skip1281:
+skip1449:
 	CMPQ         8(SP), $0x06
-	JNE          skip1284
+	JNE          skip1452
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -29272,7 +32893,7 @@ skip1281:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1285:
+loop1453:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -29284,7 +32905,7 @@ loop1285:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1286:
+loop1454:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -29316,7 +32937,7 @@ loop1286:
 	VPADDQ     Z0, Z8, Z8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1286
+	JNZ        loop1454
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -29331,12 +32952,12 @@ loop1286:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1285
-	JMP        done1267
+	JNZ        loop1453
+	JMP        done1435
 
-skip1284:
+skip1452:
 	CMPQ         8(SP), $0x07
-	JNE          skip1287
+	JNE          skip1455
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -29347,7 +32968,7 @@ skip1284:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1288:
+loop1456:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -29360,7 +32981,7 @@ loop1288:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1289:
+loop1457:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -29396,7 +33017,7 @@ loop1289:
 	VPADDQ     Z0, Z9, Z9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1289
+	JNZ        loop1457
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -29412,11 +33033,11 @@ loop1289:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1288
-	JMP        done1267
+	JNZ        loop1456
+	JMP        done1435
 
-skip1287:
-done1267:
+skip1455:
+done1435:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29433,7 +33054,7 @@ TEXT ·lanesDivideAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1290:
+loop1458:
 	VMOVUPS   (BX), Z3
 	VANDNPD   Z3, Z0, Z4
 	VCMPPD    $0x00, Z1, Z4, K1
@@ -29441,13 +33062,13 @@ loop1290:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop1291:
+loop1459:
 	VMOVUPS    (DI), Z4
 	VDIVPD     Z3, Z4, Z4
 	VMOVUPS    Z4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1291
+	JNZ        loop1459
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29455,7 +33076,7 @@ loop1291:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1290
+	JNZ        loop1458
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29471,7 +33092,7 @@ TEXT ·lanesRootAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1292:
+loop1460:
 	VSQRTPD (DX), Z2
 	VMOVUPS Z2, (DX)
 	VDIVPD  Z2, Z1, Z2
@@ -29480,9 +33101,9 @@ loop1292:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1293
+	JLE     skip1461
 
-loop1294:
+loop1462:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMULPD  Z2, Z3, Z3
@@ -29490,9 +33111,9 @@ loop1294:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Z0, (DI)
 	DECQ    R9
-	JNZ     loop1294
+	JNZ     loop1462
 
-skip1293:
+skip1461:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29500,7 +33121,7 @@ skip1293:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1292
+	JNZ        loop1460
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29514,11 +33135,11 @@ TEXT ·lanesCheckAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1295:
+loop1463:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1296:
+loop1464:
 	VMOVUPS    (DI), Z0
 	VSUBPD     Z0, Z0, Z1
 	VCMPPD     $0x08, Z1, Z0, K1
@@ -29526,14 +33147,14 @@ loop1296:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1296
+	JNZ        loop1464
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop1295
+	JNZ        loop1463
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -29551,14 +33172,14 @@ TEXT ·lanesDetAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1297:
+loop1465:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1298:
+loop1466:
 	VANDNPD      Z2, Z0, Z5
 	VCMPPD       $0x04, Z1, Z5, K1
 	VMOVUPS      (R8), Z5
@@ -29590,15 +33211,15 @@ loop1298:
 	VBLENDMPD    Z5, Z2, K1, Z2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1298
+	JNZ          loop1466
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1299
+	JLE          skip1467
 
-loop1300:
+loop1468:
 	VPMOVZXBQ (R8), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
@@ -29606,9 +33227,9 @@ loop1300:
 	VMOVUPS   Z4, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1300
+	JNZ       loop1468
 
-skip1299:
+skip1467:
 	VMULPD     Z5, Z2, Z2
 	VMOVUPS    Z2, (SI)
 	VMOVUPS    Z3, 64(SI)
@@ -29620,7 +33241,7 @@ skip1299:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1297
+	JNZ        loop1465
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29636,7 +33257,7 @@ TEXT ·lanesHouseholderAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1301:
+loop1469:
 	VMOVUPS (DX), Z2
 	VANDNPD Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -29644,18 +33265,18 @@ loop1301:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1302
+	JLE     skip1470
 
-loop1303:
+loop1471:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z5
 	VANDNPD Z5, Z0, Z6
 	VMAXPD  Z6, Z3, Z3
 	VORPD   Z5, Z4, Z4
 	DECQ    R8
-	JNZ     loop1303
+	JNZ     loop1471
 
-skip1302:
+skip1470:
 	VCMPPD       $0x00, Z1, Z4, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z3, Z3
@@ -29667,13 +33288,13 @@ skip1302:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1304:
+loop1472:
 	VMOVUPS      (DI), Z5
 	VMULPD       Z3, Z5, Z5
 	VFMADD231PD  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1304
+	JNZ          loop1472
 	VMULPD       Z3, Z2, Z5
 	VSQRTPD      Z4, Z4
 	VANDPD       Z0, Z5, Z6
@@ -29694,18 +33315,18 @@ loop1304:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1305
+	JLE          skip1473
 
-loop1306:
+loop1474:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z4
 	VMULPD  Z3, Z4, Z4
 	VMULPD  Z2, Z4, Z4
 	VMOVUPS Z4, (DI)
 	DECQ    R8
-	JNZ     loop1306
+	JNZ     loop1474
 
-skip1305:
+skip1473:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29713,7 +33334,7 @@ skip1305:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1301
+	JNZ        loop1469
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29727,9 +33348,9 @@ TEXT ·lanesReflectAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1307
+	JLT  skip1475
 
-chunk1308:
+chunk1476:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -29742,7 +33363,7 @@ chunk1308:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1309:
+loop1477:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -29758,9 +33379,9 @@ loop1309:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1310
+	JLE          skip1478
 
-loop1311:
+loop1479:
 	VMOVUPS      (R12), Z5
 	VXORPD       Z4, Z5, Z5
 	VFNMADD231PD (R13), Z5, Z0
@@ -29770,9 +33391,9 @@ loop1311:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1311
+	JNZ          loop1479
 
-skip1310:
+skip1478:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPD  Z4, Z0, Z0
@@ -29800,9 +33421,9 @@ skip1310:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1312
+	JLE     skip1480
 
-loop1313:
+loop1481:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PD Z0, Z4, Z5
@@ -29819,9 +33440,9 @@ loop1313:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1313
+	JNZ          loop1481
 
-skip1312:
+skip1480:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29830,20 +33451,20 @@ skip1312:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1309
+	JNZ        loop1477
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1308
+	JGE        chunk1476
 
-skip1307:
+skip1475:
 	CMPQ 8(SP), $0x00
-	JNE  skip1315
-	JMP  done1314
+	JNE  skip1483
+	JMP  done1482
 
-skip1315:
+skip1483:
 	CMPQ  8(SP), $0x01
-	JNE   skip1316
+	JNE   skip1484
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -29854,7 +33475,7 @@ skip1315:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1317:
+loop1485:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
@@ -29864,18 +33485,18 @@ loop1317:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1318
+	JLE          skip1486
 
-loop1319:
+loop1487:
 	VMOVUPS      (R10), Z2
 	VXORPD       Z1, Z2, Z2
 	VFNMADD231PD (R11), Z2, Z0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1319
+	JNZ          loop1487
 
-skip1318:
+skip1486:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPD  Z1, Z0, Z0
@@ -29888,9 +33509,9 @@ skip1318:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip1320
+	JLE     skip1488
 
-loop1321:
+loop1489:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PD Z0, Z1, Z2
@@ -29898,9 +33519,9 @@ loop1321:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1321
+	JNZ          loop1489
 
-skip1320:
+skip1488:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29909,12 +33530,12 @@ skip1320:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1317
-	JMP        done1314
+	JNZ        loop1485
+	JMP        done1482
 
-skip1316:
+skip1484:
 	CMPQ  8(SP), $0x02
-	JNE   skip1322
+	JNE   skip1490
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -29926,7 +33547,7 @@ skip1316:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1323:
+loop1491:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -29938,9 +33559,9 @@ loop1323:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1324
+	JLE          skip1492
 
-loop1325:
+loop1493:
 	VMOVUPS      (R11), Z3
 	VXORPD       Z2, Z3, Z3
 	VFNMADD231PD (R12), Z3, Z0
@@ -29948,9 +33569,9 @@ loop1325:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1325
+	JNZ          loop1493
 
-skip1324:
+skip1492:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPD  Z2, Z0, Z0
@@ -29968,9 +33589,9 @@ skip1324:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1326
+	JLE     skip1494
 
-loop1327:
+loop1495:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD Z0, Z2, Z3
@@ -29981,9 +33602,9 @@ loop1327:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1327
+	JNZ          loop1495
 
-skip1326:
+skip1494:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29992,12 +33613,12 @@ skip1326:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1323
-	JMP        done1314
+	JNZ        loop1491
+	JMP        done1482
 
-skip1322:
+skip1490:
 	CMPQ  8(SP), $0x03
-	JNE   skip1328
+	JNE   skip1496
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -30010,7 +33631,7 @@ skip1322:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1329:
+loop1497:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -30024,9 +33645,9 @@ loop1329:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1330
+	JLE          skip1498
 
-loop1331:
+loop1499:
 	VMOVUPS      (R11), Z4
 	VXORPD       Z3, Z4, Z4
 	VFNMADD231PD (R12), Z4, Z0
@@ -30035,9 +33656,9 @@ loop1331:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1331
+	JNZ          loop1499
 
-skip1330:
+skip1498:
 	VMOVUPS (SI), Z3
 	MOVQ    BX, R11
 	VMULPD  Z3, Z0, Z0
@@ -30060,9 +33681,9 @@ skip1330:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1332
+	JLE     skip1500
 
-loop1333:
+loop1501:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      (R12), Z4
 	VFNMADD231PD Z0, Z3, Z4
@@ -30076,9 +33697,9 @@ loop1333:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1333
+	JNZ          loop1501
 
-skip1332:
+skip1500:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30087,12 +33708,922 @@ skip1332:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1329
-	JMP        done1314
+	JNZ        loop1497
+	JMP        done1482
 
-skip1328:
-done1314:
+skip1496:
+done1482:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesNormalizeAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesNormalizeAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1502:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop1503:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop1504:
+	VMOVUPS      (R10), Z4
+	VANDNPD      Z4, Z0, Z5
+	VMAXPD       Z5, Z2, Z2
+	VMULPD       Z1, Z4, Z4
+	VORPD        Z4, Z3, Z3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1504
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop1503
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
+	VANDPD       Z4, Z2, Z2
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z4
+	VMINPD       Z4, Z2, Z2
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z4
+	VPSUBQ       Z2, Z4, Z2
+	VADDPD       Z3, Z2, Z2
+	VMOVUPS      Z2, (BX)
+	MOVQ         DX, DI
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+
+loop1505:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop1506:
+	VMOVUPS    (R10), Z3
+	VMULPD     Z2, Z3, Z3
+	VMOVUPS    Z3, (R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop1506
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop1505
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1502
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScaleAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·lanesScaleAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_M+0(AX), DX
+	MOVQ LaneArgs_D+0(AX), BX
+	MOVQ LaneArgs_Blocks+0(AX), SI
+
+loop1507:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop1508:
+	VMOVUPS (R8), Z0
+	MOVQ    DI, R10
+	MOVQ    LaneArgs_Depth+0(AX), R11
+
+loop1509:
+	VMOVUPS    (R10), Z1
+	VMULPD     Z0, Z1, Z1
+	VMOVUPS    Z1, (R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop1509
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop1508
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1507
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPhaseAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesPhaseAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z2
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1510:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop1511:
+	VXORPS Z3, Z3, Z3
+	MOVQ   DI, R10
+	MOVQ   LaneArgs_Depth+0(AX), R11
+
+loop1512:
+	VMOVUPS      (R10), Z4
+	VANDNPD      Z4, Z0, Z4
+	VMAXPD       Z4, Z3, Z3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1512
+	VXORPS       Z4, Z4, Z4
+	VMULPD       Z2, Z3, Z3
+	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Z5
+	MOVQ         DI, R10
+	MOVQ         LaneArgs_Depth+0(AX), R11
+
+loop1513:
+	VMOVUPS   (R10), Z6
+	VANDNPD   Z6, Z0, Z7
+	VCMPPD    $0x12, Z7, Z3, K1
+	VBLENDMPD Z5, Z3, K1, Z3
+	VBLENDMPD Z6, Z4, K1, Z4
+	ADDQ      LaneArgs_M+8(AX), R10
+	DECQ      R11
+	JNZ       loop1513
+	VANDPD    Z0, Z4, Z3
+	VORPD     Z1, Z3, Z4
+	VMOVUPS   Z4, (R8)
+	MOVQ      DI, R10
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1514:
+	VXORPD     (R10), Z3, Z4
+	VMOVUPS    Z4, (R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop1514
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop1511
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1510
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesDeflateAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·lanesDeflateAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSD LaneArgs_Re+0(AX), Z2
+	VBROADCASTSD LaneArgs_Im+0(AX), Z3
+	MOVQ         $0x00000000, DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1515:
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
+	VXORPS       Z6, Z6, Z6
+	MOVQ         BX, R9
+	MOVQ         $0x00000000, R10
+	MOVQ         DX, R11
+	MOVQ         LaneArgs_Width+0(AX), R12
+
+loop1516:
+	VMOVUPS      (R11), Z7
+	VMOVUPS      64(R11), Z8
+	VMOVUPS      (R9), Z9
+	VANDNPD      Z7, Z0, Z10
+	VANDNPD      Z8, Z0, Z11
+	VADDPD       Z11, Z10, Z10
+	VFMADD213PD  Z3, Z2, Z10
+	VANDNPD      Z9, Z0, Z11
+	VCMPPD       $0x11, Z11, Z10, K1
+	VBLENDMPD    Z9, Z1, K1, Z12
+	VMOVUPS      Z12, (R9)
+	VBLENDMPD    Z7, Z4, K1, Z4
+	VBLENDMPD    Z9, Z5, K1, Z5
+	VBLENDMPD    Z8, Z6, K1, Z6
+	INCQ         R10
+	KMOVW        K1, R13
+	MOVQ         R10, R14
+	TESTQ        R13, R13
+	CMOVQEQ      R13, R14
+	CMPQ         R14, DI
+	CMOVQGT      R14, DI
+	ADDQ         LaneArgs_X+8(AX), R9
+	ADDQ         LaneArgs_Y+8(AX), R11
+	DECQ         R12
+	JNZ          loop1516
+	VSUBPD       Z6, Z4, Z4
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z7
+	VMULPD       Z7, Z4, Z4
+	VMULPD       Z4, Z4, Z7
+	VFMADD231PD  Z5, Z5, Z7
+	VSQRTPD      Z7, Z7
+	VANDPD       Z0, Z4, Z8
+	VORPD        Z8, Z7, Z7
+	VMULPD       Z5, Z5, Z5
+	VADDPD       Z7, Z4, Z4
+	VDIVPD       Z4, Z5, Z4
+	VSUBPD       Z4, Z6, Z4
+	VMOVUPS      Z4, (SI)
+	VMOVUPS      Z1, 64(SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1515
+	MOVQ         DI, LaneArgs_Width+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesChaseAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesChaseAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_X+0(AX), BX
+	MOVQ LaneArgs_M+0(AX), SI
+	MOVQ LaneArgs_Width+0(AX), DI
+
+loop1517:
+	MOVQ DX, R8
+	MOVQ BX, R9
+	MOVQ SI, R10
+	MOVQ LaneArgs_D+0(AX), R11
+	MOVQ LaneArgs_Blocks+0(AX), R12
+
+loop1518:
+	VMOVUPS      (R8), Z0
+	VMOVUPS      (R9), Z1
+	VMOVUPS      -64(R9), Z2
+	VMOVUPS      64(R11), Z3
+	VMULPD       Z2, Z2, Z4
+	VFMADD231PD  Z3, Z3, Z4
+	VBROADCASTSD bits170000000000000_64<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z4, K1
+	VSUBPD       (R11), Z0, Z4
+	VBLENDMPD    Z4, Z2, K1, Z2
+	VBLENDMPD    Z1, Z3, K1, Z3
+	VMULPD       Z2, Z2, Z4
+	VFMADD231PD  Z3, Z3, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
+	VBROADCASTSD bits170000000000000_64<>+0(SB), Z12
+	VCMPPD       $0x11, Z12, Z4, K2
+	VBLENDMPD    Z5, Z3, K2, Z6
+	VCMPPD       $0x00, Z5, Z6, K2
+	VSQRTPD      Z4, Z4
+	VDIVPD       Z4, Z11, Z12
+	VMULPD       Z12, Z2, Z13
+	VBLENDMPD    Z11, Z13, K2, Z7
+	VMULPD       Z12, Z3, Z3
+	VBLENDMPD    Z5, Z3, K2, Z8
+	VMOVUPS      Z7, (R10)
+	VMOVUPS      Z8, 64(R10)
+	VBLENDMPD    Z2, Z4, K2, Z9
+	VXORPS       Z2, Z2, Z2
+	VBLENDMPD    Z2, Z9, K1, Z10
+	VMOVUPS      Z10, -64(R9)
+	VMOVUPS      64(R8), Z2
+	VSUBPD       Z0, Z2, Z3
+	VMULPD       Z3, Z8, Z3
+	VADDPD       Z1, Z1, Z4
+	VFMADD231PD  Z4, Z7, Z3
+	VFMADD231PD  Z3, Z8, Z0
+	VFNMADD231PD Z3, Z8, Z2
+	VMULPD       Z3, Z7, Z3
+	VSUBPD       Z1, Z3, Z1
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z1, (R9)
+	VMOVUPS      Z2, 64(R8)
+	VMULPD       64(R9), Z8, Z0
+	VMOVUPS      Z0, 64(R11)
+	VMULPD       64(R9), Z7, Z0
+	VMOVUPS      Z0, 64(R9)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), R8
+	ADDQ         LaneArgs_X+16(AX), R9
+	ADDQ         LaneArgs_M+16(AX), R10
+	ADDQ         LaneArgs_D+16(AX), R11
+	DECQ         R12
+	JNZ          loop1518
+	ADDQ         LaneArgs_Y+8(AX), DX
+	ADDQ         LaneArgs_X+8(AX), BX
+	ADDQ         LaneArgs_M+8(AX), SI
+	DECQ         DI
+	JNZ          loop1517
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesDeflateBidiagonalAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·lanesDeflateBidiagonalAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSD LaneArgs_Re+0(AX), Z2
+	VBROADCASTSD LaneArgs_Im+0(AX), Z3
+	MOVQ         $0x00000000, DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1519:
+	VXORPS       Z4, Z4, Z4
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
+	VXORPS       Z6, Z6, Z6
+	MOVQ         BX, R9
+	MOVQ         $0x00000000, R10
+	MOVQ         DX, R11
+	MOVQ         LaneArgs_Width+0(AX), R12
+
+loop1520:
+	VMOVUPS      (R11), Z7
+	VMOVUPS      64(R11), Z8
+	VMOVUPS      (R9), Z9
+	VANDNPD      Z7, Z0, Z10
+	VANDNPD      Z8, Z0, Z11
+	VADDPD       Z11, Z10, Z10
+	VFMADD213PD  Z3, Z2, Z10
+	VANDNPD      Z9, Z0, Z11
+	VCMPPD       $0x11, Z11, Z10, K1
+	VBLENDMPD    Z9, Z1, K1, Z12
+	VMOVUPS      Z12, (R9)
+	VANDNPD      Z7, Z0, Z10
+	VBLENDMPD    Z3, Z1, K1, Z13
+	VCMPPD       $0x11, Z13, Z10, K2
+	VBLENDMPD    Z3, Z7, K2, Z7
+	VMOVUPS      Z7, (R11)
+	VBLENDMPD    Z7, Z4, K1, Z4
+	VBLENDMPD    Z9, Z5, K1, Z5
+	VBLENDMPD    Z8, Z6, K1, Z6
+	INCQ         R10
+	KMOVW        K1, R13
+	MOVQ         R10, R14
+	TESTQ        R13, R13
+	CMOVQEQ      R13, R14
+	CMPQ         R14, DI
+	CMOVQGT      R14, DI
+	ADDQ         LaneArgs_X+8(AX), R9
+	ADDQ         LaneArgs_Y+8(AX), R11
+	DECQ         R12
+	JNZ          loop1520
+	VMULPD       Z4, Z4, Z4
+	VFMADD231PD  Z5, Z5, Z4
+	VMULPD       Z6, Z5, Z5
+	VMULPD       Z6, Z6, Z6
+	VSUBPD       Z6, Z4, Z4
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z7
+	VMULPD       Z7, Z4, Z4
+	VMULPD       Z4, Z4, Z7
+	VFMADD231PD  Z5, Z5, Z7
+	VSQRTPD      Z7, Z7
+	VANDPD       Z0, Z4, Z8
+	VORPD        Z8, Z7, Z7
+	VMULPD       Z5, Z5, Z5
+	VADDPD       Z7, Z4, Z4
+	VDIVPD       Z4, Z5, Z4
+	VSUBPD       Z4, Z6, Z4
+	VMOVUPS      Z4, (SI)
+	VMOVUPS      Z1, 64(SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1519
+	MOVQ         DI, LaneArgs_Width+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesChaseBidiagonalAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesChaseBidiagonalAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_X+0(AX), BX
+	MOVQ LaneArgs_M+0(AX), SI
+	MOVQ LaneArgs_Width+0(AX), DI
+
+loop1521:
+	MOVQ DX, R8
+	MOVQ BX, R9
+	MOVQ SI, R10
+	MOVQ LaneArgs_D+0(AX), R11
+	MOVQ LaneArgs_Blocks+0(AX), R12
+
+loop1522:
+	VMOVUPS      (R8), Z0
+	VMOVUPS      (R9), Z1
+	VMOVUPS      -64(R9), Z2
+	VMOVUPS      64(R11), Z3
+	VMULPD       Z2, Z2, Z4
+	VFMADD231PD  Z3, Z3, Z4
+	VBROADCASTSD bits170000000000000_64<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z4, K1
+	VMULPD       Z0, Z0, Z4
+	VSUBPD       (R11), Z4, Z4
+	VBLENDMPD    Z4, Z2, K1, Z2
+	VMULPD       Z1, Z0, Z4
+	VBLENDMPD    Z4, Z3, K1, Z3
+	VMULPD       Z2, Z2, Z4
+	VFMADD231PD  Z3, Z3, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z15
+	VBROADCASTSD bits170000000000000_64<>+0(SB), Z16
+	VCMPPD       $0x11, Z16, Z4, K2
+	VBLENDMPD    Z5, Z3, K2, Z6
+	VCMPPD       $0x00, Z5, Z6, K2
+	VSQRTPD      Z4, Z4
+	VDIVPD       Z4, Z15, Z16
+	VMULPD       Z16, Z2, Z17
+	VBLENDMPD    Z15, Z17, K2, Z7
+	VMULPD       Z16, Z3, Z3
+	VBLENDMPD    Z5, Z3, K2, Z8
+	VMOVUPS      Z7, (R10)
+	VMOVUPS      Z8, 64(R10)
+	VBLENDMPD    Z2, Z4, K2, Z9
+	VXORPS       Z2, Z2, Z2
+	VBLENDMPD    Z2, Z9, K1, Z10
+	VMOVUPS      Z10, -64(R9)
+	VMOVUPS      64(R8), Z2
+	VMULPD       Z1, Z8, Z3
+	VMULPD       Z1, Z7, Z1
+	VFMADD231PD  Z0, Z7, Z3
+	VFNMADD231PD Z0, Z8, Z1
+	VMULPD       Z2, Z8, Z0
+	VMULPD       Z2, Z7, Z2
+	VMULPD       Z3, Z3, Z4
+	VFMADD231PD  Z0, Z0, Z4
+	VXORPS       Z5, Z5, Z5
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z15
+	VBROADCASTSD bits170000000000000_64<>+0(SB), Z16
+	VCMPPD       $0x11, Z16, Z4, K1
+	VBLENDMPD    Z5, Z0, K1, Z11
+	VCMPPD       $0x00, Z5, Z11, K1
+	VSQRTPD      Z4, Z4
+	VDIVPD       Z4, Z15, Z16
+	VMULPD       Z16, Z3, Z17
+	VBLENDMPD    Z15, Z17, K1, Z12
+	VMULPD       Z16, Z0, Z0
+	VBLENDMPD    Z5, Z0, K1, Z13
+	VMOVUPS      Z12, 128(R10)
+	VMOVUPS      Z13, 192(R10)
+	VBLENDMPD    Z3, Z4, K1, Z14
+	VMULPD       Z2, Z13, Z0
+	VMULPD       Z2, Z12, Z2
+	VFMADD231PD  Z1, Z12, Z0
+	VFNMADD231PD Z1, Z13, Z2
+	VMOVUPS      Z14, (R8)
+	VMOVUPS      Z0, (R9)
+	VMOVUPS      Z2, 64(R8)
+	VMULPD       64(R9), Z13, Z0
+	VMOVUPS      Z0, 64(R11)
+	VMULPD       64(R9), Z12, Z0
+	VMOVUPS      Z0, 64(R9)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), R8
+	ADDQ         LaneArgs_X+16(AX), R9
+	ADDQ         LaneArgs_M+16(AX), R10
+	ADDQ         LaneArgs_D+16(AX), R11
+	DECQ         R12
+	JNZ          loop1522
+	ADDQ         LaneArgs_Y+8(AX), DX
+	ADDQ         LaneArgs_X+8(AX), BX
+	ADDQ         LaneArgs_M+8(AX), SI
+	DECQ         DI
+	JNZ          loop1521
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesRotateAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·lanesRotateAVX512F64(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip1523
+
+chunk1524:
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R10
+
+loop1525:
+	MOVQ    DX, R11
+	MOVQ    BX, R12
+	VMOVUPS (R12), Z0
+	VMOVUPS (R12)(R8*1), Z1
+	VMOVUPS (R12)(R8*2), Z2
+	VMOVUPS (R12)(R9*1), Z3
+	MOVQ    LaneArgs_Depth+0(AX), R13
+
+loop1526:
+	VMOVUPS      (R11), Z4
+	VMOVUPS      64(R11), Z5
+	MOVQ         R12, R14
+	ADDQ         DI, R14
+	VMOVUPS      (R14), Z6
+	VMULPD       Z6, Z5, Z7
+	VMULPD       Z6, Z4, Z6
+	VFMADD231PD  Z0, Z4, Z7
+	VFNMADD231PD Z0, Z5, Z6
+	VMOVUPS      Z7, (R12)
+	VMOVUPS      Z6, Z0
+	VMOVUPS      (R14)(R8*1), Z6
+	VMULPD       Z6, Z5, Z7
+	VMULPD       Z6, Z4, Z6
+	VFMADD231PD  Z1, Z4, Z7
+	VFNMADD231PD Z1, Z5, Z6
+	VMOVUPS      Z7, (R12)(R8*1)
+	VMOVUPS      Z6, Z1
+	VMOVUPS      (R14)(R8*2), Z6
+	VMULPD       Z6, Z5, Z7
+	VMULPD       Z6, Z4, Z6
+	VFMADD231PD  Z2, Z4, Z7
+	VFNMADD231PD Z2, Z5, Z6
+	VMOVUPS      Z7, (R12)(R8*2)
+	VMOVUPS      Z6, Z2
+	VMOVUPS      (R14)(R9*1), Z6
+	VMULPD       Z6, Z5, Z7
+	VMULPD       Z6, Z4, Z6
+	VFMADD231PD  Z3, Z4, Z7
+	VFNMADD231PD Z3, Z5, Z6
+	VMOVUPS      Z7, (R12)(R9*1)
+	VMOVUPS      Z6, Z3
+	ADDQ         SI, R11
+	MOVQ         R14, R12
+	DECQ         R13
+	JNZ          loop1526
+	VMOVUPS      Z0, (R12)
+	VMOVUPS      Z1, (R12)(R8*1)
+	VMOVUPS      Z2, (R12)(R8*2)
+	VMOVUPS      Z3, (R12)(R9*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R10
+	JNZ          loop1525
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk1524
+
+skip1523:
+	CMPQ 8(SP), $0x00
+	JNE  skip1528
+	JMP  done1527
+
+skip1528:
+	CMPQ  8(SP), $0x01
+	JNE   skip1529
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Blocks+0(AX), R8
+
+loop1530:
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	VMOVUPS (R10), Z0
+	MOVQ    LaneArgs_Depth+0(AX), R11
+
+loop1531:
+	VMOVUPS      (R9), Z1
+	VMOVUPS      64(R9), Z2
+	MOVQ         R10, R12
+	ADDQ         DI, R12
+	VMOVUPS      (R12), Z3
+	VMULPD       Z3, Z2, Z4
+	VMULPD       Z3, Z1, Z3
+	VFMADD231PD  Z0, Z1, Z4
+	VFNMADD231PD Z0, Z2, Z3
+	VMOVUPS      Z4, (R10)
+	VMOVUPS      Z3, Z0
+	ADDQ         SI, R9
+	MOVQ         R12, R10
+	DECQ         R11
+	JNZ          loop1531
+	VMOVUPS      Z0, (R10)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R8
+	JNZ          loop1530
+	JMP          done1527
+
+skip1529:
+	CMPQ  8(SP), $0x02
+	JNE   skip1532
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop1533:
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	VMOVUPS (R11), Z0
+	VMOVUPS (R11)(R8*1), Z1
+	MOVQ    LaneArgs_Depth+0(AX), R12
+
+loop1534:
+	VMOVUPS      (R10), Z2
+	VMOVUPS      64(R10), Z3
+	MOVQ         R11, R13
+	ADDQ         DI, R13
+	VMOVUPS      (R13), Z4
+	VMULPD       Z4, Z3, Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD231PD  Z0, Z2, Z5
+	VFNMADD231PD Z0, Z3, Z4
+	VMOVUPS      Z5, (R11)
+	VMOVUPS      Z4, Z0
+	VMOVUPS      (R13)(R8*1), Z4
+	VMULPD       Z4, Z3, Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD231PD  Z1, Z2, Z5
+	VFNMADD231PD Z1, Z3, Z4
+	VMOVUPS      Z5, (R11)(R8*1)
+	VMOVUPS      Z4, Z1
+	ADDQ         SI, R10
+	MOVQ         R13, R11
+	DECQ         R12
+	JNZ          loop1534
+	VMOVUPS      Z0, (R11)
+	VMOVUPS      Z1, (R11)(R8*1)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R9
+	JNZ          loop1533
+	JMP          done1527
+
+skip1532:
+	CMPQ  8(SP), $0x03
+	JNE   skip1535
+	MOVQ  LaneArgs_X+0(AX), DX
+	MOVQ  LaneArgs_M+0(AX), BX
+	MOVQ  (SP), SI
+	IMULQ LaneArgs_Across+0(AX), SI
+	ADDQ  SI, BX
+	MOVQ  LaneArgs_X+8(AX), SI
+	MOVQ  LaneArgs_M+8(AX), DI
+	MOVQ  LaneArgs_Across+0(AX), R8
+	LEAQ  (R8)(R8*2), R9
+	MOVQ  LaneArgs_Blocks+0(AX), R9
+
+loop1536:
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	VMOVUPS (R11), Z0
+	VMOVUPS (R11)(R8*1), Z1
+	VMOVUPS (R11)(R8*2), Z2
+	MOVQ    LaneArgs_Depth+0(AX), R12
+
+loop1537:
+	VMOVUPS      (R10), Z3
+	VMOVUPS      64(R10), Z4
+	MOVQ         R11, R13
+	ADDQ         DI, R13
+	VMOVUPS      (R13), Z5
+	VMULPD       Z5, Z4, Z6
+	VMULPD       Z5, Z3, Z5
+	VFMADD231PD  Z0, Z3, Z6
+	VFNMADD231PD Z0, Z4, Z5
+	VMOVUPS      Z6, (R11)
+	VMOVUPS      Z5, Z0
+	VMOVUPS      (R13)(R8*1), Z5
+	VMULPD       Z5, Z4, Z6
+	VMULPD       Z5, Z3, Z5
+	VFMADD231PD  Z1, Z3, Z6
+	VFNMADD231PD Z1, Z4, Z5
+	VMOVUPS      Z6, (R11)(R8*1)
+	VMOVUPS      Z5, Z1
+	VMOVUPS      (R13)(R8*2), Z5
+	VMULPD       Z5, Z4, Z6
+	VMULPD       Z5, Z3, Z5
+	VFMADD231PD  Z2, Z3, Z6
+	VFNMADD231PD Z2, Z4, Z5
+	VMOVUPS      Z6, (R11)(R8*2)
+	VMOVUPS      Z5, Z2
+	ADDQ         SI, R10
+	MOVQ         R13, R11
+	DECQ         R12
+	JNZ          loop1537
+	VMOVUPS      Z0, (R11)
+	VMOVUPS      Z1, (R11)(R8*1)
+	VMOVUPS      Z2, (R11)(R8*2)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_X+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	DECQ         R9
+	JNZ          loop1536
+	JMP          done1527
+
+skip1535:
+done1527:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesOrderAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesOrderAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VXORPS       Z0, Z0, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1538:
+	VMOVUPS    (BX), Z2
+	VCMPPD     $0x11, (DX), Z2, K1
+	VMOVUPS    (DX), Z2
+	VMOVUPS    (BX), Z6
+	VBLENDMPD  Z6, Z2, K1, Z3
+	VMOVUPS    Z3, (DX)
+	VBLENDMPD  Z2, Z6, K1, Z4
+	VMOVUPS    Z4, (BX)
+	VBLENDMPD  Z1, Z0, K1, Z5
+	VMOVUPS    Z5, (SI)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1538
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesExchangeAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesExchangeAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ   args+0(FP), AX
+	MOVQ   LaneArgs_Ahead+0(AX), CX
+	MOVQ   LaneArgs_Y+0(AX), DX
+	MOVQ   LaneArgs_X+0(AX), BX
+	MOVQ   LaneArgs_D+0(AX), SI
+	VXORPS Z0, Z0, Z0
+	MOVQ   LaneArgs_Blocks+0(AX), DI
+
+loop1539:
+	VCMPPD $0x11, (SI), Z0, K1
+	MOVQ   BX, R8
+	MOVQ   DX, R9
+	MOVQ   LaneArgs_Width+0(AX), R10
+
+loop1540:
+	VMOVUPS    (R9), Z1
+	VMOVUPS    (R8), Z2
+	VBLENDMPD  Z2, Z1, K1, Z3
+	VMOVUPS    Z3, (R9)
+	VBLENDMPD  Z1, Z2, K1, Z4
+	VMOVUPS    Z4, (R8)
+	ADDQ       LaneArgs_X+8(AX), R8
+	ADDQ       LaneArgs_Y+8(AX), R9
+	DECQ       R10
+	JNZ        loop1540
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1539
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesFillAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·lanesFillAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	VBROADCASTSD LaneArgs_Re+0(AX), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), BX
+
+loop1541:
+	MOVQ DX, SI
+	MOVQ LaneArgs_Width+0(AX), DI
+
+loop1542:
+	VMOVUPS    Z0, (SI)
+	ADDQ       LaneArgs_Y+8(AX), SI
+	DECQ       DI
+	JNZ        loop1542
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	DECQ       BX
+	JNZ        loop1541
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -30108,12 +34639,12 @@ TEXT ·lanesCopyAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1334:
+loop1543:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1335:
+loop1544:
 	VMOVUPS     (DI), Z3
 	VMOVUPS     64(DI), Z4
 	VFMADD213PD Z2, Z0, Z3
@@ -30123,7 +34654,7 @@ loop1335:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1335
+	JNZ         loop1544
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -30131,7 +34662,7 @@ loop1335:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1334
+	JNZ         loop1543
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30145,9 +34676,9 @@ TEXT ·lanesDotAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1336
+	JLT  skip1545
 
-chunk1337:
+chunk1546:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -30167,7 +34698,7 @@ chunk1337:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop1338:
+loop1547:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -30184,9 +34715,9 @@ loop1338:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1339
+	JLE     skip1548
 
-loop1340:
+loop1549:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPD       Z0, Z10, Z10
@@ -30217,11 +34748,11 @@ loop1340:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1340
+	JNZ          loop1549
 
-skip1339:
+skip1548:
 	TESTQ        DI, DI
-	JEQ          skip1341
+	JEQ          skip1550
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z11
@@ -30278,7 +34809,7 @@ skip1339:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip1341:
+skip1550:
 	MOVQ       DX, R13
 	VMOVUPS    Z1, (R13)
 	VMOVUPS    Z2, 64(R13)
@@ -30300,20 +34831,20 @@ skip1341:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1338
+	JNZ        loop1547
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1337
+	JGE        chunk1546
 
-skip1336:
+skip1545:
 	CMPQ 8(SP), $0x00
-	JNE  skip1343
-	JMP  done1342
+	JNE  skip1552
+	JMP  done1551
 
-skip1343:
+skip1552:
 	CMPQ         8(SP), $0x01
-	JNE          skip1344
+	JNE          skip1553
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -30331,7 +34862,7 @@ skip1343:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop1345:
+loop1554:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -30339,9 +34870,9 @@ loop1345:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1346
+	JLE     skip1555
 
-loop1347:
+loop1556:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPD       Z0, Z4, Z4
@@ -30354,11 +34885,11 @@ loop1347:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1347
+	JNZ          loop1556
 
-skip1346:
+skip1555:
 	TESTQ        DI, DI
-	JEQ          skip1348
+	JEQ          skip1557
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
@@ -30391,7 +34922,7 @@ skip1346:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip1348:
+skip1557:
 	MOVQ       DX, R11
 	VMOVUPS    Z1, (R11)
 	VMOVUPS    Z2, 64(R11)
@@ -30404,12 +34935,12 @@ skip1348:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1345
-	JMP        done1342
+	JNZ        loop1554
+	JMP        done1551
 
-skip1344:
+skip1553:
 	CMPQ         8(SP), $0x02
-	JNE          skip1349
+	JNE          skip1558
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -30428,7 +34959,7 @@ skip1344:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1350:
+loop1559:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -30439,9 +34970,9 @@ loop1350:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1351
+	JLE     skip1560
 
-loop1352:
+loop1561:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPD       Z0, Z6, Z6
@@ -30460,11 +34991,11 @@ loop1352:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1352
+	JNZ          loop1561
 
-skip1351:
+skip1560:
 	TESTQ        DI, DI
-	JEQ          skip1353
+	JEQ          skip1562
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
@@ -30505,7 +35036,7 @@ skip1351:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip1353:
+skip1562:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -30521,12 +35052,12 @@ skip1353:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1350
-	JMP        done1342
+	JNZ        loop1559
+	JMP        done1551
 
-skip1349:
+skip1558:
 	CMPQ         8(SP), $0x03
-	JNE          skip1354
+	JNE          skip1563
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -30546,7 +35077,7 @@ skip1349:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1355:
+loop1564:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -30560,9 +35091,9 @@ loop1355:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1356
+	JLE     skip1565
 
-loop1357:
+loop1566:
 	VMOVUPS      (R12), Z7
 	VMOVUPS      64(R12), Z8
 	VXORPD       Z0, Z8, Z8
@@ -30587,11 +35118,11 @@ loop1357:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1357
+	JNZ          loop1566
 
-skip1356:
+skip1565:
 	TESTQ        DI, DI
-	JEQ          skip1358
+	JEQ          skip1567
 	VMOVUPS      (DI), Z7
 	VMOVUPS      64(DI), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
@@ -30640,7 +35171,7 @@ skip1356:
 	VMOVUPS      Z9, Z5
 	VMOVUPS      Z7, Z6
 
-skip1358:
+skip1567:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -30659,11 +35190,11 @@ skip1358:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1355
-	JMP        done1342
+	JNZ        loop1564
+	JMP        done1551
 
-skip1354:
-done1342:
+skip1563:
+done1551:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30677,9 +35208,9 @@ TEXT ·lanesSubstituteAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1359
+	JLT  skip1568
 
-chunk1360:
+chunk1569:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -30695,7 +35226,7 @@ chunk1360:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1361:
+loop1570:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -30712,9 +35243,9 @@ loop1361:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1362
+	JLE     skip1571
 
-loop1363:
+loop1572:
 	VMOVUPS      (R13), Z8
 	VMOVUPS      64(R13), Z9
 	VMOVUPS      (R12), Z10
@@ -30744,12 +35275,12 @@ loop1363:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1363
+	JNZ          loop1572
 
-skip1362:
+skip1571:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1364
+	JEQ          skip1573
 	VMOVUPS      (R12), Z8
 	VMOVUPS      64(R12), Z9
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z10
@@ -30782,7 +35313,7 @@ skip1362:
 	VMOVUPS      Z10, Z0
 	VMOVUPS      Z8, Z1
 
-skip1364:
+skip1573:
 	VMOVUPS      Z0, (R13)
 	VMOVUPS      Z1, 64(R13)
 	VMOVUPS      (R12)(R9*1), Z8
@@ -30806,7 +35337,7 @@ skip1364:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1365
+	JEQ          skip1574
 	VMOVUPS      (R12)(R9*1), Z0
 	VMOVUPS      64(R12)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
@@ -30839,7 +35370,7 @@ skip1364:
 	VMOVUPS      Z8, Z2
 	VMOVUPS      Z0, Z3
 
-skip1365:
+skip1574:
 	VMOVUPS      Z2, (R13)
 	VMOVUPS      Z3, 64(R13)
 	VMOVUPS      (R12)(R9*2), Z0
@@ -30857,7 +35388,7 @@ skip1365:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1366
+	JEQ          skip1575
 	VMOVUPS      (R12)(R9*2), Z0
 	VMOVUPS      64(R12)(R9*2), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -30889,7 +35420,7 @@ skip1365:
 	VFMADD231PD  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1366:
+skip1575:
 	VMOVUPS      Z4, (R13)
 	VMOVUPS      Z5, 64(R13)
 	VMOVUPS      (R12)(R10*1), Z0
@@ -30901,7 +35432,7 @@ skip1366:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1367
+	JEQ          skip1576
 	VMOVUPS      (R12)(R10*1), Z0
 	VMOVUPS      64(R12)(R10*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -30934,7 +35465,7 @@ skip1366:
 	VMOVUPS      Z4, Z6
 	VMOVUPS      Z0, Z7
 
-skip1367:
+skip1576:
 	VMOVUPS    Z6, (R13)
 	VMOVUPS    Z7, 64(R13)
 	ADDQ       R8, R12
@@ -30946,20 +35477,20 @@ skip1367:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1361
+	JNZ        loop1570
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1360
+	JGE        chunk1569
 
-skip1359:
+skip1568:
 	CMPQ 8(SP), $0x00
-	JNE  skip1369
-	JMP  done1368
+	JNE  skip1578
+	JMP  done1577
 
-skip1369:
+skip1578:
 	CMPQ  8(SP), $0x01
-	JNE   skip1370
+	JNE   skip1579
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -30973,7 +35504,7 @@ skip1369:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1371:
+loop1580:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
@@ -30981,9 +35512,9 @@ loop1371:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1372
+	JLE     skip1581
 
-loop1373:
+loop1582:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R10), Z4
@@ -30995,12 +35526,12 @@ loop1373:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1373
+	JNZ          loop1582
 
-skip1372:
+skip1581:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1374
+	JEQ          skip1583
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -31033,7 +35564,7 @@ skip1372:
 	VMOVUPS      Z4, Z0
 	VMOVUPS      Z2, Z1
 
-skip1374:
+skip1583:
 	VMOVUPS    Z0, (R11)
 	VMOVUPS    Z1, 64(R11)
 	ADDQ       R8, R10
@@ -31045,12 +35576,12 @@ skip1374:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1371
-	JMP        done1368
+	JNZ        loop1580
+	JMP        done1577
 
-skip1370:
+skip1579:
 	CMPQ  8(SP), $0x02
-	JNE   skip1375
+	JNE   skip1584
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -31065,7 +35596,7 @@ skip1370:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1376:
+loop1585:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -31076,9 +35607,9 @@ loop1376:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1377
+	JLE     skip1586
 
-loop1378:
+loop1587:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VMOVUPS      (R11), Z6
@@ -31096,12 +35627,12 @@ loop1378:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1378
+	JNZ          loop1587
 
-skip1377:
+skip1586:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1379
+	JEQ          skip1588
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
@@ -31134,7 +35665,7 @@ skip1377:
 	VMOVUPS      Z6, Z0
 	VMOVUPS      Z4, Z1
 
-skip1379:
+skip1588:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z4
@@ -31146,7 +35677,7 @@ skip1379:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1380
+	JEQ          skip1589
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -31179,7 +35710,7 @@ skip1379:
 	VMOVUPS      Z4, Z2
 	VMOVUPS      Z0, Z3
 
-skip1380:
+skip1589:
 	VMOVUPS    Z2, (R12)
 	VMOVUPS    Z3, 64(R12)
 	ADDQ       R8, R11
@@ -31191,12 +35722,12 @@ skip1380:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1376
-	JMP        done1368
+	JNZ        loop1585
+	JMP        done1577
 
-skip1375:
+skip1584:
 	CMPQ  8(SP), $0x03
-	JNE   skip1381
+	JNE   skip1590
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -31212,7 +35743,7 @@ skip1375:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1382:
+loop1591:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -31226,9 +35757,9 @@ loop1382:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1383
+	JLE     skip1592
 
-loop1384:
+loop1593:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R11), Z8
@@ -31252,12 +35783,12 @@ loop1384:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1384
+	JNZ          loop1593
 
-skip1383:
+skip1592:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1385
+	JEQ          skip1594
 	VMOVUPS      (R11), Z6
 	VMOVUPS      64(R11), Z7
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
@@ -31290,7 +35821,7 @@ skip1383:
 	VMOVUPS      Z8, Z0
 	VMOVUPS      Z6, Z1
 
-skip1385:
+skip1594:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z6
@@ -31308,7 +35839,7 @@ skip1385:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1386
+	JEQ          skip1595
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
@@ -31341,7 +35872,7 @@ skip1385:
 	VMOVUPS      Z6, Z2
 	VMOVUPS      Z0, Z3
 
-skip1386:
+skip1595:
 	VMOVUPS      Z2, (R12)
 	VMOVUPS      Z3, 64(R12)
 	VMOVUPS      (R11)(R9*2), Z0
@@ -31353,7 +35884,7 @@ skip1386:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1387
+	JEQ          skip1596
 	VMOVUPS      (R11)(R9*2), Z0
 	VMOVUPS      64(R11)(R9*2), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -31385,7 +35916,7 @@ skip1386:
 	VFMADD231PD  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1387:
+skip1596:
 	VMOVUPS    Z4, (R12)
 	VMOVUPS    Z5, 64(R12)
 	ADDQ       R8, R11
@@ -31397,11 +35928,11 @@ skip1387:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1382
-	JMP        done1368
+	JNZ        loop1591
+	JMP        done1577
 
-skip1381:
-done1368:
+skip1590:
+done1577:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31417,7 +35948,7 @@ TEXT ·lanesPivotAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1388:
+loop1597:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPD Z2, Z0, Z2
@@ -31429,9 +35960,9 @@ loop1388:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1389
+	JLE     skip1598
 
-loop1390:
+loop1599:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -31443,9 +35974,9 @@ loop1390:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1390
+	JNZ       loop1599
 
-skip1389:
+skip1598:
 	VPMOVQB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -31454,7 +35985,7 @@ skip1389:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1388
+	JNZ        loop1597
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31471,7 +36002,7 @@ TEXT ·lanesDivideAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1391:
+loop1600:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VANDNPD      Z3, Z0, Z5
@@ -31503,7 +36034,7 @@ loop1391:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1392:
+loop1601:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMULPD       Z5, Z6, Z6
@@ -31516,7 +36047,7 @@ loop1392:
 	VMOVUPS      Z9, 64(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1392
+	JNZ          loop1601
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -31524,7 +36055,7 @@ loop1392:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1391
+	JNZ          loop1600
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31540,7 +36071,7 @@ TEXT ·lanesRootAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1393:
+loop1602:
 	VSQRTPD (DX), Z2
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z0, 64(DX)
@@ -31550,9 +36081,9 @@ loop1393:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1394
+	JLE     skip1603
 
-loop1395:
+loop1604:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMOVUPS 64(R8), Z4
@@ -31564,9 +36095,9 @@ loop1395:
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z0, 64(DI)
 	DECQ    R9
-	JNZ     loop1395
+	JNZ     loop1604
 
-skip1394:
+skip1603:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31574,7 +36105,7 @@ skip1394:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1393
+	JNZ        loop1602
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31588,11 +36119,11 @@ TEXT ·lanesCheckAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1396:
+loop1605:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1397:
+loop1606:
 	VMOVUPS      (DI), Z0
 	VMOVUPS      64(DI), Z1
 	VSUBPD       Z0, Z0, Z2
@@ -31607,14 +36138,14 @@ loop1397:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1397
+	JNZ          loop1606
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop1396
+	JNZ          loop1605
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -31632,14 +36163,14 @@ TEXT ·lanesDetAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1398:
+loop1607:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1399:
+loop1608:
 	VANDNPD      Z2, Z0, Z5
 	VANDNPD      Z3, Z0, Z6
 	VORPD        Z6, Z5, Z5
@@ -31684,15 +36215,15 @@ loop1399:
 	VBLENDMPD    Z5, Z3, K1, Z3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1399
+	JNZ          loop1608
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1400
+	JLE          skip1609
 
-loop1401:
+loop1610:
 	VPMOVZXBQ (R8), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
@@ -31700,9 +36231,9 @@ loop1401:
 	VMOVUPS   Z7, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1401
+	JNZ       loop1610
 
-skip1400:
+skip1609:
 	VMULPD     Z5, Z2, Z2
 	VMULPD     Z5, Z3, Z3
 	VMOVUPS    Z2, (SI)
@@ -31716,7 +36247,7 @@ skip1400:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1398
+	JNZ        loop1607
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31732,7 +36263,7 @@ TEXT ·lanesHouseholderAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1402:
+loop1611:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPD Z2, Z0, Z4
@@ -31744,9 +36275,9 @@ loop1402:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1403
+	JLE     skip1612
 
-loop1404:
+loop1613:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z9
 	VMOVUPS 64(DI), Z10
@@ -31757,9 +36288,9 @@ loop1404:
 	VMAXPD  Z9, Z4, Z4
 	VORPD   Z10, Z5, Z5
 	DECQ    R8
-	JNZ     loop1404
+	JNZ     loop1613
 
-skip1403:
+skip1612:
 	VCMPPD       $0x00, Z1, Z5, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -31771,7 +36302,7 @@ skip1403:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1405:
+loop1614:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMULPD       Z4, Z9, Z9
@@ -31780,7 +36311,7 @@ loop1405:
 	VFMADD231PD  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1405
+	JNZ          loop1614
 	VMULPD       Z4, Z2, Z9
 	VMULPD       Z4, Z3, Z3
 	VSQRTPD      Z5, Z5
@@ -31813,9 +36344,9 @@ loop1405:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1406
+	JLE          skip1615
 
-loop1407:
+loop1616:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z9
@@ -31828,9 +36359,9 @@ loop1407:
 	VMOVUPS      Z10, (DI)
 	VMOVUPS      Z11, 64(DI)
 	DECQ         R8
-	JNZ          loop1407
+	JNZ          loop1616
 
-skip1406:
+skip1615:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31838,7 +36369,7 @@ skip1406:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1402
+	JNZ        loop1611
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31852,9 +36383,9 @@ TEXT ·lanesReflectAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1408
+	JLT  skip1617
 
-chunk1409:
+chunk1618:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -31867,7 +36398,7 @@ chunk1409:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1410:
+loop1619:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -31887,9 +36418,9 @@ loop1410:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1411
+	JLE          skip1620
 
-loop1412:
+loop1621:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPD       Z8, Z9, Z9
@@ -31920,9 +36451,9 @@ loop1412:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1412
+	JNZ          loop1621
 
-skip1411:
+skip1620:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
 	VANDPD       Z9, Z8, Z8
@@ -31979,9 +36510,9 @@ skip1411:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1413
+	JLE          skip1622
 
-loop1414:
+loop1623:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -32019,9 +36550,9 @@ loop1414:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1414
+	JNZ          loop1623
 
-skip1413:
+skip1622:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -32030,20 +36561,20 @@ skip1413:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1410
+	JNZ        loop1619
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1409
+	JGE        chunk1618
 
-skip1408:
+skip1617:
 	CMPQ 8(SP), $0x00
-	JNE  skip1416
-	JMP  done1415
+	JNE  skip1625
+	JMP  done1624
 
-skip1416:
+skip1625:
 	CMPQ  8(SP), $0x01
-	JNE   skip1417
+	JNE   skip1626
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -32054,7 +36585,7 @@ skip1416:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1418:
+loop1627:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -32065,9 +36596,9 @@ loop1418:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1419
+	JLE          skip1628
 
-loop1420:
+loop1629:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPD       Z2, Z3, Z3
@@ -32080,9 +36611,9 @@ loop1420:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1420
+	JNZ          loop1629
 
-skip1419:
+skip1628:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
 	VANDPD       Z3, Z2, Z2
@@ -32106,9 +36637,9 @@ skip1419:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1421
+	JLE          skip1630
 
-loop1422:
+loop1631:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -32122,9 +36653,9 @@ loop1422:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1422
+	JNZ          loop1631
 
-skip1421:
+skip1630:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -32133,12 +36664,12 @@ skip1421:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1418
-	JMP        done1415
+	JNZ        loop1627
+	JMP        done1624
 
-skip1417:
+skip1626:
 	CMPQ  8(SP), $0x02
-	JNE   skip1423
+	JNE   skip1632
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -32150,7 +36681,7 @@ skip1417:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1424:
+loop1633:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -32164,9 +36695,9 @@ loop1424:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1425
+	JLE          skip1634
 
-loop1426:
+loop1635:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPD       Z4, Z5, Z5
@@ -32185,9 +36716,9 @@ loop1426:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1426
+	JNZ          loop1635
 
-skip1425:
+skip1634:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -32222,9 +36753,9 @@ skip1425:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1427
+	JLE          skip1636
 
-loop1428:
+loop1637:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -32246,9 +36777,9 @@ loop1428:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1428
+	JNZ          loop1637
 
-skip1427:
+skip1636:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -32257,12 +36788,12 @@ skip1427:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1424
-	JMP        done1415
+	JNZ        loop1633
+	JMP        done1624
 
-skip1423:
+skip1632:
 	CMPQ  8(SP), $0x03
-	JNE   skip1429
+	JNE   skip1638
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -32275,7 +36806,7 @@ skip1423:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1430:
+loop1639:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -32292,9 +36823,9 @@ loop1430:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1431
+	JLE          skip1640
 
-loop1432:
+loop1641:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VXORPD       Z6, Z7, Z7
@@ -32319,9 +36850,9 @@ loop1432:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1432
+	JNZ          loop1641
 
-skip1431:
+skip1640:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
 	VANDPD       Z7, Z6, Z6
@@ -32367,9 +36898,9 @@ skip1431:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1433
+	JLE          skip1642
 
-loop1434:
+loop1643:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VMOVUPS      (R12), Z6
@@ -32399,9 +36930,9 @@ loop1434:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1434
+	JNZ          loop1643
 
-skip1433:
+skip1642:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -32410,11 +36941,292 @@ skip1433:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1430
-	JMP        done1415
+	JNZ        loop1639
+	JMP        done1624
 
-skip1429:
-done1415:
+skip1638:
+done1624:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesNormalizeAVX512F64Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesNormalizeAVX512F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1644:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   DX, DI
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop1645:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop1646:
+	VMOVUPS      (R10), Z4
+	VMOVUPS      64(R10), Z5
+	VANDNPD      Z4, Z0, Z6
+	VMAXPD       Z6, Z2, Z2
+	VMULPD       Z1, Z4, Z4
+	VORPD        Z4, Z3, Z3
+	VANDNPD      Z5, Z0, Z4
+	VMAXPD       Z4, Z2, Z2
+	VMULPD       Z1, Z5, Z4
+	VORPD        Z4, Z3, Z3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1646
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop1645
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
+	VANDPD       Z4, Z2, Z2
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z4
+	VMINPD       Z4, Z2, Z2
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z4
+	VPSUBQ       Z2, Z4, Z2
+	VADDPD       Z3, Z2, Z2
+	VMOVUPS      Z2, (BX)
+	VMOVUPS      Z1, 64(BX)
+	MOVQ         DX, DI
+	MOVQ         BX, R8
+	MOVQ         LaneArgs_Width+0(AX), R9
+
+loop1647:
+	MOVQ DI, R10
+	MOVQ LaneArgs_Depth+0(AX), R11
+
+loop1648:
+	VMOVUPS    (R10), Z3
+	VMOVUPS    64(R10), Z4
+	VMULPD     Z2, Z3, Z3
+	VMULPD     Z2, Z4, Z4
+	VMOVUPS    Z3, (R10)
+	VMOVUPS    Z4, 64(R10)
+	ADDQ       LaneArgs_M+8(AX), R10
+	DECQ       R11
+	JNZ        loop1648
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_D+8(AX), R8
+	DECQ       R9
+	JNZ        loop1647
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_M+16(AX), DX
+	ADDQ       LaneArgs_D+16(AX), BX
+	DECQ       SI
+	JNZ        loop1644
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScaleAVX512F64Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesScaleAVX512F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD LaneArgs_Im+0(AX), Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VANDPD       Z1, Z0, Z0
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1649:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop1650:
+	VMOVUPS (R8), Z1
+	VMOVUPS 64(R8), Z2
+	VXORPD  Z0, Z2, Z2
+	MOVQ    DI, R10
+	MOVQ    LaneArgs_Depth+0(AX), R11
+
+loop1651:
+	VMOVUPS      (R10), Z3
+	VMOVUPS      64(R10), Z4
+	VMULPD       Z1, Z3, Z5
+	VMULPD       Z1, Z4, Z6
+	VFNMADD231PD Z2, Z4, Z5
+	VFMADD231PD  Z2, Z3, Z6
+	VMOVUPS      Z5, (R10)
+	VMOVUPS      Z6, 64(R10)
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1651
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop1650
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop1649
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPhaseAVX512F64Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesPhaseAVX512F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_D+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z2
+	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Z2
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1652:
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ LaneArgs_Width+0(AX), R9
+
+loop1653:
+	VXORPS Z3, Z3, Z3
+	MOVQ   DI, R10
+	MOVQ   LaneArgs_Depth+0(AX), R11
+
+loop1654:
+	VMOVUPS      (R10), Z4
+	VMOVUPS      64(R10), Z5
+	VMULPD       Z4, Z4, Z4
+	VFMADD231PD  Z5, Z5, Z4
+	VMAXPD       Z4, Z3, Z3
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1654
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VMULPD       Z2, Z3, Z6
+	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Z7
+	MOVQ         DI, R10
+	MOVQ         LaneArgs_Depth+0(AX), R11
+
+loop1655:
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Z9
+	VMULPD       Z8, Z8, Z10
+	VFMADD231PD  Z9, Z9, Z10
+	VCMPPD       $0x12, Z10, Z6, K1
+	VBLENDMPD    Z7, Z6, K1, Z6
+	VBLENDMPD    Z8, Z4, K1, Z4
+	VBLENDMPD    Z9, Z5, K1, Z5
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1655
+	VXORPD       Z0, Z5, Z6
+	VMULPD       Z4, Z4, Z7
+	VFMADD231PD  Z5, Z5, Z7
+	VSQRTPD      Z7, Z5
+	VDIVPD       Z5, Z1, Z5
+	VMULPD       Z5, Z4, Z4
+	VMULPD       Z5, Z6, Z5
+	VMOVUPS      Z4, (R8)
+	VMOVUPS      Z5, 64(R8)
+	VMULPD       Z2, Z3, Z3
+	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Z6
+	MOVQ         DI, R10
+	MOVQ         LaneArgs_Depth+0(AX), R11
+
+loop1656:
+	VMOVUPS      (R10), Z7
+	VMOVUPS      64(R10), Z8
+	VMULPD       Z7, Z7, Z9
+	VFMADD231PD  Z8, Z8, Z9
+	VCMPPD       $0x12, Z9, Z3, K1
+	VBLENDMPD    Z6, Z3, K1, Z3
+	VMULPD       Z4, Z7, Z9
+	VMULPD       Z4, Z8, Z10
+	VFNMADD231PD Z5, Z8, Z9
+	VFMADD231PD  Z5, Z7, Z10
+	VXORPS       Z7, Z7, Z7
+	VBLENDMPD    Z7, Z10, K1, Z10
+	VMOVUPS      Z9, (R10)
+	VMOVUPS      Z10, 64(R10)
+	ADDQ         LaneArgs_M+8(AX), R10
+	DECQ         R11
+	JNZ          loop1656
+	ADDQ         LaneArgs_Across+0(AX), DI
+	ADDQ         LaneArgs_D+8(AX), R8
+	DECQ         R9
+	JNZ          loop1653
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_D+16(AX), BX
+	DECQ         SI
+	JNZ          loop1652
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesExchangeAVX512F64Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesExchangeAVX512F64Complex(SB), NOSPLIT, $0-8
+	MOVQ   args+0(FP), AX
+	MOVQ   LaneArgs_Ahead+0(AX), CX
+	MOVQ   LaneArgs_Y+0(AX), DX
+	MOVQ   LaneArgs_X+0(AX), BX
+	MOVQ   LaneArgs_D+0(AX), SI
+	VXORPS Z0, Z0, Z0
+	MOVQ   LaneArgs_Blocks+0(AX), DI
+
+loop1657:
+	VCMPPD $0x11, (SI), Z0, K1
+	MOVQ   BX, R8
+	MOVQ   DX, R9
+	MOVQ   LaneArgs_Width+0(AX), R10
+
+loop1658:
+	VMOVUPS    (R9), Z1
+	VMOVUPS    64(R9), Z2
+	VMOVUPS    (R8), Z3
+	VMOVUPS    64(R8), Z4
+	VBLENDMPD  Z3, Z1, K1, Z5
+	VBLENDMPD  Z4, Z2, K1, Z6
+	VMOVUPS    Z5, (R9)
+	VMOVUPS    Z6, 64(R9)
+	VBLENDMPD  Z1, Z3, K1, Z7
+	VBLENDMPD  Z2, Z4, K1, Z8
+	VMOVUPS    Z7, (R8)
+	VMOVUPS    Z8, 64(R8)
+	ADDQ       LaneArgs_X+8(AX), R8
+	ADDQ       LaneArgs_Y+8(AX), R9
+	DECQ       R10
+	JNZ        loop1658
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1657
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET

@@ -64,6 +64,8 @@ func methods(e *Solver, n int) []method {
 	v3, x3 := noise(e.typ, count, n, 3, 0), noise(e.typ, count, n, 3, 0)
 	lu, qr := e.LU(a), e.QR(a)
 	outer := backend.Product{B: backend.Adjoint, Scale: -1, Mask: backend.Lower}
+	values, vh, ignore := noise(e.typ.Real(), count, n, 1, 0), noise(e.typ, count, n, n, 0), func(int, backend.Fault) {}
+	values.Shape = values.Shape[:2]
 	return []method{
 		{"LU", func() { e.LU(a).Release() }},
 		{"Solve", func() { _ = lu.Solve(x, v, backend.Plain, false) }},
@@ -78,5 +80,7 @@ func methods(e *Solver, n int) []method {
 		{"Product", func() { e.Product(out, backend.Product{Scale: 1}, a, dominant) }},
 		{"QR", func() { e.QR(a).Release() }},
 		{"ApplyQ", func() { qr.ApplyQ(x, v, true) }},
+		{"Eigh", func() { e.Eigh([]backend.Array{values, out}, a, false, ignore) }},
+		{"SVD", func() { e.SVD([]backend.Array{values, out, vh}, a, ignore) }},
 	}
 }

@@ -21,9 +21,10 @@ const MaxOrder = 255
 type Solver struct {
 	kernels *kernel.Lanes
 	typ     backend.Type
-	width   int // lanes
-	vector  int // bytes
-	cell    int // bytes
+	width   int     // lanes
+	vector  int     // bytes
+	cell    int     // bytes
+	real    *Solver // for the real type of the same precision, whose lanes are the same
 }
 
 // New returns the solver for a set that this CPU can run, or nil if the set has no vectors.
@@ -33,7 +34,11 @@ func New(set kernel.Set, t backend.Type) *Solver {
 		return nil
 	}
 	width := set.VectorBytes() / t.Real().Size()
-	return &Solver{kernels: kernels, typ: t, width: width, vector: set.VectorBytes(), cell: width * t.Size()}
+	e := &Solver{kernels: kernels, typ: t, width: width, vector: set.VectorBytes(), cell: width * t.Size()}
+	if e.real = e; t.IsComplex() {
+		e.real = New(set, t.Real())
+	}
+	return e
 }
 
 // Width is the number of members that take as long as one.

@@ -14,6 +14,7 @@ type operand struct {
 	loop       shape.Loop // finds the member for each position in the batch
 	stride     int        // bytes between members, or uneven
 	re, im     float64    // scale the two parts of an element as it moves
+	plusZero   bool       // turns −0 into 0 as it moves, which scaling does anyway
 }
 
 const uneven = -1
@@ -106,7 +107,7 @@ func (w *worker) move(move func(*kernel.LaneArgs), g grid, o *operand, first, bl
 	a.Y = kernel.Line{At: g.at + uintptr(first*g.next), Next: g.next}
 	a.X = kernel.Line{At: members, Step: stride, Next: stride * w.width}
 	a.M.At, a.Depth, a.Width, a.Blocks = address(o.pieces), o.squares, len(o.pieces)-o.squares, blocks
-	a.Re, a.Im, a.Scaled = o.re, o.im, o.re != 1 || o.im != 1
+	a.Re, a.Im, a.Scaled = o.re, o.im, o.re != 1 || o.im != 1 || o.plusZero
 	w.call(move)
 	a.Blocks = w.blocks
 }

@@ -38,16 +38,30 @@ func (w *worker) badLanes(y kernel.Line, n, blocks int) uint64 {
 func (w *worker) spoil(result *operand, a grid, n int, bad *backend.FirstBad) {
 	w.eachBad(a, n, func(member, pivot int) {
 		bad.Note(member, pivot)
-		if x := result.at(member); w.typ.Real() == backend.Float32 {
-			fillNaN(view[float32](x))
-		} else {
-			fillNaN(view[float64](x))
-		}
+		w.spoilMember(result, member)
 	})
+}
+
+func (w *worker) spoilMember(result *operand, member int) {
+	if x := result.at(member); w.typ.Real() == backend.Float32 {
+		fillNaN(view[float32](x))
+	} else {
+		fillNaN(view[float64](x))
+	}
 }
 
 func fillNaN[R float32 | float64](x []R) {
 	for i := range x {
 		x[i] = R(math.NaN())
 	}
+}
+
+// discard reports the members whose flag, a cell, is zero or not finite, and fills their results with NaN.
+func (w *worker) discard(flag grid, fault backend.Fault, fail func(int, backend.Fault), results ...*operand) {
+	w.eachBad(flag, 1, func(member, _ int) {
+		fail(member, fault)
+		for _, result := range results {
+			w.spoilMember(result, member)
+		}
+	})
 }

@@ -16,11 +16,7 @@ func (e *Solver) QR(a backend.Array) *QR {
 		a, tau := f.group(w)
 		w.loadTo(a, in)
 		for j := range n {
-			w.args.Y, w.args.D, w.args.Width = a.column(j, j), tau.row(0, j), m-j
-			w.call(w.kernels.Householder)
-			if j < n-1 {
-				w.reflect(a.from(0, j+1), a, tau, j, m, n-1-j, -1)
-			}
+			w.householder(a, tau, j, m, n-1-j)
 		}
 	}, in, &f.operand)
 	return f

@@ -32,14 +32,18 @@ type worker struct {
 // run calls body on groups that cover a batch of count members. Body may reserve each
 // operand's layout once, and does about steps multiplications for each member.
 func (e *Solver) run(count, steps int, body func(*worker), operands ...*operand) {
+	e.runGroups(1, count, steps, body, operands...)
+}
+
+// runGroups is run for groups of at least the given number of blocks.
+func (e *Solver) runGroups(least, count, steps int, body func(*worker), operands ...*operand) {
 	var block, member int
 	for _, l := range operands {
 		block, member = block+l.block, max(member, l.member)
 	}
 	blocks := (count + e.width - 1) / e.width
-	least := 1
 	if steps*e.cell <= block {
-		least = streamBlocks
+		least = max(least, streamBlocks)
 	}
 	perGroup := min(blocks, max(least, groupBytes/block))
 	groups, size := (blocks+perGroup-1)/perGroup, perGroup*e.width

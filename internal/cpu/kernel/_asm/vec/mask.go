@@ -21,12 +21,13 @@ type Predicate uint8
 
 // The predicates. Those named Not or NaN hold where an operand is NaN; the others do not.
 const (
-	Equal      Predicate = 0x00
-	NotEqual   Predicate = 0x04
-	EqualOrNaN Predicate = 0x08
-	Less       Predicate = 0x11
-	NotLess    Predicate = 0x15
-	NotGreater Predicate = 0x1a
+	Equal       Predicate = 0x00
+	NotEqual    Predicate = 0x04
+	EqualOrNaN  Predicate = 0x08
+	Less        Predicate = 0x11
+	LessOrEqual Predicate = 0x12
+	NotLess     Predicate = 0x15
+	NotGreater  Predicate = 0x1a
 )
 
 // Compare picks the lanes where p holds between a and b.

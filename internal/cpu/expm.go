@@ -1,0 +1,123 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
+	"github.com/backsolve/backsolve/internal/cpu/taylor"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+// Expm implements backend.Exponentials.
+func (c *Backend) Expm(operands []backend.Array, check bool) (backend.Array, error) {
+	return c.byType[operands[0].Type].Expm(operands, check)
+}
+
+// exponential returns the array that fill writes, unless that notes a fault and check is set.
+func exponential(operands []backend.Array, check bool, fill func(backend.Array, []backend.Array, func(int, backend.Fault))) (backend.Array, error) {
+	return compute(operands[0].Type, operands[0].Shape, func(x backend.Array) error {
+		var first backend.FirstFault
+		fill(x, operands, first.Note)
+		return first.Err(check)
+	})
+}
+
+func (e bySize[T]) Expm(operands []backend.Array, check bool) (backend.Array, error) {
+	if !e.suitsSquare(operands[0], expmOrders) {
+		return e.blocked.Expm(operands, check)
+	}
+	return exponential(operands, check, e.lanes.Expm)
+}
+
+func (e *blocked[T]) Expm(operands []backend.Array, check bool) (backend.Array, error) {
+	n := columns(operands[0])
+	if err := fits(operands[0].Type, []int{taylor.Slots * len(operands), n, n}); err != nil {
+		return backend.Array{}, err
+	}
+	return exponential(operands, check, e.expm)
+}
+
+func (e *blocked[T]) expm(x backend.Array, operands []backend.Array, fail func(int, backend.Fault)) {
+	batch, n, _ := shape.Split(x.Shape)
+	products := taylor.Products * (2*len(operands) - 1)
+	eachMember(shape.Size(batch), products*e.nanoseconds(n*n*n, 2*n*n), func(member, workers int) {
+		w := &powerSpace[T]{blocked: e, n: n, workers: workers, data: pool.Get[T](taylor.Slots * len(operands) * n * n)}
+		defer pool.Put(w.data)
+		for i, a := range operands {
+			copy(w.elements(taylor.Input+taylor.Slot(i*taylor.Slots)), backend.Slice[T](a)[member*n*n:])
+		}
+		result := taylor.New(x.Type, 1, len(operands) > 1).Run(w, 1, func(int) { fail(member, backend.NotFinite) })
+		copy(backend.Slice[T](x)[member*n*n:], w.elements(result))
+	})
+}
+
+// A powerSpace is a taylor.Workspace for one member.
+type powerSpace[T backend.Number] struct {
+	*blocked[T]
+	n, workers int
+	data       []T
+}
+
+func (w *powerSpace[T]) elements(a taylor.Slot) []T { return w.data[int(a)*w.n*w.n:][:w.n*w.n] }
+
+func (w *powerSpace[T]) matrix(a taylor.Slot) mat[T] { return rowMajor(w.elements(a), 0, w.n) }
+
+// flat has a row for each slot from a on.
+func (w *powerSpace[T]) flat(a taylor.Slot) mat[T] { return rowMajor(w.elements(a), 0, w.n*w.n) }
+
+func (w *powerSpace[T]) Normalize(a taylor.Slot, factors []float64) {
+	var greatest, poison float64
+	for _, x := range w.elements(a) {
+		if size := math.Abs(scalar.Real(x))/2 + math.Abs(scalar.Imag(x))/2; size > greatest {
+			greatest = size
+		}
+		poison += scalar.Real(x)*0 + scalar.Imag(x)*0
+	}
+	limit := 1022 // the factor must be a normal number
+	if backend.TypeOf[T]().Real() == backend.Float32 {
+		limit = 126
+	}
+	factors[0] = math.Ldexp(1, min(max(-scalar.Exponent(greatest)-2, -limit), limit)) + poison
+	w.Scale(a, factors)
+}
+
+func (w *powerSpace[T]) SquaredNorms(a taylor.Slot, norms []float64) {
+	sum := 0.0
+	for _, x := range w.elements(a) {
+		sum += scalar.Real(x)*scalar.Real(x) + scalar.Imag(x)*scalar.Imag(x)
+	}
+	norms[0] = sum
+}
+
+func (w *powerSpace[T]) Scale(a taylor.Slot, factors []float64) {
+	w.scale(1, w.n*w.n, w.flat(a), w.flat(a), factors[0])
+}
+
+func (w *powerSpace[T]) Combine(c taylor.Slot, identity float64, first taylor.Slot, weights []float64) {
+	if len(weights) == 0 {
+		clear(w.elements(c))
+	} else {
+		row := make([]T, len(weights))
+		for k, weight := range weights {
+			row[k] = scalar.New[T](weight, 0)
+		}
+		w.multiply(&gemm[T]{m: 1, n: w.n * w.n, k: len(row), c: w.flat(c), a: rowMajor(row, 0, len(row)), b: w.flat(first), scale: 1}, w.workers)
+	}
+	for i := range w.n {
+		*w.matrix(c).at(i, i) += scalar.New[T](identity, 0)
+	}
+}
+
+func (w *powerSpace[T]) MulAdd(c, a, b taylor.Slot) {
+	w.multiply(&gemm[T]{m: w.n, n: w.n, k: w.n, c: w.matrix(c), a: w.matrix(a), b: w.matrix(b), scale: 1, mode: kernel.Add}, w.workers)
+}
+
+// Restore is needed only where some members take more squarings than others.
+func (w *powerSpace[T]) Restore(c, a taylor.Slot, chosen []float64) {
+	if chosen[0] > 0 {
+		copy(w.elements(c), w.elements(a))
+	}
+}

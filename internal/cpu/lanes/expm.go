@@ -1,0 +1,131 @@
+package lanes
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/taylor"
+)
+
+// Expm sets x to the exponential of the first operand or, if there is a second, to its derivative
+// in that direction. It calls fail for each member of the first that is not finite.
+func (e *Solver) Expm(x backend.Array, operands []backend.Array, fail func(int, backend.Fault)) {
+	out, batch := e.result(x)
+	out.re, out.im = -1, -1
+	n, derivative := out.rows, len(operands) > 1
+	var in []*operand
+	for _, a := range operands {
+		o := e.operand(a, batch, backend.Full)
+		o.re, o.im = -1, -1
+		in = append(in, o)
+	}
+	slots, row := e.room(0), e.room(maxWeights)
+	slots.block = (taylor.Slots*len(in) - len(in) - 1) * out.block // the operands' own room makes up the rest
+	e.run(out.loop.Size(), taylor.Products*(2*len(in)-1)*n*n*n+100, func(w *worker) {
+		s := &negated{worker: w, n: n, cells: out.block / e.cell, apart: w.blocks * out.block}
+		for range taylor.Slots * len(in) {
+			s.slots = append(s.slots, w.reserve(&out.layout))
+		}
+		s.memory = w.scratch[w.used:]
+		s.row = w.zeros(&row.layout)
+		for i, o := range in {
+			w.loadTo(s.slots[taylor.Input+taylor.Slot(i*taylor.Slots)], o)
+		}
+		members := w.blocks * e.width
+		result := taylor.New(e.typ, members, derivative).Run(s, members, func(member int) {
+			if member < w.members {
+				fail(w.first+member, backend.NotFinite)
+			}
+		})
+		w.store(out, s.slots[result])
+	}, append(in, out, slots, row)...)
+}
+
+// maxWeights is the most that Combine takes.
+const maxWeights = 4
+
+// negated is a taylor.Workspace that holds each matrix's negative, because Dot subtracts.
+type negated struct {
+	*worker
+	n      int
+	slots  []grid
+	cells  int    // in a block of a slot, with any padding
+	apart  int    // bytes from one slot to the next
+	row    grid   // cells for weights, or for a number of each member's
+	memory []byte // starts at row
+}
+
+// numbers moves a list to the real parts of row's first cells, or from there.
+func (s *negated) numbers(list []float64, get bool) {
+	for block := range s.blocks {
+		cell, list := s.memory[block*s.row.next:][:s.vector], list[block*s.width:][:s.width]
+		switch double := s.typ.Real() == backend.Float64; {
+		case double && get:
+			copy(list, view[float64](cell))
+		case double:
+			copy(view[float64](cell), list)
+		case get:
+			convert(list, view[float32](cell))
+		default:
+			convert(view[float32](cell), list)
+		}
+	}
+}
+
+func convert[To, From float32 | float64](to []To, from []From) {
+	for i, x := range from {
+		to[i] = To(x)
+	}
+}
+
+func (s *negated) Normalize(a taylor.Slot, factors []float64) {
+	s.onColumns(s.kernels.Normalize, s.slots[a].transposed(), s.n, s.n, s.row.row(0, 0))
+	s.numbers(factors, true)
+}
+
+func (s *negated) SquaredNorms(a taylor.Slot, norms []float64) {
+	sum, g := s.row.row(0, 0), s.slots[a]
+	clear(s.memory[:s.blocks*s.row.next])
+	for i := range s.n {
+		s.dot(sum, g.row(i, 0), g.from(i, 0).transposed(), kernel.Line{}, s.n, 1, -1)
+	}
+	s.numbers(norms, true)
+	for i, x := range norms {
+		norms[i] = -x
+	}
+}
+
+func (s *negated) Scale(a taylor.Slot, factors []float64) {
+	s.numbers(factors, false)
+	g := s.slots[a]
+	s.onColumns(s.real.kernels.Scale, grid{g.at, s.vector, 0, g.next}, g.next/s.vector, 1, s.row.row(0, 0))
+}
+
+func (s *negated) Combine(c taylor.Slot, identity float64, first taylor.Slot, weights []float64) {
+	clear(s.scratch[int(c)*s.apart:][:s.apart])
+	if identity != 0 {
+		s.fill(s.slots[c].diagonal(), s.n, -identity)
+	}
+	if len(weights) == 0 {
+		return
+	}
+	clear(s.memory[:s.blocks*s.row.next])
+	for k, weight := range weights {
+		s.fill(s.row.row(0, k), 1, -weight)
+	}
+	terms := s.slots[first]
+	terms.down = s.apart
+	s.dot(s.slots[c].row(0, 0), s.row.row(0, 0), terms, kernel.Line{}, len(weights), s.cells, 1)
+}
+
+func (s *negated) MulAdd(c, a, b taylor.Slot) {
+	for j := 0; j < s.n; j += panel {
+		for i := range s.n {
+			s.dot(s.slots[c].row(i, j), s.slots[a].row(i, 0), s.slots[b].from(0, j), kernel.Line{}, s.n, min(panel, s.n-j), 1)
+		}
+	}
+}
+
+func (s *negated) Restore(c, a taylor.Slot, chosen []float64) {
+	s.numbers(chosen, false)
+	s.exchange(s.slots[c].row(0, 0), s.slots[a].row(0, 0), s.cells, s.row.row(0, 0))
+}
