@@ -75,3 +75,19 @@ func (e bySize[T]) Product(p backend.Product, factors ...backend.Array) (backend
 		return nil
 	})
 }
+
+func (e bySize[T]) eigh(results []backend.Array, a backend.Array, upper bool, fail func(int, backend.Fault)) {
+	if e.suitsSpectrum(a) {
+		e.lanes.Eigh(results, a, upper, fail)
+	} else {
+		e.blocked.eigh(results, a, upper, fail)
+	}
+}
+
+func (e bySize[T]) svd(results []backend.Array, a backend.Array, fail func(int, backend.Fault)) {
+	if e.suitsSpectrum(a) {
+		e.lanes.SVD(results, a, fail)
+	} else {
+		e.blocked.svd(results, a, fail)
+	}
+}

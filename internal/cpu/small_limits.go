@@ -22,6 +22,7 @@ var (
 	luOrders         = orders{56, 44, 80, 64}
 	choleskyOrders   = orders{72, 56, 80, 80}
 	triangularOrders = orders{44, 26, 64, 48}
+	spectrumOrders   = orders{96, 80, 80, 64}
 	expmOrders       = orders{24, 16, 24, 20}
 )
 
@@ -49,6 +50,16 @@ func (e bySize[T]) suitsSquare(a backend.Array, most orders) bool {
 // suitsQR asks for fewer members, since the blocked QR has a high fixed cost.
 func (e bySize[T]) suitsQR(a backend.Array) bool {
 	return columns(a) <= laneOrder && elements(a) <= laneElements && batchSize(a.Shape) >= e.lanes.Width()
+}
+
+// suitsSpectrum asks for the fewest members, since one at a time they iterate without vectors.
+func (e bySize[T]) suitsSpectrum(a backend.Array) bool {
+	batch, m, n := shape.Split(a.Shape)
+	members, most := shape.Size(batch), spectrumOrders[a.Type]
+	if m*n*e.size <= 2*laneBytes {
+		members *= 4
+	}
+	return m*n <= most*most && members >= e.lanes.Width()
 }
 
 // suitsFactors reports whether interleaved factors should be applied to b as they lie. A member

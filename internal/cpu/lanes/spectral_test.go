@@ -2,7 +2,6 @@ package lanes
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
 	"math"
 	"math/cmplx"
@@ -14,152 +13,65 @@ import (
 	"github.com/backsolve/backsolve/internal/ref"
 )
 
-// unitary returns the first n columns of a product of two reflections of order m.
-func (t trial) unitary(m, n int) ref.Array {
-	q := diagonal(m, n, func(int) complex128 { return 1 })
-	for range 2 {
-		v := t.Normal(m, 1)
-		q = q.Minus(v.Times(v.Adjoint().Times(q)).Scaled(2 / v.Dot(v)))
-	}
-	return q
-}
-
-func diagonal(m, n int, value func(i int) complex128) ref.Array {
-	return ref.Matrix(m, n, func(i, j int) complex128 {
-		if i != j {
-			return 0
-		}
-		return value(i)
-	})
-}
-
-// spectra returns one row of values of each kind that is hard for an iteration.
-func (t trial) spectra(n int) []ref.Array {
-	eps := t.typ.Epsilon()
-	kinds := [distinct]func(int) float64{
-		func(int) float64 { return t.NormFloat64() },
-		func(i int) float64 { return 1 + float64(i%3)*eps },
-		func(i int) float64 { return math.Pow(eps, 2*float64(i)/float64(n)) },
-		func(i int) float64 { return float64(i % 3 / 2) },
-		func(int) float64 { return 0 },
-	}
-	return several(func(kind int) ref.Array {
-		return ref.Matrix(1, n, func(_, j int) complex128 { return complex(kinds[kind](j), 0) })
-	})
-}
-
-// compose returns U·diag(s)·Vᴴ.
-func compose(u, s, vh ref.Array) ref.Array {
-	return u.Entries(func(_, j int, x complex128) complex128 { return x * s.Data[j] }).Times(vh)
-}
-
 // values returns an array for n real numbers of each member.
 func (t trial) values(n int) backend.Array {
 	t.Solver = t.real
 	return t.empty(t.count, n)
 }
 
-func (t trial) valueRows(a backend.Array) []ref.Array {
-	a.Shape = []int{t.count, 1, a.Shape[1]}
-	return t.members(a)
-}
-
 func (t trial) unexpected(member int, fault backend.Fault) { t.Errorf("member %d: %v", member, fault) }
 
-func (t trial) orthonormal(q ref.Array, what string) {
+// firsts returns the distinct members' results, having checked that the rest repeat them bit for bit.
+func (t trial) firsts(results []backend.Array) (firsts []backend.Array) {
 	t.Helper()
-	t.Near(q.Adjoint().Times(q), ref.Identity(q.Cols()), float64(q.Rows()), what)
+	for _, a := range results {
+		t.members(backend.Array{Type: a.Type, Shape: []int{t.count, 1, a.Size() / t.count}, Host: a.Host})
+		a.Shape, a.Host = append([]int{distinct}, a.Shape[1:]...), a.Host[:len(a.Host)/t.count*distinct]
+		firsts = append(firsts, a)
+	}
+	return firsts
 }
 
-func (t trial) ascending(x []complex128, what string) {
-	t.Helper()
-	for i := 1; i < len(x); i++ {
-		if real(x[i]) < real(x[i-1]) {
-			t.Fatalf("%s: %v is out of order", what, x)
-		}
+// eachFew calls body on the families in lots. It takes every other lot, since it is called for each kind of batch.
+func (t trial) eachFew(families []ref.Family, body func(as []ref.Array, first string)) {
+	for i := t.IntN(2) * distinct; i < len(families); i += 2 * distinct {
+		body(several(func(k int) ref.Array { return families[(i+k)%len(families)].Matrix }), families[i].Name)
 	}
-}
-
-// phased checks the rule for the columns' phases, allowing for rounding at its threshold.
-func (t trial) phased(q ref.Array, what string) {
-	t.Helper()
-	for j := range q.Cols() {
-		column := ref.Of([]int{q.Rows()}, q.Transposed().Row(j)...)
-		for _, x := range column.Data {
-			if size := cmplx.Abs(x) / column.Largest(); size > 0.499 && imag(x) == 0 && real(x) > 0 {
-				break
-			} else if size > 0.501 {
-				t.Fatalf("%s: the lead of %v is not positive", what, column.Data)
-			}
-		}
-	}
-}
-
-// scales reach both ends of the range, at one order.
-func (t trial) scales(n int) []float64 {
-	if _, least, greatest := t.limits(); n == 3 {
-		return []float64{1, least / t.typ.Epsilon(), greatest / 8}
-	}
-	return []float64{1}
 }
 
 func TestEigh(t *testing.T) {
 	eachSolver(t, func(t trial) {
 		for _, n := range []int{1, 2, 3, 4, 7, 16} {
-			for _, scale := range t.scales(n) {
-				spectra, upper := t.spectra(n), t.IntN(2) == 0
-				as := several(func(i int) ref.Array {
-					q := t.unitary(n, n)
-					return compose(q, spectra[i], q.Adjoint())
-				})
-				a := t.batch(several(func(i int) ref.Array { return as[i].Scaled(scale).Part(triangle(upper), ref.NaN) }))
-				w, alone, v := t.values(n), t.values(n), t.empty(a.Shape...)
-				t.Eigh([]backend.Array{w, v}, a, upper, t.unexpected)
-				if t.Eigh([]backend.Array{alone}, a, upper, t.unexpected); !bytes.Equal(w.Host, alone.Host) {
+			t.eachFew(t.Families(n, n, true), func(as []ref.Array, first string) {
+				upper := t.IntN(2) == 0
+				a := t.batch(several(func(i int) ref.Array { return as[i].Part(triangle(upper), ref.NaN) }))
+				results, alone := []backend.Array{t.values(n), t.empty(a.Shape...)}, t.values(n)
+				t.Eigh(results, a, upper, t.unexpected)
+				t.Eigen(ref.Stack([]int{distinct}, as...), t.firsts(results), n, "from", first)
+				if t.Eigh([]backend.Array{alone}, a, upper, t.unexpected); !bytes.Equal(results[0].Host, alone.Host) {
 					t.Errorf("order %d: the values depend on whether vectors are wanted", n)
 				}
-				ws := t.valueRows(w)
-				for i, v := range t.members(v) {
-					what, w := fmt.Sprintf("order %d, kind %d, scale %g", n, i, scale), ws[i].Scaled(1/scale)
-					t.ascending(w.Data, what)
-					t.Near(compose(v, w, v.Adjoint()), as[i], float64(n)*as[i].Norm(), what)
-					t.orthonormal(v, what)
-					t.phased(v, what)
-				}
-			}
+			})
 		}
 	})
 }
 
-// checkSVD holds the decompositions of some matrices, times scale, to their definition.
-func (t trial) checkSVD(as []ref.Array, scale float64) {
+func (t trial) checkSVD(as []ref.Array, first string) {
 	t.Helper()
-	m, n := as[0].Rows(), as[0].Cols()
-	a, k := t.batch(several(func(i int) ref.Array { return as[i].Scaled(scale) })), min(m, n)
-	s, alone, u, vh := t.values(k), t.values(k), t.empty(t.count, m, k), t.empty(t.count, k, n)
-	t.SVD([]backend.Array{s, u, vh}, a, t.unexpected)
-	if t.SVD([]backend.Array{alone}, a, t.unexpected); !bytes.Equal(s.Host, alone.Host) {
+	a, m, n := t.batch(as), as[0].Rows(), as[0].Cols()
+	k := min(m, n)
+	results, alone := []backend.Array{t.values(k), t.empty(t.count, m, k), t.empty(t.count, k, n)}, t.values(k)
+	t.SVD(results, a, t.unexpected)
+	t.Singular(ref.Stack([]int{distinct}, as...), t.firsts(results), m, n, "from", first)
+	if t.SVD([]backend.Array{alone}, a, t.unexpected); !bytes.Equal(results[0].Host, alone.Host) {
 		t.Errorf("%d×%d: the values depend on whether vectors are wanted", m, n)
-	}
-	ss, vhs := t.valueRows(s), t.members(vh)
-	for i, u := range t.members(u) {
-		what, s := fmt.Sprintf("%d×%d, member %d, scale %g", m, n, i, scale), ss[i].Scaled(1/scale)
-		t.ascending(append(s.Scaled(-1).Data, 0), what)
-		t.Near(compose(u, s, vhs[i]), as[i], float64(max(m, n))*as[i].Norm(), what)
-		t.orthonormal(u, what)
-		t.orthonormal(vhs[i].Adjoint(), what)
-		t.phased(u, what)
 	}
 }
 
 func TestSVD(t *testing.T) {
 	eachSolver(t, func(t trial) {
-		for _, dims := range [][2]int{{1, 1}, {1, 4}, {5, 1}, {2, 2}, {3, 3}, {3, 8}, {9, 4}, {7, 7}, {16, 16}} {
-			m, n, k := dims[0], dims[1], min(dims[0], dims[1])
-			for _, scale := range t.scales(k) {
-				spectra := t.spectra(k)
-				t.checkSVD(several(func(i int) ref.Array { return compose(t.unitary(m, k), spectra[i], t.unitary(n, k).Adjoint()) }), scale)
-			}
+		for _, s := range [][2]int{{1, 1}, {1, 4}, {5, 1}, {2, 2}, {3, 3}, {3, 8}, {9, 4}, {7, 7}, {16, 16}} {
+			t.eachFew(t.Families(s[0], s[1], false), t.checkSVD)
 		}
 	})
 }
@@ -175,7 +87,7 @@ func TestSVDOfSingularBands(t *testing.T) {
 					}
 					return 0
 				})
-			}), 1)
+			}), "singular bands")
 		}
 	})
 }

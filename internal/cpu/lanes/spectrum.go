@@ -15,8 +15,9 @@ import (
 // sweepsPerValue limits the iteration, which takes two or three. Tests lower it.
 var sweepsPerValue = 30
 
-// chaseBlocks is the least group whose square roots and divisions keep the CPU busy.
-const chaseBlocks = 4
+// chaseBlocks is the least group in which a sweep's square roots and divisions overlap enough.
+// The larger the order, the less they matter beside its rotations.
+func chaseBlocks(n int) int { return min(max(64/n, 1), 4) }
 
 // A spectrum is what Eigh and SVD have in common: n real values for each member, and perhaps vectors.
 type spectrum struct {
@@ -63,7 +64,7 @@ type reduced struct {
 // run calls body on each group, and then stores the values and deals with the members that failed.
 func (s *spectrum) run(e *Solver, in *operand, steps int, body func(reduced)) {
 	values := s.results[0]
-	e.runGroups(chaseBlocks, values.loop.Size(), steps, func(w *worker) {
+	e.runGroups(chaseBlocks(s.n), values.loop.Size(), steps, func(w *worker) {
 		vectors := func(g grid) grid { return grid{g.at, e.vector, e.vector, g.next} }
 		cells, reals := w.zeros(&s.cells.layout), vectors(w.zeros(&s.reals.layout))
 		b := reduced{
