@@ -40,7 +40,7 @@ func TestModesRun(t *testing.T) {
 
 // Every op's step builds and runs in every type that it has rows for, and gonum's side computes the same thing.
 func TestRowsInMiniature(t *testing.T) {
-	rows, err := selectRows([]string{"cpu", "core,more,complex"})
+	rows, err := selectRows([]string{"cpu", "core,more,structured,complex"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +55,7 @@ func TestRowsInMiniature(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v: %v", r, err)
 		}
-		if r.Dtype != "f64" {
+		if r.Dtype != "f64" || ops[r.Op].gonum == nil {
 			continue
 		}
 		// The last member's first element is in the same place in every layout.

@@ -19,9 +19,15 @@ const (
 )
 
 // operands are a row's inputs; b is nil for an op of one matrix.
-type operands struct{ a, b *tensor.Dense }
+type operands struct {
+	a, b   *tensor.Dense
+	custom []*tensor.Dense // in their place, for a customOp
+}
 
 func (r row) inputs() operands {
+	if custom := ops[r.Op].custom; custom != nil {
+		return operands{custom: custom.draw(r)}
+	}
 	kind, rows := ops[r.Op].matrix, r.N
 	if kind == tall {
 		rows *= 2

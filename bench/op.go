@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve"
@@ -14,6 +16,7 @@ type op struct {
 	// of n³ for each A, and of applying in units of n²k for each B.
 	factor, apply [2]float64
 	gonum         gonumOp
+	custom        *customOp // stands for all of the above
 }
 
 var ops = map[string]op{
@@ -68,13 +71,7 @@ type times [2]float64
 // newOpProgram builds a pass of an op's row on inputs made by r.inputs.
 func (b *bench) newOpProgram(r row, p pass, in operands) (*program, error) {
 	prog := b.device.newProgram()
-	var rhs *G.Node
-	wrt := G.Nodes{prog.input("a", in.a)}
-	if in.b != nil {
-		rhs = prog.input("b", in.b)
-		wrt = append(wrt, rhs)
-	}
-	out, err := ops[r.Op].build(wrt[0], rhs)
+	out, wrt, err := ops[r.Op].addTo(prog, in)
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +84,25 @@ func (b *bench) newOpProgram(r row, p pass, in operands) (*program, error) {
 		prog.results = append(prog.results, grads...)
 	}
 	return prog, nil
+}
+
+// addTo adds the op and its inputs to a program.
+func (o op) addTo(prog *program, in operands) (out *G.Node, inputs G.Nodes, err error) {
+	if o.custom != nil {
+		for i, x := range in.custom {
+			inputs = append(inputs, prog.input(fmt.Sprint("x", i), x))
+		}
+		out, err = o.custom.build(inputs)
+		return out, inputs, err
+	}
+	var rhs *G.Node
+	inputs = G.Nodes{prog.input("a", in.a)}
+	if in.b != nil {
+		rhs = prog.input("b", in.b)
+		inputs = append(inputs, rhs)
+	}
+	out, err = o.build(inputs[0], rhs)
+	return out, inputs, err
 }
 
 // timeOp times both passes of an op's row.

@@ -66,7 +66,7 @@ func (b *bench) table(rows []row) (err error) {
 		if err != nil {
 			return fmt.Errorf("%v: %w", r, err)
 		}
-		if b.limits != nil {
+		if b.limits != nil && ops[r.Op].custom == nil {
 			res.floor = b.limits.floor(r)
 		}
 		var figures []float64
@@ -90,7 +90,7 @@ func (b *bench) compare(r row, peers peers) (res result, err error) {
 	} else {
 		in := r.inputs()
 		res.ours, err = b.timeOp(r, in)
-		if err == nil && b.gonum && b.device == cpu && r.Dtype == "f64" {
+		if err == nil && b.gonum && b.device == cpu && r.Dtype == "f64" && ops[r.Op].gonum != nil {
 			res.gonum, err = b.median(func() error {
 				runGonum(r, in)
 				return nil
