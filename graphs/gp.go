@@ -3,8 +3,6 @@ package graphs
 import (
 	G "gorgonia.org/gorgonia"
 
-	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/cholesky"
 	"github.com/backsolve/backsolve/ops/trsm"
@@ -33,24 +31,18 @@ func (gp GP) LogLikelihood(x, y *G.Node) (*G.Node, error) {
 // Add Noise² for the variance of a new observation. Shapes (..., n, d), (..., n) and
 // (..., m, d) give two of (..., m).
 func (gp GP) Predict(x, y, at *G.Node) (mean, variance *G.Node, err error) {
-	results, err := ops.BuildAll("GP.Predict", func(in []*ops.Expr) []*ops.Expr {
-		checkReal(in)
+	return buildPair("GP.Predict", func(in []*ops.Expr) (mean, variance *ops.Expr) {
 		x, y, at, params := in[0], in[1], in[2], in[4:]
 		factor := gp.prior(x, y, in[3], params).factor
 		cross := gp.Kernel.matrix(params, x, at)
-		mean := flat(prim.Times(cross, backend.Transpose, cholesky.Solve(factor, column(y), ops.Matrix), backend.Plain))
+		mean = flat(ops.MatMul(ops.MatrixTranspose(cross), cholesky.Solve(factor, column(y), ops.Matrix)))
 
 		origin := ops.BroadcastTo(ops.Constant(x.Type(), 0), 1, x.Dim(-1)) // any point serves a stationary kernel
 		explained := ops.Sum(square(trsm.Solve(factor, cross, ops.Matrix)), -2)
-		variance := ops.Sub(flat(gp.Kernel.matrix(params, origin, origin)), explained)
-		variance = ops.Scale(ops.Add(variance, ops.Abs(variance)), 0.5) // rounding can leave it just below 0
-		variance = ops.BroadcastTo(variance, mean.Shape()...)
-		return []*ops.Expr{mean, variance}
+		variance = ops.Sub(flat(gp.Kernel.matrix(params, origin, origin)), explained)
+		variance = ops.Maximum(variance, constant(x, 0)) // Rounding can leave it just below 0.
+		return mean, ops.BroadcastTo(variance, mean.Shape()...)
 	}, append([]*G.Node{x, y, at, gp.Noise}, gp.Kernel.params...)...)
-	if err != nil {
-		return nil, nil, err
-	}
-	return results[0], results[1], nil
 }
 
 // prior returns the distribution of y.

@@ -17,7 +17,6 @@ import (
 
 	G "gorgonia.org/gorgonia"
 
-	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
 )
 
@@ -29,9 +28,22 @@ func build(name string, formula func(in []*ops.Expr) *ops.Expr, args ...*G.Node)
 	}, args...)
 }
 
+// buildPair is build for two results.
+func buildPair(name string, formula func(in []*ops.Expr) (_, _ *ops.Expr), args ...*G.Node) (first, second *G.Node, err error) {
+	results, err := ops.BuildAll(name, func(in []*ops.Expr) []*ops.Expr {
+		checkReal(in)
+		first, second := formula(in)
+		return []*ops.Expr{first, second}
+	}, args...)
+	if err != nil {
+		return nil, nil, err
+	}
+	return results[0], results[1], nil
+}
+
 func checkReal(in []*ops.Expr) {
 	for _, x := range in {
-		if x.Type().IsComplex() || x.Type() != in[0].Type() {
+		if x.Type().IsComplex() || x.Type() == ops.Int || x.Type() != in[0].Type() {
 			ops.Failf("the inputs must be all float32 or all float64; got %v and %v", in[0].Type(), x.Type())
 		}
 	}
@@ -42,8 +54,7 @@ func points(name string, x *ops.Expr) (n, d int) {
 	if x.Rank() < 2 {
 		ops.Failf("%s must have a row for each point, (..., n, d); got shape %v", name, x)
 	}
-	_, n, d = shape.Split(x.Shape())
-	return n, d
+	return x.Dim(-2), x.Dim(-1)
 }
 
 // vectors checks that v is a stack of vectors of length n.
@@ -65,7 +76,7 @@ func perFeature(name string, p *ops.Expr, d int) *ops.Expr {
 }
 
 // column reads a stack of vectors as one of n×1 matrices.
-func column(v *ops.Expr) *ops.Expr { return v.As(shape.Join(v.Shape(), 1)...) }
+func column(v *ops.Expr) *ops.Expr { return v.As(append(v.Shape(), 1)...) }
 
 // row reads a stack of vectors as one of 1×n matrices, and any other array with
 // a new axis in the same place.
@@ -79,6 +90,15 @@ func flat(c *ops.Expr) *ops.Expr { return c.As(c.Shape()[:c.Rank()-1]...) }
 func square(x *ops.Expr) *ops.Expr { return ops.Mul(x, x) }
 
 // meanSquare averages x² over the last axis.
-func meanSquare(x *ops.Expr) *ops.Expr {
-	return ops.Scale(ops.Sum(square(x), -1), 1/float64(x.Dim(-1)))
+func meanSquare(x *ops.Expr) *ops.Expr { return ops.Mean(square(x), -1) }
+
+// constant returns a scalar of x's type.
+func constant(x *ops.Expr, value float64) *ops.Expr { return ops.Constant(x.Type(), value) }
+
+// leastNormal is the least positive number that has all of a type's precision. Its reciprocal is finite.
+func leastNormal(t ops.Type) float64 {
+	if t == ops.Float32 {
+		return 0x1p-126
+	}
+	return 0x1p-1022
 }

@@ -6,8 +6,8 @@ import (
 
 	G "gorgonia.org/gorgonia"
 
-	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/vjp"
 )
 
 // A Kernel is a stationary covariance function k(a, b). Those that this package's
@@ -26,7 +26,7 @@ type covariance func(params []*ops.Expr, a, b *ops.Expr) *ops.Expr
 // RBF returns the squared-exponential kernel, exp(−r²/2).
 func RBF(length *G.Node) Kernel {
 	return Kernel{[]*G.Node{length}, func(p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
-		return ops.Exp(distances(a, b, p[0], ops.Constant(a.Type(), -0.5)))
+		return ops.Exp(distances(a, b, p[0], constant(a, -0.5)))
 	}}
 }
 
@@ -40,33 +40,39 @@ func RBF(length *G.Node) Kernel {
 // finite beyond that: for nu = 0.5, the gradient at the cusp is 0.
 func Matern(nu float64, length *G.Node) Kernel {
 	return Kernel{[]*G.Node{length}, func(p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
-		one := ops.Constant(a.Type(), 1)
-		s2 := distances(a, b, p[0], ops.Constant(a.Type(), 2*nu))
-		// The root has no derivative at 0, so there k is the even part of its Taylor series.
-		s := ops.Sqrt(ops.Where(s2, s2, one))
-		var polynomial, series *ops.Expr
-		switch nu {
-		case 0.5:
-			polynomial, series = one, one
-		case 1.5:
-			polynomial, series = ops.Shift(s, 1), ops.Shift(ops.Scale(s2, -0.5), 1)
-		case 2.5:
-			polynomial = ops.Add(ops.Shift(s, 1), ops.Scale(s2, 1.0/3))
-			series = ops.Shift(ops.Mul(s2, ops.Shift(ops.Scale(s2, 1.0/24), -1.0/6)), 1)
-		default:
+		if nu != 0.5 && nu != 1.5 && nu != 2.5 {
 			ops.Failf("a Matérn kernel's nu must be 0.5, 1.5 or 2.5; got %v", nu)
 		}
-		return ops.Where(s2, ops.Mul(polynomial, ops.Exp(ops.Neg(s))), series)
+		if nu == 0.5 && a.Dim(-1) == 1 { // The curvature of a square's root would cancel near the cusp.
+			length := column(perFeature("a length", p[0], 1))
+			return ops.Exp(ops.Neg(ops.Abs(ops.Div(ops.Sub(a, ops.MatrixTranspose(b)), length))))
+		}
+		return matern(nu, distances(a, b, p[0], constant(a, 2*nu)))
 	}}
+}
+
+// matern returns the Matérn function kν of s². Step by step its slope would cancel near 0, so it
+// has a rule: dkν/ds² = −kν₋₁/(4ν − 4), from the Bessel functions' recurrence (DLMF 10.29.4).
+func matern(nu float64, s2 *ops.Expr) *ops.Expr {
+	s := ops.Sqrt(s2)
+	decay := ops.Exp(ops.Neg(s))
+	if nu == 0.5 {
+		return ops.Where(s2, decay, constant(s2, 1))
+	}
+	polynomial := ops.Shift(s, 1)
+	if nu == 2.5 {
+		polynomial = ops.Add(polynomial, ops.Scale(s2, 1.0/3))
+	}
+	return vjp.WithRule("Matern", ops.Mul(polynomial, decay), func(in []*ops.Expr, _, g *ops.Expr) []*ops.Expr {
+		return []*ops.Expr{ops.Mul(g, ops.Scale(matern(nu-1, in[0]), -1/(4*nu-4)))}
+	}, s2)
 }
 
 // RationalQuadratic returns (1 + r²/(2α))^−α, a mixture of RBF kernels of many lengths.
 func RationalQuadratic(length, alpha *G.Node) Kernel {
 	return Kernel{[]*G.Node{length, alpha}, func(p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
 		alpha := perMatrix(p[1])
-		base := ops.Shift(distances(a, b, p[0], ops.Div(ops.Constant(a.Type(), 0.5), alpha)), 1)
-		// The derivatives of Pow would take a second power and this logarithm too.
-		return ops.Exp(ops.Mul(ops.Log(base), ops.Neg(alpha)))
+		return ops.Exp(ops.Mul(ops.Log1p(distances(a, b, p[0], ops.Div(constant(a, 0.5), alpha))), ops.Neg(alpha)))
 	}}
 }
 
@@ -74,10 +80,8 @@ func RationalQuadratic(length, alpha *G.Node) Kernel {
 func Periodic(length, period *G.Node) Kernel {
 	return Kernel{[]*G.Node{length, period}, func(p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
 		// That is an RBF kernel of points wound on a circle, which needs no sine for each pair.
-		_, _, d := shape.Split(a.Shape())
-		frequency := ops.Div(ops.Constant(a.Type(), 2*math.Pi), row(perFeature("the period", p[1], d)))
-		a, b = ops.Mul(a, frequency), ops.Mul(b, frequency)
-		half := ops.Constant(a.Type(), -0.5)
+		period, half := row(perFeature("the period", p[1], a.Dim(-1))), constant(a, -0.5)
+		a, b = ops.Scale(ops.Div(a, period), 2*math.Pi), ops.Scale(ops.Div(b, period), 2*math.Pi)
 		return ops.Exp(ops.Add(distances(ops.Sin(a), ops.Sin(b), p[0], half), distances(ops.Cos(a), ops.Cos(b), p[0], half)))
 	}}
 }
@@ -126,14 +130,20 @@ func samePoints(a, b *ops.Expr) {
 // perMatrix lines up a parameter of shape (...) with a stack of matrices.
 func perMatrix(p *ops.Expr) *ops.Expr { return column(column(p)) }
 
-// distances returns c·r² for each row of a with each row of b.
+// distances returns c·r² for each row of a with each row of b. It subtracts first, which is
+// exact for near points, and its sum is fused, so it stores no array of shape (..., d, n, m).
 func distances(a, b, length, c *ops.Expr) *ops.Expr {
-	_, _, d := shape.Split(a.Shape())
-	weights := ops.Div(c, square(row(perFeature("a length", length, d)))) // (..., 1, 1) or (..., 1, d)
-	if weights.Dim(-1) == 1 {
-		return ops.Mul(ops.SquaredDistances(a, b), weights) // kernels then share the distances
+	length = perMatrix(perFeature("a length", length, a.Dim(-1))) // (..., d, 1, 1), or with 1 for d
+	// Measuring in a constant unit near the length keeps every square in range, whatever the data's scale.
+	least := leastNormal(a.Type())
+	size := ops.Minimum(ops.Maximum(ops.Abs(length), constant(a, least)), constant(a, 1/least))
+	unit := ops.StopGradient(ops.Div(constant(a, 1), size))
+	squares := square(ops.Mul(ops.Sub(column(ops.MatrixTranspose(a)), row(ops.MatrixTranspose(b))), unit))
+	weights := ops.Div(constant(a, 1), square(ops.Mul(length, unit)))
+	r2 := ops.Sum(ops.Mul(squares, weights), -3)
+	if length.Dim(-3) == 1 {
+		r2 = ops.Mul(ops.Sum(squares, -3), flat(weights))
 	}
-	// Weighing the differences, and not the points, gives all the lengths' gradients in one pass.
-	differences := ops.Sub(column(ops.MatrixTranspose(a)), row(ops.MatrixTranspose(b))) // (..., d, n, m)
-	return ops.Sum(ops.Mul(square(differences), column(ops.MatrixTranspose(weights))), -3)
+	// An infinite distance would meet a zero covariance in a product.
+	return ops.Mul(ops.Minimum(r2, constant(a, 1/(16*least))), c)
 }

@@ -2,12 +2,10 @@ package graphs
 
 import (
 	"math"
+	"slices"
 
 	G "gorgonia.org/gorgonia"
 
-	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/prim"
-	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/qr"
 )
@@ -42,7 +40,7 @@ func LocalLinearLeaveOneOut(x, y, bandwidth *G.Node) (*G.Node, error) {
 // rootWeights returns √w, of shape (..., m, n), if x can spare the given number of rows.
 func rootWeights(x, bandwidth, at *ops.Expr, spare int) *ops.Expr {
 	samePoints(x, at)
-	_, n, d := shape.Split(x.Shape())
+	n, d := points("x", x)
 	if n-spare <= d {
 		ops.Failf("%d features need %d rows or more; got x of shape %v", d, d+1+spare, x)
 	}
@@ -53,24 +51,15 @@ func rootWeights(x, bandwidth, at *ops.Expr, spare int) *ops.Expr {
 
 // localFit solves by QR: weights span so many orders that normal equations would fail.
 func localFit(x, y, at, roots *ops.Expr) *ops.Expr {
-	_, n, d := shape.Split(x.Shape())
-	vectors("y", y, n)
-	xBatch := x.Shape()[:x.Rank()-2]
+	vectors("y", y, x.Dim(-2))
 	// Each design is built transposed, (..., m, 1+d, n), so that loops run along the data.
-	data := ops.MatrixTranspose(prepend(1, x)).As(shape.Join(xBatch, 1, 1+d, n)...)
+	data := ops.MatrixTranspose(prepend(1, x))
+	data = data.As(slices.Insert(data.Shape(), data.Rank()-2, 1)...)
 	design := ops.Mul(ops.Sub(data, column(prepend(0, at))), row(roots))
-	solution := qr.Lstsq(ops.MatrixTranspose(design), ops.Mul(row(y), roots), ops.Vector)
-	return flat(span(solution.Shape(), 0, 1).Gather(solution))
+	return ops.Index(qr.Lstsq(ops.MatrixTranspose(design), ops.Mul(row(y), roots), ops.Vector), -1, 0)
 }
 
 // prepend returns x with a first column of the given value.
 func prepend(value float64, x *ops.Expr) *ops.Expr {
-	batch, n, d := shape.Split(x.Shape())
-	first := span([]int{1 + d}, 0, 1).Scatter(ops.Constant(x.Type(), value))
-	return ops.Add(first, span(shape.Join(batch, n, 1+d), 1, d).Scatter(x))
-}
-
-// span selects count elements along the last axis, from the given one on.
-func span(whole []int, from, count int) prim.Selection {
-	return prim.Select(whole, backend.View{Offset: from, Shape: shape.Join(whole[:len(whole)-1], count), Strides: shape.Strides(whole, whole)})
+	return ops.Concat(-1, column(ops.BroadcastTo(constant(x, value), x.Shape()[:x.Rank()-1]...)), x)
 }

@@ -5,8 +5,6 @@ import (
 
 	G "gorgonia.org/gorgonia"
 
-	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/cholesky"
 	"github.com/backsolve/backsolve/ops/trsm"
@@ -72,7 +70,10 @@ type normal struct {
 }
 
 func newNormal(mean, factor *ops.Expr) normal {
-	_, n := prim.Square(factor)
+	if factor.Rank() < 2 || factor.Dim(-2) != factor.Dim(-1) {
+		ops.Failf("need a square matrix or a stack of them, (..., n, n); got shape %v", factor)
+	}
+	n := factor.Dim(-1)
 	vectors("the mean", mean, n)
 	return normal{mean, factor, n}
 }
@@ -88,16 +89,21 @@ func (p normal) logProb(x *ops.Expr) *ops.Expr {
 	return ops.Scale(deviance, -0.5)
 }
 
+// divergence adds up terms that are none of them negative, so that nothing cancels when P is near Q.
+// With M = Lq⁻¹·Lp, they are Mᵢⱼ² below the diagonal and m² − 1 − log m² on it.
 func (p normal) divergence(q normal) *ops.Expr {
 	if p.n != q.n {
 		ops.Failf("the two normals must have one dimension; got %d and %d", p.n, q.n)
 	}
-	trace := ops.Sum(square(trsm.Solve(q.factor, ops.Tril(p.factor, 0), ops.Matrix)), -2, -1)
-	logRatio := ops.Sub(cholesky.LogDet(q.factor), cholesky.LogDet(p.factor))
-	return ops.Scale(ops.Add(ops.Add(ops.Shift(trace, -float64(p.n)), logRatio), q.distance(p.mean)), 0.5)
+	below := ops.Tril(trsm.Solve(q.factor, ops.Tril(p.factor, 0), ops.Matrix), -1)
+	dp, dq := ops.Abs(ops.Diagonal(p.factor)), ops.Abs(ops.Diagonal(q.factor))
+	m := ops.Div(dp, dq)
+	log := ops.Where(ops.Less(m, constant(m, m.Type().Epsilon())), ops.Sub(ops.Log(dp), ops.Log(dq)), ops.Log(m)) // m may have underflowed.
+	on := ops.Sub(ops.Mul(ops.Shift(m, -1), ops.Shift(m, 1)), ops.Scale(log, 2))
+	return ops.Scale(ops.Add(ops.Add(ops.Sum(square(below), -2, -1), ops.Sum(on, -1)), q.distance(p.mean)), 0.5)
 }
 
 func (p normal) sample(noise *ops.Expr) *ops.Expr {
 	vectors("the noise", noise, p.n)
-	return ops.Add(p.mean, flat(prim.Times(ops.Tril(p.factor, 0), backend.Plain, column(noise), backend.Plain)))
+	return ops.Add(p.mean, flat(ops.MatMul(ops.Tril(p.factor, 0), column(noise))))
 }

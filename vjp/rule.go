@@ -17,12 +17,11 @@ import (
 // no formula from outside. Higher derivatives are those of the rule, which may call WithRule again.
 // The name tells the rule from others for the same value.
 func WithRule(name string, value *ops.Expr, rule func(in []*ops.Expr, out, g *ops.Expr) []*ops.Expr, operands ...*ops.Expr) *ops.Expr {
-	roles := []formula.Role{formula.Saved}
-	for _, x := range operands {
+	// The operands count as read, since LispMachine's rules have only the values of its forward pass.
+	roles := append([]formula.Role{formula.Saved}, make([]formula.Role, len(operands))...)
+	for i, x := range operands {
 		if x.Type() == ops.Int {
-			roles = append(roles, formula.Indices)
-		} else {
-			roles = append(roles, formula.Unread)
+			roles[1+i] = formula.Indices
 		}
 	}
 	return formula.New(&formula.Kernel{
