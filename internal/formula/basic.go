@@ -54,7 +54,7 @@ func Aliases(xs []*Expr) []*Expr {
 func Literal(a backend.Array) *Expr {
 	a.Host = slices.Clone(a.Host)
 	return New(&Kernel{
-		Name: "Literal", Params: sha256.Sum256(a.Host),
+		Name: "Literal", Params: sha256.Sum256(a.Host), Stored: true,
 		Run: func(b backend.Backend, _ []backend.Array) (backend.Array, error) {
 			switch {
 			case a.Type == backend.Int:

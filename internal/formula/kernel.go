@@ -17,6 +17,9 @@ type Kernel struct {
 	// Run computes the result in new memory. It may neither keep nor change its operands.
 	// A kernel without Run is the constant Empty.
 	Run func(b backend.Backend, in []backend.Array) (backend.Array, error)
+	// Bind, if set, is a faster Run for small host arrays that stay where they are. It returns the
+	// function that fills out, or nil to leave the work to Run. An opaque kernel sets out's Handle.
+	Bind func(b backend.Binder, in []backend.Array, out *backend.Array) func() error
 	// Rule returns the cotangent of each operand, given the cotangent g of out. Nil stands for
 	// zero. It must be linear in g, and take its operands from in alone, since a kernel is
 	// applied anew to others. A kernel without Rule passes no gradient on.
@@ -32,6 +35,8 @@ type Kernel struct {
 	TakesEmpty bool
 	// Opaque marks a factorization, which only the back end can read.
 	Opaque bool
+	// Stored marks data that the kernel holds, which a program uploads once however large it is.
+	Stored bool
 	// Identity marks a copy of the first operand, which a program need not make.
 	Identity bool
 

@@ -12,6 +12,8 @@ type TupleKernel struct {
 	Params any
 	// Run returns one new array for each result.
 	Run func(b backend.Backend, in []backend.Array) ([]backend.Array, error)
+	// Only, if set, returns a Run that may leave out the results that are not needed.
+	Only func(needed []bool) func(b backend.Backend, in []backend.Array) ([]backend.Array, error)
 	// Rule gets the cotangents of all the results, at least one of which is not nil.
 	Rule       func(in, out, g []*Expr) []*Expr
 	Roles      []Role
@@ -82,6 +84,21 @@ func (t *Term) Tuple() *TupleKernel {
 		return nil
 	}
 	return t.kernel.tuple.TupleKernel
+}
+
+// Arity is the number of a tuple's results.
+func (t *Term) Arity() int { return len(t.kernel.tuple.specs) }
+
+// Only returns a tuple's kernel for a program that reads only some of the results.
+func (k *Kernel) Only(needed []bool) *Kernel {
+	if k.tuple.Only == nil {
+		return k
+	}
+	pruned, whole := *k.tuple.TupleKernel, *k
+	pruned.Run = pruned.Only(needed)
+	whole.tuple = &tuple{&pruned, k.tuple.specs}
+	whole.Run = whole.tuple.run
+	return &whole
 }
 
 // Results returns the results of a tuple.
