@@ -40,6 +40,6 @@ func Bind(params, grads G.Nodes) error {
 			G.SetDerivOf(grads[i], p)
 		}
 	}
-	node.Plan(params[0].Graph()) // a VM that is already made acts on the change
+	node.Replan(params[0])
 	return nil
 }

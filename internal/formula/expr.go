@@ -74,6 +74,7 @@ type Term struct {
 	origin   Origin
 	serial   uint64  // grows with each new term
 	results  []*Expr // of a tuple
+	opaque   bool    // marks an input that stands for a factorization
 	standing standing
 }
 
@@ -90,7 +91,7 @@ var serials atomic.Uint64
 func New(k *Kernel, t backend.Type, s []int, operands ...*Expr) *Expr {
 	CheckShape(s)
 	for i, x := range operands {
-		if k.Role(i) != Indices && k != alias {
+		if k.Role(i)&Indices != Indices && k != alias {
 			CheckNumbers(x)
 		}
 	}
@@ -103,6 +104,16 @@ func newTerm(k *Kernel, t backend.Type, s []int, operands []*Expr) *Term {
 
 // Input returns a value that is supplied when a program runs.
 func Input(t backend.Type, s []int) *Expr { return New(nil, t, s) }
+
+// InputLike returns an input that stands for x, which may be a factorization.
+func InputLike(x *Expr) *Expr {
+	input := Input(x.Type(), x.shape)
+	input.term.opaque = x.term.Opaque()
+	return input
+}
+
+// Opaque reports whether only the back end can read t's value.
+func (t *Term) Opaque() bool { return t.opaque || t.kernel != nil && t.kernel.Opaque }
 
 // Existing returns the term whose value o holds. Its kernel is nil if we did not compute it.
 func Existing(o Origin, k *Kernel, t backend.Type, s []int) *Term {

@@ -110,6 +110,7 @@ func Free(b backend.Backend, a backend.Array) {
 		for _, result := range h {
 			Free(b, result)
 		}
+	case interface{ Collected() }: // It is left to the garbage collector.
 	case onHost:
 		Host.Free(h.Array)
 	default:

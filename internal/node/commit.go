@@ -4,15 +4,14 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/fnv"
-	"reflect"
 	"slices"
 
+	"github.com/chewxy/hm"
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // Publish adds formulas to the graph and returns their nodes, which always run
@@ -21,10 +20,9 @@ func (s *Scope) Publish(formulas ...*formula.Expr) G.Nodes {
 	nodes := s.commit(formulas)
 	for _, n := range nodes {
 		o := opOf(n)
-		if !o.published && n.Value() != nil {
-			// TraceExec would copy into what an earlier run left, which has no storage.
-			blank := backend.Array{Type: o.typ, Host: make([]byte, shape.Size(o.shape)*o.typ.Size())}
-			formula.Must(n, G.UnsafeLet(n, o.mould.value(blank, false)))
+		if !o.published && n.Value() != nil { // An earlier run left what only our ops can read.
+			unbind(n)
+			o.probe.stale.Store(true)
 		}
 		o.published = true
 	}
@@ -47,7 +45,7 @@ func (s *Scope) commit(formulas []*formula.Expr) G.Nodes {
 	s.mustBelong(terms, map[*draft]bool{})
 	for _, t := range terms {
 		if n := Of(t); n != nil {
-			made[t] = s.adopt(n)
+			made[t] = s.guarded(s.adopt(n))
 			continue
 		}
 		var children G.Nodes
@@ -58,7 +56,7 @@ func (s *Scope) commit(formulas []*formula.Expr) G.Nodes {
 		if !ok {
 			declared = nodeShape(t.Expr().Type(), t.Expr().Shape())
 		}
-		made[t] = s.addOp(newOp(t, declared, children, s.graph), append(children, probeOf(s.graph)))
+		made[t] = s.addOp(newOp(t, declared, children), children)
 	}
 	nodes := make(G.Nodes, len(formulas))
 	for i, e := range formulas {
@@ -75,35 +73,62 @@ func newTerms(formulas ...*formula.Expr) []*formula.Term {
 // addOp returns the node for o on children. TapeMachine takes any two nodes with the
 // same 32-bit hash for one, so o is salted until it collides only with its true equal.
 func (s *Scope) addOp(o *op, children G.Nodes) *G.Node {
-	typ := nodeType(o.typ, o.declared)
+	if s.probe == nil {
+		s.probe = probeOf(s.graph)
+	}
+	typ, children := nodeType(o.typ, o.declared), append(children, s.probe.node)
 	for ; ; o.salt++ {
-		h := fnv.New32a()
-		_, _ = fmt.Fprintf(h, "%v%v", typ, tensor.Shape(o.declared))
-		o.WriteHash(h)
-		_, _ = h.Write([]byte{byte(len(children))})
-		for _, child := range children {
-			_, _ = h.Write(binary.LittleEndian.AppendUint32(nil, child.Hashcode()))
+		taken := withHash(s.graph, nodeHash(typ, o.declared, o, children))
+		for _, n := range taken {
+			if other := opOf(n); other != nil && other.key == o.key && slices.Equal(childrenOf(n), children) {
+				return n
+			}
 		}
-		all, hash := s.graph.AllNodes(), h.Sum32()
-		i := slices.IndexFunc(all, func(n *G.Node) bool { return n.Hashcode() == hash })
-		if i < 0 {
-			return G.NewUniqueNode(G.WithType(typ), G.WithOp(o), G.WithChildren(children), G.In(s.graph), G.WithShape(o.declared...))
-		}
-		if other := opOf(all[i]); other != nil && other.key == o.key && slices.Equal(childrenOf(all[i]), children) {
-			return all[i]
+		if len(taken) == 0 {
+			o.probe, o.number = s.probe, s.probe.ops
+			s.probe.ops++
+			return addNode(s.graph, children, G.WithType(typ), G.WithOp(o), G.WithShape(o.declared...))
 		}
 	}
 }
 
-var childrenField, _ = reflect.TypeFor[G.Node]().FieldByName("children")
-
-// childrenOf returns n's operands in order. ExprGraph.From would do, but it writes to
-// the graph, and a clone's VM looks at the original while another goroutine runs it.
-func childrenOf(n *G.Node) G.Nodes {
-	field := reflect.ValueOf(n).Elem().FieldByIndex(childrenField.Index)
-	children := make(G.Nodes, field.Len())
-	for i := range children {
-		children[i] = (*G.Node)(field.Index(i).UnsafePointer())
+// nodeHash is the hash that Gorgonia will give a node.
+func nodeHash(typ hm.Type, s tensor.Shape, o G.Op, children G.Nodes) uint32 {
+	h := fnv.New32a()
+	_, _ = fmt.Fprintf(h, "%v%v", typ, s)
+	o.WriteHash(h)
+	_, _ = h.Write([]byte{byte(len(children))})
+	for _, child := range children {
+		_, _ = h.Write(binary.LittleEndian.AppendUint32(nil, child.Hashcode()))
 	}
-	return children
+	return h.Sum32()
+}
+
+// guarded returns the node through which our ops read n.
+//
+// Some of Gorgonia's ops return their operand's memory. TapeMachine does not know that, and lets the
+// last consumer of either overwrite both, even an input. If there are such ops between n and ours,
+// we read n through a copy that is a later consumer of them all, in every subgraph that has our op.
+func (s *Scope) guarded(n *G.Node) *G.Node {
+	children, seen := G.Nodes{n}, map[*G.Node]bool{}
+	var kept []*formula.Expr
+	var walk func(n *G.Node)
+	walk = func(n *G.Node) {
+		for _, child := range childrenOf(n) {
+			if seen[child] || opOf(child) != nil {
+				continue
+			}
+			seen[child] = true
+			if x := s.lookUp(child); x != nil && SharesMemory(child) && x.Type() != backend.Int {
+				children, kept = append(children, child), append(kept, x)
+			}
+			walk(child)
+		}
+	}
+	if x := s.lookUp(n); opOf(n) == nil && x.Type() != backend.Int {
+		if walk(n); kept != nil {
+			return s.addOp(newOp(formula.TermOf(formula.Copy(x, kept...)), n.Shape(), children), children)
+		}
+	}
+	return n
 }

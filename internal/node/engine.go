@@ -3,6 +3,7 @@ package node
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	G "gorgonia.org/gorgonia"
@@ -95,3 +96,17 @@ func ArrayOf(v G.Value) (backend.Array, error) {
 
 // ValueOf returns a host array as a value that shares its memory, unless it is a scalar.
 func ValueOf(a backend.Array) G.Value { return newMould(a.Type, a.Shape).value(a, false) }
+
+// EngineFor returns the Engine behind one that a user gave. Nil and the standard engines mean the CPU.
+func EngineFor(e tensor.Engine) Engine {
+	switch e := e.(type) {
+	case nil, tensor.StdEng, G.StandardEngine:
+		return host
+	case interface{ engine() Engine }:
+		if v := reflect.ValueOf(e); (v.Kind() != reflect.Pointer || !v.IsNil()) && e.engine().backend != nil {
+			return e.engine()
+		}
+	}
+	formula.Failf("cannot compute on this %T; need nil, for the CPU, or what cuda.NewEngine returns", e)
+	return Engine{}
+}

@@ -41,14 +41,6 @@ func (h *held) doneReading() {
 	}
 }
 
-// supersede releases a result because its op has made the next. One that still has
-// readers may be in use by a clone of the graph, and is left to the collector.
-func (h *held) supersede() {
-	if h != nil && h.readers.Load() <= 0 {
-		h.release()
-	}
-}
-
 func (h *held) release() {
 	if !h.released.Swap(true) {
 		formula.Free(h.backend, h.array)

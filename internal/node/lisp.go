@@ -7,85 +7,76 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/program"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// DoDiff is LispMachine's backward step. It evaluates the kernel's rule on the values
+// A rule is a kernel's derivative as a program. Its inputs are the operands, the result and the cotangent.
+type rule struct {
+	program *program.Program
+	targets []int // holds the operand whose cotangent each output is
+}
+
+// DoDiff is LispMachine's backward step. It runs the kernel's rule on the values
 // of the forward pass, and adds the results to the children's gradients.
 func (o *op) DoDiff(_ G.ExecutionContext, children G.Nodes, output *G.Node) (err error) {
 	defer formula.Catch("gradient of "+o.kernel.Name, &err)
-	if o.kernel.Rule == nil || !o.plans.current.Load().wanted {
+	if o.kernel.Rule == nil {
 		return nil
 	}
-	cotangent := formula.Must(hostArray(formula.Must(output.Grad()), o.typ, o.shape))
-	if !slices.ContainsFunc(cotangent.Host, func(b byte) bool { return b != 0 }) {
-		return nil // no cost depends on it, and 0·NaN must not reach the operands
+	g := formula.Must(output.Grad())
+	if !slices.ContainsFunc(formula.Must(hostArray(g, o.typ, o.shape)).Host, func(b byte) bool { return b != 0 }) {
+		return nil // No cost depends on it, and 0·NaN must not reach the operands.
 	}
 	values := make([]G.Value, len(children))
 	for i, child := range children {
 		values[i] = child.Value()
 	}
-	ev := evaluator{backend: runOf(values).backend, arrays: map[*formula.Term]backend.Array{}}
-	defer ev.free()
+	b, rule := o.probe.runOf(values).backend, o.ruleAt(output)
+	values = append(values[:len(o.operands)], output.Value(), g)
+	result := operand{typ: o.typ, shape: o.shape, declared: o.declared}
 
-	out := formula.TermOf(newScope(output.Graph()).Expr(output))
-	g := formula.Input(o.typ, o.shape)
-	ev.keep(formula.TermOf(g), formula.Must(ev.backend.Upload(cotangent)), ev.backend.OnDevice())
-	for i, e := range o.kernel.Rule(out.Operands(), out.Expr(), g) {
-		if e != nil && e.Size() > 0 && o.kernel.Differentiable(i) {
-			addInto(formula.Must(children[i].Grad()), formula.Must(ev.backend.Download(ev.value(formula.Simplify([]*formula.Expr{e}, formula.ForGraph)[0]))))
+	in := make([]backend.Array, len(values))
+	for i, operand := range slices.Concat(o.operands, []operand{result, result}) {
+		if !rule.program.Reads(i) {
+			continue
 		}
+		a, uploaded, err := operand.load(b, values[i])
+		if in[i] = formula.Must(a, err); uploaded {
+			defer b.Free(a)
+		}
+	}
+	instance := rule.program.On(b)
+	defer instance.Close()
+	formula.Must(instance, instance.Run(in))
+	for i, target := range rule.targets {
+		addInto(formula.Must(children[target].Grad()), formula.Must(b.Download(instance.Output(i))))
 	}
 	return nil
 }
 
-// An evaluator computes formulas at once, from the values bound to nodes.
-type evaluator struct {
-	backend backend.Backend
-	arrays  map[*formula.Term]backend.Array
-	owned   []backend.Array
-}
-
-func (ev *evaluator) value(e *formula.Expr) backend.Array {
-	t := formula.TermOf(e)
-	if _, ok := ev.arrays[t]; !ok {
-		ev.compute(t)
+// ruleAt returns the op's rule, given any node that has the op.
+func (o *op) ruleAt(n *G.Node) *rule {
+	if r := o.rule.Load(); r != nil {
+		return r
 	}
-	a := ev.arrays[t]
-	a.Shape = e.Shape()
-	return a
-}
-
-func (ev *evaluator) compute(t *formula.Term) {
-	n, typ, s := Of(t), t.Expr().Type(), t.Expr().Shape()
-	if n == nil {
-		in := make([]backend.Array, len(t.Operands()))
-		for i, operand := range t.Operands() {
-			if t.Kernel().Reads(i) {
-				in[i] = ev.value(operand)
-			}
+	t := formula.TermOf(newScope(n.Graph()).Expr(n))
+	var inputs, cotangents []*formula.Expr
+	for _, x := range append(slices.Clone(t.Operands()), t.Expr(), t.Expr()) {
+		inputs = append(inputs, formula.InputLike(x))
+	}
+	r, in := new(rule), slices.Clone(inputs[:len(o.operands)])
+	if tuple, _, ok := t.Picked(); ok { // The rule needs the other results, so the program computes them again.
+		in[0] = tuple.With(in[1:]).Expr()
+	}
+	for i, c := range o.kernel.Rule(in, inputs[len(in)], inputs[len(in)+1]) {
+		if c != nil && c.Size() > 0 && o.kernel.Differentiable(i) {
+			cotangents, r.targets = append(cotangents, c), append(r.targets, i)
 		}
-		ev.keep(t, formula.Must(t.Kernel().Apply(ev.backend, typ, s, in)), true)
-	} else if typ == backend.Int {
-		ev.keep(t, formula.Must(hostArray(n.Value(), typ, s)), false)
-	} else if h, ok := n.Value().(*held); ok && h.backend == ev.backend {
-		ev.keep(t, formula.Must(h.read(s)), false)
-	} else {
-		ev.keep(t, formula.Must(toBackend(ev.backend, n.Value(), typ, s)), ev.backend.OnDevice())
 	}
-}
-
-func (ev *evaluator) keep(t *formula.Term, a backend.Array, owned bool) {
-	ev.arrays[t] = a
-	if owned && a.Size() > 0 {
-		ev.owned = append(ev.owned, a)
-	}
-}
-
-func (ev *evaluator) free() {
-	for _, a := range ev.owned {
-		formula.Free(ev.backend, a)
-	}
+	r.program = program.Compile(inputs, cotangents)
+	o.rule.Store(r)
+	return r
 }
 
 // addInto adds x to a gradient, which has the strides of the value it was cloned from.

@@ -28,12 +28,13 @@ type op struct {
 	salt     int
 	mould    *mould
 
-	graph      *G.ExprGraph // that it was built in
+	probe      *probe
+	number     int          // among the probe's ops
+	machines   atomic.Int32 // counts the VMs made with it
 	published  bool
-	gradientOf G.Nodes // the operands for which G.Grad had this node made
+	gradientOf G.Nodes // holds the operands for which G.Grad had this node made
 
-	plans plans
-	last  atomic.Pointer[held] // the latest result left on a device
+	rule atomic.Pointer[rule] // is compiled when LispMachine first needs it
 }
 
 // operand is how an op reads a child. Gorgonia lets a value's shape differ from its node's.
@@ -50,19 +51,23 @@ var (
 	_ G.ADOp = (*op)(nil)
 )
 
-func newOp(t *formula.Term, declared []int, children G.Nodes, g *G.ExprGraph) *op {
+func newOp(t *formula.Term, declared []int, children G.Nodes) *op {
 	result := t.Expr()
-	o := &op{kernel: t.Kernel(), typ: result.Type(), shape: result.Shape(), declared: declared, graph: g}
+	o := &op{kernel: t.Kernel(), typ: result.Type(), shape: result.Shape(), declared: declared}
 	o.key, o.mould = fmt.Sprint("backsolve ", t.Key(), declared), newMould(o.typ, declared)
 	for i, e := range t.Operands() {
-		in := operand{typ: e.Type(), shape: e.Shape(), declared: children[i].Shape(), id: children[i].ID()}
-		if children[i].IsVar() {
-			in.input = children[i].Name()
-		}
-		o.operands = append(o.operands, in)
+		o.operands = append(o.operands, newOperand(children[i], e))
 	}
-	o.plans.set(plan{wanted: true, visible: true, foreign: true, operandReaders: make([]int32, len(children))}, true) // until a VM is made
 	return o
+}
+
+// newOperand describes n, read in x's type and shape.
+func newOperand(n *G.Node, x *formula.Expr) operand {
+	in := operand{typ: x.Type(), shape: x.Shape(), declared: n.Shape(), id: n.ID()}
+	if n.IsVar() {
+		in.input = n.Name()
+	}
+	return in
 }
 
 // opOf returns n's op if it is one of ours.

@@ -2,93 +2,123 @@ package node
 
 import (
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	G "gorgonia.org/gorgonia"
 )
 
-// A plan says what becomes of an op's result.
+// A plan says what TapeMachine is to do with an op's result.
 type plan struct {
-	wanted  bool // if not, it is skipped: TapeMachine runs every node, G.Grad's strays too
-	visible bool // if not, only our ops can see it, and its memory is reused after the last has
+	// A result that is not wanted is skipped. TapeMachine runs every node, even those that G.Grad made in vain.
+	wanted bool
+	// A result that is not visible is read only by our ops, and is freed when the last of them has run.
+	visible bool
 
 	// Any of these brings a result back from a device. The last two yield to KeepResults.
-	foreign  bool // another library's op consumes it
-	unread   bool // none of our ops reads it
-	gradient bool // of an input
+	foreign  bool // Another library's op reads it.
+	final    bool // In some VM, none of our ops reads it.
+	gradient bool // It is the gradient of an input.
 
 	id             int64
-	readers        int32   // how many operands of our ops it is, skipped ones included
-	realReaders    int32   // the same without those
-	operandReaders []int32 // realReaders for each operand
+	readers        int32   // counts the operands of our ops that it is, skipped ones included
+	realReaders    int32   // is the same without those
+	operandReaders []int32 // holds realReaders for each operand
+
+	// left is what the op's last run put in the back end's memory. In a subgraph some readers
+	// never come, so the next run frees what is still there.
+	left []*held
 }
 
-// or returns a plan that serves the purposes of both p and q.
-func (p plan) or(q plan) plan {
-	p.wanted, p.visible = p.wanted || q.wanted, p.visible || q.visible
-	p.foreign, p.unread, p.gradient = p.foreign || q.foreign, p.unread || q.unread, p.gradient || q.gradient
-	p.readers = max(p.readers, q.readers)
-	return p
+// unplanned serves any use of a result, by handing it to the VM as an ordinary value. It is for
+// LispMachine, TraceExec and clones. A clone shares its ops with a graph that may differ from it.
+var unplanned = plan{wanted: true, visible: true, foreign: true}
+
+// A schedule holds the plans for the ops of one graph.
+type schedule struct {
+	plans []plan // by the op's number
+	err   error
 }
 
-// plans are an op's plan in the graph that it was built in, and what clones of
-// that graph, which share the op, have come to need by being built on.
-type plans struct {
-	mu           sync.Mutex
-	home, clones plan
-	current      atomic.Pointer[plan]
+// SetTraining is called on each op of a VM as the VM is made, which tells us who runs what.
+func (o *op) SetTraining(bool) error {
+	o.machines.Add(1)
+	o.probe.stale.Store(true)
+	return nil
 }
 
-func (ps *plans) set(p plan, atHome bool) {
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	if atHome {
-		ps.home = p
-	} else {
-		ps.clones = ps.clones.or(p)
+// Replan has the VMs that exist act on a change in how n's graph is used.
+func Replan(n *G.Node) {
+	for _, other := range n.Graph().AllNodes() {
+		if p, ok := other.Op().(*probe); ok {
+			p.stale.Store(true)
+		}
 	}
-	merged := ps.home.or(ps.clones)
-	ps.current.Store(&merged)
 }
 
-// Plan gives each op in g a plan for the way that it is used there. It only reads g.
-func Plan(g *G.ExprGraph) {
-	readers, realReaders, foreign := map[*G.Node]int32{}, map[*G.Node]int32{}, map[*G.Node]bool{}
-	planned := map[*G.Node]plan{}
-	for _, n := range slices.Backward(g.AllNodes()) { // consumers first
-		o := opOf(n)
+// schedule returns plans that serve every VM made so far from the probe's graph or a part of it.
+func (p *probe) schedule() *schedule {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stale.Swap(false) || p.planned == nil {
+		s := &schedule{plans: p.plan(), err: collision(p.node.Graph(), true)}
+		for i := 0; p.planned != nil && i < len(p.planned.plans); i++ {
+			s.plans[i].left = p.planned.plans[i].left
+		}
+		p.planned = s
+	}
+	return p.planned
+}
+
+// A use is what the consumers of a node do with it.
+type use struct {
+	readers, realReaders int32
+	machines             int32 // is the most VMs that any real reader is in
+	foreign              bool
+}
+
+func (p *probe) plan() []plan {
+	plans, uses := make([]plan, p.ops), map[*G.Node]use{}
+	var ours G.Nodes
+	for _, n := range slices.Backward(p.node.Graph().AllNodes()) { // Consumers come first.
+		o, children := opOf(n), childrenOf(n)
 		if o == nil {
-			for _, child := range childrenOf(n) {
-				foreign[child] = true
+			for _, child := range children {
+				u := uses[child]
+				u.foreign = true
+				uses[child] = u
 			}
 			continue
 		}
+		if o.probe != p {
+			continue
+		}
 		// When an operand has a derivative already, G.Grad returns the new one unmarked.
-		asked := o.published || foreign[n] || len(n.DerivOf()) > 0 ||
+		u := uses[n]
+		asked := o.published || u.foreign || len(n.DerivOf()) > 0 ||
 			slices.ContainsFunc(o.gradientOf, func(of *G.Node) bool { return of.Deriv() != nil })
-		planned[n] = plan{
-			wanted:   asked || realReaders[n] > 0,
-			visible:  asked || n.Deriv() != nil, // BindDualValues copies what has a derivative
-			foreign:  foreign[n],
-			unread:   asked && realReaders[n] == 0,
+		wanted, machines := asked || u.realReaders > 0, o.machines.Load()
+		ours, plans[o.number] = append(ours, n), plan{
+			wanted:   wanted,
+			visible:  asked || n.Deriv() != nil, // BindDualValues copies what has a derivative.
+			foreign:  u.foreign,
+			final:    asked && (u.realReaders == 0 || machines > u.machines),
 			gradient: slices.ContainsFunc(n.DerivOf(), (*G.Node).IsVar),
 			id:       n.ID(),
-			readers:  readers[n], realReaders: realReaders[n],
+			readers:  u.readers, realReaders: u.realReaders,
 		}
-		for i, child := range childrenOf(n)[:len(o.operands)] {
-			if o.kernel.Reads(i) {
-				readers[child]++
-			}
-			if o.kernel.Reads(i) && planned[n].wanted {
-				realReaders[child]++
+		for i, child := range children[:len(o.operands)] {
+			if c := uses[child]; o.kernel.Reads(i) {
+				if c.readers++; wanted {
+					c.realReaders, c.machines = c.realReaders+1, max(c.machines, machines)
+				}
+				uses[child] = c
 			}
 		}
 	}
-	for n, p := range planned {
+	for _, n := range ours {
+		plan := &plans[opOf(n).number]
 		for _, child := range childrenOf(n) {
-			p.operandReaders = append(p.operandReaders, realReaders[child])
+			plan.operandReaders = append(plan.operandReaders, uses[child].realReaders)
 		}
-		opOf(n).plans.set(p, opOf(n).graph == g)
 	}
+	return plans
 }

@@ -3,6 +3,9 @@ package node
 import (
 	"fmt"
 	"hash"
+	"sync"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/chewxy/hm"
 	G "gorgonia.org/gorgonia"
@@ -11,15 +14,20 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 )
 
-// probe is the hidden last operand of every op, one to each graph that ops are built in. Gorgonia tells an op
-// nothing about the VM that runs it, and this is how it finds out.
+// A probe is the hidden last operand of every op, one to each graph that ops are built in.
+// Gorgonia tells an op nothing about the VM that runs it, and this is how it finds out.
 //
 // Its value, the token, is a fresh tensor on which TapeMachine stamps its engine.
 // Other operands cannot serve: one bound by G.Let carries the default engine.
 type probe struct {
 	pure
-	graph *G.ExprGraph
-	id    int // tells it from the probes that a clone inherited
+	node *G.Node // is in the probe's own graph. A clone of that has another node with this op.
+	id   int     // tells it from the probes that a clone inherited
+	ops  int     // counts the ops that have this probe, and so numbers them
+
+	mu      sync.Mutex
+	planned *schedule
+	stale   atomic.Bool
 }
 
 var (
@@ -28,13 +36,19 @@ var (
 )
 
 // probeOf returns g's own probe, making it if need be.
-func probeOf(g *G.ExprGraph) *G.Node {
-	for _, n := range g.AllNodes() {
-		if p, ok := n.Op().(*probe); ok && p.graph == g {
-			return n
+func probeOf(g *G.ExprGraph) *probe {
+	for p := new(probe); ; p.id++ {
+		taken := withHash(g, nodeHash(probeType, []int{1}, p, nil))
+		for _, n := range taken {
+			if own, ok := n.Op().(*probe); ok && own.node == n {
+				return own
+			}
+		}
+		if len(taken) == 0 {
+			p.node = addNode(g, nil, G.WithType(probeType), G.WithOp(p), G.WithShape(1))
+			return p
 		}
 	}
-	return G.NewUniqueNode(G.WithType(probeType), G.WithOp(&probe{graph: g, id: len(g.AllNodes())}), G.In(g), G.WithShape(1))
 }
 
 func (*probe) Arity() int                                     { return 0 }
@@ -43,12 +57,6 @@ func (*probe) InferShape(...G.DimSizer) (tensor.Shape, error) { return tensor.Sh
 func (*probe) String() string                                 { return "backsolve engine probe" }
 func (p *probe) WriteHash(h hash.Hash)                        { _, _ = fmt.Fprint(h, p, p.id) }
 func (p *probe) Hashcode() uint32                             { return hashOf(p) }
-
-// SetTraining is called whenever a VM is made, which is when the graph's use is known.
-func (p *probe) SetTraining(bool) error {
-	Plan(p.graph)
-	return nil
-}
 
 // Do returns a token that holds 1 under TapeMachine, which alone passes a nil slice.
 func (*probe) Do(in ...G.Value) (G.Value, error) {
@@ -62,19 +70,28 @@ func (*probe) Do(in ...G.Value) (G.Value, error) {
 // A run is the state that ops share during one pass of a VM.
 type run struct {
 	Engine
-	tape    bool
-	uploads map[int64]*held // device copies of host values, by node
+	tape     bool
+	schedule *schedule       // is nil if the run has no plans
+	err      error           // is why the graph cannot be run
+	uploads  map[int64]*held // holds the device copies of host values, by node
 
 	operands [backend.MaxOperands]backend.Array // of the op that is running
 }
 
 // runOf returns the run that the values of an op's children, the token last, belong to.
 // The run lives on as the token's engine.
-func runOf(values []G.Value) *run {
+func (p *probe) runOf(values []G.Value) *run {
 	token := values[len(values)-1].(*tensor.Dense)
 	r, ok := token.Engine().(*run)
 	if !ok {
 		r = &run{Engine: engineOf(token), tape: token.Float32s()[0] == 1}
+		// The token is bound to the probe's own node only if the VM runs the probe's own graph.
+		if r.tape && isBound(p.node, unsafe.Pointer(token)) {
+			r.schedule = p.schedule()
+			r.err = r.schedule.err
+		} else {
+			r.err = collision(p.node.Graph(), r.tape)
+		}
 		tensor.WithEngine(r)(token)
 	}
 	if r.tape {
@@ -87,8 +104,8 @@ func runOf(values []G.Value) *run {
 		}
 	}
 	for _, v := range values {
-		if h, ok := v.(*held); ok && h.backend != r.backend { // it cannot be stamped, nor a factor moved
-			return &run{Engine: NewEngine(h.backend, false)}
+		if h, ok := v.(*held); ok && h.backend != r.backend { // It cannot be stamped, nor a factor moved.
+			return &run{Engine: NewEngine(h.backend, false), err: r.err}
 		}
 	}
 	return r

@@ -16,6 +16,7 @@ import (
 // A Scope ties the formulas of one call to a graph. Each node has one term in it.
 type Scope struct {
 	graph  *G.ExprGraph
+	probe  *probe
 	terms  map[*G.Node]*formula.Term
 	drafts map[*G.ExprGraph]*draft
 	pinned []*formula.Expr

@@ -175,19 +175,32 @@ func hostArray(v G.Value, t backend.Type, s []int) (a backend.Array, err error) 
 	return a, err
 }
 
-// toBackend is hostArray followed by an upload.
-func toBackend(b backend.Backend, v G.Value, t backend.Type, s []int) (backend.Array, error) {
-	a, err := hostArray(v, t, s)
-	if err != nil || a.Size() == 0 {
-		return a, err
+// load returns an operand's value in b's memory, and reports whether it had to upload it.
+func (in *operand) load(b backend.Backend, v G.Value) (a backend.Array, uploaded bool, err error) {
+	a, plain := plainArray(v, in)
+	if !plain {
+		if err := checkBound(v, in); err != nil {
+			return a, false, err
+		}
+		if h, ok := v.(*held); ok && h.backend == b {
+			a, err = h.read(in.shape)
+			return a, false, err
+		}
+		if a, err = hostArray(v, in.typ, in.shape); err != nil {
+			return a, false, err
+		}
 	}
-	return b.Upload(a)
+	if !b.OnDevice() || in.typ == backend.Int || a.Size() == 0 {
+		return a, false, nil
+	}
+	a, err = b.Upload(a)
+	return a, err == nil, err
 }
 
 // checkBound refuses a value that does not fit its input node; G.WithValue does not look.
 // Like Gorgonia, it overlooks axes of length 1.
 func checkBound(v G.Value, in *operand) error {
-	if v == nil || slices.Equal(v.Shape(), in.declared) && v.Dtype() == dtypes[in.typ] {
+	if v == nil || in.input == "" || slices.Equal(v.Shape(), in.declared) && v.Dtype() == dtypes[in.typ] {
 		return nil
 	}
 	squeeze := func(s []int) []int { return slices.DeleteFunc(slices.Clone(s), func(n int) bool { return n == 1 }) }

@@ -1,9 +1,8 @@
 package program
 
 import (
-	"slices"
-
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/formula"
 )
 
@@ -81,7 +80,7 @@ func (x *Instance) Take(i int) backend.Array {
 	s := x.outputs[i]
 	a := x.arrays[s]
 	if x.fixed[s] {
-		a.Host = slices.Clip(slices.Clone(a.Host))
+		a.Host = append(pool.Get[byte](len(a.Host))[:0], a.Host...)
 	} else {
 		x.arrays[s] = backend.Array{}
 	}

@@ -91,7 +91,7 @@ func (c *compiler) slot(t *formula.Term) int {
 }
 
 func (c *compiler) newSlot(t *formula.Term) int {
-	c.slots = append(c.slots, slot{Spec: formula.SpecOf(t.Expr()), opaque: t.Kernel() != nil && t.Kernel().Opaque})
+	c.slots = append(c.slots, slot{Spec: formula.SpecOf(t.Expr()), opaque: t.Opaque()})
 	return len(c.slots) - 1
 }
 

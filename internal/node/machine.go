@@ -1,0 +1,162 @@
+package node
+
+import (
+	"fmt"
+	"slices"
+	"unsafe"
+
+	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/program"
+)
+
+// A Machine is a G.VM that runs a graph as one program.
+type Machine struct {
+	engine   Engine
+	instance *program.Instance
+	sources  []source
+	inputs   []backend.Array
+	uploads  []backend.Array // of this run
+	results  []result
+}
+
+// NewMachine is backsolve.NewMachine.
+func NewMachine(g *G.ExprGraph, outputs, params G.Nodes, engine tensor.Engine) (m *Machine, err error) {
+	defer formula.Catch("NewMachine", &err)
+	if g == nil {
+		formula.Failf("the graph is nil")
+	}
+	if len(outputs)+len(params) == 0 {
+		outputs, params = everything(g)
+	}
+	mustHave(g, "output", outputs)
+	mustHave(g, "parameter", params)
+	formula.Must(g, collision(g, false))
+
+	m = &Machine{engine: EngineFor(engine)}
+	t := translator{arrays: map[*G.Node]*formula.Expr{}, values: map[*G.Node]*formula.Expr{}}
+	var formulas []*formula.Expr
+	isOutput := map[*G.Node]bool{}
+	for _, n := range outputs {
+		if n.IsVar() || isOutput[n] {
+			continue
+		}
+		isOutput[n] = true
+		if o := opOf(n); o != nil {
+			formulas, m.results = append(formulas, t.array(n)), append(m.results, result{node: n, mould: o.mould})
+		} else {
+			formulas, m.results = append(formulas, t.value(n)), append(m.results, result{node: n})
+		}
+	}
+	for _, p := range params {
+		d := p.Deriv()
+		if !p.IsVar() || d == nil {
+			formula.Failf("parameter %s is not an input with a gradient; call Grad and BindGrads first", p.Name())
+		}
+		x := t.array(d).As(p.Shape()...)
+		formulas = append(formulas, x)
+		m.results = append(m.results, result{node: p, gradient: true, mould: newMould(x.Type(), p.Shape())})
+		if !isOutput[d] && opOf(d) != nil && d.Dims() == p.Dims() {
+			isOutput[d], m.results[len(m.results)-1].also = true, d
+		}
+	}
+	m.instance = program.Compile(t.inputs, formulas).On(m.engine.backend)
+	m.sources, m.inputs = t.sources, make([]backend.Array, len(t.inputs))
+	return m, nil
+}
+
+func mustHave(g *G.ExprGraph, role string, nodes G.Nodes) {
+	has := make(map[*G.Node]bool, len(g.AllNodes()))
+	for _, n := range g.AllNodes() {
+		has[n] = true
+	}
+	for i, n := range nodes {
+		if !has[n] {
+			formula.Failf("%s %d is nil, or is not a node of the graph", role, i+1)
+		}
+	}
+}
+
+// everything returns the roots of g and the inputs that have gradients. The scalars that
+// our ops returned count as roots, since a cost may be read by its own gradient.
+func everything(g *G.ExprGraph) (outputs, params G.Nodes) {
+	has, read := map[*G.Node]bool{}, map[*G.Node]bool{}
+	for _, n := range slices.Backward(g.AllNodes()) {
+		has[n] = true
+		o := opOf(n)
+		switch _, isProbe := n.Op().(*probe); {
+		case n.IsVar() && has[n.Deriv()]:
+			params = append(params, n)
+		case isProbe || o != nil && (o.isSink() || !o.published && !read[n] && len(n.DerivOf()) == 0):
+			continue // A sink only keeps LispMachine quiet, and G.Grad makes some nodes in vain.
+		case !read[n] || n.IsScalar() && (o != nil && o.published || n.Deriv() != nil):
+			outputs = append(outputs, n)
+		}
+		for i, child := range childrenOf(n) {
+			read[child] = read[child] || o == nil || o.kernel.Reads(i)
+		}
+	}
+	slices.Reverse(outputs)
+	return outputs, params
+}
+
+// RunAll computes the outputs and the gradients from the values that are bound to the inputs.
+func (m *Machine) RunAll() (err error) {
+	defer m.finish(&err)
+	defer formula.Catch("RunAll", &err)
+	b := m.engine.backend
+	for i := range m.sources {
+		if !m.instance.Reads(i) {
+			continue
+		}
+		s := &m.sources[i]
+		v := s.node.Value()
+		a, uploaded, err := s.load(b, v)
+		if err != nil {
+			return fmt.Errorf("backsolve: input %s: %w", s.input, err)
+		}
+		if m.inputs[i] = a; uploaded {
+			m.uploads = append(m.uploads, a)
+		}
+		if first := unsafe.SliceData(a.Host); first != s.seen || a.Handle != nil {
+			s.seen = first
+			m.noticeFeedback(v)
+		}
+	}
+	if err := m.instance.Run(m.inputs); err != nil {
+		return err
+	}
+	for i := range m.results {
+		m.deliver(i)
+	}
+	return nil
+}
+
+func (m *Machine) finish(err *error) {
+	for _, a := range m.uploads {
+		m.engine.backend.Free(a)
+	}
+	clear(m.inputs)
+	m.uploads = slices.Delete(m.uploads, 0, len(m.uploads))
+	for i := 0; *err != nil && i < len(m.results); i++ {
+		m.results[i].withdraw()
+	}
+}
+
+// Reset does nothing, since each run starts afresh.
+func (*Machine) Reset() {}
+
+// Close gives back the machine's memory. The last run's values stay valid.
+func (m *Machine) Close() error {
+	for i := range m.results {
+		if r := &m.results[i]; r.lent != nil {
+			m.instance.Take(i)
+			r.value, r.lent = nil, nil
+		}
+	}
+	m.instance.Close()
+	return nil
+}

@@ -1,0 +1,123 @@
+package node
+
+import (
+	"slices"
+	"unsafe"
+
+	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/formula"
+)
+
+// A result is an output of a machine's program, and the node that gets it.
+type result struct {
+	node     *G.Node
+	gradient bool    // It is the node's gradient, not its value.
+	also     *G.Node // is the gradient's own node, which gets it too
+	mould    *mould  // is nil for the value of another library's op
+
+	value G.Value // is what the last run bound
+	lent  []byte  // is the memory of that value, if it is the program's
+	fresh bool    // Each run gives it new memory, because the caller feeds it back.
+}
+
+// deliver binds an output. On the CPU one tensor serves every run, so that nothing is allocated.
+func (m *Machine) deliver(i int) {
+	r, b := &m.results[i], m.engine.backend
+	a := m.instance.Output(i)
+	dense, isDense := r.value.(*tensor.Dense)
+	switch {
+	case r.mould == nil:
+		if v := a.Handle.(box).Value; v != nil {
+			*nodeBoundTo.in(r.node) = v
+		}
+	case a.Handle != nil && m.engine.keepResults:
+		a.Shape = r.mould.plain.Shape()
+		m.instance.Take(i)
+		if earlier, ok := r.value.(*held); ok {
+			earlier.release()
+		}
+		r.bind(r.mould.hold(a, b))
+	case a.Handle != nil:
+		r.bind(r.mould.value(formula.Must(b.Download(a)), false))
+	case r.fresh:
+		r.bind(r.mould.value(m.instance.Take(i), false))
+	case r.lent != nil && r.bound() == r.value:
+		if r.lent = a.Host; isDense {
+			dense.Raw = slices.Clip(a.Host)
+		}
+	default:
+		r.lent = a.Host
+		r.bind(r.mould.over(a))
+	}
+}
+
+func (r *result) bound() G.Value {
+	if r.gradient {
+		v, _ := r.node.Grad()
+		return v
+	}
+	return r.node.Value()
+}
+
+// bind gives a gradient to the parameter itself. Parameters may share their gradient's node,
+// and Gorgonia's solvers clear each gradient as they use it.
+func (r *result) bind(v G.Value) {
+	if r.value = v; !r.gradient {
+		*nodeBoundTo.in(r.node) = v
+		return
+	}
+	if r.node.Value() == nil {
+		formula.Failf("no value is bound to %s", r.node.Name())
+	}
+	setGrad(r.node, v)
+	if r.also != nil {
+		*nodeBoundTo.in(r.also) = v
+	}
+}
+
+// withdraw takes back a result after a run has failed, when its memory may be in other hands.
+// The node is left without a value, or with a gradient of zeros.
+func (r *result) withdraw() {
+	if dense, ok := r.value.(*tensor.Dense); ok && r.lent != nil {
+		dense.Raw = make([]byte, len(r.lent))
+	}
+	if zeroer, ok := r.value.(G.Zeroer); ok && r.gradient && r.lent != nil {
+		zeroer.Zero()
+	}
+	r.lent = nil
+	if r.also != nil {
+		unbind(r.also)
+	}
+	if !r.gradient {
+		unbind(r.node)
+	}
+}
+
+// noticeFeedback lets the caller keep a result that is now, in whole or part, an input's value.
+func (m *Machine) noticeFeedback(v G.Value) {
+	var first uintptr
+	if _, onDevice := v.(*held); !onDevice {
+		first = v.Uintptr()
+	}
+	for i := range m.results {
+		r := &m.results[i]
+		if first-uintptr(unsafe.Pointer(unsafe.SliceData(r.lent))) < uintptr(len(r.lent)) {
+			r.fresh = true
+			_ = m.Close() // It cannot fail.
+		}
+	}
+}
+
+// over is value, but a scalar shares a's memory too.
+func (m *mould) over(a backend.Array) G.Value {
+	switch {
+	case m.plain.Dims() == 0 && a.Type == backend.Float32:
+		return (*G.F32)(&backend.Slice[float32](a)[0])
+	case m.plain.Dims() == 0 && a.Type == backend.Float64:
+		return (*G.F64)(&backend.Slice[float64](a)[0])
+	}
+	return m.dense(a)
+}

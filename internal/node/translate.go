@@ -1,0 +1,157 @@
+package node
+
+import (
+	"fmt"
+	"slices"
+
+	G "gorgonia.org/gorgonia"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/formula"
+)
+
+// A translator turns the nodes of a graph back into formulas, so that they can be compiled.
+//
+// Another library's op becomes an opaque kernel that calls its Do. That never works in place,
+// and such ops pass Gorgonia's values among themselves, so they may have any type.
+type translator struct {
+	arrays, values map[*G.Node]*formula.Expr
+	inputs         []*formula.Expr
+	sources        []source // holds the node behind each input
+}
+
+// A source is an input of the graph that one of our ops reads.
+type source struct {
+	operand
+	node *G.Node
+	seen *byte // is where its elements were in the last run
+}
+
+// array returns n's value in the back end's memory.
+func (t *translator) array(n *G.Node) *formula.Expr {
+	x := t.arrays[n]
+	if x != nil {
+		return x
+	}
+	typ, ok := typeOrInt(n.Dtype())
+	switch o := opOf(n); {
+	case !ok:
+		formula.Failf("%s has type %v; need float32, float64, complex64 or complex128", n.Name(), n.Dtype())
+	case o != nil:
+		children, operands := childrenOf(n), make([]*formula.Expr, len(o.operands))
+		for i, in := range o.operands {
+			if o.kernel.Reads(i) {
+				operands[i] = t.array(children[i]).As(in.shape...)
+			} else {
+				operands[i] = formula.Input(in.typ, in.shape)
+			}
+		}
+		x = formula.New(o.kernel, o.typ, o.shape, operands...)
+	case n.IsVar():
+		x = formula.Input(typ, n.Shape())
+		t.inputs, t.sources = append(t.inputs, x), append(t.sources, source{operand: newOperand(n, x), node: n})
+	default:
+		x = unbox(t.value(n), operand{typ: typ, shape: n.Shape(), declared: n.Shape()})
+	}
+	t.arrays[n] = x
+	return x
+}
+
+// value returns n's value as Gorgonia's ops take it.
+func (t *translator) value(n *G.Node) *formula.Expr {
+	x := t.values[n]
+	if x != nil {
+		return x
+	}
+	if o := opOf(n); o != nil {
+		x = boxing(n, func(b backend.Backend, in []backend.Array) (G.Value, error) {
+			a, err := copyToHost(b, in[0])
+			return o.mould.value(a, false), err
+		}, t.array(n))
+	} else {
+		var operands []*formula.Expr
+		for _, child := range childrenOf(n) {
+			operands = append(operands, t.value(child))
+		}
+		do := doer(n)
+		x = boxing(n, func(_ backend.Backend, in []backend.Array) (G.Value, error) {
+			values := make([]G.Value, len(in))
+			for i, a := range in {
+				values[i] = a.Handle.(box).Value
+			}
+			return do(values...)
+		}, operands...)
+	}
+	t.values[n] = x
+	return x
+}
+
+// doer returns the function that computes a node which is not ours.
+func doer(n *G.Node) func(...G.Value) (G.Value, error) {
+	if mode, ok := n.Op().(G.TrainModeOp); ok { // TapeMachine does so too.
+		formula.Must(mode, mode.SetTraining(true))
+	}
+	switch name := BuiltinName(n.Op()); {
+	case name == "letOp":
+		formula.Failf("cannot run gorgonia.Set; call gorgonia.Let between runs")
+	case name == "readOp":
+		return func(in ...G.Value) (v G.Value, err error) {
+			*readInto(n), err = G.CloneValue(in[0])
+			return nil, err
+		}
+	case n.IsVar():
+		return func(...G.Value) (G.Value, error) {
+			if n.Value() == nil {
+				return nil, fmt.Errorf("backsolve: no value is bound to %s", n.Name())
+			}
+			return n.Value(), nil
+		}
+	}
+	return func(in ...G.Value) (v G.Value, err error) {
+		defer formula.Catch(n.Op().String(), &err)
+		return formula.Must(n.Op().Do(in...)), nil
+	}
+}
+
+// A box carries one of Gorgonia's values through a program.
+type box struct{ G.Value }
+
+func (box) Bytes() int { return 0 }
+func (box) Collected() {}
+
+// boxing returns the term that holds n's value in a box.
+func boxing(n *G.Node, run func(backend.Backend, []backend.Array) (G.Value, error), operands ...*formula.Expr) *formula.Expr {
+	k := &formula.Kernel{
+		Name: "Gorgonia", Params: fmt.Sprintf("%p", n), Opaque: true, TakesEmpty: true,
+		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
+			v, err := run(b, in)
+			return backend.Array{Handle: box{v}}, err
+		},
+	}
+	if len(operands) == 1 && operands[0].Type() == backend.Int {
+		k.Roles = []formula.Role{formula.Indices}
+	}
+	return formula.New(k, backend.Float32, []int{1}, operands...)
+}
+
+func unbox(boxed *formula.Expr, as operand) *formula.Expr {
+	return formula.New(&formula.Kernel{
+		Name: "Unbox",
+		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
+			a, uploaded, err := as.load(b, in[0].Handle.(box).Value)
+			if err != nil || uploaded || as.typ == backend.Int {
+				return a, err
+			}
+			return formula.Duplicate(b, a)
+		},
+	}, as.typ, as.shape, boxed)
+}
+
+// copyToHost returns a's elements in Go memory that nothing else refers to.
+func copyToHost(b backend.Backend, a backend.Array) (backend.Array, error) {
+	if a.Handle != nil {
+		return b.Download(a)
+	}
+	a.Host = slices.Clone(a.Host)
+	return a, nil
+}

@@ -1,0 +1,53 @@
+package backsolve
+
+import (
+	G "gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/ops"
+)
+
+// MachineConfig says what a machine computes, and where. With neither Outputs nor Params,
+// it computes every root of the graph, every cost and every gradient that is bound.
+type MachineConfig struct {
+	// Outputs have their Value after a run.
+	Outputs G.Nodes
+	// Params have their Grad after a run. They are inputs whose gradients have been bound,
+	// by [BindGrads] or gorgonia.Grad.
+	Params G.Nodes
+	// Engine is nil for the CPU, or a *cuda.Engine.
+	Engine tensor.Engine
+}
+
+// NewMachine compiles the part of g that config asks for into one program, Gorgonia's own ops
+// included. It is the fastest way to run a graph: it fuses element-wise ops across calls,
+// computes nothing that is not needed, and reuses its memory.
+//
+// Each RunAll reads the values that are bound to the inputs at that time, and replaces the outputs
+// and the gradients. Those last until the next run, so clone one to keep it; binding one to an
+// input is safe. Reset is not needed. Errors need no [Cause].
+//
+// A machine is for one goroutine at a time, as its graph is. To serve many, see [ops.Compile].
+func NewMachine(g *G.ExprGraph, config MachineConfig) (G.VM, error) {
+	m, err := node.NewMachine(g, config.Outputs, config.Params, config.Engine)
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Input adds an input to g whose value has the elements of data, in row-major order. Without a
+// shape it is a vector. The value shares data, so a solver's steps show there. An empty name,
+// or one that is taken, is an error, because Gorgonia would take the two inputs for one.
+func Input[T ops.Number | int](g *G.ExprGraph, name string, data []T, shape ...int) (n *G.Node, err error) {
+	defer formula.Catch("Input", &err)
+	return node.NewInput(g, name, node.ArrayFrom(data, shape)), nil
+}
+
+// Scalar is [Input] for one real number.
+func Scalar[T float32 | float64](g *G.ExprGraph, name string, value T) (n *G.Node, err error) {
+	defer formula.Catch("Scalar", &err)
+	return node.NewInput(g, name, node.ArrayFrom([]T{value}, []int{})), nil
+}
