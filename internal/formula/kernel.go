@@ -119,3 +119,6 @@ func Free(b backend.Backend, a backend.Array) {
 		}
 	}
 }
+
+// Zeroed returns a new array of zeros.
+func Zeroed(b backend.Backend, s Spec) (backend.Array, error) { return filled(b, s.Type, s.Shape, 0) }

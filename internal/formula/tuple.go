@@ -66,7 +66,7 @@ func (t *tuple) run(b backend.Backend, in []backend.Array) (backend.Array, error
 	} else {
 		results = make(Results, len(t.specs))
 		for i := 0; i < len(results) && err == nil; i++ {
-			results[i], err = filled(b, t.specs[i].Type, t.specs[i].Shape, 0)
+			results[i], err = Zeroed(b, t.specs[i])
 		}
 	}
 	if err != nil {
@@ -87,7 +87,7 @@ func (t *Term) Tuple() *TupleKernel {
 }
 
 // Arity is the number of a tuple's results.
-func (t *Term) Arity() int { return len(t.kernel.tuple.specs) }
+func (k *Kernel) Arity() int { return len(k.tuple.specs) }
 
 // Only returns a tuple's kernel for a program that reads only some of the results.
 func (k *Kernel) Only(needed []bool) *Kernel {
@@ -139,9 +139,14 @@ func (t *Term) Picked() (tuple *Term, i int, ok bool) {
 	if t.kernel == nil {
 		return nil, 0, false
 	}
-	p, ok := t.kernel.Params.(position)
-	if !ok {
+	if i, ok = t.kernel.Picks(); !ok {
 		return nil, 0, false
 	}
-	return t.Operands()[0].term, int(p), true
+	return t.Operands()[0].term, i, true
+}
+
+// Picks reports whether k picks the i-th result of a tuple, which is its first operand.
+func (k *Kernel) Picks() (i int, ok bool) {
+	p, ok := k.Params.(position)
+	return int(p), ok
 }

@@ -3,7 +3,6 @@ package node
 import (
 	"fmt"
 	"slices"
-	"unsafe"
 
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -18,6 +17,7 @@ type Machine struct {
 	engine   Engine
 	instance *program.Instance
 	sources  []source
+	watched  []watched
 	inputs   []backend.Array
 	uploads  []backend.Array // of this run
 	results  []result
@@ -65,6 +65,11 @@ func NewMachine(g *G.ExprGraph, outputs, params G.Nodes, engine tensor.Engine) (
 	}
 	m.instance = program.Compile(t.inputs, formulas).On(m.engine.backend)
 	m.sources, m.inputs = t.sources, make([]backend.Array, len(t.inputs))
+	for _, n := range g.AllNodes() {
+		if n.IsVar() && (t.arrays[n] != nil || t.values[n] != nil) {
+			m.watched = append(m.watched, watched{node: n})
+		}
+	}
 	return m, nil
 }
 
@@ -107,23 +112,19 @@ func everything(g *G.ExprGraph) (outputs, params G.Nodes) {
 func (m *Machine) RunAll() (err error) {
 	defer m.finish(&err)
 	defer formula.Catch("RunAll", &err)
+	m.noticeFeedback()
 	b := m.engine.backend
 	for i := range m.sources {
 		if !m.instance.Reads(i) {
 			continue
 		}
 		s := &m.sources[i]
-		v := s.node.Value()
-		a, uploaded, err := s.load(b, v)
+		a, uploaded, err := s.load(b, s.node.Value())
 		if err != nil {
 			return fmt.Errorf("backsolve: input %s: %w", s.input, err)
 		}
 		if m.inputs[i] = a; uploaded {
 			m.uploads = append(m.uploads, a)
-		}
-		if first := unsafe.SliceData(a.Host); first != s.seen || a.Handle != nil {
-			s.seen = first
-			m.noticeFeedback(v)
 		}
 	}
 	if err := m.instance.Run(m.inputs); err != nil {

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	G "gorgonia.org/gorgonia"
+
+	"github.com/backsolve/backsolve/internal/formula"
 )
 
 // A plan says what TapeMachine is to do with an op's result.
@@ -17,6 +19,8 @@ type plan struct {
 	foreign  bool // Another library's op reads it.
 	final    bool // In some VM, none of our ops reads it.
 	gradient bool // It is the gradient of an input.
+
+	kernel *formula.Kernel // is set for a tuple, and leaves out the results that are not wanted
 
 	id             int64
 	readers        int32   // counts the operands of our ops that it is, skipped ones included
@@ -73,6 +77,7 @@ type use struct {
 	readers, realReaders int32
 	machines             int32 // is the most VMs that any real reader is in
 	foreign              bool
+	picked               []bool // marks the results of a tuple that are wanted
 }
 
 func (p *probe) plan() []plan {
@@ -104,6 +109,16 @@ func (p *probe) plan() []plan {
 			gradient: slices.ContainsFunc(n.DerivOf(), (*G.Node).IsVar),
 			id:       n.ID(),
 			readers:  u.readers, realReaders: u.realReaders,
+		}
+		if u.picked != nil {
+			plans[o.number].kernel = o.kernel.Only(u.picked)
+		}
+		if i, ok := o.kernel.Picks(); ok && wanted {
+			tuple := uses[children[0]]
+			if tuple.picked == nil {
+				tuple.picked = make([]bool, opOf(children[0]).kernel.Arity())
+			}
+			tuple.picked[i], uses[children[0]] = true, tuple
 		}
 		for i, child := range children[:len(o.operands)] {
 			if c := uses[child]; o.kernel.Reads(i) {

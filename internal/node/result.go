@@ -96,19 +96,45 @@ func (r *result) withdraw() {
 	}
 }
 
+// A watched is an input, with where its value was in the last run.
+type watched struct {
+	node    *G.Node
+	address uintptr
+}
+
 // noticeFeedback lets the caller keep a result that is now, in whole or part, an input's value.
-func (m *Machine) noticeFeedback(v G.Value) {
-	var first uintptr
-	if _, onDevice := v.(*held); !onDevice {
-		first = v.Uintptr()
-	}
-	for i := range m.results {
-		r := &m.results[i]
-		if first-uintptr(unsafe.Pointer(unsafe.SliceData(r.lent))) < uintptr(len(r.lent)) {
-			r.fresh = true
-			_ = m.Close() // It cannot fail.
+func (m *Machine) noticeFeedback() {
+	for i := range m.watched {
+		w := &m.watched[i]
+		v := w.node.Value()
+		address := addressOf(v)
+		if address == w.address {
+			continue
+		}
+		w.address = address
+		for j := range m.results {
+			if r := &m.results[j]; r.lent == nil && r.value == v {
+				r.value = nil
+			} else if address-uintptr(unsafe.Pointer(unsafe.SliceData(r.lent))) < uintptr(len(r.lent)) {
+				r.fresh = true
+				_ = m.Close() // It cannot fail.
+			}
 		}
 	}
+}
+
+func addressOf(v G.Value) uintptr {
+	switch v := v.(type) {
+	case *held:
+		return uintptr(unsafe.Pointer(v))
+	case *tensor.Dense:
+		if v != nil {
+			return uintptr(unsafe.Pointer(unsafe.SliceData(v.Raw)))
+		}
+	case *G.F32, *G.F64:
+		return v.Uintptr()
+	}
+	return 0
 }
 
 // over is value, but a scalar shares a's memory too.

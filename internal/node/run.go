@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -45,7 +46,7 @@ func (o *op) Do(values ...G.Value) (result G.Value, err error) {
 			borrowed = append(borrowed, h)
 		}
 	}
-	out, err := o.kernel.Apply(r.backend, o.typ, o.shape, in)
+	out, err := cmp.Or(p.kernel, o.kernel).Apply(r.backend, o.typ, o.shape, in)
 	if err != nil {
 		return nil, err // The operands stay, because TapeMachine can resume here.
 	}

@@ -24,7 +24,6 @@ type translator struct {
 type source struct {
 	operand
 	node *G.Node
-	seen *byte // is where its elements were in the last run
 }
 
 // array returns n's value in the back end's memory.

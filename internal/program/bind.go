@@ -39,6 +39,7 @@ func (x *Instance) bind() {
 			}
 		}
 	}
+	x.loose = slices.DeleteFunc(slices.Clone(x.outputs), func(s int) bool { return x.fixed[s] })
 }
 
 func (x *Instance) small(s int) bool {

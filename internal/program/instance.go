@@ -15,6 +15,7 @@ type Instance struct {
 	backend backend.Backend
 	arrays  []backend.Array // by slot
 	fixed   []bool          // by slot
+	loose   []int           // lists the outputs that are not fixed
 	calls   []func() error  // by step, and nil until the set-up has run
 }
 
@@ -24,41 +25,20 @@ func (p *Program) On(b backend.Backend) *Instance { return &Instance{Program: p,
 // Run computes the outputs from arrays in the back end's memory, which it leaves as they are.
 // It ends the life of the earlier outputs, so none of those may be among them.
 func (x *Instance) Run(inputs []backend.Array) error {
-	if err := x.start(); err != nil {
+	if err := x.SetUp(); err != nil {
 		return err
 	}
-	for i, s := range x.inputs {
-		switch {
-		case s == none:
-		case x.fixed[s]:
-			copy(x.arrays[s].Host, inputs[i].Host)
-		default:
-			x.arrays[s] = inputs[i]
-		}
+	defer x.Forget()
+	for i := range inputs {
+		x.Set(i, &inputs[i])
 	}
-	var err error
-	for _, call := range x.calls {
-		if err = call(); err != nil {
-			break
-		}
-	}
-	for _, s := range x.inputs {
-		if s != none && !x.fixed[s] {
-			x.arrays[s] = backend.Array{}
-		}
-	}
-	if err != nil {
-		x.release(false)
-	}
-	return err
+	return x.Step()
 }
 
-// start frees the last outputs or, before the first run, computes the constants.
-func (x *Instance) start() error {
+// SetUp computes the constants and assigns the memory, unless that has been done.
+// A loop calls it, then Set and Step as often as it likes, and then Forget.
+func (x *Instance) SetUp() error {
 	if x.calls != nil {
-		for _, s := range x.outputs {
-			x.free(s)
-		}
 		return nil
 	}
 	x.arrays, x.fixed = make([]backend.Array, len(x.slots)), make([]bool, len(x.slots))
@@ -70,6 +50,54 @@ func (x *Instance) start() error {
 	}
 	x.bind()
 	return nil
+}
+
+// Set gives an input its value. Unless the input has a place, it goes on referring to a's memory.
+func (x *Instance) Set(input int, a *backend.Array) {
+	switch s := x.inputs[input]; {
+	case s == none:
+	case x.fixed[s]:
+		copy(x.arrays[s].Host, a.Host)
+	default:
+		x.arrays[s] = *a
+	}
+}
+
+// Step computes the outputs from the inputs that are set.
+func (x *Instance) Step() error {
+	for _, s := range x.loose {
+		x.free(s)
+	}
+	for _, call := range x.calls {
+		if err := call(); err != nil {
+			x.release(false)
+			return err
+		}
+	}
+	return nil
+}
+
+// Forget drops the references to the inputs.
+func (x *Instance) Forget() {
+	for _, s := range x.inputs {
+		if s != none && x.arrays != nil && !x.fixed[s] {
+			x.arrays[s] = backend.Array{}
+		}
+	}
+}
+
+// Places returns the memory that each input and each output has for good, or nil for one that has none.
+func (x *Instance) Places() (inputs, outputs [][]byte) {
+	of := func(slots []int) [][]byte {
+		places := make([][]byte, len(slots))
+		for i, s := range slots {
+			if s != none && x.fixed[s] {
+				places[i] = x.arrays[s].Host
+			}
+		}
+		return places
+	}
+	return of(x.inputs), of(x.outputs)
 }
 
 // Output returns a result of the last run. The caller may write to it, until the next run.
@@ -87,21 +115,14 @@ func (x *Instance) Take(i int) backend.Array {
 	return a
 }
 
-// Fixed reports whether an output has the same memory in every run.
-func (x *Instance) Fixed(i int) bool { return x.fixed[x.outputs[i]] }
-
 // Close gives back the instance's memory. Another run sets it up again.
 func (x *Instance) Close() {
 	x.release(true)
-	x.arrays, x.fixed, x.calls = nil, nil, nil
+	x.arrays, x.fixed, x.loose, x.calls = nil, nil, nil, nil
 }
 
 func (x *Instance) release(constants bool) {
-	for _, s := range x.inputs { // A run that panicked leaves them in place.
-		if s != none && x.arrays != nil && !x.fixed[s] {
-			x.arrays[s] = backend.Array{}
-		}
-	}
+	x.Forget()
 	for s := range x.arrays {
 		if constants || !x.slots[s].constant {
 			x.free(s)

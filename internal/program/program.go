@@ -111,7 +111,7 @@ func (c *compiler) add(t *formula.Term, fold bool) int {
 		s.operands, s.shapes = append(s.operands, operand), append(s.shapes, x.Shape())
 	}
 	if s.tuple {
-		s.results = slices.Repeat([]int{none}, t.Arity())
+		s.results = slices.Repeat([]int{none}, k.Arity())
 		c.position[t], c.steps = len(c.steps), append(c.steps, s)
 		return none
 	}

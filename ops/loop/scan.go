@@ -1,0 +1,104 @@
+// Package loop repeats a formula, at a cost in graph size that does not grow with the
+// number of steps. See package ops.
+package loop
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/reverse"
+	"github.com/backsolve/backsolve/internal/shape"
+	"github.com/backsolve/backsolve/ops"
+)
+
+// Scan computes, with time as the first axis of each of xs and ys,
+//
+//	carry := init
+//	for t := range T {
+//		carry, ys[t] = body(carry, xs[t])
+//	}
+//	final = carry
+//
+// The body is called once, here, and must keep each carry's type and shape. It may use formulas from
+// outside, which get gradients like init and xs. What it computes from those alone, such as a
+// factorization, is computed once. There must be at least one of xs, to give the number of steps.
+//
+// An error in a run names its step, counted from 0. A gradient stores each step's carry, and
+// computes the rest of the body again.
+func Scan(body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init, xs []*ops.Expr) (final, ys []*ops.Expr) {
+	if len(xs) == 0 {
+		ops.Failf("need at least one sequence, whose first axis gives the number of steps")
+	}
+	for i, x := range slices.Concat(init, xs) {
+		if x == nil {
+			ops.Failf("value %d of init and xs is nil", i+1)
+		}
+	}
+	for i, x := range xs {
+		if x.Rank() == 0 || x.Dim(0) != xs[0].Dim(0) {
+			ops.Failf("the sequences must have one length along their first axis; the first has shape %v and number %d has %v", xs[0], i+1, x)
+		}
+	}
+	traced := func(carry, x []*ops.Expr) (next, y []*ops.Expr) {
+		formula.Trace(func() { next, y = body(carry, x) })
+		return next, y
+	}
+	return scan{steps: xs[0].Dim(0)}.apply(traced, init, xs)
+}
+
+// A scan is a loop. Its body takes the carries, a slice of each sequence and the captured values.
+// It returns the next carries, the ys, and then the history: the carries that it was given.
+type scan struct {
+	formula.Body
+	steps     int
+	backwards bool
+
+	carries, sequences int
+	// The last carries only have something added to them at each step. They need no history.
+	sums int
+}
+
+func (s scan) apply(body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init, xs []*ops.Expr) (final, ys []*ops.Expr) {
+	s.carries, s.sequences = len(init), len(xs)
+	var params, specs []formula.Spec
+	for _, c := range init {
+		formula.CheckNumbers(c)
+		params = append(params, formula.SpecOf(c))
+	}
+	for _, x := range xs {
+		params = append(params, formula.Spec{Type: x.Type(), Shape: x.Shape()[1:]})
+	}
+	var captured []*ops.Expr
+	s.Body, captured = formula.NewBody(params, func(in []*ops.Expr) []*ops.Expr {
+		next, y := body(slices.Clone(in[:s.carries]), in[s.carries:])
+		if len(next) != s.carries {
+			ops.Failf("the body was given %d carries and returned %d", s.carries, len(next))
+		}
+		formula.CheckResults(next)
+		for i, c := range next {
+			reverse.MustMatch(fmt.Sprint("next carry ", i+1), c, "initial one", init[i])
+		}
+		return slices.Concat(next, y, in[:s.carries-s.sums])
+	})
+
+	for i, result := range s.Results {
+		if specs = append(specs, formula.SpecOf(result)); i >= s.carries {
+			specs[i].Shape = shape.Join([]int{s.steps}, result.Shape()...)
+		}
+	}
+	if specs == nil {
+		return nil, nil
+	}
+	operands := slices.Concat(init, xs, captured)
+	k := &formula.TupleKernel{Name: "Scan", Params: fmt.Sprintf("%p", &s), TakesEmpty: true, Only: s.runner, Rule: s.rule}
+	k.Run = s.runner(slices.Repeat([]bool{true}, len(specs)))
+	for _, x := range operands {
+		k.Roles = append(k.Roles, formula.RoleOf(x))
+	}
+	results := formula.NewTuple(k, specs, operands...)
+	return slices.Clone(results[:s.carries]), slices.Clone(results[s.carries:s.history()])
+}
+
+// history is the position of the first carry's history among the results.
+func (s *scan) history() int { return len(s.Results) - (s.carries - s.sums) }
