@@ -11,14 +11,17 @@ import (
 	"github.com/backsolve/backsolve"
 )
 
-// input adds a named input to g. Gorgonia merges inputs of one shape that have no name.
 func input[T float64 | complex128](g *G.ExprGraph, name string, data []T, shape ...int) *G.Node {
-	return G.NodeFromAny(g, tensor.New(tensor.WithShape(shape...), tensor.WithBacking(data)), G.WithName(name))
+	return G.Must(backsolve.Input(g, name, data, shape...))
 }
 
-// show runs the graph and prints the nodes' elements.
+// show computes nodes and prints their elements.
 func show(nodes ...*G.Node) {
-	if err := G.NewTapeMachine(nodes[0].Graph()).RunAll(); err != nil {
+	vm, err := backsolve.NewMachine(nodes[0].Graph(), backsolve.MachineConfig{Outputs: nodes})
+	if err == nil {
+		err = vm.RunAll()
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 	for _, n := range nodes {
@@ -28,15 +31,46 @@ func show(nodes ...*G.Node) {
 
 func Example() {
 	g := G.NewGraph()
-	a := G.NodeFromAny(g, tensor.New(tensor.WithShape(2, 2), tensor.WithBacking([]float64{4, 2, 2, 5})), G.WithName("a"))
-	b := G.NodeFromAny(g, tensor.New(tensor.WithBacking([]float64{1, 2})), G.WithName("b"))
+	a := G.Must(backsolve.Input(g, "a", []float64{4, 2, 2, 5}, 2, 2))
+	b := G.Must(backsolve.Input(g, "b", []float64{1, 2}))
 	x := G.Must(backsolve.Solve(a, b))
 	grads, err := backsolve.Grad(G.Must(backsolve.Sum(x)), b)
-	if err = errors.Join(err, G.NewTapeMachine(g).RunAll()); err != nil {
+	if err != nil {
+		log.Fatal(err)
+	}
+	vm, err := backsolve.NewMachine(g, backsolve.MachineConfig{Outputs: G.Nodes{x, grads[0]}})
+	if err == nil {
+		err = vm.RunAll()
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(x.Value().Data(), grads[0].Value().Data())
 	// Output: [0.0625 0.375] [0.1875 0.125]
+}
+
+func ExampleNewMachine() {
+	g := G.NewGraph()
+	x := G.Must(backsolve.Input(g, "x", []float64{1, 2, 3}))
+	mean := G.Must(backsolve.Scalar(g, "mean", 0.0))
+	loss := G.Must(backsolve.Sum(G.Must(backsolve.Abs2(G.Must(backsolve.Sub(x, mean))))))
+	params := G.Nodes{mean}
+	grads, err := backsolve.Grad(loss, params...)
+	if err = errors.Join(err, backsolve.BindGrads(params, grads)); err != nil {
+		log.Fatal(err)
+	}
+	vm, err := backsolve.NewMachine(g, backsolve.MachineConfig{Outputs: G.Nodes{loss}, Params: params})
+	if err != nil {
+		log.Fatal(err)
+	}
+	solver := G.NewVanillaSolver(G.WithLearnRate(0.1))
+	for range 20 {
+		if err := errors.Join(vm.RunAll(), solver.Step(G.NodesToValueGrads(params))); err != nil {
+			log.Fatal(err)
+		}
+	}
+	fmt.Printf("mean %.3f, loss %.3f\n", mean.Value().Data(), loss.Value().Data())
+	// Output: mean 2.000, loss 2.000
 }
 
 func ExampleSolve() {

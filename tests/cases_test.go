@@ -98,7 +98,7 @@ func runCases(t *testing.T, tg target) {
 					g := newGraph(dt)
 					in := g.inputs(c.in...)
 					out := must(c.build(in, c.options))[0]
-					grads := r.run(t, g, must(bs.Sum(out)), in, tg.option())
+					grads := r.run(t, g, must(bs.Sum(out)), in, tg.option(), out)
 					near(t, r.name+": the result", read(t, out.Value()), c.out, 30*epsilon(dt))
 					for i, want := range c.grads {
 						near(t, r.name+": the gradient", grads[i], want, 30*epsilon(dt))

@@ -126,32 +126,44 @@ func gradsOf(t tester, nodes G.Nodes) (arrays []array) {
 	return arrays
 }
 
-// A route is a way to run a graph and get the gradients of a cost.
+// A route is a way to run a graph and get the gradients of a cost. The cost and the results get their values.
 type route struct {
 	name string
-	run  func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt) []array
+	run  func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt, results ...*G.Node) []array
 }
 
 var routes = []route{
-	{"Grad", func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt) []array {
+	{"Grad", func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt, _ ...*G.Node) []array {
 		grads := must(bs.Grad(cost, in...))
 		g.run(t, engine)
 		return values(t, grads)
 	}},
-	{"G.Grad", func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt) []array {
+	{"G.Grad", func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt, _ ...*G.Node) []array {
 		must(G.Grad(cost, in...))
 		g.run(t, engine)
 		return gradsOf(t, in)
 	}},
-	{"LispMachine", func(t tester, g graph, _ *G.Node, in G.Nodes, engine G.VMOpt) []array {
+	{"LispMachine", func(t tester, g graph, _ *G.Node, in G.Nodes, engine G.VMOpt, _ ...*G.Node) []array {
 		if err := G.NewLispMachine(g.ExprGraph, engine).RunAll(); err != nil {
 			t.Fatal(err)
 		}
 		return gradsOf(t, in)
 	}},
-	{"G.Backpropagate", func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt) []array {
+	{"G.Backpropagate", func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt, _ ...*G.Node) []array {
 		grads := must(G.Backpropagate(G.Nodes{cost}, G.Nodes{g.bind(valueOf(ref.Of(nil, 1), cost.Dtype()))}, in))
 		g.run(t, engine)
+		return values(t, grads)
+	}},
+	{"NewMachine", func(t tester, g graph, cost *G.Node, in G.Nodes, engine G.VMOpt, results ...*G.Node) []array {
+		grads := must(bs.Grad(cost, in...))
+		config := bs.MachineConfig{Outputs: slices.Concat(results, grads, G.Nodes{cost}), Engine: G.NewLispMachine(G.NewGraph(), engine).Engine}
+		vm := must(bs.NewMachine(g.ExprGraph, config))
+		for range 1 + min(1, len(results)) { // Results are checked in memory that an earlier run has used.
+			if err := vm.RunAll(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		must(0, vm.Close())
 		return values(t, grads)
 	}},
 }
@@ -181,7 +193,7 @@ func (s sample) differentiate(t tester, tg target, r route, operands ...G.Value)
 		in = append(in, g.bind(v))
 	}
 	results := must(s.op.build(in, s.options))
-	grads = r.run(t, g, g.linearCost(results), in, tg.option())
+	grads = r.run(t, g, g.linearCost(results), in, tg.option(), results...)
 	return values(t, results), grads
 }
 

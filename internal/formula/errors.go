@@ -48,12 +48,27 @@ func Trace(f func()) {
 		if r == nil {
 			return
 		}
-		if op := refusingOp(); op != "" {
-			r = fmt.Errorf("%s: %w", op, asError(r))
+		if _, named := r.(opError); !named {
+			r = opError{refusingOp(), asError(r)}
 		}
 		panic(r)
 	}()
 	f()
+}
+
+// An opError is a refusal whose op has been looked for.
+type opError struct {
+	op  string
+	err error
+}
+
+func (e opError) Unwrap() error { return e.err }
+
+func (e opError) Error() string {
+	if e.op == "" {
+		return e.err.Error()
+	}
+	return e.op + ": " + e.err.Error()
 }
 
 var module = strings.TrimSuffix(reflect.TypeFor[Expr]().PkgPath(), "internal/formula")

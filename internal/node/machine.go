@@ -40,12 +40,12 @@ func NewMachine(g *G.ExprGraph, outputs, params G.Nodes, engine tensor.Engine) (
 	t := translator{arrays: map[*G.Node]*formula.Expr{}, values: map[*G.Node]*formula.Expr{}}
 	var formulas []*formula.Expr
 	isOutput := map[*G.Node]bool{}
-	for _, n := range outputs {
-		if n.IsVar() || isOutput[n] {
+	for _, n := range throughSinks(outputs) {
+		o := opOf(n)
+		if n.IsVar() || isOutput[n] || o != nil && o.kernel.Opaque {
 			continue
 		}
-		isOutput[n] = true
-		if o := opOf(n); o != nil {
+		if isOutput[n] = true; o != nil {
 			formulas, m.results = append(formulas, t.array(n)), append(m.results, result{node: n, mould: o.mould})
 		} else {
 			formulas, m.results = append(formulas, t.value(n)), append(m.results, result{node: n})
@@ -71,6 +71,18 @@ func NewMachine(g *G.ExprGraph, outputs, params G.Nodes, engine tensor.Engine) (
 		}
 	}
 	return m, nil
+}
+
+// throughSinks replaces each sink by what it pins, since a sink hides those from ExprGraph.Roots.
+func throughSinks(outputs G.Nodes) (nodes G.Nodes) {
+	for _, n := range outputs {
+		if o := opOf(n); o != nil && o.isSink() {
+			nodes = append(nodes, childrenOf(n)[:len(o.operands)]...)
+		} else {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
 }
 
 func mustHave(g *G.ExprGraph, role string, nodes G.Nodes) {
