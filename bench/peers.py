@@ -63,6 +63,8 @@ OPS = {
     "cholesky": ([torch.linalg.cholesky], jax_cholesky),
     "chosolve": ([lambda a, b: torch.cholesky_solve(b, a)], lambda a, b: cho_solve((a, True), b)),
     "matmul": ([torch.matmul], jnp.matmul),
+    "softmax": ([lambda x: torch.softmax(x, -1)], jax.nn.softmax),
+    "lse": ([lambda x: torch.logsumexp(x, -1)], lambda x: jax.nn.logsumexp(x, -1)),
     "inv": ([torch.linalg.inv], jnp.linalg.inv),
     "slogdet": ([lambda a: torch.linalg.slogdet(a).logabsdet], lambda a: jnp.linalg.slogdet(a).logabsdet),
     "lstsq": ([lambda a, b: torch.linalg.lstsq(a, b, driver="gels").solution, torch_lstsq_by_qr], jax_lstsq_by_qr),
@@ -72,6 +74,8 @@ OPS = {
 def operands(row):
     """Draws from the distributions that input.go describes."""
     op, n = row["Op"], row["N"]
+    if op in ("softmax", "lse"):
+        return [torch.randn((row["BatchA"], n), dtype=DTYPES[row["Dtype"]], device=DEVICE)]
     rows = 2 * n if op == "lstsq" else n
 
     def gaussian(batch, cols):

@@ -1,8 +1,7 @@
 package ops
 
 import (
-	"math"
-
+	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/prim"
 )
 
@@ -26,33 +25,19 @@ func Min(x *Expr, axes ...int) *Expr { return Neg(Max(Neg(x), axes...)) }
 // It does not overflow. Where every element is −Inf, so is the result, and the gradient is 0.
 func LogSumExp(x *Expr, axes ...int) *Expr {
 	kept, left := prim.Reduced(x, axes)
-	level, _, _, total := exponentials(x, kept)
-	return Where(total, Add(Log(total), level), Constant(x.Type(), math.Inf(-1))).As(left...)
+	return prim.Normalize(x, kept, backend.LogSumExp).As(left...)
 }
 
 // Softmax returns eˣ/Σ eˣ along an axis of a real x. An element of −Inf gets the weight 0.
 func Softmax(x *Expr, axis int) *Expr {
 	kept, _ := prim.Reduced(x, []int{axis})
-	_, _, weights, total := exponentials(x, kept)
-	return Div(weights, total)
+	return prim.Normalize(x, kept, backend.Softmax)
 }
 
 // LogSoftmax returns the logarithm of [Softmax], which it finds even where that underflows.
 func LogSoftmax(x *Expr, axis int) *Expr {
 	kept, _ := prim.Reduced(x, []int{axis})
-	_, logs, _, total := exponentials(x, kept)
-	return Sub(logs, Log(total))
-}
-
-// exponentials returns a level, x − level, its exponentials, and their sum down to the shape kept.
-// The level is the greatest element, if that is finite, so nothing overflows and the sum is at
-// least 1. Results do not depend on it, so derivatives may take it for a constant.
-func exponentials(x *Expr, kept []int) (level, logs, weights, total *Expr) {
-	level = StopGradient(prim.MaxTo(x, kept))
-	level = Where(Less(Abs(level), Constant(x.Type(), math.Inf(1))), level, Constant(x.Type(), 0))
-	logs = Sub(x, level)
-	weights = Exp(logs)
-	return level, logs, weights, prim.SumTo(weights, kept)
+	return prim.Normalize(x, kept, backend.LogSoftmax)
 }
 
 // Distances returns the square roots of [SquaredDistances]. Where one is 0, its derivatives are 0.

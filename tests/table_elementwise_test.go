@@ -77,7 +77,7 @@ func stoppedExp(x *G.Node) (*G.Node, error) {
 
 func whereLess(x, y *G.Node) (*G.Node, error) {
 	return ops.Build("Where", func(in []*ops.Expr) *ops.Expr {
-		return ops.Where(ops.Less(ops.Real(in[0]), ops.Real(in[1])), in[0], in[1])
+		return ops.Where(ops.Less(ops.Real(ops.Sub(ops.Neg(in[1]), ops.Neg(in[0]))), ops.Constant(in[0].Type().Real(), 0)), in[0], in[1])
 	}, x, y)
 }
 

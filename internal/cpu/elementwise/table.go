@@ -7,7 +7,7 @@ import (
 )
 
 // A Func sets dst[i] = f(x[i], y[i], z[i]). It ignores the arguments that f does
-// not take; the others are at least as long as dst, and apart from it unless f is Add or Maximum.
+// not take; the others are at least as long as dst, and apart from it unless f is Add, Mul or Maximum.
 type Func[T backend.Number] func(dst, x, y, z []T)
 
 // A Table holds the functions for one type on one set of kernels.

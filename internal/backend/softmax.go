@@ -1,0 +1,20 @@
+package backend
+
+// SoftmaxPart selects a function of eˣ and its sum s along some axes. Each is computed from
+// x − m, where m is the greatest element if that is finite and otherwise 0, so nothing overflows.
+type SoftmaxPart uint8
+
+// The parts.
+const (
+	Softmax    SoftmaxPart = iota // eˣ/s
+	LogSoftmax                    // x − log s
+	LogSumExp                     // log s
+)
+
+func (p SoftmaxPart) String() string { return [...]string{"Softmax", "LogSoftmax", "LogSumExp"}[p] }
+
+// A RowNormalizer has a faster way to a SoftmaxPart than three calls of Map.
+type RowNormalizer interface {
+	// NormalizeRows returns a part for each row of a real matrix.
+	NormalizeRows(x Array, part SoftmaxPart) (Array, error)
+}
