@@ -32,9 +32,9 @@ func (b *Backend) NormalizeRows(x backend.Array, part backend.SoftmaxPart) (back
 // A normalizer holds one thread's scratch, each slice as long as a piece.
 type normalizer[T float32 | float64] struct {
 	*elementwise.Table[T]
-	part                  backend.SoftmaxPart
-	logs, weights, spread []T // for each element
-	levels, totals        []T // for each row
+	part            backend.SoftmaxPart
+	weights, spread []T // for each element
+	levels, totals  []T // for each row
 }
 
 func normalizeRows[T float32 | float64](set kernel.Set, result, matrix backend.Array, part backend.SoftmaxPart) {
@@ -42,9 +42,9 @@ func normalizeRows[T float32 | float64](set kernel.Set, result, matrix backend.A
 	piece := min(pieceBytes/matrix.Type.Size(), len(x))
 	each := func(pieces int, task func(w *normalizer[T], i int)) {
 		parallel.For(pieces, piece, func(lo, hi int) {
-			m := pool.Get[T](5 * piece)
+			m := pool.Get[T](4 * piece)
 			defer pool.Put(m)
-			w := normalizer[T]{elementwise.For[T](set), part, m, m[piece:], m[2*piece:], m[3*piece:], m[4*piece:]}
+			w := normalizer[T]{elementwise.For[T](set), part, m, m[piece:], m[2*piece:], m[3*piece:]}
 			for i := lo; i < hi; i++ {
 				task(&w, i)
 			}
@@ -54,7 +54,7 @@ func normalizeRows[T float32 | float64](set kernel.Set, result, matrix backend.A
 		group, width := piece/n, len(out)/rows
 		each(ceilDiv(rows, group), func(w *normalizer[T], i int) {
 			lo, hi := i*group, min((i+1)*group, rows)
-			w.whole(out[lo*width:hi*width], x[lo*n:hi*n], hi-lo)
+			w.whole(out[lo*width:hi*width], x[lo*n:hi*n], x[min(hi*n, len(x)-1):], hi-lo)
 		})
 		return
 	}
@@ -70,7 +70,7 @@ func normalizeRows[T float32 | float64](set kernel.Set, result, matrix backend.A
 		}
 		w.Greatest(w.levels[:1], pieceOf(x, i))
 		sums[i].peak = float64(w.levels[0])
-		w.weigh(weights, pieceOf(x, i), 1)
+		w.weigh(weights, pieceOf(x, i), pieceOf(x, min(i+1, len(sums)-1)), 1)
 		sums[i].total = float64(w.totals[0])
 	})
 	ofRows := make([]weight, rows)
@@ -116,31 +116,34 @@ func (w *normalizer[T]) byRow(f backend.Fn, dst, x, numbers []T) {
 	w.Fn[f](dst[:len(x)], x, w.spread, nil)
 }
 
-// weigh turns the rows' peaks in w.levels into levels, and finds their logs, weights and totals.
-func (w *normalizer[T]) weigh(weights, x []T, rows int) {
+// weigh turns the rows' peaks in w.levels into levels, which it leaves spread, and finds their
+// weights and totals. The next piece arrives from memory while the exponentials keep the CPU busy.
+func (w *normalizer[T]) weigh(weights, x, next []T, rows int) {
 	for i, peak := range w.levels[:rows] {
 		w.levels[i] = level(peak)
 	}
-	w.byRow(backend.Sub, w.logs, x, w.levels[:rows])
-	w.Fn[backend.Exp](weights, w.logs, nil, nil)
+	w.Repeat(w.spread[:len(x)], w.levels[:rows])
+	w.Weigh(weights, x, w.spread, next)
 	w.Sum(w.totals[:rows], weights)
 }
 
 // whole normalizes some whole rows.
-func (w *normalizer[T]) whole(out, x []T, rows int) {
+func (w *normalizer[T]) whole(out, x, next []T, rows int) {
 	w.Greatest(w.levels[:rows], x)
-	w.weigh(w.weights[:len(x)], x, rows)
 	if w.part == backend.Softmax {
-		w.byRow(backend.Div, out, w.weights[:len(x)], w.totals[:rows])
+		w.weigh(out, x, next, rows)
+		w.byRow(backend.Div, out, out, w.totals[:rows])
 		return
 	}
-	logTotals := w.weights[:rows]
-	w.Fn[backend.Log](logTotals, w.totals, nil, nil)
-	if w.part == backend.LogSoftmax {
-		w.byRow(backend.Sub, out, w.logs[:len(x)], logTotals)
-	} else {
-		w.Fn[backend.Add](out, w.levels, logTotals, nil)
+	w.weigh(w.weights[:len(x)], x, next, rows)
+	if w.part == backend.LogSumExp {
+		w.Fn[backend.Log](out, w.totals, nil, nil)
+		w.Fn[backend.Add](out, out, w.levels, nil)
+		return
 	}
+	w.Fn[backend.Sub](w.weights[:len(x)], x, w.spread, nil)
+	w.Fn[backend.Log](w.levels[:rows], w.totals, nil, nil)
+	w.byRow(backend.Sub, out, w.weights[:len(x)], w.levels[:rows])
 }
 
 // finish completes a piece of a long row.
@@ -152,7 +155,7 @@ func (w *normalizer[T]) finish(out, x []T, own, row weight) {
 		return
 	}
 	number[0] = T(level(row.peak))
-	w.byRow(backend.Sub, w.logs, x, number)
+	w.byRow(backend.Sub, w.weights, x, number)
 	number[0] = T(scalar.Log(row.total))
-	w.byRow(backend.Sub, out, w.logs[:len(x)], number)
+	w.byRow(backend.Sub, out, w.weights[:len(x)], number)
 }

@@ -80,6 +80,9 @@ func chainBothAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (
 func whereAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
+func weighAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
 func sumAVX2F32(dst *float32, x *float32, n int, runs int)
 
 //go:noescape
@@ -162,6 +165,9 @@ func chainBothAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (
 
 //go:noescape
 func whereAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func weighAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
 func sumAVX2F64(dst *float64, x *float64, n int, runs int)
@@ -248,6 +254,9 @@ func chainBothAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int)
 func whereAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
+func weighAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
 func sumAVX512F32(dst *float32, x *float32, n int, runs int)
 
 //go:noescape
@@ -330,6 +339,9 @@ func chainBothAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int)
 
 //go:noescape
 func whereAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func weighAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
 func sumAVX512F64(dst *float64, x *float64, n int, runs int)

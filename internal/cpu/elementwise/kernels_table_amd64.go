@@ -10,6 +10,7 @@ var kernelsAVX2F32 = vectorKernels[float32]{
 	sum:      sumAVX2F32,
 	greatest: greatestAVX2F32,
 	repeat:   repeatAVX2F32,
+	weigh:    weighAVX2F32,
 	fn: map[backend.Fn]vectorKernel[float32]{
 		backend.Neg:       {run: negAVX2F32},
 		backend.Abs:       {run: absAVX2F32},
@@ -43,6 +44,7 @@ var kernelsAVX2F64 = vectorKernels[float64]{
 	sum:      sumAVX2F64,
 	greatest: greatestAVX2F64,
 	repeat:   repeatAVX2F64,
+	weigh:    weighAVX2F64,
 	fn: map[backend.Fn]vectorKernel[float64]{
 		backend.Neg:       {run: negAVX2F64},
 		backend.Abs:       {run: absAVX2F64},
@@ -76,6 +78,7 @@ var kernelsAVX512F32 = vectorKernels[float32]{
 	sum:      sumAVX512F32,
 	greatest: greatestAVX512F32,
 	repeat:   repeatAVX512F32,
+	weigh:    weighAVX512F32,
 	fn: map[backend.Fn]vectorKernel[float32]{
 		backend.Neg:       {run: negAVX512F32},
 		backend.Abs:       {run: absAVX512F32},
@@ -109,6 +112,7 @@ var kernelsAVX512F64 = vectorKernels[float64]{
 	sum:      sumAVX512F64,
 	greatest: greatestAVX512F64,
 	repeat:   repeatAVX512F64,
+	weigh:    weighAVX512F64,
 	fn: map[backend.Fn]vectorKernel[float64]{
 		backend.Neg:       {run: negAVX512F64},
 		backend.Abs:       {run: absAVX512F64},

@@ -13,6 +13,7 @@ import (
 func realTable[T float32 | float64]() *Table[T] {
 	t := arithmetic[T]()
 	t.FromFloat = func(x float64) T { return T(x) }
+	t.Weigh = binary(func(x, y T) T { return T(exp(float64(x - y))) })
 	t.Greatest = eachRun(slices.Max[[]T])
 	for fn, f := range map[backend.Fn]func(float64) float64{
 		backend.Abs: math.Abs, backend.Sign: sign, backend.Sqrt: math.Sqrt,

@@ -32,7 +32,8 @@ type vectorKernel[T float32 | float64] struct {
 
 // vectorKernels are one instruction set's kernels for one type.
 type vectorKernels[T float32 | float64] struct {
-	fn map[backend.Fn]vectorKernel[T]
+	fn    map[backend.Fn]vectorKernel[T]
+	weigh func(dst, x, y, z *T, n int) uint64
 	// These work on runs of n elements, one run at least.
 	sum, greatest, repeat func(dst, x *T, n, runs int)
 }
@@ -53,6 +54,7 @@ func (k vectorKernels[T]) table() *Table[T] {
 			}
 		}
 	}
+	t.Weigh = func(dst, x, y, z []T) { k.weigh(&dst[0], &x[0], &y[0], unsafe.SliceData(z), len(dst)) }
 	t.Sum = func(dst, x []T) { k.sum(&dst[0], &x[0], len(x)/len(dst), len(dst)) }
 	t.Greatest = func(dst, x []T) { k.greatest(&dst[0], &x[0], len(x)/len(dst), len(dst)) }
 	t.Repeat = func(dst, x []T) { k.repeat(&dst[0], &x[0], len(dst)/len(x), len(x)) }

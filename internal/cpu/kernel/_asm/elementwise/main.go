@@ -22,6 +22,8 @@ type function struct {
 	arity  int
 	apply  func(v vec.Vec, x []reg) reg
 	domain func(v vec.Vec) (lo, hi float64) // lo ≤ x < hi, which must hold at 1
+	// fetches has the kernel bring z into the cache while it computes.
+	fetches bool
 }
 
 func unary(name string, f func(v vec.Vec, x reg) reg) function {
@@ -65,6 +67,8 @@ var functions = []function{
 	{name: "where", arity: 3, apply: func(v vec.Vec, x []reg) reg { return v.Select(isZero(v, x[0]), x[2], x[1]) }},
 }
 
+var weigh = function{name: "weigh", arity: 2, fetches: true, apply: func(v vec.Vec, x []reg) reg { return exp(v, v.Sub(x[0], x[1])) }}
+
 func neg(v vec.Vec, x reg) reg { return v.Xor(x, v.SignBit()) }
 
 func abs(v vec.Vec, x reg) reg { return v.Abs(x, v.SignBit()) }
@@ -90,8 +94,9 @@ func main() {
 		for _, f := range functions {
 			f.emit(v)
 		}
-		fold(v, "sum", 0, func(x, y reg) reg { return v.Add(x, y) })
-		fold(v, "greatest", math.Inf(-1), func(x, y reg) reg { return maximum(v, x, y) })
+		weigh.emit(v)
+		fold(v, "sum", 0, func(x reg) reg { return x }, func(x, y reg) reg { return v.Add(x, y) })
+		fold(v, "greatest", math.Inf(1), func(x reg) reg { return neg(v, x) }, func(x, y reg) reg { return minimum(v, x, y) })
 		repeat(v)
 	}
 	vec.Emit(dir, "elementwise", "kernels")
@@ -104,8 +109,8 @@ const dir = "../../elementwise"
 func table() []byte {
 	text := bytes.NewBufferString("//go:build amd64 && !noasm\n\npackage elementwise\n\nimport \"github.com/backsolve/backsolve/internal/backend\"\n")
 	for _, v := range vec.All {
-		fmt.Fprintf(text, "\nvar %s = vectorKernels[%s]{\nsum: %s,\ngreatest: %s,\nrepeat: %s,\nfn: map[backend.Fn]vectorKernel[%[2]s]{\n",
-			v.Name("kernels"), v.Type(), v.Name("sum"), v.Name("greatest"), v.Name("repeat"))
+		fmt.Fprintf(text, "\nvar %s = vectorKernels[%s]{\nsum: %s,\ngreatest: %s,\nrepeat: %s,\nweigh: %s,\nfn: map[backend.Fn]vectorKernel[%[2]s]{\n",
+			v.Name("kernels"), v.Type(), v.Name("sum"), v.Name("greatest"), v.Name("repeat"), v.Name("weigh"))
 		for _, f := range functions {
 			fmt.Fprintf(text, "backend.%s: {run: %s", strings.ToUpper(f.name[:1])+f.name[1:], v.Name(f.name))
 			if f.domain != nil {
@@ -146,7 +151,14 @@ func (f function) emit(v vec.Vec) {
 		}
 		return f.apply(v, x)
 	}
+	var next vec.Int
+	if f.fetches {
+		next = vec.Arg("z")
+	}
 	vec.Chunks(left, v.Lanes(), func() {
+		if f.fetches {
+			PREFETCHT0(at(next))
+		}
 		v.Store(at(dst), step(func(m Mem) reg { return v.Load(m) }))
 		ADDQ(Imm(uint64(v.Bytes)), offset)
 	})

@@ -23,14 +23,15 @@ func eachRun(v vec.Vec, name string, body func(dst, x, left vec.Int, tail vec.Ma
 }
 
 // fold writes a kernel that combines each run of x into one element of dst.
-func fold(v vec.Vec, name string, identity float64, combine func(x, y reg) reg) {
+// The elements go in through turn, which is its own inverse, and the result comes out through it.
+func fold(v vec.Vec, name string, identity float64, turn func(x reg) reg, combine func(x, y reg) reg) {
 	eachRun(v, name, func(dst, x, left vec.Int, tail vec.Mask) {
 		none := v.Const(identity)
 		total := v.Load(none)
 		take := func(parts ...reg) {
 			vec.Chunks(left, len(parts)*v.Lanes(), func() {
 				for i, part := range parts {
-					v.Move(part, combine(part, v.Load(vec.At(x).Offset(i*v.Bytes))))
+					v.Move(part, combine(part, turn(v.Load(vec.At(x).Offset(i*v.Bytes)))))
 				}
 				ADDQ(U32(len(parts)*v.Bytes), x)
 			})
@@ -42,11 +43,11 @@ func fold(v vec.Vec, name string, identity float64, combine func(x, y reg) reg) 
 			v.Move(total, combine(combine(total, a), combine(b, c)))
 		})
 		take(total)
-		all := combine(total, v.Select(tail, v.LoadIf(tail, vec.At(x)), none))
+		all := combine(total, v.Select(tail, turn(v.LoadIf(tail, vec.At(x))), none))
 		for bytes := v.Bytes / 2; bytes >= v.Size; bytes /= 2 {
 			all = combine(all, exchange(v, all, bytes))
 		}
-		vec.BySize(v, VMOVSS, VMOVSD)(all.AsX(), vec.At(dst))
+		vec.BySize(v, VMOVSS, VMOVSD)(turn(all).AsX(), vec.At(dst))
 		LEAQ(vec.At(x).Idx(left, uint8(v.Size)), x)
 		ADDQ(U8(v.Size), dst)
 	})

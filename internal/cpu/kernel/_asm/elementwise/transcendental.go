@@ -75,14 +75,17 @@ func reduce(v vec.Vec, x reg, period []float64) (rounded, k, r reg) {
 	return rounded, k, r
 }
 
-// exp is 2ᵏ·eʳ. The power goes in as two factors, since 2ᵏ alone may be out of range.
+// exp is 2ᵏ·eʳ. Under AVX2 the power goes in as two factors, since 2ᵏ alone may be out of range.
 func exp(v vec.Vec, x reg) reg {
 	least := v.Const(vec.BySize(v, -104.0, -746.0))
 	vanishes := v.Compare(x, vec.Less, least)
 	_, k, r := reduce(v, v.Min(v.Const(vec.BySize(v, 89.0, 710.0)), v.Max(least, x)), split(v, ln2, 2))
 	y := series(v, r, vec.BySize(v, 8, 14), func(i int) float64 { return 1 / factorial(i) })
 	v.MoveIf(y, vanishes, v.Zero()) // underflow is slow on some CPUs, and kernel matrices are full of it
-
+	if v.AVX512() {
+		vec.BySize(v, VSCALEFPS, VSCALEFPD)(k, y, y)
+		return y
+	}
 	biased := v.Const(rounder(v) + exponentBias(v))
 	first := v.Load(biased)
 	v.MulAdd(first, k, v.Const(0.5))
