@@ -120,7 +120,9 @@ func (w *normalizer[T]) byRow(f backend.Fn, dst, x, numbers []T) {
 // weights and totals. The next piece arrives from memory while the exponentials keep the CPU busy.
 func (w *normalizer[T]) weigh(weights, x, next []T, rows int) {
 	for i, peak := range w.levels[:rows] {
-		w.levels[i] = level(peak)
+		if peak*0 != 0 { // This is level, without a store for each row.
+			w.levels[i] = 0
+		}
 	}
 	w.Repeat(w.spread[:len(x)], w.levels[:rows])
 	w.Weigh(weights, x, w.spread, next)
