@@ -43,5 +43,5 @@ func LogSoftmax(x *Expr, axis int) *Expr {
 // Distances returns the square roots of [SquaredDistances]. Where one is 0, its derivatives are 0.
 func Distances(x, y *Expr) *Expr {
 	squares := SquaredDistances(x, y)
-	return Where(squares, Sqrt(squares), Constant(squares.Type(), 0))
+	return Sqrt(Where(squares, squares, Constant(squares.Type(), 0))) // The infinite slope at 0 goes to the constant.
 }

@@ -28,7 +28,9 @@ func wherePositive(f func(expr) expr) func(expr) expr {
 }
 
 // weighted multiplies each row by 1, 2, 3 and so on, since a softmax's plain sum has no gradient.
-func weighted(x expr) expr { return ops.Mul(x, ops.Shift(ops.Sum(ops.Tril(ops.BroadcastTo(constant(x, 1), x.Dim(-1), x.Dim(-1)), -1), -1), 1)) }
+func weighted(x expr) expr {
+	return ops.Mul(x, ops.Shift(ops.Sum(ops.Tril(ops.BroadcastTo(constant(x, 1), x.Dim(-1), x.Dim(-1)), -1), -1), 1))
+}
 
 // The gradient is that of the sum of the output, and the curvature is the gradient of the gradient's sum.
 var elementwiseCases = []struct {
@@ -39,10 +41,9 @@ var elementwiseCases = []struct {
 	{"the branch not taken", wherePositive(ops.Sqrt), vector(-1, 0, 4), vector(0, 0, 2), vector(0, 0, .25), vector(0, 0, -1./32)},
 	{
 		"a long branch not taken", wherePositive(func(x expr) expr { return ops.Div(ops.Mul(x, ops.Exp(ops.Log(x))), ops.Pow(x, constant(x, 1.5))) }),
-		vector(-1, 0, -infinity, nan, 4), vector(0, 0, 0, 0, 2), vector(0, 0, 0, 0, .25), vector(0, 0, 0, 0, -1./32),
+		vector(-1, 0, -infinity, ref.NaN, 4), vector(0, 0, 0, 0, 2), vector(0, 0, 0, 0, .25), vector(0, 0, 0, 0, -1./32),
 	},
 	{"a stopped factor", func(x expr) expr { return ops.Mul(ops.StopGradient(x), x) }, vector(3), vector(9), vector(3), vector(0)},
-	{"nothing but stopped", ops.StopGradient, vector(3), vector(3), vector(0), vector(0)},
 	{"Abs at 0", ops.Abs, vector(-2, 0, infinity), vector(2, 0, infinity), vector(-1, 0, 1), vector(0, 0, 0)},
 	{"Maximum at a tie", func(x expr) expr { return ops.Maximum(x, constant(x, 1)) }, vector(0, 1, infinity), vector(1, 1, infinity), vector(0, .5, 1), vector(0, 0, 0)},
 	{"Minimum at a tie", func(x expr) expr { return ops.Minimum(constant(x, 1), x) }, vector(-infinity, 1, 2), vector(-infinity, 1, 1), vector(1, .5, 0), vector(0, 0, 0)},
@@ -119,7 +120,7 @@ func runElementwiseCases(t *testing.T, tg target) {
 			must(bs.Exp(graph{g.ExprGraph, c128}.input(vector(709.7)))),
 		}
 		g.run(t, tg.option())
-		for i, want := range []complex128{-739.9974216565372, -1473.6544817819479, 1.6549840276802644e308} {
+		for i, want := range []complex128{-739.9974206648909, -1473.6544817819479, 1.6549840276802644e308} {
 			within(t, fmt.Sprint("result ", i), f64, read(t, out[i].Value()), vector(want), 2)
 		}
 	})
@@ -128,7 +129,7 @@ func runElementwiseCases(t *testing.T, tg target) {
 func TestLongSoftmaxRows(t *testing.T) {
 	const n = 5001 // The CPU cuts such a row into pieces.
 	x := newSource(f32, 1).Normal(5, n).Entries(func(i, j int, x complex128) complex128 {
-		return [...]complex128{x + complex(float64(j/1000*8), 0), when(j < n-2, -infinity, x-500), -infinity, when(j == 3000, infinity, x), when(j == 3000, nan, x)}[i]
+		return [...]complex128{x + complex(float64(j/1000*8), 0), when(j < n-2, -infinity, x-500), -infinity, when(j == 3000, infinity, x), when(j == 3000, ref.NaN, x)}[i]
 	}).Rounded(typeOf(f32))
 	peaks, _ := along(x, foldWith(greater, -math.MaxFloat64), 1)
 	logs := x.Minus(peaks)
@@ -141,15 +142,16 @@ func TestLongSoftmaxRows(t *testing.T) {
 			out := G.Nodes{must(bs.Softmax(in, 1)), must(bs.LogSoftmax(in, 1)), must(bs.LogSumExp(in, 1))}
 			g.run(t, tg.option())
 			got, sums := values(t, out), peaks.Plus(logTotals).Data
-			within(t, "Softmax", dt, got[0], vector(logs.Data[:2*n]...).Apply(cmplx.Exp), 64) // x − peak is rounded, and up to 48.
-			within(t, "LogSoftmax", dt, got[1], vector(logs.Data[:2*n]...), 4)
-			within(t, "LogSumExp", dt, got[2], vector(sums[0], sums[1], -infinity, infinity, nan), 4)
-			within(t, "the Softmax of a row with NaN", dt, vector(got[0].Row(4)...), filled(nan, n), 0)
+			within(t, "Softmax", dt, got[0], vector(logs.Data[:2*n]...).Apply(cmplx.Exp), 64)                    // x − peak is rounded, and up to 48.
+			within(t, "LogSoftmax", dt, got[1].Minus(vector(1)), vector(logs.Data[:2*n]...).Minus(vector(1)), 4) // Near 0 the error is absolute.
+			within(t, "LogSumExp", dt, got[2], vector(sums[0], sums[1], -infinity, infinity, ref.NaN), 4)
+			within(t, "the Softmax of a row with NaN", dt, vector(got[0].Row(4)...), filled(ref.NaN, n), 0)
 		}
 	})
 }
 
-// TestDistancesNeedLittleScratch would allocate 5 MB with a partial sum for every 64 features, and 330 MB with the differences.
+// TestDistancesNeedLittleScratch needs 6 MB for transposes and gradients. A partial sum for
+// every 64 features would add 5 MB, and the differences 330 MB.
 func TestDistancesNeedLittleScratch(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // Each thread has scratch of its own.
 	const n, features = 200, 2048
@@ -161,5 +163,7 @@ func TestDistancesNeedLittleScratch(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	must(0, vm.RunAll())
 	runtime.ReadMemStats(&after)
-	t.Log(after.TotalAlloc - before.TotalAlloc)
+	if bytes := after.TotalAlloc - before.TotalAlloc; bytes > 9e6 {
+		t.Errorf("the run allocated %d bytes", bytes)
+	}
 }

@@ -26,7 +26,7 @@ func init() {
 		elementwise2("Maximum", bs.Maximum, greater).onReals().apart(),
 		elementwise2("Minimum", bs.Minimum, lesser).onReals().apart(),
 		elementwise2("Less", bs.Less, func(x, y complex128) complex128 { return when(real(x) < real(y), 1, 0) }).onReals().apart(),
-		elementwise2("Where", whereLess, lesser).apart(),
+		where(),
 
 		reduction("Mean", bs.Mean, func(x []complex128) complex128 { return addUp(x) / complex(float64(len(x)), 0) }, -1, 0),
 		reduction("Max", bs.Max, foldWith(greater, math.Inf(-1)), -1).onReals().apart(),
@@ -75,10 +75,19 @@ func stoppedExp(x *G.Node) (*G.Node, error) {
 	return bs.Mul(must(bs.Exp(must(bs.Sub(x, c)))), must(bs.Exp(c)))
 }
 
-func whereLess(x, y *G.Node) (*G.Node, error) {
-	return ops.Build("Where", func(in []*ops.Expr) *ops.Expr {
-		return ops.Where(ops.Less(ops.Real(ops.Sub(ops.Neg(in[1]), ops.Neg(in[0]))), ops.Constant(in[0].Type().Real(), 0)), in[0], in[1])
-	}, x, y)
+// where takes the first operand on and below the second's diagonal, by a real condition.
+func where() op {
+	o := elementwise2("Where", func(x, y *G.Node) (*G.Node, error) {
+		return ops.Build("Where", func(in []expr) expr {
+			x, y := ops.Neg(in[0]), ops.Neg(in[1])
+			return ops.Where(ops.Tril(ops.BroadcastTo(ops.Constant(y.Type().Real(), -2), y.Shape()...), 0), x, y)
+		}, x, y)
+	}, nil)
+	o.miss = func(in, out []array, _ options) float64 {
+		lower := in[1].Entries(func(i, j int, _ complex128) complex128 { return when(j <= i, 1, 0) })
+		return exactly(out[0].Scaled(-1), ref.Zip(in[0], lower, mul).Plus(in[1].Minus(ref.Zip(in[1], lower, mul))))
+	}
+	return o
 }
 
 func greater(x, y complex128) complex128 { return when(real(x) > real(y), x, y) }
