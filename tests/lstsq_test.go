@@ -1,13 +1,12 @@
 package tests
 
 import (
-	"bytes"
 	"encoding/csv"
 	"math"
 	"math/big"
 	"math/cmplx"
-	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -15,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/lapack/lapack64"
 
+	"github.com/backsolve/backsolve/internal/dataset"
 	"github.com/backsolve/backsolve/internal/ref"
 )
 
@@ -32,8 +32,7 @@ func runLeastSquares(t *testing.T, tg target) {
 }
 
 func testLongley(t *testing.T, solve func(a, b array) array) {
-	file := bytes.NewReader(must(os.ReadFile("../internal/dataset/longley.csv")))
-	records := must(csv.NewReader(file).ReadAll())[1:]
+	records := must(csv.NewReader(strings.NewReader(dataset.Longley)).ReadAll())[1:]
 	a := ref.Tabulate(dims(len(records), 7), func(i []int) complex128 { return complex(must(strconv.ParseFloat(records[i[0]][i[1]], 64)), 0) })
 	b := ref.Tabulate(dims(len(records)), func(i []int) complex128 { return a.At(i[0], 0) })
 	x := solve(a.Entries(func(_, j int, x complex128) complex128 { return when(j == 0, 1, x) }), b)

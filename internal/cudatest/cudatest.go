@@ -5,6 +5,7 @@
 package cudatest
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"errors"
@@ -13,13 +14,20 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/backsolve/backsolve/internal/nvidia"
 )
 
-const toolkitVariable = "BACKSOLVE_CUDA_TOOLKIT"
+const (
+	toolkitVariable = "BACKSOLVE_CUDA_TOOLKIT"
+	// An older toolkit, under which kernels are only compiled.
+	oldToolkitVariable = "BACKSOLVE_CUDA_OLD_TOOLKIT"
+	// If this is set, the system must have a GPU, so that a run cannot pass by skipping.
+	requiredVariable = "BACKSOLVE_CUDA_REQUIRED"
+)
 
 // The emulator's devices.
 const (
@@ -27,6 +35,7 @@ const (
 	Roomy          // the limits of an H100
 	Future         // newer than NVRTC knows
 	Ancient        // too old for the engine
+	Idle           // does no work, so that the host's share can be timed
 )
 
 // A Target holds the fields of a cuda.Config that lead to a device.
@@ -38,38 +47,76 @@ type Target struct {
 // Find returns the GPU or else the emulator, or skips the test.
 func Find(t testing.TB) Target {
 	t.Helper()
-	if !hasGPU() {
+	name, err := systemGPU()
+	required := os.Getenv(requiredVariable) != ""
+	switch {
+	case err != nil && required:
+		t.Fatal(err)
+	case err != nil || isEmulated(name):
 		return Emulator(t)
+	case os.Getenv(toolkitVariable) != "":
+		_, lib := Toolkit(t)
+		return Target{LibraryDir: lib}
 	}
-	var target Target
-	if os.Getenv(toolkitVariable) != "" {
-		_, target.LibraryDir = Toolkit(t)
-	} else if _, err := (nvidia.Loader{Major: 13}).NVRTC(); err != nil {
+	if _, err := (nvidia.Loader{Major: 13}).NVRTC(); err != nil && !required {
 		t.Skip(err)
 	}
-	return target
+	return Target{}
 }
 
-var hasGPU = sync.OnceValue(func() bool {
-	var count int32
+// systemGPU returns the name of the first device of the driver on the system's search path.
+var systemGPU = sync.OnceValues(func() (string, error) {
 	driver, err := nvidia.Loader{}.Driver()
-	return err == nil && driver.Init(0) == nvidia.Success && driver.DeviceCount(&count) == nvidia.Success && count > 0
+	if err != nil {
+		return "", err
+	}
+	var id int32
+	var name [256]byte
+	err = cmp.Or(driver.Err(driver.Init(0), "starting the driver"), driver.Err(driver.Device(&id, 0), "opening the first GPU"),
+		driver.Err(driver.DeviceName(&name[0], int32(len(name)), id), "reading its name"))
+	return string(name[:]), err
 })
+
+func isEmulated(name string) bool { return strings.HasPrefix(name, "emulated") }
 
 // Toolkit returns the folders of NVIDIA's headers and libraries, or skips the test.
 func Toolkit(t testing.TB) (include, lib string) {
 	t.Helper()
-	root := os.Getenv(toolkitVariable)
-	if root == "" {
+	if os.Getenv(toolkitVariable) == "" {
 		t.Skipf("needs a CUDA toolkit, named by %s; .ci/run cuda installs one and runs this", toolkitVariable)
 	}
+	include, lib, err := toolkit(toolkitVariable)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return include, lib
+}
+
+func toolkit(variable string) (include, lib string, err error) {
 	// NVIDIA's installer and conda-forge agree on this layout.
+	root := os.Getenv(variable)
 	found, _ := filepath.Glob(filepath.Join(root, "targets", "*", "include", "cusolverDn.h"))
 	if len(found) == 0 || !filepath.IsAbs(root) {
-		t.Fatalf("%s=%s is not the absolute path of a toolkit with targets/*/include/cusolverDn.h", toolkitVariable, root)
+		return "", "", fmt.Errorf("%s=%s is not the absolute path of a toolkit with targets/*/include/cusolverDn.h", variable, root)
 	}
 	include = filepath.Dir(found[0])
-	return include, filepath.Join(filepath.Dir(include), "lib")
+	return include, filepath.Join(filepath.Dir(include), "lib"), nil
+}
+
+// Compilers returns functions that load NVIDIA's own NVRTC from each toolkit, or give nil if that is not named.
+func Compilers() (current, old func() (*nvidia.NVRTC, error)) {
+	of := func(variable string) func() (*nvidia.NVRTC, error) {
+		return sync.OnceValues(func() (*nvidia.NVRTC, error) {
+			_, lib, err := toolkit(variable)
+			if os.Getenv(variable) == "" {
+				return nil, nil
+			} else if err != nil {
+				return nil, err
+			}
+			return nvidia.Loader{Dir: lib, Major: 13}.NVRTC()
+		})
+	}
+	return of(toolkitVariable), of(oldToolkitVariable)
 }
 
 //go:embed emulator
@@ -77,23 +124,33 @@ var sources embed.FS
 
 var building sync.Mutex
 
-// Emulator returns the emulator, which it builds once into the user's cache folder, or skips the test.
+// Emulator returns the emulator, or skips the test.
 func Emulator(t testing.TB) Target {
 	t.Helper()
-	include, lib := Toolkit(t)
+	if name, _ := systemGPU(); isEmulated(name) {
+		return Target{Emulated: true}
+	}
+	Toolkit(t)
+	target, err := Build()
+	if err != nil {
+		t.Fatalf("building the emulator: %v", err)
+	}
+	return target
+}
+
+// Build returns the emulator, which it builds once into the user's cache folder.
+func Build() (Target, error) {
+	include, lib, err := toolkit(toolkitVariable)
+	cache, noCache := os.UserCacheDir()
+	if err := errors.Join(err, noCache); err != nil {
+		return Target{}, err
+	}
 	building.Lock()
 	defer building.Unlock()
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		t.Fatal(err)
-	}
 	// Compiled kernels outlast any change to the emulator but one to how they are compiled.
 	home := filepath.Join(cache, "backsolve", "emulator-"+version(lib, "*"))
 	kernels := filepath.Join(cache, "backsolve", "emulated-kernels-"+version(lib, "kernel.h", "compiler.h"))
-	if err := errors.Join(os.MkdirAll(kernels, 0o700), build(home, kernels, include, lib)); err != nil {
-		t.Fatalf("building the emulator: %v", err)
-	}
-	return Target{LibraryDir: home, CacheDir: kernels, Emulated: true}
+	return Target{LibraryDir: home, CacheDir: kernels, Emulated: true}, errors.Join(os.MkdirAll(kernels, 0o700), build(home, kernels, include, lib))
 }
 
 // version is a hash of a toolkit's folder and some of the emulator's files.

@@ -61,13 +61,20 @@ func (f *Function) Call(args []G.Value) (results []*tensor.Dense, err error) {
 		c = f.compile(signature, in)
 	}
 	instance := c.Get(b)
-	if err := instance.Run(in); err != nil {
+	var onDevice []int
+	for i := range c.moulds {
+		if instance.OnDevice(i) {
+			onDevice = append(onDevice, i)
+		}
+	}
+	fetched, err := instance.Fetch(in, onDevice)
+	if err != nil {
 		return nil, err
 	}
 	results = make([]*tensor.Dense, len(c.moulds))
 	for i, m := range c.moulds {
-		if a := instance.Output(i); a.Handle != nil {
-			results[i] = m.dense(formula.Must(b.Download(a)))
+		if instance.OnDevice(i) {
+			results[i], fetched = m.dense(fetched[0]), fetched[1:]
 		} else {
 			results[i] = m.dense(instance.Take(i))
 		}

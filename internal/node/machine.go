@@ -21,6 +21,7 @@ type Machine struct {
 	inputs   []backend.Array
 	uploads  []backend.Array // of this run
 	results  []result
+	fetched  []int // lists the results that come down from a device
 }
 
 // NewMachine is backsolve.NewMachine.
@@ -64,6 +65,11 @@ func NewMachine(g *G.ExprGraph, outputs, params G.Nodes, engine tensor.Engine) (
 		}
 	}
 	m.instance = program.Compile(t.inputs, formulas).On(m.engine.backend)
+	for i := range m.results {
+		if m.instance.OnDevice(i) && !m.engine.keepResults {
+			m.fetched = append(m.fetched, i)
+		}
+	}
 	m.sources, m.inputs = t.sources, make([]backend.Array, len(t.inputs))
 	for _, n := range g.AllNodes() {
 		if n.IsVar() && (t.arrays[n] != nil || t.values[n] != nil) {
@@ -139,11 +145,16 @@ func (m *Machine) RunAll() (err error) {
 			m.uploads = append(m.uploads, a)
 		}
 	}
-	if err := m.instance.Run(m.inputs); err != nil {
+	fetched, err := m.instance.Fetch(m.inputs, m.fetched)
+	if err != nil {
 		return err
 	}
 	for i := range m.results {
-		m.deliver(i)
+		if j, ok := slices.BinarySearch(m.fetched, i); ok {
+			m.results[i].bind(m.results[i].mould.value(fetched[j], false))
+		} else {
+			m.deliver(i)
+		}
 	}
 	return nil
 }

@@ -33,15 +33,13 @@ func (m *Machine) deliver(i int) {
 		if v := a.Handle.(box).Value; v != nil {
 			*nodeBoundTo.in(r.node) = v
 		}
-	case a.Handle != nil && m.engine.keepResults:
+	case a.Handle != nil: // The engine keeps results.
 		a.Shape = r.mould.plain.Shape()
 		m.instance.Take(i)
 		if earlier, ok := r.value.(*held); ok {
 			earlier.release()
 		}
 		r.bind(r.mould.hold(a, b))
-	case a.Handle != nil:
-		r.bind(r.mould.value(formula.Must(b.Download(a)), false))
 	case r.fresh:
 		r.bind(r.mould.value(m.instance.Take(i), false))
 	case r.lent != nil && r.bound() == r.value:

@@ -13,6 +13,7 @@ import (
 	"reflect"
 	"runtime"
 	"strings"
+	"sync"
 )
 
 // Ptr is an address in device memory.
@@ -64,13 +65,24 @@ func (l Loader) find(f files) []string {
 	return names
 }
 
-// load binds every function of a library L, or says what to install.
+// loaded holds each library that has been bound, by its Loader and its first name.
+var loaded sync.Map
+
+// load binds every function of a library L, once, or says what to install.
 func load[L any](l Loader, f files, remedy string) (*L, error) {
+	key := struct {
+		Loader
+		name string
+	}{l, f.linux[0]}
+	if lib, ok := loaded.Load(key); ok {
+		return lib.(*L), nil
+	}
 	var failures []error
 	for _, name := range l.find(f) {
 		lib := new(L)
 		err := bind(lib, name)
 		if err == nil {
+			loaded.Store(key, lib)
 			return lib, nil
 		}
 		failures = append(failures, err)

@@ -36,6 +36,8 @@ func (l Loader) NVRTC() (*NVRTC, error) {
 
 // A Compiler builds kernels for one compute capability.
 type Compiler struct {
+	Strict bool // A warning is an error.
+
 	lib     *NVRTC
 	options []string
 	native  bool // whether it emits machine code, and not PTX
@@ -85,8 +87,8 @@ func (c *Compiler) Compile(name, source string) ([]byte, error) {
 	for i, o := range c.options {
 		options[i] = &append([]byte(o), 0)[0]
 	}
-	if status := c.lib.Build(program, int32(len(options)), &options[0]); status != 0 {
-		log, _ := fetch(program, c.lib.LogSize, c.lib.Log)
+	status := c.lib.Build(program, int32(len(options)), &options[0])
+	if log, _ := fetch(program, c.lib.LogSize, c.lib.Log); status != 0 || c.Strict && len(log) > 0 && log[0] != 0 {
 		return nil, failure(status, log)
 	}
 	size, get := c.lib.PTXSize, c.lib.PTX

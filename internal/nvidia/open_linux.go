@@ -11,7 +11,7 @@ func open(file string) (uintptr, error) {
 func register(fn any, lib uintptr, name string) error {
 	address, err := purego.Dlsym(lib, name)
 	if err == nil {
-		purego.RegisterFunc(fn, address)
+		point(fn, address)
 	}
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/ebitengine/purego"
 	"golang.org/x/sys/windows"
 )
 
@@ -25,7 +24,7 @@ func open(file string) (uintptr, error) {
 func register(fn any, lib uintptr, name string) error {
 	address, err := windows.GetProcAddress(windows.Handle(lib), name)
 	if err == nil {
-		purego.RegisterFunc(fn, address)
+		point(fn, address)
 	}
 	return err
 }

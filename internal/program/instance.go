@@ -12,11 +12,12 @@ import (
 // steady runs allocate nothing. On the CPU a small one has a fixed place instead; see bind.
 type Instance struct {
 	*Program
-	backend backend.Backend
-	arrays  []backend.Array // by slot
-	fixed   []bool          // by slot
-	loose   []int           // lists the outputs that are not fixed
-	calls   []func() error  // by step, and nil until the set-up has run
+	backend  backend.Backend
+	deferred backend.Deferred // is the view of a device that Fetch uses
+	arrays   []backend.Array  // by slot
+	fixed    []bool           // by slot
+	loose    []int            // lists the outputs that are not fixed
+	calls    []func() error   // by step, and nil until the set-up has run
 }
 
 // On returns an instance of p on b.
@@ -40,6 +41,9 @@ func (x *Instance) Run(inputs []backend.Array) error {
 func (x *Instance) SetUp() error {
 	if x.calls != nil {
 		return nil
+	}
+	if d, ok := x.backend.(backend.Deferred); ok {
+		defer x.use(d.Immediate())() // A constant outlives its run, so it is checked at once.
 	}
 	x.arrays, x.fixed = make([]backend.Array, len(x.slots)), make([]bool, len(x.slots))
 	for i := range x.setUp {

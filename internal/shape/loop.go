@@ -20,7 +20,12 @@ func NewLoop(over []int, operands ...[]int) Loop {
 
 // NewStridedLoop is NewLoop for operands given by their strides.
 func NewStridedLoop(over []int, strides ...[]int) Loop {
-	l := Loop{Strides: make([][]int, len(strides))}
+	room := max(len(over), 1)
+	memory := make([]int, room*(1+len(strides)))
+	l := Loop{Dims: memory[:0:room], Strides: make([][]int, len(strides))}
+	for i := range strides {
+		l.Strides[i] = memory[(i+1)*room:][:0:room]
+	}
 	for axis, n := range over {
 		if n == 1 {
 			continue
@@ -39,10 +44,10 @@ func NewStridedLoop(over []int, strides ...[]int) Loop {
 			l.Strides[i] = append(l.Strides[i][:len(l.Dims)-1], s[axis])
 		}
 	}
-	if l.Dims == nil {
-		l.Dims = []int{1}
+	if len(l.Dims) == 0 {
+		l.Dims = append(l.Dims, 1)
 		for i := range l.Strides {
-			l.Strides[i] = []int{0}
+			l.Strides[i] = append(l.Strides[i], 0)
 		}
 	}
 	return l
@@ -65,11 +70,12 @@ func (l Loop) Offset(operand, step int) int {
 // which it stands still. Every operand's offset in l is the sum of its offsets in
 // the two. This finds the right-hand sides that share a matrix, and the terms of a sum.
 func (l Loop) Partition(operand int) (moving, still Loop) {
-	movingDims, stillDims := make([]int, len(l.Dims)), make([]int, len(l.Dims))
+	movingDims, stillDims := make([]int, 0, MaxRank), make([]int, 0, MaxRank)
 	for axis, n := range l.Dims {
-		movingDims[axis], stillDims[axis] = n, 1
 		if l.Strides[operand][axis] == 0 {
-			movingDims[axis], stillDims[axis] = 1, n
+			movingDims, stillDims = append(movingDims, 1), append(stillDims, n)
+		} else {
+			movingDims, stillDims = append(movingDims, n), append(stillDims, 1)
 		}
 	}
 	return NewStridedLoop(movingDims, l.Strides...), NewStridedLoop(stillDims, l.Strides...)

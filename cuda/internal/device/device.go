@@ -46,6 +46,12 @@ type Stats struct {
 
 // A Device may be used from many goroutines.
 type Device struct {
+	*gpu
+	checks *checks // only in a view from Deferring
+}
+
+// A gpu is what all views of a device share.
+type gpu struct {
 	Name   string
 	Limits Limits
 
@@ -56,24 +62,28 @@ type Device struct {
 	id       int32
 	context  nvidia.Handle
 
-	mu       sync.Mutex // held for a whole session; guards what follows, and every Buffer
-	closed   bool
-	stream   nvidia.Handle
-	pool     pool
-	staging  staging
-	status   nvidia.Ptr
-	kernels  map[Kernel]nvidia.Handle
-	routines map[string]bool
-	blas     BLAS
-	solver   Solver
-	stats    Stats
-	hostWork hostWork
-	undo     []func() // what Close must destroy, oldest first
+	mu        sync.Mutex // held for a whole session; guards what follows, and every Buffer
+	closed    bool
+	stream    nvidia.Handle
+	pool      pool
+	staging   staging
+	status    nvidia.Ptr
+	kernels   map[Kernel]nvidia.Handle
+	arguments arguments
+	popped    nvidia.Handle
+	routines  map[string]bool
+	blas      BLAS
+	solver    Solver
+	stats     Stats
+	hostWork  hostWork
+	undo      []func() // what Close must destroy, oldest first
 }
 
 // Open loads the driver and the compiler, and prepares a device.
 func Open(o Options) (*Device, error) {
-	d := &Device{loader: nvidia.Loader{Dir: o.LibraryDir}, cache: newCache(o.CacheDir), kernels: map[Kernel]nvidia.Handle{}, routines: map[string]bool{}}
+	d := &Device{gpu: &gpu{
+		loader: nvidia.Loader{Dir: o.LibraryDir}, cache: newCache(o.CacheDir), kernels: map[Kernel]nvidia.Handle{}, routines: map[string]bool{},
+	}}
 	if o.MemoryLimit < 0 {
 		return nil, fmt.Errorf("backsolve: cuda: MemoryLimit must not be negative; got %d", o.MemoryLimit)
 	}
@@ -99,7 +109,7 @@ func Open(o Options) (*Device, error) {
 			d.onClose(func() { d.driver.DestroyStream(d.stream) })
 		}
 		s.openStaging()
-		if s.OK() && s.check(d.driver.Alloc(&d.status, statusBytes), "allocating the status word") {
+		if s.OK() && s.check(d.driver.Alloc(&d.status, wordBytes), "allocating the status word") {
 			d.onClose(func() { d.driver.Free(d.status) })
 		}
 	})
@@ -168,7 +178,7 @@ func (d *Device) enter(f func()) error {
 	if err := d.driver.Err(d.driver.PushContext(d.context), "entering the context"); err != nil {
 		return err
 	}
-	defer d.driver.PopContext(new(nvidia.Handle))
+	defer d.driver.PopContext(&d.popped)
 	f()
 	return nil
 }
@@ -196,6 +206,13 @@ func (d *Device) Routines() []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return slices.Sorted(maps.Keys(d.routines))
+}
+
+// Kernels returns the kernels that have run.
+func (d *Device) Kernels() []Kernel {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Keys(d.kernels))
 }
 
 // Close waits for queued work and releases everything. Closing again does nothing.

@@ -43,7 +43,7 @@ func upload(d *Device, data []byte) (b *Buffer, err error) {
 
 func download(d *Device, b *Buffer) ([]byte, error) {
 	data := make([]byte, b.Bytes())
-	return data, d.Do(func(s *Session) { s.Download(data, s.Address(b)) })
+	return data, d.Do(func(s *Session) { s.Download(data, b) })
 }
 
 func noise(seed byte, n int) []byte {
@@ -70,8 +70,18 @@ func TestTransfersOutlastTheStagingRing(t *testing.T) {
 			t.Errorf("%d bytes came back changed", sizes[i])
 		}
 	}
-	n := int64(total)
-	if got, want := d.Stats(), (Stats{BytesUp: n, BytesDown: n, LiveBytes: n, HeldBytes: n}); got != want {
+	all := make([]Transfer, len(buffers))
+	for i, b := range buffers {
+		all[i] = Transfer{To: make([]byte, b.Bytes()), From: b}
+	}
+	must(t, d.Do(func(s *Session) { s.DownloadAll(all) }))
+	for i, got := range all {
+		if !bytes.Equal(got.To, noise(byte(i), sizes[i])) {
+			t.Errorf("%d bytes came back changed among others", sizes[i])
+		}
+	}
+	n, got := int64(total), d.Stats()
+	if want := (Stats{BytesUp: n, BytesDown: 2 * n, Waits: got.Waits, LiveBytes: n, HeldBytes: n}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	runtime.KeepAlive(buffers)

@@ -24,6 +24,12 @@ type Grid struct {
 // blocksPerMultiprocessor is enough to even out blocks of unequal cost.
 const blocksPerMultiprocessor = 64
 
+// arguments is where a launch's arguments wait for the driver to copy them, so that Go need not allocate them.
+type arguments struct {
+	first unsafe.Pointer
+	bytes [4096]byte // as many as a kernel may have
+}
+
 // Launch queues k. A must have the layout of the kernel's Args, and hold no Go pointer.
 func Launch[A any](s *Session, k Kernel, g Grid, args *A) {
 	fn := s.function(k, int(unsafe.Sizeof(*args)))
@@ -31,9 +37,10 @@ func Launch[A any](s *Session, k Kernel, g Grid, args *A) {
 		return
 	}
 	blocks := min(g.Blocks, s.Limits.Blocks, blocksPerMultiprocessor*s.Limits.Multiprocessors)
-	params := unsafe.Pointer(args)
+	copy(s.arguments.bytes[:], unsafe.Slice((*byte)(unsafe.Pointer(args)), unsafe.Sizeof(*args)))
+	s.arguments.first = unsafe.Pointer(&s.arguments.bytes)
 	r := s.withRoom(func() nvidia.Result { // a first launch may reserve local memory
-		return s.driver.Launch(fn, uint32(blocks), 1, 1, uint32(g.Threads), 1, 1, uint32(g.Shared), s.stream, &params, nil)
+		return s.driver.Launch(fn, uint32(blocks), 1, 1, uint32(g.Threads), 1, 1, uint32(g.Shared), s.stream, &s.arguments.first, nil)
 	})
 	if r != nvidia.Success {
 		s.check(r, "launching "+k.Name)
@@ -48,6 +55,10 @@ func (s *Session) function(k Kernel, argsBytes int) nvidia.Handle {
 		return fn
 	}
 	source := fmt.Sprintf("%s%s\nstatic_assert(sizeof(Args) == %d, \"Args differs from its Go twin\");\n", k.Defines, k.Source, argsBytes)
+	if argsBytes > len(d.arguments.bytes) {
+		s.Fail(fmt.Errorf("backsolve: cuda: the arguments of %s take %d bytes", k.Name, argsBytes))
+		return 0
+	}
 	image, err := d.cache.get(d.compiler.String()+source, func() ([]byte, error) { return d.compiler.Compile(k.Name, source) })
 	if s.Fail(err); err != nil {
 		return 0

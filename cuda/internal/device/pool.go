@@ -18,9 +18,10 @@ var ErrOutOfMemory = errors.New("backsolve: cuda: out of device memory")
 
 // A Buffer is device memory, until it is freed or unreachable.
 type Buffer struct {
-	owner *Device
+	owner *gpu
 	bytes int
 	ptr   nvidia.Ptr // 0 once released
+	_     [232]byte  // Making a weak pointer walks a list of the others in its page, so a page should hold few.
 }
 
 // Bytes is the size that was asked for.
@@ -94,7 +95,7 @@ func (s *Session) Scope() (end func()) {
 // Address returns where b lies, and keeps it there to the end of the session.
 func (s *Session) Address(b *Buffer) nvidia.Ptr {
 	switch {
-	case b.owner != s.Device:
+	case b.owner != s.gpu:
 		s.Fail(errors.New("backsolve: cuda: this value belongs to another engine; download it from that one"))
 		return 0
 	case b.ptr == 0:
@@ -106,7 +107,7 @@ func (s *Session) Address(b *Buffer) nvidia.Ptr {
 
 // Free releases b. It ignores a buffer that is already released or is another device's.
 func (d *Device) Free(b *Buffer) {
-	if b.owner != d {
+	if b.owner != d.gpu {
 		return
 	}
 	if d.pool.unpooled {
@@ -121,7 +122,7 @@ func (d *Device) Free(b *Buffer) {
 }
 
 func (s *Session) allocate(bytes int) *Buffer {
-	b, p := &Buffer{owner: s.Device, bytes: bytes}, &s.pool
+	b, p := &Buffer{owner: s.gpu, bytes: bytes}, &s.pool
 	if !s.OK() {
 		return b
 	}

@@ -1,7 +1,6 @@
 package device
 
 import (
-	"encoding/binary"
 	"fmt"
 	"runtime"
 
@@ -16,6 +15,7 @@ type Session struct {
 	operands []*Buffer // kept from the collector until their readers are queued
 	results  []*Buffer
 	scratch  []*Buffer
+	room     [6]*Buffer // for most sessions' operands and results
 }
 
 // Do runs f in a session and returns its first error. The work may still be queued.
@@ -26,6 +26,7 @@ func (d *Device) Do(f func(*Session)) error {
 		return ErrClosed
 	}
 	s := &Session{Device: d}
+	s.operands, s.results = s.room[:0:4], s.room[4:4]
 	s.Fail(d.enter(func() {
 		f(s)
 		if !s.OK() {
@@ -74,7 +75,7 @@ func (s *Session) withRoom(call func() nvidia.Result) nvidia.Result {
 func (s *Session) Sync() {
 	s.stats.Waits++
 	s.check(s.driver.SyncStream(s.stream), "running queued work")
-	s.hostWork = hostWork{}
+	s.hostWork, s.staging.taken = hostWork{}, 0
 }
 
 // Fill sets every byte of a range to value.
@@ -89,17 +90,4 @@ func (s *Session) Copy(to, from nvidia.Ptr, bytes int) {
 	if s.OK() {
 		s.check(s.driver.Copy(to, from, uint64(bytes), s.stream), "copying memory")
 	}
-}
-
-const statusBytes = 8
-
-// Least gives queue a 64-bit word with every bit set, for its kernels to lower with
-// atomicMin. It waits for them and returns the word, if any did.
-func (s *Session) Least(queue func(word nvidia.Ptr)) (value int, lowered bool) {
-	s.Fill(s.status, 0xff, statusBytes)
-	queue(s.status)
-	var word [statusBytes]byte
-	s.copyDown(word[:], s.status)
-	value = int(binary.LittleEndian.Uint64(word[:]))
-	return value, s.OK() && value >= 0
 }

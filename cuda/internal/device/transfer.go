@@ -8,8 +8,8 @@ import (
 	"github.com/backsolve/backsolve/internal/nvidia"
 )
 
-// Transfers pass through a ring of pinned slots, so that copying one
-// piece in Go overlaps with moving the others across the bus.
+// Transfers pass through a ring of pinned slots, so that copying one piece in Go
+// overlaps with moving the others across the bus. Small pieces share a slot.
 const (
 	slots       = 4
 	slotBytes   = 4 << 20
@@ -19,7 +19,7 @@ const (
 type staging struct {
 	memory []byte
 	idle   [slots]nvidia.Handle // events that follow the last transfer through each slot
-	next   int
+	taken  int                  // bytes of the ring that uploads have passed since the device was last idle
 }
 
 func (s *Session) openStaging() {
@@ -37,59 +37,111 @@ func (s *Session) openStaging() {
 	}
 }
 
-func (st *staging) slot(i int) (memory []byte, idle nvidia.Handle) {
-	i %= slots
-	return st.memory[i*slotBytes:][:slotBytes], st.idle[i]
+// room returns pinned memory for up to the given number of bytes from a position on, and the position after it.
+func (st *staging) room(position, bytes int) (memory []byte, next int) {
+	const alignment = 16
+	bytes = min(bytes, slotBytes-position%slotBytes)
+	return st.memory[position%len(st.memory):][:bytes], (position + bytes + alignment - 1) &^ (alignment - 1)
+}
+
+// event is that of the slot which holds a position.
+func (st *staging) event(position int) nvidia.Handle { return st.idle[position/slotBytes%slots] }
+
+func (s *Session) waitFor(event nvidia.Handle, doing string) bool {
+	s.stats.Waits++
+	return s.check(s.driver.SyncEvent(event), doing)
 }
 
 // Upload copies to the device. It is done with from when it returns.
 func (s *Session) Upload(to nvidia.Ptr, from []byte) {
 	const doing = "copying to the device"
-	for piece := range slices.Chunk(from, slotBytes) {
-		slot, idle := s.staging.slot(s.staging.next)
-		s.staging.next = (s.staging.next + 1) % slots
-		if !s.OK() || !s.check(s.driver.SyncEvent(idle), doing) {
+	for st := &s.staging; len(from) > 0 && s.OK(); {
+		idle := st.event(st.taken)
+		if st.taken%slotBytes == 0 && st.taken >= len(st.memory) && !s.waitFor(idle, doing) {
 			return
 		}
-		parallelCopy(slot, piece)
-		s.check(s.driver.CopyUp(to, unsafe.Pointer(&slot[0]), uint64(len(piece)), s.stream), doing)
-		s.check(s.driver.RecordEvent(idle, s.stream), doing)
+		var piece []byte
+		piece, st.taken = st.room(st.taken, len(from))
+		parallelCopy(piece, from[:len(piece)])
+		s.check(s.driver.CopyUp(to, unsafe.Pointer(&piece[0]), uint64(len(piece)), s.stream), doing)
+		if st.taken%slotBytes == 0 {
+			s.check(s.driver.RecordEvent(idle, s.stream), doing)
+		}
 		s.stats.BytesUp += int64(len(piece))
-		to = to.Plus(len(piece))
+		to, from = to.Plus(len(piece)), from[len(piece):]
 	}
 }
 
+// A Transfer is the start of a buffer, on its way to Go memory.
+type Transfer struct {
+	To   []byte
+	From *Buffer
+	from nvidia.Ptr
+}
+
 // Download copies from the device, once queued work has finished.
-func (s *Session) Download(to []byte, from nvidia.Ptr) {
-	if s.copyDown(to, from); s.OK() {
-		s.stats.BytesDown += int64(len(to))
+func (s *Session) Download(to []byte, from *Buffer) { s.DownloadAll([]Transfer{{To: to, From: from}}) }
+
+// DownloadAll is Download for several buffers. It waits only once if they fit in a slot.
+func (s *Session) DownloadAll(transfers []Transfer) {
+	bytes := 0
+	for i, t := range transfers {
+		transfers[i].from, bytes = s.Address(t.From), bytes+len(t.To)
+	}
+	if s.copyDownChecked(transfers); s.OK() {
+		s.stats.BytesDown += int64(bytes)
 	}
 }
 
 // copyDown need not wait for a slot: the stream orders its writes after any upload's reads.
-func (s *Session) copyDown(to []byte, from nvidia.Ptr) {
+func (s *Session) copyDown(transfers []Transfer) {
 	const doing = "running queued work and copying from the device"
-	pieces := slices.Collect(slices.Chunk(to, slotBytes))
-	queued := 0
-	for i, piece := range pieces {
-		for ; queued < min(i+slots, len(pieces)) && s.OK(); queued++ {
-			slot, idle := s.staging.slot(queued)
-			s.check(s.driver.CopyDown(unsafe.Pointer(&slot[0]), from.Plus(queued*slotBytes), uint64(len(pieces[queued])), s.stream), doing)
-			s.check(s.driver.RecordEvent(idle, s.stream), doing)
-		}
-		slot, idle := s.staging.slot(i)
-		if !s.OK() || !s.check(s.driver.SyncEvent(idle), doing) {
-			return
-		}
-		parallelCopy(piece, slot[:len(piece)])
+	type piece struct {
+		to, pinned []byte
+		slot       int // counted on round the ring
 	}
+	queued, st, position := make([]piece, 0, 8), &s.staging, 0
+	deliver := func(slot int) {
+		for len(queued) > 0 && queued[0].slot <= slot && s.OK() {
+			parallelCopy(queued[0].to, queued[0].pinned)
+			queued = slices.Delete(queued, 0, 1)
+		}
+	}
+	for _, t := range transfers {
+		for len(t.To) > 0 && s.OK() {
+			idle, slot := st.event(position), position/slotBytes
+			if position%slotBytes == 0 && slot >= slots && s.waitFor(idle, doing) {
+				deliver(slot - slots)
+			}
+			var pinned []byte
+			pinned, position = st.room(position, len(t.To))
+			s.check(s.driver.CopyDown(unsafe.Pointer(&pinned[0]), t.from, uint64(len(pinned)), s.stream), doing)
+			if position%slotBytes == 0 {
+				s.check(s.driver.RecordEvent(idle, s.stream), doing)
+			}
+			queued = append(queued, piece{t.To[:len(pinned)], pinned, slot})
+			t.To, t.from = t.To[len(pinned):], t.from.Plus(len(pinned))
+		}
+	}
+	last := (position - 1) / slotBytes
+	for s.OK() && len(queued) > 0 && queued[0].slot < last && s.waitFor(st.event(queued[0].slot*slotBytes), doing) {
+		deliver(queued[0].slot)
+	}
+	if s.OK() {
+		s.Sync()
+	}
+	deliver(last)
 }
 
 func parallelCopy(to, from []byte) {
+	if len(from) <= copierBytes {
+		copy(to, from)
+		return
+	}
 	var copiers sync.WaitGroup
 	for at := copierBytes; at < len(from); at += copierBytes {
 		copiers.Go(func() { copy(to[at:], from[at:min(at+copierBytes, len(from))]) })
 	}
-	copy(to, from[:min(copierBytes, len(from))])
+	copy(to, from[:copierBytes])
 	copiers.Wait()
 }

@@ -51,17 +51,19 @@ func (r run) at(p ptr, i int) ptr { return p.Plus(r.bytes(i)) }
 
 func (r run) temporary(elements int) ptr { return r.Scratch(r.bytes(elements)) }
 
+var errNotOnDevice = errors.New("backsolve: cuda: an operand is not in device memory")
+
 func (r run) address(a backend.Array) ptr {
 	buffer, ok := a.Handle.(*device.Buffer)
 	if !ok {
-		r.Fail(errors.New("backsolve: cuda: an operand is not in device memory"))
+		r.Fail(errNotOnDevice)
 		return 0
 	}
 	return r.Address(buffer)
 }
 
 // checked calls queue with the word that kernels report bad pivots to, which
-// is null without check, and fails with the first. Only a check waits for the device.
+// is null without check, and fails with the first. Only a check may wait for the device.
 func (r run) checked(check bool, n int, queue func(status ptr)) {
 	if !check {
 		queue(0)
@@ -90,11 +92,46 @@ func (b Backend) Upload(x backend.Array) (backend.Array, error) {
 
 // Download implements backend.Memory.
 func (b Backend) Download(x backend.Array) (backend.Array, error) {
-	host := make([]byte, x.Size()*x.Type.Size())
-	if err := b.Device.Do(func(s *device.Session) { s.Download(host, run{s, x.Type}.address(x)) }); err != nil {
+	host, transfers, err := prepareDownloads(x)
+	if err == nil {
+		err = b.Device.Do(func(s *device.Session) { s.DownloadAll(transfers) })
+	}
+	if err != nil {
 		return backend.Array{}, err
 	}
-	return backend.Array{Type: x.Type, Shape: x.Shape, Host: host}, nil
+	return host[0], nil
+}
+
+// prepareDownloads returns new host arrays, and the transfers that fill them.
+func prepareDownloads(arrays ...backend.Array) ([]backend.Array, []device.Transfer, error) {
+	host, transfers := make([]backend.Array, len(arrays)), make([]device.Transfer, len(arrays), len(arrays)+1)
+	for i, x := range arrays {
+		buffer, ok := x.Handle.(*device.Buffer)
+		if !ok {
+			return nil, nil, errNotOnDevice
+		}
+		host[i] = backend.Array{Type: x.Type, Shape: x.Shape, Host: make([]byte, x.Size()*x.Type.Size())}
+		transfers[i] = device.Transfer{To: host[i].Host, From: buffer}
+	}
+	return host, transfers, nil
+}
+
+// Deferring implements backend.Deferrer.
+func (b Backend) Deferring() backend.Deferred { return Backend{b.Device.Deferring()} }
+
+// Immediate implements backend.Deferred.
+func (b Backend) Immediate() backend.Backend { return Backend{b.Device.Immediate()} }
+
+// Together implements backend.Deferred, on the result of Deferring.
+func (b Backend) Together(run func() ([]backend.Array, error)) (host []backend.Array, err error) {
+	err = b.Device.Together(func() (transfers []device.Transfer, err error) {
+		results, err := run()
+		if err == nil {
+			host, transfers, err = prepareDownloads(results...)
+		}
+		return transfers, err
+	})
+	return host, err
 }
 
 // Free implements backend.Memory.

@@ -4,7 +4,6 @@ import (
 	"github.com/backsolve/backsolve/cuda/internal/device"
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/nvidia"
-	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // The upper case of each routine here is the lower one on transposes, with no
@@ -37,11 +36,7 @@ func (b Backend) Cholesky(a backend.Array, upper, check bool) (backend.Array, er
 
 // largeCholesky always works on a column-major lower triangle, which cuSOLVER is faster on.
 func (r run) largeCholesky(a, out, status ptr, n, count int, upper bool) {
-	s := rowMajor(n).transposed(upper)
-	f := folding{folded: r.temporary(count * n * n), spread: a, rows: n, ld: n, hermitian: 1}
-	f.layout.rowStride = [2]int{s.row, s.row}
-	f.layout.members = f.layout.axes.add(loop{}, shape.NewStridedLoop([]int{count}, []int{n * n}, []int{n * n}))
-	f.layout.columns = f.layout.axes.add(f.layout.members, shape.NewStridedLoop([]int{n}, []int{s.col}, []int{s.col}))
+	f := r.lowerTriangles(a, n, count, upper)
 	r.fold(f)
 
 	info := r.potrf(f.folded, problem{count, n, n, 0})

@@ -8,12 +8,12 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// gemm gives p, less its mask, to cuBLAS if it is large and cuBLAS can read it as it lies.
-func (r run) gemm(p plan) bool {
-	if !r.past(toGemm, p.problem()) {
+// gemm gives c, less its mask, to cuBLAS if it is large and cuBLAS can read it as it lies.
+func (r run) gemm(c contraction, fold bool) bool {
+	if !r.past(toGemm, c.problem(fold)) {
 		return false
 	}
-	p = p.contiguousAlong(left)
+	p := c.plan(fold).contiguousAlong(left)
 	rows, cols := p.edges[left], p.edges[right]
 	m, n, k, count := rows.Size(), cols.Size(), p.depth.Size(), p.batch.Size()
 	if min(m, n, k) < 2 || len(rows.Dims)+len(cols.Dims)+len(p.depth.Dims)+len(p.batch.Dims) > 4 {

@@ -55,7 +55,7 @@ func newKernel(name string, headers ...string) device.Kernel {
 
 // define returns k with one more macro.
 func define[V int | string](k device.Kernel, name string, value V) device.Kernel {
-	k.Defines += fmt.Sprintf("#define %s %v\n", name, value)
+	k.Defines += "#define " + name + " " + fmt.Sprint(value) + "\n"
 	return k
 }
 

@@ -126,6 +126,16 @@ func (r run) fold(f folding) {
 	launch(r, foldKernel, grid, f)
 }
 
+// lowerTriangles is the folding of one triangle of each member into the lower triangle of a new matrix.
+func (r run) lowerTriangles(a ptr, n, count int, upper bool) folding {
+	s := rowMajor(n).transposed(upper)
+	f := folding{folded: r.temporary(count * n * n), spread: a, rows: n, ld: n, hermitian: 1}
+	f.layout.rowStride = [2]int{s.row, s.row}
+	f.layout.members = f.layout.axes.add(loop{}, shape.NewStridedLoop([]int{count}, []int{n * n}, []int{n * n}))
+	f.layout.columns = f.layout.axes.add(f.layout.members, shape.NewStridedLoop([]int{n}, []int{s.col}, []int{s.col}))
+	return f
+}
+
 // columnMajor copies each member of a to out in column-major order.
 func (r run) columnMajor(out ptr, a backend.Array) {
 	_, rows, _ := shape.Split(a.Shape)

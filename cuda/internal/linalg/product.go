@@ -80,46 +80,59 @@ func (r run) contract(c contraction) {
 	if c.mask != backend.Full {
 		c.lo, c.hi = c.mask.Band(n)
 	}
-	folded := c.plan(c.mask == backend.Full)
+	fold := c.mask == backend.Full
 	switch {
-	case r.gemm(folded) || c.mask == backend.Full && r.gemm(c.plan(false)):
+	case r.gemm(c, fold) || fold && r.gemm(c, false):
 		if c.mask != backend.Full {
 			r.band(c.out, c.out, []int{c.size / (m * n), m, n}, c.lo, c.hi)
 		}
-	case r.past(toTiles, folded.problem()):
-		r.tiledProduct(folded.contiguousAlong(right))
+	case r.past(toTiles, c.problem(fold)):
+		r.tiledProduct(c.plan(fold).contiguousAlong(right))
 	default:
 		r.smallProduct(c)
 	}
 }
 
-func (p plan) problem() problem {
-	return problem{p.batch.Size(), p.edges[left].Size(), p.depth.Size(), p.edges[right].Size()}
+// The parts that an axis plays.
+const (
+	ofBatch = iota
+	ofRows
+	ofDepth
+	ofColumns
+)
+
+// part says what an axis is. With fold, a batch axis that only one factor moves along joins that factor's edge.
+func (c *contraction) part(axis int, fold bool) int {
+	switch fold = fold || axis >= len(c.dims)-3; {
+	case c.strides[result][axis] == 0:
+		return ofDepth
+	case fold && c.strides[right][axis] == 0:
+		return ofRows
+	case fold && c.strides[left][axis] == 0:
+		return ofColumns
+	}
+	return ofBatch
 }
 
-// plan sorts the axes. With fold, a batch axis that only one factor moves along joins that factor's edge.
-func (c contraction) plan(fold bool) plan {
-	p := plan{contraction: c}
-	dims := map[*shape.Loop][]int{}
-	for _, part := range []*shape.Loop{&p.batch, &p.depth, &p.edges[left], &p.edges[right]} {
-		dims[part] = slices.Repeat([]int{1}, len(c.dims))
-	}
+func (c *contraction) problem(fold bool) problem {
+	sizes := [4]int{1, 1, 1, 1}
 	for axis, length := range c.dims {
-		part, folds := &p.batch, fold || axis >= len(c.dims)-3
-		switch {
-		case c.strides[result][axis] == 0:
-			part = &p.depth
-		case folds && c.strides[right][axis] == 0:
-			part = &p.edges[left]
-		case folds && c.strides[left][axis] == 0:
-			part = &p.edges[right]
+		sizes[c.part(axis, fold)] *= length
+	}
+	return problem{sizes[ofBatch], sizes[ofRows], sizes[ofDepth], sizes[ofColumns]}
+}
+
+func (c *contraction) plan(fold bool) plan {
+	loop := func(part int) shape.Loop {
+		dims := slices.Clone(c.dims)
+		for axis := range dims {
+			if c.part(axis, fold) != part {
+				dims[axis] = 1
+			}
 		}
-		dims[part][axis] = length
+		return shape.NewStridedLoop(dims, c.strides[:]...)
 	}
-	for part, d := range dims {
-		*part = shape.NewStridedLoop(d, c.strides[:]...)
-	}
-	return p
+	return plan{*c, loop(ofBatch), loop(ofDepth), [2]shape.Loop{loop(ofRows), loop(ofColumns)}}
 }
 
 // innermost is an operand's stride along the last axis of l.

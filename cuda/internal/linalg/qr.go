@@ -15,13 +15,18 @@ func (b Backend) QR(a backend.Array) (backend.Array, error) {
 		buffer, qr := r.Alloc(r.bytes(a.Size() + count*n))
 		tau := r.at(qr, a.Size())
 		r.columnMajor(qr, a)
-		if p := (problem{count, m, n, 0}); m > warp && r.past(toGeqrf, p) {
-			r.geqrf(qr, tau, m, n, count)
-		} else {
-			r.householder(view{at: qr, member: m * n, row: 1, col: m}, view{at: tau, member: n, row: 1}, p)
-		}
+		r.factorQR(qr, tau, problem{count, m, n, 0})
 		return buffer
 	})
+}
+
+// factorQR works in place on column-major matrices.
+func (r run) factorQR(a, tau ptr, p problem) {
+	if p.rows > warp && r.past(toGeqrf, p) {
+		r.geqrf(a, tau, p.rows, p.n, p.count)
+	} else {
+		r.householder(view{at: a, member: p.rows * p.n, row: 1, col: p.rows}, view{at: tau, member: p.n, row: 1}, p)
+	}
 }
 
 // How many reflectors make a block, in factoring and in applying Q.
@@ -125,21 +130,31 @@ func (b Backend) ApplyQ(qr, rhs backend.Array, adjoint bool) (backend.Array, err
 		tau := r.at(reflectors, qr.Size())
 		f := folding{folded: r.temporary(count * cols * m), spread: r.address(rhs), rows: rowsIn, ld: m, layout: *layout}
 		r.fold(f)
-		if m > warp && r.past(toBlockQ, problem{count, m, n, cols}) {
-			x, v := view{at: f.folded, member: m * cols, row: 1, col: m}, view{at: reflectors, member: m * n, row: 1, col: m}
-			for block, blocks := 0, ceilDiv(n, blockWidth); block < blocks; block++ {
-				j := blockWidth * [2]int{blocks - 1 - block, block}[flag(adjoint)]
-				scales := view{at: r.at(tau, j), member: n, row: 1}
-				r.reflect(r.from(x, j, 0), r.from(v, j, j), scales, problem{count, m - j, min(blockWidth, n-j), cols}, adjoint)
-			}
-		} else {
-			width := groupWidth(m)
-			launch(r, qrApplyKernel, threads(count*cols*width), struct {
-				qr, tau, x                             ptr
-				m, n, members, columns, width, adjoint int
-			}{reflectors, tau, f.folded, m, n, count, cols, width, flag(adjoint)})
-		}
+		r.applyQ(f.folded, reflectors, tau, problem{count, m, n, cols}, adjoint)
 		f.side, f.spread, f.rows = sideX, out, rowsOut
 		r.fold(f)
 	})
+}
+
+// applyQ works in place on folded columns.
+func (r run) applyQ(folded, reflectors, tau ptr, p problem, adjoint bool) {
+	m, n := p.rows, p.n
+	if m <= warp || !r.past(toBlockQ, p) {
+		width := groupWidth(m)
+		launch(r, qrApplyKernel, threads(p.count*p.cols*width), struct {
+			qr, tau, x                             ptr
+			m, n, members, columns, width, adjoint int
+		}{reflectors, tau, folded, m, n, p.count, p.cols, width, flag(adjoint)})
+		return
+	}
+	x, v := view{at: folded, member: m * p.cols, row: 1, col: m}, view{at: reflectors, member: m * n, row: 1, col: m}
+	blocks := ceilDiv(n, blockWidth)
+	for block := range blocks {
+		j := blockWidth * block
+		if !adjoint {
+			j = blockWidth * (blocks - 1 - block)
+		}
+		scales := view{at: r.at(tau, j), member: n, row: 1}
+		r.reflect(r.from(x, j, 0), r.from(v, j, j), scales, problem{p.count, m - j, min(blockWidth, n-j), p.cols}, adjoint)
+	}
 }

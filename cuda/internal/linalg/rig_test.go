@@ -43,9 +43,7 @@ func adopt(t *testing.T, typ backend.Type, d *device.Device, err error) rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		for _, name := range d.Routines() {
-			reached.Store(name, true)
-		}
+		noteReached(d)
 		if err := d.Close(); err != nil {
 			t.Error(err)
 		}

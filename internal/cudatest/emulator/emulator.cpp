@@ -9,7 +9,6 @@
 #include <dlfcn.h>
 #include <nvrtc.h>
 #include <sys/mman.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -16,11 +16,21 @@ template <class T> struct Matrix {
   Wide operator()(cublasOperation_t op, int64_t i, int64_t j) const {
     return op == CUBLAS_OP_N ? (*this)(i, j) : op == CUBLAS_OP_T ? (*this)(j, i) : conj((*this)(j, i));
   }
+  // rows copies op(A), or of a triangular one the elements that are wanted, so that inner loops need no checks.
+  template <class F> std::vector<Wide> rows(cublasOperation_t op, int64_t m, int64_t n, F wanted) const {
+    std::vector<Wide> copy(m * n);
+    for (int64_t i = 0; i < m; i++)
+      for (int64_t j = 0; j < n; j++)
+        if (wanted(i, j)) copy[i * n + j] = (*this)(op, i, j);
+    return copy;
+  }
   void set(int64_t i, int64_t j, Wide v) const {
     touch(data + i + j * ld, sizeof(T), true);
     if constexpr (isComplex<T>) data[i + j * ld] = T(v); else data[i + j * ld] = T(v.real());
   }
 };
+
+static Wide times(Wide a, Wide b) { return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()}; }
 
 #define BLAS_NEEDS(condition) NEED(!contexts.empty() && h->stream && (condition), CUBLAS_STATUS_INVALID_VALUE)
 #define SOLVER_NEEDS(condition) NEED(!contexts.empty() && h->stream && (condition), CUSOLVER_STATUS_INVALID_VALUE)
@@ -48,10 +58,11 @@ static cublasStatus_t gemm(cublasHandle_t h, cublasOperation_t opA, cublasOperat
   return queue(h, [=] {
     for (int64_t member = 0; member < count; member++) {
       const Matrix<T> A(a + member * strideA, lda), B(b + member * strideB, ldb), C(c + member * strideC, ldc);
+      const auto left = A.rows(opA, m, k, [](auto, auto) { return true; }), right = B.rows(opB, k, n, [](auto, auto) { return true; });
       for (int64_t j = 0; j < n; j++)
         for (int64_t i = 0; i < m; i++) {
           Wide sum = 0;
-          for (int64_t l = 0; l < k; l++) sum += A(opA, i, l) * B(opB, l, j);
+          for (int64_t l = 0; l < k; l++) sum += times(left[i * k + l], right[l * n + j]);
           C.set(i, j, alpha * sum + (beta == 0.0 ? 0 : beta * C(i, j)));
         }
     }
@@ -62,12 +73,15 @@ template <class T>
 static void substitute(cublasFillMode_t fill, cublasOperation_t op, cublasDiagType_t diag, int64_t m, int64_t n, Wide alpha, Matrix<T> A,
                        Matrix<T> B) {
   const bool forward = (fill == CUBLAS_FILL_MODE_LOWER) == (op == CUBLAS_OP_N);
+  const auto a = A.rows(op, m, m, [=](int64_t i, int64_t j) { return forward ? j < i : j > i; });
+  std::vector<Wide> x(m);
   for (int64_t j = 0; j < n; j++)
     for (int64_t step = 0; step < m; step++) {
       const int64_t i = forward ? step : m - 1 - step;
       Wide sum = alpha * B(i, j);
-      for (int64_t l = forward ? 0 : i + 1; l < (forward ? i : m); l++) sum -= A(op, i, l) * B(l, j);
+      for (int64_t l = forward ? 0 : i + 1; l < (forward ? i : m); l++) sum -= times(a[i * m + l], x[l]);
       B.set(i, j, diag == CUBLAS_DIAG_UNIT ? sum : sum / A(op, i, i));
+      x[i] = B(i, j);
     }
 }
 
@@ -114,7 +128,7 @@ template <class T, class Pivot> static int getrf(Matrix<T> A, int64_t m, int64_t
   touch(pivots, std::min(m, n) * sizeof *pivots, true);
   for (int64_t j = 0; j < n; j++)
     for (int64_t i = 0; i < m; i++)
-      if (i != j && A(i, j) != A(i, j)) A.set(i, j, 0);
+      if (A(i, j) != A(i, j) && i != j) A.set(i, j, 0);
   for (int64_t j = 0; j < std::min(m, n); j++) {
     int64_t p = j;
     double largest = -1;
@@ -126,7 +140,7 @@ template <class T, class Pivot> static int getrf(Matrix<T> A, int64_t m, int64_t
     const T reciprocal = T(1) / A.data[j + j * A.ld];
     for (int64_t i = j + 1; i < m && largest != 0; i++) A.set(i, j, A(i, j) * Wide(reciprocal));
     for (int64_t c = j + 1; c < n; c++)
-      for (int64_t i = j + 1; i < m; i++) A.set(i, c, A(i, c) - A(i, j) * A(j, c));
+      for (int64_t i = j + 1; i < m; i++) A.data[i + c * A.ld] -= A.data[i + j * A.ld] * A.data[j + c * A.ld];
   }
   return zero;
 }

@@ -12,7 +12,7 @@ static char* reserve(size_t bytes) {
 constexpr size_t ARENA = 512 << 20, SHARED_ROOM = 1 << 20, RED_ZONE = 4096, WORD = 4;
 enum State : char { UNMAPPED, UNWRITTEN, WRITTEN };
 
-struct Access { uint64_t time : 53, thread : 11; };
+using Access = uint64_t;  // a time, which is a multiple of the threads in a block, plus a thread
 struct History { Access write, read, olderRead; };
 
 static char* const arena = reserve(ARENA);  // shared memory, and then allocations
@@ -53,12 +53,13 @@ static bool release(void* p) {
 }
 
 // touch checks that a range is allocated and, for a read, that it has been written.
-static inline void touch(const void* p, size_t bytes, bool write) {
+__attribute__((always_inline)) static inline void touch(const void* p, size_t bytes, bool write) {
   const size_t offset = offsetOf(p);
   if (offset >= ARENA || bytes > ARENA - offset) fault("access outside device memory");
   for (size_t w = offset / WORD; w < (offset + bytes + WORD - 1) / WORD; w++) {
+    if (__builtin_expect(states[w] == WRITTEN, true)) continue;
     if (states[w] == UNMAPPED) fault(offset < SHARED_ROOM ? "access outside shared memory" : "access outside any allocation");
-    if (write) states[w] = WRITTEN;
-    if (states[w] != WRITTEN) fault("read of memory that was never written");
+    if (!write) fault("read of memory that was never written");
+    states[w] = WRITTEN;
   }
 }

@@ -5,11 +5,11 @@
 // are a race unless a barrier that both passed lies between them. A shuffle is no barrier.
 
 constexpr unsigned WARP = 32, MAX_THREADS = 256;  // the kernels' launch bound
-constexpr size_t STACK = 64 << 10;
+constexpr size_t STACK = (64 << 10) + 576;       // an odd size, so that the stacks' tops spread across the cache
 
 enum Stop { DONE, BLOCK_BARRIER, WARP_BARRIER, SHUFFLE };
 struct Thread {
-  void* resume[5];
+  void* resume;  // its stack pointer
   Stop stop;
   int line;
   unsigned shuffles;
@@ -25,25 +25,36 @@ struct Launch {
 
 static char* const stacks = reserve(MAX_THREADS * STACK);
 static Thread threads[MAX_THREADS];
-static void *scheduler[5], *onFault[5];
+static void *scheduler, *onFault[5];
 static Launch launch;
 static unsigned block, thread;
 static bool threadsStarted;
-static uint64_t now = 1, launchTime, blockTime, barrierTime, warpTime[MAX_THREADS / WARP];
+static Access now, launchTime, blockTime, barrierTime, warpTime[MAX_THREADS / WARP];
+static Access tick() { return now += MAX_THREADS; }
 
-[[noreturn]] __attribute__((noipa)) static void jump(void** to) { __builtin_longjmp(to, 1); }
+// transfer leaves one stack for another. The lanes of a warp pass straight from one to the next, from the
+// same call, so the processor predicts each return. With setjmp, these switches took most of the time.
+extern "C" __attribute__((visibility("hidden"))) void transfer(void** from, void* to);
+constexpr int SAVED_REGISTERS = 6;
+#ifndef __x86_64__
+#error the emulator runs only on amd64
+#endif
+asm(R"(.pushsection .text
+transfer:
+  push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15
+  mov %rsp, (%rdi)
+  mov %rsi, %rsp
+  pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx
+  ret
+.popsection)");
 
-__attribute__((noipa)) static void transfer(void** from, void** to) {
-  if (!__builtin_setjmp(from)) jump(to);
-}
-
-static void fault(const char* what) {
+__attribute__((noipa, cold)) static void fault(const char* what) {
   if (launch.name)
     fprintf(stderr, "emulator: %s, in %s, block %u, thread %u\n", what, launch.name, block, thread);
   else
     fprintf(stderr, "emulator: %s\n", what);
   threadsStarted = false;  // some are in the middle of a kernel
-  jump(onFault);
+  __builtin_longjmp(onFault, 1);
 }
 
 // survives runs work and reports whether it ended without a fault.
@@ -54,53 +65,48 @@ __attribute__((noipa)) static bool survives(const std::function<void()>& work) {
   return true;
 }
 
-static void yield(Stop stop, int line) {
+static bool together(unsigned a, unsigned b) { return threads[a].stop == threads[b].stop && threads[a].line == threads[b].line; }
+
+// yield passes to the warp's next lane, or to the scheduler once all are at the block's next barrier or at their end.
+static inline void yield(Stop stop, int line) {
   Thread& t = threads[thread];
+  const unsigned first = thread / WARP * WARP;
   t.stop = stop, t.line = line;
-  transfer(t.resume, scheduler);
+  if (!together(thread, first)) fault("lanes of a warp stop at different places");
+  if (thread + 1 < first + WARP) return transfer(&t.resume, threads[++thread].resume);
+  if (stop < WARP_BARRIER) return transfer(&t.resume, scheduler);
+  if (stop == WARP_BARRIER) warpTime[first / WARP] = tick();
+  transfer(&t.resume, threads[thread = first].resume);
 }
 
 static void threadMain() {
   for (;;) {
-    yield(DONE, 0);
     launch.enter(launch.args);
+    yield(DONE, 0);
   }
 }
 
-__attribute__((noipa)) static void startThread() {
-  static ucontext_t context;
-  getcontext(&context);
-  context.uc_stack = {stacks + thread * STACK, 0, STACK};
-  makecontext(&context, threadMain, 0);
-  if (!__builtin_setjmp(scheduler)) setcontext(&context);
-}
-
-static bool together(unsigned a, unsigned b) { return threads[a].stop == threads[b].stop && threads[a].line == threads[b].line; }
-
-// runWarp runs a warp to the block's next barrier, or to its end.
-static void runWarp(unsigned first) {
-  do {
-    for (thread = first; thread < first + WARP; thread++) {
-      transfer(scheduler, threads[thread].resume);
-      if (!together(thread, first)) fault("lanes of a warp stop at different places");
-    }
-    if (threads[first].stop == WARP_BARRIER) warpTime[first / WARP] = ++now;
-  } while (threads[first].stop >= WARP_BARRIER);
+// startThread makes a stack from which transfer returns into threadMain, aligned as after a call.
+static void startThread() {
+  void** const top = (void**)(stacks + (thread + 1) * STACK);
+  top[-2] = (void*)threadMain;
+  threads[thread].resume = top - 2 - SAVED_REGISTERS;
 }
 
 static void runKernel(const Launch& l) {
   for (thread = 0; thread < MAX_THREADS && !threadsStarted; thread++) startThread();
   threadsStarted = true;
-  launch = l, launchTime = ++now;
-  mark(arena, SHARED_ROOM / 4, UNMAPPED);
+  launch = l, launchTime = tick();
+  static unsigned mapped;
+  mark(arena, std::exchange(mapped, l.shared), UNMAPPED);
   for (block = 0; block < l.blocks; block++) {
     mark(arena, l.shared, UNWRITTEN);
     for (unsigned t = 0; t < l.threads; t++) threads[t].shuffles = 0;
-    blockTime = ++now;
+    blockTime = tick();
     do {
-      barrierTime = ++now;
+      barrierTime = tick();
       for (unsigned first = 0; first < l.threads; first += WARP) {
-        runWarp(first);
+        transfer(&scheduler, threads[thread = first].resume);
         if (!together(first, 0)) fault("warps of a block stop at different places");
       }
     } while (threads[0].stop != DONE);
@@ -109,28 +115,31 @@ static void runKernel(const Launch& l) {
 
 // before reports whether an earlier access is sure to precede the current thread's next.
 static inline bool before(Access a, bool shared) {
-  if (a.time < blockTime) return shared || a.time < launchTime;
-  return a.time < barrierTime || a.thread == thread || (a.thread / WARP == thread / WARP && a.time < warpTime[thread / WARP]);
+  if (a < blockTime) return shared || a < launchTime;
+  const unsigned other = a % MAX_THREADS;
+  return a < barrierTime || other == thread || (other / WARP == thread / WARP && a < warpTime[thread / WARP]);
 }
 
-static inline void access(const void* p, size_t bytes, size_t alignment, bool write) {
+__attribute__((noinline)) static void checkConstant(const void* p, bool write) {
+  if (Dl_info constant; write || !dladdr(p, &constant)) fault("access outside device memory");
+}
+
+__attribute__((always_inline)) static inline void access(const void* p, size_t bytes, size_t alignment, bool write) {
+  if (uintptr_t(p) - uintptr_t(stacks + thread * STACK) < STACK) return;
   const size_t offset = offsetOf(p);
-  if (offset >= ARENA) {
-    if (uintptr_t(p) - uintptr_t(stacks + thread * STACK) < STACK) return;
-    if (Dl_info constant; write || !dladdr(p, &constant)) fault("access outside device memory");
-    return;
-  }
+  if (offset >= ARENA) return checkConstant(p, write);
   if (offset % alignment) fault("misaligned access");
   touch(p, bytes, write);
   const bool shared = offset < SHARED_ROOM;
-  for (History* h = histories + offset / WORD; h < histories + (offset + bytes) / WORD; h++) {
-    if (!before(h->write, shared)) fault("race with an earlier write");
+  for (size_t w = 0; w < bytes / WORD; w++) {
+    History& h = histories[offset / WORD + w];
+    if (!before(h.write, shared)) fault("race with an earlier write");
     if (write) {
-      if (!before(h->read, shared) || !before(h->olderRead, shared)) fault("race with an earlier read");
-      h->write = {now, thread};
+      if (!before(h.read, shared) || !before(h.olderRead, shared)) fault("race with an earlier read");
+      h.write = now + thread;
     } else {
-      if (before(h->olderRead, shared)) h->olderRead = h->read;
-      h->read = {now, thread};
+      if (before(h.olderRead, shared)) h.olderRead = h.read;
+      h.read = now + thread;
     }
   }
 }
@@ -156,7 +165,7 @@ unsigned long long emulatedShuffle(unsigned mask, unsigned long long bits, int l
   const unsigned turn = threads[thread].shuffles++ % 2;
   threads[thread].offered[turn] = bits;
   yield(SHUFFLE, width);
-  return threads[thread / width * width + lane].offered[turn];
+  return threads[(thread & -width) + lane].offered[turn];
 }
 
 unsigned long long emulatedAtomicMin(unsigned long long* at, unsigned long long value) {
