@@ -44,8 +44,12 @@ func TestRowsInMiniature(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	gaps, err := selectRows([]string{"gaps"})
+	if err != nil {
+		t.Fatal(err)
+	}
 	b := &bench{device: cpu}
-	for _, r := range rows {
+	for _, r := range append(rows, gaps...) {
 		r.BatchA, r.BatchB, r.N, r.K = min(r.BatchA, 3), min(r.BatchB, 3), 5, min(r.K, 2)
 		in := r.inputs()
 		prog, err := b.newOpProgram(r, step, in)

@@ -66,6 +66,8 @@ OPS = {
     "softmax": ([lambda x: torch.softmax(x, -1)], jax.nn.softmax),
     "lse": ([lambda x: torch.logsumexp(x, -1)], lambda x: jax.nn.logsumexp(x, -1)),
     "inv": ([torch.linalg.inv], jnp.linalg.inv),
+    "det": ([torch.linalg.det], jnp.linalg.det),
+    "regress": ([lambda a, b: torch.linalg.lstsq(a, b, driver="gels").solution, torch_lstsq_by_qr], jax_lstsq_by_qr),
     "slogdet": ([lambda a: torch.linalg.slogdet(a).logabsdet], lambda a: jnp.linalg.slogdet(a).logabsdet),
     "lstsq": ([lambda a, b: torch.linalg.lstsq(a, b, driver="gels").solution, torch_lstsq_by_qr], jax_lstsq_by_qr),
 }
@@ -85,7 +87,11 @@ def operands(row):
     if op == "tridiag":
         sub, diag, sup = gaussian(row["BatchA"], 3).unbind(-1)
         return [sub[..., 1:], diag, sup[..., 1:], gaussian(row["BatchB"], row["K"])]
+    if op == "regress":
+        return [gaussian(row["BatchA"], row["K"]), gaussian(row["BatchB"], 1)]
     a = gaussian(row["BatchA"], n)
+    if op == "det":
+        a = (a + a.mH) / (8 * math.sqrt(n)) + torch.eye(n, device=DEVICE)
     if op in ("update", "refactor", "cholesky", "trsm", "chosolve"):
         a = (a + a.mH) / (4 * math.sqrt(n)) + 2 * torch.eye(n, device=DEVICE)
     if op in ("trsm", "chosolve"):
