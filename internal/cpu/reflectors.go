@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"math"
+
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
@@ -86,16 +88,17 @@ func (q *reflectors[T]) apply(k int, x mat[T], workers int) {
 // fixPhases gives the k columns of x the phases of backend.Spectral. It leaves the conjugates of its factors in turns.
 func fixPhases[T backend.Number](m, k int, x mat[T], turns []T) {
 	square := func(x T) float64 { return scalar.Real(x)*scalar.Real(x) + scalar.Imag(x)*scalar.Imag(x) }
-	most, leads := pool.Get[float64](k), pool.Get[int](k)
+	// Squares are ordered as their bits are, and the max of integers is quicker.
+	most, leads := pool.Get[uint64](k), pool.Get[int](k)
 	clear(most)
 	for i := range m {
 		for j, a := range x.row(i, k) {
-			most[j] = max(most[j], square(a))
+			most[j] = max(most[j], math.Float64bits(square(a)))
 		}
 	}
 	for j := range k {
 		i := 0
-		for i < m-1 && 4*square(*x.at(i, j)) < most[j] {
+		for i < m-1 && 4*square(*x.at(i, j)) < math.Float64frombits(most[j]) {
 			i++
 		}
 		lead := *x.at(i, j)

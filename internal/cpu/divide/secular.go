@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 )
 
 // An equation is 1 + Σⱼ wⱼ/(pⱼ − λ) = 0, in the terms of kernel.Secular. Root i lies
@@ -42,28 +43,29 @@ func (q *equation) solve(lo, hi int) {
 		q.origin[0], q.tau[0] = q.d[0], q.w[0]
 		return
 	}
-	var (
-		searches    [batch]search
-		origin, tau [batch]float64
-		sums        [4 * batch]float64
-	)
-	active := searches[:hi-lo]
+	var searches [batch]search
+	var places [batch]int
+	buffer := pool.Get[float64](6 * batch)
+	defer pool.Put(buffer)
+	origin, tau, sums := buffer[:batch], buffer[batch:2*batch], buffer[2*batch:]
+	active := places[:hi-lo]
 	for i := range active {
-		active[i] = q.start(lo + i)
+		active[i] = i
+		q.start(&searches[i], lo+i)
 	}
 	for step := 0; len(active) > 0 && step < maxSteps; step++ {
 		n := padded(len(active))
 		for i := range n {
-			root := active[min(i, len(active)-1)].root
+			root := lo + active[min(i, len(active)-1)]
 			origin[i], tau[i] = q.origin[root], q.tau[root]
 		}
 		q.secular.Sums(len(q.d), n, &q.d[0], &q.w[0], &origin[0], &tau[0], q.squared, &sums[0])
 		left := 0
-		for i := range active {
-			s := &active[i]
+		for i, place := range active {
+			s := &searches[place]
 			done := q.advance(s, step, sums[i], sums[n+i], sums[2*n+i], sums[3*n+i])
 			if q.tau[s.root] = s.side * s.t; !done {
-				active[left] = *s
+				active[left] = place
 				left++
 			}
 		}
@@ -72,8 +74,8 @@ func (q *equation) solve(lo, hi int) {
 }
 
 // start guesses the middle of the root's interval, or the far end for the last root.
-func (q *equation) start(root int) search {
-	s := search{root: root, side: 1, low: nearest, weight: q.w[root], isLast: root == len(q.d)-1}
+func (q *equation) start(s *search, root int) {
+	s.root, s.side, s.low, s.weight, s.isLast = root, 1, nearest, q.w[root], root == len(q.d)-1
 	if s.isLast {
 		for _, w := range q.w {
 			s.t += w
@@ -84,7 +86,6 @@ func (q *equation) start(root int) search {
 		s.t, s.high = s.other/2, s.other/2
 	}
 	q.origin[root], q.tau[root] = q.d[root], s.t
-	return s
 }
 
 // advance improves a guess from the sums at it, and reports whether it is final.
@@ -124,7 +125,7 @@ func (q *equation) advance(s *search, step int, below, above, belowSlope, aboveS
 	default:
 		b = rest * rest * max(near-a/(t*t)+far, 0)
 	}
-	next := s.modelRoot(f+a/t-b/rest, a, b)
+	next := s.modelRoot(f+a/t, a, b)
 	// Convergence is quadratic, so after a step this short the error is negligible.
 	if change := next - t; step > 0 && change*change <= q.epsilon/16*t*t {
 		s.t = next
@@ -137,9 +138,11 @@ func (q *equation) advance(s *search, step int, below, above, belowSlope, aboveS
 	return next == s.low
 }
 
-// modelRoot solves c − a/t + b/(other − t) = 0 in the search's interval, without cancellation.
-func (s *search) modelRoot(c, a, b float64) float64 {
-	rest := c*s.other + b
+// modelRoot returns the model's root in the search's interval, given its value at t without the term in a.
+// The constant c would cancel most of b/(other − t) when t is small, so c·other + b is not formed from it.
+func (s *search) modelRoot(smooth, a, b float64) float64 {
+	far := b / (s.other - s.t)
+	rest := smooth*s.other - far*s.t
 	sum, root := rest+a, math.Sqrt((rest-a)*(rest-a)+4*a*b)
 	if s.isLast {
 		root = -root
@@ -147,5 +150,5 @@ func (s *search) modelRoot(c, a, b float64) float64 {
 	if sum*root > 0 {
 		return 2 * a * s.other / (sum + root)
 	}
-	return (sum - root) / (2 * c)
+	return (sum - root) / (2 * (smooth - far))
 }
