@@ -42,14 +42,14 @@ func (b blocking) tileSide(n int) int {
 type blocked[T backend.Number] struct {
 	blocking
 	kernels kernel.Blocks[T]
-	dots    kernel.Dots[T]
+	passes  kernel.Passes[T]
 	divide  *divide.Solver
 	size    int // of an element, in bytes
 }
 
 func newBlocked[T backend.Number](set kernel.Set, b blocking) *blocked[T] {
 	return &blocked[T]{
-		blocking: b, kernels: kernel.BlocksOf[T](set), dots: kernel.DotsOf[T](set),
+		blocking: b, kernels: kernel.BlocksOf[T](set), passes: kernel.PassesOf[T](set),
 		divide: divide.New(set, backend.TypeOf[T]().Epsilon()), size: int(unsafe.Sizeof(T(0))),
 	}
 }

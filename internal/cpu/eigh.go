@@ -73,7 +73,7 @@ func (r *reduction[T]) loadHermitian(a mat[T], upper bool, workers int) {
 // vᴴ·w + wᴴ·v from M, for p = τ·v·M and w = p − (τ̄·p·vᴴ/2)·v.
 func (r *reduction[T]) tridiagonalize(q *reflectors[T]) {
 	defer r.team.Dismiss()
-	n, width := r.rows, r.width
+	n, width := r.rows, r.padded
 	// The panel's rows are v, w, v, w and so on; swapped has them as w, v.
 	panel, swapped, small := r.take(2*panelSteps, n), r.take(2*panelSteps, n), r.take(2, 2*panelSteps)
 	dots, weights, tau := r.take(1, n).row(0, n), small.row(0, 2*panelSteps), small.row(1, panelSteps)
@@ -81,13 +81,14 @@ func (r *reduction[T]) tridiagonalize(q *reflectors[T]) {
 	var v mat[T]
 	r.visit = func(lo, hi int, sum mat[T]) {
 		block, rows := lo/r.band*r.band, r.m.from(lo, 0)
-		if right := block + r.band; right < n { // these elements also stand for their mirror images
-			r.dotRows(&dots[lo], right, width, hi-lo, rows, v)
+		right := min(block+r.band, width)
+		r.addRows(sum, max(block, r.aligned(r.step+1)), right, 1, hi-lo, v.from(0, lo).transposed(), rows, 0)
+		if right < n { // the elements beyond the diagonal block also stand for their mirror images
+			r.passes.DotsAndAdd(hi-lo, width-right, rows.at(0, right), rows.down, v.at(0, right), &dots[lo], v.at(0, lo), sum.at(0, right))
 			for i, dot := range dots[lo:hi] {
 				*sum.at(0, lo+i) += scalar.Conj(dot)
 			}
 		}
-		r.addRows(sum, max(block, r.aligned(r.step+1)), width, 1, hi-lo, v.from(0, lo).transposed(), rows, 0)
 	}
 	for first := 0; ; first += panelSteps {
 		for i := range panelSteps {

@@ -21,7 +21,7 @@ type reduction[T backend.Number] struct {
 	*blocked[T]
 	m          mat[T]
 	rows, cols int
-	width      int // cols, padded
+	padded     int // cols
 	// band is the number of rows that a thread takes at a time. A Hermitian
 	// M holds what lies on and above its diagonal blocks of this side.
 	band      int
@@ -30,7 +30,7 @@ type reduction[T backend.Number] struct {
 	team      *parallel.Team
 	buffers   [][]T
 
-	// A pass adds up a row, to which visit adds the share of rows [lo, hi).
+	// A pass adds up a row, to which visit adds the share of rows [lo, hi), which lie in one band.
 	visit     func(lo, hi int, sum mat[T])
 	step      int
 	parts     int
@@ -43,13 +43,11 @@ const (
 	mostParts  = 32
 	// partBytes is the least share of M that repays a second thread.
 	partBytes = 96 << 10
-	// hotBytes of M stay in the first cache from one kernel to the next.
-	hotBytes = 24 << 10
 )
 
 func (e *blocked[T]) newReduction(rows, cols, workers int) *reduction[T] {
 	r := &reduction[T]{
-		blocked: e, rows: rows, cols: cols, width: roundUp(cols, e.kernels.Lanes),
+		blocked: e, rows: rows, cols: cols, padded: roundUp(cols, e.kernels.Lanes),
 		band: 3 * max(e.kernels.Lanes, 8), team: parallel.NewTeam(workers), buffers: make([][]T, 0, 8),
 	}
 	diagonals := pool.Get[float64](2 * rows)
@@ -107,18 +105,13 @@ func (r *reduction[T]) pass(step int, sum mat[T]) {
 	r.team.Each(r.parts, r.visitPart)
 	left := r.aligned(step + 1)
 	one := T(1)
-	r.kernels.Multiply(1, r.width-left, r.parts, &one, 0, 0, r.sums.at(0, left), r.sums.down, r.kernels.TileCols, sum.at(0, left), 0, 1, 0)
+	r.kernels.Multiply(1, r.padded-left, r.parts, &one, 0, 0, r.sums.at(0, left), r.sums.down, r.kernels.TileCols, sum.at(0, left), 0, 1, 0)
 }
 
 func (r *reduction[T]) passPart(part int) {
 	sum, left := r.sums.from(part, 0), r.aligned(r.step+1)
-	clear(sum.row(0, r.width)[left:])
-	height := max(4, hotBytes/((r.width-left)*r.size)&^3)
-	r.eachBand(r.step+1, part, r.parts, r.step%2 == 1, func(lo, hi int) {
-		for ; lo < hi; lo += height {
-			r.visit(lo, min(lo+height, hi), sum)
-		}
-	})
+	clear(sum.row(0, r.padded)[left:])
+	r.eachBand(r.step+1, part, r.parts, r.step%2 == 1, func(lo, hi int) { r.visit(lo, hi, sum) })
 }
 
 // addRows adds scale·Σ wᵢ·(row i of a), over n rows, to a row y of the given width, from column left on.
@@ -132,7 +125,7 @@ func (e *blocked[T]) addRows(y mat[T], left, width int, scale float64, n int, w,
 // dotRows sets the first n elements of out to a's rows times the conjugate of the row x, from column left on.
 func (e *blocked[T]) dotRows(out *T, left, width, n int, a, x mat[T]) {
 	if n > 0 {
-		e.dots(n, width-left, a.at(0, left), a.down, x.at(0, left), out)
+		e.passes.Dots(n, width-left, a.at(0, left), a.down, x.at(0, left), out)
 	}
 }
 
@@ -145,7 +138,7 @@ func (r *reduction[T]) applyPanel(top, terms int, c, rows mat[T], conj kernel.Mo
 			if r.hermitian {
 				left = max(left, lo/r.band*r.band)
 			}
-			r.kernels.Multiply(hi-lo, r.width-left, terms, c.at(0, lo), 1, c.down, rows.at(0, left), rows.down, r.kernels.TileCols,
+			r.kernels.Multiply(hi-lo, r.padded-left, terms, c.at(0, lo), 1, c.down, rows.at(0, left), rows.down, r.kernels.TileCols,
 				r.m.at(lo, left), r.m.down, -1, kernel.Add|conj)
 		})
 	})
@@ -184,7 +177,7 @@ func (e *blocked[T]) normalize(rows, cols int, a mat[T]) (exponent int, finite b
 	all := a.row(0, rows*a.down)
 	squares := pool.Get[T](1)
 	defer pool.Put(squares)
-	e.dots(1, len(all), &all[0], 0, &all[0], &squares[0])
+	e.passes.Dots(1, len(all), &all[0], 0, &all[0], &squares[0])
 	if sum := scalar.Real(squares[0]); sum > 0x1p-10 && sum < 0x1p40 {
 		return 0, true
 	}

@@ -100,7 +100,7 @@ func (e *blocked[T]) loadTall(m, n int, a mat[T], workers int) (r *reduction[T],
 // y is nearly a multiple of cᴴ·M, so one pass serves for both products (Howell et al., ACM TOMS 34, 2008).
 func (r *reduction[T]) bidiagonalize(long, short *reflectors[T]) {
 	defer r.team.Dismiss()
-	n, width, height := r.rows, r.width, roundUp(r.rows, r.kernels.Lanes)
+	n, width, height := r.rows, r.padded, roundUp(r.rows, r.kernels.Lanes)
 	// The rows of across are v, y, v, y and so on, and those of down are x, u, x, u.
 	across, down, small := r.take(2*panelSteps, r.cols), r.take(2*panelSteps, n), r.take(3, 2*panelSteps)
 	dots, weights, tau, pi := r.take(1, n).row(0, n), small.row(0, 2*panelSteps), small.row(1, panelSteps), small.row(2, panelSteps)
@@ -108,13 +108,16 @@ func (r *reduction[T]) bidiagonalize(long, short *reflectors[T]) {
 	var v, x, u mat[T]
 	var turn T
 	r.visit = func(lo, hi int, sum mat[T]) {
-		rows, xs, cs := r.m.from(lo, 0), x.row(0, hi)[lo:], u.row(0, hi)[lo:]
-		r.dotRows(&dots[lo], r.aligned(r.step), width, hi-lo, rows, v)
-		for i, dot := range dots[lo:hi] {
-			xs[i] = turn * (xs[i] + dot)
-			cs[i] += *rows.at(i, r.step) - xs[i]
+		for few := max(streams, r.depth*r.width/(width*r.size)); lo < hi; lo += few { // that stay in cache between the products
+			n, rows := min(few, hi-lo), r.m.from(lo, 0)
+			r.dotRows(&dots[lo], r.aligned(r.step), width, n, rows, v)
+			xs, cs := x.row(0, lo+n)[lo:], u.row(0, lo+n)[lo:]
+			for i, dot := range dots[lo : lo+n] {
+				xs[i] = turn * (xs[i] + dot)
+				cs[i] += *rows.at(i, r.step) - xs[i]
+			}
+			r.addRows(sum, r.aligned(r.step+1), width, 1, n, u.from(0, lo).transposed(), rows, kernel.ConjA)
 		}
-		r.addRows(sum, r.aligned(r.step+1), width, 1, hi-lo, u.from(0, lo).transposed(), rows, kernel.ConjA)
 	}
 	for first := 0; ; first += panelSteps {
 		for i := range panelSteps {

@@ -140,15 +140,16 @@ func (l leaf) iterate(singular bool) bool {
 
 // givens returns the rotation with c·f + s·g = r and c·g − s·f = 0.
 func givens(f, g float64) (c, s, r float64) {
-	if square := f*f + g*g; square > 0x1p-900 {
-		r = math.Sqrt(square)
-		return f / r, g / r, r
+	square, size := f*f+g*g, 1.0
+	if square < 0x1p-900 {
+		if g == 0 {
+			return 1, 0, f
+		}
+		f, g, size = f*0x1p700, g*0x1p700, 0x1p-700
+		square = f*f + g*g
 	}
-	if g == 0 {
-		return 1, 0, f
-	}
-	c, s, r = givens(f*0x1p700, g*0x1p700)
-	return c, s, r * 0x1p-700
+	r = math.Sqrt(square)
+	return f / r, g / r, r * size
 }
 
 // wilkinson returns the nearer eigenvalue of [c+gap b; b c] to c, less c. Kept apart from c,

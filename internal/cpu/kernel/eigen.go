@@ -10,15 +10,19 @@ import (
 
 //go:generate go run -C _asm ./eigen
 
-// Dots sets out[i] to Σⱼ A[i][j]·conj(x[j]), for an m×n A whose n is a multiple of Blocks.Lanes.
-// No element's rounding depends on m or on its place.
-type Dots[T any] func(m, n int, a *T, aRow int, x, out *T)
+// Passes holds the kernels that multiply a matrix by a vector. Their n is a multiple of Blocks.Lanes.
+type Passes[T backend.Number] struct {
+	// Dots sets out[i] to Σⱼ A[i][j]·conj(x[j]), for an m×n A.
+	Dots func(m, n int, a *T, aRow int, x, out *T)
+	// DotsAndAdd is Dots that, in the same pass over A, adds Σᵢ w[i]·A[i][j] to y[j].
+	DotsAndAdd func(m, n int, a *T, aRow int, x, out, w, y *T)
+}
 
-// DotsOf returns a set's Dots for T.
-func DotsOf[T backend.Number](s Set) Dots[T] {
-	k := Dots[T](dots[T])
+// PassesOf returns a set's Passes for T.
+func PassesOf[T backend.Number](s Set) Passes[T] {
+	k := Passes[T]{dots[T], dotsAndAdd[T]}
 	if s != Portable {
-		vectorDots(&k, s)
+		vectorPasses(&k, s)
 	}
 	return k
 }
@@ -62,6 +66,16 @@ func dots[T backend.Number](m, n int, a *T, aRow int, x, out *T) {
 			odd += row[j] * scalar.Conj(xs[j])
 		}
 		sums[i] = even + odd
+	}
+}
+
+func dotsAndAdd[T backend.Number](m, n int, a *T, aRow int, x, out, w, y *T) {
+	dots(m, n, a, aRow, x, out)
+	rows, ys := unsafe.Slice(a, (m-1)*aRow+n), unsafe.Slice(y, n)
+	for i, weight := range unsafe.Slice(w, m) {
+		for j, element := range rows[i*aRow:][:n] {
+			ys[j] += weight * element
+		}
 	}
 }
 

@@ -8,13 +8,25 @@ package kernel
 func dotsAVX2F32(m int, n int, a *float32, aRow int, x *float32, out *float32)
 
 //go:noescape
+func dotsAndAddAVX2F32(m int, n int, a *float32, aRow int, x *float32, out *float32, w *float32, y *float32)
+
+//go:noescape
 func dotsAVX2F32Complex(m int, n int, a *complex64, aRow int, x *complex64, out *complex64)
+
+//go:noescape
+func dotsAndAddAVX2F32Complex(m int, n int, a *complex64, aRow int, x *complex64, out *complex64, w *complex64, y *complex64)
 
 //go:noescape
 func dotsAVX2F64(m int, n int, a *float64, aRow int, x *float64, out *float64)
 
 //go:noescape
+func dotsAndAddAVX2F64(m int, n int, a *float64, aRow int, x *float64, out *float64, w *float64, y *float64)
+
+//go:noescape
 func dotsAVX2F64Complex(m int, n int, a *complex128, aRow int, x *complex128, out *complex128)
+
+//go:noescape
+func dotsAndAddAVX2F64Complex(m int, n int, a *complex128, aRow int, x *complex128, out *complex128, w *complex128, y *complex128)
 
 //go:noescape
 func rotateRowsAVX2F64(n int, x *float64, y *float64, c float64, s float64)
@@ -32,13 +44,25 @@ func secularColumnsAVX2F64(k int, n int, d *float64, z *float64, o *float64, tau
 func dotsAVX512F32(m int, n int, a *float32, aRow int, x *float32, out *float32)
 
 //go:noescape
+func dotsAndAddAVX512F32(m int, n int, a *float32, aRow int, x *float32, out *float32, w *float32, y *float32)
+
+//go:noescape
 func dotsAVX512F32Complex(m int, n int, a *complex64, aRow int, x *complex64, out *complex64)
+
+//go:noescape
+func dotsAndAddAVX512F32Complex(m int, n int, a *complex64, aRow int, x *complex64, out *complex64, w *complex64, y *complex64)
 
 //go:noescape
 func dotsAVX512F64(m int, n int, a *float64, aRow int, x *float64, out *float64)
 
 //go:noescape
+func dotsAndAddAVX512F64(m int, n int, a *float64, aRow int, x *float64, out *float64, w *float64, y *float64)
+
+//go:noescape
 func dotsAVX512F64Complex(m int, n int, a *complex128, aRow int, x *complex128, out *complex128)
+
+//go:noescape
+func dotsAndAddAVX512F64Complex(m int, n int, a *complex128, aRow int, x *complex128, out *complex128, w *complex128, y *complex128)
 
 //go:noescape
 func rotateRowsAVX512F64(n int, x *float64, y *float64, c float64, s float64)

@@ -12,10 +12,8 @@ TEXT ·dotsAVX2F32(SB), NOSPLIT, $0-48
 	MOVQ         a+16(FP), CX
 	MOVQ         aRow+24(FP), DX
 	IMUL3Q       $0x04, DX, DX
-	MOVQ         out+40(FP), BX
+	MOVQ         $0x00000000, BX
 	LEAQ         (DX)(DX*2), SI
-	MOVQ         n+8(FP), DI
-	IMUL3Q       $0x04, DI, DI
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
 	VUNPCKLPS    Y1, Y0, Y0
@@ -31,55 +29,56 @@ chunk2:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	MOVQ   CX, R8
-	MOVQ   x+32(FP), R9
-	MOVQ   DI, R10
-	CMPQ   R10, $0x40
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x04, R9, R9
+	CMPQ   R9, $0x40
 	JLT    skip3
 
 chunk4:
-	VMOVUPS     (R9), Y8
-	VMOVUPS     (R8), Y9
+	VMOVUPS     (R8), Y8
+	VMOVUPS     (DI), Y9
 	VFMADD231PS Y8, Y9, Y0
-	VMOVUPS     (R8)(DX*1), Y9
+	VMOVUPS     (DI)(DX*1), Y9
 	VFMADD231PS Y8, Y9, Y2
-	VMOVUPS     (R8)(DX*2), Y9
+	VMOVUPS     (DI)(DX*2), Y9
 	VFMADD231PS Y8, Y9, Y4
-	VMOVUPS     (R8)(SI*1), Y9
+	VMOVUPS     (DI)(SI*1), Y9
 	VFMADD231PS Y8, Y9, Y6
-	VMOVUPS     32(R9), Y8
-	VMOVUPS     32(R8), Y9
+	VMOVUPS     32(R8), Y8
+	VMOVUPS     32(DI), Y9
 	VFMADD231PS Y8, Y9, Y1
-	VMOVUPS     32(R8)(DX*1), Y9
+	VMOVUPS     32(DI)(DX*1), Y9
 	VFMADD231PS Y8, Y9, Y3
-	VMOVUPS     32(R8)(DX*2), Y9
+	VMOVUPS     32(DI)(DX*2), Y9
 	VFMADD231PS Y8, Y9, Y5
-	VMOVUPS     32(R8)(SI*1), Y9
+	VMOVUPS     32(DI)(SI*1), Y9
 	VFMADD231PS Y8, Y9, Y7
+	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R10
-	CMPQ        R10, $0x40
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
 	JGE         chunk4
 
 skip3:
-	CMPQ R10, $0x20
+	CMPQ R9, $0x20
 	JLT  skip5
 
 chunk6:
-	VMOVUPS     (R9), Y8
-	VMOVUPS     (R8), Y9
+	VMOVUPS     (R8), Y8
+	VMOVUPS     (DI), Y9
 	VFMADD231PS Y8, Y9, Y0
-	VMOVUPS     (R8)(DX*1), Y9
+	VMOVUPS     (DI)(DX*1), Y9
 	VFMADD231PS Y8, Y9, Y2
-	VMOVUPS     (R8)(DX*2), Y9
+	VMOVUPS     (DI)(DX*2), Y9
 	VFMADD231PS Y8, Y9, Y4
-	VMOVUPS     (R8)(SI*1), Y9
+	VMOVUPS     (DI)(SI*1), Y9
 	VFMADD231PS Y8, Y9, Y6
+	ADDQ        $0x00000020, DI
 	ADDQ        $0x00000020, R8
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x20, R10
-	CMPQ        R10, $0x20
+	SUBQ        $0x20, R9
+	CMPQ        R9, $0x20
 	JGE         chunk6
 
 skip5:
@@ -87,12 +86,13 @@ skip5:
 	VADDPS       Y3, Y2, Y1
 	VADDPS       Y5, Y4, Y2
 	VADDPS       Y7, Y6, Y3
+	MOVQ         out+40(FP), DI
 	VHADDPS      Y1, Y0, Y0
 	VHADDPS      Y3, Y2, Y2
 	VHADDPS      Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (DI)(BX*1)
 	ADDQ         $0x00000010, BX
 	LEAQ         (CX)(DX*4), CX
 	SUBQ         $0x04, AX
@@ -107,45 +107,47 @@ chunk8:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   CX, SI
-	MOVQ   x+32(FP), R8
-	MOVQ   DI, R9
-	CMPQ   R9, $0x40
+	MOVQ   x+32(FP), DI
+	MOVQ   n+8(FP), R8
+	IMUL3Q $0x04, R8, R8
+	CMPQ   R8, $0x40
 	JLT    skip9
 
 chunk10:
-	VMOVUPS     (R8), Y2
+	VMOVUPS     (DI), Y2
 	VMOVUPS     (SI), Y3
 	VFMADD231PS Y2, Y3, Y0
-	VMOVUPS     32(R8), Y2
+	VMOVUPS     32(DI), Y2
 	VMOVUPS     32(SI), Y3
 	VFMADD231PS Y2, Y3, Y1
 	ADDQ        $0x00000040, SI
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
+	ADDQ        $0x00000040, DI
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
 	JGE         chunk10
 
 skip9:
-	CMPQ R9, $0x20
+	CMPQ R8, $0x20
 	JLT  skip11
 
 chunk12:
-	VMOVUPS     (R8), Y2
+	VMOVUPS     (DI), Y2
 	VMOVUPS     (SI), Y3
 	VFMADD231PS Y2, Y3, Y0
 	ADDQ        $0x00000020, SI
-	ADDQ        $0x00000020, R8
-	SUBQ        $0x20, R9
-	CMPQ        R9, $0x20
+	ADDQ        $0x00000020, DI
+	SUBQ        $0x20, R8
+	CMPQ        R8, $0x20
 	JGE         chunk12
 
 skip11:
 	VADDPS       Y1, Y0, Y0
+	MOVQ         out+40(FP), SI
 	VHADDPS      Y0, Y0, Y0
 	VHADDPS      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVSS       X1, (BX)
+	VMOVSS       X1, (SI)(BX*1)
 	ADDQ         $0x00000004, BX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $0x01, AX
@@ -159,17 +161,15 @@ skip7:
 DATA bits80000000_32<>+0(SB)/4, $0x80000000
 GLOBL bits80000000_32<>(SB), RODATA|NOPTR, $4
 
-// func dotsAVX2F32Complex(m int, n int, a *complex64, aRow int, x *complex64, out *complex64)
+// func dotsAndAddAVX2F32(m int, n int, a *float32, aRow int, x *float32, out *float32, w *float32, y *float32)
 // Requires: AVX, FMA3
-TEXT ·dotsAVX2F32Complex(SB), NOSPLIT, $0-48
+TEXT ·dotsAndAddAVX2F32(SB), NOSPLIT, $0-64
 	MOVQ         m+0(FP), AX
 	MOVQ         a+16(FP), CX
 	MOVQ         aRow+24(FP), DX
-	IMUL3Q       $0x08, DX, DX
-	MOVQ         out+40(FP), BX
+	IMUL3Q       $0x04, DX, DX
+	MOVQ         $0x00000000, BX
 	LEAQ         (DX)(DX*2), SI
-	MOVQ         n+8(FP), DI
-	IMUL3Q       $0x08, DI, DI
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
 	VUNPCKLPS    Y1, Y0, Y0
@@ -177,6 +177,199 @@ TEXT ·dotsAVX2F32Complex(SB), NOSPLIT, $0-48
 	JLT          skip13
 
 chunk14:
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	MOVQ         CX, DI
+	MOVQ         x+32(FP), R8
+	MOVQ         n+8(FP), R9
+	IMUL3Q       $0x04, R9, R9
+	MOVQ         y+56(FP), R10
+	MOVQ         w+48(FP), R11
+	VBROADCASTSS (R11)(BX*1), Y8
+	VBROADCASTSS 4(R11)(BX*1), Y9
+	VBROADCASTSS 8(R11)(BX*1), Y10
+	VBROADCASTSS 12(R11)(BX*1), Y11
+	CMPQ         R9, $0x40
+	JLT          skip15
+
+chunk16:
+	VMOVUPS     (R8), Y12
+	VMOVUPS     (R10), Y13
+	VMOVUPS     (DI), Y14
+	VFMADD231PS Y12, Y14, Y0
+	VFMADD231PS Y8, Y14, Y13
+	VMOVUPS     (DI)(DX*1), Y14
+	VFMADD231PS Y12, Y14, Y2
+	VFMADD231PS Y9, Y14, Y13
+	VMOVUPS     (DI)(DX*2), Y14
+	VFMADD231PS Y12, Y14, Y4
+	VFMADD231PS Y10, Y14, Y13
+	VMOVUPS     (DI)(SI*1), Y14
+	VFMADD231PS Y12, Y14, Y6
+	VFMADD231PS Y11, Y14, Y13
+	VMOVUPS     Y13, (R10)
+	VMOVUPS     32(R8), Y12
+	VMOVUPS     32(R10), Y13
+	VMOVUPS     32(DI), Y14
+	VFMADD231PS Y12, Y14, Y1
+	VFMADD231PS Y8, Y14, Y13
+	VMOVUPS     32(DI)(DX*1), Y14
+	VFMADD231PS Y12, Y14, Y3
+	VFMADD231PS Y9, Y14, Y13
+	VMOVUPS     32(DI)(DX*2), Y14
+	VFMADD231PS Y12, Y14, Y5
+	VFMADD231PS Y10, Y14, Y13
+	VMOVUPS     32(DI)(SI*1), Y14
+	VFMADD231PS Y12, Y14, Y7
+	VFMADD231PS Y11, Y14, Y13
+	VMOVUPS     Y13, 32(R10)
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, R8
+	ADDQ        $0x00000040, R10
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
+	JGE         chunk16
+
+skip15:
+	CMPQ R9, $0x20
+	JLT  skip17
+
+chunk18:
+	VMOVUPS     (R8), Y12
+	VMOVUPS     (R10), Y13
+	VMOVUPS     (DI), Y14
+	VFMADD231PS Y12, Y14, Y0
+	VFMADD231PS Y8, Y14, Y13
+	VMOVUPS     (DI)(DX*1), Y14
+	VFMADD231PS Y12, Y14, Y2
+	VFMADD231PS Y9, Y14, Y13
+	VMOVUPS     (DI)(DX*2), Y14
+	VFMADD231PS Y12, Y14, Y4
+	VFMADD231PS Y10, Y14, Y13
+	VMOVUPS     (DI)(SI*1), Y14
+	VFMADD231PS Y12, Y14, Y6
+	VFMADD231PS Y11, Y14, Y13
+	VMOVUPS     Y13, (R10)
+	ADDQ        $0x00000020, DI
+	ADDQ        $0x00000020, R8
+	ADDQ        $0x00000020, R10
+	SUBQ        $0x20, R9
+	CMPQ        R9, $0x20
+	JGE         chunk18
+
+skip17:
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y3, Y2, Y1
+	VADDPS       Y5, Y4, Y2
+	VADDPS       Y7, Y6, Y3
+	MOVQ         out+40(FP), DI
+	VHADDPS      Y1, Y0, Y0
+	VHADDPS      Y3, Y2, Y2
+	VHADDPS      Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, (DI)(BX*1)
+	ADDQ         $0x00000010, BX
+	LEAQ         (CX)(DX*4), CX
+	SUBQ         $0x04, AX
+	CMPQ         AX, $0x04
+	JGE          chunk14
+
+skip13:
+	CMPQ AX, $0x01
+	JLT  skip19
+
+chunk20:
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         CX, SI
+	MOVQ         x+32(FP), DI
+	MOVQ         n+8(FP), R8
+	IMUL3Q       $0x04, R8, R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSS (R10)(BX*1), Y2
+	CMPQ         R8, $0x40
+	JLT          skip21
+
+chunk22:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     (R9), Y4
+	VMOVUPS     (SI), Y5
+	VFMADD231PS Y3, Y5, Y0
+	VFMADD231PS Y2, Y5, Y4
+	VMOVUPS     Y4, (R9)
+	VMOVUPS     32(DI), Y3
+	VMOVUPS     32(R9), Y4
+	VMOVUPS     32(SI), Y5
+	VFMADD231PS Y3, Y5, Y1
+	VFMADD231PS Y2, Y5, Y4
+	VMOVUPS     Y4, 32(R9)
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, R9
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
+	JGE         chunk22
+
+skip21:
+	CMPQ R8, $0x20
+	JLT  skip23
+
+chunk24:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     (R9), Y4
+	VMOVUPS     (SI), Y5
+	VFMADD231PS Y3, Y5, Y0
+	VFMADD231PS Y2, Y5, Y4
+	VMOVUPS     Y4, (R9)
+	ADDQ        $0x00000020, SI
+	ADDQ        $0x00000020, DI
+	ADDQ        $0x00000020, R9
+	SUBQ        $0x20, R8
+	CMPQ        R8, $0x20
+	JGE         chunk24
+
+skip23:
+	VADDPS       Y1, Y0, Y0
+	MOVQ         out+40(FP), SI
+	VHADDPS      Y0, Y0, Y0
+	VHADDPS      Y0, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVSS       X1, (SI)(BX*1)
+	ADDQ         $0x00000004, BX
+	LEAQ         (CX)(DX*1), CX
+	SUBQ         $0x01, AX
+	CMPQ         AX, $0x01
+	JGE          chunk20
+
+skip19:
+	VZEROUPPER
+	RET
+
+// func dotsAVX2F32Complex(m int, n int, a *complex64, aRow int, x *complex64, out *complex64)
+// Requires: AVX, FMA3
+TEXT ·dotsAVX2F32Complex(SB), NOSPLIT, $0-48
+	MOVQ         m+0(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         aRow+24(FP), DX
+	IMUL3Q       $0x08, DX, DX
+	MOVQ         $0x00000000, BX
+	LEAQ         (DX)(DX*2), SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VUNPCKLPS    Y1, Y0, Y0
+	CMPQ         AX, $0x04
+	JLT          skip25
+
+chunk26:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -185,92 +378,227 @@ chunk14:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
-	MOVQ   CX, R8
-	MOVQ   x+32(FP), R9
-	MOVQ   DI, R10
-	CMPQ   R10, $0x20
-	JLT    skip15
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x08, R9, R9
+	CMPQ   R9, $0x20
+	JLT    skip27
 
-chunk16:
-	VMOVUPS     (R9), Y9
+chunk28:
+	VMOVUPS     (R8), Y9
 	VPERMILPS   $0xb1, Y9, Y10
 	VXORPS      Y0, Y10, Y10
-	VMOVUPS     (R8), Y11
+	VMOVUPS     (DI), Y11
 	VFMADD231PS Y9, Y11, Y1
 	VFMADD231PS Y10, Y11, Y2
-	VMOVUPS     (R8)(DX*1), Y11
+	VMOVUPS     (DI)(DX*1), Y11
 	VFMADD231PS Y9, Y11, Y3
 	VFMADD231PS Y10, Y11, Y4
-	VMOVUPS     (R8)(DX*2), Y11
+	VMOVUPS     (DI)(DX*2), Y11
 	VFMADD231PS Y9, Y11, Y5
 	VFMADD231PS Y10, Y11, Y6
-	VMOVUPS     (R8)(SI*1), Y11
+	VMOVUPS     (DI)(SI*1), Y11
 	VFMADD231PS Y9, Y11, Y7
 	VFMADD231PS Y10, Y11, Y8
+	ADDQ        $0x00000020, DI
 	ADDQ        $0x00000020, R8
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x20, R10
-	CMPQ        R10, $0x20
-	JGE         chunk16
+	SUBQ        $0x20, R9
+	CMPQ        R9, $0x20
+	JGE         chunk28
 
-skip15:
+skip27:
+	MOVQ         out+40(FP), DI
 	VHADDPS      Y2, Y1, Y1
 	VHADDPS      Y4, Y3, Y3
 	VHADDPS      Y3, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPS       X1, X2, X2
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (DI)(BX*1)
 	VHADDPS      Y6, Y5, Y5
 	VHADDPS      Y8, Y7, Y7
 	VHADDPS      Y7, Y5, Y5
 	VEXTRACTF128 $0x01, Y5, X1
 	VADDPS       X5, X1, X1
-	VMOVUPS      X1, 16(BX)
+	VMOVUPS      X1, 16(DI)(BX*1)
 	ADDQ         $0x00000020, BX
 	LEAQ         (CX)(DX*4), CX
 	SUBQ         $0x04, AX
 	CMPQ         AX, $0x04
-	JGE          chunk14
+	JGE          chunk26
 
-skip13:
+skip25:
 	CMPQ AX, $0x01
-	JLT  skip17
+	JLT  skip29
 
-chunk18:
+chunk30:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	MOVQ   CX, SI
-	MOVQ   x+32(FP), R8
-	MOVQ   DI, R9
-	CMPQ   R9, $0x20
-	JLT    skip19
+	MOVQ   x+32(FP), DI
+	MOVQ   n+8(FP), R8
+	IMUL3Q $0x08, R8, R8
+	CMPQ   R8, $0x20
+	JLT    skip31
 
-chunk20:
-	VMOVUPS     (R8), Y3
+chunk32:
+	VMOVUPS     (DI), Y3
 	VPERMILPS   $0xb1, Y3, Y4
 	VXORPS      Y0, Y4, Y4
 	VMOVUPS     (SI), Y5
 	VFMADD231PS Y3, Y5, Y1
 	VFMADD231PS Y4, Y5, Y2
 	ADDQ        $0x00000020, SI
-	ADDQ        $0x00000020, R8
-	SUBQ        $0x20, R9
-	CMPQ        R9, $0x20
-	JGE         chunk20
+	ADDQ        $0x00000020, DI
+	SUBQ        $0x20, R8
+	CMPQ        R8, $0x20
+	JGE         chunk32
 
-skip19:
+skip31:
+	MOVQ         out+40(FP), SI
 	VHADDPS      Y2, Y1, Y1
 	VHADDPS      Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPS       X1, X2, X2
-	VMOVSD       X2, (BX)
+	VMOVSD       X2, (SI)(BX*1)
 	ADDQ         $0x00000008, BX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $0x01, AX
 	CMPQ         AX, $0x01
-	JGE          chunk18
+	JGE          chunk30
 
-skip17:
+skip29:
+	VZEROUPPER
+	RET
+
+// func dotsAndAddAVX2F32Complex(m int, n int, a *complex64, aRow int, x *complex64, out *complex64, w *complex64, y *complex64)
+// Requires: AVX, FMA3
+TEXT ·dotsAndAddAVX2F32Complex(SB), NOSPLIT, $0-64
+	MOVQ         m+0(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         aRow+24(FP), DX
+	IMUL3Q       $0x08, DX, DX
+	MOVQ         $0x00000000, BX
+	LEAQ         (DX)(DX*2), SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VUNPCKLPS    Y1, Y0, Y0
+	CMPQ         AX, $0x02
+	JLT          skip33
+
+chunk34:
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         CX, SI
+	MOVQ         x+32(FP), DI
+	MOVQ         n+8(FP), R8
+	IMUL3Q       $0x08, R8, R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSS (R10)(BX*1), Y5
+	VBROADCASTSS 4(R10)(BX*1), Y6
+	VBROADCASTSS 8(R10)(BX*1), Y7
+	VBROADCASTSS 12(R10)(BX*1), Y8
+	CMPQ         R8, $0x20
+	JLT          skip35
+
+chunk36:
+	VMOVUPS     (DI), Y9
+	VPERMILPS   $0xb1, Y9, Y10
+	VXORPS      Y0, Y10, Y10
+	VMOVUPS     (R9), Y11
+	VXORPS      Y12, Y12, Y12
+	VMOVUPS     (SI), Y13
+	VFMADD231PS Y9, Y13, Y1
+	VFMADD231PS Y10, Y13, Y2
+	VFMADD231PS Y5, Y13, Y11
+	VFMADD231PS Y6, Y13, Y12
+	VMOVUPS     (SI)(DX*1), Y13
+	VFMADD231PS Y9, Y13, Y3
+	VFMADD231PS Y10, Y13, Y4
+	VFMADD231PS Y7, Y13, Y11
+	VFMADD231PS Y8, Y13, Y12
+	VPERMILPS   $0xb1, Y12, Y9
+	VXORPS      Y0, Y9, Y9
+	VADDPS      Y9, Y11, Y9
+	VMOVUPS     Y9, (R9)
+	ADDQ        $0x00000020, SI
+	ADDQ        $0x00000020, DI
+	ADDQ        $0x00000020, R9
+	SUBQ        $0x20, R8
+	CMPQ        R8, $0x20
+	JGE         chunk36
+
+skip35:
+	MOVQ         out+40(FP), SI
+	VHADDPS      Y2, Y1, Y1
+	VHADDPS      Y4, Y3, Y3
+	VHADDPS      Y3, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       X1, X2, X2
+	VMOVUPS      X2, (SI)(BX*1)
+	ADDQ         $0x00000010, BX
+	LEAQ         (CX)(DX*2), CX
+	SUBQ         $0x02, AX
+	CMPQ         AX, $0x02
+	JGE          chunk34
+
+skip33:
+	CMPQ AX, $0x01
+	JLT  skip37
+
+chunk38:
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         CX, SI
+	MOVQ         x+32(FP), DI
+	MOVQ         n+8(FP), R8
+	IMUL3Q       $0x08, R8, R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSS (R10)(BX*1), Y3
+	VBROADCASTSS 4(R10)(BX*1), Y4
+	CMPQ         R8, $0x20
+	JLT          skip39
+
+chunk40:
+	VMOVUPS     (DI), Y5
+	VPERMILPS   $0xb1, Y5, Y6
+	VXORPS      Y0, Y6, Y6
+	VMOVUPS     (R9), Y7
+	VXORPS      Y8, Y8, Y8
+	VMOVUPS     (SI), Y9
+	VFMADD231PS Y5, Y9, Y1
+	VFMADD231PS Y6, Y9, Y2
+	VFMADD231PS Y3, Y9, Y7
+	VFMADD231PS Y4, Y9, Y8
+	VPERMILPS   $0xb1, Y8, Y5
+	VXORPS      Y0, Y5, Y5
+	VADDPS      Y5, Y7, Y5
+	VMOVUPS     Y5, (R9)
+	ADDQ        $0x00000020, SI
+	ADDQ        $0x00000020, DI
+	ADDQ        $0x00000020, R9
+	SUBQ        $0x20, R8
+	CMPQ        R8, $0x20
+	JGE         chunk40
+
+skip39:
+	MOVQ         out+40(FP), SI
+	VHADDPS      Y2, Y1, Y1
+	VHADDPS      Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       X1, X2, X2
+	VMOVSD       X2, (SI)(BX*1)
+	ADDQ         $0x00000008, BX
+	LEAQ         (CX)(DX*1), CX
+	SUBQ         $0x01, AX
+	CMPQ         AX, $0x01
+	JGE          chunk38
+
+skip37:
 	VZEROUPPER
 	RET
 
@@ -281,17 +609,15 @@ TEXT ·dotsAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ         a+16(FP), CX
 	MOVQ         aRow+24(FP), DX
 	IMUL3Q       $0x08, DX, DX
-	MOVQ         out+40(FP), BX
+	MOVQ         $0x00000000, BX
 	LEAQ         (DX)(DX*2), SI
-	MOVQ         n+8(FP), DI
-	IMUL3Q       $0x08, DI, DI
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
 	VUNPCKLPD    Y1, Y0, Y0
 	CMPQ         AX, $0x04
-	JLT          skip21
+	JLT          skip41
 
-chunk22:
+chunk42:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -300,134 +626,332 @@ chunk22:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	MOVQ   CX, R8
-	MOVQ   x+32(FP), R9
-	MOVQ   DI, R10
-	CMPQ   R10, $0x40
-	JLT    skip23
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x08, R9, R9
+	CMPQ   R9, $0x40
+	JLT    skip43
 
-chunk24:
-	VMOVUPS     (R9), Y8
-	VMOVUPS     (R8), Y9
+chunk44:
+	VMOVUPS     (R8), Y8
+	VMOVUPS     (DI), Y9
 	VFMADD231PD Y8, Y9, Y0
-	VMOVUPS     (R8)(DX*1), Y9
+	VMOVUPS     (DI)(DX*1), Y9
 	VFMADD231PD Y8, Y9, Y2
-	VMOVUPS     (R8)(DX*2), Y9
+	VMOVUPS     (DI)(DX*2), Y9
 	VFMADD231PD Y8, Y9, Y4
-	VMOVUPS     (R8)(SI*1), Y9
+	VMOVUPS     (DI)(SI*1), Y9
 	VFMADD231PD Y8, Y9, Y6
-	VMOVUPS     32(R9), Y8
-	VMOVUPS     32(R8), Y9
+	VMOVUPS     32(R8), Y8
+	VMOVUPS     32(DI), Y9
 	VFMADD231PD Y8, Y9, Y1
-	VMOVUPS     32(R8)(DX*1), Y9
+	VMOVUPS     32(DI)(DX*1), Y9
 	VFMADD231PD Y8, Y9, Y3
-	VMOVUPS     32(R8)(DX*2), Y9
+	VMOVUPS     32(DI)(DX*2), Y9
 	VFMADD231PD Y8, Y9, Y5
-	VMOVUPS     32(R8)(SI*1), Y9
+	VMOVUPS     32(DI)(SI*1), Y9
 	VFMADD231PD Y8, Y9, Y7
+	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R10
-	CMPQ        R10, $0x40
-	JGE         chunk24
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
+	JGE         chunk44
 
-skip23:
-	CMPQ R10, $0x20
-	JLT  skip25
+skip43:
+	CMPQ R9, $0x20
+	JLT  skip45
 
-chunk26:
-	VMOVUPS     (R9), Y8
-	VMOVUPS     (R8), Y9
+chunk46:
+	VMOVUPS     (R8), Y8
+	VMOVUPS     (DI), Y9
 	VFMADD231PD Y8, Y9, Y0
-	VMOVUPS     (R8)(DX*1), Y9
+	VMOVUPS     (DI)(DX*1), Y9
 	VFMADD231PD Y8, Y9, Y2
-	VMOVUPS     (R8)(DX*2), Y9
+	VMOVUPS     (DI)(DX*2), Y9
 	VFMADD231PD Y8, Y9, Y4
-	VMOVUPS     (R8)(SI*1), Y9
+	VMOVUPS     (DI)(SI*1), Y9
 	VFMADD231PD Y8, Y9, Y6
+	ADDQ        $0x00000020, DI
 	ADDQ        $0x00000020, R8
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x20, R10
-	CMPQ        R10, $0x20
-	JGE         chunk26
+	SUBQ        $0x20, R9
+	CMPQ        R9, $0x20
+	JGE         chunk46
 
-skip25:
+skip45:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y3, Y2, Y1
 	VADDPD       Y5, Y4, Y2
 	VADDPD       Y7, Y6, Y3
+	MOVQ         out+40(FP), DI
 	VHADDPD      Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X0, X1, X1
-	VMOVUPS      X1, (BX)
+	VMOVUPS      X1, (DI)(BX*1)
 	VHADDPD      Y3, Y2, Y2
 	VEXTRACTF128 $0x01, Y2, X0
 	VADDPD       X2, X0, X0
-	VMOVUPS      X0, 16(BX)
+	VMOVUPS      X0, 16(DI)(BX*1)
 	ADDQ         $0x00000020, BX
 	LEAQ         (CX)(DX*4), CX
 	SUBQ         $0x04, AX
 	CMPQ         AX, $0x04
-	JGE          chunk22
+	JGE          chunk42
 
-skip21:
+skip41:
 	CMPQ AX, $0x01
-	JLT  skip27
+	JLT  skip47
 
-chunk28:
+chunk48:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   CX, SI
-	MOVQ   x+32(FP), R8
-	MOVQ   DI, R9
-	CMPQ   R9, $0x40
-	JLT    skip29
+	MOVQ   x+32(FP), DI
+	MOVQ   n+8(FP), R8
+	IMUL3Q $0x08, R8, R8
+	CMPQ   R8, $0x40
+	JLT    skip49
 
-chunk30:
-	VMOVUPS     (R8), Y2
+chunk50:
+	VMOVUPS     (DI), Y2
 	VMOVUPS     (SI), Y3
 	VFMADD231PD Y2, Y3, Y0
-	VMOVUPS     32(R8), Y2
+	VMOVUPS     32(DI), Y2
 	VMOVUPS     32(SI), Y3
 	VFMADD231PD Y2, Y3, Y1
 	ADDQ        $0x00000040, SI
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
-	JGE         chunk30
+	ADDQ        $0x00000040, DI
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
+	JGE         chunk50
 
-skip29:
-	CMPQ R9, $0x20
-	JLT  skip31
+skip49:
+	CMPQ R8, $0x20
+	JLT  skip51
 
-chunk32:
-	VMOVUPS     (R8), Y2
+chunk52:
+	VMOVUPS     (DI), Y2
 	VMOVUPS     (SI), Y3
 	VFMADD231PD Y2, Y3, Y0
 	ADDQ        $0x00000020, SI
-	ADDQ        $0x00000020, R8
-	SUBQ        $0x20, R9
-	CMPQ        R9, $0x20
-	JGE         chunk32
+	ADDQ        $0x00000020, DI
+	SUBQ        $0x20, R8
+	CMPQ        R8, $0x20
+	JGE         chunk52
 
-skip31:
+skip51:
 	VADDPD       Y1, Y0, Y0
+	MOVQ         out+40(FP), SI
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X0, X1, X1
-	VMOVSD       X1, (BX)
+	VMOVSD       X1, (SI)(BX*1)
 	ADDQ         $0x00000008, BX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $0x01, AX
 	CMPQ         AX, $0x01
-	JGE          chunk28
+	JGE          chunk48
 
-skip27:
+skip47:
 	VZEROUPPER
 	RET
 
 DATA bits8000000000000000_64<>+0(SB)/8, $0x8000000000000000
 GLOBL bits8000000000000000_64<>(SB), RODATA|NOPTR, $8
+
+// func dotsAndAddAVX2F64(m int, n int, a *float64, aRow int, x *float64, out *float64, w *float64, y *float64)
+// Requires: AVX, FMA3
+TEXT ·dotsAndAddAVX2F64(SB), NOSPLIT, $0-64
+	MOVQ         m+0(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         aRow+24(FP), DX
+	IMUL3Q       $0x08, DX, DX
+	MOVQ         $0x00000000, BX
+	LEAQ         (DX)(DX*2), SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y0
+	CMPQ         AX, $0x04
+	JLT          skip53
+
+chunk54:
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	MOVQ         CX, DI
+	MOVQ         x+32(FP), R8
+	MOVQ         n+8(FP), R9
+	IMUL3Q       $0x08, R9, R9
+	MOVQ         y+56(FP), R10
+	MOVQ         w+48(FP), R11
+	VBROADCASTSD (R11)(BX*1), Y8
+	VBROADCASTSD 8(R11)(BX*1), Y9
+	VBROADCASTSD 16(R11)(BX*1), Y10
+	VBROADCASTSD 24(R11)(BX*1), Y11
+	CMPQ         R9, $0x40
+	JLT          skip55
+
+chunk56:
+	VMOVUPS     (R8), Y12
+	VMOVUPS     (R10), Y13
+	VMOVUPS     (DI), Y14
+	VFMADD231PD Y12, Y14, Y0
+	VFMADD231PD Y8, Y14, Y13
+	VMOVUPS     (DI)(DX*1), Y14
+	VFMADD231PD Y12, Y14, Y2
+	VFMADD231PD Y9, Y14, Y13
+	VMOVUPS     (DI)(DX*2), Y14
+	VFMADD231PD Y12, Y14, Y4
+	VFMADD231PD Y10, Y14, Y13
+	VMOVUPS     (DI)(SI*1), Y14
+	VFMADD231PD Y12, Y14, Y6
+	VFMADD231PD Y11, Y14, Y13
+	VMOVUPS     Y13, (R10)
+	VMOVUPS     32(R8), Y12
+	VMOVUPS     32(R10), Y13
+	VMOVUPS     32(DI), Y14
+	VFMADD231PD Y12, Y14, Y1
+	VFMADD231PD Y8, Y14, Y13
+	VMOVUPS     32(DI)(DX*1), Y14
+	VFMADD231PD Y12, Y14, Y3
+	VFMADD231PD Y9, Y14, Y13
+	VMOVUPS     32(DI)(DX*2), Y14
+	VFMADD231PD Y12, Y14, Y5
+	VFMADD231PD Y10, Y14, Y13
+	VMOVUPS     32(DI)(SI*1), Y14
+	VFMADD231PD Y12, Y14, Y7
+	VFMADD231PD Y11, Y14, Y13
+	VMOVUPS     Y13, 32(R10)
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, R8
+	ADDQ        $0x00000040, R10
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
+	JGE         chunk56
+
+skip55:
+	CMPQ R9, $0x20
+	JLT  skip57
+
+chunk58:
+	VMOVUPS     (R8), Y12
+	VMOVUPS     (R10), Y13
+	VMOVUPS     (DI), Y14
+	VFMADD231PD Y12, Y14, Y0
+	VFMADD231PD Y8, Y14, Y13
+	VMOVUPS     (DI)(DX*1), Y14
+	VFMADD231PD Y12, Y14, Y2
+	VFMADD231PD Y9, Y14, Y13
+	VMOVUPS     (DI)(DX*2), Y14
+	VFMADD231PD Y12, Y14, Y4
+	VFMADD231PD Y10, Y14, Y13
+	VMOVUPS     (DI)(SI*1), Y14
+	VFMADD231PD Y12, Y14, Y6
+	VFMADD231PD Y11, Y14, Y13
+	VMOVUPS     Y13, (R10)
+	ADDQ        $0x00000020, DI
+	ADDQ        $0x00000020, R8
+	ADDQ        $0x00000020, R10
+	SUBQ        $0x20, R9
+	CMPQ        R9, $0x20
+	JGE         chunk58
+
+skip57:
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y3, Y2, Y1
+	VADDPD       Y5, Y4, Y2
+	VADDPD       Y7, Y6, Y3
+	MOVQ         out+40(FP), DI
+	VHADDPD      Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VMOVUPS      X1, (DI)(BX*1)
+	VHADDPD      Y3, Y2, Y2
+	VEXTRACTF128 $0x01, Y2, X0
+	VADDPD       X2, X0, X0
+	VMOVUPS      X0, 16(DI)(BX*1)
+	ADDQ         $0x00000020, BX
+	LEAQ         (CX)(DX*4), CX
+	SUBQ         $0x04, AX
+	CMPQ         AX, $0x04
+	JGE          chunk54
+
+skip53:
+	CMPQ AX, $0x01
+	JLT  skip59
+
+chunk60:
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         CX, SI
+	MOVQ         x+32(FP), DI
+	MOVQ         n+8(FP), R8
+	IMUL3Q       $0x08, R8, R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSD (R10)(BX*1), Y2
+	CMPQ         R8, $0x40
+	JLT          skip61
+
+chunk62:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     (R9), Y4
+	VMOVUPS     (SI), Y5
+	VFMADD231PD Y3, Y5, Y0
+	VFMADD231PD Y2, Y5, Y4
+	VMOVUPS     Y4, (R9)
+	VMOVUPS     32(DI), Y3
+	VMOVUPS     32(R9), Y4
+	VMOVUPS     32(SI), Y5
+	VFMADD231PD Y3, Y5, Y1
+	VFMADD231PD Y2, Y5, Y4
+	VMOVUPS     Y4, 32(R9)
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, R9
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
+	JGE         chunk62
+
+skip61:
+	CMPQ R8, $0x20
+	JLT  skip63
+
+chunk64:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     (R9), Y4
+	VMOVUPS     (SI), Y5
+	VFMADD231PD Y3, Y5, Y0
+	VFMADD231PD Y2, Y5, Y4
+	VMOVUPS     Y4, (R9)
+	ADDQ        $0x00000020, SI
+	ADDQ        $0x00000020, DI
+	ADDQ        $0x00000020, R9
+	SUBQ        $0x20, R8
+	CMPQ        R8, $0x20
+	JGE         chunk64
+
+skip63:
+	VADDPD       Y1, Y0, Y0
+	MOVQ         out+40(FP), SI
+	VHADDPD      Y0, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VMOVSD       X1, (SI)(BX*1)
+	ADDQ         $0x00000008, BX
+	LEAQ         (CX)(DX*1), CX
+	SUBQ         $0x01, AX
+	CMPQ         AX, $0x01
+	JGE          chunk60
+
+skip59:
+	VZEROUPPER
+	RET
 
 // func dotsAVX2F64Complex(m int, n int, a *complex128, aRow int, x *complex128, out *complex128)
 // Requires: AVX, FMA3
@@ -436,17 +960,15 @@ TEXT ·dotsAVX2F64Complex(SB), NOSPLIT, $0-48
 	MOVQ         a+16(FP), CX
 	MOVQ         aRow+24(FP), DX
 	IMUL3Q       $0x10, DX, DX
-	MOVQ         out+40(FP), BX
+	MOVQ         $0x00000000, BX
 	LEAQ         (DX)(DX*2), SI
-	MOVQ         n+8(FP), DI
-	IMUL3Q       $0x10, DI, DI
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
 	VUNPCKLPD    Y1, Y0, Y0
 	CMPQ         AX, $0x04
-	JLT          skip33
+	JLT          skip65
 
-chunk34:
+chunk66:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -455,95 +977,231 @@ chunk34:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
-	MOVQ   CX, R8
-	MOVQ   x+32(FP), R9
-	MOVQ   DI, R10
-	CMPQ   R10, $0x20
-	JLT    skip35
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x10, R9, R9
+	CMPQ   R9, $0x20
+	JLT    skip67
 
-chunk36:
-	VMOVUPS     (R9), Y9
+chunk68:
+	VMOVUPS     (R8), Y9
 	VPERMILPD   $0x55, Y9, Y10
 	VXORPD      Y0, Y10, Y10
-	VMOVUPS     (R8), Y11
+	VMOVUPS     (DI), Y11
 	VFMADD231PD Y9, Y11, Y1
 	VFMADD231PD Y10, Y11, Y2
-	VMOVUPS     (R8)(DX*1), Y11
+	VMOVUPS     (DI)(DX*1), Y11
 	VFMADD231PD Y9, Y11, Y3
 	VFMADD231PD Y10, Y11, Y4
-	VMOVUPS     (R8)(DX*2), Y11
+	VMOVUPS     (DI)(DX*2), Y11
 	VFMADD231PD Y9, Y11, Y5
 	VFMADD231PD Y10, Y11, Y6
-	VMOVUPS     (R8)(SI*1), Y11
+	VMOVUPS     (DI)(SI*1), Y11
 	VFMADD231PD Y9, Y11, Y7
 	VFMADD231PD Y10, Y11, Y8
+	ADDQ        $0x00000020, DI
 	ADDQ        $0x00000020, R8
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x20, R10
-	CMPQ        R10, $0x20
-	JGE         chunk36
+	SUBQ        $0x20, R9
+	CMPQ        R9, $0x20
+	JGE         chunk68
 
-skip35:
+skip67:
+	MOVQ         out+40(FP), DI
 	VHADDPD      Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPD       X1, X2, X2
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (DI)(BX*1)
 	VHADDPD      Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X1
 	VADDPD       X3, X1, X1
-	VMOVUPS      X1, 16(BX)
+	VMOVUPS      X1, 16(DI)(BX*1)
 	VHADDPD      Y6, Y5, Y5
 	VEXTRACTF128 $0x01, Y5, X1
 	VADDPD       X5, X1, X1
-	VMOVUPS      X1, 32(BX)
+	VMOVUPS      X1, 32(DI)(BX*1)
 	VHADDPD      Y8, Y7, Y7
 	VEXTRACTF128 $0x01, Y7, X1
 	VADDPD       X7, X1, X1
-	VMOVUPS      X1, 48(BX)
+	VMOVUPS      X1, 48(DI)(BX*1)
 	ADDQ         $0x00000040, BX
 	LEAQ         (CX)(DX*4), CX
 	SUBQ         $0x04, AX
 	CMPQ         AX, $0x04
-	JGE          chunk34
+	JGE          chunk66
 
-skip33:
+skip65:
 	CMPQ AX, $0x01
-	JLT  skip37
+	JLT  skip69
 
-chunk38:
+chunk70:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	MOVQ   CX, SI
-	MOVQ   x+32(FP), R8
-	MOVQ   DI, R9
-	CMPQ   R9, $0x20
-	JLT    skip39
+	MOVQ   x+32(FP), DI
+	MOVQ   n+8(FP), R8
+	IMUL3Q $0x10, R8, R8
+	CMPQ   R8, $0x20
+	JLT    skip71
 
-chunk40:
-	VMOVUPS     (R8), Y3
+chunk72:
+	VMOVUPS     (DI), Y3
 	VPERMILPD   $0x55, Y3, Y4
 	VXORPD      Y0, Y4, Y4
 	VMOVUPS     (SI), Y5
 	VFMADD231PD Y3, Y5, Y1
 	VFMADD231PD Y4, Y5, Y2
 	ADDQ        $0x00000020, SI
-	ADDQ        $0x00000020, R8
-	SUBQ        $0x20, R9
-	CMPQ        R9, $0x20
-	JGE         chunk40
+	ADDQ        $0x00000020, DI
+	SUBQ        $0x20, R8
+	CMPQ        R8, $0x20
+	JGE         chunk72
 
-skip39:
+skip71:
+	MOVQ         out+40(FP), SI
 	VHADDPD      Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPD       X1, X2, X2
-	VMOVUPS      X2, (BX)
+	VMOVUPS      X2, (SI)(BX*1)
 	ADDQ         $0x00000010, BX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $0x01, AX
 	CMPQ         AX, $0x01
-	JGE          chunk38
+	JGE          chunk70
 
-skip37:
+skip69:
+	VZEROUPPER
+	RET
+
+// func dotsAndAddAVX2F64Complex(m int, n int, a *complex128, aRow int, x *complex128, out *complex128, w *complex128, y *complex128)
+// Requires: AVX, FMA3
+TEXT ·dotsAndAddAVX2F64Complex(SB), NOSPLIT, $0-64
+	MOVQ         m+0(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         aRow+24(FP), DX
+	IMUL3Q       $0x10, DX, DX
+	MOVQ         $0x00000000, BX
+	LEAQ         (DX)(DX*2), SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y0
+	CMPQ         AX, $0x02
+	JLT          skip73
+
+chunk74:
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         CX, SI
+	MOVQ         x+32(FP), DI
+	MOVQ         n+8(FP), R8
+	IMUL3Q       $0x10, R8, R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSD (R10)(BX*1), Y5
+	VBROADCASTSD 8(R10)(BX*1), Y6
+	VBROADCASTSD 16(R10)(BX*1), Y7
+	VBROADCASTSD 24(R10)(BX*1), Y8
+	CMPQ         R8, $0x20
+	JLT          skip75
+
+chunk76:
+	VMOVUPS     (DI), Y9
+	VPERMILPD   $0x55, Y9, Y10
+	VXORPD      Y0, Y10, Y10
+	VMOVUPS     (R9), Y11
+	VXORPS      Y12, Y12, Y12
+	VMOVUPS     (SI), Y13
+	VFMADD231PD Y9, Y13, Y1
+	VFMADD231PD Y10, Y13, Y2
+	VFMADD231PD Y5, Y13, Y11
+	VFMADD231PD Y6, Y13, Y12
+	VMOVUPS     (SI)(DX*1), Y13
+	VFMADD231PD Y9, Y13, Y3
+	VFMADD231PD Y10, Y13, Y4
+	VFMADD231PD Y7, Y13, Y11
+	VFMADD231PD Y8, Y13, Y12
+	VPERMILPD   $0x55, Y12, Y9
+	VXORPD      Y0, Y9, Y9
+	VADDPD      Y9, Y11, Y9
+	VMOVUPS     Y9, (R9)
+	ADDQ        $0x00000020, SI
+	ADDQ        $0x00000020, DI
+	ADDQ        $0x00000020, R9
+	SUBQ        $0x20, R8
+	CMPQ        R8, $0x20
+	JGE         chunk76
+
+skip75:
+	MOVQ         out+40(FP), SI
+	VHADDPD      Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPD       X1, X2, X2
+	VMOVUPS      X2, (SI)(BX*1)
+	VHADDPD      Y4, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X1
+	VADDPD       X3, X1, X1
+	VMOVUPS      X1, 16(SI)(BX*1)
+	ADDQ         $0x00000020, BX
+	LEAQ         (CX)(DX*2), CX
+	SUBQ         $0x02, AX
+	CMPQ         AX, $0x02
+	JGE          chunk74
+
+skip73:
+	CMPQ AX, $0x01
+	JLT  skip77
+
+chunk78:
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         CX, SI
+	MOVQ         x+32(FP), DI
+	MOVQ         n+8(FP), R8
+	IMUL3Q       $0x10, R8, R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSD (R10)(BX*1), Y3
+	VBROADCASTSD 8(R10)(BX*1), Y4
+	CMPQ         R8, $0x20
+	JLT          skip79
+
+chunk80:
+	VMOVUPS     (DI), Y5
+	VPERMILPD   $0x55, Y5, Y6
+	VXORPD      Y0, Y6, Y6
+	VMOVUPS     (R9), Y7
+	VXORPS      Y8, Y8, Y8
+	VMOVUPS     (SI), Y9
+	VFMADD231PD Y5, Y9, Y1
+	VFMADD231PD Y6, Y9, Y2
+	VFMADD231PD Y3, Y9, Y7
+	VFMADD231PD Y4, Y9, Y8
+	VPERMILPD   $0x55, Y8, Y5
+	VXORPD      Y0, Y5, Y5
+	VADDPD      Y5, Y7, Y5
+	VMOVUPS     Y5, (R9)
+	ADDQ        $0x00000020, SI
+	ADDQ        $0x00000020, DI
+	ADDQ        $0x00000020, R9
+	SUBQ        $0x20, R8
+	CMPQ        R8, $0x20
+	JGE         chunk80
+
+skip79:
+	MOVQ         out+40(FP), SI
+	VHADDPD      Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPD       X1, X2, X2
+	VMOVUPS      X2, (SI)(BX*1)
+	ADDQ         $0x00000010, BX
+	LEAQ         (CX)(DX*1), CX
+	SUBQ         $0x01, AX
+	CMPQ         AX, $0x01
+	JGE          chunk78
+
+skip77:
 	VZEROUPPER
 	RET
 
@@ -558,7 +1216,7 @@ TEXT ·rotateRowsAVX2F64(SB), NOSPLIT, $0-40
 	IMUL3Q       $0x08, DX, DX
 	MOVQ         $0x00000000, BX
 
-loop41:
+loop81:
 	VMOVUPS      (AX)(BX*1), Y2
 	VMOVUPS      (CX)(BX*1), Y3
 	VMULPD       Y2, Y0, Y4
@@ -569,7 +1227,7 @@ loop41:
 	VMOVUPS      Y5, (CX)(BX*1)
 	ADDQ         $0x00000020, BX
 	CMPQ         BX, DX
-	JLT          loop41
+	JLT          loop81
 	VZEROUPPER
 	RET
 
@@ -582,7 +1240,7 @@ TEXT ·secularSumsAVX2F64(SB), NOSPLIT, $0-64
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y1
 	MOVQ         $0x00000000, CX
 
-loop42:
+loop82:
 	VXORPS       Y2, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
@@ -601,7 +1259,7 @@ loop42:
 	IMUL3Q       $0x08, SI, SI
 	MOVQ         $0x00000000, DI
 
-loop43:
+loop83:
 	VBROADCASTSD (DX)(DI*1), Y10
 	VMOVUPS      Y8, Y11
 	VFMADD231PD  Y7, Y10, Y11
@@ -619,7 +1277,7 @@ loop43:
 	VFMADD231PD  Y12, Y10, Y5
 	ADDQ         $0x00000008, DI
 	CMPQ         DI, SI
-	JLT          loop43
+	JLT          loop83
 	MOVQ         out+56(FP), DX
 	LEAQ         (DX)(CX*1), DX
 	VMOVUPS      Y2, (DX)
@@ -632,7 +1290,7 @@ loop43:
 	ADDQ         AX, DX
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, AX
-	JLT          loop42
+	JLT          loop82
 	VZEROUPPER
 	RET
 
@@ -654,7 +1312,7 @@ TEXT ·secularWeightsAVX2F64(SB), NOSPLIT, $0-64
 	IMUL3Q       $0x08, BX, BX
 	MOVQ         $0x00000000, SI
 
-loop44:
+loop84:
 	MOVQ         d+16(FP), DI
 	VMOVUPS      (DI)(SI*1), Y2
 	VBROADCASTSD squared+48(FP), Y3
@@ -666,7 +1324,7 @@ loop44:
 	IMUL3Q       $0x08, DI, DI
 	MOVQ         $0x00000000, R8
 
-loop45:
+loop85:
 	VBROADCASTSD (AX)(R8*1), Y6
 	VMOVUPS      Y4, Y7
 	VFMADD231PD  Y3, Y6, Y7
@@ -685,12 +1343,12 @@ loop45:
 	VMULPD       Y6, Y5, Y5
 	ADDQ         $0x00000008, R8
 	CMPQ         R8, DI
-	JLT          loop45
+	JLT          loop85
 	MOVQ         out+56(FP), DI
 	VMOVUPS      Y5, (DI)(SI*1)
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JLT          loop44
+	JLT          loop84
 	VZEROUPPER
 	RET
 
@@ -703,7 +1361,7 @@ TEXT ·secularColumnsAVX2F64(SB), NOSPLIT, $0-80
 	IMUL3Q $0x08, CX, CX
 	MOVQ   $0x00000000, DX
 
-loop46:
+loop86:
 	MOVQ         squares+72(FP), BX
 	VMOVUPS      (BX)(DX*1), Y0
 	MOVQ         s+56(FP), BX
@@ -722,7 +1380,7 @@ loop46:
 	IMUL3Q       $0x08, R8, R8
 	MOVQ         $0x00000000, R9
 
-loop47:
+loop87:
 	VBROADCASTSD (SI)(R9*1), Y5
 	VMOVUPS      Y3, Y6
 	VFMADD231PD  Y2, Y5, Y6
@@ -736,7 +1394,7 @@ loop47:
 	ADDQ         AX, BX
 	ADDQ         $0x00000008, R9
 	CMPQ         R9, R8
-	JLT          loop47
+	JLT          loop87
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VSQRTPD      Y0, Y0
 	VDIVPD       Y0, Y1, Y0
@@ -746,15 +1404,15 @@ loop47:
 	VXORPD       Y1, Y0, Y0
 	MOVQ         k+0(FP), SI
 
-loop48:
+loop88:
 	SUBQ    AX, BX
 	VMULPD  (BX), Y0, Y1
 	VMOVUPS Y1, (BX)
 	DECQ    SI
-	JNZ     loop48
+	JNZ     loop88
 	ADDQ    $0x00000020, DX
 	CMPQ    DX, CX
-	JLT     loop46
+	JLT     loop86
 	VZEROUPPER
 	RET
 
@@ -765,17 +1423,15 @@ TEXT ·dotsAVX512F32(SB), NOSPLIT, $0-48
 	MOVQ         a+16(FP), CX
 	MOVQ         aRow+24(FP), DX
 	IMUL3Q       $0x04, DX, DX
-	MOVQ         out+40(FP), BX
+	MOVQ         $0x00000000, BX
 	LEAQ         (DX)(DX*2), SI
-	MOVQ         n+8(FP), DI
-	IMUL3Q       $0x04, DI, DI
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	VUNPCKLPS    Z1, Z0, Z0
 	CMPQ         AX, $0x04
-	JLT          skip49
+	JLT          skip89
 
-chunk50:
+chunk90:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -784,62 +1440,64 @@ chunk50:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	MOVQ   CX, R8
-	MOVQ   x+32(FP), R9
-	MOVQ   DI, R10
-	CMPQ   R10, $0x80
-	JLT    skip51
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x04, R9, R9
+	CMPQ   R9, $0x80
+	JLT    skip91
 
-chunk52:
-	VMOVUPS     (R9), Z8
-	VMOVUPS     (R8), Z9
+chunk92:
+	VMOVUPS     (R8), Z8
+	VMOVUPS     (DI), Z9
 	VFMADD231PS Z8, Z9, Z0
-	VMOVUPS     (R8)(DX*1), Z9
+	VMOVUPS     (DI)(DX*1), Z9
 	VFMADD231PS Z8, Z9, Z2
-	VMOVUPS     (R8)(DX*2), Z9
+	VMOVUPS     (DI)(DX*2), Z9
 	VFMADD231PS Z8, Z9, Z4
-	VMOVUPS     (R8)(SI*1), Z9
+	VMOVUPS     (DI)(SI*1), Z9
 	VFMADD231PS Z8, Z9, Z6
-	VMOVUPS     64(R9), Z8
-	VMOVUPS     64(R8), Z9
+	VMOVUPS     64(R8), Z8
+	VMOVUPS     64(DI), Z9
 	VFMADD231PS Z8, Z9, Z1
-	VMOVUPS     64(R8)(DX*1), Z9
+	VMOVUPS     64(DI)(DX*1), Z9
 	VFMADD231PS Z8, Z9, Z3
-	VMOVUPS     64(R8)(DX*2), Z9
+	VMOVUPS     64(DI)(DX*2), Z9
 	VFMADD231PS Z8, Z9, Z5
-	VMOVUPS     64(R8)(SI*1), Z9
+	VMOVUPS     64(DI)(SI*1), Z9
 	VFMADD231PS Z8, Z9, Z7
+	ADDQ        $0x00000080, DI
 	ADDQ        $0x00000080, R8
-	ADDQ        $0x00000080, R9
-	SUBQ        $0x80, R10
-	CMPQ        R10, $0x80
-	JGE         chunk52
+	SUBQ        $0x80, R9
+	CMPQ        R9, $0x80
+	JGE         chunk92
 
-skip51:
-	CMPQ R10, $0x40
-	JLT  skip53
+skip91:
+	CMPQ R9, $0x40
+	JLT  skip93
 
-chunk54:
-	VMOVUPS     (R9), Z8
-	VMOVUPS     (R8), Z9
+chunk94:
+	VMOVUPS     (R8), Z8
+	VMOVUPS     (DI), Z9
 	VFMADD231PS Z8, Z9, Z0
-	VMOVUPS     (R8)(DX*1), Z9
+	VMOVUPS     (DI)(DX*1), Z9
 	VFMADD231PS Z8, Z9, Z2
-	VMOVUPS     (R8)(DX*2), Z9
+	VMOVUPS     (DI)(DX*2), Z9
 	VFMADD231PS Z8, Z9, Z4
-	VMOVUPS     (R8)(SI*1), Z9
+	VMOVUPS     (DI)(SI*1), Z9
 	VFMADD231PS Z8, Z9, Z6
+	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R10
-	CMPQ        R10, $0x40
-	JGE         chunk54
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
+	JGE         chunk94
 
-skip53:
+skip93:
 	VADDPS        Z1, Z0, Z0
 	VADDPS        Z3, Z2, Z1
 	VADDPS        Z5, Z4, Z2
 	VADDPS        Z7, Z6, Z3
+	MOVQ          out+40(FP), DI
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPS        Y4, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z1, Y4
@@ -853,69 +1511,274 @@ skip53:
 	VHADDPS       Y2, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPS        X0, X1, X1
-	VMOVUPS       X1, (BX)
+	VMOVUPS       X1, (DI)(BX*1)
 	ADDQ          $0x00000010, BX
 	LEAQ          (CX)(DX*4), CX
 	SUBQ          $0x04, AX
 	CMPQ          AX, $0x04
-	JGE           chunk50
+	JGE           chunk90
 
-skip49:
+skip89:
 	CMPQ AX, $0x01
-	JLT  skip55
+	JLT  skip95
 
-chunk56:
+chunk96:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   CX, SI
-	MOVQ   x+32(FP), R8
-	MOVQ   DI, R9
-	CMPQ   R9, $0x80
-	JLT    skip57
+	MOVQ   x+32(FP), DI
+	MOVQ   n+8(FP), R8
+	IMUL3Q $0x04, R8, R8
+	CMPQ   R8, $0x80
+	JLT    skip97
 
-chunk58:
-	VMOVUPS     (R8), Z2
+chunk98:
+	VMOVUPS     (DI), Z2
 	VMOVUPS     (SI), Z3
 	VFMADD231PS Z2, Z3, Z0
-	VMOVUPS     64(R8), Z2
+	VMOVUPS     64(DI), Z2
 	VMOVUPS     64(SI), Z3
 	VFMADD231PS Z2, Z3, Z1
 	ADDQ        $0x00000080, SI
-	ADDQ        $0x00000080, R8
-	SUBQ        $0x80, R9
-	CMPQ        R9, $0x80
-	JGE         chunk58
+	ADDQ        $0x00000080, DI
+	SUBQ        $0x80, R8
+	CMPQ        R8, $0x80
+	JGE         chunk98
 
-skip57:
-	CMPQ R9, $0x40
-	JLT  skip59
+skip97:
+	CMPQ R8, $0x40
+	JLT  skip99
 
-chunk60:
-	VMOVUPS     (R8), Z2
+chunk100:
+	VMOVUPS     (DI), Z2
 	VMOVUPS     (SI), Z3
 	VFMADD231PS Z2, Z3, Z0
 	ADDQ        $0x00000040, SI
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
-	JGE         chunk60
+	ADDQ        $0x00000040, DI
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
+	JGE         chunk100
 
-skip59:
+skip99:
 	VADDPS        Z1, Z0, Z0
+	MOVQ          out+40(FP), SI
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VHADDPS       Y0, Y0, Y0
 	VHADDPS       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPS        X0, X1, X1
-	VMOVSS        X1, (BX)
+	VMOVSS        X1, (SI)(BX*1)
 	ADDQ          $0x00000004, BX
 	LEAQ          (CX)(DX*1), CX
 	SUBQ          $0x01, AX
 	CMPQ          AX, $0x01
-	JGE           chunk56
+	JGE           chunk96
 
-skip55:
+skip95:
+	VZEROUPPER
+	RET
+
+// func dotsAndAddAVX512F32(m int, n int, a *float32, aRow int, x *float32, out *float32, w *float32, y *float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dotsAndAddAVX512F32(SB), NOSPLIT, $0-64
+	MOVQ         m+0(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         aRow+24(FP), DX
+	IMUL3Q       $0x04, DX, DX
+	MOVQ         $0x00000000, BX
+	LEAQ         (DX)(DX*2), SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VUNPCKLPS    Z1, Z0, Z0
+	CMPQ         AX, $0x04
+	JLT          skip101
+
+chunk102:
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	MOVQ         CX, DI
+	MOVQ         x+32(FP), R8
+	MOVQ         n+8(FP), R9
+	IMUL3Q       $0x04, R9, R9
+	MOVQ         y+56(FP), R10
+	MOVQ         w+48(FP), R11
+	VBROADCASTSS (R11)(BX*1), Z8
+	VBROADCASTSS 4(R11)(BX*1), Z9
+	VBROADCASTSS 8(R11)(BX*1), Z10
+	VBROADCASTSS 12(R11)(BX*1), Z11
+	CMPQ         R9, $0x80
+	JLT          skip103
+
+chunk104:
+	VMOVUPS     (R8), Z12
+	VMOVUPS     (R10), Z13
+	VMOVUPS     (DI), Z14
+	VFMADD231PS Z12, Z14, Z0
+	VFMADD231PS Z8, Z14, Z13
+	VMOVUPS     (DI)(DX*1), Z14
+	VFMADD231PS Z12, Z14, Z2
+	VFMADD231PS Z9, Z14, Z13
+	VMOVUPS     (DI)(DX*2), Z14
+	VFMADD231PS Z12, Z14, Z4
+	VFMADD231PS Z10, Z14, Z13
+	VMOVUPS     (DI)(SI*1), Z14
+	VFMADD231PS Z12, Z14, Z6
+	VFMADD231PS Z11, Z14, Z13
+	VMOVUPS     Z13, (R10)
+	VMOVUPS     64(R8), Z12
+	VMOVUPS     64(R10), Z13
+	VMOVUPS     64(DI), Z14
+	VFMADD231PS Z12, Z14, Z1
+	VFMADD231PS Z8, Z14, Z13
+	VMOVUPS     64(DI)(DX*1), Z14
+	VFMADD231PS Z12, Z14, Z3
+	VFMADD231PS Z9, Z14, Z13
+	VMOVUPS     64(DI)(DX*2), Z14
+	VFMADD231PS Z12, Z14, Z5
+	VFMADD231PS Z10, Z14, Z13
+	VMOVUPS     64(DI)(SI*1), Z14
+	VFMADD231PS Z12, Z14, Z7
+	VFMADD231PS Z11, Z14, Z13
+	VMOVUPS     Z13, 64(R10)
+	ADDQ        $0x00000080, DI
+	ADDQ        $0x00000080, R8
+	ADDQ        $0x00000080, R10
+	SUBQ        $0x80, R9
+	CMPQ        R9, $0x80
+	JGE         chunk104
+
+skip103:
+	CMPQ R9, $0x40
+	JLT  skip105
+
+chunk106:
+	VMOVUPS     (R8), Z12
+	VMOVUPS     (R10), Z13
+	VMOVUPS     (DI), Z14
+	VFMADD231PS Z12, Z14, Z0
+	VFMADD231PS Z8, Z14, Z13
+	VMOVUPS     (DI)(DX*1), Z14
+	VFMADD231PS Z12, Z14, Z2
+	VFMADD231PS Z9, Z14, Z13
+	VMOVUPS     (DI)(DX*2), Z14
+	VFMADD231PS Z12, Z14, Z4
+	VFMADD231PS Z10, Z14, Z13
+	VMOVUPS     (DI)(SI*1), Z14
+	VFMADD231PS Z12, Z14, Z6
+	VFMADD231PS Z11, Z14, Z13
+	VMOVUPS     Z13, (R10)
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, R8
+	ADDQ        $0x00000040, R10
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
+	JGE         chunk106
+
+skip105:
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z3, Z2, Z1
+	VADDPS        Z5, Z4, Z2
+	VADDPS        Z7, Z6, Z3
+	MOVQ          out+40(FP), DI
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y4, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z1, Y4
+	VADDPS        Y4, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z2, Y4
+	VADDPS        Y4, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z3, Y4
+	VADDPS        Y4, Y3, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y2
+	VHADDPS       Y2, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X0, X1, X1
+	VMOVUPS       X1, (DI)(BX*1)
+	ADDQ          $0x00000010, BX
+	LEAQ          (CX)(DX*4), CX
+	SUBQ          $0x04, AX
+	CMPQ          AX, $0x04
+	JGE           chunk102
+
+skip101:
+	CMPQ AX, $0x01
+	JLT  skip107
+
+chunk108:
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         CX, SI
+	MOVQ         x+32(FP), DI
+	MOVQ         n+8(FP), R8
+	IMUL3Q       $0x04, R8, R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSS (R10)(BX*1), Z2
+	CMPQ         R8, $0x80
+	JLT          skip109
+
+chunk110:
+	VMOVUPS     (DI), Z3
+	VMOVUPS     (R9), Z4
+	VMOVUPS     (SI), Z5
+	VFMADD231PS Z3, Z5, Z0
+	VFMADD231PS Z2, Z5, Z4
+	VMOVUPS     Z4, (R9)
+	VMOVUPS     64(DI), Z3
+	VMOVUPS     64(R9), Z4
+	VMOVUPS     64(SI), Z5
+	VFMADD231PS Z3, Z5, Z1
+	VFMADD231PS Z2, Z5, Z4
+	VMOVUPS     Z4, 64(R9)
+	ADDQ        $0x00000080, SI
+	ADDQ        $0x00000080, DI
+	ADDQ        $0x00000080, R9
+	SUBQ        $0x80, R8
+	CMPQ        R8, $0x80
+	JGE         chunk110
+
+skip109:
+	CMPQ R8, $0x40
+	JLT  skip111
+
+chunk112:
+	VMOVUPS     (DI), Z3
+	VMOVUPS     (R9), Z4
+	VMOVUPS     (SI), Z5
+	VFMADD231PS Z3, Z5, Z0
+	VFMADD231PS Z2, Z5, Z4
+	VMOVUPS     Z4, (R9)
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, R9
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
+	JGE         chunk112
+
+skip111:
+	VADDPS        Z1, Z0, Z0
+	MOVQ          out+40(FP), SI
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VHADDPS       Y0, Y0, Y0
+	VHADDPS       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X0, X1, X1
+	VMOVSS        X1, (SI)(BX*1)
+	ADDQ          $0x00000004, BX
+	LEAQ          (CX)(DX*1), CX
+	SUBQ          $0x01, AX
+	CMPQ          AX, $0x01
+	JGE           chunk108
+
+skip107:
 	VZEROUPPER
 	RET
 
@@ -926,17 +1789,15 @@ TEXT ·dotsAVX512F32Complex(SB), NOSPLIT, $0-48
 	MOVQ         a+16(FP), CX
 	MOVQ         aRow+24(FP), DX
 	IMUL3Q       $0x08, DX, DX
-	MOVQ         out+40(FP), BX
+	MOVQ         $0x00000000, BX
 	LEAQ         (DX)(DX*2), SI
-	MOVQ         n+8(FP), DI
-	IMUL3Q       $0x08, DI, DI
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	VUNPCKLPS    Z1, Z0, Z0
 	CMPQ         AX, $0x04
-	JLT          skip61
+	JLT          skip113
 
-chunk62:
+chunk114:
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
@@ -945,35 +1806,37 @@ chunk62:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	VXORPS Z8, Z8, Z8
-	MOVQ   CX, R8
-	MOVQ   x+32(FP), R9
-	MOVQ   DI, R10
-	CMPQ   R10, $0x40
-	JLT    skip63
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x08, R9, R9
+	CMPQ   R9, $0x40
+	JLT    skip115
 
-chunk64:
-	VMOVUPS     (R9), Z9
+chunk116:
+	VMOVUPS     (R8), Z9
 	VPERMILPS   $0xb1, Z9, Z10
 	VXORPS      Z0, Z10, Z10
-	VMOVUPS     (R8), Z11
+	VMOVUPS     (DI), Z11
 	VFMADD231PS Z9, Z11, Z1
 	VFMADD231PS Z10, Z11, Z2
-	VMOVUPS     (R8)(DX*1), Z11
+	VMOVUPS     (DI)(DX*1), Z11
 	VFMADD231PS Z9, Z11, Z3
 	VFMADD231PS Z10, Z11, Z4
-	VMOVUPS     (R8)(DX*2), Z11
+	VMOVUPS     (DI)(DX*2), Z11
 	VFMADD231PS Z9, Z11, Z5
 	VFMADD231PS Z10, Z11, Z6
-	VMOVUPS     (R8)(SI*1), Z11
+	VMOVUPS     (DI)(SI*1), Z11
 	VFMADD231PS Z9, Z11, Z7
 	VFMADD231PS Z10, Z11, Z8
+	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R10
-	CMPQ        R10, $0x40
-	JGE         chunk64
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
+	JGE         chunk116
 
-skip63:
+skip115:
+	MOVQ          out+40(FP), DI
 	VEXTRACTF64X4 $0x01, Z1, Y9
 	VADDPS        Y9, Y1, Y1
 	VEXTRACTF64X4 $0x01, Z2, Y9
@@ -995,46 +1858,48 @@ skip63:
 	VHADDPS       Y3, Y1, Y1
 	VEXTRACTF128  $0x01, Y1, X2
 	VADDPS        X1, X2, X2
-	VMOVUPS       X2, (BX)
+	VMOVUPS       X2, (DI)(BX*1)
 	VHADDPS       Y6, Y5, Y5
 	VHADDPS       Y8, Y7, Y7
 	VHADDPS       Y7, Y5, Y5
 	VEXTRACTF128  $0x01, Y5, X1
 	VADDPS        X5, X1, X1
-	VMOVUPS       X1, 16(BX)
+	VMOVUPS       X1, 16(DI)(BX*1)
 	ADDQ          $0x00000020, BX
 	LEAQ          (CX)(DX*4), CX
 	SUBQ          $0x04, AX
 	CMPQ          AX, $0x04
-	JGE           chunk62
+	JGE           chunk114
 
-skip61:
+skip113:
 	CMPQ AX, $0x01
-	JLT  skip65
+	JLT  skip117
 
-chunk66:
+chunk118:
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   CX, SI
-	MOVQ   x+32(FP), R8
-	MOVQ   DI, R9
-	CMPQ   R9, $0x40
-	JLT    skip67
+	MOVQ   x+32(FP), DI
+	MOVQ   n+8(FP), R8
+	IMUL3Q $0x08, R8, R8
+	CMPQ   R8, $0x40
+	JLT    skip119
 
-chunk68:
-	VMOVUPS     (R8), Z3
+chunk120:
+	VMOVUPS     (DI), Z3
 	VPERMILPS   $0xb1, Z3, Z4
 	VXORPS      Z0, Z4, Z4
 	VMOVUPS     (SI), Z5
 	VFMADD231PS Z3, Z5, Z1
 	VFMADD231PS Z4, Z5, Z2
 	ADDQ        $0x00000040, SI
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
-	JGE         chunk68
+	ADDQ        $0x00000040, DI
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
+	JGE         chunk120
 
-skip67:
+skip119:
+	MOVQ          out+40(FP), SI
 	VEXTRACTF64X4 $0x01, Z1, Y3
 	VADDPS        Y3, Y1, Y1
 	VEXTRACTF64X4 $0x01, Z2, Y3
@@ -1043,14 +1908,157 @@ skip67:
 	VHADDPS       Y2, Y1, Y1
 	VEXTRACTF128  $0x01, Y1, X2
 	VADDPS        X1, X2, X2
-	VMOVSD        X2, (BX)
+	VMOVSD        X2, (SI)(BX*1)
 	ADDQ          $0x00000008, BX
 	LEAQ          (CX)(DX*1), CX
 	SUBQ          $0x01, AX
 	CMPQ          AX, $0x01
-	JGE           chunk66
+	JGE           chunk118
 
-skip65:
+skip117:
+	VZEROUPPER
+	RET
+
+// func dotsAndAddAVX512F32Complex(m int, n int, a *complex64, aRow int, x *complex64, out *complex64, w *complex64, y *complex64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dotsAndAddAVX512F32Complex(SB), NOSPLIT, $0-64
+	MOVQ         m+0(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         aRow+24(FP), DX
+	IMUL3Q       $0x08, DX, DX
+	MOVQ         $0x00000000, BX
+	LEAQ         (DX)(DX*2), SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VUNPCKLPS    Z1, Z0, Z0
+	CMPQ         AX, $0x02
+	JLT          skip121
+
+chunk122:
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         CX, SI
+	MOVQ         x+32(FP), DI
+	MOVQ         n+8(FP), R8
+	IMUL3Q       $0x08, R8, R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSS (R10)(BX*1), Z5
+	VBROADCASTSS 4(R10)(BX*1), Z6
+	VBROADCASTSS 8(R10)(BX*1), Z7
+	VBROADCASTSS 12(R10)(BX*1), Z8
+	CMPQ         R8, $0x40
+	JLT          skip123
+
+chunk124:
+	VMOVUPS     (DI), Z9
+	VPERMILPS   $0xb1, Z9, Z10
+	VXORPS      Z0, Z10, Z10
+	VMOVUPS     (R9), Z11
+	VXORPS      Z12, Z12, Z12
+	VMOVUPS     (SI), Z13
+	VFMADD231PS Z9, Z13, Z1
+	VFMADD231PS Z10, Z13, Z2
+	VFMADD231PS Z5, Z13, Z11
+	VFMADD231PS Z6, Z13, Z12
+	VMOVUPS     (SI)(DX*1), Z13
+	VFMADD231PS Z9, Z13, Z3
+	VFMADD231PS Z10, Z13, Z4
+	VFMADD231PS Z7, Z13, Z11
+	VFMADD231PS Z8, Z13, Z12
+	VPERMILPS   $0xb1, Z12, Z9
+	VXORPS      Z0, Z9, Z9
+	VADDPS      Z9, Z11, Z9
+	VMOVUPS     Z9, (R9)
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, R9
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
+	JGE         chunk124
+
+skip123:
+	MOVQ          out+40(FP), SI
+	VEXTRACTF64X4 $0x01, Z1, Y5
+	VADDPS        Y5, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z2, Y5
+	VADDPS        Y5, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z3, Y5
+	VADDPS        Y5, Y3, Y3
+	VEXTRACTF64X4 $0x01, Z4, Y5
+	VADDPS        Y5, Y4, Y4
+	VHADDPS       Y2, Y1, Y1
+	VHADDPS       Y4, Y3, Y3
+	VHADDPS       Y3, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X2
+	VADDPS        X1, X2, X2
+	VMOVUPS       X2, (SI)(BX*1)
+	ADDQ          $0x00000010, BX
+	LEAQ          (CX)(DX*2), CX
+	SUBQ          $0x02, AX
+	CMPQ          AX, $0x02
+	JGE           chunk122
+
+skip121:
+	CMPQ AX, $0x01
+	JLT  skip125
+
+chunk126:
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	MOVQ         CX, SI
+	MOVQ         x+32(FP), DI
+	MOVQ         n+8(FP), R8
+	IMUL3Q       $0x08, R8, R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSS (R10)(BX*1), Z3
+	VBROADCASTSS 4(R10)(BX*1), Z4
+	CMPQ         R8, $0x40
+	JLT          skip127
+
+chunk128:
+	VMOVUPS     (DI), Z5
+	VPERMILPS   $0xb1, Z5, Z6
+	VXORPS      Z0, Z6, Z6
+	VMOVUPS     (R9), Z7
+	VXORPS      Z8, Z8, Z8
+	VMOVUPS     (SI), Z9
+	VFMADD231PS Z5, Z9, Z1
+	VFMADD231PS Z6, Z9, Z2
+	VFMADD231PS Z3, Z9, Z7
+	VFMADD231PS Z4, Z9, Z8
+	VPERMILPS   $0xb1, Z8, Z5
+	VXORPS      Z0, Z5, Z5
+	VADDPS      Z5, Z7, Z5
+	VMOVUPS     Z5, (R9)
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, R9
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
+	JGE         chunk128
+
+skip127:
+	MOVQ          out+40(FP), SI
+	VEXTRACTF64X4 $0x01, Z1, Y3
+	VADDPS        Y3, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z2, Y3
+	VADDPS        Y3, Y2, Y2
+	VHADDPS       Y2, Y1, Y1
+	VHADDPS       Y2, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X2
+	VADDPS        X1, X2, X2
+	VMOVSD        X2, (SI)(BX*1)
+	ADDQ          $0x00000008, BX
+	LEAQ          (CX)(DX*1), CX
+	SUBQ          $0x01, AX
+	CMPQ          AX, $0x01
+	JGE           chunk126
+
+skip125:
 	VZEROUPPER
 	RET
 
@@ -1061,17 +2069,15 @@ TEXT ·dotsAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ         a+16(FP), CX
 	MOVQ         aRow+24(FP), DX
 	IMUL3Q       $0x08, DX, DX
-	MOVQ         out+40(FP), BX
+	MOVQ         $0x00000000, BX
 	LEAQ         (DX)(DX*2), SI
-	MOVQ         n+8(FP), DI
-	IMUL3Q       $0x08, DI, DI
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	VUNPCKLPD    Z1, Z0, Z0
 	CMPQ         AX, $0x04
-	JLT          skip69
+	JLT          skip129
 
-chunk70:
+chunk130:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1080,62 +2086,64 @@ chunk70:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	MOVQ   CX, R8
-	MOVQ   x+32(FP), R9
-	MOVQ   DI, R10
-	CMPQ   R10, $0x80
-	JLT    skip71
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x08, R9, R9
+	CMPQ   R9, $0x80
+	JLT    skip131
 
-chunk72:
-	VMOVUPS     (R9), Z8
-	VMOVUPS     (R8), Z9
+chunk132:
+	VMOVUPS     (R8), Z8
+	VMOVUPS     (DI), Z9
 	VFMADD231PD Z8, Z9, Z0
-	VMOVUPS     (R8)(DX*1), Z9
+	VMOVUPS     (DI)(DX*1), Z9
 	VFMADD231PD Z8, Z9, Z2
-	VMOVUPS     (R8)(DX*2), Z9
+	VMOVUPS     (DI)(DX*2), Z9
 	VFMADD231PD Z8, Z9, Z4
-	VMOVUPS     (R8)(SI*1), Z9
+	VMOVUPS     (DI)(SI*1), Z9
 	VFMADD231PD Z8, Z9, Z6
-	VMOVUPS     64(R9), Z8
-	VMOVUPS     64(R8), Z9
+	VMOVUPS     64(R8), Z8
+	VMOVUPS     64(DI), Z9
 	VFMADD231PD Z8, Z9, Z1
-	VMOVUPS     64(R8)(DX*1), Z9
+	VMOVUPS     64(DI)(DX*1), Z9
 	VFMADD231PD Z8, Z9, Z3
-	VMOVUPS     64(R8)(DX*2), Z9
+	VMOVUPS     64(DI)(DX*2), Z9
 	VFMADD231PD Z8, Z9, Z5
-	VMOVUPS     64(R8)(SI*1), Z9
+	VMOVUPS     64(DI)(SI*1), Z9
 	VFMADD231PD Z8, Z9, Z7
+	ADDQ        $0x00000080, DI
 	ADDQ        $0x00000080, R8
-	ADDQ        $0x00000080, R9
-	SUBQ        $0x80, R10
-	CMPQ        R10, $0x80
-	JGE         chunk72
+	SUBQ        $0x80, R9
+	CMPQ        R9, $0x80
+	JGE         chunk132
 
-skip71:
-	CMPQ R10, $0x40
-	JLT  skip73
+skip131:
+	CMPQ R9, $0x40
+	JLT  skip133
 
-chunk74:
-	VMOVUPS     (R9), Z8
-	VMOVUPS     (R8), Z9
+chunk134:
+	VMOVUPS     (R8), Z8
+	VMOVUPS     (DI), Z9
 	VFMADD231PD Z8, Z9, Z0
-	VMOVUPS     (R8)(DX*1), Z9
+	VMOVUPS     (DI)(DX*1), Z9
 	VFMADD231PD Z8, Z9, Z2
-	VMOVUPS     (R8)(DX*2), Z9
+	VMOVUPS     (DI)(DX*2), Z9
 	VFMADD231PD Z8, Z9, Z4
-	VMOVUPS     (R8)(SI*1), Z9
+	VMOVUPS     (DI)(SI*1), Z9
 	VFMADD231PD Z8, Z9, Z6
+	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R10
-	CMPQ        R10, $0x40
-	JGE         chunk74
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
+	JGE         chunk134
 
-skip73:
+skip133:
 	VADDPD        Z1, Z0, Z0
 	VADDPD        Z3, Z2, Z1
 	VADDPD        Z5, Z4, Z2
 	VADDPD        Z7, Z6, Z3
+	MOVQ          out+40(FP), DI
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPD        Y4, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z1, Y4
@@ -1147,72 +2155,278 @@ skip73:
 	VHADDPD       Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X0, X1, X1
-	VMOVUPS       X1, (BX)
+	VMOVUPS       X1, (DI)(BX*1)
 	VHADDPD       Y3, Y2, Y2
 	VEXTRACTF128  $0x01, Y2, X0
 	VADDPD        X2, X0, X0
-	VMOVUPS       X0, 16(BX)
+	VMOVUPS       X0, 16(DI)(BX*1)
 	ADDQ          $0x00000020, BX
 	LEAQ          (CX)(DX*4), CX
 	SUBQ          $0x04, AX
 	CMPQ          AX, $0x04
-	JGE           chunk70
+	JGE           chunk130
 
-skip69:
+skip129:
 	CMPQ AX, $0x01
-	JLT  skip75
+	JLT  skip135
 
-chunk76:
+chunk136:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   CX, SI
-	MOVQ   x+32(FP), R8
-	MOVQ   DI, R9
-	CMPQ   R9, $0x80
-	JLT    skip77
+	MOVQ   x+32(FP), DI
+	MOVQ   n+8(FP), R8
+	IMUL3Q $0x08, R8, R8
+	CMPQ   R8, $0x80
+	JLT    skip137
 
-chunk78:
-	VMOVUPS     (R8), Z2
+chunk138:
+	VMOVUPS     (DI), Z2
 	VMOVUPS     (SI), Z3
 	VFMADD231PD Z2, Z3, Z0
-	VMOVUPS     64(R8), Z2
+	VMOVUPS     64(DI), Z2
 	VMOVUPS     64(SI), Z3
 	VFMADD231PD Z2, Z3, Z1
 	ADDQ        $0x00000080, SI
-	ADDQ        $0x00000080, R8
-	SUBQ        $0x80, R9
-	CMPQ        R9, $0x80
-	JGE         chunk78
+	ADDQ        $0x00000080, DI
+	SUBQ        $0x80, R8
+	CMPQ        R8, $0x80
+	JGE         chunk138
 
-skip77:
-	CMPQ R9, $0x40
-	JLT  skip79
+skip137:
+	CMPQ R8, $0x40
+	JLT  skip139
 
-chunk80:
-	VMOVUPS     (R8), Z2
+chunk140:
+	VMOVUPS     (DI), Z2
 	VMOVUPS     (SI), Z3
 	VFMADD231PD Z2, Z3, Z0
 	ADDQ        $0x00000040, SI
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
-	JGE         chunk80
+	ADDQ        $0x00000040, DI
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
+	JGE         chunk140
 
-skip79:
+skip139:
 	VADDPD        Z1, Z0, Z0
+	MOVQ          out+40(FP), SI
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X0, X1, X1
-	VMOVSD        X1, (BX)
+	VMOVSD        X1, (SI)(BX*1)
 	ADDQ          $0x00000008, BX
 	LEAQ          (CX)(DX*1), CX
 	SUBQ          $0x01, AX
 	CMPQ          AX, $0x01
-	JGE           chunk76
+	JGE           chunk136
 
-skip75:
+skip135:
+	VZEROUPPER
+	RET
+
+// func dotsAndAddAVX512F64(m int, n int, a *float64, aRow int, x *float64, out *float64, w *float64, y *float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dotsAndAddAVX512F64(SB), NOSPLIT, $0-64
+	MOVQ         m+0(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         aRow+24(FP), DX
+	IMUL3Q       $0x08, DX, DX
+	MOVQ         $0x00000000, BX
+	LEAQ         (DX)(DX*2), SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VUNPCKLPD    Z1, Z0, Z0
+	CMPQ         AX, $0x04
+	JLT          skip141
+
+chunk142:
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	MOVQ         CX, DI
+	MOVQ         x+32(FP), R8
+	MOVQ         n+8(FP), R9
+	IMUL3Q       $0x08, R9, R9
+	MOVQ         y+56(FP), R10
+	MOVQ         w+48(FP), R11
+	VBROADCASTSD (R11)(BX*1), Z8
+	VBROADCASTSD 8(R11)(BX*1), Z9
+	VBROADCASTSD 16(R11)(BX*1), Z10
+	VBROADCASTSD 24(R11)(BX*1), Z11
+	CMPQ         R9, $0x80
+	JLT          skip143
+
+chunk144:
+	VMOVUPS     (R8), Z12
+	VMOVUPS     (R10), Z13
+	VMOVUPS     (DI), Z14
+	VFMADD231PD Z12, Z14, Z0
+	VFMADD231PD Z8, Z14, Z13
+	VMOVUPS     (DI)(DX*1), Z14
+	VFMADD231PD Z12, Z14, Z2
+	VFMADD231PD Z9, Z14, Z13
+	VMOVUPS     (DI)(DX*2), Z14
+	VFMADD231PD Z12, Z14, Z4
+	VFMADD231PD Z10, Z14, Z13
+	VMOVUPS     (DI)(SI*1), Z14
+	VFMADD231PD Z12, Z14, Z6
+	VFMADD231PD Z11, Z14, Z13
+	VMOVUPS     Z13, (R10)
+	VMOVUPS     64(R8), Z12
+	VMOVUPS     64(R10), Z13
+	VMOVUPS     64(DI), Z14
+	VFMADD231PD Z12, Z14, Z1
+	VFMADD231PD Z8, Z14, Z13
+	VMOVUPS     64(DI)(DX*1), Z14
+	VFMADD231PD Z12, Z14, Z3
+	VFMADD231PD Z9, Z14, Z13
+	VMOVUPS     64(DI)(DX*2), Z14
+	VFMADD231PD Z12, Z14, Z5
+	VFMADD231PD Z10, Z14, Z13
+	VMOVUPS     64(DI)(SI*1), Z14
+	VFMADD231PD Z12, Z14, Z7
+	VFMADD231PD Z11, Z14, Z13
+	VMOVUPS     Z13, 64(R10)
+	ADDQ        $0x00000080, DI
+	ADDQ        $0x00000080, R8
+	ADDQ        $0x00000080, R10
+	SUBQ        $0x80, R9
+	CMPQ        R9, $0x80
+	JGE         chunk144
+
+skip143:
+	CMPQ R9, $0x40
+	JLT  skip145
+
+chunk146:
+	VMOVUPS     (R8), Z12
+	VMOVUPS     (R10), Z13
+	VMOVUPS     (DI), Z14
+	VFMADD231PD Z12, Z14, Z0
+	VFMADD231PD Z8, Z14, Z13
+	VMOVUPS     (DI)(DX*1), Z14
+	VFMADD231PD Z12, Z14, Z2
+	VFMADD231PD Z9, Z14, Z13
+	VMOVUPS     (DI)(DX*2), Z14
+	VFMADD231PD Z12, Z14, Z4
+	VFMADD231PD Z10, Z14, Z13
+	VMOVUPS     (DI)(SI*1), Z14
+	VFMADD231PD Z12, Z14, Z6
+	VFMADD231PD Z11, Z14, Z13
+	VMOVUPS     Z13, (R10)
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, R8
+	ADDQ        $0x00000040, R10
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
+	JGE         chunk146
+
+skip145:
+	VADDPD        Z1, Z0, Z0
+	VADDPD        Z3, Z2, Z1
+	VADDPD        Z5, Z4, Z2
+	VADDPD        Z7, Z6, Z3
+	MOVQ          out+40(FP), DI
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPD        Y4, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z1, Y4
+	VADDPD        Y4, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z2, Y4
+	VADDPD        Y4, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z3, Y4
+	VADDPD        Y4, Y3, Y3
+	VHADDPD       Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X0, X1, X1
+	VMOVUPS       X1, (DI)(BX*1)
+	VHADDPD       Y3, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X0
+	VADDPD        X2, X0, X0
+	VMOVUPS       X0, 16(DI)(BX*1)
+	ADDQ          $0x00000020, BX
+	LEAQ          (CX)(DX*4), CX
+	SUBQ          $0x04, AX
+	CMPQ          AX, $0x04
+	JGE           chunk142
+
+skip141:
+	CMPQ AX, $0x01
+	JLT  skip147
+
+chunk148:
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         CX, SI
+	MOVQ         x+32(FP), DI
+	MOVQ         n+8(FP), R8
+	IMUL3Q       $0x08, R8, R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSD (R10)(BX*1), Z2
+	CMPQ         R8, $0x80
+	JLT          skip149
+
+chunk150:
+	VMOVUPS     (DI), Z3
+	VMOVUPS     (R9), Z4
+	VMOVUPS     (SI), Z5
+	VFMADD231PD Z3, Z5, Z0
+	VFMADD231PD Z2, Z5, Z4
+	VMOVUPS     Z4, (R9)
+	VMOVUPS     64(DI), Z3
+	VMOVUPS     64(R9), Z4
+	VMOVUPS     64(SI), Z5
+	VFMADD231PD Z3, Z5, Z1
+	VFMADD231PD Z2, Z5, Z4
+	VMOVUPS     Z4, 64(R9)
+	ADDQ        $0x00000080, SI
+	ADDQ        $0x00000080, DI
+	ADDQ        $0x00000080, R9
+	SUBQ        $0x80, R8
+	CMPQ        R8, $0x80
+	JGE         chunk150
+
+skip149:
+	CMPQ R8, $0x40
+	JLT  skip151
+
+chunk152:
+	VMOVUPS     (DI), Z3
+	VMOVUPS     (R9), Z4
+	VMOVUPS     (SI), Z5
+	VFMADD231PD Z3, Z5, Z0
+	VFMADD231PD Z2, Z5, Z4
+	VMOVUPS     Z4, (R9)
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, R9
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
+	JGE         chunk152
+
+skip151:
+	VADDPD        Z1, Z0, Z0
+	MOVQ          out+40(FP), SI
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VHADDPD       Y0, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X0, X1, X1
+	VMOVSD        X1, (SI)(BX*1)
+	ADDQ          $0x00000008, BX
+	LEAQ          (CX)(DX*1), CX
+	SUBQ          $0x01, AX
+	CMPQ          AX, $0x01
+	JGE           chunk148
+
+skip147:
 	VZEROUPPER
 	RET
 
@@ -1223,17 +2437,15 @@ TEXT ·dotsAVX512F64Complex(SB), NOSPLIT, $0-48
 	MOVQ         a+16(FP), CX
 	MOVQ         aRow+24(FP), DX
 	IMUL3Q       $0x10, DX, DX
-	MOVQ         out+40(FP), BX
+	MOVQ         $0x00000000, BX
 	LEAQ         (DX)(DX*2), SI
-	MOVQ         n+8(FP), DI
-	IMUL3Q       $0x10, DI, DI
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	VUNPCKLPD    Z1, Z0, Z0
 	CMPQ         AX, $0x04
-	JLT          skip81
+	JLT          skip153
 
-chunk82:
+chunk154:
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
@@ -1242,35 +2454,37 @@ chunk82:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	VXORPS Z8, Z8, Z8
-	MOVQ   CX, R8
-	MOVQ   x+32(FP), R9
-	MOVQ   DI, R10
-	CMPQ   R10, $0x40
-	JLT    skip83
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x10, R9, R9
+	CMPQ   R9, $0x40
+	JLT    skip155
 
-chunk84:
-	VMOVUPS     (R9), Z9
+chunk156:
+	VMOVUPS     (R8), Z9
 	VPERMILPD   $0x55, Z9, Z10
 	VXORPD      Z0, Z10, Z10
-	VMOVUPS     (R8), Z11
+	VMOVUPS     (DI), Z11
 	VFMADD231PD Z9, Z11, Z1
 	VFMADD231PD Z10, Z11, Z2
-	VMOVUPS     (R8)(DX*1), Z11
+	VMOVUPS     (DI)(DX*1), Z11
 	VFMADD231PD Z9, Z11, Z3
 	VFMADD231PD Z10, Z11, Z4
-	VMOVUPS     (R8)(DX*2), Z11
+	VMOVUPS     (DI)(DX*2), Z11
 	VFMADD231PD Z9, Z11, Z5
 	VFMADD231PD Z10, Z11, Z6
-	VMOVUPS     (R8)(SI*1), Z11
+	VMOVUPS     (DI)(SI*1), Z11
 	VFMADD231PD Z9, Z11, Z7
 	VFMADD231PD Z10, Z11, Z8
+	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R10
-	CMPQ        R10, $0x40
-	JGE         chunk84
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
+	JGE         chunk156
 
-skip83:
+skip155:
+	MOVQ          out+40(FP), DI
 	VEXTRACTF64X4 $0x01, Z1, Y9
 	VADDPD        Y9, Y1, Y1
 	VEXTRACTF64X4 $0x01, Z2, Y9
@@ -1290,52 +2504,54 @@ skip83:
 	VHADDPD       Y2, Y1, Y1
 	VEXTRACTF128  $0x01, Y1, X2
 	VADDPD        X1, X2, X2
-	VMOVUPS       X2, (BX)
+	VMOVUPS       X2, (DI)(BX*1)
 	VHADDPD       Y4, Y3, Y3
 	VEXTRACTF128  $0x01, Y3, X1
 	VADDPD        X3, X1, X1
-	VMOVUPS       X1, 16(BX)
+	VMOVUPS       X1, 16(DI)(BX*1)
 	VHADDPD       Y6, Y5, Y5
 	VEXTRACTF128  $0x01, Y5, X1
 	VADDPD        X5, X1, X1
-	VMOVUPS       X1, 32(BX)
+	VMOVUPS       X1, 32(DI)(BX*1)
 	VHADDPD       Y8, Y7, Y7
 	VEXTRACTF128  $0x01, Y7, X1
 	VADDPD        X7, X1, X1
-	VMOVUPS       X1, 48(BX)
+	VMOVUPS       X1, 48(DI)(BX*1)
 	ADDQ          $0x00000040, BX
 	LEAQ          (CX)(DX*4), CX
 	SUBQ          $0x04, AX
 	CMPQ          AX, $0x04
-	JGE           chunk82
+	JGE           chunk154
 
-skip81:
+skip153:
 	CMPQ AX, $0x01
-	JLT  skip85
+	JLT  skip157
 
-chunk86:
+chunk158:
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   CX, SI
-	MOVQ   x+32(FP), R8
-	MOVQ   DI, R9
-	CMPQ   R9, $0x40
-	JLT    skip87
+	MOVQ   x+32(FP), DI
+	MOVQ   n+8(FP), R8
+	IMUL3Q $0x10, R8, R8
+	CMPQ   R8, $0x40
+	JLT    skip159
 
-chunk88:
-	VMOVUPS     (R8), Z3
+chunk160:
+	VMOVUPS     (DI), Z3
 	VPERMILPD   $0x55, Z3, Z4
 	VXORPD      Z0, Z4, Z4
 	VMOVUPS     (SI), Z5
 	VFMADD231PD Z3, Z5, Z1
 	VFMADD231PD Z4, Z5, Z2
 	ADDQ        $0x00000040, SI
-	ADDQ        $0x00000040, R8
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
-	JGE         chunk88
+	ADDQ        $0x00000040, DI
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
+	JGE         chunk160
 
-skip87:
+skip159:
+	MOVQ          out+40(FP), SI
 	VEXTRACTF64X4 $0x01, Z1, Y3
 	VADDPD        Y3, Y1, Y1
 	VEXTRACTF64X4 $0x01, Z2, Y3
@@ -1343,14 +2559,158 @@ skip87:
 	VHADDPD       Y2, Y1, Y1
 	VEXTRACTF128  $0x01, Y1, X2
 	VADDPD        X1, X2, X2
-	VMOVUPS       X2, (BX)
+	VMOVUPS       X2, (SI)(BX*1)
 	ADDQ          $0x00000010, BX
 	LEAQ          (CX)(DX*1), CX
 	SUBQ          $0x01, AX
 	CMPQ          AX, $0x01
-	JGE           chunk86
+	JGE           chunk158
 
-skip85:
+skip157:
+	VZEROUPPER
+	RET
+
+// func dotsAndAddAVX512F64Complex(m int, n int, a *complex128, aRow int, x *complex128, out *complex128, w *complex128, y *complex128)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dotsAndAddAVX512F64Complex(SB), NOSPLIT, $0-64
+	MOVQ         m+0(FP), AX
+	MOVQ         a+16(FP), CX
+	MOVQ         aRow+24(FP), DX
+	IMUL3Q       $0x10, DX, DX
+	MOVQ         $0x00000000, BX
+	LEAQ         (DX)(DX*2), SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VUNPCKLPD    Z1, Z0, Z0
+	CMPQ         AX, $0x02
+	JLT          skip161
+
+chunk162:
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         CX, SI
+	MOVQ         x+32(FP), DI
+	MOVQ         n+8(FP), R8
+	IMUL3Q       $0x10, R8, R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSD (R10)(BX*1), Z5
+	VBROADCASTSD 8(R10)(BX*1), Z6
+	VBROADCASTSD 16(R10)(BX*1), Z7
+	VBROADCASTSD 24(R10)(BX*1), Z8
+	CMPQ         R8, $0x40
+	JLT          skip163
+
+chunk164:
+	VMOVUPS     (DI), Z9
+	VPERMILPD   $0x55, Z9, Z10
+	VXORPD      Z0, Z10, Z10
+	VMOVUPS     (R9), Z11
+	VXORPS      Z12, Z12, Z12
+	VMOVUPS     (SI), Z13
+	VFMADD231PD Z9, Z13, Z1
+	VFMADD231PD Z10, Z13, Z2
+	VFMADD231PD Z5, Z13, Z11
+	VFMADD231PD Z6, Z13, Z12
+	VMOVUPS     (SI)(DX*1), Z13
+	VFMADD231PD Z9, Z13, Z3
+	VFMADD231PD Z10, Z13, Z4
+	VFMADD231PD Z7, Z13, Z11
+	VFMADD231PD Z8, Z13, Z12
+	VPERMILPD   $0x55, Z12, Z9
+	VXORPD      Z0, Z9, Z9
+	VADDPD      Z9, Z11, Z9
+	VMOVUPS     Z9, (R9)
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, R9
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
+	JGE         chunk164
+
+skip163:
+	MOVQ          out+40(FP), SI
+	VEXTRACTF64X4 $0x01, Z1, Y5
+	VADDPD        Y5, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z2, Y5
+	VADDPD        Y5, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z3, Y5
+	VADDPD        Y5, Y3, Y3
+	VEXTRACTF64X4 $0x01, Z4, Y5
+	VADDPD        Y5, Y4, Y4
+	VHADDPD       Y2, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X2
+	VADDPD        X1, X2, X2
+	VMOVUPS       X2, (SI)(BX*1)
+	VHADDPD       Y4, Y3, Y3
+	VEXTRACTF128  $0x01, Y3, X1
+	VADDPD        X3, X1, X1
+	VMOVUPS       X1, 16(SI)(BX*1)
+	ADDQ          $0x00000020, BX
+	LEAQ          (CX)(DX*2), CX
+	SUBQ          $0x02, AX
+	CMPQ          AX, $0x02
+	JGE           chunk162
+
+skip161:
+	CMPQ AX, $0x01
+	JLT  skip165
+
+chunk166:
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	MOVQ         CX, SI
+	MOVQ         x+32(FP), DI
+	MOVQ         n+8(FP), R8
+	IMUL3Q       $0x10, R8, R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSD (R10)(BX*1), Z3
+	VBROADCASTSD 8(R10)(BX*1), Z4
+	CMPQ         R8, $0x40
+	JLT          skip167
+
+chunk168:
+	VMOVUPS     (DI), Z5
+	VPERMILPD   $0x55, Z5, Z6
+	VXORPD      Z0, Z6, Z6
+	VMOVUPS     (R9), Z7
+	VXORPS      Z8, Z8, Z8
+	VMOVUPS     (SI), Z9
+	VFMADD231PD Z5, Z9, Z1
+	VFMADD231PD Z6, Z9, Z2
+	VFMADD231PD Z3, Z9, Z7
+	VFMADD231PD Z4, Z9, Z8
+	VPERMILPD   $0x55, Z8, Z5
+	VXORPD      Z0, Z5, Z5
+	VADDPD      Z5, Z7, Z5
+	VMOVUPS     Z5, (R9)
+	ADDQ        $0x00000040, SI
+	ADDQ        $0x00000040, DI
+	ADDQ        $0x00000040, R9
+	SUBQ        $0x40, R8
+	CMPQ        R8, $0x40
+	JGE         chunk168
+
+skip167:
+	MOVQ          out+40(FP), SI
+	VEXTRACTF64X4 $0x01, Z1, Y3
+	VADDPD        Y3, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z2, Y3
+	VADDPD        Y3, Y2, Y2
+	VHADDPD       Y2, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X2
+	VADDPD        X1, X2, X2
+	VMOVUPS       X2, (SI)(BX*1)
+	ADDQ          $0x00000010, BX
+	LEAQ          (CX)(DX*1), CX
+	SUBQ          $0x01, AX
+	CMPQ          AX, $0x01
+	JGE           chunk166
+
+skip165:
 	VZEROUPPER
 	RET
 
@@ -1365,7 +2725,7 @@ TEXT ·rotateRowsAVX512F64(SB), NOSPLIT, $0-40
 	IMUL3Q       $0x08, DX, DX
 	MOVQ         $0x00000000, BX
 
-loop89:
+loop169:
 	VMOVUPS      (AX)(BX*1), Z2
 	VMOVUPS      (CX)(BX*1), Z3
 	VMULPD       Z2, Z0, Z4
@@ -1376,7 +2736,7 @@ loop89:
 	VMOVUPS      Z5, (CX)(BX*1)
 	ADDQ         $0x00000040, BX
 	CMPQ         BX, DX
-	JLT          loop89
+	JLT          loop169
 	VZEROUPPER
 	RET
 
@@ -1389,7 +2749,7 @@ TEXT ·secularSumsAVX512F64(SB), NOSPLIT, $0-64
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z1
 	MOVQ         $0x00000000, CX
 
-loop90:
+loop170:
 	VXORPS       Z2, Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
@@ -1408,7 +2768,7 @@ loop90:
 	IMUL3Q       $0x08, SI, SI
 	MOVQ         $0x00000000, DI
 
-loop91:
+loop171:
 	VBROADCASTSD (DX)(DI*1), Z10
 	VMOVUPS      Z8, Z11
 	VFMADD231PD  Z7, Z10, Z11
@@ -1426,7 +2786,7 @@ loop91:
 	VFMADD231PD  Z12, Z10, Z5
 	ADDQ         $0x00000008, DI
 	CMPQ         DI, SI
-	JLT          loop91
+	JLT          loop171
 	MOVQ         out+56(FP), DX
 	LEAQ         (DX)(CX*1), DX
 	VMOVUPS      Z2, (DX)
@@ -1439,7 +2799,7 @@ loop91:
 	ADDQ         AX, DX
 	ADDQ         $0x00000040, CX
 	CMPQ         CX, AX
-	JLT          loop90
+	JLT          loop170
 	VZEROUPPER
 	RET
 
@@ -1455,7 +2815,7 @@ TEXT ·secularWeightsAVX512F64(SB), NOSPLIT, $0-64
 	IMUL3Q       $0x08, BX, BX
 	MOVQ         $0x00000000, SI
 
-loop92:
+loop172:
 	MOVQ         d+16(FP), DI
 	VMOVUPS      (DI)(SI*1), Z2
 	VBROADCASTSD squared+48(FP), Z3
@@ -1467,7 +2827,7 @@ loop92:
 	IMUL3Q       $0x08, DI, DI
 	MOVQ         $0x00000000, R8
 
-loop93:
+loop173:
 	VBROADCASTSD (AX)(R8*1), Z6
 	VMOVUPS      Z4, Z7
 	VFMADD231PD  Z3, Z6, Z7
@@ -1486,12 +2846,12 @@ loop93:
 	VMULPD       Z6, Z5, Z5
 	ADDQ         $0x00000008, R8
 	CMPQ         R8, DI
-	JLT          loop93
+	JLT          loop173
 	MOVQ         out+56(FP), DI
 	VMOVUPS      Z5, (DI)(SI*1)
 	ADDQ         $0x00000040, SI
 	CMPQ         SI, BX
-	JLT          loop92
+	JLT          loop172
 	VZEROUPPER
 	RET
 
@@ -1504,7 +2864,7 @@ TEXT ·secularColumnsAVX512F64(SB), NOSPLIT, $0-80
 	IMUL3Q $0x08, CX, CX
 	MOVQ   $0x00000000, DX
 
-loop94:
+loop174:
 	MOVQ         squares+72(FP), BX
 	VMOVUPS      (BX)(DX*1), Z0
 	MOVQ         s+56(FP), BX
@@ -1523,7 +2883,7 @@ loop94:
 	IMUL3Q       $0x08, R8, R8
 	MOVQ         $0x00000000, R9
 
-loop95:
+loop175:
 	VBROADCASTSD (SI)(R9*1), Z5
 	VMOVUPS      Z3, Z6
 	VFMADD231PD  Z2, Z5, Z6
@@ -1537,7 +2897,7 @@ loop95:
 	ADDQ         AX, BX
 	ADDQ         $0x00000008, R9
 	CMPQ         R9, R8
-	JLT          loop95
+	JLT          loop175
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VSQRTPD      Z0, Z0
 	VDIVPD       Z0, Z1, Z0
@@ -1547,14 +2907,14 @@ loop95:
 	VXORPD       Z1, Z0, Z0
 	MOVQ         k+0(FP), SI
 
-loop96:
+loop176:
 	SUBQ    AX, BX
 	VMULPD  (BX), Z0, Z1
 	VMOVUPS Z1, (BX)
 	DECQ    SI
-	JNZ     loop96
+	JNZ     loop176
 	ADDQ    $0x00000040, DX
 	CMPQ    DX, CX
-	JLT     loop94
+	JLT     loop174
 	VZEROUPPER
 	RET

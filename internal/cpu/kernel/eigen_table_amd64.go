@@ -4,16 +4,20 @@ package kernel
 
 import "github.com/backsolve/backsolve/internal/backend"
 
-func vectorDots[T backend.Number](k *Dots[T], s Set) {
+func vectorPasses[T backend.Number](k *Passes[T], s Set) {
 	switch k := any(k).(type) {
-	case *Dots[float32]:
-		*k = bySet(s, dotsAVX2F32, dotsAVX512F32)
-	case *Dots[float64]:
-		*k = bySet(s, dotsAVX2F64, dotsAVX512F64)
-	case *Dots[complex64]:
-		*k = bySet(s, dotsAVX2F32Complex, dotsAVX512F32Complex)
-	case *Dots[complex128]:
-		*k = bySet(s, dotsAVX2F64Complex, dotsAVX512F64Complex)
+	case *Passes[float32]:
+		k.Dots = bySet(s, dotsAVX2F32, dotsAVX512F32)
+		k.DotsAndAdd = bySet(s, dotsAndAddAVX2F32, dotsAndAddAVX512F32)
+	case *Passes[float64]:
+		k.Dots = bySet(s, dotsAVX2F64, dotsAVX512F64)
+		k.DotsAndAdd = bySet(s, dotsAndAddAVX2F64, dotsAndAddAVX512F64)
+	case *Passes[complex64]:
+		k.Dots = bySet(s, dotsAVX2F32Complex, dotsAVX512F32Complex)
+		k.DotsAndAdd = bySet(s, dotsAndAddAVX2F32Complex, dotsAndAddAVX512F32Complex)
+	case *Passes[complex128]:
+		k.Dots = bySet(s, dotsAVX2F64Complex, dotsAVX512F64Complex)
+		k.DotsAndAdd = bySet(s, dotsAndAddAVX2F64Complex, dotsAndAddAVX512F64Complex)
 	}
 }
 

@@ -4,6 +4,6 @@ package kernel
 
 import "github.com/backsolve/backsolve/internal/backend"
 
-func vectorDots[T backend.Number](*Dots[T], Set) {}
+func vectorPasses[T backend.Number](*Passes[T], Set) {}
 
 func vectorSecular(*Secular, Set) {}

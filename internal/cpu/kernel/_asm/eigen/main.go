@@ -1,4 +1,4 @@
-// Command eigen generates kernel.Dots and the kernels that kernel.Secular describes.
+// Command eigen generates the kernels that kernel.Passes and kernel.Secular describe.
 package main
 
 import (
@@ -17,8 +17,10 @@ type gen struct {
 func main() {
 	for _, v := range vec.All {
 		reals := gen{v, 1}
-		reals.dots()
-		gen{v, 2}.dots()
+		for _, g := range []gen{reals, {v, 2}} {
+			g.dots(false)
+			g.dots(true)
+		}
 		if v.Size == 8 {
 			reals.rotate()
 			reals.sums()
