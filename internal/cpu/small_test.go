@@ -137,16 +137,18 @@ func TestLanesAtTheirLargest(t *testing.T) {
 
 // TestSpectraInLanes has enough members for the lanes to take every family at their greatest order.
 func TestSpectraInLanes(t *testing.T) {
-	r := newRig(t, New(kernel.Sets()[0]).byType[backend.Float32], backend.Float32)
-	for _, n := range []int{5, spectrumOrders[r.Type]} {
-		stack := func(families []ref.Family) ref.Array {
-			members := make([]ref.Array, len(families))
-			for i, f := range families {
-				members[i] = f.Matrix
+	for _, typ := range ref.Types {
+		r := newRig(t, New(kernel.Sets()[0]).byType[typ], typ)
+		for _, n := range []int{5, spectrumOrders[typ]} {
+			stack := func(families []ref.Family) ref.Array {
+				members := make([]ref.Array, len(families))
+				for i, f := range families {
+					members[i] = f.Matrix
+				}
+				return ref.Stack([]int{len(members)}, members...)
 			}
-			return ref.Stack([]int{len(members)}, members...)
+			r.checkEigh(stack(r.Families(n, n, true)), false)
+			r.checkSVD(stack(r.Families(n, n, false)))
 		}
-		r.checkEigh(stack(r.Families(n, n, true)), false)
-		r.checkSVD(stack(r.Families(n, n, false)))
 	}
 }

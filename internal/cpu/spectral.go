@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -25,7 +26,7 @@ func (c *Backend) Eigh(a backend.Array, upper, vectors, check bool) ([]backend.A
 	if vectors {
 		shapes = append(shapes, a.Shape)
 	}
-	return c.decompose(a.Type, shapes, check, func(results []backend.Array, fail func(int, backend.Fault)) {
+	return c.decompose(a, shapes, check, func(results []backend.Array, fail func(int, backend.Fault)) {
 		c.byType[a.Type].eigh(results, a, upper, fail)
 	})
 }
@@ -38,16 +39,21 @@ func (c *Backend) SVD(a backend.Array, vectors, check bool) ([]backend.Array, er
 	if vectors {
 		shapes = append(shapes, shape.Join(batch, m, k), shape.Join(batch, k, n))
 	}
-	return c.decompose(a.Type, shapes, check, func(results []backend.Array, fail func(int, backend.Fault)) {
+	return c.decompose(a, shapes, check, func(results []backend.Array, fail func(int, backend.Fault)) {
 		c.byType[a.Type].svd(results, a, fail)
 	})
 }
 
 // decompose returns new arrays that fill has written. The first is real.
-func (c *Backend) decompose(t backend.Type, shapes [][]int, check bool, fill func([]backend.Array, func(int, backend.Fault))) ([]backend.Array, error) {
+func (c *Backend) decompose(a backend.Array, shapes [][]int, check bool, fill func([]backend.Array, func(int, backend.Fault))) ([]backend.Array, error) {
+	// A member's work takes about one copy of it for the values, and two for each set of vectors.
+	_, m, n := shape.Split(a.Shape)
+	if err := fits(a.Type, []int{2*len(shapes) - 1, m, n}); err != nil {
+		return nil, fmt.Errorf("no room to work: %w", err)
+	}
 	results := make([]backend.Array, len(shapes))
 	var err error
-	for i, typ := 0, t.Real(); i < len(shapes) && err == nil; i, typ = i+1, t {
+	for i, typ := 0, a.Type.Real(); i < len(shapes) && err == nil; i, typ = i+1, a.Type {
 		results[i], err = alloc(typ, shapes[i])
 	}
 	if err == nil {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	gonum "gonum.org/v1/gonum/mat"
@@ -175,9 +176,44 @@ func TestSpectralNamesTheFirstBadMember(t *testing.T) {
 	})
 }
 
-// TestLargeSpectral takes the real blocking past the sizes at which passes and products are
-// split. So that it stays quick, it tries the factors on a few vectors.
-func TestLargeSpectral(t *testing.T) {
+// decompositions returns the results of Eigh on h, and then those of SVD on a.
+func (r rig) decompositions(h, a ref.Array) []backend.Array {
+	r.Helper()
+	return append(r.results(r.backend().Eigh(r.Host(h), false, true, true)), r.results(r.backend().SVD(r.Host(a), true, true))...)
+}
+
+// probe tries the results of decompositions on a few vectors, which is quick at any order.
+// It allows for the root of the order, where LAPACK allows for the order itself.
+func (r rig) probe(h, a ref.Array, results []backend.Array, what any) {
+	r.Helper()
+	try := func(name string, a, u, values, vh ref.Array) {
+		_, exponent := math.Frexp(a.Largest())
+		unit, root := math.Ldexp(1, -exponent), math.Sqrt(float64(a.Rows()))
+		x, y := r.Normal(a.Cols(), 2), r.Normal(u.Cols(), 2)
+		a, values = a.Scaled(unit), values.Scaled(unit)
+		scaled := vh.Times(x).Entries(func(i, _ int, x complex128) complex128 { return x * values.Data[i] })
+		r.Near(u.Times(scaled), a.Times(x), root*a.Norm()*x.Norm(), name, what, "residual")
+		r.Near(u.Adjoint().Times(u.Times(y)), y, root*y.Norm(), name, what, "Uᴴ·U")
+		r.Near(vh.Times(vh.Adjoint().Times(y)), y, root*y.Norm(), name, what, "Vᴴ·V")
+	}
+	v := ref.FromHost(results[1])
+	try("Eigh", h, v, ref.FromHost(results[0]), v.Adjoint())
+	try("SVD", a, ref.FromHost(results[3]), ref.FromHost(results[2]), ref.FromHost(results[4]))
+}
+
+// TestLargeFamilies has orders on both sides of the one at which blocks of reflectors widen.
+func TestLargeFamilies(t *testing.T) {
+	for i, typ := range ref.Types {
+		r, n := newRig(t, New(kernel.Sets()[0]).byType[typ], typ), cacheBlocking.whole+i
+		general := r.Families(n, n, false)
+		for j, f := range r.Families(n, n, true) {
+			r.probe(f.Matrix, general[j].Matrix, r.decompositions(f.Matrix, general[j].Matrix), fmt.Sprint(typ, " ", f.Name))
+		}
+	}
+}
+
+// TestSpectralThreads goes past the sizes at which passes and products are split.
+func TestSpectralThreads(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for _, c := range []struct {
 		typ  backend.Type
@@ -186,24 +222,24 @@ func TestLargeSpectral(t *testing.T) {
 		r := newRig(t, New(kernel.Sets()[0]).byType[c.typ], c.typ)
 		a, h := r.Normal(c.m, c.n), r.Normal(min(c.m, c.n), min(c.m, c.n))
 		h = h.Plus(h.Adjoint()).Rounded(c.typ)
-		var want []backend.Array
-		for _, threads := range []int{1, 2, 7} {
+		runtime.GOMAXPROCS(1)
+		want := r.decompositions(h, a)
+		r.probe(h, a, want, c)
+		for _, threads := range []int{2, 7} {
 			runtime.GOMAXPROCS(threads)
-			got := append(r.results(r.backend().Eigh(r.Host(h), false, true, true)), r.results(r.backend().SVD(r.Host(a), true, true))...)
-			if want == nil {
-				want = got
-			}
-			r.identical(got, want, c, threads, "threads")
+			r.identical(r.decompositions(h, a), want, c, threads, "threads")
 		}
-		probe := func(a, u, values, vh ref.Array, name string) {
-			x, y := r.Normal(a.Cols(), 2), r.Normal(u.Cols(), 2)
-			scaled := vh.Times(x).Entries(func(i, _ int, x complex128) complex128 { return x * values.Data[i] })
-			r.Near(u.Times(scaled), a.Times(x), a.Norm()*x.Norm(), name, c, "residual")
-			r.Near(u.Adjoint().Times(u.Times(y)), y, y.Norm(), name, c, "Uᴴ·U")
-			r.Near(vh.Times(vh.Adjoint().Times(y)), y, y.Norm(), name, c, "Vᴴ·V")
+	}
+}
+
+func TestSpectralRefusesWorkThatCannotFit(t *testing.T) {
+	c, huge := New(kernel.Portable), backend.Array{Type: backend.Float32, Shape: []int{1 << 22, 1 << 22}}
+	_, eighErr := c.Eigh(huge, false, false, true)
+	_, svdErr := c.SVD(huge, false, true)
+	for _, err := range []error{eighErr, svdErr} {
+		if err == nil || !strings.Contains(err.Error(), "no room to work") {
+			t.Errorf("got %v", err)
 		}
-		probe(h, ref.FromHost(want[1]), ref.FromHost(want[0]), ref.FromHost(want[1]).Adjoint(), "Eigh")
-		probe(a, ref.FromHost(want[3]), ref.FromHost(want[2]), ref.FromHost(want[4]), "SVD")
 	}
 }
 
