@@ -63,6 +63,7 @@ func matern(nu float64, s2 *ops.Expr) *ops.Expr {
 	if nu == 2.5 {
 		polynomial = ops.Add(polynomial, ops.Scale(s2, 1.0/3))
 	}
+	polynomial = ops.Minimum(polynomial, constant(s2, 1e9)) // Far off, it must not be ∞ when the decay is 0.
 	return vjp.WithRule("Matern", ops.Mul(polynomial, decay), func(in []*ops.Expr, _, g *ops.Expr) []*ops.Expr {
 		return []*ops.Expr{ops.Mul(g, ops.Scale(matern(nu-1, in[0]), -1/(4*nu-4)))}
 	}, s2)
@@ -139,11 +140,9 @@ func distances(a, b, length, c *ops.Expr) *ops.Expr {
 	size := ops.Minimum(ops.Maximum(ops.Abs(length), constant(a, least)), constant(a, 1/least))
 	unit := ops.StopGradient(ops.Div(constant(a, 1), size))
 	squares := square(ops.Mul(ops.Sub(column(ops.MatrixTranspose(a)), row(ops.MatrixTranspose(b))), unit))
-	weights := ops.Div(constant(a, 1), square(ops.Mul(length, unit)))
-	r2 := ops.Sum(ops.Mul(squares, weights), -3)
+	weights := ops.Div(c.As(slices.Insert(c.Shape(), max(0, c.Rank()-2), 1)...), square(ops.Mul(length, unit)))
 	if length.Dim(-3) == 1 {
-		r2 = ops.Mul(ops.Sum(squares, -3), flat(weights))
+		return ops.Mul(ops.Sum(squares, -3), flat(weights))
 	}
-	// An infinite distance would meet a zero covariance in a product.
-	return ops.Mul(ops.Minimum(r2, constant(a, 1/(16*least))), c)
+	return ops.Sum(ops.Mul(squares, weights), -3)
 }
