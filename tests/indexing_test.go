@@ -11,6 +11,7 @@ import (
 	bs "github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/internal/shape"
+	"github.com/backsolve/backsolve/ops"
 )
 
 // picked returns the given slices of a along an axis.
@@ -178,5 +179,23 @@ func TestIndexingErrorsNameThePlace(t *testing.T) {
 	}
 	if len(g.AllNodes()) != nodes {
 		t.Error("a refused call changed the graph")
+	}
+}
+
+func TestCast(t *testing.T) {
+	for dt, to := range map[tensor.Dtype]ops.Type{f32: ops.Float64, f64: ops.Float32, c64: ops.Complex128, c128: ops.Complex64} {
+		g, a := newGraph(dt), newSource(dt, 1).Normal(3, 5)
+		x := g.input(a)
+		y := must(ops.Build("Cast", func(in []*ops.Expr) *ops.Expr { return ops.Cast(in[0], to) }, x))
+		grad := must(bs.VJP(y, y, x))[0]
+		g.run(t)
+		if typeOf(y.Dtype()) != to || grad.Dtype() != dt {
+			t.Errorf("from %v, the result has type %v and the gradient %v", dt, y.Dtype(), grad.Dtype())
+		}
+		for _, got := range values(t, G.Nodes{y, grad}) {
+			near(t, dt.String(), got, a.Rounded(to), 0)
+		}
+		_, err := ops.Build("Cast", func(in []*ops.Expr) *ops.Expr { return ops.Cast(in[0], to^ops.Complex64) }, x)
+		wantError(t, err, "only the precision of "+dt.String())
 	}
 }

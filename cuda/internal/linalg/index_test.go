@@ -33,3 +33,11 @@ func TestIndexer(t *testing.T) {
 		}
 	})
 }
+
+func TestCast(t *testing.T) {
+	eachType(t, func(r rig) {
+		r.agree("cast", 0, func(b backend.Backend, in []array) (array, error) {
+			return b.(backend.Caster).Cast(in[0], r.Type^backend.Float64)
+		}, r.Uniform(3, 100))
+	})
+}
