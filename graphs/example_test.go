@@ -183,3 +183,26 @@ func ExampleLocalLinearLeaveOneOut() {
 	fmt.Printf("%.2f\n", valueOf(G.Must(graphs.LocalLinearLeaveOneOut(x, y, bandwidths))))
 	// Output: [0.20 1.94]
 }
+
+// A level that wanders is seen through noise, and not at all at the second time.
+func ExampleStateSpace() {
+	g := G.NewGraph()
+	one := variable(g, []float64{1}, 1, 1)
+	model := graphs.StateSpace{
+		Transition: one, TransitionCov: one, Observation: one, ObservationCov: one,
+		InitialMean: variable(g, []float64{0}, 1), InitialCov: one,
+	}
+	y := variable(g, []float64{2, math.NaN(), 8}, 3, 1)
+	fmt.Printf("%.3f\n", valueOf(G.Must(model.LogLikelihood(y))))
+	show := func(mean, cov *G.Node, err error) {
+		fmt.Printf("%.2f %.2f\n", valueOf(G.Must(mean, err)), valueOf(cov))
+	}
+	show(model.Filter(y))
+	show(model.Smooth(y))
+	show(model.Forecast(y, 2))
+	// Output:
+	// -10.811
+	// [1.00 1.00 6.00] [0.50 1.50 0.71]
+	// [2.00 4.00 6.00] [0.43 0.86 0.71]
+	// [6.00 6.00] [2.71 3.71]
+}

@@ -1,5 +1,5 @@
 // Package graphs adds ready-made statistical models to a Gorgonia graph: multivariate
-// normals, ridge regression, Gaussian processes and local linear regression.
+// normals, ridge regression, Gaussian processes, local linear regression and state-space models.
 //
 // Each is differentiable in every input, to any order, and is made of backsolve's ops
 // alone, so on a GPU its values stay on the device. Inputs are all float32 or all float64.

@@ -1,0 +1,147 @@
+package graphs
+
+import (
+	"math"
+	"slices"
+
+	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/ops/cholesky"
+	"github.com/backsolve/backsolve/ops/loop"
+	"github.com/backsolve/backsolve/ops/trsm"
+	"github.com/backsolve/backsolve/vjp"
+)
+
+// This is Kalman's filter, as in Durbin and Koopman, Time Series Analysis by State Space Methods (2012), §4.3.
+// Only what depends on the step before is computed in a loop. The rest takes time as a batch axis.
+//
+// Each covariance is a sum of terms A·P·Aᵀ (Joseph's form), and never a difference,
+// which would cancel to zero or less when an observation says much more than was known.
+
+// A belief is a normal distribution, whose mean is a column.
+type belief struct{ mean, cov *ops.Expr }
+
+// through returns the distribution of A·x + noise.
+func (b belief) through(a, noise *ops.Expr) belief {
+	return belief{ops.MatMul(a, b.mean), ops.Add(sandwich(a, b.cov), noise)}
+}
+
+func (b belief) slice(start, end int) belief {
+	return belief{ops.Slice(b.mean, 0, start, end), ops.Slice(b.cov, 0, start, end)}
+}
+
+// sandwich returns A·P·Aᵀ.
+func sandwich(a, p *ops.Expr) *ops.Expr { return ops.MatMul(ops.MatMul(a, p), ops.MatrixTranspose(a)) }
+
+// An update is what an observation with matrices H and R does to a state of covariance P.
+type update struct {
+	h, r   *ops.Expr
+	factor *ops.Expr // of S = H·P·Hᵀ + R
+	gain   *ops.Expr // K = P·Hᵀ·S⁻¹
+}
+
+func newUpdate(p, h, r *ops.Expr) update {
+	factor := cholesky.Factor(ops.Add(sandwich(h, p), r))
+	return update{h, r, factor, ops.MatrixTranspose(cholesky.Solve(factor, ops.MatMul(h, p), ops.Matrix))}
+}
+
+// then returns the A and B for which the update, followed by F, takes a mean m to A·m + B·y.
+func (u update) then(f *ops.Expr) (a, b *ops.Expr) {
+	b = ops.MatMul(f, u.gain)
+	return ops.Sub(f, ops.MatMul(b, u.h)), b
+}
+
+// A filtering holds, for each time, the state before its observation and what that does to it.
+type filtering struct {
+	predicted belief
+	update
+	seen     *ops.Expr // 1 for each value of y, and 0 if it is missing
+	surprise *ops.Expr // y − H·m
+}
+
+func (s system) filter(y *ops.Expr) filtering {
+	padded := append(slices.Repeat([]int{1}, len(s.batch)+2-y.Rank()), y.Shape()...)
+	y = moveAxis(y.As(padded...), len(s.batch), 0)
+	seen := ops.Maximum(ops.Less(y, constant(y, 1)), ops.Less(constant(y, 0), y)) // NaN alone fails both.
+
+	// A missing value becomes a 0 of unit variance that depends on nothing, and so tells nothing.
+	y = column(ops.Where(seen, y, constant(y, 0)))
+	h := ops.Mul(column(seen), s.h)
+	r := ops.AddDiagonal(ops.Mul(ops.Mul(column(seen), row(seen)), s.r), ops.Sub(constant(y, 1), seen))
+
+	covs := predictedCovs(s.initial.cov, s.f, s.q, h, r)
+	u := newUpdate(covs, h, r)
+	a, b := u.then(s.f)
+	means := recur(s.initial.mean, affine, a, ops.MatMul(b, y))
+	return filtering{belief{means, covs}, u, seen, ops.Sub(y, ops.MatMul(h, means))}
+}
+
+// predictedCovs returns the covariance of each state before its observation.
+//
+// With A and B as in [update.then], P⁺ = A·P·Aᵀ + B·R·Bᵀ + Q. The gain makes that least, so it counts as a constant
+// in the first derivative. The cotangents are then W = G + Aᵀ·W⁺·A, a far shorter loop than the filter's, and
+//
+//	dF = 2·W⁺·A·P,  dH = −Bᵀ·dF,  dQ = W⁺,  dR = Bᵀ·W⁺·B
+func predictedCovs(first, f, q, h, r *ops.Expr) *ops.Expr {
+	covs := recur(first, func(p *ops.Expr, at []*ops.Expr) *ops.Expr {
+		a, b := newUpdate(p, at[0], at[1]).then(f)
+		return ops.Add(ops.Add(sandwich(a, p), sandwich(b, at[1])), q)
+	}, h, r)
+	if covs.Dim(0) == 0 {
+		return covs
+	}
+	return vjp.WithRule("PredictedCovs", covs, func(in []*ops.Expr, p, g *ops.Expr) []*ops.Expr {
+		f, q, h, r := in[1], in[2], in[3], in[4]
+		a, b := newUpdate(p, h, r).then(f)
+		series := []*ops.Expr{ops.MatrixTranspose(a), symmetric(g)}
+		w := recurBack(zerosLike(in[0]), congruent, series...)
+		df, bt := ops.Scale(ops.MatMul(ops.MatMul(w, a), p), 2), ops.MatrixTranspose(b)
+		return []*ops.Expr{
+			congruent(ops.Index(w, 0, 0), []*ops.Expr{ops.Index(series[0], 0, 0), ops.Index(series[1], 0, 0)}),
+			ops.SumTo(df, f.Shape()), ops.SumTo(w, q.Shape()),
+			ops.SumTo(ops.Neg(ops.MatMul(bt, df)), h.Shape()), ops.SumTo(sandwich(bt, w), r.Shape()),
+		}
+	}, first, f, q, h, r)
+}
+
+// affine is the step A·x + c, where at holds A and c.
+func affine(x *ops.Expr, at []*ops.Expr) *ops.Expr { return ops.Add(ops.MatMul(at[0], x), at[1]) }
+
+// congruent is the step A·X·Aᵀ + C, where at holds A and C.
+func congruent(x *ops.Expr, at []*ops.Expr) *ops.Expr { return ops.Add(sandwich(at[0], x), at[1]) }
+
+func zerosLike(x *ops.Expr) *ops.Expr { return ops.BroadcastTo(constant(x, 0), x.Shape()...) }
+
+// recur returns x₀ = first and xₜ₊₁ = step(xₜ, the t-th of each series), for as many t as the series have.
+func recur(first *ops.Expr, step func(x *ops.Expr, at []*ops.Expr) *ops.Expr, series ...*ops.Expr) *ops.Expr {
+	_, all := loop.Scan(func(x, at []*ops.Expr) (next, kept []*ops.Expr) {
+		return []*ops.Expr{step(x[0], at)}, x
+	}, []*ops.Expr{first}, series)
+	return all[0]
+}
+
+// recurBack is recur from the last time to the first.
+func recurBack(last *ops.Expr, step func(x *ops.Expr, at []*ops.Expr) *ops.Expr, series ...*ops.Expr) *ops.Expr {
+	times := count[int](series[0].Dim(0))
+	slices.Reverse(times)
+	backwards, reversed := ops.Literal(times), make([]*ops.Expr, len(series))
+	for i, x := range series {
+		reversed[i] = ops.Take(x, 0, backwards)
+	}
+	return ops.Take(recur(last, step, reversed...), 0, backwards)
+}
+
+func (f filtering) logLikelihood() *ops.Expr {
+	distances := ops.Sum(square(trsm.Solve(f.factor, f.surprise, ops.Matrix)), -2, -1)
+	constants := ops.Scale(ops.Sum(f.seen, -1), math.Log(2*math.Pi))
+	return ops.Scale(ops.Sum(ops.Add(ops.Add(distances, cholesky.LogDet(f.factor)), constants), 0), -0.5)
+}
+
+// updated returns each state after its observation.
+func (f filtering) updated() belief {
+	return belief{ops.Add(f.predicted.mean, ops.MatMul(f.gain, f.surprise)), conditioned(f.predicted.cov, f.gain, f.h, f.r)}
+}
+
+// conditioned returns (I − K·H)·P·(I − K·H)ᵀ + K·R·Kᵀ.
+func conditioned(p, gain, h, r *ops.Expr) *ops.Expr {
+	return ops.Add(sandwich(ops.Sub(ops.Identity(p.Type(), p.Dim(-1)), ops.MatMul(gain, h)), p), sandwich(gain, r))
+}

@@ -1,0 +1,53 @@
+package graphs
+
+import (
+	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/ops/cholesky"
+	"github.com/backsolve/backsolve/ops/solve"
+)
+
+// smooth returns each state given the whole series. Of the two classical smoothers, one cancels after
+// a vague start, and the other is unstable when states become known exactly, as in an ARMA model.
+// So the first serves wherever it keeps its digits, and the second carries on from there.
+func (s system) smooth(f filtering) belief {
+	filtered := f.updated()
+	if filtered.mean.Dim(0) == 0 {
+		return filtered
+	}
+	smoothed, terms := s.byScores(f, filtered)
+	floor := ops.Scale(column(ops.Trace(f.predicted.cov)), terms.Type().Epsilon()) // A variance below this is 0.
+	cancels := ops.Less(ops.Scale(ops.Add(ops.Diagonal(smoothed.cov), floor), 1000), terms)
+	return s.byNextStates(filtered, smoothed, perMatrix(ops.Max(cancels, -1)))
+}
+
+// byScores corrects each filtered state by the slope r and the curvature N of the later observations'
+// log density (Durbin and Koopman, §4.4). It also returns the size of what it took from each variance.
+func (s system) byScores(f filtering, filtered belief) (_ belief, terms *ops.Expr) {
+	a, _ := f.then(s.f)
+	back, weighed := ops.MatrixTranspose(a), ops.MatrixTranspose(cholesky.Solve(f.factor, f.h, ops.Matrix))
+	r := recurBack(zerosLike(s.initial.mean), affine, back, ops.MatMul(weighed, f.surprise))
+	n := recurBack(zerosLike(s.initial.cov), congruent, back, ops.MatMul(weighed, f.h))
+	b := ops.MatMul(filtered.cov, ops.MatrixTranspose(s.f))
+	smoothed := belief{ops.Add(filtered.mean, ops.MatMul(b, r)), ops.Sub(filtered.cov, sandwich(b, n))}
+	return smoothed, ops.Diagonal(sandwich(ops.Abs(b), ops.Abs(n)))
+}
+
+// byNextStates returns smoothed, but where redo is 1 it corrects the filtered state by the next smoothed
+// one, which it takes for an observation with matrices F and Q (Rauch, Tung and Striebel, 1965).
+func (s system) byNextStates(filtered, smoothed belief, redo *ops.Expr) belief {
+	next, zero, one := filtered.through(s.f, s.q), constant(redo, 0), constant(redo, 1)
+	// The next state's covariance may be singular. Any inverse then serves, so it is nudged by a rounding error.
+	cov := ops.Where(redo, next.cov, zero)
+	variances := ops.Diagonal(cov)
+	cov = ops.AddDiagonal(cov, ops.Where(variances, ops.Scale(variances, 2*cov.Type().Epsilon()), one))
+	gain := ops.MatrixTranspose(solve.Solve(cov, ops.Where(redo, ops.MatMul(s.f, filtered.cov), zero), ops.Matrix))
+
+	// The recursions start from the forecast, which corrects nothing, and give the state after each time.
+	last := next.mean.Dim(0) - 1
+	forMean := []*ops.Expr{gain, ops.Where(redo, ops.Sub(filtered.mean, ops.MatMul(gain, next.mean)), smoothed.mean)}
+	forCov := []*ops.Expr{gain, ops.Where(redo, conditioned(filtered.cov, gain, s.f, s.q), smoothed.cov)}
+	return belief{
+		affine(recurBack(ops.Index(next.mean, 0, last), affine, forMean...), forMean),
+		congruent(recurBack(ops.Index(next.cov, 0, last), congruent, forCov...), forCov),
+	}
+}
