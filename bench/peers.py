@@ -47,6 +47,21 @@ def jax_tridiagonal(sub, diag, sup, b):
     return jax.lax.linalg.tridiagonal_solve(jnp.concatenate([zero, sub], -1), diag, jnp.concatenate([sup, zero], -1), b)
 
 
+def torch_take(x, indices):
+    return x.squeeze(-1).index_select(-1, indices) if x.shape[-1] == 1 else x[..., indices, :]
+
+
+def jax_kalman(f, q, h, r, y):
+    def step(state, observed):
+        mean, cov = state
+        root = jnp.linalg.cholesky(h @ cov @ h.T + r)
+        gain, error = (solve_triangular(root, b, lower=True) for b in (h @ cov, observed - h @ mean))
+        after = f @ (mean + gain.T @ error), f @ (cov - gain.T @ gain) @ f.T + q
+        return after, -0.5 * error @ error - jnp.log(jnp.diag(root)).sum()
+
+    return jax.lax.scan(step, (jnp.zeros(len(f)), jnp.eye(len(f))), y)[1].sum()
+
+
 # Neither library can differentiate an update of a Cholesky factor, so they factor again.
 REFACTOR = [lambda a, v: torch.linalg.cholesky(a + v @ v.mT)], lambda a, v: jax_cholesky(a + v @ v.mT)
 
@@ -62,6 +77,9 @@ OPS = {
     ),
     "cholesky": ([torch.linalg.cholesky], jax_cholesky),
     "chosolve": ([lambda a, b: torch.cholesky_solve(b, a)], lambda a, b: cho_solve((a, True), b)),
+    "kalman": ([], jax_kalman),
+    "take": ([lambda x, i: x.index_select(-2, i), torch_take], lambda x, i: jnp.take(x, i, -2)),
+    "concat": ([lambda x, y: torch.cat([x, y], -2)], lambda x, y: jnp.concatenate([x, y], -2)),
     "matmul": ([torch.matmul], jnp.matmul),
     "softmax": ([lambda x: torch.softmax(x, -1)], jax.nn.softmax),
     "lse": ([lambda x: torch.logsumexp(x, -1)], lambda x: jax.nn.logsumexp(x, -1)),
@@ -84,6 +102,12 @@ def operands(row):
         shape = (rows, cols) if batch == 1 else (batch, rows, cols)
         return torch.randn(shape, dtype=DTYPES[row["Dtype"]], device=DEVICE)
 
+    if op == "kalman":
+        eye = lambda order: torch.eye(order, dtype=torch.float64, device=DEVICE)
+        return [0.9 * eye(n), eye(n), gaussian(1, row["K"]).T, eye(row["K"]), torch.randn(row["BatchB"], row["K"]).to(eye(1))]
+    if op in ("take", "concat"):
+        x = gaussian(row["BatchA"], row["K"])
+        return [x, torch.randint(n, (n,), device=DEVICE) if op == "take" else x.clone()]
     if op == "tridiag":
         sub, diag, sup = gaussian(row["BatchA"], 3).unbind(-1)
         return [sub[..., 1:], diag, sup[..., 1:], gaussian(row["BatchB"], row["K"])]
@@ -119,24 +143,25 @@ def to_jax(x):
 
 
 def torch_op(row, args):
-    leaves = [x.clone().requires_grad_() for x in args]
+    inputs = [x.clone().requires_grad_(x.dtype != torch.int64) for x in args]
+    leaves = [x for x in inputs if x.requires_grad]
     forward, step = [], []
     for f in OPS[row["Op"]][0]:
         cotangent = torch.randn_like(f(*args))
         forward.append(median(lambda: f(*args), torch_wait, row["Seconds"]))
-        step.append(median(lambda: torch.autograd.grad(f(*leaves), leaves, cotangent), torch_wait, row["Seconds"]))
+        step.append(median(lambda: torch.autograd.grad(f(*inputs), leaves, cotangent), torch_wait, row["Seconds"]))
     return {"Times": [min(forward, default=0), min(step, default=0)]}
 
 
 def jax_op(row, args):
     f, args = OPS[row["Op"]][1], [to_jax(x) for x in args]
-    if row["BatchA"] < row["BatchB"]:
+    if row["BatchA"] < row["BatchB"] and row["Op"] != "kalman":
         f = jax.vmap(f, in_axes=(None, 0))  # factors the shared matrix once
 
     @jax.jit
     def step(cotangent, *xs):
         out, pullback = jax.vjp(f, *xs)
-        return out, pullback(cotangent)
+        return out, [g for g in pullback(cotangent) if g.dtype != jax.dtypes.float0]  # indices have none
 
     forward = jax.jit(f)
     cotangent = forward(*args) + 1
