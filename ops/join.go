@@ -22,6 +22,9 @@ func Concat(axis int, xs ...*Expr) *Expr {
 	}
 	return formula.New(&formula.Kernel{
 		Name: "Concat", Params: axis, TakesEmpty: true,
+		Bind: func(_ backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			return bindConcat(*out, in, axis)
+		},
 		Run: formula.On(func(b backend.Indexer, in []backend.Array) (backend.Array, error) {
 			if slices.ContainsFunc(in, isEmpty) { // Back ends take no empty arrays.
 				in = slices.DeleteFunc(slices.Clone(in), isEmpty)
@@ -37,6 +40,24 @@ func Concat(axis int, xs ...*Expr) *Expr {
 			return parts
 		},
 	}, first.Type(), shape.With(first.Shape(), axis, length), xs...)
+}
+
+// bindConcat lists the copies that join small arrays.
+func bindConcat(out backend.Array, in []backend.Array, axis int) func() error {
+	var from [][]byte
+	outer := shape.Size(out.Shape[:axis])
+	for i := range outer {
+		for _, x := range in {
+			from = append(from, x.Host[i*len(x.Host)/outer:][:len(x.Host)/outer])
+		}
+	}
+	return func() error {
+		rest := out.Host
+		for _, piece := range from {
+			rest = rest[copy(rest, piece):]
+		}
+		return nil
+	}
 }
 
 func isEmpty(a backend.Array) bool { return a.Size() == 0 }

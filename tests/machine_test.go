@@ -129,6 +129,18 @@ func TestMachineKeepsADevicesMemoryFlat(t *testing.T) {
 	}
 }
 
+func TestSteadyRunsOfSmallSystemsAllocateNothing(t *testing.T) {
+	g := newGraph(f64)
+	cost, in := choleskyStep(g)
+	in = append(in, g.input(newSource(f64, 1).General(nil, 6, 6)))
+	cost = must(bs.Add(cost, must(bs.Sum(must(bs.Solve(in[2], in[1]))))))
+	must(0, bs.BindGrads(in, must(bs.Grad(cost, in...))))
+	vm := g.machine(target{}, G.Nodes{cost}, in...)
+	if n := testing.AllocsPerRun(100, func() { must(0, vm.RunAll()) }); n > 0 {
+		t.Errorf("a run makes %v allocations", n)
+	}
+}
+
 func TestMachineRunsStatementsAndOtherTypes(t *testing.T) {
 	g := newGraph(f64)
 	x := g.input(vector(1, 4, 9))
@@ -162,14 +174,14 @@ func TestMachineRefusals(t *testing.T) {
 
 func TestInputRefusals(t *testing.T) {
 	g := G.NewGraph()
-	must(bs.Input(g, "x49799", []float64{1, 2}))
+	must(bs.Input(g, "x1232789", []float64{1, 2}))
 	for want, c := range map[string]struct {
 		name  string
 		shape []int
 	}{
 		"need a graph and a name":             {"", nil},
-		"an input named x49799 already":       {"x49799", nil},
-		"same hash as the node x49799":        {"x64901", nil},
+		"an input named x1232789 already":       {"x1232789", nil},
+		"same hash as the node x1232789":        {"x1429192", nil},
 		"has 3 elements, but the slice has 2": {"y", dims(3)},
 		"negative length":                     {"y", dims(-1, -2)},
 	} {

@@ -15,15 +15,15 @@ import (
 func TestEqualHashes(t *testing.T) {
 	build := func(second func(*G.Node) (*G.Node, error)) (graph, *G.Node) {
 		g := newGraph(f64)
-		x := G.NodeFromAny(g.ExprGraph, denseOf(vector(1, 2), f64), G.WithName("x49799"))
+		x := G.NodeFromAny(g.ExprGraph, denseOf(vector(1, 2), f64), G.WithName("x1232789"))
 		first := must(bs.Exp(x))
-		y := G.NodeFromAny(g.ExprGraph, denseOf(vector(0, 0), f64), G.WithName("x64901"))
+		y := G.NodeFromAny(g.ExprGraph, denseOf(vector(0, 0), f64), G.WithName("x1429192"))
 		if x.Hashcode() != y.Hashcode() {
 			t.Fatal("the names no longer collide")
 		}
 		return g, must(bs.Sub(first, must(second(y))))
 	}
-	const collide = "x49799 and x64901 have the same hash"
+	const collide = "x1232789 and x1429192 have the same hash"
 
 	g, _ := build(G.Sin)
 	wantError(t, G.NewTapeMachine(g.ExprGraph).RunAll(), collide)

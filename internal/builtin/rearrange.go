@@ -48,6 +48,7 @@ func (b builtin) slice(part expr) prim.Selection {
 	field := b.fields.FieldByName("Slice") // nil for the whole axis
 	s := prim.Select(whole, along(whole, axis, 0, 1, count))
 	s.Key = fmt.Sprint("slice ", field.UnsafeAddr())
+	s.Moves = true
 	s.View = func() backend.View {
 		start, stride := 0, 1
 		if !field.IsNil() {
@@ -60,4 +61,3 @@ func (b builtin) slice(part expr) prim.Selection {
 	}
 	return s
 }
-

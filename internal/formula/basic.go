@@ -20,7 +20,11 @@ func Duplicate(b backend.Backend, a backend.Array) (backend.Array, error) {
 func copyKernel(name string, roles []Role) *Kernel {
 	return &Kernel{
 		Name: name, Roles: roles, Identity: true,
-		Run:  func(b backend.Backend, in []backend.Array) (backend.Array, error) { return Duplicate(b, in[0]) },
+		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return Duplicate(b, in[0]) },
+		Bind: func(_ backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			dst, src := out.Host, in[0].Host
+			return func() error { copy(dst, src); return nil }
+		},
 		Rule: func(in []*Expr, _, g *Expr) []*Expr { return append([]*Expr{g}, make([]*Expr, len(in)-1)...) },
 	}
 }

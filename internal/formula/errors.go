@@ -148,3 +148,16 @@ func NotPositiveDefinite(err error, op string, s []int) error {
 	}
 	return err
 }
+
+// Reporting passes the errors of a bound function through public, which is [Singular] or its like.
+func Reporting(bound func() error, public func(error, string, []int) error, op string, s []int) func() error {
+	if bound == nil || op == "" {
+		return bound
+	}
+	return func() error {
+		if err := bound(); err != nil {
+			return public(err, op, s)
+		}
+		return nil
+	}
+}

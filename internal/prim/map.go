@@ -55,6 +55,9 @@ func mapped(p backend.Program, operands []*Expr) *Expr {
 	k := &formula.Kernel{
 		Name: name, Params: p,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Map(&p, in...) },
+		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			return b.Map(*out, &p, in...)
+		},
 	}
 	if p.Greatest {
 		k.Name, k.Empty = "Max", math.Inf(-1)

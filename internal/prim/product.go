@@ -76,7 +76,10 @@ func product(p backend.Product, factors ...*Expr) *Expr {
 	}
 	return BroadcastTo(formula.New(&formula.Kernel{
 		Name: "Product", Params: p,
-		Run:    func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Product(p, in...) },
+		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Product(p, in...) },
+		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			return b.Product(*out, p, in...)
+		},
 		Absorb: func(in []*Expr) *Expr { return absorbTransposes(p, in) },
 		Rule: func(in []*Expr, _, g *Expr) (cotangents []*Expr) {
 			g = Masked(g, p.Mask)

@@ -13,6 +13,7 @@ import (
 type Selection struct {
 	Whole, Part []int               // the shapes of the array and of what is picked
 	View        func() backend.View // asked at each run
+	Moves       bool                // View may differ from one run to the next.
 	Key         string              // tells this selection from others
 }
 
@@ -25,6 +26,12 @@ func Select(whole []int, v backend.View) Selection {
 func (s Selection) Gather(x *Expr) *Expr {
 	return formula.New(&formula.Kernel{
 		Name: "Gather", Params: s.Key,
+		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			if s.Moves {
+				return nil
+			}
+			return b.Gather(*out, in[0], s.View())
+		},
 		Run:  func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Gather(in[0], s.View()) },
 		Rule: func(_ []*Expr, _, g *Expr) []*Expr { return list(s.Scatter(g)) },
 	}, x.Type(), s.Part, x.As(s.Whole...))
@@ -35,6 +42,12 @@ func (s Selection) Scatter(x *Expr) *Expr {
 	zeros := backend.Array{Type: x.Type(), Shape: s.Whole}
 	return formula.New(&formula.Kernel{
 		Name: "Scatter", Params: s.Key,
+		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			if s.Moves {
+				return nil
+			}
+			return b.Scatter(*out, zeros, in[0], s.View())
+		},
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
 			return b.Scatter(zeros, in[0], s.View())
 		},
@@ -73,6 +86,9 @@ func Permute(x *Expr, axes ...int) *Expr {
 	}
 	return formula.New(&formula.Kernel{
 		Name: "Permute", Params: permutation(slices.Clone(axes)),
+		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			return b.Gather(*out, in[0], v)
+		},
 		Run:  func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Gather(in[0], v) },
 		Rule: func(_ []*Expr, _, g *Expr) []*Expr { return list(Permute(g, inverse...)) },
 		Absorb: func(in []*Expr) *Expr { // A permutation and its inverse cancel.

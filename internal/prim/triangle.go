@@ -14,7 +14,10 @@ func band(x *Expr, lo, hi int) *Expr {
 	lo, hi = min(max(lo, -rows), cols), min(max(hi, -rows), cols)
 	return formula.New(&formula.Kernel{
 		Name: "Band", Params: [2]int{lo, hi},
-		Run:  func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Band(in[0], lo, hi) },
+		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Band(in[0], lo, hi) },
+		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			return b.Band(*out, in[0], lo, hi)
+		},
 		Rule: func(_ []*Expr, _, g *Expr) []*Expr { return list(band(g, lo, hi)) },
 	}, x.Type(), x.Shape(), x)
 }
@@ -73,6 +76,9 @@ func AddDiagonal(a, d *Expr) *Expr {
 	diagonal := diagonalOf(s)
 	return formula.New(&formula.Kernel{
 		Name: "AddDiagonal",
+		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			return b.Scatter(*out, in[0], in[1], diagonal.View())
+		},
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
 			return b.Scatter(in[0], in[1], diagonal.View())
 		},

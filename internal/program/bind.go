@@ -14,6 +14,10 @@ const fixedBytes = 4096
 // bind makes each step's function. A kernel whose arrays are all small is offered their fixed
 // places, so that it can resolve its shapes, strides and algorithm once.
 func (x *Instance) bind() {
+	var binder backend.Binder
+	if b, ok := x.backend.(backend.Binding); ok {
+		binder = b.NewBinder()
+	}
 	places := places{}
 	fix := func(s int) {
 		if s != none && x.small(s) {
@@ -30,7 +34,7 @@ func (x *Instance) bind() {
 		for _, result := range s.results {
 			fix(result)
 		}
-		if x.calls[i] = x.bound(s); x.calls[i] == nil {
+		if x.calls[i] = x.bound(binder, s); x.calls[i] == nil {
 			x.calls[i] = x.call(s)
 		}
 		for _, dead := range s.dead {
@@ -48,10 +52,9 @@ func (x *Instance) small(s int) bool {
 }
 
 // bound returns a step's function on fixed places, or nil if it has none.
-func (x *Instance) bound(s *step) func() error {
-	b, ok := x.backend.(backend.Binder)
+func (x *Instance) bound(b backend.Binder, s *step) func() error {
 	loose := func(s int) bool { return s != none && !x.fixed[s] && (!x.slots[s].constant || !x.small(s)) }
-	if !ok || s.kernel.Bind == nil || s.tuple || slices.ContainsFunc(s.operands, loose) {
+	if b == nil || s.kernel.Bind == nil || s.tuple || slices.ContainsFunc(s.operands, loose) {
 		return nil
 	}
 	result := s.results[0]

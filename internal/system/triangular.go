@@ -18,6 +18,9 @@ func (t Triangular) Solve(b *ops.Expr, op backend.Op, check Check) *ops.Expr {
 	op = op.On(b.Type())
 	return formula.New(&formula.Kernel{
 		Name: "TriangularSolve", Params: []any{part, op, check},
+		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			return formula.Reporting(b.TriangularSolve(*out, in[0], in[1], part, op, check.On), formula.Singular, check.Call, aShape)
+		},
 		Run: func(be backend.Backend, in []backend.Array) (backend.Array, error) {
 			x, err := be.TriangularSolve(in[0], in[1], part, op, check.On)
 			return x, formula.Singular(err, check.Call, aShape)

@@ -17,6 +17,9 @@ func Factor(a *ops.Expr, options ...ops.Option) *ops.Expr {
 	upper, aShape := s.Triangle.IsUpper(), a.Shape()
 	return formula.New(&formula.Kernel{
 		Name: "Cholesky", Params: s,
+		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			return formula.Reporting(b.Cholesky(*out, in[0], upper, s.Check.On), formula.NotPositiveDefinite, "Cholesky", aShape)
+		},
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
 			l, err := b.Cholesky(in[0], upper, s.Check.On)
 			return l, formula.NotPositiveDefinite(err, "Cholesky", aShape)
@@ -41,6 +44,9 @@ func gradient(factor, g *ops.Expr, upper bool) *ops.Expr {
 	}
 	return formula.New(&formula.Kernel{
 		Name: "CholeskyGrad", Params: upper,
+		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			return b.CholeskyGrad(*out, in[0], in[1], upper)
+		},
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
 			return b.CholeskyGrad(in[0], in[1], upper)
 		},

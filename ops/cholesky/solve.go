@@ -41,6 +41,9 @@ func (f factored) Solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Exp
 	y := system.Triangular(f).Solve(b, toLower, check)
 	return formula.New(&formula.Kernel{
 		Name: "CholeskySolve", Params: t, Roles: []formula.Role{formula.Ordinary, formula.Unread, formula.Saved},
+		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			return b.TriangularSolve(*out, in[0], in[2], t, toLower^backend.Adjoint, false)
+		},
 		Run: func(be backend.Backend, in []backend.Array) (backend.Array, error) {
 			return be.TriangularSolve(in[0], in[2], t, toLower^backend.Adjoint, false)
 		},

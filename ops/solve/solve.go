@@ -21,6 +21,9 @@ func factor(a *ops.Expr) factored {
 	prim.Square(a)
 	return factored{a, formula.New(&formula.Kernel{
 		Name: "LU", Opaque: true,
+		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			return b.LU(out, in[0])
+		},
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.LU(in[0]) },
 	}, a.Type(), a.Shape(), a)}
 }
@@ -47,6 +50,9 @@ func (f factored) Solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Exp
 	op = op.On(b.Type())
 	return formula.New(&formula.Kernel{
 		Name: "Solve", Params: []any{op, check}, Roles: roles,
+		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
+			return formula.Reporting(b.Solve(*out, in[1], in[2], op, check.On), formula.Singular, check.Call, aShape)
+		},
 		Run: func(be backend.Backend, in []backend.Array) (backend.Array, error) {
 			x, err := be.Solve(in[1], in[2], op, check.On)
 			return x, formula.Singular(err, check.Call, aShape)

@@ -1,0 +1,158 @@
+package cpu
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/elementwise"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+// NewBinder implements backend.Binding. On an array of a few elements, nearly all of a
+// kernel's time goes into finding memory, strides and an algorithm, which a binder does once.
+func (b *Backend) NewBinder() backend.Binder {
+	return binders{newBinder[float32](b), newBinder[float64](b), newBinder[complex64](b), newBinder[complex128](b)}
+}
+
+// binders holds a binder for each backend.Type.
+type binders [4]backend.Binder
+
+func (b binders) Map(out backend.Array, p *backend.Program, operands ...backend.Array) func() error {
+	return b[out.Type].Map(out, p, operands...)
+}
+
+func (b binders) Product(out backend.Array, p backend.Product, factors ...backend.Array) func() error {
+	return b[out.Type].Product(out, p, factors...)
+}
+
+func (b binders) Gather(out, x backend.Array, v backend.View) func() error {
+	return b[out.Type].Gather(out, x, v)
+}
+
+func (b binders) Scatter(out, base, x backend.Array, v backend.View) func() error {
+	return b[out.Type].Scatter(out, base, x, v)
+}
+
+func (b binders) Band(out, x backend.Array, lo, hi int) func() error {
+	return b[out.Type].Band(out, x, lo, hi)
+}
+
+func (b binders) LU(out *backend.Array, a backend.Array) func() error { return b[out.Type].LU(out, a) }
+
+func (b binders) Solve(out, lu, rhs backend.Array, op backend.Op, check bool) func() error {
+	return b[out.Type].Solve(out, lu, rhs, op, check)
+}
+
+func (b binders) TriangularSolve(out, a, rhs backend.Array, t backend.Triangle, op backend.Op, check bool) func() error {
+	return b[out.Type].TriangularSolve(out, a, rhs, t, op, check)
+}
+
+func (b binders) Cholesky(out, a backend.Array, upper, check bool) func() error {
+	return b[out.Type].Cholesky(out, a, upper, check)
+}
+
+func (b binders) CholeskyGrad(out, factor, cotangent backend.Array, upper bool) func() error {
+	return b[out.Type].CholeskyGrad(out, factor, cotangent, upper)
+}
+
+type binder[T backend.Number] struct {
+	*blocked[T]
+	fns       *elementwise.Table[T]
+	spare     []T
+	constants map[constant][]T
+}
+
+func newBinder[T backend.Number](b *Backend) *binder[T] {
+	return &binder[T]{blocked: b.byType[backend.TypeOf[T]()].(interface{ plain() *blocked[T] }).plain(), fns: elementwise.For[T](b.set)}
+}
+
+func (e *blocked[T]) plain() *blocked[T] { return e }
+
+// temporary returns n elements that any other bound function may overwrite.
+func (b *binder[T]) temporary(n int) []T {
+	if len(b.spare) < n {
+		b.spare = pool.Get[T](2 * n)
+	}
+	return b.spare[:n]
+}
+
+// positions lists where each index of a view lies, in row-major order.
+func positions(v backend.View) []int32 {
+	loop, list := shape.NewStridedLoop(v.Shape, v.Strides), make([]int32, shape.Size(v.Shape))
+	for i := range list {
+		list[i] = int32(v.Offset + loop.Offset(0, i))
+	}
+	return list
+}
+
+// inSequence reports whether a list of positions is one run.
+func inSequence(list []int32) bool {
+	for i, position := range list {
+		if position != list[0]+int32(i) {
+			return false
+		}
+	}
+	return true
+}
+
+func pick[T backend.Number](dst, src []T, list []int32) {
+	dst = dst[:len(list)]
+	for i, position := range list {
+		dst[i] = src[position]
+	}
+}
+
+func (b *binder[T]) Gather(out, x backend.Array, v backend.View) func() error {
+	dst, src, list := backend.Slice[T](out), backend.Slice[T](x), positions(v)
+	if inSequence(list) {
+		src = src[list[0]:]
+		return func() error { copy(dst, src); return nil }
+	}
+	if len(v.Shape) == 2 && v.Strides[0] == 1 && min(v.Shape[0], v.Shape[1]) >= 6 {
+		return func() error {
+			b.kernels.Transpose(v.Shape[1], v.Shape[0], &dst[0], v.Shape[1], &src[v.Offset], v.Strides[1])
+			return nil
+		}
+	}
+	return func() error { pick(dst, src, list); return nil }
+}
+
+func (b *binder[T]) Scatter(out, base, x backend.Array, v backend.View) func() error {
+	dst, first, src, list := backend.Slice[T](out), backend.Slice[T](base), backend.Slice[T](x), positions(v)
+	return func() error {
+		if first == nil {
+			clear(dst)
+		} else {
+			copy(dst, first)
+		}
+		for i, position := range list {
+			dst[position] += src[i]
+		}
+		return nil
+	}
+}
+
+func (b *binder[T]) Band(out, x backend.Array, lo, hi int) func() error {
+	dst, src, outside := backend.Slice[T](out), backend.Slice[T](x), outsideBand(x.Shape, lo, hi)
+	return func() error {
+		copy(dst, src)
+		zero(dst, outside)
+		return nil
+	}
+}
+
+// outsideBand lists the positions in a stack of matrices where column − row is outside [lo, hi].
+func outsideBand(s []int, lo, hi int) (list []int32) {
+	_, rows, cols := shape.Split(s)
+	for i := range shape.Size(s) {
+		if offset := i%cols - i/cols%rows; offset < lo || offset > hi {
+			list = append(list, int32(i))
+		}
+	}
+	return list
+}
+
+func zero[T backend.Number](x []T, list []int32) {
+	for _, position := range list {
+		x[position] = 0
+	}
+}
