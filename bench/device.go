@@ -29,7 +29,7 @@ func parseDevice(name string) (device, error) {
 
 // A session is one program's use of a device.
 type session struct {
-	options     []G.VMOpt
+	engine      tensor.Engine
 	upload      func(tensor.Tensor) (G.Value, error)
 	sync, close func() error
 }
@@ -37,11 +37,11 @@ type session struct {
 func (d device) open(keepResults bool) (*session, error) {
 	if d == cpu {
 		nothing := func() error { return nil }
-		return &session{upload: func(t tensor.Tensor) (G.Value, error) { return t, nil }, sync: nothing, close: nothing}, nil
+		return &session{engine: G.StandardEngine{}, upload: func(t tensor.Tensor) (G.Value, error) { return t, nil }, sync: nothing, close: nothing}, nil
 	}
 	engine, err := cuda.NewEngine(cuda.Config{KeepResults: keepResults})
 	if err != nil {
 		return nil, err
 	}
-	return &session{[]G.VMOpt{G.WithEngine(engine)}, engine.Upload, engine.Sync, engine.Close}, nil
+	return &session{engine, engine.Upload, engine.Sync, engine.Close}, nil
 }

@@ -21,13 +21,13 @@ type bench struct {
 	budget  time.Duration // of each timing
 	pythons []string
 	gonum   bool
+	tape    bool
 	sweep   sweep
 	limits  *machine // of the CPU, for the table
 }
 
 var modes = map[string]func(*bench, []row) error{
 	"table":   (*bench).table,
-	"chain":   (*bench).chain,
 	"sweep":   (*bench).sweepSizes,
 	"scaling": (*bench).scaling,
 	"memory":  (*bench).memory,
@@ -35,7 +35,6 @@ var modes = map[string]func(*bench, []row) error{
 
 const modeUsage = `what to measure:
 table    times, ratios to the peers, and distance from the machine's floor
-chain    the cost of a node in a chain of 100, above that of a no-op
 sweep    time per matrix at every order, for each op and type among the rows
 scaling  the cost of ten times the batch
 memory   bytes allocated by a step, against bytes returned
@@ -56,6 +55,7 @@ func run(args []string, out io.Writer) (err error) {
 	profile := flags.String("cpuprofile", "", "write a CPU profile to this `file`")
 	flags.DurationVar(&b.budget, "time", 150*time.Millisecond, "time spent on each figure, over five runs at least; a sweep spends a tenth")
 	flags.BoolVar(&b.gonum, "gonum", true, "time gonum's forward op on float64 rows")
+	flags.BoolVar(&b.tape, "tape", false, "time TapeMachine: beside NewMachine in the table, and in its place in other modes")
 	flags.Func("python", "a Python `program` with PyTorch and JAX; repeat it to take the fastest build for each row", func(path string) error {
 		b.pythons = append(b.pythons, path)
 		return nil

@@ -72,7 +72,7 @@ func (b *bench) timeModel(r row) (micros float64, p *problem, err error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	prog := b.device.newProgram()
+	prog := b.newProgram()
 	gp := prior(prog.graph, func(start ...float64) *G.Node {
 		var logs []float64
 		for _, v := range start {

@@ -70,7 +70,7 @@ type times [2]float64
 
 // newOpProgram builds a pass of an op's row on inputs made by r.inputs.
 func (b *bench) newOpProgram(r row, p pass, in operands) (*program, error) {
-	prog := b.device.newProgram()
+	prog := b.newProgram()
 	out, wrt, err := ops[r.Op].addTo(prog, in)
 	if err != nil {
 		return nil, err

@@ -5,19 +5,22 @@ import (
 
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
+
+	"github.com/backsolve/backsolve"
 )
 
-// A program is a graph that runs as a user's would, on a TapeMachine.
+// A program is a graph that runs as a user's would.
 type program struct {
 	device  device
+	tape    bool // It runs on a TapeMachine, not on NewMachine.
 	graph   *G.ExprGraph
 	inputs  map[*G.Node]*tensor.Dense
 	results G.Nodes
 	params  G.Nodes // that each run trains, if any
 }
 
-func (d device) newProgram() *program {
-	return &program{device: d, graph: G.NewGraph(), inputs: map[*G.Node]*tensor.Dense{}}
+func (b *bench) newProgram() *program {
+	return &program{device: b.device, tape: b.tape, graph: G.NewGraph(), inputs: map[*G.Node]*tensor.Dense{}}
 }
 
 // input adds a node whose value is on the device before the clock starts.
@@ -51,9 +54,11 @@ func (p *program) measure(meter func(run func() error) (float64, error)) (figure
 	if len(p.params) > 0 {
 		adam, model := G.NewAdamSolver(G.WithLearnRate(learningRate)), G.NodesToValueGrads(p.params)
 		update = func() error { return adam.Step(model) }
-		s.options = append(s.options, G.BindDualValues(p.params...))
 	}
-	vm := G.NewTapeMachine(p.graph, s.options...)
+	vm, err := p.newVM(s.engine)
+	if err != nil {
+		return 0, err
+	}
 	defer func() { err = errors.Join(err, vm.Close()) }()
 	return meter(func() error {
 		if err := vm.RunAll(); err != nil {
@@ -63,4 +68,20 @@ func (p *program) measure(meter func(run func() error) (float64, error)) (figure
 		vm.Reset()
 		return errors.Join(err, s.sync())
 	})
+}
+
+// newVM returns a VM for the results or, if there are none, for every root.
+func (p *program) newVM(engine tensor.Engine) (G.VM, error) {
+	if p.tape {
+		options := []G.VMOpt{G.WithEngine(engine)}
+		if len(p.params) > 0 {
+			options = append(options, G.BindDualValues(p.params...))
+		}
+		return G.NewTapeMachine(p.graph, options...), nil
+	}
+	config := backsolve.MachineConfig{Engine: engine}
+	if len(p.results) > 0 {
+		config.Outputs, config.Params = p.results, p.params
+	}
+	return backsolve.NewMachine(p.graph, config)
 }

@@ -11,9 +11,12 @@ import (
 // A result is everything measured of one row.
 type result struct {
 	row
-	ours, floor, torch, jax times
-	gonum                   float64
+	ours, tape, floor, torch, jax times
+	gonum                         float64
 }
+
+// tapeRatio is ratio under TapeMachine.
+func (r result) tapeRatio(p pass) float64 { return ratio(faster(r.torch[p], r.jax[p]), r.tape[p]) }
 
 // ratio is the faster peer's time over ours.
 func (r result) ratio(p pass) float64 { return ratio(faster(r.torch[p], r.jax[p]), r.ours[p]) }
@@ -31,6 +34,9 @@ func (b *bench) columns() []column {
 		}
 	}
 	columns := perPass("µs", func(r result, p pass) float64 { return r.ours[p] })
+	if b.tape {
+		columns = append(columns, perPass("tape", func(r result, p pass) float64 { return r.tape[p] })...)
+	}
 	if b.device == cpu {
 		columns = append(columns, perPass("÷ floor", func(r result, p pass) float64 { return ratio(r.ours[p], r.floor[p]) })...)
 		if b.gonum {
@@ -85,11 +91,19 @@ func (b *bench) table(rows []row) (err error) {
 func (b *bench) compare(r row, peers peers) (res result, err error) {
 	res.row = r
 	ask := request{row: r, Seconds: b.budget.Seconds()}
+	machine := *b
+	machine.tape = false
 	if r.isModel() {
-		res.ours[step], ask.Model, err = b.timeModel(r)
+		res.ours[step], ask.Model, err = machine.timeModel(r)
+		if err == nil && b.tape {
+			res.tape[step], _, err = b.timeModel(r)
+		}
 	} else {
 		in := r.inputs()
-		res.ours, err = b.timeOp(r, in)
+		res.ours, err = machine.timeOp(r, in)
+		if err == nil && b.tape {
+			res.tape, err = b.timeOp(r, in)
+		}
 		if err == nil && b.gonum && b.device == cpu && r.Dtype == "f64" && ops[r.Op].gonum != nil {
 			res.gonum, err = b.median(func() error {
 				runGonum(r, in)
@@ -105,17 +119,18 @@ func (b *bench) compare(r row, peers peers) (res result, err error) {
 
 // summarize prints the geometric mean and the least of each class's ratios.
 func (b *bench) summarize(results []result) {
-	table := newReport(b.out, "class", "fwd ratio", "step ratio", "least fwd", "least step")
+	table := newReport(b.out, "class", "fwd ratio", "step ratio", "least fwd", "least step", "tape fwd", "tape step")
 	for len(results) > 0 {
 		set, class := results[0].Set, results[0].Class
-		var ratios [2][]float64
+		var ratios, tape [2][]float64
 		for len(results) > 0 && results[0].Set == set && results[0].Class == class {
 			for p := range ratios {
 				ratios[p] = append(ratios[p], results[0].ratio(pass(p)))
+				tape[p] = append(tape[p], results[0].tapeRatio(pass(p)))
 			}
 			results = results[1:]
 		}
 		table.add(set+" "+class, stat.GeometricMean(ratios[forward], nil), stat.GeometricMean(ratios[step], nil),
-			slices.Min(ratios[forward]), slices.Min(ratios[step]))
+			slices.Min(ratios[forward]), slices.Min(ratios[step]), stat.GeometricMean(tape[forward], nil), stat.GeometricMean(tape[step], nil))
 	}
 }
