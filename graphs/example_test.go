@@ -201,7 +201,7 @@ func ExampleStateSpace() {
 	show(model.Smooth(y))
 	show(model.Forecast(y, 2))
 	// Output:
-	// -10.811
+	// [-10.811]
 	// [1.00 1.00 6.00] [0.50 1.50 0.71]
 	// [2.00 4.00 6.00] [0.43 0.86 0.71]
 	// [6.00 6.00] [2.71 3.71]
