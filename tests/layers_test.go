@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"testing"
@@ -155,4 +156,34 @@ func TestBuiltinsAtInfinity(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestBuiltinsOnNewMachine(t *testing.T) {
+	for _, cases := range []map[string]builtinCase{builtins, layers} {
+		for name, c := range cases {
+			g := newGraph(f64)
+			in, out := c.on(g)
+			grads := must(bs.Grad(g.curvedCost(out), in...))
+			must(0, must(bs.NewMachine(g.ExprGraph, bs.MachineConfig{Outputs: grads})).RunAll())
+			got := values(t, grads)
+			g.run(t)
+			for i, want := range values(t, grads) {
+				near(t, name, got[i], want, 1e-13)
+			}
+		}
+	}
+}
+
+func TestBatchNormChangesMode(t *testing.T) {
+	g := newGraph(f64)
+	x, one := g.input(matrix(1, 0, 3, 4)), g.input(filled(1, 2, 2))
+	y, _, _, op, err := G.BatchNorm(x, one, one, 1, 0)
+	cost := must(bs.Sum(must(y, err)))
+	grads := must(bs.Grad(cost, x))
+	vm := must(bs.NewMachine(g.ExprGraph, bs.MachineConfig{Outputs: append(G.Nodes{cost}, grads...)}))
+	must(0, vm.RunAll())
+	near(t, "the gradient when training", read(t, grads[0].Value()), ref.Zeros(2, 2), 0)
+
+	must(0, errors.Join(op.SetTraining(false), vm.RunAll())) // The running variances are 2 and 8.
+	near(t, "the gradient when evaluating", read(t, grads[0].Value()), matrix(1, .5, 1, .5).Scaled(1/math.Sqrt2), 1e-15)
 }
