@@ -37,13 +37,19 @@ func system(name string, op func(a, b expr, options ...Option) expr, a, b *G.Nod
 	return binary(name, func(a, b expr) expr { return op(a, b, options...) }, a, b)
 }
 
-// pair builds an op with two results, either of which the caller may ignore.
-func pair(name string, op func(expr) (expr, expr), x *G.Node) (first, second *G.Node, err error) {
-	nodes, err := node.BuildAll(name, nil, func(s *node.Scope, in []expr) []expr {
-		first, second := op(numbers(in[0]))
-		results := []expr{first, second}
+// several builds an op with several results, any of which the caller may ignore.
+func several(name string, op func(expr) []expr, x *G.Node) (G.Nodes, error) {
+	return node.BuildAll(name, nil, func(s *node.Scope, in []expr) []expr {
+		results := op(numbers(in[0]))
 		s.Pin(results)
 		return results
+	}, x)
+}
+
+func pair(name string, op func(expr) (expr, expr), x *G.Node) (first, second *G.Node, err error) {
+	nodes, err := several(name, func(x expr) []expr {
+		first, second := op(x)
+		return []expr{first, second}
 	}, x)
 	if err != nil {
 		return nil, nil, err

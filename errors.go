@@ -13,8 +13,17 @@ import (
 type SingularError = backend.SingularError
 
 // A NotPositiveDefiniteError (a pointer to one) fails a run in which [Cholesky] meets a pivot that is not
-// positive and finite. Its fields are those of [SingularError].
+// positive and finite. Its fields are those of [SingularError]. The Hermitian functions, such as
+// [HermitianSqrt], raise it with Pivot 0 when the least eigenvalue is out of their domain.
 type NotPositiveDefiniteError = backend.NotPositiveDefiniteError
+
+// A SpectralError (a pointer to one) fails a run in which [Eigh], [SVD], [Expm] or an op that rests on them
+// meets NaN or Inf, or does not converge. Its fields are
+//
+//	Op        string // the call that failed
+//	Batch     []int  // the first such matrix, indexed by A's own batch axes
+//	NotFinite bool   // false if that matrix is finite, but did not converge
+type SpectralError = backend.SpectralError
 
 // Cause returns the error under the wrapper that Gorgonia's VMs put around it,
 // which errors.As cannot see through. It returns any other error as it is.

@@ -24,4 +24,6 @@ const (
 	// NoCheck gives NaN for a batch member that would otherwise fail the run.
 	// The other members' results are unaffected.
 	NoCheck Option = ops.NoCheck
+	// MinNorm has [Lstsq] take a matrix of any rank, and return the solution of least norm.
+	MinNorm Option = ops.MinNorm
 )

@@ -67,15 +67,18 @@ func Det(a *G.Node) (*G.Node, error) { return unary("Det", solve.Det, a) }
 // A singular matrix gives 0 and −Inf, and a NaN gradient.
 func SlogDet(a *G.Node) (sign, logAbs *G.Node, err error) { return pair("SlogDet", solve.SlogDet, a) }
 
-// QR returns the reduced Householder factorization A = Q·R of an m×n matrix, m ≥ n.
-// The diagonal of R is real and of either sign. Gradients need A to have full rank.
+// QR returns the reduced Householder factorization A = Q·R of an m×n matrix: for k = min(m, n),
+// Q is m×k and R is k×n. The diagonal of R is real and of either sign. Gradients need
+// the first k columns of A to be independent.
 func QR(a *G.Node) (q, r *G.Node, err error) { return pair("QR", qr.Factor, a) }
 
 // Lstsq returns the X that minimizes ‖A·X − B‖, by Householder QR. If A is wide, it returns
 // the solution of least norm. A column (of a wide A, a row) that depends on the earlier
 // ones to working precision is a [SingularError] whose Pivot is its index.
 //
-// Options: [Vector], [Matrix], [NoCheck].
+// Under [MinNorm], A may have any rank, and the result is A⁺·B, as for [Pinv] with an rtol of 0.
+//
+// Options: [Vector], [Matrix], [NoCheck], [MinNorm].
 func Lstsq(a, b *G.Node, options ...Option) (*G.Node, error) {
 	return system("Lstsq", qr.Lstsq, a, b, options)
 }

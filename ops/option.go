@@ -15,11 +15,12 @@ const (
 	Vector
 	Matrix
 	NoCheck
+	MinNorm
 )
 
 func (o Option) String() string {
-	if o < Upper || o > NoCheck {
+	if o < Upper || o > MinNorm {
 		return fmt.Sprintf("Option(%d)", uint8(o))
 	}
-	return [...]string{"Upper", "UnitDiagonal", "Transpose", "Adjoint", "Right", "Vector", "Matrix", "NoCheck"}[o-Upper]
+	return [...]string{"Upper", "UnitDiagonal", "Transpose", "Adjoint", "Right", "Vector", "Matrix", "NoCheck", "MinNorm"}[o-Upper]
 }

@@ -50,7 +50,7 @@ func (o *op) samples() (all []sample) {
 			} else if n <= 65 {
 				z.a, z.b = broadcasts[1+(i+d)%2*2][0], broadcasts[1+(i+d)%2*2][1]
 			}
-			if (o.blocked || i%8 == d) && (n < 190 || i%2 == d%2) {
+			if (o.blocked || i%8 == d) && (n < 190 || i%2 == d%2) && (o.maxOrder == 0 || n <= o.maxOrder) {
 				all = append(all, sample{o, dt, z, combinations[(7*i+5*d)%len(combinations)]})
 			}
 		}

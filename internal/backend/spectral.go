@@ -71,3 +71,17 @@ func (f *FirstFault) Err(check bool) error {
 	}
 	return nil
 }
+
+// SpectralError reports a matrix that holds NaN or Inf, or on which an iteration did not converge.
+type SpectralError struct {
+	Op        string // the call that failed
+	Batch     []int  // the first such matrix, indexed by its own batch axes
+	NotFinite bool   // false if it is finite, but did not converge
+}
+
+func (e *SpectralError) Error() string {
+	if e.NotFinite {
+		return fmt.Sprintf("backsolve: %s: %s holds NaN or Inf", e.Op, member(e.Batch))
+	}
+	return fmt.Sprintf("backsolve: %s: the iteration did not converge on %s; please report it", e.Op, member(e.Batch))
+}

@@ -1,17 +1,23 @@
 package qr
 
 import (
+	"slices"
+
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/internal/shape"
+	"github.com/backsolve/backsolve/internal/spectral"
 	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
 )
 
 // Lstsq is backsolve.Lstsq. The pseudoinverse of a wide matrix is the adjoint of its adjoint's.
 func Lstsq(a, b *ops.Expr, options ...ops.Option) *ops.Expr {
-	s := system.Parse("Lstsq", options, ops.Vector, ops.Matrix, ops.NoCheck)
+	s := system.Parse("Lstsq", options, ops.Vector, ops.Matrix, ops.NoCheck, ops.MinNorm)
+	if slices.Contains(options, ops.MinNorm) {
+		return system.Solve(a, b, s, spectral.Pseudoinverse{A: a})
+	}
 	_, rows, cols := prim.Matrices(a)
 	tall, wide := a, rows < cols
 	if wide {

@@ -21,10 +21,11 @@ func factor(a *ops.Expr) factored {
 	}, a.Type(), a.Shape(), a)}
 }
 
-// Factor is backsolve.QR.
+// Factor is backsolve.QR. The leading square of a wide matrix decides its Q.
 func Factor(a *ops.Expr) (q, r *ops.Expr) {
 	if _, rows, cols := prim.Matrices(a); rows < cols {
-		formula.Failf("need at least as many rows as columns; got shape %v", a)
+		q, r = Factor(ops.Slice(a, -1, 0, rows))
+		return q, ops.Concat(-1, r, prim.Times(q, backend.Adjoint, ops.Slice(a, -1, rows, cols), backend.Plain))
 	}
 	f := factor(a)
 	return f.q(), f.r(false)

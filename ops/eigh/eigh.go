@@ -1,0 +1,106 @@
+// Package eigh holds the eigenvalues and the functions of Hermitian matrices, for formulas.
+// See package ops.
+package eigh
+
+import (
+	"math"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/spectral"
+	"github.com/backsolve/backsolve/internal/system"
+	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/vjp"
+)
+
+func parse(call string, options []ops.Option) (upper bool, check system.Check) {
+	s := system.Parse(call, options, ops.Upper, ops.NoCheck)
+	return s.Triangle.IsUpper(), s.Check
+}
+
+// Factor is backsolve.Eigh.
+func Factor(a *ops.Expr, options ...ops.Option) (w, v *ops.Expr) {
+	upper, check := parse("Eigh", options)
+	results := spectral.Eigh(a, upper, true, check)
+	return results[0], results[1]
+}
+
+// Values is backsolve.Eigvalsh.
+func Values(a *ops.Expr, options ...ops.Option) *ops.Expr {
+	upper, check := parse("Eigvalsh", options)
+	return spectral.Eigh(a, upper, false, check)[0]
+}
+
+// Sqrt is backsolve.HermitianSqrt.
+func Sqrt(a *ops.Expr, options ...ops.Option) *ops.Expr {
+	return factor("HermitianSqrt", a, options, true).sqrt()
+}
+
+// InvSqrt is backsolve.HermitianInvSqrt. It is the inverse R of the square root S, so dS = −R·dR·R.
+func InvSqrt(a *ops.Expr, options ...ops.Option) *ops.Expr {
+	f := factor("HermitianInvSqrt", a, options, false)
+	return f.function("HermitianInvSqrt", spectral.Reciprocal(ops.Sqrt(f.w)), func(f factored, r, g *ops.Expr) *ops.Expr {
+		return f.sqrtRule(f.sqrt(), ops.Neg(ops.MatMul(ops.MatMul(r, g), r)))
+	})
+}
+
+// Log is backsolve.HermitianLog. Its rule undoes the exponential's, by the divided differences
+// (log wᵢ − log wⱼ)/(wᵢ − wⱼ) of Daleckii and Krein (Higham, Functions of Matrices, 2008, §3.2).
+func Log(a *ops.Expr, options ...ops.Option) *ops.Expr {
+	f := factor("HermitianLog", a, options, false)
+	return f.function("HermitianLog", ops.Log(f.w), func(f factored, log, g *ops.Expr) *ops.Expr {
+		row, column := spectral.Row(f.w), spectral.Column(f.w)
+		least := ops.Minimum(row, column)
+		excess := ops.Div(ops.Abs(ops.Sub(row, column)), least)
+		differences := ops.Div(ops.Where(excess, ops.Div(ops.Log1p(excess), excess), spectral.Number(f.w, 1)), least)
+		return spectral.ExpmChange.Solve(log, g, f.v, differences)
+	})
+}
+
+// factored is a positive semidefinite matrix, with its eigenvalues and eigenvectors as constants.
+type factored struct{ a, w, v *ops.Expr }
+
+// factor takes eigenvalues within rounding of 0 for 0, and refuses a matrix that has a lesser one.
+func factor(call string, a *ops.Expr, options []ops.Option, allowZero bool) factored {
+	upper, check := parse(call, options)
+	results := spectral.Eigh(ops.StopGradient(a), upper, true, check)
+	w, zero, one := results[0], spectral.Number(results[0], 0), spectral.Number(results[0], 1)
+	noise := spectral.Roundoffs(w, 4+4*math.Sqrt(float64(w.Dim(-1))))
+	w = ops.Where(ops.Less(noise, ops.Abs(w)), w, zero)
+	refused := ops.Less(w, zero)
+	if !allowZero {
+		refused = ops.Sub(one, ops.Less(zero, w))
+	}
+	allowed := ops.Less(ops.SumTo(refused, noise.Shape()), one)
+	return factored{a, ops.Mul(w, demand(spectral.Column(allowed), check).As(noise.Shape()...)), results[1]}
+}
+
+// demand returns 1 where a stack of 1×1 matrices is 1. Where it is 0, it fails as a matrix that is not positive
+// definite does, or gives NaN. That is just what Cholesky's factorization does with them, on every back end.
+func demand(condition *ops.Expr, check system.Check) *ops.Expr {
+	s := condition.Shape()
+	return formula.New(&formula.Kernel{
+		Name: "Definite", Params: check,
+		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
+			x, err := b.Cholesky(in[0], false, check.On)
+			return x, formula.NotPositiveDefinite(err, check.Call, s)
+		},
+	}, condition.Type(), s, condition)
+}
+
+// function returns V·diag(values)·Vᴴ. Its gradient is the Hermitian part of what rule returns.
+func (f factored) function(name string, values *ops.Expr, rule func(f factored, out, g *ops.Expr) *ops.Expr) *ops.Expr {
+	value := spectral.Hermitian(spectral.Compose(f.v, values, f.v))
+	return vjp.WithRule(name, value, func(in []*ops.Expr, out, g *ops.Expr) []*ops.Expr {
+		return []*ops.Expr{spectral.Hermitian(rule(factored{in[0], in[1], in[2]}, out, g)), nil, nil}
+	}, f.a, f.w, f.v)
+}
+
+func (f factored) sqrt() *ops.Expr {
+	return f.function("HermitianSqrt", ops.Sqrt(f.w), factored.sqrtRule)
+}
+
+// sqrtRule follows from S² = A: the cotangent solves S·dA + dA·S = G.
+func (f factored) sqrtRule(s, g *ops.Expr) *ops.Expr {
+	return spectral.Lyapunov.Solve(s, g, f.v, spectral.LyapunovWeights(ops.Sqrt(f.w), false))
+}
