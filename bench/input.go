@@ -14,6 +14,7 @@ type matrixKind int
 const (
 	gaussian   matrixKind = iota // so that pivoting does real work
 	tall                         // Gaussian, with twice as many rows as columns
+	scaled                       // Gaussian over √n, so that its norm is about 2
 	definite                     // 2I + (G + Gᴴ)/(4√n), for a Gaussian G
 	triangular                   // the lower triangle of a definite one
 )
@@ -57,6 +58,11 @@ func draw(dtype string, shape tensor.Shape, kind matrixKind) *tensor.Dense {
 		z[i] = complex(random.NormFloat64(), 0)
 		if isComplex(dtype) {
 			z[i] = complex(real(z[i]), random.NormFloat64()) / math.Sqrt2
+		}
+	}
+	if kind == scaled {
+		for i := range z {
+			z[i] /= complex(math.Sqrt(float64(shape[len(shape)-1])), 0)
 		}
 	}
 	if kind == definite || kind == triangular {

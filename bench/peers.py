@@ -83,6 +83,9 @@ OPS = {
     "matmul": ([torch.matmul], jnp.matmul),
     "softmax": ([lambda x: torch.softmax(x, -1)], jax.nn.softmax),
     "lse": ([lambda x: torch.logsumexp(x, -1)], lambda x: jax.nn.logsumexp(x, -1)),
+    "eigh": ([lambda a: torch.linalg.eigh(a)[1]], lambda a: jnp.linalg.eigh(a, symmetrize_input=False)[1]),
+    "svd": ([lambda a: torch.linalg.svd(a, full_matrices=False)[0]], lambda a: jnp.linalg.svd(a, full_matrices=False)[0]),
+    "expm": ([torch.linalg.matrix_exp], jax.scipy.linalg.expm),
     "inv": ([torch.linalg.inv], jnp.linalg.inv),
     "det": ([torch.linalg.det], jnp.linalg.det),
     "regress": ([lambda a, b: torch.linalg.lstsq(a, b, driver="gels").solution, torch_lstsq_by_qr], jax_lstsq_by_qr),
@@ -116,7 +119,9 @@ def operands(row):
     a = gaussian(row["BatchA"], n)
     if op == "det":
         a = (a + a.mH) / (8 * math.sqrt(n)) + torch.eye(n, device=DEVICE)
-    if op in ("update", "refactor", "cholesky", "trsm", "chosolve"):
+    if op in ("svd", "expm"):
+        a = a / math.sqrt(n)
+    if op in ("eigh", "update", "refactor", "cholesky", "trsm", "chosolve"):
         a = (a + a.mH) / (4 * math.sqrt(n)) + 2 * torch.eye(n, device=DEVICE)
     if op in ("trsm", "chosolve"):
         a = a.tril()

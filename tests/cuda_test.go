@@ -49,6 +49,7 @@ func TestCUDAOps(t *testing.T) {
 	tg := target{name: "cuda", engine: openGPU(t, cuda.Config{}), maxOrder: affordable(t, 0, 129)}
 	for name, run := range map[string]func(*testing.T, target){
 		"table": runTable, "cases": runCases, "VM options": runVMOptions,
+		"spectral answers": testSpectralAnswers, "spectral errors": testSpectralErrors, "ties": testKnownGradientsAtTies,
 		"determinants": testDetDerivatives, "hard numbers": runHardNumbers, "rank": runRankDeficiency, "least squares": runLeastSquares,
 	} {
 		t.Run(name, func(t *testing.T) { run(t, tg) })

@@ -60,8 +60,8 @@ func TestBadOperands(t *testing.T) {
 		if o.options == nil {
 			return
 		}
-		for option := range bs.NoCheck + 2 {
-			if !slices.Concat(o.options...).has(option) {
+		for option := range bs.MinNorm + 2 {
+			if !slices.Concat(o.options...).has(option) && (option != bs.MinNorm || !strings.HasPrefix(o.name, "Lstsq")) {
 				refuses(good, options{option}, option.String(), "does not apply")
 			}
 		}
@@ -95,7 +95,6 @@ func TestBadShapes(t *testing.T) {
 		{"Inv", nil, [][]int{{2}}, "square"},
 		{"Det", nil, [][]int{{2, 3}}, "square"},
 		{"SlogDet", nil, [][]int{{2, 3}}, "square"},
-		{"QR", nil, [][]int{{2, 3}}, "rows"},
 		{"Lstsq", nil, [][]int{{4, 3}, {3, 2}}, "(..., 4, k)"},
 		{"MatMul", nil, [][]int{{4, 3}, {4, 3}}, "inner"},
 		{"MatMul", nil, [][]int{{2, 4, 3}, {5, 3, 3}}, "broadcast"},

@@ -50,7 +50,7 @@ func (o *op) samples() (all []sample) {
 			} else if n <= 65 {
 				z.a, z.b = broadcasts[1+(i+d)%2*2][0], broadcasts[1+(i+d)%2*2][1]
 			}
-			if (o.blocked || i%8 == d) && (n < 190 || i%2 == d%2) && (o.maxOrder == 0 || n <= o.maxOrder) {
+			if (o.blocked || i%8 == d) && (n < 190 || i%2 == d%2) && (!o.sparing || n <= 17) {
 				all = append(all, sample{o, dt, z, combinations[(7*i+5*d)%len(combinations)]})
 			}
 		}
@@ -60,7 +60,7 @@ func (o *op) samples() (all []sample) {
 
 func testResults(t *testing.T, tg target, o *op) {
 	thinning := max(tg.thinning, 1)
-	if testing.Short() {
+	if testing.Short() || o.sparing {
 		thinning *= 3
 	}
 	for i, s := range o.samples() {

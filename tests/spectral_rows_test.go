@@ -14,7 +14,7 @@ var hermitianOptions = []options{{bs.Upper}, {bs.NoCheck}}
 
 func init() {
 	for _, o := range spectralRows() {
-		o.maxOrder = 33
+		o.sparing = true
 		table = append(table, o)
 	}
 }

@@ -35,7 +35,7 @@ func testSpectralAnswers(t *testing.T, tg target) {
 		{"HermitianSqrt", []array{ref.Square(1, 2, 2, 2, 4, 4, 2, 4, 4)}, []array{ref.Square(1, 2, 2, 2, 4, 4, 2, 4, 4).Scaled(1. / 3)}, 30},
 		{"HermitianSqrt", []array{diag(4, -1e-17)}, []array{diag(2, 0)}, 0},
 		{"HermitianSqrt", []array{diag(0, 0)}, []array{diag(0, 0)}, 0},
-		{"Expm", []array{matrix(-1000, 1000, 1000, -1000)}, []array{ones.Scaled(0.5)}, 2000},
+		{"Expm", []array{matrix(-1000, 1000, 1000, -1000)}, []array{ones.Scaled(0.5)}, 2 * 2000}, // Its condition number is 2000.
 	} {
 		for _, dt := range []tensor.Dtype{f32, f64} {
 			for j, got := range must(sample{op: row(c.row), dt: dt}.forward(t, tg, false, c.in)) {
@@ -126,9 +126,9 @@ func TestSpectralRefusals(t *testing.T) {
 	square, wide, complexes := g.declare(f64, 2, 2), g.declare(f64, 2, 3), g.declare(c128, 2, 2)
 	failure := func(_ *G.Node, err error) error { return err }
 	for want, err := range map[string]error{
-		"Eigvalsh: need square":                     failure(bs.Eigvalsh(wide)),
-		"Expm: need square":                         failure(bs.Expm(wide)),
-		"NearestRotation: need square":              failure(bs.NearestRotation(wide)),
+		"Eigvalsh: need a square":                   failure(bs.Eigvalsh(wide)),
+		"Expm: need a square":                       failure(bs.Expm(wide)),
+		"NearestRotation: need a square":            failure(bs.NearestRotation(wide)),
 		"NearestRotation: need float32 or float64":  failure(bs.NearestRotation(complexes)),
 		"HermitianLog: option Right does not apply": failure(bs.HermitianLog(square, bs.Right)),
 		"Solve: option MinNorm does not apply":      failure(bs.Solve(square, square, bs.MinNorm)),

@@ -21,7 +21,7 @@ type op struct {
 	miss func(in, out []array, o options) float64
 
 	order     int  // of the derivatives to check, if more than 2
-	maxOrder  int  // of its matrices, if larger ones are costly and are tested in their back end
+	sparing   bool // is a long formula on kernels that have tests of their own, so takes fewer and smaller samples
 	blocked   bool // has block edges, so is run at many sizes
 	symmetric bool // its first operand is Hermitian
 	constant  bool // passes no gradient on
