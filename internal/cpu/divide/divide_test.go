@@ -70,7 +70,7 @@ func worstRatio(s *Solver, d, e []float64, singular bool) (worst float64, err er
 		if place > 0 && values[slot] < values[found.Order[place-1]] || singular && math.Signbit(values[slot]) {
 			return 0, fmt.Errorf("value %d, %v, is out of order", place, values[slot])
 		}
-		u, v := left.Row(slot), append(found.Right.Row(slot)[:n:n], 0)
+		u, v := left.Row(slot), slices.Concat(found.Right.Row(slot)[:n], []float64{0})
 		for i := range n {
 			residual := d[i]*v[i] + e[i]*v[i+1] - values[slot]*u[i]
 			if i > 0 && !singular {

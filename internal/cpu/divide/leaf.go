@@ -166,7 +166,8 @@ func (l *leaf) sweepTridiagonal(lo, hi int) {
 	c, s, moved := 1.0, 1.0, 0.0
 	f := d[lo] - d[hi] - wilkinson(d[hi-1]-d[hi], e[hi-1])
 	for i := lo; i < hi; i++ {
-		beside, r := c*e[i], 0.0
+		var r float64
+		beside := c * e[i]
 		if c, s, r = givens(f, s*e[i]); i > lo {
 			e[i-1] = r
 		}

@@ -115,8 +115,8 @@ func (q *equation) advance(s *search, step int, below, above, belowSlope, aboveS
 	}
 	s.previous = f
 
-	t, rest := s.t, s.other-s.t
-	a, b := s.weight, 0.0
+	var b float64
+	t, rest, a := s.t, s.other-s.t, s.weight
 	switch {
 	case step == 0 && !s.isLast: // far from the root, the slope says little
 		b = q.w[s.root+int(1+s.side)/2]

@@ -21,6 +21,9 @@ TEXT ·dotsAVX2F32(SB), NOSPLIT, $0-48
 	JLT          skip1
 
 chunk2:
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   out+40(FP), R9
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -29,11 +32,9 @@ chunk2:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	MOVQ   CX, DI
-	MOVQ   x+32(FP), R8
-	MOVQ   n+8(FP), R9
-	IMUL3Q $0x04, R9, R9
-	CMPQ   R9, $0x40
+	MOVQ   n+8(FP), R10
+	IMUL3Q $0x04, R10, R10
+	CMPQ   R10, $0x40
 	JLT    skip3
 
 chunk4:
@@ -57,12 +58,12 @@ chunk4:
 	VFMADD231PS Y8, Y9, Y7
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk4
 
 skip3:
-	CMPQ R9, $0x20
+	CMPQ R10, $0x20
 	JLT  skip5
 
 chunk6:
@@ -77,8 +78,8 @@ chunk6:
 	VFMADD231PS Y8, Y9, Y6
 	ADDQ        $0x00000020, DI
 	ADDQ        $0x00000020, R8
-	SUBQ        $0x20, R9
-	CMPQ        R9, $0x20
+	SUBQ        $0x20, R10
+	CMPQ        R10, $0x20
 	JGE         chunk6
 
 skip5:
@@ -86,13 +87,12 @@ skip5:
 	VADDPS       Y3, Y2, Y1
 	VADDPS       Y5, Y4, Y2
 	VADDPS       Y7, Y6, Y3
-	MOVQ         out+40(FP), DI
 	VHADDPS      Y1, Y0, Y0
 	VHADDPS      Y3, Y2, Y2
 	VHADDPS      Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, (DI)(BX*1)
+	VMOVUPS      X1, (R9)(BX*1)
 	ADDQ         $0x00000010, BX
 	LEAQ         (CX)(DX*4), CX
 	SUBQ         $0x04, AX
@@ -104,13 +104,14 @@ skip1:
 	JLT  skip7
 
 chunk8:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
 	MOVQ   CX, SI
 	MOVQ   x+32(FP), DI
-	MOVQ   n+8(FP), R8
-	IMUL3Q $0x04, R8, R8
-	CMPQ   R8, $0x40
+	MOVQ   out+40(FP), R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x04, R9, R9
+	CMPQ   R9, $0x40
 	JLT    skip9
 
 chunk10:
@@ -122,12 +123,12 @@ chunk10:
 	VFMADD231PS Y2, Y3, Y1
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
 	JGE         chunk10
 
 skip9:
-	CMPQ R8, $0x20
+	CMPQ R9, $0x20
 	JLT  skip11
 
 chunk12:
@@ -136,18 +137,17 @@ chunk12:
 	VFMADD231PS Y2, Y3, Y0
 	ADDQ        $0x00000020, SI
 	ADDQ        $0x00000020, DI
-	SUBQ        $0x20, R8
-	CMPQ        R8, $0x20
+	SUBQ        $0x20, R9
+	CMPQ        R9, $0x20
 	JGE         chunk12
 
 skip11:
 	VADDPS       Y1, Y0, Y0
-	MOVQ         out+40(FP), SI
 	VHADDPS      Y0, Y0, Y0
 	VHADDPS      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVSS       X1, (SI)(BX*1)
+	VMOVSS       X1, (R8)(BX*1)
 	ADDQ         $0x00000004, BX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $0x01, AX
@@ -177,104 +177,104 @@ TEXT ·dotsAndAddAVX2F32(SB), NOSPLIT, $0-64
 	JLT          skip13
 
 chunk14:
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VXORPS       Y3, Y3, Y3
+	MOVQ         CX, DI
+	MOVQ         x+32(FP), R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSS (R10)(BX*1), Y0
+	VBROADCASTSS 4(R10)(BX*1), Y1
+	VBROADCASTSS 8(R10)(BX*1), Y2
+	VBROADCASTSS 12(R10)(BX*1), Y3
+	MOVQ         out+40(FP), R10
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	MOVQ         CX, DI
-	MOVQ         x+32(FP), R8
-	MOVQ         n+8(FP), R9
-	IMUL3Q       $0x04, R9, R9
-	MOVQ         y+56(FP), R10
-	MOVQ         w+48(FP), R11
-	VBROADCASTSS (R11)(BX*1), Y8
-	VBROADCASTSS 4(R11)(BX*1), Y9
-	VBROADCASTSS 8(R11)(BX*1), Y10
-	VBROADCASTSS 12(R11)(BX*1), Y11
-	CMPQ         R9, $0x40
+	VXORPS       Y8, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	VXORPS       Y11, Y11, Y11
+	MOVQ         n+8(FP), R11
+	IMUL3Q       $0x04, R11, R11
+	CMPQ         R11, $0x40
 	JLT          skip15
 
 chunk16:
 	VMOVUPS     (R8), Y12
-	VMOVUPS     (R10), Y13
+	VMOVUPS     (R9), Y13
 	VMOVUPS     (DI), Y14
-	VFMADD231PS Y12, Y14, Y0
-	VFMADD231PS Y8, Y14, Y13
-	VMOVUPS     (DI)(DX*1), Y14
-	VFMADD231PS Y12, Y14, Y2
-	VFMADD231PS Y9, Y14, Y13
-	VMOVUPS     (DI)(DX*2), Y14
 	VFMADD231PS Y12, Y14, Y4
-	VFMADD231PS Y10, Y14, Y13
-	VMOVUPS     (DI)(SI*1), Y14
+	VFMADD231PS Y0, Y14, Y13
+	VMOVUPS     (DI)(DX*1), Y14
 	VFMADD231PS Y12, Y14, Y6
-	VFMADD231PS Y11, Y14, Y13
-	VMOVUPS     Y13, (R10)
+	VFMADD231PS Y1, Y14, Y13
+	VMOVUPS     (DI)(DX*2), Y14
+	VFMADD231PS Y12, Y14, Y8
+	VFMADD231PS Y2, Y14, Y13
+	VMOVUPS     (DI)(SI*1), Y14
+	VFMADD231PS Y12, Y14, Y10
+	VFMADD231PS Y3, Y14, Y13
+	VMOVUPS     Y13, (R9)
 	VMOVUPS     32(R8), Y12
-	VMOVUPS     32(R10), Y13
+	VMOVUPS     32(R9), Y13
 	VMOVUPS     32(DI), Y14
-	VFMADD231PS Y12, Y14, Y1
-	VFMADD231PS Y8, Y14, Y13
-	VMOVUPS     32(DI)(DX*1), Y14
-	VFMADD231PS Y12, Y14, Y3
-	VFMADD231PS Y9, Y14, Y13
-	VMOVUPS     32(DI)(DX*2), Y14
 	VFMADD231PS Y12, Y14, Y5
-	VFMADD231PS Y10, Y14, Y13
-	VMOVUPS     32(DI)(SI*1), Y14
+	VFMADD231PS Y0, Y14, Y13
+	VMOVUPS     32(DI)(DX*1), Y14
 	VFMADD231PS Y12, Y14, Y7
-	VFMADD231PS Y11, Y14, Y13
-	VMOVUPS     Y13, 32(R10)
+	VFMADD231PS Y1, Y14, Y13
+	VMOVUPS     32(DI)(DX*2), Y14
+	VFMADD231PS Y12, Y14, Y9
+	VFMADD231PS Y2, Y14, Y13
+	VMOVUPS     32(DI)(SI*1), Y14
+	VFMADD231PS Y12, Y14, Y11
+	VFMADD231PS Y3, Y14, Y13
+	VMOVUPS     Y13, 32(R9)
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	ADDQ        $0x00000040, R10
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
+	ADDQ        $0x00000040, R9
+	SUBQ        $0x40, R11
+	CMPQ        R11, $0x40
 	JGE         chunk16
 
 skip15:
-	CMPQ R9, $0x20
+	CMPQ R11, $0x20
 	JLT  skip17
 
 chunk18:
 	VMOVUPS     (R8), Y12
-	VMOVUPS     (R10), Y13
+	VMOVUPS     (R9), Y13
 	VMOVUPS     (DI), Y14
-	VFMADD231PS Y12, Y14, Y0
-	VFMADD231PS Y8, Y14, Y13
-	VMOVUPS     (DI)(DX*1), Y14
-	VFMADD231PS Y12, Y14, Y2
-	VFMADD231PS Y9, Y14, Y13
-	VMOVUPS     (DI)(DX*2), Y14
 	VFMADD231PS Y12, Y14, Y4
-	VFMADD231PS Y10, Y14, Y13
-	VMOVUPS     (DI)(SI*1), Y14
+	VFMADD231PS Y0, Y14, Y13
+	VMOVUPS     (DI)(DX*1), Y14
 	VFMADD231PS Y12, Y14, Y6
-	VFMADD231PS Y11, Y14, Y13
-	VMOVUPS     Y13, (R10)
+	VFMADD231PS Y1, Y14, Y13
+	VMOVUPS     (DI)(DX*2), Y14
+	VFMADD231PS Y12, Y14, Y8
+	VFMADD231PS Y2, Y14, Y13
+	VMOVUPS     (DI)(SI*1), Y14
+	VFMADD231PS Y12, Y14, Y10
+	VFMADD231PS Y3, Y14, Y13
+	VMOVUPS     Y13, (R9)
 	ADDQ        $0x00000020, DI
 	ADDQ        $0x00000020, R8
-	ADDQ        $0x00000020, R10
-	SUBQ        $0x20, R9
-	CMPQ        R9, $0x20
+	ADDQ        $0x00000020, R9
+	SUBQ        $0x20, R11
+	CMPQ        R11, $0x20
 	JGE         chunk18
 
 skip17:
-	VADDPS       Y1, Y0, Y0
-	VADDPS       Y3, Y2, Y1
-	VADDPS       Y5, Y4, Y2
-	VADDPS       Y7, Y6, Y3
-	MOVQ         out+40(FP), DI
+	VADDPS       Y5, Y4, Y0
+	VADDPS       Y7, Y6, Y1
+	VADDPS       Y9, Y8, Y2
+	VADDPS       Y11, Y10, Y3
 	VHADDPS      Y1, Y0, Y0
 	VHADDPS      Y3, Y2, Y2
 	VHADDPS      Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, (DI)(BX*1)
+	VMOVUPS      X1, (R10)(BX*1)
 	ADDQ         $0x00000010, BX
 	LEAQ         (CX)(DX*4), CX
 	SUBQ         $0x04, AX
@@ -286,64 +286,64 @@ skip13:
 	JLT  skip19
 
 chunk20:
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
 	MOVQ         CX, SI
 	MOVQ         x+32(FP), DI
-	MOVQ         n+8(FP), R8
-	IMUL3Q       $0x04, R8, R8
-	MOVQ         y+56(FP), R9
-	MOVQ         w+48(FP), R10
-	VBROADCASTSS (R10)(BX*1), Y2
-	CMPQ         R8, $0x40
+	MOVQ         y+56(FP), R8
+	MOVQ         w+48(FP), R9
+	VBROADCASTSS (R9)(BX*1), Y0
+	MOVQ         out+40(FP), R9
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         n+8(FP), R10
+	IMUL3Q       $0x04, R10, R10
+	CMPQ         R10, $0x40
 	JLT          skip21
 
 chunk22:
 	VMOVUPS     (DI), Y3
-	VMOVUPS     (R9), Y4
+	VMOVUPS     (R8), Y4
 	VMOVUPS     (SI), Y5
-	VFMADD231PS Y3, Y5, Y0
-	VFMADD231PS Y2, Y5, Y4
-	VMOVUPS     Y4, (R9)
-	VMOVUPS     32(DI), Y3
-	VMOVUPS     32(R9), Y4
-	VMOVUPS     32(SI), Y5
 	VFMADD231PS Y3, Y5, Y1
-	VFMADD231PS Y2, Y5, Y4
-	VMOVUPS     Y4, 32(R9)
+	VFMADD231PS Y0, Y5, Y4
+	VMOVUPS     Y4, (R8)
+	VMOVUPS     32(DI), Y3
+	VMOVUPS     32(R8), Y4
+	VMOVUPS     32(SI), Y5
+	VFMADD231PS Y3, Y5, Y2
+	VFMADD231PS Y0, Y5, Y4
+	VMOVUPS     Y4, 32(R8)
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk22
 
 skip21:
-	CMPQ R8, $0x20
+	CMPQ R10, $0x20
 	JLT  skip23
 
 chunk24:
 	VMOVUPS     (DI), Y3
-	VMOVUPS     (R9), Y4
+	VMOVUPS     (R8), Y4
 	VMOVUPS     (SI), Y5
-	VFMADD231PS Y3, Y5, Y0
-	VFMADD231PS Y2, Y5, Y4
-	VMOVUPS     Y4, (R9)
+	VFMADD231PS Y3, Y5, Y1
+	VFMADD231PS Y0, Y5, Y4
+	VMOVUPS     Y4, (R8)
 	ADDQ        $0x00000020, SI
 	ADDQ        $0x00000020, DI
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x20, R8
-	CMPQ        R8, $0x20
+	ADDQ        $0x00000020, R8
+	SUBQ        $0x20, R10
+	CMPQ        R10, $0x20
 	JGE         chunk24
 
 skip23:
-	VADDPS       Y1, Y0, Y0
-	MOVQ         out+40(FP), SI
+	VADDPS       Y2, Y1, Y0
 	VHADDPS      Y0, Y0, Y0
 	VHADDPS      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVSS       X1, (SI)(BX*1)
+	VMOVSS       X1, (R9)(BX*1)
 	ADDQ         $0x00000004, BX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $0x01, AX
@@ -370,6 +370,9 @@ TEXT ·dotsAVX2F32Complex(SB), NOSPLIT, $0-48
 	JLT          skip25
 
 chunk26:
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   out+40(FP), R9
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -378,11 +381,9 @@ chunk26:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
-	MOVQ   CX, DI
-	MOVQ   x+32(FP), R8
-	MOVQ   n+8(FP), R9
-	IMUL3Q $0x08, R9, R9
-	CMPQ   R9, $0x20
+	MOVQ   n+8(FP), R10
+	IMUL3Q $0x08, R10, R10
+	CMPQ   R10, $0x20
 	JLT    skip27
 
 chunk28:
@@ -403,24 +404,23 @@ chunk28:
 	VFMADD231PS Y10, Y11, Y8
 	ADDQ        $0x00000020, DI
 	ADDQ        $0x00000020, R8
-	SUBQ        $0x20, R9
-	CMPQ        R9, $0x20
+	SUBQ        $0x20, R10
+	CMPQ        R10, $0x20
 	JGE         chunk28
 
 skip27:
-	MOVQ         out+40(FP), DI
 	VHADDPS      Y2, Y1, Y1
 	VHADDPS      Y4, Y3, Y3
 	VHADDPS      Y3, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPS       X1, X2, X2
-	VMOVUPS      X2, (DI)(BX*1)
+	VMOVUPS      X2, (R9)(BX*1)
 	VHADDPS      Y6, Y5, Y5
 	VHADDPS      Y8, Y7, Y7
 	VHADDPS      Y7, Y5, Y5
 	VEXTRACTF128 $0x01, Y5, X1
 	VADDPS       X5, X1, X1
-	VMOVUPS      X1, 16(DI)(BX*1)
+	VMOVUPS      X1, 16(R9)(BX*1)
 	ADDQ         $0x00000020, BX
 	LEAQ         (CX)(DX*4), CX
 	SUBQ         $0x04, AX
@@ -432,13 +432,14 @@ skip25:
 	JLT  skip29
 
 chunk30:
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
 	MOVQ   CX, SI
 	MOVQ   x+32(FP), DI
-	MOVQ   n+8(FP), R8
-	IMUL3Q $0x08, R8, R8
-	CMPQ   R8, $0x20
+	MOVQ   out+40(FP), R8
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x08, R9, R9
+	CMPQ   R9, $0x20
 	JLT    skip31
 
 chunk32:
@@ -450,17 +451,16 @@ chunk32:
 	VFMADD231PS Y4, Y5, Y2
 	ADDQ        $0x00000020, SI
 	ADDQ        $0x00000020, DI
-	SUBQ        $0x20, R8
-	CMPQ        R8, $0x20
+	SUBQ        $0x20, R9
+	CMPQ        R9, $0x20
 	JGE         chunk32
 
 skip31:
-	MOVQ         out+40(FP), SI
 	VHADDPS      Y2, Y1, Y1
 	VHADDPS      Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPS       X1, X2, X2
-	VMOVSD       X2, (SI)(BX*1)
+	VMOVSD       X2, (R8)(BX*1)
 	ADDQ         $0x00000008, BX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $0x01, AX
@@ -487,58 +487,58 @@ TEXT ·dotsAndAddAVX2F32Complex(SB), NOSPLIT, $0-64
 	JLT          skip33
 
 chunk34:
-	VXORPS       Y1, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VXORPS       Y3, Y3, Y3
-	VXORPS       Y4, Y4, Y4
 	MOVQ         CX, SI
 	MOVQ         x+32(FP), DI
-	MOVQ         n+8(FP), R8
-	IMUL3Q       $0x08, R8, R8
-	MOVQ         y+56(FP), R9
-	MOVQ         w+48(FP), R10
-	VBROADCASTSS (R10)(BX*1), Y5
-	VBROADCASTSS 4(R10)(BX*1), Y6
-	VBROADCASTSS 8(R10)(BX*1), Y7
-	VBROADCASTSS 12(R10)(BX*1), Y8
-	CMPQ         R8, $0x20
+	MOVQ         y+56(FP), R8
+	MOVQ         w+48(FP), R9
+	VBROADCASTSS (R9)(BX*1), Y1
+	VBROADCASTSS 4(R9)(BX*1), Y2
+	VBROADCASTSS 8(R9)(BX*1), Y3
+	VBROADCASTSS 12(R9)(BX*1), Y4
+	MOVQ         out+40(FP), R9
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	MOVQ         n+8(FP), R10
+	IMUL3Q       $0x08, R10, R10
+	CMPQ         R10, $0x20
 	JLT          skip35
 
 chunk36:
 	VMOVUPS     (DI), Y9
 	VPERMILPS   $0xb1, Y9, Y10
 	VXORPS      Y0, Y10, Y10
-	VMOVUPS     (R9), Y11
+	VMOVUPS     (R8), Y11
 	VXORPS      Y12, Y12, Y12
 	VMOVUPS     (SI), Y13
-	VFMADD231PS Y9, Y13, Y1
-	VFMADD231PS Y10, Y13, Y2
-	VFMADD231PS Y5, Y13, Y11
-	VFMADD231PS Y6, Y13, Y12
+	VFMADD231PS Y9, Y13, Y5
+	VFMADD231PS Y10, Y13, Y6
+	VFMADD231PS Y1, Y13, Y11
+	VFMADD231PS Y2, Y13, Y12
 	VMOVUPS     (SI)(DX*1), Y13
-	VFMADD231PS Y9, Y13, Y3
-	VFMADD231PS Y10, Y13, Y4
-	VFMADD231PS Y7, Y13, Y11
-	VFMADD231PS Y8, Y13, Y12
+	VFMADD231PS Y9, Y13, Y7
+	VFMADD231PS Y10, Y13, Y8
+	VFMADD231PS Y3, Y13, Y11
+	VFMADD231PS Y4, Y13, Y12
 	VPERMILPS   $0xb1, Y12, Y9
 	VXORPS      Y0, Y9, Y9
 	VADDPS      Y9, Y11, Y9
-	VMOVUPS     Y9, (R9)
+	VMOVUPS     Y9, (R8)
 	ADDQ        $0x00000020, SI
 	ADDQ        $0x00000020, DI
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x20, R8
-	CMPQ        R8, $0x20
+	ADDQ        $0x00000020, R8
+	SUBQ        $0x20, R10
+	CMPQ        R10, $0x20
 	JGE         chunk36
 
 skip35:
-	MOVQ         out+40(FP), SI
-	VHADDPS      Y2, Y1, Y1
-	VHADDPS      Y4, Y3, Y3
-	VHADDPS      Y3, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPS       X1, X2, X2
-	VMOVUPS      X2, (SI)(BX*1)
+	VHADDPS      Y6, Y5, Y5
+	VHADDPS      Y8, Y7, Y7
+	VHADDPS      Y7, Y5, Y5
+	VEXTRACTF128 $0x01, Y5, X1
+	VADDPS       X5, X1, X1
+	VMOVUPS      X1, (R9)(BX*1)
 	ADDQ         $0x00000010, BX
 	LEAQ         (CX)(DX*2), CX
 	SUBQ         $0x02, AX
@@ -550,48 +550,48 @@ skip33:
 	JLT  skip37
 
 chunk38:
-	VXORPS       Y1, Y1, Y1
-	VXORPS       Y2, Y2, Y2
 	MOVQ         CX, SI
 	MOVQ         x+32(FP), DI
-	MOVQ         n+8(FP), R8
-	IMUL3Q       $0x08, R8, R8
-	MOVQ         y+56(FP), R9
-	MOVQ         w+48(FP), R10
-	VBROADCASTSS (R10)(BX*1), Y3
-	VBROADCASTSS 4(R10)(BX*1), Y4
-	CMPQ         R8, $0x20
+	MOVQ         y+56(FP), R8
+	MOVQ         w+48(FP), R9
+	VBROADCASTSS (R9)(BX*1), Y1
+	VBROADCASTSS 4(R9)(BX*1), Y2
+	MOVQ         out+40(FP), R9
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         n+8(FP), R10
+	IMUL3Q       $0x08, R10, R10
+	CMPQ         R10, $0x20
 	JLT          skip39
 
 chunk40:
 	VMOVUPS     (DI), Y5
 	VPERMILPS   $0xb1, Y5, Y6
 	VXORPS      Y0, Y6, Y6
-	VMOVUPS     (R9), Y7
+	VMOVUPS     (R8), Y7
 	VXORPS      Y8, Y8, Y8
 	VMOVUPS     (SI), Y9
-	VFMADD231PS Y5, Y9, Y1
-	VFMADD231PS Y6, Y9, Y2
-	VFMADD231PS Y3, Y9, Y7
-	VFMADD231PS Y4, Y9, Y8
+	VFMADD231PS Y5, Y9, Y3
+	VFMADD231PS Y6, Y9, Y4
+	VFMADD231PS Y1, Y9, Y7
+	VFMADD231PS Y2, Y9, Y8
 	VPERMILPS   $0xb1, Y8, Y5
 	VXORPS      Y0, Y5, Y5
 	VADDPS      Y5, Y7, Y5
-	VMOVUPS     Y5, (R9)
+	VMOVUPS     Y5, (R8)
 	ADDQ        $0x00000020, SI
 	ADDQ        $0x00000020, DI
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x20, R8
-	CMPQ        R8, $0x20
+	ADDQ        $0x00000020, R8
+	SUBQ        $0x20, R10
+	CMPQ        R10, $0x20
 	JGE         chunk40
 
 skip39:
-	MOVQ         out+40(FP), SI
-	VHADDPS      Y2, Y1, Y1
-	VHADDPS      Y2, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPS       X1, X2, X2
-	VMOVSD       X2, (SI)(BX*1)
+	VHADDPS      Y4, Y3, Y3
+	VHADDPS      Y4, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X1
+	VADDPS       X3, X1, X1
+	VMOVSD       X1, (R9)(BX*1)
 	ADDQ         $0x00000008, BX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $0x01, AX
@@ -618,6 +618,9 @@ TEXT ·dotsAVX2F64(SB), NOSPLIT, $0-48
 	JLT          skip41
 
 chunk42:
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   out+40(FP), R9
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -626,11 +629,9 @@ chunk42:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	MOVQ   CX, DI
-	MOVQ   x+32(FP), R8
-	MOVQ   n+8(FP), R9
-	IMUL3Q $0x08, R9, R9
-	CMPQ   R9, $0x40
+	MOVQ   n+8(FP), R10
+	IMUL3Q $0x08, R10, R10
+	CMPQ   R10, $0x40
 	JLT    skip43
 
 chunk44:
@@ -654,12 +655,12 @@ chunk44:
 	VFMADD231PD Y8, Y9, Y7
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk44
 
 skip43:
-	CMPQ R9, $0x20
+	CMPQ R10, $0x20
 	JLT  skip45
 
 chunk46:
@@ -674,8 +675,8 @@ chunk46:
 	VFMADD231PD Y8, Y9, Y6
 	ADDQ        $0x00000020, DI
 	ADDQ        $0x00000020, R8
-	SUBQ        $0x20, R9
-	CMPQ        R9, $0x20
+	SUBQ        $0x20, R10
+	CMPQ        R10, $0x20
 	JGE         chunk46
 
 skip45:
@@ -683,15 +684,14 @@ skip45:
 	VADDPD       Y3, Y2, Y1
 	VADDPD       Y5, Y4, Y2
 	VADDPD       Y7, Y6, Y3
-	MOVQ         out+40(FP), DI
 	VHADDPD      Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X0, X1, X1
-	VMOVUPS      X1, (DI)(BX*1)
+	VMOVUPS      X1, (R9)(BX*1)
 	VHADDPD      Y3, Y2, Y2
 	VEXTRACTF128 $0x01, Y2, X0
 	VADDPD       X2, X0, X0
-	VMOVUPS      X0, 16(DI)(BX*1)
+	VMOVUPS      X0, 16(R9)(BX*1)
 	ADDQ         $0x00000020, BX
 	LEAQ         (CX)(DX*4), CX
 	SUBQ         $0x04, AX
@@ -703,13 +703,14 @@ skip41:
 	JLT  skip47
 
 chunk48:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
 	MOVQ   CX, SI
 	MOVQ   x+32(FP), DI
-	MOVQ   n+8(FP), R8
-	IMUL3Q $0x08, R8, R8
-	CMPQ   R8, $0x40
+	MOVQ   out+40(FP), R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x08, R9, R9
+	CMPQ   R9, $0x40
 	JLT    skip49
 
 chunk50:
@@ -721,12 +722,12 @@ chunk50:
 	VFMADD231PD Y2, Y3, Y1
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
 	JGE         chunk50
 
 skip49:
-	CMPQ R8, $0x20
+	CMPQ R9, $0x20
 	JLT  skip51
 
 chunk52:
@@ -735,17 +736,16 @@ chunk52:
 	VFMADD231PD Y2, Y3, Y0
 	ADDQ        $0x00000020, SI
 	ADDQ        $0x00000020, DI
-	SUBQ        $0x20, R8
-	CMPQ        R8, $0x20
+	SUBQ        $0x20, R9
+	CMPQ        R9, $0x20
 	JGE         chunk52
 
 skip51:
 	VADDPD       Y1, Y0, Y0
-	MOVQ         out+40(FP), SI
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X0, X1, X1
-	VMOVSD       X1, (SI)(BX*1)
+	VMOVSD       X1, (R8)(BX*1)
 	ADDQ         $0x00000008, BX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $0x01, AX
@@ -775,106 +775,106 @@ TEXT ·dotsAndAddAVX2F64(SB), NOSPLIT, $0-64
 	JLT          skip53
 
 chunk54:
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VXORPS       Y3, Y3, Y3
+	MOVQ         CX, DI
+	MOVQ         x+32(FP), R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSD (R10)(BX*1), Y0
+	VBROADCASTSD 8(R10)(BX*1), Y1
+	VBROADCASTSD 16(R10)(BX*1), Y2
+	VBROADCASTSD 24(R10)(BX*1), Y3
+	MOVQ         out+40(FP), R10
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	MOVQ         CX, DI
-	MOVQ         x+32(FP), R8
-	MOVQ         n+8(FP), R9
-	IMUL3Q       $0x08, R9, R9
-	MOVQ         y+56(FP), R10
-	MOVQ         w+48(FP), R11
-	VBROADCASTSD (R11)(BX*1), Y8
-	VBROADCASTSD 8(R11)(BX*1), Y9
-	VBROADCASTSD 16(R11)(BX*1), Y10
-	VBROADCASTSD 24(R11)(BX*1), Y11
-	CMPQ         R9, $0x40
+	VXORPS       Y8, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	VXORPS       Y11, Y11, Y11
+	MOVQ         n+8(FP), R11
+	IMUL3Q       $0x08, R11, R11
+	CMPQ         R11, $0x40
 	JLT          skip55
 
 chunk56:
 	VMOVUPS     (R8), Y12
-	VMOVUPS     (R10), Y13
+	VMOVUPS     (R9), Y13
 	VMOVUPS     (DI), Y14
-	VFMADD231PD Y12, Y14, Y0
-	VFMADD231PD Y8, Y14, Y13
-	VMOVUPS     (DI)(DX*1), Y14
-	VFMADD231PD Y12, Y14, Y2
-	VFMADD231PD Y9, Y14, Y13
-	VMOVUPS     (DI)(DX*2), Y14
 	VFMADD231PD Y12, Y14, Y4
-	VFMADD231PD Y10, Y14, Y13
-	VMOVUPS     (DI)(SI*1), Y14
+	VFMADD231PD Y0, Y14, Y13
+	VMOVUPS     (DI)(DX*1), Y14
 	VFMADD231PD Y12, Y14, Y6
-	VFMADD231PD Y11, Y14, Y13
-	VMOVUPS     Y13, (R10)
+	VFMADD231PD Y1, Y14, Y13
+	VMOVUPS     (DI)(DX*2), Y14
+	VFMADD231PD Y12, Y14, Y8
+	VFMADD231PD Y2, Y14, Y13
+	VMOVUPS     (DI)(SI*1), Y14
+	VFMADD231PD Y12, Y14, Y10
+	VFMADD231PD Y3, Y14, Y13
+	VMOVUPS     Y13, (R9)
 	VMOVUPS     32(R8), Y12
-	VMOVUPS     32(R10), Y13
+	VMOVUPS     32(R9), Y13
 	VMOVUPS     32(DI), Y14
-	VFMADD231PD Y12, Y14, Y1
-	VFMADD231PD Y8, Y14, Y13
-	VMOVUPS     32(DI)(DX*1), Y14
-	VFMADD231PD Y12, Y14, Y3
-	VFMADD231PD Y9, Y14, Y13
-	VMOVUPS     32(DI)(DX*2), Y14
 	VFMADD231PD Y12, Y14, Y5
-	VFMADD231PD Y10, Y14, Y13
-	VMOVUPS     32(DI)(SI*1), Y14
+	VFMADD231PD Y0, Y14, Y13
+	VMOVUPS     32(DI)(DX*1), Y14
 	VFMADD231PD Y12, Y14, Y7
-	VFMADD231PD Y11, Y14, Y13
-	VMOVUPS     Y13, 32(R10)
+	VFMADD231PD Y1, Y14, Y13
+	VMOVUPS     32(DI)(DX*2), Y14
+	VFMADD231PD Y12, Y14, Y9
+	VFMADD231PD Y2, Y14, Y13
+	VMOVUPS     32(DI)(SI*1), Y14
+	VFMADD231PD Y12, Y14, Y11
+	VFMADD231PD Y3, Y14, Y13
+	VMOVUPS     Y13, 32(R9)
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	ADDQ        $0x00000040, R10
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
+	ADDQ        $0x00000040, R9
+	SUBQ        $0x40, R11
+	CMPQ        R11, $0x40
 	JGE         chunk56
 
 skip55:
-	CMPQ R9, $0x20
+	CMPQ R11, $0x20
 	JLT  skip57
 
 chunk58:
 	VMOVUPS     (R8), Y12
-	VMOVUPS     (R10), Y13
+	VMOVUPS     (R9), Y13
 	VMOVUPS     (DI), Y14
-	VFMADD231PD Y12, Y14, Y0
-	VFMADD231PD Y8, Y14, Y13
-	VMOVUPS     (DI)(DX*1), Y14
-	VFMADD231PD Y12, Y14, Y2
-	VFMADD231PD Y9, Y14, Y13
-	VMOVUPS     (DI)(DX*2), Y14
 	VFMADD231PD Y12, Y14, Y4
-	VFMADD231PD Y10, Y14, Y13
-	VMOVUPS     (DI)(SI*1), Y14
+	VFMADD231PD Y0, Y14, Y13
+	VMOVUPS     (DI)(DX*1), Y14
 	VFMADD231PD Y12, Y14, Y6
-	VFMADD231PD Y11, Y14, Y13
-	VMOVUPS     Y13, (R10)
+	VFMADD231PD Y1, Y14, Y13
+	VMOVUPS     (DI)(DX*2), Y14
+	VFMADD231PD Y12, Y14, Y8
+	VFMADD231PD Y2, Y14, Y13
+	VMOVUPS     (DI)(SI*1), Y14
+	VFMADD231PD Y12, Y14, Y10
+	VFMADD231PD Y3, Y14, Y13
+	VMOVUPS     Y13, (R9)
 	ADDQ        $0x00000020, DI
 	ADDQ        $0x00000020, R8
-	ADDQ        $0x00000020, R10
-	SUBQ        $0x20, R9
-	CMPQ        R9, $0x20
+	ADDQ        $0x00000020, R9
+	SUBQ        $0x20, R11
+	CMPQ        R11, $0x20
 	JGE         chunk58
 
 skip57:
-	VADDPD       Y1, Y0, Y0
-	VADDPD       Y3, Y2, Y1
-	VADDPD       Y5, Y4, Y2
-	VADDPD       Y7, Y6, Y3
-	MOVQ         out+40(FP), DI
+	VADDPD       Y5, Y4, Y0
+	VADDPD       Y7, Y6, Y1
+	VADDPD       Y9, Y8, Y2
+	VADDPD       Y11, Y10, Y3
 	VHADDPD      Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X0, X1, X1
-	VMOVUPS      X1, (DI)(BX*1)
+	VMOVUPS      X1, (R10)(BX*1)
 	VHADDPD      Y3, Y2, Y2
 	VEXTRACTF128 $0x01, Y2, X0
 	VADDPD       X2, X0, X0
-	VMOVUPS      X0, 16(DI)(BX*1)
+	VMOVUPS      X0, 16(R10)(BX*1)
 	ADDQ         $0x00000020, BX
 	LEAQ         (CX)(DX*4), CX
 	SUBQ         $0x04, AX
@@ -886,63 +886,63 @@ skip53:
 	JLT  skip59
 
 chunk60:
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
 	MOVQ         CX, SI
 	MOVQ         x+32(FP), DI
-	MOVQ         n+8(FP), R8
-	IMUL3Q       $0x08, R8, R8
-	MOVQ         y+56(FP), R9
-	MOVQ         w+48(FP), R10
-	VBROADCASTSD (R10)(BX*1), Y2
-	CMPQ         R8, $0x40
+	MOVQ         y+56(FP), R8
+	MOVQ         w+48(FP), R9
+	VBROADCASTSD (R9)(BX*1), Y0
+	MOVQ         out+40(FP), R9
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         n+8(FP), R10
+	IMUL3Q       $0x08, R10, R10
+	CMPQ         R10, $0x40
 	JLT          skip61
 
 chunk62:
 	VMOVUPS     (DI), Y3
-	VMOVUPS     (R9), Y4
+	VMOVUPS     (R8), Y4
 	VMOVUPS     (SI), Y5
-	VFMADD231PD Y3, Y5, Y0
-	VFMADD231PD Y2, Y5, Y4
-	VMOVUPS     Y4, (R9)
-	VMOVUPS     32(DI), Y3
-	VMOVUPS     32(R9), Y4
-	VMOVUPS     32(SI), Y5
 	VFMADD231PD Y3, Y5, Y1
-	VFMADD231PD Y2, Y5, Y4
-	VMOVUPS     Y4, 32(R9)
+	VFMADD231PD Y0, Y5, Y4
+	VMOVUPS     Y4, (R8)
+	VMOVUPS     32(DI), Y3
+	VMOVUPS     32(R8), Y4
+	VMOVUPS     32(SI), Y5
+	VFMADD231PD Y3, Y5, Y2
+	VFMADD231PD Y0, Y5, Y4
+	VMOVUPS     Y4, 32(R8)
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk62
 
 skip61:
-	CMPQ R8, $0x20
+	CMPQ R10, $0x20
 	JLT  skip63
 
 chunk64:
 	VMOVUPS     (DI), Y3
-	VMOVUPS     (R9), Y4
+	VMOVUPS     (R8), Y4
 	VMOVUPS     (SI), Y5
-	VFMADD231PD Y3, Y5, Y0
-	VFMADD231PD Y2, Y5, Y4
-	VMOVUPS     Y4, (R9)
+	VFMADD231PD Y3, Y5, Y1
+	VFMADD231PD Y0, Y5, Y4
+	VMOVUPS     Y4, (R8)
 	ADDQ        $0x00000020, SI
 	ADDQ        $0x00000020, DI
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x20, R8
-	CMPQ        R8, $0x20
+	ADDQ        $0x00000020, R8
+	SUBQ        $0x20, R10
+	CMPQ        R10, $0x20
 	JGE         chunk64
 
 skip63:
-	VADDPD       Y1, Y0, Y0
-	MOVQ         out+40(FP), SI
+	VADDPD       Y2, Y1, Y0
 	VHADDPD      Y0, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X0, X1, X1
-	VMOVSD       X1, (SI)(BX*1)
+	VMOVSD       X1, (R9)(BX*1)
 	ADDQ         $0x00000008, BX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $0x01, AX
@@ -969,6 +969,9 @@ TEXT ·dotsAVX2F64Complex(SB), NOSPLIT, $0-48
 	JLT          skip65
 
 chunk66:
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   out+40(FP), R9
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -977,11 +980,9 @@ chunk66:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
-	MOVQ   CX, DI
-	MOVQ   x+32(FP), R8
-	MOVQ   n+8(FP), R9
-	IMUL3Q $0x10, R9, R9
-	CMPQ   R9, $0x20
+	MOVQ   n+8(FP), R10
+	IMUL3Q $0x10, R10, R10
+	CMPQ   R10, $0x20
 	JLT    skip67
 
 chunk68:
@@ -1002,28 +1003,27 @@ chunk68:
 	VFMADD231PD Y10, Y11, Y8
 	ADDQ        $0x00000020, DI
 	ADDQ        $0x00000020, R8
-	SUBQ        $0x20, R9
-	CMPQ        R9, $0x20
+	SUBQ        $0x20, R10
+	CMPQ        R10, $0x20
 	JGE         chunk68
 
 skip67:
-	MOVQ         out+40(FP), DI
 	VHADDPD      Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPD       X1, X2, X2
-	VMOVUPS      X2, (DI)(BX*1)
+	VMOVUPS      X2, (R9)(BX*1)
 	VHADDPD      Y4, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X1
 	VADDPD       X3, X1, X1
-	VMOVUPS      X1, 16(DI)(BX*1)
+	VMOVUPS      X1, 16(R9)(BX*1)
 	VHADDPD      Y6, Y5, Y5
 	VEXTRACTF128 $0x01, Y5, X1
 	VADDPD       X5, X1, X1
-	VMOVUPS      X1, 32(DI)(BX*1)
+	VMOVUPS      X1, 32(R9)(BX*1)
 	VHADDPD      Y8, Y7, Y7
 	VEXTRACTF128 $0x01, Y7, X1
 	VADDPD       X7, X1, X1
-	VMOVUPS      X1, 48(DI)(BX*1)
+	VMOVUPS      X1, 48(R9)(BX*1)
 	ADDQ         $0x00000040, BX
 	LEAQ         (CX)(DX*4), CX
 	SUBQ         $0x04, AX
@@ -1035,13 +1035,14 @@ skip65:
 	JLT  skip69
 
 chunk70:
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
 	MOVQ   CX, SI
 	MOVQ   x+32(FP), DI
-	MOVQ   n+8(FP), R8
-	IMUL3Q $0x10, R8, R8
-	CMPQ   R8, $0x20
+	MOVQ   out+40(FP), R8
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x10, R9, R9
+	CMPQ   R9, $0x20
 	JLT    skip71
 
 chunk72:
@@ -1053,16 +1054,15 @@ chunk72:
 	VFMADD231PD Y4, Y5, Y2
 	ADDQ        $0x00000020, SI
 	ADDQ        $0x00000020, DI
-	SUBQ        $0x20, R8
-	CMPQ        R8, $0x20
+	SUBQ        $0x20, R9
+	CMPQ        R9, $0x20
 	JGE         chunk72
 
 skip71:
-	MOVQ         out+40(FP), SI
 	VHADDPD      Y2, Y1, Y1
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPD       X1, X2, X2
-	VMOVUPS      X2, (SI)(BX*1)
+	VMOVUPS      X2, (R8)(BX*1)
 	ADDQ         $0x00000010, BX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $0x01, AX
@@ -1089,60 +1089,60 @@ TEXT ·dotsAndAddAVX2F64Complex(SB), NOSPLIT, $0-64
 	JLT          skip73
 
 chunk74:
-	VXORPS       Y1, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VXORPS       Y3, Y3, Y3
-	VXORPS       Y4, Y4, Y4
 	MOVQ         CX, SI
 	MOVQ         x+32(FP), DI
-	MOVQ         n+8(FP), R8
-	IMUL3Q       $0x10, R8, R8
-	MOVQ         y+56(FP), R9
-	MOVQ         w+48(FP), R10
-	VBROADCASTSD (R10)(BX*1), Y5
-	VBROADCASTSD 8(R10)(BX*1), Y6
-	VBROADCASTSD 16(R10)(BX*1), Y7
-	VBROADCASTSD 24(R10)(BX*1), Y8
-	CMPQ         R8, $0x20
+	MOVQ         y+56(FP), R8
+	MOVQ         w+48(FP), R9
+	VBROADCASTSD (R9)(BX*1), Y1
+	VBROADCASTSD 8(R9)(BX*1), Y2
+	VBROADCASTSD 16(R9)(BX*1), Y3
+	VBROADCASTSD 24(R9)(BX*1), Y4
+	MOVQ         out+40(FP), R9
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	MOVQ         n+8(FP), R10
+	IMUL3Q       $0x10, R10, R10
+	CMPQ         R10, $0x20
 	JLT          skip75
 
 chunk76:
 	VMOVUPS     (DI), Y9
 	VPERMILPD   $0x55, Y9, Y10
 	VXORPD      Y0, Y10, Y10
-	VMOVUPS     (R9), Y11
+	VMOVUPS     (R8), Y11
 	VXORPS      Y12, Y12, Y12
 	VMOVUPS     (SI), Y13
-	VFMADD231PD Y9, Y13, Y1
-	VFMADD231PD Y10, Y13, Y2
-	VFMADD231PD Y5, Y13, Y11
-	VFMADD231PD Y6, Y13, Y12
+	VFMADD231PD Y9, Y13, Y5
+	VFMADD231PD Y10, Y13, Y6
+	VFMADD231PD Y1, Y13, Y11
+	VFMADD231PD Y2, Y13, Y12
 	VMOVUPS     (SI)(DX*1), Y13
-	VFMADD231PD Y9, Y13, Y3
-	VFMADD231PD Y10, Y13, Y4
-	VFMADD231PD Y7, Y13, Y11
-	VFMADD231PD Y8, Y13, Y12
+	VFMADD231PD Y9, Y13, Y7
+	VFMADD231PD Y10, Y13, Y8
+	VFMADD231PD Y3, Y13, Y11
+	VFMADD231PD Y4, Y13, Y12
 	VPERMILPD   $0x55, Y12, Y9
 	VXORPD      Y0, Y9, Y9
 	VADDPD      Y9, Y11, Y9
-	VMOVUPS     Y9, (R9)
+	VMOVUPS     Y9, (R8)
 	ADDQ        $0x00000020, SI
 	ADDQ        $0x00000020, DI
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x20, R8
-	CMPQ        R8, $0x20
+	ADDQ        $0x00000020, R8
+	SUBQ        $0x20, R10
+	CMPQ        R10, $0x20
 	JGE         chunk76
 
 skip75:
-	MOVQ         out+40(FP), SI
-	VHADDPD      Y2, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPD       X1, X2, X2
-	VMOVUPS      X2, (SI)(BX*1)
-	VHADDPD      Y4, Y3, Y3
-	VEXTRACTF128 $0x01, Y3, X1
-	VADDPD       X3, X1, X1
-	VMOVUPS      X1, 16(SI)(BX*1)
+	VHADDPD      Y6, Y5, Y5
+	VEXTRACTF128 $0x01, Y5, X1
+	VADDPD       X5, X1, X1
+	VMOVUPS      X1, (R9)(BX*1)
+	VHADDPD      Y8, Y7, Y7
+	VEXTRACTF128 $0x01, Y7, X1
+	VADDPD       X7, X1, X1
+	VMOVUPS      X1, 16(R9)(BX*1)
 	ADDQ         $0x00000020, BX
 	LEAQ         (CX)(DX*2), CX
 	SUBQ         $0x02, AX
@@ -1154,47 +1154,47 @@ skip73:
 	JLT  skip77
 
 chunk78:
-	VXORPS       Y1, Y1, Y1
-	VXORPS       Y2, Y2, Y2
 	MOVQ         CX, SI
 	MOVQ         x+32(FP), DI
-	MOVQ         n+8(FP), R8
-	IMUL3Q       $0x10, R8, R8
-	MOVQ         y+56(FP), R9
-	MOVQ         w+48(FP), R10
-	VBROADCASTSD (R10)(BX*1), Y3
-	VBROADCASTSD 8(R10)(BX*1), Y4
-	CMPQ         R8, $0x20
+	MOVQ         y+56(FP), R8
+	MOVQ         w+48(FP), R9
+	VBROADCASTSD (R9)(BX*1), Y1
+	VBROADCASTSD 8(R9)(BX*1), Y2
+	MOVQ         out+40(FP), R9
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         n+8(FP), R10
+	IMUL3Q       $0x10, R10, R10
+	CMPQ         R10, $0x20
 	JLT          skip79
 
 chunk80:
 	VMOVUPS     (DI), Y5
 	VPERMILPD   $0x55, Y5, Y6
 	VXORPD      Y0, Y6, Y6
-	VMOVUPS     (R9), Y7
+	VMOVUPS     (R8), Y7
 	VXORPS      Y8, Y8, Y8
 	VMOVUPS     (SI), Y9
-	VFMADD231PD Y5, Y9, Y1
-	VFMADD231PD Y6, Y9, Y2
-	VFMADD231PD Y3, Y9, Y7
-	VFMADD231PD Y4, Y9, Y8
+	VFMADD231PD Y5, Y9, Y3
+	VFMADD231PD Y6, Y9, Y4
+	VFMADD231PD Y1, Y9, Y7
+	VFMADD231PD Y2, Y9, Y8
 	VPERMILPD   $0x55, Y8, Y5
 	VXORPD      Y0, Y5, Y5
 	VADDPD      Y5, Y7, Y5
-	VMOVUPS     Y5, (R9)
+	VMOVUPS     Y5, (R8)
 	ADDQ        $0x00000020, SI
 	ADDQ        $0x00000020, DI
-	ADDQ        $0x00000020, R9
-	SUBQ        $0x20, R8
-	CMPQ        R8, $0x20
+	ADDQ        $0x00000020, R8
+	SUBQ        $0x20, R10
+	CMPQ        R10, $0x20
 	JGE         chunk80
 
 skip79:
-	MOVQ         out+40(FP), SI
-	VHADDPD      Y2, Y1, Y1
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPD       X1, X2, X2
-	VMOVUPS      X2, (SI)(BX*1)
+	VHADDPD      Y4, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X1
+	VADDPD       X3, X1, X1
+	VMOVUPS      X1, (R9)(BX*1)
 	ADDQ         $0x00000010, BX
 	LEAQ         (CX)(DX*1), CX
 	SUBQ         $0x01, AX
@@ -1432,6 +1432,9 @@ TEXT ·dotsAVX512F32(SB), NOSPLIT, $0-48
 	JLT          skip89
 
 chunk90:
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   out+40(FP), R9
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1440,11 +1443,9 @@ chunk90:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	MOVQ   CX, DI
-	MOVQ   x+32(FP), R8
-	MOVQ   n+8(FP), R9
-	IMUL3Q $0x04, R9, R9
-	CMPQ   R9, $0x80
+	MOVQ   n+8(FP), R10
+	IMUL3Q $0x04, R10, R10
+	CMPQ   R10, $0x80
 	JLT    skip91
 
 chunk92:
@@ -1468,12 +1469,12 @@ chunk92:
 	VFMADD231PS Z8, Z9, Z7
 	ADDQ        $0x00000080, DI
 	ADDQ        $0x00000080, R8
-	SUBQ        $0x80, R9
-	CMPQ        R9, $0x80
+	SUBQ        $0x80, R10
+	CMPQ        R10, $0x80
 	JGE         chunk92
 
 skip91:
-	CMPQ R9, $0x40
+	CMPQ R10, $0x40
 	JLT  skip93
 
 chunk94:
@@ -1488,8 +1489,8 @@ chunk94:
 	VFMADD231PS Z8, Z9, Z6
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk94
 
 skip93:
@@ -1497,7 +1498,6 @@ skip93:
 	VADDPS        Z3, Z2, Z1
 	VADDPS        Z5, Z4, Z2
 	VADDPS        Z7, Z6, Z3
-	MOVQ          out+40(FP), DI
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPS        Y4, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z1, Y4
@@ -1511,7 +1511,7 @@ skip93:
 	VHADDPS       Y2, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPS        X0, X1, X1
-	VMOVUPS       X1, (DI)(BX*1)
+	VMOVUPS       X1, (R9)(BX*1)
 	ADDQ          $0x00000010, BX
 	LEAQ          (CX)(DX*4), CX
 	SUBQ          $0x04, AX
@@ -1523,13 +1523,14 @@ skip89:
 	JLT  skip95
 
 chunk96:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
 	MOVQ   CX, SI
 	MOVQ   x+32(FP), DI
-	MOVQ   n+8(FP), R8
-	IMUL3Q $0x04, R8, R8
-	CMPQ   R8, $0x80
+	MOVQ   out+40(FP), R8
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x04, R9, R9
+	CMPQ   R9, $0x80
 	JLT    skip97
 
 chunk98:
@@ -1541,12 +1542,12 @@ chunk98:
 	VFMADD231PS Z2, Z3, Z1
 	ADDQ        $0x00000080, SI
 	ADDQ        $0x00000080, DI
-	SUBQ        $0x80, R8
-	CMPQ        R8, $0x80
+	SUBQ        $0x80, R9
+	CMPQ        R9, $0x80
 	JGE         chunk98
 
 skip97:
-	CMPQ R8, $0x40
+	CMPQ R9, $0x40
 	JLT  skip99
 
 chunk100:
@@ -1555,20 +1556,19 @@ chunk100:
 	VFMADD231PS Z2, Z3, Z0
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
 	JGE         chunk100
 
 skip99:
 	VADDPS        Z1, Z0, Z0
-	MOVQ          out+40(FP), SI
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VHADDPS       Y0, Y0, Y0
 	VHADDPS       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPS        X0, X1, X1
-	VMOVSS        X1, (SI)(BX*1)
+	VMOVSS        X1, (R8)(BX*1)
 	ADDQ          $0x00000004, BX
 	LEAQ          (CX)(DX*1), CX
 	SUBQ          $0x01, AX
@@ -1595,98 +1595,98 @@ TEXT ·dotsAndAddAVX512F32(SB), NOSPLIT, $0-64
 	JLT          skip101
 
 chunk102:
-	VXORPS       Z0, Z0, Z0
-	VXORPS       Z1, Z1, Z1
-	VXORPS       Z2, Z2, Z2
-	VXORPS       Z3, Z3, Z3
+	MOVQ         CX, DI
+	MOVQ         x+32(FP), R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSS (R10)(BX*1), Z0
+	VBROADCASTSS 4(R10)(BX*1), Z1
+	VBROADCASTSS 8(R10)(BX*1), Z2
+	VBROADCASTSS 12(R10)(BX*1), Z3
+	MOVQ         out+40(FP), R10
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	VXORPS       Z6, Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	MOVQ         CX, DI
-	MOVQ         x+32(FP), R8
-	MOVQ         n+8(FP), R9
-	IMUL3Q       $0x04, R9, R9
-	MOVQ         y+56(FP), R10
-	MOVQ         w+48(FP), R11
-	VBROADCASTSS (R11)(BX*1), Z8
-	VBROADCASTSS 4(R11)(BX*1), Z9
-	VBROADCASTSS 8(R11)(BX*1), Z10
-	VBROADCASTSS 12(R11)(BX*1), Z11
-	CMPQ         R9, $0x80
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	VXORPS       Z10, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	MOVQ         n+8(FP), R11
+	IMUL3Q       $0x04, R11, R11
+	CMPQ         R11, $0x80
 	JLT          skip103
 
 chunk104:
 	VMOVUPS     (R8), Z12
-	VMOVUPS     (R10), Z13
+	VMOVUPS     (R9), Z13
 	VMOVUPS     (DI), Z14
-	VFMADD231PS Z12, Z14, Z0
-	VFMADD231PS Z8, Z14, Z13
-	VMOVUPS     (DI)(DX*1), Z14
-	VFMADD231PS Z12, Z14, Z2
-	VFMADD231PS Z9, Z14, Z13
-	VMOVUPS     (DI)(DX*2), Z14
 	VFMADD231PS Z12, Z14, Z4
-	VFMADD231PS Z10, Z14, Z13
-	VMOVUPS     (DI)(SI*1), Z14
+	VFMADD231PS Z0, Z14, Z13
+	VMOVUPS     (DI)(DX*1), Z14
 	VFMADD231PS Z12, Z14, Z6
-	VFMADD231PS Z11, Z14, Z13
-	VMOVUPS     Z13, (R10)
+	VFMADD231PS Z1, Z14, Z13
+	VMOVUPS     (DI)(DX*2), Z14
+	VFMADD231PS Z12, Z14, Z8
+	VFMADD231PS Z2, Z14, Z13
+	VMOVUPS     (DI)(SI*1), Z14
+	VFMADD231PS Z12, Z14, Z10
+	VFMADD231PS Z3, Z14, Z13
+	VMOVUPS     Z13, (R9)
 	VMOVUPS     64(R8), Z12
-	VMOVUPS     64(R10), Z13
+	VMOVUPS     64(R9), Z13
 	VMOVUPS     64(DI), Z14
-	VFMADD231PS Z12, Z14, Z1
-	VFMADD231PS Z8, Z14, Z13
-	VMOVUPS     64(DI)(DX*1), Z14
-	VFMADD231PS Z12, Z14, Z3
-	VFMADD231PS Z9, Z14, Z13
-	VMOVUPS     64(DI)(DX*2), Z14
 	VFMADD231PS Z12, Z14, Z5
-	VFMADD231PS Z10, Z14, Z13
-	VMOVUPS     64(DI)(SI*1), Z14
+	VFMADD231PS Z0, Z14, Z13
+	VMOVUPS     64(DI)(DX*1), Z14
 	VFMADD231PS Z12, Z14, Z7
-	VFMADD231PS Z11, Z14, Z13
-	VMOVUPS     Z13, 64(R10)
+	VFMADD231PS Z1, Z14, Z13
+	VMOVUPS     64(DI)(DX*2), Z14
+	VFMADD231PS Z12, Z14, Z9
+	VFMADD231PS Z2, Z14, Z13
+	VMOVUPS     64(DI)(SI*1), Z14
+	VFMADD231PS Z12, Z14, Z11
+	VFMADD231PS Z3, Z14, Z13
+	VMOVUPS     Z13, 64(R9)
 	ADDQ        $0x00000080, DI
 	ADDQ        $0x00000080, R8
-	ADDQ        $0x00000080, R10
-	SUBQ        $0x80, R9
-	CMPQ        R9, $0x80
+	ADDQ        $0x00000080, R9
+	SUBQ        $0x80, R11
+	CMPQ        R11, $0x80
 	JGE         chunk104
 
 skip103:
-	CMPQ R9, $0x40
+	CMPQ R11, $0x40
 	JLT  skip105
 
 chunk106:
 	VMOVUPS     (R8), Z12
-	VMOVUPS     (R10), Z13
+	VMOVUPS     (R9), Z13
 	VMOVUPS     (DI), Z14
-	VFMADD231PS Z12, Z14, Z0
-	VFMADD231PS Z8, Z14, Z13
-	VMOVUPS     (DI)(DX*1), Z14
-	VFMADD231PS Z12, Z14, Z2
-	VFMADD231PS Z9, Z14, Z13
-	VMOVUPS     (DI)(DX*2), Z14
 	VFMADD231PS Z12, Z14, Z4
-	VFMADD231PS Z10, Z14, Z13
-	VMOVUPS     (DI)(SI*1), Z14
+	VFMADD231PS Z0, Z14, Z13
+	VMOVUPS     (DI)(DX*1), Z14
 	VFMADD231PS Z12, Z14, Z6
-	VFMADD231PS Z11, Z14, Z13
-	VMOVUPS     Z13, (R10)
+	VFMADD231PS Z1, Z14, Z13
+	VMOVUPS     (DI)(DX*2), Z14
+	VFMADD231PS Z12, Z14, Z8
+	VFMADD231PS Z2, Z14, Z13
+	VMOVUPS     (DI)(SI*1), Z14
+	VFMADD231PS Z12, Z14, Z10
+	VFMADD231PS Z3, Z14, Z13
+	VMOVUPS     Z13, (R9)
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	ADDQ        $0x00000040, R10
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
+	ADDQ        $0x00000040, R9
+	SUBQ        $0x40, R11
+	CMPQ        R11, $0x40
 	JGE         chunk106
 
 skip105:
-	VADDPS        Z1, Z0, Z0
-	VADDPS        Z3, Z2, Z1
-	VADDPS        Z5, Z4, Z2
-	VADDPS        Z7, Z6, Z3
-	MOVQ          out+40(FP), DI
+	VADDPS        Z5, Z4, Z0
+	VADDPS        Z7, Z6, Z1
+	VADDPS        Z9, Z8, Z2
+	VADDPS        Z11, Z10, Z3
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPS        Y4, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z1, Y4
@@ -1700,7 +1700,7 @@ skip105:
 	VHADDPS       Y2, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPS        X0, X1, X1
-	VMOVUPS       X1, (DI)(BX*1)
+	VMOVUPS       X1, (R10)(BX*1)
 	ADDQ          $0x00000010, BX
 	LEAQ          (CX)(DX*4), CX
 	SUBQ          $0x04, AX
@@ -1712,66 +1712,66 @@ skip101:
 	JLT  skip107
 
 chunk108:
-	VXORPS       Z0, Z0, Z0
-	VXORPS       Z1, Z1, Z1
 	MOVQ         CX, SI
 	MOVQ         x+32(FP), DI
-	MOVQ         n+8(FP), R8
-	IMUL3Q       $0x04, R8, R8
-	MOVQ         y+56(FP), R9
-	MOVQ         w+48(FP), R10
-	VBROADCASTSS (R10)(BX*1), Z2
-	CMPQ         R8, $0x80
+	MOVQ         y+56(FP), R8
+	MOVQ         w+48(FP), R9
+	VBROADCASTSS (R9)(BX*1), Z0
+	MOVQ         out+40(FP), R9
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	MOVQ         n+8(FP), R10
+	IMUL3Q       $0x04, R10, R10
+	CMPQ         R10, $0x80
 	JLT          skip109
 
 chunk110:
 	VMOVUPS     (DI), Z3
-	VMOVUPS     (R9), Z4
+	VMOVUPS     (R8), Z4
 	VMOVUPS     (SI), Z5
-	VFMADD231PS Z3, Z5, Z0
-	VFMADD231PS Z2, Z5, Z4
-	VMOVUPS     Z4, (R9)
-	VMOVUPS     64(DI), Z3
-	VMOVUPS     64(R9), Z4
-	VMOVUPS     64(SI), Z5
 	VFMADD231PS Z3, Z5, Z1
-	VFMADD231PS Z2, Z5, Z4
-	VMOVUPS     Z4, 64(R9)
+	VFMADD231PS Z0, Z5, Z4
+	VMOVUPS     Z4, (R8)
+	VMOVUPS     64(DI), Z3
+	VMOVUPS     64(R8), Z4
+	VMOVUPS     64(SI), Z5
+	VFMADD231PS Z3, Z5, Z2
+	VFMADD231PS Z0, Z5, Z4
+	VMOVUPS     Z4, 64(R8)
 	ADDQ        $0x00000080, SI
 	ADDQ        $0x00000080, DI
-	ADDQ        $0x00000080, R9
-	SUBQ        $0x80, R8
-	CMPQ        R8, $0x80
+	ADDQ        $0x00000080, R8
+	SUBQ        $0x80, R10
+	CMPQ        R10, $0x80
 	JGE         chunk110
 
 skip109:
-	CMPQ R8, $0x40
+	CMPQ R10, $0x40
 	JLT  skip111
 
 chunk112:
 	VMOVUPS     (DI), Z3
-	VMOVUPS     (R9), Z4
+	VMOVUPS     (R8), Z4
 	VMOVUPS     (SI), Z5
-	VFMADD231PS Z3, Z5, Z0
-	VFMADD231PS Z2, Z5, Z4
-	VMOVUPS     Z4, (R9)
+	VFMADD231PS Z3, Z5, Z1
+	VFMADD231PS Z0, Z5, Z4
+	VMOVUPS     Z4, (R8)
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk112
 
 skip111:
-	VADDPS        Z1, Z0, Z0
-	MOVQ          out+40(FP), SI
+	VADDPS        Z2, Z1, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VHADDPS       Y0, Y0, Y0
 	VHADDPS       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPS        X0, X1, X1
-	VMOVSS        X1, (SI)(BX*1)
+	VMOVSS        X1, (R9)(BX*1)
 	ADDQ          $0x00000004, BX
 	LEAQ          (CX)(DX*1), CX
 	SUBQ          $0x01, AX
@@ -1798,6 +1798,9 @@ TEXT ·dotsAVX512F32Complex(SB), NOSPLIT, $0-48
 	JLT          skip113
 
 chunk114:
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   out+40(FP), R9
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
@@ -1806,11 +1809,9 @@ chunk114:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	VXORPS Z8, Z8, Z8
-	MOVQ   CX, DI
-	MOVQ   x+32(FP), R8
-	MOVQ   n+8(FP), R9
-	IMUL3Q $0x08, R9, R9
-	CMPQ   R9, $0x40
+	MOVQ   n+8(FP), R10
+	IMUL3Q $0x08, R10, R10
+	CMPQ   R10, $0x40
 	JLT    skip115
 
 chunk116:
@@ -1831,12 +1832,11 @@ chunk116:
 	VFMADD231PS Z10, Z11, Z8
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk116
 
 skip115:
-	MOVQ          out+40(FP), DI
 	VEXTRACTF64X4 $0x01, Z1, Y9
 	VADDPS        Y9, Y1, Y1
 	VEXTRACTF64X4 $0x01, Z2, Y9
@@ -1858,13 +1858,13 @@ skip115:
 	VHADDPS       Y3, Y1, Y1
 	VEXTRACTF128  $0x01, Y1, X2
 	VADDPS        X1, X2, X2
-	VMOVUPS       X2, (DI)(BX*1)
+	VMOVUPS       X2, (R9)(BX*1)
 	VHADDPS       Y6, Y5, Y5
 	VHADDPS       Y8, Y7, Y7
 	VHADDPS       Y7, Y5, Y5
 	VEXTRACTF128  $0x01, Y5, X1
 	VADDPS        X5, X1, X1
-	VMOVUPS       X1, 16(DI)(BX*1)
+	VMOVUPS       X1, 16(R9)(BX*1)
 	ADDQ          $0x00000020, BX
 	LEAQ          (CX)(DX*4), CX
 	SUBQ          $0x04, AX
@@ -1876,13 +1876,14 @@ skip113:
 	JLT  skip117
 
 chunk118:
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
 	MOVQ   CX, SI
 	MOVQ   x+32(FP), DI
-	MOVQ   n+8(FP), R8
-	IMUL3Q $0x08, R8, R8
-	CMPQ   R8, $0x40
+	MOVQ   out+40(FP), R8
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x08, R9, R9
+	CMPQ   R9, $0x40
 	JLT    skip119
 
 chunk120:
@@ -1894,12 +1895,11 @@ chunk120:
 	VFMADD231PS Z4, Z5, Z2
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
 	JGE         chunk120
 
 skip119:
-	MOVQ          out+40(FP), SI
 	VEXTRACTF64X4 $0x01, Z1, Y3
 	VADDPS        Y3, Y1, Y1
 	VEXTRACTF64X4 $0x01, Z2, Y3
@@ -1908,7 +1908,7 @@ skip119:
 	VHADDPS       Y2, Y1, Y1
 	VEXTRACTF128  $0x01, Y1, X2
 	VADDPS        X1, X2, X2
-	VMOVSD        X2, (SI)(BX*1)
+	VMOVSD        X2, (R8)(BX*1)
 	ADDQ          $0x00000008, BX
 	LEAQ          (CX)(DX*1), CX
 	SUBQ          $0x01, AX
@@ -1935,66 +1935,66 @@ TEXT ·dotsAndAddAVX512F32Complex(SB), NOSPLIT, $0-64
 	JLT          skip121
 
 chunk122:
-	VXORPS       Z1, Z1, Z1
-	VXORPS       Z2, Z2, Z2
-	VXORPS       Z3, Z3, Z3
-	VXORPS       Z4, Z4, Z4
 	MOVQ         CX, SI
 	MOVQ         x+32(FP), DI
-	MOVQ         n+8(FP), R8
-	IMUL3Q       $0x08, R8, R8
-	MOVQ         y+56(FP), R9
-	MOVQ         w+48(FP), R10
-	VBROADCASTSS (R10)(BX*1), Z5
-	VBROADCASTSS 4(R10)(BX*1), Z6
-	VBROADCASTSS 8(R10)(BX*1), Z7
-	VBROADCASTSS 12(R10)(BX*1), Z8
-	CMPQ         R8, $0x40
+	MOVQ         y+56(FP), R8
+	MOVQ         w+48(FP), R9
+	VBROADCASTSS (R9)(BX*1), Z1
+	VBROADCASTSS 4(R9)(BX*1), Z2
+	VBROADCASTSS 8(R9)(BX*1), Z3
+	VBROADCASTSS 12(R9)(BX*1), Z4
+	MOVQ         out+40(FP), R9
+	VXORPS       Z5, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VXORPS       Z8, Z8, Z8
+	MOVQ         n+8(FP), R10
+	IMUL3Q       $0x08, R10, R10
+	CMPQ         R10, $0x40
 	JLT          skip123
 
 chunk124:
 	VMOVUPS     (DI), Z9
 	VPERMILPS   $0xb1, Z9, Z10
 	VXORPS      Z0, Z10, Z10
-	VMOVUPS     (R9), Z11
+	VMOVUPS     (R8), Z11
 	VXORPS      Z12, Z12, Z12
 	VMOVUPS     (SI), Z13
-	VFMADD231PS Z9, Z13, Z1
-	VFMADD231PS Z10, Z13, Z2
-	VFMADD231PS Z5, Z13, Z11
-	VFMADD231PS Z6, Z13, Z12
+	VFMADD231PS Z9, Z13, Z5
+	VFMADD231PS Z10, Z13, Z6
+	VFMADD231PS Z1, Z13, Z11
+	VFMADD231PS Z2, Z13, Z12
 	VMOVUPS     (SI)(DX*1), Z13
-	VFMADD231PS Z9, Z13, Z3
-	VFMADD231PS Z10, Z13, Z4
-	VFMADD231PS Z7, Z13, Z11
-	VFMADD231PS Z8, Z13, Z12
+	VFMADD231PS Z9, Z13, Z7
+	VFMADD231PS Z10, Z13, Z8
+	VFMADD231PS Z3, Z13, Z11
+	VFMADD231PS Z4, Z13, Z12
 	VPERMILPS   $0xb1, Z12, Z9
 	VXORPS      Z0, Z9, Z9
 	VADDPS      Z9, Z11, Z9
-	VMOVUPS     Z9, (R9)
+	VMOVUPS     Z9, (R8)
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk124
 
 skip123:
-	MOVQ          out+40(FP), SI
-	VEXTRACTF64X4 $0x01, Z1, Y5
-	VADDPS        Y5, Y1, Y1
-	VEXTRACTF64X4 $0x01, Z2, Y5
-	VADDPS        Y5, Y2, Y2
-	VEXTRACTF64X4 $0x01, Z3, Y5
-	VADDPS        Y5, Y3, Y3
-	VEXTRACTF64X4 $0x01, Z4, Y5
-	VADDPS        Y5, Y4, Y4
-	VHADDPS       Y2, Y1, Y1
-	VHADDPS       Y4, Y3, Y3
-	VHADDPS       Y3, Y1, Y1
-	VEXTRACTF128  $0x01, Y1, X2
-	VADDPS        X1, X2, X2
-	VMOVUPS       X2, (SI)(BX*1)
+	VEXTRACTF64X4 $0x01, Z5, Y1
+	VADDPS        Y1, Y5, Y5
+	VEXTRACTF64X4 $0x01, Z6, Y1
+	VADDPS        Y1, Y6, Y6
+	VEXTRACTF64X4 $0x01, Z7, Y1
+	VADDPS        Y1, Y7, Y7
+	VEXTRACTF64X4 $0x01, Z8, Y1
+	VADDPS        Y1, Y8, Y8
+	VHADDPS       Y6, Y5, Y5
+	VHADDPS       Y8, Y7, Y7
+	VHADDPS       Y7, Y5, Y5
+	VEXTRACTF128  $0x01, Y5, X1
+	VADDPS        X5, X1, X1
+	VMOVUPS       X1, (R9)(BX*1)
 	ADDQ          $0x00000010, BX
 	LEAQ          (CX)(DX*2), CX
 	SUBQ          $0x02, AX
@@ -2006,52 +2006,52 @@ skip121:
 	JLT  skip125
 
 chunk126:
-	VXORPS       Z1, Z1, Z1
-	VXORPS       Z2, Z2, Z2
 	MOVQ         CX, SI
 	MOVQ         x+32(FP), DI
-	MOVQ         n+8(FP), R8
-	IMUL3Q       $0x08, R8, R8
-	MOVQ         y+56(FP), R9
-	MOVQ         w+48(FP), R10
-	VBROADCASTSS (R10)(BX*1), Z3
-	VBROADCASTSS 4(R10)(BX*1), Z4
-	CMPQ         R8, $0x40
+	MOVQ         y+56(FP), R8
+	MOVQ         w+48(FP), R9
+	VBROADCASTSS (R9)(BX*1), Z1
+	VBROADCASTSS 4(R9)(BX*1), Z2
+	MOVQ         out+40(FP), R9
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         n+8(FP), R10
+	IMUL3Q       $0x08, R10, R10
+	CMPQ         R10, $0x40
 	JLT          skip127
 
 chunk128:
 	VMOVUPS     (DI), Z5
 	VPERMILPS   $0xb1, Z5, Z6
 	VXORPS      Z0, Z6, Z6
-	VMOVUPS     (R9), Z7
+	VMOVUPS     (R8), Z7
 	VXORPS      Z8, Z8, Z8
 	VMOVUPS     (SI), Z9
-	VFMADD231PS Z5, Z9, Z1
-	VFMADD231PS Z6, Z9, Z2
-	VFMADD231PS Z3, Z9, Z7
-	VFMADD231PS Z4, Z9, Z8
+	VFMADD231PS Z5, Z9, Z3
+	VFMADD231PS Z6, Z9, Z4
+	VFMADD231PS Z1, Z9, Z7
+	VFMADD231PS Z2, Z9, Z8
 	VPERMILPS   $0xb1, Z8, Z5
 	VXORPS      Z0, Z5, Z5
 	VADDPS      Z5, Z7, Z5
-	VMOVUPS     Z5, (R9)
+	VMOVUPS     Z5, (R8)
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk128
 
 skip127:
-	MOVQ          out+40(FP), SI
-	VEXTRACTF64X4 $0x01, Z1, Y3
-	VADDPS        Y3, Y1, Y1
-	VEXTRACTF64X4 $0x01, Z2, Y3
-	VADDPS        Y3, Y2, Y2
-	VHADDPS       Y2, Y1, Y1
-	VHADDPS       Y2, Y1, Y1
-	VEXTRACTF128  $0x01, Y1, X2
-	VADDPS        X1, X2, X2
-	VMOVSD        X2, (SI)(BX*1)
+	VEXTRACTF64X4 $0x01, Z3, Y1
+	VADDPS        Y1, Y3, Y3
+	VEXTRACTF64X4 $0x01, Z4, Y1
+	VADDPS        Y1, Y4, Y4
+	VHADDPS       Y4, Y3, Y3
+	VHADDPS       Y4, Y3, Y3
+	VEXTRACTF128  $0x01, Y3, X1
+	VADDPS        X3, X1, X1
+	VMOVSD        X1, (R9)(BX*1)
 	ADDQ          $0x00000008, BX
 	LEAQ          (CX)(DX*1), CX
 	SUBQ          $0x01, AX
@@ -2078,6 +2078,9 @@ TEXT ·dotsAVX512F64(SB), NOSPLIT, $0-48
 	JLT          skip129
 
 chunk130:
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   out+40(FP), R9
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2086,11 +2089,9 @@ chunk130:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	MOVQ   CX, DI
-	MOVQ   x+32(FP), R8
-	MOVQ   n+8(FP), R9
-	IMUL3Q $0x08, R9, R9
-	CMPQ   R9, $0x80
+	MOVQ   n+8(FP), R10
+	IMUL3Q $0x08, R10, R10
+	CMPQ   R10, $0x80
 	JLT    skip131
 
 chunk132:
@@ -2114,12 +2115,12 @@ chunk132:
 	VFMADD231PD Z8, Z9, Z7
 	ADDQ        $0x00000080, DI
 	ADDQ        $0x00000080, R8
-	SUBQ        $0x80, R9
-	CMPQ        R9, $0x80
+	SUBQ        $0x80, R10
+	CMPQ        R10, $0x80
 	JGE         chunk132
 
 skip131:
-	CMPQ R9, $0x40
+	CMPQ R10, $0x40
 	JLT  skip133
 
 chunk134:
@@ -2134,8 +2135,8 @@ chunk134:
 	VFMADD231PD Z8, Z9, Z6
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk134
 
 skip133:
@@ -2143,7 +2144,6 @@ skip133:
 	VADDPD        Z3, Z2, Z1
 	VADDPD        Z5, Z4, Z2
 	VADDPD        Z7, Z6, Z3
-	MOVQ          out+40(FP), DI
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPD        Y4, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z1, Y4
@@ -2155,11 +2155,11 @@ skip133:
 	VHADDPD       Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X0, X1, X1
-	VMOVUPS       X1, (DI)(BX*1)
+	VMOVUPS       X1, (R9)(BX*1)
 	VHADDPD       Y3, Y2, Y2
 	VEXTRACTF128  $0x01, Y2, X0
 	VADDPD        X2, X0, X0
-	VMOVUPS       X0, 16(DI)(BX*1)
+	VMOVUPS       X0, 16(R9)(BX*1)
 	ADDQ          $0x00000020, BX
 	LEAQ          (CX)(DX*4), CX
 	SUBQ          $0x04, AX
@@ -2171,13 +2171,14 @@ skip129:
 	JLT  skip135
 
 chunk136:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
 	MOVQ   CX, SI
 	MOVQ   x+32(FP), DI
-	MOVQ   n+8(FP), R8
-	IMUL3Q $0x08, R8, R8
-	CMPQ   R8, $0x80
+	MOVQ   out+40(FP), R8
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x08, R9, R9
+	CMPQ   R9, $0x80
 	JLT    skip137
 
 chunk138:
@@ -2189,12 +2190,12 @@ chunk138:
 	VFMADD231PD Z2, Z3, Z1
 	ADDQ        $0x00000080, SI
 	ADDQ        $0x00000080, DI
-	SUBQ        $0x80, R8
-	CMPQ        R8, $0x80
+	SUBQ        $0x80, R9
+	CMPQ        R9, $0x80
 	JGE         chunk138
 
 skip137:
-	CMPQ R8, $0x40
+	CMPQ R9, $0x40
 	JLT  skip139
 
 chunk140:
@@ -2203,19 +2204,18 @@ chunk140:
 	VFMADD231PD Z2, Z3, Z0
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
 	JGE         chunk140
 
 skip139:
 	VADDPD        Z1, Z0, Z0
-	MOVQ          out+40(FP), SI
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X0, X1, X1
-	VMOVSD        X1, (SI)(BX*1)
+	VMOVSD        X1, (R8)(BX*1)
 	ADDQ          $0x00000008, BX
 	LEAQ          (CX)(DX*1), CX
 	SUBQ          $0x01, AX
@@ -2242,98 +2242,98 @@ TEXT ·dotsAndAddAVX512F64(SB), NOSPLIT, $0-64
 	JLT          skip141
 
 chunk142:
-	VXORPS       Z0, Z0, Z0
-	VXORPS       Z1, Z1, Z1
-	VXORPS       Z2, Z2, Z2
-	VXORPS       Z3, Z3, Z3
+	MOVQ         CX, DI
+	MOVQ         x+32(FP), R8
+	MOVQ         y+56(FP), R9
+	MOVQ         w+48(FP), R10
+	VBROADCASTSD (R10)(BX*1), Z0
+	VBROADCASTSD 8(R10)(BX*1), Z1
+	VBROADCASTSD 16(R10)(BX*1), Z2
+	VBROADCASTSD 24(R10)(BX*1), Z3
+	MOVQ         out+40(FP), R10
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	VXORPS       Z6, Z6, Z6
 	VXORPS       Z7, Z7, Z7
-	MOVQ         CX, DI
-	MOVQ         x+32(FP), R8
-	MOVQ         n+8(FP), R9
-	IMUL3Q       $0x08, R9, R9
-	MOVQ         y+56(FP), R10
-	MOVQ         w+48(FP), R11
-	VBROADCASTSD (R11)(BX*1), Z8
-	VBROADCASTSD 8(R11)(BX*1), Z9
-	VBROADCASTSD 16(R11)(BX*1), Z10
-	VBROADCASTSD 24(R11)(BX*1), Z11
-	CMPQ         R9, $0x80
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	VXORPS       Z10, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	MOVQ         n+8(FP), R11
+	IMUL3Q       $0x08, R11, R11
+	CMPQ         R11, $0x80
 	JLT          skip143
 
 chunk144:
 	VMOVUPS     (R8), Z12
-	VMOVUPS     (R10), Z13
+	VMOVUPS     (R9), Z13
 	VMOVUPS     (DI), Z14
-	VFMADD231PD Z12, Z14, Z0
-	VFMADD231PD Z8, Z14, Z13
-	VMOVUPS     (DI)(DX*1), Z14
-	VFMADD231PD Z12, Z14, Z2
-	VFMADD231PD Z9, Z14, Z13
-	VMOVUPS     (DI)(DX*2), Z14
 	VFMADD231PD Z12, Z14, Z4
-	VFMADD231PD Z10, Z14, Z13
-	VMOVUPS     (DI)(SI*1), Z14
+	VFMADD231PD Z0, Z14, Z13
+	VMOVUPS     (DI)(DX*1), Z14
 	VFMADD231PD Z12, Z14, Z6
-	VFMADD231PD Z11, Z14, Z13
-	VMOVUPS     Z13, (R10)
+	VFMADD231PD Z1, Z14, Z13
+	VMOVUPS     (DI)(DX*2), Z14
+	VFMADD231PD Z12, Z14, Z8
+	VFMADD231PD Z2, Z14, Z13
+	VMOVUPS     (DI)(SI*1), Z14
+	VFMADD231PD Z12, Z14, Z10
+	VFMADD231PD Z3, Z14, Z13
+	VMOVUPS     Z13, (R9)
 	VMOVUPS     64(R8), Z12
-	VMOVUPS     64(R10), Z13
+	VMOVUPS     64(R9), Z13
 	VMOVUPS     64(DI), Z14
-	VFMADD231PD Z12, Z14, Z1
-	VFMADD231PD Z8, Z14, Z13
-	VMOVUPS     64(DI)(DX*1), Z14
-	VFMADD231PD Z12, Z14, Z3
-	VFMADD231PD Z9, Z14, Z13
-	VMOVUPS     64(DI)(DX*2), Z14
 	VFMADD231PD Z12, Z14, Z5
-	VFMADD231PD Z10, Z14, Z13
-	VMOVUPS     64(DI)(SI*1), Z14
+	VFMADD231PD Z0, Z14, Z13
+	VMOVUPS     64(DI)(DX*1), Z14
 	VFMADD231PD Z12, Z14, Z7
-	VFMADD231PD Z11, Z14, Z13
-	VMOVUPS     Z13, 64(R10)
+	VFMADD231PD Z1, Z14, Z13
+	VMOVUPS     64(DI)(DX*2), Z14
+	VFMADD231PD Z12, Z14, Z9
+	VFMADD231PD Z2, Z14, Z13
+	VMOVUPS     64(DI)(SI*1), Z14
+	VFMADD231PD Z12, Z14, Z11
+	VFMADD231PD Z3, Z14, Z13
+	VMOVUPS     Z13, 64(R9)
 	ADDQ        $0x00000080, DI
 	ADDQ        $0x00000080, R8
-	ADDQ        $0x00000080, R10
-	SUBQ        $0x80, R9
-	CMPQ        R9, $0x80
+	ADDQ        $0x00000080, R9
+	SUBQ        $0x80, R11
+	CMPQ        R11, $0x80
 	JGE         chunk144
 
 skip143:
-	CMPQ R9, $0x40
+	CMPQ R11, $0x40
 	JLT  skip145
 
 chunk146:
 	VMOVUPS     (R8), Z12
-	VMOVUPS     (R10), Z13
+	VMOVUPS     (R9), Z13
 	VMOVUPS     (DI), Z14
-	VFMADD231PD Z12, Z14, Z0
-	VFMADD231PD Z8, Z14, Z13
-	VMOVUPS     (DI)(DX*1), Z14
-	VFMADD231PD Z12, Z14, Z2
-	VFMADD231PD Z9, Z14, Z13
-	VMOVUPS     (DI)(DX*2), Z14
 	VFMADD231PD Z12, Z14, Z4
-	VFMADD231PD Z10, Z14, Z13
-	VMOVUPS     (DI)(SI*1), Z14
+	VFMADD231PD Z0, Z14, Z13
+	VMOVUPS     (DI)(DX*1), Z14
 	VFMADD231PD Z12, Z14, Z6
-	VFMADD231PD Z11, Z14, Z13
-	VMOVUPS     Z13, (R10)
+	VFMADD231PD Z1, Z14, Z13
+	VMOVUPS     (DI)(DX*2), Z14
+	VFMADD231PD Z12, Z14, Z8
+	VFMADD231PD Z2, Z14, Z13
+	VMOVUPS     (DI)(SI*1), Z14
+	VFMADD231PD Z12, Z14, Z10
+	VFMADD231PD Z3, Z14, Z13
+	VMOVUPS     Z13, (R9)
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	ADDQ        $0x00000040, R10
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
+	ADDQ        $0x00000040, R9
+	SUBQ        $0x40, R11
+	CMPQ        R11, $0x40
 	JGE         chunk146
 
 skip145:
-	VADDPD        Z1, Z0, Z0
-	VADDPD        Z3, Z2, Z1
-	VADDPD        Z5, Z4, Z2
-	VADDPD        Z7, Z6, Z3
-	MOVQ          out+40(FP), DI
+	VADDPD        Z5, Z4, Z0
+	VADDPD        Z7, Z6, Z1
+	VADDPD        Z9, Z8, Z2
+	VADDPD        Z11, Z10, Z3
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPD        Y4, Y0, Y0
 	VEXTRACTF64X4 $0x01, Z1, Y4
@@ -2345,11 +2345,11 @@ skip145:
 	VHADDPD       Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X0, X1, X1
-	VMOVUPS       X1, (DI)(BX*1)
+	VMOVUPS       X1, (R10)(BX*1)
 	VHADDPD       Y3, Y2, Y2
 	VEXTRACTF128  $0x01, Y2, X0
 	VADDPD        X2, X0, X0
-	VMOVUPS       X0, 16(DI)(BX*1)
+	VMOVUPS       X0, 16(R10)(BX*1)
 	ADDQ          $0x00000020, BX
 	LEAQ          (CX)(DX*4), CX
 	SUBQ          $0x04, AX
@@ -2361,65 +2361,65 @@ skip141:
 	JLT  skip147
 
 chunk148:
-	VXORPS       Z0, Z0, Z0
-	VXORPS       Z1, Z1, Z1
 	MOVQ         CX, SI
 	MOVQ         x+32(FP), DI
-	MOVQ         n+8(FP), R8
-	IMUL3Q       $0x08, R8, R8
-	MOVQ         y+56(FP), R9
-	MOVQ         w+48(FP), R10
-	VBROADCASTSD (R10)(BX*1), Z2
-	CMPQ         R8, $0x80
+	MOVQ         y+56(FP), R8
+	MOVQ         w+48(FP), R9
+	VBROADCASTSD (R9)(BX*1), Z0
+	MOVQ         out+40(FP), R9
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	MOVQ         n+8(FP), R10
+	IMUL3Q       $0x08, R10, R10
+	CMPQ         R10, $0x80
 	JLT          skip149
 
 chunk150:
 	VMOVUPS     (DI), Z3
-	VMOVUPS     (R9), Z4
+	VMOVUPS     (R8), Z4
 	VMOVUPS     (SI), Z5
-	VFMADD231PD Z3, Z5, Z0
-	VFMADD231PD Z2, Z5, Z4
-	VMOVUPS     Z4, (R9)
-	VMOVUPS     64(DI), Z3
-	VMOVUPS     64(R9), Z4
-	VMOVUPS     64(SI), Z5
 	VFMADD231PD Z3, Z5, Z1
-	VFMADD231PD Z2, Z5, Z4
-	VMOVUPS     Z4, 64(R9)
+	VFMADD231PD Z0, Z5, Z4
+	VMOVUPS     Z4, (R8)
+	VMOVUPS     64(DI), Z3
+	VMOVUPS     64(R8), Z4
+	VMOVUPS     64(SI), Z5
+	VFMADD231PD Z3, Z5, Z2
+	VFMADD231PD Z0, Z5, Z4
+	VMOVUPS     Z4, 64(R8)
 	ADDQ        $0x00000080, SI
 	ADDQ        $0x00000080, DI
-	ADDQ        $0x00000080, R9
-	SUBQ        $0x80, R8
-	CMPQ        R8, $0x80
+	ADDQ        $0x00000080, R8
+	SUBQ        $0x80, R10
+	CMPQ        R10, $0x80
 	JGE         chunk150
 
 skip149:
-	CMPQ R8, $0x40
+	CMPQ R10, $0x40
 	JLT  skip151
 
 chunk152:
 	VMOVUPS     (DI), Z3
-	VMOVUPS     (R9), Z4
+	VMOVUPS     (R8), Z4
 	VMOVUPS     (SI), Z5
-	VFMADD231PD Z3, Z5, Z0
-	VFMADD231PD Z2, Z5, Z4
-	VMOVUPS     Z4, (R9)
+	VFMADD231PD Z3, Z5, Z1
+	VFMADD231PD Z0, Z5, Z4
+	VMOVUPS     Z4, (R8)
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk152
 
 skip151:
-	VADDPD        Z1, Z0, Z0
-	MOVQ          out+40(FP), SI
+	VADDPD        Z2, Z1, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VHADDPD       Y0, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
 	VADDPD        X0, X1, X1
-	VMOVSD        X1, (SI)(BX*1)
+	VMOVSD        X1, (R9)(BX*1)
 	ADDQ          $0x00000008, BX
 	LEAQ          (CX)(DX*1), CX
 	SUBQ          $0x01, AX
@@ -2446,6 +2446,9 @@ TEXT ·dotsAVX512F64Complex(SB), NOSPLIT, $0-48
 	JLT          skip153
 
 chunk154:
+	MOVQ   CX, DI
+	MOVQ   x+32(FP), R8
+	MOVQ   out+40(FP), R9
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
@@ -2454,11 +2457,9 @@ chunk154:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	VXORPS Z8, Z8, Z8
-	MOVQ   CX, DI
-	MOVQ   x+32(FP), R8
-	MOVQ   n+8(FP), R9
-	IMUL3Q $0x10, R9, R9
-	CMPQ   R9, $0x40
+	MOVQ   n+8(FP), R10
+	IMUL3Q $0x10, R10, R10
+	CMPQ   R10, $0x40
 	JLT    skip155
 
 chunk156:
@@ -2479,12 +2480,11 @@ chunk156:
 	VFMADD231PD Z10, Z11, Z8
 	ADDQ        $0x00000040, DI
 	ADDQ        $0x00000040, R8
-	SUBQ        $0x40, R9
-	CMPQ        R9, $0x40
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk156
 
 skip155:
-	MOVQ          out+40(FP), DI
 	VEXTRACTF64X4 $0x01, Z1, Y9
 	VADDPD        Y9, Y1, Y1
 	VEXTRACTF64X4 $0x01, Z2, Y9
@@ -2504,19 +2504,19 @@ skip155:
 	VHADDPD       Y2, Y1, Y1
 	VEXTRACTF128  $0x01, Y1, X2
 	VADDPD        X1, X2, X2
-	VMOVUPS       X2, (DI)(BX*1)
+	VMOVUPS       X2, (R9)(BX*1)
 	VHADDPD       Y4, Y3, Y3
 	VEXTRACTF128  $0x01, Y3, X1
 	VADDPD        X3, X1, X1
-	VMOVUPS       X1, 16(DI)(BX*1)
+	VMOVUPS       X1, 16(R9)(BX*1)
 	VHADDPD       Y6, Y5, Y5
 	VEXTRACTF128  $0x01, Y5, X1
 	VADDPD        X5, X1, X1
-	VMOVUPS       X1, 32(DI)(BX*1)
+	VMOVUPS       X1, 32(R9)(BX*1)
 	VHADDPD       Y8, Y7, Y7
 	VEXTRACTF128  $0x01, Y7, X1
 	VADDPD        X7, X1, X1
-	VMOVUPS       X1, 48(DI)(BX*1)
+	VMOVUPS       X1, 48(R9)(BX*1)
 	ADDQ          $0x00000040, BX
 	LEAQ          (CX)(DX*4), CX
 	SUBQ          $0x04, AX
@@ -2528,13 +2528,14 @@ skip153:
 	JLT  skip157
 
 chunk158:
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
 	MOVQ   CX, SI
 	MOVQ   x+32(FP), DI
-	MOVQ   n+8(FP), R8
-	IMUL3Q $0x10, R8, R8
-	CMPQ   R8, $0x40
+	MOVQ   out+40(FP), R8
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   n+8(FP), R9
+	IMUL3Q $0x10, R9, R9
+	CMPQ   R9, $0x40
 	JLT    skip159
 
 chunk160:
@@ -2546,12 +2547,11 @@ chunk160:
 	VFMADD231PD Z4, Z5, Z2
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	SUBQ        $0x40, R9
+	CMPQ        R9, $0x40
 	JGE         chunk160
 
 skip159:
-	MOVQ          out+40(FP), SI
 	VEXTRACTF64X4 $0x01, Z1, Y3
 	VADDPD        Y3, Y1, Y1
 	VEXTRACTF64X4 $0x01, Z2, Y3
@@ -2559,7 +2559,7 @@ skip159:
 	VHADDPD       Y2, Y1, Y1
 	VEXTRACTF128  $0x01, Y1, X2
 	VADDPD        X1, X2, X2
-	VMOVUPS       X2, (SI)(BX*1)
+	VMOVUPS       X2, (R8)(BX*1)
 	ADDQ          $0x00000010, BX
 	LEAQ          (CX)(DX*1), CX
 	SUBQ          $0x01, AX
@@ -2586,68 +2586,68 @@ TEXT ·dotsAndAddAVX512F64Complex(SB), NOSPLIT, $0-64
 	JLT          skip161
 
 chunk162:
-	VXORPS       Z1, Z1, Z1
-	VXORPS       Z2, Z2, Z2
-	VXORPS       Z3, Z3, Z3
-	VXORPS       Z4, Z4, Z4
 	MOVQ         CX, SI
 	MOVQ         x+32(FP), DI
-	MOVQ         n+8(FP), R8
-	IMUL3Q       $0x10, R8, R8
-	MOVQ         y+56(FP), R9
-	MOVQ         w+48(FP), R10
-	VBROADCASTSD (R10)(BX*1), Z5
-	VBROADCASTSD 8(R10)(BX*1), Z6
-	VBROADCASTSD 16(R10)(BX*1), Z7
-	VBROADCASTSD 24(R10)(BX*1), Z8
-	CMPQ         R8, $0x40
+	MOVQ         y+56(FP), R8
+	MOVQ         w+48(FP), R9
+	VBROADCASTSD (R9)(BX*1), Z1
+	VBROADCASTSD 8(R9)(BX*1), Z2
+	VBROADCASTSD 16(R9)(BX*1), Z3
+	VBROADCASTSD 24(R9)(BX*1), Z4
+	MOVQ         out+40(FP), R9
+	VXORPS       Z5, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VXORPS       Z8, Z8, Z8
+	MOVQ         n+8(FP), R10
+	IMUL3Q       $0x10, R10, R10
+	CMPQ         R10, $0x40
 	JLT          skip163
 
 chunk164:
 	VMOVUPS     (DI), Z9
 	VPERMILPD   $0x55, Z9, Z10
 	VXORPD      Z0, Z10, Z10
-	VMOVUPS     (R9), Z11
+	VMOVUPS     (R8), Z11
 	VXORPS      Z12, Z12, Z12
 	VMOVUPS     (SI), Z13
-	VFMADD231PD Z9, Z13, Z1
-	VFMADD231PD Z10, Z13, Z2
-	VFMADD231PD Z5, Z13, Z11
-	VFMADD231PD Z6, Z13, Z12
+	VFMADD231PD Z9, Z13, Z5
+	VFMADD231PD Z10, Z13, Z6
+	VFMADD231PD Z1, Z13, Z11
+	VFMADD231PD Z2, Z13, Z12
 	VMOVUPS     (SI)(DX*1), Z13
-	VFMADD231PD Z9, Z13, Z3
-	VFMADD231PD Z10, Z13, Z4
-	VFMADD231PD Z7, Z13, Z11
-	VFMADD231PD Z8, Z13, Z12
+	VFMADD231PD Z9, Z13, Z7
+	VFMADD231PD Z10, Z13, Z8
+	VFMADD231PD Z3, Z13, Z11
+	VFMADD231PD Z4, Z13, Z12
 	VPERMILPD   $0x55, Z12, Z9
 	VXORPD      Z0, Z9, Z9
 	VADDPD      Z9, Z11, Z9
-	VMOVUPS     Z9, (R9)
+	VMOVUPS     Z9, (R8)
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk164
 
 skip163:
-	MOVQ          out+40(FP), SI
-	VEXTRACTF64X4 $0x01, Z1, Y5
-	VADDPD        Y5, Y1, Y1
-	VEXTRACTF64X4 $0x01, Z2, Y5
-	VADDPD        Y5, Y2, Y2
-	VEXTRACTF64X4 $0x01, Z3, Y5
-	VADDPD        Y5, Y3, Y3
-	VEXTRACTF64X4 $0x01, Z4, Y5
-	VADDPD        Y5, Y4, Y4
-	VHADDPD       Y2, Y1, Y1
-	VEXTRACTF128  $0x01, Y1, X2
-	VADDPD        X1, X2, X2
-	VMOVUPS       X2, (SI)(BX*1)
-	VHADDPD       Y4, Y3, Y3
-	VEXTRACTF128  $0x01, Y3, X1
-	VADDPD        X3, X1, X1
-	VMOVUPS       X1, 16(SI)(BX*1)
+	VEXTRACTF64X4 $0x01, Z5, Y1
+	VADDPD        Y1, Y5, Y5
+	VEXTRACTF64X4 $0x01, Z6, Y1
+	VADDPD        Y1, Y6, Y6
+	VEXTRACTF64X4 $0x01, Z7, Y1
+	VADDPD        Y1, Y7, Y7
+	VEXTRACTF64X4 $0x01, Z8, Y1
+	VADDPD        Y1, Y8, Y8
+	VHADDPD       Y6, Y5, Y5
+	VEXTRACTF128  $0x01, Y5, X1
+	VADDPD        X5, X1, X1
+	VMOVUPS       X1, (R9)(BX*1)
+	VHADDPD       Y8, Y7, Y7
+	VEXTRACTF128  $0x01, Y7, X1
+	VADDPD        X7, X1, X1
+	VMOVUPS       X1, 16(R9)(BX*1)
 	ADDQ          $0x00000020, BX
 	LEAQ          (CX)(DX*2), CX
 	SUBQ          $0x02, AX
@@ -2659,51 +2659,51 @@ skip161:
 	JLT  skip165
 
 chunk166:
-	VXORPS       Z1, Z1, Z1
-	VXORPS       Z2, Z2, Z2
 	MOVQ         CX, SI
 	MOVQ         x+32(FP), DI
-	MOVQ         n+8(FP), R8
-	IMUL3Q       $0x10, R8, R8
-	MOVQ         y+56(FP), R9
-	MOVQ         w+48(FP), R10
-	VBROADCASTSD (R10)(BX*1), Z3
-	VBROADCASTSD 8(R10)(BX*1), Z4
-	CMPQ         R8, $0x40
+	MOVQ         y+56(FP), R8
+	MOVQ         w+48(FP), R9
+	VBROADCASTSD (R9)(BX*1), Z1
+	VBROADCASTSD 8(R9)(BX*1), Z2
+	MOVQ         out+40(FP), R9
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         n+8(FP), R10
+	IMUL3Q       $0x10, R10, R10
+	CMPQ         R10, $0x40
 	JLT          skip167
 
 chunk168:
 	VMOVUPS     (DI), Z5
 	VPERMILPD   $0x55, Z5, Z6
 	VXORPD      Z0, Z6, Z6
-	VMOVUPS     (R9), Z7
+	VMOVUPS     (R8), Z7
 	VXORPS      Z8, Z8, Z8
 	VMOVUPS     (SI), Z9
-	VFMADD231PD Z5, Z9, Z1
-	VFMADD231PD Z6, Z9, Z2
-	VFMADD231PD Z3, Z9, Z7
-	VFMADD231PD Z4, Z9, Z8
+	VFMADD231PD Z5, Z9, Z3
+	VFMADD231PD Z6, Z9, Z4
+	VFMADD231PD Z1, Z9, Z7
+	VFMADD231PD Z2, Z9, Z8
 	VPERMILPD   $0x55, Z8, Z5
 	VXORPD      Z0, Z5, Z5
 	VADDPD      Z5, Z7, Z5
-	VMOVUPS     Z5, (R9)
+	VMOVUPS     Z5, (R8)
 	ADDQ        $0x00000040, SI
 	ADDQ        $0x00000040, DI
-	ADDQ        $0x00000040, R9
-	SUBQ        $0x40, R8
-	CMPQ        R8, $0x40
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x40, R10
+	CMPQ        R10, $0x40
 	JGE         chunk168
 
 skip167:
-	MOVQ          out+40(FP), SI
-	VEXTRACTF64X4 $0x01, Z1, Y3
-	VADDPD        Y3, Y1, Y1
-	VEXTRACTF64X4 $0x01, Z2, Y3
-	VADDPD        Y3, Y2, Y2
-	VHADDPD       Y2, Y1, Y1
-	VEXTRACTF128  $0x01, Y1, X2
-	VADDPD        X1, X2, X2
-	VMOVUPS       X2, (SI)(BX*1)
+	VEXTRACTF64X4 $0x01, Z3, Y1
+	VADDPD        Y1, Y3, Y3
+	VEXTRACTF64X4 $0x01, Z4, Y1
+	VADDPD        Y1, Y4, Y4
+	VHADDPD       Y4, Y3, Y3
+	VEXTRACTF128  $0x01, Y3, X1
+	VADDPD        X3, X1, X1
+	VMOVUPS       X1, (R9)(BX*1)
 	ADDQ          $0x00000010, BX
 	LEAQ          (CX)(DX*1), CX
 	SUBQ          $0x01, AX

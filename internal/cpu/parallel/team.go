@@ -77,7 +77,7 @@ func (r *round) share(worker, workers int) {
 	for i := worker; i < len(r.taken); i += workers {
 		try(i)
 	}
-	for i := len(r.taken) - 1; i >= 0; i-- {
-		try(i)
+	for i := range len(r.taken) { // from the end, which their owners reach last
+		try(len(r.taken) - 1 - i)
 	}
 }

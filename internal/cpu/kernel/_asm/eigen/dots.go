@@ -12,8 +12,7 @@ import (
 // dotRows is the number of rows that share a load of x.
 const dotRows = 4
 
-// dots writes Dots, or DotsAndAdd. It keeps two sums for each row. Real rows put alternate vectors in them,
-// which hides the time that an addition takes. Complex rows put the real part in one and the imaginary in the other.
+// dots writes Dots, or DotsAndAdd.
 func (g gen) dots(adds bool) {
 	most := dotRows
 	if adds {
@@ -24,70 +23,92 @@ func (g gen) dots(adds bool) {
 	}
 	m, a, aRow, done := vec.Arg("m"), vec.Arg("a"), g.bytes("aRow"), vec.Copy(U32(0))
 	aRow3, evenSigns := vec.Triple(aRow), g.Alternate(g.SignBit(), g.Zero())
-	timesI := func(x vec.Reg) vec.Reg { return g.Xor(g.SwapPairs(x), evenSigns) }
 	for _, rows := range []int{most, 1} {
 		vec.Chunks(m, rows, func() {
-			sums := make([]vec.Reg, 2*rows)
-			for i := range sums {
-				sums[i] = g.Zero()
-			}
-			p, x, left := vec.Copy(a), vec.Arg("x"), g.bytes("n")
-			row, moving := vec.Strided(p, aRow, aRow3, rows), []vec.Int{p, x}
-			var y vec.Int
-			var weights []vec.Reg
+			s := strip{gen: g, rows: rows, a: vec.Copy(a), x: vec.Arg("x"), evenSigns: evenSigns}
+			s.row = vec.Strided(s.a, aRow, aRow3, rows)
 			if adds {
-				y = vec.Arg("y")
-				moving = append(moving, y)
+				s.y = vec.Arg("y")
 				for i, w := 0, in("w", done); i < rows*g.parts; i++ {
-					weights = append(weights, g.Broadcast(w.Offset(i*g.Size)))
+					s.weights = append(s.weights, g.Broadcast(w.Offset(i*g.Size)))
 				}
 			}
-			for count := 2 / g.parts; count > 0; count-- {
-				vec.Chunks(left, count*g.Bytes, func() {
-					for j := range count {
-						offset := j * g.Bytes
-						factors, totals := []vec.Reg{g.Load(vec.At(x).Offset(offset))}, []vec.Reg(nil)
-						if g.parts == 2 {
-							factors = append(factors, timesI(factors[0]))
-						}
-						if adds { // y takes the weights' real parts, and a second total their imaginary ones
-							if totals = append(totals, g.Load(vec.At(y).Offset(offset))); g.parts == 2 {
-								totals = append(totals, g.Zero())
-							}
-						}
-						for i := range rows {
-							element := g.Load(row(i).Offset(offset))
-							for part, factor := range factors {
-								g.MulAdd(sums[2*i+j+part], element, factor)
-							}
-							for part, total := range totals {
-								g.MulAdd(total, element, weights[i*g.parts+part])
-							}
-						}
-						if adds {
-							if g.parts == 2 {
-								totals[0] = g.Add(totals[0], timesI(totals[1]))
-							}
-							g.Store(vec.At(y).Offset(offset), totals[0])
-						}
-					}
-					for _, pointer := range moving {
-						ADDQ(U32(count*g.Bytes), pointer)
-					}
-				})
-			}
-			if g.parts == 1 {
-				for i := range rows {
-					sums[i] = g.Add(sums[2*i], sums[2*i+1])
-				}
-			}
-			g.storeTotals(in("out", done), sums[:rows*g.parts])
+			g.storeTotals(in("out", done), s.run())
 			ADDQ(U32(rows*g.parts*g.Size), done)
 			LEAQ(vec.At(a).Idx(aRow, uint8(rows)), a)
 		})
 	}
 	vec.Leave()
 }
+
+// A strip is a few rows of A, with two sums for each. Real rows put alternate vectors in them, which
+// hides the time that an addition takes. Complex rows put the real part in one and the imaginary in the other.
+type strip struct {
+	gen
+	rows          int
+	a, x, y       vec.Int // y is nil unless the rows are added to it
+	row           func(i int) Mem
+	sums, weights []vec.Reg
+	evenSigns     vec.Reg
+}
+
+// run goes along the rows, and returns a vector for each part of each row's result.
+func (s *strip) run() []vec.Reg {
+	for range 2 * s.rows {
+		s.sums = append(s.sums, s.Zero())
+	}
+	left := s.bytes("n")
+	for count := 2 / s.parts; count > 0; count-- {
+		vec.Chunks(left, count*s.Bytes, func() {
+			for j := range count {
+				s.vector(j)
+			}
+			for _, p := range []vec.Int{s.a, s.x, s.y} {
+				if p != nil {
+					ADDQ(U32(count*s.Bytes), p)
+				}
+			}
+		})
+	}
+	if s.parts == 1 {
+		for i := range s.rows {
+			s.sums[i] = s.Add(s.sums[2*i], s.sums[2*i+1])
+		}
+	}
+	return s.sums[:s.rows*s.parts]
+}
+
+// vector takes the j-th vector of each row.
+func (s *strip) vector(j int) {
+	offset := j * s.Bytes
+	factors := []vec.Reg{s.Load(vec.At(s.x).Offset(offset))}
+	if s.parts == 2 {
+		factors = append(factors, s.timesI(factors[0]))
+	}
+	var totals []vec.Reg // y with the terms in the weights' real parts, and those in their imaginary parts
+	if s.y != nil {
+		if totals = append(totals, s.Load(vec.At(s.y).Offset(offset))); s.parts == 2 {
+			totals = append(totals, s.Zero())
+		}
+	}
+	for i := range s.rows {
+		element := s.Load(s.row(i).Offset(offset))
+		for part, factor := range factors {
+			s.MulAdd(s.sums[2*i+j+part], element, factor)
+		}
+		for part, total := range totals {
+			s.MulAdd(total, element, s.weights[i*s.parts+part])
+		}
+	}
+	if s.y != nil {
+		if s.parts == 2 {
+			totals[0] = s.Add(totals[0], s.timesI(totals[1]))
+		}
+		s.Store(vec.At(s.y).Offset(offset), totals[0])
+	}
+}
+
+func (s *strip) timesI(x vec.Reg) vec.Reg { return s.Xor(s.SwapPairs(x), s.evenSigns) }
 
 // storeTotals writes the total of each vector's lanes, in a row. There are 1, 2, 4 or 8 of them.
 func (g gen) storeTotals(out Mem, x []vec.Reg) {
