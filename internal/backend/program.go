@@ -1,5 +1,13 @@
 package backend
 
+import (
+	"encoding/binary"
+	"math"
+	"strconv"
+
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
 // Limits on a Program, which let a back end keep one in registers or in the first cache.
 const (
 	MaxOperands = 8
@@ -23,4 +31,15 @@ type Step struct {
 	Fn    Fn
 	Args  [3]int  // the first Fn.Arity() are step numbers; under Load, Args[0] is an operand's number
 	Value float64 // under Const
+}
+
+// Append adds an encoding of p to a key.
+func (p *Program) Append(key []byte) []byte {
+	key = strconv.AppendBool(shape.Append(shape.Append(append(key, byte(p.Type)), p.Over), p.Shape), p.Greatest)
+	for _, s := range p.Steps {
+		if key = append(key, byte(s.Fn), byte(s.Args[0]), byte(s.Args[1]), byte(s.Args[2])); s.Fn == Const {
+			key = binary.LittleEndian.AppendUint64(key, math.Float64bits(s.Value))
+		}
+	}
+	return key
 }

@@ -43,7 +43,7 @@ func (b *binder[T]) Map(out backend.Array, p *backend.Program, operands ...backe
 	}
 	width := roundUp(n, b.kernels.Lanes)
 	memory, registers := b.temporary(width*len(p.Steps)), make([][]T, len(p.Steps))
-	var steps []boundStep[T]
+	steps := make([]boundStep[T], 0, len(p.Steps))
 	for i, s := range p.Steps {
 		last := i == len(p.Steps)-1 && n == len(result)
 		step := boundStep[T]{inline: backend.Load, dst: memory[i*width:][:n]}

@@ -72,9 +72,15 @@ func (k *Kernel) Differentiable(operand int) bool {
 
 // Key is equal for two terms that compute the same thing from the same operands.
 func (t *Term) Key() string {
-	key := fmt.Append(nil, t.kernel.Name, " ", t.kernel.Params, " ", t.typ, t.shape)
+	key := append(append(make([]byte, 0, 256), t.kernel.Name...), 0, byte(t.typ))
+	key = shape.Append(key, t.shape)
 	for _, x := range t.operands {
-		key = fmt.Append(key, x.shape)
+		key = shape.Append(key, x.shape)
+	}
+	if p, ok := t.kernel.Params.(backend.Program); ok { // Most terms are, and printing one is slow.
+		key = p.Append(append(key, 0xff))
+	} else {
+		key = fmt.Append(append(key, 0xfe), t.kernel.Params)
 	}
 	return string(key)
 }

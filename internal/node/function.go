@@ -2,7 +2,6 @@ package node
 
 import (
 	"cmp"
-	"encoding/binary"
 	"maps"
 	"slices"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/program"
+	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // keptPrograms is how many sets of shapes a Function remembers.
@@ -50,10 +50,7 @@ func (f *Function) Call(args []G.Value) (results []*tensor.Dense, err error) {
 		if in[i] = a; uploaded {
 			defer b.Free(a)
 		}
-		signature = append(signature, byte(arg.typ), byte(len(arg.shape)))
-		for _, n := range arg.shape {
-			signature = binary.AppendUvarint(signature, uint64(n))
-		}
+		signature = shape.Append(append(signature, byte(arg.typ)), arg.shape)
 	}
 
 	c := f.lookUp(signature)

@@ -1,7 +1,7 @@
 package node
 
 import (
-	"fmt"
+	"encoding/binary"
 	"hash"
 	"hash/fnv"
 	"slices"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // op presents a Kernel to Gorgonia. Its node's last child is the graph's probe.
@@ -54,7 +55,8 @@ var (
 func newOp(t *formula.Term, declared []int, children G.Nodes) *op {
 	result := t.Expr()
 	o := &op{kernel: t.Kernel(), typ: result.Type(), shape: result.Shape(), declared: declared}
-	o.key, o.mould = fmt.Sprint("backsolve ", t.Key(), declared), newMould(o.typ, declared)
+	o.key = string(shape.Append([]byte("backsolve "), declared)) + t.Key()
+	o.mould = newMould(o.typ, declared)
 	for i, e := range t.Operands() {
 		o.operands = append(o.operands, newOperand(children[i], e))
 	}
@@ -96,8 +98,10 @@ func (o *op) Type() hm.Type {
 
 func (o *op) InferShape(...G.DimSizer) (tensor.Shape, error) { return slices.Clone(o.declared), nil }
 
-func (o *op) WriteHash(h hash.Hash) { _, _ = fmt.Fprint(h, o.key, o.salt) }
-func (o *op) Hashcode() uint32      { return hashOf(o) }
+func (o *op) WriteHash(h hash.Hash) {
+	_, _ = h.Write(binary.AppendUvarint([]byte(o.key), uint64(o.salt)))
+}
+func (o *op) Hashcode() uint32 { return hashOf(o) }
 
 func hashOf(o G.Op) uint32 {
 	h := fnv.New32a()

@@ -34,7 +34,7 @@ func (m *Machine) deliver(i int) {
 			*nodeBoundTo.in(r.node) = v
 		}
 	case a.Handle != nil: // The engine keeps results.
-		a.Shape = r.mould.plain.Shape()
+		a.Shape = r.mould.shape()
 		m.instance.Take(i)
 		if earlier, ok := r.value.(*held); ok {
 			earlier.release()
@@ -138,9 +138,9 @@ func addressOf(v G.Value) uintptr {
 // over is value, but a scalar shares a's memory too.
 func (m *mould) over(a backend.Array) G.Value {
 	switch {
-	case m.plain.Dims() == 0 && a.Type == backend.Float32:
+	case len(m.dims) == 0 && a.Type == backend.Float32:
 		return (*G.F32)(&backend.Slice[float32](a)[0])
-	case m.plain.Dims() == 0 && a.Type == backend.Float64:
+	case len(m.dims) == 0 && a.Type == backend.Float64:
 		return (*G.F64)(&backend.Slice[float64](a)[0])
 	}
 	return m.dense(a)

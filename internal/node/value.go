@@ -42,29 +42,36 @@ func ArrayFrom[T backend.Number | int](data []T, s []int) backend.Array {
 
 // A mould makes values of one type and shape, for a tenth of what tensor.New costs.
 type mould struct {
-	plain, view, inaccessible *tensor.Dense // none has storage
+	plain, view, inaccessible *tensor.Dense // serve as patterns
+	dims                      []int         // holds the shape and then the strides
 }
 
-func newMould(t backend.Type, s []int) *mould {
-	plain := tensor.New(tensor.Of(dtypes[t]), tensor.WithShape(2))
-	m := &mould{plain: plain, view: formula.Must(plain.Slice()).(*tensor.Dense), inaccessible: plain.ShallowClone()}
-	tensor.WithEngine(heldEngine{})(m.inaccessible)
-	for _, d := range []*tensor.Dense{m.plain, m.view, m.inaccessible} {
-		d.AP, d.Raw = tensor.MakeAP(slices.Clone(s), tensor.Shape(s).CalcStrides(), 0, 0), nil
+// blanks holds a mould without a shape for each type.
+var blanks = func() (all [len(dtypes)]mould) {
+	for t, dt := range dtypes {
+		plain := tensor.New(tensor.Of(dt), tensor.WithShape(2))
+		all[t] = mould{plain: plain, view: formula.Must(plain.Slice()).(*tensor.Dense), inaccessible: plain.ShallowClone()}
+		tensor.WithEngine(heldEngine{})(all[t].inaccessible)
 	}
-	return m
+	return all
+}()
+
+func newMould(t backend.Type, s []int) *mould {
+	return &mould{blanks[t].plain, blanks[t].view, blanks[t].inaccessible, slices.Concat(s, tensor.Shape(s).CalcStrides())}
 }
+
+// shape is the shape of the mould's values.
+func (m *mould) shape() []int { return m.dims[:len(m.dims)/2] }
 
 // cast is ShallowClone, with one allocation fewer, over other memory. The shape may not share the
 // tensor's allocation: callers and Gorgonia's pools keep shapes, which would keep the memory too.
-func cast(like *tensor.Dense, memory []byte) *tensor.Dense {
-	t, rank := *like, like.Dims()
-	dims := append(append(make([]int, 0, 2*rank), like.Shape()...), like.Strides()...)
+func (m *mould) cast(like *tensor.Dense, memory []byte) *tensor.Dense {
+	t, rank, dims := *like, len(m.dims)/2, slices.Clone(m.dims)
 	t.AP, t.Raw = tensor.MakeAP(dims[:rank:rank], dims[rank:], 0, 0), slices.Clip(memory)
 	return &t
 }
 
-func (m *mould) dense(a backend.Array) *tensor.Dense { return cast(m.plain, a.Host) }
+func (m *mould) dense(a backend.Array) *tensor.Dense { return m.cast(m.plain, a.Host) }
 
 // value is dense, but for real scalars, which built-ins expect as *F32 and *F64.
 //
@@ -72,18 +79,18 @@ func (m *mould) dense(a backend.Array) *tensor.Dense { return cast(m.plain, a.Ho
 // would share any other tensor's memory, unknown to the VM, which then overwrites it.
 func (m *mould) value(a backend.Array, asView bool) G.Value {
 	switch {
-	case m.plain.Dims() == 0 && a.Type == backend.Float32:
+	case len(m.dims) == 0 && a.Type == backend.Float32:
 		return G.NewF32(backend.Slice[float32](a)[0])
-	case m.plain.Dims() == 0 && a.Type == backend.Float64:
+	case len(m.dims) == 0 && a.Type == backend.Float64:
 		return G.NewF64(backend.Slice[float64](a)[0])
 	case asView && len(a.Host) > 0: // copying an empty view panics
-		return cast(m.view, a.Host)
+		return m.cast(m.view, a.Host)
 	}
 	return m.dense(a)
 }
 
 func (m *mould) hold(a backend.Array, b backend.Backend) *held {
-	return &held{Dense: cast(m.inaccessible, nil), array: a, backend: b}
+	return &held{Dense: m.cast(m.inaccessible, nil), array: a, backend: b}
 }
 
 // storage returns the memory behind a host value, and where its elements lie in it.

@@ -16,25 +16,22 @@ type fusion struct {
 }
 
 // fuse returns p with the programs of its operands written into it, so that a formula makes
-// one pass over memory. It returns nil if none can be.
+// one pass over memory. While that is too large, the longest is left out. It returns nil if none is left.
 func fuse(p *backend.Program, in []*Expr) *Expr {
-	var best *fusion
-	inlined := make([]bool, len(in))
+	inlined, most := make([]int, len(in)), len(p.Steps) // These count steps.
 	for i, x := range in {
-		if !gainsBy(p, x) {
-			continue
-		}
-		inlined[i] = true
-		f := &fusion{Program: backend.Program{Type: p.Type, Over: p.Over, Shape: p.Shape, Greatest: p.Greatest}}
-		f.write(p, in, inlined)
-		if inlined[i] = len(f.operands) <= backend.MaxOperands && len(f.Steps) <= backend.MaxSteps; inlined[i] {
-			best = f
+		if gainsBy(p, x) {
+			q, _, _, _ := formula.Absorbable[backend.Program](x)
+			inlined[i], most = len(q.Steps), most+len(q.Steps)-1
 		}
 	}
-	if best == nil {
-		return nil
+	for f := (fusion{Program: *p}); slices.Max(inlined) > 0; inlined[slices.Index(inlined, slices.Max(inlined))] = 0 {
+		f.Steps, f.operands = make([]backend.Step, 0, most), make([]*Expr, 0, backend.MaxOperands)
+		if f.write(p, in, inlined); len(f.operands) <= backend.MaxOperands && len(f.Steps) <= backend.MaxSteps {
+			return f.expr()
+		}
 	}
-	return best.expr()
+	return nil
 }
 
 // gainsBy reports whether computing x inside p is cheaper than storing it. It is not for a sum,
@@ -57,7 +54,7 @@ func gainsBy(p *backend.Program, x *Expr) bool {
 
 // write appends p's steps, with the programs of the inlined operands in place of their loads.
 // It returns the step that holds the result.
-func (f *fusion) write(p *backend.Program, in []*Expr, inlined []bool) int {
+func (f *fusion) write(p *backend.Program, in []*Expr, inlined []int) int {
 	moved := make([]int, len(p.Steps))
 	for i, s := range p.Steps {
 		switch {
@@ -66,7 +63,7 @@ func (f *fusion) write(p *backend.Program, in []*Expr, inlined []bool) int {
 				s.Args[j] = moved[s.Args[j]]
 			}
 			moved[i] = f.add(s)
-		case inlined != nil && inlined[s.Args[0]]:
+		case inlined != nil && inlined[s.Args[0]] > 0:
 			q, operands, _, _ := formula.Absorbable[backend.Program](in[s.Args[0]])
 			moved[i] = f.write(&q, operands, nil)
 		default:

@@ -62,7 +62,7 @@ func mapped(p backend.Program, operands []*Expr) *Expr {
 	if p.Greatest {
 		k.Name, k.Empty = "Max", math.Inf(-1)
 	}
-	if operands != nil {
+	if len(operands) > 0 {
 		k.Rule = func(in []*Expr, out, g *Expr) []*Expr { return programRule(&p, in, out, g) }
 		k.Absorb = func(in []*Expr) *Expr { return fuse(&p, in) }
 	}

@@ -2,6 +2,7 @@
 package shape
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -79,4 +80,13 @@ func Unravel(position int, s []int) []int {
 // String formats s as Gorgonia does: (2, 3).
 func String(s []int) string {
 	return "(" + strings.ReplaceAll(strings.Trim(fmt.Sprint(s), "[]"), " ", ", ") + ")"
+}
+
+// Append adds an encoding of s to a key. It begins with the rank, so none is the start of another.
+func Append(key []byte, s []int) []byte {
+	key = append(key, byte(len(s)))
+	for _, n := range s {
+		key = binary.AppendUvarint(key, uint64(n))
+	}
+	return key
 }
