@@ -41,3 +41,16 @@ func ExampleConcat() {
 	// [1 2 3 4 1 2]
 	// [1 3 2 4]
 }
+
+func ExampleJacobian() {
+	g := G.NewGraph()
+	a, x := input(g, "a", []float64{1, 2, 3, 4, 5, 6}, 3, 2), input(g, "x", []float64{1, 1}, 2)
+	y := G.Must(backsolve.MatMul(a, x))
+	show(
+		G.Must(backsolve.Jacobian(y, x)),                                               // A
+		G.Must(backsolve.Hessian(G.Must(backsolve.Sum(G.Must(backsolve.Abs2(y)))), x)), // 2·AᵀA
+	)
+	// Output:
+	// [1 2 3 4 5 6]
+	// [70 88 88 112]
+}
