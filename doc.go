@@ -1,7 +1,8 @@
 // Package backsolve adds differentiable, batched linear algebra to Gorgonia.
 //
-// Each function takes nodes of one graph and returns a new node, which runs on
-// TapeMachine and LispMachine, on the CPU or, through package cuda, on a GPU.
+// Each function takes nodes of one graph and returns a new node, which runs under
+// [NewMachine] or Gorgonia's own VMs, on the CPU or, through package cuda, on a GPU.
+// Package ops has the same functions on formulas, which need no error checks.
 //
 // # Conventions
 //

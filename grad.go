@@ -36,8 +36,8 @@ func JVP(out, wrt, tangent *G.Node) (*G.Node, error) {
 }
 
 // BindGrads makes grads[i] what params[i].Grad() returns, and so what Gorgonia's solvers
-// use. Give those a VM made with gorgonia.BindDualValues(params...). A parameter can be
-// bound to only one gradient.
+// use. Run the graph with [NewMachine], or with a TapeMachine made with
+// gorgonia.BindDualValues(params...). A parameter can be bound to only one gradient.
 func BindGrads(params, grads G.Nodes) error { return vjp.Bind(params, grads) }
 
 // CheckGrad compares the gradients of out with central differences, at the values bound

@@ -34,6 +34,18 @@ func TestReadmeShowsTheExample(t *testing.T) {
 	}
 }
 
+// TestFormulasPageShowsTheExamples does the same for the custom op and the loop.
+func TestFormulasPageShowsTheExamples(t *testing.T) {
+	examples := strings.Join(strings.Fields(contents(t, "ops/example_test.go")), " ")
+	for _, start := range []string{"func logGamma", "_, levels :="} {
+		_, block, found := strings.Cut(contents(t, "docs/formulas.md"), start)
+		block, _, _ = strings.Cut(block, "```")
+		if !found || !strings.Contains(examples, strings.Join(strings.Fields(start+block), " ")) {
+			t.Errorf("the block that begins with %q is no example's:\n%s", start, block)
+		}
+	}
+}
+
 func TestEveryFunctionHasAnExample(t *testing.T) {
 	for name, dir := range map[string]string{"backsolve": ".", "graphs": "graphs"} {
 		examples := contents(t, dir+"/example*_test.go")
