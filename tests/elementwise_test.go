@@ -98,7 +98,7 @@ func runElementwiseCases(t *testing.T, tg target) {
 					g := newGraph(dt)
 					x := g.input(c.x)
 					out := built(c.f, x)
-					within(t, r.name+"'s gradient", dt, r.run(t, g, must(bs.Sum(out)), G.Nodes{x}, tg.option())[0], c.grad, 4)
+					within(t, r.name+"'s gradient", dt, r.run(t, g, must(bs.Sum(out)), G.Nodes{x}, tg.option(), out)[0], c.grad, 4)
 					within(t, "the result", dt, read(t, out.Value()), c.out, 4)
 				}
 				g := newGraph(dt)
@@ -117,10 +117,10 @@ func runElementwiseCases(t *testing.T, tg target) {
 		g := newGraph(f64)
 		out := G.Nodes{
 			must(bs.Log(must(bs.Exp(g.input(vector(-740)))))), must(bs.CholeskyLogDet(g.input(ref.Square(1e-320)))),
-			must(bs.Exp(graph{g.ExprGraph, c128}.input(vector(709.7)))),
+			must(bs.Exp(graph{g.ExprGraph, c128}.input(vector(709.7)))), must(bs.Sqrt(graph{g.ExprGraph, c128}.input(vector(-16 - 5e-324i)))),
 		}
 		g.run(t, tg.option())
-		for i, want := range []complex128{-739.9974206648909, -1473.6544817819479, 1.6549840276802644e308} {
+		for i, want := range []complex128{-739.9974206648909, -1473.6544817819479, 1.6549840276802644e308, -4i} {
 			within(t, fmt.Sprint("result ", i), f64, read(t, out[i].Value()), vector(want), 2)
 		}
 	})

@@ -83,7 +83,12 @@ func (x Number) Pow(y Number) Number { return x.Log().Mul(y).Exp() }
 func (x Number) Sqrt() Number { return x.Pow(Constant(0.5)) }
 
 // Abs returns |x|.
-func (x Number) Abs() Number { return x.Mul(x.Conj()).Sqrt() }
+func (x Number) Abs() Number {
+	if x.v.im.Sign() == 0 && x.s.im.Sign() == 0 && x.t.im.Sign() == 0 { // The root would leave noise in a curvature of 0.
+		return x.Scale(complex(float64(x.v.re.Sign()), 0))
+	}
+	return x.Mul(x.Conj()).Sqrt()
+}
 
 // Sin returns sin x.
 func (x Number) Sin() Number {

@@ -1,6 +1,8 @@
 package prim
 
 import (
+	"math"
+
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
 )
@@ -24,11 +26,12 @@ func rule(fn backend.Fn, args []*Expr, z, g *Expr) []*Expr {
 		return list(Conj(g))
 	case backend.Abs: // Re(g)·x/|x|, and 0 at 0
 		return list(Chain(Convert(Real(g), x.Type()), apply(backend.Sign, x)))
-	case backend.Sign: // Only the part of g across z turns it: (g − z²·conj(g))/(2|x|).
+	case backend.Sign: // Only the part of g across z turns it: i·z·Im(g·conj(z))/|x|.
 		if !x.Type().IsComplex() {
 			return list(nil)
 		}
-		across := Scale(Sub(g, Chain(Conj(g), Mul(z, z))), 0.5)
+		turned := times(z)
+		across := Chain(Scale(Sub(turned, Conj(turned)), 0.5), z)
 		return list(ChainDiv(Where(x, across, zero), apply(backend.Abs, x)))
 	case backend.Sqrt:
 		return list(over(Scale(z, 2)))
@@ -61,7 +64,7 @@ func rule(fn backend.Fn, args []*Expr, z, g *Expr) []*Expr {
 	case backend.Div:
 		return list(over(y), times(Neg(Div(z, y))))
 	case backend.Pow: // y·x^(y−1) and z·log x, with their limits where they would be 0·∞
-		return list(times(Chain(y, Pow(x, Sub(y, one)))), times(Chain(z, Log(Where(x, x, one)))))
+		return list(times(powerSlope(x, y, z)), times(Chain(z, Log(Where(x, x, one)))))
 	case backend.Maximum:
 		return share(Less(y, x), Less(x, y), g)
 	case backend.Minimum:
@@ -82,6 +85,19 @@ func rule(fn backend.Fn, args []*Expr, z, g *Expr) []*Expr {
 }
 
 func list(xs ...*Expr) []*Expr { return xs }
+
+// powerSlope is y·x^(y−1), given z = xʸ. Where that power overflows at a tiny x, a small y
+// may bring the slope back into range, so there it is y·z/x.
+func powerSlope(x, y, z *Expr) *Expr {
+	t, power := x.Type().Real(), Pow(x, Shift(y, -1))
+	tiny := Mul(Less(Constant(t, 0), Abs(x)), Less(Abs(x), Constant(t, 1)))
+	return Where(Mul(tiny, Less(greatest(t), Abs(power))), ChainDiv(Chain(y, z), x), Chain(y, power))
+}
+
+// greatest is the greatest finite number of a real type.
+func greatest(t backend.Type) *Expr {
+	return Constant(t, [...]float64{math.MaxFloat32, math.MaxFloat64}[t])
+}
 
 // share gives g to whichever of two operands wins, and half to each at a tie.
 func share(first, second, g *Expr) []*Expr {

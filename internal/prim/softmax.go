@@ -44,14 +44,9 @@ func Normalize(x *Expr, kept []int, part backend.SoftmaxPart) *Expr {
 			}
 			// The slope is the softmax, since exp(x − y) has y's rounding error, which may be large.
 			// Where y is −Inf there is none, and the gradient is 0.
-			return list(Chain(Where(Less(y, lowest(t)), Constant(t, 0), g), Normalize(in[0], kept, backend.Softmax)))
+			return list(Chain(Where(Less(y, Neg(greatest(t))), Constant(t, 0), g), Normalize(in[0], kept, backend.Softmax)))
 		},
 	}, t, s, x)
-}
-
-// lowest is the least finite number of a real type.
-func lowest(t backend.Type) *Expr {
-	return Constant(t, -[...]float64{math.MaxFloat32, math.MaxFloat64}[t])
 }
 
 // normalized is Normalize as a formula, which serves any back end and any axes.

@@ -46,6 +46,12 @@ func complexSign(z complex128) complex128 {
 	return complex(real(z)/size, imag(z)/size)
 }
 
+// complexSqrt is cmplx.Sqrt, which lands on the wrong side of its cut where a subnormal imaginary part underflows.
+func complexSqrt(z complex128) complex128 {
+	w := cmplx.Sqrt(z)
+	return complex(real(w), math.Copysign(imag(w), imag(z)))
+}
+
 // timesExp returns c·eˣ, where eˣ alone may overflow. A zero c stays zero.
 func timesExp(c, x float64) float64 {
 	switch {

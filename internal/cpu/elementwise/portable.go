@@ -41,7 +41,7 @@ func complexTable[T complex64 | complex128]() *Table[T] {
 	t := arithmetic[T]()
 	t.FromFloat = func(x float64) T { return T(complex(x, 0)) }
 	for fn, f := range map[backend.Fn]func(complex128) complex128{
-		backend.Conj: cmplx.Conj, backend.Abs: complexAbs, backend.Sign: complexSign, backend.Sqrt: cmplx.Sqrt,
+		backend.Conj: cmplx.Conj, backend.Abs: complexAbs, backend.Sign: complexSign, backend.Sqrt: complexSqrt,
 		backend.Exp: complexExp, backend.Expm1: complexExpm1, backend.Log: complexLog, backend.Log1p: complexLog1p,
 		backend.Sin: complexSin, backend.Cos: complexCos,
 		backend.Tanh: complexTanh, backend.Sech2: complexSech2, backend.Sigmoid: complexSigmoid,
