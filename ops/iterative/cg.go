@@ -1,0 +1,133 @@
+// Package iterative solves systems whose matrix is known only by what it does to a vector, in formulas. See package ops.
+package iterative
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/reverse"
+	"github.com/backsolve/backsolve/internal/shape"
+	"github.com/backsolve/backsolve/ops"
+)
+
+// Config holds the settings of an iteration. Its zero value serves.
+type Config struct {
+	// Preconditioner, if set, applies a positive definite approximation of A⁻¹. It changes only
+	// the number of iterations, so what it uses gets no gradient through it.
+	Preconditioner func(r *ops.Expr) *ops.Expr
+	// Tolerance is the ‖b − A·x‖/‖b‖ at which to stop. Zero means ε^⅔, which is 4e-11 in double precision and 2e-5 in single.
+	Tolerance float64
+	// MaxIterations of zero means ten times the number of unknowns in a system.
+	MaxIterations int
+	// BatchAxes is how many of b's first axes index separate systems. Each takes its own steps, and stops by itself.
+	BatchAxes int
+	// NoCheck gives NaN for a system that does not converge, in place of an error.
+	NoCheck bool
+}
+
+// ConjugateGradients returns x with A·x = b, for a Hermitian positive definite A. The function a returns A·v for a v of
+// b's type and shape, which may have any axes, such as those of a grid. It is called once, here.
+//
+// The function may use formulas from outside, which get gradients like b. What it computes from those alone is computed
+// once. A gradient is one more solve, so memory does not grow with the iterations. A run that does not reach
+// the tolerance, in either solve, fails with a [NotConvergedError].
+func ConjugateGradients(a func(v *ops.Expr) *ops.Expr, b *ops.Expr, config Config) *ops.Expr {
+	switch {
+	case a == nil || b == nil:
+		ops.Failf("the function or b is nil")
+	case config.BatchAxes < 0 || config.BatchAxes > b.Rank():
+		ops.Failf("BatchAxes must be from 0 to b's rank; got %d and shape %v", config.BatchAxes, b)
+	case !(config.Tolerance >= 0 && config.Tolerance < 1) || config.MaxIterations < 0:
+		ops.Failf("need 0 ≤ Tolerance < 1 and MaxIterations ≥ 0; got %v and %d", config.Tolerance, config.MaxIterations)
+	}
+	formula.CheckNumbers(b)
+	config.Tolerance = cmp.Or(config.Tolerance, math.Pow(b.Type().Epsilon(), 2./3))
+	config.MaxIterations = cmp.Or(config.MaxIterations, 10*shape.Size(b.Shape()[config.BatchAxes:]))
+	if config.Preconditioner == nil {
+		config.Preconditioner = func(r *ops.Expr) *ops.Expr { return r }
+	}
+
+	s := &solver{Config: config}
+	var ofA, ofM []*ops.Expr
+	s.a, ofA = trace("A·v", a, b)
+	s.m, ofM = trace("the preconditioner's result", config.Preconditioner, b)
+	s.programs = sync.OnceValue(s.compile)
+	return s.solve(b, slices.Concat(ofA, ofM))
+}
+
+// trace calls a linear map on a vector like b. It returns the map and the values that it takes from outside.
+func trace(name string, f func(*ops.Expr) *ops.Expr, b *ops.Expr) (formula.Body, []*ops.Expr) {
+	return formula.NewBody([]formula.Spec{formula.SpecOf(b)}, func(in []*ops.Expr) []*ops.Expr {
+		out := make([]*ops.Expr, 1)
+		formula.Trace(func() { out[0] = f(in[0]) })
+		formula.CheckResults(out)
+		reverse.MustMatch(name, out[0], "right-hand side", b)
+		return out
+	})
+}
+
+// A solver is a traced A and preconditioner M. It serves the solve and all its derivatives.
+type solver struct {
+	Config
+	a, m     formula.Body
+	programs func() *programs
+}
+
+// solve returns x = A(w)⁻¹·b. The captured values are A's, w, and then M's. Differentiating A(w)·x = b gives
+// (Christianson, "Reverse accumulation and implicit functions", 1998):
+//
+//	db = A⁻¹·g    dw = −(∂(A(w)·x)/∂w)ᴴ·db
+func (s *solver) solve(b *ops.Expr, captured []*ops.Expr) *ops.Expr {
+	ofA, roles := len(s.a.Inputs)-1, []formula.Role{formula.Ordinary}
+	for i, w := range captured {
+		if roles = append(roles, formula.RoleOf(w)); i >= ofA {
+			roles[1+i] |= formula.Saved
+		}
+	}
+	return formula.New(&formula.Kernel{
+		Name: "ConjugateGradients", Params: fmt.Sprintf("%p", s), Roles: roles, TakesEmpty: true, Run: s.run,
+		Rule: func(in []*ops.Expr, x, g *ops.Expr) []*ops.Expr {
+			cotangents, operands := make([]*ops.Expr, len(in)), append([]*ops.Expr{x}, in[1:1+ofA]...)
+			cotangents[0] = s.solve(g, in[1:])
+			var wrt []*ops.Expr
+			var places []int
+			for i := 1; i <= ofA; i++ {
+				if roles[i] == formula.Ordinary {
+					operands[i] = formula.Alias(in[i])
+					wrt, places = append(wrt, operands[i]), append(places, i)
+				}
+			}
+			for j, dw := range reverse.Pullback(s.a.Apply(operands), []*ops.Expr{ops.Neg(cotangents[0])}, wrt) {
+				cotangents[places[j]] = dw
+			}
+			return cotangents
+		},
+	}, b.Type(), b.Shape(), append([]*ops.Expr{b}, captured...)...)
+}
+
+// A NotConvergedError (a pointer to one) fails a run in which an iteration does not reach its tolerance.
+type NotConvergedError struct {
+	Op         string  // the call that failed
+	Batch      []int   // the first such system
+	Iterations int     // that it completed
+	Residual   float64 // ‖b − A·x‖/‖b‖ after those
+	// BrokeDown says that it stopped before its limit, because A or the preconditioner
+	// is not positive definite, or some number is not finite.
+	BrokeDown bool
+}
+
+func (e *NotConvergedError) Error() string {
+	system, remedy := "the system", "use a preconditioner, or raise MaxIterations or Tolerance"
+	if len(e.Batch) > 0 {
+		system = fmt.Sprint("system ", e.Batch)
+	}
+	if e.BrokeDown {
+		remedy = "A and the preconditioner must be positive definite, and b finite"
+	}
+	return fmt.Sprintf("backsolve: %s: %s has not converged: its relative residual is %.3g after %d iterations; %s",
+		e.Op, system, e.Residual, e.Iterations, remedy)
+}

@@ -1,0 +1,107 @@
+package iterative
+
+import (
+	"slices"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/program"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+// deviceSteps is the number of iterations between two looks at a device, each of which waits for it.
+// A system that has stopped stays as it is, so this changes no result.
+const deviceSteps = 8
+
+// run iterates until every system has stopped. Only a number for each system ever leaves a device.
+func (s *solver) run(b backend.Backend, in []backend.Array) (x backend.Array, err error) {
+	p := s.programs()
+	state, err := call(&p.start, b, in)
+	if err != nil {
+		return x, err
+	}
+	defer free(b, state)
+	for i := range s.MaxIterations {
+		if !b.OnDevice() || i%deviceSteps == 0 {
+			flags, err := numbers(b, state[running])
+			if err != nil {
+				return x, err
+			}
+			if !slices.Contains(flags, 1) {
+				break
+			}
+		}
+		next, err := call(&p.step, b, slices.Concat(state, in[1:]))
+		if err != nil {
+			return x, err
+		}
+		free(b, state[:len(next)])
+		copy(state, next)
+	}
+
+	out, err := call(&p.finish, b, slices.Concat(state, in[1:]))
+	if err != nil {
+		return x, err
+	}
+	defer free(b, out[1:])
+	if !s.NoCheck {
+		if err := s.verdict(b, in[0].Shape[:s.BatchAxes], out[1], out[2], state[steps], state[running]); err != nil {
+			free(b, out[:1])
+			return x, err
+		}
+	}
+	return out[0], nil
+}
+
+// verdict returns the error for the first system that has not converged, if there is one.
+func (s *solver) verdict(b backend.Backend, batch []int, converged backend.Array, details ...backend.Array) error {
+	flags, err := numbers(b, converged)
+	first := slices.Index(flags, 0)
+	if first < 0 {
+		return err
+	}
+	var of []float64
+	for _, a := range details {
+		values, err := numbers(b, a)
+		if err != nil {
+			return err
+		}
+		of = append(of, values[first])
+	}
+	return &NotConvergedError{
+		Op: "ConjugateGradients", Batch: shape.Unravel(first, batch), Residual: of[0], Iterations: int(of[1]), BrokeDown: of[2] == 0,
+	}
+}
+
+// call runs a program once. The caller frees its results.
+func call(p *program.Pool, b backend.Backend, in []backend.Array) ([]backend.Array, error) {
+	instance := p.Get(b)
+	defer p.Put(instance)
+	if err := instance.Run(in); err != nil {
+		return nil, err
+	}
+	out := make([]backend.Array, p.Outputs())
+	for i := range out {
+		out[i] = instance.Take(i)
+	}
+	return out, nil
+}
+
+func free(b backend.Backend, arrays []backend.Array) {
+	for _, a := range arrays {
+		formula.Free(b, a)
+	}
+}
+
+// numbers reads a real array. The result is valid for as long as the array is.
+func numbers(b backend.Backend, a backend.Array) ([]float64, error) {
+	a, err := b.Download(a)
+	if err != nil || a.Type == backend.Float64 {
+		return backend.Slice[float64](a), err
+	}
+	wide := make([]float64, a.Size())
+	for i, x := range backend.Slice[float32](a) {
+		wide[i] = float64(x)
+	}
+	return wide, nil
+}
