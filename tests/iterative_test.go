@@ -5,14 +5,15 @@ import (
 	"math"
 	"math/cmplx"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
@@ -25,6 +26,7 @@ import (
 func byGradients(config iterative.Config, precondition bool) builder {
 	return func(in G.Nodes, _ options) (G.Nodes, error) {
 		return one(ops.Build("ConjugateGradients", func(in []*ops.Expr) *ops.Expr {
+			formula.CheckNumbers(in[1])
 			config, a := config, ops.Scale(ops.Add(in[0], ops.ConjTranspose(in[0])), 0.5)
 			b := ops.BroadcastTo(in[1], ops.MatMul(a, in[1]).Shape()...)
 			config.BatchAxes = b.Rank() - 2
@@ -44,7 +46,7 @@ func byGradients(config iterative.Config, precondition bool) builder {
 func init() {
 	for i, name := range []string{"ConjugateGradients", "ConjugateGradients/preconditioned"} {
 		table = append(table, op{
-			name: name, build: byGradients(iterative.Config{MaxIterations: 100}, i == 1),
+			name: name, forks: true, build: byGradients(iterative.Config{MaxIterations: 100}, i == 1),
 			draw: func(r source, z size, _ options) []array {
 				a := r.Dominant(shape.Join(z.a, z.n, z.n)...)
 				return z.system(r, a.Plus(a.Adjoint()).Rounded(typeOf(r.dt)), options{bs.Matrix})
@@ -175,25 +177,33 @@ func TestConjugateGradientsOnAPoissonProblem(t *testing.T) {
 	}
 }
 
-// With the collector off, all that is allocated bounds the memory in use. An unrolled loop would keep several vectors an iteration.
-func TestConjugateGradientsTakeNoVectorForAnIteration(t *testing.T) {
-	if raceDetector() {
-		t.Skip("the race detector makes pools drop memory")
+// The heap is measured from inside A, early and late in both solves. An unrolled loop would keep several vectors for each iteration.
+func TestConjugateGradientsKeepNothingForAnIteration(t *testing.T) {
+	const n, iterations = 250_000, 40
+	var calls int
+	var vectors []float64
+	gauge := &ops.Custom[float64]{
+		Name:   "Gauge",
+		Shapes: func(in []*ops.Expr) [][]int { return [][]int{in[0].Shape()} },
+		Forward: func(in, out []ops.Array[float64]) error {
+			if copy(out[0].Data, in[0].Data); calls%iterations == 3 || calls%iterations == iterations-1 {
+				var m runtime.MemStats
+				runtime.GC()
+				runtime.GC() // which empties the pools
+				runtime.ReadMemStats(&m)
+				vectors = append(vectors, float64(m.HeapAlloc)/(8*n))
+			}
+			calls++
+			return nil
+		},
+		VJP: func(_, _, g []*ops.Expr) []*ops.Expr { return g },
 	}
-	const n, iterations = 200, 100
-	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	allocated := func(iterations int) float64 {
-		var before, after runtime.MemStats
-		f, field := poisson(n, false, iterative.Config{MaxIterations: iterations}), valueOf(wave(n, 1, 7), f64)
-		runtime.ReadMemStats(&before)
-		_, err := f.Call(field)
-		runtime.ReadMemStats(&after)
-		if e, ok := errors.AsType[*iterative.NotConvergedError](err); !ok || e.Iterations != iterations {
-			t.Fatal(err)
-		}
-		return float64(after.TotalAlloc-before.TotalAlloc) / (8 * n * n)
-	}
-	if few, many := allocated(5), allocated(5+iterations); many-few > iterations/5 {
-		t.Errorf("5 iterations allocate %.1f vectors, and %d more allocate %.1f", few, iterations, many)
+	must(ops.Compile("Diagonal", func(in []*ops.Expr) []*ops.Expr {
+		a := func(v *ops.Expr) *ops.Expr { return ops.Mul(in[0], gauge.Apply(v)[0]) }
+		x := iterative.ConjugateGradients(a, in[0], iterative.Config{MaxIterations: iterations, NoCheck: true})
+		return vjp.Pullback(x, ops.Sqrt(in[0]), in[0])
+	}).Call(tensor.New(tensor.WithBacking(floats.Span(make([]float64, n), 1, 1e6)))))
+	if len(vectors) != 4 || vectors[1] > vectors[0]+1 || vectors[3] > vectors[2]+1 {
+		t.Errorf("the heap held %.1f vectors", vectors)
 	}
 }

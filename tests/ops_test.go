@@ -259,7 +259,7 @@ func testEmpty(t *testing.T, tg target, o *op) {
 					t.Errorf("%v, %s: gradient %d is %v", s, r.name, i, grad)
 				}
 			}
-			if len(out) > 1 {
+			if len(out) > 1 || o.forks {
 				break // G.Grad would join the two gradients with Gorgonia's Add, which panics on empty tensors
 			}
 		}

@@ -24,6 +24,7 @@ type op struct {
 	sparing   bool // is a long formula on kernels that have tests of their own, so takes fewer and smaller samples
 	blocked   bool // has block edges, so is run at many sizes
 	symmetric bool // its first operand is Hermitian
+	forks     bool // uses an operand twice
 	constant  bool // passes no gradient on
 	realOnly  bool // refuses complex numbers
 	// spoil makes the given pivot of one matrix bad, if the op checks pivots.

@@ -164,3 +164,6 @@ func (p *Program) Steps() int { return len(p.steps) }
 func (s slot) bytes() int { return shape.Size(s.Shape) * s.Type.Size() }
 
 func (s slot) array() backend.Array { return backend.Array{Type: s.Type, Shape: s.Shape} }
+
+// Outputs is the number of results.
+func (p *Program) Outputs() int { return len(p.outputs) }
