@@ -37,7 +37,7 @@ func TestBandsAgreeWithDenseOps(t *testing.T) {
 			n, below, above := outline[0], outline[1], outline[2]
 			r, o, tolerance := newSource(dt, uint64(i)), []options{{bs.Matrix}, {bs.Matrix, bs.Transpose}, {bs.Matrix, bs.Adjoint}}[(i+d)%3], 100*epsilon(dt)
 			agree := func(what string, got, want array) {
-				near(t, fmt.Sprint(what, dt, outline, o), got, want, tolerance*max(1, want.Largest()))
+				near(t, fmt.Sprintf("%s, %v, %v, %v", what, dt, outline, o), got, want, tolerance*max(1, want.Largest()))
 			}
 			for _, batch := range [][]int{nil, {33}} {
 				a, b := r.needsExchanges(batch, n, below, above), r.Normal(n, 2)

@@ -10,6 +10,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/ref"
+	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // eachBandRig tests the back end as a whole, so that large batches go to the lanes.
@@ -78,7 +79,7 @@ func TestBandSolve(t *testing.T) {
 				lu := r.Must(c.BandLU(strips, r.strips(strips, a...)))
 				for op := range backend.Adjoint + 1 {
 					for _, k := range []int{1, 3}[:3-len(batch)] {
-						array, b := r.sides(append(batch[:len(batch):len(batch)], band.Order, k)...)
+						array, b := r.sides(shape.Join(batch, band.Order, k)...)
 						for i, x := range r.Read(c.BandSolve(lu, array, op.On(r.Type), true)).Members() {
 							r.Solves(a[i%count].Op(op), x, b[i], strips, batch, op, k, i)
 						}

@@ -26,12 +26,12 @@ type rotation[T backend.Number] struct{ c, s T }
 
 // newRotation returns the rotation that takes (l, w) to (r, 0). A downdate's r is NaN if it would not be positive.
 func newRotation[T backend.Number](l, w T, down bool) (_ rotation[T], r T) {
-	x, y := scalar.Abs(l), scalar.Abs(w)
-	if !down {
+	switch x, y := scalar.Abs(l), scalar.Abs(w); {
+	case !down:
 		r = scalar.New[T](math.Hypot(x, y), 0)
-	} else if x > y {
+	case x > y:
 		r = scalar.New[T](x*math.Sqrt((x-y)/x*(1+y/x)), 0)
-	} else {
+	default:
 		r = scalar.NaN[T]()
 	}
 	if r == 0 {

@@ -62,7 +62,9 @@ func applied(f formula.Body, v *ops.Expr) *ops.Expr {
 }
 
 // dot returns the real part of each xᴴ·y.
-func (m method) dot(x, y *ops.Expr) *ops.Expr { return ops.SumTo(ops.Real(ops.Mul(ops.Conj(x), y)), m.each) }
+func (m method) dot(x, y *ops.Expr) *ops.Expr {
+	return ops.SumTo(ops.Real(ops.Mul(ops.Conj(x), y)), m.each)
+}
 
 // times multiplies each system's vector by its real number.
 func times(c, v *ops.Expr) *ops.Expr { return ops.Mul(prim.Convert(c, v.Type()), v) }
