@@ -100,6 +100,15 @@ func TestPullbackReachesEveryValue(t *testing.T) {
 	}
 }
 
+func TestJVPInAFormula(t *testing.T) {
+	y := must(ops.Build("Model", func(in exprs) *ops.Expr {
+		return vjp.JVP(ops.Mul(in[0], ops.Sum(in[0])), in[0], ops.Literal([]float64{1, 10}))
+	}, must(backsolve.Input(G.NewGraph(), "x", []float64{1, 2}))))
+	if got := printed(t, y); got != "[14 52]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestOperandsAreIndependent(t *testing.T) {
 	g := G.NewGraph()
 	x := must(backsolve.Scalar(g, "x", 3.0))

@@ -65,6 +65,14 @@ func TestMachineReplacesGradients(t *testing.T) {
 	near(t, "the gradient after Let and Close", read(t, must(x.Grad())), vector(10, 14), 0)
 }
 
+func TestMachineIgnoresWhatWasDoneToAResult(t *testing.T) {
+	g := newGraph(f64)
+	l := must(bs.Cholesky(g.input(caseP)))
+	vm := g.machine(target{}, G.Nodes{l})
+	must(0, errors.Join(vm.RunAll(), l.Value().(*tensor.Dense).T(), vm.RunAll()))
+	near(t, "the factor", read(t, l.Value()), ref.Of(dims(2, 2), 2, 0, 1, 2), 0)
+}
+
 func TestMachineRunsOnlyWhatIsAskedFor(t *testing.T) {
 	d, g := newFakeDevice(), newGraph(f64)
 	x := g.input(vector(1, 2))

@@ -3,6 +3,7 @@ package vjp
 
 import (
 	"github.com/backsolve/backsolve/internal/check"
+	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/reverse"
 	"github.com/backsolve/backsolve/ops"
 )
@@ -20,6 +21,13 @@ func Pullback(out, cotangent *ops.Expr, wrt ...*ops.Expr) []*ops.Expr {
 // Grad is [Pullback] for a real scalar cost.
 func Grad(cost *ops.Expr, wrt ...*ops.Expr) []*ops.Expr {
 	return Pullback(cost, reverse.Seed(cost), wrt...)
+}
+
+// JVP is backsolve.JVP inside a formula: the derivative of out as wrt moves along tangent.
+func JVP(out, wrt, tangent *ops.Expr) *ops.Expr {
+	reverse.MustMatch("tangent", tangent, "input", wrt)
+	u := formula.Unknown(out)
+	return Pullback(Pullback(out, u, wrt)[0], tangent, u)[0]
 }
 
 // A Checker is backsolve.GradChecker.

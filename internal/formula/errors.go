@@ -26,7 +26,7 @@ func Must[T any](v T, err error) T {
 	return v
 }
 
-// Catch, when deferred, turns a panic into an error that begins with name. Gorgonia reports many
+// Catch is deferred, and turns a panic into an error that begins with name. Gorgonia reports many
 // faults by panicking, and it runs ops on a goroutine of its own, where a panic would end the process.
 func Catch(name string, err *error) {
 	if r := recover(); r != nil {

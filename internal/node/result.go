@@ -42,7 +42,7 @@ func (m *Machine) deliver(i int) {
 		r.bind(r.mould.hold(a, b))
 	case r.fresh:
 		r.bind(r.mould.value(m.instance.Take(i), false))
-	case r.lent != nil && r.bound() == r.value:
+	case r.lent != nil && r.bound() == r.value && (!isDense || r.mould.made(dense)):
 		if r.lent = a.Host; isDense {
 			dense.Raw = slices.Clip(a.Host)
 		}
@@ -133,6 +133,11 @@ func addressOf(v G.Value) uintptr {
 		return v.Uintptr()
 	}
 	return 0
+}
+
+// made reports whether t still has the mould's layout. The caller may have reshaped or transposed it.
+func (m *mould) made(t *tensor.Dense) bool {
+	return slices.Equal(t.Shape(), m.shape()) && slices.Equal(t.Strides(), m.dims[len(m.dims)/2:])
 }
 
 // over is value, but a scalar shares a's memory too.

@@ -13,13 +13,13 @@ import (
 // A tape lists the terms through which outputs depend on the wanted ones, operands first.
 type tape struct {
 	scope    *node.Scope // is nil within a formula
-	wanted   []expr
+	wanted   []*formula.Expr
 	isWanted map[*formula.Term]bool
 	earliest *formula.Term // of the wanted
 	active   map[*formula.Term]bool
 	entries  []entry
-	picked   map[*formula.Term][]expr // holds the cotangents of each tuple's results
-	aliases  []expr                   // may share memory, unknown to TapeMachine
+	picked   map[*formula.Term][]*formula.Expr // holds the cotangents of each tuple's results
+	aliases  []*formula.Expr                   // may share memory, unknown to TapeMachine
 }
 
 type entry struct {
@@ -27,10 +27,10 @@ type entry struct {
 	builtin.Step
 }
 
-func newTape(s *node.Scope, wanted []expr) *tape {
+func newTape(s *node.Scope, wanted []*formula.Expr) *tape {
 	t := &tape{
 		scope: s, wanted: wanted,
-		isWanted: map[*formula.Term]bool{}, active: map[*formula.Term]bool{}, picked: map[*formula.Term][]expr{},
+		isWanted: map[*formula.Term]bool{}, active: map[*formula.Term]bool{}, picked: map[*formula.Term][]*formula.Expr{},
 	}
 	for _, x := range wanted {
 		if x.Type() == backend.Int {
@@ -45,9 +45,9 @@ func newTape(s *node.Scope, wanted []expr) *tape {
 }
 
 // pullBack returns the cotangents of the wanted values, given those of outs. Nil is zero.
-func (t *tape) pullBack(outs, given []expr) []expr {
-	cotangents := map[*formula.Term]expr{}
-	add := func(x, g expr) {
+func (t *tape) pullBack(outs, given []*formula.Expr) []*formula.Expr {
+	cotangents := map[*formula.Term]*formula.Expr{}
+	add := func(x, g *formula.Expr) {
 		if x == nil || g == nil {
 			return
 		}
@@ -66,7 +66,7 @@ func (t *tape) pullBack(outs, given []expr) []expr {
 		}
 	}
 
-	grads := make([]expr, len(t.wanted))
+	grads := make([]*formula.Expr, len(t.wanted))
 	for i, x := range t.wanted {
 		if g := cotangents[formula.TermOf(x)]; g != nil {
 			grads[i] = g.As(x.Shape()...)
@@ -97,7 +97,7 @@ func (t *tape) stepOf(term *formula.Term) builtin.Step {
 	}
 	k, in := term.Kernel(), term.Operands()
 	if tuple, i, ok := term.Picked(); ok {
-		return builtin.Step{Operands: in[:1], Pull: func(g expr) []expr { return t.pick(tuple, i, g) }}
+		return builtin.Step{Operands: in[:1], Pull: func(g *formula.Expr) []*formula.Expr { return t.pick(tuple, i, g) }}
 	}
 	switch tuple := term.Tuple(); {
 	case len(in) == 0:
@@ -109,15 +109,15 @@ func (t *tape) stepOf(term *formula.Term) builtin.Step {
 		return builtin.StepOf(t.scope, term)
 	case tuple != nil:
 		flows := func(i int) bool { return tuple.Rule != nil && k.Role(i)&formula.Saved == 0 }
-		return builtin.Step{Operands: builtin.Only(in, flows), Pull: func(expr) []expr { return tuple.Rule(in, term.Results(), t.picked[term]) }}
+		return builtin.Step{Operands: builtin.Only(in, flows), Pull: func(*formula.Expr) []*formula.Expr { return tuple.Rule(in, term.Results(), t.picked[term]) }}
 	}
-	return builtin.Step{Operands: builtin.Only(in, k.Differentiable), Pull: func(g expr) []expr { return k.Rule(in, term.Expr(), g) }}
+	return builtin.Step{Operands: builtin.Only(in, k.Differentiable), Pull: func(g *formula.Expr) []*formula.Expr { return k.Rule(in, term.Expr(), g) }}
 }
 
 // pick keeps the cotangent of one of a tuple's results until the tuple's turn comes.
-func (t *tape) pick(tuple *formula.Term, i int, g expr) []expr {
+func (t *tape) pick(tuple *formula.Term, i int, g *formula.Expr) []*formula.Expr {
 	if t.picked[tuple] == nil {
-		t.picked[tuple] = make([]expr, len(tuple.Results()))
+		t.picked[tuple] = make([]*formula.Expr, len(tuple.Results()))
 	}
 	t.picked[tuple][i] = prim.Accumulate(t.picked[tuple][i], g)
 	return nil
@@ -125,7 +125,7 @@ func (t *tape) pick(tuple *formula.Term, i int, g expr) []expr {
 
 // guard keeps the aliases alive until out and each result are computed. Otherwise a built-in
 // would work in place on one of them while a gradient, or the next run, needs the other.
-func (t *tape) guard(out expr, results []expr) []expr {
+func (t *tape) guard(out *formula.Expr, results []*formula.Expr) []*formula.Expr {
 	for i, x := range results {
 		if t.aliases != nil {
 			results[i] = formula.Copy(x, append(t.aliases, out)...)

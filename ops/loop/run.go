@@ -177,7 +177,7 @@ func (p *pass) finish(inputs [][]byte) (err error) {
 
 func (p *pass) cleanUp(err *error) {
 	p.Put(p.instance)
-	spare := append(p.pieces, p.owned)
+	spare := append([][]backend.Array{p.owned}, p.pieces...)
 	if *err != nil {
 		spare = append(spare, p.out)
 	}
