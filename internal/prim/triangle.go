@@ -18,8 +18,27 @@ func band(x *Expr, lo, hi int) *Expr {
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			return b.Band(*out, in[0], lo, hi)
 		},
-		Rule: func(_ []*Expr, _, g *Expr) []*Expr { return list(band(g, lo, hi)) },
+		Rule:   func(_ []*Expr, _, g *Expr) []*Expr { return list(band(g, lo, hi)) },
+		Absorb: func(in []*Expr) *Expr { return absorbProduct(in[0], lo, hi) },
 	}, x.Type(), x.Shape(), x)
+}
+
+// absorbProduct computes only the triangle of a square product that nothing else reads, in half the time.
+func absorbProduct(x *Expr, lo, hi int) *Expr {
+	p, factors, alone, ok := formula.Absorbable[backend.Product](x)
+	n := x.Dim(-1)
+	if !ok || !alone || p.Mask != backend.Full || x.Dim(-2) != n {
+		return nil
+	}
+	switch [2]int{lo, hi} {
+	case [2]int{-n, 0}:
+		p.Mask = backend.Lower
+	case [2]int{0, n}:
+		p.Mask = backend.Upper
+	default:
+		return nil
+	}
+	return product(p, factors...)
 }
 
 // Tril zeroes what lies above the k-th diagonal.
