@@ -37,9 +37,8 @@ func (gp GP) Predict(x, y, at *G.Node) (mean, variance *G.Node, err error) {
 		cross := gp.Kernel.matrix(params, x, at)
 		mean = flat(ops.MatMul(ops.MatrixTranspose(cross), cholesky.Solve(factor, column(y), ops.Matrix)))
 
-		origin := ops.BroadcastTo(ops.Constant(x.Type(), 0), 1, x.Dim(-1)) // any point serves a stationary kernel
 		explained := ops.Sum(square(trsm.Solve(factor, cross, ops.Matrix)), -2)
-		variance = ops.Sub(flat(gp.Kernel.matrix(params, origin, origin)), explained)
+		variance = ops.Sub(column(gp.Kernel.variance(params, x)), explained)
 		variance = ops.Maximum(variance, constant(x, 0)) // Rounding can leave it just below 0.
 		return mean, ops.BroadcastTo(variance, mean.Shape()...)
 	}, append([]*G.Node{x, y, at, gp.Noise}, gp.Kernel.params...)...)

@@ -16,17 +16,21 @@ import (
 //
 // Below, r² = Σⱼ ((aⱼ − bⱼ)/ℓⱼ)², and the length ℓ is per feature.
 type Kernel struct {
+	form    kernelForm
 	params  []*G.Node
 	formula covariance
 }
 
 // A covariance gives k for each row of a with each row of b, from a Kernel's parameters.
-type covariance func(params []*ops.Expr, a, b *ops.Expr) *ops.Expr
+type covariance func(measure metric, params []*ops.Expr, a, b *ops.Expr) *ops.Expr
+
+// A metric gives c·r² for each row of a with each row of b.
+type metric func(a, b, length, c *ops.Expr) *ops.Expr
 
 // RBF returns the squared-exponential kernel, exp(−r²/2).
 func RBF(length *G.Node) Kernel {
-	return Kernel{[]*G.Node{length}, func(p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
-		return ops.Exp(distances(a, b, p[0], constant(a, -0.5)))
+	return Kernel{kernelForm{Kind: "rbf"}, []*G.Node{length}, func(measure metric, p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
+		return ops.Exp(measure(a, b, p[0], constant(a, -0.5)))
 	}}
 }
 
@@ -39,7 +43,7 @@ func RBF(length *G.Node) Kernel {
 // Where two points coincide, derivatives in them are exact as far as they exist, and
 // finite beyond that: for nu = 0.5, the gradient at the cusp is 0.
 func Matern(nu float64, length *G.Node) Kernel {
-	return Kernel{[]*G.Node{length}, func(p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
+	return Kernel{kernelForm{Kind: "matern", Nu: nu}, []*G.Node{length}, func(measure metric, p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
 		if nu != 0.5 && nu != 1.5 && nu != 2.5 {
 			ops.Failf("a Matérn kernel's nu must be 0.5, 1.5 or 2.5; got %v", nu)
 		}
@@ -47,7 +51,10 @@ func Matern(nu float64, length *G.Node) Kernel {
 			length := column(perFeature("a length", p[0], 1))
 			return ops.Exp(ops.Neg(ops.Abs(ops.Div(ops.Sub(a, ops.MatrixTranspose(b)), length))))
 		}
-		return matern(nu, distances(a, b, p[0], constant(a, 2*nu)))
+		if nu == 0.5 { // Its slope in r² has no bound, so only exact differences will do.
+			measure = distances
+		}
+		return matern(nu, measure(a, b, p[0], constant(a, 2*nu)))
 	}}
 }
 
@@ -71,36 +78,40 @@ func matern(nu float64, s2 *ops.Expr) *ops.Expr {
 
 // RationalQuadratic returns (1 + r²/(2α))^−α, a mixture of RBF kernels of many lengths.
 func RationalQuadratic(length, alpha *G.Node) Kernel {
-	return Kernel{[]*G.Node{length, alpha}, func(p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
+	return Kernel{kernelForm{Kind: "rational-quadratic"}, []*G.Node{length, alpha}, func(measure metric, p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
 		alpha := perMatrix(p[1])
-		return ops.Exp(ops.Mul(ops.Log1p(distances(a, b, p[0], ops.Div(constant(a, 0.5), alpha))), ops.Neg(alpha)))
+		return ops.Exp(ops.Mul(ops.Log1p(measure(a, b, p[0], ops.Div(constant(a, 0.5), alpha))), ops.Neg(alpha)))
 	}}
 }
 
 // Periodic returns exp(−2·Σⱼ sin²(π·(aⱼ − bⱼ)/periodⱼ)/ℓⱼ²). The period is per feature too.
 func Periodic(length, period *G.Node) Kernel {
-	return Kernel{[]*G.Node{length, period}, func(p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
+	return Kernel{kernelForm{Kind: "periodic"}, []*G.Node{length, period}, func(measure metric, p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
 		// That is an RBF kernel of points wound on a circle, which needs no sine for each pair.
 		period, half := row(perFeature("the period", p[1], a.Dim(-1))), constant(a, -0.5)
 		a, b = ops.Scale(ops.Div(a, period), 2*math.Pi), ops.Scale(ops.Div(b, period), 2*math.Pi)
-		return ops.Exp(ops.Add(distances(ops.Sin(a), ops.Sin(b), p[0], half), distances(ops.Cos(a), ops.Cos(b), p[0], half)))
+		return ops.Exp(ops.Add(measure(ops.Sin(a), ops.Sin(b), p[0], half), measure(ops.Cos(a), ops.Cos(b), p[0], half)))
 	}}
 }
 
 // Scaled returns amplitude²·k, the kernel of a process with that standard deviation.
 func (k Kernel) Scaled(amplitude *G.Node) Kernel {
-	return k.Times(Kernel{[]*G.Node{amplitude}, func(p []*ops.Expr, _, _ *ops.Expr) *ops.Expr { return perMatrix(square(p[0])) }})
+	form := kernelForm{Kind: "scaled", Terms: []kernelForm{k.form}}
+	return Kernel{form, append(slices.Clip(k.params), amplitude), func(measure metric, p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
+		return ops.Mul(k.matrixBy(measure, p[:len(k.params)], a, b), perMatrix(square(p[len(k.params)])))
+	}}
 }
 
 // Plus returns k + other, the kernel of a sum of independent processes.
-func (k Kernel) Plus(other Kernel) Kernel { return k.combine(ops.Add, other) }
+func (k Kernel) Plus(other Kernel) Kernel { return k.combine("sum", ops.Add, other) }
 
 // Times returns k·other.
-func (k Kernel) Times(other Kernel) Kernel { return k.combine(ops.Mul, other) }
+func (k Kernel) Times(other Kernel) Kernel { return k.combine("product", ops.Mul, other) }
 
-func (k Kernel) combine(op func(x, y *ops.Expr) *ops.Expr, other Kernel) Kernel {
-	return Kernel{slices.Concat(k.params, other.params), func(p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
-		return op(k.matrix(p[:len(k.params)], a, b), other.matrix(p[len(k.params):], a, b))
+func (k Kernel) combine(kind string, op func(x, y *ops.Expr) *ops.Expr, other Kernel) Kernel {
+	form := kernelForm{Kind: kind, Terms: []kernelForm{k.form, other.form}}
+	return Kernel{form, slices.Concat(k.params, other.params), func(measure metric, p []*ops.Expr, a, b *ops.Expr) *ops.Expr {
+		return op(k.matrixBy(measure, p[:len(k.params)], a, b), other.matrixBy(measure, p[len(k.params):], a, b))
 	}}
 }
 
@@ -113,11 +124,15 @@ func (k Kernel) Matrix(a, b *G.Node) (*G.Node, error) {
 }
 
 func (k Kernel) matrix(params []*ops.Expr, a, b *ops.Expr) *ops.Expr {
+	return k.matrixBy(distances, params, a, b)
+}
+
+func (k Kernel) matrixBy(measure metric, params []*ops.Expr, a, b *ops.Expr) *ops.Expr {
 	if k.formula == nil {
 		ops.Failf("the kernel is not set; make one with RBF, Matern, RationalQuadratic or Periodic")
 	}
 	samePoints(a, b)
-	return k.formula(params, a, b)
+	return k.formula(measure, params, a, b)
 }
 
 // samePoints checks that a and b are sets of points in one space.

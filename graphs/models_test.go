@@ -90,7 +90,7 @@ func models() []model {
 			all = append(all, c)
 		}
 	}
-	return append(all, processes()...)
+	return slices.Concat(all, processes(), sparseModels())
 }
 
 func regressions(p input) []model {
