@@ -46,6 +46,10 @@ func (m *machine) String() string {
 // results once, whichever is longer. A row that stays in cache can beat the second.
 func (m *machine) floor(r row) (t times) {
 	n, k, as, bs := float64(r.N), float64(r.K), float64(r.BatchA), float64(r.BatchB)
+	if r.isSparse() {
+		t[step] = 4 * n * inducing * inducing / m.flops // a triangular solve, a symmetric product and a general one
+		return t
+	}
 	if r.isModel() {
 		t[step] = n * n * n / m.flops // a Cholesky factorization and its gradient
 		return t

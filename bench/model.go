@@ -24,6 +24,7 @@ const learningRate = 1e-3
 // A problem is a Gaussian process's data and starting parameters, which the peers get too.
 type problem struct {
 	X, Y, Params []float64
+	Free         []array // parameters of any sign
 	LearningRate float64
 	loss         float64 // at Params, by which to tell that the peers' model is ours
 }
@@ -43,7 +44,7 @@ func co2Prior(g *G.ExprGraph, param func(...float64) *G.Node) graphs.GP {
 
 func newProblem(r row) (*problem, prior, error) {
 	p := &problem{LearningRate: learningRate}
-	if r.Op == "rbf" {
+	if r.Op != "co2" {
 		p.X = draw("f64", []int{r.N, r.K}, gaussian).Float64s()
 		for x := range slices.Chunk(p.X, r.K) {
 			p.Y = append(p.Y, math.Sin(floats.Sum(x)))
@@ -88,7 +89,11 @@ func (b *bench) timeModel(r row) (micros float64, p *problem, err error) {
 	})
 	x := prog.input("x", tensor.New(tensor.WithShape(r.N, r.K), tensor.WithBacking(p.X)))
 	y := prog.input("y", tensor.New(tensor.WithBacking(p.Y)))
-	loss := G.Must(backsolve.Neg(G.Must(gp.LogLikelihood(x, y))))
+	objective := gp.LogLikelihood
+	if r.isSparse() {
+		objective = sparseBound(r, prog, p, gp)
+	}
+	loss := G.Must(backsolve.Neg(G.Must(objective(x, y))))
 	grads, err := backsolve.Grad(loss, prog.params...)
 	if err != nil {
 		return 0, nil, err

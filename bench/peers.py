@@ -4,12 +4,14 @@ It answers each JSON line on standard input, a row of workloads.tsv, with median
 microseconds for the forward pass and the step. Inputs are on the device beforehand,
 and JAX is compiled with jit.
 """
+import functools
 import json
 import math
 import os
 import statistics
 import sys
 import time
+import types
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 # With a pool of two threads, JAX 0.10 deadlocks on batched solves.
@@ -184,25 +186,67 @@ def co2(xp, p, x):
     return trend + season + medium + p[9] ** 2 * xp.exp(r2 * (-0.5 / p[8] ** 2))
 
 
-def rbf(xp, p, x):
-    z = x / p[:-2]
-    half = 0.5 * (z * z).sum(1)
-    return p[-2] ** 2 * xp.exp(z @ z.T - half[:, None] - half)
+def rbf(xp, p, x, other=None):
+    a = x / p[:-2]
+    b = a if other is None else other / p[:-2]
+    return p[-2] ** 2 * xp.exp(a @ b.T - 0.5 * (a * a).sum(1)[:, None] - 0.5 * (b * b).sum(1))
 
 
-KERNELS = {"co2": co2, "rbf": rbf}
+# Losses, of the data, the positive parameters and any others. The libraries differ in these calls alone.
+TORCH = types.SimpleNamespace(
+    xp=torch,
+    cholesky=torch.linalg.cholesky,
+    solve=lambda a, b: torch.linalg.solve_triangular(a, b.reshape(len(b), -1), upper=False).reshape(b.shape),
+    eye=functools.cache(lambda n: torch.eye(n, dtype=torch.float64, device=DEVICE)),
+)
+JAX = types.SimpleNamespace(xp=jnp, cholesky=jax_cholesky, solve=lambda a, b: solve_triangular(a, b, lower=True), eye=jnp.eye)
+
+
+def exact(kernel, lib, x, y, p):
+    factor = lib.cholesky(kernel(lib.xp, p, x) + p[-1] ** 2 * lib.eye(len(y)))
+    z = lib.solve(factor, y)
+    return 0.5 * z @ z + lib.xp.log(factor.diagonal()).sum() + 0.5 * len(y) * math.log(2 * math.pi)
+
+
+def summarise(lib, x, y, p, z):
+    """Returns V·Vᵀ, V·y and the terms of the misfit that both bounds share, as graphs.SparseGP has them."""
+    factor = lib.cholesky(rbf(lib.xp, p, z) + 1e-10 * p[-2] ** 2 * lib.eye(len(z)))
+    cross = rbf(lib.xp, p, x, z).T  # in LAPACK's order, which spares a copy
+    v = lib.solve(factor, cross)
+    gram = v @ v.T
+    return gram, v @ y, y @ y + len(y) * p[-2] ** 2 - gram.trace()
+
+
+def noise_loss(lib, misfit, n, p):
+    return 0.5 * (n * lib.xp.log(2 * math.pi * p[-1] ** 2) + misfit / p[-1] ** 2)
+
+
+def titsias(lib, x, y, p, z):
+    gram, projected, misfit = summarise(lib, x, y, p, z)
+    factor = lib.cholesky(gram / p[-1] ** 2 + lib.eye(len(z)))
+    c = lib.solve(factor, projected)
+    return noise_loss(lib, misfit - c @ c / p[-1] ** 2, len(y), p) + lib.xp.log(factor.diagonal()).sum()
+
+
+def hensman(lib, x, y, p, z, mean, factor):
+    gram, projected, misfit = summarise(lib, x, y, p, z)
+    root = lib.xp.tril(factor)
+    moment = mean[:, None] * mean + root @ root.T
+    misfit = misfit - 2 * mean @ projected + (moment * gram).sum()
+    divergence = 0.5 * (moment.trace() - len(z)) - lib.xp.log(abs(root.diagonal())).sum()
+    return 50 * noise_loss(lib, misfit, len(y), p) + divergence  # minibatches, in sparse.go
+
+
+LOSSES = {"co2": functools.partial(exact, co2), "rbf": functools.partial(exact, rbf), "titsias": titsias, "hensman": hensman}
 
 
 def torch_model(row, args):
-    x, y, logs = args
-    logs, eye = logs.clone().requires_grad_(), torch.eye(len(y), dtype=y.dtype, device=DEVICE)
-    adam = torch.optim.Adam([logs], lr=row["Model"]["LearningRate"])
+    x, y, *params = args
+    params = [p.clone().requires_grad_() for p in params]
+    adam = torch.optim.Adam(params, lr=row["Model"]["LearningRate"])
 
     def step():
-        p = logs.exp()
-        factor = torch.linalg.cholesky(KERNELS[row["Op"]](torch, p, x) + p[-1] ** 2 * eye)
-        z = torch.linalg.solve_triangular(factor, y[:, None], upper=False)
-        loss = 0.5 * z.square().sum() + factor.diagonal().log().sum() + 0.5 * len(y) * math.log(2 * math.pi)
+        loss = LOSSES[row["Op"]](TORCH, x, y, params[0].exp(), *params[1:])
         adam.zero_grad()
         loss.backward()
         adam.step()
@@ -212,22 +256,22 @@ def torch_model(row, args):
 
 
 def jax_model(row, args):
-    x, y, logs = map(to_jax, args)
+    x, y, *params = map(to_jax, args)
 
-    def objective(logs, x, y):
-        p = jnp.exp(logs)
-        factor = jax_cholesky(KERNELS[row["Op"]](jnp, p, x) + p[-1] ** 2 * jnp.eye(len(y)))
-        z = solve_triangular(factor, y, lower=True)
-        return 0.5 * z @ z + jnp.log(jnp.diag(factor)).sum() + 0.5 * len(y) * math.log(2 * math.pi)
+    def objective(params, x, y):
+        return LOSSES[row["Op"]](JAX, x, y, jnp.exp(params[0]), *params[1:])
 
-    @jax.jit
-    def adam(logs, mean, square, t, x, y):
-        loss, grad = jax.value_and_grad(objective)(logs, x, y)
+    def update(t, grad, param, mean, square):
         mean, square = 0.9 * mean + 0.1 * grad, 0.999 * square + 0.001 * grad**2
         change = mean / (1 - 0.9**t) / (jnp.sqrt(square / (1 - 0.999**t)) + 1e-8)
-        return loss, (logs - row["Model"]["LearningRate"] * change, mean, square, t + 1)
+        return param - row["Model"]["LearningRate"] * change, mean, square
 
-    state = logs, 0 * logs, 0 * logs, jnp.ones(())
+    @jax.jit
+    def adam(states, t, x, y):
+        loss, grads = jax.value_and_grad(objective)([s[0] for s in states], x, y)
+        return loss, ([update(t, grad, *s) for grad, s in zip(grads, states)], t + 1)
+
+    state = [(p, 0 * p, 0 * p) for p in params], jnp.ones(())
 
     def step():
         nonlocal state
@@ -243,7 +287,8 @@ def answer(row):
     torch.manual_seed(0)
     if "Model" in row:
         x, y, params = (torch.tensor(row["Model"][k], dtype=torch.float64, device=DEVICE) for k in ("X", "Y", "Params"))
-        args, sides = (x.reshape(len(y), -1), y, params.log()), {"Torch": torch_model, "JAX": jax_model}
+        free = [torch.tensor(a["Data"], dtype=torch.float64, device=DEVICE).reshape(a["Shape"]) for a in row["Model"]["Free"] or []]
+        args, sides = (x.reshape(len(y), -1), y, params.log(), *free), {"Torch": torch_model, "JAX": jax_model}
     else:
         args, sides = operands(row), {"Torch": torch_op, "JAX": jax_op}
     reply = {}
