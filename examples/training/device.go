@@ -11,21 +11,23 @@ import (
 
 // A device is where graphs run. The graphs are the same for both.
 type device struct {
-	options []G.VMOpt
-	upload  func(tensor.Tensor) (G.Value, error)
-	close   func() error
+	engine tensor.Engine // nil for the CPU
+	upload func(tensor.Tensor) (G.Value, error)
+	close  func() error
 }
+
+var cpu = &device{upload: func(t tensor.Tensor) (G.Value, error) { return t, nil }, close: func() error { return nil }}
 
 func openDevice(name string) (*device, error) {
 	switch name {
 	case "cpu":
-		return &device{upload: func(t tensor.Tensor) (G.Value, error) { return t, nil }, close: func() error { return nil }}, nil
+		return cpu, nil
 	case "cuda":
 		gpu, err := cuda.NewEngine(cuda.Config{})
 		if err != nil {
 			return nil, err
 		}
-		return &device{[]G.VMOpt{G.WithEngine(gpu)}, gpu.Upload, gpu.Close}, nil
+		return &device{gpu, gpu.Upload, gpu.Close}, nil
 	}
 	return nil, fmt.Errorf("-device must be cpu or cuda, not %q", name)
 }

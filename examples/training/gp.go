@@ -1,7 +1,9 @@
 package main
 
 import (
-	"gonum.org/v1/gonum/mat"
+	"fmt"
+	"math"
+
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve"
@@ -10,19 +12,24 @@ import (
 
 // gp suits most tables: a Matérn kernel with a length scale for each feature. A
 // feature that does not matter ends with a length far beyond its spread.
-//
-// The likelihood often has two peaks, one that calls fine structure noise and one
-// that follows it, so training starts once near each.
 var gp = gaussianProcess(2, func(g *graph, d data) graphs.GP {
+	return tablePrior(g, d, func(lengths *G.Node) graphs.Kernel { return graphs.Matern(2.5, lengths) })
+})
+
+const lengthsName = "length of "
+
+// tablePrior has two starts. The likelihood often has two peaks, one that calls fine
+// structure noise and one that follows it, so training starts once near each.
+func tablePrior(g *graph, d data, kernel func(lengths *G.Node) graphs.Kernel) graphs.GP {
 	lengths, noise := d.xSpread, d.ySpread/4
 	if g.attempt > 0 {
 		lengths, noise = d.reach(), d.ySpread/50
 	}
 	return graphs.GP{
-		Kernel: graphs.Matern(2.5, g.positives("length of ", d.features, lengths)).Scaled(g.positive("amplitude", d.ySpread)),
+		Kernel: kernel(g.positives(lengthsName, d.inputs, lengths)).Scaled(g.positive("amplitude", d.ySpread)),
 		Noise:  g.positive("noise", noise),
 	}
-})
+}
 
 // gaussianProcess trains a prior's parameters by maximising the marginal likelihood.
 func gaussianProcess(attempts int, prior func(*graph, data) graphs.GP) model {
@@ -32,10 +39,9 @@ func gaussianProcess(attempts int, prior func(*graph, data) graphs.GP) model {
 			likelihood := G.Must(prior(g, d).LogLikelihood(g.matrix("x", d.x), g.vector("y", d.y)))
 			return G.Must(backsolve.Neg(likelihood))
 		},
-		predict: func(g *graph, d data, at *mat.Dense) (mean, variance *G.Node) {
-			process := prior(g, d)
-			mean, variance, err := process.Predict(g.matrix("x", d.x), g.vector("y", d.y), g.matrix("at", at))
-			return G.Must(mean, err), G.Must(backsolve.Add(variance, G.Must(backsolve.Abs2(process.Noise))))
+		keep: func(g *graph, d data) (predictor, error) {
+			posterior, err := prior(g, d).Posterior(g.matrix("x", d.x), g.vector("y", d.y))
+			return processFit{posterior}, err
 		},
 		attempts:  attempts,
 		forecasts: true,
@@ -44,4 +50,24 @@ func gaussianProcess(attempts int, prior func(*graph, data) graphs.GP) model {
 		minRows:   func(int) int { return 5 },
 		pairBytes: func(int) int { return 120 },
 	}
+}
+
+// A processFit predicts from the posterior of an exact or a sparse process.
+type processFit struct{ *graphs.Posterior }
+
+func (f processFit) predict(rows [][]float64) (mean, margin []float64, err error) {
+	mean, variance, err := f.Predict(rows)
+	for _, v := range variance {
+		margin = append(margin, band*math.Sqrt(v+f.Noise()*f.Noise()))
+	}
+	return mean, margin, err
+}
+
+func (f processFit) store(s *saved) { s.Posterior = f.Posterior }
+
+func (f processFit) check(inputs int) error {
+	if f.Features() != inputs {
+		return fmt.Errorf(`its features make %d inputs, and its "posterior" takes %d`, inputs, f.Features())
+	}
+	return nil
 }

@@ -12,25 +12,26 @@ import (
 	"github.com/backsolve/backsolve"
 )
 
-// A param is a vector of positive parameters. It is trained as its logarithm, which
-// keeps it positive and makes the fit independent of units.
+// A param is an array that is trained. A positive one is trained as its logarithm,
+// which keeps it positive and makes the fit independent of units.
 type param struct {
-	names []string
-	logs  []float64
+	name   string
+	labels []string // of a positive one's elements, for the report
+	values []float64
 }
 
-// A graph is a Gorgonia graph that names its inputs and keeps its parameters' values
-// outside, so that those trained in one graph serve the next.
+// A graph is a Gorgonia graph that names its inputs, and keeps its parameters' values
+// in the trainer, so that those trained in one graph serve the next.
 type graph struct {
 	*G.ExprGraph
+	trainer *trainer
 	attempt int // from 0; a model may start its parameters elsewhere in each
-	params  *[]*param
-	logs    map[*param]*G.Node
-	inputs  map[*G.Node]*tensor.Dense
+	nodes   map[*param]*G.Node
+	inputs  G.Nodes
 }
 
-func newGraph(params *[]*param) *graph {
-	return &graph{ExprGraph: G.NewGraph(), params: params, logs: map[*param]*G.Node{}, inputs: map[*G.Node]*tensor.Dense{}}
+func (t *trainer) newGraph() *graph {
+	return &graph{ExprGraph: G.NewGraph(), trainer: t, nodes: map[*param]*G.Node{}}
 }
 
 // positive returns a scalar to be trained, from the given start.
@@ -40,18 +41,42 @@ func (g *graph) positive(name string, start float64) *G.Node {
 
 // positives returns a vector to be trained, whose elements are named by prefix and labels.
 func (g *graph) positives(prefix string, labels []string, start []float64) *G.Node {
-	p := &param{}
-	for i, label := range labels {
-		p.names, p.logs = append(p.names, prefix+label), append(p.logs, math.Log(start[i]))
+	p := g.param(prefix, func(p *param) {
+		for i, label := range labels {
+			p.labels, p.values = append(p.labels, prefix+label), append(p.values, math.Log(start[i]))
+		}
+	})
+	return G.Must(backsolve.Exp(g.node(p, len(p.values))))
+}
+
+// points returns a matrix to be trained, of any signs, which the report leaves out.
+func (g *graph) points(name string, cols int, start func() []float64) *G.Node {
+	p := g.param(name, func(p *param) { p.values = start() })
+	return g.node(p, len(p.values)/cols, cols)
+}
+
+// param finds a parameter by name, or else starts it.
+func (g *graph) param(name string, start func(*param)) *param {
+	p := g.trainer.find(name)
+	if p == nil {
+		p = &param{name: name}
+		start(p)
+		g.trainer.params = append(g.trainer.params, p)
 	}
-	if known := slices.IndexFunc(*g.params, func(q *param) bool { return slices.Equal(p.names, q.names) }); known >= 0 {
-		p = (*g.params)[known]
-	} else {
-		*g.params = append(*g.params, p)
+	return p
+}
+
+func (t *trainer) find(name string) *param {
+	if at := slices.IndexFunc(t.params, func(p *param) bool { return p.name == name }); at >= 0 {
+		return t.params[at]
 	}
-	// The node's value shares p.logs, so each run sees the latest.
-	g.logs[p] = G.NodeFromAny(g.ExprGraph, tensor.New(tensor.WithShape(len(p.logs)), tensor.WithBacking(p.logs)), G.WithName("log "+prefix))
-	return G.Must(backsolve.Exp(g.logs[p]))
+	return nil
+}
+
+// node shares the parameter's values, so each run sees the latest.
+func (g *graph) node(p *param, shape ...int) *G.Node {
+	g.nodes[p] = G.Must(backsolve.Input(g.ExprGraph, "trained "+p.name, p.values, shape...))
+	return g.nodes[p]
 }
 
 func (g *graph) constant(value float64) *G.Node {
@@ -68,21 +93,22 @@ func (g *graph) matrix(name string, values *mat.Dense) *G.Node {
 }
 
 func (g *graph) input(name string, values []float64, shape ...int) *G.Node {
-	n := G.NewTensor(g.ExprGraph, tensor.Float64, len(shape), G.WithShape(shape...), G.WithName(name))
-	g.inputs[n] = tensor.New(tensor.WithShape(shape...), tensor.WithBacking(values))
+	n := G.Must(backsolve.Input(g.ExprGraph, name, values, shape...))
+	g.inputs = append(g.inputs, n)
 	return n
 }
 
 // A program runs a graph and returns the values of some of its nodes.
 type program struct {
 	vm      G.VM
-	results []G.Value
+	results G.Nodes
 }
 
 // compile puts the inputs on the device, where they stay.
-func (g *graph) compile(on *device, results ...*G.Node) (*program, error) {
-	for n, t := range g.inputs {
-		value, err := on.upload(t)
+func (g *graph) compile(results ...*G.Node) (*program, error) {
+	on := g.trainer.device
+	for _, n := range g.inputs {
+		value, err := on.upload(n.Value().(tensor.Tensor))
 		if err == nil {
 			err = G.Let(n, value)
 		}
@@ -90,21 +116,17 @@ func (g *graph) compile(on *device, results ...*G.Node) (*program, error) {
 			return nil, err
 		}
 	}
-	p := &program{results: make([]G.Value, len(results))}
-	for i, n := range results {
-		G.Read(n, &p.results[i])
-	}
-	p.vm = G.NewTapeMachine(g.ExprGraph, on.options...)
-	return p, nil
+	vm, err := backsolve.NewMachine(g.ExprGraph, backsolve.MachineConfig{Outputs: results, Engine: on.engine})
+	return &program{vm, results}, err
 }
 
 func (p *program) run() ([][]float64, error) {
-	defer p.vm.Reset()
 	if err := p.vm.RunAll(); err != nil {
-		return nil, backsolve.Cause(err)
+		return nil, err
 	}
 	values := make([][]float64, len(p.results))
-	for i, v := range p.results {
+	for i, n := range p.results {
+		v := n.Value()
 		if scalar, ok := v.Data().(float64); ok {
 			values[i] = []float64{scalar}
 		} else {
@@ -115,8 +137,8 @@ func (p *program) run() ([][]float64, error) {
 }
 
 // evaluate runs the graph once.
-func (g *graph) evaluate(on *device, results ...*G.Node) ([][]float64, error) {
-	p, err := g.compile(on, results...)
+func (g *graph) evaluate(results ...*G.Node) ([][]float64, error) {
+	p, err := g.compile(results...)
 	if err != nil {
 		return nil, err
 	}

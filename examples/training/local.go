@@ -1,7 +1,10 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 	G "gorgonia.org/gorgonia"
@@ -17,9 +20,13 @@ var local = model{
 	loss: func(g *graph, d data) *G.Node {
 		return G.Must(backsolve.Log(G.Must(graphs.LocalLinearLeaveOneOut(localInputs(g, d)))))
 	},
-	predict: func(g *graph, d data, at *mat.Dense) (mean, variance *G.Node) {
+	keep: func(g *graph, d data) (predictor, error) {
 		x, y, bandwidth := localInputs(g, d)
-		return G.Must(graphs.LocalLinear(x, y, bandwidth, g.matrix("at", at))), G.Must(graphs.LocalLinearLeaveOneOut(x, y, bandwidth))
+		values, err := g.evaluate(bandwidth, G.Must(graphs.LocalLinearLeaveOneOut(x, y, bandwidth)))
+		if err != nil {
+			return nil, err
+		}
+		return &localFit{Inputs: rowsOf(d.x), Targets: d.y, Bandwidths: values[0], Variance: values[1][0]}, nil
 	},
 	score:     func(loss float64) float64 { return math.Exp(loss / 2) },
 	scoreName: "leave-one-out RMS error",
@@ -28,5 +35,43 @@ var local = model{
 }
 
 func localInputs(g *graph, d data) (x, y, bandwidth *G.Node) {
-	return g.matrix("x", d.x), g.vector("y", d.y), g.positives("bandwidth of ", d.features, d.reach())
+	return g.matrix("x", d.x), g.vector("y", d.y), g.positives("bandwidth of ", d.inputs, d.reach())
+}
+
+// A localFit is the data itself, since each prediction is a fit of its own.
+type localFit struct {
+	Inputs     [][]float64 `json:"inputs"`
+	Targets    []float64   `json:"targets"`
+	Bandwidths []float64   `json:"bandwidths"`
+	Variance   float64     `json:"variance"` // of a new observation
+}
+
+// localElements bounds the designs that one graph solves together.
+const localElements = 1 << 22
+
+func (f *localFit) predict(rows [][]float64) (mean, margin []float64, err error) {
+	n, d := len(f.Targets), len(f.Bandwidths)
+	x := mat.NewDense(n, d, slices.Concat(f.Inputs...))
+	for block := range slices.Chunk(rows, max(1, localElements/(n*(1+d)))) {
+		g := (&trainer{device: cpu}).newGraph()
+		at := g.input("at", slices.Concat(block...), len(block), d)
+		values, err := g.evaluate(G.Must(graphs.LocalLinear(g.matrix("x", x), g.vector("y", f.Targets), g.vector("bandwidths", f.Bandwidths), at)))
+		if err != nil {
+			return nil, nil, err
+		}
+		mean = append(mean, values[0]...)
+	}
+	return mean, slices.Repeat([]float64{band * math.Sqrt(f.Variance)}, len(rows)), nil
+}
+
+func (f *localFit) store(s *saved) { s.Local = f }
+
+func (f *localFit) check(inputs int) error {
+	if len(f.Bandwidths) != inputs || len(f.Inputs) <= inputs || len(f.Targets) != len(f.Inputs) || !rectangular(f.Inputs, inputs) {
+		return fmt.Errorf(`the sizes in "local" do not suit %d inputs`, inputs)
+	}
+	if slices.Min(f.Bandwidths) <= 0 || f.Variance < 0 {
+		return errors.New(`a bandwidth or the variance in "local" is out of range`)
+	}
+	return nil
 }

@@ -1,15 +1,15 @@
-// Command training fits a regression model to a table, with backsolve.
+// Command training fits a regression model to a table, saves it, and predicts from it.
 //
-//	go run ./examples/training [-model gp|ridge|ols|local] [-data FILE -target COLUMN] [-device cpu|cuda] [-plot FILE]
+//	training -model sparse-gp -data fit.csv -target y -features a,b,zone -save model.json
+//	training -load model.json -predict new.csv > predictions.csv
 //
-// With no arguments it fits a Gaussian process to the Mauna Loa CO₂ series. The models
-// are in gp.go, co2.go, ridge.go, ols.go and local.go; each is a place to start from.
+// With no arguments it fits a Gaussian process to the Mauna Loa CO₂ series. The models are
+// in gp.go, co2.go, sparse.go, ridge.go, ols.go and local.go; each is a place to start from.
 package main
 
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -33,88 +33,96 @@ var (
 	longley  = sample{"Longley's employment data (NIST)", dataset.Longley, "employed"}
 
 	choices = map[string]choice{
-		"gp":    {gp, co2, maunaLoa},
-		"ridge": {ridge, ridge, longley},
-		"ols":   {ols, ols, longley},
-		"local": {local, local, maunaLoa},
+		"gp":        {gp, co2, maunaLoa},
+		"sparse-gp": {sparseGP, sparseGP, maunaLoa},
+		"ridge":     {ridge, ridge, longley},
+		"ols":       {ols, ols, longley},
+		"local":     {local, local, maunaLoa},
 	}
 )
 
-type options struct {
-	model, data, device, plot string
-	steps                     int
-	table                     table.Options
-}
+var errInterrupted = errors.New("interrupted")
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
-	if err := run(ctx, os.Args[1:], os.Stdout); err != nil {
-		fmt.Fprintln(os.Stderr, "training:", err)
-		os.Exit(1)
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	if err == nil {
+		return
 	}
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		sayf(os.Stderr, "training: %s", line)
+	}
+	if errors.Is(err, errInterrupted) {
+		os.Exit(130) // as a shell reports Ctrl-C
+	}
+	os.Exit(1)
 }
 
-func parseFlags(args []string) (o options, err error) {
-	flags := flag.NewFlagSet("training", flag.ExitOnError)
-	flags.StringVar(&o.model, "model", "gp", "gp, ridge, ols or local")
-	flags.StringVar(&o.data, "data", "", "a `file` of columns separated by commas, semicolons or tabs (default: embedded public data)")
-	flags.StringVar(&o.table.Target, "target", "", "the `column` to predict")
-	features := flags.String("features", "", "the `columns` to predict from, separated by commas (default: all others that hold numbers)")
-	flags.StringVar(&o.table.Decimal, "decimal", "", "point or comma, for a file in which 1,234 could be either")
-	flags.StringVar(&o.table.Dates, "dates", "", "dmy or mdy, for a file in which 01/02/2024 could be either")
-	flags.StringVar(&o.device, "device", "cpu", "cpu or cuda")
-	flags.StringVar(&o.plot, "plot", "", "draw the fit and the loss in this `file` (.png, .svg or .pdf)")
-	flags.IntVar(&o.steps, "steps", 200, "the most steps that a fit may take")
-	if err := flags.Parse(args); err != nil {
-		return o, err
-	}
-	if *features != "" {
-		o.table.Features = strings.Split(*features, ",")
-	}
-	_, known := choices[o.model]
-	switch {
-	case flags.NArg() > 0:
-		err = fmt.Errorf("%q is not a flag; name a file with -data FILE -target COLUMN", flags.Arg(0))
-	case !known:
-		err = fmt.Errorf("-model must be gp, ridge, ols or local, not %q", o.model)
-	case o.data != "" && o.table.Target == "":
-		err = errors.New("-data needs -target, the column to predict")
-	case o.data == "" && o.table.Target != "":
-		err = errors.New("-target needs -data, the file that holds the column")
-	case o.steps < 1:
-		err = fmt.Errorf("-steps must be 1 or more, not %d", o.steps)
-	case o.plot != "":
-		err = checkPlotFile(o.plot)
-	}
-	return o, err
+// sayf prints one line, in which no user's text can act on a terminal.
+func sayf(w io.Writer, format string, args ...any) {
+	fmt.Fprintln(w, table.Printable(fmt.Sprintf(format, args...)))
 }
 
-func run(ctx context.Context, args []string, out io.Writer) (err error) {
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	o, err := parseFlags(args)
 	if err != nil {
 		return err
 	}
-	m, d, err := load(o, out)
-	if err != nil {
+	var fitted *saved
+	switch {
+	case o.load != "":
+		fitted, err = loadModel(o.load)
+	case o.predict != "": // The predictions have standard output to themselves.
+		fitted, err = fit(ctx, o, stderr)
+	default:
+		fitted, err = fit(ctx, o, stdout)
+	}
+	if err != nil || o.predict == "" {
 		return err
 	}
-	t := &trainer{model: m, steps: o.steps, out: out}
+	return fitted.predictFile(ctx, o.predict, o.table.Format, stdout, stderr)
+}
+
+// fit trains a model, reports on it, and writes the files that were asked for.
+func fit(ctx context.Context, o options, out io.Writer) (fitted *saved, err error) {
+	m, d, err := readData(o, out)
+	if err != nil {
+		return nil, err
+	}
+	t := &trainer{model: m, settings: o.settings, out: out}
 	if t.device, err = openDevice(o.device); err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { err = errors.Join(err, t.device.close()) }()
 	if err := t.fit(ctx, d); err != nil {
-		return explain(err, d)
+		return nil, explain(err, d)
+	}
+	wanted := o.save != "" || o.predict != ""
+	if wanted && ctx.Err() != nil { // Half a fit must not take the place of a whole one.
+		return nil, fmt.Errorf("%w, so nothing was saved or predicted", errInterrupted)
+	}
+	if !wanted && o.plot == "" {
+		return nil, nil
+	}
+	p, err := t.keep(t.newGraph(), d)
+	if err != nil {
+		return nil, err
+	}
+	fitted = newSaved(o.model, d, p)
+	if o.save != "" {
+		if err := fitted.save(o.save); err != nil {
+			return nil, err
+		}
 	}
 	if o.plot != "" {
-		return t.plot(o.plot, d)
+		err = t.plot(o.plot, d, p)
 	}
-	return nil
+	return fitted, err
 }
 
-// load reads the data, says what it found, and checks that the model can take it.
-func load(o options, out io.Writer) (model, data, error) {
+// readData reads the table, says what it found, and checks that the model can take it.
+func readData(o options, out io.Writer) (model, data, error) {
 	c := choices[o.model]
 	m, title := c.model, o.data
 	var source io.Reader
@@ -132,13 +140,32 @@ func load(o options, out io.Writer) (model, data, error) {
 	if err != nil {
 		return m, data{}, fmt.Errorf("%s: %w", title, err)
 	}
-	d := newData(t)
-	fmt.Fprintf(out, "%s: %d rows; predicting %s from %s\n", title, d.rows(), d.target, strings.Join(d.features, ", "))
-	if len(t.Ignored) > 0 {
-		fmt.Fprintf(out, "columns left out for holding no numbers: %s\n", strings.Join(t.Ignored, ", "))
-	}
-	if n := len(t.Incomplete); n > 0 {
-		fmt.Fprintf(out, "rows left out for missing values: %d, the first on line %d\n", n, t.Incomplete[0])
+	describe(out, title, t)
+	d, err := newData(t)
+	if err != nil {
+		return m, d, err
 	}
 	return m, d, m.check(d)
+}
+
+func describe(out io.Writer, title string, t *table.Table) {
+	var names []string
+	for _, feature := range t.Features {
+		names = append(names, feature.Name)
+	}
+	sayf(out, "%s: %d rows; predicting %s from %s", title, len(t.Target.Values), t.Target.Name, strings.Join(names, ", "))
+	for _, notice := range t.Notices {
+		sayf(out, "%s", notice)
+	}
+	if len(t.Ignored) > 0 {
+		sayf(out, "columns left out for holding no numbers: %s", strings.Join(t.Ignored, ", "))
+	}
+	if n := len(t.Incomplete); n > 0 {
+		sayf(out, "rows left out for missing values: %d, the first on line %d", n, t.Incomplete[0])
+	}
+	for _, feature := range t.Features {
+		if feature.Kind == table.Category {
+			sayf(out, "%s is a category of %d levels, coded against the reference level %q", feature.Name, len(feature.Levels), feature.Levels[0])
+		}
+	}
 }

@@ -18,7 +18,7 @@ import (
 func output(t *testing.T, args ...string) string {
 	t.Helper()
 	var out strings.Builder
-	if err := run(t.Context(), args, &out); err != nil {
+	if err := run(t.Context(), args, &out, io.Discard); err != nil {
 		t.Fatalf("%v: %v", args, err)
 	}
 	return out.String()
@@ -63,23 +63,20 @@ func synthetic(rows int, f func(a float64) float64) string {
 }
 
 func TestCO2AtTheBooksParameters(t *testing.T) {
-	m, d, err := load(options{model: "gp"}, io.Discard)
+	m, d, err := readData(options{model: "gp"}, io.Discard)
 	if err != nil {
 		t.Fatal(err)
 	}
-	tr := &trainer{model: m}
+	tr := &trainer{model: m, device: cpu}
 	for name, v := range map[string]float64{
 		"trend amplitude": 66, "trend length": 67, "season amplitude": 2.4, "season decay": 90, "season smoothness": 1.3,
 		"medium-term amplitude": 0.66, "medium-term length": 1.2, "medium-term shape": 0.78,
 		"short-term amplitude": 0.18, "short-term length": 0.134, "noise": 0.19,
 	} {
-		tr.params = append(tr.params, &param{[]string{name}, []float64{math.Log(v)}})
+		tr.params = append(tr.params, &param{name, []string{name}, []float64{math.Log(v)}})
 	}
-	if tr.device, err = openDevice("cpu"); err != nil {
-		t.Fatal(err)
-	}
-	g := newGraph(&tr.params)
-	values, err := g.evaluate(tr.device, m.loss(g, d))
+	g := tr.newGraph()
+	values, err := g.evaluate(m.loss(g, d))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -110,7 +107,7 @@ func TestLongleyIsCertified(t *testing.T) {
 
 func TestModelsFindTheSignal(t *testing.T) {
 	line := func(a float64) float64 { return 5 + 2*a }
-	for name, f := range map[string]func(float64) float64{"gp": math.Sin, "local": math.Sin, "ridge": line} {
+	for name, f := range map[string]func(float64) float64{"gp": math.Sin, "sparse-gp": math.Sin, "local": math.Sin, "ridge": line} {
 		picture := filepath.Join(t.TempDir(), "fit.png")
 		report := output(t, "-model", name, "-data", write(t, synthetic(80, f)), "-target", "y", "-plot", picture)
 		within := func(label string, lo, hi float64) {
@@ -120,7 +117,7 @@ func TestModelsFindTheSignal(t *testing.T) {
 		}
 		within("held-out RMS error", 0.05, 0.16)
 		switch name {
-		case "gp":
+		case "gp", "sparse-gp":
 			within("noise", 0.08, 0.12)
 			within("length of b", 3000, math.Inf(1))
 		case "local":
@@ -155,7 +152,7 @@ func TestDataWithoutNoise(t *testing.T) {
 	for x := range 30 {
 		fmt.Fprintf(&text, "%d,%d\n", x, 2*x+1)
 	}
-	for _, name := range []string{"gp", "ridge", "local"} {
+	for _, name := range []string{"gp", "sparse-gp", "ridge", "local"} {
 		report := output(t, "-model", name, "-data", write(t, text.String()), "-target", "y")
 		if got := figures(t, report, "held-out RMS error")[0]; !(got < 0.01) {
 			t.Errorf("%s misses a line by %v", name, got)
@@ -190,7 +187,7 @@ func TestInterruptReportsTheFitSoFar(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	out := &interrupter{cancel: cancel}
-	if err := run(ctx, []string{"-data", write(t, synthetic(40, math.Sin)), "-target", "y"}, out); err != nil {
+	if err := run(ctx, []string{"-data", write(t, synthetic(40, math.Sin)), "-target", "y"}, out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	if !regexp.MustCompile(`(?s)step \d: interrupted.*amplitude.*\nlog marginal likelihood [-\d.]+\n$`).MatchString(out.String()) {
@@ -204,6 +201,16 @@ func TestRefusals(t *testing.T) {
 		{"", "-device tpu", "-device must be"},
 		{"", "-data x.csv", "-data needs -target"},
 		{"", "-plot fit.doc", "the name must end in"},
+		{"", "-holdout 20", "-holdout must be a fraction"},
+		{"", "-holdout NaN", "-holdout must be a fraction"},
+		{"", "-inducing 9", "-inducing is for -model sparse-gp"},
+		{"", "-load m.json", "-load needs -predict"},
+		{"", "-load m.json -predict x.csv -steps 9", "-steps is for fitting"},
+		{"", "-predict x.csv", "-predict needs a model"},
+		{"", "-save nowhere/m.json", "its folder cannot be written to"},
+		{"", "-save .", "not an ordinary file"},
+		{"x,y\n1,2\n2,3\n3,5\n4,4\n", "-model ols -holdout 0.5", "-holdout 0.5 leaves 2 rows to fit"},
+		{"x,y\na,2\na,3\na,4\n", "-model ols -features x", `"x" does not vary`},
 		{"", "x.csv", "is not a flag"},
 		{"x,y\n1,2\n2,a\n", "", `table.csv: line 3, column 2 (y): "a" is not a number`},
 		{"x,y\n1,2\n2,3\n", "-model ols", "needs 3 complete rows or more"},
@@ -215,14 +222,14 @@ func TestRefusals(t *testing.T) {
 		if c.table != "" {
 			args = append(args, "-data", write(t, c.table), "-target", "y")
 		}
-		if err := run(t.Context(), args, io.Discard); err == nil || !strings.Contains(err.Error(), c.want) {
+		if err := run(t.Context(), args, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%v: got %v, want an error with %q", args, err, c.want)
 		}
 	}
 }
 
 func TestTooManyRowsForMemory(t *testing.T) {
-	d := data{features: []string{"x"}, y: make([]float64, 1<<21), xSpread: []float64{1}, ySpread: 1}
+	d := data{inputs: []string{"x"}, y: make([]float64, 1<<21), xSpread: []float64{1}, ySpread: 1}
 	if err := gp.check(d); err == nil || !regexp.MustCompile(`2097152 rows would need about \d+ GiB`).MatchString(err.Error()) {
 		t.Errorf("got %v", err)
 	}

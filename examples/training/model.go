@@ -6,7 +6,6 @@ import (
 	"math"
 
 	"github.com/pbnjay/memory"
-	"gonum.org/v1/gonum/mat"
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve"
@@ -16,9 +15,8 @@ import (
 // it may use G.Must.
 type model struct {
 	name string
-	// predict gives the mean and the variance of new observations at the rows of at.
-	// The variance may be one scalar for all.
-	predict func(g *graph, d data, at *mat.Dense) (mean, variance *G.Node)
+	// keep works out what prediction needs, from the data and the trained parameters.
+	keep func(g *graph, d data) (predictor, error)
 	// forecasts says that the variance holds beyond the data, so a plot may go there.
 	forecasts bool
 
@@ -27,6 +25,12 @@ type model struct {
 	score     func(loss float64) float64
 	scoreName string
 	attempts  int // from different starts, if more than one
+	// A pilot is trained first, and its parameters start those of the same names.
+	pilot *model
+	// sampleRows, if set, is the most rows that the loss is taken over.
+	sampleRows func(settings) int
+	// rowGain, times the rows, is the least gain for which a fit goes on, if that is above leastGain.
+	rowGain float64
 
 	// A linear model has coefficients, perhaps with their variances, as data.terms orders them.
 	coefficients func(g *graph, d data) (values, variances *G.Node)
@@ -39,17 +43,17 @@ type model struct {
 
 // check refuses data that the model could not fit.
 func (m model) check(d data) error {
-	features := len(d.features)
+	features := len(d.inputs)
 	if least := m.minRows(features); d.rows() < least {
 		return fmt.Errorf("%s needs %d complete rows or more for these columns; got %d", m.name, least, d.rows())
 	}
-	names := append([]string{d.target}, d.features...)
+	names := append([]string{d.target.Name}, d.inputs...)
 	for j, spread := range append([]float64{d.ySpread}, d.xSpread...) {
 		switch {
 		case spread == 0 && j == 0:
 			return fmt.Errorf("%q does not vary, so there is nothing to predict", names[j])
 		case spread == 0:
-			return fmt.Errorf("%q does not vary; leave it out with -features", names[j])
+			return errConstant(names[j])
 		case !(spread > 1e-50 && spread < 1e50):
 			return fmt.Errorf("%q is on too extreme a scale to be squared safely; change its unit", names[j])
 		}
@@ -59,16 +63,20 @@ func (m model) check(d data) error {
 	}
 	pair, have := float64(m.pairBytes(features)), float64(memory.TotalMemory())
 	if need := pair * float64(d.rows()) * float64(d.rows()); need > have {
-		return fmt.Errorf("%s on %d rows would need about %.0f GiB of memory, and this machine has %.0f GiB; use at most %.0f rows, or -model ridge",
+		return fmt.Errorf("%s on %d rows would need about %.0f GiB of memory, and this machine has %.0f GiB; use at most %.0f rows, or -model sparse-gp",
 			m.name, d.rows(), need/(1<<30), have/(1<<30), math.Floor(math.Sqrt(have/pair)))
 	}
 	return nil
 }
 
-// explain puts a failed linear fit in terms of the table. Column j of a design is feature j−1.
+func errConstant(feature string) error {
+	return fmt.Errorf("%q does not vary; leave it out with -features", feature)
+}
+
+// explain puts a failed linear fit in terms of the table. Column j of a design is input j−1.
 func explain(err error, d data) error {
-	if e, ok := errors.AsType[*backsolve.SingularError](err); ok && e.Pivot >= 1 && e.Pivot <= len(d.features) {
-		return fmt.Errorf("%q is a linear function of the features before it, in the rows being fitted; leave it out with -features, or use -model ridge", d.features[e.Pivot-1])
+	if e, ok := errors.AsType[*backsolve.SingularError](err); ok && e.Pivot >= 1 && e.Pivot <= len(d.inputs) {
+		return fmt.Errorf("%q is a linear function of the features before it, in the rows being fitted; leave it out with -features, or use -model ridge", d.inputs[e.Pivot-1])
 	}
 	return err
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/mat"
 	G "gorgonia.org/gorgonia"
 
@@ -10,30 +12,42 @@ import (
 // ols is ordinary least squares with an intercept. It has nothing to train.
 var ols = model{
 	name: "ordinary least squares",
-	predict: func(g *graph, d data, at *mat.Dense) (mean, variance *G.Node) {
-		mean, variance, noise := leastSquares(g, d, d.design(at))
-		return mean, G.Must(backsolve.Add(variance, noise))
+	keep: func(g *graph, d data) (predictor, error) {
+		weights, r, noise := leastSquares(g, d)
+		values, err := g.evaluate(weights, noise, spreadOf(r, noise, g.matrix("identity", identity(1+len(d.inputs)))))
+		if err != nil {
+			return nil, err
+		}
+		root := mat.DenseCopyOf(mat.NewDense(len(values[0]), len(values[0]), values[2]).T())
+		return &linearFit{Scales: d.xSpread, Weights: values[0], Variance: values[1][0], Root: rowsOf(root), Freedom: freedom(d)}, nil
 	},
 	coefficients: func(g *graph, d data) (values, variances *G.Node) {
-		values, variances, _ = leastSquares(g, d, d.terms())
-		return values, variances
+		weights, r, noise := leastSquares(g, d)
+		terms := g.matrix("terms", d.terms())
+		return G.Must(backsolve.MatMul(terms, weights)), sumOfSquares(spreadOf(r, noise, terms), 1)
 	},
 	minRows: func(features int) int { return features + 2 },
 }
 
-// leastSquares estimates c·w for each row c of combinations, where w minimises ‖X·w − y‖.
-// With X = Q·R and s² the variance of the noise, the estimate's variance is s²·‖c·R⁻¹‖².
-func leastSquares(g *graph, d data, combinations *mat.Dense) (values, variances, noise *G.Node) {
-	x, y, c := g.matrix("x", d.design(d.x)), g.vector("y", d.y), g.matrix("combinations", combinations)
-	w := G.Must(backsolve.Lstsq(x, y, backsolve.Vector))
-
+// leastSquares returns the w that minimises ‖X·w − y‖, the R of X = Q·R, and s², the variance of the noise.
+func leastSquares(g *graph, d data) (w, r, noise *G.Node) {
+	x, y := g.matrix("x", d.design(d.x)), g.vector("y", d.y)
+	w = G.Must(backsolve.Lstsq(x, y, backsolve.Vector))
 	residuals := G.Must(backsolve.Sub(y, G.Must(backsolve.MatMul(x, w))))
-	freedom := g.constant(float64(d.rows() - len(d.features) - 1))
-	noise = G.Must(backsolve.Div(sumOfSquares(residuals, 0), freedom))
-
 	_, r, err := backsolve.QR(x) // shares Lstsq's factorization
-	scaled := G.Must(backsolve.TriangularSolve(G.Must(r, err), c, backsolve.Upper, backsolve.Right, backsolve.Matrix))
-	return G.Must(backsolve.MatMul(c, w)), G.Must(backsolve.Mul(noise, sumOfSquares(scaled, 1))), noise
+	return w, G.Must(r, err), G.Must(backsolve.Div(sumOfSquares(residuals, 0), g.constant(float64(freedom(d)))))
+}
+
+func freedom(d data) int { return d.rows() - len(d.inputs) - 1 }
+
+// spreadOf returns s·c·R⁻¹ for each row c of combinations. Its squared norm is the variance of c·w.
+func spreadOf(r, noise, combinations *G.Node) *G.Node {
+	scaled := G.Must(backsolve.TriangularSolve(r, combinations, backsolve.Upper, backsolve.Right, backsolve.Matrix))
+	return G.Must(backsolve.Mul(G.Must(backsolve.Sqrt(noise)), scaled))
+}
+
+func identity(n int) *mat.Dense {
+	return mat.DenseCopyOf(mat.NewDiagDense(n, slices.Repeat([]float64{1}, n)))
 }
 
 func sumOfSquares(x *G.Node, axis int) *G.Node {

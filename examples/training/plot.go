@@ -1,11 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"image/color"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,16 +13,20 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/plotutil"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/backsolve/backsolve/examples/training/internal/table"
 )
 
 const (
 	plotWidth, panelHeight = 11 * vg.Inch, 3 * vg.Inch
 	plotMargin             = 4 * vg.Millimeter
 	curvePoints            = 1000
+	mostDots               = 10_000
 )
 
 var (
@@ -34,20 +38,33 @@ func plotFormat(file string) string {
 	return strings.ToLower(strings.TrimPrefix(filepath.Ext(file), "."))
 }
 
-// checkPlotFile refuses now what would otherwise fail after the training.
-func checkPlotFile(file string) error {
+func checkPlotFormat(file string) error {
 	if !slices.Contains(draw.Formats(), plotFormat(file)) {
-		return fmt.Errorf("-plot %s: the name must end in .%s", file, strings.Join(draw.Formats(), ", ."))
-	}
-	if _, err := os.Stat(filepath.Dir(file)); err != nil {
-		return fmt.Errorf("-plot: %w", err)
+		return fmt.Errorf("the name must end in .%s", strings.Join(draw.Formats(), ", ."))
 	}
 	return nil
 }
 
+// escapes serves the formats that are programs, into which gonum/plot writes text as it is.
+var escapes = map[string]*strings.Replacer{
+	"eps": strings.NewReplacer(`\`, `\\`, `(`, `\(`, `)`, `\)`),
+	"tex": strings.NewReplacer(`\`, `\textbackslash{}`, `^`, `\^{}`, `~`, `\~{}`,
+		`{`, `\{`, `}`, `\}`, `$`, `\$`, `&`, `\&`, `#`, `\#`, `_`, `\_`, `%`, `\%`),
+}
+
+// A plainText canvas draws text as text.
+type plainText struct {
+	vg.CanvasWriterTo
+	escape *strings.Replacer
+}
+
+func (c plainText) FillString(face font.Face, at vg.Point, text string) {
+	c.CanvasWriterTo.FillString(face, at, c.escape.Replace(text))
+}
+
 // plot draws the fit and, under it, the loss of a trained model.
-func (t *trainer) plot(file string, d data) error {
-	fit, err := t.plotFit(d)
+func (t *trainer) plot(file string, d data, fitted predictor) error {
+	fit, err := t.plotFit(d.sample(mostDots), fitted)
 	if err != nil {
 		return err
 	}
@@ -55,6 +72,9 @@ func (t *trainer) plot(file string, d data) error {
 	canvas, err := draw.NewFormattedCanvas(plotWidth, 2*panelHeight+below, plotFormat(file))
 	if err != nil {
 		return err
+	}
+	if escape := escapes[plotFormat(file)]; escape != nil {
+		canvas = plainText{canvas, escape}
 	}
 	page := draw.Crop(draw.New(canvas), plotMargin, -plotMargin, plotMargin, -plotMargin)
 	fit.Draw(draw.Crop(page, 0, 0, below, 0))
@@ -65,35 +85,35 @@ func (t *trainer) plot(file string, d data) error {
 		}
 		loss.Draw(draw.Crop(page, 0, 0, 0, -2*panelHeight))
 	}
-	out, err := os.Create(file)
-	if err != nil {
+	var picture bytes.Buffer
+	if _, err := canvas.WriteTo(&picture); err != nil {
 		return err
 	}
-	_, err = canvas.WriteTo(out)
-	return errors.Join(err, out.Close())
+	return writeFile(file, picture.Bytes())
 }
 
 // plotFit draws the target against a lone feature, or else against its fitted value.
-func (t *trainer) plotFit(d data) (*plot.Plot, error) {
+func (t *trainer) plotFit(d data, fitted predictor) (*plot.Plot, error) {
 	p := plot.New()
-	p.Title.Text, p.Y.Label.Text = d.target+" by "+t.name, d.target
+	target := table.Printable(d.target.Name)
+	p.Title.Text, p.Y.Label.Text = target+" by "+t.name, target
 	at := d.x
-	if len(d.features) == 1 {
+	if len(d.inputs) == 1 {
 		from, to := mat.Min(d.x), mat.Max(d.x)
 		if t.forecasts {
 			to += (to - from) / 4
 		}
 		at = mat.NewDense(curvePoints, 1, floats.Span(make([]float64, curvePoints), from, to))
 	}
-	mean, spread, err := t.predictAt(d, at)
+	mean, margin, err := fitted.predict(rowsOf(at))
 	if err != nil {
 		return nil, err
 	}
 	dataX, fitX, origin := mean, mean, d.yMean
-	p.X.Label.Text = "fitted " + d.target
-	if len(d.features) == 1 {
+	p.X.Label.Text = "fitted " + target
+	if len(d.inputs) == 1 {
 		dataX, fitX, origin = d.x.RawMatrix().Data, at.RawMatrix().Data, d.xMean[0]
-		p.X.Label.Text = d.features[0]
+		p.X.Label.Text = d.inputs[0]
 	}
 
 	var observed, middle, lower, upper plotter.XYs
@@ -105,8 +125,8 @@ func (t *trainer) plotFit(d data) (*plot.Plot, error) {
 	for _, i := range order {
 		x, y := origin+fitX[i], d.yMean+mean[i]
 		middle = append(middle, plotter.XY{X: x, Y: y})
-		lower = append(lower, plotter.XY{X: x, Y: y - band*spread[i]})
-		upper = append(upper, plotter.XY{X: x, Y: y + band*spread[i]})
+		lower = append(lower, plotter.XY{X: x, Y: y - margin[i]})
+		upper = append(upper, plotter.XY{X: x, Y: y + margin[i]})
 	}
 	slices.Reverse(upper)
 	area, areaErr := plotter.NewPolygon(append(lower, upper...))

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve"
@@ -18,10 +17,13 @@ var ridge = model{
 	loss: func(g *graph, d data) *G.Node {
 		return G.Must(backsolve.Log(G.Must(graphs.RidgeLeaveOneOut(ridgeInputs(g, d)))))
 	},
-	predict: func(g *graph, d data, at *mat.Dense) (mean, variance *G.Node) {
+	keep: func(g *graph, d data) (predictor, error) {
 		x, y, penalty := ridgeInputs(g, d)
-		weights := G.Must(graphs.Ridge(x, y, penalty))
-		return G.Must(backsolve.MatMul(g.matrix("at", d.design(at)), weights)), G.Must(graphs.RidgeLeaveOneOut(x, y, penalty))
+		values, err := g.evaluate(G.Must(graphs.Ridge(x, y, penalty)), G.Must(graphs.RidgeLeaveOneOut(x, y, penalty)))
+		if err != nil {
+			return nil, err
+		}
+		return &linearFit{Scales: d.xSpread, Weights: values[0], Variance: values[1][0]}, nil
 	},
 	coefficients: func(g *graph, d data) (values, variances *G.Node) {
 		return G.Must(backsolve.MatMul(g.matrix("terms", d.terms()), G.Must(graphs.Ridge(ridgeInputs(g, d))))), nil
@@ -32,7 +34,7 @@ var ridge = model{
 }
 
 func ridgeInputs(g *graph, d data) (x, y, penalty *G.Node) {
-	slopes := append([]float64{0}, slices.Repeat([]float64{1}, len(d.features))...) // the intercept goes free
+	slopes := append([]float64{0}, slices.Repeat([]float64{1}, len(d.inputs))...) // the intercept goes free
 	penalty = G.Must(backsolve.Mul(g.positive("penalty", 1), g.vector("slopes", slopes)))
 	return g.matrix("x", d.design(d.x)), g.vector("y", d.y), penalty
 }

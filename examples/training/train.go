@@ -21,6 +21,15 @@ type curve struct {
 
 // trainAfresh trains from each of the model's starts, and keeps the best fit.
 func (t *trainer) trainAfresh(ctx context.Context, d data) (float64, error) {
+	if t.pilot != nil {
+		pilot := *t
+		pilot.model = *t.pilot
+		if _, err := pilot.trainAfresh(ctx, d); err != nil {
+			return 0, err
+		}
+		t.params, t.curves = pilot.params, pilot.curves
+		return t.train(ctx, d, 0)
+	}
 	const margin = 1 // a later fit must be e times as likely, since noise can pass for fine structure
 	best, least := t.params, math.Inf(1)
 	for attempt := range max(1, t.attempts) {
@@ -37,9 +46,22 @@ func (t *trainer) trainAfresh(ctx context.Context, d data) (float64, error) {
 	return least, nil
 }
 
+// sampled says that the loss is taken over only some of d's rows.
+func (t *trainer) sampled(d data) bool {
+	return t.sampleRows != nil && d.rows() > t.sampleRows(t.settings)
+}
+
+// leastGain is what five steps must take off the loss for a fit to go on.
+const leastGain = 1e-4
+
 // train descends the loss on d with L-BFGS, until it converges or ctx is done. It
 // leaves the parameters at the best that it saw, and returns the loss there.
 func (t *trainer) train(ctx context.Context, d data, attempt int) (loss float64, err error) {
+	label := fmt.Sprintf("%d rows", d.rows())
+	if t.sampled(d) {
+		d = d.sample(t.sampleRows(t.settings))
+		label = fmt.Sprintf("%d of %s", d.rows(), label)
+	}
 	o, err := t.newObjective(d, attempt)
 	if err != nil {
 		return 0, err
@@ -47,7 +69,7 @@ func (t *trainer) train(ctx context.Context, d data, attempt int) (loss float64,
 	defer func() { err = errors.Join(err, o.program.vm.Close()) }()
 	var start []float64
 	for _, p := range t.params {
-		start = append(start, p.logs...)
+		start = append(start, p.values...)
 	}
 	if o.evaluate(start); o.err != nil {
 		return 0, o.err
@@ -56,7 +78,6 @@ func (t *trainer) train(ctx context.Context, d data, attempt int) (loss float64,
 		return o.last.loss, nil
 	}
 
-	label := fmt.Sprintf("%d rows", d.rows())
 	if attempt > 0 {
 		label += fmt.Sprint(", start ", attempt+1)
 	}
@@ -70,7 +91,7 @@ func (t *trainer) train(ctx context.Context, d data, attempt int) (loss float64,
 	}, start, &optimize.Settings{
 		MajorIterations:   1 + t.steps, // the start counts as one
 		GradientThreshold: 1e-5,
-		Converger:         &optimize.FunctionConverge{Absolute: 1e-4, Iterations: 5},
+		Converger:         &optimize.FunctionConverge{Absolute: max(leastGain, t.rowGain*float64(d.rows())), Iterations: 5},
 		Recorder:          bar,
 	}, &optimize.LBFGS{})
 
@@ -90,7 +111,7 @@ func (t *trainer) train(ctx context.Context, d data, attempt int) (loss float64,
 	return o.best.loss, o.fatal()
 }
 
-// An objective is a model's loss and gradient, as a function of all its parameters' logarithms.
+// An objective is a model's loss and gradient, as a function of all its parameters' values.
 type objective struct {
 	params     []*param
 	program    *program
@@ -104,42 +125,42 @@ type point struct {
 }
 
 func (t *trainer) newObjective(d data, attempt int) (*objective, error) {
-	g := newGraph(&t.params)
+	g := t.newGraph()
 	g.attempt = attempt
 	loss := t.loss(g, d)
 	var wrt G.Nodes
 	for _, p := range t.params {
-		wrt = append(wrt, g.logs[p])
+		wrt = append(wrt, g.nodes[p])
 	}
 	grads, err := backsolve.Grad(loss, wrt...)
 	if err != nil {
 		return nil, err
 	}
-	program, err := g.compile(t.device, append(G.Nodes{loss}, grads...)...)
+	program, err := g.compile(append(G.Nodes{loss}, grads...)...)
 	return &objective{params: t.params, program: program, best: point{loss: math.Inf(1)}}, err
 }
 
-func (o *objective) set(logs []float64) {
+func (o *objective) set(values []float64) {
 	for _, p := range o.params {
-		logs = logs[copy(p.logs, logs):]
+		values = values[copy(p.values, values):]
 	}
 }
 
 var errNotFinite = errors.New("the loss or its gradient is not finite; the data may be fitted exactly")
 
 // evaluate gives an infinite loss where it fails, which makes the optimizer step back.
-func (o *objective) evaluate(logs []float64) point {
-	if slices.Equal(logs, o.last.at) {
+func (o *objective) evaluate(values []float64) point {
+	if slices.Equal(values, o.last.at) {
 		return o.last
 	}
-	o.set(logs)
-	var values [][]float64
-	if values, o.err = o.program.run(); slices.ContainsFunc(slices.Concat(values...), notFinite) {
+	o.set(values)
+	var results [][]float64
+	if results, o.err = o.program.run(); slices.ContainsFunc(slices.Concat(results...), notFinite) {
 		o.err = errNotFinite
 	}
-	o.last = point{at: slices.Clone(logs), loss: math.Inf(1)}
+	o.last = point{at: slices.Clone(values), loss: math.Inf(1)}
 	if o.err == nil {
-		o.last.loss, o.last.grad = values[0][0], slices.Concat(values[1:]...)
+		o.last.loss, o.last.grad = results[0][0], slices.Concat(results[1:]...)
 	}
 	if o.last.loss < o.best.loss {
 		o.best = o.last

@@ -1,149 +1,164 @@
 package table
 
 import (
-	"encoding/csv"
-	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// A record is one row of the file, with tidy cells.
-type record struct {
-	line  int
-	cells []string
-	// swallowed says that a cell holds what look like further rows, as after a stray quote.
-	swallowed bool
-}
-
-func (r record) cell(c int) string {
-	if c < len(r.cells) {
-		return r.cells[c]
-	}
-	return ""
-}
-
-// used is the number of cells up to the last that is not empty.
-func (r record) used() int {
-	n := len(r.cells)
-	for n > 0 && r.cells[n-1] == "" {
-		n--
-	}
-	return n
-}
-
-// A grid is a header and the rows of data under it.
+// A grid is a header and the rows under it.
 type grid struct {
-	separator rune
-	header    record
+	separator separator
+	above     []record
+	header    record // on line 0 if the file has none
 	rows      []record
+	empty     []int // the lines under the header that hold separators alone
+	notices   []string
 }
 
 var (
-	newlines     = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	paddedQuotes = regexp.MustCompile(`(?m)(^|[,;\t]) *("[^"\n]*") *`)
-	totalLabel   = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|mean|average):?$`)
+	newlines   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	totalLabel = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|mean|average):?$`)
 )
 
-// findGrid finds the separator and the header together: the header is the row
-// that names the target and has the most rows of its own width below it.
-func findGrid(text, target string) (*grid, error) {
-	text = paddedQuotes.ReplaceAllString(newlines.Replace(text), "$1$2")
-	var (
-		best   *grid
-		most   = -1
-		widest record // the likeliest header, should none name the target
-	)
-	for _, separator := range "\t;," {
-		records := split(text, separator)
-		below := map[int]int{} // rows seen so far, by width
-		for i, r := range slices.Backward(records) {
-			header := record{line: r.line, cells: slices.Clone(r.cells[:r.used()])}
-			header.cells[0] = strings.TrimPrefix(header.cells[0], "# ") // as NumPy writes it
-			width := len(header.cells)
-			if width > 1 && below[width] > most && slices.ContainsFunc(header.cells, func(cell string) bool { return sameName(cell, target) }) {
-				best, most = &grid{separator, header, records[i+1:]}, below[width]
-			}
-			if slices.ContainsFunc(r.cells, startsLikeValue) {
-				below[width]++
-			} else if width >= len(widest.cells) {
-				widest = header
-			}
-		}
+// readGrid finds the table in a file, whose header has some of the names and minWidth
+// cells or more. It drops comments and repeated headers.
+func readGrid(r io.Reader, f Format, names []string, minWidth int) (g *grid, err error) {
+	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	if err != nil {
+		return nil, err
 	}
-	switch {
-	case best != nil:
-		return best, best.keepData()
-	case len(widest.cells) > 1:
-		return nil, noSuchColumn(target, widest)
+	if f.NoHeader {
+		g, err = numberColumns(newlines.Replace(string(text)))
+	} else {
+		g, err = findHeader(newlines.Replace(string(text)), names, minWidth)
 	}
-	return nil, errors.New("found no header: a line that names two or more columns, separated by commas, semicolons or tabs")
-}
-
-// split returns the records that are not blank.
-func split(text string, separator rune) []record {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = separator, -1, true
-	var records []record
-	for {
-		cells, err := reader.Read()
-		if err != nil { // with these settings, only at the end
-			return records
-		}
-		r := record{cells: cells}
-		r.line, _ = reader.FieldPos(0)
-		for c, cell := range cells {
-			_, rest, _ := strings.Cut(cell, "\n")
-			r.swallowed = r.swallowed || strings.Count(rest, string(separator)) >= max(1, len(cells)-1)
-			cells[c] = tidy(cell)
-		}
-		if r.used() > 0 {
-			records = append(records, r)
-		}
+	if err != nil {
+		return nil, err
 	}
-}
-
-// tidy trims a cell and makes each run of space within it, seen or unseen, one blank.
-func tidy(cell string) string {
-	return strings.Join(strings.FieldsFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }), " ")
-}
-
-// keepData drops comments, repeated headers and notes under the table, and refuses
-// rows that cannot be data.
-func (g *grid) keepData() error {
-	for _, r := range g.rows {
-		if r.swallowed {
-			return fmt.Errorf("line %d: a quotation mark is not closed", r.line)
-		}
+	if i := slices.IndexFunc(g.rows, func(r record) bool { return r.swallowed }); i >= 0 {
+		return nil, fmt.Errorf("line %d: a quotation mark is not closed", g.rows[i].line)
 	}
+	heading := g.header.cells[:g.header.used()]
 	g.rows = slices.DeleteFunc(g.rows, func(r record) bool {
-		return strings.HasPrefix(r.cells[0], "# ") || slices.Equal(r.cells[:r.used()], g.header.cells)
+		repeated := !f.NoHeader && slices.Equal(r.cells[:r.used()], heading)
+		empty := r.used() == 0 && len(heading) > 1
+		if empty {
+			g.empty = append(g.empty, r.line)
+		}
+		return repeated || empty || strings.HasPrefix(r.cells[0], "# ")
 	})
-	for len(g.rows) > 0 && isNote(g.rows[len(g.rows)-1]) {
-		g.rows = g.rows[:len(g.rows)-1]
+	if !f.NoHeader && g.hasRowNames() {
+		g.notef("line %d has one cell fewer than the rows under it, so the first cell of each is taken for its name", g.header.line)
+		heading = append([]string{""}, heading...)
 	}
-	if len(g.rows) == 0 {
-		return fmt.Errorf("line %d: there are no rows under this header", g.header.line)
-	}
+	g.header.cells = heading
+	return g, nil
+}
+
+func (g *grid) notef(format string, args ...any) {
+	g.notices = append(g.notices, fmt.Sprintf(format, args...))
+}
+
+// hasRowNames says that each row starts with a name of its own for which the header
+// has no cell, as R's write.table writes them. Bare numbers are names only if they count
+// the rows, since a decimal comma or a lost heading also leaves a header one cell short.
+func (g *grid) hasRowNames() bool {
+	width := len(g.header.cells) + 1
+	seen, figures, full := map[string]bool{}, false, false
 	for _, r := range g.rows {
-		if width := len(g.header.cells); r.used() > width {
-			return fmt.Errorf("line %d, column %d: %.40q has no heading; line %d names %d columns, so quote any cell that holds %q",
-				r.line, r.used(), r.cells[r.used()-1], g.header.line, width, g.separator)
+		if isNote(r) {
+			continue
+		}
+		if len(r.cells) != width || seen[r.cells[0]] {
+			return false
+		}
+		seen[r.cells[0]] = true
+		figures = figures || !r.quoted && startsLikeValue(r.cells[0])
+		full = full || r.used() == width
+	}
+	return full && (!figures || g.countsRows(0))
+}
+
+// dropFooter drops the notes and the rows of totals at the foot of the table. A label such
+// as "average" marks no total where isLevel says that it is one of its column's categories.
+func (g *grid) dropFooter(isNote func(record) bool, isLevel func(c int, label string) bool) {
+	for ; len(g.rows) > 0; g.rows = g.rows[:len(g.rows)-1] {
+		last := g.rows[len(g.rows)-1]
+		c := slices.IndexFunc(last.cells, totalLabel.MatchString)
+		switch {
+		case isNote(last):
+		case c >= 0 && !isLevel(c, last.cells[c]):
+			g.notef("line %d is left out: %q marks a summary, not an observation", last.line, last.cells[c])
+		default:
+			return
 		}
 	}
-	last := g.rows[len(g.rows)-1]
-	if c := slices.IndexFunc(last.cells, totalLabel.MatchString); c >= 0 {
-		return fmt.Errorf("line %d, column %d: %q marks a summary, not an observation; delete the row", last.line, c+1, last.cells[c])
+}
+
+// isNote says that a row has words in its first cell, and nothing else.
+func isNote(r record) bool {
+	return r.used() == 1 && !startsLikeValue(r.cells[0]) && !isValue(r.cells[0])
+}
+
+// dropUnits drops a first row that has words, and no value, above two columns of numbers or more.
+func (g *grid) dropUnits() {
+	if len(g.rows) < 2 || slices.ContainsFunc(g.rows[0].cells, isValue) {
+		return
+	}
+	first, rest := g.rows[0], &grid{rows: g.rows[1:]}
+	numeric, worded := 0, false
+	for c := range g.header.cells {
+		if rest.holdsNumbers(c) {
+			numeric, worded = numeric+1, worded || !isMissing(first.cell(c)) || first.cell(c) == "%"
+		}
+	}
+	if numeric >= 2 && worded {
+		g.notef("line %d is left out as a row of units or headings: %.20q", first.line, first.cells[:min(first.used(), 10)])
+		g.rows = rest.rows
+	}
+}
+
+// checkWidth refuses a row that has more cells than the header.
+func (g *grid) checkWidth(r record) error {
+	if width := len(g.header.cells); r.used() > width {
+		return fmt.Errorf("line %d, column %d: %.40q has no heading; the table has %d columns, so quote any cell that holds %q",
+			r.line, r.used(), r.cells[r.used()-1], width, g.separator.mark)
 	}
 	return nil
 }
 
-func isNote(r record) bool {
-	return r.used() == 1 && !isMissing(r.cells[0]) && !startsLikeValue(r.cells[0]) && !isValue(r.cells[0])
+// find returns the positions of the named columns.
+func (g *grid) find(names []string) ([]int, error) {
+	positions := map[string][]int{}
+	for c, name := range g.header.cells {
+		if name != "" {
+			positions[fold(name)] = append(positions[fold(name)], c)
+		}
+	}
+	var found []int
+	taken := map[int]bool{}
+	for _, name := range names {
+		at := positions[fold(tidy(name))]
+		switch {
+		case len(at) == 0:
+			return nil, g.noSuchColumn(name)
+		case len(at) > 1:
+			return nil, fmt.Errorf("line %d, column %d: another column is also named %q; rename one", g.header.line, at[0]+1, name)
+		case taken[at[0]]:
+			return nil, fmt.Errorf("column %q is asked for twice", name)
+		}
+		found, taken[at[0]] = append(found, at[0]), true
+	}
+	return found, nil
 }
 
-func startsLikeValue(cell string) bool {
-	return strings.IndexFunc(strings.TrimLeft(cell, "+-−.,"), unicode.IsDigit) == 0
+// locate names a cell, to start a message.
+func (g *grid) locate(i, c int) string {
+	return fmt.Sprintf("line %d, column %d (%s): %.40q", g.rows[i].line, c+1, Printable(fmt.Sprintf("%.40s", g.header.cells[c])), g.rows[i].cell(c))
 }

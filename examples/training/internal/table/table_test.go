@@ -22,6 +22,7 @@ var saved = map[string]string{
 	"quoted commas":     "x,y\n\"1,5\",-2\n\"1234,25\",\"0,125\"\n",
 	"thousands":         "x,y\n1.5,-2\n\"1,234.25\",0.125\n",
 	"spaced thousands":  "x;y\n1,5;−2\n1\u202f234,25;,125\n",
+	"full-width":        "ｘ,ｙ\n１．５,－２\n1234.25,0.125\n",
 	"exponents":         "x,y\n+15E-1,-2.\n1.23425e3,.125\n",
 	"byte-order mark":   "\ufeff" + clean,
 	"CRLF":              strings.ReplaceAll(clean, "\n", "\r\n"),
@@ -39,13 +40,17 @@ var saved = map[string]string{
 	"UTF-16":            utf16(clean),
 }
 
+func numbers(name string, values ...float64) Column {
+	return Column{Field{Name: name, Kind: Number}, values}
+}
+
 func utf16(text string) string {
 	encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	return encoded
 }
 
 func TestSavedFormsAgree(t *testing.T) {
-	want := &Table{Target: Column{"y", []float64{-2, 0.125}}, Features: []Column{{"x", []float64{1.5, 1234.25}}}}
+	want := &Table{Target: numbers("y", -2, 0.125), Features: []Column{numbers("x", 1.5, 1234.25)}}
 	for name, text := range saved {
 		got, err := Read(strings.NewReader(text), Options{Target: " Y"})
 		if err != nil || !reflect.DeepEqual(got, want) {
@@ -66,11 +71,11 @@ func TestFeatureValues(t *testing.T) {
 		{text: "x,y\n01/03/2001,1\n31/12/2001,2", want: []float64{march, 2002 - 1.0/365}},
 		{text: "x,y\n3/1/2001,1\n12/31/2001,2", want: []float64{march, 2002 - 1.0/365}},
 		{text: "x;y\n01.03.2001;1", want: []float64{march}},
-		{text: "x,y\n03/01/2001,1", options: Options{Dates: "mdy"}, want: []float64{march}},
+		{text: "x,y\n03/01/2001,1", options: Options{Format: Format{Dates: "mdy"}}, want: []float64{march}},
 		{text: "x,y\n1.234,1", want: []float64{1.234}},
 		{text: "x;y\n1.234;0,5", want: []float64{1234}},
 		{text: "x;y\n1,234;0,5", want: []float64{1.234}},
-		{text: "x;y\n1,234;5", options: Options{Decimal: "point"}, want: []float64{1234}},
+		{text: "x;y\n1,234;5", options: Options{Format: Format{Decimal: "point"}}, want: []float64{1234}},
 		{text: "x,y\n1,1\nNA,2\n\n3,\n4\n#N/A,5\n6,6", want: []float64{1, 6}, incomplete: []int{3, 5, 6, 7}},
 		{text: "name,x,y\n\"Ann\nLee\",1,1\n,2,2\n3,3", options: Options{Features: []string{"X"}}, want: []float64{1, 2}, incomplete: []int{5}},
 	} {
@@ -89,7 +94,7 @@ func TestFeatureValues(t *testing.T) {
 
 func TestColumnsOfWordsAreReported(t *testing.T) {
 	got, err := Read(strings.NewReader("who,x,spare,y\nAnn,1,,2\n,3,,4"), Options{Target: "y"})
-	want := &Table{Target: Column{"y", []float64{2, 4}}, Features: []Column{{"x", []float64{1, 3}}}, Ignored: []string{"who", "spare"}}
+	want := &Table{Target: numbers("y", 2, 4), Features: []Column{numbers("x", 1, 3)}, Ignored: []string{"who", "spare"}}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, %v; want %v", got, err, want)
 	}
@@ -111,7 +116,7 @@ var refused = []struct {
 	{text: "x,y\n1,2\n1e999,3", want: `"1e999" is not a number`},
 	{text: "x,y\n1,2\n0x10,3", want: `"0x10" is not a number`},
 	{text: "x,y\n1,2\n3;4", want: `line 3, column 1 (x): "3;4" is not a number`},
-	{text: "x,y\nA1,2", want: "choose columns with -features"},
+	{text: "x,y\nA1,2", want: "name it in -features"},
 	{text: "x,y\nAnn,2", want: `no column of numbers besides "y"`},
 	{text: "x;y\n1.5;2\n2,5;3", want: `line 3, column 1 (x): "2,5" is not written like the numbers above it`},
 	{text: "x;y\n7;2\n1,234;3", want: `line 3, column 1 (x): "1,234" is ambiguous; pass -decimal point or -decimal comma`},
@@ -123,10 +128,10 @@ var refused = []struct {
 	{text: "x,y\n1,2\n1,5,2", want: `line 3, column 3: "2" has no heading`},
 	{text: "x,y\n1,\n,2\n,3", want: `every row has a missing value, "x" most often`},
 	{text: "x,y,note\n1,2,\"oops\n3,4,b\n5,6,c", options: Options{Features: []string{"x"}}, want: "line 2: a quotation mark is not closed"},
-	{text: "id,x,y\na,1,2\nTotal,1,2", options: Options{Features: []string{"x"}}, want: `line 3, column 1: "Total" marks a summary`},
+	{text: "id,x,y\na,1,2\nTotal,1,2\nb,3,4\nTotal,3,4", want: `line 5, column 1: "Total" marks summaries`},
 	{text: clean, options: Options{Features: []string{"z"}}, want: `no column is named "z"`},
 	{text: clean, options: Options{Features: []string{"y"}}, want: `"y" is asked for twice`},
-	{text: clean, options: Options{Decimal: "dot"}, want: `-decimal must be point or comma, not "dot"`},
+	{text: clean, options: Options{Format: Format{Decimal: "dot"}}, want: `-decimal must be point or comma, not "dot"`},
 }
 
 func TestRefusals(t *testing.T) {

@@ -1,0 +1,160 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const noHeaderHint = "if the file has no header, pass -no-header and name its columns 1, 2, …"
+
+// A guess is a way to read a file, with the evidence for it. More is better, and
+// earlier evidence counts before later.
+type guess struct {
+	*grid
+	evidence []int
+}
+
+func (g *guess) keepBetter(evidence []int, build func() *grid) {
+	if slices.Compare(evidence, g.evidence) > 0 {
+		*g = guess{build(), slices.Clone(evidence)}
+	}
+}
+
+// findHeader finds the separator and the header together. The header is the row of
+// minWidth cells or more that has the most of the names, and then the most rows of
+// its own width below it.
+func findHeader(text string, names []string, minWidth int) (*grid, error) {
+	wanted := map[string]bool{}
+	for _, name := range names {
+		wanted[fold(tidy(name))] = true
+	}
+	var best, likeliest guess // The second serves the message, should no row have a name.
+	for _, s := range slices.Concat(delimiters, blanks) {
+		if s.aligned && best.grid != nil && best.evidence[1] > 0 {
+			break // Blanks are common within cells, so they are the last resort.
+		}
+		records := s.split(text)
+		below := map[int]int{} // rows of values seen so far, by width
+		for i, r := range slices.Backward(records) {
+			width := r.used()
+			rows, support := below[width], 2*below[width]
+			if rows == 0 && width > 1 { // The rows may start with names, which is less likely.
+				rows, support = below[width+1], below[width+1]
+			}
+			build := func() *grid {
+				return &grid{separator: s, above: records[:i], header: uncomment(r), rows: records[i+1:]}
+			}
+			if width >= minWidth && (!s.aligned || 2*rows >= max(1, len(records)-i-1)) {
+				if named := countNames(uncomment(r), wanted); named > 0 {
+					best.keepBetter([]int{named, support, width}, build)
+				} else if !r.hasValue() {
+					likeliest.keepBetter([]int{min(support, 1), min(width, 2), support, width}, build)
+				}
+			}
+			if r.hasValue() {
+				below[width]++
+			}
+		}
+	}
+	switch {
+	case best.grid != nil:
+		return best.grid, best.checkHeader(wanted)
+	case likeliest.grid != nil && !likeliest.underData():
+		return nil, likeliest.noSuchColumn(names[0])
+	}
+	return nil, errors.New("found no header, a line of names separated by commas, semicolons, tabs or blanks; " + noHeaderHint)
+}
+
+// uncomment takes off the mark with which NumPy starts a header.
+func uncomment(r record) record {
+	if name, marked := strings.CutPrefix(r.cells[0], "# "); marked {
+		r.cells = append([]string{name}, r.cells[1:]...)
+	}
+	return r
+}
+
+func countNames(r record, wanted map[string]bool) int {
+	found := map[string]bool{}
+	for _, cell := range r.cells {
+		if name := fold(cell); cell != "" && wanted[name] {
+			found[name] = true
+		}
+	}
+	return len(found)
+}
+
+// checkHeader refuses a row of data that passes for the header because it holds a
+// number such as 2, by which someone meant the second column. Numbers that are
+// names come first in the file, and either count the columns or, like years, ascend
+// and could not be mistaken for a position.
+func (g *grid) checkHeader(wanted map[string]bool) error {
+	var numbers []float64
+	counting, position := true, false
+	for _, cell := range g.header.cells {
+		v, isNumber := decimalPoint.parse(cell)
+		if isNumber {
+			numbers = append(numbers, v)
+			counting = counting && v == numbers[0]+float64(len(numbers)-1) && (numbers[0] == 0 || numbers[0] == 1)
+			position = position || wanted[cell] && v <= float64(len(g.header.cells))
+		} else if wanted[fold(cell)] {
+			return nil
+		}
+	}
+	if g.underData() || position && !counting || len(numbers) == g.header.used() && !slices.IsSorted(numbers) {
+		return fmt.Errorf("line %d looks like data, not like a header; %s", g.header.line, noHeaderHint)
+	}
+	g.notef("line %d is taken for the header; %s", g.header.line, noHeaderHint)
+	return nil
+}
+
+// underData says that the line above the header is a row of data.
+func (g *grid) underData() bool {
+	if len(g.above) == 0 {
+		return false
+	}
+	last := g.above[len(g.above)-1]
+	return len(last.cells) == len(g.header.cells) && last.used() > 1 && last.hasValue()
+}
+
+// numberColumns reads a file that has no header, and names its columns 1, 2, ….
+// The separator is the one that gives the most rows one width.
+func numberColumns(text string) (*grid, error) {
+	var best guess
+	for _, s := range slices.Concat(delimiters, blanks) {
+		records := s.split(text)
+		rows, width := map[int]int{}, 0
+		for _, r := range records {
+			if rows[len(r.cells)]++; rows[len(r.cells)] >= rows[width] {
+				width = len(r.cells)
+			}
+		}
+		if width == 0 || s.aligned && best.evidence[0] > 1 && !best.separator.aligned {
+			break
+		}
+		best.keepBetter([]int{min(width, 2), rows[width]}, func() *grid {
+			g := &grid{separator: s, rows: records}
+			for c := range width {
+				g.header.cells = append(g.header.cells, strconv.Itoa(c+1))
+			}
+			for width > 1 && (isNote(g.rows[0]) || g.rows[0].used() == 0) && len(g.rows) > 1 { // These are titles.
+				g.rows = g.rows[1:]
+			}
+			return g
+		})
+	}
+	if best.grid == nil {
+		return nil, errors.New("the file is empty")
+	}
+	return best.grid, nil
+}
+
+func (g *grid) noSuchColumn(name string) error {
+	width := g.header.used()
+	if g.header.line == 0 {
+		return fmt.Errorf("no column is named %q; with -no-header, they are named 1 to %d", name, width)
+	}
+	return fmt.Errorf("no column is named %q; line %d has %.40q", name, g.header.line, g.header.cells[:min(width, 30)])
+}

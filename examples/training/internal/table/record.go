@@ -1,0 +1,119 @@
+package table
+
+import (
+	"encoding/csv"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
+)
+
+// A record is one row of the file, with tidy cells.
+type record struct {
+	line  int
+	cells []string
+	// quoted says that the first cell is in quotation marks.
+	quoted bool
+	// swallowed says that a cell holds what look like further rows, as after a stray quote.
+	swallowed bool
+}
+
+func (r record) cell(c int) string {
+	if c < len(r.cells) {
+		return r.cells[c]
+	}
+	return ""
+}
+
+// used is the number of cells up to the last that is not empty.
+func (r record) used() int {
+	n := len(r.cells)
+	for n > 0 && r.cells[n-1] == "" {
+		n--
+	}
+	return n
+}
+
+func (r record) hasValue() bool { return slices.ContainsFunc(r.cells, startsLikeValue) }
+
+// A separator is one way to set cells apart.
+type separator struct {
+	mark rune
+	// aligned says that cells are padded into columns, so that none can be empty.
+	aligned bool
+	// prepare rewrites the text so that mark alone separates cells.
+	prepare func(text string) string
+}
+
+var (
+	delimiters = []separator{{'\t', false, unpadQuotes}, {';', false, unpadQuotes}, {',', false, unpadQuotes}}
+	// Where two blanks or more set every column off, a cell may hold single ones.
+	blanks = []separator{
+		{'\t', true, func(text string) string { return gaps.ReplaceAllString(text, "\t") }},
+		{' ', true, strings.NewReplacer("\t", " ").Replace},
+	}
+
+	gaps         = regexp.MustCompile(`[ \t]{2,}`)
+	paddedQuotes = regexp.MustCompile(`(?m)(^|[,;\t]) *("[^"\n]*") *`)
+)
+
+func unpadQuotes(text string) string {
+	if !strings.Contains(text, ` "`) && !strings.Contains(text, `" `) {
+		return text
+	}
+	return paddedQuotes.ReplaceAllString(text, "$1$2")
+}
+
+// split returns the records of the lines that are not blank.
+func (s separator) split(text string) []record {
+	text = s.prepare(text)
+	reader := csv.NewReader(strings.NewReader(text))
+	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes, reader.TrimLeadingSpace = s.mark, -1, true, s.aligned
+	var records []record
+	for {
+		rest := strings.TrimLeft(text[reader.InputOffset():], " \t\n")
+		cells, err := reader.Read()
+		if err != nil { // With these settings, only the end of the text is an error.
+			return records
+		}
+		r := record{cells: cells, quoted: strings.HasPrefix(rest, `"`)}
+		r.line, _ = reader.FieldPos(0)
+		for c, cell := range cells {
+			_, below, _ := strings.Cut(cell, "\n")
+			r.swallowed = r.swallowed || strings.Count(below, string(s.mark)) >= max(1, len(cells)-1)
+			cells[c] = tidy(cell)
+		}
+		if s.aligned {
+			r.cells = cells[:max(1, r.used())]
+			if len(r.cells) > 1 && cells[0] == "#" { // The blank after a comment's mark separates nothing.
+				r.cells = r.cells[1:]
+				r.cells[0] = "# " + r.cells[0]
+			}
+		}
+		// A table of one column can write a missing value only as "".
+		if r.used() > 0 || len(r.cells) > 1 || r.quoted {
+			records = append(records, r)
+		}
+	}
+}
+
+// tidy trims a cell, composes its accents, narrows full-width letters and digits, and
+// makes each run of space within it, seen or unseen, one blank.
+func tidy(cell string) string {
+	if !strings.ContainsFunc(cell, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return cell
+	}
+	words := strings.FieldsFunc(cell, func(r rune) bool {
+		return r == 0 || unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) && !isJoiner(r)
+	})
+	return norm.NFC.String(width.Fold.String(strings.TrimFunc(strings.Join(words, " "), func(r rune) bool { return r == ' ' || isJoiner(r) })))
+}
+
+// isJoiner tells the unseen characters that are part of a word's spelling, as in Persian and emoji.
+func isJoiner(r rune) bool { return unicode.Is(unicode.Join_Control, r) }
+
+// fold gives names that differ only in letter case one spelling.
+func fold(name string) string { return strings.ToLower(strings.ToUpper(name)) }
