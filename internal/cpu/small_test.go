@@ -140,6 +140,9 @@ func TestSpectraInLanes(t *testing.T) {
 	for _, typ := range ref.Types {
 		r := newRig(t, New(kernel.Sets()[0]).byType[typ], typ)
 		for _, n := range []int{5, spectrumOrders[typ]} {
+			if testing.Short() {
+				n = min(n, 20)
+			}
 			stack := func(families []ref.Family) ref.Array {
 				members := make([]ref.Array, len(families))
 				for i, f := range families {

@@ -65,6 +65,9 @@ func (r rig) identical(got, want []backend.Array, what ...any) {
 // someFamilies returns every family at small sizes, and a different few at each larger one and in each rig.
 func (r rig) someFamilies(m, n int, hermitian bool) (some []ref.Family) {
 	every := 1 + m*n*min(m, n)/12000
+	if testing.Short() {
+		every += 7
+	}
 	for i, f := range r.Families(m, n, hermitian) {
 		if (i+m+len(r.Name()))%every == 0 {
 			some = append(some, f)
@@ -203,6 +206,9 @@ func (r rig) probe(h, a ref.Array, results []backend.Array, what any) {
 
 // TestLargeFamilies has orders on both sides of the one at which blocks of reflectors widen.
 func TestLargeFamilies(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the families are slow to draw at these orders")
+	}
 	for i, typ := range ref.Types {
 		r, n := newRig(t, New(kernel.Sets()[0]).byType[typ], typ), cacheBlocking.whole+i
 		general := r.Families(n, n, false)
@@ -220,6 +226,9 @@ func TestSpectralThreads(t *testing.T) {
 		m, n int
 	}{{backend.Float64, 600, 590}, {backend.Complex64, 250, 260}, {backend.Float32, 700, 200}, {backend.Complex128, 120, 600}} {
 		r := newRig(t, New(kernel.Sets()[0]).byType[c.typ], c.typ)
+		if testing.Short() {
+			c.m, c.n = min(c.m, 260), min(c.n, 260)
+		}
 		a, h := r.Normal(c.m, c.n), r.Normal(min(c.m, c.n), min(c.m, c.n))
 		h = h.Plus(h.Adjoint()).Rounded(c.typ)
 		runtime.GOMAXPROCS(1)
