@@ -133,6 +133,10 @@ func table() []byte {
 func (f function) emit(v vec.Vec) {
 	TEXT(v.Name(f.name), NOSPLIT, fmt.Sprintf("func(dst, x, y, z *%s, n int) (outside uint64)", v.Type()))
 	Pragma("noescape")
+	withConstants(v, func() { f.loop(v) })
+}
+
+func (f function) loop(v vec.Vec) {
 	dst, left, offset, outside := vec.Arg("dst"), vec.Arg("n"), vec.Copy(U32(0)), vec.Copy(U32(0))
 	var sources []vec.Int
 	for _, name := range []string{"x", "y", "z"}[:f.arity] {

@@ -38,9 +38,9 @@ func shiftRight(v vec.Vec, x reg, bits int) reg {
 
 // series returns Σ coefficient(i)·zⁱ for i below terms.
 func series(v vec.Vec, z reg, terms int, coefficient func(i int) float64) reg {
-	p := v.Const(coefficient(terms - 1))
+	p := v.Load(constant(v, coefficient(terms-1)))
 	for i := terms - 2; i >= 0; i-- {
-		v.Horner(p, z, v.Const(coefficient(i)))
+		v.Horner(p, z, constant(v, coefficient(i)))
 	}
 	return p
 }
@@ -66,29 +66,29 @@ const (
 
 // reduce returns k = round(x/period) and x − k·period; rounded has k in its last bits.
 func reduce(v vec.Vec, x reg, period []float64) (rounded, k, r reg) {
-	rounded = v.Const(rounder(v))
-	v.MulAdd(rounded, x, v.Const(1/period[0]))
-	k, r = v.Sub(rounded, v.Const(rounder(v))), v.Load(x)
+	rounded = v.Load(constant(v, rounder(v)))
+	v.MulAdd(rounded, x, constant(v, 1/period[0]))
+	k, r = v.Sub(rounded, constant(v, rounder(v))), v.Load(x)
 	for _, part := range period {
-		v.MulSub(r, k, v.Const(part))
+		v.MulSub(r, k, constant(v, part))
 	}
 	return rounded, k, r
 }
 
 // exp is 2ᵏ·eʳ. Under AVX2 the power goes in as two factors, since 2ᵏ alone may be out of range.
 func exp(v vec.Vec, x reg) reg {
-	least := v.Const(vec.BySize(v, -104.0, -746.0))
+	least := constant(v, vec.BySize(v, -104.0, -746.0))
 	vanishes := v.Compare(x, vec.Less, least)
-	_, k, r := reduce(v, v.Min(v.Const(vec.BySize(v, 89.0, 710.0)), v.Max(least, x)), split(v, ln2, 2))
+	_, k, r := reduce(v, v.Min(constant(v, vec.BySize(v, 89.0, 710.0)), v.Max(least, x)), split(v, ln2, 2))
 	y := series(v, r, vec.BySize(v, 8, 14), func(i int) float64 { return 1 / factorial(i) })
 	v.MoveIf(y, vanishes, v.Zero()) // underflow is slow on some CPUs, and kernel matrices are full of it
 	if v.AVX512() {
 		vec.BySize(v, VSCALEFPS, VSCALEFPD)(k, y, y)
 		return y
 	}
-	biased := v.Const(rounder(v) + exponentBias(v))
+	biased := constant(v, rounder(v)+exponentBias(v))
 	first := v.Load(biased)
-	v.MulAdd(first, k, v.Const(0.5))
+	v.MulAdd(first, k, constant(v, 0.5))
 	second := v.Add(v.Sub(k, v.Sub(first, biased)), biased)
 	return v.Mul(v.Mul(y, shiftLeft(v, first, mantissaBits(v))), shiftLeft(v, second, mantissaBits(v)))
 }
@@ -99,16 +99,16 @@ func log(v vec.Vec, x reg) reg {
 	low := bitsOf(v, math.Sqrt(0.5))
 	shifted := v.AddInt(x, v.Bits(bitsOf(v, 1)-low))
 	integers := math.Ldexp(1, mantissaBits(v))
-	k := v.Sub(v.Or(shiftRight(v, shifted, mantissaBits(v)), v.Const(integers)), v.Const(integers+exponentBias(v)))
-	f := v.Sub(v.AddInt(v.And(shifted, v.Bits(1<<mantissaBits(v)-1)), v.Bits(low)), v.Const(1))
+	k := v.Sub(v.Or(shiftRight(v, shifted, mantissaBits(v)), constant(v, integers)), constant(v, integers+exponentBias(v)))
+	f := v.Sub(v.AddInt(v.And(shifted, v.Bits(1<<mantissaBits(v)-1)), v.Bits(low)), constant(v, 1))
 
-	s := v.Div(f, v.Add(f, v.Const(2)))
+	s := v.Div(f, v.Add(f, constant(v, 2)))
 	z, bracket := v.Mul(s, s), v.Load(f)
 	v.MulSub(bracket, z, series(v, z, vec.BySize(v, 4, 10), func(i int) float64 { return 2 / float64(2*i+3) }))
 	parts := split(v, ln2, 2)
 	v.MulSub(f, s, bracket)
-	v.MulAdd(f, k, v.Const(parts[1]))
-	v.MulAdd(f, k, v.Const(parts[0]))
+	v.MulAdd(f, k, constant(v, parts[1]))
+	v.MulAdd(f, k, constant(v, parts[0]))
 	return f
 }
 
@@ -119,8 +119,8 @@ func logDomain(v vec.Vec) (lo, hi float64) { return math.Ldexp(1, 1-int(exponent
 
 // log1p is log u + δ/u, where u is 1 + x rounded and δ is what the rounding lost.
 func log1p(v vec.Vec, x reg) reg {
-	u := v.Add(x, v.Const(1))
-	lost := v.Div(v.Sub(x, v.Sub(u, v.Const(1))), u)
+	u := v.Add(x, constant(v, 1))
+	lost := v.Div(v.Sub(x, v.Sub(u, constant(v, 1))), u)
 	return withSignOf(v, v.Add(log(v, u), lost), x)
 }
 
@@ -128,11 +128,11 @@ func log1pDomain(v vec.Vec) (lo, hi float64) { return math.Ldexp(1, -mantissaBit
 
 // expm1 is 2ᵏ·(eʳ − 1) + 2ᵏ − 1.
 func expm1(v vec.Vec, x reg) reg {
-	_, k, r := reduce(v, v.Max(v.Const(-40), x), split(v, ln2, 2))
+	_, k, r := reduce(v, v.Max(constant(v, -40), x), split(v, ln2, 2))
 	y := v.Load(r)
 	v.MulAdd(y, v.Mul(r, r), series(v, r, vec.BySize(v, 7, 12), func(i int) float64 { return 1 / factorial(i+2) }))
-	power := shiftLeft(v, v.Add(k, v.Const(rounder(v)+exponentBias(v))), mantissaBits(v))
-	v.Horner(y, power, v.Sub(power, v.Const(1)))
+	power := shiftLeft(v, v.Add(k, constant(v, rounder(v)+exponentBias(v))), mantissaBits(v))
+	v.Horner(y, power, v.Sub(power, constant(v, 1)))
 	return withSignOf(v, y, x)
 }
 
@@ -141,16 +141,16 @@ func expm1Domain(v vec.Vec) (lo, hi float64) { return -largest(v), vec.BySize(v,
 
 // tanh is ±(1 − e)/(1 + e), for e = exp(−2|x|).
 func tanh(v vec.Vec, x reg) reg {
-	t := expm1(v, v.Mul(abs(v, x), v.Const(-2)))
-	return withSignOf(v, v.Div(abs(v, t), v.Add(t, v.Const(2))), x)
+	t := expm1(v, v.Mul(abs(v, x), constant(v, -2)))
+	return withSignOf(v, v.Div(abs(v, t), v.Add(t, constant(v, 2))), x)
 }
 
 // sech2 is 4e/(1 + e)², for the same e.
 func sech2(v vec.Vec, x reg) reg {
-	e := exp(v, v.Mul(abs(v, x), v.Const(-2)))
-	d := v.Add(e, v.Const(2))
-	v.Horner(d, e, v.Const(1))
-	return v.Div(v.Mul(e, v.Const(4)), d)
+	e := exp(v, v.Mul(abs(v, x), constant(v, -2)))
+	d := v.Add(e, constant(v, 2))
+	v.Horner(d, e, constant(v, 1))
+	return v.Div(v.Mul(e, constant(v, 4)), d)
 }
 
 // decay is exp(−|x|), which cannot overflow.
@@ -158,7 +158,7 @@ func decay(v vec.Vec, x reg) reg { return exp(v, v.Or(x, v.SignBit())) }
 
 func sigmoid(v vec.Vec, x reg) reg {
 	e := decay(v, x)
-	return v.Div(v.Select(v.Compare(x, vec.Less, v.Zero()), e, v.Const(1)), v.Add(e, v.Const(1)))
+	return v.Div(v.Select(v.Compare(x, vec.Less, v.Zero()), e, constant(v, 1)), v.Add(e, constant(v, 1)))
 }
 
 func softplus(v vec.Vec, x reg) reg { return v.Add(log1p(v, decay(v, x)), v.Max(v.Zero(), x)) }
