@@ -181,9 +181,14 @@ func (s sweep) reference(dt tensor.Dtype, in []array, d derivative) (want [3][]c
 func TestExtremes(t *testing.T) { onEachCPU(t, runExtremes) }
 
 func runExtremes(t *testing.T, tg target) {
-	for _, s := range sweeps {
-		for _, dt := range row(s.name).takes(dtypes...) {
-			t.Run(s.name+"/"+dt.String(), func(t *testing.T) { s.check(t, tg, dt) })
+	if tg.maxOrder > 0 {
+		t.Skip("the emulator would compile hundreds of kernels; TestMapFunctions holds its functions to the CPU's")
+	}
+	for i, s := range sweeps {
+		for j, dt := range row(s.name).takes(dtypes...) {
+			if !testing.Short() || (i+j)%4 == 0 {
+				t.Run(s.name+"/"+dt.String(), func(t *testing.T) { s.check(t, tg, dt) })
+			}
 		}
 	}
 }

@@ -2,11 +2,11 @@ package prim
 
 import (
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/program"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -21,9 +21,9 @@ func Normalize(x *Expr, kept []int, part backend.SoftmaxPart) *Expr {
 	// The summed axes come last if the result moves only along the first of the loop's.
 	loop := shape.NewLoop(over, kept)
 	alongRows := len(loop.Dims) <= 2 && loop.Strides[0][len(loop.Dims)-1] == 0
-	terms := sync.OnceValue(func() []*formula.Term {
-		y := formula.Simplify(list(normalized(formula.Input(t, over), kept, part)), formula.ForProgram)
-		return formula.Sorted(y, func(*formula.Term) bool { return true })
+	general := sync.OnceValue(func() *program.Pool {
+		x := formula.Input(t, over)
+		return &program.Pool{Program: program.Compile(list(x), list(normalized(x, kept, part)))}
 	})
 	return formula.New(&formula.Kernel{
 		Name: part.String(), Params: kept, Empty: math.Inf(-1),
@@ -33,7 +33,12 @@ func Normalize(x *Expr, kept []int, part backend.SoftmaxPart) *Expr {
 				x.Shape = []int{shape.Size(kept), x.Size() / shape.Size(kept)}
 				return rows.NormalizeRows(x, part)
 			}
-			return evaluate(b, terms(), x)
+			run := general().Get(b)
+			defer general().Put(run)
+			if err := run.Run(in); err != nil {
+				return backend.Array{}, err
+			}
+			return run.Take(0), nil
 		},
 		Rule: func(in []*Expr, y, g *Expr) []*Expr {
 			switch part {
@@ -58,27 +63,4 @@ func normalized(x *Expr, kept []int, part backend.SoftmaxPart) *Expr {
 	return [...]*Expr{
 		backend.Softmax: Div(Exp(logs), total), backend.LogSoftmax: Sub(logs, Log(total)), backend.LogSumExp: Add(level, Log(total)),
 	}[part]
-}
-
-// evaluate computes terms in order, with x for their one input, and returns the last.
-func evaluate(b backend.Backend, terms []*formula.Term, x backend.Array) (out backend.Array, err error) {
-	values := make([]backend.Array, len(terms))
-	for i, t := range terms {
-		if values[i] = x; t.Kernel() == nil {
-			continue
-		}
-		var in []backend.Array
-		for _, operand := range t.Operands() {
-			a := values[slices.Index(terms, formula.TermOf(operand))]
-			a.Shape = operand.Shape()
-			in = append(in, a)
-		}
-		if values[i], err = t.Kernel().Apply(b, x.Type, t.Expr().Shape(), in); err != nil {
-			return out, err
-		}
-		if i < len(terms)-1 {
-			defer formula.Free(b, values[i])
-		}
-	}
-	return values[len(terms)-1], nil
 }

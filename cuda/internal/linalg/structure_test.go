@@ -2,9 +2,13 @@ package linalg
 
 import (
 	"math"
+	"math/cmplx"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
+	"github.com/backsolve/backsolve/internal/exact"
 	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/internal/shape"
 )
@@ -78,8 +82,41 @@ func TestMapFunctions(t *testing.T) {
 			f := r.program(over, over, step(backend.Load, 0), step(backend.Load, 1), step(fn, 0, 1, 0))
 			r.agree(fn, 1, f, r.Uniform(n, 1), r.Uniform(n))
 			r.agree(fn, 1, f, ref.Of([]int{n, 1}, values...), ref.Of([]int{n}, values...))
+			r.agreeAtExtremes(fn)
 		}
 	})
+}
+
+// agreeAtExtremes holds each element to the CPU's in its own last places. Angles stay
+// below 2²⁹, beyond which the CPU's sine has only a small absolute error.
+func (r rig) agreeAtExtremes(fn backend.Fn) {
+	r.Helper()
+	random := rand.New(rand.NewPCG(uint64(fn), 1))
+	draw := func(angle bool) (xs []float64) {
+		for _, x := range exact.Extremes(r.Type, random, 30) {
+			if angle && x >= 1<<29 {
+				x = 1
+			}
+			xs = append(xs, x*float64(1-2*random.IntN(2)))
+		}
+		return xs
+	}
+	var in [2]ref.Array
+	for i := range in {
+		re, im := draw(fn == backend.Sin || fn == backend.Cos), draw(fn.Costly() && fn != backend.Sqrt && fn != backend.Log)
+		in[i] = ref.Tabulate([]int{len(re), len(im)}, func(at []int) complex128 { return complex(re[at[i]], im[at[1-i]]) }).Rounded(r.Type)
+	}
+	f := r.program(in[0].Shape, in[0].Shape, step(backend.Load, 0), step(backend.Load, 1), step(fn, 0, 1, 0))
+	wanted, gotten := r.Read(r.on(host, f, in[:]...)), r.Read(r.on(r.gpu, f, in[:]...))
+	for i, want := range wanted.Data {
+		got, x, y, allowed := gotten.Data[i], in[0].Data[i], in[1].Data[i], 8.0
+		if fn == backend.Pow {
+			allowed *= (1 + cmplx.Abs(y)) * (4 + math.Abs(float64(scalar.Exponent(x))))
+		}
+		if bothLost := !scalar.IsFinite(got) && !scalar.IsFinite(want); !bothLost && exact.Ulps(r.Type, got, want) > allowed {
+			r.Fatalf("%v(%v, %v) is %v, want %v", fn, x, y, got, want)
+		}
+	}
 }
 
 func TestMapSums(t *testing.T) {
