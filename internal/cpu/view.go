@@ -73,8 +73,62 @@ func eachRun(loop shape.Loop, operand, start, n int, visit func(lo, hi, offset i
 
 // loadSteps fills dst with an operand's elements at the steps of a loop from start on.
 func loadSteps[T backend.Number](dst, src []T, loop shape.Loop, operand, start int) {
+	if outer, size := smallPattern(loop.Dims, len(dst)); outer > 0 {
+		head := (size - start%size) % size
+		end := head + (len(dst)-head)/size*size
+		loadPatterns(dst[head:end], src, loop, operand, (start+head)/size, outer)
+		loadRuns(dst[:head], src, loop, operand, start)
+		dst, start = dst[end:], start+end
+	}
+	loadRuns(dst, src, loop, operand, start)
+}
+
+func loadRuns[T backend.Number](dst, src []T, loop shape.Loop, operand, start int) {
 	stride := loop.Strides[operand][len(loop.Dims)-1]
 	eachRun(loop, operand, start, len(dst), func(lo, hi, offset int) { loadStrided(dst[lo:hi], src[offset:], stride) })
+}
+
+const (
+	shortRun     = 16  // is the longest that costs more to find than to copy
+	patternSteps = 256 // in a table of offsets, at most
+)
+
+// smallPattern finds the innermost axes that n steps cross often enough to repay a table of their offsets,
+// as with a batch of small matrices. It returns the number of other axes, or 0, and the table's size.
+func smallPattern(dims []int, n int) (outer, size int) {
+	outer, size = len(dims)-1, dims[len(dims)-1]
+	if size > shortRun || 4*size > n {
+		return 0, 0
+	}
+	for outer > 1 && size*dims[outer-1] <= min(patternSteps, n/4) {
+		outer, size = outer-1, size*dims[outer-1]
+	}
+	return outer, size
+}
+
+// loadPatterns fills dst from whole steps of a loop's outer axes, starting at the given one.
+func loadPatterns[T backend.Number](dst, src []T, loop shape.Loop, operand, start, outer int) {
+	var table [patternSteps]int
+	offsets, strides := table[:1], loop.Strides[operand]
+	for axis := len(loop.Dims) - 1; axis >= outer; axis-- {
+		for i := range (loop.Dims[axis] - 1) * len(offsets) {
+			offsets = append(offsets, offsets[i]+strides[axis])
+		}
+	}
+	size := len(offsets)
+	eachRun(shape.Loop{Dims: loop.Dims[:outer], Strides: loop.Strides}, operand, start, len(dst)/size, func(lo, hi, offset int) {
+		pickEach(dst[lo*size:hi*size], src[offset:], offsets, strides[outer-1])
+	})
+}
+
+// pickEach fills dst with the elements of src at the offsets, then at those a stride further on, and so on.
+func pickEach[T backend.Number](dst, src []T, offsets []int, stride int) {
+	for first := 0; len(dst) > 0; first, dst = first+stride, dst[len(offsets):] {
+		to := dst[:len(offsets)]
+		for i, offset := range offsets {
+			to[i] = src[first+offset]
+		}
+	}
 }
 
 func loadStrided[T backend.Number](dst, src []T, stride int) {

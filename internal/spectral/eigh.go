@@ -43,7 +43,7 @@ func eighRule(w, v, dw, dv *ops.Expr) *ops.Expr {
 	if v.Type().IsComplex() {
 		dv = ops.Add(dv, keepPhase(v, spin(v, dv)))
 	}
-	inner := Weighted(prim.Times(v, backend.Adjoint, dv, backend.Plain), inverseGaps(w))
+	inner := Weighted(prim.Times(v, backend.Adjoint, dv, backend.Plain), Reciprocal(offDiagonal(ops.Sub(untied(w), Column(w)))))
 	if dw != nil {
 		inner = ops.AddDiagonal(inner, prim.Convert(dw, v.Type()))
 	}

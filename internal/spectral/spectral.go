@@ -43,8 +43,7 @@ func Compose(u, values, v *ops.Expr) *ops.Expr {
 
 // Hermitian returns (X + Xᴴ)/2, which is exactly so.
 func Hermitian(x *ops.Expr) *ops.Expr {
-	half := ops.Scale(x, 0.5)
-	return ops.Add(half, ops.ConjTranspose(half))
+	return ops.Add(ops.Scale(x, 0.5), ops.Scale(ops.ConjTranspose(x), 0.5))
 }
 
 // Roundoffs returns count·ε times the greatest magnitude in each vector of values, keeping that axis.
@@ -66,13 +65,11 @@ func offDiagonal(x *ops.Expr) *ops.Expr {
 	return ops.Add(x, ops.Where(ops.Identity(x.Type(), x.Dim(-1)), Number(x, math.Inf(1)), Number(x, 0)))
 }
 
-// inverseGaps returns 1/(wⱼ − wᵢ), with 0 on the diagonal. Where wⱼ ties with another value, all of
-// column j is NaN: as weights, they turn any use of that vector into NaN and leave other uses alone.
-func inverseGaps(w *ops.Expr) *ops.Expr {
-	gaps := ops.Sub(Row(w), Column(w))
-	apart := ops.Sum(ops.Less(Column(Roundoffs(w, tieRoundoffs)), ops.Abs(gaps)), -2)
-	poison := ops.Where(ops.Less(apart, Number(w, float64(w.Dim(-1)-1))), Number(w, math.NaN()), Number(w, 0))
-	return Reciprocal(offDiagonal(ops.Sub(Row(ops.Add(w, poison)), Column(w))))
+// untied returns w as a row, with NaN for each value that ties with another. Weights that come
+// from it turn any use of a tied vector into NaN, and leave other uses alone.
+func untied(w *ops.Expr) *ops.Expr {
+	apart := ops.Sum(ops.Less(Column(Roundoffs(w, tieRoundoffs)), ops.Abs(ops.Sub(Row(w), Column(w)))), -1)
+	return Row(ops.Add(w, ops.Where(ops.Less(apart, Number(w, float64(w.Dim(-1)-1))), Number(w, math.NaN()), Number(w, 0))))
 }
 
 // spin returns i·Im(vⱼᴴ·gⱼ) for each column, as a row: what the cotangent g makes of a change of vⱼ's phase.

@@ -36,14 +36,12 @@ func SVD(a *ops.Expr, vectors bool, check system.Check) []*ops.Expr {
 	}, specs, a)
 }
 
-// svdRule returns, for J = Uᴴ·dU and K = Vᴴ·dV,
+// svdRule returns, for J = F∘(Uᴴ·dU), K = F∘(Vᴴ·dV) and Fᵢⱼ = 1/(sⱼ² − sᵢ²),
 //
-//	U·(diag(ds) + P∘J + Q∘K + (Q∘J + P∘K)ᴴ)·Vᴴ + (dU − U·J)·S⁻¹·Vᴴ + U·S⁻¹·(dV − V·K)ᴴ
+//	U·(diag(ds) + (J + Jᴴ)·S + S·(K + Kᴴ))·Vᴴ + (I − U·Uᴴ)·dU·S⁻¹·Vᴴ + U·S⁻¹·dVᴴ·(I − V·Vᴴ)
 //
-// where Pᵢⱼ = sⱼ/(sⱼ² − sᵢ²) and Qᵢⱼ = sᵢ/(sⱼ² − sᵢ²) (Townsend, "Differentiating the singular value
-// decomposition", 2016). They are formed as partial fractions, since the squares could overflow.
-// Complex numbers add −i·Im(Kⱼⱼ)/sⱼ to the diagonal (Wan and Zhang, "Automatic differentiation for
-// complex valued SVD", 2019).
+// (Townsend, "Differentiating the singular value decomposition", 2016). Complex numbers add −i·Im(vⱼᴴ·dvⱼ)/sⱼ
+// to the diagonal (Wan and Zhang, "Automatic differentiation for complex valued SVD", 2019).
 func svdRule(s, u, v, ds, du, dv *ops.Expr) *ops.Expr {
 	if du == nil && dv == nil {
 		return Compose(u, ds, v)
@@ -65,34 +63,36 @@ func svdRule(s, u, v, ds, du, dv *ops.Expr) *ops.Expr {
 		du = prim.Accumulate(du, keepPhase(u, spins))
 	}
 
-	apart, together := inverseGaps(s), Reciprocal(offDiagonal(ops.Add(Row(s), Column(s))))
-	p, q := ops.Scale(ops.Add(apart, together), 0.5), ops.Scale(ops.Sub(apart, together), 0.5)
-	left, right := newSide(u, du, p, q, inverses), newSide(v, dv, p, q, inverses)
-	inner := ops.Add(prim.Accumulate(left.near, right.far), ops.ConjTranspose(prim.Accumulate(left.far, right.near)))
+	// A square could overflow, so the greatest singular value divides S and multiplies F.
+	unit, sj, si := Column(Reciprocal(ops.StopGradient(ops.Slice(s, -1, 0, min(1, s.Dim(-1)))))), untied(s), Column(s)
+	f := Reciprocal(offDiagonal(ops.Mul(ops.Sub(sj, si), ops.Mul(ops.Add(sj, si), unit))))
+	relative := ops.Mul(Row(s), unit)
+	inner, left := side(u, du, f, relative, inverses)
+	across, right := side(v, dv, f, relative, inverses)
+	if across != nil {
+		inner = prim.Accumulate(inner, ops.ConjTranspose(across))
+	}
 	if diagonal != nil {
 		inner = ops.AddDiagonal(inner, diagonal)
 	}
-	if right.outside != nil {
-		return prim.Times(u, backend.Plain, ops.Add(prim.Times(v, backend.Plain, inner, backend.Adjoint), right.outside), backend.Adjoint)
+	if right != nil {
+		return prim.Times(u, backend.Plain, ops.Add(prim.Times(v, backend.Plain, inner, backend.Adjoint), right), backend.Adjoint)
 	}
-	return prim.Times(prim.Accumulate(ops.MatMul(u, inner), left.outside), backend.Plain, v, backend.Adjoint)
+	return prim.Times(prim.Accumulate(ops.MatMul(u, inner), left), backend.Plain, v, backend.Adjoint)
 }
 
-// A side holds the terms of svdRule for U, or the like terms for V. Nil is zero.
-type side struct {
-	near, far *ops.Expr // P∘J and Q∘J, and the part of the next that lies in U's range
-	outside   *ops.Expr // dU·S⁻¹, unless U is square
-}
-
-func newSide(u, du, p, q, inverses *ops.Expr) side {
+// side returns svdRule's terms in dU as U·inner + outer. Those in dV are their mirror. Nil is zero.
+func side(u, du, f, s, inverses *ops.Expr) (inner, outer *ops.Expr) {
 	if du == nil {
-		return side{}
+		return nil, nil
 	}
-	j := prim.Times(u, backend.Adjoint, du, backend.Plain)
+	m := prim.Times(u, backend.Adjoint, du, backend.Plain)
+	j := Weighted(m, f)
+	inner = Weighted(ops.Add(j, ops.ConjTranspose(j)), s)
 	if u.Dim(-2) == u.Dim(-1) {
-		return side{near: Weighted(j, p), far: Weighted(j, q)}
+		return inner, nil
 	}
-	return side{Weighted(j, ops.Sub(p, inverses)), Weighted(j, q), Weighted(du, inverses)}
+	return ops.Sub(inner, Weighted(m, inverses)), Weighted(du, inverses)
 }
 
 // Singular returns the SVD of a as constants, for a function that has a rule of its own.
