@@ -243,3 +243,38 @@ func TestNoDerivativeIsNaN(t *testing.T) {
 		}
 	}
 }
+
+// TestWholeRulesAgree compares the rules that lanes take whole with their formulas, which the portable
+// kernels run. Members have ties that are not used, in every second one, and a vector's last lanes are spare.
+func TestWholeRulesAgree(t *testing.T) {
+	targets := cpuTargets()
+	for _, dt := range dtypes {
+		for _, n := range []int{1, 3, 9, 16} {
+			r := newSource(dt, 6)
+			a := options{}.hermitian(r.separated(dims(19), n, n)).Edit(func(member, i, j int, x complex128) complex128 {
+				return when(member%2 == 0 && max(i, j) > 0, when(i == j, 0.25, 0), when(i == j, realPart(x), x))
+			})
+			for used, pick := range []func(u, s, vh, w, v *G.Node) G.Nodes{
+				func(_, _, _, w, v *G.Node) G.Nodes {
+					return G.Nodes{must(bs.Sum(must(bs.Abs2(w)), -1)), must(bs.Index(v, -1, n-1))}
+				},
+				func(u, s, _, _, _ *G.Node) G.Nodes { return G.Nodes{must(bs.Index(u, -1, 0)), must(bs.Sum(s, -1))} },
+				func(_, _, vh, _, _ *G.Node) G.Nodes { return G.Nodes{must(bs.Index(vh, -2, 0))} },
+			} {
+				g := newGraph(dt)
+				in := g.input(a)
+				u, s, vh, err := bs.SVD(in)
+				w, v, err2 := bs.Eigh(must(in, err))
+				grad := must(bs.Grad(g.linearCost(pick(u, s, vh, w, must(v, err2))), in))[0]
+				var grads []array
+				for _, tg := range targets {
+					g.run(t, tg.option())
+					grads = append(grads, read(t, grad.Value()))
+				}
+				for i, got := range grads[:len(grads)-1] {
+					near(t, fmt.Sprint(targets[i].name, ", ", dt, ", order ", n, ", cost ", used), got, grads[len(grads)-1], 30*float64(n)*epsilon(dt))
+				}
+			}
+		}
+	}
+}

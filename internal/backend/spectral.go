@@ -85,3 +85,22 @@ func (e *SpectralError) Error() string {
 	}
 	return fmt.Sprintf("backsolve: %s: the iteration did not converge on %s; please report it", e.Op, member(e.Batch))
 }
+
+// TieRoundoffs is the gap, in units of ε times the greatest value, up to which two values
+// count as equal. It is about twice what rounding leaves between equal ones, at any order.
+const TieRoundoffs = 16
+
+// SpectralGrads is the optional part of a back end that takes the rules of package spectral whole,
+// for square matrices. It answers errors.ErrUnsupported where it would not be faster than their formulas.
+type SpectralGrads interface {
+	EighGrad(c SpectralCotangents) (Array, error)
+	SVDGrad(c SpectralCotangents) (Array, error)
+}
+
+// SpectralCotangents holds a decomposition and its cotangents. The zero Array stands for one that is absent.
+type SpectralCotangents struct {
+	Values   Array
+	Diagonal Array // the cotangent of the values, in the vectors' type
+	U, VH    Array // Eigh's V is U, and it has no VH
+	DU, DVH  Array
+}

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"errors"
+
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/lanes"
@@ -90,4 +92,25 @@ func (e bySize[T]) svd(results []backend.Array, a backend.Array, fail func(int, 
 	} else {
 		e.blocked.svd(results, a, fail)
 	}
+}
+
+// EighGrad implements backend.SpectralGrads.
+func (c *Backend) EighGrad(g backend.SpectralCotangents) (backend.Array, error) {
+	return c.spectralGrad((*lanes.Solver).EighGrad, g)
+}
+
+// SVDGrad implements backend.SpectralGrads.
+func (c *Backend) SVDGrad(g backend.SpectralCotangents) (backend.Array, error) {
+	return c.spectralGrad((*lanes.Solver).SVDGrad, g)
+}
+
+func (c *Backend) spectralGrad(rule func(*lanes.Solver, backend.Array, backend.SpectralCotangents), g backend.SpectralCotangents) (backend.Array, error) {
+	e := lanes.New(c.set, g.U.Type)
+	if e == nil || columns(g.U) > spectralGradOrders[g.U.Type] || batchSize(g.U.Shape) < e.Width() {
+		return backend.Array{}, errors.ErrUnsupported
+	}
+	return compute(g.U.Type, g.U.Shape, func(grad backend.Array) error {
+		rule(e, grad, g)
+		return nil
+	})
 }

@@ -19,11 +19,12 @@ const (
 type orders [4]int
 
 var (
-	luOrders         = orders{56, 44, 80, 64}
-	choleskyOrders   = orders{72, 56, 80, 80}
-	triangularOrders = orders{44, 26, 64, 48}
-	spectrumOrders   = orders{96, 80, 80, 64}
-	expmOrders       = orders{24, 16, 24, 20}
+	luOrders           = orders{56, 44, 80, 64}
+	choleskyOrders     = orders{72, 56, 80, 80}
+	triangularOrders   = orders{44, 26, 64, 48}
+	spectrumOrders     = orders{96, 80, 80, 64}
+	spectralGradOrders = orders{48, 32, 48, 32}
+	expmOrders         = orders{24, 16, 24, 20}
 )
 
 func batchSize(s []int) int { return shape.Size(s[:len(s)-2]) }

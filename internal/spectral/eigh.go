@@ -31,21 +31,30 @@ func Eigh(a *ops.Expr, upper, vectors bool, check system.Check) []*ops.Expr {
 	}, specs, a)
 }
 
-// eighRule returns the Hermitian part of
-//
-//	V·(diag(dw) + F∘(Vᴴ·dV))·Vᴴ    Fᵢⱼ = 1/(wⱼ − wᵢ)
-//
-// (Giles, "An extended collection of matrix derivative results", 2008, §3.1).
 func eighRule(w, v, dw, dv *ops.Expr) *ops.Expr {
 	if dv == nil {
 		return Hermitian(Compose(v, dw, v))
 	}
-	if v.Type().IsComplex() {
-		dv = ops.Add(dv, keepPhase(v, spin(v, dv)))
-	}
-	inner := Weighted(prim.Times(v, backend.Adjoint, dv, backend.Plain), Reciprocal(offDiagonal(ops.Sub(untied(w), Column(w)))))
+	c := cotangents{values: w, u: v, du: dv}
 	if dw != nil {
-		inner = ops.AddDiagonal(inner, prim.Convert(dw, v.Type()))
+		c.diagonal = prim.Convert(dw, v.Type())
 	}
-	return Hermitian(prim.Times(ops.MatMul(v, inner), backend.Plain, v, backend.Adjoint))
+	if v.Type().IsComplex() {
+		c.du = ops.Add(dv, keepPhase(v, spin(v, dv)))
+	}
+	return withShortcut("EighGrad", c, eighGrad, backend.SpectralGrads.EighGrad)
+}
+
+// eighGrad returns the Hermitian part of
+//
+//	V·(diag(dw) + F∘(Vᴴ·dV))·Vᴴ    Fᵢⱼ = 1/(wⱼ − wᵢ)
+//
+// (Giles, "An extended collection of matrix derivative results", 2008, §3.1).
+func eighGrad(c cotangents) *ops.Expr {
+	f := Reciprocal(offDiagonal(ops.Sub(untied(c.values), Column(c.values))))
+	inner := Weighted(prim.Times(c.u, backend.Adjoint, c.du, backend.Plain), f)
+	if c.diagonal != nil {
+		inner = ops.AddDiagonal(inner, c.diagonal)
+	}
+	return Hermitian(prim.Times(ops.MatMul(c.u, inner), backend.Plain, c.u, backend.Adjoint))
 }

@@ -27,65 +27,72 @@ func SVD(a *ops.Expr, vectors bool, check system.Check) []*ops.Expr {
 			if !vectors {
 				out, g = SVD(in[0], true, check), []*ops.Expr{g[0], nil, nil}
 			}
-			v, dv := ops.ConjTranspose(out[2]), g[2]
-			if dv != nil {
-				dv = ops.ConjTranspose(dv)
-			}
-			return []*ops.Expr{svdRule(out[0], out[1], v, g[0], g[1], dv)}
+			return []*ops.Expr{svdRule(out[0], out[1], out[2], g[0], g[1], g[2])}
 		},
 	}, specs, a)
 }
 
-// svdRule returns, for J = F∘(Uᴴ·dU), K = F∘(Vᴴ·dV) and Fᵢⱼ = 1/(sⱼ² − sᵢ²),
-//
-//	U·(diag(ds) + (J + Jᴴ)·S + S·(K + Kᴴ))·Vᴴ + (I − U·Uᴴ)·dU·S⁻¹·Vᴴ + U·S⁻¹·dVᴴ·(I − V·Vᴴ)
-//
-// (Townsend, "Differentiating the singular value decomposition", 2016). Complex numbers add −i·Im(vⱼᴴ·dvⱼ)/sⱼ
-// to the diagonal (Wan and Zhang, "Automatic differentiation for complex valued SVD", 2019).
-func svdRule(s, u, v, ds, du, dv *ops.Expr) *ops.Expr {
-	if du == nil && dv == nil {
+// svdRule deals with the phases of complex vectors. Where uⱼ and vⱼ turn together, only the rule for phases
+// decides. Where they turn apart, that adds −i·Im(vⱼᴴ·dvⱼ)/sⱼ to the diagonal (Wan and Zhang, "Automatic
+// differentiation for complex valued SVD", 2019).
+func svdRule(s, u, vh, ds, du, dvh *ops.Expr) *ops.Expr {
+	v := ops.ConjTranspose(vh)
+	if du == nil && dvh == nil {
 		return Compose(u, ds, v)
 	}
-	inverses := Reciprocal(unlessZero(Row(s), s))
-	var diagonal *ops.Expr
+	c := cotangents{values: s, u: u, vh: vh, du: du, dvh: dvh}
 	if ds != nil {
-		diagonal = prim.Convert(ds, u.Type())
+		c.diagonal = prim.Convert(ds, u.Type())
 	}
 	if u.Type().IsComplex() {
 		var spins *ops.Expr
-		if dv != nil {
-			spins = spin(v, dv)
-			diagonal = prim.Accumulate(diagonal, ops.Neg(Weighted(spins, inverses)).As(s.Shape()...))
+		if dvh != nil {
+			spins = spin(v, ops.ConjTranspose(dvh))
+			c.diagonal = prim.Accumulate(c.diagonal, ops.Neg(Weighted(spins, inverses(s))).As(s.Shape()...))
 		}
 		if du != nil {
 			spins = prim.Accumulate(spins, spin(u, du))
 		}
-		du = prim.Accumulate(du, keepPhase(u, spins))
+		c.du = prim.Accumulate(du, keepPhase(u, spins))
 	}
-
-	// A square could overflow, so the greatest singular value divides S and multiplies F.
-	unit, sj, si := Column(Reciprocal(ops.StopGradient(ops.Slice(s, -1, 0, min(1, s.Dim(-1)))))), untied(s), Column(s)
-	f := Reciprocal(offDiagonal(ops.Mul(ops.Sub(sj, si), ops.Mul(ops.Add(sj, si), unit))))
-	relative := ops.Mul(Row(s), unit)
-	inner, left := side(u, du, f, relative, inverses)
-	across, right := side(v, dv, f, relative, inverses)
-	if across != nil {
-		inner = prim.Accumulate(inner, ops.ConjTranspose(across))
-	}
-	if diagonal != nil {
-		inner = ops.AddDiagonal(inner, diagonal)
-	}
-	if right != nil {
-		return prim.Times(u, backend.Plain, ops.Add(prim.Times(v, backend.Plain, inner, backend.Adjoint), right), backend.Adjoint)
-	}
-	return prim.Times(prim.Accumulate(ops.MatMul(u, inner), left), backend.Plain, v, backend.Adjoint)
+	return withShortcut("SVDGrad", c, svdGrad, backend.SpectralGrads.SVDGrad)
 }
 
-// side returns svdRule's terms in dU as U·inner + outer. Those in dV are their mirror. Nil is zero.
-func side(u, du, f, s, inverses *ops.Expr) (inner, outer *ops.Expr) {
-	if du == nil {
-		return nil, nil
+// inverses returns 1/s as a row. A value of 0 ties with the zeros that the reduced form leaves out, and gives NaN.
+func inverses(s *ops.Expr) *ops.Expr { return Reciprocal(unlessZero(Row(s), s)) }
+
+// svdGrad returns, for J = F∘(Uᴴ·dU), K = F∘(Vᴴ·dV) and Fᵢⱼ = 1/(sⱼ² − sᵢ²),
+//
+//	U·(diag(ds) + (J + Jᴴ)·S + S·(K + Kᴴ))·Vᴴ + (I − U·Uᴴ)·dU·S⁻¹·Vᴴ + U·S⁻¹·dVᴴ·(I − V·Vᴴ)
+//
+// (Townsend, "Differentiating the singular value decomposition", 2016).
+func svdGrad(c cotangents) *ops.Expr {
+	// A square could overflow, so the greatest singular value divides S and multiplies F.
+	s := c.values
+	unit, sj, si := Column(Reciprocal(Roundoffs(ops.StopGradient(s), 1/s.Type().Epsilon()))), untied(s), Column(s)
+	f := Reciprocal(offDiagonal(ops.Mul(ops.Sub(sj, si), ops.Mul(ops.Add(sj, si), unit))))
+	relative, v := ops.Mul(Row(s), unit), ops.ConjTranspose(c.vh)
+
+	var inner, left, right *ops.Expr
+	if c.du != nil {
+		inner, left = side(c.u, c.du, f, relative, inverses(s))
 	}
+	if c.dvh != nil {
+		var across *ops.Expr
+		across, right = side(v, ops.ConjTranspose(c.dvh), f, relative, inverses(s))
+		inner = prim.Accumulate(inner, ops.ConjTranspose(across))
+	}
+	if c.diagonal != nil {
+		inner = ops.AddDiagonal(inner, c.diagonal)
+	}
+	if right != nil {
+		return prim.Times(c.u, backend.Plain, ops.Add(prim.Times(v, backend.Plain, inner, backend.Adjoint), right), backend.Adjoint)
+	}
+	return ops.MatMul(prim.Accumulate(ops.MatMul(c.u, inner), left), c.vh)
+}
+
+// side returns svdGrad's terms in dU as (U·inner + outer)·Vᴴ, with no outer if U is square. Those in dV are their mirror.
+func side(u, du, f, s, inverses *ops.Expr) (inner, outer *ops.Expr) {
 	m := prim.Times(u, backend.Adjoint, du, backend.Plain)
 	j := Weighted(m, f)
 	inner = Weighted(ops.Add(j, ops.ConjTranspose(j)), s)

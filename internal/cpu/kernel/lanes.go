@@ -71,6 +71,11 @@ type Lanes struct {
 	// Rotate turns the vectors in M's rows p and p + 1 by the cosine and sine at xₚ, for each p in turn.
 	Rotate func(*LaneArgs)
 
+	// Gaps adds r·(mᵢⱼ − conj mⱼᵢ)/(xⱼ − xᵢ) to each element of a matrix at Y.At that is laid out as the square M is.
+	// The xⱼ are vectors, and r is Re or, if Scaled, (Re·xⱼ + (1 − Re)·xᵢ)/(xⱼ + xᵢ). It adds nothing for a gap up to
+	// Im·max|x|, but if M's column j is not zero and xⱼ has such a gap to another, it puts NaN in that column.
+	Gaps func(*LaneArgs)
+
 	// Order puts the vectors y₀ and x₀ in ascending order, and sets the vector d to 1 where they were not, or else 0.
 	Order func(*LaneArgs)
 	// Exchange exchanges yⱼ and xⱼ in the lanes where the vector d is positive.

@@ -46,6 +46,8 @@ func lanesChaseBidiagonalAVX2F32(args *LaneArgs)
 
 func lanesRotateAVX2F32(args *LaneArgs)
 
+func lanesGapsAVX2F32(args *LaneArgs)
+
 func lanesOrderAVX2F32(args *LaneArgs)
 
 func lanesExchangeAVX2F32(args *LaneArgs)
@@ -91,6 +93,8 @@ func lanesNormalizeAVX2F32Complex(args *LaneArgs)
 func lanesScaleAVX2F32Complex(args *LaneArgs)
 
 func lanesPhaseAVX2F32Complex(args *LaneArgs)
+
+func lanesGapsAVX2F32Complex(args *LaneArgs)
 
 func lanesExchangeAVX2F32Complex(args *LaneArgs)
 
@@ -146,6 +150,8 @@ func lanesChaseBidiagonalAVX2F64(args *LaneArgs)
 
 func lanesRotateAVX2F64(args *LaneArgs)
 
+func lanesGapsAVX2F64(args *LaneArgs)
+
 func lanesOrderAVX2F64(args *LaneArgs)
 
 func lanesExchangeAVX2F64(args *LaneArgs)
@@ -191,6 +197,8 @@ func lanesNormalizeAVX2F64Complex(args *LaneArgs)
 func lanesScaleAVX2F64Complex(args *LaneArgs)
 
 func lanesPhaseAVX2F64Complex(args *LaneArgs)
+
+func lanesGapsAVX2F64Complex(args *LaneArgs)
 
 func lanesExchangeAVX2F64Complex(args *LaneArgs)
 
@@ -246,6 +254,8 @@ func lanesChaseBidiagonalAVX512F32(args *LaneArgs)
 
 func lanesRotateAVX512F32(args *LaneArgs)
 
+func lanesGapsAVX512F32(args *LaneArgs)
+
 func lanesOrderAVX512F32(args *LaneArgs)
 
 func lanesExchangeAVX512F32(args *LaneArgs)
@@ -277,6 +287,8 @@ func lanesNormalizeAVX512F32Complex(args *LaneArgs)
 func lanesScaleAVX512F32Complex(args *LaneArgs)
 
 func lanesPhaseAVX512F32Complex(args *LaneArgs)
+
+func lanesGapsAVX512F32Complex(args *LaneArgs)
 
 func lanesExchangeAVX512F32Complex(args *LaneArgs)
 
@@ -322,6 +334,8 @@ func lanesChaseBidiagonalAVX512F64(args *LaneArgs)
 
 func lanesRotateAVX512F64(args *LaneArgs)
 
+func lanesGapsAVX512F64(args *LaneArgs)
+
 func lanesOrderAVX512F64(args *LaneArgs)
 
 func lanesExchangeAVX512F64(args *LaneArgs)
@@ -353,5 +367,7 @@ func lanesNormalizeAVX512F64Complex(args *LaneArgs)
 func lanesScaleAVX512F64Complex(args *LaneArgs)
 
 func lanesPhaseAVX512F64Complex(args *LaneArgs)
+
+func lanesGapsAVX512F64Complex(args *LaneArgs)
 
 func lanesExchangeAVX512F64Complex(args *LaneArgs)

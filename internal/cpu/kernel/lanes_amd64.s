@@ -3681,6 +3681,106 @@ done196:
 	VZEROUPPER
 	RET
 
+// func lanesGapsAVX2F32(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesGapsAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_Y+0(AX), SI
+	SUBQ         DX, SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop207:
+	VXORPS Y2, Y2, Y2
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop208:
+	VANDNPS      (R8), Y0, Y3
+	VMAXPS       Y3, Y2, Y2
+	ADDQ         LaneArgs_X+8(AX), R8
+	DECQ         R9
+	JNZ          loop208
+	VXORPS       X3, X3, X3
+	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
+	VBROADCASTSS X3, Y3
+	VMULPS       Y3, Y2, Y2
+	MOVQ         DX, R8
+	MOVQ         DX, R9
+	MOVQ         BX, R10
+	MOVQ         LaneArgs_Width+0(AX), R11
+
+loop209:
+	VMOVUPS (R10), Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    R8, R12
+	MOVQ    R9, R13
+	MOVQ    BX, R14
+	MOVQ    LaneArgs_Width+0(AX), R15
+
+loop210:
+	VSUBPS       (R14), Y3, Y6
+	VXORPS       X7, X7, X7
+	VCVTSD2SS    LaneArgs_Re+0(AX), X7, X7
+	VBROADCASTSS X7, Y7
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip211
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
+	VSUBPS       Y7, Y8, Y8
+	VMULPS       (R14), Y8, Y8
+	VFMADD231PS  Y3, Y7, Y8
+	VADDPS       (R14), Y3, Y7
+	VDIVPS       Y7, Y8, Y7
+
+skip211:
+	VANDNPS      Y6, Y0, Y8
+	VCMPPS       $0x12, Y2, Y8, Y8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VADDPS       Y9, Y4, Y9
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VDIVPS       Y6, Y7, Y6
+	VBLENDVPS    Y8, Y1, Y6, Y6
+	VMOVUPS      (R12), Y7
+	VORPS        Y7, Y5, Y5
+	VMOVUPS      (R12)(SI*1), Y8
+	VSUBPS       (R13), Y7, Y7
+	VFMADD231PS  Y7, Y6, Y8
+	VMOVUPS      Y8, (R12)(SI*1)
+	ADDQ         LaneArgs_M+8(AX), R12
+	ADDQ         LaneArgs_Across+0(AX), R13
+	ADDQ         LaneArgs_X+8(AX), R14
+	DECQ         R15
+	JNZ          loop210
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y5, Y1, Y3
+	VCMPPS       $0x04, Y1, Y3, Y3
+	VBROADCASTSS bits7fc00000_32<>+0(SB), Y4
+	VMOVUPS      (R8)(SI*1), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VMOVUPS      Y3, (R8)(SI*1)
+	ADDQ         LaneArgs_Across+0(AX), R8
+	ADDQ         LaneArgs_M+8(AX), R9
+	ADDQ         LaneArgs_X+8(AX), R10
+	DECQ         R11
+	JNZ          loop209
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	DECQ         DI
+	JNZ          loop207
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
 // func lanesOrderAVX2F32(args *LaneArgs)
 // Requires: AVX, MMX+
 TEXT ·lanesOrderAVX2F32(SB), NOSPLIT, $0-8
@@ -3693,7 +3793,7 @@ TEXT ·lanesOrderAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop207:
+loop212:
 	VMOVUPS    (BX), Y2
 	VCMPPS     $0x11, (DX), Y2, Y2
 	VMOVUPS    (DX), Y3
@@ -3712,7 +3812,7 @@ loop207:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop207
+	JNZ        loop212
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3728,13 +3828,13 @@ TEXT ·lanesExchangeAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop208:
+loop213:
 	VCMPPS $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop209:
+loop214:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    (R8), Y3
 	VBLENDVPS  Y1, Y3, Y2, Y4
@@ -3744,7 +3844,7 @@ loop209:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop209
+	JNZ        loop214
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -3753,7 +3853,7 @@ loop209:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop208
+	JNZ        loop213
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3769,22 +3869,22 @@ TEXT ·lanesFillAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop210:
+loop215:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop211:
+loop216:
 	VMOVUPS    Y0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop211
+	JNZ        loop216
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop210
+	JNZ        loop215
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3798,7 +3898,7 @@ TEXT ·lanesStreamAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_X+0(AX), BX
 	MOVQ LaneArgs_Width+0(AX), SI
 
-loop212:
+loop217:
 	VMOVUPS  (BX), Y0
 	VMOVNTPS Y0, (DX)
 	VMOVUPS  32(BX), Y0
@@ -3806,7 +3906,7 @@ loop212:
 	ADDQ     $0x40, BX
 	ADDQ     $0x40, DX
 	DECQ     SI
-	JNZ      loop212
+	JNZ      loop217
 	MOVQ     CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3833,14 +3933,14 @@ TEXT ·lanesLowerVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop213:
+loop218:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip214
+	JLT  skip219
 
-chunk215:
+chunk220:
 	IMUL3Q         $+4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -3868,9 +3968,9 @@ chunk215:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip216
+	JLT            skip221
 
-chunk217:
+chunk222:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -3979,9 +4079,9 @@ chunk217:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk217
+	JGE            chunk222
 
-skip216:
+skip221:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -4000,14 +4100,14 @@ skip216:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip218
+	JNE            skip223
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip218:
+skip223:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -4028,13 +4128,13 @@ skip218:
 	VUNPCKHPD      Y7, Y3, Y3
 	VFNMADD231PS   Y4, Y8, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip219
+	JNE            skip224
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip219:
+skip224:
 	LEAQ           (R10)(BX*2), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -4056,14 +4156,14 @@ skip219:
 	VFNMADD231PS   Y4, Y8, Y5
 	VFNMADD231PS   Y2, Y6, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip220
+	JNE            skip225
 	VDIVPS         Y9, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y9, Y9, Y3
 	VCMPPS         $0x08, Y3, Y9, Y3
 	VORPS          Y3, Y0, Y0
 
-skip220:
+skip225:
 	LEAQ           (R10)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -4086,13 +4186,13 @@ skip220:
 	VFNMADD231PS   Y2, Y6, Y1
 	VFNMADD231PS   Y5, Y9, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip221
+	JNE            skip226
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip221:
+skip226:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -4128,16 +4228,16 @@ skip221:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk215
+	JGE          chunk220
 
-skip214:
+skip219:
 	CMPQ 8(SP), $0x00
-	JNE  skip223
-	JMP  done222
+	JNE  skip228
+	JMP  done227
 
-skip223:
+skip228:
 	CMPQ         8(SP), $0x01
-	JNE          skip224
+	JNE          skip229
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -4169,9 +4269,9 @@ skip223:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip225
+	JLT          skip230
 
-chunk226:
+chunk231:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -4202,9 +4302,9 @@ chunk226:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk226
+	JGE            chunk231
 
-skip225:
+skip230:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSS (R10), Y1
 	VBROADCASTSS (R9), Y2
@@ -4227,14 +4327,14 @@ skip225:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip227
+	JNE          skip232
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip227:
+skip232:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+4, (SP), R9
@@ -4260,11 +4360,11 @@ skip227:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, (R9)(SI*1)
 	VMOVSS       X1, (R10)(SI*1)
-	JMP          done222
+	JMP          done227
 
-skip224:
+skip229:
 	CMPQ         8(SP), $0x02
-	JNE          skip228
+	JNE          skip233
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -4296,9 +4396,9 @@ skip224:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip229
+	JLT          skip234
 
-chunk230:
+chunk235:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -4355,9 +4455,9 @@ chunk230:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk230
+	JGE            chunk235
 
-skip229:
+skip234:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R9), Y3
@@ -4380,14 +4480,14 @@ skip229:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip231
+	JNE          skip236
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip231:
+skip236:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD (R9), Y1
@@ -4412,14 +4512,14 @@ skip231:
 	VUNPCKHPD    Y5, Y1, Y1
 	VFNMADD231PS Y4, Y6, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip232
+	JNE          skip237
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip232:
+skip237:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -4446,11 +4546,11 @@ skip232:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(SI*1)
 	VMOVSD       X1, (R10)(SI*1)
-	JMP          done222
+	JMP          done227
 
-skip228:
+skip233:
 	CMPQ         8(SP), $0x03
-	JNE          skip233
+	JNE          skip238
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -4502,9 +4602,9 @@ skip228:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip234
+	JLT          skip239
 
-chunk235:
+chunk240:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -4587,9 +4687,9 @@ chunk235:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk235
+	JGE            chunk240
 
-skip234:
+skip239:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R9), Y3
@@ -4632,14 +4732,14 @@ skip234:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip236
+	JNE          skip241
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip236:
+skip241:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD (R9), Y1
@@ -4684,14 +4784,14 @@ skip236:
 	VUNPCKHPD    Y8, Y1, Y1
 	VFNMADD231PS Y4, Y7, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip237
+	JNE          skip242
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip237:
+skip242:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD (R9), Y1
@@ -4737,14 +4837,14 @@ skip237:
 	VFNMADD231PS Y4, Y7, Y6
 	VFNMADD231PS Y2, Y3, Y6
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip238
+	JNE          skip243
 	VDIVPS       Y9, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y9, Y9, Y1
 	VCMPPS       $0x08, Y1, Y9, Y1
 	VORPS        Y1, Y0, Y0
 
-skip238:
+skip243:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -4794,17 +4894,17 @@ skip238:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 8(R9)(SI*1)
 	VMOVSS       X1, 8(R10)(SI*1)
-	JMP          done222
+	JMP          done227
 
-skip233:
-done222:
+skip238:
+done227:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop213
+	JNZ       loop218
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -4822,14 +4922,14 @@ TEXT ·lanesUpperVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop239:
+loop244:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip240
+	JLT  skip245
 
-chunk241:
+chunk246:
 	IMUL3Q         $-4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -4857,9 +4957,9 @@ chunk241:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip242
+	JLT            skip247
 
-chunk243:
+chunk248:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -4968,9 +5068,9 @@ chunk243:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk243
+	JGE            chunk248
 
-skip242:
+skip247:
 	LEAQ           (R10)(SI*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -4990,13 +5090,13 @@ skip242:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip244
+	JNE            skip249
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip244:
+skip249:
 	LEAQ           (R10)(BX*2), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -5017,14 +5117,14 @@ skip244:
 	VUNPCKHPD      Y7, Y3, Y3
 	VFNMADD231PS   Y1, Y3, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip245
+	JNE            skip250
 	VDIVPS         Y6, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip245:
+skip250:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -5046,13 +5146,13 @@ skip245:
 	VFNMADD231PS   Y5, Y8, Y2
 	VFNMADD231PS   Y1, Y3, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip246
+	JNE            skip251
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip246:
+skip251:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -5074,14 +5174,14 @@ skip246:
 	VFNMADD231PS   Y5, Y9, Y4
 	VFNMADD231PS   Y1, Y3, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip247
+	JNE            skip252
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip247:
+skip252:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -5117,16 +5217,16 @@ skip247:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk241
+	JGE          chunk246
 
-skip240:
+skip245:
 	CMPQ 8(SP), $0x00
-	JNE  skip249
-	JMP  done248
+	JNE  skip254
+	JMP  done253
 
-skip249:
+skip254:
 	CMPQ         8(SP), $0x01
-	JNE          skip250
+	JNE          skip255
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5158,9 +5258,9 @@ skip249:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip251
+	JLT          skip256
 
-chunk252:
+chunk257:
 	LEAQ           (R10)(SI*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -5192,9 +5292,9 @@ chunk252:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk252
+	JGE            chunk257
 
-skip251:
+skip256:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSS 12(R9), Y1
@@ -5218,14 +5318,14 @@ skip251:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip253
+	JNE          skip258
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip253:
+skip258:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-4, (SP), R9
@@ -5251,11 +5351,11 @@ skip253:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done248
+	JMP          done253
 
-skip250:
+skip255:
 	CMPQ         8(SP), $0x02
-	JNE          skip254
+	JNE          skip259
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5287,9 +5387,9 @@ skip250:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip255
+	JLT          skip260
 
-chunk256:
+chunk261:
 	LEAQ           (R10)(BX*2), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -5347,9 +5447,9 @@ chunk256:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk256
+	JGE            chunk261
 
-skip255:
+skip260:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 8(R9), Y1
@@ -5373,14 +5473,14 @@ skip255:
 	VUNPCKLPD    Y5, Y1, Y6
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip257
+	JNE          skip262
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip257:
+skip262:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y1
@@ -5405,14 +5505,14 @@ skip257:
 	VUNPCKHPD    Y5, Y1, Y1
 	VFNMADD231PS Y2, Y3, Y4
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip258
+	JNE          skip263
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip258:
+skip263:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -5439,11 +5539,11 @@ skip258:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 8(R9)(SI*1)
 	VMOVSD       X1, 8(R10)(SI*1)
-	JMP          done248
+	JMP          done253
 
-skip254:
+skip259:
 	CMPQ         8(SP), $0x03
-	JNE          skip259
+	JNE          skip264
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5495,9 +5595,9 @@ skip254:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip260
+	JLT          skip265
 
-chunk261:
+chunk266:
 	LEAQ           (R10)(BX*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -5581,9 +5681,9 @@ chunk261:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk261
+	JGE            chunk266
 
-skip260:
+skip265:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 4(R9), Y1
@@ -5627,14 +5727,14 @@ skip260:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip262
+	JNE          skip267
 	VDIVPS       Y7, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip262:
+skip267:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 4(R9), Y1
@@ -5679,14 +5779,14 @@ skip262:
 	VUNPCKHPD    Y7, Y1, Y1
 	VFNMADD231PS Y6, Y8, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip263
+	JNE          skip268
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip263:
+skip268:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 4(R9), Y1
@@ -5732,14 +5832,14 @@ skip263:
 	VFNMADD231PS Y2, Y3, Y4
 	VFNMADD231PS Y6, Y9, Y4
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip264
+	JNE          skip269
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip264:
+skip269:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -5789,17 +5889,17 @@ skip264:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done248
+	JMP          done253
 
-skip259:
-done248:
+skip264:
+done253:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop239
+	JNZ       loop244
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -5817,14 +5917,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop265:
+loop270:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip266
+	JLT  skip271
 
-chunk267:
+chunk272:
 	IMUL3Q         $-4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -5852,9 +5952,9 @@ chunk267:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip268
+	JLT            skip273
 
-chunk269:
+chunk274:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -5967,9 +6067,9 @@ chunk269:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk269
+	JGE            chunk274
 
-skip268:
+skip273:
 	LEAQ           (R11)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -5989,13 +6089,13 @@ skip268:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip270
+	JNE            skip275
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y7
 	VCMPPS         $0x08, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip270:
+skip275:
 	VFNMADD231PS   Y1, Y8, Y4
 	VFNMADD231PS   Y1, Y6, Y2
 	VFNMADD231PS   Y1, Y9, Y5
@@ -6018,14 +6118,14 @@ skip270:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip271
+	JNE            skip276
 	VDIVPS         Y9, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y9, Y9, Y3
 	VCMPPS         $0x08, Y3, Y9, Y3
 	VORPS          Y3, Y0, Y0
 
-skip271:
+skip276:
 	VFNMADD231PS   Y5, Y8, Y4
 	VFNMADD231PS   Y5, Y6, Y2
 	LEAQ           (R11)(BX*1), R9
@@ -6047,13 +6147,13 @@ skip271:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip272
+	JNE            skip277
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip272:
+skip277:
 	VFNMADD231PS   Y2, Y8, Y4
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
@@ -6073,14 +6173,14 @@ skip272:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip273
+	JNE            skip278
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip273:
+skip278:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -6116,16 +6216,16 @@ skip273:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk267
+	JGE          chunk272
 
-skip266:
+skip271:
 	CMPQ 8(SP), $0x00
-	JNE  skip275
-	JMP  done274
+	JNE  skip280
+	JMP  done279
 
-skip275:
+skip280:
 	CMPQ         8(SP), $0x01
-	JNE          skip276
+	JNE          skip281
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6157,9 +6257,9 @@ skip275:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip277
+	JLT          skip282
 
-chunk278:
+chunk283:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSS 12(R11), Y1
 	VBROADCASTSS 12(R13), Y2
@@ -6264,9 +6364,9 @@ chunk278:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk278
+	JGE          chunk283
 
-skip277:
+skip282:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSS 12(R9), Y1
@@ -6290,14 +6390,14 @@ skip277:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip279
+	JNE          skip284
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip279:
+skip284:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-4, (SP), R9
@@ -6323,11 +6423,11 @@ skip279:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done274
+	JMP          done279
 
-skip276:
+skip281:
 	CMPQ         8(SP), $0x02
-	JNE          skip280
+	JNE          skip285
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6359,9 +6459,9 @@ skip276:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip281
+	JLT          skip286
 
-chunk282:
+chunk287:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 8(R11), Y1
 	VBROADCASTSD 8(R13), Y3
@@ -6474,9 +6574,9 @@ chunk282:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk282
+	JGE          chunk287
 
-skip281:
+skip286:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y1
@@ -6500,14 +6600,14 @@ skip281:
 	VUNPCKLPD    Y5, Y1, Y7
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip283
+	JNE          skip288
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip283:
+skip288:
 	VFNMADD231PS Y2, Y6, Y4
 	LEAQ         (R11)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
@@ -6532,14 +6632,14 @@ skip283:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip284
+	JNE          skip289
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip284:
+skip289:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -6566,11 +6666,11 @@ skip284:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 8(R9)(SI*1)
 	VMOVSD       X1, 8(R10)(SI*1)
-	JMP          done274
+	JMP          done279
 
-skip280:
+skip285:
 	CMPQ         8(SP), $0x03
-	JNE          skip285
+	JNE          skip290
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6622,9 +6722,9 @@ skip280:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip286
+	JLT          skip291
 
-chunk287:
+chunk292:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 4(R11), Y1
 	VBROADCASTSD 4(R13), Y3
@@ -6825,9 +6925,9 @@ chunk287:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk287
+	JGE          chunk292
 
-skip286:
+skip291:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 4(R9), Y1
@@ -6871,14 +6971,14 @@ skip286:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip288
+	JNE          skip293
 	VDIVPS       Y9, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y9, Y9, Y1
 	VCMPPS       $0x08, Y1, Y9, Y1
 	VORPS        Y1, Y0, Y0
 
-skip288:
+skip293:
 	VFNMADD231PS Y6, Y7, Y4
 	VFNMADD231PS Y6, Y3, Y2
 	LEAQ         (R11)(BX*2), R9
@@ -6924,14 +7024,14 @@ skip288:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip289
+	JNE          skip294
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip289:
+skip294:
 	VFNMADD231PS Y2, Y7, Y4
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
@@ -6976,14 +7076,14 @@ skip289:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip290
+	JNE          skip295
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip290:
+skip295:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -7033,17 +7133,17 @@ skip290:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done274
+	JMP          done279
 
-skip285:
-done274:
+skip290:
+done279:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop265
+	JNZ       loop270
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -7061,14 +7161,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop291:
+loop296:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip292
+	JLT  skip297
 
-chunk293:
+chunk298:
 	IMUL3Q         $+4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -7096,9 +7196,9 @@ chunk293:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip294
+	JLT            skip299
 
-chunk295:
+chunk300:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -7211,9 +7311,9 @@ chunk295:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk295
+	JGE            chunk300
 
-skip294:
+skip299:
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -7232,13 +7332,13 @@ skip294:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip296
+	JNE            skip301
 	VDIVPS         Y8, Y4, Y4
 	VSUBPS         Y8, Y8, Y7
 	VCMPPS         $0x08, Y7, Y8, Y7
 	VORPS          Y7, Y0, Y0
 
-skip296:
+skip301:
 	VFNMADD231PS   Y4, Y6, Y2
 	VFNMADD231PS   Y4, Y9, Y5
 	VFNMADD231PS   Y4, Y3, Y1
@@ -7261,13 +7361,13 @@ skip296:
 	VUNPCKLPD      Y7, Y3, Y8
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip297
+	JNE            skip302
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y7
 	VCMPPS         $0x08, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip297:
+skip302:
 	VFNMADD231PS   Y2, Y8, Y5
 	VFNMADD231PS   Y2, Y3, Y1
 	LEAQ           (R11)(BX*2), R9
@@ -7289,13 +7389,13 @@ skip297:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip298
+	JNE            skip303
 	VDIVPS         Y6, Y5, Y5
 	VSUBPS         Y6, Y6, Y7
 	VCMPPS         $0x08, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip298:
+skip303:
 	VFNMADD231PS   Y5, Y3, Y1
 	LEAQ           (R11)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
@@ -7316,13 +7416,13 @@ skip298:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip299
+	JNE            skip304
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip299:
+skip304:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -7358,16 +7458,16 @@ skip299:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk293
+	JGE          chunk298
 
-skip292:
+skip297:
 	CMPQ 8(SP), $0x00
-	JNE  skip301
-	JMP  done300
+	JNE  skip306
+	JMP  done305
 
-skip301:
+skip306:
 	CMPQ         8(SP), $0x01
-	JNE          skip302
+	JNE          skip307
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -7399,9 +7499,9 @@ skip301:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip303
+	JLT          skip308
 
-chunk304:
+chunk309:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSS (R11), Y1
 	VBROADCASTSS (R13), Y2
@@ -7506,9 +7606,9 @@ chunk304:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk304
+	JGE          chunk309
 
-skip303:
+skip308:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSS (R11), Y1
 	VBROADCASTSS (R9), Y2
@@ -7531,14 +7631,14 @@ skip303:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip305
+	JNE          skip310
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip305:
+skip310:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+4, (SP), R9
@@ -7564,11 +7664,11 @@ skip305:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, (R9)(SI*1)
 	VMOVSS       X1, (R10)(SI*1)
-	JMP          done300
+	JMP          done305
 
-skip302:
+skip307:
 	CMPQ         8(SP), $0x02
-	JNE          skip306
+	JNE          skip311
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -7600,9 +7700,9 @@ skip302:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip307
+	JLT          skip312
 
-chunk308:
+chunk313:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R13), Y3
@@ -7715,9 +7815,9 @@ chunk308:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk308
+	JGE          chunk313
 
-skip307:
+skip312:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R9), Y3
@@ -7740,14 +7840,14 @@ skip307:
 	VUNPCKLPD    Y5, Y1, Y7
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip309
+	JNE          skip314
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip309:
+skip314:
 	VFNMADD231PS Y4, Y3, Y2
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
@@ -7772,14 +7872,14 @@ skip309:
 	VUNPCKLPD    Y5, Y1, Y6
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip310
+	JNE          skip315
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip310:
+skip315:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -7806,11 +7906,11 @@ skip310:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(SI*1)
 	VMOVSD       X1, (R10)(SI*1)
-	JMP          done300
+	JMP          done305
 
-skip306:
+skip311:
 	CMPQ         8(SP), $0x03
-	JNE          skip311
+	JNE          skip316
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -7862,9 +7962,9 @@ skip306:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip312
+	JLT          skip317
 
-chunk313:
+chunk318:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R13), Y3
@@ -8065,9 +8165,9 @@ chunk313:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk313
+	JGE          chunk318
 
-skip312:
+skip317:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R9), Y3
@@ -8110,14 +8210,14 @@ skip312:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip314
+	JNE          skip319
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip314:
+skip319:
 	VFNMADD231PS Y4, Y3, Y2
 	VFNMADD231PS Y4, Y9, Y6
 	LEAQ         (R11)(BX*1), R9
@@ -8163,14 +8263,14 @@ skip314:
 	VUNPCKLPD    Y7, Y1, Y5
 	VUNPCKHPD    Y7, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip315
+	JNE          skip320
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip315:
+skip320:
 	VFNMADD231PS Y2, Y8, Y6
 	LEAQ         (R11)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
@@ -8215,14 +8315,14 @@ skip315:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip316
+	JNE          skip321
 	VDIVPS       Y7, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip316:
+skip321:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -8272,17 +8372,17 @@ skip316:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 8(R9)(SI*1)
 	VMOVSS       X1, 8(R10)(SI*1)
-	JMP          done300
+	JMP          done305
 
-skip311:
-done300:
+skip316:
+done305:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop291
+	JNZ       loop296
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -8300,7 +8400,7 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X1, Y1
 	VUNPCKLPS    Y1, Y0, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip317
+	JEQ          skip322
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -8316,10 +8416,10 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop318:
+loop323:
 	MOVQ $0x00000000, R10
 
-strip319:
+strip324:
 	VMASKMOVPS (SI)(R10*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	VMASKMOVPS (R8)(R10*1), Y1, Y4
@@ -8329,7 +8429,7 @@ strip319:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row320:
+row325:
 	VBROADCASTSS (BX)(R13*1), Y5
 	VFMADD213PS  Y2, Y3, Y5
 	VBROADCASTSS (DI)(R13*1), Y6
@@ -8340,16 +8440,16 @@ row320:
 	SUBQ         $0x04, R12
 	ADDQ         $0x04, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row320
+	JLT          row325
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip321
+	JGE          skip326
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip319
+	JMP          strip324
 
-skip321:
+skip326:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -8357,11 +8457,11 @@ skip321:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop318
+	JNZ  loop323
 	VZEROUPPER
 	RET
 
-skip317:
+skip322:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -8375,10 +8475,10 @@ skip317:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop322:
+loop327:
 	MOVQ $0x00000000, R8
 
-strip323:
+strip328:
 	VMASKMOVPS (SI)(R8*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -8386,7 +8486,7 @@ strip323:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row324:
+row329:
 	VBROADCASTSS (BX)(R11*1), Y4
 	VFMADD213PS  Y2, Y3, Y4
 	VANDPS       (R10), Y4, Y4
@@ -8395,22 +8495,22 @@ row324:
 	SUBQ         $0x04, R10
 	ADDQ         $0x04, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row324
+	JLT          row329
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip325
+	JGE          skip330
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip323
+	JMP          strip328
 
-skip325:
+skip330:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop322
+	JNZ  loop327
 	VZEROUPPER
 	RET
 
@@ -8448,12 +8548,12 @@ TEXT ·lanesCopyAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop326:
+loop331:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop327:
+loop332:
 	VMOVUPS     (DI), Y3
 	VMOVUPS     32(DI), Y4
 	VFMADD213PS Y2, Y0, Y3
@@ -8463,7 +8563,7 @@ loop327:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop327
+	JNZ         loop332
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -8471,7 +8571,7 @@ loop327:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop326
+	JNZ         loop331
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -8485,9 +8585,9 @@ TEXT ·lanesDotAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip328
+	JLT  skip333
 
-chunk329:
+chunk334:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -8509,7 +8609,7 @@ chunk329:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop330:
+loop335:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -8526,9 +8626,9 @@ loop330:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip331
+	JLE     skip336
 
-loop332:
+loop337:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPS       Y0, Y10, Y10
@@ -8559,11 +8659,11 @@ loop332:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop332
+	JNZ          loop337
 
-skip331:
+skip336:
 	TESTQ        DI, DI
-	JEQ          skip333
+	JEQ          skip338
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y11
@@ -8620,7 +8720,7 @@ skip331:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip333:
+skip338:
 	MOVQ       DX, R13
 	VMOVUPS    Y1, (R13)
 	VMOVUPS    Y2, 32(R13)
@@ -8642,20 +8742,20 @@ skip333:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop330
+	JNZ        loop335
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk329
+	JGE        chunk334
 
-skip328:
+skip333:
 	CMPQ 8(SP), $0x00
-	JNE  skip335
-	JMP  done334
+	JNE  skip340
+	JMP  done339
 
-skip335:
+skip340:
 	CMPQ         8(SP), $0x01
-	JNE          skip336
+	JNE          skip341
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -8675,7 +8775,7 @@ skip335:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop337:
+loop342:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -8683,9 +8783,9 @@ loop337:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip338
+	JLE     skip343
 
-loop339:
+loop344:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPS       Y0, Y4, Y4
@@ -8698,11 +8798,11 @@ loop339:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop339
+	JNZ          loop344
 
-skip338:
+skip343:
 	TESTQ        DI, DI
-	JEQ          skip340
+	JEQ          skip345
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSS bits80000000_32<>+0(SB), Y5
@@ -8735,7 +8835,7 @@ skip338:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip340:
+skip345:
 	MOVQ       DX, R11
 	VMOVUPS    Y1, (R11)
 	VMOVUPS    Y2, 32(R11)
@@ -8748,12 +8848,12 @@ skip340:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop337
-	JMP        done334
+	JNZ        loop342
+	JMP        done339
 
-skip336:
+skip341:
 	CMPQ         8(SP), $0x02
-	JNE          skip341
+	JNE          skip346
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -8774,7 +8874,7 @@ skip336:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop342:
+loop347:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -8785,9 +8885,9 @@ loop342:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip343
+	JLE     skip348
 
-loop344:
+loop349:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPS       Y0, Y6, Y6
@@ -8806,11 +8906,11 @@ loop344:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop344
+	JNZ          loop349
 
-skip343:
+skip348:
 	TESTQ        DI, DI
-	JEQ          skip345
+	JEQ          skip350
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSS bits80000000_32<>+0(SB), Y7
@@ -8851,7 +8951,7 @@ skip343:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip345:
+skip350:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -8867,12 +8967,12 @@ skip345:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop342
-	JMP        done334
+	JNZ        loop347
+	JMP        done339
 
-skip341:
+skip346:
 	CMPQ         8(SP), $0x03
-	JNE          skip346
+	JNE          skip351
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -8894,7 +8994,7 @@ skip341:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop347:
+loop352:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -8908,9 +9008,9 @@ loop347:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip348
+	JLE     skip353
 
-loop349:
+loop354:
 	VMOVUPS      (R12), Y7
 	VMOVUPS      32(R12), Y8
 	VXORPS       Y0, Y8, Y8
@@ -8935,11 +9035,11 @@ loop349:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop349
+	JNZ          loop354
 
-skip348:
+skip353:
 	TESTQ        DI, DI
-	JEQ          skip350
+	JEQ          skip355
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VBROADCASTSS bits80000000_32<>+0(SB), Y9
@@ -8988,7 +9088,7 @@ skip348:
 	VMOVUPS      Y9, Y5
 	VMOVUPS      Y7, Y6
 
-skip350:
+skip355:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -9007,11 +9107,11 @@ skip350:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop347
-	JMP        done334
+	JNZ        loop352
+	JMP        done339
 
-skip346:
-done334:
+skip351:
+done339:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9025,9 +9125,9 @@ TEXT ·lanesSubstituteAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip351
+	JLT  skip356
 
-chunk352:
+chunk357:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -9043,7 +9143,7 @@ chunk352:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop353:
+loop358:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -9060,9 +9160,9 @@ loop353:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip354
+	JLE     skip359
 
-loop355:
+loop360:
 	VMOVUPS      (R13), Y8
 	VMOVUPS      32(R13), Y9
 	VMOVUPS      (R12), Y10
@@ -9092,12 +9192,12 @@ loop355:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop355
+	JNZ          loop360
 
-skip354:
+skip359:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip356
+	JEQ          skip361
 	VMOVUPS      (R12), Y8
 	VMOVUPS      32(R12), Y9
 	VBROADCASTSS bits80000000_32<>+0(SB), Y10
@@ -9130,7 +9230,7 @@ skip354:
 	VMOVUPS      Y10, Y0
 	VMOVUPS      Y8, Y1
 
-skip356:
+skip361:
 	VMOVUPS      Y0, (R13)
 	VMOVUPS      Y1, 32(R13)
 	VMOVUPS      (R12)(R9*1), Y8
@@ -9154,7 +9254,7 @@ skip356:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip357
+	JEQ          skip362
 	VMOVUPS      (R12)(R9*1), Y0
 	VMOVUPS      32(R12)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
@@ -9187,7 +9287,7 @@ skip356:
 	VMOVUPS      Y8, Y2
 	VMOVUPS      Y0, Y3
 
-skip357:
+skip362:
 	VMOVUPS      Y2, (R13)
 	VMOVUPS      Y3, 32(R13)
 	VMOVUPS      (R12)(R9*2), Y0
@@ -9205,7 +9305,7 @@ skip357:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip358
+	JEQ          skip363
 	VMOVUPS      (R12)(R9*2), Y0
 	VMOVUPS      32(R12)(R9*2), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -9237,7 +9337,7 @@ skip357:
 	VFMADD231PS  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip358:
+skip363:
 	VMOVUPS      Y4, (R13)
 	VMOVUPS      Y5, 32(R13)
 	VMOVUPS      (R12)(R10*1), Y0
@@ -9249,7 +9349,7 @@ skip358:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip359
+	JEQ          skip364
 	VMOVUPS      (R12)(R10*1), Y0
 	VMOVUPS      32(R12)(R10*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -9282,7 +9382,7 @@ skip358:
 	VMOVUPS      Y4, Y6
 	VMOVUPS      Y0, Y7
 
-skip359:
+skip364:
 	VMOVUPS    Y6, (R13)
 	VMOVUPS    Y7, 32(R13)
 	ADDQ       R8, R12
@@ -9294,20 +9394,20 @@ skip359:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop353
+	JNZ        loop358
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk352
+	JGE        chunk357
 
-skip351:
+skip356:
 	CMPQ 8(SP), $0x00
-	JNE  skip361
-	JMP  done360
+	JNE  skip366
+	JMP  done365
 
-skip361:
+skip366:
 	CMPQ  8(SP), $0x01
-	JNE   skip362
+	JNE   skip367
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -9321,7 +9421,7 @@ skip361:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop363:
+loop368:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
@@ -9329,9 +9429,9 @@ loop363:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip364
+	JLE     skip369
 
-loop365:
+loop370:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R10), Y4
@@ -9343,12 +9443,12 @@ loop365:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop365
+	JNZ          loop370
 
-skip364:
+skip369:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip366
+	JEQ          skip371
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
@@ -9381,7 +9481,7 @@ skip364:
 	VMOVUPS      Y4, Y0
 	VMOVUPS      Y2, Y1
 
-skip366:
+skip371:
 	VMOVUPS    Y0, (R11)
 	VMOVUPS    Y1, 32(R11)
 	ADDQ       R8, R10
@@ -9393,12 +9493,12 @@ skip366:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop363
-	JMP        done360
+	JNZ        loop368
+	JMP        done365
 
-skip362:
+skip367:
 	CMPQ  8(SP), $0x02
-	JNE   skip367
+	JNE   skip372
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -9413,7 +9513,7 @@ skip362:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop368:
+loop373:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -9424,9 +9524,9 @@ loop368:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip369
+	JLE     skip374
 
-loop370:
+loop375:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      32(R12), Y5
 	VMOVUPS      (R11), Y6
@@ -9444,12 +9544,12 @@ loop370:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop370
+	JNZ          loop375
 
-skip369:
+skip374:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip371
+	JEQ          skip376
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VBROADCASTSS bits80000000_32<>+0(SB), Y6
@@ -9482,7 +9582,7 @@ skip369:
 	VMOVUPS      Y6, Y0
 	VMOVUPS      Y4, Y1
 
-skip371:
+skip376:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y4
@@ -9494,7 +9594,7 @@ skip371:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip372
+	JEQ          skip377
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
@@ -9527,7 +9627,7 @@ skip371:
 	VMOVUPS      Y4, Y2
 	VMOVUPS      Y0, Y3
 
-skip372:
+skip377:
 	VMOVUPS    Y2, (R12)
 	VMOVUPS    Y3, 32(R12)
 	ADDQ       R8, R11
@@ -9539,12 +9639,12 @@ skip372:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop368
-	JMP        done360
+	JNZ        loop373
+	JMP        done365
 
-skip367:
+skip372:
 	CMPQ  8(SP), $0x03
-	JNE   skip373
+	JNE   skip378
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -9560,7 +9660,7 @@ skip367:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop374:
+loop379:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -9574,9 +9674,9 @@ loop374:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip375
+	JLE     skip380
 
-loop376:
+loop381:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R11), Y8
@@ -9600,12 +9700,12 @@ loop376:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop376
+	JNZ          loop381
 
-skip375:
+skip380:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip377
+	JEQ          skip382
 	VMOVUPS      (R11), Y6
 	VMOVUPS      32(R11), Y7
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
@@ -9638,7 +9738,7 @@ skip375:
 	VMOVUPS      Y8, Y0
 	VMOVUPS      Y6, Y1
 
-skip377:
+skip382:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y6
@@ -9656,7 +9756,7 @@ skip377:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip378
+	JEQ          skip383
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y6
@@ -9689,7 +9789,7 @@ skip377:
 	VMOVUPS      Y6, Y2
 	VMOVUPS      Y0, Y3
 
-skip378:
+skip383:
 	VMOVUPS      Y2, (R12)
 	VMOVUPS      Y3, 32(R12)
 	VMOVUPS      (R11)(R9*2), Y0
@@ -9701,7 +9801,7 @@ skip378:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip379
+	JEQ          skip384
 	VMOVUPS      (R11)(R9*2), Y0
 	VMOVUPS      32(R11)(R9*2), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -9733,7 +9833,7 @@ skip378:
 	VFMADD231PS  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip379:
+skip384:
 	VMOVUPS    Y4, (R12)
 	VMOVUPS    Y5, 32(R12)
 	ADDQ       R8, R11
@@ -9745,11 +9845,11 @@ skip379:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop374
-	JMP        done360
+	JNZ        loop379
+	JMP        done365
 
-skip373:
-done360:
+skip378:
+done365:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9765,7 +9865,7 @@ TEXT ·lanesPivotAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop380:
+loop385:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPS Y2, Y0, Y2
@@ -9777,9 +9877,9 @@ loop380:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip381
+	JLE     skip386
 
-loop382:
+loop387:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -9791,9 +9891,9 @@ loop382:
 	VBLENDVPS Y6, Y5, Y2, Y2
 	VBLENDVPS Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop382
+	JNZ       loop387
 
-skip381:
+skip386:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSWB    X2, X2, X2
@@ -9805,7 +9905,7 @@ skip381:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop380
+	JNZ          loop385
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9822,7 +9922,7 @@ TEXT ·lanesDivideAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop383:
+loop388:
 	VMOVUPS      (BX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDNPS      Y3, Y0, Y5
@@ -9854,7 +9954,7 @@ loop383:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop384:
+loop389:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VMULPS       Y5, Y6, Y6
@@ -9867,7 +9967,7 @@ loop384:
 	VMOVUPS      Y9, 32(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop384
+	JNZ          loop389
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -9875,7 +9975,7 @@ loop384:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop383
+	JNZ          loop388
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9891,7 +9991,7 @@ TEXT ·lanesRootAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop385:
+loop390:
 	VSQRTPS (DX), Y2
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y0, 32(DX)
@@ -9901,9 +10001,9 @@ loop385:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip386
+	JLE     skip391
 
-loop387:
+loop392:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMOVUPS 32(R8), Y4
@@ -9915,9 +10015,9 @@ loop387:
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y0, 32(DI)
 	DECQ    R9
-	JNZ     loop387
+	JNZ     loop392
 
-skip386:
+skip391:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -9925,7 +10025,7 @@ skip386:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop385
+	JNZ        loop390
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9939,11 +10039,11 @@ TEXT ·lanesCheckAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop388:
+loop393:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop389:
+loop394:
 	VMOVUPS      (DI), Y0
 	VMOVUPS      32(DI), Y1
 	VSUBPS       Y0, Y0, Y2
@@ -9958,14 +10058,14 @@ loop389:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop389
+	JNZ          loop394
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop388
+	JNZ          loop393
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -9983,14 +10083,14 @@ TEXT ·lanesDetAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop390:
+loop395:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop391:
+loop396:
 	VANDNPS      Y2, Y0, Y5
 	VANDNPS      Y3, Y0, Y6
 	VORPS        Y6, Y5, Y5
@@ -10035,24 +10135,24 @@ loop391:
 	VBLENDVPS    Y5, Y6, Y3, Y3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop391
+	JNZ          loop396
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip392
+	JLE          skip397
 
-loop393:
+loop398:
 	VPMOVZXBD (R8), Y6
 	VPCMPEQD  Y1, Y6, Y6
 	VXORPS    Y0, Y5, Y7
 	VBLENDVPS Y6, Y5, Y7, Y5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop393
+	JNZ       loop398
 
-skip392:
+skip397:
 	VMULPS     Y5, Y2, Y2
 	VMULPS     Y5, Y3, Y3
 	VMOVUPS    Y2, (SI)
@@ -10066,7 +10166,7 @@ skip392:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop390
+	JNZ        loop395
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10082,7 +10182,7 @@ TEXT ·lanesHouseholderAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop394:
+loop399:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPS Y2, Y0, Y4
@@ -10094,9 +10194,9 @@ loop394:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip395
+	JLE     skip400
 
-loop396:
+loop401:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y6
 	VMOVUPS 32(DI), Y7
@@ -10107,9 +10207,9 @@ loop396:
 	VMAXPS  Y6, Y4, Y4
 	VORPS   Y7, Y5, Y5
 	DECQ    R8
-	JNZ     loop396
+	JNZ     loop401
 
-skip395:
+skip400:
 	VCMPPS       $0x00, Y1, Y5, Y5
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y6
 	VANDPS       Y6, Y4, Y4
@@ -10121,7 +10221,7 @@ skip395:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop397:
+loop402:
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VMULPS       Y4, Y7, Y7
@@ -10130,7 +10230,7 @@ loop397:
 	VFMADD231PS  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop397
+	JNZ          loop402
 	VMULPS       Y4, Y2, Y7
 	VMULPS       Y4, Y3, Y3
 	VSQRTPS      Y6, Y6
@@ -10163,9 +10263,9 @@ loop397:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip398
+	JLE          skip403
 
-loop399:
+loop404:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
@@ -10178,9 +10278,9 @@ loop399:
 	VMOVUPS      Y7, (DI)
 	VMOVUPS      Y8, 32(DI)
 	DECQ         R8
-	JNZ          loop399
+	JNZ          loop404
 
-skip398:
+skip403:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10188,7 +10288,7 @@ skip398:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop394
+	JNZ        loop399
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10202,9 +10302,9 @@ TEXT ·lanesReflectAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip400
+	JLT  skip405
 
-chunk401:
+chunk406:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10217,7 +10317,7 @@ chunk401:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop402:
+loop407:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -10237,9 +10337,9 @@ loop402:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip403
+	JLE          skip408
 
-loop404:
+loop409:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPS       Y8, Y9, Y9
@@ -10270,9 +10370,9 @@ loop404:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop404
+	JNZ          loop409
 
-skip403:
+skip408:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Y8
@@ -10331,9 +10431,9 @@ skip403:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip405
+	JLE          skip410
 
-loop406:
+loop411:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -10371,9 +10471,9 @@ loop406:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop406
+	JNZ          loop411
 
-skip405:
+skip410:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10382,20 +10482,20 @@ skip405:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop402
+	JNZ        loop407
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk401
+	JGE        chunk406
 
-skip400:
+skip405:
 	CMPQ 8(SP), $0x00
-	JNE  skip408
-	JMP  done407
+	JNE  skip413
+	JMP  done412
 
-skip408:
+skip413:
 	CMPQ  8(SP), $0x01
-	JNE   skip409
+	JNE   skip414
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10406,7 +10506,7 @@ skip408:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop410:
+loop415:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -10417,9 +10517,9 @@ loop410:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip411
+	JLE          skip416
 
-loop412:
+loop417:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPS       Y2, Y3, Y3
@@ -10432,9 +10532,9 @@ loop412:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop412
+	JNZ          loop417
 
-skip411:
+skip416:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Y2
@@ -10460,9 +10560,9 @@ skip411:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip413
+	JLE          skip418
 
-loop414:
+loop419:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -10476,9 +10576,9 @@ loop414:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop414
+	JNZ          loop419
 
-skip413:
+skip418:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10487,12 +10587,12 @@ skip413:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop410
-	JMP        done407
+	JNZ        loop415
+	JMP        done412
 
-skip409:
+skip414:
 	CMPQ  8(SP), $0x02
-	JNE   skip415
+	JNE   skip420
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10504,7 +10604,7 @@ skip409:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop416:
+loop421:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -10518,9 +10618,9 @@ loop416:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip417
+	JLE          skip422
 
-loop418:
+loop423:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPS       Y4, Y5, Y5
@@ -10539,9 +10639,9 @@ loop418:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop418
+	JNZ          loop423
 
-skip417:
+skip422:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Y4
@@ -10578,9 +10678,9 @@ skip417:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip419
+	JLE          skip424
 
-loop420:
+loop425:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -10602,9 +10702,9 @@ loop420:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop420
+	JNZ          loop425
 
-skip419:
+skip424:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10613,12 +10713,12 @@ skip419:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop416
-	JMP        done407
+	JNZ        loop421
+	JMP        done412
 
-skip415:
+skip420:
 	CMPQ  8(SP), $0x03
-	JNE   skip421
+	JNE   skip426
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10631,7 +10731,7 @@ skip415:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop422:
+loop427:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -10648,9 +10748,9 @@ loop422:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip423
+	JLE          skip428
 
-loop424:
+loop429:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VXORPS       Y6, Y7, Y7
@@ -10675,9 +10775,9 @@ loop424:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop424
+	JNZ          loop429
 
-skip423:
+skip428:
 	VXORPS       X6, X6, X6
 	VCVTSD2SS    LaneArgs_Im+0(AX), X6, X6
 	VBROADCASTSS X6, Y6
@@ -10725,9 +10825,9 @@ skip423:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip425
+	JLE          skip430
 
-loop426:
+loop431:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VMOVUPS      (R12), Y6
@@ -10757,9 +10857,9 @@ loop426:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop426
+	JNZ          loop431
 
-skip425:
+skip430:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10768,11 +10868,11 @@ skip425:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop422
-	JMP        done407
+	JNZ        loop427
+	JMP        done412
 
-skip421:
-done407:
+skip426:
+done412:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10788,18 +10888,18 @@ TEXT ·lanesNormalizeAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop427:
+loop432:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop428:
+loop433:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop429:
+loop434:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VANDNPS      Y4, Y0, Y6
@@ -10812,11 +10912,11 @@ loop429:
 	VORPS        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop429
+	JNZ          loop434
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop428
+	JNZ          loop433
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y4
 	VANDPS       Y4, Y2, Y2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Y4
@@ -10830,11 +10930,11 @@ loop429:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop430:
+loop435:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop431:
+loop436:
 	VMOVUPS    (R10), Y3
 	VMOVUPS    32(R10), Y4
 	VMULPS     Y2, Y3, Y3
@@ -10843,11 +10943,11 @@ loop431:
 	VMOVUPS    Y4, 32(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop431
+	JNZ        loop436
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop430
+	JNZ        loop435
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10855,7 +10955,7 @@ loop431:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop427
+	JNZ        loop432
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10874,19 +10974,19 @@ TEXT ·lanesScaleAVX2F32Complex(SB), NOSPLIT, $0-8
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop432:
+loop437:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop433:
+loop438:
 	VMOVUPS (R8), Y1
 	VMOVUPS 32(R8), Y2
 	VXORPS  Y0, Y2, Y2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop434:
+loop439:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VMULPS       Y1, Y3, Y5
@@ -10897,11 +10997,11 @@ loop434:
 	VMOVUPS      Y6, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop434
+	JNZ          loop439
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop433
+	JNZ          loop438
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -10909,7 +11009,7 @@ loop434:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop432
+	JNZ          loop437
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10927,17 +11027,17 @@ TEXT ·lanesPhaseAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3e800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop435:
+loop440:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop436:
+loop441:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop437:
+loop442:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VMULPS       Y4, Y4, Y4
@@ -10945,7 +11045,7 @@ loop437:
 	VMAXPS       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop437
+	JNZ          loop442
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VMULPS       Y2, Y3, Y6
@@ -10953,7 +11053,7 @@ loop437:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop438:
+loop443:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VMULPS       Y8, Y8, Y10
@@ -10964,7 +11064,7 @@ loop438:
 	VBLENDVPS    Y10, Y9, Y5, Y5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop438
+	JNZ          loop443
 	VXORPS       Y0, Y5, Y6
 	VMULPS       Y4, Y4, Y7
 	VFMADD231PS  Y5, Y5, Y7
@@ -10979,7 +11079,7 @@ loop438:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop439:
+loop444:
 	VMOVUPS      (R10), Y7
 	VMOVUPS      32(R10), Y8
 	VMULPS       Y7, Y7, Y9
@@ -10996,11 +11096,11 @@ loop439:
 	VMOVUPS      Y11, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop439
+	JNZ          loop444
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop436
+	JNZ          loop441
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -11008,13 +11108,119 @@ loop439:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop435
+	JNZ          loop440
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 DATA bits3e800000_32<>+0(SB)/4, $0x3e800000
 GLOBL bits3e800000_32<>(SB), RODATA|NOPTR, $4
+
+// func lanesGapsAVX2F32Complex(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesGapsAVX2F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_Y+0(AX), SI
+	SUBQ         DX, SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop445:
+	VXORPS Y2, Y2, Y2
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop446:
+	VANDNPS      (R8), Y0, Y3
+	VMAXPS       Y3, Y2, Y2
+	ADDQ         LaneArgs_X+8(AX), R8
+	DECQ         R9
+	JNZ          loop446
+	VXORPS       X3, X3, X3
+	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
+	VBROADCASTSS X3, Y3
+	VMULPS       Y3, Y2, Y2
+	MOVQ         DX, R8
+	MOVQ         DX, R9
+	MOVQ         BX, R10
+	MOVQ         LaneArgs_Width+0(AX), R11
+
+loop447:
+	VMOVUPS (R10), Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    R8, R12
+	MOVQ    R9, R13
+	MOVQ    BX, R14
+	MOVQ    LaneArgs_Width+0(AX), R15
+
+loop448:
+	VSUBPS       (R14), Y3, Y6
+	VXORPS       X7, X7, X7
+	VCVTSD2SS    LaneArgs_Re+0(AX), X7, X7
+	VBROADCASTSS X7, Y7
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip449
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
+	VSUBPS       Y7, Y8, Y8
+	VMULPS       (R14), Y8, Y8
+	VFMADD231PS  Y3, Y7, Y8
+	VADDPS       (R14), Y3, Y7
+	VDIVPS       Y7, Y8, Y7
+
+skip449:
+	VANDNPS      Y6, Y0, Y8
+	VCMPPS       $0x12, Y2, Y8, Y8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VADDPS       Y9, Y4, Y9
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VDIVPS       Y6, Y7, Y6
+	VBLENDVPS    Y8, Y1, Y6, Y6
+	VMOVUPS      (R12), Y7
+	VORPS        Y7, Y5, Y5
+	VMOVUPS      (R12)(SI*1), Y8
+	VSUBPS       (R13), Y7, Y7
+	VFMADD231PS  Y7, Y6, Y8
+	VMOVUPS      Y8, (R12)(SI*1)
+	VMOVUPS      32(R12), Y7
+	VORPS        Y7, Y5, Y5
+	VMOVUPS      32(R12)(SI*1), Y8
+	VADDPS       32(R13), Y7, Y7
+	VFMADD231PS  Y7, Y6, Y8
+	VMOVUPS      Y8, 32(R12)(SI*1)
+	ADDQ         LaneArgs_M+8(AX), R12
+	ADDQ         LaneArgs_Across+0(AX), R13
+	ADDQ         LaneArgs_X+8(AX), R14
+	DECQ         R15
+	JNZ          loop448
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y5, Y1, Y3
+	VCMPPS       $0x04, Y1, Y3, Y3
+	VBROADCASTSS bits7fc00000_32<>+0(SB), Y4
+	VMOVUPS      (R8)(SI*1), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VMOVUPS      Y3, (R8)(SI*1)
+	ADDQ         LaneArgs_Across+0(AX), R8
+	ADDQ         LaneArgs_M+8(AX), R9
+	ADDQ         LaneArgs_X+8(AX), R10
+	DECQ         R11
+	JNZ          loop447
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	DECQ         DI
+	JNZ          loop445
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
 
 // func lanesExchangeAVX2F32Complex(args *LaneArgs)
 // Requires: AVX, MMX+
@@ -11027,13 +11233,13 @@ TEXT ·lanesExchangeAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop440:
+loop450:
 	VCMPPS $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop441:
+loop451:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    32(R9), Y3
 	VMOVUPS    (R8), Y4
@@ -11049,7 +11255,7 @@ loop441:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop441
+	JNZ        loop451
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -11058,7 +11264,7 @@ loop441:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop440
+	JNZ        loop450
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11075,14 +11281,14 @@ TEXT ·lanesLowerVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop442:
+loop452:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip443
+	JLT  skip453
 
-chunk444:
+chunk454:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -11117,9 +11323,9 @@ chunk444:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip445
+	JLT            skip455
 
-chunk446:
+chunk456:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -11192,9 +11398,9 @@ chunk446:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk446
+	JGE            chunk456
 
-skip445:
+skip455:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -11213,7 +11419,7 @@ skip445:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip447
+	JNE            skip457
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -11253,7 +11459,7 @@ skip445:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip447:
+skip457:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -11277,7 +11483,7 @@ skip447:
 	VFMADD231PS    Y2, Y6, Y5
 	VFNMADD231PS   Y4, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip448
+	JNE            skip458
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y6
 	VANDNPS        Y9, Y6, Y7
 	VANDNPS        Y3, Y6, Y6
@@ -11317,7 +11523,7 @@ skip447:
 	VCMPPS         $0x1a, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip448:
+skip458:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -11356,16 +11562,16 @@ skip448:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk444
+	JGE          chunk454
 
-skip443:
+skip453:
 	CMPQ 8(SP), $0x00
-	JNE  skip450
-	JMP  done449
+	JNE  skip460
+	JMP  done459
 
-skip450:
+skip460:
 	CMPQ         8(SP), $0x01
-	JNE          skip451
+	JNE          skip461
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -11403,9 +11609,9 @@ skip450:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x02
-	JLT          skip452
+	JLT          skip462
 
-chunk453:
+chunk463:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R13), Y2, Y2
@@ -11444,9 +11650,9 @@ chunk453:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk453
+	JGE            chunk463
 
-skip452:
+skip462:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y2
 	VBROADCASTSD (R9), Y3
@@ -11469,7 +11675,7 @@ skip452:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip454
+	JNE          skip464
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -11509,7 +11715,7 @@ skip452:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip454:
+skip464:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+8, (SP), R9
@@ -11541,17 +11747,17 @@ skip454:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, (R9)(SI*1)
 	VMOVSD       X2, (R10)(SI*1)
-	JMP          done449
+	JMP          done459
 
-skip451:
-done449:
+skip461:
+done459:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop442
+	JNZ       loop452
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -11569,14 +11775,14 @@ TEXT ·lanesUpperVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop455:
+loop465:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip456
+	JLT  skip466
 
-chunk457:
+chunk467:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -11611,9 +11817,9 @@ chunk457:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip458
+	JLT            skip468
 
-chunk459:
+chunk469:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -11686,9 +11892,9 @@ chunk459:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk459
+	JGE            chunk469
 
-skip458:
+skip468:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -11708,7 +11914,7 @@ skip458:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip460
+	JNE            skip470
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y6, Y7, Y8
 	VANDNPS        Y3, Y7, Y7
@@ -11748,7 +11954,7 @@ skip458:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip460:
+skip470:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -11771,7 +11977,7 @@ skip460:
 	VFMADD231PS    Y1, Y3, Y4
 	VFNMADD231PS   Y5, Y3, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip461
+	JNE            skip471
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -11811,7 +12017,7 @@ skip460:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip461:
+skip471:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -11850,16 +12056,16 @@ skip461:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk457
+	JGE          chunk467
 
-skip456:
+skip466:
 	CMPQ 8(SP), $0x00
-	JNE  skip463
-	JMP  done462
+	JNE  skip473
+	JMP  done472
 
-skip463:
+skip473:
 	CMPQ         8(SP), $0x01
-	JNE          skip464
+	JNE          skip474
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -11897,9 +12103,9 @@ skip463:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x02
-	JLT          skip465
+	JLT          skip475
 
-chunk466:
+chunk476:
 	LEAQ           (R10)(BX*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y2
@@ -11939,9 +12145,9 @@ chunk466:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk466
+	JGE            chunk476
 
-skip465:
+skip475:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y2
@@ -11965,7 +12171,7 @@ skip465:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip467
+	JNE          skip477
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -12005,7 +12211,7 @@ skip465:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip467:
+skip477:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-8, (SP), R9
@@ -12037,17 +12243,17 @@ skip467:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, 8(R9)(SI*1)
 	VMOVSD       X2, 8(R10)(SI*1)
-	JMP          done462
+	JMP          done472
 
-skip464:
-done462:
+skip474:
+done472:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop455
+	JNZ       loop465
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -12065,14 +12271,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop468:
+loop478:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip469
+	JLT  skip479
 
-chunk470:
+chunk480:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -12107,9 +12313,9 @@ chunk470:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip471
+	JLT            skip481
 
-chunk472:
+chunk482:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -12178,9 +12384,9 @@ chunk472:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk472
+	JGE            chunk482
 
-skip471:
+skip481:
 	LEAQ           (R11)(BX*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -12200,7 +12406,7 @@ skip471:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip473
+	JNE            skip483
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y9, Y7, Y10
 	VANDNPS        Y3, Y7, Y7
@@ -12240,7 +12446,7 @@ skip471:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip473:
+skip483:
 	VFNMADD231PS   Y5, Y8, Y4
 	VFNMADD231PS   Y1, Y8, Y2
 	VFMADD231PS    Y1, Y6, Y4
@@ -12263,7 +12469,7 @@ skip473:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip474
+	JNE            skip484
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -12303,7 +12509,7 @@ skip473:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip474:
+skip484:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -12342,16 +12548,16 @@ skip474:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk470
+	JGE          chunk480
 
-skip469:
+skip479:
 	CMPQ 8(SP), $0x00
-	JNE  skip476
-	JMP  done475
+	JNE  skip486
+	JMP  done485
 
-skip476:
+skip486:
 	CMPQ         8(SP), $0x01
-	JNE          skip477
+	JNE          skip487
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -12389,9 +12595,9 @@ skip476:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x02
-	JLT          skip478
+	JLT          skip488
 
-chunk479:
+chunk489:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 8(R11), Y2
 	VBROADCASTSD 8(R13), Y3
@@ -12456,9 +12662,9 @@ chunk479:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x02, R10
 	CMPQ         R10, $0x02
-	JGE          chunk479
+	JGE          chunk489
 
-skip478:
+skip488:
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y2
@@ -12482,7 +12688,7 @@ skip478:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip480
+	JNE          skip490
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -12522,7 +12728,7 @@ skip478:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip480:
+skip490:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-8, (SP), R9
@@ -12554,17 +12760,17 @@ skip480:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, 8(R9)(SI*1)
 	VMOVSD       X2, 8(R10)(SI*1)
-	JMP          done475
+	JMP          done485
 
-skip477:
-done475:
+skip487:
+done485:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop468
+	JNZ       loop478
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -12582,14 +12788,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop481:
+loop491:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip482
+	JLT  skip492
 
-chunk483:
+chunk493:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -12624,9 +12830,9 @@ chunk483:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip484
+	JLT            skip494
 
-chunk485:
+chunk495:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -12695,9 +12901,9 @@ chunk485:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk485
+	JGE            chunk495
 
-skip484:
+skip494:
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -12716,7 +12922,7 @@ skip484:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip486
+	JNE            skip496
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y8, Y7, Y10
 	VANDNPS        Y6, Y7, Y7
@@ -12756,7 +12962,7 @@ skip484:
 	VCMPPS         $0x1a, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip486:
+skip496:
 	VFNMADD231PS   Y4, Y9, Y5
 	VFNMADD231PS   Y2, Y9, Y1
 	VFMADD231PS    Y2, Y3, Y5
@@ -12780,7 +12986,7 @@ skip486:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip487
+	JNE            skip497
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y6, Y7, Y8
 	VANDNPS        Y3, Y7, Y7
@@ -12820,7 +13026,7 @@ skip486:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip487:
+skip497:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -12859,16 +13065,16 @@ skip487:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk483
+	JGE          chunk493
 
-skip482:
+skip492:
 	CMPQ 8(SP), $0x00
-	JNE  skip489
-	JMP  done488
+	JNE  skip499
+	JMP  done498
 
-skip489:
+skip499:
 	CMPQ         8(SP), $0x01
-	JNE          skip490
+	JNE          skip500
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -12906,9 +13112,9 @@ skip489:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x02
-	JLT          skip491
+	JLT          skip501
 
-chunk492:
+chunk502:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y2
 	VBROADCASTSD (R13), Y3
@@ -12973,9 +13179,9 @@ chunk492:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x02, R10
 	CMPQ         R10, $0x02
-	JGE          chunk492
+	JGE          chunk502
 
-skip491:
+skip501:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y2
 	VBROADCASTSD (R9), Y3
@@ -12998,7 +13204,7 @@ skip491:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip493
+	JNE          skip503
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -13038,7 +13244,7 @@ skip491:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip493:
+skip503:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+8, (SP), R9
@@ -13070,17 +13276,17 @@ skip493:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, (R9)(SI*1)
 	VMOVSD       X2, (R10)(SI*1)
-	JMP          done488
+	JMP          done498
 
-skip490:
-done488:
+skip500:
+done498:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop481
+	JNZ       loop491
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -13105,7 +13311,7 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS X2, Y2
 	VUNPCKLPS    Y2, Y1, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip494
+	JEQ          skip504
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -13121,10 +13327,10 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop495:
+loop505:
 	MOVQ $0x00000000, R10
 
-strip496:
+strip506:
 	VMASKMOVPS (SI)(R10*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -13138,7 +13344,7 @@ strip496:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row497:
+row507:
 	VBROADCASTSS (BX)(R13*1), Y8
 	VFMADD213PS  Y3, Y5, Y8
 	VBROADCASTSS 4(BX)(R13*1), Y9
@@ -13153,16 +13359,16 @@ row497:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row497
+	JLT          row507
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip498
+	JGE          skip508
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip496
+	JMP          strip506
 
-skip498:
+skip508:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -13170,11 +13376,11 @@ skip498:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop495
+	JNZ  loop505
 	VZEROUPPER
 	RET
 
-skip494:
+skip504:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -13188,10 +13394,10 @@ skip494:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop499:
+loop509:
 	MOVQ $0x00000000, R8
 
-strip500:
+strip510:
 	VMASKMOVPS (SI)(R8*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -13201,7 +13407,7 @@ strip500:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row501:
+row511:
 	VBROADCASTSS (BX)(R11*1), Y6
 	VFMADD213PS  Y3, Y5, Y6
 	VBROADCASTSS 4(BX)(R11*1), Y7
@@ -13212,22 +13418,22 @@ row501:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row501
+	JLT          row511
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip502
+	JGE          skip512
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip500
+	JMP          strip510
 
-skip502:
+skip512:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop499
+	JNZ  loop509
 	VZEROUPPER
 	RET
 
@@ -13237,7 +13443,7 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip503
+	JEQ          skip513
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
@@ -13249,13 +13455,13 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop504:
+loop514:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip505
+	JLE   skip515
 
-loop506:
+loop516:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13285,14 +13491,14 @@ loop506:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop506
+	JNZ            loop516
 
-skip505:
+skip515:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip507
+	JLE   skip517
 
-loop508:
+loop518:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13312,9 +13518,9 @@ loop508:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop508
+	JNZ            loop518
 
-skip507:
+skip517:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -13322,25 +13528,25 @@ skip507:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop504
+	JNZ        loop514
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip503:
+skip513:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop509:
+loop519:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip510
+	JLE   skip520
 
-loop511:
+loop521:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13366,14 +13572,14 @@ loop511:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop511
+	JNZ            loop521
 
-skip510:
+skip520:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip512
+	JLE   skip522
 
-loop513:
+loop523:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13391,9 +13597,9 @@ loop513:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop513
+	JNZ            loop523
 
-skip512:
+skip522:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -13401,7 +13607,7 @@ skip512:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop509
+	JNZ        loop519
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -13412,7 +13618,7 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip514
+	JEQ          skip524
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
@@ -13424,13 +13630,13 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop515:
+loop525:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip516
+	JLE   skip526
 
-loop517:
+loop527:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13460,14 +13666,14 @@ loop517:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop517
+	JNZ            loop527
 
-skip516:
+skip526:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip518
+	JLE   skip528
 
-loop519:
+loop529:
 	MOVLQZX      (R9), R11
 	MOVLQZX      4(R9), R12
 	ADDQ         DX, R11
@@ -13487,9 +13693,9 @@ loop519:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R10
-	JNZ          loop519
+	JNZ          loop529
 
-skip518:
+skip528:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -13497,25 +13703,25 @@ skip518:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop515
+	JNZ        loop525
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip514:
+skip524:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop520:
+loop530:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip521
+	JLE   skip531
 
-loop522:
+loop532:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13541,14 +13747,14 @@ loop522:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop522
+	JNZ            loop532
 
-skip521:
+skip531:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip523
+	JLE   skip533
 
-loop524:
+loop534:
 	MOVLQZX      (R9), R11
 	MOVLQZX      4(R9), R12
 	ADDQ         DX, R11
@@ -13566,9 +13772,9 @@ loop524:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R10
-	JNZ          loop524
+	JNZ          loop534
 
-skip523:
+skip533:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -13576,7 +13782,7 @@ skip523:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop520
+	JNZ        loop530
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -13593,19 +13799,19 @@ TEXT ·lanesCopyAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop525:
+loop535:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop526:
+loop536:
 	VMOVUPS     (DI), Y2
 	VFMADD213PD Y1, Y0, Y2
 	VMOVUPS     Y2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop526
+	JNZ         loop536
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -13613,7 +13819,7 @@ loop526:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop525
+	JNZ         loop535
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -13627,9 +13833,9 @@ TEXT ·lanesDotAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip527
+	JLT  skip537
 
-chunk528:
+chunk538:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -13646,7 +13852,7 @@ chunk528:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop529:
+loop539:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -13667,9 +13873,9 @@ loop529:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip530
+	JLE     skip540
 
-loop531:
+loop541:
 	VMOVUPS      (R13), Y8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y8, Y0
@@ -13683,11 +13889,11 @@ loop531:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop531
+	JNZ          loop541
 
-skip530:
+skip540:
 	TESTQ   DI, DI
-	JEQ     skip532
+	JEQ     skip542
 	VMOVUPS (DI), Y8
 	VDIVPD  Y8, Y0, Y0
 	VDIVPD  Y8, Y1, Y1
@@ -13698,7 +13904,7 @@ skip530:
 	VDIVPD  Y8, Y6, Y6
 	VDIVPD  Y8, Y7, Y7
 
-skip532:
+skip542:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -13724,20 +13930,20 @@ skip532:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop529
+	JNZ        loop539
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk528
+	JGE        chunk538
 
-skip527:
+skip537:
 	CMPQ 8(SP), $0x00
-	JNE  skip534
-	JMP  done533
+	JNE  skip544
+	JMP  done543
 
-skip534:
+skip544:
 	CMPQ  8(SP), $0x01
-	JNE   skip535
+	JNE   skip545
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -13752,30 +13958,30 @@ skip534:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop536:
+loop546:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip537
+	JLE     skip547
 
-loop538:
+loop548:
 	VMOVUPS      (R11), Y1
 	VFNMADD231PD (R12), Y1, Y0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop538
+	JNZ          loop548
 
-skip537:
+skip547:
 	TESTQ   DI, DI
-	JEQ     skip539
+	JEQ     skip549
 	VMOVUPS (DI), Y1
 	VDIVPD  Y1, Y0, Y0
 
-skip539:
+skip549:
 	MOVQ       DX, R11
 	VMOVUPS    Y0, (R11)
 	PREFETCHT1 (CX)
@@ -13787,142 +13993,11 @@ skip539:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop536
-	JMP        done533
-
-skip535:
-	CMPQ  8(SP), $0x02
-	JNE   skip540
-	MOVQ  LaneArgs_Y+0(AX), DX
-	MOVQ  LaneArgs_X+0(AX), BX
-	MOVQ  LaneArgs_M+0(AX), SI
-	MOVQ  LaneArgs_D+0(AX), DI
-	MOVQ  (SP), R8
-	IMULQ LaneArgs_Y+8(AX), R8
-	ADDQ  R8, DX
-	MOVQ  (SP), R8
-	IMULQ LaneArgs_Across+0(AX), R8
-	ADDQ  R8, SI
-	MOVQ  LaneArgs_X+8(AX), R8
-	MOVQ  LaneArgs_M+8(AX), R9
-	MOVQ  LaneArgs_Across+0(AX), R10
-	MOVQ  LaneArgs_Blocks+0(AX), R11
-
-loop541:
-	MOVQ    DX, R12
-	VMOVUPS (R12), Y0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y1
-	MOVQ    BX, R12
-	MOVQ    SI, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
-	JLE     skip542
-
-loop543:
-	VMOVUPS      (R12), Y2
-	VFNMADD231PD (R13), Y2, Y0
-	VFNMADD231PD (R13)(R10*1), Y2, Y1
-	ADDQ         R8, R12
-	ADDQ         R9, R13
-	DECQ         R14
-	JNZ          loop543
-
-skip542:
-	TESTQ   DI, DI
-	JEQ     skip544
-	VMOVUPS (DI), Y2
-	VDIVPD  Y2, Y0, Y0
-	VDIVPD  Y2, Y1, Y1
-
-skip544:
-	MOVQ       DX, R12
-	VMOVUPS    Y0, (R12)
-	ADDQ       LaneArgs_Y+8(AX), R12
-	VMOVUPS    Y1, (R12)
-	PREFETCHT1 (CX)
-	PREFETCHT1 64(CX)
-	PREFETCHT1 128(CX)
-	ADDQ       LaneArgs_Pace+0(AX), CX
-	ADDQ       LaneArgs_Y+16(AX), DX
-	ADDQ       LaneArgs_X+16(AX), BX
-	ADDQ       LaneArgs_M+16(AX), SI
-	ADDQ       LaneArgs_D+16(AX), DI
-	DECQ       R11
-	JNZ        loop541
-	JMP        done533
-
-skip540:
-	CMPQ  8(SP), $0x03
-	JNE   skip545
-	MOVQ  LaneArgs_Y+0(AX), DX
-	MOVQ  LaneArgs_X+0(AX), BX
-	MOVQ  LaneArgs_M+0(AX), SI
-	MOVQ  LaneArgs_D+0(AX), DI
-	MOVQ  (SP), R8
-	IMULQ LaneArgs_Y+8(AX), R8
-	ADDQ  R8, DX
-	MOVQ  (SP), R8
-	IMULQ LaneArgs_Across+0(AX), R8
-	ADDQ  R8, SI
-	MOVQ  LaneArgs_X+8(AX), R8
-	MOVQ  LaneArgs_M+8(AX), R9
-	MOVQ  LaneArgs_Across+0(AX), R10
-	LEAQ  (R10)(R10*2), R11
-	MOVQ  LaneArgs_Blocks+0(AX), R11
-
-loop546:
-	MOVQ    DX, R12
-	VMOVUPS (R12), Y0
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y1
-	ADDQ    LaneArgs_Y+8(AX), R12
-	VMOVUPS (R12), Y2
-	MOVQ    BX, R12
-	MOVQ    SI, R13
-	MOVQ    LaneArgs_Depth+0(AX), R14
-	TESTQ   R14, R14
-	JLE     skip547
-
-loop548:
-	VMOVUPS      (R12), Y3
-	VFNMADD231PD (R13), Y3, Y0
-	VFNMADD231PD (R13)(R10*1), Y3, Y1
-	VFNMADD231PD (R13)(R10*2), Y3, Y2
-	ADDQ         R8, R12
-	ADDQ         R9, R13
-	DECQ         R14
-	JNZ          loop548
-
-skip547:
-	TESTQ   DI, DI
-	JEQ     skip549
-	VMOVUPS (DI), Y3
-	VDIVPD  Y3, Y0, Y0
-	VDIVPD  Y3, Y1, Y1
-	VDIVPD  Y3, Y2, Y2
-
-skip549:
-	MOVQ       DX, R12
-	VMOVUPS    Y0, (R12)
-	ADDQ       LaneArgs_Y+8(AX), R12
-	VMOVUPS    Y1, (R12)
-	ADDQ       LaneArgs_Y+8(AX), R12
-	VMOVUPS    Y2, (R12)
-	PREFETCHT1 (CX)
-	PREFETCHT1 64(CX)
-	PREFETCHT1 128(CX)
-	ADDQ       LaneArgs_Pace+0(AX), CX
-	ADDQ       LaneArgs_Y+16(AX), DX
-	ADDQ       LaneArgs_X+16(AX), BX
-	ADDQ       LaneArgs_M+16(AX), SI
-	ADDQ       LaneArgs_D+16(AX), DI
-	DECQ       R11
 	JNZ        loop546
-	JMP        done533
+	JMP        done543
 
 skip545:
-	CMPQ  8(SP), $0x04
+	CMPQ  8(SP), $0x02
 	JNE   skip550
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
@@ -13937,53 +14012,40 @@ skip545:
 	MOVQ  LaneArgs_X+8(AX), R8
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Across+0(AX), R10
-	LEAQ  (R10)(R10*2), R11
-	MOVQ  LaneArgs_Blocks+0(AX), R12
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop551:
-	MOVQ    DX, R13
-	VMOVUPS (R13), Y0
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS (R13), Y1
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS (R13), Y2
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS (R13), Y3
-	MOVQ    BX, R13
-	MOVQ    SI, R14
-	MOVQ    LaneArgs_Depth+0(AX), R15
-	TESTQ   R15, R15
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y1
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip552
 
 loop553:
-	VMOVUPS      (R13), Y4
-	VFNMADD231PD (R14), Y4, Y0
-	VFNMADD231PD (R14)(R10*1), Y4, Y1
-	VFNMADD231PD (R14)(R10*2), Y4, Y2
-	VFNMADD231PD (R14)(R11*1), Y4, Y3
-	ADDQ         R8, R13
-	ADDQ         R9, R14
-	DECQ         R15
+	VMOVUPS      (R12), Y2
+	VFNMADD231PD (R13), Y2, Y0
+	VFNMADD231PD (R13)(R10*1), Y2, Y1
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
 	JNZ          loop553
 
 skip552:
 	TESTQ   DI, DI
 	JEQ     skip554
-	VMOVUPS (DI), Y4
-	VDIVPD  Y4, Y0, Y0
-	VDIVPD  Y4, Y1, Y1
-	VDIVPD  Y4, Y2, Y2
-	VDIVPD  Y4, Y3, Y3
+	VMOVUPS (DI), Y2
+	VDIVPD  Y2, Y0, Y0
+	VDIVPD  Y2, Y1, Y1
 
 skip554:
-	MOVQ       DX, R13
-	VMOVUPS    Y0, (R13)
-	ADDQ       LaneArgs_Y+8(AX), R13
-	VMOVUPS    Y1, (R13)
-	ADDQ       LaneArgs_Y+8(AX), R13
-	VMOVUPS    Y2, (R13)
-	ADDQ       LaneArgs_Y+8(AX), R13
-	VMOVUPS    Y3, (R13)
+	MOVQ       DX, R12
+	VMOVUPS    Y0, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y1, (R12)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -13992,12 +14054,12 @@ skip554:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
-	DECQ       R12
+	DECQ       R11
 	JNZ        loop551
-	JMP        done533
+	JMP        done543
 
 skip550:
-	CMPQ  8(SP), $0x05
+	CMPQ  8(SP), $0x03
 	JNE   skip555
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
@@ -14013,59 +14075,46 @@ skip550:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Across+0(AX), R10
 	LEAQ  (R10)(R10*2), R11
-	MOVQ  LaneArgs_Blocks+0(AX), R12
+	MOVQ  LaneArgs_Blocks+0(AX), R11
 
 loop556:
-	MOVQ    DX, R13
-	VMOVUPS (R13), Y0
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS (R13), Y1
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS (R13), Y2
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS (R13), Y3
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS (R13), Y4
-	MOVQ    BX, R13
-	MOVQ    SI, R14
-	MOVQ    LaneArgs_Depth+0(AX), R15
-	TESTQ   R15, R15
+	MOVQ    DX, R12
+	VMOVUPS (R12), Y0
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y1
+	ADDQ    LaneArgs_Y+8(AX), R12
+	VMOVUPS (R12), Y2
+	MOVQ    BX, R12
+	MOVQ    SI, R13
+	MOVQ    LaneArgs_Depth+0(AX), R14
+	TESTQ   R14, R14
 	JLE     skip557
 
 loop558:
-	VMOVUPS      (R13), Y5
-	LEAQ         (R14)(R10*4), BP
-	VFNMADD231PD (R14), Y5, Y0
-	VFNMADD231PD (R14)(R10*1), Y5, Y1
-	VFNMADD231PD (R14)(R10*2), Y5, Y2
-	VFNMADD231PD (R14)(R11*1), Y5, Y3
-	VFNMADD231PD (BP), Y5, Y4
-	ADDQ         R8, R13
-	ADDQ         R9, R14
-	DECQ         R15
+	VMOVUPS      (R12), Y3
+	VFNMADD231PD (R13), Y3, Y0
+	VFNMADD231PD (R13)(R10*1), Y3, Y1
+	VFNMADD231PD (R13)(R10*2), Y3, Y2
+	ADDQ         R8, R12
+	ADDQ         R9, R13
+	DECQ         R14
 	JNZ          loop558
 
 skip557:
 	TESTQ   DI, DI
 	JEQ     skip559
-	VMOVUPS (DI), Y5
-	VDIVPD  Y5, Y0, Y0
-	VDIVPD  Y5, Y1, Y1
-	VDIVPD  Y5, Y2, Y2
-	VDIVPD  Y5, Y3, Y3
-	VDIVPD  Y5, Y4, Y4
+	VMOVUPS (DI), Y3
+	VDIVPD  Y3, Y0, Y0
+	VDIVPD  Y3, Y1, Y1
+	VDIVPD  Y3, Y2, Y2
 
 skip559:
-	MOVQ       DX, R13
-	VMOVUPS    Y0, (R13)
-	ADDQ       LaneArgs_Y+8(AX), R13
-	VMOVUPS    Y1, (R13)
-	ADDQ       LaneArgs_Y+8(AX), R13
-	VMOVUPS    Y2, (R13)
-	ADDQ       LaneArgs_Y+8(AX), R13
-	VMOVUPS    Y3, (R13)
-	ADDQ       LaneArgs_Y+8(AX), R13
-	VMOVUPS    Y4, (R13)
+	MOVQ       DX, R12
+	VMOVUPS    Y0, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y1, (R12)
+	ADDQ       LaneArgs_Y+8(AX), R12
+	VMOVUPS    Y2, (R12)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14074,12 +14123,12 @@ skip559:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
-	DECQ       R12
+	DECQ       R11
 	JNZ        loop556
-	JMP        done533
+	JMP        done543
 
 skip555:
-	CMPQ  8(SP), $0x06
+	CMPQ  8(SP), $0x04
 	JNE   skip560
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
@@ -14106,10 +14155,6 @@ loop561:
 	VMOVUPS (R13), Y2
 	ADDQ    LaneArgs_Y+8(AX), R13
 	VMOVUPS (R13), Y3
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS (R13), Y4
-	ADDQ    LaneArgs_Y+8(AX), R13
-	VMOVUPS (R13), Y5
 	MOVQ    BX, R13
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
@@ -14117,14 +14162,11 @@ loop561:
 	JLE     skip562
 
 loop563:
-	VMOVUPS      (R13), Y6
-	LEAQ         (R14)(R10*4), BP
-	VFNMADD231PD (R14), Y6, Y0
-	VFNMADD231PD (R14)(R10*1), Y6, Y1
-	VFNMADD231PD (R14)(R10*2), Y6, Y2
-	VFNMADD231PD (R14)(R11*1), Y6, Y3
-	VFNMADD231PD (BP), Y6, Y4
-	VFNMADD231PD (BP)(R10*1), Y6, Y5
+	VMOVUPS      (R13), Y4
+	VFNMADD231PD (R14), Y4, Y0
+	VFNMADD231PD (R14)(R10*1), Y4, Y1
+	VFNMADD231PD (R14)(R10*2), Y4, Y2
+	VFNMADD231PD (R14)(R11*1), Y4, Y3
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
@@ -14133,13 +14175,11 @@ loop563:
 skip562:
 	TESTQ   DI, DI
 	JEQ     skip564
-	VMOVUPS (DI), Y6
-	VDIVPD  Y6, Y0, Y0
-	VDIVPD  Y6, Y1, Y1
-	VDIVPD  Y6, Y2, Y2
-	VDIVPD  Y6, Y3, Y3
-	VDIVPD  Y6, Y4, Y4
-	VDIVPD  Y6, Y5, Y5
+	VMOVUPS (DI), Y4
+	VDIVPD  Y4, Y0, Y0
+	VDIVPD  Y4, Y1, Y1
+	VDIVPD  Y4, Y2, Y2
+	VDIVPD  Y4, Y3, Y3
 
 skip564:
 	MOVQ       DX, R13
@@ -14150,10 +14190,6 @@ skip564:
 	VMOVUPS    Y2, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
 	VMOVUPS    Y3, (R13)
-	ADDQ       LaneArgs_Y+8(AX), R13
-	VMOVUPS    Y4, (R13)
-	ADDQ       LaneArgs_Y+8(AX), R13
-	VMOVUPS    Y5, (R13)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14164,10 +14200,10 @@ skip564:
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
 	JNZ        loop561
-	JMP        done533
+	JMP        done543
 
 skip560:
-	CMPQ  8(SP), $0x07
+	CMPQ  8(SP), $0x05
 	JNE   skip565
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
@@ -14196,6 +14232,176 @@ loop566:
 	VMOVUPS (R13), Y3
 	ADDQ    LaneArgs_Y+8(AX), R13
 	VMOVUPS (R13), Y4
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip567
+
+loop568:
+	VMOVUPS      (R13), Y5
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PD (R14), Y5, Y0
+	VFNMADD231PD (R14)(R10*1), Y5, Y1
+	VFNMADD231PD (R14)(R10*2), Y5, Y2
+	VFNMADD231PD (R14)(R11*1), Y5, Y3
+	VFNMADD231PD (BP), Y5, Y4
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop568
+
+skip567:
+	TESTQ   DI, DI
+	JEQ     skip569
+	VMOVUPS (DI), Y5
+	VDIVPD  Y5, Y0, Y0
+	VDIVPD  Y5, Y1, Y1
+	VDIVPD  Y5, Y2, Y2
+	VDIVPD  Y5, Y3, Y3
+	VDIVPD  Y5, Y4, Y4
+
+skip569:
+	MOVQ       DX, R13
+	VMOVUPS    Y0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y4, (R13)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop566
+	JMP        done543
+
+skip565:
+	CMPQ  8(SP), $0x06
+	JNE   skip570
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
+
+loop571:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y4
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y5
+	MOVQ    BX, R13
+	MOVQ    SI, R14
+	MOVQ    LaneArgs_Depth+0(AX), R15
+	TESTQ   R15, R15
+	JLE     skip572
+
+loop573:
+	VMOVUPS      (R13), Y6
+	LEAQ         (R14)(R10*4), BP
+	VFNMADD231PD (R14), Y6, Y0
+	VFNMADD231PD (R14)(R10*1), Y6, Y1
+	VFNMADD231PD (R14)(R10*2), Y6, Y2
+	VFNMADD231PD (R14)(R11*1), Y6, Y3
+	VFNMADD231PD (BP), Y6, Y4
+	VFNMADD231PD (BP)(R10*1), Y6, Y5
+	ADDQ         R8, R13
+	ADDQ         R9, R14
+	DECQ         R15
+	JNZ          loop573
+
+skip572:
+	TESTQ   DI, DI
+	JEQ     skip574
+	VMOVUPS (DI), Y6
+	VDIVPD  Y6, Y0, Y0
+	VDIVPD  Y6, Y1, Y1
+	VDIVPD  Y6, Y2, Y2
+	VDIVPD  Y6, Y3, Y3
+	VDIVPD  Y6, Y4, Y4
+	VDIVPD  Y6, Y5, Y5
+
+skip574:
+	MOVQ       DX, R13
+	VMOVUPS    Y0, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y1, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y2, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y3, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y4, (R13)
+	ADDQ       LaneArgs_Y+8(AX), R13
+	VMOVUPS    Y5, (R13)
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_M+16(AX), SI
+	ADDQ       LaneArgs_D+16(AX), DI
+	DECQ       R12
+	JNZ        loop571
+	JMP        done543
+
+skip570:
+	CMPQ  8(SP), $0x07
+	JNE   skip575
+	MOVQ  LaneArgs_Y+0(AX), DX
+	MOVQ  LaneArgs_X+0(AX), BX
+	MOVQ  LaneArgs_M+0(AX), SI
+	MOVQ  LaneArgs_D+0(AX), DI
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Y+8(AX), R8
+	ADDQ  R8, DX
+	MOVQ  (SP), R8
+	IMULQ LaneArgs_Across+0(AX), R8
+	ADDQ  R8, SI
+	MOVQ  LaneArgs_X+8(AX), R8
+	MOVQ  LaneArgs_M+8(AX), R9
+	MOVQ  LaneArgs_Across+0(AX), R10
+	LEAQ  (R10)(R10*2), R11
+	MOVQ  LaneArgs_Blocks+0(AX), R12
+
+loop576:
+	MOVQ    DX, R13
+	VMOVUPS (R13), Y0
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y1
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y2
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y3
+	ADDQ    LaneArgs_Y+8(AX), R13
+	VMOVUPS (R13), Y4
 	ADDQ    LaneArgs_Y+8(AX), R13
 	VMOVUPS (R13), Y5
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -14204,9 +14410,9 @@ loop566:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip567
+	JLE     skip577
 
-loop568:
+loop578:
 	VMOVUPS      (R13), Y7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y7, Y0
@@ -14219,11 +14425,11 @@ loop568:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop568
+	JNZ          loop578
 
-skip567:
+skip577:
 	TESTQ   DI, DI
-	JEQ     skip569
+	JEQ     skip579
 	VMOVUPS (DI), Y7
 	VDIVPD  Y7, Y0, Y0
 	VDIVPD  Y7, Y1, Y1
@@ -14233,7 +14439,7 @@ skip567:
 	VDIVPD  Y7, Y5, Y5
 	VDIVPD  Y7, Y6, Y6
 
-skip569:
+skip579:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -14257,11 +14463,11 @@ skip569:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop566
-	JMP        done533
+	JNZ        loop576
+	JMP        done543
 
-skip565:
-done533:
+skip575:
+done543:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14275,9 +14481,9 @@ TEXT ·lanesSubstituteAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip570
+	JLT  skip580
 
-chunk571:
+chunk581:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14293,7 +14499,7 @@ chunk571:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop572:
+loop582:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -14306,9 +14512,9 @@ loop572:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip573
+	JLE     skip583
 
-loop574:
+loop584:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PD (R12), Y4, Y0
 	VFNMADD231PD (R12)(R9*1), Y4, Y1
@@ -14317,16 +14523,16 @@ loop574:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop574
+	JNZ          loop584
 
-skip573:
+skip583:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip575
+	JEQ     skip585
 	VMOVUPS (R12), Y4
 	VDIVPD  Y4, Y0, Y0
 
-skip575:
+skip585:
 	VMOVUPS      Y0, (R13)
 	VFNMADD231PD (R12)(R9*1), Y0, Y1
 	VFNMADD231PD (R12)(R9*2), Y0, Y2
@@ -14334,35 +14540,35 @@ skip575:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip576
+	JEQ          skip586
 	VMOVUPS      (R12)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip576:
+skip586:
 	VMOVUPS      Y1, (R13)
 	VFNMADD231PD (R12)(R9*2), Y1, Y2
 	VFNMADD231PD (R12)(R10*1), Y1, Y3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip577
+	JEQ          skip587
 	VMOVUPS      (R12)(R9*2), Y0
 	VDIVPD       Y0, Y2, Y0
 	VMOVUPS      Y0, Y2
 
-skip577:
+skip587:
 	VMOVUPS      Y2, (R13)
 	VFNMADD231PD (R12)(R10*1), Y2, Y3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip578
+	JEQ          skip588
 	VMOVUPS      (R12)(R10*1), Y0
 	VDIVPD       Y0, Y3, Y0
 	VMOVUPS      Y0, Y3
 
-skip578:
+skip588:
 	VMOVUPS    Y3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -14373,20 +14579,20 @@ skip578:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop572
+	JNZ        loop582
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk571
-
-skip570:
-	CMPQ 8(SP), $0x00
-	JNE  skip580
-	JMP  done579
+	JGE        chunk581
 
 skip580:
+	CMPQ 8(SP), $0x00
+	JNE  skip590
+	JMP  done589
+
+skip590:
 	CMPQ  8(SP), $0x01
-	JNE   skip581
+	JNE   skip591
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14400,31 +14606,31 @@ skip580:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop582:
+loop592:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip583
+	JLE     skip593
 
-loop584:
+loop594:
 	VMOVUPS      (R11), Y1
 	VFNMADD231PD (R10), Y1, Y0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop584
+	JNZ          loop594
 
-skip583:
+skip593:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip585
+	JEQ     skip595
 	VMOVUPS (R10), Y1
 	VDIVPD  Y1, Y0, Y0
 
-skip585:
+skip595:
 	VMOVUPS    Y0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -14435,12 +14641,12 @@ skip585:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop582
-	JMP        done579
+	JNZ        loop592
+	JMP        done589
 
-skip581:
+skip591:
 	CMPQ  8(SP), $0x02
-	JNE   skip586
+	JNE   skip596
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14455,7 +14661,7 @@ skip581:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop587:
+loop597:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -14464,36 +14670,36 @@ loop587:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip588
+	JLE     skip598
 
-loop589:
+loop599:
 	VMOVUPS      (R12), Y2
 	VFNMADD231PD (R11), Y2, Y0
 	VFNMADD231PD (R11)(R9*1), Y2, Y1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop589
+	JNZ          loop599
 
-skip588:
+skip598:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip590
+	JEQ     skip600
 	VMOVUPS (R11), Y2
 	VDIVPD  Y2, Y0, Y0
 
-skip590:
+skip600:
 	VMOVUPS      Y0, (R12)
 	VFNMADD231PD (R11)(R9*1), Y0, Y1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip591
+	JEQ          skip601
 	VMOVUPS      (R11)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip591:
+skip601:
 	VMOVUPS    Y1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -14504,12 +14710,12 @@ skip591:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop587
-	JMP        done579
+	JNZ        loop597
+	JMP        done589
 
-skip586:
+skip596:
 	CMPQ  8(SP), $0x03
-	JNE   skip592
+	JNE   skip602
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14525,7 +14731,7 @@ skip586:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop593:
+loop603:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -14536,9 +14742,9 @@ loop593:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip594
+	JLE     skip604
 
-loop595:
+loop605:
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD (R11), Y3, Y0
 	VFNMADD231PD (R11)(R9*1), Y3, Y1
@@ -14546,39 +14752,39 @@ loop595:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop595
+	JNZ          loop605
 
-skip594:
+skip604:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip596
+	JEQ     skip606
 	VMOVUPS (R11), Y3
 	VDIVPD  Y3, Y0, Y0
 
-skip596:
+skip606:
 	VMOVUPS      Y0, (R12)
 	VFNMADD231PD (R11)(R9*1), Y0, Y1
 	VFNMADD231PD (R11)(R9*2), Y0, Y2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip597
+	JEQ          skip607
 	VMOVUPS      (R11)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip597:
+skip607:
 	VMOVUPS      Y1, (R12)
 	VFNMADD231PD (R11)(R9*2), Y1, Y2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip598
+	JEQ          skip608
 	VMOVUPS      (R11)(R9*2), Y0
 	VDIVPD       Y0, Y2, Y0
 	VMOVUPS      Y0, Y2
 
-skip598:
+skip608:
 	VMOVUPS    Y2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -14589,11 +14795,11 @@ skip598:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop593
-	JMP        done579
+	JNZ        loop603
+	JMP        done589
 
-skip592:
-done579:
+skip602:
+done589:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14609,7 +14815,7 @@ TEXT ·lanesPivotAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop599:
+loop609:
 	VMOVUPS (DX), Y2
 	VANDNPD Y2, Y0, Y2
 	VXORPS  Y3, Y3, Y3
@@ -14618,9 +14824,9 @@ loop599:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip600
+	JLE     skip610
 
-loop601:
+loop611:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -14629,9 +14835,9 @@ loop601:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop601
+	JNZ       loop611
 
-skip600:
+skip610:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -14644,7 +14850,7 @@ skip600:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop599
+	JNZ          loop609
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14664,9 +14870,9 @@ TEXT ·lanesSwapAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip602
+	JLT  skip612
 
-chunk603:
+chunk613:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -14677,7 +14883,7 @@ chunk603:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop604:
+loop614:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -14691,7 +14897,7 @@ loop604:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop605:
+loop615:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -14731,7 +14937,7 @@ loop605:
 	VPADDQ     Y0, Y10, Y10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop605
+	JNZ        loop615
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -14748,20 +14954,20 @@ loop605:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop604
+	JNZ        loop614
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk603
+	JGE        chunk613
 
-skip602:
+skip612:
 	CMPQ 8(SP), $0x00
-	JNE  skip607
-	JMP  done606
+	JNE  skip617
+	JMP  done616
 
-skip607:
+skip617:
 	CMPQ         8(SP), $0x01
-	JNE          skip608
+	JNE          skip618
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -14772,14 +14978,14 @@ skip607:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop609:
+loop619:
 	VMOVUPS   (DX), Y1
 	VPMOVZXBQ (BX), Y2
 	VMOVUPS   Y0, Y3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop610:
+loop620:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -14791,7 +14997,7 @@ loop610:
 	VPADDQ     Y0, Y3, Y3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop610
+	JNZ        loop620
 	VMOVUPS    Y1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -14801,12 +15007,12 @@ loop610:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop609
-	JMP        done606
+	JNZ        loop619
+	JMP        done616
 
-skip608:
+skip618:
 	CMPQ         8(SP), $0x02
-	JNE          skip611
+	JNE          skip621
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -14817,7 +15023,7 @@ skip608:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop612:
+loop622:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VPMOVZXBQ (BX), Y3
@@ -14825,7 +15031,7 @@ loop612:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop613:
+loop623:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -14841,7 +15047,7 @@ loop613:
 	VPADDQ     Y0, Y4, Y4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop613
+	JNZ        loop623
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	PREFETCHT1 (CX)
@@ -14852,12 +15058,12 @@ loop613:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop612
-	JMP        done606
+	JNZ        loop622
+	JMP        done616
 
-skip611:
+skip621:
 	CMPQ         8(SP), $0x03
-	JNE          skip614
+	JNE          skip624
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -14868,7 +15074,7 @@ skip611:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop615:
+loop625:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -14877,7 +15083,7 @@ loop615:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop616:
+loop626:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -14897,7 +15103,7 @@ loop616:
 	VPADDQ     Y0, Y5, Y5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop616
+	JNZ        loop626
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -14909,12 +15115,12 @@ loop616:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop615
-	JMP        done606
+	JNZ        loop625
+	JMP        done616
 
-skip614:
+skip624:
 	CMPQ         8(SP), $0x04
-	JNE          skip617
+	JNE          skip627
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -14925,7 +15131,7 @@ skip614:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop618:
+loop628:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -14935,7 +15141,7 @@ loop618:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop619:
+loop629:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -14959,7 +15165,7 @@ loop619:
 	VPADDQ     Y0, Y6, Y6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop619
+	JNZ        loop629
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -14972,12 +15178,12 @@ loop619:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop618
-	JMP        done606
+	JNZ        loop628
+	JMP        done616
 
-skip617:
+skip627:
 	CMPQ         8(SP), $0x05
-	JNE          skip620
+	JNE          skip630
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -14988,7 +15194,7 @@ skip617:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop621:
+loop631:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -14999,7 +15205,7 @@ loop621:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop622:
+loop632:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15027,7 +15233,7 @@ loop622:
 	VPADDQ     Y0, Y7, Y7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop622
+	JNZ        loop632
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15041,12 +15247,12 @@ loop622:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop621
-	JMP        done606
+	JNZ        loop631
+	JMP        done616
 
-skip620:
+skip630:
 	CMPQ         8(SP), $0x06
-	JNE          skip623
+	JNE          skip633
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15057,7 +15263,7 @@ skip620:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop624:
+loop634:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -15069,7 +15275,7 @@ loop624:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop625:
+loop635:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15101,7 +15307,7 @@ loop625:
 	VPADDQ     Y0, Y8, Y8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop625
+	JNZ        loop635
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15116,12 +15322,12 @@ loop625:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop624
-	JMP        done606
+	JNZ        loop634
+	JMP        done616
 
-skip623:
+skip633:
 	CMPQ         8(SP), $0x07
-	JNE          skip626
+	JNE          skip636
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15132,7 +15338,7 @@ skip623:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop627:
+loop637:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -15145,7 +15351,7 @@ loop627:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop628:
+loop638:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15181,7 +15387,7 @@ loop628:
 	VPADDQ     Y0, Y9, Y9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop628
+	JNZ        loop638
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15197,11 +15403,11 @@ loop628:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop627
-	JMP        done606
+	JNZ        loop637
+	JMP        done616
 
-skip626:
-done606:
+skip636:
+done616:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15218,7 +15424,7 @@ TEXT ·lanesDivideAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop629:
+loop639:
 	VMOVUPS   (BX), Y3
 	VANDNPD   Y3, Y0, Y4
 	VCMPPD    $0x00, Y1, Y4, Y4
@@ -15226,13 +15432,13 @@ loop629:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop630:
+loop640:
 	VMOVUPS    (DI), Y4
 	VDIVPD     Y3, Y4, Y4
 	VMOVUPS    Y4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop630
+	JNZ        loop640
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15240,7 +15446,7 @@ loop630:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop629
+	JNZ        loop639
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15259,7 +15465,7 @@ TEXT ·lanesRootAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop631:
+loop641:
 	VSQRTPD (DX), Y2
 	VMOVUPS Y2, (DX)
 	VDIVPD  Y2, Y1, Y2
@@ -15268,9 +15474,9 @@ loop631:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip632
+	JLE     skip642
 
-loop633:
+loop643:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMULPD  Y2, Y3, Y3
@@ -15278,9 +15484,9 @@ loop633:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Y0, (DI)
 	DECQ    R9
-	JNZ     loop633
+	JNZ     loop643
 
-skip632:
+skip642:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15288,7 +15494,7 @@ skip632:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop631
+	JNZ        loop641
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15302,11 +15508,11 @@ TEXT ·lanesCheckAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop634:
+loop644:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop635:
+loop645:
 	VMOVUPS    (DI), Y0
 	VSUBPD     Y0, Y0, Y1
 	VCMPPD     $0x08, Y1, Y0, Y0
@@ -15314,14 +15520,14 @@ loop635:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop635
+	JNZ        loop645
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop634
+	JNZ        loop644
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -15339,14 +15545,14 @@ TEXT ·lanesDetAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop636:
+loop646:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y3, Y3, Y3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop637:
+loop647:
 	VANDNPD      Y2, Y0, Y4
 	VCMPPD       $0x04, Y1, Y4, Y4
 	VMOVUPS      (R8), Y5
@@ -15378,24 +15584,24 @@ loop637:
 	VBLENDVPD    Y4, Y5, Y2, Y2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop637
+	JNZ          loop647
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip638
+	JLE          skip648
 
-loop639:
+loop649:
 	VPMOVZXBQ (R8), Y5
 	VPCMPEQQ  Y1, Y5, Y5
 	VXORPD    Y0, Y4, Y6
 	VBLENDVPD Y5, Y4, Y6, Y4
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop639
+	JNZ       loop649
 
-skip638:
+skip648:
 	VMULPD     Y4, Y2, Y2
 	VMOVUPS    Y2, (SI)
 	VMOVUPS    Y3, 32(SI)
@@ -15407,7 +15613,7 @@ skip638:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop636
+	JNZ        loop646
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15435,7 +15641,7 @@ TEXT ·lanesHouseholderAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop640:
+loop650:
 	VMOVUPS (DX), Y2
 	VANDNPD Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
@@ -15443,18 +15649,18 @@ loop640:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip641
+	JLE     skip651
 
-loop642:
+loop652:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y5
 	VANDNPD Y5, Y0, Y6
 	VMAXPD  Y6, Y3, Y3
 	VORPD   Y5, Y4, Y4
 	DECQ    R8
-	JNZ     loop642
+	JNZ     loop652
 
-skip641:
+skip651:
 	VCMPPD       $0x00, Y1, Y4, Y4
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y3, Y3
@@ -15466,13 +15672,13 @@ skip641:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop643:
+loop653:
 	VMOVUPS      (DI), Y6
 	VMULPD       Y3, Y6, Y6
 	VFMADD231PD  Y6, Y6, Y5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop643
+	JNZ          loop653
 	VMULPD       Y3, Y2, Y6
 	VSQRTPD      Y5, Y5
 	VANDPD       Y0, Y6, Y7
@@ -15493,18 +15699,18 @@ loop643:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip644
+	JLE          skip654
 
-loop645:
+loop655:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y4
 	VMULPD  Y3, Y4, Y4
 	VMULPD  Y2, Y4, Y4
 	VMOVUPS Y4, (DI)
 	DECQ    R8
-	JNZ     loop645
+	JNZ     loop655
 
-skip644:
+skip654:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15512,7 +15718,7 @@ skip644:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop640
+	JNZ        loop650
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15526,9 +15732,9 @@ TEXT ·lanesReflectAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip646
+	JLT  skip656
 
-chunk647:
+chunk657:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -15541,7 +15747,7 @@ chunk647:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop648:
+loop658:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -15557,9 +15763,9 @@ loop648:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip649
+	JLE          skip659
 
-loop650:
+loop660:
 	VMOVUPS      (R12), Y5
 	VXORPD       Y4, Y5, Y5
 	VFNMADD231PD (R13), Y5, Y0
@@ -15569,9 +15775,9 @@ loop650:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop650
+	JNZ          loop660
 
-skip649:
+skip659:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPD  Y4, Y0, Y0
@@ -15599,9 +15805,9 @@ skip649:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip651
+	JLE     skip661
 
-loop652:
+loop662:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PD Y0, Y4, Y5
@@ -15618,9 +15824,9 @@ loop652:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop652
+	JNZ          loop662
 
-skip651:
+skip661:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15629,20 +15835,20 @@ skip651:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop648
+	JNZ        loop658
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk647
+	JGE        chunk657
 
-skip646:
+skip656:
 	CMPQ 8(SP), $0x00
-	JNE  skip654
-	JMP  done653
+	JNE  skip664
+	JMP  done663
 
-skip654:
+skip664:
 	CMPQ  8(SP), $0x01
-	JNE   skip655
+	JNE   skip665
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -15653,7 +15859,7 @@ skip654:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop656:
+loop666:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
@@ -15663,18 +15869,18 @@ loop656:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip657
+	JLE          skip667
 
-loop658:
+loop668:
 	VMOVUPS      (R10), Y2
 	VXORPD       Y1, Y2, Y2
 	VFNMADD231PD (R11), Y2, Y0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop658
+	JNZ          loop668
 
-skip657:
+skip667:
 	VMOVUPS (SI), Y1
 	MOVQ    BX, R10
 	VMULPD  Y1, Y0, Y0
@@ -15687,9 +15893,9 @@ skip657:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip659
+	JLE     skip669
 
-loop660:
+loop670:
 	VMOVUPS      (R10), Y1
 	VMOVUPS      (R11), Y2
 	VFNMADD231PD Y0, Y1, Y2
@@ -15697,9 +15903,9 @@ loop660:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop660
+	JNZ          loop670
 
-skip659:
+skip669:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15708,12 +15914,12 @@ skip659:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop656
-	JMP        done653
+	JNZ        loop666
+	JMP        done663
 
-skip655:
+skip665:
 	CMPQ  8(SP), $0x02
-	JNE   skip661
+	JNE   skip671
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -15725,7 +15931,7 @@ skip655:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop662:
+loop672:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -15737,9 +15943,9 @@ loop662:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip663
+	JLE          skip673
 
-loop664:
+loop674:
 	VMOVUPS      (R11), Y3
 	VXORPD       Y2, Y3, Y3
 	VFNMADD231PD (R12), Y3, Y0
@@ -15747,9 +15953,9 @@ loop664:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop664
+	JNZ          loop674
 
-skip663:
+skip673:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPD  Y2, Y0, Y0
@@ -15767,9 +15973,9 @@ skip663:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip665
+	JLE     skip675
 
-loop666:
+loop676:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD Y0, Y2, Y3
@@ -15780,9 +15986,9 @@ loop666:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop666
+	JNZ          loop676
 
-skip665:
+skip675:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15791,12 +15997,12 @@ skip665:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop662
-	JMP        done653
+	JNZ        loop672
+	JMP        done663
 
-skip661:
+skip671:
 	CMPQ  8(SP), $0x03
-	JNE   skip667
+	JNE   skip677
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -15809,7 +16015,7 @@ skip661:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop668:
+loop678:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -15823,9 +16029,9 @@ loop668:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip669
+	JLE          skip679
 
-loop670:
+loop680:
 	VMOVUPS      (R11), Y4
 	VXORPD       Y3, Y4, Y4
 	VFNMADD231PD (R12), Y4, Y0
@@ -15834,9 +16040,9 @@ loop670:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop670
+	JNZ          loop680
 
-skip669:
+skip679:
 	VMOVUPS (SI), Y3
 	MOVQ    BX, R11
 	VMULPD  Y3, Y0, Y0
@@ -15859,9 +16065,9 @@ skip669:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip671
+	JLE     skip681
 
-loop672:
+loop682:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      (R12), Y4
 	VFNMADD231PD Y0, Y3, Y4
@@ -15875,9 +16081,9 @@ loop672:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop672
+	JNZ          loop682
 
-skip671:
+skip681:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15886,11 +16092,11 @@ skip671:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop668
-	JMP        done653
+	JNZ        loop678
+	JMP        done663
 
-skip667:
-done653:
+skip677:
+done663:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15906,18 +16112,18 @@ TEXT ·lanesNormalizeAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop673:
+loop683:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop674:
+loop684:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop675:
+loop685:
 	VMOVUPS      (R10), Y4
 	VANDNPD      Y4, Y0, Y5
 	VMAXPD       Y5, Y2, Y2
@@ -15925,11 +16131,11 @@ loop675:
 	VORPD        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop675
+	JNZ          loop685
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop674
+	JNZ          loop684
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y4
 	VANDPD       Y4, Y2, Y2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y4
@@ -15942,21 +16148,21 @@ loop675:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop676:
+loop686:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop677:
+loop687:
 	VMOVUPS    (R10), Y3
 	VMULPD     Y2, Y3, Y3
 	VMOVUPS    Y3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop677
+	JNZ        loop687
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop676
+	JNZ        loop686
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15964,7 +16170,7 @@ loop677:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop673
+	JNZ        loop683
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15978,27 +16184,27 @@ TEXT ·lanesScaleAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop678:
+loop688:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop679:
+loop689:
 	VMOVUPS (R8), Y0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop680:
+loop690:
 	VMOVUPS    (R10), Y1
 	VMULPD     Y0, Y1, Y1
 	VMOVUPS    Y1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop680
+	JNZ        loop690
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop679
+	JNZ        loop689
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16006,7 +16212,7 @@ loop680:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop678
+	JNZ        loop688
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16023,30 +16229,30 @@ TEXT ·lanesPhaseAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop681:
+loop691:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop682:
+loop692:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop683:
+loop693:
 	VMOVUPS      (R10), Y4
 	VANDNPD      Y4, Y0, Y4
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop683
+	JNZ          loop693
 	VXORPS       Y4, Y4, Y4
 	VMULPD       Y2, Y3, Y3
 	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Y5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop684:
+loop694:
 	VMOVUPS   (R10), Y6
 	VANDNPD   Y6, Y0, Y7
 	VCMPPD    $0x12, Y7, Y3, Y7
@@ -16054,23 +16260,23 @@ loop684:
 	VBLENDVPD Y7, Y6, Y4, Y4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop684
+	JNZ       loop694
 	VANDPD    Y0, Y4, Y3
 	VORPD     Y1, Y3, Y4
 	VMOVUPS   Y4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop685:
+loop695:
 	VXORPD     (R10), Y3, Y4
 	VMOVUPS    Y4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop685
+	JNZ        loop695
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop682
+	JNZ        loop692
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16078,7 +16284,7 @@ loop685:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop681
+	JNZ        loop691
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16104,7 +16310,7 @@ TEXT ·lanesDeflateAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop686:
+loop696:
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	VXORPS       Y6, Y6, Y6
@@ -16113,7 +16319,7 @@ loop686:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop687:
+loop697:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VMOVUPS      (R9), Y9
@@ -16138,7 +16344,7 @@ loop687:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop687
+	JNZ          loop697
 	VSUBPD       Y6, Y4, Y4
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y7
 	VMULPD       Y7, Y4, Y4
@@ -16161,7 +16367,7 @@ loop687:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop686
+	JNZ          loop696
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -16177,14 +16383,14 @@ TEXT ·lanesChaseAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop688:
+loop698:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop689:
+loop699:
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R9), Y1
 	VMOVUPS      -32(R9), Y2
@@ -16241,12 +16447,12 @@ loop689:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop689
+	JNZ          loop699
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop688
+	JNZ          loop698
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16269,7 +16475,7 @@ TEXT ·lanesDeflateBidiagonalAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop690:
+loop700:
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	VXORPS       Y6, Y6, Y6
@@ -16278,7 +16484,7 @@ loop690:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop691:
+loop701:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VMOVUPS      (R9), Y9
@@ -16308,7 +16514,7 @@ loop691:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop691
+	JNZ          loop701
 	VMULPD       Y4, Y4, Y4
 	VFMADD231PD  Y5, Y5, Y4
 	VMULPD       Y6, Y5, Y5
@@ -16335,7 +16541,7 @@ loop691:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop690
+	JNZ          loop700
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -16351,14 +16557,14 @@ TEXT ·lanesChaseBidiagonalAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop692:
+loop702:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop693:
+loop703:
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R9), Y1
 	VMOVUPS      -32(R9), Y2
@@ -16436,12 +16642,12 @@ loop693:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop693
+	JNZ          loop703
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop692
+	JNZ          loop702
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16455,9 +16661,9 @@ TEXT ·lanesRotateAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip694
+	JLT  skip704
 
-chunk695:
+chunk705:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -16469,7 +16675,7 @@ chunk695:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop696:
+loop706:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Y0
@@ -16478,7 +16684,7 @@ loop696:
 	VMOVUPS (R12)(R9*1), Y3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop697:
+loop707:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	MOVQ         R12, R14
@@ -16514,7 +16720,7 @@ loop697:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop697
+	JNZ          loop707
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, (R12)(R8*1)
 	VMOVUPS      Y2, (R12)(R8*2)
@@ -16526,20 +16732,20 @@ loop697:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop696
+	JNZ          loop706
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk695
+	JGE          chunk705
 
-skip694:
+skip704:
 	CMPQ 8(SP), $0x00
-	JNE  skip699
-	JMP  done698
+	JNE  skip709
+	JMP  done708
 
-skip699:
+skip709:
 	CMPQ  8(SP), $0x01
-	JNE   skip700
+	JNE   skip710
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -16549,13 +16755,13 @@ skip699:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop701:
+loop711:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Y0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop702:
+loop712:
 	VMOVUPS      (R9), Y1
 	VMOVUPS      32(R9), Y2
 	MOVQ         R10, R12
@@ -16570,7 +16776,7 @@ loop702:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop702
+	JNZ          loop712
 	VMOVUPS      Y0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -16579,12 +16785,12 @@ loop702:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop701
-	JMP          done698
+	JNZ          loop711
+	JMP          done708
 
-skip700:
+skip710:
 	CMPQ  8(SP), $0x02
-	JNE   skip703
+	JNE   skip713
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -16595,14 +16801,14 @@ skip700:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop704:
+loop714:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Y0
 	VMOVUPS (R11)(R8*1), Y1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop705:
+loop715:
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	MOVQ         R11, R13
@@ -16624,7 +16830,7 @@ loop705:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop705
+	JNZ          loop715
 	VMOVUPS      Y0, (R11)
 	VMOVUPS      Y1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -16634,12 +16840,12 @@ loop705:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop704
-	JMP          done698
+	JNZ          loop714
+	JMP          done708
 
-skip703:
+skip713:
 	CMPQ  8(SP), $0x03
-	JNE   skip706
+	JNE   skip716
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -16651,7 +16857,7 @@ skip703:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop707:
+loop717:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Y0
@@ -16659,7 +16865,7 @@ loop707:
 	VMOVUPS (R11)(R8*2), Y2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop708:
+loop718:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	MOVQ         R11, R13
@@ -16688,7 +16894,7 @@ loop708:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop708
+	JNZ          loop718
 	VMOVUPS      Y0, (R11)
 	VMOVUPS      Y1, (R11)(R8*1)
 	VMOVUPS      Y2, (R11)(R8*2)
@@ -16699,12 +16905,108 @@ loop708:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop707
-	JMP          done698
+	JNZ          loop717
+	JMP          done708
 
-skip706:
-done698:
+skip716:
+done708:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesGapsAVX2F64(args *LaneArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesGapsAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_Y+0(AX), SI
+	SUBQ         DX, SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop719:
+	VXORPS Y2, Y2, Y2
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop720:
+	VANDNPD      (R8), Y0, Y3
+	VMAXPD       Y3, Y2, Y2
+	ADDQ         LaneArgs_X+8(AX), R8
+	DECQ         R9
+	JNZ          loop720
+	VBROADCASTSD LaneArgs_Im+0(AX), Y3
+	VMULPD       Y3, Y2, Y2
+	MOVQ         DX, R8
+	MOVQ         DX, R9
+	MOVQ         BX, R10
+	MOVQ         LaneArgs_Width+0(AX), R11
+
+loop721:
+	VMOVUPS (R10), Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    R8, R12
+	MOVQ    R9, R13
+	MOVQ    BX, R14
+	MOVQ    LaneArgs_Width+0(AX), R15
+
+loop722:
+	VSUBPD       (R14), Y3, Y6
+	VBROADCASTSD LaneArgs_Re+0(AX), Y7
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip723
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
+	VSUBPD       Y7, Y8, Y8
+	VMULPD       (R14), Y8, Y8
+	VFMADD231PD  Y3, Y7, Y8
+	VADDPD       (R14), Y3, Y7
+	VDIVPD       Y7, Y8, Y7
+
+skip723:
+	VANDNPD      Y6, Y0, Y8
+	VCMPPD       $0x12, Y2, Y8, Y8
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
+	VADDPD       Y9, Y4, Y9
+	VBLENDVPD    Y8, Y9, Y4, Y4
+	VDIVPD       Y6, Y7, Y6
+	VBLENDVPD    Y8, Y1, Y6, Y6
+	VMOVUPS      (R12), Y7
+	VORPD        Y7, Y5, Y5
+	VMOVUPS      (R12)(SI*1), Y8
+	VSUBPD       (R13), Y7, Y7
+	VFMADD231PD  Y7, Y6, Y8
+	VMOVUPS      Y8, (R12)(SI*1)
+	ADDQ         LaneArgs_M+8(AX), R12
+	ADDQ         LaneArgs_Across+0(AX), R13
+	ADDQ         LaneArgs_X+8(AX), R14
+	DECQ         R15
+	JNZ          loop722
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
+	VCMPPD       $0x11, Y4, Y3, Y3
+	VBLENDVPD    Y3, Y5, Y1, Y3
+	VCMPPD       $0x04, Y1, Y3, Y3
+	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Y4
+	VMOVUPS      (R8)(SI*1), Y5
+	VBLENDVPD    Y3, Y4, Y5, Y3
+	VMOVUPS      Y3, (R8)(SI*1)
+	ADDQ         LaneArgs_Across+0(AX), R8
+	ADDQ         LaneArgs_M+8(AX), R9
+	ADDQ         LaneArgs_X+8(AX), R10
+	DECQ         R11
+	JNZ          loop721
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	DECQ         DI
+	JNZ          loop719
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -16720,7 +17022,7 @@ TEXT ·lanesOrderAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop709:
+loop724:
 	VMOVUPS    (BX), Y2
 	VCMPPD     $0x11, (DX), Y2, Y2
 	VMOVUPS    (DX), Y3
@@ -16739,7 +17041,7 @@ loop709:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop709
+	JNZ        loop724
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16755,13 +17057,13 @@ TEXT ·lanesExchangeAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop710:
+loop725:
 	VCMPPD $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop711:
+loop726:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    (R8), Y3
 	VBLENDVPD  Y1, Y3, Y2, Y4
@@ -16771,7 +17073,7 @@ loop711:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop711
+	JNZ        loop726
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16780,7 +17082,7 @@ loop711:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop710
+	JNZ        loop725
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16794,22 +17096,22 @@ TEXT ·lanesFillAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop712:
+loop727:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop713:
+loop728:
 	VMOVUPS    Y0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop713
+	JNZ        loop728
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop712
+	JNZ        loop727
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16823,7 +17125,7 @@ TEXT ·lanesStreamAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_X+0(AX), BX
 	MOVQ LaneArgs_Width+0(AX), SI
 
-loop714:
+loop729:
 	VMOVUPS  (BX), Y0
 	VMOVNTPS Y0, (DX)
 	VMOVUPS  32(BX), Y0
@@ -16831,7 +17133,7 @@ loop714:
 	ADDQ     $0x40, BX
 	ADDQ     $0x40, DX
 	DECQ     SI
-	JNZ      loop714
+	JNZ      loop729
 	MOVQ     CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16858,14 +17160,14 @@ TEXT ·lanesLowerVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop715:
+loop730:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip716
+	JLT  skip731
 
-chunk717:
+chunk732:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -16888,9 +17190,9 @@ chunk717:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip718
+	JLT            skip733
 
-chunk719:
+chunk734:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -16979,9 +17281,9 @@ chunk719:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk719
+	JGE            chunk734
 
-skip718:
+skip733:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -16989,13 +17291,13 @@ skip718:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip720
+	JNE            skip735
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip720:
+skip735:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -17005,13 +17307,13 @@ skip720:
 	VUNPCKHPD      Y6, Y4, Y4
 	VFNMADD231PD   Y3, Y7, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip721
+	JNE            skip736
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip721:
+skip736:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -17028,14 +17330,14 @@ skip721:
 	VFNMADD231PD   Y3, Y7, Y5
 	VFNMADD231PD   Y1, Y4, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip722
+	JNE            skip737
 	VDIVPD         Y9, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y9, Y9, Y4
 	VCMPPD         $0x08, Y4, Y9, Y4
 	VORPD          Y4, Y0, Y0
 
-skip722:
+skip737:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -17053,13 +17355,13 @@ skip722:
 	VFNMADD231PD   Y1, Y4, Y2
 	VFNMADD231PD   Y5, Y9, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip723
+	JNE            skip738
 	VDIVPD         Y6, Y2, Y2
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip723:
+skip738:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -17090,16 +17392,16 @@ skip723:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk717
+	JGE          chunk732
 
-skip716:
+skip731:
 	CMPQ 8(SP), $0x00
-	JNE  skip725
-	JMP  done724
+	JNE  skip740
+	JMP  done739
 
-skip725:
+skip740:
 	CMPQ         8(SP), $0x01
-	JNE          skip726
+	JNE          skip741
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD (R9), Y1
@@ -17118,9 +17420,9 @@ skip725:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip727
+	JLT          skip742
 
-chunk728:
+chunk743:
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R10)(CX*2), Y1, Y1
 	VBROADCASTF128 (R10)(CX*1), Y2
@@ -17146,9 +17448,9 @@ chunk728:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk728
+	JGE            chunk743
 
-skip727:
+skip742:
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R10)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -17158,14 +17460,14 @@ skip727:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip729
+	JNE          skip744
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip729:
+skip744:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+8, (SP), R9
@@ -17178,11 +17480,11 @@ skip729:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(BX*1)
 	VMOVSD       X1, (R9)(SI*1)
-	JMP          done724
+	JMP          done739
 
-skip726:
+skip741:
 	CMPQ           8(SP), $0x02
-	JNE            skip730
+	JNE            skip745
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -17199,9 +17501,9 @@ skip726:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip731
+	JLT            skip746
 
-chunk732:
+chunk747:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -17248,9 +17550,9 @@ chunk732:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk732
+	JGE            chunk747
 
-skip731:
+skip746:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -17258,14 +17560,14 @@ skip731:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip733
+	JNE            skip748
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip733:
+skip748:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -17275,13 +17577,13 @@ skip733:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y3, Y5, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip734
+	JNE            skip749
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip734:
+skip749:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -17293,11 +17595,11 @@ skip734:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done724
+	JMP          done739
 
-skip730:
+skip745:
 	CMPQ           8(SP), $0x03
-	JNE            skip735
+	JNE            skip750
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -17322,9 +17624,9 @@ skip730:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip736
+	JLT            skip751
 
-chunk737:
+chunk752:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -17392,9 +17694,9 @@ chunk737:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk737
+	JGE            chunk752
 
-skip736:
+skip751:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -17402,14 +17704,14 @@ skip736:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip738
+	JNE            skip753
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip738:
+skip753:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -17419,13 +17721,13 @@ skip738:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y3, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip739
+	JNE            skip754
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip739:
+skip754:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -17444,14 +17746,14 @@ skip739:
 	VFNMADD231PD   Y3, Y6, Y5
 	VFNMADD231PD   Y1, Y2, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip740
+	JNE            skip755
 	VDIVPD         Y8, Y5, Y2
 	VMOVUPS        Y2, Y5
 	VSUBPD         Y8, Y8, Y2
 	VCMPPD         $0x08, Y2, Y8, Y2
 	VORPD          Y2, Y0, Y0
 
-skip740:
+skip755:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -17474,17 +17776,17 @@ skip740:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 16(R9)(BX*1)
 	VMOVSD       X1, 16(R9)(SI*1)
-	JMP          done724
+	JMP          done739
 
-skip735:
-done724:
+skip750:
+done739:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop715
+	JNZ       loop730
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -17502,14 +17804,14 @@ TEXT ·lanesUpperVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop741:
+loop756:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip742
+	JLT  skip757
 
-chunk743:
+chunk758:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -17532,9 +17834,9 @@ chunk743:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip744
+	JLT            skip759
 
-chunk745:
+chunk760:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -17623,9 +17925,9 @@ chunk745:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk745
+	JGE            chunk760
 
-skip744:
+skip759:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -17634,13 +17936,13 @@ skip744:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip746
+	JNE            skip761
 	VDIVPD         Y4, Y2, Y2
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip746:
+skip761:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -17650,14 +17952,14 @@ skip746:
 	VUNPCKHPD      Y6, Y4, Y4
 	VFNMADD231PD   Y2, Y4, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip747
+	JNE            skip762
 	VDIVPD         Y7, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip747:
+skip762:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -17674,13 +17976,13 @@ skip747:
 	VFNMADD231PD   Y5, Y8, Y1
 	VFNMADD231PD   Y2, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip748
+	JNE            skip763
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip748:
+skip763:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -17697,13 +17999,13 @@ skip748:
 	VFNMADD231PD   Y5, Y9, Y3
 	VFNMADD231PD   Y2, Y6, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip749
+	JNE            skip764
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip749:
+skip764:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -17734,16 +18036,16 @@ skip749:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk743
+	JGE          chunk758
 
-skip742:
+skip757:
 	CMPQ 8(SP), $0x00
-	JNE  skip751
-	JMP  done750
+	JNE  skip766
+	JMP  done765
 
-skip751:
+skip766:
 	CMPQ         8(SP), $0x01
-	JNE          skip752
+	JNE          skip767
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD 24(R9), Y1
@@ -17762,9 +18064,9 @@ skip751:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip753
+	JLT          skip768
 
-chunk754:
+chunk769:
 	LEAQ           (R10)(SI*1), R13
 	VBROADCASTF128 (R13), Y1
 	VINSERTF128    $0x01, (R13)(CX*2), Y1, Y1
@@ -17791,9 +18093,9 @@ chunk754:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk754
+	JGE            chunk769
 
-skip753:
+skip768:
 	LEAQ         (R10)(SI*1), R9
 	VBROADCASTSD 24(R9), Y1
 	VBROADCASTSD 24(R9)(CX*2), Y2
@@ -17804,14 +18106,14 @@ skip753:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip755
+	JNE          skip770
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip755:
+skip770:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-8, (SP), R9
@@ -17824,11 +18126,11 @@ skip755:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done750
+	JMP          done765
 
-skip752:
+skip767:
 	CMPQ           8(SP), $0x02
-	JNE            skip756
+	JNE            skip771
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -17845,9 +18147,9 @@ skip752:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip757
+	JLT            skip772
 
-chunk758:
+chunk773:
 	LEAQ           (R10)(BX*2), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -17895,9 +18197,9 @@ chunk758:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk758
+	JGE            chunk773
 
-skip757:
+skip772:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -17906,13 +18208,13 @@ skip757:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip759
+	JNE            skip774
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip759:
+skip774:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -17922,14 +18224,14 @@ skip759:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y1, Y2, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip760
+	JNE            skip775
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip760:
+skip775:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -17941,11 +18243,11 @@ skip760:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done750
+	JMP          done765
 
-skip756:
+skip771:
 	CMPQ           8(SP), $0x03
-	JNE            skip761
+	JNE            skip776
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 8(R9), Y1
@@ -17970,9 +18272,9 @@ skip756:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip762
+	JLT            skip777
 
-chunk763:
+chunk778:
 	LEAQ           (R10)(BX*1), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -18041,9 +18343,9 @@ chunk763:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk763
+	JGE            chunk778
 
-skip762:
+skip777:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -18052,14 +18354,14 @@ skip762:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip764
+	JNE            skip779
 	VDIVPD         Y2, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip764:
+skip779:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -18069,13 +18371,13 @@ skip764:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y5, Y2, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip765
+	JNE            skip780
 	VDIVPD         Y6, Y1, Y1
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip765:
+skip780:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 8(R9), Y2
 	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
@@ -18094,14 +18396,14 @@ skip765:
 	VFNMADD231PD   Y1, Y2, Y3
 	VFNMADD231PD   Y5, Y8, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip766
+	JNE            skip781
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip766:
+skip781:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -18124,17 +18426,17 @@ skip766:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done750
+	JMP          done765
 
-skip761:
-done750:
+skip776:
+done765:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop741
+	JNZ       loop756
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -18152,14 +18454,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop767:
+loop782:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip768
+	JLT  skip783
 
-chunk769:
+chunk784:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -18182,9 +18484,9 @@ chunk769:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip770
+	JLT            skip785
 
-chunk771:
+chunk786:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -18277,9 +18579,9 @@ chunk771:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk771
+	JGE            chunk786
 
-skip770:
+skip785:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -18294,13 +18596,13 @@ skip770:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip772
+	JNE            skip787
 	VDIVPD         Y6, Y2, Y2
 	VSUBPD         Y6, Y6, Y8
 	VCMPPD         $0x08, Y8, Y6, Y6
 	VORPD          Y6, Y0, Y0
 
-skip772:
+skip787:
 	VFNMADD231PD   Y2, Y7, Y3
 	VFNMADD231PD   Y2, Y4, Y1
 	VFNMADD231PD   Y2, Y9, Y5
@@ -18318,13 +18620,13 @@ skip772:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip773
+	JNE            skip788
 	VDIVPD         Y9, Y5, Y5
 	VSUBPD         Y9, Y9, Y6
 	VCMPPD         $0x08, Y6, Y9, Y6
 	VORPD          Y6, Y0, Y0
 
-skip773:
+skip788:
 	VFNMADD231PD   Y5, Y7, Y3
 	VFNMADD231PD   Y5, Y4, Y1
 	LEAQ           (R11)(BX*1), R9
@@ -18335,13 +18637,13 @@ skip773:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip774
+	JNE            skip789
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip774:
+skip789:
 	VFNMADD231PD   Y1, Y7, Y3
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
@@ -18350,13 +18652,13 @@ skip774:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip775
+	JNE            skip790
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip775:
+skip790:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -18387,16 +18689,16 @@ skip775:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk769
+	JGE          chunk784
 
-skip768:
+skip783:
 	CMPQ 8(SP), $0x00
-	JNE  skip777
-	JMP  done776
+	JNE  skip792
+	JMP  done791
 
-skip777:
+skip792:
 	CMPQ         8(SP), $0x01
-	JNE          skip778
+	JNE          skip793
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD 24(R9), Y1
@@ -18415,9 +18717,9 @@ skip777:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip779
+	JLT          skip794
 
-chunk780:
+chunk795:
 	VBROADCASTSD 24(R11), Y1
 	VBROADCASTSD 24(R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -18470,9 +18772,9 @@ chunk780:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk780
+	JGE          chunk795
 
-skip779:
+skip794:
 	LEAQ         (R11)(SI*1), R9
 	VBROADCASTSD 24(R9), Y1
 	VBROADCASTSD 24(R9)(CX*2), Y2
@@ -18483,14 +18785,14 @@ skip779:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip781
+	JNE          skip796
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip781:
+skip796:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-8, (SP), R9
@@ -18503,11 +18805,11 @@ skip781:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done776
+	JMP          done791
 
-skip778:
+skip793:
 	CMPQ           8(SP), $0x02
-	JNE            skip782
+	JNE            skip797
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -18524,9 +18826,9 @@ skip778:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip783
+	JLT            skip798
 
-chunk784:
+chunk799:
 	VBROADCASTF128 16(R11), Y2
 	VINSERTF128    $0x01, 16(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 16(R11)(CX*1), Y4
@@ -18579,9 +18881,9 @@ chunk784:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk784
+	JGE            chunk799
 
-skip783:
+skip798:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -18590,13 +18892,13 @@ skip783:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip785
+	JNE            skip800
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip785:
+skip800:
 	VFNMADD231PD   Y1, Y5, Y3
 	LEAQ           (R11)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
@@ -18606,14 +18908,14 @@ skip785:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip786
+	JNE            skip801
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip786:
+skip801:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -18625,11 +18927,11 @@ skip786:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done776
+	JMP          done791
 
-skip782:
+skip797:
 	CMPQ           8(SP), $0x03
-	JNE            skip787
+	JNE            skip802
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 8(R9), Y1
@@ -18654,9 +18956,9 @@ skip782:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip788
+	JLT            skip803
 
-chunk789:
+chunk804:
 	VBROADCASTF128 8(R11), Y2
 	VINSERTF128    $0x01, 8(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 8(R11)(CX*1), Y4
@@ -18749,9 +19051,9 @@ chunk789:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk789
+	JGE            chunk804
 
-skip788:
+skip803:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 8(R9), Y2
 	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
@@ -18768,14 +19070,14 @@ skip788:
 	VUNPCKLPD      Y7, Y4, Y8
 	VUNPCKHPD      Y7, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip790
+	JNE            skip805
 	VDIVPD         Y8, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y8, Y8, Y4
 	VCMPPD         $0x08, Y4, Y8, Y4
 	VORPD          Y4, Y0, Y0
 
-skip790:
+skip805:
 	VFNMADD231PD   Y5, Y6, Y3
 	VFNMADD231PD   Y5, Y2, Y1
 	LEAQ           (R11)(BX*2), R9
@@ -18786,13 +19088,13 @@ skip790:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip791
+	JNE            skip806
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip791:
+skip806:
 	VFNMADD231PD   Y1, Y6, Y3
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 8(R9), Y2
@@ -18802,14 +19104,14 @@ skip791:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip792
+	JNE            skip807
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip792:
+skip807:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -18832,17 +19134,17 @@ skip792:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done776
+	JMP          done791
 
-skip787:
-done776:
+skip802:
+done791:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop767
+	JNZ       loop782
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -18860,14 +19162,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop793:
+loop808:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip794
+	JLT  skip809
 
-chunk795:
+chunk810:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -18890,9 +19192,9 @@ chunk795:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip796
+	JLT            skip811
 
-chunk797:
+chunk812:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -18985,9 +19287,9 @@ chunk797:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk797
+	JGE            chunk812
 
-skip796:
+skip811:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -19001,13 +19303,13 @@ skip796:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip798
+	JNE            skip813
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y8
 	VCMPPD         $0x08, Y8, Y7, Y7
 	VORPD          Y7, Y0, Y0
 
-skip798:
+skip813:
 	VFNMADD231PD   Y3, Y4, Y1
 	VFNMADD231PD   Y3, Y9, Y5
 	VFNMADD231PD   Y3, Y6, Y2
@@ -19025,13 +19327,13 @@ skip798:
 	VUNPCKLPD      Y7, Y6, Y8
 	VUNPCKHPD      Y7, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip799
+	JNE            skip814
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y7
 	VCMPPD         $0x08, Y7, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip799:
+skip814:
 	VFNMADD231PD   Y1, Y8, Y5
 	VFNMADD231PD   Y1, Y6, Y2
 	LEAQ           (R11)(BX*2), R9
@@ -19042,13 +19344,13 @@ skip799:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip800
+	JNE            skip815
 	VDIVPD         Y7, Y5, Y5
 	VSUBPD         Y7, Y7, Y6
 	VCMPPD         $0x08, Y6, Y7, Y6
 	VORPD          Y6, Y0, Y0
 
-skip800:
+skip815:
 	VFNMADD231PD   Y5, Y4, Y2
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 16(R9), Y4
@@ -19058,13 +19360,13 @@ skip800:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip801
+	JNE            skip816
 	VDIVPD         Y4, Y2, Y2
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip801:
+skip816:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -19095,16 +19397,16 @@ skip801:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk795
+	JGE          chunk810
 
-skip794:
+skip809:
 	CMPQ 8(SP), $0x00
-	JNE  skip803
-	JMP  done802
+	JNE  skip818
+	JMP  done817
 
-skip803:
+skip818:
 	CMPQ         8(SP), $0x01
-	JNE          skip804
+	JNE          skip819
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD (R9), Y1
@@ -19123,9 +19425,9 @@ skip803:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip805
+	JLT          skip820
 
-chunk806:
+chunk821:
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -19178,9 +19480,9 @@ chunk806:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk806
+	JGE          chunk821
 
-skip805:
+skip820:
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -19190,14 +19492,14 @@ skip805:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip807
+	JNE          skip822
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip807:
+skip822:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+8, (SP), R9
@@ -19210,11 +19512,11 @@ skip807:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(BX*1)
 	VMOVSD       X1, (R9)(SI*1)
-	JMP          done802
+	JMP          done817
 
-skip804:
+skip819:
 	CMPQ           8(SP), $0x02
-	JNE            skip808
+	JNE            skip823
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -19231,9 +19533,9 @@ skip804:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip809
+	JLT            skip824
 
-chunk810:
+chunk825:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -19286,9 +19588,9 @@ chunk810:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk810
+	JGE            chunk825
 
-skip809:
+skip824:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -19296,13 +19598,13 @@ skip809:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip811
+	JNE            skip826
 	VDIVPD         Y5, Y3, Y3
 	VSUBPD         Y5, Y5, Y4
 	VCMPPD         $0x08, Y4, Y5, Y4
 	VORPD          Y4, Y0, Y0
 
-skip811:
+skip826:
 	VFNMADD231PD   Y3, Y2, Y1
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
@@ -19312,13 +19614,13 @@ skip811:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip812
+	JNE            skip827
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip812:
+skip827:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -19330,11 +19632,11 @@ skip812:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done802
+	JMP          done817
 
-skip808:
+skip823:
 	CMPQ           8(SP), $0x03
-	JNE            skip813
+	JNE            skip828
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -19359,9 +19661,9 @@ skip808:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip814
+	JLT            skip829
 
-chunk815:
+chunk830:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -19454,9 +19756,9 @@ chunk815:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk815
+	JGE            chunk830
 
-skip814:
+skip829:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -19472,13 +19774,13 @@ skip814:
 	VUNPCKLPD      Y7, Y4, Y8
 	VUNPCKHPD      Y7, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip816
+	JNE            skip831
 	VDIVPD         Y6, Y3, Y3
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip816:
+skip831:
 	VFNMADD231PD   Y3, Y2, Y1
 	VFNMADD231PD   Y3, Y8, Y5
 	LEAQ           (R11)(BX*1), R9
@@ -19489,13 +19791,13 @@ skip816:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip817
+	JNE            skip832
 	VDIVPD         Y6, Y1, Y1
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip817:
+skip832:
 	VFNMADD231PD   Y1, Y2, Y5
 	LEAQ           (R11)(BX*2), R9
 	VBROADCASTF128 8(R9), Y2
@@ -19505,14 +19807,14 @@ skip817:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip818
+	JNE            skip833
 	VDIVPD         Y2, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip818:
+skip833:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -19535,17 +19837,17 @@ skip818:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 16(R9)(BX*1)
 	VMOVSD       X1, 16(R9)(SI*1)
-	JMP          done802
+	JMP          done817
 
-skip813:
-done802:
+skip828:
+done817:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop793
+	JNZ       loop808
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -19559,7 +19861,7 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+8(AX), Y1
 	VUNPCKLPD    Y1, Y0, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip819
+	JEQ          skip834
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -19575,10 +19877,10 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop820:
+loop835:
 	MOVQ $0x00000000, R10
 
-strip821:
+strip836:
 	VMASKMOVPD (SI)(R10*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	VMASKMOVPD (R8)(R10*1), Y1, Y4
@@ -19588,7 +19890,7 @@ strip821:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row822:
+row837:
 	VBROADCASTSD (BX)(R13*1), Y5
 	VFMADD213PD  Y2, Y3, Y5
 	VBROADCASTSD (DI)(R13*1), Y6
@@ -19599,16 +19901,16 @@ row822:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row822
+	JLT          row837
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip823
+	JGE          skip838
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip821
+	JMP          strip836
 
-skip823:
+skip838:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -19616,11 +19918,11 @@ skip823:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop820
+	JNZ  loop835
 	VZEROUPPER
 	RET
 
-skip819:
+skip834:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -19634,10 +19936,10 @@ skip819:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop824:
+loop839:
 	MOVQ $0x00000000, R8
 
-strip825:
+strip840:
 	VMASKMOVPD (SI)(R8*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -19645,7 +19947,7 @@ strip825:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row826:
+row841:
 	VBROADCASTSD (BX)(R11*1), Y4
 	VFMADD213PD  Y2, Y3, Y4
 	VANDPD       (R10), Y4, Y4
@@ -19654,22 +19956,22 @@ row826:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row826
+	JLT          row841
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip827
+	JGE          skip842
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip825
+	JMP          strip840
 
-skip827:
+skip842:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop824
+	JNZ  loop839
 	VZEROUPPER
 	RET
 
@@ -19695,12 +19997,12 @@ TEXT ·lanesCopyAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop828:
+loop843:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop829:
+loop844:
 	VMOVUPS     (DI), Y3
 	VMOVUPS     32(DI), Y4
 	VFMADD213PD Y2, Y0, Y3
@@ -19710,7 +20012,7 @@ loop829:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop829
+	JNZ         loop844
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -19718,7 +20020,7 @@ loop829:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop828
+	JNZ         loop843
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -19732,9 +20034,9 @@ TEXT ·lanesDotAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip830
+	JLT  skip845
 
-chunk831:
+chunk846:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -19754,7 +20056,7 @@ chunk831:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop832:
+loop847:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -19771,9 +20073,9 @@ loop832:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip833
+	JLE     skip848
 
-loop834:
+loop849:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPD       Y0, Y10, Y10
@@ -19804,11 +20106,11 @@ loop834:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop834
+	JNZ          loop849
 
-skip833:
+skip848:
 	TESTQ        DI, DI
-	JEQ          skip835
+	JEQ          skip850
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y11
@@ -19865,7 +20167,7 @@ skip833:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip835:
+skip850:
 	MOVQ       DX, R13
 	VMOVUPS    Y1, (R13)
 	VMOVUPS    Y2, 32(R13)
@@ -19887,20 +20189,20 @@ skip835:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop832
+	JNZ        loop847
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk831
+	JGE        chunk846
 
-skip830:
+skip845:
 	CMPQ 8(SP), $0x00
-	JNE  skip837
-	JMP  done836
+	JNE  skip852
+	JMP  done851
 
-skip837:
+skip852:
 	CMPQ         8(SP), $0x01
-	JNE          skip838
+	JNE          skip853
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -19918,7 +20220,7 @@ skip837:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop839:
+loop854:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -19926,9 +20228,9 @@ loop839:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip840
+	JLE     skip855
 
-loop841:
+loop856:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPD       Y0, Y4, Y4
@@ -19941,11 +20243,11 @@ loop841:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop841
+	JNZ          loop856
 
-skip840:
+skip855:
 	TESTQ        DI, DI
-	JEQ          skip842
+	JEQ          skip857
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
@@ -19978,7 +20280,7 @@ skip840:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip842:
+skip857:
 	MOVQ       DX, R11
 	VMOVUPS    Y1, (R11)
 	VMOVUPS    Y2, 32(R11)
@@ -19991,12 +20293,12 @@ skip842:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop839
-	JMP        done836
+	JNZ        loop854
+	JMP        done851
 
-skip838:
+skip853:
 	CMPQ         8(SP), $0x02
-	JNE          skip843
+	JNE          skip858
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -20015,7 +20317,7 @@ skip838:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop844:
+loop859:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -20026,9 +20328,9 @@ loop844:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip845
+	JLE     skip860
 
-loop846:
+loop861:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPD       Y0, Y6, Y6
@@ -20047,11 +20349,11 @@ loop846:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop846
+	JNZ          loop861
 
-skip845:
+skip860:
 	TESTQ        DI, DI
-	JEQ          skip847
+	JEQ          skip862
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
@@ -20092,7 +20394,7 @@ skip845:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip847:
+skip862:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -20108,12 +20410,12 @@ skip847:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop844
-	JMP        done836
+	JNZ        loop859
+	JMP        done851
 
-skip843:
+skip858:
 	CMPQ         8(SP), $0x03
-	JNE          skip848
+	JNE          skip863
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -20133,7 +20435,7 @@ skip843:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop849:
+loop864:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -20147,9 +20449,9 @@ loop849:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip850
+	JLE     skip865
 
-loop851:
+loop866:
 	VMOVUPS      (R12), Y7
 	VMOVUPS      32(R12), Y8
 	VXORPD       Y0, Y8, Y8
@@ -20174,11 +20476,11 @@ loop851:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop851
+	JNZ          loop866
 
-skip850:
+skip865:
 	TESTQ        DI, DI
-	JEQ          skip852
+	JEQ          skip867
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
@@ -20227,7 +20529,7 @@ skip850:
 	VMOVUPS      Y9, Y5
 	VMOVUPS      Y7, Y6
 
-skip852:
+skip867:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -20246,11 +20548,11 @@ skip852:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop849
-	JMP        done836
+	JNZ        loop864
+	JMP        done851
 
-skip848:
-done836:
+skip863:
+done851:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -20264,9 +20566,9 @@ TEXT ·lanesSubstituteAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip853
+	JLT  skip868
 
-chunk854:
+chunk869:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -20282,7 +20584,7 @@ chunk854:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop855:
+loop870:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -20299,9 +20601,9 @@ loop855:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip856
+	JLE     skip871
 
-loop857:
+loop872:
 	VMOVUPS      (R13), Y8
 	VMOVUPS      32(R13), Y9
 	VMOVUPS      (R12), Y10
@@ -20331,12 +20633,12 @@ loop857:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop857
+	JNZ          loop872
 
-skip856:
+skip871:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip858
+	JEQ          skip873
 	VMOVUPS      (R12), Y8
 	VMOVUPS      32(R12), Y9
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y10
@@ -20369,7 +20671,7 @@ skip856:
 	VMOVUPS      Y10, Y0
 	VMOVUPS      Y8, Y1
 
-skip858:
+skip873:
 	VMOVUPS      Y0, (R13)
 	VMOVUPS      Y1, 32(R13)
 	VMOVUPS      (R12)(R9*1), Y8
@@ -20393,7 +20695,7 @@ skip858:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip859
+	JEQ          skip874
 	VMOVUPS      (R12)(R9*1), Y0
 	VMOVUPS      32(R12)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
@@ -20426,7 +20728,7 @@ skip858:
 	VMOVUPS      Y8, Y2
 	VMOVUPS      Y0, Y3
 
-skip859:
+skip874:
 	VMOVUPS      Y2, (R13)
 	VMOVUPS      Y3, 32(R13)
 	VMOVUPS      (R12)(R9*2), Y0
@@ -20444,7 +20746,7 @@ skip859:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip860
+	JEQ          skip875
 	VMOVUPS      (R12)(R9*2), Y0
 	VMOVUPS      32(R12)(R9*2), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -20476,7 +20778,7 @@ skip859:
 	VFMADD231PD  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip860:
+skip875:
 	VMOVUPS      Y4, (R13)
 	VMOVUPS      Y5, 32(R13)
 	VMOVUPS      (R12)(R10*1), Y0
@@ -20488,7 +20790,7 @@ skip860:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip861
+	JEQ          skip876
 	VMOVUPS      (R12)(R10*1), Y0
 	VMOVUPS      32(R12)(R10*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -20521,7 +20823,7 @@ skip860:
 	VMOVUPS      Y4, Y6
 	VMOVUPS      Y0, Y7
 
-skip861:
+skip876:
 	VMOVUPS    Y6, (R13)
 	VMOVUPS    Y7, 32(R13)
 	ADDQ       R8, R12
@@ -20533,20 +20835,20 @@ skip861:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop855
+	JNZ        loop870
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk854
+	JGE        chunk869
 
-skip853:
+skip868:
 	CMPQ 8(SP), $0x00
-	JNE  skip863
-	JMP  done862
+	JNE  skip878
+	JMP  done877
 
-skip863:
+skip878:
 	CMPQ  8(SP), $0x01
-	JNE   skip864
+	JNE   skip879
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -20560,7 +20862,7 @@ skip863:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop865:
+loop880:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
@@ -20568,9 +20870,9 @@ loop865:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip866
+	JLE     skip881
 
-loop867:
+loop882:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R10), Y4
@@ -20582,12 +20884,12 @@ loop867:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop867
+	JNZ          loop882
 
-skip866:
+skip881:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip868
+	JEQ          skip883
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
@@ -20620,7 +20922,7 @@ skip866:
 	VMOVUPS      Y4, Y0
 	VMOVUPS      Y2, Y1
 
-skip868:
+skip883:
 	VMOVUPS    Y0, (R11)
 	VMOVUPS    Y1, 32(R11)
 	ADDQ       R8, R10
@@ -20632,12 +20934,12 @@ skip868:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop865
-	JMP        done862
+	JNZ        loop880
+	JMP        done877
 
-skip864:
+skip879:
 	CMPQ  8(SP), $0x02
-	JNE   skip869
+	JNE   skip884
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -20652,7 +20954,7 @@ skip864:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop870:
+loop885:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -20663,9 +20965,9 @@ loop870:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip871
+	JLE     skip886
 
-loop872:
+loop887:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      32(R12), Y5
 	VMOVUPS      (R11), Y6
@@ -20683,12 +20985,12 @@ loop872:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop872
+	JNZ          loop887
 
-skip871:
+skip886:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip873
+	JEQ          skip888
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
@@ -20721,7 +21023,7 @@ skip871:
 	VMOVUPS      Y6, Y0
 	VMOVUPS      Y4, Y1
 
-skip873:
+skip888:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y4
@@ -20733,7 +21035,7 @@ skip873:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip874
+	JEQ          skip889
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
@@ -20766,7 +21068,7 @@ skip873:
 	VMOVUPS      Y4, Y2
 	VMOVUPS      Y0, Y3
 
-skip874:
+skip889:
 	VMOVUPS    Y2, (R12)
 	VMOVUPS    Y3, 32(R12)
 	ADDQ       R8, R11
@@ -20778,12 +21080,12 @@ skip874:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop870
-	JMP        done862
+	JNZ        loop885
+	JMP        done877
 
-skip869:
+skip884:
 	CMPQ  8(SP), $0x03
-	JNE   skip875
+	JNE   skip890
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -20799,7 +21101,7 @@ skip869:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop876:
+loop891:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -20813,9 +21115,9 @@ loop876:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip877
+	JLE     skip892
 
-loop878:
+loop893:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R11), Y8
@@ -20839,12 +21141,12 @@ loop878:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop878
+	JNZ          loop893
 
-skip877:
+skip892:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip879
+	JEQ          skip894
 	VMOVUPS      (R11), Y6
 	VMOVUPS      32(R11), Y7
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
@@ -20877,7 +21179,7 @@ skip877:
 	VMOVUPS      Y8, Y0
 	VMOVUPS      Y6, Y1
 
-skip879:
+skip894:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y6
@@ -20895,7 +21197,7 @@ skip879:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip880
+	JEQ          skip895
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
@@ -20928,7 +21230,7 @@ skip879:
 	VMOVUPS      Y6, Y2
 	VMOVUPS      Y0, Y3
 
-skip880:
+skip895:
 	VMOVUPS      Y2, (R12)
 	VMOVUPS      Y3, 32(R12)
 	VMOVUPS      (R11)(R9*2), Y0
@@ -20940,7 +21242,7 @@ skip880:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip881
+	JEQ          skip896
 	VMOVUPS      (R11)(R9*2), Y0
 	VMOVUPS      32(R11)(R9*2), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -20972,7 +21274,7 @@ skip880:
 	VFMADD231PD  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip881:
+skip896:
 	VMOVUPS    Y4, (R12)
 	VMOVUPS    Y5, 32(R12)
 	ADDQ       R8, R11
@@ -20984,11 +21286,11 @@ skip881:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop876
-	JMP        done862
+	JNZ        loop891
+	JMP        done877
 
-skip875:
-done862:
+skip890:
+done877:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -21004,7 +21306,7 @@ TEXT ·lanesPivotAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop882:
+loop897:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPD Y2, Y0, Y2
@@ -21016,9 +21318,9 @@ loop882:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip883
+	JLE     skip898
 
-loop884:
+loop899:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -21030,9 +21332,9 @@ loop884:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop884
+	JNZ       loop899
 
-skip883:
+skip898:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -21045,7 +21347,7 @@ skip883:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop882
+	JNZ          loop897
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -21062,7 +21364,7 @@ TEXT ·lanesDivideAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop885:
+loop900:
 	VMOVUPS      (BX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDNPD      Y3, Y0, Y5
@@ -21094,7 +21396,7 @@ loop885:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop886:
+loop901:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VMULPD       Y5, Y6, Y6
@@ -21107,7 +21409,7 @@ loop886:
 	VMOVUPS      Y9, 32(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop886
+	JNZ          loop901
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -21115,7 +21417,7 @@ loop886:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop885
+	JNZ          loop900
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -21131,7 +21433,7 @@ TEXT ·lanesRootAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop887:
+loop902:
 	VSQRTPD (DX), Y2
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y0, 32(DX)
@@ -21141,9 +21443,9 @@ loop887:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip888
+	JLE     skip903
 
-loop889:
+loop904:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMOVUPS 32(R8), Y4
@@ -21155,9 +21457,9 @@ loop889:
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y0, 32(DI)
 	DECQ    R9
-	JNZ     loop889
+	JNZ     loop904
 
-skip888:
+skip903:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -21165,7 +21467,7 @@ skip888:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop887
+	JNZ        loop902
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -21179,11 +21481,11 @@ TEXT ·lanesCheckAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop890:
+loop905:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop891:
+loop906:
 	VMOVUPS      (DI), Y0
 	VMOVUPS      32(DI), Y1
 	VSUBPD       Y0, Y0, Y2
@@ -21198,14 +21500,14 @@ loop891:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop891
+	JNZ          loop906
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop890
+	JNZ          loop905
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -21223,14 +21525,14 @@ TEXT ·lanesDetAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop892:
+loop907:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop893:
+loop908:
 	VANDNPD      Y2, Y0, Y5
 	VANDNPD      Y3, Y0, Y6
 	VORPD        Y6, Y5, Y5
@@ -21275,24 +21577,24 @@ loop893:
 	VBLENDVPD    Y5, Y6, Y3, Y3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop893
+	JNZ          loop908
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip894
+	JLE          skip909
 
-loop895:
+loop910:
 	VPMOVZXBQ (R8), Y6
 	VPCMPEQQ  Y1, Y6, Y6
 	VXORPD    Y0, Y5, Y7
 	VBLENDVPD Y6, Y5, Y7, Y5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop895
+	JNZ       loop910
 
-skip894:
+skip909:
 	VMULPD     Y5, Y2, Y2
 	VMULPD     Y5, Y3, Y3
 	VMOVUPS    Y2, (SI)
@@ -21306,7 +21608,7 @@ skip894:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop892
+	JNZ        loop907
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -21322,7 +21624,7 @@ TEXT ·lanesHouseholderAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop896:
+loop911:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPD Y2, Y0, Y4
@@ -21334,9 +21636,9 @@ loop896:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip897
+	JLE     skip912
 
-loop898:
+loop913:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y6
 	VMOVUPS 32(DI), Y7
@@ -21347,9 +21649,9 @@ loop898:
 	VMAXPD  Y6, Y4, Y4
 	VORPD   Y7, Y5, Y5
 	DECQ    R8
-	JNZ     loop898
+	JNZ     loop913
 
-skip897:
+skip912:
 	VCMPPD       $0x00, Y1, Y5, Y5
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y6
 	VANDPD       Y6, Y4, Y4
@@ -21361,7 +21663,7 @@ skip897:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop899:
+loop914:
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VMULPD       Y4, Y7, Y7
@@ -21370,7 +21672,7 @@ loop899:
 	VFMADD231PD  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop899
+	JNZ          loop914
 	VMULPD       Y4, Y2, Y7
 	VMULPD       Y4, Y3, Y3
 	VSQRTPD      Y6, Y6
@@ -21403,9 +21705,9 @@ loop899:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip900
+	JLE          skip915
 
-loop901:
+loop916:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
@@ -21418,9 +21720,9 @@ loop901:
 	VMOVUPS      Y7, (DI)
 	VMOVUPS      Y8, 32(DI)
 	DECQ         R8
-	JNZ          loop901
+	JNZ          loop916
 
-skip900:
+skip915:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -21428,7 +21730,7 @@ skip900:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop896
+	JNZ        loop911
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -21442,9 +21744,9 @@ TEXT ·lanesReflectAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip902
+	JLT  skip917
 
-chunk903:
+chunk918:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -21457,7 +21759,7 @@ chunk903:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop904:
+loop919:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -21477,9 +21779,9 @@ loop904:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip905
+	JLE          skip920
 
-loop906:
+loop921:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPD       Y8, Y9, Y9
@@ -21510,9 +21812,9 @@ loop906:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop906
+	JNZ          loop921
 
-skip905:
+skip920:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
 	VANDPD       Y9, Y8, Y8
@@ -21569,9 +21871,9 @@ skip905:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip907
+	JLE          skip922
 
-loop908:
+loop923:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -21609,9 +21911,9 @@ loop908:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop908
+	JNZ          loop923
 
-skip907:
+skip922:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -21620,20 +21922,20 @@ skip907:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop904
+	JNZ        loop919
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk903
+	JGE        chunk918
 
-skip902:
+skip917:
 	CMPQ 8(SP), $0x00
-	JNE  skip910
-	JMP  done909
+	JNE  skip925
+	JMP  done924
 
-skip910:
+skip925:
 	CMPQ  8(SP), $0x01
-	JNE   skip911
+	JNE   skip926
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -21644,7 +21946,7 @@ skip910:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop912:
+loop927:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -21655,9 +21957,9 @@ loop912:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip913
+	JLE          skip928
 
-loop914:
+loop929:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPD       Y2, Y3, Y3
@@ -21670,9 +21972,9 @@ loop914:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop914
+	JNZ          loop929
 
-skip913:
+skip928:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
 	VANDPD       Y3, Y2, Y2
@@ -21696,9 +21998,9 @@ skip913:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip915
+	JLE          skip930
 
-loop916:
+loop931:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -21712,9 +22014,9 @@ loop916:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop916
+	JNZ          loop931
 
-skip915:
+skip930:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -21723,12 +22025,12 @@ skip915:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop912
-	JMP        done909
+	JNZ        loop927
+	JMP        done924
 
-skip911:
+skip926:
 	CMPQ  8(SP), $0x02
-	JNE   skip917
+	JNE   skip932
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -21740,7 +22042,7 @@ skip911:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop918:
+loop933:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -21754,9 +22056,9 @@ loop918:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip919
+	JLE          skip934
 
-loop920:
+loop935:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPD       Y4, Y5, Y5
@@ -21775,9 +22077,9 @@ loop920:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop920
+	JNZ          loop935
 
-skip919:
+skip934:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y4, Y4
@@ -21812,9 +22114,9 @@ skip919:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip921
+	JLE          skip936
 
-loop922:
+loop937:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -21836,9 +22138,9 @@ loop922:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop922
+	JNZ          loop937
 
-skip921:
+skip936:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -21847,12 +22149,12 @@ skip921:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop918
-	JMP        done909
+	JNZ        loop933
+	JMP        done924
 
-skip917:
+skip932:
 	CMPQ  8(SP), $0x03
-	JNE   skip923
+	JNE   skip938
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -21865,7 +22167,7 @@ skip917:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop924:
+loop939:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -21882,9 +22184,9 @@ loop924:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip925
+	JLE          skip940
 
-loop926:
+loop941:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VXORPD       Y6, Y7, Y7
@@ -21909,9 +22211,9 @@ loop926:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop926
+	JNZ          loop941
 
-skip925:
+skip940:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
 	VANDPD       Y7, Y6, Y6
@@ -21957,9 +22259,9 @@ skip925:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip927
+	JLE          skip942
 
-loop928:
+loop943:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VMOVUPS      (R12), Y6
@@ -21989,9 +22291,9 @@ loop928:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop928
+	JNZ          loop943
 
-skip927:
+skip942:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22000,11 +22302,11 @@ skip927:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop924
-	JMP        done909
+	JNZ        loop939
+	JMP        done924
 
-skip923:
-done909:
+skip938:
+done924:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22020,18 +22322,18 @@ TEXT ·lanesNormalizeAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop929:
+loop944:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop930:
+loop945:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop931:
+loop946:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VANDNPD      Y4, Y0, Y6
@@ -22044,11 +22346,11 @@ loop931:
 	VORPD        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop931
+	JNZ          loop946
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop930
+	JNZ          loop945
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y4
 	VANDPD       Y4, Y2, Y2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y4
@@ -22062,11 +22364,11 @@ loop931:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop932:
+loop947:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop933:
+loop948:
 	VMOVUPS    (R10), Y3
 	VMOVUPS    32(R10), Y4
 	VMULPD     Y2, Y3, Y3
@@ -22075,11 +22377,11 @@ loop933:
 	VMOVUPS    Y4, 32(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop933
+	JNZ        loop948
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop932
+	JNZ        loop947
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22087,7 +22389,7 @@ loop933:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop929
+	JNZ        loop944
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22104,19 +22406,19 @@ TEXT ·lanesScaleAVX2F64Complex(SB), NOSPLIT, $0-8
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop934:
+loop949:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop935:
+loop950:
 	VMOVUPS (R8), Y1
 	VMOVUPS 32(R8), Y2
 	VXORPD  Y0, Y2, Y2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop936:
+loop951:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VMULPD       Y1, Y3, Y5
@@ -22127,11 +22429,11 @@ loop936:
 	VMOVUPS      Y6, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop936
+	JNZ          loop951
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop935
+	JNZ          loop950
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -22139,7 +22441,7 @@ loop936:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop934
+	JNZ          loop949
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22157,17 +22459,17 @@ TEXT ·lanesPhaseAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop937:
+loop952:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop938:
+loop953:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop939:
+loop954:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VMULPD       Y4, Y4, Y4
@@ -22175,7 +22477,7 @@ loop939:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop939
+	JNZ          loop954
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VMULPD       Y2, Y3, Y6
@@ -22183,7 +22485,7 @@ loop939:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop940:
+loop955:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VMULPD       Y8, Y8, Y10
@@ -22194,7 +22496,7 @@ loop940:
 	VBLENDVPD    Y10, Y9, Y5, Y5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop940
+	JNZ          loop955
 	VXORPD       Y0, Y5, Y6
 	VMULPD       Y4, Y4, Y7
 	VFMADD231PD  Y5, Y5, Y7
@@ -22209,7 +22511,7 @@ loop940:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop941:
+loop956:
 	VMOVUPS      (R10), Y7
 	VMOVUPS      32(R10), Y8
 	VMULPD       Y7, Y7, Y9
@@ -22226,11 +22528,11 @@ loop941:
 	VMOVUPS      Y11, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop941
+	JNZ          loop956
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop938
+	JNZ          loop953
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -22238,13 +22540,115 @@ loop941:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop937
+	JNZ          loop952
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 DATA bits3fd0000000000000_64<>+0(SB)/8, $0x3fd0000000000000
 GLOBL bits3fd0000000000000_64<>(SB), RODATA|NOPTR, $8
+
+// func lanesGapsAVX2F64Complex(args *LaneArgs)
+// Requires: AVX, FMA3, MMX+
+TEXT ·lanesGapsAVX2F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_Y+0(AX), SI
+	SUBQ         DX, SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop957:
+	VXORPS Y2, Y2, Y2
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop958:
+	VANDNPD      (R8), Y0, Y3
+	VMAXPD       Y3, Y2, Y2
+	ADDQ         LaneArgs_X+8(AX), R8
+	DECQ         R9
+	JNZ          loop958
+	VBROADCASTSD LaneArgs_Im+0(AX), Y3
+	VMULPD       Y3, Y2, Y2
+	MOVQ         DX, R8
+	MOVQ         DX, R9
+	MOVQ         BX, R10
+	MOVQ         LaneArgs_Width+0(AX), R11
+
+loop959:
+	VMOVUPS (R10), Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    R8, R12
+	MOVQ    R9, R13
+	MOVQ    BX, R14
+	MOVQ    LaneArgs_Width+0(AX), R15
+
+loop960:
+	VSUBPD       (R14), Y3, Y6
+	VBROADCASTSD LaneArgs_Re+0(AX), Y7
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip961
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
+	VSUBPD       Y7, Y8, Y8
+	VMULPD       (R14), Y8, Y8
+	VFMADD231PD  Y3, Y7, Y8
+	VADDPD       (R14), Y3, Y7
+	VDIVPD       Y7, Y8, Y7
+
+skip961:
+	VANDNPD      Y6, Y0, Y8
+	VCMPPD       $0x12, Y2, Y8, Y8
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
+	VADDPD       Y9, Y4, Y9
+	VBLENDVPD    Y8, Y9, Y4, Y4
+	VDIVPD       Y6, Y7, Y6
+	VBLENDVPD    Y8, Y1, Y6, Y6
+	VMOVUPS      (R12), Y7
+	VORPD        Y7, Y5, Y5
+	VMOVUPS      (R12)(SI*1), Y8
+	VSUBPD       (R13), Y7, Y7
+	VFMADD231PD  Y7, Y6, Y8
+	VMOVUPS      Y8, (R12)(SI*1)
+	VMOVUPS      32(R12), Y7
+	VORPD        Y7, Y5, Y5
+	VMOVUPS      32(R12)(SI*1), Y8
+	VADDPD       32(R13), Y7, Y7
+	VFMADD231PD  Y7, Y6, Y8
+	VMOVUPS      Y8, 32(R12)(SI*1)
+	ADDQ         LaneArgs_M+8(AX), R12
+	ADDQ         LaneArgs_Across+0(AX), R13
+	ADDQ         LaneArgs_X+8(AX), R14
+	DECQ         R15
+	JNZ          loop960
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
+	VCMPPD       $0x11, Y4, Y3, Y3
+	VBLENDVPD    Y3, Y5, Y1, Y3
+	VCMPPD       $0x04, Y1, Y3, Y3
+	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Y4
+	VMOVUPS      (R8)(SI*1), Y5
+	VBLENDVPD    Y3, Y4, Y5, Y3
+	VMOVUPS      Y3, (R8)(SI*1)
+	ADDQ         LaneArgs_Across+0(AX), R8
+	ADDQ         LaneArgs_M+8(AX), R9
+	ADDQ         LaneArgs_X+8(AX), R10
+	DECQ         R11
+	JNZ          loop959
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	DECQ         DI
+	JNZ          loop957
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
 
 // func lanesExchangeAVX2F64Complex(args *LaneArgs)
 // Requires: AVX, MMX+
@@ -22257,13 +22661,13 @@ TEXT ·lanesExchangeAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop942:
+loop962:
 	VCMPPD $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop943:
+loop963:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    32(R9), Y3
 	VMOVUPS    (R8), Y4
@@ -22279,7 +22683,7 @@ loop943:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop943
+	JNZ        loop963
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22288,7 +22692,7 @@ loop943:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop942
+	JNZ        loop962
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22305,14 +22709,14 @@ TEXT ·lanesLowerVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop944:
+loop964:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip945
+	JLT  skip965
 
-chunk946:
+chunk966:
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -22340,9 +22744,9 @@ chunk946:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip947
+	JLT            skip967
 
-chunk948:
+chunk968:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -22405,9 +22809,9 @@ chunk948:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk948
+	JGE            chunk968
 
-skip947:
+skip967:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -22415,7 +22819,7 @@ skip947:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip949
+	JNE            skip969
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -22455,7 +22859,7 @@ skip947:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip949:
+skip969:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -22474,7 +22878,7 @@ skip949:
 	VFMADD231PD    Y1, Y4, Y5
 	VFNMADD231PD   Y3, Y4, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip950
+	JNE            skip970
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y9, Y4, Y7
 	VANDNPD        Y6, Y4, Y4
@@ -22514,7 +22918,7 @@ skip949:
 	VCMPPD         $0x1a, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip950:
+skip970:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -22546,16 +22950,16 @@ skip950:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk946
+	JGE          chunk966
 
-skip945:
+skip965:
 	CMPQ 8(SP), $0x00
-	JNE  skip952
-	JMP  done951
+	JNE  skip972
+	JMP  done971
 
-skip952:
+skip972:
 	CMPQ           8(SP), $0x01
-	JNE            skip953
+	JNE            skip973
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -22576,9 +22980,9 @@ skip952:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip954
+	JLT            skip974
 
-chunk955:
+chunk975:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -22612,9 +23016,9 @@ chunk955:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk955
+	JGE            chunk975
 
-skip954:
+skip974:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -22622,7 +23026,7 @@ skip954:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip956
+	JNE            skip976
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -22662,7 +23066,7 @@ skip954:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip956:
+skip976:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+16, (SP), R9
@@ -22677,17 +23081,17 @@ skip956:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done951
+	JMP          done971
 
-skip953:
-done951:
+skip973:
+done971:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop944
+	JNZ       loop964
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -22705,14 +23109,14 @@ TEXT ·lanesUpperVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop957:
+loop977:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip958
+	JLT  skip978
 
-chunk959:
+chunk979:
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -22740,9 +23144,9 @@ chunk959:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip960
+	JLT            skip980
 
-chunk961:
+chunk981:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -22805,9 +23209,9 @@ chunk961:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk961
+	JGE            chunk981
 
-skip960:
+skip980:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -22816,7 +23220,7 @@ skip960:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip962
+	JNE            skip982
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -22856,7 +23260,7 @@ skip960:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip962:
+skip982:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -22874,7 +23278,7 @@ skip962:
 	VFMADD231PD    Y2, Y6, Y3
 	VFNMADD231PD   Y5, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip963
+	JNE            skip983
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -22914,7 +23318,7 @@ skip962:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip963:
+skip983:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -22946,16 +23350,16 @@ skip963:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk959
+	JGE          chunk979
 
-skip958:
+skip978:
 	CMPQ 8(SP), $0x00
-	JNE  skip965
-	JMP  done964
+	JNE  skip985
+	JMP  done984
 
-skip965:
+skip985:
 	CMPQ           8(SP), $0x01
-	JNE            skip966
+	JNE            skip986
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -22976,9 +23380,9 @@ skip965:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip967
+	JLT            skip987
 
-chunk968:
+chunk988:
 	LEAQ           (R10)(BX*1), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -23013,9 +23417,9 @@ chunk968:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk968
+	JGE            chunk988
 
-skip967:
+skip987:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -23024,7 +23428,7 @@ skip967:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip969
+	JNE            skip989
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -23064,7 +23468,7 @@ skip967:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip969:
+skip989:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-16, (SP), R9
@@ -23079,17 +23483,17 @@ skip969:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done964
+	JMP          done984
 
-skip966:
-done964:
+skip986:
+done984:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop957
+	JNZ       loop977
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -23107,14 +23511,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop970:
+loop990:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip971
+	JLT  skip991
 
-chunk972:
+chunk992:
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -23142,9 +23546,9 @@ chunk972:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip973
+	JLT            skip993
 
-chunk974:
+chunk994:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -23203,9 +23607,9 @@ chunk974:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk974
+	JGE            chunk994
 
-skip973:
+skip993:
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -23220,7 +23624,7 @@ skip973:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip975
+	JNE            skip995
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
 	VANDNPD        Y9, Y8, Y10
 	VANDNPD        Y6, Y8, Y8
@@ -23260,7 +23664,7 @@ skip973:
 	VCMPPD         $0x1a, Y8, Y6, Y6
 	VORPD          Y6, Y0, Y0
 
-skip975:
+skip995:
 	VFNMADD231PD   Y5, Y7, Y3
 	VFNMADD231PD   Y2, Y7, Y1
 	VFMADD231PD    Y2, Y4, Y3
@@ -23272,7 +23676,7 @@ skip975:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip976
+	JNE            skip996
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -23312,7 +23716,7 @@ skip975:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip976:
+skip996:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -23344,16 +23748,16 @@ skip976:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk972
+	JGE          chunk992
 
-skip971:
+skip991:
 	CMPQ 8(SP), $0x00
-	JNE  skip978
-	JMP  done977
+	JNE  skip998
+	JMP  done997
 
-skip978:
+skip998:
 	CMPQ           8(SP), $0x01
-	JNE            skip979
+	JNE            skip999
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -23374,9 +23778,9 @@ skip978:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip980
+	JLT            skip1000
 
-chunk981:
+chunk1001:
 	VBROADCASTF128 16(R11), Y2
 	VINSERTF128    $0x01, 16(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 16(R11)(CX*1), Y4
@@ -23411,9 +23815,9 @@ chunk981:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk981
+	JGE            chunk1001
 
-skip980:
+skip1000:
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -23422,7 +23826,7 @@ skip980:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip982
+	JNE            skip1002
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -23462,7 +23866,7 @@ skip980:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip982:
+skip1002:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-16, (SP), R9
@@ -23477,17 +23881,17 @@ skip982:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done977
+	JMP          done997
 
-skip979:
-done977:
+skip999:
+done997:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop970
+	JNZ       loop990
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -23505,14 +23909,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop983:
+loop1003:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip984
+	JLT  skip1004
 
-chunk985:
+chunk1005:
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -23540,9 +23944,9 @@ chunk985:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip986
+	JLT            skip1006
 
-chunk987:
+chunk1007:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -23601,9 +24005,9 @@ chunk987:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk987
+	JGE            chunk1007
 
-skip986:
+skip1006:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -23617,7 +24021,7 @@ skip986:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip988
+	JNE            skip1008
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
 	VANDNPD        Y7, Y8, Y10
 	VANDNPD        Y4, Y8, Y8
@@ -23657,7 +24061,7 @@ skip986:
 	VCMPPD         $0x1a, Y8, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip988:
+skip1008:
 	VFNMADD231PD   Y3, Y9, Y5
 	VFNMADD231PD   Y1, Y9, Y2
 	VFMADD231PD    Y1, Y6, Y5
@@ -23670,7 +24074,7 @@ skip988:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip989
+	JNE            skip1009
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -23710,7 +24114,7 @@ skip988:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip989:
+skip1009:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -23742,16 +24146,16 @@ skip989:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk985
+	JGE          chunk1005
 
-skip984:
+skip1004:
 	CMPQ 8(SP), $0x00
-	JNE  skip991
-	JMP  done990
+	JNE  skip1011
+	JMP  done1010
 
-skip991:
+skip1011:
 	CMPQ           8(SP), $0x01
-	JNE            skip992
+	JNE            skip1012
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -23772,9 +24176,9 @@ skip991:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip993
+	JLT            skip1013
 
-chunk994:
+chunk1014:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -23809,9 +24213,9 @@ chunk994:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk994
+	JGE            chunk1014
 
-skip993:
+skip1013:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -23819,7 +24223,7 @@ skip993:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip995
+	JNE            skip1015
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -23859,7 +24263,7 @@ skip993:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip995:
+skip1015:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+16, (SP), R9
@@ -23874,17 +24278,17 @@ skip995:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done990
+	JMP          done1010
 
-skip992:
-done990:
+skip1012:
+done1010:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop983
+	JNZ       loop1003
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -23901,7 +24305,7 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+24(AX), Y2
 	VUNPCKLPD    Y2, Y1, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip996
+	JEQ          skip1016
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -23917,10 +24321,10 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop997:
+loop1017:
 	MOVQ $0x00000000, R10
 
-strip998:
+strip1018:
 	VMASKMOVPD (SI)(R10*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -23934,7 +24338,7 @@ strip998:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row999:
+row1019:
 	VBROADCASTSD (BX)(R13*1), Y8
 	VFMADD213PD  Y3, Y5, Y8
 	VBROADCASTSD 8(BX)(R13*1), Y9
@@ -23949,16 +24353,16 @@ row999:
 	SUBQ         $0x10, R12
 	ADDQ         $0x10, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row999
+	JLT          row1019
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip1000
+	JGE          skip1020
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip998
+	JMP          strip1018
 
-skip1000:
+skip1020:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -23966,11 +24370,11 @@ skip1000:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop997
+	JNZ  loop1017
 	VZEROUPPER
 	RET
 
-skip996:
+skip1016:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -23984,10 +24388,10 @@ skip996:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop1001:
+loop1021:
 	MOVQ $0x00000000, R8
 
-strip1002:
+strip1022:
 	VMASKMOVPD (SI)(R8*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -23997,7 +24401,7 @@ strip1002:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row1003:
+row1023:
 	VBROADCASTSD (BX)(R11*1), Y6
 	VFMADD213PD  Y3, Y5, Y6
 	VBROADCASTSD 8(BX)(R11*1), Y7
@@ -24008,22 +24412,22 @@ row1003:
 	SUBQ         $0x10, R10
 	ADDQ         $0x10, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row1003
+	JLT          row1023
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip1004
+	JGE          skip1024
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip1002
+	JMP          strip1022
 
-skip1004:
+skip1024:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop1001
+	JNZ  loop1021
 	VZEROUPPER
 	RET
 
@@ -24033,7 +24437,7 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1005
+	JEQ          skip1025
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -24049,13 +24453,13 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1006:
+loop1026:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1007
+	JLE   skip1027
 
-loop1008:
+loop1028:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -24224,14 +24628,14 @@ loop1008:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1008
+	JNZ             loop1028
 
-skip1007:
+skip1027:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1009
+	JLE   skip1029
 
-loop1010:
+loop1030:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -24280,9 +24684,9 @@ loop1010:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1010
+	JNZ             loop1030
 
-skip1009:
+skip1029:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24290,25 +24694,25 @@ skip1009:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1006
+	JNZ        loop1026
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1005:
+skip1025:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1011:
+loop1031:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1012
+	JLE   skip1032
 
-loop1013:
+loop1033:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -24461,14 +24865,14 @@ loop1013:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1013
+	JNZ             loop1033
 
-skip1012:
+skip1032:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1014
+	JLE   skip1034
 
-loop1015:
+loop1035:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -24513,9 +24917,9 @@ loop1015:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1015
+	JNZ             loop1035
 
-skip1014:
+skip1034:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24523,7 +24927,7 @@ skip1014:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1011
+	JNZ        loop1031
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24534,7 +24938,7 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1016
+	JEQ          skip1036
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -24550,13 +24954,13 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1017:
+loop1037:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1018
+	JLE   skip1038
 
-loop1019:
+loop1039:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -24725,14 +25129,14 @@ loop1019:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1019
+	JNZ             loop1039
 
-skip1018:
+skip1038:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1020
+	JLE   skip1040
 
-loop1021:
+loop1041:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -24781,9 +25185,9 @@ loop1021:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1021
+	JNZ           loop1041
 
-skip1020:
+skip1040:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24791,25 +25195,25 @@ skip1020:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1017
+	JNZ        loop1037
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1016:
+skip1036:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1022:
+loop1042:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1023
+	JLE   skip1043
 
-loop1024:
+loop1044:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -24962,14 +25366,14 @@ loop1024:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1024
+	JNZ             loop1044
 
-skip1023:
+skip1043:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1025
+	JLE   skip1045
 
-loop1026:
+loop1046:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -25014,9 +25418,9 @@ loop1026:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1026
+	JNZ           loop1046
 
-skip1025:
+skip1045:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -25024,7 +25428,7 @@ skip1025:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1022
+	JNZ        loop1042
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -25045,19 +25449,19 @@ TEXT ·lanesCopyAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1027:
+loop1047:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1028:
+loop1048:
 	VMOVUPS     (DI), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1028
+	JNZ         loop1048
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -25065,7 +25469,7 @@ loop1028:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1027
+	JNZ         loop1047
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -25079,9 +25483,9 @@ TEXT ·lanesDotAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1029
+	JLT  skip1049
 
-chunk1030:
+chunk1050:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25098,7 +25502,7 @@ chunk1030:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1031:
+loop1051:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -25119,9 +25523,9 @@ loop1031:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1032
+	JLE     skip1052
 
-loop1033:
+loop1053:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z8, Z0
@@ -25135,11 +25539,11 @@ loop1033:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1033
+	JNZ          loop1053
 
-skip1032:
+skip1052:
 	TESTQ   DI, DI
-	JEQ     skip1034
+	JEQ     skip1054
 	VMOVUPS (DI), Z8
 	VDIVPS  Z8, Z0, Z0
 	VDIVPS  Z8, Z1, Z1
@@ -25150,7 +25554,7 @@ skip1032:
 	VDIVPS  Z8, Z6, Z6
 	VDIVPS  Z8, Z7, Z7
 
-skip1034:
+skip1054:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -25176,20 +25580,20 @@ skip1034:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1031
+	JNZ        loop1051
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1030
+	JGE        chunk1050
 
-skip1029:
+skip1049:
 	CMPQ 8(SP), $0x00
-	JNE  skip1036
-	JMP  done1035
+	JNE  skip1056
+	JMP  done1055
 
-skip1036:
+skip1056:
 	CMPQ  8(SP), $0x01
-	JNE   skip1037
+	JNE   skip1057
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25204,30 +25608,30 @@ skip1036:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1038:
+loop1058:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1039
+	JLE     skip1059
 
-loop1040:
+loop1060:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PS (R12), Z1, Z0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1040
+	JNZ          loop1060
 
-skip1039:
+skip1059:
 	TESTQ   DI, DI
-	JEQ     skip1041
+	JEQ     skip1061
 	VMOVUPS (DI), Z1
 	VDIVPS  Z1, Z0, Z0
 
-skip1041:
+skip1061:
 	MOVQ       DX, R11
 	VMOVUPS    Z0, (R11)
 	PREFETCHT1 (CX)
@@ -25239,12 +25643,12 @@ skip1041:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1038
-	JMP        done1035
+	JNZ        loop1058
+	JMP        done1055
 
-skip1037:
+skip1057:
 	CMPQ  8(SP), $0x02
-	JNE   skip1042
+	JNE   skip1062
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25260,7 +25664,7 @@ skip1037:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1043:
+loop1063:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -25269,25 +25673,25 @@ loop1043:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1044
+	JLE     skip1064
 
-loop1045:
+loop1065:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PS (R13), Z2, Z0
 	VFNMADD231PS (R13)(R10*1), Z2, Z1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1045
+	JNZ          loop1065
 
-skip1044:
+skip1064:
 	TESTQ   DI, DI
-	JEQ     skip1046
+	JEQ     skip1066
 	VMOVUPS (DI), Z2
 	VDIVPS  Z2, Z0, Z0
 	VDIVPS  Z2, Z1, Z1
 
-skip1046:
+skip1066:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -25301,12 +25705,12 @@ skip1046:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1043
-	JMP        done1035
+	JNZ        loop1063
+	JMP        done1055
 
-skip1042:
+skip1062:
 	CMPQ  8(SP), $0x03
-	JNE   skip1047
+	JNE   skip1067
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25323,7 +25727,7 @@ skip1042:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1048:
+loop1068:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -25334,9 +25738,9 @@ loop1048:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1049
+	JLE     skip1069
 
-loop1050:
+loop1070:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS (R13), Z3, Z0
 	VFNMADD231PS (R13)(R10*1), Z3, Z1
@@ -25344,17 +25748,17 @@ loop1050:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1050
+	JNZ          loop1070
 
-skip1049:
+skip1069:
 	TESTQ   DI, DI
-	JEQ     skip1051
+	JEQ     skip1071
 	VMOVUPS (DI), Z3
 	VDIVPS  Z3, Z0, Z0
 	VDIVPS  Z3, Z1, Z1
 	VDIVPS  Z3, Z2, Z2
 
-skip1051:
+skip1071:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -25370,12 +25774,12 @@ skip1051:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1048
-	JMP        done1035
+	JNZ        loop1068
+	JMP        done1055
 
-skip1047:
+skip1067:
 	CMPQ  8(SP), $0x04
-	JNE   skip1052
+	JNE   skip1072
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25392,7 +25796,7 @@ skip1047:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1053:
+loop1073:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -25405,9 +25809,9 @@ loop1053:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1054
+	JLE     skip1074
 
-loop1055:
+loop1075:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R14), Z4, Z0
 	VFNMADD231PS (R14)(R10*1), Z4, Z1
@@ -25416,18 +25820,18 @@ loop1055:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1055
+	JNZ          loop1075
 
-skip1054:
+skip1074:
 	TESTQ   DI, DI
-	JEQ     skip1056
+	JEQ     skip1076
 	VMOVUPS (DI), Z4
 	VDIVPS  Z4, Z0, Z0
 	VDIVPS  Z4, Z1, Z1
 	VDIVPS  Z4, Z2, Z2
 	VDIVPS  Z4, Z3, Z3
 
-skip1056:
+skip1076:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -25445,12 +25849,12 @@ skip1056:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1053
-	JMP        done1035
+	JNZ        loop1073
+	JMP        done1055
 
-skip1052:
+skip1072:
 	CMPQ  8(SP), $0x05
-	JNE   skip1057
+	JNE   skip1077
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25467,7 +25871,7 @@ skip1052:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1058:
+loop1078:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -25482,9 +25886,9 @@ loop1058:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1059
+	JLE     skip1079
 
-loop1060:
+loop1080:
 	VMOVUPS      (R13), Z5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z5, Z0
@@ -25495,11 +25899,11 @@ loop1060:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1060
+	JNZ          loop1080
 
-skip1059:
+skip1079:
 	TESTQ   DI, DI
-	JEQ     skip1061
+	JEQ     skip1081
 	VMOVUPS (DI), Z5
 	VDIVPS  Z5, Z0, Z0
 	VDIVPS  Z5, Z1, Z1
@@ -25507,7 +25911,7 @@ skip1059:
 	VDIVPS  Z5, Z3, Z3
 	VDIVPS  Z5, Z4, Z4
 
-skip1061:
+skip1081:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -25527,12 +25931,12 @@ skip1061:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1058
-	JMP        done1035
+	JNZ        loop1078
+	JMP        done1055
 
-skip1057:
+skip1077:
 	CMPQ  8(SP), $0x06
-	JNE   skip1062
+	JNE   skip1082
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25549,7 +25953,7 @@ skip1057:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1063:
+loop1083:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -25566,9 +25970,9 @@ loop1063:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1064
+	JLE     skip1084
 
-loop1065:
+loop1085:
 	VMOVUPS      (R13), Z6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z6, Z0
@@ -25580,11 +25984,11 @@ loop1065:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1065
+	JNZ          loop1085
 
-skip1064:
+skip1084:
 	TESTQ   DI, DI
-	JEQ     skip1066
+	JEQ     skip1086
 	VMOVUPS (DI), Z6
 	VDIVPS  Z6, Z0, Z0
 	VDIVPS  Z6, Z1, Z1
@@ -25593,7 +25997,7 @@ skip1064:
 	VDIVPS  Z6, Z4, Z4
 	VDIVPS  Z6, Z5, Z5
 
-skip1066:
+skip1086:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -25615,12 +26019,12 @@ skip1066:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1063
-	JMP        done1035
+	JNZ        loop1083
+	JMP        done1055
 
-skip1062:
+skip1082:
 	CMPQ  8(SP), $0x07
-	JNE   skip1067
+	JNE   skip1087
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25637,7 +26041,7 @@ skip1062:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1068:
+loop1088:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -25656,9 +26060,9 @@ loop1068:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1069
+	JLE     skip1089
 
-loop1070:
+loop1090:
 	VMOVUPS      (R13), Z7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z7, Z0
@@ -25671,11 +26075,11 @@ loop1070:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1070
+	JNZ          loop1090
 
-skip1069:
+skip1089:
 	TESTQ   DI, DI
-	JEQ     skip1071
+	JEQ     skip1091
 	VMOVUPS (DI), Z7
 	VDIVPS  Z7, Z0, Z0
 	VDIVPS  Z7, Z1, Z1
@@ -25685,7 +26089,7 @@ skip1069:
 	VDIVPS  Z7, Z5, Z5
 	VDIVPS  Z7, Z6, Z6
 
-skip1071:
+skip1091:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -25709,11 +26113,11 @@ skip1071:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1068
-	JMP        done1035
+	JNZ        loop1088
+	JMP        done1055
 
-skip1067:
-done1035:
+skip1087:
+done1055:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -25727,9 +26131,9 @@ TEXT ·lanesSubstituteAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1072
+	JLT  skip1092
 
-chunk1073:
+chunk1093:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25745,7 +26149,7 @@ chunk1073:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1074:
+loop1094:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -25758,9 +26162,9 @@ loop1074:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1075
+	JLE     skip1095
 
-loop1076:
+loop1096:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R12), Z4, Z0
 	VFNMADD231PS (R12)(R9*1), Z4, Z1
@@ -25769,16 +26173,16 @@ loop1076:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1076
+	JNZ          loop1096
 
-skip1075:
+skip1095:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1077
+	JEQ     skip1097
 	VMOVUPS (R12), Z4
 	VDIVPS  Z4, Z0, Z0
 
-skip1077:
+skip1097:
 	VMOVUPS      Z0, (R13)
 	VFNMADD231PS (R12)(R9*1), Z0, Z1
 	VFNMADD231PS (R12)(R9*2), Z0, Z2
@@ -25786,35 +26190,35 @@ skip1077:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1078
+	JEQ          skip1098
 	VMOVUPS      (R12)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1078:
+skip1098:
 	VMOVUPS      Z1, (R13)
 	VFNMADD231PS (R12)(R9*2), Z1, Z2
 	VFNMADD231PS (R12)(R10*1), Z1, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1079
+	JEQ          skip1099
 	VMOVUPS      (R12)(R9*2), Z0
 	VDIVPS       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1079:
+skip1099:
 	VMOVUPS      Z2, (R13)
 	VFNMADD231PS (R12)(R10*1), Z2, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1080
+	JEQ          skip1100
 	VMOVUPS      (R12)(R10*1), Z0
 	VDIVPS       Z0, Z3, Z0
 	VMOVUPS      Z0, Z3
 
-skip1080:
+skip1100:
 	VMOVUPS    Z3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -25825,20 +26229,20 @@ skip1080:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1074
+	JNZ        loop1094
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1073
+	JGE        chunk1093
 
-skip1072:
+skip1092:
 	CMPQ 8(SP), $0x00
-	JNE  skip1082
-	JMP  done1081
+	JNE  skip1102
+	JMP  done1101
 
-skip1082:
+skip1102:
 	CMPQ  8(SP), $0x01
-	JNE   skip1083
+	JNE   skip1103
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25852,31 +26256,31 @@ skip1082:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1084:
+loop1104:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1085
+	JLE     skip1105
 
-loop1086:
+loop1106:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PS (R10), Z1, Z0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1086
+	JNZ          loop1106
 
-skip1085:
+skip1105:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1087
+	JEQ     skip1107
 	VMOVUPS (R10), Z1
 	VDIVPS  Z1, Z0, Z0
 
-skip1087:
+skip1107:
 	VMOVUPS    Z0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -25887,12 +26291,12 @@ skip1087:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1084
-	JMP        done1081
+	JNZ        loop1104
+	JMP        done1101
 
-skip1083:
+skip1103:
 	CMPQ  8(SP), $0x02
-	JNE   skip1088
+	JNE   skip1108
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25907,7 +26311,7 @@ skip1083:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1089:
+loop1109:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -25916,36 +26320,36 @@ loop1089:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1090
+	JLE     skip1110
 
-loop1091:
+loop1111:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PS (R11), Z2, Z0
 	VFNMADD231PS (R11)(R9*1), Z2, Z1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1091
+	JNZ          loop1111
 
-skip1090:
+skip1110:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1092
+	JEQ     skip1112
 	VMOVUPS (R11), Z2
 	VDIVPS  Z2, Z0, Z0
 
-skip1092:
+skip1112:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PS (R11)(R9*1), Z0, Z1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1093
+	JEQ          skip1113
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1093:
+skip1113:
 	VMOVUPS    Z1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -25956,12 +26360,12 @@ skip1093:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1089
-	JMP        done1081
+	JNZ        loop1109
+	JMP        done1101
 
-skip1088:
+skip1108:
 	CMPQ  8(SP), $0x03
-	JNE   skip1094
+	JNE   skip1114
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25977,7 +26381,7 @@ skip1088:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1095:
+loop1115:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -25988,9 +26392,9 @@ loop1095:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1096
+	JLE     skip1116
 
-loop1097:
+loop1117:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS (R11), Z3, Z0
 	VFNMADD231PS (R11)(R9*1), Z3, Z1
@@ -25998,39 +26402,39 @@ loop1097:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1097
+	JNZ          loop1117
 
-skip1096:
+skip1116:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1098
+	JEQ     skip1118
 	VMOVUPS (R11), Z3
 	VDIVPS  Z3, Z0, Z0
 
-skip1098:
+skip1118:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PS (R11)(R9*1), Z0, Z1
 	VFNMADD231PS (R11)(R9*2), Z0, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1099
+	JEQ          skip1119
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1099:
+skip1119:
 	VMOVUPS      Z1, (R12)
 	VFNMADD231PS (R11)(R9*2), Z1, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1100
+	JEQ          skip1120
 	VMOVUPS      (R11)(R9*2), Z0
 	VDIVPS       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1100:
+skip1120:
 	VMOVUPS    Z2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -26041,11 +26445,11 @@ skip1100:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1095
-	JMP        done1081
+	JNZ        loop1115
+	JMP        done1101
 
-skip1094:
-done1081:
+skip1114:
+done1101:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26061,7 +26465,7 @@ TEXT ·lanesPivotAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1101:
+loop1121:
 	VMOVUPS (DX), Z2
 	VANDNPS Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -26070,9 +26474,9 @@ loop1101:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1102
+	JLE     skip1122
 
-loop1103:
+loop1123:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -26081,9 +26485,9 @@ loop1103:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1103
+	JNZ       loop1123
 
-skip1102:
+skip1122:
 	VPMOVDB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -26092,7 +26496,7 @@ skip1102:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1101
+	JNZ        loop1121
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26106,9 +26510,9 @@ TEXT ·lanesSwapAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1104
+	JLT  skip1124
 
-chunk1105:
+chunk1125:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26119,7 +26523,7 @@ chunk1105:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1106:
+loop1126:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -26133,7 +26537,7 @@ loop1106:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1107:
+loop1127:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26173,7 +26577,7 @@ loop1107:
 	VPADDD     Z0, Z10, Z10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1107
+	JNZ        loop1127
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -26190,20 +26594,20 @@ loop1107:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1106
+	JNZ        loop1126
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1105
+	JGE        chunk1125
 
-skip1104:
+skip1124:
 	CMPQ 8(SP), $0x00
-	JNE  skip1109
-	JMP  done1108
+	JNE  skip1129
+	JMP  done1128
 
-skip1109:
+skip1129:
 	CMPQ         8(SP), $0x01
-	JNE          skip1110
+	JNE          skip1130
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26214,14 +26618,14 @@ skip1109:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1111:
+loop1131:
 	VMOVUPS   (DX), Z1
 	VPMOVZXBD (BX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1112:
+loop1132:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26233,7 +26637,7 @@ loop1112:
 	VPADDD     Z0, Z3, Z3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1112
+	JNZ        loop1132
 	VMOVUPS    Z1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -26243,12 +26647,12 @@ loop1112:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1111
-	JMP        done1108
+	JNZ        loop1131
+	JMP        done1128
 
-skip1110:
+skip1130:
 	CMPQ         8(SP), $0x02
-	JNE          skip1113
+	JNE          skip1133
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26259,7 +26663,7 @@ skip1110:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1114:
+loop1134:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VPMOVZXBD (BX), Z3
@@ -26267,7 +26671,7 @@ loop1114:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1115:
+loop1135:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26283,7 +26687,7 @@ loop1115:
 	VPADDD     Z0, Z4, Z4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1115
+	JNZ        loop1135
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	PREFETCHT1 (CX)
@@ -26294,12 +26698,12 @@ loop1115:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1114
-	JMP        done1108
+	JNZ        loop1134
+	JMP        done1128
 
-skip1113:
+skip1133:
 	CMPQ         8(SP), $0x03
-	JNE          skip1116
+	JNE          skip1136
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26310,7 +26714,7 @@ skip1113:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1117:
+loop1137:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -26319,7 +26723,7 @@ loop1117:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1118:
+loop1138:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26339,7 +26743,7 @@ loop1118:
 	VPADDD     Z0, Z5, Z5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1118
+	JNZ        loop1138
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -26351,12 +26755,12 @@ loop1118:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1117
-	JMP        done1108
+	JNZ        loop1137
+	JMP        done1128
 
-skip1116:
+skip1136:
 	CMPQ         8(SP), $0x04
-	JNE          skip1119
+	JNE          skip1139
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26367,7 +26771,7 @@ skip1116:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1120:
+loop1140:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -26377,7 +26781,7 @@ loop1120:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1121:
+loop1141:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26401,7 +26805,7 @@ loop1121:
 	VPADDD     Z0, Z6, Z6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1121
+	JNZ        loop1141
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -26414,12 +26818,12 @@ loop1121:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1120
-	JMP        done1108
+	JNZ        loop1140
+	JMP        done1128
 
-skip1119:
+skip1139:
 	CMPQ         8(SP), $0x05
-	JNE          skip1122
+	JNE          skip1142
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26430,7 +26834,7 @@ skip1119:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1123:
+loop1143:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -26441,7 +26845,7 @@ loop1123:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1124:
+loop1144:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26469,7 +26873,7 @@ loop1124:
 	VPADDD     Z0, Z7, Z7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1124
+	JNZ        loop1144
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -26483,12 +26887,12 @@ loop1124:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1123
-	JMP        done1108
+	JNZ        loop1143
+	JMP        done1128
 
-skip1122:
+skip1142:
 	CMPQ         8(SP), $0x06
-	JNE          skip1125
+	JNE          skip1145
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26499,7 +26903,7 @@ skip1122:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1126:
+loop1146:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -26511,7 +26915,7 @@ loop1126:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1127:
+loop1147:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26543,7 +26947,7 @@ loop1127:
 	VPADDD     Z0, Z8, Z8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1127
+	JNZ        loop1147
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -26558,12 +26962,12 @@ loop1127:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1126
-	JMP        done1108
+	JNZ        loop1146
+	JMP        done1128
 
-skip1125:
+skip1145:
 	CMPQ         8(SP), $0x07
-	JNE          skip1128
+	JNE          skip1148
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26574,7 +26978,7 @@ skip1125:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1129:
+loop1149:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -26587,7 +26991,7 @@ loop1129:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1130:
+loop1150:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26623,7 +27027,7 @@ loop1130:
 	VPADDD     Z0, Z9, Z9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1130
+	JNZ        loop1150
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -26639,11 +27043,11 @@ loop1130:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1129
-	JMP        done1108
+	JNZ        loop1149
+	JMP        done1128
 
-skip1128:
-done1108:
+skip1148:
+done1128:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26660,7 +27064,7 @@ TEXT ·lanesDivideAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1131:
+loop1151:
 	VMOVUPS   (BX), Z3
 	VANDNPS   Z3, Z0, Z4
 	VCMPPS    $0x00, Z1, Z4, K1
@@ -26668,13 +27072,13 @@ loop1131:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop1132:
+loop1152:
 	VMOVUPS    (DI), Z4
 	VDIVPS     Z3, Z4, Z4
 	VMOVUPS    Z4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1132
+	JNZ        loop1152
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -26682,7 +27086,7 @@ loop1132:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1131
+	JNZ        loop1151
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26698,7 +27102,7 @@ TEXT ·lanesRootAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1133:
+loop1153:
 	VSQRTPS (DX), Z2
 	VMOVUPS Z2, (DX)
 	VDIVPS  Z2, Z1, Z2
@@ -26707,9 +27111,9 @@ loop1133:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1134
+	JLE     skip1154
 
-loop1135:
+loop1155:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMULPS  Z2, Z3, Z3
@@ -26717,9 +27121,9 @@ loop1135:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Z0, (DI)
 	DECQ    R9
-	JNZ     loop1135
+	JNZ     loop1155
 
-skip1134:
+skip1154:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -26727,7 +27131,7 @@ skip1134:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1133
+	JNZ        loop1153
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26741,11 +27145,11 @@ TEXT ·lanesCheckAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1136:
+loop1156:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1137:
+loop1157:
 	VMOVUPS    (DI), Z0
 	VSUBPS     Z0, Z0, Z1
 	VCMPPS     $0x08, Z1, Z0, K1
@@ -26753,14 +27157,14 @@ loop1137:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1137
+	JNZ        loop1157
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop1136
+	JNZ        loop1156
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -26778,14 +27182,14 @@ TEXT ·lanesDetAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1138:
+loop1158:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1139:
+loop1159:
 	VANDNPS      Z2, Z0, Z5
 	VCMPPS       $0x04, Z1, Z5, K1
 	VMOVUPS      (R8), Z5
@@ -26817,15 +27221,15 @@ loop1139:
 	VBLENDMPS    Z5, Z2, K1, Z2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1139
+	JNZ          loop1159
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1140
+	JLE          skip1160
 
-loop1141:
+loop1161:
 	VPMOVZXBD (R8), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
@@ -26833,9 +27237,9 @@ loop1141:
 	VMOVUPS   Z4, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1141
+	JNZ       loop1161
 
-skip1140:
+skip1160:
 	VMULPS     Z5, Z2, Z2
 	VMOVUPS    Z2, (SI)
 	VMOVUPS    Z3, 64(SI)
@@ -26847,7 +27251,7 @@ skip1140:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1138
+	JNZ        loop1158
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26863,7 +27267,7 @@ TEXT ·lanesHouseholderAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1142:
+loop1162:
 	VMOVUPS (DX), Z2
 	VANDNPS Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -26871,18 +27275,18 @@ loop1142:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1143
+	JLE     skip1163
 
-loop1144:
+loop1164:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z5
 	VANDNPS Z5, Z0, Z6
 	VMAXPS  Z6, Z3, Z3
 	VORPS   Z5, Z4, Z4
 	DECQ    R8
-	JNZ     loop1144
+	JNZ     loop1164
 
-skip1143:
+skip1163:
 	VCMPPS       $0x00, Z1, Z4, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z3, Z3
@@ -26894,13 +27298,13 @@ skip1143:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1145:
+loop1165:
 	VMOVUPS      (DI), Z5
 	VMULPS       Z3, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1145
+	JNZ          loop1165
 	VMULPS       Z3, Z2, Z5
 	VSQRTPS      Z4, Z4
 	VANDPS       Z0, Z5, Z6
@@ -26921,18 +27325,18 @@ loop1145:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1146
+	JLE          skip1166
 
-loop1147:
+loop1167:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z4
 	VMULPS  Z3, Z4, Z4
 	VMULPS  Z2, Z4, Z4
 	VMOVUPS Z4, (DI)
 	DECQ    R8
-	JNZ     loop1147
+	JNZ     loop1167
 
-skip1146:
+skip1166:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -26940,7 +27344,7 @@ skip1146:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1142
+	JNZ        loop1162
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26954,9 +27358,9 @@ TEXT ·lanesReflectAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1148
+	JLT  skip1168
 
-chunk1149:
+chunk1169:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -26969,7 +27373,7 @@ chunk1149:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1150:
+loop1170:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -26985,9 +27389,9 @@ loop1150:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1151
+	JLE          skip1171
 
-loop1152:
+loop1172:
 	VMOVUPS      (R12), Z5
 	VXORPS       Z4, Z5, Z5
 	VFNMADD231PS (R13), Z5, Z0
@@ -26997,9 +27401,9 @@ loop1152:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1152
+	JNZ          loop1172
 
-skip1151:
+skip1171:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPS  Z4, Z0, Z0
@@ -27027,9 +27431,9 @@ skip1151:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1153
+	JLE     skip1173
 
-loop1154:
+loop1174:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PS Z0, Z4, Z5
@@ -27046,9 +27450,9 @@ loop1154:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1154
+	JNZ          loop1174
 
-skip1153:
+skip1173:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27057,20 +27461,20 @@ skip1153:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1150
+	JNZ        loop1170
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1149
+	JGE        chunk1169
 
-skip1148:
+skip1168:
 	CMPQ 8(SP), $0x00
-	JNE  skip1156
-	JMP  done1155
+	JNE  skip1176
+	JMP  done1175
 
-skip1156:
+skip1176:
 	CMPQ  8(SP), $0x01
-	JNE   skip1157
+	JNE   skip1177
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -27081,7 +27485,7 @@ skip1156:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1158:
+loop1178:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
@@ -27091,18 +27495,18 @@ loop1158:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1159
+	JLE          skip1179
 
-loop1160:
+loop1180:
 	VMOVUPS      (R10), Z2
 	VXORPS       Z1, Z2, Z2
 	VFNMADD231PS (R11), Z2, Z0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1160
+	JNZ          loop1180
 
-skip1159:
+skip1179:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPS  Z1, Z0, Z0
@@ -27115,9 +27519,9 @@ skip1159:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip1161
+	JLE     skip1181
 
-loop1162:
+loop1182:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PS Z0, Z1, Z2
@@ -27125,9 +27529,9 @@ loop1162:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1162
+	JNZ          loop1182
 
-skip1161:
+skip1181:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27136,12 +27540,12 @@ skip1161:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1158
-	JMP        done1155
+	JNZ        loop1178
+	JMP        done1175
 
-skip1157:
+skip1177:
 	CMPQ  8(SP), $0x02
-	JNE   skip1163
+	JNE   skip1183
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -27153,7 +27557,7 @@ skip1157:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1164:
+loop1184:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -27165,9 +27569,9 @@ loop1164:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1165
+	JLE          skip1185
 
-loop1166:
+loop1186:
 	VMOVUPS      (R11), Z3
 	VXORPS       Z2, Z3, Z3
 	VFNMADD231PS (R12), Z3, Z0
@@ -27175,9 +27579,9 @@ loop1166:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1166
+	JNZ          loop1186
 
-skip1165:
+skip1185:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPS  Z2, Z0, Z0
@@ -27195,9 +27599,9 @@ skip1165:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1167
+	JLE     skip1187
 
-loop1168:
+loop1188:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS Z0, Z2, Z3
@@ -27208,9 +27612,9 @@ loop1168:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1168
+	JNZ          loop1188
 
-skip1167:
+skip1187:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27219,12 +27623,12 @@ skip1167:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1164
-	JMP        done1155
+	JNZ        loop1184
+	JMP        done1175
 
-skip1163:
+skip1183:
 	CMPQ  8(SP), $0x03
-	JNE   skip1169
+	JNE   skip1189
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -27237,7 +27641,7 @@ skip1163:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1170:
+loop1190:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -27251,9 +27655,9 @@ loop1170:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1171
+	JLE          skip1191
 
-loop1172:
+loop1192:
 	VMOVUPS      (R11), Z4
 	VXORPS       Z3, Z4, Z4
 	VFNMADD231PS (R12), Z4, Z0
@@ -27262,9 +27666,9 @@ loop1172:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1172
+	JNZ          loop1192
 
-skip1171:
+skip1191:
 	VMOVUPS (SI), Z3
 	MOVQ    BX, R11
 	VMULPS  Z3, Z0, Z0
@@ -27287,9 +27691,9 @@ skip1171:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1173
+	JLE     skip1193
 
-loop1174:
+loop1194:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      (R12), Z4
 	VFNMADD231PS Z0, Z3, Z4
@@ -27303,9 +27707,9 @@ loop1174:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1174
+	JNZ          loop1194
 
-skip1173:
+skip1193:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27314,11 +27718,11 @@ skip1173:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1170
-	JMP        done1155
+	JNZ        loop1190
+	JMP        done1175
 
-skip1169:
-done1155:
+skip1189:
+done1175:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27334,18 +27738,18 @@ TEXT ·lanesNormalizeAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1175:
+loop1195:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1176:
+loop1196:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1177:
+loop1197:
 	VMOVUPS      (R10), Z4
 	VANDNPS      Z4, Z0, Z5
 	VMAXPS       Z5, Z2, Z2
@@ -27353,11 +27757,11 @@ loop1177:
 	VORPS        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1177
+	JNZ          loop1197
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1176
+	JNZ          loop1196
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z2, Z2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Z4
@@ -27370,21 +27774,21 @@ loop1177:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1178:
+loop1198:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1179:
+loop1199:
 	VMOVUPS    (R10), Z3
 	VMULPS     Z2, Z3, Z3
 	VMOVUPS    Z3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1179
+	JNZ        loop1199
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1178
+	JNZ        loop1198
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27392,7 +27796,7 @@ loop1179:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1175
+	JNZ        loop1195
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27406,27 +27810,27 @@ TEXT ·lanesScaleAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1180:
+loop1200:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1181:
+loop1201:
 	VMOVUPS (R8), Z0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1182:
+loop1202:
 	VMOVUPS    (R10), Z1
 	VMULPS     Z0, Z1, Z1
 	VMOVUPS    Z1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1182
+	JNZ        loop1202
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1181
+	JNZ        loop1201
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27434,7 +27838,7 @@ loop1182:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1180
+	JNZ        loop1200
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27451,30 +27855,30 @@ TEXT ·lanesPhaseAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f000000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1183:
+loop1203:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1184:
+loop1204:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1185:
+loop1205:
 	VMOVUPS      (R10), Z4
 	VANDNPS      Z4, Z0, Z4
 	VMAXPS       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1185
+	JNZ          loop1205
 	VXORPS       Z4, Z4, Z4
 	VMULPS       Z2, Z3, Z3
 	VBROADCASTSS bits7fc00000_32<>+0(SB), Z5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1186:
+loop1206:
 	VMOVUPS   (R10), Z6
 	VANDNPS   Z6, Z0, Z7
 	VCMPPS    $0x12, Z7, Z3, K1
@@ -27482,23 +27886,23 @@ loop1186:
 	VBLENDMPS Z6, Z4, K1, Z4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop1186
+	JNZ       loop1206
 	VANDPS    Z0, Z4, Z3
 	VORPS     Z1, Z3, Z4
 	VMOVUPS   Z4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop1187:
+loop1207:
 	VXORPS     (R10), Z3, Z4
 	VMOVUPS    Z4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1187
+	JNZ        loop1207
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1184
+	JNZ        loop1204
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27506,7 +27910,7 @@ loop1187:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1183
+	JNZ        loop1203
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27530,7 +27934,7 @@ TEXT ·lanesDeflateAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1188:
+loop1208:
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z6
 	VXORPS       Z7, Z7, Z7
@@ -27539,7 +27943,7 @@ loop1188:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1189:
+loop1209:
 	VMOVUPS      (R11), Z8
 	VMOVUPS      64(R11), Z9
 	VMOVUPS      (R9), Z10
@@ -27564,7 +27968,7 @@ loop1189:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1189
+	JNZ          loop1209
 	VSUBPS       Z7, Z5, Z5
 	VBROADCASTSS bits3f000000_32<>+0(SB), Z8
 	VMULPS       Z8, Z5, Z5
@@ -27587,7 +27991,7 @@ loop1189:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1188
+	JNZ          loop1208
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -27603,14 +28007,14 @@ TEXT ·lanesChaseAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1190:
+loop1210:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1191:
+loop1211:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -27667,12 +28071,12 @@ loop1191:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1191
+	JNZ          loop1211
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1190
+	JNZ          loop1210
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27696,7 +28100,7 @@ TEXT ·lanesDeflateBidiagonalAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1192:
+loop1212:
 	VXORPS       Z6, Z6, Z6
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z7
 	VXORPS       Z8, Z8, Z8
@@ -27705,7 +28109,7 @@ loop1192:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1193:
+loop1213:
 	VMOVUPS      (R11), Z9
 	VMOVUPS      64(R11), Z10
 	VMOVUPS      (R9), Z11
@@ -27735,7 +28139,7 @@ loop1193:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1193
+	JNZ          loop1213
 	VMULPS       Z6, Z6, Z6
 	VFMADD231PS  Z7, Z7, Z6
 	VMULPS       Z8, Z7, Z7
@@ -27762,7 +28166,7 @@ loop1193:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1192
+	JNZ          loop1212
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -27778,14 +28182,14 @@ TEXT ·lanesChaseBidiagonalAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1194:
+loop1214:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1195:
+loop1215:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -27863,12 +28267,12 @@ loop1195:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1195
+	JNZ          loop1215
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1194
+	JNZ          loop1214
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27882,9 +28286,9 @@ TEXT ·lanesRotateAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1196
+	JLT  skip1216
 
-chunk1197:
+chunk1217:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -27896,7 +28300,7 @@ chunk1197:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1198:
+loop1218:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Z0
@@ -27905,7 +28309,7 @@ loop1198:
 	VMOVUPS (R12)(R9*1), Z3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop1199:
+loop1219:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	MOVQ         R12, R14
@@ -27941,7 +28345,7 @@ loop1199:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop1199
+	JNZ          loop1219
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, (R12)(R8*1)
 	VMOVUPS      Z2, (R12)(R8*2)
@@ -27953,20 +28357,20 @@ loop1199:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop1198
+	JNZ          loop1218
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk1197
+	JGE          chunk1217
 
-skip1196:
+skip1216:
 	CMPQ 8(SP), $0x00
-	JNE  skip1201
-	JMP  done1200
+	JNE  skip1221
+	JMP  done1220
 
-skip1201:
+skip1221:
 	CMPQ  8(SP), $0x01
-	JNE   skip1202
+	JNE   skip1222
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -27976,13 +28380,13 @@ skip1201:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop1203:
+loop1223:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Z0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1204:
+loop1224:
 	VMOVUPS      (R9), Z1
 	VMOVUPS      64(R9), Z2
 	MOVQ         R10, R12
@@ -27997,7 +28401,7 @@ loop1204:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop1204
+	JNZ          loop1224
 	VMOVUPS      Z0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -28006,12 +28410,12 @@ loop1204:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop1203
-	JMP          done1200
+	JNZ          loop1223
+	JMP          done1220
 
-skip1202:
+skip1222:
 	CMPQ  8(SP), $0x02
-	JNE   skip1205
+	JNE   skip1225
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -28022,14 +28426,14 @@ skip1202:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1206:
+loop1226:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
 	VMOVUPS (R11)(R8*1), Z1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1207:
+loop1227:
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	MOVQ         R11, R13
@@ -28051,7 +28455,7 @@ loop1207:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1207
+	JNZ          loop1227
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -28061,12 +28465,12 @@ loop1207:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1206
-	JMP          done1200
+	JNZ          loop1226
+	JMP          done1220
 
-skip1205:
+skip1225:
 	CMPQ  8(SP), $0x03
-	JNE   skip1208
+	JNE   skip1228
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -28078,7 +28482,7 @@ skip1205:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1209:
+loop1229:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
@@ -28086,7 +28490,7 @@ loop1209:
 	VMOVUPS (R11)(R8*2), Z2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1210:
+loop1230:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	MOVQ         R11, R13
@@ -28115,7 +28519,7 @@ loop1210:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1210
+	JNZ          loop1230
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	VMOVUPS      Z2, (R11)(R8*2)
@@ -28126,12 +28530,112 @@ loop1210:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1209
-	JMP          done1200
+	JNZ          loop1229
+	JMP          done1220
 
-skip1208:
-done1200:
+skip1228:
+done1220:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesGapsAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesGapsAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_Y+0(AX), SI
+	SUBQ         DX, SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1231:
+	VXORPS Z2, Z2, Z2
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop1232:
+	VANDNPS      (R8), Z0, Z3
+	VMAXPS       Z3, Z2, Z2
+	ADDQ         LaneArgs_X+8(AX), R8
+	DECQ         R9
+	JNZ          loop1232
+	VXORPS       X3, X3, X3
+	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
+	VBROADCASTSS X3, Z3
+	VMULPS       Z3, Z2, Z2
+	MOVQ         DX, R8
+	MOVQ         DX, R9
+	MOVQ         BX, R10
+	MOVQ         LaneArgs_Width+0(AX), R11
+
+loop1233:
+	VMOVUPS (R10), Z3
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	MOVQ    R8, R12
+	MOVQ    R9, R13
+	MOVQ    BX, R14
+	MOVQ    LaneArgs_Width+0(AX), R15
+
+loop1234:
+	VSUBPS       (R14), Z3, Z9
+	VXORPS       X10, X10, X10
+	VCVTSD2SS    LaneArgs_Re+0(AX), X10, X10
+	VBROADCASTSS X10, Z10
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip1235
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
+	VSUBPS       Z10, Z11, Z11
+	VMULPS       (R14), Z11, Z11
+	VFMADD231PS  Z3, Z10, Z11
+	VADDPS       (R14), Z3, Z10
+	VDIVPS       Z10, Z11, Z10
+
+skip1235:
+	VANDNPS      Z9, Z0, Z11
+	VCMPPS       $0x12, Z2, Z11, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
+	VADDPS       Z11, Z7, Z11
+	VBLENDMPS    Z11, Z7, K1, Z7
+	VDIVPS       Z9, Z10, Z9
+	VBLENDMPS    Z1, Z9, K1, Z4
+	VMOVUPS      (R12), Z9
+	VORPS        Z9, Z8, Z8
+	VMOVUPS      (R12)(SI*1), Z10
+	VSUBPS       (R13), Z9, Z9
+	VFMADD231PS  Z9, Z4, Z10
+	VMOVUPS      Z10, (R12)(SI*1)
+	ADDQ         LaneArgs_M+8(AX), R12
+	ADDQ         LaneArgs_Across+0(AX), R13
+	ADDQ         LaneArgs_X+8(AX), R14
+	DECQ         R15
+	JNZ          loop1234
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z3
+	VCMPPS       $0x11, Z7, Z3, K1
+	VBLENDMPS    Z8, Z1, K1, Z5
+	VCMPPS       $0x04, Z1, Z5, K1
+	VBROADCASTSS bits7fc00000_32<>+0(SB), Z3
+	VMOVUPS      (R8)(SI*1), Z7
+	VBLENDMPS    Z3, Z7, K1, Z6
+	VMOVUPS      Z6, (R8)(SI*1)
+	ADDQ         LaneArgs_Across+0(AX), R8
+	ADDQ         LaneArgs_M+8(AX), R9
+	ADDQ         LaneArgs_X+8(AX), R10
+	DECQ         R11
+	JNZ          loop1233
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	DECQ         DI
+	JNZ          loop1231
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -28147,7 +28651,7 @@ TEXT ·lanesOrderAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1211:
+loop1236:
 	VMOVUPS    (BX), Z2
 	VCMPPS     $0x11, (DX), Z2, K1
 	VMOVUPS    (DX), Z2
@@ -28166,7 +28670,7 @@ loop1211:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1211
+	JNZ        loop1236
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28182,13 +28686,13 @@ TEXT ·lanesExchangeAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1212:
+loop1237:
 	VCMPPS $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1213:
+loop1238:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    (R8), Z2
 	VBLENDMPS  Z2, Z1, K1, Z3
@@ -28198,7 +28702,7 @@ loop1213:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1213
+	JNZ        loop1238
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -28207,7 +28711,7 @@ loop1213:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1212
+	JNZ        loop1237
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28223,22 +28727,22 @@ TEXT ·lanesFillAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop1214:
+loop1239:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1215:
+loop1240:
 	VMOVUPS    Z0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop1215
+	JNZ        loop1240
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop1214
+	JNZ        loop1239
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28259,12 +28763,12 @@ TEXT ·lanesCopyAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1216:
+loop1241:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1217:
+loop1242:
 	VMOVUPS     (DI), Z3
 	VMOVUPS     64(DI), Z4
 	VFMADD213PS Z2, Z0, Z3
@@ -28274,7 +28778,7 @@ loop1217:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1217
+	JNZ         loop1242
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -28282,7 +28786,7 @@ loop1217:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1216
+	JNZ         loop1241
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28296,9 +28800,9 @@ TEXT ·lanesDotAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1218
+	JLT  skip1243
 
-chunk1219:
+chunk1244:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -28320,7 +28824,7 @@ chunk1219:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop1220:
+loop1245:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -28337,9 +28841,9 @@ loop1220:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1221
+	JLE     skip1246
 
-loop1222:
+loop1247:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPS       Z0, Z10, Z10
@@ -28370,11 +28874,11 @@ loop1222:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1222
+	JNZ          loop1247
 
-skip1221:
+skip1246:
 	TESTQ        DI, DI
-	JEQ          skip1223
+	JEQ          skip1248
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z11
@@ -28431,7 +28935,7 @@ skip1221:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip1223:
+skip1248:
 	MOVQ       DX, R13
 	VMOVUPS    Z1, (R13)
 	VMOVUPS    Z2, 64(R13)
@@ -28453,20 +28957,20 @@ skip1223:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1220
+	JNZ        loop1245
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1219
+	JGE        chunk1244
 
-skip1218:
+skip1243:
 	CMPQ 8(SP), $0x00
-	JNE  skip1225
-	JMP  done1224
+	JNE  skip1250
+	JMP  done1249
 
-skip1225:
+skip1250:
 	CMPQ         8(SP), $0x01
-	JNE          skip1226
+	JNE          skip1251
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -28486,7 +28990,7 @@ skip1225:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop1227:
+loop1252:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -28494,9 +28998,9 @@ loop1227:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1228
+	JLE     skip1253
 
-loop1229:
+loop1254:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPS       Z0, Z4, Z4
@@ -28509,11 +29013,11 @@ loop1229:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1229
+	JNZ          loop1254
 
-skip1228:
+skip1253:
 	TESTQ        DI, DI
-	JEQ          skip1230
+	JEQ          skip1255
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSS bits80000000_32<>+0(SB), Z5
@@ -28546,7 +29050,7 @@ skip1228:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip1230:
+skip1255:
 	MOVQ       DX, R11
 	VMOVUPS    Z1, (R11)
 	VMOVUPS    Z2, 64(R11)
@@ -28559,12 +29063,12 @@ skip1230:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1227
-	JMP        done1224
+	JNZ        loop1252
+	JMP        done1249
 
-skip1226:
+skip1251:
 	CMPQ         8(SP), $0x02
-	JNE          skip1231
+	JNE          skip1256
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -28585,7 +29089,7 @@ skip1226:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1232:
+loop1257:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -28596,9 +29100,9 @@ loop1232:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1233
+	JLE     skip1258
 
-loop1234:
+loop1259:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPS       Z0, Z6, Z6
@@ -28617,11 +29121,11 @@ loop1234:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1234
+	JNZ          loop1259
 
-skip1233:
+skip1258:
 	TESTQ        DI, DI
-	JEQ          skip1235
+	JEQ          skip1260
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSS bits80000000_32<>+0(SB), Z7
@@ -28662,7 +29166,7 @@ skip1233:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip1235:
+skip1260:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -28678,12 +29182,12 @@ skip1235:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1232
-	JMP        done1224
+	JNZ        loop1257
+	JMP        done1249
 
-skip1231:
+skip1256:
 	CMPQ         8(SP), $0x03
-	JNE          skip1236
+	JNE          skip1261
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -28705,7 +29209,7 @@ skip1231:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1237:
+loop1262:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -28719,9 +29223,9 @@ loop1237:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1238
+	JLE     skip1263
 
-loop1239:
+loop1264:
 	VMOVUPS      (R12), Z7
 	VMOVUPS      64(R12), Z8
 	VXORPS       Z0, Z8, Z8
@@ -28746,11 +29250,11 @@ loop1239:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1239
+	JNZ          loop1264
 
-skip1238:
+skip1263:
 	TESTQ        DI, DI
-	JEQ          skip1240
+	JEQ          skip1265
 	VMOVUPS      (DI), Z7
 	VMOVUPS      64(DI), Z8
 	VBROADCASTSS bits80000000_32<>+0(SB), Z9
@@ -28799,7 +29303,7 @@ skip1238:
 	VMOVUPS      Z9, Z5
 	VMOVUPS      Z7, Z6
 
-skip1240:
+skip1265:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -28818,11 +29322,11 @@ skip1240:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1237
-	JMP        done1224
+	JNZ        loop1262
+	JMP        done1249
 
-skip1236:
-done1224:
+skip1261:
+done1249:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28836,9 +29340,9 @@ TEXT ·lanesSubstituteAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1241
+	JLT  skip1266
 
-chunk1242:
+chunk1267:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28854,7 +29358,7 @@ chunk1242:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1243:
+loop1268:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -28871,9 +29375,9 @@ loop1243:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1244
+	JLE     skip1269
 
-loop1245:
+loop1270:
 	VMOVUPS      (R13), Z8
 	VMOVUPS      64(R13), Z9
 	VMOVUPS      (R12), Z10
@@ -28903,12 +29407,12 @@ loop1245:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1245
+	JNZ          loop1270
 
-skip1244:
+skip1269:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1246
+	JEQ          skip1271
 	VMOVUPS      (R12), Z8
 	VMOVUPS      64(R12), Z9
 	VBROADCASTSS bits80000000_32<>+0(SB), Z10
@@ -28941,7 +29445,7 @@ skip1244:
 	VMOVUPS      Z10, Z0
 	VMOVUPS      Z8, Z1
 
-skip1246:
+skip1271:
 	VMOVUPS      Z0, (R13)
 	VMOVUPS      Z1, 64(R13)
 	VMOVUPS      (R12)(R9*1), Z8
@@ -28965,7 +29469,7 @@ skip1246:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1247
+	JEQ          skip1272
 	VMOVUPS      (R12)(R9*1), Z0
 	VMOVUPS      64(R12)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z8
@@ -28998,7 +29502,7 @@ skip1246:
 	VMOVUPS      Z8, Z2
 	VMOVUPS      Z0, Z3
 
-skip1247:
+skip1272:
 	VMOVUPS      Z2, (R13)
 	VMOVUPS      Z3, 64(R13)
 	VMOVUPS      (R12)(R9*2), Z0
@@ -29016,7 +29520,7 @@ skip1247:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1248
+	JEQ          skip1273
 	VMOVUPS      (R12)(R9*2), Z0
 	VMOVUPS      64(R12)(R9*2), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -29048,7 +29552,7 @@ skip1247:
 	VFMADD231PS  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1248:
+skip1273:
 	VMOVUPS      Z4, (R13)
 	VMOVUPS      Z5, 64(R13)
 	VMOVUPS      (R12)(R10*1), Z0
@@ -29060,7 +29564,7 @@ skip1248:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1249
+	JEQ          skip1274
 	VMOVUPS      (R12)(R10*1), Z0
 	VMOVUPS      64(R12)(R10*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -29093,7 +29597,7 @@ skip1248:
 	VMOVUPS      Z4, Z6
 	VMOVUPS      Z0, Z7
 
-skip1249:
+skip1274:
 	VMOVUPS    Z6, (R13)
 	VMOVUPS    Z7, 64(R13)
 	ADDQ       R8, R12
@@ -29105,20 +29609,20 @@ skip1249:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1243
+	JNZ        loop1268
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1242
+	JGE        chunk1267
 
-skip1241:
+skip1266:
 	CMPQ 8(SP), $0x00
-	JNE  skip1251
-	JMP  done1250
+	JNE  skip1276
+	JMP  done1275
 
-skip1251:
+skip1276:
 	CMPQ  8(SP), $0x01
-	JNE   skip1252
+	JNE   skip1277
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -29132,7 +29636,7 @@ skip1251:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1253:
+loop1278:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
@@ -29140,9 +29644,9 @@ loop1253:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1254
+	JLE     skip1279
 
-loop1255:
+loop1280:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R10), Z4
@@ -29154,12 +29658,12 @@ loop1255:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1255
+	JNZ          loop1280
 
-skip1254:
+skip1279:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1256
+	JEQ          skip1281
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -29192,7 +29696,7 @@ skip1254:
 	VMOVUPS      Z4, Z0
 	VMOVUPS      Z2, Z1
 
-skip1256:
+skip1281:
 	VMOVUPS    Z0, (R11)
 	VMOVUPS    Z1, 64(R11)
 	ADDQ       R8, R10
@@ -29204,12 +29708,12 @@ skip1256:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1253
-	JMP        done1250
+	JNZ        loop1278
+	JMP        done1275
 
-skip1252:
+skip1277:
 	CMPQ  8(SP), $0x02
-	JNE   skip1257
+	JNE   skip1282
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -29224,7 +29728,7 @@ skip1252:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1258:
+loop1283:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -29235,9 +29739,9 @@ loop1258:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1259
+	JLE     skip1284
 
-loop1260:
+loop1285:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VMOVUPS      (R11), Z6
@@ -29255,12 +29759,12 @@ loop1260:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1260
+	JNZ          loop1285
 
-skip1259:
+skip1284:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1261
+	JEQ          skip1286
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VBROADCASTSS bits80000000_32<>+0(SB), Z6
@@ -29293,7 +29797,7 @@ skip1259:
 	VMOVUPS      Z6, Z0
 	VMOVUPS      Z4, Z1
 
-skip1261:
+skip1286:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z4
@@ -29305,7 +29809,7 @@ skip1261:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1262
+	JEQ          skip1287
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -29338,7 +29842,7 @@ skip1261:
 	VMOVUPS      Z4, Z2
 	VMOVUPS      Z0, Z3
 
-skip1262:
+skip1287:
 	VMOVUPS    Z2, (R12)
 	VMOVUPS    Z3, 64(R12)
 	ADDQ       R8, R11
@@ -29350,12 +29854,12 @@ skip1262:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1258
-	JMP        done1250
+	JNZ        loop1283
+	JMP        done1275
 
-skip1257:
+skip1282:
 	CMPQ  8(SP), $0x03
-	JNE   skip1263
+	JNE   skip1288
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -29371,7 +29875,7 @@ skip1257:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1264:
+loop1289:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -29385,9 +29889,9 @@ loop1264:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1265
+	JLE     skip1290
 
-loop1266:
+loop1291:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R11), Z8
@@ -29411,12 +29915,12 @@ loop1266:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1266
+	JNZ          loop1291
 
-skip1265:
+skip1290:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1267
+	JEQ          skip1292
 	VMOVUPS      (R11), Z6
 	VMOVUPS      64(R11), Z7
 	VBROADCASTSS bits80000000_32<>+0(SB), Z8
@@ -29449,7 +29953,7 @@ skip1265:
 	VMOVUPS      Z8, Z0
 	VMOVUPS      Z6, Z1
 
-skip1267:
+skip1292:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z6
@@ -29467,7 +29971,7 @@ skip1267:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1268
+	JEQ          skip1293
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z6
@@ -29500,7 +30004,7 @@ skip1267:
 	VMOVUPS      Z6, Z2
 	VMOVUPS      Z0, Z3
 
-skip1268:
+skip1293:
 	VMOVUPS      Z2, (R12)
 	VMOVUPS      Z3, 64(R12)
 	VMOVUPS      (R11)(R9*2), Z0
@@ -29512,7 +30016,7 @@ skip1268:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1269
+	JEQ          skip1294
 	VMOVUPS      (R11)(R9*2), Z0
 	VMOVUPS      64(R11)(R9*2), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -29544,7 +30048,7 @@ skip1268:
 	VFMADD231PS  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1269:
+skip1294:
 	VMOVUPS    Z4, (R12)
 	VMOVUPS    Z5, 64(R12)
 	ADDQ       R8, R11
@@ -29556,11 +30060,11 @@ skip1269:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1264
-	JMP        done1250
+	JNZ        loop1289
+	JMP        done1275
 
-skip1263:
-done1250:
+skip1288:
+done1275:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29576,7 +30080,7 @@ TEXT ·lanesPivotAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1270:
+loop1295:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPS Z2, Z0, Z2
@@ -29588,9 +30092,9 @@ loop1270:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1271
+	JLE     skip1296
 
-loop1272:
+loop1297:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -29602,9 +30106,9 @@ loop1272:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1272
+	JNZ       loop1297
 
-skip1271:
+skip1296:
 	VPMOVDB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -29613,7 +30117,7 @@ skip1271:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1270
+	JNZ        loop1295
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29630,7 +30134,7 @@ TEXT ·lanesDivideAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1273:
+loop1298:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VANDNPS      Z3, Z0, Z5
@@ -29662,7 +30166,7 @@ loop1273:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1274:
+loop1299:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMULPS       Z5, Z6, Z6
@@ -29675,7 +30179,7 @@ loop1274:
 	VMOVUPS      Z9, 64(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1274
+	JNZ          loop1299
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -29683,7 +30187,7 @@ loop1274:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1273
+	JNZ          loop1298
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29699,7 +30203,7 @@ TEXT ·lanesRootAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1275:
+loop1300:
 	VSQRTPS (DX), Z2
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z0, 64(DX)
@@ -29709,9 +30213,9 @@ loop1275:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1276
+	JLE     skip1301
 
-loop1277:
+loop1302:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMOVUPS 64(R8), Z4
@@ -29723,9 +30227,9 @@ loop1277:
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z0, 64(DI)
 	DECQ    R9
-	JNZ     loop1277
+	JNZ     loop1302
 
-skip1276:
+skip1301:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29733,7 +30237,7 @@ skip1276:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1275
+	JNZ        loop1300
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29747,11 +30251,11 @@ TEXT ·lanesCheckAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1278:
+loop1303:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1279:
+loop1304:
 	VMOVUPS      (DI), Z0
 	VMOVUPS      64(DI), Z1
 	VSUBPS       Z0, Z0, Z2
@@ -29766,14 +30270,14 @@ loop1279:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1279
+	JNZ          loop1304
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop1278
+	JNZ          loop1303
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -29791,14 +30295,14 @@ TEXT ·lanesDetAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1280:
+loop1305:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1281:
+loop1306:
 	VANDNPS      Z2, Z0, Z5
 	VANDNPS      Z3, Z0, Z6
 	VORPS        Z6, Z5, Z5
@@ -29843,15 +30347,15 @@ loop1281:
 	VBLENDMPS    Z5, Z3, K1, Z3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1281
+	JNZ          loop1306
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1282
+	JLE          skip1307
 
-loop1283:
+loop1308:
 	VPMOVZXBD (R8), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
@@ -29859,9 +30363,9 @@ loop1283:
 	VMOVUPS   Z7, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1283
+	JNZ       loop1308
 
-skip1282:
+skip1307:
 	VMULPS     Z5, Z2, Z2
 	VMULPS     Z5, Z3, Z3
 	VMOVUPS    Z2, (SI)
@@ -29875,7 +30379,7 @@ skip1282:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1280
+	JNZ        loop1305
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29891,7 +30395,7 @@ TEXT ·lanesHouseholderAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1284:
+loop1309:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPS Z2, Z0, Z4
@@ -29903,9 +30407,9 @@ loop1284:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1285
+	JLE     skip1310
 
-loop1286:
+loop1311:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z9
 	VMOVUPS 64(DI), Z10
@@ -29916,9 +30420,9 @@ loop1286:
 	VMAXPS  Z9, Z4, Z4
 	VORPS   Z10, Z5, Z5
 	DECQ    R8
-	JNZ     loop1286
+	JNZ     loop1311
 
-skip1285:
+skip1310:
 	VCMPPS       $0x00, Z1, Z5, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
 	VANDPS       Z5, Z4, Z4
@@ -29930,7 +30434,7 @@ skip1285:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1287:
+loop1312:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMULPS       Z4, Z9, Z9
@@ -29939,7 +30443,7 @@ loop1287:
 	VFMADD231PS  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1287
+	JNZ          loop1312
 	VMULPS       Z4, Z2, Z9
 	VMULPS       Z4, Z3, Z3
 	VSQRTPS      Z5, Z5
@@ -29972,9 +30476,9 @@ loop1287:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1288
+	JLE          skip1313
 
-loop1289:
+loop1314:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z9
@@ -29987,9 +30491,9 @@ loop1289:
 	VMOVUPS      Z10, (DI)
 	VMOVUPS      Z11, 64(DI)
 	DECQ         R8
-	JNZ          loop1289
+	JNZ          loop1314
 
-skip1288:
+skip1313:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29997,7 +30501,7 @@ skip1288:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1284
+	JNZ        loop1309
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30011,9 +30515,9 @@ TEXT ·lanesReflectAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1290
+	JLT  skip1315
 
-chunk1291:
+chunk1316:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -30026,7 +30530,7 @@ chunk1291:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1292:
+loop1317:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -30046,9 +30550,9 @@ loop1292:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1293
+	JLE          skip1318
 
-loop1294:
+loop1319:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPS       Z8, Z9, Z9
@@ -30079,9 +30583,9 @@ loop1294:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1294
+	JNZ          loop1319
 
-skip1293:
+skip1318:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Z8
@@ -30140,9 +30644,9 @@ skip1293:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1295
+	JLE          skip1320
 
-loop1296:
+loop1321:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -30180,9 +30684,9 @@ loop1296:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1296
+	JNZ          loop1321
 
-skip1295:
+skip1320:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30191,20 +30695,20 @@ skip1295:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1292
+	JNZ        loop1317
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1291
+	JGE        chunk1316
 
-skip1290:
+skip1315:
 	CMPQ 8(SP), $0x00
-	JNE  skip1298
-	JMP  done1297
+	JNE  skip1323
+	JMP  done1322
 
-skip1298:
+skip1323:
 	CMPQ  8(SP), $0x01
-	JNE   skip1299
+	JNE   skip1324
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -30215,7 +30719,7 @@ skip1298:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1300:
+loop1325:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -30226,9 +30730,9 @@ loop1300:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1301
+	JLE          skip1326
 
-loop1302:
+loop1327:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPS       Z2, Z3, Z3
@@ -30241,9 +30745,9 @@ loop1302:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1302
+	JNZ          loop1327
 
-skip1301:
+skip1326:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Z2
@@ -30269,9 +30773,9 @@ skip1301:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1303
+	JLE          skip1328
 
-loop1304:
+loop1329:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -30285,9 +30789,9 @@ loop1304:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1304
+	JNZ          loop1329
 
-skip1303:
+skip1328:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30296,12 +30800,12 @@ skip1303:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1300
-	JMP        done1297
+	JNZ        loop1325
+	JMP        done1322
 
-skip1299:
+skip1324:
 	CMPQ  8(SP), $0x02
-	JNE   skip1305
+	JNE   skip1330
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -30313,7 +30817,7 @@ skip1299:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1306:
+loop1331:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -30327,9 +30831,9 @@ loop1306:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1307
+	JLE          skip1332
 
-loop1308:
+loop1333:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPS       Z4, Z5, Z5
@@ -30348,9 +30852,9 @@ loop1308:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1308
+	JNZ          loop1333
 
-skip1307:
+skip1332:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Z4
@@ -30387,9 +30891,9 @@ skip1307:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1309
+	JLE          skip1334
 
-loop1310:
+loop1335:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -30411,9 +30915,9 @@ loop1310:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1310
+	JNZ          loop1335
 
-skip1309:
+skip1334:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30422,12 +30926,12 @@ skip1309:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1306
-	JMP        done1297
+	JNZ        loop1331
+	JMP        done1322
 
-skip1305:
+skip1330:
 	CMPQ  8(SP), $0x03
-	JNE   skip1311
+	JNE   skip1336
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -30440,7 +30944,7 @@ skip1305:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1312:
+loop1337:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -30457,9 +30961,9 @@ loop1312:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1313
+	JLE          skip1338
 
-loop1314:
+loop1339:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VXORPS       Z6, Z7, Z7
@@ -30484,9 +30988,9 @@ loop1314:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1314
+	JNZ          loop1339
 
-skip1313:
+skip1338:
 	VXORPS       X6, X6, X6
 	VCVTSD2SS    LaneArgs_Im+0(AX), X6, X6
 	VBROADCASTSS X6, Z6
@@ -30534,9 +31038,9 @@ skip1313:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1315
+	JLE          skip1340
 
-loop1316:
+loop1341:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VMOVUPS      (R12), Z6
@@ -30566,9 +31070,9 @@ loop1316:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1316
+	JNZ          loop1341
 
-skip1315:
+skip1340:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30577,11 +31081,11 @@ skip1315:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1312
-	JMP        done1297
+	JNZ        loop1337
+	JMP        done1322
 
-skip1311:
-done1297:
+skip1336:
+done1322:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30597,18 +31101,18 @@ TEXT ·lanesNormalizeAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1317:
+loop1342:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1318:
+loop1343:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1319:
+loop1344:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VANDNPS      Z4, Z0, Z6
@@ -30621,11 +31125,11 @@ loop1319:
 	VORPS        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1319
+	JNZ          loop1344
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1318
+	JNZ          loop1343
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z2, Z2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Z4
@@ -30639,11 +31143,11 @@ loop1319:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1320:
+loop1345:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1321:
+loop1346:
 	VMOVUPS    (R10), Z3
 	VMOVUPS    64(R10), Z4
 	VMULPS     Z2, Z3, Z3
@@ -30652,11 +31156,11 @@ loop1321:
 	VMOVUPS    Z4, 64(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1321
+	JNZ        loop1346
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1320
+	JNZ        loop1345
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30664,7 +31168,7 @@ loop1321:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1317
+	JNZ        loop1342
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30683,19 +31187,19 @@ TEXT ·lanesScaleAVX512F32Complex(SB), NOSPLIT, $0-8
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1322:
+loop1347:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1323:
+loop1348:
 	VMOVUPS (R8), Z1
 	VMOVUPS 64(R8), Z2
 	VXORPS  Z0, Z2, Z2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1324:
+loop1349:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VMULPS       Z1, Z3, Z5
@@ -30706,11 +31210,11 @@ loop1324:
 	VMOVUPS      Z6, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1324
+	JNZ          loop1349
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1323
+	JNZ          loop1348
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -30718,7 +31222,7 @@ loop1324:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1322
+	JNZ          loop1347
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30736,17 +31240,17 @@ TEXT ·lanesPhaseAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3e800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1325:
+loop1350:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1326:
+loop1351:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1327:
+loop1352:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VMULPS       Z4, Z4, Z4
@@ -30754,7 +31258,7 @@ loop1327:
 	VMAXPS       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1327
+	JNZ          loop1352
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	VMULPS       Z2, Z3, Z6
@@ -30762,7 +31266,7 @@ loop1327:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1328:
+loop1353:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMULPS       Z8, Z8, Z10
@@ -30773,7 +31277,7 @@ loop1328:
 	VBLENDMPS    Z9, Z5, K1, Z5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1328
+	JNZ          loop1353
 	VXORPS       Z0, Z5, Z6
 	VMULPS       Z4, Z4, Z7
 	VFMADD231PS  Z5, Z5, Z7
@@ -30788,7 +31292,7 @@ loop1328:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1329:
+loop1354:
 	VMOVUPS      (R10), Z7
 	VMOVUPS      64(R10), Z8
 	VMULPS       Z7, Z7, Z9
@@ -30805,11 +31309,11 @@ loop1329:
 	VMOVUPS      Z10, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1329
+	JNZ          loop1354
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1326
+	JNZ          loop1351
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -30817,7 +31321,113 @@ loop1329:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1325
+	JNZ          loop1350
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesGapsAVX512F32Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesGapsAVX512F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_Y+0(AX), SI
+	SUBQ         DX, SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1355:
+	VXORPS Z2, Z2, Z2
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop1356:
+	VANDNPS      (R8), Z0, Z3
+	VMAXPS       Z3, Z2, Z2
+	ADDQ         LaneArgs_X+8(AX), R8
+	DECQ         R9
+	JNZ          loop1356
+	VXORPS       X3, X3, X3
+	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
+	VBROADCASTSS X3, Z3
+	VMULPS       Z3, Z2, Z2
+	MOVQ         DX, R8
+	MOVQ         DX, R9
+	MOVQ         BX, R10
+	MOVQ         LaneArgs_Width+0(AX), R11
+
+loop1357:
+	VMOVUPS (R10), Z3
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	MOVQ    R8, R12
+	MOVQ    R9, R13
+	MOVQ    BX, R14
+	MOVQ    LaneArgs_Width+0(AX), R15
+
+loop1358:
+	VSUBPS       (R14), Z3, Z9
+	VXORPS       X10, X10, X10
+	VCVTSD2SS    LaneArgs_Re+0(AX), X10, X10
+	VBROADCASTSS X10, Z10
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip1359
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
+	VSUBPS       Z10, Z11, Z11
+	VMULPS       (R14), Z11, Z11
+	VFMADD231PS  Z3, Z10, Z11
+	VADDPS       (R14), Z3, Z10
+	VDIVPS       Z10, Z11, Z10
+
+skip1359:
+	VANDNPS      Z9, Z0, Z11
+	VCMPPS       $0x12, Z2, Z11, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
+	VADDPS       Z11, Z7, Z11
+	VBLENDMPS    Z11, Z7, K1, Z7
+	VDIVPS       Z9, Z10, Z9
+	VBLENDMPS    Z1, Z9, K1, Z4
+	VMOVUPS      (R12), Z9
+	VORPS        Z9, Z8, Z8
+	VMOVUPS      (R12)(SI*1), Z10
+	VSUBPS       (R13), Z9, Z9
+	VFMADD231PS  Z9, Z4, Z10
+	VMOVUPS      Z10, (R12)(SI*1)
+	VMOVUPS      64(R12), Z9
+	VORPS        Z9, Z8, Z8
+	VMOVUPS      64(R12)(SI*1), Z10
+	VADDPS       64(R13), Z9, Z9
+	VFMADD231PS  Z9, Z4, Z10
+	VMOVUPS      Z10, 64(R12)(SI*1)
+	ADDQ         LaneArgs_M+8(AX), R12
+	ADDQ         LaneArgs_Across+0(AX), R13
+	ADDQ         LaneArgs_X+8(AX), R14
+	DECQ         R15
+	JNZ          loop1358
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z3
+	VCMPPS       $0x11, Z7, Z3, K1
+	VBLENDMPS    Z8, Z1, K1, Z5
+	VCMPPS       $0x04, Z1, Z5, K1
+	VBROADCASTSS bits7fc00000_32<>+0(SB), Z3
+	VMOVUPS      (R8)(SI*1), Z7
+	VBLENDMPS    Z3, Z7, K1, Z6
+	VMOVUPS      Z6, (R8)(SI*1)
+	ADDQ         LaneArgs_Across+0(AX), R8
+	ADDQ         LaneArgs_M+8(AX), R9
+	ADDQ         LaneArgs_X+8(AX), R10
+	DECQ         R11
+	JNZ          loop1357
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	DECQ         DI
+	JNZ          loop1355
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30833,13 +31443,13 @@ TEXT ·lanesExchangeAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1330:
+loop1360:
 	VCMPPS $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1331:
+loop1361:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    64(R9), Z2
 	VMOVUPS    (R8), Z3
@@ -30855,7 +31465,7 @@ loop1331:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1331
+	JNZ        loop1361
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30864,7 +31474,7 @@ loop1331:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1330
+	JNZ        loop1360
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30875,7 +31485,7 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1332
+	JEQ          skip1362
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z2, Z2, Z2
@@ -30887,13 +31497,13 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1333:
+loop1363:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1334
+	JLE   skip1364
 
-loop1335:
+loop1365:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -30972,14 +31582,14 @@ loop1335:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1335
+	JNZ             loop1365
 
-skip1334:
+skip1364:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1336
+	JLE   skip1366
 
-loop1337:
+loop1367:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -31004,9 +31614,9 @@ loop1337:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1337
+	JNZ             loop1367
 
-skip1336:
+skip1366:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31014,25 +31624,25 @@ skip1336:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1333
+	JNZ        loop1363
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1332:
+skip1362:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1338:
+loop1368:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1339
+	JLE   skip1369
 
-loop1340:
+loop1370:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -31103,14 +31713,14 @@ loop1340:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1340
+	JNZ             loop1370
 
-skip1339:
+skip1369:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1341
+	JLE   skip1371
 
-loop1342:
+loop1372:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -31133,9 +31743,9 @@ loop1342:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1342
+	JNZ             loop1372
 
-skip1341:
+skip1371:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31143,7 +31753,7 @@ skip1341:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1338
+	JNZ        loop1368
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31154,7 +31764,7 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1343
+	JEQ          skip1373
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z2, Z2, Z2
@@ -31166,13 +31776,13 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1344:
+loop1374:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1345
+	JLE   skip1375
 
-loop1346:
+loop1376:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -31251,14 +31861,14 @@ loop1346:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1346
+	JNZ             loop1376
 
-skip1345:
+skip1375:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1347
+	JLE   skip1377
 
-loop1348:
+loop1378:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -31283,9 +31893,9 @@ loop1348:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1348
+	JNZ           loop1378
 
-skip1347:
+skip1377:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31293,25 +31903,25 @@ skip1347:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1344
+	JNZ        loop1374
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1343:
+skip1373:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1349:
+loop1379:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1350
+	JLE   skip1380
 
-loop1351:
+loop1381:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -31382,14 +31992,14 @@ loop1351:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1351
+	JNZ             loop1381
 
-skip1350:
+skip1380:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1352
+	JLE   skip1382
 
-loop1353:
+loop1383:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -31412,9 +32022,9 @@ loop1353:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1353
+	JNZ           loop1383
 
-skip1352:
+skip1382:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31422,7 +32032,7 @@ skip1352:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1349
+	JNZ        loop1379
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31439,19 +32049,19 @@ TEXT ·lanesCopyAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1354:
+loop1384:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1355:
+loop1385:
 	VMOVUPS     (DI), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1355
+	JNZ         loop1385
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -31459,7 +32069,7 @@ loop1355:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1354
+	JNZ         loop1384
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31473,9 +32083,9 @@ TEXT ·lanesDotAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1356
+	JLT  skip1386
 
-chunk1357:
+chunk1387:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -31492,7 +32102,7 @@ chunk1357:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1358:
+loop1388:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -31513,9 +32123,9 @@ loop1358:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1359
+	JLE     skip1389
 
-loop1360:
+loop1390:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z8, Z0
@@ -31529,11 +32139,11 @@ loop1360:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1360
+	JNZ          loop1390
 
-skip1359:
+skip1389:
 	TESTQ   DI, DI
-	JEQ     skip1361
+	JEQ     skip1391
 	VMOVUPS (DI), Z8
 	VDIVPD  Z8, Z0, Z0
 	VDIVPD  Z8, Z1, Z1
@@ -31544,7 +32154,7 @@ skip1359:
 	VDIVPD  Z8, Z6, Z6
 	VDIVPD  Z8, Z7, Z7
 
-skip1361:
+skip1391:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -31570,20 +32180,20 @@ skip1361:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1358
+	JNZ        loop1388
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1357
+	JGE        chunk1387
 
-skip1356:
+skip1386:
 	CMPQ 8(SP), $0x00
-	JNE  skip1363
-	JMP  done1362
+	JNE  skip1393
+	JMP  done1392
 
-skip1363:
+skip1393:
 	CMPQ  8(SP), $0x01
-	JNE   skip1364
+	JNE   skip1394
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -31598,30 +32208,30 @@ skip1363:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1365:
+loop1395:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1366
+	JLE     skip1396
 
-loop1367:
+loop1397:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PD (R12), Z1, Z0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1367
+	JNZ          loop1397
 
-skip1366:
+skip1396:
 	TESTQ   DI, DI
-	JEQ     skip1368
+	JEQ     skip1398
 	VMOVUPS (DI), Z1
 	VDIVPD  Z1, Z0, Z0
 
-skip1368:
+skip1398:
 	MOVQ       DX, R11
 	VMOVUPS    Z0, (R11)
 	PREFETCHT1 (CX)
@@ -31633,12 +32243,12 @@ skip1368:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1365
-	JMP        done1362
+	JNZ        loop1395
+	JMP        done1392
 
-skip1364:
+skip1394:
 	CMPQ  8(SP), $0x02
-	JNE   skip1369
+	JNE   skip1399
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -31654,7 +32264,7 @@ skip1364:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1370:
+loop1400:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -31663,25 +32273,25 @@ loop1370:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1371
+	JLE     skip1401
 
-loop1372:
+loop1402:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PD (R13), Z2, Z0
 	VFNMADD231PD (R13)(R10*1), Z2, Z1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1372
+	JNZ          loop1402
 
-skip1371:
+skip1401:
 	TESTQ   DI, DI
-	JEQ     skip1373
+	JEQ     skip1403
 	VMOVUPS (DI), Z2
 	VDIVPD  Z2, Z0, Z0
 	VDIVPD  Z2, Z1, Z1
 
-skip1373:
+skip1403:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -31695,12 +32305,12 @@ skip1373:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1370
-	JMP        done1362
+	JNZ        loop1400
+	JMP        done1392
 
-skip1369:
+skip1399:
 	CMPQ  8(SP), $0x03
-	JNE   skip1374
+	JNE   skip1404
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -31717,7 +32327,7 @@ skip1369:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1375:
+loop1405:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -31728,9 +32338,9 @@ loop1375:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1376
+	JLE     skip1406
 
-loop1377:
+loop1407:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD (R13), Z3, Z0
 	VFNMADD231PD (R13)(R10*1), Z3, Z1
@@ -31738,17 +32348,17 @@ loop1377:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1377
+	JNZ          loop1407
 
-skip1376:
+skip1406:
 	TESTQ   DI, DI
-	JEQ     skip1378
+	JEQ     skip1408
 	VMOVUPS (DI), Z3
 	VDIVPD  Z3, Z0, Z0
 	VDIVPD  Z3, Z1, Z1
 	VDIVPD  Z3, Z2, Z2
 
-skip1378:
+skip1408:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -31764,12 +32374,12 @@ skip1378:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1375
-	JMP        done1362
+	JNZ        loop1405
+	JMP        done1392
 
-skip1374:
+skip1404:
 	CMPQ  8(SP), $0x04
-	JNE   skip1379
+	JNE   skip1409
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -31786,7 +32396,7 @@ skip1374:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1380:
+loop1410:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -31799,9 +32409,9 @@ loop1380:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1381
+	JLE     skip1411
 
-loop1382:
+loop1412:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R14), Z4, Z0
 	VFNMADD231PD (R14)(R10*1), Z4, Z1
@@ -31810,18 +32420,18 @@ loop1382:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1382
+	JNZ          loop1412
 
-skip1381:
+skip1411:
 	TESTQ   DI, DI
-	JEQ     skip1383
+	JEQ     skip1413
 	VMOVUPS (DI), Z4
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z4, Z1, Z1
 	VDIVPD  Z4, Z2, Z2
 	VDIVPD  Z4, Z3, Z3
 
-skip1383:
+skip1413:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -31839,12 +32449,12 @@ skip1383:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1380
-	JMP        done1362
+	JNZ        loop1410
+	JMP        done1392
 
-skip1379:
+skip1409:
 	CMPQ  8(SP), $0x05
-	JNE   skip1384
+	JNE   skip1414
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -31861,7 +32471,7 @@ skip1379:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1385:
+loop1415:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -31876,9 +32486,9 @@ loop1385:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1386
+	JLE     skip1416
 
-loop1387:
+loop1417:
 	VMOVUPS      (R13), Z5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z5, Z0
@@ -31889,11 +32499,11 @@ loop1387:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1387
+	JNZ          loop1417
 
-skip1386:
+skip1416:
 	TESTQ   DI, DI
-	JEQ     skip1388
+	JEQ     skip1418
 	VMOVUPS (DI), Z5
 	VDIVPD  Z5, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
@@ -31901,7 +32511,7 @@ skip1386:
 	VDIVPD  Z5, Z3, Z3
 	VDIVPD  Z5, Z4, Z4
 
-skip1388:
+skip1418:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -31921,12 +32531,12 @@ skip1388:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1385
-	JMP        done1362
+	JNZ        loop1415
+	JMP        done1392
 
-skip1384:
+skip1414:
 	CMPQ  8(SP), $0x06
-	JNE   skip1389
+	JNE   skip1419
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -31943,7 +32553,7 @@ skip1384:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1390:
+loop1420:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -31960,9 +32570,9 @@ loop1390:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1391
+	JLE     skip1421
 
-loop1392:
+loop1422:
 	VMOVUPS      (R13), Z6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z6, Z0
@@ -31974,11 +32584,11 @@ loop1392:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1392
+	JNZ          loop1422
 
-skip1391:
+skip1421:
 	TESTQ   DI, DI
-	JEQ     skip1393
+	JEQ     skip1423
 	VMOVUPS (DI), Z6
 	VDIVPD  Z6, Z0, Z0
 	VDIVPD  Z6, Z1, Z1
@@ -31987,7 +32597,7 @@ skip1391:
 	VDIVPD  Z6, Z4, Z4
 	VDIVPD  Z6, Z5, Z5
 
-skip1393:
+skip1423:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -32009,12 +32619,12 @@ skip1393:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1390
-	JMP        done1362
+	JNZ        loop1420
+	JMP        done1392
 
-skip1389:
+skip1419:
 	CMPQ  8(SP), $0x07
-	JNE   skip1394
+	JNE   skip1424
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32031,7 +32641,7 @@ skip1389:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1395:
+loop1425:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -32050,9 +32660,9 @@ loop1395:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1396
+	JLE     skip1426
 
-loop1397:
+loop1427:
 	VMOVUPS      (R13), Z7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z7, Z0
@@ -32065,11 +32675,11 @@ loop1397:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1397
+	JNZ          loop1427
 
-skip1396:
+skip1426:
 	TESTQ   DI, DI
-	JEQ     skip1398
+	JEQ     skip1428
 	VMOVUPS (DI), Z7
 	VDIVPD  Z7, Z0, Z0
 	VDIVPD  Z7, Z1, Z1
@@ -32079,7 +32689,7 @@ skip1396:
 	VDIVPD  Z7, Z5, Z5
 	VDIVPD  Z7, Z6, Z6
 
-skip1398:
+skip1428:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -32103,11 +32713,11 @@ skip1398:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1395
-	JMP        done1362
+	JNZ        loop1425
+	JMP        done1392
 
-skip1394:
-done1362:
+skip1424:
+done1392:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32121,9 +32731,9 @@ TEXT ·lanesSubstituteAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1399
+	JLT  skip1429
 
-chunk1400:
+chunk1430:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32139,7 +32749,7 @@ chunk1400:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1401:
+loop1431:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -32152,9 +32762,9 @@ loop1401:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1402
+	JLE     skip1432
 
-loop1403:
+loop1433:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R12), Z4, Z0
 	VFNMADD231PD (R12)(R9*1), Z4, Z1
@@ -32163,16 +32773,16 @@ loop1403:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1403
+	JNZ          loop1433
 
-skip1402:
+skip1432:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1404
+	JEQ     skip1434
 	VMOVUPS (R12), Z4
 	VDIVPD  Z4, Z0, Z0
 
-skip1404:
+skip1434:
 	VMOVUPS      Z0, (R13)
 	VFNMADD231PD (R12)(R9*1), Z0, Z1
 	VFNMADD231PD (R12)(R9*2), Z0, Z2
@@ -32180,35 +32790,35 @@ skip1404:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1405
+	JEQ          skip1435
 	VMOVUPS      (R12)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1405:
+skip1435:
 	VMOVUPS      Z1, (R13)
 	VFNMADD231PD (R12)(R9*2), Z1, Z2
 	VFNMADD231PD (R12)(R10*1), Z1, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1406
+	JEQ          skip1436
 	VMOVUPS      (R12)(R9*2), Z0
 	VDIVPD       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1406:
+skip1436:
 	VMOVUPS      Z2, (R13)
 	VFNMADD231PD (R12)(R10*1), Z2, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1407
+	JEQ          skip1437
 	VMOVUPS      (R12)(R10*1), Z0
 	VDIVPD       Z0, Z3, Z0
 	VMOVUPS      Z0, Z3
 
-skip1407:
+skip1437:
 	VMOVUPS    Z3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -32219,20 +32829,20 @@ skip1407:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1401
+	JNZ        loop1431
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1400
+	JGE        chunk1430
 
-skip1399:
+skip1429:
 	CMPQ 8(SP), $0x00
-	JNE  skip1409
-	JMP  done1408
+	JNE  skip1439
+	JMP  done1438
 
-skip1409:
+skip1439:
 	CMPQ  8(SP), $0x01
-	JNE   skip1410
+	JNE   skip1440
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32246,31 +32856,31 @@ skip1409:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1411:
+loop1441:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1412
+	JLE     skip1442
 
-loop1413:
+loop1443:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PD (R10), Z1, Z0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1413
+	JNZ          loop1443
 
-skip1412:
+skip1442:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1414
+	JEQ     skip1444
 	VMOVUPS (R10), Z1
 	VDIVPD  Z1, Z0, Z0
 
-skip1414:
+skip1444:
 	VMOVUPS    Z0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -32281,12 +32891,12 @@ skip1414:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1411
-	JMP        done1408
+	JNZ        loop1441
+	JMP        done1438
 
-skip1410:
+skip1440:
 	CMPQ  8(SP), $0x02
-	JNE   skip1415
+	JNE   skip1445
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32301,7 +32911,7 @@ skip1410:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1416:
+loop1446:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -32310,36 +32920,36 @@ loop1416:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1417
+	JLE     skip1447
 
-loop1418:
+loop1448:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PD (R11), Z2, Z0
 	VFNMADD231PD (R11)(R9*1), Z2, Z1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1418
+	JNZ          loop1448
 
-skip1417:
+skip1447:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1419
+	JEQ     skip1449
 	VMOVUPS (R11), Z2
 	VDIVPD  Z2, Z0, Z0
 
-skip1419:
+skip1449:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PD (R11)(R9*1), Z0, Z1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1420
+	JEQ          skip1450
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1420:
+skip1450:
 	VMOVUPS    Z1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -32350,12 +32960,12 @@ skip1420:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1416
-	JMP        done1408
+	JNZ        loop1446
+	JMP        done1438
 
-skip1415:
+skip1445:
 	CMPQ  8(SP), $0x03
-	JNE   skip1421
+	JNE   skip1451
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32371,7 +32981,7 @@ skip1415:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1422:
+loop1452:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -32382,9 +32992,9 @@ loop1422:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1423
+	JLE     skip1453
 
-loop1424:
+loop1454:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD (R11), Z3, Z0
 	VFNMADD231PD (R11)(R9*1), Z3, Z1
@@ -32392,39 +33002,39 @@ loop1424:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1424
+	JNZ          loop1454
 
-skip1423:
+skip1453:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1425
+	JEQ     skip1455
 	VMOVUPS (R11), Z3
 	VDIVPD  Z3, Z0, Z0
 
-skip1425:
+skip1455:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PD (R11)(R9*1), Z0, Z1
 	VFNMADD231PD (R11)(R9*2), Z0, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1426
+	JEQ          skip1456
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1426:
+skip1456:
 	VMOVUPS      Z1, (R12)
 	VFNMADD231PD (R11)(R9*2), Z1, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1427
+	JEQ          skip1457
 	VMOVUPS      (R11)(R9*2), Z0
 	VDIVPD       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1427:
+skip1457:
 	VMOVUPS    Z2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -32435,11 +33045,11 @@ skip1427:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1422
-	JMP        done1408
+	JNZ        loop1452
+	JMP        done1438
 
-skip1421:
-done1408:
+skip1451:
+done1438:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32455,7 +33065,7 @@ TEXT ·lanesPivotAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1428:
+loop1458:
 	VMOVUPS (DX), Z2
 	VANDNPD Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -32464,9 +33074,9 @@ loop1428:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1429
+	JLE     skip1459
 
-loop1430:
+loop1460:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -32475,9 +33085,9 @@ loop1430:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1430
+	JNZ       loop1460
 
-skip1429:
+skip1459:
 	VPMOVQB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -32486,7 +33096,7 @@ skip1429:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1428
+	JNZ        loop1458
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32500,9 +33110,9 @@ TEXT ·lanesSwapAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1431
+	JLT  skip1461
 
-chunk1432:
+chunk1462:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -32513,7 +33123,7 @@ chunk1432:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1433:
+loop1463:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -32527,7 +33137,7 @@ loop1433:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1434:
+loop1464:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -32567,7 +33177,7 @@ loop1434:
 	VPADDQ     Z0, Z10, Z10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1434
+	JNZ        loop1464
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -32584,20 +33194,20 @@ loop1434:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1433
+	JNZ        loop1463
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1432
+	JGE        chunk1462
 
-skip1431:
+skip1461:
 	CMPQ 8(SP), $0x00
-	JNE  skip1436
-	JMP  done1435
+	JNE  skip1466
+	JMP  done1465
 
-skip1436:
+skip1466:
 	CMPQ         8(SP), $0x01
-	JNE          skip1437
+	JNE          skip1467
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -32608,14 +33218,14 @@ skip1436:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1438:
+loop1468:
 	VMOVUPS   (DX), Z1
 	VPMOVZXBQ (BX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1439:
+loop1469:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -32627,7 +33237,7 @@ loop1439:
 	VPADDQ     Z0, Z3, Z3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1439
+	JNZ        loop1469
 	VMOVUPS    Z1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -32637,12 +33247,12 @@ loop1439:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1438
-	JMP        done1435
+	JNZ        loop1468
+	JMP        done1465
 
-skip1437:
+skip1467:
 	CMPQ         8(SP), $0x02
-	JNE          skip1440
+	JNE          skip1470
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -32653,7 +33263,7 @@ skip1437:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1441:
+loop1471:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VPMOVZXBQ (BX), Z3
@@ -32661,7 +33271,7 @@ loop1441:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1442:
+loop1472:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -32677,7 +33287,7 @@ loop1442:
 	VPADDQ     Z0, Z4, Z4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1442
+	JNZ        loop1472
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	PREFETCHT1 (CX)
@@ -32688,12 +33298,12 @@ loop1442:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1441
-	JMP        done1435
+	JNZ        loop1471
+	JMP        done1465
 
-skip1440:
+skip1470:
 	CMPQ         8(SP), $0x03
-	JNE          skip1443
+	JNE          skip1473
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -32704,7 +33314,7 @@ skip1440:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1444:
+loop1474:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -32713,7 +33323,7 @@ loop1444:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1445:
+loop1475:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -32733,7 +33343,7 @@ loop1445:
 	VPADDQ     Z0, Z5, Z5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1445
+	JNZ        loop1475
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -32745,12 +33355,12 @@ loop1445:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1444
-	JMP        done1435
+	JNZ        loop1474
+	JMP        done1465
 
-skip1443:
+skip1473:
 	CMPQ         8(SP), $0x04
-	JNE          skip1446
+	JNE          skip1476
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -32761,7 +33371,7 @@ skip1443:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1447:
+loop1477:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -32771,7 +33381,7 @@ loop1447:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1448:
+loop1478:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -32795,7 +33405,7 @@ loop1448:
 	VPADDQ     Z0, Z6, Z6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1448
+	JNZ        loop1478
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -32808,12 +33418,12 @@ loop1448:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1447
-	JMP        done1435
+	JNZ        loop1477
+	JMP        done1465
 
-skip1446:
+skip1476:
 	CMPQ         8(SP), $0x05
-	JNE          skip1449
+	JNE          skip1479
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -32824,7 +33434,7 @@ skip1446:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1450:
+loop1480:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -32835,7 +33445,7 @@ loop1450:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1451:
+loop1481:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -32863,7 +33473,7 @@ loop1451:
 	VPADDQ     Z0, Z7, Z7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1451
+	JNZ        loop1481
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -32877,12 +33487,12 @@ loop1451:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1450
-	JMP        done1435
+	JNZ        loop1480
+	JMP        done1465
 
-skip1449:
+skip1479:
 	CMPQ         8(SP), $0x06
-	JNE          skip1452
+	JNE          skip1482
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -32893,7 +33503,7 @@ skip1449:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1453:
+loop1483:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -32905,7 +33515,7 @@ loop1453:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1454:
+loop1484:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -32937,7 +33547,7 @@ loop1454:
 	VPADDQ     Z0, Z8, Z8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1454
+	JNZ        loop1484
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -32952,12 +33562,12 @@ loop1454:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1453
-	JMP        done1435
+	JNZ        loop1483
+	JMP        done1465
 
-skip1452:
+skip1482:
 	CMPQ         8(SP), $0x07
-	JNE          skip1455
+	JNE          skip1485
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -32968,7 +33578,7 @@ skip1452:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1456:
+loop1486:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -32981,7 +33591,7 @@ loop1456:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1457:
+loop1487:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -33017,7 +33627,7 @@ loop1457:
 	VPADDQ     Z0, Z9, Z9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1457
+	JNZ        loop1487
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -33033,11 +33643,11 @@ loop1457:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1456
-	JMP        done1435
+	JNZ        loop1486
+	JMP        done1465
 
-skip1455:
-done1435:
+skip1485:
+done1465:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33054,7 +33664,7 @@ TEXT ·lanesDivideAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1458:
+loop1488:
 	VMOVUPS   (BX), Z3
 	VANDNPD   Z3, Z0, Z4
 	VCMPPD    $0x00, Z1, Z4, K1
@@ -33062,13 +33672,13 @@ loop1458:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop1459:
+loop1489:
 	VMOVUPS    (DI), Z4
 	VDIVPD     Z3, Z4, Z4
 	VMOVUPS    Z4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1459
+	JNZ        loop1489
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33076,7 +33686,7 @@ loop1459:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1458
+	JNZ        loop1488
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33092,7 +33702,7 @@ TEXT ·lanesRootAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1460:
+loop1490:
 	VSQRTPD (DX), Z2
 	VMOVUPS Z2, (DX)
 	VDIVPD  Z2, Z1, Z2
@@ -33101,9 +33711,9 @@ loop1460:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1461
+	JLE     skip1491
 
-loop1462:
+loop1492:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMULPD  Z2, Z3, Z3
@@ -33111,9 +33721,9 @@ loop1462:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Z0, (DI)
 	DECQ    R9
-	JNZ     loop1462
+	JNZ     loop1492
 
-skip1461:
+skip1491:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33121,7 +33731,7 @@ skip1461:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1460
+	JNZ        loop1490
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33135,11 +33745,11 @@ TEXT ·lanesCheckAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1463:
+loop1493:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1464:
+loop1494:
 	VMOVUPS    (DI), Z0
 	VSUBPD     Z0, Z0, Z1
 	VCMPPD     $0x08, Z1, Z0, K1
@@ -33147,14 +33757,14 @@ loop1464:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1464
+	JNZ        loop1494
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop1463
+	JNZ        loop1493
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -33172,14 +33782,14 @@ TEXT ·lanesDetAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1465:
+loop1495:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1466:
+loop1496:
 	VANDNPD      Z2, Z0, Z5
 	VCMPPD       $0x04, Z1, Z5, K1
 	VMOVUPS      (R8), Z5
@@ -33211,15 +33821,15 @@ loop1466:
 	VBLENDMPD    Z5, Z2, K1, Z2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1466
+	JNZ          loop1496
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1467
+	JLE          skip1497
 
-loop1468:
+loop1498:
 	VPMOVZXBQ (R8), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
@@ -33227,9 +33837,9 @@ loop1468:
 	VMOVUPS   Z4, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1468
+	JNZ       loop1498
 
-skip1467:
+skip1497:
 	VMULPD     Z5, Z2, Z2
 	VMOVUPS    Z2, (SI)
 	VMOVUPS    Z3, 64(SI)
@@ -33241,7 +33851,7 @@ skip1467:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1465
+	JNZ        loop1495
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33257,7 +33867,7 @@ TEXT ·lanesHouseholderAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1469:
+loop1499:
 	VMOVUPS (DX), Z2
 	VANDNPD Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -33265,18 +33875,18 @@ loop1469:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1470
+	JLE     skip1500
 
-loop1471:
+loop1501:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z5
 	VANDNPD Z5, Z0, Z6
 	VMAXPD  Z6, Z3, Z3
 	VORPD   Z5, Z4, Z4
 	DECQ    R8
-	JNZ     loop1471
+	JNZ     loop1501
 
-skip1470:
+skip1500:
 	VCMPPD       $0x00, Z1, Z4, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z3, Z3
@@ -33288,13 +33898,13 @@ skip1470:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1472:
+loop1502:
 	VMOVUPS      (DI), Z5
 	VMULPD       Z3, Z5, Z5
 	VFMADD231PD  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1472
+	JNZ          loop1502
 	VMULPD       Z3, Z2, Z5
 	VSQRTPD      Z4, Z4
 	VANDPD       Z0, Z5, Z6
@@ -33315,18 +33925,18 @@ loop1472:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1473
+	JLE          skip1503
 
-loop1474:
+loop1504:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z4
 	VMULPD  Z3, Z4, Z4
 	VMULPD  Z2, Z4, Z4
 	VMOVUPS Z4, (DI)
 	DECQ    R8
-	JNZ     loop1474
+	JNZ     loop1504
 
-skip1473:
+skip1503:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33334,7 +33944,7 @@ skip1473:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1469
+	JNZ        loop1499
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33348,9 +33958,9 @@ TEXT ·lanesReflectAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1475
+	JLT  skip1505
 
-chunk1476:
+chunk1506:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -33363,7 +33973,7 @@ chunk1476:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1477:
+loop1507:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -33379,9 +33989,9 @@ loop1477:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1478
+	JLE          skip1508
 
-loop1479:
+loop1509:
 	VMOVUPS      (R12), Z5
 	VXORPD       Z4, Z5, Z5
 	VFNMADD231PD (R13), Z5, Z0
@@ -33391,9 +34001,9 @@ loop1479:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1479
+	JNZ          loop1509
 
-skip1478:
+skip1508:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPD  Z4, Z0, Z0
@@ -33421,9 +34031,9 @@ skip1478:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1480
+	JLE     skip1510
 
-loop1481:
+loop1511:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PD Z0, Z4, Z5
@@ -33440,9 +34050,9 @@ loop1481:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1481
+	JNZ          loop1511
 
-skip1480:
+skip1510:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33451,20 +34061,20 @@ skip1480:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1477
+	JNZ        loop1507
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1476
+	JGE        chunk1506
 
-skip1475:
+skip1505:
 	CMPQ 8(SP), $0x00
-	JNE  skip1483
-	JMP  done1482
+	JNE  skip1513
+	JMP  done1512
 
-skip1483:
+skip1513:
 	CMPQ  8(SP), $0x01
-	JNE   skip1484
+	JNE   skip1514
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -33475,7 +34085,7 @@ skip1483:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1485:
+loop1515:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
@@ -33485,18 +34095,18 @@ loop1485:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1486
+	JLE          skip1516
 
-loop1487:
+loop1517:
 	VMOVUPS      (R10), Z2
 	VXORPD       Z1, Z2, Z2
 	VFNMADD231PD (R11), Z2, Z0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1487
+	JNZ          loop1517
 
-skip1486:
+skip1516:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPD  Z1, Z0, Z0
@@ -33509,9 +34119,9 @@ skip1486:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip1488
+	JLE     skip1518
 
-loop1489:
+loop1519:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PD Z0, Z1, Z2
@@ -33519,9 +34129,9 @@ loop1489:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1489
+	JNZ          loop1519
 
-skip1488:
+skip1518:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33530,12 +34140,12 @@ skip1488:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1485
-	JMP        done1482
+	JNZ        loop1515
+	JMP        done1512
 
-skip1484:
+skip1514:
 	CMPQ  8(SP), $0x02
-	JNE   skip1490
+	JNE   skip1520
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -33547,7 +34157,7 @@ skip1484:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1491:
+loop1521:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -33559,9 +34169,9 @@ loop1491:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1492
+	JLE          skip1522
 
-loop1493:
+loop1523:
 	VMOVUPS      (R11), Z3
 	VXORPD       Z2, Z3, Z3
 	VFNMADD231PD (R12), Z3, Z0
@@ -33569,9 +34179,9 @@ loop1493:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1493
+	JNZ          loop1523
 
-skip1492:
+skip1522:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPD  Z2, Z0, Z0
@@ -33589,9 +34199,9 @@ skip1492:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1494
+	JLE     skip1524
 
-loop1495:
+loop1525:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD Z0, Z2, Z3
@@ -33602,9 +34212,9 @@ loop1495:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1495
+	JNZ          loop1525
 
-skip1494:
+skip1524:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33613,12 +34223,12 @@ skip1494:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1491
-	JMP        done1482
+	JNZ        loop1521
+	JMP        done1512
 
-skip1490:
+skip1520:
 	CMPQ  8(SP), $0x03
-	JNE   skip1496
+	JNE   skip1526
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -33631,7 +34241,7 @@ skip1490:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1497:
+loop1527:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -33645,9 +34255,9 @@ loop1497:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1498
+	JLE          skip1528
 
-loop1499:
+loop1529:
 	VMOVUPS      (R11), Z4
 	VXORPD       Z3, Z4, Z4
 	VFNMADD231PD (R12), Z4, Z0
@@ -33656,9 +34266,9 @@ loop1499:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1499
+	JNZ          loop1529
 
-skip1498:
+skip1528:
 	VMOVUPS (SI), Z3
 	MOVQ    BX, R11
 	VMULPD  Z3, Z0, Z0
@@ -33681,9 +34291,9 @@ skip1498:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1500
+	JLE     skip1530
 
-loop1501:
+loop1531:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      (R12), Z4
 	VFNMADD231PD Z0, Z3, Z4
@@ -33697,9 +34307,9 @@ loop1501:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1501
+	JNZ          loop1531
 
-skip1500:
+skip1530:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33708,11 +34318,11 @@ skip1500:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1497
-	JMP        done1482
+	JNZ        loop1527
+	JMP        done1512
 
-skip1496:
-done1482:
+skip1526:
+done1512:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33728,18 +34338,18 @@ TEXT ·lanesNormalizeAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1502:
+loop1532:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1503:
+loop1533:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1504:
+loop1534:
 	VMOVUPS      (R10), Z4
 	VANDNPD      Z4, Z0, Z5
 	VMAXPD       Z5, Z2, Z2
@@ -33747,11 +34357,11 @@ loop1504:
 	VORPD        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1504
+	JNZ          loop1534
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1503
+	JNZ          loop1533
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z2, Z2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z4
@@ -33764,21 +34374,21 @@ loop1504:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1505:
+loop1535:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1506:
+loop1536:
 	VMOVUPS    (R10), Z3
 	VMULPD     Z2, Z3, Z3
 	VMOVUPS    Z3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1506
+	JNZ        loop1536
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1505
+	JNZ        loop1535
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33786,7 +34396,7 @@ loop1506:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1502
+	JNZ        loop1532
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33800,27 +34410,27 @@ TEXT ·lanesScaleAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1507:
+loop1537:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1508:
+loop1538:
 	VMOVUPS (R8), Z0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1509:
+loop1539:
 	VMOVUPS    (R10), Z1
 	VMULPD     Z0, Z1, Z1
 	VMOVUPS    Z1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1509
+	JNZ        loop1539
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1508
+	JNZ        loop1538
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33828,7 +34438,7 @@ loop1509:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1507
+	JNZ        loop1537
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33845,30 +34455,30 @@ TEXT ·lanesPhaseAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1510:
+loop1540:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1511:
+loop1541:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1512:
+loop1542:
 	VMOVUPS      (R10), Z4
 	VANDNPD      Z4, Z0, Z4
 	VMAXPD       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1512
+	JNZ          loop1542
 	VXORPS       Z4, Z4, Z4
 	VMULPD       Z2, Z3, Z3
 	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Z5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1513:
+loop1543:
 	VMOVUPS   (R10), Z6
 	VANDNPD   Z6, Z0, Z7
 	VCMPPD    $0x12, Z7, Z3, K1
@@ -33876,23 +34486,23 @@ loop1513:
 	VBLENDMPD Z6, Z4, K1, Z4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop1513
+	JNZ       loop1543
 	VANDPD    Z0, Z4, Z3
 	VORPD     Z1, Z3, Z4
 	VMOVUPS   Z4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop1514:
+loop1544:
 	VXORPD     (R10), Z3, Z4
 	VMOVUPS    Z4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1514
+	JNZ        loop1544
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1511
+	JNZ        loop1541
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33900,7 +34510,7 @@ loop1514:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1510
+	JNZ        loop1540
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33920,7 +34530,7 @@ TEXT ·lanesDeflateAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1515:
+loop1545:
 	VXORPS       Z4, Z4, Z4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	VXORPS       Z6, Z6, Z6
@@ -33929,7 +34539,7 @@ loop1515:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1516:
+loop1546:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VMOVUPS      (R9), Z9
@@ -33954,7 +34564,7 @@ loop1516:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1516
+	JNZ          loop1546
 	VSUBPD       Z6, Z4, Z4
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z7
 	VMULPD       Z7, Z4, Z4
@@ -33977,7 +34587,7 @@ loop1516:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1515
+	JNZ          loop1545
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -33993,14 +34603,14 @@ TEXT ·lanesChaseAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1517:
+loop1547:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1518:
+loop1548:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -34057,12 +34667,12 @@ loop1518:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1518
+	JNZ          loop1548
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1517
+	JNZ          loop1547
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34082,7 +34692,7 @@ TEXT ·lanesDeflateBidiagonalAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1519:
+loop1549:
 	VXORPS       Z4, Z4, Z4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	VXORPS       Z6, Z6, Z6
@@ -34091,7 +34701,7 @@ loop1519:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1520:
+loop1550:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VMOVUPS      (R9), Z9
@@ -34121,7 +34731,7 @@ loop1520:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1520
+	JNZ          loop1550
 	VMULPD       Z4, Z4, Z4
 	VFMADD231PD  Z5, Z5, Z4
 	VMULPD       Z6, Z5, Z5
@@ -34148,7 +34758,7 @@ loop1520:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1519
+	JNZ          loop1549
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -34164,14 +34774,14 @@ TEXT ·lanesChaseBidiagonalAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1521:
+loop1551:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1522:
+loop1552:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -34249,12 +34859,12 @@ loop1522:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1522
+	JNZ          loop1552
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1521
+	JNZ          loop1551
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34268,9 +34878,9 @@ TEXT ·lanesRotateAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1523
+	JLT  skip1553
 
-chunk1524:
+chunk1554:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -34282,7 +34892,7 @@ chunk1524:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1525:
+loop1555:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Z0
@@ -34291,7 +34901,7 @@ loop1525:
 	VMOVUPS (R12)(R9*1), Z3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop1526:
+loop1556:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	MOVQ         R12, R14
@@ -34327,7 +34937,7 @@ loop1526:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop1526
+	JNZ          loop1556
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, (R12)(R8*1)
 	VMOVUPS      Z2, (R12)(R8*2)
@@ -34339,20 +34949,20 @@ loop1526:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop1525
+	JNZ          loop1555
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk1524
+	JGE          chunk1554
 
-skip1523:
+skip1553:
 	CMPQ 8(SP), $0x00
-	JNE  skip1528
-	JMP  done1527
+	JNE  skip1558
+	JMP  done1557
 
-skip1528:
+skip1558:
 	CMPQ  8(SP), $0x01
-	JNE   skip1529
+	JNE   skip1559
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -34362,13 +34972,13 @@ skip1528:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop1530:
+loop1560:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Z0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1531:
+loop1561:
 	VMOVUPS      (R9), Z1
 	VMOVUPS      64(R9), Z2
 	MOVQ         R10, R12
@@ -34383,7 +34993,7 @@ loop1531:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop1531
+	JNZ          loop1561
 	VMOVUPS      Z0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -34392,12 +35002,12 @@ loop1531:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop1530
-	JMP          done1527
+	JNZ          loop1560
+	JMP          done1557
 
-skip1529:
+skip1559:
 	CMPQ  8(SP), $0x02
-	JNE   skip1532
+	JNE   skip1562
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -34408,14 +35018,14 @@ skip1529:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1533:
+loop1563:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
 	VMOVUPS (R11)(R8*1), Z1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1534:
+loop1564:
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	MOVQ         R11, R13
@@ -34437,7 +35047,7 @@ loop1534:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1534
+	JNZ          loop1564
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -34447,12 +35057,12 @@ loop1534:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1533
-	JMP          done1527
+	JNZ          loop1563
+	JMP          done1557
 
-skip1532:
+skip1562:
 	CMPQ  8(SP), $0x03
-	JNE   skip1535
+	JNE   skip1565
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -34464,7 +35074,7 @@ skip1532:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1536:
+loop1566:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
@@ -34472,7 +35082,7 @@ loop1536:
 	VMOVUPS (R11)(R8*2), Z2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1537:
+loop1567:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	MOVQ         R11, R13
@@ -34501,7 +35111,7 @@ loop1537:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1537
+	JNZ          loop1567
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	VMOVUPS      Z2, (R11)(R8*2)
@@ -34512,12 +35122,108 @@ loop1537:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1536
-	JMP          done1527
+	JNZ          loop1566
+	JMP          done1557
 
-skip1535:
-done1527:
+skip1565:
+done1557:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesGapsAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesGapsAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_Y+0(AX), SI
+	SUBQ         DX, SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1568:
+	VXORPS Z2, Z2, Z2
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop1569:
+	VANDNPD      (R8), Z0, Z3
+	VMAXPD       Z3, Z2, Z2
+	ADDQ         LaneArgs_X+8(AX), R8
+	DECQ         R9
+	JNZ          loop1569
+	VBROADCASTSD LaneArgs_Im+0(AX), Z3
+	VMULPD       Z3, Z2, Z2
+	MOVQ         DX, R8
+	MOVQ         DX, R9
+	MOVQ         BX, R10
+	MOVQ         LaneArgs_Width+0(AX), R11
+
+loop1570:
+	VMOVUPS (R10), Z3
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	MOVQ    R8, R12
+	MOVQ    R9, R13
+	MOVQ    BX, R14
+	MOVQ    LaneArgs_Width+0(AX), R15
+
+loop1571:
+	VSUBPD       (R14), Z3, Z9
+	VBROADCASTSD LaneArgs_Re+0(AX), Z10
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip1572
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
+	VSUBPD       Z10, Z11, Z11
+	VMULPD       (R14), Z11, Z11
+	VFMADD231PD  Z3, Z10, Z11
+	VADDPD       (R14), Z3, Z10
+	VDIVPD       Z10, Z11, Z10
+
+skip1572:
+	VANDNPD      Z9, Z0, Z11
+	VCMPPD       $0x12, Z2, Z11, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
+	VADDPD       Z11, Z7, Z11
+	VBLENDMPD    Z11, Z7, K1, Z7
+	VDIVPD       Z9, Z10, Z9
+	VBLENDMPD    Z1, Z9, K1, Z4
+	VMOVUPS      (R12), Z9
+	VORPD        Z9, Z8, Z8
+	VMOVUPS      (R12)(SI*1), Z10
+	VSUBPD       (R13), Z9, Z9
+	VFMADD231PD  Z9, Z4, Z10
+	VMOVUPS      Z10, (R12)(SI*1)
+	ADDQ         LaneArgs_M+8(AX), R12
+	ADDQ         LaneArgs_Across+0(AX), R13
+	ADDQ         LaneArgs_X+8(AX), R14
+	DECQ         R15
+	JNZ          loop1571
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z3
+	VCMPPD       $0x11, Z7, Z3, K1
+	VBLENDMPD    Z8, Z1, K1, Z5
+	VCMPPD       $0x04, Z1, Z5, K1
+	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Z3
+	VMOVUPS      (R8)(SI*1), Z7
+	VBLENDMPD    Z3, Z7, K1, Z6
+	VMOVUPS      Z6, (R8)(SI*1)
+	ADDQ         LaneArgs_Across+0(AX), R8
+	ADDQ         LaneArgs_M+8(AX), R9
+	ADDQ         LaneArgs_X+8(AX), R10
+	DECQ         R11
+	JNZ          loop1570
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	DECQ         DI
+	JNZ          loop1568
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -34533,7 +35239,7 @@ TEXT ·lanesOrderAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1538:
+loop1573:
 	VMOVUPS    (BX), Z2
 	VCMPPD     $0x11, (DX), Z2, K1
 	VMOVUPS    (DX), Z2
@@ -34552,7 +35258,7 @@ loop1538:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1538
+	JNZ        loop1573
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34568,13 +35274,13 @@ TEXT ·lanesExchangeAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1539:
+loop1574:
 	VCMPPD $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1540:
+loop1575:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    (R8), Z2
 	VBLENDMPD  Z2, Z1, K1, Z3
@@ -34584,7 +35290,7 @@ loop1540:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1540
+	JNZ        loop1575
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34593,7 +35299,7 @@ loop1540:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1539
+	JNZ        loop1574
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34607,22 +35313,22 @@ TEXT ·lanesFillAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop1541:
+loop1576:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1542:
+loop1577:
 	VMOVUPS    Z0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop1542
+	JNZ        loop1577
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop1541
+	JNZ        loop1576
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34639,12 +35345,12 @@ TEXT ·lanesCopyAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1543:
+loop1578:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1544:
+loop1579:
 	VMOVUPS     (DI), Z3
 	VMOVUPS     64(DI), Z4
 	VFMADD213PD Z2, Z0, Z3
@@ -34654,7 +35360,7 @@ loop1544:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1544
+	JNZ         loop1579
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -34662,7 +35368,7 @@ loop1544:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1543
+	JNZ         loop1578
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34676,9 +35382,9 @@ TEXT ·lanesDotAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1545
+	JLT  skip1580
 
-chunk1546:
+chunk1581:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -34698,7 +35404,7 @@ chunk1546:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop1547:
+loop1582:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -34715,9 +35421,9 @@ loop1547:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1548
+	JLE     skip1583
 
-loop1549:
+loop1584:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPD       Z0, Z10, Z10
@@ -34748,11 +35454,11 @@ loop1549:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1549
+	JNZ          loop1584
 
-skip1548:
+skip1583:
 	TESTQ        DI, DI
-	JEQ          skip1550
+	JEQ          skip1585
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z11
@@ -34809,7 +35515,7 @@ skip1548:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip1550:
+skip1585:
 	MOVQ       DX, R13
 	VMOVUPS    Z1, (R13)
 	VMOVUPS    Z2, 64(R13)
@@ -34831,20 +35537,20 @@ skip1550:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1547
+	JNZ        loop1582
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1546
+	JGE        chunk1581
 
-skip1545:
+skip1580:
 	CMPQ 8(SP), $0x00
-	JNE  skip1552
-	JMP  done1551
+	JNE  skip1587
+	JMP  done1586
 
-skip1552:
+skip1587:
 	CMPQ         8(SP), $0x01
-	JNE          skip1553
+	JNE          skip1588
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -34862,7 +35568,7 @@ skip1552:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop1554:
+loop1589:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -34870,9 +35576,9 @@ loop1554:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1555
+	JLE     skip1590
 
-loop1556:
+loop1591:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPD       Z0, Z4, Z4
@@ -34885,11 +35591,11 @@ loop1556:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1556
+	JNZ          loop1591
 
-skip1555:
+skip1590:
 	TESTQ        DI, DI
-	JEQ          skip1557
+	JEQ          skip1592
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
@@ -34922,7 +35628,7 @@ skip1555:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip1557:
+skip1592:
 	MOVQ       DX, R11
 	VMOVUPS    Z1, (R11)
 	VMOVUPS    Z2, 64(R11)
@@ -34935,12 +35641,12 @@ skip1557:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1554
-	JMP        done1551
+	JNZ        loop1589
+	JMP        done1586
 
-skip1553:
+skip1588:
 	CMPQ         8(SP), $0x02
-	JNE          skip1558
+	JNE          skip1593
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -34959,7 +35665,7 @@ skip1553:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1559:
+loop1594:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -34970,9 +35676,9 @@ loop1559:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1560
+	JLE     skip1595
 
-loop1561:
+loop1596:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPD       Z0, Z6, Z6
@@ -34991,11 +35697,11 @@ loop1561:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1561
+	JNZ          loop1596
 
-skip1560:
+skip1595:
 	TESTQ        DI, DI
-	JEQ          skip1562
+	JEQ          skip1597
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
@@ -35036,7 +35742,7 @@ skip1560:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip1562:
+skip1597:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -35052,12 +35758,12 @@ skip1562:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1559
-	JMP        done1551
+	JNZ        loop1594
+	JMP        done1586
 
-skip1558:
+skip1593:
 	CMPQ         8(SP), $0x03
-	JNE          skip1563
+	JNE          skip1598
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -35077,7 +35783,7 @@ skip1558:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1564:
+loop1599:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -35091,9 +35797,9 @@ loop1564:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1565
+	JLE     skip1600
 
-loop1566:
+loop1601:
 	VMOVUPS      (R12), Z7
 	VMOVUPS      64(R12), Z8
 	VXORPD       Z0, Z8, Z8
@@ -35118,11 +35824,11 @@ loop1566:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1566
+	JNZ          loop1601
 
-skip1565:
+skip1600:
 	TESTQ        DI, DI
-	JEQ          skip1567
+	JEQ          skip1602
 	VMOVUPS      (DI), Z7
 	VMOVUPS      64(DI), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
@@ -35171,7 +35877,7 @@ skip1565:
 	VMOVUPS      Z9, Z5
 	VMOVUPS      Z7, Z6
 
-skip1567:
+skip1602:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -35190,11 +35896,11 @@ skip1567:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1564
-	JMP        done1551
+	JNZ        loop1599
+	JMP        done1586
 
-skip1563:
-done1551:
+skip1598:
+done1586:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35208,9 +35914,9 @@ TEXT ·lanesSubstituteAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1568
+	JLT  skip1603
 
-chunk1569:
+chunk1604:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35226,7 +35932,7 @@ chunk1569:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1570:
+loop1605:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -35243,9 +35949,9 @@ loop1570:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1571
+	JLE     skip1606
 
-loop1572:
+loop1607:
 	VMOVUPS      (R13), Z8
 	VMOVUPS      64(R13), Z9
 	VMOVUPS      (R12), Z10
@@ -35275,12 +35981,12 @@ loop1572:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1572
+	JNZ          loop1607
 
-skip1571:
+skip1606:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1573
+	JEQ          skip1608
 	VMOVUPS      (R12), Z8
 	VMOVUPS      64(R12), Z9
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z10
@@ -35313,7 +36019,7 @@ skip1571:
 	VMOVUPS      Z10, Z0
 	VMOVUPS      Z8, Z1
 
-skip1573:
+skip1608:
 	VMOVUPS      Z0, (R13)
 	VMOVUPS      Z1, 64(R13)
 	VMOVUPS      (R12)(R9*1), Z8
@@ -35337,7 +36043,7 @@ skip1573:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1574
+	JEQ          skip1609
 	VMOVUPS      (R12)(R9*1), Z0
 	VMOVUPS      64(R12)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
@@ -35370,7 +36076,7 @@ skip1573:
 	VMOVUPS      Z8, Z2
 	VMOVUPS      Z0, Z3
 
-skip1574:
+skip1609:
 	VMOVUPS      Z2, (R13)
 	VMOVUPS      Z3, 64(R13)
 	VMOVUPS      (R12)(R9*2), Z0
@@ -35388,7 +36094,7 @@ skip1574:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1575
+	JEQ          skip1610
 	VMOVUPS      (R12)(R9*2), Z0
 	VMOVUPS      64(R12)(R9*2), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -35420,7 +36126,7 @@ skip1574:
 	VFMADD231PD  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1575:
+skip1610:
 	VMOVUPS      Z4, (R13)
 	VMOVUPS      Z5, 64(R13)
 	VMOVUPS      (R12)(R10*1), Z0
@@ -35432,7 +36138,7 @@ skip1575:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1576
+	JEQ          skip1611
 	VMOVUPS      (R12)(R10*1), Z0
 	VMOVUPS      64(R12)(R10*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -35465,7 +36171,7 @@ skip1575:
 	VMOVUPS      Z4, Z6
 	VMOVUPS      Z0, Z7
 
-skip1576:
+skip1611:
 	VMOVUPS    Z6, (R13)
 	VMOVUPS    Z7, 64(R13)
 	ADDQ       R8, R12
@@ -35477,20 +36183,20 @@ skip1576:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1570
+	JNZ        loop1605
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1569
+	JGE        chunk1604
 
-skip1568:
+skip1603:
 	CMPQ 8(SP), $0x00
-	JNE  skip1578
-	JMP  done1577
+	JNE  skip1613
+	JMP  done1612
 
-skip1578:
+skip1613:
 	CMPQ  8(SP), $0x01
-	JNE   skip1579
+	JNE   skip1614
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35504,7 +36210,7 @@ skip1578:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1580:
+loop1615:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
@@ -35512,9 +36218,9 @@ loop1580:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1581
+	JLE     skip1616
 
-loop1582:
+loop1617:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R10), Z4
@@ -35526,12 +36232,12 @@ loop1582:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1582
+	JNZ          loop1617
 
-skip1581:
+skip1616:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1583
+	JEQ          skip1618
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -35564,7 +36270,7 @@ skip1581:
 	VMOVUPS      Z4, Z0
 	VMOVUPS      Z2, Z1
 
-skip1583:
+skip1618:
 	VMOVUPS    Z0, (R11)
 	VMOVUPS    Z1, 64(R11)
 	ADDQ       R8, R10
@@ -35576,12 +36282,12 @@ skip1583:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1580
-	JMP        done1577
+	JNZ        loop1615
+	JMP        done1612
 
-skip1579:
+skip1614:
 	CMPQ  8(SP), $0x02
-	JNE   skip1584
+	JNE   skip1619
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35596,7 +36302,7 @@ skip1579:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1585:
+loop1620:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -35607,9 +36313,9 @@ loop1585:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1586
+	JLE     skip1621
 
-loop1587:
+loop1622:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VMOVUPS      (R11), Z6
@@ -35627,12 +36333,12 @@ loop1587:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1587
+	JNZ          loop1622
 
-skip1586:
+skip1621:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1588
+	JEQ          skip1623
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
@@ -35665,7 +36371,7 @@ skip1586:
 	VMOVUPS      Z6, Z0
 	VMOVUPS      Z4, Z1
 
-skip1588:
+skip1623:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z4
@@ -35677,7 +36383,7 @@ skip1588:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1589
+	JEQ          skip1624
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -35710,7 +36416,7 @@ skip1588:
 	VMOVUPS      Z4, Z2
 	VMOVUPS      Z0, Z3
 
-skip1589:
+skip1624:
 	VMOVUPS    Z2, (R12)
 	VMOVUPS    Z3, 64(R12)
 	ADDQ       R8, R11
@@ -35722,12 +36428,12 @@ skip1589:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1585
-	JMP        done1577
+	JNZ        loop1620
+	JMP        done1612
 
-skip1584:
+skip1619:
 	CMPQ  8(SP), $0x03
-	JNE   skip1590
+	JNE   skip1625
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35743,7 +36449,7 @@ skip1584:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1591:
+loop1626:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -35757,9 +36463,9 @@ loop1591:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1592
+	JLE     skip1627
 
-loop1593:
+loop1628:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R11), Z8
@@ -35783,12 +36489,12 @@ loop1593:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1593
+	JNZ          loop1628
 
-skip1592:
+skip1627:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1594
+	JEQ          skip1629
 	VMOVUPS      (R11), Z6
 	VMOVUPS      64(R11), Z7
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
@@ -35821,7 +36527,7 @@ skip1592:
 	VMOVUPS      Z8, Z0
 	VMOVUPS      Z6, Z1
 
-skip1594:
+skip1629:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z6
@@ -35839,7 +36545,7 @@ skip1594:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1595
+	JEQ          skip1630
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
@@ -35872,7 +36578,7 @@ skip1594:
 	VMOVUPS      Z6, Z2
 	VMOVUPS      Z0, Z3
 
-skip1595:
+skip1630:
 	VMOVUPS      Z2, (R12)
 	VMOVUPS      Z3, 64(R12)
 	VMOVUPS      (R11)(R9*2), Z0
@@ -35884,7 +36590,7 @@ skip1595:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1596
+	JEQ          skip1631
 	VMOVUPS      (R11)(R9*2), Z0
 	VMOVUPS      64(R11)(R9*2), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -35916,7 +36622,7 @@ skip1595:
 	VFMADD231PD  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1596:
+skip1631:
 	VMOVUPS    Z4, (R12)
 	VMOVUPS    Z5, 64(R12)
 	ADDQ       R8, R11
@@ -35928,11 +36634,11 @@ skip1596:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1591
-	JMP        done1577
+	JNZ        loop1626
+	JMP        done1612
 
-skip1590:
-done1577:
+skip1625:
+done1612:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35948,7 +36654,7 @@ TEXT ·lanesPivotAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1597:
+loop1632:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPD Z2, Z0, Z2
@@ -35960,9 +36666,9 @@ loop1597:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1598
+	JLE     skip1633
 
-loop1599:
+loop1634:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -35974,9 +36680,9 @@ loop1599:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1599
+	JNZ       loop1634
 
-skip1598:
+skip1633:
 	VPMOVQB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -35985,7 +36691,7 @@ skip1598:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1597
+	JNZ        loop1632
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36002,7 +36708,7 @@ TEXT ·lanesDivideAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1600:
+loop1635:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VANDNPD      Z3, Z0, Z5
@@ -36034,7 +36740,7 @@ loop1600:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1601:
+loop1636:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMULPD       Z5, Z6, Z6
@@ -36047,7 +36753,7 @@ loop1601:
 	VMOVUPS      Z9, 64(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1601
+	JNZ          loop1636
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -36055,7 +36761,7 @@ loop1601:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1600
+	JNZ          loop1635
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36071,7 +36777,7 @@ TEXT ·lanesRootAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1602:
+loop1637:
 	VSQRTPD (DX), Z2
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z0, 64(DX)
@@ -36081,9 +36787,9 @@ loop1602:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1603
+	JLE     skip1638
 
-loop1604:
+loop1639:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMOVUPS 64(R8), Z4
@@ -36095,9 +36801,9 @@ loop1604:
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z0, 64(DI)
 	DECQ    R9
-	JNZ     loop1604
+	JNZ     loop1639
 
-skip1603:
+skip1638:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -36105,7 +36811,7 @@ skip1603:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1602
+	JNZ        loop1637
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36119,11 +36825,11 @@ TEXT ·lanesCheckAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1605:
+loop1640:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1606:
+loop1641:
 	VMOVUPS      (DI), Z0
 	VMOVUPS      64(DI), Z1
 	VSUBPD       Z0, Z0, Z2
@@ -36138,14 +36844,14 @@ loop1606:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1606
+	JNZ          loop1641
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop1605
+	JNZ          loop1640
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -36163,14 +36869,14 @@ TEXT ·lanesDetAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1607:
+loop1642:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1608:
+loop1643:
 	VANDNPD      Z2, Z0, Z5
 	VANDNPD      Z3, Z0, Z6
 	VORPD        Z6, Z5, Z5
@@ -36215,15 +36921,15 @@ loop1608:
 	VBLENDMPD    Z5, Z3, K1, Z3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1608
+	JNZ          loop1643
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1609
+	JLE          skip1644
 
-loop1610:
+loop1645:
 	VPMOVZXBQ (R8), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
@@ -36231,9 +36937,9 @@ loop1610:
 	VMOVUPS   Z7, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1610
+	JNZ       loop1645
 
-skip1609:
+skip1644:
 	VMULPD     Z5, Z2, Z2
 	VMULPD     Z5, Z3, Z3
 	VMOVUPS    Z2, (SI)
@@ -36247,7 +36953,7 @@ skip1609:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1607
+	JNZ        loop1642
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36263,7 +36969,7 @@ TEXT ·lanesHouseholderAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1611:
+loop1646:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPD Z2, Z0, Z4
@@ -36275,9 +36981,9 @@ loop1611:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1612
+	JLE     skip1647
 
-loop1613:
+loop1648:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z9
 	VMOVUPS 64(DI), Z10
@@ -36288,9 +36994,9 @@ loop1613:
 	VMAXPD  Z9, Z4, Z4
 	VORPD   Z10, Z5, Z5
 	DECQ    R8
-	JNZ     loop1613
+	JNZ     loop1648
 
-skip1612:
+skip1647:
 	VCMPPD       $0x00, Z1, Z5, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -36302,7 +37008,7 @@ skip1612:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1614:
+loop1649:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMULPD       Z4, Z9, Z9
@@ -36311,7 +37017,7 @@ loop1614:
 	VFMADD231PD  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1614
+	JNZ          loop1649
 	VMULPD       Z4, Z2, Z9
 	VMULPD       Z4, Z3, Z3
 	VSQRTPD      Z5, Z5
@@ -36344,9 +37050,9 @@ loop1614:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1615
+	JLE          skip1650
 
-loop1616:
+loop1651:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z9
@@ -36359,9 +37065,9 @@ loop1616:
 	VMOVUPS      Z10, (DI)
 	VMOVUPS      Z11, 64(DI)
 	DECQ         R8
-	JNZ          loop1616
+	JNZ          loop1651
 
-skip1615:
+skip1650:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -36369,7 +37075,7 @@ skip1615:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1611
+	JNZ        loop1646
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36383,9 +37089,9 @@ TEXT ·lanesReflectAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1617
+	JLT  skip1652
 
-chunk1618:
+chunk1653:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -36398,7 +37104,7 @@ chunk1618:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1619:
+loop1654:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -36418,9 +37124,9 @@ loop1619:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1620
+	JLE          skip1655
 
-loop1621:
+loop1656:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPD       Z8, Z9, Z9
@@ -36451,9 +37157,9 @@ loop1621:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1621
+	JNZ          loop1656
 
-skip1620:
+skip1655:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
 	VANDPD       Z9, Z8, Z8
@@ -36510,9 +37216,9 @@ skip1620:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1622
+	JLE          skip1657
 
-loop1623:
+loop1658:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -36550,9 +37256,9 @@ loop1623:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1623
+	JNZ          loop1658
 
-skip1622:
+skip1657:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -36561,20 +37267,20 @@ skip1622:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1619
+	JNZ        loop1654
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1618
+	JGE        chunk1653
 
-skip1617:
+skip1652:
 	CMPQ 8(SP), $0x00
-	JNE  skip1625
-	JMP  done1624
+	JNE  skip1660
+	JMP  done1659
 
-skip1625:
+skip1660:
 	CMPQ  8(SP), $0x01
-	JNE   skip1626
+	JNE   skip1661
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -36585,7 +37291,7 @@ skip1625:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1627:
+loop1662:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -36596,9 +37302,9 @@ loop1627:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1628
+	JLE          skip1663
 
-loop1629:
+loop1664:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPD       Z2, Z3, Z3
@@ -36611,9 +37317,9 @@ loop1629:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1629
+	JNZ          loop1664
 
-skip1628:
+skip1663:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
 	VANDPD       Z3, Z2, Z2
@@ -36637,9 +37343,9 @@ skip1628:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1630
+	JLE          skip1665
 
-loop1631:
+loop1666:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -36653,9 +37359,9 @@ loop1631:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1631
+	JNZ          loop1666
 
-skip1630:
+skip1665:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -36664,12 +37370,12 @@ skip1630:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1627
-	JMP        done1624
+	JNZ        loop1662
+	JMP        done1659
 
-skip1626:
+skip1661:
 	CMPQ  8(SP), $0x02
-	JNE   skip1632
+	JNE   skip1667
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -36681,7 +37387,7 @@ skip1626:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1633:
+loop1668:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -36695,9 +37401,9 @@ loop1633:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1634
+	JLE          skip1669
 
-loop1635:
+loop1670:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPD       Z4, Z5, Z5
@@ -36716,9 +37422,9 @@ loop1635:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1635
+	JNZ          loop1670
 
-skip1634:
+skip1669:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -36753,9 +37459,9 @@ skip1634:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1636
+	JLE          skip1671
 
-loop1637:
+loop1672:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -36777,9 +37483,9 @@ loop1637:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1637
+	JNZ          loop1672
 
-skip1636:
+skip1671:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -36788,12 +37494,12 @@ skip1636:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1633
-	JMP        done1624
+	JNZ        loop1668
+	JMP        done1659
 
-skip1632:
+skip1667:
 	CMPQ  8(SP), $0x03
-	JNE   skip1638
+	JNE   skip1673
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -36806,7 +37512,7 @@ skip1632:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1639:
+loop1674:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -36823,9 +37529,9 @@ loop1639:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1640
+	JLE          skip1675
 
-loop1641:
+loop1676:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VXORPD       Z6, Z7, Z7
@@ -36850,9 +37556,9 @@ loop1641:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1641
+	JNZ          loop1676
 
-skip1640:
+skip1675:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
 	VANDPD       Z7, Z6, Z6
@@ -36898,9 +37604,9 @@ skip1640:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1642
+	JLE          skip1677
 
-loop1643:
+loop1678:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VMOVUPS      (R12), Z6
@@ -36930,9 +37636,9 @@ loop1643:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1643
+	JNZ          loop1678
 
-skip1642:
+skip1677:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -36941,11 +37647,11 @@ skip1642:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1639
-	JMP        done1624
+	JNZ        loop1674
+	JMP        done1659
 
-skip1638:
-done1624:
+skip1673:
+done1659:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36961,18 +37667,18 @@ TEXT ·lanesNormalizeAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1644:
+loop1679:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1645:
+loop1680:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1646:
+loop1681:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VANDNPD      Z4, Z0, Z6
@@ -36985,11 +37691,11 @@ loop1646:
 	VORPD        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1646
+	JNZ          loop1681
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1645
+	JNZ          loop1680
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z2, Z2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z4
@@ -37003,11 +37709,11 @@ loop1646:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1647:
+loop1682:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1648:
+loop1683:
 	VMOVUPS    (R10), Z3
 	VMOVUPS    64(R10), Z4
 	VMULPD     Z2, Z3, Z3
@@ -37016,11 +37722,11 @@ loop1648:
 	VMOVUPS    Z4, 64(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1648
+	JNZ        loop1683
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1647
+	JNZ        loop1682
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37028,7 +37734,7 @@ loop1648:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1644
+	JNZ        loop1679
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37045,19 +37751,19 @@ TEXT ·lanesScaleAVX512F64Complex(SB), NOSPLIT, $0-8
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1649:
+loop1684:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1650:
+loop1685:
 	VMOVUPS (R8), Z1
 	VMOVUPS 64(R8), Z2
 	VXORPD  Z0, Z2, Z2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1651:
+loop1686:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VMULPD       Z1, Z3, Z5
@@ -37068,11 +37774,11 @@ loop1651:
 	VMOVUPS      Z6, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1651
+	JNZ          loop1686
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1650
+	JNZ          loop1685
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -37080,7 +37786,7 @@ loop1651:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1649
+	JNZ          loop1684
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37098,17 +37804,17 @@ TEXT ·lanesPhaseAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1652:
+loop1687:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1653:
+loop1688:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1654:
+loop1689:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VMULPD       Z4, Z4, Z4
@@ -37116,7 +37822,7 @@ loop1654:
 	VMAXPD       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1654
+	JNZ          loop1689
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	VMULPD       Z2, Z3, Z6
@@ -37124,7 +37830,7 @@ loop1654:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1655:
+loop1690:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMULPD       Z8, Z8, Z10
@@ -37135,7 +37841,7 @@ loop1655:
 	VBLENDMPD    Z9, Z5, K1, Z5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1655
+	JNZ          loop1690
 	VXORPD       Z0, Z5, Z6
 	VMULPD       Z4, Z4, Z7
 	VFMADD231PD  Z5, Z5, Z7
@@ -37150,7 +37856,7 @@ loop1655:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1656:
+loop1691:
 	VMOVUPS      (R10), Z7
 	VMOVUPS      64(R10), Z8
 	VMULPD       Z7, Z7, Z9
@@ -37167,11 +37873,11 @@ loop1656:
 	VMOVUPS      Z10, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1656
+	JNZ          loop1691
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1653
+	JNZ          loop1688
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -37179,7 +37885,109 @@ loop1656:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1652
+	JNZ          loop1687
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesGapsAVX512F64Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesGapsAVX512F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_M+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_Y+0(AX), SI
+	SUBQ         DX, SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1692:
+	VXORPS Z2, Z2, Z2
+	MOVQ   BX, R8
+	MOVQ   LaneArgs_Width+0(AX), R9
+
+loop1693:
+	VANDNPD      (R8), Z0, Z3
+	VMAXPD       Z3, Z2, Z2
+	ADDQ         LaneArgs_X+8(AX), R8
+	DECQ         R9
+	JNZ          loop1693
+	VBROADCASTSD LaneArgs_Im+0(AX), Z3
+	VMULPD       Z3, Z2, Z2
+	MOVQ         DX, R8
+	MOVQ         DX, R9
+	MOVQ         BX, R10
+	MOVQ         LaneArgs_Width+0(AX), R11
+
+loop1694:
+	VMOVUPS (R10), Z3
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	MOVQ    R8, R12
+	MOVQ    R9, R13
+	MOVQ    BX, R14
+	MOVQ    LaneArgs_Width+0(AX), R15
+
+loop1695:
+	VSUBPD       (R14), Z3, Z9
+	VBROADCASTSD LaneArgs_Re+0(AX), Z10
+	CMPB         LaneArgs_Scaled+0(AX), $0x00
+	JEQ          skip1696
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
+	VSUBPD       Z10, Z11, Z11
+	VMULPD       (R14), Z11, Z11
+	VFMADD231PD  Z3, Z10, Z11
+	VADDPD       (R14), Z3, Z10
+	VDIVPD       Z10, Z11, Z10
+
+skip1696:
+	VANDNPD      Z9, Z0, Z11
+	VCMPPD       $0x12, Z2, Z11, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
+	VADDPD       Z11, Z7, Z11
+	VBLENDMPD    Z11, Z7, K1, Z7
+	VDIVPD       Z9, Z10, Z9
+	VBLENDMPD    Z1, Z9, K1, Z4
+	VMOVUPS      (R12), Z9
+	VORPD        Z9, Z8, Z8
+	VMOVUPS      (R12)(SI*1), Z10
+	VSUBPD       (R13), Z9, Z9
+	VFMADD231PD  Z9, Z4, Z10
+	VMOVUPS      Z10, (R12)(SI*1)
+	VMOVUPS      64(R12), Z9
+	VORPD        Z9, Z8, Z8
+	VMOVUPS      64(R12)(SI*1), Z10
+	VADDPD       64(R13), Z9, Z9
+	VFMADD231PD  Z9, Z4, Z10
+	VMOVUPS      Z10, 64(R12)(SI*1)
+	ADDQ         LaneArgs_M+8(AX), R12
+	ADDQ         LaneArgs_Across+0(AX), R13
+	ADDQ         LaneArgs_X+8(AX), R14
+	DECQ         R15
+	JNZ          loop1695
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z3
+	VCMPPD       $0x11, Z7, Z3, K1
+	VBLENDMPD    Z8, Z1, K1, Z5
+	VCMPPD       $0x04, Z1, Z5, K1
+	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Z3
+	VMOVUPS      (R8)(SI*1), Z7
+	VBLENDMPD    Z3, Z7, K1, Z6
+	VMOVUPS      Z6, (R8)(SI*1)
+	ADDQ         LaneArgs_Across+0(AX), R8
+	ADDQ         LaneArgs_M+8(AX), R9
+	ADDQ         LaneArgs_X+8(AX), R10
+	DECQ         R11
+	JNZ          loop1694
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_M+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	DECQ         DI
+	JNZ          loop1692
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37195,13 +38003,13 @@ TEXT ·lanesExchangeAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1657:
+loop1697:
 	VCMPPD $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1658:
+loop1698:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    64(R9), Z2
 	VMOVUPS    (R8), Z3
@@ -37217,7 +38025,7 @@ loop1658:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1658
+	JNZ        loop1698
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37226,7 +38034,7 @@ loop1658:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1657
+	JNZ        loop1697
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET

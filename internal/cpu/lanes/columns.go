@@ -3,6 +3,7 @@ package lanes
 import (
 	"math/bits"
 
+	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 )
 
@@ -58,3 +59,27 @@ func sortingNetwork(n int) (pairs [][2]int) {
 	}
 	return pairs
 }
+
+// mirror makes a matrix of order n Hermitian, from its lower triangle.
+func (w *worker) mirror(a grid, n int) {
+	for i := 1; i < n; i++ {
+		w.copy(a.column(0, i), a.row(i, 0), i, w.imaginarySign(backend.Adjoint))
+	}
+	if w.typ.IsComplex() {
+		imaginary := a.diagonal()
+		imaginary.At += uintptr(w.vector)
+		w.fill(imaginary, n, 0)
+	}
+}
+
+// multiply sets C ← C − A·B for matrices of order n. It conjugates A if the sign is negative.
+func (w *worker) multiply(c, a, b grid, n int, sign float64) {
+	for j := 0; j < n; j += panel {
+		for i := range n {
+			w.dot(c.row(i, j), a.row(i, 0), b.from(0, j), kernel.Line{}, n, min(panel, n-j), sign)
+		}
+	}
+}
+
+// clear zeroes a grid that was reserved.
+func (w *worker) clear(g grid) { clear(w.scratch[g.at-address(w.scratch):][:w.blocks*g.next]) }

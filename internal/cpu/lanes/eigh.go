@@ -9,7 +9,7 @@ func (e *Solver) Eigh(results []backend.Array, a backend.Array, upper bool, fail
 	n, in := s.n, e.operand(a, a.Shape[:len(a.Shape)-2], triangle(upper))
 	s.run(e, in, (4*n*len(results)+60)*n*n, func(b reduced) {
 		a := b.load(in)
-		b.mirror(a, upper)
+		b.mirror(a.transposedIf(upper), n)
 		b.onColumns(e.kernels.Normalize, a.transposed(), n, n, b.factor.row(0, 0))
 		reflectors := b.tridiagonalize(a)
 		v := b.identity(1, false)
@@ -21,19 +21,6 @@ func (e *Solver) Eigh(results []backend.Array, a backend.Array, upper bool, fail
 			b.store(s.results[1], v.grid)
 		}
 	})
-}
-
-// mirror makes a Hermitian, from one of its triangles.
-func (b reduced) mirror(a grid, upper bool) {
-	a = a.transposedIf(upper)
-	for i := 1; i < b.n; i++ {
-		b.copy(a.column(0, i), a.row(i, 0), i, b.imaginarySign(backend.Adjoint))
-	}
-	if b.typ.IsComplex() {
-		imaginary := a.diagonal()
-		imaginary.At += uintptr(b.vector)
-		b.fill(imaginary, b.n, 0)
-	}
 }
 
 // reflectors is the number that make a band real, where they have the given length and less.

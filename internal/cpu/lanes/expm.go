@@ -84,7 +84,7 @@ func (s *negated) Normalize(a taylor.Slot, factors []float64) {
 
 func (s *negated) SquaredNorms(a taylor.Slot, norms []float64) {
 	sum, g := s.row.row(0, 0), s.slots[a]
-	clear(s.memory[:s.blocks*s.row.next])
+	s.clear(s.row)
 	for i := range s.n {
 		s.dot(sum, g.row(i, 0), g.from(i, 0).transposed(), kernel.Line{}, s.n, 1, -1)
 	}
@@ -101,14 +101,14 @@ func (s *negated) Scale(a taylor.Slot, factors []float64) {
 }
 
 func (s *negated) Combine(c taylor.Slot, identity float64, first taylor.Slot, weights []float64) {
-	clear(s.scratch[int(c)*s.apart:][:s.apart])
+	s.clear(s.slots[c])
 	if identity != 0 {
 		s.fill(s.slots[c].diagonal(), s.n, -identity)
 	}
 	if len(weights) == 0 {
 		return
 	}
-	clear(s.memory[:s.blocks*s.row.next])
+	s.clear(s.row)
 	for k, weight := range weights {
 		s.fill(s.row.row(0, k), 1, -weight)
 	}
@@ -118,11 +118,7 @@ func (s *negated) Combine(c taylor.Slot, identity float64, first taylor.Slot, we
 }
 
 func (s *negated) MulAdd(c, a, b taylor.Slot) {
-	for j := 0; j < s.n; j += panel {
-		for i := range s.n {
-			s.dot(s.slots[c].row(i, j), s.slots[a].row(i, 0), s.slots[b].from(0, j), kernel.Line{}, s.n, min(panel, s.n-j), 1)
-		}
-	}
+	s.multiply(s.slots[c], s.slots[a], s.slots[b], s.n, 1)
 }
 
 func (s *negated) Restore(c, a taylor.Slot, chosen []float64) {

@@ -41,6 +41,7 @@ var kernels = []kernel{
 	{field: "DeflateBidiagonal", argsType: "LaneArgs", body: band{bidiagonal: true}.deflate, untyped: true},
 	{field: "ChaseBidiagonal", argsType: "LaneArgs", body: band{bidiagonal: true}.chase, untyped: true},
 	{field: "Rotate", argsType: "LaneArgs", body: gen.rotate, untyped: true},
+	{field: "Gaps", argsType: "LaneArgs", body: gen.gaps},
 	{field: "Order", argsType: "LaneArgs", body: gen.order, untyped: true},
 	{field: "Exchange", argsType: "LaneArgs", body: gen.exchange},
 	{field: "Fill", argsType: "LaneArgs", body: gen.fill, untyped: true},
