@@ -68,7 +68,8 @@ type gpu struct {
 	pool      pool
 	staging   staging
 	status    nvidia.Ptr
-	kernels   map[Kernel]nvidia.Handle
+	kernels   map[[2]string]loaded
+	session   Session
 	arguments arguments
 	popped    nvidia.Handle
 	routines  map[string]bool
@@ -82,7 +83,7 @@ type gpu struct {
 // Open loads the driver and the compiler, and prepares a device.
 func Open(o Options) (*Device, error) {
 	d := &Device{gpu: &gpu{
-		loader: nvidia.Loader{Dir: o.LibraryDir}, cache: newCache(o.CacheDir), kernels: map[Kernel]nvidia.Handle{}, routines: map[string]bool{},
+		loader: nvidia.Loader{Dir: o.LibraryDir}, cache: newCache(o.CacheDir), kernels: map[[2]string]loaded{}, routines: map[string]bool{},
 	}}
 	if o.MemoryLimit < 0 {
 		return nil, fmt.Errorf("backsolve: cuda: MemoryLimit must not be negative; got %d", o.MemoryLimit)
@@ -209,10 +210,13 @@ func (d *Device) Routines() []string {
 }
 
 // Kernels returns the kernels that have run.
-func (d *Device) Kernels() []Kernel {
+func (d *Device) Kernels() (kernels []Kernel) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return slices.Collect(maps.Keys(d.kernels))
+	for _, k := range d.kernels {
+		kernels = append(kernels, k.Kernel)
+	}
+	return kernels
 }
 
 // Close waits for queued work and releases everything. Closing again does nothing.

@@ -10,9 +10,14 @@ import (
 // A Kernel is CUDA C++ that defines a struct Args and a function run(Args).
 // It is compiled the first time that it is launched.
 type Kernel struct {
-	Name    string
+	Name    string // stands for Source, so must be its own
 	Defines string // the lines that specialize Source
 	Source  string
+}
+
+type loaded struct {
+	Kernel
+	function nvidia.Handle
 }
 
 // A Grid is the size of a launch. A kernel strides over its work, for it may get fewer blocks.
@@ -50,9 +55,9 @@ func Launch[A any](s *Session, k Kernel, g Grid, args *A) {
 
 func (s *Session) function(k Kernel, argsBytes int) nvidia.Handle {
 	d := s.Device
-	fn, ok := d.kernels[k]
-	if ok || !s.OK() {
-		return fn
+	key := [2]string{k.Name, k.Defines}
+	if known, ok := d.kernels[key]; ok || !s.OK() {
+		return known.function
 	}
 	source := fmt.Sprintf("%s%s\nstatic_assert(sizeof(Args) == %d, \"Args differs from its Go twin\");\n", k.Defines, k.Source, argsBytes)
 	if argsBytes > len(d.arguments.bytes) {
@@ -63,7 +68,7 @@ func (s *Session) function(k Kernel, argsBytes int) nvidia.Handle {
 	if s.Fail(err); err != nil {
 		return 0
 	}
-	var module nvidia.Handle
+	var module, fn nvidia.Handle
 	r := s.withRoom(func() nvidia.Result { return d.driver.LoadModule(&module, unsafe.Pointer(&image[0])) })
 	doing := "loading " + k.Name
 	if !s.check(r, doing) {
@@ -76,7 +81,7 @@ func (s *Session) function(k Kernel, argsBytes int) nvidia.Handle {
 	// Since CUDA 12.2 it is this call that loads the code.
 	if s.check(s.withRoom(func() nvidia.Result { return d.driver.Function(&fn, module, "run") }), doing) &&
 		s.check(d.driver.SetFuncAttribute(fn, nvidia.FuncMaxDynamicShared, int32(d.Limits.Shared)), doing) {
-		d.kernels[k], d.routines[k.Name] = fn, true
+		d.kernels[key], d.routines[k.Name] = loaded{k, fn}, true
 	}
 	return fn
 }

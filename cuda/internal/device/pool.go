@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/bits"
 	"runtime"
+	"slices"
 	"weak"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -88,7 +89,7 @@ func (s *Session) Scope() (end func()) {
 		for _, b := range s.scratch[mark:] {
 			s.release(b)
 		}
-		s.scratch = s.scratch[:mark]
+		s.scratch = slices.Delete(s.scratch, mark, len(s.scratch))
 	}
 }
 

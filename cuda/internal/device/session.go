@@ -2,7 +2,6 @@ package device
 
 import (
 	"fmt"
-	"runtime"
 
 	"github.com/backsolve/backsolve/internal/nvidia"
 )
@@ -15,7 +14,6 @@ type Session struct {
 	operands []*Buffer // kept from the collector until their readers are queued
 	results  []*Buffer
 	scratch  []*Buffer
-	room     [6]*Buffer // for most sessions' operands and results
 }
 
 // Do runs f in a session and returns its first error. The work may still be queued.
@@ -25,8 +23,9 @@ func (d *Device) Do(f func(*Session)) error {
 	if d.closed {
 		return ErrClosed
 	}
-	s := &Session{Device: d}
-	s.operands, s.results = s.room[:0:4], s.room[4:4]
+	s := &d.session
+	defer s.end()
+	s.Device = d
 	s.Fail(d.enter(func() {
 		f(s)
 		if !s.OK() {
@@ -36,8 +35,16 @@ func (d *Device) Do(f func(*Session)) error {
 			s.release(b)
 		}
 	}))
-	runtime.KeepAlive(s.operands)
 	return s.err
+}
+
+// end lets go of everything, and keeps the lists' memory for the next session.
+func (s *Session) end() {
+	for _, list := range []*[]*Buffer{&s.operands, &s.results, &s.scratch} {
+		clear(*list)
+		*list = (*list)[:0]
+	}
+	s.Device, s.err = nil, nil
 }
 
 // OK reports whether nothing has failed.

@@ -3,6 +3,7 @@ package linalg
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/backsolve/backsolve/cuda/internal/device"
 	"github.com/backsolve/backsolve/internal/backend"
@@ -41,6 +42,12 @@ func (t *axes[S]) add(after loop, l shape.Loop) loop {
 	return added
 }
 
+// addOne is add for a loop of one axis.
+func (t *axes[S]) addOne(after loop, length int, stride S) loop {
+	t[after.end].length, t[after.end].stride = newDivisor(length), stride
+	return loop{first: after.end, end: after.end + 1, size: length}
+}
+
 type strides struct{ row, col int }
 
 func rowMajor(cols int) strides { return strides{cols, 1} }
@@ -69,12 +76,16 @@ type columns struct {
 // of rows. With flipped, each square member of B stands for its transpose.
 func newColumns(batch, b []int, rows int, flipped bool) (*columns, []int) {
 	bBatch, bRows, cols := shape.Split(b)
+	within := rowMajor(cols).transposed(flipped)
+	c := &columns{rowStride: [2]int{within.row, cols}}
+	if slices.Equal(batch, bBatch) { // which is usual, and needs no sorting of axes
+		c.members = c.axes.addOne(loop{}, shape.Size(batch), [2]int{bRows * cols, rows * cols})
+		c.columns = c.axes.addOne(c.members, cols, [2]int{within.col, 1})
+		return c, shape.Join(batch, rows, cols)
+	}
 	over, _ := shape.Broadcast(batch, bBatch)
 	moving, still := shape.NewStridedLoop(over,
 		batchStrides(bBatch, over, bRows*cols), batchStrides(over, over, rows*cols), shape.Strides(batch, over)).Partition(2)
-	within := rowMajor(cols).transposed(flipped)
-
-	c := &columns{rowStride: [2]int{within.row, cols}}
 	c.members = c.axes.add(loop{}, shape.NewStridedLoop(moving.Dims, moving.Strides[:2]...))
 	c.columns = c.axes.add(c.members, shape.NewStridedLoop(shape.Join(still.Dims, cols),
 		shape.Join(still.Strides[sideB], within.col), shape.Join(still.Strides[sideX], 1)))
@@ -131,8 +142,8 @@ func (r run) lowerTriangles(a ptr, n, count int, upper bool) folding {
 	s := rowMajor(n).transposed(upper)
 	f := folding{folded: r.temporary(count * n * n), spread: a, rows: n, ld: n, hermitian: 1}
 	f.layout.rowStride = [2]int{s.row, s.row}
-	f.layout.members = f.layout.axes.add(loop{}, shape.NewStridedLoop([]int{count}, []int{n * n}, []int{n * n}))
-	f.layout.columns = f.layout.axes.add(f.layout.members, shape.NewStridedLoop([]int{n}, []int{s.col}, []int{s.col}))
+	f.layout.members = f.layout.axes.addOne(loop{}, count, [2]int{n * n, n * n})
+	f.layout.columns = f.layout.axes.addOne(f.layout.members, n, [2]int{s.col, s.col})
 	return f
 }
 
