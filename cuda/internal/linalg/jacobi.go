@@ -18,7 +18,7 @@ var _ backend.Spectral = Backend{}
 // Eigh implements backend.Spectral.
 func (b Backend) Eigh(a backend.Array, upper, vectors, check bool) ([]backend.Array, error) {
 	count, n, _ := members(a.Shape)
-	if n > warp {
+	if n > maxSpectralOrder {
 		return nil, errors.ErrUnsupported
 	}
 	var shapes [][]int
@@ -26,6 +26,10 @@ func (b Backend) Eigh(a backend.Array, upper, vectors, check bool) ([]backend.Ar
 		shapes = [][]int{a.Shape}
 	}
 	return b.spectrum(a, shapes, check, func(r run, out [3]ptr, status ptr) {
+		if n > warp {
+			r.largeEigh(spectrum{values: out[0], u: out[1], status: status, m: n, k: n, n: n, members: count}, r.address(a), upper)
+			return
+		}
 		launchGroups(r, eighSmallKernel, n, count, 2, struct {
 			a, w, v, status   ptr
 			n, members, upper int
@@ -37,7 +41,7 @@ func (b Backend) Eigh(a backend.Array, upper, vectors, check bool) ([]backend.Ar
 func (b Backend) SVD(a backend.Array, vectors, check bool) ([]backend.Array, error) {
 	batch, m, n := shape.Split(a.Shape)
 	count, k := shape.Size(batch), min(m, n)
-	if max(m, n) > warp {
+	if k > maxSpectralOrder {
 		return nil, errors.ErrUnsupported
 	}
 	var shapes [][]int
@@ -45,11 +49,19 @@ func (b Backend) SVD(a backend.Array, vectors, check bool) ([]backend.Array, err
 		shapes = [][]int{shape.Join(batch, m, k), shape.Join(batch, k, n)}
 	}
 	return b.spectrum(a, shapes, check, func(r run, out [3]ptr, status ptr) {
-		launchGroups(r, svdSmallKernel, max(m, n), count, 2, struct {
-			a, s, u, vh, status ptr
-			rows, cols, members int
-		}{r.address(a), out[0], out[1], out[2], status, m, n, count})
+		if max(m, n) > warp {
+			r.largeSVD(spectrum{values: out[0], u: out[1], vh: out[2], status: status, m: m, k: k, n: n, members: count}, r.address(a))
+		} else {
+			r.jacobiSVD(r.address(a), out, status, m, n, count)
+		}
 	})
+}
+
+func (r run) jacobiSVD(a ptr, out [3]ptr, status ptr, m, n, count int) {
+	launchGroups(r, svdSmallKernel, max(m, n), count, 2, struct {
+		a, s, u, vh, status ptr
+		rows, cols, members int
+	}{a, out[0], out[1], out[2], status, m, n, count})
 }
 
 // spectrum returns a's real values and arrays of vectors with the given shapes, which queue

@@ -25,7 +25,7 @@ var architectures = []int{80, 86, 87, 89, 90, 100, 103, 110, 120}
 
 var libraryRoutines = []string{
 	"cublasGemmStridedBatched", "cublasTrsm", "cublasTrsmBatched", "cublasGetrfBatched",
-	"cusolverDnXgetrf", "cusolverDnXpotrf", "cusolverDnPotrfBatched", "cusolverDnXgeqrf",
+	"cusolverDnXgetrf", "cusolverDnXpotrf", "cusolverDnPotrfBatched", "cusolverDnXgeqrf", "cusolverDnXsyevd", "cusolverDnXgesvd",
 }
 
 // reached is what the tests have run.

@@ -1,6 +1,7 @@
 package linalg
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/backsolve/backsolve/cuda/internal/device"
@@ -19,6 +20,9 @@ var (
 func (b Backend) Diagonalize(a backend.Array) (backend.Array, error) {
 	batch, n, _ := shape.Split(a.Shape)
 	count := shape.Size(batch)
+	if leftToHost(toHostMinors, problem{count, n, n, 0}) {
+		return backend.Array{}, errors.ErrUnsupported
+	}
 	return b.fill(a.Type, shape.Join(batch, 3, n, n), func(r run, out ptr) {
 		launch(r, diagonalizeKernel, device.Grid{Blocks: count, Threads: warp}, struct {
 			a, out     ptr

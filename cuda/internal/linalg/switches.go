@@ -54,8 +54,14 @@ var (
 		return ceilDiv(p.rows*p.n*p.cols*min(p.count, r.Limits.Multiprocessors), 1000*r.Limits.Multiprocessors)
 	}}
 
+	// The device or the CPU, where one thread or one warp would do all the work: for less than
+	// a warp of tridiagonal systems, and for the complete pivoting of a determinant's second derivative.
+	toHostChain  = &choice{"host-chain", 1024, func(_ run, p problem) int { return p.rows * flag(p.count < warp) }}
+	toHostMinors = &choice{"host-minors", 64, func(_ run, p problem) int { return p.n }}
+
 	switches = []*choice{
 		toLanes, toBatched, toFactor, toLoneFactor, toTrsm, toLoneTrsm, toWideTrsm, toSolves, toPanels, toGeqrf, toBlockQ, toTiles, toGemm,
+		toHostChain, toHostMinors,
 	}
 )
 
@@ -64,6 +70,9 @@ func (r run) weight(p problem) int { return ceilDiv(100*r.bytes(p.rows*p.n), r.L
 
 // past reports whether p takes a switch's second algorithm.
 func (r run) past(c *choice, p problem) bool { return c.measure(r, p) > c.limit }
+
+// leftToHost is past for a switch to the CPU, which is made before any session.
+func leftToHost(c *choice, p problem) bool { return run{}.past(c, p) }
 
 // solo reports whether a thread takes each matrix. Past order 8 one does not fit in registers.
 func (r run) solo(p problem) bool { return p.n <= 8 && !r.past(toLanes, p) }

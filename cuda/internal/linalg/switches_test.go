@@ -11,6 +11,7 @@ import (
 	"github.com/backsolve/backsolve/cuda/internal/device"
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cudatest"
+	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/ref"
 )
 
@@ -31,6 +32,17 @@ func matMul(b backend.Backend, in []array) (array, error) {
 	count, rows, _ := members(in[0].Shape)
 	return b.Product(backend.Product{A: backend.Plain, B: backend.Plain, Scale: 1, Shape: []int{count, rows, in[1].Shape[2]}}, in...)
 }
+
+// chain takes its first operand as the three diagonals of a matrix, and as the right-hand side too.
+var chain = formula.On(func(b backend.BandSolver, in []array) (array, error) {
+	lu, err := b.BandLU([]backend.Strip{{Order: in[0].Shape[1], Below: 1, Rows: in[0].Shape[1], Width: 3}}, in[:1])
+	if err != nil {
+		return lu, err
+	}
+	return b.BandSolve(lu, in[0], backend.Plain, false)
+})
+
+var diagonalize = formula.On(func(b backend.Minors, in []array) (array, error) { return b.Diagonalize(in[0]) })
 
 const never = "1000000000"
 
@@ -54,6 +66,8 @@ var probes = map[*choice]probe{
 		orders(4096, 8, 8), orders(4096, 12, 12), orders(4096, 16, 16), orders(4096, 24, 24), orders(4096, 32, 32))},
 	toGemm: {"", matMul, problem{3, 9, 40, 5}, slices.Concat(
 		orders(1024, 16, 16), orders(1024, 32, 32), orders(1024, 48, 48), orders(1024, 64, 64), orders(1024, 128, 128), orders(1, 512, 512))},
+	toHostChain:  {"", chain, problem{2, 5, 3, 1}, []problem{{4, 64, 3, 1}, {4, 256, 3, 1}, {4, 1024, 3, 1}, {4, 4096, 3, 1}}},
+	toHostMinors: {"", diagonalize, problem{2, 5, 5, 1}, orders(64, 1, 16, 32, 64, 128, 256)},
 }
 
 // onBothSides calls f with a switch set to its first algorithm, and then to its second.

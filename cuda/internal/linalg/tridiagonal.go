@@ -16,9 +16,6 @@ var (
 	_ backend.BandSolver = Backend{}
 )
 
-// longChain is the order above which less than a warp of systems is left to the CPU, since each is one thread's work.
-const longChain = 1024
-
 // tridiagonalFactors is the twin of Factors in tridiagonal.cuh.
 type tridiagonalFactors struct {
 	numbers, bad, swaps ptr
@@ -34,7 +31,7 @@ func (r run) tridiagonalFactors(at ptr, n, count int) tridiagonalFactors {
 func (b Backend) BandLU(strips []backend.Strip, arrays []backend.Array) (backend.Array, error) {
 	band, batch := backend.BandOf(strips), backend.CommonBatch(arrays...)
 	n, count := band.Order, shape.Size(batch)
-	if !band.IsTridiagonal() || count < warp && n > longChain {
+	if !band.IsTridiagonal() || leftToHost(toHostChain, problem{count, n, 3, 0}) {
 		return backend.Array{}, errors.ErrUnsupported
 	}
 	return b.compute(arrays[0].Type, shape.Join(batch, n, band.FactorWidth()), func(r run) *device.Buffer {
