@@ -48,6 +48,8 @@ static bool isPinned(const void* p, size_t bytes) {
 }
 
 CUresult cuInit(unsigned flags) { return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS; }
+// NVRTC 13 asks any driver that it finds for a private interface, and crashes if it cannot ask.
+CUresult cuGetExportTable(const void**, const CUuuid*) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuDriverGetVersion(int* version) { return *version = CUDA_VERSION, CUDA_SUCCESS; }
 CUresult cuGetErrorString(CUresult r, const char** text) {
   return *text = r == CUDA_ERROR_LAUNCH_FAILED ? "emulated work faulted" : "emulated call refused", CUDA_SUCCESS;
