@@ -2,6 +2,7 @@ package graphs_test
 
 import (
 	"errors"
+	"go/build"
 	"math"
 	"slices"
 	"strings"
@@ -133,6 +134,19 @@ func TestRefusals(t *testing.T) {
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
+
+// The models are the proof that the public formulas suffice.
+func TestImportsNothingInternal(t *testing.T) {
+	p, err := build.ImportDir(".", 0)
+	if err != nil || len(p.Imports) == 0 {
+		t.Fatal(p.Imports, err)
+	}
+	for _, path := range p.Imports {
+		if strings.Contains(path, "/internal/") {
+			t.Errorf("graphs imports %s", path)
 		}
 	}
 }

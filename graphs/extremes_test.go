@@ -186,7 +186,7 @@ func (c scalarModel) check(t *testing.T, typ backend.Type, x [4]float64, pair [2
 			spread /= []float64{min(x[0]-x[1], x[2]), x[2], x[3]}[max(0, pair[order-1]-1)]
 		}
 		allowed := slack[order] + spread + 16*eps*math.Abs(want) + (1+unit)*least/eps
-		if order == 2 && math.IsNaN(got[2]) && math.Pow((x[0]-x[1])/x[2], 2) > eps/least {
+		if order == 2 && math.IsNaN(got[2]) && (x[0]-x[1])/x[2] > math.Sqrt(eps/least) {
 			continue // The square of the distance overflows.
 		}
 		if max(unit, math.Abs(want)) < eps/least && !(math.Abs(got[order]-want) <= allowed) {

@@ -58,7 +58,8 @@ func TestRidgeDoesNotSquareTheConditionNumber(t *testing.T) {
 	// The residuals are 2/11 of the centred years, and the leverages 1/5 + their squares over 11.
 	want := 0.0
 	for _, year := range []float64{-2, -1, 0, 1, 2} {
-		want += math.Pow(2*year/11/(0.8-year*year/11), 2) / 5
+		e := 2 * year / 11 / (0.8 - year*year/11)
+		want += e * e / 5
 	}
 	expect(t, "the leave-one-out error", valueOf(G.Must(graphs.RidgeLeaveOneOut(x, y, penalty))), []float64{want}, 1e-3)
 }
@@ -85,7 +86,7 @@ func TestRidgeIsAsAccurateAsQR(t *testing.T) {
 				}
 				g, rows := G.NewGraph(), slices.Collect(slices.Chunk(x, d))
 				in := G.Nodes{typed(g, typ, x, n, d), typed(g, typ, y, n), typed(g, typ, penalty, d)}
-				byQR := valueOf(G.Must(backsolve.Lstsq(typed(g, typ, slices.Concat(x, roots), n+d, d), typed(g, typ, append(y, make([]float64, d)...), n+d))))
+				byQR := valueOf(G.Must(backsolve.Lstsq(typed(g, typ, slices.Concat(x, roots), n+d, d), typed(g, typ, slices.Concat(y, make([]float64, d)), n+d))))
 				want, name := exactRidge(rows, y, penalty), fmt.Sprint(size, penalties, typ)
 				tolerance := 10*floats.Distance(byQR, want, math.Inf(1))/floats.Norm(want, math.Inf(1)) + 100*typ.Epsilon()
 				expect(t, name, valueOf(G.Must(graphs.Ridge(in[0], in[1], in[2]))), want, tolerance)
