@@ -11,6 +11,7 @@ import (
 	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/cuda"
 	"github.com/backsolve/backsolve/internal/exact"
 	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/ops"
@@ -91,9 +92,21 @@ func gradOfSum(y, x *G.Node) *G.Node { return must(bs.Grad(must(bs.Sum(y)), x))[
 func TestElementwiseCases(t *testing.T) { onEachCPU(t, runElementwiseCases) }
 
 func runElementwiseCases(t *testing.T, tg target) {
+	types := dtypes[:2]
+	if tg.maxOrder > 0 { // The emulator takes a second to compile each kernel.
+		types = dtypes[1:2]
+	}
+	if gpu, ok := tg.engine.(*cuda.Engine); ok {
+		before := gpu.Stats().Fallbacks
+		defer func() {
+			if n := gpu.Stats().Fallbacks - before; n != 0 {
+				t.Errorf("%d kernels fell back to the CPU", n)
+			}
+		}()
+	}
 	for _, c := range elementwiseCases {
 		t.Run(c.name, func(t *testing.T) {
-			for _, dt := range dtypes[:2] {
+			for _, dt := range types {
 				for _, r := range routes {
 					g := newGraph(dt)
 					x := g.input(c.x)

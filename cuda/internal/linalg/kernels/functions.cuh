@@ -139,6 +139,7 @@ DEVICE T Cos(T a) { return narrow(cosine(widen(a))); }
 DEVICE T Tanh(T a) { return narrow(hyperbolicTangent(widen(a))); }
 DEVICE T Sech2(T a) { return narrow(squaredSecant(widen(a))); }
 DEVICE T Sigmoid(T a) { return narrow(logistic(widen(a))); }
+DEVICE T Mul(T a, T b) { return narrow(widen(a) * widen(b)); }
 DEVICE T Div(T a, T b) { return narrow(quotient(widen(a), widen(b))); }
 DEVICE T Pow(T a, T b) { return narrow(power(widen(a), widen(b))); }
 #else
@@ -151,6 +152,7 @@ DEVICE T Log1p(T a) { return log1p(a); }
 DEVICE T Sin(T a) { return sin(a); }
 DEVICE T Cos(T a) { return cos(a); }
 DEVICE T Tanh(T a) { return tanh(a); }
+DEVICE T Mul(T a, T b) { return a * b; }
 DEVICE T Div(T a, T b) { return a / b; }
 DEVICE T Pow(T a, T b) { return pow(a, b); }
 DEVICE T Less(T a, T b) { return a < b ? 1 : 0; }
@@ -176,8 +178,7 @@ DEVICE T Conj(T a) { return conj(a); }
 DEVICE T Abs(T a) { return number(modulus(a)); }
 DEVICE T Add(T a, T b) { return a + b; }
 DEVICE T Sub(T a, T b) { return a - b; }
-DEVICE T Mul(T a, T b) { return a * b; }
 DEVICE T Where(T c, T a, T b) { return isZero(c) ? b : a; }
-DEVICE T Chain(T a, T b) { return isZero(a) ? T{} : a * b; }
+DEVICE T Chain(T a, T b) { return isZero(a) ? T{} : Mul(a, b); }
 DEVICE T ChainDiv(T a, T b) { return isZero(a) ? T{} : Div(a, b); }
-DEVICE T ChainBoth(T a, T b) { return isZero(a) || isZero(b) ? T{} : a * b; }
+DEVICE T ChainBoth(T a, T b) { return isZero(a) || isZero(b) ? T{} : Mul(a, b); }
