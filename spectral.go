@@ -20,7 +20,7 @@ func Eigh(a *G.Node, options ...Option) (w, v *G.Node, err error) {
 	return pair("Eigh", func(a expr) (expr, expr) { return eigh.Factor(a, options...) }, a)
 }
 
-// Eigvalsh returns the w of [Eigh], in less time.
+// Eigvalsh returns the w of [Eigh]. It finds no vectors, unless a gradient needs them.
 //
 // Options: [Upper], [NoCheck].
 func Eigvalsh(a *G.Node, options ...Option) (*G.Node, error) {
@@ -43,7 +43,7 @@ func SVD(a *G.Node) (u, s, vh *G.Node, err error) {
 	return nodes[0], nodes[1], nodes[2], nil
 }
 
-// SVDVals returns the s of [SVD], in less time.
+// SVDVals returns the s of [SVD]. It finds no vectors, unless a gradient needs them.
 func SVDVals(a *G.Node) (*G.Node, error) { return unary("SVDVals", svd.Values, a) }
 
 // HermitianSqrt returns the positive semidefinite S with S·S = A. It reads a as [Eigh] does.

@@ -12,6 +12,10 @@ import (
 	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/node"
 	"github.com/backsolve/backsolve/internal/ref"
 )
 
@@ -137,6 +141,36 @@ func TestSpectralRefusals(t *testing.T) {
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// vectorCounter counts the decompositions that find vectors, and those that do not.
+type vectorCounter struct {
+	*cpu.Backend
+	calls map[bool]int
+}
+
+func (c vectorCounter) Eigh(a backend.Array, upper, vectors, check bool) ([]backend.Array, error) {
+	c.calls[vectors]++
+	return c.Backend.Eigh(a, upper, vectors, check)
+}
+
+func (c vectorCounter) SVD(a backend.Array, vectors, check bool) ([]backend.Array, error) {
+	c.calls[vectors]++
+	return c.Backend.SVD(a, vectors, check)
+}
+
+func TestValuesFindVectorsOnlyForAGradient(t *testing.T) {
+	for _, name := range []string{"Eigvalsh", "SVDVals"} {
+		for _, r := range routes[:2] {
+			counter := &vectorCounter{cpu.New(kernel.Sets()[0]), map[bool]int{}}
+			tg, s := target{engine: node.NewEngine(counter, false)}, sample{row(name), f64, size{n: 3}, nil}
+			must(s.forward(t, tg, false, s.draw()))
+			s.differentiate(t, tg, r, valuesOf(f64, s.draw())...)
+			if counter.calls[false] != 1 || counter.calls[true] != 1 {
+				t.Errorf("%s, %s: a forward run and a step made the calls %v", name, r.name, counter.calls)
+			}
 		}
 	}
 }

@@ -9,26 +9,16 @@ import (
 	"github.com/backsolve/backsolve/ops"
 )
 
-// Eigh returns w and, with vectors, V. For values alone, the rule finds the vectors when it needs them.
-func Eigh(a *ops.Expr, upper, vectors bool, check system.Check) []*ops.Expr {
+// Eigh returns w and V.
+func Eigh(a *ops.Expr, upper bool, check system.Check) (w, v *ops.Expr) {
 	batch, n := prim.Square(a)
-	aShape, specs := a.Shape(), []formula.Spec{{Type: a.Type().Real(), Shape: shape.Join(batch, n)}}
-	if vectors {
-		specs = append(specs, formula.SpecOf(a))
-	}
-	return formula.NewTuple(&formula.TupleKernel{
+	results := decompose(&formula.TupleKernel{
 		Name: "Eigh", Params: []any{upper, check},
-		Run: formula.On(func(b backend.Spectral, in []backend.Array) ([]backend.Array, error) {
-			results, err := b.Eigh(in[0], upper, vectors, check.On)
-			return results, public(err, check.Call, aShape)
-		}),
-		Rule: func(in, out, g []*ops.Expr) []*ops.Expr {
-			if !vectors {
-				out, g = Eigh(in[0], upper, true, check), []*ops.Expr{g[0], nil}
-			}
-			return []*ops.Expr{eighRule(out[0], out[1], g[0], g[1])}
-		},
-	}, specs, a)
+		Rule: func(_, out, g []*ops.Expr) []*ops.Expr { return []*ops.Expr{eighRule(out[0], out[1], g[0], g[1])} },
+	}, func(b backend.Spectral, a backend.Array, vectors bool) ([]backend.Array, error) {
+		return b.Eigh(a, upper, vectors, check.On)
+	}, a, check, shape.Join(batch, n), a.Shape())
+	return results[0], results[1]
 }
 
 func eighRule(w, v, dw, dv *ops.Expr) *ops.Expr {

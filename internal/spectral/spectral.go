@@ -4,12 +4,36 @@ package spectral
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/internal/shape"
+	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
 )
+
+// decompose returns k's results on a: real values, and vectors. It gives k a Run that finds the vectors only if something reads them.
+func decompose(k *formula.TupleKernel, run func(b backend.Spectral, a backend.Array, vectors bool) ([]backend.Array, error),
+	a *ops.Expr, check system.Check, values []int, vectors ...[]int,
+) []*ops.Expr {
+	aShape, specs := a.Shape(), []formula.Spec{{Type: a.Type().Real(), Shape: values}}
+	for _, s := range vectors {
+		specs = append(specs, formula.Spec{Type: a.Type(), Shape: s})
+	}
+	k.Only = func(needed []bool) func(backend.Backend, []backend.Array) ([]backend.Array, error) {
+		onSome := formula.On(func(b backend.Spectral, in []backend.Array) ([]backend.Array, error) {
+			return run(b, in[0], slices.Contains(needed[1:], true))
+		})
+		return func(b backend.Backend, in []backend.Array) ([]backend.Array, error) {
+			results, err := onSome(b, in)
+			return append(results, make([]backend.Array, len(specs)-len(results))...), public(err, check.Call, aShape)
+		}
+	}
+	k.Run = k.Only([]bool{true, true})
+	return formula.NewTuple(k, specs, a)
+}
 
 // public gives a back end's failed member, of a matrix of shape s, its public form.
 // It passes any other error through.

@@ -9,27 +9,19 @@ import (
 	"github.com/backsolve/backsolve/ops"
 )
 
-// SVD returns s and, with vectors, U and Vᴴ. For values alone, the rule finds the vectors when it needs them.
-func SVD(a *ops.Expr, vectors bool, check system.Check) []*ops.Expr {
+// SVD returns U, s and Vᴴ.
+func SVD(a *ops.Expr, check system.Check) (u, s, vh *ops.Expr) {
 	batch, m, n := prim.Matrices(a)
-	t, k := a.Type(), min(m, n)
-	aShape, specs := a.Shape(), []formula.Spec{{Type: t.Real(), Shape: shape.Join(batch, k)}}
-	if vectors {
-		specs = append(specs, formula.Spec{Type: t, Shape: shape.Join(batch, m, k)}, formula.Spec{Type: t, Shape: shape.Join(batch, k, n)})
-	}
-	return formula.NewTuple(&formula.TupleKernel{
+	k := min(m, n)
+	results := decompose(&formula.TupleKernel{
 		Name: "SVD", Params: check,
-		Run: formula.On(func(b backend.Spectral, in []backend.Array) ([]backend.Array, error) {
-			results, err := b.SVD(in[0], vectors, check.On)
-			return results, public(err, check.Call, aShape)
-		}),
-		Rule: func(in, out, g []*ops.Expr) []*ops.Expr {
-			if !vectors {
-				out, g = SVD(in[0], true, check), []*ops.Expr{g[0], nil, nil}
-			}
+		Rule: func(_, out, g []*ops.Expr) []*ops.Expr {
 			return []*ops.Expr{svdRule(out[0], out[1], out[2], g[0], g[1], g[2])}
 		},
-	}, specs, a)
+	}, func(b backend.Spectral, a backend.Array, vectors bool) ([]backend.Array, error) {
+		return b.SVD(a, vectors, check.On)
+	}, a, check, shape.Join(batch, k), shape.Join(batch, m, k), shape.Join(batch, k, n))
+	return results[1], results[0], results[2]
 }
 
 // svdRule deals with the phases of complex vectors. Where uⱼ and vⱼ turn together, only the rule for phases
@@ -104,6 +96,6 @@ func side(u, du, f, s, inverses *ops.Expr) (inner, outer *ops.Expr) {
 
 // Singular returns the SVD of a as constants, for a function that has a rule of its own.
 func Singular(a *ops.Expr, check system.Check) (u, s, v *ops.Expr) {
-	results := SVD(ops.StopGradient(a), true, check)
-	return results[1], results[0], ops.ConjTranspose(results[2])
+	u, s, vh := SVD(ops.StopGradient(a), check)
+	return u, s, ops.ConjTranspose(vh)
 }

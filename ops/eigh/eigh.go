@@ -21,14 +21,14 @@ func parse(call string, options []ops.Option) (upper bool, check system.Check) {
 // Factor is backsolve.Eigh.
 func Factor(a *ops.Expr, options ...ops.Option) (w, v *ops.Expr) {
 	upper, check := parse("Eigh", options)
-	results := spectral.Eigh(a, upper, true, check)
-	return results[0], results[1]
+	return spectral.Eigh(a, upper, check)
 }
 
 // Values is backsolve.Eigvalsh.
 func Values(a *ops.Expr, options ...ops.Option) *ops.Expr {
 	upper, check := parse("Eigvalsh", options)
-	return spectral.Eigh(a, upper, false, check)[0]
+	w, _ := spectral.Eigh(a, upper, check)
+	return w
 }
 
 // Sqrt is backsolve.HermitianSqrt.
@@ -63,8 +63,8 @@ type factored struct{ a, w, v *ops.Expr }
 // factor takes eigenvalues within rounding of 0 for 0, and refuses a matrix that has a lesser one.
 func factor(call string, a *ops.Expr, options []ops.Option, allowZero bool) factored {
 	upper, check := parse(call, options)
-	results := spectral.Eigh(ops.StopGradient(a), upper, true, check)
-	w, zero, one := results[0], spectral.Number(results[0], 0), spectral.Number(results[0], 1)
+	w, v := spectral.Eigh(ops.StopGradient(a), upper, check)
+	zero, one := spectral.Number(w, 0), spectral.Number(w, 1)
 	noise := spectral.Roundoffs(w, 4+4*math.Sqrt(float64(w.Dim(-1))))
 	w = ops.Where(ops.Less(noise, ops.Abs(w)), w, zero)
 	refused := ops.Less(w, zero)
@@ -72,7 +72,7 @@ func factor(call string, a *ops.Expr, options []ops.Option, allowZero bool) fact
 		refused = ops.Sub(one, ops.Less(zero, w))
 	}
 	allowed := ops.Less(ops.SumTo(refused, noise.Shape()), one)
-	return factored{a, ops.Mul(w, demand(spectral.Column(allowed), check).As(noise.Shape()...)), results[1]}
+	return factored{a, ops.Mul(w, demand(spectral.Column(allowed), check).As(noise.Shape()...)), v}
 }
 
 // demand returns 1 where a stack of 1×1 matrices is 1. Where it is 0, it fails as a matrix that is not positive

@@ -17,13 +17,13 @@ import (
 func checked(call string) system.Check { return system.Parse(call, nil).Check }
 
 // Factor is backsolve.SVD.
-func Factor(a *ops.Expr) (u, s, vh *ops.Expr) {
-	results := spectral.SVD(a, true, checked("SVD"))
-	return results[1], results[0], results[2]
-}
+func Factor(a *ops.Expr) (u, s, vh *ops.Expr) { return spectral.SVD(a, checked("SVD")) }
 
 // Values is backsolve.SVDVals.
-func Values(a *ops.Expr) *ops.Expr { return spectral.SVD(a, false, checked("SVDVals"))[0] }
+func Values(a *ops.Expr) *ops.Expr {
+	_, s, _ := spectral.SVD(a, checked("SVDVals"))
+	return s
+}
 
 // Pinv is backsolve.Pinv.
 func Pinv(a *ops.Expr, rtol float64) *ops.Expr {

@@ -41,7 +41,9 @@ func box(length float64, place func(r3.Vec) r3.Vec) (coordinates []float64) {
 
 func scatteredBoxes() (coordinates []float64) {
 	random := rand.New(rand.NewPCG(1, 2))
-	draw := func() r3.Vec { return r3.Vec{X: random.NormFloat64(), Y: random.NormFloat64(), Z: random.NormFloat64()} }
+	draw := func() r3.Vec {
+		return r3.Vec{X: random.NormFloat64(), Y: random.NormFloat64(), Z: random.NormFloat64()}
+	}
 	for i := range sets {
 		turn, shift := r3.NewRotation(6*random.Float64(), draw()), draw()
 		coordinates = append(coordinates, box(1+2*float64(i)/(sets-1), func(p r3.Vec) r3.Vec { return r3.Add(turn.Rotate(p), shift) })...)
