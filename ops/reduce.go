@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/prim"
 )
 
@@ -25,19 +24,19 @@ func Min(x *Expr, axes ...int) *Expr { return Neg(Max(Neg(x), axes...)) }
 // It does not overflow. Where every element is −Inf, so is the result, and the gradient is 0.
 func LogSumExp(x *Expr, axes ...int) *Expr {
 	kept, left := prim.Reduced(x, axes)
-	return prim.Normalize(x, kept, backend.LogSumExp).As(left...)
+	return prim.LogSumExp(x, kept).As(left...)
 }
 
 // Softmax returns eˣ/Σ eˣ along an axis of a real x. An element of −Inf gets the weight 0.
 func Softmax(x *Expr, axis int) *Expr {
 	kept, _ := prim.Reduced(x, []int{axis})
-	return prim.Normalize(x, kept, backend.Softmax)
+	return prim.Softmax(x, kept)
 }
 
 // LogSoftmax returns the logarithm of [Softmax], which it finds even where that underflows.
 func LogSoftmax(x *Expr, axis int) *Expr {
 	kept, _ := prim.Reduced(x, []int{axis})
-	return prim.Normalize(x, kept, backend.LogSoftmax)
+	return prim.LogSoftmax(x, kept)
 }
 
 // Distances returns the square roots of [SquaredDistances]. Where one is 0, its derivatives are 0.

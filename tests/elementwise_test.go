@@ -153,9 +153,11 @@ func TestLongSoftmaxRows(t *testing.T) {
 			g := newGraph(dt)
 			in := g.input(x)
 			out := G.Nodes{must(bs.Softmax(in, 1)), must(bs.LogSoftmax(in, 1)), must(bs.LogSumExp(in, 1))}
+			slopes := gradOfSum(out[2], in)
 			g.run(t, tg.option())
 			got, sums := values(t, out), peaks.Plus(logTotals).Data
 			within(t, "Softmax", dt, got[0], vector(logs.Data[:2*n]...).Apply(cmplx.Exp), 64)                    // x − peak is rounded, and up to 48.
+			within(t, "the gradient of LogSumExp", dt, read(t, slopes.Value()), vector(logs.Data[:2*n]...).Apply(cmplx.Exp), 64)
 			within(t, "LogSoftmax", dt, got[1].Minus(vector(1)), vector(logs.Data[:2*n]...).Minus(vector(1)), 4) // Near 0 the error is absolute.
 			within(t, "LogSumExp", dt, got[2], vector(sums[0], sums[1], -infinity, infinity, ref.NaN), 4)
 			within(t, "the Softmax of a row with NaN", dt, vector(got[0].Row(4)...), filled(ref.NaN, n), 0)

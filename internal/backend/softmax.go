@@ -8,7 +8,7 @@ type SoftmaxPart uint8
 const (
 	Softmax    SoftmaxPart = iota // eˣ/s
 	LogSoftmax                    // x − log s
-	LogSumExp                     // log s
+	LogSumExp                     // log s, and as a second result what its last rounding lost
 )
 
 func (p SoftmaxPart) String() string { return [...]string{"Softmax", "LogSoftmax", "LogSumExp"}[p] }
@@ -16,5 +16,5 @@ func (p SoftmaxPart) String() string { return [...]string{"Softmax", "LogSoftmax
 // A RowNormalizer has a faster way to a SoftmaxPart than three calls of Map.
 type RowNormalizer interface {
 	// NormalizeRows returns a part for each row of a real matrix.
-	NormalizeRows(x Array, part SoftmaxPart) (Array, error)
+	NormalizeRows(x Array, part SoftmaxPart) ([]Array, error)
 }

@@ -15,18 +15,20 @@ import (
 const pieceBytes = 8192
 
 // NormalizeRows implements backend.RowNormalizer.
-func (b *Backend) NormalizeRows(x backend.Array, part backend.SoftmaxPart) (backend.Array, error) {
-	s := x.Shape
+func (b *Backend) NormalizeRows(x backend.Array, part backend.SoftmaxPart) (results []backend.Array, err error) {
+	results, s := make([]backend.Array, 1, 2), x.Shape
 	if part == backend.LogSumExp {
-		s = s[:1]
+		results, s = results[:2], s[:1]
 	}
-	out, err := alloc(x.Type, s)
-	if err == nil {
-		[...]func(kernel.Set, backend.Array, backend.Array, backend.SoftmaxPart){
-			normalizeRows[float32], normalizeRows[float64],
-		}[x.Type](b.set, out, x, part)
+	for i := range results {
+		if results[i], err = alloc(x.Type, s); err != nil {
+			return nil, err
+		}
 	}
-	return out, err
+	[...]func(kernel.Set, []backend.Array, backend.Array, backend.SoftmaxPart){
+		normalizeRows[float32], normalizeRows[float64],
+	}[x.Type](b.set, results, x, part)
+	return results, nil
 }
 
 // A normalizer holds one thread's scratch, each slice as long as a piece.
@@ -37,8 +39,9 @@ type normalizer[T float32 | float64] struct {
 	levels, totals  []T // for each row
 }
 
-func normalizeRows[T float32 | float64](set kernel.Set, result, matrix backend.Array, part backend.SoftmaxPart) {
-	out, x, rows, n := backend.Slice[T](result), backend.Slice[T](matrix), matrix.Shape[0], matrix.Shape[1]
+func normalizeRows[T float32 | float64](set kernel.Set, results []backend.Array, matrix backend.Array, part backend.SoftmaxPart) {
+	out, x, rows, n := backend.Slice[T](results[0]), backend.Slice[T](matrix), matrix.Shape[0], matrix.Shape[1]
+	lost := backend.Slice[T](results[len(results)-1])
 	piece := min(pieceBytes/matrix.Type.Size(), len(x))
 	each := func(pieces int, task func(w *normalizer[T], i int)) {
 		parallel.For(pieces, piece, func(lo, hi int) {
@@ -51,10 +54,17 @@ func normalizeRows[T float32 | float64](set kernel.Set, result, matrix backend.A
 		})
 	}
 	if n <= piece {
-		group, width := piece/n, len(out)/rows
+		group := piece / n
 		each(ceilDiv(rows, group), func(w *normalizer[T], i int) {
 			lo, hi := i*group, min((i+1)*group, rows)
-			w.whole(out[lo*width:hi*width], x[lo*n:hi*n], x[min(hi*n, len(x)-1):], hi-lo)
+			in, next := x[lo*n:hi*n], x[min(hi*n, len(x)-1):]
+			w.Greatest(w.levels[:hi-lo], in)
+			if part == backend.LogSumExp {
+				w.weigh(w.weights[:len(in)], in, next, hi-lo)
+				w.logSums(out[lo:hi], lost[lo:hi])
+			} else {
+				w.whole(out[lo*n:hi*n], in, next, hi-lo)
+			}
 		})
 		return
 	}
@@ -77,7 +87,9 @@ func normalizeRows[T float32 | float64](set kernel.Set, result, matrix backend.A
 	for i := range ofRows {
 		ofRows[i] = joined(sums[i*pieces:][:pieces])
 		if part == backend.LogSumExp {
-			out[i] = T(level(ofRows[i].peak) + scalar.Log(ofRows[i].total))
+			base, log := level(ofRows[i].peak), scalar.Log(ofRows[i].total)
+			out[i] = T(base + log)
+			lost[i] = T(log - (float64(out[i]) - base))
 		}
 	}
 	if part != backend.LogSumExp {
@@ -129,20 +141,23 @@ func (w *normalizer[T]) weigh(weights, x, next []T, rows int) {
 	w.Sum(w.totals[:rows], weights)
 }
 
-// whole normalizes some whole rows.
+// logSums adds the logarithms of the rows' totals to their levels, and finds what that lost.
+func (w *normalizer[T]) logSums(out, lost []T) {
+	logs, added := w.weights[:len(out)], w.spread[:len(out)]
+	w.Fn[backend.Log](logs, w.totals, nil, nil)
+	w.Fn[backend.Add](out, w.levels, logs, nil)
+	w.Fn[backend.Sub](added, out, w.levels, nil)
+	w.Fn[backend.Sub](lost, logs, added, nil)
+}
+
+// whole finds the softmax, or its logarithm, of some whole rows whose peaks are in w.levels.
 func (w *normalizer[T]) whole(out, x, next []T, rows int) {
-	w.Greatest(w.levels[:rows], x)
 	if w.part == backend.Softmax {
 		w.weigh(out, x, next, rows)
 		w.byRow(backend.Div, out, out, w.totals[:rows])
 		return
 	}
 	w.weigh(w.weights[:len(x)], x, next, rows)
-	if w.part == backend.LogSumExp {
-		w.Fn[backend.Log](out, w.totals, nil, nil)
-		w.Fn[backend.Add](out, out, w.levels, nil)
-		return
-	}
 	w.Fn[backend.Sub](w.weights[:len(x)], x, w.spread, nil)
 	w.Fn[backend.Log](w.levels[:rows], w.totals, nil, nil)
 	w.byRow(backend.Sub, out, w.weights[:len(x)], w.levels[:rows])
