@@ -40,7 +40,9 @@ func TestCUDAMachineWaitsOnce(t *testing.T) {
 		for _, spoilt := range []int{0, 1, 2, -1} {
 			for i, a := range good {
 				last := len(a.Members()) - 1
-				a = a.Edit(func(member, _, j int, x complex128) complex128 { return when(i == spoilt && member == last && j == n-2, 0, x) })
+				a = a.Edit(func(member, _, j int, x complex128) complex128 {
+					return when(i == spoilt && member == last && j == n-2, 0, x)
+				})
 				must(0, G.Let(in[i], valueOf(a, f64)))
 			}
 			wantErr, before := onCPU.RunAll(), gpu.Stats().Waits

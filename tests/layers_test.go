@@ -69,7 +69,7 @@ var layers = map[string]builtinCase{
 	"Sparsemax at rank 3": reducing(G.Sparsemax, nil, 2, 3, 3), "Sparsemax along 1": reducing(G.Sparsemax, dims(1), 3, 3),
 
 	"BatchNorm": on2(batchNorm, dims(4, 2), dims(4, 2)), "BatchNorm of images": on2(batchNorm, dims(2, 2, 1, 3), dims(2, 2, 1, 3)),
-	"GroupNorm": groupNorm(2, 2, 6), "GroupNorm of images": groupNorm(2, 1, 4, 2, 3),
+	"GroupNorm": groupNorm(3, 2, 9), "GroupNorm of images": groupNorm(2, 1, 4, 2, 3),
 	"Dropout of none": on1(func(x *G.Node) (*G.Node, error) { return G.Dropout(x, 0) }, 3),
 
 	"LeakyRelu":  on2(func(x, y *G.Node) (*G.Node, error) { return G.LeakyRelu(must(G.Sub(x, y)), .1) }, dims(6), dims(6)),

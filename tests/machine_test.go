@@ -188,8 +188,8 @@ func TestInputRefusals(t *testing.T) {
 		shape []int
 	}{
 		"need a graph and a name":             {"", nil},
-		"an input named x1232789 already":       {"x1232789", nil},
-		"same hash as the node x1232789":        {"x1429192", nil},
+		"an input named x1232789 already":     {"x1232789", nil},
+		"same hash as the node x1232789":      {"x1429192", nil},
 		"has 3 elements, but the slice has 2": {"y", dims(3)},
 		"negative length":                     {"y", dims(-1, -2)},
 	} {

@@ -6,8 +6,8 @@ type Binding interface {
 	NewBinder() Binder
 }
 
-// Each method of a Binder is the Backend's of the same name, but returns a function that computes
-// into out whenever it is called. It returns nil if the Backend's method would be as fast.
+// A Binder has methods like the Backend's of the same names, but each returns a function that computes
+// into out whenever it is called, or nil if the Backend's method would be as fast.
 type Binder interface {
 	Map(out Array, p *Program, operands ...Array) func() error
 	Product(out Array, p Product, factors ...Array) func() error

@@ -47,7 +47,7 @@ type Step struct {
 }
 
 // Only returns operands with nil in place of those that are not differentiable.
-func Only(operands []expr, differentiable func(i int) bool) []expr {
+func Only(operands []*formula.Expr, differentiable func(i int) bool) []*formula.Expr {
 	operands = slices.Clone(operands)
 	for i := range operands {
 		if !differentiable(i) {

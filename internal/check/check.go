@@ -1,3 +1,4 @@
+// Package check compares gradients with central differences.
 package check
 
 import (
