@@ -44,12 +44,17 @@ func (e bySize[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (backe
 	band, batch := backend.BandOf(strips), backend.CommonBatch(arrays...)
 	s := shape.Join(batch, band.Order, band.FactorWidth())
 	if !e.fills(s) || max(band.Order*band.FactorWidth(), elements(arrays[0])) > laneBandElements {
-		return e.blocked.BandLU(strips, arrays)
+		return e.separateBandLU(strips, arrays, e.factorDiagonals)
 	}
 	if err := fits(arrays[0].Type, s); err != nil {
 		return backend.Array{}, err
 	}
 	return backend.Array{Type: arrays[0].Type, Shape: s, Handle: e.lanes.BandLU(strips, arrays, batch)}, nil
+}
+
+func (e bySize[T]) factorDiagonals(f *bandLU[T], sub, diag, super []T) (bad int) {
+	lanes.FactorLoneTridiagonal(e.lanes, f.data, f.pivots, sub, diag, super)
+	return f.matrix().badPivot(f.Order)
 }
 
 func (e bySize[T]) BandSolve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
@@ -101,6 +106,13 @@ func (b *bandLUBatch[T]) member(i int) bandLU[T] {
 }
 
 func (e *blocked[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (backend.Array, error) {
+	return e.separateBandLU(strips, arrays, (*bandLU[T]).factorDiagonals)
+}
+
+// separateBandLU factors each member by itself. It has a function for a real matrix that comes as three diagonals.
+func (e *blocked[T]) separateBandLU(
+	strips []backend.Strip, arrays []backend.Array, factorDiagonals func(f *bandLU[T], sub, diag, super []T) (bad int),
+) (backend.Array, error) {
 	band, batch := backend.BandOf(strips), backend.CommonBatch(arrays...)
 	t, s := arrays[0].Type, shape.Join(batch, band.Order, band.FactorWidth())
 	if err := fits(t, s); err != nil {
@@ -111,7 +123,7 @@ func (e *blocked[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (bac
 	eachMember(shape.Size(batch), band.Order*(10+band.Below*band.Reach()/2), func(i, _ int) {
 		f := factors.member(i)
 		if byDiagonals {
-			factors.bad[i] = f.factorDiagonals(members(0, i), members(1, i), members(2, i))
+			factors.bad[i] = factorDiagonals(&f, members(0, i), members(1, i), members(2, i))
 			return
 		}
 		clear(f.data)

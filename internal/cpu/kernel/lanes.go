@@ -83,6 +83,15 @@ type Lanes struct {
 	// Fill sets the vectors yⱼ to Re.
 	Fill func(*LaneArgs)
 
+	// FactorTridiagonal eliminates a real tridiagonal matrix of order Width > 1, with partial pivoting. M is its
+	// diagonal, X the one under it, and the one over it is Across bytes from X. Each step of Y gets four adjacent cells:
+	// the multiplier to the left of the diagonal, and U's three. D gets a byte for each lane, 1 after an exchange.
+	FactorTridiagonal func(*LaneArgs)
+	// FactorLoneTridiagonal does that for one matrix, whose cells are numbers. D gets int32s.
+	FactorLoneTridiagonal func(*LaneArgs)
+	// These two solve for the vector Y in place, given those factors at M and their exchanges at D.
+	SolveTridiagonal, SolveTridiagonalTransposed func(*LaneArgs)
+
 	// These four solve op(A)·x = b for a triangular A and a vector b, straight from the members.
 	LowerVector, UpperVector, LowerTransposedVector, UpperTransposedVector func(*VectorArgs)
 

@@ -54,6 +54,14 @@ func lanesExchangeAVX2F32(args *LaneArgs)
 
 func lanesFillAVX2F32(args *LaneArgs)
 
+func lanesFactorTridiagonalAVX2F32(args *LaneArgs)
+
+func lanesFactorLoneTridiagonalAVX2F32(args *LaneArgs)
+
+func lanesSolveTridiagonalAVX2F32(args *LaneArgs)
+
+func lanesSolveTridiagonalTransposedAVX2F32(args *LaneArgs)
+
 func lanesStreamAVX2F32(args *LaneArgs)
 
 func lanesFenceAVX2F32(args *LaneArgs)
@@ -157,6 +165,14 @@ func lanesOrderAVX2F64(args *LaneArgs)
 func lanesExchangeAVX2F64(args *LaneArgs)
 
 func lanesFillAVX2F64(args *LaneArgs)
+
+func lanesFactorTridiagonalAVX2F64(args *LaneArgs)
+
+func lanesFactorLoneTridiagonalAVX2F64(args *LaneArgs)
+
+func lanesSolveTridiagonalAVX2F64(args *LaneArgs)
+
+func lanesSolveTridiagonalTransposedAVX2F64(args *LaneArgs)
 
 func lanesStreamAVX2F64(args *LaneArgs)
 
@@ -262,6 +278,12 @@ func lanesExchangeAVX512F32(args *LaneArgs)
 
 func lanesFillAVX512F32(args *LaneArgs)
 
+func lanesFactorTridiagonalAVX512F32(args *LaneArgs)
+
+func lanesSolveTridiagonalAVX512F32(args *LaneArgs)
+
+func lanesSolveTridiagonalTransposedAVX512F32(args *LaneArgs)
+
 func lanesCopyAVX512F32Complex(args *LaneArgs)
 
 func lanesDotAVX512F32Complex(args *LaneArgs)
@@ -341,6 +363,12 @@ func lanesOrderAVX512F64(args *LaneArgs)
 func lanesExchangeAVX512F64(args *LaneArgs)
 
 func lanesFillAVX512F64(args *LaneArgs)
+
+func lanesFactorTridiagonalAVX512F64(args *LaneArgs)
+
+func lanesSolveTridiagonalAVX512F64(args *LaneArgs)
+
+func lanesSolveTridiagonalTransposedAVX512F64(args *LaneArgs)
 
 func lanesCopyAVX512F64Complex(args *LaneArgs)
 

@@ -3889,6 +3889,366 @@ loop216:
 	VZEROUPPER
 	RET
 
+// func lanesFactorTridiagonalAVX2F32(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesFactorTridiagonalAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         LaneArgs_Across+0(AX), R8
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits1_32<>+0(SB), Y2
+	MOVQ         LaneArgs_Blocks+0(AX), R9
+
+loop217:
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    DI, R13
+	VMOVUPS (R12), Y3
+	VMOVUPS (R11)(R8*1), Y4
+	VMOVUPS Y1, (R10)
+	MOVQ    LaneArgs_Width+0(AX), R14
+	DECQ    R14
+	DECQ    R14
+	TESTQ   R14, R14
+	JLE     skip218
+
+loop219:
+	VMOVUPS      (R11), Y5
+	ADDQ         LaneArgs_M+8(AX), R12
+	VMOVUPS      (R12), Y6
+	ADDQ         LaneArgs_X+8(AX), R11
+	VMOVUPS      (R11)(R8*1), Y7
+	VANDNPS      Y5, Y0, Y8
+	VANDNPS      Y3, Y0, Y9
+	VPCMPGTD     Y9, Y8, Y8
+	VBLENDVPS    Y8, Y5, Y3, Y9
+	VBLENDVPS    Y8, Y6, Y4, Y10
+	VBLENDVPS    Y8, Y7, Y1, Y11
+	VBLENDVPS    Y8, Y3, Y5, Y3
+	VDIVPS       Y9, Y3, Y5
+	VBLENDVPS    Y8, Y4, Y6, Y3
+	VFNMADD231PS Y10, Y5, Y3
+	VBLENDVPS    Y8, Y1, Y7, Y4
+	VFNMADD231PS Y11, Y5, Y4
+	VMOVUPS      Y9, 32(R10)
+	VMOVUPS      Y10, 64(R10)
+	VMOVUPS      Y11, 96(R10)
+	VBLENDVPS    Y8, Y2, Y1, Y6
+	VEXTRACTI128 $0x01, Y6, X7
+	VPACKUSDW    X7, X6, X7
+	VPACKUSWB    X7, X7, X7
+	VMOVSD       X7, (R13)
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R13
+	VMOVUPS      Y5, (R10)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R14
+	JNZ          loop219
+
+skip218:
+	VMOVUPS      (R11), Y5
+	ADDQ         LaneArgs_M+8(AX), R12
+	VMOVUPS      (R12), Y6
+	ADDQ         LaneArgs_X+8(AX), R11
+	VANDNPS      Y5, Y0, Y7
+	VANDNPS      Y3, Y0, Y8
+	VPCMPGTD     Y8, Y7, Y7
+	VBLENDVPS    Y7, Y5, Y3, Y8
+	VBLENDVPS    Y7, Y6, Y4, Y9
+	VBLENDVPS    Y7, Y1, Y1, Y10
+	VBLENDVPS    Y7, Y3, Y5, Y3
+	VDIVPS       Y8, Y3, Y5
+	VBLENDVPS    Y7, Y4, Y6, Y3
+	VFNMADD231PS Y9, Y5, Y3
+	VBLENDVPS    Y7, Y1, Y1, Y4
+	VFNMADD231PS Y10, Y5, Y4
+	VMOVUPS      Y8, 32(R10)
+	VMOVUPS      Y9, 64(R10)
+	VMOVUPS      Y10, 96(R10)
+	VBLENDVPS    Y7, Y2, Y1, Y4
+	VEXTRACTI128 $0x01, Y4, X6
+	VPACKUSDW    X6, X4, X6
+	VPACKUSWB    X6, X6, X6
+	VMOVSD       X6, (R13)
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R13
+	VMOVUPS      Y5, (R10)
+	VMOVUPS      Y3, 32(R10)
+	VMOVUPS      Y1, 64(R10)
+	VMOVUPS      Y1, 96(R10)
+	VEXTRACTI128 $0x01, Y1, X3
+	VPACKUSDW    X3, X1, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVSD       X3, (R13)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_M+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R9
+	JNZ          loop217
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesFactorLoneTridiagonalAVX2F32(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesFactorLoneTridiagonalAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         LaneArgs_Across+0(AX), R8
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS bits1_32<>+0(SB), Y2
+	MOVQ         LaneArgs_Blocks+0(AX), R9
+
+loop220:
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	MOVQ         SI, R12
+	MOVQ         DI, R13
+	VBROADCASTSS (R12), Y3
+	VBROADCASTSS (R11)(R8*1), Y4
+	VMOVSS       X1, (R10)
+	MOVQ         LaneArgs_Width+0(AX), R14
+	DECQ         R14
+	DECQ         R14
+	TESTQ        R14, R14
+	JLE          skip221
+
+loop222:
+	VBROADCASTSS (R11), Y5
+	ADDQ         LaneArgs_M+8(AX), R12
+	VBROADCASTSS (R12), Y6
+	ADDQ         LaneArgs_X+8(AX), R11
+	VBROADCASTSS (R11)(R8*1), Y7
+	VANDNPS      Y5, Y0, Y8
+	VANDNPS      Y3, Y0, Y9
+	VPCMPGTD     Y9, Y8, Y8
+	VBLENDVPS    Y8, Y5, Y3, Y9
+	VBLENDVPS    Y8, Y6, Y4, Y10
+	VBLENDVPS    Y8, Y7, Y1, Y11
+	VBLENDVPS    Y8, Y3, Y5, Y3
+	VDIVPS       Y9, Y3, Y5
+	VBLENDVPS    Y8, Y4, Y6, Y3
+	VFNMADD231PS Y10, Y5, Y3
+	VBLENDVPS    Y8, Y1, Y7, Y4
+	VFNMADD231PS Y11, Y5, Y4
+	VMOVSS       X9, 4(R10)
+	VMOVSS       X10, 8(R10)
+	VMOVSS       X11, 12(R10)
+	VBLENDVPS    Y8, Y2, Y1, Y6
+	VMOVSS       X6, (R13)
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R13
+	VMOVSS       X5, (R10)
+	DECQ         R14
+	JNZ          loop222
+
+skip221:
+	VBROADCASTSS (R11), Y5
+	ADDQ         LaneArgs_M+8(AX), R12
+	VBROADCASTSS (R12), Y6
+	ADDQ         LaneArgs_X+8(AX), R11
+	VANDNPS      Y5, Y0, Y7
+	VANDNPS      Y3, Y0, Y8
+	VPCMPGTD     Y8, Y7, Y7
+	VBLENDVPS    Y7, Y5, Y3, Y8
+	VBLENDVPS    Y7, Y6, Y4, Y9
+	VBLENDVPS    Y7, Y1, Y1, Y10
+	VBLENDVPS    Y7, Y3, Y5, Y3
+	VDIVPS       Y8, Y3, Y5
+	VBLENDVPS    Y7, Y4, Y6, Y3
+	VFNMADD231PS Y9, Y5, Y3
+	VBLENDVPS    Y7, Y1, Y1, Y4
+	VFNMADD231PS Y10, Y5, Y4
+	VMOVSS       X8, 4(R10)
+	VMOVSS       X9, 8(R10)
+	VMOVSS       X10, 12(R10)
+	VBLENDVPS    Y7, Y2, Y1, Y4
+	VMOVSS       X4, (R13)
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R13
+	VMOVSS       X5, (R10)
+	VMOVSS       X3, 4(R10)
+	VMOVSS       X1, 8(R10)
+	VMOVSS       X1, 12(R10)
+	VMOVSS       X1, (R13)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_M+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R9
+	JNZ          loop220
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSolveTridiagonalAVX2F32(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesSolveTridiagonalAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_M+0(AX), BX
+	MOVQ LaneArgs_D+0(AX), SI
+	MOVQ LaneArgs_Blocks+0(AX), DI
+
+loop223:
+	MOVQ    SI, R8
+	VXORPS  Y0, Y0, Y0
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	VMOVUPS (R9), Y1
+	MOVQ    LaneArgs_Width+0(AX), R11
+	DECQ    R11
+
+loop224:
+	MOVQ         R9, R12
+	VPMOVZXBD    (R8), Y2
+	VPCMPGTD     Y0, Y2, Y2
+	ADDQ         LaneArgs_Y+8(AX), R9
+	VMOVUPS      (R9), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y4
+	VMOVUPS      Y4, (R12)
+	VBLENDVPS    Y2, Y1, Y3, Y3
+	ADDQ         LaneArgs_M+8(AX), R10
+	VFNMADD231PS (R10), Y4, Y3
+	VMOVUPS      Y3, Y1
+	ADDQ         LaneArgs_D+8(AX), R8
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R11
+	JNZ          loop224
+	VMOVUPS      Y1, (R9)
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Width+0(AX), R8
+
+loop225:
+	VMOVUPS      (R9), Y2
+	VFNMADD231PS 96(R10), Y1, Y2
+	VFNMADD231PS 64(R10), Y0, Y2
+	VMOVUPS      Y0, Y1
+	VDIVPS       32(R10), Y2, Y0
+	VMOVUPS      Y0, (R9)
+	SUBQ         LaneArgs_Y+8(AX), R9
+	SUBQ         LaneArgs_M+8(AX), R10
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R8
+	JNZ          loop225
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         DI
+	JNZ          loop223
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSolveTridiagonalTransposedAVX2F32(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesSolveTridiagonalTransposedAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_M+0(AX), BX
+	MOVQ LaneArgs_D+0(AX), SI
+	MOVQ LaneArgs_Blocks+0(AX), DI
+
+loop226:
+	MOVQ   SI, R8
+	VXORPS Y0, Y0, Y0
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   LaneArgs_Width+0(AX), R11
+
+loop227:
+	VADDPS       (R9), Y2, Y1
+	VDIVPS       32(R10), Y1, Y1
+	VMOVUPS      Y1, (R9)
+	VMOVUPS      Y3, Y2
+	VFNMADD231PS 64(R10), Y1, Y2
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PS 96(R10), Y1, Y3
+	ADDQ         LaneArgs_Y+8(AX), R9
+	ADDQ         LaneArgs_M+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R8
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R11
+	JNZ          loop227
+	SUBQ         LaneArgs_Y+8(AX), R9
+	SUBQ         LaneArgs_D+8(AX), R8
+	MOVQ         LaneArgs_Width+0(AX), R11
+	DECQ         R11
+
+loop228:
+	MOVQ         R9, R12
+	SUBQ         LaneArgs_Y+8(AX), R9
+	SUBQ         LaneArgs_M+8(AX), R10
+	SUBQ         LaneArgs_D+8(AX), R8
+	VMOVUPS      (R9), Y2
+	VPMOVZXBD    (R8), Y3
+	VPCMPGTD     Y0, Y3, Y3
+	VFNMADD231PS (R10), Y1, Y2
+	VBLENDVPS    Y3, Y2, Y1, Y4
+	VMOVUPS      Y4, (R12)
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R11
+	JNZ          loop228
+	VMOVUPS      Y1, (R9)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         DI
+	JNZ          loop226
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
 // func lanesStreamAVX2F32(args *LaneArgs)
 // Requires: AVX
 TEXT ·lanesStreamAVX2F32(SB), NOSPLIT, $0-8
@@ -3898,7 +4258,7 @@ TEXT ·lanesStreamAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_X+0(AX), BX
 	MOVQ LaneArgs_Width+0(AX), SI
 
-loop217:
+loop229:
 	VMOVUPS  (BX), Y0
 	VMOVNTPS Y0, (DX)
 	VMOVUPS  32(BX), Y0
@@ -3906,7 +4266,7 @@ loop217:
 	ADDQ     $0x40, BX
 	ADDQ     $0x40, DX
 	DECQ     SI
-	JNZ      loop217
+	JNZ      loop229
 	MOVQ     CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3933,14 +4293,14 @@ TEXT ·lanesLowerVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop218:
+loop230:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip219
+	JLT  skip231
 
-chunk220:
+chunk232:
 	IMUL3Q         $+4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -3968,9 +4328,9 @@ chunk220:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip221
+	JLT            skip233
 
-chunk222:
+chunk234:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -4079,9 +4439,9 @@ chunk222:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk222
+	JGE            chunk234
 
-skip221:
+skip233:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -4100,14 +4460,14 @@ skip221:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip223
+	JNE            skip235
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip223:
+skip235:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -4128,13 +4488,13 @@ skip223:
 	VUNPCKHPD      Y7, Y3, Y3
 	VFNMADD231PS   Y4, Y8, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip224
+	JNE            skip236
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip224:
+skip236:
 	LEAQ           (R10)(BX*2), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -4156,14 +4516,14 @@ skip224:
 	VFNMADD231PS   Y4, Y8, Y5
 	VFNMADD231PS   Y2, Y6, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip225
+	JNE            skip237
 	VDIVPS         Y9, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y9, Y9, Y3
 	VCMPPS         $0x08, Y3, Y9, Y3
 	VORPS          Y3, Y0, Y0
 
-skip225:
+skip237:
 	LEAQ           (R10)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -4186,13 +4546,13 @@ skip225:
 	VFNMADD231PS   Y2, Y6, Y1
 	VFNMADD231PS   Y5, Y9, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip226
+	JNE            skip238
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip226:
+skip238:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -4228,16 +4588,16 @@ skip226:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk220
+	JGE          chunk232
 
-skip219:
+skip231:
 	CMPQ 8(SP), $0x00
-	JNE  skip228
-	JMP  done227
+	JNE  skip240
+	JMP  done239
 
-skip228:
+skip240:
 	CMPQ         8(SP), $0x01
-	JNE          skip229
+	JNE          skip241
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -4269,9 +4629,9 @@ skip228:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip230
+	JLT          skip242
 
-chunk231:
+chunk243:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -4302,9 +4662,9 @@ chunk231:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk231
+	JGE            chunk243
 
-skip230:
+skip242:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSS (R10), Y1
 	VBROADCASTSS (R9), Y2
@@ -4327,14 +4687,14 @@ skip230:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip232
+	JNE          skip244
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip232:
+skip244:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+4, (SP), R9
@@ -4360,11 +4720,11 @@ skip232:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, (R9)(SI*1)
 	VMOVSS       X1, (R10)(SI*1)
-	JMP          done227
+	JMP          done239
 
-skip229:
+skip241:
 	CMPQ         8(SP), $0x02
-	JNE          skip233
+	JNE          skip245
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -4396,9 +4756,9 @@ skip229:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip234
+	JLT          skip246
 
-chunk235:
+chunk247:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -4455,9 +4815,9 @@ chunk235:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk235
+	JGE            chunk247
 
-skip234:
+skip246:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R9), Y3
@@ -4480,14 +4840,14 @@ skip234:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip236
+	JNE          skip248
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip236:
+skip248:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD (R9), Y1
@@ -4512,14 +4872,14 @@ skip236:
 	VUNPCKHPD    Y5, Y1, Y1
 	VFNMADD231PS Y4, Y6, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip237
+	JNE          skip249
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip237:
+skip249:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -4546,11 +4906,11 @@ skip237:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(SI*1)
 	VMOVSD       X1, (R10)(SI*1)
-	JMP          done227
+	JMP          done239
 
-skip233:
+skip245:
 	CMPQ         8(SP), $0x03
-	JNE          skip238
+	JNE          skip250
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -4602,9 +4962,9 @@ skip233:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip239
+	JLT          skip251
 
-chunk240:
+chunk252:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -4687,9 +5047,9 @@ chunk240:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk240
+	JGE            chunk252
 
-skip239:
+skip251:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R9), Y3
@@ -4732,14 +5092,14 @@ skip239:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip241
+	JNE          skip253
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip241:
+skip253:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD (R9), Y1
@@ -4784,14 +5144,14 @@ skip241:
 	VUNPCKHPD    Y8, Y1, Y1
 	VFNMADD231PS Y4, Y7, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip242
+	JNE          skip254
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip242:
+skip254:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD (R9), Y1
@@ -4837,14 +5197,14 @@ skip242:
 	VFNMADD231PS Y4, Y7, Y6
 	VFNMADD231PS Y2, Y3, Y6
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip243
+	JNE          skip255
 	VDIVPS       Y9, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y9, Y9, Y1
 	VCMPPS       $0x08, Y1, Y9, Y1
 	VORPS        Y1, Y0, Y0
 
-skip243:
+skip255:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -4894,17 +5254,17 @@ skip243:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 8(R9)(SI*1)
 	VMOVSS       X1, 8(R10)(SI*1)
-	JMP          done227
+	JMP          done239
 
-skip238:
-done227:
+skip250:
+done239:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop218
+	JNZ       loop230
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -4922,14 +5282,14 @@ TEXT ·lanesUpperVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop244:
+loop256:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip245
+	JLT  skip257
 
-chunk246:
+chunk258:
 	IMUL3Q         $-4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -4957,9 +5317,9 @@ chunk246:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip247
+	JLT            skip259
 
-chunk248:
+chunk260:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -5068,9 +5428,9 @@ chunk248:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk248
+	JGE            chunk260
 
-skip247:
+skip259:
 	LEAQ           (R10)(SI*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -5090,13 +5450,13 @@ skip247:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip249
+	JNE            skip261
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip249:
+skip261:
 	LEAQ           (R10)(BX*2), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -5117,14 +5477,14 @@ skip249:
 	VUNPCKHPD      Y7, Y3, Y3
 	VFNMADD231PS   Y1, Y3, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip250
+	JNE            skip262
 	VDIVPS         Y6, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip250:
+skip262:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -5146,13 +5506,13 @@ skip250:
 	VFNMADD231PS   Y5, Y8, Y2
 	VFNMADD231PS   Y1, Y3, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip251
+	JNE            skip263
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip251:
+skip263:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -5174,14 +5534,14 @@ skip251:
 	VFNMADD231PS   Y5, Y9, Y4
 	VFNMADD231PS   Y1, Y3, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip252
+	JNE            skip264
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip252:
+skip264:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -5217,16 +5577,16 @@ skip252:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk246
+	JGE          chunk258
 
-skip245:
+skip257:
 	CMPQ 8(SP), $0x00
-	JNE  skip254
-	JMP  done253
+	JNE  skip266
+	JMP  done265
 
-skip254:
+skip266:
 	CMPQ         8(SP), $0x01
-	JNE          skip255
+	JNE          skip267
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5258,9 +5618,9 @@ skip254:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip256
+	JLT          skip268
 
-chunk257:
+chunk269:
 	LEAQ           (R10)(SI*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -5292,9 +5652,9 @@ chunk257:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk257
+	JGE            chunk269
 
-skip256:
+skip268:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSS 12(R9), Y1
@@ -5318,14 +5678,14 @@ skip256:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip258
+	JNE          skip270
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip258:
+skip270:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-4, (SP), R9
@@ -5351,11 +5711,11 @@ skip258:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done253
+	JMP          done265
 
-skip255:
+skip267:
 	CMPQ         8(SP), $0x02
-	JNE          skip259
+	JNE          skip271
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5387,9 +5747,9 @@ skip255:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip260
+	JLT          skip272
 
-chunk261:
+chunk273:
 	LEAQ           (R10)(BX*2), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -5447,9 +5807,9 @@ chunk261:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk261
+	JGE            chunk273
 
-skip260:
+skip272:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 8(R9), Y1
@@ -5473,14 +5833,14 @@ skip260:
 	VUNPCKLPD    Y5, Y1, Y6
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip262
+	JNE          skip274
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip262:
+skip274:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y1
@@ -5505,14 +5865,14 @@ skip262:
 	VUNPCKHPD    Y5, Y1, Y1
 	VFNMADD231PS Y2, Y3, Y4
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip263
+	JNE          skip275
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip263:
+skip275:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -5539,11 +5899,11 @@ skip263:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 8(R9)(SI*1)
 	VMOVSD       X1, 8(R10)(SI*1)
-	JMP          done253
+	JMP          done265
 
-skip259:
+skip271:
 	CMPQ         8(SP), $0x03
-	JNE          skip264
+	JNE          skip276
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5595,9 +5955,9 @@ skip259:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip265
+	JLT          skip277
 
-chunk266:
+chunk278:
 	LEAQ           (R10)(BX*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -5681,9 +6041,9 @@ chunk266:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk266
+	JGE            chunk278
 
-skip265:
+skip277:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 4(R9), Y1
@@ -5727,14 +6087,14 @@ skip265:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip267
+	JNE          skip279
 	VDIVPS       Y7, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip267:
+skip279:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 4(R9), Y1
@@ -5779,14 +6139,14 @@ skip267:
 	VUNPCKHPD    Y7, Y1, Y1
 	VFNMADD231PS Y6, Y8, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip268
+	JNE          skip280
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip268:
+skip280:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 4(R9), Y1
@@ -5832,14 +6192,14 @@ skip268:
 	VFNMADD231PS Y2, Y3, Y4
 	VFNMADD231PS Y6, Y9, Y4
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip269
+	JNE          skip281
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip269:
+skip281:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -5889,17 +6249,17 @@ skip269:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done253
+	JMP          done265
 
-skip264:
-done253:
+skip276:
+done265:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop244
+	JNZ       loop256
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -5917,14 +6277,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop270:
+loop282:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip271
+	JLT  skip283
 
-chunk272:
+chunk284:
 	IMUL3Q         $-4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -5952,9 +6312,9 @@ chunk272:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip273
+	JLT            skip285
 
-chunk274:
+chunk286:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -6067,9 +6427,9 @@ chunk274:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk274
+	JGE            chunk286
 
-skip273:
+skip285:
 	LEAQ           (R11)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -6089,13 +6449,13 @@ skip273:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip275
+	JNE            skip287
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y7
 	VCMPPS         $0x08, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip275:
+skip287:
 	VFNMADD231PS   Y1, Y8, Y4
 	VFNMADD231PS   Y1, Y6, Y2
 	VFNMADD231PS   Y1, Y9, Y5
@@ -6118,14 +6478,14 @@ skip275:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip276
+	JNE            skip288
 	VDIVPS         Y9, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y9, Y9, Y3
 	VCMPPS         $0x08, Y3, Y9, Y3
 	VORPS          Y3, Y0, Y0
 
-skip276:
+skip288:
 	VFNMADD231PS   Y5, Y8, Y4
 	VFNMADD231PS   Y5, Y6, Y2
 	LEAQ           (R11)(BX*1), R9
@@ -6147,13 +6507,13 @@ skip276:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip277
+	JNE            skip289
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip277:
+skip289:
 	VFNMADD231PS   Y2, Y8, Y4
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
@@ -6173,14 +6533,14 @@ skip277:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip278
+	JNE            skip290
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip278:
+skip290:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -6216,16 +6576,16 @@ skip278:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk272
+	JGE          chunk284
 
-skip271:
+skip283:
 	CMPQ 8(SP), $0x00
-	JNE  skip280
-	JMP  done279
+	JNE  skip292
+	JMP  done291
 
-skip280:
+skip292:
 	CMPQ         8(SP), $0x01
-	JNE          skip281
+	JNE          skip293
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6257,9 +6617,9 @@ skip280:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip282
+	JLT          skip294
 
-chunk283:
+chunk295:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSS 12(R11), Y1
 	VBROADCASTSS 12(R13), Y2
@@ -6364,9 +6724,9 @@ chunk283:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk283
+	JGE          chunk295
 
-skip282:
+skip294:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSS 12(R9), Y1
@@ -6390,14 +6750,14 @@ skip282:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip284
+	JNE          skip296
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip284:
+skip296:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-4, (SP), R9
@@ -6423,11 +6783,11 @@ skip284:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done279
+	JMP          done291
 
-skip281:
+skip293:
 	CMPQ         8(SP), $0x02
-	JNE          skip285
+	JNE          skip297
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6459,9 +6819,9 @@ skip281:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip286
+	JLT          skip298
 
-chunk287:
+chunk299:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 8(R11), Y1
 	VBROADCASTSD 8(R13), Y3
@@ -6574,9 +6934,9 @@ chunk287:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk287
+	JGE          chunk299
 
-skip286:
+skip298:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y1
@@ -6600,14 +6960,14 @@ skip286:
 	VUNPCKLPD    Y5, Y1, Y7
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip288
+	JNE          skip300
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip288:
+skip300:
 	VFNMADD231PS Y2, Y6, Y4
 	LEAQ         (R11)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
@@ -6632,14 +6992,14 @@ skip288:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip289
+	JNE          skip301
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip289:
+skip301:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -6666,11 +7026,11 @@ skip289:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 8(R9)(SI*1)
 	VMOVSD       X1, 8(R10)(SI*1)
-	JMP          done279
+	JMP          done291
 
-skip285:
+skip297:
 	CMPQ         8(SP), $0x03
-	JNE          skip290
+	JNE          skip302
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6722,9 +7082,9 @@ skip285:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip291
+	JLT          skip303
 
-chunk292:
+chunk304:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 4(R11), Y1
 	VBROADCASTSD 4(R13), Y3
@@ -6925,9 +7285,9 @@ chunk292:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk292
+	JGE          chunk304
 
-skip291:
+skip303:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 4(R9), Y1
@@ -6971,14 +7331,14 @@ skip291:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip293
+	JNE          skip305
 	VDIVPS       Y9, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y9, Y9, Y1
 	VCMPPS       $0x08, Y1, Y9, Y1
 	VORPS        Y1, Y0, Y0
 
-skip293:
+skip305:
 	VFNMADD231PS Y6, Y7, Y4
 	VFNMADD231PS Y6, Y3, Y2
 	LEAQ         (R11)(BX*2), R9
@@ -7024,14 +7384,14 @@ skip293:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip294
+	JNE          skip306
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip294:
+skip306:
 	VFNMADD231PS Y2, Y7, Y4
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
@@ -7076,14 +7436,14 @@ skip294:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip295
+	JNE          skip307
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip295:
+skip307:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -7133,17 +7493,17 @@ skip295:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done279
+	JMP          done291
 
-skip290:
-done279:
+skip302:
+done291:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop270
+	JNZ       loop282
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -7161,14 +7521,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop296:
+loop308:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip297
+	JLT  skip309
 
-chunk298:
+chunk310:
 	IMUL3Q         $+4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -7196,9 +7556,9 @@ chunk298:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip299
+	JLT            skip311
 
-chunk300:
+chunk312:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -7311,9 +7671,9 @@ chunk300:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk300
+	JGE            chunk312
 
-skip299:
+skip311:
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -7332,13 +7692,13 @@ skip299:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip301
+	JNE            skip313
 	VDIVPS         Y8, Y4, Y4
 	VSUBPS         Y8, Y8, Y7
 	VCMPPS         $0x08, Y7, Y8, Y7
 	VORPS          Y7, Y0, Y0
 
-skip301:
+skip313:
 	VFNMADD231PS   Y4, Y6, Y2
 	VFNMADD231PS   Y4, Y9, Y5
 	VFNMADD231PS   Y4, Y3, Y1
@@ -7361,13 +7721,13 @@ skip301:
 	VUNPCKLPD      Y7, Y3, Y8
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip302
+	JNE            skip314
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y7
 	VCMPPS         $0x08, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip302:
+skip314:
 	VFNMADD231PS   Y2, Y8, Y5
 	VFNMADD231PS   Y2, Y3, Y1
 	LEAQ           (R11)(BX*2), R9
@@ -7389,13 +7749,13 @@ skip302:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip303
+	JNE            skip315
 	VDIVPS         Y6, Y5, Y5
 	VSUBPS         Y6, Y6, Y7
 	VCMPPS         $0x08, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip303:
+skip315:
 	VFNMADD231PS   Y5, Y3, Y1
 	LEAQ           (R11)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
@@ -7416,13 +7776,13 @@ skip303:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip304
+	JNE            skip316
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip304:
+skip316:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -7458,16 +7818,16 @@ skip304:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk298
+	JGE          chunk310
 
-skip297:
+skip309:
 	CMPQ 8(SP), $0x00
-	JNE  skip306
-	JMP  done305
+	JNE  skip318
+	JMP  done317
 
-skip306:
+skip318:
 	CMPQ         8(SP), $0x01
-	JNE          skip307
+	JNE          skip319
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -7499,9 +7859,9 @@ skip306:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip308
+	JLT          skip320
 
-chunk309:
+chunk321:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSS (R11), Y1
 	VBROADCASTSS (R13), Y2
@@ -7606,9 +7966,9 @@ chunk309:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk309
+	JGE          chunk321
 
-skip308:
+skip320:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSS (R11), Y1
 	VBROADCASTSS (R9), Y2
@@ -7631,14 +7991,14 @@ skip308:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip310
+	JNE          skip322
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip310:
+skip322:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+4, (SP), R9
@@ -7664,11 +8024,11 @@ skip310:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, (R9)(SI*1)
 	VMOVSS       X1, (R10)(SI*1)
-	JMP          done305
+	JMP          done317
 
-skip307:
+skip319:
 	CMPQ         8(SP), $0x02
-	JNE          skip311
+	JNE          skip323
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -7700,9 +8060,9 @@ skip307:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip312
+	JLT          skip324
 
-chunk313:
+chunk325:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R13), Y3
@@ -7815,9 +8175,9 @@ chunk313:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk313
+	JGE          chunk325
 
-skip312:
+skip324:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R9), Y3
@@ -7840,14 +8200,14 @@ skip312:
 	VUNPCKLPD    Y5, Y1, Y7
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip314
+	JNE          skip326
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip314:
+skip326:
 	VFNMADD231PS Y4, Y3, Y2
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
@@ -7872,14 +8232,14 @@ skip314:
 	VUNPCKLPD    Y5, Y1, Y6
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip315
+	JNE          skip327
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip315:
+skip327:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -7906,11 +8266,11 @@ skip315:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(SI*1)
 	VMOVSD       X1, (R10)(SI*1)
-	JMP          done305
+	JMP          done317
 
-skip311:
+skip323:
 	CMPQ         8(SP), $0x03
-	JNE          skip316
+	JNE          skip328
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -7962,9 +8322,9 @@ skip311:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip317
+	JLT          skip329
 
-chunk318:
+chunk330:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R13), Y3
@@ -8165,9 +8525,9 @@ chunk318:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk318
+	JGE          chunk330
 
-skip317:
+skip329:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R9), Y3
@@ -8210,14 +8570,14 @@ skip317:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip319
+	JNE          skip331
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip319:
+skip331:
 	VFNMADD231PS Y4, Y3, Y2
 	VFNMADD231PS Y4, Y9, Y6
 	LEAQ         (R11)(BX*1), R9
@@ -8263,14 +8623,14 @@ skip319:
 	VUNPCKLPD    Y7, Y1, Y5
 	VUNPCKHPD    Y7, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip320
+	JNE          skip332
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip320:
+skip332:
 	VFNMADD231PS Y2, Y8, Y6
 	LEAQ         (R11)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
@@ -8315,14 +8675,14 @@ skip320:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip321
+	JNE          skip333
 	VDIVPS       Y7, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip321:
+skip333:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -8372,17 +8732,17 @@ skip321:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 8(R9)(SI*1)
 	VMOVSS       X1, 8(R10)(SI*1)
-	JMP          done305
+	JMP          done317
 
-skip316:
-done305:
+skip328:
+done317:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop296
+	JNZ       loop308
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -8400,7 +8760,7 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X1, Y1
 	VUNPCKLPS    Y1, Y0, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip322
+	JEQ          skip334
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -8416,10 +8776,10 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop323:
+loop335:
 	MOVQ $0x00000000, R10
 
-strip324:
+strip336:
 	VMASKMOVPS (SI)(R10*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	VMASKMOVPS (R8)(R10*1), Y1, Y4
@@ -8429,7 +8789,7 @@ strip324:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row325:
+row337:
 	VBROADCASTSS (BX)(R13*1), Y5
 	VFMADD213PS  Y2, Y3, Y5
 	VBROADCASTSS (DI)(R13*1), Y6
@@ -8440,16 +8800,16 @@ row325:
 	SUBQ         $0x04, R12
 	ADDQ         $0x04, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row325
+	JLT          row337
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip326
+	JGE          skip338
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip324
+	JMP          strip336
 
-skip326:
+skip338:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -8457,11 +8817,11 @@ skip326:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop323
+	JNZ  loop335
 	VZEROUPPER
 	RET
 
-skip322:
+skip334:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -8475,10 +8835,10 @@ skip322:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop327:
+loop339:
 	MOVQ $0x00000000, R8
 
-strip328:
+strip340:
 	VMASKMOVPS (SI)(R8*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -8486,7 +8846,7 @@ strip328:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row329:
+row341:
 	VBROADCASTSS (BX)(R11*1), Y4
 	VFMADD213PS  Y2, Y3, Y4
 	VANDPS       (R10), Y4, Y4
@@ -8495,22 +8855,22 @@ row329:
 	SUBQ         $0x04, R10
 	ADDQ         $0x04, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row329
+	JLT          row341
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip330
+	JGE          skip342
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip328
+	JMP          strip340
 
-skip330:
+skip342:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop327
+	JNZ  loop339
 	VZEROUPPER
 	RET
 
@@ -8548,12 +8908,12 @@ TEXT ·lanesCopyAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop331:
+loop343:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop332:
+loop344:
 	VMOVUPS     (DI), Y3
 	VMOVUPS     32(DI), Y4
 	VFMADD213PS Y2, Y0, Y3
@@ -8563,7 +8923,7 @@ loop332:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop332
+	JNZ         loop344
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -8571,7 +8931,7 @@ loop332:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop331
+	JNZ         loop343
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -8585,9 +8945,9 @@ TEXT ·lanesDotAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip333
+	JLT  skip345
 
-chunk334:
+chunk346:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -8609,7 +8969,7 @@ chunk334:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop335:
+loop347:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -8626,9 +8986,9 @@ loop335:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip336
+	JLE     skip348
 
-loop337:
+loop349:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPS       Y0, Y10, Y10
@@ -8659,11 +9019,11 @@ loop337:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop337
+	JNZ          loop349
 
-skip336:
+skip348:
 	TESTQ        DI, DI
-	JEQ          skip338
+	JEQ          skip350
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y11
@@ -8720,7 +9080,7 @@ skip336:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip338:
+skip350:
 	MOVQ       DX, R13
 	VMOVUPS    Y1, (R13)
 	VMOVUPS    Y2, 32(R13)
@@ -8742,20 +9102,20 @@ skip338:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop335
+	JNZ        loop347
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk334
+	JGE        chunk346
 
-skip333:
+skip345:
 	CMPQ 8(SP), $0x00
-	JNE  skip340
-	JMP  done339
+	JNE  skip352
+	JMP  done351
 
-skip340:
+skip352:
 	CMPQ         8(SP), $0x01
-	JNE          skip341
+	JNE          skip353
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -8775,7 +9135,7 @@ skip340:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop342:
+loop354:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -8783,9 +9143,9 @@ loop342:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip343
+	JLE     skip355
 
-loop344:
+loop356:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPS       Y0, Y4, Y4
@@ -8798,11 +9158,11 @@ loop344:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop344
+	JNZ          loop356
 
-skip343:
+skip355:
 	TESTQ        DI, DI
-	JEQ          skip345
+	JEQ          skip357
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSS bits80000000_32<>+0(SB), Y5
@@ -8835,7 +9195,7 @@ skip343:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip345:
+skip357:
 	MOVQ       DX, R11
 	VMOVUPS    Y1, (R11)
 	VMOVUPS    Y2, 32(R11)
@@ -8848,12 +9208,12 @@ skip345:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop342
-	JMP        done339
+	JNZ        loop354
+	JMP        done351
 
-skip341:
+skip353:
 	CMPQ         8(SP), $0x02
-	JNE          skip346
+	JNE          skip358
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -8874,7 +9234,7 @@ skip341:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop347:
+loop359:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -8885,9 +9245,9 @@ loop347:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip348
+	JLE     skip360
 
-loop349:
+loop361:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPS       Y0, Y6, Y6
@@ -8906,11 +9266,11 @@ loop349:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop349
+	JNZ          loop361
 
-skip348:
+skip360:
 	TESTQ        DI, DI
-	JEQ          skip350
+	JEQ          skip362
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSS bits80000000_32<>+0(SB), Y7
@@ -8951,7 +9311,7 @@ skip348:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip350:
+skip362:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -8967,12 +9327,12 @@ skip350:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop347
-	JMP        done339
+	JNZ        loop359
+	JMP        done351
 
-skip346:
+skip358:
 	CMPQ         8(SP), $0x03
-	JNE          skip351
+	JNE          skip363
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -8994,7 +9354,7 @@ skip346:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop352:
+loop364:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -9008,9 +9368,9 @@ loop352:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip353
+	JLE     skip365
 
-loop354:
+loop366:
 	VMOVUPS      (R12), Y7
 	VMOVUPS      32(R12), Y8
 	VXORPS       Y0, Y8, Y8
@@ -9035,11 +9395,11 @@ loop354:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop354
+	JNZ          loop366
 
-skip353:
+skip365:
 	TESTQ        DI, DI
-	JEQ          skip355
+	JEQ          skip367
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VBROADCASTSS bits80000000_32<>+0(SB), Y9
@@ -9088,7 +9448,7 @@ skip353:
 	VMOVUPS      Y9, Y5
 	VMOVUPS      Y7, Y6
 
-skip355:
+skip367:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -9107,11 +9467,11 @@ skip355:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop352
-	JMP        done339
+	JNZ        loop364
+	JMP        done351
 
-skip351:
-done339:
+skip363:
+done351:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9125,9 +9485,9 @@ TEXT ·lanesSubstituteAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip356
+	JLT  skip368
 
-chunk357:
+chunk369:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -9143,7 +9503,7 @@ chunk357:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop358:
+loop370:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -9160,9 +9520,9 @@ loop358:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip359
+	JLE     skip371
 
-loop360:
+loop372:
 	VMOVUPS      (R13), Y8
 	VMOVUPS      32(R13), Y9
 	VMOVUPS      (R12), Y10
@@ -9192,12 +9552,12 @@ loop360:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop360
+	JNZ          loop372
 
-skip359:
+skip371:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip361
+	JEQ          skip373
 	VMOVUPS      (R12), Y8
 	VMOVUPS      32(R12), Y9
 	VBROADCASTSS bits80000000_32<>+0(SB), Y10
@@ -9230,7 +9590,7 @@ skip359:
 	VMOVUPS      Y10, Y0
 	VMOVUPS      Y8, Y1
 
-skip361:
+skip373:
 	VMOVUPS      Y0, (R13)
 	VMOVUPS      Y1, 32(R13)
 	VMOVUPS      (R12)(R9*1), Y8
@@ -9254,7 +9614,7 @@ skip361:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip362
+	JEQ          skip374
 	VMOVUPS      (R12)(R9*1), Y0
 	VMOVUPS      32(R12)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
@@ -9287,7 +9647,7 @@ skip361:
 	VMOVUPS      Y8, Y2
 	VMOVUPS      Y0, Y3
 
-skip362:
+skip374:
 	VMOVUPS      Y2, (R13)
 	VMOVUPS      Y3, 32(R13)
 	VMOVUPS      (R12)(R9*2), Y0
@@ -9305,7 +9665,7 @@ skip362:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip363
+	JEQ          skip375
 	VMOVUPS      (R12)(R9*2), Y0
 	VMOVUPS      32(R12)(R9*2), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -9337,7 +9697,7 @@ skip362:
 	VFMADD231PS  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip363:
+skip375:
 	VMOVUPS      Y4, (R13)
 	VMOVUPS      Y5, 32(R13)
 	VMOVUPS      (R12)(R10*1), Y0
@@ -9349,7 +9709,7 @@ skip363:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip364
+	JEQ          skip376
 	VMOVUPS      (R12)(R10*1), Y0
 	VMOVUPS      32(R12)(R10*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -9382,7 +9742,7 @@ skip363:
 	VMOVUPS      Y4, Y6
 	VMOVUPS      Y0, Y7
 
-skip364:
+skip376:
 	VMOVUPS    Y6, (R13)
 	VMOVUPS    Y7, 32(R13)
 	ADDQ       R8, R12
@@ -9394,20 +9754,20 @@ skip364:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop358
+	JNZ        loop370
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk357
+	JGE        chunk369
 
-skip356:
+skip368:
 	CMPQ 8(SP), $0x00
-	JNE  skip366
-	JMP  done365
+	JNE  skip378
+	JMP  done377
 
-skip366:
+skip378:
 	CMPQ  8(SP), $0x01
-	JNE   skip367
+	JNE   skip379
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -9421,7 +9781,7 @@ skip366:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop368:
+loop380:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
@@ -9429,9 +9789,9 @@ loop368:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip369
+	JLE     skip381
 
-loop370:
+loop382:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R10), Y4
@@ -9443,12 +9803,12 @@ loop370:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop370
+	JNZ          loop382
 
-skip369:
+skip381:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip371
+	JEQ          skip383
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
@@ -9481,7 +9841,7 @@ skip369:
 	VMOVUPS      Y4, Y0
 	VMOVUPS      Y2, Y1
 
-skip371:
+skip383:
 	VMOVUPS    Y0, (R11)
 	VMOVUPS    Y1, 32(R11)
 	ADDQ       R8, R10
@@ -9493,12 +9853,12 @@ skip371:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop368
-	JMP        done365
+	JNZ        loop380
+	JMP        done377
 
-skip367:
+skip379:
 	CMPQ  8(SP), $0x02
-	JNE   skip372
+	JNE   skip384
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -9513,7 +9873,7 @@ skip367:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop373:
+loop385:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -9524,9 +9884,9 @@ loop373:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip374
+	JLE     skip386
 
-loop375:
+loop387:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      32(R12), Y5
 	VMOVUPS      (R11), Y6
@@ -9544,12 +9904,12 @@ loop375:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop375
+	JNZ          loop387
 
-skip374:
+skip386:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip376
+	JEQ          skip388
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VBROADCASTSS bits80000000_32<>+0(SB), Y6
@@ -9582,7 +9942,7 @@ skip374:
 	VMOVUPS      Y6, Y0
 	VMOVUPS      Y4, Y1
 
-skip376:
+skip388:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y4
@@ -9594,7 +9954,7 @@ skip376:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip377
+	JEQ          skip389
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
@@ -9627,7 +9987,7 @@ skip376:
 	VMOVUPS      Y4, Y2
 	VMOVUPS      Y0, Y3
 
-skip377:
+skip389:
 	VMOVUPS    Y2, (R12)
 	VMOVUPS    Y3, 32(R12)
 	ADDQ       R8, R11
@@ -9639,12 +9999,12 @@ skip377:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop373
-	JMP        done365
+	JNZ        loop385
+	JMP        done377
 
-skip372:
+skip384:
 	CMPQ  8(SP), $0x03
-	JNE   skip378
+	JNE   skip390
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -9660,7 +10020,7 @@ skip372:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop379:
+loop391:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -9674,9 +10034,9 @@ loop379:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip380
+	JLE     skip392
 
-loop381:
+loop393:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R11), Y8
@@ -9700,12 +10060,12 @@ loop381:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop381
+	JNZ          loop393
 
-skip380:
+skip392:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip382
+	JEQ          skip394
 	VMOVUPS      (R11), Y6
 	VMOVUPS      32(R11), Y7
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
@@ -9738,7 +10098,7 @@ skip380:
 	VMOVUPS      Y8, Y0
 	VMOVUPS      Y6, Y1
 
-skip382:
+skip394:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y6
@@ -9756,7 +10116,7 @@ skip382:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip383
+	JEQ          skip395
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y6
@@ -9789,7 +10149,7 @@ skip382:
 	VMOVUPS      Y6, Y2
 	VMOVUPS      Y0, Y3
 
-skip383:
+skip395:
 	VMOVUPS      Y2, (R12)
 	VMOVUPS      Y3, 32(R12)
 	VMOVUPS      (R11)(R9*2), Y0
@@ -9801,7 +10161,7 @@ skip383:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip384
+	JEQ          skip396
 	VMOVUPS      (R11)(R9*2), Y0
 	VMOVUPS      32(R11)(R9*2), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -9833,7 +10193,7 @@ skip383:
 	VFMADD231PS  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip384:
+skip396:
 	VMOVUPS    Y4, (R12)
 	VMOVUPS    Y5, 32(R12)
 	ADDQ       R8, R11
@@ -9845,11 +10205,11 @@ skip384:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop379
-	JMP        done365
+	JNZ        loop391
+	JMP        done377
 
-skip378:
-done365:
+skip390:
+done377:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9865,7 +10225,7 @@ TEXT ·lanesPivotAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop385:
+loop397:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPS Y2, Y0, Y2
@@ -9877,9 +10237,9 @@ loop385:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip386
+	JLE     skip398
 
-loop387:
+loop399:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -9891,9 +10251,9 @@ loop387:
 	VBLENDVPS Y6, Y5, Y2, Y2
 	VBLENDVPS Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop387
+	JNZ       loop399
 
-skip386:
+skip398:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSWB    X2, X2, X2
@@ -9905,7 +10265,7 @@ skip386:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop385
+	JNZ          loop397
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9922,7 +10282,7 @@ TEXT ·lanesDivideAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop388:
+loop400:
 	VMOVUPS      (BX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDNPS      Y3, Y0, Y5
@@ -9954,7 +10314,7 @@ loop388:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop389:
+loop401:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VMULPS       Y5, Y6, Y6
@@ -9967,7 +10327,7 @@ loop389:
 	VMOVUPS      Y9, 32(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop389
+	JNZ          loop401
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -9975,7 +10335,7 @@ loop389:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop388
+	JNZ          loop400
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9991,7 +10351,7 @@ TEXT ·lanesRootAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop390:
+loop402:
 	VSQRTPS (DX), Y2
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y0, 32(DX)
@@ -10001,9 +10361,9 @@ loop390:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip391
+	JLE     skip403
 
-loop392:
+loop404:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMOVUPS 32(R8), Y4
@@ -10015,9 +10375,9 @@ loop392:
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y0, 32(DI)
 	DECQ    R9
-	JNZ     loop392
+	JNZ     loop404
 
-skip391:
+skip403:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10025,7 +10385,7 @@ skip391:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop390
+	JNZ        loop402
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10039,11 +10399,11 @@ TEXT ·lanesCheckAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop393:
+loop405:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop394:
+loop406:
 	VMOVUPS      (DI), Y0
 	VMOVUPS      32(DI), Y1
 	VSUBPS       Y0, Y0, Y2
@@ -10058,14 +10418,14 @@ loop394:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop394
+	JNZ          loop406
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop393
+	JNZ          loop405
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -10083,14 +10443,14 @@ TEXT ·lanesDetAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop395:
+loop407:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop396:
+loop408:
 	VANDNPS      Y2, Y0, Y5
 	VANDNPS      Y3, Y0, Y6
 	VORPS        Y6, Y5, Y5
@@ -10135,24 +10495,24 @@ loop396:
 	VBLENDVPS    Y5, Y6, Y3, Y3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop396
+	JNZ          loop408
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip397
+	JLE          skip409
 
-loop398:
+loop410:
 	VPMOVZXBD (R8), Y6
 	VPCMPEQD  Y1, Y6, Y6
 	VXORPS    Y0, Y5, Y7
 	VBLENDVPS Y6, Y5, Y7, Y5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop398
+	JNZ       loop410
 
-skip397:
+skip409:
 	VMULPS     Y5, Y2, Y2
 	VMULPS     Y5, Y3, Y3
 	VMOVUPS    Y2, (SI)
@@ -10166,7 +10526,7 @@ skip397:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop395
+	JNZ        loop407
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10182,7 +10542,7 @@ TEXT ·lanesHouseholderAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop399:
+loop411:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPS Y2, Y0, Y4
@@ -10194,9 +10554,9 @@ loop399:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip400
+	JLE     skip412
 
-loop401:
+loop413:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y6
 	VMOVUPS 32(DI), Y7
@@ -10207,9 +10567,9 @@ loop401:
 	VMAXPS  Y6, Y4, Y4
 	VORPS   Y7, Y5, Y5
 	DECQ    R8
-	JNZ     loop401
+	JNZ     loop413
 
-skip400:
+skip412:
 	VCMPPS       $0x00, Y1, Y5, Y5
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y6
 	VANDPS       Y6, Y4, Y4
@@ -10221,7 +10581,7 @@ skip400:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop402:
+loop414:
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VMULPS       Y4, Y7, Y7
@@ -10230,7 +10590,7 @@ loop402:
 	VFMADD231PS  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop402
+	JNZ          loop414
 	VMULPS       Y4, Y2, Y7
 	VMULPS       Y4, Y3, Y3
 	VSQRTPS      Y6, Y6
@@ -10263,9 +10623,9 @@ loop402:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip403
+	JLE          skip415
 
-loop404:
+loop416:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
@@ -10278,9 +10638,9 @@ loop404:
 	VMOVUPS      Y7, (DI)
 	VMOVUPS      Y8, 32(DI)
 	DECQ         R8
-	JNZ          loop404
+	JNZ          loop416
 
-skip403:
+skip415:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10288,7 +10648,7 @@ skip403:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop399
+	JNZ        loop411
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10302,9 +10662,9 @@ TEXT ·lanesReflectAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip405
+	JLT  skip417
 
-chunk406:
+chunk418:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10317,7 +10677,7 @@ chunk406:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop407:
+loop419:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -10337,9 +10697,9 @@ loop407:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip408
+	JLE          skip420
 
-loop409:
+loop421:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPS       Y8, Y9, Y9
@@ -10370,9 +10730,9 @@ loop409:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop409
+	JNZ          loop421
 
-skip408:
+skip420:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Y8
@@ -10431,9 +10791,9 @@ skip408:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip410
+	JLE          skip422
 
-loop411:
+loop423:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -10471,9 +10831,9 @@ loop411:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop411
+	JNZ          loop423
 
-skip410:
+skip422:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10482,20 +10842,20 @@ skip410:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop407
+	JNZ        loop419
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk406
+	JGE        chunk418
 
-skip405:
+skip417:
 	CMPQ 8(SP), $0x00
-	JNE  skip413
-	JMP  done412
+	JNE  skip425
+	JMP  done424
 
-skip413:
+skip425:
 	CMPQ  8(SP), $0x01
-	JNE   skip414
+	JNE   skip426
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10506,7 +10866,7 @@ skip413:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop415:
+loop427:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -10517,9 +10877,9 @@ loop415:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip416
+	JLE          skip428
 
-loop417:
+loop429:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPS       Y2, Y3, Y3
@@ -10532,9 +10892,9 @@ loop417:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop417
+	JNZ          loop429
 
-skip416:
+skip428:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Y2
@@ -10560,9 +10920,9 @@ skip416:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip418
+	JLE          skip430
 
-loop419:
+loop431:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -10576,9 +10936,9 @@ loop419:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop419
+	JNZ          loop431
 
-skip418:
+skip430:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10587,12 +10947,12 @@ skip418:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop415
-	JMP        done412
+	JNZ        loop427
+	JMP        done424
 
-skip414:
+skip426:
 	CMPQ  8(SP), $0x02
-	JNE   skip420
+	JNE   skip432
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10604,7 +10964,7 @@ skip414:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop421:
+loop433:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -10618,9 +10978,9 @@ loop421:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip422
+	JLE          skip434
 
-loop423:
+loop435:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPS       Y4, Y5, Y5
@@ -10639,9 +10999,9 @@ loop423:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop423
+	JNZ          loop435
 
-skip422:
+skip434:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Y4
@@ -10678,9 +11038,9 @@ skip422:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip424
+	JLE          skip436
 
-loop425:
+loop437:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -10702,9 +11062,9 @@ loop425:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop425
+	JNZ          loop437
 
-skip424:
+skip436:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10713,12 +11073,12 @@ skip424:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop421
-	JMP        done412
+	JNZ        loop433
+	JMP        done424
 
-skip420:
+skip432:
 	CMPQ  8(SP), $0x03
-	JNE   skip426
+	JNE   skip438
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10731,7 +11091,7 @@ skip420:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop427:
+loop439:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -10748,9 +11108,9 @@ loop427:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip428
+	JLE          skip440
 
-loop429:
+loop441:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VXORPS       Y6, Y7, Y7
@@ -10775,9 +11135,9 @@ loop429:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop429
+	JNZ          loop441
 
-skip428:
+skip440:
 	VXORPS       X6, X6, X6
 	VCVTSD2SS    LaneArgs_Im+0(AX), X6, X6
 	VBROADCASTSS X6, Y6
@@ -10825,9 +11185,9 @@ skip428:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip430
+	JLE          skip442
 
-loop431:
+loop443:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VMOVUPS      (R12), Y6
@@ -10857,9 +11217,9 @@ loop431:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop431
+	JNZ          loop443
 
-skip430:
+skip442:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10868,11 +11228,11 @@ skip430:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop427
-	JMP        done412
+	JNZ        loop439
+	JMP        done424
 
-skip426:
-done412:
+skip438:
+done424:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10888,18 +11248,18 @@ TEXT ·lanesNormalizeAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop432:
+loop444:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop433:
+loop445:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop434:
+loop446:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VANDNPS      Y4, Y0, Y6
@@ -10912,11 +11272,11 @@ loop434:
 	VORPS        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop434
+	JNZ          loop446
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop433
+	JNZ          loop445
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y4
 	VANDPS       Y4, Y2, Y2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Y4
@@ -10930,11 +11290,11 @@ loop434:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop435:
+loop447:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop436:
+loop448:
 	VMOVUPS    (R10), Y3
 	VMOVUPS    32(R10), Y4
 	VMULPS     Y2, Y3, Y3
@@ -10943,11 +11303,11 @@ loop436:
 	VMOVUPS    Y4, 32(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop436
+	JNZ        loop448
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop435
+	JNZ        loop447
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10955,7 +11315,7 @@ loop436:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop432
+	JNZ        loop444
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10974,19 +11334,19 @@ TEXT ·lanesScaleAVX2F32Complex(SB), NOSPLIT, $0-8
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop437:
+loop449:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop438:
+loop450:
 	VMOVUPS (R8), Y1
 	VMOVUPS 32(R8), Y2
 	VXORPS  Y0, Y2, Y2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop439:
+loop451:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VMULPS       Y1, Y3, Y5
@@ -10997,11 +11357,11 @@ loop439:
 	VMOVUPS      Y6, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop439
+	JNZ          loop451
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop438
+	JNZ          loop450
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -11009,7 +11369,7 @@ loop439:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop437
+	JNZ          loop449
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11027,17 +11387,17 @@ TEXT ·lanesPhaseAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3e800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop440:
+loop452:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop441:
+loop453:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop442:
+loop454:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VMULPS       Y4, Y4, Y4
@@ -11045,7 +11405,7 @@ loop442:
 	VMAXPS       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop442
+	JNZ          loop454
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VMULPS       Y2, Y3, Y6
@@ -11053,7 +11413,7 @@ loop442:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop443:
+loop455:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VMULPS       Y8, Y8, Y10
@@ -11064,7 +11424,7 @@ loop443:
 	VBLENDVPS    Y10, Y9, Y5, Y5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop443
+	JNZ          loop455
 	VXORPS       Y0, Y5, Y6
 	VMULPS       Y4, Y4, Y7
 	VFMADD231PS  Y5, Y5, Y7
@@ -11079,7 +11439,7 @@ loop443:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop444:
+loop456:
 	VMOVUPS      (R10), Y7
 	VMOVUPS      32(R10), Y8
 	VMULPS       Y7, Y7, Y9
@@ -11096,11 +11456,11 @@ loop444:
 	VMOVUPS      Y11, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop444
+	JNZ          loop456
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop441
+	JNZ          loop453
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -11108,7 +11468,7 @@ loop444:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop440
+	JNZ          loop452
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11129,17 +11489,17 @@ TEXT ·lanesGapsAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop445:
+loop457:
 	VXORPS Y2, Y2, Y2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop446:
+loop458:
 	VANDNPS      (R8), Y0, Y3
 	VMAXPS       Y3, Y2, Y2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop446
+	JNZ          loop458
 	VXORPS       X3, X3, X3
 	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
 	VBROADCASTSS X3, Y3
@@ -11149,7 +11509,7 @@ loop446:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop447:
+loop459:
 	VMOVUPS (R10), Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
@@ -11158,13 +11518,13 @@ loop447:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop448:
+loop460:
 	VSUBPS       (R14), Y3, Y6
 	VXORPS       X7, X7, X7
 	VCVTSD2SS    LaneArgs_Re+0(AX), X7, X7
 	VBROADCASTSS X7, Y7
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip449
+	JEQ          skip461
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
 	VSUBPS       Y7, Y8, Y8
 	VMULPS       (R14), Y8, Y8
@@ -11172,7 +11532,7 @@ loop448:
 	VADDPS       (R14), Y3, Y7
 	VDIVPS       Y7, Y8, Y7
 
-skip449:
+skip461:
 	VANDNPS      Y6, Y0, Y8
 	VCMPPS       $0x12, Y2, Y8, Y8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
@@ -11196,7 +11556,7 @@ skip449:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop448
+	JNZ          loop460
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VBLENDVPS    Y3, Y5, Y1, Y3
@@ -11209,7 +11569,7 @@ skip449:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop447
+	JNZ          loop459
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -11217,7 +11577,7 @@ skip449:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop445
+	JNZ          loop457
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11233,13 +11593,13 @@ TEXT ·lanesExchangeAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop450:
+loop462:
 	VCMPPS $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop451:
+loop463:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    32(R9), Y3
 	VMOVUPS    (R8), Y4
@@ -11255,7 +11615,7 @@ loop451:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop451
+	JNZ        loop463
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -11264,7 +11624,7 @@ loop451:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop450
+	JNZ        loop462
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11281,14 +11641,14 @@ TEXT ·lanesLowerVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop452:
+loop464:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip453
+	JLT  skip465
 
-chunk454:
+chunk466:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -11323,9 +11683,9 @@ chunk454:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip455
+	JLT            skip467
 
-chunk456:
+chunk468:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -11398,9 +11758,9 @@ chunk456:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk456
+	JGE            chunk468
 
-skip455:
+skip467:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -11419,7 +11779,7 @@ skip455:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip457
+	JNE            skip469
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -11459,7 +11819,7 @@ skip455:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip457:
+skip469:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -11483,7 +11843,7 @@ skip457:
 	VFMADD231PS    Y2, Y6, Y5
 	VFNMADD231PS   Y4, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip458
+	JNE            skip470
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y6
 	VANDNPS        Y9, Y6, Y7
 	VANDNPS        Y3, Y6, Y6
@@ -11523,7 +11883,7 @@ skip457:
 	VCMPPS         $0x1a, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip458:
+skip470:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -11562,16 +11922,16 @@ skip458:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk454
+	JGE          chunk466
 
-skip453:
+skip465:
 	CMPQ 8(SP), $0x00
-	JNE  skip460
-	JMP  done459
+	JNE  skip472
+	JMP  done471
 
-skip460:
+skip472:
 	CMPQ         8(SP), $0x01
-	JNE          skip461
+	JNE          skip473
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -11609,9 +11969,9 @@ skip460:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x02
-	JLT          skip462
+	JLT          skip474
 
-chunk463:
+chunk475:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R13), Y2, Y2
@@ -11650,9 +12010,9 @@ chunk463:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk463
+	JGE            chunk475
 
-skip462:
+skip474:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y2
 	VBROADCASTSD (R9), Y3
@@ -11675,7 +12035,7 @@ skip462:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip464
+	JNE          skip476
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -11715,7 +12075,7 @@ skip462:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip464:
+skip476:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+8, (SP), R9
@@ -11747,17 +12107,17 @@ skip464:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, (R9)(SI*1)
 	VMOVSD       X2, (R10)(SI*1)
-	JMP          done459
+	JMP          done471
 
-skip461:
-done459:
+skip473:
+done471:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop452
+	JNZ       loop464
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -11775,14 +12135,14 @@ TEXT ·lanesUpperVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop465:
+loop477:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip466
+	JLT  skip478
 
-chunk467:
+chunk479:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -11817,9 +12177,9 @@ chunk467:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip468
+	JLT            skip480
 
-chunk469:
+chunk481:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -11892,9 +12252,9 @@ chunk469:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk469
+	JGE            chunk481
 
-skip468:
+skip480:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -11914,7 +12274,7 @@ skip468:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip470
+	JNE            skip482
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y6, Y7, Y8
 	VANDNPS        Y3, Y7, Y7
@@ -11954,7 +12314,7 @@ skip468:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip470:
+skip482:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -11977,7 +12337,7 @@ skip470:
 	VFMADD231PS    Y1, Y3, Y4
 	VFNMADD231PS   Y5, Y3, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip471
+	JNE            skip483
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -12017,7 +12377,7 @@ skip470:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip471:
+skip483:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -12056,16 +12416,16 @@ skip471:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk467
+	JGE          chunk479
 
-skip466:
+skip478:
 	CMPQ 8(SP), $0x00
-	JNE  skip473
-	JMP  done472
+	JNE  skip485
+	JMP  done484
 
-skip473:
+skip485:
 	CMPQ         8(SP), $0x01
-	JNE          skip474
+	JNE          skip486
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -12103,9 +12463,9 @@ skip473:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x02
-	JLT          skip475
+	JLT          skip487
 
-chunk476:
+chunk488:
 	LEAQ           (R10)(BX*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y2
@@ -12145,9 +12505,9 @@ chunk476:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk476
+	JGE            chunk488
 
-skip475:
+skip487:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y2
@@ -12171,7 +12531,7 @@ skip475:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip477
+	JNE          skip489
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -12211,7 +12571,7 @@ skip475:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip477:
+skip489:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-8, (SP), R9
@@ -12243,17 +12603,17 @@ skip477:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, 8(R9)(SI*1)
 	VMOVSD       X2, 8(R10)(SI*1)
-	JMP          done472
+	JMP          done484
 
-skip474:
-done472:
+skip486:
+done484:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop465
+	JNZ       loop477
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -12271,14 +12631,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop478:
+loop490:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip479
+	JLT  skip491
 
-chunk480:
+chunk492:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -12313,9 +12673,9 @@ chunk480:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip481
+	JLT            skip493
 
-chunk482:
+chunk494:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -12384,9 +12744,9 @@ chunk482:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk482
+	JGE            chunk494
 
-skip481:
+skip493:
 	LEAQ           (R11)(BX*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -12406,7 +12766,7 @@ skip481:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip483
+	JNE            skip495
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y9, Y7, Y10
 	VANDNPS        Y3, Y7, Y7
@@ -12446,7 +12806,7 @@ skip481:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip483:
+skip495:
 	VFNMADD231PS   Y5, Y8, Y4
 	VFNMADD231PS   Y1, Y8, Y2
 	VFMADD231PS    Y1, Y6, Y4
@@ -12469,7 +12829,7 @@ skip483:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip484
+	JNE            skip496
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -12509,7 +12869,7 @@ skip483:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip484:
+skip496:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -12548,16 +12908,16 @@ skip484:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk480
+	JGE          chunk492
 
-skip479:
+skip491:
 	CMPQ 8(SP), $0x00
-	JNE  skip486
-	JMP  done485
+	JNE  skip498
+	JMP  done497
 
-skip486:
+skip498:
 	CMPQ         8(SP), $0x01
-	JNE          skip487
+	JNE          skip499
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -12595,9 +12955,9 @@ skip486:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x02
-	JLT          skip488
+	JLT          skip500
 
-chunk489:
+chunk501:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 8(R11), Y2
 	VBROADCASTSD 8(R13), Y3
@@ -12662,9 +13022,9 @@ chunk489:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x02, R10
 	CMPQ         R10, $0x02
-	JGE          chunk489
+	JGE          chunk501
 
-skip488:
+skip500:
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y2
@@ -12688,7 +13048,7 @@ skip488:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip490
+	JNE          skip502
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -12728,7 +13088,7 @@ skip488:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip490:
+skip502:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-8, (SP), R9
@@ -12760,17 +13120,17 @@ skip490:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, 8(R9)(SI*1)
 	VMOVSD       X2, 8(R10)(SI*1)
-	JMP          done485
+	JMP          done497
 
-skip487:
-done485:
+skip499:
+done497:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop478
+	JNZ       loop490
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -12788,14 +13148,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop491:
+loop503:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip492
+	JLT  skip504
 
-chunk493:
+chunk505:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -12830,9 +13190,9 @@ chunk493:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip494
+	JLT            skip506
 
-chunk495:
+chunk507:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -12901,9 +13261,9 @@ chunk495:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk495
+	JGE            chunk507
 
-skip494:
+skip506:
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -12922,7 +13282,7 @@ skip494:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip496
+	JNE            skip508
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y8, Y7, Y10
 	VANDNPS        Y6, Y7, Y7
@@ -12962,7 +13322,7 @@ skip494:
 	VCMPPS         $0x1a, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip496:
+skip508:
 	VFNMADD231PS   Y4, Y9, Y5
 	VFNMADD231PS   Y2, Y9, Y1
 	VFMADD231PS    Y2, Y3, Y5
@@ -12986,7 +13346,7 @@ skip496:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip497
+	JNE            skip509
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y6, Y7, Y8
 	VANDNPS        Y3, Y7, Y7
@@ -13026,7 +13386,7 @@ skip496:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip497:
+skip509:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -13065,16 +13425,16 @@ skip497:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk493
+	JGE          chunk505
 
-skip492:
+skip504:
 	CMPQ 8(SP), $0x00
-	JNE  skip499
-	JMP  done498
+	JNE  skip511
+	JMP  done510
 
-skip499:
+skip511:
 	CMPQ         8(SP), $0x01
-	JNE          skip500
+	JNE          skip512
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -13112,9 +13472,9 @@ skip499:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x02
-	JLT          skip501
+	JLT          skip513
 
-chunk502:
+chunk514:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y2
 	VBROADCASTSD (R13), Y3
@@ -13179,9 +13539,9 @@ chunk502:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x02, R10
 	CMPQ         R10, $0x02
-	JGE          chunk502
+	JGE          chunk514
 
-skip501:
+skip513:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y2
 	VBROADCASTSD (R9), Y3
@@ -13204,7 +13564,7 @@ skip501:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip503
+	JNE          skip515
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -13244,7 +13604,7 @@ skip501:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip503:
+skip515:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+8, (SP), R9
@@ -13276,17 +13636,17 @@ skip503:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, (R9)(SI*1)
 	VMOVSD       X2, (R10)(SI*1)
-	JMP          done498
+	JMP          done510
 
-skip500:
-done498:
+skip512:
+done510:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop491
+	JNZ       loop503
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -13311,7 +13671,7 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS X2, Y2
 	VUNPCKLPS    Y2, Y1, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip504
+	JEQ          skip516
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -13327,10 +13687,10 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop505:
+loop517:
 	MOVQ $0x00000000, R10
 
-strip506:
+strip518:
 	VMASKMOVPS (SI)(R10*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -13344,7 +13704,7 @@ strip506:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row507:
+row519:
 	VBROADCASTSS (BX)(R13*1), Y8
 	VFMADD213PS  Y3, Y5, Y8
 	VBROADCASTSS 4(BX)(R13*1), Y9
@@ -13359,16 +13719,16 @@ row507:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row507
+	JLT          row519
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip508
+	JGE          skip520
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip506
+	JMP          strip518
 
-skip508:
+skip520:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -13376,11 +13736,11 @@ skip508:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop505
+	JNZ  loop517
 	VZEROUPPER
 	RET
 
-skip504:
+skip516:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -13394,10 +13754,10 @@ skip504:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop509:
+loop521:
 	MOVQ $0x00000000, R8
 
-strip510:
+strip522:
 	VMASKMOVPS (SI)(R8*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -13407,7 +13767,7 @@ strip510:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row511:
+row523:
 	VBROADCASTSS (BX)(R11*1), Y6
 	VFMADD213PS  Y3, Y5, Y6
 	VBROADCASTSS 4(BX)(R11*1), Y7
@@ -13418,22 +13778,22 @@ row511:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row511
+	JLT          row523
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip512
+	JGE          skip524
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip510
+	JMP          strip522
 
-skip512:
+skip524:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop509
+	JNZ  loop521
 	VZEROUPPER
 	RET
 
@@ -13443,7 +13803,7 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip513
+	JEQ          skip525
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
@@ -13455,13 +13815,13 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop514:
+loop526:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip515
+	JLE   skip527
 
-loop516:
+loop528:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13491,14 +13851,14 @@ loop516:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop516
+	JNZ            loop528
 
-skip515:
+skip527:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip517
+	JLE   skip529
 
-loop518:
+loop530:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13518,9 +13878,9 @@ loop518:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop518
+	JNZ            loop530
 
-skip517:
+skip529:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -13528,25 +13888,25 @@ skip517:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop514
+	JNZ        loop526
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip513:
+skip525:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop519:
+loop531:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip520
+	JLE   skip532
 
-loop521:
+loop533:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13572,14 +13932,14 @@ loop521:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop521
+	JNZ            loop533
 
-skip520:
+skip532:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip522
+	JLE   skip534
 
-loop523:
+loop535:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13597,9 +13957,9 @@ loop523:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop523
+	JNZ            loop535
 
-skip522:
+skip534:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -13607,7 +13967,7 @@ skip522:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop519
+	JNZ        loop531
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -13618,7 +13978,7 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip524
+	JEQ          skip536
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
@@ -13630,13 +13990,13 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop525:
+loop537:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip526
+	JLE   skip538
 
-loop527:
+loop539:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13666,14 +14026,14 @@ loop527:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop527
+	JNZ            loop539
 
-skip526:
+skip538:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip528
+	JLE   skip540
 
-loop529:
+loop541:
 	MOVLQZX      (R9), R11
 	MOVLQZX      4(R9), R12
 	ADDQ         DX, R11
@@ -13693,9 +14053,9 @@ loop529:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R10
-	JNZ          loop529
+	JNZ          loop541
 
-skip528:
+skip540:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -13703,25 +14063,25 @@ skip528:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop525
+	JNZ        loop537
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip524:
+skip536:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop530:
+loop542:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip531
+	JLE   skip543
 
-loop532:
+loop544:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13747,14 +14107,14 @@ loop532:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop532
+	JNZ            loop544
 
-skip531:
+skip543:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip533
+	JLE   skip545
 
-loop534:
+loop546:
 	MOVLQZX      (R9), R11
 	MOVLQZX      4(R9), R12
 	ADDQ         DX, R11
@@ -13772,9 +14132,9 @@ loop534:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R10
-	JNZ          loop534
+	JNZ          loop546
 
-skip533:
+skip545:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -13782,7 +14142,7 @@ skip533:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop530
+	JNZ        loop542
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -13799,19 +14159,19 @@ TEXT ·lanesCopyAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop535:
+loop547:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop536:
+loop548:
 	VMOVUPS     (DI), Y2
 	VFMADD213PD Y1, Y0, Y2
 	VMOVUPS     Y2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop536
+	JNZ         loop548
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -13819,7 +14179,7 @@ loop536:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop535
+	JNZ         loop547
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -13833,9 +14193,9 @@ TEXT ·lanesDotAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip537
+	JLT  skip549
 
-chunk538:
+chunk550:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -13852,7 +14212,7 @@ chunk538:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop539:
+loop551:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -13873,9 +14233,9 @@ loop539:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip540
+	JLE     skip552
 
-loop541:
+loop553:
 	VMOVUPS      (R13), Y8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y8, Y0
@@ -13889,11 +14249,11 @@ loop541:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop541
+	JNZ          loop553
 
-skip540:
+skip552:
 	TESTQ   DI, DI
-	JEQ     skip542
+	JEQ     skip554
 	VMOVUPS (DI), Y8
 	VDIVPD  Y8, Y0, Y0
 	VDIVPD  Y8, Y1, Y1
@@ -13904,7 +14264,7 @@ skip540:
 	VDIVPD  Y8, Y6, Y6
 	VDIVPD  Y8, Y7, Y7
 
-skip542:
+skip554:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -13930,20 +14290,20 @@ skip542:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop539
+	JNZ        loop551
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk538
+	JGE        chunk550
 
-skip537:
+skip549:
 	CMPQ 8(SP), $0x00
-	JNE  skip544
-	JMP  done543
+	JNE  skip556
+	JMP  done555
 
-skip544:
+skip556:
 	CMPQ  8(SP), $0x01
-	JNE   skip545
+	JNE   skip557
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -13958,30 +14318,30 @@ skip544:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop546:
+loop558:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip547
+	JLE     skip559
 
-loop548:
+loop560:
 	VMOVUPS      (R11), Y1
 	VFNMADD231PD (R12), Y1, Y0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop548
+	JNZ          loop560
 
-skip547:
+skip559:
 	TESTQ   DI, DI
-	JEQ     skip549
+	JEQ     skip561
 	VMOVUPS (DI), Y1
 	VDIVPD  Y1, Y0, Y0
 
-skip549:
+skip561:
 	MOVQ       DX, R11
 	VMOVUPS    Y0, (R11)
 	PREFETCHT1 (CX)
@@ -13993,12 +14353,12 @@ skip549:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop546
-	JMP        done543
+	JNZ        loop558
+	JMP        done555
 
-skip545:
+skip557:
 	CMPQ  8(SP), $0x02
-	JNE   skip550
+	JNE   skip562
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14014,7 +14374,7 @@ skip545:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop551:
+loop563:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -14023,25 +14383,25 @@ loop551:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip552
+	JLE     skip564
 
-loop553:
+loop565:
 	VMOVUPS      (R12), Y2
 	VFNMADD231PD (R13), Y2, Y0
 	VFNMADD231PD (R13)(R10*1), Y2, Y1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop553
+	JNZ          loop565
 
-skip552:
+skip564:
 	TESTQ   DI, DI
-	JEQ     skip554
+	JEQ     skip566
 	VMOVUPS (DI), Y2
 	VDIVPD  Y2, Y0, Y0
 	VDIVPD  Y2, Y1, Y1
 
-skip554:
+skip566:
 	MOVQ       DX, R12
 	VMOVUPS    Y0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -14055,12 +14415,12 @@ skip554:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop551
-	JMP        done543
+	JNZ        loop563
+	JMP        done555
 
-skip550:
+skip562:
 	CMPQ  8(SP), $0x03
-	JNE   skip555
+	JNE   skip567
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14077,7 +14437,7 @@ skip550:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop556:
+loop568:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -14088,9 +14448,9 @@ loop556:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip557
+	JLE     skip569
 
-loop558:
+loop570:
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD (R13), Y3, Y0
 	VFNMADD231PD (R13)(R10*1), Y3, Y1
@@ -14098,17 +14458,17 @@ loop558:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop558
+	JNZ          loop570
 
-skip557:
+skip569:
 	TESTQ   DI, DI
-	JEQ     skip559
+	JEQ     skip571
 	VMOVUPS (DI), Y3
 	VDIVPD  Y3, Y0, Y0
 	VDIVPD  Y3, Y1, Y1
 	VDIVPD  Y3, Y2, Y2
 
-skip559:
+skip571:
 	MOVQ       DX, R12
 	VMOVUPS    Y0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -14124,12 +14484,12 @@ skip559:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop556
-	JMP        done543
+	JNZ        loop568
+	JMP        done555
 
-skip555:
+skip567:
 	CMPQ  8(SP), $0x04
-	JNE   skip560
+	JNE   skip572
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14146,7 +14506,7 @@ skip555:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop561:
+loop573:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -14159,9 +14519,9 @@ loop561:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip562
+	JLE     skip574
 
-loop563:
+loop575:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PD (R14), Y4, Y0
 	VFNMADD231PD (R14)(R10*1), Y4, Y1
@@ -14170,18 +14530,18 @@ loop563:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop563
+	JNZ          loop575
 
-skip562:
+skip574:
 	TESTQ   DI, DI
-	JEQ     skip564
+	JEQ     skip576
 	VMOVUPS (DI), Y4
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y4, Y1, Y1
 	VDIVPD  Y4, Y2, Y2
 	VDIVPD  Y4, Y3, Y3
 
-skip564:
+skip576:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -14199,12 +14559,12 @@ skip564:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop561
-	JMP        done543
+	JNZ        loop573
+	JMP        done555
 
-skip560:
+skip572:
 	CMPQ  8(SP), $0x05
-	JNE   skip565
+	JNE   skip577
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14221,7 +14581,7 @@ skip560:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop566:
+loop578:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -14236,9 +14596,9 @@ loop566:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip567
+	JLE     skip579
 
-loop568:
+loop580:
 	VMOVUPS      (R13), Y5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y5, Y0
@@ -14249,11 +14609,11 @@ loop568:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop568
+	JNZ          loop580
 
-skip567:
+skip579:
 	TESTQ   DI, DI
-	JEQ     skip569
+	JEQ     skip581
 	VMOVUPS (DI), Y5
 	VDIVPD  Y5, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
@@ -14261,7 +14621,7 @@ skip567:
 	VDIVPD  Y5, Y3, Y3
 	VDIVPD  Y5, Y4, Y4
 
-skip569:
+skip581:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -14281,12 +14641,12 @@ skip569:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop566
-	JMP        done543
+	JNZ        loop578
+	JMP        done555
 
-skip565:
+skip577:
 	CMPQ  8(SP), $0x06
-	JNE   skip570
+	JNE   skip582
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14303,7 +14663,7 @@ skip565:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop571:
+loop583:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -14320,9 +14680,9 @@ loop571:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip572
+	JLE     skip584
 
-loop573:
+loop585:
 	VMOVUPS      (R13), Y6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y6, Y0
@@ -14334,11 +14694,11 @@ loop573:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop573
+	JNZ          loop585
 
-skip572:
+skip584:
 	TESTQ   DI, DI
-	JEQ     skip574
+	JEQ     skip586
 	VMOVUPS (DI), Y6
 	VDIVPD  Y6, Y0, Y0
 	VDIVPD  Y6, Y1, Y1
@@ -14347,7 +14707,7 @@ skip572:
 	VDIVPD  Y6, Y4, Y4
 	VDIVPD  Y6, Y5, Y5
 
-skip574:
+skip586:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -14369,12 +14729,12 @@ skip574:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop571
-	JMP        done543
+	JNZ        loop583
+	JMP        done555
 
-skip570:
+skip582:
 	CMPQ  8(SP), $0x07
-	JNE   skip575
+	JNE   skip587
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14391,7 +14751,7 @@ skip570:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop576:
+loop588:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -14410,9 +14770,9 @@ loop576:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip577
+	JLE     skip589
 
-loop578:
+loop590:
 	VMOVUPS      (R13), Y7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y7, Y0
@@ -14425,11 +14785,11 @@ loop578:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop578
+	JNZ          loop590
 
-skip577:
+skip589:
 	TESTQ   DI, DI
-	JEQ     skip579
+	JEQ     skip591
 	VMOVUPS (DI), Y7
 	VDIVPD  Y7, Y0, Y0
 	VDIVPD  Y7, Y1, Y1
@@ -14439,7 +14799,7 @@ skip577:
 	VDIVPD  Y7, Y5, Y5
 	VDIVPD  Y7, Y6, Y6
 
-skip579:
+skip591:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -14463,11 +14823,11 @@ skip579:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop576
-	JMP        done543
+	JNZ        loop588
+	JMP        done555
 
-skip575:
-done543:
+skip587:
+done555:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14481,9 +14841,9 @@ TEXT ·lanesSubstituteAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip580
+	JLT  skip592
 
-chunk581:
+chunk593:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14499,7 +14859,7 @@ chunk581:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop582:
+loop594:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -14512,9 +14872,9 @@ loop582:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip583
+	JLE     skip595
 
-loop584:
+loop596:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PD (R12), Y4, Y0
 	VFNMADD231PD (R12)(R9*1), Y4, Y1
@@ -14523,16 +14883,16 @@ loop584:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop584
+	JNZ          loop596
 
-skip583:
+skip595:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip585
+	JEQ     skip597
 	VMOVUPS (R12), Y4
 	VDIVPD  Y4, Y0, Y0
 
-skip585:
+skip597:
 	VMOVUPS      Y0, (R13)
 	VFNMADD231PD (R12)(R9*1), Y0, Y1
 	VFNMADD231PD (R12)(R9*2), Y0, Y2
@@ -14540,35 +14900,35 @@ skip585:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip586
+	JEQ          skip598
 	VMOVUPS      (R12)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip586:
+skip598:
 	VMOVUPS      Y1, (R13)
 	VFNMADD231PD (R12)(R9*2), Y1, Y2
 	VFNMADD231PD (R12)(R10*1), Y1, Y3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip587
+	JEQ          skip599
 	VMOVUPS      (R12)(R9*2), Y0
 	VDIVPD       Y0, Y2, Y0
 	VMOVUPS      Y0, Y2
 
-skip587:
+skip599:
 	VMOVUPS      Y2, (R13)
 	VFNMADD231PD (R12)(R10*1), Y2, Y3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip588
+	JEQ          skip600
 	VMOVUPS      (R12)(R10*1), Y0
 	VDIVPD       Y0, Y3, Y0
 	VMOVUPS      Y0, Y3
 
-skip588:
+skip600:
 	VMOVUPS    Y3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -14579,20 +14939,20 @@ skip588:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop582
+	JNZ        loop594
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk581
+	JGE        chunk593
 
-skip580:
+skip592:
 	CMPQ 8(SP), $0x00
-	JNE  skip590
-	JMP  done589
+	JNE  skip602
+	JMP  done601
 
-skip590:
+skip602:
 	CMPQ  8(SP), $0x01
-	JNE   skip591
+	JNE   skip603
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14606,31 +14966,31 @@ skip590:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop592:
+loop604:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip593
+	JLE     skip605
 
-loop594:
+loop606:
 	VMOVUPS      (R11), Y1
 	VFNMADD231PD (R10), Y1, Y0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop594
+	JNZ          loop606
 
-skip593:
+skip605:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip595
+	JEQ     skip607
 	VMOVUPS (R10), Y1
 	VDIVPD  Y1, Y0, Y0
 
-skip595:
+skip607:
 	VMOVUPS    Y0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -14641,12 +15001,12 @@ skip595:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop592
-	JMP        done589
+	JNZ        loop604
+	JMP        done601
 
-skip591:
+skip603:
 	CMPQ  8(SP), $0x02
-	JNE   skip596
+	JNE   skip608
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14661,7 +15021,7 @@ skip591:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop597:
+loop609:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -14670,36 +15030,36 @@ loop597:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip598
+	JLE     skip610
 
-loop599:
+loop611:
 	VMOVUPS      (R12), Y2
 	VFNMADD231PD (R11), Y2, Y0
 	VFNMADD231PD (R11)(R9*1), Y2, Y1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop599
+	JNZ          loop611
 
-skip598:
+skip610:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip600
+	JEQ     skip612
 	VMOVUPS (R11), Y2
 	VDIVPD  Y2, Y0, Y0
 
-skip600:
+skip612:
 	VMOVUPS      Y0, (R12)
 	VFNMADD231PD (R11)(R9*1), Y0, Y1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip601
+	JEQ          skip613
 	VMOVUPS      (R11)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip601:
+skip613:
 	VMOVUPS    Y1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -14710,12 +15070,12 @@ skip601:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop597
-	JMP        done589
+	JNZ        loop609
+	JMP        done601
 
-skip596:
+skip608:
 	CMPQ  8(SP), $0x03
-	JNE   skip602
+	JNE   skip614
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14731,7 +15091,7 @@ skip596:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop603:
+loop615:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -14742,9 +15102,9 @@ loop603:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip604
+	JLE     skip616
 
-loop605:
+loop617:
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD (R11), Y3, Y0
 	VFNMADD231PD (R11)(R9*1), Y3, Y1
@@ -14752,39 +15112,39 @@ loop605:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop605
+	JNZ          loop617
 
-skip604:
+skip616:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip606
+	JEQ     skip618
 	VMOVUPS (R11), Y3
 	VDIVPD  Y3, Y0, Y0
 
-skip606:
+skip618:
 	VMOVUPS      Y0, (R12)
 	VFNMADD231PD (R11)(R9*1), Y0, Y1
 	VFNMADD231PD (R11)(R9*2), Y0, Y2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip607
+	JEQ          skip619
 	VMOVUPS      (R11)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip607:
+skip619:
 	VMOVUPS      Y1, (R12)
 	VFNMADD231PD (R11)(R9*2), Y1, Y2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip608
+	JEQ          skip620
 	VMOVUPS      (R11)(R9*2), Y0
 	VDIVPD       Y0, Y2, Y0
 	VMOVUPS      Y0, Y2
 
-skip608:
+skip620:
 	VMOVUPS    Y2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -14795,11 +15155,11 @@ skip608:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop603
-	JMP        done589
+	JNZ        loop615
+	JMP        done601
 
-skip602:
-done589:
+skip614:
+done601:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14815,7 +15175,7 @@ TEXT ·lanesPivotAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop609:
+loop621:
 	VMOVUPS (DX), Y2
 	VANDNPD Y2, Y0, Y2
 	VXORPS  Y3, Y3, Y3
@@ -14824,9 +15184,9 @@ loop609:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip610
+	JLE     skip622
 
-loop611:
+loop623:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -14835,9 +15195,9 @@ loop611:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop611
+	JNZ       loop623
 
-skip610:
+skip622:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -14850,7 +15210,7 @@ skip610:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop609
+	JNZ          loop621
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14870,9 +15230,9 @@ TEXT ·lanesSwapAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip612
+	JLT  skip624
 
-chunk613:
+chunk625:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -14883,7 +15243,7 @@ chunk613:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop614:
+loop626:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -14897,7 +15257,7 @@ loop614:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop615:
+loop627:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -14937,7 +15297,7 @@ loop615:
 	VPADDQ     Y0, Y10, Y10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop615
+	JNZ        loop627
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -14954,20 +15314,20 @@ loop615:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop614
+	JNZ        loop626
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk613
+	JGE        chunk625
 
-skip612:
+skip624:
 	CMPQ 8(SP), $0x00
-	JNE  skip617
-	JMP  done616
+	JNE  skip629
+	JMP  done628
 
-skip617:
+skip629:
 	CMPQ         8(SP), $0x01
-	JNE          skip618
+	JNE          skip630
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -14978,14 +15338,14 @@ skip617:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop619:
+loop631:
 	VMOVUPS   (DX), Y1
 	VPMOVZXBQ (BX), Y2
 	VMOVUPS   Y0, Y3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop620:
+loop632:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -14997,7 +15357,7 @@ loop620:
 	VPADDQ     Y0, Y3, Y3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop620
+	JNZ        loop632
 	VMOVUPS    Y1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -15007,12 +15367,12 @@ loop620:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop619
-	JMP        done616
+	JNZ        loop631
+	JMP        done628
 
-skip618:
+skip630:
 	CMPQ         8(SP), $0x02
-	JNE          skip621
+	JNE          skip633
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15023,7 +15383,7 @@ skip618:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop622:
+loop634:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VPMOVZXBQ (BX), Y3
@@ -15031,7 +15391,7 @@ loop622:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop623:
+loop635:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15047,7 +15407,7 @@ loop623:
 	VPADDQ     Y0, Y4, Y4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop623
+	JNZ        loop635
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	PREFETCHT1 (CX)
@@ -15058,12 +15418,12 @@ loop623:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop622
-	JMP        done616
+	JNZ        loop634
+	JMP        done628
 
-skip621:
+skip633:
 	CMPQ         8(SP), $0x03
-	JNE          skip624
+	JNE          skip636
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15074,7 +15434,7 @@ skip621:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop625:
+loop637:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -15083,7 +15443,7 @@ loop625:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop626:
+loop638:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15103,7 +15463,7 @@ loop626:
 	VPADDQ     Y0, Y5, Y5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop626
+	JNZ        loop638
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15115,12 +15475,12 @@ loop626:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop625
-	JMP        done616
+	JNZ        loop637
+	JMP        done628
 
-skip624:
+skip636:
 	CMPQ         8(SP), $0x04
-	JNE          skip627
+	JNE          skip639
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15131,7 +15491,7 @@ skip624:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop628:
+loop640:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -15141,7 +15501,7 @@ loop628:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop629:
+loop641:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15165,7 +15525,7 @@ loop629:
 	VPADDQ     Y0, Y6, Y6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop629
+	JNZ        loop641
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15178,12 +15538,12 @@ loop629:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop628
-	JMP        done616
+	JNZ        loop640
+	JMP        done628
 
-skip627:
+skip639:
 	CMPQ         8(SP), $0x05
-	JNE          skip630
+	JNE          skip642
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15194,7 +15554,7 @@ skip627:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop631:
+loop643:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -15205,7 +15565,7 @@ loop631:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop632:
+loop644:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15233,7 +15593,7 @@ loop632:
 	VPADDQ     Y0, Y7, Y7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop632
+	JNZ        loop644
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15247,12 +15607,12 @@ loop632:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop631
-	JMP        done616
+	JNZ        loop643
+	JMP        done628
 
-skip630:
+skip642:
 	CMPQ         8(SP), $0x06
-	JNE          skip633
+	JNE          skip645
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15263,7 +15623,7 @@ skip630:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop634:
+loop646:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -15275,7 +15635,7 @@ loop634:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop635:
+loop647:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15307,7 +15667,7 @@ loop635:
 	VPADDQ     Y0, Y8, Y8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop635
+	JNZ        loop647
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15322,12 +15682,12 @@ loop635:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop634
-	JMP        done616
+	JNZ        loop646
+	JMP        done628
 
-skip633:
+skip645:
 	CMPQ         8(SP), $0x07
-	JNE          skip636
+	JNE          skip648
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15338,7 +15698,7 @@ skip633:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop637:
+loop649:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -15351,7 +15711,7 @@ loop637:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop638:
+loop650:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15387,7 +15747,7 @@ loop638:
 	VPADDQ     Y0, Y9, Y9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop638
+	JNZ        loop650
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15403,11 +15763,11 @@ loop638:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop637
-	JMP        done616
+	JNZ        loop649
+	JMP        done628
 
-skip636:
-done616:
+skip648:
+done628:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15424,7 +15784,7 @@ TEXT ·lanesDivideAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop639:
+loop651:
 	VMOVUPS   (BX), Y3
 	VANDNPD   Y3, Y0, Y4
 	VCMPPD    $0x00, Y1, Y4, Y4
@@ -15432,13 +15792,13 @@ loop639:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop640:
+loop652:
 	VMOVUPS    (DI), Y4
 	VDIVPD     Y3, Y4, Y4
 	VMOVUPS    Y4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop640
+	JNZ        loop652
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15446,7 +15806,7 @@ loop640:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop639
+	JNZ        loop651
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15465,7 +15825,7 @@ TEXT ·lanesRootAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop641:
+loop653:
 	VSQRTPD (DX), Y2
 	VMOVUPS Y2, (DX)
 	VDIVPD  Y2, Y1, Y2
@@ -15474,9 +15834,9 @@ loop641:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip642
+	JLE     skip654
 
-loop643:
+loop655:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMULPD  Y2, Y3, Y3
@@ -15484,9 +15844,9 @@ loop643:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Y0, (DI)
 	DECQ    R9
-	JNZ     loop643
+	JNZ     loop655
 
-skip642:
+skip654:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15494,7 +15854,7 @@ skip642:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop641
+	JNZ        loop653
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15508,11 +15868,11 @@ TEXT ·lanesCheckAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop644:
+loop656:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop645:
+loop657:
 	VMOVUPS    (DI), Y0
 	VSUBPD     Y0, Y0, Y1
 	VCMPPD     $0x08, Y1, Y0, Y0
@@ -15520,14 +15880,14 @@ loop645:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop645
+	JNZ        loop657
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop644
+	JNZ        loop656
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -15545,14 +15905,14 @@ TEXT ·lanesDetAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop646:
+loop658:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y3, Y3, Y3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop647:
+loop659:
 	VANDNPD      Y2, Y0, Y4
 	VCMPPD       $0x04, Y1, Y4, Y4
 	VMOVUPS      (R8), Y5
@@ -15584,24 +15944,24 @@ loop647:
 	VBLENDVPD    Y4, Y5, Y2, Y2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop647
+	JNZ          loop659
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip648
+	JLE          skip660
 
-loop649:
+loop661:
 	VPMOVZXBQ (R8), Y5
 	VPCMPEQQ  Y1, Y5, Y5
 	VXORPD    Y0, Y4, Y6
 	VBLENDVPD Y5, Y4, Y6, Y4
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop649
+	JNZ       loop661
 
-skip648:
+skip660:
 	VMULPD     Y4, Y2, Y2
 	VMOVUPS    Y2, (SI)
 	VMOVUPS    Y3, 32(SI)
@@ -15613,7 +15973,7 @@ skip648:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop646
+	JNZ        loop658
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15641,7 +16001,7 @@ TEXT ·lanesHouseholderAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop650:
+loop662:
 	VMOVUPS (DX), Y2
 	VANDNPD Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
@@ -15649,18 +16009,18 @@ loop650:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip651
+	JLE     skip663
 
-loop652:
+loop664:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y5
 	VANDNPD Y5, Y0, Y6
 	VMAXPD  Y6, Y3, Y3
 	VORPD   Y5, Y4, Y4
 	DECQ    R8
-	JNZ     loop652
+	JNZ     loop664
 
-skip651:
+skip663:
 	VCMPPD       $0x00, Y1, Y4, Y4
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y3, Y3
@@ -15672,13 +16032,13 @@ skip651:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop653:
+loop665:
 	VMOVUPS      (DI), Y6
 	VMULPD       Y3, Y6, Y6
 	VFMADD231PD  Y6, Y6, Y5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop653
+	JNZ          loop665
 	VMULPD       Y3, Y2, Y6
 	VSQRTPD      Y5, Y5
 	VANDPD       Y0, Y6, Y7
@@ -15699,18 +16059,18 @@ loop653:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip654
+	JLE          skip666
 
-loop655:
+loop667:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y4
 	VMULPD  Y3, Y4, Y4
 	VMULPD  Y2, Y4, Y4
 	VMOVUPS Y4, (DI)
 	DECQ    R8
-	JNZ     loop655
+	JNZ     loop667
 
-skip654:
+skip666:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15718,7 +16078,7 @@ skip654:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop650
+	JNZ        loop662
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15732,9 +16092,9 @@ TEXT ·lanesReflectAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip656
+	JLT  skip668
 
-chunk657:
+chunk669:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -15747,7 +16107,7 @@ chunk657:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop658:
+loop670:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -15763,9 +16123,9 @@ loop658:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip659
+	JLE          skip671
 
-loop660:
+loop672:
 	VMOVUPS      (R12), Y5
 	VXORPD       Y4, Y5, Y5
 	VFNMADD231PD (R13), Y5, Y0
@@ -15775,9 +16135,9 @@ loop660:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop660
+	JNZ          loop672
 
-skip659:
+skip671:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPD  Y4, Y0, Y0
@@ -15805,9 +16165,9 @@ skip659:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip661
+	JLE     skip673
 
-loop662:
+loop674:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PD Y0, Y4, Y5
@@ -15824,9 +16184,9 @@ loop662:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop662
+	JNZ          loop674
 
-skip661:
+skip673:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15835,20 +16195,20 @@ skip661:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop658
+	JNZ        loop670
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk657
+	JGE        chunk669
 
-skip656:
+skip668:
 	CMPQ 8(SP), $0x00
-	JNE  skip664
-	JMP  done663
+	JNE  skip676
+	JMP  done675
 
-skip664:
+skip676:
 	CMPQ  8(SP), $0x01
-	JNE   skip665
+	JNE   skip677
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -15859,7 +16219,7 @@ skip664:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop666:
+loop678:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
@@ -15869,18 +16229,18 @@ loop666:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip667
+	JLE          skip679
 
-loop668:
+loop680:
 	VMOVUPS      (R10), Y2
 	VXORPD       Y1, Y2, Y2
 	VFNMADD231PD (R11), Y2, Y0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop668
+	JNZ          loop680
 
-skip667:
+skip679:
 	VMOVUPS (SI), Y1
 	MOVQ    BX, R10
 	VMULPD  Y1, Y0, Y0
@@ -15893,9 +16253,9 @@ skip667:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip669
+	JLE     skip681
 
-loop670:
+loop682:
 	VMOVUPS      (R10), Y1
 	VMOVUPS      (R11), Y2
 	VFNMADD231PD Y0, Y1, Y2
@@ -15903,9 +16263,9 @@ loop670:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop670
+	JNZ          loop682
 
-skip669:
+skip681:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15914,12 +16274,12 @@ skip669:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop666
-	JMP        done663
+	JNZ        loop678
+	JMP        done675
 
-skip665:
+skip677:
 	CMPQ  8(SP), $0x02
-	JNE   skip671
+	JNE   skip683
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -15931,7 +16291,7 @@ skip665:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop672:
+loop684:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -15943,9 +16303,9 @@ loop672:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip673
+	JLE          skip685
 
-loop674:
+loop686:
 	VMOVUPS      (R11), Y3
 	VXORPD       Y2, Y3, Y3
 	VFNMADD231PD (R12), Y3, Y0
@@ -15953,9 +16313,9 @@ loop674:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop674
+	JNZ          loop686
 
-skip673:
+skip685:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPD  Y2, Y0, Y0
@@ -15973,9 +16333,9 @@ skip673:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip675
+	JLE     skip687
 
-loop676:
+loop688:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD Y0, Y2, Y3
@@ -15986,9 +16346,9 @@ loop676:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop676
+	JNZ          loop688
 
-skip675:
+skip687:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15997,12 +16357,12 @@ skip675:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop672
-	JMP        done663
+	JNZ        loop684
+	JMP        done675
 
-skip671:
+skip683:
 	CMPQ  8(SP), $0x03
-	JNE   skip677
+	JNE   skip689
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -16015,7 +16375,7 @@ skip671:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop678:
+loop690:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -16029,9 +16389,9 @@ loop678:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip679
+	JLE          skip691
 
-loop680:
+loop692:
 	VMOVUPS      (R11), Y4
 	VXORPD       Y3, Y4, Y4
 	VFNMADD231PD (R12), Y4, Y0
@@ -16040,9 +16400,9 @@ loop680:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop680
+	JNZ          loop692
 
-skip679:
+skip691:
 	VMOVUPS (SI), Y3
 	MOVQ    BX, R11
 	VMULPD  Y3, Y0, Y0
@@ -16065,9 +16425,9 @@ skip679:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip681
+	JLE     skip693
 
-loop682:
+loop694:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      (R12), Y4
 	VFNMADD231PD Y0, Y3, Y4
@@ -16081,9 +16441,9 @@ loop682:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop682
+	JNZ          loop694
 
-skip681:
+skip693:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16092,11 +16452,11 @@ skip681:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop678
-	JMP        done663
+	JNZ        loop690
+	JMP        done675
 
-skip677:
-done663:
+skip689:
+done675:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16112,18 +16472,18 @@ TEXT ·lanesNormalizeAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop683:
+loop695:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop684:
+loop696:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop685:
+loop697:
 	VMOVUPS      (R10), Y4
 	VANDNPD      Y4, Y0, Y5
 	VMAXPD       Y5, Y2, Y2
@@ -16131,11 +16491,11 @@ loop685:
 	VORPD        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop685
+	JNZ          loop697
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop684
+	JNZ          loop696
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y4
 	VANDPD       Y4, Y2, Y2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y4
@@ -16148,21 +16508,21 @@ loop685:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop686:
+loop698:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop687:
+loop699:
 	VMOVUPS    (R10), Y3
 	VMULPD     Y2, Y3, Y3
 	VMOVUPS    Y3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop687
+	JNZ        loop699
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop686
+	JNZ        loop698
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16170,7 +16530,7 @@ loop687:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop683
+	JNZ        loop695
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16184,27 +16544,27 @@ TEXT ·lanesScaleAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop688:
+loop700:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop689:
+loop701:
 	VMOVUPS (R8), Y0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop690:
+loop702:
 	VMOVUPS    (R10), Y1
 	VMULPD     Y0, Y1, Y1
 	VMOVUPS    Y1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop690
+	JNZ        loop702
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop689
+	JNZ        loop701
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16212,7 +16572,7 @@ loop690:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop688
+	JNZ        loop700
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16229,30 +16589,30 @@ TEXT ·lanesPhaseAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop691:
+loop703:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop692:
+loop704:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop693:
+loop705:
 	VMOVUPS      (R10), Y4
 	VANDNPD      Y4, Y0, Y4
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop693
+	JNZ          loop705
 	VXORPS       Y4, Y4, Y4
 	VMULPD       Y2, Y3, Y3
 	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Y5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop694:
+loop706:
 	VMOVUPS   (R10), Y6
 	VANDNPD   Y6, Y0, Y7
 	VCMPPD    $0x12, Y7, Y3, Y7
@@ -16260,23 +16620,23 @@ loop694:
 	VBLENDVPD Y7, Y6, Y4, Y4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop694
+	JNZ       loop706
 	VANDPD    Y0, Y4, Y3
 	VORPD     Y1, Y3, Y4
 	VMOVUPS   Y4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop695:
+loop707:
 	VXORPD     (R10), Y3, Y4
 	VMOVUPS    Y4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop695
+	JNZ        loop707
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop692
+	JNZ        loop704
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16284,7 +16644,7 @@ loop695:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop691
+	JNZ        loop703
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16310,7 +16670,7 @@ TEXT ·lanesDeflateAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop696:
+loop708:
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	VXORPS       Y6, Y6, Y6
@@ -16319,7 +16679,7 @@ loop696:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop697:
+loop709:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VMOVUPS      (R9), Y9
@@ -16344,7 +16704,7 @@ loop697:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop697
+	JNZ          loop709
 	VSUBPD       Y6, Y4, Y4
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y7
 	VMULPD       Y7, Y4, Y4
@@ -16367,7 +16727,7 @@ loop697:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop696
+	JNZ          loop708
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -16383,14 +16743,14 @@ TEXT ·lanesChaseAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop698:
+loop710:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop699:
+loop711:
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R9), Y1
 	VMOVUPS      -32(R9), Y2
@@ -16447,12 +16807,12 @@ loop699:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop699
+	JNZ          loop711
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop698
+	JNZ          loop710
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16475,7 +16835,7 @@ TEXT ·lanesDeflateBidiagonalAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop700:
+loop712:
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	VXORPS       Y6, Y6, Y6
@@ -16484,7 +16844,7 @@ loop700:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop701:
+loop713:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VMOVUPS      (R9), Y9
@@ -16514,7 +16874,7 @@ loop701:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop701
+	JNZ          loop713
 	VMULPD       Y4, Y4, Y4
 	VFMADD231PD  Y5, Y5, Y4
 	VMULPD       Y6, Y5, Y5
@@ -16541,7 +16901,7 @@ loop701:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop700
+	JNZ          loop712
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -16557,14 +16917,14 @@ TEXT ·lanesChaseBidiagonalAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop702:
+loop714:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop703:
+loop715:
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R9), Y1
 	VMOVUPS      -32(R9), Y2
@@ -16642,12 +17002,12 @@ loop703:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop703
+	JNZ          loop715
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop702
+	JNZ          loop714
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16661,9 +17021,9 @@ TEXT ·lanesRotateAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip704
+	JLT  skip716
 
-chunk705:
+chunk717:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -16675,7 +17035,7 @@ chunk705:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop706:
+loop718:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Y0
@@ -16684,7 +17044,7 @@ loop706:
 	VMOVUPS (R12)(R9*1), Y3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop707:
+loop719:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	MOVQ         R12, R14
@@ -16720,7 +17080,7 @@ loop707:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop707
+	JNZ          loop719
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, (R12)(R8*1)
 	VMOVUPS      Y2, (R12)(R8*2)
@@ -16732,20 +17092,20 @@ loop707:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop706
+	JNZ          loop718
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk705
+	JGE          chunk717
 
-skip704:
+skip716:
 	CMPQ 8(SP), $0x00
-	JNE  skip709
-	JMP  done708
+	JNE  skip721
+	JMP  done720
 
-skip709:
+skip721:
 	CMPQ  8(SP), $0x01
-	JNE   skip710
+	JNE   skip722
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -16755,13 +17115,13 @@ skip709:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop711:
+loop723:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Y0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop712:
+loop724:
 	VMOVUPS      (R9), Y1
 	VMOVUPS      32(R9), Y2
 	MOVQ         R10, R12
@@ -16776,7 +17136,7 @@ loop712:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop712
+	JNZ          loop724
 	VMOVUPS      Y0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -16785,12 +17145,12 @@ loop712:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop711
-	JMP          done708
+	JNZ          loop723
+	JMP          done720
 
-skip710:
+skip722:
 	CMPQ  8(SP), $0x02
-	JNE   skip713
+	JNE   skip725
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -16801,14 +17161,14 @@ skip710:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop714:
+loop726:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Y0
 	VMOVUPS (R11)(R8*1), Y1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop715:
+loop727:
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	MOVQ         R11, R13
@@ -16830,7 +17190,7 @@ loop715:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop715
+	JNZ          loop727
 	VMOVUPS      Y0, (R11)
 	VMOVUPS      Y1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -16840,12 +17200,12 @@ loop715:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop714
-	JMP          done708
+	JNZ          loop726
+	JMP          done720
 
-skip713:
+skip725:
 	CMPQ  8(SP), $0x03
-	JNE   skip716
+	JNE   skip728
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -16857,7 +17217,7 @@ skip713:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop717:
+loop729:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Y0
@@ -16865,7 +17225,7 @@ loop717:
 	VMOVUPS (R11)(R8*2), Y2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop718:
+loop730:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	MOVQ         R11, R13
@@ -16894,7 +17254,7 @@ loop718:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop718
+	JNZ          loop730
 	VMOVUPS      Y0, (R11)
 	VMOVUPS      Y1, (R11)(R8*1)
 	VMOVUPS      Y2, (R11)(R8*2)
@@ -16905,11 +17265,11 @@ loop718:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop717
-	JMP          done708
+	JNZ          loop729
+	JMP          done720
 
-skip716:
-done708:
+skip728:
+done720:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16927,17 +17287,17 @@ TEXT ·lanesGapsAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop719:
+loop731:
 	VXORPS Y2, Y2, Y2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop720:
+loop732:
 	VANDNPD      (R8), Y0, Y3
 	VMAXPD       Y3, Y2, Y2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop720
+	JNZ          loop732
 	VBROADCASTSD LaneArgs_Im+0(AX), Y3
 	VMULPD       Y3, Y2, Y2
 	MOVQ         DX, R8
@@ -16945,7 +17305,7 @@ loop720:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop721:
+loop733:
 	VMOVUPS (R10), Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
@@ -16954,11 +17314,11 @@ loop721:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop722:
+loop734:
 	VSUBPD       (R14), Y3, Y6
 	VBROADCASTSD LaneArgs_Re+0(AX), Y7
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip723
+	JEQ          skip735
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
 	VSUBPD       Y7, Y8, Y8
 	VMULPD       (R14), Y8, Y8
@@ -16966,7 +17326,7 @@ loop722:
 	VADDPD       (R14), Y3, Y7
 	VDIVPD       Y7, Y8, Y7
 
-skip723:
+skip735:
 	VANDNPD      Y6, Y0, Y8
 	VCMPPD       $0x12, Y2, Y8, Y8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
@@ -16984,7 +17344,7 @@ skip723:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop722
+	JNZ          loop734
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
 	VCMPPD       $0x11, Y4, Y3, Y3
 	VBLENDVPD    Y3, Y5, Y1, Y3
@@ -16997,7 +17357,7 @@ skip723:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop721
+	JNZ          loop733
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -17005,7 +17365,7 @@ skip723:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop719
+	JNZ          loop731
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17022,7 +17382,7 @@ TEXT ·lanesOrderAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop724:
+loop736:
 	VMOVUPS    (BX), Y2
 	VCMPPD     $0x11, (DX), Y2, Y2
 	VMOVUPS    (DX), Y3
@@ -17041,7 +17401,7 @@ loop724:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop724
+	JNZ        loop736
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17057,13 +17417,13 @@ TEXT ·lanesExchangeAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop725:
+loop737:
 	VCMPPD $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop726:
+loop738:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    (R8), Y3
 	VBLENDVPD  Y1, Y3, Y2, Y4
@@ -17073,7 +17433,7 @@ loop726:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop726
+	JNZ        loop738
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -17082,7 +17442,7 @@ loop726:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop725
+	JNZ        loop737
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17096,23 +17456,386 @@ TEXT ·lanesFillAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop727:
+loop739:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop728:
+loop740:
 	VMOVUPS    Y0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop728
+	JNZ        loop740
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop727
+	JNZ        loop739
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesFactorTridiagonalAVX2F64(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesFactorTridiagonalAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         LaneArgs_Across+0(AX), R8
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSD bits1_64<>+0(SB), Y2
+	MOVQ         LaneArgs_Blocks+0(AX), R9
+
+loop741:
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    DI, R13
+	VMOVUPS (R12), Y3
+	VMOVUPS (R11)(R8*1), Y4
+	VMOVUPS Y1, (R10)
+	MOVQ    LaneArgs_Width+0(AX), R14
+	DECQ    R14
+	DECQ    R14
+	TESTQ   R14, R14
+	JLE     skip742
+
+loop743:
+	VMOVUPS      (R11), Y5
+	ADDQ         LaneArgs_M+8(AX), R12
+	VMOVUPS      (R12), Y6
+	ADDQ         LaneArgs_X+8(AX), R11
+	VMOVUPS      (R11)(R8*1), Y7
+	VANDNPD      Y5, Y0, Y8
+	VANDNPD      Y3, Y0, Y9
+	VPCMPGTQ     Y9, Y8, Y8
+	VBLENDVPD    Y8, Y5, Y3, Y9
+	VBLENDVPD    Y8, Y6, Y4, Y10
+	VBLENDVPD    Y8, Y7, Y1, Y11
+	VBLENDVPD    Y8, Y3, Y5, Y3
+	VDIVPD       Y9, Y3, Y5
+	VBLENDVPD    Y8, Y4, Y6, Y3
+	VFNMADD231PD Y10, Y5, Y3
+	VBLENDVPD    Y8, Y1, Y7, Y4
+	VFNMADD231PD Y11, Y5, Y4
+	VMOVUPS      Y9, 32(R10)
+	VMOVUPS      Y10, 64(R10)
+	VMOVUPS      Y11, 96(R10)
+	VBLENDVPD    Y8, Y2, Y1, Y6
+	VEXTRACTI128 $0x01, Y6, X7
+	VPACKUSDW    X7, X6, X7
+	VPACKUSDW    X7, X7, X7
+	VPACKUSWB    X7, X7, X7
+	VMOVSS       X7, (R13)
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R13
+	VMOVUPS      Y5, (R10)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R14
+	JNZ          loop743
+
+skip742:
+	VMOVUPS      (R11), Y5
+	ADDQ         LaneArgs_M+8(AX), R12
+	VMOVUPS      (R12), Y6
+	ADDQ         LaneArgs_X+8(AX), R11
+	VANDNPD      Y5, Y0, Y7
+	VANDNPD      Y3, Y0, Y8
+	VPCMPGTQ     Y8, Y7, Y7
+	VBLENDVPD    Y7, Y5, Y3, Y8
+	VBLENDVPD    Y7, Y6, Y4, Y9
+	VBLENDVPD    Y7, Y1, Y1, Y10
+	VBLENDVPD    Y7, Y3, Y5, Y3
+	VDIVPD       Y8, Y3, Y5
+	VBLENDVPD    Y7, Y4, Y6, Y3
+	VFNMADD231PD Y9, Y5, Y3
+	VBLENDVPD    Y7, Y1, Y1, Y4
+	VFNMADD231PD Y10, Y5, Y4
+	VMOVUPS      Y8, 32(R10)
+	VMOVUPS      Y9, 64(R10)
+	VMOVUPS      Y10, 96(R10)
+	VBLENDVPD    Y7, Y2, Y1, Y4
+	VEXTRACTI128 $0x01, Y4, X6
+	VPACKUSDW    X6, X4, X6
+	VPACKUSDW    X6, X6, X6
+	VPACKUSWB    X6, X6, X6
+	VMOVSS       X6, (R13)
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R13
+	VMOVUPS      Y5, (R10)
+	VMOVUPS      Y3, 32(R10)
+	VMOVUPS      Y1, 64(R10)
+	VMOVUPS      Y1, 96(R10)
+	VEXTRACTI128 $0x01, Y1, X3
+	VPACKUSDW    X3, X1, X3
+	VPACKUSDW    X3, X3, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVSS       X3, (R13)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_M+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R9
+	JNZ          loop741
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesFactorLoneTridiagonalAVX2F64(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesFactorLoneTridiagonalAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         LaneArgs_Across+0(AX), R8
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSD bits1_64<>+0(SB), Y2
+	MOVQ         LaneArgs_Blocks+0(AX), R9
+
+loop744:
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	MOVQ         SI, R12
+	MOVQ         DI, R13
+	VBROADCASTSD (R12), Y3
+	VBROADCASTSD (R11)(R8*1), Y4
+	VMOVSD       X1, (R10)
+	MOVQ         LaneArgs_Width+0(AX), R14
+	DECQ         R14
+	DECQ         R14
+	TESTQ        R14, R14
+	JLE          skip745
+
+loop746:
+	VBROADCASTSD (R11), Y5
+	ADDQ         LaneArgs_M+8(AX), R12
+	VBROADCASTSD (R12), Y6
+	ADDQ         LaneArgs_X+8(AX), R11
+	VBROADCASTSD (R11)(R8*1), Y7
+	VANDNPD      Y5, Y0, Y8
+	VANDNPD      Y3, Y0, Y9
+	VPCMPGTQ     Y9, Y8, Y8
+	VBLENDVPD    Y8, Y5, Y3, Y9
+	VBLENDVPD    Y8, Y6, Y4, Y10
+	VBLENDVPD    Y8, Y7, Y1, Y11
+	VBLENDVPD    Y8, Y3, Y5, Y3
+	VDIVPD       Y9, Y3, Y5
+	VBLENDVPD    Y8, Y4, Y6, Y3
+	VFNMADD231PD Y10, Y5, Y3
+	VBLENDVPD    Y8, Y1, Y7, Y4
+	VFNMADD231PD Y11, Y5, Y4
+	VMOVSD       X9, 8(R10)
+	VMOVSD       X10, 16(R10)
+	VMOVSD       X11, 24(R10)
+	VBLENDVPD    Y8, Y2, Y1, Y6
+	VMOVSS       X6, (R13)
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R13
+	VMOVSD       X5, (R10)
+	DECQ         R14
+	JNZ          loop746
+
+skip745:
+	VBROADCASTSD (R11), Y5
+	ADDQ         LaneArgs_M+8(AX), R12
+	VBROADCASTSD (R12), Y6
+	ADDQ         LaneArgs_X+8(AX), R11
+	VANDNPD      Y5, Y0, Y7
+	VANDNPD      Y3, Y0, Y8
+	VPCMPGTQ     Y8, Y7, Y7
+	VBLENDVPD    Y7, Y5, Y3, Y8
+	VBLENDVPD    Y7, Y6, Y4, Y9
+	VBLENDVPD    Y7, Y1, Y1, Y10
+	VBLENDVPD    Y7, Y3, Y5, Y3
+	VDIVPD       Y8, Y3, Y5
+	VBLENDVPD    Y7, Y4, Y6, Y3
+	VFNMADD231PD Y9, Y5, Y3
+	VBLENDVPD    Y7, Y1, Y1, Y4
+	VFNMADD231PD Y10, Y5, Y4
+	VMOVSD       X8, 8(R10)
+	VMOVSD       X9, 16(R10)
+	VMOVSD       X10, 24(R10)
+	VBLENDVPD    Y7, Y2, Y1, Y4
+	VMOVSS       X4, (R13)
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R13
+	VMOVSD       X5, (R10)
+	VMOVSD       X3, 8(R10)
+	VMOVSD       X1, 16(R10)
+	VMOVSD       X1, 24(R10)
+	VMOVSS       X1, (R13)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_M+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R9
+	JNZ          loop744
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSolveTridiagonalAVX2F64(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesSolveTridiagonalAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_M+0(AX), BX
+	MOVQ LaneArgs_D+0(AX), SI
+	MOVQ LaneArgs_Blocks+0(AX), DI
+
+loop747:
+	MOVQ    SI, R8
+	VXORPS  Y0, Y0, Y0
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	VMOVUPS (R9), Y1
+	MOVQ    LaneArgs_Width+0(AX), R11
+	DECQ    R11
+
+loop748:
+	MOVQ         R9, R12
+	VPMOVZXBQ    (R8), Y2
+	VPCMPGTQ     Y0, Y2, Y2
+	ADDQ         LaneArgs_Y+8(AX), R9
+	VMOVUPS      (R9), Y3
+	VBLENDVPD    Y2, Y3, Y1, Y4
+	VMOVUPS      Y4, (R12)
+	VBLENDVPD    Y2, Y1, Y3, Y3
+	ADDQ         LaneArgs_M+8(AX), R10
+	VFNMADD231PD (R10), Y4, Y3
+	VMOVUPS      Y3, Y1
+	ADDQ         LaneArgs_D+8(AX), R8
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R11
+	JNZ          loop748
+	VMOVUPS      Y1, (R9)
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Width+0(AX), R8
+
+loop749:
+	VMOVUPS      (R9), Y2
+	VFNMADD231PD 96(R10), Y1, Y2
+	VFNMADD231PD 64(R10), Y0, Y2
+	VMOVUPS      Y0, Y1
+	VDIVPD       32(R10), Y2, Y0
+	VMOVUPS      Y0, (R9)
+	SUBQ         LaneArgs_Y+8(AX), R9
+	SUBQ         LaneArgs_M+8(AX), R10
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R8
+	JNZ          loop749
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         DI
+	JNZ          loop747
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSolveTridiagonalTransposedAVX2F64(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesSolveTridiagonalTransposedAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_M+0(AX), BX
+	MOVQ LaneArgs_D+0(AX), SI
+	MOVQ LaneArgs_Blocks+0(AX), DI
+
+loop750:
+	MOVQ   SI, R8
+	VXORPS Y0, Y0, Y0
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   LaneArgs_Width+0(AX), R11
+
+loop751:
+	VADDPD       (R9), Y2, Y1
+	VDIVPD       32(R10), Y1, Y1
+	VMOVUPS      Y1, (R9)
+	VMOVUPS      Y3, Y2
+	VFNMADD231PD 64(R10), Y1, Y2
+	VXORPS       Y3, Y3, Y3
+	VFNMADD231PD 96(R10), Y1, Y3
+	ADDQ         LaneArgs_Y+8(AX), R9
+	ADDQ         LaneArgs_M+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R8
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R11
+	JNZ          loop751
+	SUBQ         LaneArgs_Y+8(AX), R9
+	SUBQ         LaneArgs_D+8(AX), R8
+	MOVQ         LaneArgs_Width+0(AX), R11
+	DECQ         R11
+
+loop752:
+	MOVQ         R9, R12
+	SUBQ         LaneArgs_Y+8(AX), R9
+	SUBQ         LaneArgs_M+8(AX), R10
+	SUBQ         LaneArgs_D+8(AX), R8
+	VMOVUPS      (R9), Y2
+	VPMOVZXBQ    (R8), Y3
+	VPCMPGTQ     Y0, Y3, Y3
+	VFNMADD231PD (R10), Y1, Y2
+	VBLENDVPD    Y3, Y2, Y1, Y4
+	VMOVUPS      Y4, (R12)
+	VBLENDVPD    Y3, Y1, Y2, Y1
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R11
+	JNZ          loop752
+	VMOVUPS      Y1, (R9)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         DI
+	JNZ          loop750
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -17125,7 +17848,7 @@ TEXT ·lanesStreamAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_X+0(AX), BX
 	MOVQ LaneArgs_Width+0(AX), SI
 
-loop729:
+loop753:
 	VMOVUPS  (BX), Y0
 	VMOVNTPS Y0, (DX)
 	VMOVUPS  32(BX), Y0
@@ -17133,7 +17856,7 @@ loop729:
 	ADDQ     $0x40, BX
 	ADDQ     $0x40, DX
 	DECQ     SI
-	JNZ      loop729
+	JNZ      loop753
 	MOVQ     CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17160,14 +17883,14 @@ TEXT ·lanesLowerVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop730:
+loop754:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip731
+	JLT  skip755
 
-chunk732:
+chunk756:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -17190,9 +17913,9 @@ chunk732:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip733
+	JLT            skip757
 
-chunk734:
+chunk758:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -17281,9 +18004,9 @@ chunk734:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk734
+	JGE            chunk758
 
-skip733:
+skip757:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -17291,13 +18014,13 @@ skip733:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip735
+	JNE            skip759
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip735:
+skip759:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -17307,13 +18030,13 @@ skip735:
 	VUNPCKHPD      Y6, Y4, Y4
 	VFNMADD231PD   Y3, Y7, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip736
+	JNE            skip760
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip736:
+skip760:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -17330,14 +18053,14 @@ skip736:
 	VFNMADD231PD   Y3, Y7, Y5
 	VFNMADD231PD   Y1, Y4, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip737
+	JNE            skip761
 	VDIVPD         Y9, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y9, Y9, Y4
 	VCMPPD         $0x08, Y4, Y9, Y4
 	VORPD          Y4, Y0, Y0
 
-skip737:
+skip761:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -17355,13 +18078,13 @@ skip737:
 	VFNMADD231PD   Y1, Y4, Y2
 	VFNMADD231PD   Y5, Y9, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip738
+	JNE            skip762
 	VDIVPD         Y6, Y2, Y2
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip738:
+skip762:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -17392,16 +18115,16 @@ skip738:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk732
+	JGE          chunk756
 
-skip731:
+skip755:
 	CMPQ 8(SP), $0x00
-	JNE  skip740
-	JMP  done739
+	JNE  skip764
+	JMP  done763
 
-skip740:
+skip764:
 	CMPQ         8(SP), $0x01
-	JNE          skip741
+	JNE          skip765
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD (R9), Y1
@@ -17420,9 +18143,9 @@ skip740:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip742
+	JLT          skip766
 
-chunk743:
+chunk767:
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R10)(CX*2), Y1, Y1
 	VBROADCASTF128 (R10)(CX*1), Y2
@@ -17448,9 +18171,9 @@ chunk743:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk743
+	JGE            chunk767
 
-skip742:
+skip766:
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R10)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -17460,14 +18183,14 @@ skip742:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip744
+	JNE          skip768
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip744:
+skip768:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+8, (SP), R9
@@ -17480,11 +18203,11 @@ skip744:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(BX*1)
 	VMOVSD       X1, (R9)(SI*1)
-	JMP          done739
+	JMP          done763
 
-skip741:
+skip765:
 	CMPQ           8(SP), $0x02
-	JNE            skip745
+	JNE            skip769
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -17501,9 +18224,9 @@ skip741:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip746
+	JLT            skip770
 
-chunk747:
+chunk771:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -17550,9 +18273,9 @@ chunk747:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk747
+	JGE            chunk771
 
-skip746:
+skip770:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -17560,14 +18283,14 @@ skip746:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip748
+	JNE            skip772
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip748:
+skip772:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -17577,13 +18300,13 @@ skip748:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y3, Y5, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip749
+	JNE            skip773
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip749:
+skip773:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -17595,11 +18318,11 @@ skip749:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done739
+	JMP          done763
 
-skip745:
+skip769:
 	CMPQ           8(SP), $0x03
-	JNE            skip750
+	JNE            skip774
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -17624,9 +18347,9 @@ skip745:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip751
+	JLT            skip775
 
-chunk752:
+chunk776:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -17694,9 +18417,9 @@ chunk752:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk752
+	JGE            chunk776
 
-skip751:
+skip775:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -17704,14 +18427,14 @@ skip751:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip753
+	JNE            skip777
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip753:
+skip777:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -17721,13 +18444,13 @@ skip753:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y3, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip754
+	JNE            skip778
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip754:
+skip778:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -17746,14 +18469,14 @@ skip754:
 	VFNMADD231PD   Y3, Y6, Y5
 	VFNMADD231PD   Y1, Y2, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip755
+	JNE            skip779
 	VDIVPD         Y8, Y5, Y2
 	VMOVUPS        Y2, Y5
 	VSUBPD         Y8, Y8, Y2
 	VCMPPD         $0x08, Y2, Y8, Y2
 	VORPD          Y2, Y0, Y0
 
-skip755:
+skip779:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -17776,17 +18499,17 @@ skip755:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 16(R9)(BX*1)
 	VMOVSD       X1, 16(R9)(SI*1)
-	JMP          done739
+	JMP          done763
 
-skip750:
-done739:
+skip774:
+done763:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop730
+	JNZ       loop754
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -17804,14 +18527,14 @@ TEXT ·lanesUpperVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop756:
+loop780:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip757
+	JLT  skip781
 
-chunk758:
+chunk782:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -17834,9 +18557,9 @@ chunk758:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip759
+	JLT            skip783
 
-chunk760:
+chunk784:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -17925,9 +18648,9 @@ chunk760:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk760
+	JGE            chunk784
 
-skip759:
+skip783:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -17936,13 +18659,13 @@ skip759:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip761
+	JNE            skip785
 	VDIVPD         Y4, Y2, Y2
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip761:
+skip785:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -17952,14 +18675,14 @@ skip761:
 	VUNPCKHPD      Y6, Y4, Y4
 	VFNMADD231PD   Y2, Y4, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip762
+	JNE            skip786
 	VDIVPD         Y7, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip762:
+skip786:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -17976,13 +18699,13 @@ skip762:
 	VFNMADD231PD   Y5, Y8, Y1
 	VFNMADD231PD   Y2, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip763
+	JNE            skip787
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip763:
+skip787:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -17999,13 +18722,13 @@ skip763:
 	VFNMADD231PD   Y5, Y9, Y3
 	VFNMADD231PD   Y2, Y6, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip764
+	JNE            skip788
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip764:
+skip788:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -18036,16 +18759,16 @@ skip764:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk758
+	JGE          chunk782
 
-skip757:
+skip781:
 	CMPQ 8(SP), $0x00
-	JNE  skip766
-	JMP  done765
+	JNE  skip790
+	JMP  done789
 
-skip766:
+skip790:
 	CMPQ         8(SP), $0x01
-	JNE          skip767
+	JNE          skip791
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD 24(R9), Y1
@@ -18064,9 +18787,9 @@ skip766:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip768
+	JLT          skip792
 
-chunk769:
+chunk793:
 	LEAQ           (R10)(SI*1), R13
 	VBROADCASTF128 (R13), Y1
 	VINSERTF128    $0x01, (R13)(CX*2), Y1, Y1
@@ -18093,9 +18816,9 @@ chunk769:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk769
+	JGE            chunk793
 
-skip768:
+skip792:
 	LEAQ         (R10)(SI*1), R9
 	VBROADCASTSD 24(R9), Y1
 	VBROADCASTSD 24(R9)(CX*2), Y2
@@ -18106,14 +18829,14 @@ skip768:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip770
+	JNE          skip794
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip770:
+skip794:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-8, (SP), R9
@@ -18126,11 +18849,11 @@ skip770:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done765
+	JMP          done789
 
-skip767:
+skip791:
 	CMPQ           8(SP), $0x02
-	JNE            skip771
+	JNE            skip795
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -18147,9 +18870,9 @@ skip767:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip772
+	JLT            skip796
 
-chunk773:
+chunk797:
 	LEAQ           (R10)(BX*2), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -18197,9 +18920,9 @@ chunk773:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk773
+	JGE            chunk797
 
-skip772:
+skip796:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -18208,13 +18931,13 @@ skip772:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip774
+	JNE            skip798
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip774:
+skip798:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -18224,14 +18947,14 @@ skip774:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y1, Y2, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip775
+	JNE            skip799
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip775:
+skip799:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -18243,11 +18966,11 @@ skip775:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done765
+	JMP          done789
 
-skip771:
+skip795:
 	CMPQ           8(SP), $0x03
-	JNE            skip776
+	JNE            skip800
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 8(R9), Y1
@@ -18272,9 +18995,9 @@ skip771:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip777
+	JLT            skip801
 
-chunk778:
+chunk802:
 	LEAQ           (R10)(BX*1), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -18343,9 +19066,9 @@ chunk778:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk778
+	JGE            chunk802
 
-skip777:
+skip801:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -18354,14 +19077,14 @@ skip777:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip779
+	JNE            skip803
 	VDIVPD         Y2, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip779:
+skip803:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -18371,13 +19094,13 @@ skip779:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y5, Y2, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip780
+	JNE            skip804
 	VDIVPD         Y6, Y1, Y1
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip780:
+skip804:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 8(R9), Y2
 	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
@@ -18396,14 +19119,14 @@ skip780:
 	VFNMADD231PD   Y1, Y2, Y3
 	VFNMADD231PD   Y5, Y8, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip781
+	JNE            skip805
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip781:
+skip805:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -18426,17 +19149,17 @@ skip781:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done765
+	JMP          done789
 
-skip776:
-done765:
+skip800:
+done789:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop756
+	JNZ       loop780
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -18454,14 +19177,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop782:
+loop806:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip783
+	JLT  skip807
 
-chunk784:
+chunk808:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -18484,9 +19207,9 @@ chunk784:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip785
+	JLT            skip809
 
-chunk786:
+chunk810:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -18579,9 +19302,9 @@ chunk786:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk786
+	JGE            chunk810
 
-skip785:
+skip809:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -18596,13 +19319,13 @@ skip785:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip787
+	JNE            skip811
 	VDIVPD         Y6, Y2, Y2
 	VSUBPD         Y6, Y6, Y8
 	VCMPPD         $0x08, Y8, Y6, Y6
 	VORPD          Y6, Y0, Y0
 
-skip787:
+skip811:
 	VFNMADD231PD   Y2, Y7, Y3
 	VFNMADD231PD   Y2, Y4, Y1
 	VFNMADD231PD   Y2, Y9, Y5
@@ -18620,13 +19343,13 @@ skip787:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip788
+	JNE            skip812
 	VDIVPD         Y9, Y5, Y5
 	VSUBPD         Y9, Y9, Y6
 	VCMPPD         $0x08, Y6, Y9, Y6
 	VORPD          Y6, Y0, Y0
 
-skip788:
+skip812:
 	VFNMADD231PD   Y5, Y7, Y3
 	VFNMADD231PD   Y5, Y4, Y1
 	LEAQ           (R11)(BX*1), R9
@@ -18637,13 +19360,13 @@ skip788:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip789
+	JNE            skip813
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip789:
+skip813:
 	VFNMADD231PD   Y1, Y7, Y3
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
@@ -18652,13 +19375,13 @@ skip789:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip790
+	JNE            skip814
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip790:
+skip814:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -18689,16 +19412,16 @@ skip790:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk784
+	JGE          chunk808
 
-skip783:
+skip807:
 	CMPQ 8(SP), $0x00
-	JNE  skip792
-	JMP  done791
+	JNE  skip816
+	JMP  done815
 
-skip792:
+skip816:
 	CMPQ         8(SP), $0x01
-	JNE          skip793
+	JNE          skip817
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD 24(R9), Y1
@@ -18717,9 +19440,9 @@ skip792:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip794
+	JLT          skip818
 
-chunk795:
+chunk819:
 	VBROADCASTSD 24(R11), Y1
 	VBROADCASTSD 24(R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -18772,9 +19495,9 @@ chunk795:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk795
+	JGE          chunk819
 
-skip794:
+skip818:
 	LEAQ         (R11)(SI*1), R9
 	VBROADCASTSD 24(R9), Y1
 	VBROADCASTSD 24(R9)(CX*2), Y2
@@ -18785,14 +19508,14 @@ skip794:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip796
+	JNE          skip820
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip796:
+skip820:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-8, (SP), R9
@@ -18805,11 +19528,11 @@ skip796:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done791
+	JMP          done815
 
-skip793:
+skip817:
 	CMPQ           8(SP), $0x02
-	JNE            skip797
+	JNE            skip821
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -18826,9 +19549,9 @@ skip793:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip798
+	JLT            skip822
 
-chunk799:
+chunk823:
 	VBROADCASTF128 16(R11), Y2
 	VINSERTF128    $0x01, 16(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 16(R11)(CX*1), Y4
@@ -18881,9 +19604,9 @@ chunk799:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk799
+	JGE            chunk823
 
-skip798:
+skip822:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -18892,13 +19615,13 @@ skip798:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip800
+	JNE            skip824
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip800:
+skip824:
 	VFNMADD231PD   Y1, Y5, Y3
 	LEAQ           (R11)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
@@ -18908,14 +19631,14 @@ skip800:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip801
+	JNE            skip825
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip801:
+skip825:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -18927,11 +19650,11 @@ skip801:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done791
+	JMP          done815
 
-skip797:
+skip821:
 	CMPQ           8(SP), $0x03
-	JNE            skip802
+	JNE            skip826
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 8(R9), Y1
@@ -18956,9 +19679,9 @@ skip797:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip803
+	JLT            skip827
 
-chunk804:
+chunk828:
 	VBROADCASTF128 8(R11), Y2
 	VINSERTF128    $0x01, 8(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 8(R11)(CX*1), Y4
@@ -19051,9 +19774,9 @@ chunk804:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk804
+	JGE            chunk828
 
-skip803:
+skip827:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 8(R9), Y2
 	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
@@ -19070,14 +19793,14 @@ skip803:
 	VUNPCKLPD      Y7, Y4, Y8
 	VUNPCKHPD      Y7, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip805
+	JNE            skip829
 	VDIVPD         Y8, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y8, Y8, Y4
 	VCMPPD         $0x08, Y4, Y8, Y4
 	VORPD          Y4, Y0, Y0
 
-skip805:
+skip829:
 	VFNMADD231PD   Y5, Y6, Y3
 	VFNMADD231PD   Y5, Y2, Y1
 	LEAQ           (R11)(BX*2), R9
@@ -19088,13 +19811,13 @@ skip805:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip806
+	JNE            skip830
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip806:
+skip830:
 	VFNMADD231PD   Y1, Y6, Y3
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 8(R9), Y2
@@ -19104,14 +19827,14 @@ skip806:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip807
+	JNE            skip831
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip807:
+skip831:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -19134,17 +19857,17 @@ skip807:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done791
+	JMP          done815
 
-skip802:
-done791:
+skip826:
+done815:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop782
+	JNZ       loop806
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -19162,14 +19885,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop808:
+loop832:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip809
+	JLT  skip833
 
-chunk810:
+chunk834:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -19192,9 +19915,9 @@ chunk810:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip811
+	JLT            skip835
 
-chunk812:
+chunk836:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -19287,9 +20010,9 @@ chunk812:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk812
+	JGE            chunk836
 
-skip811:
+skip835:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -19303,13 +20026,13 @@ skip811:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip813
+	JNE            skip837
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y8
 	VCMPPD         $0x08, Y8, Y7, Y7
 	VORPD          Y7, Y0, Y0
 
-skip813:
+skip837:
 	VFNMADD231PD   Y3, Y4, Y1
 	VFNMADD231PD   Y3, Y9, Y5
 	VFNMADD231PD   Y3, Y6, Y2
@@ -19327,13 +20050,13 @@ skip813:
 	VUNPCKLPD      Y7, Y6, Y8
 	VUNPCKHPD      Y7, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip814
+	JNE            skip838
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y7
 	VCMPPD         $0x08, Y7, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip814:
+skip838:
 	VFNMADD231PD   Y1, Y8, Y5
 	VFNMADD231PD   Y1, Y6, Y2
 	LEAQ           (R11)(BX*2), R9
@@ -19344,13 +20067,13 @@ skip814:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip815
+	JNE            skip839
 	VDIVPD         Y7, Y5, Y5
 	VSUBPD         Y7, Y7, Y6
 	VCMPPD         $0x08, Y6, Y7, Y6
 	VORPD          Y6, Y0, Y0
 
-skip815:
+skip839:
 	VFNMADD231PD   Y5, Y4, Y2
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 16(R9), Y4
@@ -19360,13 +20083,13 @@ skip815:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip816
+	JNE            skip840
 	VDIVPD         Y4, Y2, Y2
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip816:
+skip840:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -19397,16 +20120,16 @@ skip816:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk810
+	JGE          chunk834
 
-skip809:
+skip833:
 	CMPQ 8(SP), $0x00
-	JNE  skip818
-	JMP  done817
+	JNE  skip842
+	JMP  done841
 
-skip818:
+skip842:
 	CMPQ         8(SP), $0x01
-	JNE          skip819
+	JNE          skip843
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD (R9), Y1
@@ -19425,9 +20148,9 @@ skip818:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip820
+	JLT          skip844
 
-chunk821:
+chunk845:
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -19480,9 +20203,9 @@ chunk821:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk821
+	JGE          chunk845
 
-skip820:
+skip844:
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -19492,14 +20215,14 @@ skip820:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip822
+	JNE          skip846
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip822:
+skip846:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+8, (SP), R9
@@ -19512,11 +20235,11 @@ skip822:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(BX*1)
 	VMOVSD       X1, (R9)(SI*1)
-	JMP          done817
+	JMP          done841
 
-skip819:
+skip843:
 	CMPQ           8(SP), $0x02
-	JNE            skip823
+	JNE            skip847
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -19533,9 +20256,9 @@ skip819:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip824
+	JLT            skip848
 
-chunk825:
+chunk849:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -19588,9 +20311,9 @@ chunk825:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk825
+	JGE            chunk849
 
-skip824:
+skip848:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -19598,13 +20321,13 @@ skip824:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip826
+	JNE            skip850
 	VDIVPD         Y5, Y3, Y3
 	VSUBPD         Y5, Y5, Y4
 	VCMPPD         $0x08, Y4, Y5, Y4
 	VORPD          Y4, Y0, Y0
 
-skip826:
+skip850:
 	VFNMADD231PD   Y3, Y2, Y1
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
@@ -19614,13 +20337,13 @@ skip826:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip827
+	JNE            skip851
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip827:
+skip851:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -19632,11 +20355,11 @@ skip827:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done817
+	JMP          done841
 
-skip823:
+skip847:
 	CMPQ           8(SP), $0x03
-	JNE            skip828
+	JNE            skip852
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -19661,9 +20384,9 @@ skip823:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip829
+	JLT            skip853
 
-chunk830:
+chunk854:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -19756,9 +20479,9 @@ chunk830:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk830
+	JGE            chunk854
 
-skip829:
+skip853:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -19774,13 +20497,13 @@ skip829:
 	VUNPCKLPD      Y7, Y4, Y8
 	VUNPCKHPD      Y7, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip831
+	JNE            skip855
 	VDIVPD         Y6, Y3, Y3
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip831:
+skip855:
 	VFNMADD231PD   Y3, Y2, Y1
 	VFNMADD231PD   Y3, Y8, Y5
 	LEAQ           (R11)(BX*1), R9
@@ -19791,13 +20514,13 @@ skip831:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip832
+	JNE            skip856
 	VDIVPD         Y6, Y1, Y1
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip832:
+skip856:
 	VFNMADD231PD   Y1, Y2, Y5
 	LEAQ           (R11)(BX*2), R9
 	VBROADCASTF128 8(R9), Y2
@@ -19807,14 +20530,14 @@ skip832:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip833
+	JNE            skip857
 	VDIVPD         Y2, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip833:
+skip857:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -19837,17 +20560,17 @@ skip833:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 16(R9)(BX*1)
 	VMOVSD       X1, 16(R9)(SI*1)
-	JMP          done817
+	JMP          done841
 
-skip828:
-done817:
+skip852:
+done841:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop808
+	JNZ       loop832
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -19861,7 +20584,7 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+8(AX), Y1
 	VUNPCKLPD    Y1, Y0, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip834
+	JEQ          skip858
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -19877,10 +20600,10 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop835:
+loop859:
 	MOVQ $0x00000000, R10
 
-strip836:
+strip860:
 	VMASKMOVPD (SI)(R10*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	VMASKMOVPD (R8)(R10*1), Y1, Y4
@@ -19890,7 +20613,7 @@ strip836:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row837:
+row861:
 	VBROADCASTSD (BX)(R13*1), Y5
 	VFMADD213PD  Y2, Y3, Y5
 	VBROADCASTSD (DI)(R13*1), Y6
@@ -19901,16 +20624,16 @@ row837:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row837
+	JLT          row861
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip838
+	JGE          skip862
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip836
+	JMP          strip860
 
-skip838:
+skip862:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -19918,11 +20641,11 @@ skip838:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop835
+	JNZ  loop859
 	VZEROUPPER
 	RET
 
-skip834:
+skip858:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -19936,10 +20659,10 @@ skip834:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop839:
+loop863:
 	MOVQ $0x00000000, R8
 
-strip840:
+strip864:
 	VMASKMOVPD (SI)(R8*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -19947,7 +20670,7 @@ strip840:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row841:
+row865:
 	VBROADCASTSD (BX)(R11*1), Y4
 	VFMADD213PD  Y2, Y3, Y4
 	VANDPD       (R10), Y4, Y4
@@ -19956,22 +20679,22 @@ row841:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row841
+	JLT          row865
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip842
+	JGE          skip866
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip840
+	JMP          strip864
 
-skip842:
+skip866:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop839
+	JNZ  loop863
 	VZEROUPPER
 	RET
 
@@ -19997,12 +20720,12 @@ TEXT ·lanesCopyAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop843:
+loop867:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop844:
+loop868:
 	VMOVUPS     (DI), Y3
 	VMOVUPS     32(DI), Y4
 	VFMADD213PD Y2, Y0, Y3
@@ -20012,7 +20735,7 @@ loop844:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop844
+	JNZ         loop868
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -20020,7 +20743,7 @@ loop844:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop843
+	JNZ         loop867
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -20034,9 +20757,9 @@ TEXT ·lanesDotAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip845
+	JLT  skip869
 
-chunk846:
+chunk870:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -20056,7 +20779,7 @@ chunk846:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop847:
+loop871:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -20073,9 +20796,9 @@ loop847:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip848
+	JLE     skip872
 
-loop849:
+loop873:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPD       Y0, Y10, Y10
@@ -20106,11 +20829,11 @@ loop849:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop849
+	JNZ          loop873
 
-skip848:
+skip872:
 	TESTQ        DI, DI
-	JEQ          skip850
+	JEQ          skip874
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y11
@@ -20167,7 +20890,7 @@ skip848:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip850:
+skip874:
 	MOVQ       DX, R13
 	VMOVUPS    Y1, (R13)
 	VMOVUPS    Y2, 32(R13)
@@ -20189,20 +20912,20 @@ skip850:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop847
+	JNZ        loop871
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk846
+	JGE        chunk870
 
-skip845:
+skip869:
 	CMPQ 8(SP), $0x00
-	JNE  skip852
-	JMP  done851
+	JNE  skip876
+	JMP  done875
 
-skip852:
+skip876:
 	CMPQ         8(SP), $0x01
-	JNE          skip853
+	JNE          skip877
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -20220,7 +20943,7 @@ skip852:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop854:
+loop878:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -20228,9 +20951,9 @@ loop854:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip855
+	JLE     skip879
 
-loop856:
+loop880:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPD       Y0, Y4, Y4
@@ -20243,11 +20966,11 @@ loop856:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop856
+	JNZ          loop880
 
-skip855:
+skip879:
 	TESTQ        DI, DI
-	JEQ          skip857
+	JEQ          skip881
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
@@ -20280,7 +21003,7 @@ skip855:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip857:
+skip881:
 	MOVQ       DX, R11
 	VMOVUPS    Y1, (R11)
 	VMOVUPS    Y2, 32(R11)
@@ -20293,12 +21016,12 @@ skip857:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop854
-	JMP        done851
+	JNZ        loop878
+	JMP        done875
 
-skip853:
+skip877:
 	CMPQ         8(SP), $0x02
-	JNE          skip858
+	JNE          skip882
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -20317,7 +21040,7 @@ skip853:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop859:
+loop883:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -20328,9 +21051,9 @@ loop859:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip860
+	JLE     skip884
 
-loop861:
+loop885:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPD       Y0, Y6, Y6
@@ -20349,11 +21072,11 @@ loop861:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop861
+	JNZ          loop885
 
-skip860:
+skip884:
 	TESTQ        DI, DI
-	JEQ          skip862
+	JEQ          skip886
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
@@ -20394,7 +21117,7 @@ skip860:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip862:
+skip886:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -20410,12 +21133,12 @@ skip862:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop859
-	JMP        done851
+	JNZ        loop883
+	JMP        done875
 
-skip858:
+skip882:
 	CMPQ         8(SP), $0x03
-	JNE          skip863
+	JNE          skip887
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -20435,7 +21158,7 @@ skip858:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop864:
+loop888:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -20449,9 +21172,9 @@ loop864:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip865
+	JLE     skip889
 
-loop866:
+loop890:
 	VMOVUPS      (R12), Y7
 	VMOVUPS      32(R12), Y8
 	VXORPD       Y0, Y8, Y8
@@ -20476,11 +21199,11 @@ loop866:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop866
+	JNZ          loop890
 
-skip865:
+skip889:
 	TESTQ        DI, DI
-	JEQ          skip867
+	JEQ          skip891
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
@@ -20529,7 +21252,7 @@ skip865:
 	VMOVUPS      Y9, Y5
 	VMOVUPS      Y7, Y6
 
-skip867:
+skip891:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -20548,11 +21271,11 @@ skip867:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop864
-	JMP        done851
+	JNZ        loop888
+	JMP        done875
 
-skip863:
-done851:
+skip887:
+done875:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -20566,9 +21289,9 @@ TEXT ·lanesSubstituteAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip868
+	JLT  skip892
 
-chunk869:
+chunk893:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -20584,7 +21307,7 @@ chunk869:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop870:
+loop894:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -20601,9 +21324,9 @@ loop870:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip871
+	JLE     skip895
 
-loop872:
+loop896:
 	VMOVUPS      (R13), Y8
 	VMOVUPS      32(R13), Y9
 	VMOVUPS      (R12), Y10
@@ -20633,12 +21356,12 @@ loop872:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop872
+	JNZ          loop896
 
-skip871:
+skip895:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip873
+	JEQ          skip897
 	VMOVUPS      (R12), Y8
 	VMOVUPS      32(R12), Y9
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y10
@@ -20671,7 +21394,7 @@ skip871:
 	VMOVUPS      Y10, Y0
 	VMOVUPS      Y8, Y1
 
-skip873:
+skip897:
 	VMOVUPS      Y0, (R13)
 	VMOVUPS      Y1, 32(R13)
 	VMOVUPS      (R12)(R9*1), Y8
@@ -20695,7 +21418,7 @@ skip873:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip874
+	JEQ          skip898
 	VMOVUPS      (R12)(R9*1), Y0
 	VMOVUPS      32(R12)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
@@ -20728,7 +21451,7 @@ skip873:
 	VMOVUPS      Y8, Y2
 	VMOVUPS      Y0, Y3
 
-skip874:
+skip898:
 	VMOVUPS      Y2, (R13)
 	VMOVUPS      Y3, 32(R13)
 	VMOVUPS      (R12)(R9*2), Y0
@@ -20746,7 +21469,7 @@ skip874:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip875
+	JEQ          skip899
 	VMOVUPS      (R12)(R9*2), Y0
 	VMOVUPS      32(R12)(R9*2), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -20778,7 +21501,7 @@ skip874:
 	VFMADD231PD  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip875:
+skip899:
 	VMOVUPS      Y4, (R13)
 	VMOVUPS      Y5, 32(R13)
 	VMOVUPS      (R12)(R10*1), Y0
@@ -20790,7 +21513,7 @@ skip875:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip876
+	JEQ          skip900
 	VMOVUPS      (R12)(R10*1), Y0
 	VMOVUPS      32(R12)(R10*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -20823,7 +21546,7 @@ skip875:
 	VMOVUPS      Y4, Y6
 	VMOVUPS      Y0, Y7
 
-skip876:
+skip900:
 	VMOVUPS    Y6, (R13)
 	VMOVUPS    Y7, 32(R13)
 	ADDQ       R8, R12
@@ -20835,20 +21558,20 @@ skip876:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop870
+	JNZ        loop894
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk869
+	JGE        chunk893
 
-skip868:
+skip892:
 	CMPQ 8(SP), $0x00
-	JNE  skip878
-	JMP  done877
+	JNE  skip902
+	JMP  done901
 
-skip878:
+skip902:
 	CMPQ  8(SP), $0x01
-	JNE   skip879
+	JNE   skip903
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -20862,7 +21585,7 @@ skip878:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop880:
+loop904:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
@@ -20870,9 +21593,9 @@ loop880:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip881
+	JLE     skip905
 
-loop882:
+loop906:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R10), Y4
@@ -20884,12 +21607,12 @@ loop882:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop882
+	JNZ          loop906
 
-skip881:
+skip905:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip883
+	JEQ          skip907
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
@@ -20922,7 +21645,7 @@ skip881:
 	VMOVUPS      Y4, Y0
 	VMOVUPS      Y2, Y1
 
-skip883:
+skip907:
 	VMOVUPS    Y0, (R11)
 	VMOVUPS    Y1, 32(R11)
 	ADDQ       R8, R10
@@ -20934,12 +21657,12 @@ skip883:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop880
-	JMP        done877
+	JNZ        loop904
+	JMP        done901
 
-skip879:
+skip903:
 	CMPQ  8(SP), $0x02
-	JNE   skip884
+	JNE   skip908
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -20954,7 +21677,7 @@ skip879:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop885:
+loop909:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -20965,9 +21688,9 @@ loop885:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip886
+	JLE     skip910
 
-loop887:
+loop911:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      32(R12), Y5
 	VMOVUPS      (R11), Y6
@@ -20985,12 +21708,12 @@ loop887:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop887
+	JNZ          loop911
 
-skip886:
+skip910:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip888
+	JEQ          skip912
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
@@ -21023,7 +21746,7 @@ skip886:
 	VMOVUPS      Y6, Y0
 	VMOVUPS      Y4, Y1
 
-skip888:
+skip912:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y4
@@ -21035,7 +21758,7 @@ skip888:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip889
+	JEQ          skip913
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
@@ -21068,7 +21791,7 @@ skip888:
 	VMOVUPS      Y4, Y2
 	VMOVUPS      Y0, Y3
 
-skip889:
+skip913:
 	VMOVUPS    Y2, (R12)
 	VMOVUPS    Y3, 32(R12)
 	ADDQ       R8, R11
@@ -21080,12 +21803,12 @@ skip889:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop885
-	JMP        done877
+	JNZ        loop909
+	JMP        done901
 
-skip884:
+skip908:
 	CMPQ  8(SP), $0x03
-	JNE   skip890
+	JNE   skip914
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -21101,7 +21824,7 @@ skip884:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop891:
+loop915:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -21115,9 +21838,9 @@ loop891:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip892
+	JLE     skip916
 
-loop893:
+loop917:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R11), Y8
@@ -21141,12 +21864,12 @@ loop893:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop893
+	JNZ          loop917
 
-skip892:
+skip916:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip894
+	JEQ          skip918
 	VMOVUPS      (R11), Y6
 	VMOVUPS      32(R11), Y7
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
@@ -21179,7 +21902,7 @@ skip892:
 	VMOVUPS      Y8, Y0
 	VMOVUPS      Y6, Y1
 
-skip894:
+skip918:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y6
@@ -21197,7 +21920,7 @@ skip894:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip895
+	JEQ          skip919
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
@@ -21230,7 +21953,7 @@ skip894:
 	VMOVUPS      Y6, Y2
 	VMOVUPS      Y0, Y3
 
-skip895:
+skip919:
 	VMOVUPS      Y2, (R12)
 	VMOVUPS      Y3, 32(R12)
 	VMOVUPS      (R11)(R9*2), Y0
@@ -21242,7 +21965,7 @@ skip895:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip896
+	JEQ          skip920
 	VMOVUPS      (R11)(R9*2), Y0
 	VMOVUPS      32(R11)(R9*2), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -21274,7 +21997,7 @@ skip895:
 	VFMADD231PD  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip896:
+skip920:
 	VMOVUPS    Y4, (R12)
 	VMOVUPS    Y5, 32(R12)
 	ADDQ       R8, R11
@@ -21286,11 +22009,11 @@ skip896:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop891
-	JMP        done877
+	JNZ        loop915
+	JMP        done901
 
-skip890:
-done877:
+skip914:
+done901:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -21306,7 +22029,7 @@ TEXT ·lanesPivotAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop897:
+loop921:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPD Y2, Y0, Y2
@@ -21318,9 +22041,9 @@ loop897:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip898
+	JLE     skip922
 
-loop899:
+loop923:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -21332,9 +22055,9 @@ loop899:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop899
+	JNZ       loop923
 
-skip898:
+skip922:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -21347,7 +22070,7 @@ skip898:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop897
+	JNZ          loop921
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -21364,7 +22087,7 @@ TEXT ·lanesDivideAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop900:
+loop924:
 	VMOVUPS      (BX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDNPD      Y3, Y0, Y5
@@ -21396,7 +22119,7 @@ loop900:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop901:
+loop925:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VMULPD       Y5, Y6, Y6
@@ -21409,7 +22132,7 @@ loop901:
 	VMOVUPS      Y9, 32(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop901
+	JNZ          loop925
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -21417,7 +22140,7 @@ loop901:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop900
+	JNZ          loop924
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -21433,7 +22156,7 @@ TEXT ·lanesRootAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop902:
+loop926:
 	VSQRTPD (DX), Y2
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y0, 32(DX)
@@ -21443,9 +22166,9 @@ loop902:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip903
+	JLE     skip927
 
-loop904:
+loop928:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMOVUPS 32(R8), Y4
@@ -21457,9 +22180,9 @@ loop904:
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y0, 32(DI)
 	DECQ    R9
-	JNZ     loop904
+	JNZ     loop928
 
-skip903:
+skip927:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -21467,7 +22190,7 @@ skip903:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop902
+	JNZ        loop926
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -21481,11 +22204,11 @@ TEXT ·lanesCheckAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop905:
+loop929:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop906:
+loop930:
 	VMOVUPS      (DI), Y0
 	VMOVUPS      32(DI), Y1
 	VSUBPD       Y0, Y0, Y2
@@ -21500,14 +22223,14 @@ loop906:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop906
+	JNZ          loop930
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop905
+	JNZ          loop929
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -21525,14 +22248,14 @@ TEXT ·lanesDetAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop907:
+loop931:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop908:
+loop932:
 	VANDNPD      Y2, Y0, Y5
 	VANDNPD      Y3, Y0, Y6
 	VORPD        Y6, Y5, Y5
@@ -21577,24 +22300,24 @@ loop908:
 	VBLENDVPD    Y5, Y6, Y3, Y3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop908
+	JNZ          loop932
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip909
+	JLE          skip933
 
-loop910:
+loop934:
 	VPMOVZXBQ (R8), Y6
 	VPCMPEQQ  Y1, Y6, Y6
 	VXORPD    Y0, Y5, Y7
 	VBLENDVPD Y6, Y5, Y7, Y5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop910
+	JNZ       loop934
 
-skip909:
+skip933:
 	VMULPD     Y5, Y2, Y2
 	VMULPD     Y5, Y3, Y3
 	VMOVUPS    Y2, (SI)
@@ -21608,7 +22331,7 @@ skip909:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop907
+	JNZ        loop931
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -21624,7 +22347,7 @@ TEXT ·lanesHouseholderAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop911:
+loop935:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPD Y2, Y0, Y4
@@ -21636,9 +22359,9 @@ loop911:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip912
+	JLE     skip936
 
-loop913:
+loop937:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y6
 	VMOVUPS 32(DI), Y7
@@ -21649,9 +22372,9 @@ loop913:
 	VMAXPD  Y6, Y4, Y4
 	VORPD   Y7, Y5, Y5
 	DECQ    R8
-	JNZ     loop913
+	JNZ     loop937
 
-skip912:
+skip936:
 	VCMPPD       $0x00, Y1, Y5, Y5
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y6
 	VANDPD       Y6, Y4, Y4
@@ -21663,7 +22386,7 @@ skip912:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop914:
+loop938:
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VMULPD       Y4, Y7, Y7
@@ -21672,7 +22395,7 @@ loop914:
 	VFMADD231PD  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop914
+	JNZ          loop938
 	VMULPD       Y4, Y2, Y7
 	VMULPD       Y4, Y3, Y3
 	VSQRTPD      Y6, Y6
@@ -21705,9 +22428,9 @@ loop914:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip915
+	JLE          skip939
 
-loop916:
+loop940:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
@@ -21720,9 +22443,9 @@ loop916:
 	VMOVUPS      Y7, (DI)
 	VMOVUPS      Y8, 32(DI)
 	DECQ         R8
-	JNZ          loop916
+	JNZ          loop940
 
-skip915:
+skip939:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -21730,7 +22453,7 @@ skip915:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop911
+	JNZ        loop935
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -21744,9 +22467,9 @@ TEXT ·lanesReflectAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip917
+	JLT  skip941
 
-chunk918:
+chunk942:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -21759,7 +22482,7 @@ chunk918:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop919:
+loop943:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -21779,9 +22502,9 @@ loop919:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip920
+	JLE          skip944
 
-loop921:
+loop945:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPD       Y8, Y9, Y9
@@ -21812,9 +22535,9 @@ loop921:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop921
+	JNZ          loop945
 
-skip920:
+skip944:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
 	VANDPD       Y9, Y8, Y8
@@ -21871,9 +22594,9 @@ skip920:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip922
+	JLE          skip946
 
-loop923:
+loop947:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -21911,9 +22634,9 @@ loop923:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop923
+	JNZ          loop947
 
-skip922:
+skip946:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -21922,20 +22645,20 @@ skip922:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop919
+	JNZ        loop943
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk918
+	JGE        chunk942
 
-skip917:
+skip941:
 	CMPQ 8(SP), $0x00
-	JNE  skip925
-	JMP  done924
+	JNE  skip949
+	JMP  done948
 
-skip925:
+skip949:
 	CMPQ  8(SP), $0x01
-	JNE   skip926
+	JNE   skip950
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -21946,7 +22669,7 @@ skip925:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop927:
+loop951:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -21957,9 +22680,9 @@ loop927:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip928
+	JLE          skip952
 
-loop929:
+loop953:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPD       Y2, Y3, Y3
@@ -21972,9 +22695,9 @@ loop929:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop929
+	JNZ          loop953
 
-skip928:
+skip952:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
 	VANDPD       Y3, Y2, Y2
@@ -21998,9 +22721,9 @@ skip928:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip930
+	JLE          skip954
 
-loop931:
+loop955:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -22014,9 +22737,9 @@ loop931:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop931
+	JNZ          loop955
 
-skip930:
+skip954:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22025,12 +22748,12 @@ skip930:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop927
-	JMP        done924
+	JNZ        loop951
+	JMP        done948
 
-skip926:
+skip950:
 	CMPQ  8(SP), $0x02
-	JNE   skip932
+	JNE   skip956
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -22042,7 +22765,7 @@ skip926:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop933:
+loop957:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -22056,9 +22779,9 @@ loop933:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip934
+	JLE          skip958
 
-loop935:
+loop959:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPD       Y4, Y5, Y5
@@ -22077,9 +22800,9 @@ loop935:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop935
+	JNZ          loop959
 
-skip934:
+skip958:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y4, Y4
@@ -22114,9 +22837,9 @@ skip934:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip936
+	JLE          skip960
 
-loop937:
+loop961:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -22138,9 +22861,9 @@ loop937:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop937
+	JNZ          loop961
 
-skip936:
+skip960:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22149,12 +22872,12 @@ skip936:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop933
-	JMP        done924
+	JNZ        loop957
+	JMP        done948
 
-skip932:
+skip956:
 	CMPQ  8(SP), $0x03
-	JNE   skip938
+	JNE   skip962
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -22167,7 +22890,7 @@ skip932:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop939:
+loop963:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -22184,9 +22907,9 @@ loop939:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip940
+	JLE          skip964
 
-loop941:
+loop965:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VXORPD       Y6, Y7, Y7
@@ -22211,9 +22934,9 @@ loop941:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop941
+	JNZ          loop965
 
-skip940:
+skip964:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
 	VANDPD       Y7, Y6, Y6
@@ -22259,9 +22982,9 @@ skip940:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip942
+	JLE          skip966
 
-loop943:
+loop967:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VMOVUPS      (R12), Y6
@@ -22291,9 +23014,9 @@ loop943:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop943
+	JNZ          loop967
 
-skip942:
+skip966:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22302,11 +23025,11 @@ skip942:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop939
-	JMP        done924
+	JNZ        loop963
+	JMP        done948
 
-skip938:
-done924:
+skip962:
+done948:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22322,18 +23045,18 @@ TEXT ·lanesNormalizeAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop944:
+loop968:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop945:
+loop969:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop946:
+loop970:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VANDNPD      Y4, Y0, Y6
@@ -22346,11 +23069,11 @@ loop946:
 	VORPD        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop946
+	JNZ          loop970
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop945
+	JNZ          loop969
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y4
 	VANDPD       Y4, Y2, Y2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y4
@@ -22364,11 +23087,11 @@ loop946:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop947:
+loop971:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop948:
+loop972:
 	VMOVUPS    (R10), Y3
 	VMOVUPS    32(R10), Y4
 	VMULPD     Y2, Y3, Y3
@@ -22377,11 +23100,11 @@ loop948:
 	VMOVUPS    Y4, 32(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop948
+	JNZ        loop972
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop947
+	JNZ        loop971
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22389,7 +23112,7 @@ loop948:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop944
+	JNZ        loop968
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22406,19 +23129,19 @@ TEXT ·lanesScaleAVX2F64Complex(SB), NOSPLIT, $0-8
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop949:
+loop973:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop950:
+loop974:
 	VMOVUPS (R8), Y1
 	VMOVUPS 32(R8), Y2
 	VXORPD  Y0, Y2, Y2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop951:
+loop975:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VMULPD       Y1, Y3, Y5
@@ -22429,11 +23152,11 @@ loop951:
 	VMOVUPS      Y6, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop951
+	JNZ          loop975
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop950
+	JNZ          loop974
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -22441,7 +23164,7 @@ loop951:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop949
+	JNZ          loop973
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22459,17 +23182,17 @@ TEXT ·lanesPhaseAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop952:
+loop976:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop953:
+loop977:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop954:
+loop978:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VMULPD       Y4, Y4, Y4
@@ -22477,7 +23200,7 @@ loop954:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop954
+	JNZ          loop978
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VMULPD       Y2, Y3, Y6
@@ -22485,7 +23208,7 @@ loop954:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop955:
+loop979:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VMULPD       Y8, Y8, Y10
@@ -22496,7 +23219,7 @@ loop955:
 	VBLENDVPD    Y10, Y9, Y5, Y5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop955
+	JNZ          loop979
 	VXORPD       Y0, Y5, Y6
 	VMULPD       Y4, Y4, Y7
 	VFMADD231PD  Y5, Y5, Y7
@@ -22511,7 +23234,7 @@ loop955:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop956:
+loop980:
 	VMOVUPS      (R10), Y7
 	VMOVUPS      32(R10), Y8
 	VMULPD       Y7, Y7, Y9
@@ -22528,11 +23251,11 @@ loop956:
 	VMOVUPS      Y11, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop956
+	JNZ          loop980
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop953
+	JNZ          loop977
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -22540,7 +23263,7 @@ loop956:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop952
+	JNZ          loop976
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22561,17 +23284,17 @@ TEXT ·lanesGapsAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop957:
+loop981:
 	VXORPS Y2, Y2, Y2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop958:
+loop982:
 	VANDNPD      (R8), Y0, Y3
 	VMAXPD       Y3, Y2, Y2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop958
+	JNZ          loop982
 	VBROADCASTSD LaneArgs_Im+0(AX), Y3
 	VMULPD       Y3, Y2, Y2
 	MOVQ         DX, R8
@@ -22579,7 +23302,7 @@ loop958:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop959:
+loop983:
 	VMOVUPS (R10), Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
@@ -22588,11 +23311,11 @@ loop959:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop960:
+loop984:
 	VSUBPD       (R14), Y3, Y6
 	VBROADCASTSD LaneArgs_Re+0(AX), Y7
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip961
+	JEQ          skip985
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
 	VSUBPD       Y7, Y8, Y8
 	VMULPD       (R14), Y8, Y8
@@ -22600,7 +23323,7 @@ loop960:
 	VADDPD       (R14), Y3, Y7
 	VDIVPD       Y7, Y8, Y7
 
-skip961:
+skip985:
 	VANDNPD      Y6, Y0, Y8
 	VCMPPD       $0x12, Y2, Y8, Y8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
@@ -22624,7 +23347,7 @@ skip961:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop960
+	JNZ          loop984
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
 	VCMPPD       $0x11, Y4, Y3, Y3
 	VBLENDVPD    Y3, Y5, Y1, Y3
@@ -22637,7 +23360,7 @@ skip961:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop959
+	JNZ          loop983
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -22645,7 +23368,7 @@ skip961:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop957
+	JNZ          loop981
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22661,13 +23384,13 @@ TEXT ·lanesExchangeAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop962:
+loop986:
 	VCMPPD $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop963:
+loop987:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    32(R9), Y3
 	VMOVUPS    (R8), Y4
@@ -22683,7 +23406,7 @@ loop963:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop963
+	JNZ        loop987
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22692,7 +23415,7 @@ loop963:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop962
+	JNZ        loop986
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22709,14 +23432,14 @@ TEXT ·lanesLowerVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop964:
+loop988:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip965
+	JLT  skip989
 
-chunk966:
+chunk990:
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -22744,9 +23467,9 @@ chunk966:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip967
+	JLT            skip991
 
-chunk968:
+chunk992:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -22809,9 +23532,9 @@ chunk968:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk968
+	JGE            chunk992
 
-skip967:
+skip991:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -22819,7 +23542,7 @@ skip967:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip969
+	JNE            skip993
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -22859,7 +23582,7 @@ skip967:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip969:
+skip993:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -22878,7 +23601,7 @@ skip969:
 	VFMADD231PD    Y1, Y4, Y5
 	VFNMADD231PD   Y3, Y4, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip970
+	JNE            skip994
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y9, Y4, Y7
 	VANDNPD        Y6, Y4, Y4
@@ -22918,7 +23641,7 @@ skip969:
 	VCMPPD         $0x1a, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip970:
+skip994:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -22950,16 +23673,16 @@ skip970:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk966
+	JGE          chunk990
 
-skip965:
+skip989:
 	CMPQ 8(SP), $0x00
-	JNE  skip972
-	JMP  done971
+	JNE  skip996
+	JMP  done995
 
-skip972:
+skip996:
 	CMPQ           8(SP), $0x01
-	JNE            skip973
+	JNE            skip997
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -22980,9 +23703,9 @@ skip972:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip974
+	JLT            skip998
 
-chunk975:
+chunk999:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -23016,9 +23739,9 @@ chunk975:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk975
+	JGE            chunk999
 
-skip974:
+skip998:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -23026,7 +23749,7 @@ skip974:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip976
+	JNE            skip1000
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -23066,7 +23789,7 @@ skip974:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip976:
+skip1000:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+16, (SP), R9
@@ -23081,17 +23804,17 @@ skip976:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done971
+	JMP          done995
 
-skip973:
-done971:
+skip997:
+done995:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop964
+	JNZ       loop988
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -23109,14 +23832,14 @@ TEXT ·lanesUpperVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop977:
+loop1001:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip978
+	JLT  skip1002
 
-chunk979:
+chunk1003:
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -23144,9 +23867,9 @@ chunk979:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip980
+	JLT            skip1004
 
-chunk981:
+chunk1005:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -23209,9 +23932,9 @@ chunk981:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk981
+	JGE            chunk1005
 
-skip980:
+skip1004:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -23220,7 +23943,7 @@ skip980:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip982
+	JNE            skip1006
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -23260,7 +23983,7 @@ skip980:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip982:
+skip1006:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -23278,7 +24001,7 @@ skip982:
 	VFMADD231PD    Y2, Y6, Y3
 	VFNMADD231PD   Y5, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip983
+	JNE            skip1007
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -23318,7 +24041,7 @@ skip982:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip983:
+skip1007:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -23350,16 +24073,16 @@ skip983:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk979
+	JGE          chunk1003
 
-skip978:
+skip1002:
 	CMPQ 8(SP), $0x00
-	JNE  skip985
-	JMP  done984
+	JNE  skip1009
+	JMP  done1008
 
-skip985:
+skip1009:
 	CMPQ           8(SP), $0x01
-	JNE            skip986
+	JNE            skip1010
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -23380,9 +24103,9 @@ skip985:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip987
+	JLT            skip1011
 
-chunk988:
+chunk1012:
 	LEAQ           (R10)(BX*1), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -23417,9 +24140,9 @@ chunk988:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk988
+	JGE            chunk1012
 
-skip987:
+skip1011:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -23428,7 +24151,7 @@ skip987:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip989
+	JNE            skip1013
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -23468,7 +24191,7 @@ skip987:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip989:
+skip1013:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-16, (SP), R9
@@ -23483,17 +24206,17 @@ skip989:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done984
+	JMP          done1008
 
-skip986:
-done984:
+skip1010:
+done1008:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop977
+	JNZ       loop1001
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -23511,14 +24234,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop990:
+loop1014:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip991
+	JLT  skip1015
 
-chunk992:
+chunk1016:
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -23546,9 +24269,9 @@ chunk992:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip993
+	JLT            skip1017
 
-chunk994:
+chunk1018:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -23607,9 +24330,9 @@ chunk994:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk994
+	JGE            chunk1018
 
-skip993:
+skip1017:
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -23624,7 +24347,7 @@ skip993:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip995
+	JNE            skip1019
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
 	VANDNPD        Y9, Y8, Y10
 	VANDNPD        Y6, Y8, Y8
@@ -23664,7 +24387,7 @@ skip993:
 	VCMPPD         $0x1a, Y8, Y6, Y6
 	VORPD          Y6, Y0, Y0
 
-skip995:
+skip1019:
 	VFNMADD231PD   Y5, Y7, Y3
 	VFNMADD231PD   Y2, Y7, Y1
 	VFMADD231PD    Y2, Y4, Y3
@@ -23676,7 +24399,7 @@ skip995:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip996
+	JNE            skip1020
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -23716,7 +24439,7 @@ skip995:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip996:
+skip1020:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -23748,16 +24471,16 @@ skip996:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk992
+	JGE          chunk1016
 
-skip991:
+skip1015:
 	CMPQ 8(SP), $0x00
-	JNE  skip998
-	JMP  done997
+	JNE  skip1022
+	JMP  done1021
 
-skip998:
+skip1022:
 	CMPQ           8(SP), $0x01
-	JNE            skip999
+	JNE            skip1023
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -23778,9 +24501,9 @@ skip998:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip1000
+	JLT            skip1024
 
-chunk1001:
+chunk1025:
 	VBROADCASTF128 16(R11), Y2
 	VINSERTF128    $0x01, 16(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 16(R11)(CX*1), Y4
@@ -23815,9 +24538,9 @@ chunk1001:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk1001
+	JGE            chunk1025
 
-skip1000:
+skip1024:
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -23826,7 +24549,7 @@ skip1000:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1002
+	JNE            skip1026
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -23866,7 +24589,7 @@ skip1000:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip1002:
+skip1026:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-16, (SP), R9
@@ -23881,17 +24604,17 @@ skip1002:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done997
+	JMP          done1021
 
-skip999:
-done997:
+skip1023:
+done1021:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop990
+	JNZ       loop1014
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -23909,14 +24632,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop1003:
+loop1027:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip1004
+	JLT  skip1028
 
-chunk1005:
+chunk1029:
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -23944,9 +24667,9 @@ chunk1005:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip1006
+	JLT            skip1030
 
-chunk1007:
+chunk1031:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -24005,9 +24728,9 @@ chunk1007:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk1007
+	JGE            chunk1031
 
-skip1006:
+skip1030:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -24021,7 +24744,7 @@ skip1006:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1008
+	JNE            skip1032
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
 	VANDNPD        Y7, Y8, Y10
 	VANDNPD        Y4, Y8, Y8
@@ -24061,7 +24784,7 @@ skip1006:
 	VCMPPD         $0x1a, Y8, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1008:
+skip1032:
 	VFNMADD231PD   Y3, Y9, Y5
 	VFNMADD231PD   Y1, Y9, Y2
 	VFMADD231PD    Y1, Y6, Y5
@@ -24074,7 +24797,7 @@ skip1008:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1009
+	JNE            skip1033
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -24114,7 +24837,7 @@ skip1008:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1009:
+skip1033:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -24146,16 +24869,16 @@ skip1009:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk1005
+	JGE          chunk1029
 
-skip1004:
+skip1028:
 	CMPQ 8(SP), $0x00
-	JNE  skip1011
-	JMP  done1010
+	JNE  skip1035
+	JMP  done1034
 
-skip1011:
+skip1035:
 	CMPQ           8(SP), $0x01
-	JNE            skip1012
+	JNE            skip1036
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -24176,9 +24899,9 @@ skip1011:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip1013
+	JLT            skip1037
 
-chunk1014:
+chunk1038:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -24213,9 +24936,9 @@ chunk1014:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk1014
+	JGE            chunk1038
 
-skip1013:
+skip1037:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -24223,7 +24946,7 @@ skip1013:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1015
+	JNE            skip1039
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -24263,7 +24986,7 @@ skip1013:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip1015:
+skip1039:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+16, (SP), R9
@@ -24278,17 +25001,17 @@ skip1015:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done1010
+	JMP          done1034
 
-skip1012:
-done1010:
+skip1036:
+done1034:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop1003
+	JNZ       loop1027
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -24305,7 +25028,7 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+24(AX), Y2
 	VUNPCKLPD    Y2, Y1, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip1016
+	JEQ          skip1040
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -24321,10 +25044,10 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop1017:
+loop1041:
 	MOVQ $0x00000000, R10
 
-strip1018:
+strip1042:
 	VMASKMOVPD (SI)(R10*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -24338,7 +25061,7 @@ strip1018:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row1019:
+row1043:
 	VBROADCASTSD (BX)(R13*1), Y8
 	VFMADD213PD  Y3, Y5, Y8
 	VBROADCASTSD 8(BX)(R13*1), Y9
@@ -24353,16 +25076,16 @@ row1019:
 	SUBQ         $0x10, R12
 	ADDQ         $0x10, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row1019
+	JLT          row1043
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip1020
+	JGE          skip1044
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip1018
+	JMP          strip1042
 
-skip1020:
+skip1044:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -24370,11 +25093,11 @@ skip1020:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop1017
+	JNZ  loop1041
 	VZEROUPPER
 	RET
 
-skip1016:
+skip1040:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -24388,10 +25111,10 @@ skip1016:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop1021:
+loop1045:
 	MOVQ $0x00000000, R8
 
-strip1022:
+strip1046:
 	VMASKMOVPD (SI)(R8*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -24401,7 +25124,7 @@ strip1022:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row1023:
+row1047:
 	VBROADCASTSD (BX)(R11*1), Y6
 	VFMADD213PD  Y3, Y5, Y6
 	VBROADCASTSD 8(BX)(R11*1), Y7
@@ -24412,22 +25135,22 @@ row1023:
 	SUBQ         $0x10, R10
 	ADDQ         $0x10, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row1023
+	JLT          row1047
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip1024
+	JGE          skip1048
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip1022
+	JMP          strip1046
 
-skip1024:
+skip1048:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop1021
+	JNZ  loop1045
 	VZEROUPPER
 	RET
 
@@ -24437,7 +25160,7 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1025
+	JEQ          skip1049
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -24453,13 +25176,13 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1026:
+loop1050:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1027
+	JLE   skip1051
 
-loop1028:
+loop1052:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -24628,14 +25351,14 @@ loop1028:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1028
+	JNZ             loop1052
 
-skip1027:
+skip1051:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1029
+	JLE   skip1053
 
-loop1030:
+loop1054:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -24684,9 +25407,9 @@ loop1030:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1030
+	JNZ             loop1054
 
-skip1029:
+skip1053:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24694,25 +25417,25 @@ skip1029:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1026
+	JNZ        loop1050
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1025:
+skip1049:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1031:
+loop1055:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1032
+	JLE   skip1056
 
-loop1033:
+loop1057:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -24865,14 +25588,14 @@ loop1033:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1033
+	JNZ             loop1057
 
-skip1032:
+skip1056:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1034
+	JLE   skip1058
 
-loop1035:
+loop1059:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -24917,9 +25640,9 @@ loop1035:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1035
+	JNZ             loop1059
 
-skip1034:
+skip1058:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24927,7 +25650,7 @@ skip1034:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1031
+	JNZ        loop1055
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24938,7 +25661,7 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1036
+	JEQ          skip1060
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -24954,13 +25677,13 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1037:
+loop1061:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1038
+	JLE   skip1062
 
-loop1039:
+loop1063:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -25129,14 +25852,14 @@ loop1039:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1039
+	JNZ             loop1063
 
-skip1038:
+skip1062:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1040
+	JLE   skip1064
 
-loop1041:
+loop1065:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -25185,9 +25908,9 @@ loop1041:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1041
+	JNZ           loop1065
 
-skip1040:
+skip1064:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -25195,25 +25918,25 @@ skip1040:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1037
+	JNZ        loop1061
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1036:
+skip1060:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1042:
+loop1066:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1043
+	JLE   skip1067
 
-loop1044:
+loop1068:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -25366,14 +26089,14 @@ loop1044:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1044
+	JNZ             loop1068
 
-skip1043:
+skip1067:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1045
+	JLE   skip1069
 
-loop1046:
+loop1070:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -25418,9 +26141,9 @@ loop1046:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1046
+	JNZ           loop1070
 
-skip1045:
+skip1069:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -25428,7 +26151,7 @@ skip1045:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1042
+	JNZ        loop1066
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -25449,19 +26172,19 @@ TEXT ·lanesCopyAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1047:
+loop1071:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1048:
+loop1072:
 	VMOVUPS     (DI), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1048
+	JNZ         loop1072
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -25469,7 +26192,7 @@ loop1048:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1047
+	JNZ         loop1071
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -25483,9 +26206,9 @@ TEXT ·lanesDotAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1049
+	JLT  skip1073
 
-chunk1050:
+chunk1074:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25502,7 +26225,7 @@ chunk1050:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1051:
+loop1075:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -25523,9 +26246,9 @@ loop1051:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1052
+	JLE     skip1076
 
-loop1053:
+loop1077:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z8, Z0
@@ -25539,11 +26262,11 @@ loop1053:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1053
+	JNZ          loop1077
 
-skip1052:
+skip1076:
 	TESTQ   DI, DI
-	JEQ     skip1054
+	JEQ     skip1078
 	VMOVUPS (DI), Z8
 	VDIVPS  Z8, Z0, Z0
 	VDIVPS  Z8, Z1, Z1
@@ -25554,7 +26277,7 @@ skip1052:
 	VDIVPS  Z8, Z6, Z6
 	VDIVPS  Z8, Z7, Z7
 
-skip1054:
+skip1078:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -25580,20 +26303,20 @@ skip1054:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1051
+	JNZ        loop1075
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1050
+	JGE        chunk1074
 
-skip1049:
+skip1073:
 	CMPQ 8(SP), $0x00
-	JNE  skip1056
-	JMP  done1055
+	JNE  skip1080
+	JMP  done1079
 
-skip1056:
+skip1080:
 	CMPQ  8(SP), $0x01
-	JNE   skip1057
+	JNE   skip1081
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25608,30 +26331,30 @@ skip1056:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1058:
+loop1082:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1059
+	JLE     skip1083
 
-loop1060:
+loop1084:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PS (R12), Z1, Z0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1060
+	JNZ          loop1084
 
-skip1059:
+skip1083:
 	TESTQ   DI, DI
-	JEQ     skip1061
+	JEQ     skip1085
 	VMOVUPS (DI), Z1
 	VDIVPS  Z1, Z0, Z0
 
-skip1061:
+skip1085:
 	MOVQ       DX, R11
 	VMOVUPS    Z0, (R11)
 	PREFETCHT1 (CX)
@@ -25643,12 +26366,12 @@ skip1061:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1058
-	JMP        done1055
+	JNZ        loop1082
+	JMP        done1079
 
-skip1057:
+skip1081:
 	CMPQ  8(SP), $0x02
-	JNE   skip1062
+	JNE   skip1086
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25664,7 +26387,7 @@ skip1057:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1063:
+loop1087:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -25673,25 +26396,25 @@ loop1063:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1064
+	JLE     skip1088
 
-loop1065:
+loop1089:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PS (R13), Z2, Z0
 	VFNMADD231PS (R13)(R10*1), Z2, Z1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1065
+	JNZ          loop1089
 
-skip1064:
+skip1088:
 	TESTQ   DI, DI
-	JEQ     skip1066
+	JEQ     skip1090
 	VMOVUPS (DI), Z2
 	VDIVPS  Z2, Z0, Z0
 	VDIVPS  Z2, Z1, Z1
 
-skip1066:
+skip1090:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -25705,12 +26428,12 @@ skip1066:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1063
-	JMP        done1055
+	JNZ        loop1087
+	JMP        done1079
 
-skip1062:
+skip1086:
 	CMPQ  8(SP), $0x03
-	JNE   skip1067
+	JNE   skip1091
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25727,7 +26450,7 @@ skip1062:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1068:
+loop1092:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -25738,9 +26461,9 @@ loop1068:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1069
+	JLE     skip1093
 
-loop1070:
+loop1094:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS (R13), Z3, Z0
 	VFNMADD231PS (R13)(R10*1), Z3, Z1
@@ -25748,17 +26471,17 @@ loop1070:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1070
+	JNZ          loop1094
 
-skip1069:
+skip1093:
 	TESTQ   DI, DI
-	JEQ     skip1071
+	JEQ     skip1095
 	VMOVUPS (DI), Z3
 	VDIVPS  Z3, Z0, Z0
 	VDIVPS  Z3, Z1, Z1
 	VDIVPS  Z3, Z2, Z2
 
-skip1071:
+skip1095:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -25774,12 +26497,12 @@ skip1071:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1068
-	JMP        done1055
+	JNZ        loop1092
+	JMP        done1079
 
-skip1067:
+skip1091:
 	CMPQ  8(SP), $0x04
-	JNE   skip1072
+	JNE   skip1096
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25796,7 +26519,7 @@ skip1067:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1073:
+loop1097:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -25809,9 +26532,9 @@ loop1073:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1074
+	JLE     skip1098
 
-loop1075:
+loop1099:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R14), Z4, Z0
 	VFNMADD231PS (R14)(R10*1), Z4, Z1
@@ -25820,18 +26543,18 @@ loop1075:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1075
+	JNZ          loop1099
 
-skip1074:
+skip1098:
 	TESTQ   DI, DI
-	JEQ     skip1076
+	JEQ     skip1100
 	VMOVUPS (DI), Z4
 	VDIVPS  Z4, Z0, Z0
 	VDIVPS  Z4, Z1, Z1
 	VDIVPS  Z4, Z2, Z2
 	VDIVPS  Z4, Z3, Z3
 
-skip1076:
+skip1100:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -25849,12 +26572,12 @@ skip1076:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1073
-	JMP        done1055
+	JNZ        loop1097
+	JMP        done1079
 
-skip1072:
+skip1096:
 	CMPQ  8(SP), $0x05
-	JNE   skip1077
+	JNE   skip1101
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25871,7 +26594,7 @@ skip1072:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1078:
+loop1102:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -25886,9 +26609,9 @@ loop1078:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1079
+	JLE     skip1103
 
-loop1080:
+loop1104:
 	VMOVUPS      (R13), Z5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z5, Z0
@@ -25899,11 +26622,11 @@ loop1080:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1080
+	JNZ          loop1104
 
-skip1079:
+skip1103:
 	TESTQ   DI, DI
-	JEQ     skip1081
+	JEQ     skip1105
 	VMOVUPS (DI), Z5
 	VDIVPS  Z5, Z0, Z0
 	VDIVPS  Z5, Z1, Z1
@@ -25911,7 +26634,7 @@ skip1079:
 	VDIVPS  Z5, Z3, Z3
 	VDIVPS  Z5, Z4, Z4
 
-skip1081:
+skip1105:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -25931,12 +26654,12 @@ skip1081:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1078
-	JMP        done1055
+	JNZ        loop1102
+	JMP        done1079
 
-skip1077:
+skip1101:
 	CMPQ  8(SP), $0x06
-	JNE   skip1082
+	JNE   skip1106
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -25953,7 +26676,7 @@ skip1077:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1083:
+loop1107:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -25970,9 +26693,9 @@ loop1083:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1084
+	JLE     skip1108
 
-loop1085:
+loop1109:
 	VMOVUPS      (R13), Z6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z6, Z0
@@ -25984,11 +26707,11 @@ loop1085:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1085
+	JNZ          loop1109
 
-skip1084:
+skip1108:
 	TESTQ   DI, DI
-	JEQ     skip1086
+	JEQ     skip1110
 	VMOVUPS (DI), Z6
 	VDIVPS  Z6, Z0, Z0
 	VDIVPS  Z6, Z1, Z1
@@ -25997,7 +26720,7 @@ skip1084:
 	VDIVPS  Z6, Z4, Z4
 	VDIVPS  Z6, Z5, Z5
 
-skip1086:
+skip1110:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -26019,12 +26742,12 @@ skip1086:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1083
-	JMP        done1055
+	JNZ        loop1107
+	JMP        done1079
 
-skip1082:
+skip1106:
 	CMPQ  8(SP), $0x07
-	JNE   skip1087
+	JNE   skip1111
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26041,7 +26764,7 @@ skip1082:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1088:
+loop1112:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -26060,9 +26783,9 @@ loop1088:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1089
+	JLE     skip1113
 
-loop1090:
+loop1114:
 	VMOVUPS      (R13), Z7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z7, Z0
@@ -26075,11 +26798,11 @@ loop1090:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1090
+	JNZ          loop1114
 
-skip1089:
+skip1113:
 	TESTQ   DI, DI
-	JEQ     skip1091
+	JEQ     skip1115
 	VMOVUPS (DI), Z7
 	VDIVPS  Z7, Z0, Z0
 	VDIVPS  Z7, Z1, Z1
@@ -26089,7 +26812,7 @@ skip1089:
 	VDIVPS  Z7, Z5, Z5
 	VDIVPS  Z7, Z6, Z6
 
-skip1091:
+skip1115:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -26113,11 +26836,11 @@ skip1091:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1088
-	JMP        done1055
+	JNZ        loop1112
+	JMP        done1079
 
-skip1087:
-done1055:
+skip1111:
+done1079:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26131,9 +26854,9 @@ TEXT ·lanesSubstituteAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1092
+	JLT  skip1116
 
-chunk1093:
+chunk1117:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26149,7 +26872,7 @@ chunk1093:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1094:
+loop1118:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -26162,9 +26885,9 @@ loop1094:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1095
+	JLE     skip1119
 
-loop1096:
+loop1120:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R12), Z4, Z0
 	VFNMADD231PS (R12)(R9*1), Z4, Z1
@@ -26173,16 +26896,16 @@ loop1096:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1096
+	JNZ          loop1120
 
-skip1095:
+skip1119:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1097
+	JEQ     skip1121
 	VMOVUPS (R12), Z4
 	VDIVPS  Z4, Z0, Z0
 
-skip1097:
+skip1121:
 	VMOVUPS      Z0, (R13)
 	VFNMADD231PS (R12)(R9*1), Z0, Z1
 	VFNMADD231PS (R12)(R9*2), Z0, Z2
@@ -26190,35 +26913,35 @@ skip1097:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1098
+	JEQ          skip1122
 	VMOVUPS      (R12)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1098:
+skip1122:
 	VMOVUPS      Z1, (R13)
 	VFNMADD231PS (R12)(R9*2), Z1, Z2
 	VFNMADD231PS (R12)(R10*1), Z1, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1099
+	JEQ          skip1123
 	VMOVUPS      (R12)(R9*2), Z0
 	VDIVPS       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1099:
+skip1123:
 	VMOVUPS      Z2, (R13)
 	VFNMADD231PS (R12)(R10*1), Z2, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1100
+	JEQ          skip1124
 	VMOVUPS      (R12)(R10*1), Z0
 	VDIVPS       Z0, Z3, Z0
 	VMOVUPS      Z0, Z3
 
-skip1100:
+skip1124:
 	VMOVUPS    Z3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -26229,20 +26952,20 @@ skip1100:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1094
+	JNZ        loop1118
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1093
+	JGE        chunk1117
 
-skip1092:
+skip1116:
 	CMPQ 8(SP), $0x00
-	JNE  skip1102
-	JMP  done1101
+	JNE  skip1126
+	JMP  done1125
 
-skip1102:
+skip1126:
 	CMPQ  8(SP), $0x01
-	JNE   skip1103
+	JNE   skip1127
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26256,31 +26979,31 @@ skip1102:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1104:
+loop1128:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1105
+	JLE     skip1129
 
-loop1106:
+loop1130:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PS (R10), Z1, Z0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1106
+	JNZ          loop1130
 
-skip1105:
+skip1129:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1107
+	JEQ     skip1131
 	VMOVUPS (R10), Z1
 	VDIVPS  Z1, Z0, Z0
 
-skip1107:
+skip1131:
 	VMOVUPS    Z0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -26291,12 +27014,12 @@ skip1107:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1104
-	JMP        done1101
+	JNZ        loop1128
+	JMP        done1125
 
-skip1103:
+skip1127:
 	CMPQ  8(SP), $0x02
-	JNE   skip1108
+	JNE   skip1132
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26311,7 +27034,7 @@ skip1103:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1109:
+loop1133:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -26320,36 +27043,36 @@ loop1109:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1110
+	JLE     skip1134
 
-loop1111:
+loop1135:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PS (R11), Z2, Z0
 	VFNMADD231PS (R11)(R9*1), Z2, Z1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1111
+	JNZ          loop1135
 
-skip1110:
+skip1134:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1112
+	JEQ     skip1136
 	VMOVUPS (R11), Z2
 	VDIVPS  Z2, Z0, Z0
 
-skip1112:
+skip1136:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PS (R11)(R9*1), Z0, Z1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1113
+	JEQ          skip1137
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1113:
+skip1137:
 	VMOVUPS    Z1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -26360,12 +27083,12 @@ skip1113:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1109
-	JMP        done1101
+	JNZ        loop1133
+	JMP        done1125
 
-skip1108:
+skip1132:
 	CMPQ  8(SP), $0x03
-	JNE   skip1114
+	JNE   skip1138
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26381,7 +27104,7 @@ skip1108:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1115:
+loop1139:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -26392,9 +27115,9 @@ loop1115:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1116
+	JLE     skip1140
 
-loop1117:
+loop1141:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS (R11), Z3, Z0
 	VFNMADD231PS (R11)(R9*1), Z3, Z1
@@ -26402,39 +27125,39 @@ loop1117:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1117
+	JNZ          loop1141
 
-skip1116:
+skip1140:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1118
+	JEQ     skip1142
 	VMOVUPS (R11), Z3
 	VDIVPS  Z3, Z0, Z0
 
-skip1118:
+skip1142:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PS (R11)(R9*1), Z0, Z1
 	VFNMADD231PS (R11)(R9*2), Z0, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1119
+	JEQ          skip1143
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1119:
+skip1143:
 	VMOVUPS      Z1, (R12)
 	VFNMADD231PS (R11)(R9*2), Z1, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1120
+	JEQ          skip1144
 	VMOVUPS      (R11)(R9*2), Z0
 	VDIVPS       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1120:
+skip1144:
 	VMOVUPS    Z2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -26445,11 +27168,11 @@ skip1120:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1115
-	JMP        done1101
+	JNZ        loop1139
+	JMP        done1125
 
-skip1114:
-done1101:
+skip1138:
+done1125:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26465,7 +27188,7 @@ TEXT ·lanesPivotAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1121:
+loop1145:
 	VMOVUPS (DX), Z2
 	VANDNPS Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -26474,9 +27197,9 @@ loop1121:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1122
+	JLE     skip1146
 
-loop1123:
+loop1147:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -26485,9 +27208,9 @@ loop1123:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1123
+	JNZ       loop1147
 
-skip1122:
+skip1146:
 	VPMOVDB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -26496,7 +27219,7 @@ skip1122:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1121
+	JNZ        loop1145
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26510,9 +27233,9 @@ TEXT ·lanesSwapAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1124
+	JLT  skip1148
 
-chunk1125:
+chunk1149:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26523,7 +27246,7 @@ chunk1125:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1126:
+loop1150:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -26537,7 +27260,7 @@ loop1126:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1127:
+loop1151:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26577,7 +27300,7 @@ loop1127:
 	VPADDD     Z0, Z10, Z10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1127
+	JNZ        loop1151
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -26594,20 +27317,20 @@ loop1127:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1126
+	JNZ        loop1150
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1125
+	JGE        chunk1149
 
-skip1124:
+skip1148:
 	CMPQ 8(SP), $0x00
-	JNE  skip1129
-	JMP  done1128
+	JNE  skip1153
+	JMP  done1152
 
-skip1129:
+skip1153:
 	CMPQ         8(SP), $0x01
-	JNE          skip1130
+	JNE          skip1154
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26618,14 +27341,14 @@ skip1129:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1131:
+loop1155:
 	VMOVUPS   (DX), Z1
 	VPMOVZXBD (BX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1132:
+loop1156:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26637,7 +27360,7 @@ loop1132:
 	VPADDD     Z0, Z3, Z3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1132
+	JNZ        loop1156
 	VMOVUPS    Z1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -26647,12 +27370,12 @@ loop1132:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1131
-	JMP        done1128
+	JNZ        loop1155
+	JMP        done1152
 
-skip1130:
+skip1154:
 	CMPQ         8(SP), $0x02
-	JNE          skip1133
+	JNE          skip1157
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26663,7 +27386,7 @@ skip1130:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1134:
+loop1158:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VPMOVZXBD (BX), Z3
@@ -26671,7 +27394,7 @@ loop1134:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1135:
+loop1159:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26687,7 +27410,7 @@ loop1135:
 	VPADDD     Z0, Z4, Z4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1135
+	JNZ        loop1159
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	PREFETCHT1 (CX)
@@ -26698,12 +27421,12 @@ loop1135:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1134
-	JMP        done1128
+	JNZ        loop1158
+	JMP        done1152
 
-skip1133:
+skip1157:
 	CMPQ         8(SP), $0x03
-	JNE          skip1136
+	JNE          skip1160
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26714,7 +27437,7 @@ skip1133:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1137:
+loop1161:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -26723,7 +27446,7 @@ loop1137:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1138:
+loop1162:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26743,7 +27466,7 @@ loop1138:
 	VPADDD     Z0, Z5, Z5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1138
+	JNZ        loop1162
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -26755,12 +27478,12 @@ loop1138:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1137
-	JMP        done1128
+	JNZ        loop1161
+	JMP        done1152
 
-skip1136:
+skip1160:
 	CMPQ         8(SP), $0x04
-	JNE          skip1139
+	JNE          skip1163
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26771,7 +27494,7 @@ skip1136:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1140:
+loop1164:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -26781,7 +27504,7 @@ loop1140:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1141:
+loop1165:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26805,7 +27528,7 @@ loop1141:
 	VPADDD     Z0, Z6, Z6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1141
+	JNZ        loop1165
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -26818,12 +27541,12 @@ loop1141:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1140
-	JMP        done1128
+	JNZ        loop1164
+	JMP        done1152
 
-skip1139:
+skip1163:
 	CMPQ         8(SP), $0x05
-	JNE          skip1142
+	JNE          skip1166
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26834,7 +27557,7 @@ skip1139:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1143:
+loop1167:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -26845,7 +27568,7 @@ loop1143:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1144:
+loop1168:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26873,7 +27596,7 @@ loop1144:
 	VPADDD     Z0, Z7, Z7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1144
+	JNZ        loop1168
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -26887,12 +27610,12 @@ loop1144:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1143
-	JMP        done1128
+	JNZ        loop1167
+	JMP        done1152
 
-skip1142:
+skip1166:
 	CMPQ         8(SP), $0x06
-	JNE          skip1145
+	JNE          skip1169
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26903,7 +27626,7 @@ skip1142:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1146:
+loop1170:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -26915,7 +27638,7 @@ loop1146:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1147:
+loop1171:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -26947,7 +27670,7 @@ loop1147:
 	VPADDD     Z0, Z8, Z8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1147
+	JNZ        loop1171
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -26962,12 +27685,12 @@ loop1147:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1146
-	JMP        done1128
+	JNZ        loop1170
+	JMP        done1152
 
-skip1145:
+skip1169:
 	CMPQ         8(SP), $0x07
-	JNE          skip1148
+	JNE          skip1172
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -26978,7 +27701,7 @@ skip1145:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1149:
+loop1173:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -26991,7 +27714,7 @@ loop1149:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1150:
+loop1174:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -27027,7 +27750,7 @@ loop1150:
 	VPADDD     Z0, Z9, Z9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1150
+	JNZ        loop1174
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -27043,11 +27766,11 @@ loop1150:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1149
-	JMP        done1128
+	JNZ        loop1173
+	JMP        done1152
 
-skip1148:
-done1128:
+skip1172:
+done1152:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27064,7 +27787,7 @@ TEXT ·lanesDivideAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1151:
+loop1175:
 	VMOVUPS   (BX), Z3
 	VANDNPS   Z3, Z0, Z4
 	VCMPPS    $0x00, Z1, Z4, K1
@@ -27072,13 +27795,13 @@ loop1151:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop1152:
+loop1176:
 	VMOVUPS    (DI), Z4
 	VDIVPS     Z3, Z4, Z4
 	VMOVUPS    Z4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1152
+	JNZ        loop1176
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27086,7 +27809,7 @@ loop1152:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1151
+	JNZ        loop1175
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27102,7 +27825,7 @@ TEXT ·lanesRootAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1153:
+loop1177:
 	VSQRTPS (DX), Z2
 	VMOVUPS Z2, (DX)
 	VDIVPS  Z2, Z1, Z2
@@ -27111,9 +27834,9 @@ loop1153:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1154
+	JLE     skip1178
 
-loop1155:
+loop1179:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMULPS  Z2, Z3, Z3
@@ -27121,9 +27844,9 @@ loop1155:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Z0, (DI)
 	DECQ    R9
-	JNZ     loop1155
+	JNZ     loop1179
 
-skip1154:
+skip1178:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27131,7 +27854,7 @@ skip1154:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1153
+	JNZ        loop1177
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27145,11 +27868,11 @@ TEXT ·lanesCheckAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1156:
+loop1180:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1157:
+loop1181:
 	VMOVUPS    (DI), Z0
 	VSUBPS     Z0, Z0, Z1
 	VCMPPS     $0x08, Z1, Z0, K1
@@ -27157,14 +27880,14 @@ loop1157:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1157
+	JNZ        loop1181
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop1156
+	JNZ        loop1180
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -27182,14 +27905,14 @@ TEXT ·lanesDetAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1158:
+loop1182:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1159:
+loop1183:
 	VANDNPS      Z2, Z0, Z5
 	VCMPPS       $0x04, Z1, Z5, K1
 	VMOVUPS      (R8), Z5
@@ -27221,15 +27944,15 @@ loop1159:
 	VBLENDMPS    Z5, Z2, K1, Z2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1159
+	JNZ          loop1183
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1160
+	JLE          skip1184
 
-loop1161:
+loop1185:
 	VPMOVZXBD (R8), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
@@ -27237,9 +27960,9 @@ loop1161:
 	VMOVUPS   Z4, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1161
+	JNZ       loop1185
 
-skip1160:
+skip1184:
 	VMULPS     Z5, Z2, Z2
 	VMOVUPS    Z2, (SI)
 	VMOVUPS    Z3, 64(SI)
@@ -27251,7 +27974,7 @@ skip1160:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1158
+	JNZ        loop1182
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27267,7 +27990,7 @@ TEXT ·lanesHouseholderAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1162:
+loop1186:
 	VMOVUPS (DX), Z2
 	VANDNPS Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -27275,18 +27998,18 @@ loop1162:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1163
+	JLE     skip1187
 
-loop1164:
+loop1188:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z5
 	VANDNPS Z5, Z0, Z6
 	VMAXPS  Z6, Z3, Z3
 	VORPS   Z5, Z4, Z4
 	DECQ    R8
-	JNZ     loop1164
+	JNZ     loop1188
 
-skip1163:
+skip1187:
 	VCMPPS       $0x00, Z1, Z4, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z3, Z3
@@ -27298,13 +28021,13 @@ skip1163:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1165:
+loop1189:
 	VMOVUPS      (DI), Z5
 	VMULPS       Z3, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1165
+	JNZ          loop1189
 	VMULPS       Z3, Z2, Z5
 	VSQRTPS      Z4, Z4
 	VANDPS       Z0, Z5, Z6
@@ -27325,18 +28048,18 @@ loop1165:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1166
+	JLE          skip1190
 
-loop1167:
+loop1191:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z4
 	VMULPS  Z3, Z4, Z4
 	VMULPS  Z2, Z4, Z4
 	VMOVUPS Z4, (DI)
 	DECQ    R8
-	JNZ     loop1167
+	JNZ     loop1191
 
-skip1166:
+skip1190:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27344,7 +28067,7 @@ skip1166:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1162
+	JNZ        loop1186
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27358,9 +28081,9 @@ TEXT ·lanesReflectAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1168
+	JLT  skip1192
 
-chunk1169:
+chunk1193:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -27373,7 +28096,7 @@ chunk1169:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1170:
+loop1194:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -27389,9 +28112,9 @@ loop1170:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1171
+	JLE          skip1195
 
-loop1172:
+loop1196:
 	VMOVUPS      (R12), Z5
 	VXORPS       Z4, Z5, Z5
 	VFNMADD231PS (R13), Z5, Z0
@@ -27401,9 +28124,9 @@ loop1172:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1172
+	JNZ          loop1196
 
-skip1171:
+skip1195:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPS  Z4, Z0, Z0
@@ -27431,9 +28154,9 @@ skip1171:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1173
+	JLE     skip1197
 
-loop1174:
+loop1198:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PS Z0, Z4, Z5
@@ -27450,9 +28173,9 @@ loop1174:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1174
+	JNZ          loop1198
 
-skip1173:
+skip1197:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27461,20 +28184,20 @@ skip1173:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1170
+	JNZ        loop1194
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1169
+	JGE        chunk1193
 
-skip1168:
+skip1192:
 	CMPQ 8(SP), $0x00
-	JNE  skip1176
-	JMP  done1175
+	JNE  skip1200
+	JMP  done1199
 
-skip1176:
+skip1200:
 	CMPQ  8(SP), $0x01
-	JNE   skip1177
+	JNE   skip1201
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -27485,7 +28208,7 @@ skip1176:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1178:
+loop1202:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
@@ -27495,18 +28218,18 @@ loop1178:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1179
+	JLE          skip1203
 
-loop1180:
+loop1204:
 	VMOVUPS      (R10), Z2
 	VXORPS       Z1, Z2, Z2
 	VFNMADD231PS (R11), Z2, Z0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1180
+	JNZ          loop1204
 
-skip1179:
+skip1203:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPS  Z1, Z0, Z0
@@ -27519,9 +28242,9 @@ skip1179:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip1181
+	JLE     skip1205
 
-loop1182:
+loop1206:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PS Z0, Z1, Z2
@@ -27529,9 +28252,9 @@ loop1182:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1182
+	JNZ          loop1206
 
-skip1181:
+skip1205:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27540,12 +28263,12 @@ skip1181:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1178
-	JMP        done1175
+	JNZ        loop1202
+	JMP        done1199
 
-skip1177:
+skip1201:
 	CMPQ  8(SP), $0x02
-	JNE   skip1183
+	JNE   skip1207
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -27557,7 +28280,7 @@ skip1177:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1184:
+loop1208:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -27569,9 +28292,9 @@ loop1184:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1185
+	JLE          skip1209
 
-loop1186:
+loop1210:
 	VMOVUPS      (R11), Z3
 	VXORPS       Z2, Z3, Z3
 	VFNMADD231PS (R12), Z3, Z0
@@ -27579,9 +28302,9 @@ loop1186:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1186
+	JNZ          loop1210
 
-skip1185:
+skip1209:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPS  Z2, Z0, Z0
@@ -27599,9 +28322,9 @@ skip1185:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1187
+	JLE     skip1211
 
-loop1188:
+loop1212:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS Z0, Z2, Z3
@@ -27612,9 +28335,9 @@ loop1188:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1188
+	JNZ          loop1212
 
-skip1187:
+skip1211:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27623,12 +28346,12 @@ skip1187:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1184
-	JMP        done1175
+	JNZ        loop1208
+	JMP        done1199
 
-skip1183:
+skip1207:
 	CMPQ  8(SP), $0x03
-	JNE   skip1189
+	JNE   skip1213
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -27641,7 +28364,7 @@ skip1183:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1190:
+loop1214:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -27655,9 +28378,9 @@ loop1190:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1191
+	JLE          skip1215
 
-loop1192:
+loop1216:
 	VMOVUPS      (R11), Z4
 	VXORPS       Z3, Z4, Z4
 	VFNMADD231PS (R12), Z4, Z0
@@ -27666,9 +28389,9 @@ loop1192:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1192
+	JNZ          loop1216
 
-skip1191:
+skip1215:
 	VMOVUPS (SI), Z3
 	MOVQ    BX, R11
 	VMULPS  Z3, Z0, Z0
@@ -27691,9 +28414,9 @@ skip1191:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1193
+	JLE     skip1217
 
-loop1194:
+loop1218:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      (R12), Z4
 	VFNMADD231PS Z0, Z3, Z4
@@ -27707,9 +28430,9 @@ loop1194:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1194
+	JNZ          loop1218
 
-skip1193:
+skip1217:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27718,11 +28441,11 @@ skip1193:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1190
-	JMP        done1175
+	JNZ        loop1214
+	JMP        done1199
 
-skip1189:
-done1175:
+skip1213:
+done1199:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27738,18 +28461,18 @@ TEXT ·lanesNormalizeAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1195:
+loop1219:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1196:
+loop1220:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1197:
+loop1221:
 	VMOVUPS      (R10), Z4
 	VANDNPS      Z4, Z0, Z5
 	VMAXPS       Z5, Z2, Z2
@@ -27757,11 +28480,11 @@ loop1197:
 	VORPS        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1197
+	JNZ          loop1221
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1196
+	JNZ          loop1220
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z2, Z2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Z4
@@ -27774,21 +28497,21 @@ loop1197:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1198:
+loop1222:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1199:
+loop1223:
 	VMOVUPS    (R10), Z3
 	VMULPS     Z2, Z3, Z3
 	VMOVUPS    Z3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1199
+	JNZ        loop1223
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1198
+	JNZ        loop1222
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27796,7 +28519,7 @@ loop1199:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1195
+	JNZ        loop1219
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27810,27 +28533,27 @@ TEXT ·lanesScaleAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1200:
+loop1224:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1201:
+loop1225:
 	VMOVUPS (R8), Z0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1202:
+loop1226:
 	VMOVUPS    (R10), Z1
 	VMULPS     Z0, Z1, Z1
 	VMOVUPS    Z1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1202
+	JNZ        loop1226
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1201
+	JNZ        loop1225
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27838,7 +28561,7 @@ loop1202:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1200
+	JNZ        loop1224
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27855,30 +28578,30 @@ TEXT ·lanesPhaseAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f000000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1203:
+loop1227:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1204:
+loop1228:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1205:
+loop1229:
 	VMOVUPS      (R10), Z4
 	VANDNPS      Z4, Z0, Z4
 	VMAXPS       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1205
+	JNZ          loop1229
 	VXORPS       Z4, Z4, Z4
 	VMULPS       Z2, Z3, Z3
 	VBROADCASTSS bits7fc00000_32<>+0(SB), Z5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1206:
+loop1230:
 	VMOVUPS   (R10), Z6
 	VANDNPS   Z6, Z0, Z7
 	VCMPPS    $0x12, Z7, Z3, K1
@@ -27886,23 +28609,23 @@ loop1206:
 	VBLENDMPS Z6, Z4, K1, Z4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop1206
+	JNZ       loop1230
 	VANDPS    Z0, Z4, Z3
 	VORPS     Z1, Z3, Z4
 	VMOVUPS   Z4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop1207:
+loop1231:
 	VXORPS     (R10), Z3, Z4
 	VMOVUPS    Z4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1207
+	JNZ        loop1231
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1204
+	JNZ        loop1228
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27910,7 +28633,7 @@ loop1207:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1203
+	JNZ        loop1227
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27934,7 +28657,7 @@ TEXT ·lanesDeflateAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1208:
+loop1232:
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z6
 	VXORPS       Z7, Z7, Z7
@@ -27943,7 +28666,7 @@ loop1208:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1209:
+loop1233:
 	VMOVUPS      (R11), Z8
 	VMOVUPS      64(R11), Z9
 	VMOVUPS      (R9), Z10
@@ -27968,7 +28691,7 @@ loop1209:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1209
+	JNZ          loop1233
 	VSUBPS       Z7, Z5, Z5
 	VBROADCASTSS bits3f000000_32<>+0(SB), Z8
 	VMULPS       Z8, Z5, Z5
@@ -27991,7 +28714,7 @@ loop1209:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1208
+	JNZ          loop1232
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -28007,14 +28730,14 @@ TEXT ·lanesChaseAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1210:
+loop1234:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1211:
+loop1235:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -28071,12 +28794,12 @@ loop1211:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1211
+	JNZ          loop1235
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1210
+	JNZ          loop1234
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28100,7 +28823,7 @@ TEXT ·lanesDeflateBidiagonalAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1212:
+loop1236:
 	VXORPS       Z6, Z6, Z6
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z7
 	VXORPS       Z8, Z8, Z8
@@ -28109,7 +28832,7 @@ loop1212:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1213:
+loop1237:
 	VMOVUPS      (R11), Z9
 	VMOVUPS      64(R11), Z10
 	VMOVUPS      (R9), Z11
@@ -28139,7 +28862,7 @@ loop1213:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1213
+	JNZ          loop1237
 	VMULPS       Z6, Z6, Z6
 	VFMADD231PS  Z7, Z7, Z6
 	VMULPS       Z8, Z7, Z7
@@ -28166,7 +28889,7 @@ loop1213:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1212
+	JNZ          loop1236
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -28182,14 +28905,14 @@ TEXT ·lanesChaseBidiagonalAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1214:
+loop1238:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1215:
+loop1239:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -28267,12 +28990,12 @@ loop1215:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1215
+	JNZ          loop1239
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1214
+	JNZ          loop1238
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28286,9 +29009,9 @@ TEXT ·lanesRotateAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1216
+	JLT  skip1240
 
-chunk1217:
+chunk1241:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -28300,7 +29023,7 @@ chunk1217:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1218:
+loop1242:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Z0
@@ -28309,7 +29032,7 @@ loop1218:
 	VMOVUPS (R12)(R9*1), Z3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop1219:
+loop1243:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	MOVQ         R12, R14
@@ -28345,7 +29068,7 @@ loop1219:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop1219
+	JNZ          loop1243
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, (R12)(R8*1)
 	VMOVUPS      Z2, (R12)(R8*2)
@@ -28357,20 +29080,20 @@ loop1219:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop1218
+	JNZ          loop1242
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk1217
+	JGE          chunk1241
 
-skip1216:
+skip1240:
 	CMPQ 8(SP), $0x00
-	JNE  skip1221
-	JMP  done1220
+	JNE  skip1245
+	JMP  done1244
 
-skip1221:
+skip1245:
 	CMPQ  8(SP), $0x01
-	JNE   skip1222
+	JNE   skip1246
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -28380,13 +29103,13 @@ skip1221:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop1223:
+loop1247:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Z0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1224:
+loop1248:
 	VMOVUPS      (R9), Z1
 	VMOVUPS      64(R9), Z2
 	MOVQ         R10, R12
@@ -28401,7 +29124,7 @@ loop1224:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop1224
+	JNZ          loop1248
 	VMOVUPS      Z0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -28410,12 +29133,12 @@ loop1224:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop1223
-	JMP          done1220
+	JNZ          loop1247
+	JMP          done1244
 
-skip1222:
+skip1246:
 	CMPQ  8(SP), $0x02
-	JNE   skip1225
+	JNE   skip1249
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -28426,14 +29149,14 @@ skip1222:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1226:
+loop1250:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
 	VMOVUPS (R11)(R8*1), Z1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1227:
+loop1251:
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	MOVQ         R11, R13
@@ -28455,7 +29178,7 @@ loop1227:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1227
+	JNZ          loop1251
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -28465,12 +29188,12 @@ loop1227:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1226
-	JMP          done1220
+	JNZ          loop1250
+	JMP          done1244
 
-skip1225:
+skip1249:
 	CMPQ  8(SP), $0x03
-	JNE   skip1228
+	JNE   skip1252
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -28482,7 +29205,7 @@ skip1225:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1229:
+loop1253:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
@@ -28490,7 +29213,7 @@ loop1229:
 	VMOVUPS (R11)(R8*2), Z2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1230:
+loop1254:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	MOVQ         R11, R13
@@ -28519,7 +29242,7 @@ loop1230:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1230
+	JNZ          loop1254
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	VMOVUPS      Z2, (R11)(R8*2)
@@ -28530,11 +29253,11 @@ loop1230:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1229
-	JMP          done1220
+	JNZ          loop1253
+	JMP          done1244
 
-skip1228:
-done1220:
+skip1252:
+done1244:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28552,17 +29275,17 @@ TEXT ·lanesGapsAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1231:
+loop1255:
 	VXORPS Z2, Z2, Z2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1232:
+loop1256:
 	VANDNPS      (R8), Z0, Z3
 	VMAXPS       Z3, Z2, Z2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop1232
+	JNZ          loop1256
 	VXORPS       X3, X3, X3
 	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
 	VBROADCASTSS X3, Z3
@@ -28572,7 +29295,7 @@ loop1232:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop1233:
+loop1257:
 	VMOVUPS (R10), Z3
 	VXORPS  Z7, Z7, Z7
 	VXORPS  Z8, Z8, Z8
@@ -28581,13 +29304,13 @@ loop1233:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop1234:
+loop1258:
 	VSUBPS       (R14), Z3, Z9
 	VXORPS       X10, X10, X10
 	VCVTSD2SS    LaneArgs_Re+0(AX), X10, X10
 	VBROADCASTSS X10, Z10
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1235
+	JEQ          skip1259
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
 	VSUBPS       Z10, Z11, Z11
 	VMULPS       (R14), Z11, Z11
@@ -28595,7 +29318,7 @@ loop1234:
 	VADDPS       (R14), Z3, Z10
 	VDIVPS       Z10, Z11, Z10
 
-skip1235:
+skip1259:
 	VANDNPS      Z9, Z0, Z11
 	VCMPPS       $0x12, Z2, Z11, K1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
@@ -28613,7 +29336,7 @@ skip1235:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop1234
+	JNZ          loop1258
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z3
 	VCMPPS       $0x11, Z7, Z3, K1
 	VBLENDMPS    Z8, Z1, K1, Z5
@@ -28626,7 +29349,7 @@ skip1235:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop1233
+	JNZ          loop1257
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -28634,7 +29357,7 @@ skip1235:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop1231
+	JNZ          loop1255
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28651,7 +29374,7 @@ TEXT ·lanesOrderAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1236:
+loop1260:
 	VMOVUPS    (BX), Z2
 	VCMPPS     $0x11, (DX), Z2, K1
 	VMOVUPS    (DX), Z2
@@ -28670,7 +29393,7 @@ loop1236:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1236
+	JNZ        loop1260
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28686,13 +29409,13 @@ TEXT ·lanesExchangeAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1237:
+loop1261:
 	VCMPPS $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1238:
+loop1262:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    (R8), Z2
 	VBLENDMPS  Z2, Z1, K1, Z3
@@ -28702,7 +29425,7 @@ loop1238:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1238
+	JNZ        loop1262
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -28711,7 +29434,7 @@ loop1238:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1237
+	JNZ        loop1261
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28727,23 +29450,278 @@ TEXT ·lanesFillAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop1239:
+loop1263:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1240:
+loop1264:
 	VMOVUPS    Z0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop1240
+	JNZ        loop1264
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop1239
+	JNZ        loop1263
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesFactorTridiagonalAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesFactorTridiagonalAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         LaneArgs_Across+0(AX), R8
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS bits1_32<>+0(SB), Z2
+	MOVQ         LaneArgs_Blocks+0(AX), R9
+
+loop1265:
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    DI, R13
+	VMOVUPS (R12), Z3
+	VMOVUPS (R11)(R8*1), Z4
+	VMOVUPS Z1, (R10)
+	MOVQ    LaneArgs_Width+0(AX), R14
+	DECQ    R14
+	DECQ    R14
+	TESTQ   R14, R14
+	JLE     skip1266
+
+loop1267:
+	VMOVUPS      (R11), Z5
+	ADDQ         LaneArgs_M+8(AX), R12
+	VMOVUPS      (R12), Z6
+	ADDQ         LaneArgs_X+8(AX), R11
+	VMOVUPS      (R11)(R8*1), Z7
+	VANDNPS      Z5, Z0, Z8
+	VANDNPS      Z3, Z0, Z9
+	VPCMPGTD     Z9, Z8, K1
+	VBLENDMPS    Z5, Z3, K1, Z10
+	VBLENDMPS    Z6, Z4, K1, Z11
+	VBLENDMPS    Z7, Z1, K1, Z12
+	VBLENDMPS    Z3, Z5, K1, Z13
+	VDIVPS       Z10, Z13, Z5
+	VBLENDMPS    Z4, Z6, K1, Z14
+	VMOVUPS      Z14, Z3
+	VFNMADD231PS Z11, Z5, Z3
+	VBLENDMPS    Z1, Z7, K1, Z15
+	VMOVUPS      Z15, Z4
+	VFNMADD231PS Z12, Z5, Z4
+	VMOVUPS      Z10, 64(R10)
+	VMOVUPS      Z11, 128(R10)
+	VMOVUPS      Z12, 192(R10)
+	VBLENDMPS    Z2, Z1, K1, Z16
+	VPMOVDB      Z16, (R13)
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R13
+	VMOVUPS      Z5, (R10)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R14
+	JNZ          loop1267
+
+skip1266:
+	VMOVUPS      (R11), Z5
+	ADDQ         LaneArgs_M+8(AX), R12
+	VMOVUPS      (R12), Z6
+	ADDQ         LaneArgs_X+8(AX), R11
+	VANDNPS      Z5, Z0, Z7
+	VANDNPS      Z3, Z0, Z8
+	VPCMPGTD     Z8, Z7, K1
+	VBLENDMPS    Z5, Z3, K1, Z17
+	VBLENDMPS    Z6, Z4, K1, Z18
+	VBLENDMPS    Z1, Z1, K1, Z19
+	VBLENDMPS    Z3, Z5, K1, Z20
+	VDIVPS       Z17, Z20, Z5
+	VBLENDMPS    Z4, Z6, K1, Z21
+	VMOVUPS      Z21, Z3
+	VFNMADD231PS Z18, Z5, Z3
+	VBLENDMPS    Z1, Z1, K1, Z22
+	VMOVUPS      Z22, Z4
+	VFNMADD231PS Z19, Z5, Z4
+	VMOVUPS      Z17, 64(R10)
+	VMOVUPS      Z18, 128(R10)
+	VMOVUPS      Z19, 192(R10)
+	VBLENDMPS    Z2, Z1, K1, Z23
+	VPMOVDB      Z23, (R13)
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R13
+	VMOVUPS      Z5, (R10)
+	VMOVUPS      Z3, 64(R10)
+	VMOVUPS      Z1, 128(R10)
+	VMOVUPS      Z1, 192(R10)
+	VPMOVDB      Z1, (R13)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_M+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R9
+	JNZ          loop1265
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSolveTridiagonalAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesSolveTridiagonalAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_M+0(AX), BX
+	MOVQ LaneArgs_D+0(AX), SI
+	MOVQ LaneArgs_Blocks+0(AX), DI
+
+loop1268:
+	MOVQ    SI, R8
+	VXORPS  Z0, Z0, Z0
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	VMOVUPS (R9), Z1
+	MOVQ    LaneArgs_Width+0(AX), R11
+	DECQ    R11
+
+loop1269:
+	MOVQ         R9, R12
+	VPMOVZXBD    (R8), Z2
+	VPCMPGTD     Z0, Z2, K1
+	ADDQ         LaneArgs_Y+8(AX), R9
+	VMOVUPS      (R9), Z2
+	VBLENDMPS    Z2, Z1, K1, Z3
+	VMOVUPS      Z3, (R12)
+	VBLENDMPS    Z1, Z2, K1, Z2
+	ADDQ         LaneArgs_M+8(AX), R10
+	VFNMADD231PS (R10), Z3, Z2
+	VMOVUPS      Z2, Z1
+	ADDQ         LaneArgs_D+8(AX), R8
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R11
+	JNZ          loop1269
+	VMOVUPS      Z1, (R9)
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Width+0(AX), R8
+
+loop1270:
+	VMOVUPS      (R9), Z2
+	VFNMADD231PS 192(R10), Z1, Z2
+	VFNMADD231PS 128(R10), Z0, Z2
+	VMOVUPS      Z0, Z1
+	VDIVPS       64(R10), Z2, Z0
+	VMOVUPS      Z0, (R9)
+	SUBQ         LaneArgs_Y+8(AX), R9
+	SUBQ         LaneArgs_M+8(AX), R10
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R8
+	JNZ          loop1270
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         DI
+	JNZ          loop1268
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSolveTridiagonalTransposedAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesSolveTridiagonalTransposedAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_M+0(AX), BX
+	MOVQ LaneArgs_D+0(AX), SI
+	MOVQ LaneArgs_Blocks+0(AX), DI
+
+loop1271:
+	MOVQ   SI, R8
+	VXORPS Z0, Z0, Z0
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   LaneArgs_Width+0(AX), R11
+
+loop1272:
+	VADDPS       (R9), Z2, Z1
+	VDIVPS       64(R10), Z1, Z1
+	VMOVUPS      Z1, (R9)
+	VMOVUPS      Z3, Z2
+	VFNMADD231PS 128(R10), Z1, Z2
+	VXORPS       Z3, Z3, Z3
+	VFNMADD231PS 192(R10), Z1, Z3
+	ADDQ         LaneArgs_Y+8(AX), R9
+	ADDQ         LaneArgs_M+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R8
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R11
+	JNZ          loop1272
+	SUBQ         LaneArgs_Y+8(AX), R9
+	SUBQ         LaneArgs_D+8(AX), R8
+	MOVQ         LaneArgs_Width+0(AX), R11
+	DECQ         R11
+
+loop1273:
+	MOVQ         R9, R12
+	SUBQ         LaneArgs_Y+8(AX), R9
+	SUBQ         LaneArgs_M+8(AX), R10
+	SUBQ         LaneArgs_D+8(AX), R8
+	VMOVUPS      (R9), Z2
+	VPMOVZXBD    (R8), Z3
+	VPCMPGTD     Z0, Z3, K1
+	VFNMADD231PS (R10), Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z4
+	VMOVUPS      Z4, (R12)
+	VBLENDMPS    Z1, Z2, K1, Z5
+	VMOVUPS      Z5, Z1
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R11
+	JNZ          loop1273
+	VMOVUPS      Z1, (R9)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         DI
+	JNZ          loop1271
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -28763,12 +29741,12 @@ TEXT ·lanesCopyAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1241:
+loop1274:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1242:
+loop1275:
 	VMOVUPS     (DI), Z3
 	VMOVUPS     64(DI), Z4
 	VFMADD213PS Z2, Z0, Z3
@@ -28778,7 +29756,7 @@ loop1242:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1242
+	JNZ         loop1275
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -28786,7 +29764,7 @@ loop1242:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1241
+	JNZ         loop1274
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28800,9 +29778,9 @@ TEXT ·lanesDotAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1243
+	JLT  skip1276
 
-chunk1244:
+chunk1277:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -28824,7 +29802,7 @@ chunk1244:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop1245:
+loop1278:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -28841,9 +29819,9 @@ loop1245:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1246
+	JLE     skip1279
 
-loop1247:
+loop1280:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPS       Z0, Z10, Z10
@@ -28874,11 +29852,11 @@ loop1247:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1247
+	JNZ          loop1280
 
-skip1246:
+skip1279:
 	TESTQ        DI, DI
-	JEQ          skip1248
+	JEQ          skip1281
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z11
@@ -28935,7 +29913,7 @@ skip1246:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip1248:
+skip1281:
 	MOVQ       DX, R13
 	VMOVUPS    Z1, (R13)
 	VMOVUPS    Z2, 64(R13)
@@ -28957,20 +29935,20 @@ skip1248:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1245
+	JNZ        loop1278
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1244
+	JGE        chunk1277
 
-skip1243:
+skip1276:
 	CMPQ 8(SP), $0x00
-	JNE  skip1250
-	JMP  done1249
+	JNE  skip1283
+	JMP  done1282
 
-skip1250:
+skip1283:
 	CMPQ         8(SP), $0x01
-	JNE          skip1251
+	JNE          skip1284
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -28990,7 +29968,7 @@ skip1250:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop1252:
+loop1285:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -28998,9 +29976,9 @@ loop1252:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1253
+	JLE     skip1286
 
-loop1254:
+loop1287:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPS       Z0, Z4, Z4
@@ -29013,11 +29991,11 @@ loop1254:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1254
+	JNZ          loop1287
 
-skip1253:
+skip1286:
 	TESTQ        DI, DI
-	JEQ          skip1255
+	JEQ          skip1288
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSS bits80000000_32<>+0(SB), Z5
@@ -29050,7 +30028,7 @@ skip1253:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip1255:
+skip1288:
 	MOVQ       DX, R11
 	VMOVUPS    Z1, (R11)
 	VMOVUPS    Z2, 64(R11)
@@ -29063,12 +30041,12 @@ skip1255:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1252
-	JMP        done1249
+	JNZ        loop1285
+	JMP        done1282
 
-skip1251:
+skip1284:
 	CMPQ         8(SP), $0x02
-	JNE          skip1256
+	JNE          skip1289
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -29089,7 +30067,7 @@ skip1251:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1257:
+loop1290:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -29100,9 +30078,9 @@ loop1257:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1258
+	JLE     skip1291
 
-loop1259:
+loop1292:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPS       Z0, Z6, Z6
@@ -29121,11 +30099,11 @@ loop1259:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1259
+	JNZ          loop1292
 
-skip1258:
+skip1291:
 	TESTQ        DI, DI
-	JEQ          skip1260
+	JEQ          skip1293
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSS bits80000000_32<>+0(SB), Z7
@@ -29166,7 +30144,7 @@ skip1258:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip1260:
+skip1293:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -29182,12 +30160,12 @@ skip1260:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1257
-	JMP        done1249
+	JNZ        loop1290
+	JMP        done1282
 
-skip1256:
+skip1289:
 	CMPQ         8(SP), $0x03
-	JNE          skip1261
+	JNE          skip1294
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -29209,7 +30187,7 @@ skip1256:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1262:
+loop1295:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -29223,9 +30201,9 @@ loop1262:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1263
+	JLE     skip1296
 
-loop1264:
+loop1297:
 	VMOVUPS      (R12), Z7
 	VMOVUPS      64(R12), Z8
 	VXORPS       Z0, Z8, Z8
@@ -29250,11 +30228,11 @@ loop1264:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1264
+	JNZ          loop1297
 
-skip1263:
+skip1296:
 	TESTQ        DI, DI
-	JEQ          skip1265
+	JEQ          skip1298
 	VMOVUPS      (DI), Z7
 	VMOVUPS      64(DI), Z8
 	VBROADCASTSS bits80000000_32<>+0(SB), Z9
@@ -29303,7 +30281,7 @@ skip1263:
 	VMOVUPS      Z9, Z5
 	VMOVUPS      Z7, Z6
 
-skip1265:
+skip1298:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -29322,11 +30300,11 @@ skip1265:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1262
-	JMP        done1249
+	JNZ        loop1295
+	JMP        done1282
 
-skip1261:
-done1249:
+skip1294:
+done1282:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29340,9 +30318,9 @@ TEXT ·lanesSubstituteAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1266
+	JLT  skip1299
 
-chunk1267:
+chunk1300:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -29358,7 +30336,7 @@ chunk1267:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1268:
+loop1301:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -29375,9 +30353,9 @@ loop1268:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1269
+	JLE     skip1302
 
-loop1270:
+loop1303:
 	VMOVUPS      (R13), Z8
 	VMOVUPS      64(R13), Z9
 	VMOVUPS      (R12), Z10
@@ -29407,12 +30385,12 @@ loop1270:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1270
+	JNZ          loop1303
 
-skip1269:
+skip1302:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1271
+	JEQ          skip1304
 	VMOVUPS      (R12), Z8
 	VMOVUPS      64(R12), Z9
 	VBROADCASTSS bits80000000_32<>+0(SB), Z10
@@ -29445,7 +30423,7 @@ skip1269:
 	VMOVUPS      Z10, Z0
 	VMOVUPS      Z8, Z1
 
-skip1271:
+skip1304:
 	VMOVUPS      Z0, (R13)
 	VMOVUPS      Z1, 64(R13)
 	VMOVUPS      (R12)(R9*1), Z8
@@ -29469,7 +30447,7 @@ skip1271:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1272
+	JEQ          skip1305
 	VMOVUPS      (R12)(R9*1), Z0
 	VMOVUPS      64(R12)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z8
@@ -29502,7 +30480,7 @@ skip1271:
 	VMOVUPS      Z8, Z2
 	VMOVUPS      Z0, Z3
 
-skip1272:
+skip1305:
 	VMOVUPS      Z2, (R13)
 	VMOVUPS      Z3, 64(R13)
 	VMOVUPS      (R12)(R9*2), Z0
@@ -29520,7 +30498,7 @@ skip1272:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1273
+	JEQ          skip1306
 	VMOVUPS      (R12)(R9*2), Z0
 	VMOVUPS      64(R12)(R9*2), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -29552,7 +30530,7 @@ skip1272:
 	VFMADD231PS  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1273:
+skip1306:
 	VMOVUPS      Z4, (R13)
 	VMOVUPS      Z5, 64(R13)
 	VMOVUPS      (R12)(R10*1), Z0
@@ -29564,7 +30542,7 @@ skip1273:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1274
+	JEQ          skip1307
 	VMOVUPS      (R12)(R10*1), Z0
 	VMOVUPS      64(R12)(R10*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -29597,7 +30575,7 @@ skip1273:
 	VMOVUPS      Z4, Z6
 	VMOVUPS      Z0, Z7
 
-skip1274:
+skip1307:
 	VMOVUPS    Z6, (R13)
 	VMOVUPS    Z7, 64(R13)
 	ADDQ       R8, R12
@@ -29609,20 +30587,20 @@ skip1274:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1268
+	JNZ        loop1301
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1267
+	JGE        chunk1300
 
-skip1266:
+skip1299:
 	CMPQ 8(SP), $0x00
-	JNE  skip1276
-	JMP  done1275
+	JNE  skip1309
+	JMP  done1308
 
-skip1276:
+skip1309:
 	CMPQ  8(SP), $0x01
-	JNE   skip1277
+	JNE   skip1310
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -29636,7 +30614,7 @@ skip1276:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1278:
+loop1311:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
@@ -29644,9 +30622,9 @@ loop1278:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1279
+	JLE     skip1312
 
-loop1280:
+loop1313:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R10), Z4
@@ -29658,12 +30636,12 @@ loop1280:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1280
+	JNZ          loop1313
 
-skip1279:
+skip1312:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1281
+	JEQ          skip1314
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -29696,7 +30674,7 @@ skip1279:
 	VMOVUPS      Z4, Z0
 	VMOVUPS      Z2, Z1
 
-skip1281:
+skip1314:
 	VMOVUPS    Z0, (R11)
 	VMOVUPS    Z1, 64(R11)
 	ADDQ       R8, R10
@@ -29708,12 +30686,12 @@ skip1281:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1278
-	JMP        done1275
+	JNZ        loop1311
+	JMP        done1308
 
-skip1277:
+skip1310:
 	CMPQ  8(SP), $0x02
-	JNE   skip1282
+	JNE   skip1315
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -29728,7 +30706,7 @@ skip1277:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1283:
+loop1316:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -29739,9 +30717,9 @@ loop1283:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1284
+	JLE     skip1317
 
-loop1285:
+loop1318:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VMOVUPS      (R11), Z6
@@ -29759,12 +30737,12 @@ loop1285:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1285
+	JNZ          loop1318
 
-skip1284:
+skip1317:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1286
+	JEQ          skip1319
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VBROADCASTSS bits80000000_32<>+0(SB), Z6
@@ -29797,7 +30775,7 @@ skip1284:
 	VMOVUPS      Z6, Z0
 	VMOVUPS      Z4, Z1
 
-skip1286:
+skip1319:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z4
@@ -29809,7 +30787,7 @@ skip1286:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1287
+	JEQ          skip1320
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -29842,7 +30820,7 @@ skip1286:
 	VMOVUPS      Z4, Z2
 	VMOVUPS      Z0, Z3
 
-skip1287:
+skip1320:
 	VMOVUPS    Z2, (R12)
 	VMOVUPS    Z3, 64(R12)
 	ADDQ       R8, R11
@@ -29854,12 +30832,12 @@ skip1287:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1283
-	JMP        done1275
+	JNZ        loop1316
+	JMP        done1308
 
-skip1282:
+skip1315:
 	CMPQ  8(SP), $0x03
-	JNE   skip1288
+	JNE   skip1321
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -29875,7 +30853,7 @@ skip1282:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1289:
+loop1322:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -29889,9 +30867,9 @@ loop1289:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1290
+	JLE     skip1323
 
-loop1291:
+loop1324:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R11), Z8
@@ -29915,12 +30893,12 @@ loop1291:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1291
+	JNZ          loop1324
 
-skip1290:
+skip1323:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1292
+	JEQ          skip1325
 	VMOVUPS      (R11), Z6
 	VMOVUPS      64(R11), Z7
 	VBROADCASTSS bits80000000_32<>+0(SB), Z8
@@ -29953,7 +30931,7 @@ skip1290:
 	VMOVUPS      Z8, Z0
 	VMOVUPS      Z6, Z1
 
-skip1292:
+skip1325:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z6
@@ -29971,7 +30949,7 @@ skip1292:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1293
+	JEQ          skip1326
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z6
@@ -30004,7 +30982,7 @@ skip1292:
 	VMOVUPS      Z6, Z2
 	VMOVUPS      Z0, Z3
 
-skip1293:
+skip1326:
 	VMOVUPS      Z2, (R12)
 	VMOVUPS      Z3, 64(R12)
 	VMOVUPS      (R11)(R9*2), Z0
@@ -30016,7 +30994,7 @@ skip1293:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1294
+	JEQ          skip1327
 	VMOVUPS      (R11)(R9*2), Z0
 	VMOVUPS      64(R11)(R9*2), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -30048,7 +31026,7 @@ skip1293:
 	VFMADD231PS  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1294:
+skip1327:
 	VMOVUPS    Z4, (R12)
 	VMOVUPS    Z5, 64(R12)
 	ADDQ       R8, R11
@@ -30060,11 +31038,11 @@ skip1294:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1289
-	JMP        done1275
+	JNZ        loop1322
+	JMP        done1308
 
-skip1288:
-done1275:
+skip1321:
+done1308:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30080,7 +31058,7 @@ TEXT ·lanesPivotAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1295:
+loop1328:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPS Z2, Z0, Z2
@@ -30092,9 +31070,9 @@ loop1295:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1296
+	JLE     skip1329
 
-loop1297:
+loop1330:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -30106,9 +31084,9 @@ loop1297:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1297
+	JNZ       loop1330
 
-skip1296:
+skip1329:
 	VPMOVDB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -30117,7 +31095,7 @@ skip1296:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1295
+	JNZ        loop1328
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30134,7 +31112,7 @@ TEXT ·lanesDivideAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1298:
+loop1331:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VANDNPS      Z3, Z0, Z5
@@ -30166,7 +31144,7 @@ loop1298:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1299:
+loop1332:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMULPS       Z5, Z6, Z6
@@ -30179,7 +31157,7 @@ loop1299:
 	VMOVUPS      Z9, 64(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1299
+	JNZ          loop1332
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -30187,7 +31165,7 @@ loop1299:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1298
+	JNZ          loop1331
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30203,7 +31181,7 @@ TEXT ·lanesRootAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1300:
+loop1333:
 	VSQRTPS (DX), Z2
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z0, 64(DX)
@@ -30213,9 +31191,9 @@ loop1300:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1301
+	JLE     skip1334
 
-loop1302:
+loop1335:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMOVUPS 64(R8), Z4
@@ -30227,9 +31205,9 @@ loop1302:
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z0, 64(DI)
 	DECQ    R9
-	JNZ     loop1302
+	JNZ     loop1335
 
-skip1301:
+skip1334:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30237,7 +31215,7 @@ skip1301:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1300
+	JNZ        loop1333
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30251,11 +31229,11 @@ TEXT ·lanesCheckAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1303:
+loop1336:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1304:
+loop1337:
 	VMOVUPS      (DI), Z0
 	VMOVUPS      64(DI), Z1
 	VSUBPS       Z0, Z0, Z2
@@ -30270,14 +31248,14 @@ loop1304:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1304
+	JNZ          loop1337
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop1303
+	JNZ          loop1336
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -30295,14 +31273,14 @@ TEXT ·lanesDetAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1305:
+loop1338:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1306:
+loop1339:
 	VANDNPS      Z2, Z0, Z5
 	VANDNPS      Z3, Z0, Z6
 	VORPS        Z6, Z5, Z5
@@ -30347,15 +31325,15 @@ loop1306:
 	VBLENDMPS    Z5, Z3, K1, Z3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1306
+	JNZ          loop1339
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1307
+	JLE          skip1340
 
-loop1308:
+loop1341:
 	VPMOVZXBD (R8), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
@@ -30363,9 +31341,9 @@ loop1308:
 	VMOVUPS   Z7, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1308
+	JNZ       loop1341
 
-skip1307:
+skip1340:
 	VMULPS     Z5, Z2, Z2
 	VMULPS     Z5, Z3, Z3
 	VMOVUPS    Z2, (SI)
@@ -30379,7 +31357,7 @@ skip1307:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1305
+	JNZ        loop1338
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30395,7 +31373,7 @@ TEXT ·lanesHouseholderAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1309:
+loop1342:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPS Z2, Z0, Z4
@@ -30407,9 +31385,9 @@ loop1309:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1310
+	JLE     skip1343
 
-loop1311:
+loop1344:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z9
 	VMOVUPS 64(DI), Z10
@@ -30420,9 +31398,9 @@ loop1311:
 	VMAXPS  Z9, Z4, Z4
 	VORPS   Z10, Z5, Z5
 	DECQ    R8
-	JNZ     loop1311
+	JNZ     loop1344
 
-skip1310:
+skip1343:
 	VCMPPS       $0x00, Z1, Z5, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
 	VANDPS       Z5, Z4, Z4
@@ -30434,7 +31412,7 @@ skip1310:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1312:
+loop1345:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMULPS       Z4, Z9, Z9
@@ -30443,7 +31421,7 @@ loop1312:
 	VFMADD231PS  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1312
+	JNZ          loop1345
 	VMULPS       Z4, Z2, Z9
 	VMULPS       Z4, Z3, Z3
 	VSQRTPS      Z5, Z5
@@ -30476,9 +31454,9 @@ loop1312:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1313
+	JLE          skip1346
 
-loop1314:
+loop1347:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z9
@@ -30491,9 +31469,9 @@ loop1314:
 	VMOVUPS      Z10, (DI)
 	VMOVUPS      Z11, 64(DI)
 	DECQ         R8
-	JNZ          loop1314
+	JNZ          loop1347
 
-skip1313:
+skip1346:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30501,7 +31479,7 @@ skip1313:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1309
+	JNZ        loop1342
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30515,9 +31493,9 @@ TEXT ·lanesReflectAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1315
+	JLT  skip1348
 
-chunk1316:
+chunk1349:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -30530,7 +31508,7 @@ chunk1316:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1317:
+loop1350:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -30550,9 +31528,9 @@ loop1317:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1318
+	JLE          skip1351
 
-loop1319:
+loop1352:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPS       Z8, Z9, Z9
@@ -30583,9 +31561,9 @@ loop1319:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1319
+	JNZ          loop1352
 
-skip1318:
+skip1351:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Z8
@@ -30644,9 +31622,9 @@ skip1318:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1320
+	JLE          skip1353
 
-loop1321:
+loop1354:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -30684,9 +31662,9 @@ loop1321:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1321
+	JNZ          loop1354
 
-skip1320:
+skip1353:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30695,20 +31673,20 @@ skip1320:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1317
+	JNZ        loop1350
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1316
+	JGE        chunk1349
 
-skip1315:
+skip1348:
 	CMPQ 8(SP), $0x00
-	JNE  skip1323
-	JMP  done1322
+	JNE  skip1356
+	JMP  done1355
 
-skip1323:
+skip1356:
 	CMPQ  8(SP), $0x01
-	JNE   skip1324
+	JNE   skip1357
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -30719,7 +31697,7 @@ skip1323:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1325:
+loop1358:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -30730,9 +31708,9 @@ loop1325:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1326
+	JLE          skip1359
 
-loop1327:
+loop1360:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPS       Z2, Z3, Z3
@@ -30745,9 +31723,9 @@ loop1327:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1327
+	JNZ          loop1360
 
-skip1326:
+skip1359:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Z2
@@ -30773,9 +31751,9 @@ skip1326:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1328
+	JLE          skip1361
 
-loop1329:
+loop1362:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -30789,9 +31767,9 @@ loop1329:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1329
+	JNZ          loop1362
 
-skip1328:
+skip1361:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30800,12 +31778,12 @@ skip1328:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1325
-	JMP        done1322
+	JNZ        loop1358
+	JMP        done1355
 
-skip1324:
+skip1357:
 	CMPQ  8(SP), $0x02
-	JNE   skip1330
+	JNE   skip1363
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -30817,7 +31795,7 @@ skip1324:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1331:
+loop1364:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -30831,9 +31809,9 @@ loop1331:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1332
+	JLE          skip1365
 
-loop1333:
+loop1366:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPS       Z4, Z5, Z5
@@ -30852,9 +31830,9 @@ loop1333:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1333
+	JNZ          loop1366
 
-skip1332:
+skip1365:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Z4
@@ -30891,9 +31869,9 @@ skip1332:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1334
+	JLE          skip1367
 
-loop1335:
+loop1368:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -30915,9 +31893,9 @@ loop1335:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1335
+	JNZ          loop1368
 
-skip1334:
+skip1367:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30926,12 +31904,12 @@ skip1334:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1331
-	JMP        done1322
+	JNZ        loop1364
+	JMP        done1355
 
-skip1330:
+skip1363:
 	CMPQ  8(SP), $0x03
-	JNE   skip1336
+	JNE   skip1369
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -30944,7 +31922,7 @@ skip1330:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1337:
+loop1370:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -30961,9 +31939,9 @@ loop1337:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1338
+	JLE          skip1371
 
-loop1339:
+loop1372:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VXORPS       Z6, Z7, Z7
@@ -30988,9 +31966,9 @@ loop1339:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1339
+	JNZ          loop1372
 
-skip1338:
+skip1371:
 	VXORPS       X6, X6, X6
 	VCVTSD2SS    LaneArgs_Im+0(AX), X6, X6
 	VBROADCASTSS X6, Z6
@@ -31038,9 +32016,9 @@ skip1338:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1340
+	JLE          skip1373
 
-loop1341:
+loop1374:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VMOVUPS      (R12), Z6
@@ -31070,9 +32048,9 @@ loop1341:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1341
+	JNZ          loop1374
 
-skip1340:
+skip1373:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31081,11 +32059,11 @@ skip1340:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1337
-	JMP        done1322
+	JNZ        loop1370
+	JMP        done1355
 
-skip1336:
-done1322:
+skip1369:
+done1355:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31101,18 +32079,18 @@ TEXT ·lanesNormalizeAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1342:
+loop1375:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1343:
+loop1376:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1344:
+loop1377:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VANDNPS      Z4, Z0, Z6
@@ -31125,11 +32103,11 @@ loop1344:
 	VORPS        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1344
+	JNZ          loop1377
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1343
+	JNZ          loop1376
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z2, Z2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Z4
@@ -31143,11 +32121,11 @@ loop1344:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1345:
+loop1378:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1346:
+loop1379:
 	VMOVUPS    (R10), Z3
 	VMOVUPS    64(R10), Z4
 	VMULPS     Z2, Z3, Z3
@@ -31156,11 +32134,11 @@ loop1346:
 	VMOVUPS    Z4, 64(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1346
+	JNZ        loop1379
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1345
+	JNZ        loop1378
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31168,7 +32146,7 @@ loop1346:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1342
+	JNZ        loop1375
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31187,19 +32165,19 @@ TEXT ·lanesScaleAVX512F32Complex(SB), NOSPLIT, $0-8
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1347:
+loop1380:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1348:
+loop1381:
 	VMOVUPS (R8), Z1
 	VMOVUPS 64(R8), Z2
 	VXORPS  Z0, Z2, Z2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1349:
+loop1382:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VMULPS       Z1, Z3, Z5
@@ -31210,11 +32188,11 @@ loop1349:
 	VMOVUPS      Z6, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1349
+	JNZ          loop1382
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1348
+	JNZ          loop1381
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -31222,7 +32200,7 @@ loop1349:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1347
+	JNZ          loop1380
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31240,17 +32218,17 @@ TEXT ·lanesPhaseAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3e800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1350:
+loop1383:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1351:
+loop1384:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1352:
+loop1385:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VMULPS       Z4, Z4, Z4
@@ -31258,7 +32236,7 @@ loop1352:
 	VMAXPS       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1352
+	JNZ          loop1385
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	VMULPS       Z2, Z3, Z6
@@ -31266,7 +32244,7 @@ loop1352:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1353:
+loop1386:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMULPS       Z8, Z8, Z10
@@ -31277,7 +32255,7 @@ loop1353:
 	VBLENDMPS    Z9, Z5, K1, Z5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1353
+	JNZ          loop1386
 	VXORPS       Z0, Z5, Z6
 	VMULPS       Z4, Z4, Z7
 	VFMADD231PS  Z5, Z5, Z7
@@ -31292,7 +32270,7 @@ loop1353:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1354:
+loop1387:
 	VMOVUPS      (R10), Z7
 	VMOVUPS      64(R10), Z8
 	VMULPS       Z7, Z7, Z9
@@ -31309,11 +32287,11 @@ loop1354:
 	VMOVUPS      Z10, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1354
+	JNZ          loop1387
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1351
+	JNZ          loop1384
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -31321,7 +32299,7 @@ loop1354:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1350
+	JNZ          loop1383
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31339,17 +32317,17 @@ TEXT ·lanesGapsAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1355:
+loop1388:
 	VXORPS Z2, Z2, Z2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1356:
+loop1389:
 	VANDNPS      (R8), Z0, Z3
 	VMAXPS       Z3, Z2, Z2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop1356
+	JNZ          loop1389
 	VXORPS       X3, X3, X3
 	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
 	VBROADCASTSS X3, Z3
@@ -31359,7 +32337,7 @@ loop1356:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop1357:
+loop1390:
 	VMOVUPS (R10), Z3
 	VXORPS  Z7, Z7, Z7
 	VXORPS  Z8, Z8, Z8
@@ -31368,13 +32346,13 @@ loop1357:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop1358:
+loop1391:
 	VSUBPS       (R14), Z3, Z9
 	VXORPS       X10, X10, X10
 	VCVTSD2SS    LaneArgs_Re+0(AX), X10, X10
 	VBROADCASTSS X10, Z10
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1359
+	JEQ          skip1392
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
 	VSUBPS       Z10, Z11, Z11
 	VMULPS       (R14), Z11, Z11
@@ -31382,7 +32360,7 @@ loop1358:
 	VADDPS       (R14), Z3, Z10
 	VDIVPS       Z10, Z11, Z10
 
-skip1359:
+skip1392:
 	VANDNPS      Z9, Z0, Z11
 	VCMPPS       $0x12, Z2, Z11, K1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
@@ -31406,7 +32384,7 @@ skip1359:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop1358
+	JNZ          loop1391
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z3
 	VCMPPS       $0x11, Z7, Z3, K1
 	VBLENDMPS    Z8, Z1, K1, Z5
@@ -31419,7 +32397,7 @@ skip1359:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop1357
+	JNZ          loop1390
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -31427,7 +32405,7 @@ skip1359:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop1355
+	JNZ          loop1388
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31443,13 +32421,13 @@ TEXT ·lanesExchangeAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1360:
+loop1393:
 	VCMPPS $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1361:
+loop1394:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    64(R9), Z2
 	VMOVUPS    (R8), Z3
@@ -31465,7 +32443,7 @@ loop1361:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1361
+	JNZ        loop1394
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31474,7 +32452,7 @@ loop1361:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1360
+	JNZ        loop1393
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31485,7 +32463,7 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1362
+	JEQ          skip1395
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z2, Z2, Z2
@@ -31497,13 +32475,13 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1363:
+loop1396:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1364
+	JLE   skip1397
 
-loop1365:
+loop1398:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -31582,14 +32560,14 @@ loop1365:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1365
+	JNZ             loop1398
 
-skip1364:
+skip1397:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1366
+	JLE   skip1399
 
-loop1367:
+loop1400:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -31614,9 +32592,9 @@ loop1367:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1367
+	JNZ             loop1400
 
-skip1366:
+skip1399:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31624,25 +32602,25 @@ skip1366:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1363
+	JNZ        loop1396
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1362:
+skip1395:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1368:
+loop1401:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1369
+	JLE   skip1402
 
-loop1370:
+loop1403:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -31713,14 +32691,14 @@ loop1370:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1370
+	JNZ             loop1403
 
-skip1369:
+skip1402:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1371
+	JLE   skip1404
 
-loop1372:
+loop1405:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -31743,9 +32721,9 @@ loop1372:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1372
+	JNZ             loop1405
 
-skip1371:
+skip1404:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31753,7 +32731,7 @@ skip1371:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1368
+	JNZ        loop1401
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31764,7 +32742,7 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1373
+	JEQ          skip1406
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z2, Z2, Z2
@@ -31776,13 +32754,13 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1374:
+loop1407:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1375
+	JLE   skip1408
 
-loop1376:
+loop1409:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -31861,14 +32839,14 @@ loop1376:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1376
+	JNZ             loop1409
 
-skip1375:
+skip1408:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1377
+	JLE   skip1410
 
-loop1378:
+loop1411:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -31893,9 +32871,9 @@ loop1378:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1378
+	JNZ           loop1411
 
-skip1377:
+skip1410:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31903,25 +32881,25 @@ skip1377:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1374
+	JNZ        loop1407
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1373:
+skip1406:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1379:
+loop1412:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1380
+	JLE   skip1413
 
-loop1381:
+loop1414:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -31992,14 +32970,14 @@ loop1381:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1381
+	JNZ             loop1414
 
-skip1380:
+skip1413:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1382
+	JLE   skip1415
 
-loop1383:
+loop1416:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -32022,9 +33000,9 @@ loop1383:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1383
+	JNZ           loop1416
 
-skip1382:
+skip1415:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -32032,7 +33010,7 @@ skip1382:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1379
+	JNZ        loop1412
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32049,19 +33027,19 @@ TEXT ·lanesCopyAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1384:
+loop1417:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1385:
+loop1418:
 	VMOVUPS     (DI), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1385
+	JNZ         loop1418
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -32069,7 +33047,7 @@ loop1385:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1384
+	JNZ         loop1417
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32083,9 +33061,9 @@ TEXT ·lanesDotAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1386
+	JLT  skip1419
 
-chunk1387:
+chunk1420:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32102,7 +33080,7 @@ chunk1387:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1388:
+loop1421:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -32123,9 +33101,9 @@ loop1388:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1389
+	JLE     skip1422
 
-loop1390:
+loop1423:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z8, Z0
@@ -32139,11 +33117,11 @@ loop1390:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1390
+	JNZ          loop1423
 
-skip1389:
+skip1422:
 	TESTQ   DI, DI
-	JEQ     skip1391
+	JEQ     skip1424
 	VMOVUPS (DI), Z8
 	VDIVPD  Z8, Z0, Z0
 	VDIVPD  Z8, Z1, Z1
@@ -32154,7 +33132,7 @@ skip1389:
 	VDIVPD  Z8, Z6, Z6
 	VDIVPD  Z8, Z7, Z7
 
-skip1391:
+skip1424:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -32180,20 +33158,20 @@ skip1391:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1388
+	JNZ        loop1421
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1387
+	JGE        chunk1420
 
-skip1386:
+skip1419:
 	CMPQ 8(SP), $0x00
-	JNE  skip1393
-	JMP  done1392
+	JNE  skip1426
+	JMP  done1425
 
-skip1393:
+skip1426:
 	CMPQ  8(SP), $0x01
-	JNE   skip1394
+	JNE   skip1427
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32208,30 +33186,30 @@ skip1393:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1395:
+loop1428:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1396
+	JLE     skip1429
 
-loop1397:
+loop1430:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PD (R12), Z1, Z0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1397
+	JNZ          loop1430
 
-skip1396:
+skip1429:
 	TESTQ   DI, DI
-	JEQ     skip1398
+	JEQ     skip1431
 	VMOVUPS (DI), Z1
 	VDIVPD  Z1, Z0, Z0
 
-skip1398:
+skip1431:
 	MOVQ       DX, R11
 	VMOVUPS    Z0, (R11)
 	PREFETCHT1 (CX)
@@ -32243,12 +33221,12 @@ skip1398:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1395
-	JMP        done1392
+	JNZ        loop1428
+	JMP        done1425
 
-skip1394:
+skip1427:
 	CMPQ  8(SP), $0x02
-	JNE   skip1399
+	JNE   skip1432
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32264,7 +33242,7 @@ skip1394:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1400:
+loop1433:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -32273,25 +33251,25 @@ loop1400:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1401
+	JLE     skip1434
 
-loop1402:
+loop1435:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PD (R13), Z2, Z0
 	VFNMADD231PD (R13)(R10*1), Z2, Z1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1402
+	JNZ          loop1435
 
-skip1401:
+skip1434:
 	TESTQ   DI, DI
-	JEQ     skip1403
+	JEQ     skip1436
 	VMOVUPS (DI), Z2
 	VDIVPD  Z2, Z0, Z0
 	VDIVPD  Z2, Z1, Z1
 
-skip1403:
+skip1436:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -32305,12 +33283,12 @@ skip1403:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1400
-	JMP        done1392
+	JNZ        loop1433
+	JMP        done1425
 
-skip1399:
+skip1432:
 	CMPQ  8(SP), $0x03
-	JNE   skip1404
+	JNE   skip1437
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32327,7 +33305,7 @@ skip1399:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1405:
+loop1438:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -32338,9 +33316,9 @@ loop1405:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1406
+	JLE     skip1439
 
-loop1407:
+loop1440:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD (R13), Z3, Z0
 	VFNMADD231PD (R13)(R10*1), Z3, Z1
@@ -32348,17 +33326,17 @@ loop1407:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1407
+	JNZ          loop1440
 
-skip1406:
+skip1439:
 	TESTQ   DI, DI
-	JEQ     skip1408
+	JEQ     skip1441
 	VMOVUPS (DI), Z3
 	VDIVPD  Z3, Z0, Z0
 	VDIVPD  Z3, Z1, Z1
 	VDIVPD  Z3, Z2, Z2
 
-skip1408:
+skip1441:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -32374,12 +33352,12 @@ skip1408:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1405
-	JMP        done1392
+	JNZ        loop1438
+	JMP        done1425
 
-skip1404:
+skip1437:
 	CMPQ  8(SP), $0x04
-	JNE   skip1409
+	JNE   skip1442
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32396,7 +33374,7 @@ skip1404:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1410:
+loop1443:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -32409,9 +33387,9 @@ loop1410:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1411
+	JLE     skip1444
 
-loop1412:
+loop1445:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R14), Z4, Z0
 	VFNMADD231PD (R14)(R10*1), Z4, Z1
@@ -32420,18 +33398,18 @@ loop1412:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1412
+	JNZ          loop1445
 
-skip1411:
+skip1444:
 	TESTQ   DI, DI
-	JEQ     skip1413
+	JEQ     skip1446
 	VMOVUPS (DI), Z4
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z4, Z1, Z1
 	VDIVPD  Z4, Z2, Z2
 	VDIVPD  Z4, Z3, Z3
 
-skip1413:
+skip1446:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -32449,12 +33427,12 @@ skip1413:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1410
-	JMP        done1392
+	JNZ        loop1443
+	JMP        done1425
 
-skip1409:
+skip1442:
 	CMPQ  8(SP), $0x05
-	JNE   skip1414
+	JNE   skip1447
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32471,7 +33449,7 @@ skip1409:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1415:
+loop1448:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -32486,9 +33464,9 @@ loop1415:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1416
+	JLE     skip1449
 
-loop1417:
+loop1450:
 	VMOVUPS      (R13), Z5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z5, Z0
@@ -32499,11 +33477,11 @@ loop1417:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1417
+	JNZ          loop1450
 
-skip1416:
+skip1449:
 	TESTQ   DI, DI
-	JEQ     skip1418
+	JEQ     skip1451
 	VMOVUPS (DI), Z5
 	VDIVPD  Z5, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
@@ -32511,7 +33489,7 @@ skip1416:
 	VDIVPD  Z5, Z3, Z3
 	VDIVPD  Z5, Z4, Z4
 
-skip1418:
+skip1451:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -32531,12 +33509,12 @@ skip1418:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1415
-	JMP        done1392
+	JNZ        loop1448
+	JMP        done1425
 
-skip1414:
+skip1447:
 	CMPQ  8(SP), $0x06
-	JNE   skip1419
+	JNE   skip1452
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32553,7 +33531,7 @@ skip1414:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1420:
+loop1453:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -32570,9 +33548,9 @@ loop1420:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1421
+	JLE     skip1454
 
-loop1422:
+loop1455:
 	VMOVUPS      (R13), Z6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z6, Z0
@@ -32584,11 +33562,11 @@ loop1422:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1422
+	JNZ          loop1455
 
-skip1421:
+skip1454:
 	TESTQ   DI, DI
-	JEQ     skip1423
+	JEQ     skip1456
 	VMOVUPS (DI), Z6
 	VDIVPD  Z6, Z0, Z0
 	VDIVPD  Z6, Z1, Z1
@@ -32597,7 +33575,7 @@ skip1421:
 	VDIVPD  Z6, Z4, Z4
 	VDIVPD  Z6, Z5, Z5
 
-skip1423:
+skip1456:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -32619,12 +33597,12 @@ skip1423:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1420
-	JMP        done1392
+	JNZ        loop1453
+	JMP        done1425
 
-skip1419:
+skip1452:
 	CMPQ  8(SP), $0x07
-	JNE   skip1424
+	JNE   skip1457
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32641,7 +33619,7 @@ skip1419:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1425:
+loop1458:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -32660,9 +33638,9 @@ loop1425:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1426
+	JLE     skip1459
 
-loop1427:
+loop1460:
 	VMOVUPS      (R13), Z7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z7, Z0
@@ -32675,11 +33653,11 @@ loop1427:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1427
+	JNZ          loop1460
 
-skip1426:
+skip1459:
 	TESTQ   DI, DI
-	JEQ     skip1428
+	JEQ     skip1461
 	VMOVUPS (DI), Z7
 	VDIVPD  Z7, Z0, Z0
 	VDIVPD  Z7, Z1, Z1
@@ -32689,7 +33667,7 @@ skip1426:
 	VDIVPD  Z7, Z5, Z5
 	VDIVPD  Z7, Z6, Z6
 
-skip1428:
+skip1461:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -32713,11 +33691,11 @@ skip1428:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1425
-	JMP        done1392
+	JNZ        loop1458
+	JMP        done1425
 
-skip1424:
-done1392:
+skip1457:
+done1425:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32731,9 +33709,9 @@ TEXT ·lanesSubstituteAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1429
+	JLT  skip1462
 
-chunk1430:
+chunk1463:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32749,7 +33727,7 @@ chunk1430:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1431:
+loop1464:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -32762,9 +33740,9 @@ loop1431:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1432
+	JLE     skip1465
 
-loop1433:
+loop1466:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R12), Z4, Z0
 	VFNMADD231PD (R12)(R9*1), Z4, Z1
@@ -32773,16 +33751,16 @@ loop1433:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1433
+	JNZ          loop1466
 
-skip1432:
+skip1465:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1434
+	JEQ     skip1467
 	VMOVUPS (R12), Z4
 	VDIVPD  Z4, Z0, Z0
 
-skip1434:
+skip1467:
 	VMOVUPS      Z0, (R13)
 	VFNMADD231PD (R12)(R9*1), Z0, Z1
 	VFNMADD231PD (R12)(R9*2), Z0, Z2
@@ -32790,35 +33768,35 @@ skip1434:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1435
+	JEQ          skip1468
 	VMOVUPS      (R12)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1435:
+skip1468:
 	VMOVUPS      Z1, (R13)
 	VFNMADD231PD (R12)(R9*2), Z1, Z2
 	VFNMADD231PD (R12)(R10*1), Z1, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1436
+	JEQ          skip1469
 	VMOVUPS      (R12)(R9*2), Z0
 	VDIVPD       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1436:
+skip1469:
 	VMOVUPS      Z2, (R13)
 	VFNMADD231PD (R12)(R10*1), Z2, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1437
+	JEQ          skip1470
 	VMOVUPS      (R12)(R10*1), Z0
 	VDIVPD       Z0, Z3, Z0
 	VMOVUPS      Z0, Z3
 
-skip1437:
+skip1470:
 	VMOVUPS    Z3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -32829,20 +33807,20 @@ skip1437:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1431
+	JNZ        loop1464
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1430
+	JGE        chunk1463
 
-skip1429:
+skip1462:
 	CMPQ 8(SP), $0x00
-	JNE  skip1439
-	JMP  done1438
+	JNE  skip1472
+	JMP  done1471
 
-skip1439:
+skip1472:
 	CMPQ  8(SP), $0x01
-	JNE   skip1440
+	JNE   skip1473
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32856,31 +33834,31 @@ skip1439:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1441:
+loop1474:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1442
+	JLE     skip1475
 
-loop1443:
+loop1476:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PD (R10), Z1, Z0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1443
+	JNZ          loop1476
 
-skip1442:
+skip1475:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1444
+	JEQ     skip1477
 	VMOVUPS (R10), Z1
 	VDIVPD  Z1, Z0, Z0
 
-skip1444:
+skip1477:
 	VMOVUPS    Z0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -32891,12 +33869,12 @@ skip1444:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1441
-	JMP        done1438
+	JNZ        loop1474
+	JMP        done1471
 
-skip1440:
+skip1473:
 	CMPQ  8(SP), $0x02
-	JNE   skip1445
+	JNE   skip1478
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32911,7 +33889,7 @@ skip1440:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1446:
+loop1479:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -32920,36 +33898,36 @@ loop1446:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1447
+	JLE     skip1480
 
-loop1448:
+loop1481:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PD (R11), Z2, Z0
 	VFNMADD231PD (R11)(R9*1), Z2, Z1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1448
+	JNZ          loop1481
 
-skip1447:
+skip1480:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1449
+	JEQ     skip1482
 	VMOVUPS (R11), Z2
 	VDIVPD  Z2, Z0, Z0
 
-skip1449:
+skip1482:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PD (R11)(R9*1), Z0, Z1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1450
+	JEQ          skip1483
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1450:
+skip1483:
 	VMOVUPS    Z1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -32960,12 +33938,12 @@ skip1450:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1446
-	JMP        done1438
+	JNZ        loop1479
+	JMP        done1471
 
-skip1445:
+skip1478:
 	CMPQ  8(SP), $0x03
-	JNE   skip1451
+	JNE   skip1484
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32981,7 +33959,7 @@ skip1445:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1452:
+loop1485:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -32992,9 +33970,9 @@ loop1452:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1453
+	JLE     skip1486
 
-loop1454:
+loop1487:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD (R11), Z3, Z0
 	VFNMADD231PD (R11)(R9*1), Z3, Z1
@@ -33002,39 +33980,39 @@ loop1454:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1454
+	JNZ          loop1487
 
-skip1453:
+skip1486:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1455
+	JEQ     skip1488
 	VMOVUPS (R11), Z3
 	VDIVPD  Z3, Z0, Z0
 
-skip1455:
+skip1488:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PD (R11)(R9*1), Z0, Z1
 	VFNMADD231PD (R11)(R9*2), Z0, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1456
+	JEQ          skip1489
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1456:
+skip1489:
 	VMOVUPS      Z1, (R12)
 	VFNMADD231PD (R11)(R9*2), Z1, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1457
+	JEQ          skip1490
 	VMOVUPS      (R11)(R9*2), Z0
 	VDIVPD       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1457:
+skip1490:
 	VMOVUPS    Z2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -33045,11 +34023,11 @@ skip1457:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1452
-	JMP        done1438
+	JNZ        loop1485
+	JMP        done1471
 
-skip1451:
-done1438:
+skip1484:
+done1471:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33065,7 +34043,7 @@ TEXT ·lanesPivotAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1458:
+loop1491:
 	VMOVUPS (DX), Z2
 	VANDNPD Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -33074,9 +34052,9 @@ loop1458:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1459
+	JLE     skip1492
 
-loop1460:
+loop1493:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -33085,9 +34063,9 @@ loop1460:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1460
+	JNZ       loop1493
 
-skip1459:
+skip1492:
 	VPMOVQB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -33096,7 +34074,7 @@ skip1459:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1458
+	JNZ        loop1491
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33110,9 +34088,9 @@ TEXT ·lanesSwapAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1461
+	JLT  skip1494
 
-chunk1462:
+chunk1495:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -33123,7 +34101,7 @@ chunk1462:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1463:
+loop1496:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -33137,7 +34115,7 @@ loop1463:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1464:
+loop1497:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -33177,7 +34155,7 @@ loop1464:
 	VPADDQ     Z0, Z10, Z10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1464
+	JNZ        loop1497
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -33194,20 +34172,20 @@ loop1464:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1463
+	JNZ        loop1496
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1462
+	JGE        chunk1495
 
-skip1461:
+skip1494:
 	CMPQ 8(SP), $0x00
-	JNE  skip1466
-	JMP  done1465
+	JNE  skip1499
+	JMP  done1498
 
-skip1466:
+skip1499:
 	CMPQ         8(SP), $0x01
-	JNE          skip1467
+	JNE          skip1500
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -33218,14 +34196,14 @@ skip1466:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1468:
+loop1501:
 	VMOVUPS   (DX), Z1
 	VPMOVZXBQ (BX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1469:
+loop1502:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -33237,7 +34215,7 @@ loop1469:
 	VPADDQ     Z0, Z3, Z3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1469
+	JNZ        loop1502
 	VMOVUPS    Z1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -33247,12 +34225,12 @@ loop1469:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1468
-	JMP        done1465
+	JNZ        loop1501
+	JMP        done1498
 
-skip1467:
+skip1500:
 	CMPQ         8(SP), $0x02
-	JNE          skip1470
+	JNE          skip1503
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -33263,7 +34241,7 @@ skip1467:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1471:
+loop1504:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VPMOVZXBQ (BX), Z3
@@ -33271,7 +34249,7 @@ loop1471:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1472:
+loop1505:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -33287,7 +34265,7 @@ loop1472:
 	VPADDQ     Z0, Z4, Z4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1472
+	JNZ        loop1505
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	PREFETCHT1 (CX)
@@ -33298,12 +34276,12 @@ loop1472:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1471
-	JMP        done1465
+	JNZ        loop1504
+	JMP        done1498
 
-skip1470:
+skip1503:
 	CMPQ         8(SP), $0x03
-	JNE          skip1473
+	JNE          skip1506
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -33314,7 +34292,7 @@ skip1470:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1474:
+loop1507:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -33323,7 +34301,7 @@ loop1474:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1475:
+loop1508:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -33343,7 +34321,7 @@ loop1475:
 	VPADDQ     Z0, Z5, Z5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1475
+	JNZ        loop1508
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -33355,12 +34333,12 @@ loop1475:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1474
-	JMP        done1465
+	JNZ        loop1507
+	JMP        done1498
 
-skip1473:
+skip1506:
 	CMPQ         8(SP), $0x04
-	JNE          skip1476
+	JNE          skip1509
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -33371,7 +34349,7 @@ skip1473:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1477:
+loop1510:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -33381,7 +34359,7 @@ loop1477:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1478:
+loop1511:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -33405,7 +34383,7 @@ loop1478:
 	VPADDQ     Z0, Z6, Z6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1478
+	JNZ        loop1511
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -33418,12 +34396,12 @@ loop1478:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1477
-	JMP        done1465
+	JNZ        loop1510
+	JMP        done1498
 
-skip1476:
+skip1509:
 	CMPQ         8(SP), $0x05
-	JNE          skip1479
+	JNE          skip1512
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -33434,7 +34412,7 @@ skip1476:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1480:
+loop1513:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -33445,7 +34423,7 @@ loop1480:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1481:
+loop1514:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -33473,7 +34451,7 @@ loop1481:
 	VPADDQ     Z0, Z7, Z7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1481
+	JNZ        loop1514
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -33487,12 +34465,12 @@ loop1481:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1480
-	JMP        done1465
+	JNZ        loop1513
+	JMP        done1498
 
-skip1479:
+skip1512:
 	CMPQ         8(SP), $0x06
-	JNE          skip1482
+	JNE          skip1515
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -33503,7 +34481,7 @@ skip1479:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1483:
+loop1516:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -33515,7 +34493,7 @@ loop1483:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1484:
+loop1517:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -33547,7 +34525,7 @@ loop1484:
 	VPADDQ     Z0, Z8, Z8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1484
+	JNZ        loop1517
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -33562,12 +34540,12 @@ loop1484:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1483
-	JMP        done1465
+	JNZ        loop1516
+	JMP        done1498
 
-skip1482:
+skip1515:
 	CMPQ         8(SP), $0x07
-	JNE          skip1485
+	JNE          skip1518
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -33578,7 +34556,7 @@ skip1482:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1486:
+loop1519:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -33591,7 +34569,7 @@ loop1486:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1487:
+loop1520:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -33627,7 +34605,7 @@ loop1487:
 	VPADDQ     Z0, Z9, Z9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1487
+	JNZ        loop1520
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -33643,11 +34621,11 @@ loop1487:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1486
-	JMP        done1465
+	JNZ        loop1519
+	JMP        done1498
 
-skip1485:
-done1465:
+skip1518:
+done1498:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33664,7 +34642,7 @@ TEXT ·lanesDivideAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1488:
+loop1521:
 	VMOVUPS   (BX), Z3
 	VANDNPD   Z3, Z0, Z4
 	VCMPPD    $0x00, Z1, Z4, K1
@@ -33672,13 +34650,13 @@ loop1488:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop1489:
+loop1522:
 	VMOVUPS    (DI), Z4
 	VDIVPD     Z3, Z4, Z4
 	VMOVUPS    Z4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1489
+	JNZ        loop1522
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33686,7 +34664,7 @@ loop1489:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1488
+	JNZ        loop1521
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33702,7 +34680,7 @@ TEXT ·lanesRootAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1490:
+loop1523:
 	VSQRTPD (DX), Z2
 	VMOVUPS Z2, (DX)
 	VDIVPD  Z2, Z1, Z2
@@ -33711,9 +34689,9 @@ loop1490:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1491
+	JLE     skip1524
 
-loop1492:
+loop1525:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMULPD  Z2, Z3, Z3
@@ -33721,9 +34699,9 @@ loop1492:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Z0, (DI)
 	DECQ    R9
-	JNZ     loop1492
+	JNZ     loop1525
 
-skip1491:
+skip1524:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33731,7 +34709,7 @@ skip1491:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1490
+	JNZ        loop1523
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33745,11 +34723,11 @@ TEXT ·lanesCheckAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1493:
+loop1526:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1494:
+loop1527:
 	VMOVUPS    (DI), Z0
 	VSUBPD     Z0, Z0, Z1
 	VCMPPD     $0x08, Z1, Z0, K1
@@ -33757,14 +34735,14 @@ loop1494:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1494
+	JNZ        loop1527
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop1493
+	JNZ        loop1526
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -33782,14 +34760,14 @@ TEXT ·lanesDetAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1495:
+loop1528:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1496:
+loop1529:
 	VANDNPD      Z2, Z0, Z5
 	VCMPPD       $0x04, Z1, Z5, K1
 	VMOVUPS      (R8), Z5
@@ -33821,15 +34799,15 @@ loop1496:
 	VBLENDMPD    Z5, Z2, K1, Z2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1496
+	JNZ          loop1529
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1497
+	JLE          skip1530
 
-loop1498:
+loop1531:
 	VPMOVZXBQ (R8), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
@@ -33837,9 +34815,9 @@ loop1498:
 	VMOVUPS   Z4, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1498
+	JNZ       loop1531
 
-skip1497:
+skip1530:
 	VMULPD     Z5, Z2, Z2
 	VMOVUPS    Z2, (SI)
 	VMOVUPS    Z3, 64(SI)
@@ -33851,7 +34829,7 @@ skip1497:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1495
+	JNZ        loop1528
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33867,7 +34845,7 @@ TEXT ·lanesHouseholderAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1499:
+loop1532:
 	VMOVUPS (DX), Z2
 	VANDNPD Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -33875,18 +34853,18 @@ loop1499:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1500
+	JLE     skip1533
 
-loop1501:
+loop1534:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z5
 	VANDNPD Z5, Z0, Z6
 	VMAXPD  Z6, Z3, Z3
 	VORPD   Z5, Z4, Z4
 	DECQ    R8
-	JNZ     loop1501
+	JNZ     loop1534
 
-skip1500:
+skip1533:
 	VCMPPD       $0x00, Z1, Z4, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z3, Z3
@@ -33898,13 +34876,13 @@ skip1500:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1502:
+loop1535:
 	VMOVUPS      (DI), Z5
 	VMULPD       Z3, Z5, Z5
 	VFMADD231PD  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1502
+	JNZ          loop1535
 	VMULPD       Z3, Z2, Z5
 	VSQRTPD      Z4, Z4
 	VANDPD       Z0, Z5, Z6
@@ -33925,18 +34903,18 @@ loop1502:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1503
+	JLE          skip1536
 
-loop1504:
+loop1537:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z4
 	VMULPD  Z3, Z4, Z4
 	VMULPD  Z2, Z4, Z4
 	VMOVUPS Z4, (DI)
 	DECQ    R8
-	JNZ     loop1504
+	JNZ     loop1537
 
-skip1503:
+skip1536:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33944,7 +34922,7 @@ skip1503:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1499
+	JNZ        loop1532
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33958,9 +34936,9 @@ TEXT ·lanesReflectAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1505
+	JLT  skip1538
 
-chunk1506:
+chunk1539:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -33973,7 +34951,7 @@ chunk1506:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1507:
+loop1540:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -33989,9 +34967,9 @@ loop1507:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1508
+	JLE          skip1541
 
-loop1509:
+loop1542:
 	VMOVUPS      (R12), Z5
 	VXORPD       Z4, Z5, Z5
 	VFNMADD231PD (R13), Z5, Z0
@@ -34001,9 +34979,9 @@ loop1509:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1509
+	JNZ          loop1542
 
-skip1508:
+skip1541:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPD  Z4, Z0, Z0
@@ -34031,9 +35009,9 @@ skip1508:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1510
+	JLE     skip1543
 
-loop1511:
+loop1544:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PD Z0, Z4, Z5
@@ -34050,9 +35028,9 @@ loop1511:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1511
+	JNZ          loop1544
 
-skip1510:
+skip1543:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34061,20 +35039,20 @@ skip1510:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1507
+	JNZ        loop1540
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1506
+	JGE        chunk1539
 
-skip1505:
+skip1538:
 	CMPQ 8(SP), $0x00
-	JNE  skip1513
-	JMP  done1512
+	JNE  skip1546
+	JMP  done1545
 
-skip1513:
+skip1546:
 	CMPQ  8(SP), $0x01
-	JNE   skip1514
+	JNE   skip1547
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -34085,7 +35063,7 @@ skip1513:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1515:
+loop1548:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
@@ -34095,18 +35073,18 @@ loop1515:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1516
+	JLE          skip1549
 
-loop1517:
+loop1550:
 	VMOVUPS      (R10), Z2
 	VXORPD       Z1, Z2, Z2
 	VFNMADD231PD (R11), Z2, Z0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1517
+	JNZ          loop1550
 
-skip1516:
+skip1549:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPD  Z1, Z0, Z0
@@ -34119,9 +35097,9 @@ skip1516:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip1518
+	JLE     skip1551
 
-loop1519:
+loop1552:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PD Z0, Z1, Z2
@@ -34129,9 +35107,9 @@ loop1519:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1519
+	JNZ          loop1552
 
-skip1518:
+skip1551:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34140,12 +35118,12 @@ skip1518:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1515
-	JMP        done1512
+	JNZ        loop1548
+	JMP        done1545
 
-skip1514:
+skip1547:
 	CMPQ  8(SP), $0x02
-	JNE   skip1520
+	JNE   skip1553
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -34157,7 +35135,7 @@ skip1514:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1521:
+loop1554:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -34169,9 +35147,9 @@ loop1521:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1522
+	JLE          skip1555
 
-loop1523:
+loop1556:
 	VMOVUPS      (R11), Z3
 	VXORPD       Z2, Z3, Z3
 	VFNMADD231PD (R12), Z3, Z0
@@ -34179,9 +35157,9 @@ loop1523:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1523
+	JNZ          loop1556
 
-skip1522:
+skip1555:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPD  Z2, Z0, Z0
@@ -34199,9 +35177,9 @@ skip1522:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1524
+	JLE     skip1557
 
-loop1525:
+loop1558:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD Z0, Z2, Z3
@@ -34212,9 +35190,9 @@ loop1525:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1525
+	JNZ          loop1558
 
-skip1524:
+skip1557:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34223,12 +35201,12 @@ skip1524:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1521
-	JMP        done1512
+	JNZ        loop1554
+	JMP        done1545
 
-skip1520:
+skip1553:
 	CMPQ  8(SP), $0x03
-	JNE   skip1526
+	JNE   skip1559
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -34241,7 +35219,7 @@ skip1520:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1527:
+loop1560:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -34255,9 +35233,9 @@ loop1527:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1528
+	JLE          skip1561
 
-loop1529:
+loop1562:
 	VMOVUPS      (R11), Z4
 	VXORPD       Z3, Z4, Z4
 	VFNMADD231PD (R12), Z4, Z0
@@ -34266,9 +35244,9 @@ loop1529:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1529
+	JNZ          loop1562
 
-skip1528:
+skip1561:
 	VMOVUPS (SI), Z3
 	MOVQ    BX, R11
 	VMULPD  Z3, Z0, Z0
@@ -34291,9 +35269,9 @@ skip1528:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1530
+	JLE     skip1563
 
-loop1531:
+loop1564:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      (R12), Z4
 	VFNMADD231PD Z0, Z3, Z4
@@ -34307,9 +35285,9 @@ loop1531:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1531
+	JNZ          loop1564
 
-skip1530:
+skip1563:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34318,11 +35296,11 @@ skip1530:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1527
-	JMP        done1512
+	JNZ        loop1560
+	JMP        done1545
 
-skip1526:
-done1512:
+skip1559:
+done1545:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34338,18 +35316,18 @@ TEXT ·lanesNormalizeAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1532:
+loop1565:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1533:
+loop1566:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1534:
+loop1567:
 	VMOVUPS      (R10), Z4
 	VANDNPD      Z4, Z0, Z5
 	VMAXPD       Z5, Z2, Z2
@@ -34357,11 +35335,11 @@ loop1534:
 	VORPD        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1534
+	JNZ          loop1567
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1533
+	JNZ          loop1566
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z2, Z2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z4
@@ -34374,21 +35352,21 @@ loop1534:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1535:
+loop1568:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1536:
+loop1569:
 	VMOVUPS    (R10), Z3
 	VMULPD     Z2, Z3, Z3
 	VMOVUPS    Z3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1536
+	JNZ        loop1569
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1535
+	JNZ        loop1568
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34396,7 +35374,7 @@ loop1536:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1532
+	JNZ        loop1565
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34410,27 +35388,27 @@ TEXT ·lanesScaleAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1537:
+loop1570:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1538:
+loop1571:
 	VMOVUPS (R8), Z0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1539:
+loop1572:
 	VMOVUPS    (R10), Z1
 	VMULPD     Z0, Z1, Z1
 	VMOVUPS    Z1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1539
+	JNZ        loop1572
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1538
+	JNZ        loop1571
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34438,7 +35416,7 @@ loop1539:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1537
+	JNZ        loop1570
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34455,30 +35433,30 @@ TEXT ·lanesPhaseAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1540:
+loop1573:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1541:
+loop1574:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1542:
+loop1575:
 	VMOVUPS      (R10), Z4
 	VANDNPD      Z4, Z0, Z4
 	VMAXPD       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1542
+	JNZ          loop1575
 	VXORPS       Z4, Z4, Z4
 	VMULPD       Z2, Z3, Z3
 	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Z5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1543:
+loop1576:
 	VMOVUPS   (R10), Z6
 	VANDNPD   Z6, Z0, Z7
 	VCMPPD    $0x12, Z7, Z3, K1
@@ -34486,23 +35464,23 @@ loop1543:
 	VBLENDMPD Z6, Z4, K1, Z4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop1543
+	JNZ       loop1576
 	VANDPD    Z0, Z4, Z3
 	VORPD     Z1, Z3, Z4
 	VMOVUPS   Z4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop1544:
+loop1577:
 	VXORPD     (R10), Z3, Z4
 	VMOVUPS    Z4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1544
+	JNZ        loop1577
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1541
+	JNZ        loop1574
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34510,7 +35488,7 @@ loop1544:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1540
+	JNZ        loop1573
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34530,7 +35508,7 @@ TEXT ·lanesDeflateAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1545:
+loop1578:
 	VXORPS       Z4, Z4, Z4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	VXORPS       Z6, Z6, Z6
@@ -34539,7 +35517,7 @@ loop1545:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1546:
+loop1579:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VMOVUPS      (R9), Z9
@@ -34564,7 +35542,7 @@ loop1546:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1546
+	JNZ          loop1579
 	VSUBPD       Z6, Z4, Z4
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z7
 	VMULPD       Z7, Z4, Z4
@@ -34587,7 +35565,7 @@ loop1546:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1545
+	JNZ          loop1578
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -34603,14 +35581,14 @@ TEXT ·lanesChaseAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1547:
+loop1580:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1548:
+loop1581:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -34667,12 +35645,12 @@ loop1548:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1548
+	JNZ          loop1581
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1547
+	JNZ          loop1580
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34692,7 +35670,7 @@ TEXT ·lanesDeflateBidiagonalAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1549:
+loop1582:
 	VXORPS       Z4, Z4, Z4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	VXORPS       Z6, Z6, Z6
@@ -34701,7 +35679,7 @@ loop1549:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1550:
+loop1583:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VMOVUPS      (R9), Z9
@@ -34731,7 +35709,7 @@ loop1550:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1550
+	JNZ          loop1583
 	VMULPD       Z4, Z4, Z4
 	VFMADD231PD  Z5, Z5, Z4
 	VMULPD       Z6, Z5, Z5
@@ -34758,7 +35736,7 @@ loop1550:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1549
+	JNZ          loop1582
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -34774,14 +35752,14 @@ TEXT ·lanesChaseBidiagonalAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1551:
+loop1584:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1552:
+loop1585:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -34859,12 +35837,12 @@ loop1552:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1552
+	JNZ          loop1585
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1551
+	JNZ          loop1584
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34878,9 +35856,9 @@ TEXT ·lanesRotateAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1553
+	JLT  skip1586
 
-chunk1554:
+chunk1587:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -34892,7 +35870,7 @@ chunk1554:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1555:
+loop1588:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Z0
@@ -34901,7 +35879,7 @@ loop1555:
 	VMOVUPS (R12)(R9*1), Z3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop1556:
+loop1589:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	MOVQ         R12, R14
@@ -34937,7 +35915,7 @@ loop1556:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop1556
+	JNZ          loop1589
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, (R12)(R8*1)
 	VMOVUPS      Z2, (R12)(R8*2)
@@ -34949,20 +35927,20 @@ loop1556:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop1555
+	JNZ          loop1588
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk1554
+	JGE          chunk1587
 
-skip1553:
+skip1586:
 	CMPQ 8(SP), $0x00
-	JNE  skip1558
-	JMP  done1557
+	JNE  skip1591
+	JMP  done1590
 
-skip1558:
+skip1591:
 	CMPQ  8(SP), $0x01
-	JNE   skip1559
+	JNE   skip1592
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -34972,13 +35950,13 @@ skip1558:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop1560:
+loop1593:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Z0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1561:
+loop1594:
 	VMOVUPS      (R9), Z1
 	VMOVUPS      64(R9), Z2
 	MOVQ         R10, R12
@@ -34993,7 +35971,7 @@ loop1561:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop1561
+	JNZ          loop1594
 	VMOVUPS      Z0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -35002,12 +35980,12 @@ loop1561:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop1560
-	JMP          done1557
+	JNZ          loop1593
+	JMP          done1590
 
-skip1559:
+skip1592:
 	CMPQ  8(SP), $0x02
-	JNE   skip1562
+	JNE   skip1595
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -35018,14 +35996,14 @@ skip1559:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1563:
+loop1596:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
 	VMOVUPS (R11)(R8*1), Z1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1564:
+loop1597:
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	MOVQ         R11, R13
@@ -35047,7 +36025,7 @@ loop1564:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1564
+	JNZ          loop1597
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -35057,12 +36035,12 @@ loop1564:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1563
-	JMP          done1557
+	JNZ          loop1596
+	JMP          done1590
 
-skip1562:
+skip1595:
 	CMPQ  8(SP), $0x03
-	JNE   skip1565
+	JNE   skip1598
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -35074,7 +36052,7 @@ skip1562:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1566:
+loop1599:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
@@ -35082,7 +36060,7 @@ loop1566:
 	VMOVUPS (R11)(R8*2), Z2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1567:
+loop1600:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	MOVQ         R11, R13
@@ -35111,7 +36089,7 @@ loop1567:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1567
+	JNZ          loop1600
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	VMOVUPS      Z2, (R11)(R8*2)
@@ -35122,11 +36100,11 @@ loop1567:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1566
-	JMP          done1557
+	JNZ          loop1599
+	JMP          done1590
 
-skip1565:
-done1557:
+skip1598:
+done1590:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35144,17 +36122,17 @@ TEXT ·lanesGapsAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1568:
+loop1601:
 	VXORPS Z2, Z2, Z2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1569:
+loop1602:
 	VANDNPD      (R8), Z0, Z3
 	VMAXPD       Z3, Z2, Z2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop1569
+	JNZ          loop1602
 	VBROADCASTSD LaneArgs_Im+0(AX), Z3
 	VMULPD       Z3, Z2, Z2
 	MOVQ         DX, R8
@@ -35162,7 +36140,7 @@ loop1569:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop1570:
+loop1603:
 	VMOVUPS (R10), Z3
 	VXORPS  Z7, Z7, Z7
 	VXORPS  Z8, Z8, Z8
@@ -35171,11 +36149,11 @@ loop1570:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop1571:
+loop1604:
 	VSUBPD       (R14), Z3, Z9
 	VBROADCASTSD LaneArgs_Re+0(AX), Z10
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1572
+	JEQ          skip1605
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
 	VSUBPD       Z10, Z11, Z11
 	VMULPD       (R14), Z11, Z11
@@ -35183,7 +36161,7 @@ loop1571:
 	VADDPD       (R14), Z3, Z10
 	VDIVPD       Z10, Z11, Z10
 
-skip1572:
+skip1605:
 	VANDNPD      Z9, Z0, Z11
 	VCMPPD       $0x12, Z2, Z11, K1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
@@ -35201,7 +36179,7 @@ skip1572:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop1571
+	JNZ          loop1604
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z3
 	VCMPPD       $0x11, Z7, Z3, K1
 	VBLENDMPD    Z8, Z1, K1, Z5
@@ -35214,7 +36192,7 @@ skip1572:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop1570
+	JNZ          loop1603
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -35222,7 +36200,7 @@ skip1572:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop1568
+	JNZ          loop1601
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35239,7 +36217,7 @@ TEXT ·lanesOrderAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1573:
+loop1606:
 	VMOVUPS    (BX), Z2
 	VCMPPD     $0x11, (DX), Z2, K1
 	VMOVUPS    (DX), Z2
@@ -35258,7 +36236,7 @@ loop1573:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1573
+	JNZ        loop1606
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35274,13 +36252,13 @@ TEXT ·lanesExchangeAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1574:
+loop1607:
 	VCMPPD $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1575:
+loop1608:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    (R8), Z2
 	VBLENDMPD  Z2, Z1, K1, Z3
@@ -35290,7 +36268,7 @@ loop1575:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1575
+	JNZ        loop1608
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -35299,7 +36277,7 @@ loop1575:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1574
+	JNZ        loop1607
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35313,23 +36291,278 @@ TEXT ·lanesFillAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop1576:
+loop1609:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1577:
+loop1610:
 	VMOVUPS    Z0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop1577
+	JNZ        loop1610
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop1576
+	JNZ        loop1609
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesFactorTridiagonalAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesFactorTridiagonalAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_M+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	MOVQ         LaneArgs_Across+0(AX), R8
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSD bits1_64<>+0(SB), Z2
+	MOVQ         LaneArgs_Blocks+0(AX), R9
+
+loop1611:
+	MOVQ    DX, R10
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    DI, R13
+	VMOVUPS (R12), Z3
+	VMOVUPS (R11)(R8*1), Z4
+	VMOVUPS Z1, (R10)
+	MOVQ    LaneArgs_Width+0(AX), R14
+	DECQ    R14
+	DECQ    R14
+	TESTQ   R14, R14
+	JLE     skip1612
+
+loop1613:
+	VMOVUPS      (R11), Z5
+	ADDQ         LaneArgs_M+8(AX), R12
+	VMOVUPS      (R12), Z6
+	ADDQ         LaneArgs_X+8(AX), R11
+	VMOVUPS      (R11)(R8*1), Z7
+	VANDNPD      Z5, Z0, Z8
+	VANDNPD      Z3, Z0, Z9
+	VPCMPGTQ     Z9, Z8, K1
+	VBLENDMPD    Z5, Z3, K1, Z10
+	VBLENDMPD    Z6, Z4, K1, Z11
+	VBLENDMPD    Z7, Z1, K1, Z12
+	VBLENDMPD    Z3, Z5, K1, Z13
+	VDIVPD       Z10, Z13, Z5
+	VBLENDMPD    Z4, Z6, K1, Z14
+	VMOVUPS      Z14, Z3
+	VFNMADD231PD Z11, Z5, Z3
+	VBLENDMPD    Z1, Z7, K1, Z15
+	VMOVUPS      Z15, Z4
+	VFNMADD231PD Z12, Z5, Z4
+	VMOVUPS      Z10, 64(R10)
+	VMOVUPS      Z11, 128(R10)
+	VMOVUPS      Z12, 192(R10)
+	VBLENDMPD    Z2, Z1, K1, Z16
+	VPMOVQB      Z16, (R13)
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R13
+	VMOVUPS      Z5, (R10)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R14
+	JNZ          loop1613
+
+skip1612:
+	VMOVUPS      (R11), Z5
+	ADDQ         LaneArgs_M+8(AX), R12
+	VMOVUPS      (R12), Z6
+	ADDQ         LaneArgs_X+8(AX), R11
+	VANDNPD      Z5, Z0, Z7
+	VANDNPD      Z3, Z0, Z8
+	VPCMPGTQ     Z8, Z7, K1
+	VBLENDMPD    Z5, Z3, K1, Z17
+	VBLENDMPD    Z6, Z4, K1, Z18
+	VBLENDMPD    Z1, Z1, K1, Z19
+	VBLENDMPD    Z3, Z5, K1, Z20
+	VDIVPD       Z17, Z20, Z5
+	VBLENDMPD    Z4, Z6, K1, Z21
+	VMOVUPS      Z21, Z3
+	VFNMADD231PD Z18, Z5, Z3
+	VBLENDMPD    Z1, Z1, K1, Z22
+	VMOVUPS      Z22, Z4
+	VFNMADD231PD Z19, Z5, Z4
+	VMOVUPS      Z17, 64(R10)
+	VMOVUPS      Z18, 128(R10)
+	VMOVUPS      Z19, 192(R10)
+	VBLENDMPD    Z2, Z1, K1, Z23
+	VPMOVQB      Z23, (R13)
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R13
+	VMOVUPS      Z5, (R10)
+	VMOVUPS      Z3, 64(R10)
+	VMOVUPS      Z1, 128(R10)
+	VMOVUPS      Z1, 192(R10)
+	VPMOVQB      Z1, (R13)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_M+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R9
+	JNZ          loop1611
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSolveTridiagonalAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesSolveTridiagonalAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_M+0(AX), BX
+	MOVQ LaneArgs_D+0(AX), SI
+	MOVQ LaneArgs_Blocks+0(AX), DI
+
+loop1614:
+	MOVQ    SI, R8
+	VXORPS  Z0, Z0, Z0
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	VMOVUPS (R9), Z1
+	MOVQ    LaneArgs_Width+0(AX), R11
+	DECQ    R11
+
+loop1615:
+	MOVQ         R9, R12
+	VPMOVZXBQ    (R8), Z2
+	VPCMPGTQ     Z0, Z2, K1
+	ADDQ         LaneArgs_Y+8(AX), R9
+	VMOVUPS      (R9), Z2
+	VBLENDMPD    Z2, Z1, K1, Z3
+	VMOVUPS      Z3, (R12)
+	VBLENDMPD    Z1, Z2, K1, Z2
+	ADDQ         LaneArgs_M+8(AX), R10
+	VFNMADD231PD (R10), Z3, Z2
+	VMOVUPS      Z2, Z1
+	ADDQ         LaneArgs_D+8(AX), R8
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R11
+	JNZ          loop1615
+	VMOVUPS      Z1, (R9)
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Width+0(AX), R8
+
+loop1616:
+	VMOVUPS      (R9), Z2
+	VFNMADD231PD 192(R10), Z1, Z2
+	VFNMADD231PD 128(R10), Z0, Z2
+	VMOVUPS      Z0, Z1
+	VDIVPD       64(R10), Z2, Z0
+	VMOVUPS      Z0, (R9)
+	SUBQ         LaneArgs_Y+8(AX), R9
+	SUBQ         LaneArgs_M+8(AX), R10
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R8
+	JNZ          loop1616
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         DI
+	JNZ          loop1614
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesSolveTridiagonalTransposedAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesSolveTridiagonalTransposedAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ LaneArgs_Y+0(AX), DX
+	MOVQ LaneArgs_M+0(AX), BX
+	MOVQ LaneArgs_D+0(AX), SI
+	MOVQ LaneArgs_Blocks+0(AX), DI
+
+loop1617:
+	MOVQ   SI, R8
+	VXORPS Z0, Z0, Z0
+	MOVQ   DX, R9
+	MOVQ   BX, R10
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   LaneArgs_Width+0(AX), R11
+
+loop1618:
+	VADDPD       (R9), Z2, Z1
+	VDIVPD       64(R10), Z1, Z1
+	VMOVUPS      Z1, (R9)
+	VMOVUPS      Z3, Z2
+	VFNMADD231PD 128(R10), Z1, Z2
+	VXORPS       Z3, Z3, Z3
+	VFNMADD231PD 192(R10), Z1, Z3
+	ADDQ         LaneArgs_Y+8(AX), R9
+	ADDQ         LaneArgs_M+8(AX), R10
+	ADDQ         LaneArgs_D+8(AX), R8
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R11
+	JNZ          loop1618
+	SUBQ         LaneArgs_Y+8(AX), R9
+	SUBQ         LaneArgs_D+8(AX), R8
+	MOVQ         LaneArgs_Width+0(AX), R11
+	DECQ         R11
+
+loop1619:
+	MOVQ         R9, R12
+	SUBQ         LaneArgs_Y+8(AX), R9
+	SUBQ         LaneArgs_M+8(AX), R10
+	SUBQ         LaneArgs_D+8(AX), R8
+	VMOVUPS      (R9), Z2
+	VPMOVZXBQ    (R8), Z3
+	VPCMPGTQ     Z0, Z3, K1
+	VFNMADD231PD (R10), Z1, Z2
+	VBLENDMPD    Z2, Z1, K1, Z4
+	VMOVUPS      Z4, (R12)
+	VBLENDMPD    Z1, Z2, K1, Z5
+	VMOVUPS      Z5, Z1
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	DECQ         R11
+	JNZ          loop1619
+	VMOVUPS      Z1, (R9)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         DI
+	JNZ          loop1617
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -35345,12 +36578,12 @@ TEXT ·lanesCopyAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1578:
+loop1620:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1579:
+loop1621:
 	VMOVUPS     (DI), Z3
 	VMOVUPS     64(DI), Z4
 	VFMADD213PD Z2, Z0, Z3
@@ -35360,7 +36593,7 @@ loop1579:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1579
+	JNZ         loop1621
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -35368,7 +36601,7 @@ loop1579:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1578
+	JNZ         loop1620
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35382,9 +36615,9 @@ TEXT ·lanesDotAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1580
+	JLT  skip1622
 
-chunk1581:
+chunk1623:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -35404,7 +36637,7 @@ chunk1581:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop1582:
+loop1624:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -35421,9 +36654,9 @@ loop1582:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1583
+	JLE     skip1625
 
-loop1584:
+loop1626:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPD       Z0, Z10, Z10
@@ -35454,11 +36687,11 @@ loop1584:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1584
+	JNZ          loop1626
 
-skip1583:
+skip1625:
 	TESTQ        DI, DI
-	JEQ          skip1585
+	JEQ          skip1627
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z11
@@ -35515,7 +36748,7 @@ skip1583:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip1585:
+skip1627:
 	MOVQ       DX, R13
 	VMOVUPS    Z1, (R13)
 	VMOVUPS    Z2, 64(R13)
@@ -35537,20 +36770,20 @@ skip1585:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1582
+	JNZ        loop1624
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1581
+	JGE        chunk1623
 
-skip1580:
+skip1622:
 	CMPQ 8(SP), $0x00
-	JNE  skip1587
-	JMP  done1586
+	JNE  skip1629
+	JMP  done1628
 
-skip1587:
+skip1629:
 	CMPQ         8(SP), $0x01
-	JNE          skip1588
+	JNE          skip1630
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -35568,7 +36801,7 @@ skip1587:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop1589:
+loop1631:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -35576,9 +36809,9 @@ loop1589:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1590
+	JLE     skip1632
 
-loop1591:
+loop1633:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPD       Z0, Z4, Z4
@@ -35591,11 +36824,11 @@ loop1591:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1591
+	JNZ          loop1633
 
-skip1590:
+skip1632:
 	TESTQ        DI, DI
-	JEQ          skip1592
+	JEQ          skip1634
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
@@ -35628,7 +36861,7 @@ skip1590:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip1592:
+skip1634:
 	MOVQ       DX, R11
 	VMOVUPS    Z1, (R11)
 	VMOVUPS    Z2, 64(R11)
@@ -35641,12 +36874,12 @@ skip1592:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1589
-	JMP        done1586
+	JNZ        loop1631
+	JMP        done1628
 
-skip1588:
+skip1630:
 	CMPQ         8(SP), $0x02
-	JNE          skip1593
+	JNE          skip1635
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -35665,7 +36898,7 @@ skip1588:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1594:
+loop1636:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -35676,9 +36909,9 @@ loop1594:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1595
+	JLE     skip1637
 
-loop1596:
+loop1638:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPD       Z0, Z6, Z6
@@ -35697,11 +36930,11 @@ loop1596:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1596
+	JNZ          loop1638
 
-skip1595:
+skip1637:
 	TESTQ        DI, DI
-	JEQ          skip1597
+	JEQ          skip1639
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
@@ -35742,7 +36975,7 @@ skip1595:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip1597:
+skip1639:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -35758,12 +36991,12 @@ skip1597:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1594
-	JMP        done1586
+	JNZ        loop1636
+	JMP        done1628
 
-skip1593:
+skip1635:
 	CMPQ         8(SP), $0x03
-	JNE          skip1598
+	JNE          skip1640
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -35783,7 +37016,7 @@ skip1593:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1599:
+loop1641:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -35797,9 +37030,9 @@ loop1599:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1600
+	JLE     skip1642
 
-loop1601:
+loop1643:
 	VMOVUPS      (R12), Z7
 	VMOVUPS      64(R12), Z8
 	VXORPD       Z0, Z8, Z8
@@ -35824,11 +37057,11 @@ loop1601:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1601
+	JNZ          loop1643
 
-skip1600:
+skip1642:
 	TESTQ        DI, DI
-	JEQ          skip1602
+	JEQ          skip1644
 	VMOVUPS      (DI), Z7
 	VMOVUPS      64(DI), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
@@ -35877,7 +37110,7 @@ skip1600:
 	VMOVUPS      Z9, Z5
 	VMOVUPS      Z7, Z6
 
-skip1602:
+skip1644:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -35896,11 +37129,11 @@ skip1602:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1599
-	JMP        done1586
+	JNZ        loop1641
+	JMP        done1628
 
-skip1598:
-done1586:
+skip1640:
+done1628:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35914,9 +37147,9 @@ TEXT ·lanesSubstituteAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1603
+	JLT  skip1645
 
-chunk1604:
+chunk1646:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35932,7 +37165,7 @@ chunk1604:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1605:
+loop1647:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -35949,9 +37182,9 @@ loop1605:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1606
+	JLE     skip1648
 
-loop1607:
+loop1649:
 	VMOVUPS      (R13), Z8
 	VMOVUPS      64(R13), Z9
 	VMOVUPS      (R12), Z10
@@ -35981,12 +37214,12 @@ loop1607:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1607
+	JNZ          loop1649
 
-skip1606:
+skip1648:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1608
+	JEQ          skip1650
 	VMOVUPS      (R12), Z8
 	VMOVUPS      64(R12), Z9
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z10
@@ -36019,7 +37252,7 @@ skip1606:
 	VMOVUPS      Z10, Z0
 	VMOVUPS      Z8, Z1
 
-skip1608:
+skip1650:
 	VMOVUPS      Z0, (R13)
 	VMOVUPS      Z1, 64(R13)
 	VMOVUPS      (R12)(R9*1), Z8
@@ -36043,7 +37276,7 @@ skip1608:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1609
+	JEQ          skip1651
 	VMOVUPS      (R12)(R9*1), Z0
 	VMOVUPS      64(R12)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
@@ -36076,7 +37309,7 @@ skip1608:
 	VMOVUPS      Z8, Z2
 	VMOVUPS      Z0, Z3
 
-skip1609:
+skip1651:
 	VMOVUPS      Z2, (R13)
 	VMOVUPS      Z3, 64(R13)
 	VMOVUPS      (R12)(R9*2), Z0
@@ -36094,7 +37327,7 @@ skip1609:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1610
+	JEQ          skip1652
 	VMOVUPS      (R12)(R9*2), Z0
 	VMOVUPS      64(R12)(R9*2), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -36126,7 +37359,7 @@ skip1609:
 	VFMADD231PD  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1610:
+skip1652:
 	VMOVUPS      Z4, (R13)
 	VMOVUPS      Z5, 64(R13)
 	VMOVUPS      (R12)(R10*1), Z0
@@ -36138,7 +37371,7 @@ skip1610:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1611
+	JEQ          skip1653
 	VMOVUPS      (R12)(R10*1), Z0
 	VMOVUPS      64(R12)(R10*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -36171,7 +37404,7 @@ skip1610:
 	VMOVUPS      Z4, Z6
 	VMOVUPS      Z0, Z7
 
-skip1611:
+skip1653:
 	VMOVUPS    Z6, (R13)
 	VMOVUPS    Z7, 64(R13)
 	ADDQ       R8, R12
@@ -36183,20 +37416,20 @@ skip1611:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1605
+	JNZ        loop1647
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1604
+	JGE        chunk1646
 
-skip1603:
+skip1645:
 	CMPQ 8(SP), $0x00
-	JNE  skip1613
-	JMP  done1612
+	JNE  skip1655
+	JMP  done1654
 
-skip1613:
+skip1655:
 	CMPQ  8(SP), $0x01
-	JNE   skip1614
+	JNE   skip1656
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -36210,7 +37443,7 @@ skip1613:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1615:
+loop1657:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
@@ -36218,9 +37451,9 @@ loop1615:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1616
+	JLE     skip1658
 
-loop1617:
+loop1659:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R10), Z4
@@ -36232,12 +37465,12 @@ loop1617:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1617
+	JNZ          loop1659
 
-skip1616:
+skip1658:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1618
+	JEQ          skip1660
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -36270,7 +37503,7 @@ skip1616:
 	VMOVUPS      Z4, Z0
 	VMOVUPS      Z2, Z1
 
-skip1618:
+skip1660:
 	VMOVUPS    Z0, (R11)
 	VMOVUPS    Z1, 64(R11)
 	ADDQ       R8, R10
@@ -36282,12 +37515,12 @@ skip1618:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1615
-	JMP        done1612
+	JNZ        loop1657
+	JMP        done1654
 
-skip1614:
+skip1656:
 	CMPQ  8(SP), $0x02
-	JNE   skip1619
+	JNE   skip1661
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -36302,7 +37535,7 @@ skip1614:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1620:
+loop1662:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -36313,9 +37546,9 @@ loop1620:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1621
+	JLE     skip1663
 
-loop1622:
+loop1664:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VMOVUPS      (R11), Z6
@@ -36333,12 +37566,12 @@ loop1622:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1622
+	JNZ          loop1664
 
-skip1621:
+skip1663:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1623
+	JEQ          skip1665
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
@@ -36371,7 +37604,7 @@ skip1621:
 	VMOVUPS      Z6, Z0
 	VMOVUPS      Z4, Z1
 
-skip1623:
+skip1665:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z4
@@ -36383,7 +37616,7 @@ skip1623:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1624
+	JEQ          skip1666
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -36416,7 +37649,7 @@ skip1623:
 	VMOVUPS      Z4, Z2
 	VMOVUPS      Z0, Z3
 
-skip1624:
+skip1666:
 	VMOVUPS    Z2, (R12)
 	VMOVUPS    Z3, 64(R12)
 	ADDQ       R8, R11
@@ -36428,12 +37661,12 @@ skip1624:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1620
-	JMP        done1612
+	JNZ        loop1662
+	JMP        done1654
 
-skip1619:
+skip1661:
 	CMPQ  8(SP), $0x03
-	JNE   skip1625
+	JNE   skip1667
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -36449,7 +37682,7 @@ skip1619:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1626:
+loop1668:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -36463,9 +37696,9 @@ loop1626:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1627
+	JLE     skip1669
 
-loop1628:
+loop1670:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R11), Z8
@@ -36489,12 +37722,12 @@ loop1628:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1628
+	JNZ          loop1670
 
-skip1627:
+skip1669:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1629
+	JEQ          skip1671
 	VMOVUPS      (R11), Z6
 	VMOVUPS      64(R11), Z7
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
@@ -36527,7 +37760,7 @@ skip1627:
 	VMOVUPS      Z8, Z0
 	VMOVUPS      Z6, Z1
 
-skip1629:
+skip1671:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z6
@@ -36545,7 +37778,7 @@ skip1629:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1630
+	JEQ          skip1672
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
@@ -36578,7 +37811,7 @@ skip1629:
 	VMOVUPS      Z6, Z2
 	VMOVUPS      Z0, Z3
 
-skip1630:
+skip1672:
 	VMOVUPS      Z2, (R12)
 	VMOVUPS      Z3, 64(R12)
 	VMOVUPS      (R11)(R9*2), Z0
@@ -36590,7 +37823,7 @@ skip1630:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1631
+	JEQ          skip1673
 	VMOVUPS      (R11)(R9*2), Z0
 	VMOVUPS      64(R11)(R9*2), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -36622,7 +37855,7 @@ skip1630:
 	VFMADD231PD  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1631:
+skip1673:
 	VMOVUPS    Z4, (R12)
 	VMOVUPS    Z5, 64(R12)
 	ADDQ       R8, R11
@@ -36634,11 +37867,11 @@ skip1631:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1626
-	JMP        done1612
+	JNZ        loop1668
+	JMP        done1654
 
-skip1625:
-done1612:
+skip1667:
+done1654:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36654,7 +37887,7 @@ TEXT ·lanesPivotAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1632:
+loop1674:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPD Z2, Z0, Z2
@@ -36666,9 +37899,9 @@ loop1632:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1633
+	JLE     skip1675
 
-loop1634:
+loop1676:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -36680,9 +37913,9 @@ loop1634:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1634
+	JNZ       loop1676
 
-skip1633:
+skip1675:
 	VPMOVQB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -36691,7 +37924,7 @@ skip1633:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1632
+	JNZ        loop1674
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36708,7 +37941,7 @@ TEXT ·lanesDivideAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1635:
+loop1677:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VANDNPD      Z3, Z0, Z5
@@ -36740,7 +37973,7 @@ loop1635:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1636:
+loop1678:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMULPD       Z5, Z6, Z6
@@ -36753,7 +37986,7 @@ loop1636:
 	VMOVUPS      Z9, 64(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1636
+	JNZ          loop1678
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -36761,7 +37994,7 @@ loop1636:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1635
+	JNZ          loop1677
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36777,7 +38010,7 @@ TEXT ·lanesRootAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1637:
+loop1679:
 	VSQRTPD (DX), Z2
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z0, 64(DX)
@@ -36787,9 +38020,9 @@ loop1637:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1638
+	JLE     skip1680
 
-loop1639:
+loop1681:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMOVUPS 64(R8), Z4
@@ -36801,9 +38034,9 @@ loop1639:
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z0, 64(DI)
 	DECQ    R9
-	JNZ     loop1639
+	JNZ     loop1681
 
-skip1638:
+skip1680:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -36811,7 +38044,7 @@ skip1638:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1637
+	JNZ        loop1679
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36825,11 +38058,11 @@ TEXT ·lanesCheckAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1640:
+loop1682:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1641:
+loop1683:
 	VMOVUPS      (DI), Z0
 	VMOVUPS      64(DI), Z1
 	VSUBPD       Z0, Z0, Z2
@@ -36844,14 +38077,14 @@ loop1641:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1641
+	JNZ          loop1683
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop1640
+	JNZ          loop1682
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -36869,14 +38102,14 @@ TEXT ·lanesDetAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1642:
+loop1684:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1643:
+loop1685:
 	VANDNPD      Z2, Z0, Z5
 	VANDNPD      Z3, Z0, Z6
 	VORPD        Z6, Z5, Z5
@@ -36921,15 +38154,15 @@ loop1643:
 	VBLENDMPD    Z5, Z3, K1, Z3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1643
+	JNZ          loop1685
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1644
+	JLE          skip1686
 
-loop1645:
+loop1687:
 	VPMOVZXBQ (R8), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
@@ -36937,9 +38170,9 @@ loop1645:
 	VMOVUPS   Z7, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1645
+	JNZ       loop1687
 
-skip1644:
+skip1686:
 	VMULPD     Z5, Z2, Z2
 	VMULPD     Z5, Z3, Z3
 	VMOVUPS    Z2, (SI)
@@ -36953,7 +38186,7 @@ skip1644:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1642
+	JNZ        loop1684
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36969,7 +38202,7 @@ TEXT ·lanesHouseholderAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1646:
+loop1688:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPD Z2, Z0, Z4
@@ -36981,9 +38214,9 @@ loop1646:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1647
+	JLE     skip1689
 
-loop1648:
+loop1690:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z9
 	VMOVUPS 64(DI), Z10
@@ -36994,9 +38227,9 @@ loop1648:
 	VMAXPD  Z9, Z4, Z4
 	VORPD   Z10, Z5, Z5
 	DECQ    R8
-	JNZ     loop1648
+	JNZ     loop1690
 
-skip1647:
+skip1689:
 	VCMPPD       $0x00, Z1, Z5, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -37008,7 +38241,7 @@ skip1647:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1649:
+loop1691:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMULPD       Z4, Z9, Z9
@@ -37017,7 +38250,7 @@ loop1649:
 	VFMADD231PD  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1649
+	JNZ          loop1691
 	VMULPD       Z4, Z2, Z9
 	VMULPD       Z4, Z3, Z3
 	VSQRTPD      Z5, Z5
@@ -37050,9 +38283,9 @@ loop1649:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1650
+	JLE          skip1692
 
-loop1651:
+loop1693:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z9
@@ -37065,9 +38298,9 @@ loop1651:
 	VMOVUPS      Z10, (DI)
 	VMOVUPS      Z11, 64(DI)
 	DECQ         R8
-	JNZ          loop1651
+	JNZ          loop1693
 
-skip1650:
+skip1692:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37075,7 +38308,7 @@ skip1650:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1646
+	JNZ        loop1688
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37089,9 +38322,9 @@ TEXT ·lanesReflectAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1652
+	JLT  skip1694
 
-chunk1653:
+chunk1695:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -37104,7 +38337,7 @@ chunk1653:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1654:
+loop1696:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -37124,9 +38357,9 @@ loop1654:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1655
+	JLE          skip1697
 
-loop1656:
+loop1698:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPD       Z8, Z9, Z9
@@ -37157,9 +38390,9 @@ loop1656:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1656
+	JNZ          loop1698
 
-skip1655:
+skip1697:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
 	VANDPD       Z9, Z8, Z8
@@ -37216,9 +38449,9 @@ skip1655:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1657
+	JLE          skip1699
 
-loop1658:
+loop1700:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -37256,9 +38489,9 @@ loop1658:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1658
+	JNZ          loop1700
 
-skip1657:
+skip1699:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37267,20 +38500,20 @@ skip1657:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1654
+	JNZ        loop1696
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1653
+	JGE        chunk1695
 
-skip1652:
+skip1694:
 	CMPQ 8(SP), $0x00
-	JNE  skip1660
-	JMP  done1659
+	JNE  skip1702
+	JMP  done1701
 
-skip1660:
+skip1702:
 	CMPQ  8(SP), $0x01
-	JNE   skip1661
+	JNE   skip1703
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -37291,7 +38524,7 @@ skip1660:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1662:
+loop1704:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -37302,9 +38535,9 @@ loop1662:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1663
+	JLE          skip1705
 
-loop1664:
+loop1706:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPD       Z2, Z3, Z3
@@ -37317,9 +38550,9 @@ loop1664:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1664
+	JNZ          loop1706
 
-skip1663:
+skip1705:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
 	VANDPD       Z3, Z2, Z2
@@ -37343,9 +38576,9 @@ skip1663:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1665
+	JLE          skip1707
 
-loop1666:
+loop1708:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -37359,9 +38592,9 @@ loop1666:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1666
+	JNZ          loop1708
 
-skip1665:
+skip1707:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37370,12 +38603,12 @@ skip1665:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1662
-	JMP        done1659
+	JNZ        loop1704
+	JMP        done1701
 
-skip1661:
+skip1703:
 	CMPQ  8(SP), $0x02
-	JNE   skip1667
+	JNE   skip1709
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -37387,7 +38620,7 @@ skip1661:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1668:
+loop1710:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -37401,9 +38634,9 @@ loop1668:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1669
+	JLE          skip1711
 
-loop1670:
+loop1712:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPD       Z4, Z5, Z5
@@ -37422,9 +38655,9 @@ loop1670:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1670
+	JNZ          loop1712
 
-skip1669:
+skip1711:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -37459,9 +38692,9 @@ skip1669:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1671
+	JLE          skip1713
 
-loop1672:
+loop1714:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -37483,9 +38716,9 @@ loop1672:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1672
+	JNZ          loop1714
 
-skip1671:
+skip1713:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37494,12 +38727,12 @@ skip1671:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1668
-	JMP        done1659
+	JNZ        loop1710
+	JMP        done1701
 
-skip1667:
+skip1709:
 	CMPQ  8(SP), $0x03
-	JNE   skip1673
+	JNE   skip1715
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -37512,7 +38745,7 @@ skip1667:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1674:
+loop1716:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -37529,9 +38762,9 @@ loop1674:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1675
+	JLE          skip1717
 
-loop1676:
+loop1718:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VXORPD       Z6, Z7, Z7
@@ -37556,9 +38789,9 @@ loop1676:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1676
+	JNZ          loop1718
 
-skip1675:
+skip1717:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
 	VANDPD       Z7, Z6, Z6
@@ -37604,9 +38837,9 @@ skip1675:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1677
+	JLE          skip1719
 
-loop1678:
+loop1720:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VMOVUPS      (R12), Z6
@@ -37636,9 +38869,9 @@ loop1678:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1678
+	JNZ          loop1720
 
-skip1677:
+skip1719:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37647,11 +38880,11 @@ skip1677:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1674
-	JMP        done1659
+	JNZ        loop1716
+	JMP        done1701
 
-skip1673:
-done1659:
+skip1715:
+done1701:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37667,18 +38900,18 @@ TEXT ·lanesNormalizeAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1679:
+loop1721:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1680:
+loop1722:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1681:
+loop1723:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VANDNPD      Z4, Z0, Z6
@@ -37691,11 +38924,11 @@ loop1681:
 	VORPD        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1681
+	JNZ          loop1723
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1680
+	JNZ          loop1722
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z2, Z2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z4
@@ -37709,11 +38942,11 @@ loop1681:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1682:
+loop1724:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1683:
+loop1725:
 	VMOVUPS    (R10), Z3
 	VMOVUPS    64(R10), Z4
 	VMULPD     Z2, Z3, Z3
@@ -37722,11 +38955,11 @@ loop1683:
 	VMOVUPS    Z4, 64(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1683
+	JNZ        loop1725
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1682
+	JNZ        loop1724
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37734,7 +38967,7 @@ loop1683:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1679
+	JNZ        loop1721
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37751,19 +38984,19 @@ TEXT ·lanesScaleAVX512F64Complex(SB), NOSPLIT, $0-8
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1684:
+loop1726:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1685:
+loop1727:
 	VMOVUPS (R8), Z1
 	VMOVUPS 64(R8), Z2
 	VXORPD  Z0, Z2, Z2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1686:
+loop1728:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VMULPD       Z1, Z3, Z5
@@ -37774,11 +39007,11 @@ loop1686:
 	VMOVUPS      Z6, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1686
+	JNZ          loop1728
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1685
+	JNZ          loop1727
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -37786,7 +39019,7 @@ loop1686:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1684
+	JNZ          loop1726
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37804,17 +39037,17 @@ TEXT ·lanesPhaseAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1687:
+loop1729:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1688:
+loop1730:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1689:
+loop1731:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VMULPD       Z4, Z4, Z4
@@ -37822,7 +39055,7 @@ loop1689:
 	VMAXPD       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1689
+	JNZ          loop1731
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	VMULPD       Z2, Z3, Z6
@@ -37830,7 +39063,7 @@ loop1689:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1690:
+loop1732:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMULPD       Z8, Z8, Z10
@@ -37841,7 +39074,7 @@ loop1690:
 	VBLENDMPD    Z9, Z5, K1, Z5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1690
+	JNZ          loop1732
 	VXORPD       Z0, Z5, Z6
 	VMULPD       Z4, Z4, Z7
 	VFMADD231PD  Z5, Z5, Z7
@@ -37856,7 +39089,7 @@ loop1690:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1691:
+loop1733:
 	VMOVUPS      (R10), Z7
 	VMOVUPS      64(R10), Z8
 	VMULPD       Z7, Z7, Z9
@@ -37873,11 +39106,11 @@ loop1691:
 	VMOVUPS      Z10, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1691
+	JNZ          loop1733
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1688
+	JNZ          loop1730
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -37885,7 +39118,7 @@ loop1691:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1687
+	JNZ          loop1729
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37903,17 +39136,17 @@ TEXT ·lanesGapsAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1692:
+loop1734:
 	VXORPS Z2, Z2, Z2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1693:
+loop1735:
 	VANDNPD      (R8), Z0, Z3
 	VMAXPD       Z3, Z2, Z2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop1693
+	JNZ          loop1735
 	VBROADCASTSD LaneArgs_Im+0(AX), Z3
 	VMULPD       Z3, Z2, Z2
 	MOVQ         DX, R8
@@ -37921,7 +39154,7 @@ loop1693:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop1694:
+loop1736:
 	VMOVUPS (R10), Z3
 	VXORPS  Z7, Z7, Z7
 	VXORPS  Z8, Z8, Z8
@@ -37930,11 +39163,11 @@ loop1694:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop1695:
+loop1737:
 	VSUBPD       (R14), Z3, Z9
 	VBROADCASTSD LaneArgs_Re+0(AX), Z10
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1696
+	JEQ          skip1738
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
 	VSUBPD       Z10, Z11, Z11
 	VMULPD       (R14), Z11, Z11
@@ -37942,7 +39175,7 @@ loop1695:
 	VADDPD       (R14), Z3, Z10
 	VDIVPD       Z10, Z11, Z10
 
-skip1696:
+skip1738:
 	VANDNPD      Z9, Z0, Z11
 	VCMPPD       $0x12, Z2, Z11, K1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
@@ -37966,7 +39199,7 @@ skip1696:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop1695
+	JNZ          loop1737
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z3
 	VCMPPD       $0x11, Z7, Z3, K1
 	VBLENDMPD    Z8, Z1, K1, Z5
@@ -37979,7 +39212,7 @@ skip1696:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop1694
+	JNZ          loop1736
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -37987,7 +39220,7 @@ skip1696:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop1692
+	JNZ          loop1734
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38003,13 +39236,13 @@ TEXT ·lanesExchangeAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1697:
+loop1739:
 	VCMPPD $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1698:
+loop1740:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    64(R9), Z2
 	VMOVUPS    (R8), Z3
@@ -38025,7 +39258,7 @@ loop1698:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1698
+	JNZ        loop1740
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -38034,7 +39267,7 @@ loop1698:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1697
+	JNZ        loop1739
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET

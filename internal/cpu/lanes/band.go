@@ -43,14 +43,22 @@ func (e *Solver) BandLU(strips []backend.Strip, arrays []backend.Array, batch []
 	clear(zero)
 	e.run(count, n*band.FactorWidth(), func(w *worker) {
 		a, pivots := f.matrix(w)
+		loaded := make([]grid, 0, 3)
 		for i, s := range strips {
-			w.place(a, w.load(operands[i]).folded(s.Width), s)
+			loaded = append(loaded, w.load(operands[i]).folded(s.Width))
 		}
-		for d := band.Above + 1; d <= min(band.Reach(), n-1); d++ {
-			w.copy(a.from(0, d).diagonal(), kernel.Line{At: address(zero)}, n-d, 1)
-		}
-		for j := range n - 1 {
-			w.eliminateBand(a, pivots, j, min(band.Below, n-1-j), min(band.Reach(), n-1-j))
+		if e.hasKernels(band) {
+			w.factorTridiagonal(a, pivots, strips, loaded)
+		} else {
+			for i, s := range strips {
+				w.place(a, loaded[i], s)
+			}
+			for d := band.Above + 1; d <= min(band.Reach(), n-1); d++ {
+				w.copy(a.from(0, d).diagonal(), kernel.Line{At: address(zero)}, n-d, 1)
+			}
+			for j := range n - 1 {
+				w.eliminateBand(a, pivots, j, min(band.Below, n-1-j), min(band.Reach(), n-1-j))
+			}
 		}
 		w.eachBad(a, n, f.bad.Note)
 	}, append(operands, &f.operand)...)
@@ -112,9 +120,12 @@ func (f *BandLU) Solve(x, b backend.Array, op backend.Op, check bool) error {
 	e.run(f.count, n*f.band.FactorWidth(), func(w *worker) {
 		lu, pivots := f.matrix(w)
 		x := w.load(rhs)
-		if op.Transposes() {
+		switch {
+		case e.hasKernels(f.band):
+			w.solveTridiagonal(x.folded(k), lu, pivots, n, k, op.Transposes())
+		case op.Transposes():
 			w.solveBandTransposed(x.folded(k), lu, pivots, f.band, k)
-		} else {
+		default:
 			w.solveBand(x.folded(k), lu, pivots, f.band, k)
 		}
 		w.store(out, x)
