@@ -15,6 +15,8 @@ import (
 
 	bs "github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/internal/ref"
+	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/ops/banded"
 )
 
 // results returns what an op makes of some arrays, and then the gradients of its linearCost.
@@ -64,6 +66,24 @@ func TestBandsAgreeWithDenseOps(t *testing.T) {
 			})), below, 0)))
 		}
 	}
+}
+
+// A program without gradients factors and solves in one step.
+func TestBandSolveByItself(t *testing.T) {
+	solve := ops.Compile("Solve", func(in []*ops.Expr) []*ops.Expr {
+		return []*ops.Expr{banded.TridiagonalSolve(in[0], in[1], in[2], in[3], ops.Matrix, ops.Adjoint)}
+	})
+	for _, dt := range dtypes {
+		for _, z := range []size{{1, 1, dims(40), nil}, {7, 2, dims(40), dims(40)}, {7, 1, nil, dims(3)}, {0, 1, nil, nil}} {
+			s := sample{row("TridiagonalSolve"), dt, z, options{bs.Matrix, bs.Adjoint}}
+			in := s.draw()
+			if got := read(t, must(solve.Call(valuesOf(dt, in)...))[0]); !got.Identical(must(s.forward(t, cpuTargets()[0], false, in))[0]) {
+				t.Errorf("%v: the result is not TapeMachine's", s)
+			}
+		}
+	}
+	_, err := solve.Call(valuesOf(f64, []array{vector(1), stacked(vector(2, 2), vector(1, 1)), vector(1), caseB.As(2, 1)})...)
+	wantError(t, err, "TridiagonalSolve: matrix [1] is singular or not finite at pivot 1")
 }
 
 func TestTridiagonalNeedsPivoting(t *testing.T) {

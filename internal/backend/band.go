@@ -9,9 +9,21 @@ type BandSolver interface {
 	BandLU(strips []Strip, arrays []Array) (Array, error)
 	// BandSolve returns X with op(A)·X = B.
 	BandSolve(lu, b Array, op Op, check bool) (Array, error)
+	// BandSolveOnce is BandLU and then BandSolve, for factors that nothing else needs.
+	BandSolveOnce(strips []Strip, arrays []Array, b Array, op Op, check bool) (Array, error)
 	// StripOuter returns the strip s of −U·Vᵀ, with zeros at the places outside it, summed down
 	// to the given batch shape. U and V have one shape.
 	StripOuter(s Strip, batch []int, u, v Array) (Array, error)
+}
+
+// FactorAndSolve is the plain way to do BandSolveOnce.
+func FactorAndSolve(s BandSolver, free func(Array), strips []Strip, arrays []Array, b Array, op Op, check bool) (Array, error) {
+	lu, err := s.BandLU(strips, arrays)
+	if err != nil {
+		return lu, err
+	}
+	defer free(lu)
+	return s.BandSolve(lu, b, op, check)
 }
 
 // A BandDeterminer finds the log determinant of positive definite banded matrices, and its derivatives.

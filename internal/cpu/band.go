@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"slices"
+
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/lanes"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
@@ -15,6 +17,11 @@ func (c *Backend) BandLU(strips []backend.Strip, arrays []backend.Array) (backen
 // BandSolve implements backend.BandSolver.
 func (c *Backend) BandSolve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
 	return c.byType[b.Type].(backend.BandSolver).BandSolve(lu, b, op, check)
+}
+
+// BandSolveOnce implements backend.BandSolver.
+func (c *Backend) BandSolveOnce(strips []backend.Strip, arrays []backend.Array, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
+	return c.byType[b.Type].(backend.BandSolver).BandSolveOnce(strips, arrays, b, op, check)
 }
 
 // StripOuter implements backend.BandSolver.
@@ -40,10 +47,38 @@ func (c *Backend) BandLogDetGrad(ldl backend.Array) (backend.Array, error) {
 // laneBandElements bounds a member's factors or right-hand sides in lanes, and so each thread's scratch memory.
 const laneBandElements = 1 << 16
 
+// suitsBand reports whether factors of shape s should be found in lanes.
+func (e bySize[T]) suitsBand(s []int, arrays []backend.Array) bool {
+	_, n, width := shape.Split(s)
+	return e.fills(s) && max(n*width, elements(arrays[0])) <= laneBandElements
+}
+
+// suitsBandSolve is suitsFactors for a band.
+func suitsBandSolve(lu, b backend.Array) bool {
+	return elements(b) <= laneBandElements && slices.Equal(jointBatch(lu, b), lu.Shape[:len(lu.Shape)-2])
+}
+
+// BandSolveOnce keeps factors in the cache, if they are in lanes.
+func (e bySize[T]) BandSolveOnce(strips []backend.Strip, arrays []backend.Array, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
+	band, batch := backend.BandOf(strips), backend.CommonBatch(arrays...)
+	if s := shape.Join(batch, band.Order, band.FactorWidth()); !e.suitsBand(s, arrays) || !suitsBandSolve(backend.Array{Shape: s}, b) {
+		return backend.FactorAndSolve(e, releaseHandle, strips, arrays, b, op, check)
+	}
+	return compute(b.Type, shape.Join(batch, band.Order, columns(b)), func(x backend.Array) error {
+		return e.lanes.BandSolve(x, strips, arrays, b, op, check)
+	})
+}
+
+func (e *blocked[T]) BandSolveOnce(strips []backend.Strip, arrays []backend.Array, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
+	return backend.FactorAndSolve(e, releaseHandle, strips, arrays, b, op, check)
+}
+
+func releaseHandle(factors backend.Array) { factors.Handle.(interface{ Release() }).Release() }
+
 func (e bySize[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (backend.Array, error) {
 	band, batch := backend.BandOf(strips), backend.CommonBatch(arrays...)
 	s := shape.Join(batch, band.Order, band.FactorWidth())
-	if !e.fills(s) || max(band.Order*band.FactorWidth(), elements(arrays[0])) > laneBandElements {
+	if !e.suitsBand(s, arrays) {
 		return e.separateBandLU(strips, arrays, e.factorDiagonals)
 	}
 	if err := fits(arrays[0].Type, s); err != nil {
@@ -53,7 +88,9 @@ func (e bySize[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (backe
 }
 
 func (e bySize[T]) factorDiagonals(f *bandLU[T], sub, diag, super []T) (bad int) {
-	lanes.FactorLoneTridiagonal(e.lanes, f.data, f.pivots, sub, diag, super)
+	if lanes.FactorLoneTridiagonal(e.lanes, f.data, f.pivots, sub, diag, super) {
+		return noPivot
+	}
 	return f.matrix().badPivot(f.Order)
 }
 
@@ -62,7 +99,7 @@ func (e bySize[T]) BandSolve(lu, b backend.Array, op backend.Op, check bool) (ba
 	if !ok {
 		return e.blocked.BandSolve(lu, b, op, check)
 	}
-	if elements(b) <= laneBandElements && shape.Size(jointBatch(lu, b)) == batchSize(lu.Shape) {
+	if suitsBandSolve(lu, b) {
 		return compute(b.Type, resultShape(lu, b, f.Band().Order), func(x backend.Array) error { return f.Solve(x, b, op, check) })
 	}
 	// A member that several right-hand sides share does better with them all as its columns.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"reflect"
 	"testing"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -80,7 +81,9 @@ func TestBandSolve(t *testing.T) {
 				for op := range backend.Adjoint + 1 {
 					for _, k := range []int{1, 3}[:3-len(batch)] {
 						array, b := r.sides(shape.Join(batch, band.Order, k)...)
-						for i, x := range r.Read(c.BandSolve(lu, array, op.On(r.Type), true)).Members() {
+						all := r.Read(c.BandSolve(lu, array, op.On(r.Type), true))
+						r.Near(r.Read(c.BandSolveOnce(strips, r.strips(strips, a...), array, op.On(r.Type), true)), all, 0, strips, batch, op, k)
+						for i, x := range all.Members() {
 							r.Solves(a[i%count].Op(op), x, b[i], strips, batch, op, k, i)
 						}
 					}
@@ -106,7 +109,14 @@ func TestBandSolveNamesTheFirstBadPivot(t *testing.T) {
 					if e, ok := errors.AsType[*backend.PivotError](err); !ok || *e != (backend.PivotError{Member: 2, Pivot: 4}) {
 						r.Fatal(strips, count, bad, err)
 					}
-					for i, x := range r.Read(c.BandSolve(lu, array, backend.Transpose, false)).Members() {
+					if _, once := c.BandSolveOnce(strips, r.strips(strips, a...), array, backend.Plain, true); !reflect.DeepEqual(once, err) {
+						r.Fatal(strips, count, bad, once)
+					}
+					unchecked := r.Read(c.BandSolve(lu, array, backend.Transpose, false))
+					if !r.Read(c.BandSolveOnce(strips, r.strips(strips, a...), array, backend.Transpose, false)).Identical(unchecked) {
+						r.Fatal(strips, count, bad)
+					}
+					for i, x := range unchecked.Members() {
 						if i != 2 && i != 3 {
 							r.Near(x, b[i], 1, i)
 						} else if !cmplx.IsNaN(x.At(0, 0)) || !cmplx.IsNaN(x.At(5, 0)) {

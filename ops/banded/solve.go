@@ -84,6 +84,19 @@ func (f factored) Solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Exp
 			x, err := be.BandSolve(in[0], in[1], op, check.On)
 			return x, formula.Singular(err, check.Call, luShape)
 		}),
+		Absorb: func(in []*ops.Expr) *ops.Expr { // A program without the gradient need not store the factors.
+			read, parts, alone, ok := formula.Absorbable[[]backend.Strip](in[0])
+			if !ok || !alone {
+				return nil
+			}
+			return formula.New(&formula.Kernel{
+				Name: "BandSolveOnce", Params: []any{op, check, read},
+				Run: formula.On(func(be backend.BandSolver, in []backend.Array) (backend.Array, error) {
+					x, err := be.BandSolveOnce(read, in[1:], in[0], op, check.On)
+					return x, formula.Singular(err, check.Call, luShape)
+				}),
+			}, in[1].Type(), system.SolutionShape(in[0], in[1], in[0].Dim(-2)), append([]*ops.Expr{in[1]}, parts...)...)
+		},
 		Rule: func(in []*ops.Expr, x, g *ops.Expr) []*ops.Expr {
 			db := factored{strips, in[2:], in[0]}.Solve(g, op^backend.Adjoint, system.Unchecked)
 			u, v := db, ops.Conj(x)

@@ -79,6 +79,11 @@ func (b Backend) BandSolve(lu, rhs backend.Array, op backend.Op, check bool) (ba
 	})
 }
 
+// BandSolveOnce implements backend.BandSolver.
+func (b Backend) BandSolveOnce(strips []backend.Strip, arrays []backend.Array, rhs backend.Array, op backend.Op, check bool) (backend.Array, error) {
+	return backend.FactorAndSolve(b, b.Free, strips, arrays, rhs, op, check)
+}
+
 // StripOuter implements backend.BandSolver.
 func (b Backend) StripOuter(s backend.Strip, batch []int, u, v backend.Array) (backend.Array, error) {
 	over, n, k := shape.Split(u.Shape)

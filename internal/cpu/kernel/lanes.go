@@ -87,7 +87,7 @@ type Lanes struct {
 	// diagonal, X the one under it, and the one over it is Across bytes from X. Each step of Y gets four adjacent cells:
 	// the multiplier to the left of the diagonal, and U's three. D gets a byte for each lane, 1 after an exchange.
 	FactorTridiagonal func(*LaneArgs)
-	// FactorLoneTridiagonal does that for one matrix, whose cells are numbers. D gets int32s.
+	// FactorLoneTridiagonal does that for one matrix, whose cells are numbers. D gets int32s, and Bad some bits for a bad pivot.
 	FactorLoneTridiagonal func(*LaneArgs)
 	// These two solve for the vector Y in place, given those factors at M and their exchanges at D.
 	SolveTridiagonal, SolveTridiagonalTransposed func(*LaneArgs)

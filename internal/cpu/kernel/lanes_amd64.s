@@ -4051,6 +4051,10 @@ loop222:
 	VBLENDVPS    Y8, Y1, Y7, Y4
 	VFNMADD231PS Y11, Y5, Y4
 	VMOVSS       X9, 4(R10)
+	VSUBPS       Y9, Y9, Y6
+	VCMPPS       $0x08, Y6, Y9, Y6
+	VMOVMSKPS    Y6, R15
+	ORQ          R15, LaneArgs_Bad+0(AX)
 	VMOVSS       X10, 8(R10)
 	VMOVSS       X11, 12(R10)
 	VBLENDVPS    Y8, Y2, Y1, Y6
@@ -4079,6 +4083,10 @@ skip221:
 	VBLENDVPS    Y7, Y1, Y1, Y4
 	VFNMADD231PS Y10, Y5, Y4
 	VMOVSS       X8, 4(R10)
+	VSUBPS       Y8, Y8, Y4
+	VCMPPS       $0x08, Y4, Y8, Y4
+	VMOVMSKPS    Y4, R11
+	ORQ          R11, LaneArgs_Bad+0(AX)
 	VMOVSS       X9, 8(R10)
 	VMOVSS       X10, 12(R10)
 	VBLENDVPS    Y7, Y2, Y1, Y4
@@ -4087,6 +4095,10 @@ skip221:
 	ADDQ         LaneArgs_D+8(AX), R13
 	VMOVSS       X5, (R10)
 	VMOVSS       X3, 4(R10)
+	VSUBPS       Y3, Y3, Y4
+	VCMPPS       $0x08, Y4, Y3, Y3
+	VMOVMSKPS    Y3, R11
+	ORQ          R11, LaneArgs_Bad+0(AX)
 	VMOVSS       X1, 8(R10)
 	VMOVSS       X1, 12(R10)
 	VMOVSS       X1, (R13)
@@ -17641,6 +17653,10 @@ loop746:
 	VBLENDVPD    Y8, Y1, Y7, Y4
 	VFNMADD231PD Y11, Y5, Y4
 	VMOVSD       X9, 8(R10)
+	VSUBPD       Y9, Y9, Y6
+	VCMPPD       $0x08, Y6, Y9, Y6
+	VMOVMSKPD    Y6, R15
+	ORQ          R15, LaneArgs_Bad+0(AX)
 	VMOVSD       X10, 16(R10)
 	VMOVSD       X11, 24(R10)
 	VBLENDVPD    Y8, Y2, Y1, Y6
@@ -17669,6 +17685,10 @@ skip745:
 	VBLENDVPD    Y7, Y1, Y1, Y4
 	VFNMADD231PD Y10, Y5, Y4
 	VMOVSD       X8, 8(R10)
+	VSUBPD       Y8, Y8, Y4
+	VCMPPD       $0x08, Y4, Y8, Y4
+	VMOVMSKPD    Y4, R11
+	ORQ          R11, LaneArgs_Bad+0(AX)
 	VMOVSD       X9, 16(R10)
 	VMOVSD       X10, 24(R10)
 	VBLENDVPD    Y7, Y2, Y1, Y4
@@ -17677,6 +17697,10 @@ skip745:
 	ADDQ         LaneArgs_D+8(AX), R13
 	VMOVSD       X5, (R10)
 	VMOVSD       X3, 8(R10)
+	VSUBPD       Y3, Y3, Y4
+	VCMPPD       $0x08, Y4, Y3, Y3
+	VMOVMSKPD    Y3, R11
+	ORQ          R11, LaneArgs_Bad+0(AX)
 	VMOVSD       X1, 16(R10)
 	VMOVSD       X1, 24(R10)
 	VMOVSS       X1, (R13)

@@ -25,51 +25,89 @@ func (e *Solver) flat(a backend.Array, batch []int) *operand {
 // folded reads the one row of g as rows of the given length.
 func (g grid) folded(cols int) grid { return grid{g.at, cols * g.right, g.right, g.next} }
 
+// A bandInput is the strips that make up a batch of banded matrices.
+type bandInput struct {
+	backend.Band
+	strips   []backend.Strip
+	operands []*operand
+}
+
+func (e *Solver) newBandInput(strips []backend.Strip, arrays []backend.Array, batch []int) (in bandInput, factors *operand) {
+	in = bandInput{Band: backend.BandOf(strips), strips: strips}
+	for _, a := range arrays {
+		in.operands = append(in.operands, e.flat(a, batch))
+	}
+	return in, e.flat(backend.Array{Shape: shape.Join(batch, in.Order, in.FactorWidth())}, batch)
+}
+
 // BandLU factors with partial pivoting the matrices that the strips make up, over a batch to which
 // they all broadcast. The band may have MaxOrder − 1 diagonals under the main one.
 func (e *Solver) BandLU(strips []backend.Strip, arrays []backend.Array, batch []int) *BandLU {
-	band, count := backend.BandOf(strips), shape.Size(batch)
-	n, blocks := band.Order, (count+e.width-1)/e.width
-	f := &BandLU{band: band, factors: factors{solver: e, count: count}}
-	f.operand = *e.flat(backend.Array{Shape: shape.Join(batch, n, band.FactorWidth())}, batch)
-	f.data, f.stride, f.extra = pool.Get[byte](blocks*f.block), f.block/e.width, pool.Get[byte](blocks*n*e.width)
-
-	operands := make([]*operand, len(arrays), len(arrays)+1)
-	for i, a := range arrays {
-		operands[i] = e.flat(a, batch)
-	}
-	zero := pool.Get[byte](e.cell)
-	defer pool.Put(zero)
-	clear(zero)
-	e.run(count, n*band.FactorWidth(), func(w *worker) {
+	in, cells := e.newBandInput(strips, arrays, batch)
+	f := &BandLU{band: in.Band, factors: factors{solver: e, operand: *cells, count: shape.Size(batch)}}
+	blocks := (f.count + e.width - 1) / e.width
+	f.data, f.stride, f.extra = pool.Get[byte](blocks*f.block), f.block/e.width, pool.Get[byte](blocks*in.Order*e.width)
+	e.run(f.count, f.cols, func(w *worker) {
 		a, pivots := f.matrix(w)
-		loaded := make([]grid, 0, 3)
-		for i, s := range strips {
-			loaded = append(loaded, w.load(operands[i]).folded(s.Width))
-		}
-		if e.hasKernels(band) {
-			w.factorTridiagonal(a, pivots, strips, loaded)
-		} else {
-			for i, s := range strips {
-				w.place(a, loaded[i], s)
-			}
-			for d := band.Above + 1; d <= min(band.Reach(), n-1); d++ {
-				w.copy(a.from(0, d).diagonal(), kernel.Line{At: address(zero)}, n-d, 1)
-			}
-			for j := range n - 1 {
-				w.eliminateBand(a, pivots, j, min(band.Below, n-1-j), min(band.Reach(), n-1-j))
-			}
-		}
-		w.eachBad(a, n, f.bad.Note)
-	}, append(operands, &f.operand)...)
+		w.factorBand(a, pivots, &in)
+		w.eachBad(a, in.Order, f.bad.Note)
+	}, append(in.operands, &f.operand)...)
 	return f
 }
 
-// matrix returns the worker's blocks, indexed as full matrices are, and a row of their pivots.
+// BandSolve is BandLU and Solve, with the factors in scratch memory. The batch of A is x's.
+func (e *Solver) BandSolve(x backend.Array, strips []backend.Strip, arrays []backend.Array, b backend.Array, op backend.Op, check bool) error {
+	batch, n, _ := shape.Split(x.Shape)
+	in, cells := e.newBandInput(strips, arrays, batch)
+	out, rhs := e.bandSides(x, b, op)
+	exchanges := &operand{layout: layout{block: (n*e.width + e.cell - 1) / e.cell * e.cell}}
+	cells.stride = 0 // there is nothing to prefetch
+	var bad backend.FirstBad
+	e.run(shape.Size(batch), cells.cols, func(w *worker) {
+		a, pivots := unfolded(w.reserve(&cells.layout), in.Band), w.reserve(&exchanges.layout)
+		pivots.right = w.width
+		w.factorBand(a, pivots, &in)
+		w.solveBandTo(out, rhs, a, pivots, in.Band, op)
+		w.spoil(out, a, n, &bad)
+	}, append(in.operands, cells, exchanges, rhs, out)...)
+	return bad.Err(check)
+}
+
+// unfolded indexes the cells of a band's factors as a full matrix.
+func unfolded(cells grid, band backend.Band) grid {
+	return cells.from(0, band.Below).folded(band.FactorWidth() - 1)
+}
+
+// matrix returns the worker's blocks, and a row of their pivots.
 func (f *BandLU) matrix(w *worker) (a, pivots grid) {
 	block, next := w.first/w.width, f.band.Order*w.width
-	a = w.grid(&f.layout, address(f.data[block*f.block:])).from(0, f.band.Below).folded(f.band.FactorWidth() - 1)
+	a = unfolded(w.grid(&f.layout, address(f.data[block*f.block:])), f.band)
 	return a, grid{at: address(f.extra[block*next:]), right: w.width, next: next}
+}
+
+// zeroCell is a cell of zeros in any set and type.
+var zeroCell = make([]byte, 2*kernel.AVX512.VectorBytes())
+
+// factorBand sets a to the factors of the group's matrices.
+func (w *worker) factorBand(a, pivots grid, in *bandInput) {
+	loaded := make([]grid, 0, 3)
+	for i, s := range in.strips {
+		loaded = append(loaded, w.load(in.operands[i]).folded(s.Width))
+	}
+	if w.hasKernels(in.Band) {
+		w.factorTridiagonal(a, pivots, in.strips, loaded)
+		return
+	}
+	for i, s := range in.strips {
+		w.place(a, loaded[i], s)
+	}
+	n := in.Order
+	for d := in.Above + 1; d <= min(in.Reach(), n-1); d++ {
+		w.copy(a.from(0, d).diagonal(), kernel.Line{At: address(zeroCell)}, n-d, 1)
+	}
+	for j := range n - 1 {
+		w.eliminateBand(a, pivots, j, min(in.Below, n-1-j), min(in.Reach(), n-1-j))
+	}
 }
 
 // place copies a strip to where it lies in a.
@@ -112,28 +150,37 @@ func (f *BandLU) Solve(x, b backend.Array, op backend.Op, check bool) error {
 	if err := f.bad.Err(check); err != nil {
 		return err
 	}
-	e := f.solver
-	batch, n, k := shape.Split(x.Shape)
-	out, rhs := e.flat(x, batch), e.flat(b, batch)
-	rhs.im, out.im = e.imaginarySign(op), e.imaginarySign(op) // conj(A)·X = B is A·conj(X) = conj(B)
+	out, rhs := f.solver.bandSides(x, b, op)
 	singular := f.bad.Err(true) != nil
-	e.run(f.count, n*f.band.FactorWidth(), func(w *worker) {
+	f.solver.run(f.count, f.cols, func(w *worker) {
 		lu, pivots := f.matrix(w)
-		x := w.load(rhs)
-		switch {
-		case e.hasKernels(f.band):
-			w.solveTridiagonal(x.folded(k), lu, pivots, n, k, op.Transposes())
-		case op.Transposes():
-			w.solveBandTransposed(x.folded(k), lu, pivots, f.band, k)
-		default:
-			w.solveBand(x.folded(k), lu, pivots, f.band, k)
-		}
-		w.store(out, x)
+		w.solveBandTo(out, rhs, lu, pivots, f.band, op)
 		if singular {
-			w.spoil(out, lu, n, new(backend.FirstBad))
+			w.spoil(out, lu, f.band.Order, new(backend.FirstBad))
 		}
 	}, &f.operand, rhs, out)
 	return nil
+}
+
+func (e *Solver) bandSides(x, b backend.Array, op backend.Op) (out, rhs *operand) {
+	batch, _, _ := shape.Split(x.Shape)
+	out, rhs = e.flat(x, batch), e.flat(b, batch)
+	rhs.im, out.im = e.imaginarySign(op), e.imaginarySign(op) // conj(A)·X = B is A·conj(X) = conj(B)
+	return out, rhs
+}
+
+// solveBandTo solves for the group's members of out.
+func (w *worker) solveBandTo(out, rhs *operand, lu, pivots grid, band backend.Band, op backend.Op) {
+	x, k := w.load(rhs), rhs.cols/band.Order
+	switch {
+	case w.hasKernels(band):
+		w.solveTridiagonal(x.folded(k), lu, pivots, band.Order, k, op.Transposes())
+	case op.Transposes():
+		w.solveBandTransposed(x.folded(k), lu, pivots, band, k)
+	default:
+		w.solveBand(x.folded(k), lu, pivots, band, k)
+	}
+	w.store(out, x)
 }
 
 func (w *worker) solveBand(x, lu, pivots grid, band backend.Band, k int) {

@@ -44,13 +44,15 @@ func (w *worker) solveTridiagonal(x, lu, pivots grid, n, k int, transposed bool)
 }
 
 // FactorLoneTridiagonal factors one real matrix that is given by its diagonals, into four numbers
-// and a pivot for each row. It goes on past a bad pivot. All the slices are on the heap.
-func FactorLoneTridiagonal[T backend.Number](e *Solver, factors []T, pivots []int32, sub, diag, super []T) {
+// and a pivot for each row. It reports whether every pivot was good. All the slices are on the heap.
+func FactorLoneTridiagonal[T backend.Number](e *Solver, factors []T, pivots []int32, sub, diag, super []T) (good bool) {
 	size := e.typ.Size()
-	e.kernels.FactorLoneTridiagonal(&kernel.LaneArgs{
+	args := &kernel.LaneArgs{
 		X: kernel.Line{At: address(sub), Step: size}, M: kernel.Line{At: address(diag), Step: size}, Across: int(address(super) - address(sub)),
 		Y: kernel.Line{At: address(factors), Step: 4 * size}, D: kernel.Line{At: address(pivots), Step: 4}, Width: len(diag), Blocks: 1,
-	})
+	}
+	e.kernels.FactorLoneTridiagonal(args)
 	runtime.KeepAlive([...][]T{factors, sub, diag, super})
 	runtime.KeepAlive(pivots)
+	return args.Bad == 0
 }

@@ -30,6 +30,9 @@ func (t tridiagonal) factor(g gen) {
 		load, storePivot = g.Broadcast, func(to Mem, x vec.Reg) { VMOVSS(x.AsX(), to) }
 		store = func(row line, cell int, x vec.Reg) {
 			vec.BySize(g.Vec, VMOVSS, VMOVSD)(x.AsX(), row.head().Offset(cell*g.Size))
+			if cell == cellU0 {
+				ORQ(g.MaskBits(g.isBad(number{x})), g.field("Bad"))
+			}
 		}
 	}
 	g.blocks(func() {
