@@ -46,7 +46,7 @@ func byGradients(config iterative.Config, precondition bool) builder {
 func init() {
 	for i, name := range []string{"ConjugateGradients", "ConjugateGradients/preconditioned"} {
 		table = append(table, op{
-			name: name, forks: true, build: byGradients(iterative.Config{MaxIterations: 100}, i == 1),
+			name: name, forks: true, sparing: true, build: byGradients(iterative.Config{MaxIterations: 100}, i == 1),
 			draw: func(r source, z size, _ options) []array {
 				a := r.Dominant(shape.Join(z.a, z.n, z.n)...)
 				return z.system(r, a.Plus(a.Adjoint()).Rounded(typeOf(r.dt)), options{bs.Matrix})

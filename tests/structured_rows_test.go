@@ -16,7 +16,7 @@ func init() {
 		bandedSolveRow("BandedSolve", 2, 1),
 		bandedSolveRow("BandedSolve/tridiagonal", 1, 1),
 		op{
-			name: "TridiagonalSolve", options: bandOptions,
+			name: "TridiagonalSolve", sparing: true, options: bandOptions,
 			build: func(in G.Nodes, o options) (G.Nodes, error) {
 				return one(bs.TridiagonalSolve(in[0], in[1], in[2], in[3], o...))
 			},
@@ -47,7 +47,7 @@ func init() {
 		updateRow("CholeskyUpdate", bs.CholeskyUpdate, 1),
 		updateRow("CholeskyDowndate", bs.CholeskyDowndate, -1),
 		op{
-			name: "Rcond", draw: drawSquare, constant: true,
+			name: "Rcond", sparing: true, draw: drawSquare, constant: true,
 			build: func(in G.Nodes, _ options) (G.Nodes, error) {
 				rcond, err := bs.Rcond(in[0])
 				if err != nil {
@@ -75,7 +75,7 @@ func bandedSolver(below int) builder {
 
 func bandedSolveRow(name string, below, above int) op {
 	row := op{
-		name: name, build: bandedSolver(below), options: bandOptions,
+		name: name, build: bandedSolver(below), sparing: true, options: bandOptions,
 		draw: func(r source, z size, o options) []array {
 			return z.system(r, bandOf(r.needsExchanges(z.a, z.n, below, above), below, above), o)
 		},
@@ -91,7 +91,7 @@ func bandedSolveRow(name string, below, above int) op {
 
 func updateRow(name string, f func(l, v *G.Node, o ...bs.Option) (*G.Node, error), sign float64) op {
 	return op{
-		name: name, build: solver(f), options: []options{{bs.Upper}, sideOptions, {bs.NoCheck}}, blocked: sign > 0,
+		name: name, build: solver(f), sparing: true, options: []options{{bs.Upper}, sideOptions, {bs.NoCheck}}, blocked: sign > 0,
 		draw: func(r source, z size, o options) []array {
 			in := drawTriangularSystem(r, z, o)
 			return []array{in[0], in[1].Scaled(0.15 / math.Sqrt(float64(max(1, z.n*z.k)))).Rounded(typeOf(r.dt))}
