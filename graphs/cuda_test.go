@@ -21,7 +21,7 @@ func TestOnlyParametersCrossTheBus(t *testing.T) {
 	defer gpu.Close() //nolint:errcheck // nothing is left to check
 	for _, c := range models() {
 		switch c.name {
-		case "NormalKL", "NormalSample", "RidgeLeaveOneOut per feature", "LocalLinearLeaveOneOut shared", "GP.LogLikelihood":
+		case "NormalKL", "NormalSample", "RidgeLeaveOneOut per feature", "LocalLinearLeaveOneOut shared", "GP.LogLikelihood", "SparseGP.LowerBound":
 		default:
 			continue
 		}

@@ -32,7 +32,7 @@ type SparseGP struct {
 //
 // Maximise it to train. With the inducing points at x it is [GP.LogLikelihood]. Shapes
 // (..., n, d) and (..., n) give (...). See Titsias, "Variational learning of inducing
-// variables in sparse Gaussian processes" (2009), equation 9.
+// variables in sparse Gaussian processes" (2009).
 func (gp SparseGP) LowerBound(x, y *G.Node) (*G.Node, error) {
 	return build("SparseGP.LowerBound", func(in []*ops.Expr) *ops.Expr {
 		x, y, s := in[0], in[1], gp.prior(in[2:])
@@ -60,7 +60,7 @@ type Variational struct {
 //
 // Maximise it in q and the other parameters together. At the best q, the bound is that of
 // [SparseGP.LowerBound]. Shapes (..., b, d) and (..., b) give (...). See Hensman, Fusi and
-// Lawrence, "Gaussian processes for big data" (2013), equation 4.
+// Lawrence, "Gaussian processes for big data" (2013).
 func (gp SparseGP) MinibatchBound(x, y *G.Node, q Variational, rows int) (*G.Node, error) {
 	return build("SparseGP.MinibatchBound", func(in []*ops.Expr) *ops.Expr {
 		x, y, mean, s := in[0], in[1], in[2], gp.prior(in[4:])

@@ -89,9 +89,9 @@ func (t *trainer) test(train, heldOut data) (string, error) {
 			within++
 		}
 	}
-	n := float64(heldOut.rows())
-	return fmt.Sprintf("held-out RMS error %.4g (%.4g by the mean alone)\nheld-out rows within the 95%% band: %d of %d (%.1f%%)\n",
-		floats.Distance(mean, heldOut.y, 2)/math.Sqrt(n), floats.Norm(heldOut.y, 2)/math.Sqrt(n), within, heldOut.rows(), 100*float64(within)/n), nil
+	root := math.Sqrt(float64(heldOut.rows()))
+	return fmt.Sprintf("held-out RMS error %.4g (%.4g by the mean alone)\nheld-out rows within the 95%% band: %d of %d\n",
+		floats.Distance(mean, heldOut.y, 2)/root, floats.Norm(heldOut.y, 2)/root, within, heldOut.rows()), nil
 }
 
 // report prints the parameters, any coefficients and a closing text.

@@ -100,7 +100,7 @@ func TestCategoriesAreCodedAgainstTheFirstLevel(t *testing.T) {
 			t.Errorf("%s is %v, want %v", term, got, want)
 		}
 	}
-	if !strings.Contains(report, `reference level "east"`) || !regexp.MustCompile(`band: \d of 4 `).MatchString(report) {
+	if !strings.Contains(report, `reference level "east"`) || !regexp.MustCompile(`band: \d of 4\n`).MatchString(report) {
 		t.Errorf("got\n%s", report)
 	}
 }
