@@ -133,6 +133,9 @@ func TestTakeFollowsItsIndices(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+	rows := newGraph(f64)
+	must(bs.Take(rows.input(ref.Zeros(3, 2)), 0, indices(rows.ExprGraph, 0, 3)))
+	wantError(t, G.NewTapeMachine(rows.ExprGraph).RunAll(), "index 3, at position 1")
 	must(0, run(1, 1, 0, 1))
 	near(t, "the value for new indices", read(t, taken.Value()), vector(20, 20, 10, 20), 0)
 	near(t, "their gradient", read(t, grad.Value()), vector(3, 7, 0), 0)

@@ -15,7 +15,7 @@ type Indexer interface {
 	// Take returns the array whose slice k is slice indices[k] of x.
 	Take(x Array, axis int, indices []int) (Array, error)
 	// AddAt is the adjoint of Take. Slice i of its result, which has length of them, is the
-	// sum of the slices k of x with indices[k] = i. It adds in double precision and in a fixed order.
+	// sum of the slices k of x with indices[k] = i. It adds in a fixed order, and long sums in double precision.
 	AddAt(x Array, axis int, indices []int, length int) (Array, error)
 }
 
@@ -27,6 +27,24 @@ func CheckIndices(indices []int, axis, length int) error {
 	}
 	return fmt.Errorf("backsolve: Take: index %d, at position %d of the indices, is out of range for axis %d of length %d",
 		indices[k], k, axis, length)
+}
+
+// SortTerms returns a table in which table[table[i]:table[i+1]] lists the positions of i among the indices.
+func SortTerms(indices []int, length int) []int {
+	table := make([]int, length+1+len(indices))
+	for _, i := range indices {
+		table[i]++
+	}
+	end := length + 1
+	for i, count := range table[:length+1] {
+		end += count
+		table[i] = end
+	}
+	for k, i := range slices.Backward(indices) {
+		table[i]--
+		table[table[i]] = k
+	}
+	return table
 }
 
 // Joined returns the shape of the concatenation of xs.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -17,13 +18,13 @@ func TestIndexerOnLargeArrays(t *testing.T) {
 	draw := func(s ...int) ([]float64, backend.Array) {
 		data := make([]float64, shape.Size(s))
 		for i := range data {
-			data[i] = r.Float64()
+			data[i] = float64(r.IntN(1 << 20)) // Sums of these are exact in any order.
 		}
 		return data, backend.FromSlice(data, s)
 	}
-	var b backend.Indexer = &Backend{}
+	var b backend.Indexer = New(kernel.Sets()[0])
 	for _, c := range []struct{ outer, length, count, inner int }{
-		{1, 100_003, 250_001, 1}, {100_003, 1, 2, 1}, {3, 5001, 7001, 7}, {700, 30, 50, 3}, {1, 2, 300_001, 1},
+		{1, 100_003, 250_001, 1}, {100_003, 1, 2, 1}, {3, 5001, 7001, 7}, {700, 30, 50, 3}, {1, 2, 300_001, 1}, {2, 900, 1100, 33}, {2, 5, 300, 17},
 	} {
 		x, array := draw(c.outer, c.length, c.inner)
 		y, other := draw(c.outer, c.count, c.inner)
@@ -57,9 +58,12 @@ func TestIndexerOnLargeArrays(t *testing.T) {
 }
 
 func TestAddAtKeepsSmallTerms(t *testing.T) {
-	x := append([]float32{1 << 24}, slices.Repeat([]float32{1}, 1000)...)
-	out, err := (&Backend{}).AddAt(backend.FromSlice(x, []int{len(x)}), 0, make([]int, len(x)), 1)
-	if err != nil || backend.Slice[float32](out)[0] != 1<<24+1000 {
-		t.Errorf("got %v, %v; want 2²⁴ + 1000", backend.Slice[float32](out), err)
+	const terms = 1 << 12
+	for _, cols := range []int{1, 2, 20} {
+		x := append(slices.Repeat([]float32{1 << 30}, cols), slices.Repeat([]float32{1}, terms*cols)...)
+		out, err := New(kernel.Sets()[0]).AddAt(backend.FromSlice(x, []int{1 + terms, cols}), 0, make([]int, 1+terms), 1)
+		if err != nil || backend.Slice[float32](out)[cols-1] != 1<<30+terms {
+			t.Errorf("got %v, %v; want 2³⁰ + 2¹²", backend.Slice[float32](out), err)
+		}
 	}
 }

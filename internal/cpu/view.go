@@ -2,19 +2,30 @@ package cpu
 
 import (
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // Gather implements backend.Structure.
-func (*Backend) Gather(x backend.Array, v backend.View) (backend.Array, error) {
+func (b *Backend) Gather(x backend.Array, v backend.View) (backend.Array, error) {
 	out, err := alloc(x.Type, v.Shape)
-	if err == nil {
+	if err != nil {
+		return out, err
+	}
+	if loop := shape.NewStridedLoop(v.Shape, v.Strides); len(loop.Dims) == 2 && loop.Strides[0][1] == 1 && loop.Dims[0] >= 16 {
+		// It is a slice of many rows.
+		size := x.Type.Size()
+		width, step := loop.Dims[1]*size, loop.Strides[0][0]*size
+		parallel.For(loop.Dims[0], 1+width/bytesPerNanosecond, func(lo, hi int) {
+			kernel.CopyRows(b.set, hi-lo, width, out.Host[lo*width:], width, x.Host[v.Offset*size+lo*step:], step, nil)
+		})
+	} else {
 		[...]func(out, x backend.Array, v backend.View){
 			gatherView[float32], gatherView[float64], gatherView[complex64], gatherView[complex128],
 		}[x.Type](out, x, v)
 	}
-	return out, err
+	return out, nil
 }
 
 func gatherView[T backend.Number](out, x backend.Array, v backend.View) {

@@ -1,7 +1,6 @@
 package linalg
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -49,31 +48,13 @@ func (b Backend) AddAt(x backend.Array, axis int, indices []int, length int) (ba
 	}
 	outer, count, inner := shape.Around(x.Shape, axis)
 	lanes := min(ceilPow2(ceilDiv(count, length*minShare)), warp)
-	terms := sortTerms(indices, length)
+	terms := backend.SortTerms(indices, length)
 	return b.fill(x.Type, shape.With(x.Shape, axis, length), func(r run, out ptr) {
 		launch(r, addAtKernel, threads(outer*length*inner*lanes), struct {
 			out, x, terms                      ptr
 			outer, length, count, inner, lanes int
 		}{out, r.address(x), r.integers(terms), outer, length, count, inner, lanes})
 	})
-}
-
-// sortTerms returns a table in which table[table[i]:table[i+1]] lists the positions of i among the indices.
-func sortTerms(indices []int, length int) []int {
-	table := make([]int, length+1+len(indices))
-	for _, i := range indices {
-		table[i]++
-	}
-	end := length + 1
-	for i, count := range table[:length+1] {
-		end += count
-		table[i] = end
-	}
-	for k, i := range slices.Backward(indices) {
-		table[i]--
-		table[table[i]] = k
-	}
-	return table
 }
 
 // integers copies values to scratch memory on the device.
