@@ -76,7 +76,8 @@ const high, low = 1 / (1 + 1/math.E), 1 / (1 + math.E)
 func within(t *testing.T, what string, dt tensor.Dtype, got, want array, ulps float64) {
 	t.Helper()
 	for i, w := range want.Data {
-		if g := got.Data[i]; g != w && !(cmplx.IsNaN(g) && cmplx.IsNaN(w)) && !(exact.Ulps(typeOf(dt), g, w) <= ulps) {
+		g := got.Data[i]
+		if same := g == w || cmplx.IsNaN(g) && cmplx.IsNaN(w); !same && exact.Ulps(typeOf(dt), g, w) > ulps {
 			t.Errorf("%v: element %d of %s is %v, want %v", dt, i, what, g, w)
 			return
 		}
@@ -156,7 +157,7 @@ func TestLongSoftmaxRows(t *testing.T) {
 			slopes := gradOfSum(out[2], in)
 			g.run(t, tg.option())
 			got, sums := values(t, out), peaks.Plus(logTotals).Data
-			within(t, "Softmax", dt, got[0], vector(logs.Data[:2*n]...).Apply(cmplx.Exp), 64)                    // x − peak is rounded, and up to 48.
+			within(t, "Softmax", dt, got[0], vector(logs.Data[:2*n]...).Apply(cmplx.Exp), 64) // x − peak is rounded, and up to 48.
 			within(t, "the gradient of LogSumExp", dt, read(t, slopes.Value()), vector(logs.Data[:2*n]...).Apply(cmplx.Exp), 64)
 			within(t, "LogSoftmax", dt, got[1].Minus(vector(1)), vector(logs.Data[:2*n]...).Minus(vector(1)), 4) // Near 0 the error is absolute.
 			within(t, "LogSumExp", dt, got[2], vector(sums[0], sums[1], -infinity, infinity, ref.NaN), 4)
