@@ -2,6 +2,7 @@ package backend
 
 import (
 	"fmt"
+	"math"
 	"sync/atomic"
 )
 
@@ -86,9 +87,10 @@ func (e *SpectralError) Error() string {
 	return fmt.Sprintf("backsolve: %s: the iteration did not converge on %s; please report it", e.Op, member(e.Batch))
 }
 
-// TieRoundoffs is the gap, in units of ε times the greatest value, up to which two values
-// count as equal. It is about twice what rounding leaves between equal ones, at any order.
-const TieRoundoffs = 16
+// TieRoundoffs is the gap, in units of ε times the greatest value, up to which two of n values
+// count as equal. It is about twice what rounding leaves between equal ones. That grows with the number
+// of rotations in the QR iteration, and stops growing where divide and conquer takes over.
+func TieRoundoffs(n int) float64 { return 8 * math.Sqrt(float64(min(max(n, 4), 64))) }
 
 // SpectralGrads is the optional part of a back end that takes the rules of package spectral whole,
 // for square matrices. It answers errors.ErrUnsupported where it would not be faster than their formulas.

@@ -76,9 +76,14 @@ func Roundoffs(values *ops.Expr, count float64) *ops.Expr {
 	return ops.Scale(prim.MaxTo(ops.Abs(values), each), count*values.Type().Epsilon())
 }
 
+// tieWidth returns the greatest gap between values that count as equal, as a 1×1 matrix for each member.
+func tieWidth(values *ops.Expr) *ops.Expr {
+	return Column(Roundoffs(values, backend.TieRoundoffs(values.Dim(-1))))
+}
+
 // unlessZero returns x, with NaN where it is within rounding of 0 for the given values.
 func unlessZero(x, values *ops.Expr) *ops.Expr {
-	return ops.Where(ops.Less(Column(Roundoffs(values, backend.TieRoundoffs)), x), x, Number(x, math.NaN()))
+	return ops.Where(ops.Less(tieWidth(values), x), x, Number(x, math.NaN()))
 }
 
 // offDiagonal returns x with +Inf added to its diagonal, so that its reciprocal has 0 there.
@@ -89,7 +94,7 @@ func offDiagonal(x *ops.Expr) *ops.Expr {
 // untied returns w as a row, with NaN for each value that ties with another. Weights that come
 // from it turn any use of a tied vector into NaN, and leave other uses alone.
 func untied(w *ops.Expr) *ops.Expr {
-	apart := ops.Sum(ops.Less(Column(Roundoffs(w, backend.TieRoundoffs)), ops.Abs(ops.Sub(Row(w), Column(w)))), -1)
+	apart := ops.Sum(ops.Less(tieWidth(w), ops.Abs(ops.Sub(Row(w), Column(w)))), -1)
 	return Row(ops.Add(w, ops.Where(ops.Less(apart, Number(w, float64(w.Dim(-1)-1))), Number(w, math.NaN()), Number(w, 0))))
 }
 

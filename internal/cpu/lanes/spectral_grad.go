@@ -98,6 +98,6 @@ func (c *cotangents) run(e *Solver, body func(w *worker, inner, product grid, va
 func (w *worker) gaps(y, m grid, values kernel.Line, n int, share float64, singular bool) {
 	a := &w.args
 	a.Y, a.M, a.Across, a.X, a.Width = y.row(0, 0), m.column(0, 0), m.right, values, n
-	a.Re, a.Im, a.Scaled = share, backend.TieRoundoffs*w.typ.Epsilon(), singular
+	a.Re, a.Im, a.Scaled = share, backend.TieRoundoffs(n)*w.typ.Epsilon(), singular
 	w.call(w.kernels.Gaps)
 }
