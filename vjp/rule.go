@@ -1,8 +1,6 @@
 package vjp
 
 import (
-	"slices"
-
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/reverse"
@@ -14,7 +12,8 @@ import (
 //
 // The operands are all that value is to be differentiated in. The rule gets them, the result and its
 // cotangent g, and returns the cotangent of each, or nil for zero. It must be linear in g, and use
-// no formula from outside. Higher derivatives are those of the rule, which may call WithRule again.
+// no formula from outside. To a [Pullback] in the rule, the operands are independent.
+// Higher derivatives are those of the rule, which may call WithRule again.
 // The name tells the rule from others for the same value.
 func WithRule(name string, value *ops.Expr, rule func(in []*ops.Expr, out, g *ops.Expr) []*ops.Expr, operands ...*ops.Expr) *ops.Expr {
 	// The operands count as read, since LispMachine's rules have only the values of its forward pass.
@@ -28,7 +27,7 @@ func WithRule(name string, value *ops.Expr, rule func(in []*ops.Expr, out, g *op
 		Name: name, Params: "WithRule", Roles: roles, Identity: true, TakesEmpty: true,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return formula.Duplicate(b, in[0]) },
 		Rule: func(in []*ops.Expr, out, g *ops.Expr) []*ops.Expr {
-			cotangents := rule(slices.Clone(in[1:]), out, g)
+			cotangents := rule(formula.Aliases(in[1:]), out, g)
 			if len(cotangents) != len(in)-1 {
 				ops.Failf("the rule of %s must return a cotangent for each of its %d operands; got %d", name, len(in)-1, len(cotangents))
 			}

@@ -46,3 +46,20 @@ func TestWithRuleChecksTheRule(t *testing.T) {
 		}
 	}
 }
+
+// The rule is itself a pullback, which must not count one operand's path through another.
+func TestWithRuleTakesItsOperandsAsIndependent(t *testing.T) {
+	times := func(x, y *ops.Expr) *ops.Expr {
+		return vjp.WithRule("Times", ops.Mul(x, y), func(in []*ops.Expr, _, g *ops.Expr) []*ops.Expr {
+			return vjp.Pullback(ops.Mul(in[0], in[1]), g, in...)
+		}, x, y)
+	}
+	slopes, err := ops.Compile("powers", func(in []*ops.Expr) []*ops.Expr {
+		x := in[0]
+		cube := vjp.Grad(times(x, ops.Mul(x, x)), x)[0]
+		return []*ops.Expr{vjp.Grad(times(x, x), x)[0], cube, vjp.Grad(cube, x)[0]}
+	}).Call(G.NewF64(3))
+	if got := fmt.Sprint(slopes, err); got != "[6 27 18] <nil>" {
+		t.Errorf("the slopes of x², x³ and 3x² at 3 are %s", got)
+	}
+}
