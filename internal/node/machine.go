@@ -38,7 +38,7 @@ func NewMachine(g *G.ExprGraph, outputs, params G.Nodes, engine tensor.Engine) (
 	formula.Must(g, collision(g, false))
 
 	m = &Machine{engine: EngineFor(engine)}
-	t := translator{arrays: map[*G.Node]*formula.Expr{}, values: map[*G.Node]*formula.Expr{}}
+	t := newTranslator(g)
 	var formulas []*formula.Expr
 	isOutput := map[*G.Node]bool{}
 	for _, n := range throughSinks(outputs) {
@@ -91,11 +91,16 @@ func throughSinks(outputs G.Nodes) (nodes G.Nodes) {
 	return nodes
 }
 
-func mustHave(g *G.ExprGraph, role string, nodes G.Nodes) {
+func nodeSet(g *G.ExprGraph) map[*G.Node]bool {
 	has := make(map[*G.Node]bool, len(g.AllNodes()))
 	for _, n := range g.AllNodes() {
 		has[n] = true
 	}
+	return has
+}
+
+func mustHave(g *G.ExprGraph, role string, nodes G.Nodes) {
+	has := nodeSet(g)
 	for i, n := range nodes {
 		if !has[n] {
 			formula.Failf("%s %d is nil, or is not a node of the graph", role, i+1)
@@ -106,9 +111,8 @@ func mustHave(g *G.ExprGraph, role string, nodes G.Nodes) {
 // everything returns the roots of g and the inputs that have gradients. The scalars that
 // our ops returned count as roots, since a cost may be read by its own gradient.
 func everything(g *G.ExprGraph) (outputs, params G.Nodes) {
-	has, read := map[*G.Node]bool{}, map[*G.Node]bool{}
+	has, read := nodeSet(g), map[*G.Node]bool{}
 	for _, n := range slices.Backward(g.AllNodes()) {
-		has[n] = true
 		o := opOf(n)
 		switch _, isProbe := n.Op().(*probe); {
 		case n.IsVar() && has[n.Deriv()]:

@@ -42,7 +42,7 @@ func (m *Machine) deliver(i int) {
 		r.bind(r.mould.hold(a, b))
 	case r.fresh:
 		r.bind(r.mould.value(m.instance.Take(i), false))
-	case r.lent != nil && r.bound() == r.value && (!isDense || r.mould.made(dense)):
+	case r.lent != nil && r.isBound() && (!isDense || r.mould.made(dense)):
 		if r.lent = a.Host; isDense {
 			dense.Raw = slices.Clip(a.Host)
 		}
@@ -52,12 +52,13 @@ func (m *Machine) deliver(i int) {
 	}
 }
 
-func (r *result) bound() G.Value {
-	if r.gradient {
-		v, _ := r.node.Grad()
-		return v
+// isBound reports whether the last run's value is still where it was put.
+func (r *result) isBound() bool {
+	if !r.gradient {
+		return r.node.Value() == r.value
 	}
-	return r.node.Value()
+	v, _ := r.node.Grad()
+	return v == r.value && (r.also == nil || r.also.Value() == r.value)
 }
 
 // bind gives a gradient to the parameter itself. Parameters may share their gradient's node,
@@ -70,10 +71,23 @@ func (r *result) bind(v G.Value) {
 	if r.node.Value() == nil {
 		formula.Failf("no value is bound to %s", r.node.Name())
 	}
-	setGrad(r.node, v)
+	setGrad(r.node, r.likeParameter(v))
 	if r.also != nil {
 		*nodeBoundTo.in(r.also) = v
 	}
+}
+
+// likeParameter returns the gradient g, or a copy if the parameter's value is column-major or has
+// another shape than its node. Gorgonia's solvers take the two to be laid out alike.
+func (r *result) likeParameter(g G.Value) G.Value {
+	w, ok := r.node.Value().(*tensor.Dense)
+	if _, dense := g.(*tensor.Dense); !ok || !dense || w.IsView() || !w.DataOrder().IsColMajor() && slices.Equal(w.Shape(), g.Shape()) {
+		return g
+	}
+	like := w.Clone().(*tensor.Dense)
+	like.Zero()
+	addInto(like, formula.Must(ArrayOf(g)))
+	return like
 }
 
 // withdraw takes back a result after a run has failed, when its memory may be in other hands.

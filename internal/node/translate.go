@@ -2,6 +2,7 @@ package node
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	G "gorgonia.org/gorgonia"
@@ -17,7 +18,41 @@ import (
 type translator struct {
 	arrays, values map[*G.Node]*formula.Expr
 	inputs         []*formula.Expr
-	sources        []source // holds the node behind each input
+	sources        []source            // holds the node behind each input
+	users          map[pointer]G.Nodes // holds the nodes of each of the other libraries' ops that is a pointer
+}
+
+// A pointer stands for one, even in a private field.
+type pointer struct {
+	typ     reflect.Type
+	address uintptr
+}
+
+func newTranslator(g *G.ExprGraph) *translator {
+	t := &translator{arrays: map[*G.Node]*formula.Expr{}, values: map[*G.Node]*formula.Expr{}, users: map[pointer]G.Nodes{}}
+	for _, n := range g.AllNodes() {
+		if v := reflect.ValueOf(n.Op()); v.Kind() == reflect.Pointer && opOf(n) == nil {
+			p := pointer{v.Type(), v.Pointer()}
+			t.users[p] = append(t.users[p], n)
+		}
+	}
+	return t
+}
+
+// sharingState returns the earlier nodes whose op n's own points to. Those must run first, since
+// that is how a derivative such as BatchNorm's reads what the forward op has kept.
+func (t *translator) sharingState(n *G.Node) (nodes G.Nodes) {
+	op := reflect.Indirect(reflect.ValueOf(n.Op()))
+	for i := 0; op.Kind() == reflect.Struct && i < op.NumField(); i++ {
+		v := op.Field(i)
+		if v.Kind() == reflect.Interface {
+			v = v.Elem()
+		}
+		if v.Kind() == reflect.Pointer {
+			nodes = append(nodes, t.users[pointer{v.Type(), v.Pointer()}]...)
+		}
+	}
+	return slices.DeleteFunc(nodes, func(other *G.Node) bool { return other.ID() >= n.ID() })
 }
 
 // A source is an input of the graph that one of our ops reads.
@@ -69,13 +104,14 @@ func (t *translator) value(n *G.Node) *formula.Expr {
 		}, t.array(n))
 	} else {
 		var operands []*formula.Expr
-		for _, child := range childrenOf(n) {
-			operands = append(operands, t.value(child))
+		children := childrenOf(n)
+		for _, needed := range slices.Concat(children, t.sharingState(n)) {
+			operands = append(operands, t.value(needed))
 		}
 		do := doer(n)
 		x = boxing(n, func(_ backend.Backend, in []backend.Array) (G.Value, error) {
-			values := make([]G.Value, len(in))
-			for i, a := range in {
+			values := make([]G.Value, len(children))
+			for i, a := range in[:len(children)] {
 				values[i] = a.Handle.(box).Value
 			}
 			return do(values...)
