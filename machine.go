@@ -27,7 +27,7 @@ type MachineConfig struct {
 //
 // Each RunAll reads the values that are bound to the inputs at that time, and replaces the outputs
 // and the gradients. Those last until the next run, so clone one to keep it; binding one to an
-// input is safe. Reset is not needed. Errors need no [Cause].
+// input that this machine reads is safe. Reset is not needed. Errors need no [Cause].
 //
 // A machine is for one goroutine at a time, as its graph is. To serve many, see [ops.Compile].
 func NewMachine(g *G.ExprGraph, config MachineConfig) (G.VM, error) {
