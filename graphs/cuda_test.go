@@ -8,6 +8,8 @@ import (
 
 	"github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/cuda"
+	"github.com/backsolve/backsolve/graphs"
+	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cudatest"
 )
 
@@ -57,5 +59,33 @@ func TestOnlyParametersCrossTheBus(t *testing.T) {
 				t.Errorf("%d bytes went up and %d came down, for a parameter of %d", up, down, size)
 			}
 		})
+	}
+}
+
+// The loops of a filter and of a wide ridge regression agree with the CPU's, and never fall back to it.
+func TestCUDARunsModelsWithLoops(t *testing.T) {
+	target := cudatest.Find(t)
+	gpu, err := cuda.NewEngine(cuda.Config{LibraryDir: target.LibraryDir, CacheDir: target.CacheDir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer gpu.Close() //nolint:errcheck // nothing is left to check
+	in := gappy(0).nodes(backend.Float32)
+	likelihood := G.Must(stateSpace(in).LogLikelihood(in[0]))
+	weights := G.Must(graphs.Ridge(in[3], G.Must(backsolve.Diagonal(in[4])), G.Must(backsolve.Diagonal(in[2]))))
+	outputs := G.Nodes{likelihood, gradient(t, likelihood, in[1]), weights}
+	var want [][]float64
+	for _, n := range outputs {
+		want = append(want, valueOf(n))
+	}
+	vm, err := backsolve.NewMachine(likelihood.Graph(), backsolve.MachineConfig{Outputs: outputs, Engine: gpu})
+	if err == nil {
+		err = vm.RunAll()
+	}
+	if err != nil || gpu.Stats().Fallbacks != 0 {
+		t.Fatalf("got error %v and %d fallbacks", err, gpu.Stats().Fallbacks)
+	}
+	for i, n := range outputs {
+		expect(t, n.Name(), elements(n.Value()), want[i], 1e-5)
 	}
 }

@@ -51,7 +51,7 @@ func TestCUDAOps(t *testing.T) {
 		"element-wise": runElementwiseCases, "extremes": runExtremes,
 		"table": runTable, "cases": runCases, "VM options": runVMOptions,
 		"spectral answers": testSpectralAnswers, "spectral errors": testSpectralErrors, "ties": testKnownGradientsAtTies,
-		"determinants": testDetDerivatives, "hard numbers": runHardNumbers, "rank": runRankDeficiency, "least squares": runLeastSquares,
+		"determinants": testDetHessian, "hard numbers": runHardNumbers, "rank": runRankDeficiency, "least squares": runLeastSquares,
 	} {
 		t.Run(name, func(t *testing.T) { run(t, tg) })
 	}

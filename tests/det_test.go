@@ -86,12 +86,14 @@ func testDetDerivatives(t *testing.T, tg target) {
 
 func TestDetDerivatives(t *testing.T) { onEachCPU(t, testDetDerivatives) }
 
-func TestDetHessianThroughTinyPivots(t *testing.T) {
+func TestDetHessianThroughTinyPivots(t *testing.T) { onEachCPU(t, testDetHessian) }
+
+func testDetHessian(t *testing.T, tg target) {
 	hessianTimes := func(a, direction array) array {
 		g := newGraph(f64)
 		in := g.input(a)
 		product := must(bs.JVP(must(bs.Grad(must(bs.Det(in)), in))[0], in, g.input(direction)))
-		g.run(t)
+		g.run(t, tg.option())
 		return values(t, G.Nodes{product})[0]
 	}
 	for _, a := range []array{matrix(.2, .6, .7, 2.1), matrix(1, 2, 2, 4), matrix(0, 0, 0, 0)} {
