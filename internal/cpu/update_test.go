@@ -39,10 +39,8 @@ func TestUpdateAndItsGradientAgreeWithFactoringAgain(t *testing.T) {
 		for _, size := range [][2]int{{1, 1}, {2, 3}, {16, 1}, {17, 4}, {65, 2}, {99, 1}} {
 			for _, sign := range []complex128{1, -1} {
 				n, k, down := size[0], size[1], sign == -1
-				phases := r.Normal(n, 1)
-				l := r.Dominant(n, n).Part(backend.Lower, 0).Times(ref.Matrix(n, n, func(i, j int) complex128 {
-					return ref.Identity(n).At(i, j) * (phases.At(i, 0) + complex(math.Copysign(2, real(phases.At(i, 0))), 0))
-				}))
+				phases := ref.Matrix(1, n, func(int, int) complex128 { return r.Unit() })
+				l := ref.Zip(r.Dominant(n, n).Part(backend.Lower, 0), phases, func(x, phase complex128) complex128 { return x * phase })
 				v, g := r.Normal(n, k).Scaled(0.3/math.Sqrt(float64(n*k))), r.Normal(n, n)
 				out, err := u.CholeskyUpdate(r.Host(l.Part(backend.Lower, complex(math.NaN(), 0))), r.Host(v), down, true)
 				a := l.Times(l.Adjoint()).Plus(v.Times(v.Adjoint()).Turned(sign))
