@@ -52,7 +52,8 @@ func LogSumExp(x *Expr, kept []int) *Expr {
 				return list(nil)
 			}
 			y, lost := out[0], out[1]
-			return list(Chain(Where(Less(y, Neg(greatest(t))), Constant(t, 0), g[0]), Exp(Sub(Sub(in[0], y), lost))))
+			weight := Where(Less(y, Neg(greatest(t))), Constant(t, 0), Chain(g[0], Exp(Neg(lost))))
+			return list(Chain(weight, Exp(Sub(in[0], y))))
 		},
 	}, slices.Repeat([]formula.Spec{{Type: t, Shape: kept}}, 2), x)[0]
 }
