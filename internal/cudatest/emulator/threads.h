@@ -114,7 +114,7 @@ static void runKernel(const Launch& l) {
 }
 
 // before reports whether an earlier access is sure to precede the current thread's next.
-static inline bool before(Access a, bool shared) {
+__attribute__((always_inline)) static inline bool before(Access a, bool shared) {
   if (a < blockTime) return shared || a < launchTime;
   const unsigned other = a % MAX_THREADS;
   return a < barrierTime || other == thread || (other / WARP == thread / WARP && a < warpTime[thread / WARP]);
