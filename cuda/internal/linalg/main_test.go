@@ -49,7 +49,7 @@ func noteReached(d *device.Device) {
 // TestMain follows a whole run on a device with the checks that need all its kernels.
 func TestMain(m *testing.M) {
 	status := m.Run()
-	if len(reached.kernels) > 0 && flags.Lookup("test.run").Value.String() == "" {
+	if len(reached.kernels) > 0 && strings.Trim(flags.Lookup("test.run").Value.String(), ".") == "" {
 		if err := errors.Join(checkCoverage(), compileElsewhere()); err != nil {
 			fmt.Println("FAIL:", err)
 			status = 1
