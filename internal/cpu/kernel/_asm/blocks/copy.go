@@ -11,10 +11,10 @@ import (
 
 // copy prefetches a few rows ahead, since a short row ends before the hardware has noticed it.
 func (g gen) copy() {
-	g.text("copy", fmt.Sprintf("func(m, n int, dst *%s, dstRow, dstPanel int, src *%[1]s, srcRow int, scale float64)", g.element()))
-	dst, dstRow, dstPanel := vec.Arg("dst"), g.bytes("dstRow"), g.bytes("dstPanel")
-	src, srcRow, width, scale := vec.Arg("src"), g.bytes("srcRow"), g.bytes("n"), g.scale()
-	vec.Repeat(param("m"), func() {
+	g.Text("copy", fmt.Sprintf("func(m, n int, dst *%s, dstRow, dstPanel int, src *%[1]s, srcRow int, scale float64)", g.Element()))
+	dst, dstRow, dstPanel := vec.Arg("dst"), g.ArgBytes("dstRow"), g.ArgBytes("dstPanel")
+	src, srcRow, width, scale := vec.Arg("src"), g.ArgBytes("srcRow"), g.ArgBytes("n"), g.scale()
+	vec.Repeat(vec.ArgAt("m"), func() {
 		to, from, rest := vec.Copy(dst), vec.Copy(src), vec.Copy(width)
 		vectors := func(count int) {
 			for offset := 0; offset < count*g.Bytes; offset += g.Bytes {
@@ -93,11 +93,11 @@ func (x axis) cover(src, dst vec.Int, body func(src, dst vec.Int)) {
 // transpose moves blocks of 8×4, or 4×4 if there are fewer rows. It runs along the
 // rows of whichever matrix has them further apart, since the other is likelier to stay in cache.
 func (g gen) transpose() {
-	g.text("transpose", fmt.Sprintf("func(m, n int, dst *%s, dstRow int, src *%[1]s, srcRow int)", g.element()))
-	dstRow, srcRow, size := g.bytes("dstRow"), g.bytes("srcRow"), vec.Copy(U32(g.Size))
+	g.Text("transpose", fmt.Sprintf("func(m, n int, dst *%s, dstRow int, src *%[1]s, srcRow int)", g.Element()))
+	dstRow, srcRow, size := g.ArgBytes("dstRow"), g.ArgBytes("srcRow"), vec.Copy(U32(g.Size))
 	dstRow3, srcRow3 := vec.Triple(dstRow), vec.Triple(srcRow)
 	run := func(height int, alongSource bool) func() {
-		outer, inner := axis{param("m"), height, srcRow, size}, axis{param("n"), 4, size, dstRow}
+		outer, inner := axis{vec.ArgAt("m"), height, srcRow, size}, axis{vec.ArgAt("n"), 4, size, dstRow}
 		if !alongSource {
 			outer, inner = inner, outer
 		}
@@ -114,7 +114,7 @@ func (g gen) transpose() {
 			})
 		}
 	}
-	CMPQ(param("m"), Imm(8))
+	CMPQ(vec.ArgAt("m"), Imm(8))
 	either(JLT, run(4, true), func() {
 		CMPQ(srcRow, dstRow)
 		either(JGE, run(8, true), run(8, false))

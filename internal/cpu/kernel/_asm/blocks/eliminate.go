@@ -12,9 +12,9 @@ import (
 // eliminate holds a row of the panel in one vector. The pass that updates
 // the rows for one column also finds the pivot of the next.
 func (g gen) eliminate() {
-	g.text("eliminate", fmt.Sprintf("func(m, n int, a *%s, aRow, left, width int, pivots *int)", g.element()))
-	top, stride, j := vec.Arg("a"), g.bytes("aRow"), vec.Copy(U32(0))
-	left, width := spill(g.bytes("left")), spill(g.bytes("width"))
+	g.Text("eliminate", fmt.Sprintf("func(m, n int, a *%s, aRow, left, width int, pivots *int)", g.Element()))
+	top, stride, j := vec.Arg("a"), g.ArgBytes("aRow"), vec.Copy(U32(0))
+	left, width := spill(g.ArgBytes("left")), spill(g.ArgBytes("width"))
 	column := func(row, j vec.Int) Mem { return vec.At(row).Idx(j, uint8(g.Size)) }
 
 	// search runs visit on the rows from top, number j, and finds their largest element in a column.
@@ -41,7 +41,7 @@ func (g gen) eliminate() {
 		CMOVQHI(i, best)
 		ADDQ(stride, row)
 		INCQ(i)
-		CMPQ(i, param("m"))
+		CMPQ(i, vec.ArgAt("m"))
 		JLT(loop)
 	}
 	search(j, func(vec.Int) {})
@@ -68,11 +68,11 @@ func (g gen) eliminate() {
 	ones := g.Bits(1<<(8*g.Size) - 1)
 	others := g.Select(before, ones, g.Select(through, g.Zero(), ones))
 
-	CMPQ(j, param("m"))
+	CMPQ(j, vec.ArgAt("m"))
 	vec.Unless(JLT, vec.Leave)
 	ADDQ(stride, top)
 	next := vec.Copy(j)
-	CMPQ(j, param("n"))
+	CMPQ(j, vec.ArgAt("n"))
 	CMOVQEQ(here, next) // there is no next column to search
 	search(next, func(row vec.Int) {
 		multiplier := XMM()
@@ -82,7 +82,7 @@ func (g gen) eliminate() {
 		g.MulSub(x, g.Broadcast(multiplier), u)
 		g.Store(vec.At(row), x)
 	})
-	CMPQ(j, param("n"))
+	CMPQ(j, vec.ArgAt("n"))
 	JLT(step)
 	vec.Leave()
 }

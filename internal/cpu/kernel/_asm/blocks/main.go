@@ -19,15 +19,12 @@ const (
 )
 
 // A gen writes kernels for real numbers, or for complex ones, which have two parts.
-type gen struct {
-	vec.Vec
-	parts int
-}
+type gen struct{ vec.Numbers }
 
 func main() {
 	for _, v := range vec.All {
-		reals := gen{v, 1}
-		for _, g := range []gen{reals, {v, 2}} {
+		reals := gen{vec.Numbers{Vec: v, Parts: 1}}
+		for _, g := range []gen{reals, {vec.Numbers{Vec: v, Parts: 2}}} {
 			g.multiply()
 			g.copy()
 			if !v.AVX512() {
@@ -46,46 +43,14 @@ func main() {
 	vec.Emit("..", "kernel", "blocks")
 }
 
-// element is the Go type of a number.
-func (g gen) element() string {
-	if g.parts == 2 {
-		return vec.BySize(g.Vec, "complex64", "complex128")
-	}
-	return g.Type()
-}
-
-func (g gen) text(name, signature string) {
-	if name = g.Name(name); g.parts == 2 {
-		name += "Complex"
-	}
-	TEXT(name, NOSPLIT, signature)
-	Pragma("noescape")
-}
-
-// bytes loads a parameter that counts elements, as a number of bytes.
-func (g gen) bytes(name string) vec.Int {
-	r := vec.Arg(name)
-	IMUL3Q(Imm(uint64(g.Size*g.parts)), r, r)
-	return r
-}
-
 // scale returns the parameter of that name in every lane.
 func (g gen) scale() vec.Reg {
 	x := XMM()
-	VMOVSD(param("scale"), x)
+	VMOVSD(vec.ArgAt("scale"), x)
 	if g.Size == 4 {
 		VCVTSD2SS(x, x, x)
 	}
 	return g.Broadcast(x)
-}
-
-// param is where the caller put an argument.
-func param(name string) Mem {
-	basic, err := Param(name).Resolve()
-	if err != nil {
-		panic(err)
-	}
-	return basic.Addr
 }
 
 // spill keeps a value on the stack, for want of registers.
@@ -97,7 +62,7 @@ func spill(x vec.Int) Mem {
 
 // ifMode runs body if the mode has the flag.
 func ifMode(flag uint64, body func()) {
-	TESTQ(U32(flag), param("mode"))
+	TESTQ(U32(flag), vec.ArgAt("mode"))
 	vec.Unless(JEQ, body)
 }
 
@@ -114,13 +79,13 @@ func either(jump func(Op), yes, no func()) {
 
 // peak does nothing but multiply and add, on as many registers as a tile has.
 func (g gen) peak() {
-	g.text("peak", "func(rounds int)")
+	g.Text("peak", "func(rounds int)")
 	x, y := g.Const(1), g.Const(0.5)
 	sums := make([]vec.Reg, tileRows*g.tileVectors())
 	for i := range sums {
 		sums[i] = g.Zero()
 	}
-	vec.Repeat(param("rounds"), func() {
+	vec.Repeat(vec.ArgAt("rounds"), func() {
 		for _, sum := range sums {
 			g.MulAdd(sum, x, y)
 		}

@@ -10,13 +10,13 @@ import (
 )
 
 func (g gen) multiply() {
-	g.text("multiply", fmt.Sprintf(
+	g.Text("multiply", fmt.Sprintf(
 		"func(m, n, k int, a *%s, aRow, aCol int, b *%[1]s, bRow, bPanel int, c *%[1]s, cRow int, scale float64, mode uint64)",
-		g.element()))
+		g.Element()))
 	weights := g.weights()
 	w := tiling{
-		gen: g, a: spill(vec.Arg("a")), b: param("b"), c: spill(vec.Arg("c")), bPanel: spill(g.bytes("bPanel")),
-		aRow: g.bytes("aRow"), aCol: g.bytes("aCol"), bRow: g.bytes("bRow"), cRow: g.bytes("cRow"),
+		gen: g, a: spill(vec.Arg("a")), b: vec.ArgAt("b"), c: spill(vec.Arg("c")), bPanel: spill(g.ArgBytes("bPanel")),
+		aRow: g.ArgBytes("aRow"), aCol: g.ArgBytes("aCol"), bRow: g.ArgBytes("bRow"), cRow: g.ArgBytes("cRow"),
 	}
 	w.walk(vec.Arg("m"), func(t *tile) {
 		if !t.ragged {
@@ -26,15 +26,15 @@ func (g gen) multiply() {
 				}
 			})
 		}
-		t.accumulate(param("k"))
-		if g.parts == 2 {
+		t.accumulate(vec.ArgAt("k"))
+		if g.Parts == 2 {
 			t.joinParts(weights)
 			ifMode(modeAdd, func() {
 				t.eachSum(func(sum vec.Reg, c Op) { vec.BySize(g.Vec, VADDPS, VADDPD)(c, sum, sum) })
 			})
 		} else {
 			scale := g.Load(weights[0])
-			TESTQ(U32(modeAdd), param("mode"))
+			TESTQ(U32(modeAdd), vec.ArgAt("mode"))
 			either(JNE, func() {
 				t.eachSum(func(sum vec.Reg, c Op) { g.Horner(sum, scale, c) })
 			}, func() {
@@ -55,7 +55,7 @@ func (g gen) multiply() {
 //	(1, β)·(Re a·Re b, Re a·Im b) + (−αβ, α)·(Im a·Im b, Im a·Re b).
 func (g gen) weights() []Mem {
 	weights := []vec.Reg{g.scale()}
-	if g.parts == 2 {
+	if g.Parts == 2 {
 		both := g.SignBit()
 		even := g.Alternate(both, g.Zero())
 		odd := g.Xor(both, even)
@@ -89,13 +89,13 @@ func (t *tile) joinParts(weights []Mem) {
 
 // substitute is multiply with X for both B and C, followed by a substitution in the registers.
 func (g gen) substitute() {
-	g.text("substitute", fmt.Sprintf("func(from, m, n int, a *%s, aRow, aCol int, x *%[1]s, xRow int, mode uint64)", g.element()))
-	from, xRow := vec.Arg("from"), g.bytes("xRow")
-	w := tiling{gen: g, b: param("x"), bPanel: U32(g.tileVectors() * g.Bytes), aRow: g.bytes("aRow"), aCol: g.bytes("aCol"), bRow: xRow, cRow: xRow}
+	g.Text("substitute", fmt.Sprintf("func(from, m, n int, a *%s, aRow, aCol int, x *%[1]s, xRow int, mode uint64)", g.Element()))
+	from, xRow := vec.Arg("from"), g.ArgBytes("xRow")
+	w := tiling{gen: g, b: vec.ArgAt("x"), bPanel: U32(g.tileVectors() * g.Bytes), aRow: g.ArgBytes("aRow"), aCol: g.ArgBytes("aCol"), bRow: xRow, cRow: xRow}
 	firstRow := func(name string, stride vec.Int) Mem {
 		p := vec.Copy(from)
 		IMULQ(stride, p)
-		ADDQ(param(name), p)
+		ADDQ(vec.ArgAt(name), p)
 		return spill(p)
 	}
 	w.a, w.c = firstRow("a", w.aRow), firstRow("x", xRow)
@@ -106,7 +106,7 @@ func (g gen) substitute() {
 		minusOne := g.Const(-1)
 		t.eachSum(func(sum vec.Reg, x Op) { g.Horner(sum, minusOne, x) })
 		for i, row := range t.sums {
-			TESTQ(U32(modeUnit), param("mode"))
+			TESTQ(U32(modeUnit), vec.ArgAt("mode"))
 			vec.Unless(JNE, func() {
 				// Dividing costs more than multiplying by a reciprocal, but cannot overflow first.
 				pivot := g.Broadcast(t.elementOfA(i))

@@ -11,13 +11,13 @@ import (
 
 // permute prefetches the next pivot's row, which the hardware cannot foresee.
 func (g gen) permute() {
-	g.text("permute", fmt.Sprintf("func(from, to, n int, x *%s, xRow int, pivots *int)", g.element()))
+	g.Text("permute", fmt.Sprintf("func(from, to, n int, x *%s, xRow int, pivots *int)", g.Element()))
 	i, last, pivots := vec.Arg("from"), vec.Arg("to"), vec.Arg("pivots")
-	stride, width := g.bytes("xRow"), spill(g.bytes("n"))
+	stride, width := g.ArgBytes("xRow"), spill(g.ArgBytes("n"))
 	row := func(number Op) vec.Int {
 		p := vec.Copy(number)
 		IMULQ(stride, p)
-		ADDQ(param("x"), p)
+		ADDQ(vec.ArgAt("x"), p)
 		return p
 	}
 	loop := vec.NewLabel("permute")
@@ -51,7 +51,7 @@ func (g gen) permute() {
 
 // eachPiece runs body for each power of two, up to most, in a number of bytes.
 func (g gen) eachPiece(rest vec.Int, most int, body func(bytes int)) {
-	for bytes := most; bytes >= g.Size*g.parts; bytes /= 2 {
+	for bytes := most; bytes >= g.Size*g.Parts; bytes /= 2 {
 		TESTQ(U32(bytes), rest)
 		vec.Unless(JEQ, func() { body(bytes) })
 	}

@@ -36,7 +36,7 @@ type tile struct {
 // Every shape has code of its own, so that an edge costs no more than its share.
 func (w *tiling) walk(m vec.Int, body func(*tile), next func()) {
 	w.aRow3, w.aRow5 = vec.Triple(w.aRow), vec.Address(vec.At(w.aRow).Idx(w.aRow, 4))
-	height := tileRows / w.parts
+	height := tileRows / w.Parts
 	vec.Chunks(m, height, func() {
 		w.strip(height, body)
 		advance(w.a, w.aRow, height)
@@ -64,7 +64,7 @@ func advance(p Op, stride vec.Int, n int) {
 
 func (w *tiling) strip(rows int, body func(*tile)) {
 	rest, b, c := vec.Arg("n"), vec.Copy(w.b), vec.Copy(w.c)
-	if w.parts == 2 {
+	if w.Parts == 2 {
 		ADDQ(rest, rest)
 	}
 	run := func(vectors int, ragged bool) {
@@ -117,7 +117,7 @@ func (t *tile) register(x Op) vec.Reg {
 
 // accumulate sets the sums to A·B over k terms, and leaves atA after the last.
 func (t *tile) accumulate(k Op) {
-	t.sums = make([][]vec.Reg, t.rows*t.parts)
+	t.sums = make([][]vec.Reg, t.rows*t.Parts)
 	for i := range t.sums {
 		for range t.vectors {
 			t.sums[i] = append(t.sums[i], t.Zero())
@@ -129,7 +129,7 @@ func (t *tile) accumulate(k Op) {
 			b[j] = t.register(t.operand(vec.At(t.atB), j))
 		}
 		for i, sums := range t.sums {
-			a := t.Broadcast(t.elementOfA(i / t.parts).Offset(i % t.parts * t.Size))
+			a := t.Broadcast(t.elementOfA(i / t.Parts).Offset(i % t.Parts * t.Size))
 			for j, sum := range sums {
 				t.MulAdd(sum, a, b[j])
 			}
@@ -204,7 +204,7 @@ func (t *tile) store() {
 // because AVX2's masked stores are very slow on AMD.
 func (t *tile) storePieces(j int) {
 	first := vec.Address(vec.At(t.atC).Offset(j * t.Bytes))
-	for bytes := 16; bytes >= t.Size*t.parts; bytes /= 2 {
+	for bytes := 16; bytes >= t.Size*t.Parts; bytes /= 2 {
 		TESTQ(U32(bytes/t.Size), t.rest)
 		vec.Unless(JEQ, func() {
 			t.eachRow(first, func(i int, row Mem) {

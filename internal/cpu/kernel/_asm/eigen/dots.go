@@ -16,12 +16,12 @@ const dotRows = 4
 func (g gen) dots(adds bool) {
 	most := dotRows
 	if adds {
-		g.text("dotsAndAdd", fmt.Sprintf("func(m, n int, a *%s, aRow int, x, out, w, y *%[1]s)", g.element()))
-		most /= g.parts // the weights need registers too
+		g.Text("dotsAndAdd", fmt.Sprintf("func(m, n int, a *%s, aRow int, x, out, w, y *%[1]s)", g.Element()))
+		most /= g.Parts // the weights need registers too
 	} else {
-		g.text("dots", fmt.Sprintf("func(m, n int, a *%s, aRow int, x, out *%[1]s)", g.element()))
+		g.Text("dots", fmt.Sprintf("func(m, n int, a *%s, aRow int, x, out *%[1]s)", g.Element()))
 	}
-	m, a, aRow, done := vec.Arg("m"), vec.Arg("a"), g.bytes("aRow"), vec.Copy(U32(0))
+	m, a, aRow, done := vec.Arg("m"), vec.Arg("a"), g.ArgBytes("aRow"), vec.Copy(U32(0))
 	aRow3, evenSigns := vec.Triple(aRow), g.Alternate(g.SignBit(), g.Zero())
 	for _, rows := range []int{most, 1} {
 		vec.Chunks(m, rows, func() {
@@ -29,12 +29,12 @@ func (g gen) dots(adds bool) {
 			s.row = vec.Strided(s.a, aRow, aRow3, rows)
 			if adds {
 				s.y = vec.Arg("y")
-				for i, w := 0, in("w", done); i < rows*g.parts; i++ {
+				for i, w := 0, in("w", done); i < rows*g.Parts; i++ {
 					s.weights = append(s.weights, g.Broadcast(w.Offset(i*g.Size)))
 				}
 			}
 			g.storeTotals(in("out", done), s.run())
-			ADDQ(U32(rows*g.parts*g.Size), done)
+			ADDQ(U32(rows*g.Parts*g.Size), done)
 			LEAQ(vec.At(a).Idx(aRow, uint8(rows)), a)
 		})
 	}
@@ -57,8 +57,8 @@ func (s *strip) run() []vec.Reg {
 	for range 2 * s.rows {
 		s.sums = append(s.sums, s.Zero())
 	}
-	left := s.bytes("n")
-	for count := 2 / s.parts; count > 0; count-- {
+	left := s.ArgBytes("n")
+	for count := 2 / s.Parts; count > 0; count-- {
 		vec.Chunks(left, count*s.Bytes, func() {
 			for j := range count {
 				s.vector(j)
@@ -70,24 +70,24 @@ func (s *strip) run() []vec.Reg {
 			}
 		})
 	}
-	if s.parts == 1 {
+	if s.Parts == 1 {
 		for i := range s.rows {
 			s.sums[i] = s.Add(s.sums[2*i], s.sums[2*i+1])
 		}
 	}
-	return s.sums[:s.rows*s.parts]
+	return s.sums[:s.rows*s.Parts]
 }
 
 // vector takes the j-th vector of each row.
 func (s *strip) vector(j int) {
 	offset := j * s.Bytes
 	factors := []vec.Reg{s.Load(vec.At(s.x).Offset(offset))}
-	if s.parts == 2 {
+	if s.Parts == 2 {
 		factors = append(factors, s.timesI(factors[0]))
 	}
 	var totals []vec.Reg // y with the terms in the weights' real parts, and those in their imaginary parts
 	if s.y != nil {
-		if totals = append(totals, s.Load(vec.At(s.y).Offset(offset))); s.parts == 2 {
+		if totals = append(totals, s.Load(vec.At(s.y).Offset(offset))); s.Parts == 2 {
 			totals = append(totals, s.Zero())
 		}
 	}
@@ -97,11 +97,11 @@ func (s *strip) vector(j int) {
 			s.MulAdd(s.sums[2*i+j+part], element, factor)
 		}
 		for part, total := range totals {
-			s.MulAdd(total, element, s.weights[i*s.parts+part])
+			s.MulAdd(total, element, s.weights[i*s.Parts+part])
 		}
 	}
 	if s.y != nil {
-		if s.parts == 2 {
+		if s.Parts == 2 {
 			totals[0] = s.Add(totals[0], s.timesI(totals[1]))
 		}
 		s.Store(vec.At(s.y).Offset(offset), totals[0])

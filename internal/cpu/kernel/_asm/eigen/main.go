@@ -9,15 +9,12 @@ import (
 )
 
 // A gen writes kernels for real numbers, or for complex ones, which have two parts.
-type gen struct {
-	vec.Vec
-	parts int
-}
+type gen struct{ vec.Numbers }
 
 func main() {
 	for _, v := range vec.All {
-		reals := gen{v, 1}
-		for _, g := range []gen{reals, {v, 2}} {
+		reals := gen{vec.Numbers{Vec: v, Parts: 1}}
+		for _, g := range []gen{reals, {vec.Numbers{Vec: v, Parts: 2}}} {
 			g.dots(false)
 			g.dots(true)
 		}
@@ -29,38 +26,6 @@ func main() {
 		}
 	}
 	vec.Emit("..", "kernel", "eigen")
-}
-
-// element is the Go type of a number.
-func (g gen) element() string {
-	if g.parts == 2 {
-		return vec.BySize(g.Vec, "complex64", "complex128")
-	}
-	return g.Type()
-}
-
-func (g gen) text(name, signature string) {
-	if name = g.Name(name); g.parts == 2 {
-		name += "Complex"
-	}
-	TEXT(name, NOSPLIT, signature)
-	Pragma("noescape")
-}
-
-// bytes loads a parameter that counts elements, as a number of bytes.
-func (g gen) bytes(name string) vec.Int {
-	r := vec.Arg(name)
-	IMUL3Q(Imm(uint64(g.Size*g.parts)), r, r)
-	return r
-}
-
-// param is where the caller put an argument.
-func param(name string) Mem {
-	basic, err := Param(name).Resolve()
-	if err != nil {
-		panic(err)
-	}
-	return basic.Addr
 }
 
 // upTo runs body, at least once, for offsets from 0 to below end.

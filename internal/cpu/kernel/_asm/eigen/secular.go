@@ -7,9 +7,9 @@ import (
 )
 
 func (g gen) rotate() {
-	g.text("rotateRows", "func(n int, x, y *float64, c, s float64)")
-	x, y, c, s := vec.Arg("x"), vec.Arg("y"), g.Broadcast(param("c")), g.Broadcast(param("s"))
-	upTo(g.bytes("n"), g.Bytes, func(i vec.Int) {
+	g.Text("rotateRows", "func(n int, x, y *float64, c, s float64)")
+	x, y, c, s := vec.Arg("x"), vec.Arg("y"), g.Broadcast(vec.ArgAt("c")), g.Broadcast(vec.ArgAt("s"))
+	upTo(g.ArgBytes("n"), g.Bytes, func(i vec.Int) {
 		atX, atY := vec.At(x).Idx(i, 1), vec.At(y).Idx(i, 1)
 		a, b := g.Load(atX), g.Load(atY)
 		first, second := g.Mul(c, a), g.Mul(c, b)
@@ -23,7 +23,7 @@ func (g gen) rotate() {
 
 // gapsFrom returns kernel.PoleGap(a, ·) as a function.
 func (g gen) gapsFrom(a vec.Reg) func(b vec.Reg) vec.Reg {
-	squared := g.Broadcast(param("squared"))
+	squared := g.Broadcast(vec.ArgAt("squared"))
 	base := g.Sub(g.Const(1), squared)
 	g.MulAdd(base, a, squared)
 	return func(b vec.Reg) vec.Reg {
@@ -37,14 +37,14 @@ func (g gen) gapsFrom(a vec.Reg) func(b vec.Reg) vec.Reg {
 func (g gen) eachPole(roots vec.Int, array string, body func(distance, element vec.Reg)) {
 	gap, tau := g.gapsFrom(g.Load(in("o", roots))), g.Load(in("tau", roots))
 	d, other := vec.Arg("d"), vec.Arg(array)
-	upTo(g.bytes("k"), g.Size, func(j vec.Int) {
+	upTo(g.ArgBytes("k"), g.Size, func(j vec.Int) {
 		body(g.Add(gap(g.Broadcast(vec.At(d).Idx(j, 1))), tau), g.Broadcast(vec.At(other).Idx(j, 1)))
 	})
 }
 
 func (g gen) sums() {
-	g.text("secularSums", "func(k, n int, d, w, o, tau *float64, squared float64, out *float64)")
-	row, zero, minusOne := g.bytes("n"), g.Zero(), g.Const(-1)
+	g.Text("secularSums", "func(k, n int, d, w, o, tau *float64, squared float64, out *float64)")
+	row, zero, minusOne := g.ArgBytes("n"), g.Zero(), g.Const(-1)
 	upTo(row, g.Bytes, func(i vec.Int) {
 		sums := []vec.Reg{g.Zero(), g.Zero(), g.Zero(), g.Zero()}
 		g.eachPole(i, "w", func(distance, w vec.Reg) {
@@ -65,11 +65,11 @@ func (g gen) sums() {
 }
 
 func (g gen) weights() {
-	g.text("secularWeights", "func(k, n int, d, below, o, tau *float64, squared float64, out *float64)")
+	g.Text("secularWeights", "func(k, n int, d, below, o, tau *float64, squared float64, out *float64)")
 	below, origin, tau, zero, one := vec.Arg("below"), vec.Arg("o"), vec.Arg("tau"), g.Zero(), g.Const(1)
-	upTo(g.bytes("n"), g.Bytes, func(j vec.Int) {
+	upTo(g.ArgBytes("n"), g.Bytes, func(j vec.Int) {
 		gap, product := g.gapsFrom(g.Load(in("d", j))), g.Load(one)
-		upTo(g.bytes("k"), g.Size, func(i vec.Int) {
+		upTo(g.ArgBytes("k"), g.Size, func(i vec.Int) {
 			element := func(p vec.Int) vec.Reg { return g.Broadcast(vec.At(p).Idx(i, 1)) }
 			divisor := gap(element(below))
 			g.MoveIf(divisor, g.Compare(divisor, vec.Equal, zero), one)
@@ -82,9 +82,9 @@ func (g gen) weights() {
 
 // columns finds the negatives of the elements first, and mends their sign as it scales them.
 func (g gen) columns() {
-	g.text("secularColumns", "func(k, n int, d, z, o, tau *float64, squared float64, s *float64, sRow int, squares *float64)")
-	row := g.bytes("sRow")
-	upTo(g.bytes("n"), g.Bytes, func(i vec.Int) {
+	g.Text("secularColumns", "func(k, n int, d, z, o, tau *float64, squared float64, s *float64, sRow int, squares *float64)")
+	row := g.ArgBytes("sRow")
+	upTo(g.ArgBytes("n"), g.Bytes, func(i vec.Int) {
 		sum, s := g.Load(in("squares", i)), vec.Address(in("s", i))
 		g.eachPole(i, "z", func(distance, z vec.Reg) {
 			x := g.Div(z, distance)
@@ -95,7 +95,7 @@ func (g gen) columns() {
 		scale := g.Div(g.Const(1), g.Sqrt(sum))
 		g.Store(in("squares", i), scale)
 		scale = g.Xor(scale, g.SignBit())
-		vec.Repeat(param("k"), func() {
+		vec.Repeat(vec.ArgAt("k"), func() {
 			SUBQ(row, s)
 			g.Store(vec.At(s), g.Mul(scale, vec.At(s)))
 		})
