@@ -16,7 +16,7 @@ func Cast(x *Expr, to Type) *Expr {
 	if to == from {
 		return x
 	}
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Cast",
 		Run:  formula.On(func(b backend.Caster, in []backend.Array) (backend.Array, error) { return b.Cast(in[0], to) }),
 		Rule: func(_ []*Expr, _, g *Expr) []*Expr { return []*Expr{Cast(g, from)} },

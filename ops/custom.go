@@ -51,7 +51,7 @@ func (c *Custom[T]) Apply(operands ...*Expr) []*Expr {
 	if specs == nil {
 		Failf("%s: Shapes gave no result", c.Name)
 	}
-	return formula.NewTuple(&formula.TupleKernel{
+	return formula.NewTuple(&formula.TuplePrimitive{
 		Name: c.Name, Params: fmt.Sprintf("%p", c), TakesEmpty: true, Rule: c.rule,
 		Run: func(b backend.Backend, in []backend.Array) ([]backend.Array, error) { return c.run(b, in, specs) },
 	}, specs, operands...)

@@ -42,7 +42,7 @@ func Take(x *Expr, axis int, indices *Expr) *Expr {
 	if length == 0 && indices.Size() > 0 {
 		Failf("every index is out of range for axis %d of length 0, in shape %v", axis, x)
 	}
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Take", Params: axis, Roles: indexed,
 		Run: formula.On(func(b backend.Indexer, in []backend.Array) (backend.Array, error) {
 			return b.Take(in[0], axis, backend.Slice[int](in[1]))
@@ -55,7 +55,7 @@ var indexed = []formula.Role{formula.Ordinary, formula.Indices}
 
 // addAt adds up the slices of x that have equal indices. It and Take are each other's adjoints.
 func addAt(x *Expr, axis int, indices *Expr, length int) *Expr {
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "TakeGrad", Params: axis, Roles: indexed,
 		Run: formula.On(func(b backend.Indexer, in []backend.Array) (backend.Array, error) {
 			return b.AddAt(in[0], axis, backend.Slice[int](in[1]), length)

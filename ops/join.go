@@ -20,7 +20,7 @@ func Concat(axis int, xs ...*Expr) *Expr {
 		}
 		length += x.Dim(axis)
 	}
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Concat", Params: axis, TakesEmpty: true,
 		Bind: func(_ backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			return bindConcat(*out, in, axis)

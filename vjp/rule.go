@@ -23,7 +23,7 @@ func WithRule(name string, value *ops.Expr, rule func(in []*ops.Expr, out, g *op
 			roles[1+i] = formula.Indices
 		}
 	}
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: name, Params: "WithRule", Roles: roles, Identity: true, TakesEmpty: true,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return formula.Duplicate(b, in[0]) },
 		Rule: func(in []*ops.Expr, out, g *ops.Expr) []*ops.Expr {

@@ -17,8 +17,8 @@ func Duplicate(b backend.Backend, a backend.Array) (backend.Array, error) {
 	return out, err
 }
 
-func copyKernel(name string, roles []Role) *Kernel {
-	return &Kernel{
+func copyPrimitive(name string, roles []Role) *Primitive {
+	return &Primitive{
 		Name: name, Roles: roles, Identity: true,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return Duplicate(b, in[0]) },
 		Bind: func(_ backend.Binder, in []backend.Array, out *backend.Array) func() error {
@@ -33,10 +33,10 @@ func copyKernel(name string, roles []Role) *Kernel {
 // overwrites none of the values kept.
 func Copy(x *Expr, kept ...*Expr) *Expr {
 	roles := append([]Role{Ordinary}, slices.Repeat([]Role{Unread | Saved}, len(kept))...)
-	return New(copyKernel("Copy", roles), x.Type(), x.shape, append([]*Expr{x}, kept...)...)
+	return New(copyPrimitive("Copy", roles), x.Type(), x.shape, append([]*Expr{x}, kept...)...)
 }
 
-var alias = copyKernel("Alias", nil)
+var alias = copyPrimitive("Alias", nil)
 
 // Alias gives x a new name, which costs nothing. A derivative with respect to the alias
 // counts only the uses of that name, and so is a partial derivative.
@@ -57,7 +57,7 @@ func Aliases(xs []*Expr) []*Expr {
 // print alike, and these only if they are equal.
 func Literal(a backend.Array) *Expr {
 	a.Host = slices.Clone(a.Host)
-	return New(&Kernel{
+	return New(&Primitive{
 		Name: "Literal", Params: sha256.Sum256(a.Host), Stored: true,
 		Run: func(b backend.Backend, _ []backend.Array) (backend.Array, error) {
 			switch {
@@ -72,9 +72,9 @@ func Literal(a backend.Array) *Expr {
 }
 
 // Zeros returns zeros like x.
-func Zeros(x *Expr) *Expr { return New(&Kernel{Name: "Zeros"}, x.Type(), x.shape) }
+func Zeros(x *Expr) *Expr { return New(&Primitive{Name: "Zeros"}, x.Type(), x.shape) }
 
 // Unknown is Zeros that merge with no other term, to be differentiated against.
 func Unknown(x *Expr) *Expr {
-	return New(&Kernel{Name: "Unknown", Params: serials.Add(1)}, x.Type(), x.shape)
+	return New(&Primitive{Name: "Unknown", Params: serials.Add(1)}, x.Type(), x.shape)
 }

@@ -25,7 +25,7 @@ func NewBody(params []Spec, f func(in []*Expr) []*Expr) (b Body, captured []*Exp
 	CheckResults(results)
 
 	// A constant that f made stays inside, where it can be fused. Nobody can differentiate by it.
-	outer := func(t *Term) bool { return !varies[t] && (t.kernel == nil || t.Before(start)) }
+	outer := func(t *Term) bool { return !varies[t] && (t.primitive == nil || t.Before(start)) }
 	constant, standIns := map[*Term]bool{}, map[*Term]*Expr{}
 	capture := func(xs []*Expr) {
 		for _, x := range xs {
@@ -71,7 +71,7 @@ func substitute(outputs []*Expr, values map[*Term]*Expr) []*Expr {
 		return xs
 	}
 	for _, t := range Sorted(outputs, func(t *Term) bool { return values[t] == nil }) {
-		if values[t] == nil && t.kernel != nil {
+		if values[t] == nil && t.primitive != nil {
 			values[t] = t.With(replaced(t.operands)).Expr()
 		}
 	}

@@ -14,7 +14,7 @@ import (
 // Host is the CPU with its best kernels. It has every capability.
 var Host backend.Backend = cpu.New(kernel.Sets()[0])
 
-// On makes a kernel's Run from a function that needs a capability: an optional interface C
+// On makes a primitive's Run from a function that needs a capability: an optional interface C
 // of back ends. Where a back end lacks it, or answers errors.ErrUnsupported, the operands
 // are copied to the CPU and the results back, and the back end is told so that it can count.
 func On[C any, R backend.Array | []backend.Array](run func(c C, in []backend.Array) (R, error)) func(backend.Backend, []backend.Array) (R, error) {
@@ -56,7 +56,7 @@ func isOnHost(a backend.Array) bool {
 	return ok
 }
 
-// ToHost returns a kernel's operands in Go memory, and counts a fallback if b is a device.
+// ToHost returns a primitive's operands in Go memory, and counts a fallback if b is a device.
 func ToHost(b backend.Backend, in []backend.Array) (_ []backend.Array, err error) {
 	if !b.OnDevice() {
 		return in, nil

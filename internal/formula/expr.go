@@ -1,7 +1,7 @@
 // Package formula is the language in which ops, derivative rules and models are written.
 // It knows nothing of Gorgonia.
 //
-// A formula is a graph of terms, each a kernel with its operands. Writing one computes
+// A formula is a graph of terms, each a primitive with its operands. Writing one computes
 // nothing and changes nothing, so a rule may describe every gradient and cost only those
 // asked for. Package node adds formulas to a Gorgonia graph, and package program runs them.
 package formula
@@ -64,18 +64,18 @@ func Same(x, y *Expr) bool { return x.term == y.term && slices.Equal(x.shape, y.
 // TermOf returns the computation behind e.
 func TermOf(e *Expr) *Term { return e.term }
 
-// A Term is what an Expr and its reshapes have in common: a kernel with its operands,
+// A Term is what an Expr and its reshapes have in common: a primitive with its operands,
 // or a value that comes from outside.
 type Term struct {
-	typ      backend.Type
-	shape    []int
-	kernel   *Kernel
-	operands []*Expr
-	origin   Origin
-	serial   uint64  // grows with each new term
-	results  []*Expr // of a tuple
-	opaque   bool    // marks an input that stands for a factorization
-	standing standing
+	typ       backend.Type
+	shape     []int
+	primitive *Primitive
+	operands  []*Expr
+	origin    Origin
+	serial    uint64  // grows with each new term
+	results   []*Expr // of a tuple
+	opaque    bool    // marks an input that stands for a factorization
+	standing  standing
 }
 
 // An Origin is the place outside formulas, such as a graph's node, that holds a term's value.
@@ -88,7 +88,7 @@ type Origin interface {
 var serials atomic.Uint64
 
 // New returns the result of k, of the given type and shape, on operands.
-func New(k *Kernel, t backend.Type, s []int, operands ...*Expr) *Expr {
+func New(k *Primitive, t backend.Type, s []int, operands ...*Expr) *Expr {
 	CheckShape(s)
 	for i, x := range operands {
 		if k.Role(i)&Indices != Indices && k != alias {
@@ -98,8 +98,8 @@ func New(k *Kernel, t backend.Type, s []int, operands ...*Expr) *Expr {
 	return newTerm(k, t, slices.Clone(s), slices.Clone(operands)).Expr()
 }
 
-func newTerm(k *Kernel, t backend.Type, s []int, operands []*Expr) *Term {
-	return &Term{typ: t, shape: s, kernel: k, operands: operands, serial: serials.Add(1)}
+func newTerm(k *Primitive, t backend.Type, s []int, operands []*Expr) *Term {
+	return &Term{typ: t, shape: s, primitive: k, operands: operands, serial: serials.Add(1)}
 }
 
 // Input returns a value that is supplied when a program runs.
@@ -113,18 +113,18 @@ func InputLike(x *Expr) *Expr {
 }
 
 // Opaque reports whether only the back end can read t's value.
-func (t *Term) Opaque() bool { return t.opaque || t.kernel != nil && t.kernel.Opaque }
+func (t *Term) Opaque() bool { return t.opaque || t.primitive != nil && t.primitive.Opaque }
 
-// Existing returns the term whose value o holds. Its kernel is nil if we did not compute it.
-func Existing(o Origin, k *Kernel, t backend.Type, s []int) *Term {
-	return &Term{typ: t, shape: s, kernel: k, origin: o, serial: serials.Add(1)}
+// Existing returns the term whose value o holds. Its primitive is nil if we did not compute it.
+func Existing(o Origin, k *Primitive, t backend.Type, s []int) *Term {
+	return &Term{typ: t, shape: s, primitive: k, origin: o, serial: serials.Add(1)}
 }
 
 // Expr returns t's value in its own shape.
 func (t *Term) Expr() *Expr { return &Expr{shape: t.shape, term: t} }
 
-// Kernel returns t's kernel, or nil if t is an input or another library's op.
-func (t *Term) Kernel() *Kernel { return t.kernel }
+// Primitive returns t's primitive, or nil if t is an input or another library's op.
+func (t *Term) Primitive() *Primitive { return t.primitive }
 
 // Origin returns the holder of t's value, or nil.
 func (t *Term) Origin() Origin { return t.origin }
@@ -144,8 +144,8 @@ func (t *Term) Before(other *Term) bool {
 	return other.origin == nil && (t.origin != nil || t.serial < other.serial)
 }
 
-// With returns t's kernel applied to other operands, of the same types and shapes.
-func (t *Term) With(operands []*Expr) *Term { return newTerm(t.kernel, t.typ, t.shape, operands) }
+// With returns t's primitive applied to other operands, of the same types and shapes.
+func (t *Term) With(operands []*Expr) *Term { return newTerm(t.primitive, t.typ, t.shape, operands) }
 
 // Sorted lists the terms of outputs, operands first. It looks under a term only if enter says so.
 func Sorted(outputs []*Expr, enter func(*Term) bool) (terms []*Term) {

@@ -17,15 +17,15 @@ const (
 	sole                    // Nothing but its one consumer will ever need it.
 )
 
-// Absorbable returns the parameters and operands of the kernel behind x, if x has the shape
-// that the kernel gave it and its consumer may do that work itself. With alone, nothing else
+// Absorbable returns the parameters and operands of the primitive behind x, if x has the shape
+// that the primitive gave it and its consumer may do that work itself. With alone, nothing else
 // needs x, so the work is not done twice.
 func Absorbable[Params any](x *Expr) (params Params, operands []*Expr, alone, ok bool) {
 	t := x.term
 	if t.standing < shared || !slices.Equal(shape.Pad(x.shape, len(t.shape)), shape.Pad(t.shape, x.Rank())) {
 		return params, nil, false, false
 	}
-	params, ok = t.kernel.Params.(Params)
+	params, ok = t.primitive.Params.(Params)
 	return params, t.operands, t.standing == sole, ok
 }
 
@@ -40,7 +40,7 @@ const (
 )
 
 // Simplify returns formulas with the values of outputs, in which equal terms are one and
-// kernels have absorbed what they can. It takes linear time. It is a pass of its own because
+// primitives have absorbed what they can. It takes linear time. It is a pass of its own because
 // a formula may be differentiated with respect to any of its terms while it is being written.
 func Simplify(outputs []*Expr, purpose Purpose) []*Expr {
 	m := merger{purpose: purpose, merged: map[*Term]*Term{}, byKey: map[string]*Term{}, uses: map[*Term]int{}}
@@ -67,15 +67,15 @@ func Simplify(outputs []*Expr, purpose Purpose) []*Expr {
 		}
 		replace(t.operands)
 		better := t
-		if t.kernel.Absorb != nil {
-			if x := t.kernel.Absorb(t.operands); x != nil {
+		if t.primitive.Absorb != nil {
+			if x := t.primitive.Absorb(t.operands); x != nil {
 				better, absorbed[t] = x.term, x.term
 			}
 		}
 		switch {
-		case better.standing != unknown: // The kernel came to nothing, and its operand gains consumers.
+		case better.standing != unknown: // The primitive came to nothing, and its operand gains consumers.
 			better.standing = min(better.standing, s, shared)
-		case better.kernel != nil && !better.Before(t):
+		case better.primitive != nil && !better.Before(t):
 			better.standing = s
 		}
 	}
@@ -102,7 +102,7 @@ func (m *merger) merge(x *Expr) *Expr {
 }
 
 func (m *merger) copyOf(t *Term) *Term {
-	k := t.kernel
+	k := t.primitive
 	switch {
 	case k == nil || t.origin != nil && m.purpose == ForGraph:
 		return t

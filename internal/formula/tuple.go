@@ -6,8 +6,8 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 )
 
-// A TupleKernel is a [Kernel] with several results, none of them opaque.
-type TupleKernel struct {
+// A TuplePrimitive is a [Primitive] with several results, none of them opaque.
+type TuplePrimitive struct {
 	Name   string
 	Params any
 	// Run returns one new array for each result.
@@ -41,17 +41,17 @@ func (r Results) Bytes() (n int) {
 }
 
 type tuple struct {
-	*TupleKernel
+	*TuplePrimitive
 	specs []Spec
 }
 
-// position is the parameter of the kernel that picks one result from a tuple.
+// position is the parameter of the primitive that picks one result from a tuple.
 type position int
 
 // NewTuple returns the results of k on operands. They are picked from one opaque term.
-func NewTuple(k *TupleKernel, specs []Spec, operands ...*Expr) []*Expr {
+func NewTuple(k *TuplePrimitive, specs []Spec, operands ...*Expr) []*Expr {
 	t := &tuple{k, specs}
-	whole := &Kernel{
+	whole := &Primitive{
 		Name: k.Name, Params: fmt.Sprint(k.Params, specs), Roles: k.Roles,
 		Run: t.run, Opaque: true, TakesEmpty: true, tuple: t,
 	}
@@ -78,23 +78,23 @@ func (t *tuple) run(b backend.Backend, in []backend.Array) (backend.Array, error
 	return backend.Array{Handle: results}, nil
 }
 
-// Tuple returns t's kernel if it has several results, or else nil.
-func (t *Term) Tuple() *TupleKernel {
-	if t.kernel == nil || t.kernel.tuple == nil {
+// Tuple returns t's primitive if it has several results, or else nil.
+func (t *Term) Tuple() *TuplePrimitive {
+	if t.primitive == nil || t.primitive.tuple == nil {
 		return nil
 	}
-	return t.kernel.tuple.TupleKernel
+	return t.primitive.tuple.TuplePrimitive
 }
 
 // Arity is the number of a tuple's results.
-func (k *Kernel) Arity() int { return len(k.tuple.specs) }
+func (k *Primitive) Arity() int { return len(k.tuple.specs) }
 
-// Only returns a tuple's kernel for a program that reads only some of the results.
-func (k *Kernel) Only(needed []bool) *Kernel {
+// Only returns a tuple's primitive for a program that reads only some of the results.
+func (k *Primitive) Only(needed []bool) *Primitive {
 	if k.tuple.Only == nil {
 		return k
 	}
-	pruned, whole := *k.tuple.TupleKernel, *k
+	pruned, whole := *k.tuple.TuplePrimitive, *k
 	pruned.Run = pruned.Only(needed)
 	whole.tuple = &tuple{&pruned, k.tuple.specs}
 	whole.Run = whole.tuple.run
@@ -109,13 +109,13 @@ func (t *Term) Results() []*Expr {
 	if t.results != nil {
 		return t.results
 	}
-	k, operands := t.kernel.tuple, append([]*Expr{t.Expr()}, t.Operands()...)
+	k, operands := t.primitive.tuple, append([]*Expr{t.Expr()}, t.Operands()...)
 	roles := []Role{Saved}
 	for i := range t.Operands() {
-		roles = append(roles, t.kernel.Role(i)|Unread)
+		roles = append(roles, t.primitive.Role(i)|Unread)
 	}
 	for i, spec := range k.specs {
-		pick := &Kernel{
+		pick := &Primitive{
 			Name: k.Name, Params: position(i), Roles: roles,
 			Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
 				return Duplicate(b, in[0].Handle.(Results)[i])
@@ -136,17 +136,17 @@ func (t *Term) Results() []*Expr {
 
 // Picked reports whether t is the i-th result of a tuple.
 func (t *Term) Picked() (tuple *Term, i int, ok bool) {
-	if t.kernel == nil {
+	if t.primitive == nil {
 		return nil, 0, false
 	}
-	if i, ok = t.kernel.Picks(); !ok {
+	if i, ok = t.primitive.Picks(); !ok {
 		return nil, 0, false
 	}
 	return t.Operands()[0].term, i, true
 }
 
 // Picks reports whether k picks the i-th result of a tuple, which is its first operand.
-func (k *Kernel) Picks() (i int, ok bool) {
+func (k *Primitive) Picks() (i int, ok bool) {
 	p, ok := k.Params.(position)
 	return int(p), ok
 }

@@ -44,7 +44,7 @@ func refuseForeign(pulled []*ops.Expr, cotangent *ops.Expr) {
 	varies := map[*formula.Term]bool{formula.TermOf(cotangent): true}
 	for _, t := range formula.Sorted(pulled, func(*formula.Term) bool { return true }) {
 		if slices.ContainsFunc(t.Operands(), func(x *ops.Expr) bool { return x != nil && varies[formula.TermOf(x)] }) {
-			if varies[t] = true; t.Kernel() == nil {
+			if varies[t] = true; t.Primitive() == nil {
 				formula.Failf("a loop cannot run the ops that another library's SymDiff builds; define that op with ops.Custom, or use VJP")
 			}
 		}

@@ -66,7 +66,7 @@ func (s *Scope) SymDiff(t *formula.Term, rule G.SDOp, g *formula.Expr) []*formul
 func (s *Scope) mustBelong(terms []*formula.Term, seen map[*draft]bool) {
 	for _, t := range terms {
 		n := Of(t)
-		if n == nil && t.Kernel() != nil || n != nil && n.Graph() == s.graph {
+		if n == nil && t.Primitive() != nil || n != nil && n.Graph() == s.graph {
 			continue
 		}
 		if n == nil || s.drafts[n.Graph()] == nil {

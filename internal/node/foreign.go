@@ -46,7 +46,7 @@ func (s *Scope) copyOf(n *G.Node, translate func(*G.Node) *G.Node) *G.Node {
 		for i, child := range children {
 			operands[i] = s.Expr(child).As(o.operands[i].shape...)
 		}
-		return s.Publish(formula.New(o.kernel, o.typ, o.shape, operands...).As(o.declared...))[0]
+		return s.Publish(formula.New(o.primitive, o.typ, o.shape, operands...).As(o.declared...))[0]
 	}
 	options := []G.NodeConsOpt{G.WithType(n.Type()), G.In(s.graph), G.WithShape(n.Shape()...)}
 	switch _, supported := TypeOf(n.Dtype()); {

@@ -11,17 +11,17 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// A rule is a kernel's derivative as a program. Its inputs are the operands, the result and the cotangent.
+// A rule is a primitive's derivative as a program. Its inputs are the operands, the result and the cotangent.
 type rule struct {
 	program *program.Program
 	targets []int // holds the operand whose cotangent each output is
 }
 
-// DoDiff is LispMachine's backward step. It runs the kernel's rule on the values
+// DoDiff is LispMachine's backward step. It runs the primitive's rule on the values
 // of the forward pass, and adds the results to the children's gradients.
 func (o *op) DoDiff(_ G.ExecutionContext, children G.Nodes, output *G.Node) (err error) {
-	defer formula.Catch("gradient of "+o.kernel.Name, &err)
-	if o.kernel.Rule == nil {
+	defer formula.Catch("gradient of "+o.primitive.Name, &err)
+	if o.primitive.Rule == nil {
 		return nil
 	}
 	g := formula.Must(output.Grad())
@@ -69,8 +69,8 @@ func (o *op) ruleAt(n *G.Node) *rule {
 	if tuple, _, ok := t.Picked(); ok { // The rule needs the other results, so the program computes them again.
 		in[0] = tuple.With(in[1:]).Expr()
 	}
-	for i, c := range o.kernel.Rule(in, inputs[len(in)], inputs[len(in)+1]) {
-		if c != nil && c.Size() > 0 && o.kernel.Differentiable(i) {
+	for i, c := range o.primitive.Rule(in, inputs[len(in)], inputs[len(in)+1]) {
+		if c != nil && c.Size() > 0 && o.primitive.Differentiable(i) {
 			cotangents, r.targets = append(cotangents, c), append(r.targets, i)
 		}
 	}

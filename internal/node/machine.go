@@ -43,7 +43,7 @@ func NewMachine(g *G.ExprGraph, outputs, params G.Nodes, engine tensor.Engine) (
 	isOutput := map[*G.Node]bool{}
 	for _, n := range throughSinks(outputs) {
 		o := opOf(n)
-		if n.IsVar() || isOutput[n] || o != nil && o.kernel.Opaque {
+		if n.IsVar() || isOutput[n] || o != nil && o.primitive.Opaque {
 			continue
 		}
 		if isOutput[n] = true; o != nil {
@@ -123,7 +123,7 @@ func everything(g *G.ExprGraph) (outputs, params G.Nodes) {
 			outputs = append(outputs, n)
 		}
 		for i, child := range childrenOf(n) {
-			read[child] = read[child] || o == nil || o.kernel.Reads(i)
+			read[child] = read[child] || o == nil || o.primitive.Reads(i)
 		}
 	}
 	slices.Reverse(outputs)

@@ -16,18 +16,18 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// op presents a Kernel to Gorgonia. Its node's last child is the graph's probe.
+// op presents a Primitive to Gorgonia. Its node's last child is the graph's probe.
 // Clones of a graph share its ops, so an op does not know its node.
 type op struct {
 	pure
-	kernel   *formula.Kernel
-	typ      backend.Type
-	shape    []int // of the kernel's result
-	declared []int // of the node
-	operands []operand
-	key      string
-	salt     int
-	mould    *mould
+	primitive *formula.Primitive
+	typ       backend.Type
+	shape     []int // of the primitive's result
+	declared  []int // of the node
+	operands  []operand
+	key       string
+	salt      int
+	mould     *mould
 
 	probe      *probe
 	number     int          // among the probe's ops
@@ -54,7 +54,7 @@ var (
 
 func newOp(t *formula.Term, declared []int, children G.Nodes) *op {
 	result := t.Expr()
-	o := &op{kernel: t.Kernel(), typ: result.Type(), shape: result.Shape(), declared: declared}
+	o := &op{primitive: t.Primitive(), typ: result.Type(), shape: result.Shape(), declared: declared}
 	o.key = string(shape.Append([]byte("backsolve "), declared)) + t.Key()
 	o.mould = newMould(o.typ, declared)
 	for i, e := range t.Operands() {
@@ -86,7 +86,7 @@ func (pure) CallsExtern() bool    { return false }
 func (pure) OverwritesInput() int { return -1 }
 
 func (o *op) Arity() int     { return len(o.operands) + 1 }
-func (o *op) String() string { return o.kernel.Name }
+func (o *op) String() string { return o.primitive.Name }
 
 func (o *op) Type() hm.Type {
 	var types []hm.Type
@@ -112,7 +112,7 @@ func hashOf(o G.Op) uint32 {
 func (o *op) DiffWRT(children int) []bool {
 	wrt := make([]bool, children)
 	for i := range o.operands {
-		wrt[i] = o.kernel.Differentiable(i)
+		wrt[i] = o.primitive.Differentiable(i)
 	}
 	return wrt
 }
@@ -120,14 +120,14 @@ func (o *op) DiffWRT(children int) []bool {
 // SymDiff must make a node for every differentiable child. It does not publish
 // them, so those that G.Grad finds no use for are skipped at run time.
 func (o *op) SymDiff(children G.Nodes, output, grad *G.Node) (nodes G.Nodes, err error) {
-	defer formula.Catch("gradient of "+o.kernel.Name, &err)
+	defer formula.Catch("gradient of "+o.primitive.Name, &err)
 	s := newScope(output.Graph())
 	out := formula.TermOf(s.Expr(output))
-	cotangents := o.kernel.Rule(out.Operands(), out.Expr(), s.Expr(grad).As(o.shape...))
+	cotangents := o.primitive.Rule(out.Operands(), out.Expr(), s.Expr(grad).As(o.shape...))
 	var formulas []*formula.Expr
 	var positions []int
 	for i, in := range o.operands {
-		if !o.kernel.Differentiable(i) {
+		if !o.primitive.Differentiable(i) {
 			continue
 		}
 		if cotangents[i] == nil {

@@ -20,7 +20,7 @@ type plan struct {
 	final    bool // In some VM, none of our ops reads it.
 	gradient bool // It is the gradient of an input.
 
-	kernel *formula.Kernel // is set for a tuple, and leaves out the results that are not wanted
+	primitive *formula.Primitive // is set for a tuple, and leaves out the results that are not wanted
 
 	id             int64
 	readers        int32   // counts the operands of our ops that it is, skipped ones included
@@ -111,17 +111,17 @@ func (p *probe) plan() []plan {
 			readers:  u.readers, realReaders: u.realReaders,
 		}
 		if u.picked != nil {
-			plans[o.number].kernel = o.kernel.Only(u.picked)
+			plans[o.number].primitive = o.primitive.Only(u.picked)
 		}
-		if i, ok := o.kernel.Picks(); ok && wanted {
+		if i, ok := o.primitive.Picks(); ok && wanted {
 			tuple := uses[children[0]]
 			if tuple.picked == nil {
-				tuple.picked = make([]bool, opOf(children[0]).kernel.Arity())
+				tuple.picked = make([]bool, opOf(children[0]).primitive.Arity())
 			}
 			tuple.picked[i], uses[children[0]] = true, tuple
 		}
 		for i, child := range children[:len(o.operands)] {
-			if c := uses[child]; o.kernel.Reads(i) {
+			if c := uses[child]; o.primitive.Reads(i) {
 				if c.readers++; wanted {
 					c.realReaders, c.machines = c.realReaders+1, max(c.machines, machines)
 				}

@@ -11,9 +11,9 @@ import (
 	"github.com/backsolve/backsolve/internal/formula"
 )
 
-// Do runs the kernel on the back end of one of Gorgonia's VMs.
+// Do runs the primitive on the back end of one of Gorgonia's VMs.
 func (o *op) Do(values ...G.Value) (result G.Value, err error) {
-	defer formula.Catch(o.kernel.Name, &err)
+	defer formula.Catch(o.primitive.Name, &err)
 	r, p := o.probe.runOf(values), &unplanned
 	if r.err != nil {
 		return nil, fmt.Errorf("backsolve: %w", r.err)
@@ -23,7 +23,7 @@ func (o *op) Do(values ...G.Value) (result G.Value, err error) {
 	}
 	if !p.wanted || o.isSink() {
 		for i, v := range values[:len(o.operands)] {
-			if h, ok := v.(*held); ok && o.kernel.Reads(i) && o.operands[i].input == "" {
+			if h, ok := v.(*held); ok && o.primitive.Reads(i) && o.operands[i].input == "" {
 				h.doneReading()
 			}
 		}
@@ -35,18 +35,18 @@ func (o *op) Do(values ...G.Value) (result G.Value, err error) {
 	defer clear(in)
 	borrowed := make([]*held, 0, 4)
 	for i := range o.operands {
-		if !o.kernel.Reads(i) {
+		if !o.primitive.Reads(i) {
 			continue
 		}
 		var h *held
 		if in[i], h, err = r.fetch(o, i, values[i], p); err != nil {
-			return nil, fmt.Errorf("backsolve: %s: operand %d: %w", o.kernel.Name, i+1, err)
+			return nil, fmt.Errorf("backsolve: %s: operand %d: %w", o.primitive.Name, i+1, err)
 		}
 		if h != nil {
 			borrowed = append(borrowed, h)
 		}
 	}
-	out, err := cmp.Or(p.kernel, o.kernel).Apply(r.backend, o.typ, o.shape, in)
+	out, err := cmp.Or(p.primitive, o.primitive).Apply(r.backend, o.typ, o.shape, in)
 	if err != nil {
 		return nil, err // The operands stay, because TapeMachine can resume here.
 	}
@@ -117,9 +117,9 @@ func (r *run) deliver(o *op, out backend.Array, p *plan) (G.Value, error) {
 	switch {
 	case out.Size() == 0 || o.typ == backend.Int:
 		return o.mould.dense(out), nil
-	case o.kernel.Opaque || !p.visible || onDevice && !comesBack:
+	case o.primitive.Opaque || !p.visible || onDevice && !comesBack:
 		h := o.mould.hold(out, r.backend)
-		h.opaque, h.private = o.kernel.Opaque, !p.visible
+		h.opaque, h.private = o.primitive.Opaque, !p.visible
 		h.readers.Store(p.readers)
 		p.leave(h)
 		return h, nil

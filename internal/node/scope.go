@@ -85,11 +85,11 @@ func (s *Scope) Pin(results []*formula.Expr) {
 
 // sink consumes values without reading them, and is a scalar without a gradient.
 func sink(values []*formula.Expr) *formula.Expr {
-	k := &formula.Kernel{Name: "sink", Roles: slices.Repeat([]formula.Role{formula.Unread | formula.Saved}, len(values))}
+	k := &formula.Primitive{Name: "sink", Roles: slices.Repeat([]formula.Role{formula.Unread | formula.Saved}, len(values))}
 	return formula.New(k, backend.Float64, nil, values...)
 }
 
-func (o *op) isSink() bool { return o.kernel.Run == nil && len(o.operands) > 0 }
+func (o *op) isSink() bool { return o.primitive.Run == nil && len(o.operands) > 0 }
 
 // Expr returns the formula whose value is n's.
 func (s *Scope) Expr(n *G.Node) *formula.Expr {
@@ -121,7 +121,7 @@ func (s *Scope) lookUp(n *G.Node) *formula.Expr {
 	switch o := opOf(n); {
 	case t != nil:
 	case o != nil:
-		t = formula.Existing(&origin{node: n, scope: s}, o.kernel, typ, o.shape)
+		t = formula.Existing(&origin{node: n, scope: s}, o.primitive, typ, o.shape)
 	case n.ID() < 0: // It comes from G.NewConstant, and is in no graph yet.
 		t = formula.TermOf(formula.Literal(formula.Must(hostArray(n.Value(), typ, n.Shape()))))
 	default:

@@ -13,7 +13,7 @@ import (
 
 // A translator turns the nodes of a graph back into formulas, so that they can be compiled.
 //
-// Another library's op becomes an opaque kernel that calls its Do. That never works in place,
+// Another library's op becomes an opaque primitive that calls its Do. That never works in place,
 // and such ops pass Gorgonia's values among themselves, so they may have any type.
 type translator struct {
 	arrays, values map[*G.Node]*formula.Expr
@@ -74,13 +74,13 @@ func (t *translator) array(n *G.Node) *formula.Expr {
 	case o != nil:
 		children, operands := childrenOf(n), make([]*formula.Expr, len(o.operands))
 		for i, in := range o.operands {
-			if o.kernel.Reads(i) {
+			if o.primitive.Reads(i) {
 				operands[i] = t.array(children[i]).As(in.shape...)
 			} else {
 				operands[i] = formula.Input(in.typ, in.shape)
 			}
 		}
-		x = formula.New(o.kernel, o.typ, o.shape, operands...)
+		x = formula.New(o.primitive, o.typ, o.shape, operands...)
 	case n.IsVar():
 		x = formula.Input(typ, n.Shape())
 		t.inputs, t.sources = append(t.inputs, x), append(t.sources, source{operand: newOperand(n, x), node: n})
@@ -156,7 +156,7 @@ func (box) Collected() {}
 
 // boxing returns the term that holds n's value in a box.
 func boxing(n *G.Node, run func(backend.Backend, []backend.Array) (G.Value, error), operands ...*formula.Expr) *formula.Expr {
-	k := &formula.Kernel{
+	k := &formula.Primitive{
 		Name: "Gorgonia", Params: fmt.Sprintf("%p", n), Opaque: true, TakesEmpty: true,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
 			v, err := run(b, in)
@@ -170,7 +170,7 @@ func boxing(n *G.Node, run func(backend.Backend, []backend.Array) (G.Value, erro
 }
 
 func unbox(boxed *formula.Expr, as operand) *formula.Expr {
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Unbox",
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
 			a, uploaded, err := as.load(b, in[0].Handle.(box).Value)

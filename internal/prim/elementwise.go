@@ -81,7 +81,7 @@ func Where(c, x, y *Expr) *Expr {
 
 // StopGradient returns x as a constant.
 func StopGradient(x *Expr) *Expr {
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "StopGradient", Identity: true,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return formula.Duplicate(b, in[0]) },
 	}, x.Type(), x.Shape(), x)
@@ -114,7 +114,7 @@ func Convert(x *Expr, to backend.Type) *Expr {
 	if from == to {
 		return x
 	}
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Convert",
 		Run:  func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Convert(in[0], to) },
 		Rule: func(_ []*Expr, _, g *Expr) []*Expr { return list(Convert(g, from)) },

@@ -52,7 +52,7 @@ func mapped(p backend.Program, operands []*Expr) *Expr {
 	if shape.Size(p.Over) != shape.Size(p.Shape) {
 		name = "Sum"
 	}
-	k := &formula.Kernel{
+	k := &formula.Primitive{
 		Name: name, Params: p,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Map(&p, in...) },
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {

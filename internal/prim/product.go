@@ -74,7 +74,7 @@ func product(p backend.Product, factors ...*Expr) *Expr {
 			p.Shape[i] = 1
 		}
 	}
-	return BroadcastTo(formula.New(&formula.Kernel{
+	return BroadcastTo(formula.New(&formula.Primitive{
 		Name: "Product", Params: p,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Product(p, in...) },
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {

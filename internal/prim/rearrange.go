@@ -24,7 +24,7 @@ func Select(whole []int, v backend.View) Selection {
 
 // Gather returns the elements of x that s picks.
 func (s Selection) Gather(x *Expr) *Expr {
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Gather", Params: s.Key,
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			if s.Moves {
@@ -40,7 +40,7 @@ func (s Selection) Gather(x *Expr) *Expr {
 // Scatter returns an array that has x where s picks, and zeros elsewhere.
 func (s Selection) Scatter(x *Expr) *Expr {
 	zeros := backend.Array{Type: x.Type(), Shape: s.Whole}
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Scatter", Params: s.Key,
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			if s.Moves {
@@ -84,7 +84,7 @@ func Permute(x *Expr, axes ...int) *Expr {
 	if slices.IsSorted(slices.DeleteFunc(slices.Clone(axes), func(axis int) bool { return x.Shape()[axis] == 1 })) {
 		return x.As(v.Shape...) // no element moves
 	}
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Permute", Params: permutation(slices.Clone(axes)),
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			return b.Gather(*out, in[0], v)

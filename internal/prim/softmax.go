@@ -27,7 +27,7 @@ func LogSoftmax(x *Expr, kept []int) *Expr {
 
 func normalize(x *Expr, kept []int, part backend.SoftmaxPart, rule func(y, g *Expr) *Expr) *Expr {
 	run := softmaxRun(x, kept, part)
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: part.String(), Params: kept,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
 			results, err := run(b, in)
@@ -45,7 +45,7 @@ func normalize(x *Expr, kept []int, part backend.SoftmaxPart, rule func(y, g *Ex
 // Where y is −Inf there is no slope, and the gradient is 0.
 func LogSumExp(x *Expr, kept []int) *Expr {
 	t := x.Type()
-	return formula.NewTuple(&formula.TupleKernel{
+	return formula.NewTuple(&formula.TuplePrimitive{
 		Name: "LogSumExp", Run: softmaxRun(x, kept, backend.LogSumExp), TakesEmpty: true,
 		Rule: func(in, out, g []*Expr) []*Expr {
 			if g[0] == nil {

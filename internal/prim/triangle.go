@@ -12,7 +12,7 @@ import (
 func band(x *Expr, lo, hi int) *Expr {
 	_, rows, cols := Matrices(x)
 	lo, hi = min(max(lo, -rows), cols), min(max(hi, -rows), cols)
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Band", Params: [2]int{lo, hi},
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Band(in[0], lo, hi) },
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
@@ -93,7 +93,7 @@ func AddDiagonal(a, d *Expr) *Expr {
 	}
 	s := shape.Join(common[:len(common)-1], rows, cols)
 	diagonal := diagonalOf(s)
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "AddDiagonal",
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			return b.Scatter(*out, in[0], in[1], diagonal.View())

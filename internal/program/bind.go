@@ -11,7 +11,7 @@ import (
 // much costs less than a back end takes to choose its algorithm and find memory.
 const fixedBytes = 4096
 
-// bind makes each step's function. A kernel whose arrays are all small is offered their fixed
+// bind makes each step's function. A primitive whose arrays are all small is offered their fixed
 // places, so that it can resolve its shapes, strides and algorithm once.
 func (x *Instance) bind() {
 	var binder backend.Binder
@@ -54,7 +54,7 @@ func (x *Instance) small(s int) bool {
 // bound returns a step's function on fixed places, or nil if it has none.
 func (x *Instance) bound(b backend.Binder, s *step) func() error {
 	loose := func(s int) bool { return s != none && !x.fixed[s] && (!x.slots[s].constant || !x.small(s)) }
-	if b == nil || s.kernel.Bind == nil || s.tuple || slices.ContainsFunc(s.operands, loose) {
+	if b == nil || s.primitive.Bind == nil || s.tuple || slices.ContainsFunc(s.operands, loose) {
 		return nil
 	}
 	result := s.results[0]
@@ -63,7 +63,7 @@ func (x *Instance) bound(b backend.Binder, s *step) func() error {
 	}
 	out := x.slots[result].array()
 	out.Host = x.arrays[result].Host
-	call := s.kernel.Bind(b, x.operands(s, make([]backend.Array, len(s.operands))), &out)
+	call := s.primitive.Bind(b, x.operands(s, make([]backend.Array, len(s.operands))), &out)
 	if call != nil {
 		x.arrays[result], x.fixed[result] = out, true
 	}

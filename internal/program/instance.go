@@ -159,7 +159,7 @@ func (x *Instance) call(s *step) func() error {
 		spec = x.slots[s.results[0]].Spec
 	}
 	return func() error {
-		out, err := s.kernel.Apply(x.backend, spec.Type, spec.Shape, x.operands(s, in))
+		out, err := s.primitive.Apply(x.backend, spec.Type, spec.Shape, x.operands(s, in))
 		clear(in)
 		switch {
 		case err != nil:

@@ -33,15 +33,15 @@ type slot struct {
 }
 
 type step struct {
-	kernel   *formula.Kernel
-	operands []int
-	shapes   [][]int // in which the kernel reads its operands
-	results  []int   // has one slot, unless the kernel is a tuple
-	tuple    bool
-	dead     []int // lists the slots that no later step reads
+	primitive *formula.Primitive
+	operands  []int
+	shapes    [][]int // in which the primitive reads its operands
+	results   []int   // has one slot, unless the primitive is a tuple
+	tuple     bool
+	dead      []int // lists the slots that no later step reads
 }
 
-// Compile returns the program for outputs. The inputs are terms without a kernel.
+// Compile returns the program for outputs. The inputs are terms without a primitive.
 func Compile(inputs, outputs []*formula.Expr) *Program {
 	c := compiler{Program: &Program{}, slotOf: map[*formula.Term]int{}, position: map[*formula.Term]int{}}
 	c.inputs = slices.Repeat([]int{none}, len(inputs))
@@ -52,7 +52,7 @@ func Compile(inputs, outputs []*formula.Expr) *Program {
 	for _, x := range formula.Simplify(outputs, formula.ForProgram) {
 		s := c.slot(formula.TermOf(x))
 		// The caller may write to an output, so each gets memory of its own.
-		if !c.slots[s].opaque && (isOutput[s] || c.slots[s].constant || formula.TermOf(x).Kernel() == nil) {
+		if !c.slots[s].opaque && (isOutput[s] || c.slots[s].constant || formula.TermOf(x).Primitive() == nil) {
 			s = c.add(formula.TermOf(formula.Copy(x)), false)
 		}
 		isOutput[s], c.outputs = true, append(c.outputs, s)
@@ -78,7 +78,7 @@ func (c *compiler) slot(t *formula.Term) int {
 		c.slot(tuple)
 		s = c.newSlot(t)
 		c.steps[c.position[tuple]].results[i] = s
-	} else if t.Kernel() != nil {
+	} else if t.Primitive() != nil {
 		s = c.add(t, true)
 	} else if i, ok := c.position[t]; ok {
 		s = c.newSlot(t)
@@ -100,8 +100,8 @@ const foldedElements = 1 << 16
 
 // add appends t's step. With fold, one that depends on no input goes to the set-up.
 func (c *compiler) add(t *formula.Term, fold bool) int {
-	k := t.Kernel()
-	s := step{kernel: k, tuple: t.Tuple() != nil}
+	k := t.Primitive()
+	s := step{primitive: k, tuple: t.Tuple() != nil}
 	for i, x := range t.Operands() {
 		operand := none
 		if k.Reads(i) {
@@ -133,7 +133,7 @@ func (c *compiler) prune() {
 			for j, result := range s.results {
 				needed[j] = result != none
 			}
-			c.steps[i].kernel = s.kernel.Only(needed)
+			c.steps[i].primitive = s.primitive.Only(needed)
 		}
 	}
 }
@@ -158,7 +158,7 @@ func (c *compiler) findDead() {
 // Reads reports whether the outputs depend on an input.
 func (p *Program) Reads(input int) bool { return p.inputs[input] != none }
 
-// Steps is the number of kernels that a run calls.
+// Steps is the number of primitives that a run calls.
 func (p *Program) Steps() int { return len(p.steps) }
 
 func (s slot) bytes() int { return shape.Size(s.Shape) * s.Type.Size() }

@@ -95,7 +95,7 @@ func (t *tape) stepOf(term *formula.Term) builtin.Step {
 	if t.earliest == nil || t.scope == nil && (term.Origin() != nil || term.Before(t.earliest)) {
 		return builtin.Step{}
 	}
-	k, in := term.Kernel(), term.Operands()
+	k, in := term.Primitive(), term.Operands()
 	if tuple, i, ok := term.Picked(); ok {
 		return builtin.Step{Operands: in[:1], Pull: func(g *formula.Expr) []*formula.Expr { return t.pick(tuple, i, g) }}
 	}

@@ -12,7 +12,7 @@ import (
 // Eigh returns w and V.
 func Eigh(a *ops.Expr, upper bool, check system.Check) (w, v *ops.Expr) {
 	batch, n := prim.Square(a)
-	results := decompose(&formula.TupleKernel{
+	results := decompose(&formula.TuplePrimitive{
 		Name: "Eigh", Params: []any{upper, check},
 		Rule: func(_, out, g []*ops.Expr) []*ops.Expr { return []*ops.Expr{eighRule(out[0], out[1], g[0], g[1])} },
 	}, func(b backend.Spectral, a backend.Array, vectors bool) ([]backend.Array, error) {

@@ -13,7 +13,7 @@ import (
 func Expm(a *ops.Expr) *ops.Expr {
 	prim.Square(a)
 	aShape := a.Shape()
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Expm",
 		Run: formula.On(func(b backend.Exponentials, in []backend.Array) (backend.Array, error) {
 			x, err := b.Expm(in, true)
@@ -29,7 +29,7 @@ func Expm(a *ops.Expr) *ops.Expr {
 // and G. That is the upper right block of L([Aᴴ, Eᴴ; 0, Aᴴ], [G, 0; 0, G]) (Higham and
 // Relton, "Higher order Fréchet derivatives of matrix functions", 2014).
 func frechet(a, e *ops.Expr) *ops.Expr {
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "ExpmChange",
 		Run: formula.On(func(b backend.Exponentials, in []backend.Array) (backend.Array, error) {
 			return b.Expm(in, false)

@@ -48,7 +48,7 @@ func withShortcut(name string, c cotangents, rule func(cotangents) *ops.Expr, wh
 		return []*ops.Expr{rule(cotangents{x[0], x[1], x[2], x[3], x[4], x[5]})}
 	}
 	steps := sync.OnceValue(func() *program.Pool { return &program.Pool{Program: program.Compile(inputs, on(inputs))} })
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: name, Params: present,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
 			if grads, ok := b.(backend.SpectralGrads); ok {

@@ -15,7 +15,7 @@ import (
 )
 
 // decompose returns k's results on a: real values, and vectors. It gives k a Run that finds the vectors only if something reads them.
-func decompose(k *formula.TupleKernel, run func(b backend.Spectral, a backend.Array, vectors bool) ([]backend.Array, error),
+func decompose(k *formula.TuplePrimitive, run func(b backend.Spectral, a backend.Array, vectors bool) ([]backend.Array, error),
 	a *ops.Expr, check system.Check, values []int, vectors ...[]int,
 ) []*ops.Expr {
 	aShape, specs := a.Shape(), []formula.Spec{{Type: a.Type().Real(), Shape: values}}

@@ -13,7 +13,7 @@ import (
 func SVD(a *ops.Expr, check system.Check) (u, s, vh *ops.Expr) {
 	batch, m, n := prim.Matrices(a)
 	k := min(m, n)
-	results := decompose(&formula.TupleKernel{
+	results := decompose(&formula.TuplePrimitive{
 		Name: "SVD", Params: check,
 		Rule: func(_, out, g []*ops.Expr) []*ops.Expr {
 			return []*ops.Expr{svdRule(out[0], out[1], out[2], g[0], g[1], g[2])}

@@ -16,7 +16,7 @@ type Triangular struct {
 func (t Triangular) Solve(b *ops.Expr, op backend.Op, check Check) *ops.Expr {
 	part, aShape := t.Part, t.A.Shape()
 	op = op.On(b.Type())
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "TriangularSolve", Params: []any{part, op, check},
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			return formula.Reporting(b.TriangularSolve(*out, in[0], in[1], part, op, check.On), formula.Singular, check.Call, aShape)

@@ -14,7 +14,7 @@ import (
 func LogDet(band *ops.Expr) *ops.Expr {
 	batch, _, _ := outline(band)
 	bandShape := band.Shape()
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "BandLogDet", Roles: []formula.Role{formula.Saved, formula.Unread},
 		Run: formula.On(func(be backend.BandDeterminer, in []backend.Array) (backend.Array, error) {
 			log, err := be.BandLogDet(in[0], true)
@@ -28,7 +28,7 @@ func LogDet(band *ops.Expr) *ops.Expr {
 
 // ldl factors the first of some bands, and differentiates the factors along each of the others.
 func ldl(bands []*ops.Expr) *ops.Expr {
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "BandLDL", Opaque: true,
 		Run: formula.On(func(be backend.BandDeterminer, in []backend.Array) (backend.Array, error) {
 			return be.BandLDL(in[0], in[1:])
@@ -42,7 +42,7 @@ func ldl(bands []*ops.Expr) *ops.Expr {
 // Derivatives are symmetric in their directions. So the cotangent of a direction is this with G in its place,
 // and that of the first band is this with G as one direction more.
 func gradient(factors *ops.Expr, bands []*ops.Expr) *ops.Expr {
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "BandLogDetGrad", Roles: append([]formula.Role{formula.Saved}, slices.Repeat([]formula.Role{formula.Unread}, len(bands))...),
 		Run: formula.On(func(be backend.BandDeterminer, in []backend.Array) (backend.Array, error) {
 			return be.BandLogDetGrad(in[0])

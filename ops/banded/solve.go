@@ -66,7 +66,7 @@ func factor(batch []int, strips []backend.Strip, parts ...*ops.Expr) factored {
 	if len(strips) > 1 && band.Order == 1 { // back ends take no empty array
 		strips, parts = strips[1:2], []*ops.Expr{ops.BroadcastTo(parts[1], shape.Join(batch, 1, 1)...)}
 	}
-	f.lu = formula.New(&formula.Kernel{
+	f.lu = formula.New(&formula.Primitive{
 		Name: "BandLU", Params: strips, Opaque: true,
 		Run: formula.On(func(be backend.BandSolver, in []backend.Array) (backend.Array, error) { return be.BandLU(strips, in) }),
 	}, parts[0].Type(), shape.Join(batch, band.Order, band.FactorWidth()), parts...)
@@ -77,7 +77,7 @@ func factor(batch []int, strips []backend.Strip, parts ...*ops.Expr) factored {
 func (f factored) Solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Expr {
 	strips, luShape := f.strips, f.lu.Shape()
 	op = op.On(b.Type())
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "BandSolve", Params: []any{op, check, strips},
 		Roles: append([]formula.Role{formula.Saved, formula.Ordinary}, slices.Repeat([]formula.Role{formula.Unread}, len(strips))...),
 		Run: formula.On(func(be backend.BandSolver, in []backend.Array) (backend.Array, error) {
@@ -89,7 +89,7 @@ func (f factored) Solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Exp
 			if !ok || !alone {
 				return nil
 			}
-			return formula.New(&formula.Kernel{
+			return formula.New(&formula.Primitive{
 				Name: "BandSolveOnce", Params: []any{op, check, read},
 				Run: formula.On(func(be backend.BandSolver, in []backend.Array) (backend.Array, error) {
 					x, err := be.BandSolveOnce(read, in[1:], in[0], op, check.On)
@@ -121,7 +121,7 @@ func (f factored) Solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Exp
 //
 // Only higher derivatives need those products, so they are written one diagonal at a time.
 func outer(s backend.Strip, to []int, u, v *ops.Expr) *ops.Expr {
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "StripOuter", Params: s,
 		Run: formula.On(func(be backend.BandSolver, in []backend.Array) (backend.Array, error) {
 			return be.StripOuter(s, to[:len(to)-2], in[0], in[1])

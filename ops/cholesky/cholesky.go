@@ -15,7 +15,7 @@ func Factor(a *ops.Expr, options ...ops.Option) *ops.Expr {
 	s := system.Parse("Cholesky", options, ops.Upper, ops.NoCheck)
 	prim.Square(a)
 	upper, aShape := s.Triangle.IsUpper(), a.Shape()
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Cholesky", Params: s,
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			return formula.Reporting(b.Cholesky(*out, in[0], upper, s.Check.On), formula.NotPositiveDefinite, "Cholesky", aShape)
@@ -42,7 +42,7 @@ func gradient(factor, g *ops.Expr, upper bool) *ops.Expr {
 		}
 		return x
 	}
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "CholeskyGrad", Params: upper,
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			return b.CholeskyGrad(*out, in[0], in[1], upper)

@@ -39,7 +39,7 @@ func (f factored) Solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Exp
 		toLower = backend.Adjoint
 	}
 	y := system.Triangular(f).Solve(b, toLower, check)
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "CholeskySolve", Params: t, Roles: []formula.Role{formula.Ordinary, formula.Unread, formula.Saved},
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			return b.TriangularSolve(*out, in[0], in[2], t, toLower^backend.Adjoint, false)

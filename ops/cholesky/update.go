@@ -43,7 +43,7 @@ type change struct {
 func (c change) apply(l, v *ops.Expr) *ops.Expr {
 	batch, n := prim.Batch(l, v), l.Dim(-1)
 	result := shape.Join(batch, n, n)
-	return formula.NewTuple(&formula.TupleKernel{
+	return formula.NewTuple(&formula.TuplePrimitive{
 		Name: "CholeskyUpdate", Params: c,
 		Run: formula.On(func(be backend.Updater, in []backend.Array) ([]backend.Array, error) {
 			out, err := be.CholeskyUpdate(in[0], in[1], c.down, c.check.On)
@@ -66,7 +66,7 @@ func (c change) apply(l, v *ops.Expr) *ops.Expr {
 //
 // Back ends find them in O(n²k) by undoing the rotations. Higher derivatives are those of the formula, in O(n³).
 func (c change) gradient(l, v, updated, rotations, g *ops.Expr) []*ops.Expr {
-	return formula.NewTuple(&formula.TupleKernel{
+	return formula.NewTuple(&formula.TuplePrimitive{
 		Name: "CholeskyUpdateGrad", Params: c,
 		Roles: []formula.Role{formula.Unread, formula.Unread, formula.Ordinary, formula.Saved},
 		Run: formula.On(func(be backend.Updater, in []backend.Array) ([]backend.Array, error) {

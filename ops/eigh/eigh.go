@@ -79,7 +79,7 @@ func factor(call string, a *ops.Expr, options []ops.Option, allowZero bool) fact
 // definite does, or gives NaN. That is just what Cholesky's factorization does with them, on every back end.
 func demand(condition *ops.Expr, check system.Check) *ops.Expr {
 	s := condition.Shape()
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Definite", Params: check,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
 			x, err := b.Cholesky(in[0], false, check.On)

@@ -88,7 +88,7 @@ func (s *solver) solve(b *ops.Expr, captured []*ops.Expr) *ops.Expr {
 			roles[1+i] |= formula.Saved
 		}
 	}
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "ConjugateGradients", Params: fmt.Sprintf("%p", s), Roles: roles, TakesEmpty: true, Run: s.run,
 		Rule: func(in []*ops.Expr, x, g *ops.Expr) []*ops.Expr {
 			cotangents, operands := make([]*ops.Expr, len(in)), append([]*ops.Expr{x}, in[1:1+ofA]...)

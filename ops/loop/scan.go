@@ -91,7 +91,7 @@ func (s scan) apply(body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init,
 		return nil, nil
 	}
 	operands := slices.Concat(init, xs, captured)
-	k := &formula.TupleKernel{Name: "Scan", Params: fmt.Sprintf("%p", &s), TakesEmpty: true, Only: s.runner, Rule: s.rule}
+	k := &formula.TuplePrimitive{Name: "Scan", Params: fmt.Sprintf("%p", &s), TakesEmpty: true, Only: s.runner, Rule: s.rule}
 	k.Run = s.runner(slices.Repeat([]bool{true}, len(specs)))
 	for _, x := range operands {
 		k.Roles = append(k.Roles, formula.RoleOf(x))

@@ -53,7 +53,7 @@ func (p pseudoinverse) times(b *ops.Expr, adjoint bool, check system.Check) *ops
 	if adjoint {
 		rows = m
 	}
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Lstsq", Params: []any{adjoint, check}, Roles: []formula.Role{formula.Unread, formula.Saved, formula.Saved},
 		Run: func(be backend.Backend, in []backend.Array) (backend.Array, error) {
 			x, err := applyPseudoinverse(be, in[1], in[2], in[3], adjoint, check.On)

@@ -15,7 +15,7 @@ import (
 type factored struct{ a, qr *ops.Expr }
 
 func factor(a *ops.Expr) factored {
-	return factored{a, formula.New(&formula.Kernel{
+	return factored{a, formula.New(&formula.Primitive{
 		Name: "Householder", Opaque: true,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.QR(in[0]) },
 	}, a.Type(), a.Shape(), a)}
@@ -34,7 +34,7 @@ func Factor(a *ops.Expr) (q, r *ops.Expr) {
 // q's rule is dA = (G + Q·herm(−Gᴴ·Q))·R⁻ᴴ (Seeger and others, "Auto-differentiating linear algebra", 2017).
 func (f factored) q() *ops.Expr {
 	_, _, n := shape.Split(f.a.Shape())
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Q", Roles: []formula.Role{formula.Unread, formula.Saved, formula.Saved},
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
 			return b.ApplyQ(in[1], in[2], false)
@@ -49,7 +49,7 @@ func (f factored) q() *ops.Expr {
 // r's rule is dA = Q·herm(R·Gᴴ)·R⁻ᴴ, from the same source.
 func (f factored) r(revealRank bool) *ops.Expr {
 	batch, _, n := shape.Split(f.a.Shape())
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "R", Params: revealRank, Roles: []formula.Role{formula.Unread, formula.Saved},
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.R(in[1], revealRank) },
 		Rule: func(in []*ops.Expr, r, g *ops.Expr) []*ops.Expr {

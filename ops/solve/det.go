@@ -40,7 +40,7 @@ func (f factored) det(part backend.DetPart, rule func(f factored, out, g *ops.Ex
 	if part == backend.DetLogAbs {
 		t, ofNothing = t.Real(), 0
 	}
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Det", Params: part, Roles: roles, Empty: ofNothing,
 		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Det(in[1], part) },
 		Rule: func(in []*ops.Expr, out, g *ops.Expr) []*ops.Expr {
@@ -52,7 +52,7 @@ func (f factored) det(part backend.DetPart, rule func(f factored, out, g *ops.Ex
 
 // adjugate returns adj(A).
 func (f factored) adjugate() *ops.Expr {
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Adjugate", Roles: roles,
 		Run:  func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Adjugate(in[1]) },
 		Rule: func(in []*ops.Expr, _, g *ops.Expr) []*ops.Expr { return []*ops.Expr{adjugateCotangent(in[0], g), nil} },

@@ -24,7 +24,7 @@ func adjugateSlope(a *ops.Expr, directions ...*ops.Expr) *ops.Expr {
 	if len(directions) >= n { // The adjugate is a polynomial of degree n − 1.
 		return nil
 	}
-	parts := formula.New(&formula.Kernel{
+	parts := formula.New(&formula.Primitive{
 		Name: "Diagonalize",
 		Run:  formula.On(func(b backend.Minors, in []backend.Array) (backend.Array, error) { return b.Diagonalize(in[0]) }),
 	}, a.Type(), shape.Join(batch, 3, n, n), a)
@@ -66,7 +66,7 @@ func slopeAtDiagonal(d *ops.Expr, directions []*ops.Expr) (slope *ops.Expr) {
 		}
 		return shape.Join(batch, s...)
 	}
-	others := formula.New(&formula.Kernel{
+	others := formula.New(&formula.Primitive{
 		Name: "ProductsWithout", Params: count,
 		Run: formula.On(func(b backend.Minors, in []backend.Array) (backend.Array, error) {
 			return b.ProductsWithout(in[0], count)

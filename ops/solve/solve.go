@@ -19,7 +19,7 @@ var roles = []formula.Role{formula.Unread, formula.Saved}
 
 func factor(a *ops.Expr) factored {
 	prim.Square(a)
-	return factored{a, formula.New(&formula.Kernel{
+	return factored{a, formula.New(&formula.Primitive{
 		Name: "LU", Opaque: true,
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			return b.LU(out, in[0])
@@ -48,7 +48,7 @@ func (f factored) inverse(op backend.Op, check system.Check) *ops.Expr {
 func (f factored) Solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Expr {
 	aShape := f.a.Shape()
 	op = op.On(b.Type())
-	return formula.New(&formula.Kernel{
+	return formula.New(&formula.Primitive{
 		Name: "Solve", Params: []any{op, check}, Roles: roles,
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			return formula.Reporting(b.Solve(*out, in[1], in[2], op, check.On), formula.Singular, check.Call, aShape)

@@ -210,11 +210,11 @@ func (d *Device) Routines() []string {
 }
 
 // Kernels returns the kernels that have run.
-func (d *Device) Kernels() (kernels []Kernel) {
+func (d *Device) Kernels() (kernels []Code) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, k := range d.kernels {
-		kernels = append(kernels, k.Kernel)
+		kernels = append(kernels, k.Code)
 	}
 	return kernels
 }

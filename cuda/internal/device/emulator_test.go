@@ -40,7 +40,7 @@ extern "C" __global__ void run(Args p) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			d := open(t, cudatest.Emulator(t), Options{Ordinal: c.ordinal, Unpooled: true})
-			k := Kernel{Name: "the test of " + c.name, Defines: "#define BODY " + c.body, Source: source}
+			k := Code{Name: "the test of " + c.name, Defines: "#define BODY " + c.body, Source: source}
 			var out *Buffer
 			must(t, d.Do(func(s *Session) {
 				var args struct{ out nvidia.Ptr }

@@ -7,16 +7,16 @@ import (
 	"github.com/backsolve/backsolve/internal/nvidia"
 )
 
-// A Kernel is CUDA C++ that defines a struct Args and a function run(Args).
+// Code is the CUDA C++ of a kernel, which defines a struct Args and a function run(Args).
 // It is compiled the first time that it is launched.
-type Kernel struct {
+type Code struct {
 	Name    string // stands for Source, so must be its own
 	Defines string // the lines that specialize Source
 	Source  string
 }
 
 type loaded struct {
-	Kernel
+	Code
 	function nvidia.Handle
 }
 
@@ -36,7 +36,7 @@ type arguments struct {
 }
 
 // Launch queues k. A must have the layout of the kernel's Args, and hold no Go pointer.
-func Launch[A any](s *Session, k Kernel, g Grid, args *A) {
+func Launch[A any](s *Session, k Code, g Grid, args *A) {
 	fn := s.function(k, int(unsafe.Sizeof(*args)))
 	if !s.OK() {
 		return
@@ -53,7 +53,7 @@ func Launch[A any](s *Session, k Kernel, g Grid, args *A) {
 	s.stats.Launches++
 }
 
-func (s *Session) function(k Kernel, argsBytes int) nvidia.Handle {
+func (s *Session) function(k Code, argsBytes int) nvidia.Handle {
 	d := s.Device
 	key := [2]string{k.Name, k.Defines}
 	if known, ok := d.kernels[key]; ok || !s.OK() {

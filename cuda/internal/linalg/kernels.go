@@ -41,7 +41,7 @@ var (
 	substituteSoloKernel   = newKernel("substitute_solo.cu", "solo.cuh", "system.cuh")
 )
 
-func newKernel(name string, headers ...string) device.Kernel {
+func newKernel(name string, headers ...string) device.Code {
 	var source strings.Builder
 	for _, file := range append(append([]string{"number.cuh", "grid.cuh"}, headers...), name) {
 		text, err := sources.ReadFile("kernels/" + file)
@@ -50,17 +50,17 @@ func newKernel(name string, headers ...string) device.Kernel {
 		}
 		fmt.Fprintf(&source, "#line 1 %q\n%s", file, text)
 	}
-	return device.Kernel{Name: name, Source: source.String()}
+	return device.Code{Name: name, Source: source.String()}
 }
 
 // define returns k with one more macro.
-func define[V int | string](k device.Kernel, name string, value V) device.Kernel {
+func define[V int | string](k device.Code, name string, value V) device.Code {
 	k.Defines += "#define " + name + " " + fmt.Sprint(value) + "\n"
 	return k
 }
 
 // launch queues k, specialized to the run's type.
-func launch[A any](r run, k device.Kernel, g device.Grid, args A) {
+func launch[A any](r run, k device.Code, g device.Grid, args A) {
 	k.Defines += [...]string{
 		"#define REAL float\n#define COMPLEX 0\n", "#define REAL double\n#define COMPLEX 0\n",
 		"#define REAL float\n#define COMPLEX 1\n", "#define REAL double\n#define COMPLEX 1\n",
@@ -82,7 +82,7 @@ func threads(count int) device.Grid {
 func groupWidth(n int) int { return min(max(4, ceilPow2(n)), warp) }
 
 // launchGroups queues k with count groups of lanes, each with some tiles of shared memory.
-func launchGroups[A any](r run, k device.Kernel, n, count, tiles int, args A) {
+func launchGroups[A any](r run, k device.Code, n, count, tiles int, args A) {
 	width := groupWidth(n)
 	perWarp := r.bytes(tiles * warp * (width + 1))
 	warps := min(max(r.Limits.Shared/perWarp, 1), 4)
@@ -91,7 +91,7 @@ func launchGroups[A any](r run, k device.Kernel, n, count, tiles int, args A) {
 }
 
 // launchSolo queues k with a thread for each of count matrices or columns.
-func launchSolo[A any](r run, k device.Kernel, n, count int, args A) {
+func launchSolo[A any](r run, k device.Code, n, count int, args A) {
 	width := groupWidth(n)
 	perWarp := r.bytes(warp * (width*width + 1))
 	warps := min(r.Limits.Shared/perWarp, ceilDiv(count, warp), 4)

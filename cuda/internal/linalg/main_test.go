@@ -32,8 +32,8 @@ var libraryRoutines = []string{
 var reached = struct {
 	sync.Mutex
 	routines map[string]bool
-	kernels  map[device.Kernel]bool
-}{routines: map[string]bool{}, kernels: map[device.Kernel]bool{}}
+	kernels  map[device.Code]bool
+}{routines: map[string]bool{}, kernels: map[device.Code]bool{}}
 
 func noteReached(d *device.Device) {
 	reached.Lock()
@@ -70,11 +70,11 @@ func checkCoverage() (err error) {
 
 // compileElsewhere compiles a form of each kernel for later architectures, and every form in complex64 under CUDA 12.
 func compileElsewhere() (err error) {
-	kernels := slices.SortedFunc(maps.Keys(reached.kernels), func(a, b device.Kernel) int {
+	kernels := slices.SortedFunc(maps.Keys(reached.kernels), func(a, b device.Code) int {
 		return strings.Compare(b.Name+b.Defines, a.Name+a.Defines)
 	})
 	current, old := cudatest.Compilers()
-	compile := func(lib func() (*nvidia.NVRTC, error), k device.Kernel, architecture int) error {
+	compile := func(lib func() (*nvidia.NVRTC, error), k device.Code, architecture int) error {
 		nvrtc, err := lib()
 		if err != nil || nvrtc == nil {
 			return err

@@ -8,23 +8,23 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// A Kernel is one computation on a back end, with its derivative.
-type Kernel struct {
+// A Primitive is one computation on a back end, with its derivative.
+type Primitive struct {
 	Name string
 	// Params is everything besides Name, types and shapes that decides the result.
 	// Terms merge when all of those are equal, as compared by their %v form.
 	Params any
 	// Run computes the result in new memory. It may neither keep nor change its operands.
-	// A kernel without Run is the constant Empty.
+	// A primitive without Run is the constant Empty.
 	Run func(b backend.Backend, in []backend.Array) (backend.Array, error)
 	// Bind, if set, is a faster Run for small host arrays that stay where they are. It returns the
-	// function that fills out, or nil to leave the work to Run. An opaque kernel sets out's Handle.
+	// function that fills out, or nil to leave the work to Run. An opaque primitive sets out's Handle.
 	Bind func(b backend.Binder, in []backend.Array, out *backend.Array) func() error
 	// Rule returns the cotangent of each operand, given the cotangent g of out. Nil stands for
-	// zero. It must be linear in g, and take its operands from in alone, since a kernel is
-	// applied anew to others. A kernel without Rule passes no gradient on.
+	// zero. It must be linear in g, and take its operands from in alone, since a primitive is
+	// applied anew to others. A primitive without Rule passes no gradient on.
 	Rule func(in []*Expr, out, g *Expr) []*Expr
-	// Absorb, if set, returns a cheaper formula for the kernel on these operands, or nil.
+	// Absorb, if set, returns a cheaper formula for the primitive on these operands, or nil.
 	// [Simplify] calls it, and [Absorbable] tells it what it may take in.
 	Absorb func(in []*Expr) *Expr
 	// Roles holds the roles of the first operands. The rest are Ordinary.
@@ -35,7 +35,7 @@ type Kernel struct {
 	TakesEmpty bool
 	// Opaque marks a factorization, which only the back end can read.
 	Opaque bool
-	// Stored marks data that the kernel holds, which a program uploads once however large it is.
+	// Stored marks data that the primitive holds, which a program uploads once however large it is.
 	Stored bool
 	// Identity marks a copy of the first operand, which a program need not make.
 	Identity bool
@@ -43,7 +43,7 @@ type Kernel struct {
 	tuple *tuple
 }
 
-// Role is how a kernel uses an operand.
+// Role is how a primitive uses an operand.
 type Role uint8
 
 // The roles. A solve reads the Saved factorization of its Unread matrix.
@@ -55,7 +55,7 @@ const (
 )
 
 // Role returns the role of an operand.
-func (k *Kernel) Role(operand int) Role {
+func (k *Primitive) Role(operand int) Role {
 	if operand < len(k.Roles) {
 		return k.Roles[operand]
 	}
@@ -63,30 +63,30 @@ func (k *Kernel) Role(operand int) Role {
 }
 
 // Reads reports whether Run gets an operand's value.
-func (k *Kernel) Reads(operand int) bool { return k.Role(operand)&Unread == 0 }
+func (k *Primitive) Reads(operand int) bool { return k.Role(operand)&Unread == 0 }
 
 // Differentiable reports whether cotangents flow to an operand.
-func (k *Kernel) Differentiable(operand int) bool {
+func (k *Primitive) Differentiable(operand int) bool {
 	return k.Rule != nil && k.Role(operand)&Saved == 0
 }
 
 // Key is equal for two terms that compute the same thing from the same operands.
 func (t *Term) Key() string {
-	key := append(append(make([]byte, 0, 256), t.kernel.Name...), 0, byte(t.typ))
+	key := append(append(make([]byte, 0, 256), t.primitive.Name...), 0, byte(t.typ))
 	key = shape.Append(key, t.shape)
 	for _, x := range t.operands {
 		key = shape.Append(key, x.shape)
 	}
-	if p, ok := t.kernel.Params.(backend.Program); ok { // Most terms are, and printing one is slow.
+	if p, ok := t.primitive.Params.(backend.Program); ok { // Most terms are, and printing one is slow.
 		key = p.Append(append(key, 0xff))
 	} else {
-		key = fmt.Append(append(key, 0xfe), t.kernel.Params)
+		key = fmt.Append(append(key, 0xfe), t.primitive.Params)
 	}
 	return string(key)
 }
 
 // Apply runs k for a result of type t and shape s, or answers for it when there is nothing to compute.
-func (k *Kernel) Apply(b backend.Backend, t backend.Type, s []int, in []backend.Array) (out backend.Array, err error) {
+func (k *Primitive) Apply(b backend.Backend, t backend.Type, s []int, in []backend.Array) (out backend.Array, err error) {
 	switch {
 	case shape.Size(s) == 0:
 	case k.Run == nil || !k.TakesEmpty && anyEmpty(in):
@@ -109,7 +109,7 @@ func filled(b backend.Backend, t backend.Type, s []int, value float64) (backend.
 	return b.Map(&backend.Program{Type: t, Steps: []backend.Step{{Fn: backend.Const, Value: value}}, Over: s, Shape: s})
 }
 
-// Free gives the memory of any kernel's result back to b.
+// Free gives the memory of any primitive's result back to b.
 func Free(b backend.Backend, a backend.Array) {
 	switch h := a.Handle.(type) {
 	case Results:
