@@ -23,14 +23,16 @@ type target struct {
 	engine tensor.Engine
 	// For slow targets: the greatest order to run, and every how many samples to run one. 0 means all.
 	maxOrder, thinning int
+	// The routes differ only above the back end, so one kernel set takes them all and the others take turns.
+	oneRoute bool
 }
 
 func (tg target) option() G.VMOpt { return G.WithEngine(tg.engine) }
 
 // cpuTargets are the kernel sets that this CPU has, the portable one last.
 func cpuTargets() (targets []target) {
-	for _, set := range kernel.Sets() {
-		targets = append(targets, target{name: set.String(), engine: node.NewEngine(cpu.New(set), false)})
+	for i, set := range kernel.Sets() {
+		targets = append(targets, target{name: set.String(), engine: node.NewEngine(cpu.New(set), false), oneRoute: i > 0})
 	}
 	return targets
 }

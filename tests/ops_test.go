@@ -74,7 +74,7 @@ func testResults(t *testing.T, tg target, o *op) {
 }
 
 // check holds the results to LAPACK's threshold, and the gradients to a central
-// difference in double precision. Small samples take every route and the others one.
+// difference in double precision. Small samples take every route and the others one, in turn.
 func (s sample) check(t tester, tg target, turn int) {
 	t.Helper()
 	in := s.draw()
@@ -83,7 +83,7 @@ func (s sample) check(t tester, tg target, turn int) {
 		clear(want)
 	}
 	taken := routes
-	if s.size.n > 4 {
+	if s.size.n > 4 || tg.oneRoute {
 		taken = routes[turn%len(routes):][:1]
 	}
 	for _, r := range taken {
