@@ -134,3 +134,16 @@ func TestRefusalLeavesTheGraph(t *testing.T) {
 	}}, x))
 	refuses(t, g, func() error { _, err := bs.JVP(y, x, x); return err }, "no derivative rule")
 }
+
+func TestForeignRuleMayUseANodeThatItWasNotGiven(t *testing.T) {
+	g := newGraph(f64)
+	x, w := g.input(vector(1, 2)), g.input(vector(3, 4))
+	y := must(G.ApplyOp(foreignOp{opLike(binary(G.HadamardProd), x, w), []bool{true, false}, func(_ G.Nodes, _, grad *G.Node) (G.Nodes, error) {
+		return G.Nodes{G.Must(G.HadamardProd(grad, w)), nil}, nil
+	}}, x, w))
+	grad := must(bs.Grad(must(bs.Sum(must(bs.Abs2(y)))), x))[0]
+	along := must(bs.JVP(y, x, g.input(vector(1, 10))))
+	g.run(t)
+	near(t, "the gradient", read(t, grad.Value()), vector(18, 64), 0)
+	near(t, "the JVP", read(t, along.Value()), vector(3, 40), 0)
+}

@@ -2,6 +2,7 @@ package node
 
 import (
 	"fmt"
+	"strings"
 
 	G "gorgonia.org/gorgonia"
 
@@ -18,7 +19,7 @@ type draft struct {
 }
 
 // SymDiff applies the rule of the other library's op behind t to the cotangent g.
-// It changes nothing in the graph.
+// It changes nothing in the graph, unless the rule uses a node of the graph that it was not given.
 func (s *Scope) SymDiff(t *formula.Term, rule G.SDOp, g *formula.Expr) []*formula.Expr {
 	n, graph := Of(t), G.NewGraph()
 	like := func(n *G.Node, options ...G.NodeConsOpt) *G.Node {
@@ -43,7 +44,12 @@ func (s *Scope) SymDiff(t *formula.Term, rule G.SDOp, g *formula.Expr) []*formul
 		}
 	}
 
-	nodes := formula.Must(rule.SymDiff(children, out, d.grad))
+	nodes, mixes := tryDraft(rule, children, out, d.grad)
+	if mixes && n.Graph() == s.graph {
+		nodes = s.inPlace(n, rule, d.cotangent)
+	} else if mixes {
+		formula.Failf("the SymDiff of %v uses a node that is not among its arguments", rule)
+	}
 	cotangents := make([]*formula.Expr, len(children))
 	for i, flows := range rule.DiffWRT(len(children))[:len(children)] {
 		x := t.Operands()[i]
@@ -60,6 +66,27 @@ func (s *Scope) SymDiff(t *formula.Term, rule G.SDOp, g *formula.Expr) []*formul
 		cotangents[i] = c
 	}
 	return cotangents
+}
+
+// tryDraft calls a rule on stand-ins, and reports whether it failed by mixing them with another graph's nodes.
+func tryDraft(rule G.SDOp, children G.Nodes, out, grad *G.Node) (nodes G.Nodes, mixes bool) {
+	defer func() {
+		r := recover()
+		text := fmt.Sprint(r)
+		if mixes = strings.Contains(text, "same graph") || strings.Contains(text, "different graphs"); r != nil && !mixes {
+			panic(r)
+		}
+	}()
+	return formula.Must(rule.SymDiff(children, out, grad)), false
+}
+
+// inPlace calls a rule on the graph itself.
+func (s *Scope) inPlace(n *G.Node, rule G.SDOp, cotangent *formula.Expr) G.Nodes {
+	grad := s.Publish(cotangent)[0]
+	if s.terms[grad] == nil { // A derivative of the results has to find its way back to the cotangent.
+		s.terms[grad] = formula.TermOf(cotangent)
+	}
+	return formula.Must(rule.SymDiff(childrenOf(n), n, grad))
 }
 
 // mustBelong refuses a term whose value the graph does not have and cannot get.
