@@ -155,8 +155,7 @@ func BenchmarkBuild(b *testing.B) {
 				for b.Loop() {
 					g := G.NewGraph()
 					x, w := must(backsolve.Input(g, "x", []float64{1, 2})), must(backsolve.Scalar(g, "w", 1.0))
-					grads := must(backsolve.Grad(must(backsolve.Sum(chain(x, w, terms))), x, w))
-					must(0, must(backsolve.NewMachine(g, backsolve.MachineConfig{Outputs: grads})).RunAll())
+					must(backsolve.Grad(must(backsolve.Sum(chain(x, w, terms))), x, w))
 				}
 			})
 		}
