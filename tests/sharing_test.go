@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"fmt"
 	"math"
 	"testing"
 
@@ -34,6 +35,29 @@ func TestEqualHashes(t *testing.T) {
 	wantError(t, G.NewTapeMachine(g.ExprGraph).RunAll(), collide)
 	must(0, g.machine(target{}, nil).RunAll())
 	near(t, "the difference", read(t, difference.Value()), vector(math.E, math.E*math.E), 1e-15)
+}
+
+// TestHashCollisionWithALaterBuiltin searches for two names that give a later node the hash of one of ours.
+func TestHashCollisionWithALaterBuiltin(t *testing.T) {
+	apply := func(f func(*G.Node) (*G.Node, error), g *G.ExprGraph, name string, value float64) *G.Node {
+		return must(f(must(bs.Input(g, name, []float64{value, value}))))
+	}
+	names := map[uint32]string{}
+	for i := range 20_000 {
+		names[apply(bs.Exp, G.NewGraph(), fmt.Sprint("x", i), 0).Hashcode()] = fmt.Sprint("x", i)
+	}
+	for i := 0; ; i++ {
+		x, found := names[apply(G.Sin, G.NewGraph(), fmt.Sprint("y", i), 0).Hashcode()]
+		if !found {
+			continue
+		}
+		g := newGraph(f64)
+		difference := must(bs.Sub(apply(bs.Exp, g.ExprGraph, x, 1), apply(G.Sin, g.ExprGraph, fmt.Sprint("y", i), 0)))
+		wantError(t, G.NewTapeMachine(g.ExprGraph).RunAll(), "have the same hash")
+		must(0, g.machine(target{}, nil).RunAll())
+		near(t, "the difference", read(t, difference.Value()), filled(math.E, 2), 1e-15)
+		return
+	}
 }
 
 func TestSubgraphKeepsItsInputs(t *testing.T) {
