@@ -30,11 +30,12 @@ func NewMachine(g *G.ExprGraph, outputs, params G.Nodes, engine tensor.Engine) (
 	if g == nil {
 		formula.Failf("the graph is nil")
 	}
+	has := nodeSet(g)
 	if len(outputs)+len(params) == 0 {
-		outputs, params = everything(g)
+		outputs, params = everything(g, has)
 	}
-	mustHave(g, "output", outputs)
-	mustHave(g, "parameter", params)
+	mustHave(has, "output", outputs)
+	mustHave(has, "parameter", params)
 	formula.Must(g, collision(g, false))
 
 	m = &Machine{engine: EngineFor(engine)}
@@ -99,8 +100,7 @@ func nodeSet(g *G.ExprGraph) map[*G.Node]bool {
 	return has
 }
 
-func mustHave(g *G.ExprGraph, role string, nodes G.Nodes) {
-	has := nodeSet(g)
+func mustHave(has map[*G.Node]bool, role string, nodes G.Nodes) {
 	for i, n := range nodes {
 		if !has[n] {
 			formula.Failf("%s %d is nil, or is not a node of the graph", role, i+1)
@@ -110,8 +110,8 @@ func mustHave(g *G.ExprGraph, role string, nodes G.Nodes) {
 
 // everything returns the roots of g and the inputs that have gradients. The scalars that
 // our ops returned count as roots, since a cost may be read by its own gradient.
-func everything(g *G.ExprGraph) (outputs, params G.Nodes) {
-	has, read := nodeSet(g), map[*G.Node]bool{}
+func everything(g *G.ExprGraph, has map[*G.Node]bool) (outputs, params G.Nodes) {
+	read := map[*G.Node]bool{}
 	for _, n := range slices.Backward(g.AllNodes()) {
 		o := opOf(n)
 		switch _, isProbe := n.Op().(*probe); {

@@ -158,9 +158,6 @@ func (c *compiler) findDead() {
 // Reads reports whether the outputs depend on an input.
 func (p *Program) Reads(input int) bool { return p.inputs[input] != none }
 
-// Steps is the number of primitives that a run calls.
-func (p *Program) Steps() int { return len(p.steps) }
-
 func (s slot) bytes() int { return shape.Size(s.Shape) * s.Type.Size() }
 
 func (s slot) array() backend.Array { return backend.Array{Type: s.Type, Shape: s.Shape} }
