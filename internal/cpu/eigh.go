@@ -72,7 +72,6 @@ func (r *reduction[T]) loadHermitian(a mat[T], upper bool, workers int) {
 // tridiagonalize fills d and off, and q unless it is nil. With v a row, each step subtracts
 // vᴴ·w + wᴴ·v from M, for p = τ·v·M and w = p − (τ̄·p·vᴴ/2)·v.
 func (r *reduction[T]) tridiagonalize(q *reflectors[T]) {
-	defer r.team.Dismiss()
 	n, width := r.rows, r.padded
 	// The panel's rows are v, w, v, w and so on; swapped has them as w, v.
 	panel, swapped, small := r.take(2*panelSteps, n), r.take(2*panelSteps, n), r.take(2, 2*panelSteps)

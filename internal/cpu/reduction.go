@@ -27,7 +27,7 @@ type reduction[T backend.Number] struct {
 	band      int
 	hermitian bool
 	d, off    []float64 // the diagonal and the one beside it
-	team      *parallel.Team
+	workers   int
 	buffers   [][]T
 
 	// A pass adds up a row, to which visit adds the share of rows [lo, hi), which lie in one band.
@@ -48,7 +48,7 @@ const (
 func (e *blocked[T]) newReduction(rows, cols, workers int) *reduction[T] {
 	r := &reduction[T]{
 		blocked: e, rows: rows, cols: cols, padded: roundUp(cols, e.kernels.Lanes),
-		band: 3 * max(e.kernels.Lanes, 8), team: parallel.NewTeam(workers), buffers: make([][]T, 0, 8),
+		band: 3 * max(e.kernels.Lanes, 8), workers: workers, buffers: make([][]T, 0, 8),
 	}
 	diagonals := pool.Get[float64](2 * rows)
 	clear(diagonals)
@@ -102,7 +102,7 @@ func (r *reduction[T]) eachBand(top, part, parts int, backwards bool, visit func
 // pass sets the row sum to what visit makes of the rows below the step's.
 func (r *reduction[T]) pass(step int, sum mat[T]) {
 	r.step, r.parts = step, r.partsFrom(step+1)
-	r.team.Each(r.parts, r.visitPart)
+	parallel.Shares(r.parts, r.workers, r.visitPart)
 	left := r.aligned(step + 1)
 	one := T(1)
 	r.kernels.Multiply(1, r.padded-left, r.parts, &one, 0, 0, r.sums.at(0, left), r.sums.down, r.kernels.TileCols, sum.at(0, left), 0, 1, 0)
@@ -132,7 +132,7 @@ func (e *blocked[T]) dotRows(out *T, left, width, n int, a, x mat[T]) {
 // applyPanel subtracts Cᵀ·R, of the given number of terms, from the rows and columns of M from top on.
 func (r *reduction[T]) applyPanel(top, terms int, c, rows mat[T], conj kernel.Mode) {
 	parts := r.partsFrom(top)
-	r.team.Each(parts, func(part int) {
+	parallel.Shares(parts, r.workers, func(part int) {
 		r.eachBand(top, part, parts, false, func(lo, hi int) {
 			left := r.aligned(top)
 			if r.hermitian {

@@ -99,7 +99,6 @@ func (e *blocked[T]) loadTall(m, n int, a mat[T], workers int) (r *reduction[T],
 // first column. That is c = M·e₀ − x, for x = τ̄·M·vᴴ. An element of c needs only its own row of M, and
 // y is nearly a multiple of cᴴ·M, so one pass serves for both products (Howell et al., ACM TOMS 34, 2008).
 func (r *reduction[T]) bidiagonalize(long, short *reflectors[T]) {
-	defer r.team.Dismiss()
 	n, width, height := r.rows, r.padded, roundUp(r.rows, r.kernels.Lanes)
 	// The rows of across are v, y, v, y and so on, and those of down are x, u, x, u.
 	across, down, small := r.take(2*panelSteps, r.cols), r.take(2*panelSteps, n), r.take(3, 2*panelSteps)

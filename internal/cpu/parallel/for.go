@@ -8,8 +8,7 @@ import (
 
 const (
 	// minShare is the least work, in nanoseconds, that repays waking another thread.
-	minShare  = 40_000
-	cacheLine = 64
+	minShare = 40_000
 	// rangesPerWorker evens out workers that start late or run slowly.
 	rangesPerWorker = 16
 )
@@ -34,40 +33,29 @@ func For(n, cost int, body func(lo, hi int)) {
 		}
 		return
 	}
-	// A thread works through its own share, so that its memory runs on unbroken, and then helps with the others.
-	each := min(n/workers, rangesPerWorker)
-	ranges, taken := each*workers, make([]counter, workers)
-	Each(workers, workers, func(own int) {
-		for i := range workers {
-			share := (own + i) % workers
-			for taken[share].Load() < int64(each) {
-				if r := int(taken[share].Add(1)) - 1; r < each {
-					r += share * each
-					body(r*n/ranges, (r+1)*n/ranges)
-				}
-			}
-		}
-	})
-}
-
-// A counter has a cache line to itself.
-type counter struct {
-	atomic.Int64
-	_ [cacheLine - 8]byte
+	ranges := min(n/workers, rangesPerWorker) * workers
+	Shares(ranges, workers, func(r int) { body(r*n/ranges, (r+1)*n/ranges) })
 }
 
 // Each calls task(0), …, task(n−1) on at most the given number of threads, the
 // caller's among them. Tasks start in order. Panics are treated as in For.
-func Each(n, workers int, task func(i int)) {
+func Each(n, workers int, task func(i int)) { spread(n, workers, 1, task) }
+
+// Shares is Each for tasks in any order. A thread works through its own run of them, and then helps
+// with the others. So its memory runs on unbroken, and is still in its cache for the next loop.
+func Shares(n, workers int, task func(i int)) { spread(n, workers, min(workers, n), task) }
+
+func spread(n, workers, queues int, task func(i int)) {
 	if workers = min(workers, n); workers <= 1 {
 		for i := range n {
 			task(i)
 		}
 		return
 	}
-	j := &job{n: int64(n), task: task}
+	j := &job{n: n, task: task, taken: make([]counter, queues)}
 	j.done.expect()
-	j.work(workers - 1)
+	recruit(j, workers)
+	j.work(0)
 	j.done.wait()
 	if p := j.panicked.Load(); p != nil {
 		panic(*p)
@@ -76,26 +64,33 @@ func Each(n, workers int, task func(i int)) {
 
 // A job is done when its tasks are, so nobody waits for a helper that woke too late to get one.
 type job struct {
-	n              int64
-	task           func(int)
-	next, finished atomic.Int64
-	done           event
-	panicked       atomic.Pointer[any]
+	n        int
+	task     func(int)
+	taken    []counter // from each of some equal runs of the tasks
+	finished atomic.Int64
+	done     event
+	panicked atomic.Pointer[any]
 }
 
-// work starts its helpers as a tree, so that many cores wake in logarithmic time.
-func (j *job) work(helpers int) {
-	for helpers > 0 && j.next.Load() < j.n {
-		half := (helpers - 1) / 2
-		go j.work(half)
-		if helpers -= half + 1; helpers == 0 {
-			// An idle thread naps before it steals another's newest goroutine, so let that be
-			// this one. Yielding would serve too, but would cost time slices in a busy program.
-			go func() {}()
+const cacheLine = 64
+
+// A counter has a cache line to itself.
+type counter struct {
+	atomic.Int64
+	_ [cacheLine - 8]byte
+}
+
+// work runs tasks until all have been taken.
+func (j *job) work(worker int) {
+	queues := len(j.taken)
+	for i := range queues {
+		q := (worker + i) % queues
+		first, end := q*j.n/queues, (q+1)*j.n/queues
+		for first+int(j.taken[q].Load()) < end {
+			if task := first + int(j.taken[q].Add(1)) - 1; task < end {
+				j.run(task)
+			}
 		}
-	}
-	for i := j.next.Add(1) - 1; i < j.n; i = j.next.Add(1) - 1 {
-		j.run(int(i))
 	}
 }
 
@@ -105,7 +100,7 @@ func (j *job) run(i int) {
 			value := p // only this copy escapes
 			j.panicked.CompareAndSwap(nil, &value)
 		}
-		if j.finished.Add(1) == j.n {
+		if j.finished.Add(1) == int64(j.n) {
 			j.done.signal()
 		}
 	}()

@@ -1,14 +1,9 @@
 package parallel
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
-	"time"
 )
-
-// patience is how long a thread polls before it sleeps. Waking takes about as long.
-const patience = 200 * time.Microsecond
 
 // An event happens once. Call expect before anyone waits.
 type event struct {
@@ -24,17 +19,9 @@ func (e *event) signal() {
 }
 
 func (e *event) wait() {
-	if e.happened.Load() {
-		return
+	if !e.happened.Load() && !poll(e.happened.Load) {
+		e.sleepers.Wait()
 	}
-	for start := time.Now(); time.Since(start) < patience; runtime.Gosched() {
-		for range 1 << 12 { // a microsecond or two, since yielding takes the scheduler's lock
-			if e.happened.Load() {
-				return
-			}
-		}
-	}
-	e.sleepers.Wait()
 }
 
 // Progress tells which tasks of a Graph have finished.

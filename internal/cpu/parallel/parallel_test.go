@@ -3,6 +3,7 @@ package parallel
 import (
 	"runtime"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 )
@@ -71,4 +72,37 @@ func TestPanicReachesTheCaller(t *testing.T) {
 			p.Await(3)
 		}
 	})
+}
+
+func TestSharesRunEachTaskOnce(t *testing.T) {
+	for _, workers := range []int{1, 2, 5, len(seats) + 3} {
+		for round := range 50 {
+			counts := make([]int, 1+round*workers/7)
+			Shares(len(counts), workers, func(i int) { counts[i]++ })
+			if i := slices.IndexFunc(counts, func(count int) bool { return count != 1 }); i >= 0 {
+				t.Fatalf("%d workers: task %d of %d ran %d times", workers, i, len(counts), counts[i])
+			}
+		}
+	}
+}
+
+// Each loop here can end only if a helper takes one of its tasks. The
+// pauses bring some to a helper that waits, one that is leaving, and none.
+func TestHelpersAreReplacedAndLeave(t *testing.T) {
+	for round := range 200 {
+		var both sync.WaitGroup
+		both.Add(2)
+		Shares(2, 2, func(int) {
+			both.Done()
+			both.Wait()
+		})
+		for start := time.Now(); time.Since(start) < patience*time.Duration(round)/100; {
+			runtime.Gosched()
+		}
+	}
+	for start := time.Now(); seats[1].Load() != nil; time.Sleep(patience) {
+		if time.Since(start) > time.Minute {
+			t.Fatal("an idle helper never left")
+		}
+	}
 }
