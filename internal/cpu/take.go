@@ -38,7 +38,11 @@ func (b *Backend) Take(x backend.Array, axis int, indices []int) (backend.Array,
 		for lo < hi && !failed.Load() {
 			block, first := lo/len(indices), lo%len(indices)
 			some := indices[first:min(len(indices), first+hi-lo)]
-			if !pick(out.Host[lo*width:], x.Host[block*length*width:][:length*width], some) {
+			src := x.Host[block*length*width:][:length*width]
+			if len(src) <= warmBytes && len(some)*lineBytes >= 4*len(src) {
+				warm(src)
+			}
+			if !pick(out.Host[lo*width:], src, some) {
 				failed.Store(true)
 			}
 			lo += len(some)
@@ -49,6 +53,19 @@ func (b *Backend) Take(x backend.Array, axis int, indices []int) (backend.Array,
 		return backend.Array{}, backend.CheckIndices(indices, axis, length)
 	}
 	return out, nil
+}
+
+// warmBytes is the most that the second cache is sure to hold beside other work.
+const warmBytes = 256 << 10
+
+// warm brings x into the cache in order, which is faster than at random. The sum keeps the loads alive.
+//
+//go:noinline
+func warm(x []byte) (sum byte) {
+	for i := 0; i < len(x); i += lineBytes {
+		sum += x[i]
+	}
+	return sum
 }
 
 // pickElements copies the listed elements of from, and reports whether it has them all.
