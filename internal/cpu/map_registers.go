@@ -17,7 +17,9 @@ type registers[T backend.Number] struct {
 	uniform [backend.MaxSteps]bool // the same at every step of the loop, so filled once
 	// dense is, for each operand, how many steps of the innermost axes it lies along in order.
 	dense [backend.MaxOperands]int
-	pair  [2]T
+	// fetches is, for each step, the one whose next strip it brings into the cache while it computes.
+	fetches [backend.MaxSteps]uint8
+	pair    [2]T
 }
 
 func (m *mapper[T]) newRegisters() *registers[T] {
@@ -39,7 +41,28 @@ func (m *mapper[T]) newRegisters() *registers[T] {
 		}
 		r.values[i], r.uniform[i] = r.own(i), true
 	}
+	r.shareFetches()
 	return r
+}
+
+// shareFetches hands out the operands that are read in order, and the result, to the steps that
+// have the most time to fetch them. Otherwise memory would rest while those steps compute.
+func (r *registers[T]) shareFetches() {
+	wanted := make([]int, 0, backend.MaxSteps+1)
+	for i, s := range r.steps {
+		r.fetches[i] = uint8(i)
+		if s.Fn == backend.Load && r.dense[s.Args[0]] > r.strip {
+			wanted = append(wanted, i)
+		}
+	}
+	wanted = append(wanted, len(r.steps)-1)
+	for _, costly := range [...]bool{true, false} {
+		for i, s := range slices.Backward(r.steps) {
+			if arity := s.Fn.Arity(); len(wanted) > 0 && arity > 0 && arity < 3 && s.Fn.Costly() == costly {
+				r.fetches[i], wanted = uint8(wanted[0]), wanted[1:]
+			}
+		}
+	}
 }
 
 func (r *registers[T]) own(step int) []T { return r.memory[step*r.strip:][:r.strip] }
@@ -59,6 +82,9 @@ func (r *registers[T]) evalInto(dst []T, start int) {
 
 // run offers last to the last step as the place for its result.
 func (r *registers[T]) run(last []T, start int) []T {
+	if !r.uniform[len(r.steps)-1] {
+		r.values[len(r.steps)-1] = last
+	}
 	for i, s := range r.steps {
 		dst := r.own(i)[:len(last)]
 		if i == len(r.steps)-1 {
@@ -69,8 +95,13 @@ func (r *registers[T]) run(last []T, start int) []T {
 		case s.Fn == backend.Load:
 			r.values[i] = r.load(dst, s.Args[0], start)
 		default:
-			r.fns.Fn[s.Fn](dst, r.values[s.Args[0]], r.values[s.Args[1]], r.values[s.Args[2]])
 			r.values[i] = dst
+			z := r.values[s.Args[2]]
+			if s.Fn.Arity() < 3 {
+				z = r.values[r.fetches[i]]
+				z = z[len(z):cap(z)]
+			}
+			r.fns.Fn[s.Fn](dst, r.values[s.Args[0]], r.values[s.Args[1]], z)
 		}
 	}
 	return r.values[len(r.steps)-1][:len(last)]

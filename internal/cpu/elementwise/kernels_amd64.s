@@ -6,7 +6,7 @@
 #include "textflag.h"
 
 // func negAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·negAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads1
 
@@ -16,10 +16,12 @@ start2:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip3
 
 chunk4:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VXORPS       Y1, Y0, Y0
@@ -71,7 +73,7 @@ DATA iota_32<>+60(SB)/4, $0x0000000f
 GLOBL iota_32<>(SB), RODATA|NOPTR, $64
 
 // func absAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·absAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads6
 
@@ -81,10 +83,12 @@ start7:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip8
 
 chunk9:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y0
@@ -115,7 +119,7 @@ loads6:
 	JMP start7
 
 // func signAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·signAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads11
 
@@ -125,10 +129,12 @@ start12:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip13
 
 chunk14:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x08, Y1, Y0, Y1
@@ -172,7 +178,7 @@ DATA bits3f800000_32<>+0(SB)/4, $0x3f800000
 GLOBL bits3f800000_32<>(SB), RODATA|NOPTR, $4
 
 // func sqrtAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·sqrtAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads16
 
@@ -182,17 +188,19 @@ start17:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip18
 
 chunk19:
-	VMOVUPS (SI)(DX*1), Y0
-	VSQRTPS Y0, Y0
-	VMOVUPS Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
-	JGE     chunk19
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VSQRTPS    Y0, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk19
 
 skip18:
 	TESTQ        CX, CX
@@ -214,7 +222,7 @@ loads16:
 	JMP start17
 
 // func expAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads21
 
@@ -224,10 +232,12 @@ start22:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip23
 
 chunk24:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VCMPPS       $0x11, Y1, Y0, Y2
 	VMAXPS       Y0, Y1, Y0
@@ -377,7 +387,7 @@ DATA bitsb102e308_32<>+0(SB)/4, $0xb102e308
 GLOBL bitsb102e308_32<>(SB), RODATA|NOPTR, $4
 
 // func expm1AVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expm1AVX2F32(SB), NOSPLIT, $0-48
 	JMP loads26
 
@@ -387,19 +397,21 @@ start27:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip28
 
 chunk29:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSS bitsff7fffff_32<>+0(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VMOVMSKPS    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
 	VBROADCASTSS bits42b00000_32<>+0(SB), Y1
 	VCMPPS       $0x15, Y1, Y0, Y1
-	VMOVMSKPS    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
 	VMAXPS       Y0, Y2, Y1
 	VMOVUPS      Y3, Y8
 	VFMADD231PS  Y4, Y1, Y8
@@ -521,7 +533,7 @@ DATA bits37d00d01_32<>+0(SB)/4, $0x37d00d01
 GLOBL bits37d00d01_32<>(SB), RODATA|NOPTR, $4
 
 // func logAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·logAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads31
 
@@ -531,19 +543,21 @@ start32:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip33
 
 chunk34:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSS bits800000_32<>+0(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VMOVMSKPS    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
 	VBROADCASTSS bits7f7fffff_32<>+0(SB), Y1
 	VCMPPS       $0x15, Y1, Y0, Y1
-	VMOVMSKPS    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
 	VBROADCASTSS bits4afb0d_32<>+0(SB), Y1
 	VPADDD       Y1, Y0, Y0
 	VPSRLD       $0x17, Y0, Y1
@@ -678,7 +692,7 @@ DATA bits3e924925_32<>+0(SB)/4, $0x3e924925
 GLOBL bits3e924925_32<>(SB), RODATA|NOPTR, $4
 
 // func log1pAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·log1pAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads36
 
@@ -688,19 +702,21 @@ start37:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip38
 
 chunk39:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSS bitsbf7ffffe_32<>+0(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VMOVMSKPS    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
 	VBROADCASTSS bits7f7fffff_32<>+0(SB), Y1
 	VCMPPS       $0x15, Y1, Y0, Y1
-	VMOVMSKPS    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
 	VADDPS       Y2, Y0, Y1
 	VSUBPS       Y2, Y1, Y8
 	VSUBPS       Y8, Y0, Y8
@@ -818,7 +834,7 @@ DATA bitsbf7ffffe_32<>+0(SB)/4, $0xbf7ffffe
 GLOBL bitsbf7ffffe_32<>(SB), RODATA|NOPTR, $4
 
 // func sinAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sinAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads41
 
@@ -828,19 +844,21 @@ start42:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip43
 
 chunk44:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VMOVMSKPS    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
 	VBROADCASTSS bits47800000_32<>+0(SB), Y1
 	VCMPPS       $0x15, Y1, Y0, Y1
-	VMOVMSKPS    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
 	VMOVUPS      Y2, Y1
 	VFMADD231PS  Y3, Y0, Y1
 	VSUBPS       Y2, Y1, Y8
@@ -1015,7 +1033,7 @@ DATA bitsb2d7322b_32<>+0(SB)/4, $0xb2d7322b
 GLOBL bitsb2d7322b_32<>(SB), RODATA|NOPTR, $4
 
 // func cosAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·cosAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads46
 
@@ -1025,19 +1043,21 @@ start47:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip48
 
 chunk49:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
-	VMOVMSKPS    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
 	VBROADCASTSS bits47800000_32<>+0(SB), Y1
 	VCMPPS       $0x15, Y1, Y0, Y1
-	VMOVMSKPS    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
 	VMOVUPS      Y2, Y1
 	VFMADD231PS  Y3, Y0, Y1
 	VSUBPS       Y2, Y1, Y8
@@ -1167,7 +1187,7 @@ loads46:
 	JMP          start47
 
 // func tanhAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tanhAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads51
 
@@ -1177,10 +1197,12 @@ start52:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip53
 
 chunk54:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
@@ -1306,7 +1328,7 @@ DATA bitsc0000000_32<>+0(SB)/4, $0xc0000000
 GLOBL bitsc0000000_32<>(SB), RODATA|NOPTR, $4
 
 // func sech2AVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sech2AVX2F32(SB), NOSPLIT, $0-48
 	JMP loads56
 
@@ -1316,10 +1338,12 @@ start57:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip58
 
 chunk59:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y0
@@ -1455,7 +1479,7 @@ DATA bits40800000_32<>+0(SB)/4, $0x40800000
 GLOBL bits40800000_32<>(SB), RODATA|NOPTR, $4
 
 // func sigmoidAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sigmoidAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads61
 
@@ -1465,10 +1489,12 @@ start62:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip63
 
 chunk64:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -1597,7 +1623,7 @@ loads61:
 	JMP          start62
 
 // func softplusAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softplusAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads66
 
@@ -1607,10 +1633,12 @@ start67:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip68
 
 chunk69:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -1809,7 +1837,7 @@ loads66:
 	JMP          start67
 
 // func addAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·addAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads71
 
@@ -1820,18 +1848,20 @@ start72:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip73
 
 chunk74:
-	VMOVUPS (SI)(DX*1), Y0
-	VMOVUPS (DI)(DX*1), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
-	JGE     chunk74
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk74
 
 skip73:
 	TESTQ        CX, CX
@@ -1854,7 +1884,7 @@ loads71:
 	JMP start72
 
 // func subAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·subAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads76
 
@@ -1865,18 +1895,20 @@ start77:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip78
 
 chunk79:
-	VMOVUPS (SI)(DX*1), Y0
-	VMOVUPS (DI)(DX*1), Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
-	JGE     chunk79
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VSUBPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk79
 
 skip78:
 	TESTQ        CX, CX
@@ -1899,7 +1931,7 @@ loads76:
 	JMP start77
 
 // func mulAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·mulAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads81
 
@@ -1910,18 +1942,20 @@ start82:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip83
 
 chunk84:
-	VMOVUPS (SI)(DX*1), Y0
-	VMOVUPS (DI)(DX*1), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
-	JGE     chunk84
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VMULPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk84
 
 skip83:
 	TESTQ        CX, CX
@@ -1944,7 +1978,7 @@ loads81:
 	JMP start82
 
 // func divAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·divAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads86
 
@@ -1955,18 +1989,20 @@ start87:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip88
 
 chunk89:
-	VMOVUPS (SI)(DX*1), Y0
-	VMOVUPS (DI)(DX*1), Y1
-	VDIVPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
-	JGE     chunk89
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VDIVPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk89
 
 skip88:
 	TESTQ        CX, CX
@@ -1989,7 +2025,7 @@ loads86:
 	JMP start87
 
 // func maximumAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·maximumAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads91
 
@@ -2000,10 +2036,12 @@ start92:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip93
 
 chunk94:
+	PREFETCHT0   (R8)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VMOVUPS      (DI)(DX*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -2050,7 +2088,7 @@ loads91:
 	JMP start92
 
 // func minimumAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·minimumAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads96
 
@@ -2061,20 +2099,22 @@ start97:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip98
 
 chunk99:
-	VMOVUPS (SI)(DX*1), Y0
-	VMOVUPS (DI)(DX*1), Y1
-	VMINPS  Y1, Y0, Y2
-	VMINPS  Y0, Y1, Y0
-	VORPS   Y0, Y2, Y0
-	VMOVUPS Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
-	JGE     chunk99
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VMINPS     Y1, Y0, Y2
+	VMINPS     Y0, Y1, Y0
+	VORPS      Y0, Y2, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk99
 
 skip98:
 	TESTQ        CX, CX
@@ -2099,7 +2139,7 @@ loads96:
 	JMP start97
 
 // func lessAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lessAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads101
 
@@ -2110,10 +2150,12 @@ start102:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip103
 
 chunk104:
+	PREFETCHT0   (R8)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VMOVUPS      (DI)(DX*1), Y1
 	VCMPPS       $0x11, Y1, Y0, Y0
@@ -2150,7 +2192,7 @@ loads101:
 	JMP start102
 
 // func chainAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·chainAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads106
 
@@ -2161,22 +2203,24 @@ start107:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip108
 
 chunk109:
-	VMOVUPS   (SI)(DX*1), Y0
-	VMOVUPS   (DI)(DX*1), Y1
-	VMULPS    Y1, Y0, Y1
-	VXORPS    Y2, Y2, Y2
-	VCMPPS    $0x00, Y2, Y0, Y0
-	VXORPS    Y2, Y2, Y2
-	VBLENDVPS Y0, Y2, Y1, Y0
-	VMOVUPS   Y0, (AX)(DX*1)
-	ADDQ      $0x20, DX
-	SUBQ      $0x08, CX
-	CMPQ      CX, $0x08
-	JGE       chunk109
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VMULPS     Y1, Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	VCMPPS     $0x00, Y2, Y0, Y0
+	VXORPS     Y2, Y2, Y2
+	VBLENDVPS  Y0, Y2, Y1, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk109
 
 skip108:
 	TESTQ        CX, CX
@@ -2203,7 +2247,7 @@ loads106:
 	JMP start107
 
 // func chainDivAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·chainDivAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads111
 
@@ -2214,22 +2258,24 @@ start112:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip113
 
 chunk114:
-	VMOVUPS   (SI)(DX*1), Y0
-	VMOVUPS   (DI)(DX*1), Y1
-	VDIVPS    Y1, Y0, Y1
-	VXORPS    Y2, Y2, Y2
-	VCMPPS    $0x00, Y2, Y0, Y0
-	VXORPS    Y2, Y2, Y2
-	VBLENDVPS Y0, Y2, Y1, Y0
-	VMOVUPS   Y0, (AX)(DX*1)
-	ADDQ      $0x20, DX
-	SUBQ      $0x08, CX
-	CMPQ      CX, $0x08
-	JGE       chunk114
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VDIVPS     Y1, Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	VCMPPS     $0x00, Y2, Y0, Y0
+	VXORPS     Y2, Y2, Y2
+	VBLENDVPS  Y0, Y2, Y1, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk114
 
 skip113:
 	TESTQ        CX, CX
@@ -2256,7 +2302,7 @@ loads111:
 	JMP start112
 
 // func chainBothAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·chainBothAVX2F32(SB), NOSPLIT, $0-48
 	JMP loads116
 
@@ -2267,26 +2313,28 @@ start117:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip118
 
 chunk119:
-	VMOVUPS   (SI)(DX*1), Y0
-	VMOVUPS   (DI)(DX*1), Y1
-	VMULPS    Y1, Y0, Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPS    $0x00, Y3, Y1, Y1
-	VXORPS    Y3, Y3, Y3
-	VBLENDVPS Y1, Y3, Y2, Y1
-	VXORPS    Y2, Y2, Y2
-	VCMPPS    $0x00, Y2, Y0, Y0
-	VXORPS    Y2, Y2, Y2
-	VBLENDVPS Y0, Y2, Y1, Y0
-	VMOVUPS   Y0, (AX)(DX*1)
-	ADDQ      $0x20, DX
-	SUBQ      $0x08, CX
-	CMPQ      CX, $0x08
-	JGE       chunk119
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VMULPS     Y1, Y0, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPS     $0x00, Y3, Y1, Y1
+	VXORPS     Y3, Y3, Y3
+	VBLENDVPS  Y1, Y3, Y2, Y1
+	VXORPS     Y2, Y2, Y2
+	VCMPPS     $0x00, Y2, Y0, Y0
+	VXORPS     Y2, Y2, Y2
+	VBLENDVPS  Y0, Y2, Y1, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk119
 
 skip118:
 	TESTQ        CX, CX
@@ -2329,6 +2377,7 @@ start122:
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
+	MOVQ z+24(FP), R9
 	CMPQ CX, $0x08
 	JLT  skip123
 
@@ -2727,7 +2776,7 @@ skip144:
 	RET
 
 // func negAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·negAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads146
 
@@ -2737,10 +2786,12 @@ start147:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip148
 
 chunk149:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VXORPD       Y1, Y0, Y0
@@ -2784,7 +2835,7 @@ DATA iota_64<>+56(SB)/8, $0x0000000000000007
 GLOBL iota_64<>(SB), RODATA|NOPTR, $64
 
 // func absAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·absAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads151
 
@@ -2794,10 +2845,12 @@ start152:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip153
 
 chunk154:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y0
@@ -2828,7 +2881,7 @@ loads151:
 	JMP start152
 
 // func signAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·signAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads156
 
@@ -2838,10 +2891,12 @@ start157:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip158
 
 chunk159:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPD       $0x08, Y1, Y0, Y1
@@ -2885,7 +2940,7 @@ DATA bits3ff0000000000000_64<>+0(SB)/8, $0x3ff0000000000000
 GLOBL bits3ff0000000000000_64<>(SB), RODATA|NOPTR, $8
 
 // func sqrtAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·sqrtAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads161
 
@@ -2895,17 +2950,19 @@ start162:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip163
 
 chunk164:
-	VMOVUPS (SI)(DX*1), Y0
-	VSQRTPD Y0, Y0
-	VMOVUPS Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	SUBQ    $0x04, CX
-	CMPQ    CX, $0x04
-	JGE     chunk164
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VSQRTPD    Y0, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x04, CX
+	CMPQ       CX, $0x04
+	JGE        chunk164
 
 skip163:
 	TESTQ        CX, CX
@@ -2927,7 +2984,7 @@ loads161:
 	JMP start162
 
 // func expAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads166
 
@@ -2937,10 +2994,12 @@ start167:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip168
 
 chunk169:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VCMPPD       $0x11, Y1, Y0, Y2
 	VMAXPD       Y0, Y1, Y0
@@ -3132,7 +3191,7 @@ DATA bits3c7abc9e3b39803f_64<>+0(SB)/8, $0x3c7abc9e3b39803f
 GLOBL bits3c7abc9e3b39803f_64<>(SB), RODATA|NOPTR, $8
 
 // func expm1AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expm1AVX2F64(SB), NOSPLIT, $0-48
 	JMP loads171
 
@@ -3142,19 +3201,21 @@ start172:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip173
 
 chunk174:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bitsffefffffffffffff_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
-	VMOVMSKPD    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
 	VBROADCASTSD bits4086280000000000_64<>+0(SB), Y1
 	VCMPPD       $0x15, Y1, Y0, Y1
-	VMOVMSKPD    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
 	VMAXPD       Y0, Y2, Y1
 	VMOVUPS      Y3, Y8
 	VFMADD231PD  Y4, Y1, Y8
@@ -3293,7 +3354,7 @@ DATA bitsc044000000000000_64<>+0(SB)/8, $0xc044000000000000
 GLOBL bitsc044000000000000_64<>(SB), RODATA|NOPTR, $8
 
 // func logAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·logAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads176
 
@@ -3303,19 +3364,21 @@ start177:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip178
 
 chunk179:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
-	VMOVMSKPD    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
 	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Y1
 	VCMPPD       $0x15, Y1, Y0, Y1
-	VMOVMSKPD    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
 	VBROADCASTSD bits95f619980c433_64<>+0(SB), Y1
 	VPADDQ       Y1, Y0, Y0
 	VPSRLQ       $0x34, Y0, Y1
@@ -3492,7 +3555,7 @@ DATA bits3fbaf286bca1af28_64<>+0(SB)/8, $0x3fbaf286bca1af28
 GLOBL bits3fbaf286bca1af28_64<>(SB), RODATA|NOPTR, $8
 
 // func log1pAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·log1pAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads181
 
@@ -3502,19 +3565,21 @@ start182:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip183
 
 chunk184:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bitsbfeffffffffffffe_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
-	VMOVMSKPD    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
 	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Y1
 	VCMPPD       $0x15, Y1, Y0, Y1
-	VMOVMSKPD    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
 	VADDPD       Y2, Y0, Y1
 	VSUBPD       Y2, Y1, Y8
 	VSUBPD       Y8, Y0, Y8
@@ -3656,7 +3721,7 @@ DATA bitsbfeffffffffffffe_64<>+0(SB)/8, $0xbfeffffffffffffe
 GLOBL bitsbfeffffffffffffe_64<>(SB), RODATA|NOPTR, $8
 
 // func sinAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sinAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads186
 
@@ -3666,19 +3731,21 @@ start187:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip188
 
 chunk189:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
-	VMOVMSKPD    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
 	VBROADCASTSD bits40f0000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x15, Y1, Y0, Y1
-	VMOVMSKPD    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
 	VMOVUPS      Y2, Y1
 	VFMADD231PD  Y3, Y0, Y1
 	VSUBPD       Y2, Y1, Y8
@@ -3886,7 +3953,7 @@ DATA bits3ce952c77030ad4a_64<>+0(SB)/8, $0x3ce952c77030ad4a
 GLOBL bits3ce952c77030ad4a_64<>(SB), RODATA|NOPTR, $8
 
 // func cosAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·cosAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads191
 
@@ -3896,19 +3963,21 @@ start192:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip193
 
 chunk194:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
-	VMOVMSKPD    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
 	VBROADCASTSD bits40f0000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x15, Y1, Y0, Y1
-	VMOVMSKPD    Y1, DI
-	ORQ          DI, BX
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
 	VMOVUPS      Y2, Y1
 	VFMADD231PD  Y3, Y0, Y1
 	VSUBPD       Y2, Y1, Y8
@@ -4062,7 +4131,7 @@ loads191:
 	JMP          start192
 
 // func tanhAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tanhAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads196
 
@@ -4072,10 +4141,12 @@ start197:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip198
 
 chunk199:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y1
@@ -4221,7 +4292,7 @@ DATA bitsc000000000000000_64<>+0(SB)/8, $0xc000000000000000
 GLOBL bitsc000000000000000_64<>(SB), RODATA|NOPTR, $8
 
 // func sech2AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sech2AVX2F64(SB), NOSPLIT, $0-48
 	JMP loads201
 
@@ -4231,10 +4302,12 @@ start202:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip203
 
 chunk204:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y0
@@ -4394,7 +4467,7 @@ DATA bits4010000000000000_64<>+0(SB)/8, $0x4010000000000000
 GLOBL bits4010000000000000_64<>(SB), RODATA|NOPTR, $8
 
 // func sigmoidAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sigmoidAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads206
 
@@ -4404,10 +4477,12 @@ start207:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip208
 
 chunk209:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VORPD        Y1, Y0, Y1
@@ -4560,7 +4635,7 @@ loads206:
 	JMP          start207
 
 // func softplusAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softplusAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads211
 
@@ -4570,10 +4645,12 @@ start212:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
 	JLT  skip213
 
 chunk214:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VORPD        Y1, Y0, Y1
@@ -4820,7 +4897,7 @@ loads211:
 	JMP          start212
 
 // func addAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·addAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads216
 
@@ -4831,18 +4908,20 @@ start217:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
 	JLT  skip218
 
 chunk219:
-	VMOVUPS (SI)(DX*1), Y0
-	VMOVUPS (DI)(DX*1), Y1
-	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	SUBQ    $0x04, CX
-	CMPQ    CX, $0x04
-	JGE     chunk219
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x04, CX
+	CMPQ       CX, $0x04
+	JGE        chunk219
 
 skip218:
 	TESTQ        CX, CX
@@ -4865,7 +4944,7 @@ loads216:
 	JMP start217
 
 // func subAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·subAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads221
 
@@ -4876,18 +4955,20 @@ start222:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
 	JLT  skip223
 
 chunk224:
-	VMOVUPS (SI)(DX*1), Y0
-	VMOVUPS (DI)(DX*1), Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	SUBQ    $0x04, CX
-	CMPQ    CX, $0x04
-	JGE     chunk224
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VSUBPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x04, CX
+	CMPQ       CX, $0x04
+	JGE        chunk224
 
 skip223:
 	TESTQ        CX, CX
@@ -4910,7 +4991,7 @@ loads221:
 	JMP start222
 
 // func mulAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·mulAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads226
 
@@ -4921,18 +5002,20 @@ start227:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
 	JLT  skip228
 
 chunk229:
-	VMOVUPS (SI)(DX*1), Y0
-	VMOVUPS (DI)(DX*1), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	SUBQ    $0x04, CX
-	CMPQ    CX, $0x04
-	JGE     chunk229
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VMULPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x04, CX
+	CMPQ       CX, $0x04
+	JGE        chunk229
 
 skip228:
 	TESTQ        CX, CX
@@ -4955,7 +5038,7 @@ loads226:
 	JMP start227
 
 // func divAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·divAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads231
 
@@ -4966,18 +5049,20 @@ start232:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
 	JLT  skip233
 
 chunk234:
-	VMOVUPS (SI)(DX*1), Y0
-	VMOVUPS (DI)(DX*1), Y1
-	VDIVPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	SUBQ    $0x04, CX
-	CMPQ    CX, $0x04
-	JGE     chunk234
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VDIVPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x04, CX
+	CMPQ       CX, $0x04
+	JGE        chunk234
 
 skip233:
 	TESTQ        CX, CX
@@ -5000,7 +5085,7 @@ loads231:
 	JMP start232
 
 // func maximumAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·maximumAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads236
 
@@ -5011,10 +5096,12 @@ start237:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
 	JLT  skip238
 
 chunk239:
+	PREFETCHT0   (R8)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VMOVUPS      (DI)(DX*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -5061,7 +5148,7 @@ loads236:
 	JMP start237
 
 // func minimumAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·minimumAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads241
 
@@ -5072,20 +5159,22 @@ start242:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
 	JLT  skip243
 
 chunk244:
-	VMOVUPS (SI)(DX*1), Y0
-	VMOVUPS (DI)(DX*1), Y1
-	VMINPD  Y1, Y0, Y2
-	VMINPD  Y0, Y1, Y0
-	VORPD   Y0, Y2, Y0
-	VMOVUPS Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	SUBQ    $0x04, CX
-	CMPQ    CX, $0x04
-	JGE     chunk244
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VMINPD     Y1, Y0, Y2
+	VMINPD     Y0, Y1, Y0
+	VORPD      Y0, Y2, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x04, CX
+	CMPQ       CX, $0x04
+	JGE        chunk244
 
 skip243:
 	TESTQ        CX, CX
@@ -5110,7 +5199,7 @@ loads241:
 	JMP start242
 
 // func lessAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lessAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads246
 
@@ -5121,10 +5210,12 @@ start247:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
 	JLT  skip248
 
 chunk249:
+	PREFETCHT0   (R8)(DX*1)
 	VMOVUPS      (SI)(DX*1), Y0
 	VMOVUPS      (DI)(DX*1), Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
@@ -5161,7 +5252,7 @@ loads246:
 	JMP start247
 
 // func chainAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·chainAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads251
 
@@ -5172,22 +5263,24 @@ start252:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
 	JLT  skip253
 
 chunk254:
-	VMOVUPS   (SI)(DX*1), Y0
-	VMOVUPS   (DI)(DX*1), Y1
-	VMULPD    Y1, Y0, Y1
-	VXORPS    Y2, Y2, Y2
-	VCMPPD    $0x00, Y2, Y0, Y0
-	VXORPS    Y2, Y2, Y2
-	VBLENDVPD Y0, Y2, Y1, Y0
-	VMOVUPS   Y0, (AX)(DX*1)
-	ADDQ      $0x20, DX
-	SUBQ      $0x04, CX
-	CMPQ      CX, $0x04
-	JGE       chunk254
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VMULPD     Y1, Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	VCMPPD     $0x00, Y2, Y0, Y0
+	VXORPS     Y2, Y2, Y2
+	VBLENDVPD  Y0, Y2, Y1, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x04, CX
+	CMPQ       CX, $0x04
+	JGE        chunk254
 
 skip253:
 	TESTQ        CX, CX
@@ -5214,7 +5307,7 @@ loads251:
 	JMP start252
 
 // func chainDivAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·chainDivAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads256
 
@@ -5225,22 +5318,24 @@ start257:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
 	JLT  skip258
 
 chunk259:
-	VMOVUPS   (SI)(DX*1), Y0
-	VMOVUPS   (DI)(DX*1), Y1
-	VDIVPD    Y1, Y0, Y1
-	VXORPS    Y2, Y2, Y2
-	VCMPPD    $0x00, Y2, Y0, Y0
-	VXORPS    Y2, Y2, Y2
-	VBLENDVPD Y0, Y2, Y1, Y0
-	VMOVUPS   Y0, (AX)(DX*1)
-	ADDQ      $0x20, DX
-	SUBQ      $0x04, CX
-	CMPQ      CX, $0x04
-	JGE       chunk259
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VDIVPD     Y1, Y0, Y1
+	VXORPS     Y2, Y2, Y2
+	VCMPPD     $0x00, Y2, Y0, Y0
+	VXORPS     Y2, Y2, Y2
+	VBLENDVPD  Y0, Y2, Y1, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x04, CX
+	CMPQ       CX, $0x04
+	JGE        chunk259
 
 skip258:
 	TESTQ        CX, CX
@@ -5267,7 +5362,7 @@ loads256:
 	JMP start257
 
 // func chainBothAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·chainBothAVX2F64(SB), NOSPLIT, $0-48
 	JMP loads261
 
@@ -5278,26 +5373,28 @@ start262:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
 	JLT  skip263
 
 chunk264:
-	VMOVUPS   (SI)(DX*1), Y0
-	VMOVUPS   (DI)(DX*1), Y1
-	VMULPD    Y1, Y0, Y2
-	VXORPS    Y3, Y3, Y3
-	VCMPPD    $0x00, Y3, Y1, Y1
-	VXORPS    Y3, Y3, Y3
-	VBLENDVPD Y1, Y3, Y2, Y1
-	VXORPS    Y2, Y2, Y2
-	VCMPPD    $0x00, Y2, Y0, Y0
-	VXORPS    Y2, Y2, Y2
-	VBLENDVPD Y0, Y2, Y1, Y0
-	VMOVUPS   Y0, (AX)(DX*1)
-	ADDQ      $0x20, DX
-	SUBQ      $0x04, CX
-	CMPQ      CX, $0x04
-	JGE       chunk264
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+	VMULPD     Y1, Y0, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x00, Y3, Y1, Y1
+	VXORPS     Y3, Y3, Y3
+	VBLENDVPD  Y1, Y3, Y2, Y1
+	VXORPS     Y2, Y2, Y2
+	VCMPPD     $0x00, Y2, Y0, Y0
+	VXORPS     Y2, Y2, Y2
+	VBLENDVPD  Y0, Y2, Y1, Y0
+	VMOVUPS    Y0, (AX)(DX*1)
+	ADDQ       $0x20, DX
+	SUBQ       $0x04, CX
+	CMPQ       CX, $0x04
+	JGE        chunk264
 
 skip263:
 	TESTQ        CX, CX
@@ -5340,6 +5437,7 @@ start267:
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
+	MOVQ z+24(FP), R9
 	CMPQ CX, $0x04
 	JLT  skip268
 
@@ -5756,7 +5854,7 @@ skip289:
 	RET
 
 // func negAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·negAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads291
 
@@ -5766,10 +5864,12 @@ start292:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip293
 
 chunk294:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
@@ -5800,7 +5900,7 @@ loads291:
 	JMP start292
 
 // func absAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·absAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads296
 
@@ -5810,10 +5910,12 @@ start297:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip298
 
 chunk299:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
@@ -5844,7 +5946,7 @@ loads296:
 	JMP start297
 
 // func signAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·signAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads301
 
@@ -5854,10 +5956,12 @@ start302:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip303
 
 chunk304:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x08, Z1, Z0, K1
@@ -5898,7 +6002,7 @@ loads301:
 	JMP start302
 
 // func sqrtAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·sqrtAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads306
 
@@ -5908,17 +6012,19 @@ start307:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip308
 
 chunk309:
-	VMOVUPS (SI)(DX*1), Z0
-	VSQRTPS Z0, Z0
-	VMOVUPS Z0, (AX)(DX*1)
-	ADDQ    $0x40, DX
-	SUBQ    $0x10, CX
-	CMPQ    CX, $0x10
-	JGE     chunk309
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VSQRTPS    Z0, Z0
+	VMOVUPS    Z0, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x10, CX
+	CMPQ       CX, $0x10
+	JGE        chunk309
 
 skip308:
 	TESTQ        CX, CX
@@ -5940,7 +6046,7 @@ loads306:
 	JMP start307
 
 // func expAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads311
 
@@ -5950,10 +6056,12 @@ start312:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip313
 
 chunk314:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VCMPPS       $0x11, Z1, Z0, K1
 	VMAXPS       Z0, Z1, Z0
@@ -6044,7 +6152,7 @@ loads311:
 	JMP          start312
 
 // func expm1AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expm1AVX512F32(SB), NOSPLIT, $0-48
 	JMP loads316
 
@@ -6054,19 +6162,21 @@ start317:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip318
 
 chunk319:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bitsff7fffff_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VBROADCASTSS bits42b00000_32<>+0(SB), Z1
 	VCMPPS       $0x15, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VMAXPS       Z0, Z2, Z1
 	VMOVUPS      Z3, Z17
 	VFMADD231PS  Z4, Z1, Z17
@@ -6176,7 +6286,7 @@ loads316:
 	JMP          start317
 
 // func logAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads321
 
@@ -6186,19 +6296,21 @@ start322:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip323
 
 chunk324:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VBROADCASTSS bits7f7fffff_32<>+0(SB), Z1
 	VCMPPS       $0x15, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VBROADCASTSS bits4afb0d_32<>+0(SB), Z1
 	VPADDD       Z1, Z0, Z0
 	VPSRLD       $0x17, Z0, Z1
@@ -6298,7 +6410,7 @@ loads321:
 	JMP          start322
 
 // func log1pAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·log1pAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads326
 
@@ -6308,19 +6420,21 @@ start327:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip328
 
 chunk329:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bitsbf7ffffe_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VBROADCASTSS bits7f7fffff_32<>+0(SB), Z1
 	VCMPPS       $0x15, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VADDPS       Z2, Z0, Z1
 	VSUBPS       Z2, Z1, Z13
 	VSUBPS       Z13, Z0, Z13
@@ -6435,7 +6549,7 @@ loads326:
 	JMP          start327
 
 // func sinAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sinAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads331
 
@@ -6445,19 +6559,21 @@ start332:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip333
 
 chunk334:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VBROADCASTSS bits47800000_32<>+0(SB), Z1
 	VCMPPS       $0x15, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VMOVUPS      Z2, Z1
 	VFMADD231PS  Z3, Z0, Z1
 	VSUBPS       Z2, Z1, Z21
@@ -6588,7 +6704,7 @@ loads331:
 	JMP          start332
 
 // func cosAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·cosAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads336
 
@@ -6598,19 +6714,21 @@ start337:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip338
 
 chunk339:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VBROADCASTSS bits47800000_32<>+0(SB), Z1
 	VCMPPS       $0x15, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VMOVUPS      Z2, Z1
 	VFMADD231PS  Z3, Z0, Z1
 	VSUBPS       Z2, Z1, Z21
@@ -6741,7 +6859,7 @@ loads336:
 	JMP          start337
 
 // func tanhAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·tanhAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads341
 
@@ -6751,10 +6869,12 @@ start342:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip343
 
 chunk344:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -6879,7 +6999,7 @@ loads341:
 	JMP          start342
 
 // func sech2AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sech2AVX512F32(SB), NOSPLIT, $0-48
 	JMP loads346
 
@@ -6889,10 +7009,12 @@ start347:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip348
 
 chunk349:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
@@ -7003,7 +7125,7 @@ loads346:
 	JMP          start347
 
 // func sigmoidAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sigmoidAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads351
 
@@ -7013,10 +7135,12 @@ start352:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip353
 
 chunk354:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VORPS        Z1, Z0, Z1
@@ -7121,7 +7245,7 @@ loads351:
 	JMP          start352
 
 // func softplusAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·softplusAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads356
 
@@ -7131,10 +7255,12 @@ start357:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
 	JLT  skip358
 
 chunk359:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VORPS        Z1, Z0, Z1
@@ -7309,7 +7435,7 @@ loads356:
 	JMP          start357
 
 // func addAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·addAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads361
 
@@ -7320,18 +7446,20 @@ start362:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
 	JLT  skip363
 
 chunk364:
-	VMOVUPS (SI)(DX*1), Z0
-	VMOVUPS (DI)(DX*1), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)(DX*1)
-	ADDQ    $0x40, DX
-	SUBQ    $0x10, CX
-	CMPQ    CX, $0x10
-	JGE     chunk364
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x10, CX
+	CMPQ       CX, $0x10
+	JGE        chunk364
 
 skip363:
 	TESTQ        CX, CX
@@ -7354,7 +7482,7 @@ loads361:
 	JMP start362
 
 // func subAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·subAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads366
 
@@ -7365,18 +7493,20 @@ start367:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
 	JLT  skip368
 
 chunk369:
-	VMOVUPS (SI)(DX*1), Z0
-	VMOVUPS (DI)(DX*1), Z1
-	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)(DX*1)
-	ADDQ    $0x40, DX
-	SUBQ    $0x10, CX
-	CMPQ    CX, $0x10
-	JGE     chunk369
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VSUBPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x10, CX
+	CMPQ       CX, $0x10
+	JGE        chunk369
 
 skip368:
 	TESTQ        CX, CX
@@ -7399,7 +7529,7 @@ loads366:
 	JMP start367
 
 // func mulAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·mulAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads371
 
@@ -7410,18 +7540,20 @@ start372:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
 	JLT  skip373
 
 chunk374:
-	VMOVUPS (SI)(DX*1), Z0
-	VMOVUPS (DI)(DX*1), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)(DX*1)
-	ADDQ    $0x40, DX
-	SUBQ    $0x10, CX
-	CMPQ    CX, $0x10
-	JGE     chunk374
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VMULPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x10, CX
+	CMPQ       CX, $0x10
+	JGE        chunk374
 
 skip373:
 	TESTQ        CX, CX
@@ -7444,7 +7576,7 @@ loads371:
 	JMP start372
 
 // func divAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·divAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads376
 
@@ -7455,18 +7587,20 @@ start377:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
 	JLT  skip378
 
 chunk379:
-	VMOVUPS (SI)(DX*1), Z0
-	VMOVUPS (DI)(DX*1), Z1
-	VDIVPS  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)(DX*1)
-	ADDQ    $0x40, DX
-	SUBQ    $0x10, CX
-	CMPQ    CX, $0x10
-	JGE     chunk379
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VDIVPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x10, CX
+	CMPQ       CX, $0x10
+	JGE        chunk379
 
 skip378:
 	TESTQ        CX, CX
@@ -7489,7 +7623,7 @@ loads376:
 	JMP start377
 
 // func maximumAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·maximumAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads381
 
@@ -7500,10 +7634,12 @@ start382:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
 	JLT  skip383
 
 chunk384:
+	PREFETCHT0   (R8)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VMOVUPS      (DI)(DX*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -7550,7 +7686,7 @@ loads381:
 	JMP start382
 
 // func minimumAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·minimumAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads386
 
@@ -7561,20 +7697,22 @@ start387:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
 	JLT  skip388
 
 chunk389:
-	VMOVUPS (SI)(DX*1), Z0
-	VMOVUPS (DI)(DX*1), Z1
-	VMINPS  Z1, Z0, Z2
-	VMINPS  Z0, Z1, Z0
-	VORPS   Z0, Z2, Z0
-	VMOVUPS Z0, (AX)(DX*1)
-	ADDQ    $0x40, DX
-	SUBQ    $0x10, CX
-	CMPQ    CX, $0x10
-	JGE     chunk389
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VMINPS     Z1, Z0, Z2
+	VMINPS     Z0, Z1, Z0
+	VORPS      Z0, Z2, Z0
+	VMOVUPS    Z0, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x10, CX
+	CMPQ       CX, $0x10
+	JGE        chunk389
 
 skip388:
 	TESTQ        CX, CX
@@ -7599,7 +7737,7 @@ loads386:
 	JMP start387
 
 // func lessAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lessAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads391
 
@@ -7610,10 +7748,12 @@ start392:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
 	JLT  skip393
 
 chunk394:
+	PREFETCHT0   (R8)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VMOVUPS      (DI)(DX*1), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
@@ -7650,7 +7790,7 @@ loads391:
 	JMP start392
 
 // func chainAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads396
 
@@ -7661,22 +7801,24 @@ start397:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
 	JLT  skip398
 
 chunk399:
-	VMOVUPS   (SI)(DX*1), Z0
-	VMOVUPS   (DI)(DX*1), Z1
-	VMULPS    Z1, Z0, Z1
-	VXORPS    Z4, Z4, Z4
-	VCMPPS    $0x00, Z4, Z0, K1
-	VXORPS    Z0, Z0, Z0
-	VBLENDMPS Z0, Z1, K1, Z2
-	VMOVUPS   Z2, (AX)(DX*1)
-	ADDQ      $0x40, DX
-	SUBQ      $0x10, CX
-	CMPQ      CX, $0x10
-	JGE       chunk399
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VMULPS     Z1, Z0, Z1
+	VXORPS     Z4, Z4, Z4
+	VCMPPS     $0x00, Z4, Z0, K1
+	VXORPS     Z0, Z0, Z0
+	VBLENDMPS  Z0, Z1, K1, Z2
+	VMOVUPS    Z2, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x10, CX
+	CMPQ       CX, $0x10
+	JGE        chunk399
 
 skip398:
 	TESTQ        CX, CX
@@ -7703,7 +7845,7 @@ loads396:
 	JMP start397
 
 // func chainDivAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainDivAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads401
 
@@ -7714,22 +7856,24 @@ start402:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
 	JLT  skip403
 
 chunk404:
-	VMOVUPS   (SI)(DX*1), Z0
-	VMOVUPS   (DI)(DX*1), Z1
-	VDIVPS    Z1, Z0, Z1
-	VXORPS    Z4, Z4, Z4
-	VCMPPS    $0x00, Z4, Z0, K1
-	VXORPS    Z0, Z0, Z0
-	VBLENDMPS Z0, Z1, K1, Z2
-	VMOVUPS   Z2, (AX)(DX*1)
-	ADDQ      $0x40, DX
-	SUBQ      $0x10, CX
-	CMPQ      CX, $0x10
-	JGE       chunk404
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VDIVPS     Z1, Z0, Z1
+	VXORPS     Z4, Z4, Z4
+	VCMPPS     $0x00, Z4, Z0, K1
+	VXORPS     Z0, Z0, Z0
+	VBLENDMPS  Z0, Z1, K1, Z2
+	VMOVUPS    Z2, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x10, CX
+	CMPQ       CX, $0x10
+	JGE        chunk404
 
 skip403:
 	TESTQ        CX, CX
@@ -7756,7 +7900,7 @@ loads401:
 	JMP start402
 
 // func chainBothAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainBothAVX512F32(SB), NOSPLIT, $0-48
 	JMP loads406
 
@@ -7767,26 +7911,28 @@ start407:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
 	JLT  skip408
 
 chunk409:
-	VMOVUPS   (SI)(DX*1), Z0
-	VMOVUPS   (DI)(DX*1), Z1
-	VMULPS    Z1, Z0, Z2
-	VXORPS    Z3, Z3, Z3
-	VCMPPS    $0x00, Z3, Z1, K1
-	VXORPS    Z1, Z1, Z1
-	VBLENDMPS Z1, Z2, K1, Z4
-	VXORPS    Z1, Z1, Z1
-	VCMPPS    $0x00, Z1, Z0, K1
-	VXORPS    Z0, Z0, Z0
-	VBLENDMPS Z0, Z4, K1, Z5
-	VMOVUPS   Z5, (AX)(DX*1)
-	ADDQ      $0x40, DX
-	SUBQ      $0x10, CX
-	CMPQ      CX, $0x10
-	JGE       chunk409
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VMULPS     Z1, Z0, Z2
+	VXORPS     Z3, Z3, Z3
+	VCMPPS     $0x00, Z3, Z1, K1
+	VXORPS     Z1, Z1, Z1
+	VBLENDMPS  Z1, Z2, K1, Z4
+	VXORPS     Z1, Z1, Z1
+	VCMPPS     $0x00, Z1, Z0, K1
+	VXORPS     Z0, Z0, Z0
+	VBLENDMPS  Z0, Z4, K1, Z5
+	VMOVUPS    Z5, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x10, CX
+	CMPQ       CX, $0x10
+	JGE        chunk409
 
 skip408:
 	TESTQ        CX, CX
@@ -7829,6 +7975,7 @@ start412:
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
+	MOVQ z+24(FP), R9
 	CMPQ CX, $0x10
 	JLT  skip413
 
@@ -8210,7 +8357,7 @@ skip434:
 	RET
 
 // func negAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·negAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads436
 
@@ -8220,10 +8367,12 @@ start437:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip438
 
 chunk439:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VXORPD       Z1, Z0, Z0
@@ -8254,7 +8403,7 @@ loads436:
 	JMP start437
 
 // func absAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·absAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads441
 
@@ -8264,10 +8413,12 @@ start442:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip443
 
 chunk444:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z0
@@ -8298,7 +8449,7 @@ loads441:
 	JMP start442
 
 // func signAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·signAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads446
 
@@ -8308,10 +8459,12 @@ start447:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip448
 
 chunk449:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPD       $0x08, Z1, Z0, K1
@@ -8352,7 +8505,7 @@ loads446:
 	JMP start447
 
 // func sqrtAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·sqrtAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads451
 
@@ -8362,17 +8515,19 @@ start452:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip453
 
 chunk454:
-	VMOVUPS (SI)(DX*1), Z0
-	VSQRTPD Z0, Z0
-	VMOVUPS Z0, (AX)(DX*1)
-	ADDQ    $0x40, DX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
-	JGE     chunk454
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VSQRTPD    Z0, Z0
+	VMOVUPS    Z0, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk454
 
 skip453:
 	TESTQ        CX, CX
@@ -8394,7 +8549,7 @@ loads451:
 	JMP start452
 
 // func expAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads456
 
@@ -8404,10 +8559,12 @@ start457:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip458
 
 chunk459:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VCMPPD       $0x11, Z1, Z0, K1
 	VMAXPD       Z0, Z1, Z0
@@ -8522,7 +8679,7 @@ loads456:
 	JMP          start457
 
 // func expm1AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expm1AVX512F64(SB), NOSPLIT, $0-48
 	JMP loads461
 
@@ -8532,19 +8689,21 @@ start462:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip463
 
 chunk464:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bitsffefffffffffffff_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VBROADCASTSD bits4086280000000000_64<>+0(SB), Z1
 	VCMPPD       $0x15, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VMAXPD       Z0, Z2, Z1
 	VMOVUPS      Z3, Z22
 	VFMADD231PD  Z4, Z1, Z22
@@ -8674,7 +8833,7 @@ loads461:
 	JMP          start462
 
 // func logAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads466
 
@@ -8684,19 +8843,21 @@ start467:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip468
 
 chunk469:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Z1
 	VCMPPD       $0x15, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VBROADCASTSD bits95f619980c433_64<>+0(SB), Z1
 	VPADDQ       Z1, Z0, Z0
 	VPSRLQ       $0x34, Z0, Z1
@@ -8820,7 +8981,7 @@ loads466:
 	JMP          start467
 
 // func log1pAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·log1pAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads471
 
@@ -8830,19 +8991,21 @@ start472:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip473
 
 chunk474:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bitsbfeffffffffffffe_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Z1
 	VCMPPD       $0x15, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VADDPD       Z2, Z0, Z1
 	VSUBPD       Z2, Z1, Z19
 	VSUBPD       Z19, Z0, Z19
@@ -8981,7 +9144,7 @@ loads471:
 	JMP          start472
 
 // func sinAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sinAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads476
 
@@ -8991,19 +9154,21 @@ start477:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip478
 
 chunk479:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VBROADCASTSD bits40f0000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x15, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VMOVUPS      Z2, Z1
 	VFMADD231PD  Z3, Z0, Z1
 	VSUBPD       Z2, Z1, Z27
@@ -9158,7 +9323,7 @@ loads476:
 	JMP          start477
 
 // func cosAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·cosAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads481
 
@@ -9168,19 +9333,21 @@ start482:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip483
 
 chunk484:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VBROADCASTSD bits40f0000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x15, Z1, Z0, K1
-	KMOVW        K1, DI
-	ORQ          DI, BX
+	KMOVW        K1, R8
+	ORQ          R8, BX
 	VMOVUPS      Z2, Z1
 	VFMADD231PD  Z3, Z0, Z1
 	VSUBPD       Z2, Z1, Z27
@@ -9335,7 +9502,7 @@ loads481:
 	JMP          start482
 
 // func tanhAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·tanhAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads486
 
@@ -9345,10 +9512,12 @@ start487:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip488
 
 chunk489:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z1
@@ -9493,7 +9662,7 @@ loads486:
 	JMP          start487
 
 // func sech2AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sech2AVX512F64(SB), NOSPLIT, $0-48
 	JMP loads491
 
@@ -9503,10 +9672,12 @@ start492:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip493
 
 chunk494:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z0
@@ -9641,7 +9812,7 @@ loads491:
 	JMP          start492
 
 // func sigmoidAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sigmoidAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads496
 
@@ -9651,10 +9822,12 @@ start497:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip498
 
 chunk499:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VORPD        Z1, Z0, Z1
@@ -9783,7 +9956,7 @@ loads496:
 	JMP          start497
 
 // func softplusAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·softplusAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads501
 
@@ -9793,10 +9966,12 @@ start502:
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
 	JLT  skip503
 
 chunk504:
+	PREFETCHT0   (DI)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VORPD        Z1, Z0, Z1
@@ -10017,7 +10192,7 @@ loads501:
 	JMP          start502
 
 // func addAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·addAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads506
 
@@ -10028,18 +10203,20 @@ start507:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip508
 
 chunk509:
-	VMOVUPS (SI)(DX*1), Z0
-	VMOVUPS (DI)(DX*1), Z1
-	VADDPD  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)(DX*1)
-	ADDQ    $0x40, DX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
-	JGE     chunk509
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk509
 
 skip508:
 	TESTQ        CX, CX
@@ -10062,7 +10239,7 @@ loads506:
 	JMP start507
 
 // func subAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·subAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads511
 
@@ -10073,18 +10250,20 @@ start512:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip513
 
 chunk514:
-	VMOVUPS (SI)(DX*1), Z0
-	VMOVUPS (DI)(DX*1), Z1
-	VSUBPD  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)(DX*1)
-	ADDQ    $0x40, DX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
-	JGE     chunk514
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VSUBPD     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk514
 
 skip513:
 	TESTQ        CX, CX
@@ -10107,7 +10286,7 @@ loads511:
 	JMP start512
 
 // func mulAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·mulAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads516
 
@@ -10118,18 +10297,20 @@ start517:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip518
 
 chunk519:
-	VMOVUPS (SI)(DX*1), Z0
-	VMOVUPS (DI)(DX*1), Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)(DX*1)
-	ADDQ    $0x40, DX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
-	JGE     chunk519
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VMULPD     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk519
 
 skip518:
 	TESTQ        CX, CX
@@ -10152,7 +10333,7 @@ loads516:
 	JMP start517
 
 // func divAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·divAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads521
 
@@ -10163,18 +10344,20 @@ start522:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip523
 
 chunk524:
-	VMOVUPS (SI)(DX*1), Z0
-	VMOVUPS (DI)(DX*1), Z1
-	VDIVPD  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)(DX*1)
-	ADDQ    $0x40, DX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
-	JGE     chunk524
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VDIVPD     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk524
 
 skip523:
 	TESTQ        CX, CX
@@ -10197,7 +10380,7 @@ loads521:
 	JMP start522
 
 // func maximumAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·maximumAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads526
 
@@ -10208,10 +10391,12 @@ start527:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip528
 
 chunk529:
+	PREFETCHT0   (R8)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VMOVUPS      (DI)(DX*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -10258,7 +10443,7 @@ loads526:
 	JMP start527
 
 // func minimumAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·minimumAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads531
 
@@ -10269,20 +10454,22 @@ start532:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip533
 
 chunk534:
-	VMOVUPS (SI)(DX*1), Z0
-	VMOVUPS (DI)(DX*1), Z1
-	VMINPD  Z1, Z0, Z2
-	VMINPD  Z0, Z1, Z0
-	VORPD   Z0, Z2, Z0
-	VMOVUPS Z0, (AX)(DX*1)
-	ADDQ    $0x40, DX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
-	JGE     chunk534
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VMINPD     Z1, Z0, Z2
+	VMINPD     Z0, Z1, Z0
+	VORPD      Z0, Z2, Z0
+	VMOVUPS    Z0, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk534
 
 skip533:
 	TESTQ        CX, CX
@@ -10307,7 +10494,7 @@ loads531:
 	JMP start532
 
 // func lessAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lessAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads536
 
@@ -10318,10 +10505,12 @@ start537:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip538
 
 chunk539:
+	PREFETCHT0   (R8)(DX*1)
 	VMOVUPS      (SI)(DX*1), Z0
 	VMOVUPS      (DI)(DX*1), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
@@ -10358,7 +10547,7 @@ loads536:
 	JMP start537
 
 // func chainAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads541
 
@@ -10369,22 +10558,24 @@ start542:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip543
 
 chunk544:
-	VMOVUPS   (SI)(DX*1), Z0
-	VMOVUPS   (DI)(DX*1), Z1
-	VMULPD    Z1, Z0, Z1
-	VXORPS    Z4, Z4, Z4
-	VCMPPD    $0x00, Z4, Z0, K1
-	VXORPS    Z0, Z0, Z0
-	VBLENDMPD Z0, Z1, K1, Z2
-	VMOVUPS   Z2, (AX)(DX*1)
-	ADDQ      $0x40, DX
-	SUBQ      $0x08, CX
-	CMPQ      CX, $0x08
-	JGE       chunk544
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VMULPD     Z1, Z0, Z1
+	VXORPS     Z4, Z4, Z4
+	VCMPPD     $0x00, Z4, Z0, K1
+	VXORPS     Z0, Z0, Z0
+	VBLENDMPD  Z0, Z1, K1, Z2
+	VMOVUPS    Z2, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk544
 
 skip543:
 	TESTQ        CX, CX
@@ -10411,7 +10602,7 @@ loads541:
 	JMP start542
 
 // func chainDivAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainDivAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads546
 
@@ -10422,22 +10613,24 @@ start547:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip548
 
 chunk549:
-	VMOVUPS   (SI)(DX*1), Z0
-	VMOVUPS   (DI)(DX*1), Z1
-	VDIVPD    Z1, Z0, Z1
-	VXORPS    Z4, Z4, Z4
-	VCMPPD    $0x00, Z4, Z0, K1
-	VXORPS    Z0, Z0, Z0
-	VBLENDMPD Z0, Z1, K1, Z2
-	VMOVUPS   Z2, (AX)(DX*1)
-	ADDQ      $0x40, DX
-	SUBQ      $0x08, CX
-	CMPQ      CX, $0x08
-	JGE       chunk549
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VDIVPD     Z1, Z0, Z1
+	VXORPS     Z4, Z4, Z4
+	VCMPPD     $0x00, Z4, Z0, K1
+	VXORPS     Z0, Z0, Z0
+	VBLENDMPD  Z0, Z1, K1, Z2
+	VMOVUPS    Z2, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk549
 
 skip548:
 	TESTQ        CX, CX
@@ -10464,7 +10657,7 @@ loads546:
 	JMP start547
 
 // func chainBothAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainBothAVX512F64(SB), NOSPLIT, $0-48
 	JMP loads551
 
@@ -10475,26 +10668,28 @@ start552:
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
 	JLT  skip553
 
 chunk554:
-	VMOVUPS   (SI)(DX*1), Z0
-	VMOVUPS   (DI)(DX*1), Z1
-	VMULPD    Z1, Z0, Z2
-	VXORPS    Z3, Z3, Z3
-	VCMPPD    $0x00, Z3, Z1, K1
-	VXORPS    Z1, Z1, Z1
-	VBLENDMPD Z1, Z2, K1, Z4
-	VXORPS    Z1, Z1, Z1
-	VCMPPD    $0x00, Z1, Z0, K1
-	VXORPS    Z0, Z0, Z0
-	VBLENDMPD Z0, Z4, K1, Z5
-	VMOVUPS   Z5, (AX)(DX*1)
-	ADDQ      $0x40, DX
-	SUBQ      $0x08, CX
-	CMPQ      CX, $0x08
-	JGE       chunk554
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+	VMULPD     Z1, Z0, Z2
+	VXORPS     Z3, Z3, Z3
+	VCMPPD     $0x00, Z3, Z1, K1
+	VXORPS     Z1, Z1, Z1
+	VBLENDMPD  Z1, Z2, K1, Z4
+	VXORPS     Z1, Z1, Z1
+	VCMPPD     $0x00, Z1, Z0, K1
+	VXORPS     Z0, Z0, Z0
+	VBLENDMPD  Z0, Z4, K1, Z5
+	VMOVUPS    Z5, (AX)(DX*1)
+	ADDQ       $0x40, DX
+	SUBQ       $0x08, CX
+	CMPQ       CX, $0x08
+	JGE        chunk554
 
 skip553:
 	TESTQ        CX, CX
@@ -10537,6 +10732,7 @@ start557:
 	MOVQ x+8(FP), SI
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
+	MOVQ z+24(FP), R9
 	CMPQ CX, $0x08
 	JLT  skip558
 

@@ -8,13 +8,14 @@ import (
 
 // A Func sets dst[i] = f(x[i], y[i], z[i]). It ignores the arguments that f does
 // not take; the others are at least as long as dst, and apart from it unless f is Add, Mul, Div or Maximum.
+// If f does not take z, it may meanwhile fetch memory from the start of z on, of any length.
 type Func[T backend.Number] func(dst, x, y, z []T)
 
 // A Table holds the functions for one type on one set of kernels.
 type Table[T backend.Number] struct {
 	Fn        [backend.NumFns]Func[T] // nil for a function that does not take T
 	FromFloat func(float64) T
-	// Weigh is exp(x − y) for real numbers. It may meanwhile fetch memory from the start of z on, of any length.
+	// Weigh is exp(x − y) for real numbers.
 	Weigh Func[T]
 	// These cut the longer slice into equal runs, one for each element of the shorter, which is not empty.
 	Sum, Greatest, Repeat func(dst, x []T)

@@ -44,6 +44,9 @@ func (k vectorKernels[T]) table() *Table[T] {
 	for f, vector := range k.fn {
 		portable := t.Fn[f]
 		t.Fn[f] = func(dst, x, y, z []T) {
+			if len(z) == 0 {
+				z = dst // It is slow to fetch from no memory.
+			}
 			if vector.run(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(z), len(dst)) == 0 {
 				return
 			}

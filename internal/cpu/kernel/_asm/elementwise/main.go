@@ -22,8 +22,6 @@ type function struct {
 	arity  int
 	apply  func(v vec.Vec, x []reg) reg
 	domain func(v vec.Vec) (lo, hi float64) // lo ≤ x < hi, which must hold at 1
-	// fetches has the kernel bring z into the cache while it computes.
-	fetches bool
 }
 
 func unary(name string, f func(v vec.Vec, x reg) reg) function {
@@ -67,7 +65,7 @@ var functions = []function{
 	{name: "where", arity: 3, apply: func(v vec.Vec, x []reg) reg { return v.Select(isZero(v, x[0]), x[2], x[1]) }},
 }
 
-var weigh = function{name: "weigh", arity: 2, fetches: true, apply: func(v vec.Vec, x []reg) reg { return exp(v, v.Sub(x[0], x[1])) }}
+var weigh = function{name: "weigh", arity: 2, apply: func(v vec.Vec, x []reg) reg { return exp(v, v.Sub(x[0], x[1])) }}
 
 func neg(v vec.Vec, x reg) reg { return v.Xor(x, v.SignBit()) }
 
@@ -155,12 +153,9 @@ func (f function) loop(v vec.Vec) {
 		}
 		return f.apply(v, x)
 	}
-	var next vec.Int
-	if f.fetches {
-		next = vec.Arg("z")
-	}
+	next := vec.Arg("z") // A function that does not take z brings it into the cache.
 	vec.Chunks(left, v.Lanes(), func() {
-		if f.fetches {
+		if f.arity < 3 {
 			PREFETCHT0(at(next))
 		}
 		v.Store(at(dst), step(func(m Mem) reg { return v.Load(m) }))
