@@ -17,14 +17,14 @@ func vectorize[T backend.Number](k *Blocks[T], s Set) {
 		k.Multiply = bySet(s, multiplyAVX2F32, multiplyAVX512F32)
 		k.Copy = bySet(s, copyAVX2F32, copyAVX512F32)
 		k.Permute = permuteAVX2F32
-		k.Substitute = bySet(s, substituteAVX2F32, substituteAVX512F32)
+		k.Substitute = bySet(s, substituteAVX2F32, byWidth(k.Lanes/2, substituteAVX2F32, substituteAVX512F32))
 		k.Eliminate = bySet(s, eliminateAVX2F32, eliminateAVX512F32)
 		k.Transpose = transposeAVX2F32
 	case *Blocks[float64]:
 		k.Multiply = bySet(s, multiplyAVX2F64, multiplyAVX512F64)
 		k.Copy = bySet(s, copyAVX2F64, copyAVX512F64)
 		k.Permute = permuteAVX2F64
-		k.Substitute = bySet(s, substituteAVX2F64, substituteAVX512F64)
+		k.Substitute = bySet(s, substituteAVX2F64, byWidth(k.Lanes/2, substituteAVX2F64, substituteAVX512F64))
 		k.Eliminate = bySet(s, eliminateAVX2F64, eliminateAVX512F64)
 		k.peak = bySet(s, peakAVX2F64, peakAVX512F64)
 		k.Transpose = transposeAVX2F64
@@ -47,4 +47,16 @@ func bySet[K any](s Set, avx2, avx512 K) K {
 		return avx512
 	}
 	return avx2
+}
+
+// byWidth gives rows of at most the given length to the narrow kernel. It rounds
+// as the wide one does, and some CPUs run its divisions and products twice as fast.
+func byWidth[T any](most int, narrow, wide Substitute[T]) Substitute[T] {
+	return func(from, m, n int, a *T, aRow, aCol int, x *T, xRow int, mode Mode) {
+		if n <= most {
+			narrow(from, m, n, a, aRow, aCol, x, xRow, mode)
+		} else {
+			wide(from, m, n, a, aRow, aCol, x, xRow, mode)
+		}
+	}
 }
