@@ -14,12 +14,13 @@ import (
 type bySize[T backend.Number] struct {
 	*blocked[T]
 	lanes *lanes.Solver
+	most  *solverOrders
 }
 
 // withLanes returns e, with lanes in front of it if the set has them.
 func withLanes[T backend.Number](set kernel.Set, e *blocked[T]) typed {
 	if l := lanes.New(set, backend.TypeOf[T]()); l != nil {
-		return bySize[T]{e, l}
+		return bySize[T]{e, l, solverOrdersFor(set)}
 	}
 	return e
 }
@@ -52,14 +53,14 @@ func (e bySize[T]) TriangularSolve(a, b backend.Array, t backend.Triangle, op ba
 }
 
 func (e bySize[T]) Cholesky(a backend.Array, upper, check bool) (backend.Array, error) {
-	if !e.suitsSquare(a, choleskyOrders) {
+	if !e.suitsSquare(a, e.most.cholesky) {
 		return e.blocked.Cholesky(a, upper, check)
 	}
 	return compute(a.Type, a.Shape, func(l backend.Array) error { return e.lanes.Cholesky(l, a, upper, check) })
 }
 
 func (e bySize[T]) CholeskyGrad(factor, cotangent backend.Array, upper bool) (backend.Array, error) {
-	if !e.suitsSquare(factor, choleskyOrders) {
+	if !e.suitsSquare(factor, e.most.cholesky) {
 		return e.blocked.CholeskyGrad(factor, cotangent, upper)
 	}
 	return compute(factor.Type, factor.Shape, func(grad backend.Array) error {

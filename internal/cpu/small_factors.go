@@ -8,7 +8,7 @@ import (
 )
 
 func (e bySize[T]) LU(a backend.Array) (backend.Array, error) {
-	if !e.suitsSquare(a, luOrders) {
+	if !e.suitsSquare(a, e.most.lu) {
 		return e.blocked.LU(a)
 	}
 	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: e.lanes.LU(a)}, nil

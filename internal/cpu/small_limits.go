@@ -2,15 +2,15 @@ package cpu
 
 import (
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // Lanes save the fixed cost of each member and waste no part of a vector, but they transpose
 // every element and need room for many members in the cache. These limits are where the two
-// ways took equal time under AVX2.
+// ways took equal time.
 const (
 	laneOrder    = 48   // of a matrix in a product or a QR factorization
-	vectorOrder  = 96   // of a triangular matrix with one right-hand side, which needs no room
 	laneElements = 4096 // in any operand's member
 	laneBytes    = 1024 // in a member, where transposing is most of the work
 )
@@ -19,13 +19,21 @@ const (
 type orders [4]int
 
 var (
-	luOrders           = orders{56, 44, 80, 64}
-	choleskyOrders     = orders{72, 56, 80, 80}
-	triangularOrders   = orders{44, 26, 64, 48}
 	spectrumOrders     = orders{96, 80, 80, 64}
 	spectralGradOrders = orders{48, 32, 48, 32}
 	expmOrders         = orders{24, 16, 24, 20}
 )
+
+// solverOrders depend on the size of the second cache. Vector is for a triangular matrix with one right-hand side.
+type solverOrders struct{ lu, cholesky, triangular, vector orders }
+
+// solverOrdersFor gives the limits found with 512 KB, or with the 1 MB that comes with AVX-512.
+func solverOrdersFor(set kernel.Set) *solverOrders {
+	if set == kernel.AVX512 {
+		return &solverOrders{orders{88, 64, 80, 64}, orders{92, 68, 80, 80}, orders{64, 36, 64, 48}, orders{176, 128, 96, 96}}
+	}
+	return &solverOrders{orders{56, 44, 80, 64}, orders{72, 56, 80, 80}, orders{44, 26, 64, 48}, orders{96, 96, 96, 96}}
+}
 
 func batchSize(s []int) int { return shape.Size(s[:len(s)-2]) }
 
@@ -77,9 +85,9 @@ func suitsSolve(lu, b backend.Array) bool {
 
 func (e bySize[T]) suitsTriangular(a, b backend.Array) bool {
 	if columns(b) == 1 && batchSize(a.Shape) == batchSize(b.Shape) {
-		return columns(a) <= vectorOrder && e.fills(a.Shape) && suitsFactors(a, b)
+		return columns(a) <= e.most.vector[a.Type] && e.fills(a.Shape) && suitsFactors(a, b)
 	}
-	return e.suitsSquare(a, triangularOrders) && planeBytes(b) <= laneBytes && suitsFactors(a, b)
+	return e.suitsSquare(a, e.most.triangular) && planeBytes(b) <= laneBytes && suitsFactors(a, b)
 }
 
 func (e bySize[T]) suitsProduct(p backend.Product, a, b backend.Array) bool {

@@ -117,18 +117,22 @@ func TestLanesKeepNegativeZero(t *testing.T) {
 	})
 }
 
+func (e bySize[T]) limits() *solverOrders { return e.most }
+
 func TestLanesAtTheirLargest(t *testing.T) {
 	eachLaneRig(t, func(r rig, _ typed) {
+		most := r.typed.(interface{ limits() *solverOrders }).limits()
 		many := func(a ref.Array) backend.Array { return r.stack([]int{33}, slices.Repeat([]ref.Array{a}, 33)...) }
-		n := luOrders[r.Type]
+		n := most.lu[r.Type]
 		a, b := r.Normal(n, n), r.Normal(n, 1)
 		r.Solves(a, r.Read(r.Solve(r.Must(r.LU(many(a))), r.Host(b), backend.Plain, true)).Members()[32], b, "Solve")
 
-		g := r.Definite(choleskyOrders[r.Type])
+		g := r.Definite(most.cholesky[r.Type])
 		l := r.Read(r.Cholesky(many(g), false, true)).Members()[32]
 		r.Near(l.Times(l.Op(backend.Adjoint)), g, g.Norm(), "Cholesky")
 
-		l, b = r.Read(r.Cholesky(r.Host(r.Definite(vectorOrder)), false, true)).Members()[0], r.Normal(vectorOrder, 1)
+		n = most.vector[r.Type]
+		l, b = r.Read(r.Cholesky(r.Host(r.Definite(n)), false, true)).Members()[0], r.Normal(n, 1)
 		for _, op := range []backend.Op{backend.Plain, backend.Adjoint} {
 			r.Solves(l.Op(op), r.Read(r.TriangularSolve(many(l), many(b), backend.Lower, op, true)).Members()[32], b, "TriangularSolve", op)
 		}
