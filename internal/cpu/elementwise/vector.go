@@ -1,4 +1,4 @@
-//go:build amd64 && !noasm
+//go:build (amd64 || arm64) && !noasm
 
 package elementwise
 
@@ -6,21 +6,9 @@ import (
 	"unsafe"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/cpu/kernel"
 )
 
 //go:generate go run -C ../kernel/_asm ./elementwise
-
-func realTables(set kernel.Set) (*Table[float32], *Table[float64]) {
-	switch set {
-	case kernel.AVX512:
-		return kernelsAVX512F32.table(), kernelsAVX512F64.table()
-	case kernel.AVX2:
-		return kernelsAVX2F32.table(), kernelsAVX2F64.table()
-	default:
-		return realTable[float32](), realTable[float64]()
-	}
-}
 
 // A vectorKernel is a Func on n elements, for arguments in a domain.
 type vectorKernel[T float32 | float64] struct {

@@ -168,7 +168,7 @@ type Piece struct{ Member, Block uint32 }
 const QuadBytes = 16
 
 // lanes is filled in by generated code, by set and element type.
-var lanes [AVX512 + 1][4]*Lanes
+var lanes [NEON + 1][4]*Lanes
 
 // Lanes returns the set's kernels for an element type, or nil if it has none.
 func (s Set) Lanes(t backend.Type) *Lanes { return lanes[s][t] }

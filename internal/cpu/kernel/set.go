@@ -7,16 +7,17 @@ package kernel
 // A Set is a family of kernels written for one instruction set.
 type Set uint8
 
-// The sets, from the most widely usable to the fastest.
+// The sets.
 const (
 	Portable Set = iota // Go alone
 	AVX2                // AVX2 and FMA
 	AVX512              // those, and AVX-512 F, DQ, BW and VL
+	NEON                // arm64, with two registers for a vector
 )
 
 func (s Set) String() string {
-	return [...]string{"portable", "avx2", "avx512"}[s]
+	return [...]string{"portable", "avx2", "avx512", "neon"}[s]
 }
 
-// VectorBytes is the size of the set's vector registers, and 0 for Portable.
-func (s Set) VectorBytes() int { return [...]int{0, 32, 64}[s] }
+// VectorBytes is the size of the set's vectors, and 0 for Portable.
+func (s Set) VectorBytes() int { return [...]int{0, 32, 64, 32}[s] }

@@ -81,6 +81,9 @@ func either(jump func(Op), yes, no func()) {
 func (g gen) peak() {
 	g.Text("peak", "func(rounds int)")
 	x, y := g.Const(1), g.Const(0.5)
+	if g.NEON { // A sum whose halves were equal would be computed once.
+		x = g.Or(x, g.Iota())
+	}
 	sums := make([]vec.Reg, tileRows*g.tileVectors())
 	for i := range sums {
 		sums[i] = g.Zero()

@@ -123,31 +123,73 @@ func (t *tile) accumulate(k Op) {
 			t.sums[i] = append(t.sums[i], t.Zero())
 		}
 	}
-	term := func() {
-		b := make([]vec.Reg, t.vectors)
-		for j := range b {
-			b[j] = t.register(t.operand(vec.At(t.atB), j))
-		}
-		for i, sums := range t.sums {
-			a := t.Broadcast(t.elementOfA(i / t.Parts).Offset(i % t.Parts * t.Size))
-			for j, sum := range sums {
-				t.MulAdd(sum, a, b[j])
-			}
-		}
-		ADDQ(t.aCol, t.atA)
-		ADDQ(t.bRow, t.atB)
-	}
 	if len(t.sums) == tileRows && !t.ragged {
-		const unroll = 4
 		left := vec.Copy(k)
-		vec.Chunks(left, unroll, func() {
-			for range unroll {
-				term()
-			}
-		})
+		if t.NEON {
+			t.contiguousTerms(left)
+		} else {
+			t.terms(left, t.elementOfA)
+		}
 		k = left
 	}
-	vec.RepeatAny(k, term)
+	vec.RepeatAny(k, func() { t.term(t.elementOfA) })
+}
+
+// unroll is the number of terms in the main loop of a full tile.
+const unroll = 4
+
+// terms takes as many as it can, a few at a time, from those that are left.
+func (t *tile) terms(left vec.Int, column func(i int) Mem) {
+	vec.Chunks(left, unroll, func() {
+		for range unroll {
+			t.term(column)
+		}
+	})
+}
+
+// contiguousTerms does that if A has contiguous rows or columns, whose elements are then at constant
+// offsets. On Arm, an address with an index would cost an operation of its own.
+func (t *tile) contiguousTerms(left vec.Int) {
+	size := t.Size * t.Parts
+	CMPQ(t.aCol, Imm(uint64(size)))
+	vec.Unless(JNE, func() {
+		rows := []vec.Int{t.atA}
+		for i := 1; i < t.rows; i++ {
+			rows = append(rows, vec.Address(t.elementOfA(i)))
+		}
+		vec.Chunks(left, unroll, func() {
+			for p := range unroll {
+				t.addProducts(func(i int) Mem { return vec.At(rows[i]).Offset(p * size) })
+				ADDQ(t.bRow, t.atB)
+			}
+			for _, row := range rows {
+				ADDQ(Imm(uint64(unroll*size)), row)
+			}
+		})
+	})
+	CMPQ(t.aRow, Imm(uint64(size)))
+	vec.Unless(JNE, func() { t.terms(left, func(i int) Mem { return vec.At(t.atA).Offset(i * size) }) })
+}
+
+// term adds the products of a column of A, and moves on to the next.
+func (t *tile) term(column func(i int) Mem) {
+	t.addProducts(column)
+	ADDQ(t.aCol, t.atA)
+	ADDQ(t.bRow, t.atB)
+}
+
+// addProducts adds a column of A times the current row of B to the sums.
+func (t *tile) addProducts(column func(i int) Mem) {
+	b := make([]vec.Reg, t.vectors)
+	for j := range b {
+		b[j] = t.register(t.operand(vec.At(t.atB), j))
+	}
+	for i, sums := range t.sums {
+		a := t.Broadcast(column(i / t.Parts).Offset(i % t.Parts * t.Size))
+		for j, sum := range sums {
+			t.MulAdd(sum, a, b[j])
+		}
+	}
 }
 
 // eachRow visits the tile's rows of C.

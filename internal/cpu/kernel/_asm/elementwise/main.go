@@ -98,15 +98,17 @@ func main() {
 		repeat(v)
 	}
 	vec.Emit(dir, "elementwise", "kernels")
-	vec.Write(dir+"/kernels_table_amd64.go", table())
+	for _, architecture := range vec.Architectures {
+		vec.Write(dir+"/kernels_table_"+architecture+".go", table(architecture))
+	}
 }
 
 const dir = "../../elementwise"
 
 // table returns the source of the variables that list each kind of vector's kernels.
-func table() []byte {
-	text := bytes.NewBufferString("//go:build amd64 && !noasm\n\npackage elementwise\n\nimport \"github.com/backsolve/backsolve/internal/backend\"\n")
-	for _, v := range vec.All {
+func table(architecture string) []byte {
+	text := bytes.NewBufferString("//go:build " + architecture + " && !noasm\n\npackage elementwise\n\nimport \"github.com/backsolve/backsolve/internal/backend\"\n")
+	for _, v := range vec.Of(architecture) {
 		fmt.Fprintf(text, "\nvar %s = vectorKernels[%s]{\nsum: %s,\ngreatest: %s,\nrepeat: %s,\nweigh: %s,\nfn: map[backend.Fn]vectorKernel[%[2]s]{\n",
 			v.Name("kernels"), v.Type(), v.Name("sum"), v.Name("greatest"), v.Name("repeat"), v.Name("weigh"))
 		for _, f := range functions {

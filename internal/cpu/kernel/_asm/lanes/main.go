@@ -81,7 +81,7 @@ func (k kernel) build(v vec.Vec, parts int) string {
 	return name
 }
 
-const tableHead = `//go:build amd64 && !noasm
+const tableHead = `//go:build %s && !noasm
 
 package kernel
 
@@ -91,8 +91,20 @@ func init() {
 `
 
 func main() {
+	tables := map[string][]byte{}
+	for _, architecture := range vec.Architectures {
+		tables["../lanes_table_"+architecture+".go"] = table(architecture)
+	}
+	vec.Emit("..", "kernel", "lanes")
+	for path, text := range tables {
+		vec.Write(path, text)
+	}
+}
+
+// table builds an architecture's kernels, and returns the source that lists them.
+func table(architecture string) []byte {
 	var table strings.Builder
-	for _, v := range vec.All {
+	for _, v := range vec.Of(architecture) {
 		for i, kind := range []string{"Float", "Complex"} {
 			parts := i + 1
 			fmt.Fprintf(&table, "lanes[%s][backend.%s%d] = &Lanes{\n", v.Set(), kind, 8*v.Size*parts)
@@ -102,10 +114,9 @@ func main() {
 			table.WriteString("}\n")
 		}
 	}
-	text, err := format.Source([]byte(tableHead + table.String() + "}\n"))
+	text, err := format.Source([]byte(fmt.Sprintf(tableHead, architecture) + table.String() + "}\n"))
 	if err != nil {
 		log.Fatal(err)
 	}
-	vec.Emit("..", "kernel", "lanes")
-	vec.Write("../lanes_table_amd64.go", append([]byte("\n"), text...))
+	return append([]byte("\n"), text...)
 }

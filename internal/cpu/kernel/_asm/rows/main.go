@@ -8,10 +8,16 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
-// main writes a loop for each size of move. A row takes the largest that fits in it,
-// and its last move overlaps the one before, so that no row needs a tail.
 func main() {
-	TEXT("copyRowsAVX2", NOSPLIT, "func(n, width int, dst *byte, dstStep int, src *byte, srcStep int, rows *int)")
+	copyRows("copyRowsAVX2")
+	copyRows("copyRowsNEON")
+	vec.Emit("..", "kernel", "rows")
+}
+
+// copyRows writes a loop for each size of move. A row takes the largest that fits in it,
+// and its last move overlaps the one before, so that no row needs a tail.
+func copyRows(name string) {
+	TEXT(name, NOSPLIT, "func(n, width int, dst *byte, dstStep int, src *byte, srcStep int, rows *int)")
 	Pragma("noescape")
 	n, width, dst, dstStep := vec.Arg("n"), vec.Arg("width"), vec.Arg("dst"), vec.Arg("dstStep")
 	src, srcStep, rows := vec.Arg("src"), vec.Arg("srcStep"), vec.Arg("rows")
@@ -53,7 +59,6 @@ func main() {
 		})
 	}
 	RET()
-	vec.Emit("..", "kernel", "rows")
 }
 
 func move(bytes int, from, to Mem) {

@@ -9,10 +9,12 @@ import (
 	"regexp"
 
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
+	"github.com/mmcloughlin/avo/pass"
 )
 
-// Emit writes the kernels built so far to FAMILY_amd64.s in dir, the folder of
-// package pkg, and their declarations to FAMILY_amd64.go. If it fails it writes neither.
+// Emit writes the kernels built so far to FAMILY_amd64.s and FAMILY_arm64.s in dir, the folder of
+// package pkg, and their declarations to Go files of the same names. If it fails it writes none.
 func Emit(dir, pkg, family string) {
 	scratch, err := os.MkdirTemp("", family)
 	check(err)
@@ -22,6 +24,9 @@ func Emit(dir, pkg, family string) {
 	check(flag.Set("stubs", filepath.Join(scratch, stubs)))
 	check(flag.Set("pkg", pkg))
 	build.ConstraintExpr("amd64,!noasm")
+	// The compiler's first pass is the only place where avo shows its kernels before it gives them registers.
+	var arm armFiles
+	pass.Compile = pass.Concat(pass.Func(func(f *ir.File) error { return arm.takeFrom(f, pkg) }), pass.Compile)
 	build.Generate()
 
 	for _, name := range []string{asm, stubs} {
@@ -36,6 +41,8 @@ func Emit(dir, pkg, family string) {
 		_, body, _ := bytes.Cut(text, []byte("\n"))
 		Write(filepath.Join(dir, name), nameStructs(body))
 	}
+	Write(filepath.Join(dir, family+"_arm64.s"), nameStructs(arm.asm))
+	Write(filepath.Join(dir, family+"_arm64.go"), nameStructs(arm.stubs))
 }
 
 // Write writes a generated file.

@@ -4,16 +4,21 @@ import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/neon"
 )
 
-// A Mask picks lanes. Under AVX2 it takes up a vector register.
-type Mask struct{ reg.Register }
+// A Mask picks lanes. Under AVX2 and NEON it takes up a vector register.
+type Mask struct {
+	reg.Register
+	length reg.Register // in bytes, of a mask from First under NEON
+}
 
 func (v Vec) newMask() Mask {
 	if v.AVX512() {
-		return Mask{K()}
+		return Mask{Register: K()}
 	}
-	return Mask{YMM()}
+	return Mask{Register: YMM()}
 }
 
 // A Predicate compares floating-point numbers.
@@ -85,20 +90,34 @@ func (v Vec) BroadcastInt(n reg.Register) Reg {
 }
 
 // First picks the first n lanes: none if n ≤ 0, and all if n ≥ Lanes. |n| is below 2³¹.
-func (v Vec) First(n reg.Register) Mask { return v.GreaterInt(v.BroadcastInt(n), v.Iota()) }
+func (v Vec) First(n reg.Register) Mask {
+	m := v.GreaterInt(v.BroadcastInt(n), v.Iota())
+	if v.NEON {
+		m.length = neon.FirstBytes(n, v.Size)
+	}
+	return m
+}
 
 // LoadIf returns src in the lanes of m and zero in the others, whose memory it does not touch.
+// Here and in StoreIf, m comes from First.
 func (v Vec) LoadIf(m Mask, src Mem) Reg {
 	r := v.New()
+	if v.NEON {
+		neon.LoadFirst(r, m.length, v.Size, src)
+		return r
+	}
 	BySet(v, BySize(v, VMASKMOVPS, VMASKMOVPD), BySize(v, VMOVUPS_Z, VMOVUPD_Z))(src, m.Register, r)
 	return r
 }
 
 // StoreIf writes the lanes of m alone. On AMD before Zen 4 it costs about ten plain stores.
 func (v Vec) StoreIf(dst Mem, m Mask, x Reg) {
-	if v.AVX512() {
+	switch {
+	case v.NEON:
+		neon.StoreFirst(dst, m.length, v.Size, x)
+	case v.AVX512():
 		BySize(v, VMOVUPS, VMOVUPD)(x, m.Register, dst)
-	} else {
+	default:
 		BySize(v, VMASKMOVPS, VMASKMOVPD)(x, m.Register, dst)
 	}
 }

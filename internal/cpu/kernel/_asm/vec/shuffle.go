@@ -57,7 +57,7 @@ func (v Vec) LoadRun(row func(i int) Mem, count int) (columns []Reg) {
 			columns = append(columns, v.LoadColumns(row)...)
 			return
 		}
-		x, part := make([]Reg, v.QuadLanes()), Vec{v.Bytes, count * v.Size}
+		x, part := make([]Reg, v.QuadLanes()), Vec{v.Bytes, count * v.Size, v.NEON}
 		for i := range x {
 			x[i] = part.Broadcast(row(i))
 			VBLENDPS(U8(0xf0), part.Broadcast(row(len(x)+i)), x[i], x[i])
@@ -75,7 +75,7 @@ func (v Vec) StoreRun(row func(i int) Mem, columns []Reg) {
 			v.StoreColumns(row, x)
 			return
 		}
-		store := BySize(Vec{v.Bytes, count * v.Size}, VMOVSS, VMOVSD)
+		store := BySize(Vec{v.Bytes, count * v.Size, v.NEON}, VMOVSS, VMOVSD)
 		for i, quads := range v.transposeQuads(x) {
 			high := XMM()
 			VEXTRACTF128(U8(1), quads, high)

@@ -17,6 +17,7 @@ package vec
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -25,12 +26,21 @@ import (
 
 // A Vec is a kind of vector.
 type Vec struct {
-	Bytes int // in a vector: 32 for AVX2, 64 for AVX-512
-	Size  int // bytes in an element: 4 or 8
+	Bytes int  // in a vector: 32 for AVX2 and NEON, 64 for AVX-512
+	Size  int  // bytes in an element: 4 or 8
+	NEON  bool // the kernel is written as for AVX2, and package neon translates it
 }
 
 // All lists every kind.
-var All = []Vec{{32, 4}, {32, 8}, {64, 4}, {64, 8}}
+var All = []Vec{{32, 4, false}, {32, 8, false}, {64, 4, false}, {64, 8, false}, {32, 4, true}, {32, 8, true}}
+
+// Architectures lists the values of GOARCH that have kernels.
+var Architectures = []string{"amd64", "arm64"}
+
+// Of lists the kinds of one architecture.
+func Of(architecture string) []Vec {
+	return slices.DeleteFunc(slices.Clone(All), func(v Vec) bool { return v.NEON != (architecture == "arm64") })
+}
 
 // Reg is a vector register.
 type Reg = reg.VecVirtual
@@ -45,7 +55,12 @@ func (v Vec) Lanes() int { return v.Bytes / v.Size }
 func (v Vec) Regs() int { return v.Bytes / 2 }
 
 // Set is the name of v's kernel.Set.
-func (v Vec) Set() string { return BySet(v, "AVX2", "AVX512") }
+func (v Vec) Set() string {
+	if v.NEON {
+		return "NEON"
+	}
+	return BySet(v, "AVX2", "AVX512")
+}
 
 // Type is the Go type of an element.
 func (v Vec) Type() string { return BySize(v, "float32", "float64") }
@@ -61,7 +76,7 @@ func BySize[T any](v Vec, single, double T) T {
 	return double
 }
 
-// BySet chooses by instruction set.
+// BySet chooses by instruction set. NEON goes with AVX2.
 func BySet[T any](v Vec, avx2, avx512 T) T {
 	if v.AVX512() {
 		return avx512
