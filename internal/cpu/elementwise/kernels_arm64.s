@@ -16,18 +16,21 @@ start582:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R2
 	BLT skip583
 
 chunk584:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 0(R0), F2
 	VEOR V2.B16, V0.B16, V0.B16
 	VEOR V2.B16, V1.B16, V1.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -109,18 +112,21 @@ start587:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R2
 	BLT skip588
 
 chunk589:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -202,13 +208,16 @@ start592:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R2
 	BLT skip593
 
 chunk594:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	VMOVI $0, V2.B16
 	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
 	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
@@ -226,8 +235,8 @@ chunk594:
 	VORR V5.B16, V4.B16, V4.B16
 	VBSL V6.B16, V0.B16, V3.B16
 	VBSL V4.B16, V1.B16, V2.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F3, F2), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F3, F2), 0(R7)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -322,17 +331,20 @@ start597:
 	MOVD $0, R2
 	MOVD $0, R3
 	MOVD x+8(FP), R4
+	MOVD z+24(FP), R5
 	CMP $8, R1
 	BLT skip598
 
 chunk599:
-	ADD R2<<0, R4, R5
-	WORD $0x3cc000a0 // ldur q0, [x5, #0]
-	WORD $0x3cc100a1 // ldur q1, [x5, #16]
+	ADD R2<<0, R5, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R2<<0, R4, R6
+	WORD $0x3cc000c0 // ldur q0, [x6, #0]
+	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	ADD R2<<0, R0, R5
-	FSTPQ (F0, F1), 0(R5)
+	ADD R2<<0, R0, R6
+	FSTPQ (F0, F1), 0(R6)
 	ADD $32, R2, R2
 	SUB $8, R1, R1
 	CMP $8, R1
@@ -413,13 +425,16 @@ start602:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R2
 	BLT skip603
 
 chunk604:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	WORD $0x6ea0e462 // fcmgt v2.4s, v3.4s, v0.4s
 	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
 	WORD $0x6ea0e465 // fcmgt v5.4s, v3.4s, v0.4s
@@ -493,8 +508,8 @@ chunk604:
 	VSHL $23, V1.S4, V1.S4
 	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -652,13 +667,16 @@ start607:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R2
 	BLT skip608
 
 chunk609:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 272(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -666,8 +684,8 @@ chunk609:
 	FMOVQ 288(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.H8, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	FMOVQ 304(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
@@ -677,8 +695,8 @@ chunk609:
 	FMOVQ 288(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.H8, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	WORD $0x6ea0e482 // fcmgt v2.4s, v4.4s, v0.4s
 	VBSL V0.B16, V4.B16, V2.B16
 	WORD $0x6ea1e483 // fcmgt v3.4s, v4.4s, v1.4s
@@ -737,8 +755,8 @@ chunk609:
 	VAND V2.B16, V1.B16, V1.B16
 	VORR V0.B16, V12.B16, V0.B16
 	VORR V1.B16, V11.B16, V1.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -910,13 +928,16 @@ start612:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R2
 	BLT skip613
 
 chunk614:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 352(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -924,8 +945,8 @@ chunk614:
 	FMOVQ 288(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.H8, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	FMOVQ 368(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
@@ -935,8 +956,8 @@ chunk614:
 	FMOVQ 288(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.H8, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	FMOVQ 384(R0), F2
 	VADD V2.S4, V0.S4, V0.S4
 	VADD V2.S4, V1.S4, V1.S4
@@ -985,8 +1006,8 @@ chunk614:
 	FMOVQ 240(R0), F6
 	VFMLA V6.S4, V2.S4, V0.S4
 	VFMLA V6.S4, V3.S4, V1.S4
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -1147,13 +1168,16 @@ start617:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R2
 	BLT skip618
 
 chunk619:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 544(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -1161,8 +1185,8 @@ chunk619:
 	FMOVQ 288(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.H8, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	FMOVQ 368(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
@@ -1172,8 +1196,8 @@ chunk619:
 	FMOVQ 288(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.H8, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	WORD $0x4e24d402 // fadd v2.4s, v0.4s, v4.4s
 	WORD $0x4e24d423 // fadd v3.4s, v1.4s, v4.4s
 	WORD $0x4ea4d445 // fsub v5.4s, v2.4s, v4.4s
@@ -1237,8 +1261,8 @@ chunk619:
 	VAND V5.B16, V1.B16, V1.B16
 	VORR V0.B16, V2.B16, V0.B16
 	VORR V1.B16, V3.B16, V1.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -1414,13 +1438,16 @@ start622:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R2
 	BLT skip623
 
 chunk624:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 560(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -1428,8 +1455,8 @@ chunk624:
 	FMOVQ 288(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.H8, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	FMOVQ 576(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
@@ -1439,8 +1466,8 @@ chunk624:
 	FMOVQ 288(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.H8, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	VMOV V4.B16, V2.B16
 	VMOV V4.B16, V3.B16
 	VFMLA V5.S4, V0.S4, V2.S4
@@ -1518,8 +1545,8 @@ chunk624:
 	VAND V2.B16, V1.B16, V1.B16
 	VEOR V0.B16, V12.B16, V0.B16
 	VEOR V1.B16, V11.B16, V1.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -1710,13 +1737,16 @@ start627:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R2
 	BLT skip628
 
 chunk629:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 560(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -1724,8 +1754,8 @@ chunk629:
 	FMOVQ 288(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.H8, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	FMOVQ 576(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
@@ -1735,8 +1765,8 @@ chunk629:
 	FMOVQ 288(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.H8, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	VMOV V4.B16, V2.B16
 	VMOV V4.B16, V3.B16
 	VFMLA V5.S4, V0.S4, V2.S4
@@ -1814,8 +1844,8 @@ chunk629:
 	VAND V2.B16, V1.B16, V1.B16
 	VEOR V0.B16, V12.B16, V0.B16
 	VEOR V1.B16, V11.B16, V1.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -2006,13 +2036,16 @@ start632:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R2
 	BLT skip633
 
 chunk634:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -2090,8 +2123,8 @@ chunk634:
 	VAND V5.B16, V1.B16, V1.B16
 	VORR V0.B16, V3.B16, V0.B16
 	VORR V1.B16, V2.B16, V1.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -2253,13 +2286,16 @@ start637:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R2
 	BLT skip638
 
 chunk639:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
@@ -2351,8 +2387,8 @@ chunk639:
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x6e29fc00 // fdiv v0.4s, v0.4s, v9.4s
 	WORD $0x6e26fc21 // fdiv v1.4s, v1.4s, v6.4s
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -2528,13 +2564,16 @@ start642:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R2
 	BLT skip643
 
 chunk644:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 0(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -2622,8 +2661,8 @@ chunk644:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x6e23fc00 // fdiv v0.4s, v0.4s, v3.4s
 	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -2795,13 +2834,16 @@ start647:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R2
 	BLT skip648
 
 chunk649:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 0(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -2953,8 +2995,8 @@ chunk649:
 	VBSL V1.B16, V4.B16, V0.B16
 	WORD $0x4e26d461 // fadd v1.4s, v3.4s, v6.4s
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
-	ADD R3<<0, R1, R6
-	FSTPQ (F1, F0), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F1, F0), 0(R7)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -3190,20 +3232,23 @@ start652:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R1
 	BLT skip653
 
 chunk654:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $8, R1, R1
 	CMP $8, R1
@@ -3311,20 +3356,23 @@ start657:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R1
 	BLT skip658
 
 chunk659:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $8, R1, R1
 	CMP $8, R1
@@ -3432,20 +3480,23 @@ start662:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R1
 	BLT skip663
 
 chunk664:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $8, R1, R1
 	CMP $8, R1
@@ -3553,20 +3604,23 @@ start667:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R1
 	BLT skip668
 
 chunk669:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $8, R1, R1
 	CMP $8, R1
@@ -3675,16 +3729,19 @@ start672:
 	MOVD $0, R4
 	MOVD x+8(FP), R5
 	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
 	CMP $8, R2
 	BLT skip673
 
 chunk674:
-	ADD R3<<0, R5, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R3<<0, R6, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
 	FMOVQ 0(R0), F4
 	VEOR V4.B16, V0.B16, V0.B16
 	VEOR V4.B16, V1.B16, V1.B16
@@ -3704,8 +3761,8 @@ chunk674:
 	FMOVQ 0(R0), F2
 	VEOR V2.B16, V1.B16, V1.B16
 	VEOR V2.B16, V0.B16, V0.B16
-	ADD R3<<0, R1, R7
-	FSTPQ (F1, F0), 0(R7)
+	ADD R3<<0, R1, R8
+	FSTPQ (F1, F0), 0(R8)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -3830,16 +3887,19 @@ start677:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R1
 	BLT skip678
 
 chunk679:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
 	VBSL V2.B16, V0.B16, V4.B16
 	WORD $0x6ea1e465 // fcmgt v5.4s, v3.4s, v1.4s
@@ -3850,8 +3910,8 @@ chunk679:
 	VBSL V1.B16, V3.B16, V0.B16
 	VORR V6.B16, V4.B16, V1.B16
 	VORR V0.B16, V5.B16, V0.B16
-	ADD R2<<0, R0, R6
-	FSTPQ (F1, F0), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F1, F0), 0(R7)
 	ADD $32, R2, R2
 	SUB $8, R1, R1
 	CMP $8, R1
@@ -3968,24 +4028,27 @@ start682:
 	MOVD $0, R4
 	MOVD x+8(FP), R5
 	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
 	CMP $8, R2
 	BLT skip683
 
 chunk684:
-	ADD R3<<0, R5, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R3<<0, R6, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
 	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
 	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
 	FMOVQ 48(R0), F2
 	VMOVI $0, V3.B16
 	VBSL V3.B16, V2.B16, V0.B16
 	VBSL V3.B16, V2.B16, V1.B16
-	ADD R3<<0, R1, R7
-	FSTPQ (F0, F1), 0(R7)
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
 	ADD $32, R3, R3
 	SUB $8, R2, R2
 	CMP $8, R2
@@ -4097,16 +4160,19 @@ start687:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R1
 	BLT skip688
 
 chunk689:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	VMOVI $0, V4.B16
@@ -4115,8 +4181,8 @@ chunk689:
 	VMOVI $0, V4.B16
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $8, R1, R1
 	CMP $8, R1
@@ -4230,16 +4296,19 @@ start692:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R1
 	BLT skip693
 
 chunk694:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x6e22fc02 // fdiv v2.4s, v0.4s, v2.4s
 	WORD $0x6e23fc23 // fdiv v3.4s, v1.4s, v3.4s
 	VMOVI $0, V4.B16
@@ -4248,8 +4317,8 @@ chunk694:
 	VMOVI $0, V4.B16
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $8, R1, R1
 	CMP $8, R1
@@ -4363,16 +4432,19 @@ start697:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $8, R1
 	BLT skip698
 
 chunk699:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x6e22dc04 // fmul v4.4s, v0.4s, v2.4s
 	WORD $0x6e23dc25 // fmul v5.4s, v1.4s, v3.4s
 	VMOVI $0, V6.B16
@@ -4387,8 +4459,8 @@ chunk699:
 	VMOVI $0, V4.B16
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $8, R1, R1
 	CMP $8, R1
@@ -5349,18 +5421,21 @@ start727:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R2
 	BLT skip728
 
 chunk729:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 848(R0), F2
 	VEOR V2.B16, V0.B16, V0.B16
 	VEOR V2.B16, V1.B16, V1.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -5432,18 +5507,21 @@ start732:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R2
 	BLT skip733
 
 chunk734:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 848(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -5515,13 +5593,16 @@ start737:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R2
 	BLT skip738
 
 chunk739:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	VMOVI $0, V2.B16
 	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
 	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
@@ -5539,8 +5620,8 @@ chunk739:
 	VORR V5.B16, V4.B16, V4.B16
 	VBSL V6.B16, V0.B16, V3.B16
 	VBSL V4.B16, V1.B16, V2.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F3, F2), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F3, F2), 0(R7)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -5625,17 +5706,20 @@ start742:
 	MOVD $0, R2
 	MOVD $0, R3
 	MOVD x+8(FP), R4
+	MOVD z+24(FP), R5
 	CMP $4, R1
 	BLT skip743
 
 chunk744:
-	ADD R2<<0, R4, R5
-	WORD $0x3cc000a0 // ldur q0, [x5, #0]
-	WORD $0x3cc100a1 // ldur q1, [x5, #16]
+	ADD R2<<0, R5, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R2<<0, R4, R6
+	WORD $0x3cc000c0 // ldur q0, [x6, #0]
+	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	ADD R2<<0, R0, R5
-	FSTPQ (F0, F1), 0(R5)
+	ADD R2<<0, R0, R6
+	FSTPQ (F0, F1), 0(R6)
 	ADD $32, R2, R2
 	SUB $4, R1, R1
 	CMP $4, R1
@@ -5706,13 +5790,16 @@ start747:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R2
 	BLT skip748
 
 chunk749:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	WORD $0x6ee0e462 // fcmgt v2.2d, v3.2d, v0.2d
 	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
 	WORD $0x6ee0e465 // fcmgt v5.2d, v3.2d, v0.2d
@@ -5810,8 +5897,8 @@ chunk749:
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -5983,13 +6070,16 @@ start752:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R2
 	BLT skip753
 
 chunk754:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 1216(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -5997,8 +6087,8 @@ chunk754:
 	FMOVQ 1232(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	FMOVQ 1248(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
@@ -6008,8 +6098,8 @@ chunk754:
 	FMOVQ 1232(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	WORD $0x6ee0e482 // fcmgt v2.2d, v4.2d, v0.2d
 	VBSL V0.B16, V4.B16, V2.B16
 	WORD $0x6ee1e483 // fcmgt v3.2d, v4.2d, v1.2d
@@ -6088,8 +6178,8 @@ chunk754:
 	VAND V2.B16, V1.B16, V1.B16
 	VORR V0.B16, V12.B16, V0.B16
 	VORR V1.B16, V11.B16, V1.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -6271,13 +6361,16 @@ start757:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R2
 	BLT skip758
 
 chunk759:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 1280(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -6285,8 +6378,8 @@ chunk759:
 	FMOVQ 1232(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	FMOVQ 1296(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
@@ -6296,8 +6389,8 @@ chunk759:
 	FMOVQ 1232(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	FMOVQ 1312(R0), F2
 	VADD V2.D2, V0.D2, V0.D2
 	VADD V2.D2, V1.D2, V1.D2
@@ -6370,8 +6463,8 @@ chunk759:
 	FMOVQ 1184(R0), F6
 	VFMLA V6.D2, V2.D2, V0.D2
 	VFMLA V6.D2, V3.D2, V1.D2
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -6546,13 +6639,16 @@ start762:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R2
 	BLT skip763
 
 chunk764:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 1568(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -6560,8 +6656,8 @@ chunk764:
 	FMOVQ 1232(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	FMOVQ 1296(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
@@ -6571,8 +6667,8 @@ chunk764:
 	FMOVQ 1232(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	WORD $0x4e64d402 // fadd v2.2d, v0.2d, v4.2d
 	WORD $0x4e64d423 // fadd v3.2d, v1.2d, v4.2d
 	WORD $0x4ee4d445 // fsub v5.2d, v2.2d, v4.2d
@@ -6660,8 +6756,8 @@ chunk764:
 	VAND V5.B16, V1.B16, V1.B16
 	VORR V0.B16, V2.B16, V0.B16
 	VORR V1.B16, V3.B16, V1.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -6851,13 +6947,16 @@ start767:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R2
 	BLT skip768
 
 chunk769:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 1584(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -6865,8 +6964,8 @@ chunk769:
 	FMOVQ 1232(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	FMOVQ 1600(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
@@ -6876,8 +6975,8 @@ chunk769:
 	FMOVQ 1232(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	VMOV V4.B16, V2.B16
 	VMOV V4.B16, V3.B16
 	VFMLA V5.D2, V0.D2, V2.D2
@@ -6979,8 +7078,8 @@ chunk769:
 	VAND V2.B16, V1.B16, V1.B16
 	VEOR V0.B16, V12.B16, V0.B16
 	VEOR V1.B16, V11.B16, V1.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -7185,13 +7284,16 @@ start772:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R2
 	BLT skip773
 
 chunk774:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 1584(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -7199,8 +7301,8 @@ chunk774:
 	FMOVQ 1232(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	FMOVQ 1600(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
@@ -7210,8 +7312,8 @@ chunk774:
 	FMOVQ 1232(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
-	FMOVS F2, R6
-	ORR R6, R4, R4
+	FMOVS F2, R7
+	ORR R7, R4, R4
 	VMOV V4.B16, V2.B16
 	VMOV V4.B16, V3.B16
 	VFMLA V5.D2, V0.D2, V2.D2
@@ -7313,8 +7415,8 @@ chunk774:
 	VAND V2.B16, V1.B16, V1.B16
 	VEOR V0.B16, V12.B16, V0.B16
 	VEOR V1.B16, V11.B16, V1.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -7519,13 +7621,16 @@ start777:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R2
 	BLT skip778
 
 chunk779:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 848(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -7623,8 +7728,8 @@ chunk779:
 	VAND V5.B16, V1.B16, V1.B16
 	VORR V0.B16, V3.B16, V0.B16
 	VORR V1.B16, V2.B16, V1.B16
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -7796,13 +7901,16 @@ start782:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R2
 	BLT skip783
 
 chunk784:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 848(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
@@ -7918,8 +8026,8 @@ chunk784:
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x6e69fc00 // fdiv v0.2d, v0.2d, v9.2d
 	WORD $0x6e66fc21 // fdiv v1.2d, v1.2d, v6.2d
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -8109,13 +8217,16 @@ start787:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R2
 	BLT skip788
 
 chunk789:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 848(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -8227,8 +8338,8 @@ chunk789:
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x6e63fc00 // fdiv v0.2d, v0.2d, v3.2d
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	ADD R3<<0, R1, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -8414,13 +8525,16 @@ start792:
 	MOVD $0, R3
 	MOVD $0, R4
 	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R2
 	BLT skip793
 
 chunk794:
-	ADD R3<<0, R5, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	FMOVQ 848(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -8620,8 +8734,8 @@ chunk794:
 	VBSL V1.B16, V4.B16, V0.B16
 	WORD $0x4e66d461 // fadd v1.2d, v3.2d, v6.2d
 	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
-	ADD R3<<0, R1, R6
-	FSTPQ (F1, F0), 0(R6)
+	ADD R3<<0, R1, R7
+	FSTPQ (F1, F0), 0(R7)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -8895,20 +9009,23 @@ start797:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R1
 	BLT skip798
 
 chunk799:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $4, R1, R1
 	CMP $4, R1
@@ -9001,20 +9118,23 @@ start802:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R1
 	BLT skip803
 
 chunk804:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $4, R1, R1
 	CMP $4, R1
@@ -9107,20 +9227,23 @@ start807:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R1
 	BLT skip808
 
 chunk809:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $4, R1, R1
 	CMP $4, R1
@@ -9213,20 +9336,23 @@ start812:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R1
 	BLT skip813
 
 chunk814:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $4, R1, R1
 	CMP $4, R1
@@ -9320,16 +9446,19 @@ start817:
 	MOVD $0, R4
 	MOVD x+8(FP), R5
 	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
 	CMP $4, R2
 	BLT skip818
 
 chunk819:
-	ADD R3<<0, R5, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R3<<0, R6, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
 	FMOVQ 848(R0), F4
 	VEOR V4.B16, V0.B16, V0.B16
 	VEOR V4.B16, V1.B16, V1.B16
@@ -9349,8 +9478,8 @@ chunk819:
 	FMOVQ 848(R0), F2
 	VEOR V2.B16, V1.B16, V1.B16
 	VEOR V2.B16, V0.B16, V0.B16
-	ADD R3<<0, R1, R7
-	FSTPQ (F1, F0), 0(R7)
+	ADD R3<<0, R1, R8
+	FSTPQ (F1, F0), 0(R8)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -9460,16 +9589,19 @@ start822:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R1
 	BLT skip823
 
 chunk824:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
 	VBSL V2.B16, V0.B16, V4.B16
 	WORD $0x6ee1e465 // fcmgt v5.2d, v3.2d, v1.2d
@@ -9480,8 +9612,8 @@ chunk824:
 	VBSL V1.B16, V3.B16, V0.B16
 	VORR V6.B16, V4.B16, V1.B16
 	VORR V0.B16, V5.B16, V0.B16
-	ADD R2<<0, R0, R6
-	FSTPQ (F1, F0), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F1, F0), 0(R7)
 	ADD $32, R2, R2
 	SUB $4, R1, R1
 	CMP $4, R1
@@ -9583,24 +9715,27 @@ start827:
 	MOVD $0, R4
 	MOVD x+8(FP), R5
 	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
 	CMP $4, R2
 	BLT skip828
 
 chunk829:
-	ADD R3<<0, R5, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R3<<0, R6, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	FMOVQ 896(R0), F2
 	VMOVI $0, V3.B16
 	VBSL V3.B16, V2.B16, V0.B16
 	VBSL V3.B16, V2.B16, V1.B16
-	ADD R3<<0, R1, R7
-	FSTPQ (F0, F1), 0(R7)
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
 	ADD $32, R3, R3
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -9697,16 +9832,19 @@ start832:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R1
 	BLT skip833
 
 chunk834:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VMOVI $0, V4.B16
@@ -9715,8 +9853,8 @@ chunk834:
 	VMOVI $0, V4.B16
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $4, R1, R1
 	CMP $4, R1
@@ -9815,16 +9953,19 @@ start837:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R1
 	BLT skip838
 
 chunk839:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
 	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
 	VMOVI $0, V4.B16
@@ -9833,8 +9974,8 @@ chunk839:
 	VMOVI $0, V4.B16
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $4, R1, R1
 	CMP $4, R1
@@ -9933,16 +10074,19 @@ start842:
 	MOVD $0, R3
 	MOVD x+8(FP), R4
 	MOVD y+16(FP), R5
+	MOVD z+24(FP), R6
 	CMP $4, R1
 	BLT skip843
 
 chunk844:
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R2<<0, R5, R6
-	WORD $0x3cc000c2 // ldur q2, [x6, #0]
-	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	ADD R2<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R2<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R2<<0, R5, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x6e62dc04 // fmul v4.2d, v0.2d, v2.2d
 	WORD $0x6e63dc25 // fmul v5.2d, v1.2d, v3.2d
 	VMOVI $0, V6.B16
@@ -9957,8 +10101,8 @@ chunk844:
 	VMOVI $0, V4.B16
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R2<<0, R0, R7
+	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R2, R2
 	SUB $4, R1, R1
 	CMP $4, R1

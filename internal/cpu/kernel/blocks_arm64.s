@@ -7467,10 +7467,331 @@ chunk2271:
 skip2270:
 
 skip2269:
-	TST R12, R12
-	BLE skip2272
+	CMP $-4, R4
+	BNE skip2272
+	ADD R3<<0, R10, R13
+	ADD R3<<1, R10, R14
+	ADD R5<<0, R10, R15
+	ADD R3<<2, R10, R16
+	ADD R6<<0, R10, R17
+	CMP $4, R12
+	BLT skip2273
 
-loop2273:
+chunk2274:
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xbc40015c // ldur s28, [x10, #0]
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0xbc4001bc // ldur s28, [x13, #0]
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0xbc4001dc // ldur s28, [x14, #0]
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0xbc4001fc // ldur s28, [x15, #0]
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0xbc40021c // ldur s28, [x16, #0]
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0xbc40023c // ldur s28, [x17, #0]
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R2, R11, R11
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xbc5fc15c // ldur s28, [x10, #-4]
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0xbc5fc1bc // ldur s28, [x13, #-4]
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0xbc5fc1dc // ldur s28, [x14, #-4]
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0xbc5fc1fc // ldur s28, [x15, #-4]
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0xbc5fc21c // ldur s28, [x16, #-4]
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0xbc5fc23c // ldur s28, [x17, #-4]
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R2, R11, R11
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xbc5f815c // ldur s28, [x10, #-8]
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f81bc // ldur s28, [x13, #-8]
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f81dc // ldur s28, [x14, #-8]
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f81fc // ldur s28, [x15, #-8]
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f821c // ldur s28, [x16, #-8]
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f823c // ldur s28, [x17, #-8]
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R2, R11, R11
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xbc5f415c // ldur s28, [x10, #-12]
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f41bc // ldur s28, [x13, #-12]
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f41dc // ldur s28, [x14, #-12]
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f41fc // ldur s28, [x15, #-12]
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f421c // ldur s28, [x16, #-12]
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f423c // ldur s28, [x17, #-12]
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R2, R11, R11
+	ADD $-16, R10, R10
+	ADD $-16, R13, R13
+	ADD $-16, R14, R14
+	ADD $-16, R15, R15
+	ADD $-16, R16, R16
+	ADD $-16, R17, R17
+	SUB $4, R12, R12
+	CMP $4, R12
+	BGE chunk2274
+
+skip2273:
+
+skip2272:
+	CMP $-4, R3
+	BNE skip2275
+	CMP $4, R12
+	BLT skip2276
+
+chunk2277:
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xbc40015c // ldur s28, [x10, #0]
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0xbc5fc15c // ldur s28, [x10, #-4]
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f815c // ldur s28, [x10, #-8]
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f415c // ldur s28, [x10, #-12]
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f015c // ldur s28, [x10, #-16]
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0xbc5ec15c // ldur s28, [x10, #-20]
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R4, R10, R10
+	ADD R2, R11, R11
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xbc40015c // ldur s28, [x10, #0]
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0xbc5fc15c // ldur s28, [x10, #-4]
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f815c // ldur s28, [x10, #-8]
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f415c // ldur s28, [x10, #-12]
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f015c // ldur s28, [x10, #-16]
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0xbc5ec15c // ldur s28, [x10, #-20]
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R4, R10, R10
+	ADD R2, R11, R11
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xbc40015c // ldur s28, [x10, #0]
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0xbc5fc15c // ldur s28, [x10, #-4]
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f815c // ldur s28, [x10, #-8]
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f415c // ldur s28, [x10, #-12]
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f015c // ldur s28, [x10, #-16]
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0xbc5ec15c // ldur s28, [x10, #-20]
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R4, R10, R10
+	ADD R2, R11, R11
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xbc40015c // ldur s28, [x10, #0]
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0xbc5fc15c // ldur s28, [x10, #-4]
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f815c // ldur s28, [x10, #-8]
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f415c // ldur s28, [x10, #-12]
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0xbc5f015c // ldur s28, [x10, #-16]
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0xbc5ec15c // ldur s28, [x10, #-20]
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R4, R10, R10
+	ADD R2, R11, R11
+	SUB $4, R12, R12
+	CMP $4, R12
+	BGE chunk2277
+
+skip2276:
+
+skip2275:
+	TST R12, R12
+	BLE skip2278
+
+loop2279:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -7510,9 +7831,9 @@ loop2273:
 	ADD R4, R10, R10
 	ADD R2, R11, R11
 	SUBS $1, R12
-	BNE loop2273
+	BNE loop2279
 
-skip2272:
+skip2278:
 	FMOVQ 48(R0), F24
 	WORD $0x3cc00139 // ldur q25, [x9, #0]
 	VFMLA V24.S4, V0.S4, V25.S4
@@ -7593,7 +7914,7 @@ skip2272:
 	VMOV V25.B16, V23.B16
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2274
+	BNE skip2280
 	WORD $0xbc400158 // ldur s24, [x10, #0]
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fc00 // fdiv v0.4s, v0.4s, v24.4s
@@ -7601,7 +7922,7 @@ skip2272:
 	WORD $0x6e38fc42 // fdiv v2.4s, v2.4s, v24.4s
 	WORD $0x6e38fc63 // fdiv v3.4s, v3.4s, v24.4s
 
-skip2274:
+skip2280:
 	FMOVS (R10)(R3), F24
 	WORD $0x4f985004 // fmls v4.4s, v0.4s, v24.s[0]
 	WORD $0x4f985025 // fmls v5.4s, v1.4s, v24.s[0]
@@ -7632,7 +7953,7 @@ skip2274:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2275
+	BNE skip2281
 	FMOVS (R10)(R3), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fc84 // fdiv v4.4s, v4.4s, v24.4s
@@ -7640,7 +7961,7 @@ skip2274:
 	WORD $0x6e38fcc6 // fdiv v6.4s, v6.4s, v24.4s
 	WORD $0x6e38fce7 // fdiv v7.4s, v7.4s, v24.4s
 
-skip2275:
+skip2281:
 	ADD R3<<1, R10, R11
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	WORD $0x4f985088 // fmls v8.4s, v4.4s, v24.s[0]
@@ -7666,7 +7987,7 @@ skip2275:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2276
+	BNE skip2282
 	ADD R3<<1, R10, R11
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	VDUP V24.S[0], V24.S4
@@ -7675,7 +7996,7 @@ skip2275:
 	WORD $0x6e38fd4a // fdiv v10.4s, v10.4s, v24.4s
 	WORD $0x6e38fd6b // fdiv v11.4s, v11.4s, v24.4s
 
-skip2276:
+skip2282:
 	FMOVS (R10)(R5), F24
 	WORD $0x4f98510c // fmls v12.4s, v8.4s, v24.s[0]
 	WORD $0x4f98512d // fmls v13.4s, v9.4s, v24.s[0]
@@ -7695,7 +8016,7 @@ skip2276:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2277
+	BNE skip2283
 	FMOVS (R10)(R5), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fd8c // fdiv v12.4s, v12.4s, v24.4s
@@ -7703,7 +8024,7 @@ skip2276:
 	WORD $0x6e38fdce // fdiv v14.4s, v14.4s, v24.4s
 	WORD $0x6e38fdef // fdiv v15.4s, v15.4s, v24.4s
 
-skip2277:
+skip2283:
 	ADD R3<<2, R10, R11
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	WORD $0x4f985190 // fmls v16.4s, v12.4s, v24.s[0]
@@ -7718,7 +8039,7 @@ skip2277:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2278
+	BNE skip2284
 	ADD R3<<2, R10, R11
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	VDUP V24.S[0], V24.S4
@@ -7727,7 +8048,7 @@ skip2277:
 	WORD $0x6e38fe52 // fdiv v18.4s, v18.4s, v24.4s
 	WORD $0x6e38fe73 // fdiv v19.4s, v19.4s, v24.4s
 
-skip2278:
+skip2284:
 	FMOVS (R10)(R6), F24
 	WORD $0x4f985214 // fmls v20.4s, v16.4s, v24.s[0]
 	WORD $0x4f985235 // fmls v21.4s, v17.4s, v24.s[0]
@@ -7736,7 +8057,7 @@ skip2278:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2279
+	BNE skip2285
 	FMOVS (R10)(R6), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fe94 // fdiv v20.4s, v20.4s, v24.4s
@@ -7744,7 +8065,7 @@ skip2278:
 	WORD $0x6e38fed6 // fdiv v22.4s, v22.4s, v24.4s
 	WORD $0x6e38fef7 // fdiv v23.4s, v23.4s, v24.4s
 
-skip2279:
+skip2285:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R2, R9, R10
@@ -7770,9 +8091,9 @@ skip2279:
 
 skip2264:
 	TST R7, R7
-	BEQ strip2280
+	BEQ strip2286
 	CMP $8, R7
-	BGT skip2281
+	BGT skip2287
 	BIC R7->63, R7, R10
 	LSL $2, R10, R10
 	SUB $32, R10, R10
@@ -7793,9 +8114,9 @@ skip2264:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R12
 	TST R12, R12
-	BLE skip2282
+	BLE skip2288
 
-loop2283:
+loop2289:
 	TBZ $5, R10, piece2
 	FMOVQ (R8), F12
 	FMOVQ 16(R8), F13
@@ -7845,9 +8166,9 @@ piece1:
 	ADD R4, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2283
+	BNE loop2289
 
-skip2282:
+skip2288:
 	FMOVQ 48(R0), F12
 	MOVD R9, R8
 	TBZ $5, R10, piece7
@@ -8037,13 +8358,13 @@ piece31:
 	VMOV V14.B16, V11.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2284
+	BNE skip2290
 	WORD $0xbc40016c // ldur s12, [x11, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc00 // fdiv v0.4s, v0.4s, v12.4s
 	WORD $0x6e2cfc21 // fdiv v1.4s, v1.4s, v12.4s
 
-skip2284:
+skip2290:
 	FMOVS (R11)(R3), F12
 	WORD $0x4f8c5002 // fmls v2.4s, v0.4s, v12.s[0]
 	WORD $0x4f8c5023 // fmls v3.4s, v1.4s, v12.s[0]
@@ -8064,13 +8385,13 @@ skip2284:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2285
+	BNE skip2291
 	FMOVS (R11)(R3), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc42 // fdiv v2.4s, v2.4s, v12.4s
 	WORD $0x6e2cfc63 // fdiv v3.4s, v3.4s, v12.4s
 
-skip2285:
+skip2291:
 	ADD R3<<1, R11, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	WORD $0x4f8c5044 // fmls v4.4s, v2.4s, v12.s[0]
@@ -8088,14 +8409,14 @@ skip2285:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2286
+	BNE skip2292
 	ADD R3<<1, R11, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
 	WORD $0x6e2cfca5 // fdiv v5.4s, v5.4s, v12.4s
 
-skip2286:
+skip2292:
 	FMOVS (R11)(R5), F12
 	WORD $0x4f8c5086 // fmls v6.4s, v4.4s, v12.s[0]
 	WORD $0x4f8c50a7 // fmls v7.4s, v5.4s, v12.s[0]
@@ -8109,13 +8430,13 @@ skip2286:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2287
+	BNE skip2293
 	FMOVS (R11)(R5), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
 	WORD $0x6e2cfce7 // fdiv v7.4s, v7.4s, v12.4s
 
-skip2287:
+skip2293:
 	ADD R3<<2, R11, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	WORD $0x4f8c50c8 // fmls v8.4s, v6.4s, v12.s[0]
@@ -8126,31 +8447,31 @@ skip2287:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2288
+	BNE skip2294
 	ADD R3<<2, R11, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfd08 // fdiv v8.4s, v8.4s, v12.4s
 	WORD $0x6e2cfd29 // fdiv v9.4s, v9.4s, v12.4s
 
-skip2288:
+skip2294:
 	FMOVS (R11)(R6), F12
 	WORD $0x4f8c510a // fmls v10.4s, v8.4s, v12.s[0]
 	WORD $0x4f8c512b // fmls v11.4s, v9.4s, v12.s[0]
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2289
+	BNE skip2295
 	FMOVS (R11)(R6), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
 	WORD $0x6e2cfd6b // fdiv v11.4s, v11.4s, v12.4s
 
-skip2289:
+skip2295:
 	TST $7, R7
-	BEQ skip2291
+	BEQ skip2297
 	TST $4, R7
-	BEQ skip2292
+	BEQ skip2298
 	FMOVQ F0, 0(R9)
 	VMOV V1.B16, V0.B16
 	ADD R2, R9, R8
@@ -8170,9 +8491,9 @@ skip2289:
 	VMOV V11.B16, V10.B16
 	ADD $16, R9, R9
 
-skip2292:
+skip2298:
 	TST $2, R7
-	BEQ skip2293
+	BEQ skip2299
 	FMOVD F0, 0(R9)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R9, R8
@@ -8192,9 +8513,9 @@ skip2292:
 	VZIP2 V10.D2, V10.D2, V10.D2
 	ADD $8, R9, R9
 
-skip2293:
+skip2299:
 	TST $1, R7
-	BEQ skip2294
+	BEQ skip2300
 	FMOVS F0, 0(R9)
 	ADD R2, R9, R7
 	FMOVS F2, 0(R7)
@@ -8207,10 +8528,10 @@ skip2293:
 	ADD R2, R7, R7
 	FMOVS F10, 0(R7)
 
-skip2294:
-	B done2290
+skip2300:
+	B done2296
 
-skip2291:
+skip2297:
 	FSTPQ (F0, F1), 0(R9)
 	ADD R2, R9, R7
 	FSTPQ (F2, F3), 0(R7)
@@ -8223,12 +8544,12 @@ skip2291:
 	ADD R2, R7, R7
 	FSTPQ (F10, F11), 0(R7)
 
-done2290:
-	B strip2280
+done2296:
+	B strip2286
 
-skip2281:
+skip2287:
 	CMP $16, R7
-	BGT skip2295
+	BGT skip2301
 	MOVD $-8(R7), R10
 	BIC R10->63, R10, R10
 	LSL $2, R10, R10
@@ -8262,9 +8583,9 @@ skip2281:
 	VMOVI $0, V23.B16
 	MOVD 32(RSP), R12
 	TST R12, R12
-	BLE skip2296
+	BLE skip2302
 
-loop2297:
+loop2303:
 	WORD $0x3cc00118 // ldur q24, [x8, #0]
 	WORD $0x3cc10119 // ldur q25, [x8, #16]
 	MOVD $32(R8), R13
@@ -8329,9 +8650,9 @@ piece36:
 	ADD R4, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2297
+	BNE loop2303
 
-skip2296:
+skip2302:
 	FMOVQ 48(R0), F24
 	MOVD R9, R8
 	WORD $0x3cc00119 // ldur q25, [x8, #0]
@@ -8563,7 +8884,7 @@ piece66:
 	VMOV V26.B16, V23.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2298
+	BNE skip2304
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fc00 // fdiv v0.4s, v0.4s, v24.4s
@@ -8571,7 +8892,7 @@ piece66:
 	WORD $0x6e38fc42 // fdiv v2.4s, v2.4s, v24.4s
 	WORD $0x6e38fc63 // fdiv v3.4s, v3.4s, v24.4s
 
-skip2298:
+skip2304:
 	FMOVS (R11)(R3), F24
 	WORD $0x4f985004 // fmls v4.4s, v0.4s, v24.s[0]
 	WORD $0x4f985025 // fmls v5.4s, v1.4s, v24.s[0]
@@ -8602,7 +8923,7 @@ skip2298:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2299
+	BNE skip2305
 	FMOVS (R11)(R3), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fc84 // fdiv v4.4s, v4.4s, v24.4s
@@ -8610,7 +8931,7 @@ skip2298:
 	WORD $0x6e38fcc6 // fdiv v6.4s, v6.4s, v24.4s
 	WORD $0x6e38fce7 // fdiv v7.4s, v7.4s, v24.4s
 
-skip2299:
+skip2305:
 	ADD R3<<1, R11, R8
 	WORD $0xbc400118 // ldur s24, [x8, #0]
 	WORD $0x4f985088 // fmls v8.4s, v4.4s, v24.s[0]
@@ -8636,7 +8957,7 @@ skip2299:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2300
+	BNE skip2306
 	ADD R3<<1, R11, R8
 	WORD $0xbc400118 // ldur s24, [x8, #0]
 	VDUP V24.S[0], V24.S4
@@ -8645,7 +8966,7 @@ skip2299:
 	WORD $0x6e38fd4a // fdiv v10.4s, v10.4s, v24.4s
 	WORD $0x6e38fd6b // fdiv v11.4s, v11.4s, v24.4s
 
-skip2300:
+skip2306:
 	FMOVS (R11)(R5), F24
 	WORD $0x4f98510c // fmls v12.4s, v8.4s, v24.s[0]
 	WORD $0x4f98512d // fmls v13.4s, v9.4s, v24.s[0]
@@ -8665,7 +8986,7 @@ skip2300:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2301
+	BNE skip2307
 	FMOVS (R11)(R5), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fd8c // fdiv v12.4s, v12.4s, v24.4s
@@ -8673,7 +8994,7 @@ skip2300:
 	WORD $0x6e38fdce // fdiv v14.4s, v14.4s, v24.4s
 	WORD $0x6e38fdef // fdiv v15.4s, v15.4s, v24.4s
 
-skip2301:
+skip2307:
 	ADD R3<<2, R11, R8
 	WORD $0xbc400118 // ldur s24, [x8, #0]
 	WORD $0x4f985190 // fmls v16.4s, v12.4s, v24.s[0]
@@ -8688,7 +9009,7 @@ skip2301:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2302
+	BNE skip2308
 	ADD R3<<2, R11, R8
 	WORD $0xbc400118 // ldur s24, [x8, #0]
 	VDUP V24.S[0], V24.S4
@@ -8697,7 +9018,7 @@ skip2301:
 	WORD $0x6e38fe52 // fdiv v18.4s, v18.4s, v24.4s
 	WORD $0x6e38fe73 // fdiv v19.4s, v19.4s, v24.4s
 
-skip2302:
+skip2308:
 	FMOVS (R11)(R6), F24
 	WORD $0x4f985214 // fmls v20.4s, v16.4s, v24.s[0]
 	WORD $0x4f985235 // fmls v21.4s, v17.4s, v24.s[0]
@@ -8706,7 +9027,7 @@ skip2302:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2303
+	BNE skip2309
 	FMOVS (R11)(R6), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fe94 // fdiv v20.4s, v20.4s, v24.4s
@@ -8714,9 +9035,9 @@ skip2302:
 	WORD $0x6e38fed6 // fdiv v22.4s, v22.4s, v24.4s
 	WORD $0x6e38fef7 // fdiv v23.4s, v23.4s, v24.4s
 
-skip2303:
+skip2309:
 	TST $7, R7
-	BEQ skip2305
+	BEQ skip2311
 	FSTPQ (F0, F1), 0(R9)
 	ADD R2, R9, R8
 	FSTPQ (F4, F5), 0(R8)
@@ -8730,7 +9051,7 @@ skip2303:
 	FSTPQ (F20, F21), 0(R8)
 	MOVD $32(R9), R8
 	TST $4, R7
-	BEQ skip2306
+	BEQ skip2312
 	FMOVQ F2, 0(R8)
 	VMOV V3.B16, V2.B16
 	ADD R2, R8, R9
@@ -8750,9 +9071,9 @@ skip2303:
 	VMOV V23.B16, V22.B16
 	ADD $16, R8, R8
 
-skip2306:
+skip2312:
 	TST $2, R7
-	BEQ skip2307
+	BEQ skip2313
 	FMOVD F2, 0(R8)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R8, R9
@@ -8772,9 +9093,9 @@ skip2306:
 	VZIP2 V22.D2, V22.D2, V22.D2
 	ADD $8, R8, R8
 
-skip2307:
+skip2313:
 	TST $1, R7
-	BEQ skip2308
+	BEQ skip2314
 	FMOVS F2, 0(R8)
 	ADD R2, R8, R7
 	FMOVS F6, 0(R7)
@@ -8787,10 +9108,10 @@ skip2307:
 	ADD R2, R7, R7
 	FMOVS F22, 0(R7)
 
-skip2308:
-	B done2304
+skip2314:
+	B done2310
 
-skip2305:
+skip2311:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R2, R9, R7
@@ -8809,12 +9130,12 @@ skip2305:
 	FSTPQ (F20, F21), 0(R7)
 	FSTPQ (F22, F23), 32(R7)
 
-done2304:
-	B strip2280
+done2310:
+	B strip2286
 
-skip2295:
+skip2301:
 
-strip2280:
+strip2286:
 	MOVD $6, R7
 	MUL R7, R3, R7
 	MOVD 16(RSP), R8
@@ -8834,19 +9155,19 @@ strip2280:
 
 skip2262:
 	TST R1, R1
-	BNE skip2309
+	BNE skip2315
 	RET
 
-skip2309:
+skip2315:
 	CMP $1, R1
-	BNE skip2310
+	BNE skip2316
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R3
 	MOVD 24(RSP), R5
 	CMP $16, R1
-	BLT skip2311
+	BLT skip2317
 
-chunk2312:
+chunk2318:
 	MOVD 16(RSP), R6
 	MOVD R3, R7
 	VMOVI $0, V0.B16
@@ -8855,9 +9176,9 @@ chunk2312:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2313
+	BLE skip2319
 
-loop2314:
+loop2320:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc200e6 // ldur q6, [x7, #32]
@@ -8870,9 +9191,9 @@ loop2314:
 	ADD R4, R6, R6
 	ADD R2, R7, R7
 	SUBS $1, R8
-	BNE loop2314
+	BNE loop2320
 
-skip2313:
+skip2319:
 	FMOVQ 48(R0), F4
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	VFMLA V4.S4, V0.S4, V5.S4
@@ -8888,7 +9209,7 @@ skip2313:
 	VMOV V5.B16, V3.B16
 	MOVD mode+64(FP), R7
 	TST $2, R7
-	BNE skip2315
+	BNE skip2321
 	WORD $0xbc4000c4 // ldur s4, [x6, #0]
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
@@ -8896,20 +9217,20 @@ skip2313:
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
 
-skip2315:
+skip2321:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 	ADD $64, R3, R3
 	ADD $64, R5, R5
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2312
+	BGE chunk2318
 
-skip2311:
+skip2317:
 	TST R1, R1
-	BEQ strip2316
+	BEQ strip2322
 	CMP $8, R1
-	BGT skip2317
+	BGT skip2323
 	BIC R1->63, R1, R6
 	LSL $2, R6, R6
 	SUB $32, R6, R6
@@ -8920,9 +9241,9 @@ skip2311:
 	VMOVI $0, V1.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2318
+	BLE skip2324
 
-loop2319:
+loop2325:
 	TBZ $5, R6, piece72
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
@@ -8955,9 +9276,9 @@ piece71:
 	ADD R4, R7, R7
 	ADD R2, R3, R3
 	SUBS $1, R8
-	BNE loop2319
+	BNE loop2325
 
-skip2318:
+skip2324:
 	FMOVQ 48(R0), F2
 	TBZ $5, R6, piece77
 	FMOVQ (R5), F3
@@ -8991,45 +9312,45 @@ piece76:
 	VMOV V4.B16, V1.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2320
+	BNE skip2326
 	WORD $0xbc4000e2 // ldur s2, [x7, #0]
 	VDUP V2.S[0], V2.S4
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
 
-skip2320:
+skip2326:
 	TST $7, R1
-	BEQ skip2322
+	BEQ skip2328
 	TST $4, R1
-	BEQ skip2323
+	BEQ skip2329
 	FMOVQ F0, 0(R5)
 	VMOV V1.B16, V0.B16
 	ADD $16, R5, R5
 
-skip2323:
+skip2329:
 	TST $2, R1
-	BEQ skip2324
+	BEQ skip2330
 	FMOVD F0, 0(R5)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD $8, R5, R5
 
-skip2324:
+skip2330:
 	TST $1, R1
-	BEQ skip2325
+	BEQ skip2331
 	FMOVS F0, 0(R5)
 
-skip2325:
-	B done2321
+skip2331:
+	B done2327
 
-skip2322:
+skip2328:
 	FSTPQ (F0, F1), 0(R5)
 
-done2321:
-	B strip2316
+done2327:
+	B strip2322
 
-skip2317:
+skip2323:
 	CMP $16, R1
-	BGT skip2326
+	BGT skip2332
 	MOVD $-8(R1), R6
 	BIC R6->63, R6, R6
 	LSL $2, R6, R6
@@ -9043,9 +9364,9 @@ skip2317:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2327
+	BLE skip2333
 
-loop2328:
+loop2334:
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
 	WORD $0x3cc10065 // ldur q5, [x3, #16]
 	MOVD $32(R3), R9
@@ -9083,9 +9404,9 @@ piece81:
 	ADD R4, R7, R7
 	ADD R2, R3, R3
 	SUBS $1, R8
-	BNE loop2328
+	BNE loop2334
 
-skip2327:
+skip2333:
 	FMOVQ 48(R0), F4
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	VFMLA V4.S4, V0.S4, V5.S4
@@ -9126,7 +9447,7 @@ piece86:
 	VMOV V6.B16, V3.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2329
+	BNE skip2335
 	WORD $0xbc4000e4 // ldur s4, [x7, #0]
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
@@ -9134,54 +9455,54 @@ piece86:
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
 
-skip2329:
+skip2335:
 	TST $7, R1
-	BEQ skip2331
+	BEQ skip2337
 	FSTPQ (F0, F1), 0(R5)
 	MOVD $32(R5), R0
 	TST $4, R1
-	BEQ skip2332
+	BEQ skip2338
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD $16, R0, R0
 
-skip2332:
+skip2338:
 	TST $2, R1
-	BEQ skip2333
+	BEQ skip2339
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD $8, R0, R0
 
-skip2333:
+skip2339:
 	TST $1, R1
-	BEQ skip2334
+	BEQ skip2340
 	FMOVS F2, 0(R0)
 
-skip2334:
-	B done2330
+skip2340:
+	B done2336
 
-skip2331:
+skip2337:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 
-done2330:
-	B strip2316
+done2336:
+	B strip2322
 
-skip2326:
+skip2332:
 
-strip2316:
+strip2322:
 	RET
 
-skip2310:
+skip2316:
 	CMP $2, R1
-	BNE skip2335
+	BNE skip2341
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R5
 	MOVD 24(RSP), R6
 	CMP $16, R1
-	BLT skip2336
+	BLT skip2342
 
-chunk2337:
+chunk2343:
 	MOVD 16(RSP), R7
 	MOVD R5, R8
 	VMOVI $0, V0.B16
@@ -9194,9 +9515,9 @@ chunk2337:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2338
+	BLE skip2344
 
-loop2339:
+loop2345:
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	WORD $0x3cc10109 // ldur q9, [x8, #16]
 	WORD $0x3cc2010a // ldur q10, [x8, #32]
@@ -9214,9 +9535,9 @@ loop2339:
 	ADD R4, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2339
+	BNE loop2345
 
-skip2338:
+skip2344:
 	FMOVQ 48(R0), F8
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	VFMLA V8.S4, V0.S4, V9.S4
@@ -9245,7 +9566,7 @@ skip2338:
 	VMOV V9.B16, V7.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2340
+	BNE skip2346
 	WORD $0xbc4000e8 // ldur s8, [x7, #0]
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
@@ -9253,7 +9574,7 @@ skip2338:
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e28fc63 // fdiv v3.4s, v3.4s, v8.4s
 
-skip2340:
+skip2346:
 	FMOVS (R7)(R3), F8
 	WORD $0x4f885004 // fmls v4.4s, v0.4s, v8.s[0]
 	WORD $0x4f885025 // fmls v5.4s, v1.4s, v8.s[0]
@@ -9262,7 +9583,7 @@ skip2340:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2341
+	BNE skip2347
 	FMOVS (R7)(R3), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
@@ -9270,7 +9591,7 @@ skip2340:
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e28fce7 // fdiv v7.4s, v7.4s, v8.4s
 
-skip2341:
+skip2347:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R7
@@ -9280,13 +9601,13 @@ skip2341:
 	ADD $64, R6, R6
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2337
+	BGE chunk2343
 
-skip2336:
+skip2342:
 	TST R1, R1
-	BEQ strip2342
+	BEQ strip2348
 	CMP $8, R1
-	BGT skip2343
+	BGT skip2349
 	BIC R1->63, R1, R7
 	LSL $2, R7, R7
 	SUB $32, R7, R7
@@ -9299,9 +9620,9 @@ skip2336:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2344
+	BLE skip2350
 
-loop2345:
+loop2351:
 	TBZ $5, R7, piece92
 	FMOVQ (R5), F4
 	FMOVQ 16(R5), F5
@@ -9337,9 +9658,9 @@ piece91:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2345
+	BNE loop2351
 
-skip2344:
+skip2350:
 	FMOVQ 48(R0), F4
 	MOVD R6, R0
 	TBZ $5, R7, piece97
@@ -9405,30 +9726,30 @@ piece101:
 	VMOV V6.B16, V3.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2346
+	BNE skip2352
 	WORD $0xbc400104 // ldur s4, [x8, #0]
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
 	WORD $0x6e24fc21 // fdiv v1.4s, v1.4s, v4.4s
 
-skip2346:
+skip2352:
 	FMOVS (R8)(R3), F4
 	WORD $0x4f845002 // fmls v2.4s, v0.4s, v4.s[0]
 	WORD $0x4f845023 // fmls v3.4s, v1.4s, v4.s[0]
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2347
+	BNE skip2353
 	FMOVS (R8)(R3), F4
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
 
-skip2347:
+skip2353:
 	TST $7, R1
-	BEQ skip2349
+	BEQ skip2355
 	TST $4, R1
-	BEQ skip2350
+	BEQ skip2356
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R2, R6, R0
@@ -9436,9 +9757,9 @@ skip2347:
 	VMOV V3.B16, V2.B16
 	ADD $16, R6, R6
 
-skip2350:
+skip2356:
 	TST $2, R1
-	BEQ skip2351
+	BEQ skip2357
 	FMOVD F0, 0(R6)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R6, R0
@@ -9446,27 +9767,27 @@ skip2350:
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD $8, R6, R6
 
-skip2351:
+skip2357:
 	TST $1, R1
-	BEQ skip2352
+	BEQ skip2358
 	FMOVS F0, 0(R6)
 	ADD R2, R6, R0
 	FMOVS F2, 0(R0)
 
-skip2352:
-	B done2348
+skip2358:
+	B done2354
 
-skip2349:
+skip2355:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2348:
-	B strip2342
+done2354:
+	B strip2348
 
-skip2343:
+skip2349:
 	CMP $16, R1
-	BGT skip2353
+	BGT skip2359
 	MOVD $-8(R1), R7
 	BIC R7->63, R7, R7
 	LSL $2, R7, R7
@@ -9484,9 +9805,9 @@ skip2343:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2354
+	BLE skip2360
 
-loop2355:
+loop2361:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	MOVD $32(R5), R10
@@ -9529,9 +9850,9 @@ piece106:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2355
+	BNE loop2361
 
-skip2354:
+skip2360:
 	FMOVQ 48(R0), F8
 	MOVD R6, R0
 	WORD $0x3cc00009 // ldur q9, [x0, #0]
@@ -9611,7 +9932,7 @@ piece116:
 	VMOV V10.B16, V7.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2356
+	BNE skip2362
 	WORD $0xbc400108 // ldur s8, [x8, #0]
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
@@ -9619,7 +9940,7 @@ piece116:
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e28fc63 // fdiv v3.4s, v3.4s, v8.4s
 
-skip2356:
+skip2362:
 	FMOVS (R8)(R3), F8
 	WORD $0x4f885004 // fmls v4.4s, v0.4s, v8.s[0]
 	WORD $0x4f885025 // fmls v5.4s, v1.4s, v8.s[0]
@@ -9628,7 +9949,7 @@ skip2356:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2357
+	BNE skip2363
 	FMOVS (R8)(R3), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
@@ -9636,15 +9957,15 @@ skip2356:
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e28fce7 // fdiv v7.4s, v7.4s, v8.4s
 
-skip2357:
+skip2363:
 	TST $7, R1
-	BEQ skip2359
+	BEQ skip2365
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $4, R1
-	BEQ skip2360
+	BEQ skip2366
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -9652,9 +9973,9 @@ skip2357:
 	VMOV V7.B16, V6.B16
 	ADD $16, R0, R0
 
-skip2360:
+skip2366:
 	TST $2, R1
-	BEQ skip2361
+	BEQ skip2367
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R0, R3
@@ -9662,41 +9983,41 @@ skip2360:
 	VZIP2 V6.D2, V6.D2, V6.D2
 	ADD $8, R0, R0
 
-skip2361:
+skip2367:
 	TST $1, R1
-	BEQ skip2362
+	BEQ skip2368
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
 
-skip2362:
-	B done2358
+skip2368:
+	B done2364
 
-skip2359:
+skip2365:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2358:
-	B strip2342
+done2364:
+	B strip2348
 
-skip2353:
+skip2359:
 
-strip2342:
+strip2348:
 	RET
 
-skip2335:
+skip2341:
 	CMP $3, R1
-	BNE skip2363
+	BNE skip2369
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R5
 	MOVD 24(RSP), R6
 	CMP $16, R1
-	BLT skip2364
+	BLT skip2370
 
-chunk2365:
+chunk2371:
 	MOVD 16(RSP), R7
 	MOVD R5, R8
 	VMOVI $0, V0.B16
@@ -9713,9 +10034,9 @@ chunk2365:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2366
+	BLE skip2372
 
-loop2367:
+loop2373:
 	WORD $0x3cc0010c // ldur q12, [x8, #0]
 	WORD $0x3cc1010d // ldur q13, [x8, #16]
 	WORD $0x3cc2010e // ldur q14, [x8, #32]
@@ -9739,9 +10060,9 @@ loop2367:
 	ADD R4, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2367
+	BNE loop2373
 
-skip2366:
+skip2372:
 	FMOVQ 48(R0), F12
 	WORD $0x3cc000cd // ldur q13, [x6, #0]
 	VFMLA V12.S4, V0.S4, V13.S4
@@ -9783,7 +10104,7 @@ skip2366:
 	VMOV V13.B16, V11.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2368
+	BNE skip2374
 	WORD $0xbc4000ec // ldur s12, [x7, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc00 // fdiv v0.4s, v0.4s, v12.4s
@@ -9791,7 +10112,7 @@ skip2366:
 	WORD $0x6e2cfc42 // fdiv v2.4s, v2.4s, v12.4s
 	WORD $0x6e2cfc63 // fdiv v3.4s, v3.4s, v12.4s
 
-skip2368:
+skip2374:
 	FMOVS (R7)(R3), F12
 	WORD $0x4f8c5004 // fmls v4.4s, v0.4s, v12.s[0]
 	WORD $0x4f8c5025 // fmls v5.4s, v1.4s, v12.s[0]
@@ -9806,7 +10127,7 @@ skip2368:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2369
+	BNE skip2375
 	FMOVS (R7)(R3), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
@@ -9814,7 +10135,7 @@ skip2368:
 	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
 	WORD $0x6e2cfce7 // fdiv v7.4s, v7.4s, v12.4s
 
-skip2369:
+skip2375:
 	ADD R3<<1, R7, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	WORD $0x4f8c5088 // fmls v8.4s, v4.4s, v12.s[0]
@@ -9824,7 +10145,7 @@ skip2369:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2370
+	BNE skip2376
 	ADD R3<<1, R7, R7
 	WORD $0xbc4000ec // ldur s12, [x7, #0]
 	VDUP V12.S[0], V12.S4
@@ -9833,7 +10154,7 @@ skip2369:
 	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
 	WORD $0x6e2cfd6b // fdiv v11.4s, v11.4s, v12.4s
 
-skip2370:
+skip2376:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R7
@@ -9846,13 +10167,13 @@ skip2370:
 	ADD $64, R6, R6
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2365
+	BGE chunk2371
 
-skip2364:
+skip2370:
 	TST R1, R1
-	BEQ strip2371
+	BEQ strip2377
 	CMP $8, R1
-	BGT skip2372
+	BGT skip2378
 	BIC R1->63, R1, R7
 	LSL $2, R7, R7
 	SUB $32, R7, R7
@@ -9867,9 +10188,9 @@ skip2364:
 	VMOVI $0, V5.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2373
+	BLE skip2379
 
-loop2374:
+loop2380:
 	TBZ $5, R7, piece122
 	FMOVQ (R5), F6
 	FMOVQ 16(R5), F7
@@ -9909,9 +10230,9 @@ piece121:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2374
+	BNE loop2380
 
-skip2373:
+skip2379:
 	FMOVQ 48(R0), F6
 	MOVD R6, R0
 	TBZ $5, R7, piece127
@@ -10008,13 +10329,13 @@ piece136:
 	VMOV V8.B16, V5.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2375
+	BNE skip2381
 	WORD $0xbc400106 // ldur s6, [x8, #0]
 	VDUP V6.S[0], V6.S4
 	WORD $0x6e26fc00 // fdiv v0.4s, v0.4s, v6.4s
 	WORD $0x6e26fc21 // fdiv v1.4s, v1.4s, v6.4s
 
-skip2375:
+skip2381:
 	FMOVS (R8)(R3), F6
 	WORD $0x4f865002 // fmls v2.4s, v0.4s, v6.s[0]
 	WORD $0x4f865023 // fmls v3.4s, v1.4s, v6.s[0]
@@ -10025,13 +10346,13 @@ skip2375:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2376
+	BNE skip2382
 	FMOVS (R8)(R3), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e26fc63 // fdiv v3.4s, v3.4s, v6.4s
 
-skip2376:
+skip2382:
 	ADD R3<<1, R8, R0
 	WORD $0xbc400006 // ldur s6, [x0, #0]
 	WORD $0x4f865044 // fmls v4.4s, v2.4s, v6.s[0]
@@ -10039,18 +10360,18 @@ skip2376:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2377
+	BNE skip2383
 	ADD R3<<1, R8, R0
 	WORD $0xbc400006 // ldur s6, [x0, #0]
 	VDUP V6.S[0], V6.S4
 	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
 	WORD $0x6e26fca5 // fdiv v5.4s, v5.4s, v6.4s
 
-skip2377:
+skip2383:
 	TST $7, R1
-	BEQ skip2379
+	BEQ skip2385
 	TST $4, R1
-	BEQ skip2380
+	BEQ skip2386
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R2, R6, R0
@@ -10061,9 +10382,9 @@ skip2377:
 	VMOV V5.B16, V4.B16
 	ADD $16, R6, R6
 
-skip2380:
+skip2386:
 	TST $2, R1
-	BEQ skip2381
+	BEQ skip2387
 	FMOVD F0, 0(R6)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R6, R0
@@ -10074,31 +10395,31 @@ skip2380:
 	VZIP2 V4.D2, V4.D2, V4.D2
 	ADD $8, R6, R6
 
-skip2381:
+skip2387:
 	TST $1, R1
-	BEQ skip2382
+	BEQ skip2388
 	FMOVS F0, 0(R6)
 	ADD R2, R6, R0
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F4, 0(R0)
 
-skip2382:
-	B done2378
+skip2388:
+	B done2384
 
-skip2379:
+skip2385:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 	ADD R2, R0, R0
 	FSTPQ (F4, F5), 0(R0)
 
-done2378:
-	B strip2371
+done2384:
+	B strip2377
 
-skip2372:
+skip2378:
 	CMP $16, R1
-	BGT skip2383
+	BGT skip2389
 	MOVD $-8(R1), R7
 	BIC R7->63, R7, R7
 	LSL $2, R7, R7
@@ -10120,9 +10441,9 @@ skip2372:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2384
+	BLE skip2390
 
-loop2385:
+loop2391:
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	MOVD $32(R5), R10
@@ -10171,9 +10492,9 @@ piece141:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2385
+	BNE loop2391
 
-skip2384:
+skip2390:
 	FMOVQ 48(R0), F12
 	MOVD R6, R0
 	WORD $0x3cc0000d // ldur q13, [x0, #0]
@@ -10291,7 +10612,7 @@ piece156:
 	VMOV V14.B16, V11.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2386
+	BNE skip2392
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc00 // fdiv v0.4s, v0.4s, v12.4s
@@ -10299,7 +10620,7 @@ piece156:
 	WORD $0x6e2cfc42 // fdiv v2.4s, v2.4s, v12.4s
 	WORD $0x6e2cfc63 // fdiv v3.4s, v3.4s, v12.4s
 
-skip2386:
+skip2392:
 	FMOVS (R8)(R3), F12
 	WORD $0x4f8c5004 // fmls v4.4s, v0.4s, v12.s[0]
 	WORD $0x4f8c5025 // fmls v5.4s, v1.4s, v12.s[0]
@@ -10314,7 +10635,7 @@ skip2386:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2387
+	BNE skip2393
 	FMOVS (R8)(R3), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
@@ -10322,7 +10643,7 @@ skip2386:
 	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
 	WORD $0x6e2cfce7 // fdiv v7.4s, v7.4s, v12.4s
 
-skip2387:
+skip2393:
 	ADD R3<<1, R8, R0
 	WORD $0xbc40000c // ldur s12, [x0, #0]
 	WORD $0x4f8c5088 // fmls v8.4s, v4.4s, v12.s[0]
@@ -10332,7 +10653,7 @@ skip2387:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2388
+	BNE skip2394
 	ADD R3<<1, R8, R0
 	WORD $0xbc40000c // ldur s12, [x0, #0]
 	VDUP V12.S[0], V12.S4
@@ -10341,9 +10662,9 @@ skip2387:
 	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
 	WORD $0x6e2cfd6b // fdiv v11.4s, v11.4s, v12.4s
 
-skip2388:
+skip2394:
 	TST $7, R1
-	BEQ skip2390
+	BEQ skip2396
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -10351,7 +10672,7 @@ skip2388:
 	FSTPQ (F8, F9), 0(R0)
 	MOVD $32(R6), R0
 	TST $4, R1
-	BEQ skip2391
+	BEQ skip2397
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -10362,9 +10683,9 @@ skip2388:
 	VMOV V11.B16, V10.B16
 	ADD $16, R0, R0
 
-skip2391:
+skip2397:
 	TST $2, R1
-	BEQ skip2392
+	BEQ skip2398
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R0, R3
@@ -10375,19 +10696,19 @@ skip2391:
 	VZIP2 V10.D2, V10.D2, V10.D2
 	ADD $8, R0, R0
 
-skip2392:
+skip2398:
 	TST $1, R1
-	BEQ skip2393
+	BEQ skip2399
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F10, 0(R0)
 
-skip2393:
-	B done2389
+skip2399:
+	B done2395
 
-skip2390:
+skip2396:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R0
@@ -10397,24 +10718,24 @@ skip2390:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 
-done2389:
-	B strip2371
+done2395:
+	B strip2377
 
-skip2383:
+skip2389:
 
-strip2371:
+strip2377:
 	RET
 
-skip2363:
+skip2369:
 	CMP $4, R1
-	BNE skip2394
+	BNE skip2400
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R6
 	MOVD 24(RSP), R7
 	CMP $16, R1
-	BLT skip2395
+	BLT skip2401
 
-chunk2396:
+chunk2402:
 	MOVD 16(RSP), R8
 	MOVD R6, R9
 	VMOVI $0, V0.B16
@@ -10435,9 +10756,9 @@ chunk2396:
 	VMOVI $0, V15.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2397
+	BLE skip2403
 
-loop2398:
+loop2404:
 	WORD $0x3cc00130 // ldur q16, [x9, #0]
 	WORD $0x3cc10131 // ldur q17, [x9, #16]
 	WORD $0x3cc20132 // ldur q18, [x9, #32]
@@ -10466,9 +10787,9 @@ loop2398:
 	ADD R4, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2398
+	BNE loop2404
 
-skip2397:
+skip2403:
 	FMOVQ 48(R0), F16
 	WORD $0x3cc000f1 // ldur q17, [x7, #0]
 	VFMLA V16.S4, V0.S4, V17.S4
@@ -10523,7 +10844,7 @@ skip2397:
 	VMOV V17.B16, V15.B16
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2399
+	BNE skip2405
 	WORD $0xbc400110 // ldur s16, [x8, #0]
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fc00 // fdiv v0.4s, v0.4s, v16.4s
@@ -10531,7 +10852,7 @@ skip2397:
 	WORD $0x6e30fc42 // fdiv v2.4s, v2.4s, v16.4s
 	WORD $0x6e30fc63 // fdiv v3.4s, v3.4s, v16.4s
 
-skip2399:
+skip2405:
 	FMOVS (R8)(R3), F16
 	WORD $0x4f905004 // fmls v4.4s, v0.4s, v16.s[0]
 	WORD $0x4f905025 // fmls v5.4s, v1.4s, v16.s[0]
@@ -10551,7 +10872,7 @@ skip2399:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2400
+	BNE skip2406
 	FMOVS (R8)(R3), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fc84 // fdiv v4.4s, v4.4s, v16.4s
@@ -10559,7 +10880,7 @@ skip2399:
 	WORD $0x6e30fcc6 // fdiv v6.4s, v6.4s, v16.4s
 	WORD $0x6e30fce7 // fdiv v7.4s, v7.4s, v16.4s
 
-skip2400:
+skip2406:
 	ADD R3<<1, R8, R9
 	WORD $0xbc400130 // ldur s16, [x9, #0]
 	WORD $0x4f905088 // fmls v8.4s, v4.4s, v16.s[0]
@@ -10574,7 +10895,7 @@ skip2400:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2401
+	BNE skip2407
 	ADD R3<<1, R8, R9
 	WORD $0xbc400130 // ldur s16, [x9, #0]
 	VDUP V16.S[0], V16.S4
@@ -10583,7 +10904,7 @@ skip2400:
 	WORD $0x6e30fd4a // fdiv v10.4s, v10.4s, v16.4s
 	WORD $0x6e30fd6b // fdiv v11.4s, v11.4s, v16.4s
 
-skip2401:
+skip2407:
 	FMOVS (R8)(R5), F16
 	WORD $0x4f90510c // fmls v12.4s, v8.4s, v16.s[0]
 	WORD $0x4f90512d // fmls v13.4s, v9.4s, v16.s[0]
@@ -10592,7 +10913,7 @@ skip2401:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2402
+	BNE skip2408
 	FMOVS (R8)(R5), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fd8c // fdiv v12.4s, v12.4s, v16.4s
@@ -10600,7 +10921,7 @@ skip2401:
 	WORD $0x6e30fdce // fdiv v14.4s, v14.4s, v16.4s
 	WORD $0x6e30fdef // fdiv v15.4s, v15.4s, v16.4s
 
-skip2402:
+skip2408:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R8
@@ -10616,13 +10937,13 @@ skip2402:
 	ADD $64, R7, R7
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2396
+	BGE chunk2402
 
-skip2395:
+skip2401:
 	TST R1, R1
-	BEQ strip2403
+	BEQ strip2409
 	CMP $8, R1
-	BGT skip2404
+	BGT skip2410
 	BIC R1->63, R1, R8
 	LSL $2, R8, R8
 	SUB $32, R8, R8
@@ -10639,9 +10960,9 @@ skip2395:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2405
+	BLE skip2411
 
-loop2406:
+loop2412:
 	TBZ $5, R8, piece162
 	FMOVQ (R6), F8
 	FMOVQ 16(R6), F9
@@ -10684,9 +11005,9 @@ piece161:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2406
+	BNE loop2412
 
-skip2405:
+skip2411:
 	FMOVQ 48(R0), F8
 	MOVD R7, R0
 	TBZ $5, R8, piece167
@@ -10814,13 +11135,13 @@ piece181:
 	VMOV V10.B16, V7.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2407
+	BNE skip2413
 	WORD $0xbc400128 // ldur s8, [x9, #0]
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
 	WORD $0x6e28fc21 // fdiv v1.4s, v1.4s, v8.4s
 
-skip2407:
+skip2413:
 	FMOVS (R9)(R3), F8
 	WORD $0x4f885002 // fmls v2.4s, v0.4s, v8.s[0]
 	WORD $0x4f885023 // fmls v3.4s, v1.4s, v8.s[0]
@@ -10834,13 +11155,13 @@ skip2407:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2408
+	BNE skip2414
 	FMOVS (R9)(R3), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e28fc63 // fdiv v3.4s, v3.4s, v8.4s
 
-skip2408:
+skip2414:
 	ADD R3<<1, R9, R0
 	WORD $0xbc400008 // ldur s8, [x0, #0]
 	WORD $0x4f885044 // fmls v4.4s, v2.4s, v8.s[0]
@@ -10851,31 +11172,31 @@ skip2408:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2409
+	BNE skip2415
 	ADD R3<<1, R9, R0
 	WORD $0xbc400008 // ldur s8, [x0, #0]
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
 	WORD $0x6e28fca5 // fdiv v5.4s, v5.4s, v8.4s
 
-skip2409:
+skip2415:
 	FMOVS (R9)(R5), F8
 	WORD $0x4f885086 // fmls v6.4s, v4.4s, v8.s[0]
 	WORD $0x4f8850a7 // fmls v7.4s, v5.4s, v8.s[0]
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2410
+	BNE skip2416
 	FMOVS (R9)(R5), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e28fce7 // fdiv v7.4s, v7.4s, v8.4s
 
-skip2410:
+skip2416:
 	TST $7, R1
-	BEQ skip2412
+	BEQ skip2418
 	TST $4, R1
-	BEQ skip2413
+	BEQ skip2419
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R2, R7, R0
@@ -10889,9 +11210,9 @@ skip2410:
 	VMOV V7.B16, V6.B16
 	ADD $16, R7, R7
 
-skip2413:
+skip2419:
 	TST $2, R1
-	BEQ skip2414
+	BEQ skip2420
 	FMOVD F0, 0(R7)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R7, R0
@@ -10905,9 +11226,9 @@ skip2413:
 	VZIP2 V6.D2, V6.D2, V6.D2
 	ADD $8, R7, R7
 
-skip2414:
+skip2420:
 	TST $1, R1
-	BEQ skip2415
+	BEQ skip2421
 	FMOVS F0, 0(R7)
 	ADD R2, R7, R0
 	FMOVS F2, 0(R0)
@@ -10916,10 +11237,10 @@ skip2414:
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
 
-skip2415:
-	B done2411
+skip2421:
+	B done2417
 
-skip2412:
+skip2418:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -10928,12 +11249,12 @@ skip2412:
 	ADD R2, R0, R0
 	FSTPQ (F6, F7), 0(R0)
 
-done2411:
-	B strip2403
+done2417:
+	B strip2409
 
-skip2404:
+skip2410:
 	CMP $16, R1
-	BGT skip2416
+	BGT skip2422
 	MOVD $-8(R1), R8
 	BIC R8->63, R8, R8
 	LSL $2, R8, R8
@@ -10959,9 +11280,9 @@ skip2404:
 	VMOVI $0, V15.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2417
+	BLE skip2423
 
-loop2418:
+loop2424:
 	WORD $0x3cc000d0 // ldur q16, [x6, #0]
 	WORD $0x3cc100d1 // ldur q17, [x6, #16]
 	MOVD $32(R6), R11
@@ -11015,9 +11336,9 @@ piece186:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2418
+	BNE loop2424
 
-skip2417:
+skip2423:
 	FMOVQ 48(R0), F16
 	MOVD R7, R0
 	WORD $0x3cc00011 // ldur q17, [x0, #0]
@@ -11173,7 +11494,7 @@ piece206:
 	VMOV V18.B16, V15.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2419
+	BNE skip2425
 	WORD $0xbc400130 // ldur s16, [x9, #0]
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fc00 // fdiv v0.4s, v0.4s, v16.4s
@@ -11181,7 +11502,7 @@ piece206:
 	WORD $0x6e30fc42 // fdiv v2.4s, v2.4s, v16.4s
 	WORD $0x6e30fc63 // fdiv v3.4s, v3.4s, v16.4s
 
-skip2419:
+skip2425:
 	FMOVS (R9)(R3), F16
 	WORD $0x4f905004 // fmls v4.4s, v0.4s, v16.s[0]
 	WORD $0x4f905025 // fmls v5.4s, v1.4s, v16.s[0]
@@ -11201,7 +11522,7 @@ skip2419:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2420
+	BNE skip2426
 	FMOVS (R9)(R3), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fc84 // fdiv v4.4s, v4.4s, v16.4s
@@ -11209,7 +11530,7 @@ skip2419:
 	WORD $0x6e30fcc6 // fdiv v6.4s, v6.4s, v16.4s
 	WORD $0x6e30fce7 // fdiv v7.4s, v7.4s, v16.4s
 
-skip2420:
+skip2426:
 	ADD R3<<1, R9, R0
 	WORD $0xbc400010 // ldur s16, [x0, #0]
 	WORD $0x4f905088 // fmls v8.4s, v4.4s, v16.s[0]
@@ -11224,7 +11545,7 @@ skip2420:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2421
+	BNE skip2427
 	ADD R3<<1, R9, R0
 	WORD $0xbc400010 // ldur s16, [x0, #0]
 	VDUP V16.S[0], V16.S4
@@ -11233,7 +11554,7 @@ skip2420:
 	WORD $0x6e30fd4a // fdiv v10.4s, v10.4s, v16.4s
 	WORD $0x6e30fd6b // fdiv v11.4s, v11.4s, v16.4s
 
-skip2421:
+skip2427:
 	FMOVS (R9)(R5), F16
 	WORD $0x4f90510c // fmls v12.4s, v8.4s, v16.s[0]
 	WORD $0x4f90512d // fmls v13.4s, v9.4s, v16.s[0]
@@ -11242,7 +11563,7 @@ skip2421:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2422
+	BNE skip2428
 	FMOVS (R9)(R5), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fd8c // fdiv v12.4s, v12.4s, v16.4s
@@ -11250,9 +11571,9 @@ skip2421:
 	WORD $0x6e30fdce // fdiv v14.4s, v14.4s, v16.4s
 	WORD $0x6e30fdef // fdiv v15.4s, v15.4s, v16.4s
 
-skip2422:
+skip2428:
 	TST $7, R1
-	BEQ skip2424
+	BEQ skip2430
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -11262,7 +11583,7 @@ skip2422:
 	FSTPQ (F12, F13), 0(R0)
 	MOVD $32(R7), R0
 	TST $4, R1
-	BEQ skip2425
+	BEQ skip2431
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -11276,9 +11597,9 @@ skip2422:
 	VMOV V15.B16, V14.B16
 	ADD $16, R0, R0
 
-skip2425:
+skip2431:
 	TST $2, R1
-	BEQ skip2426
+	BEQ skip2432
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R0, R3
@@ -11292,9 +11613,9 @@ skip2425:
 	VZIP2 V14.D2, V14.D2, V14.D2
 	ADD $8, R0, R0
 
-skip2426:
+skip2432:
 	TST $1, R1
-	BEQ skip2427
+	BEQ skip2433
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
@@ -11303,10 +11624,10 @@ skip2426:
 	ADD R2, R0, R0
 	FMOVS F14, 0(R0)
 
-skip2427:
-	B done2423
+skip2433:
+	B done2429
 
-skip2424:
+skip2430:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R0
@@ -11319,24 +11640,24 @@ skip2424:
 	FSTPQ (F12, F13), 0(R0)
 	FSTPQ (F14, F15), 32(R0)
 
-done2423:
-	B strip2403
+done2429:
+	B strip2409
 
-skip2416:
+skip2422:
 
-strip2403:
+strip2409:
 	RET
 
-skip2394:
+skip2400:
 	CMP $5, R1
-	BNE skip2428
+	BNE skip2434
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R6
 	MOVD 24(RSP), R7
 	CMP $16, R1
-	BLT skip2429
+	BLT skip2435
 
-chunk2430:
+chunk2436:
 	MOVD 16(RSP), R8
 	MOVD R6, R9
 	VMOVI $0, V0.B16
@@ -11361,9 +11682,9 @@ chunk2430:
 	VMOVI $0, V19.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2431
+	BLE skip2437
 
-loop2432:
+loop2438:
 	WORD $0x3cc00134 // ldur q20, [x9, #0]
 	WORD $0x3cc10135 // ldur q21, [x9, #16]
 	WORD $0x3cc20136 // ldur q22, [x9, #32]
@@ -11398,9 +11719,9 @@ loop2432:
 	ADD R4, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2432
+	BNE loop2438
 
-skip2431:
+skip2437:
 	FMOVQ 48(R0), F20
 	WORD $0x3cc000f5 // ldur q21, [x7, #0]
 	VFMLA V20.S4, V0.S4, V21.S4
@@ -11468,7 +11789,7 @@ skip2431:
 	VMOV V21.B16, V19.B16
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2433
+	BNE skip2439
 	WORD $0xbc400114 // ldur s20, [x8, #0]
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fc00 // fdiv v0.4s, v0.4s, v20.4s
@@ -11476,7 +11797,7 @@ skip2431:
 	WORD $0x6e34fc42 // fdiv v2.4s, v2.4s, v20.4s
 	WORD $0x6e34fc63 // fdiv v3.4s, v3.4s, v20.4s
 
-skip2433:
+skip2439:
 	FMOVS (R8)(R3), F20
 	WORD $0x4f945004 // fmls v4.4s, v0.4s, v20.s[0]
 	WORD $0x4f945025 // fmls v5.4s, v1.4s, v20.s[0]
@@ -11502,7 +11823,7 @@ skip2433:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2434
+	BNE skip2440
 	FMOVS (R8)(R3), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fc84 // fdiv v4.4s, v4.4s, v20.4s
@@ -11510,7 +11831,7 @@ skip2433:
 	WORD $0x6e34fcc6 // fdiv v6.4s, v6.4s, v20.4s
 	WORD $0x6e34fce7 // fdiv v7.4s, v7.4s, v20.4s
 
-skip2434:
+skip2440:
 	ADD R3<<1, R8, R9
 	WORD $0xbc400134 // ldur s20, [x9, #0]
 	WORD $0x4f945088 // fmls v8.4s, v4.4s, v20.s[0]
@@ -11531,7 +11852,7 @@ skip2434:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2435
+	BNE skip2441
 	ADD R3<<1, R8, R9
 	WORD $0xbc400134 // ldur s20, [x9, #0]
 	VDUP V20.S[0], V20.S4
@@ -11540,7 +11861,7 @@ skip2434:
 	WORD $0x6e34fd4a // fdiv v10.4s, v10.4s, v20.4s
 	WORD $0x6e34fd6b // fdiv v11.4s, v11.4s, v20.4s
 
-skip2435:
+skip2441:
 	FMOVS (R8)(R5), F20
 	WORD $0x4f94510c // fmls v12.4s, v8.4s, v20.s[0]
 	WORD $0x4f94512d // fmls v13.4s, v9.4s, v20.s[0]
@@ -11555,7 +11876,7 @@ skip2435:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2436
+	BNE skip2442
 	FMOVS (R8)(R5), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fd8c // fdiv v12.4s, v12.4s, v20.4s
@@ -11563,7 +11884,7 @@ skip2435:
 	WORD $0x6e34fdce // fdiv v14.4s, v14.4s, v20.4s
 	WORD $0x6e34fdef // fdiv v15.4s, v15.4s, v20.4s
 
-skip2436:
+skip2442:
 	ADD R3<<2, R8, R9
 	WORD $0xbc400134 // ldur s20, [x9, #0]
 	WORD $0x4f945190 // fmls v16.4s, v12.4s, v20.s[0]
@@ -11573,7 +11894,7 @@ skip2436:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2437
+	BNE skip2443
 	ADD R3<<2, R8, R8
 	WORD $0xbc400114 // ldur s20, [x8, #0]
 	VDUP V20.S[0], V20.S4
@@ -11582,7 +11903,7 @@ skip2436:
 	WORD $0x6e34fe52 // fdiv v18.4s, v18.4s, v20.4s
 	WORD $0x6e34fe73 // fdiv v19.4s, v19.4s, v20.4s
 
-skip2437:
+skip2443:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R8
@@ -11601,13 +11922,13 @@ skip2437:
 	ADD $64, R7, R7
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2430
+	BGE chunk2436
 
-skip2429:
+skip2435:
 	TST R1, R1
-	BEQ strip2438
+	BEQ strip2444
 	CMP $8, R1
-	BGT skip2439
+	BGT skip2445
 	BIC R1->63, R1, R8
 	LSL $2, R8, R8
 	SUB $32, R8, R8
@@ -11626,9 +11947,9 @@ skip2429:
 	VMOVI $0, V9.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2440
+	BLE skip2446
 
-loop2441:
+loop2447:
 	TBZ $5, R8, piece212
 	FMOVQ (R6), F10
 	FMOVQ 16(R6), F11
@@ -11675,9 +11996,9 @@ piece211:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2441
+	BNE loop2447
 
-skip2440:
+skip2446:
 	FMOVQ 48(R0), F10
 	MOVD R7, R0
 	TBZ $5, R8, piece217
@@ -11836,13 +12157,13 @@ piece236:
 	VMOV V12.B16, V9.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2442
+	BNE skip2448
 	WORD $0xbc40012a // ldur s10, [x9, #0]
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afc00 // fdiv v0.4s, v0.4s, v10.4s
 	WORD $0x6e2afc21 // fdiv v1.4s, v1.4s, v10.4s
 
-skip2442:
+skip2448:
 	FMOVS (R9)(R3), F10
 	WORD $0x4f8a5002 // fmls v2.4s, v0.4s, v10.s[0]
 	WORD $0x4f8a5023 // fmls v3.4s, v1.4s, v10.s[0]
@@ -11860,13 +12181,13 @@ skip2442:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2443
+	BNE skip2449
 	FMOVS (R9)(R3), F10
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afc42 // fdiv v2.4s, v2.4s, v10.4s
 	WORD $0x6e2afc63 // fdiv v3.4s, v3.4s, v10.4s
 
-skip2443:
+skip2449:
 	ADD R3<<1, R9, R0
 	WORD $0xbc40000a // ldur s10, [x0, #0]
 	WORD $0x4f8a5044 // fmls v4.4s, v2.4s, v10.s[0]
@@ -11881,14 +12202,14 @@ skip2443:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2444
+	BNE skip2450
 	ADD R3<<1, R9, R0
 	WORD $0xbc40000a // ldur s10, [x0, #0]
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afc84 // fdiv v4.4s, v4.4s, v10.4s
 	WORD $0x6e2afca5 // fdiv v5.4s, v5.4s, v10.4s
 
-skip2444:
+skip2450:
 	FMOVS (R9)(R5), F10
 	WORD $0x4f8a5086 // fmls v6.4s, v4.4s, v10.s[0]
 	WORD $0x4f8a50a7 // fmls v7.4s, v5.4s, v10.s[0]
@@ -11899,13 +12220,13 @@ skip2444:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2445
+	BNE skip2451
 	FMOVS (R9)(R5), F10
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afcc6 // fdiv v6.4s, v6.4s, v10.4s
 	WORD $0x6e2afce7 // fdiv v7.4s, v7.4s, v10.4s
 
-skip2445:
+skip2451:
 	ADD R3<<2, R9, R0
 	WORD $0xbc40000a // ldur s10, [x0, #0]
 	WORD $0x4f8a50c8 // fmls v8.4s, v6.4s, v10.s[0]
@@ -11913,18 +12234,18 @@ skip2445:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2446
+	BNE skip2452
 	ADD R3<<2, R9, R0
 	WORD $0xbc40000a // ldur s10, [x0, #0]
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afd08 // fdiv v8.4s, v8.4s, v10.4s
 	WORD $0x6e2afd29 // fdiv v9.4s, v9.4s, v10.4s
 
-skip2446:
+skip2452:
 	TST $7, R1
-	BEQ skip2448
+	BEQ skip2454
 	TST $4, R1
-	BEQ skip2449
+	BEQ skip2455
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R2, R7, R0
@@ -11941,9 +12262,9 @@ skip2446:
 	VMOV V9.B16, V8.B16
 	ADD $16, R7, R7
 
-skip2449:
+skip2455:
 	TST $2, R1
-	BEQ skip2450
+	BEQ skip2456
 	FMOVD F0, 0(R7)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R7, R0
@@ -11960,9 +12281,9 @@ skip2449:
 	VZIP2 V8.D2, V8.D2, V8.D2
 	ADD $8, R7, R7
 
-skip2450:
+skip2456:
 	TST $1, R1
-	BEQ skip2451
+	BEQ skip2457
 	FMOVS F0, 0(R7)
 	ADD R2, R7, R0
 	FMOVS F2, 0(R0)
@@ -11973,10 +12294,10 @@ skip2450:
 	ADD R2, R0, R0
 	FMOVS F8, 0(R0)
 
-skip2451:
-	B done2447
+skip2457:
+	B done2453
 
-skip2448:
+skip2454:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -11987,12 +12308,12 @@ skip2448:
 	ADD R2, R0, R0
 	FSTPQ (F8, F9), 0(R0)
 
-done2447:
-	B strip2438
+done2453:
+	B strip2444
 
-skip2439:
+skip2445:
 	CMP $16, R1
-	BGT skip2452
+	BGT skip2458
 	MOVD $-8(R1), R8
 	BIC R8->63, R8, R8
 	LSL $2, R8, R8
@@ -12022,9 +12343,9 @@ skip2439:
 	VMOVI $0, V19.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2453
+	BLE skip2459
 
-loop2454:
+loop2460:
 	WORD $0x3cc000d4 // ldur q20, [x6, #0]
 	WORD $0x3cc100d5 // ldur q21, [x6, #16]
 	MOVD $32(R6), R11
@@ -12084,9 +12405,9 @@ piece241:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2454
+	BNE loop2460
 
-skip2453:
+skip2459:
 	FMOVQ 48(R0), F20
 	MOVD R7, R0
 	WORD $0x3cc00015 // ldur q21, [x0, #0]
@@ -12280,7 +12601,7 @@ piece266:
 	VMOV V22.B16, V19.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2455
+	BNE skip2461
 	WORD $0xbc400134 // ldur s20, [x9, #0]
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fc00 // fdiv v0.4s, v0.4s, v20.4s
@@ -12288,7 +12609,7 @@ piece266:
 	WORD $0x6e34fc42 // fdiv v2.4s, v2.4s, v20.4s
 	WORD $0x6e34fc63 // fdiv v3.4s, v3.4s, v20.4s
 
-skip2455:
+skip2461:
 	FMOVS (R9)(R3), F20
 	WORD $0x4f945004 // fmls v4.4s, v0.4s, v20.s[0]
 	WORD $0x4f945025 // fmls v5.4s, v1.4s, v20.s[0]
@@ -12314,7 +12635,7 @@ skip2455:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2456
+	BNE skip2462
 	FMOVS (R9)(R3), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fc84 // fdiv v4.4s, v4.4s, v20.4s
@@ -12322,7 +12643,7 @@ skip2455:
 	WORD $0x6e34fcc6 // fdiv v6.4s, v6.4s, v20.4s
 	WORD $0x6e34fce7 // fdiv v7.4s, v7.4s, v20.4s
 
-skip2456:
+skip2462:
 	ADD R3<<1, R9, R0
 	WORD $0xbc400014 // ldur s20, [x0, #0]
 	WORD $0x4f945088 // fmls v8.4s, v4.4s, v20.s[0]
@@ -12343,7 +12664,7 @@ skip2456:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2457
+	BNE skip2463
 	ADD R3<<1, R9, R0
 	WORD $0xbc400014 // ldur s20, [x0, #0]
 	VDUP V20.S[0], V20.S4
@@ -12352,7 +12673,7 @@ skip2456:
 	WORD $0x6e34fd4a // fdiv v10.4s, v10.4s, v20.4s
 	WORD $0x6e34fd6b // fdiv v11.4s, v11.4s, v20.4s
 
-skip2457:
+skip2463:
 	FMOVS (R9)(R5), F20
 	WORD $0x4f94510c // fmls v12.4s, v8.4s, v20.s[0]
 	WORD $0x4f94512d // fmls v13.4s, v9.4s, v20.s[0]
@@ -12367,7 +12688,7 @@ skip2457:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2458
+	BNE skip2464
 	FMOVS (R9)(R5), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fd8c // fdiv v12.4s, v12.4s, v20.4s
@@ -12375,7 +12696,7 @@ skip2457:
 	WORD $0x6e34fdce // fdiv v14.4s, v14.4s, v20.4s
 	WORD $0x6e34fdef // fdiv v15.4s, v15.4s, v20.4s
 
-skip2458:
+skip2464:
 	ADD R3<<2, R9, R0
 	WORD $0xbc400014 // ldur s20, [x0, #0]
 	WORD $0x4f945190 // fmls v16.4s, v12.4s, v20.s[0]
@@ -12385,7 +12706,7 @@ skip2458:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2459
+	BNE skip2465
 	ADD R3<<2, R9, R0
 	WORD $0xbc400014 // ldur s20, [x0, #0]
 	VDUP V20.S[0], V20.S4
@@ -12394,9 +12715,9 @@ skip2458:
 	WORD $0x6e34fe52 // fdiv v18.4s, v18.4s, v20.4s
 	WORD $0x6e34fe73 // fdiv v19.4s, v19.4s, v20.4s
 
-skip2459:
+skip2465:
 	TST $7, R1
-	BEQ skip2461
+	BEQ skip2467
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -12408,7 +12729,7 @@ skip2459:
 	FSTPQ (F16, F17), 0(R0)
 	MOVD $32(R7), R0
 	TST $4, R1
-	BEQ skip2462
+	BEQ skip2468
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -12425,9 +12746,9 @@ skip2459:
 	VMOV V19.B16, V18.B16
 	ADD $16, R0, R0
 
-skip2462:
+skip2468:
 	TST $2, R1
-	BEQ skip2463
+	BEQ skip2469
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R0, R3
@@ -12444,9 +12765,9 @@ skip2462:
 	VZIP2 V18.D2, V18.D2, V18.D2
 	ADD $8, R0, R0
 
-skip2463:
+skip2469:
 	TST $1, R1
-	BEQ skip2464
+	BEQ skip2470
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
@@ -12457,10 +12778,10 @@ skip2463:
 	ADD R2, R0, R0
 	FMOVS F18, 0(R0)
 
-skip2464:
-	B done2460
+skip2470:
+	B done2466
 
-skip2461:
+skip2467:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R0
@@ -12476,15 +12797,15 @@ skip2461:
 	FSTPQ (F16, F17), 0(R0)
 	FSTPQ (F18, F19), 32(R0)
 
-done2460:
-	B strip2438
+done2466:
+	B strip2444
 
-skip2452:
+skip2458:
 
-strip2438:
+strip2444:
 	RET
 
-skip2428:
+skip2434:
 	RET
 
 // func eliminateNEONF32(m int, n int, a *float32, aRow int, left int, width int, pivots *int)
@@ -12505,7 +12826,7 @@ TEXT ·eliminateNEONF32(SB), NOSPLIT, $32-56
 	MOVD R3, R6
 	MOVD ZR, R7
 
-search2465:
+search2471:
 	ADD R3<<2, R4, R8
 	MOVWU 0(R8), R8
 	ADDW R8, R8, R8
@@ -12516,9 +12837,9 @@ search2465:
 	ADD $1, R5, R5
 	MOVD m+0(FP), R8
 	CMP R8, R5
-	BLT search2465
+	BLT search2471
 
-step2466:
+step2472:
 	MOVD pivots+48(FP), R4
 	ADD R3<<3, R4, R4
 	MOVD R6, 0(R4)
@@ -12530,17 +12851,17 @@ step2466:
 	ADD R3<<2, R4, R4
 	WORD $0xbc400082 // ldur s2, [x4, #0]
 	TST R7, R7
-	BNE skip2467
+	BNE skip2473
 	FMOVQ 64(R0), F2
 
-skip2467:
+skip2473:
 	MOVD 24(RSP), R4
 	MOVD 16(RSP), R5
 	SUB R5, R1, R5
 	CMP $32, R4
-	BLT skip2468
+	BLT skip2474
 
-chunk2469:
+chunk2475:
 	WORD $0x3cc000a3 // ldur q3, [x5, #0]
 	WORD $0x3cc100a4 // ldur q4, [x5, #16]
 	ADD R6<<0, R5, R7
@@ -12551,9 +12872,9 @@ chunk2469:
 	ADD $32, R5, R5
 	SUB $32, R4, R4
 	CMP $32, R4
-	BGE chunk2469
+	BGE chunk2475
 
-skip2468:
+skip2474:
 	MOVD R3, R4
 	FMOVD R3, F3
 	VDUP V3.S[0], V3.S4
@@ -12586,10 +12907,10 @@ skip2468:
 	VBSL V5.B16, V0.B16, V3.B16
 	MOVD m+0(FP), R5
 	CMP R5, R3
-	BLT skip2470
+	BLT skip2476
 	RET
 
-skip2470:
+skip2476:
 	ADD R2, R1, R1
 	MOVD R3, R5
 	MOVD n+8(FP), R6
@@ -12600,7 +12921,7 @@ skip2470:
 	MOVD R3, R6
 	MOVD ZR, R7
 
-search2471:
+search2477:
 	ADD R4<<2, R8, R10
 	WORD $0xbc400140 // ldur s0, [x10, #0]
 	FDIVS F2, F0, F0
@@ -12621,10 +12942,10 @@ search2471:
 	ADD $1, R9, R9
 	MOVD m+0(FP), R10
 	CMP R10, R9
-	BLT search2471
+	BLT search2477
 	MOVD n+8(FP), R4
 	CMP R4, R3
-	BLT step2466
+	BLT step2472
 	RET
 
 // func transposeNEONF32(m int, n int, dst *float32, dstRow int, src *float32, srcRow int)
@@ -12638,27 +12959,27 @@ TEXT ·transposeNEONF32(SB), NOSPLIT, $0-48
 	ADD R1<<1, R1, R4
 	MOVD m+0(FP), R5
 	CMP $8, R5
-	BLT skip2473
+	BLT skip2479
 	CMP R0, R1
-	BGE skip2475
+	BGE skip2481
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD n+8(FP), R7
 
-cover2476:
+cover2482:
 	CMP $4, R7
-	BLT skip2477
+	BLT skip2483
 
-chunk2478:
+chunk2484:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD m+0(FP), R10
 
-cover2479:
+cover2485:
 	CMP $8, R10
-	BLT skip2480
+	BLT skip2486
 
-chunk2481:
+chunk2487:
 	ADD R1<<2, R8, R11
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc00161 // ldur q1, [x11, #0]
@@ -12709,59 +13030,59 @@ chunk2481:
 	ADD R2<<3, R9, R9
 	SUB $8, R10, R10
 	CMP $8, R10
-	BGE chunk2481
+	BGE chunk2487
 
-skip2480:
+skip2486:
 	TST R10, R10
-	BEQ skip2482
+	BEQ skip2488
 	SUB $8, R10, R10
 	MUL R1, R10, R11
 	ADD R11, R8, R8
 	MUL R2, R10, R10
 	ADD R10, R9, R9
 	MOVD $8, R10
-	B cover2479
+	B cover2485
 
-skip2482:
+skip2488:
 	ADD R2<<2, R5, R5
 	ADD R0<<2, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE chunk2478
+	BGE chunk2484
 
-skip2477:
+skip2483:
 	TST R7, R7
-	BEQ skip2483
+	BEQ skip2489
 	SUB $4, R7, R7
 	MUL R2, R7, R8
 	ADD R8, R5, R5
 	MUL R0, R7, R7
 	ADD R7, R6, R6
 	MOVD $4, R7
-	B cover2476
+	B cover2482
 
-skip2483:
-	B done2474
+skip2489:
+	B done2480
 
-skip2475:
+skip2481:
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD m+0(FP), R7
 
-cover2484:
+cover2490:
 	CMP $8, R7
-	BLT skip2485
+	BLT skip2491
 
-chunk2486:
+chunk2492:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD n+8(FP), R10
 
-cover2487:
+cover2493:
 	CMP $4, R10
-	BLT skip2488
+	BLT skip2494
 
-chunk2489:
+chunk2495:
 	ADD R1<<2, R8, R11
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc00161 // ldur q1, [x11, #0]
@@ -12820,61 +13141,61 @@ chunk2489:
 	ADD R0<<2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2489
+	BGE chunk2495
 
-skip2488:
+skip2494:
 	TST R10, R10
-	BEQ skip2490
+	BEQ skip2496
 	SUB $4, R10, R10
 	MUL R2, R10, R11
 	ADD R11, R8, R8
 	MUL R0, R10, R10
 	ADD R10, R9, R9
 	MOVD $4, R10
-	B cover2487
+	B cover2493
 
-skip2490:
+skip2496:
 	ADD R1<<3, R5, R5
 	ADD R2<<3, R6, R6
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE chunk2486
+	BGE chunk2492
 
-skip2485:
+skip2491:
 	TST R7, R7
-	BEQ skip2491
+	BEQ skip2497
 	SUB $8, R7, R7
 	MUL R1, R7, R8
 	ADD R8, R5, R5
 	MUL R2, R7, R7
 	ADD R7, R6, R6
 	MOVD $8, R7
-	B cover2484
+	B cover2490
 
-skip2491:
+skip2497:
 
-done2474:
-	B done2472
+done2480:
+	B done2478
 
-skip2473:
+skip2479:
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD m+0(FP), R7
 
-cover2492:
+cover2498:
 	CMP $4, R7
-	BLT skip2493
+	BLT skip2499
 
-chunk2494:
+chunk2500:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD n+8(FP), R10
 
-cover2495:
+cover2501:
 	CMP $4, R10
-	BLT skip2496
+	BLT skip2502
 
-chunk2497:
+chunk2503:
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	ADD R1<<0, R8, R11
 	WORD $0x3cc00161 // ldur q1, [x11, #0]
@@ -12909,40 +13230,40 @@ chunk2497:
 	ADD R0<<2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2497
+	BGE chunk2503
 
-skip2496:
+skip2502:
 	TST R10, R10
-	BEQ skip2498
+	BEQ skip2504
 	SUB $4, R10, R10
 	MUL R2, R10, R11
 	ADD R11, R8, R8
 	MUL R0, R10, R10
 	ADD R10, R9, R9
 	MOVD $4, R10
-	B cover2495
+	B cover2501
 
-skip2498:
+skip2504:
 	ADD R1<<2, R5, R5
 	ADD R2<<2, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE chunk2494
+	BGE chunk2500
 
-skip2493:
+skip2499:
 	TST R7, R7
-	BEQ skip2499
+	BEQ skip2505
 	SUB $4, R7, R7
 	MUL R1, R7, R8
 	ADD R8, R5, R5
 	MUL R2, R7, R7
 	ADD R7, R6, R6
 	MOVD $4, R7
-	B cover2492
+	B cover2498
 
-skip2499:
+skip2505:
 
-done2472:
+done2478:
 	RET
 
 // func multiplyNEONF64(m int, n int, k int, a *float64, aRow int, aCol int, b *float64, bRow int, bPanel int, c *float64, cRow int, scale float64, mode uint64)
@@ -12969,16 +13290,16 @@ TEXT ·multiplyNEONF64(SB), NOSPLIT, $72-104
 	ADD R0<<1, R0, R5
 	ADD R0<<2, R0, R6
 	CMP $6, R4
-	BLT skip2500
+	BLT skip2506
 
-chunk2501:
+chunk2507:
 	MOVD n+8(FP), R7
 	MOVD b+48(FP), R8
 	MOVD 56(RSP), R9
 	CMP $8, R7
-	BLT skip2502
+	BLT skip2508
 
-chunk2503:
+chunk2509:
 	MOVD 48(RSP), R10
 	MOVD R8, R11
 	PRFM 56(R9), PLDL1KEEP
@@ -13018,16 +13339,16 @@ chunk2503:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R12
 	CMP $8, R1
-	BNE skip2504
+	BNE skip2510
 	ADD R0<<0, R10, R13
 	ADD R0<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R0<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip2505
+	BLT skip2511
 
-chunk2506:
+chunk2512:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -13176,17 +13497,17 @@ chunk2506:
 	ADD $32, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2506
+	BGE chunk2512
 
-skip2505:
+skip2511:
 
-skip2504:
+skip2510:
 	CMP $8, R0
-	BNE skip2507
+	BNE skip2513
 	CMP $4, R12
-	BLT skip2508
+	BLT skip2514
 
-chunk2509:
+chunk2515:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -13333,15 +13654,15 @@ chunk2509:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2509
+	BGE chunk2515
 
-skip2508:
+skip2514:
 
-skip2507:
+skip2513:
 	TST R12, R12
-	BLE skip2510
+	BLE skip2516
 
-loop2511:
+loop2517:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -13381,14 +13702,14 @@ loop2511:
 	ADD R1, R10, R10
 	ADD R2, R11, R11
 	SUBS $1, R12
-	BNE loop2511
+	BNE loop2517
 
-skip2510:
+skip2516:
 	FMOVQ 16(RSP), F24
 	FMOVQ 32(RSP), F25
 	MOVD mode+96(FP), R10
 	TST $1, R10
-	BNE skip2513
+	BNE skip2519
 	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
 	WORD $0x6e79dc21 // fmul v1.2d, v1.2d, v25.2d
 	WORD $0x6e78dc42 // fmul v2.2d, v2.2d, v24.2d
@@ -13413,9 +13734,9 @@ skip2510:
 	WORD $0x6e79deb5 // fmul v21.2d, v21.2d, v25.2d
 	WORD $0x6e78ded6 // fmul v22.2d, v22.2d, v24.2d
 	WORD $0x6e79def7 // fmul v23.2d, v23.2d, v25.2d
-	B done2512
+	B done2518
 
-skip2513:
+skip2519:
 	WORD $0x3cc0013a // ldur q26, [x9, #0]
 	VFMLA V24.D2, V0.D2, V26.D2
 	VMOV V26.B16, V0.B16
@@ -13494,7 +13815,7 @@ skip2513:
 	VFMLA V25.D2, V23.D2, V24.D2
 	VMOV V24.B16, V23.B16
 
-done2512:
+done2518:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R3, R9, R10
@@ -13517,13 +13838,13 @@ done2512:
 	ADD $64, R9, R9
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE chunk2503
+	BGE chunk2509
 
-skip2502:
+skip2508:
 	TST R7, R7
-	BEQ strip2514
+	BEQ strip2520
 	CMP $4, R7
-	BGT skip2515
+	BGT skip2521
 	BIC R7->63, R7, R10
 	LSL $3, R10, R10
 	SUB $32, R10, R10
@@ -13544,9 +13865,9 @@ skip2502:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R12
 	TST R12, R12
-	BLE skip2516
+	BLE skip2522
 
-loop2517:
+loop2523:
 	TBZ $5, R10, piece2
 	FMOVQ (R8), F12
 	FMOVQ 16(R8), F13
@@ -13591,14 +13912,14 @@ piece1:
 	ADD R1, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2517
+	BNE loop2523
 
-skip2516:
+skip2522:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2519
+	BNE skip2525
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
 	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
 	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
@@ -13611,9 +13932,9 @@ skip2516:
 	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	B done2518
+	B done2524
 
-skip2519:
+skip2525:
 	MOVD R9, R8
 	TBZ $5, R10, piece6
 	FMOVQ (R8), F14
@@ -13771,11 +14092,11 @@ piece25:
 	VFMLA V13.D2, V11.D2, V15.D2
 	VMOV V15.B16, V11.B16
 
-done2518:
+done2524:
 	TST $3, R7
-	BEQ skip2521
+	BEQ skip2527
 	TST $2, R7
-	BEQ skip2522
+	BEQ skip2528
 	FMOVQ F0, 0(R9)
 	VMOV V1.B16, V0.B16
 	ADD R3, R9, R8
@@ -13795,9 +14116,9 @@ done2518:
 	VMOV V11.B16, V10.B16
 	ADD $16, R9, R9
 
-skip2522:
+skip2528:
 	TST $1, R7
-	BEQ skip2523
+	BEQ skip2529
 	FMOVD F0, 0(R9)
 	ADD R3, R9, R7
 	FMOVD F2, 0(R7)
@@ -13810,10 +14131,10 @@ skip2522:
 	ADD R3, R7, R7
 	FMOVD F10, 0(R7)
 
-skip2523:
-	B done2520
+skip2529:
+	B done2526
 
-skip2521:
+skip2527:
 	FSTPQ (F0, F1), 0(R9)
 	ADD R3, R9, R7
 	FSTPQ (F2, F3), 0(R7)
@@ -13826,12 +14147,12 @@ skip2521:
 	ADD R3, R7, R7
 	FSTPQ (F10, F11), 0(R7)
 
-done2520:
-	B strip2514
+done2526:
+	B strip2520
 
-skip2515:
+skip2521:
 	CMP $8, R7
-	BGT skip2524
+	BGT skip2530
 	MOVD $-4(R7), R10
 	BIC R10->63, R10, R10
 	LSL $3, R10, R10
@@ -13865,9 +14186,9 @@ skip2515:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R12
 	TST R12, R12
-	BLE skip2525
+	BLE skip2531
 
-loop2526:
+loop2532:
 	WORD $0x3cc00118 // ldur q24, [x8, #0]
 	WORD $0x3cc10119 // ldur q25, [x8, #16]
 	MOVD $32(R8), R13
@@ -13927,14 +14248,14 @@ piece29:
 	ADD R1, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2526
+	BNE loop2532
 
-skip2525:
+skip2531:
 	FMOVQ 16(RSP), F24
 	FMOVQ 32(RSP), F25
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2528
+	BNE skip2534
 	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
 	WORD $0x6e79dc21 // fmul v1.2d, v1.2d, v25.2d
 	WORD $0x6e78dc42 // fmul v2.2d, v2.2d, v24.2d
@@ -13959,9 +14280,9 @@ skip2525:
 	WORD $0x6e79deb5 // fmul v21.2d, v21.2d, v25.2d
 	WORD $0x6e78ded6 // fmul v22.2d, v22.2d, v24.2d
 	WORD $0x6e79def7 // fmul v23.2d, v23.2d, v25.2d
-	B done2527
+	B done2533
 
-skip2528:
+skip2534:
 	MOVD R9, R8
 	WORD $0x3cc0011a // ldur q26, [x8, #0]
 	VFMLA V24.D2, V0.D2, V26.D2
@@ -14161,9 +14482,9 @@ piece53:
 	VFMLA V25.D2, V23.D2, V27.D2
 	VMOV V27.B16, V23.B16
 
-done2527:
+done2533:
 	TST $3, R7
-	BEQ skip2530
+	BEQ skip2536
 	FSTPQ (F0, F1), 0(R9)
 	ADD R3, R9, R8
 	FSTPQ (F4, F5), 0(R8)
@@ -14177,7 +14498,7 @@ done2527:
 	FSTPQ (F20, F21), 0(R8)
 	MOVD $32(R9), R8
 	TST $2, R7
-	BEQ skip2531
+	BEQ skip2537
 	FMOVQ F2, 0(R8)
 	VMOV V3.B16, V2.B16
 	ADD R3, R8, R9
@@ -14197,9 +14518,9 @@ done2527:
 	VMOV V23.B16, V22.B16
 	ADD $16, R8, R8
 
-skip2531:
+skip2537:
 	TST $1, R7
-	BEQ skip2532
+	BEQ skip2538
 	FMOVD F2, 0(R8)
 	ADD R3, R8, R7
 	FMOVD F6, 0(R7)
@@ -14212,10 +14533,10 @@ skip2531:
 	ADD R3, R7, R7
 	FMOVD F22, 0(R7)
 
-skip2532:
-	B done2529
+skip2538:
+	B done2535
 
-skip2530:
+skip2536:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R3, R9, R7
@@ -14234,12 +14555,12 @@ skip2530:
 	FSTPQ (F20, F21), 0(R7)
 	FSTPQ (F22, F23), 32(R7)
 
-done2529:
-	B strip2514
+done2535:
+	B strip2520
 
-skip2524:
+skip2530:
 
-strip2514:
+strip2520:
 	MOVD $6, R7
 	MUL R7, R0, R7
 	MOVD 48(RSP), R8
@@ -14252,23 +14573,23 @@ strip2514:
 	MOVD R7, 56(RSP)
 	SUB $6, R4, R4
 	CMP $6, R4
-	BGE chunk2501
+	BGE chunk2507
 
-skip2500:
+skip2506:
 	TST R4, R4
-	BNE skip2533
+	BNE skip2539
 	RET
 
-skip2533:
+skip2539:
 	CMP $1, R4
-	BNE skip2534
+	BNE skip2540
 	MOVD n+8(FP), R0
 	MOVD b+48(FP), R3
 	MOVD 56(RSP), R4
 	CMP $8, R0
-	BLT skip2535
+	BLT skip2541
 
-chunk2536:
+chunk2542:
 	MOVD 48(RSP), R5
 	MOVD R3, R6
 	PRFM 56(R4), PLDL1KEEP
@@ -14278,9 +14599,9 @@ chunk2536:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2537
+	BLE skip2543
 
-loop2538:
+loop2544:
 	WORD $0x3cc000c4 // ldur q4, [x6, #0]
 	WORD $0x3cc100c5 // ldur q5, [x6, #16]
 	WORD $0x3cc200c6 // ldur q6, [x6, #32]
@@ -14293,21 +14614,21 @@ loop2538:
 	ADD R1, R5, R5
 	ADD R2, R6, R6
 	SUBS $1, R7
-	BNE loop2538
+	BNE loop2544
 
-skip2537:
+skip2543:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R5
 	TST $1, R5
-	BNE skip2540
+	BNE skip2546
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	B done2539
+	B done2545
 
-skip2540:
+skip2546:
 	WORD $0x3cc00086 // ldur q6, [x4, #0]
 	VFMLA V4.D2, V0.D2, V6.D2
 	VMOV V6.B16, V0.B16
@@ -14321,7 +14642,7 @@ skip2540:
 	VFMLA V5.D2, V3.D2, V4.D2
 	VMOV V4.B16, V3.B16
 
-done2539:
+done2545:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 	MOVD 64(RSP), R5
@@ -14329,13 +14650,13 @@ done2539:
 	ADD $64, R4, R4
 	SUB $8, R0, R0
 	CMP $8, R0
-	BGE chunk2536
+	BGE chunk2542
 
-skip2535:
+skip2541:
 	TST R0, R0
-	BEQ strip2541
+	BEQ strip2547
 	CMP $4, R0
-	BGT skip2542
+	BGT skip2548
 	BIC R0->63, R0, R5
 	LSL $3, R5, R5
 	SUB $32, R5, R5
@@ -14346,9 +14667,9 @@ skip2535:
 	VMOVI $0, V1.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2543
+	BLE skip2549
 
-loop2544:
+loop2550:
 	TBZ $5, R5, piece58
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
@@ -14376,19 +14697,19 @@ piece57:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2544
+	BNE loop2550
 
-skip2543:
+skip2549:
 	FMOVQ 16(RSP), F2
 	FMOVQ 32(RSP), F3
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BNE skip2546
+	BNE skip2552
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	B done2545
+	B done2551
 
-skip2546:
+skip2552:
 	TBZ $5, R5, piece62
 	FMOVQ (R4), F4
 	FMOVQ 16(R4), F5
@@ -14415,32 +14736,32 @@ piece61:
 	VFMLA V3.D2, V1.D2, V5.D2
 	VMOV V5.B16, V1.B16
 
-done2545:
+done2551:
 	TST $3, R0
-	BEQ skip2548
+	BEQ skip2554
 	TST $2, R0
-	BEQ skip2549
+	BEQ skip2555
 	FMOVQ F0, 0(R4)
 	VMOV V1.B16, V0.B16
 	ADD $16, R4, R4
 
-skip2549:
+skip2555:
 	TST $1, R0
-	BEQ skip2550
+	BEQ skip2556
 	FMOVD F0, 0(R4)
 
-skip2550:
-	B done2547
+skip2556:
+	B done2553
 
-skip2548:
+skip2554:
 	FSTPQ (F0, F1), 0(R4)
 
-done2547:
-	B strip2541
+done2553:
+	B strip2547
 
-skip2542:
+skip2548:
 	CMP $8, R0
-	BGT skip2551
+	BGT skip2557
 	MOVD $-4(R0), R5
 	BIC R5->63, R5, R5
 	LSL $3, R5, R5
@@ -14454,9 +14775,9 @@ skip2542:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2552
+	BLE skip2558
 
-loop2553:
+loop2559:
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
 	WORD $0x3cc10065 // ldur q5, [x3, #16]
 	MOVD $32(R3), R8
@@ -14489,21 +14810,21 @@ piece65:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2553
+	BNE loop2559
 
-skip2552:
+skip2558:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BNE skip2555
+	BNE skip2561
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	B done2554
+	B done2560
 
-skip2555:
+skip2561:
 	WORD $0x3cc00086 // ldur q6, [x4, #0]
 	VFMLA V4.D2, V0.D2, V6.D2
 	VMOV V6.B16, V0.B16
@@ -14537,47 +14858,47 @@ piece69:
 	VFMLA V5.D2, V3.D2, V7.D2
 	VMOV V7.B16, V3.B16
 
-done2554:
+done2560:
 	TST $3, R0
-	BEQ skip2557
+	BEQ skip2563
 	FSTPQ (F0, F1), 0(R4)
 	MOVD $32(R4), R1
 	TST $2, R0
-	BEQ skip2558
+	BEQ skip2564
 	FMOVQ F2, 0(R1)
 	VMOV V3.B16, V2.B16
 	ADD $16, R1, R1
 
-skip2558:
+skip2564:
 	TST $1, R0
-	BEQ skip2559
+	BEQ skip2565
 	FMOVD F2, 0(R1)
 
-skip2559:
-	B done2556
+skip2565:
+	B done2562
 
-skip2557:
+skip2563:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 
-done2556:
-	B strip2541
+done2562:
+	B strip2547
 
-skip2551:
+skip2557:
 
-strip2541:
+strip2547:
 	RET
 
-skip2534:
+skip2540:
 	CMP $2, R4
-	BNE skip2560
+	BNE skip2566
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 56(RSP), R6
 	CMP $8, R4
-	BLT skip2561
+	BLT skip2567
 
-chunk2562:
+chunk2568:
 	MOVD 48(RSP), R7
 	MOVD R5, R8
 	PRFM 56(R6), PLDL1KEEP
@@ -14593,9 +14914,9 @@ chunk2562:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2563
+	BLE skip2569
 
-loop2564:
+loop2570:
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	WORD $0x3cc10109 // ldur q9, [x8, #16]
 	WORD $0x3cc2010a // ldur q10, [x8, #32]
@@ -14613,14 +14934,14 @@ loop2564:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2564
+	BNE loop2570
 
-skip2563:
+skip2569:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BNE skip2566
+	BNE skip2572
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
@@ -14629,9 +14950,9 @@ skip2563:
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	B done2565
+	B done2571
 
-skip2566:
+skip2572:
 	WORD $0x3cc000ca // ldur q10, [x6, #0]
 	VFMLA V8.D2, V0.D2, V10.D2
 	VMOV V10.B16, V0.B16
@@ -14658,7 +14979,7 @@ skip2566:
 	VFMLA V9.D2, V7.D2, V8.D2
 	VMOV V8.B16, V7.B16
 
-done2565:
+done2571:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -14669,13 +14990,13 @@ done2565:
 	ADD $64, R6, R6
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2562
+	BGE chunk2568
 
-skip2561:
+skip2567:
 	TST R4, R4
-	BEQ strip2567
+	BEQ strip2573
 	CMP $4, R4
-	BGT skip2568
+	BGT skip2574
 	BIC R4->63, R4, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -14688,9 +15009,9 @@ skip2561:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2569
+	BLE skip2575
 
-loop2570:
+loop2576:
 	TBZ $5, R7, piece74
 	FMOVQ (R5), F4
 	FMOVQ 16(R5), F5
@@ -14721,21 +15042,21 @@ piece73:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2570
+	BNE loop2576
 
-skip2569:
+skip2575:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2572
+	BNE skip2578
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	B done2571
+	B done2577
 
-skip2572:
+skip2578:
 	MOVD R6, R0
 	TBZ $5, R7, piece78
 	FMOVQ (R0), F6
@@ -14789,11 +15110,11 @@ piece81:
 	VFMLA V5.D2, V3.D2, V7.D2
 	VMOV V7.B16, V3.B16
 
-done2571:
+done2577:
 	TST $3, R4
-	BEQ skip2574
+	BEQ skip2580
 	TST $2, R4
-	BEQ skip2575
+	BEQ skip2581
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R3, R6, R0
@@ -14801,27 +15122,27 @@ done2571:
 	VMOV V3.B16, V2.B16
 	ADD $16, R6, R6
 
-skip2575:
+skip2581:
 	TST $1, R4
-	BEQ skip2576
+	BEQ skip2582
 	FMOVD F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVD F2, 0(R0)
 
-skip2576:
-	B done2573
+skip2582:
+	B done2579
 
-skip2574:
+skip2580:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2573:
-	B strip2567
+done2579:
+	B strip2573
 
-skip2568:
+skip2574:
 	CMP $8, R4
-	BGT skip2577
+	BGT skip2583
 	MOVD $-4(R4), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -14839,9 +15160,9 @@ skip2568:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2578
+	BLE skip2584
 
-loop2579:
+loop2585:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	MOVD $32(R5), R10
@@ -14879,14 +15200,14 @@ piece85:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2579
+	BNE loop2585
 
-skip2578:
+skip2584:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2581
+	BNE skip2587
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
@@ -14895,9 +15216,9 @@ skip2578:
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	B done2580
+	B done2586
 
-skip2581:
+skip2587:
 	MOVD R6, R0
 	WORD $0x3cc0000a // ldur q10, [x0, #0]
 	VFMLA V8.D2, V0.D2, V10.D2
@@ -14965,15 +15286,15 @@ piece93:
 	VFMLA V9.D2, V7.D2, V11.D2
 	VMOV V11.B16, V7.B16
 
-done2580:
+done2586:
 	TST $3, R4
-	BEQ skip2583
+	BEQ skip2589
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R4
-	BEQ skip2584
+	BEQ skip2590
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -14981,41 +15302,41 @@ done2580:
 	VMOV V7.B16, V6.B16
 	ADD $16, R0, R0
 
-skip2584:
+skip2590:
 	TST $1, R4
-	BEQ skip2585
+	BEQ skip2591
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2585:
-	B done2582
+skip2591:
+	B done2588
 
-skip2583:
+skip2589:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2582:
-	B strip2567
+done2588:
+	B strip2573
 
-skip2577:
+skip2583:
 
-strip2567:
+strip2573:
 	RET
 
-skip2560:
+skip2566:
 	CMP $3, R4
-	BNE skip2586
+	BNE skip2592
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 56(RSP), R6
 	CMP $8, R4
-	BLT skip2587
+	BLT skip2593
 
-chunk2588:
+chunk2594:
 	MOVD 48(RSP), R7
 	MOVD R5, R8
 	PRFM 56(R6), PLDL1KEEP
@@ -15037,9 +15358,9 @@ chunk2588:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2589
+	BLE skip2595
 
-loop2590:
+loop2596:
 	WORD $0x3cc0010c // ldur q12, [x8, #0]
 	WORD $0x3cc1010d // ldur q13, [x8, #16]
 	WORD $0x3cc2010e // ldur q14, [x8, #32]
@@ -15063,14 +15384,14 @@ loop2590:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2590
+	BNE loop2596
 
-skip2589:
+skip2595:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BNE skip2592
+	BNE skip2598
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
 	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
 	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
@@ -15083,9 +15404,9 @@ skip2589:
 	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	B done2591
+	B done2597
 
-skip2592:
+skip2598:
 	WORD $0x3cc000ce // ldur q14, [x6, #0]
 	VFMLA V12.D2, V0.D2, V14.D2
 	VMOV V14.B16, V0.B16
@@ -15125,7 +15446,7 @@ skip2592:
 	VFMLA V13.D2, V11.D2, V12.D2
 	VMOV V12.B16, V11.B16
 
-done2591:
+done2597:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -15139,13 +15460,13 @@ done2591:
 	ADD $64, R6, R6
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2588
+	BGE chunk2594
 
-skip2587:
+skip2593:
 	TST R4, R4
-	BEQ strip2593
+	BEQ strip2599
 	CMP $4, R4
-	BGT skip2594
+	BGT skip2600
 	BIC R4->63, R4, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -15160,9 +15481,9 @@ skip2587:
 	VMOVI $0, V5.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2595
+	BLE skip2601
 
-loop2596:
+loop2602:
 	TBZ $5, R7, piece98
 	FMOVQ (R5), F6
 	FMOVQ 16(R5), F7
@@ -15197,23 +15518,23 @@ piece97:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2596
+	BNE loop2602
 
-skip2595:
+skip2601:
 	FMOVQ 16(RSP), F6
 	FMOVQ 32(RSP), F7
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2598
+	BNE skip2604
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
 	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	B done2597
+	B done2603
 
-skip2598:
+skip2604:
 	MOVD R6, R0
 	TBZ $5, R7, piece102
 	FMOVQ (R0), F8
@@ -15293,11 +15614,11 @@ piece109:
 	VFMLA V7.D2, V5.D2, V9.D2
 	VMOV V9.B16, V5.B16
 
-done2597:
+done2603:
 	TST $3, R4
-	BEQ skip2600
+	BEQ skip2606
 	TST $2, R4
-	BEQ skip2601
+	BEQ skip2607
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R3, R6, R0
@@ -15308,31 +15629,31 @@ done2597:
 	VMOV V5.B16, V4.B16
 	ADD $16, R6, R6
 
-skip2601:
+skip2607:
 	TST $1, R4
-	BEQ skip2602
+	BEQ skip2608
 	FMOVD F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F4, 0(R0)
 
-skip2602:
-	B done2599
+skip2608:
+	B done2605
 
-skip2600:
+skip2606:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 	ADD R3, R0, R0
 	FSTPQ (F4, F5), 0(R0)
 
-done2599:
-	B strip2593
+done2605:
+	B strip2599
 
-skip2594:
+skip2600:
 	CMP $8, R4
-	BGT skip2603
+	BGT skip2609
 	MOVD $-4(R4), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -15354,9 +15675,9 @@ skip2594:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2604
+	BLE skip2610
 
-loop2605:
+loop2611:
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	MOVD $32(R5), R10
@@ -15400,14 +15721,14 @@ piece113:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2605
+	BNE loop2611
 
-skip2604:
+skip2610:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2607
+	BNE skip2613
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
 	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
 	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
@@ -15420,9 +15741,9 @@ skip2604:
 	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	B done2606
+	B done2612
 
-skip2607:
+skip2613:
 	MOVD R6, R0
 	WORD $0x3cc0000e // ldur q14, [x0, #0]
 	VFMLA V12.D2, V0.D2, V14.D2
@@ -15523,9 +15844,9 @@ piece125:
 	VFMLA V13.D2, V11.D2, V15.D2
 	VMOV V15.B16, V11.B16
 
-done2606:
+done2612:
 	TST $3, R4
-	BEQ skip2609
+	BEQ skip2615
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -15533,7 +15854,7 @@ done2606:
 	FSTPQ (F8, F9), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R4
-	BEQ skip2610
+	BEQ skip2616
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -15544,19 +15865,19 @@ done2606:
 	VMOV V11.B16, V10.B16
 	ADD $16, R0, R0
 
-skip2610:
+skip2616:
 	TST $1, R4
-	BEQ skip2611
+	BEQ skip2617
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F10, 0(R0)
 
-skip2611:
-	B done2608
+skip2617:
+	B done2614
 
-skip2609:
+skip2615:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
@@ -15566,24 +15887,24 @@ skip2609:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 
-done2608:
-	B strip2593
+done2614:
+	B strip2599
 
-skip2603:
+skip2609:
 
-strip2593:
+strip2599:
 	RET
 
-skip2586:
+skip2592:
 	CMP $4, R4
-	BNE skip2612
+	BNE skip2618
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R6
 	MOVD 56(RSP), R7
 	CMP $8, R4
-	BLT skip2613
+	BLT skip2619
 
-chunk2614:
+chunk2620:
 	MOVD 48(RSP), R8
 	MOVD R6, R9
 	PRFM 56(R7), PLDL1KEEP
@@ -15611,9 +15932,9 @@ chunk2614:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2615
+	BLE skip2621
 
-loop2616:
+loop2622:
 	WORD $0x3cc00130 // ldur q16, [x9, #0]
 	WORD $0x3cc10131 // ldur q17, [x9, #16]
 	WORD $0x3cc20132 // ldur q18, [x9, #32]
@@ -15642,14 +15963,14 @@ loop2616:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2616
+	BNE loop2622
 
-skip2615:
+skip2621:
 	FMOVQ 16(RSP), F16
 	FMOVQ 32(RSP), F17
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2618
+	BNE skip2624
 	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
 	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
 	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
@@ -15666,9 +15987,9 @@ skip2615:
 	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
 	WORD $0x6e70ddce // fmul v14.2d, v14.2d, v16.2d
 	WORD $0x6e71ddef // fmul v15.2d, v15.2d, v17.2d
-	B done2617
+	B done2623
 
-skip2618:
+skip2624:
 	WORD $0x3cc000f2 // ldur q18, [x7, #0]
 	VFMLA V16.D2, V0.D2, V18.D2
 	VMOV V18.B16, V0.B16
@@ -15721,7 +16042,7 @@ skip2618:
 	VFMLA V17.D2, V15.D2, V16.D2
 	VMOV V16.B16, V15.B16
 
-done2617:
+done2623:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -15738,13 +16059,13 @@ done2617:
 	ADD $64, R7, R7
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2614
+	BGE chunk2620
 
-skip2613:
+skip2619:
 	TST R4, R4
-	BEQ strip2619
+	BEQ strip2625
 	CMP $4, R4
-	BGT skip2620
+	BGT skip2626
 	BIC R4->63, R4, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -15761,9 +16082,9 @@ skip2613:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2621
+	BLE skip2627
 
-loop2622:
+loop2628:
 	TBZ $5, R8, piece130
 	FMOVQ (R6), F8
 	FMOVQ 16(R6), F9
@@ -15801,14 +16122,14 @@ piece129:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2622
+	BNE loop2628
 
-skip2621:
+skip2627:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2624
+	BNE skip2630
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
@@ -15817,9 +16138,9 @@ skip2621:
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	B done2623
+	B done2629
 
-skip2624:
+skip2630:
 	MOVD R7, R0
 	TBZ $5, R8, piece134
 	FMOVQ (R0), F10
@@ -15925,11 +16246,11 @@ piece145:
 	VFMLA V9.D2, V7.D2, V11.D2
 	VMOV V11.B16, V7.B16
 
-done2623:
+done2629:
 	TST $3, R4
-	BEQ skip2626
+	BEQ skip2632
 	TST $2, R4
-	BEQ skip2627
+	BEQ skip2633
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R3, R7, R0
@@ -15943,9 +16264,9 @@ done2623:
 	VMOV V7.B16, V6.B16
 	ADD $16, R7, R7
 
-skip2627:
+skip2633:
 	TST $1, R4
-	BEQ skip2628
+	BEQ skip2634
 	FMOVD F0, 0(R7)
 	ADD R3, R7, R0
 	FMOVD F2, 0(R0)
@@ -15954,10 +16275,10 @@ skip2627:
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2628:
-	B done2625
+skip2634:
+	B done2631
 
-skip2626:
+skip2632:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -15966,12 +16287,12 @@ skip2626:
 	ADD R3, R0, R0
 	FSTPQ (F6, F7), 0(R0)
 
-done2625:
-	B strip2619
+done2631:
+	B strip2625
 
-skip2620:
+skip2626:
 	CMP $8, R4
-	BGT skip2629
+	BGT skip2635
 	MOVD $-4(R4), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -15997,9 +16318,9 @@ skip2620:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2630
+	BLE skip2636
 
-loop2631:
+loop2637:
 	WORD $0x3cc000d0 // ldur q16, [x6, #0]
 	WORD $0x3cc100d1 // ldur q17, [x6, #16]
 	MOVD $32(R6), R11
@@ -16048,14 +16369,14 @@ piece149:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2631
+	BNE loop2637
 
-skip2630:
+skip2636:
 	FMOVQ 16(RSP), F16
 	FMOVQ 32(RSP), F17
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2633
+	BNE skip2639
 	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
 	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
 	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
@@ -16072,9 +16393,9 @@ skip2630:
 	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
 	WORD $0x6e70ddce // fmul v14.2d, v14.2d, v16.2d
 	WORD $0x6e71ddef // fmul v15.2d, v15.2d, v17.2d
-	B done2632
+	B done2638
 
-skip2633:
+skip2639:
 	MOVD R7, R0
 	WORD $0x3cc00012 // ldur q18, [x0, #0]
 	VFMLA V16.D2, V0.D2, V18.D2
@@ -16208,9 +16529,9 @@ piece165:
 	VFMLA V17.D2, V15.D2, V19.D2
 	VMOV V19.B16, V15.B16
 
-done2632:
+done2638:
 	TST $3, R4
-	BEQ skip2635
+	BEQ skip2641
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -16220,7 +16541,7 @@ done2632:
 	FSTPQ (F12, F13), 0(R0)
 	MOVD $32(R7), R0
 	TST $2, R4
-	BEQ skip2636
+	BEQ skip2642
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -16234,9 +16555,9 @@ done2632:
 	VMOV V15.B16, V14.B16
 	ADD $16, R0, R0
 
-skip2636:
+skip2642:
 	TST $1, R4
-	BEQ skip2637
+	BEQ skip2643
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
@@ -16245,10 +16566,10 @@ skip2636:
 	ADD R3, R0, R0
 	FMOVD F14, 0(R0)
 
-skip2637:
-	B done2634
+skip2643:
+	B done2640
 
-skip2635:
+skip2641:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R0
@@ -16261,24 +16582,24 @@ skip2635:
 	FSTPQ (F12, F13), 0(R0)
 	FSTPQ (F14, F15), 32(R0)
 
-done2634:
-	B strip2619
+done2640:
+	B strip2625
 
-skip2629:
+skip2635:
 
-strip2619:
+strip2625:
 	RET
 
-skip2612:
+skip2618:
 	CMP $5, R4
-	BNE skip2638
+	BNE skip2644
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R6
 	MOVD 56(RSP), R7
 	CMP $8, R4
-	BLT skip2639
+	BLT skip2645
 
-chunk2640:
+chunk2646:
 	MOVD 48(RSP), R8
 	MOVD R6, R9
 	PRFM 56(R7), PLDL1KEEP
@@ -16312,9 +16633,9 @@ chunk2640:
 	VMOVI $0, V19.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2641
+	BLE skip2647
 
-loop2642:
+loop2648:
 	WORD $0x3cc00134 // ldur q20, [x9, #0]
 	WORD $0x3cc10135 // ldur q21, [x9, #16]
 	WORD $0x3cc20136 // ldur q22, [x9, #32]
@@ -16349,14 +16670,14 @@ loop2642:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2642
+	BNE loop2648
 
-skip2641:
+skip2647:
 	FMOVQ 16(RSP), F20
 	FMOVQ 32(RSP), F21
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2644
+	BNE skip2650
 	WORD $0x6e74dc00 // fmul v0.2d, v0.2d, v20.2d
 	WORD $0x6e75dc21 // fmul v1.2d, v1.2d, v21.2d
 	WORD $0x6e74dc42 // fmul v2.2d, v2.2d, v20.2d
@@ -16377,9 +16698,9 @@ skip2641:
 	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
 	WORD $0x6e74de52 // fmul v18.2d, v18.2d, v20.2d
 	WORD $0x6e75de73 // fmul v19.2d, v19.2d, v21.2d
-	B done2643
+	B done2649
 
-skip2644:
+skip2650:
 	WORD $0x3cc000f6 // ldur q22, [x7, #0]
 	VFMLA V20.D2, V0.D2, V22.D2
 	VMOV V22.B16, V0.B16
@@ -16445,7 +16766,7 @@ skip2644:
 	VFMLA V21.D2, V19.D2, V20.D2
 	VMOV V20.B16, V19.B16
 
-done2643:
+done2649:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -16465,13 +16786,13 @@ done2643:
 	ADD $64, R7, R7
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2640
+	BGE chunk2646
 
-skip2639:
+skip2645:
 	TST R4, R4
-	BEQ strip2645
+	BEQ strip2651
 	CMP $4, R4
-	BGT skip2646
+	BGT skip2652
 	BIC R4->63, R4, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -16490,9 +16811,9 @@ skip2639:
 	VMOVI $0, V9.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2647
+	BLE skip2653
 
-loop2648:
+loop2654:
 	TBZ $5, R8, piece170
 	FMOVQ (R6), F10
 	FMOVQ 16(R6), F11
@@ -16534,14 +16855,14 @@ piece169:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2648
+	BNE loop2654
 
-skip2647:
+skip2653:
 	FMOVQ 16(RSP), F10
 	FMOVQ 32(RSP), F11
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2650
+	BNE skip2656
 	WORD $0x6e6adc00 // fmul v0.2d, v0.2d, v10.2d
 	WORD $0x6e6bdc21 // fmul v1.2d, v1.2d, v11.2d
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
@@ -16552,9 +16873,9 @@ skip2647:
 	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
 	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
 	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
-	B done2649
+	B done2655
 
-skip2650:
+skip2656:
 	MOVD R7, R0
 	TBZ $5, R8, piece174
 	FMOVQ (R0), F12
@@ -16686,11 +17007,11 @@ piece189:
 	VFMLA V11.D2, V9.D2, V13.D2
 	VMOV V13.B16, V9.B16
 
-done2649:
+done2655:
 	TST $3, R4
-	BEQ skip2652
+	BEQ skip2658
 	TST $2, R4
-	BEQ skip2653
+	BEQ skip2659
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R3, R7, R0
@@ -16707,9 +17028,9 @@ done2649:
 	VMOV V9.B16, V8.B16
 	ADD $16, R7, R7
 
-skip2653:
+skip2659:
 	TST $1, R4
-	BEQ skip2654
+	BEQ skip2660
 	FMOVD F0, 0(R7)
 	ADD R3, R7, R0
 	FMOVD F2, 0(R0)
@@ -16720,10 +17041,10 @@ skip2653:
 	ADD R3, R0, R0
 	FMOVD F8, 0(R0)
 
-skip2654:
-	B done2651
+skip2660:
+	B done2657
 
-skip2652:
+skip2658:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -16734,12 +17055,12 @@ skip2652:
 	ADD R3, R0, R0
 	FSTPQ (F8, F9), 0(R0)
 
-done2651:
-	B strip2645
+done2657:
+	B strip2651
 
-skip2646:
+skip2652:
 	CMP $8, R4
-	BGT skip2655
+	BGT skip2661
 	MOVD $-4(R4), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -16769,9 +17090,9 @@ skip2646:
 	VMOVI $0, V19.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2656
+	BLE skip2662
 
-loop2657:
+loop2663:
 	WORD $0x3cc000d4 // ldur q20, [x6, #0]
 	WORD $0x3cc100d5 // ldur q21, [x6, #16]
 	MOVD $32(R6), R11
@@ -16826,14 +17147,14 @@ piece193:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2657
+	BNE loop2663
 
-skip2656:
+skip2662:
 	FMOVQ 16(RSP), F20
 	FMOVQ 32(RSP), F21
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2659
+	BNE skip2665
 	WORD $0x6e74dc00 // fmul v0.2d, v0.2d, v20.2d
 	WORD $0x6e75dc21 // fmul v1.2d, v1.2d, v21.2d
 	WORD $0x6e74dc42 // fmul v2.2d, v2.2d, v20.2d
@@ -16854,9 +17175,9 @@ skip2656:
 	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
 	WORD $0x6e74de52 // fmul v18.2d, v18.2d, v20.2d
 	WORD $0x6e75de73 // fmul v19.2d, v19.2d, v21.2d
-	B done2658
+	B done2664
 
-skip2659:
+skip2665:
 	MOVD R7, R0
 	WORD $0x3cc00016 // ldur q22, [x0, #0]
 	VFMLA V20.D2, V0.D2, V22.D2
@@ -17023,9 +17344,9 @@ piece213:
 	VFMLA V21.D2, V19.D2, V23.D2
 	VMOV V23.B16, V19.B16
 
-done2658:
+done2664:
 	TST $3, R4
-	BEQ skip2661
+	BEQ skip2667
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -17037,7 +17358,7 @@ done2658:
 	FSTPQ (F16, F17), 0(R0)
 	MOVD $32(R7), R0
 	TST $2, R4
-	BEQ skip2662
+	BEQ skip2668
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -17054,9 +17375,9 @@ done2658:
 	VMOV V19.B16, V18.B16
 	ADD $16, R0, R0
 
-skip2662:
+skip2668:
 	TST $1, R4
-	BEQ skip2663
+	BEQ skip2669
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
@@ -17067,10 +17388,10 @@ skip2662:
 	ADD R3, R0, R0
 	FMOVD F18, 0(R0)
 
-skip2663:
-	B done2660
+skip2669:
+	B done2666
 
-skip2661:
+skip2667:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R0
@@ -17086,15 +17407,15 @@ skip2661:
 	FSTPQ (F16, F17), 0(R0)
 	FSTPQ (F18, F19), 32(R0)
 
-done2660:
-	B strip2645
+done2666:
+	B strip2651
 
-skip2655:
+skip2661:
 
-strip2645:
+strip2651:
 	RET
 
-skip2638:
+skip2644:
 	RET
 
 // func copyNEONF64(m int, n int, dst *float64, dstRow int, dstPanel int, src *float64, srcRow int, scale float64)
@@ -17112,14 +17433,14 @@ TEXT ·copyNEONF64(SB), NOSPLIT, $0-64
 	FMOVD scale+56(FP), F0
 	MOVD m+0(FP), R6
 
-loop2664:
+loop2670:
 	MOVD R0, R7
 	MOVD R3, R8
 	MOVD R5, R9
 
-copy2665:
+copy2671:
 	CMP $64, R9
-	BLT skip2666
+	BLT skip2672
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -17137,13 +17458,13 @@ copy2665:
 	ADD $64, R8, R8
 	ADD R2, R7, R7
 	SUB $64, R9, R9
-	B copy2665
+	B copy2671
 
-skip2666:
+skip2672:
 
-copy2667:
+copy2673:
 	CMP $32, R9
-	BLT skip2668
+	BLT skip2674
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -17156,29 +17477,29 @@ copy2667:
 	ADD $32, R8, R8
 	ADD $32, R7, R7
 	SUB $32, R9, R9
-	B copy2667
+	B copy2673
 
-skip2668:
+skip2674:
 	TST $16, R9
-	BEQ skip2669
+	BEQ skip2675
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x4fc09021 // fmul v1.2d, v1.2d, v0.d[0]
 	FMOVQ F1, 0(R7)
 	ADD $16, R8, R8
 	ADD $16, R7, R7
 
-skip2669:
+skip2675:
 	TST $8, R9
-	BEQ skip2670
+	BEQ skip2676
 	WORD $0xfc400101 // ldur d1, [x8, #0]
 	WORD $0x4fc09021 // fmul v1.2d, v1.2d, v0.d[0]
 	FMOVD F1, 0(R7)
 
-skip2670:
+skip2676:
 	ADD R1, R0, R0
 	ADD R4, R3, R3
 	SUBS $1, R6
-	BNE loop2664
+	BNE loop2670
 	RET
 
 // func permuteNEONF64(from int, to int, n int, x *float64, xRow int, pivots *int)
@@ -17192,20 +17513,20 @@ TEXT ·permuteNEONF64(SB), NOSPLIT, $24-48
 	LSL $3, R4, R4
 	MOVD R4, 16(RSP)
 
-permute2671:
+permute2677:
 	MOVD R0, R4
 	CMP R1, R0
-	BEQ skip2672
-	BLT skip2674
+	BEQ skip2678
+	BLT skip2680
 	SUBS $1, R4
-	B done2673
+	B done2679
 
-skip2674:
+skip2680:
 	ADD $1, R4, R4
 
-done2673:
+done2679:
 
-skip2672:
+skip2678:
 	MUL R3, R0, R5
 	MOVD x+24(FP), R6
 	ADD R6, R5, R5
@@ -17221,9 +17542,9 @@ skip2672:
 	ADD R8, R7, R7
 	MOVD 16(RSP), R8
 	CMP $64, R8
-	BLT skip2675
+	BLT skip2681
 
-chunk2676:
+chunk2682:
 	PRFM 0(R7), PLDL1KEEP
 	ADD $64, R7, R7
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
@@ -17244,11 +17565,11 @@ chunk2676:
 	ADD $32, R6, R6
 	SUB $64, R8, R8
 	CMP $64, R8
-	BGE chunk2676
+	BGE chunk2682
 
-skip2675:
+skip2681:
 	TST $32, R8
-	BEQ skip2677
+	BEQ skip2683
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc100a1 // ldur q1, [x5, #16]
 	WORD $0x3cc000c2 // ldur q2, [x6, #0]
@@ -17258,9 +17579,9 @@ skip2675:
 	ADD $32, R5, R5
 	ADD $32, R6, R6
 
-skip2677:
+skip2683:
 	TST $16, R8
-	BEQ skip2678
+	BEQ skip2684
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	FMOVQ F1, 0(R5)
@@ -17268,18 +17589,18 @@ skip2677:
 	ADD $16, R5, R5
 	ADD $16, R6, R6
 
-skip2678:
+skip2684:
 	TST $8, R8
-	BEQ skip2679
+	BEQ skip2685
 	WORD $0xfc4000a0 // ldur d0, [x5, #0]
 	WORD $0xfc4000c1 // ldur d1, [x6, #0]
 	FMOVD F1, 0(R5)
 	FMOVD F0, 0(R6)
 
-skip2679:
+skip2685:
 	CMP R1, R0
 	MOVD R4, R0
-	BNE permute2671
+	BNE permute2677
 	RET
 
 // func multiplyNEONF64Complex(m int, n int, k int, a *complex128, aRow int, aCol int, b *complex128, bRow int, bPanel int, c *complex128, cRow int, scale float64, mode uint64)
@@ -17294,17 +17615,17 @@ TEXT ·multiplyNEONF64Complex(SB), NOSPLIT, $104-104
 	VEOR V2.B16, V0.B16, V4.B16
 	MOVD mode+96(FP), R0
 	TST $4, R0
-	BEQ skip2680
+	BEQ skip2686
 	VEOR V1.B16, V4.B16, V4.B16
 
-skip2680:
+skip2686:
 	MOVD mode+96(FP), R0
 	TST $8, R0
-	BEQ skip2681
+	BEQ skip2687
 	VEOR V3.B16, V0.B16, V0.B16
 	VEOR V2.B16, V4.B16, V4.B16
 
-skip2681:
+skip2687:
 	FSTPQ (F0, F0), 16(RSP)
 	FSTPQ (F4, F4), 48(RSP)
 	MOVD a+24(FP), R0
@@ -17324,17 +17645,17 @@ skip2681:
 	LSL $4, R3, R3
 	MOVD m+0(FP), R4
 	CMP $3, R4
-	BLT skip2682
+	BLT skip2688
 
-chunk2683:
+chunk2689:
 	MOVD n+8(FP), R5
 	MOVD b+48(FP), R6
 	MOVD 88(RSP), R7
 	ADD R5, R5, R5
 	CMP $8, R5
-	BLT skip2684
+	BLT skip2690
 
-chunk2685:
+chunk2691:
 	MOVD 80(RSP), R8
 	MOVD R6, R9
 	PRFM 56(R7), PLDL1KEEP
@@ -17368,13 +17689,13 @@ chunk2685:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R10
 	CMP $16, R1
-	BNE skip2686
+	BNE skip2692
 	ADD R0<<0, R8, R11
 	ADD R0<<1, R8, R12
 	CMP $4, R10
-	BLT skip2687
+	BLT skip2693
 
-chunk2688:
+chunk2694:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -17520,17 +17841,17 @@ chunk2688:
 	ADD $64, R12, R12
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2688
+	BGE chunk2694
 
-skip2687:
+skip2693:
 
-skip2686:
+skip2692:
 	CMP $16, R0
-	BNE skip2689
+	BNE skip2695
 	CMP $4, R10
-	BLT skip2690
+	BLT skip2696
 
-chunk2691:
+chunk2697:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -17677,15 +17998,15 @@ chunk2691:
 	ADD R2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2691
+	BGE chunk2697
 
-skip2690:
+skip2696:
 
-skip2689:
+skip2695:
 	TST R10, R10
-	BLE skip2692
+	BLE skip2698
 
-loop2693:
+loop2699:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -17725,9 +18046,9 @@ loop2693:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2693
+	BNE loop2699
 
-skip2692:
+skip2698:
 	FMOVQ 16(RSP), F24
 	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
 	FMOVQ 32(RSP), F24
@@ -17790,7 +18111,7 @@ skip2692:
 	VFMLA V12.D2, V13.D2, V11.D2
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BEQ skip2694
+	BEQ skip2700
 	WORD $0x3cc000ec // ldur q12, [x7, #0]
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
 	WORD $0x3cc100ec // ldur q12, [x7, #16]
@@ -17818,7 +18139,7 @@ skip2692:
 	WORD $0x3cc3010c // ldur q12, [x8, #48]
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 
-skip2694:
+skip2700:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -17832,13 +18153,13 @@ skip2694:
 	ADD $64, R7, R7
 	SUB $8, R5, R5
 	CMP $8, R5
-	BGE chunk2685
+	BGE chunk2691
 
-skip2684:
+skip2690:
 	TST R5, R5
-	BEQ strip2695
+	BEQ strip2701
 	CMP $4, R5
-	BGT skip2696
+	BGT skip2702
 	BIC R5->63, R5, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -17859,9 +18180,9 @@ skip2684:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2697
+	BLE skip2703
 
-loop2698:
+loop2704:
 	TBZ $5, R8, piece2
 	FMOVQ (R6), F12
 	FMOVQ 16(R6), F13
@@ -17906,9 +18227,9 @@ piece1:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2698
+	BNE loop2704
 
-skip2697:
+skip2703:
 	FMOVQ 16(RSP), F12
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
 	FMOVQ 32(RSP), F12
@@ -17941,7 +18262,7 @@ skip2697:
 	VFMLA V6.D2, V7.D2, V5.D2
 	MOVD mode+96(FP), R6
 	TST $1, R6
-	BEQ skip2699
+	BEQ skip2705
 	MOVD R7, R6
 	TBZ $5, R8, piece6
 	FMOVQ (R6), F6
@@ -18015,33 +18336,33 @@ piece13:
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 
-skip2699:
+skip2705:
 	TST $3, R5
-	BEQ skip2701
+	BEQ skip2707
 	TST $2, R5
-	BEQ skip2702
+	BEQ skip2708
 	FMOVQ F0, 0(R7)
 	ADD R3, R7, R5
 	FMOVQ F2, 0(R5)
 	ADD R3, R5, R5
 	FMOVQ F4, 0(R5)
 
-skip2702:
-	B done2700
+skip2708:
+	B done2706
 
-skip2701:
+skip2707:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R5
 	FSTPQ (F2, F3), 0(R5)
 	ADD R3, R5, R5
 	FSTPQ (F4, F5), 0(R5)
 
-done2700:
-	B strip2695
+done2706:
+	B strip2701
 
-skip2696:
+skip2702:
 	CMP $8, R5
-	BGT skip2703
+	BGT skip2709
 	MOVD $-4(R5), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -18075,9 +18396,9 @@ skip2696:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2704
+	BLE skip2710
 
-loop2705:
+loop2711:
 	WORD $0x3cc000d8 // ldur q24, [x6, #0]
 	WORD $0x3cc100d9 // ldur q25, [x6, #16]
 	MOVD $32(R6), R11
@@ -18137,9 +18458,9 @@ piece17:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2705
+	BNE loop2711
 
-skip2704:
+skip2710:
 	FMOVQ 16(RSP), F24
 	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
 	FMOVQ 32(RSP), F24
@@ -18202,7 +18523,7 @@ skip2704:
 	VFMLA V12.D2, V13.D2, V11.D2
 	MOVD mode+96(FP), R6
 	TST $1, R6
-	BEQ skip2706
+	BEQ skip2712
 	MOVD R7, R6
 	WORD $0x3cc000cc // ldur q12, [x6, #0]
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
@@ -18291,9 +18612,9 @@ piece29:
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
 
-skip2706:
+skip2712:
 	TST $3, R5
-	BEQ skip2708
+	BEQ skip2714
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R6
 	FSTPQ (F4, F5), 0(R6)
@@ -18301,17 +18622,17 @@ skip2706:
 	FSTPQ (F8, F9), 0(R6)
 	MOVD $32(R7), R6
 	TST $2, R5
-	BEQ skip2709
+	BEQ skip2715
 	FMOVQ F2, 0(R6)
 	ADD R3, R6, R5
 	FMOVQ F6, 0(R5)
 	ADD R3, R5, R5
 	FMOVQ F10, 0(R5)
 
-skip2709:
-	B done2707
+skip2715:
+	B done2713
 
-skip2708:
+skip2714:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R5
@@ -18321,12 +18642,12 @@ skip2708:
 	FSTPQ (F8, F9), 0(R5)
 	FSTPQ (F10, F11), 32(R5)
 
-done2707:
-	B strip2695
+done2713:
+	B strip2701
 
-skip2703:
+skip2709:
 
-strip2695:
+strip2701:
 	MOVD $3, R5
 	MUL R5, R0, R5
 	MOVD 80(RSP), R6
@@ -18339,24 +18660,24 @@ strip2695:
 	MOVD R5, 88(RSP)
 	SUB $3, R4, R4
 	CMP $3, R4
-	BGE chunk2683
+	BGE chunk2689
 
-skip2682:
+skip2688:
 	TST R4, R4
-	BNE skip2710
+	BNE skip2716
 	RET
 
-skip2710:
+skip2716:
 	CMP $1, R4
-	BNE skip2711
+	BNE skip2717
 	MOVD n+8(FP), R0
 	MOVD b+48(FP), R3
 	MOVD 88(RSP), R4
 	ADD R0, R0, R0
 	CMP $8, R0
-	BLT skip2712
+	BLT skip2718
 
-chunk2713:
+chunk2719:
 	MOVD 80(RSP), R5
 	MOVD R3, R6
 	PRFM 56(R4), PLDL1KEEP
@@ -18370,9 +18691,9 @@ chunk2713:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2714
+	BLE skip2720
 
-loop2715:
+loop2721:
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
 	WORD $0x3cc100c9 // ldur q9, [x6, #16]
 	WORD $0x3cc200ca // ldur q10, [x6, #32]
@@ -18390,9 +18711,9 @@ loop2715:
 	ADD R1, R5, R5
 	ADD R2, R6, R6
 	SUBS $1, R7
-	BNE loop2715
+	BNE loop2721
 
-skip2714:
+skip2720:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	FMOVQ 32(RSP), F8
@@ -18415,7 +18736,7 @@ skip2714:
 	VFMLA V4.D2, V5.D2, V3.D2
 	MOVD mode+96(FP), R5
 	TST $1, R5
-	BEQ skip2716
+	BEQ skip2722
 	WORD $0x3cc00084 // ldur q4, [x4, #0]
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
@@ -18425,7 +18746,7 @@ skip2714:
 	WORD $0x3cc30084 // ldur q4, [x4, #48]
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 
-skip2716:
+skip2722:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 	MOVD 96(RSP), R5
@@ -18433,13 +18754,13 @@ skip2716:
 	ADD $64, R4, R4
 	SUB $8, R0, R0
 	CMP $8, R0
-	BGE chunk2713
+	BGE chunk2719
 
-skip2712:
+skip2718:
 	TST R0, R0
-	BEQ strip2717
+	BEQ strip2723
 	CMP $4, R0
-	BGT skip2718
+	BGT skip2724
 	BIC R0->63, R0, R5
 	LSL $3, R5, R5
 	SUB $32, R5, R5
@@ -18452,9 +18773,9 @@ skip2712:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2719
+	BLE skip2725
 
-loop2720:
+loop2726:
 	TBZ $5, R5, piece34
 	FMOVQ (R3), F4
 	FMOVQ 16(R3), F5
@@ -18485,9 +18806,9 @@ piece33:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2720
+	BNE loop2726
 
-skip2719:
+skip2725:
 	FMOVQ 16(RSP), F4
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	FMOVQ 32(RSP), F4
@@ -18500,7 +18821,7 @@ skip2719:
 	VFMLA V2.D2, V3.D2, V1.D2
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BEQ skip2721
+	BEQ skip2727
 	TBZ $5, R5, piece38
 	FMOVQ (R4), F2
 	FMOVQ 16(R4), F3
@@ -18525,25 +18846,25 @@ piece37:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 
-skip2721:
+skip2727:
 	TST $3, R0
-	BEQ skip2723
+	BEQ skip2729
 	TST $2, R0
-	BEQ skip2724
+	BEQ skip2730
 	FMOVQ F0, 0(R4)
 
-skip2724:
-	B done2722
+skip2730:
+	B done2728
 
-skip2723:
+skip2729:
 	FSTPQ (F0, F1), 0(R4)
 
-done2722:
-	B strip2717
+done2728:
+	B strip2723
 
-skip2718:
+skip2724:
 	CMP $8, R0
-	BGT skip2725
+	BGT skip2731
 	MOVD $-4(R0), R5
 	BIC R5->63, R5, R5
 	LSL $3, R5, R5
@@ -18561,9 +18882,9 @@ skip2718:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2726
+	BLE skip2732
 
-loop2727:
+loop2733:
 	WORD $0x3cc00068 // ldur q8, [x3, #0]
 	WORD $0x3cc10069 // ldur q9, [x3, #16]
 	MOVD $32(R3), R8
@@ -18601,9 +18922,9 @@ piece41:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2727
+	BNE loop2733
 
-skip2726:
+skip2732:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	FMOVQ 32(RSP), F8
@@ -18626,7 +18947,7 @@ skip2726:
 	VFMLA V4.D2, V5.D2, V3.D2
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BEQ skip2728
+	BEQ skip2734
 	WORD $0x3cc00084 // ldur q4, [x4, #0]
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
@@ -18656,41 +18977,41 @@ piece45:
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 
-skip2728:
+skip2734:
 	TST $3, R0
-	BEQ skip2730
+	BEQ skip2736
 	FSTPQ (F0, F1), 0(R4)
 	MOVD $32(R4), R1
 	TST $2, R0
-	BEQ skip2731
+	BEQ skip2737
 	FMOVQ F2, 0(R1)
 
-skip2731:
-	B done2729
+skip2737:
+	B done2735
 
-skip2730:
+skip2736:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 
-done2729:
-	B strip2717
+done2735:
+	B strip2723
 
-skip2725:
+skip2731:
 
-strip2717:
+strip2723:
 	RET
 
-skip2711:
+skip2717:
 	CMP $2, R4
-	BNE skip2732
+	BNE skip2738
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 88(RSP), R6
 	ADD R4, R4, R4
 	CMP $8, R4
-	BLT skip2733
+	BLT skip2739
 
-chunk2734:
+chunk2740:
 	MOVD 80(RSP), R7
 	MOVD R5, R8
 	PRFM 56(R6), PLDL1KEEP
@@ -18714,9 +19035,9 @@ chunk2734:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2735
+	BLE skip2741
 
-loop2736:
+loop2742:
 	WORD $0x3cc00110 // ldur q16, [x8, #0]
 	WORD $0x3cc10111 // ldur q17, [x8, #16]
 	WORD $0x3cc20112 // ldur q18, [x8, #32]
@@ -18745,9 +19066,9 @@ loop2736:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2736
+	BNE loop2742
 
-skip2735:
+skip2741:
 	FMOVQ 16(RSP), F16
 	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
 	FMOVQ 32(RSP), F16
@@ -18790,7 +19111,7 @@ skip2735:
 	VFMLA V8.D2, V9.D2, V7.D2
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BEQ skip2737
+	BEQ skip2743
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x3cc100c8 // ldur q8, [x6, #16]
@@ -18809,7 +19130,7 @@ skip2735:
 	WORD $0x3cc300e8 // ldur q8, [x7, #48]
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 
-skip2737:
+skip2743:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -18820,13 +19141,13 @@ skip2737:
 	ADD $64, R6, R6
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2734
+	BGE chunk2740
 
-skip2733:
+skip2739:
 	TST R4, R4
-	BEQ strip2738
+	BEQ strip2744
 	CMP $4, R4
-	BGT skip2739
+	BGT skip2745
 	BIC R4->63, R4, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -18843,9 +19164,9 @@ skip2733:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2740
+	BLE skip2746
 
-loop2741:
+loop2747:
 	TBZ $5, R7, piece50
 	FMOVQ (R5), F8
 	FMOVQ 16(R5), F9
@@ -18883,9 +19204,9 @@ piece49:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2741
+	BNE loop2747
 
-skip2740:
+skip2746:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	FMOVQ 32(RSP), F8
@@ -18908,7 +19229,7 @@ skip2740:
 	VFMLA V4.D2, V5.D2, V3.D2
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BEQ skip2742
+	BEQ skip2748
 	MOVD R6, R0
 	TBZ $5, R7, piece54
 	FMOVQ (R0), F4
@@ -18958,29 +19279,29 @@ piece57:
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 
-skip2742:
+skip2748:
 	TST $3, R4
-	BEQ skip2744
+	BEQ skip2750
 	TST $2, R4
-	BEQ skip2745
+	BEQ skip2751
 	FMOVQ F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVQ F2, 0(R0)
 
-skip2745:
-	B done2743
+skip2751:
+	B done2749
 
-skip2744:
+skip2750:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2743:
-	B strip2738
+done2749:
+	B strip2744
 
-skip2739:
+skip2745:
 	CMP $8, R4
-	BGT skip2746
+	BGT skip2752
 	MOVD $-4(R4), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -19006,9 +19327,9 @@ skip2739:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2747
+	BLE skip2753
 
-loop2748:
+loop2754:
 	WORD $0x3cc000b0 // ldur q16, [x5, #0]
 	WORD $0x3cc100b1 // ldur q17, [x5, #16]
 	MOVD $32(R5), R10
@@ -19057,9 +19378,9 @@ piece61:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2748
+	BNE loop2754
 
-skip2747:
+skip2753:
 	FMOVQ 16(RSP), F16
 	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
 	FMOVQ 32(RSP), F16
@@ -19102,7 +19423,7 @@ skip2747:
 	VFMLA V8.D2, V9.D2, V7.D2
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BEQ skip2749
+	BEQ skip2755
 	MOVD R6, R0
 	WORD $0x3cc00008 // ldur q8, [x0, #0]
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -19162,38 +19483,38 @@ piece69:
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
 
-skip2749:
+skip2755:
 	TST $3, R4
-	BEQ skip2751
+	BEQ skip2757
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R4
-	BEQ skip2752
+	BEQ skip2758
 	FMOVQ F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVQ F6, 0(R0)
 
-skip2752:
-	B done2750
+skip2758:
+	B done2756
 
-skip2751:
+skip2757:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2750:
-	B strip2738
+done2756:
+	B strip2744
 
-skip2746:
+skip2752:
 
-strip2738:
+strip2744:
 	RET
 
-skip2732:
+skip2738:
 	RET
 
 // func copyNEONF64Complex(m int, n int, dst *complex128, dstRow int, dstPanel int, src *complex128, srcRow int, scale float64)
@@ -19211,14 +19532,14 @@ TEXT ·copyNEONF64Complex(SB), NOSPLIT, $0-64
 	FMOVD scale+56(FP), F0
 	MOVD m+0(FP), R6
 
-loop2753:
+loop2759:
 	MOVD R0, R7
 	MOVD R3, R8
 	MOVD R5, R9
 
-copy2754:
+copy2760:
 	CMP $64, R9
-	BLT skip2755
+	BLT skip2761
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -19236,13 +19557,13 @@ copy2754:
 	ADD $64, R8, R8
 	ADD R2, R7, R7
 	SUB $64, R9, R9
-	B copy2754
+	B copy2760
 
-skip2755:
+skip2761:
 
-copy2756:
+copy2762:
 	CMP $32, R9
-	BLT skip2757
+	BLT skip2763
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -19255,20 +19576,20 @@ copy2756:
 	ADD $32, R8, R8
 	ADD $32, R7, R7
 	SUB $32, R9, R9
-	B copy2756
+	B copy2762
 
-skip2757:
+skip2763:
 	TST $16, R9
-	BEQ skip2758
+	BEQ skip2764
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x4fc09021 // fmul v1.2d, v1.2d, v0.d[0]
 	FMOVQ F1, 0(R7)
 
-skip2758:
+skip2764:
 	ADD R1, R0, R0
 	ADD R4, R3, R3
 	SUBS $1, R6
-	BNE loop2753
+	BNE loop2759
 	RET
 
 // func permuteNEONF64Complex(from int, to int, n int, x *complex128, xRow int, pivots *int)
@@ -19282,20 +19603,20 @@ TEXT ·permuteNEONF64Complex(SB), NOSPLIT, $24-48
 	LSL $4, R4, R4
 	MOVD R4, 16(RSP)
 
-permute2759:
+permute2765:
 	MOVD R0, R4
 	CMP R1, R0
-	BEQ skip2760
-	BLT skip2762
+	BEQ skip2766
+	BLT skip2768
 	SUBS $1, R4
-	B done2761
+	B done2767
 
-skip2762:
+skip2768:
 	ADD $1, R4, R4
 
-done2761:
+done2767:
 
-skip2760:
+skip2766:
 	MUL R3, R0, R5
 	MOVD x+24(FP), R6
 	ADD R6, R5, R5
@@ -19311,9 +19632,9 @@ skip2760:
 	ADD R8, R7, R7
 	MOVD 16(RSP), R8
 	CMP $64, R8
-	BLT skip2763
+	BLT skip2769
 
-chunk2764:
+chunk2770:
 	PRFM 0(R7), PLDL1KEEP
 	ADD $64, R7, R7
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
@@ -19334,11 +19655,11 @@ chunk2764:
 	ADD $32, R6, R6
 	SUB $64, R8, R8
 	CMP $64, R8
-	BGE chunk2764
+	BGE chunk2770
 
-skip2763:
+skip2769:
 	TST $32, R8
-	BEQ skip2765
+	BEQ skip2771
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc100a1 // ldur q1, [x5, #16]
 	WORD $0x3cc000c2 // ldur q2, [x6, #0]
@@ -19348,18 +19669,18 @@ skip2763:
 	ADD $32, R5, R5
 	ADD $32, R6, R6
 
-skip2765:
+skip2771:
 	TST $16, R8
-	BEQ skip2766
+	BEQ skip2772
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	FMOVQ F1, 0(R5)
 	FMOVQ F0, 0(R6)
 
-skip2766:
+skip2772:
 	CMP R1, R0
 	MOVD R4, R0
-	BNE permute2759
+	BNE permute2765
 	RET
 
 // func substituteNEONF64(from int, m int, n int, a *float64, aRow int, aCol int, x *float64, xRow int, mode uint64)
@@ -19386,16 +19707,16 @@ TEXT ·substituteNEONF64(SB), NOSPLIT, $40-72
 	ADD R3<<1, R3, R5
 	ADD R3<<2, R3, R6
 	CMP $6, R1
-	BLT skip2767
+	BLT skip2773
 
-chunk2768:
+chunk2774:
 	MOVD n+16(FP), R7
 	MOVD x+48(FP), R8
 	MOVD 24(RSP), R9
 	CMP $8, R7
-	BLT skip2769
+	BLT skip2775
 
-chunk2770:
+chunk2776:
 	MOVD 16(RSP), R10
 	MOVD R8, R11
 	VMOVI $0, V0.B16
@@ -19424,16 +19745,16 @@ chunk2770:
 	VMOVI $0, V23.B16
 	MOVD 32(RSP), R12
 	CMP $8, R4
-	BNE skip2771
+	BNE skip2777
 	ADD R3<<0, R10, R13
 	ADD R3<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R3<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip2772
+	BLT skip2778
 
-chunk2773:
+chunk2779:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -19582,17 +19903,17 @@ chunk2773:
 	ADD $32, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2773
+	BGE chunk2779
 
-skip2772:
+skip2778:
 
-skip2771:
+skip2777:
 	CMP $8, R3
-	BNE skip2774
+	BNE skip2780
 	CMP $4, R12
-	BLT skip2775
+	BLT skip2781
 
-chunk2776:
+chunk2782:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -19739,15 +20060,336 @@ chunk2776:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2776
+	BGE chunk2782
 
-skip2775:
+skip2781:
 
-skip2774:
+skip2780:
+	CMP $-8, R4
+	BNE skip2783
+	ADD R3<<0, R10, R13
+	ADD R3<<1, R10, R14
+	ADD R5<<0, R10, R15
+	ADD R3<<2, R10, R16
+	ADD R6<<0, R10, R17
+	CMP $4, R12
+	BLT skip2784
+
+chunk2785:
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xfc40015c // ldur d28, [x10, #0]
+	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	WORD $0xfc4001bc // ldur d28, [x13, #0]
+	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
+	WORD $0xfc4001dc // ldur d28, [x14, #0]
+	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	WORD $0xfc4001fc // ldur d28, [x15, #0]
+	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
+	WORD $0xfc40021c // ldur d28, [x16, #0]
+	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	WORD $0xfc40023c // ldur d28, [x17, #0]
+	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	ADD R2, R11, R11
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xfc5f815c // ldur d28, [x10, #-8]
+	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f81bc // ldur d28, [x13, #-8]
+	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f81dc // ldur d28, [x14, #-8]
+	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f81fc // ldur d28, [x15, #-8]
+	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f821c // ldur d28, [x16, #-8]
+	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f823c // ldur d28, [x17, #-8]
+	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	ADD R2, R11, R11
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xfc5f015c // ldur d28, [x10, #-16]
+	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f01bc // ldur d28, [x13, #-16]
+	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f01dc // ldur d28, [x14, #-16]
+	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f01fc // ldur d28, [x15, #-16]
+	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f021c // ldur d28, [x16, #-16]
+	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f023c // ldur d28, [x17, #-16]
+	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	ADD R2, R11, R11
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xfc5e815c // ldur d28, [x10, #-24]
+	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	WORD $0xfc5e81bc // ldur d28, [x13, #-24]
+	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
+	WORD $0xfc5e81dc // ldur d28, [x14, #-24]
+	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	WORD $0xfc5e81fc // ldur d28, [x15, #-24]
+	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
+	WORD $0xfc5e821c // ldur d28, [x16, #-24]
+	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	WORD $0xfc5e823c // ldur d28, [x17, #-24]
+	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	ADD R2, R11, R11
+	ADD $-32, R10, R10
+	ADD $-32, R13, R13
+	ADD $-32, R14, R14
+	ADD $-32, R15, R15
+	ADD $-32, R16, R16
+	ADD $-32, R17, R17
+	SUB $4, R12, R12
+	CMP $4, R12
+	BGE chunk2785
+
+skip2784:
+
+skip2783:
+	CMP $-8, R3
+	BNE skip2786
+	CMP $4, R12
+	BLT skip2787
+
+chunk2788:
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xfc40015c // ldur d28, [x10, #0]
+	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f815c // ldur d28, [x10, #-8]
+	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f015c // ldur d28, [x10, #-16]
+	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	WORD $0xfc5e815c // ldur d28, [x10, #-24]
+	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
+	WORD $0xfc5e015c // ldur d28, [x10, #-32]
+	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	WORD $0xfc5d815c // ldur d28, [x10, #-40]
+	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	ADD R4, R10, R10
+	ADD R2, R11, R11
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xfc40015c // ldur d28, [x10, #0]
+	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f815c // ldur d28, [x10, #-8]
+	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f015c // ldur d28, [x10, #-16]
+	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	WORD $0xfc5e815c // ldur d28, [x10, #-24]
+	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
+	WORD $0xfc5e015c // ldur d28, [x10, #-32]
+	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	WORD $0xfc5d815c // ldur d28, [x10, #-40]
+	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	ADD R4, R10, R10
+	ADD R2, R11, R11
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xfc40015c // ldur d28, [x10, #0]
+	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f815c // ldur d28, [x10, #-8]
+	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f015c // ldur d28, [x10, #-16]
+	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	WORD $0xfc5e815c // ldur d28, [x10, #-24]
+	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
+	WORD $0xfc5e015c // ldur d28, [x10, #-32]
+	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	WORD $0xfc5d815c // ldur d28, [x10, #-40]
+	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	ADD R4, R10, R10
+	ADD R2, R11, R11
+	WORD $0x3cc00178 // ldur q24, [x11, #0]
+	WORD $0x3cc10179 // ldur q25, [x11, #16]
+	WORD $0x3cc2017a // ldur q26, [x11, #32]
+	WORD $0x3cc3017b // ldur q27, [x11, #48]
+	WORD $0xfc40015c // ldur d28, [x10, #0]
+	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f815c // ldur d28, [x10, #-8]
+	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
+	WORD $0xfc5f015c // ldur d28, [x10, #-16]
+	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	WORD $0xfc5e815c // ldur d28, [x10, #-24]
+	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
+	WORD $0xfc5e015c // ldur d28, [x10, #-32]
+	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	WORD $0xfc5d815c // ldur d28, [x10, #-40]
+	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	ADD R4, R10, R10
+	ADD R2, R11, R11
+	SUB $4, R12, R12
+	CMP $4, R12
+	BGE chunk2788
+
+skip2787:
+
+skip2786:
 	TST R12, R12
-	BLE skip2777
+	BLE skip2789
 
-loop2778:
+loop2790:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -19787,9 +20429,9 @@ loop2778:
 	ADD R4, R10, R10
 	ADD R2, R11, R11
 	SUBS $1, R12
-	BNE loop2778
+	BNE loop2790
 
-skip2777:
+skip2789:
 	FMOVQ 144(R0), F24
 	WORD $0x3cc00139 // ldur q25, [x9, #0]
 	VFMLA V24.D2, V0.D2, V25.D2
@@ -19870,7 +20512,7 @@ skip2777:
 	VMOV V25.B16, V23.B16
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2779
+	BNE skip2791
 	WORD $0xfc400158 // ldur d24, [x10, #0]
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fc00 // fdiv v0.2d, v0.2d, v24.2d
@@ -19878,7 +20520,7 @@ skip2777:
 	WORD $0x6e78fc42 // fdiv v2.2d, v2.2d, v24.2d
 	WORD $0x6e78fc63 // fdiv v3.2d, v3.2d, v24.2d
 
-skip2779:
+skip2791:
 	FMOVD (R10)(R3), F24
 	WORD $0x4fd85004 // fmls v4.2d, v0.2d, v24.d[0]
 	WORD $0x4fd85025 // fmls v5.2d, v1.2d, v24.d[0]
@@ -19909,7 +20551,7 @@ skip2779:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2780
+	BNE skip2792
 	FMOVD (R10)(R3), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fc84 // fdiv v4.2d, v4.2d, v24.2d
@@ -19917,7 +20559,7 @@ skip2779:
 	WORD $0x6e78fcc6 // fdiv v6.2d, v6.2d, v24.2d
 	WORD $0x6e78fce7 // fdiv v7.2d, v7.2d, v24.2d
 
-skip2780:
+skip2792:
 	ADD R3<<1, R10, R11
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	WORD $0x4fd85088 // fmls v8.2d, v4.2d, v24.d[0]
@@ -19943,7 +20585,7 @@ skip2780:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2781
+	BNE skip2793
 	ADD R3<<1, R10, R11
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	VDUP V24.D[0], V24.D2
@@ -19952,7 +20594,7 @@ skip2780:
 	WORD $0x6e78fd4a // fdiv v10.2d, v10.2d, v24.2d
 	WORD $0x6e78fd6b // fdiv v11.2d, v11.2d, v24.2d
 
-skip2781:
+skip2793:
 	FMOVD (R10)(R5), F24
 	WORD $0x4fd8510c // fmls v12.2d, v8.2d, v24.d[0]
 	WORD $0x4fd8512d // fmls v13.2d, v9.2d, v24.d[0]
@@ -19972,7 +20614,7 @@ skip2781:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2782
+	BNE skip2794
 	FMOVD (R10)(R5), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fd8c // fdiv v12.2d, v12.2d, v24.2d
@@ -19980,7 +20622,7 @@ skip2781:
 	WORD $0x6e78fdce // fdiv v14.2d, v14.2d, v24.2d
 	WORD $0x6e78fdef // fdiv v15.2d, v15.2d, v24.2d
 
-skip2782:
+skip2794:
 	ADD R3<<2, R10, R11
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	WORD $0x4fd85190 // fmls v16.2d, v12.2d, v24.d[0]
@@ -19995,7 +20637,7 @@ skip2782:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2783
+	BNE skip2795
 	ADD R3<<2, R10, R11
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	VDUP V24.D[0], V24.D2
@@ -20004,7 +20646,7 @@ skip2782:
 	WORD $0x6e78fe52 // fdiv v18.2d, v18.2d, v24.2d
 	WORD $0x6e78fe73 // fdiv v19.2d, v19.2d, v24.2d
 
-skip2783:
+skip2795:
 	FMOVD (R10)(R6), F24
 	WORD $0x4fd85214 // fmls v20.2d, v16.2d, v24.d[0]
 	WORD $0x4fd85235 // fmls v21.2d, v17.2d, v24.d[0]
@@ -20013,7 +20655,7 @@ skip2783:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2784
+	BNE skip2796
 	FMOVD (R10)(R6), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fe94 // fdiv v20.2d, v20.2d, v24.2d
@@ -20021,7 +20663,7 @@ skip2783:
 	WORD $0x6e78fed6 // fdiv v22.2d, v22.2d, v24.2d
 	WORD $0x6e78fef7 // fdiv v23.2d, v23.2d, v24.2d
 
-skip2784:
+skip2796:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R2, R9, R10
@@ -20043,13 +20685,13 @@ skip2784:
 	ADD $64, R9, R9
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE chunk2770
+	BGE chunk2776
 
-skip2769:
+skip2775:
 	TST R7, R7
-	BEQ strip2785
+	BEQ strip2797
 	CMP $4, R7
-	BGT skip2786
+	BGT skip2798
 	BIC R7->63, R7, R10
 	LSL $3, R10, R10
 	SUB $32, R10, R10
@@ -20070,9 +20712,9 @@ skip2769:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R12
 	TST R12, R12
-	BLE skip2787
+	BLE skip2799
 
-loop2788:
+loop2800:
 	TBZ $5, R10, piece2
 	FMOVQ (R8), F12
 	FMOVQ 16(R8), F13
@@ -20117,9 +20759,9 @@ piece1:
 	ADD R4, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2788
+	BNE loop2800
 
-skip2787:
+skip2799:
 	FMOVQ 144(R0), F12
 	MOVD R9, R8
 	TBZ $5, R10, piece6
@@ -20279,13 +20921,13 @@ piece25:
 	VMOV V14.B16, V11.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2789
+	BNE skip2801
 	WORD $0xfc40016c // ldur d12, [x11, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc00 // fdiv v0.2d, v0.2d, v12.2d
 	WORD $0x6e6cfc21 // fdiv v1.2d, v1.2d, v12.2d
 
-skip2789:
+skip2801:
 	FMOVD (R11)(R3), F12
 	WORD $0x4fcc5002 // fmls v2.2d, v0.2d, v12.d[0]
 	WORD $0x4fcc5023 // fmls v3.2d, v1.2d, v12.d[0]
@@ -20306,13 +20948,13 @@ skip2789:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2790
+	BNE skip2802
 	FMOVD (R11)(R3), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
 	WORD $0x6e6cfc63 // fdiv v3.2d, v3.2d, v12.2d
 
-skip2790:
+skip2802:
 	ADD R3<<1, R11, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	WORD $0x4fcc5044 // fmls v4.2d, v2.2d, v12.d[0]
@@ -20330,14 +20972,14 @@ skip2790:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2791
+	BNE skip2803
 	ADD R3<<1, R11, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
 	WORD $0x6e6cfca5 // fdiv v5.2d, v5.2d, v12.2d
 
-skip2791:
+skip2803:
 	FMOVD (R11)(R5), F12
 	WORD $0x4fcc5086 // fmls v6.2d, v4.2d, v12.d[0]
 	WORD $0x4fcc50a7 // fmls v7.2d, v5.2d, v12.d[0]
@@ -20351,13 +20993,13 @@ skip2791:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2792
+	BNE skip2804
 	FMOVD (R11)(R5), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfcc6 // fdiv v6.2d, v6.2d, v12.2d
 	WORD $0x6e6cfce7 // fdiv v7.2d, v7.2d, v12.2d
 
-skip2792:
+skip2804:
 	ADD R3<<2, R11, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	WORD $0x4fcc50c8 // fmls v8.2d, v6.2d, v12.d[0]
@@ -20368,31 +21010,31 @@ skip2792:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2793
+	BNE skip2805
 	ADD R3<<2, R11, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfd08 // fdiv v8.2d, v8.2d, v12.2d
 	WORD $0x6e6cfd29 // fdiv v9.2d, v9.2d, v12.2d
 
-skip2793:
+skip2805:
 	FMOVD (R11)(R6), F12
 	WORD $0x4fcc510a // fmls v10.2d, v8.2d, v12.d[0]
 	WORD $0x4fcc512b // fmls v11.2d, v9.2d, v12.d[0]
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2794
+	BNE skip2806
 	FMOVD (R11)(R6), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6cfd6b // fdiv v11.2d, v11.2d, v12.2d
 
-skip2794:
+skip2806:
 	TST $3, R7
-	BEQ skip2796
+	BEQ skip2808
 	TST $2, R7
-	BEQ skip2797
+	BEQ skip2809
 	FMOVQ F0, 0(R9)
 	VMOV V1.B16, V0.B16
 	ADD R2, R9, R8
@@ -20412,9 +21054,9 @@ skip2794:
 	VMOV V11.B16, V10.B16
 	ADD $16, R9, R9
 
-skip2797:
+skip2809:
 	TST $1, R7
-	BEQ skip2798
+	BEQ skip2810
 	FMOVD F0, 0(R9)
 	ADD R2, R9, R7
 	FMOVD F2, 0(R7)
@@ -20427,10 +21069,10 @@ skip2797:
 	ADD R2, R7, R7
 	FMOVD F10, 0(R7)
 
-skip2798:
-	B done2795
+skip2810:
+	B done2807
 
-skip2796:
+skip2808:
 	FSTPQ (F0, F1), 0(R9)
 	ADD R2, R9, R7
 	FSTPQ (F2, F3), 0(R7)
@@ -20443,12 +21085,12 @@ skip2796:
 	ADD R2, R7, R7
 	FSTPQ (F10, F11), 0(R7)
 
-done2795:
-	B strip2785
+done2807:
+	B strip2797
 
-skip2786:
+skip2798:
 	CMP $8, R7
-	BGT skip2799
+	BGT skip2811
 	MOVD $-4(R7), R10
 	BIC R10->63, R10, R10
 	LSL $3, R10, R10
@@ -20482,9 +21124,9 @@ skip2786:
 	VMOVI $0, V23.B16
 	MOVD 32(RSP), R12
 	TST R12, R12
-	BLE skip2800
+	BLE skip2812
 
-loop2801:
+loop2813:
 	WORD $0x3cc00118 // ldur q24, [x8, #0]
 	WORD $0x3cc10119 // ldur q25, [x8, #16]
 	MOVD $32(R8), R13
@@ -20544,9 +21186,9 @@ piece29:
 	ADD R4, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2801
+	BNE loop2813
 
-skip2800:
+skip2812:
 	FMOVQ 144(R0), F24
 	MOVD R9, R8
 	WORD $0x3cc00119 // ldur q25, [x8, #0]
@@ -20748,7 +21390,7 @@ piece53:
 	VMOV V26.B16, V23.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2802
+	BNE skip2814
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fc00 // fdiv v0.2d, v0.2d, v24.2d
@@ -20756,7 +21398,7 @@ piece53:
 	WORD $0x6e78fc42 // fdiv v2.2d, v2.2d, v24.2d
 	WORD $0x6e78fc63 // fdiv v3.2d, v3.2d, v24.2d
 
-skip2802:
+skip2814:
 	FMOVD (R11)(R3), F24
 	WORD $0x4fd85004 // fmls v4.2d, v0.2d, v24.d[0]
 	WORD $0x4fd85025 // fmls v5.2d, v1.2d, v24.d[0]
@@ -20787,7 +21429,7 @@ skip2802:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2803
+	BNE skip2815
 	FMOVD (R11)(R3), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fc84 // fdiv v4.2d, v4.2d, v24.2d
@@ -20795,7 +21437,7 @@ skip2802:
 	WORD $0x6e78fcc6 // fdiv v6.2d, v6.2d, v24.2d
 	WORD $0x6e78fce7 // fdiv v7.2d, v7.2d, v24.2d
 
-skip2803:
+skip2815:
 	ADD R3<<1, R11, R8
 	WORD $0xfc400118 // ldur d24, [x8, #0]
 	WORD $0x4fd85088 // fmls v8.2d, v4.2d, v24.d[0]
@@ -20821,7 +21463,7 @@ skip2803:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2804
+	BNE skip2816
 	ADD R3<<1, R11, R8
 	WORD $0xfc400118 // ldur d24, [x8, #0]
 	VDUP V24.D[0], V24.D2
@@ -20830,7 +21472,7 @@ skip2803:
 	WORD $0x6e78fd4a // fdiv v10.2d, v10.2d, v24.2d
 	WORD $0x6e78fd6b // fdiv v11.2d, v11.2d, v24.2d
 
-skip2804:
+skip2816:
 	FMOVD (R11)(R5), F24
 	WORD $0x4fd8510c // fmls v12.2d, v8.2d, v24.d[0]
 	WORD $0x4fd8512d // fmls v13.2d, v9.2d, v24.d[0]
@@ -20850,7 +21492,7 @@ skip2804:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2805
+	BNE skip2817
 	FMOVD (R11)(R5), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fd8c // fdiv v12.2d, v12.2d, v24.2d
@@ -20858,7 +21500,7 @@ skip2804:
 	WORD $0x6e78fdce // fdiv v14.2d, v14.2d, v24.2d
 	WORD $0x6e78fdef // fdiv v15.2d, v15.2d, v24.2d
 
-skip2805:
+skip2817:
 	ADD R3<<2, R11, R8
 	WORD $0xfc400118 // ldur d24, [x8, #0]
 	WORD $0x4fd85190 // fmls v16.2d, v12.2d, v24.d[0]
@@ -20873,7 +21515,7 @@ skip2805:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2806
+	BNE skip2818
 	ADD R3<<2, R11, R8
 	WORD $0xfc400118 // ldur d24, [x8, #0]
 	VDUP V24.D[0], V24.D2
@@ -20882,7 +21524,7 @@ skip2805:
 	WORD $0x6e78fe52 // fdiv v18.2d, v18.2d, v24.2d
 	WORD $0x6e78fe73 // fdiv v19.2d, v19.2d, v24.2d
 
-skip2806:
+skip2818:
 	FMOVD (R11)(R6), F24
 	WORD $0x4fd85214 // fmls v20.2d, v16.2d, v24.d[0]
 	WORD $0x4fd85235 // fmls v21.2d, v17.2d, v24.d[0]
@@ -20891,7 +21533,7 @@ skip2806:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2807
+	BNE skip2819
 	FMOVD (R11)(R6), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fe94 // fdiv v20.2d, v20.2d, v24.2d
@@ -20899,9 +21541,9 @@ skip2806:
 	WORD $0x6e78fed6 // fdiv v22.2d, v22.2d, v24.2d
 	WORD $0x6e78fef7 // fdiv v23.2d, v23.2d, v24.2d
 
-skip2807:
+skip2819:
 	TST $3, R7
-	BEQ skip2809
+	BEQ skip2821
 	FSTPQ (F0, F1), 0(R9)
 	ADD R2, R9, R8
 	FSTPQ (F4, F5), 0(R8)
@@ -20915,7 +21557,7 @@ skip2807:
 	FSTPQ (F20, F21), 0(R8)
 	MOVD $32(R9), R8
 	TST $2, R7
-	BEQ skip2810
+	BEQ skip2822
 	FMOVQ F2, 0(R8)
 	VMOV V3.B16, V2.B16
 	ADD R2, R8, R9
@@ -20935,9 +21577,9 @@ skip2807:
 	VMOV V23.B16, V22.B16
 	ADD $16, R8, R8
 
-skip2810:
+skip2822:
 	TST $1, R7
-	BEQ skip2811
+	BEQ skip2823
 	FMOVD F2, 0(R8)
 	ADD R2, R8, R7
 	FMOVD F6, 0(R7)
@@ -20950,10 +21592,10 @@ skip2810:
 	ADD R2, R7, R7
 	FMOVD F22, 0(R7)
 
-skip2811:
-	B done2808
+skip2823:
+	B done2820
 
-skip2809:
+skip2821:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R2, R9, R7
@@ -20972,12 +21614,12 @@ skip2809:
 	FSTPQ (F20, F21), 0(R7)
 	FSTPQ (F22, F23), 32(R7)
 
-done2808:
-	B strip2785
+done2820:
+	B strip2797
 
-skip2799:
+skip2811:
 
-strip2785:
+strip2797:
 	MOVD $6, R7
 	MUL R7, R3, R7
 	MOVD 16(RSP), R8
@@ -20993,23 +21635,23 @@ strip2785:
 	MOVD R7, 32(RSP)
 	SUB $6, R1, R1
 	CMP $6, R1
-	BGE chunk2768
+	BGE chunk2774
 
-skip2767:
+skip2773:
 	TST R1, R1
-	BNE skip2812
+	BNE skip2824
 	RET
 
-skip2812:
+skip2824:
 	CMP $1, R1
-	BNE skip2813
+	BNE skip2825
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R3
 	MOVD 24(RSP), R5
 	CMP $8, R1
-	BLT skip2814
+	BLT skip2826
 
-chunk2815:
+chunk2827:
 	MOVD 16(RSP), R6
 	MOVD R3, R7
 	VMOVI $0, V0.B16
@@ -21018,9 +21660,9 @@ chunk2815:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2816
+	BLE skip2828
 
-loop2817:
+loop2829:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc200e6 // ldur q6, [x7, #32]
@@ -21033,9 +21675,9 @@ loop2817:
 	ADD R4, R6, R6
 	ADD R2, R7, R7
 	SUBS $1, R8
-	BNE loop2817
+	BNE loop2829
 
-skip2816:
+skip2828:
 	FMOVQ 144(R0), F4
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	VFMLA V4.D2, V0.D2, V5.D2
@@ -21051,7 +21693,7 @@ skip2816:
 	VMOV V5.B16, V3.B16
 	MOVD mode+64(FP), R7
 	TST $2, R7
-	BNE skip2818
+	BNE skip2830
 	WORD $0xfc4000c4 // ldur d4, [x6, #0]
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
@@ -21059,20 +21701,20 @@ skip2816:
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e64fc63 // fdiv v3.2d, v3.2d, v4.2d
 
-skip2818:
+skip2830:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 	ADD $64, R3, R3
 	ADD $64, R5, R5
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2815
+	BGE chunk2827
 
-skip2814:
+skip2826:
 	TST R1, R1
-	BEQ strip2819
+	BEQ strip2831
 	CMP $4, R1
-	BGT skip2820
+	BGT skip2832
 	BIC R1->63, R1, R6
 	LSL $3, R6, R6
 	SUB $32, R6, R6
@@ -21083,9 +21725,9 @@ skip2814:
 	VMOVI $0, V1.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2821
+	BLE skip2833
 
-loop2822:
+loop2834:
 	TBZ $5, R6, piece58
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
@@ -21113,9 +21755,9 @@ piece57:
 	ADD R4, R7, R7
 	ADD R2, R3, R3
 	SUBS $1, R8
-	BNE loop2822
+	BNE loop2834
 
-skip2821:
+skip2833:
 	FMOVQ 144(R0), F2
 	TBZ $5, R6, piece62
 	FMOVQ (R5), F3
@@ -21144,38 +21786,38 @@ piece61:
 	VMOV V4.B16, V1.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2823
+	BNE skip2835
 	WORD $0xfc4000e2 // ldur d2, [x7, #0]
 	VDUP V2.D[0], V2.D2
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
 
-skip2823:
+skip2835:
 	TST $3, R1
-	BEQ skip2825
+	BEQ skip2837
 	TST $2, R1
-	BEQ skip2826
+	BEQ skip2838
 	FMOVQ F0, 0(R5)
 	VMOV V1.B16, V0.B16
 	ADD $16, R5, R5
 
-skip2826:
+skip2838:
 	TST $1, R1
-	BEQ skip2827
+	BEQ skip2839
 	FMOVD F0, 0(R5)
 
-skip2827:
-	B done2824
+skip2839:
+	B done2836
 
-skip2825:
+skip2837:
 	FSTPQ (F0, F1), 0(R5)
 
-done2824:
-	B strip2819
+done2836:
+	B strip2831
 
-skip2820:
+skip2832:
 	CMP $8, R1
-	BGT skip2828
+	BGT skip2840
 	MOVD $-4(R1), R6
 	BIC R6->63, R6, R6
 	LSL $3, R6, R6
@@ -21189,9 +21831,9 @@ skip2820:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2829
+	BLE skip2841
 
-loop2830:
+loop2842:
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
 	WORD $0x3cc10065 // ldur q5, [x3, #16]
 	MOVD $32(R3), R9
@@ -21224,9 +21866,9 @@ piece65:
 	ADD R4, R7, R7
 	ADD R2, R3, R3
 	SUBS $1, R8
-	BNE loop2830
+	BNE loop2842
 
-skip2829:
+skip2841:
 	FMOVQ 144(R0), F4
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	VFMLA V4.D2, V0.D2, V5.D2
@@ -21262,7 +21904,7 @@ piece69:
 	VMOV V6.B16, V3.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2831
+	BNE skip2843
 	WORD $0xfc4000e4 // ldur d4, [x7, #0]
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
@@ -21270,47 +21912,47 @@ piece69:
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e64fc63 // fdiv v3.2d, v3.2d, v4.2d
 
-skip2831:
+skip2843:
 	TST $3, R1
-	BEQ skip2833
+	BEQ skip2845
 	FSTPQ (F0, F1), 0(R5)
 	MOVD $32(R5), R0
 	TST $2, R1
-	BEQ skip2834
+	BEQ skip2846
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD $16, R0, R0
 
-skip2834:
+skip2846:
 	TST $1, R1
-	BEQ skip2835
+	BEQ skip2847
 	FMOVD F2, 0(R0)
 
-skip2835:
-	B done2832
+skip2847:
+	B done2844
 
-skip2833:
+skip2845:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 
-done2832:
-	B strip2819
+done2844:
+	B strip2831
 
-skip2828:
+skip2840:
 
-strip2819:
+strip2831:
 	RET
 
-skip2813:
+skip2825:
 	CMP $2, R1
-	BNE skip2836
+	BNE skip2848
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R5
 	MOVD 24(RSP), R6
 	CMP $8, R1
-	BLT skip2837
+	BLT skip2849
 
-chunk2838:
+chunk2850:
 	MOVD 16(RSP), R7
 	MOVD R5, R8
 	VMOVI $0, V0.B16
@@ -21323,9 +21965,9 @@ chunk2838:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2839
+	BLE skip2851
 
-loop2840:
+loop2852:
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	WORD $0x3cc10109 // ldur q9, [x8, #16]
 	WORD $0x3cc2010a // ldur q10, [x8, #32]
@@ -21343,9 +21985,9 @@ loop2840:
 	ADD R4, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2840
+	BNE loop2852
 
-skip2839:
+skip2851:
 	FMOVQ 144(R0), F8
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	VFMLA V8.D2, V0.D2, V9.D2
@@ -21374,7 +22016,7 @@ skip2839:
 	VMOV V9.B16, V7.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2841
+	BNE skip2853
 	WORD $0xfc4000e8 // ldur d8, [x7, #0]
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
@@ -21382,7 +22024,7 @@ skip2839:
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e68fc63 // fdiv v3.2d, v3.2d, v8.2d
 
-skip2841:
+skip2853:
 	FMOVD (R7)(R3), F8
 	WORD $0x4fc85004 // fmls v4.2d, v0.2d, v8.d[0]
 	WORD $0x4fc85025 // fmls v5.2d, v1.2d, v8.d[0]
@@ -21391,7 +22033,7 @@ skip2841:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2842
+	BNE skip2854
 	FMOVD (R7)(R3), F8
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
@@ -21399,7 +22041,7 @@ skip2841:
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e68fce7 // fdiv v7.2d, v7.2d, v8.2d
 
-skip2842:
+skip2854:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R7
@@ -21409,13 +22051,13 @@ skip2842:
 	ADD $64, R6, R6
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2838
+	BGE chunk2850
 
-skip2837:
+skip2849:
 	TST R1, R1
-	BEQ strip2843
+	BEQ strip2855
 	CMP $4, R1
-	BGT skip2844
+	BGT skip2856
 	BIC R1->63, R1, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -21428,9 +22070,9 @@ skip2837:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2845
+	BLE skip2857
 
-loop2846:
+loop2858:
 	TBZ $5, R7, piece74
 	FMOVQ (R5), F4
 	FMOVQ 16(R5), F5
@@ -21461,9 +22103,9 @@ piece73:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2846
+	BNE loop2858
 
-skip2845:
+skip2857:
 	FMOVQ 144(R0), F4
 	MOVD R6, R0
 	TBZ $5, R7, piece78
@@ -21519,30 +22161,30 @@ piece81:
 	VMOV V6.B16, V3.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2847
+	BNE skip2859
 	WORD $0xfc400104 // ldur d4, [x8, #0]
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
 	WORD $0x6e64fc21 // fdiv v1.2d, v1.2d, v4.2d
 
-skip2847:
+skip2859:
 	FMOVD (R8)(R3), F4
 	WORD $0x4fc45002 // fmls v2.2d, v0.2d, v4.d[0]
 	WORD $0x4fc45023 // fmls v3.2d, v1.2d, v4.d[0]
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2848
+	BNE skip2860
 	FMOVD (R8)(R3), F4
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e64fc63 // fdiv v3.2d, v3.2d, v4.2d
 
-skip2848:
+skip2860:
 	TST $3, R1
-	BEQ skip2850
+	BEQ skip2862
 	TST $2, R1
-	BEQ skip2851
+	BEQ skip2863
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R2, R6, R0
@@ -21550,27 +22192,27 @@ skip2848:
 	VMOV V3.B16, V2.B16
 	ADD $16, R6, R6
 
-skip2851:
+skip2863:
 	TST $1, R1
-	BEQ skip2852
+	BEQ skip2864
 	FMOVD F0, 0(R6)
 	ADD R2, R6, R0
 	FMOVD F2, 0(R0)
 
-skip2852:
-	B done2849
+skip2864:
+	B done2861
 
-skip2850:
+skip2862:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2849:
-	B strip2843
+done2861:
+	B strip2855
 
-skip2844:
+skip2856:
 	CMP $8, R1
-	BGT skip2853
+	BGT skip2865
 	MOVD $-4(R1), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -21588,9 +22230,9 @@ skip2844:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2854
+	BLE skip2866
 
-loop2855:
+loop2867:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	MOVD $32(R5), R10
@@ -21628,9 +22270,9 @@ piece85:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2855
+	BNE loop2867
 
-skip2854:
+skip2866:
 	FMOVQ 144(R0), F8
 	MOVD R6, R0
 	WORD $0x3cc00009 // ldur q9, [x0, #0]
@@ -21700,7 +22342,7 @@ piece93:
 	VMOV V10.B16, V7.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2856
+	BNE skip2868
 	WORD $0xfc400108 // ldur d8, [x8, #0]
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
@@ -21708,7 +22350,7 @@ piece93:
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e68fc63 // fdiv v3.2d, v3.2d, v8.2d
 
-skip2856:
+skip2868:
 	FMOVD (R8)(R3), F8
 	WORD $0x4fc85004 // fmls v4.2d, v0.2d, v8.d[0]
 	WORD $0x4fc85025 // fmls v5.2d, v1.2d, v8.d[0]
@@ -21717,7 +22359,7 @@ skip2856:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2857
+	BNE skip2869
 	FMOVD (R8)(R3), F8
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
@@ -21725,15 +22367,15 @@ skip2856:
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e68fce7 // fdiv v7.2d, v7.2d, v8.2d
 
-skip2857:
+skip2869:
 	TST $3, R1
-	BEQ skip2859
+	BEQ skip2871
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R1
-	BEQ skip2860
+	BEQ skip2872
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -21741,41 +22383,41 @@ skip2857:
 	VMOV V7.B16, V6.B16
 	ADD $16, R0, R0
 
-skip2860:
+skip2872:
 	TST $1, R1
-	BEQ skip2861
+	BEQ skip2873
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2861:
-	B done2858
+skip2873:
+	B done2870
 
-skip2859:
+skip2871:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2858:
-	B strip2843
+done2870:
+	B strip2855
 
-skip2853:
+skip2865:
 
-strip2843:
+strip2855:
 	RET
 
-skip2836:
+skip2848:
 	CMP $3, R1
-	BNE skip2862
+	BNE skip2874
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R5
 	MOVD 24(RSP), R6
 	CMP $8, R1
-	BLT skip2863
+	BLT skip2875
 
-chunk2864:
+chunk2876:
 	MOVD 16(RSP), R7
 	MOVD R5, R8
 	VMOVI $0, V0.B16
@@ -21792,9 +22434,9 @@ chunk2864:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2865
+	BLE skip2877
 
-loop2866:
+loop2878:
 	WORD $0x3cc0010c // ldur q12, [x8, #0]
 	WORD $0x3cc1010d // ldur q13, [x8, #16]
 	WORD $0x3cc2010e // ldur q14, [x8, #32]
@@ -21818,9 +22460,9 @@ loop2866:
 	ADD R4, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2866
+	BNE loop2878
 
-skip2865:
+skip2877:
 	FMOVQ 144(R0), F12
 	WORD $0x3cc000cd // ldur q13, [x6, #0]
 	VFMLA V12.D2, V0.D2, V13.D2
@@ -21862,7 +22504,7 @@ skip2865:
 	VMOV V13.B16, V11.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2867
+	BNE skip2879
 	WORD $0xfc4000ec // ldur d12, [x7, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc00 // fdiv v0.2d, v0.2d, v12.2d
@@ -21870,7 +22512,7 @@ skip2865:
 	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
 	WORD $0x6e6cfc63 // fdiv v3.2d, v3.2d, v12.2d
 
-skip2867:
+skip2879:
 	FMOVD (R7)(R3), F12
 	WORD $0x4fcc5004 // fmls v4.2d, v0.2d, v12.d[0]
 	WORD $0x4fcc5025 // fmls v5.2d, v1.2d, v12.d[0]
@@ -21885,7 +22527,7 @@ skip2867:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2868
+	BNE skip2880
 	FMOVD (R7)(R3), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
@@ -21893,7 +22535,7 @@ skip2867:
 	WORD $0x6e6cfcc6 // fdiv v6.2d, v6.2d, v12.2d
 	WORD $0x6e6cfce7 // fdiv v7.2d, v7.2d, v12.2d
 
-skip2868:
+skip2880:
 	ADD R3<<1, R7, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	WORD $0x4fcc5088 // fmls v8.2d, v4.2d, v12.d[0]
@@ -21903,7 +22545,7 @@ skip2868:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2869
+	BNE skip2881
 	ADD R3<<1, R7, R7
 	WORD $0xfc4000ec // ldur d12, [x7, #0]
 	VDUP V12.D[0], V12.D2
@@ -21912,7 +22554,7 @@ skip2868:
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6cfd6b // fdiv v11.2d, v11.2d, v12.2d
 
-skip2869:
+skip2881:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R7
@@ -21925,13 +22567,13 @@ skip2869:
 	ADD $64, R6, R6
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2864
+	BGE chunk2876
 
-skip2863:
+skip2875:
 	TST R1, R1
-	BEQ strip2870
+	BEQ strip2882
 	CMP $4, R1
-	BGT skip2871
+	BGT skip2883
 	BIC R1->63, R1, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -21946,9 +22588,9 @@ skip2863:
 	VMOVI $0, V5.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2872
+	BLE skip2884
 
-loop2873:
+loop2885:
 	TBZ $5, R7, piece98
 	FMOVQ (R5), F6
 	FMOVQ 16(R5), F7
@@ -21983,9 +22625,9 @@ piece97:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2873
+	BNE loop2885
 
-skip2872:
+skip2884:
 	FMOVQ 144(R0), F6
 	MOVD R6, R0
 	TBZ $5, R7, piece102
@@ -22067,13 +22709,13 @@ piece109:
 	VMOV V8.B16, V5.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2874
+	BNE skip2886
 	WORD $0xfc400106 // ldur d6, [x8, #0]
 	VDUP V6.D[0], V6.D2
 	WORD $0x6e66fc00 // fdiv v0.2d, v0.2d, v6.2d
 	WORD $0x6e66fc21 // fdiv v1.2d, v1.2d, v6.2d
 
-skip2874:
+skip2886:
 	FMOVD (R8)(R3), F6
 	WORD $0x4fc65002 // fmls v2.2d, v0.2d, v6.d[0]
 	WORD $0x4fc65023 // fmls v3.2d, v1.2d, v6.d[0]
@@ -22084,13 +22726,13 @@ skip2874:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2875
+	BNE skip2887
 	FMOVD (R8)(R3), F6
 	VDUP V6.D[0], V6.D2
 	WORD $0x6e66fc42 // fdiv v2.2d, v2.2d, v6.2d
 	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
 
-skip2875:
+skip2887:
 	ADD R3<<1, R8, R0
 	WORD $0xfc400006 // ldur d6, [x0, #0]
 	WORD $0x4fc65044 // fmls v4.2d, v2.2d, v6.d[0]
@@ -22098,18 +22740,18 @@ skip2875:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2876
+	BNE skip2888
 	ADD R3<<1, R8, R0
 	WORD $0xfc400006 // ldur d6, [x0, #0]
 	VDUP V6.D[0], V6.D2
 	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
 	WORD $0x6e66fca5 // fdiv v5.2d, v5.2d, v6.2d
 
-skip2876:
+skip2888:
 	TST $3, R1
-	BEQ skip2878
+	BEQ skip2890
 	TST $2, R1
-	BEQ skip2879
+	BEQ skip2891
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R2, R6, R0
@@ -22120,31 +22762,31 @@ skip2876:
 	VMOV V5.B16, V4.B16
 	ADD $16, R6, R6
 
-skip2879:
+skip2891:
 	TST $1, R1
-	BEQ skip2880
+	BEQ skip2892
 	FMOVD F0, 0(R6)
 	ADD R2, R6, R0
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F4, 0(R0)
 
-skip2880:
-	B done2877
+skip2892:
+	B done2889
 
-skip2878:
+skip2890:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 	ADD R2, R0, R0
 	FSTPQ (F4, F5), 0(R0)
 
-done2877:
-	B strip2870
+done2889:
+	B strip2882
 
-skip2871:
+skip2883:
 	CMP $8, R1
-	BGT skip2881
+	BGT skip2893
 	MOVD $-4(R1), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -22166,9 +22808,9 @@ skip2871:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2882
+	BLE skip2894
 
-loop2883:
+loop2895:
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	MOVD $32(R5), R10
@@ -22212,9 +22854,9 @@ piece113:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2883
+	BNE loop2895
 
-skip2882:
+skip2894:
 	FMOVQ 144(R0), F12
 	MOVD R6, R0
 	WORD $0x3cc0000d // ldur q13, [x0, #0]
@@ -22317,7 +22959,7 @@ piece125:
 	VMOV V14.B16, V11.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2884
+	BNE skip2896
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc00 // fdiv v0.2d, v0.2d, v12.2d
@@ -22325,7 +22967,7 @@ piece125:
 	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
 	WORD $0x6e6cfc63 // fdiv v3.2d, v3.2d, v12.2d
 
-skip2884:
+skip2896:
 	FMOVD (R8)(R3), F12
 	WORD $0x4fcc5004 // fmls v4.2d, v0.2d, v12.d[0]
 	WORD $0x4fcc5025 // fmls v5.2d, v1.2d, v12.d[0]
@@ -22340,7 +22982,7 @@ skip2884:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2885
+	BNE skip2897
 	FMOVD (R8)(R3), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
@@ -22348,7 +22990,7 @@ skip2884:
 	WORD $0x6e6cfcc6 // fdiv v6.2d, v6.2d, v12.2d
 	WORD $0x6e6cfce7 // fdiv v7.2d, v7.2d, v12.2d
 
-skip2885:
+skip2897:
 	ADD R3<<1, R8, R0
 	WORD $0xfc40000c // ldur d12, [x0, #0]
 	WORD $0x4fcc5088 // fmls v8.2d, v4.2d, v12.d[0]
@@ -22358,7 +23000,7 @@ skip2885:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2886
+	BNE skip2898
 	ADD R3<<1, R8, R0
 	WORD $0xfc40000c // ldur d12, [x0, #0]
 	VDUP V12.D[0], V12.D2
@@ -22367,9 +23009,9 @@ skip2885:
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6cfd6b // fdiv v11.2d, v11.2d, v12.2d
 
-skip2886:
+skip2898:
 	TST $3, R1
-	BEQ skip2888
+	BEQ skip2900
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -22377,7 +23019,7 @@ skip2886:
 	FSTPQ (F8, F9), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R1
-	BEQ skip2889
+	BEQ skip2901
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -22388,19 +23030,19 @@ skip2886:
 	VMOV V11.B16, V10.B16
 	ADD $16, R0, R0
 
-skip2889:
+skip2901:
 	TST $1, R1
-	BEQ skip2890
+	BEQ skip2902
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F10, 0(R0)
 
-skip2890:
-	B done2887
+skip2902:
+	B done2899
 
-skip2888:
+skip2900:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R0
@@ -22410,24 +23052,24 @@ skip2888:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 
-done2887:
-	B strip2870
+done2899:
+	B strip2882
 
-skip2881:
+skip2893:
 
-strip2870:
+strip2882:
 	RET
 
-skip2862:
+skip2874:
 	CMP $4, R1
-	BNE skip2891
+	BNE skip2903
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R6
 	MOVD 24(RSP), R7
 	CMP $8, R1
-	BLT skip2892
+	BLT skip2904
 
-chunk2893:
+chunk2905:
 	MOVD 16(RSP), R8
 	MOVD R6, R9
 	VMOVI $0, V0.B16
@@ -22448,9 +23090,9 @@ chunk2893:
 	VMOVI $0, V15.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2894
+	BLE skip2906
 
-loop2895:
+loop2907:
 	WORD $0x3cc00130 // ldur q16, [x9, #0]
 	WORD $0x3cc10131 // ldur q17, [x9, #16]
 	WORD $0x3cc20132 // ldur q18, [x9, #32]
@@ -22479,9 +23121,9 @@ loop2895:
 	ADD R4, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2895
+	BNE loop2907
 
-skip2894:
+skip2906:
 	FMOVQ 144(R0), F16
 	WORD $0x3cc000f1 // ldur q17, [x7, #0]
 	VFMLA V16.D2, V0.D2, V17.D2
@@ -22536,7 +23178,7 @@ skip2894:
 	VMOV V17.B16, V15.B16
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2896
+	BNE skip2908
 	WORD $0xfc400110 // ldur d16, [x8, #0]
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fc00 // fdiv v0.2d, v0.2d, v16.2d
@@ -22544,7 +23186,7 @@ skip2894:
 	WORD $0x6e70fc42 // fdiv v2.2d, v2.2d, v16.2d
 	WORD $0x6e70fc63 // fdiv v3.2d, v3.2d, v16.2d
 
-skip2896:
+skip2908:
 	FMOVD (R8)(R3), F16
 	WORD $0x4fd05004 // fmls v4.2d, v0.2d, v16.d[0]
 	WORD $0x4fd05025 // fmls v5.2d, v1.2d, v16.d[0]
@@ -22564,7 +23206,7 @@ skip2896:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2897
+	BNE skip2909
 	FMOVD (R8)(R3), F16
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fc84 // fdiv v4.2d, v4.2d, v16.2d
@@ -22572,7 +23214,7 @@ skip2896:
 	WORD $0x6e70fcc6 // fdiv v6.2d, v6.2d, v16.2d
 	WORD $0x6e70fce7 // fdiv v7.2d, v7.2d, v16.2d
 
-skip2897:
+skip2909:
 	ADD R3<<1, R8, R9
 	WORD $0xfc400130 // ldur d16, [x9, #0]
 	WORD $0x4fd05088 // fmls v8.2d, v4.2d, v16.d[0]
@@ -22587,7 +23229,7 @@ skip2897:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2898
+	BNE skip2910
 	ADD R3<<1, R8, R9
 	WORD $0xfc400130 // ldur d16, [x9, #0]
 	VDUP V16.D[0], V16.D2
@@ -22596,7 +23238,7 @@ skip2897:
 	WORD $0x6e70fd4a // fdiv v10.2d, v10.2d, v16.2d
 	WORD $0x6e70fd6b // fdiv v11.2d, v11.2d, v16.2d
 
-skip2898:
+skip2910:
 	FMOVD (R8)(R5), F16
 	WORD $0x4fd0510c // fmls v12.2d, v8.2d, v16.d[0]
 	WORD $0x4fd0512d // fmls v13.2d, v9.2d, v16.d[0]
@@ -22605,7 +23247,7 @@ skip2898:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2899
+	BNE skip2911
 	FMOVD (R8)(R5), F16
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fd8c // fdiv v12.2d, v12.2d, v16.2d
@@ -22613,7 +23255,7 @@ skip2898:
 	WORD $0x6e70fdce // fdiv v14.2d, v14.2d, v16.2d
 	WORD $0x6e70fdef // fdiv v15.2d, v15.2d, v16.2d
 
-skip2899:
+skip2911:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R8
@@ -22629,13 +23271,13 @@ skip2899:
 	ADD $64, R7, R7
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2893
+	BGE chunk2905
 
-skip2892:
+skip2904:
 	TST R1, R1
-	BEQ strip2900
+	BEQ strip2912
 	CMP $4, R1
-	BGT skip2901
+	BGT skip2913
 	BIC R1->63, R1, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -22652,9 +23294,9 @@ skip2892:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2902
+	BLE skip2914
 
-loop2903:
+loop2915:
 	TBZ $5, R8, piece130
 	FMOVQ (R6), F8
 	FMOVQ 16(R6), F9
@@ -22692,9 +23334,9 @@ piece129:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2903
+	BNE loop2915
 
-skip2902:
+skip2914:
 	FMOVQ 144(R0), F8
 	MOVD R7, R0
 	TBZ $5, R8, piece134
@@ -22802,13 +23444,13 @@ piece145:
 	VMOV V10.B16, V7.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2904
+	BNE skip2916
 	WORD $0xfc400128 // ldur d8, [x9, #0]
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e68fc21 // fdiv v1.2d, v1.2d, v8.2d
 
-skip2904:
+skip2916:
 	FMOVD (R9)(R3), F8
 	WORD $0x4fc85002 // fmls v2.2d, v0.2d, v8.d[0]
 	WORD $0x4fc85023 // fmls v3.2d, v1.2d, v8.d[0]
@@ -22822,13 +23464,13 @@ skip2904:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2905
+	BNE skip2917
 	FMOVD (R9)(R3), F8
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e68fc63 // fdiv v3.2d, v3.2d, v8.2d
 
-skip2905:
+skip2917:
 	ADD R3<<1, R9, R0
 	WORD $0xfc400008 // ldur d8, [x0, #0]
 	WORD $0x4fc85044 // fmls v4.2d, v2.2d, v8.d[0]
@@ -22839,31 +23481,31 @@ skip2905:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2906
+	BNE skip2918
 	ADD R3<<1, R9, R0
 	WORD $0xfc400008 // ldur d8, [x0, #0]
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
 	WORD $0x6e68fca5 // fdiv v5.2d, v5.2d, v8.2d
 
-skip2906:
+skip2918:
 	FMOVD (R9)(R5), F8
 	WORD $0x4fc85086 // fmls v6.2d, v4.2d, v8.d[0]
 	WORD $0x4fc850a7 // fmls v7.2d, v5.2d, v8.d[0]
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2907
+	BNE skip2919
 	FMOVD (R9)(R5), F8
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e68fce7 // fdiv v7.2d, v7.2d, v8.2d
 
-skip2907:
+skip2919:
 	TST $3, R1
-	BEQ skip2909
+	BEQ skip2921
 	TST $2, R1
-	BEQ skip2910
+	BEQ skip2922
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R2, R7, R0
@@ -22877,9 +23519,9 @@ skip2907:
 	VMOV V7.B16, V6.B16
 	ADD $16, R7, R7
 
-skip2910:
+skip2922:
 	TST $1, R1
-	BEQ skip2911
+	BEQ skip2923
 	FMOVD F0, 0(R7)
 	ADD R2, R7, R0
 	FMOVD F2, 0(R0)
@@ -22888,10 +23530,10 @@ skip2910:
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2911:
-	B done2908
+skip2923:
+	B done2920
 
-skip2909:
+skip2921:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -22900,12 +23542,12 @@ skip2909:
 	ADD R2, R0, R0
 	FSTPQ (F6, F7), 0(R0)
 
-done2908:
-	B strip2900
+done2920:
+	B strip2912
 
-skip2901:
+skip2913:
 	CMP $8, R1
-	BGT skip2912
+	BGT skip2924
 	MOVD $-4(R1), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -22931,9 +23573,9 @@ skip2901:
 	VMOVI $0, V15.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2913
+	BLE skip2925
 
-loop2914:
+loop2926:
 	WORD $0x3cc000d0 // ldur q16, [x6, #0]
 	WORD $0x3cc100d1 // ldur q17, [x6, #16]
 	MOVD $32(R6), R11
@@ -22982,9 +23624,9 @@ piece149:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2914
+	BNE loop2926
 
-skip2913:
+skip2925:
 	FMOVQ 144(R0), F16
 	MOVD R7, R0
 	WORD $0x3cc00011 // ldur q17, [x0, #0]
@@ -23120,7 +23762,7 @@ piece165:
 	VMOV V18.B16, V15.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2915
+	BNE skip2927
 	WORD $0xfc400130 // ldur d16, [x9, #0]
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fc00 // fdiv v0.2d, v0.2d, v16.2d
@@ -23128,7 +23770,7 @@ piece165:
 	WORD $0x6e70fc42 // fdiv v2.2d, v2.2d, v16.2d
 	WORD $0x6e70fc63 // fdiv v3.2d, v3.2d, v16.2d
 
-skip2915:
+skip2927:
 	FMOVD (R9)(R3), F16
 	WORD $0x4fd05004 // fmls v4.2d, v0.2d, v16.d[0]
 	WORD $0x4fd05025 // fmls v5.2d, v1.2d, v16.d[0]
@@ -23148,7 +23790,7 @@ skip2915:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2916
+	BNE skip2928
 	FMOVD (R9)(R3), F16
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fc84 // fdiv v4.2d, v4.2d, v16.2d
@@ -23156,7 +23798,7 @@ skip2915:
 	WORD $0x6e70fcc6 // fdiv v6.2d, v6.2d, v16.2d
 	WORD $0x6e70fce7 // fdiv v7.2d, v7.2d, v16.2d
 
-skip2916:
+skip2928:
 	ADD R3<<1, R9, R0
 	WORD $0xfc400010 // ldur d16, [x0, #0]
 	WORD $0x4fd05088 // fmls v8.2d, v4.2d, v16.d[0]
@@ -23171,7 +23813,7 @@ skip2916:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2917
+	BNE skip2929
 	ADD R3<<1, R9, R0
 	WORD $0xfc400010 // ldur d16, [x0, #0]
 	VDUP V16.D[0], V16.D2
@@ -23180,7 +23822,7 @@ skip2916:
 	WORD $0x6e70fd4a // fdiv v10.2d, v10.2d, v16.2d
 	WORD $0x6e70fd6b // fdiv v11.2d, v11.2d, v16.2d
 
-skip2917:
+skip2929:
 	FMOVD (R9)(R5), F16
 	WORD $0x4fd0510c // fmls v12.2d, v8.2d, v16.d[0]
 	WORD $0x4fd0512d // fmls v13.2d, v9.2d, v16.d[0]
@@ -23189,7 +23831,7 @@ skip2917:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2918
+	BNE skip2930
 	FMOVD (R9)(R5), F16
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fd8c // fdiv v12.2d, v12.2d, v16.2d
@@ -23197,9 +23839,9 @@ skip2917:
 	WORD $0x6e70fdce // fdiv v14.2d, v14.2d, v16.2d
 	WORD $0x6e70fdef // fdiv v15.2d, v15.2d, v16.2d
 
-skip2918:
+skip2930:
 	TST $3, R1
-	BEQ skip2920
+	BEQ skip2932
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -23209,7 +23851,7 @@ skip2918:
 	FSTPQ (F12, F13), 0(R0)
 	MOVD $32(R7), R0
 	TST $2, R1
-	BEQ skip2921
+	BEQ skip2933
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -23223,9 +23865,9 @@ skip2918:
 	VMOV V15.B16, V14.B16
 	ADD $16, R0, R0
 
-skip2921:
+skip2933:
 	TST $1, R1
-	BEQ skip2922
+	BEQ skip2934
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
@@ -23234,10 +23876,10 @@ skip2921:
 	ADD R2, R0, R0
 	FMOVD F14, 0(R0)
 
-skip2922:
-	B done2919
+skip2934:
+	B done2931
 
-skip2920:
+skip2932:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R0
@@ -23250,24 +23892,24 @@ skip2920:
 	FSTPQ (F12, F13), 0(R0)
 	FSTPQ (F14, F15), 32(R0)
 
-done2919:
-	B strip2900
+done2931:
+	B strip2912
 
-skip2912:
+skip2924:
 
-strip2900:
+strip2912:
 	RET
 
-skip2891:
+skip2903:
 	CMP $5, R1
-	BNE skip2923
+	BNE skip2935
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R6
 	MOVD 24(RSP), R7
 	CMP $8, R1
-	BLT skip2924
+	BLT skip2936
 
-chunk2925:
+chunk2937:
 	MOVD 16(RSP), R8
 	MOVD R6, R9
 	VMOVI $0, V0.B16
@@ -23292,9 +23934,9 @@ chunk2925:
 	VMOVI $0, V19.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2926
+	BLE skip2938
 
-loop2927:
+loop2939:
 	WORD $0x3cc00134 // ldur q20, [x9, #0]
 	WORD $0x3cc10135 // ldur q21, [x9, #16]
 	WORD $0x3cc20136 // ldur q22, [x9, #32]
@@ -23329,9 +23971,9 @@ loop2927:
 	ADD R4, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2927
+	BNE loop2939
 
-skip2926:
+skip2938:
 	FMOVQ 144(R0), F20
 	WORD $0x3cc000f5 // ldur q21, [x7, #0]
 	VFMLA V20.D2, V0.D2, V21.D2
@@ -23399,7 +24041,7 @@ skip2926:
 	VMOV V21.B16, V19.B16
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2928
+	BNE skip2940
 	WORD $0xfc400114 // ldur d20, [x8, #0]
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fc00 // fdiv v0.2d, v0.2d, v20.2d
@@ -23407,7 +24049,7 @@ skip2926:
 	WORD $0x6e74fc42 // fdiv v2.2d, v2.2d, v20.2d
 	WORD $0x6e74fc63 // fdiv v3.2d, v3.2d, v20.2d
 
-skip2928:
+skip2940:
 	FMOVD (R8)(R3), F20
 	WORD $0x4fd45004 // fmls v4.2d, v0.2d, v20.d[0]
 	WORD $0x4fd45025 // fmls v5.2d, v1.2d, v20.d[0]
@@ -23433,7 +24075,7 @@ skip2928:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2929
+	BNE skip2941
 	FMOVD (R8)(R3), F20
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fc84 // fdiv v4.2d, v4.2d, v20.2d
@@ -23441,7 +24083,7 @@ skip2928:
 	WORD $0x6e74fcc6 // fdiv v6.2d, v6.2d, v20.2d
 	WORD $0x6e74fce7 // fdiv v7.2d, v7.2d, v20.2d
 
-skip2929:
+skip2941:
 	ADD R3<<1, R8, R9
 	WORD $0xfc400134 // ldur d20, [x9, #0]
 	WORD $0x4fd45088 // fmls v8.2d, v4.2d, v20.d[0]
@@ -23462,7 +24104,7 @@ skip2929:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2930
+	BNE skip2942
 	ADD R3<<1, R8, R9
 	WORD $0xfc400134 // ldur d20, [x9, #0]
 	VDUP V20.D[0], V20.D2
@@ -23471,7 +24113,7 @@ skip2929:
 	WORD $0x6e74fd4a // fdiv v10.2d, v10.2d, v20.2d
 	WORD $0x6e74fd6b // fdiv v11.2d, v11.2d, v20.2d
 
-skip2930:
+skip2942:
 	FMOVD (R8)(R5), F20
 	WORD $0x4fd4510c // fmls v12.2d, v8.2d, v20.d[0]
 	WORD $0x4fd4512d // fmls v13.2d, v9.2d, v20.d[0]
@@ -23486,7 +24128,7 @@ skip2930:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2931
+	BNE skip2943
 	FMOVD (R8)(R5), F20
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fd8c // fdiv v12.2d, v12.2d, v20.2d
@@ -23494,7 +24136,7 @@ skip2930:
 	WORD $0x6e74fdce // fdiv v14.2d, v14.2d, v20.2d
 	WORD $0x6e74fdef // fdiv v15.2d, v15.2d, v20.2d
 
-skip2931:
+skip2943:
 	ADD R3<<2, R8, R9
 	WORD $0xfc400134 // ldur d20, [x9, #0]
 	WORD $0x4fd45190 // fmls v16.2d, v12.2d, v20.d[0]
@@ -23504,7 +24146,7 @@ skip2931:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2932
+	BNE skip2944
 	ADD R3<<2, R8, R8
 	WORD $0xfc400114 // ldur d20, [x8, #0]
 	VDUP V20.D[0], V20.D2
@@ -23513,7 +24155,7 @@ skip2931:
 	WORD $0x6e74fe52 // fdiv v18.2d, v18.2d, v20.2d
 	WORD $0x6e74fe73 // fdiv v19.2d, v19.2d, v20.2d
 
-skip2932:
+skip2944:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R8
@@ -23532,13 +24174,13 @@ skip2932:
 	ADD $64, R7, R7
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2925
+	BGE chunk2937
 
-skip2924:
+skip2936:
 	TST R1, R1
-	BEQ strip2933
+	BEQ strip2945
 	CMP $4, R1
-	BGT skip2934
+	BGT skip2946
 	BIC R1->63, R1, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -23557,9 +24199,9 @@ skip2924:
 	VMOVI $0, V9.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2935
+	BLE skip2947
 
-loop2936:
+loop2948:
 	TBZ $5, R8, piece170
 	FMOVQ (R6), F10
 	FMOVQ 16(R6), F11
@@ -23601,9 +24243,9 @@ piece169:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2936
+	BNE loop2948
 
-skip2935:
+skip2947:
 	FMOVQ 144(R0), F10
 	MOVD R7, R0
 	TBZ $5, R8, piece174
@@ -23737,13 +24379,13 @@ piece189:
 	VMOV V12.B16, V9.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2937
+	BNE skip2949
 	WORD $0xfc40012a // ldur d10, [x9, #0]
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afc00 // fdiv v0.2d, v0.2d, v10.2d
 	WORD $0x6e6afc21 // fdiv v1.2d, v1.2d, v10.2d
 
-skip2937:
+skip2949:
 	FMOVD (R9)(R3), F10
 	WORD $0x4fca5002 // fmls v2.2d, v0.2d, v10.d[0]
 	WORD $0x4fca5023 // fmls v3.2d, v1.2d, v10.d[0]
@@ -23761,13 +24403,13 @@ skip2937:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2938
+	BNE skip2950
 	FMOVD (R9)(R3), F10
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
 	WORD $0x6e6afc63 // fdiv v3.2d, v3.2d, v10.2d
 
-skip2938:
+skip2950:
 	ADD R3<<1, R9, R0
 	WORD $0xfc40000a // ldur d10, [x0, #0]
 	WORD $0x4fca5044 // fmls v4.2d, v2.2d, v10.d[0]
@@ -23782,14 +24424,14 @@ skip2938:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2939
+	BNE skip2951
 	ADD R3<<1, R9, R0
 	WORD $0xfc40000a // ldur d10, [x0, #0]
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afc84 // fdiv v4.2d, v4.2d, v10.2d
 	WORD $0x6e6afca5 // fdiv v5.2d, v5.2d, v10.2d
 
-skip2939:
+skip2951:
 	FMOVD (R9)(R5), F10
 	WORD $0x4fca5086 // fmls v6.2d, v4.2d, v10.d[0]
 	WORD $0x4fca50a7 // fmls v7.2d, v5.2d, v10.d[0]
@@ -23800,13 +24442,13 @@ skip2939:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2940
+	BNE skip2952
 	FMOVD (R9)(R5), F10
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afcc6 // fdiv v6.2d, v6.2d, v10.2d
 	WORD $0x6e6afce7 // fdiv v7.2d, v7.2d, v10.2d
 
-skip2940:
+skip2952:
 	ADD R3<<2, R9, R0
 	WORD $0xfc40000a // ldur d10, [x0, #0]
 	WORD $0x4fca50c8 // fmls v8.2d, v6.2d, v10.d[0]
@@ -23814,18 +24456,18 @@ skip2940:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2941
+	BNE skip2953
 	ADD R3<<2, R9, R0
 	WORD $0xfc40000a // ldur d10, [x0, #0]
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afd08 // fdiv v8.2d, v8.2d, v10.2d
 	WORD $0x6e6afd29 // fdiv v9.2d, v9.2d, v10.2d
 
-skip2941:
+skip2953:
 	TST $3, R1
-	BEQ skip2943
+	BEQ skip2955
 	TST $2, R1
-	BEQ skip2944
+	BEQ skip2956
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R2, R7, R0
@@ -23842,9 +24484,9 @@ skip2941:
 	VMOV V9.B16, V8.B16
 	ADD $16, R7, R7
 
-skip2944:
+skip2956:
 	TST $1, R1
-	BEQ skip2945
+	BEQ skip2957
 	FMOVD F0, 0(R7)
 	ADD R2, R7, R0
 	FMOVD F2, 0(R0)
@@ -23855,10 +24497,10 @@ skip2944:
 	ADD R2, R0, R0
 	FMOVD F8, 0(R0)
 
-skip2945:
-	B done2942
+skip2957:
+	B done2954
 
-skip2943:
+skip2955:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -23869,12 +24511,12 @@ skip2943:
 	ADD R2, R0, R0
 	FSTPQ (F8, F9), 0(R0)
 
-done2942:
-	B strip2933
+done2954:
+	B strip2945
 
-skip2934:
+skip2946:
 	CMP $8, R1
-	BGT skip2946
+	BGT skip2958
 	MOVD $-4(R1), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -23904,9 +24546,9 @@ skip2934:
 	VMOVI $0, V19.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2947
+	BLE skip2959
 
-loop2948:
+loop2960:
 	WORD $0x3cc000d4 // ldur q20, [x6, #0]
 	WORD $0x3cc100d5 // ldur q21, [x6, #16]
 	MOVD $32(R6), R11
@@ -23961,9 +24603,9 @@ piece193:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2948
+	BNE loop2960
 
-skip2947:
+skip2959:
 	FMOVQ 144(R0), F20
 	MOVD R7, R0
 	WORD $0x3cc00015 // ldur q21, [x0, #0]
@@ -24132,7 +24774,7 @@ piece213:
 	VMOV V22.B16, V19.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2949
+	BNE skip2961
 	WORD $0xfc400134 // ldur d20, [x9, #0]
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fc00 // fdiv v0.2d, v0.2d, v20.2d
@@ -24140,7 +24782,7 @@ piece213:
 	WORD $0x6e74fc42 // fdiv v2.2d, v2.2d, v20.2d
 	WORD $0x6e74fc63 // fdiv v3.2d, v3.2d, v20.2d
 
-skip2949:
+skip2961:
 	FMOVD (R9)(R3), F20
 	WORD $0x4fd45004 // fmls v4.2d, v0.2d, v20.d[0]
 	WORD $0x4fd45025 // fmls v5.2d, v1.2d, v20.d[0]
@@ -24166,7 +24808,7 @@ skip2949:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2950
+	BNE skip2962
 	FMOVD (R9)(R3), F20
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fc84 // fdiv v4.2d, v4.2d, v20.2d
@@ -24174,7 +24816,7 @@ skip2949:
 	WORD $0x6e74fcc6 // fdiv v6.2d, v6.2d, v20.2d
 	WORD $0x6e74fce7 // fdiv v7.2d, v7.2d, v20.2d
 
-skip2950:
+skip2962:
 	ADD R3<<1, R9, R0
 	WORD $0xfc400014 // ldur d20, [x0, #0]
 	WORD $0x4fd45088 // fmls v8.2d, v4.2d, v20.d[0]
@@ -24195,7 +24837,7 @@ skip2950:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2951
+	BNE skip2963
 	ADD R3<<1, R9, R0
 	WORD $0xfc400014 // ldur d20, [x0, #0]
 	VDUP V20.D[0], V20.D2
@@ -24204,7 +24846,7 @@ skip2950:
 	WORD $0x6e74fd4a // fdiv v10.2d, v10.2d, v20.2d
 	WORD $0x6e74fd6b // fdiv v11.2d, v11.2d, v20.2d
 
-skip2951:
+skip2963:
 	FMOVD (R9)(R5), F20
 	WORD $0x4fd4510c // fmls v12.2d, v8.2d, v20.d[0]
 	WORD $0x4fd4512d // fmls v13.2d, v9.2d, v20.d[0]
@@ -24219,7 +24861,7 @@ skip2951:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2952
+	BNE skip2964
 	FMOVD (R9)(R5), F20
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fd8c // fdiv v12.2d, v12.2d, v20.2d
@@ -24227,7 +24869,7 @@ skip2951:
 	WORD $0x6e74fdce // fdiv v14.2d, v14.2d, v20.2d
 	WORD $0x6e74fdef // fdiv v15.2d, v15.2d, v20.2d
 
-skip2952:
+skip2964:
 	ADD R3<<2, R9, R0
 	WORD $0xfc400014 // ldur d20, [x0, #0]
 	WORD $0x4fd45190 // fmls v16.2d, v12.2d, v20.d[0]
@@ -24237,7 +24879,7 @@ skip2952:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2953
+	BNE skip2965
 	ADD R3<<2, R9, R0
 	WORD $0xfc400014 // ldur d20, [x0, #0]
 	VDUP V20.D[0], V20.D2
@@ -24246,9 +24888,9 @@ skip2952:
 	WORD $0x6e74fe52 // fdiv v18.2d, v18.2d, v20.2d
 	WORD $0x6e74fe73 // fdiv v19.2d, v19.2d, v20.2d
 
-skip2953:
+skip2965:
 	TST $3, R1
-	BEQ skip2955
+	BEQ skip2967
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -24260,7 +24902,7 @@ skip2953:
 	FSTPQ (F16, F17), 0(R0)
 	MOVD $32(R7), R0
 	TST $2, R1
-	BEQ skip2956
+	BEQ skip2968
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -24277,9 +24919,9 @@ skip2953:
 	VMOV V19.B16, V18.B16
 	ADD $16, R0, R0
 
-skip2956:
+skip2968:
 	TST $1, R1
-	BEQ skip2957
+	BEQ skip2969
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
@@ -24290,10 +24932,10 @@ skip2956:
 	ADD R2, R0, R0
 	FMOVD F18, 0(R0)
 
-skip2957:
-	B done2954
+skip2969:
+	B done2966
 
-skip2955:
+skip2967:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R0
@@ -24309,15 +24951,15 @@ skip2955:
 	FSTPQ (F16, F17), 0(R0)
 	FSTPQ (F18, F19), 32(R0)
 
-done2954:
-	B strip2933
+done2966:
+	B strip2945
 
-skip2946:
+skip2958:
 
-strip2933:
+strip2945:
 	RET
 
-skip2923:
+skip2935:
 	RET
 
 // func eliminateNEONF64(m int, n int, a *float64, aRow int, left int, width int, pivots *int)
@@ -24338,7 +24980,7 @@ TEXT ·eliminateNEONF64(SB), NOSPLIT, $32-56
 	MOVD R3, R6
 	MOVD ZR, R7
 
-search2958:
+search2970:
 	ADD R3<<3, R4, R8
 	MOVD 0(R8), R8
 	ADD R8, R8, R8
@@ -24349,9 +24991,9 @@ search2958:
 	ADD $1, R5, R5
 	MOVD m+0(FP), R8
 	CMP R8, R5
-	BLT search2958
+	BLT search2970
 
-step2959:
+step2971:
 	MOVD pivots+48(FP), R4
 	ADD R3<<3, R4, R4
 	MOVD R6, 0(R4)
@@ -24363,17 +25005,17 @@ step2959:
 	ADD R3<<3, R4, R4
 	WORD $0xfc400082 // ldur d2, [x4, #0]
 	TST R7, R7
-	BNE skip2960
+	BNE skip2972
 	FMOVQ 160(R0), F2
 
-skip2960:
+skip2972:
 	MOVD 24(RSP), R4
 	MOVD 16(RSP), R5
 	SUB R5, R1, R5
 	CMP $32, R4
-	BLT skip2961
+	BLT skip2973
 
-chunk2962:
+chunk2974:
 	WORD $0x3cc000a3 // ldur q3, [x5, #0]
 	WORD $0x3cc100a4 // ldur q4, [x5, #16]
 	ADD R6<<0, R5, R7
@@ -24384,9 +25026,9 @@ chunk2962:
 	ADD $32, R5, R5
 	SUB $32, R4, R4
 	CMP $32, R4
-	BGE chunk2962
+	BGE chunk2974
 
-skip2961:
+skip2973:
 	MOVD R3, R4
 	FMOVD R3, F3
 	VDUP V3.D[0], V3.D2
@@ -24419,10 +25061,10 @@ skip2961:
 	VBSL V5.B16, V0.B16, V3.B16
 	MOVD m+0(FP), R5
 	CMP R5, R3
-	BLT skip2963
+	BLT skip2975
 	RET
 
-skip2963:
+skip2975:
 	ADD R2, R1, R1
 	MOVD R3, R5
 	MOVD n+8(FP), R6
@@ -24433,7 +25075,7 @@ skip2963:
 	MOVD R3, R6
 	MOVD ZR, R7
 
-search2964:
+search2976:
 	ADD R4<<3, R8, R10
 	WORD $0xfc400140 // ldur d0, [x10, #0]
 	FDIVD F2, F0, F0
@@ -24454,10 +25096,10 @@ search2964:
 	ADD $1, R9, R9
 	MOVD m+0(FP), R10
 	CMP R10, R9
-	BLT search2964
+	BLT search2976
 	MOVD n+8(FP), R4
 	CMP R4, R3
-	BLT step2959
+	BLT step2971
 	RET
 
 // func peakNEONF64(rounds int)
@@ -24495,7 +25137,7 @@ TEXT ·peakNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V26.B16
 	MOVD rounds+0(FP), R0
 
-loop2965:
+loop2977:
 	VFMLA V1.D2, V2.D2, V3.D2
 	VFMLA V1.D2, V0.D2, V4.D2
 	VFMLA V1.D2, V2.D2, V5.D2
@@ -24521,7 +25163,7 @@ loop2965:
 	VFMLA V1.D2, V2.D2, V25.D2
 	VFMLA V1.D2, V0.D2, V26.D2
 	SUBS $1, R0
-	BNE loop2965
+	BNE loop2977
 	RET
 
 // func transposeNEONF64(m int, n int, dst *float64, dstRow int, src *float64, srcRow int)
@@ -24535,27 +25177,27 @@ TEXT ·transposeNEONF64(SB), NOSPLIT, $0-48
 	ADD R1<<1, R1, R4
 	MOVD m+0(FP), R5
 	CMP $8, R5
-	BLT skip2967
+	BLT skip2979
 	CMP R0, R1
-	BGE skip2969
+	BGE skip2981
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD n+8(FP), R7
 
-cover2970:
+cover2982:
 	CMP $4, R7
-	BLT skip2971
+	BLT skip2983
 
-chunk2972:
+chunk2984:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD m+0(FP), R10
 
-cover2973:
+cover2985:
 	CMP $8, R10
-	BLT skip2974
+	BLT skip2986
 
-chunk2975:
+chunk2987:
 	ADD R1<<2, R8, R11
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	ADD R1<<1, R8, R12
@@ -24618,59 +25260,59 @@ chunk2975:
 	ADD R2<<3, R9, R9
 	SUB $8, R10, R10
 	CMP $8, R10
-	BGE chunk2975
+	BGE chunk2987
 
-skip2974:
+skip2986:
 	TST R10, R10
-	BEQ skip2976
+	BEQ skip2988
 	SUB $8, R10, R10
 	MUL R1, R10, R11
 	ADD R11, R8, R8
 	MUL R2, R10, R10
 	ADD R10, R9, R9
 	MOVD $8, R10
-	B cover2973
+	B cover2985
 
-skip2976:
+skip2988:
 	ADD R2<<2, R5, R5
 	ADD R0<<2, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE chunk2972
+	BGE chunk2984
 
-skip2971:
+skip2983:
 	TST R7, R7
-	BEQ skip2977
+	BEQ skip2989
 	SUB $4, R7, R7
 	MUL R2, R7, R8
 	ADD R8, R5, R5
 	MUL R0, R7, R7
 	ADD R7, R6, R6
 	MOVD $4, R7
-	B cover2970
+	B cover2982
 
-skip2977:
-	B done2968
+skip2989:
+	B done2980
 
-skip2969:
+skip2981:
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD m+0(FP), R7
 
-cover2978:
+cover2990:
 	CMP $8, R7
-	BLT skip2979
+	BLT skip2991
 
-chunk2980:
+chunk2992:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD n+8(FP), R10
 
-cover2981:
+cover2993:
 	CMP $4, R10
-	BLT skip2982
+	BLT skip2994
 
-chunk2983:
+chunk2995:
 	ADD R1<<2, R8, R11
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	ADD R1<<1, R8, R12
@@ -24741,61 +25383,61 @@ chunk2983:
 	ADD R0<<2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2983
+	BGE chunk2995
 
-skip2982:
+skip2994:
 	TST R10, R10
-	BEQ skip2984
+	BEQ skip2996
 	SUB $4, R10, R10
 	MUL R2, R10, R11
 	ADD R11, R8, R8
 	MUL R0, R10, R10
 	ADD R10, R9, R9
 	MOVD $4, R10
-	B cover2981
+	B cover2993
 
-skip2984:
+skip2996:
 	ADD R1<<3, R5, R5
 	ADD R2<<3, R6, R6
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE chunk2980
+	BGE chunk2992
 
-skip2979:
+skip2991:
 	TST R7, R7
-	BEQ skip2985
+	BEQ skip2997
 	SUB $8, R7, R7
 	MUL R1, R7, R8
 	ADD R8, R5, R5
 	MUL R2, R7, R7
 	ADD R7, R6, R6
 	MOVD $8, R7
-	B cover2978
+	B cover2990
 
-skip2985:
+skip2997:
 
-done2968:
-	B done2966
+done2980:
+	B done2978
 
-skip2967:
+skip2979:
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD m+0(FP), R7
 
-cover2986:
+cover2998:
 	CMP $4, R7
-	BLT skip2987
+	BLT skip2999
 
-chunk2988:
+chunk3000:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD n+8(FP), R10
 
-cover2989:
+cover3001:
 	CMP $4, R10
-	BLT skip2990
+	BLT skip3002
 
-chunk2991:
+chunk3003:
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	ADD R1<<1, R8, R11
 	WORD $0x3cc00161 // ldur q1, [x11, #0]
@@ -24834,40 +25476,40 @@ chunk2991:
 	ADD R0<<2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2991
+	BGE chunk3003
 
-skip2990:
+skip3002:
 	TST R10, R10
-	BEQ skip2992
+	BEQ skip3004
 	SUB $4, R10, R10
 	MUL R2, R10, R11
 	ADD R11, R8, R8
 	MUL R0, R10, R10
 	ADD R10, R9, R9
 	MOVD $4, R10
-	B cover2989
+	B cover3001
 
-skip2992:
+skip3004:
 	ADD R1<<2, R5, R5
 	ADD R2<<2, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE chunk2988
+	BGE chunk3000
 
-skip2987:
+skip2999:
 	TST R7, R7
-	BEQ skip2993
+	BEQ skip3005
 	SUB $4, R7, R7
 	MUL R1, R7, R8
 	ADD R8, R5, R5
 	MUL R2, R7, R7
 	ADD R7, R6, R6
 	MOVD $4, R7
-	B cover2986
+	B cover2998
 
-skip2993:
+skip3005:
 
-done2966:
+done2978:
 	RET
 
 DATA constants<>+0(SB)/8, $0x0000000100000000

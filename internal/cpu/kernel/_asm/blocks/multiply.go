@@ -92,6 +92,7 @@ func (g gen) substitute() {
 	g.Text("substitute", fmt.Sprintf("func(from, m, n int, a *%s, aRow, aCol int, x *%[1]s, xRow int, mode uint64)", g.Element()))
 	from, xRow := vec.Arg("from"), g.ArgBytes("xRow")
 	w := tiling{gen: g, b: vec.ArgAt("x"), bPanel: U32(g.tileVectors() * g.Bytes), aRow: g.ArgBytes("aRow"), aCol: g.ArgBytes("aCol"), bRow: xRow, cRow: xRow}
+	w.reversible = true
 	firstRow := func(name string, stride vec.Int) Mem {
 		p := vec.Copy(from)
 		IMULQ(stride, p)

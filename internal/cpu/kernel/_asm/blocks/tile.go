@@ -18,6 +18,7 @@ type tiling struct {
 	aRow, aCol, bRow vec.Int
 	cRow             vec.Int
 	aRow3, aRow5     vec.Int
+	reversible       bool // A's strides may be negative
 }
 
 // A tile is one shape of register tile. A complex row has two rows of sums: B times
@@ -126,7 +127,10 @@ func (t *tile) accumulate(k Op) {
 	if len(t.sums) == tileRows && !t.ragged {
 		left := vec.Copy(k)
 		if t.NEON {
-			t.contiguousTerms(left)
+			t.contiguousTerms(left, t.Size*t.Parts)
+			if t.reversible {
+				t.contiguousTerms(left, -t.Size*t.Parts)
+			}
 		} else {
 			t.terms(left, t.elementOfA)
 		}
@@ -147,11 +151,10 @@ func (t *tile) terms(left vec.Int, column func(i int) Mem) {
 	})
 }
 
-// contiguousTerms does that if A has contiguous rows or columns, whose elements are then at constant
+// contiguousTerms does that if one of A's strides is the given step, so that elements are at constant
 // offsets. On Arm, an address with an index would cost an operation of its own.
-func (t *tile) contiguousTerms(left vec.Int) {
-	size := t.Size * t.Parts
-	CMPQ(t.aCol, Imm(uint64(size)))
+func (t *tile) contiguousTerms(left vec.Int, step int) {
+	CMPQ(t.aCol, I32(step))
 	vec.Unless(JNE, func() {
 		rows := []vec.Int{t.atA}
 		for i := 1; i < t.rows; i++ {
@@ -159,16 +162,16 @@ func (t *tile) contiguousTerms(left vec.Int) {
 		}
 		vec.Chunks(left, unroll, func() {
 			for p := range unroll {
-				t.addProducts(func(i int) Mem { return vec.At(rows[i]).Offset(p * size) })
+				t.addProducts(func(i int) Mem { return vec.At(rows[i]).Offset(p * step) })
 				ADDQ(t.bRow, t.atB)
 			}
 			for _, row := range rows {
-				ADDQ(Imm(uint64(unroll*size)), row)
+				ADDQ(I32(unroll*step), row)
 			}
 		})
 	})
-	CMPQ(t.aRow, Imm(uint64(size)))
-	vec.Unless(JNE, func() { t.terms(left, func(i int) Mem { return vec.At(t.atA).Offset(i * size) }) })
+	CMPQ(t.aRow, I32(step))
+	vec.Unless(JNE, func() { t.terms(left, func(i int) Mem { return vec.At(t.atA).Offset(i * step) }) })
 }
 
 // term adds the products of a column of A, and moves on to the next.
