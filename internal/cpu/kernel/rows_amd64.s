@@ -16,26 +16,15 @@ TEXT ·copyRowsAVX2(SB), NOSPLIT, $0-56
 	MOVQ  srcStep+40(FP), DI
 	MOVQ  rows+48(FP), R8
 	CMPQ  CX, $0x40
-	JLT   skip1
-	LEAQ  -64(CX), CX
+	JNE   skip1
 	TESTQ R8, R8
 	JNE   skip2
 
 loop3:
-	XORQ R8, R8
-
-along4:
-	VMOVUPS (SI)(R8*1), Y0
-	VMOVUPS Y0, (DX)(R8*1)
-	VMOVUPS 32(SI)(R8*1), Y0
-	VMOVUPS Y0, 32(DX)(R8*1)
-	ADDQ    $0x40, R8
-	CMPQ    R8, CX
-	JLT     along4
-	VMOVUPS (SI)(CX*1), Y0
-	VMOVUPS Y0, (DX)(CX*1)
-	VMOVUPS 32(SI)(CX*1), Y0
-	VMOVUPS Y0, 32(DX)(CX*1)
+	VMOVUPS (SI), Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(SI), Y0
+	VMOVUPS Y0, 32(DX)
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    AX
@@ -44,20 +33,65 @@ along4:
 	RET
 
 skip2:
-loop5:
+loop4:
+	MOVQ    (R8), CX
+	IMULQ   DI, CX
+	ADDQ    SI, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (DX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS Y0, 32(DX)
+	ADDQ    BX, DX
+	ADDQ    $0x08, R8
+	DECQ    AX
+	JNZ     loop4
+	VZEROUPPER
+	RET
+
+skip1:
+	CMPQ  CX, $0x40
+	JLT   skip5
+	LEAQ  -64(CX), CX
+	TESTQ R8, R8
+	JNE   skip6
+
+loop7:
+	XORQ R8, R8
+
+along8:
+	VMOVUPS (SI)(R8*1), Y0
+	VMOVUPS Y0, (DX)(R8*1)
+	VMOVUPS 32(SI)(R8*1), Y0
+	VMOVUPS Y0, 32(DX)(R8*1)
+	ADDQ    $0x40, R8
+	CMPQ    R8, CX
+	JLT     along8
+	VMOVUPS (SI)(CX*1), Y0
+	VMOVUPS Y0, (DX)(CX*1)
+	VMOVUPS 32(SI)(CX*1), Y0
+	VMOVUPS Y0, 32(DX)(CX*1)
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    AX
+	JNZ     loop7
+	VZEROUPPER
+	RET
+
+skip6:
+loop9:
 	MOVQ  (R8), R9
 	IMULQ DI, R9
 	ADDQ  SI, R9
 	XORQ  R10, R10
 
-along6:
+along10:
 	VMOVUPS (R9)(R10*1), Y0
 	VMOVUPS Y0, (DX)(R10*1)
 	VMOVUPS 32(R9)(R10*1), Y0
 	VMOVUPS Y0, 32(DX)(R10*1)
 	ADDQ    $0x40, R10
 	CMPQ    R10, CX
-	JLT     along6
+	JLT     along10
 	VMOVUPS (R9)(CX*1), Y0
 	VMOVUPS Y0, (DX)(CX*1)
 	VMOVUPS 32(R9)(CX*1), Y0
@@ -65,18 +99,48 @@ along6:
 	ADDQ    BX, DX
 	ADDQ    $0x08, R8
 	DECQ    AX
-	JNZ     loop5
+	JNZ     loop9
 	VZEROUPPER
 	RET
 
-skip1:
+skip5:
 	CMPQ  CX, $0x20
-	JLT   skip7
+	JNE   skip11
+	TESTQ R8, R8
+	JNE   skip12
+
+loop13:
+	VMOVUPS (SI), Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    AX
+	JNZ     loop13
+	VZEROUPPER
+	RET
+
+skip12:
+loop14:
+	MOVQ    (R8), CX
+	IMULQ   DI, CX
+	ADDQ    SI, CX
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (DX)
+	ADDQ    BX, DX
+	ADDQ    $0x08, R8
+	DECQ    AX
+	JNZ     loop14
+	VZEROUPPER
+	RET
+
+skip11:
+	CMPQ  CX, $0x20
+	JLT   skip15
 	LEAQ  -32(CX), CX
 	TESTQ R8, R8
-	JNE   skip8
+	JNE   skip16
 
-loop9:
+loop17:
 	XORQ    R8, R8
 	VMOVUPS (SI)(R8*1), Y0
 	VMOVUPS Y0, (DX)(R8*1)
@@ -85,12 +149,12 @@ loop9:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    AX
-	JNZ     loop9
+	JNZ     loop17
 	VZEROUPPER
 	RET
 
-skip8:
-loop11:
+skip16:
+loop19:
 	MOVQ    (R8), R9
 	IMULQ   DI, R9
 	ADDQ    SI, R9
@@ -102,18 +166,48 @@ loop11:
 	ADDQ    BX, DX
 	ADDQ    $0x08, R8
 	DECQ    AX
-	JNZ     loop11
+	JNZ     loop19
 	VZEROUPPER
 	RET
 
-skip7:
+skip15:
 	CMPQ  CX, $0x10
-	JLT   skip13
+	JNE   skip21
+	TESTQ R8, R8
+	JNE   skip22
+
+loop23:
+	VMOVUPS (SI), X0
+	VMOVUPS X0, (DX)
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	DECQ    AX
+	JNZ     loop23
+	VZEROUPPER
+	RET
+
+skip22:
+loop24:
+	MOVQ    (R8), CX
+	IMULQ   DI, CX
+	ADDQ    SI, CX
+	VMOVUPS (CX), X0
+	VMOVUPS X0, (DX)
+	ADDQ    BX, DX
+	ADDQ    $0x08, R8
+	DECQ    AX
+	JNZ     loop24
+	VZEROUPPER
+	RET
+
+skip21:
+	CMPQ  CX, $0x10
+	JLT   skip25
 	LEAQ  -16(CX), CX
 	TESTQ R8, R8
-	JNE   skip14
+	JNE   skip26
 
-loop15:
+loop27:
 	XORQ    R8, R8
 	VMOVUPS (SI)(R8*1), X0
 	VMOVUPS X0, (DX)(R8*1)
@@ -122,12 +216,12 @@ loop15:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    AX
-	JNZ     loop15
+	JNZ     loop27
 	VZEROUPPER
 	RET
 
-skip14:
-loop17:
+skip26:
+loop29:
 	MOVQ    (R8), R9
 	IMULQ   DI, R9
 	ADDQ    SI, R9
@@ -139,18 +233,48 @@ loop17:
 	ADDQ    BX, DX
 	ADDQ    $0x08, R8
 	DECQ    AX
-	JNZ     loop17
+	JNZ     loop29
 	VZEROUPPER
 	RET
 
-skip13:
+skip25:
 	CMPQ  CX, $0x08
-	JLT   skip19
+	JNE   skip31
+	TESTQ R8, R8
+	JNE   skip32
+
+loop33:
+	VMOVSD (SI), X0
+	VMOVSD X0, (DX)
+	ADDQ   BX, DX
+	ADDQ   DI, SI
+	DECQ   AX
+	JNZ    loop33
+	VZEROUPPER
+	RET
+
+skip32:
+loop34:
+	MOVQ   (R8), CX
+	IMULQ  DI, CX
+	ADDQ   SI, CX
+	VMOVSD (CX), X0
+	VMOVSD X0, (DX)
+	ADDQ   BX, DX
+	ADDQ   $0x08, R8
+	DECQ   AX
+	JNZ    loop34
+	VZEROUPPER
+	RET
+
+skip31:
+	CMPQ  CX, $0x08
+	JLT   skip35
 	LEAQ  -8(CX), CX
 	TESTQ R8, R8
-	JNE   skip20
+	JNE   skip36
 
-loop21:
+loop37:
 	XORQ   R8, R8
 	VMOVSD (SI)(R8*1), X0
 	VMOVSD X0, (DX)(R8*1)
@@ -159,12 +283,12 @@ loop21:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   AX
-	JNZ    loop21
+	JNZ    loop37
 	VZEROUPPER
 	RET
 
-skip20:
-loop23:
+skip36:
+loop39:
 	MOVQ   (R8), R9
 	IMULQ  DI, R9
 	ADDQ   SI, R9
@@ -176,18 +300,48 @@ loop23:
 	ADDQ   BX, DX
 	ADDQ   $0x08, R8
 	DECQ   AX
-	JNZ    loop23
+	JNZ    loop39
 	VZEROUPPER
 	RET
 
-skip19:
+skip35:
 	CMPQ  CX, $0x04
-	JLT   skip25
+	JNE   skip41
+	TESTQ R8, R8
+	JNE   skip42
+
+loop43:
+	VMOVSS (SI), X0
+	VMOVSS X0, (DX)
+	ADDQ   BX, DX
+	ADDQ   DI, SI
+	DECQ   AX
+	JNZ    loop43
+	VZEROUPPER
+	RET
+
+skip42:
+loop44:
+	MOVQ   (R8), CX
+	IMULQ  DI, CX
+	ADDQ   SI, CX
+	VMOVSS (CX), X0
+	VMOVSS X0, (DX)
+	ADDQ   BX, DX
+	ADDQ   $0x08, R8
+	DECQ   AX
+	JNZ    loop44
+	VZEROUPPER
+	RET
+
+skip41:
+	CMPQ  CX, $0x04
+	JLT   skip45
 	LEAQ  -4(CX), CX
 	TESTQ R8, R8
-	JNE   skip26
+	JNE   skip46
 
-loop27:
+loop47:
 	XORQ   R8, R8
 	VMOVSS (SI)(R8*1), X0
 	VMOVSS X0, (DX)(R8*1)
@@ -196,12 +350,12 @@ loop27:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   AX
-	JNZ    loop27
+	JNZ    loop47
 	VZEROUPPER
 	RET
 
-skip26:
-loop29:
+skip46:
+loop49:
 	MOVQ   (R8), R9
 	IMULQ  DI, R9
 	ADDQ   SI, R9
@@ -213,9 +367,9 @@ loop29:
 	ADDQ   BX, DX
 	ADDQ   $0x08, R8
 	DECQ   AX
-	JNZ    loop29
+	JNZ    loop49
 	VZEROUPPER
 	RET
 
-skip25:
+skip45:
 	RET

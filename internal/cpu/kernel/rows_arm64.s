@@ -15,15 +15,52 @@ TEXT ·copyRowsNEON(SB), NOSPLIT, $0-56
 	MOVD srcStep+40(FP), R5
 	MOVD rows+48(FP), R6
 	CMP $64, R1
-	BLT skip31
+	BNE skip51
+	TST R6, R6
+	BNE skip52
+
+loop53:
+	WORD $0x3cc00080 // ldur q0, [x4, #0]
+	WORD $0x3cc10081 // ldur q1, [x4, #16]
+	FSTPQ (F0, F1), 0(R2)
+	WORD $0x3cc20080 // ldur q0, [x4, #32]
+	WORD $0x3cc30081 // ldur q1, [x4, #48]
+	FSTPQ (F0, F1), 32(R2)
+	ADD R3, R2, R2
+	ADD R5, R4, R4
+	SUBS $1, R0
+	BNE loop53
+	RET
+
+skip52:
+
+loop54:
+	MOVD 0(R6), R1
+	MUL R5, R1, R1
+	ADD R4, R1, R1
+	WORD $0x3cc00020 // ldur q0, [x1, #0]
+	WORD $0x3cc10021 // ldur q1, [x1, #16]
+	FSTPQ (F0, F1), 0(R2)
+	WORD $0x3cc20020 // ldur q0, [x1, #32]
+	WORD $0x3cc30021 // ldur q1, [x1, #48]
+	FSTPQ (F0, F1), 32(R2)
+	ADD R3, R2, R2
+	ADD $8, R6, R6
+	SUBS $1, R0
+	BNE loop54
+	RET
+
+skip51:
+	CMP $64, R1
+	BLT skip55
 	MOVD $-64(R1), R1
 	TST R6, R6
-	BNE skip32
+	BNE skip56
 
-loop33:
+loop57:
 	MOVD ZR, R6
 
-along34:
+along58:
 	ADD R6<<0, R4, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -34,7 +71,7 @@ along34:
 	FSTPQ (F0, F1), 32(R8)
 	ADD $64, R6, R6
 	CMP R1, R6
-	BLT along34
+	BLT along58
 	ADD R1<<0, R4, R6
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
@@ -43,207 +80,6 @@ along34:
 	WORD $0x3cc200c0 // ldur q0, [x6, #32]
 	WORD $0x3cc300c1 // ldur q1, [x6, #48]
 	FSTPQ (F0, F1), 32(R7)
-	ADD R3, R2, R2
-	ADD R5, R4, R4
-	SUBS $1, R0
-	BNE loop33
-	RET
-
-skip32:
-
-loop35:
-	MOVD 0(R6), R7
-	MUL R5, R7, R7
-	ADD R4, R7, R7
-	MOVD ZR, R8
-
-along36:
-	ADD R8<<0, R7, R9
-	WORD $0x3cc00120 // ldur q0, [x9, #0]
-	WORD $0x3cc10121 // ldur q1, [x9, #16]
-	ADD R8<<0, R2, R10
-	FSTPQ (F0, F1), 0(R10)
-	WORD $0x3cc20120 // ldur q0, [x9, #32]
-	WORD $0x3cc30121 // ldur q1, [x9, #48]
-	FSTPQ (F0, F1), 32(R10)
-	ADD $64, R8, R8
-	CMP R1, R8
-	BLT along36
-	ADD R1<<0, R7, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R1<<0, R2, R8
-	FSTPQ (F0, F1), 0(R8)
-	WORD $0x3cc200e0 // ldur q0, [x7, #32]
-	WORD $0x3cc300e1 // ldur q1, [x7, #48]
-	FSTPQ (F0, F1), 32(R8)
-	ADD R3, R2, R2
-	ADD $8, R6, R6
-	SUBS $1, R0
-	BNE loop35
-	RET
-
-skip31:
-	CMP $32, R1
-	BLT skip37
-	MOVD $-32(R1), R1
-	TST R6, R6
-	BNE skip38
-
-loop39:
-	MOVD ZR, R6
-
-along40:
-	ADD R6<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R6<<0, R2, R6
-	FSTPQ (F0, F1), 0(R6)
-	ADD R1<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R1<<0, R2, R6
-	FSTPQ (F0, F1), 0(R6)
-	ADD R3, R2, R2
-	ADD R5, R4, R4
-	SUBS $1, R0
-	BNE loop39
-	RET
-
-skip38:
-
-loop41:
-	MOVD 0(R6), R7
-	MUL R5, R7, R7
-	ADD R4, R7, R7
-	MOVD ZR, R8
-
-along42:
-	ADD R8<<0, R7, R9
-	WORD $0x3cc00120 // ldur q0, [x9, #0]
-	WORD $0x3cc10121 // ldur q1, [x9, #16]
-	ADD R8<<0, R2, R8
-	FSTPQ (F0, F1), 0(R8)
-	ADD R1<<0, R7, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R1<<0, R2, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD R3, R2, R2
-	ADD $8, R6, R6
-	SUBS $1, R0
-	BNE loop41
-	RET
-
-skip37:
-	CMP $16, R1
-	BLT skip43
-	MOVD $-16(R1), R1
-	TST R6, R6
-	BNE skip44
-
-loop45:
-	MOVD ZR, R6
-
-along46:
-	ADD R6<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	ADD R6<<0, R2, R6
-	FMOVQ F0, 0(R6)
-	ADD R1<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	ADD R1<<0, R2, R6
-	FMOVQ F0, 0(R6)
-	ADD R3, R2, R2
-	ADD R5, R4, R4
-	SUBS $1, R0
-	BNE loop45
-	RET
-
-skip44:
-
-loop47:
-	MOVD 0(R6), R7
-	MUL R5, R7, R7
-	ADD R4, R7, R7
-	MOVD ZR, R8
-
-along48:
-	ADD R8<<0, R7, R9
-	WORD $0x3cc00120 // ldur q0, [x9, #0]
-	ADD R8<<0, R2, R8
-	FMOVQ F0, 0(R8)
-	ADD R1<<0, R7, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	ADD R1<<0, R2, R7
-	FMOVQ F0, 0(R7)
-	ADD R3, R2, R2
-	ADD $8, R6, R6
-	SUBS $1, R0
-	BNE loop47
-	RET
-
-skip43:
-	CMP $8, R1
-	BLT skip49
-	MOVD $-8(R1), R1
-	TST R6, R6
-	BNE skip50
-
-loop51:
-	MOVD ZR, R6
-
-along52:
-	FMOVD (R4)(R6), F0
-	ADD R6<<0, R2, R6
-	FMOVD F0, 0(R6)
-	FMOVD (R4)(R1), F0
-	ADD R1<<0, R2, R6
-	FMOVD F0, 0(R6)
-	ADD R3, R2, R2
-	ADD R5, R4, R4
-	SUBS $1, R0
-	BNE loop51
-	RET
-
-skip50:
-
-loop53:
-	MOVD 0(R6), R7
-	MUL R5, R7, R7
-	ADD R4, R7, R7
-	MOVD ZR, R8
-
-along54:
-	FMOVD (R7)(R8), F0
-	ADD R8<<0, R2, R8
-	FMOVD F0, 0(R8)
-	FMOVD (R7)(R1), F0
-	ADD R1<<0, R2, R7
-	FMOVD F0, 0(R7)
-	ADD R3, R2, R2
-	ADD $8, R6, R6
-	SUBS $1, R0
-	BNE loop53
-	RET
-
-skip49:
-	CMP $4, R1
-	BLT skip55
-	MOVD $-4(R1), R1
-	TST R6, R6
-	BNE skip56
-
-loop57:
-	MOVD ZR, R6
-
-along58:
-	FMOVS (R4)(R6), F0
-	ADD R6<<0, R2, R6
-	FMOVS F0, 0(R6)
-	FMOVS (R4)(R1), F0
-	ADD R1<<0, R2, R6
-	FMOVS F0, 0(R6)
 	ADD R3, R2, R2
 	ADD R5, R4, R4
 	SUBS $1, R0
@@ -259,6 +95,325 @@ loop59:
 	MOVD ZR, R8
 
 along60:
+	ADD R8<<0, R7, R9
+	WORD $0x3cc00120 // ldur q0, [x9, #0]
+	WORD $0x3cc10121 // ldur q1, [x9, #16]
+	ADD R8<<0, R2, R10
+	FSTPQ (F0, F1), 0(R10)
+	WORD $0x3cc20120 // ldur q0, [x9, #32]
+	WORD $0x3cc30121 // ldur q1, [x9, #48]
+	FSTPQ (F0, F1), 32(R10)
+	ADD $64, R8, R8
+	CMP R1, R8
+	BLT along60
+	ADD R1<<0, R7, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R1<<0, R2, R8
+	FSTPQ (F0, F1), 0(R8)
+	WORD $0x3cc200e0 // ldur q0, [x7, #32]
+	WORD $0x3cc300e1 // ldur q1, [x7, #48]
+	FSTPQ (F0, F1), 32(R8)
+	ADD R3, R2, R2
+	ADD $8, R6, R6
+	SUBS $1, R0
+	BNE loop59
+	RET
+
+skip55:
+	CMP $32, R1
+	BNE skip61
+	TST R6, R6
+	BNE skip62
+
+loop63:
+	WORD $0x3cc00080 // ldur q0, [x4, #0]
+	WORD $0x3cc10081 // ldur q1, [x4, #16]
+	FSTPQ (F0, F1), 0(R2)
+	ADD R3, R2, R2
+	ADD R5, R4, R4
+	SUBS $1, R0
+	BNE loop63
+	RET
+
+skip62:
+
+loop64:
+	MOVD 0(R6), R1
+	MUL R5, R1, R1
+	ADD R4, R1, R1
+	WORD $0x3cc00020 // ldur q0, [x1, #0]
+	WORD $0x3cc10021 // ldur q1, [x1, #16]
+	FSTPQ (F0, F1), 0(R2)
+	ADD R3, R2, R2
+	ADD $8, R6, R6
+	SUBS $1, R0
+	BNE loop64
+	RET
+
+skip61:
+	CMP $32, R1
+	BLT skip65
+	MOVD $-32(R1), R1
+	TST R6, R6
+	BNE skip66
+
+loop67:
+	MOVD ZR, R6
+
+along68:
+	ADD R6<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R6<<0, R2, R6
+	FSTPQ (F0, F1), 0(R6)
+	ADD R1<<0, R4, R6
+	WORD $0x3cc000c0 // ldur q0, [x6, #0]
+	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R1<<0, R2, R6
+	FSTPQ (F0, F1), 0(R6)
+	ADD R3, R2, R2
+	ADD R5, R4, R4
+	SUBS $1, R0
+	BNE loop67
+	RET
+
+skip66:
+
+loop69:
+	MOVD 0(R6), R7
+	MUL R5, R7, R7
+	ADD R4, R7, R7
+	MOVD ZR, R8
+
+along70:
+	ADD R8<<0, R7, R9
+	WORD $0x3cc00120 // ldur q0, [x9, #0]
+	WORD $0x3cc10121 // ldur q1, [x9, #16]
+	ADD R8<<0, R2, R8
+	FSTPQ (F0, F1), 0(R8)
+	ADD R1<<0, R7, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R1<<0, R2, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD R3, R2, R2
+	ADD $8, R6, R6
+	SUBS $1, R0
+	BNE loop69
+	RET
+
+skip65:
+	CMP $16, R1
+	BNE skip71
+	TST R6, R6
+	BNE skip72
+
+loop73:
+	WORD $0x3cc00080 // ldur q0, [x4, #0]
+	FMOVQ F0, 0(R2)
+	ADD R3, R2, R2
+	ADD R5, R4, R4
+	SUBS $1, R0
+	BNE loop73
+	RET
+
+skip72:
+
+loop74:
+	MOVD 0(R6), R1
+	MUL R5, R1, R1
+	ADD R4, R1, R1
+	WORD $0x3cc00020 // ldur q0, [x1, #0]
+	FMOVQ F0, 0(R2)
+	ADD R3, R2, R2
+	ADD $8, R6, R6
+	SUBS $1, R0
+	BNE loop74
+	RET
+
+skip71:
+	CMP $16, R1
+	BLT skip75
+	MOVD $-16(R1), R1
+	TST R6, R6
+	BNE skip76
+
+loop77:
+	MOVD ZR, R6
+
+along78:
+	ADD R6<<0, R4, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	ADD R6<<0, R2, R6
+	FMOVQ F0, 0(R6)
+	ADD R1<<0, R4, R6
+	WORD $0x3cc000c0 // ldur q0, [x6, #0]
+	ADD R1<<0, R2, R6
+	FMOVQ F0, 0(R6)
+	ADD R3, R2, R2
+	ADD R5, R4, R4
+	SUBS $1, R0
+	BNE loop77
+	RET
+
+skip76:
+
+loop79:
+	MOVD 0(R6), R7
+	MUL R5, R7, R7
+	ADD R4, R7, R7
+	MOVD ZR, R8
+
+along80:
+	ADD R8<<0, R7, R9
+	WORD $0x3cc00120 // ldur q0, [x9, #0]
+	ADD R8<<0, R2, R8
+	FMOVQ F0, 0(R8)
+	ADD R1<<0, R7, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	ADD R1<<0, R2, R7
+	FMOVQ F0, 0(R7)
+	ADD R3, R2, R2
+	ADD $8, R6, R6
+	SUBS $1, R0
+	BNE loop79
+	RET
+
+skip75:
+	CMP $8, R1
+	BNE skip81
+	TST R6, R6
+	BNE skip82
+
+loop83:
+	WORD $0xfc400080 // ldur d0, [x4, #0]
+	FMOVD F0, 0(R2)
+	ADD R3, R2, R2
+	ADD R5, R4, R4
+	SUBS $1, R0
+	BNE loop83
+	RET
+
+skip82:
+
+loop84:
+	MOVD 0(R6), R1
+	MUL R5, R1, R1
+	ADD R4, R1, R1
+	WORD $0xfc400020 // ldur d0, [x1, #0]
+	FMOVD F0, 0(R2)
+	ADD R3, R2, R2
+	ADD $8, R6, R6
+	SUBS $1, R0
+	BNE loop84
+	RET
+
+skip81:
+	CMP $8, R1
+	BLT skip85
+	MOVD $-8(R1), R1
+	TST R6, R6
+	BNE skip86
+
+loop87:
+	MOVD ZR, R6
+
+along88:
+	FMOVD (R4)(R6), F0
+	ADD R6<<0, R2, R6
+	FMOVD F0, 0(R6)
+	FMOVD (R4)(R1), F0
+	ADD R1<<0, R2, R6
+	FMOVD F0, 0(R6)
+	ADD R3, R2, R2
+	ADD R5, R4, R4
+	SUBS $1, R0
+	BNE loop87
+	RET
+
+skip86:
+
+loop89:
+	MOVD 0(R6), R7
+	MUL R5, R7, R7
+	ADD R4, R7, R7
+	MOVD ZR, R8
+
+along90:
+	FMOVD (R7)(R8), F0
+	ADD R8<<0, R2, R8
+	FMOVD F0, 0(R8)
+	FMOVD (R7)(R1), F0
+	ADD R1<<0, R2, R7
+	FMOVD F0, 0(R7)
+	ADD R3, R2, R2
+	ADD $8, R6, R6
+	SUBS $1, R0
+	BNE loop89
+	RET
+
+skip85:
+	CMP $4, R1
+	BNE skip91
+	TST R6, R6
+	BNE skip92
+
+loop93:
+	WORD $0xbc400080 // ldur s0, [x4, #0]
+	FMOVS F0, 0(R2)
+	ADD R3, R2, R2
+	ADD R5, R4, R4
+	SUBS $1, R0
+	BNE loop93
+	RET
+
+skip92:
+
+loop94:
+	MOVD 0(R6), R1
+	MUL R5, R1, R1
+	ADD R4, R1, R1
+	WORD $0xbc400020 // ldur s0, [x1, #0]
+	FMOVS F0, 0(R2)
+	ADD R3, R2, R2
+	ADD $8, R6, R6
+	SUBS $1, R0
+	BNE loop94
+	RET
+
+skip91:
+	CMP $4, R1
+	BLT skip95
+	MOVD $-4(R1), R1
+	TST R6, R6
+	BNE skip96
+
+loop97:
+	MOVD ZR, R6
+
+along98:
+	FMOVS (R4)(R6), F0
+	ADD R6<<0, R2, R6
+	FMOVS F0, 0(R6)
+	FMOVS (R4)(R1), F0
+	ADD R1<<0, R2, R6
+	FMOVS F0, 0(R6)
+	ADD R3, R2, R2
+	ADD R5, R4, R4
+	SUBS $1, R0
+	BNE loop97
+	RET
+
+skip96:
+
+loop99:
+	MOVD 0(R6), R7
+	MUL R5, R7, R7
+	ADD R4, R7, R7
+	MOVD ZR, R8
+
+along100:
 	FMOVS (R7)(R8), F0
 	ADD R8<<0, R2, R8
 	FMOVS F0, 0(R8)
@@ -268,8 +423,8 @@ along60:
 	ADD R3, R2, R2
 	ADD $8, R6, R6
 	SUBS $1, R0
-	BNE loop59
+	BNE loop99
 	RET
 
-skip55:
+skip95:
 	RET

@@ -14,19 +14,41 @@ func main() {
 	vec.Emit("..", "kernel", "rows")
 }
 
-// copyRows writes a loop for each size of move. A row takes the largest that fits in it,
-// and its last move overlaps the one before, so that no row needs a tail.
+// copyRows writes loops for each size of move. A row takes the largest that fits in it. Unless
+// that is all of it, its last move overlaps the one before, so that no row needs a tail.
 func copyRows(name string) {
 	TEXT(name, NOSPLIT, "func(n, width int, dst *byte, dstStep int, src *byte, srcStep int, rows *int)")
 	Pragma("noescape")
 	n, width, dst, dstStep := vec.Arg("n"), vec.Arg("width"), vec.Arg("dst"), vec.Arg("dstStep")
 	src, srcStep, rows := vec.Arg("src"), vec.Arg("srcStep"), vec.Arg("rows")
+	eachRow := func(row func(from vec.Int)) {
+		TESTQ(rows, rows)
+		vec.Unless(JNE, func() {
+			vec.Repeat(n, func() {
+				row(src)
+				ADDQ(dstStep, dst)
+				ADDQ(srcStep, src)
+			})
+			vec.Leave()
+		})
+		vec.Repeat(n, func() {
+			from := vec.Copy(vec.At(rows))
+			IMULQ(srcStep, from)
+			ADDQ(src, from)
+			row(from)
+			ADDQ(dstStep, dst)
+			ADDQ(Imm(8), rows)
+		})
+		vec.Leave()
+	}
 	const most = 64
 	for bytes := most; bytes >= 4; bytes /= 2 {
 		CMPQ(width, Imm(uint64(bytes)))
+		vec.Unless(JNE, func() { eachRow(func(from vec.Int) { move(bytes, vec.At(from), vec.At(dst)) }) })
+		CMPQ(width, Imm(uint64(bytes)))
 		vec.Unless(JLT, func() {
 			last := vec.Address(vec.At(width).Offset(-bytes))
-			row := func(from vec.Int) {
+			eachRow(func(from vec.Int) {
 				at := GP64()
 				XORQ(at, at)
 				loop := vec.NewLabel("along")
@@ -38,24 +60,7 @@ func copyRows(name string) {
 					JLT(loop)
 				}
 				move(bytes, vec.At(from).Idx(last, 1), vec.At(dst).Idx(last, 1))
-				ADDQ(dstStep, dst)
-			}
-			TESTQ(rows, rows)
-			vec.Unless(JNE, func() {
-				vec.Repeat(n, func() {
-					row(src)
-					ADDQ(srcStep, src)
-				})
-				vec.Leave()
 			})
-			vec.Repeat(n, func() {
-				from := vec.Copy(vec.At(rows))
-				IMULQ(srcStep, from)
-				ADDQ(src, from)
-				row(from)
-				ADDQ(Imm(8), rows)
-			})
-			vec.Leave()
 		})
 	}
 	RET()
