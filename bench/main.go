@@ -19,6 +19,7 @@ type bench struct {
 	out     io.Writer
 	device  device
 	budget  time.Duration // of each timing
+	turns   int           // that the sides take at each row of the table
 	pythons []string
 	gonum   bool
 	tape    bool
@@ -54,6 +55,7 @@ func run(args []string, out io.Writer) (err error) {
 	deviceName := flags.String("device", "cpu", "cpu or cuda")
 	profile := flags.String("cpuprofile", "", "write a CPU profile to this `file`")
 	flags.DurationVar(&b.budget, "time", 150*time.Millisecond, "time spent on each figure, over five runs at least; a sweep spends a tenth")
+	flags.IntVar(&b.turns, "turns", 1, "let the sides take this `number` of turns at each row of the table, and keep each side's least time")
 	flags.BoolVar(&b.gonum, "gonum", true, "time gonum's forward op on float64 rows")
 	flags.BoolVar(&b.tape, "tape", false, "time TapeMachine: beside NewMachine in the table, and in its place in other modes")
 	flags.Func("python", "a Python `program` with PyTorch and JAX; repeat it to take the fastest build for each row", func(path string) error {
@@ -76,8 +78,8 @@ func run(args []string, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	if *batches < 1 {
-		return fmt.Errorf("-batches must be 1 or more, not %d", *batches)
+	if *batches < 1 || b.turns < 1 {
+		return fmt.Errorf("-batches and -turns must be 1 or more, not %d and %d", *batches, b.turns)
 	}
 	for i, r := range rows {
 		rows[i] = r.times(*batches)

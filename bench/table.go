@@ -15,6 +15,14 @@ type result struct {
 	gonum                         float64
 }
 
+func (r *result) keepFaster(s result) {
+	for p := range r.ours {
+		r.ours[p], r.tape[p] = faster(r.ours[p], s.ours[p]), faster(r.tape[p], s.tape[p])
+		r.torch[p], r.jax[p] = faster(r.torch[p], s.torch[p]), faster(r.jax[p], s.jax[p])
+	}
+	r.gonum = faster(r.gonum, s.gonum)
+}
+
 // tapeRatio is ratio under TapeMachine.
 func (r result) tapeRatio(p pass) float64 { return ratio(faster(r.torch[p], r.jax[p]), r.tape[p]) }
 
@@ -68,9 +76,13 @@ func (b *bench) table(rows []row) (err error) {
 	table := newReport(b.out, "row", headings...)
 	var results []result
 	for _, r := range rows {
-		res, err := b.compare(r, peers)
-		if err != nil {
-			return fmt.Errorf("%v: %w", r, err)
+		res := result{row: r}
+		for range b.turns {
+			turn, err := b.compare(r, peers)
+			if err != nil {
+				return fmt.Errorf("%v: %w", r, err)
+			}
+			res.keepFaster(turn)
 		}
 		if b.limits != nil && ops[r.Op].custom == nil {
 			res.floor = b.limits.floor(r)
@@ -89,7 +101,6 @@ func (b *bench) table(rows []row) (err error) {
 }
 
 func (b *bench) compare(r row, peers peers) (res result, err error) {
-	res.row = r
 	ask := request{row: r, Seconds: b.budget.Seconds()}
 	machine := *b
 	machine.tape = false
