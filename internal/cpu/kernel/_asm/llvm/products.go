@@ -61,7 +61,7 @@ func checkProducts(program string) error {
 
 var (
 	disassembled = regexp.MustCompile(`(?m)^ *([0-9a-f]+):\s+(.*)$`)
-	branch       = regexp.MustCompile(`^(b|b\.\w+|[ct]bn?z)\s.*0x([0-9a-f]+) <`)
+	branch       = regexp.MustCompile(`^((?:b|b\.\w+|[ct]bn?z)\s.*)0x([0-9a-f]+) <`)
 	totalCycles  = regexp.MustCompile(`Total Cycles: +(\d+)`)
 )
 
@@ -74,7 +74,7 @@ func innerLoops(program, symbol string) (loops [][]string, err error) {
 		addresses, straight = append(addresses, line[1]), append(straight, line[2])
 		if m := branch.FindStringSubmatch(line[2]); m != nil {
 			if start := slices.Index(addresses, m[2]); start >= 0 {
-				straight[len(straight)-1] = line[2][:strings.Index(line[2], "0x"+m[2])] + "."
+				straight[len(straight)-1] = m[1] + "."
 				loops = append(loops, straight[start:])
 			}
 			addresses, straight = nil, nil
