@@ -5,7 +5,7 @@ import "unsafe"
 //go:generate go run -C _asm ./rows
 
 // longRow is the number of bytes from which a call of copy is as fast as the kernel.
-const longRow = 4096
+const longRow = 2048
 
 // CopyRows copies n > 0 rows of width bytes, a positive multiple of 4, to places in dst that are dstStep apart.
 // Those of src are srcStep apart. It takes the ones listed in rows, which it does not check, or if that is nil the first.
