@@ -9,6 +9,7 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/ref"
+	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // tester is what *testing.T and *rapid.T have in common.
@@ -102,25 +103,29 @@ func read(t tester, v G.Value) array {
 	if v == nil {
 		t.Fatal("the node has no value")
 	}
-	a := ref.Zeros(slices.Clone(v.Shape())...)
-	if len(a.Data) == 0 {
-		return a
+	s := slices.Clone(v.Shape())
+	if shape.Size(s) == 0 {
+		return ref.Zeros(s...)
 	}
 	if d, ok := v.(*tensor.Dense); ok && (d.RequiresIterator() || d.DataOrder().IsColMajor() && !d.IsVector()) {
-		return ref.Tabulate(a.Shape, func(i []int) complex128 { return widen(must(d.At(i...))) })
+		return ref.Tabulate(s, func(i []int) complex128 { return widen(must(d.At(i...))) })
 	}
-	data := reflect.ValueOf(v.Data())
-	if data.Kind() != reflect.Slice {
-		return ref.Of(a.Shape, widen(v.Data()))
+	switch data := v.Data().(type) {
+	case []float32:
+		return readSlice(data, s)
+	case []float64:
+		return readSlice(data, s)
+	case []complex64:
+		return readSlice(data, s)
+	case []complex128:
+		return readSlice(data, s)
+	default:
+		return ref.Of(s, widen(data))
 	}
-	for i := range a.Data {
-		if e := data.Index(i); e.CanFloat() {
-			a.Data[i] = complex(e.Float(), 0)
-		} else {
-			a.Data[i] = e.Complex()
-		}
-	}
-	return a
+}
+
+func readSlice[T backend.Number](data []T, s []int) array {
+	return ref.FromHost(backend.FromSlice(data[:shape.Size(s)], s))
 }
 
 func widen(x any) complex128 {

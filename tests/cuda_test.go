@@ -49,7 +49,7 @@ func TestCUDAOps(t *testing.T) {
 	tg := target{name: "cuda", engine: openGPU(t, cuda.Config{}), maxOrder: affordable(t, 0, 129)}
 	for name, run := range map[string]func(*testing.T, target){
 		"element-wise": runElementwiseCases, "extremes": runExtremes,
-		"table": runTable, "cases": runCases, "VM options": runVMOptions,
+		"table": func(t *testing.T, tg target) { runTable(t, tg) }, "cases": runCases, "VM options": runVMOptions,
 		"spectral answers": testSpectralAnswers, "spectral errors": testSpectralErrors, "ties": testKnownGradientsAtTies,
 		"determinants": testDetHessian, "hard numbers": runHardNumbers, "rank": runRankDeficiency, "least squares": runLeastSquares,
 	} {

@@ -11,6 +11,7 @@ import (
 	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/node"
@@ -23,16 +24,14 @@ type target struct {
 	engine tensor.Engine
 	// For slow targets: the greatest order to run, and every how many samples to run one. 0 means all.
 	maxOrder, thinning int
-	// The routes differ only above the back end, so one kernel set takes them all and the others take turns.
-	oneRoute bool
 }
 
 func (tg target) option() G.VMOpt { return G.WithEngine(tg.engine) }
 
 // cpuTargets are the kernel sets that this CPU has, the portable one last.
 func cpuTargets() (targets []target) {
-	for i, set := range kernel.Sets() {
-		targets = append(targets, target{name: set.String(), engine: node.NewEngine(cpu.New(set), false), oneRoute: i > 0})
+	for _, set := range kernel.Sets() {
+		targets = append(targets, target{name: set.String(), engine: node.NewEngine(cpu.New(set), false)})
 	}
 	return targets
 }
@@ -80,7 +79,7 @@ func (g graph) like(n *G.Node, seed int) *G.Node {
 
 // weights are the same numbers in either precision.
 func weights(dt tensor.Dtype, s []int, seed int) array {
-	return newSource(c64, uint64(seed)).Normal(s...).Rounded(typeOf(dt))
+	return ref.Normals(backend.Complex64, uint64(seed), s...).Rounded(typeOf(dt))
 }
 
 func (g graph) run(t tester, options ...G.VMOpt) {

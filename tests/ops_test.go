@@ -13,15 +13,18 @@ import (
 	"github.com/backsolve/backsolve/internal/ref"
 )
 
-func TestOps(t *testing.T) { onEachCPU(t, runTable) }
+func TestOps(t *testing.T) { runTable(t, cpuTargets()...) }
 
 // runTable runs everything in the table that depends on the back end.
-func runTable(t *testing.T, tg target) {
+func runTable(t *testing.T, targets ...target) {
+	t.Run("results", func(t *testing.T) { eachOp(t, func(t *testing.T, o *op) { testResults(t, targets, o) }) })
 	for _, part := range []struct {
 		name string
 		test func(*testing.T, target, *op)
-	}{{"results", testResults}, {"layouts", testLayouts}, {"pivots", testBadPivots}, {"empty", testEmpty}, {"members", testMembers}} {
-		t.Run(part.name, func(t *testing.T) { eachOp(t, func(t *testing.T, o *op) { part.test(t, tg, o) }) })
+	}{{"layouts", testLayouts}, {"pivots", testBadPivots}, {"empty", testEmpty}, {"members", testMembers}} {
+		for _, tg := range targets {
+			t.Run(part.name+"/"+tg.name, func(t *testing.T) { eachOp(t, func(t *testing.T, o *op) { part.test(t, tg, o) }) })
+		}
 	}
 }
 
@@ -58,97 +61,26 @@ func (o *op) samples() (all []sample) {
 	return all
 }
 
-func testResults(t *testing.T, tg target, o *op) {
-	thinning := max(tg.thinning, 1)
+// testResults has the targets innermost, so that they share the work of the references.
+func testResults(t *testing.T, targets []target, o *op) {
+	limits := targets[0] // Targets that run together have the same.
+	thinning := max(limits.thinning, 1)
 	if testing.Short() || o.sparing {
 		thinning *= 3
 	}
 	for i, s := range o.samples() {
-		if tg.maxOrder > 0 && s.size.n > 8 && slices.Equal(s.size.a, dims(19)) {
+		if limits.maxOrder > 0 && s.size.n > 8 && slices.Equal(s.size.a, dims(19)) {
 			s.size.a, s.size.b = dims(3), dims(3) // At these orders a warp holds at most two, so three fill one and leave a tail.
 		}
-		if i%thinning == 0 && (tg.maxOrder == 0 || s.size.n <= tg.maxOrder) {
-			t.Run(s.String(), func(t *testing.T) { s.check(t, tg, i/thinning) })
+		if i%thinning == 0 && (limits.maxOrder == 0 || s.size.n <= limits.maxOrder) {
+			t.Run(s.String(), func(t *testing.T) {
+				trial := newTrial(t, s)
+				for _, tg := range targets {
+					trial.check(t, tg, i/thinning)
+				}
+			})
 		}
 	}
-}
-
-// check holds the results to LAPACK's threshold, and the gradients to a central
-// difference in double precision. Small samples take every route and the others one, in turn.
-func (s sample) check(t tester, tg target, turn int) {
-	t.Helper()
-	in := s.draw()
-	tangents, want, scale := s.slopes(t, in)
-	if s.op.constant {
-		clear(want)
-	}
-	taken := routes
-	if s.size.n > 4 || tg.oneRoute {
-		taken = routes[turn%len(routes):][:1]
-	}
-	for _, r := range taken {
-		operands := valuesOf(s.dt, in)
-		out, grads := s.differentiate(t, tg, r, operands...)
-		if miss := s.op.miss(in, out, s.options) / epsilon(s.dt); !(miss < 30) {
-			t.Errorf("%s: the test ratio is %.3g", r.name, miss)
-		}
-		for i, grad := range grads {
-			if !read(t, operands[i]).Identical(in[i]) {
-				t.Errorf("%s changed operand %d", r.name, i)
-			}
-			if !slices.Equal(grad.Shape, operands[i].Shape()) {
-				t.Fatalf("%s: gradient %d has shape %v, want %v", r.name, i, grad.Shape, operands[i].Shape())
-			}
-			s.checkStructure(t, in[i], grad)
-			tolerance := max(1e-7, 30*epsilon(s.dt)*math.Sqrt(float64(s.size.n))) * (scale + math.Sqrt(grad.Dot(grad)))
-			if got := grad.Dot(tangents[i]); !(math.Abs(got-want[i]) <= tolerance) {
-				t.Errorf("%s: the slope along operand %d is %v, but a central difference gives %v", r.name, i, got, want[i])
-			}
-		}
-	}
-}
-
-// checkStructure wants Cholesky's gradient exactly Hermitian, and others exactly zero where nothing was read.
-func (s sample) checkStructure(t tester, in, grad array) {
-	t.Helper()
-	want := ref.Zip(in, grad, func(x, g complex128) complex128 { return when(cmplx.IsNaN(x), 0, g) })
-	if s.op.symmetric {
-		want = grad.Adjoint()
-	}
-	if !grad.Identical(want) {
-		t.Error("the gradient lacks the structure of its operand")
-	}
-}
-
-// slopes returns a random tangent for each operand, the derivative of linearCost along
-// it by central differences, and the size of the results.
-func (s sample) slopes(t tester, in []array) (tangents []array, slopes []float64, scale float64) {
-	t.Helper()
-	const h = 1e-6
-	g := newGraph(double(s.dt))
-	nodes := g.inputs(in...)
-	results := must(s.op.build(nodes, s.options))
-	vm := G.NewTapeMachine(g.ExprGraph)
-	at := func(i int, x array) []array {
-		defer vm.Reset()
-		if err := errors.Join(G.Let(nodes[i], valueOf(x, g.dt)), vm.RunAll(), G.Let(nodes[i], valueOf(in[i], g.dt))); err != nil {
-			t.Fatal(err)
-		}
-		return values(t, results)
-	}
-	for i, x := range in {
-		tangent := newSource(g.dt, 99).Normal(x.Shape...)
-		if s.op.symmetric {
-			tangent = options{}.hermitian(tangent)
-		}
-		above, below, slope := at(i, x.Plus(tangent.Scaled(h))), at(i, x.Minus(tangent.Scaled(h))), 0.0
-		for j, n := range results {
-			slope += weights(n.Dtype(), n.Shape(), j).Dot(above[j].Minus(below[j])) / (2 * h)
-			scale = max(scale, math.Sqrt(above[j].Dot(above[j])))
-		}
-		tangents, slopes = append(tangents, tangent), append(slopes, slope)
-	}
-	return tangents, slopes, scale
 }
 
 // forward returns the results of s on in, or the error under the VM's wrapper.

@@ -15,14 +15,17 @@ type options []bs.Option
 
 func (o options) has(option bs.Option) bool { return slices.Contains(o, option) }
 
-// reads reports whether an op with a triangular operand reads element (i, j).
-func (o options) reads(i, j int) bool {
-	return i == j && !o.has(bs.UnitDiagonal) || i != j && o.has(bs.Upper) == (j > i)
+// read returns a with the given values wherever an op with a triangular operand does not read it.
+func (o options) read(a array, diagonal, outside complex128) array {
+	if o.has(bs.UnitDiagonal) {
+		return a.Half(o.has(bs.Upper), outside, diagonal)
+	}
+	return a.Half(o.has(bs.Upper), outside)
 }
 
 // triangle returns the matrix that a stands for as a triangular operand.
 func (o options) triangle(a array) array {
-	return a.Entries(func(i, j int, x complex128) complex128 { return when(o.reads(i, j), x, when(i == j, 1, 0)) })
+	return o.read(a, 1, 0)
 }
 
 // hermitian returns the matrix that a stands for as the operand of Cholesky.
@@ -76,12 +79,15 @@ func (o options) residual(a, b, x array) float64 {
 
 // poisoned puts NaN wherever an op with options o must not look.
 func (o options) poisoned(a array) array {
-	return a.Entries(func(i, j int, x complex128) complex128 { return when(o.reads(i, j), x, ref.NaN) })
+	return o.read(a, ref.NaN, ref.NaN)
 }
 
 func (r source) triangular(batch []int, n int, o options) array {
 	a := r.Normal(shape.Join(batch, n, n)...).Scaled(0.4 / math.Sqrt(float64(max(n, 1))))
-	return o.poisoned(a.Entries(func(i, j int, x complex128) complex128 { return when(i == j, r.Unit(), x) })).Rounded(typeOf(r.dt))
+	for row := range shape.Size(batch) * n {
+		a.Row(row)[row%n] = r.Unit()
+	}
+	return o.poisoned(a).Rounded(typeOf(r.dt))
 }
 
 func (r source) positiveDefinite(batch []int, n int, o options) array {

@@ -57,7 +57,7 @@ func TestValidCallsAreAccurate(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s, tg := drawSample(t), targets[rapid.IntRange(0, len(targets)-1).Draw(t, "target")]
 		t.Log(s.op.name, s, tg.name)
-		s.check(t, tg, rapid.IntRange(0, len(routes)-1).Draw(t, "route"))
+		newTrial(t, s).check(t, tg, rapid.IntRange(0, len(routes)-1).Draw(t, "route"))
 		s.checkLayout(t, tg, routes[rapid.IntRange(1, 2).Draw(t, "VM")], rapid.SampledFrom(layouts).Draw(t, "layout"))
 	})
 }

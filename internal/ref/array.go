@@ -3,11 +3,13 @@
 package ref
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"math/cmplx"
 	"slices"
 
+	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -26,13 +28,25 @@ func Zeros(s ...int) Array { return Array{s, make([]complex128, shape.Size(s))} 
 // Of returns the array of shape s that holds data.
 func Of(s []int, data ...complex128) Array { return Array{s, data} }
 
-// Tabulate returns the array with f(index) at each index.
+// Tabulate returns the array with f(index) at each index. f may change the index, but not keep it.
 func Tabulate(s []int, f func(index []int) complex128) Array {
-	a := Zeros(s...)
+	a, index, lent := Zeros(s...), make([]int, len(s)), make([]int, len(s))
 	for i := range a.Data {
-		a.Data[i] = f(shape.Unravel(i, s))
+		copy(lent, index)
+		a.Data[i] = f(lent)
+		advance(index, s)
 	}
 	return a
+}
+
+// advance moves to the next index of shape s, in row-major order.
+func advance(index, s []int) {
+	for axis := len(s) - 1; axis >= 0; axis-- {
+		if index[axis]++; index[axis] < s[axis] {
+			return
+		}
+		index[axis] = 0
+	}
 }
 
 // At returns an element, broadcasting a to the index.
@@ -55,28 +69,48 @@ func (a Array) Apply(f func(complex128) complex128) Array {
 
 // Zip returns f of each pair of elements, with broadcasting.
 func Zip(a, b Array, f func(x, y complex128) complex128) Array {
+	c, b := spread(a, b)
+	for i, y := range b.Data {
+		c.Data[i] = f(c.Data[i], y)
+	}
+	return c
+}
+
+// spread broadcasts two arrays to one shape. The first result has memory of its own.
+func spread(a, b Array) (Array, Array) {
 	if slices.Equal(a.Shape, b.Shape) {
-		c := Zeros(a.Shape...)
-		for i := range c.Data {
-			c.Data[i] = f(a.Data[i], b.Data[i])
-		}
-		return c
+		return Array{a.Shape, slices.Clone(a.Data)}, b
 	}
 	s, ok := shape.Broadcast(a.Shape, b.Shape)
 	if !ok {
 		panic("ref: shapes " + shape.String(a.Shape) + " and " + shape.String(b.Shape) + " do not broadcast")
 	}
-	return Tabulate(s, func(i []int) complex128 { return f(a.At(i...), b.At(i...)) })
+	return a.broadcast(s), b.broadcast(s)
+}
+
+func (a Array) broadcast(s []int) Array {
+	if slices.Equal(a.Shape, s[len(s)-len(a.Shape):]) {
+		return Array{s, slices.Repeat(a.Data, shape.Size(s[:len(s)-len(a.Shape)]))}
+	}
+	return Tabulate(s, func(i []int) complex128 { return a.At(i...) })
 }
 
 // Plus returns a + b.
 func (a Array) Plus(b Array) Array {
-	return Zip(a, b, func(x, y complex128) complex128 { return x + y })
+	c, b := spread(a, b)
+	for i, y := range b.Data {
+		c.Data[i] += y
+	}
+	return c
 }
 
 // Minus returns a − b.
 func (a Array) Minus(b Array) Array {
-	return Zip(a, b, func(x, y complex128) complex128 { return x - y })
+	c, b := spread(a, b)
+	for i, y := range b.Data {
+		c.Data[i] -= y
+	}
+	return c
 }
 
 // Scaled returns c·a. It scales each part by itself, so that an infinite part leaves the other alone.
@@ -106,9 +140,17 @@ func (a Array) Sum(axis int) Array {
 // Largest is the greatest magnitude, or NaN if there is one.
 func (a Array) Largest() (m float64) {
 	for _, x := range a.Data {
-		m = max(m, cmplx.Abs(x))
+		m = max(m, modulus(x))
 	}
 	return m
+}
+
+// modulus is cmplx.Abs, without the square root for a real number.
+func modulus(x complex128) float64 {
+	if imag(x) == 0 {
+		return math.Abs(real(x))
+	}
+	return cmplx.Abs(x)
 }
 
 // Dot is Σ Re(conj(a)·b).
@@ -122,6 +164,11 @@ func (a Array) Dot(b Array) (sum float64) {
 // Identical allows no error, but takes any two NaNs as equal.
 func (a Array) Identical(b Array) bool {
 	return slices.EqualFunc(a.Data, b.Data, func(x, y complex128) bool {
-		return cmp.Compare(real(x), real(y)) == 0 && cmp.Compare(imag(x), imag(y)) == 0 || cmplx.IsNaN(x) && cmplx.IsNaN(y)
+		return x == y || cmplx.IsNaN(x) && cmplx.IsNaN(y) || cmp.Compare(real(x), real(y)) == 0 && cmp.Compare(imag(x), imag(y)) == 0
 	})
+}
+
+// SameBits is stricter than Identical: it tells shapes apart, and zeros and NaNs of either sign.
+func (a Array) SameBits(b Array) bool {
+	return slices.Equal(a.Shape, b.Shape) && bytes.Equal(backend.FromSlice(a.Data, a.Shape).Host, backend.FromSlice(b.Data, b.Shape).Host)
 }

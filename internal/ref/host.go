@@ -44,7 +44,21 @@ func FromHost(a backend.Array) Array {
 }
 
 // Rounded returns the array that a becomes in type t.
-func (a Array) Rounded(t backend.Type) Array { return FromHost(a.Host(t)) }
+func (a Array) Rounded(t backend.Type) Array { return a.Apply(rounding(t)) }
+
+func rounding(t backend.Type) func(complex128) complex128 {
+	switch t {
+	case backend.Float32:
+		return func(x complex128) complex128 { return complex(float64(float32(real(x))), 0) }
+	case backend.Float64:
+		return func(x complex128) complex128 { return complex(real(x), 0) }
+	case backend.Complex64:
+		return func(x complex128) complex128 { return complex128(complex64(x)) }
+	case backend.Complex128:
+		return func(x complex128) complex128 { return x }
+	}
+	panic("ref: no arrays of type " + t.String())
+}
 
 func convert[From, To any](in []From, f func(From) To) []To {
 	out := make([]To, len(in))

@@ -105,6 +105,24 @@ func (a Array) Part(t backend.Triangle, outside complex128) Array {
 	})
 }
 
+// Half keeps what is above the diagonal, or else what is below, and puts a value on the other side.
+// The diagonal is kept too, unless a value is given for it.
+func (a Array) Half(upper bool, outside complex128, diagonal ...complex128) Array {
+	batch, rows, _ := shape.Split(a.Shape)
+	b := Array{a.Shape, slices.Clone(a.Data)}
+	for r := range shape.Size(batch) * rows {
+		i, row := r%rows, b.Row(r)
+		for j := range row {
+			if i == j {
+				copy(row[j:j+1], diagonal)
+			} else if upper != (j > i) {
+				row[j] = outside
+			}
+		}
+	}
+	return b
+}
+
 // Diagonal returns each matrix's diagonal.
 func (a Array) Diagonal() Array {
 	batch, rows, cols := shape.Split(a.Shape)
@@ -170,10 +188,7 @@ func (a Array) LogDet() Array {
 				}
 			}
 			for _, row := range rows[k+1:] {
-				factor := row[k] / rows[k][k]
-				for j := k; j < n; j++ {
-					row[j] -= factor * rows[k][j]
-				}
+				subtract(row[k:], row[k]/rows[k][k], rows[k][k:])
 			}
 			sum += cmplx.Log(rows[k][k])
 			sum = complex(real(sum), math.Remainder(imag(sum), 2*math.Pi))
@@ -189,20 +204,36 @@ func (a Array) OutsideRowSpace(x Array) Array {
 		basis := slices.Collect(slices.Chunk(a.Member(index).Apply(cmplx.Conj).Data, n))
 		vectors := slices.AppendSeq(basis, slices.Chunk(columns.Member(index).Data, n))
 		for k, q := range basis {
-			row := Of([]int{1, n}, q...)
+			square := dot(q, q)
 			for _, v := range vectors[k+1:] {
-				part := row.Apply(cmplx.Conj).Times(Of([]int{n, 1}, v...)).Data[0] / complex(row.Dot(row), 0)
-				for j := range v {
-					v[j] -= part * q[j]
-				}
+				subtract(v, dot(q, v)/square, q)
 			}
 		}
 	}, x)
 	return columns.Transposed()
 }
 
+// dot is xᴴ·y.
+//
+//go:norace
+func dot(x, y []complex128) (sum complex128) {
+	for i, v := range x {
+		sum += cmplx.Conj(v) * y[i]
+	}
+	return sum
+}
+
+// subtract takes c·x from y.
+//
+//go:norace
+func subtract(y []complex128, c complex128, x []complex128) {
+	for i, v := range x {
+		y[i] -= c * v
+	}
+}
+
 // Norm is the 1-norm of one matrix, or NaN if an element is.
-func (a Array) Norm() float64 { return a.columnSum(cmplx.Abs) }
+func (a Array) Norm() float64 { return a.columnSum(modulus) }
 
 // columnSum is the greatest sum of sizes down a column.
 func (a Array) columnSum(size func(complex128) float64) (largest float64) {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
+	"sync"
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/shape"
@@ -21,12 +22,38 @@ func NewSource(t backend.Type, seed uint64) Source {
 }
 
 func (r Source) fill(s []int, element func() complex128) Array {
-	return Zeros(s...).Apply(func(complex128) complex128 { return element() }).Rounded(r.Type)
+	a, round := Zeros(s...), rounding(r.Type)
+	for i := range a.Data {
+		a.Data[i] = round(element())
+	}
+	return a
 }
 
+func (r Source) normal() complex128 { return complex(r.NormFloat64(), r.NormFloat64()) }
+
 // Normal returns numbers whose parts are standard normal.
-func (r Source) Normal(s ...int) Array {
-	return r.fill(s, func() complex128 { return complex(r.NormFloat64(), r.NormFloat64()) })
+func (r Source) Normal(s ...int) Array { return r.fill(s, r.normal) }
+
+type stream struct {
+	t    backend.Type
+	seed uint64
+}
+
+// drawn holds the longest start of each stream that Normals has drawn.
+var drawn = struct {
+	sync.Mutex
+	starts map[stream][]complex128
+}{starts: map[stream][]complex128{}}
+
+// Normals returns what Normal would of a new source, in memory that all callers share and none may change.
+func Normals(t backend.Type, seed uint64, s ...int) Array {
+	drawn.Lock()
+	defer drawn.Unlock()
+	key, n := stream{t, seed}, shape.Size(s)
+	if len(drawn.starts[key]) < n {
+		drawn.starts[key] = NewSource(t, seed).Normal(n + n/2).Data
+	}
+	return Array{s, drawn.starts[key][:n:n]}
 }
 
 // Uniform returns numbers whose parts are between −1 and 1.
@@ -41,7 +68,7 @@ func (r Source) Positive(s ...int) Array {
 
 // Unit returns a number of magnitude between 1 and 2, of any sign or phase.
 func (r Source) Unit() complex128 {
-	x := r.Normal().Data[0]
+	x := rounding(r.Type)(r.normal())
 	return x * complex((1+r.Float64())/cmplx.Abs(x), 0)
 }
 
