@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/bits"
 	"runtime"
+	"runtime/metrics"
 	"slices"
 	"weak"
 
@@ -36,9 +37,10 @@ type pool struct {
 	live      map[nvidia.Ptr]block
 	spare     map[int][]nvidia.Ptr
 	liveBytes int
-	heldBytes int // live and spare
-	limit     int // on heldBytes
-	pressure  int // the liveBytes beyond which growing is worth a collection first
+	heldBytes int    // live and spare
+	limit     int    // on heldBytes
+	pressure  int    // the liveBytes beyond which growing is worth a collection first
+	swept     uint64 // the number of collections before the last sweep
 	unpooled  bool
 	roomy     bool // the driver had memory to spare, and the pool has not grown since
 }
@@ -190,7 +192,15 @@ func (s *Session) collect() {
 	s.pool.pressure = max(2*s.pool.liveBytes, s.pool.limit/minPressure)
 }
 
+// sweep recycles the buffers that have died. Only a collection clears weak pointers, so it looks once
+// after each. Looking more often takes quadratic time, and keeps buffers alive through a collection under way.
 func (s *Session) sweep() {
+	cycles := []metrics.Sample{{Name: "/gc/cycles/total:gc-cycles"}}
+	metrics.Read(cycles)
+	if cycles[0].Value.Uint64() == s.pool.swept {
+		return
+	}
+	s.pool.swept = cycles[0].Value.Uint64()
 	for ptr, b := range s.pool.live {
 		if b.buffer.Value() == nil {
 			s.recycle(ptr)
