@@ -33,14 +33,15 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram p, int count, const char* const* op
   char path[] = KERNELS "/kernel-XXXXXX";
   close(mkstemp(path));
   std::ofstream(path) << p->source << "\nextern \"C\" {\n"
-                      << "void enter(const void* args) { Args copy; copyUnchecked(&copy, args, sizeof copy); run(copy); }\n"
                       << "extern const unsigned long argsBytes = sizeof(Args);\n"
                       << "extern const char kernelName[] = \"" << p->name << "\";\n}\n";
   p->object = std::string(path) + ".so";
+  // There are over a thousand kernels, so the command leaves out all that it can. The emulator brings libm with it.
   const std::string command =
-      "g++ -std=c++17 -O1 -Wfatal-errors -ffp-contract=off -fno-strict-aliasing -fsanitize=thread --param tsan-instrument-func-entry-exit=0 "
-      "-fcf-protection=none -pipe -shared -fPIC -nostdlib -include '" HOME "/kernel.h' -x c++ '" + std::string(path) +
-      "' -x none '" HOME "/libcuda.so.1' -lm -lc -o '" + p->object + "' 2>&1";
+      "exec g++ -std=c++17 -O1 -Wfatal-errors -ffp-contract=off -fno-strict-aliasing -fsanitize=thread --param tsan-instrument-func-entry-exit=0 "
+      "-fcf-protection=none -fno-exceptions -fno-asynchronous-unwind-tables -fno-plt -fno-use-linker-plugin -nostdinc -nostdlib "
+      "-pipe -shared -fPIC -include '" HOME "/kernel.h' -x c++ '" + std::string(path) + "' -x none '" HOME "/libcuda.so.1' -o '" +
+      p->object + (__builtin_cpu_supports("fma") ? "' -mfma" : "'") + " 2>&1";
   FILE* host = popen(command.c_str(), "re");
 
   nvrtcResult r = REAL(nvrtcCompileProgram)(p->real, count, options);
@@ -55,8 +56,6 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram p, int count, const char* const* op
   unlink(path);
   return r == NVRTC_SUCCESS && (!built || !p->log.empty()) ? NVRTC_ERROR_COMPILATION : r;  // warnings too
 }
-
-extern "C" void copyUnchecked(void* to, const void* from, size_t bytes) { memcpy(to, from, bytes); }
 
 static nvrtcResult sizeOf(const std::string& s, size_t* size) { return *size = s.size() + 1, NVRTC_SUCCESS; }
 static nvrtcResult copyOut(const std::string& s, char* to) { return strcpy(to, s.c_str()), NVRTC_SUCCESS; }

@@ -27,7 +27,7 @@ struct CUstream_st {
   }
 };
 struct CUevent_st { CUstream stream; uint64_t after; };
-struct CUfunc_st { void (*enter)(const void*); size_t argsBytes; const char* name; int shared; };
+struct CUfunc_st { void (*enter)(); size_t argsBytes; const char* name; int shared; };
 struct CUmod_st { CUfunc_st function; };
 
 static std::mutex emulatorLock;
@@ -97,8 +97,7 @@ CUresult cuMemAlloc(CUdeviceptr* p, size_t bytes) {
 }
 CUresult cuMemGetInfo(size_t* free, size_t* total) {
   IN_CONTEXT;
-  *free = *total = ARENA;
-  for (auto [offset, size] : allocations) *free -= size;
+  *total = ARENA, *free = ARENA - allocatedBytes;
   return CUDA_SUCCESS;
 }
 CUresult cuMemFree(CUdeviceptr p) { IN_CONTEXT; VALID(release((void*)p)); return CUDA_SUCCESS; }
@@ -134,7 +133,7 @@ CUresult cuModuleLoadData(CUmodule* m, const void* image) {
   IN_CONTEXT;
   void* object = dlopen((const char*)image, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);  // ahead of a real sanitizer's hooks
   if (!object) return fprintf(stderr, "emulator: %s\n", dlerror()), CUDA_ERROR_INVALID_IMAGE;
-  *m = new CUmod_st{{(void (*)(const void*))dlsym(object, "enter"), *(size_t*)dlsym(object, "argsBytes"),
+  *m = new CUmod_st{{(void (*)())dlsym(object, "run"), *(size_t*)dlsym(object, "argsBytes"),
                      (const char*)dlsym(object, "kernelName"), 48 << 10}};
   return CUDA_SUCCESS;
 }
@@ -154,11 +153,14 @@ CUresult cuFuncSetAttribute(CUfunction f, CUfunction_attribute a, int value) {
 CUresult cuLaunchKernel(CUfunction f, unsigned blocks, unsigned gridY, unsigned gridZ, unsigned threads, unsigned blockY,
                         unsigned blockZ, unsigned shared, CUstream s, void** params, void** extra) {
   IN_CONTEXT;
-  VALID(gridY == 1 && gridZ == 1 && blockY == 1 && blockZ == 1 && !extra && f->argsBytes <= 4096);
+  VALID(gridY == 1 && gridZ == 1 && blockY == 1 && blockZ == 1 && !extra && f->argsBytes <= sizeof emulatedArguments);
   VALID(blocks > 0 && int64_t(blocks) <= contexts.back()->blocks);
   VALID(threads > 0 && threads <= MAX_THREADS && threads % WARP == 0);
   VALID(int64_t(shared) <= std::min(f->shared, contexts.back()->shared));
   if (s->idle) return CUDA_SUCCESS;
   const std::vector<char> args((char*)params[0], (char*)params[0] + f->argsBytes);
-  return s->push([=, k = *f] { runKernel({k.name, k.enter, args.data(), blocks, threads, shared}); });
+  return s->push([=, k = *f] {
+    std::copy(args.begin(), args.end(), emulatedArguments);
+    runKernel({k.name, k.enter, blocks, threads, shared});
+  });
 }

@@ -1,16 +1,18 @@
 // Lets g++ compile a kernel. It includes nothing, to compile quickly.
 
 #define __device__
-#define __global__
 #define __forceinline__ inline
-#define __grid_constant__
 #define __launch_bounds__(threads)
+
+// A kernel's one parameter, p, becomes a constant that all threads share, as it is on a GPU.
+// Copying it for each thread would take longer than most kernels do.
+#define __global__ const Args p asm("emulatedArguments"); extern "C"
+#define run(parameter) run()
 
 extern "C" {
 // Constant for one thread, which keeps its own stack across a barrier.
 __attribute__((const)) unsigned emulatedThread(), emulatedBlock(), emulatedThreads(), emulatedBlocks();
 __attribute__((const)) void* emulatedShared();
-void copyUnchecked(void* to, const void* from, unsigned long bytes);
 void emulatedBarrier(bool wholeBlock, int line);
 unsigned long long emulatedShuffle(unsigned mask, unsigned long long bits, int lane, int width);
 unsigned long long emulatedAtomicMin(unsigned long long* at, unsigned long long value);

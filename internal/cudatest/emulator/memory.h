@@ -19,18 +19,19 @@ static char* const arena = reserve(ARENA);  // shared memory, and then allocatio
 static char* const states = reserve(ARENA / WORD);
 static History* const histories = reinterpret_cast<History*>(reserve(ARENA / WORD * sizeof(History)));
 static std::map<size_t, size_t> allocations;  // sizes by offset
+static std::map<size_t, size_t> gaps = {{SHARED_ROOM, ARENA - SHARED_ROOM}};  // likewise, and no two are adjacent
+static size_t allocatedBytes;
 
 static size_t offsetOf(const void* p) { return uintptr_t(p) - uintptr_t(arena); }
 static void mark(const void* p, size_t bytes, State s) { memset(states + offsetOf(p) / WORD, s, (bytes + WORD - 1) / WORD); }
 
+static size_t footprint(size_t bytes) { return (bytes + RED_ZONE + 255) / 256 * 256; }
+
 // gap returns the first offset with room for some bytes, or 0.
 static size_t gap(size_t bytes) {
-  size_t at = SHARED_ROOM;
-  for (auto [offset, size] : allocations) {
-    if (at + bytes + RED_ZONE <= offset) break;
-    at = (offset + size + RED_ZONE + 255) / 256 * 256;
-  }
-  return bytes > ARENA || at + bytes + RED_ZONE > ARENA ? 0 : at;
+  for (auto [offset, size] : gaps)
+    if (bytes <= ARENA && footprint(bytes) <= size) return offset;
+  return 0;
 }
 
 // Since CUDA 12.2, code is loaded when it is first asked for, and takes device memory then.
@@ -39,7 +40,8 @@ static bool roomForCode() { return gap(4 << 20) != 0; }
 static char* allocate(size_t bytes) {
   const size_t at = gap(bytes);
   if (!at) return nullptr;
-  allocations[at] = bytes;
+  if (const size_t rest = gaps.extract(at).mapped() - footprint(bytes)) gaps[at + footprint(bytes)] = rest;
+  allocations[at] = bytes, allocatedBytes += bytes;
   mark(arena + at, bytes, UNWRITTEN);
   return arena + at;
 }
@@ -48,6 +50,13 @@ static bool release(void* p) {
   auto found = allocations.find(offsetOf(p));
   if (found == allocations.end()) return false;
   mark(p, found->second, UNMAPPED);
+  const auto freed = gaps.emplace(found->first, footprint(found->second)).first;
+  const auto joinNext = [](auto g) {
+    if (auto next = gaps.find(g->first + g->second); next != gaps.end()) g->second += next->second, gaps.erase(next);
+  };
+  joinNext(freed);
+  if (freed != gaps.begin()) joinNext(std::prev(freed));
+  allocatedBytes -= found->second;
   allocations.erase(found);
   return true;
 }

@@ -18,11 +18,11 @@ struct Thread {
 
 struct Launch {
   const char* name;
-  void (*enter)(const void*);
-  const void* args;
+  void (*enter)();
   unsigned blocks, threads, shared;
 };
 
+alignas(16) char emulatedArguments[4096];  // of the kernel that is running
 static char* const stacks = reserve(MAX_THREADS * STACK);
 static Thread threads[MAX_THREADS];
 static void *scheduler, *onFault[5];
@@ -81,7 +81,7 @@ static inline void yield(Stop stop, int line) {
 
 static void threadMain() {
   for (;;) {
-    launch.enter(launch.args);
+    launch.enter();
     yield(DONE, 0);
   }
 }
@@ -121,6 +121,7 @@ __attribute__((always_inline)) static inline bool before(Access a, bool shared) 
 }
 
 __attribute__((noinline)) static void checkConstant(const void* p, bool write) {
+  if (!write && uintptr_t(p) - uintptr_t(emulatedArguments) < sizeof emulatedArguments) return;
   if (Dl_info constant; write || !dladdr(p, &constant)) fault("access outside device memory");
 }
 
