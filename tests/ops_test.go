@@ -69,9 +69,6 @@ func testResults(t *testing.T, targets []target, o *op) {
 		thinning *= 3
 	}
 	for i, s := range o.samples() {
-		if limits.maxOrder > 0 && s.size.n > 8 && slices.Equal(s.size.a, dims(19)) {
-			s.size.a, s.size.b = dims(3), dims(3) // At these orders a warp holds at most two, so three fill one and leave a tail.
-		}
 		if i%thinning == 0 && (limits.maxOrder == 0 || s.size.n <= limits.maxOrder) {
 			t.Run(s.String(), func(t *testing.T) {
 				trial := newTrial(t, s)

@@ -23,7 +23,7 @@ import (
 
 const (
 	toolkitVariable = "BACKSOLVE_CUDA_TOOLKIT"
-	// An older toolkit, under which kernels are only compiled.
+	// An older toolkit, under which a form of each kernel is compiled too.
 	oldToolkitVariable = "BACKSOLVE_CUDA_OLD_TOOLKIT"
 	// If this is set, the system must have a GPU, so that a run cannot pass by skipping.
 	requiredVariable = "BACKSOLVE_CUDA_REQUIRED"

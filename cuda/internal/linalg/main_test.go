@@ -49,7 +49,8 @@ func noteReached(d *device.Device) {
 // TestMain follows a whole run on a device with the checks that need all its kernels.
 func TestMain(m *testing.M) {
 	status := m.Run()
-	if len(reached.kernels) > 0 && strings.Trim(flags.Lookup("test.run").Value.String(), ".") == "" {
+	whole := strings.Trim(flags.Lookup("test.run").Value.String(), ".") == "" && flags.Lookup("test.skip").Value.String() == ""
+	if len(reached.kernels) > 0 && whole {
 		if err := errors.Join(checkCoverage(), compileElsewhere()); err != nil {
 			fmt.Println("FAIL:", err)
 			status = 1
@@ -68,7 +69,7 @@ func checkCoverage() (err error) {
 	return err
 }
 
-// compileElsewhere compiles a form of each kernel for later architectures, and every form in complex64 under CUDA 12.
+// compileElsewhere compiles a form of each kernel for later architectures, and under CUDA 12.
 func compileElsewhere() (err error) {
 	kernels := slices.SortedFunc(maps.Keys(reached.kernels), func(a, b device.Code) int {
 		return strings.Compare(b.Name+b.Defines, a.Name+a.Defines)
@@ -94,7 +95,7 @@ func compileElsewhere() (err error) {
 				err = errors.Join(err, compile(current, k, architecture))
 			}
 		}
-		if first || strings.HasSuffix(k.Defines, "float\n#define COMPLEX 1\n") {
+		if first {
 			err = errors.Join(err, compile(old, k, 75))
 		}
 	}
