@@ -30,6 +30,7 @@ func (a Array) Host(t backend.Type) backend.Array {
 
 // FromHost returns a copy of a host array.
 func FromHost(a backend.Array) Array {
+	watch(a.Host)
 	switch a.Type {
 	case backend.Float32:
 		return Array{a.Shape, convert(backend.Slice[float32](a), func(x float32) complex128 { return complex(float64(x), 0) })}

@@ -158,9 +158,6 @@ func (a Array) Times(b Array) Array {
 	return Array{shape.Join(batch, a.Rows(), b.Cols()), data}
 }
 
-// appendProduct is most of the tests' work, so the race detector is kept out of it.
-//
-//go:norace
 func appendProduct(data []complex128, a, b Array) []complex128 {
 	m, k, n, start := a.Rows(), a.Cols(), b.Cols(), len(data)
 	data = append(data, make([]complex128, m*n)...)
@@ -214,8 +211,6 @@ func (a Array) OutsideRowSpace(x Array) Array {
 }
 
 // dot is xᴴ·y.
-//
-//go:norace
 func dot(x, y []complex128) (sum complex128) {
 	for i, v := range x {
 		sum += cmplx.Conj(v) * y[i]
@@ -224,8 +219,6 @@ func dot(x, y []complex128) (sum complex128) {
 }
 
 // subtract takes c·x from y.
-//
-//go:norace
 func subtract(y []complex128, c complex128, x []complex128) {
 	for i, v := range x {
 		y[i] -= c * v
