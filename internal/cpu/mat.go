@@ -149,7 +149,7 @@ func (a mat[T]) conjugate(m, n int) {
 // badPivot returns the first of n diagonal elements that is zero or not finite, or noPivot.
 func (a mat[T]) badPivot(n int) int {
 	for i := range n {
-		if d := *a.at(i, i); d == 0 || d*0 != 0 { // This is IsFinite, without a call for each element.
+		if isBadPivot(*a.at(i, i)) {
 			return i
 		}
 	}
