@@ -55,14 +55,14 @@ func (b binders) CholeskyGrad(out, factor, cotangent backend.Array, upper bool) 
 }
 
 type binder[T backend.Number] struct {
-	*blocked[T]
+	e         *blocked[T]
 	fns       *elementwise.Table[T]
 	spare     []T
 	constants map[constant][]T
 }
 
 func newBinder[T backend.Number](b *Backend) *binder[T] {
-	return &binder[T]{blocked: b.byType[backend.TypeOf[T]()].(interface{ plain() *blocked[T] }).plain(), fns: elementwise.For[T](b.set)}
+	return &binder[T]{e: b.byType[backend.TypeOf[T]()].(interface{ plain() *blocked[T] }).plain(), fns: elementwise.For[T](b.set)}
 }
 
 func (e *blocked[T]) plain() *blocked[T] { return e }
@@ -109,7 +109,7 @@ func (b *binder[T]) Gather(out, x backend.Array, v backend.View) func() error {
 	}
 	if len(v.Shape) == 2 && v.Strides[0] == 1 && min(v.Shape[0], v.Shape[1]) >= 6 {
 		return func() error {
-			b.kernels.Transpose(v.Shape[1], v.Shape[0], &dst[0], v.Shape[1], &src[v.Offset], v.Strides[1])
+			b.e.kernels.Transpose(v.Shape[1], v.Shape[0], &dst[0], v.Shape[1], &src[v.Offset], v.Strides[1])
 			return nil
 		}
 	}

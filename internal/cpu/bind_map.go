@@ -29,7 +29,7 @@ type boundStep[T backend.Number] struct {
 
 func (b *binder[T]) Map(out backend.Array, p *backend.Program, operands ...backend.Array) func() error {
 	n, result := shape.Size(p.Over), backend.Slice[T](out)
-	if n*b.size > stripBytes {
+	if n*b.e.size > stripBytes {
 		return nil
 	}
 	// The summed axes go last, so that each element of the result is the sum of a run.
@@ -41,7 +41,7 @@ func (b *binder[T]) Map(out backend.Array, p *backend.Program, operands ...backe
 			}
 		}
 	}
-	width := roundUp(n, b.kernels.Lanes)
+	width := roundUp(n, b.e.kernels.Lanes)
 	memory, registers := b.temporary(width*len(p.Steps)), make([][]T, len(p.Steps))
 	steps := make([]boundStep[T], 0, len(p.Steps))
 	for i, s := range p.Steps {

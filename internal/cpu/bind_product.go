@@ -51,7 +51,7 @@ func (b *binder[T]) multiplication(out backend.Array, x, y mat[T], k int, scale 
 	if n == 1 && x.down == 1 && mode&(kernel.ConjA|kernel.ConjB) == 0 { // The transposed product fills the vectors.
 		m, n, x, y = 1, m, y.transposed(), x.transposed()
 	}
-	multiply, panel, x0, c0 := b.kernels.Multiply, b.kernels.TileCols, x.at(0, 0), c.at(0, 0)
+	multiply, panel, x0, c0 := b.e.kernels.Multiply, b.e.kernels.TileCols, x.at(0, 0), c.at(0, 0)
 	if y.by == 1 || n == 1 {
 		y0 := y.at(0, 0)
 		return func() error {
@@ -61,7 +61,7 @@ func (b *binder[T]) multiplication(out backend.Array, x, y mat[T], k int, scale 
 	}
 	rows := rowMajor(b.temporary(k*n), 0, n)
 	return func() error {
-		b.copy(k, n, rows, y)
+		b.e.copy(k, n, rows, y)
 		multiply(m, n, k, x0, x.down, x.by, rows.base, n, panel, c0, n, scale, mode)
 		return nil
 	}

@@ -19,7 +19,7 @@ func failed[T backend.Number](out []T, pivot int, check bool) error {
 func (b *binder[T]) substitution(a triangle[T], k int, x mat[T]) func() {
 	n := a.n
 	if scalar.IsComplex[T]() || k > 1 && n*n*k > 2*fewTerms {
-		return func() { b.substituteFrom(0, a, k, x) }
+		return func() { b.e.substituteFrom(0, a, k, x) }
 	}
 	if a.upper { // Walking both backwards makes it a lower triangle.
 		a.mat, x = mat[T]{a.at(n-1, n-1), 0, -a.down, -a.by}, mat[T]{x.at(n-1, 0), 0, -x.down, 1}
@@ -69,10 +69,10 @@ func (b *binder[T]) LU(out *backend.Array, a backend.Array) func() error {
 	if !ok {
 		return nil
 	}
-	factors := b.newLUBatch(1, n)
+	factors := b.e.newLUBatch(1, n)
 	out.Handle = factors
 	f := factors.member(0)
-	return func() error { b.factorLU(f, matrix, 1); return nil }
+	return func() error { b.e.factorLU(f, matrix, 1); return nil }
 }
 
 func (b *binder[T]) Solve(out, lu, rhs backend.Array, op backend.Op, check bool) func() error {
@@ -125,7 +125,7 @@ func (b *binder[T]) Cholesky(out, a backend.Array, upper, check bool) func() err
 		if n <= fewRows/2 {
 			pivot = choleskyCorner(n, tile)
 		} else {
-			pivot = b.choleskyTile(n, tile)
+			pivot = b.e.choleskyTile(n, tile)
 		}
 		if pivot != noPivot {
 			return failed(result, pivot, check)
@@ -174,7 +174,7 @@ func (b *binder[T]) CholeskyGrad(out, factor, cotangent backend.Array, upper boo
 		if n <= kernel.TileRows {
 			reverseCorner(u, x)
 		} else {
-			b.reverseDiagonal(u, x)
+			b.e.reverseDiagonal(u, x)
 		}
 		return nil
 	}

@@ -39,7 +39,7 @@ func (e *blocked[T]) mapColumns(f columnMap[T], b backend.Array, check bool) (ba
 	}
 	g := newGrouping(f.batch, batchB, batch)
 	w := columnWork[T]{
-		blocked: e, apply: f.apply, rows: max(rowsB, f.rows),
+		e: e, apply: f.apply, rows: max(rowsB, f.rows),
 		in:   sides[T]{g, ofInput, backend.Slice[T](b), rowsB, k},
 		to:   sides[T]{g, ofOutput, backend.Slice[T](out), f.rows, k},
 		unit: ceilDiv(2*narrowBytes, k*e.size), // as in substitute
@@ -62,7 +62,7 @@ func (e *blocked[T]) mapColumns(f columnMap[T], b backend.Array, check bool) (ba
 
 // A columnWork cuts each group of right-hand sides into chunks, at multiples of unit. A chunk is a job.
 type columnWork[T backend.Number] struct {
-	*blocked[T]
+	e                  *blocked[T]
 	apply              func(member, k int, x mat[T], workers int) (pivot int)
 	in, to             sides[T]
 	rows, unit, chunks int
@@ -84,9 +84,9 @@ func (w *columnWork[T]) do(job, workers int, failed *backend.FirstBad) {
 	var buffer []T
 	x, k, direct := to.member(group, lo), (hi-lo)*in.k, hi-lo == 1 && w.rows == to.rows
 	if !direct {
-		x, buffer = w.scratch(w.rows, k)
+		x, buffer = w.e.scratch(w.rows, k)
 	}
-	in.each(group, lo, hi, func(col, cols int, b mat[T]) { w.copyOn(workers, in.rows, cols, x.from(0, col), b) })
+	in.each(group, lo, hi, func(col, cols int, b mat[T]) { w.e.copyOn(workers, in.rows, cols, x.from(0, col), b) })
 	x.from(in.rows, 0).clear(w.rows-in.rows, k)
 	if pivot := w.apply(group, k, x, workers); pivot != noPivot {
 		failed.Note(group, pivot)
@@ -94,7 +94,7 @@ func (w *columnWork[T]) do(job, workers int, failed *backend.FirstBad) {
 			fillNaN(to.member(group, i).row(0, to.rows*to.k))
 		}
 	} else if !direct {
-		to.each(group, lo, hi, func(col, cols int, b mat[T]) { w.copyOn(workers, to.rows, cols, b, x.from(0, col)) })
+		to.each(group, lo, hi, func(col, cols int, b mat[T]) { w.e.copyOn(workers, to.rows, cols, b, x.from(0, col)) })
 	}
 	pool.Put(buffer)
 }

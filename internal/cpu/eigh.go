@@ -55,7 +55,7 @@ func (e *blocked[T]) eigh(results []backend.Array, a backend.Array, upper bool, 
 func (r *reduction[T]) loadHermitian(a mat[T], upper bool, workers int) {
 	n, m := r.rows, r.m
 	r.hermitian = true
-	r.load(workers, n, n, m, a.transposedIf(!upper))
+	r.e.load(workers, n, n, m, a.transposedIf(!upper))
 	if upper {
 		m.conjugate(n, n)
 	}
@@ -81,9 +81,9 @@ func (r *reduction[T]) tridiagonalize(q *reflectors[T]) {
 	r.visit = func(lo, hi int, sum mat[T]) {
 		block, rows := lo/r.band*r.band, r.m.from(lo, 0)
 		right := min(block+r.band, width)
-		r.addRows(sum, max(block, r.aligned(r.step+1)), right, 1, hi-lo, v.from(0, lo).transposed(), rows, 0)
+		r.e.addRows(sum, max(block, r.e.aligned(r.step+1)), right, 1, hi-lo, v.from(0, lo).transposed(), rows, 0)
 		if right < n { // the elements beyond the diagonal block also stand for their mirror images
-			r.passes.DotsAndAdd(hi-lo, width-right, rows.at(0, right), rows.down, v.at(0, right), &dots[lo], v.at(0, lo), sum.at(0, right))
+			r.e.passes.DotsAndAdd(hi-lo, width-right, rows.at(0, right), rows.down, v.at(0, right), &dots[lo], v.at(0, lo), sum.at(0, right))
 			for i, dot := range dots[lo:hi] {
 				*sum.at(0, lo+i) += scalar.Conj(dot)
 			}
@@ -93,35 +93,35 @@ func (r *reduction[T]) tridiagonalize(q *reflectors[T]) {
 		for i := range panelSteps {
 			k, terms, w := first+i, 2*i, panel.from(2*i+1, 0)
 			v = panel.from(terms, 0)
-			left := r.aligned(k)
+			left := r.e.aligned(k)
 			copy(v.row(0, width)[left:], r.m.row(k, width)[left:])
 			for t := range terms {
 				weights[t] = *panel.at(t^1, k)
 			}
-			r.addRows(v, left, width, -1, terms, weight, panel, kernel.ConjA)
+			r.e.addRows(v, left, width, -1, terms, weight, panel, kernel.ConjA)
 			if r.d[k] = scalar.Real(*v.at(0, k)); k == n-1 {
 				q.store(first, everyOther(panel), tau[:i])
 				return
 			}
-			r.off[k], tau[i] = r.reflectRow(v, k+1, n, &weights[0])
+			r.off[k], tau[i] = r.e.reflectRow(v, k+1, n, &weights[0])
 
-			left = r.aligned(k + 1)
+			left = r.e.aligned(k + 1)
 			r.pass(k, w)
-			r.dotRows(&weights[0], left, width, terms, panel, v)
+			r.e.dotRows(&weights[0], left, width, terms, panel, v)
 			for t := 0; t < terms; t += 2 {
 				weights[t], weights[t+1] = weights[t+1], weights[t]
 			}
-			r.addRows(w, left, width, -1, terms, weight, panel, kernel.ConjA)
+			r.e.addRows(w, left, width, -1, terms, weight, panel, kernel.ConjA)
 			clear(w.row(0, k+1))
-			r.dotRows(&weights[0], left, width, 1, w, v)
+			r.e.dotRows(&weights[0], left, width, 1, w, v)
 			weights[0], weights[1] = scalar.New[T](-scalar.Real(tau[i]*scalar.Conj(tau[i])*weights[0])/2, 0), tau[i]
-			r.kernels.Multiply(1, width-left, 2, &weights[0], 0, 1, v.at(0, left), panel.down, r.kernels.TileCols, w.at(0, left), 0, 1, 0)
+			r.e.kernels.Multiply(1, width-left, 2, &weights[0], 0, 1, v.at(0, left), panel.down, r.e.kernels.TileCols, w.at(0, left), 0, 1, 0)
 		}
 		q.store(first, everyOther(panel), tau)
 		top := first + panelSteps
-		left := r.aligned(top)
+		left := r.e.aligned(top)
 		for t := range 2 {
-			r.scale(panelSteps, width-left, everyOther(swapped.from(t, left)), everyOther(panel.from(1-t, left)), 1)
+			r.e.scale(panelSteps, width-left, everyOther(swapped.from(t, left)), everyOther(panel.from(1-t, left)), 1)
 		}
 		r.applyPanel(top, 2*panelSteps, panel, swapped, kernel.ConjA)
 	}

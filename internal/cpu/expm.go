@@ -44,7 +44,7 @@ func (e *blocked[T]) expm(x backend.Array, operands []backend.Array, fail func(i
 	batch, n, _ := shape.Split(x.Shape)
 	products := taylor.Products * (2*len(operands) - 1)
 	eachMember(shape.Size(batch), products*e.nanoseconds(n*n*n, 2*n*n), func(member, workers int) {
-		w := &powerSpace[T]{blocked: e, n: n, workers: workers, data: pool.Get[T](taylor.Slots * len(operands) * n * n)}
+		w := &powerSpace[T]{e: e, n: n, workers: workers, data: pool.Get[T](taylor.Slots * len(operands) * n * n)}
 		defer pool.Put(w.data)
 		for i, a := range operands {
 			copy(w.elements(taylor.Input+taylor.Slot(i*taylor.Slots)), backend.Slice[T](a)[member*n*n:])
@@ -56,7 +56,7 @@ func (e *blocked[T]) expm(x backend.Array, operands []backend.Array, fail func(i
 
 // A powerSpace is a taylor.Workspace for one member.
 type powerSpace[T backend.Number] struct {
-	*blocked[T]
+	e          *blocked[T]
 	n, workers int
 	data       []T
 }
@@ -93,7 +93,7 @@ func (w *powerSpace[T]) SquaredNorms(a taylor.Slot, norms []float64) {
 }
 
 func (w *powerSpace[T]) Scale(a taylor.Slot, factors []float64) {
-	w.scale(1, w.n*w.n, w.flat(a), w.flat(a), factors[0])
+	w.e.scale(1, w.n*w.n, w.flat(a), w.flat(a), factors[0])
 }
 
 func (w *powerSpace[T]) Combine(c taylor.Slot, identity float64, first taylor.Slot, weights []float64) {
@@ -104,7 +104,7 @@ func (w *powerSpace[T]) Combine(c taylor.Slot, identity float64, first taylor.Sl
 		for k, weight := range weights {
 			row[k] = scalar.New[T](weight, 0)
 		}
-		w.multiply(&gemm[T]{m: 1, n: w.n * w.n, k: len(row), c: w.flat(c), a: rowMajor(row, 0, len(row)), b: w.flat(first), scale: 1}, w.workers)
+		w.e.multiply(&gemm[T]{m: 1, n: w.n * w.n, k: len(row), c: w.flat(c), a: rowMajor(row, 0, len(row)), b: w.flat(first), scale: 1}, w.workers)
 	}
 	for i := range w.n {
 		*w.matrix(c).at(i, i) += scalar.New[T](identity, 0)
@@ -112,7 +112,7 @@ func (w *powerSpace[T]) Combine(c taylor.Slot, identity float64, first taylor.Sl
 }
 
 func (w *powerSpace[T]) MulAdd(c, a, b taylor.Slot) {
-	w.multiply(&gemm[T]{m: w.n, n: w.n, k: w.n, c: w.matrix(c), a: w.matrix(a), b: w.matrix(b), scale: 1, mode: kernel.Add}, w.workers)
+	w.e.multiply(&gemm[T]{m: w.n, n: w.n, k: w.n, c: w.matrix(c), a: w.matrix(a), b: w.matrix(b), scale: 1, mode: kernel.Add}, w.workers)
 }
 
 // Restore is needed only where some members take more squarings than others.

@@ -18,7 +18,7 @@ import (
 // Rows are padded with zeros to whole vectors. A step starts at a whole vector too, and
 // its reflector has zeros for the columns that are finished.
 type reduction[T backend.Number] struct {
-	*blocked[T]
+	e          *blocked[T]
 	m          mat[T]
 	rows, cols int
 	padded     int // cols
@@ -47,7 +47,7 @@ const (
 
 func (e *blocked[T]) newReduction(rows, cols, workers int) *reduction[T] {
 	r := &reduction[T]{
-		blocked: e, rows: rows, cols: cols, padded: roundUp(cols, e.kernels.Lanes),
+		e: e, rows: rows, cols: cols, padded: roundUp(cols, e.kernels.Lanes),
 		band: 3 * max(e.kernels.Lanes, 8), workers: workers, buffers: make([][]T, 0, 8),
 	}
 	diagonals := pool.Get[float64](2 * rows)
@@ -59,7 +59,7 @@ func (e *blocked[T]) newReduction(rows, cols, workers int) *reduction[T] {
 
 // take returns scratch memory that lasts until release.
 func (r *reduction[T]) take(rows, cols int) mat[T] {
-	m, buffer := r.scratch(rows, cols)
+	m, buffer := r.e.scratch(rows, cols)
 	r.buffers = append(r.buffers, buffer)
 	return m
 }
@@ -77,7 +77,7 @@ func (e *blocked[T]) aligned(column int) int { return column &^ (e.kernels.Lanes
 // partsFrom returns the number of parts, a power of two, in a pass over the rows from top on.
 // It fixes the order of summation, and so must not depend on the number of threads.
 func (r *reduction[T]) partsFrom(top int) int {
-	bytes := (r.rows - top) * (r.cols - top) * r.size
+	bytes := (r.rows - top) * (r.cols - top) * r.e.size
 	if r.hermitian {
 		bytes /= 2
 	}
@@ -103,13 +103,13 @@ func (r *reduction[T]) eachBand(top, part, parts int, backwards bool, visit func
 func (r *reduction[T]) pass(step int, sum mat[T]) {
 	r.step, r.parts = step, r.partsFrom(step+1)
 	parallel.Shares(r.parts, r.workers, r.visitPart)
-	left := r.aligned(step + 1)
+	left := r.e.aligned(step + 1)
 	one := T(1)
-	r.kernels.Multiply(1, r.padded-left, r.parts, &one, 0, 0, r.sums.at(0, left), r.sums.down, r.kernels.TileCols, sum.at(0, left), 0, 1, 0)
+	r.e.kernels.Multiply(1, r.padded-left, r.parts, &one, 0, 0, r.sums.at(0, left), r.sums.down, r.e.kernels.TileCols, sum.at(0, left), 0, 1, 0)
 }
 
 func (r *reduction[T]) passPart(part int) {
-	sum, left := r.sums.from(part, 0), r.aligned(r.step+1)
+	sum, left := r.sums.from(part, 0), r.e.aligned(r.step+1)
 	clear(sum.row(0, r.padded)[left:])
 	r.eachBand(r.step+1, part, r.parts, r.step%2 == 1, func(lo, hi int) { r.visit(lo, hi, sum) })
 }
@@ -134,11 +134,11 @@ func (r *reduction[T]) applyPanel(top, terms int, c, rows mat[T], conj kernel.Mo
 	parts := r.partsFrom(top)
 	parallel.Shares(parts, r.workers, func(part int) {
 		r.eachBand(top, part, parts, false, func(lo, hi int) {
-			left := r.aligned(top)
+			left := r.e.aligned(top)
 			if r.hermitian {
 				left = max(left, lo/r.band*r.band)
 			}
-			r.kernels.Multiply(hi-lo, r.padded-left, terms, c.at(0, lo), 1, c.down, rows.at(0, left), rows.down, r.kernels.TileCols,
+			r.e.kernels.Multiply(hi-lo, r.padded-left, terms, c.at(0, lo), 1, c.down, rows.at(0, left), rows.down, r.e.kernels.TileCols,
 				r.m.at(lo, left), r.m.down, -1, kernel.Add|conj)
 		})
 	})

@@ -13,14 +13,14 @@ import (
 // reflectors are the Q = H₀·H₁·… of a reduction, where Hⱼ = I − τⱼ·vⱼ·vⱼᴴ and vⱼ starts at row j + shift.
 // Each block of them is a narrow matrix of its own, which products can read without copying.
 type reflectors[T backend.Number] struct {
-	*blocked[T]
+	e                   *blocked[T]
 	order, count, shift int
 	block               int // reflectors in one
 	data, tau           []T
 }
 
 func (e *blocked[T]) newReflectors(order, count, shift int) *reflectors[T] {
-	q := &reflectors[T]{blocked: e, order: order, count: count, shift: shift, block: panelSteps}
+	q := &reflectors[T]{e: e, order: order, count: count, shift: shift, block: panelSteps}
 	if count > e.whole {
 		q.block = 3 * panelSteps
 	}
@@ -53,7 +53,7 @@ func (q *reflectors[T]) store(first int, panel mat[T], tau []T) {
 	}
 	if n := min(len(tau), q.count-first); n > 0 {
 		f, top, _ := q.factor(first / q.block)
-		q.copy(f.m, n, f.v.from(0, first%q.block), panel.from(0, top).transposed())
+		q.e.copy(f.m, n, f.v.from(0, first%q.block), panel.from(0, top).transposed())
 		copy(q.tau[first:], tau[:n])
 	}
 }
@@ -63,8 +63,8 @@ func (q *reflectors[T]) store(first int, panel mat[T], tau []T) {
 func (q *reflectors[T]) prepare(workers int) {
 	parallel.Each(q.blocks(), workers, func(b int) {
 		f, _, n := q.factor(b)
-		gram, buffer := q.scratch(n, n)
-		q.multiply(&gemm[T]{m: n, n: n, k: f.m, c: gram, a: f.v.transposed(), b: f.v, scale: 1, mode: kernel.ConjA}, 1)
+		gram, buffer := q.e.scratch(n, n)
+		q.e.multiply(&gemm[T]{m: n, n: n, k: f.m, c: gram, a: f.v.transposed(), b: f.v, scale: 1, mode: kernel.ConjA}, 1)
 		clear(f.t.row(0, n*q.block))
 		for i, tau := range q.tau[b*q.block:][:n] {
 			*f.t.at(i, i) = tau
@@ -72,7 +72,7 @@ func (q *reflectors[T]) prepare(workers int) {
 				*gram.at(i, j) *= tau
 			}
 		}
-		q.kernels.Substitute(0, n, n, gram.at(n-1, n-1), -gram.down, -1, f.t.at(n-1, 0), -f.t.down, kernel.Unit)
+		q.e.kernels.Substitute(0, n, n, gram.at(n-1, n-1), -gram.down, -1, f.t.at(n-1, 0), -f.t.down, kernel.Unit)
 		pool.Put(buffer)
 	})
 }
@@ -81,7 +81,7 @@ func (q *reflectors[T]) prepare(workers int) {
 func (q *reflectors[T]) apply(k int, x mat[T], workers int) {
 	for b := q.blocks() - 1; b >= 0; b-- {
 		f, top, n := q.factor(b)
-		q.reflect(f, n, false, k, x.from(top, 0), workers)
+		q.e.reflect(f, n, false, k, x.from(top, 0), workers)
 	}
 }
 

@@ -99,7 +99,7 @@ func (e *blocked[T]) loadTall(m, n int, a mat[T], workers int) (r *reduction[T],
 // first column. That is c = M·e₀ − x, for x = τ̄·M·vᴴ. An element of c needs only its own row of M, and
 // y is nearly a multiple of cᴴ·M, so one pass serves for both products (Howell et al., ACM TOMS 34, 2008).
 func (r *reduction[T]) bidiagonalize(long, short *reflectors[T]) {
-	n, width, height := r.rows, r.padded, roundUp(r.rows, r.kernels.Lanes)
+	n, width, height := r.rows, r.padded, roundUp(r.rows, r.e.kernels.Lanes)
 	// The rows of across are v, y, v, y and so on, and those of down are x, u, x, u.
 	across, down, small := r.take(2*panelSteps, r.cols), r.take(2*panelSteps, n), r.take(3, 2*panelSteps)
 	dots, weights, tau, pi := r.take(1, n).row(0, n), small.row(0, 2*panelSteps), small.row(1, panelSteps), small.row(2, panelSteps)
@@ -107,25 +107,25 @@ func (r *reduction[T]) bidiagonalize(long, short *reflectors[T]) {
 	var v, x, u mat[T]
 	var turn T
 	r.visit = func(lo, hi int, sum mat[T]) {
-		for few := max(streams, r.depth*r.width/(width*r.size)); lo < hi; lo += few { // that stay in cache between the products
+		for few := max(streams, r.e.depth*r.e.width/(width*r.e.size)); lo < hi; lo += few { // that stay in cache between the products
 			n, rows := min(few, hi-lo), r.m.from(lo, 0)
-			r.dotRows(&dots[lo], r.aligned(r.step), width, n, rows, v)
+			r.e.dotRows(&dots[lo], r.e.aligned(r.step), width, n, rows, v)
 			xs, cs := x.row(0, lo+n)[lo:], u.row(0, lo+n)[lo:]
 			for i, dot := range dots[lo : lo+n] {
 				xs[i] = turn * (xs[i] + dot)
 				cs[i] += *rows.at(i, r.step) - xs[i]
 			}
-			r.addRows(sum, r.aligned(r.step+1), width, 1, n, u.from(0, lo).transposed(), rows, kernel.ConjA)
+			r.e.addRows(sum, r.e.aligned(r.step+1), width, 1, n, u.from(0, lo).transposed(), rows, kernel.ConjA)
 		}
 	}
 	for first := 0; ; first += panelSteps {
 		for i := range panelSteps {
 			k, terms, y := first+i, 2*i, across.from(2*i+1, 0)
 			v, x, u = across.from(terms, 0), down.from(terms, 0), down.from(terms+1, 0)
-			left := r.aligned(k)
+			left := r.e.aligned(k)
 			copy(v.row(0, width)[left:], r.m.row(k, width)[left:])
-			r.addRows(v, left, width, -1, terms, down.from(0, k), across, 0)
-			if r.d[k], tau[i] = r.reflectRow(v, k, r.cols, &weights[0]); k == n-1 {
+			r.e.addRows(v, left, width, -1, terms, down.from(0, k), across, 0)
+			if r.d[k], tau[i] = r.e.reflectRow(v, k, r.cols, &weights[0]); k == n-1 {
 				long.store(first, everyOther(across), tau[:i+1])
 				short.store(first, everyOther(down.from(1, 0)), pi[:i])
 				return
@@ -133,31 +133,31 @@ func (r *reduction[T]) bidiagonalize(long, short *reflectors[T]) {
 
 			// The pass finds x and u holding what the panel's earlier steps add to M·vᴴ and M·e₀.
 			clear(x.row(0, 2*down.down))
-			r.dotRows(&weights[0], left, width, terms, across, v)
-			left, turn = r.aligned(k+1), scalar.Conj(tau[i])
-			r.addRows(x, left, height, -1, terms, weight, down, 0)
-			r.addRows(u, left, height, -1, terms, across.from(0, k), down, 0)
+			r.e.dotRows(&weights[0], left, width, terms, across, v)
+			left, turn = r.e.aligned(k+1), scalar.Conj(tau[i])
+			r.e.addRows(x, left, height, -1, terms, weight, down, 0)
+			r.e.addRows(u, left, height, -1, terms, across.from(0, k), down, 0)
 			r.pass(k, y)
 			clear(x.row(0, k+1))
-			r.off[k], pi[i] = r.reflectRow(u, k+1, n, &weights[0])
+			r.off[k], pi[i] = r.e.reflectRow(u, k+1, n, &weights[0])
 
 			// Now y = π̄·uᴴ·M, and π̄·ū = e₀ − c̄/β.
-			if beta := r.off[k]; pi[i] != 0 && r.safeSquares(beta*beta) {
-				r.scale(1, width-left, y.from(0, left), y.from(0, left), -1/beta)
+			if beta := r.off[k]; pi[i] != 0 && r.e.safeSquares(beta*beta) {
+				r.e.scale(1, width-left, y.from(0, left), y.from(0, left), -1/beta)
 				weights[0] = 1
-				r.addRows(y, left, width, 1, 1, weight, r.m.from(k+1, 0), 0)
+				r.e.addRows(y, left, width, 1, 1, weight, r.m.from(k+1, 0), 0)
 			} else { // c̄ᵀ·M may have underflowed
 				clear(y.row(0, width))
 				for j := k + 1; j < n && pi[i] != 0; j++ {
 					weights[0] = pi[i] * *u.at(0, j)
-					r.addRows(y, left, width, 1, 1, weight, r.m.from(j, 0), kernel.ConjA)
+					r.e.addRows(y, left, width, 1, 1, weight, r.m.from(j, 0), kernel.ConjA)
 				}
 			}
-			r.dotRows(&weights[0], left, height, terms+1, down, u)
+			r.e.dotRows(&weights[0], left, height, terms+1, down, u)
 			for t := range terms + 1 {
 				weights[t] *= scalar.Conj(pi[i])
 			}
-			r.addRows(y, left, width, -1, terms+1, weight, across, 0)
+			r.e.addRows(y, left, width, -1, terms+1, weight, across, 0)
 			clear(y.row(0, k+1))
 		}
 		long.store(first, everyOther(across), tau)
