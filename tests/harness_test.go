@@ -16,6 +16,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/node"
 	"github.com/backsolve/backsolve/internal/ref"
+	"github.com/backsolve/backsolve/ops"
 )
 
 // A target is a back end to run the table on.
@@ -90,25 +91,28 @@ func (g graph) run(t tester, options ...G.VMOpt) {
 }
 
 // total adds up f(x, a random input like x) over all elements of all xs.
-func (g graph) total(xs G.Nodes, f func(x, w *G.Node) *G.Node) (sum *G.Node) {
+func (g graph) total(xs G.Nodes, f func(x, w *ops.Expr) *ops.Expr) *G.Node {
+	var operands G.Nodes
 	for i, x := range xs {
-		term := must(bs.Sum(f(x, g.like(x, i))))
-		if sum != nil {
-			term = must(bs.Add(sum, term))
-		}
-		sum = term
+		operands = append(operands, x, g.like(x, i))
 	}
-	return sum
+	return must(ops.Build("cost", func(in []*ops.Expr) *ops.Expr {
+		sum := ops.Sum(f(in[0], in[1]))
+		for pair := range slices.Chunk(in[2:], 2) {
+			sum = ops.Add(sum, ops.Sum(f(pair[0], pair[1])))
+		}
+		return sum
+	}, operands...))
 }
 
 // linearCost is Σ Re(conj(w)·x), whose cotangent is w.
 func (g graph) linearCost(xs G.Nodes) *G.Node {
-	return g.total(xs, func(x, w *G.Node) *G.Node { return must(bs.Real(must(bs.Mul(must(bs.Conj(w)), x)))) })
+	return g.total(xs, func(x, w *ops.Expr) *ops.Expr { return ops.Real(ops.Mul(ops.Conj(w), x)) })
 }
 
 // curvedCost is Σ |x + w|².
 func (g graph) curvedCost(xs G.Nodes) *G.Node {
-	return g.total(xs, func(x, w *G.Node) *G.Node { return must(bs.Abs2(must(bs.Add(x, w)))) })
+	return g.total(xs, func(x, w *ops.Expr) *ops.Expr { return ops.Abs2(ops.Add(x, w)) })
 }
 
 func values(t tester, nodes G.Nodes) (arrays []array) {
@@ -226,11 +230,7 @@ func (o *op) combinations() []options {
 // eachOp runs test on the rows of the table in parallel.
 func eachOp(t *testing.T, test func(t *testing.T, o *op)) {
 	t.Helper()
-	warmUp.Do(func() { // the first G.Grad in a process races with any other
-		g := newGraph(f64)
-		x := g.input(ref.Zeros(2))
-		must(G.Grad(must(G.Sum(x)), x))
-	})
+	hashSharedConstants()
 	for i := range table {
 		t.Run(strings.ReplaceAll(table[i].name, "/", "_"), func(t *testing.T) {
 			t.Parallel()
@@ -239,4 +239,11 @@ func eachOp(t *testing.T, test func(t *testing.T, o *op)) {
 	}
 }
 
-var warmUp sync.Once
+// hashSharedConstants uses the constants that Gorgonia shares among graphs: 0, 1, 2, 3 and ln 2
+// in each precision. It hashes each at its first use, which races with any other.
+var hashSharedConstants = sync.OnceFunc(func() {
+	for _, dt := range []tensor.Dtype{f32, f64} {
+		x := newGraph(dt).input(ref.Zeros(2))
+		must(G.Grad(must(G.Sum(must(G.Log2(must(G.Cube(must(G.Square(must(G.Rectify(x)))))))))), x))
+	}
+})
