@@ -39,10 +39,12 @@ func TestConstantsThatPrintAlike(t *testing.T) {
 }
 
 // TestHashCollision uses two constants whose nodes would have one 32-bit hash.
+// The search begins at a pair that is known to, and goes on if the hashes have changed.
 func TestHashCollision(t *testing.T) {
-	seen := map[uint32]float64{}
-	for c := 0.0; ; c++ {
-		hash := must(bs.Constant(G.NewGraph(), f64, math.Sqrt(c))).Hashcode()
+	hashOf := func(c float64) uint32 { return must(bs.Constant(G.NewGraph(), f64, math.Sqrt(c))).Hashcode() }
+	seen := map[uint32]float64{hashOf(147198): 147198}
+	for c := 164379.0; ; c++ {
+		hash := hashOf(c)
 		if other, ok := seen[hash]; ok {
 			g := newGraph(f64)
 			g.input(caseB)
