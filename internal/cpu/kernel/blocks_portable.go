@@ -46,10 +46,6 @@ func multiply[T backend.Number](m, n, k int, a *T, aRow, aCol int, b *T, bRow, b
 	}
 }
 
-// sumTile's reads stay under the race detector, but not under its slow check of pointers,
-// which for a single number asks only that it does not span two allocations.
-//
-//go:nocheckptr
 func sumTile[T backend.Number](k int, upper, lower *T, aCol int, b *T, bRow, last int, conj bool) [2][4]T {
 	var u0, u1, u2, u3, l0, l1, l2, l3 T
 	j1, j2 := min(1, last), min(2, last)
