@@ -38,7 +38,8 @@ func (b blocking) tileSide(n int) int {
 	return b.tile * min(max(n/(7*b.tile), 2), 5)
 }
 
-// blocked runs the blocked algorithms for one element type.
+// blocked runs the blocked algorithms for one element type. Helpers hold it in a field,
+// because each type that embeds it has all its methods compiled again.
 type blocked[T backend.Number] struct {
 	blocking
 	kernels kernel.Blocks[T]
