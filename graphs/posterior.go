@@ -1,6 +1,7 @@
 package graphs
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -109,6 +110,9 @@ func (p *Posterior) UnmarshalJSON(text []byte) error {
 	if form.Version > posteriorVersion {
 		return fmt.Errorf("graphs: the posterior has version %d, and this release reads up to version %d", form.Version, posteriorVersion)
 	}
+	if err == nil {
+		err = form.checkGaps(text)
+	}
 	var read *Posterior
 	if err == nil {
 		read, err = newPosterior(form)
@@ -117,6 +121,24 @@ func (p *Posterior) UnmarshalJSON(text []byte) error {
 		return fmt.Errorf("graphs: reading a posterior: %w", err)
 	}
 	*p = *read
+	return nil
+}
+
+// checkGaps refuses a null or a missing key in the text that f was read from, which f holds as 0.
+func (f posteriorForm) checkGaps(text []byte) error {
+	var values map[string]json.RawMessage
+	if err := json.Unmarshal(text, &values); err != nil {
+		return err
+	}
+	exact := f.Diagonal >= f.Noise*f.Noise/2 // A sparse process has only jitter on its diagonal.
+	for _, key := range []string{"kernel", "noise", "diagonal", "points", "weights", "root"} {
+		switch {
+		case values[key] == nil && (key != "root" || !exact):
+			return fmt.Errorf("it lacks %q", key)
+		case bytes.Contains(values[key], []byte("null")):
+			return fmt.Errorf("its %q holds null", key)
+		}
+	}
 	return nil
 }
 

@@ -147,7 +147,7 @@ func TestPosteriorOfFloat32(t *testing.T) {
 // Rounding elsewhere may have let this matrix of ones pass for positive definite.
 func TestPosteriorOnTheEdgeOpens(t *testing.T) {
 	var p graphs.Posterior
-	err := json.Unmarshal([]byte(`{"version":1,"kernel":{"kind":"rbf","params":{"length":[1]}},"points":[[0],[1e-9]],"weights":[1,1]}`), &p)
+	err := json.Unmarshal([]byte(`{"version":1,"kernel":{"kind":"rbf","params":{"length":[1]}},"noise":0,"diagonal":0,"points":[[0],[1e-9]],"weights":[1,1]}`), &p)
 	expect(t, "the moments", predicted(t, [][]float64{{0}})(&p, err), []float64{2, 0}, 1e-14)
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -22,8 +23,8 @@ func read(t *testing.T, file string) string {
 
 func TestAnswersAsTheTrainerDoes(t *testing.T) {
 	const stem = "../training/testdata/version1/sparse-gp"
-	var m model
-	if err := json.Unmarshal([]byte(read(t, stem+".json")), &m); err != nil {
+	m, err := parseModel([]byte(read(t, stem+".json")))
+	if err != nil {
 		t.Fatal(err)
 	}
 	post := func(body string) *httptest.ResponseRecorder {
@@ -42,8 +43,30 @@ func TestAnswersAsTheTrainerDoes(t *testing.T) {
 	if !(math.Abs(got[0].Prediction-want.Prediction) < 1e-7 && math.Abs(got[0].Lower-want.Lower) < 1e-3) { // 1.96 is rounded.
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if w := post("[[80.5]]"); w.Code != http.StatusBadRequest {
-		t.Errorf("a short row got %d: %s", w.Code, w.Body)
+	for request, want := range map[string]string{
+		"[[80.5]]":                         "row 0 must be 4 numbers",
+		"[[80.5, 2021.2, 1, 0], null]":     "row 1 must be 4 numbers",
+		"[[80.5, null, 1, 0]]":             "input 1 of row 0 is null",
+		"null":                             "the request is null",
+		"[[80.5, 2021.2, 1, 0]] [[1,2,0]]": "after top-level value",
+	} {
+		if w := post(request); w.Code != http.StatusBadRequest || !strings.Contains(w.Body.String(), want) {
+			t.Errorf("%s got %d: %s", request, w.Code, w.Body)
+		}
+	}
+}
+
+func TestModelWithGapsIsRefused(t *testing.T) {
+	for _, c := range [][3]string{
+		{`"input_means":\[[^,]*`, `"input_means":[null`, "input_means"},
+		{`"input_means"`, `"means"`, "input_means"},
+		{`"target_mean":[^,]*`, `"target_mean":null`, "target_mean"},
+		{`"noise":[^,]*,`, "", "noise"},
+	} {
+		text := regexp.MustCompile(c[0]).ReplaceAllString(read(t, "../training/testdata/version1/gp.json"), c[1])
+		if _, err := parseModel([]byte(text)); err == nil || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("%s as %q: got %v", c[0], c[1], err)
+		}
 	}
 }
 
