@@ -22,7 +22,7 @@ func LogSumExp(x *G.Node, axes ...int) (*G.Node, error) {
 	return variadic("LogSumExp", ops.LogSumExp, x, axes)
 }
 
-// Softmax returns eˣ/Σ eˣ along an axis of a real x. An element of −Inf gets the weight 0.
+// Softmax returns eˣ/Σ eˣ along an axis of a real x. An element of −Inf gets the weight 0, and a single +Inf gets 1.
 func Softmax(x *G.Node, axis int) (*G.Node, error) {
 	return unary("Softmax", func(x expr) expr { return ops.Softmax(x, axis) }, x)
 }

@@ -27,7 +27,7 @@ func LogSumExp(x *Expr, axes ...int) *Expr {
 	return prim.LogSumExp(x, kept).As(left...)
 }
 
-// Softmax returns eˣ/Σ eˣ along an axis of a real x. An element of −Inf gets the weight 0.
+// Softmax returns eˣ/Σ eˣ along an axis of a real x. An element of −Inf gets the weight 0, and a single +Inf gets 1.
 func Softmax(x *Expr, axis int) *Expr {
 	kept, _ := prim.Reduced(x, []int{axis})
 	return prim.Softmax(x, kept)

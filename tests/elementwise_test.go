@@ -66,6 +66,8 @@ var elementwiseCases = []struct {
 		"the same down columns", func(x expr) expr { return ops.LogSumExp(x, 0) }, matrix(0x1p70, -infinity, 0x1p70, -infinity),
 		vector(0x1p70, -infinity), matrix(.5, 0, .5, 0), matrix(0, 0, 0, 0),
 	},
+	{"an infinite logit", func(x expr) expr { return ops.LogSumExp(x) }, vector(1, infinity), vector(infinity), vector(0, 1), vector(0, 0)},
+	{"its softmax", func(x expr) expr { return weighted(ops.Softmax(x, 0)) }, vector(0, infinity, -infinity), vector(0, 2, 0), vector(0, 0, 0), vector(0, 0, 0)},
 	{"distance 0", func(x expr) expr { return ops.Distances(x, x) }, matrix(1, 1, 4, 5), matrix(0, 5, 5, 0), matrix(-1.2, -1.6, 1.2, 1.6), matrix(0, 0, 0, 0)},
 }
 
@@ -159,7 +161,7 @@ func TestLongSoftmaxRows(t *testing.T) {
 			got, sums := values(t, out), peaks.Plus(logTotals).Data
 			within(t, "Softmax", dt, got[0], vector(logs.Data[:2*n]...).Apply(cmplx.Exp), 64) // x − peak is rounded, and up to 48.
 			within(t, "the gradient of LogSumExp", dt, read(t, slopes.Value()), vector(logs.Data[:2*n]...).Apply(cmplx.Exp), 64)
-			within(t, "LogSoftmax", dt, got[1].Minus(vector(1)), vector(logs.Data[:2*n]...).Minus(vector(1)), 4) // Near 0 the error is absolute.
+			within(t, "LogSoftmax", dt, got[1], vector(logs.Data[:2*n]...), 4)
 			within(t, "LogSumExp", dt, got[2], vector(sums[0], sums[1], -infinity, infinity, ref.NaN), 4)
 			within(t, "the Softmax of a row with NaN", dt, vector(got[0].Row(4)...), filled(ref.NaN, n), 0)
 		}

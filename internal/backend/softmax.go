@@ -1,7 +1,9 @@
 package backend
 
 // SoftmaxPart selects a function of eˣ and its sum s along some axes. Each is computed from
-// x − m, where m is the greatest element if that is finite and otherwise 0, so nothing overflows.
+// x − m, where m is the greatest element, so nothing overflows, and log s is m + log1p of the other
+// elements' weights. One element of +Inf takes all the weight. With several, or with nothing but
+// −Inf, log s is m and every other result is NaN.
 type SoftmaxPart uint8
 
 // The parts.

@@ -18,10 +18,11 @@ func Softmax(x *Expr, kept []int) *Expr {
 	})
 }
 
-// LogSoftmax returns the logarithm of [Softmax].
+// LogSoftmax returns the logarithm y of [Softmax]. Its rule is g − eʸ·Σ g, or where eʸ is near 1, (g − Σ g) − (eʸ − 1)·Σ g.
 func LogSoftmax(x *Expr, kept []int) *Expr {
-	return normalize(x, kept, backend.LogSoftmax, func(y, g *Expr) *Expr { // g − eʸ·Σ g
-		return Sub(g, Chain(SumTo(g, kept), Exp(y)))
+	return normalize(x, kept, backend.LogSoftmax, func(y, g *Expr) *Expr {
+		sum, near := SumTo(g, kept), Less(Constant(y.Type(), -0.25), y)
+		return Sub(Sub(g, Chain(near, sum)), Chain(sum, Where(near, Expm1(y), Exp(y))))
 	})
 }
 
@@ -53,7 +54,7 @@ func LogSumExp(x *Expr, kept []int) *Expr {
 			}
 			y, lost := out[0], out[1]
 			weight := Where(Less(y, Neg(greatest(t))), Constant(t, 0), Chain(g[0], Exp(Neg(lost))))
-			return list(Chain(weight, Exp(Sub(in[0], y))))
+			return list(Chain(weight, Exp(excess(in[0], y))))
 		},
 	}, slices.Repeat([]formula.Spec{{Type: t, Shape: kept}}, 2), x)[0]
 }
@@ -89,15 +90,29 @@ func softmaxRun(x *Expr, kept []int, part backend.SoftmaxPart) func(backend.Back
 	}
 }
 
+// excess returns x − bound for a bound that no x exceeds, and 0 where both are +Inf.
+func excess(x, bound *Expr) *Expr {
+	return Where(Less(greatest(x.Type()), x), Constant(x.Type(), 0), Sub(x, bound))
+}
+
 func softmaxFormula(x *Expr, kept []int, part backend.SoftmaxPart) []*Expr {
-	peak := MaxTo(x, kept)
-	level := Where(Less(Abs(peak), Constant(x.Type(), math.Inf(1))), peak, Constant(x.Type(), 0))
-	logs := Sub(x, level)
-	total := SumTo(Exp(logs), kept)
-	logSum := Add(level, Log(total))
-	return [...][]*Expr{
-		backend.Softmax:    {Div(Exp(logs), total)},
-		backend.LogSoftmax: {Sub(logs, Log(total))},
-		backend.LogSumExp:  {logSum, Sub(Log(total), Sub(logSum, level))},
-	}[part]
+	t, peak := x.Type(), MaxTo(x, kept)
+	zero, one := Constant(t, 0), Constant(t, 1)
+	logs, finite := excess(x, peak), Less(Abs(peak), Constant(t, math.Inf(1)))
+	// limit passes on y where the peak is finite, or is the only +Inf.
+	limit := func(rest, y *Expr) *Expr {
+		return Where(Add(finite, Mul(Less(zero, peak), Less(rest, one))), y, Constant(t, math.NaN()))
+	}
+	if part == backend.Softmax {
+		total := SumTo(Exp(logs), kept)
+		return list(Div(Exp(logs), limit(Sub(total, one), total)))
+	}
+	below := Less(x, peak)
+	rest := Add(SumTo(Chain(below, Exp(Sub(x, peak))), kept), Sub(SumTo(Sub(one, below), kept), one))
+	logTotal := limit(rest, Log1p(rest))
+	if part == backend.LogSoftmax {
+		return list(Sub(logs, logTotal))
+	}
+	logSum := Where(finite, Add(peak, logTotal), peak)
+	return list(logSum, Sub(logTotal, Where(finite, Sub(logSum, peak), zero)))
 }
