@@ -19,6 +19,9 @@ type MachineConfig struct {
 	Params G.Nodes
 	// Engine is nil for the CPU, or a *cuda.Engine.
 	Engine tensor.Engine
+	// Evaluation runs Dropout, BatchNorm and other layers in evaluation mode, in this machine alone.
+	// Without it each layer runs in its own mode, which starts as training.
+	Evaluation bool
 }
 
 // NewMachine compiles the part of g that config asks for into one program, Gorgonia's own ops
@@ -31,7 +34,11 @@ type MachineConfig struct {
 //
 // A machine is for one goroutine at a time, as its graph is. To serve many, see [ops.Compile].
 func NewMachine(g *G.ExprGraph, config MachineConfig) (G.VM, error) {
-	m, err := node.NewMachine(g, config.Outputs, config.Params, config.Engine)
+	mode := node.Live
+	if config.Evaluation {
+		mode = node.Evaluation
+	}
+	m, err := node.NewMachine(g, config.Outputs, config.Params, config.Engine, mode)
 	if err != nil {
 		return nil, err
 	}

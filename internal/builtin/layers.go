@@ -103,8 +103,12 @@ func standardized(x expr, epsilon float64, s ...int) expr {
 
 // state is a part of the op that changes after the graph is built, and so is read at each run.
 func (b builtin) state(name string, read func() G.Value, s ...int) expr {
+	var params any = fmt.Sprintf("%p", b.op)
+	if name == "Training" {
+		params = node.TrainingFlag(fmt.Sprintf("%p", b.op))
+	}
 	return formula.New(&formula.Primitive{
-		Name: name, Params: fmt.Sprintf("%p", b.op),
+		Name: name, Params: params,
 		Run: func(engine backend.Backend, _ []backend.Array) (backend.Array, error) {
 			a := formula.Must(node.ArrayOf(read()))
 			if engine.OnDevice() {

@@ -2,6 +2,7 @@ package node
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	G "gorgonia.org/gorgonia"
@@ -16,6 +17,7 @@ import (
 type Machine struct {
 	engine   Engine
 	instance *program.Instance
+	layers   *layers
 	sources  []source
 	watched  []watched
 	inputs   []backend.Array
@@ -25,7 +27,7 @@ type Machine struct {
 }
 
 // NewMachine is backsolve.NewMachine.
-func NewMachine(g *G.ExprGraph, outputs, params G.Nodes, engine tensor.Engine) (m *Machine, err error) {
+func NewMachine(g *G.ExprGraph, outputs, params G.Nodes, engine tensor.Engine, mode Mode) (m *Machine, err error) {
 	defer formula.Catch("NewMachine", &err)
 	if g == nil {
 		formula.Failf("the graph is nil")
@@ -38,8 +40,8 @@ func NewMachine(g *G.ExprGraph, outputs, params G.Nodes, engine tensor.Engine) (
 	mustHave(has, "parameter", params)
 	formula.Must(g, collision(g, false))
 
-	m = &Machine{engine: EngineFor(engine)}
-	t := newTranslator(g)
+	m = &Machine{engine: EngineFor(engine), layers: &layers{mode, map[pointer]reflect.Value{}}}
+	t := newTranslator(g, m.layers)
 	var formulas []*formula.Expr
 	isOutput := map[*G.Node]bool{}
 	for _, n := range throughSinks(outputs) {
@@ -135,6 +137,7 @@ func (m *Machine) RunAll() (err error) {
 	defer m.finish(&err)
 	defer formula.Catch("RunAll", &err)
 	m.noticeFeedback()
+	clear(m.layers.copies)
 	b := m.engine.backend
 	for i := range m.sources {
 		if !m.instance.Reads(i) {

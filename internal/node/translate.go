@@ -20,6 +20,7 @@ type translator struct {
 	inputs         []*formula.Expr
 	sources        []source            // holds the node behind each input
 	users          map[pointer]G.Nodes // holds the nodes of each of the other libraries' ops that is a pointer
+	layers         *layers
 }
 
 // A pointer stands for one, even in a private field.
@@ -28,8 +29,8 @@ type pointer struct {
 	address uintptr
 }
 
-func newTranslator(g *G.ExprGraph) *translator {
-	t := &translator{arrays: map[*G.Node]*formula.Expr{}, values: map[*G.Node]*formula.Expr{}, users: map[pointer]G.Nodes{}}
+func newTranslator(g *G.ExprGraph, l *layers) *translator {
+	t := &translator{arrays: map[*G.Node]*formula.Expr{}, values: map[*G.Node]*formula.Expr{}, users: map[pointer]G.Nodes{}, layers: l}
 	for _, n := range g.AllNodes() {
 		if v := reflect.ValueOf(n.Op()); v.Kind() == reflect.Pointer && opOf(n) == nil {
 			p := pointer{v.Type(), v.Pointer()}
@@ -71,6 +72,8 @@ func (t *translator) array(n *G.Node) *formula.Expr {
 	switch o := opOf(n); {
 	case !ok:
 		formula.Failf("%s has type %v; need float32, float64, complex64 or complex128", n.Name(), n.Dtype())
+	case o != nil && t.layers.mode == Evaluation && reflect.TypeOf(o.primitive.Params) == reflect.TypeFor[TrainingFlag]():
+		x = formula.Zeros(formula.Input(o.typ, o.shape))
 	case o != nil:
 		children, operands := childrenOf(n), make([]*formula.Expr, len(o.operands))
 		for i, in := range o.operands {
@@ -108,7 +111,7 @@ func (t *translator) value(n *G.Node) *formula.Expr {
 		for _, needed := range slices.Concat(children, t.sharingState(n)) {
 			operands = append(operands, t.value(needed))
 		}
-		do := doer(n)
+		do := t.doer(n)
 		x = boxing(n, func(_ backend.Backend, in []backend.Array) (G.Value, error) {
 			values := make([]G.Value, len(children))
 			for i, a := range in[:len(children)] {
@@ -122,10 +125,9 @@ func (t *translator) value(n *G.Node) *formula.Expr {
 }
 
 // doer returns the function that computes a node which is not ours.
-func doer(n *G.Node) func(...G.Value) (G.Value, error) {
-	if mode, ok := n.Op().(G.TrainModeOp); ok { // TapeMachine does so too.
-		formula.Must(mode, mode.SetTraining(true))
-	}
+func (t *translator) doer(n *G.Node) func(...G.Value) (G.Value, error) {
+	startMoments(n.Op())
+	layers := t.layers
 	switch name := BuiltinName(n.Op()); {
 	case name == "letOp":
 		formula.Failf("cannot run gorgonia.Set; call gorgonia.Let between runs")
@@ -144,7 +146,7 @@ func doer(n *G.Node) func(...G.Value) (G.Value, error) {
 	}
 	return func(in ...G.Value) (v G.Value, err error) {
 		defer formula.Catch(n.Op().String(), &err)
-		return formula.Must(n.Op().Do(in...)), nil
+		return formula.Must(layers.forRun(n.Op()).Do(in...)), nil
 	}
 }
 
