@@ -73,8 +73,16 @@ func fits(t backend.Type, s []int) error {
 	for _, n := range s {
 		bytes *= float64(n)
 	}
+	if err := CheckMemory(bytes); err != nil {
+		return fmt.Errorf("a %v array of shape %s %w", t, shape.String(s), err)
+	}
+	return nil
+}
+
+// CheckMemory refuses more bytes than the process may use. Its error is a predicate that starts with "needs".
+func CheckMemory(bytes float64) error {
 	if c := ceiling(); bytes > c.bytes {
-		return fmt.Errorf("a %v array of shape %s needs %.1f GB, and %s %.1f GB", t, shape.String(s), bytes/1e9, c.owner, c.bytes/1e9)
+		return fmt.Errorf("needs %.1f GB, and %s %.1f GB", bytes/1e9, c.owner, c.bytes/1e9)
 	}
 	return nil
 }
