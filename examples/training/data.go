@@ -30,7 +30,7 @@ type data struct {
 // mostLevels stops a column of names from becoming an input for each row.
 const mostLevels = 1000
 
-func newData(t *table.Table) (data, error) {
+func newData(t *table.Table, m model) (data, error) {
 	d := data{target: t.Target.Field}
 	for _, feature := range t.Features {
 		d.features = append(d.features, feature.Field)
@@ -44,6 +44,9 @@ func newData(t *table.Table) (data, error) {
 		}
 	}
 	d.inputs = inputNames(d.features)
+	if err := m.checkMemory(len(t.Target.Values), len(d.inputs)); err != nil {
+		return d, err
+	}
 	d.y, d.yMean, d.ySpread = centre(t.Target.Values)
 	d.x = mat.NewDense(d.rows(), len(d.inputs), nil)
 	values := make([]float64, len(t.Features))

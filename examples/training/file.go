@@ -1,17 +1,48 @@
 package main
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/google/renameio/v2/maybe"
 )
 
-// writeFile replaces a file in one step, so that a crash leaves the old one whole.
+// writeFile replaces a file in one step, so that a crash or a full disk leaves the old one whole.
 func writeFile(file string, content []byte) error {
-	return maybe.WriteFile(behindLinks(file), content, 0o666)
+	file = behindLinks(file)
+	name, err := writeBeside(file, content)
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(name, file); err != nil {
+		return errors.Join(err, os.Remove(name))
+	}
+	return nil
+}
+
+// writeBeside writes a new file in a file's folder, with its owner, group and mode if it exists.
+func writeBeside(file string, content []byte) (name string, err error) {
+	mode := os.FileMode(0o666)
+	old, missing := os.Stat(file)
+	if missing == nil {
+		mode = 0o600 // until it has the old one's
+	}
+	name = filepath.Join(filepath.Dir(file), "training-"+rand.Text()+".tmp")
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return "", fmt.Errorf("its folder cannot be written to: %w", errors.Unwrap(err))
+	}
+	if missing == nil {
+		err = errors.Join(copyOwner(f, old), f.Chmod(old.Mode().Perm()))
+	}
+	if err == nil {
+		_, err = f.Write(content)
+	}
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(name))
+	}
+	return name, nil
 }
 
 func behindLinks(file string) string {
@@ -32,9 +63,9 @@ func checkOutput(file string, others ...string) error {
 			return errors.New("another flag names the same file, which would be overwritten")
 		}
 	}
-	trial, err := os.CreateTemp(filepath.Dir(behindLinks(file)), ".training")
+	trial, err := writeBeside(behindLinks(file), nil)
 	if err != nil {
-		return fmt.Errorf("its folder cannot be written to: %w", errors.Unwrap(err))
+		return err
 	}
-	return errors.Join(trial.Close(), os.Remove(trial.Name()))
+	return os.Remove(trial)
 }

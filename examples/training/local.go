@@ -43,7 +43,9 @@ type localFit struct {
 	Inputs     [][]float64 `json:"inputs"`
 	Targets    []float64   `json:"targets"`
 	Bandwidths []float64   `json:"bandwidths"`
-	Variance   float64     `json:"variance"` // of a new observation
+	// A prediction is l·Targets for some weights l, and a new observation has the variance Variance·(1 + ‖l‖²).
+	Variance float64 `json:"variance"`
+	oneWidth bool    // In a file of version 1, it has Variance alone.
 }
 
 // localElements bounds the designs that one graph solves together.
@@ -54,14 +56,26 @@ func (f *localFit) predict(rows [][]float64) (mean, margin []float64, err error)
 	x := mat.NewDense(n, d, slices.Concat(f.Inputs...))
 	for block := range slices.Chunk(rows, max(1, localElements/(n*(1+d)))) {
 		g := (&trainer{device: cpu}).newGraph()
-		at := g.input("at", slices.Concat(block...), len(block), d)
-		values, err := g.evaluate(G.Must(graphs.LocalLinear(g.matrix("x", x), g.vector("y", f.Targets), g.vector("bandwidths", f.Bandwidths), at)))
+		// With its own copy of the targets for each row, the gradient in them is each row's l.
+		at, y := g.input("at", slices.Concat(block...), len(block), 1, d), g.input("y", slices.Repeat(f.Targets, len(block)), len(block), n)
+		fitted := G.Must(graphs.LocalLinear(g.matrix("x", x), y, g.vector("bandwidths", f.Bandwidths), at))
+		l, err := backsolve.Grad(G.Must(backsolve.Sum(fitted)), y)
+		if err != nil {
+			return nil, nil, err
+		}
+		values, err := g.evaluate(fitted, sumOfSquares(l[0], 1))
 		if err != nil {
 			return nil, nil, err
 		}
 		mean = append(mean, values[0]...)
+		for _, leverage := range values[1] {
+			if f.oneWidth {
+				leverage = 0
+			}
+			margin = append(margin, band*math.Sqrt(f.Variance*(1+leverage)))
+		}
 	}
-	return mean, slices.Repeat([]float64{band * math.Sqrt(f.Variance)}, len(rows)), nil
+	return mean, margin, nil
 }
 
 func (f *localFit) store(s *saved) { s.Local = f }

@@ -129,7 +129,7 @@ func readData(o options, out io.Writer) (model, data, error) {
 	if o.data == "" {
 		m, title, source, o.table.Target = c.example, c.sample.title, strings.NewReader(c.sample.text), c.sample.target
 	} else {
-		file, err := os.Open(o.data)
+		file, err := openTable(o.data)
 		if err != nil {
 			return m, data{}, err
 		}
@@ -141,7 +141,7 @@ func readData(o options, out io.Writer) (model, data, error) {
 		return m, data{}, fmt.Errorf("%s: %w", title, err)
 	}
 	describe(out, title, t)
-	d, err := newData(t)
+	d, err := newData(t, m)
 	if err != nil {
 		return m, d, err
 	}

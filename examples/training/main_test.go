@@ -227,10 +227,3 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
-
-func TestTooManyRowsForMemory(t *testing.T) {
-	d := data{inputs: []string{"x"}, y: make([]float64, 1<<21), xSpread: []float64{1}, ySpread: 1}
-	if err := gp.check(d); err == nil || !regexp.MustCompile(`2097152 rows would need about \d+ GiB`).MatchString(err.Error()) {
-		t.Errorf("got %v", err)
-	}
-}

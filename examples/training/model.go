@@ -3,9 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math"
 
-	"github.com/pbnjay/memory"
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve"
@@ -43,8 +41,7 @@ type model struct {
 
 // check refuses data that the model could not fit.
 func (m model) check(d data) error {
-	features := len(d.inputs)
-	if least := m.minRows(features); d.rows() < least {
+	if least := m.minRows(len(d.inputs)); d.rows() < least {
 		return fmt.Errorf("%s needs %d complete rows or more for these columns; got %d", m.name, least, d.rows())
 	}
 	names := append([]string{d.target.Name}, d.inputs...)
@@ -57,14 +54,6 @@ func (m model) check(d data) error {
 		case !(spread > 1e-50 && spread < 1e50):
 			return fmt.Errorf("%q is on too extreme a scale to be squared safely; change its unit", names[j])
 		}
-	}
-	if m.pairBytes == nil {
-		return nil
-	}
-	pair, have := float64(m.pairBytes(features)), float64(memory.TotalMemory())
-	if need := pair * float64(d.rows()) * float64(d.rows()); need > have {
-		return fmt.Errorf("%s on %d rows would need about %.0f GiB of memory, and this machine has %.0f GiB; use at most %.0f rows, or -model sparse-gp",
-			m.name, d.rows(), need/(1<<30), have/(1<<30), math.Floor(math.Sqrt(have/pair)))
 	}
 	return nil
 }

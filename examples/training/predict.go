@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/backsolve/backsolve/examples/training/internal/table"
 )
@@ -27,18 +27,52 @@ type predictor interface {
 // band is the number of standard deviations either side that hold 95% of a normal.
 const band = 1.959963984540054
 
-// predictBlock is the number of rows between looks for Ctrl-C.
-const predictBlock = 1024
+// Rows are predicted in blocks, with a look for Ctrl-C between, of at most so many rows and inputs.
+const blockRows, blockInputs = 1024, 1 << 22
+
+// limits are the least and the greatest value of an input that are not far from the data.
+type limits [2]float64
+
+// farSpreads is the number of standard deviations beyond the data's range at which far begins.
+const farSpreads = 2
+
+func limitsOf(rows [][]float64) []limits {
+	all, column := make([]limits, len(rows[0])), make([]float64, len(rows))
+	for j := range all {
+		for i, row := range rows {
+			column[i] = row[j]
+		}
+		margin := farSpreads * stat.PopStdDev(column, nil)
+		all[j] = limits{slices.Min(column) - margin, slices.Max(column) + margin}
+	}
+	return all
+}
+
+// farFeature names the first number or date of a row that is outside its limits, if any is.
+func (s *saved) farFeature(values []float64) string {
+	input := 0
+	for j, f := range s.Features {
+		if f.Kind == table.Category {
+			input += len(f.Levels) - 1
+			continue
+		}
+		if x := values[j] - s.InputMeans[input]; x < s.InputLimits[input][0] || x > s.InputLimits[input][1] {
+			return f.Name
+		}
+		input++
+	}
+	return ""
+}
 
 // predictFile writes a line of CSV for each row of a table. The lines hold numbers alone,
 // so nothing in them can be a spreadsheet's formula.
 func (s *saved) predictFile(ctx context.Context, file string, format table.Format, stdout, stderr io.Writer) error {
-	source, err := os.Open(file)
+	source, err := openTable(file)
 	if err != nil {
 		return err
 	}
 	defer source.Close() //nolint:errcheck // it was only read
-	rows, notices, err := table.ReadRows(source, format, s.Features)
+	rows, notices, err := table.ReadRows(source, format, table.Schema{Target: s.Target.Name, Features: s.Features, Unsettled: s.Version == 1})
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
@@ -49,7 +83,7 @@ func (s *saved) predictFile(ctx context.Context, file string, format table.Forma
 	if err := out.WriteAll([][]string{{"line", "prediction", "lower", "upper"}}); err != nil {
 		return err
 	}
-	for block := range slices.Chunk(rows, predictBlock) {
+	for block := range slices.Chunk(rows, max(1, min(blockRows, blockInputs/len(s.InputMeans)))) {
 		if ctx.Err() != nil {
 			return fmt.Errorf("%w before line %d", errInterrupted, block[0].Line)
 		}
@@ -60,6 +94,8 @@ func (s *saved) predictFile(ctx context.Context, file string, format table.Forma
 		for _, row := range block {
 			if row.Err != nil {
 				sayf(stderr, "%s: %v", file, row.Err)
+			} else if name := s.farFeature(row.Values); name != "" {
+				sayf(stderr, "%s: line %d: %q is far outside the rows that the model was fitted to", file, row.Line, name)
 			}
 		}
 		if err := out.WriteAll(records); err != nil {
@@ -87,7 +123,7 @@ func (s *saved) predictRows(rows []table.Row) ([][]string, error) {
 		return nil, err
 	}
 	for at, i := range places {
-		y := *s.TargetMean + mean[at]
+		y := s.TargetMean + mean[at]
 		values := []float64{y, y - margin[at], y + margin[at]}
 		if slices.ContainsFunc(values, notFinite) {
 			rows[i].Err = fmt.Errorf("line %d is too far from the rows that the model was fitted to", rows[i].Line)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve"
@@ -19,11 +20,17 @@ var ridge = model{
 	},
 	keep: func(g *graph, d data) (predictor, error) {
 		x, y, penalty := ridgeInputs(g, d)
-		values, err := g.evaluate(G.Must(graphs.Ridge(x, y, penalty)), G.Must(graphs.RidgeLeaveOneOut(x, y, penalty)))
+		_, s, vh, err := backsolve.SVD(x)
 		if err != nil {
 			return nil, err
 		}
-		return &linearFit{Scales: d.xSpread, Weights: values[0], Variance: values[1][0]}, nil
+		values, err := g.evaluate(G.Must(graphs.Ridge(x, y, penalty)), G.Must(graphs.RidgeLeaveOneOut(x, y, penalty)), penalty, s, vh)
+		if err != nil {
+			return nil, err
+		}
+		f := &linearFit{Scales: d.xSpread, Weights: values[0]}
+		f.widen(d.rows(), values[1][0], values[2][1], values[3], values[4])
+		return f, nil
 	},
 	coefficients: func(g *graph, d data) (values, variances *G.Node) {
 		return G.Must(backsolve.MatMul(g.matrix("terms", d.terms()), G.Must(graphs.Ridge(ridgeInputs(g, d))))), nil
@@ -31,6 +38,25 @@ var ridge = model{
 	score:     func(loss float64) float64 { return math.Exp(loss / 2) },
 	scoreName: "leave-one-out RMS error",
 	minRows:   func(int) int { return 5 },
+}
+
+// widen gives a new observation the variance σ²·(1 + cᵀ(XᵀX + λ·I)⁻¹c), from X = U·diag(s)·Vᵀ. A penalty
+// above 1 counts as 1, since shrinking a slope does not make it known. Then σ² is set so that the
+// variance of a row left out, σ²/(1 − h) at the mean leverage h, is the leave-one-out error.
+func (f *linearFit) widen(rows int, leftOut, penalty float64, s, vt []float64) {
+	penalty = min(penalty, 1)
+	freedom := float64(rows - len(s)) // rows·(1 − h), without cancellation
+	for _, s := range s {
+		freedom += penalty / (s*s + penalty)
+	}
+	f.Variance, f.Freedom = leftOut*freedom/float64(rows), rows-1
+	f.Root = slices.Collect(slices.Chunk(vt, len(f.Weights)))
+	for i, row := range f.Root {
+		floats.Scale(math.Sqrt(f.Variance/(s[i]*s[i]+penalty)), row)
+	}
+	if len(s) < len(f.Weights) {
+		f.Beyond = f.Variance / penalty
+	}
 }
 
 func ridgeInputs(g *graph, d data) (x, y, penalty *G.Node) {

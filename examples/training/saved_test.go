@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -16,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/backsolve/backsolve/examples/training/internal/table"
 )
 
 const (
@@ -73,12 +74,34 @@ func TestLoadedModelsPredictTheSameBits(t *testing.T) {
 
 // These files stand for those that people keep. Never write them again; add a folder for a new version.
 func TestModelsOfEarlierReleases(t *testing.T) {
-	for _, name := range slices.Sorted(maps.Keys(choices)) {
-		stem := filepath.Join("testdata", "version1", name)
-		got, want := output(t, "-load", stem+".json", "-predict", newFile), read(t, stem+".csv")
+	models, _ := filepath.Glob("testdata/version*/*.json")
+	if len(models) < formatVersion*len(choices) {
+		t.Errorf("each version needs a file of each model; got %q", models)
+	}
+	for _, name := range models {
+		got, want := output(t, "-load", name, "-predict", newFile), read(t, strings.TrimSuffix(name, "json")+"csv")
 		if !agree(predictions(t, got), predictions(t, want), 1e-7) {
 			t.Errorf("%s: got\n%swant\n%s", name, got, want)
 		}
+	}
+}
+
+// The release that wrote version 1 read a column by the model's features alone, if it could.
+func TestNotationsOfVersion1(t *testing.T) {
+	predict := func(version, area string) (string, string) {
+		var out, notices strings.Builder
+		rows := write(t, "zone,sold,area,other\nnorth,2021-03-15,"+area+",\"0,5\"\n")
+		if err := run(t.Context(), []string{"-load", "testdata/" + version + "/ols.json", "-predict", rows}, &out, &notices); err != nil {
+			return "", err.Error()
+		}
+		return out.String(), notices.String()
+	}
+	want, _ := predict("version1", "80.5")
+	if got, notices := predict("version1", "80.500"); got != want || !strings.Contains(notices, "pass -decimal comma") {
+		t.Errorf("got %s%s, want %s", got, notices, want)
+	}
+	if _, refusal := predict("version2", "80.500"); !strings.Contains(refusal, "is ambiguous") {
+		t.Errorf("got %q", refusal)
 	}
 }
 
@@ -130,14 +153,14 @@ func TestFilesThatAreNotModels(t *testing.T) {
 		read(t, fitFile):              "not a model that -save wrote",
 		`{"version":1,"model":"ols"}`: "not a model that -save wrote",
 		`[1,2]`:                       "not a model that -save wrote",
-		`{"format":"backsolve-model","version":2,"model":{}}`:               "format version 2, and this release reads up to version 1",
+		`{"format":"backsolve-model","version":3,"model":{}}`:               "format version 3, and this release reads up to version 2",
 		edit("ols", `"version":1,`, ""):                                     `lacks a "version"`,
-		edit("ols", `"target_mean"`, `"mean"`):                              `lacks "features" or "target_mean"`,
+		edit("ols", `"target_mean"`, `"mean"`):                              `lacks "target_mean"`,
 		edit("ols", `"kind":"date"`, `"kind":"colour"`):                     `of kind "colour"`,
 		edit("ols", `"levels":[`, `"levels":["moon",`):                      `5 inputs, and it has 4 "input_means"`,
 		edit("ols", `"weights":[`, `"weights":[1,`):                         `sizes in "linear"`,
 		edit("ols", `"linear"`, `"forest"`):                                 "must have one of",
-		edit("ridge", `"variance"`, `"noise"`):                              `"linear" is out of range`,
+		edit("ridge", `"variance"`, `"noise"`):                              `lacks "variance"`,
 		edit("local", `"targets":[`, `"targets":[1,`):                       `sizes in "local"`,
 		edit("gp", `"matern"`, `"linear"`):                                  "kind must be one of",
 		edit("sparse-gp", `"root":[[`, `"root":[[1,`):                       "the root must be",
@@ -156,6 +179,7 @@ func TestFilesThatAreNotModels(t *testing.T) {
 func FuzzSavedModel(f *testing.F) {
 	for name := range choices {
 		f.Add(read(f, "testdata/version1/"+name+".json"))
+		f.Add(read(f, "testdata/version2/"+name+".json"))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := parseModel([]byte(text))
@@ -166,6 +190,7 @@ func FuzzSavedModel(f *testing.F) {
 		if err != nil || len(mean) != 1 || margin[0] < 0 {
 			t.Errorf("a model that was accepted predicts %v ± %v, %v", mean, margin, err)
 		}
+		_ = s.predictFile(t.Context(), newFile, table.Format{}, io.Discard, io.Discard) // It may refuse, but not panic.
 	})
 }
 
@@ -191,18 +216,18 @@ func TestSaveSparesTheData(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	const name = "=a\x1b[2J<b>&) show \\input{x}"
-	table := write(t, fmt.Sprintf("%[1]sx,%[1]sy\n%[1]s,1\n%[1]s,2\nb,4\nb,6\n", name))
+	file := write(t, fmt.Sprintf("%[1]sx,%[1]sy\n%[1]s,1\n%[1]s,2\nb,4\nb,6\n", name))
 	for format, escaped := range map[string]string{
 		"svg": `=a\x1b[2J&lt;b&gt;&amp;) show \input{x}y`,
 		"eps": `=a\\x1b[2J<b>&\) show \\input{x}y`,
 		"tex": `=a\textbackslash{}x1b[2J<b>\&) show \textbackslash{}input\{x\}y`,
 	} {
 		picture, model := filepath.Join(t.TempDir(), "fit."+format), filepath.Join(t.TempDir(), "model.json")
-		report := output(t, "-model", "ols", "-data", table, "-target", name+"y", "-features", name+"x", "-plot", picture, "-save", model)
+		report := output(t, "-model", "ols", "-data", file, "-target", name+"y", "-features", name+"x", "-plot", picture, "-save", model)
 		if strings.Contains(report+read(t, model), "\x1b") || !strings.Contains(read(t, picture), escaped) {
 			t.Errorf("%s: the plot lacks %s, or there is an escape in %q", format, escaped, report)
 		}
-		if rows := predictions(t, output(t, "-load", model, "-predict", table)); !(math.Abs(rows[0][1]-1.5) < 1e-12) {
+		if rows := predictions(t, output(t, "-load", model, "-predict", file)); !(math.Abs(rows[0][1]-1.5) < 1e-12) {
 			t.Errorf("the saved names give %v", rows)
 		}
 	}

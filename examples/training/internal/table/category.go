@@ -22,10 +22,10 @@ func levelKey(cell string) string {
 	return fold(key)
 }
 
-// checkText refuses a level that was not decoded, since others would have become equal to it.
-func (g *grid) checkText(i, c int) error {
-	if strings.ContainsRune(g.rows[i].cell(c), utf8.RuneError) {
-		return fmt.Errorf("%s is not in UTF-8; save the file in that encoding", g.locate(i, c))
+// checkText refuses a name or a level that was not decoded, since others would have become equal to it.
+func checkText(place, text string) error {
+	if strings.ContainsRune(text, utf8.RuneError) {
+		return fmt.Errorf("%s is not in UTF-8; save the file in that encoding", place)
 	}
 	return nil
 }
@@ -35,10 +35,13 @@ func (g *grid) checkText(i, c int) error {
 func (g *grid) category(c int, rows []int) (Column, error) {
 	counts := map[string]int{}
 	for _, i := range rows {
-		if err := g.checkText(i, c); err != nil {
+		cell := g.rows[i].cell(c)
+		if counts[cell]++; counts[cell] > 1 {
+			continue
+		}
+		if err := checkText(g.locate(i, c), cell); err != nil {
 			return Column{}, err
 		}
-		counts[g.rows[i].cell(c)]++
 	}
 	spellings := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 	column := Column{Field: Field{Name: g.header.cells[c], Kind: Category}}

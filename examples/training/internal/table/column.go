@@ -1,185 +1,206 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 )
 
-// A reading is one way to take a cell. A column must be read in one way throughout.
-type reading struct {
-	kind         Kind
-	flag, choice string // the option that selects it
-	parse        func(cell string) (float64, bool)
-}
-
-var (
-	decimalPoint = &reading{Number, "-decimal", "point", numberParser(".", ",")}
-	decimalComma = &reading{Number, "-decimal", "comma", numberParser(",", ".")}
-	dayFirst     = &reading{Date, "-dates", "dmy", dateParser("2/1/2006", "2-1-2006")}
-	monthFirst   = &reading{Date, "-dates", "mdy", dateParser("1/2/2006", "1-2-2006")}
-
-	numberReadings = []*reading{decimalPoint, decimalComma}
-	allReadings    = []*reading{decimalPoint, decimalComma, dayFirst, monthFirst}
-)
-
-// readings returns those that the format allows.
-func (f Format) readings() ([]*reading, error) {
-	var allowed []*reading
-	for i, choice := range []string{f.Decimal, f.Dates} {
-		pair := allReadings[2*i : 2*i+2]
-		switch at := slices.IndexFunc(pair, func(r *reading) bool { return r.choice == choice }); {
-		case choice == "":
-			allowed = append(allowed, pair...)
-		case at >= 0:
-			allowed = append(allowed, pair[at])
-		default:
-			return nil, fmt.Errorf("%s must be %s or %s, not %q", pair[0].flag, pair[0].choice, pair[1].choice, choice)
-		}
-	}
-	return allowed, nil
-}
-
-func readable(cell string, readings []*reading) bool {
-	return slices.ContainsFunc(readings, func(r *reading) bool {
-		_, ok := r.parse(cell)
-		return ok
-	})
-}
-
-// A series is a column of numbers or dates on its way to being read.
+// A series is a column of numbers or dates, read in both notations of its kind until settle chooses one.
 type series struct {
-	c          int
-	cells      []string // without the unit, and empty where missing
-	unit       string   // that of most cells
-	strays     []int    // the rows whose value has another unit, or lacks this one
-	negated    string   // the first cell that is negative as a ledger writes it
-	candidates []candidate
+	Column
+	c        int
+	readings [2][]float64 // NaN where a cell is missing or cannot be read so
+	shows    notations    // those that some cell cannot do without
+	clash    int          // the row at which it first shows both
+	doubt    int          // the first row on which the readings differ, or −1
+	spoiled  bool         // some cell has no reading
+	negated  string       // the first cell that is negative as a ledger writes it
 }
 
-// A candidate is a reading that suits a whole column, with the values it gives.
-type candidate struct {
-	*reading
-	values []float64 // NaN where missing
-}
-
-func (g *grid) series(c int) *series {
-	s := &series{c: c, cells: make([]string, len(g.rows))}
-	units, counts := make([]string, len(g.rows)), map[string]int{}
+// series reads column c. Without a kind, it takes that of the first value.
+func (g *grid) series(c int, kind Kind) *series {
+	s := &series{Column: Column{Field: Field{Name: g.header.cells[c], Kind: kind}}, c: c, doubt: -1}
+	cells, units, counts := make([]string, len(g.rows)), make([]string, len(g.rows)), map[string]int{}
 	for i, r := range g.rows {
-		if !isMissing(r.cell(c)) {
-			s.cells[i], units[i] = cutUnit(r.cell(c))
-			if s.negated == "" && strings.HasPrefix(s.cells[i], "-") && strings.ContainsAny(r.cell(c)[len(r.cell(c))-1:], ")-") {
-				s.negated = r.cell(c)
+		if cell := r.cell(c); !isMissing(cell) {
+			cells[i], units[i] = cutUnit(cell)
+			if s.negated == "" && strings.HasPrefix(cells[i], "-") && strings.ContainsAny(cell[len(cell)-1:], ")-") {
+				s.negated = cell
 			}
-			if counts[units[i]]++; counts[units[i]] > counts[s.unit] {
-				s.unit = units[i]
+			if counts[units[i]]++; counts[units[i]] > counts[s.Unit] {
+				s.Unit = units[i]
+			}
+			if s.Kind == "" {
+				s.Kind = kindOf(cells[i])
 			}
 		}
 	}
-	for i, unit := range units {
-		if unit != s.unit && readable(s.cells[i], allReadings) {
-			s.strays = append(s.strays, i)
+	s.Kind = cmp.Or(s.Kind, Number)
+	pair := pairs[s.Kind]
+	for i, cell := range cells {
+		a, b := math.NaN(), math.NaN()
+		if units[i] == s.Unit {
+			a, b = pair[0].parse(cell), pair[1].parse(cell)
+		}
+		s.readings[0], s.readings[1] = append(s.readings[0], a), append(s.readings[1], b)
+		before := s.shows
+		switch {
+		case cell == "" || a == b || g.short(g.rows[i]) || g.rows[i].used() > len(g.header.cells):
+		case math.IsNaN(a) && math.IsNaN(b):
+			s.spoiled = true
+		case math.IsNaN(b):
+			s.shows |= pair[0].bit
+		case math.IsNaN(a):
+			s.shows |= pair[1].bit
+		case s.doubt < 0:
+			s.doubt = i
+		}
+		if s.shows != before {
+			s.clash = i
 		}
 	}
 	return s
 }
 
-func (g *grid) strayError(s *series, i int) error {
-	if s.unit == "" {
-		return fmt.Errorf("%s has a unit, and the rest of its column has none", g.locate(i, s.c))
+// survey reads every column of values, so that what one shows does not depend on its being chosen.
+func (g *grid) survey() {
+	g.columns = make([]*series, len(g.header.cells))
+	for c := range g.columns {
+		if g.mostly(c, isValue) {
+			g.columns[c] = g.series(c, "")
+			if s := g.columns[c]; !s.spoiled && s.shows.single() {
+				g.shows |= s.shows
+			}
+		}
 	}
-	return fmt.Errorf("%s is not in %q, as the rest of its column is", g.locate(i, s.c), s.unit)
 }
 
-// try finds the readings that suit a column. If none does, it blames the cell that
-// stopped the reading which got furthest.
-func (g *grid) try(s *series, allowed []*reading) error {
-	var furthest candidate
-	for _, r := range allowed {
-		next := candidate{reading: r}
-		for _, cell := range s.cells {
-			v, ok := r.parse(cell)
-			if cell == "" {
-				v = math.NaN()
-			} else if !ok {
-				break
-			}
-			next.values = append(next.values, v)
-		}
-		if len(next.values) == len(s.cells) {
-			s.candidates = append(s.candidates, next)
-		}
-		if furthest.reading == nil || len(next.values) > len(furthest.values) {
-			furthest = next
-		}
+// settle gives a series its values, in the notation that was asked for, or else the one that
+// its own cells show, or else the one that others show. Any that a fit has left in it must agree.
+func (g *grid) settle(s *series, others notations) error {
+	pair := pairs[s.Kind]
+	both := pair[0].bit | pair[1].bit
+	asked, kept := g.asked&both, s.Kind.named(s.Notation)
+	clues := s.shows | kept
+	if s.shows == 0 && !s.Mixed {
+		clues |= others & both
 	}
-	switch i := len(furthest.values); {
-	case len(s.candidates) > 0:
-		return nil
-	case strings.Join(s.cells[:i], "") == "":
-		return fmt.Errorf("%s is not a number, or a date with a four-digit year; correct it, or choose columns with -features", g.locate(i, s.c))
-	case readable(s.cells[i], allReadings):
-		return fmt.Errorf("%s is not written like the %ss above it", g.locate(i, s.c), furthest.kind)
+	switch {
+	case asked != 0:
+		clues = asked
+	case s.shows == both:
+		return g.fault(s, s.clash)
+	case s.doubt < 0 || clues.single():
+	case kept != 0:
+		return fmt.Errorf("%s is ambiguous: the model was fitted as with %s %s, and this file also has the other notation; pass %[2]s %[4]s or %[2]s %[5]s",
+			g.locate(s.doubt, s.c), pair[0].flag, s.Notation, pair[0].name, pair[1].name)
+	case g.pointIsUsual(s):
+		clues = pair[0].bit
 	default:
-		return fmt.Errorf("%s is not a %s; correct it, or empty the cell to leave the row out", g.locate(i, s.c), furthest.kind)
+		return fmt.Errorf("%s is ambiguous; pass %s %s or %[2]s %[4]s", g.locate(s.doubt, s.c), pair[0].flag, pair[0].name, pair[1].name)
 	}
+	k := 0
+	if clues == pair[1].bit || clues == both && s.shows == pair[1].bit {
+		k = 1
+	}
+	if s.Values = s.readings[k]; clues.single() {
+		s.Notation, s.Mixed = pair[k].name, g.shows&pair[1-k].bit != 0
+	}
+	if s.doubt >= 0 && asked|kept|s.shows == 0 && g.shows&both != 0 {
+		g.notef("%s is read as with %s %s; if that is wrong, pass %[2]s %[4]s", g.locate(s.doubt, s.c), pair[k].flag, pair[k].name, pair[1-k].name)
+	}
+	if s.negated != "" {
+		g.notef("in %q, %.40q and its like are read as negative", s.Name, s.negated)
+	}
+	if s.Kind == Date {
+		g.placeYears(s)
+	}
+	return nil
 }
 
-// A proof holds the readings that some column cannot do without.
-type proof map[*reading]bool
-
-func prove(columns []*series) proof {
-	p := proof{}
-	for _, s := range columns {
-		if len(s.candidates) == 1 {
-			p[s.candidates[0].reading] = true
-		}
-	}
-	return p
+// pointIsUsual says that 1.234 is unlikely to be a thousand, because commas separate cells or nothing does.
+func (g *grid) pointIsUsual(s *series) bool {
+	return s.doubt >= 0 && s.Kind == Number && strings.Contains(g.rows[s.doubt].cell(s.c), ".") && (g.separator.mark == ',' || len(g.header.cells) == 1)
 }
 
-// settle leaves each column one candidate. A column that can be read in two ways is
-// read as the others among them must be, or else as the rest of the file must be.
-func (g *grid) settle(columns []*series, allowed []*reading) error {
-	chosen, whole := prove(columns), proof(nil)
-	for _, s := range columns {
-		a, b := s.candidates[0], s.candidates[min(1, len(s.candidates)-1)]
-		i := 0
-		for i < len(s.cells) && (s.cells[i] == "" || a.values[i] == b.values[i]) {
-			i++
-		}
-		// Where commas separate cells, or nothing does, 1.234 is not a thousand.
-		usual := i == len(s.cells) ||
-			(g.separator.mark == ',' || len(g.header.cells) == 1) && a.reading == decimalPoint && strings.Contains(s.cells[i], ".")
-		p := chosen
-		if p[a.reading] == p[b.reading] && !usual {
-			if whole == nil {
-				whole = g.proveAll(allowed)
+// placeYears puts two-digit years in the century that a fit has left in the series. Else it is
+// POSIX's, from 1969, or that of spreadsheets, from 1930, if that spreads the dates no further.
+func (g *grid) placeYears(s *series) {
+	short := false
+	from := func(first int) (years []float64, least, span float64) {
+		least, most := math.Inf(1), math.Inf(-1)
+		for i, v := range s.Values[:len(g.rows)] {
+			if !math.IsNaN(v) {
+				if !fullYear.MatchString(g.rows[i].cell(s.c)) {
+					v, short = v-100*math.Floor((v-float64(first))/100), true
+				}
+				least, most = min(least, v), max(most, v)
 			}
-			p = whole
+			years = append(years, v)
 		}
-		switch {
-		case i < len(s.cells) && p[b.reading] && !p[a.reading]:
-			a = b
-		case !usual && p[a.reading] == p[b.reading]:
-			return fmt.Errorf("%s is ambiguous; pass %s %s or %s %s", g.locate(i, s.c), a.flag, a.choice, b.flag, b.choice)
+		return years, least, most - least
+	}
+	if s.FirstYear == 0 {
+		s.FirstYear = 1969
+		_, _, usual := from(1969)
+		if _, least, span := from(1930); least < 1969 && span < usual+1 {
+			s.FirstYear = 1930
 		}
-		s.candidates = []candidate{a}
-		if s.negated != "" {
-			g.notef("in %q, %.40q and its like are read as negative", g.header.cells[s.c], s.negated)
+	}
+	if s.Values, _, _ = from(s.FirstYear); short {
+		g.notef("in %q, years of two digits are read as %d to %d", s.Name, s.FirstYear, s.FirstYear+99)
+	}
+}
+
+// fault says why a cell has no value in a series.
+func (g *grid) fault(s *series, i int) error {
+	cell, unit := cutUnit(g.rows[i].cell(s.c))
+	switch at := g.locate(i, s.c); {
+	case isMissing(cell):
+		return g.missingError(i, s.c)
+	case !s.Kind.reads(cell):
+		return cmp.Or(checkText(at, cell), fmt.Errorf("%s is not a %s", at, s.Kind))
+	case unit == s.Unit:
+		return fmt.Errorf("%s is not written like the %ss above it, or as a flag says", at, s.Kind)
+	case s.Unit == "":
+		return fmt.Errorf("%s has a unit, and the rest of its column has none", at)
+	default:
+		return fmt.Errorf("%s is not in %q, as the rest of its column is", at, s.Unit)
+	}
+}
+
+// firstFault returns that of the first cell which is neither missing nor among the values.
+func (g *grid) firstFault(s *series, values []float64) error {
+	for i, v := range values {
+		if math.IsNaN(v) && !isMissing(g.rows[i].cell(s.c)) {
+			return g.fault(s, i)
 		}
 	}
 	return nil
 }
 
-func (g *grid) proveAll(allowed []*reading) proof {
-	var columns []*series
-	for c := range g.header.cells {
-		if s := g.series(c); g.try(s, allowed) == nil {
-			columns = append(columns, s)
+// endsInSums finds totals under any label: the last of five rows or more has the sums of the
+// others, in two columns or more and in half of those where it has a number.
+func (g *grid) endsInSums() bool {
+	last, sums, others := len(g.rows)-1, 0, 0
+	isSum := func(values []float64) bool {
+		sum := 0.0
+		for _, v := range slices.DeleteFunc(slices.Clone(values[:last]), math.IsNaN) {
+			sum += v
+		}
+		return math.Abs(sum-values[last]) < 1e-6*math.Abs(values[last])
+	}
+	for c, s := range g.columns {
+		switch {
+		case s == nil || s.Kind != Number || isMissing(g.rows[last].cell(c)):
+		case slices.ContainsFunc(s.readings[:], isSum):
+			sums++
+		default:
+			others++
 		}
 	}
-	return prove(columns)
+	return last >= 4 && !isValue(g.rows[last].cells[0]) && sums >= max(2, others)
 }

@@ -84,7 +84,7 @@ func TestCategories(t *testing.T) {
 var fields = []Field{{Name: "x", Kind: Number}, {Name: "zone", Kind: Category, Levels: []string{"east", "west"}}}
 
 func TestEveryRowToPredictIsAnswered(t *testing.T) {
-	rows, _, err := ReadRows(strings.NewReader("note;Zone;x\n;west;1,5\na;east;\nb;north;2\n;;\n\nc;East;abc\nd;east\ne;east;3;4\nf;EAST;-7\n"), Format{}, fields)
+	rows, _, err := ReadRows(strings.NewReader("note;Zone;x\n;west;1,5\na;east;\nb;north;2\n;;\n\nc;East;abc\nd;east\ne;east;3;4\nf;EAST;-7\n"), Format{}, Schema{Features: fields})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,7 +119,7 @@ func TestColumnsInDoubtAreNotPredicted(t *testing.T) {
 		"x,b\n€12.50,2":  `"x" is in "€", and the model was fitted in "$"`,
 		"x,b,X\n1,2,3\n": "another column is also named",
 	} {
-		if rows, _, err := ReadRows(strings.NewReader(text), Format{}, price); err == nil || !strings.Contains(err.Error(), want) {
+		if rows, _, err := ReadRows(strings.NewReader(text), Format{}, Schema{Features: price}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, %v; want an error with %q", text, rows, err, want)
 		}
 	}
@@ -139,7 +139,7 @@ func FuzzReadRows(f *testing.F) {
 		if noHeader {
 			fields[0].Name, fields[1].Name = "1", "2"
 		}
-		rows, _, _ := ReadRows(strings.NewReader(text), Format{NoHeader: noHeader}, fields)
+		rows, _, _ := ReadRows(strings.NewReader(text), Format{NoHeader: noHeader}, Schema{Features: fields})
 		line := 0
 		for _, row := range rows {
 			if row.Line <= line || row.Err == nil && (row.Values[0]-row.Values[0] != 0 || row.Values[1] > 1) {

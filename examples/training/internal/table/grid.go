@@ -19,6 +19,9 @@ type grid struct {
 	rows      []record
 	empty     []int // the lines under the header that hold separators alone
 	notices   []string
+
+	columns      []*series // nil for one of text
+	asked, shows notations // those that flags name, and those that some column cannot do without
 }
 
 var (
@@ -27,8 +30,12 @@ var (
 )
 
 // readGrid finds the table in a file, whose header has some of the names and minWidth
-// cells or more. It drops comments and repeated headers.
+// cells or more.
 func readGrid(r io.Reader, f Format, names []string, minWidth int) (g *grid, err error) {
+	asked, err := f.asked()
+	if err != nil {
+		return nil, err
+	}
 	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	if err != nil {
 		return nil, err
@@ -41,24 +48,60 @@ func readGrid(r io.Reader, f Format, names []string, minWidth int) (g *grid, err
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(g.rows, func(r record) bool { return r.swallowed }); i >= 0 {
-		return nil, fmt.Errorf("line %d: a quotation mark is not closed", g.rows[i].line)
-	}
+	g.asked = asked
 	heading := g.header.cells[:g.header.used()]
-	g.rows = slices.DeleteFunc(g.rows, func(r record) bool {
-		repeated := !f.NoHeader && slices.Equal(r.cells[:r.used()], heading)
-		empty := r.used() == 0 && len(heading) > 1
-		if empty {
-			g.empty = append(g.empty, r.line)
-		}
-		return repeated || empty || strings.HasPrefix(r.cells[0], "# ")
-	})
+	if err := g.dropInterruptions(heading); err != nil {
+		return nil, err
+	}
 	if !f.NoHeader && g.hasRowNames() {
 		g.notef("line %d has one cell fewer than the rows under it, so the first cell of each is taken for its name", g.header.line)
 		heading = append([]string{""}, heading...)
 	}
 	g.header.cells = heading
 	return g, nil
+}
+
+// dropInterruptions drops empty rows, comments and repeated headers. It refuses a second table,
+// which shows by a new title that has the header under it, or a gap above it and values below.
+func (g *grid) dropInterruptions(heading []string) error {
+	var comments, repeats []int
+	var kept []record
+	title, gap, previous := 0, false, g.header // The title's line is 0 until there is one.
+	for _, r := range g.rows {
+		repeated := g.header.line > 0 && slices.Equal(r.cells[:r.used()], heading)
+		values := (title > 0 || r.used() < len(heading)) && slices.ContainsFunc(r.cells, isValue)
+		switch {
+		case r.swallowed:
+			return fmt.Errorf("line %d: a quotation mark is not closed", r.line)
+		case title > 0 && (repeated || gap && values && r.used() >= len(heading)):
+			return fmt.Errorf("line %d looks like the title of a second table; give each table a file of its own, or delete that line to read them as one", title)
+		case repeated:
+			repeats = append(repeats, r.line)
+		case r.used() == 0 && len(heading) > 1:
+			g.empty = append(g.empty, r.line)
+			continue
+		case strings.HasPrefix(r.cells[0], "# "):
+			if len(r.cells) == len(heading) || slices.ContainsFunc(r.cells[1:], isValue) {
+				comments = append(comments, r.line)
+			}
+		case slices.ContainsFunc(g.above, func(a record) bool { return isNote(a) && slices.Equal(a.cells, r.cells) }):
+		case r.used() < len(heading) && (!values || len(r.cells) == 1):
+			if title == 0 {
+				title, gap = r.line, len(kept) > 0 && r.line > previous.end+1 && isNote(r)
+			}
+			kept = append(kept, r)
+		default:
+			title, kept = 0, append(kept, r)
+		}
+		previous = r
+	}
+	if g.rows = kept; len(comments) > 0 {
+		g.notef("lines left out as comments, for starting with \"# \", that could be rows: %d, the first on line %d", len(comments), comments[0])
+	}
+	if len(repeats) > 0 {
+		g.notef("line %d repeats the header, and the rows under it are read as more of the same table", repeats[0])
+	}
+	return nil
 }
 
 func (g *grid) notef(format string, args ...any) {
@@ -101,6 +144,11 @@ func (g *grid) dropFooter(isNote func(record) bool, isLevel func(c int, label st
 	}
 }
 
+// usedAbove says that column c has a label in some row but the last.
+func (g *grid) usedAbove(c int, label string) bool {
+	return slices.ContainsFunc(g.rows[:len(g.rows)-1], func(r record) bool { return fold(r.cell(c)) == fold(label) })
+}
+
 // isNote says that a row has words in its first cell, and nothing else.
 func isNote(r record) bool {
 	return r.used() == 1 && !startsLikeValue(r.cells[0]) && !isValue(r.cells[0])
@@ -114,7 +162,7 @@ func (g *grid) dropUnits() {
 	first, rest := g.rows[0], &grid{rows: g.rows[1:]}
 	numeric, worded := 0, false
 	for c := range g.header.cells {
-		if rest.holdsNumbers(c) {
+		if rest.mostly(c, isFigures) {
 			numeric, worded = numeric+1, worded || !isMissing(first.cell(c)) || first.cell(c) == "%"
 		}
 	}
@@ -123,6 +171,9 @@ func (g *grid) dropUnits() {
 		g.rows = rest.rows
 	}
 }
+
+// short says that a row has too few cells, so that it may have lost any of them.
+func (g *grid) short(r record) bool { return len(r.cells) < len(g.header.cells) }
 
 // checkWidth refuses a row that has more cells than the header.
 func (g *grid) checkWidth(r record) error {
@@ -133,16 +184,21 @@ func (g *grid) checkWidth(r record) error {
 	return nil
 }
 
-// find returns the positions of the named columns.
-func (g *grid) find(names []string) ([]int, error) {
+// positions lists the columns that have each name.
+func (g *grid) positions() map[string][]int {
 	positions := map[string][]int{}
 	for c, name := range g.header.cells {
 		if name != "" {
 			positions[fold(name)] = append(positions[fold(name)], c)
 		}
 	}
+	return positions
+}
+
+// find returns the positions of the named columns.
+func (g *grid) find(names []string) ([]int, error) {
 	var found []int
-	taken := map[int]bool{}
+	positions, taken := g.positions(), map[int]bool{}
 	for _, name := range names {
 		at := positions[fold(tidy(name))]
 		switch {

@@ -1,8 +1,10 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +27,7 @@ func (g *guess) keepBetter(evidence []int, build func() *grid) {
 
 // findHeader finds the separator and the header together. The header is the row of
 // minWidth cells or more that has the most of the names, and then the most rows of
-// its own width below it.
+// its own width below it. So the way that wins for a target also wins for it and its features.
 func findHeader(text string, names []string, minWidth int) (*grid, error) {
 	wanted := map[string]bool{}
 	for _, name := range names {
@@ -33,14 +35,17 @@ func findHeader(text string, names []string, minWidth int) (*grid, error) {
 	}
 	var best, likeliest guess // The second serves the message, should no row have a name.
 	for _, s := range slices.Concat(delimiters, blanks) {
-		if s.aligned && best.grid != nil && best.evidence[1] > 0 {
-			break // Blanks are common within cells, so they are the last resort.
+		if s.aligned && best.grid != nil && best.evidence[0] == len(wanted) && best.evidence[1] > 0 {
+			break // Blanks could not win.
 		}
 		records := s.split(text)
 		below := map[int]int{} // rows of values seen so far, by width
 		for i, r := range slices.Backward(records) {
 			width := r.used()
-			rows, support := below[width], 2*below[width]
+			rows, support, delimited := below[width], 2*below[width], min(below[width], 1)
+			if s.aligned { // Blanks are common within cells, so they are the last resort.
+				delimited = 0
+			}
 			if rows == 0 && width > 1 { // The rows may start with names, which is less likely.
 				rows, support = below[width+1], below[width+1]
 			}
@@ -49,7 +54,7 @@ func findHeader(text string, names []string, minWidth int) (*grid, error) {
 			}
 			if width >= minWidth && (!s.aligned || 2*rows >= max(1, len(records)-i-1)) {
 				if named := countNames(uncomment(r), wanted); named > 0 {
-					best.keepBetter([]int{named, support, width}, build)
+					best.keepBetter([]int{named, delimited, support, s.rank, width}, build)
 				} else if !r.hasValue() {
 					likeliest.keepBetter([]int{min(support, 1), min(width, 2), support, width}, build)
 				}
@@ -61,6 +66,9 @@ func findHeader(text string, names []string, minWidth int) (*grid, error) {
 	}
 	switch {
 	case best.grid != nil:
+		if i := slices.IndexFunc(best.above, func(r record) bool { return r.used() > 1 && isValue(r.cell(r.used()-2)) && isValue(r.cell(r.used()-1)) }); i >= 0 {
+			best.notef("line %d is left out, with all else above the header on line %d", best.above[i].line, best.header.line)
+		}
 		return best.grid, best.checkHeader(wanted)
 	case likeliest.grid != nil && !likeliest.underData():
 		return nil, likeliest.noSuchColumn(names[0])
@@ -94,8 +102,7 @@ func (g *grid) checkHeader(wanted map[string]bool) error {
 	var numbers []float64
 	counting, position := true, false
 	for _, cell := range g.header.cells {
-		v, isNumber := decimalPoint.parse(cell)
-		if isNumber {
+		if v := pairs[Number][0].parse(cell); !math.IsNaN(v) {
 			numbers = append(numbers, v)
 			counting = counting && v == numbers[0]+float64(len(numbers)-1) && (numbers[0] == 0 || numbers[0] == 1)
 			position = position || wanted[cell] && v <= float64(len(g.header.cells))
@@ -151,10 +158,18 @@ func numberColumns(text string) (*grid, error) {
 	return best.grid, nil
 }
 
+func (g *grid) checkHeading(c int) error {
+	return checkText(fmt.Sprintf("line %d, column %d: %.40q", g.header.line, c+1, g.header.cells[c]), g.header.cells[c])
+}
+
 func (g *grid) noSuchColumn(name string) error {
 	width := g.header.used()
 	if g.header.line == 0 {
 		return fmt.Errorf("no column is named %q; with -no-header, they are named 1 to %d", name, width)
 	}
-	return fmt.Errorf("no column is named %q; line %d has %.40q", name, g.header.line, g.header.cells[:min(width, 30)])
+	var undecoded error
+	for c := range width {
+		undecoded = cmp.Or(undecoded, g.checkHeading(c))
+	}
+	return errors.Join(fmt.Errorf("no column is named %q; line %d has %.40q", name, g.header.line, g.header.cells[:min(width, 30)]), undecoded)
 }

@@ -13,8 +13,8 @@ import (
 
 // A record is one row of the file, with tidy cells.
 type record struct {
-	line  int
-	cells []string
+	line, end int // the first and the last
+	cells     []string
 	// quoted says that the first cell is in quotation marks.
 	quoted bool
 	// swallowed says that a cell holds what look like further rows, as after a stray quote.
@@ -44,16 +44,18 @@ type separator struct {
 	mark rune
 	// aligned says that cells are padded into columns, so that none can be empty.
 	aligned bool
+	// rank is lower for single blanks, which lose a tie.
+	rank int
 	// prepare rewrites the text so that mark alone separates cells.
 	prepare func(text string) string
 }
 
 var (
-	delimiters = []separator{{'\t', false, unpadQuotes}, {';', false, unpadQuotes}, {',', false, unpadQuotes}}
+	delimiters = []separator{{'\t', false, 1, unpadQuotes}, {';', false, 1, unpadQuotes}, {',', false, 1, unpadQuotes}}
 	// Where two blanks or more set every column off, a cell may hold single ones.
 	blanks = []separator{
-		{'\t', true, func(text string) string { return gaps.ReplaceAllString(text, "\t") }},
-		{' ', true, strings.NewReplacer("\t", " ").Replace},
+		{'\t', true, 1, func(text string) string { return gaps.ReplaceAllString(text, "\t") }},
+		{' ', true, 0, strings.NewReplacer("\t", " ").Replace},
 	}
 
 	gaps         = regexp.MustCompile(`[ \t]{2,}`)
@@ -81,6 +83,7 @@ func (s separator) split(text string) []record {
 		}
 		r := record{cells: cells, quoted: strings.HasPrefix(rest, `"`)}
 		r.line, _ = reader.FieldPos(0)
+		r.end = r.line + strings.Count(strings.Join(cells, ""), "\n")
 		for c, cell := range cells {
 			_, below, _ := strings.Cut(cell, "\n")
 			r.swallowed = r.swallowed || strings.Count(below, string(s.mark)) >= max(1, len(cells)-1)

@@ -2,6 +2,7 @@ package table
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -13,24 +14,26 @@ const sampleCells = 1000
 // band matches a range of numbers that names a class, such as 18-25, <18 or 65+.
 var band = regexp.MustCompile(`^([<>≤≥]=? ?[\d.,]+|[\d.,]+ ?[-–] ?[\d.,]+|[\d.,]+\+)$`)
 
-// holdsNumbers says that half of a column's cells or more are meant as numbers or dates.
-// Figures that cannot be read count too, so that they are refused and not taken for names.
-func (g *grid) holdsNumbers(c int) bool {
-	cells, numbers := 0, 0
+// isFigures tells a value, and also figures that cannot be read, which must not be taken for a name.
+func isFigures(cell string) bool {
+	return strings.ContainsFunc(cell, unicode.IsDigit) && !strings.ContainsFunc(cell, unicode.IsLetter) && !band.MatchString(cell) || isValue(cell)
+}
+
+// mostly says that half of a column's cells or more pass a test, not counting those that are missing.
+func (g *grid) mostly(c int, test func(cell string) bool) bool {
+	cells, passed := 0, 0
 	for _, r := range g.rows {
-		cell := r.cell(c)
-		if isMissing(cell) {
+		if isMissing(r.cell(c)) {
 			continue
 		}
-		if strings.ContainsFunc(cell, unicode.IsDigit) &&
-			(!strings.ContainsFunc(cell, unicode.IsLetter) && !band.MatchString(cell) || isValue(cell)) {
-			numbers++
+		if test(r.cell(c)) {
+			passed++
 		}
 		if cells++; cells == sampleCells {
 			break
 		}
 	}
-	return numbers > 0 && 2*numbers >= cells
+	return passed > 0 && 2*passed >= cells
 }
 
 var (
@@ -84,34 +87,48 @@ func (g *grid) countsRows(c int) bool {
 	return len(g.rows) > 1
 }
 
-// defaultFeatures sorts the named columns besides the target into those of numbers, which
-// are the features, and those of text. It leaves out a row index, unless there is nothing else.
-func (g *grid) defaultFeatures(target string) (features, text []string) {
-	var indexes []string
-	counter := ""
+func (g *grid) varies(c int) bool {
+	first := slices.IndexFunc(g.rows, func(r record) bool { return !isMissing(r.cell(c)) })
+	return slices.ContainsFunc(g.rows, func(r record) bool { return r.cell(c) != g.rows[first].cell(c) && !isMissing(r.cell(c)) })
+}
+
+// defaultFeatures sorts the named columns besides the target into the features and those of text. Nobody
+// asked for them, so it leaves out any that is of no use, unless that is the only one of values.
+func (g *grid) defaultFeatures(target int) (features []int, text []string) {
+	var indexes, constants []int
+	positions := g.positions()
 	for c, name := range g.header.cells {
-		switch {
-		case name == "" || fold(name) == fold(tidy(target)):
-		case g.isIndex(c):
-			indexes = append(indexes, name)
-		case g.holdsNumbers(c):
-			features = append(features, name)
-			if c == 0 && g.countsRows(c) {
-				counter = name
-			}
-		default:
+		switch s := g.columns[c]; {
+		case name == "" || c == target:
+		case s == nil && g.mostly(c, isFigures):
+			s = g.series(c, "")
+			g.notef("%q is left out: %v", name, g.firstFault(s, s.readings[0]))
+		case s == nil:
 			text = append(text, name)
+		case len(positions[fold(name)]) > 1:
+			g.notef("%q is left out: another column has that name; to use it, rename one", name)
+		case g.isIndex(c):
+			indexes = append(indexes, c)
+		case !g.varies(c):
+			constants = append(constants, c)
+		default:
+			features = append(features, c)
 		}
 	}
-	if len(features) == 0 && len(indexes) > 0 {
-		g.notef("%q looks like a row index, and is used because no other column holds numbers", indexes[0])
-		return indexes[:1], text
+	switch {
+	case len(features) > 1 && features[0] == 0 && g.countsRows(0):
+		g.notef("%q counts the rows; if it is only an index, leave it out with -features", g.header.cells[0])
+	case len(features) == 0 && len(indexes) > 0:
+		g.notef("%q looks like a row index, and is used because no other column holds numbers", g.header.cells[indexes[0]])
+		features, indexes = indexes[:1], indexes[1:]
+	case len(features) == 0:
+		features, constants = constants, nil
 	}
-	for _, name := range indexes {
-		g.notef("%q is left out as a row index; to use it, name it in -features", name)
+	for _, c := range indexes {
+		g.notef("%q is left out as a row index; to use it, name it in -features", g.header.cells[c])
 	}
-	if counter != "" && len(features) > 1 {
-		g.notef("%q counts the rows; if it is only an index, leave it out with -features", counter)
+	for _, c := range constants {
+		g.notef("%q is left out: it does not vary", g.header.cells[c])
 	}
 	return features, text
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
+	"strings"
 )
 
 // A Row has a value for each field that was asked for, or else the reason why not.
@@ -14,18 +16,23 @@ type Row struct {
 	Err    error
 }
 
-// ReadRows reads the given fields from a table to predict from. A fault that spoils one row
+// A Schema is what a model knows of the table that it was fitted to.
+type Schema struct {
+	Target   string
+	Features []Field
+	// Unsettled says that the model dates from before fields had notations. Its own features settle them first.
+	Unsettled bool
+}
+
+// ReadRows reads a model's features from a table to predict from. A fault that spoils one row
 // is that row's error; one that leaves a whole column in doubt is the call's.
-func ReadRows(r io.Reader, f Format, fields []Field) (rows []Row, notices []string, err error) {
-	allowed, err := f.readings()
-	if err != nil {
-		return nil, nil, err
-	}
+func ReadRows(r io.Reader, f Format, schema Schema) (rows []Row, notices []string, err error) {
+	fields := schema.Features
 	names := make([]string, len(fields))
 	for j, field := range fields {
 		names[j] = field.Name
 	}
-	g, err := readGrid(r, f, names, 1)
+	g, err := readGrid(r, f, append(names, schema.Target), 1)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -34,10 +41,10 @@ func ReadRows(r io.Reader, f Format, fields []Field) (rows []Row, notices []stri
 		return nil, nil, err
 	}
 	// Words alone in a row of full width may be a category whose other cells are missing.
-	g.dropFooter(func(r record) bool { return isNote(r) && len(r.cells) < len(g.header.cells) }, func(c int, label string) bool {
+	g.dropFooter(func(r record) bool { return isNote(r) && g.short(r) }, func(c int, label string) bool {
 		j := slices.Index(chosen, c)
 		if j < 0 {
-			return c > 0
+			return c > 0 || g.usedAbove(c, label) && !strings.Contains(fold(label), "total")
 		}
 		_, known := fields[j].positions()[levelKey(label)]
 		return known
@@ -46,32 +53,33 @@ func ReadRows(r io.Reader, f Format, fields []Field) (rows []Row, notices []stri
 	if len(g.rows) == 0 {
 		g.notef("line %d: there are no rows under this header", g.header.line)
 	}
-
 	for i, r := range g.rows {
 		rows = append(rows, Row{Line: r.line, Values: make([]float64, len(fields)), Err: g.checkWidth(r)})
-		if len(r.cells) < len(g.header.cells) { // It may have lost any of its cells.
+		if g.short(r) {
 			rows[i].Err = fmt.Errorf("line %d has %d cells, and the table has %d columns", r.line, len(r.cells), len(g.header.cells))
 		}
 	}
-	var columns []*series
-	places := map[*series]int{}
+	g.survey()
+	shown := map[Kind]notations{} // by the features
 	for j, c := range chosen {
+		if s := g.columns[c]; fields[j].Kind != Category {
+			if s == nil || s.Kind != fields[j].Kind {
+				s = g.series(c, fields[j].Kind)
+			}
+			g.columns[c], shown[s.Kind] = s, shown[s.Kind]|s.shows
+		}
+	}
+	for j, c := range chosen {
+		s, others := g.columns[c], g.shows
 		if fields[j].Kind == Category {
 			g.readLevels(rows, j, c, fields[j])
 			continue
 		}
-		s, err := g.readSeries(rows, c, fields[j], allowed)
-		if err != nil {
-			return nil, nil, err
+		if schema.Unsettled && (shown[s.Kind].single() || g.pointIsUsual(s)) {
+			others = shown[s.Kind]
 		}
-		columns, places[s] = append(columns, s), j
-	}
-	if err := g.settle(columns, allowed); err != nil {
-		return nil, nil, err
-	}
-	for s, j := range places {
-		for i, v := range s.candidates[0].values {
-			rows[i].Values[j] = v
+		if err := g.readValues(rows, j, s, fields[j], others); err != nil {
+			return nil, nil, err
 		}
 	}
 	for _, line := range g.empty {
@@ -98,41 +106,32 @@ func (g *grid) readLevels(rows []Row, j, c int, field Field) {
 		case lacksLevel(cell):
 			rows[i].Err = g.missingError(i, c)
 		default:
-			rows[i].Err = cmp.Or(g.checkText(i, c), fmt.Errorf("%s is not a category that the model was fitted to", g.locate(i, c)))
+			rows[i].Err = cmp.Or(checkText(g.locate(i, c), cell), fmt.Errorf("%s is not a category that the model was fitted to", g.locate(i, c)))
 		}
 	}
 }
 
-// readSeries gives an error to each row whose cell in column c cannot be read in any way,
-// and finds the readings that suit the rest.
-func (g *grid) readSeries(rows []Row, c int, field Field, allowed []*reading) (*series, error) {
-	allowed = slices.DeleteFunc(slices.Clone(allowed), func(r *reading) bool { return r.kind != field.Kind })
-	s := g.series(c)
-	for _, i := range s.strays {
-		rows[i].Err = cmp.Or(rows[i].Err, g.strayError(s, i))
+// readValues sets each row's value j from a series, which it reads as the field was read.
+func (g *grid) readValues(rows []Row, j int, s *series, field Field, others notations) error {
+	s.Notation, s.Mixed, s.FirstYear = field.Notation, field.Mixed, field.FirstYear
+	if err := g.settle(s, others); err != nil {
+		return err
 	}
 	filled := false
-	for i, cell := range s.cells {
-		switch {
-		case rows[i].Err != nil:
-		case cell == "":
-			rows[i].Err = g.missingError(i, c)
-		case !readable(cell, allowed):
-			rows[i].Err = fmt.Errorf("%s is not a %s", g.locate(i, c), field.Kind)
-		default:
-			filled = true
-			continue
+	for i, v := range s.Values {
+		if rows[i].Values[j] = v; rows[i].Err == nil && math.IsNaN(v) {
+			rows[i].Err = g.fault(s, i)
 		}
-		s.cells[i] = ""
+		filled = filled || rows[i].Err == nil
 	}
 	switch {
-	case s.unit == field.Unit || !filled:
-	case s.unit == "":
+	case s.Unit == field.Unit || !filled:
+	case s.Unit == "":
 		g.notef("%q was fitted in %q, so its numbers are taken to be in that", field.Name, field.Unit)
 	case field.Unit == "":
-		g.notef("%q is read as written, without its %q", field.Name, s.unit)
+		g.notef("%q is read as written, without its %q", field.Name, s.Unit)
 	default:
-		return nil, fmt.Errorf("%q is in %q, and the model was fitted in %q", field.Name, s.unit, field.Unit)
+		return fmt.Errorf("%q is in %q, and the model was fitted in %q", field.Name, s.Unit, field.Unit)
 	}
-	return s, g.try(s, allowed)
+	return nil
 }

@@ -40,6 +40,18 @@ type Field struct {
 	Kind   Kind     `json:"kind"`
 	Unit   string   `json:"unit,omitempty"`   // written beside each number, such as $ or %
 	Levels []string `json:"levels,omitempty"` // of a category
+
+	Notation  string `json:"notation,omitempty"`   // as -decimal or -dates names it, if the file or a flag told
+	Mixed     bool   `json:"mixed,omitempty"`      // some other column was in the other notation
+	FirstYear int    `json:"first_year,omitempty"` // of the hundred that two digits stand for
+}
+
+// Valid says that a field is such as Read gives.
+func (f Field) Valid() bool {
+	if f.Kind == Category {
+		return f.Name != "" && len(f.Levels) > 1 && len(f.positions()) == len(f.Levels) && !slices.Contains(f.Levels, "")
+	}
+	return f.Name != "" && (f.Kind == Number || f.Kind == Date) && len(f.Levels) == 0 && (f.Notation == "" || f.Kind.named(f.Notation) != 0)
 }
 
 // A Column is a series of finite numbers.
@@ -59,10 +71,6 @@ type Table struct {
 
 // Read reads a table to fit a model to.
 func Read(r io.Reader, o Options) (*Table, error) {
-	allowed, err := o.readings()
-	if err != nil {
-		return nil, err
-	}
 	g, err := readGrid(r, o.Format, []string{o.Target}, 2)
 	if err != nil {
 		return nil, err
@@ -70,22 +78,25 @@ func Read(r io.Reader, o Options) (*Table, error) {
 	if err := g.keepObservations(); err != nil {
 		return nil, err
 	}
-	t := &Table{}
-	if len(o.Features) == 0 {
-		o.Features, t.Ignored = g.defaultFeatures(o.Target)
-	}
 	chosen, err := g.find(append([]string{o.Target}, o.Features...))
 	if err != nil {
 		return nil, err
 	}
-	if len(chosen) < 2 {
-		return nil, fmt.Errorf("there is no column of numbers besides %q; to use a column of text as a category, name it in -features", o.Target)
+	t := &Table{}
+	if len(o.Features) == 0 {
+		var features []int
+		if features, t.Ignored = g.defaultFeatures(chosen[0]); len(features) == 0 {
+			return nil, fmt.Errorf("there is no column of numbers besides %q; to use a column of text as a category, name it in -features%s",
+				o.Target, strings.Join(append([]string{""}, g.notices...), "\n"))
+		}
+		chosen = append(chosen, features...)
 	}
-	numeric, err := g.parse(chosen, allowed)
-	if err != nil {
-		return nil, err
+	for j, c := range chosen {
+		if err := g.parse(c, j == 0); err != nil {
+			return nil, err
+		}
 	}
-	if err := t.fill(g, chosen, numeric); err != nil {
+	if err := t.fill(g, chosen); err != nil {
 		return nil, err
 	}
 	t.Notices = g.notices
@@ -94,9 +105,7 @@ func Read(r io.Reader, o Options) (*Table, error) {
 
 // keepObservations drops the rows that are not data, and refuses those that cannot be.
 func (g *grid) keepObservations() error {
-	g.dropFooter(isNote, func(c int, label string) bool {
-		return slices.ContainsFunc(g.rows[:len(g.rows)-1], func(r record) bool { return fold(r.cell(c)) == fold(label) })
-	})
+	g.dropFooter(isNote, g.usedAbove)
 	g.dropUnits()
 	if len(g.rows) == 0 {
 		return fmt.Errorf("line %d: there are no rows under this header", g.header.line)
@@ -111,71 +120,45 @@ func (g *grid) keepObservations() error {
 	if c := slices.IndexFunc(last.cells, totalLabel.MatchString); c >= 0 && strings.Contains(fold(last.cells[c]), "total") {
 		return fmt.Errorf("line %d, column %d: %q marks summaries here and among the observations above; delete those rows", last.line, c+1, last.cells[c])
 	}
-	return nil
-}
-
-// parse reads the target, which comes first, and those of the other chosen columns that
-// hold numbers. It returns them by position.
-func (g *grid) parse(chosen []int, allowed []*reading) (map[int]*series, error) {
-	var columns []*series
-	numeric := map[int]*series{}
-	for j, c := range chosen {
-		if j > 0 && !g.holdsNumbers(c) {
-			continue
-		}
-		s := g.series(c)
-		if err := g.try(s, allowed); err != nil {
-			return nil, err
-		}
-		if len(s.strays) > 0 {
-			return nil, g.strayError(s, s.strays[0])
-		}
-		if s.unit != "" {
-			g.notef("%q is read as written, without its %q", g.header.cells[c], s.unit)
-		}
-		columns, numeric[c] = append(columns, s), s
-	}
-	if err := g.settle(columns, allowed); err != nil {
-		return nil, err
-	}
-	if last := g.rows[len(g.rows)-1]; !isValue(last.cells[0]) && endInSums(columns) {
+	if g.survey(); g.endsInSums() {
 		g.notef("line %d is left out: it holds the sums of the rows above it", last.line)
 		g.rows = g.rows[:len(g.rows)-1]
 	}
-	return numeric, nil
+	return nil
 }
 
-// endInSums finds totals under any label: the last of five values or more is the sum of
-// the others in every column of numbers, of which there are two or more.
-func endInSums(columns []*series) bool {
-	matches := 0
-	for _, s := range columns {
-		values := s.candidates[0].values
-		last, sum := values[len(values)-1], 0.0
-		if s.candidates[0].kind == Date {
-			continue
-		}
-		for _, v := range values[:len(values)-1] {
-			if !math.IsNaN(v) {
-				sum += v
-			}
-		}
-		if len(values) < 5 || !(math.Abs(sum-last) < 1e-6*math.Abs(last)) {
-			return false
-		}
-		matches++
+// parse reads a chosen column, unless it is a category, which the target never is.
+func (g *grid) parse(c int, target bool) error {
+	if err := g.checkHeading(c); err != nil {
+		return err
 	}
-	return matches >= 2
+	if g.columns[c] == nil {
+		if !target && !g.mostly(c, isFigures) {
+			return nil
+		}
+		g.columns[c] = g.series(c, "")
+	}
+	s := g.columns[c]
+	if s.Unit != "" {
+		g.notef("%q is read as written, without its %q", s.Name, s.Unit)
+	}
+	if err := g.settle(s, g.shows); err != nil {
+		return err
+	}
+	if err := g.firstFault(s, s.Values[:len(g.rows)]); err != nil {
+		return fmt.Errorf("%w; correct it, empty the cell to leave the row out, or choose columns with -features", err)
+	}
+	return nil
 }
 
 // fill takes the rows that have a value in every chosen column.
-func (t *Table) fill(g *grid, chosen []int, numeric map[int]*series) error {
+func (t *Table) fill(g *grid, chosen []int) error {
 	var complete []int
 	missing := make([]int, len(g.header.cells))
 	for i, row := range g.rows {
-		whole := len(row.cells) >= len(g.header.cells) // A short row may have lost any of its cells.
+		whole := !g.short(row)
 		for _, c := range chosen {
-			if s := numeric[c]; s != nil && s.cells[i] == "" || lacksLevel(row.cell(c)) {
+			if s := g.columns[c]; s != nil && math.IsNaN(s.Values[i]) || lacksLevel(row.cell(c)) {
 				whole = false
 				missing[c]++
 			}
@@ -193,10 +176,10 @@ func (t *Table) fill(g *grid, chosen []int, numeric map[int]*series) error {
 	columns := make([]Column, len(chosen))
 	for j, c := range chosen {
 		var err error
-		if s := numeric[c]; s != nil {
-			columns[j] = Column{Field{Name: g.header.cells[c], Kind: s.candidates[0].kind, Unit: s.unit}, make([]float64, len(complete))}
+		if s := g.columns[c]; s != nil {
+			columns[j] = Column{s.Field, make([]float64, len(complete))}
 			for at, i := range complete {
-				columns[j].Values[at] = s.candidates[0].values[i]
+				columns[j].Values[at] = s.Values[i]
 			}
 		} else if columns[j], err = g.category(c, complete); err != nil {
 			return err

@@ -50,9 +50,16 @@ func utf16(text string) string {
 }
 
 func TestSavedFormsAgree(t *testing.T) {
-	want := &Table{Target: numbers("y", -2, 0.125), Features: []Column{numbers("x", 1.5, 1234.25)}}
 	for name, text := range saved {
+		want := &Table{Target: numbers("y", -2, 0.125), Features: []Column{numbers("x", 1.5, 1234.25)}}
+		want.Target.Notation, want.Features[0].Notation = "point", "point"
+		if strings.Contains(text, ",125") {
+			want.Target.Notation, want.Features[0].Notation = "comma", "comma"
+		}
 		got, err := Read(strings.NewReader(text), Options{Target: " Y"})
+		if err == nil && len(got.Notices) == 1 && (name == "comments" || name == "repeated header") {
+			got.Notices = nil
+		}
 		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %v, %v; want %v", name, got, err, want)
 		}
@@ -110,7 +117,7 @@ var refused = []struct {
 	{text: "y\n1\n2", want: "found no header"},
 	{text: "Title\na;b\n1;2", want: `no column is named "y"; line 2 has ["a" "b"]`},
 	{text: "x,y\n", want: "line 1: there are no rows"},
-	{text: "x,y,X\n1,2,3", want: `line 1, column 1: another column is also named "x"`},
+	{text: "x,y,X\n1,2,3", options: Options{Features: []string{"x"}}, want: `line 1, column 1: another column is also named "x"`},
 	{text: "x,y\n1,2\n3,abc", want: `line 3, column 2 (y): "abc" is not a number`},
 	{text: "x,y\n1,2\nInf,3", want: `line 3, column 1 (x): "Inf" is not a number`},
 	{text: "x,y\n1,2\n1e999,3", want: `"1e999" is not a number`},
@@ -123,7 +130,7 @@ var refused = []struct {
 	{text: "x\ty\n1.234\t3", want: `"1.234" is ambiguous`},
 	{text: "x,y\n\"1,234\",3", want: `"1,234" is ambiguous`},
 	{text: "x,y\n01/02/2024,3", want: `line 2, column 1 (x): "01/02/2024" is ambiguous; pass -dates dmy or -dates mdy`},
-	{text: "x,y\n01/02/24,3", want: "a date with a four-digit year"},
+	{text: "x,y\n01/02/24,3", want: `"01/02/24" is ambiguous`},
 	{text: "x,y\n2023-02-28,3\n2023-02-29,4", want: `"2023-02-29" is not a date`},
 	{text: "x,y\n1,2\n1,5,2", want: `line 3, column 3: "2" has no heading`},
 	{text: "x,y\n1,\n,2\n,3", want: `every row has a missing value, "x" most often`},
@@ -143,14 +150,48 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-// FuzzRead checks that whatever is accepted is finite and rectangular, comes from
-// no more rows than the file has lines, and reads the same once written cleanly.
+var tricky = []string{
+	"x,z,y\n1.200,5,\"10,5\"\n2.300,6,\"20,25\"",
+	"a  b\tc y\n1  0  0  1\n2  1  0  2\n3  0  1  3",
+	"x\ty z\n1 2 3\n4 5 7",
+	"t;x;y\n5-Dec-89;$1;(2)\n13-Jan-55;$2.000;3,5",
+	"t,u,y\n01/02/03,13/02/03 9:30,1\n02/02/03,1/1/45,2",
+	"who,x,z,y\nkg,m,s,%\na,1,0,1\nb,2,1,3\n# c,3,1,4\nd,4,0,6\ne,5,0.5,9\nall,12,1.5,19\n\nNotes",
+	"Title\n\"x\" \"y\"\n\"a\" 1 2\n\"b\" 3 5\n",
+	"k,x,y\nmean,1,2\nb,2,\nmean,3,5",
+}
+
+// checkPrediction checks that the rows of a fit are among those to predict, in order and with the same values.
+func checkPrediction(t *testing.T, text string, fit *Table) {
+	t.Helper()
+	schema := Schema{Target: fit.Target.Name}
+	for _, feature := range fit.Features {
+		schema.Features = append(schema.Features, feature.Field)
+	}
+	rows, _, err := ReadRows(strings.NewReader(text), Format{}, schema)
+	next := 0
+	for _, row := range rows {
+		if next < len(fit.Target.Values) && row.Err == nil && !slices.Contains(fit.Incomplete, row.Line) &&
+			slices.EqualFunc(fit.Features, row.Values, func(c Column, v float64) bool { return c.Values[next] == v }) {
+			next++
+		}
+	}
+	if next < len(fit.Target.Values) {
+		t.Fatalf("the fit has %v, and prediction %v, %v", fit, rows, err)
+	}
+}
+
+// FuzzRead checks that whatever is accepted is finite and rectangular, comes from no more rows than the file has
+// lines, reads the same once written cleanly, when chosen alone and in prediction.
 func FuzzRead(f *testing.F) {
 	for _, text := range saved {
 		f.Add(text)
 	}
 	for _, c := range refused {
 		f.Add(c.text)
+	}
+	for _, text := range tricky {
+		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		got, err := Read(strings.NewReader(text), Options{Target: "y"})
@@ -161,7 +202,13 @@ func FuzzRead(f *testing.F) {
 		if lines := strings.Count(text, "\n") + strings.Count(text, "\r"); rows == 0 || rows+len(got.Incomplete) > lines {
 			t.Fatalf("%d rows and %d incomplete ones from %d lines", rows, len(got.Incomplete), lines)
 		}
-		for _, feature := range got.Features {
+		checkPrediction(t, text, got)
+		for j, feature := range got.Features {
+			alone, err := Read(strings.NewReader(text), Options{Target: "y", Features: []string{feature.Name}})
+			if err != nil || !reflect.DeepEqual(alone.Features[0].Field, feature.Field) ||
+				len(alone.Incomplete) == len(got.Incomplete) && !slices.Equal(alone.Features[0].Values, feature.Values) {
+				t.Fatalf("feature %d of %v reads alone as %v, %v", j, got, alone, err)
+			}
 			if len(feature.Values) != rows {
 				t.Fatalf("%q has %d rows, and the target %d", feature.Name, len(feature.Values), rows)
 			}

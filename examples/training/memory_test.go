@@ -1,0 +1,37 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"testing"
+
+	"github.com/backsolve/backsolve/examples/training/internal/table"
+)
+
+var amount = regexp.MustCompile(`needs [\d.]+ GB, and this (machine has|container is limited to) [\d.]+ GB`)
+
+// The indicators of these categories would take 8 TB.
+func TestFitThatIsTooLargeIsRefused(t *testing.T) {
+	const rows, categories = 1_000_000, 1000
+	column := table.Column{Field: table.Field{Name: "zone", Kind: table.Category}, Values: make([]float64, rows)}
+	for level := range mostLevels {
+		column.Levels = append(column.Levels, fmt.Sprint("z", level))
+	}
+	wide := &table.Table{Target: column}
+	for range categories {
+		wide.Features = append(wide.Features, column)
+	}
+	if _, err := newData(wide, ols); err == nil || !amount.MatchString(err.Error()) {
+		t.Errorf("got %v", err)
+	}
+	for _, m := range []model{ridge, sparseGP} {
+		if err := m.checkMemory(rows, categories*mostLevels); err == nil {
+			t.Errorf("%s takes them", m.name)
+		}
+	}
+	for _, m := range []model{gp, local} {
+		if err := m.checkMemory(rows, 1); err == nil || !amount.MatchString(err.Error()) {
+			t.Errorf("%s: got %v", m.name, err)
+		}
+	}
+}
