@@ -1,13 +1,13 @@
 // Package divide finds the eigenvalues of a real symmetric tridiagonal matrix, and the singular
 // values of a real bidiagonal one, by divide and conquer.
 //
-// A matrix is halved until its parts are small enough for the QR iteration. In the basis of its
-// halves' vectors, a part is diagonal but for one vector z, so its values are the roots of a secular
-// equation, and its vectors are products of the halves' with a matrix known in closed form. See Gu and
+// A matrix is halved until its subproblems are small enough for the QR iteration. In the basis of its halves'
+// vectors, a subproblem is diagonal except for one vector z. So its values are the roots of a secular equation,
+// and its vectors are those of the halves times a matrix known in closed form. See Gu and
 // Eisenstat, SIAM J. Matrix Anal. Appl. 15 (1994) 1266 and 16 (1995) 79.
 //
-// Only the two ends of each vector go into z. Those are kept apart, so the values alone
-// cost O(n²), and have the same bits as they do with vectors. All arithmetic is in float64.
+// Only the first and last elements of each vector go into z. Those are stored separately, so the values
+// alone cost O(n²), and have the same bits as they do with vectors. All arithmetic is in float64.
 package divide
 
 import (
@@ -23,8 +23,8 @@ import (
 type Solver struct {
 	secular kernel.Secular
 	blocks  kernel.Blocks[float64]
-	epsilon float64 // the relative size of what may be neglected
-	sweeps  int     // of the QR iteration that are allowed for each value
+	epsilon float64 // the relative tolerance of deflation and convergence
+	sweeps  int     // the limit on QR sweeps, per value
 }
 
 // New returns a solver whose results will be rounded to a type with the given epsilon.
@@ -32,44 +32,44 @@ func New(set kernel.Set, epsilon float64) *Solver {
 	return &Solver{kernel.SecularOf(set), kernel.BlocksOf[float64](set), max(epsilon/8, 0x1p-53), 60}
 }
 
-// A Basis is a square matrix with a vector in each row. The zero Basis is one that is not wanted.
+// A Basis is a square matrix with a vector in each row. The zero Basis stands for vectors that are not computed.
 type Basis struct {
 	data   []float64
 	stride int
 }
 
-// Row returns the memory of a vector, which may run on past its end.
+// Row returns vector i, followed by its padding.
 func (b Basis) Row(i int) []float64 { return b.data[i*b.stride:][:b.stride] }
 
 func (b Basis) wanted() bool { return b.data != nil }
 
-// oddLines pads a row to an odd number of cache lines, which spreads a column over the cache.
+// oddLines pads a row to an odd number of cache lines, so that a column maps to many cache sets.
 func oddLines(n int) int { return (ceilDiv(n, kernel.Group) | 1) * kernel.Group }
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }
 func padded(n int) int     { return ceilDiv(n, kernel.Group) * kernel.Group }
 
-// A Result says where the values and vectors lie. Each has a slot: an index of the diagonal
-// that was passed in, which now holds the value, and a row of each basis.
+// A Result holds the values and vectors, unsorted. A slot i identifies one of each: the value
+// is d[i] of the diagonal that was passed in, and its vectors are row i of each basis.
 type Result struct {
 	Order       []int // the slots by ascending value
 	Left, Right Basis // eigenvectors are in Right
 }
 
-// Release gives back the memory.
+// Release returns the memory to the pool.
 func (r Result) Release() {
 	pool.Put(r.Order)
 	pool.Put(r.Left.data)
 	pool.Put(r.Right.data)
 }
 
-// A problem is one matrix on its way to a Result. A part of it owns a range of slots, and its
+// A problem is one decomposition in progress. Each subproblem owns a range of slots, and its
 // vectors are zero outside the same range of columns.
 type problem struct {
 	*Solver
 	Result
 	d, e        []float64
-	first, last []float64 // the elements of each right vector at the two ends of its part
+	first, last []float64 // each right vector's first and last elements within its subproblem
 	singular    bool
 	failed      atomic.Bool
 }
@@ -100,8 +100,8 @@ func (p *problem) run(vectors bool, workers int) (Result, bool) {
 	return p.Result, !p.failed.Load()
 }
 
-// end returns where the right vectors of a part that ends at hi do. A bidiagonal part has a column
-// more than it has rows, unless it is the last, and the vector in that slot spans its null space.
+// end returns the end of the columns of a subproblem whose rows end at hi. A bidiagonal subproblem has one
+// more column than rows, unless it is the last, and the right vector in that slot spans its null space.
 func (p *problem) end(hi int) int {
 	if p.singular && hi < len(p.d) {
 		return hi + 1
@@ -109,14 +109,14 @@ func (p *problem) end(hi int) int {
 	return hi
 }
 
-// solve decomposes the part in rows [lo, hi).
+// solve decomposes the subproblem in rows [lo, hi).
 func (p *problem) solve(lo, hi, workers int) {
 	n := hi - lo
 	if n <= leafOrder {
 		p.solveLeaf(lo, hi)
 		return
 	}
-	// A bidiagonal matrix gives up its middle row, and a tridiagonal one a term of rank one.
+	// Removing the middle row splits a bidiagonal matrix, and subtracting a rank-one term splits a tridiagonal one.
 	mid := lo + n/2
 	second := mid
 	if p.singular {
@@ -133,12 +133,12 @@ func (p *problem) solve(lo, hi, workers int) {
 		parallel.Each(2, 2, func(i int) { p.solve(halves[i][0], halves[i][1], each) })
 	}
 	if !p.failed.Load() {
-		p.join(lo, mid, hi, workers)
+		p.merge(lo, mid, hi, workers)
 	}
 }
 
-// unit returns the power of two that takes norm into [½, 1), or as near as is safe.
-func unit(norm float64) float64 {
+// scaleFactor returns the power of two that takes norm into [½, 1), but at most 2¹⁰⁰⁰, so that it is finite.
+func scaleFactor(norm float64) float64 {
 	_, exponent := math.Frexp(norm)
 	return math.Ldexp(1, -max(exponent, -1000))
 }
@@ -158,7 +158,7 @@ func scale(x []float64, factor float64) {
 	}
 }
 
-// sortSlots orders slots by their values. It suits few slots, or ones nearly in order.
+// sortSlots orders slots by their values. It is an insertion sort, since the lists are short or nearly sorted.
 func sortSlots(slots []int, values []float64) {
 	for i, slot := range slots {
 		for ; i > 0 && values[slots[i-1]] > values[slot]; i-- {
@@ -168,7 +168,7 @@ func sortSlots(slots []int, values []float64) {
 	}
 }
 
-// mergeSlots fills dst with two lists of slots that are each in order.
+// mergeSlots merges two sorted lists of slots into dst.
 func mergeSlots(dst, a, b []int, values []float64) {
 	for i := range dst {
 		if len(b) == 0 || len(a) > 0 && values[a[0]] <= values[b[0]] {

@@ -7,17 +7,17 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/pool"
 )
 
-// leafOrder is the greatest order of a part that is not divided.
+// leafOrder is the greatest order of a subproblem that is not divided.
 const leafOrder = 16
 
-// A leaf is a small part under the implicit QR iteration, scaled to norm 1.
+// A leaf is a subproblem that the implicit QR iteration solves. It is scaled to a norm near 1.
 type leaf struct {
 	*Solver
 	d, e        []float64
 	left, right rows
 }
 
-// rows are short vectors that follow a leaf's rotations. The step may be negative.
+// rows are the vectors in which a leaf accumulates its rotations. A negative step reverses their order.
 type rows struct {
 	data               []float64
 	start, step, width int
@@ -46,7 +46,7 @@ func (p *problem) solveLeaf(lo, hi int) {
 	buffer := pool.Get[float64](2 * size)
 	defer pool.Put(buffer)
 	l := leaf{Solver: p.Solver, d: p.d[lo:hi], e: p.e[lo : lo+columns-1], right: identity(buffer, columns)}
-	factor := unit(max(largest(l.d), largest(l.e)))
+	factor := scaleFactor(max(largest(l.d), largest(l.e)))
 	scale(l.d, factor)
 	scale(l.e, factor)
 	if p.singular {
@@ -76,7 +76,7 @@ func (p *problem) solveLeaf(lo, hi int) {
 	sortSlots(p.Order[lo:hi], p.d)
 }
 
-// set makes a vector zero but for n elements of x from a column on.
+// set zeroes a vector, and copies n elements of x into it, starting at the given column.
 func (b Basis) set(slot, column int, x []float64, n int) {
 	if b.wanted() {
 		clear(b.Row(slot))
@@ -98,7 +98,8 @@ func (l *leaf) dropColumn() {
 	l.e = l.e[:n-1]
 }
 
-// iterate makes the leaf diagonal, and reports whether it could. It turns only its own copy of the leaf over.
+// iterate diagonalizes the leaf, and reports whether it converged. The receiver is
+// a copy, so reversing the order of the vectors here does not affect the caller.
 func (l leaf) iterate(singular bool) bool {
 	d, e, n := l.d, l.e, len(l.d)
 	// Sweeps run downwards, and keep the small values of a graded matrix only if they start at its large end.
@@ -127,7 +128,7 @@ func (l leaf) iterate(singular bool) bool {
 		case sweeps > l.sweeps*n:
 			return false
 		case sweeps > l.sweeps*n/2:
-			floor = 16 * tolerance // settle for an error that is small beside the norm
+			floor = 16 * tolerance // Convergence is slow, so give up relative accuracy for absolute.
 		}
 		if singular {
 			l.sweepBidiagonal(lo, hi)
@@ -152,8 +153,8 @@ func givens(f, g float64) (c, s, r float64) {
 	return f / r, g / r, r * size
 }
 
-// wilkinson returns the nearer eigenvalue of [c+gap b; b c] to c, less c. Kept apart from c,
-// a shift is of use even when b is as small as c's last digit.
+// wilkinson returns λ − c, where λ is the eigenvalue of [c+gap b; b c] nearer to c. Adding
+// c would round the shift away when b is as small as c's last digit.
 func wilkinson(gap, b float64) float64 {
 	_, _, r := givens(gap/2, b)
 	return -b * (b / (gap/2 + math.Copysign(r, gap)))
@@ -162,22 +163,22 @@ func wilkinson(gap, b float64) float64 {
 // sweepTridiagonal is one QR step, with Wilkinson's shift, on rows lo to hi.
 func (l *leaf) sweepTridiagonal(lo, hi int) {
 	d, e := l.d, l.e
-	// The rotation at i takes moved from d[i+1] to d[i], which keeps the trace.
-	c, s, moved := 1.0, 1.0, 0.0
+	// Rotation i adds delta to d[i] and subtracts it from d[i+1], which preserves the trace.
+	c, s, delta := 1.0, 1.0, 0.0
 	f := d[lo] - d[hi] - wilkinson(d[hi-1]-d[hi], e[hi-1])
 	for i := lo; i < hi; i++ {
 		var r float64
-		beside := c * e[i]
+		offDiagonal := c * e[i]
 		if c, s, r = givens(f, s*e[i]); i > lo {
 			e[i-1] = r
 		}
-		top := d[i] - moved
-		t := (d[i+1]-top)*s + 2*c*beside
-		moved = s * t
-		d[i], f = top+moved, c*t-beside
+		top := d[i] - delta
+		t := (d[i+1]-top)*s + 2*c*offDiagonal
+		delta = s * t
+		d[i], f = top+delta, c*t-offDiagonal
 		l.rotate(&l.right, i, i+1, c, s)
 	}
-	d[hi], e[hi-1] = d[hi]-moved, f
+	d[hi], e[hi-1] = d[hi]-delta, f
 }
 
 // sweepBidiagonal is one QR step on Bᵀ·B, for rows lo to hi of B.
@@ -197,10 +198,10 @@ func (l *leaf) sweepBidiagonal(lo, hi int) {
 			e[i-1] = r
 		}
 		l.rotate(&l.right, i, i+1, c, s)
-		beside, below := c*e[i]-s*d[i], c*d[i+1]
+		offDiagonal, below := c*e[i]-s*d[i], c*d[i+1]
 		c, s, d[i] = givens(c*d[i]+s*e[i], s*d[i+1])
 		l.rotate(&l.left, i, i+1, c, s)
-		f, d[i+1] = c*beside+s*below, c*below-s*beside
+		f, d[i+1] = c*offDiagonal+s*below, c*below-s*offDiagonal
 		if i+1 < hi {
 			g, e[i+1] = s*e[i+1], c*e[i+1]
 		}

@@ -16,25 +16,25 @@ type equation struct {
 	squared     float64
 }
 
-// A search is for one root, at a distance t from the nearer pole, its origin. Turned so that t is
-// positive, the function rises from −∞ at t = 0. The root's other neighbour is the pole at t = other.
+// A search finds one root, at a distance t from the nearer pole, its origin. Signs are flipped as needed to make t
+// positive, so the function rises from −∞ at t = 0. The root's other neighbouring pole is at t = other.
 type search struct {
 	root           int
 	side           float64 // the sign of τ
 	t, low, high   float64 // the guess, and bounds on the root
-	weight, other  float64 // weight is the origin's
-	previous       float64 // the function at the guess before
-	lumped, isLast bool    // lumped chooses between the two models of step
+	weight, other  float64 // weight is the w of the origin
+	previous       float64 // the function's value at the previous guess
+	lumped, isLast bool    // lumped chooses between the two models in advance
 }
 
 const (
-	// batch is the number of roots that are worked on together: a multiple of kernel.Group and kernel.TileRows.
+	// batch is the number of roots that are iterated together: a multiple of kernel.Group and kernel.TileRows.
 	batch = 48
-	// After patience steps, every second one is a bisection, of which a float64 needs at most 64.
-	patience = 12
-	maxSteps = patience + 2*64
-	// nearest is less than the distance from any root to a pole, once the problem is deflated.
-	nearest = 0x1p-400
+	// After bisectAfter steps, every second step bisects the bit patterns of the bounds, which ends within 64 bisections.
+	bisectAfter = 12
+	maxSteps    = bisectAfter + 2*64
+	// minDistance is less than the distance from any root to a pole, once the problem is deflated.
+	minDistance = 0x1p-400
 )
 
 // solve finds the roots in [lo, hi), at most a batch. They are evaluated together, one to a vector lane.
@@ -75,7 +75,7 @@ func (q *equation) solve(lo, hi int) {
 
 // start guesses the middle of the root's interval, or the far end for the last root.
 func (q *equation) start(s *search, root int) {
-	s.root, s.side, s.low, s.weight, s.isLast = root, 1, nearest, q.w[root], root == len(q.d)-1
+	s.root, s.side, s.low, s.weight, s.isLast = root, 1, minDistance, q.w[root], root == len(q.d)-1
 	if s.isLast {
 		for _, w := range q.w {
 			s.t += w
@@ -90,9 +90,9 @@ func (q *equation) start(s *search, root int) {
 
 // advance improves a guess from the sums at it, and reports whether it is final.
 //
-// It models the function as c − a/t + b/(other − t), with the right value and slope. Either a is the
-// origin's own weight, or the poles on the origin's side are lumped into it. Each model is slow
-// where the other is fast, so a poor step changes over (Li, LAPACK Working Note 89).
+// It interpolates the function's value and slope with the rational model c − a/t + b/(other − t). Either a is the
+// origin's own weight (the fixed-weight method), or it lumps all the poles on that side (the middle way). Each is
+// slow where the other is fast, so a poor step switches between them (Li, LAPACK Working Note 89).
 func (q *equation) advance(s *search, step int, below, above, belowSlope, aboveSlope float64) (done bool) {
 	f := 1 + below + above
 	if math.Abs(f) <= 2*q.epsilon*(1-below+above) {
@@ -131,7 +131,7 @@ func (q *equation) advance(s *search, step int, below, above, belowSlope, aboveS
 		s.t = next
 		return true
 	}
-	if !(next > s.low && next < s.high) || step >= patience && step%2 == 0 {
+	if !(next > s.low && next < s.high) || step >= bisectAfter && step%2 == 0 {
 		next = math.Float64frombits((math.Float64bits(s.low) + math.Float64bits(s.high)) / 2)
 	}
 	s.t = next

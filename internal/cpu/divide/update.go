@@ -8,31 +8,31 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/pool"
 )
 
-// A product is summed depth terms at a time, over width columns, so that this block of the old vectors stays in cache.
+// Products are blocked into depth terms by width columns, so that a block of the old vectors stays in cache.
 const depth, width = 256, 128
 
-// An update replaces the k kept vectors of a joint with combinations of them. It lists the old
-// vectors by the halves that they fill: first, both, second. So each half's product skips the zeros.
+// An update replaces the k kept vectors of a merger with linear combinations of them. It groups the old vectors
+// by their support, in the order first half, both, second half, so that each half's product skips the zeros.
 type update struct {
-	*joint
+	*merger
 	equation       equation
-	slots          []int     // the kept ones, in that order
-	bounds         [2][2]int // the range of slots that reaches each half
-	poles, z, ends []float64 // in the order of slots; ends is the row first and then the row last
+	slots          []int     // the kept slots, in that order
+	bounds         [2][2]int // for each half, the range of slots whose support includes it
+	poles, z, ends []float64 // in the order of slots; ends holds the first elements and then the last ones
 	leftZ          []float64 // the numerators of the left vectors
-	corner         int       // its place in slots
+	corner         int       // the corner's index in slots
 	left, right    [2]half
 }
 
-// A half is a copy of the old vectors' elements in a range of columns, cut into panels for kernel.Multiply.
+// A half holds the old vectors' elements in one half's columns, packed into panels for kernel.Multiply.
 type half struct {
 	panels        []float64
 	column, width int
 }
 
 // update solves the secular equation, and puts the new values and vectors in the first slots.
-func (j *joint) update(workers int) {
-	k := len(j.kept)
+func (m *merger) update(workers int) {
+	k := len(m.kept)
 	room := padded(k)
 	floats, slots := pool.Get[float64](9*room), pool.Get[int](k)
 	defer pool.Put(floats)
@@ -40,19 +40,19 @@ func (j *joint) update(workers int) {
 	clear(floats)
 	take := func(i int) []float64 { return floats[i*room:][:k] }
 	u := &update{
-		joint: j, equation: equation{Solver: j.Solver, d: take(0), w: take(1), origin: take(2), tau: take(3)},
+		merger: m, equation: equation{Solver: m.Solver, d: take(0), w: take(1), origin: take(2), tau: take(3)},
 		slots: slots[:0], poles: take(4), z: take(5), leftZ: take(6), ends: floats[7*room:][:2*k],
 	}
-	if j.singular {
+	if m.singular {
 		u.equation.squared = 1
 	}
-	u.list()
+	u.gather()
 
 	q, batches := &u.equation, ceilDiv(k, batch)
 	workers = min(workers, parallel.Workers(k*(100+4*k)))
 	parallel.Each(batches+2, workers, func(i int) {
 		if i < 2 {
-			u.left[i], u.right[i] = u.copyHalf(j.Left, i, len(j.d)), u.copyHalf(j.Right, i, len(j.z))
+			u.left[i], u.right[i] = u.packHalf(m.Left, i, len(m.d)), u.packHalf(m.Right, i, len(m.z))
 		} else {
 			q.solve((i-2)*batch, min((i-1)*batch, k))
 		}
@@ -69,16 +69,16 @@ func (j *joint) update(workers int) {
 	}
 }
 
-// list gathers what is known of the kept slots.
-func (u *update) list() {
-	j, k := u.joint, len(u.kept)
-	for i, slot := range j.kept {
-		u.equation.d[i], u.equation.w[i] = j.d[slot], j.z[slot]*j.z[slot]
+// gather sets up the secular equation, and groups the kept slots by their support.
+func (u *update) gather() {
+	m, k := u.merger, len(u.kept)
+	for i, slot := range m.kept {
+		u.equation.d[i], u.equation.w[i] = m.d[slot], m.z[slot]*m.z[slot]
 	}
 	var counts [3]int
-	for group, halves := range [...]int{inFirst, inBoth, inSecond} {
-		for _, slot := range j.kept {
-			if j.halves[slot] == halves {
+	for group, support := range [...]int{inFirst, inBoth, inSecond} {
+		for _, slot := range m.kept {
+			if m.support[slot] == support {
 				u.slots = append(u.slots, slot)
 			}
 		}
@@ -86,15 +86,15 @@ func (u *update) list() {
 	}
 	u.bounds = [2][2]int{{0, counts[1]}, {counts[0], k}}
 	for i, slot := range u.slots {
-		u.poles[i], u.z[i], u.ends[i], u.ends[k+i] = j.d[slot], j.z[slot], j.first[slot], j.last[slot]
-		if slot == j.kept[0] {
+		u.poles[i], u.z[i], u.ends[i], u.ends[k+i] = m.d[slot], m.z[slot], m.first[slot], m.last[slot]
+		if slot == m.kept[0] {
 			u.corner = i
 		}
 	}
 }
 
-// copyHalf copies one half of the kept vectors, which have n elements in the part.
-func (u *update) copyHalf(basis Basis, which, n int) half {
+// packHalf packs one half of the kept vectors, which have n elements in the subproblem.
+func (u *update) packHalf(basis Basis, which, n int) half {
 	if !basis.wanted() {
 		return half{}
 	}
@@ -110,10 +110,11 @@ func (u *update) copyHalf(basis Basis, which, n int) half {
 	return h
 }
 
-// vacate moves the deflated vectors out of the first k slots, into those of kept vectors.
+// vacate frees the first k slots for the new vectors. It moves the deflated vectors there
+// into the slots of kept ones, which packHalf has saved.
 func (u *update) vacate() {
-	j, k, free := u.joint, len(u.kept), u.slots
-	for i, from := range j.deflated {
+	m, k, free := u.merger, len(u.kept), u.slots
+	for i, from := range m.deflated {
 		if from >= k {
 			continue
 		}
@@ -121,11 +122,11 @@ func (u *update) vacate() {
 			free = free[1:]
 		}
 		to := free[0]
-		free, j.deflated[i] = free[1:], to
-		j.d[to], j.first[to], j.last[to] = j.d[from], j.first[from], j.last[from]
-		for _, basis := range [...]Basis{j.Left, j.Right} {
+		free, m.deflated[i] = free[1:], to
+		m.d[to], m.first[to], m.last[to] = m.d[from], m.first[from], m.last[from]
+		for _, basis := range [...]Basis{m.Left, m.Right} {
 			if basis.wanted() {
-				copy(basis.Row(j.lo + to)[j.lo:], basis.Row(j.lo + from)[j.lo:][:len(j.z)])
+				copy(basis.Row(m.lo + to)[m.lo:], basis.Row(m.lo + from)[m.lo:][:len(m.z)])
 			}
 		}
 	}
@@ -178,7 +179,7 @@ func (u *update) combine(lo, hi int) {
 	}
 }
 
-// multiply sets n vectors from a slot on to Sᵀ times the old ones.
+// multiply sets the n vectors that start at slot to Sᵀ times the old ones.
 func (u *update) multiply(basis Basis, old *[2]half, slot, n int, s []float64, stride int) {
 	tile := u.blocks.TileCols
 	for which, h := range old {

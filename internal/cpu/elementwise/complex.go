@@ -7,17 +7,17 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 )
 
-// largerPart is within √2 of |z|, and NaN if either part is.
+// largerPart returns max(|Re z|, |Im z|), which is within a factor √2 of |z|, and NaN if either part is.
 func largerPart(z complex128) float64 { return max(math.Abs(real(z)), math.Abs(imag(z))) }
 
-// extreme reports whether z is finite and not 0, but near an end of the range.
+// extreme reports whether z is finite and nonzero, but so large or small that its square may overflow or underflow.
 func extreme(z complex128) bool {
 	size := largerPart(z)
 	return size > 0 && size < 0x1p-500 || size > 0x1p500 && size <= math.MaxFloat64
 }
 
-// tame returns w and e with z = w·2ᵉ, where w is not extreme.
-func tame(z complex128) (w complex128, e int) {
+// rescale returns w and e with z = w·2ᵉ, where w is not extreme.
+func rescale(z complex128) (w complex128, e int) {
 	if !extreme(z) {
 		return z, 0
 	}
@@ -27,8 +27,8 @@ func tame(z complex128) (w complex128, e int) {
 
 // quotient is x/y. Go's division adds the parts of each operand, which may overflow.
 func quotient(x, y complex128) complex128 {
-	x, up := tame(x)
-	y, down := tame(y)
+	x, up := rescale(x)
+	y, down := rescale(y)
 	if up == down {
 		return x / y
 	}
@@ -41,12 +41,13 @@ func complexSign(z complex128) complex128 {
 	if z == 0 {
 		return 0
 	}
-	z, _ = tame(z)
+	z, _ = rescale(z)
 	size := cmplx.Abs(z)
 	return complex(real(z)/size, imag(z)/size)
 }
 
-// complexSqrt is cmplx.Sqrt, which lands on the wrong side of its cut where a subnormal imaginary part underflows.
+// complexSqrt is cmplx.Sqrt with the sign of z's imaginary part. If that part is subnormal,
+// cmplx.Sqrt can lose it to underflow, and land on the wrong side of the branch cut.
 func complexSqrt(z complex128) complex128 {
 	w := cmplx.Sqrt(z)
 	return complex(real(w), math.Copysign(imag(w), imag(z)))
@@ -83,7 +84,7 @@ func complexExpm1(z complex128) complex128 {
 	return complex(math.Expm1(x)*cos-2*half*half, math.Exp(x)*sin)
 }
 
-// angle is math.Atan2, which loses y's sign where y/x underflows.
+// angle is math.Atan2 with the sign of y, which math.Atan2 loses where y/x underflows.
 func angle(y, x float64) float64 { return math.Copysign(math.Atan2(y, x), y) }
 
 // complexLog never forms |z|, which may be out of range, or so near 1 that its rounding matters.
@@ -107,7 +108,7 @@ func complexLog1p(z complex128) complex128 {
 	return complex(math.Log1p(x*(2+x)+y*y)/2, angle(y, 1+x))
 }
 
-// complexSin is sin x·cosh y + i·cos x·sinh y. Far from the real axis, both of those are ±e^|y|/2.
+// complexSin is sin x·cosh y + i·cos x·sinh y. Far from the real axis, cosh y and |sinh y| are e^|y|/2.
 func complexSin(z complex128) complex128 {
 	if y := imag(z); math.Abs(y) > 709 && scalar.IsFinite(z) {
 		sin, cos := math.Sincos(real(z))
@@ -155,7 +156,8 @@ func complexSigmoid(z complex128) complex128 {
 	return choose(left, w, 1) / complex(2*math.Exp(real(z))*half*half-math.Expm1(real(z)), imag(w))
 }
 
-// complexPow is cmplx.Pow for a real exponent, where it is exact in simple cases, unless |x| or |xʸ| is out of range.
+// complexPow is exp(y·log x). For a real exponent it prefers cmplx.Pow, which is exact
+// in simple cases, unless |x| or |xʸ| is out of range.
 func complexPow(x, y complex128) complex128 {
 	if x == 0 && math.IsNaN(real(y)) {
 		return cmplx.NaN() // cmplx.Pow panics if the imaginary part is infinite

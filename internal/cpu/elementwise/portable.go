@@ -58,7 +58,7 @@ func complexTable[T complex64 | complex128]() *Table[T] {
 	return t
 }
 
-// arithmetic returns a table with the functions that read the same in every type.
+// arithmetic returns a table with the functions whose code is the same for every type.
 func arithmetic[T backend.Number]() *Table[T] {
 	t := &Table[T]{Sum: eachRun(sum[T]), Repeat: repeat[T]}
 	t.Fn[backend.Neg] = func(dst, x, _, _ []T) {
@@ -113,7 +113,7 @@ func repeat[T backend.Number](dst, x []T) {
 	}
 }
 
-// sum adds pairwise down to short runs, and those in four interleaved parts.
+// sum is pairwise summation, whose error grows only as log n. It adds up to 128 elements directly, in four accumulators.
 func sum[T backend.Number](x []T) T {
 	if len(x) > 128 {
 		half := len(x) / 8 * 4

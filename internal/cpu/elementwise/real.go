@@ -14,7 +14,7 @@ func sign(x float64) float64 {
 	return math.Copysign(1, x)
 }
 
-// exp is math.Exp, which on amd64 overflows early, from 709.44 on.
+// exp works around math.Exp on amd64, which overflows early, from 709.44 on.
 func exp(x float64) float64 {
 	if x > 709 {
 		return math.Exp(x-1) * math.E
@@ -22,7 +22,7 @@ func exp(x float64) float64 {
 	return math.Exp(x)
 }
 
-// pow is math.Pow, which on amd64 takes a wrong logarithm of a subnormal base.
+// pow is math.Pow, corrected for a subnormal base, whose logarithm is wrong on amd64.
 func pow(x, y float64) float64 {
 	if x > 0 && x < leastNormal {
 		return math.Pow(x*0x1p52, y) * math.Pow(0x1p-52, y)

@@ -6,9 +6,9 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 )
 
-// A Func sets dst[i] = f(x[i], y[i], z[i]). It ignores the arguments that f does
-// not take; the others are at least as long as dst, and apart from it unless f is Add, Mul, Div or Maximum.
-// If f does not take z, it may meanwhile fetch memory from the start of z on, of any length.
+// A Func sets dst[i] = f(x[i], y[i], z[i]). The arguments that f takes are at least as long as dst,
+// and must not overlap it unless f is Add, Mul, Div or Maximum. The others may have any length.
+// If f does not take z, it may prefetch len(dst) elements from the start of z.
 type Func[T backend.Number] func(dst, x, y, z []T)
 
 // A Table holds the functions for one type on one set of kernels.
@@ -17,7 +17,8 @@ type Table[T backend.Number] struct {
 	FromFloat func(float64) T
 	// Weigh is exp(x − y) for real numbers.
 	Weigh Func[T]
-	// These cut the longer slice into equal runs, one for each element of the shorter, which is not empty.
+	// These treat the longer slice as equal, consecutive runs, one for each element of the shorter, which must not
+	// be empty. Sum and Greatest reduce each run of x, and Repeat fills each run of dst.
 	Sum, Greatest, Repeat func(dst, x []T)
 }
 

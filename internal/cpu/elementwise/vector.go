@@ -14,7 +14,7 @@ import (
 type vectorKernel[T float32 | float64] struct {
 	// run returns nonzero if it met an x outside the domain, for which its result is arbitrary.
 	run func(dst, x, y, z *T, n int) (outside uint64)
-	// The domain is lo ≤ x < hi, if run can report one.
+	// The domain is lo ≤ x < hi. Both are 0 for a kernel that takes every x.
 	lo, hi float64
 }
 
@@ -22,18 +22,19 @@ type vectorKernel[T float32 | float64] struct {
 type vectorKernels[T float32 | float64] struct {
 	fn    map[backend.Fn]vectorKernel[T]
 	weigh func(dst, x, y, z *T, n int) uint64
-	// These work on runs of n elements, one run at least.
+	// These work on one or more runs of n consecutive elements.
 	sum, greatest, repeat func(dst, x *T, n, runs int)
 }
 
 // table returns the portable table with k's kernels in place of its functions.
+// The portable function recomputes any element outside a kernel's domain.
 func (k vectorKernels[T]) table() *Table[T] {
 	t := realTable[T]()
 	for f, vector := range k.fn {
 		portable := t.Fn[f]
 		t.Fn[f] = func(dst, x, y, z []T) {
 			if len(z) == 0 {
-				z = dst // It is slow to fetch from no memory.
+				z = dst // The kernel prefetches z, and prefetching an unmapped address is slow.
 			}
 			if vector.run(unsafe.SliceData(dst), unsafe.SliceData(x), unsafe.SliceData(y), unsafe.SliceData(z), len(dst)) == 0 {
 				return

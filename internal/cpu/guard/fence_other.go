@@ -4,5 +4,5 @@ package guard
 
 import "testing"
 
-// fenced returns plain memory: tests still run here, without the fence.
+// fenced returns plain memory: the tests run on this platform too, but without guard pages.
 func fenced(_ testing.TB, size int) []byte { return make([]byte, size) }

@@ -6,7 +6,7 @@ import (
 	"unsafe"
 )
 
-// A Side is the end of a buffer that touches an inaccessible page.
+// A Side is the end of a buffer that adjoins an inaccessible guard page.
 type Side uint8
 
 // The sides.

@@ -13,7 +13,7 @@ type Mode = uint64
 // The options.
 const (
 	Add   Mode = 1 << iota // add to C instead of overwriting it
-	Unit                   // take A's diagonal for 1, without reading it
+	Unit                   // assume that A's diagonal is 1, without reading it
 	ConjA                  // conjugate A
 	ConjB                  // conjugate B
 )
@@ -28,14 +28,14 @@ type Multiply[T any] func(m, n, k int, a *T, aRow, aCol int, b *T, bRow, bPanel 
 // m×n X whose rows before from are already solved. Negative strides make it a back substitution.
 type Substitute[T any] func(from, m, n int, a *T, aRow, aCol int, x *T, xRow int, mode Mode)
 
-// Eliminate factors the m×n panel at a, n ≤ min(m, Lanes), as P·A = L·U. Step j swaps
-// row j with row pivots[j], from left columns before the panel for width columns, both multiples
-// of Lanes. A NaN counts as the largest candidate, and a zero pivot divides nothing.
+// Eliminate factors the m×n panel at a, n ≤ min(m, Lanes), as P·A = L·U. Step j swaps rows j and pivots[j],
+// over width columns that start left columns before the panel; both counts are multiples of Lanes.
+// A NaN counts as the largest candidate, and the column below a zero pivot is not divided.
 // The columns from n to Lanes must exist, and are left with arbitrary content.
 type Eliminate[T any] func(m, n int, a *T, aRow, left, width int, pivots *int)
 
-// Permute swaps row i of the n columns at x with row pivots[i], for i from one
-// row to another, both included, upwards or downwards.
+// Permute swaps rows i and pivots[i] of the n columns at x, as LAPACK's LASWP does.
+// The index i runs over from, …, to inclusive, and descends if to < from.
 type Permute[T any] func(from, to, n int, x *T, xRow int, pivots *int)
 
 // Copy sets the m×n matrix at dst, which is cut into panels as Multiply's B is, to scale

@@ -20,7 +20,7 @@ func at[T any](p *T, i int) *T {
 // multiply works on tiles of 2×4, which fit in sixteen registers. At an edge a tile repeats
 // its last row or column, so that every element takes the same instructions.
 func multiply[T backend.Number](m, n, k int, a *T, aRow, aCol int, b *T, bRow, bPanel int, c *T, cRow int, scale float64, mode Mode) {
-	// A·conj(B) = conj(conj(A)·B), so the inner loop conjugates A at most.
+	// A·conj(B) = conj(conj(A)·B), so the inner loop never has to conjugate B.
 	conjSum := mode&ConjB != 0
 	conjA := (mode&ConjA != 0) != conjSum
 	for i := 0; i < m; i += 2 {
@@ -163,7 +163,7 @@ func swap[T any](n int, p, q *T) {
 }
 
 func portablePeak(rounds int) (flops int) {
-	x, half := float64(rounds), float64(rounds)/float64(2*rounds+1) // unknown to the compiler
+	x, half := float64(rounds), float64(rounds)/float64(2*rounds+1) // not constants, which the compiler would fold
 	a, b, c, d, e, f, g, h, i, j := x, x+1, x+2, x+3, x+4, x+5, x+6, x+7, x+8, x+9
 	for range rounds {
 		a, b, c, d, e = a*half+x, b*half+x, c*half+x, d*half+x, e*half+x

@@ -49,8 +49,8 @@ func bySet[K any](s Set, avx2, avx512 K) K {
 	return avx2
 }
 
-// byWidth gives rows of at most the given length to the narrow kernel. It rounds
-// as the wide one does, and some CPUs run its divisions and products twice as fast.
+// byWidth calls the AVX2 kernel, narrow, if X has at most the given number of columns. It rounds as
+// the AVX-512 kernel does, and some CPUs divide and multiply 256-bit vectors twice as fast.
 func byWidth[T any](most int, narrow, wide Substitute[T]) Substitute[T] {
 	return func(from, m, n int, a *T, aRow, aCol int, x *T, xRow int, mode Mode) {
 		if n <= most {

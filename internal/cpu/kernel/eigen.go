@@ -10,7 +10,8 @@ import (
 
 //go:generate go run -C _asm ./eigen
 
-// Passes holds the kernels that multiply a matrix by a vector. Their n is a multiple of Blocks.Lanes.
+// Passes holds the kernels that multiply a matrix by a vector, in one pass over the matrix.
+// Their n is a multiple of Blocks.Lanes.
 type Passes[T backend.Number] struct {
 	// Dots sets out[i] to Σⱼ A[i][j]·conj(x[j]), for an m×n A.
 	Dots func(m, n int, a *T, aRow int, x, out *T)
@@ -27,21 +28,22 @@ func PassesOf[T backend.Number](s Set) Passes[T] {
 	return k
 }
 
-// Group divides every count of elements that a Secular kernel spreads over vector lanes.
+// Group is the number of float64 lanes in the widest vector. The Secular kernels have no
+// remainder loops, so the counts that they vectorize must be multiples of it.
 const Group = 8
 
 // Secular holds the kernels of divide and conquer, which finds the roots λ of the secular
-// equation 1 + Σⱼ wⱼ/(pⱼ − λ) = 0. The k poles pⱼ are the numbers dⱼ if squared is 0, and their
-// squares if it is 1. Root i is held as an offset τᵢ from the pole of oᵢ, which is one of
-// the dⱼ, so that δⱼᵢ = pⱼ − λᵢ is found without cancellation.
+// equation 1 + Σⱼ wⱼ/(pⱼ − λ) = 0. The k poles are pⱼ = dⱼ if squared is 0, and pⱼ = dⱼ² if it is 1.
+// Root i is stored as an offset τᵢ from a pole, its origin, whose dⱼ is oᵢ. That gives
+// δⱼᵢ = pⱼ − λᵢ without cancellation.
 type Secular struct {
 	// Rotate sets x, y = c·x + s·y, c·y − s·x for n elements, a multiple of Group.
 	Rotate func(n int, x, y *float64, c, s float64)
-	// Sums evaluates n roots, a multiple of Group. It writes four rows of n: Σⱼ wⱼ/δⱼᵢ over the
+	// Sums evaluates the equation at n roots, a multiple of Group. It writes four rows of n: Σⱼ wⱼ/δⱼᵢ over the
 	// poles below the root and over those above, and then Σⱼ wⱼ/δⱼᵢ² in the same way.
 	Sums func(k, n int, d, w, o, tau *float64, squared float64, out *float64)
 	// Weights sets out[j] to Πᵢ δⱼᵢ/(pⱼ − qᵢ) over k roots, for n poles, a multiple of Group.
-	// The pole qᵢ is that of below[i], and a divisor of 0 is left out.
+	// Here qᵢ is below[i], squared as the poles are, and a divisor of 0 is left out.
 	Weights func(k, n int, d, below, o, tau *float64, squared float64, out *float64)
 	// Columns sets the k×n matrix S to cᵢ·zⱼ/δⱼᵢ, for n a multiple of Group, where
 	// cᵢ = 1/√(squares[i] + Σⱼ (zⱼ/δⱼᵢ)²). It leaves cᵢ in squares[i].
@@ -86,7 +88,7 @@ func rotate(n int, x, y *float64, c, s float64) {
 	}
 }
 
-// PoleGap returns the pole of a less the pole of b.
+// PoleGap returns a − b if squared is 0, and a² − b², without cancellation, if it is 1.
 func PoleGap(a, b, squared float64) float64 { return (a - b) * ((a+b)*squared + (1 - squared)) }
 
 func secularSums(k, n int, d, w, o, tau *float64, squared float64, out *float64) {

@@ -6,15 +6,15 @@ import "github.com/backsolve/backsolve/internal/backend"
 
 // Lanes holds the kernels that work on one matrix in each vector lane.
 //
-// A cell is one element of as many matrices as a vector has lanes: a vector, or for complex
-// numbers a vector of real parts and then one of imaginary parts. Those matrices make a
-// block. A kernel takes one short step on each of several blocks. The blocks do not depend
-// on one another, so the CPU overlaps the divisions and other long chains of such steps.
+// The layout is interleaved. A block is as many matrices as a vector has lanes, and a cell is the same element
+// of each of them: one vector, or for complex numbers a vector of real parts and then one of imaginary parts.
+// A kernel does one short step on each of several blocks. The blocks are independent,
+// so the CPU overlaps their divisions and other long dependency chains.
 //
 // Below, j runs over Width and p over Depth; yⱼ is cell j of Y, and d the first cell of D.
 type Lanes struct {
-	// Pack reads pieces of the members at X, which are X.Step apart, and writes them as cells at Y, scaled
-	// if Scaled. M lists the Pieces: Depth squares, of a vector's size, and then Width quads.
+	// Pack interleaves the members at X, which are X.Step apart, into cells at Y, scaled if Scaled. M lists
+	// the Pieces to move: Depth that are a vector long, and then Width that are QuadBytes long.
 	Pack func(*LaneArgs)
 	// Unpack is the reverse. It writes the members in order.
 	Unpack func(*LaneArgs)
@@ -23,13 +23,13 @@ type Lanes struct {
 	// Dot sets yⱼ = (yⱼ − Σ xₚ·mₚⱼ)/d. It conjugates x if Im is negative, and does not divide if D.At is 0.
 	Dot func(*LaneArgs)
 	// Substitute sets yⱼ = (yⱼ − Σ yₚ·mₚⱼ)/mⱼⱼ for each j in turn, with p < j. It does not divide
-	// if D.At is 0. X is Y again.
+	// if D.At is 0. X must equal Y.
 	Substitute func(*LaneArgs)
 
 	// Pivot writes a byte to D for each lane: the first j with the greatest |Re yⱼ| + |Im yⱼ|, or with NaN.
 	Pivot func(*LaneArgs)
-	// Swap exchanges Width adjacent vectors at Y with those M[p]·Across further on,
-	// in the lanes where X holds p + 1. M and X are lists of bytes.
+	// Swap applies row interchanges. For each p, in the lanes where X holds p + 1, it exchanges Width
+	// adjacent vectors at Y with those M[p]·Across bytes further on. M and X are lists of bytes.
 	Swap func(*LaneArgs)
 	// Divide sets yⱼ = yⱼ/d, where d is not 0.
 	Divide func(*LaneArgs)
@@ -37,8 +37,8 @@ type Lanes struct {
 	Root func(*LaneArgs)
 	// Check sets Bad to the lanes in which, in any block, some yⱼ is zero or not finite.
 	Check func(*LaneArgs)
-	// Det sets d = 2ᵉ·Πyⱼ, of a size near 1, and follows it with a vector of the integers e. Each nonzero
-	// among X's Width − 1 lists of bytes changes the sign. The product stops at a zero yⱼ.
+	// Det sets d = 2ᵉ·Πyⱼ, scaled to a magnitude near 1, and stores a vector of the integers e after it. X holds
+	// Width − 1 lists of bytes, in which each nonzero flips the sign. The product stops at a zero yⱼ.
 	Det func(*LaneArgs)
 
 	// Householder finds H = I − τ·v·vᴴ with v₀ = 1 and Hᴴ·y = (β, 0, …, 0), for a real β.
@@ -53,22 +53,22 @@ type Lanes struct {
 	Normalize func(*LaneArgs)
 	// Scale multiplies M's column j by dⱼ, conjugated if Im is negative.
 	Scale func(*LaneArgs)
-	// Phase multiplies M's column j by the dⱼ, of modulus 1, that makes its lead real and positive.
-	// The lead is the first element whose modulus is at least half the greatest.
+	// Phase multiplies M's column j by the dⱼ, of modulus 1, that makes one element real and positive:
+	// the first whose modulus is at least half the greatest.
 	Phase func(*LaneArgs)
 
 	// The next four do the QR iteration on a real symmetric tridiagonal matrix T, or on T = BᵀB for an
-	// upper bidiagonal B. The diagonal is Width + 1 adjacent vectors at Y. What lies beside it is Width
+	// upper bidiagonal B. The diagonal is Width + 1 adjacent vectors at Y. The off-diagonal is Width
 	// adjacent vectors at X, with a zero before and after. D is two vectors: the shift and the bulge.
 
-	// Deflate sets xⱼ to 0 unless |xⱼ| > Re·(|yⱼ| + |yⱼ₊₁|) + Im, and finds Wilkinson's shift at the
-	// last that is left. It lowers Width to end there, in the lane where that is furthest.
-	// DeflateBidiagonal also raises |yⱼ| to Im where xⱼ is left, since a zero would stop the bulge.
+	// Deflate sets xⱼ to 0 unless |xⱼ| > Re·(|yⱼ| + |yⱼ₊₁|) + Im, and finds Wilkinson's shift at each lane's
+	// last nonzero xⱼ. It lowers Width to end at the last xⱼ that is nonzero in any lane.
+	// DeflateBidiagonal also raises |yⱼ| to Im where xⱼ is nonzero, since a zero would stop the bulge.
 	Deflate, DeflateBidiagonal func(*LaneArgs)
 	// Chase does one implicit QR step, and writes the cosine and sine of rotation j to two vectors at
-	// M's cell j. ChaseBidiagonal follows those, which turn B's columns, with two that turn its rows.
+	// M's cell j. ChaseBidiagonal writes that rotation of B's columns, and then one of its rows.
 	Chase, ChaseBidiagonal func(*LaneArgs)
-	// Rotate turns the vectors in M's rows p and p + 1 by the cosine and sine at xₚ, for each p in turn.
+	// Rotate applies the Givens rotation whose cosine and sine are at xₚ to M's rows p and p + 1, for each p in turn.
 	Rotate func(*LaneArgs)
 
 	// Gaps adds r·(mᵢⱼ − conj mⱼᵢ)/(xⱼ − xᵢ) to each element of a matrix at Y.At that is laid out as the square M is.
@@ -83,23 +83,24 @@ type Lanes struct {
 	// Fill sets the vectors yⱼ to Re.
 	Fill func(*LaneArgs)
 
-	// FactorTridiagonal eliminates a real tridiagonal matrix of order Width > 1, with partial pivoting. M is its
-	// diagonal, X the one under it, and the one over it is Across bytes from X. Each step of Y gets four adjacent cells:
-	// the multiplier to the left of the diagonal, and U's three. D gets a byte for each lane, 1 after an exchange.
+	// FactorTridiagonal computes the LU factors of a real tridiagonal matrix of order Width > 1, with partial pivoting.
+	// M is the diagonal and X the subdiagonal, and the superdiagonal is Across bytes from X. Each step of Y gets four adjacent
+	// cells: L's multiplier and the row's three elements of U. D gets a byte for each lane, which is 1 after an interchange.
 	FactorTridiagonal func(*LaneArgs)
-	// FactorLoneTridiagonal does that for one matrix, whose cells are numbers. D gets int32s, and Bad some bits for a bad pivot.
+	// FactorLoneTridiagonal does the same for a single matrix, whose cells are scalars.
+	// D gets int32s, and Bad is nonzero after a bad pivot.
 	FactorLoneTridiagonal func(*LaneArgs)
 	// These two solve for the vector Y in place, given those factors at M and their exchanges at D.
 	SolveTridiagonal, SolveTridiagonalTransposed func(*LaneArgs)
 
-	// These four solve op(A)·x = b for a triangular A and a vector b, straight from the members.
+	// These four solve op(A)·x = b for a triangular A and a vector b. They read the members directly, without Pack.
 	LowerVector, UpperVector, LowerTransposedVector, UpperTransposedVector func(*VectorArgs)
 
-	// Stream copies Width cache lines from X.At to Y.At, which is aligned to one, without caching them.
-	// Such stores are weakly ordered: another thread or a device is sure to see them only after Fence.
+	// Stream copies Width cache lines from X.At to Y.At, which is aligned to one, with non-temporal stores.
+	// Those are weakly ordered: another thread or a device is sure to see them only after Fence.
 	Stream, Fence func(*LaneArgs)
 	// Outer sets each member of C to the masked Σ x·y, for a column x and a row y, with no
-	// interleaving. It writes DirectBytes for a row that is shorter, and writes rows in order.
+	// interleaving. It writes at least DirectBytes for each row, so it overruns a shorter one, and writes rows in order.
 	Outer func(*OuterArgs)
 }
 
@@ -119,13 +120,13 @@ type LaneArgs struct {
 	Blocks       int
 	Re, Im       float64 // scales for the even and the odd vectors; scaling turns −0 into 0
 	Scaled       bool
-	Ahead        uintptr // now and then, a kernel prefetches FullPace bytes from here
-	Pace         int     // and moves it on by this many
+	Ahead        uintptr // the prefetch cursor: a kernel prefetches FullPace bytes at a time from here
+	Pace         int     // bytes that Ahead advances after each prefetch
 	Bad          uint64  // a bit for each lane
 }
 
 // VectorArgs holds the operands of a solve with one right-hand side, whose blocks have the lanes
-// of DirectBytes. Its sizes are in bytes, and its addresses are as a Line's. The kernel moves A, B and X on.
+// of DirectBytes. Its sizes are in bytes, and its addresses are as a Line's. The kernel advances A, B and X.
 //
 // The matrix is cut into tiles whose rows hold TileReals real numbers, starting at the end
 // where the first unknown is found. A, B and X point to the first element of that tile.
@@ -136,8 +137,8 @@ type VectorArgs struct {
 	Scratch               uintptr // room for a cell of each unknown
 	Ahead                 uintptr // the kernel prefetches from here, as many bytes as its members of A have
 	Im                    float64 // negative to conjugate A
-	Unit                  bool    // the diagonal is taken for 1
-	Bad                   uint64  // is set to other than 0 if some pivot is zero or not finite
+	Unit                  bool    // the diagonal is assumed to be 1
+	Bad                   uint64  // is made nonzero if some pivot is zero or not finite
 }
 
 // TileReals is the number of real numbers in a row of a vector solve's tile.
@@ -154,11 +155,11 @@ type OuterArgs struct {
 	Scales                [2][2]float64 // for (Re y, Im y) as Re x multiplies it, and for (Im y, Re y) as Im x does
 }
 
-// DirectBytes is the size of a vector in the kernels that work straight on members, in
-// every set: memory bounds them, and their rows are short.
+// DirectBytes is the size of a vector, in every set, in the kernels that read members directly.
+// Wider vectors would not help, since those kernels are memory-bound and their rows are short.
 const DirectBytes = 32
 
-// FullPace is the greatest Pace that skips nothing.
+// FullPace is the greatest Pace at which the prefetches leave no gaps.
 const FullPace = 192
 
 // A Piece says, in bytes, where some adjacent elements lie in a member and in a block.

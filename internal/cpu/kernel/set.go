@@ -9,9 +9,9 @@ type Set uint8
 
 // The sets.
 const (
-	Portable Set = iota // Go alone
+	Portable Set = iota // pure Go
 	AVX2                // AVX2 and FMA
-	AVX512              // those, and AVX-512 F, DQ, BW and VL
+	AVX512              // AVX2, FMA, and AVX-512 F, DQ, BW and VL
 	NEON                // arm64, with two registers for a vector
 )
 

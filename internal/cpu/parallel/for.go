@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// minShare is the least work, in nanoseconds, that repays waking another thread.
+	// minShare is the least work, in nanoseconds, that is worth waking another thread for.
 	minShare = 40_000
-	// rangesPerWorker evens out workers that start late or run slowly.
+	// rangesPerWorker cuts the work finely enough to balance workers that start late or run slowly.
 	rangesPerWorker = 16
 )
 
@@ -41,8 +41,8 @@ func For(n, cost int, body func(lo, hi int)) {
 // caller's among them. Tasks start in order. Panics are treated as in For.
 func Each(n, workers int, task func(i int)) { spread(n, workers, 1, task) }
 
-// Shares is Each for tasks in any order. A thread works through its own run of them, and then helps
-// with the others. So its memory runs on unbroken, and is still in its cache for the next loop.
+// Shares is Each for tasks that may start in any order. Each thread takes a contiguous share of them, and then steals
+// from the others' shares. So its memory accesses are sequential, and its data is still in its cache for the next loop.
 func Shares(n, workers int, task func(i int)) { spread(n, workers, min(workers, n), task) }
 
 func spread(n, workers, queues int, task func(i int)) {
@@ -62,11 +62,11 @@ func spread(n, workers, queues int, task func(i int)) {
 	}
 }
 
-// A job is done when its tasks are, so nobody waits for a helper that woke too late to get one.
+// A job is one parallel loop. It is done when its tasks are, so the caller never waits for a helper that woke too late to take one.
 type job struct {
 	n        int
 	task     func(int)
-	taken    []counter // from each of some equal runs of the tasks
+	taken    []counter // the tasks taken from each queue; the queues are equal, contiguous ranges of them
 	finished atomic.Int64
 	done     event
 	panicked atomic.Pointer[any]
@@ -74,13 +74,13 @@ type job struct {
 
 const cacheLine = 64
 
-// A counter has a cache line to itself.
+// A counter is padded to a cache line, to avoid false sharing.
 type counter struct {
 	atomic.Int64
 	_ [cacheLine - 8]byte
 }
 
-// work runs tasks until all have been taken.
+// work runs the tasks of the worker's own queue, and then those left in the others.
 func (j *job) work(worker int) {
 	queues := len(j.taken)
 	for i := range queues {
@@ -97,7 +97,7 @@ func (j *job) work(worker int) {
 func (j *job) run(i int) {
 	defer func() {
 		if p := recover(); p != nil {
-			value := p // only this copy escapes
+			value := p // Only this copy escapes, so a task that does not panic allocates nothing.
 			j.panicked.CompareAndSwap(nil, &value)
 		}
 		if j.finished.Add(1) == int64(j.n) {

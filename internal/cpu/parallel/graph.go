@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 )
 
-// An event happens once. Call expect before anyone waits.
+// An event is a one-shot signal whose waiters poll before they block. Call expect before anyone waits.
 type event struct {
 	happened atomic.Bool
 	sleepers sync.WaitGroup

@@ -6,33 +6,33 @@ import (
 	"time"
 )
 
-// patience is how long a thread polls before it sleeps or leaves. Waking takes about as long.
-const patience = 200 * time.Microsecond
+// spinTime is how long a thread polls before it sleeps or exits. Waking a thread takes about as long.
+const spinTime = 200 * time.Microsecond
 
-// A seat is where a helper waits for the next job, since ops come in runs. It holds
-// nil if nobody is there, idle while a helper waits, and a job that is being handed over.
-type seat struct {
+// A mailbox hands a job to a helper goroutine that is still polling after its last one, since ops tend to come in bursts.
+// It holds nil if no helper is polling, idle while one is, and the job during the handoff.
+type mailbox struct {
 	atomic.Pointer[job]
 	_ [cacheLine - 8]byte
 }
 
 var (
-	seats [256]seat // by worker, so that a thread gets the same share of each job
-	idle  = new(job)
+	mailboxes [256]mailbox // indexed by worker, so that a thread gets the same share of each job
+	idle      = new(job)
 )
 
-// recruit gets j a helper for each worker but the first.
+// recruit gives j to a polling or a new helper for each worker but the first, which is the caller.
 func recruit(j *job, workers int) {
 	started := false
 	for worker := 1; worker < workers; worker++ {
-		if worker >= len(seats) || !seats[worker].CompareAndSwap(idle, j) {
+		if worker >= len(mailboxes) || !mailboxes[worker].CompareAndSwap(idle, j) {
 			started = true
 			go help(j, worker)
 		}
 	}
 	if started {
-		// An idle thread naps before it steals another's newest goroutine, so let that be
-		// this one. Yielding would serve too, but would cost time slices in a busy program.
+		// Go's scheduler sleeps briefly before it steals a thread's newest goroutine (runnext), so an empty one
+		// displaces the last helper from there. Gosched would work too, but would cost time slices in a busy program.
 		go func() {}()
 	}
 }
@@ -40,28 +40,28 @@ func recruit(j *job, workers int) {
 func help(j *job, worker int) {
 	for j != nil {
 		j.work(worker)
-		if worker >= len(seats) {
+		if worker >= len(mailboxes) {
 			return
 		}
-		j = seats[worker].await()
+		j = mailboxes[worker].await()
 	}
 }
 
-// await returns the next job, or nil if none comes soon or another helper has the seat.
-func (s *seat) await() *job {
-	if !s.CompareAndSwap(nil, idle) {
+// await returns the next job, or nil if none comes soon or another helper is polling this mailbox.
+func (m *mailbox) await() *job {
+	if !m.CompareAndSwap(nil, idle) {
 		return nil
 	}
-	poll(func() bool { return s.Load() != idle })
-	if j := s.Swap(nil); j != idle {
+	poll(func() bool { return m.Load() != idle })
+	if j := m.Swap(nil); j != idle {
 		return j
 	}
 	return nil
 }
 
-// poll reports whether a condition comes true within its patience. Other goroutines run meanwhile.
+// poll reports whether a condition comes true within spinTime. It yields to other goroutines meanwhile.
 func poll(condition func() bool) bool {
-	for start := time.Now(); time.Since(start) < patience; runtime.Gosched() {
+	for start := time.Now(); time.Since(start) < spinTime; runtime.Gosched() {
 		for range 1 << 11 { // a few microseconds, since yielding takes the scheduler's lock
 			if condition() {
 				return true

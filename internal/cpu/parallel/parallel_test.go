@@ -44,7 +44,7 @@ func TestGraphWaitsForEarlierTasks(t *testing.T) {
 	fibonacci := make([]int, 40)
 	Graph(len(fibonacci), 8, func(i int, p Progress) {
 		if i < 2 {
-			time.Sleep(5 * patience) // so that the others go to sleep
+			time.Sleep(5 * spinTime) // so that the others go to sleep
 			fibonacci[i] = i
 			return
 		}
@@ -75,7 +75,7 @@ func TestPanicReachesTheCaller(t *testing.T) {
 }
 
 func TestSharesRunEachTaskOnce(t *testing.T) {
-	for _, workers := range []int{1, 2, 5, len(seats) + 3} {
+	for _, workers := range []int{1, 2, 5, len(mailboxes) + 3} {
 		for round := range 50 {
 			counts := make([]int, 1+round*workers/7)
 			Shares(len(counts), workers, func(i int) { counts[i]++ })
@@ -96,11 +96,11 @@ func TestHelpersAreReplacedAndLeave(t *testing.T) {
 			both.Done()
 			both.Wait()
 		})
-		for start := time.Now(); time.Since(start) < patience*time.Duration(round)/100; {
+		for start := time.Now(); time.Since(start) < spinTime*time.Duration(round)/100; {
 			runtime.Gosched()
 		}
 	}
-	for start := time.Now(); seats[1].Load() != nil; time.Sleep(patience) {
+	for start := time.Now(); mailboxes[1].Load() != nil; time.Sleep(spinTime) {
 		if time.Since(start) > time.Minute {
 			t.Fatal("an idle helper never left")
 		}

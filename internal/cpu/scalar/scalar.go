@@ -9,7 +9,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 )
 
-// The type tests tell float64 from complex64 by alignment, which needs a 64-bit platform.
+// The type tests tell float64 from complex64 by alignment. This fails to compile on a 32-bit platform, where the two agree.
 const _ = unsafe.Alignof(float64(0)) - 8
 
 // IsComplex reports whether T has an imaginary part.
@@ -97,18 +97,18 @@ func Divide[T backend.Number](x *T, n, stride int, d T) {
 		}
 		return
 	}
-	// Smith's method: 1/d = turn/size, where size is real and no part of turn exceeds 1.
+	// Smith's method: 1/d = numerator/denominator, with a real denominator and no part of the numerator above 1.
 	re, im := Real(d), Imag(d)
 	larger := max(math.Abs(re), math.Abs(im))
-	turn := complex(re/larger, -im/larger)
+	numerator := complex(re/larger, -im/larger)
 	if larger > 1 {
-		turn *= 0.5
+		numerator *= 0.5 // so that the denominator cannot overflow
 	}
-	size := re*real(turn) - im*imag(turn)
+	denominator := re*real(numerator) - im*imag(numerator)
 	for i := range n {
 		p := (*T)(unsafe.Add(unsafe.Pointer(x), i*step))
-		q := complex(Real(*p), Imag(*p)) * turn
-		*p = New[T](real(q)/size, imag(q)/size)
+		q := complex(Real(*p), Imag(*p)) * numerator
+		*p = New[T](real(q)/denominator, imag(q)/denominator)
 	}
 }
 
@@ -128,7 +128,7 @@ func Shrink[T backend.Number](x, d T) T {
 	return x
 }
 
-// Log is math.Log, which on amd64 is wrong for a subnormal x.
+// Log is math.Log, corrected for a subnormal x, which amd64's assembly gets wrong.
 func Log(x float64) float64 {
 	if x < 0x1p-1022 {
 		return math.Log(x*0x1p52) - 52*math.Ln2

@@ -9,7 +9,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
-// copy prefetches a few rows ahead, since a short row ends before the hardware has noticed it.
+// copy emits kernel.Copy. It prefetches four rows ahead, since a short row ends before the hardware prefetcher starts.
 func (g gen) copy() {
 	g.Text("copy", fmt.Sprintf("func(m, n int, dst *%s, dstRow, dstPanel int, src *%[1]s, srcRow int, scale float64)", g.Element()))
 	dst, dstRow, dstPanel := vec.Arg("dst"), g.ArgBytes("dstRow"), g.ArgBytes("dstPanel")
@@ -56,15 +56,15 @@ func (g gen) copy() {
 	vec.Leave()
 }
 
-// An axis is a direction in the source: its length, the side of a block, and
-// the bytes that one step moves in the source and in the destination.
+// An axis is a dimension of the source: its length, a block's extent along it,
+// and its strides in bytes in the source and in the destination.
 type axis struct {
 	length   Mem
 	side     int
 	src, dst vec.Int
 }
 
-// cover runs body on blocks along x. The last one steps back to overlap its neighbour.
+// cover runs body on each block along x. The last block overlaps its neighbour, so no remainder loop is needed.
 func (x axis) cover(src, dst vec.Int, body func(src, dst vec.Int)) {
 	src, dst = vec.Copy(src), vec.Copy(dst)
 	rest, again := vec.Copy(x.length), vec.NewLabel("cover")
@@ -90,8 +90,8 @@ func (x axis) cover(src, dst vec.Int, body func(src, dst vec.Int)) {
 	})
 }
 
-// transpose moves blocks of 8×4, or 4×4 if there are fewer rows. It runs along the
-// rows of whichever matrix has them further apart, since the other is likelier to stay in cache.
+// transpose emits kernel.Transpose, which moves blocks of 8×4, or of 4×4 if there are under 8 rows. The inner loop
+// follows the rows of the matrix with the larger row stride, since the other matrix is likelier to stay in cache.
 func (g gen) transpose() {
 	g.Text("transpose", fmt.Sprintf("func(m, n int, dst *%s, dstRow int, src *%[1]s, srcRow int)", g.Element()))
 	dstRow, srcRow, size := g.ArgBytes("dstRow"), g.ArgBytes("srcRow"), vec.Copy(U32(g.Size))
@@ -122,7 +122,7 @@ func (g gen) transpose() {
 	vec.Leave()
 }
 
-// prefetchRows asks for the n rows that follow the n at p.
+// prefetchRows prefetches the n rows that follow the n at p.
 func prefetchRows(p, stride, stride3 vec.Int, n int) {
 	row := vec.Strided(vec.Address(vec.At(p).Idx(stride, uint8(n))), stride, stride3, n)
 	for i := range n {

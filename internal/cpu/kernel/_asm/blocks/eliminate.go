@@ -9,15 +9,15 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
-// eliminate holds a row of the panel in one vector. The pass that updates
-// the rows for one column also finds the pivot of the next.
+// eliminate emits kernel.Eliminate, which holds a row of the panel in one vector. The pass
+// that eliminates one column also searches the next for its pivot, so each step reads the rows once.
 func (g gen) eliminate() {
 	g.Text("eliminate", fmt.Sprintf("func(m, n int, a *%s, aRow, left, width int, pivots *int)", g.Element()))
 	top, stride, j := vec.Arg("a"), g.ArgBytes("aRow"), vec.Copy(U32(0))
 	left, width := spill(g.ArgBytes("left")), spill(g.ArgBytes("width"))
 	column := func(row, j vec.Int) Mem { return vec.At(row).Idx(j, uint8(g.Size)) }
 
-	// search runs visit on the rows from top, number j, and finds their largest element in a column.
+	// search runs visit on each row from j down, and finds the row whose element in column col is largest in magnitude.
 	best, largest := GP64(), GP64()
 	search := func(col vec.Int, visit func(row vec.Int)) {
 		row, i := vec.Copy(top), vec.Copy(j)
@@ -26,7 +26,7 @@ func (g gen) eliminate() {
 		loop := vec.NewLabel("search")
 		Label(string(loop))
 		visit(row)
-		size := GP64() // without the sign, bit patterns order as magnitudes do
+		size := GP64() // Doubling drops the sign bit, and the other bits order as the magnitudes do.
 		if g.Size == 4 {
 			MOVL(column(row, col), size.As32())
 			ADDL(size.As32(), size.As32())
@@ -51,11 +51,12 @@ func (g gen) eliminate() {
 	MOVQ(best, vec.At(vec.Arg("pivots")).Idx(j, 8))
 	SUBQ(j, best)
 	IMULQ(stride, best)
-	// Read the pivot's row before the swap, so that the update need not wait for that.
+	// Load the pivot row before the swap, so that the update does not wait for the swap's stores.
 	pivotRow := vec.Address(vec.At(top).Idx(best, 1))
 	u, pivot := g.Load(vec.At(pivotRow)), XMM()
 	vec.BySize(g.Vec, VMOVSS, VMOVSD)(column(pivotRow, j), pivot)
 	TESTQ(largest, largest)
+	// A zero pivot has only zeros below it, and dividing by 1 leaves them so.
 	vec.Unless(JNE, func() { VMOVUPS(g.Const(1).AsX(), pivot) })
 	g.swapRows(top, best, left, width)
 
@@ -87,7 +88,7 @@ func (g gen) eliminate() {
 	vec.Leave()
 }
 
-// swapRows exchanges width bytes, from left bytes before row, with those a distance further on.
+// swapRows exchanges two rows that are distance bytes apart. It swaps width bytes, starting left bytes before row.
 func (g gen) swapRows(row, distance vec.Int, left, width Mem) {
 	p, rest := vec.Copy(row), vec.Copy(width)
 	SUBQ(left, p)

@@ -8,7 +8,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
-// These repeat kernel.TileRows and kernel.Mode.
+// These must equal kernel.TileRows and the values of kernel.Mode.
 const (
 	tileRows = 6
 
@@ -18,7 +18,7 @@ const (
 	modeConjB = 8
 )
 
-// A gen writes kernels for real numbers, or for complex ones, which have two parts.
+// A gen emits the kernels for one instruction set and element type.
 type gen struct{ vec.Numbers }
 
 func main() {
@@ -43,7 +43,7 @@ func main() {
 	vec.Emit("..", "kernel", "blocks")
 }
 
-// scale returns the parameter of that name in every lane.
+// scale broadcasts the float64 parameter named scale, rounded to the kernel's precision.
 func (g gen) scale() vec.Reg {
 	x := XMM()
 	VMOVSD(vec.ArgAt("scale"), x)
@@ -53,7 +53,7 @@ func (g gen) scale() vec.Reg {
 	return g.Broadcast(x)
 }
 
-// spill keeps a value on the stack, for want of registers.
+// spill moves a value to the stack, since avo's register allocator does not spill.
 func spill(x vec.Int) Mem {
 	m := AllocLocal(8)
 	MOVQ(x, m)
@@ -77,11 +77,11 @@ func either(jump func(Op), yes, no func()) {
 	Label(string(done))
 }
 
-// peak does nothing but multiply and add, on as many registers as a tile has.
+// peak emits the loop behind kernel.Peak: independent multiply-adds, with as many accumulators as a tile has.
 func (g gen) peak() {
 	g.Text("peak", "func(rounds int)")
 	x, y := g.Const(1), g.Const(0.5)
-	if g.NEON { // A sum whose halves were equal would be computed once.
+	if g.NEON { // Package neon would compute only one half of a uniform vector, which would double the figure.
 		x = g.Or(x, g.Iota())
 	}
 	sums := make([]vec.Reg, tileRows*g.tileVectors())

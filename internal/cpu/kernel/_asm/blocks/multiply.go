@@ -9,6 +9,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
+// multiply emits kernel.Multiply. It prefetches a tile of C before the loop over k, which hides the latency.
 func (g gen) multiply() {
 	g.Text("multiply", fmt.Sprintf(
 		"func(m, n, k int, a *%s, aRow, aCol int, b *%[1]s, bRow, bPanel int, c *%[1]s, cRow int, scale float64, mode uint64)",
@@ -19,7 +20,7 @@ func (g gen) multiply() {
 		aRow: g.ArgBytes("aRow"), aCol: g.ArgBytes("aCol"), bRow: g.ArgBytes("bRow"), cRow: g.ArgBytes("cRow"),
 	}
 	w.walk(vec.Arg("m"), func(t *tile) {
-		if !t.ragged {
+		if !t.partial {
 			t.eachRow(t.atC, func(_ int, row Mem) {
 				for line := 64; line <= t.vectors*g.Bytes; line += 64 {
 					PREFETCHT0(row.Offset(line - g.Size))
@@ -49,8 +50,8 @@ func (g gen) multiply() {
 	}, func() {})
 }
 
-// weights returns, on the stack, the vector that scales each row of sums. With α and β
-// the signs that conjugating A and B gives their imaginary parts, a complex product is
+// weights returns the stack slots of the vectors that scale the accumulators: one for real numbers, and two for
+// complex ones. Let α be −1 if A is conjugated and 1 if not, and β the same for B. Then a complex product is
 //
 //	(1, β)·(Re a·Re b, Re a·Im b) + (−αβ, α)·(Im a·Im b, Im a·Re b).
 func (g gen) weights() []Mem {
@@ -74,7 +75,7 @@ func (g gen) weights() []Mem {
 	return stack
 }
 
-// joinParts turns each pair of rows of sums into one row of scaled complex numbers.
+// joinParts combines each pair of accumulator rows into one row of scaled complex numbers, by the formula at weights.
 func (t *tile) joinParts(weights []Mem) {
 	joined := make([][]vec.Reg, t.rows)
 	for i := range joined {
@@ -87,7 +88,8 @@ func (t *tile) joinParts(weights []Mem) {
 	t.sums = joined
 }
 
-// substitute is multiply with X for both B and C, followed by a substitution in the registers.
+// substitute emits kernel.Substitute. For each tile of X, it subtracts the product with the rows
+// already solved, as multiply would, and then solves with the diagonal block while the tile is in registers.
 func (g gen) substitute() {
 	g.Text("substitute", fmt.Sprintf("func(from, m, n int, a *%s, aRow, aCol int, x *%[1]s, xRow int, mode uint64)", g.Element()))
 	from, xRow := vec.Arg("from"), g.ArgBytes("xRow")
@@ -109,7 +111,7 @@ func (g gen) substitute() {
 		for i, row := range t.sums {
 			TESTQ(U32(modeUnit), vec.ArgAt("mode"))
 			vec.Unless(JNE, func() {
-				// Dividing costs more than multiplying by a reciprocal, but cannot overflow first.
+				// Multiplying by the reciprocal would be faster, but that can overflow where the quotient does not.
 				pivot := g.Broadcast(t.elementOfA(i))
 				for _, x := range row {
 					vec.BySize(g.Vec, VDIVPS, VDIVPD)(pivot, x, x)

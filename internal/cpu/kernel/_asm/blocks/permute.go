@@ -9,7 +9,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
-// permute prefetches the next pivot's row, which the hardware cannot foresee.
+// permute emits kernel.Permute. It prefetches the next pivot row, which the hardware cannot predict.
 func (g gen) permute() {
 	g.Text("permute", fmt.Sprintf("func(from, to, n int, x *%s, xRow int, pivots *int)", g.Element()))
 	i, last, pivots := vec.Arg("from"), vec.Arg("to"), vec.Arg("pivots")
@@ -49,7 +49,7 @@ func (g gen) permute() {
 	vec.Leave()
 }
 
-// eachPiece runs body for each power of two, up to most, in a number of bytes.
+// eachPiece handles a remainder of rest bytes in power-of-two pieces: it runs body for each set bit, from most down.
 func (g gen) eachPiece(rest vec.Int, most int, body func(bytes int)) {
 	for bytes := most; bytes >= g.Size*g.Parts; bytes /= 2 {
 		TESTQ(U32(bytes), rest)
@@ -57,7 +57,7 @@ func (g gen) eachPiece(rest vec.Int, most int, body func(bytes int)) {
 	}
 }
 
-// piece returns a register for so many bytes, and move the instruction that loads and stores them.
+// piece returns a register that can hold the given number of bytes.
 func piece(bytes int) Op {
 	if bytes == 32 {
 		return YMM()
@@ -65,6 +65,7 @@ func piece(bytes int) Op {
 	return XMM()
 }
 
+// move returns the instruction that loads or stores the given number of bytes.
 func move(bytes int) func(...Op) {
 	return map[int]func(...Op){4: VMOVSS, 8: VMOVSD, 16: VMOVUPS, 32: VMOVUPS}[bytes]
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
-// tileVectors is the width of the register tile, which takes three quarters of the registers.
+// tileVectors is the width of the register tile, in vectors. Its accumulators take three quarters of the registers.
 func (g gen) tileVectors() int { return g.Regs() * 3 / 4 / tileRows }
 
-// A tiling walks over C in register tiles. Its strides are in bytes.
+// A tiling covers C with register tiles, one strip of rows at a time. Its strides are in bytes.
 type tiling struct {
 	gen
 	a, b, c          Mem // the current strip of A, all of B, and the current strip of C
@@ -21,20 +21,20 @@ type tiling struct {
 	reversible       bool // A's strides may be negative
 }
 
-// A tile is one shape of register tile. A complex row has two rows of sums: B times
-// the real parts of A, and B times the imaginary ones.
+// A tile is one shape of register tile. A row of complex numbers has two rows of accumulators:
+// one for B times the real parts of A, and one for B times the imaginary parts.
 type tile struct {
 	*tiling
 	rows, vectors int
-	ragged        bool     // the last vector may be partial
-	mask          vec.Mask // its lanes
+	partial       bool     // the last vector of each row is masked
+	mask          vec.Mask // of that vector
 	rest          vec.Int  // lanes from the tile's first column to the end of the row
 	atA, atB, atC vec.Int
 	sums          [][]vec.Reg
 }
 
-// walk runs body on tiles that cover m×n, and then next after each full strip of rows.
-// Every shape has code of its own, so that an edge costs no more than its share.
+// walk runs body on tiles that cover m×n, and runs next after each full strip of rows. Every shape
+// of edge tile has its own code, so that no arithmetic is spent on rows or vectors outside C.
 func (w *tiling) walk(m vec.Int, body func(*tile), next func()) {
 	w.aRow3, w.aRow5 = vec.Triple(w.aRow), vec.Address(vec.At(w.aRow).Idx(w.aRow, 4))
 	height := tileRows / w.Parts
@@ -68,9 +68,9 @@ func (w *tiling) strip(rows int, body func(*tile)) {
 	if w.Parts == 2 {
 		ADDQ(rest, rest)
 	}
-	run := func(vectors int, ragged bool) {
-		t := &tile{tiling: w, rows: rows, vectors: vectors, ragged: ragged, rest: rest, atC: c}
-		if ragged {
+	run := func(vectors int, partial bool) {
+		t := &tile{tiling: w, rows: rows, vectors: vectors, partial: partial, rest: rest, atC: c}
+		if partial {
 			t.mask = w.First(vec.Address(vec.At(rest).Offset(-(vectors - 1) * w.Lanes())))
 		}
 		t.atA, t.atB = vec.Copy(w.a), vec.Copy(b)
@@ -95,15 +95,15 @@ func (w *tiling) strip(rows int, body func(*tile)) {
 	Label(string(done))
 }
 
-// elementOfA is where the current column of A meets row i.
+// elementOfA returns the address of row i of A's current column.
 func (t *tile) elementOfA(i int) Mem {
 	p := vec.At(t.atA)
 	return [...]Mem{p, p.Idx(t.aRow, 1), p.Idx(t.aRow, 2), p.Idx(t.aRow3, 1), p.Idx(t.aRow, 4), p.Idx(t.aRow5, 1)}[i]
 }
 
-// operand returns the j-th vector of a row, which stays in memory if it is whole.
+// operand returns vector j of a row: a memory operand if it is whole, and a masked load if not.
 func (t *tile) operand(row Mem, j int) Op {
-	if row = row.Offset(j * t.Bytes); t.ragged && j == t.vectors-1 {
+	if row = row.Offset(j * t.Bytes); t.partial && j == t.vectors-1 {
 		return t.LoadIf(t.mask, row)
 	}
 	return row
@@ -116,7 +116,7 @@ func (t *tile) register(x Op) vec.Reg {
 	return t.Load(x)
 }
 
-// accumulate sets the sums to A·B over k terms, and leaves atA after the last.
+// accumulate sets the accumulators to A·B over k columns of A, and leaves atA just past those.
 func (t *tile) accumulate(k Op) {
 	t.sums = make([][]vec.Reg, t.rows*t.Parts)
 	for i := range t.sums {
@@ -124,36 +124,36 @@ func (t *tile) accumulate(k Op) {
 			t.sums[i] = append(t.sums[i], t.Zero())
 		}
 	}
-	if len(t.sums) == tileRows && !t.ragged {
+	if len(t.sums) == tileRows && !t.partial {
 		left := vec.Copy(k)
 		if t.NEON {
-			t.contiguousTerms(left, t.Size*t.Parts)
+			t.contiguousLoops(left, t.Size*t.Parts)
 			if t.reversible {
-				t.contiguousTerms(left, -t.Size*t.Parts)
+				t.contiguousLoops(left, -t.Size*t.Parts)
 			}
 		} else {
-			t.terms(left, t.elementOfA)
+			t.unrolledLoop(left, t.elementOfA)
 		}
 		k = left
 	}
-	vec.RepeatAny(k, func() { t.term(t.elementOfA) })
+	vec.RepeatAny(k, func() { t.rankOneUpdate(t.elementOfA) })
 }
 
-// unroll is the number of terms in the main loop of a full tile.
+// unroll is the unrolling factor of a full tile's loop over k.
 const unroll = 4
 
-// terms takes as many as it can, a few at a time, from those that are left.
-func (t *tile) terms(left vec.Int, column func(i int) Mem) {
+// unrolledLoop emits the unrolled loop over k. It leaves the remainder of the count in left.
+func (t *tile) unrolledLoop(left vec.Int, column func(i int) Mem) {
 	vec.Chunks(left, unroll, func() {
 		for range unroll {
-			t.term(column)
+			t.rankOneUpdate(column)
 		}
 	})
 }
 
-// contiguousTerms does that if one of A's strides is the given step, so that elements are at constant
-// offsets. On Arm, an address with an index would cost an operation of its own.
-func (t *tile) contiguousTerms(left vec.Int, step int) {
+// contiguousLoops emits two unrolled loops, which run if A's column or row stride equals step. Elements are then
+// at constant offsets, which matters on Arm, where an indexed address costs an instruction of its own.
+func (t *tile) contiguousLoops(left vec.Int, step int) {
 	CMPQ(t.aCol, I32(step))
 	vec.Unless(JNE, func() {
 		rows := []vec.Int{t.atA}
@@ -171,17 +171,17 @@ func (t *tile) contiguousTerms(left vec.Int, step int) {
 		})
 	})
 	CMPQ(t.aRow, I32(step))
-	vec.Unless(JNE, func() { t.terms(left, func(i int) Mem { return vec.At(t.atA).Offset(i * step) }) })
+	vec.Unless(JNE, func() { t.unrolledLoop(left, func(i int) Mem { return vec.At(t.atA).Offset(i * step) }) })
 }
 
-// term adds the products of a column of A, and moves on to the next.
-func (t *tile) term(column func(i int) Mem) {
+// rankOneUpdate emits one iteration of the loop over k, and advances to the next column of A and row of B.
+func (t *tile) rankOneUpdate(column func(i int) Mem) {
 	t.addProducts(column)
 	ADDQ(t.aCol, t.atA)
 	ADDQ(t.bRow, t.atB)
 }
 
-// addProducts adds a column of A times the current row of B to the sums.
+// addProducts adds a column of A times the current row of B to the accumulators.
 func (t *tile) addProducts(column func(i int) Mem) {
 	b := make([]vec.Reg, t.vectors)
 	for j := range b {
@@ -206,7 +206,7 @@ func (t *tile) eachRow(first vec.Int, visit func(i int, row Mem)) {
 	}
 }
 
-// eachSum visits the sums beside the vectors of C that they belong to.
+// eachSum visits each accumulator with the vector of C that it belongs to.
 func (t *tile) eachSum(visit func(sum vec.Reg, c Op)) {
 	t.eachRow(t.atC, func(i int, row Mem) {
 		for j, sum := range t.sums[i] {
@@ -215,7 +215,7 @@ func (t *tile) eachSum(visit func(sum vec.Reg, c Op)) {
 	})
 }
 
-// store writes the sums to C.
+// store writes the accumulators to C.
 func (t *tile) store() {
 	last := t.vectors - 1
 	write := func(whole int) {
@@ -230,7 +230,7 @@ func (t *tile) store() {
 		})
 	}
 	switch {
-	case !t.ragged:
+	case !t.partial:
 		write(t.vectors)
 	case t.AVX512():
 		write(last)

@@ -12,7 +12,7 @@ import (
 // dotRows is the number of rows that share a load of x.
 const dotRows = 4
 
-// dots writes Dots, or DotsAndAdd.
+// dots emits Passes.Dots, or Passes.DotsAndAdd if adds is set.
 func (g gen) dots(adds bool) {
 	most := dotRows
 	if adds {
@@ -29,11 +29,11 @@ func (g gen) dots(adds bool) {
 			s.row = vec.Strided(s.a, aRow, aRow3, rows)
 			if adds {
 				s.y = vec.Arg("y")
-				for i, w := 0, in("w", done); i < rows*g.Parts; i++ {
+				for i, w := 0, argPlus("w", done); i < rows*g.Parts; i++ {
 					s.weights = append(s.weights, g.Broadcast(w.Offset(i*g.Size)))
 				}
 			}
-			g.storeTotals(in("out", done), s.run())
+			g.storeTotals(argPlus("out", done), s.run())
 			ADDQ(U32(rows*g.Parts*g.Size), done)
 			LEAQ(vec.At(a).Idx(aRow, uint8(rows)), a)
 		})
@@ -41,8 +41,8 @@ func (g gen) dots(adds bool) {
 	vec.Leave()
 }
 
-// A strip is a few rows of A, with two sums for each. Real rows put alternate vectors in them, which
-// hides the time that an addition takes. Complex rows put the real part in one and the imaginary in the other.
+// A strip is a few rows of A, with two accumulators for each. A real row alternates between the two, which
+// hides the latency of the multiply-add. A complex row has one for the real part and one for the imaginary part.
 type strip struct {
 	gen
 	rows          int
@@ -52,7 +52,7 @@ type strip struct {
 	evenSigns     vec.Reg
 }
 
-// run goes along the rows, and returns a vector for each part of each row's result.
+// run emits the loop over the columns. It returns a vector of partial sums for each real or imaginary part of the results.
 func (s *strip) run() []vec.Reg {
 	for range 2 * s.rows {
 		s.sums = append(s.sums, s.Zero())
@@ -78,14 +78,14 @@ func (s *strip) run() []vec.Reg {
 	return s.sums[:s.rows*s.Parts]
 }
 
-// vector takes the j-th vector of each row.
+// vector emits the work on vector j of each row.
 func (s *strip) vector(j int) {
 	offset := j * s.Bytes
 	factors := []vec.Reg{s.Load(vec.At(s.x).Offset(offset))}
 	if s.Parts == 2 {
 		factors = append(factors, s.timesI(factors[0]))
 	}
-	var totals []vec.Reg // y with the terms in the weights' real parts, and those in their imaginary parts
+	var totals []vec.Reg // y + Σ Re wᵢ·Aᵢ, and for complex numbers Σ Im wᵢ·Aᵢ
 	if s.y != nil {
 		if totals = append(totals, s.Load(vec.At(s.y).Offset(offset))); s.Parts == 2 {
 			totals = append(totals, s.Zero())
@@ -110,7 +110,7 @@ func (s *strip) vector(j int) {
 
 func (s *strip) timesI(x vec.Reg) vec.Reg { return s.Xor(s.SwapPairs(x), s.evenSigns) }
 
-// storeTotals writes the total of each vector's lanes, in a row. There are 1, 2, 4 or 8 of them.
+// storeTotals stores the horizontal sums of 1, 2, 4 or 8 vectors to consecutive elements at out.
 func (g gen) storeTotals(out Mem, x []vec.Reg) {
 	add, addPairs := vec.BySize(g.Vec, VADDPS, VADDPD), vec.BySize(g.Vec, VHADDPS, VHADDPD)
 	for _, r := range x {

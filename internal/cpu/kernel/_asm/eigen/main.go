@@ -8,7 +8,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
-// A gen writes kernels for real numbers, or for complex ones, which have two parts.
+// A gen emits the kernels for one instruction set and element type.
 type gen struct{ vec.Numbers }
 
 func main() {
@@ -28,7 +28,7 @@ func main() {
 	vec.Emit("..", "kernel", "eigen")
 }
 
-// upTo runs body, at least once, for offsets from 0 to below end.
+// upTo emits a loop over the offsets 0, step, 2·step and so on below end, which must be positive.
 func upTo(end vec.Int, step int, body func(offset vec.Int)) {
 	offset, loop := vec.Copy(U32(0)), vec.NewLabel("loop")
 	Label(string(loop))
@@ -38,5 +38,5 @@ func upTo(end vec.Int, step int, body func(offset vec.Int)) {
 	JLT(loop)
 }
 
-// in is a place in the array that a parameter points to.
-func in(name string, offset vec.Int) Mem { return vec.At(vec.Arg(name)).Idx(offset, 1) }
+// argPlus returns the address offset bytes past a pointer parameter.
+func argPlus(name string, offset vec.Int) Mem { return vec.At(vec.Arg(name)).Idx(offset, 1) }

@@ -33,9 +33,10 @@ func (g gen) gapsFrom(a vec.Reg) func(b vec.Reg) vec.Reg {
 	}
 }
 
-// eachPole takes a vector of roots, and gives body λ − p for each pole p, and its element of another array.
+// eachPole loads the vector of roots λ at the offset roots, and emits a loop over the poles pⱼ.
+// The body gets λ − pⱼ, and element j of the parameter that array names.
 func (g gen) eachPole(roots vec.Int, array string, body func(distance, element vec.Reg)) {
-	gap, tau := g.gapsFrom(g.Load(in("o", roots))), g.Load(in("tau", roots))
+	gap, tau := g.gapsFrom(g.Load(argPlus("o", roots))), g.Load(argPlus("tau", roots))
 	d, other := vec.Arg("d"), vec.Arg(array)
 	upTo(g.ArgBytes("k"), g.Size, func(j vec.Int) {
 		body(g.Add(gap(g.Broadcast(vec.At(d).Idx(j, 1))), tau), g.Broadcast(vec.At(other).Idx(j, 1)))
@@ -50,12 +51,13 @@ func (g gen) sums() {
 		g.eachPole(i, "w", func(distance, w vec.Reg) {
 			r := g.Div(minusOne, distance)
 			term := g.Mul(w, r)
+			// r = 1/(pⱼ − λ) is negative for a pole below the root, so Min and Max split the sums without a branch.
 			for side, part := range []vec.Reg{g.Min(r, zero), g.Max(r, zero)} {
 				g.MulAdd(sums[side], part, w)
 				g.MulAdd(sums[2+side], part, term)
 			}
 		})
-		out := vec.Address(in("out", i))
+		out := vec.Address(argPlus("out", i))
 		for _, sum := range sums {
 			g.Store(vec.At(out), sum)
 			ADDQ(row, out)
@@ -68,24 +70,24 @@ func (g gen) weights() {
 	g.Text("secularWeights", "func(k, n int, d, below, o, tau *float64, squared float64, out *float64)")
 	below, origin, tau, zero, one := vec.Arg("below"), vec.Arg("o"), vec.Arg("tau"), g.Zero(), g.Const(1)
 	upTo(g.ArgBytes("n"), g.Bytes, func(j vec.Int) {
-		gap, product := g.gapsFrom(g.Load(in("d", j))), g.Load(one)
+		gap, product := g.gapsFrom(g.Load(argPlus("d", j))), g.Load(one)
 		upTo(g.ArgBytes("k"), g.Size, func(i vec.Int) {
 			element := func(p vec.Int) vec.Reg { return g.Broadcast(vec.At(p).Idx(i, 1)) }
 			divisor := gap(element(below))
 			g.MoveIf(divisor, g.Compare(divisor, vec.Equal, zero), one)
 			VMULPD(g.Div(g.Sub(gap(element(origin)), element(tau)), divisor), product, product)
 		})
-		g.Store(in("out", j), product)
+		g.Store(argPlus("out", j), product)
 	})
 	vec.Leave()
 }
 
-// columns finds the negatives of the elements first, and mends their sign as it scales them.
+// columns divides by λ − pⱼ, which is what eachPole gives, and corrects the sign when it normalizes.
 func (g gen) columns() {
 	g.Text("secularColumns", "func(k, n int, d, z, o, tau *float64, squared float64, s *float64, sRow int, squares *float64)")
 	row := g.ArgBytes("sRow")
 	upTo(g.ArgBytes("n"), g.Bytes, func(i vec.Int) {
-		sum, s := g.Load(in("squares", i)), vec.Address(in("s", i))
+		sum, s := g.Load(argPlus("squares", i)), vec.Address(argPlus("s", i))
 		g.eachPole(i, "z", func(distance, z vec.Reg) {
 			x := g.Div(z, distance)
 			g.MulAdd(sum, x, x)
@@ -93,7 +95,7 @@ func (g gen) columns() {
 			ADDQ(row, s)
 		})
 		scale := g.Div(g.Const(1), g.Sqrt(sum))
-		g.Store(in("squares", i), scale)
+		g.Store(argPlus("squares", i), scale)
 		scale = g.Xor(scale, g.SignBit())
 		vec.Repeat(vec.ArgAt("k"), func() {
 			SUBQ(row, s)

@@ -16,12 +16,12 @@ import (
 
 type reg = vec.Reg
 
-// A function maps vectors. If it has a domain, its results for other arguments are arbitrary.
+// A function is an element-wise function of vectors. Its results outside its domain, if it has one, are arbitrary.
 type function struct {
 	name   string
 	arity  int
 	apply  func(v vec.Vec, x []reg) reg
-	domain func(v vec.Vec) (lo, hi float64) // lo ≤ x < hi, which must hold at 1
+	domain func(v vec.Vec) (lo, hi float64) // lo ≤ x < hi; it must include 1, which pads the last vector
 }
 
 func unary(name string, f func(v vec.Vec, x reg) reg) function {
@@ -65,13 +65,14 @@ var functions = []function{
 	{name: "where", arity: 3, apply: func(v vec.Vec, x []reg) reg { return v.Select(isZero(v, x[0]), x[2], x[1]) }},
 }
 
+// weigh is exp(x − y), the unnormalized weight of a softmax.
 var weigh = function{name: "weigh", arity: 2, apply: func(v vec.Vec, x []reg) reg { return exp(v, v.Sub(x[0], x[1])) }}
 
 func neg(v vec.Vec, x reg) reg { return v.Xor(x, v.SignBit()) }
 
 func abs(v vec.Vec, x reg) reg { return v.Abs(x, v.SignBit()) }
 
-// withSignOf gives x's sign to a y that has either that sign or none.
+// withSignOf is copysign(y, x), for a y whose sign bit is clear or already that of x.
 func withSignOf(v vec.Vec, y, x reg) reg { return v.Or(y, v.And(x, v.SignBit())) }
 
 func sign(v vec.Vec, x reg) reg {
@@ -82,7 +83,8 @@ func isZero(v vec.Vec, x reg) vec.Mask { return v.Compare(x, vec.Equal, v.Zero()
 
 func unlessZero(v vec.Vec, c, x reg) reg { return v.Select(isZero(v, c), v.Zero(), x) }
 
-// minimum is Go's min. The instruction's two orders differ only at NaN and at ±0, where their union is right.
+// minimum is Go's min. Min(x, y) and Min(y, x) differ only for a NaN or for zeros of opposite
+// signs, and their bitwise OR is then NaN or −0, as Go requires.
 func minimum(v vec.Vec, x, y reg) reg { return v.Or(v.Min(x, y), v.Min(y, x)) }
 
 func maximum(v vec.Vec, x, y reg) reg { return neg(v, minimum(v, neg(v, x), neg(v, y))) }
@@ -105,7 +107,7 @@ func main() {
 
 const dir = "../../elementwise"
 
-// table returns the source of the variables that list each kind of vector's kernels.
+// table returns the source of the variables that list the kernels of each vector type.
 func table(architecture string) []byte {
 	text := bytes.NewBufferString("//go:build " + architecture + " && !noasm\n\npackage elementwise\n\nimport \"github.com/backsolve/backsolve/internal/backend\"\n")
 	for _, v := range vec.Of(architecture) {
@@ -128,8 +130,8 @@ func table(architecture string) []byte {
 	return append([]byte("\n"), source...)
 }
 
-// emit writes a kernel for n elements. Those past the last whole vector go through the same
-// instructions under a mask, so that an element's result does not depend on its place.
+// emit generates the kernel for n elements. The remainder after the last whole vector goes through the
+// same instructions under a mask, so that an element's result does not depend on its position.
 func (f function) emit(v vec.Vec) {
 	TEXT(v.Name(f.name), NOSPLIT, fmt.Sprintf("func(dst, x, y, z *%s, n int) (outside uint64)", v.Type()))
 	Pragma("noescape")
@@ -155,7 +157,7 @@ func (f function) loop(v vec.Vec) {
 		}
 		return f.apply(v, x)
 	}
-	next := vec.Arg("z") // A function that does not take z brings it into the cache.
+	next := vec.Arg("z") // A function that does not read z prefetches it, for the caller's next step.
 	vec.Chunks(left, v.Lanes(), func() {
 		if f.arity < 3 {
 			PREFETCHT0(at(next))

@@ -9,8 +9,8 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
-// eachRun writes a kernel that goes through runs of n elements, one run at least. The
-// body gets the pointers, a copy of n, and the mask of the elements after the last whole vector.
+// eachRun emits a kernel that loops over one or more runs of n consecutive elements. The body
+// gets the pointers, a copy of n, and the mask of the remainder after the last whole vector.
 func eachRun(v vec.Vec, name string, body func(dst, x, left vec.Int, tail vec.Mask)) {
 	TEXT(v.Name(name), NOSPLIT, fmt.Sprintf("func(dst, x *%s, n, runs int)", v.Type()))
 	Pragma("noescape")
@@ -22,16 +22,16 @@ func eachRun(v vec.Vec, name string, body func(dst, x, left vec.Int, tail vec.Ma
 	vec.Leave()
 }
 
-// fold writes a kernel that combines each run of x into one element of dst.
-// The elements go in through turn, which is its own inverse, and the result comes out through it.
-func fold(v vec.Vec, name string, identity float64, turn func(x reg) reg, combine func(x, y reg) reg) {
+// fold emits a kernel that reduces each run of x to one element of dst. It applies flip, which must be
+// its own inverse, to the elements and to the result. With negation, that makes a maximum of a minimum.
+func fold(v vec.Vec, name string, identity float64, flip func(x reg) reg, combine func(x, y reg) reg) {
 	eachRun(v, name, func(dst, x, left vec.Int, tail vec.Mask) {
 		none := v.Const(identity)
 		total := v.Load(none)
 		take := func(parts ...reg) {
 			vec.Chunks(left, len(parts)*v.Lanes(), func() {
 				for i, part := range parts {
-					v.Move(part, combine(part, turn(v.Load(vec.At(x).Offset(i*v.Bytes)))))
+					v.Move(part, combine(part, flip(v.Load(vec.At(x).Offset(i*v.Bytes)))))
 				}
 				ADDQ(U32(len(parts)*v.Bytes), x)
 			})
@@ -43,17 +43,17 @@ func fold(v vec.Vec, name string, identity float64, turn func(x reg) reg, combin
 			v.Move(total, combine(combine(total, a), combine(b, c)))
 		})
 		take(total)
-		all := combine(total, v.Select(tail, turn(v.LoadIf(tail, vec.At(x))), none))
+		all := combine(total, v.Select(tail, flip(v.LoadIf(tail, vec.At(x))), none))
 		for bytes := v.Bytes / 2; bytes >= v.Size; bytes /= 2 {
 			all = combine(all, exchange(v, all, bytes))
 		}
-		vec.BySize(v, VMOVSS, VMOVSD)(turn(all).AsX(), vec.At(dst))
+		vec.BySize(v, VMOVSS, VMOVSD)(flip(all).AsX(), vec.At(dst))
 		LEAQ(vec.At(x).Idx(left, uint8(v.Size)), x)
 		ADDQ(U8(v.Size), dst)
 	})
 }
 
-// exchange swaps each piece of x, of the given size, with its neighbour.
+// exchange swaps adjacent groups of the given number of bytes: one butterfly step of a horizontal reduction.
 func exchange(v vec.Vec, x reg, bytes int) reg {
 	const pairs, halves = U8(0b10_11_00_01), U8(0b01_00_11_10)
 	r := v.New()
@@ -72,7 +72,7 @@ func exchange(v vec.Vec, x reg, bytes int) reg {
 	return r
 }
 
-// repeat writes a kernel that fills each run of dst with one element of x.
+// repeat emits a kernel that fills each run of dst with one element of x.
 func repeat(v vec.Vec) {
 	eachRun(v, "repeat", func(dst, x, left vec.Int, tail vec.Mask) {
 		value := v.Broadcast(vec.At(x))

@@ -17,8 +17,8 @@ func mantissaBits(v vec.Vec) int { return vec.BySize(v, 23, 52) }
 
 func exponentBias(v vec.Vec) float64 { return vec.BySize(v, 127.0, 1023.0) }
 
-// rounder is the number whose sum with x has the integer nearest x in its last bits.
-func rounder(v vec.Vec) float64 { return math.Ldexp(1.5, mantissaBits(v)) }
+// roundingShift is 1.5·2ᵖ, for p bits of mantissa. Adding it to x rounds x to an integer, held in the sum's low bits.
+func roundingShift(v vec.Vec) float64 { return math.Ldexp(1.5, mantissaBits(v)) }
 
 func bitsOf(v vec.Vec, x float64) uint64 {
 	return vec.BySize(v, uint64(math.Float32bits(float32(x))), math.Float64bits(x))
@@ -47,7 +47,7 @@ func series(v vec.Vec, z reg, terms int, coefficient func(i int) float64) reg {
 
 func factorial(n int) float64 { return float64(new(big.Int).MulRange(1, int64(n)).Int64()) }
 
-// split writes a constant as a sum of n numbers of v's precision, the largest first.
+// split expands a decimal constant as a sum of n numbers of v's precision, the largest first.
 func split(v vec.Vec, digits string, n int) (parts []float64) {
 	rest, _ := new(big.Rat).SetString(digits)
 	for range n {
@@ -64,36 +64,37 @@ const (
 	halfPi = "1.570796326794896619231321691639751442098584699687552910487472296"
 )
 
-// reduce returns k = round(x/period) and x − k·period; rounded has k in its last bits.
+// reduce does Cody and Waite's argument reduction, given the period as split returns it. It returns
+// k = round(x/period) and r = x − k·period; rounded holds k as an integer in its low bits.
 func reduce(v vec.Vec, x reg, period []float64) (rounded, k, r reg) {
-	rounded = v.Load(constant(v, rounder(v)))
+	rounded = v.Load(constant(v, roundingShift(v)))
 	v.MulAdd(rounded, x, constant(v, 1/period[0]))
-	k, r = v.Sub(rounded, constant(v, rounder(v))), v.Load(x)
+	k, r = v.Sub(rounded, constant(v, roundingShift(v))), v.Load(x)
 	for _, part := range period {
 		v.MulSub(r, k, constant(v, part))
 	}
 	return rounded, k, r
 }
 
-// exp is 2ᵏ·eʳ. Under AVX2 the power goes in as two factors, since 2ᵏ alone may be out of range.
+// exp is 2ᵏ·eʳ. Without AVX-512's VSCALEF it applies 2ᵏ as two factors, since 2ᵏ alone may be out of range.
 func exp(v vec.Vec, x reg) reg {
 	least := constant(v, vec.BySize(v, -104.0, -746.0))
 	vanishes := v.Compare(x, vec.Less, least)
 	_, k, r := reduce(v, v.Min(constant(v, vec.BySize(v, 89.0, 710.0)), v.Max(least, x)), split(v, ln2, 2))
 	y := series(v, r, vec.BySize(v, 8, 14), func(i int) float64 { return 1 / factorial(i) })
-	v.MoveIf(y, vanishes, v.Zero()) // underflow is slow on some CPUs, and kernel matrices are full of it
+	v.MoveIf(y, vanishes, v.Zero()) // Underflow is slow on some CPUs, and common in covariance matrices.
 	if v.AVX512() {
 		vec.BySize(v, VSCALEFPS, VSCALEFPD)(k, y, y)
 		return y
 	}
-	biased := constant(v, rounder(v)+exponentBias(v))
+	biased := constant(v, roundingShift(v)+exponentBias(v))
 	first := v.Load(biased)
 	v.MulAdd(first, k, constant(v, 0.5))
 	second := v.Add(v.Sub(k, v.Sub(first, biased)), biased)
 	return v.Mul(v.Mul(y, shiftLeft(v, first, mantissaBits(v))), shiftLeft(v, second, mantissaBits(v)))
 }
 
-// log is k·ln 2 + log(1 + f), for 1 + f within √2 of 1. With s = f/(2 + f), the second term
+// log is k·ln 2 + log(1 + f), for √½ ≤ 1 + f < √2. With s = f/(2 + f), the second term
 // is 2·atanh s = f − s·(f − 2s²/3 − 2s⁴/5 − …).
 func log(v vec.Vec, x reg) reg {
 	low := bitsOf(v, math.Sqrt(0.5))
@@ -117,7 +118,7 @@ func largest(v vec.Vec) float64 { return vec.BySize(v, math.MaxFloat32, math.Max
 // logDomain is the positive normal numbers.
 func logDomain(v vec.Vec) (lo, hi float64) { return math.Ldexp(1, 1-int(exponentBias(v))), largest(v) }
 
-// log1p is log u + δ/u, where u is 1 + x rounded and δ is what the rounding lost.
+// log1p is log u + δ/u, where u is 1 + x rounded and δ is the rounding error.
 func log1p(v vec.Vec, x reg) reg {
 	u := v.Add(x, constant(v, 1))
 	lost := v.Div(v.Sub(x, v.Sub(u, constant(v, 1))), u)
@@ -131,7 +132,7 @@ func expm1(v vec.Vec, x reg) reg {
 	_, k, r := reduce(v, v.Max(constant(v, -40), x), split(v, ln2, 2))
 	y := v.Load(r)
 	v.MulAdd(y, v.Mul(r, r), series(v, r, vec.BySize(v, 7, 12), func(i int) float64 { return 1 / factorial(i+2) }))
-	power := shiftLeft(v, v.Add(k, constant(v, rounder(v)+exponentBias(v))), mantissaBits(v))
+	power := shiftLeft(v, v.Add(k, constant(v, roundingShift(v)+exponentBias(v))), mantissaBits(v))
 	v.Horner(y, power, v.Sub(power, constant(v, 1)))
 	return withSignOf(v, y, x)
 }
@@ -145,7 +146,7 @@ func tanh(v vec.Vec, x reg) reg {
 	return withSignOf(v, v.Div(abs(v, t), v.Add(t, constant(v, 2))), x)
 }
 
-// sech2 is 4e/(1 + e)², for the same e.
+// sech2 is 4e/(1 + e)², for e = exp(−2|x|).
 func sech2(v vec.Vec, x reg) reg {
 	e := exp(v, v.Mul(abs(v, x), constant(v, -2)))
 	d := v.Add(e, constant(v, 2))
@@ -163,10 +164,10 @@ func sigmoid(v vec.Vec, x reg) reg {
 
 func softplus(v vec.Vec, x reg) reg { return v.Add(log1p(v, decay(v, x)), v.Max(v.Zero(), x)) }
 
-// sin returns sin(x + turns·π/2), which is ±sin r or ±cos r by the quadrant.
-func sin(v vec.Vec, x reg, turns uint64) reg {
+// sin returns sin(x + quarters·π/2), which is ±sin r or ±cos r by the quadrant.
+func sin(v vec.Vec, x reg, quarters uint64) reg {
 	rounded, _, r := reduce(v, x, split(v, halfPi, 3))
-	quadrant, z := v.AddInt(rounded, v.Bits(turns)), v.Mul(r, r)
+	quadrant, z := v.AddInt(rounded, v.Bits(quarters)), v.Mul(r, r)
 	alternating := func(first int) reg {
 		return series(v, z, vec.BySize(v, 6, 9), func(i int) float64 { return float64(1-i%2*2) / factorial(2*i+first) })
 	}
@@ -174,5 +175,5 @@ func sin(v vec.Vec, x reg, turns uint64) reg {
 	return v.Xor(y, v.And(shiftLeft(v, quadrant, 8*v.Size-2), v.SignBit()))
 }
 
-// sinDomain is what three terms of π/2 can reduce.
+// sinDomain is the range in which reduction by three terms of π/2 is accurate.
 func sinDomain(vec.Vec) (lo, hi float64) { return -1 << 16, 1 << 16 }

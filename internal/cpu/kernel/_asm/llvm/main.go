@@ -1,6 +1,6 @@
-// Command llvm checks the NEON kernels with LLVM's tools, which must be on the path. It checks each
-// raw word in the given assembly against its mnemonic, and simulates the product kernels of
-// an arm64 program that links them.
+// Command llvm checks the NEON kernels with LLVM's tools, which must be on the path. It checks the encoding
+// of each raw WORD in the given assembly against its mnemonic, and predicts the throughput of
+// the matrix product kernels in an arm64 program that links them.
 //
 //	go run ./llvm PROGRAM FILE.s...
 package main
@@ -25,14 +25,14 @@ func main() {
 	}
 }
 
-// tool returns what a command prints. A warning is an error, since llvm-mca only warns of a CPU that it does not know.
-func tool(input []string, name string, args ...string) (string, error) {
-	var complaints bytes.Buffer
+// runTool returns a command's output. It treats a warning as an error, since llvm-mca only warns about an unknown CPU.
+func runTool(input []string, name string, args ...string) (string, error) {
+	var stderr bytes.Buffer
 	command := exec.Command(name, args...)
-	command.Stdin, command.Stderr = strings.NewReader(strings.Join(input, "\n")+"\n"), &complaints
+	command.Stdin, command.Stderr = strings.NewReader(strings.Join(input, "\n")+"\n"), &stderr
 	out, err := command.Output()
-	if err != nil || complaints.Len() > 0 {
-		return "", errors.Join(fmt.Errorf("%s failed: %s", name, &complaints), err)
+	if err != nil || stderr.Len() > 0 {
+		return "", errors.Join(fmt.Errorf("%s failed: %s", name, &stderr), err)
 	}
 	return string(out), nil
 }

@@ -10,23 +10,23 @@ import (
 )
 
 const (
-	least      = 90 // percent of the peak
-	tileSums   = 24 // registers that a full tile accumulates in
-	iterations = 200
+	minPercent   = 90 // of the peak, for a main loop
+	accumulators = 24 // NEON registers in a full register tile
+	iterations   = 200
 )
 
-// cores gives the number of 128-bit multiply-adds that each can start in a cycle.
+// cores lists the CPU models to simulate, and how many 128-bit multiply-adds each can issue in a cycle.
 var cores = []struct {
 	name  string
 	pipes int
 }{{"neoverse-n1", 2}, {"neoverse-v1", 4}, {"neoverse-v2", 4}}
 
-// loopsOfTile names the loops of a full tile, in the order of the code. Products call the kernel with an A
-// whose rows or columns are contiguous, so the third takes only the last three terms, and has no target.
-var loopsOfTile = []struct {
-	name  string
-	least float64
-}{{"contiguous rows", least}, {"contiguous columns", least}, {"any strides", 0}}
+// tileLoops lists the inner loops of a full tile, in program order. Callers pass an A whose rows or columns
+// are contiguous, so the general loop runs only the remainder, of up to three iterations, and has no minimum.
+var tileLoops = []struct {
+	name       string
+	minPercent float64
+}{{"contiguous rows", minPercent}, {"contiguous columns", minPercent}, {"any strides", 0}}
 
 // checkProducts prints the share of the peak that llvm-mca predicts for each product kernel's inner loops.
 func checkProducts(program string) error {
@@ -36,11 +36,11 @@ func checkProducts(program string) error {
 		if err != nil {
 			return err
 		}
-		loops = slices.DeleteFunc(loops, func(loop []string) bool { return multiplyAdds(loop) < tileSums })
-		if len(loops) < len(loopsOfTile) {
-			return fmt.Errorf("%s has %d loops over a full tile, want %d", kernel, len(loops), len(loopsOfTile))
+		loops = slices.DeleteFunc(loops, func(loop []string) bool { return multiplyAdds(loop) < accumulators })
+		if len(loops) < len(tileLoops) {
+			return fmt.Errorf("%s has %d loops over a full tile, want %d", kernel, len(loops), len(tileLoops))
 		}
-		for i, kind := range loopsOfTile {
+		for i, kind := range tileLoops {
 			fmt.Printf("%-23s %-19s", kernel, kind.name)
 			for _, core := range cores {
 				cycles, err := simulate(loops[i], core.name)
@@ -49,8 +49,8 @@ func checkProducts(program string) error {
 				}
 				percent := 100 * float64(multiplyAdds(loops[i])) / (cycles * float64(core.pipes))
 				fmt.Printf("  %s %.1f%%", core.name, percent)
-				if percent < kind.least || percent > 100 {
-					slow = append(slow, fmt.Errorf("%s, %s: %.1f%% of the peak of %s, want %v to 100", kernel, kind.name, percent, core.name, kind.least))
+				if percent < kind.minPercent || percent > 100 {
+					slow = append(slow, fmt.Errorf("%s, %s: %.1f%% of the peak of %s, want %v to 100", kernel, kind.name, percent, core.name, kind.minPercent))
 				}
 			}
 			fmt.Println()
@@ -65,19 +65,20 @@ var (
 	totalCycles  = regexp.MustCompile(`Total Cycles: +(\d+)`)
 )
 
-// innerLoops returns the loops of a function whose only branch is the last. They come from
-// the linked program, so they include whatever Go's assembler has added.
+// innerLoops returns a function's loops that are a single basic block. It disassembles
+// the linked program, so that they include any instructions that Go's assembler has added.
 func innerLoops(program, symbol string) (loops [][]string, err error) {
-	out, err := tool(nil, "llvm-objdump", "--no-show-raw-insn", "--disassemble-symbols="+symbol, program)
-	var addresses, straight []string
+	out, err := runTool(nil, "llvm-objdump", "--no-show-raw-insn", "--disassemble-symbols="+symbol, program)
+	var addresses, block []string
 	for _, line := range disassembled.FindAllStringSubmatch(out, -1) {
-		addresses, straight = append(addresses, line[1]), append(straight, line[2])
+		addresses, block = append(addresses, line[1]), append(block, line[2])
 		if m := branch.FindStringSubmatch(line[2]); m != nil {
 			if start := slices.Index(addresses, m[2]); start >= 0 {
-				straight[len(straight)-1] = m[1] + "."
-				loops = append(loops, straight[start:])
+				// llvm-mca needs a branch target that assembles, and ignores where it leads.
+				block[len(block)-1] = m[1] + "."
+				loops = append(loops, block[start:])
 			}
-			addresses, straight = nil, nil
+			addresses, block = nil, nil
 		}
 	}
 	return loops, err
@@ -85,9 +86,9 @@ func innerLoops(program, symbol string) (loops [][]string, err error) {
 
 func multiplyAdds(loop []string) int { return strings.Count(strings.Join(loop, "\n"), "fmla") }
 
-// simulate returns the cycles of one iteration, with all data in the first cache.
+// simulate returns the cycles that one iteration takes, assuming that every load hits the L1 cache.
 func simulate(loop []string, core string) (float64, error) {
-	out, err := tool(loop, "llvm-mca", "-mtriple=aarch64", "-mcpu="+core, "-all-views=false", "-summary-view", fmt.Sprint("-iterations=", iterations))
+	out, err := runTool(loop, "llvm-mca", "-mtriple=aarch64", "-mcpu="+core, "-all-views=false", "-summary-view", fmt.Sprint("-iterations=", iterations))
 	if err != nil {
 		return 0, err
 	}

@@ -14,7 +14,7 @@ var (
 	encoding = regexp.MustCompile(`encoding: \[0x(..),0x(..),0x(..),0x(..)\]`)
 )
 
-// checkWords has llvm-mc assemble the mnemonic beside each raw word.
+// checkWords assembles the mnemonic beside each raw WORD with llvm-mc, and compares the two encodings.
 func checkWords(files []string) error {
 	var places, words, mnemonics []string
 	for _, file := range files {
@@ -34,8 +34,8 @@ func checkWords(files []string) error {
 			places, words, mnemonics = append(places, place), append(words, m[1]), append(mnemonics, m[2])
 		}
 	}
-	// The default CPU has only what Armv8.0 requires, so this also refuses any later extension.
-	out, err := tool(mnemonics, "llvm-mc", "-triple=aarch64", "-show-encoding")
+	// llvm-mc's default CPU is plain Armv8.0, so this also rejects any instruction from a later extension.
+	out, err := runTool(mnemonics, "llvm-mc", "-triple=aarch64", "-show-encoding")
 	if err != nil {
 		return err
 	}

@@ -5,80 +5,81 @@ import (
 	"slices"
 )
 
-// usable reports whether a kernel may have the register of that number. R18 belongs to the platform, R27
-// to Go's assembler and R28 to its runtime; R29 and R30 link the frames.
-func usable(vector bool, number int) bool { return vector || number != 18 && number < 27 }
+// allocatable reports whether a kernel may use a physical register. R18 belongs to the platform, R27 to Go's
+// assembler and R28 to its runtime; R29 is the frame pointer and R30 the link register.
+func allocatable(vector bool, number int) bool { return vector || number != 18 && number < 27 }
 
-// allocate returns the number of each register. It colours the graph of those that are needed at the
-// same time, after merging the two ends of each copy that allows it. It does not spill.
-func (r *routine) allocate() []int {
-	conflicts, merged := r.conflicts(), make([]register, len(r.isVector))
-	for x := range merged {
-		merged[x] = register(x)
+// allocate returns the physical number of each virtual register. It coalesces each copy whose ends do not
+// interfere, and then colours the interference graph greedily, in program order. It does not spill.
+func (f *function) allocate() []int {
+	interference, coalesced := f.interference(), make([]register, len(f.isVector))
+	for x := range coalesced {
+		coalesced[x] = register(x)
 	}
 	find := func(x register) register {
-		for merged[x] != x {
-			x = merged[x]
+		for coalesced[x] != x {
+			x = coalesced[x]
 		}
 		return x
 	}
-	for _, in := range r.code {
-		if in.role != copies {
+	for _, in := range f.code {
+		if in.class != copies {
 			continue
 		}
-		if x, y := find(in.regs[0]), find(in.regs[1]); x != y && !conflicts[x][y] {
-			for z := range conflicts[x] {
-				delete(conflicts[z], x)
-				conflicts[z][y], conflicts[y][z] = true, true
+		if x, y := find(in.regs[0]), find(in.regs[1]); x != y && !interference[x][y] {
+			for z := range interference[x] {
+				delete(interference[z], x)
+				interference[z][y], interference[y][z] = true, true
 			}
-			merged[x] = y
+			coalesced[x] = y
 		}
 	}
 
-	places := slices.Repeat([]int{-1}, len(merged))
-	for _, in := range r.code {
+	physical := slices.Repeat([]int{-1}, len(coalesced))
+	for _, in := range f.code {
 		for _, x := range in.regs {
-			if root := find(x); places[root] < 0 {
-				places[root] = r.firstFree(root, conflicts[root], places)
+			if root := find(x); physical[root] < 0 {
+				physical[root] = f.firstFree(root, interference[root], physical)
 			}
-			places[x] = places[find(x)]
+			physical[x] = physical[find(x)]
 		}
 	}
-	return places
+	return physical
 }
 
-// conflicts returns, for each register, those that cannot share its number.
-func (r *routine) conflicts() []set {
-	conflicts := make([]set, len(r.isVector))
-	for x := range conflicts {
-		conflicts[x] = set{}
+// interference returns, for each register, those that are live at the same time and so need other numbers.
+// A copy does not make its destination interfere with its source, since the two hold one value.
+func (f *function) interference() []registerSet {
+	interference := make([]registerSet, len(f.isVector))
+	for x := range interference {
+		interference[x] = registerSet{}
 	}
-	r.backwards(func(in *instruction, live set) {
+	f.walkLiveness(func(in *instruction, live registerSet) {
 		x, ok := in.result()
 		if !ok {
 			return
 		}
 		for y := range live {
-			if y != x && r.isVector[y] == r.isVector[x] && (in.role != copies || y != in.regs[1]) {
-				conflicts[x][y], conflicts[y][x] = true, true
+			if y != x && f.isVector[y] == f.isVector[x] && (in.class != copies || y != in.regs[1]) {
+				interference[x][y], interference[y][x] = true, true
 			}
 		}
 	})
-	return conflicts
+	return interference
 }
 
-func (r *routine) firstFree(x register, conflicts set, places []int) int {
+func (f *function) firstFree(x register, neighbours registerSet, physical []int) int {
 	var taken [32]bool
-	for y := range conflicts {
-		if places[y] >= 0 {
-			taken[places[y]] = true
+	for y := range neighbours {
+		if physical[y] >= 0 {
+			taken[physical[y]] = true
 		}
 	}
 	for number := range taken {
-		if !taken[number] && usable(r.isVector[x], number) {
+		if !taken[number] && allocatable(f.isVector[x], number) {
 			return number
 		}
 	}
-	kind := map[bool]string{false: "general", true: "vector"}[r.isVector[x]]
-	panic(fmt.Sprintf("neon: %s needs more %s registers than there are; keep fewer values alive at once", r.name, kind))
+	kind := map[bool]string{false: "general", true: "vector"}[f.isVector[x]]
+	panic(fmt.Sprintf("neon: %s needs more %s registers than there are; keep fewer values alive at once", f.name, kind))
 }

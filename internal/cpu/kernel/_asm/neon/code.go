@@ -6,99 +6,102 @@ import (
 	"strings"
 )
 
-// A register is virtual: an index into its routine's table.
+// A register is a virtual register. It indexes its function's isVector.
 type register int
 
-// A routine is an arm64 kernel on virtual registers.
-type routine struct {
+// A function is an arm64 kernel before register allocation.
+type function struct {
 	name     string
 	code     []instruction
 	isVector []bool // by register
 }
 
-func (r *routine) newRegister(vector bool) register {
-	r.isVector = append(r.isVector, vector)
-	return register(len(r.isVector) - 1)
+func (f *function) newRegister(vector bool) register {
+	f.isVector = append(f.isVector, vector)
+	return register(len(f.isVector) - 1)
 }
 
-// A role says what an instruction does besides reading its registers.
-type role uint8
+// A class tells the passes how an instruction uses its first register, and whether it has
+// side effects or transfers control. The other registers are only read.
+type class uint8
 
 const (
-	sets     role = iota // writes the first register, without reading it
-	copies               // the same, with the value of the second
-	updates              // writes the first register
-	counts               // writes the first register, and memory or the flags
-	acts                 // touches memory or the flags
-	marks                // is a label
-	branches             // may go to a label
-	jumps                // goes to a label
+	defines           class = iota // writes the first register without reading it
+	copies                         // copies the second register to the first, so the two may be coalesced
+	updates                        // reads and writes the first register
+	updatesWithEffect              // also writes memory or the flags, so it is never dead
+	hasEffect                      // writes no register, but stores, prefetches or sets the flags
+	isLabel                        // is the target of branches
+	branches                       // goes to a label or falls through
+	jumps                          // always goes to a label
 	returns
 )
 
-// A form is an instruction without its registers, for which its text has {0}, {1} and {2}.
-// If Go's assembler lacks it, the text is in Arm's syntax, and word is its encoding with registers 0.
-type form struct {
-	role role
-	text string
-	word uint32
+// A template is an instruction whose text has the placeholders {0}, {1} and {2} for its registers.
+// If Go's assembler lacks the instruction, the text is in Arm's syntax, and encoding is its
+// machine code with the register fields zero. Otherwise encoding is 0.
+type template struct {
+	class    class
+	text     string
+	encoding uint32
 }
 
-// native is a form that Go's assembler has.
-func native(r role, text string) form { return form{role: r, text: text} }
+// native returns the template of an instruction that Go's assembler has.
+func native(c class, text string) template { return template{class: c, text: text} }
 
-// sized chooses between four lanes of 4 bytes and two of 8. The text has {T} for
-// that arrangement, and {E} for one element.
-func (f form) sized(size int) form {
+// sized specializes a template for elements of 4 or 8 bytes. In the text, {T} stands for
+// the vector arrangement, such as 4S, and {E} for the element type, such as S.
+func (t template) sized(size int) template {
 	names := map[int][]string{4: {"S4", "S", "4s", "s"}, 8: {"D2", "D", "2d", "d"}}[size]
-	if f.word != 0 {
-		if names = names[2:]; size == 8 && strings.Contains(f.text, "{T}") {
-			f.word |= 1 << 22
+	if t.encoding != 0 {
+		if names = names[2:]; size == 8 && strings.Contains(t.text, "{T}") {
+			t.encoding |= 1 << 22 // the sz bit
 		}
 	}
-	f.text = strings.NewReplacer("{T}", names[0], "{E}", names[1]).Replace(f.text)
-	return f
+	t.text = strings.NewReplacer("{T}", names[0], "{E}", names[1]).Replace(t.text)
+	return t
 }
 
 type instruction struct {
-	form
+	template
 	regs  []register
-	label string // that it is, or goes to
+	label string // the name of a label, or the target of a branch
 }
 
 // result returns the register that is written, if there is one.
 func (in instruction) result() (register, bool) {
-	if in.role == sets || in.role == copies || in.role == updates || in.role == counts {
+	if in.class == defines || in.class == copies || in.class == updates || in.class == updatesWithEffect {
 		return in.regs[0], true
 	}
 	return 0, false
 }
 
-// overwrites reports whether the old value of the first register is lost unread.
-func (in instruction) overwrites() bool { return in.role == sets || in.role == copies }
+// kills reports whether the instruction writes its first register without reading it.
+func (in instruction) kills() bool { return in.class == defines || in.class == copies }
 
-func (in instruction) operands() []register {
-	if in.overwrites() {
+// uses returns the registers that the instruction reads. The slice aliases in.regs.
+func (in instruction) uses() []register {
+	if in.kills() {
 		return in.regs[1:]
 	}
 	return in.regs
 }
 
-// line returns the assembly, given the number of each register. A copy onto itself has none.
-func (in instruction) line(places []int) string {
-	if in.role == marks {
+// line returns the assembly, given the physical number of each register. A coalesced copy gives no line.
+func (in instruction) line(physical []int) string {
+	if in.class == isLabel {
 		return "\n" + in.label + ":\n"
 	}
-	if in.role == copies && places[in.regs[0]] == places[in.regs[1]] {
+	if in.class == copies && physical[in.regs[0]] == physical[in.regs[1]] {
 		return ""
 	}
-	text, word := in.text, in.word
+	text, encoding := in.text, in.encoding
 	for i, r := range in.regs {
-		text = strings.ReplaceAll(text, "{"+strconv.Itoa(i)+"}", strconv.Itoa(places[r]))
-		word |= uint32(places[r]) << [...]int{0, 5, 16}[i]
+		text = strings.ReplaceAll(text, "{"+strconv.Itoa(i)+"}", strconv.Itoa(physical[r]))
+		encoding |= uint32(physical[r]) << [...]int{0, 5, 16}[i] // the fields Rd, Rn and Rm
 	}
-	if in.word != 0 {
-		return fmt.Sprintf("\tWORD $0x%08x // %s\n", word, text)
+	if in.encoding != 0 {
+		return fmt.Sprintf("\tWORD $0x%08x // %s\n", encoding, text)
 	}
 	return "\t" + text + in.label + "\n"
 }

@@ -7,16 +7,16 @@ import (
 	"github.com/mmcloughlin/avo/operand"
 )
 
-// arithmetic names the instructions that combine their first operand into their second.
+// arithmetic maps x86's two-address integer instructions to their arm64 counterparts.
 var arithmetic = map[string]string{
 	"ADDQ": "ADD", "ADDL": "ADDW", "SUBQ": "SUB", "ANDQ": "AND", "ORQ": "ORR", "XORQ": "EOR",
 	"SHLQ": "LSL", "SHRQ": "LSR", "SARQ": "ASR", "IMULQ": "MUL",
 }
 
-// loads names the instructions that read an integer and extend it with zeros.
+// loads maps x86's zero-extending integer loads to their arm64 counterparts.
 var loads = map[string]string{"MOVQ": "MOVD", "MOVL": "MOVWU", "MOVLQZX": "MOVWU", "MOVBQZX": "MOVBU"}
 
-// The conditions of branches and of conditional moves.
+// These map x86's conditional jumps and moves to arm64's condition codes.
 var (
 	jumpsIf = map[string]string{"JEQ": "EQ", "JZ": "EQ", "JNE": "NE", "JNZ": "NE", "JLT": "LT", "JLE": "LE", "JGT": "GT", "JGE": "GE"}
 	movesIf = map[string]string{"CMOVQEQ": "EQ", "CMOVQNE": "NE", "CMOVQLT": "LT", "CMOVQGT": "GT", "CMOVQHI": "HI", "CMOVLHI": "HI"}
@@ -24,24 +24,24 @@ var (
 
 var copyInteger = native(copies, "MOVD R{1}, R{0}")
 
-// lowerInteger handles what works on general registers, and the flow of control.
+// lowerInteger lowers the instruction if it works on general registers or transfers control, and reports whether it did.
 func (l *lowering) lowerInteger() bool {
 	name, op := l.source.Opcode, l.source.Operands
 	switch {
 	case name == "XORQ" && op[0] == op[1]:
-		l.emit(native(sets, "MOVD ZR, R{0}"), l.general(op[0]))
+		l.emit(native(defines, "MOVD ZR, R{0}"), l.general(op[0]))
 		l.flags = ""
 	case arithmetic[name] != "":
-		l.modify(op[1], func(x register) { l.combine(arithmetic[name], x, x, op[0]) })
+		l.modify(op[1], func(x register) { l.binary(arithmetic[name], x, x, op[0]) })
 		l.flags = ""
 	case name == "INCQ":
-		l.modify(op[0], func(x register) { l.combine("ADD", x, x, operand.U8(1)) })
+		l.modify(op[0], func(x register) { l.binary("ADD", x, x, operand.U8(1)) })
 		l.flags = ""
 	case name == "IMUL3Q":
-		l.combine("MUL", l.general(op[2]), l.integer(op[1]), op[0])
+		l.binary("MUL", l.general(op[2]), l.integer(op[1]), op[0])
 		l.flags = ""
 	case name == "DECQ":
-		l.modify(op[0], func(x register) { l.emit(native(counts, "SUBS $1, R{0}"), x) })
+		l.modify(op[0], func(x register) { l.emit(native(updatesWithEffect, "SUBS $1, R{0}"), x) })
 		l.flags = name
 	case name == "CMPQ":
 		l.compare("CMP", l.integer(op[0]), op[1])
@@ -63,9 +63,9 @@ func (l *lowering) lowerInteger() bool {
 		choose := map[byte]string{'Q': "CSEL", 'L': "CSELW"}[name[len("CMOV")]]
 		l.emit(native(updates, choose+" "+l.condition(movesIf[name])+", R{1}, R{0}, R{0}"), l.general(op[1]), l.general(op[0]))
 	case jumpsIf[name] != "":
-		l.goTo(op[0].Asm(), native(branches, "B"+l.condition(jumpsIf[name])+" "))
+		l.emitBranch(op[0].Asm(), native(branches, "B"+l.condition(jumpsIf[name])+" "))
 	case name == "JMP":
-		l.goTo(op[0].Asm(), native(jumps, "B "))
+		l.emitBranch(op[0].Asm(), native(jumps, "B "))
 	case name == "RET":
 		l.emit(native(returns, "RET"))
 	case name == "PREFETCHT0":
@@ -78,10 +78,10 @@ func (l *lowering) lowerInteger() bool {
 	return true
 }
 
-// integer returns a register that holds a constant, a register's value or one from memory.
+// integer returns a register that holds the value of an immediate, register or memory operand.
 func (l *lowering) integer(op operand.Op) register {
 	if x, ok := immediate(op); ok {
-		return l.integerFrom(native(sets, fmt.Sprintf("MOVD $%d, R{0}", x)))
+		return l.integerFrom(native(defines, fmt.Sprintf("MOVD $%d, R{0}", x)))
 	}
 	if operand.IsMem(op) {
 		return l.loadInteger("MOVD", op)
@@ -89,45 +89,47 @@ func (l *lowering) integer(op operand.Op) register {
 	return l.general(op)
 }
 
-// modify lets change work on a register, or on 8 bytes of memory by way of one.
+// modify lowers a read-modify-write of op. An operand in memory is loaded and stored as 8 bytes.
 func (l *lowering) modify(op operand.Op, change func(register)) {
 	if !operand.IsMem(op) {
 		change(l.general(op))
 		return
 	}
 	if l.source.Opcode == "ADDL" {
-		l.refuse("the destination must be a register")
+		l.fail("the destination must be a register")
 	}
 	x := l.integer(op)
 	change(x)
 	l.storeInteger(op, x)
 }
 
-func (l *lowering) combine(name string, result, x register, y operand.Op) {
+// binary emits result = x name y. MUL takes no immediate, so a power of two becomes a shift.
+func (l *lowering) binary(name string, result, x register, y operand.Op) {
 	n, isConstant := immediate(y)
 	switch {
 	case isConstant && name != "MUL":
-		l.emit(native(sets, fmt.Sprintf("%s $%d, R{1}, R{0}", name, n)), result, x)
+		l.emit(native(defines, fmt.Sprintf("%s $%d, R{1}, R{0}", name, n)), result, x)
 	case isConstant && n > 0 && n&(n-1) == 0:
-		l.combine("LSL", result, x, operand.U8(bits.TrailingZeros64(uint64(n))))
+		l.binary("LSL", result, x, operand.U8(bits.TrailingZeros64(uint64(n))))
 	default:
-		l.emit(native(sets, name+" R{2}, R{1}, R{0}"), result, x, l.integer(y))
+		l.emit(native(defines, name+" R{2}, R{1}, R{0}"), result, x, l.integer(y))
 	}
 }
 
 func (l *lowering) compare(name string, x register, y operand.Op) {
 	if n, ok := immediate(y); ok {
-		l.emit(native(acts, fmt.Sprintf("%s $%d, R{0}", name, n)), x)
+		l.emit(native(hasEffect, fmt.Sprintf("%s $%d, R{0}", name, n)), x)
 	} else {
-		l.emit(native(acts, name+" R{1}, R{0}"), x, l.integer(y))
+		l.emit(native(hasEffect, name+" R{1}, R{0}"), x, l.integer(y))
 	}
 	l.flags = l.source.Opcode
 }
 
-// condition returns its argument, if the flags give it the meaning that it has on x86.
+// condition returns c, after checking that it means on arm64 what it does on x86. The lowered
+// arithmetic sets no flags, and the carry that HI reads agrees only after a comparison.
 func (l *lowering) condition(c string) string {
 	if l.flags == "" || c == "HI" && l.flags != "CMPQ" && l.flags != "CMPL" {
-		l.refuse("the flags must come from a comparison, with no label or arithmetic after it")
+		l.fail("the flags must come from a comparison, with no label or arithmetic after it")
 	}
 	return c
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// translate returns the text of a kernel whose body gets a pointer, or the reason why there is none.
+// translate returns the assembly of a kernel with one pointer argument, or the message of the translator's panic.
 func translate(t *testing.T, body func(c *build.Context, p operand.Mem)) (text string) {
 	t.Helper()
 	c := build.NewContext()
@@ -30,8 +30,8 @@ func translate(t *testing.T, body func(c *build.Context, p operand.Mem)) (text s
 	return string(Translate(file.Functions(), nil))
 }
 
-// keep loads n values, and stores them only when it has them all.
-func keep(n int, vectors bool) func(*build.Context, operand.Mem) {
+// keepLive loads n values before it stores any, so that all are live at once.
+func keepLive(n int, vectors bool) func(*build.Context, operand.Mem) {
 	return func(c *build.Context, p operand.Mem) {
 		values, move := make([]reg.Register, n), c.MOVQ
 		for i := range values {
@@ -51,11 +51,11 @@ func TestRefusals(t *testing.T) {
 		"the instruction is unknown":         func(c *build.Context, p operand.Mem) { c.VRCPPS(p, c.YMM()) },
 		"the predicate is unknown":           func(c *build.Context, p operand.Mem) { c.VCMPPS(operand.U8(3), p, c.YMM(), c.YMM()) },
 		"the permutation is unknown":         func(c *build.Context, p operand.Mem) { c.VPERMILPS(operand.U8(0), p, c.YMM()) },
-		"this choice of parts is unknown":    func(c *build.Context, p operand.Mem) { c.VBLENDPS(operand.U8(1), p, c.YMM(), c.YMM()) },
+		"this immediate is not supported":    func(c *build.Context, p operand.Mem) { c.VBLENDPS(operand.U8(1), p, c.YMM(), c.YMM()) },
 		"is not a virtual register":          func(c *build.Context, p operand.Mem) { c.VMOVUPS(p, c.ZMM()) },
 		"reads a register before writing it": func(c *build.Context, p operand.Mem) { c.VMOVUPS(c.YMM(), p) },
-		"needs more vector registers":        keep(17, true),
-		"needs more general registers":       keep(26, false),
+		"needs more vector registers":        keepLive(17, true),
+		"needs more general registers":       keepLive(26, false),
 		"the flags must come from a comparison": func(c *build.Context, p operand.Mem) {
 			c.CMPQ(p, operand.U8(0))
 			c.ADDQ(operand.U8(8), p.Base)
@@ -70,7 +70,7 @@ func TestRefusals(t *testing.T) {
 
 // An emulator of Linux would not notice the use of R18, which macOS may clear at any time.
 func TestAllRegistersButTheReserved(t *testing.T) {
-	text := translate(t, keep(25, false)) + translate(t, keep(16, true))
+	text := translate(t, keepLive(25, false)) + translate(t, keepLive(16, true))
 	for n := range 32 {
 		reserved := n == 18 || n >= 27
 		if strings.Contains(text, fmt.Sprintf("R%d\n", n)) == reserved || !strings.Contains(text, fmt.Sprintf("ldur q%d,", n)) {

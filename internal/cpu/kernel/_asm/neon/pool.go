@@ -13,13 +13,13 @@ import (
 
 const poolName = "constants<>"
 
-// A pool holds a file's constants, each as a whole register, so that one instruction loads it.
+// A pool is a file's constant pool. Each entry fills a whole register, so that one instruction loads it.
 type pool struct {
 	globals []*ir.Global
 	entries [][16]byte
 }
 
-// constant returns a new register with the given bytes, and zeros above them.
+// constant loads value, padded with zeros, from the pool into a new register.
 func (l *lowering) constant(value []byte) register {
 	var entry [16]byte
 	copy(entry[:], value)
@@ -27,10 +27,10 @@ func (l *lowering) constant(value []byte) register {
 	if !slices.Contains(p.entries, entry) {
 		p.entries = append(p.entries, entry)
 	}
-	return l.vectorFrom(native(sets, fmt.Sprintf("FMOVQ %d(R{1}), F{0}", 16*slices.Index(p.entries, entry))), l.pool)
+	return l.vectorFrom(native(defines, fmt.Sprintf("FMOVQ %d(R{1}), F{0}", 16*slices.Index(p.entries, entry))), l.pool)
 }
 
-// read returns the first bytes of the read-only data at m.
+// read returns count bytes of the read-only data at m.
 func (p *pool) read(m operand.Mem, count int) []byte {
 	i := slices.IndexFunc(p.globals, func(g *ir.Global) bool { return g.Symbol == m.Symbol && g.Attributes.RODATA() })
 	if i < 0 || m.Index != nil {

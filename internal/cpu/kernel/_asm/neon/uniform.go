@@ -9,8 +9,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// uniformVectors finds those whose halves are always equal: broadcasts, and what is made of them alone.
-// Each then takes one register, which leaves some over for the steps of an instruction.
+// uniformVectors finds the vectors whose two halves are always equal: broadcasts, and results computed from
+// them alone. Each needs only one register, which leaves room for the temporaries of lowering.
+// The analysis is optimistic: every vector starts as uniform, and is demoted until nothing changes.
 func uniformVectors(kernel *ir.Function) map[reg.ID]bool {
 	uniform, code := map[reg.ID]bool{}, kernel.Instructions()
 	for _, in := range code {
@@ -25,10 +26,10 @@ func uniformVectors(kernel *ir.Function) map[reg.ID]bool {
 	for changed := true; changed; {
 		changed = false
 		for _, in := range code {
-			_, isHalfwise := halfwiseByName[in.Opcode]
-			keeps := strings.HasPrefix(in.Opcode, "VBROADCAST") || isHalfwise && !slices.ContainsFunc(in.Operands, varies)
+			_, hasHalfRule := halfRules[in.Opcode]
+			staysUniform := strings.HasPrefix(in.Opcode, "VBROADCAST") || hasHalfRule && !slices.ContainsFunc(in.Operands, varies)
 			for _, r := range in.OutputRegisters() {
-				if uniform[r.ID()] && (!keeps || !operand.IsYMM(r)) {
+				if uniform[r.ID()] && (!staysUniform || !operand.IsYMM(r)) {
 					uniform[r.ID()], changed = false, true
 				}
 			}

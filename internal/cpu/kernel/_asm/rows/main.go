@@ -14,8 +14,8 @@ func main() {
 	vec.Emit("..", "kernel", "rows")
 }
 
-// copyRows writes loops for each size of move. A row takes the largest that fits in it. Unless
-// that is all of it, its last move overlaps the one before, so that no row needs a tail.
+// copyRows emits loops for each size of move from 64 bytes down to 4, and rows use the largest that fits in them.
+// A row's last move overlaps the one before it, so that no remainder loop is needed.
 func copyRows(name string) {
 	TEXT(name, NOSPLIT, "func(n, width int, dst *byte, dstStep int, src *byte, srcStep int, rows *int)")
 	Pragma("noescape")

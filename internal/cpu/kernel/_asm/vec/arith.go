@@ -47,7 +47,7 @@ func (v Vec) SubInt(a Reg, b Op) Reg { return v.binary(VPSUBD, VPSUBQ, a, b) }
 // SignBit returns −0 in every lane. Xor with it negates.
 func (v Vec) SignBit() Reg { return v.Bits(1 << (8*v.Size - 1)) }
 
-// Abs returns |x|, given SignBit, which a loop should load once.
+// Abs returns |x|. It takes SignBit as an argument so that the caller can hoist that out of a loop.
 func (v Vec) Abs(x Op, signBit Reg) Reg { return v.binary(VANDNPS, VANDNPD, signBit, x) }
 
 // Sqrt returns √x.

@@ -13,8 +13,8 @@ import (
 // armFiles holds the text of a family's NEON kernels, and of their declarations.
 type armFiles struct{ asm, stubs []byte }
 
-// takeFrom removes the NEON kernels from f, and translates them.
-func (a *armFiles) takeFrom(f *ir.File, pkg string) error {
+// extract removes the NEON kernels from f, so that avo does not compile them for amd64, and translates them.
+func (a *armFiles) extract(f *ir.File, pkg string) error {
 	var taken ir.File
 	var kept []ir.Section
 	var data []*ir.Global

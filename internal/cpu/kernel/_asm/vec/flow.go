@@ -35,8 +35,8 @@ func Address(m Mem) Int {
 // At is the memory that p points to.
 func At(p reg.Register) Mem { return Mem{Base: p} }
 
-// Strided returns the addresses p + i·stride for i below n. They take up a register
-// for every four, and one more; stride3 is Triple(stride).
+// Strided returns a function that gives the address p + i·stride, for i < n. It uses one base register
+// for every four addresses. x86 cannot scale an index by 3, so the caller passes stride3 = Triple(stride).
 func Strided(p, stride, stride3 Int, n int) func(i int) Mem {
 	bases := []Int{p}
 	for 4*len(bases) < n {
@@ -53,13 +53,13 @@ func Triple(x Int) Int { return Address(At(x).Idx(x, 2)) }
 
 var labels int
 
-// NewLabel returns a label that no other has.
+// NewLabel returns a unique label.
 func NewLabel(name string) LabelRef {
 	labels++
 	return LabelRef(fmt.Sprint(name, labels))
 }
 
-// Repeat runs body n times, for an n of at least 1. It leaves n as it was.
+// Repeat emits a loop that runs body n ≥ 1 times. It does not change n.
 func Repeat(n Op, body func()) { countDown(Copy(n), body) }
 
 // RepeatAny is Repeat for an n that may be 0.
@@ -77,7 +77,7 @@ func countDown(left Int, body func()) {
 	JNZ(loop)
 }
 
-// Chunks runs body, and takes size from left, for as long as left ≥ size.
+// Chunks emits the loop: for ; left ≥ size; left −= size { body }.
 func Chunks(left Op, size int, body func()) {
 	CMPQ(left, Imm(uint64(size)))
 	Unless(JLT, func() {
@@ -90,7 +90,7 @@ func Chunks(left Op, size int, body func()) {
 	})
 }
 
-// Unless runs body if the conditional jump, such as JEQ, is not taken.
+// Unless emits a conditional jump, such as JEQ, over body. So body runs only if the condition is false.
 func Unless(jump func(Op), body func()) {
 	skip := NewLabel("skip")
 	jump(skip)
@@ -98,7 +98,7 @@ func Unless(jump func(Op), body func()) {
 	Label(string(skip))
 }
 
-// Leave ends a kernel.
+// Leave returns from a kernel. VZEROUPPER spares the SSE code that follows a state-transition penalty.
 func Leave() {
 	VZEROUPPER()
 	RET()

@@ -24,9 +24,9 @@ func Emit(dir, pkg, family string) {
 	check(flag.Set("stubs", filepath.Join(scratch, stubs)))
 	check(flag.Set("pkg", pkg))
 	build.ConstraintExpr("amd64,!noasm")
-	// The compiler's first pass is the only place where avo shows its kernels before it gives them registers.
+	// avo exposes its IR only to passes, so a new first pass takes the NEON kernels before register allocation.
 	var arm armFiles
-	pass.Compile = pass.Concat(pass.Func(func(f *ir.File) error { return arm.takeFrom(f, pkg) }), pass.Compile)
+	pass.Compile = pass.Concat(pass.Func(func(f *ir.File) error { return arm.extract(f, pkg) }), pass.Compile)
 	build.Generate()
 
 	for _, name := range []string{asm, stubs} {
@@ -51,8 +51,8 @@ func Write(path string, body []byte) {
 	check(os.WriteFile(path, append([]byte(header), body...), 0o644))
 }
 
-// checkAVX2 catches what avo and the assembler let pass: an AVX2 kernel that has run
-// out of registers and been given those that only AVX-512 has.
+// checkAVX2 fails if an AVX2 kernel uses a register that only AVX-512 has. avo allocates those
+// when the first 16 run out, and the assembler accepts them.
 func checkAVX2(asm []byte) {
 	wide := regexp.MustCompile(`\b([XY](1[6-9]|[23]\d)|[ZK]\d+)\b`)
 	for kernel := range bytes.SplitSeq(asm, []byte("\nTEXT ·")) {
@@ -63,7 +63,7 @@ func checkAVX2(asm []byte) {
 	}
 }
 
-// dropSelfMoves removes the copies whose two ends avo gave one register.
+// dropSelfMoves removes the vector moves whose source and destination were allocated the same register.
 func dropSelfMoves(asm []byte) []byte {
 	move := regexp.MustCompile(`\tVMOVUPS +([YZ]\d+), ([YZ]\d+)\n`)
 	return move.ReplaceAllFunc(asm, func(line []byte) []byte {

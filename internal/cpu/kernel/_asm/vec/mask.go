@@ -8,10 +8,10 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/neon"
 )
 
-// A Mask picks lanes. Under AVX2 and NEON it takes up a vector register.
+// A Mask selects lanes. It is a mask register under AVX-512, and a vector register under AVX2 and NEON.
 type Mask struct {
 	reg.Register
-	length reg.Register // in bytes, of a mask from First under NEON
+	length reg.Register // set by First under NEON: the number of bytes selected
 }
 
 func (v Vec) newMask() Mask {
@@ -24,7 +24,7 @@ func (v Vec) newMask() Mask {
 // A Predicate compares floating-point numbers.
 type Predicate uint8
 
-// The predicates. Those named Not or NaN hold where an operand is NaN; the others do not.
+// The values are VCMPPS's immediates. Those with Not or NaN in their names hold if an operand is NaN; the others do not.
 const (
 	Equal       Predicate = 0x00
 	NotEqual    Predicate = 0x04
@@ -35,22 +35,22 @@ const (
 	NotGreater  Predicate = 0x1a
 )
 
-// Compare picks the lanes where p holds between a and b.
+// Compare selects the lanes where p holds between a and b.
 func (v Vec) Compare(a Reg, p Predicate, b Op) Mask {
 	m := v.newMask()
 	BySize(v, VCMPPS, VCMPPD)(U8(p), b, a, m.Register)
 	return m
 }
 
-// EqualInt picks the lanes where the integers a and b are equal.
+// EqualInt selects the lanes where the integers a and b are equal.
 func (v Vec) EqualInt(a Reg, b Op) Mask {
 	m := v.newMask()
 	BySize(v, VPCMPEQD, VPCMPEQQ)(b, a, m.Register)
 	return m
 }
 
-// GreaterInt picks the lanes where a > b as signed integers. That also orders
-// absolute values, with NaN above infinity.
+// GreaterInt selects the lanes where a > b as signed integers. The bit patterns of
+// non-negative floats have the same order as their values, with NaN above infinity.
 func (v Vec) GreaterInt(a Reg, b Op) Mask {
 	m := v.newMask()
 	BySize(v, VPCMPGTD, VPCMPGTQ)(b, a, m.Register)
@@ -75,7 +75,7 @@ func (v Vec) blend(dst Reg, m Mask, yes Op, no Reg) {
 	}
 }
 
-// MaskBits returns an integer whose bit i says whether m picks lane i.
+// MaskBits returns an integer whose bit i says whether m selects lane i.
 func (v Vec) MaskBits(m Mask) reg.GPVirtual {
 	r := GP64()
 	BySet(v, BySize(v, VMOVMSKPS, VMOVMSKPD), KMOVW)(m.Register, r.As32())
@@ -89,7 +89,7 @@ func (v Vec) BroadcastInt(n reg.Register) Reg {
 	return v.Broadcast(x)
 }
 
-// First picks the first n lanes: none if n ≤ 0, and all if n ≥ Lanes. |n| is below 2³¹.
+// First selects the first n lanes: none if n ≤ 0, and all if n ≥ Lanes. It requires |n| < 2³¹.
 func (v Vec) First(n reg.Register) Mask {
 	m := v.GreaterInt(v.BroadcastInt(n), v.Iota())
 	if v.NEON {
@@ -98,8 +98,8 @@ func (v Vec) First(n reg.Register) Mask {
 	return m
 }
 
-// LoadIf returns src in the lanes of m and zero in the others, whose memory it does not touch.
-// Here and in StoreIf, m comes from First.
+// LoadIf is a masked load. It zeroes the lanes outside m, and does not touch their memory.
+// The mask must come from First, since NEON can move only a prefix of a vector.
 func (v Vec) LoadIf(m Mask, src Mem) Reg {
 	r := v.New()
 	if v.NEON {
@@ -110,7 +110,7 @@ func (v Vec) LoadIf(m Mask, src Mem) Reg {
 	return r
 }
 
-// StoreIf writes the lanes of m alone. On AMD before Zen 4 it costs about ten plain stores.
+// StoreIf is a masked store, with a mask from First. On AMD before Zen 4 it costs about ten plain stores.
 func (v Vec) StoreIf(dst Mem, m Mask, x Reg) {
 	switch {
 	case v.NEON:

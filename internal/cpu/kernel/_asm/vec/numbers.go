@@ -5,10 +5,10 @@ import (
 	. "github.com/mmcloughlin/avo/operand"
 )
 
-// Numbers are the real numbers of a kind of vector, or the complex ones, which have two parts.
+// Numbers is the element type of a kernel: a Vec's real type, or the complex type made of it.
 type Numbers struct {
 	Vec
-	Parts int
+	Parts int // 1 for real numbers, 2 for complex ones
 }
 
 // Element is the Go type of a number.
@@ -19,7 +19,7 @@ func (n Numbers) Element() string {
 	return n.Type()
 }
 
-// Text begins the version of a kernel for these numbers.
+// Text declares a kernel, with a name that ends in the instruction set and the element type.
 func (n Numbers) Text(name, signature string) {
 	if name = n.Name(name); n.Parts == 2 {
 		name += "Complex"
@@ -28,14 +28,14 @@ func (n Numbers) Text(name, signature string) {
 	Pragma("noescape")
 }
 
-// ArgBytes loads a parameter that counts numbers, as a count of bytes.
+// ArgBytes loads a parameter that counts elements, and converts it to bytes.
 func (n Numbers) ArgBytes(name string) Int {
 	r := Arg(name)
 	IMUL3Q(Imm(uint64(n.Size*n.Parts)), r, r)
 	return r
 }
 
-// ArgAt is where the caller put an argument.
+// ArgAt returns an argument's stack slot, for use as a memory operand.
 func ArgAt(name string) Mem {
 	basic, err := Param(name).Resolve()
 	check(err)

@@ -7,18 +7,18 @@ import (
 	. "github.com/mmcloughlin/avo/operand"
 )
 
-// QuadBytes is the size of a quad, the part of a vector within which shuffles are cheap.
+// QuadBytes is the size of a quad: an aligned 128 bits of a vector. Shuffles are cheap within a quad.
 const QuadBytes = 16
 
 // QuadLanes is the number of elements in a quad.
 func (v Vec) QuadLanes() int { return QuadBytes / v.Size }
 
-// LoadColumns reads a quad from each of Lanes rows, and returns the QuadLanes columns.
+// LoadColumns reads a quad from each of Lanes rows, and transposes them into QuadLanes column vectors.
 func (v Vec) LoadColumns(row func(i int) Mem) []Reg {
 	x := make([]Reg, v.QuadLanes())
 	for i := range x {
 		x[i] = v.New()
-		// A broadcast is a plain load that, unlike one to an X register, avo sees as setting all of x[i].
+		// A broadcast costs the same as a load to an X register, but avo knows that it defines all of x[i].
 		if v.AVX512() {
 			VBROADCASTF32X4(row(i), x[i])
 		} else {
@@ -50,7 +50,7 @@ func (v Vec) StoreColumns(row func(i int) Mem, columns []Reg) {
 	}
 }
 
-// LoadRun is LoadColumns for any number of columns, under AVX2. It reads no others.
+// LoadRun is LoadColumns for any number of columns, on 256-bit vectors. It reads nothing past the last column.
 func (v Vec) LoadRun(row func(i int) Mem, count int) (columns []Reg) {
 	v.splitRun(row, count, func(row func(int) Mem, _, count int) {
 		if count == v.QuadLanes() {
@@ -85,7 +85,7 @@ func (v Vec) StoreRun(row func(i int) Mem, columns []Reg) {
 	})
 }
 
-// splitRun cuts columns into quads, and what is left into powers of two.
+// splitRun calls part on each whole quad of columns, and then on the remainder in powers of two.
 func (v Vec) splitRun(row func(int) Mem, columns int, part func(row func(int) Mem, first, count int)) {
 	for first, count := 0, v.QuadLanes(); count > 0; count /= 2 {
 		for ; first+count <= columns; first += count {
@@ -94,7 +94,7 @@ func (v Vec) splitRun(row func(int) Mem, columns int, part func(row func(int) Me
 	}
 }
 
-// transposeQuads transposes each square of quads that QuadLanes vectors make.
+// transposeQuads treats the q-th quads of the QuadLanes vectors as a square matrix, and transposes it, for each q.
 func (v Vec) transposeQuads(x []Reg) []Reg {
 	zip := func(low, high func(...Op), a, b Reg) []Reg {
 		return []Reg{v.binary(low, low, a, b), v.binary(high, high, a, b)}
@@ -106,7 +106,7 @@ func (v Vec) transposeQuads(x []Reg) []Reg {
 	return append(zip(VUNPCKLPD, VUNPCKHPD, a[0], b[0]), zip(VUNPCKLPD, VUNPCKHPD, a[1], b[1])...)
 }
 
-// Alternate returns a's value in the even lanes and b's in the odd ones, for vectors of one value each.
+// Alternate returns a in the even lanes and b in the odd ones. Each of a and b must be a broadcast.
 func (v Vec) Alternate(a, b Reg) Reg { return v.binary(VUNPCKLPS, VUNPCKLPD, a, b) }
 
 // SwapPairs exchanges lanes 2i and 2i+1, the parts of a complex number.

@@ -7,12 +7,12 @@ import (
 	. "github.com/mmcloughlin/avo/operand"
 )
 
-// structTypes pairs each signature that StructText gave avo with the one that Emit
-// writes. To know a named type, avo would have to compile the package that it is writing.
+// structTypes lists pairs of a placeholder signature and the real one, which Emit substitutes. avo gets
+// the placeholder because it can resolve a named type only by compiling the package that it is generating.
 var structTypes []string
 
-// StructText begins the kernel func name(args *T), for the struct type of the given
-// name in the kernel's package, and returns args.
+// StructText declares the kernel func name(args *structType), for a struct type of the
+// kernel's package, and returns the register that holds args.
 func StructText(name, structType string) Int {
 	TEXT(name, NOSPLIT, "func(args *struct{})")
 	structTypes = append(structTypes, name+"(args *struct{})", name+"(args *"+structType+")")
@@ -23,7 +23,7 @@ func nameStructs(text []byte) []byte {
 	return []byte(strings.NewReplacer(structTypes...).Replace(string(text)))
 }
 
-// Field is a field of the struct that args points to. The compiler supplies its offset.
+// Field returns the address of a field of *args. The offset comes from go_asm.h.
 func Field(args Int, structType, name string) Mem {
 	return Mem{Base: args, Symbol: Symbol{Name: structType + "_" + name}}
 }

@@ -24,20 +24,20 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// A Vec is a kind of vector.
+// A Vec is a vector type: an instruction set and a precision.
 type Vec struct {
 	Bytes int  // in a vector: 32 for AVX2 and NEON, 64 for AVX-512
 	Size  int  // bytes in an element: 4 or 8
 	NEON  bool // the kernel is written as for AVX2, and package neon translates it
 }
 
-// All lists every kind.
+// All lists every vector type.
 var All = []Vec{{32, 4, false}, {32, 8, false}, {64, 4, false}, {64, 8, false}, {32, 4, true}, {32, 8, true}}
 
 // Architectures lists the values of GOARCH that have kernels.
 var Architectures = []string{"amd64", "arm64"}
 
-// Of lists the kinds of one architecture.
+// Of lists the vector types of one architecture.
 func Of(architecture string) []Vec {
 	return slices.DeleteFunc(slices.Clone(All), func(v Vec) bool { return v.NEON != (architecture == "arm64") })
 }
@@ -76,7 +76,7 @@ func BySize[T any](v Vec, single, double T) T {
 	return double
 }
 
-// BySet chooses by instruction set. NEON goes with AVX2.
+// BySet chooses by instruction set. NEON takes the AVX2 choice, since it is translated from AVX2.
 func BySet[T any](v Vec, avx2, avx512 T) T {
 	if v.AVX512() {
 		return avx512
@@ -107,7 +107,7 @@ func (v Vec) Load(src Op) Reg {
 // Store writes x to dst, which need not be aligned.
 func (v Vec) Store(dst Mem, x Reg) { v.Move(dst, x) }
 
-// Broadcast returns one element, from memory or the bottom of an X register, in every lane.
+// Broadcast returns one element, from memory or lane 0 of an X register, in every lane.
 func (v Vec) Broadcast(element Op) Reg {
 	r := v.New()
 	BySize(v, VBROADCASTSS, VBROADCASTSD)(element, r)

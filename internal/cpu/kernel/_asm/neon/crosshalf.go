@@ -9,8 +9,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// lowerAcross handles the vector instructions that are not halfwise: stores, scalars, and moves between halves.
-func (l *lowering) lowerAcross() bool {
+// lowerCrossHalf lowers the instruction if it is a vector store, a scalar operation, or a move of data
+// between the halves of a vector. It reports whether it did.
+func (l *lowering) lowerCrossHalf() bool {
 	name, op := l.source.Opcode, l.source.Operands
 	size := 4
 	if strings.HasSuffix(name, "D") {
@@ -28,11 +29,11 @@ func (l *lowering) lowerAcross() bool {
 			l.setLow(op[1], l.load(op[0], size))
 		}
 	case "VMOVQ":
-		l.setLow(op[1], l.vectorFrom(native(sets, "FMOVD R{1}, F{0}"), l.general(op[0])))
+		l.setLow(op[1], l.vectorFrom(native(defines, "FMOVD R{1}, F{0}"), l.general(op[0])))
 	case "VCVTSD2SS":
-		l.setLow(op[2], l.vectorFrom(native(sets, "FCVTDS F{1}, F{0}"), l.bottom(op[0], 8)))
+		l.setLow(op[2], l.vectorFrom(native(defines, "FCVTDS F{1}, F{0}"), l.scalar(op[0], 8)))
 	case "VDIVSS", "VDIVSD":
-		l.setLow(op[2], l.vectorFrom(native(sets, "FDIV{E} F{2}, F{1}, F{0}").sized(size), l.halves(op[1])[0], l.bottom(op[0], size)))
+		l.setLow(op[2], l.vectorFrom(native(defines, "FDIV{E} F{2}, F{1}, F{0}").sized(size), l.halves(op[1])[0], l.scalar(op[0], size)))
 	case "VBROADCASTSS", "VBROADCASTSD":
 		x := l.broadcast(op[0], size)
 		l.setBoth(op[1], x, x)
@@ -40,16 +41,16 @@ func (l *lowering) lowerAcross() bool {
 		x := l.load(op[0], 16)
 		l.setBoth(op[1], x, x)
 	case "VINSERTF128":
-		l.expect(op[0], 1)
+		l.requireImmediate(op[0], 1)
 		l.setBoth(op[3], l.half(op[2], 0), l.half(op[1], 0))
 	case "VBLENDPS":
-		l.expect(op[0], 0xf0)
+		l.requireImmediate(op[0], 0xf0)
 		l.setBoth(op[3], l.half(op[2], 0), l.half(op[1], 1))
 	case "VPERM2F128":
-		l.expect(op[0], 1)
+		l.requireImmediate(op[0], 1)
 		l.setBoth(op[3], l.half(op[2], 1), l.half(op[2], 0))
 	case "VEXTRACTF128", "VEXTRACTI128":
-		l.expect(op[0], 1)
+		l.requireImmediate(op[0], 1)
 		if high := l.half(op[1], 1); operand.IsMem(op[2]) {
 			l.store(op[2], pair{high}, 16)
 		} else {
@@ -58,7 +59,7 @@ func (l *lowering) lowerAcross() bool {
 	case "VPMOVZXBD":
 		l.widen(op[1], l.vectorFrom(widenBytes, l.load(op[0], 8)), "H4", "H8", "S4")
 	case "VPMOVZXBQ":
-		singles := l.vectorFrom(native(sets, "VUXTL V{1}.H4, V{0}.S4"), l.vectorFrom(widenBytes, l.load(op[0], 4)))
+		singles := l.vectorFrom(native(defines, "VUXTL V{1}.H4, V{0}.S4"), l.vectorFrom(widenBytes, l.load(op[0], 4)))
 		l.widen(op[1], singles, "S2", "S4", "D2")
 	case "VMOVMSKPS", "VMOVMSKPD":
 		l.maskBits(l.general(op[1]), op[0], size)
@@ -68,14 +69,15 @@ func (l *lowering) lowerAcross() bool {
 	return true
 }
 
-func (l *lowering) expect(op operand.Op, want int64) {
+// requireImmediate fails on any immediate but the one that the caller has a lowering for.
+func (l *lowering) requireImmediate(op operand.Op, want int64) {
 	if x, _ := immediate(op); x != want {
-		l.refuse("this choice of parts is unknown")
+		l.fail("this immediate is not supported")
 	}
 }
 
-// bottom returns a register whose first element is that of an operand.
-func (l *lowering) bottom(op operand.Op, size int) register {
+// scalar returns a register whose lane 0 holds an operand's first element.
+func (l *lowering) scalar(op operand.Op, size int) register {
 	if operand.IsMem(op) {
 		return l.load(op, size)
 	}
@@ -86,12 +88,13 @@ func (l *lowering) broadcast(op operand.Op, size int) register {
 	if m, ok := op.(operand.Mem); ok && m.Base == reg.StaticBase {
 		return l.constant(bytes.Repeat(l.constants.read(m, size), 16/size))
 	}
-	return l.vectorFrom(dup.sized(size), l.bottom(op, size))
+	return l.vectorFrom(dup.sized(size), l.scalar(op, size))
 }
 
 func (l *lowering) setLow(op operand.Op, x register) { l.setBoth(op, x, l.vectorFrom(zero)) }
 
-// setBoth gives a vector two halves, which may be its own. Writing an X register clears the high one.
+// setBoth copies low and high to a vector's halves. Either may be one of those halves, as in a swap.
+// As on x86, writing an X register zeroes the high half.
 func (l *lowering) setBoth(op operand.Op, low, high register) {
 	result := l.halves(op)
 	switch {
@@ -106,28 +109,28 @@ func (l *lowering) setBoth(op operand.Op, low, high register) {
 	}
 }
 
-var widenBytes = native(sets, "VUXTL V{1}.B8, V{0}.H8")
+var widenBytes = native(defines, "VUXTL V{1}.B8, V{0}.H8")
 
 // widen doubles the size of x's unsigned elements.
 func (l *lowering) widen(result operand.Op, x register, low, whole, wide string) {
 	if !operand.IsYMM(result) {
-		l.refuse("the result must be a whole vector")
+		l.fail("the result must be a whole vector")
 	}
 	l.setBoth(result,
-		l.vectorFrom(native(sets, "VUXTL V{1}."+low+", V{0}."+wide), x),
-		l.vectorFrom(native(sets, "VUXTL2 V{1}."+whole+", V{0}."+wide), x))
+		l.vectorFrom(native(defines, "VUXTL V{1}."+low+", V{0}."+wide), x),
+		l.vectorFrom(native(defines, "VUXTL2 V{1}."+whole+", V{0}."+wide), x))
 }
 
-// maskBits narrows a mask to one register, keeps bit i of lane i, and adds up the lanes.
+// maskBits lowers VMOVMSK, which NEON lacks. It narrows the mask to one register, keeps bit i of lane i, and sums the lanes.
 func (l *lowering) maskBits(result register, mask operand.Op, size int) {
 	if !operand.IsYMM(mask) {
-		l.refuse("the mask must be a whole vector")
+		l.fail("the mask must be a whole vector")
 	}
 	weights, narrow := make([]byte, 16), map[int]string{4: "H8", 8: "S4"}[size]
 	for i := range 32 / size {
 		binary.LittleEndian.PutUint16(weights[i*size/2:], 1<<i)
 	}
-	x := l.vectorFrom(native(sets, strings.ReplaceAll("VUZP1 V{2}.#, V{1}.#, V{0}.#", "#", narrow)), l.half(mask, 0), l.half(mask, 1))
-	x = l.vectorFrom(native(sets, "VADDV V{1}."+narrow+", V{0}"), l.vectorFrom(and, x, l.constant(weights)))
-	l.emit(native(sets, "FMOVS F{1}, R{0}"), result, x)
+	x := l.vectorFrom(native(defines, strings.ReplaceAll("VUZP1 V{2}.#, V{1}.#, V{0}.#", "#", narrow)), l.half(mask, 0), l.half(mask, 1))
+	x = l.vectorFrom(native(defines, "VADDV V{1}."+narrow+", V{0}"), l.vectorFrom(and, x, l.constant(weights)))
+	l.emit(native(defines, "FMOVS F{1}, R{0}"), result, x)
 }

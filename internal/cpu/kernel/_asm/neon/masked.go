@@ -10,36 +10,36 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// NEON has no masked moves. These instructions of our own take their place. They move
-// the start of a vector in pieces, by the bits of its length, and leave the flags alone.
+// NEON has no masked loads or stores, so package vec emits these pseudo-instructions in their place. They move
+// a prefix of a vector in power-of-two pieces, one for each set bit of its length, and preserve the flags.
 const (
 	opFirstBytes = "FIRSTBYTES"
 	opLoadFirst  = "LOADFIRST"
 	opStoreFirst = "STOREFIRST"
 )
 
-// FirstBytes returns the length of a vector's first n elements of the given size, which is from 0 to 32.
+// FirstBytes returns the length in bytes of a vector's first n elements of the given size, clamped to [0, 32].
 func FirstBytes(n reg.Register, size int) reg.Register {
 	length := build.GP64()
-	invent(opFirstBytes, n, size, n, length)
+	emitPseudo(opFirstBytes, n, size, n, length)
 	return length
 }
 
-// LoadFirst reads a length from FirstBytes into dst, and clears the rest.
+// LoadFirst reads length bytes into dst, and zeroes the rest. The length comes from FirstBytes.
 func LoadFirst(dst reg.Register, length reg.Register, size int, src operand.Mem) {
-	invent(opLoadFirst, length, size, src, dst)
+	emitPseudo(opLoadFirst, length, size, src, dst)
 }
 
-// StoreFirst writes a length from FirstBytes of src.
+// StoreFirst writes the first length bytes of src. The length comes from FirstBytes.
 func StoreFirst(dst operand.Mem, length reg.Register, size int, src reg.Register) {
-	invent(opStoreFirst, length, size, src, dst)
+	emitPseudo(opStoreFirst, length, size, src, dst)
 }
 
-func invent(name string, count reg.Register, size int, src, dst operand.Op) {
+func emitPseudo(name string, count reg.Register, size int, src, dst operand.Op) {
 	build.Instruction(&ir.Instruction{Opcode: name, Operands: []operand.Op{count, operand.U8(size), src, dst}, Outputs: []operand.Op{dst}})
 }
 
-func (l *lowering) lowerPartial() bool {
+func (l *lowering) lowerPseudo() bool {
 	lower, ok := map[string]func(count register, size int, src, dst operand.Op){
 		opFirstBytes: l.firstBytes, opLoadFirst: l.loadFirst, opStoreFirst: l.storeFirst,
 	}[l.source.Opcode]
@@ -49,45 +49,47 @@ func (l *lowering) lowerPartial() bool {
 	return ok
 }
 
+// firstBytes clamps with sign masks, since a comparison would change the flags.
 func (l *lowering) firstBytes(n register, size int, _, dst operand.Op) {
 	length := l.general(dst)
-	l.emit(native(sets, "BIC R{1}->63, R{1}, R{0}"), length, n) // max(n, 0)
-	l.combine("MUL", length, length, operand.U8(size))
-	l.combine("SUB", length, length, operand.U8(32))
+	l.emit(native(defines, "BIC R{1}->63, R{1}, R{0}"), length, n) // max(n, 0)
+	l.binary("MUL", length, length, operand.U8(size))
+	l.binary("SUB", length, length, operand.U8(32))
 	l.emit(native(updates, "AND R{0}->63, R{0}"), length) // min(·, 0)
-	l.combine("ADD", length, length, operand.U8(32))
+	l.binary("ADD", length, length, operand.U8(32))
 }
 
-// loadFirst starts at the end, and moves up what it has read to make room for each larger piece.
+// loadFirst reads the smallest piece first, which lies last in memory, and shifts what it has read up
+// to make room for each larger piece.
 func (l *lowering) loadFirst(length register, size int, src, dst operand.Op) {
 	start, x, done := l.addressOf(src), l.halves(dst), l.newLabel()
 	l.ifPiece(length, 32, size, func() {
-		l.emit(native(sets, "FMOVQ (R{1}), F{0}"), x[0], start)
-		l.emit(native(sets, "FMOVQ 16(R{1}), F{0}"), x[1], start)
-		l.goTo(done, native(jumps, "B "))
+		l.emit(native(defines, "FMOVQ (R{1}), F{0}"), x[0], start)
+		l.emit(native(defines, "FMOVQ 16(R{1}), F{0}"), x[1], start)
+		l.emitBranch(done, native(jumps, "B "))
 	})
 	l.emit(zero, x[0])
 	l.emit(zero, x[1])
 	piece := func(bytes int) register {
-		before := l.integerFrom(native(sets, fmt.Sprintf("AND $%d, R{1}, R{0}", 32-2*bytes)), length)
-		return l.vectorFrom(native(sets, widths[bytes].move+" (R{1})(R{2}), F{0}"), start, before)
+		offset := l.integerFrom(native(defines, fmt.Sprintf("AND $%d, R{1}, R{0}", 32-2*bytes)), length)
+		return l.vectorFrom(native(defines, widths[bytes].move+" (R{1})(R{2}), F{0}"), start, offset)
 	}
 	l.ifPiece(length, 4, size, func() { l.emit(copyVector, x[0], piece(4)) })
 	l.ifPiece(length, 8, size, func() { l.emit(zip1.sized(8), x[0], piece(8), x[0]) })
 	l.ifPiece(length, 16, size, func() {
 		l.emit(copyVector, x[1], x[0])
-		l.emit(native(sets, "FMOVQ (R{1}), F{0}"), x[0], start)
+		l.emit(native(defines, "FMOVQ (R{1}), F{0}"), x[0], start)
 	})
-	l.mark(done)
+	l.emitLabel(done)
 }
 
 func (l *lowering) storeFirst(length register, size int, src, dst operand.Op) {
 	to, x := l.integerFrom(copyInteger, l.addressOf(dst)), l.halves(src)
 	rest := l.vectorFrom(copyVector, x[0])
-	l.ifPiece(length, 32, size, func() { l.emit(native(acts, "FSTPQ (F{0}, F{1}), (R{2})"), x[0], x[1], to) })
+	l.ifPiece(length, 32, size, func() { l.emit(native(hasEffect, "FSTPQ (F{0}, F{1}), (R{2})"), x[0], x[1], to) })
 	for bytes := 16; bytes >= size; bytes /= 2 {
 		l.ifPiece(length, bytes, size, func() {
-			l.emit(native(counts, fmt.Sprintf("%s.P F{1}, %d(R{0})", widths[bytes].move, bytes)), to, rest)
+			l.emit(native(updatesWithEffect, fmt.Sprintf("%s.P F{1}, %d(R{0})", widths[bytes].move, bytes)), to, rest)
 			if bytes == 16 {
 				l.emit(copyVector, rest, x[1])
 			} else {
@@ -97,15 +99,16 @@ func (l *lowering) storeFirst(length register, size int, src, dst operand.Op) {
 	}
 }
 
-// ifPiece runs body if a length, in elements of the given size, has a piece of so many bytes.
+// ifPiece emits body under a test of the bit of length whose value is bytes. It emits nothing
+// for a piece smaller than an element, since that bit is never set.
 func (l *lowering) ifPiece(length register, bytes, size int, body func()) {
 	if bytes < size {
 		return
 	}
 	skip := l.newLabel()
-	l.goTo(skip, native(branches, fmt.Sprintf("TBZ $%d, R{0}, ", bits.TrailingZeros(uint(bytes)))), length)
+	l.emitBranch(skip, native(branches, fmt.Sprintf("TBZ $%d, R{0}, ", bits.TrailingZeros(uint(bytes)))), length)
 	body()
-	l.mark(skip)
+	l.emitLabel(skip)
 }
 
 func (l *lowering) newLabel() string {
