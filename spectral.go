@@ -32,9 +32,11 @@ func Eigvalsh(a *G.Node, options ...Option) (*G.Node, error) {
 //
 // A cost that uses a vector of a repeated singular value has a NaN gradient. [Polar],
 // [NearestRotation] and [Pinv] have gradients there.
-func SVD(a *G.Node) (u, s, vh *G.Node, err error) {
+//
+// Options: [NoCheck].
+func SVD(a *G.Node, options ...Option) (u, s, vh *G.Node, err error) {
 	nodes, err := several("SVD", func(a expr) []expr {
-		u, s, vh := svd.Factor(a)
+		u, s, vh := svd.Factor(a, options...)
 		return []expr{u, s, vh}
 	}, a)
 	if err != nil {
@@ -44,7 +46,11 @@ func SVD(a *G.Node) (u, s, vh *G.Node, err error) {
 }
 
 // SVDVals returns the s of [SVD]. It finds no vectors, unless a gradient needs them.
-func SVDVals(a *G.Node) (*G.Node, error) { return unary("SVDVals", svd.Values, a) }
+//
+// Options: [NoCheck].
+func SVDVals(a *G.Node, options ...Option) (*G.Node, error) {
+	return variadic("SVDVals", svd.Values, a, options)
+}
 
 // HermitianSqrt returns the positive semidefinite S with S·S = A. It reads a as [Eigh] does.
 // Eigenvalues within rounding of 0 count as 0, and a negative one is a [NotPositiveDefiniteError].
@@ -73,20 +79,32 @@ func HermitianLog(a *G.Node, options ...Option) (*G.Node, error) {
 // Polar factors an m×n matrix as A = W·P. W is the nearest matrix to A that has orthonormal columns,
 // or rows if it is wide, and P is n×n and positive semidefinite. Derivatives of any order hold at
 // repeated singular values, and need A to have full rank.
-func Polar(a *G.Node) (w, p *G.Node, err error) { return pair("Polar", svd.Polar, a) }
+//
+// Options: [NoCheck].
+func Polar(a *G.Node, options ...Option) (w, p *G.Node, err error) {
+	return pair("Polar", func(a expr) (expr, expr) { return svd.Polar(a, options...) }, a)
+}
 
 // NearestRotation returns the orthogonal matrix of determinant +1 that is nearest to a real, square A.
 // Derivatives of any order hold wherever only one is nearest, as for an A that lacks just one rank.
-func NearestRotation(a *G.Node) (*G.Node, error) {
-	return unary("NearestRotation", svd.NearestRotation, a)
+//
+// Options: [NoCheck].
+func NearestRotation(a *G.Node, options ...Option) (*G.Node, error) {
+	return variadic("NearestRotation", svd.NearestRotation, a, options)
 }
 
 // Pinv returns the pseudoinverse A⁺ of an m×n matrix. Singular values up to rtol times the greatest
 // count as 0, and an rtol of 0 stands for max(m, n)·ε. Derivatives are those at constant rank.
 // To multiply by it, [Lstsq] with [MinNorm] is faster and more accurate.
-func Pinv(a *G.Node, rtol float64) (*G.Node, error) {
-	return unary("Pinv", func(a expr) expr { return svd.Pinv(a, rtol) }, a)
+//
+// Options: [NoCheck].
+func Pinv(a *G.Node, rtol float64, options ...Option) (*G.Node, error) {
+	return unary("Pinv", func(a expr) expr { return svd.Pinv(a, rtol, options...) }, a)
 }
 
 // Expm returns the matrix exponential, I + A + A²/2 + …
-func Expm(a *G.Node) (*G.Node, error) { return unary("Expm", expm.Expm, a) }
+//
+// Options: [NoCheck].
+func Expm(a *G.Node, options ...Option) (*G.Node, error) {
+	return variadic("Expm", expm.Expm, a, options)
+}

@@ -31,7 +31,11 @@ func BandedSolve(band *G.Node, below int, b *G.Node, options ...Option) (*G.Node
 // BandedLogDet returns the real log det A of a positive definite banded A, given its lower band: that of
 // [BandedSolve] up to the diagonal, which so is the last column. An element off the diagonal stands for its
 // mirror image too, and its gradient counts both. A matrix that is not positive definite is a [NotPositiveDefiniteError].
-func BandedLogDet(band *G.Node) (*G.Node, error) { return unary("BandedLogDet", banded.LogDet, band) }
+//
+// Options: [NoCheck].
+func BandedLogDet(band *G.Node, options ...Option) (*G.Node, error) {
+	return variadic("BandedLogDet", banded.LogDet, band, options)
+}
 
 // CholeskyUpdate returns the Cholesky factor of A + V·Vᴴ, given that of A, which may be singular.
 // It reads v as [Solve] reads b. For k columns, it and its gradient take O(n²k) time.

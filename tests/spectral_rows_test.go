@@ -10,7 +10,7 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-var hermitianOptions = []options{{bs.Upper}, {bs.NoCheck}}
+var hermitianOptions, checkOption = []options{{bs.Upper}, {bs.NoCheck}}, []options{{bs.NoCheck}}
 
 func init() {
 	for _, o := range spectralRows() {
@@ -39,25 +39,29 @@ func spectralRows() []op {
 	}), hermitianFunction("HermitianLog", bs.HermitianLog, func(a, log array) float64 {
 		return ref.Ratio(exponential(log).Minus(a), a)
 	}), {
-		name: "SVD", draw: drawSeparated,
-		build: func(in G.Nodes, _ options) (G.Nodes, error) {
-			u, s, vh, err := bs.SVD(in[0])
+		name: "SVD", options: checkOption, draw: drawSeparated,
+		build: func(in G.Nodes, o options) (G.Nodes, error) {
+			u, s, vh, err := bs.SVD(in[0], o...)
 			return G.Nodes{u, s, vh}, err
 		},
 		miss: func(in, out []array, _ options) float64 { return missFactors(in[0], out[0], out[1], out[2]) },
 	}, {
-		name: "SVDVals", build: unary(bs.SVDVals), draw: drawSeparated,
+		name: "SVDVals", build: factorer(bs.SVDVals), options: checkOption, draw: drawSeparated,
 		miss: func(in, out []array, _ options) float64 {
 			return missPowers(tall(in[0]).Adjoint().Times(tall(in[0])), out[0].Apply(abs2))
 		},
 	}, {
-		name: "Polar", build: pair(bs.Polar), order: 3, draw: drawAnyShape,
+		name: "Polar", options: checkOption, order: 3, draw: drawAnyShape,
+		build: func(in G.Nodes, o options) (G.Nodes, error) {
+			w, p, err := bs.Polar(in[0], o...)
+			return G.Nodes{w, p}, err
+		},
 		miss: func(in, out []array, _ options) float64 {
 			a, w, p := in[0], out[0], out[1]
 			return max(exactly(p, p.Adjoint()), max(ref.Ratio(w.Times(p).Minus(a), a), missOrthonormal(tall(w)))/order(a))
 		},
 	}, {
-		name: "NearestRotation", build: unary(bs.NearestRotation), order: 3, realOnly: true,
+		name: "NearestRotation", build: factorer(bs.NearestRotation), options: checkOption, order: 3, realOnly: true,
 		draw: func(r source, z size, _ options) []array { // Whatever its determinant, one rotation is much the nearest.
 			return []array{r.General(z.a, z.n, z.n).Entries(func(i, _ int, x complex128) complex128 { return when(i == 0, x/8, x) }).Rounded(typeOf(r.dt))}
 		},
@@ -67,7 +71,8 @@ func spectralRows() []op {
 			return max(ref.Ratio(p.Minus(p.Adjoint()), a), missOrthonormal(rotation), rotation.LogDet().Apply(sinHalf).Largest()) / order(a)
 		},
 	}, {
-		name: "Pinv", build: unary(func(a *G.Node) (*G.Node, error) { return bs.Pinv(a, 0) }), order: 3, draw: drawAnyShape,
+		name: "Pinv", options: checkOption, order: 3, draw: drawAnyShape,
+		build: func(in G.Nodes, o options) (G.Nodes, error) { return one(bs.Pinv(in[0], 0, o...)) },
 		miss: func(in, out []array, _ options) float64 { // Penrose's conditions, at full rank
 			a, inverse := in[0], out[0]
 			if a.Rows() < a.Cols() {
@@ -104,7 +109,7 @@ func spectralRows() []op {
 			return max(exactly(r, options{bs.Upper}.triangle(r)), max(ref.Ratio(q.Times(r).Minus(a), a), missOrthonormal(q))/order(a))
 		},
 	}, {
-		name: "Expm", build: unary(bs.Expm), order: 3, draw: drawSquare,
+		name: "Expm", build: factorer(bs.Expm), options: checkOption, order: 3, draw: drawSquare,
 		miss: func(in, out []array, _ options) float64 { return gap(out[0], exponential(in[0])) / order(in[0]) },
 	}}
 }

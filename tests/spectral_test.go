@@ -93,9 +93,6 @@ func testSpectralErrors(t *testing.T, tg target) {
 		if _, err := (sample{op: o, dt: dt}).forward(t, tg, false, in); !errorIs(err, want) {
 			t.Errorf("%s of %v: got %v, want %v", o.name, bad, err, want)
 		}
-		if o.options == nil {
-			return
-		}
 		for i, got := range must(sample{op: o, dt: dt, options: options{bs.NoCheck}}.forward(t, tg, false, in)) {
 			each := dims(40, 1, len(got.Data)/40)
 			want := good[i].As(each...).Edit(func(member, _, _ int, x complex128) complex128 { return when(member == 22 || member == 39, ref.NaN, x) })
@@ -113,7 +110,7 @@ func testSpectralErrors(t *testing.T, tg target) {
 		if indefinite := (&bs.NotPositiveDefiniteError{Op: call, Batch: dims(1, 2)}); strings.HasPrefix(call, "Hermitian") {
 			check(&o, dt, -1e-5, indefinite)
 			if call != "HermitianSqrt" {
-				check(&o, dt, 1e-17, indefinite)
+				check(&o, dt, 0, indefinite)
 			}
 		}
 	}

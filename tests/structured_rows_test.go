@@ -35,7 +35,7 @@ func init() {
 			},
 		},
 		op{
-			name: "BandedLogDet", build: unary(bs.BandedLogDet), order: 3,
+			name: "BandedLogDet", build: factorer(bs.BandedLogDet), order: 3,
 			draw: func(r source, z size, _ options) []array {
 				a := r.Uniform(shape.Join(z.a, z.n, z.n)...).Scaled(0.3 / float64(z.k+1)).Plus(ref.Identity(z.n).Scaled(2))
 				return []array{bandOf(a, z.k, 0).Rounded(typeOf(r.dt))}

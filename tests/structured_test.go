@@ -59,7 +59,7 @@ func TestBandsAgreeWithDenseOps(t *testing.T) {
 
 			band := bandOf(r.Definite(n), below, 0)
 			want, wanted := results(t, dt, unary(func(a *G.Node) (*G.Node, error) { return bs.CholeskyLogDet(must(bs.Cholesky(a))) }), nil, fromBand(band, below))
-			got, grads := results(t, dt, unary(bs.BandedLogDet), nil, band)
+			got, grads := results(t, dt, factorer(bs.BandedLogDet), nil, band)
 			agree("log det", got, want)
 			agree("its gradient", grads[0], unreadAsZero(bandOf(wanted[0].Plus(wanted[0].Entries(func(i, j int, x complex128) complex128 {
 				return when(i == j, 0, x)

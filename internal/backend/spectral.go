@@ -100,6 +100,11 @@ type SpectralGrads interface {
 }
 
 // SpectralCotangents holds a decomposition and its cotangents. The zero Array stands for one that is absent.
+//
+// A use of a tied vector gives NaN. In V·f(w)·Vᴴ, a tie where f is 0 hides that use, because the vector's cotangent
+// is 0, but the value's cotangent betrays it. So a member's gradient is also NaN if the real parts of Diagonal, to
+// within √ε of their greatest, differ across a tie. They must even be 0 at a tie if no vector has a cotangent, or
+// if the singular values are 0. Unless the matrix is real and square, one singular value of 0 is a tie by itself.
 type SpectralCotangents struct {
 	Values   Array
 	Diagonal Array // the cotangent of the values, in the vectors' type

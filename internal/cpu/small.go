@@ -112,6 +112,7 @@ func (c *Backend) spectralGrad(rule func(*lanes.Solver, backend.Array, backend.S
 	}
 	return compute(g.U.Type, g.U.Shape, func(grad backend.Array) error {
 		rule(e, grad, g)
+		spoilHiddenUses(grad, g)
 		return nil
 	})
 }

@@ -5,19 +5,20 @@ import (
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/internal/shape"
+	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
 )
 
 // Expm returns exp(A). With L(A, E) for the Fréchet derivative, its rule is dA = L(Aᴴ, G)
 // (Higham, Functions of Matrices, 2008, §10.6).
-func Expm(a *ops.Expr) *ops.Expr {
+func Expm(a *ops.Expr, check system.Check) *ops.Expr {
 	prim.Square(a)
 	aShape := a.Shape()
 	return formula.New(&formula.Primitive{
-		Name: "Expm",
+		Name: "Expm", Params: check,
 		Run: formula.On(func(b backend.Exponentials, in []backend.Array) (backend.Array, error) {
-			x, err := b.Expm(in, true)
-			return x, public(err, "Expm", aShape)
+			x, err := b.Expm(in, check.On)
+			return x, public(err, check.Call, aShape)
 		}),
 		Rule: func(in []*ops.Expr, _, g *ops.Expr) []*ops.Expr {
 			return []*ops.Expr{frechet(ops.ConjTranspose(in[0]), g)}

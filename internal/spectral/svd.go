@@ -10,13 +10,21 @@ import (
 )
 
 // SVD returns U, s and Vᴴ.
-func SVD(a *ops.Expr, check system.Check) (u, s, vh *ops.Expr) {
+func SVD(a *ops.Expr, check system.Check) (u, s, vh *ops.Expr) { return svd(a, check, true) }
+
+// SingularValues is to SVD as Eigenvalues is to Eigh.
+func SingularValues(a *ops.Expr, check system.Check) *ops.Expr {
+	_, s, _ := svd(a, check, false)
+	return s
+}
+
+func svd(a *ops.Expr, check system.Check, guarded bool) (u, s, vh *ops.Expr) {
 	batch, m, n := prim.Matrices(a)
 	k := min(m, n)
 	results := decompose(&formula.TuplePrimitive{
-		Name: "SVD", Params: check,
+		Name: "SVD", Params: []any{check, guarded},
 		Rule: func(_, out, g []*ops.Expr) []*ops.Expr {
-			return []*ops.Expr{svdRule(out[0], out[1], out[2], g[0], g[1], g[2])}
+			return []*ops.Expr{svdRule(out[0], out[1], out[2], g[0], g[1], g[2], guarded)}
 		},
 	}, func(b backend.Spectral, a backend.Array, vectors bool) ([]backend.Array, error) {
 		return b.SVD(a, vectors, check.On)
@@ -27,9 +35,12 @@ func SVD(a *ops.Expr, check system.Check) (u, s, vh *ops.Expr) {
 // svdRule deals with the phases of complex vectors. Where uⱼ and vⱼ turn together, only the rule for phases
 // decides. Where they turn apart, that adds −i·Im(vⱼᴴ·dvⱼ)/sⱼ to the diagonal (Wan and Zhang, "Automatic
 // differentiation for complex valued SVD", 2019).
-func svdRule(s, u, vh, ds, du, dvh *ops.Expr) *ops.Expr {
+func svdRule(s, u, vh, ds, du, dvh *ops.Expr, guarded bool) *ops.Expr {
 	v := ops.ConjTranspose(vh)
 	if du == nil && dvh == nil {
+		if guarded {
+			ds = cotangents{values: s, diagonal: ds}.guardedDiagonal()
+		}
 		return Compose(u, ds, v)
 	}
 	c := cotangents{values: s, u: u, vh: vh, du: du, dvh: dvh}
@@ -75,7 +86,7 @@ func svdGrad(c cotangents) *ops.Expr {
 		inner = prim.Accumulate(inner, ops.ConjTranspose(across))
 	}
 	if c.diagonal != nil {
-		inner = ops.AddDiagonal(inner, c.diagonal)
+		inner = ops.AddDiagonal(inner, c.guardedDiagonal())
 	}
 	if right != nil {
 		return prim.Times(c.u, backend.Plain, ops.Add(prim.Times(v, backend.Plain, inner, backend.Adjoint), right), backend.Adjoint)

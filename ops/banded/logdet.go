@@ -7,18 +7,19 @@ import (
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/internal/shape"
+	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
 )
 
 // LogDet is backsolve.BandedLogDet.
-func LogDet(band *ops.Expr) *ops.Expr {
+func LogDet(band *ops.Expr, options ...ops.Option) *ops.Expr {
 	batch, _, _ := outline(band)
-	bandShape := band.Shape()
+	bandShape, check := band.Shape(), system.Parse("BandedLogDet", options, ops.NoCheck).Check
 	return formula.New(&formula.Primitive{
-		Name: "BandLogDet", Roles: []formula.Role{formula.Saved, formula.Unread},
+		Name: "BandLogDet", Params: check, Roles: []formula.Role{formula.Saved, formula.Unread},
 		Run: formula.On(func(be backend.BandDeterminer, in []backend.Array) (backend.Array, error) {
-			log, err := be.BandLogDet(in[0], true)
-			return log, formula.NotPositiveDefinite(err, "BandedLogDet", bandShape)
+			log, err := be.BandLogDet(in[0], check.On)
+			return log, formula.NotPositiveDefinite(err, check.Call, bandShape)
 		}),
 		Rule: func(in []*ops.Expr, _, g *ops.Expr) []*ops.Expr {
 			return []*ops.Expr{nil, ops.Mul(prim.Convert(g.As(shape.Join(batch, 1, 1)...), in[1].Type()), gradient(in[0], in[1:]))}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/internal/spectral"
 	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
@@ -27,8 +28,7 @@ func Factor(a *ops.Expr, options ...ops.Option) (w, v *ops.Expr) {
 // Values is backsolve.Eigvalsh.
 func Values(a *ops.Expr, options ...ops.Option) *ops.Expr {
 	upper, check := parse("Eigvalsh", options)
-	w, _ := spectral.Eigh(a, upper, check)
-	return w
+	return spectral.Eigenvalues(a, upper, check)
 }
 
 // Sqrt is backsolve.HermitianSqrt.
@@ -63,16 +63,31 @@ type factored struct{ a, w, v *ops.Expr }
 // factor takes eigenvalues within rounding of 0 for 0, and refuses a matrix that has a lesser one.
 func factor(call string, a *ops.Expr, options []ops.Option, allowZero bool) factored {
 	upper, check := parse(call, options)
-	w, v := spectral.Eigh(ops.StopGradient(a), upper, check)
+	constant := ops.StopGradient(a)
+	w, v := spectral.Eigh(constant, upper, check)
 	zero, one := spectral.Number(w, 0), spectral.Number(w, 1)
-	noise := spectral.Roundoffs(w, 4+4*math.Sqrt(float64(w.Dim(-1))))
-	w = ops.Where(ops.Less(noise, ops.Abs(w)), w, zero)
+	roundoffs := 4 + 4*math.Sqrt(float64(w.Dim(-1)))
+	noise := spectral.Roundoffs(w, roundoffs)
+	w = ops.Where(ops.Add(ops.Less(noise, ops.Abs(w)), ops.Less(uncertainty(constant, upper, w, v, roundoffs), w)), w, zero)
 	refused := ops.Less(w, zero)
 	if !allowZero {
 		refused = ops.Sub(one, ops.Less(zero, w))
 	}
 	allowed := ops.Less(ops.SumTo(refused, noise.Shape()), one)
 	return factored{a, ops.Mul(w, demand(spectral.Column(allowed), check).As(noise.Shape()...)), v}
+}
+
+// uncertainty returns a bound under which each eigenvalue may be 0. For rows in different units it can be far less than ε·‖A‖.
+// A true eigenvalue lies within ‖A·v − w·v‖ of w, and since |aᵢⱼ|² ≤ aᵢᵢ·aⱼⱼ, rounding A's elements moves it by up to ε·(Σ |vᵢ|·√aᵢᵢ)².
+func uncertainty(a *ops.Expr, upper bool, w, v *ops.Expr, roundoffs float64) *ops.Expr {
+	diagonal, strict := ops.Real(ops.Diagonal(a)), ops.Tril(a, -1)
+	if upper {
+		strict = ops.Triu(a, 1)
+	}
+	shifts := prim.Convert(ops.Sub(spectral.Column(diagonal), spectral.Row(w)), v.Type())
+	residual := ops.Add(ops.MatMul(ops.Add(strict, ops.ConjTranspose(strict)), v), ops.Mul(shifts, v))
+	reach := ops.Sum(ops.Mul(ops.Abs(v), spectral.Column(ops.Sqrt(ops.Abs(diagonal)))), -2)
+	return ops.Add(ops.Scale(ops.Sum(ops.Abs(residual), -2), 4), ops.Mul(ops.Scale(reach, roundoffs*w.Type().Epsilon()), reach))
 }
 
 // demand returns 1 where a stack of 1×1 matrices is 1. Where it is 0, it fails as a matrix that is not positive
@@ -102,5 +117,7 @@ func (f factored) sqrt() *ops.Expr {
 
 // sqrtRule follows from S² = A: the cotangent solves S·dA + dA·S = G.
 func (f factored) sqrtRule(s, g *ops.Expr) *ops.Expr {
-	return spectral.Lyapunov.Solve(s, g, f.v, spectral.LyapunovWeights(ops.Sqrt(f.w), false))
+	roots := ops.Sqrt(f.w)
+	sums := ops.Add(spectral.Row(roots), spectral.Column(roots))
+	return spectral.Lyapunov.Solve(s, g, f.v, spectral.Reciprocal(ops.Where(sums, sums, spectral.Number(sums, math.NaN()))))
 }

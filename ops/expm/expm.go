@@ -3,8 +3,11 @@ package expm
 
 import (
 	"github.com/backsolve/backsolve/internal/spectral"
+	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
 )
 
 // Expm is backsolve.Expm.
-func Expm(a *ops.Expr) *ops.Expr { return spectral.Expm(a) }
+func Expm(a *ops.Expr, options ...ops.Option) *ops.Expr {
+	return spectral.Expm(a, system.Parse("Expm", options, ops.NoCheck).Check)
+}

@@ -14,33 +14,36 @@ import (
 	"github.com/backsolve/backsolve/vjp"
 )
 
-func checked(call string) system.Check { return system.Parse(call, nil).Check }
+func parse(call string, options []ops.Option) system.Check {
+	return system.Parse(call, options, ops.NoCheck).Check
+}
 
 // Factor is backsolve.SVD.
-func Factor(a *ops.Expr) (u, s, vh *ops.Expr) { return spectral.SVD(a, checked("SVD")) }
+func Factor(a *ops.Expr, options ...ops.Option) (u, s, vh *ops.Expr) {
+	return spectral.SVD(a, parse("SVD", options))
+}
 
 // Values is backsolve.SVDVals.
-func Values(a *ops.Expr) *ops.Expr {
-	_, s, _ := spectral.SVD(a, checked("SVDVals"))
-	return s
+func Values(a *ops.Expr, options ...ops.Option) *ops.Expr {
+	return spectral.SingularValues(a, parse("SVDVals", options))
 }
 
 // Pinv is backsolve.Pinv.
-func Pinv(a *ops.Expr, rtol float64) *ops.Expr {
+func Pinv(a *ops.Expr, rtol float64, options ...ops.Option) *ops.Expr {
 	_, m, n := prim.Matrices(a)
 	if !(rtol >= 0) || math.IsInf(rtol, 1) {
 		ops.Failf("rtol must be finite and not negative; got %v", rtol)
 	}
 	inverse, identity := spectral.Pseudoinverse{A: a, Tolerance: rtol}, ops.Identity(a.Type(), min(m, n))
 	if m > n {
-		return ops.ConjTranspose(inverse.Solve(identity, backend.Adjoint, checked("Pinv")))
+		return ops.ConjTranspose(inverse.Solve(identity, backend.Adjoint, parse("Pinv", options)))
 	}
-	return inverse.Solve(identity, backend.Plain, checked("Pinv"))
+	return inverse.Solve(identity, backend.Plain, parse("Pinv", options))
 }
 
 // Polar is backsolve.Polar.
-func Polar(a *ops.Expr) (w, p *ops.Expr) {
-	u, s, v := spectral.Singular(a, checked("Polar"))
+func Polar(a *ops.Expr, options ...ops.Option) (w, p *ops.Expr) {
+	u, s, v := spectral.Singular(a, parse("Polar", options))
 	if a.Dim(-2) < a.Dim(-1) {
 		w = ops.ConjTranspose(isometry(ops.ConjTranspose(a), v, s, u))
 	} else {
@@ -51,12 +54,12 @@ func Polar(a *ops.Expr) (w, p *ops.Expr) {
 
 // NearestRotation is backsolve.NearestRotation. Where the polar factor is a reflection, it
 // turns the last singular vector round, and the least singular value with it (Kabsch, 1978).
-func NearestRotation(a *ops.Expr) *ops.Expr {
+func NearestRotation(a *ops.Expr, options ...ops.Option) *ops.Expr {
 	_, n := prim.Square(a)
 	if a.Type().IsComplex() {
 		ops.Failf("need float32 or float64; got %v", a.Type())
 	}
-	u, s, v := spectral.Singular(a, checked("NearestRotation"))
+	u, s, v := spectral.Singular(a, parse("NearestRotation", options))
 	if n > 0 {
 		reflects := ops.Less(solve.Det(prim.Times(u, backend.Plain, v, backend.Adjoint)), spectral.Number(a, 0))
 		last := ops.Index(ops.Identity(a.Type(), n), 0, n-1)

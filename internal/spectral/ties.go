@@ -1,0 +1,41 @@
+package spectral
+
+import (
+	"math"
+
+	"github.com/backsolve/backsolve/internal/prim"
+	"github.com/backsolve/backsolve/internal/shape"
+	"github.com/backsolve/backsolve/ops"
+)
+
+// guardedDiagonal returns the cotangent of the values, with NaN in each member that makes a hidden use
+// of tied vectors. See backend.SpectralCotangents. Gorgonia differentiates one result at a time, so even
+// if no vector's cotangent comes with it, it must be equal across each tie.
+func (c cotangents) guardedDiagonal() *ops.Expr {
+	w, d := c.values, ops.Real(c.diagonal)
+	zero, one, n := Number(w, 0), Number(w, 1), w.Dim(-1)
+	each, identity := shape.Join(w.Shape()[:w.Rank()-1], 1, 1), ops.Identity(w.Type(), n)
+	var sizes *ops.Expr
+	for _, x := range []*ops.Expr{c.du, c.dvh} {
+		if x != nil {
+			sizes = prim.Accumulate(sizes, prim.MaxTo(ops.Abs(x), each))
+		}
+	}
+	mayBeEqual, self := one, identity
+	if sizes != nil {
+		mayBeEqual = ops.Less(zero, sizes)
+	}
+	if sizes != nil && c.vh != nil {
+		positive := ops.Less(tieWidth(w), Row(w))
+		mayBeEqual = ops.Mul(mayBeEqual, positive)
+		if c.u.Type().IsComplex() || c.u.Dim(-2) != c.vh.Dim(-1) {
+			self = ops.Mul(identity, positive)
+		}
+	}
+	apart := ops.Add(self, ops.Less(tieWidth(w), ops.Abs(ops.Sub(Row(w), Column(w)))))
+	floor := Column(Roundoffs(d, 1/math.Sqrt(w.Type().Epsilon())))
+	differs := ops.Less(floor, ops.Abs(ops.Sub(Column(d), ops.Mul(mayBeEqual, Row(d)))))
+	hidden := ops.Less(zero, ops.SumTo(ops.Mul(ops.Less(apart, one), differs), each))
+	poison := ops.Where(hidden, Number(w, math.NaN()), zero).As(each[:len(each)-1]...)
+	return ops.Add(c.diagonal, prim.Convert(poison, c.diagonal.Type()))
+}
