@@ -23,6 +23,7 @@ type bench struct {
 	pythons []string
 	gonum   bool
 	tape    bool
+	tsv     string // the file that the table's rows are appended to, if any
 	sweep   sweep
 	limits  *machine // of the CPU, for the table
 }
@@ -58,6 +59,7 @@ func run(args []string, out io.Writer) (err error) {
 	flags.IntVar(&b.turns, "turns", 1, "let the sides take this `number` of turns at each row of the table, and keep each side's least time")
 	flags.BoolVar(&b.gonum, "gonum", true, "time gonum's forward op on float64 rows")
 	flags.BoolVar(&b.tape, "tape", false, "time TapeMachine: beside NewMachine in the table, and in its place in other modes")
+	flags.StringVar(&b.tsv, "tsv", "", "append the table's rows to this tab-separated `file`, in the format of docs/performance.tsv")
 	flags.Func("python", "a Python `program` with PyTorch and JAX; repeat it to take the fastest build for each row", func(path string) error {
 		b.pythons = append(b.pythons, path)
 		return nil
@@ -70,6 +72,9 @@ func run(args []string, out io.Writer) (err error) {
 	measure, ok := modes[*mode]
 	if !ok {
 		return fmt.Errorf("no mode is named %q; see -help", *mode)
+	}
+	if b.tsv != "" && *mode != "table" {
+		return fmt.Errorf("-tsv records only the mode table, not %s", *mode)
 	}
 	if b.device, err = parseDevice(*deviceName); err != nil {
 		return err

@@ -26,20 +26,25 @@ func newReport(out io.Writer, label string, headings ...string) *report {
 	return r
 }
 
-// add prints figures to three digits or to the unit, and leaves out those that are 0.
 func (r *report) add(label string, figures ...float64) {
 	cells := make([]string, len(figures))
 	for i, v := range figures {
-		switch {
-		case v >= 99.95:
-			cells[i] = fmt.Sprintf("%.0f", v)
-		case v >= 9.995:
-			cells[i] = fmt.Sprintf("%.1f", v)
-		case v != 0:
-			cells[i] = fmt.Sprintf("%.2f", v)
-		}
+		cells[i] = formatFigure(v)
 	}
 	r.line(label, cells)
+}
+
+// formatFigure rounds to three digits or to the unit. A figure of 0 was not measured, and is left blank.
+func formatFigure(v float64) string {
+	switch {
+	case v >= 99.95:
+		return fmt.Sprintf("%.0f", v)
+	case v >= 9.995:
+		return fmt.Sprintf("%.1f", v)
+	case v != 0:
+		return fmt.Sprintf("%.2f", v)
+	}
+	return ""
 }
 
 func (r *report) line(label string, cells []string) {

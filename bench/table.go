@@ -23,11 +23,14 @@ func (r *result) keepFaster(s result) {
 	r.gonum = faster(r.gonum, s.gonum)
 }
 
+// peer is the faster peer's time.
+func (r result) peer(p pass) float64 { return faster(r.torch[p], r.jax[p]) }
+
 // tapeRatio is ratio under TapeMachine.
-func (r result) tapeRatio(p pass) float64 { return ratio(faster(r.torch[p], r.jax[p]), r.tape[p]) }
+func (r result) tapeRatio(p pass) float64 { return ratio(r.peer(p), r.tape[p]) }
 
 // ratio is the faster peer's time over ours.
-func (r result) ratio(p pass) float64 { return ratio(faster(r.torch[p], r.jax[p]), r.ours[p]) }
+func (r result) ratio(p pass) float64 { return ratio(r.peer(p), r.ours[p]) }
 
 type column struct {
 	heading string
@@ -93,6 +96,11 @@ func (b *bench) table(rows []row) (err error) {
 		}
 		table.add(r.String(), figures...)
 		results = append(results, res)
+		if b.tsv != "" {
+			if err := b.record(res); err != nil {
+				return err
+			}
+		}
 	}
 	if len(peers) > 0 {
 		b.summarize(results)
