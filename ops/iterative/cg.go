@@ -20,6 +20,7 @@ type Config struct {
 	// the number of iterations, so what it uses gets no gradient through it.
 	Preconditioner func(r *ops.Expr) *ops.Expr
 	// Tolerance is the ‖b − A·x‖/‖b‖ at which to stop. Zero means ε^⅔, which is 4e-11 in double precision and 2e-5 in single.
+	// What rounding alone leaves, 4ε·‖A‖·‖x‖, is allowed on top of it, up to a hundredth of ‖b‖.
 	Tolerance float64
 	// MaxIterations of zero means ten times the number of unknowns in a system.
 	MaxIterations int
@@ -34,7 +35,7 @@ type Config struct {
 //
 // The function may use formulas from outside, which get gradients like b. What it computes from those alone is computed
 // once. A gradient is one more solve, so memory does not grow with the iterations. A run that does not reach
-// the tolerance, in either solve, fails with a [NotConvergedError].
+// the tolerance, in either solve, fails with a [NotConvergedError]. So does a function that is not linear and Hermitian.
 func ConjugateGradients(a func(v *ops.Expr) *ops.Expr, b *ops.Expr, config Config) *ops.Expr {
 	switch {
 	case a == nil || b == nil:
@@ -118,6 +119,10 @@ type NotConvergedError struct {
 	// BrokeDown says that it stopped before its limit, because A or the preconditioner
 	// is not positive definite, or some number is not finite.
 	BrokeDown bool
+	// Stalled says that the true residual stopped falling, because A is too ill-conditioned for its type, or is not linear.
+	Stalled bool
+	// NotHermitian says that the function failed a test on random vectors, so no iteration ran.
+	NotHermitian bool
 }
 
 func (e *NotConvergedError) Error() string {
@@ -125,7 +130,12 @@ func (e *NotConvergedError) Error() string {
 	if len(e.Batch) > 0 {
 		system = fmt.Sprint("system ", e.Batch)
 	}
-	if e.BrokeDown {
+	switch {
+	case e.NotHermitian:
+		return fmt.Sprintf("backsolve: %s: the function of %s is not linear and Hermitian; if it is but for its own error, raise Tolerance to that", e.Op, system)
+	case e.Stalled:
+		remedy = "A is too ill-conditioned for its type, or is not linear; use double precision, add a multiple of the identity, or raise Tolerance"
+	case e.BrokeDown:
 		remedy = "A and the preconditioner must be positive definite, and b finite"
 	}
 	return fmt.Sprintf("backsolve: %s: %s has not converged: its relative residual is %.3g after %d iterations; %s",

@@ -13,7 +13,7 @@ import (
 // A system that has stopped stays as it is, so this changes no result.
 const deviceSteps = 8
 
-// run iterates until every system has stopped. Only a number for each system ever leaves a device.
+// run iterates until every system has stopped, and a review starts none again. Only a number for each system ever leaves a device.
 func (s *solver) run(b backend.Backend, in []backend.Array) (x backend.Array, err error) {
 	p := s.programs()
 	state, err := call(&p.start, b, in)
@@ -21,31 +21,39 @@ func (s *solver) run(b backend.Backend, in []backend.Array) (x backend.Array, er
 		return x, err
 	}
 	defer free(b, state)
-	for i := range s.MaxIterations {
+	advance := func(stage *program.Pool) error {
+		next, err := call(stage, b, slices.Concat(state, in))
+		free(b, state[:len(next)])
+		copy(state, next)
+		return err
+	}
+	for i, reviewed := 0, false; ; i++ {
+		stage := &p.step
 		if !b.OnDevice() || i%deviceSteps == 0 {
 			flags, err := numbers(b, state[running])
 			if err != nil {
 				return x, err
 			}
-			if !slices.Contains(flags, 1) {
+			stopped := !slices.Contains(flags, 1)
+			if stopped && reviewed {
 				break
 			}
+			if reviewed = stopped || i >= s.MaxIterations; reviewed {
+				stage, i = &p.review, -1
+			}
 		}
-		next, err := call(&p.step, b, slices.Concat(state, in[1:]))
-		if err != nil {
+		if err := advance(stage); err != nil {
 			return x, err
 		}
-		free(b, state[:len(next)])
-		copy(state, next)
 	}
 
-	out, err := call(&p.finish, b, slices.Concat(state, in[1:]))
+	out, err := call(&p.finish, b, slices.Concat(state, in))
 	if err != nil {
 		return x, err
 	}
 	defer free(b, out[1:])
 	if !s.NoCheck {
-		if err := s.verdict(b, in[0].Shape[:s.BatchAxes], out[1], out[2], state[steps], state[running]); err != nil {
+		if err := s.verdict(b, in[0].Shape[:s.BatchAxes], state[accepted], out[1], state[steps], out[2], out[3], state[notHermitian]); err != nil {
 			free(b, out[:1])
 			return x, err
 		}
@@ -69,7 +77,8 @@ func (s *solver) verdict(b backend.Backend, batch []int, converged backend.Array
 		of = append(of, values[first])
 	}
 	return &NotConvergedError{
-		Op: "ConjugateGradients", Batch: shape.Unravel(first, batch), Residual: of[0], Iterations: int(of[1]), BrokeDown: of[2] == 0,
+		Op: "ConjugateGradients", Batch: shape.Unravel(first, batch), Residual: of[0], Iterations: int(of[1]),
+		BrokeDown: of[2] == 1, Stalled: of[3] == 1, NotHermitian: of[4] == 1,
 	}
 }
 

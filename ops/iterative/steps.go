@@ -10,26 +10,32 @@ import (
 	"github.com/backsolve/backsolve/ops"
 )
 
-// The parts of an iteration's state. The first three are vectors, and the others have a real number for each system.
+// The parts of an iteration's state. Those that are not vectors have a real number for each system.
 const (
-	solution = iota
-	residual
-	direction
-	rho     // is rᴴ·M·r.
-	square  // is ‖r‖².
-	steps   // counts the iterations.
-	running // is 1, or 0 once the system has converged or broken down. It then stays as it is.
+	// A step changes these.
+	correction = iota // is the vector that the steps since the last review add to the solution.
+	residual          // is the vector r that the steps carry along. Rounding takes it away from b − A·x.
+	direction         // is a vector.
+	rho               // is rᴴ·M·r.
+	square            // is ‖r‖².
+	steps             // counts the iterations.
+	running           // is 1, or 0 once r is small, the system has broken down, or its iterations are spent. It then stays as it is.
+	// A review changes these too.
+	solution   // is a vector.
+	trueSquare // is ‖b − A·x‖².
+	accepted   // is 1 if the solution is good.
 	// These never change.
-	scale       // is what b was divided by, so that no square leaves the range of its type.
-	firstSquare // is ‖b‖² after that.
-	stateSize
+	scale        // is what b was divided by, so that no square leaves the range of its type.
+	firstSquare  // is ‖b‖² after that.
+	normOfA      // is an estimate.
+	notHermitian // is 1 or 0.
 )
 
-// programs are the three stages of the method of Hestenes and Stiefel (1952). Each takes the captured values last.
+// programs are the stages of the method of Hestenes and Stiefel (1952). Each takes b and the captured values last.
 type programs struct {
-	start  program.Pool // takes b, and returns a state.
-	step   program.Pool // takes a state, and returns its parts that change.
-	finish program.Pool // takes a state, and returns x, whether each system converged, and its relative residual.
+	start        program.Pool // returns a state.
+	step, review program.Pool // take a state, and return its parts that change.
+	finish       program.Pool // takes a state, and returns x, its relative residual, and whether a failure is a breakdown or a stall.
 }
 
 // A method writes those stages.
@@ -46,14 +52,16 @@ func (s *solver) compile() *programs {
 		m.each[axis] = 1
 	}
 	first := m.start(b)
-	state := make([]*ops.Expr, stateSize)
+	state := make([]*ops.Expr, len(first))
 	for i, x := range first {
 		state[i] = formula.InputLike(x)
 	}
+	operands := append([]*ops.Expr{b}, m.captured...)
 	var p programs
-	p.start.Program = program.Compile(append([]*ops.Expr{b}, m.captured...), first)
-	p.step.Program = program.Compile(slices.Concat(state, m.captured), m.step(state))
-	p.finish.Program = program.Compile(slices.Concat(state, m.captured), m.finish(state))
+	p.start.Program = program.Compile(operands, first)
+	p.step.Program = program.Compile(slices.Concat(state, operands), m.step(state))
+	p.review.Program = program.Compile(slices.Concat(state, operands), m.review(state, b))
+	p.finish.Program = program.Compile(slices.Concat(state, operands), m.finish(state))
 	return &p
 }
 
@@ -66,8 +74,25 @@ func (m method) dot(x, y *ops.Expr) *ops.Expr {
 	return ops.SumTo(ops.Real(ops.Mul(ops.Conj(x), y)), m.each)
 }
 
+// largest returns the greatest modulus in each system's vector, or 1 in place of 0.
+func (m method) largest(v *ops.Expr) *ops.Expr {
+	largest := prim.MaxTo(ops.Abs(v), m.each)
+	return ops.Where(largest, largest, like(largest, 1))
+}
+
+// norm returns each ‖v‖, even if its square is out of range.
+func (m method) norm(v *ops.Expr) *ops.Expr {
+	unit := over(v, m.largest(v))
+	return ops.Mul(m.largest(v), ops.Sqrt(m.dot(unit, unit)))
+}
+
 // times multiplies each system's vector by its real number.
 func times(c, v *ops.Expr) *ops.Expr { return ops.Mul(prim.Convert(c, v.Type()), v) }
+
+// over divides instead.
+func over(v, c *ops.Expr) *ops.Expr { return ops.Div(v, prim.Convert(c, v.Type())) }
+
+func not(flag *ops.Expr) *ops.Expr { return ops.Sub(like(flag, 1), flag) }
 
 func like(x *ops.Expr, value float64) *ops.Expr { return ops.Constant(x.Type(), value) }
 
@@ -76,14 +101,26 @@ func (m method) exceeds(square, firstSquare *ops.Expr) *ops.Expr {
 	return ops.Less(ops.Scale(firstSquare, m.Tolerance*m.Tolerance), square)
 }
 
+// claims returns 1 for each system whose carried residual is within the tolerance.
+func (m method) claims(s []*ops.Expr) *ops.Expr {
+	return ops.Mul(ops.Less(s[square], like(s[square], math.Inf(1))), not(m.exceeds(s[square], s[firstSquare])))
+}
+
+// hasSteps returns 1 for each system that may take another iteration.
+func (m method) hasSteps(steps *ops.Expr) *ops.Expr {
+	return ops.Less(steps, like(steps, float64(m.MaxIterations)))
+}
+
 func (m method) start(b *ops.Expr) []*ops.Expr {
-	largest := prim.MaxTo(ops.Abs(b), m.each)
-	largest = ops.Where(largest, largest, like(largest, 1))
-	r := ops.Div(b, prim.Convert(largest, b.Type()))
+	largest := m.largest(b)
+	r := over(b, largest)
 	z, rr := applied(m.m, r), m.dot(r, r)
+	norm, refused := m.probe(b)
 	return []*ops.Expr{
-		solution: formula.Zeros(b), residual: r, direction: z, rho: m.dot(r, z), square: rr,
-		steps: formula.Zeros(rr), running: m.exceeds(rr, rr), scale: largest, firstSquare: rr,
+		correction: formula.Zeros(b), residual: r, direction: z, rho: m.dot(r, z), square: rr,
+		steps: formula.Zeros(rr), running: ops.Mul(not(refused), m.exceeds(rr, rr)),
+		solution: formula.Zeros(b), trueSquare: ops.Shift(rr, math.Inf(1)), accepted: formula.Zeros(rr),
+		scale: largest, firstSquare: rr, normOfA: norm, notHermitian: refused,
 	}
 }
 
@@ -95,24 +132,48 @@ func (m method) step(s []*ops.Expr) []*ops.Expr {
 	alpha := ops.Div(s[rho], curvature)
 	r := ops.Where(moves, ops.Sub(s[residual], times(alpha, ap)), s[residual])
 	z, rr := applied(m.m, r), m.dot(r, r)
-	rz := m.dot(r, z)
+	rz, taken := m.dot(r, z), ops.Add(s[steps], moves)
 	return []*ops.Expr{
-		solution:  ops.Where(moves, ops.Add(s[solution], times(alpha, p)), s[solution]),
-		residual:  r,
-		direction: ops.Add(z, times(ops.Where(moves, ops.Div(rz, s[rho]), zero), p)),
-		rho:       rz,
-		square:    rr,
-		steps:     ops.Add(s[steps], moves),
-		running:   ops.Mul(moves, m.exceeds(rr, s[firstSquare])),
+		correction: ops.Where(moves, ops.Add(s[correction], times(alpha, p)), s[correction]),
+		residual:   r,
+		direction:  ops.Add(z, times(ops.Where(moves, ops.Div(rz, s[rho]), zero), p)),
+		rho:        rz,
+		square:     rr,
+		steps:      taken,
+		running:    ops.Mul(ops.Mul(moves, m.hasSteps(taken)), m.exceeds(rr, s[firstSquare])),
+	}
+}
+
+const (
+	// Rounding x and A·x leaves a residual of up to this many times ε·‖A‖·‖x‖.
+	roundoffs = 4
+	// An x that needs more of ‖b‖ than this for its rounding is no solution.
+	mostRounding = 0.01
+)
+
+// review judges each system by its true residual. One that has stopped too soon starts again from
+// there, as in iterative refinement, for as long as that halves the residual.
+func (m method) review(s []*ops.Expr, b *ops.Expr) []*ops.Expr {
+	x := ops.Add(s[solution], s[correction])
+	// A meets x at its own size, at which it may not be linear, short of the ends of the range.
+	size := ops.Minimum(ops.Maximum(s[scale], like(s[scale], 0x1p-30)), like(s[scale], 0x1p30))
+	r := ops.Sub(over(b, s[scale]), over(applied(m.a, times(size, x)), size))
+	z, rr, normOfB := applied(m.m, r), m.dot(r, r), ops.Sqrt(s[firstSquare])
+	rounding := ops.Minimum(ops.Scale(ops.Mul(s[normOfA], m.norm(x)), roundoffs*b.Type().Epsilon()), ops.Scale(normOfB, mostRounding))
+	good := ops.Less(ops.Sqrt(rr), ops.Add(ops.Scale(normOfB, m.Tolerance), rounding))
+	good = ops.Mul(not(s[notHermitian]), ops.Where(s[firstSquare], good, like(rr, 1)))
+	again := ops.Mul(ops.Mul(not(good), m.claims(s)), ops.Mul(m.hasSteps(s[steps]), ops.Less(ops.Scale(rr, 4), s[trueSquare])))
+	return []*ops.Expr{
+		correction: formula.Zeros(b), residual: r, direction: z, rho: m.dot(r, z), square: ops.Where(again, rr, s[square]),
+		steps: s[steps], running: ops.Mul(again, not(s[notHermitian])), solution: x, trueSquare: rr, accepted: good,
 	}
 }
 
 func (m method) finish(s []*ops.Expr) []*ops.Expr {
-	rr := s[square]
-	converged := ops.Sub(ops.Less(rr, like(rr, math.Inf(1))), m.exceeds(rr, s[firstSquare]))
-	converged = ops.Less(like(rr, 0), converged)
+	rr, early := s[trueSquare], ops.Mul(m.hasSteps(s[steps]), not(s[notHermitian]))
+	rr = ops.Where(ops.Less(rr, like(rr, math.Inf(1))), rr, s[square])
 	return []*ops.Expr{
-		times(ops.Where(converged, s[scale], like(rr, math.NaN())), s[solution]),
-		converged, ops.Sqrt(ops.Div(rr, s[firstSquare])),
+		times(ops.Where(s[accepted], s[scale], like(rr, math.NaN())), s[solution]),
+		ops.Sqrt(ops.Div(rr, s[firstSquare])), ops.Mul(early, not(m.claims(s))), ops.Mul(early, m.claims(s)),
 	}
 }
