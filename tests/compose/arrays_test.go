@@ -57,7 +57,12 @@ func (d *drawer) unary(x *variable) *variable {
 
 func (d *drawer) binary(x *variable) *variable {
 	x = d.fit(x, choose(d, x.typ, d.typ), x.shape)
-	y := d.operand(x.typ, d.partner(x.shape, d.elements))
+	var y *variable
+	if n := size(x.shape); n*n <= d.elements && d.oneIn(6) { // One term is read in two shapes.
+		x, y = d.reshape(x, []int{n, 1}), d.reshape(x, []int{n})
+	} else {
+		y = d.operand(x.typ, d.partner(x.shape, d.elements))
+	}
 	if d.oneIn(2) {
 		x, y = y, x
 	}

@@ -152,20 +152,29 @@ func (c trial) sensitivity(set, output int) (most float64) {
 	return most
 }
 
-// shrink returns a smaller trial that e fails too: that of the earliest variable that is wrong
-// when computed alone, or else that of as few outputs as will do.
+// shrink returns a smaller trial that e fails too. It looks for the earliest variable that is wrong
+// when computed alone, drops outputs, and replaces results by inputs.
 func (c trial) shrink(e executor) trial {
-	for _, v := range c.f.variables() {
-		if v.typ == ops.Int || e.backward && (v.rank() > 0 || v.typ.IsComplex()) {
-			continue
+	try := func(f *formula) bool {
+		part := newTrial(f, c.seed)
+		fails := part.moderate() && part.run(e) != nil
+		if fails {
+			c = part
 		}
-		if part := newTrial(c.f.only(v), c.seed); part.run(e) != nil {
-			return part
+		return fails
+	}
+	for _, v := range c.f.variables() {
+		isCost := v.rank() == 0 && !v.typ.IsComplex()
+		if v.typ != ops.Int && (isCost || !e.backward) && try(c.f.only(v)) {
+			break
 		}
 	}
 	for i := len(c.f.outputs) - 2; i >= 0; i-- {
-		if part := newTrial(c.f.only(slices.Delete(slices.Clone(c.f.outputs), i, i+1)...), c.seed); part.run(e) != nil {
-			c = part
+		try(c.f.only(slices.Delete(slices.Clone(c.f.outputs), i, i+1)...))
+	}
+	for _, s := range slices.Backward(c.f.statements) {
+		if slices.Contains(c.f.statements, s) && (s.body != nil || s.results[0].arbitrary) {
+			try(c.f.without(s))
 		}
 	}
 	return c

@@ -45,8 +45,9 @@ func draw(r *rand.Rand) *formula {
 	case 1, 2, 3: // These give arrays on both sides of 4 kB, where the executor changes its ways.
 		n := choose(d, 8, 16, 17, 23, 32, 33)
 		d.lengths = append(d.lengths, n, n, choose(d, 9, 16, 31))
+		d.input(d.typ, []int{d.elements / (n * n), n, n})
 	}
-	for range 1 + d.IntN(3) {
+	for len(d.inputs) == 0 || d.oneIn(2) {
 		d.input(d.typ, d.shape(d.IntN(4)))
 	}
 	d.moves(3 + d.IntN(10))
@@ -64,8 +65,10 @@ func draw(r *rand.Rand) *formula {
 // moves adds n random groups of statements.
 func (d *drawer) moves(n int) {
 	for range n {
+		before := d.drawing.variables
 		x := choose(d, d.unary, d.unary, d.binary, d.binary, d.binary, d.where, d.reduce, d.reorder, d.cut,
 			d.concat, d.mask, d.product, d.product, d.solve, d.again, d.scan, d.scan)(d.recent())
+		x.arbitrary = x.arbitrary || x.id > before
 		if largest := x.sample.Largest(); largest > 4 {
 			d.scale(x, math.Exp2(-math.Floor(math.Log2(largest))))
 		}

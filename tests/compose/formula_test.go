@@ -22,6 +22,8 @@ type variable struct {
 	sample *value
 	// sources are the inputs, and the parameters of loops, that it is computed from.
 	sources []*variable
+	// arbitrary says that no reader needs it to be positive or well conditioned.
+	arbitrary bool
 }
 
 func (v *variable) String() string { return fmt.Sprint("v", v.id) }
@@ -109,6 +111,12 @@ func (f *formula) only(outputs ...*variable) *formula {
 	slices.Reverse(part.statements)
 	part.inputs = slices.DeleteFunc(slices.Clone(f.inputs), func(v *variable) bool { return !isNeeded(v) })
 	return part
+}
+
+// without returns f with new inputs in place of the results of s.
+func (f *formula) without(s *statement) *formula {
+	rest := slices.DeleteFunc(slices.Clone(f.statements), func(t *statement) bool { return t == s })
+	return (&formula{inputs: slices.Concat(f.inputs, s.results), statements: rest}).only(f.outputs...)
 }
 
 // variables lists the inputs and the results of the statements, but not what is inside loops.
