@@ -59,14 +59,30 @@ type line struct {
 // An estimate is a derivative and a bound on its error.
 type estimate struct{ slope, uncertainty float64 }
 
-// difference returns the central difference with step h, and its rounding error.
-func (l line) difference(h float64) (e estimate, err error) {
+// difference returns the central difference with step h, and its rounding error. At the edge of the function's
+// domain, such as a penalty of 0, it extrapolates from two steps to the side that runs, which is of second order too.
+func (l line) difference(h float64) (estimate, error) {
+	e, err := l.secant(h, -h)
+	if err == nil {
+		return e, nil
+	}
+	for _, step := range [2]float64{h, -h} {
+		if far, err := l.secant(2*step, 0); err == nil {
+			near, err := l.secant(step, 0)
+			return estimate{2*near.slope - far.slope, 2*near.uncertainty + far.uncertainty}, err
+		}
+	}
+	return e, err
+}
+
+// secant returns the slope between two steps along the line, and its rounding error.
+func (l line) secant(to, from float64) (e estimate, err error) {
 	first, mirror := l.x.at(l.d.first), l.x.at(l.d.mirror)
 	defer l.x.set(l.d.first, first)
 	defer l.x.set(l.d.mirror, mirror)
 	var sides [2]reals
 	var ends [2]float64 // as the input's type rounds them
-	for i, step := range [2]float64{h, -h} {
+	for i, step := range [2]float64{to, from} {
 		l.x.set(l.d.mirror, mirror+l.d.sign*step)
 		l.x.set(l.d.first, first+step)
 		values, err := l.f.read()
@@ -75,7 +91,7 @@ func (l line) difference(h float64) (e estimate, err error) {
 		}
 		sides[i], ends[i] = values[0], l.x.at(l.d.first)
 	}
-	width := cmp.Or(magnitude(ends[0]-ends[1]), 2*h)
+	width := math.Copysign(cmp.Or(magnitude(ends[0]-ends[1]), to-from), to-from)
 	for i := range l.f.weights.len() {
 		w, above, below := l.f.weights.at(i)/width, sides[0].at(i), sides[1].at(i)
 		e.slope += w * (above - below)
