@@ -46,6 +46,14 @@ func TestFormulasPageShowsTheExamples(t *testing.T) {
 	}
 }
 
+func TestModelsPageShowsTheExample(t *testing.T) {
+	_, block, found := strings.Cut(contents(t, "docs/models.md"), "train := ")
+	block, _, _ = strings.Cut(block, "```")
+	if !found || !strings.Contains(strings.ReplaceAll(contents(t, "graphs/formulas/example_test.go"), "\n\t", "\n"), block) {
+		t.Errorf("the page's formula is not the example's:\n%s", block)
+	}
+}
+
 func TestEveryFunctionHasAnExample(t *testing.T) {
 	for name, dir := range map[string]string{"backsolve": ".", "graphs": "graphs"} {
 		examples := contents(t, dir+"/example*_test.go")

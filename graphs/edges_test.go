@@ -140,13 +140,15 @@ func TestRefusals(t *testing.T) {
 
 // The models are the proof that the public formulas suffice.
 func TestImportsNothingInternal(t *testing.T) {
-	p, err := build.ImportDir(".", 0)
-	if err != nil || len(p.Imports) == 0 {
-		t.Fatal(p.Imports, err)
-	}
-	for _, path := range p.Imports {
-		if strings.Contains(path, "/internal/") {
-			t.Errorf("graphs imports %s", path)
+	for _, dir := range []string{".", "formulas"} {
+		p, err := build.ImportDir(dir, 0)
+		if err != nil || len(p.Imports) == 0 {
+			t.Fatal(p.Imports, err)
+		}
+		for _, path := range p.Imports {
+			if strings.Contains(path, "/internal/") {
+				t.Errorf("%s imports %s", p.Name, path)
+			}
 		}
 	}
 }

@@ -1,104 +1,37 @@
 // Package graphs adds ready-made statistical models to a Gorgonia graph: multivariate
 // normals, ridge regression, Gaussian processes, local linear regression and state-space models.
 //
-// Each is differentiable in every input, to any order, and is made of backsolve's ops
-// alone, so on a GPU its values stay on the device. Inputs are all float32 or all float64.
+// Each is a call on nodes of its twin in package [formulas], which has the model itself and
+// its conventions in full. Use the twin inside a compiled function or a loop.
 //
-// In the shapes given here, "..." stands for batch axes, which broadcast as in NumPy.
-// Points are the rows of a matrix, (..., n, d), and their targets are (..., n).
-// A parameter has shape (...), so a scalar serves the whole batch. A parameter that
-// is per feature has shape (..., d), or is (..., 1) or a scalar to serve all features.
-//
-// Lengths, bandwidths and the like must be positive; train their logarithms.
+// Inputs are all float32 or all float64. In shapes, "..." stands for batch axes, which broadcast as in NumPy.
+// Lengths, bandwidths and the like must be positive, or the run fails; train their logarithms.
 package graphs
 
 import (
-	"slices"
-
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve/ops"
 )
 
-// build is ops.Build for real arguments of one type.
-func build(name string, formula func(in []*ops.Expr) *ops.Expr, args ...*G.Node) (*G.Node, error) {
-	return ops.Build(name, func(in []*ops.Expr) *ops.Expr {
-		checkReal(in)
-		return formula(in)
-	}, args...)
+// build3 adds a formula of three operands to their graph.
+func build3(name string, f func(a, b, c *ops.Expr) *ops.Expr, a, b, c *G.Node) (*G.Node, error) {
+	return ops.Build(name, func(in []*ops.Expr) *ops.Expr { return f(in[0], in[1], in[2]) }, a, b, c)
 }
 
-// buildPair is build for two results.
-func buildPair(name string, formula func(in []*ops.Expr) (_, _ *ops.Expr), args ...*G.Node) (first, second *G.Node, err error) {
+// build4 adds a formula of four operands to their graph.
+func build4(name string, f func(a, b, c, d *ops.Expr) *ops.Expr, a, b, c, d *G.Node) (*G.Node, error) {
+	return ops.Build(name, func(in []*ops.Expr) *ops.Expr { return f(in[0], in[1], in[2], in[3]) }, a, b, c, d)
+}
+
+// buildPair is [ops.Build] for two results.
+func buildPair(name string, f func(in []*ops.Expr) (_, _ *ops.Expr), operands ...*G.Node) (first, second *G.Node, err error) {
 	results, err := ops.BuildAll(name, func(in []*ops.Expr) []*ops.Expr {
-		checkReal(in)
-		first, second := formula(in)
+		first, second := f(in)
 		return []*ops.Expr{first, second}
-	}, args...)
+	}, operands...)
 	if err != nil {
 		return nil, nil, err
 	}
 	return results[0], results[1], nil
-}
-
-func checkReal(in []*ops.Expr) {
-	for _, x := range in {
-		if x.Type().IsComplex() || x.Type() == ops.Int || x.Type() != in[0].Type() {
-			ops.Failf("the inputs must be all float32 or all float64; got %v and %v", in[0].Type(), x.Type())
-		}
-	}
-}
-
-// points checks that x is a set of n points with d features.
-func points(name string, x *ops.Expr) (n, d int) {
-	if x.Rank() < 2 {
-		ops.Failf("%s must have a row for each point, (..., n, d); got shape %v", name, x)
-	}
-	return x.Dim(-2), x.Dim(-1)
-}
-
-// vectors checks that v is a stack of vectors of length n.
-func vectors(name string, v *ops.Expr, n int) {
-	if v.Rank() == 0 || v.Dim(-1) != n {
-		ops.Failf("%s must have shape (..., %d); got %v", name, n, v)
-	}
-}
-
-// perFeature returns a parameter of d features with shape (..., d) or (..., 1).
-func perFeature(name string, p *ops.Expr, d int) *ops.Expr {
-	if p.Rank() == 0 {
-		return p.As(1)
-	}
-	if last := p.Dim(-1); last != 1 && last != d {
-		ops.Failf("%s must be a scalar, or have shape (..., 1) or (..., %d), one for each feature; got %v", name, d, p)
-	}
-	return p
-}
-
-// column reads a stack of vectors as one of n×1 matrices.
-func column(v *ops.Expr) *ops.Expr { return v.As(append(v.Shape(), 1)...) }
-
-// row reads a stack of vectors as one of 1×n matrices, and any other array with
-// a new axis in the same place.
-func row(v *ops.Expr) *ops.Expr {
-	return v.As(slices.Insert(v.Shape(), v.Rank()-1, 1)...)
-}
-
-// flat undoes column.
-func flat(c *ops.Expr) *ops.Expr { return c.As(c.Shape()[:c.Rank()-1]...) }
-
-func square(x *ops.Expr) *ops.Expr { return ops.Mul(x, x) }
-
-// meanSquare averages x² over the last axis.
-func meanSquare(x *ops.Expr) *ops.Expr { return ops.Mean(square(x), -1) }
-
-// constant returns a scalar of x's type.
-func constant(x *ops.Expr, value float64) *ops.Expr { return ops.Constant(x.Type(), value) }
-
-// leastNormal is the least positive number that has all of a type's precision. Its reciprocal is finite.
-func leastNormal(t ops.Type) float64 {
-	if t == ops.Float32 {
-		return 0x1p-126
-	}
-	return 0x1p-1022
 }

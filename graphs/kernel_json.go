@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
+	"github.com/backsolve/backsolve/graphs/formulas"
 	"github.com/backsolve/backsolve/ops"
 )
 
@@ -23,20 +25,40 @@ type kernelParam struct {
 	perFeature bool
 }
 
-// kernelKinds has, for each kind, its parameters in the Kernel's order, the number of its
-// terms, and a constructor whose result serves for its formula alone.
+// kernelParts are what a kind of kernel is made from.
+type kernelParts struct {
+	nu     float64
+	params []*ops.Expr
+	terms  []formulas.Kernel
+}
+
+// kernelKinds has, for each kind, its parameters in the Kernel's order, the number of its terms, and its formula.
 var kernelKinds = map[string]struct {
 	params []kernelParam
 	terms  int
-	make   func(nu float64, terms []Kernel) Kernel
+	make   func(k kernelParts) formulas.Kernel
 }{
-	"rbf":                {[]kernelParam{{"length", true}}, 0, func(float64, []Kernel) Kernel { return RBF(nil) }},
-	"matern":             {[]kernelParam{{"length", true}}, 0, func(nu float64, _ []Kernel) Kernel { return Matern(nu, nil) }},
-	"rational-quadratic": {[]kernelParam{{"length", true}, {"alpha", false}}, 0, func(float64, []Kernel) Kernel { return RationalQuadratic(nil, nil) }},
-	"periodic":           {[]kernelParam{{"length", true}, {"period", true}}, 0, func(float64, []Kernel) Kernel { return Periodic(nil, nil) }},
-	"scaled":             {[]kernelParam{{"amplitude", false}}, 1, func(_ float64, k []Kernel) Kernel { return k[0].Scaled(nil) }},
-	"sum":                {nil, 2, func(_ float64, k []Kernel) Kernel { return k[0].Plus(k[1]) }},
-	"product":            {nil, 2, func(_ float64, k []Kernel) Kernel { return k[0].Times(k[1]) }},
+	"rbf":                {[]kernelParam{{"length", true}}, 0, func(k kernelParts) formulas.Kernel { return formulas.RBF(k.params[0]) }},
+	"matern":             {[]kernelParam{{"length", true}}, 0, func(k kernelParts) formulas.Kernel { return formulas.Matern(k.nu, k.params[0]) }},
+	"rational-quadratic": {[]kernelParam{{"length", true}, {"alpha", false}}, 0, func(k kernelParts) formulas.Kernel { return formulas.RationalQuadratic(k.params[0], k.params[1]) }},
+	"periodic":           {[]kernelParam{{"length", true}, {"period", true}}, 0, func(k kernelParts) formulas.Kernel { return formulas.Periodic(k.params[0], k.params[1]) }},
+	"scaled":             {[]kernelParam{{"amplitude", false}}, 1, func(k kernelParts) formulas.Kernel { return k.terms[0].Scaled(k.params[0]) }},
+	"sum":                {nil, 2, func(k kernelParts) formulas.Kernel { return k.terms[0].Plus(k.terms[1]) }},
+	"product":            {nil, 2, func(k kernelParts) formulas.Kernel { return k.terms[0].Times(k.terms[1]) }},
+}
+
+// on returns the kernel whose parameters are the first of params, and those that are left.
+// The form of a Kernel that was never set gives such a kernel, which its first use refuses.
+func (f kernelForm) on(params []*ops.Expr) (formulas.Kernel, []*ops.Expr) {
+	kind, known := kernelKinds[f.Kind]
+	if !known {
+		return formulas.Kernel{}, params
+	}
+	terms := make([]formulas.Kernel, len(f.Terms))
+	for i, term := range f.Terms {
+		terms[i], params = term.on(params)
+	}
+	return kind.make(kernelParts{f.Nu, params, terms}), params[len(kind.params):]
 }
 
 // filled returns a Kernel's form with its parameters taken from the start of values, where
@@ -62,8 +84,8 @@ func (f kernelForm) filled(values []array) (kernelForm, []array, error) {
 	return f, values[len(kind.params):], nil
 }
 
-// kernel is the inverse of filled, on formulas.
-func (f kernelForm) kernel() (k Kernel, params []*ops.Expr) {
+// kernel returns the kernel of a filled form.
+func (f kernelForm) kernel() formulas.Kernel {
 	kind, known := kernelKinds[f.Kind]
 	if !known {
 		ops.Failf("a kernel's kind must be one of %q; got %q", slices.Sorted(maps.Keys(kernelKinds)), f.Kind)
@@ -71,11 +93,11 @@ func (f kernelForm) kernel() (k Kernel, params []*ops.Expr) {
 	if len(f.Terms) != kind.terms {
 		ops.Failf("a %q kernel must have %d terms; got %d", f.Kind, kind.terms, len(f.Terms))
 	}
-	var terms []Kernel
+	var terms []formulas.Kernel
 	for _, form := range f.Terms {
-		term, its := form.kernel()
-		terms, params = append(terms, term), append(params, its...)
+		terms = append(terms, form.kernel())
 	}
+	var params []*ops.Expr
 	for _, p := range kind.params {
 		values := f.Params[p.name]
 		switch {
@@ -87,5 +109,17 @@ func (f kernelForm) kernel() (k Kernel, params []*ops.Expr) {
 			ops.Failf("a %q kernel cannot have %d values for its %s", f.Kind, len(values), p.name)
 		}
 	}
-	return kind.make(f.Nu, terms), params
+	return kind.make(kernelParts{f.Nu, params, terms})
+}
+
+// dropSigns makes each length, period and amplitude positive. Stored forms may have either sign, which no kernel depends on.
+func (f kernelForm) dropSigns() {
+	for _, name := range []string{"length", "period", "amplitude"} {
+		for i, v := range f.Params[name] {
+			f.Params[name][i] = math.Abs(v)
+		}
+	}
+	for _, term := range f.Terms {
+		term.dropSigns()
+	}
 }

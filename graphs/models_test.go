@@ -227,7 +227,7 @@ func TestValuesAgreeWithGonum(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			double, single := 1e-12, 1e-4
 			if c.name[:3] == "Loc" { // the reference lacks the weights' tail, of √ε
-				double, single = 1e-7, 2e-3
+				double, single = 1e-7, 1e-6
 			}
 			for only := -1; only <= len(c.inputs); only++ { // none, each, and all
 				out, _, want := c.instance(t, tensor.Float64, func(i int) bool { return i == only || only == len(c.inputs) })

@@ -2,6 +2,7 @@ package graphs
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -70,6 +71,11 @@ func blockRows(points int) int {
 // Predict returns the mean and variance of f at each row. Add Noise² for the variance of a new
 // observation. Its memory, beyond the results, does not grow with the number of rows.
 func (p Posterior) Predict(rows [][]float64) (mean, variance []float64, err error) {
+	return p.PredictContext(context.Background(), rows)
+}
+
+// PredictContext is [Posterior.Predict] that stops early if ctx ends, with an error that wraps ctx's.
+func (p Posterior) PredictContext(ctx context.Context, rows [][]float64) (mean, variance []float64, err error) {
 	if p.predict == nil {
 		return nil, nil, errNoPosterior
 	}
@@ -80,6 +86,9 @@ func (p Posterior) Predict(rows [][]float64) (mean, variance []float64, err erro
 		}
 	}
 	for block := range slices.Chunk(rows, blockRows(len(p.form.Points))) {
+		if err := ctx.Err(); err != nil {
+			return nil, nil, fmt.Errorf("graphs: Posterior.Predict: %w", err)
+		}
 		// Padding to a power of two lets a few programs serve requests of every size.
 		at := make([]float64, d<<bits.Len(uint(len(block)-1)))
 		for i, r := range block {
@@ -115,6 +124,7 @@ func (p *Posterior) UnmarshalJSON(text []byte) error {
 	}
 	var read *Posterior
 	if err == nil {
+		form.Kernel.dropSigns()
 		read, err = newPosterior(form)
 	}
 	if err != nil {
@@ -185,9 +195,11 @@ func (f posteriorForm) check() error {
 // factor returns L, with a further jitter·k(a, a) on the diagonal.
 func (f posteriorForm) factor(points G.Value, jitter float64) (*tensor.Dense, error) {
 	results, err := ops.Compile("Posterior", func(in []*ops.Expr) []*ops.Expr {
-		k, params := f.Kernel.kernel()
-		diagonal := ops.Shift(ops.Scale(k.variance(params, in[0]), jitter), f.Diagonal)
-		return []*ops.Expr{cholesky.Factor(ops.AddDiagonal(k.matrix(params, in[0], in[0]), diagonal))}
+		k := f.Kernel.kernel()
+		cov := ops.AddDiagonal(k.Matrix(in[0], in[0]), ops.Shift(ops.Scale(k.Variance(in[0]), jitter), f.Diagonal))
+		return []*ops.Expr{ops.Explain("Posterior", func(_ []int, pivot int) string {
+			return fmt.Sprintf("the covariance of the points is not positive definite at point %d; raise Noise, or Jitter if the process is sparse", pivot)
+		}, func() *ops.Expr { return cholesky.Factor(cov) })}
 	}).Call(points)
 	if err != nil {
 		return nil, err
@@ -198,13 +210,13 @@ func (f posteriorForm) factor(points G.Value, jitter float64) (*tensor.Dense, er
 // moments takes the rows, Z, L, the weights and any root.
 func (f posteriorForm) moments(in []*ops.Expr) []*ops.Expr {
 	at, points, factor, weights := in[0], in[1], in[2], in[3]
-	k, params := f.Kernel.kernel()
-	cross := k.matrix(params, points, at)
+	k := f.Kernel.kernel()
+	cross := k.Matrix(points, at)
 	v := trsm.Solve(factor, cross, ops.Matrix)
 	// Rounding can leave the difference just below 0.
-	variance := ops.Maximum(ops.Sub(k.variance(params, at), ops.Sum(square(v), 0)), ops.Constant(ops.Float64, 0))
+	variance := ops.Maximum(ops.Sub(k.Variance(at), ops.Sum(ops.Abs2(v), 0)), ops.Constant(ops.Float64, 0))
 	if len(in) > 4 {
-		variance = ops.Add(variance, ops.Sum(square(ops.MatMul(in[4], v)), 0))
+		variance = ops.Add(variance, ops.Sum(ops.Abs2(ops.MatMul(in[4], v)), 0))
 	}
 	return []*ops.Expr{ops.MatMul(weights, cross), variance}
 }

@@ -1,31 +1,39 @@
 package graphs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/graphs/formulas"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/cholesky"
 	"github.com/backsolve/backsolve/ops/trsm"
 )
 
-// Posterior returns the process given x and y, of shapes (n, d) and (n), at the values that
-// they and the parameters have now. It adds nothing to the graph. Nothing may have batch axes.
+// Posterior returns the process given x and y, of shapes (n, d) and (n). Nothing may have batch axes.
+//
+// It computes x, y and the parameters from the values that the graph's inputs have now, with layers such as
+// Dropout and BatchNorm in evaluation mode, and keeps copies. It adds nothing to the graph.
 func (gp GP) Posterior(x, y *G.Node) (*Posterior, error) {
 	return fitPosterior("GP.Posterior", gp.Kernel, gp.Noise, x, G.Nodes{y}, func(f *posteriorForm, _ ops.Type, in []array) error {
+		y, err := in[0].single("y", len(f.Points))
+		if err != nil {
+			return err
+		}
 		f.Diagonal = f.Noise * f.Noise
+		factor, err := f.factor(denseRows(f.Points), 0)
+		if err != nil {
+			return err
+		}
 		return f.solve(func(in []*ops.Expr) []*ops.Expr {
-			k, params := f.Kernel.kernel()
-			vectors("y", in[1], len(f.Points))
-			factor := cholesky.Factor(ops.AddDiagonal(k.matrix(params, in[0], in[0]), ops.Constant(ops.Float64, f.Diagonal)))
-			return []*ops.Expr{cholesky.Solve(factor, in[1], ops.Vector)}
-		}, in[0].tensor())
+			return []*ops.Expr{cholesky.Solve(in[0], in[1], ops.Vector)}
+		}, factor, y)
 	})
 }
 
@@ -38,65 +46,78 @@ func (gp SparseGP) Posterior(x, y *G.Node) (*Posterior, error) {
 		if len(x.shape) != 2 || !slices.Equal(y.shape, x.shape[:1]) {
 			return fmt.Errorf("x and y must have shapes (n, d) and (n); got %v and %v", x.shape, y.shape)
 		}
+		if f.Noise == 0 {
+			return errors.New("the noise must be positive")
+		}
+		factor, err := gp.inducingFactor(f, t)
+		if err != nil {
+			return err
+		}
+		// With V = L⁻¹·k(Z, X), this adds a block's part to the lower triangle of V·Vᵀ, and to V·y.
 		accumulate := ops.Compile("Posterior", func(in []*ops.Expr) []*ops.Expr {
-			gram, projected := gp.fixedPrior(f, t, in[0]).summarise(in[1], in[2])
-			return []*ops.Expr{ops.Add(in[3], gram), ops.Add(in[4], projected)}
+			v := trsm.Solve(in[1], f.Kernel.kernel().Matrix(in[0], in[2]), ops.Matrix)
+			return []*ops.Expr{ops.Add(in[4], ops.Tril(ops.MatMul(v, ops.MatrixTranspose(v)), 0)), ops.Add(in[5], ops.MatMul(v, in[3]))}
 		})
 		points, d := denseRows(f.Points), x.shape[1]
 		sums := []*tensor.Dense{dense(make([]float64, m*m), m, m), dense(make([]float64, m), m)}
 		for from, step := 0, max(m, blockRows(m)); from < len(y.data); from += step {
 			to := min(from+step, len(y.data))
-			var err error
-			if sums, err = accumulate.Call(points, dense(x.data[from*d:to*d], to-from, d), dense(y.data[from:to], to-from), sums[0], sums[1]); err != nil {
+			if sums, err = accumulate.Call(points, factor, dense(x.data[from*d:to*d], to-from, d), dense(y.data[from:to], to-from), sums[0], sums[1]); err != nil {
 				return err
 			}
 		}
-		// The best q has the covariance B⁻¹ and the mean B⁻¹·V·y/σ².
+		// With B = I + V·Vᵀ/σ², the best q has the covariance B⁻¹ and the mean B⁻¹·V·y/σ².
 		return f.solve(func(in []*ops.Expr) []*ops.Expr {
-			s := gp.fixedPrior(f, t, in[0])
-			factor := s.precisionFactor(in[1])
-			mean := ops.Div(cholesky.Solve(factor, in[2], ops.Vector), s.noiseVariance)
-			return s.stored(mean, trsm.Solve(factor, ops.Identity(ops.Float64, m), ops.Matrix))
-		}, sums[0], sums[1])
+			noiseVariance := ops.Constant(ops.Float64, f.Noise*f.Noise)
+			precision := ops.Explain("Posterior", func([]int, int) string {
+				return "the precision of the inducing values is not positive definite; raise Noise"
+			}, func() *ops.Expr {
+				return cholesky.Factor(ops.AddDiagonal(ops.Div(in[1], noiseVariance), ops.Constant(ops.Float64, 1)))
+			})
+			mean := ops.Div(cholesky.Solve(precision, in[2], ops.Vector), noiseVariance)
+			return []*ops.Expr{trsm.Solve(in[0], mean, ops.Transpose, ops.Vector), trsm.Solve(precision, ops.Identity(ops.Float64, m), ops.Matrix)}
+		}, factor, sums[0], sums[1])
 	})
 }
 
 // VariationalPosterior is [GP.Posterior] for a q that [SparseGP.MinibatchBound] has trained.
 func (gp SparseGP) VariationalPosterior(q Variational) (*Posterior, error) {
 	return fitPosterior("SparseGP.VariationalPosterior", gp.Kernel, gp.Noise, gp.Inducing, G.Nodes{q.Mean, q.Factor}, func(f *posteriorForm, t ops.Type, in []array) error {
+		m := len(f.Points)
+		mean, meanErr := in[0].single("the variational mean", m)
+		root, rootErr := in[1].single("the variational factor", m, m)
+		factor, err := gp.inducingFactor(f, t)
+		if err := cmp.Or(meanErr, rootErr, err); err != nil {
+			return err
+		}
 		return f.solve(func(in []*ops.Expr) []*ops.Expr {
-			s := gp.fixedPrior(f, t, in[0])
-			return s.stored(in[1], ops.MatrixTranspose(s.variationalRoot(in[1], in[2])))
-		}, in[0].tensor(), in[1].tensor())
+			return []*ops.Expr{trsm.Solve(in[0], in[1], ops.Transpose, ops.Vector), ops.MatrixTranspose(ops.Tril(in[2], 0))}
+		}, factor, mean, root)
 	})
 }
 
-// fixedPrior returns the prior at f's parameters, in float64 but with the jitter that it had in type t.
-func (gp SparseGP) fixedPrior(f *posteriorForm, t ops.Type, inducing *ops.Expr) sparsePrior {
-	_, params := f.Kernel.kernel()
-	gp.Jitter = gp.jitter(t)
-	return gp.prior(append([]*ops.Expr{ops.Constant(ops.Float64, f.Noise), inducing}, params...))
+// inducingFactor sets f's diagonal to the jitter with which the process was trained in type t, and returns L.
+func (gp SparseGP) inducingFactor(f *posteriorForm, t ops.Type) (*tensor.Dense, error) {
+	points := denseRows(f.Points)
+	jitter, err := ops.Compile("Posterior", func(in []*ops.Expr) []*ops.Expr {
+		return []*ops.Expr{ops.Scale(f.Kernel.kernel().Variance(in[0]), formulas.SparseGP{Jitter: gp.Jitter}.JitterIn(t))}
+	}).Call(points)
+	if err != nil {
+		return nil, err
+	}
+	f.Diagonal = arrayOf(jitter[0]).data[0]
+	return f.factor(points, 0)
 }
 
-// stored returns the weights, the root and the diagonal for a q of covariance rootᵀ·root.
-func (s sparsePrior) stored(mean, root *ops.Expr) []*ops.Expr {
-	return []*ops.Expr{trsm.Solve(s.factor, mean, ops.Transpose, ops.Vector), root, s.jitter}
-}
-
-// solve sets the weights, and for a sparse process the root and the diagonal, from a
-// formula of the points and the operands.
+// solve sets the weights from a formula's first result, and the root from its second, if it has one.
 func (f *posteriorForm) solve(formula func(in []*ops.Expr) []*ops.Expr, operands ...G.Value) error {
-	results, err := ops.Compile("Posterior", formula).Call(append([]G.Value{denseRows(f.Points)}, operands...)...)
+	results, err := ops.Compile("Posterior", formula).Call(operands...)
 	if err != nil {
 		return err
 	}
-	m := len(f.Points)
-	if results[0].Size() != m || len(results) > 1 && results[1].Size() != m*m {
-		return errors.New("a posterior is of one process, so nothing may have batch axes")
-	}
 	f.Weights = arrayOf(results[0]).data
 	if len(results) > 1 {
-		f.Root, f.Diagonal = slices.Collect(slices.Chunk(arrayOf(results[1]).data, m)), arrayOf(results[2]).data[0]
+		f.Root = slices.Collect(slices.Chunk(arrayOf(results[1]).data, len(f.Points)))
 	}
 	return nil
 }
@@ -115,7 +136,10 @@ func fitPosterior(name string, k Kernel, noise, points *G.Node, more G.Nodes, fi
 	if len(values[0].data) != 1 || len(values[1].shape) != 2 {
 		return nil, fmt.Errorf("a posterior is of one process, with one noise and a matrix of points; got shapes %v and %v", values[0].shape, values[1].shape)
 	}
-	f := posteriorForm{Version: posteriorVersion, Noise: math.Abs(values[0].data[0]), Points: slices.Collect(slices.Chunk(values[1].data, values[1].shape[1]))}
+	if values[0].data[0] < 0 {
+		return nil, fmt.Errorf("the noise must not be negative; got %v", values[0].data[0])
+	}
+	f := posteriorForm{Version: posteriorVersion, Noise: values[0].data[0], Points: slices.Collect(slices.Chunk(values[1].data, values[1].shape[1]))}
 	if f.Kernel, values, err = k.form.filled(values[2:]); err != nil {
 		return nil, err
 	}
@@ -131,11 +155,12 @@ type array struct {
 	data  []float64
 }
 
-func (a array) tensor() *tensor.Dense {
-	if len(a.shape) == 0 {
-		return tensor.New(tensor.FromScalar(a.data[0]))
+// single returns a as a tensor of the given shape, before which it may have only axes of length 1.
+func (a array) single(name string, shape ...int) (*tensor.Dense, error) {
+	if !slices.Equal(a.shape[max(0, len(a.shape)-len(shape)):], shape) || len(a.data) != tensor.ProdInts(shape) {
+		return nil, fmt.Errorf("%s must have shape %v, with no batch axes; got %v", name, tensor.Shape(shape), tensor.Shape(a.shape))
 	}
-	return dense(a.data, a.shape...)
+	return dense(a.data, shape...), nil
 }
 
 // arrayOf takes a real value.
@@ -164,7 +189,7 @@ func currentValues(nodes G.Nodes) (values []array, t ops.Type, err error) {
 	if slices.Contains(nodes, nil) {
 		return nil, t, errors.New("an operand or a parameter is nil")
 	}
-	vm, err := backsolve.NewMachine(nodes[0].Graph(), backsolve.MachineConfig{Outputs: nodes})
+	vm, err := backsolve.NewMachine(nodes[0].Graph(), backsolve.MachineConfig{Outputs: nodes, Evaluation: true})
 	if err != nil {
 		return nil, t, err
 	}

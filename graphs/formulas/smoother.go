@@ -1,4 +1,4 @@
-package graphs
+package formulas
 
 import (
 	"github.com/backsolve/backsolve/ops"
@@ -40,7 +40,7 @@ func (s system) byNextStates(filtered, smoothed belief, redo *ops.Expr) belief {
 	cov := ops.Where(redo, next.cov, zero)
 	variances := ops.Diagonal(cov)
 	cov = ops.AddDiagonal(cov, ops.Where(variances, ops.Scale(variances, 2*cov.Type().Epsilon()), one))
-	gain := ops.MatrixTranspose(solve.Solve(cov, ops.Where(redo, ops.MatMul(s.f, filtered.cov), zero), ops.Matrix))
+	gain := ops.MatrixTranspose(solve.Solve(cov, ops.Where(redo, ops.MatMul(s.f, filtered.cov), zero), ops.Matrix, ops.NoCheck))
 
 	// The recursions start from the forecast, which corrects nothing, and give the state after each time.
 	last := next.mean.Dim(0) - 1

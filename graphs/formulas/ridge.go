@@ -1,8 +1,6 @@
-package graphs
+package formulas
 
 import (
-	G "gorgonia.org/gorgonia"
-
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/loop"
 	"github.com/backsolve/backsolve/ops/qr"
@@ -13,16 +11,13 @@ import (
 // Ridge returns the weights w that minimise ‖X·w − y‖² + Σⱼ λⱼ·wⱼ².
 //
 // Shapes (..., n, d) and (..., n) give (..., d); several targets for one x are a batch
-// of y, and share a factorization. The penalty λ is per feature. For an intercept,
-// give x a column of ones whose penalty is 0.
+// of y, and share a factorization. The penalty λ is per feature, and 0 or more.
+// For an intercept, give x a column of ones whose penalty is 0.
 //
 // It is as accurate as QR on X stacked on diag(√λ). With more features than rows it takes
 // the dual form, so time grows as max(n, d)·min(n, d)² and memory as n·d.
-func Ridge(x, y, penalty *G.Node) (*G.Node, error) {
-	return build("Ridge", func(in []*ops.Expr) *ops.Expr {
-		x, y, penalty := ridgeOperands(in)
-		return flat(ridge(x, y, penalty))
-	}, x, y, penalty)
+func Ridge(x, y, penalty *ops.Expr) *ops.Expr {
+	return flat(onRidgeOperands("Ridge", ridge, x, y, penalty))
 }
 
 // RidgeLeaveOneOut returns the mean squared error, of shape (...), with which [Ridge]
@@ -30,25 +25,31 @@ func Ridge(x, y, penalty *G.Node) (*G.Node, error) {
 //
 // It takes one fit and not n: leaving out row i divides its residual by 1 − hᵢ,
 // where hᵢ = xᵢᵀ(XᵀX + diag(λ))⁻¹xᵢ.
-func RidgeLeaveOneOut(x, y, penalty *G.Node) (*G.Node, error) {
-	return build("RidgeLeaveOneOut", func(in []*ops.Expr) *ops.Expr {
-		x, y, penalty := ridgeOperands(in)
-		if x.Dim(-2) <= x.Dim(-1) {
-			return meanSquare(wideLeaveOneOut(x, y, penalty))
-		}
-		p := newPrimal(x, penalty)
-		residuals := flat(ops.Sub(y, ops.MatMul(x, p.weights(y))))
-		leverages := ops.Sum(ops.Mul(p.z, solve.Solve(p.gram, p.z, ops.Right, ops.Matrix, ops.NoCheck)), -1)
-		return meanSquare(ops.Div(residuals, ops.Shift(leverages, -1)))
-	}, x, y, penalty)
+func RidgeLeaveOneOut(x, y, penalty *ops.Expr) *ops.Expr {
+	return meanSquare(onRidgeOperands("RidgeLeaveOneOut", leaveOneOut, x, y, penalty))
 }
 
-// ridgeOperands returns x, and as columns y and a penalty for each feature.
-func ridgeOperands(in []*ops.Expr) (x, y, penalty *ops.Expr) {
-	n, d := points("x", in[0])
-	vectors("y", in[1], n)
-	penalty = perFeature("the penalty", in[2], d)
-	return in[0], column(in[1]), column(ops.BroadcastTo(penalty, append(penalty.Shape()[:penalty.Rank()-1], d)...))
+// onRidgeOperands checks the operands, and calls f with y and a penalty for each feature as columns.
+func onRidgeOperands(model string, f func(x, y, penalty *ops.Expr) *ops.Expr, x, y, penalty *ops.Expr) *ops.Expr {
+	checkReal(x, y, penalty)
+	n, d := points("x", x)
+	vectors("y", y, n)
+	penalty = perFeature("the penalty", nonNegative(model, "the penalty", penalty), d)
+	penalty = ops.BroadcastTo(penalty, append(penalty.Shape()[:penalty.Rank()-1], d)...)
+	return ops.Explain(model, func(batch []int, _ int) string {
+		return indexed("the fit", batch) + " is not determined: features with little or no penalty are collinear, or x is not finite; raise the penalty"
+	}, func() *ops.Expr { return f(x, column(y), column(penalty)) })
+}
+
+// leaveOneOut returns the residual of each row from the fit to the others, up to its sign.
+func leaveOneOut(x, y, penalty *ops.Expr) *ops.Expr {
+	if x.Dim(-2) <= x.Dim(-1) {
+		return wideLeaveOneOut(x, y, penalty)
+	}
+	p := newPrimal(x, penalty)
+	residuals := flat(ops.Sub(y, ops.MatMul(x, p.weights(y))))
+	leverages := ops.Sum(ops.Mul(p.z, solve.Solve(p.gram, p.z, ops.Right, ops.Matrix, ops.NoCheck)), -1)
+	return ops.Div(residuals, ops.Shift(leverages, -1))
 }
 
 // ridge returns a column of weights for each column of y.
@@ -71,7 +72,7 @@ type primal struct {
 
 func newPrimal(x, penalty *ops.Expr) primal {
 	p := primal{x: x, penalty: penalty}
-	p.stacked = ops.StopGradient(stack(x, ops.DiagEmbed(ops.Sqrt(ops.Abs(flat(penalty))))))
+	p.stacked = ops.StopGradient(stack(x, ops.DiagEmbed(ops.Sqrt(flat(penalty)))))
 	_, p.r = qr.Factor(p.stacked)
 	p.z = trsm.Solve(p.r, x, ops.Upper, ops.Right, ops.Matrix, ops.NoCheck)
 	p.inverse = trsm.Solve(p.r, ops.Identity(x.Type(), x.Dim(-1)), ops.Upper, ops.Right, ops.Matrix, ops.NoCheck)

@@ -1,4 +1,4 @@
-package graphs
+package formulas
 
 import (
 	"slices"

@@ -1,4 +1,4 @@
-package graphs
+package formulas
 
 import (
 	"math"
@@ -40,7 +40,10 @@ type update struct {
 }
 
 func newUpdate(p, h, r *ops.Expr) update {
-	factor := cholesky.Factor(ops.Add(sandwich(h, p), r))
+	factor := factorOf("StateSpace", ops.Add(sandwich(h, p), r), func(batch []int, _ int) string {
+		return indexed("the covariance of an observation", batch) +
+			", given the earlier ones, is not positive definite; raise ObservationCov, or lower InitialCov if it is huge"
+	})
 	return update{h, r, factor, ops.MatrixTranspose(cholesky.Solve(factor, ops.MatMul(h, p), ops.Matrix))}
 }
 
