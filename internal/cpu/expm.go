@@ -115,6 +115,41 @@ func (w *powerSpace[T]) MulAdd(c, a, b taylor.Slot) {
 	w.e.multiply(&gemm[T]{m: w.n, n: w.n, k: w.n, c: w.matrix(c), a: w.matrix(a), b: w.matrix(b), scale: 1, mode: kernel.Add}, w.workers)
 }
 
+func (w *powerSpace[T]) AddIdentity(a taylor.Slot) {
+	d, x := w.elements(taylor.Input), w.elements(a)
+	for i := range w.n {
+		d[i] = x[i*w.n+i]
+		x[i*w.n+i]++
+	}
+}
+
+func (w *powerSpace[T]) MendSquare(c, a taylor.Slot, chosen []float64) {
+	const tile = 8 // columns, which share lines of the cache
+	n, x, square := w.n, w.elements(a), w.elements(c)
+	d := w.elements(taylor.Input)[:n]
+	for i := range d {
+		d[i] *= 2 + d[i]
+	}
+	for lo := 0; lo < n; lo += tile {
+		for i := lo + 1; i < n; i++ {
+			var sum T
+			for k := lo; k < min(lo+tile, i); k++ {
+				product := x[i*n+k] * x[k*n+i]
+				sum += product
+				d[k] += product
+			}
+			d[i] += sum
+		}
+	}
+	for i := range d {
+		if chosen[0] > 0 && scalar.Real(d[i]) > -0.5 {
+			square[i*n+i] = 1 + d[i]
+		} else {
+			d[i] = square[i*n+i] - 1
+		}
+	}
+}
+
 // Restore is needed only where some members take more squarings than others.
 func (w *powerSpace[T]) Restore(c, a taylor.Slot, chosen []float64) {
 	if chosen[0] > 0 {

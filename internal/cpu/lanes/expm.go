@@ -1,6 +1,8 @@
 package lanes
 
 import (
+	"math"
+
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/taylor"
@@ -119,6 +121,56 @@ func (s *negated) Combine(c taylor.Slot, identity float64, first taylor.Slot, we
 
 func (s *negated) MulAdd(c, a, b taylor.Slot) {
 	s.multiply(s.slots[c], s.slots[a], s.slots[b], s.n, 1)
+}
+
+// repeated is a row that has g's first cell in every place.
+func repeated(g grid) grid { return grid{g.at, 0, 0, g.next} }
+
+// one returns a row of ones.
+func (s *negated) one() grid {
+	s.clear(s.row)
+	s.fill(s.row.row(0, 0), 1, 1)
+	return repeated(s.row)
+}
+
+func (s *negated) AddIdentity(a taylor.Slot) {
+	diagonal, one := s.slots[a].diagonal(), s.one()
+	s.copy(s.slots[taylor.Input].row(0, 0), diagonal, s.n, 1)
+	s.dot(diagonal, one.row(0, 0), one, kernel.Line{}, 1, s.n, 1)
+}
+
+func (s *negated) MendSquare(c, a taylor.Slot, chosen []float64) {
+	n, x, none := s.n, s.slots[a], kernel.Line{}
+	d, spare, margin, bar := s.slots[taylor.Input], s.slots[taylor.Input+1], s.slots[taylor.Input+2], s.slots[taylor.Input+3]
+	s.copy(spare.row(0, 0), x.diagonal(), n, 1)
+	s.copy(x.diagonal(), d.row(0, 0), n, 1)
+	s.args.Y, s.args.X, s.args.Width, s.args.Re, s.args.Im = d.row(0, 0), x.diagonal(), n, 2, 2
+	s.call(s.kernels.Copy)
+	for i := range n {
+		s.dot(d.row(0, i), x.row(i, 0), x.from(0, i), none, n, 1, 1)
+	}
+	s.copy(x.diagonal(), spare.row(0, 0), n, 1)
+
+	// The margin is ½ + Re d where chosen, and −Inf elsewhere.
+	s.numbers(chosen, false)
+	s.fill(margin.row(0, 0), n, math.Inf(-1))
+	s.fill(bar.row(0, 0), n, 0.5)
+	s.exchange(margin.row(0, 0), bar.row(0, 0), n, s.row.row(0, 0))
+	one := s.one()
+	s.dot(margin.row(0, 0), one.row(0, 0), d, none, 1, n, 1)
+
+	// Where it is positive, d stays and the square gets 1 + d. Elsewhere d comes from the square.
+	square := s.slots[c]
+	s.copy(spare.row(0, 0), d.row(0, 0), n, 1)
+	s.copy(bar.row(0, 0), d.row(0, 0), n, 1)
+	s.dot(bar.row(0, 0), one.row(0, 0), one, none, 1, n, 1)
+	s.copy(d.row(0, 0), square.diagonal(), n, 1)
+	s.fill(s.row.row(0, 1), 1, -1)
+	s.dot(d.row(0, 0), s.row.row(0, 1), one, none, 1, n, 1)
+	for i := range n {
+		s.exchange(d.row(0, i), spare.row(0, i), 1, margin.row(0, i))
+		s.exchange(square.row(i, i), bar.row(0, i), 1, margin.row(0, i))
+	}
 }
 
 func (s *negated) Restore(c, a taylor.Slot, chosen []float64) {

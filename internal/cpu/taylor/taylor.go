@@ -6,6 +6,13 @@
 // products. Each member gets its own s, from the norms of its third and fourth powers, which for a
 // matrix far from normal are much less than its own norm suggests (Al-Mohy and Higham, "A new scaling
 // and squaring algorithm for the matrix exponential", 2009, theorem 4.2).
+//
+// In a stiff matrix the fast modes set s, and leave the slow ones as diagonal elements 1 + d with a tiny d. Rounding
+// that sum loses d, and each squaring doubles the loss. So such a member carries each d beside its matrix X,
+//
+//	d ← 2d + diag((X − I)²)
+//
+// and takes its diagonal from there, unless the element has decayed and it is 1 + d that would cancel.
 package taylor
 
 import (
@@ -30,12 +37,19 @@ type Workspace interface {
 	Combine(c Slot, identity float64, first Slot, weights []float64)
 	// MulAdd adds A·B to C.
 	MulAdd(c, a, b Slot)
+	// AddIdentity saves A's diagonal as d, and then adds I to A. From then on the
+	// workspace has the slots before [Partial] to itself, for d and for scratch.
+	AddIdentity(a Slot)
+	// MendSquare takes d from A to its square, which C holds. Where chosen is 1, it
+	// sets each diagonal element of C whose d has a real part over −½ to 1 + d. Any other
+	// element sets its d instead, since squaring would drive two roundings of one number apart.
+	MendSquare(c, a Slot, chosen []float64)
 	// Restore sets C to A where chosen is 1, and not where it is 0. It may spoil A.
 	Restore(c, a Slot, chosen []float64)
 }
 
-// Input is where A starts. Its powers follow it, and then the slots of two partial results.
-const Input Slot = 0
+// Input is where A starts. Its powers follow it, and then from Partial on the slots of two partial results.
+const Input, Partial Slot = 0, powers
 
 // Slots is the number that the exponential needs. The derivative of slot i is slot i + Slots.
 const Slots = powers + 2
@@ -45,11 +59,14 @@ const (
 	// radius is the greatest norm at which both polynomials are exact but for rounding.
 	radius  = 1.4
 	radius2 = radius * radius
+	// A member with more squarings than this counts as stiff.
+	plainSquarings = 4
 )
 
+// coefficients are those of eˣ − 1.
 var coefficients = func() (c [21]float64) {
-	c[0] = 1
-	for k := 1; k < len(c); k++ {
+	c[1] = 1
+	for k := 2; k < len(c); k++ {
 		c[k] = c[k-1] / float64(k)
 	}
 	return c
@@ -89,7 +106,7 @@ func (e *Exponential) Run(w Workspace, members int, fail func(member int)) Slot 
 	}
 	squarings, most := e.scaledPowers(fail)
 
-	x, next := Input+powers, Input+powers+1
+	x, next := Partial, Partial+1
 	k := e.degree - powers
 	e.combine(x, coefficients[k:k+powers+1])
 	for k -= powers; k >= 0; k -= powers {
@@ -97,10 +114,25 @@ func (e *Exponential) Run(w Workspace, members int, fail func(member int)) Slot 
 		e.mulAdd(next, Input+powers-1, x)
 		x, next = next, x
 	}
+	w.AddIdentity(x)
 
+	stiff, shrink := e.lists[1], e.lists[2]
+	if most > plainSquarings {
+		for i, s := range squarings {
+			if stiff[i], shrink[i] = 0, 1; s > plainSquarings {
+				stiff[i], shrink[i] = 1, 0.5
+			}
+		}
+	}
 	for done := range most {
 		e.combine(next, zero)
 		e.mulAdd(next, x, x)
+		if most > plainSquarings {
+			w.MendSquare(next, x, stiff)
+			if e.derivative {
+				w.Scale(next+Slots, shrink)
+			}
+		}
 		x, next = next, x
 		e.undo(x, next, squarings, done)
 	}
@@ -132,7 +164,10 @@ func (e *Exponential) scaledPowers(fail func(member int)) (squarings []float64, 
 			norm := max(e.leastNorm, rootLog(third[i]/(radius2*radius2*radius2), 6), rootLog(fourth[i]/(radius2*radius2*radius2*radius2), 8))
 			s = max(0, norm-exponent(factor))
 		}
-		most, squarings[i], change[i] = max(most, s), float64(s), math.Ldexp(1, -s)
+		most, squarings[i], change[i] = max(most, s), float64(s), 1
+		if s <= plainSquarings { // A stiff member's derivative could underflow, so it is halved at each squaring instead.
+			change[i] = math.Ldexp(1, -s)
+		}
 		if step[i] = 1 / factor; s > 0 {
 			step[i] = math.Ldexp(1, -s-exponent(factor))
 		}
