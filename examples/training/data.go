@@ -18,6 +18,7 @@ import (
 type data struct {
 	target   table.Field
 	features []table.Field
+	width    int         // of a table without a header
 	inputs   []string    // the names of x's columns, fit to print
 	levels   [][]float64 // for each category, the level of each row of the whole table
 
@@ -31,7 +32,7 @@ type data struct {
 const mostLevels = 1000
 
 func newData(t *table.Table, m model) (data, error) {
-	d := data{target: t.Target.Field}
+	d := data{target: t.Target.Field, width: t.Width}
 	for _, feature := range t.Features {
 		d.features = append(d.features, feature.Field)
 		switch n := len(feature.Levels); {

@@ -72,7 +72,7 @@ func (s *saved) predictFile(ctx context.Context, file string, format table.Forma
 		return err
 	}
 	defer source.Close() //nolint:errcheck // it was only read
-	rows, notices, err := table.ReadRows(source, format, table.Schema{Target: s.Target.Name, Features: s.Features, Unsettled: s.Version == 1})
+	rows, notices, err := table.ReadRows(source, format, table.Schema{Target: s.Target.Name, Features: s.Features, Width: s.Columns, Unsettled: s.Version == 1})
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}

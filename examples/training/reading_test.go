@@ -139,3 +139,16 @@ func TestTablesThatCannotBeTrusted(t *testing.T) {
 	fitted(t, "\xb0C,x,y / 1,1,1 / 2,3,3 / 3,4,5", "-features", "x")
 	fitted(t, "Report / x,y / 1,1 / 2,3 /  / Report / x,y / 3,4")
 }
+
+func TestColumnsWithoutNamesKeepTheirPlaces(t *testing.T) {
+	const table = "1,1,5 / 2,2,7 / 3,3,6 / 4,4,9 / 5,5.0000000001,2"
+	model, _ := fitted(t, table, "-no-header", "-target", "1", "-features", "2")
+	err := run(t.Context(), []string{"-load", model, "-no-header", "-predict", lines(t, "1,5")}, io.Discard, io.Discard)
+	if err == nil || !strings.Contains(err.Error(), "has 2 columns, and that of the fit had 3") {
+		t.Errorf("without the target before it: got %v", err)
+	}
+	model, _ = fitted(t, table, "-no-header", "-target", "2", "-features", "1")
+	if got := predictions(t, output(t, "-load", model, "-no-header", "-predict", lines(t, "7,5")))[0][1]; !(math.Abs(got-7) < 1e-9) {
+		t.Errorf("without the target after it: got %v", got)
+	}
+}

@@ -32,6 +32,7 @@ type saved struct {
 	Model    string        `json:"model"`
 	Target   table.Field   `json:"target"`
 	Features []table.Field `json:"features"`
+	Columns  int           `json:"columns,omitempty"` // of a table without a header
 	// The predictor takes inputs, and gives targets, less these means.
 	InputMeans []float64 `json:"input_means"`
 	TargetMean float64   `json:"target_mean"`
@@ -47,7 +48,7 @@ type saved struct {
 func newSaved(model string, d data, p predictor) *saved {
 	s := &saved{
 		stamp: stamp{formatName, formatVersion}, Model: model,
-		Target: d.target, Features: d.features, InputMeans: d.xMean, TargetMean: d.yMean, InputLimits: limitsOf(rowsOf(d.x)),
+		Target: d.target, Features: d.features, Columns: d.width, InputMeans: d.xMean, TargetMean: d.yMean, InputLimits: limitsOf(rowsOf(d.x)),
 	}
 	p.store(s)
 	return s

@@ -56,7 +56,7 @@ func TestNamedIndexIsUsed(t *testing.T) {
 }
 
 func TestNoHeader(t *testing.T) {
-	want := &Table{Target: numbers("2", 9, 3, 15), Features: []Column{numbers("1", 4, 1, 7)}}
+	want := &Table{Target: numbers("2", 9, 3, 15), Features: []Column{numbers("1", 4, 1, 7)}, Width: 2}
 	for _, text := range []string{"4,9\n1,3\n7,15", " 4   9\n 1   3\n 7  15\n", "Readings\n;\n4;9\n1;3\n7;15"} {
 		got, err := Read(strings.NewReader(text), Options{Target: "2", Format: Format{NoHeader: true}})
 		if err != nil || !reflect.DeepEqual(got, want) {

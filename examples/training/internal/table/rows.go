@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -20,6 +21,7 @@ type Row struct {
 type Schema struct {
 	Target   string
 	Features []Field
+	Width    int // as in Table
 	// Unsettled says that the model dates from before fields had notations. Its own features settle them first.
 	Unsettled bool
 }
@@ -39,6 +41,12 @@ func ReadRows(r io.Reader, f Format, schema Schema) (rows []Row, notices []strin
 	chosen, err := g.find(names)
 	if err != nil {
 		return nil, nil, err
+	}
+	// Without names, a column that is lost or added shifts those after it. The target's may be lost at the end.
+	if width := len(g.header.cells); f.NoHeader && schema.Width > 0 && width != schema.Width {
+		if target, _ := strconv.Atoi(schema.Target); width > schema.Width || target <= slices.Max(chosen) {
+			return nil, nil, fmt.Errorf("the table has %d columns, and that of the fit had %d; without a header, each must keep its place", width, schema.Width)
+		}
 	}
 	// Words alone in a row of full width may be a category whose other cells are missing.
 	g.dropFooter(func(r record) bool { return isNote(r) && g.short(r) }, func(c int, label string) bool {

@@ -64,6 +64,7 @@ type Column struct {
 type Table struct {
 	Target     Column
 	Features   []Column
+	Width      int      // the number of columns, if they have no names
 	Incomplete []int    // lines left out for a missing value, from 1
 	Ignored    []string // columns left out for holding text
 	Notices    []string // whatever else was left out or interpreted
@@ -83,6 +84,9 @@ func Read(r io.Reader, o Options) (*Table, error) {
 		return nil, err
 	}
 	t := &Table{}
+	if o.NoHeader {
+		t.Width = len(g.header.cells)
+	}
 	if len(o.Features) == 0 {
 		var features []int
 		if features, t.Ignored = g.defaultFeatures(chosen[0]); len(features) == 0 {
