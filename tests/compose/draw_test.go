@@ -21,11 +21,11 @@ type drawer struct {
 // A drawing is what the drawers of one formula share.
 type drawing struct {
 	*rand.Rand
-	top       *drawer
-	typ       ops.Type // Variables have this type, or its real one.
-	lengths   []int    // are few, so that shapes often fit each other
-	elements  int      // bounds the size of a shape that is drawn
-	variables int
+	top      *drawer
+	typ      ops.Type // Variables have this type, or its real one.
+	lengths  []int    // are few, so that shapes often fit each other
+	elements int      // bounds the size of a shape that is drawn
+	lastID   int
 	// These count what may still be drawn, since each multiplies the work.
 	loops, derivatives int
 }
@@ -65,7 +65,7 @@ func draw(r *rand.Rand) *formula {
 // moves adds n random groups of statements.
 func (d *drawer) moves(n int) {
 	for range n {
-		before := d.drawing.variables
+		before := d.lastID
 		x := choose(d, d.unary, d.unary, d.binary, d.binary, d.binary, d.where, d.reduce, d.reorder, d.cut,
 			d.concat, d.mask, d.product, d.product, d.solve, d.again, d.scan, d.scan)(d.recent())
 		x.arbitrary = x.arbitrary || x.id > before
@@ -119,8 +119,8 @@ func (d *drawer) partner(shape []int, elements int) []int {
 }
 
 func (d *drawer) variable(typ ops.Type, shape []int) *variable {
-	d.drawing.variables++
-	return &variable{id: d.drawing.variables, typ: typ, shape: shape}
+	d.lastID++
+	return &variable{id: d.lastID, typ: typ, shape: shape}
 }
 
 // parameter adds an input to the formula or body that d writes.

@@ -47,7 +47,7 @@ func (d *drawer) scan(x *variable) *variable {
 	}
 
 	// The body takes the outer values that it reads as further inputs.
-	body, own := inner.formula, inner.formula.variables()
+	body, own := inner.formula, inner.variables()
 	read := body.outputs
 	for _, s := range body.statements {
 		read = union(read, s.operands)
