@@ -18,11 +18,12 @@ import (
 )
 
 // The graph has checks before, inside and after a loop, uploads every input, and downloads every gradient.
+// A download waits again for each 4 MB that it has filled, so that Go can copy one piece while the next is on the bus.
 func TestCUDAMachineWaitsOnce(t *testing.T) {
 	for _, n := range []int{3, affordable(t, 300, 70)} {
 		gpu, g, source := openGPU(t, cuda.Config{}), newGraph(f64), newSource(f64, 1)
 		good := []array{source.Definite(n).Repeated(dims(2)), source.Dominant(3, 2, n, n), source.Dominant(2, n, n), source.Normal(2, n, 1)}
-		in := g.inputs(good...)
+		in, wantWaits := g.inputs(good...), int64(1+8*(10*n*n+2*n)/(4<<20))
 		x := must(ops.Build("steps", func(in []*ops.Expr) *ops.Expr {
 			final, _ := loop.Scan(func(carry, x []*ops.Expr) (next, y []*ops.Expr) {
 				return []*ops.Expr{solve.Solve(x[0], carry[0])}, nil
@@ -54,8 +55,8 @@ func TestCUDAMachineWaitsOnce(t *testing.T) {
 			if (err == nil) != (spoilt < 0) || fmt.Sprint(err) != fmt.Sprint(wantErr) {
 				t.Fatalf("order %d, input %d spoilt: got %v, want %v", n, spoilt, err, wantErr)
 			}
-			if waits := gpu.Stats().Waits - before; waits != 1 {
-				t.Errorf("order %d, input %d spoilt: %d waits", n, spoilt, waits)
+			if waits := gpu.Stats().Waits - before; waits != wantWaits {
+				t.Errorf("order %d, input %d spoilt: %d waits, want %d", n, spoilt, waits, wantWaits)
 			}
 			for i := range want {
 				near(t, "a gradient", gradsOf(t, in)[i], want[i], 1e-10)

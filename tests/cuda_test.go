@@ -35,17 +35,19 @@ func openGPU(t *testing.T, c cuda.Config) *cuda.Engine {
 	return gpu
 }
 
-// affordable is full on a GPU, and less on the emulator.
+// affordable is full on a GPU, and less on the cramped emulator.
 func affordable(t *testing.T, full, less int) int {
 	t.Helper()
-	if cudatest.Find(t).Emulated {
+	if cudatest.Find(t).Reduced() {
 		return less
 	}
 	return full
 }
 
 func TestCUDAOps(t *testing.T) {
-	t.Setenv("BACKSOLVE_CUDA_UNPOOLED", "1")
+	if cudatest.Find(t).Unpooled() {
+		t.Setenv("BACKSOLVE_CUDA_UNPOOLED", "1")
+	}
 	tg := target{name: "cuda", engine: openGPU(t, cuda.Config{}), maxOrder: affordable(t, 0, 129)}
 	for name, run := range map[string]func(*testing.T, target){
 		"element-wise": runElementwiseCases, "extremes": runExtremes,
@@ -184,28 +186,35 @@ func TestCUDAGridLimit(t *testing.T) {
 	}
 }
 
-// On the emulator these run at small sizes, which checks only the tests themselves.
+// The emulator has too little memory, so there these run at small sizes, which checks only the tests themselves.
 func TestCUDAHugeArrays(t *testing.T) {
 	if testing.Short() {
 		t.Skip("needs 20 GB on the host and on the device")
 	}
+	emulated := cudatest.Find(t).Emulated
+	sized := func(full, less int) int {
+		if emulated {
+			return less
+		}
+		return full
+	}
 	two := func(int) float32 { return 2 }
 	t.Run("over 2³¹ bytes of matrices", func(t *testing.T) {
 		g := newGraph(f32)
-		_, logAbs, err := bs.SlogDet(g.scaledIdentities(affordable(t, 1500000, 150), 20, two))
+		_, logAbs, err := bs.SlogDet(g.scaledIdentities(sized(1500000, 150), 20, two))
 		wantEach(t, g, must(logAbs, err), epsilon(f32), func(int) float64 { return 20 * math.Ln2 })
 	})
 	t.Run("over 2³¹ elements in a matrix", func(t *testing.T) {
-		g, n := newGraph(f32), affordable(t, 46341, 101)
+		g, n := newGraph(f32), sized(46341, 101)
 		wantEach(t, g, must(bs.Solve(g.scaledIdentities(1, n, two), g.ones32(1, n))), 0, func(int) float64 { return .5 })
 	})
 	t.Run("large batched Cholesky solve", func(t *testing.T) {
-		g, n := newGraph(f32), affordable(t, 12161, 101)
+		g, n := newGraph(f32), sized(12161, 101)
 		factor := g.scaledIdentities(1, n, func(int) float32 { return 1 })
 		wantEach(t, g, must(bs.CholeskySolve(factor, g.ones32(1, n))), 0, func(int) float64 { return 1 })
 	})
 	t.Run("shared matrix is not expanded", func(t *testing.T) {
-		g, n, count := newGraph(f32), affordable(t, 1000, 100), affordable(t, 10000, 100)
+		g, n, count := newGraph(f32), sized(1000, 100), sized(10000, 100)
 		a := g.scaledIdentities(1, n, two)
 		da := must(bs.Grad(must(bs.Sum(must(bs.Solve(a, g.ones32(count, n))))), a))[0]
 		if s := wantEach(t, g, da, 0, func(int) float64 { return -float64(count) / 4 }); s.HeldBytes > int64(50*count*n) {

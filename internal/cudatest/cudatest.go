@@ -27,6 +27,8 @@ const (
 	oldToolkitVariable = "BACKSOLVE_CUDA_OLD_TOOLKIT"
 	// If this is set, the system must have a GPU, so that a run cannot pass by skipping.
 	requiredVariable = "BACKSOLVE_CUDA_REQUIRED"
+	// If this is set, the emulator's first device has an H100's limits, and tests take the sizes that they take on a GPU.
+	h100Variable = "BACKSOLVE_CUDA_EMULATE_H100"
 )
 
 // The emulator's devices.
@@ -43,6 +45,13 @@ type Target struct {
 	LibraryDir, CacheDir string
 	Emulated             bool
 }
+
+// Reduced reports whether tests should take small sizes, as they do on the cramped emulator.
+func (t Target) Reduced() bool { return t.Emulated && os.Getenv(h100Variable) == "" }
+
+// Unpooled reports whether tests should turn the memory pool off, so that each array's true end is checked.
+// On a GPU that makes every release wait for the device, so it is done only on request.
+func (t Target) Unpooled() bool { return t.Reduced() || os.Getenv("BACKSOLVE_CUDA_UNPOOLED") == "1" }
 
 // Find returns the GPU or else the emulator, or skips the test.
 func Find(t testing.TB) Target {

@@ -16,7 +16,7 @@ const (
 // errCheckFailed stops the work of Together, which then finds out whose check it was.
 var errCheckFailed = errors.New("backsolve: cuda: a matrix could not be factored")
 
-// checks are those of one run, which has no need to wait for each.
+// checks holds the checks of one run, so that they can be read together and not waited for one by one.
 type checks struct {
 	on           bool
 	words        *Buffer
@@ -32,12 +32,12 @@ func (d *Device) Deferring() *Device { return &Device{d.gpu, new(checks)} }
 // Immediate returns a view of d on which every check waits.
 func (d *Device) Immediate() *Device { return &Device{gpu: d.gpu} }
 
-// Together calls run, whose checks pass for the time being, and reads them all with the downloads
-// that it returns. If one has failed, Together calls run again and has that check fail in
-// its turn, so that the error passes through every caller that can say more about it.
+// Together calls run with every check reported as passed, and then reads the checks along with the downloads
+// that run returns. If one has failed, Together calls run again and reports that check as failed when
+// it is reached, so that each caller on the stack can add its context to the error.
 func (d *Device) Together(run func() ([]Transfer, error)) error {
 	c := d.checks
-	if c.unread > 0 { // The last run panicked, and may have left some lowered.
+	if c.unread > 0 { // The last run panicked, and may have left faults recorded.
 		c.words = nil
 	}
 	*c = checks{on: true, words: c.words}
@@ -58,8 +58,8 @@ func (d *Device) Together(run func() ([]Transfer, error)) error {
 	return err
 }
 
-// Least gives queue a check, or null if its outcome is known, and returns the check's word if it
-// was lowered. Outside Together it waits for the device.
+// Least calls queue with the address of a new check, or with null if a first run has shown its outcome. It
+// returns the least value that a kernel has reported there, if any. Outside Together it waits for the device.
 func (s *Session) Least(queue func(word nvidia.Ptr)) (value int, lowered bool) {
 	c := s.checks
 	switch {

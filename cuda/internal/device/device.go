@@ -202,6 +202,9 @@ func (d *Device) CountFallback() {
 	d.stats.Fallbacks++
 }
 
+// CountFallback records a fallback from within a session, which already holds the lock.
+func (s *Session) CountFallback() { s.stats.Fallbacks++ }
+
 // Routines returns the sorted names of the kernels and library routines that have run.
 func (d *Device) Routines() []string {
 	d.mu.Lock()

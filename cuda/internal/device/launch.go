@@ -10,7 +10,7 @@ import (
 // Code is the CUDA C++ of a kernel, which defines a struct Args and a function run(Args).
 // It is compiled the first time that it is launched.
 type Code struct {
-	Name    string // stands for Source, so must be its own
+	Name    string // identifies Source, so it must be unique
 	Defines string // the lines that specialize Source
 	Source  string
 }
@@ -29,7 +29,7 @@ type Grid struct {
 // blocksPerMultiprocessor is enough to even out blocks of unequal cost.
 const blocksPerMultiprocessor = 64
 
-// arguments is where a launch's arguments wait for the driver to copy them, so that Go need not allocate them.
+// arguments holds a launch's arguments until the driver has copied them, so that a launch allocates nothing.
 type arguments struct {
 	first unsafe.Pointer
 	bytes [4096]byte // as many as a kernel may have

@@ -84,7 +84,7 @@ func (s *Session) Scratch(bytes int) nvidia.Ptr {
 	return b.ptr
 }
 
-// Scope returns a function that releases the scratch taken since, for a loop whose steps each take some.
+// Scope returns a function that releases the scratch memory taken after this call, so that a loop does not pile it up.
 func (s *Session) Scope() (end func()) {
 	mark := len(s.scratch)
 	return func() {
@@ -238,8 +238,8 @@ func (s *Session) trim() {
 	clear(s.pool.spare)
 }
 
-// makeRoom readies the device for a library, which loads code and takes scratch of its own.
-// A routine that fails half way cannot be called again, so the pool gives way beforehand.
+// makeRoom frees spare blocks if the device is short of memory, since cuBLAS and cuSOLVER allocate outside the pool.
+// It does so before a call, because a routine that fails half way has overwritten its operands and cannot be repeated.
 func (s *Session) makeRoom() {
 	p := &s.pool
 	var free, total uint64

@@ -38,7 +38,7 @@ func (d *Device) Do(f func(*Session)) error {
 	return s.err
 }
 
-// end lets go of everything, and keeps the lists' memory for the next session.
+// end drops the session's references to buffers, and keeps the slices for the next session.
 func (s *Session) end() {
 	for _, list := range []*[]*Buffer{&s.operands, &s.results, &s.scratch} {
 		clear(*list)

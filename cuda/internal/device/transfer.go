@@ -44,7 +44,7 @@ func (st *staging) room(position, bytes int) (memory []byte, next int) {
 	return st.memory[position%len(st.memory):][:bytes], (position + bytes + alignment - 1) &^ (alignment - 1)
 }
 
-// event is that of the slot which holds a position.
+// event returns the event of the slot that holds a position.
 func (st *staging) event(position int) nvidia.Handle { return st.idle[position/slotBytes%slots] }
 
 func (s *Session) waitFor(event nvidia.Handle, doing string) bool {
@@ -72,7 +72,7 @@ func (s *Session) Upload(to nvidia.Ptr, from []byte) {
 	}
 }
 
-// A Transfer is the start of a buffer, on its way to Go memory.
+// A Transfer asks for the first len(To) bytes of a buffer to be copied to Go memory.
 type Transfer struct {
 	To   []byte
 	From *Buffer
@@ -90,6 +90,14 @@ func (s *Session) DownloadAll(transfers []Transfer) {
 	}
 	if s.copyDownChecked(transfers); s.OK() {
 		s.stats.BytesDown += int64(bytes)
+	}
+}
+
+// Read copies from any address, once queued work has finished. Unlike
+// Download it leaves the checks unread, so it may be called while one is being queued.
+func (s *Session) Read(to []byte, from nvidia.Ptr) {
+	if s.copyDown([]Transfer{{To: to, from: from}}); s.OK() {
+		s.stats.BytesDown += int64(len(to))
 	}
 }
 

@@ -96,7 +96,7 @@ type Workspace struct {
 	HostBytes   uint64
 }
 
-// hostWork keeps from the collector the workspaces that queued calls may still use.
+// hostWork holds the host workspaces that queued calls may still use, so that Go's collector does not free them.
 type hostWork struct {
 	held  [][]byte
 	bytes int

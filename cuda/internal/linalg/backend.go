@@ -26,7 +26,7 @@ type run struct {
 	t backend.Type
 }
 
-// compute returns an array of the given shape, whose buffer f makes.
+// compute runs f in a session, and returns its buffer as an array of the given shape.
 func (b Backend) compute(t backend.Type, s []int, f func(run) *device.Buffer) (backend.Array, error) {
 	var result *device.Buffer
 	if err := b.Device.Do(func(s *device.Session) { result = f(run{s, t}) }); err != nil {
@@ -35,7 +35,7 @@ func (b Backend) compute(t backend.Type, s []int, f func(run) *device.Buffer) (b
 	return backend.Array{Type: t, Shape: s, Handle: result}, nil
 }
 
-// fill is compute for a result that holds just its elements.
+// fill allocates an array of the given shape, and has f queue the work that writes it.
 func (b Backend) fill(t backend.Type, s []int, f func(r run, out ptr)) (backend.Array, error) {
 	return b.compute(t, s, func(r run) *device.Buffer {
 		buffer, out := r.Alloc(r.bytes(backend.Array{Shape: s}.Size()))
@@ -62,8 +62,8 @@ func (r run) address(a backend.Array) ptr {
 	return r.Address(buffer)
 }
 
-// checked calls queue with the word that kernels report bad pivots to, which
-// is null without check, and fails with the first. Only a check may wait for the device.
+// checked calls queue with the address at which kernels report bad pivots, and fails with the first that they report.
+// Without check, the address is null and nothing waits for the device.
 func (r run) checked(check bool, n int, queue func(status ptr)) {
 	if !check {
 		queue(0)
@@ -72,7 +72,7 @@ func (r run) checked(check bool, n int, queue func(status ptr)) {
 	}
 }
 
-// unmarked returns count words for kernels to lower with atomicMin.
+// unmarked returns count 64-bit words with every bit set. Kernels record a least value in one with atomicMin.
 func (r run) unmarked(count int) ptr {
 	words := r.Scratch(8 * count)
 	r.Fill(words, 0xff, 8*count)

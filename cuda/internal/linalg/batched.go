@@ -36,5 +36,5 @@ func (r run) pointers(members ptr, elements, count int) ptr {
 	return out
 }
 
-// untyped is for a kernel that makes no use of the element type, so that it is compiled once.
+// untyped returns r with a fixed element type, so that a kernel which does not use the type is compiled only once.
 func (r run) untyped() run { return run{r.Session, backend.Float32} }

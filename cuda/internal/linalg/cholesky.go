@@ -44,7 +44,7 @@ func (r run) largeCholesky(a, out, status ptr, n, count int, upper bool) {
 	r.fold(f)
 }
 
-// potrf factors column-major lower triangles in place, and returns what it says of each.
+// potrf factors column-major lower triangles in place, and returns the address of cuSOLVER's info for each.
 func (r run) potrf(a ptr, p problem) (info ptr) {
 	lib, n := r.Solver(), p.n
 	info = r.Scratch(4 * p.count)
@@ -55,11 +55,12 @@ func (r run) potrf(a ptr, p problem) (info ptr) {
 		})
 		return info
 	}
-	t, order := nvidia.DataTypes[r.t], int64(n)
+	t, order, matrices := nvidia.DataTypes[r.t], int64(n), r.align(a, n*n, p.count)
 	r.Factor("cusolverDnXpotrf", p.count, func(onDevice, onHost *uint64) int32 {
 		return lib.PotrfSize(lib.Handle, lib.Params, nvidia.FillLower, order, t, a, order, t, onDevice, onHost)
 	}, func(i int, w device.Workspace) int32 {
-		return lib.Potrf(lib.Handle, lib.Params, nvidia.FillLower, order, t, r.at(a, i*n*n), order, t,
+		defer matrices.store(i)
+		return lib.Potrf(lib.Handle, lib.Params, nvidia.FillLower, order, t, matrices.load(i), order, t,
 			w.Device, w.DeviceBytes, w.Host, w.HostBytes, info.Plus(4*i))
 	})
 	return info

@@ -8,9 +8,9 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// gemm gives c, less its mask, to cuBLAS if it is large and cuBLAS can read it as it lies.
+// gemm has cuBLAS compute c, without its mask, if c is large and its operands need no copying. It reports whether it did.
 func (r run) gemm(c contraction, fold bool) bool {
-	if !r.past(toGemm, c.problem(fold)) {
+	if c.ours || !r.past(toGemm, c.problem(fold)) {
 		return false
 	}
 	p := c.plan(fold).contiguousAlong(left)
@@ -38,7 +38,7 @@ func (r run) gemm(c contraction, fold bool) bool {
 	return true
 }
 
-// blasOperand describes an operand's matrix as cuBLAS would, if it can.
+// blasOperand returns the transposition and leading dimension under which cuBLAS can read an operand in place, if there are any.
 func (r run) blasOperand(rows, cols shape.Loop, operand int, conjugate bool) (op nvidia.Operation, ld int64, ok bool) {
 	s := strides{innermost(rows, operand), innermost(cols, operand)}
 	if s.row == 1 {

@@ -27,7 +27,9 @@ func (b Backend) Eigh(a backend.Array, upper, vectors, check bool) ([]backend.Ar
 	}
 	return b.spectrum(a, shapes, check, func(r run, out [3]ptr, status ptr) {
 		if n > warp {
-			r.largeEigh(spectrum{values: out[0], u: out[1], status: status, m: n, k: n, n: n, members: count}, r.address(a), upper)
+			s := r.largeEigh(spectrum{values: out[0], u: out[1], status: status, m: n, k: n, n: n, members: count}, r.address(a), upper)
+			r.redoLost(s, r.address(a), func(member backend.Array) ([]backend.Array, error) { return host.Eigh(member, upper, vectors, true) })
+			r.finishSpectrum(s)
 			return
 		}
 		launchGroups(r, eighSmallKernel, n, count, 2, struct {
@@ -50,7 +52,9 @@ func (b Backend) SVD(a backend.Array, vectors, check bool) ([]backend.Array, err
 	}
 	return b.spectrum(a, shapes, check, func(r run, out [3]ptr, status ptr) {
 		if max(m, n) > warp {
-			r.largeSVD(spectrum{values: out[0], u: out[1], vh: out[2], status: status, m: m, k: k, n: n, members: count}, r.address(a))
+			s := r.largeSVD(spectrum{values: out[0], u: out[1], vh: out[2], status: status, m: m, k: k, n: n, members: count}, r.address(a))
+			r.redoLost(s, r.address(a), func(member backend.Array) ([]backend.Array, error) { return host.SVD(member, vectors, true) })
+			r.finishSpectrum(s)
 		} else {
 			r.jacobiSVD(r.address(a), out, status, m, n, count)
 		}
@@ -64,8 +68,8 @@ func (r run) jacobiSVD(a ptr, out [3]ptr, status ptr, m, n, count int) {
 	}{a, out[0], out[1], out[2], status, m, n, count})
 }
 
-// spectrum returns a's real values and arrays of vectors with the given shapes, which queue
-// fills. The address of an array that is not wanted is null.
+// spectrum allocates a's eigenvalues or singular values, and arrays of vectors with the given shapes, and has
+// queue fill them. The address of an array that is not wanted is null.
 func (b Backend) spectrum(a backend.Array, vectors [][]int, check bool, queue func(r run, out [3]ptr, status ptr)) ([]backend.Array, error) {
 	batch, m, n := shape.Split(a.Shape)
 	results := []backend.Array{{Type: a.Type.Real(), Shape: shape.Join(batch, min(m, n))}}

@@ -12,7 +12,7 @@ import (
 //go:embed kernels
 var sources embed.FS
 
-// Each kernel's Args has a Go twin beside its launch. All their fields are 8 bytes wide.
+// Each kernel's Args has a twin beside its launch: a Go struct with the same layout. All their fields are 8 bytes wide.
 var (
 	adjugateKernel         = newKernel("adjugate.cu", "scaled.cuh")
 	adjugateLargeKernel    = newKernel("adjugate_large.cu", "scaled.cuh")
@@ -39,6 +39,7 @@ var (
 	rescaleKernel          = newKernel("rescale.cu", "scaled.cuh")
 	substituteKernel       = newKernel("substitute.cu", "tile.cuh", "system.cuh")
 	substituteSoloKernel   = newKernel("substitute_solo.cu", "solo.cuh", "system.cuh")
+	trsmGuardKernel        = newKernel("trsm_guard.cu", "system.cuh")
 )
 
 func newKernel(name string, headers ...string) device.Code {
@@ -99,7 +100,7 @@ func launchSolo[A any](r run, k device.Code, n, count int, args A) {
 	launch(r, define(k, "WIDTH", width), grid, args)
 }
 
-// blocks returns the grid that factors p with a block for each matrix, unless a library is to.
+// blocks returns the grid that factors p with a block for each matrix, and whether to use it in place of cuBLAS or cuSOLVER.
 func (r run) blocks(p problem) (g device.Grid, ours bool) {
 	g = device.Grid{Blocks: p.count, Threads: min(2*ceilPow2(p.n), maxThreads), Shared: r.bytes(1 + p.n*(p.n|1))}
 	return g, g.Shared <= r.Limits.Shared && !r.either(toFactor, toLoneFactor, p)

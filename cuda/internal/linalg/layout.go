@@ -10,7 +10,7 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// The types here are the twins of those in grid.cuh.
+// The types here have the same layout as their namesakes in grid.cuh.
 
 type loop struct{ first, end, size int }
 
@@ -92,14 +92,14 @@ func newColumns(batch, b []int, rows int, flipped bool) (*columns, []int) {
 	return c, shape.Join(over, rows, cols)
 }
 
-// ownColumns is the layout in which each member of an array has just its own columns.
+// ownColumns returns the layout of an array whose batch is not broadcast, so that each matrix has only its own columns.
 func ownColumns(s []int) *columns {
 	batch, rows, _ := shape.Split(s)
 	c, _ := newColumns(batch, s, rows, false)
 	return c
 }
 
-// batchStrides steps through matrices of the given size.
+// batchStrides returns the strides, in elements, of a batch of matrices of the given size when it is broadcast to over.
 func batchStrides(batch, over []int, size int) []int {
 	s := shape.Strides(batch, over)
 	for i := range s {
@@ -114,7 +114,7 @@ func members(s []int) (count, rows, cols int) {
 	return shape.Size(batch), rows, cols
 }
 
-// A folding is the twin of Args in fold.cu.
+// A folding is a copy between the caller's layout, at spread, and column-major matrices, at folded. It is the twin of Args in fold.cu.
 type folding struct {
 	folded, spread       ptr
 	side, rows, ld       int
@@ -125,7 +125,7 @@ type folding struct {
 	layout               columns
 }
 
-// fold copies spread to folded or, on sideX, back.
+// fold copies spread to folded, or folded to spread if the side is sideX.
 func (r run) fold(f folding) {
 	const tile, columnBytes = 1024, 32
 	total := f.layout.members.size * f.layout.columns.size

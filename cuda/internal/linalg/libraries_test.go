@@ -10,6 +10,7 @@ import (
 	"github.com/backsolve/backsolve/cuda/internal/device"
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cudatest"
+	"github.com/backsolve/backsolve/internal/ref"
 )
 
 // The tests here are of what NVIDIA's libraries do and ours do not.
@@ -61,10 +62,57 @@ func TestSubnormalPivotAtALargeOrder(t *testing.T) {
 	})
 }
 
+// The reciprocal of a subnormal pivot overflows, although the quotients do not.
+func TestSubnormalPivotInTrsm(t *testing.T) {
+	eachSideAndType(t, toWideTrsm, func(r rig) {
+		const n = 35
+		tiny := complex([]float64{0x1p-140, 0x1p-1060}[r.Type.Real()], 0)
+		for _, count := range []int{1, 3} {
+			// In the last member, one unknown has an equation to itself, which is tiny on both sides.
+			isolate := func(member, i, j int, x complex128) complex128 {
+				if member != count-1 || i != 20 && j != 20 {
+					return x
+				}
+				return tiny * complex(float64(flag(i == j)), 0)
+			}
+			a := r.Dominant(count, n, n).Edit(isolate)
+			b := r.Uniform(2, count, n, 2).Edit(func(member, i, j int, x complex128) complex128 {
+				if member%count == count-1 && i == 20 {
+					return tiny * complex(float64(j), 0)
+				}
+				return x
+			})
+			exchanged := a.Edit(func(member, i, j int, x complex128) complex128 {
+				if i < 2 {
+					return a.At(member, 1-i, j)
+				}
+				return x
+			})
+			for i, op := range ref.Ops {
+				r.agree(op, n, trsm(ref.Triangles[i%2], op, true), a, b)
+				r.agree(op, n, solve(op, true), exchanged, b)
+			}
+		}
+	})
+}
+
+// The squares of these elements are out of range, so a column's norm has to be scaled.
+func TestGeqrfAtExtremeScales(t *testing.T) {
+	eachSideAndType(t, toGeqrf, func(r rig) {
+		huge := []float64{1e30, 1e290}[r.Type.Real()]
+		for _, scale := range []float64{huge, 1 / huge} {
+			r.agree(scale, 40, qrR(true), r.Dominant(2, 40, 9).Scaled(scale))
+		}
+	})
+}
+
 func TestTallQTakesLittleMemory(t *testing.T) {
 	const m, n = 20000, 3
-	r := newRig(t, backend.Float64, cudatest.Find(t), device.Options{MemoryLimit: 8 * m * n * 6})
-	r.agree("Qᴴ", m, applyQ(true), r.Uniform(m, n), r.Uniform(m, 1))
+	const geqrfWorkspace = 7 << 20 // cuSOLVER 12.0.4 asks for 6.3 MB, however few the rows and columns.
+	onBothSides(t, toGeqrf, func(side int) {
+		r := newRig(t, backend.Float64, cudatest.Find(t), device.Options{MemoryLimit: 8*m*n*6 + side*geqrfWorkspace})
+		r.agree("Qᴴ", m, applyQ(true), r.Uniform(m, n), r.Uniform(m, 1))
+	})
 }
 
 // Code is loaded late, and needs memory that the pool may be holding.

@@ -58,18 +58,19 @@ func (r run) getrf(a, pivots ptr, p problem) (stride int) {
 	}
 	guard(false)
 	defer guard(true)
-	if r.batched(p) {
+	if r.batched(p) && !r.past(toLoneGetrf, p) {
 		lib, members := r.BLAS(), r.pointers(a, n*n, p.count)
 		r.inBatches("cublasGetrfBatched", p, func(i int, count int32) int32 {
 			return lib.GetrfBatched[r.t](lib.Handle, int32(n), members.Plus(8*i), int32(n), pivots.Plus(4*i*n), info.Plus(4*i), count)
 		})
 		return 1
 	}
-	lib, t, order := r.Solver(), nvidia.DataTypes[r.t], int64(n)
+	lib, t, order, matrices := r.Solver(), nvidia.DataTypes[r.t], int64(n), r.align(a, n*n, p.count)
 	r.Factor("cusolverDnXgetrf", p.count, func(onDevice, onHost *uint64) int32 {
 		return lib.GetrfSize(lib.Handle, lib.Params, order, order, t, a, order, t, onDevice, onHost)
 	}, func(i int, w device.Workspace) int32 {
-		return lib.Getrf(lib.Handle, lib.Params, order, order, t, r.at(a, i*n*n), order, pivots.Plus(8*i*n), t,
+		defer matrices.store(i)
+		return lib.Getrf(lib.Handle, lib.Params, order, order, t, matrices.load(i), order, pivots.Plus(8*i*n), t,
 			w.Device, w.DeviceBytes, w.Host, w.HostBytes, info)
 	})
 	return 2

@@ -10,8 +10,8 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// A mapping evaluates a formula at every index of over, and sums it
-// along the axes where out stands still. A sum's out must be dense.
+// A mapping evaluates a formula at every index of the shape over, and sums it along
+// the axes where out has a stride of 0. If there are any, out must be dense.
 type mapping struct {
 	formula   string // the body of formula in map.cu; a copy if empty
 	constants [backend.MaxSteps]float64
@@ -94,7 +94,7 @@ func (r run) inParts(out ptr, size, parts int, queue func(out ptr)) {
 	r.foldParts(false, out, size, parts, queue)
 }
 
-// foldParts is inParts for a sum or a maximum.
+// foldParts is like inParts, but takes the maximum of the parts if greatest is set.
 func (r run) foldParts(greatest bool, out ptr, size, parts int, queue func(out ptr)) {
 	if parts == 1 {
 		queue(out)

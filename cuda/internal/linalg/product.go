@@ -27,6 +27,7 @@ type contraction struct {
 	conjugate  [2]bool
 	scale      float64
 	accumulate bool // add to a result that need not be dense
+	ours       bool // do not use gemm
 	mask       backend.Triangle
 	lo, hi     int
 }
@@ -101,7 +102,8 @@ const (
 	ofColumns
 )
 
-// part says what an axis is. With fold, a batch axis that only one factor moves along joins that factor's edge.
+// part returns the part that an axis plays. With fold, a batch axis along which
+// only one factor varies counts as more rows or columns of that factor.
 func (c *contraction) part(axis int, fold bool) int {
 	switch fold = fold || axis >= len(c.dims)-3; {
 	case c.strides[result][axis] == 0:

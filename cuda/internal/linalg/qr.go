@@ -59,10 +59,13 @@ func (r run) householder(a, tau view, p problem) {
 
 func (r run) geqrf(a, tau ptr, m, n, count int) {
 	lib, t, rows, cols, info := r.Solver(), nvidia.DataTypes[r.t], int64(m), int64(n), r.Scratch(4)
+	matrices, taus := r.align(a, m*n, count), r.align(tau, n, count)
 	r.Factor("cusolverDnXgeqrf", count, func(onDevice, onHost *uint64) int32 {
 		return lib.GeqrfSize(lib.Handle, lib.Params, rows, cols, t, a, rows, t, tau, t, onDevice, onHost)
 	}, func(i int, w device.Workspace) int32 {
-		return lib.Geqrf(lib.Handle, lib.Params, rows, cols, t, r.at(a, i*m*n), rows, t, r.at(tau, i*n), t,
+		defer matrices.store(i)
+		defer taus.store(i)
+		return lib.Geqrf(lib.Handle, lib.Params, rows, cols, t, matrices.load(i), rows, t, taus.at(i), t,
 			w.Device, w.DeviceBytes, w.Host, w.HostBytes, info)
 	})
 }

@@ -20,6 +20,9 @@ func (r run) from(v view, i, j int) view {
 }
 
 // multiply sets a dense out to A·B, or with subtract takes A·B from any out.
+//
+// Inner products with reflectors are long sums, whose rounding decides the error of a least-squares solution.
+// Where they are too few to fill a tile they stay with our kernel, which adds them as a tree; gemm may add them in sequence.
 func (r run) multiply(out, a, b view, p problem, subtract bool) {
 	r.contract(contraction{
 		dims:    []int{p.count, p.rows, p.cols, p.n},
@@ -27,6 +30,7 @@ func (r run) multiply(out, a, b view, p problem, subtract bool) {
 		factors: [][2]ptr{{a.at, b.at}}, out: out.at, size: p.count * p.rows * p.cols,
 		conjugate: [2]bool{a.conjugate && r.t.IsComplex(), b.conjugate && r.t.IsComplex()},
 		scale:     float64(1 - 2*flag(subtract)), accumulate: subtract,
+		ours: !subtract && max(p.rows, p.cols) <= toTiles.limit,
 	})
 }
 

@@ -11,8 +11,6 @@ import (
 
 	"github.com/backsolve/backsolve/cuda/internal/device"
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/cpu"
-	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cudatest"
 	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/internal/shape"
@@ -29,10 +27,8 @@ type (
 	call  func(b backend.Backend, in []array) (array, error)
 )
 
-var host = cpu.New(kernel.Sets()[0])
-
 func newRig(t *testing.T, typ backend.Type, target cudatest.Target, o device.Options) rig {
-	o.Unpooled, o.LibraryDir, o.CacheDir = true, target.LibraryDir, target.CacheDir
+	o.Unpooled, o.LibraryDir, o.CacheDir = target.Unpooled(), target.LibraryDir, target.CacheDir
 	d, err := device.Open(o)
 	return adopt(t, typ, d, err)
 }

@@ -109,6 +109,7 @@ func (r run) substituteInLibrary(s system, b, x, status ptr, layout *columns, p 
 	r.fold(f)
 	r.trsm(s, f.folded, p)
 	if s.sweeps[0] == divide || s.sweeps[1] == divide {
+		launch(r, trsmGuardKernel, threads(count*cols*warp), substitution{system: s, b: b, x: f.folded, parts: newDivisor(cols), layout: *layout})
 		f.bad = r.badPivots(s.a, 0, status, s.n, count)
 	}
 	f.side, f.spread, f.order = sideX, x, s.order[sideX]
@@ -135,10 +136,12 @@ func (r run) trsm(s system, x ptr, p problem) {
 					matrices.Plus(8*i), int32(n), sides.Plus(8*i), int32(n), count)
 			})
 		default:
+			triangles, columns := r.align(s.a, n*n, p.count), r.align(x, n*cols, p.count)
 			for i := range p.count {
 				r.Call("cublasTrsm", func() int32 {
+					defer columns.store(i)
 					return lib.Trsm[r.t](lib.Handle, nvidia.SideLeft, fills[half], op, diags[sweep], int64(n), int64(cols), one,
-						r.at(s.a, i*n*n), int64(n), r.at(x, i*n*cols), int64(n))
+						triangles.load(i), int64(n), columns.load(i), int64(n))
 				})
 			}
 		}

@@ -7,21 +7,21 @@ import (
 
 var (
 	normalizeKernel      = newKernel("normalize.cu", "scaled.cuh", "magnitude.cuh")
-	finishSpectrumKernel = newKernel("finish_spectrum.cu", "magnitude.cuh")
+	finishSpectrumKernel = newKernel("finish_spectrum.cu", "magnitude.cuh", "spectrum.cuh")
 )
 
-// maxSpectralOrder is as far as cuSOLVER can be trusted. It counts its workspaces in 32 bits: syevd
-// refuses orders above about 25,000, and gesvd has given wrong values at 19,000.
+// maxSpectralOrder is the greatest order that is given to cuSOLVER. It counts its workspaces in 32 bits:
+// that of syevd holds about 4n² elements, and gesvd has given wrong values at order 19,000.
 const maxSpectralOrder = 18000
 
-// A spectrum is the twin of Args in finish_spectrum.cu.
+// A spectrum is the twin of Spectrum in spectrum.cuh.
 type spectrum struct {
 	values, u, vh, magnitudes, info, status ptr
 	m, k, n, members                        int
 }
 
-// largeEigh fills the values, and the vectors if u is set.
-func (r run) largeEigh(s spectrum, a ptr, upper bool) {
+// largeEigh fills the values, and the vectors if u is set. It returns s as finishSpectrum needs it.
+func (r run) largeEigh(s spectrum, a ptr, upper bool) spectrum {
 	f := r.lowerTriangles(a, s.n, s.members, upper)
 	f.conjugate = flag(upper)
 	r.fold(f)
@@ -32,21 +32,24 @@ func (r run) largeEigh(s spectrum, a ptr, upper bool) {
 	if s.u != 0 {
 		job = nvidia.EigVectors
 	}
+	matrices, values := r.align(f.folded, s.n*s.n, s.members), r.real().align(s.values, s.n, s.members)
 	r.Factor("cusolverDnXsyevd", s.members, func(onDevice, onHost *uint64) int32 {
 		return lib.SyevdSize(lib.Handle, lib.Params, job, nvidia.FillLower, n, t, f.folded, n, wType, s.values, t, onDevice, onHost)
 	}, func(i int, w device.Workspace) int32 {
-		return lib.Syevd(lib.Handle, lib.Params, job, nvidia.FillLower, n, t, r.at(f.folded, i*s.n*s.n), n, wType, r.real().at(s.values, i*s.n), t,
+		defer matrices.store(i)
+		defer values.store(i)
+		return lib.Syevd(lib.Handle, lib.Params, job, nvidia.FillLower, n, t, matrices.load(i), n, wType, values.at(i), t,
 			w.Device, w.DeviceBytes, w.Host, w.HostBytes, s.info.Plus(4*i))
 	})
 	if s.u != 0 {
 		r.fold(folding{folded: f.folded, spread: s.u, side: sideX, rows: s.n, ld: s.n, layout: *ownColumns([]int{s.members, s.n, s.n})})
 	}
-	r.finishSpectrum(s)
+	return s
 }
 
-// largeSVD fills the values, and the vectors if u is set. A matrix that is not square is
-// first reduced by QR, since gesvd takes no wide matrix, and its workspace overflows for a very tall one.
-func (r run) largeSVD(s spectrum, a ptr) {
+// largeSVD does for the SVD what largeEigh does for eigenvalues. A matrix that is not square is first
+// reduced by QR, since gesvd takes no wide matrix, and its workspace overflows for a very tall one.
+func (r run) largeSVD(s spectrum, a ptr) spectrum {
 	count, long, k, tall := s.members, max(s.m, s.n), s.k, s.m > s.n
 	x := r.temporary(count * long * k)
 	if tall {
@@ -57,8 +60,7 @@ func (r run) largeSVD(s spectrum, a ptr) {
 	s.magnitudes = r.normalize(x, long*k, count)
 	if long == k {
 		s.info = r.squareSVD(s, x)
-		r.finishSpectrum(s)
-		return
+		return s
 	}
 
 	// A tall A is Q·R, and Q multiplies the U of R. A wide one is Rᵀ·Qᵀ, and Q multiplies the transposed Vᴴ of Rᵀ.
@@ -73,8 +75,7 @@ func (r run) largeSVD(s spectrum, a ptr) {
 	r.apply(mapping{over: dims, out: square(triangle), in: []operand{top(x)}, band: newBand(dims, 0, k)})
 	if s.u == 0 {
 		s.info = r.squareSVD(s, triangle)
-		r.finishSpectrum(s)
-		return
+		return s
 	}
 	inner, short, folded := s, r.temporary(count*k*k), s.vh
 	if tall {
@@ -89,11 +90,11 @@ func (r run) largeSVD(s spectrum, a ptr) {
 	if tall {
 		r.fold(folding{folded: folded, spread: s.u, side: sideX, rows: long, ld: long, layout: *ownColumns([]int{count, long, k})})
 	}
-	r.finishSpectrum(s)
+	return s
 }
 
 // squareSVD decomposes row-major matrices of order s.k, which it may overwrite. It returns
-// what cuSOLVER says of each, or null if the matrices were small enough for Jacobi's kernel.
+// the address of cuSOLVER's info for each, or null if the matrices were small enough for Jacobi's kernel.
 func (r run) squareSVD(s spectrum, a ptr) (info ptr) {
 	if s.k <= warp {
 		r.jacobiSVD(a, [3]ptr{s.values, s.u, s.vh}, s.status, s.k, s.k, s.members)
@@ -101,16 +102,21 @@ func (r run) squareSVD(s spectrum, a ptr) (info ptr) {
 	}
 	// To gesvd, A is Aᵀ = (Vᴴ)ᵀ·S·Uᵀ, so its left vectors are our Vᴴ and its right ones our U.
 	lib, t, sType, n := r.Solver(), nvidia.DataTypes[r.t], nvidia.DataTypes[r.t.Real()], int64(s.k)
-	job, step := int8('S'), s.k*s.k
-	if s.u == 0 {
-		job, step, s.u, s.vh = 'N', 0, r.temporary(step), r.temporary(step) // It is not known to accept null.
+	job, size := int8('S'), s.k*s.k
+	matrices, values := r.align(a, size, s.members), r.real().align(s.values, s.k, s.members)
+	if s.u == 0 { // The routine is not known to accept null, so all members share two unused matrices.
+		job, size, s.u, s.vh = 'N', 0, r.temporary(size), r.temporary(size)
 	}
+	u, vh := r.align(s.u, size, s.members), r.align(s.vh, size, s.members)
 	info = r.Scratch(4 * s.members)
 	r.Factor("cusolverDnXgesvd", s.members, func(onDevice, onHost *uint64) int32 {
 		return lib.GesvdSize(lib.Handle, lib.Params, job, job, n, n, t, a, n, sType, s.values, t, s.vh, n, t, s.u, n, t, onDevice, onHost)
 	}, func(i int, w device.Workspace) int32 {
-		return lib.Gesvd(lib.Handle, lib.Params, job, job, n, n, t, r.at(a, i*s.k*s.k), n, sType, r.real().at(s.values, i*s.k),
-			t, r.at(s.vh, i*step), n, t, r.at(s.u, i*step), n, t, w.Device, w.DeviceBytes, w.Host, w.HostBytes, info.Plus(4*i))
+		defer values.store(i)
+		defer u.store(i)
+		defer vh.store(i)
+		return lib.Gesvd(lib.Handle, lib.Params, job, job, n, n, t, matrices.load(i), n, sType, values.at(i),
+			t, vh.at(i), n, t, u.at(i), n, t, w.Device, w.DeviceBytes, w.Host, w.HostBytes, info.Plus(4*i))
 	})
 	return info
 }
@@ -129,6 +135,7 @@ func (r run) normalize(a ptr, size, count int) (magnitudes ptr) {
 	return magnitudes
 }
 
+// finishSpectrum undoes the scaling, fixes the phases, and reports the members that have failed.
 func (r run) finishSpectrum(s spectrum) {
 	grid := device.Grid{Blocks: s.members * s.k, Threads: min(warp*ceilDiv(s.m, 4*warp), maxThreads), Shared: 8 * maxThreads / warp}
 	launch(r, finishSpectrumKernel, grid, s)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cudatest"
 	"github.com/backsolve/backsolve/internal/ref"
 )
 
@@ -85,6 +86,34 @@ func TestLargeSpectraOfBadMembers(t *testing.T) {
 						r.Fatalf("%d rows: element %d of result %d is %v", rows, j, i, x)
 					}
 				}
+			}
+		}
+	})
+}
+
+// The emulator's cuSOLVER fails on members 1 and 3, as the real one may on singular matrices.
+func TestSpectraThatTheLibraryLoses(t *testing.T) {
+	emulated := cudatest.Find(t).Emulated
+	eachType(t, func(r rig) {
+		for _, s := range [][2]int{{33, 33}, {35, 33}, {33, 34}} {
+			a := r.Normal(4, s[0], s[1])
+			if s[0] == s[1] {
+				a = a.Plus(a.Adjoint())
+			}
+			a = a.Edit(func(member, i, j int, x complex128) complex128 {
+				return x * complex(float64(1024*flag(member != 1 && (member != 3 || max(i, j) < 32))), 0)
+			}).Rounded(r.Type)
+			stored, before := r.Must(r.gpu.Upload(r.Host(a))), r.gpu.Device.Stats().Fallbacks
+			all := r.downloaded(r.gpu.SVD(stored, true, true))
+			r.Singular(a, all, s)
+			r.sameValues(r.downloaded(r.gpu.SVD(stored, false, false))[0], all[0], s)
+			if s[0] == s[1] {
+				all = r.downloaded(r.gpu.Eigh(stored, true, true, false))
+				r.Eigen(a, all, s)
+				r.sameValues(r.downloaded(r.gpu.Eigh(stored, false, false, true))[0], all[0], s)
+			}
+			if redone := r.gpu.Device.Stats().Fallbacks - before; emulated && redone != int64(4+4*flag(s[0] == s[1])) {
+				r.Errorf("%v: the CPU redid %d members", s, redone)
 			}
 		}
 	})

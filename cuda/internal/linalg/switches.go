@@ -8,25 +8,36 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/backsolve/backsolve/internal/backend"
 )
 
 // A problem is count matrices of rows × n elements, each with cols right-hand sides.
 type problem struct{ count, rows, n, cols int }
 
 // A choice is a switch between two algorithms. The second runs when the measure exceeds the limit.
+// Measures are rounded up, so a limit of 0 takes the second algorithm wherever that applies.
 type choice struct {
 	name    string
 	limit   int
 	measure func(r run, p problem) int
 }
 
-// The switches. Their limits are estimates until BenchmarkSwitches has run on a GPU.
+// Each switch below names its first algorithm and then its second. The limits are estimates until BenchmarkSwitches has run on a GPU.
 var (
 	// A thread a matrix, or a group of lanes.
 	toLanes = &choice{"lanes", 4, func(_ run, p problem) int { return p.n }}
 
 	// One call of a library for each matrix, or one for the batch.
-	toBatched = &choice{"batched", 15, func(_ run, p problem) int { return 1000 * (p.count - 1) / p.n }}
+	toBatched = &choice{"batched", 16, func(_ run, p problem) int { return ceilDiv(1000*(p.count-1), p.n) }}
+
+	// One call of getrf for the batch, or one for each matrix after all: the batched routine is made for small orders.
+	// The measure is n², as a percentage of where PyTorch's timings on four cards cross (its pull request 185344).
+	toLoneGetrf = &choice{"lone-getrf", 100, func(r run, p problem) int {
+		root := math.Sqrt(float64(p.count))
+		crossing := [...]float64{backend.Float32: 18600, backend.Float64: 16600 * root, backend.Complex64: 18600, backend.Complex128: 5200 * root}
+		return int(math.Ceil(100 * float64(p.n*p.n) / (crossing[r.t] * float64(p.count))))
+	}}
 
 	// A block a matrix, or getrf and potrf: for a batch, and for a few matrices, which leave most of the device idle.
 	toFactor     = &choice{"factor", 100, run.weight}
@@ -42,7 +53,7 @@ var (
 
 	// QR a column at a time, or by panels; and either of those, or geqrf, which takes one matrix at a time.
 	toPanels = &choice{"panels", 64, func(_ run, p problem) int { return p.n }}
-	toGeqrf  = &choice{"geqrf", 100, func(r run, p problem) int { return r.weight(p) / p.count / p.count }}
+	toGeqrf  = &choice{"geqrf", 100, func(r run, p problem) int { return ceilDiv(r.weight(p), p.count*p.count) }}
 
 	// Q a reflector at a time, or as products with blocks of them.
 	toBlockQ = &choice{"block-q", 200, func(r run, p problem) int { return r.weight(p) * ceilDiv(p.cols, 8) }}
@@ -60,8 +71,8 @@ var (
 	toHostMinors = &choice{"host-minors", 64, func(_ run, p problem) int { return p.n }}
 
 	switches = []*choice{
-		toLanes, toBatched, toFactor, toLoneFactor, toTrsm, toLoneTrsm, toWideTrsm, toSolves, toPanels, toGeqrf, toBlockQ, toTiles, toGemm,
-		toHostChain, toHostMinors,
+		toLanes, toBatched, toLoneGetrf, toFactor, toLoneFactor, toTrsm, toLoneTrsm, toWideTrsm, toSolves, toPanels, toGeqrf, toBlockQ,
+		toTiles, toGemm, toHostChain, toHostMinors,
 	}
 )
 
@@ -71,13 +82,13 @@ func (r run) weight(p problem) int { return ceilDiv(100*r.bytes(p.rows*p.n), r.L
 // past reports whether p takes a switch's second algorithm.
 func (r run) past(c *choice, p problem) bool { return c.measure(r, p) > c.limit }
 
-// leftToHost is past for a switch to the CPU, which is made before any session.
+// leftToHost reports whether p passes a switch to the CPU. Such a switch needs no device, so it is tested before a session begins.
 func leftToHost(c *choice, p problem) bool { return run{}.past(c, p) }
 
 // solo reports whether a thread takes each matrix. Past order 8 one does not fit in registers.
 func (r run) solo(p problem) bool { return p.n <= 8 && !r.past(toLanes, p) }
 
-// either chooses between the switch for a batch and that for a few matrices.
+// either reports whether p passes the switch that applies to it: that for a batch, or that for a few matrices.
 func (r run) either(batch, lone *choice, p problem) bool {
 	if r.past(toBatched, p) {
 		return r.past(batch, p)

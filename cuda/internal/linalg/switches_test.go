@@ -33,6 +33,11 @@ func matMul(b backend.Backend, in []array) (array, error) {
 	return b.Product(backend.Product{A: backend.Plain, B: backend.Plain, Scale: 1, Shape: []int{count, rows, in[1].Shape[2]}}, in...)
 }
 
+var choleskyThenTrsm = factored(func(b backend.Backend, a array) (array, error) { return b.Cholesky(a, false, true) },
+	func(b backend.Backend, l array, in []array) (array, error) {
+		return b.TriangularSolve(l, in[0], backend.Lower, backend.Adjoint, true)
+	})
+
 // chain takes its first operand as the three diagonals of a matrix, and as the right-hand side too.
 var chain = formula.On(func(b backend.BandSolver, in []array) (array, error) {
 	lu, err := b.BandLU([]backend.Strip{{Order: in[0].Shape[1], Below: 1, Rows: in[0].Shape[1], Width: 3}}, in[:1])
@@ -48,8 +53,10 @@ const never = "1000000000"
 
 var probes = map[*choice]probe{
 	toLanes: {"", solve(backend.Plain, true), problem{70, 3, 3, 2}, orders(1<<18, 1, 2, 3, 4, 5, 6, 8)},
-	toBatched: {"factor=0,lone-factor=0,wide-trsm=0", solve(backend.Adjoint, true), problem{4, 35, 35, 2}, slices.Concat(
-		orders(2, 1, 256, 1024), orders(4, 1, 256, 1024), orders(16, 1, 256, 1024), orders(64, 1, 256, 1024))},
+	toBatched: {"factor=0,lone-factor=0,wide-trsm=0", choleskyThenTrsm, problem{4, 35, 35, 2}, slices.Concat(
+		orders(2, 1, 256, 1024), orders(4, 1, 256, 1024, 4096), orders(16, 1, 256, 1024, 4096), orders(64, 1, 256, 1024, 2048))},
+	toLoneGetrf: {"factor=0,batched=0", solve(backend.Adjoint, true), problem{4, 35, 35, 2}, slices.Concat(
+		orders(4, 1, 128, 256, 512), orders(16, 1, 512, 1024, 2048, 4096), orders(64, 1, 1024, 2048, 3072))},
 	toFactor:     {"batched=0", cholesky(true, true), problem{4, 35, 35, 1}, orders(1024, 1, 40, 48, 64, 96, 128, 160)},
 	toLoneFactor: {"", solve(backend.Plain, true), problem{1, 35, 35, 1}, orders(1, 1, 40, 48, 64, 96, 128, 160)},
 	toTrsm:       {"batched=0", trsm(backend.Upper, backend.Adjoint, true), problem{4, 35, 35, 5}, orders(256, 4, 64, 128, 192, 256, 384, 512)},
@@ -111,6 +118,32 @@ func TestBothSidesOfEachSwitch(t *testing.T) {
 	}
 }
 
+// onH100 measures problems as an H100 would. It has no device to run them on.
+func onH100(t *testing.T, typ backend.Type) run {
+	r := newRig(t, typ, cudatest.Emulator(t), device.Options{Ordinal: cudatest.Roomy})
+	return run{&device.Session{Device: r.gpu.Device}, typ}
+}
+
+func TestNoMeasureRoundsToZero(t *testing.T) {
+	r := onH100(t, backend.Float32)
+	for _, c := range switches {
+		for _, p := range []problem{{2, 33, 33, 1}, {31, 33, 1, 1}, {2, 4096, 4096, 1}} {
+			if c.measure(r, p) < 1 {
+				t.Errorf("%s=0 leaves %v to the first algorithm", c.name, p)
+			}
+		}
+	}
+}
+
+func TestLargeMatricesAreFactoredOneAtATime(t *testing.T) {
+	for _, typ := range ref.Types {
+		r := onH100(t, typ)
+		if !r.past(toLoneGetrf, problem{70, 4096, 4096, 0}) || r.past(toLoneGetrf, problem{70, 512, 512, 0}) {
+			t.Errorf("%v: getrf's batched routine should take 70 matrices of order 512, and not of order 4096", typ)
+		}
+	}
+}
+
 func TestBadSwitchesAreRefused(t *testing.T) {
 	for _, settings := range []string{"trsm", "trsm=", "trsm=-1", "trsm=many", "tsrm=1"} {
 		if err := setSwitches(settings); err == nil || !strings.Contains(err.Error(), settings) {
@@ -151,7 +184,7 @@ func BenchmarkSwitches(b *testing.B) {
 	fmt.Printf("best: %s=%s\n", SwitchesVariable, strings.Join(best, ","))
 }
 
-// timeCall returns the median of a few runs, after one that compiles.
+// timeCall returns the median of five runs, after one that compiles. It makes fewer if they take seconds.
 func timeCall(b *testing.B, d *device.Device, f call, p problem) time.Duration {
 	gpu, source := Backend{d}, ref.NewSource(backend.Float64, 1)
 	must := func(a array, err error) array {
@@ -165,13 +198,13 @@ func timeCall(b *testing.B, d *device.Device, f call, p problem) time.Duration {
 		repeat := &backend.Program{Type: backend.Float64, Steps: []backend.Step{{Fn: backend.Load}}, Over: s, Shape: s}
 		return must(gpu.Map(repeat, must(gpu.Upload(x.Host(backend.Float64)))))
 	})
-	times := make([]time.Duration, 6)
-	for i := range times {
+	var times []time.Duration
+	for began := time.Now(); len(times) < 2 || len(times) < 6 && time.Since(began) < 3*time.Second; {
 		start := time.Now()
 		out := must(f(gpu, in))
 		must(out, d.Do((*device.Session).Sync))
-		times[i] = time.Since(start)
+		times = append(times, time.Since(start))
 		gpu.Free(out)
 	}
-	return slices.Sorted(slices.Values(times[1:]))[2]
+	return slices.Sorted(slices.Values(times[1:]))[len(times)/2-1]
 }

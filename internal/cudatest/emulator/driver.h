@@ -1,12 +1,17 @@
 // The driver API.
 
-struct CUctx_st { int major, minor, multiprocessors, blocks, shared, users; const char* name; };
+struct Limits { int multiprocessors, threads, blocks, shared; };
+constexpr Limits CRAMPED = {2, 1024, 3, 36 << 10}, H100 = {132, 2048, 0x7fffffff, 227 << 10};
+
+// The first device has one compute capability under either limits, so that its kernels are compiled once.
+struct CUctx_st : Limits { int major, minor; const char* name; int users; };
 static CUctx_st devices[] = {
-    {7, 5, 2, 3, 36 << 10, 0, "emulated cramped GPU"},
-    {9, 0, 132, 0x7fffffff, 227 << 10, 0, "emulated roomy GPU"},
-    {99, 0, 2, 3, 36 << 10, 0, "emulated future GPU"},
-    {6, 1, 2, 3, 36 << 10, 0, "emulated ancient GPU"},
-    {7, 5, 132, 0x7fffffff, 64 << 10, 0, "emulated idle GPU"},
+    getenv("BACKSOLVE_CUDA_EMULATE_H100") ? CUctx_st{H100, 7, 5, "emulated GPU with an H100's limits"}
+                                          : CUctx_st{CRAMPED, 7, 5, "emulated cramped GPU"},
+    {H100, 9, 0, "emulated roomy GPU"},
+    {CRAMPED, 99, 0, "emulated future GPU"},
+    {CRAMPED, 6, 1, "emulated ancient GPU"},
+    {H100, 7, 5, "emulated idle GPU"},
 };
 static CUctx_st* const IDLE = &devices[4];  // queues nothing
 
@@ -63,7 +68,7 @@ CUresult cuDeviceGetAttribute(int* v, CUdevice_attribute a, CUdevice d) {
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, devices[d].major},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, devices[d].minor},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, devices[d].multiprocessors},
-      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 1024},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, devices[d].threads},
       {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, devices[d].blocks},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, devices[d].shared},
   };

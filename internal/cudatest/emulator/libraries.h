@@ -6,6 +6,7 @@ struct cusolverDnParams {};
 
 using Wide = std::complex<double>;
 template <class T> constexpr bool isComplex = !std::is_floating_point_v<T>;
+template <class T> using RealOf = decltype(std::real(T()));
 
 // A Matrix is column-major device memory. Arithmetic on it is in double precision.
 template <class T> struct Matrix {
@@ -34,6 +35,10 @@ static Wide times(Wide a, Wide b) { return {a.real() * b.real() - a.imag() * b.i
 
 #define BLAS_NEEDS(condition) NEED(!contexts.empty() && h->stream && (condition), CUBLAS_STATUS_INVALID_VALUE)
 #define SOLVER_NEEDS(condition) NEED(!contexts.empty() && h->stream && (condition), CUSOLVER_STATUS_INVALID_VALUE)
+
+// The libraries choose their kernels by the alignment of the arrays, so a routine that takes
+// one matrix at a time may round equal members differently, unless all start on a 256-byte boundary.
+static bool aligned(const void* p) { return uintptr_t(p) % 256 == 0; }
 
 // A library loads code at any call.
 static cublasStatus_t queue(cublasHandle_t h, std::function<void()> work) {
@@ -69,18 +74,23 @@ static cublasStatus_t gemm(cublasHandle_t h, cublasOperation_t opA, cublasOperat
   });
 }
 
+// Each row is multiplied by its pivot's reciprocal, which may overflow.
 template <class T>
 static void substitute(cublasFillMode_t fill, cublasOperation_t op, cublasDiagType_t diag, int64_t m, int64_t n, Wide alpha, Matrix<T> A,
                        Matrix<T> B) {
   const bool forward = (fill == CUBLAS_FILL_MODE_LOWER) == (op == CUBLAS_OP_N);
   const auto a = A.rows(op, m, m, [=](int64_t i, int64_t j) { return forward ? j < i : j > i; });
-  std::vector<Wide> x(m);
+  std::vector<Wide> x(m), reciprocals(m);
+  for (int64_t i = 0; i < m && diag != CUBLAS_DIAG_UNIT; i++) {
+    reciprocals[i] = 1.0 / A(op, i, i);
+    if (abs(reciprocals[i]) > std::numeric_limits<RealOf<T>>::max()) reciprocals[i] = INFINITY;
+  }
   for (int64_t j = 0; j < n; j++)
     for (int64_t step = 0; step < m; step++) {
       const int64_t i = forward ? step : m - 1 - step;
       Wide sum = alpha * B(i, j);
       for (int64_t l = forward ? 0 : i + 1; l < (forward ? i : m); l++) sum -= times(a[i * m + l], x[l]);
-      B.set(i, j, diag == CUBLAS_DIAG_UNIT ? sum : sum / A(op, i, i));
+      B.set(i, j, diag == CUBLAS_DIAG_UNIT ? sum : times(sum, reciprocals[i]));
       x[i] = B(i, j);
     }
 }
@@ -88,7 +98,7 @@ static void substitute(cublasFillMode_t fill, cublasOperation_t op, cublasDiagTy
 template <class T>
 static cublasStatus_t trsm(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t op, cublasDiagType_t diag,
                            int64_t m, int64_t n, Wide alpha, Matrix<T> A, Matrix<T> B) {
-  BLAS_NEEDS(side == CUBLAS_SIDE_LEFT && A.ld >= m && B.ld >= m);
+  BLAS_NEEDS(side == CUBLAS_SIDE_LEFT && A.ld >= m && B.ld >= m && aligned(A.data) && aligned(B.data));
   return queue(h, [=] { substitute(fill, op, diag, m, n, alpha, A, B); });
 }
 
@@ -98,21 +108,30 @@ cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t h, cudaStream_t s) { ret
 cusolverStatus_t cusolverDnCreateParams(cusolverDnParams_t* p) { return *p = new cusolverDnParams, CUSOLVER_STATUS_SUCCESS; }
 cusolverStatus_t cusolverDnDestroyParams(cusolverDnParams_t p) { return delete p, CUSOLVER_STATUS_SUCCESS; }
 
-// Each routine asks for workspaces. It fills the host's at once and reads it later, and fills the device's.
-constexpr size_t DEVICE_WORK = 1600, HOST_WORK = 24;
-static cusolverStatus_t askForWork(size_t* device, size_t* host) { return *device = DEVICE_WORK, *host = HOST_WORK, CUSOLVER_STATUS_SUCCESS; }
+// The bytes of device workspace for n columns. They are a little above what cuSOLVER 12.0.4 asks for at orders from 33 to 4096.
+static size_t bytesOf(cudaDataType t) { return t == CUDA_R_32F ? 4 : t == CUDA_C_64F ? 16 : 8; }
+static size_t getrfWork(int64_t n) { return 1152 + 26 * n; }
+static size_t potrfWork(int64_t n) { return 192 + n + n * n / 256; }
+static size_t geqrfWork(int64_t n, cudaDataType t) { return (786464 + 1024 * n) * bytesOf(t); }
+static size_t syevdWork(int64_t n, cudaDataType t) { return (70000 + 700 * n + 4 * n * n) * bytesOf(t); }
+static size_t gesvdWork(int64_t n, cudaDataType t) { return (70000 + 300 * n + 3 * n * n) * bytesOf(t); }
+
+// Each routine also asks for a workspace on the host, which it fills at once and reads later.
+constexpr size_t HOST_WORK = 24;
+static cusolverStatus_t askForWork(size_t work, size_t* device, size_t* host) { return *device = work, *host = HOST_WORK, CUSOLVER_STATUS_SUCCESS; }
 
 // factor queues a routine on a matrix of any type. Its result is info.
 template <class F>
-static cusolverStatus_t factor(cusolverDnHandle_t h, int64_t m, cudaDataType t, void* a, int64_t lda, cudaDataType compute, void* device,
-                               size_t deviceBytes, void* host, size_t hostBytes, int* info, F routine) {
-  SOLVER_NEEDS(lda >= m && t == compute && deviceBytes >= DEVICE_WORK && hostBytes >= HOST_WORK);
+static cusolverStatus_t factor(cusolverDnHandle_t h, int64_t m, cudaDataType t, void* a, int64_t lda, cudaDataType compute, size_t work,
+                               void* device, size_t deviceBytes, void* host, size_t hostBytes, int* info, F routine) {
+  SOLVER_NEEDS(lda >= m && aligned(a) && t == compute && deviceBytes >= work && hostBytes >= HOST_WORK);
   SOLVER_NEEDS(t == CUDA_R_32F || t == CUDA_R_64F || t == CUDA_C_32F || t == CUDA_C_64F);
   static std::atomic<uint64_t> calls;
   const uint64_t note = ((uint64_t*)host)[HOST_WORK / 8 - 1] = ++calls;
   return queue(h, [=] {
     if (((uint64_t*)host)[HOST_WORK / 8 - 1] != note) fault("a host workspace changed while its call was queued");
-    touch(device, DEVICE_WORK, true), memset(device, 0xff, DEVICE_WORK);
+    constexpr size_t END = 128;  // Filling the whole workspace would take longer than the routine.
+    for (char* end : {(char*)device, (char*)device + work - END}) touch(end, END, true), memset(end, 0xff, END);
     touch(info, sizeof *info, true);
     *info = t == CUDA_R_32F   ? routine(Matrix<float>(a, lda))
             : t == CUDA_R_64F ? routine(Matrix<double>(a, lda))
@@ -145,20 +164,21 @@ template <class T, class Pivot> static int getrf(Matrix<T> A, int64_t m, int64_t
   return zero;
 }
 
-cusolverStatus_t cusolverDnXgetrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, int64_t, int64_t, cudaDataType, const void*, int64_t,
+cusolverStatus_t cusolverDnXgetrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, int64_t, int64_t n, cudaDataType, const void*, int64_t,
                                              cudaDataType, size_t* device, size_t* host) {
-  return askForWork(device, host);
+  return askForWork(getrfWork(n), device, host);
 }
 
 cusolverStatus_t cusolverDnXgetrf(cusolverDnHandle_t h, cusolverDnParams_t, int64_t m, int64_t n, cudaDataType t, void* a, int64_t lda,
                                   int64_t* pivots, cudaDataType compute, void* device, size_t deviceBytes, void* host, size_t hostBytes,
                                   int* info) {
-  return factor(h, m, t, a, lda, compute, device, deviceBytes, host, hostBytes, info, [=](auto A) { return getrf(A, m, n, pivots); });
+  return factor(h, m, t, a, lda, compute, getrfWork(n), device, deviceBytes, host, hostBytes, info,
+                [=](auto A) { return getrf(A, m, n, pivots); });
 }
 
-cusolverStatus_t cusolverDnXpotrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, cublasFillMode_t, int64_t, cudaDataType, const void*,
+cusolverStatus_t cusolverDnXpotrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, cublasFillMode_t, int64_t n, cudaDataType, const void*,
                                              int64_t, cudaDataType, size_t* device, size_t* host) {
-  return askForWork(device, host);
+  return askForWork(potrfWork(n), device, host);
 }
 
 // NaN passes for positive, a failed pivot looks good afterwards, and the other triangle is spoiled.
@@ -178,7 +198,7 @@ cusolverStatus_t cusolverDnXpotrf(cusolverDnHandle_t h, cusolverDnParams_t, cubl
                                   int64_t lda, cudaDataType compute, void* device, size_t deviceBytes, void* host, size_t hostBytes,
                                   int* info) {
   SOLVER_NEEDS(fill == CUBLAS_FILL_MODE_LOWER);
-  return factor(h, n, t, a, lda, compute, device, deviceBytes, host, hostBytes, info, [=](auto A) { return potrf(A, n); });
+  return factor(h, n, t, a, lda, compute, potrfWork(n), device, deviceBytes, host, hostBytes, info, [=](auto A) { return potrf(A, n); });
 }
 
 // reflect applies I − τ·v·vᴴ, with v in column j of V, to column c of C.
@@ -188,16 +208,16 @@ template <class T> static void reflect(Matrix<T> V, int64_t m, int64_t j, Wide t
   for (int64_t i = j; i < m; i++) C.set(i, c, C(i, c) - tau * dot * (i == j ? 1 : V(i, j)));
 }
 
-cusolverStatus_t cusolverDnXgeqrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, int64_t, int64_t, cudaDataType, const void*, int64_t,
+cusolverStatus_t cusolverDnXgeqrf_bufferSize(cusolverDnHandle_t, cusolverDnParams_t, int64_t, int64_t n, cudaDataType t, const void*, int64_t,
                                              cudaDataType, const void*, cudaDataType, size_t* device, size_t* host) {
-  return askForWork(device, host);
+  return askForWork(geqrfWork(n, t), device, host);
 }
 
 cusolverStatus_t cusolverDnXgeqrf(cusolverDnHandle_t h, cusolverDnParams_t, int64_t m, int64_t n, cudaDataType t, void* a, int64_t lda,
                                   cudaDataType tauType, void* tau, cudaDataType compute, void* device, size_t deviceBytes, void* host,
                                   size_t hostBytes, int* info) {
-  SOLVER_NEEDS(tauType == t);
-  return factor(h, m, t, a, lda, compute, device, deviceBytes, host, hostBytes, info, [=](auto A) {
+  SOLVER_NEEDS(tauType == t && aligned(tau));
+  return factor(h, m, t, a, lda, compute, geqrfWork(n, t), device, deviceBytes, host, hostBytes, info, [=](auto A) {
     const decltype(A) taus(tau, 0);
     for (int64_t j = 0; j < std::min(m, n); j++) {
       const Wide alpha = A(j, j);

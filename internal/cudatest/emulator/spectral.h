@@ -1,5 +1,8 @@
 // cuSOLVER's syevd and gesvd, both by Hestenes's rotations of columns. Their
 // vectors have no particular phase, and they end the stream if given NaN or Inf.
+//
+// The real ones are reported to return NaN, with info 0, on some singular matrices. Here a zero matrix
+// gets NaN for a value, and any other whose last column is zero gets NaN in a vector, or without vectors a nonzero info.
 
 using Column = std::vector<Wide>;
 
@@ -55,22 +58,30 @@ template <class F> static std::vector<Column> columnsOf(int64_t m, int64_t n, F 
   return a;
 }
 
-template <class T> using RealOf = decltype(std::real(T()));
 static cudaDataType realOf(cudaDataType t) { return t == CUDA_C_32F ? CUDA_R_32F : t == CUDA_C_64F ? CUDA_R_64F : t; }
 
-// Their workspaces, of about 3n² and 6m² elements, are counted in 32 bits.
+// spoil does the reported damage to the results for the matrix a, and returns info.
+template <class Values, class Vectors> static int spoil(const std::vector<Column>& a, Values values, Vectors vectors, bool wanted) {
+  const auto isZero = [](const Column& x) { return x == Column(x.size()); };
+  const int64_t last = a.size() - 1;
+  if (std::all_of(a.begin(), a.end(), isZero)) return values.set(last, 0, NAN), 0;
+  if (isZero(a[last]) && wanted) vectors.set(last, last, NAN);
+  return isZero(a[last]) && !wanted;
+}
+
+// Their workspaces, of about 4n² and 6m² elements, are counted in 32 bits.
 cusolverStatus_t cusolverDnXsyevd_bufferSize(cusolverDnHandle_t h, cusolverDnParams_t, cusolverEigMode_t, cublasFillMode_t, int64_t n,
-                                             cudaDataType, const void*, int64_t, cudaDataType, const void*, cudaDataType, size_t* device,
+                                             cudaDataType t, const void*, int64_t, cudaDataType, const void*, cudaDataType, size_t* device,
                                              size_t* host) {
-  SOLVER_NEEDS(3 * n * n <= INT32_MAX);
-  return askForWork(device, host);
+  SOLVER_NEEDS(4 * n * n <= INT32_MAX);
+  return askForWork(syevdWork(n, t), device, host);
 }
 
 cusolverStatus_t cusolverDnXsyevd(cusolverDnHandle_t h, cusolverDnParams_t, cusolverEigMode_t job, cublasFillMode_t fill, int64_t n,
                                   cudaDataType t, void* a, int64_t lda, cudaDataType wType, void* w, cudaDataType compute, void* device,
                                   size_t deviceBytes, void* host, size_t hostBytes, int* info) {
-  SOLVER_NEEDS(fill == CUBLAS_FILL_MODE_LOWER && wType == realOf(t));
-  return factor(h, n, t, a, lda, compute, device, deviceBytes, host, hostBytes, info, [=](auto A) {
+  SOLVER_NEEDS(fill == CUBLAS_FILL_MODE_LOWER && wType == realOf(t) && aligned(w));
+  return factor(h, n, t, a, lda, compute, syevdWork(n, t), device, deviceBytes, host, hostBytes, info, [=](auto A) {
     const Matrix<RealOf<std::remove_pointer_t<decltype(A.data)>>> W(w, 0);
     const auto original = columnsOf(n, n, [&](int64_t i, int64_t j) { return i < j ? conj(A(j, i)) : A(i, j); });
     double shift = 0;  // that makes the matrix definite, so that its singular vectors are eigenvectors
@@ -86,15 +97,15 @@ cusolverStatus_t cusolverDnXsyevd(cusolverDnHandle_t h, cusolverDnParams_t, cuso
     }
     std::sort(values.begin(), values.end());
     for (int64_t j = 0; j < n; j++) W.set(j, 0, values[j]);
-    return 0;
+    return spoil(original, W, A, job == CUSOLVER_EIG_MODE_VECTOR);
   });
 }
 
 cusolverStatus_t cusolverDnXgesvd_bufferSize(cusolverDnHandle_t h, cusolverDnParams_t, signed char, signed char, int64_t m, int64_t n,
-                                             cudaDataType, const void*, int64_t, cudaDataType, const void*, cudaDataType, const void*,
+                                             cudaDataType t, const void*, int64_t, cudaDataType, const void*, cudaDataType, const void*,
                                              int64_t, cudaDataType, const void*, int64_t, cudaDataType, size_t* device, size_t* host) {
   SOLVER_NEEDS(m >= n && 6 * m * m <= INT32_MAX);
-  return askForWork(device, host);
+  return askForWork(gesvdWork(n, t), device, host);
 }
 
 cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t h, cusolverDnParams_t, signed char jobU, signed char jobV, int64_t m, int64_t n,
@@ -102,11 +113,12 @@ cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t h, cusolverDnParams_t, sign
                                   int64_t ldu, cudaDataType vType, void* vh, int64_t ldv, cudaDataType compute, void* device,
                                   size_t deviceBytes, void* host, size_t hostBytes, int* info) {
   SOLVER_NEEDS(m >= n && jobU == jobV && (jobU == 'S' || jobU == 'N') && sType == realOf(t) && uType == t && vType == t);
-  SOLVER_NEEDS(ldu >= m && ldv >= n);
-  return factor(h, m, t, a, lda, compute, device, deviceBytes, host, hostBytes, info, [=](auto A) {
+  SOLVER_NEEDS(ldu >= m && ldv >= n && aligned(s) && aligned(u) && aligned(vh));
+  return factor(h, m, t, a, lda, compute, gesvdWork(n, t), device, deviceBytes, host, hostBytes, info, [=](auto A) {
     const Matrix<RealOf<std::remove_pointer_t<decltype(A.data)>>> S(s, 0);
     const decltype(A) U(u, ldu), Vh(vh, ldv);
-    auto x = columnsOf(m, n, A);
+    const auto original = columnsOf(m, n, A);
+    auto x = original;
     const auto v = orthogonalize(x);
     const double largest = length(x[0]);
     for (int64_t j = 0; j < n; j++) {
@@ -123,6 +135,6 @@ cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t h, cusolverDnParams_t, sign
       for (int64_t i = 0; i < m && jobU == 'S'; i++) U.set(i, j, x[j][i]);
       for (int64_t i = 0; i < n && jobV == 'S'; i++) Vh.set(j, i, conj(v[j][i]));
     }
-    return 0;
+    return spoil(original, S, Vh, jobV == 'S');
   });
 }

@@ -3,14 +3,7 @@
 
 enum { NO_FAULT, NOT_FINITE, NO_CONVERGENCE, FAULTS };  // as backend.Fault
 
-struct Args {
-  R* values;
-  T *u, *vh;  // row-major, if set: m×k and k×n
-  const Status* magnitudes;
-  const int* info;  // if set, what cuSOLVER said of each member
-  Status* status;
-  Index m, k, n, members;
-};
+typedef Spectrum Args;
 
 // acrossBlock leaves the same result in every thread, if combine commutes.
 template <class V, class F> DEVICE V acrossBlock(V v, F combine) {
