@@ -7,8 +7,10 @@ import (
 	"slices"
 	"testing"
 
+	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	bs "github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/iterative"
@@ -113,5 +115,24 @@ func TestConjugateGradientsTakeHardHermitianMatrices(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// TestConjugateGradientsCurveAsSolveDoes takes a second derivative in every element of A, so also along changes that are not Hermitian.
+func TestConjugateGradientsCurveAsSolveDoes(t *testing.T) {
+	for _, dt := range []tensor.Dtype{f64, c128} {
+		r, g := newSource(dt, 3), newGraph(dt)
+		in := g.inputs(r.Definite(3), r.Normal(3, 1), r.Normal(3, 3))
+		iterated := must(ops.Build("Iterated", func(in []expr) expr {
+			return iterative.ConjugateGradients(func(v expr) expr { return ops.MatMul(in[0], v) }, in[1], iterative.Config{})
+		}, in...))
+		var curvatures G.Nodes
+		for _, x := range (G.Nodes{iterated, must(bs.Solve(in[0], in[1]))}) {
+			grad := gradOfSum(must(bs.Abs2(x)), in[0])
+			curvatures = append(curvatures, gradOfSum(must(bs.Real(must(bs.Mul(grad, in[2])))), in[0]))
+		}
+		g.run(t)
+		got := values(t, curvatures)
+		near(t, "the curvature", got[0], got[1], 1e-9)
 	}
 }

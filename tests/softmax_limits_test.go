@@ -13,7 +13,9 @@ import (
 
 // TestSoftmaxLimits has rows in which one element outweighs the rest. They are padded with −Inf,
 // up to a length that the CPU cuts into pieces, and stand in columns too, which takes a device's formula.
-func TestSoftmaxLimits(t *testing.T) {
+func TestSoftmaxLimits(t *testing.T) { onEachCPU(t, testSoftmaxLimits) }
+
+func testSoftmaxLimits(t *testing.T, tg target) {
 	tiny, nan, half := complex(math.Exp(-40), 0), ref.NaN, complex(math.Ln2, 0)
 	type triple = [3]complex128
 	rows := []struct {
@@ -29,32 +31,30 @@ func TestSoftmaxLimits(t *testing.T) {
 		{triple{infinity, 1, infinity}, triple{nan, nan, nan}, triple{nan, nan, nan}, infinity, triple{nan, nan, nan}},
 		{triple{1, infinity, nan}, triple{nan, nan, nan}, triple{nan, nan, nan}, nan, triple{nan, nan, nan}},
 	}
-	onEachCPU(t, func(t *testing.T, tg target) {
-		for _, dt := range dtypes[:2] {
-			for _, step := range []int{1, 20, 2100} {
-				x := ref.Matrix(len(rows), 2*step+1, func(i, j int) complex128 { return when(j%step == 0, rows[i].x[j/step], -infinity) })
-				for axis := range 2 {
-					g := newGraph(dt)
-					in := g.input(x)
-					turn := func(x *G.Node) *G.Node { return G.Nodes{must(bs.MatrixTranspose(x)), x}[axis] }
-					softmax, log := turn(must(bs.Softmax(turn(in), axis))), turn(must(bs.LogSoftmax(turn(in), axis)))
-					sum := must(bs.LogSumExp(turn(in), axis))
-					out := G.Nodes{softmax, log, gradOfSum(sum, in), gradOfSum(must(bs.Index(log, 1, step)), in), sum}
-					g.run(t, tg.option())
-					got := values(t, out)
-					for i, row := range rows {
-						where := fmt.Sprint(" of ", row.x, ", step ", step, ", axis ", axis)
-						check := func(what string, got array, want array) {
-							within(t, what+where, dt, vector(got.At(i, 0), got.At(i, step), got.At(i, 2*step)), want, 4)
-						}
-						check("Softmax", got[0], vector(row.softmax[:]...))
-						check("LogSoftmax", got[1], vector(row.log[:]...))
-						check("LogSumExp's gradient", got[2], vector(row.softmax[:]...))
-						check("LogSoftmax's gradient", got[3], vector(row.ofLog[:]...))
-						within(t, "LogSumExp"+where, dt, vector(got[4].Data[i]), vector(row.sum), 4)
+	for _, dt := range dtypes[:2] {
+		for _, step := range []int{1, 20, 2100} {
+			x := ref.Matrix(len(rows), 2*step+1, func(i, j int) complex128 { return when(j%step == 0, rows[i].x[j/step], -infinity) })
+			for axis := range 2 {
+				g := newGraph(dt)
+				in := g.input(x)
+				turn := func(x *G.Node) *G.Node { return G.Nodes{must(bs.MatrixTranspose(x)), x}[axis] }
+				softmax, log := turn(must(bs.Softmax(turn(in), axis))), turn(must(bs.LogSoftmax(turn(in), axis)))
+				sum := must(bs.LogSumExp(turn(in), axis))
+				out := G.Nodes{softmax, log, gradOfSum(sum, in), gradOfSum(must(bs.Index(log, 1, step)), in), sum}
+				g.run(t, tg.option())
+				got := values(t, out)
+				for i, row := range rows {
+					where := fmt.Sprint(" of ", row.x, ", step ", step, ", axis ", axis)
+					check := func(what string, got array, want array) {
+						within(t, what+where, dt, vector(got.At(i, 0), got.At(i, step), got.At(i, 2*step)), want, 4)
 					}
+					check("Softmax", got[0], vector(row.softmax[:]...))
+					check("LogSoftmax", got[1], vector(row.log[:]...))
+					check("LogSumExp's gradient", got[2], vector(row.softmax[:]...))
+					check("LogSoftmax's gradient", got[3], vector(row.ofLog[:]...))
+					within(t, "LogSumExp"+where, dt, vector(got[4].Data[i]), vector(row.sum), 4)
 				}
 			}
 		}
-	})
+	}
 }

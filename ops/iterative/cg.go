@@ -57,7 +57,7 @@ func ConjugateGradients(a func(v *ops.Expr) *ops.Expr, b *ops.Expr, config Confi
 	s.a, ofA = trace("A·v", a, b)
 	s.m, ofM = trace("the preconditioner's result", config.Preconditioner, b)
 	s.programs = sync.OnceValue(s.compile)
-	return s.solve(b, slices.Concat(ofA, ofM))
+	return s.solve(b, slices.Concat(ofA, ofM), false)
 }
 
 // trace calls a linear map on a vector like b. It returns the map and the values that it takes from outside.
@@ -81,8 +81,10 @@ type solver struct {
 // solve returns x = A(w)⁻¹·b. The captured values are A's, w, and then M's. Differentiating A(w)·x = b gives
 // (Christianson, "Reverse accumulation and implicit functions", 1998):
 //
-//	db = A⁻¹·g    dw = −(∂(A(w)·x)/∂w)ᴴ·db
-func (s *solver) solve(b *ops.Expr, captured []*ops.Expr) *ops.Expr {
+//	db = A⁻ᴴ·g    dw = −(∂(A(w)·x)/∂w)ᴴ·db
+//
+// A solve with the adjoint has the same value. But a change in w need not keep A Hermitian, so in its dw, x and db trade places.
+func (s *solver) solve(b *ops.Expr, captured []*ops.Expr, adjoint bool) *ops.Expr {
 	ofA, roles := len(s.a.Inputs)-1, []formula.Role{formula.Ordinary}
 	for i, w := range captured {
 		if roles = append(roles, formula.RoleOf(w)); i >= ofA {
@@ -90,10 +92,13 @@ func (s *solver) solve(b *ops.Expr, captured []*ops.Expr) *ops.Expr {
 		}
 	}
 	return formula.New(&formula.Primitive{
-		Name: "ConjugateGradients", Params: fmt.Sprintf("%p", s), Roles: roles, TakesEmpty: true, Run: s.run,
+		Name: "ConjugateGradients", Params: fmt.Sprintf("%p %t", s, adjoint), Roles: roles, TakesEmpty: true, Run: s.run,
 		Rule: func(in []*ops.Expr, x, g *ops.Expr) []*ops.Expr {
-			cotangents, operands := make([]*ops.Expr, len(in)), append([]*ops.Expr{x}, in[1:1+ofA]...)
-			cotangents[0] = s.solve(g, in[1:])
+			cotangents, db := make([]*ops.Expr, len(in)), s.solve(g, in[1:], !adjoint)
+			if cotangents[0] = db; adjoint {
+				x, db = db, x
+			}
+			operands := append([]*ops.Expr{x}, in[1:1+ofA]...)
 			var wrt []*ops.Expr
 			var places []int
 			for i := 1; i <= ofA; i++ {
@@ -102,7 +107,7 @@ func (s *solver) solve(b *ops.Expr, captured []*ops.Expr) *ops.Expr {
 					wrt, places = append(wrt, operands[i]), append(places, i)
 				}
 			}
-			for j, dw := range reverse.Pullback(s.a.Apply(operands), []*ops.Expr{ops.Neg(cotangents[0])}, wrt) {
+			for j, dw := range reverse.Pullback(s.a.Apply(operands), []*ops.Expr{ops.Neg(db)}, wrt) {
 				cotangents[places[j]] = dw
 			}
 			return cotangents
