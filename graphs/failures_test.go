@@ -153,3 +153,20 @@ func TestStoredParametersMayHaveEitherSign(t *testing.T) {
 		expect(t, fmt.Sprint("sign ", sign), read(sign), []float64{k, 4 - k*k/5}, 1e-15)
 	}
 }
+
+// Rounding leaves each of these a tiny positive number to divide by, where there should be 0.
+func TestSingularButForRounding(t *testing.T) {
+	g := G.NewGraph()
+	lone := variable(g, []float64{0.3, 0, 1.1, 0, 0.7, 0, 1.9, 0.3}, 4, 2) // Only the last row has the second feature.
+	leftOut := G.Must(graphs.RidgeLeaveOneOut(lone, variable(g, []float64{1, 2, 4, 3}, 4), variable(g, []float64{0})))
+	if err := runError(t, leftOut); err == nil || !strings.Contains(err.Error(), "RidgeLeaveOneOut: the other rows do not determine") {
+		t.Errorf("for a row that alone has a feature, got %v, %v", leftOut.Value(), err)
+	}
+	for _, h := range []float64{0.3, 0.7, 1.1, 3} {
+		in := series{1, 1, [7][]float64{{1, 2}, {1}, {0}, {h}, {0}, {0}, {1.7}}}.nodes(backend.Float64)
+		likelihood := G.Must(stateSpace(in).LogLikelihood(in[0]))
+		if err := runError(t, likelihood); err == nil || !strings.Contains(err.Error(), "raise ObservationCov") {
+			t.Errorf("for a constant seen twice without noise, got %v, %v", likelihood.Value(), err)
+		}
+	}
+}

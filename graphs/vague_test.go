@@ -85,6 +85,22 @@ func (s series) exactly() (logDensity float64, all [4][]float64) {
 	return logDensity, all
 }
 
+// The first observations come long after the start. Nothing moves meanwhile, so the likelihood is that of the rest alone.
+func TestVagueStartsThatLastAreAccurateOrRefused(t *testing.T) {
+	for variance, refused := range map[float64]bool{1e8: false, 1e15: true} {
+		s := series{2, 1, [7][]float64{{0.3, 1, -0.4}, {1, 0, 0, 1}, {0, 0, 0, 0}, {1, 0.7}, {1}, {0, 0}, {variance, 0, 0, variance}}}
+		want, _ := s.exactly()
+		s.parts[0] = append(slices.Repeat([]float64{missing}, 1000), s.parts[0]...)
+		in := s.nodes(backend.Float64)
+		likelihood := G.Must(stateSpace(in).LogLikelihood(in[0]))
+		if err := runError(t, likelihood); refused != (err != nil) {
+			t.Errorf("from %g: got %v", variance, err)
+		} else if !refused {
+			expect(t, "the likelihood", elements(likelihood.Value()), []float64{want}, 1e-7)
+		}
+	}
+}
+
 // However vague the start, each result has six digits or is refused, and a start that is vague enough for any use is not refused.
 func TestVagueStartsAreAccurateOrRefused(t *testing.T) {
 	y := uniform(-2, 2).draw(rand.New(rand.NewPCG(1, 2)), 10)

@@ -35,16 +35,18 @@ func sandwich(a, p *ops.Expr) *ops.Expr { return ops.MatMul(ops.MatMul(a, p), op
 // An update is what an observation with matrices H and R does to a state of covariance P.
 type update struct {
 	h, r   *ops.Expr
-	factor *ops.Expr // of S = H·P·Hᵀ + R
+	cov    *ops.Expr // S = H·P·Hᵀ + R
+	factor *ops.Expr // of S
 	gain   *ops.Expr // K = P·Hᵀ·S⁻¹
 }
 
 func newUpdate(p, h, r *ops.Expr) update {
-	factor := factorOf("StateSpace", ops.Add(sandwich(h, p), r), func(batch []int, _ int) string {
+	cov := ops.Add(sandwich(h, p), r)
+	factor := factorOf("StateSpace", cov, func(batch []int, _ int) string {
 		return indexed("the covariance of an observation", batch) +
 			", given the earlier ones, is not positive definite; raise ObservationCov, or lower InitialCov if it is huge"
 	})
-	return update{h, r, factor, ops.MatrixTranspose(cholesky.Solve(factor, ops.MatMul(h, p), ops.Matrix))}
+	return update{h, r, cov, factor, ops.MatrixTranspose(cholesky.Solve(factor, ops.MatMul(h, p), ops.Matrix))}
 }
 
 // then returns the A and B for which the update, followed by F, takes a mean m to A·m + B·y.
@@ -57,8 +59,8 @@ func (u update) then(f *ops.Expr) (a, b *ops.Expr) {
 type filtering struct {
 	predicted belief
 	update
-	seen     *ops.Expr // 1 for each value of y, and 0 if it is missing
-	surprise *ops.Expr // y − H·m
+	seen       *ops.Expr // 1 for each value of y, and 0 if it is missing
+	innovation *ops.Expr // y − H·m
 }
 
 func (s system) filter(y *ops.Expr) filtering {
@@ -80,7 +82,7 @@ func (s system) filter(y *ops.Expr) filtering {
 
 // predictedCovs returns the covariance of each state before its observation.
 //
-// With A and B as in [update.then], P⁺ = A·P·Aᵀ + B·R·Bᵀ + Q. The gain makes that least, so it counts as a constant
+// With A and B as in [update.then], P⁺ = A·P·Aᵀ + B·R·Bᵀ + Q. The gain minimises that, so it counts as a constant
 // in the first derivative. The cotangents are then W = G + Aᵀ·W⁺·A, a far shorter loop than the filter's, and
 //
 //	dF = 2·W⁺·A·P,  dH = −Bᵀ·dF,  dQ = W⁺,  dR = Bᵀ·W⁺·B
@@ -134,14 +136,16 @@ func recurBack(last *ops.Expr, step func(x *ops.Expr, at []*ops.Expr) *ops.Expr,
 }
 
 func (f filtering) logLikelihood() *ops.Expr {
-	distances := ops.Sum(square(trsm.Solve(f.factor, f.surprise, ops.Matrix)), -2, -1)
-	constants := ops.Scale(ops.Sum(f.seen, -1), math.Log(2*math.Pi))
-	return ops.Scale(ops.Sum(ops.Add(ops.Add(distances, cholesky.LogDet(f.factor)), constants), 0), -0.5)
+	// Each sum takes in time at once, since many short sums are slow.
+	distances := ops.Sum(square(trsm.Solve(f.factor, f.innovation, ops.Matrix)), 0, -2, -1)
+	logDets := ops.Scale(ops.Sum(ops.Log(ops.Diagonal(f.factor)), 0, -1), 2)
+	constants := ops.Scale(ops.Sum(ops.Sum(f.seen, 0), -1), math.Log(2*math.Pi))
+	return ops.Scale(ops.Add(ops.Add(distances, logDets), constants), -0.5)
 }
 
 // updated returns each state after its observation.
 func (f filtering) updated() belief {
-	return belief{ops.Add(f.predicted.mean, ops.MatMul(f.gain, f.surprise)), conditioned(f.predicted.cov, f.gain, f.h, f.r)}
+	return belief{ops.Add(f.predicted.mean, ops.MatMul(f.gain, f.innovation)), conditioned(f.predicted.cov, f.gain, f.h, f.r)}
 }
 
 // conditioned returns (I − K·H)·P·(I − K·H)ᵀ + K·R·Kᵀ.

@@ -1,6 +1,8 @@
 package formulas
 
 import (
+	"fmt"
+
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/loop"
 	"github.com/backsolve/backsolve/ops/qr"
@@ -49,6 +51,10 @@ func leaveOneOut(x, y, penalty *ops.Expr) *ops.Expr {
 	p := newPrimal(x, penalty)
 	residuals := flat(ops.Sub(y, ops.MatMul(x, p.weights(y))))
 	leverages := ops.Sum(ops.Mul(p.z, solve.Solve(p.gram, p.z, ops.Right, ops.Matrix, ops.NoCheck)), -1)
+	lost := ops.Less(constant(x, 1-100*x.Type().Epsilon()), leverages)
+	leverages = ifNone("RidgeLeaveOneOut", leverages, lost, func(index []int, _ int) string {
+		return fmt.Sprintf("the other rows do not determine the fit at row %v, whose leverage is 1 but for rounding; raise the penalty", index)
+	})
 	return ops.Div(residuals, ops.Shift(leverages, -1))
 }
 
@@ -94,10 +100,10 @@ func (p primal) weights(y *ops.Expr) *ops.Expr {
 	return ops.Add(start, trsm.Solve(p.r, step, ops.Upper, ops.Matrix))
 }
 
-// dual solves with matrices of order n. The plain dual form divides by λ, so the n features that are least
-// penalised, among them any intercept, stay primal. With U those and V the rest, each over its √λ,
-// and with RᵀR = I + V·Vᵀ, U's weights are the ridge regression of R⁻ᵀ·y on R⁻ᵀ·U. What they leave of y
-// is [V I] times the other weights and the residuals, which together have the least norm that allows.
+// dual solves with matrices of order n. The plain dual form divides by λ, so the n least penalised features, among
+// them any intercept, stay in primal form. Let U hold those, let V hold each of the others divided by its √λ, and let
+// RᵀR = I + V·Vᵀ. Then U's weights w are the ridge regression of R⁻ᵀ·y on R⁻ᵀ·U. The other weights, times √λ,
+// and the residuals are together the solution z of least norm of [V I]·z = y − U·w.
 func dual(x, y, penalty *ops.Expr) *ops.Expr {
 	n, d := x.Dim(-2), x.Dim(-1)
 	pick := largest(ops.Div(ops.Max(ops.Abs(x), -2), ops.Sqrt(ops.Abs(flat(penalty)))), n)
@@ -112,7 +118,7 @@ func dual(x, y, penalty *ops.Expr) *ops.Expr {
 	return ops.Add(ops.MatMul(ops.MatrixTranspose(pick), picked), ops.Mul(scale, rest))
 }
 
-// largest returns k rows of the identity, which pick the k largest of some numbers that are not negative.
+// largest returns the k rows of the identity that select the k largest elements of v, none of which may be negative.
 func largest(v *ops.Expr, k int) *ops.Expr {
 	one := constant(v, 1)
 	isMax := func(v *ops.Expr) *ops.Expr { return ops.Sub(one, ops.Less(v, column(ops.Max(v, -1)))) }

@@ -6,9 +6,9 @@ import (
 	"github.com/backsolve/backsolve/ops/solve"
 )
 
-// smooth returns each state given the whole series. Of the two classical smoothers, one cancels after
-// a vague start, and the other is unstable when states become known exactly, as in an ARMA model.
-// So the first serves wherever it keeps its digits, and the second carries on from there.
+// smooth returns each state given the whole series. The smoother of Durbin and Koopman cancels after a vague start,
+// and that of Rauch, Tung and Striebel is unstable when states become known exactly, as in an ARMA model.
+// So the first serves at each step where it keeps its digits, and the second at the others.
 func (s system) smooth(f filtering) belief {
 	filtered := f.updated()
 	if filtered.mean.Dim(0) == 0 {
@@ -20,12 +20,12 @@ func (s system) smooth(f filtering) belief {
 	return s.byNextStates(filtered, smoothed, perMatrix(ops.Max(cancels, -1)))
 }
 
-// byScores corrects each filtered state by the slope r and the curvature N of the later observations'
-// log density (Durbin and Koopman, §4.4). It also returns the size of what it took from each variance.
+// byScores corrects each filtered state by the score r and the information N of the later
+// observations (Durbin and Koopman, §4.4). It also returns the size of the terms that it subtracts from each variance.
 func (s system) byScores(f filtering, filtered belief) (_ belief, terms *ops.Expr) {
 	a, _ := f.then(s.f)
 	back, weighed := ops.MatrixTranspose(a), ops.MatrixTranspose(cholesky.Solve(f.factor, f.h, ops.Matrix))
-	r := recurBack(zerosLike(s.initial.mean), affine, back, ops.MatMul(weighed, f.surprise))
+	r := recurBack(zerosLike(s.initial.mean), affine, back, ops.MatMul(weighed, f.innovation))
 	n := recurBack(zerosLike(s.initial.cov), congruent, back, ops.MatMul(weighed, f.h))
 	b := ops.MatMul(filtered.cov, ops.MatrixTranspose(s.f))
 	smoothed := belief{ops.Add(filtered.mean, ops.MatMul(b, r)), ops.Sub(filtered.cov, sandwich(b, n))}

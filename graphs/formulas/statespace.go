@@ -14,7 +14,7 @@ import (
 //
 // Float32 operands are computed with in float64. A covariance stands for its symmetric part, which must be
 // positive semidefinite. Any may be singular, so long as that of each observation given the earlier ones is not;
-// otherwise the run fails with an error that names the step.
+// otherwise the run fails with an error that names the step or the observed value.
 // The run fails too after a start so vague that rounding would leave fewer than six digits.
 type StateSpace struct {
 	Transition     *ops.Expr // F, of shape (..., n, n)

@@ -1,11 +1,16 @@
 package formulas
 
 import (
+	"fmt"
+
 	"github.com/backsolve/backsolve/ops"
 )
 
 // digits is the relative error past which a state-space model fails rather than answer.
 const digits = 1e-6
+
+// earlySteps is how many steps have their covariances examined. It is far more than a start usually stays vague for.
+const earlySteps = 100
 
 // ifAccurate returns x, which fails if rounding may have cost the filter more than the tolerance.
 //
@@ -13,27 +18,39 @@ const digits = 1e-6
 // combination of states that has been observed. An error within ±η·P stays within ±η of every later covariance, since the
 // Riccati recursion is monotone and concave. An error far below what the observations can resolve does no harm either.
 // So P + diag(resolution)/4 − ε/tolerance·diag(P) must be positive definite.
+//
+// The covariance S of an observation must keep its pivots above ε/tolerance·diag(S) for the same reason. Even where nothing
+// cancels, the gain is off by ε, which Joseph's form turns into an error of ε²·S, so that must be small beside the noise.
+// After the early steps, ε·S must be too. That is stricter than the test of P, and much cheaper.
 func (s system) ifAccurate(x *ops.Expr, f filtering, tolerance float64) *ops.Expr {
 	p, eps := f.predicted.cov, ops.Float64.Epsilon()
 	if p.Size() == 0 {
 		return x
 	}
-	why := func(series []int) string {
+	why := func(series []int, _ int) string {
 		return "rounding swamps the noise of " + indexed("the series", series) + ", because a state is far less certain than an observation; " +
 			"lower InitialCov to about 10⁶ times the variance of the noise"
 	}
 	noise, resolution := s.scales()
-	if n := p.Dim(-1); n > 1 {
-		shrunk := ops.Mul(p, ops.Shift(ops.Scale(ops.Identity(ops.Float64, n), -eps/tolerance), 1))
-		x = ifDefinite("StateSpace", x, ops.Add(shrunk, ops.DiagEmbed(ops.Scale(resolution, 0.25))), func(batch []int, _ int) string { return why(batch[1:]) })
+	n, steps, early := p.Dim(-1), p.Dim(0), p.Dim(0)
+	// A value without noise depends on the first state alone, so n observations of it fix all later ones.
+	noiseless := ops.Less(constant(p, 0.5/leastNormal(ops.Float64)), noise)
+	x = ifNone("StateSpace", x, ops.Mul(noiseless, ops.Less(constant(p, float64(n)), ops.Sum(f.seen, 0))), func(index []int, _ int) string {
+		return fmt.Sprintf("observed value %d has no noise, and is seen more often than there are states; raise ObservationCov", index[len(index)-1])
+	})
+	if n > 1 {
+		early = min(steps, earlySteps+n)
+		shrunk := ops.Mul(ops.Slice(p, 0, 0, early), ops.Shift(ops.Scale(ops.Identity(ops.Float64, n), -eps/tolerance), 1))
+		x = ifDefinite("StateSpace", x, ops.Add(shrunk, ops.DiagEmbed(ops.Scale(resolution, 0.25))), func(batch []int, _ int) string { return why(batch[1:], 0) })
 	}
 
-	// The same holds of each observation's covariance S, whose pivots show it. And even where nothing
-	// cancels, the gain is off by ε, which Joseph's form turns into an error of ε²·S.
-	variances := ops.Mul(f.seen, ops.Sum(square(f.factor), -1))
-	allowed := ops.Minimum(square(ops.Diagonal(f.factor)), ops.Scale(noise, 1/eps))
-	faults := ops.Sum(ops.Less(allowed, ops.Scale(variances, eps/tolerance)), 0, -1)
-	return ifNone("StateSpace", x, faults, func(batch []int, _ int) string { return why(batch) })
+	rounding := ops.Scale(ops.Mul(f.seen, ops.Diagonal(f.cov)), eps/tolerance)
+	worst := ops.Maximum(ops.Scale(ops.Max(rounding, 0), eps), ops.Max(ops.Slice(rounding, 0, early, steps), 0))
+	faults := ops.Sum(ops.Less(noise, worst), -1)
+	if f.cov.Dim(-1) > 1 {
+		faults = ops.Add(faults, ops.Sum(ops.Less(square(ops.Diagonal(f.factor)), rounding), 0, -1))
+	}
+	return ifNone("StateSpace", x, faults, why)
 }
 
 // scales returns the variance that the noises give each observed value, and the variance to which n observations
