@@ -1,6 +1,7 @@
 package graphs_test
 
 import (
+	"strings"
 	"testing"
 
 	G "gorgonia.org/gorgonia"
@@ -87,5 +88,10 @@ func TestCUDARunsModelsWithLoops(t *testing.T) {
 	}
 	for i, n := range outputs {
 		expect(t, n.Name(), elements(n.Value()), want[i], 1e-5)
+	}
+
+	in[2].Value().Data().([]float32)[0] = -1
+	if err := vm.RunAll(); err == nil || !strings.Contains(err.Error(), "StateSpace: TransitionCov must be") {
+		t.Errorf("for a negative variance, got %v", err)
 	}
 }
