@@ -45,9 +45,11 @@ type Memory interface {
 type Solvers interface {
 	// LU factors P·A = L·U with partial pivoting. A bad pivot is a diagonal element of
 	// U that is zero or not finite; LU records each member's first and carries on.
+	// A member that fails its [Screen] is factored again, and all ops use those factors.
 	// The result has a's Type and Shape and an opaque Handle.
 	LU(a Array) (Array, error)
-	// Solve returns X with op(A)·X = B.
+	// Solve returns X with op(A)·X = B. With check, a member that is singular to working
+	// precision counts as having a bad pivot. Without, it is solved like any other.
 	Solve(lu, b Array, op Op, check bool) (Array, error)
 	// Det returns a part of each member's determinant, in the shape of the batch.
 	// No partial product overflows. If the first bad pivot is zero, the parts are 0, 0

@@ -5,7 +5,7 @@ import "github.com/backsolve/backsolve/internal/shape"
 // A BandSolver solves with banded matrices, in time and memory linear in their order.
 type BandSolver interface {
 	// BandLU factors with partial pivoting the matrices that the strips make up. The strips cover their band,
-	// and the arrays' batch axes broadcast. Bad pivots are as LU's. The result has an opaque Handle.
+	// and the arrays' batch axes broadcast. Bad pivots and the screen are as LU's. The result has an opaque Handle.
 	BandLU(strips []Strip, arrays []Array) (Array, error)
 	// BandSolve returns X with op(A)·X = B.
 	BandSolve(lu, b Array, op Op, check bool) (Array, error)
@@ -61,6 +61,9 @@ func (s Strip) Diagonal(j int) (lo, hi int) {
 // A Band is the outline of a square matrix that is zero but for its main diagonal,
 // Below diagonals under it and Above over it.
 type Band struct{ Order, Below, Above int }
+
+// FullBand is the outline of a dense matrix.
+func FullBand(n int) Band { return Band{Order: n, Below: n - 1, Above: n - 1} }
 
 // BandOf returns the band that some strips cover.
 func BandOf(strips []Strip) Band {

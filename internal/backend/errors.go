@@ -43,7 +43,7 @@ func (f *FirstBad) Err(check bool) error {
 	return nil
 }
 
-// SingularError reports a pivot that is zero or not finite.
+// SingularError reports a matrix that is not finite, or is singular to working precision.
 type SingularError struct {
 	Op    string // the call that failed
 	Batch []int  // the first such matrix, indexed by its own batch axes
@@ -51,7 +51,7 @@ type SingularError struct {
 }
 
 func (e *SingularError) Error() string {
-	return fmt.Sprintf("backsolve: %s: %s is singular or not finite at pivot %d; regularize it, or pass NoCheck to get NaN",
+	return fmt.Sprintf("backsolve: %s: %s is singular or not finite at pivot %d, to working precision; regularize it, or pass NoCheck to go on",
 		e.Op, member(e.Batch), e.Pivot)
 }
 

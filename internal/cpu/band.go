@@ -16,7 +16,7 @@ func (c *Backend) BandLU(strips []backend.Strip, arrays []backend.Array) (backen
 
 // BandSolve implements backend.BandSolver.
 func (c *Backend) BandSolve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
-	return c.byType[b.Type].(backend.BandSolver).BandSolve(lu, b, op, check)
+	return solveReviewed(c.byType[b.Type].(backend.BandSolver).BandSolve, lu, b, op, check)
 }
 
 // BandSolveOnce implements backend.BandSolver.
@@ -62,18 +62,33 @@ func suitsBandSolve(lu, b backend.Array) bool {
 func (e bySize[T]) BandSolveOnce(strips []backend.Strip, arrays []backend.Array, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
 	band, batch := backend.BandOf(strips), backend.CommonBatch(arrays...)
 	if s := shape.Join(batch, band.Order, band.FactorWidth()); !e.suitsBand(s, arrays) || !suitsBandSolve(backend.Array{Shape: s}, b) {
-		return backend.FactorAndSolve(e, releaseHandle, strips, arrays, b, op, check)
+		return factorAndSolve(e, strips, arrays, b, op, check)
 	}
 	return compute(b.Type, shape.Join(batch, band.Order, columns(b)), func(x backend.Array) error {
-		return e.lanes.BandSolve(x, strips, arrays, b, op, check)
+		r := e.reviewBand(e.lanes.BandSolve(x, strips, arrays, b, op), strips, arrays)
+		r.amendSolve(x, batch, b, op)
+		return r.refusal(check)
 	})
 }
 
 func (e *blocked[T]) BandSolveOnce(strips []backend.Strip, arrays []backend.Array, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
-	return backend.FactorAndSolve(e, releaseHandle, strips, arrays, b, op, check)
+	return factorAndSolve(e, strips, arrays, b, op, check)
 }
 
-func releaseHandle(factors backend.Array) { factors.Handle.(interface{ Release() }).Release() }
+func factorAndSolve(e backend.BandSolver, strips []backend.Strip, arrays []backend.Array, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
+	lu, err := e.BandLU(strips, arrays)
+	if err != nil {
+		return lu, err
+	}
+	defer lu.Handle.(interface{ Release() }).Release()
+	return solveReviewed(e.BandSolve, lu, b, op, check)
+}
+
+// A laneBandLU is a batch of interleaved factors of banded matrices, with its review.
+type laneBandLU[T backend.Number] struct {
+	*lanes.BandLU
+	review[T]
+}
 
 func (e bySize[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (backend.Array, error) {
 	band, batch := backend.BandOf(strips), backend.CommonBatch(arrays...)
@@ -84,7 +99,8 @@ func (e bySize[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (backe
 	if err := fits(arrays[0].Type, s); err != nil {
 		return backend.Array{}, err
 	}
-	return backend.Array{Type: arrays[0].Type, Shape: s, Handle: e.lanes.BandLU(strips, arrays, batch)}, nil
+	f := e.lanes.BandLU(strips, arrays, batch)
+	return backend.Array{Type: arrays[0].Type, Shape: s, Handle: &laneBandLU[T]{f, e.reviewBand(f.Suspects.List(), strips, arrays)}}, nil
 }
 
 func (e bySize[T]) factorDiagonals(f *bandLU[T], sub, diag, super []T) (bad int) {
@@ -95,7 +111,7 @@ func (e bySize[T]) factorDiagonals(f *bandLU[T], sub, diag, super []T) (bad int)
 }
 
 func (e bySize[T]) BandSolve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
-	f, ok := lu.Handle.(*lanes.BandLU)
+	f, ok := lu.Handle.(*laneBandLU[T])
 	if !ok {
 		return e.blocked.BandSolve(lu, b, op, check)
 	}
@@ -118,12 +134,13 @@ func (e bySize[T]) BandSolve(lu, b backend.Array, op backend.Op, check bool) (ba
 // A bandLUBatch holds the factors of banded matrices, one member after another.
 type bandLUBatch[T backend.Number] struct {
 	bandLU[T]
+	review[T]
 	bad []int // each member's bad pivot
 }
 
 func newBandLUBatch[T backend.Number](band backend.Band, count int) *bandLUBatch[T] {
 	rows := count * band.Order
-	return &bandLUBatch[T]{bandLU[T]{band, pool.Get[T](rows * band.FactorWidth()), pool.Get[int32](rows)}, pool.Get[int](count)}
+	return &bandLUBatch[T]{bandLU[T]{band, pool.Get[T](rows * band.FactorWidth()), pool.Get[int32](rows)}, review[T]{}, pool.Get[int](count)}
 }
 
 func (b *bandLUBatch[T]) Bytes() int {
@@ -157,18 +174,28 @@ func (e *blocked[T]) separateBandLU(
 	}
 	factors, members := newBandLUBatch[T](band, shape.Size(batch)), memberFinder[T](batch, arrays)
 	byDiagonals := len(strips) == 3 && factors.hasTridiagonalLoops()
+	var suspects lanes.Suspects
 	eachMember(shape.Size(batch), band.Order*(10+band.Below*band.Reach()/2), func(i, _ int) {
 		f := factors.member(i)
 		if byDiagonals {
-			factors.bad[i] = factorDiagonals(&f, members(0, i), members(1, i), members(2, i))
+			sub, diag, super := members(0, i), members(1, i), members(2, i)
+			if factors.bad[i] = factorDiagonals(&f, sub, diag, super); factors.bad[i] != noPivot || !f.passes(sub, diag, super) {
+				suspects.Note(i, factors.bad[i])
+			}
 			return
 		}
 		clear(f.data)
 		for j, strip := range strips {
 			f.place(strip, members(j, i))
 		}
-		factors.bad[i] = f.factor()
+		room := pool.Get[T](e.screeningRoom(band.Order))
+		defer pool.Put(room)
+		var found finding
+		if factors.bad[i], found = f.factorScreened(room); found != sound {
+			suspects.Note(i, factors.bad[i])
+		}
 	})
+	factors.review = e.reviewBand(suspects.List(), strips, arrays)
 	return backend.Array{Type: t, Shape: s, Handle: factors}, nil
 }
 

@@ -128,3 +128,42 @@ func (f tridiagonal[T]) solveTransposed(x []T) {
 	}
 	x[0] = y
 }
+
+// passes reports whether the factors of a matrix that is given by its diagonals, which have no bad pivot, pass the screen.
+func (f *bandLU[T]) passes(sub, diag, super []T) bool {
+	limits := f.Screen(backend.TypeOf[T]())
+	if unsafe.Sizeof(diag[0]) == 4 {
+		return asTridiagonal[float32](f).passes(limits, reinterpret[float32](sub), reinterpret[float32](diag), reinterpret[float32](super))
+	}
+	return asTridiagonal[float64](f).passes(limits, reinterpret[float64](sub), reinterpret[float64](diag), reinterpret[float64](super))
+}
+
+// passes leaves out the columns' growth, which is at most 2. Of the rows, only the one that is
+// being eliminated changes. Magnitudes are compared by their bits, without branches.
+func (f tridiagonal[T]) passes(limits backend.Screen, sub, diag, super []T) bool {
+	const sign = 1 << 63
+	size := func(x T) uint64 { return math.Float64bits(float64(x)) &^ sign }
+	rows, pivots, growth := f.rows[:len(diag)], f.pivots[:len(diag)], backend.RowSlack*limits.Growth
+	var t, later float64 // what the rows so far add to this equation of the probe, and to the next
+	var over uint64      // the element over diag[j]
+	here, right := size(diag[0]), size(super[0])
+	own := max(here, right) // the peak of the row that is being eliminated
+	for j := range rows {
+		var under, next, beyond uint64
+		if j < len(sub) {
+			under, next = size(sub[j]), size(diag[j+1])
+		}
+		if j+1 < len(super) {
+			beyond = size(super[j+1])
+		}
+		row, peak := &rows[j], math.Float64frombits(max(over, here, under)|math.Float64bits(t)&sign)
+		y, stays := (t+peak)/float64(row.u0), -uint64(pivots[j])
+		if !(math.Abs(y) < limits.Probe) || math.Float64frombits(max(size(row.u0), size(row.u1))&^stays) > growth*math.Float64frombits(own) {
+			return false
+		}
+		t, later = later-y*float64(row.u1), -y*float64(row.u2)
+		own = own&stays | max(under, next, beyond)&^stays
+		over, here, right = right, next, beyond
+	}
+	return true
+}

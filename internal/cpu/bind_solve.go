@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/lanes"
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 )
 
@@ -71,8 +72,13 @@ func (b *binder[T]) LU(out *backend.Array, a backend.Array) func() error {
 	}
 	factors := b.e.newLUBatch(1, n)
 	out.Handle = factors
-	f := factors.member(0)
-	return func() error { b.e.factorLU(f, matrix, 1); return nil }
+	f, limits, room := factors.member(0), backend.FullBand(n).Screen(a.Type), b.temporary(b.e.screeningRoom(n))
+	return func() error {
+		if factors.review = (review[T]{}); b.e.factorScreened(f, matrix, limits, room, 1) != sound {
+			factors.review = b.e.reviewLU([]lanes.Suspect{{Pivot: *f.bad}}, backend.Slice[T](a), n)
+		}
+		return nil
+	}
 }
 
 func (b *binder[T]) Solve(out, lu, rhs backend.Array, op backend.Op, check bool) func() error {
@@ -80,7 +86,8 @@ func (b *binder[T]) Solve(out, lu, rhs backend.Array, op backend.Op, check bool)
 	if !ok {
 		return nil
 	}
-	f, result, given := lu.Handle.(*luBatch[T]).member(0), backend.Slice[T](out), backend.Slice[T](rhs)
+	factors := lu.Handle.(*luBatch[T])
+	f, result, given := factors.member(0), backend.Slice[T](out), backend.Slice[T](rhs)
 	l := b.substitution(newTriangle(n, f.mat, backend.Lower|backend.Strict, op), k, x)
 	u := b.substitution(newTriangle(n, f.mat, backend.Upper, op), k, x)
 	swap := func(i int) {
@@ -89,8 +96,16 @@ func (b *binder[T]) Solve(out, lu, rhs backend.Array, op backend.Op, check bool)
 		}
 	}
 	return func() error {
-		if *f.bad != noPivot {
-			return failed(result, *f.bad, check)
+		switch {
+		case check && factors.refused != nil:
+			return factors.refused
+		case factors.redone != nil:
+			copy(result, given)
+			factors.redone[0].solveScaled(b.e, op, k, x, 1)
+			return nil
+		case *f.bad != noPivot:
+			fillNaN(result)
+			return nil
 		}
 		if copy(result, given); op.Transposes() {
 			u()

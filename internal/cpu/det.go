@@ -74,23 +74,25 @@ func (e *blocked[T]) Det(lu backend.Array, part backend.DetPart) (backend.Array,
 		return out, err
 	}
 	factors := lu.Handle.(*luBatch[T])
-	eachMember(shape.Size(batch), 30+5*n, func(i, _ int) {
-		d := factors.member(i).det()
-		size := scalar.Abs(d.value)
-		switch part {
-		case backend.DetLogAbs:
-			if log := math.Log(size) + float64(d.exponent)*math.Ln2; t == backend.Float32 {
-				backend.Slice[float32](out)[i] = float32(log)
-			} else {
-				backend.Slice[float64](out)[i] = log
-			}
-			return
-		case backend.DetSign:
-			if size != 0 {
-				d = wideNumber{value: complex(real(d.value)/size, imag(d.value)/size)}
-			}
-		}
-		backend.Slice[T](out)[i] = narrowed[T](d)
-	})
+	eachMember(shape.Size(batch), 30+5*n, func(i, _ int) { setDet[T](out, i, factors.member(i).det(), part) })
 	return out, nil
+}
+
+// setDet sets element i of out to a part of the determinant d.
+func setDet[T backend.Number](out backend.Array, i int, d wideNumber, part backend.DetPart) {
+	size := scalar.Abs(d.value)
+	switch part {
+	case backend.DetLogAbs:
+		if log := math.Log(size) + float64(d.exponent)*math.Ln2; out.Type == backend.Float32 {
+			backend.Slice[float32](out)[i] = float32(log)
+		} else {
+			backend.Slice[float64](out)[i] = log
+		}
+		return
+	case backend.DetSign:
+		if size != 0 {
+			d = wideNumber{value: complex(real(d.value)/size, imag(d.value)/size)}
+		}
+	}
+	backend.Slice[T](out)[i] = narrowed[T](d)
 }

@@ -9,17 +9,25 @@ func (c *Backend) LU(a backend.Array) (backend.Array, error) {
 
 // Solve implements backend.Solvers.
 func (c *Backend) Solve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
-	return c.byType[lu.Type].Solve(lu, b, op, check)
+	return solveReviewed(c.byType[lu.Type].Solve, lu, b, op, check)
 }
 
 // Det implements backend.Solvers.
 func (c *Backend) Det(lu backend.Array, part backend.DetPart) (backend.Array, error) {
-	return c.byType[lu.Type].Det(lu, part)
+	out, err := c.byType[lu.Type].Det(lu, part)
+	if err == nil {
+		lu.Handle.(reviewed).amendDet(out, part)
+	}
+	return out, err
 }
 
 // Adjugate implements backend.Solvers.
 func (c *Backend) Adjugate(lu backend.Array) (backend.Array, error) {
-	return c.byType[lu.Type].Adjugate(lu)
+	out, err := c.byType[lu.Type].Adjugate(lu)
+	if err == nil {
+		lu.Handle.(reviewed).amendAdjugate(out)
+	}
+	return out, err
 }
 
 // TriangularSolve implements backend.Solvers.

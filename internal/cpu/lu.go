@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/lanes"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
@@ -10,6 +11,7 @@ import (
 
 // A luBatch holds row-major LU factors with padded rows.
 type luBatch[T backend.Number] struct {
+	review[T]
 	n, stride int
 	data      []T
 	pivots    []int // for each member, n row swaps and then its bad pivot
@@ -37,7 +39,7 @@ func (b *luBatch[T]) member(i int) luFactor[T] {
 
 func (e *blocked[T]) newLUBatch(count, n int) *luBatch[T] {
 	stride := e.stride(n)
-	return &luBatch[T]{n, stride, pool.Get[T](count * n * stride), pool.Get[int](count * (n + 1))}
+	return &luBatch[T]{n: n, stride: stride, data: pool.Get[T](count * n * stride), pivots: pool.Get[int](count * (n + 1))}
 }
 
 func (e *blocked[T]) LU(a backend.Array) (backend.Array, error) {
@@ -46,18 +48,33 @@ func (e *blocked[T]) LU(a backend.Array) (backend.Array, error) {
 	if err := fits(a.Type, []int{count, n, e.stride(n)}); err != nil {
 		return backend.Array{}, err
 	}
-	factors := e.newLUBatch(count, n)
+	factors, limits := e.newLUBatch(count, n), backend.FullBand(n).Screen(a.Type)
+	var suspects lanes.Suspects
 	eachMember(count, e.nanoseconds(n*n*n/3, n*n)+n*(n+20), func(member, workers int) {
-		e.factorLU(factors.member(member), rowMajor(data, member*n*n, n), workers)
+		f, room := factors.member(member), pool.Get[T](e.screeningRoom(n))
+		if e.factorScreened(f, rowMajor(data, member*n*n, n), limits, room, workers) != sound {
+			suspects.Note(member, *f.bad)
+		}
+		pool.Put(room)
 	})
+	factors.review = e.reviewLU(suspects.List(), data, n)
 	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: factors}, nil
 }
 
 // factorLU sets f to the factorization of a.
 func (e *blocked[T]) factorLU(f luFactor[T], a mat[T], workers int) {
+	e.loadLU(f, a, workers)
+	e.factorLoaded(f, workers)
+}
+
+func (e *blocked[T]) loadLU(f luFactor[T], a mat[T], workers int) {
 	n := len(f.pivots)
 	f.from(0, n).clear(n, roundUp(n, e.kernels.Lanes)-n) // the kernel computes on the padding
 	e.copyOn(workers, n, n, f.mat, a)
+}
+
+func (e *blocked[T]) factorLoaded(f luFactor[T], workers int) {
+	n := len(f.pivots)
 	if n <= e.whole {
 		e.eliminate(&luPanel[T]{f.mat, n, n, f.pivots, 1}, 0, n)
 	} else {

@@ -7,15 +7,22 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
+// A laneLU is a batch of interleaved LU factors, with its review.
+type laneLU[T backend.Number] struct {
+	*lanes.LU
+	review[T]
+}
+
 func (e bySize[T]) LU(a backend.Array) (backend.Array, error) {
 	if !e.suitsSquare(a, e.most.lu) {
 		return e.blocked.LU(a)
 	}
-	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: e.lanes.LU(a)}, nil
+	f := e.lanes.LU(a)
+	return backend.Array{Type: a.Type, Shape: a.Shape, Handle: &laneLU[T]{f, e.reviewLU(f.Suspects.List(), backend.Slice[T](a), columns(a))}}, nil
 }
 
 func (e bySize[T]) Solve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
-	if f, ok := lu.Handle.(*lanes.LU); ok && suitsSolve(lu, b) {
+	if f, ok := lu.Handle.(*laneLU[T]); ok && suitsSolve(lu, b) {
 		return compute(lu.Type, resultShape(lu, b, columns(lu)), func(x backend.Array) error { return f.Solve(x, b, op, check) })
 	}
 	defer e.separate(&lu)()
@@ -23,7 +30,7 @@ func (e bySize[T]) Solve(lu, b backend.Array, op backend.Op, check bool) (backen
 }
 
 func (e bySize[T]) Det(lu backend.Array, part backend.DetPart) (backend.Array, error) {
-	f, ok := lu.Handle.(*lanes.LU)
+	f, ok := lu.Handle.(*laneLU[T])
 	if !ok {
 		return e.blocked.Det(lu, part)
 	}
@@ -89,8 +96,8 @@ func (e bySize[T]) ApplyQ(qr, b backend.Array, adjoint bool) (backend.Array, err
 // separate gives an interleaved factorization the blocked algorithms' layout, until release is called.
 func (e bySize[T]) separate(a *backend.Array) (release func()) {
 	switch f := a.Handle.(type) {
-	case *lanes.LU:
-		b := e.separateLU(f, a.Shape)
+	case *laneLU[T]:
+		b := e.separateLU(f.LU, a.Shape)
 		a.Handle = b
 		return b.Release
 	case *lanes.QR:

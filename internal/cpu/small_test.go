@@ -9,7 +9,6 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
-	"github.com/backsolve/backsolve/internal/cpu/lanes"
 	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/internal/shape"
 )
@@ -51,7 +50,7 @@ func TestLanesAgree(t *testing.T) {
 				definite = append(definite, r.Definite(n))
 			}
 			a, tall, p := r.stack([]int{members}, squares...), r.stack([]int{members}, talls...), r.stack([]int{members}, definite...)
-			if _, ok := r.Must(r.LU(a)).Handle.(*lanes.LU); !ok {
+			if _, ok := r.Must(r.LU(a)).Handle.(interface{ Pivots(int, []int) }); !ok {
 				r.Fatalf("%d matrices of order %d did not go to the lanes", members, n)
 			}
 			check := func(name string, call func(typed) (backend.Array, error)) { r.agree(plain, call, name, n) }

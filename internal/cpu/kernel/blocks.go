@@ -45,6 +45,11 @@ type Copy[T any] func(m, n int, dst *T, dstRow, dstPanel int, src *T, srcRow int
 // Transpose copies the m×n matrix at src, m, n ≥ 4, to the n×m one at dst.
 type Transpose[T any] func(m, n int, dst *T, dstRow int, src *T, srcRow int)
 
+// Peaks finds the greatest real or imaginary part in each row of a matrix of order n, and sets both parts of rows[i] to it.
+// It raises each part of cols[j] to the greatest of that part in column j. Row i starts at column i·skew.
+// Cols and the rows of A must have room for a multiple of Lanes. A NaN may be passed over.
+type Peaks[T any] func(n int, a *T, aRow, skew int, rows, cols *T)
+
 // Blocks holds the micro-kernels on which the blocked algorithms run. Sizes are
 // positive, and strides count elements.
 type Blocks[T backend.Number] struct {
@@ -56,6 +61,7 @@ type Blocks[T backend.Number] struct {
 	Permute    Permute[T]
 	Copy       Copy[T]
 	Transpose  Transpose[T]
+	Peaks      Peaks[T]
 	peak       func(rounds int)
 }
 
@@ -64,7 +70,7 @@ func BlocksOf[T backend.Number](s Set) Blocks[T] {
 	k := Blocks[T]{
 		Lanes: 4, TileCols: portableCols,
 		Multiply: multiply[T],
-		Permute:  permute[T], Copy: copyRows[T], Transpose: transpose[T],
+		Permute:  permute[T], Copy: copyRows[T], Transpose: transpose[T], Peaks: peaks[T],
 	}
 	if s != Portable {
 		vectorize(&k, s)

@@ -11,6 +11,9 @@ func multiplyAVX2F32(m int, n int, k int, a *float32, aRow int, aCol int, b *flo
 func copyAVX2F32(m int, n int, dst *float32, dstRow int, dstPanel int, src *float32, srcRow int, scale float64)
 
 //go:noescape
+func peaksAVX2F32(n int, a *float32, aRow int, skew int, rows *float32, cols *float32)
+
+//go:noescape
 func permuteAVX2F32(from int, to int, n int, x *float32, xRow int, pivots *int)
 
 //go:noescape
@@ -18,6 +21,9 @@ func multiplyAVX2F32Complex(m int, n int, k int, a *complex64, aRow int, aCol in
 
 //go:noescape
 func copyAVX2F32Complex(m int, n int, dst *complex64, dstRow int, dstPanel int, src *complex64, srcRow int, scale float64)
+
+//go:noescape
+func peaksAVX2F32Complex(n int, a *complex64, aRow int, skew int, rows *complex64, cols *complex64)
 
 //go:noescape
 func permuteAVX2F32Complex(from int, to int, n int, x *complex64, xRow int, pivots *int)
@@ -38,6 +44,9 @@ func multiplyAVX2F64(m int, n int, k int, a *float64, aRow int, aCol int, b *flo
 func copyAVX2F64(m int, n int, dst *float64, dstRow int, dstPanel int, src *float64, srcRow int, scale float64)
 
 //go:noescape
+func peaksAVX2F64(n int, a *float64, aRow int, skew int, rows *float64, cols *float64)
+
+//go:noescape
 func permuteAVX2F64(from int, to int, n int, x *float64, xRow int, pivots *int)
 
 //go:noescape
@@ -45,6 +54,9 @@ func multiplyAVX2F64Complex(m int, n int, k int, a *complex128, aRow int, aCol i
 
 //go:noescape
 func copyAVX2F64Complex(m int, n int, dst *complex128, dstRow int, dstPanel int, src *complex128, srcRow int, scale float64)
+
+//go:noescape
+func peaksAVX2F64Complex(n int, a *complex128, aRow int, skew int, rows *complex128, cols *complex128)
 
 //go:noescape
 func permuteAVX2F64Complex(from int, to int, n int, x *complex128, xRow int, pivots *int)
@@ -68,10 +80,16 @@ func multiplyAVX512F32(m int, n int, k int, a *float32, aRow int, aCol int, b *f
 func copyAVX512F32(m int, n int, dst *float32, dstRow int, dstPanel int, src *float32, srcRow int, scale float64)
 
 //go:noescape
+func peaksAVX512F32(n int, a *float32, aRow int, skew int, rows *float32, cols *float32)
+
+//go:noescape
 func multiplyAVX512F32Complex(m int, n int, k int, a *complex64, aRow int, aCol int, b *complex64, bRow int, bPanel int, c *complex64, cRow int, scale float64, mode uint64)
 
 //go:noescape
 func copyAVX512F32Complex(m int, n int, dst *complex64, dstRow int, dstPanel int, src *complex64, srcRow int, scale float64)
+
+//go:noescape
+func peaksAVX512F32Complex(n int, a *complex64, aRow int, skew int, rows *complex64, cols *complex64)
 
 //go:noescape
 func substituteAVX512F32(from int, m int, n int, a *float32, aRow int, aCol int, x *float32, xRow int, mode uint64)
@@ -86,10 +104,16 @@ func multiplyAVX512F64(m int, n int, k int, a *float64, aRow int, aCol int, b *f
 func copyAVX512F64(m int, n int, dst *float64, dstRow int, dstPanel int, src *float64, srcRow int, scale float64)
 
 //go:noescape
+func peaksAVX512F64(n int, a *float64, aRow int, skew int, rows *float64, cols *float64)
+
+//go:noescape
 func multiplyAVX512F64Complex(m int, n int, k int, a *complex128, aRow int, aCol int, b *complex128, bRow int, bPanel int, c *complex128, cRow int, scale float64, mode uint64)
 
 //go:noescape
 func copyAVX512F64Complex(m int, n int, dst *complex128, dstRow int, dstPanel int, src *complex128, srcRow int, scale float64)
+
+//go:noescape
+func peaksAVX512F64Complex(n int, a *complex128, aRow int, skew int, rows *complex128, cols *complex128)
 
 //go:noescape
 func substituteAVX512F64(from int, m int, n int, a *float64, aRow int, aCol int, x *float64, xRow int, mode uint64)

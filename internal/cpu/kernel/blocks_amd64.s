@@ -2352,6 +2352,83 @@ skip180:
 	VZEROUPPER
 	RET
 
+// func peaksAVX2F32(n int, a *float32, aRow int, skew int, rows *float32, cols *float32)
+// Requires: AVX, AVX2
+TEXT ·peaksAVX2F32(SB), NOSPLIT, $0-48
+	MOVQ         a+8(FP), AX
+	MOVQ         aRow+16(FP), CX
+	IMUL3Q       $0x04, CX, CX
+	MOVQ         rows+32(FP), DX
+	MOVQ         cols+40(FP), BX
+	MOVQ         skew+24(FP), SI
+	IMUL3Q       $0x04, SI, SI
+	MOVQ         $0x00000000, DI
+	MOVQ         n+0(FP), R8
+	IMUL3Q       $0x04, R8, R8
+	DECQ         R8
+	MOVQ         R8, R9
+	ANDQ         $-32, R9
+	SUBQ         R9, R8
+	SHRQ         $0x02, R8
+	INCQ         R8
+	VBROADCASTSS bits7fffffff_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VMOVQ        R8, X2
+	VBROADCASTSS X2, Y2
+	VMOVUPS      iota_32<>+0(SB), Y3
+	VPCMPGTD     Y3, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y2
+	MOVQ         n+0(FP), R8
+
+loop181:
+	MOVQ    DI, R10
+	MOVQ    DI, R11
+	ANDQ    $-32, R10
+	SUBQ    R10, R11
+	SHRQ    $0x02, R11
+	MOVQ    R9, R12
+	VMOVUPS Y2, Y3
+	VXORPS  Y4, Y4, Y4
+
+vector182:
+	CMPQ    R12, R10
+	JEQ     skip183
+	VANDPS  (AX)(R12*1), Y3, Y3
+	VMAXPS  Y3, Y4, Y4
+	VMAXPS  (BX)(R12*1), Y3, Y3
+	VMOVUPS Y3, (BX)(R12*1)
+	VMOVUPS Y0, Y3
+	SUBQ    $0x00000020, R12
+	JMP     vector182
+
+skip183:
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Y5
+	VMOVUPS      iota_32<>+0(SB), Y6
+	VPCMPGTD     Y6, Y5, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y3
+	VANDPS       (AX)(R12*1), Y3, Y3
+	VMAXPS       Y3, Y4, Y4
+	VMAXPS       (BX)(R12*1), Y3, Y3
+	VMOVUPS      Y3, (BX)(R12*1)
+	VPERM2F128   $0x01, Y4, Y4, Y3
+	VMAXPS       Y3, Y4, Y3
+	VUNPCKHPD    Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
+	VMOVSS       X3, (DX)
+	ADDQ         $0x04, DX
+	ADDQ         CX, AX
+	ADDQ         SI, DI
+	DECQ         R8
+	JNZ          loop181
+	VZEROUPPER
+	RET
+
+DATA bits7fffffff_32<>+0(SB)/4, $0x7fffffff
+GLOBL bits7fffffff_32<>(SB), RODATA|NOPTR, $4
+
 // func permuteAVX2F32(from int, to int, n int, x *float32, xRow int, pivots *int)
 // Requires: AVX, MMX+
 TEXT ·permuteAVX2F32(SB), NOSPLIT, $8-48
@@ -2364,19 +2441,19 @@ TEXT ·permuteAVX2F32(SB), NOSPLIT, $8-48
 	IMUL3Q $0x04, SI, SI
 	MOVQ   SI, (SP)
 
-permute181:
+permute184:
 	MOVQ AX, SI
 	CMPQ AX, CX
-	JEQ  skip182
-	JLT  skip184
+	JEQ  skip185
+	JLT  skip187
 	DECQ SI
-	JMP  done183
+	JMP  done186
 
-skip184:
+skip187:
 	INCQ SI
 
-done183:
-skip182:
+done186:
+skip185:
 	MOVQ  AX, DI
 	IMULQ BX, DI
 	ADDQ  x+24(FP), DI
@@ -2388,9 +2465,9 @@ skip182:
 	ADDQ  x+24(FP), R9
 	MOVQ  (SP), R10
 	CMPQ  R10, $0x40
-	JLT   skip185
+	JLT   skip188
 
-chunk186:
+chunk189:
 	PREFETCHT0 (R9)
 	ADDQ       $0x40, R9
 	VMOVUPS    (DI), Y0
@@ -2407,11 +2484,11 @@ chunk186:
 	ADDQ       $0x20, R8
 	SUBQ       $0x40, R10
 	CMPQ       R10, $0x40
-	JGE        chunk186
+	JGE        chunk189
 
-skip185:
+skip188:
 	TESTQ   $0x00000020, R10
-	JEQ     skip187
+	JEQ     skip190
 	VMOVUPS (DI), Y0
 	VMOVUPS (R8), Y1
 	VMOVUPS Y1, (DI)
@@ -2419,9 +2496,9 @@ skip185:
 	ADDQ    $0x20, DI
 	ADDQ    $0x20, R8
 
-skip187:
+skip190:
 	TESTQ   $0x00000010, R10
-	JEQ     skip188
+	JEQ     skip191
 	VMOVUPS (DI), X0
 	VMOVUPS (R8), X1
 	VMOVUPS X1, (DI)
@@ -2429,9 +2506,9 @@ skip187:
 	ADDQ    $0x10, DI
 	ADDQ    $0x10, R8
 
-skip188:
+skip191:
 	TESTQ  $0x00000008, R10
-	JEQ    skip189
+	JEQ    skip192
 	VMOVSD (DI), X0
 	VMOVSD (R8), X1
 	VMOVSD X1, (DI)
@@ -2439,9 +2516,9 @@ skip188:
 	ADDQ   $0x08, DI
 	ADDQ   $0x08, R8
 
-skip189:
+skip192:
 	TESTQ  $0x00000004, R10
-	JEQ    skip190
+	JEQ    skip193
 	VMOVSS (DI), X0
 	VMOVSS (R8), X1
 	VMOVSS X1, (DI)
@@ -2449,10 +2526,10 @@ skip189:
 	ADDQ   $0x04, DI
 	ADDQ   $0x04, R8
 
-skip190:
+skip193:
 	CMPQ AX, CX
 	MOVQ SI, AX
-	JNE  permute181
+	JNE  permute184
 	VZEROUPPER
 	RET
 
@@ -2468,16 +2545,16 @@ TEXT ·multiplyAVX2F32Complex(SB), NOSPLIT, $88-104
 	VXORPS       Y2, Y1, Y3
 	VXORPS       Y2, Y0, Y4
 	TESTQ        $0x00000004, mode+96(FP)
-	JEQ          skip191
+	JEQ          skip194
 	VXORPS       Y1, Y4, Y4
 
-skip191:
+skip194:
 	TESTQ  $0x00000008, mode+96(FP)
-	JEQ    skip192
+	JEQ    skip195
 	VXORPS Y3, Y0, Y0
 	VXORPS Y2, Y4, Y4
 
-skip192:
+skip195:
 	VMOVUPS Y0, (SP)
 	VMOVUPS Y4, 32(SP)
 	MOVQ    a+24(FP), AX
@@ -2499,17 +2576,17 @@ skip192:
 	LEAQ    (AX)(AX*2), DI
 	LEAQ    (AX)(AX*4), DI
 	CMPQ    SI, $0x03
-	JLT     skip193
+	JLT     skip196
 
-chunk194:
+chunk197:
 	MOVQ n+8(FP), DI
 	MOVQ b+48(FP), R8
 	MOVQ 72(SP), R9
 	ADDQ DI, DI
 	CMPQ DI, $0x10
-	JLT  skip195
+	JLT  skip198
 
-chunk196:
+chunk199:
 	MOVQ       64(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -2532,9 +2609,9 @@ chunk196:
 	VXORPS     Y11, Y11, Y11
 	MOVQ       k+16(FP), R12
 	CMPQ       R12, $0x04
-	JLT        skip197
+	JLT        skip200
 
-chunk198:
+chunk201:
 	VMOVUPS      (R11), Y12
 	VMOVUPS      32(R11), Y13
 	VBROADCASTSS (R10), Y14
@@ -2625,13 +2702,13 @@ chunk198:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          chunk198
+	JGE          chunk201
 
-skip197:
+skip200:
 	TESTQ R12, R12
-	JLE   skip199
+	JLE   skip202
 
-loop200:
+loop203:
 	VMOVUPS      (R11), Y12
 	VMOVUPS      32(R11), Y13
 	VBROADCASTSS (R10), Y14
@@ -2655,9 +2732,9 @@ loop200:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop200
+	JNZ          loop203
 
-skip199:
+skip202:
 	VMULPS      (SP), Y0, Y0
 	VPERMILPS   $0xb1, Y2, Y2
 	VFMADD231PS 32(SP), Y2, Y0
@@ -2677,7 +2754,7 @@ skip199:
 	VPERMILPS   $0xb1, Y11, Y6
 	VFMADD231PS 32(SP), Y6, Y5
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip201
+	JEQ         skip204
 	MOVQ        R9, R10
 	VADDPS      (R10), Y0, Y0
 	VADDPS      32(R10), Y1, Y1
@@ -2688,7 +2765,7 @@ skip199:
 	VADDPS      (R10), Y4, Y4
 	VADDPS      32(R10), Y5, Y5
 
-skip201:
+skip204:
 	MOVQ    R9, R10
 	VMOVUPS Y0, (R10)
 	VMOVUPS Y1, 32(R10)
@@ -2702,13 +2779,13 @@ skip201:
 	ADDQ    $0x00000040, R9
 	SUBQ    $0x10, DI
 	CMPQ    DI, $0x10
-	JGE     chunk196
+	JGE     chunk199
 
-skip195:
+skip198:
 	TESTQ        DI, DI
-	JEQ          strip202
+	JEQ          strip205
 	CMPQ         DI, $0x08
-	JGT          skip203
+	JGT          skip206
 	LEAQ         (DI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSS X0, Y0
@@ -2723,9 +2800,9 @@ skip195:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip204
+	JLE          skip207
 
-loop205:
+loop208:
 	VMASKMOVPS   (R8), Y0, Y7
 	VBROADCASTSS (R10), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -2742,9 +2819,9 @@ loop205:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop205
+	JNZ          loop208
 
-skip204:
+skip207:
 	VMULPS      (SP), Y1, Y1
 	VPERMILPS   $0xb1, Y2, Y2
 	VFMADD231PS 32(SP), Y2, Y1
@@ -2755,7 +2832,7 @@ skip204:
 	VPERMILPS   $0xb1, Y6, Y4
 	VFMADD231PS 32(SP), Y4, Y3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip206
+	JEQ         skip209
 	MOVQ        R9, R8
 	VMASKMOVPS  (R8), Y0, Y4
 	VADDPS      Y4, Y1, Y1
@@ -2766,12 +2843,12 @@ skip204:
 	VMASKMOVPS  (R8), Y0, Y0
 	VADDPS      Y0, Y3, Y3
 
-skip206:
+skip209:
 	TESTQ        $0x00000007, DI
-	JEQ          skip208
+	JEQ          skip211
 	LEAQ         (R9), R8
 	TESTQ        $0x00000004, DI
-	JEQ          skip209
+	JEQ          skip212
 	MOVQ         R8, R9
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -2783,9 +2860,9 @@ skip206:
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R8
 
-skip209:
+skip212:
 	TESTQ     $0x00000002, DI
-	JEQ       skip210
+	JEQ       skip213
 	MOVQ      R8, DI
 	VMOVSD    X1, (DI)
 	VUNPCKHPD X1, X1, X1
@@ -2797,10 +2874,10 @@ skip209:
 	VUNPCKHPD X3, X3, X3
 	ADDQ      $0x08, R8
 
-skip210:
-	JMP done207
+skip213:
+	JMP done210
 
-skip208:
+skip211:
 	MOVQ    R9, DI
 	VMOVUPS Y1, (DI)
 	ADDQ    BX, DI
@@ -2808,12 +2885,12 @@ skip208:
 	ADDQ    BX, DI
 	VMOVUPS Y3, (DI)
 
-done207:
-	JMP strip202
+done210:
+	JMP strip205
 
-skip203:
+skip206:
 	CMPQ         DI, $0x10
-	JGT          skip211
+	JGT          skip214
 	LEAQ         -8(DI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSS X0, Y0
@@ -2834,9 +2911,9 @@ skip203:
 	VXORPS       Y12, Y12, Y12
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip212
+	JLE          skip215
 
-loop213:
+loop216:
 	VMOVUPS      (R8), Y13
 	VMASKMOVPS   32(R8), Y0, Y14
 	VBROADCASTSS (R10), Y15
@@ -2860,9 +2937,9 @@ loop213:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop213
+	JNZ          loop216
 
-skip212:
+skip215:
 	VMULPS      (SP), Y1, Y1
 	VPERMILPS   $0xb1, Y3, Y3
 	VFMADD231PS 32(SP), Y3, Y1
@@ -2882,7 +2959,7 @@ skip212:
 	VPERMILPS   $0xb1, Y12, Y7
 	VFMADD231PS 32(SP), Y7, Y6
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip214
+	JEQ         skip217
 	MOVQ        R9, R8
 	VADDPS      (R8), Y1, Y1
 	VMASKMOVPS  32(R8), Y0, Y7
@@ -2896,9 +2973,9 @@ skip212:
 	VMASKMOVPS  32(R8), Y0, Y0
 	VADDPS      Y0, Y6, Y6
 
-skip214:
+skip217:
 	TESTQ        $0x00000007, DI
-	JEQ          skip216
+	JEQ          skip219
 	MOVQ         R9, R8
 	VMOVUPS      Y1, (R8)
 	ADDQ         BX, R8
@@ -2907,7 +2984,7 @@ skip214:
 	VMOVUPS      Y5, (R8)
 	LEAQ         32(R9), R8
 	TESTQ        $0x00000004, DI
-	JEQ          skip217
+	JEQ          skip220
 	MOVQ         R8, R9
 	VMOVUPS      X2, (R9)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -2919,9 +2996,9 @@ skip214:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, R8
 
-skip217:
+skip220:
 	TESTQ     $0x00000002, DI
-	JEQ       skip218
+	JEQ       skip221
 	MOVQ      R8, DI
 	VMOVSD    X2, (DI)
 	VUNPCKHPD X2, X2, X2
@@ -2933,10 +3010,10 @@ skip217:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, R8
 
-skip218:
-	JMP done215
+skip221:
+	JMP done218
 
-skip216:
+skip219:
 	MOVQ    R9, DI
 	VMOVUPS Y1, (DI)
 	VMOVUPS Y2, 32(DI)
@@ -2947,36 +3024,36 @@ skip216:
 	VMOVUPS Y5, (DI)
 	VMOVUPS Y6, 32(DI)
 
-done215:
-	JMP strip202
+done218:
+	JMP strip205
 
-skip211:
-strip202:
+skip214:
+strip205:
 	IMUL3Q $0x03, AX, DI
 	ADDQ   DI, 64(SP)
 	IMUL3Q $0x03, BX, DI
 	ADDQ   DI, 72(SP)
 	SUBQ   $0x03, SI
 	CMPQ   SI, $0x03
-	JGE    chunk194
+	JGE    chunk197
 
-skip193:
+skip196:
 	TESTQ SI, SI
-	JNE   skip219
+	JNE   skip222
 	VZEROUPPER
 	RET
 
-skip219:
+skip222:
 	CMPQ SI, $0x01
-	JNE  skip220
+	JNE  skip223
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 72(SP), SI
 	ADDQ AX, AX
 	CMPQ AX, $0x10
-	JLT  skip221
+	JLT  skip224
 
-chunk222:
+chunk225:
 	MOVQ       64(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -2987,9 +3064,9 @@ chunk222:
 	VXORPS     Y3, Y3, Y3
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip223
+	JLE        skip226
 
-loop224:
+loop227:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      32(R8), Y5
 	VBROADCASTSS (DI), Y6
@@ -3001,9 +3078,9 @@ loop224:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop224
+	JNZ          loop227
 
-skip223:
+skip226:
 	VMULPS      (SP), Y0, Y0
 	VPERMILPS   $0xb1, Y2, Y2
 	VFMADD231PS 32(SP), Y2, Y0
@@ -3011,12 +3088,12 @@ skip223:
 	VPERMILPS   $0xb1, Y3, Y2
 	VFMADD231PS 32(SP), Y2, Y1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip225
+	JEQ         skip228
 	MOVQ        SI, DI
 	VADDPS      (DI), Y0, Y0
 	VADDPS      32(DI), Y1, Y1
 
-skip225:
+skip228:
 	MOVQ    SI, DI
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y1, 32(DI)
@@ -3024,13 +3101,13 @@ skip225:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x10, AX
 	CMPQ    AX, $0x10
-	JGE     chunk222
+	JGE     chunk225
 
-skip221:
+skip224:
 	TESTQ        AX, AX
-	JEQ          strip226
+	JEQ          strip229
 	CMPQ         AX, $0x08
-	JGT          skip227
+	JGT          skip230
 	LEAQ         (AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Y0
@@ -3041,9 +3118,9 @@ skip221:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         k+16(FP), R8
 	TESTQ        R8, R8
-	JLE          skip228
+	JLE          skip231
 
-loop229:
+loop232:
 	VMASKMOVPS   (BX), Y0, Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -3052,50 +3129,50 @@ loop229:
 	ADDQ         CX, DI
 	ADDQ         DX, BX
 	DECQ         R8
-	JNZ          loop229
+	JNZ          loop232
 
-skip228:
+skip231:
 	VMULPS      (SP), Y1, Y1
 	VPERMILPS   $0xb1, Y2, Y2
 	VFMADD231PS 32(SP), Y2, Y1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip230
+	JEQ         skip233
 	MOVQ        SI, CX
 	VMASKMOVPS  (CX), Y0, Y0
 	VADDPS      Y0, Y1, Y1
 
-skip230:
+skip233:
 	TESTQ        $0x00000007, AX
-	JEQ          skip232
+	JEQ          skip235
 	LEAQ         (SI), CX
 	TESTQ        $0x00000004, AX
-	JEQ          skip233
+	JEQ          skip236
 	MOVQ         CX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, CX
 
-skip233:
+skip236:
 	TESTQ     $0x00000002, AX
-	JEQ       skip234
+	JEQ       skip237
 	MOVQ      CX, AX
 	VMOVSD    X1, (AX)
 	VUNPCKHPD X1, X1, X1
 	ADDQ      $0x08, CX
 
-skip234:
-	JMP done231
+skip237:
+	JMP done234
 
-skip232:
+skip235:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 
-done231:
-	JMP strip226
+done234:
+	JMP strip229
 
-skip227:
+skip230:
 	CMPQ         AX, $0x10
-	JGT          skip235
+	JGT          skip238
 	LEAQ         -8(AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Y0
@@ -3108,9 +3185,9 @@ skip227:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         k+16(FP), R8
 	TESTQ        R8, R8
-	JLE          skip236
+	JLE          skip239
 
-loop237:
+loop240:
 	VMOVUPS      (BX), Y5
 	VMASKMOVPS   32(BX), Y0, Y6
 	VBROADCASTSS (DI), Y7
@@ -3122,9 +3199,9 @@ loop237:
 	ADDQ         CX, DI
 	ADDQ         DX, BX
 	DECQ         R8
-	JNZ          loop237
+	JNZ          loop240
 
-skip236:
+skip239:
 	VMULPS      (SP), Y1, Y1
 	VPERMILPS   $0xb1, Y3, Y3
 	VFMADD231PS 32(SP), Y3, Y1
@@ -3132,60 +3209,60 @@ skip236:
 	VPERMILPS   $0xb1, Y4, Y3
 	VFMADD231PS 32(SP), Y3, Y2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip238
+	JEQ         skip241
 	MOVQ        SI, CX
 	VADDPS      (CX), Y1, Y1
 	VMASKMOVPS  32(CX), Y0, Y0
 	VADDPS      Y0, Y2, Y2
 
-skip238:
+skip241:
 	TESTQ        $0x00000007, AX
-	JEQ          skip240
+	JEQ          skip243
 	MOVQ         SI, CX
 	VMOVUPS      Y1, (CX)
 	LEAQ         32(SI), CX
 	TESTQ        $0x00000004, AX
-	JEQ          skip241
+	JEQ          skip244
 	MOVQ         CX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 
-skip241:
+skip244:
 	TESTQ     $0x00000002, AX
-	JEQ       skip242
+	JEQ       skip245
 	MOVQ      CX, AX
 	VMOVSD    X2, (AX)
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, CX
 
-skip242:
-	JMP done239
+skip245:
+	JMP done242
 
-skip240:
+skip243:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
 
-done239:
-	JMP strip226
+done242:
+	JMP strip229
 
-skip235:
-strip226:
+skip238:
+strip229:
 	VZEROUPPER
 	RET
 
-skip220:
+skip223:
 	CMPQ SI, $0x02
-	JNE  skip243
+	JNE  skip246
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 72(SP), R8
 	ADDQ SI, SI
 	CMPQ SI, $0x10
-	JLT  skip244
+	JLT  skip247
 
-chunk245:
+chunk248:
 	MOVQ       64(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -3202,9 +3279,9 @@ chunk245:
 	VXORPS     Y7, Y7, Y7
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip246
+	JLE        skip249
 
-loop247:
+loop250:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VBROADCASTSS (R9), Y10
@@ -3222,9 +3299,9 @@ loop247:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop247
+	JNZ          loop250
 
-skip246:
+skip249:
 	VMULPS      (SP), Y0, Y0
 	VPERMILPS   $0xb1, Y2, Y2
 	VFMADD231PS 32(SP), Y2, Y0
@@ -3238,7 +3315,7 @@ skip246:
 	VPERMILPS   $0xb1, Y7, Y4
 	VFMADD231PS 32(SP), Y4, Y3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip248
+	JEQ         skip251
 	MOVQ        R8, R9
 	VADDPS      (R9), Y0, Y0
 	VADDPS      32(R9), Y1, Y1
@@ -3246,7 +3323,7 @@ skip246:
 	VADDPS      (R9), Y2, Y2
 	VADDPS      32(R9), Y3, Y3
 
-skip248:
+skip251:
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
@@ -3257,13 +3334,13 @@ skip248:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk245
+	JGE     chunk248
 
-skip244:
+skip247:
 	TESTQ        SI, SI
-	JEQ          strip249
+	JEQ          strip252
 	CMPQ         SI, $0x08
-	JGT          skip250
+	JGT          skip253
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Y0
@@ -3276,9 +3353,9 @@ skip244:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip251
+	JLE          skip254
 
-loop252:
+loop255:
 	VMASKMOVPS   (DI), Y0, Y5
 	VBROADCASTSS (R9), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -3291,9 +3368,9 @@ loop252:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop252
+	JNZ          loop255
 
-skip251:
+skip254:
 	VMULPS      (SP), Y1, Y1
 	VPERMILPS   $0xb1, Y2, Y2
 	VFMADD231PS 32(SP), Y2, Y1
@@ -3301,7 +3378,7 @@ skip251:
 	VPERMILPS   $0xb1, Y4, Y3
 	VFMADD231PS 32(SP), Y3, Y2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip253
+	JEQ         skip256
 	MOVQ        R8, AX
 	VMASKMOVPS  (AX), Y0, Y3
 	VADDPS      Y3, Y1, Y1
@@ -3309,12 +3386,12 @@ skip251:
 	VMASKMOVPS  (AX), Y0, Y0
 	VADDPS      Y0, Y2, Y2
 
-skip253:
+skip256:
 	TESTQ        $0x00000007, SI
-	JEQ          skip255
+	JEQ          skip258
 	LEAQ         (R8), AX
 	TESTQ        $0x00000004, SI
-	JEQ          skip256
+	JEQ          skip259
 	MOVQ         AX, CX
 	VMOVUPS      X1, (CX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -3323,9 +3400,9 @@ skip253:
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 
-skip256:
+skip259:
 	TESTQ     $0x00000002, SI
-	JEQ       skip257
+	JEQ       skip260
 	MOVQ      AX, CX
 	VMOVSD    X1, (CX)
 	VUNPCKHPD X1, X1, X1
@@ -3334,21 +3411,21 @@ skip256:
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, AX
 
-skip257:
-	JMP done254
+skip260:
+	JMP done257
 
-skip255:
+skip258:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Y2, (AX)
 
-done254:
-	JMP strip249
+done257:
+	JMP strip252
 
-skip250:
+skip253:
 	CMPQ         SI, $0x10
-	JGT          skip258
+	JGT          skip261
 	LEAQ         -8(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Y0
@@ -3365,9 +3442,9 @@ skip250:
 	VXORPS       Y8, Y8, Y8
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip259
+	JLE          skip262
 
-loop260:
+loop263:
 	VMOVUPS      (DI), Y9
 	VMASKMOVPS   32(DI), Y0, Y10
 	VBROADCASTSS (R9), Y11
@@ -3385,9 +3462,9 @@ loop260:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop260
+	JNZ          loop263
 
-skip259:
+skip262:
 	VMULPS      (SP), Y1, Y1
 	VPERMILPS   $0xb1, Y3, Y3
 	VFMADD231PS 32(SP), Y3, Y1
@@ -3401,7 +3478,7 @@ skip259:
 	VPERMILPS   $0xb1, Y8, Y5
 	VFMADD231PS 32(SP), Y5, Y4
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip261
+	JEQ         skip264
 	MOVQ        R8, AX
 	VADDPS      (AX), Y1, Y1
 	VMASKMOVPS  32(AX), Y0, Y5
@@ -3411,16 +3488,16 @@ skip259:
 	VMASKMOVPS  32(AX), Y0, Y0
 	VADDPS      Y0, Y4, Y4
 
-skip261:
+skip264:
 	TESTQ        $0x00000007, SI
-	JEQ          skip263
+	JEQ          skip266
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         BX, AX
 	VMOVUPS      Y3, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000004, SI
-	JEQ          skip264
+	JEQ          skip267
 	MOVQ         AX, CX
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -3429,9 +3506,9 @@ skip261:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 
-skip264:
+skip267:
 	TESTQ     $0x00000002, SI
-	JEQ       skip265
+	JEQ       skip268
 	MOVQ      AX, CX
 	VMOVSD    X2, (CX)
 	VUNPCKHPD X2, X2, X2
@@ -3440,10 +3517,10 @@ skip264:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, AX
 
-skip265:
-	JMP done262
+skip268:
+	JMP done265
 
-skip263:
+skip266:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -3451,15 +3528,15 @@ skip263:
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, 32(AX)
 
-done262:
-	JMP strip249
+done265:
+	JMP strip252
 
-skip258:
-strip249:
+skip261:
+strip252:
 	VZEROUPPER
 	RET
 
-skip243:
+skip246:
 	VZEROUPPER
 	RET
 
@@ -3484,14 +3561,14 @@ TEXT ·copyAVX2F32Complex(SB), NOSPLIT, $0-64
 	VBROADCASTSS X0, Y0
 	MOVQ         m+0(FP), R8
 
-loop266:
+loop269:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy267:
+copy270:
 	CMPQ       R11, $0x00000040
-	JLT        skip268
+	JLT        skip271
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPS     (R10), Y0, Y1
@@ -3501,12 +3578,12 @@ copy267:
 	ADDQ       $0x00000040, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy267
+	JMP        copy270
 
-skip268:
-copy269:
+skip271:
+copy272:
 	CMPQ       R11, $0x00000020
-	JLT        skip270
+	JLT        skip273
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPS     (R10), Y0, Y1
@@ -3514,31 +3591,106 @@ copy269:
 	ADDQ       $0x00000020, R10
 	ADDQ       $0x00000020, R9
 	SUBQ       $0x00000020, R11
-	JMP        copy269
+	JMP        copy272
 
-skip270:
+skip273:
 	TESTQ   $0x00000010, R11
-	JEQ     skip271
+	JEQ     skip274
 	VMOVUPS (R10), X1
 	VMULPS  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip271:
+skip274:
 	TESTQ  $0x00000008, R11
-	JEQ    skip272
+	JEQ    skip275
 	VMOVSD (R10), X1
 	VMULPS X0, X1, X1
 	VMOVSD X1, (R9)
 	ADDQ   $0x08, R10
 	ADDQ   $0x08, R9
 
-skip272:
+skip275:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop266
+	JNZ  loop269
+	VZEROUPPER
+	RET
+
+// func peaksAVX2F32Complex(n int, a *complex64, aRow int, skew int, rows *complex64, cols *complex64)
+// Requires: AVX, AVX2
+TEXT ·peaksAVX2F32Complex(SB), NOSPLIT, $0-48
+	MOVQ         a+8(FP), AX
+	MOVQ         aRow+16(FP), CX
+	IMUL3Q       $0x08, CX, CX
+	MOVQ         rows+32(FP), DX
+	MOVQ         cols+40(FP), BX
+	MOVQ         skew+24(FP), SI
+	IMUL3Q       $0x08, SI, SI
+	MOVQ         $0x00000000, DI
+	MOVQ         n+0(FP), R8
+	IMUL3Q       $0x08, R8, R8
+	DECQ         R8
+	MOVQ         R8, R9
+	ANDQ         $-32, R9
+	SUBQ         R9, R8
+	SHRQ         $0x02, R8
+	INCQ         R8
+	VBROADCASTSS bits7fffffff_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VMOVQ        R8, X2
+	VBROADCASTSS X2, Y2
+	VMOVUPS      iota_32<>+0(SB), Y3
+	VPCMPGTD     Y3, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y2
+	MOVQ         n+0(FP), R8
+
+loop276:
+	MOVQ    DI, R10
+	MOVQ    DI, R11
+	ANDQ    $-32, R10
+	SUBQ    R10, R11
+	SHRQ    $0x02, R11
+	MOVQ    R9, R12
+	VMOVUPS Y2, Y3
+	VXORPS  Y4, Y4, Y4
+
+vector277:
+	CMPQ    R12, R10
+	JEQ     skip278
+	VANDPS  (AX)(R12*1), Y3, Y3
+	VMAXPS  Y3, Y4, Y4
+	VMAXPS  (BX)(R12*1), Y3, Y3
+	VMOVUPS Y3, (BX)(R12*1)
+	VMOVUPS Y0, Y3
+	SUBQ    $0x00000020, R12
+	JMP     vector277
+
+skip278:
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Y5
+	VMOVUPS      iota_32<>+0(SB), Y6
+	VPCMPGTD     Y6, Y5, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y3
+	VANDPS       (AX)(R12*1), Y3, Y3
+	VMAXPS       Y3, Y4, Y4
+	VMAXPS       (BX)(R12*1), Y3, Y3
+	VMOVUPS      Y3, (BX)(R12*1)
+	VPERM2F128   $0x01, Y4, Y4, Y3
+	VMAXPS       Y3, Y4, Y3
+	VUNPCKHPD    Y3, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y4
+	VMAXPS       Y4, Y3, Y3
+	VMOVSS       X3, (DX)
+	VMOVSS       X3, 4(DX)
+	ADDQ         $0x08, DX
+	ADDQ         CX, AX
+	ADDQ         SI, DI
+	DECQ         R8
+	JNZ          loop276
 	VZEROUPPER
 	RET
 
@@ -3554,19 +3706,19 @@ TEXT ·permuteAVX2F32Complex(SB), NOSPLIT, $8-48
 	IMUL3Q $0x08, SI, SI
 	MOVQ   SI, (SP)
 
-permute273:
+permute279:
 	MOVQ AX, SI
 	CMPQ AX, CX
-	JEQ  skip274
-	JLT  skip276
+	JEQ  skip280
+	JLT  skip282
 	DECQ SI
-	JMP  done275
+	JMP  done281
 
-skip276:
+skip282:
 	INCQ SI
 
-done275:
-skip274:
+done281:
+skip280:
 	MOVQ  AX, DI
 	IMULQ BX, DI
 	ADDQ  x+24(FP), DI
@@ -3578,9 +3730,9 @@ skip274:
 	ADDQ  x+24(FP), R9
 	MOVQ  (SP), R10
 	CMPQ  R10, $0x40
-	JLT   skip277
+	JLT   skip283
 
-chunk278:
+chunk284:
 	PREFETCHT0 (R9)
 	ADDQ       $0x40, R9
 	VMOVUPS    (DI), Y0
@@ -3597,11 +3749,11 @@ chunk278:
 	ADDQ       $0x20, R8
 	SUBQ       $0x40, R10
 	CMPQ       R10, $0x40
-	JGE        chunk278
+	JGE        chunk284
 
-skip277:
+skip283:
 	TESTQ   $0x00000020, R10
-	JEQ     skip279
+	JEQ     skip285
 	VMOVUPS (DI), Y0
 	VMOVUPS (R8), Y1
 	VMOVUPS Y1, (DI)
@@ -3609,9 +3761,9 @@ skip277:
 	ADDQ    $0x20, DI
 	ADDQ    $0x20, R8
 
-skip279:
+skip285:
 	TESTQ   $0x00000010, R10
-	JEQ     skip280
+	JEQ     skip286
 	VMOVUPS (DI), X0
 	VMOVUPS (R8), X1
 	VMOVUPS X1, (DI)
@@ -3619,9 +3771,9 @@ skip279:
 	ADDQ    $0x10, DI
 	ADDQ    $0x10, R8
 
-skip280:
+skip286:
 	TESTQ  $0x00000008, R10
-	JEQ    skip281
+	JEQ    skip287
 	VMOVSD (DI), X0
 	VMOVSD (R8), X1
 	VMOVSD X1, (DI)
@@ -3629,10 +3781,10 @@ skip280:
 	ADDQ   $0x08, DI
 	ADDQ   $0x08, R8
 
-skip281:
+skip287:
 	CMPQ AX, CX
 	MOVQ SI, AX
-	JNE  permute273
+	JNE  permute279
 	VZEROUPPER
 	RET
 
@@ -3660,16 +3812,16 @@ TEXT ·substituteAVX2F32(SB), NOSPLIT, $24-72
 	LEAQ   (DX)(DX*2), AX
 	LEAQ   (DX)(DX*4), DI
 	CMPQ   SI, $0x06
-	JLT    skip282
+	JLT    skip288
 
-chunk283:
+chunk289:
 	MOVQ n+16(FP), R8
 	MOVQ x+48(FP), R9
 	MOVQ 8(SP), R10
 	CMPQ R8, $0x10
-	JLT  skip284
+	JLT  skip290
 
-chunk285:
+chunk291:
 	MOVQ   (SP), R11
 	MOVQ   R9, R12
 	VXORPS Y0, Y0, Y0
@@ -3686,9 +3838,9 @@ chunk285:
 	VXORPS Y11, Y11, Y11
 	MOVQ   16(SP), R13
 	CMPQ   R13, $0x04
-	JLT    skip286
+	JLT    skip292
 
-chunk287:
+chunk293:
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
 	VBROADCASTSS (R11), Y14
@@ -3779,13 +3931,13 @@ chunk287:
 	ADDQ         CX, R12
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          chunk287
+	JGE          chunk293
 
-skip286:
+skip292:
 	TESTQ R13, R13
-	JLE   skip288
+	JLE   skip294
 
-loop289:
+loop295:
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
 	VBROADCASTSS (R11), Y14
@@ -3809,9 +3961,9 @@ loop289:
 	ADDQ         BX, R11
 	ADDQ         CX, R12
 	DECQ         R13
-	JNZ          loop289
+	JNZ          loop295
 
-skip288:
+skip294:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y12
 	MOVQ         R10, R12
 	VFMADD213PS  (R12), Y12, Y0
@@ -3832,12 +3984,12 @@ skip288:
 	VFMADD213PS  (R12), Y12, Y10
 	VFMADD213PS  32(R12), Y12, Y11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip290
+	JNE          skip296
 	VBROADCASTSS (R11), Y12
 	VDIVPS       Y12, Y0, Y0
 	VDIVPS       Y12, Y1, Y1
 
-skip290:
+skip296:
 	VBROADCASTSS (R11)(DX*1), Y12
 	VFNMADD231PS Y0, Y12, Y2
 	VFNMADD231PS Y1, Y12, Y3
@@ -3855,12 +4007,12 @@ skip290:
 	VFNMADD231PS Y1, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip291
+	JNE          skip297
 	VBROADCASTSS (R11)(DX*1), Y12
 	VDIVPS       Y12, Y2, Y2
 	VDIVPS       Y12, Y3, Y3
 
-skip291:
+skip297:
 	VBROADCASTSS (R11)(DX*2), Y12
 	VFNMADD231PS Y2, Y12, Y4
 	VFNMADD231PS Y3, Y12, Y5
@@ -3875,12 +4027,12 @@ skip291:
 	VFNMADD231PS Y3, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip292
+	JNE          skip298
 	VBROADCASTSS (R11)(DX*2), Y12
 	VDIVPS       Y12, Y4, Y4
 	VDIVPS       Y12, Y5, Y5
 
-skip292:
+skip298:
 	VBROADCASTSS (R11)(AX*1), Y12
 	VFNMADD231PS Y4, Y12, Y6
 	VFNMADD231PS Y5, Y12, Y7
@@ -3892,12 +4044,12 @@ skip292:
 	VFNMADD231PS Y5, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip293
+	JNE          skip299
 	VBROADCASTSS (R11)(AX*1), Y12
 	VDIVPS       Y12, Y6, Y6
 	VDIVPS       Y12, Y7, Y7
 
-skip293:
+skip299:
 	VBROADCASTSS (R11)(DX*4), Y12
 	VFNMADD231PS Y6, Y12, Y8
 	VFNMADD231PS Y7, Y12, Y9
@@ -3906,23 +4058,23 @@ skip293:
 	VFNMADD231PS Y7, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip294
+	JNE          skip300
 	VBROADCASTSS (R11)(DX*4), Y12
 	VDIVPS       Y12, Y8, Y8
 	VDIVPS       Y12, Y9, Y9
 
-skip294:
+skip300:
 	VBROADCASTSS (R11)(DI*1), Y12
 	VFNMADD231PS Y8, Y12, Y10
 	VFNMADD231PS Y9, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip295
+	JNE          skip301
 	VBROADCASTSS (R11)(DI*1), Y12
 	VDIVPS       Y12, Y10, Y10
 	VDIVPS       Y12, Y11, Y11
 
-skip295:
+skip301:
 	ADDQ    BX, R11
 	MOVQ    R10, R11
 	VMOVUPS Y0, (R11)
@@ -3946,13 +4098,13 @@ skip295:
 	ADDQ    $0x00000040, R10
 	SUBQ    $0x10, R8
 	CMPQ    R8, $0x10
-	JGE     chunk285
+	JGE     chunk291
 
-skip284:
+skip290:
 	TESTQ        R8, R8
-	JEQ          strip296
+	JEQ          strip302
 	CMPQ         R8, $0x08
-	JGT          skip297
+	JGT          skip303
 	LEAQ         (R8), R11
 	VMOVQ        R11, X0
 	VBROADCASTSS X0, Y0
@@ -3967,9 +4119,9 @@ skip284:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         16(SP), R12
 	TESTQ        R12, R12
-	JLE          skip298
+	JLE          skip304
 
-loop299:
+loop305:
 	VMASKMOVPS   (R9), Y0, Y7
 	VBROADCASTSS (R11), Y8
 	VFMADD231PS  Y7, Y8, Y1
@@ -3986,9 +4138,9 @@ loop299:
 	ADDQ         BX, R11
 	ADDQ         CX, R9
 	DECQ         R12
-	JNZ          loop299
+	JNZ          loop305
 
-skip298:
+skip304:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y7
 	MOVQ         R10, R9
 	VMASKMOVPS   (R9), Y0, Y8
@@ -4009,11 +4161,11 @@ skip298:
 	VMASKMOVPS   (R9), Y0, Y0
 	VFMADD213PS  Y0, Y7, Y6
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip300
+	JNE          skip306
 	VBROADCASTSS (R11), Y0
 	VDIVPS       Y0, Y1, Y1
 
-skip300:
+skip306:
 	VBROADCASTSS (R11)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y2
 	VBROADCASTSS (R11)(DX*2), Y0
@@ -4026,11 +4178,11 @@ skip300:
 	VFNMADD231PS Y1, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip301
+	JNE          skip307
 	VBROADCASTSS (R11)(DX*1), Y0
 	VDIVPS       Y0, Y2, Y2
 
-skip301:
+skip307:
 	VBROADCASTSS (R11)(DX*2), Y0
 	VFNMADD231PS Y2, Y0, Y3
 	VBROADCASTSS (R11)(AX*1), Y0
@@ -4041,11 +4193,11 @@ skip301:
 	VFNMADD231PS Y2, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip302
+	JNE          skip308
 	VBROADCASTSS (R11)(DX*2), Y0
 	VDIVPS       Y0, Y3, Y3
 
-skip302:
+skip308:
 	VBROADCASTSS (R11)(AX*1), Y0
 	VFNMADD231PS Y3, Y0, Y4
 	VBROADCASTSS (R11)(DX*4), Y0
@@ -4054,37 +4206,37 @@ skip302:
 	VFNMADD231PS Y3, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip303
+	JNE          skip309
 	VBROADCASTSS (R11)(AX*1), Y0
 	VDIVPS       Y0, Y4, Y4
 
-skip303:
+skip309:
 	VBROADCASTSS (R11)(DX*4), Y0
 	VFNMADD231PS Y4, Y0, Y5
 	VBROADCASTSS (R11)(DI*1), Y0
 	VFNMADD231PS Y4, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip304
+	JNE          skip310
 	VBROADCASTSS (R11)(DX*4), Y0
 	VDIVPS       Y0, Y5, Y5
 
-skip304:
+skip310:
 	VBROADCASTSS (R11)(DI*1), Y0
 	VFNMADD231PS Y5, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip305
+	JNE          skip311
 	VBROADCASTSS (R11)(DI*1), Y0
 	VDIVPS       Y0, Y6, Y6
 
-skip305:
+skip311:
 	ADDQ         BX, R11
 	TESTQ        $0x00000007, R8
-	JEQ          skip307
+	JEQ          skip313
 	LEAQ         (R10), R9
 	TESTQ        $0x00000004, R8
-	JEQ          skip308
+	JEQ          skip314
 	MOVQ         R9, R10
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -4105,9 +4257,9 @@ skip305:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, R9
 
-skip308:
+skip314:
 	TESTQ     $0x00000002, R8
-	JEQ       skip309
+	JEQ       skip315
 	MOVQ      R9, R10
 	VMOVSD    X1, (R10)
 	VUNPCKHPD X1, X1, X1
@@ -4128,9 +4280,9 @@ skip308:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, R9
 
-skip309:
+skip315:
 	TESTQ  $0x00000001, R8
-	JEQ    skip310
+	JEQ    skip316
 	MOVQ   R9, R8
 	VMOVSS X1, (R8)
 	ADDQ   CX, R8
@@ -4145,10 +4297,10 @@ skip309:
 	VMOVSS X6, (R8)
 	ADDQ   $0x04, R9
 
-skip310:
-	JMP done306
+skip316:
+	JMP done312
 
-skip307:
+skip313:
 	MOVQ    R10, R8
 	VMOVUPS Y1, (R8)
 	ADDQ    CX, R8
@@ -4162,12 +4314,12 @@ skip307:
 	ADDQ    CX, R8
 	VMOVUPS Y6, (R8)
 
-done306:
-	JMP strip296
+done312:
+	JMP strip302
 
-skip297:
+skip303:
 	CMPQ         R8, $0x10
-	JGT          skip311
+	JGT          skip317
 	LEAQ         -8(R8), R11
 	VMOVQ        R11, X0
 	VBROADCASTSS X0, Y0
@@ -4188,9 +4340,9 @@ skip297:
 	VXORPS       Y12, Y12, Y12
 	MOVQ         16(SP), R12
 	TESTQ        R12, R12
-	JLE          skip312
+	JLE          skip318
 
-loop313:
+loop319:
 	VMOVUPS      (R9), Y13
 	VMASKMOVPS   32(R9), Y0, Y14
 	VBROADCASTSS (R11), Y15
@@ -4214,9 +4366,9 @@ loop313:
 	ADDQ         BX, R11
 	ADDQ         CX, R9
 	DECQ         R12
-	JNZ          loop313
+	JNZ          loop319
 
-skip312:
+skip318:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y13
 	MOVQ         R10, R9
 	VFMADD213PS  (R9), Y13, Y1
@@ -4243,12 +4395,12 @@ skip312:
 	VMASKMOVPS   32(R9), Y0, Y0
 	VFMADD213PS  Y0, Y13, Y12
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip314
+	JNE          skip320
 	VBROADCASTSS (R11), Y0
 	VDIVPS       Y0, Y1, Y1
 	VDIVPS       Y0, Y2, Y2
 
-skip314:
+skip320:
 	VBROADCASTSS (R11)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y3
 	VFNMADD231PS Y2, Y0, Y4
@@ -4266,12 +4418,12 @@ skip314:
 	VFNMADD231PS Y2, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip315
+	JNE          skip321
 	VBROADCASTSS (R11)(DX*1), Y0
 	VDIVPS       Y0, Y3, Y3
 	VDIVPS       Y0, Y4, Y4
 
-skip315:
+skip321:
 	VBROADCASTSS (R11)(DX*2), Y0
 	VFNMADD231PS Y3, Y0, Y5
 	VFNMADD231PS Y4, Y0, Y6
@@ -4286,12 +4438,12 @@ skip315:
 	VFNMADD231PS Y4, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip316
+	JNE          skip322
 	VBROADCASTSS (R11)(DX*2), Y0
 	VDIVPS       Y0, Y5, Y5
 	VDIVPS       Y0, Y6, Y6
 
-skip316:
+skip322:
 	VBROADCASTSS (R11)(AX*1), Y0
 	VFNMADD231PS Y5, Y0, Y7
 	VFNMADD231PS Y6, Y0, Y8
@@ -4303,12 +4455,12 @@ skip316:
 	VFNMADD231PS Y6, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip317
+	JNE          skip323
 	VBROADCASTSS (R11)(AX*1), Y0
 	VDIVPS       Y0, Y7, Y7
 	VDIVPS       Y0, Y8, Y8
 
-skip317:
+skip323:
 	VBROADCASTSS (R11)(DX*4), Y0
 	VFNMADD231PS Y7, Y0, Y9
 	VFNMADD231PS Y8, Y0, Y10
@@ -4317,26 +4469,26 @@ skip317:
 	VFNMADD231PS Y8, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip318
+	JNE          skip324
 	VBROADCASTSS (R11)(DX*4), Y0
 	VDIVPS       Y0, Y9, Y9
 	VDIVPS       Y0, Y10, Y10
 
-skip318:
+skip324:
 	VBROADCASTSS (R11)(DI*1), Y0
 	VFNMADD231PS Y9, Y0, Y11
 	VFNMADD231PS Y10, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip319
+	JNE          skip325
 	VBROADCASTSS (R11)(DI*1), Y0
 	VDIVPS       Y0, Y11, Y11
 	VDIVPS       Y0, Y12, Y12
 
-skip319:
+skip325:
 	ADDQ         BX, R11
 	TESTQ        $0x00000007, R8
-	JEQ          skip321
+	JEQ          skip327
 	MOVQ         R10, R9
 	VMOVUPS      Y1, (R9)
 	ADDQ         CX, R9
@@ -4351,7 +4503,7 @@ skip319:
 	VMOVUPS      Y11, (R9)
 	LEAQ         32(R10), R9
 	TESTQ        $0x00000004, R8
-	JEQ          skip322
+	JEQ          skip328
 	MOVQ         R9, R10
 	VMOVUPS      X2, (R10)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -4372,9 +4524,9 @@ skip319:
 	VEXTRACTF128 $0x01, Y12, X12
 	ADDQ         $0x10, R9
 
-skip322:
+skip328:
 	TESTQ     $0x00000002, R8
-	JEQ       skip323
+	JEQ       skip329
 	MOVQ      R9, R10
 	VMOVSD    X2, (R10)
 	VUNPCKHPD X2, X2, X2
@@ -4395,9 +4547,9 @@ skip322:
 	VUNPCKHPD X12, X12, X12
 	ADDQ      $0x08, R9
 
-skip323:
+skip329:
 	TESTQ  $0x00000001, R8
-	JEQ    skip324
+	JEQ    skip330
 	MOVQ   R9, R8
 	VMOVSS X2, (R8)
 	ADDQ   CX, R8
@@ -4412,10 +4564,10 @@ skip323:
 	VMOVSS X12, (R8)
 	ADDQ   $0x04, R9
 
-skip324:
-	JMP done320
+skip330:
+	JMP done326
 
-skip321:
+skip327:
 	MOVQ    R10, R8
 	VMOVUPS Y1, (R8)
 	VMOVUPS Y2, 32(R8)
@@ -4435,11 +4587,11 @@ skip321:
 	VMOVUPS Y11, (R8)
 	VMOVUPS Y12, 32(R8)
 
-done320:
-	JMP strip296
+done326:
+	JMP strip302
 
-skip311:
-strip296:
+skip317:
+strip302:
 	IMUL3Q $0x06, DX, R8
 	ADDQ   R8, (SP)
 	IMUL3Q $0x06, CX, R8
@@ -4447,33 +4599,33 @@ strip296:
 	ADDQ   $0x06, 16(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk283
+	JGE    chunk289
 
-skip282:
+skip288:
 	TESTQ SI, SI
-	JNE   skip325
+	JNE   skip331
 	VZEROUPPER
 	RET
 
-skip325:
+skip331:
 	CMPQ SI, $0x01
-	JNE  skip326
+	JNE  skip332
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), DX
 	MOVQ 8(SP), SI
 	CMPQ AX, $0x10
-	JLT  skip327
+	JLT  skip333
 
-chunk328:
+chunk334:
 	MOVQ   (SP), DI
 	MOVQ   DX, R8
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   16(SP), R9
 	TESTQ  R9, R9
-	JLE    skip329
+	JLE    skip335
 
-loop330:
+loop336:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      32(R8), Y3
 	VBROADCASTSS (DI), Y4
@@ -4482,20 +4634,20 @@ loop330:
 	ADDQ         BX, DI
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop330
+	JNZ          loop336
 
-skip329:
+skip335:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y2
 	MOVQ         SI, R8
 	VFMADD213PS  (R8), Y2, Y0
 	VFMADD213PS  32(R8), Y2, Y1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip331
+	JNE          skip337
 	VBROADCASTSS (DI), Y2
 	VDIVPS       Y2, Y0, Y0
 	VDIVPS       Y2, Y1, Y1
 
-skip331:
+skip337:
 	ADDQ    BX, DI
 	MOVQ    SI, DI
 	VMOVUPS Y0, (DI)
@@ -4504,13 +4656,13 @@ skip331:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x10, AX
 	CMPQ    AX, $0x10
-	JGE     chunk328
+	JGE     chunk334
 
-skip327:
+skip333:
 	TESTQ        AX, AX
-	JEQ          strip332
+	JEQ          strip338
 	CMPQ         AX, $0x08
-	JGT          skip333
+	JGT          skip339
 	LEAQ         (AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Y0
@@ -4520,67 +4672,67 @@ skip327:
 	VXORPS       Y1, Y1, Y1
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip334
+	JLE          skip340
 
-loop335:
+loop341:
 	VMASKMOVPS   (DX), Y0, Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, DI
 	ADDQ         CX, DX
 	DECQ         R8
-	JNZ          loop335
+	JNZ          loop341
 
-skip334:
+skip340:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y2
 	MOVQ         SI, CX
 	VMASKMOVPS   (CX), Y0, Y0
 	VFMADD213PS  Y0, Y2, Y1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip336
+	JNE          skip342
 	VBROADCASTSS (DI), Y0
 	VDIVPS       Y0, Y1, Y1
 
-skip336:
+skip342:
 	ADDQ         BX, DI
 	TESTQ        $0x00000007, AX
-	JEQ          skip338
+	JEQ          skip344
 	LEAQ         (SI), CX
 	TESTQ        $0x00000004, AX
-	JEQ          skip339
+	JEQ          skip345
 	MOVQ         CX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, CX
 
-skip339:
+skip345:
 	TESTQ     $0x00000002, AX
-	JEQ       skip340
+	JEQ       skip346
 	MOVQ      CX, DX
 	VMOVSD    X1, (DX)
 	VUNPCKHPD X1, X1, X1
 	ADDQ      $0x08, CX
 
-skip340:
+skip346:
 	TESTQ  $0x00000001, AX
-	JEQ    skip341
+	JEQ    skip347
 	MOVQ   CX, AX
 	VMOVSS X1, (AX)
 	ADDQ   $0x04, CX
 
-skip341:
-	JMP done337
+skip347:
+	JMP done343
 
-skip338:
+skip344:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 
-done337:
-	JMP strip332
+done343:
+	JMP strip338
 
-skip333:
+skip339:
 	CMPQ         AX, $0x10
-	JGT          skip342
+	JGT          skip348
 	LEAQ         -8(AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Y0
@@ -4591,9 +4743,9 @@ skip333:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip343
+	JLE          skip349
 
-loop344:
+loop350:
 	VMOVUPS      (DX), Y3
 	VMASKMOVPS   32(DX), Y0, Y4
 	VBROADCASTSS (DI), Y5
@@ -4602,75 +4754,75 @@ loop344:
 	ADDQ         BX, DI
 	ADDQ         CX, DX
 	DECQ         R8
-	JNZ          loop344
+	JNZ          loop350
 
-skip343:
+skip349:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y3
 	MOVQ         SI, CX
 	VFMADD213PS  (CX), Y3, Y1
 	VMASKMOVPS   32(CX), Y0, Y0
 	VFMADD213PS  Y0, Y3, Y2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip345
+	JNE          skip351
 	VBROADCASTSS (DI), Y0
 	VDIVPS       Y0, Y1, Y1
 	VDIVPS       Y0, Y2, Y2
 
-skip345:
+skip351:
 	ADDQ         BX, DI
 	TESTQ        $0x00000007, AX
-	JEQ          skip347
+	JEQ          skip353
 	MOVQ         SI, CX
 	VMOVUPS      Y1, (CX)
 	LEAQ         32(SI), CX
 	TESTQ        $0x00000004, AX
-	JEQ          skip348
+	JEQ          skip354
 	MOVQ         CX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 
-skip348:
+skip354:
 	TESTQ     $0x00000002, AX
-	JEQ       skip349
+	JEQ       skip355
 	MOVQ      CX, DX
 	VMOVSD    X2, (DX)
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, CX
 
-skip349:
+skip355:
 	TESTQ  $0x00000001, AX
-	JEQ    skip350
+	JEQ    skip356
 	MOVQ   CX, AX
 	VMOVSS X2, (AX)
 	ADDQ   $0x04, CX
 
-skip350:
-	JMP done346
+skip356:
+	JMP done352
 
-skip347:
+skip353:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
 
-done346:
-	JMP strip332
+done352:
+	JMP strip338
 
-skip342:
-strip332:
+skip348:
+strip338:
 	VZEROUPPER
 	RET
 
-skip326:
+skip332:
 	CMPQ SI, $0x02
-	JNE  skip351
+	JNE  skip357
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x10
-	JLT  skip352
+	JLT  skip358
 
-chunk353:
+chunk359:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Y0, Y0, Y0
@@ -4679,9 +4831,9 @@ chunk353:
 	VXORPS Y3, Y3, Y3
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip354
+	JLE    skip360
 
-loop355:
+loop361:
 	VMOVUPS      (R9), Y4
 	VMOVUPS      32(R9), Y5
 	VBROADCASTSS (R8), Y6
@@ -4693,9 +4845,9 @@ loop355:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop355
+	JNZ          loop361
 
-skip354:
+skip360:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y4
 	MOVQ         DI, R9
 	VFMADD213PS  (R9), Y4, Y0
@@ -4704,23 +4856,23 @@ skip354:
 	VFMADD213PS  (R9), Y4, Y2
 	VFMADD213PS  32(R9), Y4, Y3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip356
+	JNE          skip362
 	VBROADCASTSS (R8), Y4
 	VDIVPS       Y4, Y0, Y0
 	VDIVPS       Y4, Y1, Y1
 
-skip356:
+skip362:
 	VBROADCASTSS (R8)(DX*1), Y4
 	VFNMADD231PS Y0, Y4, Y2
 	VFNMADD231PS Y1, Y4, Y3
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip357
+	JNE          skip363
 	VBROADCASTSS (R8)(DX*1), Y4
 	VDIVPS       Y4, Y2, Y2
 	VDIVPS       Y4, Y3, Y3
 
-skip357:
+skip363:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -4732,13 +4884,13 @@ skip357:
 	ADDQ    $0x00000040, DI
 	SUBQ    $0x10, AX
 	CMPQ    AX, $0x10
-	JGE     chunk353
+	JGE     chunk359
 
-skip352:
+skip358:
 	TESTQ        AX, AX
-	JEQ          strip358
+	JEQ          strip364
 	CMPQ         AX, $0x08
-	JGT          skip359
+	JGT          skip365
 	LEAQ         (AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Y0
@@ -4749,9 +4901,9 @@ skip352:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip360
+	JLE          skip366
 
-loop361:
+loop367:
 	VMASKMOVPS   (SI), Y0, Y3
 	VBROADCASTSS (R8), Y4
 	VFMADD231PS  Y3, Y4, Y1
@@ -4760,9 +4912,9 @@ loop361:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop361
+	JNZ          loop367
 
-skip360:
+skip366:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y3
 	MOVQ         DI, SI
 	VMASKMOVPS   (SI), Y0, Y4
@@ -4771,26 +4923,26 @@ skip360:
 	VMASKMOVPS   (SI), Y0, Y0
 	VFMADD213PS  Y0, Y3, Y2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip362
+	JNE          skip368
 	VBROADCASTSS (R8), Y0
 	VDIVPS       Y0, Y1, Y1
 
-skip362:
+skip368:
 	VBROADCASTSS (R8)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y2
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip363
+	JNE          skip369
 	VBROADCASTSS (R8)(DX*1), Y0
 	VDIVPS       Y0, Y2, Y2
 
-skip363:
+skip369:
 	ADDQ         BX, R8
 	TESTQ        $0x00000007, AX
-	JEQ          skip365
+	JEQ          skip371
 	LEAQ         (DI), DX
 	TESTQ        $0x00000004, AX
-	JEQ          skip366
+	JEQ          skip372
 	MOVQ         DX, BX
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -4799,9 +4951,9 @@ skip363:
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, DX
 
-skip366:
+skip372:
 	TESTQ     $0x00000002, AX
-	JEQ       skip367
+	JEQ       skip373
 	MOVQ      DX, BX
 	VMOVSD    X1, (BX)
 	VUNPCKHPD X1, X1, X1
@@ -4810,30 +4962,30 @@ skip366:
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, DX
 
-skip367:
+skip373:
 	TESTQ  $0x00000001, AX
-	JEQ    skip368
+	JEQ    skip374
 	MOVQ   DX, AX
 	VMOVSS X1, (AX)
 	ADDQ   CX, AX
 	VMOVSS X2, (AX)
 	ADDQ   $0x04, DX
 
-skip368:
-	JMP done364
+skip374:
+	JMP done370
 
-skip365:
+skip371:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	VMOVUPS Y2, (AX)
 
-done364:
-	JMP strip358
+done370:
+	JMP strip364
 
-skip359:
+skip365:
 	CMPQ         AX, $0x10
-	JGT          skip369
+	JGT          skip375
 	LEAQ         -8(AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Y0
@@ -4846,9 +4998,9 @@ skip359:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip370
+	JLE          skip376
 
-loop371:
+loop377:
 	VMOVUPS      (SI), Y5
 	VMASKMOVPS   32(SI), Y0, Y6
 	VBROADCASTSS (R8), Y7
@@ -4860,9 +5012,9 @@ loop371:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop371
+	JNZ          loop377
 
-skip370:
+skip376:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y5
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Y5, Y1
@@ -4873,33 +5025,33 @@ skip370:
 	VMASKMOVPS   32(SI), Y0, Y0
 	VFMADD213PS  Y0, Y5, Y4
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip372
+	JNE          skip378
 	VBROADCASTSS (R8), Y0
 	VDIVPS       Y0, Y1, Y1
 	VDIVPS       Y0, Y2, Y2
 
-skip372:
+skip378:
 	VBROADCASTSS (R8)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y3
 	VFNMADD231PS Y2, Y0, Y4
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip373
+	JNE          skip379
 	VBROADCASTSS (R8)(DX*1), Y0
 	VDIVPS       Y0, Y3, Y3
 	VDIVPS       Y0, Y4, Y4
 
-skip373:
+skip379:
 	ADDQ         BX, R8
 	TESTQ        $0x00000007, AX
-	JEQ          skip375
+	JEQ          skip381
 	MOVQ         DI, DX
 	VMOVUPS      Y1, (DX)
 	ADDQ         CX, DX
 	VMOVUPS      Y3, (DX)
 	LEAQ         32(DI), DX
 	TESTQ        $0x00000004, AX
-	JEQ          skip376
+	JEQ          skip382
 	MOVQ         DX, BX
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -4908,9 +5060,9 @@ skip373:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, DX
 
-skip376:
+skip382:
 	TESTQ     $0x00000002, AX
-	JEQ       skip377
+	JEQ       skip383
 	MOVQ      DX, BX
 	VMOVSD    X2, (BX)
 	VUNPCKHPD X2, X2, X2
@@ -4919,19 +5071,19 @@ skip376:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, DX
 
-skip377:
+skip383:
 	TESTQ  $0x00000001, AX
-	JEQ    skip378
+	JEQ    skip384
 	MOVQ   DX, AX
 	VMOVSS X2, (AX)
 	ADDQ   CX, AX
 	VMOVSS X4, (AX)
 	ADDQ   $0x04, DX
 
-skip378:
-	JMP done374
+skip384:
+	JMP done380
 
-skip375:
+skip381:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -4939,24 +5091,24 @@ skip375:
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, 32(AX)
 
-done374:
-	JMP strip358
+done380:
+	JMP strip364
 
-skip369:
-strip358:
+skip375:
+strip364:
 	VZEROUPPER
 	RET
 
-skip351:
+skip357:
 	CMPQ SI, $0x03
-	JNE  skip379
+	JNE  skip385
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x10
-	JLT  skip380
+	JLT  skip386
 
-chunk381:
+chunk387:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Y0, Y0, Y0
@@ -4967,9 +5119,9 @@ chunk381:
 	VXORPS Y5, Y5, Y5
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip382
+	JLE    skip388
 
-loop383:
+loop389:
 	VMOVUPS      (R9), Y6
 	VMOVUPS      32(R9), Y7
 	VBROADCASTSS (R8), Y8
@@ -4984,9 +5136,9 @@ loop383:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop383
+	JNZ          loop389
 
-skip382:
+skip388:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y6
 	MOVQ         DI, R9
 	VFMADD213PS  (R9), Y6, Y0
@@ -4998,12 +5150,12 @@ skip382:
 	VFMADD213PS  (R9), Y6, Y4
 	VFMADD213PS  32(R9), Y6, Y5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip384
+	JNE          skip390
 	VBROADCASTSS (R8), Y6
 	VDIVPS       Y6, Y0, Y0
 	VDIVPS       Y6, Y1, Y1
 
-skip384:
+skip390:
 	VBROADCASTSS (R8)(DX*1), Y6
 	VFNMADD231PS Y0, Y6, Y2
 	VFNMADD231PS Y1, Y6, Y3
@@ -5012,23 +5164,23 @@ skip384:
 	VFNMADD231PS Y1, Y6, Y5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip385
+	JNE          skip391
 	VBROADCASTSS (R8)(DX*1), Y6
 	VDIVPS       Y6, Y2, Y2
 	VDIVPS       Y6, Y3, Y3
 
-skip385:
+skip391:
 	VBROADCASTSS (R8)(DX*2), Y6
 	VFNMADD231PS Y2, Y6, Y4
 	VFNMADD231PS Y3, Y6, Y5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip386
+	JNE          skip392
 	VBROADCASTSS (R8)(DX*2), Y6
 	VDIVPS       Y6, Y4, Y4
 	VDIVPS       Y6, Y5, Y5
 
-skip386:
+skip392:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -5043,13 +5195,13 @@ skip386:
 	ADDQ    $0x00000040, DI
 	SUBQ    $0x10, AX
 	CMPQ    AX, $0x10
-	JGE     chunk381
+	JGE     chunk387
 
-skip380:
+skip386:
 	TESTQ        AX, AX
-	JEQ          strip387
+	JEQ          strip393
 	CMPQ         AX, $0x08
-	JGT          skip388
+	JGT          skip394
 	LEAQ         (AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Y0
@@ -5061,9 +5213,9 @@ skip380:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip389
+	JLE          skip395
 
-loop390:
+loop396:
 	VMASKMOVPS   (SI), Y0, Y4
 	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y1
@@ -5074,9 +5226,9 @@ loop390:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop390
+	JNZ          loop396
 
-skip389:
+skip395:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y4
 	MOVQ         DI, SI
 	VMASKMOVPS   (SI), Y0, Y5
@@ -5088,37 +5240,37 @@ skip389:
 	VMASKMOVPS   (SI), Y0, Y0
 	VFMADD213PS  Y0, Y4, Y3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip391
+	JNE          skip397
 	VBROADCASTSS (R8), Y0
 	VDIVPS       Y0, Y1, Y1
 
-skip391:
+skip397:
 	VBROADCASTSS (R8)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y2
 	VBROADCASTSS (R8)(DX*2), Y0
 	VFNMADD231PS Y1, Y0, Y3
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip392
+	JNE          skip398
 	VBROADCASTSS (R8)(DX*1), Y0
 	VDIVPS       Y0, Y2, Y2
 
-skip392:
+skip398:
 	VBROADCASTSS (R8)(DX*2), Y0
 	VFNMADD231PS Y2, Y0, Y3
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip393
+	JNE          skip399
 	VBROADCASTSS (R8)(DX*2), Y0
 	VDIVPS       Y0, Y3, Y3
 
-skip393:
+skip399:
 	ADDQ         BX, R8
 	TESTQ        $0x00000007, AX
-	JEQ          skip395
+	JEQ          skip401
 	LEAQ         (DI), DX
 	TESTQ        $0x00000004, AX
-	JEQ          skip396
+	JEQ          skip402
 	MOVQ         DX, BX
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -5130,9 +5282,9 @@ skip393:
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, DX
 
-skip396:
+skip402:
 	TESTQ     $0x00000002, AX
-	JEQ       skip397
+	JEQ       skip403
 	MOVQ      DX, BX
 	VMOVSD    X1, (BX)
 	VUNPCKHPD X1, X1, X1
@@ -5144,9 +5296,9 @@ skip396:
 	VUNPCKHPD X3, X3, X3
 	ADDQ      $0x08, DX
 
-skip397:
+skip403:
 	TESTQ  $0x00000001, AX
-	JEQ    skip398
+	JEQ    skip404
 	MOVQ   DX, AX
 	VMOVSS X1, (AX)
 	ADDQ   CX, AX
@@ -5155,10 +5307,10 @@ skip397:
 	VMOVSS X3, (AX)
 	ADDQ   $0x04, DX
 
-skip398:
-	JMP done394
+skip404:
+	JMP done400
 
-skip395:
+skip401:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
@@ -5166,12 +5318,12 @@ skip395:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 
-done394:
-	JMP strip387
+done400:
+	JMP strip393
 
-skip388:
+skip394:
 	CMPQ         AX, $0x10
-	JGT          skip399
+	JGT          skip405
 	LEAQ         -8(AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Y0
@@ -5186,9 +5338,9 @@ skip388:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip400
+	JLE          skip406
 
-loop401:
+loop407:
 	VMOVUPS      (SI), Y7
 	VMASKMOVPS   32(SI), Y0, Y8
 	VBROADCASTSS (R8), Y9
@@ -5203,9 +5355,9 @@ loop401:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop401
+	JNZ          loop407
 
-skip400:
+skip406:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y7
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Y7, Y1
@@ -5220,12 +5372,12 @@ skip400:
 	VMASKMOVPS   32(SI), Y0, Y0
 	VFMADD213PS  Y0, Y7, Y6
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip402
+	JNE          skip408
 	VBROADCASTSS (R8), Y0
 	VDIVPS       Y0, Y1, Y1
 	VDIVPS       Y0, Y2, Y2
 
-skip402:
+skip408:
 	VBROADCASTSS (R8)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y3
 	VFNMADD231PS Y2, Y0, Y4
@@ -5234,26 +5386,26 @@ skip402:
 	VFNMADD231PS Y2, Y0, Y6
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip403
+	JNE          skip409
 	VBROADCASTSS (R8)(DX*1), Y0
 	VDIVPS       Y0, Y3, Y3
 	VDIVPS       Y0, Y4, Y4
 
-skip403:
+skip409:
 	VBROADCASTSS (R8)(DX*2), Y0
 	VFNMADD231PS Y3, Y0, Y5
 	VFNMADD231PS Y4, Y0, Y6
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip404
+	JNE          skip410
 	VBROADCASTSS (R8)(DX*2), Y0
 	VDIVPS       Y0, Y5, Y5
 	VDIVPS       Y0, Y6, Y6
 
-skip404:
+skip410:
 	ADDQ         BX, R8
 	TESTQ        $0x00000007, AX
-	JEQ          skip406
+	JEQ          skip412
 	MOVQ         DI, DX
 	VMOVUPS      Y1, (DX)
 	ADDQ         CX, DX
@@ -5262,7 +5414,7 @@ skip404:
 	VMOVUPS      Y5, (DX)
 	LEAQ         32(DI), DX
 	TESTQ        $0x00000004, AX
-	JEQ          skip407
+	JEQ          skip413
 	MOVQ         DX, BX
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -5274,9 +5426,9 @@ skip404:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, DX
 
-skip407:
+skip413:
 	TESTQ     $0x00000002, AX
-	JEQ       skip408
+	JEQ       skip414
 	MOVQ      DX, BX
 	VMOVSD    X2, (BX)
 	VUNPCKHPD X2, X2, X2
@@ -5288,9 +5440,9 @@ skip407:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, DX
 
-skip408:
+skip414:
 	TESTQ  $0x00000001, AX
-	JEQ    skip409
+	JEQ    skip415
 	MOVQ   DX, AX
 	VMOVSS X2, (AX)
 	ADDQ   CX, AX
@@ -5299,10 +5451,10 @@ skip408:
 	VMOVSS X6, (AX)
 	ADDQ   $0x04, DX
 
-skip409:
-	JMP done405
+skip415:
+	JMP done411
 
-skip406:
+skip412:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -5313,24 +5465,24 @@ skip406:
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, 32(AX)
 
-done405:
-	JMP strip387
+done411:
+	JMP strip393
 
-skip399:
-strip387:
+skip405:
+strip393:
 	VZEROUPPER
 	RET
 
-skip379:
+skip385:
 	CMPQ SI, $0x04
-	JNE  skip410
+	JNE  skip416
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x10
-	JLT  skip411
+	JLT  skip417
 
-chunk412:
+chunk418:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Y0, Y0, Y0
@@ -5343,9 +5495,9 @@ chunk412:
 	VXORPS Y7, Y7, Y7
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip413
+	JLE    skip419
 
-loop414:
+loop420:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VBROADCASTSS (R9), Y10
@@ -5363,9 +5515,9 @@ loop414:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop414
+	JNZ          loop420
 
-skip413:
+skip419:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y8
 	MOVQ         R8, R10
 	VFMADD213PS  (R10), Y8, Y0
@@ -5380,12 +5532,12 @@ skip413:
 	VFMADD213PS  (R10), Y8, Y6
 	VFMADD213PS  32(R10), Y8, Y7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip415
+	JNE          skip421
 	VBROADCASTSS (R9), Y8
 	VDIVPS       Y8, Y0, Y0
 	VDIVPS       Y8, Y1, Y1
 
-skip415:
+skip421:
 	VBROADCASTSS (R9)(DX*1), Y8
 	VFNMADD231PS Y0, Y8, Y2
 	VFNMADD231PS Y1, Y8, Y3
@@ -5397,12 +5549,12 @@ skip415:
 	VFNMADD231PS Y1, Y8, Y7
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip416
+	JNE          skip422
 	VBROADCASTSS (R9)(DX*1), Y8
 	VDIVPS       Y8, Y2, Y2
 	VDIVPS       Y8, Y3, Y3
 
-skip416:
+skip422:
 	VBROADCASTSS (R9)(DX*2), Y8
 	VFNMADD231PS Y2, Y8, Y4
 	VFNMADD231PS Y3, Y8, Y5
@@ -5411,23 +5563,23 @@ skip416:
 	VFNMADD231PS Y3, Y8, Y7
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip417
+	JNE          skip423
 	VBROADCASTSS (R9)(DX*2), Y8
 	VDIVPS       Y8, Y4, Y4
 	VDIVPS       Y8, Y5, Y5
 
-skip417:
+skip423:
 	VBROADCASTSS (R9)(AX*1), Y8
 	VFNMADD231PS Y4, Y8, Y6
 	VFNMADD231PS Y5, Y8, Y7
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip418
+	JNE          skip424
 	VBROADCASTSS (R9)(AX*1), Y8
 	VDIVPS       Y8, Y6, Y6
 	VDIVPS       Y8, Y7, Y7
 
-skip418:
+skip424:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
@@ -5445,13 +5597,13 @@ skip418:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk412
+	JGE     chunk418
 
-skip411:
+skip417:
 	TESTQ        SI, SI
-	JEQ          strip419
+	JEQ          strip425
 	CMPQ         SI, $0x08
-	JGT          skip420
+	JGT          skip426
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Y0
@@ -5464,9 +5616,9 @@ skip411:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip421
+	JLE          skip427
 
-loop422:
+loop428:
 	VMASKMOVPS   (DI), Y0, Y5
 	VBROADCASTSS (R9), Y6
 	VFMADD231PS  Y5, Y6, Y1
@@ -5479,9 +5631,9 @@ loop422:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop422
+	JNZ          loop428
 
-skip421:
+skip427:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y5
 	MOVQ         R8, DI
 	VMASKMOVPS   (DI), Y0, Y6
@@ -5496,11 +5648,11 @@ skip421:
 	VMASKMOVPS   (DI), Y0, Y0
 	VFMADD213PS  Y0, Y5, Y4
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip423
+	JNE          skip429
 	VBROADCASTSS (R9), Y0
 	VDIVPS       Y0, Y1, Y1
 
-skip423:
+skip429:
 	VBROADCASTSS (R9)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y2
 	VBROADCASTSS (R9)(DX*2), Y0
@@ -5509,37 +5661,37 @@ skip423:
 	VFNMADD231PS Y1, Y0, Y4
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip424
+	JNE          skip430
 	VBROADCASTSS (R9)(DX*1), Y0
 	VDIVPS       Y0, Y2, Y2
 
-skip424:
+skip430:
 	VBROADCASTSS (R9)(DX*2), Y0
 	VFNMADD231PS Y2, Y0, Y3
 	VBROADCASTSS (R9)(AX*1), Y0
 	VFNMADD231PS Y2, Y0, Y4
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip425
+	JNE          skip431
 	VBROADCASTSS (R9)(DX*2), Y0
 	VDIVPS       Y0, Y3, Y3
 
-skip425:
+skip431:
 	VBROADCASTSS (R9)(AX*1), Y0
 	VFNMADD231PS Y3, Y0, Y4
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip426
+	JNE          skip432
 	VBROADCASTSS (R9)(AX*1), Y0
 	VDIVPS       Y0, Y4, Y4
 
-skip426:
+skip432:
 	ADDQ         BX, R9
 	TESTQ        $0x00000007, SI
-	JEQ          skip428
+	JEQ          skip434
 	LEAQ         (R8), AX
 	TESTQ        $0x00000004, SI
-	JEQ          skip429
+	JEQ          skip435
 	MOVQ         AX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -5554,9 +5706,9 @@ skip426:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 
-skip429:
+skip435:
 	TESTQ     $0x00000002, SI
-	JEQ       skip430
+	JEQ       skip436
 	MOVQ      AX, DX
 	VMOVSD    X1, (DX)
 	VUNPCKHPD X1, X1, X1
@@ -5571,9 +5723,9 @@ skip429:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, AX
 
-skip430:
+skip436:
 	TESTQ  $0x00000001, SI
-	JEQ    skip431
+	JEQ    skip437
 	MOVQ   AX, DX
 	VMOVSS X1, (DX)
 	ADDQ   CX, DX
@@ -5584,10 +5736,10 @@ skip430:
 	VMOVSS X4, (DX)
 	ADDQ   $0x04, AX
 
-skip431:
-	JMP done427
+skip437:
+	JMP done433
 
-skip428:
+skip434:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
@@ -5597,12 +5749,12 @@ skip428:
 	ADDQ    CX, AX
 	VMOVUPS Y4, (AX)
 
-done427:
-	JMP strip419
+done433:
+	JMP strip425
 
-skip420:
+skip426:
 	CMPQ         SI, $0x10
-	JGT          skip432
+	JGT          skip438
 	LEAQ         -8(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Y0
@@ -5619,9 +5771,9 @@ skip420:
 	VXORPS       Y8, Y8, Y8
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip433
+	JLE          skip439
 
-loop434:
+loop440:
 	VMOVUPS      (DI), Y9
 	VMASKMOVPS   32(DI), Y0, Y10
 	VBROADCASTSS (R9), Y11
@@ -5639,9 +5791,9 @@ loop434:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop434
+	JNZ          loop440
 
-skip433:
+skip439:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y9
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Y9, Y1
@@ -5660,12 +5812,12 @@ skip433:
 	VMASKMOVPS   32(DI), Y0, Y0
 	VFMADD213PS  Y0, Y9, Y8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip435
+	JNE          skip441
 	VBROADCASTSS (R9), Y0
 	VDIVPS       Y0, Y1, Y1
 	VDIVPS       Y0, Y2, Y2
 
-skip435:
+skip441:
 	VBROADCASTSS (R9)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y3
 	VFNMADD231PS Y2, Y0, Y4
@@ -5677,12 +5829,12 @@ skip435:
 	VFNMADD231PS Y2, Y0, Y8
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip436
+	JNE          skip442
 	VBROADCASTSS (R9)(DX*1), Y0
 	VDIVPS       Y0, Y3, Y3
 	VDIVPS       Y0, Y4, Y4
 
-skip436:
+skip442:
 	VBROADCASTSS (R9)(DX*2), Y0
 	VFNMADD231PS Y3, Y0, Y5
 	VFNMADD231PS Y4, Y0, Y6
@@ -5691,26 +5843,26 @@ skip436:
 	VFNMADD231PS Y4, Y0, Y8
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip437
+	JNE          skip443
 	VBROADCASTSS (R9)(DX*2), Y0
 	VDIVPS       Y0, Y5, Y5
 	VDIVPS       Y0, Y6, Y6
 
-skip437:
+skip443:
 	VBROADCASTSS (R9)(AX*1), Y0
 	VFNMADD231PS Y5, Y0, Y7
 	VFNMADD231PS Y6, Y0, Y8
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip438
+	JNE          skip444
 	VBROADCASTSS (R9)(AX*1), Y0
 	VDIVPS       Y0, Y7, Y7
 	VDIVPS       Y0, Y8, Y8
 
-skip438:
+skip444:
 	ADDQ         BX, R9
 	TESTQ        $0x00000007, SI
-	JEQ          skip440
+	JEQ          skip446
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         CX, AX
@@ -5721,7 +5873,7 @@ skip438:
 	VMOVUPS      Y7, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000004, SI
-	JEQ          skip441
+	JEQ          skip447
 	MOVQ         AX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -5736,9 +5888,9 @@ skip438:
 	VEXTRACTF128 $0x01, Y8, X8
 	ADDQ         $0x10, AX
 
-skip441:
+skip447:
 	TESTQ     $0x00000002, SI
-	JEQ       skip442
+	JEQ       skip448
 	MOVQ      AX, DX
 	VMOVSD    X2, (DX)
 	VUNPCKHPD X2, X2, X2
@@ -5753,9 +5905,9 @@ skip441:
 	VUNPCKHPD X8, X8, X8
 	ADDQ      $0x08, AX
 
-skip442:
+skip448:
 	TESTQ  $0x00000001, SI
-	JEQ    skip443
+	JEQ    skip449
 	MOVQ   AX, DX
 	VMOVSS X2, (DX)
 	ADDQ   CX, DX
@@ -5766,10 +5918,10 @@ skip442:
 	VMOVSS X8, (DX)
 	ADDQ   $0x04, AX
 
-skip443:
-	JMP done439
+skip449:
+	JMP done445
 
-skip440:
+skip446:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -5783,24 +5935,24 @@ skip440:
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, 32(AX)
 
-done439:
-	JMP strip419
+done445:
+	JMP strip425
 
-skip432:
-strip419:
+skip438:
+strip425:
 	VZEROUPPER
 	RET
 
-skip410:
+skip416:
 	CMPQ SI, $0x05
-	JNE  skip444
+	JNE  skip450
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x10
-	JLT  skip445
+	JLT  skip451
 
-chunk446:
+chunk452:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Y0, Y0, Y0
@@ -5815,9 +5967,9 @@ chunk446:
 	VXORPS Y9, Y9, Y9
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip447
+	JLE    skip453
 
-loop448:
+loop454:
 	VMOVUPS      (R10), Y10
 	VMOVUPS      32(R10), Y11
 	VBROADCASTSS (R9), Y12
@@ -5838,9 +5990,9 @@ loop448:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop448
+	JNZ          loop454
 
-skip447:
+skip453:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y10
 	MOVQ         R8, R10
 	VFMADD213PS  (R10), Y10, Y0
@@ -5858,12 +6010,12 @@ skip447:
 	VFMADD213PS  (R10), Y10, Y8
 	VFMADD213PS  32(R10), Y10, Y9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip449
+	JNE          skip455
 	VBROADCASTSS (R9), Y10
 	VDIVPS       Y10, Y0, Y0
 	VDIVPS       Y10, Y1, Y1
 
-skip449:
+skip455:
 	VBROADCASTSS (R9)(DX*1), Y10
 	VFNMADD231PS Y0, Y10, Y2
 	VFNMADD231PS Y1, Y10, Y3
@@ -5878,12 +6030,12 @@ skip449:
 	VFNMADD231PS Y1, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip450
+	JNE          skip456
 	VBROADCASTSS (R9)(DX*1), Y10
 	VDIVPS       Y10, Y2, Y2
 	VDIVPS       Y10, Y3, Y3
 
-skip450:
+skip456:
 	VBROADCASTSS (R9)(DX*2), Y10
 	VFNMADD231PS Y2, Y10, Y4
 	VFNMADD231PS Y3, Y10, Y5
@@ -5895,12 +6047,12 @@ skip450:
 	VFNMADD231PS Y3, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip451
+	JNE          skip457
 	VBROADCASTSS (R9)(DX*2), Y10
 	VDIVPS       Y10, Y4, Y4
 	VDIVPS       Y10, Y5, Y5
 
-skip451:
+skip457:
 	VBROADCASTSS (R9)(AX*1), Y10
 	VFNMADD231PS Y4, Y10, Y6
 	VFNMADD231PS Y5, Y10, Y7
@@ -5909,23 +6061,23 @@ skip451:
 	VFNMADD231PS Y5, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip452
+	JNE          skip458
 	VBROADCASTSS (R9)(AX*1), Y10
 	VDIVPS       Y10, Y6, Y6
 	VDIVPS       Y10, Y7, Y7
 
-skip452:
+skip458:
 	VBROADCASTSS (R9)(DX*4), Y10
 	VFNMADD231PS Y6, Y10, Y8
 	VFNMADD231PS Y7, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip453
+	JNE          skip459
 	VBROADCASTSS (R9)(DX*4), Y10
 	VDIVPS       Y10, Y8, Y8
 	VDIVPS       Y10, Y9, Y9
 
-skip453:
+skip459:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
@@ -5946,13 +6098,13 @@ skip453:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk446
+	JGE     chunk452
 
-skip445:
+skip451:
 	TESTQ        SI, SI
-	JEQ          strip454
+	JEQ          strip460
 	CMPQ         SI, $0x08
-	JGT          skip455
+	JGT          skip461
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Y0
@@ -5966,9 +6118,9 @@ skip445:
 	VXORPS       Y5, Y5, Y5
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip456
+	JLE          skip462
 
-loop457:
+loop463:
 	VMASKMOVPS   (DI), Y0, Y6
 	VBROADCASTSS (R9), Y7
 	VFMADD231PS  Y6, Y7, Y1
@@ -5983,9 +6135,9 @@ loop457:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop457
+	JNZ          loop463
 
-skip456:
+skip462:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y6
 	MOVQ         R8, DI
 	VMASKMOVPS   (DI), Y0, Y7
@@ -6003,11 +6155,11 @@ skip456:
 	VMASKMOVPS   (DI), Y0, Y0
 	VFMADD213PS  Y0, Y6, Y5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip458
+	JNE          skip464
 	VBROADCASTSS (R9), Y0
 	VDIVPS       Y0, Y1, Y1
 
-skip458:
+skip464:
 	VBROADCASTSS (R9)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y2
 	VBROADCASTSS (R9)(DX*2), Y0
@@ -6018,11 +6170,11 @@ skip458:
 	VFNMADD231PS Y1, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip459
+	JNE          skip465
 	VBROADCASTSS (R9)(DX*1), Y0
 	VDIVPS       Y0, Y2, Y2
 
-skip459:
+skip465:
 	VBROADCASTSS (R9)(DX*2), Y0
 	VFNMADD231PS Y2, Y0, Y3
 	VBROADCASTSS (R9)(AX*1), Y0
@@ -6031,37 +6183,37 @@ skip459:
 	VFNMADD231PS Y2, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip460
+	JNE          skip466
 	VBROADCASTSS (R9)(DX*2), Y0
 	VDIVPS       Y0, Y3, Y3
 
-skip460:
+skip466:
 	VBROADCASTSS (R9)(AX*1), Y0
 	VFNMADD231PS Y3, Y0, Y4
 	VBROADCASTSS (R9)(DX*4), Y0
 	VFNMADD231PS Y3, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip461
+	JNE          skip467
 	VBROADCASTSS (R9)(AX*1), Y0
 	VDIVPS       Y0, Y4, Y4
 
-skip461:
+skip467:
 	VBROADCASTSS (R9)(DX*4), Y0
 	VFNMADD231PS Y4, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip462
+	JNE          skip468
 	VBROADCASTSS (R9)(DX*4), Y0
 	VDIVPS       Y0, Y5, Y5
 
-skip462:
+skip468:
 	ADDQ         BX, R9
 	TESTQ        $0x00000007, SI
-	JEQ          skip464
+	JEQ          skip470
 	LEAQ         (R8), AX
 	TESTQ        $0x00000004, SI
-	JEQ          skip465
+	JEQ          skip471
 	MOVQ         AX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -6079,9 +6231,9 @@ skip462:
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 
-skip465:
+skip471:
 	TESTQ     $0x00000002, SI
-	JEQ       skip466
+	JEQ       skip472
 	MOVQ      AX, DX
 	VMOVSD    X1, (DX)
 	VUNPCKHPD X1, X1, X1
@@ -6099,9 +6251,9 @@ skip465:
 	VUNPCKHPD X5, X5, X5
 	ADDQ      $0x08, AX
 
-skip466:
+skip472:
 	TESTQ  $0x00000001, SI
-	JEQ    skip467
+	JEQ    skip473
 	MOVQ   AX, DX
 	VMOVSS X1, (DX)
 	ADDQ   CX, DX
@@ -6114,10 +6266,10 @@ skip466:
 	VMOVSS X5, (DX)
 	ADDQ   $0x04, AX
 
-skip467:
-	JMP done463
+skip473:
+	JMP done469
 
-skip464:
+skip470:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
@@ -6129,12 +6281,12 @@ skip464:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 
-done463:
-	JMP strip454
+done469:
+	JMP strip460
 
-skip455:
+skip461:
 	CMPQ         SI, $0x10
-	JGT          skip468
+	JGT          skip474
 	LEAQ         -8(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Y0
@@ -6153,9 +6305,9 @@ skip455:
 	VXORPS       Y10, Y10, Y10
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip469
+	JLE          skip475
 
-loop470:
+loop476:
 	VMOVUPS      (DI), Y11
 	VMASKMOVPS   32(DI), Y0, Y12
 	VBROADCASTSS (R9), Y13
@@ -6176,9 +6328,9 @@ loop470:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop470
+	JNZ          loop476
 
-skip469:
+skip475:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Y11
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Y11, Y1
@@ -6201,12 +6353,12 @@ skip469:
 	VMASKMOVPS   32(DI), Y0, Y0
 	VFMADD213PS  Y0, Y11, Y10
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip471
+	JNE          skip477
 	VBROADCASTSS (R9), Y0
 	VDIVPS       Y0, Y1, Y1
 	VDIVPS       Y0, Y2, Y2
 
-skip471:
+skip477:
 	VBROADCASTSS (R9)(DX*1), Y0
 	VFNMADD231PS Y1, Y0, Y3
 	VFNMADD231PS Y2, Y0, Y4
@@ -6221,12 +6373,12 @@ skip471:
 	VFNMADD231PS Y2, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip472
+	JNE          skip478
 	VBROADCASTSS (R9)(DX*1), Y0
 	VDIVPS       Y0, Y3, Y3
 	VDIVPS       Y0, Y4, Y4
 
-skip472:
+skip478:
 	VBROADCASTSS (R9)(DX*2), Y0
 	VFNMADD231PS Y3, Y0, Y5
 	VFNMADD231PS Y4, Y0, Y6
@@ -6238,12 +6390,12 @@ skip472:
 	VFNMADD231PS Y4, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip473
+	JNE          skip479
 	VBROADCASTSS (R9)(DX*2), Y0
 	VDIVPS       Y0, Y5, Y5
 	VDIVPS       Y0, Y6, Y6
 
-skip473:
+skip479:
 	VBROADCASTSS (R9)(AX*1), Y0
 	VFNMADD231PS Y5, Y0, Y7
 	VFNMADD231PS Y6, Y0, Y8
@@ -6252,26 +6404,26 @@ skip473:
 	VFNMADD231PS Y6, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip474
+	JNE          skip480
 	VBROADCASTSS (R9)(AX*1), Y0
 	VDIVPS       Y0, Y7, Y7
 	VDIVPS       Y0, Y8, Y8
 
-skip474:
+skip480:
 	VBROADCASTSS (R9)(DX*4), Y0
 	VFNMADD231PS Y7, Y0, Y9
 	VFNMADD231PS Y8, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip475
+	JNE          skip481
 	VBROADCASTSS (R9)(DX*4), Y0
 	VDIVPS       Y0, Y9, Y9
 	VDIVPS       Y0, Y10, Y10
 
-skip475:
+skip481:
 	ADDQ         BX, R9
 	TESTQ        $0x00000007, SI
-	JEQ          skip477
+	JEQ          skip483
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         CX, AX
@@ -6284,7 +6436,7 @@ skip475:
 	VMOVUPS      Y9, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000004, SI
-	JEQ          skip478
+	JEQ          skip484
 	MOVQ         AX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -6302,9 +6454,9 @@ skip475:
 	VEXTRACTF128 $0x01, Y10, X10
 	ADDQ         $0x10, AX
 
-skip478:
+skip484:
 	TESTQ     $0x00000002, SI
-	JEQ       skip479
+	JEQ       skip485
 	MOVQ      AX, DX
 	VMOVSD    X2, (DX)
 	VUNPCKHPD X2, X2, X2
@@ -6322,9 +6474,9 @@ skip478:
 	VUNPCKHPD X10, X10, X10
 	ADDQ      $0x08, AX
 
-skip479:
+skip485:
 	TESTQ  $0x00000001, SI
-	JEQ    skip480
+	JEQ    skip486
 	MOVQ   AX, DX
 	VMOVSS X2, (DX)
 	ADDQ   CX, DX
@@ -6337,10 +6489,10 @@ skip479:
 	VMOVSS X10, (DX)
 	ADDQ   $0x04, AX
 
-skip480:
-	JMP done476
+skip486:
+	JMP done482
 
-skip477:
+skip483:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -6357,15 +6509,15 @@ skip477:
 	VMOVUPS Y9, (AX)
 	VMOVUPS Y10, 32(AX)
 
-done476:
-	JMP strip454
+done482:
+	JMP strip460
 
-skip468:
-strip454:
+skip474:
+strip460:
 	VZEROUPPER
 	RET
 
-skip444:
+skip450:
 	VZEROUPPER
 	RET
 
@@ -6390,7 +6542,7 @@ TEXT ·eliminateAVX2F32(SB), NOSPLIT, $16-56
 	MOVQ   DX, BX
 	XORQ   SI, SI
 
-search481:
+search487:
 	MOVL    (DI)(DX*4), R9
 	ADDL    R9, R9
 	CMPL    R9, SI
@@ -6399,9 +6551,9 @@ search481:
 	ADDQ    CX, DI
 	INCQ    R8
 	CMPQ    R8, m+0(FP)
-	JLT     search481
+	JLT     search487
 
-step482:
+step488:
 	MOVQ         pivots+48(FP), DI
 	MOVQ         BX, (DI)(DX*8)
 	SUBQ         DX, BX
@@ -6410,18 +6562,18 @@ step482:
 	VMOVUPS      (DI), Y0
 	VMOVSS       (DI)(DX*4), X1
 	TESTQ        SI, SI
-	JNE          skip483
+	JNE          skip489
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	VMOVUPS      X1, X1
 
-skip483:
+skip489:
 	MOVQ AX, SI
 	MOVQ 8(SP), DI
 	SUBQ (SP), SI
 	CMPQ DI, $0x20
-	JLT  skip484
+	JLT  skip490
 
-chunk485:
+chunk491:
 	VMOVUPS (SI), Y2
 	VMOVUPS (SI)(BX*1), Y3
 	VMOVUPS Y3, (SI)
@@ -6429,9 +6581,9 @@ chunk485:
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x20
-	JGE     chunk485
+	JGE     chunk491
 
-skip484:
+skip490:
 	MOVQ         DX, DI
 	VMOVQ        DX, X2
 	VBROADCASTSS X2, Y2
@@ -6451,11 +6603,11 @@ skip484:
 	VBLENDVPS    Y3, Y5, Y4, Y3
 	VBLENDVPS    Y2, Y4, Y3, Y2
 	CMPQ         DX, m+0(FP)
-	JLT          skip486
+	JLT          skip492
 	VZEROUPPER
 	RET
 
-skip486:
+skip492:
 	ADDQ    CX, AX
 	MOVQ    DX, R8
 	CMPQ    DX, n+8(FP)
@@ -6465,7 +6617,7 @@ skip486:
 	MOVQ    DX, BX
 	XORQ    SI, SI
 
-search487:
+search493:
 	VMOVSS       (R9)(DI*4), X3
 	VDIVSS       X1, X3, X3
 	VANDPS       (R9), Y2, Y4
@@ -6480,9 +6632,9 @@ search487:
 	ADDQ         CX, R9
 	INCQ         R10
 	CMPQ         R10, m+0(FP)
-	JLT          search487
+	JLT          search493
 	CMPQ         DX, n+8(FP)
-	JLT          step482
+	JLT          step488
 	VZEROUPPER
 	RET
 
@@ -6503,28 +6655,28 @@ TEXT ·transposeAVX2F32(SB), NOSPLIT, $0-48
 	LEAQ   (AX)(AX*2), BX
 	LEAQ   (CX)(CX*2), SI
 	CMPQ   m+0(FP), $0x08
-	JLT    skip489
+	JLT    skip495
 	CMPQ   CX, AX
-	JGE    skip491
+	JGE    skip497
 	MOVQ   src+32(FP), DI
 	MOVQ   dst+16(FP), R8
 	MOVQ   R8, R8
 	MOVQ   n+8(FP), R9
 
-cover492:
+cover498:
 	CMPQ R9, $0x04
-	JLT  skip493
+	JLT  skip499
 
-chunk494:
+chunk500:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ m+0(FP), R12
 
-cover495:
+cover501:
 	CMPQ R12, $0x08
-	JLT  skip496
+	JLT  skip502
 
-chunk497:
+chunk503:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y0
 	VINSERTF128    $0x01, (R13), Y0, Y0
@@ -6555,11 +6707,11 @@ chunk497:
 	LEAQ           (R11)(DX*8), R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            chunk497
+	JGE            chunk503
 
-skip496:
+skip502:
 	TESTQ R12, R12
-	JEQ   skip498
+	JEQ   skip504
 	SUBQ  $0x08, R12
 	MOVQ  R12, R13
 	IMULQ CX, R13
@@ -6567,18 +6719,18 @@ skip496:
 	IMULQ DX, R12
 	ADDQ  R12, R11
 	MOVQ  $0x00000008, R12
-	JMP   cover495
+	JMP   cover501
 
-skip498:
+skip504:
 	LEAQ (DI)(DX*4), DI
 	LEAQ (R8)(AX*4), R8
 	SUBQ $0x04, R9
 	CMPQ R9, $0x04
-	JGE  chunk494
+	JGE  chunk500
 
-skip493:
+skip499:
 	TESTQ R9, R9
-	JEQ   skip499
+	JEQ   skip505
 	SUBQ  $0x04, R9
 	MOVQ  R9, R10
 	IMULQ DX, R10
@@ -6586,31 +6738,31 @@ skip493:
 	IMULQ AX, R9
 	ADDQ  R9, R8
 	MOVQ  $0x00000004, R9
-	JMP   cover492
+	JMP   cover498
 
-skip499:
-	JMP done490
+skip505:
+	JMP done496
 
-skip491:
+skip497:
 	MOVQ src+32(FP), DI
 	MOVQ dst+16(FP), R8
 	MOVQ R8, R8
 	MOVQ m+0(FP), R9
 
-cover500:
+cover506:
 	CMPQ R9, $0x08
-	JLT  skip501
+	JLT  skip507
 
-chunk502:
+chunk508:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ n+8(FP), R12
 
-cover503:
+cover509:
 	CMPQ R12, $0x04
-	JLT  skip504
+	JLT  skip510
 
-chunk505:
+chunk511:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y0
 	VINSERTF128    $0x01, (R13), Y0, Y0
@@ -6646,11 +6798,11 @@ chunk505:
 	LEAQ           (R11)(AX*4), R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk505
+	JGE            chunk511
 
-skip504:
+skip510:
 	TESTQ R12, R12
-	JEQ   skip506
+	JEQ   skip512
 	SUBQ  $0x04, R12
 	MOVQ  R12, R13
 	IMULQ DX, R13
@@ -6658,18 +6810,18 @@ skip504:
 	IMULQ AX, R12
 	ADDQ  R12, R11
 	MOVQ  $0x00000004, R12
-	JMP   cover503
+	JMP   cover509
 
-skip506:
+skip512:
 	LEAQ (DI)(CX*8), DI
 	LEAQ (R8)(DX*8), R8
 	SUBQ $0x08, R9
 	CMPQ R9, $0x08
-	JGE  chunk502
+	JGE  chunk508
 
-skip501:
+skip507:
 	TESTQ R9, R9
-	JEQ   skip507
+	JEQ   skip513
 	SUBQ  $0x08, R9
 	MOVQ  R9, R10
 	IMULQ CX, R10
@@ -6677,32 +6829,32 @@ skip501:
 	IMULQ DX, R9
 	ADDQ  R9, R8
 	MOVQ  $0x00000008, R9
-	JMP   cover500
+	JMP   cover506
 
-skip507:
-done490:
-	JMP done488
+skip513:
+done496:
+	JMP done494
 
-skip489:
+skip495:
 	MOVQ src+32(FP), DI
 	MOVQ dst+16(FP), R8
 	MOVQ R8, R8
 	MOVQ m+0(FP), R9
 
-cover508:
+cover514:
 	CMPQ R9, $0x04
-	JLT  skip509
+	JLT  skip515
 
-chunk510:
+chunk516:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ n+8(FP), R12
 
-cover511:
+cover517:
 	CMPQ R12, $0x04
-	JLT  skip512
+	JLT  skip518
 
-chunk513:
+chunk519:
 	VBROADCASTF128 (R10), Y0
 	VINSERTF128    $0x01, (R10), Y0, Y0
 	VBROADCASTF128 (R10)(CX*1), Y1
@@ -6732,11 +6884,11 @@ chunk513:
 	LEAQ           (R11)(AX*4), R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk513
+	JGE            chunk519
 
-skip512:
+skip518:
 	TESTQ R12, R12
-	JEQ   skip514
+	JEQ   skip520
 	SUBQ  $0x04, R12
 	MOVQ  R12, R13
 	IMULQ DX, R13
@@ -6744,18 +6896,18 @@ skip512:
 	IMULQ AX, R12
 	ADDQ  R12, R11
 	MOVQ  $0x00000004, R12
-	JMP   cover511
+	JMP   cover517
 
-skip514:
+skip520:
 	LEAQ (DI)(CX*4), DI
 	LEAQ (R8)(DX*4), R8
 	SUBQ $0x04, R9
 	CMPQ R9, $0x04
-	JGE  chunk510
+	JGE  chunk516
 
-skip509:
+skip515:
 	TESTQ R9, R9
-	JEQ   skip515
+	JEQ   skip521
 	SUBQ  $0x04, R9
 	MOVQ  R9, R10
 	IMULQ CX, R10
@@ -6763,10 +6915,10 @@ skip509:
 	IMULQ DX, R9
 	ADDQ  R9, R8
 	MOVQ  $0x00000004, R9
-	JMP   cover508
+	JMP   cover514
 
-skip515:
-done488:
+skip521:
+done494:
 	VZEROUPPER
 	RET
 
@@ -6795,16 +6947,16 @@ TEXT ·multiplyAVX2F64(SB), NOSPLIT, $56-104
 	LEAQ         (AX)(AX*2), DI
 	LEAQ         (AX)(AX*4), R8
 	CMPQ         SI, $0x06
-	JLT          skip516
+	JLT          skip522
 
-chunk517:
+chunk523:
 	MOVQ n+8(FP), R9
 	MOVQ b+48(FP), R10
 	MOVQ 40(SP), R11
 	CMPQ R9, $0x08
-	JLT  skip518
+	JLT  skip524
 
-chunk519:
+chunk525:
 	MOVQ       32(SP), R12
 	MOVQ       R10, R13
 	MOVQ       R11, R14
@@ -6833,9 +6985,9 @@ chunk519:
 	VXORPS     Y11, Y11, Y11
 	MOVQ       k+16(FP), R14
 	CMPQ       R14, $0x04
-	JLT        skip520
+	JLT        skip526
 
-chunk521:
+chunk527:
 	VMOVUPS      (R13), Y12
 	VMOVUPS      32(R13), Y13
 	VBROADCASTSD (R12), Y14
@@ -6926,13 +7078,13 @@ chunk521:
 	ADDQ         DX, R13
 	SUBQ         $0x04, R14
 	CMPQ         R14, $0x04
-	JGE          chunk521
+	JGE          chunk527
 
-skip520:
+skip526:
 	TESTQ R14, R14
-	JLE   skip522
+	JLE   skip528
 
-loop523:
+loop529:
 	VMOVUPS      (R13), Y12
 	VMOVUPS      32(R13), Y13
 	VBROADCASTSD (R12), Y14
@@ -6956,12 +7108,12 @@ loop523:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          loop523
+	JNZ          loop529
 
-skip522:
+skip528:
 	VMOVUPS (SP), Y12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip525
+	JNE     skip531
 	VMULPD  Y12, Y0, Y0
 	VMULPD  Y12, Y1, Y1
 	VMULPD  Y12, Y2, Y2
@@ -6974,9 +7126,9 @@ skip522:
 	VMULPD  Y12, Y9, Y9
 	VMULPD  Y12, Y10, Y10
 	VMULPD  Y12, Y11, Y11
-	JMP     done524
+	JMP     done530
 
-skip525:
+skip531:
 	MOVQ        R11, R12
 	VFMADD213PD (R12), Y12, Y0
 	VFMADD213PD 32(R12), Y12, Y1
@@ -6996,7 +7148,7 @@ skip525:
 	VFMADD213PD (R12), Y12, Y10
 	VFMADD213PD 32(R12), Y12, Y11
 
-done524:
+done530:
 	MOVQ    R11, R12
 	VMOVUPS Y0, (R12)
 	VMOVUPS Y1, 32(R12)
@@ -7019,13 +7171,13 @@ done524:
 	ADDQ    $0x00000040, R11
 	SUBQ    $0x08, R9
 	CMPQ    R9, $0x08
-	JGE     chunk519
+	JGE     chunk525
 
-skip518:
+skip524:
 	TESTQ        R9, R9
-	JEQ          strip526
+	JEQ          strip532
 	CMPQ         R9, $0x04
-	JGT          skip527
+	JGT          skip533
 	LEAQ         (R9), R12
 	VMOVQ        R12, X0
 	VBROADCASTSD X0, Y0
@@ -7040,9 +7192,9 @@ skip518:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         k+16(FP), R13
 	TESTQ        R13, R13
-	JLE          skip528
+	JLE          skip534
 
-loop529:
+loop535:
 	VMASKMOVPD   (R10), Y0, Y7
 	VBROADCASTSD (R12), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -7059,21 +7211,21 @@ loop529:
 	ADDQ         CX, R12
 	ADDQ         DX, R10
 	DECQ         R13
-	JNZ          loop529
+	JNZ          loop535
 
-skip528:
+skip534:
 	VMOVUPS (SP), Y7
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip531
+	JNE     skip537
 	VMULPD  Y7, Y1, Y1
 	VMULPD  Y7, Y2, Y2
 	VMULPD  Y7, Y3, Y3
 	VMULPD  Y7, Y4, Y4
 	VMULPD  Y7, Y5, Y5
 	VMULPD  Y7, Y6, Y6
-	JMP     done530
+	JMP     done536
 
-skip531:
+skip537:
 	MOVQ        R11, R10
 	VMASKMOVPD  (R10), Y0, Y8
 	VFMADD213PD Y8, Y7, Y1
@@ -7093,12 +7245,12 @@ skip531:
 	VMASKMOVPD  (R10), Y0, Y0
 	VFMADD213PD Y0, Y7, Y6
 
-done530:
+done536:
 	TESTQ        $0x00000003, R9
-	JEQ          skip533
+	JEQ          skip539
 	LEAQ         (R11), R10
 	TESTQ        $0x00000002, R9
-	JEQ          skip534
+	JEQ          skip540
 	MOVQ         R10, R11
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -7119,9 +7271,9 @@ done530:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, R10
 
-skip534:
+skip540:
 	TESTQ     $0x00000001, R9
-	JEQ       skip535
+	JEQ       skip541
 	MOVQ      R10, R9
 	VMOVSD    X1, (R9)
 	VUNPCKHPD X1, X1, X1
@@ -7142,10 +7294,10 @@ skip534:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, R10
 
-skip535:
-	JMP done532
+skip541:
+	JMP done538
 
-skip533:
+skip539:
 	MOVQ    R11, R9
 	VMOVUPS Y1, (R9)
 	ADDQ    BX, R9
@@ -7159,12 +7311,12 @@ skip533:
 	ADDQ    BX, R9
 	VMOVUPS Y6, (R9)
 
-done532:
-	JMP strip526
+done538:
+	JMP strip532
 
-skip527:
+skip533:
 	CMPQ         R9, $0x08
-	JGT          skip536
+	JGT          skip542
 	LEAQ         -4(R9), R12
 	VMOVQ        R12, X0
 	VBROADCASTSD X0, Y0
@@ -7185,9 +7337,9 @@ skip527:
 	VXORPS       Y12, Y12, Y12
 	MOVQ         k+16(FP), R13
 	TESTQ        R13, R13
-	JLE          skip537
+	JLE          skip543
 
-loop538:
+loop544:
 	VMOVUPS      (R10), Y13
 	VMASKMOVPD   32(R10), Y0, Y14
 	VBROADCASTSD (R12), Y15
@@ -7211,12 +7363,12 @@ loop538:
 	ADDQ         CX, R12
 	ADDQ         DX, R10
 	DECQ         R13
-	JNZ          loop538
+	JNZ          loop544
 
-skip537:
+skip543:
 	VMOVUPS (SP), Y13
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip540
+	JNE     skip546
 	VMULPD  Y13, Y1, Y1
 	VMULPD  Y13, Y2, Y2
 	VMULPD  Y13, Y3, Y3
@@ -7229,9 +7381,9 @@ skip537:
 	VMULPD  Y13, Y10, Y10
 	VMULPD  Y13, Y11, Y11
 	VMULPD  Y13, Y12, Y12
-	JMP     done539
+	JMP     done545
 
-skip540:
+skip546:
 	MOVQ        R11, R10
 	VFMADD213PD (R10), Y13, Y1
 	VMASKMOVPD  32(R10), Y0, Y14
@@ -7257,9 +7409,9 @@ skip540:
 	VMASKMOVPD  32(R10), Y0, Y0
 	VFMADD213PD Y0, Y13, Y12
 
-done539:
+done545:
 	TESTQ        $0x00000003, R9
-	JEQ          skip542
+	JEQ          skip548
 	MOVQ         R11, R10
 	VMOVUPS      Y1, (R10)
 	ADDQ         BX, R10
@@ -7274,7 +7426,7 @@ done539:
 	VMOVUPS      Y11, (R10)
 	LEAQ         32(R11), R10
 	TESTQ        $0x00000002, R9
-	JEQ          skip543
+	JEQ          skip549
 	MOVQ         R10, R11
 	VMOVUPS      X2, (R11)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -7295,9 +7447,9 @@ done539:
 	VEXTRACTF128 $0x01, Y12, X12
 	ADDQ         $0x10, R10
 
-skip543:
+skip549:
 	TESTQ     $0x00000001, R9
-	JEQ       skip544
+	JEQ       skip550
 	MOVQ      R10, R9
 	VMOVSD    X2, (R9)
 	VUNPCKHPD X2, X2, X2
@@ -7318,10 +7470,10 @@ skip543:
 	VUNPCKHPD X12, X12, X12
 	ADDQ      $0x08, R10
 
-skip544:
-	JMP done541
+skip550:
+	JMP done547
 
-skip542:
+skip548:
 	MOVQ    R11, R9
 	VMOVUPS Y1, (R9)
 	VMOVUPS Y2, 32(R9)
@@ -7341,35 +7493,35 @@ skip542:
 	VMOVUPS Y11, (R9)
 	VMOVUPS Y12, 32(R9)
 
-done541:
-	JMP strip526
+done547:
+	JMP strip532
 
-skip536:
-strip526:
+skip542:
+strip532:
 	IMUL3Q $0x06, AX, R9
 	ADDQ   R9, 32(SP)
 	IMUL3Q $0x06, BX, R9
 	ADDQ   R9, 40(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk517
+	JGE    chunk523
 
-skip516:
+skip522:
 	TESTQ SI, SI
-	JNE   skip545
+	JNE   skip551
 	VZEROUPPER
 	RET
 
-skip545:
+skip551:
 	CMPQ SI, $0x01
-	JNE  skip546
+	JNE  skip552
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 40(SP), SI
 	CMPQ AX, $0x08
-	JLT  skip547
+	JLT  skip553
 
-chunk548:
+chunk554:
 	MOVQ       32(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -7378,9 +7530,9 @@ chunk548:
 	VXORPS     Y1, Y1, Y1
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip549
+	JLE        skip555
 
-loop550:
+loop556:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      32(R8), Y3
 	VBROADCASTSD (DI), Y4
@@ -7389,22 +7541,22 @@ loop550:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop550
+	JNZ          loop556
 
-skip549:
+skip555:
 	VMOVUPS (SP), Y2
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip552
+	JNE     skip558
 	VMULPD  Y2, Y0, Y0
 	VMULPD  Y2, Y1, Y1
-	JMP     done551
+	JMP     done557
 
-skip552:
+skip558:
 	MOVQ        SI, DI
 	VFMADD213PD (DI), Y2, Y0
 	VFMADD213PD 32(DI), Y2, Y1
 
-done551:
+done557:
 	MOVQ    SI, DI
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y1, 32(DI)
@@ -7412,13 +7564,13 @@ done551:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x08, AX
 	CMPQ    AX, $0x08
-	JGE     chunk548
+	JGE     chunk554
 
-skip547:
+skip553:
 	TESTQ        AX, AX
-	JEQ          strip553
+	JEQ          strip559
 	CMPQ         AX, $0x04
-	JGT          skip554
+	JGT          skip560
 	LEAQ         (AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Y0
@@ -7428,61 +7580,61 @@ skip547:
 	VXORPS       Y1, Y1, Y1
 	MOVQ         k+16(FP), R8
 	TESTQ        R8, R8
-	JLE          skip555
+	JLE          skip561
 
-loop556:
+loop562:
 	VMASKMOVPD   (BX), Y0, Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         CX, DI
 	ADDQ         DX, BX
 	DECQ         R8
-	JNZ          loop556
+	JNZ          loop562
 
-skip555:
+skip561:
 	VMOVUPS (SP), Y2
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip558
+	JNE     skip564
 	VMULPD  Y2, Y1, Y1
-	JMP     done557
+	JMP     done563
 
-skip558:
+skip564:
 	MOVQ        SI, CX
 	VMASKMOVPD  (CX), Y0, Y0
 	VFMADD213PD Y0, Y2, Y1
 
-done557:
+done563:
 	TESTQ        $0x00000003, AX
-	JEQ          skip560
+	JEQ          skip566
 	LEAQ         (SI), CX
 	TESTQ        $0x00000002, AX
-	JEQ          skip561
+	JEQ          skip567
 	MOVQ         CX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, CX
 
-skip561:
+skip567:
 	TESTQ     $0x00000001, AX
-	JEQ       skip562
+	JEQ       skip568
 	MOVQ      CX, AX
 	VMOVSD    X1, (AX)
 	VUNPCKHPD X1, X1, X1
 	ADDQ      $0x08, CX
 
-skip562:
-	JMP done559
+skip568:
+	JMP done565
 
-skip560:
+skip566:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 
-done559:
-	JMP strip553
+done565:
+	JMP strip559
 
-skip554:
+skip560:
 	CMPQ         AX, $0x08
-	JGT          skip563
+	JGT          skip569
 	LEAQ         -4(AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Y0
@@ -7493,9 +7645,9 @@ skip554:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         k+16(FP), R8
 	TESTQ        R8, R8
-	JLE          skip564
+	JLE          skip570
 
-loop565:
+loop571:
 	VMOVUPS      (BX), Y3
 	VMASKMOVPD   32(BX), Y0, Y4
 	VBROADCASTSD (DI), Y5
@@ -7504,69 +7656,69 @@ loop565:
 	ADDQ         CX, DI
 	ADDQ         DX, BX
 	DECQ         R8
-	JNZ          loop565
+	JNZ          loop571
 
-skip564:
+skip570:
 	VMOVUPS (SP), Y3
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip567
+	JNE     skip573
 	VMULPD  Y3, Y1, Y1
 	VMULPD  Y3, Y2, Y2
-	JMP     done566
+	JMP     done572
 
-skip567:
+skip573:
 	MOVQ        SI, CX
 	VFMADD213PD (CX), Y3, Y1
 	VMASKMOVPD  32(CX), Y0, Y0
 	VFMADD213PD Y0, Y3, Y2
 
-done566:
+done572:
 	TESTQ        $0x00000003, AX
-	JEQ          skip569
+	JEQ          skip575
 	MOVQ         SI, CX
 	VMOVUPS      Y1, (CX)
 	LEAQ         32(SI), CX
 	TESTQ        $0x00000002, AX
-	JEQ          skip570
+	JEQ          skip576
 	MOVQ         CX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 
-skip570:
+skip576:
 	TESTQ     $0x00000001, AX
-	JEQ       skip571
+	JEQ       skip577
 	MOVQ      CX, AX
 	VMOVSD    X2, (AX)
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, CX
 
-skip571:
-	JMP done568
+skip577:
+	JMP done574
 
-skip569:
+skip575:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
 
-done568:
-	JMP strip553
+done574:
+	JMP strip559
 
-skip563:
-strip553:
+skip569:
+strip559:
 	VZEROUPPER
 	RET
 
-skip546:
+skip552:
 	CMPQ SI, $0x02
-	JNE  skip572
+	JNE  skip578
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 40(SP), R8
 	CMPQ SI, $0x08
-	JLT  skip573
+	JLT  skip579
 
-chunk574:
+chunk580:
 	MOVQ       32(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -7579,9 +7731,9 @@ chunk574:
 	VXORPS     Y3, Y3, Y3
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip575
+	JLE        skip581
 
-loop576:
+loop582:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VBROADCASTSD (R9), Y6
@@ -7593,19 +7745,19 @@ loop576:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop576
+	JNZ          loop582
 
-skip575:
+skip581:
 	VMOVUPS (SP), Y4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip578
+	JNE     skip584
 	VMULPD  Y4, Y0, Y0
 	VMULPD  Y4, Y1, Y1
 	VMULPD  Y4, Y2, Y2
 	VMULPD  Y4, Y3, Y3
-	JMP     done577
+	JMP     done583
 
-skip578:
+skip584:
 	MOVQ        R8, R9
 	VFMADD213PD (R9), Y4, Y0
 	VFMADD213PD 32(R9), Y4, Y1
@@ -7613,7 +7765,7 @@ skip578:
 	VFMADD213PD (R9), Y4, Y2
 	VFMADD213PD 32(R9), Y4, Y3
 
-done577:
+done583:
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
@@ -7624,13 +7776,13 @@ done577:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk574
+	JGE     chunk580
 
-skip573:
+skip579:
 	TESTQ        SI, SI
-	JEQ          strip579
+	JEQ          strip585
 	CMPQ         SI, $0x04
-	JGT          skip580
+	JGT          skip586
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -7641,9 +7793,9 @@ skip573:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip581
+	JLE          skip587
 
-loop582:
+loop588:
 	VMASKMOVPD   (DI), Y0, Y3
 	VBROADCASTSD (R9), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -7652,17 +7804,17 @@ loop582:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop582
+	JNZ          loop588
 
-skip581:
+skip587:
 	VMOVUPS (SP), Y3
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip584
+	JNE     skip590
 	VMULPD  Y3, Y1, Y1
 	VMULPD  Y3, Y2, Y2
-	JMP     done583
+	JMP     done589
 
-skip584:
+skip590:
 	MOVQ        R8, AX
 	VMASKMOVPD  (AX), Y0, Y4
 	VFMADD213PD Y4, Y3, Y1
@@ -7670,12 +7822,12 @@ skip584:
 	VMASKMOVPD  (AX), Y0, Y0
 	VFMADD213PD Y0, Y3, Y2
 
-done583:
+done589:
 	TESTQ        $0x00000003, SI
-	JEQ          skip586
+	JEQ          skip592
 	LEAQ         (R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip587
+	JEQ          skip593
 	MOVQ         AX, CX
 	VMOVUPS      X1, (CX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -7684,9 +7836,9 @@ done583:
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 
-skip587:
+skip593:
 	TESTQ     $0x00000001, SI
-	JEQ       skip588
+	JEQ       skip594
 	MOVQ      AX, CX
 	VMOVSD    X1, (CX)
 	VUNPCKHPD X1, X1, X1
@@ -7695,21 +7847,21 @@ skip587:
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, AX
 
-skip588:
-	JMP done585
+skip594:
+	JMP done591
 
-skip586:
+skip592:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Y2, (AX)
 
-done585:
-	JMP strip579
+done591:
+	JMP strip585
 
-skip580:
+skip586:
 	CMPQ         SI, $0x08
-	JGT          skip589
+	JGT          skip595
 	LEAQ         -4(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -7722,9 +7874,9 @@ skip580:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip590
+	JLE          skip596
 
-loop591:
+loop597:
 	VMOVUPS      (DI), Y5
 	VMASKMOVPD   32(DI), Y0, Y6
 	VBROADCASTSD (R9), Y7
@@ -7736,19 +7888,19 @@ loop591:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop591
+	JNZ          loop597
 
-skip590:
+skip596:
 	VMOVUPS (SP), Y5
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip593
+	JNE     skip599
 	VMULPD  Y5, Y1, Y1
 	VMULPD  Y5, Y2, Y2
 	VMULPD  Y5, Y3, Y3
 	VMULPD  Y5, Y4, Y4
-	JMP     done592
+	JMP     done598
 
-skip593:
+skip599:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Y5, Y1
 	VMASKMOVPD  32(AX), Y0, Y6
@@ -7758,16 +7910,16 @@ skip593:
 	VMASKMOVPD  32(AX), Y0, Y0
 	VFMADD213PD Y0, Y5, Y4
 
-done592:
+done598:
 	TESTQ        $0x00000003, SI
-	JEQ          skip595
+	JEQ          skip601
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         BX, AX
 	VMOVUPS      Y3, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip596
+	JEQ          skip602
 	MOVQ         AX, CX
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -7776,9 +7928,9 @@ done592:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 
-skip596:
+skip602:
 	TESTQ     $0x00000001, SI
-	JEQ       skip597
+	JEQ       skip603
 	MOVQ      AX, CX
 	VMOVSD    X2, (CX)
 	VUNPCKHPD X2, X2, X2
@@ -7787,10 +7939,10 @@ skip596:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, AX
 
-skip597:
-	JMP done594
+skip603:
+	JMP done600
 
-skip595:
+skip601:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -7798,24 +7950,24 @@ skip595:
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, 32(AX)
 
-done594:
-	JMP strip579
+done600:
+	JMP strip585
 
-skip589:
-strip579:
+skip595:
+strip585:
 	VZEROUPPER
 	RET
 
-skip572:
+skip578:
 	CMPQ SI, $0x03
-	JNE  skip598
+	JNE  skip604
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 40(SP), R8
 	CMPQ SI, $0x08
-	JLT  skip599
+	JLT  skip605
 
-chunk600:
+chunk606:
 	MOVQ       32(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -7832,9 +7984,9 @@ chunk600:
 	VXORPS     Y5, Y5, Y5
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip601
+	JLE        skip607
 
-loop602:
+loop608:
 	VMOVUPS      (R10), Y6
 	VMOVUPS      32(R10), Y7
 	VBROADCASTSD (R9), Y8
@@ -7849,21 +8001,21 @@ loop602:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop602
+	JNZ          loop608
 
-skip601:
+skip607:
 	VMOVUPS (SP), Y6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip604
+	JNE     skip610
 	VMULPD  Y6, Y0, Y0
 	VMULPD  Y6, Y1, Y1
 	VMULPD  Y6, Y2, Y2
 	VMULPD  Y6, Y3, Y3
 	VMULPD  Y6, Y4, Y4
 	VMULPD  Y6, Y5, Y5
-	JMP     done603
+	JMP     done609
 
-skip604:
+skip610:
 	MOVQ        R8, R9
 	VFMADD213PD (R9), Y6, Y0
 	VFMADD213PD 32(R9), Y6, Y1
@@ -7874,7 +8026,7 @@ skip604:
 	VFMADD213PD (R9), Y6, Y4
 	VFMADD213PD 32(R9), Y6, Y5
 
-done603:
+done609:
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
@@ -7888,13 +8040,13 @@ done603:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk600
+	JGE     chunk606
 
-skip599:
+skip605:
 	TESTQ        SI, SI
-	JEQ          strip605
+	JEQ          strip611
 	CMPQ         SI, $0x04
-	JGT          skip606
+	JGT          skip612
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -7906,9 +8058,9 @@ skip599:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip607
+	JLE          skip613
 
-loop608:
+loop614:
 	VMASKMOVPD   (DI), Y0, Y4
 	VBROADCASTSD (R9), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -7919,18 +8071,18 @@ loop608:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop608
+	JNZ          loop614
 
-skip607:
+skip613:
 	VMOVUPS (SP), Y4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip610
+	JNE     skip616
 	VMULPD  Y4, Y1, Y1
 	VMULPD  Y4, Y2, Y2
 	VMULPD  Y4, Y3, Y3
-	JMP     done609
+	JMP     done615
 
-skip610:
+skip616:
 	MOVQ        R8, AX
 	VMASKMOVPD  (AX), Y0, Y5
 	VFMADD213PD Y5, Y4, Y1
@@ -7941,12 +8093,12 @@ skip610:
 	VMASKMOVPD  (AX), Y0, Y0
 	VFMADD213PD Y0, Y4, Y3
 
-done609:
+done615:
 	TESTQ        $0x00000003, SI
-	JEQ          skip612
+	JEQ          skip618
 	LEAQ         (R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip613
+	JEQ          skip619
 	MOVQ         AX, CX
 	VMOVUPS      X1, (CX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -7958,9 +8110,9 @@ done609:
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, AX
 
-skip613:
+skip619:
 	TESTQ     $0x00000001, SI
-	JEQ       skip614
+	JEQ       skip620
 	MOVQ      AX, CX
 	VMOVSD    X1, (CX)
 	VUNPCKHPD X1, X1, X1
@@ -7972,10 +8124,10 @@ skip613:
 	VUNPCKHPD X3, X3, X3
 	ADDQ      $0x08, AX
 
-skip614:
-	JMP done611
+skip620:
+	JMP done617
 
-skip612:
+skip618:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    BX, AX
@@ -7983,12 +8135,12 @@ skip612:
 	ADDQ    BX, AX
 	VMOVUPS Y3, (AX)
 
-done611:
-	JMP strip605
+done617:
+	JMP strip611
 
-skip606:
+skip612:
 	CMPQ         SI, $0x08
-	JGT          skip615
+	JGT          skip621
 	LEAQ         -4(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -8003,9 +8155,9 @@ skip606:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip616
+	JLE          skip622
 
-loop617:
+loop623:
 	VMOVUPS      (DI), Y7
 	VMASKMOVPD   32(DI), Y0, Y8
 	VBROADCASTSD (R9), Y9
@@ -8020,21 +8172,21 @@ loop617:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop617
+	JNZ          loop623
 
-skip616:
+skip622:
 	VMOVUPS (SP), Y7
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip619
+	JNE     skip625
 	VMULPD  Y7, Y1, Y1
 	VMULPD  Y7, Y2, Y2
 	VMULPD  Y7, Y3, Y3
 	VMULPD  Y7, Y4, Y4
 	VMULPD  Y7, Y5, Y5
 	VMULPD  Y7, Y6, Y6
-	JMP     done618
+	JMP     done624
 
-skip619:
+skip625:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Y7, Y1
 	VMASKMOVPD  32(AX), Y0, Y8
@@ -8048,9 +8200,9 @@ skip619:
 	VMASKMOVPD  32(AX), Y0, Y0
 	VFMADD213PD Y0, Y7, Y6
 
-done618:
+done624:
 	TESTQ        $0x00000003, SI
-	JEQ          skip621
+	JEQ          skip627
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         BX, AX
@@ -8059,7 +8211,7 @@ done618:
 	VMOVUPS      Y5, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip622
+	JEQ          skip628
 	MOVQ         AX, CX
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -8071,9 +8223,9 @@ done618:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, AX
 
-skip622:
+skip628:
 	TESTQ     $0x00000001, SI
-	JEQ       skip623
+	JEQ       skip629
 	MOVQ      AX, CX
 	VMOVSD    X2, (CX)
 	VUNPCKHPD X2, X2, X2
@@ -8085,10 +8237,10 @@ skip622:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, AX
 
-skip623:
-	JMP done620
+skip629:
+	JMP done626
 
-skip621:
+skip627:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -8099,24 +8251,24 @@ skip621:
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, 32(AX)
 
-done620:
-	JMP strip605
+done626:
+	JMP strip611
 
-skip615:
-strip605:
+skip621:
+strip611:
 	VZEROUPPER
 	RET
 
-skip598:
+skip604:
 	CMPQ SI, $0x04
-	JNE  skip624
+	JNE  skip630
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), R8
 	MOVQ 40(SP), R9
 	CMPQ SI, $0x08
-	JLT  skip625
+	JLT  skip631
 
-chunk626:
+chunk632:
 	MOVQ       32(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -8137,9 +8289,9 @@ chunk626:
 	VXORPS     Y7, Y7, Y7
 	MOVQ       k+16(FP), R12
 	TESTQ      R12, R12
-	JLE        skip627
+	JLE        skip633
 
-loop628:
+loop634:
 	VMOVUPS      (R11), Y8
 	VMOVUPS      32(R11), Y9
 	VBROADCASTSD (R10), Y10
@@ -8157,12 +8309,12 @@ loop628:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop628
+	JNZ          loop634
 
-skip627:
+skip633:
 	VMOVUPS (SP), Y8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip630
+	JNE     skip636
 	VMULPD  Y8, Y0, Y0
 	VMULPD  Y8, Y1, Y1
 	VMULPD  Y8, Y2, Y2
@@ -8171,9 +8323,9 @@ skip627:
 	VMULPD  Y8, Y5, Y5
 	VMULPD  Y8, Y6, Y6
 	VMULPD  Y8, Y7, Y7
-	JMP     done629
+	JMP     done635
 
-skip630:
+skip636:
 	MOVQ        R9, R10
 	VFMADD213PD (R10), Y8, Y0
 	VFMADD213PD 32(R10), Y8, Y1
@@ -8187,7 +8339,7 @@ skip630:
 	VFMADD213PD (R10), Y8, Y6
 	VFMADD213PD 32(R10), Y8, Y7
 
-done629:
+done635:
 	MOVQ    R9, R10
 	VMOVUPS Y0, (R10)
 	VMOVUPS Y1, 32(R10)
@@ -8204,13 +8356,13 @@ done629:
 	ADDQ    $0x00000040, R9
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk626
+	JGE     chunk632
 
-skip625:
+skip631:
 	TESTQ        SI, SI
-	JEQ          strip631
+	JEQ          strip637
 	CMPQ         SI, $0x04
-	JGT          skip632
+	JGT          skip638
 	LEAQ         (SI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSD X0, Y0
@@ -8223,9 +8375,9 @@ skip625:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip633
+	JLE          skip639
 
-loop634:
+loop640:
 	VMASKMOVPD   (R8), Y0, Y5
 	VBROADCASTSD (R10), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -8238,19 +8390,19 @@ loop634:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop634
+	JNZ          loop640
 
-skip633:
+skip639:
 	VMOVUPS (SP), Y5
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip636
+	JNE     skip642
 	VMULPD  Y5, Y1, Y1
 	VMULPD  Y5, Y2, Y2
 	VMULPD  Y5, Y3, Y3
 	VMULPD  Y5, Y4, Y4
-	JMP     done635
+	JMP     done641
 
-skip636:
+skip642:
 	MOVQ        R9, AX
 	VMASKMOVPD  (AX), Y0, Y6
 	VFMADD213PD Y6, Y5, Y1
@@ -8264,12 +8416,12 @@ skip636:
 	VMASKMOVPD  (AX), Y0, Y0
 	VFMADD213PD Y0, Y5, Y4
 
-done635:
+done641:
 	TESTQ        $0x00000003, SI
-	JEQ          skip638
+	JEQ          skip644
 	LEAQ         (R9), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip639
+	JEQ          skip645
 	MOVQ         AX, CX
 	VMOVUPS      X1, (CX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -8284,9 +8436,9 @@ done635:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 
-skip639:
+skip645:
 	TESTQ     $0x00000001, SI
-	JEQ       skip640
+	JEQ       skip646
 	MOVQ      AX, CX
 	VMOVSD    X1, (CX)
 	VUNPCKHPD X1, X1, X1
@@ -8301,10 +8453,10 @@ skip639:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, AX
 
-skip640:
-	JMP done637
+skip646:
+	JMP done643
 
-skip638:
+skip644:
 	MOVQ    R9, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    BX, AX
@@ -8314,12 +8466,12 @@ skip638:
 	ADDQ    BX, AX
 	VMOVUPS Y4, (AX)
 
-done637:
-	JMP strip631
+done643:
+	JMP strip637
 
-skip632:
+skip638:
 	CMPQ         SI, $0x08
-	JGT          skip641
+	JGT          skip647
 	LEAQ         -4(SI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSD X0, Y0
@@ -8336,9 +8488,9 @@ skip632:
 	VXORPS       Y8, Y8, Y8
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip642
+	JLE          skip648
 
-loop643:
+loop649:
 	VMOVUPS      (R8), Y9
 	VMASKMOVPD   32(R8), Y0, Y10
 	VBROADCASTSD (R10), Y11
@@ -8356,12 +8508,12 @@ loop643:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop643
+	JNZ          loop649
 
-skip642:
+skip648:
 	VMOVUPS (SP), Y9
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip645
+	JNE     skip651
 	VMULPD  Y9, Y1, Y1
 	VMULPD  Y9, Y2, Y2
 	VMULPD  Y9, Y3, Y3
@@ -8370,9 +8522,9 @@ skip642:
 	VMULPD  Y9, Y6, Y6
 	VMULPD  Y9, Y7, Y7
 	VMULPD  Y9, Y8, Y8
-	JMP     done644
+	JMP     done650
 
-skip645:
+skip651:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Y9, Y1
 	VMASKMOVPD  32(AX), Y0, Y10
@@ -8390,9 +8542,9 @@ skip645:
 	VMASKMOVPD  32(AX), Y0, Y0
 	VFMADD213PD Y0, Y9, Y8
 
-done644:
+done650:
 	TESTQ        $0x00000003, SI
-	JEQ          skip647
+	JEQ          skip653
 	MOVQ         R9, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         BX, AX
@@ -8403,7 +8555,7 @@ done644:
 	VMOVUPS      Y7, (AX)
 	LEAQ         32(R9), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip648
+	JEQ          skip654
 	MOVQ         AX, CX
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -8418,9 +8570,9 @@ done644:
 	VEXTRACTF128 $0x01, Y8, X8
 	ADDQ         $0x10, AX
 
-skip648:
+skip654:
 	TESTQ     $0x00000001, SI
-	JEQ       skip649
+	JEQ       skip655
 	MOVQ      AX, CX
 	VMOVSD    X2, (CX)
 	VUNPCKHPD X2, X2, X2
@@ -8435,10 +8587,10 @@ skip648:
 	VUNPCKHPD X8, X8, X8
 	ADDQ      $0x08, AX
 
-skip649:
-	JMP done646
+skip655:
+	JMP done652
 
-skip647:
+skip653:
 	MOVQ    R9, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -8452,24 +8604,24 @@ skip647:
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, 32(AX)
 
-done646:
-	JMP strip631
+done652:
+	JMP strip637
 
-skip641:
-strip631:
+skip647:
+strip637:
 	VZEROUPPER
 	RET
 
-skip624:
+skip630:
 	CMPQ SI, $0x05
-	JNE  skip650
+	JNE  skip656
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), R8
 	MOVQ 40(SP), R9
 	CMPQ SI, $0x08
-	JLT  skip651
+	JLT  skip657
 
-chunk652:
+chunk658:
 	MOVQ       32(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -8494,9 +8646,9 @@ chunk652:
 	VXORPS     Y9, Y9, Y9
 	MOVQ       k+16(FP), R12
 	TESTQ      R12, R12
-	JLE        skip653
+	JLE        skip659
 
-loop654:
+loop660:
 	VMOVUPS      (R11), Y10
 	VMOVUPS      32(R11), Y11
 	VBROADCASTSD (R10), Y12
@@ -8517,12 +8669,12 @@ loop654:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop654
+	JNZ          loop660
 
-skip653:
+skip659:
 	VMOVUPS (SP), Y10
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip656
+	JNE     skip662
 	VMULPD  Y10, Y0, Y0
 	VMULPD  Y10, Y1, Y1
 	VMULPD  Y10, Y2, Y2
@@ -8533,9 +8685,9 @@ skip653:
 	VMULPD  Y10, Y7, Y7
 	VMULPD  Y10, Y8, Y8
 	VMULPD  Y10, Y9, Y9
-	JMP     done655
+	JMP     done661
 
-skip656:
+skip662:
 	MOVQ        R9, R10
 	VFMADD213PD (R10), Y10, Y0
 	VFMADD213PD 32(R10), Y10, Y1
@@ -8552,7 +8704,7 @@ skip656:
 	VFMADD213PD (R10), Y10, Y8
 	VFMADD213PD 32(R10), Y10, Y9
 
-done655:
+done661:
 	MOVQ    R9, R10
 	VMOVUPS Y0, (R10)
 	VMOVUPS Y1, 32(R10)
@@ -8572,13 +8724,13 @@ done655:
 	ADDQ    $0x00000040, R9
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk652
+	JGE     chunk658
 
-skip651:
+skip657:
 	TESTQ        SI, SI
-	JEQ          strip657
+	JEQ          strip663
 	CMPQ         SI, $0x04
-	JGT          skip658
+	JGT          skip664
 	LEAQ         (SI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSD X0, Y0
@@ -8592,9 +8744,9 @@ skip651:
 	VXORPS       Y5, Y5, Y5
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip659
+	JLE          skip665
 
-loop660:
+loop666:
 	VMASKMOVPD   (R8), Y0, Y6
 	VBROADCASTSD (R10), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -8609,20 +8761,20 @@ loop660:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop660
+	JNZ          loop666
 
-skip659:
+skip665:
 	VMOVUPS (SP), Y6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip662
+	JNE     skip668
 	VMULPD  Y6, Y1, Y1
 	VMULPD  Y6, Y2, Y2
 	VMULPD  Y6, Y3, Y3
 	VMULPD  Y6, Y4, Y4
 	VMULPD  Y6, Y5, Y5
-	JMP     done661
+	JMP     done667
 
-skip662:
+skip668:
 	MOVQ        R9, AX
 	VMASKMOVPD  (AX), Y0, Y7
 	VFMADD213PD Y7, Y6, Y1
@@ -8639,12 +8791,12 @@ skip662:
 	VMASKMOVPD  (AX), Y0, Y0
 	VFMADD213PD Y0, Y6, Y5
 
-done661:
+done667:
 	TESTQ        $0x00000003, SI
-	JEQ          skip664
+	JEQ          skip670
 	LEAQ         (R9), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip665
+	JEQ          skip671
 	MOVQ         AX, CX
 	VMOVUPS      X1, (CX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -8662,9 +8814,9 @@ done661:
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 
-skip665:
+skip671:
 	TESTQ     $0x00000001, SI
-	JEQ       skip666
+	JEQ       skip672
 	MOVQ      AX, CX
 	VMOVSD    X1, (CX)
 	VUNPCKHPD X1, X1, X1
@@ -8682,10 +8834,10 @@ skip665:
 	VUNPCKHPD X5, X5, X5
 	ADDQ      $0x08, AX
 
-skip666:
-	JMP done663
+skip672:
+	JMP done669
 
-skip664:
+skip670:
 	MOVQ    R9, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    BX, AX
@@ -8697,12 +8849,12 @@ skip664:
 	ADDQ    BX, AX
 	VMOVUPS Y5, (AX)
 
-done663:
-	JMP strip657
+done669:
+	JMP strip663
 
-skip658:
+skip664:
 	CMPQ         SI, $0x08
-	JGT          skip667
+	JGT          skip673
 	LEAQ         -4(SI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSD X0, Y0
@@ -8721,9 +8873,9 @@ skip658:
 	VXORPS       Y10, Y10, Y10
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip668
+	JLE          skip674
 
-loop669:
+loop675:
 	VMOVUPS      (R8), Y11
 	VMASKMOVPD   32(R8), Y0, Y12
 	VBROADCASTSD (R10), Y13
@@ -8744,12 +8896,12 @@ loop669:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop669
+	JNZ          loop675
 
-skip668:
+skip674:
 	VMOVUPS (SP), Y11
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip671
+	JNE     skip677
 	VMULPD  Y11, Y1, Y1
 	VMULPD  Y11, Y2, Y2
 	VMULPD  Y11, Y3, Y3
@@ -8760,9 +8912,9 @@ skip668:
 	VMULPD  Y11, Y8, Y8
 	VMULPD  Y11, Y9, Y9
 	VMULPD  Y11, Y10, Y10
-	JMP     done670
+	JMP     done676
 
-skip671:
+skip677:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Y11, Y1
 	VMASKMOVPD  32(AX), Y0, Y12
@@ -8784,9 +8936,9 @@ skip671:
 	VMASKMOVPD  32(AX), Y0, Y0
 	VFMADD213PD Y0, Y11, Y10
 
-done670:
+done676:
 	TESTQ        $0x00000003, SI
-	JEQ          skip673
+	JEQ          skip679
 	MOVQ         R9, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         BX, AX
@@ -8799,7 +8951,7 @@ done670:
 	VMOVUPS      Y9, (AX)
 	LEAQ         32(R9), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip674
+	JEQ          skip680
 	MOVQ         AX, CX
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -8817,9 +8969,9 @@ done670:
 	VEXTRACTF128 $0x01, Y10, X10
 	ADDQ         $0x10, AX
 
-skip674:
+skip680:
 	TESTQ     $0x00000001, SI
-	JEQ       skip675
+	JEQ       skip681
 	MOVQ      AX, CX
 	VMOVSD    X2, (CX)
 	VUNPCKHPD X2, X2, X2
@@ -8837,10 +8989,10 @@ skip674:
 	VUNPCKHPD X10, X10, X10
 	ADDQ      $0x08, AX
 
-skip675:
-	JMP done672
+skip681:
+	JMP done678
 
-skip673:
+skip679:
 	MOVQ    R9, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -8857,15 +9009,15 @@ skip673:
 	VMOVUPS Y9, (AX)
 	VMOVUPS Y10, 32(AX)
 
-done672:
-	JMP strip657
+done678:
+	JMP strip663
 
-skip667:
-strip657:
+skip673:
+strip663:
 	VZEROUPPER
 	RET
 
-skip650:
+skip656:
 	VZEROUPPER
 	RET
 
@@ -8896,14 +9048,14 @@ TEXT ·copyAVX2F64(SB), NOSPLIT, $0-64
 	VBROADCASTSD X0, Y0
 	MOVQ         m+0(FP), R8
 
-loop676:
+loop682:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy677:
+copy683:
 	CMPQ       R11, $0x00000040
-	JLT        skip678
+	JLT        skip684
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Y0, Y1
@@ -8913,12 +9065,12 @@ copy677:
 	ADDQ       $0x00000040, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy677
+	JMP        copy683
 
-skip678:
-copy679:
+skip684:
+copy685:
 	CMPQ       R11, $0x00000020
-	JLT        skip680
+	JLT        skip686
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Y0, Y1
@@ -8926,33 +9078,108 @@ copy679:
 	ADDQ       $0x00000020, R10
 	ADDQ       $0x00000020, R9
 	SUBQ       $0x00000020, R11
-	JMP        copy679
+	JMP        copy685
 
-skip680:
+skip686:
 	TESTQ   $0x00000010, R11
-	JEQ     skip681
+	JEQ     skip687
 	VMOVUPS (R10), X1
 	VMULPD  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip681:
+skip687:
 	TESTQ  $0x00000008, R11
-	JEQ    skip682
+	JEQ    skip688
 	VMOVSD (R10), X1
 	VMULPD X0, X1, X1
 	VMOVSD X1, (R9)
 	ADDQ   $0x08, R10
 	ADDQ   $0x08, R9
 
-skip682:
+skip688:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop676
+	JNZ  loop682
 	VZEROUPPER
 	RET
+
+// func peaksAVX2F64(n int, a *float64, aRow int, skew int, rows *float64, cols *float64)
+// Requires: AVX, AVX2
+TEXT ·peaksAVX2F64(SB), NOSPLIT, $0-48
+	MOVQ         a+8(FP), AX
+	MOVQ         aRow+16(FP), CX
+	IMUL3Q       $0x08, CX, CX
+	MOVQ         rows+32(FP), DX
+	MOVQ         cols+40(FP), BX
+	MOVQ         skew+24(FP), SI
+	IMUL3Q       $0x08, SI, SI
+	MOVQ         $0x00000000, DI
+	MOVQ         n+0(FP), R8
+	IMUL3Q       $0x08, R8, R8
+	DECQ         R8
+	MOVQ         R8, R9
+	ANDQ         $-32, R9
+	SUBQ         R9, R8
+	SHRQ         $0x03, R8
+	INCQ         R8
+	VBROADCASTSD bits7fffffffffffffff_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VMOVQ        R8, X2
+	VBROADCASTSD X2, Y2
+	VMOVUPS      iota_64<>+0(SB), Y3
+	VPCMPGTQ     Y3, Y2, Y2
+	VBLENDVPD    Y2, Y0, Y1, Y2
+	MOVQ         n+0(FP), R8
+
+loop689:
+	MOVQ    DI, R10
+	MOVQ    DI, R11
+	ANDQ    $-32, R10
+	SUBQ    R10, R11
+	SHRQ    $0x03, R11
+	MOVQ    R9, R12
+	VMOVUPS Y2, Y3
+	VXORPS  Y4, Y4, Y4
+
+vector690:
+	CMPQ    R12, R10
+	JEQ     skip691
+	VANDPD  (AX)(R12*1), Y3, Y3
+	VMAXPD  Y3, Y4, Y4
+	VMAXPD  (BX)(R12*1), Y3, Y3
+	VMOVUPS Y3, (BX)(R12*1)
+	VMOVUPS Y0, Y3
+	SUBQ    $0x00000020, R12
+	JMP     vector690
+
+skip691:
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Y5
+	VMOVUPS      iota_64<>+0(SB), Y6
+	VPCMPGTQ     Y6, Y5, Y5
+	VBLENDVPD    Y5, Y1, Y3, Y3
+	VANDPD       (AX)(R12*1), Y3, Y3
+	VMAXPD       Y3, Y4, Y4
+	VMAXPD       (BX)(R12*1), Y3, Y3
+	VMOVUPS      Y3, (BX)(R12*1)
+	VPERM2F128   $0x01, Y4, Y4, Y3
+	VMAXPD       Y3, Y4, Y3
+	VUNPCKHPD    Y3, Y3, Y4
+	VMAXPD       Y4, Y3, Y3
+	VMOVSD       X3, (DX)
+	ADDQ         $0x08, DX
+	ADDQ         CX, AX
+	ADDQ         SI, DI
+	DECQ         R8
+	JNZ          loop689
+	VZEROUPPER
+	RET
+
+DATA bits7fffffffffffffff_64<>+0(SB)/8, $0x7fffffffffffffff
+GLOBL bits7fffffffffffffff_64<>(SB), RODATA|NOPTR, $8
 
 // func permuteAVX2F64(from int, to int, n int, x *float64, xRow int, pivots *int)
 // Requires: AVX, MMX+
@@ -8966,19 +9193,19 @@ TEXT ·permuteAVX2F64(SB), NOSPLIT, $8-48
 	IMUL3Q $0x08, SI, SI
 	MOVQ   SI, (SP)
 
-permute683:
+permute692:
 	MOVQ AX, SI
 	CMPQ AX, CX
-	JEQ  skip684
-	JLT  skip686
+	JEQ  skip693
+	JLT  skip695
 	DECQ SI
-	JMP  done685
+	JMP  done694
 
-skip686:
+skip695:
 	INCQ SI
 
-done685:
-skip684:
+done694:
+skip693:
 	MOVQ  AX, DI
 	IMULQ BX, DI
 	ADDQ  x+24(FP), DI
@@ -8990,9 +9217,9 @@ skip684:
 	ADDQ  x+24(FP), R9
 	MOVQ  (SP), R10
 	CMPQ  R10, $0x40
-	JLT   skip687
+	JLT   skip696
 
-chunk688:
+chunk697:
 	PREFETCHT0 (R9)
 	ADDQ       $0x40, R9
 	VMOVUPS    (DI), Y0
@@ -9009,11 +9236,11 @@ chunk688:
 	ADDQ       $0x20, R8
 	SUBQ       $0x40, R10
 	CMPQ       R10, $0x40
-	JGE        chunk688
+	JGE        chunk697
 
-skip687:
+skip696:
 	TESTQ   $0x00000020, R10
-	JEQ     skip689
+	JEQ     skip698
 	VMOVUPS (DI), Y0
 	VMOVUPS (R8), Y1
 	VMOVUPS Y1, (DI)
@@ -9021,9 +9248,9 @@ skip687:
 	ADDQ    $0x20, DI
 	ADDQ    $0x20, R8
 
-skip689:
+skip698:
 	TESTQ   $0x00000010, R10
-	JEQ     skip690
+	JEQ     skip699
 	VMOVUPS (DI), X0
 	VMOVUPS (R8), X1
 	VMOVUPS X1, (DI)
@@ -9031,9 +9258,9 @@ skip689:
 	ADDQ    $0x10, DI
 	ADDQ    $0x10, R8
 
-skip690:
+skip699:
 	TESTQ  $0x00000008, R10
-	JEQ    skip691
+	JEQ    skip700
 	VMOVSD (DI), X0
 	VMOVSD (R8), X1
 	VMOVSD X1, (DI)
@@ -9041,10 +9268,10 @@ skip690:
 	ADDQ   $0x08, DI
 	ADDQ   $0x08, R8
 
-skip691:
+skip700:
 	CMPQ AX, CX
 	MOVQ SI, AX
-	JNE  permute683
+	JNE  permute692
 	VZEROUPPER
 	RET
 
@@ -9059,16 +9286,16 @@ TEXT ·multiplyAVX2F64Complex(SB), NOSPLIT, $88-104
 	VXORPD       Y2, Y1, Y3
 	VXORPD       Y2, Y0, Y4
 	TESTQ        $0x00000004, mode+96(FP)
-	JEQ          skip692
+	JEQ          skip701
 	VXORPS       Y1, Y4, Y4
 
-skip692:
+skip701:
 	TESTQ  $0x00000008, mode+96(FP)
-	JEQ    skip693
+	JEQ    skip702
 	VXORPS Y3, Y0, Y0
 	VXORPS Y2, Y4, Y4
 
-skip693:
+skip702:
 	VMOVUPS Y0, (SP)
 	VMOVUPS Y4, 32(SP)
 	MOVQ    a+24(FP), AX
@@ -9090,17 +9317,17 @@ skip693:
 	LEAQ    (AX)(AX*2), DI
 	LEAQ    (AX)(AX*4), DI
 	CMPQ    SI, $0x03
-	JLT     skip694
+	JLT     skip703
 
-chunk695:
+chunk704:
 	MOVQ n+8(FP), DI
 	MOVQ b+48(FP), R8
 	MOVQ 72(SP), R9
 	ADDQ DI, DI
 	CMPQ DI, $0x08
-	JLT  skip696
+	JLT  skip705
 
-chunk697:
+chunk706:
 	MOVQ       64(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -9123,9 +9350,9 @@ chunk697:
 	VXORPS     Y11, Y11, Y11
 	MOVQ       k+16(FP), R12
 	CMPQ       R12, $0x04
-	JLT        skip698
+	JLT        skip707
 
-chunk699:
+chunk708:
 	VMOVUPS      (R11), Y12
 	VMOVUPS      32(R11), Y13
 	VBROADCASTSD (R10), Y14
@@ -9216,13 +9443,13 @@ chunk699:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          chunk699
+	JGE          chunk708
 
-skip698:
+skip707:
 	TESTQ R12, R12
-	JLE   skip700
+	JLE   skip709
 
-loop701:
+loop710:
 	VMOVUPS      (R11), Y12
 	VMOVUPS      32(R11), Y13
 	VBROADCASTSD (R10), Y14
@@ -9246,9 +9473,9 @@ loop701:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop701
+	JNZ          loop710
 
-skip700:
+skip709:
 	VMULPD      (SP), Y0, Y0
 	VPERMILPD   $0x55, Y2, Y2
 	VFMADD231PD 32(SP), Y2, Y0
@@ -9268,7 +9495,7 @@ skip700:
 	VPERMILPD   $0x55, Y11, Y6
 	VFMADD231PD 32(SP), Y6, Y5
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip702
+	JEQ         skip711
 	MOVQ        R9, R10
 	VADDPD      (R10), Y0, Y0
 	VADDPD      32(R10), Y1, Y1
@@ -9279,7 +9506,7 @@ skip700:
 	VADDPD      (R10), Y4, Y4
 	VADDPD      32(R10), Y5, Y5
 
-skip702:
+skip711:
 	MOVQ    R9, R10
 	VMOVUPS Y0, (R10)
 	VMOVUPS Y1, 32(R10)
@@ -9293,13 +9520,13 @@ skip702:
 	ADDQ    $0x00000040, R9
 	SUBQ    $0x08, DI
 	CMPQ    DI, $0x08
-	JGE     chunk697
+	JGE     chunk706
 
-skip696:
+skip705:
 	TESTQ        DI, DI
-	JEQ          strip703
+	JEQ          strip712
 	CMPQ         DI, $0x04
-	JGT          skip704
+	JGT          skip713
 	LEAQ         (DI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSD X0, Y0
@@ -9314,9 +9541,9 @@ skip696:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip705
+	JLE          skip714
 
-loop706:
+loop715:
 	VMASKMOVPD   (R8), Y0, Y7
 	VBROADCASTSD (R10), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -9333,9 +9560,9 @@ loop706:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop706
+	JNZ          loop715
 
-skip705:
+skip714:
 	VMULPD      (SP), Y1, Y1
 	VPERMILPD   $0x55, Y2, Y2
 	VFMADD231PD 32(SP), Y2, Y1
@@ -9346,7 +9573,7 @@ skip705:
 	VPERMILPD   $0x55, Y6, Y4
 	VFMADD231PD 32(SP), Y4, Y3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip707
+	JEQ         skip716
 	MOVQ        R9, R8
 	VMASKMOVPD  (R8), Y0, Y4
 	VADDPD      Y4, Y1, Y1
@@ -9357,12 +9584,12 @@ skip705:
 	VMASKMOVPD  (R8), Y0, Y0
 	VADDPD      Y0, Y3, Y3
 
-skip707:
+skip716:
 	TESTQ        $0x00000003, DI
-	JEQ          skip709
+	JEQ          skip718
 	LEAQ         (R9), R8
 	TESTQ        $0x00000002, DI
-	JEQ          skip710
+	JEQ          skip719
 	MOVQ         R8, DI
 	VMOVUPS      X1, (DI)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -9374,10 +9601,10 @@ skip707:
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R8
 
-skip710:
-	JMP done708
+skip719:
+	JMP done717
 
-skip709:
+skip718:
 	MOVQ    R9, DI
 	VMOVUPS Y1, (DI)
 	ADDQ    BX, DI
@@ -9385,12 +9612,12 @@ skip709:
 	ADDQ    BX, DI
 	VMOVUPS Y3, (DI)
 
-done708:
-	JMP strip703
+done717:
+	JMP strip712
 
-skip704:
+skip713:
 	CMPQ         DI, $0x08
-	JGT          skip711
+	JGT          skip720
 	LEAQ         -4(DI), R10
 	VMOVQ        R10, X0
 	VBROADCASTSD X0, Y0
@@ -9411,9 +9638,9 @@ skip704:
 	VXORPS       Y12, Y12, Y12
 	MOVQ         k+16(FP), R11
 	TESTQ        R11, R11
-	JLE          skip712
+	JLE          skip721
 
-loop713:
+loop722:
 	VMOVUPS      (R8), Y13
 	VMASKMOVPD   32(R8), Y0, Y14
 	VBROADCASTSD (R10), Y15
@@ -9437,9 +9664,9 @@ loop713:
 	ADDQ         CX, R10
 	ADDQ         DX, R8
 	DECQ         R11
-	JNZ          loop713
+	JNZ          loop722
 
-skip712:
+skip721:
 	VMULPD      (SP), Y1, Y1
 	VPERMILPD   $0x55, Y3, Y3
 	VFMADD231PD 32(SP), Y3, Y1
@@ -9459,7 +9686,7 @@ skip712:
 	VPERMILPD   $0x55, Y12, Y7
 	VFMADD231PD 32(SP), Y7, Y6
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip714
+	JEQ         skip723
 	MOVQ        R9, R8
 	VADDPD      (R8), Y1, Y1
 	VMASKMOVPD  32(R8), Y0, Y7
@@ -9473,9 +9700,9 @@ skip712:
 	VMASKMOVPD  32(R8), Y0, Y0
 	VADDPD      Y0, Y6, Y6
 
-skip714:
+skip723:
 	TESTQ        $0x00000003, DI
-	JEQ          skip716
+	JEQ          skip725
 	MOVQ         R9, R8
 	VMOVUPS      Y1, (R8)
 	ADDQ         BX, R8
@@ -9484,7 +9711,7 @@ skip714:
 	VMOVUPS      Y5, (R8)
 	LEAQ         32(R9), R8
 	TESTQ        $0x00000002, DI
-	JEQ          skip717
+	JEQ          skip726
 	MOVQ         R8, DI
 	VMOVUPS      X2, (DI)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -9496,10 +9723,10 @@ skip714:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, R8
 
-skip717:
-	JMP done715
+skip726:
+	JMP done724
 
-skip716:
+skip725:
 	MOVQ    R9, DI
 	VMOVUPS Y1, (DI)
 	VMOVUPS Y2, 32(DI)
@@ -9510,36 +9737,36 @@ skip716:
 	VMOVUPS Y5, (DI)
 	VMOVUPS Y6, 32(DI)
 
-done715:
-	JMP strip703
+done724:
+	JMP strip712
 
-skip711:
-strip703:
+skip720:
+strip712:
 	IMUL3Q $0x03, AX, DI
 	ADDQ   DI, 64(SP)
 	IMUL3Q $0x03, BX, DI
 	ADDQ   DI, 72(SP)
 	SUBQ   $0x03, SI
 	CMPQ   SI, $0x03
-	JGE    chunk695
+	JGE    chunk704
 
-skip694:
+skip703:
 	TESTQ SI, SI
-	JNE   skip718
+	JNE   skip727
 	VZEROUPPER
 	RET
 
-skip718:
+skip727:
 	CMPQ SI, $0x01
-	JNE  skip719
+	JNE  skip728
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 72(SP), SI
 	ADDQ AX, AX
 	CMPQ AX, $0x08
-	JLT  skip720
+	JLT  skip729
 
-chunk721:
+chunk730:
 	MOVQ       64(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -9550,9 +9777,9 @@ chunk721:
 	VXORPS     Y3, Y3, Y3
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip722
+	JLE        skip731
 
-loop723:
+loop732:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      32(R8), Y5
 	VBROADCASTSD (DI), Y6
@@ -9564,9 +9791,9 @@ loop723:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop723
+	JNZ          loop732
 
-skip722:
+skip731:
 	VMULPD      (SP), Y0, Y0
 	VPERMILPD   $0x55, Y2, Y2
 	VFMADD231PD 32(SP), Y2, Y0
@@ -9574,12 +9801,12 @@ skip722:
 	VPERMILPD   $0x55, Y3, Y2
 	VFMADD231PD 32(SP), Y2, Y1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip724
+	JEQ         skip733
 	MOVQ        SI, DI
 	VADDPD      (DI), Y0, Y0
 	VADDPD      32(DI), Y1, Y1
 
-skip724:
+skip733:
 	MOVQ    SI, DI
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y1, 32(DI)
@@ -9587,13 +9814,13 @@ skip724:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x08, AX
 	CMPQ    AX, $0x08
-	JGE     chunk721
+	JGE     chunk730
 
-skip720:
+skip729:
 	TESTQ        AX, AX
-	JEQ          strip725
+	JEQ          strip734
 	CMPQ         AX, $0x04
-	JGT          skip726
+	JGT          skip735
 	LEAQ         (AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Y0
@@ -9604,9 +9831,9 @@ skip720:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         k+16(FP), R8
 	TESTQ        R8, R8
-	JLE          skip727
+	JLE          skip736
 
-loop728:
+loop737:
 	VMASKMOVPD   (BX), Y0, Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -9615,42 +9842,42 @@ loop728:
 	ADDQ         CX, DI
 	ADDQ         DX, BX
 	DECQ         R8
-	JNZ          loop728
+	JNZ          loop737
 
-skip727:
+skip736:
 	VMULPD      (SP), Y1, Y1
 	VPERMILPD   $0x55, Y2, Y2
 	VFMADD231PD 32(SP), Y2, Y1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip729
+	JEQ         skip738
 	MOVQ        SI, CX
 	VMASKMOVPD  (CX), Y0, Y0
 	VADDPD      Y0, Y1, Y1
 
-skip729:
+skip738:
 	TESTQ        $0x00000003, AX
-	JEQ          skip731
+	JEQ          skip740
 	LEAQ         (SI), CX
 	TESTQ        $0x00000002, AX
-	JEQ          skip732
+	JEQ          skip741
 	MOVQ         CX, AX
 	VMOVUPS      X1, (AX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, CX
 
-skip732:
-	JMP done730
+skip741:
+	JMP done739
 
-skip731:
+skip740:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 
-done730:
-	JMP strip725
+done739:
+	JMP strip734
 
-skip726:
+skip735:
 	CMPQ         AX, $0x08
-	JGT          skip733
+	JGT          skip742
 	LEAQ         -4(AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Y0
@@ -9663,9 +9890,9 @@ skip726:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         k+16(FP), R8
 	TESTQ        R8, R8
-	JLE          skip734
+	JLE          skip743
 
-loop735:
+loop744:
 	VMOVUPS      (BX), Y5
 	VMASKMOVPD   32(BX), Y0, Y6
 	VBROADCASTSD (DI), Y7
@@ -9677,9 +9904,9 @@ loop735:
 	ADDQ         CX, DI
 	ADDQ         DX, BX
 	DECQ         R8
-	JNZ          loop735
+	JNZ          loop744
 
-skip734:
+skip743:
 	VMULPD      (SP), Y1, Y1
 	VPERMILPD   $0x55, Y3, Y3
 	VFMADD231PD 32(SP), Y3, Y1
@@ -9687,52 +9914,52 @@ skip734:
 	VPERMILPD   $0x55, Y4, Y3
 	VFMADD231PD 32(SP), Y3, Y2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip736
+	JEQ         skip745
 	MOVQ        SI, CX
 	VADDPD      (CX), Y1, Y1
 	VMASKMOVPD  32(CX), Y0, Y0
 	VADDPD      Y0, Y2, Y2
 
-skip736:
+skip745:
 	TESTQ        $0x00000003, AX
-	JEQ          skip738
+	JEQ          skip747
 	MOVQ         SI, CX
 	VMOVUPS      Y1, (CX)
 	LEAQ         32(SI), CX
 	TESTQ        $0x00000002, AX
-	JEQ          skip739
+	JEQ          skip748
 	MOVQ         CX, AX
 	VMOVUPS      X2, (AX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 
-skip739:
-	JMP done737
+skip748:
+	JMP done746
 
-skip738:
+skip747:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
 
-done737:
-	JMP strip725
+done746:
+	JMP strip734
 
-skip733:
-strip725:
+skip742:
+strip734:
 	VZEROUPPER
 	RET
 
-skip719:
+skip728:
 	CMPQ SI, $0x02
-	JNE  skip740
+	JNE  skip749
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 72(SP), R8
 	ADDQ SI, SI
 	CMPQ SI, $0x08
-	JLT  skip741
+	JLT  skip750
 
-chunk742:
+chunk751:
 	MOVQ       64(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -9749,9 +9976,9 @@ chunk742:
 	VXORPS     Y7, Y7, Y7
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip743
+	JLE        skip752
 
-loop744:
+loop753:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VBROADCASTSD (R9), Y10
@@ -9769,9 +9996,9 @@ loop744:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop744
+	JNZ          loop753
 
-skip743:
+skip752:
 	VMULPD      (SP), Y0, Y0
 	VPERMILPD   $0x55, Y2, Y2
 	VFMADD231PD 32(SP), Y2, Y0
@@ -9785,7 +10012,7 @@ skip743:
 	VPERMILPD   $0x55, Y7, Y4
 	VFMADD231PD 32(SP), Y4, Y3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip745
+	JEQ         skip754
 	MOVQ        R8, R9
 	VADDPD      (R9), Y0, Y0
 	VADDPD      32(R9), Y1, Y1
@@ -9793,7 +10020,7 @@ skip743:
 	VADDPD      (R9), Y2, Y2
 	VADDPD      32(R9), Y3, Y3
 
-skip745:
+skip754:
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
@@ -9804,13 +10031,13 @@ skip745:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk742
+	JGE     chunk751
 
-skip741:
+skip750:
 	TESTQ        SI, SI
-	JEQ          strip746
+	JEQ          strip755
 	CMPQ         SI, $0x04
-	JGT          skip747
+	JGT          skip756
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -9823,9 +10050,9 @@ skip741:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip748
+	JLE          skip757
 
-loop749:
+loop758:
 	VMASKMOVPD   (DI), Y0, Y5
 	VBROADCASTSD (R9), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -9838,9 +10065,9 @@ loop749:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop749
+	JNZ          loop758
 
-skip748:
+skip757:
 	VMULPD      (SP), Y1, Y1
 	VPERMILPD   $0x55, Y2, Y2
 	VFMADD231PD 32(SP), Y2, Y1
@@ -9848,7 +10075,7 @@ skip748:
 	VPERMILPD   $0x55, Y4, Y3
 	VFMADD231PD 32(SP), Y3, Y2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip750
+	JEQ         skip759
 	MOVQ        R8, AX
 	VMASKMOVPD  (AX), Y0, Y3
 	VADDPD      Y3, Y1, Y1
@@ -9856,12 +10083,12 @@ skip748:
 	VMASKMOVPD  (AX), Y0, Y0
 	VADDPD      Y0, Y2, Y2
 
-skip750:
+skip759:
 	TESTQ        $0x00000003, SI
-	JEQ          skip752
+	JEQ          skip761
 	LEAQ         (R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip753
+	JEQ          skip762
 	MOVQ         AX, CX
 	VMOVUPS      X1, (CX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -9870,21 +10097,21 @@ skip750:
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, AX
 
-skip753:
-	JMP done751
+skip762:
+	JMP done760
 
-skip752:
+skip761:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Y2, (AX)
 
-done751:
-	JMP strip746
+done760:
+	JMP strip755
 
-skip747:
+skip756:
 	CMPQ         SI, $0x08
-	JGT          skip754
+	JGT          skip763
 	LEAQ         -4(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -9901,9 +10128,9 @@ skip747:
 	VXORPS       Y8, Y8, Y8
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip755
+	JLE          skip764
 
-loop756:
+loop765:
 	VMOVUPS      (DI), Y9
 	VMASKMOVPD   32(DI), Y0, Y10
 	VBROADCASTSD (R9), Y11
@@ -9921,9 +10148,9 @@ loop756:
 	ADDQ         CX, R9
 	ADDQ         DX, DI
 	DECQ         R10
-	JNZ          loop756
+	JNZ          loop765
 
-skip755:
+skip764:
 	VMULPD      (SP), Y1, Y1
 	VPERMILPD   $0x55, Y3, Y3
 	VFMADD231PD 32(SP), Y3, Y1
@@ -9937,7 +10164,7 @@ skip755:
 	VPERMILPD   $0x55, Y8, Y5
 	VFMADD231PD 32(SP), Y5, Y4
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip757
+	JEQ         skip766
 	MOVQ        R8, AX
 	VADDPD      (AX), Y1, Y1
 	VMASKMOVPD  32(AX), Y0, Y5
@@ -9947,16 +10174,16 @@ skip755:
 	VMASKMOVPD  32(AX), Y0, Y0
 	VADDPD      Y0, Y4, Y4
 
-skip757:
+skip766:
 	TESTQ        $0x00000003, SI
-	JEQ          skip759
+	JEQ          skip768
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         BX, AX
 	VMOVUPS      Y3, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip760
+	JEQ          skip769
 	MOVQ         AX, CX
 	VMOVUPS      X2, (CX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -9965,10 +10192,10 @@ skip757:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 
-skip760:
-	JMP done758
+skip769:
+	JMP done767
 
-skip759:
+skip768:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -9976,15 +10203,15 @@ skip759:
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, 32(AX)
 
-done758:
-	JMP strip746
+done767:
+	JMP strip755
 
-skip754:
-strip746:
+skip763:
+strip755:
 	VZEROUPPER
 	RET
 
-skip740:
+skip749:
 	VZEROUPPER
 	RET
 
@@ -10008,14 +10235,14 @@ TEXT ·copyAVX2F64Complex(SB), NOSPLIT, $0-64
 	VBROADCASTSD X0, Y0
 	MOVQ         m+0(FP), R8
 
-loop761:
+loop770:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy762:
+copy771:
 	CMPQ       R11, $0x00000040
-	JLT        skip763
+	JLT        skip772
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Y0, Y1
@@ -10025,12 +10252,12 @@ copy762:
 	ADDQ       $0x00000040, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy762
+	JMP        copy771
 
-skip763:
-copy764:
+skip772:
+copy773:
 	CMPQ       R11, $0x00000020
-	JLT        skip765
+	JLT        skip774
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Y0, Y1
@@ -10038,22 +10265,95 @@ copy764:
 	ADDQ       $0x00000020, R10
 	ADDQ       $0x00000020, R9
 	SUBQ       $0x00000020, R11
-	JMP        copy764
+	JMP        copy773
 
-skip765:
+skip774:
 	TESTQ   $0x00000010, R11
-	JEQ     skip766
+	JEQ     skip775
 	VMOVUPS (R10), X1
 	VMULPD  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip766:
+skip775:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop761
+	JNZ  loop770
+	VZEROUPPER
+	RET
+
+// func peaksAVX2F64Complex(n int, a *complex128, aRow int, skew int, rows *complex128, cols *complex128)
+// Requires: AVX, AVX2
+TEXT ·peaksAVX2F64Complex(SB), NOSPLIT, $0-48
+	MOVQ         a+8(FP), AX
+	MOVQ         aRow+16(FP), CX
+	IMUL3Q       $0x10, CX, CX
+	MOVQ         rows+32(FP), DX
+	MOVQ         cols+40(FP), BX
+	MOVQ         skew+24(FP), SI
+	IMUL3Q       $0x10, SI, SI
+	MOVQ         $0x00000000, DI
+	MOVQ         n+0(FP), R8
+	IMUL3Q       $0x10, R8, R8
+	DECQ         R8
+	MOVQ         R8, R9
+	ANDQ         $-32, R9
+	SUBQ         R9, R8
+	SHRQ         $0x03, R8
+	INCQ         R8
+	VBROADCASTSD bits7fffffffffffffff_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VMOVQ        R8, X2
+	VBROADCASTSD X2, Y2
+	VMOVUPS      iota_64<>+0(SB), Y3
+	VPCMPGTQ     Y3, Y2, Y2
+	VBLENDVPD    Y2, Y0, Y1, Y2
+	MOVQ         n+0(FP), R8
+
+loop776:
+	MOVQ    DI, R10
+	MOVQ    DI, R11
+	ANDQ    $-32, R10
+	SUBQ    R10, R11
+	SHRQ    $0x03, R11
+	MOVQ    R9, R12
+	VMOVUPS Y2, Y3
+	VXORPS  Y4, Y4, Y4
+
+vector777:
+	CMPQ    R12, R10
+	JEQ     skip778
+	VANDPD  (AX)(R12*1), Y3, Y3
+	VMAXPD  Y3, Y4, Y4
+	VMAXPD  (BX)(R12*1), Y3, Y3
+	VMOVUPS Y3, (BX)(R12*1)
+	VMOVUPS Y0, Y3
+	SUBQ    $0x00000020, R12
+	JMP     vector777
+
+skip778:
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Y5
+	VMOVUPS      iota_64<>+0(SB), Y6
+	VPCMPGTQ     Y6, Y5, Y5
+	VBLENDVPD    Y5, Y1, Y3, Y3
+	VANDPD       (AX)(R12*1), Y3, Y3
+	VMAXPD       Y3, Y4, Y4
+	VMAXPD       (BX)(R12*1), Y3, Y3
+	VMOVUPS      Y3, (BX)(R12*1)
+	VPERM2F128   $0x01, Y4, Y4, Y3
+	VMAXPD       Y3, Y4, Y3
+	VUNPCKHPD    Y3, Y3, Y4
+	VMAXPD       Y4, Y3, Y3
+	VMOVSD       X3, (DX)
+	VMOVSD       X3, 8(DX)
+	ADDQ         $0x10, DX
+	ADDQ         CX, AX
+	ADDQ         SI, DI
+	DECQ         R8
+	JNZ          loop776
 	VZEROUPPER
 	RET
 
@@ -10069,19 +10369,19 @@ TEXT ·permuteAVX2F64Complex(SB), NOSPLIT, $8-48
 	IMUL3Q $0x10, SI, SI
 	MOVQ   SI, (SP)
 
-permute767:
+permute779:
 	MOVQ AX, SI
 	CMPQ AX, CX
-	JEQ  skip768
-	JLT  skip770
+	JEQ  skip780
+	JLT  skip782
 	DECQ SI
-	JMP  done769
+	JMP  done781
 
-skip770:
+skip782:
 	INCQ SI
 
-done769:
-skip768:
+done781:
+skip780:
 	MOVQ  AX, DI
 	IMULQ BX, DI
 	ADDQ  x+24(FP), DI
@@ -10093,9 +10393,9 @@ skip768:
 	ADDQ  x+24(FP), R9
 	MOVQ  (SP), R10
 	CMPQ  R10, $0x40
-	JLT   skip771
+	JLT   skip783
 
-chunk772:
+chunk784:
 	PREFETCHT0 (R9)
 	ADDQ       $0x40, R9
 	VMOVUPS    (DI), Y0
@@ -10112,11 +10412,11 @@ chunk772:
 	ADDQ       $0x20, R8
 	SUBQ       $0x40, R10
 	CMPQ       R10, $0x40
-	JGE        chunk772
+	JGE        chunk784
 
-skip771:
+skip783:
 	TESTQ   $0x00000020, R10
-	JEQ     skip773
+	JEQ     skip785
 	VMOVUPS (DI), Y0
 	VMOVUPS (R8), Y1
 	VMOVUPS Y1, (DI)
@@ -10124,9 +10424,9 @@ skip771:
 	ADDQ    $0x20, DI
 	ADDQ    $0x20, R8
 
-skip773:
+skip785:
 	TESTQ   $0x00000010, R10
-	JEQ     skip774
+	JEQ     skip786
 	VMOVUPS (DI), X0
 	VMOVUPS (R8), X1
 	VMOVUPS X1, (DI)
@@ -10134,10 +10434,10 @@ skip773:
 	ADDQ    $0x10, DI
 	ADDQ    $0x10, R8
 
-skip774:
+skip786:
 	CMPQ AX, CX
 	MOVQ SI, AX
-	JNE  permute767
+	JNE  permute779
 	VZEROUPPER
 	RET
 
@@ -10165,16 +10465,16 @@ TEXT ·substituteAVX2F64(SB), NOSPLIT, $24-72
 	LEAQ   (DX)(DX*2), AX
 	LEAQ   (DX)(DX*4), DI
 	CMPQ   SI, $0x06
-	JLT    skip775
+	JLT    skip787
 
-chunk776:
+chunk788:
 	MOVQ n+16(FP), R8
 	MOVQ x+48(FP), R9
 	MOVQ 8(SP), R10
 	CMPQ R8, $0x08
-	JLT  skip777
+	JLT  skip789
 
-chunk778:
+chunk790:
 	MOVQ   (SP), R11
 	MOVQ   R9, R12
 	VXORPS Y0, Y0, Y0
@@ -10191,9 +10491,9 @@ chunk778:
 	VXORPS Y11, Y11, Y11
 	MOVQ   16(SP), R13
 	CMPQ   R13, $0x04
-	JLT    skip779
+	JLT    skip791
 
-chunk780:
+chunk792:
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
 	VBROADCASTSD (R11), Y14
@@ -10284,13 +10584,13 @@ chunk780:
 	ADDQ         CX, R12
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          chunk780
+	JGE          chunk792
 
-skip779:
+skip791:
 	TESTQ R13, R13
-	JLE   skip781
+	JLE   skip793
 
-loop782:
+loop794:
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
 	VBROADCASTSD (R11), Y14
@@ -10314,9 +10614,9 @@ loop782:
 	ADDQ         BX, R11
 	ADDQ         CX, R12
 	DECQ         R13
-	JNZ          loop782
+	JNZ          loop794
 
-skip781:
+skip793:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y12
 	MOVQ         R10, R12
 	VFMADD213PD  (R12), Y12, Y0
@@ -10337,12 +10637,12 @@ skip781:
 	VFMADD213PD  (R12), Y12, Y10
 	VFMADD213PD  32(R12), Y12, Y11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip783
+	JNE          skip795
 	VBROADCASTSD (R11), Y12
 	VDIVPD       Y12, Y0, Y0
 	VDIVPD       Y12, Y1, Y1
 
-skip783:
+skip795:
 	VBROADCASTSD (R11)(DX*1), Y12
 	VFNMADD231PD Y0, Y12, Y2
 	VFNMADD231PD Y1, Y12, Y3
@@ -10360,12 +10660,12 @@ skip783:
 	VFNMADD231PD Y1, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip784
+	JNE          skip796
 	VBROADCASTSD (R11)(DX*1), Y12
 	VDIVPD       Y12, Y2, Y2
 	VDIVPD       Y12, Y3, Y3
 
-skip784:
+skip796:
 	VBROADCASTSD (R11)(DX*2), Y12
 	VFNMADD231PD Y2, Y12, Y4
 	VFNMADD231PD Y3, Y12, Y5
@@ -10380,12 +10680,12 @@ skip784:
 	VFNMADD231PD Y3, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip785
+	JNE          skip797
 	VBROADCASTSD (R11)(DX*2), Y12
 	VDIVPD       Y12, Y4, Y4
 	VDIVPD       Y12, Y5, Y5
 
-skip785:
+skip797:
 	VBROADCASTSD (R11)(AX*1), Y12
 	VFNMADD231PD Y4, Y12, Y6
 	VFNMADD231PD Y5, Y12, Y7
@@ -10397,12 +10697,12 @@ skip785:
 	VFNMADD231PD Y5, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip786
+	JNE          skip798
 	VBROADCASTSD (R11)(AX*1), Y12
 	VDIVPD       Y12, Y6, Y6
 	VDIVPD       Y12, Y7, Y7
 
-skip786:
+skip798:
 	VBROADCASTSD (R11)(DX*4), Y12
 	VFNMADD231PD Y6, Y12, Y8
 	VFNMADD231PD Y7, Y12, Y9
@@ -10411,23 +10711,23 @@ skip786:
 	VFNMADD231PD Y7, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip787
+	JNE          skip799
 	VBROADCASTSD (R11)(DX*4), Y12
 	VDIVPD       Y12, Y8, Y8
 	VDIVPD       Y12, Y9, Y9
 
-skip787:
+skip799:
 	VBROADCASTSD (R11)(DI*1), Y12
 	VFNMADD231PD Y8, Y12, Y10
 	VFNMADD231PD Y9, Y12, Y11
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip788
+	JNE          skip800
 	VBROADCASTSD (R11)(DI*1), Y12
 	VDIVPD       Y12, Y10, Y10
 	VDIVPD       Y12, Y11, Y11
 
-skip788:
+skip800:
 	ADDQ    BX, R11
 	MOVQ    R10, R11
 	VMOVUPS Y0, (R11)
@@ -10451,13 +10751,13 @@ skip788:
 	ADDQ    $0x00000040, R10
 	SUBQ    $0x08, R8
 	CMPQ    R8, $0x08
-	JGE     chunk778
+	JGE     chunk790
 
-skip777:
+skip789:
 	TESTQ        R8, R8
-	JEQ          strip789
+	JEQ          strip801
 	CMPQ         R8, $0x04
-	JGT          skip790
+	JGT          skip802
 	LEAQ         (R8), R11
 	VMOVQ        R11, X0
 	VBROADCASTSD X0, Y0
@@ -10472,9 +10772,9 @@ skip777:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         16(SP), R12
 	TESTQ        R12, R12
-	JLE          skip791
+	JLE          skip803
 
-loop792:
+loop804:
 	VMASKMOVPD   (R9), Y0, Y7
 	VBROADCASTSD (R11), Y8
 	VFMADD231PD  Y7, Y8, Y1
@@ -10491,9 +10791,9 @@ loop792:
 	ADDQ         BX, R11
 	ADDQ         CX, R9
 	DECQ         R12
-	JNZ          loop792
+	JNZ          loop804
 
-skip791:
+skip803:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y7
 	MOVQ         R10, R9
 	VMASKMOVPD   (R9), Y0, Y8
@@ -10514,11 +10814,11 @@ skip791:
 	VMASKMOVPD   (R9), Y0, Y0
 	VFMADD213PD  Y0, Y7, Y6
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip793
+	JNE          skip805
 	VBROADCASTSD (R11), Y0
 	VDIVPD       Y0, Y1, Y1
 
-skip793:
+skip805:
 	VBROADCASTSD (R11)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y2
 	VBROADCASTSD (R11)(DX*2), Y0
@@ -10531,11 +10831,11 @@ skip793:
 	VFNMADD231PD Y1, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip794
+	JNE          skip806
 	VBROADCASTSD (R11)(DX*1), Y0
 	VDIVPD       Y0, Y2, Y2
 
-skip794:
+skip806:
 	VBROADCASTSD (R11)(DX*2), Y0
 	VFNMADD231PD Y2, Y0, Y3
 	VBROADCASTSD (R11)(AX*1), Y0
@@ -10546,11 +10846,11 @@ skip794:
 	VFNMADD231PD Y2, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip795
+	JNE          skip807
 	VBROADCASTSD (R11)(DX*2), Y0
 	VDIVPD       Y0, Y3, Y3
 
-skip795:
+skip807:
 	VBROADCASTSD (R11)(AX*1), Y0
 	VFNMADD231PD Y3, Y0, Y4
 	VBROADCASTSD (R11)(DX*4), Y0
@@ -10559,37 +10859,37 @@ skip795:
 	VFNMADD231PD Y3, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip796
+	JNE          skip808
 	VBROADCASTSD (R11)(AX*1), Y0
 	VDIVPD       Y0, Y4, Y4
 
-skip796:
+skip808:
 	VBROADCASTSD (R11)(DX*4), Y0
 	VFNMADD231PD Y4, Y0, Y5
 	VBROADCASTSD (R11)(DI*1), Y0
 	VFNMADD231PD Y4, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip797
+	JNE          skip809
 	VBROADCASTSD (R11)(DX*4), Y0
 	VDIVPD       Y0, Y5, Y5
 
-skip797:
+skip809:
 	VBROADCASTSD (R11)(DI*1), Y0
 	VFNMADD231PD Y5, Y0, Y6
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip798
+	JNE          skip810
 	VBROADCASTSD (R11)(DI*1), Y0
 	VDIVPD       Y0, Y6, Y6
 
-skip798:
+skip810:
 	ADDQ         BX, R11
 	TESTQ        $0x00000003, R8
-	JEQ          skip800
+	JEQ          skip812
 	LEAQ         (R10), R9
 	TESTQ        $0x00000002, R8
-	JEQ          skip801
+	JEQ          skip813
 	MOVQ         R9, R10
 	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -10610,9 +10910,9 @@ skip798:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, R9
 
-skip801:
+skip813:
 	TESTQ     $0x00000001, R8
-	JEQ       skip802
+	JEQ       skip814
 	MOVQ      R9, R8
 	VMOVSD    X1, (R8)
 	VUNPCKHPD X1, X1, X1
@@ -10633,10 +10933,10 @@ skip801:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, R9
 
-skip802:
-	JMP done799
+skip814:
+	JMP done811
 
-skip800:
+skip812:
 	MOVQ    R10, R8
 	VMOVUPS Y1, (R8)
 	ADDQ    CX, R8
@@ -10650,12 +10950,12 @@ skip800:
 	ADDQ    CX, R8
 	VMOVUPS Y6, (R8)
 
-done799:
-	JMP strip789
+done811:
+	JMP strip801
 
-skip790:
+skip802:
 	CMPQ         R8, $0x08
-	JGT          skip803
+	JGT          skip815
 	LEAQ         -4(R8), R11
 	VMOVQ        R11, X0
 	VBROADCASTSD X0, Y0
@@ -10676,9 +10976,9 @@ skip790:
 	VXORPS       Y12, Y12, Y12
 	MOVQ         16(SP), R12
 	TESTQ        R12, R12
-	JLE          skip804
+	JLE          skip816
 
-loop805:
+loop817:
 	VMOVUPS      (R9), Y13
 	VMASKMOVPD   32(R9), Y0, Y14
 	VBROADCASTSD (R11), Y15
@@ -10702,9 +11002,9 @@ loop805:
 	ADDQ         BX, R11
 	ADDQ         CX, R9
 	DECQ         R12
-	JNZ          loop805
+	JNZ          loop817
 
-skip804:
+skip816:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y13
 	MOVQ         R10, R9
 	VFMADD213PD  (R9), Y13, Y1
@@ -10731,12 +11031,12 @@ skip804:
 	VMASKMOVPD   32(R9), Y0, Y0
 	VFMADD213PD  Y0, Y13, Y12
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip806
+	JNE          skip818
 	VBROADCASTSD (R11), Y0
 	VDIVPD       Y0, Y1, Y1
 	VDIVPD       Y0, Y2, Y2
 
-skip806:
+skip818:
 	VBROADCASTSD (R11)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y3
 	VFNMADD231PD Y2, Y0, Y4
@@ -10754,12 +11054,12 @@ skip806:
 	VFNMADD231PD Y2, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip807
+	JNE          skip819
 	VBROADCASTSD (R11)(DX*1), Y0
 	VDIVPD       Y0, Y3, Y3
 	VDIVPD       Y0, Y4, Y4
 
-skip807:
+skip819:
 	VBROADCASTSD (R11)(DX*2), Y0
 	VFNMADD231PD Y3, Y0, Y5
 	VFNMADD231PD Y4, Y0, Y6
@@ -10774,12 +11074,12 @@ skip807:
 	VFNMADD231PD Y4, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip808
+	JNE          skip820
 	VBROADCASTSD (R11)(DX*2), Y0
 	VDIVPD       Y0, Y5, Y5
 	VDIVPD       Y0, Y6, Y6
 
-skip808:
+skip820:
 	VBROADCASTSD (R11)(AX*1), Y0
 	VFNMADD231PD Y5, Y0, Y7
 	VFNMADD231PD Y6, Y0, Y8
@@ -10791,12 +11091,12 @@ skip808:
 	VFNMADD231PD Y6, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip809
+	JNE          skip821
 	VBROADCASTSD (R11)(AX*1), Y0
 	VDIVPD       Y0, Y7, Y7
 	VDIVPD       Y0, Y8, Y8
 
-skip809:
+skip821:
 	VBROADCASTSD (R11)(DX*4), Y0
 	VFNMADD231PD Y7, Y0, Y9
 	VFNMADD231PD Y8, Y0, Y10
@@ -10805,26 +11105,26 @@ skip809:
 	VFNMADD231PD Y8, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip810
+	JNE          skip822
 	VBROADCASTSD (R11)(DX*4), Y0
 	VDIVPD       Y0, Y9, Y9
 	VDIVPD       Y0, Y10, Y10
 
-skip810:
+skip822:
 	VBROADCASTSD (R11)(DI*1), Y0
 	VFNMADD231PD Y9, Y0, Y11
 	VFNMADD231PD Y10, Y0, Y12
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip811
+	JNE          skip823
 	VBROADCASTSD (R11)(DI*1), Y0
 	VDIVPD       Y0, Y11, Y11
 	VDIVPD       Y0, Y12, Y12
 
-skip811:
+skip823:
 	ADDQ         BX, R11
 	TESTQ        $0x00000003, R8
-	JEQ          skip813
+	JEQ          skip825
 	MOVQ         R10, R9
 	VMOVUPS      Y1, (R9)
 	ADDQ         CX, R9
@@ -10839,7 +11139,7 @@ skip811:
 	VMOVUPS      Y11, (R9)
 	LEAQ         32(R10), R9
 	TESTQ        $0x00000002, R8
-	JEQ          skip814
+	JEQ          skip826
 	MOVQ         R9, R10
 	VMOVUPS      X2, (R10)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -10860,9 +11160,9 @@ skip811:
 	VEXTRACTF128 $0x01, Y12, X12
 	ADDQ         $0x10, R9
 
-skip814:
+skip826:
 	TESTQ     $0x00000001, R8
-	JEQ       skip815
+	JEQ       skip827
 	MOVQ      R9, R8
 	VMOVSD    X2, (R8)
 	VUNPCKHPD X2, X2, X2
@@ -10883,10 +11183,10 @@ skip814:
 	VUNPCKHPD X12, X12, X12
 	ADDQ      $0x08, R9
 
-skip815:
-	JMP done812
+skip827:
+	JMP done824
 
-skip813:
+skip825:
 	MOVQ    R10, R8
 	VMOVUPS Y1, (R8)
 	VMOVUPS Y2, 32(R8)
@@ -10906,11 +11206,11 @@ skip813:
 	VMOVUPS Y11, (R8)
 	VMOVUPS Y12, 32(R8)
 
-done812:
-	JMP strip789
+done824:
+	JMP strip801
 
-skip803:
-strip789:
+skip815:
+strip801:
 	IMUL3Q $0x06, DX, R8
 	ADDQ   R8, (SP)
 	IMUL3Q $0x06, CX, R8
@@ -10918,33 +11218,33 @@ strip789:
 	ADDQ   $0x06, 16(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk776
+	JGE    chunk788
 
-skip775:
+skip787:
 	TESTQ SI, SI
-	JNE   skip816
+	JNE   skip828
 	VZEROUPPER
 	RET
 
-skip816:
+skip828:
 	CMPQ SI, $0x01
-	JNE  skip817
+	JNE  skip829
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), DX
 	MOVQ 8(SP), SI
 	CMPQ AX, $0x08
-	JLT  skip818
+	JLT  skip830
 
-chunk819:
+chunk831:
 	MOVQ   (SP), DI
 	MOVQ   DX, R8
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   16(SP), R9
 	TESTQ  R9, R9
-	JLE    skip820
+	JLE    skip832
 
-loop821:
+loop833:
 	VMOVUPS      (R8), Y2
 	VMOVUPS      32(R8), Y3
 	VBROADCASTSD (DI), Y4
@@ -10953,20 +11253,20 @@ loop821:
 	ADDQ         BX, DI
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop821
+	JNZ          loop833
 
-skip820:
+skip832:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y2
 	MOVQ         SI, R8
 	VFMADD213PD  (R8), Y2, Y0
 	VFMADD213PD  32(R8), Y2, Y1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip822
+	JNE          skip834
 	VBROADCASTSD (DI), Y2
 	VDIVPD       Y2, Y0, Y0
 	VDIVPD       Y2, Y1, Y1
 
-skip822:
+skip834:
 	ADDQ    BX, DI
 	MOVQ    SI, DI
 	VMOVUPS Y0, (DI)
@@ -10975,13 +11275,13 @@ skip822:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x08, AX
 	CMPQ    AX, $0x08
-	JGE     chunk819
+	JGE     chunk831
 
-skip818:
+skip830:
 	TESTQ        AX, AX
-	JEQ          strip823
+	JEQ          strip835
 	CMPQ         AX, $0x04
-	JGT          skip824
+	JGT          skip836
 	LEAQ         (AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Y0
@@ -10991,60 +11291,60 @@ skip818:
 	VXORPS       Y1, Y1, Y1
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip825
+	JLE          skip837
 
-loop826:
+loop838:
 	VMASKMOVPD   (DX), Y0, Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, DI
 	ADDQ         CX, DX
 	DECQ         R8
-	JNZ          loop826
+	JNZ          loop838
 
-skip825:
+skip837:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y2
 	MOVQ         SI, CX
 	VMASKMOVPD   (CX), Y0, Y0
 	VFMADD213PD  Y0, Y2, Y1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip827
+	JNE          skip839
 	VBROADCASTSD (DI), Y0
 	VDIVPD       Y0, Y1, Y1
 
-skip827:
+skip839:
 	ADDQ         BX, DI
 	TESTQ        $0x00000003, AX
-	JEQ          skip829
+	JEQ          skip841
 	LEAQ         (SI), CX
 	TESTQ        $0x00000002, AX
-	JEQ          skip830
+	JEQ          skip842
 	MOVQ         CX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, CX
 
-skip830:
+skip842:
 	TESTQ     $0x00000001, AX
-	JEQ       skip831
+	JEQ       skip843
 	MOVQ      CX, AX
 	VMOVSD    X1, (AX)
 	VUNPCKHPD X1, X1, X1
 	ADDQ      $0x08, CX
 
-skip831:
-	JMP done828
+skip843:
+	JMP done840
 
-skip829:
+skip841:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 
-done828:
-	JMP strip823
+done840:
+	JMP strip835
 
-skip824:
+skip836:
 	CMPQ         AX, $0x08
-	JGT          skip832
+	JGT          skip844
 	LEAQ         -4(AX), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Y0
@@ -11055,9 +11355,9 @@ skip824:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip833
+	JLE          skip845
 
-loop834:
+loop846:
 	VMOVUPS      (DX), Y3
 	VMASKMOVPD   32(DX), Y0, Y4
 	VBROADCASTSD (DI), Y5
@@ -11066,68 +11366,68 @@ loop834:
 	ADDQ         BX, DI
 	ADDQ         CX, DX
 	DECQ         R8
-	JNZ          loop834
+	JNZ          loop846
 
-skip833:
+skip845:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y3
 	MOVQ         SI, CX
 	VFMADD213PD  (CX), Y3, Y1
 	VMASKMOVPD   32(CX), Y0, Y0
 	VFMADD213PD  Y0, Y3, Y2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip835
+	JNE          skip847
 	VBROADCASTSD (DI), Y0
 	VDIVPD       Y0, Y1, Y1
 	VDIVPD       Y0, Y2, Y2
 
-skip835:
+skip847:
 	ADDQ         BX, DI
 	TESTQ        $0x00000003, AX
-	JEQ          skip837
+	JEQ          skip849
 	MOVQ         SI, CX
 	VMOVUPS      Y1, (CX)
 	LEAQ         32(SI), CX
 	TESTQ        $0x00000002, AX
-	JEQ          skip838
+	JEQ          skip850
 	MOVQ         CX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, CX
 
-skip838:
+skip850:
 	TESTQ     $0x00000001, AX
-	JEQ       skip839
+	JEQ       skip851
 	MOVQ      CX, AX
 	VMOVSD    X2, (AX)
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, CX
 
-skip839:
-	JMP done836
+skip851:
+	JMP done848
 
-skip837:
+skip849:
 	MOVQ    SI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
 
-done836:
-	JMP strip823
+done848:
+	JMP strip835
 
-skip832:
-strip823:
+skip844:
+strip835:
 	VZEROUPPER
 	RET
 
-skip817:
+skip829:
 	CMPQ SI, $0x02
-	JNE  skip840
+	JNE  skip852
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x08
-	JLT  skip841
+	JLT  skip853
 
-chunk842:
+chunk854:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Y0, Y0, Y0
@@ -11136,9 +11436,9 @@ chunk842:
 	VXORPS Y3, Y3, Y3
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip843
+	JLE    skip855
 
-loop844:
+loop856:
 	VMOVUPS      (R9), Y4
 	VMOVUPS      32(R9), Y5
 	VBROADCASTSD (R8), Y6
@@ -11150,9 +11450,9 @@ loop844:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop844
+	JNZ          loop856
 
-skip843:
+skip855:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y4
 	MOVQ         DI, R9
 	VFMADD213PD  (R9), Y4, Y0
@@ -11161,23 +11461,23 @@ skip843:
 	VFMADD213PD  (R9), Y4, Y2
 	VFMADD213PD  32(R9), Y4, Y3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip845
+	JNE          skip857
 	VBROADCASTSD (R8), Y4
 	VDIVPD       Y4, Y0, Y0
 	VDIVPD       Y4, Y1, Y1
 
-skip845:
+skip857:
 	VBROADCASTSD (R8)(DX*1), Y4
 	VFNMADD231PD Y0, Y4, Y2
 	VFNMADD231PD Y1, Y4, Y3
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip846
+	JNE          skip858
 	VBROADCASTSD (R8)(DX*1), Y4
 	VDIVPD       Y4, Y2, Y2
 	VDIVPD       Y4, Y3, Y3
 
-skip846:
+skip858:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -11189,13 +11489,13 @@ skip846:
 	ADDQ    $0x00000040, DI
 	SUBQ    $0x08, AX
 	CMPQ    AX, $0x08
-	JGE     chunk842
+	JGE     chunk854
 
-skip841:
+skip853:
 	TESTQ        AX, AX
-	JEQ          strip847
+	JEQ          strip859
 	CMPQ         AX, $0x04
-	JGT          skip848
+	JGT          skip860
 	LEAQ         (AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Y0
@@ -11206,9 +11506,9 @@ skip841:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip849
+	JLE          skip861
 
-loop850:
+loop862:
 	VMASKMOVPD   (SI), Y0, Y3
 	VBROADCASTSD (R8), Y4
 	VFMADD231PD  Y3, Y4, Y1
@@ -11217,9 +11517,9 @@ loop850:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop850
+	JNZ          loop862
 
-skip849:
+skip861:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y3
 	MOVQ         DI, SI
 	VMASKMOVPD   (SI), Y0, Y4
@@ -11228,26 +11528,26 @@ skip849:
 	VMASKMOVPD   (SI), Y0, Y0
 	VFMADD213PD  Y0, Y3, Y2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip851
+	JNE          skip863
 	VBROADCASTSD (R8), Y0
 	VDIVPD       Y0, Y1, Y1
 
-skip851:
+skip863:
 	VBROADCASTSD (R8)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y2
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip852
+	JNE          skip864
 	VBROADCASTSD (R8)(DX*1), Y0
 	VDIVPD       Y0, Y2, Y2
 
-skip852:
+skip864:
 	ADDQ         BX, R8
 	TESTQ        $0x00000003, AX
-	JEQ          skip854
+	JEQ          skip866
 	LEAQ         (DI), DX
 	TESTQ        $0x00000002, AX
-	JEQ          skip855
+	JEQ          skip867
 	MOVQ         DX, BX
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -11256,9 +11556,9 @@ skip852:
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $0x10, DX
 
-skip855:
+skip867:
 	TESTQ     $0x00000001, AX
-	JEQ       skip856
+	JEQ       skip868
 	MOVQ      DX, AX
 	VMOVSD    X1, (AX)
 	VUNPCKHPD X1, X1, X1
@@ -11267,21 +11567,21 @@ skip855:
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $0x08, DX
 
-skip856:
-	JMP done853
+skip868:
+	JMP done865
 
-skip854:
+skip866:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
 	VMOVUPS Y2, (AX)
 
-done853:
-	JMP strip847
+done865:
+	JMP strip859
 
-skip848:
+skip860:
 	CMPQ         AX, $0x08
-	JGT          skip857
+	JGT          skip869
 	LEAQ         -4(AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Y0
@@ -11294,9 +11594,9 @@ skip848:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip858
+	JLE          skip870
 
-loop859:
+loop871:
 	VMOVUPS      (SI), Y5
 	VMASKMOVPD   32(SI), Y0, Y6
 	VBROADCASTSD (R8), Y7
@@ -11308,9 +11608,9 @@ loop859:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop859
+	JNZ          loop871
 
-skip858:
+skip870:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y5
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Y5, Y1
@@ -11321,33 +11621,33 @@ skip858:
 	VMASKMOVPD   32(SI), Y0, Y0
 	VFMADD213PD  Y0, Y5, Y4
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip860
+	JNE          skip872
 	VBROADCASTSD (R8), Y0
 	VDIVPD       Y0, Y1, Y1
 	VDIVPD       Y0, Y2, Y2
 
-skip860:
+skip872:
 	VBROADCASTSD (R8)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y3
 	VFNMADD231PD Y2, Y0, Y4
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip861
+	JNE          skip873
 	VBROADCASTSD (R8)(DX*1), Y0
 	VDIVPD       Y0, Y3, Y3
 	VDIVPD       Y0, Y4, Y4
 
-skip861:
+skip873:
 	ADDQ         BX, R8
 	TESTQ        $0x00000003, AX
-	JEQ          skip863
+	JEQ          skip875
 	MOVQ         DI, DX
 	VMOVUPS      Y1, (DX)
 	ADDQ         CX, DX
 	VMOVUPS      Y3, (DX)
 	LEAQ         32(DI), DX
 	TESTQ        $0x00000002, AX
-	JEQ          skip864
+	JEQ          skip876
 	MOVQ         DX, BX
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -11356,9 +11656,9 @@ skip861:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, DX
 
-skip864:
+skip876:
 	TESTQ     $0x00000001, AX
-	JEQ       skip865
+	JEQ       skip877
 	MOVQ      DX, AX
 	VMOVSD    X2, (AX)
 	VUNPCKHPD X2, X2, X2
@@ -11367,10 +11667,10 @@ skip864:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, DX
 
-skip865:
-	JMP done862
+skip877:
+	JMP done874
 
-skip863:
+skip875:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -11378,24 +11678,24 @@ skip863:
 	VMOVUPS Y3, (AX)
 	VMOVUPS Y4, 32(AX)
 
-done862:
-	JMP strip847
+done874:
+	JMP strip859
 
-skip857:
-strip847:
+skip869:
+strip859:
 	VZEROUPPER
 	RET
 
-skip840:
+skip852:
 	CMPQ SI, $0x03
-	JNE  skip866
+	JNE  skip878
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x08
-	JLT  skip867
+	JLT  skip879
 
-chunk868:
+chunk880:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Y0, Y0, Y0
@@ -11406,9 +11706,9 @@ chunk868:
 	VXORPS Y5, Y5, Y5
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip869
+	JLE    skip881
 
-loop870:
+loop882:
 	VMOVUPS      (R9), Y6
 	VMOVUPS      32(R9), Y7
 	VBROADCASTSD (R8), Y8
@@ -11423,9 +11723,9 @@ loop870:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop870
+	JNZ          loop882
 
-skip869:
+skip881:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y6
 	MOVQ         DI, R9
 	VFMADD213PD  (R9), Y6, Y0
@@ -11437,12 +11737,12 @@ skip869:
 	VFMADD213PD  (R9), Y6, Y4
 	VFMADD213PD  32(R9), Y6, Y5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip871
+	JNE          skip883
 	VBROADCASTSD (R8), Y6
 	VDIVPD       Y6, Y0, Y0
 	VDIVPD       Y6, Y1, Y1
 
-skip871:
+skip883:
 	VBROADCASTSD (R8)(DX*1), Y6
 	VFNMADD231PD Y0, Y6, Y2
 	VFNMADD231PD Y1, Y6, Y3
@@ -11451,23 +11751,23 @@ skip871:
 	VFNMADD231PD Y1, Y6, Y5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip872
+	JNE          skip884
 	VBROADCASTSD (R8)(DX*1), Y6
 	VDIVPD       Y6, Y2, Y2
 	VDIVPD       Y6, Y3, Y3
 
-skip872:
+skip884:
 	VBROADCASTSD (R8)(DX*2), Y6
 	VFNMADD231PD Y2, Y6, Y4
 	VFNMADD231PD Y3, Y6, Y5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip873
+	JNE          skip885
 	VBROADCASTSD (R8)(DX*2), Y6
 	VDIVPD       Y6, Y4, Y4
 	VDIVPD       Y6, Y5, Y5
 
-skip873:
+skip885:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Y0, (R8)
@@ -11482,13 +11782,13 @@ skip873:
 	ADDQ    $0x00000040, DI
 	SUBQ    $0x08, AX
 	CMPQ    AX, $0x08
-	JGE     chunk868
+	JGE     chunk880
 
-skip867:
+skip879:
 	TESTQ        AX, AX
-	JEQ          strip874
+	JEQ          strip886
 	CMPQ         AX, $0x04
-	JGT          skip875
+	JGT          skip887
 	LEAQ         (AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Y0
@@ -11500,9 +11800,9 @@ skip867:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip876
+	JLE          skip888
 
-loop877:
+loop889:
 	VMASKMOVPD   (SI), Y0, Y4
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y1
@@ -11513,9 +11813,9 @@ loop877:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop877
+	JNZ          loop889
 
-skip876:
+skip888:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y4
 	MOVQ         DI, SI
 	VMASKMOVPD   (SI), Y0, Y5
@@ -11527,37 +11827,37 @@ skip876:
 	VMASKMOVPD   (SI), Y0, Y0
 	VFMADD213PD  Y0, Y4, Y3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip878
+	JNE          skip890
 	VBROADCASTSD (R8), Y0
 	VDIVPD       Y0, Y1, Y1
 
-skip878:
+skip890:
 	VBROADCASTSD (R8)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y2
 	VBROADCASTSD (R8)(DX*2), Y0
 	VFNMADD231PD Y1, Y0, Y3
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip879
+	JNE          skip891
 	VBROADCASTSD (R8)(DX*1), Y0
 	VDIVPD       Y0, Y2, Y2
 
-skip879:
+skip891:
 	VBROADCASTSD (R8)(DX*2), Y0
 	VFNMADD231PD Y2, Y0, Y3
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip880
+	JNE          skip892
 	VBROADCASTSD (R8)(DX*2), Y0
 	VDIVPD       Y0, Y3, Y3
 
-skip880:
+skip892:
 	ADDQ         BX, R8
 	TESTQ        $0x00000003, AX
-	JEQ          skip882
+	JEQ          skip894
 	LEAQ         (DI), DX
 	TESTQ        $0x00000002, AX
-	JEQ          skip883
+	JEQ          skip895
 	MOVQ         DX, BX
 	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -11569,9 +11869,9 @@ skip880:
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, DX
 
-skip883:
+skip895:
 	TESTQ     $0x00000001, AX
-	JEQ       skip884
+	JEQ       skip896
 	MOVQ      DX, AX
 	VMOVSD    X1, (AX)
 	VUNPCKHPD X1, X1, X1
@@ -11583,10 +11883,10 @@ skip883:
 	VUNPCKHPD X3, X3, X3
 	ADDQ      $0x08, DX
 
-skip884:
-	JMP done881
+skip896:
+	JMP done893
 
-skip882:
+skip894:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
@@ -11594,12 +11894,12 @@ skip882:
 	ADDQ    CX, AX
 	VMOVUPS Y3, (AX)
 
-done881:
-	JMP strip874
+done893:
+	JMP strip886
 
-skip875:
+skip887:
 	CMPQ         AX, $0x08
-	JGT          skip885
+	JGT          skip897
 	LEAQ         -4(AX), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Y0
@@ -11614,9 +11914,9 @@ skip875:
 	VXORPS       Y6, Y6, Y6
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip886
+	JLE          skip898
 
-loop887:
+loop899:
 	VMOVUPS      (SI), Y7
 	VMASKMOVPD   32(SI), Y0, Y8
 	VBROADCASTSD (R8), Y9
@@ -11631,9 +11931,9 @@ loop887:
 	ADDQ         BX, R8
 	ADDQ         CX, SI
 	DECQ         R9
-	JNZ          loop887
+	JNZ          loop899
 
-skip886:
+skip898:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y7
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Y7, Y1
@@ -11648,12 +11948,12 @@ skip886:
 	VMASKMOVPD   32(SI), Y0, Y0
 	VFMADD213PD  Y0, Y7, Y6
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip888
+	JNE          skip900
 	VBROADCASTSD (R8), Y0
 	VDIVPD       Y0, Y1, Y1
 	VDIVPD       Y0, Y2, Y2
 
-skip888:
+skip900:
 	VBROADCASTSD (R8)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y3
 	VFNMADD231PD Y2, Y0, Y4
@@ -11662,26 +11962,26 @@ skip888:
 	VFNMADD231PD Y2, Y0, Y6
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip889
+	JNE          skip901
 	VBROADCASTSD (R8)(DX*1), Y0
 	VDIVPD       Y0, Y3, Y3
 	VDIVPD       Y0, Y4, Y4
 
-skip889:
+skip901:
 	VBROADCASTSD (R8)(DX*2), Y0
 	VFNMADD231PD Y3, Y0, Y5
 	VFNMADD231PD Y4, Y0, Y6
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip890
+	JNE          skip902
 	VBROADCASTSD (R8)(DX*2), Y0
 	VDIVPD       Y0, Y5, Y5
 	VDIVPD       Y0, Y6, Y6
 
-skip890:
+skip902:
 	ADDQ         BX, R8
 	TESTQ        $0x00000003, AX
-	JEQ          skip892
+	JEQ          skip904
 	MOVQ         DI, DX
 	VMOVUPS      Y1, (DX)
 	ADDQ         CX, DX
@@ -11690,7 +11990,7 @@ skip890:
 	VMOVUPS      Y5, (DX)
 	LEAQ         32(DI), DX
 	TESTQ        $0x00000002, AX
-	JEQ          skip893
+	JEQ          skip905
 	MOVQ         DX, BX
 	VMOVUPS      X2, (BX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -11702,9 +12002,9 @@ skip890:
 	VEXTRACTF128 $0x01, Y6, X6
 	ADDQ         $0x10, DX
 
-skip893:
+skip905:
 	TESTQ     $0x00000001, AX
-	JEQ       skip894
+	JEQ       skip906
 	MOVQ      DX, AX
 	VMOVSD    X2, (AX)
 	VUNPCKHPD X2, X2, X2
@@ -11716,10 +12016,10 @@ skip893:
 	VUNPCKHPD X6, X6, X6
 	ADDQ      $0x08, DX
 
-skip894:
-	JMP done891
+skip906:
+	JMP done903
 
-skip892:
+skip904:
 	MOVQ    DI, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -11730,24 +12030,24 @@ skip892:
 	VMOVUPS Y5, (AX)
 	VMOVUPS Y6, 32(AX)
 
-done891:
-	JMP strip874
+done903:
+	JMP strip886
 
-skip885:
-strip874:
+skip897:
+strip886:
 	VZEROUPPER
 	RET
 
-skip866:
+skip878:
 	CMPQ SI, $0x04
-	JNE  skip895
+	JNE  skip907
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x08
-	JLT  skip896
+	JLT  skip908
 
-chunk897:
+chunk909:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Y0, Y0, Y0
@@ -11760,9 +12060,9 @@ chunk897:
 	VXORPS Y7, Y7, Y7
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip898
+	JLE    skip910
 
-loop899:
+loop911:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VBROADCASTSD (R9), Y10
@@ -11780,9 +12080,9 @@ loop899:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop899
+	JNZ          loop911
 
-skip898:
+skip910:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y8
 	MOVQ         R8, R10
 	VFMADD213PD  (R10), Y8, Y0
@@ -11797,12 +12097,12 @@ skip898:
 	VFMADD213PD  (R10), Y8, Y6
 	VFMADD213PD  32(R10), Y8, Y7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip900
+	JNE          skip912
 	VBROADCASTSD (R9), Y8
 	VDIVPD       Y8, Y0, Y0
 	VDIVPD       Y8, Y1, Y1
 
-skip900:
+skip912:
 	VBROADCASTSD (R9)(DX*1), Y8
 	VFNMADD231PD Y0, Y8, Y2
 	VFNMADD231PD Y1, Y8, Y3
@@ -11814,12 +12114,12 @@ skip900:
 	VFNMADD231PD Y1, Y8, Y7
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip901
+	JNE          skip913
 	VBROADCASTSD (R9)(DX*1), Y8
 	VDIVPD       Y8, Y2, Y2
 	VDIVPD       Y8, Y3, Y3
 
-skip901:
+skip913:
 	VBROADCASTSD (R9)(DX*2), Y8
 	VFNMADD231PD Y2, Y8, Y4
 	VFNMADD231PD Y3, Y8, Y5
@@ -11828,23 +12128,23 @@ skip901:
 	VFNMADD231PD Y3, Y8, Y7
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip902
+	JNE          skip914
 	VBROADCASTSD (R9)(DX*2), Y8
 	VDIVPD       Y8, Y4, Y4
 	VDIVPD       Y8, Y5, Y5
 
-skip902:
+skip914:
 	VBROADCASTSD (R9)(AX*1), Y8
 	VFNMADD231PD Y4, Y8, Y6
 	VFNMADD231PD Y5, Y8, Y7
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip903
+	JNE          skip915
 	VBROADCASTSD (R9)(AX*1), Y8
 	VDIVPD       Y8, Y6, Y6
 	VDIVPD       Y8, Y7, Y7
 
-skip903:
+skip915:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
@@ -11862,13 +12162,13 @@ skip903:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk897
+	JGE     chunk909
 
-skip896:
+skip908:
 	TESTQ        SI, SI
-	JEQ          strip904
+	JEQ          strip916
 	CMPQ         SI, $0x04
-	JGT          skip905
+	JGT          skip917
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -11881,9 +12181,9 @@ skip896:
 	VXORPS       Y4, Y4, Y4
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip906
+	JLE          skip918
 
-loop907:
+loop919:
 	VMASKMOVPD   (DI), Y0, Y5
 	VBROADCASTSD (R9), Y6
 	VFMADD231PD  Y5, Y6, Y1
@@ -11896,9 +12196,9 @@ loop907:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop907
+	JNZ          loop919
 
-skip906:
+skip918:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y5
 	MOVQ         R8, DI
 	VMASKMOVPD   (DI), Y0, Y6
@@ -11913,11 +12213,11 @@ skip906:
 	VMASKMOVPD   (DI), Y0, Y0
 	VFMADD213PD  Y0, Y5, Y4
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip908
+	JNE          skip920
 	VBROADCASTSD (R9), Y0
 	VDIVPD       Y0, Y1, Y1
 
-skip908:
+skip920:
 	VBROADCASTSD (R9)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y2
 	VBROADCASTSD (R9)(DX*2), Y0
@@ -11926,37 +12226,37 @@ skip908:
 	VFNMADD231PD Y1, Y0, Y4
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip909
+	JNE          skip921
 	VBROADCASTSD (R9)(DX*1), Y0
 	VDIVPD       Y0, Y2, Y2
 
-skip909:
+skip921:
 	VBROADCASTSD (R9)(DX*2), Y0
 	VFNMADD231PD Y2, Y0, Y3
 	VBROADCASTSD (R9)(AX*1), Y0
 	VFNMADD231PD Y2, Y0, Y4
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip910
+	JNE          skip922
 	VBROADCASTSD (R9)(DX*2), Y0
 	VDIVPD       Y0, Y3, Y3
 
-skip910:
+skip922:
 	VBROADCASTSD (R9)(AX*1), Y0
 	VFNMADD231PD Y3, Y0, Y4
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip911
+	JNE          skip923
 	VBROADCASTSD (R9)(AX*1), Y0
 	VDIVPD       Y0, Y4, Y4
 
-skip911:
+skip923:
 	ADDQ         BX, R9
 	TESTQ        $0x00000003, SI
-	JEQ          skip913
+	JEQ          skip925
 	LEAQ         (R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip914
+	JEQ          skip926
 	MOVQ         AX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -11971,9 +12271,9 @@ skip911:
 	VEXTRACTF128 $0x01, Y4, X4
 	ADDQ         $0x10, AX
 
-skip914:
+skip926:
 	TESTQ     $0x00000001, SI
-	JEQ       skip915
+	JEQ       skip927
 	MOVQ      AX, DX
 	VMOVSD    X1, (DX)
 	VUNPCKHPD X1, X1, X1
@@ -11988,10 +12288,10 @@ skip914:
 	VUNPCKHPD X4, X4, X4
 	ADDQ      $0x08, AX
 
-skip915:
-	JMP done912
+skip927:
+	JMP done924
 
-skip913:
+skip925:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
@@ -12001,12 +12301,12 @@ skip913:
 	ADDQ    CX, AX
 	VMOVUPS Y4, (AX)
 
-done912:
-	JMP strip904
+done924:
+	JMP strip916
 
-skip905:
+skip917:
 	CMPQ         SI, $0x08
-	JGT          skip916
+	JGT          skip928
 	LEAQ         -4(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -12023,9 +12323,9 @@ skip905:
 	VXORPS       Y8, Y8, Y8
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip917
+	JLE          skip929
 
-loop918:
+loop930:
 	VMOVUPS      (DI), Y9
 	VMASKMOVPD   32(DI), Y0, Y10
 	VBROADCASTSD (R9), Y11
@@ -12043,9 +12343,9 @@ loop918:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop918
+	JNZ          loop930
 
-skip917:
+skip929:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y9
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Y9, Y1
@@ -12064,12 +12364,12 @@ skip917:
 	VMASKMOVPD   32(DI), Y0, Y0
 	VFMADD213PD  Y0, Y9, Y8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip919
+	JNE          skip931
 	VBROADCASTSD (R9), Y0
 	VDIVPD       Y0, Y1, Y1
 	VDIVPD       Y0, Y2, Y2
 
-skip919:
+skip931:
 	VBROADCASTSD (R9)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y3
 	VFNMADD231PD Y2, Y0, Y4
@@ -12081,12 +12381,12 @@ skip919:
 	VFNMADD231PD Y2, Y0, Y8
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip920
+	JNE          skip932
 	VBROADCASTSD (R9)(DX*1), Y0
 	VDIVPD       Y0, Y3, Y3
 	VDIVPD       Y0, Y4, Y4
 
-skip920:
+skip932:
 	VBROADCASTSD (R9)(DX*2), Y0
 	VFNMADD231PD Y3, Y0, Y5
 	VFNMADD231PD Y4, Y0, Y6
@@ -12095,26 +12395,26 @@ skip920:
 	VFNMADD231PD Y4, Y0, Y8
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip921
+	JNE          skip933
 	VBROADCASTSD (R9)(DX*2), Y0
 	VDIVPD       Y0, Y5, Y5
 	VDIVPD       Y0, Y6, Y6
 
-skip921:
+skip933:
 	VBROADCASTSD (R9)(AX*1), Y0
 	VFNMADD231PD Y5, Y0, Y7
 	VFNMADD231PD Y6, Y0, Y8
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip922
+	JNE          skip934
 	VBROADCASTSD (R9)(AX*1), Y0
 	VDIVPD       Y0, Y7, Y7
 	VDIVPD       Y0, Y8, Y8
 
-skip922:
+skip934:
 	ADDQ         BX, R9
 	TESTQ        $0x00000003, SI
-	JEQ          skip924
+	JEQ          skip936
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         CX, AX
@@ -12125,7 +12425,7 @@ skip922:
 	VMOVUPS      Y7, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip925
+	JEQ          skip937
 	MOVQ         AX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -12140,9 +12440,9 @@ skip922:
 	VEXTRACTF128 $0x01, Y8, X8
 	ADDQ         $0x10, AX
 
-skip925:
+skip937:
 	TESTQ     $0x00000001, SI
-	JEQ       skip926
+	JEQ       skip938
 	MOVQ      AX, DX
 	VMOVSD    X2, (DX)
 	VUNPCKHPD X2, X2, X2
@@ -12157,10 +12457,10 @@ skip925:
 	VUNPCKHPD X8, X8, X8
 	ADDQ      $0x08, AX
 
-skip926:
-	JMP done923
+skip938:
+	JMP done935
 
-skip924:
+skip936:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -12174,24 +12474,24 @@ skip924:
 	VMOVUPS Y7, (AX)
 	VMOVUPS Y8, 32(AX)
 
-done923:
-	JMP strip904
+done935:
+	JMP strip916
 
-skip916:
-strip904:
+skip928:
+strip916:
 	VZEROUPPER
 	RET
 
-skip895:
+skip907:
 	CMPQ SI, $0x05
-	JNE  skip927
+	JNE  skip939
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x08
-	JLT  skip928
+	JLT  skip940
 
-chunk929:
+chunk941:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Y0, Y0, Y0
@@ -12206,9 +12506,9 @@ chunk929:
 	VXORPS Y9, Y9, Y9
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip930
+	JLE    skip942
 
-loop931:
+loop943:
 	VMOVUPS      (R10), Y10
 	VMOVUPS      32(R10), Y11
 	VBROADCASTSD (R9), Y12
@@ -12229,9 +12529,9 @@ loop931:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop931
+	JNZ          loop943
 
-skip930:
+skip942:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y10
 	MOVQ         R8, R10
 	VFMADD213PD  (R10), Y10, Y0
@@ -12249,12 +12549,12 @@ skip930:
 	VFMADD213PD  (R10), Y10, Y8
 	VFMADD213PD  32(R10), Y10, Y9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip932
+	JNE          skip944
 	VBROADCASTSD (R9), Y10
 	VDIVPD       Y10, Y0, Y0
 	VDIVPD       Y10, Y1, Y1
 
-skip932:
+skip944:
 	VBROADCASTSD (R9)(DX*1), Y10
 	VFNMADD231PD Y0, Y10, Y2
 	VFNMADD231PD Y1, Y10, Y3
@@ -12269,12 +12569,12 @@ skip932:
 	VFNMADD231PD Y1, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip933
+	JNE          skip945
 	VBROADCASTSD (R9)(DX*1), Y10
 	VDIVPD       Y10, Y2, Y2
 	VDIVPD       Y10, Y3, Y3
 
-skip933:
+skip945:
 	VBROADCASTSD (R9)(DX*2), Y10
 	VFNMADD231PD Y2, Y10, Y4
 	VFNMADD231PD Y3, Y10, Y5
@@ -12286,12 +12586,12 @@ skip933:
 	VFNMADD231PD Y3, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip934
+	JNE          skip946
 	VBROADCASTSD (R9)(DX*2), Y10
 	VDIVPD       Y10, Y4, Y4
 	VDIVPD       Y10, Y5, Y5
 
-skip934:
+skip946:
 	VBROADCASTSD (R9)(AX*1), Y10
 	VFNMADD231PD Y4, Y10, Y6
 	VFNMADD231PD Y5, Y10, Y7
@@ -12300,23 +12600,23 @@ skip934:
 	VFNMADD231PD Y5, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip935
+	JNE          skip947
 	VBROADCASTSD (R9)(AX*1), Y10
 	VDIVPD       Y10, Y6, Y6
 	VDIVPD       Y10, Y7, Y7
 
-skip935:
+skip947:
 	VBROADCASTSD (R9)(DX*4), Y10
 	VFNMADD231PD Y6, Y10, Y8
 	VFNMADD231PD Y7, Y10, Y9
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip936
+	JNE          skip948
 	VBROADCASTSD (R9)(DX*4), Y10
 	VDIVPD       Y10, Y8, Y8
 	VDIVPD       Y10, Y9, Y9
 
-skip936:
+skip948:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Y0, (R9)
@@ -12337,13 +12637,13 @@ skip936:
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk929
+	JGE     chunk941
 
-skip928:
+skip940:
 	TESTQ        SI, SI
-	JEQ          strip937
+	JEQ          strip949
 	CMPQ         SI, $0x04
-	JGT          skip938
+	JGT          skip950
 	LEAQ         (SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -12357,9 +12657,9 @@ skip928:
 	VXORPS       Y5, Y5, Y5
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip939
+	JLE          skip951
 
-loop940:
+loop952:
 	VMASKMOVPD   (DI), Y0, Y6
 	VBROADCASTSD (R9), Y7
 	VFMADD231PD  Y6, Y7, Y1
@@ -12374,9 +12674,9 @@ loop940:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop940
+	JNZ          loop952
 
-skip939:
+skip951:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y6
 	MOVQ         R8, DI
 	VMASKMOVPD   (DI), Y0, Y7
@@ -12394,11 +12694,11 @@ skip939:
 	VMASKMOVPD   (DI), Y0, Y0
 	VFMADD213PD  Y0, Y6, Y5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip941
+	JNE          skip953
 	VBROADCASTSD (R9), Y0
 	VDIVPD       Y0, Y1, Y1
 
-skip941:
+skip953:
 	VBROADCASTSD (R9)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y2
 	VBROADCASTSD (R9)(DX*2), Y0
@@ -12409,11 +12709,11 @@ skip941:
 	VFNMADD231PD Y1, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip942
+	JNE          skip954
 	VBROADCASTSD (R9)(DX*1), Y0
 	VDIVPD       Y0, Y2, Y2
 
-skip942:
+skip954:
 	VBROADCASTSD (R9)(DX*2), Y0
 	VFNMADD231PD Y2, Y0, Y3
 	VBROADCASTSD (R9)(AX*1), Y0
@@ -12422,37 +12722,37 @@ skip942:
 	VFNMADD231PD Y2, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip943
+	JNE          skip955
 	VBROADCASTSD (R9)(DX*2), Y0
 	VDIVPD       Y0, Y3, Y3
 
-skip943:
+skip955:
 	VBROADCASTSD (R9)(AX*1), Y0
 	VFNMADD231PD Y3, Y0, Y4
 	VBROADCASTSD (R9)(DX*4), Y0
 	VFNMADD231PD Y3, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip944
+	JNE          skip956
 	VBROADCASTSD (R9)(AX*1), Y0
 	VDIVPD       Y0, Y4, Y4
 
-skip944:
+skip956:
 	VBROADCASTSD (R9)(DX*4), Y0
 	VFNMADD231PD Y4, Y0, Y5
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip945
+	JNE          skip957
 	VBROADCASTSD (R9)(DX*4), Y0
 	VDIVPD       Y0, Y5, Y5
 
-skip945:
+skip957:
 	ADDQ         BX, R9
 	TESTQ        $0x00000003, SI
-	JEQ          skip947
+	JEQ          skip959
 	LEAQ         (R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip948
+	JEQ          skip960
 	MOVQ         AX, DX
 	VMOVUPS      X1, (DX)
 	VEXTRACTF128 $0x01, Y1, X1
@@ -12470,9 +12770,9 @@ skip945:
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $0x10, AX
 
-skip948:
+skip960:
 	TESTQ     $0x00000001, SI
-	JEQ       skip949
+	JEQ       skip961
 	MOVQ      AX, DX
 	VMOVSD    X1, (DX)
 	VUNPCKHPD X1, X1, X1
@@ -12490,10 +12790,10 @@ skip948:
 	VUNPCKHPD X5, X5, X5
 	ADDQ      $0x08, AX
 
-skip949:
-	JMP done946
+skip961:
+	JMP done958
 
-skip947:
+skip959:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	ADDQ    CX, AX
@@ -12505,12 +12805,12 @@ skip947:
 	ADDQ    CX, AX
 	VMOVUPS Y5, (AX)
 
-done946:
-	JMP strip937
+done958:
+	JMP strip949
 
-skip938:
+skip950:
 	CMPQ         SI, $0x08
-	JGT          skip950
+	JGT          skip962
 	LEAQ         -4(SI), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Y0
@@ -12529,9 +12829,9 @@ skip938:
 	VXORPS       Y10, Y10, Y10
 	MOVQ         16(SP), R10
 	TESTQ        R10, R10
-	JLE          skip951
+	JLE          skip963
 
-loop952:
+loop964:
 	VMOVUPS      (DI), Y11
 	VMASKMOVPD   32(DI), Y0, Y12
 	VBROADCASTSD (R9), Y13
@@ -12552,9 +12852,9 @@ loop952:
 	ADDQ         BX, R9
 	ADDQ         CX, DI
 	DECQ         R10
-	JNZ          loop952
+	JNZ          loop964
 
-skip951:
+skip963:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y11
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Y11, Y1
@@ -12577,12 +12877,12 @@ skip951:
 	VMASKMOVPD   32(DI), Y0, Y0
 	VFMADD213PD  Y0, Y11, Y10
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip953
+	JNE          skip965
 	VBROADCASTSD (R9), Y0
 	VDIVPD       Y0, Y1, Y1
 	VDIVPD       Y0, Y2, Y2
 
-skip953:
+skip965:
 	VBROADCASTSD (R9)(DX*1), Y0
 	VFNMADD231PD Y1, Y0, Y3
 	VFNMADD231PD Y2, Y0, Y4
@@ -12597,12 +12897,12 @@ skip953:
 	VFNMADD231PD Y2, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip954
+	JNE          skip966
 	VBROADCASTSD (R9)(DX*1), Y0
 	VDIVPD       Y0, Y3, Y3
 	VDIVPD       Y0, Y4, Y4
 
-skip954:
+skip966:
 	VBROADCASTSD (R9)(DX*2), Y0
 	VFNMADD231PD Y3, Y0, Y5
 	VFNMADD231PD Y4, Y0, Y6
@@ -12614,12 +12914,12 @@ skip954:
 	VFNMADD231PD Y4, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip955
+	JNE          skip967
 	VBROADCASTSD (R9)(DX*2), Y0
 	VDIVPD       Y0, Y5, Y5
 	VDIVPD       Y0, Y6, Y6
 
-skip955:
+skip967:
 	VBROADCASTSD (R9)(AX*1), Y0
 	VFNMADD231PD Y5, Y0, Y7
 	VFNMADD231PD Y6, Y0, Y8
@@ -12628,26 +12928,26 @@ skip955:
 	VFNMADD231PD Y6, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip956
+	JNE          skip968
 	VBROADCASTSD (R9)(AX*1), Y0
 	VDIVPD       Y0, Y7, Y7
 	VDIVPD       Y0, Y8, Y8
 
-skip956:
+skip968:
 	VBROADCASTSD (R9)(DX*4), Y0
 	VFNMADD231PD Y7, Y0, Y9
 	VFNMADD231PD Y8, Y0, Y10
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip957
+	JNE          skip969
 	VBROADCASTSD (R9)(DX*4), Y0
 	VDIVPD       Y0, Y9, Y9
 	VDIVPD       Y0, Y10, Y10
 
-skip957:
+skip969:
 	ADDQ         BX, R9
 	TESTQ        $0x00000003, SI
-	JEQ          skip959
+	JEQ          skip971
 	MOVQ         R8, AX
 	VMOVUPS      Y1, (AX)
 	ADDQ         CX, AX
@@ -12660,7 +12960,7 @@ skip957:
 	VMOVUPS      Y9, (AX)
 	LEAQ         32(R8), AX
 	TESTQ        $0x00000002, SI
-	JEQ          skip960
+	JEQ          skip972
 	MOVQ         AX, DX
 	VMOVUPS      X2, (DX)
 	VEXTRACTF128 $0x01, Y2, X2
@@ -12678,9 +12978,9 @@ skip957:
 	VEXTRACTF128 $0x01, Y10, X10
 	ADDQ         $0x10, AX
 
-skip960:
+skip972:
 	TESTQ     $0x00000001, SI
-	JEQ       skip961
+	JEQ       skip973
 	MOVQ      AX, DX
 	VMOVSD    X2, (DX)
 	VUNPCKHPD X2, X2, X2
@@ -12698,10 +12998,10 @@ skip960:
 	VUNPCKHPD X10, X10, X10
 	ADDQ      $0x08, AX
 
-skip961:
-	JMP done958
+skip973:
+	JMP done970
 
-skip959:
+skip971:
 	MOVQ    R8, AX
 	VMOVUPS Y1, (AX)
 	VMOVUPS Y2, 32(AX)
@@ -12718,15 +13018,15 @@ skip959:
 	VMOVUPS Y9, (AX)
 	VMOVUPS Y10, 32(AX)
 
-done958:
-	JMP strip937
+done970:
+	JMP strip949
 
-skip950:
-strip937:
+skip962:
+strip949:
 	VZEROUPPER
 	RET
 
-skip927:
+skip939:
 	VZEROUPPER
 	RET
 
@@ -12751,7 +13051,7 @@ TEXT ·eliminateAVX2F64(SB), NOSPLIT, $16-56
 	MOVQ   DX, BX
 	XORQ   SI, SI
 
-search962:
+search974:
 	MOVQ    (DI)(DX*8), R9
 	ADDQ    R9, R9
 	CMPQ    R9, SI
@@ -12760,9 +13060,9 @@ search962:
 	ADDQ    CX, DI
 	INCQ    R8
 	CMPQ    R8, m+0(FP)
-	JLT     search962
+	JLT     search974
 
-step963:
+step975:
 	MOVQ         pivots+48(FP), DI
 	MOVQ         BX, (DI)(DX*8)
 	SUBQ         DX, BX
@@ -12771,18 +13071,18 @@ step963:
 	VMOVUPS      (DI), Y0
 	VMOVSD       (DI)(DX*8), X1
 	TESTQ        SI, SI
-	JNE          skip964
+	JNE          skip976
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMOVUPS      X1, X1
 
-skip964:
+skip976:
 	MOVQ AX, SI
 	MOVQ 8(SP), DI
 	SUBQ (SP), SI
 	CMPQ DI, $0x20
-	JLT  skip965
+	JLT  skip977
 
-chunk966:
+chunk978:
 	VMOVUPS (SI), Y2
 	VMOVUPS (SI)(BX*1), Y3
 	VMOVUPS Y3, (SI)
@@ -12790,9 +13090,9 @@ chunk966:
 	ADDQ    $0x20, SI
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x20
-	JGE     chunk966
+	JGE     chunk978
 
-skip965:
+skip977:
 	MOVQ         DX, DI
 	VMOVQ        DX, X2
 	VBROADCASTSD X2, Y2
@@ -12812,11 +13112,11 @@ skip965:
 	VBLENDVPD    Y3, Y5, Y4, Y3
 	VBLENDVPD    Y2, Y4, Y3, Y2
 	CMPQ         DX, m+0(FP)
-	JLT          skip967
+	JLT          skip979
 	VZEROUPPER
 	RET
 
-skip967:
+skip979:
 	ADDQ    CX, AX
 	MOVQ    DX, R8
 	CMPQ    DX, n+8(FP)
@@ -12826,7 +13126,7 @@ skip967:
 	MOVQ    DX, BX
 	XORQ    SI, SI
 
-search968:
+search980:
 	VMOVSD       (R9)(DI*8), X3
 	VDIVSD       X1, X3, X3
 	VANDPD       (R9), Y2, Y4
@@ -12841,9 +13141,9 @@ search968:
 	ADDQ         CX, R9
 	INCQ         R10
 	CMPQ         R10, m+0(FP)
-	JLT          search968
+	JLT          search980
 	CMPQ         DX, n+8(FP)
-	JLT          step963
+	JLT          step975
 	VZEROUPPER
 	RET
 
@@ -12872,7 +13172,7 @@ TEXT ·peakAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y13, Y13, Y13
 	MOVQ         rounds+0(FP), AX
 
-loop969:
+loop981:
 	VFMADD231PD Y1, Y0, Y2
 	VFMADD231PD Y1, Y0, Y3
 	VFMADD231PD Y1, Y0, Y4
@@ -12886,7 +13186,7 @@ loop969:
 	VFMADD231PD Y1, Y0, Y12
 	VFMADD231PD Y1, Y0, Y13
 	DECQ        AX
-	JNZ         loop969
+	JNZ         loop981
 	VZEROUPPER
 	RET
 
@@ -12904,28 +13204,28 @@ TEXT ·transposeAVX2F64(SB), NOSPLIT, $0-48
 	LEAQ   (AX)(AX*2), BX
 	LEAQ   (CX)(CX*2), SI
 	CMPQ   m+0(FP), $0x08
-	JLT    skip971
+	JLT    skip983
 	CMPQ   CX, AX
-	JGE    skip973
+	JGE    skip985
 	MOVQ   src+32(FP), DI
 	MOVQ   dst+16(FP), R8
 	MOVQ   R8, R8
 	MOVQ   n+8(FP), R9
 
-cover974:
+cover986:
 	CMPQ R9, $0x04
-	JLT  skip975
+	JLT  skip987
 
-chunk976:
+chunk988:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ m+0(FP), R12
 
-cover977:
+cover989:
 	CMPQ R12, $0x08
-	JLT  skip978
+	JLT  skip990
 
-chunk979:
+chunk991:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y0
 	VINSERTF128    $0x01, (R10)(CX*2), Y0, Y0
@@ -12968,11 +13268,11 @@ chunk979:
 	LEAQ           (R11)(DX*8), R11
 	SUBQ           $0x08, R12
 	CMPQ           R12, $0x08
-	JGE            chunk979
+	JGE            chunk991
 
-skip978:
+skip990:
 	TESTQ R12, R12
-	JEQ   skip980
+	JEQ   skip992
 	SUBQ  $0x08, R12
 	MOVQ  R12, R13
 	IMULQ CX, R13
@@ -12980,18 +13280,18 @@ skip978:
 	IMULQ DX, R12
 	ADDQ  R12, R11
 	MOVQ  $0x00000008, R12
-	JMP   cover977
+	JMP   cover989
 
-skip980:
+skip992:
 	LEAQ (DI)(DX*4), DI
 	LEAQ (R8)(AX*4), R8
 	SUBQ $0x04, R9
 	CMPQ R9, $0x04
-	JGE  chunk976
+	JGE  chunk988
 
-skip975:
+skip987:
 	TESTQ R9, R9
-	JEQ   skip981
+	JEQ   skip993
 	SUBQ  $0x04, R9
 	MOVQ  R9, R10
 	IMULQ DX, R10
@@ -12999,31 +13299,31 @@ skip975:
 	IMULQ AX, R9
 	ADDQ  R9, R8
 	MOVQ  $0x00000004, R9
-	JMP   cover974
+	JMP   cover986
 
-skip981:
-	JMP done972
+skip993:
+	JMP done984
 
-skip973:
+skip985:
 	MOVQ src+32(FP), DI
 	MOVQ dst+16(FP), R8
 	MOVQ R8, R8
 	MOVQ m+0(FP), R9
 
-cover982:
+cover994:
 	CMPQ R9, $0x08
-	JLT  skip983
+	JLT  skip995
 
-chunk984:
+chunk996:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ n+8(FP), R12
 
-cover985:
+cover997:
 	CMPQ R12, $0x04
-	JLT  skip986
+	JLT  skip998
 
-chunk987:
+chunk999:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y0
 	VINSERTF128    $0x01, (R10)(CX*2), Y0, Y0
@@ -13071,11 +13371,11 @@ chunk987:
 	LEAQ           (R11)(AX*4), R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk987
+	JGE            chunk999
 
-skip986:
+skip998:
 	TESTQ R12, R12
-	JEQ   skip988
+	JEQ   skip1000
 	SUBQ  $0x04, R12
 	MOVQ  R12, R13
 	IMULQ DX, R13
@@ -13083,18 +13383,18 @@ skip986:
 	IMULQ AX, R12
 	ADDQ  R12, R11
 	MOVQ  $0x00000004, R12
-	JMP   cover985
+	JMP   cover997
 
-skip988:
+skip1000:
 	LEAQ (DI)(CX*8), DI
 	LEAQ (R8)(DX*8), R8
 	SUBQ $0x08, R9
 	CMPQ R9, $0x08
-	JGE  chunk984
+	JGE  chunk996
 
-skip983:
+skip995:
 	TESTQ R9, R9
-	JEQ   skip989
+	JEQ   skip1001
 	SUBQ  $0x08, R9
 	MOVQ  R9, R10
 	IMULQ CX, R10
@@ -13102,32 +13402,32 @@ skip983:
 	IMULQ DX, R9
 	ADDQ  R9, R8
 	MOVQ  $0x00000008, R9
-	JMP   cover982
+	JMP   cover994
 
-skip989:
-done972:
-	JMP done970
+skip1001:
+done984:
+	JMP done982
 
-skip971:
+skip983:
 	MOVQ src+32(FP), DI
 	MOVQ dst+16(FP), R8
 	MOVQ R8, R8
 	MOVQ m+0(FP), R9
 
-cover990:
+cover1002:
 	CMPQ R9, $0x04
-	JLT  skip991
+	JLT  skip1003
 
-chunk992:
+chunk1004:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ n+8(FP), R12
 
-cover993:
+cover1005:
 	CMPQ R12, $0x04
-	JLT  skip994
+	JLT  skip1006
 
-chunk995:
+chunk1007:
 	VBROADCASTF128 (R10), Y0
 	VINSERTF128    $0x01, (R10)(CX*2), Y0, Y0
 	VBROADCASTF128 (R10)(CX*1), Y1
@@ -13153,11 +13453,11 @@ chunk995:
 	LEAQ           (R11)(AX*4), R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk995
+	JGE            chunk1007
 
-skip994:
+skip1006:
 	TESTQ R12, R12
-	JEQ   skip996
+	JEQ   skip1008
 	SUBQ  $0x04, R12
 	MOVQ  R12, R13
 	IMULQ DX, R13
@@ -13165,18 +13465,18 @@ skip994:
 	IMULQ AX, R12
 	ADDQ  R12, R11
 	MOVQ  $0x00000004, R12
-	JMP   cover993
+	JMP   cover1005
 
-skip996:
+skip1008:
 	LEAQ (DI)(CX*4), DI
 	LEAQ (R8)(DX*4), R8
 	SUBQ $0x04, R9
 	CMPQ R9, $0x04
-	JGE  chunk992
+	JGE  chunk1004
 
-skip991:
+skip1003:
 	TESTQ R9, R9
-	JEQ   skip997
+	JEQ   skip1009
 	SUBQ  $0x04, R9
 	MOVQ  R9, R10
 	IMULQ CX, R10
@@ -13184,10 +13484,10 @@ skip991:
 	IMULQ DX, R9
 	ADDQ  R9, R8
 	MOVQ  $0x00000004, R9
-	JMP   cover990
+	JMP   cover1002
 
-skip997:
-done970:
+skip1009:
+done982:
 	VZEROUPPER
 	RET
 
@@ -13217,16 +13517,16 @@ TEXT ·multiplyAVX512F32(SB), NOSPLIT, $88-104
 	LEAQ         (AX)(AX*2), DI
 	LEAQ         (AX)(AX*4), R8
 	CMPQ         SI, $0x06
-	JLT          skip998
+	JLT          skip1010
 
-chunk999:
+chunk1011:
 	MOVQ n+8(FP), R9
 	MOVQ b+48(FP), R10
 	MOVQ 72(SP), R11
 	CMPQ R9, $0x40
-	JLT  skip1000
+	JLT  skip1012
 
-chunk1001:
+chunk1013:
 	MOVQ       64(SP), R12
 	MOVQ       R10, R13
 	MOVQ       R11, R14
@@ -13285,9 +13585,9 @@ chunk1001:
 	VXORPS     Z23, Z23, Z23
 	MOVQ       k+16(FP), R14
 	CMPQ       R14, $0x04
-	JLT        skip1002
+	JLT        skip1014
 
-chunk1003:
+chunk1015:
 	VMOVUPS      (R13), Z24
 	VMOVUPS      64(R13), Z25
 	VMOVUPS      128(R13), Z26
@@ -13434,13 +13734,13 @@ chunk1003:
 	ADDQ         DX, R13
 	SUBQ         $0x04, R14
 	CMPQ         R14, $0x04
-	JGE          chunk1003
+	JGE          chunk1015
 
-skip1002:
+skip1014:
 	TESTQ R14, R14
-	JLE   skip1004
+	JLE   skip1016
 
-loop1005:
+loop1017:
 	VMOVUPS      (R13), Z24
 	VMOVUPS      64(R13), Z25
 	VMOVUPS      128(R13), Z26
@@ -13478,12 +13778,12 @@ loop1005:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          loop1005
+	JNZ          loop1017
 
-skip1004:
+skip1016:
 	VMOVUPS (SP), Z24
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1007
+	JNE     skip1019
 	VMULPS  Z24, Z0, Z0
 	VMULPS  Z24, Z1, Z1
 	VMULPS  Z24, Z2, Z2
@@ -13508,9 +13808,9 @@ skip1004:
 	VMULPS  Z24, Z21, Z21
 	VMULPS  Z24, Z22, Z22
 	VMULPS  Z24, Z23, Z23
-	JMP     done1006
+	JMP     done1018
 
-skip1007:
+skip1019:
 	MOVQ        R11, R12
 	VFMADD213PS (R12), Z24, Z0
 	VFMADD213PS 64(R12), Z24, Z1
@@ -13542,7 +13842,7 @@ skip1007:
 	VFMADD213PS 128(R12), Z24, Z22
 	VFMADD213PS 192(R12), Z24, Z23
 
-done1006:
+done1018:
 	MOVQ    R11, R12
 	VMOVUPS Z0, (R12)
 	VMOVUPS Z1, 64(R12)
@@ -13577,13 +13877,13 @@ done1006:
 	ADDQ    $0x00000100, R11
 	SUBQ    $0x40, R9
 	CMPQ    R9, $0x40
-	JGE     chunk1001
+	JGE     chunk1013
 
-skip1000:
+skip1012:
 	TESTQ        R9, R9
-	JEQ          strip1008
+	JEQ          strip1020
 	CMPQ         R9, $0x10
-	JGT          skip1009
+	JGT          skip1021
 	LEAQ         (R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Z0
@@ -13598,9 +13898,9 @@ skip1000:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip1010
+	JLE          skip1022
 
-loop1011:
+loop1023:
 	VMOVUPS.Z    (R10), K1, Z6
 	VBROADCASTSS (R9), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -13617,21 +13917,21 @@ loop1011:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop1011
+	JNZ          loop1023
 
-skip1010:
+skip1022:
 	VMOVUPS (SP), Z6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1013
+	JNE     skip1025
 	VMULPS  Z6, Z0, Z0
 	VMULPS  Z6, Z1, Z1
 	VMULPS  Z6, Z2, Z2
 	VMULPS  Z6, Z3, Z3
 	VMULPS  Z6, Z4, Z4
 	VMULPS  Z6, Z5, Z5
-	JMP     done1012
+	JMP     done1024
 
-skip1013:
+skip1025:
 	MOVQ        R11, R9
 	VMOVUPS.Z   (R9), K1, Z7
 	VFMADD213PS Z7, Z6, Z0
@@ -13651,7 +13951,7 @@ skip1013:
 	VMOVUPS.Z   (R9), K1, Z7
 	VFMADD213PS Z7, Z6, Z5
 
-done1012:
+done1024:
 	MOVQ    R11, R9
 	VMOVUPS Z0, K1, (R9)
 	ADDQ    BX, R9
@@ -13664,11 +13964,11 @@ done1012:
 	VMOVUPS Z4, K1, (R9)
 	ADDQ    BX, R9
 	VMOVUPS Z5, K1, (R9)
-	JMP     strip1008
+	JMP     strip1020
 
-skip1009:
+skip1021:
 	CMPQ         R9, $0x20
-	JGT          skip1014
+	JGT          skip1026
 	LEAQ         -16(R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Z0
@@ -13689,9 +13989,9 @@ skip1009:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip1015
+	JLE          skip1027
 
-loop1016:
+loop1028:
 	VMOVUPS      (R10), Z12
 	VMOVUPS.Z    64(R10), K1, Z13
 	VBROADCASTSS (R9), Z14
@@ -13715,12 +14015,12 @@ loop1016:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop1016
+	JNZ          loop1028
 
-skip1015:
+skip1027:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1018
+	JNE     skip1030
 	VMULPS  Z12, Z0, Z0
 	VMULPS  Z12, Z1, Z1
 	VMULPS  Z12, Z2, Z2
@@ -13733,9 +14033,9 @@ skip1015:
 	VMULPS  Z12, Z9, Z9
 	VMULPS  Z12, Z10, Z10
 	VMULPS  Z12, Z11, Z11
-	JMP     done1017
+	JMP     done1029
 
-skip1018:
+skip1030:
 	MOVQ        R11, R9
 	VFMADD213PS (R9), Z12, Z0
 	VMOVUPS.Z   64(R9), K1, Z13
@@ -13761,7 +14061,7 @@ skip1018:
 	VMOVUPS.Z   64(R9), K1, Z13
 	VFMADD213PS Z13, Z12, Z11
 
-done1017:
+done1029:
 	MOVQ    R11, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, K1, 64(R9)
@@ -13780,11 +14080,11 @@ done1017:
 	ADDQ    BX, R9
 	VMOVUPS Z10, (R9)
 	VMOVUPS Z11, K1, 64(R9)
-	JMP     strip1008
+	JMP     strip1020
 
-skip1014:
+skip1026:
 	CMPQ         R9, $0x30
-	JGT          skip1019
+	JGT          skip1031
 	LEAQ         -32(R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Z0
@@ -13811,9 +14111,9 @@ skip1014:
 	VXORPS       Z17, Z17, Z17
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip1020
+	JLE          skip1032
 
-loop1021:
+loop1033:
 	VMOVUPS      (R10), Z18
 	VMOVUPS      64(R10), Z19
 	VMOVUPS.Z    128(R10), K1, Z20
@@ -13844,12 +14144,12 @@ loop1021:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop1021
+	JNZ          loop1033
 
-skip1020:
+skip1032:
 	VMOVUPS (SP), Z18
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1023
+	JNE     skip1035
 	VMULPS  Z18, Z0, Z0
 	VMULPS  Z18, Z1, Z1
 	VMULPS  Z18, Z2, Z2
@@ -13868,9 +14168,9 @@ skip1020:
 	VMULPS  Z18, Z15, Z15
 	VMULPS  Z18, Z16, Z16
 	VMULPS  Z18, Z17, Z17
-	JMP     done1022
+	JMP     done1034
 
-skip1023:
+skip1035:
 	MOVQ        R11, R9
 	VFMADD213PS (R9), Z18, Z0
 	VFMADD213PS 64(R9), Z18, Z1
@@ -13902,7 +14202,7 @@ skip1023:
 	VMOVUPS.Z   128(R9), K1, Z19
 	VFMADD213PS Z19, Z18, Z17
 
-done1022:
+done1034:
 	MOVQ    R11, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -13927,11 +14227,11 @@ done1022:
 	VMOVUPS Z15, (R9)
 	VMOVUPS Z16, 64(R9)
 	VMOVUPS Z17, K1, 128(R9)
-	JMP     strip1008
+	JMP     strip1020
 
-skip1019:
+skip1031:
 	CMPQ         R9, $0x40
-	JGT          skip1024
+	JGT          skip1036
 	LEAQ         -48(R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSS X0, Z0
@@ -13964,9 +14264,9 @@ skip1019:
 	VXORPS       Z23, Z23, Z23
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip1025
+	JLE          skip1037
 
-loop1026:
+loop1038:
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VMOVUPS      128(R10), Z26
@@ -14004,12 +14304,12 @@ loop1026:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop1026
+	JNZ          loop1038
 
-skip1025:
+skip1037:
 	VMOVUPS (SP), Z24
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1028
+	JNE     skip1040
 	VMULPS  Z24, Z0, Z0
 	VMULPS  Z24, Z1, Z1
 	VMULPS  Z24, Z2, Z2
@@ -14034,9 +14334,9 @@ skip1025:
 	VMULPS  Z24, Z21, Z21
 	VMULPS  Z24, Z22, Z22
 	VMULPS  Z24, Z23, Z23
-	JMP     done1027
+	JMP     done1039
 
-skip1028:
+skip1040:
 	MOVQ        R11, R9
 	VFMADD213PS (R9), Z24, Z0
 	VFMADD213PS 64(R9), Z24, Z1
@@ -14074,7 +14374,7 @@ skip1028:
 	VMOVUPS.Z   192(R9), K1, Z25
 	VFMADD213PS Z25, Z24, Z23
 
-done1027:
+done1039:
 	MOVQ    R11, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -14105,34 +14405,34 @@ done1027:
 	VMOVUPS Z21, 64(R9)
 	VMOVUPS Z22, 128(R9)
 	VMOVUPS Z23, K1, 192(R9)
-	JMP     strip1008
+	JMP     strip1020
 
-skip1024:
-strip1008:
+skip1036:
+strip1020:
 	IMUL3Q $0x06, AX, R9
 	ADDQ   R9, 64(SP)
 	IMUL3Q $0x06, BX, R9
 	ADDQ   R9, 72(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk999
+	JGE    chunk1011
 
-skip998:
+skip1010:
 	TESTQ SI, SI
-	JNE   skip1029
+	JNE   skip1041
 	VZEROUPPER
 	RET
 
-skip1029:
+skip1041:
 	CMPQ SI, $0x01
-	JNE  skip1030
+	JNE  skip1042
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 72(SP), SI
 	CMPQ AX, $0x40
-	JLT  skip1031
+	JLT  skip1043
 
-chunk1032:
+chunk1044:
 	MOVQ       64(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -14146,9 +14446,9 @@ chunk1032:
 	VXORPS     Z3, Z3, Z3
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip1033
+	JLE        skip1045
 
-loop1034:
+loop1046:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VMOVUPS      128(R8), Z6
@@ -14161,26 +14461,26 @@ loop1034:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop1034
+	JNZ          loop1046
 
-skip1033:
+skip1045:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1036
+	JNE     skip1048
 	VMULPS  Z4, Z0, Z0
 	VMULPS  Z4, Z1, Z1
 	VMULPS  Z4, Z2, Z2
 	VMULPS  Z4, Z3, Z3
-	JMP     done1035
+	JMP     done1047
 
-skip1036:
+skip1048:
 	MOVQ        SI, DI
 	VFMADD213PS (DI), Z4, Z0
 	VFMADD213PS 64(DI), Z4, Z1
 	VFMADD213PS 128(DI), Z4, Z2
 	VFMADD213PS 192(DI), Z4, Z3
 
-done1035:
+done1047:
 	MOVQ    SI, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -14190,13 +14490,13 @@ done1035:
 	ADDQ    $0x00000100, SI
 	SUBQ    $0x40, AX
 	CMPQ    AX, $0x40
-	JGE     chunk1032
+	JGE     chunk1044
 
-skip1031:
+skip1043:
 	TESTQ        AX, AX
-	JEQ          strip1037
+	JEQ          strip1049
 	CMPQ         AX, $0x10
-	JGT          skip1038
+	JGT          skip1050
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -14206,37 +14506,37 @@ skip1031:
 	VXORPS       Z0, Z0, Z0
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1039
+	JLE          skip1051
 
-loop1040:
+loop1052:
 	VMOVUPS.Z    (BX), K1, Z1
 	VBROADCASTSS (AX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1040
+	JNZ          loop1052
 
-skip1039:
+skip1051:
 	VMOVUPS (SP), Z1
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1042
+	JNE     skip1054
 	VMULPS  Z1, Z0, Z0
-	JMP     done1041
+	JMP     done1053
 
-skip1042:
+skip1054:
 	MOVQ        SI, AX
 	VMOVUPS.Z   (AX), K1, Z2
 	VFMADD213PS Z2, Z1, Z0
 
-done1041:
+done1053:
 	MOVQ    SI, AX
 	VMOVUPS Z0, K1, (AX)
-	JMP     strip1037
+	JMP     strip1049
 
-skip1038:
+skip1050:
 	CMPQ         AX, $0x20
-	JGT          skip1043
+	JGT          skip1055
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -14247,9 +14547,9 @@ skip1038:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1044
+	JLE          skip1056
 
-loop1045:
+loop1057:
 	VMOVUPS      (BX), Z2
 	VMOVUPS.Z    64(BX), K1, Z3
 	VBROADCASTSS (AX), Z4
@@ -14258,31 +14558,31 @@ loop1045:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1045
+	JNZ          loop1057
 
-skip1044:
+skip1056:
 	VMOVUPS (SP), Z2
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1047
+	JNE     skip1059
 	VMULPS  Z2, Z0, Z0
 	VMULPS  Z2, Z1, Z1
-	JMP     done1046
+	JMP     done1058
 
-skip1047:
+skip1059:
 	MOVQ        SI, AX
 	VFMADD213PS (AX), Z2, Z0
 	VMOVUPS.Z   64(AX), K1, Z3
 	VFMADD213PS Z3, Z2, Z1
 
-done1046:
+done1058:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
-	JMP     strip1037
+	JMP     strip1049
 
-skip1043:
+skip1055:
 	CMPQ         AX, $0x30
-	JGT          skip1048
+	JGT          skip1060
 	LEAQ         -32(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -14294,9 +14594,9 @@ skip1043:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1049
+	JLE          skip1061
 
-loop1050:
+loop1062:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VMOVUPS.Z    128(BX), K1, Z5
@@ -14307,34 +14607,34 @@ loop1050:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1050
+	JNZ          loop1062
 
-skip1049:
+skip1061:
 	VMOVUPS (SP), Z3
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1052
+	JNE     skip1064
 	VMULPS  Z3, Z0, Z0
 	VMULPS  Z3, Z1, Z1
 	VMULPS  Z3, Z2, Z2
-	JMP     done1051
+	JMP     done1063
 
-skip1052:
+skip1064:
 	MOVQ        SI, AX
 	VFMADD213PS (AX), Z3, Z0
 	VFMADD213PS 64(AX), Z3, Z1
 	VMOVUPS.Z   128(AX), K1, Z4
 	VFMADD213PS Z4, Z3, Z2
 
-done1051:
+done1063:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, K1, 128(AX)
-	JMP     strip1037
+	JMP     strip1049
 
-skip1048:
+skip1060:
 	CMPQ         AX, $0x40
-	JGT          skip1053
+	JGT          skip1065
 	LEAQ         -48(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -14347,9 +14647,9 @@ skip1048:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1054
+	JLE          skip1066
 
-loop1055:
+loop1067:
 	VMOVUPS      (BX), Z4
 	VMOVUPS      64(BX), Z5
 	VMOVUPS      128(BX), Z6
@@ -14362,19 +14662,19 @@ loop1055:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1055
+	JNZ          loop1067
 
-skip1054:
+skip1066:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1057
+	JNE     skip1069
 	VMULPS  Z4, Z0, Z0
 	VMULPS  Z4, Z1, Z1
 	VMULPS  Z4, Z2, Z2
 	VMULPS  Z4, Z3, Z3
-	JMP     done1056
+	JMP     done1068
 
-skip1057:
+skip1069:
 	MOVQ        SI, AX
 	VFMADD213PS (AX), Z4, Z0
 	VFMADD213PS 64(AX), Z4, Z1
@@ -14382,29 +14682,29 @@ skip1057:
 	VMOVUPS.Z   192(AX), K1, Z5
 	VFMADD213PS Z5, Z4, Z3
 
-done1056:
+done1068:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPS Z3, K1, 192(AX)
-	JMP     strip1037
+	JMP     strip1049
 
-skip1053:
-strip1037:
+skip1065:
+strip1049:
 	VZEROUPPER
 	RET
 
-skip1030:
+skip1042:
 	CMPQ SI, $0x02
-	JNE  skip1058
+	JNE  skip1070
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 72(SP), R8
 	CMPQ SI, $0x40
-	JLT  skip1059
+	JLT  skip1071
 
-chunk1060:
+chunk1072:
 	MOVQ       64(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -14427,9 +14727,9 @@ chunk1060:
 	VXORPS     Z7, Z7, Z7
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip1061
+	JLE        skip1073
 
-loop1062:
+loop1074:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMOVUPS      128(R10), Z10
@@ -14447,12 +14747,12 @@ loop1062:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop1062
+	JNZ          loop1074
 
-skip1061:
+skip1073:
 	VMOVUPS (SP), Z8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1064
+	JNE     skip1076
 	VMULPS  Z8, Z0, Z0
 	VMULPS  Z8, Z1, Z1
 	VMULPS  Z8, Z2, Z2
@@ -14461,9 +14761,9 @@ skip1061:
 	VMULPS  Z8, Z5, Z5
 	VMULPS  Z8, Z6, Z6
 	VMULPS  Z8, Z7, Z7
-	JMP     done1063
+	JMP     done1075
 
-skip1064:
+skip1076:
 	MOVQ        R8, R9
 	VFMADD213PS (R9), Z8, Z0
 	VFMADD213PS 64(R9), Z8, Z1
@@ -14475,7 +14775,7 @@ skip1064:
 	VFMADD213PS 128(R9), Z8, Z6
 	VFMADD213PS 192(R9), Z8, Z7
 
-done1063:
+done1075:
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -14490,13 +14790,13 @@ done1063:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1060
+	JGE     chunk1072
 
-skip1059:
+skip1071:
 	TESTQ        SI, SI
-	JEQ          strip1065
+	JEQ          strip1077
 	CMPQ         SI, $0x10
-	JGT          skip1066
+	JGT          skip1078
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14507,9 +14807,9 @@ skip1059:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1067
+	JLE          skip1079
 
-loop1068:
+loop1080:
 	VMOVUPS.Z    (DI), K1, Z2
 	VBROADCASTSS (SI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -14518,17 +14818,17 @@ loop1068:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1068
+	JNZ          loop1080
 
-skip1067:
+skip1079:
 	VMOVUPS (SP), Z2
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1070
+	JNE     skip1082
 	VMULPS  Z2, Z0, Z0
 	VMULPS  Z2, Z1, Z1
-	JMP     done1069
+	JMP     done1081
 
-skip1070:
+skip1082:
 	MOVQ        R8, AX
 	VMOVUPS.Z   (AX), K1, Z3
 	VFMADD213PS Z3, Z2, Z0
@@ -14536,16 +14836,16 @@ skip1070:
 	VMOVUPS.Z   (AX), K1, Z3
 	VFMADD213PS Z3, Z2, Z1
 
-done1069:
+done1081:
 	MOVQ    R8, AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z1, K1, (AX)
-	JMP     strip1065
+	JMP     strip1077
 
-skip1066:
+skip1078:
 	CMPQ         SI, $0x20
-	JGT          skip1071
+	JGT          skip1083
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14558,9 +14858,9 @@ skip1066:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1072
+	JLE          skip1084
 
-loop1073:
+loop1085:
 	VMOVUPS      (DI), Z4
 	VMOVUPS.Z    64(DI), K1, Z5
 	VBROADCASTSS (SI), Z6
@@ -14572,19 +14872,19 @@ loop1073:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1073
+	JNZ          loop1085
 
-skip1072:
+skip1084:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1075
+	JNE     skip1087
 	VMULPS  Z4, Z0, Z0
 	VMULPS  Z4, Z1, Z1
 	VMULPS  Z4, Z2, Z2
 	VMULPS  Z4, Z3, Z3
-	JMP     done1074
+	JMP     done1086
 
-skip1075:
+skip1087:
 	MOVQ        R8, AX
 	VFMADD213PS (AX), Z4, Z0
 	VMOVUPS.Z   64(AX), K1, Z5
@@ -14594,18 +14894,18 @@ skip1075:
 	VMOVUPS.Z   64(AX), K1, Z5
 	VFMADD213PS Z5, Z4, Z3
 
-done1074:
+done1086:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
 	ADDQ    BX, AX
 	VMOVUPS Z2, (AX)
 	VMOVUPS Z3, K1, 64(AX)
-	JMP     strip1065
+	JMP     strip1077
 
-skip1071:
+skip1083:
 	CMPQ         SI, $0x30
-	JGT          skip1076
+	JGT          skip1088
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14620,9 +14920,9 @@ skip1071:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1077
+	JLE          skip1089
 
-loop1078:
+loop1090:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMOVUPS.Z    128(DI), K1, Z8
@@ -14637,21 +14937,21 @@ loop1078:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1078
+	JNZ          loop1090
 
-skip1077:
+skip1089:
 	VMOVUPS (SP), Z6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1080
+	JNE     skip1092
 	VMULPS  Z6, Z0, Z0
 	VMULPS  Z6, Z1, Z1
 	VMULPS  Z6, Z2, Z2
 	VMULPS  Z6, Z3, Z3
 	VMULPS  Z6, Z4, Z4
 	VMULPS  Z6, Z5, Z5
-	JMP     done1079
+	JMP     done1091
 
-skip1080:
+skip1092:
 	MOVQ        R8, AX
 	VFMADD213PS (AX), Z6, Z0
 	VFMADD213PS 64(AX), Z6, Z1
@@ -14663,7 +14963,7 @@ skip1080:
 	VMOVUPS.Z   128(AX), K1, Z7
 	VFMADD213PS Z7, Z6, Z5
 
-done1079:
+done1091:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -14672,11 +14972,11 @@ done1079:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPS Z5, K1, 128(AX)
-	JMP     strip1065
+	JMP     strip1077
 
-skip1076:
+skip1088:
 	CMPQ         SI, $0x40
-	JGT          skip1081
+	JGT          skip1093
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14693,9 +14993,9 @@ skip1076:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1082
+	JLE          skip1094
 
-loop1083:
+loop1095:
 	VMOVUPS      (DI), Z8
 	VMOVUPS      64(DI), Z9
 	VMOVUPS      128(DI), Z10
@@ -14713,12 +15013,12 @@ loop1083:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1083
+	JNZ          loop1095
 
-skip1082:
+skip1094:
 	VMOVUPS (SP), Z8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1085
+	JNE     skip1097
 	VMULPS  Z8, Z0, Z0
 	VMULPS  Z8, Z1, Z1
 	VMULPS  Z8, Z2, Z2
@@ -14727,9 +15027,9 @@ skip1082:
 	VMULPS  Z8, Z5, Z5
 	VMULPS  Z8, Z6, Z6
 	VMULPS  Z8, Z7, Z7
-	JMP     done1084
+	JMP     done1096
 
-skip1085:
+skip1097:
 	MOVQ        R8, AX
 	VFMADD213PS (AX), Z8, Z0
 	VFMADD213PS 64(AX), Z8, Z1
@@ -14743,7 +15043,7 @@ skip1085:
 	VMOVUPS.Z   192(AX), K1, Z9
 	VFMADD213PS Z9, Z8, Z7
 
-done1084:
+done1096:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -14754,23 +15054,23 @@ done1084:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z6, 128(AX)
 	VMOVUPS Z7, K1, 192(AX)
-	JMP     strip1065
+	JMP     strip1077
 
-skip1081:
-strip1065:
+skip1093:
+strip1077:
 	VZEROUPPER
 	RET
 
-skip1058:
+skip1070:
 	CMPQ SI, $0x03
-	JNE  skip1086
+	JNE  skip1098
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 72(SP), R8
 	CMPQ SI, $0x40
-	JLT  skip1087
+	JLT  skip1099
 
-chunk1088:
+chunk1100:
 	MOVQ       64(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -14802,9 +15102,9 @@ chunk1088:
 	VXORPS     Z11, Z11, Z11
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip1089
+	JLE        skip1101
 
-loop1090:
+loop1102:
 	VMOVUPS      (R10), Z12
 	VMOVUPS      64(R10), Z13
 	VMOVUPS      128(R10), Z14
@@ -14827,12 +15127,12 @@ loop1090:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop1090
+	JNZ          loop1102
 
-skip1089:
+skip1101:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1092
+	JNE     skip1104
 	VMULPS  Z12, Z0, Z0
 	VMULPS  Z12, Z1, Z1
 	VMULPS  Z12, Z2, Z2
@@ -14845,9 +15145,9 @@ skip1089:
 	VMULPS  Z12, Z9, Z9
 	VMULPS  Z12, Z10, Z10
 	VMULPS  Z12, Z11, Z11
-	JMP     done1091
+	JMP     done1103
 
-skip1092:
+skip1104:
 	MOVQ        R8, R9
 	VFMADD213PS (R9), Z12, Z0
 	VFMADD213PS 64(R9), Z12, Z1
@@ -14864,7 +15164,7 @@ skip1092:
 	VFMADD213PS 128(R9), Z12, Z10
 	VFMADD213PS 192(R9), Z12, Z11
 
-done1091:
+done1103:
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -14884,13 +15184,13 @@ done1091:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1088
+	JGE     chunk1100
 
-skip1087:
+skip1099:
 	TESTQ        SI, SI
-	JEQ          strip1093
+	JEQ          strip1105
 	CMPQ         SI, $0x10
-	JGT          skip1094
+	JGT          skip1106
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14902,9 +15202,9 @@ skip1087:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1095
+	JLE          skip1107
 
-loop1096:
+loop1108:
 	VMOVUPS.Z    (DI), K1, Z3
 	VBROADCASTSS (SI), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -14915,18 +15215,18 @@ loop1096:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1096
+	JNZ          loop1108
 
-skip1095:
+skip1107:
 	VMOVUPS (SP), Z3
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1098
+	JNE     skip1110
 	VMULPS  Z3, Z0, Z0
 	VMULPS  Z3, Z1, Z1
 	VMULPS  Z3, Z2, Z2
-	JMP     done1097
+	JMP     done1109
 
-skip1098:
+skip1110:
 	MOVQ        R8, AX
 	VMOVUPS.Z   (AX), K1, Z4
 	VFMADD213PS Z4, Z3, Z0
@@ -14937,18 +15237,18 @@ skip1098:
 	VMOVUPS.Z   (AX), K1, Z4
 	VFMADD213PS Z4, Z3, Z2
 
-done1097:
+done1109:
 	MOVQ    R8, AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z1, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z2, K1, (AX)
-	JMP     strip1093
+	JMP     strip1105
 
-skip1094:
+skip1106:
 	CMPQ         SI, $0x20
-	JGT          skip1099
+	JGT          skip1111
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -14963,9 +15263,9 @@ skip1094:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1100
+	JLE          skip1112
 
-loop1101:
+loop1113:
 	VMOVUPS      (DI), Z6
 	VMOVUPS.Z    64(DI), K1, Z7
 	VBROADCASTSS (SI), Z8
@@ -14980,21 +15280,21 @@ loop1101:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1101
+	JNZ          loop1113
 
-skip1100:
+skip1112:
 	VMOVUPS (SP), Z6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1103
+	JNE     skip1115
 	VMULPS  Z6, Z0, Z0
 	VMULPS  Z6, Z1, Z1
 	VMULPS  Z6, Z2, Z2
 	VMULPS  Z6, Z3, Z3
 	VMULPS  Z6, Z4, Z4
 	VMULPS  Z6, Z5, Z5
-	JMP     done1102
+	JMP     done1114
 
-skip1103:
+skip1115:
 	MOVQ        R8, AX
 	VFMADD213PS (AX), Z6, Z0
 	VMOVUPS.Z   64(AX), K1, Z7
@@ -15008,7 +15308,7 @@ skip1103:
 	VMOVUPS.Z   64(AX), K1, Z7
 	VFMADD213PS Z7, Z6, Z5
 
-done1102:
+done1114:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
@@ -15018,11 +15318,11 @@ done1102:
 	ADDQ    BX, AX
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, K1, 64(AX)
-	JMP     strip1093
+	JMP     strip1105
 
-skip1099:
+skip1111:
 	CMPQ         SI, $0x30
-	JGT          skip1104
+	JGT          skip1116
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15040,9 +15340,9 @@ skip1099:
 	VXORPS       Z8, Z8, Z8
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1105
+	JLE          skip1117
 
-loop1106:
+loop1118:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMOVUPS.Z    128(DI), K1, Z11
@@ -15061,12 +15361,12 @@ loop1106:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1106
+	JNZ          loop1118
 
-skip1105:
+skip1117:
 	VMOVUPS (SP), Z9
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1108
+	JNE     skip1120
 	VMULPS  Z9, Z0, Z0
 	VMULPS  Z9, Z1, Z1
 	VMULPS  Z9, Z2, Z2
@@ -15076,9 +15376,9 @@ skip1105:
 	VMULPS  Z9, Z6, Z6
 	VMULPS  Z9, Z7, Z7
 	VMULPS  Z9, Z8, Z8
-	JMP     done1107
+	JMP     done1119
 
-skip1108:
+skip1120:
 	MOVQ        R8, AX
 	VFMADD213PS (AX), Z9, Z0
 	VFMADD213PS 64(AX), Z9, Z1
@@ -15095,7 +15395,7 @@ skip1108:
 	VMOVUPS.Z   128(AX), K1, Z10
 	VFMADD213PS Z10, Z9, Z8
 
-done1107:
+done1119:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -15108,11 +15408,11 @@ done1107:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, 64(AX)
 	VMOVUPS Z8, K1, 128(AX)
-	JMP     strip1093
+	JMP     strip1105
 
-skip1104:
+skip1116:
 	CMPQ         SI, $0x40
-	JGT          skip1109
+	JGT          skip1121
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15133,9 +15433,9 @@ skip1104:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1110
+	JLE          skip1122
 
-loop1111:
+loop1123:
 	VMOVUPS      (DI), Z12
 	VMOVUPS      64(DI), Z13
 	VMOVUPS      128(DI), Z14
@@ -15158,12 +15458,12 @@ loop1111:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1111
+	JNZ          loop1123
 
-skip1110:
+skip1122:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1113
+	JNE     skip1125
 	VMULPS  Z12, Z0, Z0
 	VMULPS  Z12, Z1, Z1
 	VMULPS  Z12, Z2, Z2
@@ -15176,9 +15476,9 @@ skip1110:
 	VMULPS  Z12, Z9, Z9
 	VMULPS  Z12, Z10, Z10
 	VMULPS  Z12, Z11, Z11
-	JMP     done1112
+	JMP     done1124
 
-skip1113:
+skip1125:
 	MOVQ        R8, AX
 	VFMADD213PS (AX), Z12, Z0
 	VFMADD213PS 64(AX), Z12, Z1
@@ -15198,7 +15498,7 @@ skip1113:
 	VMOVUPS.Z   192(AX), K1, Z13
 	VFMADD213PS Z13, Z12, Z11
 
-done1112:
+done1124:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -15214,23 +15514,23 @@ done1112:
 	VMOVUPS Z9, 64(AX)
 	VMOVUPS Z10, 128(AX)
 	VMOVUPS Z11, K1, 192(AX)
-	JMP     strip1093
+	JMP     strip1105
 
-skip1109:
-strip1093:
+skip1121:
+strip1105:
 	VZEROUPPER
 	RET
 
-skip1086:
+skip1098:
 	CMPQ SI, $0x04
-	JNE  skip1114
+	JNE  skip1126
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), R8
 	MOVQ 72(SP), R9
 	CMPQ SI, $0x40
-	JLT  skip1115
+	JLT  skip1127
 
-chunk1116:
+chunk1128:
 	MOVQ       64(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -15271,9 +15571,9 @@ chunk1116:
 	VXORPS     Z15, Z15, Z15
 	MOVQ       k+16(FP), R12
 	TESTQ      R12, R12
-	JLE        skip1117
+	JLE        skip1129
 
-loop1118:
+loop1130:
 	VMOVUPS      (R11), Z16
 	VMOVUPS      64(R11), Z17
 	VMOVUPS      128(R11), Z18
@@ -15301,12 +15601,12 @@ loop1118:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop1118
+	JNZ          loop1130
 
-skip1117:
+skip1129:
 	VMOVUPS (SP), Z16
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1120
+	JNE     skip1132
 	VMULPS  Z16, Z0, Z0
 	VMULPS  Z16, Z1, Z1
 	VMULPS  Z16, Z2, Z2
@@ -15323,9 +15623,9 @@ skip1117:
 	VMULPS  Z16, Z13, Z13
 	VMULPS  Z16, Z14, Z14
 	VMULPS  Z16, Z15, Z15
-	JMP     done1119
+	JMP     done1131
 
-skip1120:
+skip1132:
 	MOVQ        R9, R10
 	VFMADD213PS (R10), Z16, Z0
 	VFMADD213PS 64(R10), Z16, Z1
@@ -15347,7 +15647,7 @@ skip1120:
 	VFMADD213PS 128(R10), Z16, Z14
 	VFMADD213PS 192(R10), Z16, Z15
 
-done1119:
+done1131:
 	MOVQ    R9, R10
 	VMOVUPS Z0, (R10)
 	VMOVUPS Z1, 64(R10)
@@ -15372,13 +15672,13 @@ done1119:
 	ADDQ    $0x00000100, R9
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1116
+	JGE     chunk1128
 
-skip1115:
+skip1127:
 	TESTQ        SI, SI
-	JEQ          strip1121
+	JEQ          strip1133
 	CMPQ         SI, $0x10
-	JGT          skip1122
+	JGT          skip1134
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15391,9 +15691,9 @@ skip1115:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1123
+	JLE          skip1135
 
-loop1124:
+loop1136:
 	VMOVUPS.Z    (R8), K1, Z4
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -15406,19 +15706,19 @@ loop1124:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1124
+	JNZ          loop1136
 
-skip1123:
+skip1135:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1126
+	JNE     skip1138
 	VMULPS  Z4, Z0, Z0
 	VMULPS  Z4, Z1, Z1
 	VMULPS  Z4, Z2, Z2
 	VMULPS  Z4, Z3, Z3
-	JMP     done1125
+	JMP     done1137
 
-skip1126:
+skip1138:
 	MOVQ        R9, AX
 	VMOVUPS.Z   (AX), K1, Z5
 	VFMADD213PS Z5, Z4, Z0
@@ -15432,7 +15732,7 @@ skip1126:
 	VMOVUPS.Z   (AX), K1, Z5
 	VFMADD213PS Z5, Z4, Z3
 
-done1125:
+done1137:
 	MOVQ    R9, AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    BX, AX
@@ -15441,11 +15741,11 @@ done1125:
 	VMOVUPS Z2, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z3, K1, (AX)
-	JMP     strip1121
+	JMP     strip1133
 
-skip1122:
+skip1134:
 	CMPQ         SI, $0x20
-	JGT          skip1127
+	JGT          skip1139
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15462,9 +15762,9 @@ skip1122:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1128
+	JLE          skip1140
 
-loop1129:
+loop1141:
 	VMOVUPS      (R8), Z8
 	VMOVUPS.Z    64(R8), K1, Z9
 	VBROADCASTSS (SI), Z10
@@ -15482,12 +15782,12 @@ loop1129:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1129
+	JNZ          loop1141
 
-skip1128:
+skip1140:
 	VMOVUPS (SP), Z8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1131
+	JNE     skip1143
 	VMULPS  Z8, Z0, Z0
 	VMULPS  Z8, Z1, Z1
 	VMULPS  Z8, Z2, Z2
@@ -15496,9 +15796,9 @@ skip1128:
 	VMULPS  Z8, Z5, Z5
 	VMULPS  Z8, Z6, Z6
 	VMULPS  Z8, Z7, Z7
-	JMP     done1130
+	JMP     done1142
 
-skip1131:
+skip1143:
 	MOVQ        R9, AX
 	VFMADD213PS (AX), Z8, Z0
 	VMOVUPS.Z   64(AX), K1, Z9
@@ -15516,7 +15816,7 @@ skip1131:
 	VMOVUPS.Z   64(AX), K1, Z9
 	VFMADD213PS Z9, Z8, Z7
 
-done1130:
+done1142:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
@@ -15529,11 +15829,11 @@ done1130:
 	ADDQ    BX, AX
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, K1, 64(AX)
-	JMP     strip1121
+	JMP     strip1133
 
-skip1127:
+skip1139:
 	CMPQ         SI, $0x30
-	JGT          skip1132
+	JGT          skip1144
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15554,9 +15854,9 @@ skip1127:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1133
+	JLE          skip1145
 
-loop1134:
+loop1146:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VMOVUPS.Z    128(R8), K1, Z14
@@ -15579,12 +15879,12 @@ loop1134:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1134
+	JNZ          loop1146
 
-skip1133:
+skip1145:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1136
+	JNE     skip1148
 	VMULPS  Z12, Z0, Z0
 	VMULPS  Z12, Z1, Z1
 	VMULPS  Z12, Z2, Z2
@@ -15597,9 +15897,9 @@ skip1133:
 	VMULPS  Z12, Z9, Z9
 	VMULPS  Z12, Z10, Z10
 	VMULPS  Z12, Z11, Z11
-	JMP     done1135
+	JMP     done1147
 
-skip1136:
+skip1148:
 	MOVQ        R9, AX
 	VFMADD213PS (AX), Z12, Z0
 	VFMADD213PS 64(AX), Z12, Z1
@@ -15621,7 +15921,7 @@ skip1136:
 	VMOVUPS.Z   128(AX), K1, Z13
 	VFMADD213PS Z13, Z12, Z11
 
-done1135:
+done1147:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -15638,11 +15938,11 @@ done1135:
 	VMOVUPS Z9, (AX)
 	VMOVUPS Z10, 64(AX)
 	VMOVUPS Z11, K1, 128(AX)
-	JMP     strip1121
+	JMP     strip1133
 
-skip1132:
+skip1144:
 	CMPQ         SI, $0x40
-	JGT          skip1137
+	JGT          skip1149
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15667,9 +15967,9 @@ skip1132:
 	VXORPS       Z15, Z15, Z15
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1138
+	JLE          skip1150
 
-loop1139:
+loop1151:
 	VMOVUPS      (R8), Z16
 	VMOVUPS      64(R8), Z17
 	VMOVUPS      128(R8), Z18
@@ -15697,12 +15997,12 @@ loop1139:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1139
+	JNZ          loop1151
 
-skip1138:
+skip1150:
 	VMOVUPS (SP), Z16
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1141
+	JNE     skip1153
 	VMULPS  Z16, Z0, Z0
 	VMULPS  Z16, Z1, Z1
 	VMULPS  Z16, Z2, Z2
@@ -15719,9 +16019,9 @@ skip1138:
 	VMULPS  Z16, Z13, Z13
 	VMULPS  Z16, Z14, Z14
 	VMULPS  Z16, Z15, Z15
-	JMP     done1140
+	JMP     done1152
 
-skip1141:
+skip1153:
 	MOVQ        R9, AX
 	VFMADD213PS (AX), Z16, Z0
 	VFMADD213PS 64(AX), Z16, Z1
@@ -15747,7 +16047,7 @@ skip1141:
 	VMOVUPS.Z   192(AX), K1, Z17
 	VFMADD213PS Z17, Z16, Z15
 
-done1140:
+done1152:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -15768,23 +16068,23 @@ done1140:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, 128(AX)
 	VMOVUPS Z15, K1, 192(AX)
-	JMP     strip1121
+	JMP     strip1133
 
-skip1137:
-strip1121:
+skip1149:
+strip1133:
 	VZEROUPPER
 	RET
 
-skip1114:
+skip1126:
 	CMPQ SI, $0x05
-	JNE  skip1142
+	JNE  skip1154
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), R8
 	MOVQ 72(SP), R9
 	CMPQ SI, $0x40
-	JLT  skip1143
+	JLT  skip1155
 
-chunk1144:
+chunk1156:
 	MOVQ       64(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -15834,9 +16134,9 @@ chunk1144:
 	VXORPS     Z19, Z19, Z19
 	MOVQ       k+16(FP), R12
 	TESTQ      R12, R12
-	JLE        skip1145
+	JLE        skip1157
 
-loop1146:
+loop1158:
 	VMOVUPS      (R11), Z20
 	VMOVUPS      64(R11), Z21
 	VMOVUPS      128(R11), Z22
@@ -15869,12 +16169,12 @@ loop1146:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop1146
+	JNZ          loop1158
 
-skip1145:
+skip1157:
 	VMOVUPS (SP), Z20
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1148
+	JNE     skip1160
 	VMULPS  Z20, Z0, Z0
 	VMULPS  Z20, Z1, Z1
 	VMULPS  Z20, Z2, Z2
@@ -15895,9 +16195,9 @@ skip1145:
 	VMULPS  Z20, Z17, Z17
 	VMULPS  Z20, Z18, Z18
 	VMULPS  Z20, Z19, Z19
-	JMP     done1147
+	JMP     done1159
 
-skip1148:
+skip1160:
 	MOVQ        R9, R10
 	VFMADD213PS (R10), Z20, Z0
 	VFMADD213PS 64(R10), Z20, Z1
@@ -15924,7 +16224,7 @@ skip1148:
 	VFMADD213PS 128(R10), Z20, Z18
 	VFMADD213PS 192(R10), Z20, Z19
 
-done1147:
+done1159:
 	MOVQ    R9, R10
 	VMOVUPS Z0, (R10)
 	VMOVUPS Z1, 64(R10)
@@ -15954,13 +16254,13 @@ done1147:
 	ADDQ    $0x00000100, R9
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1144
+	JGE     chunk1156
 
-skip1143:
+skip1155:
 	TESTQ        SI, SI
-	JEQ          strip1149
+	JEQ          strip1161
 	CMPQ         SI, $0x10
-	JGT          skip1150
+	JGT          skip1162
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -15974,9 +16274,9 @@ skip1143:
 	VXORPS       Z4, Z4, Z4
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1151
+	JLE          skip1163
 
-loop1152:
+loop1164:
 	VMOVUPS.Z    (R8), K1, Z5
 	VBROADCASTSS (SI), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -15991,20 +16291,20 @@ loop1152:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1152
+	JNZ          loop1164
 
-skip1151:
+skip1163:
 	VMOVUPS (SP), Z5
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1154
+	JNE     skip1166
 	VMULPS  Z5, Z0, Z0
 	VMULPS  Z5, Z1, Z1
 	VMULPS  Z5, Z2, Z2
 	VMULPS  Z5, Z3, Z3
 	VMULPS  Z5, Z4, Z4
-	JMP     done1153
+	JMP     done1165
 
-skip1154:
+skip1166:
 	MOVQ        R9, AX
 	VMOVUPS.Z   (AX), K1, Z6
 	VFMADD213PS Z6, Z5, Z0
@@ -16021,7 +16321,7 @@ skip1154:
 	VMOVUPS.Z   (AX), K1, Z6
 	VFMADD213PS Z6, Z5, Z4
 
-done1153:
+done1165:
 	MOVQ    R9, AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    BX, AX
@@ -16032,11 +16332,11 @@ done1153:
 	VMOVUPS Z3, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z4, K1, (AX)
-	JMP     strip1149
+	JMP     strip1161
 
-skip1150:
+skip1162:
 	CMPQ         SI, $0x20
-	JGT          skip1155
+	JGT          skip1167
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -16055,9 +16355,9 @@ skip1150:
 	VXORPS       Z9, Z9, Z9
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1156
+	JLE          skip1168
 
-loop1157:
+loop1169:
 	VMOVUPS      (R8), Z10
 	VMOVUPS.Z    64(R8), K1, Z11
 	VBROADCASTSS (SI), Z12
@@ -16078,12 +16378,12 @@ loop1157:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1157
+	JNZ          loop1169
 
-skip1156:
+skip1168:
 	VMOVUPS (SP), Z10
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1159
+	JNE     skip1171
 	VMULPS  Z10, Z0, Z0
 	VMULPS  Z10, Z1, Z1
 	VMULPS  Z10, Z2, Z2
@@ -16094,9 +16394,9 @@ skip1156:
 	VMULPS  Z10, Z7, Z7
 	VMULPS  Z10, Z8, Z8
 	VMULPS  Z10, Z9, Z9
-	JMP     done1158
+	JMP     done1170
 
-skip1159:
+skip1171:
 	MOVQ        R9, AX
 	VFMADD213PS (AX), Z10, Z0
 	VMOVUPS.Z   64(AX), K1, Z11
@@ -16118,7 +16418,7 @@ skip1159:
 	VMOVUPS.Z   64(AX), K1, Z11
 	VFMADD213PS Z11, Z10, Z9
 
-done1158:
+done1170:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
@@ -16134,11 +16434,11 @@ done1158:
 	ADDQ    BX, AX
 	VMOVUPS Z8, (AX)
 	VMOVUPS Z9, K1, 64(AX)
-	JMP     strip1149
+	JMP     strip1161
 
-skip1155:
+skip1167:
 	CMPQ         SI, $0x30
-	JGT          skip1160
+	JGT          skip1172
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -16162,9 +16462,9 @@ skip1155:
 	VXORPS       Z14, Z14, Z14
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1161
+	JLE          skip1173
 
-loop1162:
+loop1174:
 	VMOVUPS      (R8), Z15
 	VMOVUPS      64(R8), Z16
 	VMOVUPS.Z    128(R8), K1, Z17
@@ -16191,12 +16491,12 @@ loop1162:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1162
+	JNZ          loop1174
 
-skip1161:
+skip1173:
 	VMOVUPS (SP), Z15
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1164
+	JNE     skip1176
 	VMULPS  Z15, Z0, Z0
 	VMULPS  Z15, Z1, Z1
 	VMULPS  Z15, Z2, Z2
@@ -16212,9 +16512,9 @@ skip1161:
 	VMULPS  Z15, Z12, Z12
 	VMULPS  Z15, Z13, Z13
 	VMULPS  Z15, Z14, Z14
-	JMP     done1163
+	JMP     done1175
 
-skip1164:
+skip1176:
 	MOVQ        R9, AX
 	VFMADD213PS (AX), Z15, Z0
 	VFMADD213PS 64(AX), Z15, Z1
@@ -16241,7 +16541,7 @@ skip1164:
 	VMOVUPS.Z   128(AX), K1, Z16
 	VFMADD213PS Z16, Z15, Z14
 
-done1163:
+done1175:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -16262,11 +16562,11 @@ done1163:
 	VMOVUPS Z12, (AX)
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, K1, 128(AX)
-	JMP     strip1149
+	JMP     strip1161
 
-skip1160:
+skip1172:
 	CMPQ         SI, $0x40
-	JGT          skip1165
+	JGT          skip1177
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -16295,9 +16595,9 @@ skip1160:
 	VXORPS       Z19, Z19, Z19
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1166
+	JLE          skip1178
 
-loop1167:
+loop1179:
 	VMOVUPS      (R8), Z20
 	VMOVUPS      64(R8), Z21
 	VMOVUPS      128(R8), Z22
@@ -16330,12 +16630,12 @@ loop1167:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1167
+	JNZ          loop1179
 
-skip1166:
+skip1178:
 	VMOVUPS (SP), Z20
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1169
+	JNE     skip1181
 	VMULPS  Z20, Z0, Z0
 	VMULPS  Z20, Z1, Z1
 	VMULPS  Z20, Z2, Z2
@@ -16356,9 +16656,9 @@ skip1166:
 	VMULPS  Z20, Z17, Z17
 	VMULPS  Z20, Z18, Z18
 	VMULPS  Z20, Z19, Z19
-	JMP     done1168
+	JMP     done1180
 
-skip1169:
+skip1181:
 	MOVQ        R9, AX
 	VFMADD213PS (AX), Z20, Z0
 	VFMADD213PS 64(AX), Z20, Z1
@@ -16390,7 +16690,7 @@ skip1169:
 	VMOVUPS.Z   192(AX), K1, Z21
 	VFMADD213PS Z21, Z20, Z19
 
-done1168:
+done1180:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -16416,14 +16716,14 @@ done1168:
 	VMOVUPS Z17, 64(AX)
 	VMOVUPS Z18, 128(AX)
 	VMOVUPS Z19, K1, 192(AX)
-	JMP     strip1149
+	JMP     strip1161
 
-skip1165:
-strip1149:
+skip1177:
+strip1161:
 	VZEROUPPER
 	RET
 
-skip1142:
+skip1154:
 	VZEROUPPER
 	RET
 
@@ -16445,14 +16745,14 @@ TEXT ·copyAVX512F32(SB), NOSPLIT, $0-64
 	VBROADCASTSS X0, Z0
 	MOVQ         m+0(FP), R8
 
-loop1170:
+loop1182:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy1171:
+copy1183:
 	CMPQ       R11, $0x00000100
-	JLT        skip1172
+	JLT        skip1184
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPS     (R10), Z0, Z1
@@ -16472,12 +16772,12 @@ copy1171:
 	ADDQ       $0x00000100, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000100, R11
-	JMP        copy1171
+	JMP        copy1183
 
-skip1172:
-copy1173:
+skip1184:
+copy1185:
 	CMPQ       R11, $0x00000040
-	JLT        skip1174
+	JLT        skip1186
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPS     (R10), Z0, Z1
@@ -16485,49 +16785,125 @@ copy1173:
 	ADDQ       $0x00000040, R10
 	ADDQ       $0x00000040, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy1173
+	JMP        copy1185
 
-skip1174:
+skip1186:
 	TESTQ   $0x00000020, R11
-	JEQ     skip1175
+	JEQ     skip1187
 	VMOVUPS (R10), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (R9)
 	ADDQ    $0x20, R10
 	ADDQ    $0x20, R9
 
-skip1175:
+skip1187:
 	TESTQ   $0x00000010, R11
-	JEQ     skip1176
+	JEQ     skip1188
 	VMOVUPS (R10), X1
 	VMULPS  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip1176:
+skip1188:
 	TESTQ  $0x00000008, R11
-	JEQ    skip1177
+	JEQ    skip1189
 	VMOVSD (R10), X1
 	VMULPS X0, X1, X1
 	VMOVSD X1, (R9)
 	ADDQ   $0x08, R10
 	ADDQ   $0x08, R9
 
-skip1177:
+skip1189:
 	TESTQ  $0x00000004, R11
-	JEQ    skip1178
+	JEQ    skip1190
 	VMOVSS (R10), X1
 	VMULPS X0, X1, X1
 	VMOVSS X1, (R9)
 	ADDQ   $0x04, R10
 	ADDQ   $0x04, R9
 
-skip1178:
+skip1190:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop1170
+	JNZ  loop1182
+	VZEROUPPER
+	RET
+
+// func peaksAVX512F32(n int, a *float32, aRow int, skew int, rows *float32, cols *float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·peaksAVX512F32(SB), NOSPLIT, $0-48
+	MOVQ         a+8(FP), AX
+	MOVQ         aRow+16(FP), CX
+	IMUL3Q       $0x04, CX, CX
+	MOVQ         rows+32(FP), DX
+	MOVQ         cols+40(FP), BX
+	MOVQ         skew+24(FP), SI
+	IMUL3Q       $0x04, SI, SI
+	MOVQ         $0x00000000, DI
+	MOVQ         n+0(FP), R8
+	IMUL3Q       $0x04, R8, R8
+	DECQ         R8
+	MOVQ         R8, R9
+	ANDQ         $-64, R9
+	SUBQ         R9, R8
+	SHRQ         $0x02, R8
+	INCQ         R8
+	VBROADCASTSS bits7fffffff_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VMOVQ        R8, X2
+	VBROADCASTSS X2, Z2
+	VMOVUPS      iota_32<>+0(SB), Z4
+	VPCMPGTD     Z4, Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z3
+	MOVQ         n+0(FP), R8
+
+loop1191:
+	MOVQ    DI, R10
+	MOVQ    DI, R11
+	ANDQ    $-64, R10
+	SUBQ    R10, R11
+	SHRQ    $0x02, R11
+	MOVQ    R9, R12
+	VMOVUPS Z3, Z2
+	VXORPS  Z4, Z4, Z4
+
+vector1192:
+	CMPQ    R12, R10
+	JEQ     skip1193
+	VANDPS  (AX)(R12*1), Z2, Z2
+	VMAXPS  Z2, Z4, Z4
+	VMAXPS  (BX)(R12*1), Z2, Z2
+	VMOVUPS Z2, (BX)(R12*1)
+	VMOVUPS Z0, Z2
+	SUBQ    $0x00000040, R12
+	JMP     vector1192
+
+skip1193:
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Z5
+	VMOVUPS      iota_32<>+0(SB), Z6
+	VPCMPGTD     Z6, Z5, K1
+	VBLENDMPS    Z1, Z2, K1, Z2
+	VANDPS       (AX)(R12*1), Z2, Z2
+	VMAXPS       Z2, Z4, Z4
+	VMAXPS       (BX)(R12*1), Z2, Z2
+	VMOVUPS      Z2, (BX)(R12*1)
+	VSHUFF64X2   $0x4e, Z4, Z4, Z2
+	VMAXPS       Z2, Z4, Z2
+	VSHUFF64X2   $0xb1, Z2, Z2, Z4
+	VMAXPS       Z4, Z2, Z2
+	VUNPCKHPD    Z2, Z2, Z4
+	VMAXPS       Z4, Z2, Z2
+	VPERMILPS    $0xb1, Z2, Z4
+	VMAXPS       Z4, Z2, Z2
+	VMOVSS       X2, (DX)
+	ADDQ         $0x04, DX
+	ADDQ         CX, AX
+	ADDQ         SI, DI
+	DECQ         R8
+	JNZ          loop1191
 	VZEROUPPER
 	RET
 
@@ -16543,16 +16919,16 @@ TEXT ·multiplyAVX512F32Complex(SB), NOSPLIT, $152-104
 	VXORPS       Z2, Z1, Z3
 	VXORPS       Z2, Z0, Z4
 	TESTQ        $0x00000004, mode+96(FP)
-	JEQ          skip1179
+	JEQ          skip1194
 	VXORPS       Z1, Z4, Z4
 
-skip1179:
+skip1194:
 	TESTQ  $0x00000008, mode+96(FP)
-	JEQ    skip1180
+	JEQ    skip1195
 	VXORPS Z3, Z0, Z0
 	VXORPS Z2, Z4, Z4
 
-skip1180:
+skip1195:
 	VMOVUPS Z0, (SP)
 	VMOVUPS Z4, 64(SP)
 	MOVQ    a+24(FP), AX
@@ -16574,17 +16950,17 @@ skip1180:
 	LEAQ    (AX)(AX*2), DI
 	LEAQ    (AX)(AX*4), DI
 	CMPQ    SI, $0x03
-	JLT     skip1181
+	JLT     skip1196
 
-chunk1182:
+chunk1197:
 	MOVQ n+8(FP), DI
 	MOVQ b+48(FP), R8
 	MOVQ 136(SP), R9
 	ADDQ DI, DI
 	CMPQ DI, $0x40
-	JLT  skip1183
+	JLT  skip1198
 
-chunk1184:
+chunk1199:
 	MOVQ       128(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -16628,9 +17004,9 @@ chunk1184:
 	VXORPS     Z23, Z23, Z23
 	MOVQ       k+16(FP), R12
 	CMPQ       R12, $0x04
-	JLT        skip1185
+	JLT        skip1200
 
-chunk1186:
+chunk1201:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
@@ -16777,13 +17153,13 @@ chunk1186:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          chunk1186
+	JGE          chunk1201
 
-skip1185:
+skip1200:
 	TESTQ R12, R12
-	JLE   skip1187
+	JLE   skip1202
 
-loop1188:
+loop1203:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
@@ -16821,9 +17197,9 @@ loop1188:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop1188
+	JNZ          loop1203
 
-skip1187:
+skip1202:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z4, Z4
 	VFMADD231PS 64(SP), Z4, Z0
@@ -16861,7 +17237,7 @@ skip1187:
 	VPERMILPS   $0xb1, Z23, Z12
 	VFMADD231PS 64(SP), Z12, Z11
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1189
+	JEQ         skip1204
 	MOVQ        R9, R10
 	VADDPS      (R10), Z0, Z0
 	VADDPS      64(R10), Z1, Z1
@@ -16878,7 +17254,7 @@ skip1187:
 	VADDPS      128(R10), Z10, Z10
 	VADDPS      192(R10), Z11, Z11
 
-skip1189:
+skip1204:
 	MOVQ    R9, R10
 	VMOVUPS Z0, (R10)
 	VMOVUPS Z1, 64(R10)
@@ -16898,13 +17274,13 @@ skip1189:
 	ADDQ    $0x00000100, R9
 	SUBQ    $0x40, DI
 	CMPQ    DI, $0x40
-	JGE     chunk1184
+	JGE     chunk1199
 
-skip1183:
+skip1198:
 	TESTQ        DI, DI
-	JEQ          strip1190
+	JEQ          strip1205
 	CMPQ         DI, $0x10
-	JGT          skip1191
+	JGT          skip1206
 	LEAQ         (DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Z0
@@ -16919,9 +17295,9 @@ skip1183:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1192
+	JLE          skip1207
 
-loop1193:
+loop1208:
 	VMOVUPS.Z    (R8), K1, Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -16938,9 +17314,9 @@ loop1193:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1193
+	JNZ          loop1208
 
-skip1192:
+skip1207:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z1, Z1
 	VFMADD231PS 64(SP), Z1, Z0
@@ -16951,7 +17327,7 @@ skip1192:
 	VPERMILPS   $0xb1, Z5, Z3
 	VFMADD231PS 64(SP), Z3, Z2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1194
+	JEQ         skip1209
 	MOVQ        R9, DI
 	VMOVUPS.Z   (DI), K1, Z3
 	VADDPS      Z3, Z0, Z0
@@ -16962,18 +17338,18 @@ skip1192:
 	VMOVUPS.Z   (DI), K1, Z3
 	VADDPS      Z3, Z2, Z2
 
-skip1194:
+skip1209:
 	MOVQ    R9, DI
 	VMOVUPS Z0, K1, (DI)
 	ADDQ    BX, DI
 	VMOVUPS Z1, K1, (DI)
 	ADDQ    BX, DI
 	VMOVUPS Z2, K1, (DI)
-	JMP     strip1190
+	JMP     strip1205
 
-skip1191:
+skip1206:
 	CMPQ         DI, $0x20
-	JGT          skip1195
+	JGT          skip1210
 	LEAQ         -16(DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Z0
@@ -16994,9 +17370,9 @@ skip1191:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1196
+	JLE          skip1211
 
-loop1197:
+loop1212:
 	VMOVUPS      (R8), Z12
 	VMOVUPS.Z    64(R8), K1, Z13
 	VBROADCASTSS (DI), Z14
@@ -17020,9 +17396,9 @@ loop1197:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1197
+	JNZ          loop1212
 
-skip1196:
+skip1211:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z2, Z2
 	VFMADD231PS 64(SP), Z2, Z0
@@ -17042,7 +17418,7 @@ skip1196:
 	VPERMILPS   $0xb1, Z11, Z6
 	VFMADD231PS 64(SP), Z6, Z5
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1198
+	JEQ         skip1213
 	MOVQ        R9, DI
 	VADDPS      (DI), Z0, Z0
 	VMOVUPS.Z   64(DI), K1, Z6
@@ -17056,7 +17432,7 @@ skip1196:
 	VMOVUPS.Z   64(DI), K1, Z6
 	VADDPS      Z6, Z5, Z5
 
-skip1198:
+skip1213:
 	MOVQ    R9, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, K1, 64(DI)
@@ -17066,11 +17442,11 @@ skip1198:
 	ADDQ    BX, DI
 	VMOVUPS Z4, (DI)
 	VMOVUPS Z5, K1, 64(DI)
-	JMP     strip1190
+	JMP     strip1205
 
-skip1195:
+skip1210:
 	CMPQ         DI, $0x30
-	JGT          skip1199
+	JGT          skip1214
 	LEAQ         -32(DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Z0
@@ -17097,9 +17473,9 @@ skip1195:
 	VXORPS       Z17, Z17, Z17
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1200
+	JLE          skip1215
 
-loop1201:
+loop1216:
 	VMOVUPS      (R8), Z18
 	VMOVUPS      64(R8), Z19
 	VMOVUPS.Z    128(R8), K1, Z20
@@ -17130,9 +17506,9 @@ loop1201:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1201
+	JNZ          loop1216
 
-skip1200:
+skip1215:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z3, Z3
 	VFMADD231PS 64(SP), Z3, Z0
@@ -17161,7 +17537,7 @@ skip1200:
 	VPERMILPS   $0xb1, Z17, Z9
 	VFMADD231PS 64(SP), Z9, Z8
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1202
+	JEQ         skip1217
 	MOVQ        R9, DI
 	VADDPS      (DI), Z0, Z0
 	VADDPS      64(DI), Z1, Z1
@@ -17178,7 +17554,7 @@ skip1200:
 	VMOVUPS.Z   128(DI), K1, Z9
 	VADDPS      Z9, Z8, Z8
 
-skip1202:
+skip1217:
 	MOVQ    R9, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -17191,11 +17567,11 @@ skip1202:
 	VMOVUPS Z6, (DI)
 	VMOVUPS Z7, 64(DI)
 	VMOVUPS Z8, K1, 128(DI)
-	JMP     strip1190
+	JMP     strip1205
 
-skip1199:
+skip1214:
 	CMPQ         DI, $0x40
-	JGT          skip1203
+	JGT          skip1218
 	LEAQ         -48(DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSS X0, Z0
@@ -17228,9 +17604,9 @@ skip1199:
 	VXORPS       Z23, Z23, Z23
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1204
+	JLE          skip1219
 
-loop1205:
+loop1220:
 	VMOVUPS      (R8), Z24
 	VMOVUPS      64(R8), Z25
 	VMOVUPS      128(R8), Z26
@@ -17268,9 +17644,9 @@ loop1205:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1205
+	JNZ          loop1220
 
-skip1204:
+skip1219:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z4, Z4
 	VFMADD231PS 64(SP), Z4, Z0
@@ -17308,7 +17684,7 @@ skip1204:
 	VPERMILPS   $0xb1, Z23, Z12
 	VFMADD231PS 64(SP), Z12, Z11
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1206
+	JEQ         skip1221
 	MOVQ        R9, DI
 	VADDPS      (DI), Z0, Z0
 	VADDPS      64(DI), Z1, Z1
@@ -17328,7 +17704,7 @@ skip1204:
 	VMOVUPS.Z   192(DI), K1, Z12
 	VADDPS      Z12, Z11, Z11
 
-skip1206:
+skip1221:
 	MOVQ    R9, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -17344,35 +17720,35 @@ skip1206:
 	VMOVUPS Z9, 64(DI)
 	VMOVUPS Z10, 128(DI)
 	VMOVUPS Z11, K1, 192(DI)
-	JMP     strip1190
+	JMP     strip1205
 
-skip1203:
-strip1190:
+skip1218:
+strip1205:
 	IMUL3Q $0x03, AX, DI
 	ADDQ   DI, 128(SP)
 	IMUL3Q $0x03, BX, DI
 	ADDQ   DI, 136(SP)
 	SUBQ   $0x03, SI
 	CMPQ   SI, $0x03
-	JGE    chunk1182
+	JGE    chunk1197
 
-skip1181:
+skip1196:
 	TESTQ SI, SI
-	JNE   skip1207
+	JNE   skip1222
 	VZEROUPPER
 	RET
 
-skip1207:
+skip1222:
 	CMPQ SI, $0x01
-	JNE  skip1208
+	JNE  skip1223
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 136(SP), SI
 	ADDQ AX, AX
 	CMPQ AX, $0x40
-	JLT  skip1209
+	JLT  skip1224
 
-chunk1210:
+chunk1225:
 	MOVQ       128(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -17390,9 +17766,9 @@ chunk1210:
 	VXORPS     Z7, Z7, Z7
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip1211
+	JLE        skip1226
 
-loop1212:
+loop1227:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
@@ -17410,9 +17786,9 @@ loop1212:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop1212
+	JNZ          loop1227
 
-skip1211:
+skip1226:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z4, Z4
 	VFMADD231PS 64(SP), Z4, Z0
@@ -17426,14 +17802,14 @@ skip1211:
 	VPERMILPS   $0xb1, Z7, Z4
 	VFMADD231PS 64(SP), Z4, Z3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1213
+	JEQ         skip1228
 	MOVQ        SI, DI
 	VADDPS      (DI), Z0, Z0
 	VADDPS      64(DI), Z1, Z1
 	VADDPS      128(DI), Z2, Z2
 	VADDPS      192(DI), Z3, Z3
 
-skip1213:
+skip1228:
 	MOVQ    SI, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -17443,13 +17819,13 @@ skip1213:
 	ADDQ    $0x00000100, SI
 	SUBQ    $0x40, AX
 	CMPQ    AX, $0x40
-	JGE     chunk1210
+	JGE     chunk1225
 
-skip1209:
+skip1224:
 	TESTQ        AX, AX
-	JEQ          strip1214
+	JEQ          strip1229
 	CMPQ         AX, $0x10
-	JGT          skip1215
+	JGT          skip1230
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -17460,9 +17836,9 @@ skip1209:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1216
+	JLE          skip1231
 
-loop1217:
+loop1232:
 	VMOVUPS.Z    (BX), K1, Z2
 	VBROADCASTSS (AX), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -17471,26 +17847,26 @@ loop1217:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1217
+	JNZ          loop1232
 
-skip1216:
+skip1231:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z1, Z1
 	VFMADD231PS 64(SP), Z1, Z0
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1218
+	JEQ         skip1233
 	MOVQ        SI, AX
 	VMOVUPS.Z   (AX), K1, Z1
 	VADDPS      Z1, Z0, Z0
 
-skip1218:
+skip1233:
 	MOVQ    SI, AX
 	VMOVUPS Z0, K1, (AX)
-	JMP     strip1214
+	JMP     strip1229
 
-skip1215:
+skip1230:
 	CMPQ         AX, $0x20
-	JGT          skip1219
+	JGT          skip1234
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -17503,9 +17879,9 @@ skip1215:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1220
+	JLE          skip1235
 
-loop1221:
+loop1236:
 	VMOVUPS      (BX), Z4
 	VMOVUPS.Z    64(BX), K1, Z5
 	VBROADCASTSS (AX), Z6
@@ -17517,9 +17893,9 @@ loop1221:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1221
+	JNZ          loop1236
 
-skip1220:
+skip1235:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z2, Z2
 	VFMADD231PS 64(SP), Z2, Z0
@@ -17527,21 +17903,21 @@ skip1220:
 	VPERMILPS   $0xb1, Z3, Z2
 	VFMADD231PS 64(SP), Z2, Z1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1222
+	JEQ         skip1237
 	MOVQ        SI, AX
 	VADDPS      (AX), Z0, Z0
 	VMOVUPS.Z   64(AX), K1, Z2
 	VADDPS      Z2, Z1, Z1
 
-skip1222:
+skip1237:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
-	JMP     strip1214
+	JMP     strip1229
 
-skip1219:
+skip1234:
 	CMPQ         AX, $0x30
-	JGT          skip1223
+	JGT          skip1238
 	LEAQ         -32(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -17556,9 +17932,9 @@ skip1219:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1224
+	JLE          skip1239
 
-loop1225:
+loop1240:
 	VMOVUPS      (BX), Z6
 	VMOVUPS      64(BX), Z7
 	VMOVUPS.Z    128(BX), K1, Z8
@@ -17573,9 +17949,9 @@ loop1225:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1225
+	JNZ          loop1240
 
-skip1224:
+skip1239:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z3, Z3
 	VFMADD231PS 64(SP), Z3, Z0
@@ -17586,23 +17962,23 @@ skip1224:
 	VPERMILPS   $0xb1, Z5, Z3
 	VFMADD231PS 64(SP), Z3, Z2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1226
+	JEQ         skip1241
 	MOVQ        SI, AX
 	VADDPS      (AX), Z0, Z0
 	VADDPS      64(AX), Z1, Z1
 	VMOVUPS.Z   128(AX), K1, Z3
 	VADDPS      Z3, Z2, Z2
 
-skip1226:
+skip1241:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, K1, 128(AX)
-	JMP     strip1214
+	JMP     strip1229
 
-skip1223:
+skip1238:
 	CMPQ         AX, $0x40
-	JGT          skip1227
+	JGT          skip1242
 	LEAQ         -48(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -17619,9 +17995,9 @@ skip1223:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1228
+	JLE          skip1243
 
-loop1229:
+loop1244:
 	VMOVUPS      (BX), Z8
 	VMOVUPS      64(BX), Z9
 	VMOVUPS      128(BX), Z10
@@ -17639,9 +18015,9 @@ loop1229:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1229
+	JNZ          loop1244
 
-skip1228:
+skip1243:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z4, Z4
 	VFMADD231PS 64(SP), Z4, Z0
@@ -17655,7 +18031,7 @@ skip1228:
 	VPERMILPS   $0xb1, Z7, Z4
 	VFMADD231PS 64(SP), Z4, Z3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1230
+	JEQ         skip1245
 	MOVQ        SI, AX
 	VADDPS      (AX), Z0, Z0
 	VADDPS      64(AX), Z1, Z1
@@ -17663,30 +18039,30 @@ skip1228:
 	VMOVUPS.Z   192(AX), K1, Z4
 	VADDPS      Z4, Z3, Z3
 
-skip1230:
+skip1245:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPS Z3, K1, 192(AX)
-	JMP     strip1214
+	JMP     strip1229
 
-skip1227:
-strip1214:
+skip1242:
+strip1229:
 	VZEROUPPER
 	RET
 
-skip1208:
+skip1223:
 	CMPQ SI, $0x02
-	JNE  skip1231
+	JNE  skip1246
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 136(SP), R8
 	ADDQ SI, SI
 	CMPQ SI, $0x40
-	JLT  skip1232
+	JLT  skip1247
 
-chunk1233:
+chunk1248:
 	MOVQ       128(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -17717,9 +18093,9 @@ chunk1233:
 	VXORPS     Z15, Z15, Z15
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip1234
+	JLE        skip1249
 
-loop1235:
+loop1250:
 	VMOVUPS      (R10), Z16
 	VMOVUPS      64(R10), Z17
 	VMOVUPS      128(R10), Z18
@@ -17747,9 +18123,9 @@ loop1235:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop1235
+	JNZ          loop1250
 
-skip1234:
+skip1249:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z4, Z4
 	VFMADD231PS 64(SP), Z4, Z0
@@ -17775,7 +18151,7 @@ skip1234:
 	VPERMILPS   $0xb1, Z15, Z8
 	VFMADD231PS 64(SP), Z8, Z7
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1236
+	JEQ         skip1251
 	MOVQ        R8, R9
 	VADDPS      (R9), Z0, Z0
 	VADDPS      64(R9), Z1, Z1
@@ -17787,7 +18163,7 @@ skip1234:
 	VADDPS      128(R9), Z6, Z6
 	VADDPS      192(R9), Z7, Z7
 
-skip1236:
+skip1251:
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -17802,13 +18178,13 @@ skip1236:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1233
+	JGE     chunk1248
 
-skip1232:
+skip1247:
 	TESTQ        SI, SI
-	JEQ          strip1237
+	JEQ          strip1252
 	CMPQ         SI, $0x10
-	JGT          skip1238
+	JGT          skip1253
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -17821,9 +18197,9 @@ skip1232:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1239
+	JLE          skip1254
 
-loop1240:
+loop1255:
 	VMOVUPS.Z    (DI), K1, Z4
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -17836,9 +18212,9 @@ loop1240:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1240
+	JNZ          loop1255
 
-skip1239:
+skip1254:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z1, Z1
 	VFMADD231PS 64(SP), Z1, Z0
@@ -17846,7 +18222,7 @@ skip1239:
 	VPERMILPS   $0xb1, Z3, Z2
 	VFMADD231PS 64(SP), Z2, Z1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1241
+	JEQ         skip1256
 	MOVQ        R8, AX
 	VMOVUPS.Z   (AX), K1, Z2
 	VADDPS      Z2, Z0, Z0
@@ -17854,16 +18230,16 @@ skip1239:
 	VMOVUPS.Z   (AX), K1, Z2
 	VADDPS      Z2, Z1, Z1
 
-skip1241:
+skip1256:
 	MOVQ    R8, AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPS Z1, K1, (AX)
-	JMP     strip1237
+	JMP     strip1252
 
-skip1238:
+skip1253:
 	CMPQ         SI, $0x20
-	JGT          skip1242
+	JGT          skip1257
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -17880,9 +18256,9 @@ skip1238:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1243
+	JLE          skip1258
 
-loop1244:
+loop1259:
 	VMOVUPS      (DI), Z8
 	VMOVUPS.Z    64(DI), K1, Z9
 	VBROADCASTSS (SI), Z10
@@ -17900,9 +18276,9 @@ loop1244:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1244
+	JNZ          loop1259
 
-skip1243:
+skip1258:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z2, Z2
 	VFMADD231PS 64(SP), Z2, Z0
@@ -17916,7 +18292,7 @@ skip1243:
 	VPERMILPS   $0xb1, Z7, Z4
 	VFMADD231PS 64(SP), Z4, Z3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1245
+	JEQ         skip1260
 	MOVQ        R8, AX
 	VADDPS      (AX), Z0, Z0
 	VMOVUPS.Z   64(AX), K1, Z4
@@ -17926,18 +18302,18 @@ skip1243:
 	VMOVUPS.Z   64(AX), K1, Z4
 	VADDPS      Z4, Z3, Z3
 
-skip1245:
+skip1260:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
 	ADDQ    BX, AX
 	VMOVUPS Z2, (AX)
 	VMOVUPS Z3, K1, 64(AX)
-	JMP     strip1237
+	JMP     strip1252
 
-skip1242:
+skip1257:
 	CMPQ         SI, $0x30
-	JGT          skip1246
+	JGT          skip1261
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -17958,9 +18334,9 @@ skip1242:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1247
+	JLE          skip1262
 
-loop1248:
+loop1263:
 	VMOVUPS      (DI), Z12
 	VMOVUPS      64(DI), Z13
 	VMOVUPS.Z    128(DI), K1, Z14
@@ -17983,9 +18359,9 @@ loop1248:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1248
+	JNZ          loop1263
 
-skip1247:
+skip1262:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z3, Z3
 	VFMADD231PS 64(SP), Z3, Z0
@@ -18005,7 +18381,7 @@ skip1247:
 	VPERMILPS   $0xb1, Z11, Z6
 	VFMADD231PS 64(SP), Z6, Z5
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1249
+	JEQ         skip1264
 	MOVQ        R8, AX
 	VADDPS      (AX), Z0, Z0
 	VADDPS      64(AX), Z1, Z1
@@ -18017,7 +18393,7 @@ skip1247:
 	VMOVUPS.Z   128(AX), K1, Z6
 	VADDPS      Z6, Z5, Z5
 
-skip1249:
+skip1264:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -18026,11 +18402,11 @@ skip1249:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPS Z5, K1, 128(AX)
-	JMP     strip1237
+	JMP     strip1252
 
-skip1246:
+skip1261:
 	CMPQ         SI, $0x40
-	JGT          skip1250
+	JGT          skip1265
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -18055,9 +18431,9 @@ skip1246:
 	VXORPS       Z15, Z15, Z15
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1251
+	JLE          skip1266
 
-loop1252:
+loop1267:
 	VMOVUPS      (DI), Z16
 	VMOVUPS      64(DI), Z17
 	VMOVUPS      128(DI), Z18
@@ -18085,9 +18461,9 @@ loop1252:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1252
+	JNZ          loop1267
 
-skip1251:
+skip1266:
 	VMULPS      (SP), Z0, Z0
 	VPERMILPS   $0xb1, Z4, Z4
 	VFMADD231PS 64(SP), Z4, Z0
@@ -18113,7 +18489,7 @@ skip1251:
 	VPERMILPS   $0xb1, Z15, Z8
 	VFMADD231PS 64(SP), Z8, Z7
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1253
+	JEQ         skip1268
 	MOVQ        R8, AX
 	VADDPS      (AX), Z0, Z0
 	VADDPS      64(AX), Z1, Z1
@@ -18127,7 +18503,7 @@ skip1251:
 	VMOVUPS.Z   192(AX), K1, Z8
 	VADDPS      Z8, Z7, Z7
 
-skip1253:
+skip1268:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -18138,14 +18514,14 @@ skip1253:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z6, 128(AX)
 	VMOVUPS Z7, K1, 192(AX)
-	JMP     strip1237
+	JMP     strip1252
 
-skip1250:
-strip1237:
+skip1265:
+strip1252:
 	VZEROUPPER
 	RET
 
-skip1231:
+skip1246:
 	VZEROUPPER
 	RET
 
@@ -18167,14 +18543,14 @@ TEXT ·copyAVX512F32Complex(SB), NOSPLIT, $0-64
 	VBROADCASTSS X0, Z0
 	MOVQ         m+0(FP), R8
 
-loop1254:
+loop1269:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy1255:
+copy1270:
 	CMPQ       R11, $0x00000100
-	JLT        skip1256
+	JLT        skip1271
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPS     (R10), Z0, Z1
@@ -18194,12 +18570,12 @@ copy1255:
 	ADDQ       $0x00000100, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000100, R11
-	JMP        copy1255
+	JMP        copy1270
 
-skip1256:
-copy1257:
+skip1271:
+copy1272:
 	CMPQ       R11, $0x00000040
-	JLT        skip1258
+	JLT        skip1273
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPS     (R10), Z0, Z1
@@ -18207,40 +18583,117 @@ copy1257:
 	ADDQ       $0x00000040, R10
 	ADDQ       $0x00000040, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy1257
+	JMP        copy1272
 
-skip1258:
+skip1273:
 	TESTQ   $0x00000020, R11
-	JEQ     skip1259
+	JEQ     skip1274
 	VMOVUPS (R10), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (R9)
 	ADDQ    $0x20, R10
 	ADDQ    $0x20, R9
 
-skip1259:
+skip1274:
 	TESTQ   $0x00000010, R11
-	JEQ     skip1260
+	JEQ     skip1275
 	VMOVUPS (R10), X1
 	VMULPS  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip1260:
+skip1275:
 	TESTQ  $0x00000008, R11
-	JEQ    skip1261
+	JEQ    skip1276
 	VMOVSD (R10), X1
 	VMULPS X0, X1, X1
 	VMOVSD X1, (R9)
 	ADDQ   $0x08, R10
 	ADDQ   $0x08, R9
 
-skip1261:
+skip1276:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop1254
+	JNZ  loop1269
+	VZEROUPPER
+	RET
+
+// func peaksAVX512F32Complex(n int, a *complex64, aRow int, skew int, rows *complex64, cols *complex64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·peaksAVX512F32Complex(SB), NOSPLIT, $0-48
+	MOVQ         a+8(FP), AX
+	MOVQ         aRow+16(FP), CX
+	IMUL3Q       $0x08, CX, CX
+	MOVQ         rows+32(FP), DX
+	MOVQ         cols+40(FP), BX
+	MOVQ         skew+24(FP), SI
+	IMUL3Q       $0x08, SI, SI
+	MOVQ         $0x00000000, DI
+	MOVQ         n+0(FP), R8
+	IMUL3Q       $0x08, R8, R8
+	DECQ         R8
+	MOVQ         R8, R9
+	ANDQ         $-64, R9
+	SUBQ         R9, R8
+	SHRQ         $0x02, R8
+	INCQ         R8
+	VBROADCASTSS bits7fffffff_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VMOVQ        R8, X2
+	VBROADCASTSS X2, Z2
+	VMOVUPS      iota_32<>+0(SB), Z4
+	VPCMPGTD     Z4, Z2, K1
+	VBLENDMPS    Z0, Z1, K1, Z3
+	MOVQ         n+0(FP), R8
+
+loop1277:
+	MOVQ    DI, R10
+	MOVQ    DI, R11
+	ANDQ    $-64, R10
+	SUBQ    R10, R11
+	SHRQ    $0x02, R11
+	MOVQ    R9, R12
+	VMOVUPS Z3, Z2
+	VXORPS  Z4, Z4, Z4
+
+vector1278:
+	CMPQ    R12, R10
+	JEQ     skip1279
+	VANDPS  (AX)(R12*1), Z2, Z2
+	VMAXPS  Z2, Z4, Z4
+	VMAXPS  (BX)(R12*1), Z2, Z2
+	VMOVUPS Z2, (BX)(R12*1)
+	VMOVUPS Z0, Z2
+	SUBQ    $0x00000040, R12
+	JMP     vector1278
+
+skip1279:
+	VMOVQ        R11, X5
+	VBROADCASTSS X5, Z5
+	VMOVUPS      iota_32<>+0(SB), Z6
+	VPCMPGTD     Z6, Z5, K1
+	VBLENDMPS    Z1, Z2, K1, Z2
+	VANDPS       (AX)(R12*1), Z2, Z2
+	VMAXPS       Z2, Z4, Z4
+	VMAXPS       (BX)(R12*1), Z2, Z2
+	VMOVUPS      Z2, (BX)(R12*1)
+	VSHUFF64X2   $0x4e, Z4, Z4, Z2
+	VMAXPS       Z2, Z4, Z2
+	VSHUFF64X2   $0xb1, Z2, Z2, Z4
+	VMAXPS       Z4, Z2, Z2
+	VUNPCKHPD    Z2, Z2, Z4
+	VMAXPS       Z4, Z2, Z2
+	VPERMILPS    $0xb1, Z2, Z4
+	VMAXPS       Z4, Z2, Z2
+	VMOVSS       X2, (DX)
+	VMOVSS       X2, 4(DX)
+	ADDQ         $0x08, DX
+	ADDQ         CX, AX
+	ADDQ         SI, DI
+	DECQ         R8
+	JNZ          loop1277
 	VZEROUPPER
 	RET
 
@@ -18268,16 +18721,16 @@ TEXT ·substituteAVX512F32(SB), NOSPLIT, $24-72
 	LEAQ   (DX)(DX*2), AX
 	LEAQ   (DX)(DX*4), DI
 	CMPQ   SI, $0x06
-	JLT    skip1262
+	JLT    skip1280
 
-chunk1263:
+chunk1281:
 	MOVQ n+16(FP), R8
 	MOVQ x+48(FP), R9
 	MOVQ 8(SP), R10
 	CMPQ R8, $0x40
-	JLT  skip1264
+	JLT  skip1282
 
-chunk1265:
+chunk1283:
 	MOVQ   (SP), R11
 	MOVQ   R9, R12
 	VXORPS Z0, Z0, Z0
@@ -18306,9 +18759,9 @@ chunk1265:
 	VXORPS Z23, Z23, Z23
 	MOVQ   16(SP), R13
 	CMPQ   R13, $0x04
-	JLT    skip1266
+	JLT    skip1284
 
-chunk1267:
+chunk1285:
 	VMOVUPS      (R12), Z24
 	VMOVUPS      64(R12), Z25
 	VMOVUPS      128(R12), Z26
@@ -18455,13 +18908,13 @@ chunk1267:
 	ADDQ         CX, R12
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          chunk1267
+	JGE          chunk1285
 
-skip1266:
+skip1284:
 	TESTQ R13, R13
-	JLE   skip1268
+	JLE   skip1286
 
-loop1269:
+loop1287:
 	VMOVUPS      (R12), Z24
 	VMOVUPS      64(R12), Z25
 	VMOVUPS      128(R12), Z26
@@ -18499,9 +18952,9 @@ loop1269:
 	ADDQ         BX, R11
 	ADDQ         CX, R12
 	DECQ         R13
-	JNZ          loop1269
+	JNZ          loop1287
 
-skip1268:
+skip1286:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z24
 	MOVQ         R10, R12
 	VFMADD213PS  (R12), Z24, Z0
@@ -18534,14 +18987,14 @@ skip1268:
 	VFMADD213PS  128(R12), Z24, Z22
 	VFMADD213PS  192(R12), Z24, Z23
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1270
+	JNE          skip1288
 	VBROADCASTSS (R11), Z24
 	VDIVPS       Z24, Z0, Z0
 	VDIVPS       Z24, Z1, Z1
 	VDIVPS       Z24, Z2, Z2
 	VDIVPS       Z24, Z3, Z3
 
-skip1270:
+skip1288:
 	VBROADCASTSS (R11)(DX*1), Z24
 	VFNMADD231PS Z0, Z24, Z4
 	VFNMADD231PS Z1, Z24, Z5
@@ -18569,14 +19022,14 @@ skip1270:
 	VFNMADD231PS Z3, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1271
+	JNE          skip1289
 	VBROADCASTSS (R11)(DX*1), Z24
 	VDIVPS       Z24, Z4, Z4
 	VDIVPS       Z24, Z5, Z5
 	VDIVPS       Z24, Z6, Z6
 	VDIVPS       Z24, Z7, Z7
 
-skip1271:
+skip1289:
 	VBROADCASTSS (R11)(DX*2), Z24
 	VFNMADD231PS Z4, Z24, Z8
 	VFNMADD231PS Z5, Z24, Z9
@@ -18599,14 +19052,14 @@ skip1271:
 	VFNMADD231PS Z7, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1272
+	JNE          skip1290
 	VBROADCASTSS (R11)(DX*2), Z24
 	VDIVPS       Z24, Z8, Z8
 	VDIVPS       Z24, Z9, Z9
 	VDIVPS       Z24, Z10, Z10
 	VDIVPS       Z24, Z11, Z11
 
-skip1272:
+skip1290:
 	VBROADCASTSS (R11)(AX*1), Z24
 	VFNMADD231PS Z8, Z24, Z12
 	VFNMADD231PS Z9, Z24, Z13
@@ -18624,14 +19077,14 @@ skip1272:
 	VFNMADD231PS Z11, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1273
+	JNE          skip1291
 	VBROADCASTSS (R11)(AX*1), Z24
 	VDIVPS       Z24, Z12, Z12
 	VDIVPS       Z24, Z13, Z13
 	VDIVPS       Z24, Z14, Z14
 	VDIVPS       Z24, Z15, Z15
 
-skip1273:
+skip1291:
 	VBROADCASTSS (R11)(DX*4), Z24
 	VFNMADD231PS Z12, Z24, Z16
 	VFNMADD231PS Z13, Z24, Z17
@@ -18644,14 +19097,14 @@ skip1273:
 	VFNMADD231PS Z15, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1274
+	JNE          skip1292
 	VBROADCASTSS (R11)(DX*4), Z24
 	VDIVPS       Z24, Z16, Z16
 	VDIVPS       Z24, Z17, Z17
 	VDIVPS       Z24, Z18, Z18
 	VDIVPS       Z24, Z19, Z19
 
-skip1274:
+skip1292:
 	VBROADCASTSS (R11)(DI*1), Z24
 	VFNMADD231PS Z16, Z24, Z20
 	VFNMADD231PS Z17, Z24, Z21
@@ -18659,14 +19112,14 @@ skip1274:
 	VFNMADD231PS Z19, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1275
+	JNE          skip1293
 	VBROADCASTSS (R11)(DI*1), Z24
 	VDIVPS       Z24, Z20, Z20
 	VDIVPS       Z24, Z21, Z21
 	VDIVPS       Z24, Z22, Z22
 	VDIVPS       Z24, Z23, Z23
 
-skip1275:
+skip1293:
 	ADDQ    BX, R11
 	MOVQ    R10, R11
 	VMOVUPS Z0, (R11)
@@ -18702,13 +19155,13 @@ skip1275:
 	ADDQ    $0x00000100, R10
 	SUBQ    $0x40, R8
 	CMPQ    R8, $0x40
-	JGE     chunk1265
+	JGE     chunk1283
 
-skip1264:
+skip1282:
 	TESTQ        R8, R8
-	JEQ          strip1276
+	JEQ          strip1294
 	CMPQ         R8, $0x10
-	JGT          skip1277
+	JGT          skip1295
 	LEAQ         (R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Z0
@@ -18723,9 +19176,9 @@ skip1264:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1278
+	JLE          skip1296
 
-loop1279:
+loop1297:
 	VMOVUPS.Z    (R9), K1, Z6
 	VBROADCASTSS (R8), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -18742,9 +19195,9 @@ loop1279:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1279
+	JNZ          loop1297
 
-skip1278:
+skip1296:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z6
 	MOVQ         R10, R9
 	VMOVUPS.Z    (R9), K1, Z7
@@ -18765,11 +19218,11 @@ skip1278:
 	VMOVUPS.Z    (R9), K1, Z7
 	VFMADD213PS  Z7, Z6, Z5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1280
+	JNE          skip1298
 	VBROADCASTSS (R8), Z6
 	VDIVPS       Z6, Z0, Z0
 
-skip1280:
+skip1298:
 	VBROADCASTSS (R8)(DX*1), Z6
 	VFNMADD231PS Z0, Z6, Z1
 	VBROADCASTSS (R8)(DX*2), Z6
@@ -18782,11 +19235,11 @@ skip1280:
 	VFNMADD231PS Z0, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1281
+	JNE          skip1299
 	VBROADCASTSS (R8)(DX*1), Z6
 	VDIVPS       Z6, Z1, Z1
 
-skip1281:
+skip1299:
 	VBROADCASTSS (R8)(DX*2), Z6
 	VFNMADD231PS Z1, Z6, Z2
 	VBROADCASTSS (R8)(AX*1), Z6
@@ -18797,11 +19250,11 @@ skip1281:
 	VFNMADD231PS Z1, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1282
+	JNE          skip1300
 	VBROADCASTSS (R8)(DX*2), Z6
 	VDIVPS       Z6, Z2, Z2
 
-skip1282:
+skip1300:
 	VBROADCASTSS (R8)(AX*1), Z6
 	VFNMADD231PS Z2, Z6, Z3
 	VBROADCASTSS (R8)(DX*4), Z6
@@ -18810,31 +19263,31 @@ skip1282:
 	VFNMADD231PS Z2, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1283
+	JNE          skip1301
 	VBROADCASTSS (R8)(AX*1), Z6
 	VDIVPS       Z6, Z3, Z3
 
-skip1283:
+skip1301:
 	VBROADCASTSS (R8)(DX*4), Z6
 	VFNMADD231PS Z3, Z6, Z4
 	VBROADCASTSS (R8)(DI*1), Z6
 	VFNMADD231PS Z3, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1284
+	JNE          skip1302
 	VBROADCASTSS (R8)(DX*4), Z6
 	VDIVPS       Z6, Z4, Z4
 
-skip1284:
+skip1302:
 	VBROADCASTSS (R8)(DI*1), Z6
 	VFNMADD231PS Z4, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1285
+	JNE          skip1303
 	VBROADCASTSS (R8)(DI*1), Z6
 	VDIVPS       Z6, Z5, Z5
 
-skip1285:
+skip1303:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, K1, (R8)
@@ -18848,11 +19301,11 @@ skip1285:
 	VMOVUPS Z4, K1, (R8)
 	ADDQ    CX, R8
 	VMOVUPS Z5, K1, (R8)
-	JMP     strip1276
+	JMP     strip1294
 
-skip1277:
+skip1295:
 	CMPQ         R8, $0x20
-	JGT          skip1286
+	JGT          skip1304
 	LEAQ         -16(R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Z0
@@ -18873,9 +19326,9 @@ skip1277:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1287
+	JLE          skip1305
 
-loop1288:
+loop1306:
 	VMOVUPS      (R9), Z12
 	VMOVUPS.Z    64(R9), K1, Z13
 	VBROADCASTSS (R8), Z14
@@ -18899,9 +19352,9 @@ loop1288:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1288
+	JNZ          loop1306
 
-skip1287:
+skip1305:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z12
 	MOVQ         R10, R9
 	VFMADD213PS  (R9), Z12, Z0
@@ -18928,12 +19381,12 @@ skip1287:
 	VMOVUPS.Z    64(R9), K1, Z13
 	VFMADD213PS  Z13, Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1289
+	JNE          skip1307
 	VBROADCASTSS (R8), Z12
 	VDIVPS       Z12, Z0, Z0
 	VDIVPS       Z12, Z1, Z1
 
-skip1289:
+skip1307:
 	VBROADCASTSS (R8)(DX*1), Z12
 	VFNMADD231PS Z0, Z12, Z2
 	VFNMADD231PS Z1, Z12, Z3
@@ -18951,12 +19404,12 @@ skip1289:
 	VFNMADD231PS Z1, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1290
+	JNE          skip1308
 	VBROADCASTSS (R8)(DX*1), Z12
 	VDIVPS       Z12, Z2, Z2
 	VDIVPS       Z12, Z3, Z3
 
-skip1290:
+skip1308:
 	VBROADCASTSS (R8)(DX*2), Z12
 	VFNMADD231PS Z2, Z12, Z4
 	VFNMADD231PS Z3, Z12, Z5
@@ -18971,12 +19424,12 @@ skip1290:
 	VFNMADD231PS Z3, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1291
+	JNE          skip1309
 	VBROADCASTSS (R8)(DX*2), Z12
 	VDIVPS       Z12, Z4, Z4
 	VDIVPS       Z12, Z5, Z5
 
-skip1291:
+skip1309:
 	VBROADCASTSS (R8)(AX*1), Z12
 	VFNMADD231PS Z4, Z12, Z6
 	VFNMADD231PS Z5, Z12, Z7
@@ -18988,12 +19441,12 @@ skip1291:
 	VFNMADD231PS Z5, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1292
+	JNE          skip1310
 	VBROADCASTSS (R8)(AX*1), Z12
 	VDIVPS       Z12, Z6, Z6
 	VDIVPS       Z12, Z7, Z7
 
-skip1292:
+skip1310:
 	VBROADCASTSS (R8)(DX*4), Z12
 	VFNMADD231PS Z6, Z12, Z8
 	VFNMADD231PS Z7, Z12, Z9
@@ -19002,23 +19455,23 @@ skip1292:
 	VFNMADD231PS Z7, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1293
+	JNE          skip1311
 	VBROADCASTSS (R8)(DX*4), Z12
 	VDIVPS       Z12, Z8, Z8
 	VDIVPS       Z12, Z9, Z9
 
-skip1293:
+skip1311:
 	VBROADCASTSS (R8)(DI*1), Z12
 	VFNMADD231PS Z8, Z12, Z10
 	VFNMADD231PS Z9, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1294
+	JNE          skip1312
 	VBROADCASTSS (R8)(DI*1), Z12
 	VDIVPS       Z12, Z10, Z10
 	VDIVPS       Z12, Z11, Z11
 
-skip1294:
+skip1312:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, (R8)
@@ -19038,11 +19491,11 @@ skip1294:
 	ADDQ    CX, R8
 	VMOVUPS Z10, (R8)
 	VMOVUPS Z11, K1, 64(R8)
-	JMP     strip1276
+	JMP     strip1294
 
-skip1286:
+skip1304:
 	CMPQ         R8, $0x30
-	JGT          skip1295
+	JGT          skip1313
 	LEAQ         -32(R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Z0
@@ -19069,9 +19522,9 @@ skip1286:
 	VXORPS       Z17, Z17, Z17
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1296
+	JLE          skip1314
 
-loop1297:
+loop1315:
 	VMOVUPS      (R9), Z18
 	VMOVUPS      64(R9), Z19
 	VMOVUPS.Z    128(R9), K1, Z20
@@ -19102,9 +19555,9 @@ loop1297:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1297
+	JNZ          loop1315
 
-skip1296:
+skip1314:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z18
 	MOVQ         R10, R9
 	VFMADD213PS  (R9), Z18, Z0
@@ -19137,13 +19590,13 @@ skip1296:
 	VMOVUPS.Z    128(R9), K1, Z19
 	VFMADD213PS  Z19, Z18, Z17
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1298
+	JNE          skip1316
 	VBROADCASTSS (R8), Z18
 	VDIVPS       Z18, Z0, Z0
 	VDIVPS       Z18, Z1, Z1
 	VDIVPS       Z18, Z2, Z2
 
-skip1298:
+skip1316:
 	VBROADCASTSS (R8)(DX*1), Z18
 	VFNMADD231PS Z0, Z18, Z3
 	VFNMADD231PS Z1, Z18, Z4
@@ -19166,13 +19619,13 @@ skip1298:
 	VFNMADD231PS Z2, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1299
+	JNE          skip1317
 	VBROADCASTSS (R8)(DX*1), Z18
 	VDIVPS       Z18, Z3, Z3
 	VDIVPS       Z18, Z4, Z4
 	VDIVPS       Z18, Z5, Z5
 
-skip1299:
+skip1317:
 	VBROADCASTSS (R8)(DX*2), Z18
 	VFNMADD231PS Z3, Z18, Z6
 	VFNMADD231PS Z4, Z18, Z7
@@ -19191,13 +19644,13 @@ skip1299:
 	VFNMADD231PS Z5, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1300
+	JNE          skip1318
 	VBROADCASTSS (R8)(DX*2), Z18
 	VDIVPS       Z18, Z6, Z6
 	VDIVPS       Z18, Z7, Z7
 	VDIVPS       Z18, Z8, Z8
 
-skip1300:
+skip1318:
 	VBROADCASTSS (R8)(AX*1), Z18
 	VFNMADD231PS Z6, Z18, Z9
 	VFNMADD231PS Z7, Z18, Z10
@@ -19212,13 +19665,13 @@ skip1300:
 	VFNMADD231PS Z8, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1301
+	JNE          skip1319
 	VBROADCASTSS (R8)(AX*1), Z18
 	VDIVPS       Z18, Z9, Z9
 	VDIVPS       Z18, Z10, Z10
 	VDIVPS       Z18, Z11, Z11
 
-skip1301:
+skip1319:
 	VBROADCASTSS (R8)(DX*4), Z18
 	VFNMADD231PS Z9, Z18, Z12
 	VFNMADD231PS Z10, Z18, Z13
@@ -19229,26 +19682,26 @@ skip1301:
 	VFNMADD231PS Z11, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1302
+	JNE          skip1320
 	VBROADCASTSS (R8)(DX*4), Z18
 	VDIVPS       Z18, Z12, Z12
 	VDIVPS       Z18, Z13, Z13
 	VDIVPS       Z18, Z14, Z14
 
-skip1302:
+skip1320:
 	VBROADCASTSS (R8)(DI*1), Z18
 	VFNMADD231PS Z12, Z18, Z15
 	VFNMADD231PS Z13, Z18, Z16
 	VFNMADD231PS Z14, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1303
+	JNE          skip1321
 	VBROADCASTSS (R8)(DI*1), Z18
 	VDIVPS       Z18, Z15, Z15
 	VDIVPS       Z18, Z16, Z16
 	VDIVPS       Z18, Z17, Z17
 
-skip1303:
+skip1321:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, (R8)
@@ -19274,11 +19727,11 @@ skip1303:
 	VMOVUPS Z15, (R8)
 	VMOVUPS Z16, 64(R8)
 	VMOVUPS Z17, K1, 128(R8)
-	JMP     strip1276
+	JMP     strip1294
 
-skip1295:
+skip1313:
 	CMPQ         R8, $0x40
-	JGT          skip1304
+	JGT          skip1322
 	LEAQ         -48(R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSS X0, Z0
@@ -19311,9 +19764,9 @@ skip1295:
 	VXORPS       Z23, Z23, Z23
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1305
+	JLE          skip1323
 
-loop1306:
+loop1324:
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -19351,9 +19804,9 @@ loop1306:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1306
+	JNZ          loop1324
 
-skip1305:
+skip1323:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z24
 	MOVQ         R10, R9
 	VFMADD213PS  (R9), Z24, Z0
@@ -19392,14 +19845,14 @@ skip1305:
 	VMOVUPS.Z    192(R9), K1, Z25
 	VFMADD213PS  Z25, Z24, Z23
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1307
+	JNE          skip1325
 	VBROADCASTSS (R8), Z24
 	VDIVPS       Z24, Z0, Z0
 	VDIVPS       Z24, Z1, Z1
 	VDIVPS       Z24, Z2, Z2
 	VDIVPS       Z24, Z3, Z3
 
-skip1307:
+skip1325:
 	VBROADCASTSS (R8)(DX*1), Z24
 	VFNMADD231PS Z0, Z24, Z4
 	VFNMADD231PS Z1, Z24, Z5
@@ -19427,14 +19880,14 @@ skip1307:
 	VFNMADD231PS Z3, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1308
+	JNE          skip1326
 	VBROADCASTSS (R8)(DX*1), Z24
 	VDIVPS       Z24, Z4, Z4
 	VDIVPS       Z24, Z5, Z5
 	VDIVPS       Z24, Z6, Z6
 	VDIVPS       Z24, Z7, Z7
 
-skip1308:
+skip1326:
 	VBROADCASTSS (R8)(DX*2), Z24
 	VFNMADD231PS Z4, Z24, Z8
 	VFNMADD231PS Z5, Z24, Z9
@@ -19457,14 +19910,14 @@ skip1308:
 	VFNMADD231PS Z7, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1309
+	JNE          skip1327
 	VBROADCASTSS (R8)(DX*2), Z24
 	VDIVPS       Z24, Z8, Z8
 	VDIVPS       Z24, Z9, Z9
 	VDIVPS       Z24, Z10, Z10
 	VDIVPS       Z24, Z11, Z11
 
-skip1309:
+skip1327:
 	VBROADCASTSS (R8)(AX*1), Z24
 	VFNMADD231PS Z8, Z24, Z12
 	VFNMADD231PS Z9, Z24, Z13
@@ -19482,14 +19935,14 @@ skip1309:
 	VFNMADD231PS Z11, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1310
+	JNE          skip1328
 	VBROADCASTSS (R8)(AX*1), Z24
 	VDIVPS       Z24, Z12, Z12
 	VDIVPS       Z24, Z13, Z13
 	VDIVPS       Z24, Z14, Z14
 	VDIVPS       Z24, Z15, Z15
 
-skip1310:
+skip1328:
 	VBROADCASTSS (R8)(DX*4), Z24
 	VFNMADD231PS Z12, Z24, Z16
 	VFNMADD231PS Z13, Z24, Z17
@@ -19502,14 +19955,14 @@ skip1310:
 	VFNMADD231PS Z15, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1311
+	JNE          skip1329
 	VBROADCASTSS (R8)(DX*4), Z24
 	VDIVPS       Z24, Z16, Z16
 	VDIVPS       Z24, Z17, Z17
 	VDIVPS       Z24, Z18, Z18
 	VDIVPS       Z24, Z19, Z19
 
-skip1311:
+skip1329:
 	VBROADCASTSS (R8)(DI*1), Z24
 	VFNMADD231PS Z16, Z24, Z20
 	VFNMADD231PS Z17, Z24, Z21
@@ -19517,14 +19970,14 @@ skip1311:
 	VFNMADD231PS Z19, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1312
+	JNE          skip1330
 	VBROADCASTSS (R8)(DI*1), Z24
 	VDIVPS       Z24, Z20, Z20
 	VDIVPS       Z24, Z21, Z21
 	VDIVPS       Z24, Z22, Z22
 	VDIVPS       Z24, Z23, Z23
 
-skip1312:
+skip1330:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, (R8)
@@ -19556,10 +20009,10 @@ skip1312:
 	VMOVUPS Z21, 64(R8)
 	VMOVUPS Z22, 128(R8)
 	VMOVUPS Z23, K1, 192(R8)
-	JMP     strip1276
+	JMP     strip1294
 
-skip1304:
-strip1276:
+skip1322:
+strip1294:
 	IMUL3Q $0x06, DX, R8
 	ADDQ   R8, (SP)
 	IMUL3Q $0x06, CX, R8
@@ -19567,24 +20020,24 @@ strip1276:
 	ADDQ   $0x06, 16(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk1263
+	JGE    chunk1281
 
-skip1262:
+skip1280:
 	TESTQ SI, SI
-	JNE   skip1313
+	JNE   skip1331
 	VZEROUPPER
 	RET
 
-skip1313:
+skip1331:
 	CMPQ SI, $0x01
-	JNE  skip1314
+	JNE  skip1332
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), DX
 	MOVQ 8(SP), SI
 	CMPQ AX, $0x40
-	JLT  skip1315
+	JLT  skip1333
 
-chunk1316:
+chunk1334:
 	MOVQ   (SP), DI
 	MOVQ   DX, R8
 	VXORPS Z0, Z0, Z0
@@ -19593,9 +20046,9 @@ chunk1316:
 	VXORPS Z3, Z3, Z3
 	MOVQ   16(SP), R9
 	TESTQ  R9, R9
-	JLE    skip1317
+	JLE    skip1335
 
-loop1318:
+loop1336:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VMOVUPS      128(R8), Z6
@@ -19608,9 +20061,9 @@ loop1318:
 	ADDQ         BX, DI
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop1318
+	JNZ          loop1336
 
-skip1317:
+skip1335:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z4
 	MOVQ         SI, R8
 	VFMADD213PS  (R8), Z4, Z0
@@ -19618,14 +20071,14 @@ skip1317:
 	VFMADD213PS  128(R8), Z4, Z2
 	VFMADD213PS  192(R8), Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1319
+	JNE          skip1337
 	VBROADCASTSS (DI), Z4
 	VDIVPS       Z4, Z0, Z0
 	VDIVPS       Z4, Z1, Z1
 	VDIVPS       Z4, Z2, Z2
 	VDIVPS       Z4, Z3, Z3
 
-skip1319:
+skip1337:
 	ADDQ    BX, DI
 	MOVQ    SI, DI
 	VMOVUPS Z0, (DI)
@@ -19636,13 +20089,13 @@ skip1319:
 	ADDQ    $0x00000100, SI
 	SUBQ    $0x40, AX
 	CMPQ    AX, $0x40
-	JGE     chunk1316
+	JGE     chunk1334
 
-skip1315:
+skip1333:
 	TESTQ        AX, AX
-	JEQ          strip1320
+	JEQ          strip1338
 	CMPQ         AX, $0x10
-	JGT          skip1321
+	JGT          skip1339
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -19652,36 +20105,36 @@ skip1315:
 	VXORPS       Z0, Z0, Z0
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1322
+	JLE          skip1340
 
-loop1323:
+loop1341:
 	VMOVUPS.Z    (DX), K1, Z1
 	VBROADCASTSS (AX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1323
+	JNZ          loop1341
 
-skip1322:
+skip1340:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z1
 	MOVQ         SI, CX
 	VMOVUPS.Z    (CX), K1, Z2
 	VFMADD213PS  Z2, Z1, Z0
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1324
+	JNE          skip1342
 	VBROADCASTSS (AX), Z1
 	VDIVPS       Z1, Z0, Z0
 
-skip1324:
+skip1342:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, K1, (AX)
-	JMP     strip1320
+	JMP     strip1338
 
-skip1321:
+skip1339:
 	CMPQ         AX, $0x20
-	JGT          skip1325
+	JGT          skip1343
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -19692,9 +20145,9 @@ skip1321:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1326
+	JLE          skip1344
 
-loop1327:
+loop1345:
 	VMOVUPS      (DX), Z2
 	VMOVUPS.Z    64(DX), K1, Z3
 	VBROADCASTSS (AX), Z4
@@ -19703,30 +20156,30 @@ loop1327:
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1327
+	JNZ          loop1345
 
-skip1326:
+skip1344:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z2
 	MOVQ         SI, CX
 	VFMADD213PS  (CX), Z2, Z0
 	VMOVUPS.Z    64(CX), K1, Z3
 	VFMADD213PS  Z3, Z2, Z1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1328
+	JNE          skip1346
 	VBROADCASTSS (AX), Z2
 	VDIVPS       Z2, Z0, Z0
 	VDIVPS       Z2, Z1, Z1
 
-skip1328:
+skip1346:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
-	JMP     strip1320
+	JMP     strip1338
 
-skip1325:
+skip1343:
 	CMPQ         AX, $0x30
-	JGT          skip1329
+	JGT          skip1347
 	LEAQ         -32(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -19738,9 +20191,9 @@ skip1325:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1330
+	JLE          skip1348
 
-loop1331:
+loop1349:
 	VMOVUPS      (DX), Z3
 	VMOVUPS      64(DX), Z4
 	VMOVUPS.Z    128(DX), K1, Z5
@@ -19751,9 +20204,9 @@ loop1331:
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1331
+	JNZ          loop1349
 
-skip1330:
+skip1348:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z3
 	MOVQ         SI, CX
 	VFMADD213PS  (CX), Z3, Z0
@@ -19761,23 +20214,23 @@ skip1330:
 	VMOVUPS.Z    128(CX), K1, Z4
 	VFMADD213PS  Z4, Z3, Z2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1332
+	JNE          skip1350
 	VBROADCASTSS (AX), Z3
 	VDIVPS       Z3, Z0, Z0
 	VDIVPS       Z3, Z1, Z1
 	VDIVPS       Z3, Z2, Z2
 
-skip1332:
+skip1350:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, K1, 128(AX)
-	JMP     strip1320
+	JMP     strip1338
 
-skip1329:
+skip1347:
 	CMPQ         AX, $0x40
-	JGT          skip1333
+	JGT          skip1351
 	LEAQ         -48(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -19790,9 +20243,9 @@ skip1329:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1334
+	JLE          skip1352
 
-loop1335:
+loop1353:
 	VMOVUPS      (DX), Z4
 	VMOVUPS      64(DX), Z5
 	VMOVUPS      128(DX), Z6
@@ -19805,9 +20258,9 @@ loop1335:
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1335
+	JNZ          loop1353
 
-skip1334:
+skip1352:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z4
 	MOVQ         SI, CX
 	VFMADD213PS  (CX), Z4, Z0
@@ -19816,37 +20269,37 @@ skip1334:
 	VMOVUPS.Z    192(CX), K1, Z5
 	VFMADD213PS  Z5, Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1336
+	JNE          skip1354
 	VBROADCASTSS (AX), Z4
 	VDIVPS       Z4, Z0, Z0
 	VDIVPS       Z4, Z1, Z1
 	VDIVPS       Z4, Z2, Z2
 	VDIVPS       Z4, Z3, Z3
 
-skip1336:
+skip1354:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPS Z3, K1, 192(AX)
-	JMP     strip1320
+	JMP     strip1338
 
-skip1333:
-strip1320:
+skip1351:
+strip1338:
 	VZEROUPPER
 	RET
 
-skip1314:
+skip1332:
 	CMPQ SI, $0x02
-	JNE  skip1337
+	JNE  skip1355
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x40
-	JLT  skip1338
+	JLT  skip1356
 
-chunk1339:
+chunk1357:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Z0, Z0, Z0
@@ -19859,9 +20312,9 @@ chunk1339:
 	VXORPS Z7, Z7, Z7
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip1340
+	JLE    skip1358
 
-loop1341:
+loop1359:
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VMOVUPS      128(R9), Z10
@@ -19879,9 +20332,9 @@ loop1341:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop1341
+	JNZ          loop1359
 
-skip1340:
+skip1358:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z8
 	MOVQ         DI, R9
 	VFMADD213PS  (R9), Z8, Z0
@@ -19894,14 +20347,14 @@ skip1340:
 	VFMADD213PS  128(R9), Z8, Z6
 	VFMADD213PS  192(R9), Z8, Z7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1342
+	JNE          skip1360
 	VBROADCASTSS (R8), Z8
 	VDIVPS       Z8, Z0, Z0
 	VDIVPS       Z8, Z1, Z1
 	VDIVPS       Z8, Z2, Z2
 	VDIVPS       Z8, Z3, Z3
 
-skip1342:
+skip1360:
 	VBROADCASTSS (R8)(DX*1), Z8
 	VFNMADD231PS Z0, Z8, Z4
 	VFNMADD231PS Z1, Z8, Z5
@@ -19909,14 +20362,14 @@ skip1342:
 	VFNMADD231PS Z3, Z8, Z7
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1343
+	JNE          skip1361
 	VBROADCASTSS (R8)(DX*1), Z8
 	VDIVPS       Z8, Z4, Z4
 	VDIVPS       Z8, Z5, Z5
 	VDIVPS       Z8, Z6, Z6
 	VDIVPS       Z8, Z7, Z7
 
-skip1343:
+skip1361:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Z0, (R8)
@@ -19932,13 +20385,13 @@ skip1343:
 	ADDQ    $0x00000100, DI
 	SUBQ    $0x40, AX
 	CMPQ    AX, $0x40
-	JGE     chunk1339
+	JGE     chunk1357
 
-skip1338:
+skip1356:
 	TESTQ        AX, AX
-	JEQ          strip1344
+	JEQ          strip1362
 	CMPQ         AX, $0x10
-	JGT          skip1345
+	JGT          skip1363
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -19949,9 +20402,9 @@ skip1338:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1346
+	JLE          skip1364
 
-loop1347:
+loop1365:
 	VMOVUPS.Z    (SI), K1, Z2
 	VBROADCASTSS (AX), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -19960,9 +20413,9 @@ loop1347:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1347
+	JNZ          loop1365
 
-skip1346:
+skip1364:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z2
 	MOVQ         DI, SI
 	VMOVUPS.Z    (SI), K1, Z3
@@ -19971,30 +20424,30 @@ skip1346:
 	VMOVUPS.Z    (SI), K1, Z3
 	VFMADD213PS  Z3, Z2, Z1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1348
+	JNE          skip1366
 	VBROADCASTSS (AX), Z2
 	VDIVPS       Z2, Z0, Z0
 
-skip1348:
+skip1366:
 	VBROADCASTSS (AX)(DX*1), Z2
 	VFNMADD231PS Z0, Z2, Z1
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1349
+	JNE          skip1367
 	VBROADCASTSS (AX)(DX*1), Z2
 	VDIVPS       Z2, Z1, Z1
 
-skip1349:
+skip1367:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPS Z1, K1, (AX)
-	JMP     strip1344
+	JMP     strip1362
 
-skip1345:
+skip1363:
 	CMPQ         AX, $0x20
-	JGT          skip1350
+	JGT          skip1368
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -20007,9 +20460,9 @@ skip1345:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1351
+	JLE          skip1369
 
-loop1352:
+loop1370:
 	VMOVUPS      (SI), Z4
 	VMOVUPS.Z    64(SI), K1, Z5
 	VBROADCASTSS (AX), Z6
@@ -20021,9 +20474,9 @@ loop1352:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1352
+	JNZ          loop1370
 
-skip1351:
+skip1369:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z4
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Z4, Z0
@@ -20034,23 +20487,23 @@ skip1351:
 	VMOVUPS.Z    64(SI), K1, Z5
 	VFMADD213PS  Z5, Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1353
+	JNE          skip1371
 	VBROADCASTSS (AX), Z4
 	VDIVPS       Z4, Z0, Z0
 	VDIVPS       Z4, Z1, Z1
 
-skip1353:
+skip1371:
 	VBROADCASTSS (AX)(DX*1), Z4
 	VFNMADD231PS Z0, Z4, Z2
 	VFNMADD231PS Z1, Z4, Z3
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1354
+	JNE          skip1372
 	VBROADCASTSS (AX)(DX*1), Z4
 	VDIVPS       Z4, Z2, Z2
 	VDIVPS       Z4, Z3, Z3
 
-skip1354:
+skip1372:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -20058,11 +20511,11 @@ skip1354:
 	ADDQ    CX, AX
 	VMOVUPS Z2, (AX)
 	VMOVUPS Z3, K1, 64(AX)
-	JMP     strip1344
+	JMP     strip1362
 
-skip1350:
+skip1368:
 	CMPQ         AX, $0x30
-	JGT          skip1355
+	JGT          skip1373
 	LEAQ         -32(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -20077,9 +20530,9 @@ skip1350:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1356
+	JLE          skip1374
 
-loop1357:
+loop1375:
 	VMOVUPS      (SI), Z6
 	VMOVUPS      64(SI), Z7
 	VMOVUPS.Z    128(SI), K1, Z8
@@ -20094,9 +20547,9 @@ loop1357:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1357
+	JNZ          loop1375
 
-skip1356:
+skip1374:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z6
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Z6, Z0
@@ -20109,26 +20562,26 @@ skip1356:
 	VMOVUPS.Z    128(SI), K1, Z7
 	VFMADD213PS  Z7, Z6, Z5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1358
+	JNE          skip1376
 	VBROADCASTSS (AX), Z6
 	VDIVPS       Z6, Z0, Z0
 	VDIVPS       Z6, Z1, Z1
 	VDIVPS       Z6, Z2, Z2
 
-skip1358:
+skip1376:
 	VBROADCASTSS (AX)(DX*1), Z6
 	VFNMADD231PS Z0, Z6, Z3
 	VFNMADD231PS Z1, Z6, Z4
 	VFNMADD231PS Z2, Z6, Z5
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1359
+	JNE          skip1377
 	VBROADCASTSS (AX)(DX*1), Z6
 	VDIVPS       Z6, Z3, Z3
 	VDIVPS       Z6, Z4, Z4
 	VDIVPS       Z6, Z5, Z5
 
-skip1359:
+skip1377:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -20138,11 +20591,11 @@ skip1359:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPS Z5, K1, 128(AX)
-	JMP     strip1344
+	JMP     strip1362
 
-skip1355:
+skip1373:
 	CMPQ         AX, $0x40
-	JGT          skip1360
+	JGT          skip1378
 	LEAQ         -48(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -20159,9 +20612,9 @@ skip1355:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1361
+	JLE          skip1379
 
-loop1362:
+loop1380:
 	VMOVUPS      (SI), Z8
 	VMOVUPS      64(SI), Z9
 	VMOVUPS      128(SI), Z10
@@ -20179,9 +20632,9 @@ loop1362:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1362
+	JNZ          loop1380
 
-skip1361:
+skip1379:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z8
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Z8, Z0
@@ -20196,14 +20649,14 @@ skip1361:
 	VMOVUPS.Z    192(SI), K1, Z9
 	VFMADD213PS  Z9, Z8, Z7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1363
+	JNE          skip1381
 	VBROADCASTSS (AX), Z8
 	VDIVPS       Z8, Z0, Z0
 	VDIVPS       Z8, Z1, Z1
 	VDIVPS       Z8, Z2, Z2
 	VDIVPS       Z8, Z3, Z3
 
-skip1363:
+skip1381:
 	VBROADCASTSS (AX)(DX*1), Z8
 	VFNMADD231PS Z0, Z8, Z4
 	VFNMADD231PS Z1, Z8, Z5
@@ -20211,14 +20664,14 @@ skip1363:
 	VFNMADD231PS Z3, Z8, Z7
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1364
+	JNE          skip1382
 	VBROADCASTSS (AX)(DX*1), Z8
 	VDIVPS       Z8, Z4, Z4
 	VDIVPS       Z8, Z5, Z5
 	VDIVPS       Z8, Z6, Z6
 	VDIVPS       Z8, Z7, Z7
 
-skip1364:
+skip1382:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -20230,23 +20683,23 @@ skip1364:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z6, 128(AX)
 	VMOVUPS Z7, K1, 192(AX)
-	JMP     strip1344
+	JMP     strip1362
 
-skip1360:
-strip1344:
+skip1378:
+strip1362:
 	VZEROUPPER
 	RET
 
-skip1337:
+skip1355:
 	CMPQ SI, $0x03
-	JNE  skip1365
+	JNE  skip1383
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x40
-	JLT  skip1366
+	JLT  skip1384
 
-chunk1367:
+chunk1385:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Z0, Z0, Z0
@@ -20263,9 +20716,9 @@ chunk1367:
 	VXORPS Z11, Z11, Z11
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip1368
+	JLE    skip1386
 
-loop1369:
+loop1387:
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VMOVUPS      128(R9), Z14
@@ -20288,9 +20741,9 @@ loop1369:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop1369
+	JNZ          loop1387
 
-skip1368:
+skip1386:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z12
 	MOVQ         DI, R9
 	VFMADD213PS  (R9), Z12, Z0
@@ -20308,14 +20761,14 @@ skip1368:
 	VFMADD213PS  128(R9), Z12, Z10
 	VFMADD213PS  192(R9), Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1370
+	JNE          skip1388
 	VBROADCASTSS (R8), Z12
 	VDIVPS       Z12, Z0, Z0
 	VDIVPS       Z12, Z1, Z1
 	VDIVPS       Z12, Z2, Z2
 	VDIVPS       Z12, Z3, Z3
 
-skip1370:
+skip1388:
 	VBROADCASTSS (R8)(DX*1), Z12
 	VFNMADD231PS Z0, Z12, Z4
 	VFNMADD231PS Z1, Z12, Z5
@@ -20328,14 +20781,14 @@ skip1370:
 	VFNMADD231PS Z3, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1371
+	JNE          skip1389
 	VBROADCASTSS (R8)(DX*1), Z12
 	VDIVPS       Z12, Z4, Z4
 	VDIVPS       Z12, Z5, Z5
 	VDIVPS       Z12, Z6, Z6
 	VDIVPS       Z12, Z7, Z7
 
-skip1371:
+skip1389:
 	VBROADCASTSS (R8)(DX*2), Z12
 	VFNMADD231PS Z4, Z12, Z8
 	VFNMADD231PS Z5, Z12, Z9
@@ -20343,14 +20796,14 @@ skip1371:
 	VFNMADD231PS Z7, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1372
+	JNE          skip1390
 	VBROADCASTSS (R8)(DX*2), Z12
 	VDIVPS       Z12, Z8, Z8
 	VDIVPS       Z12, Z9, Z9
 	VDIVPS       Z12, Z10, Z10
 	VDIVPS       Z12, Z11, Z11
 
-skip1372:
+skip1390:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Z0, (R8)
@@ -20371,13 +20824,13 @@ skip1372:
 	ADDQ    $0x00000100, DI
 	SUBQ    $0x40, AX
 	CMPQ    AX, $0x40
-	JGE     chunk1367
+	JGE     chunk1385
 
-skip1366:
+skip1384:
 	TESTQ        AX, AX
-	JEQ          strip1373
+	JEQ          strip1391
 	CMPQ         AX, $0x10
-	JGT          skip1374
+	JGT          skip1392
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -20389,9 +20842,9 @@ skip1366:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1375
+	JLE          skip1393
 
-loop1376:
+loop1394:
 	VMOVUPS.Z    (SI), K1, Z3
 	VBROADCASTSS (AX), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -20402,9 +20855,9 @@ loop1376:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1376
+	JNZ          loop1394
 
-skip1375:
+skip1393:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z3
 	MOVQ         DI, SI
 	VMOVUPS.Z    (SI), K1, Z4
@@ -20416,31 +20869,31 @@ skip1375:
 	VMOVUPS.Z    (SI), K1, Z4
 	VFMADD213PS  Z4, Z3, Z2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1377
+	JNE          skip1395
 	VBROADCASTSS (AX), Z3
 	VDIVPS       Z3, Z0, Z0
 
-skip1377:
+skip1395:
 	VBROADCASTSS (AX)(DX*1), Z3
 	VFNMADD231PS Z0, Z3, Z1
 	VBROADCASTSS (AX)(DX*2), Z3
 	VFNMADD231PS Z0, Z3, Z2
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1378
+	JNE          skip1396
 	VBROADCASTSS (AX)(DX*1), Z3
 	VDIVPS       Z3, Z1, Z1
 
-skip1378:
+skip1396:
 	VBROADCASTSS (AX)(DX*2), Z3
 	VFNMADD231PS Z1, Z3, Z2
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1379
+	JNE          skip1397
 	VBROADCASTSS (AX)(DX*2), Z3
 	VDIVPS       Z3, Z2, Z2
 
-skip1379:
+skip1397:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, K1, (AX)
@@ -20448,11 +20901,11 @@ skip1379:
 	VMOVUPS Z1, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPS Z2, K1, (AX)
-	JMP     strip1373
+	JMP     strip1391
 
-skip1374:
+skip1392:
 	CMPQ         AX, $0x20
-	JGT          skip1380
+	JGT          skip1398
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -20467,9 +20920,9 @@ skip1374:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1381
+	JLE          skip1399
 
-loop1382:
+loop1400:
 	VMOVUPS      (SI), Z6
 	VMOVUPS.Z    64(SI), K1, Z7
 	VBROADCASTSS (AX), Z8
@@ -20484,9 +20937,9 @@ loop1382:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1382
+	JNZ          loop1400
 
-skip1381:
+skip1399:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z6
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Z6, Z0
@@ -20501,12 +20954,12 @@ skip1381:
 	VMOVUPS.Z    64(SI), K1, Z7
 	VFMADD213PS  Z7, Z6, Z5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1383
+	JNE          skip1401
 	VBROADCASTSS (AX), Z6
 	VDIVPS       Z6, Z0, Z0
 	VDIVPS       Z6, Z1, Z1
 
-skip1383:
+skip1401:
 	VBROADCASTSS (AX)(DX*1), Z6
 	VFNMADD231PS Z0, Z6, Z2
 	VFNMADD231PS Z1, Z6, Z3
@@ -20515,23 +20968,23 @@ skip1383:
 	VFNMADD231PS Z1, Z6, Z5
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1384
+	JNE          skip1402
 	VBROADCASTSS (AX)(DX*1), Z6
 	VDIVPS       Z6, Z2, Z2
 	VDIVPS       Z6, Z3, Z3
 
-skip1384:
+skip1402:
 	VBROADCASTSS (AX)(DX*2), Z6
 	VFNMADD231PS Z2, Z6, Z4
 	VFNMADD231PS Z3, Z6, Z5
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1385
+	JNE          skip1403
 	VBROADCASTSS (AX)(DX*2), Z6
 	VDIVPS       Z6, Z4, Z4
 	VDIVPS       Z6, Z5, Z5
 
-skip1385:
+skip1403:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -20542,11 +20995,11 @@ skip1385:
 	ADDQ    CX, AX
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, K1, 64(AX)
-	JMP     strip1373
+	JMP     strip1391
 
-skip1380:
+skip1398:
 	CMPQ         AX, $0x30
-	JGT          skip1386
+	JGT          skip1404
 	LEAQ         -32(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -20564,9 +21017,9 @@ skip1380:
 	VXORPS       Z8, Z8, Z8
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1387
+	JLE          skip1405
 
-loop1388:
+loop1406:
 	VMOVUPS      (SI), Z9
 	VMOVUPS      64(SI), Z10
 	VMOVUPS.Z    128(SI), K1, Z11
@@ -20585,9 +21038,9 @@ loop1388:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1388
+	JNZ          loop1406
 
-skip1387:
+skip1405:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z9
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Z9, Z0
@@ -20605,13 +21058,13 @@ skip1387:
 	VMOVUPS.Z    128(SI), K1, Z10
 	VFMADD213PS  Z10, Z9, Z8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1389
+	JNE          skip1407
 	VBROADCASTSS (AX), Z9
 	VDIVPS       Z9, Z0, Z0
 	VDIVPS       Z9, Z1, Z1
 	VDIVPS       Z9, Z2, Z2
 
-skip1389:
+skip1407:
 	VBROADCASTSS (AX)(DX*1), Z9
 	VFNMADD231PS Z0, Z9, Z3
 	VFNMADD231PS Z1, Z9, Z4
@@ -20622,26 +21075,26 @@ skip1389:
 	VFNMADD231PS Z2, Z9, Z8
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1390
+	JNE          skip1408
 	VBROADCASTSS (AX)(DX*1), Z9
 	VDIVPS       Z9, Z3, Z3
 	VDIVPS       Z9, Z4, Z4
 	VDIVPS       Z9, Z5, Z5
 
-skip1390:
+skip1408:
 	VBROADCASTSS (AX)(DX*2), Z9
 	VFNMADD231PS Z3, Z9, Z6
 	VFNMADD231PS Z4, Z9, Z7
 	VFNMADD231PS Z5, Z9, Z8
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1391
+	JNE          skip1409
 	VBROADCASTSS (AX)(DX*2), Z9
 	VDIVPS       Z9, Z6, Z6
 	VDIVPS       Z9, Z7, Z7
 	VDIVPS       Z9, Z8, Z8
 
-skip1391:
+skip1409:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -20655,11 +21108,11 @@ skip1391:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, 64(AX)
 	VMOVUPS Z8, K1, 128(AX)
-	JMP     strip1373
+	JMP     strip1391
 
-skip1386:
+skip1404:
 	CMPQ         AX, $0x40
-	JGT          skip1392
+	JGT          skip1410
 	LEAQ         -48(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSS X0, Z0
@@ -20680,9 +21133,9 @@ skip1386:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1393
+	JLE          skip1411
 
-loop1394:
+loop1412:
 	VMOVUPS      (SI), Z12
 	VMOVUPS      64(SI), Z13
 	VMOVUPS      128(SI), Z14
@@ -20705,9 +21158,9 @@ loop1394:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1394
+	JNZ          loop1412
 
-skip1393:
+skip1411:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z12
 	MOVQ         DI, SI
 	VFMADD213PS  (SI), Z12, Z0
@@ -20728,14 +21181,14 @@ skip1393:
 	VMOVUPS.Z    192(SI), K1, Z13
 	VFMADD213PS  Z13, Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1395
+	JNE          skip1413
 	VBROADCASTSS (AX), Z12
 	VDIVPS       Z12, Z0, Z0
 	VDIVPS       Z12, Z1, Z1
 	VDIVPS       Z12, Z2, Z2
 	VDIVPS       Z12, Z3, Z3
 
-skip1395:
+skip1413:
 	VBROADCASTSS (AX)(DX*1), Z12
 	VFNMADD231PS Z0, Z12, Z4
 	VFNMADD231PS Z1, Z12, Z5
@@ -20748,14 +21201,14 @@ skip1395:
 	VFNMADD231PS Z3, Z12, Z11
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1396
+	JNE          skip1414
 	VBROADCASTSS (AX)(DX*1), Z12
 	VDIVPS       Z12, Z4, Z4
 	VDIVPS       Z12, Z5, Z5
 	VDIVPS       Z12, Z6, Z6
 	VDIVPS       Z12, Z7, Z7
 
-skip1396:
+skip1414:
 	VBROADCASTSS (AX)(DX*2), Z12
 	VFNMADD231PS Z4, Z12, Z8
 	VFNMADD231PS Z5, Z12, Z9
@@ -20763,14 +21216,14 @@ skip1396:
 	VFNMADD231PS Z7, Z12, Z11
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1397
+	JNE          skip1415
 	VBROADCASTSS (AX)(DX*2), Z12
 	VDIVPS       Z12, Z8, Z8
 	VDIVPS       Z12, Z9, Z9
 	VDIVPS       Z12, Z10, Z10
 	VDIVPS       Z12, Z11, Z11
 
-skip1397:
+skip1415:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -20787,23 +21240,23 @@ skip1397:
 	VMOVUPS Z9, 64(AX)
 	VMOVUPS Z10, 128(AX)
 	VMOVUPS Z11, K1, 192(AX)
-	JMP     strip1373
+	JMP     strip1391
 
-skip1392:
-strip1373:
+skip1410:
+strip1391:
 	VZEROUPPER
 	RET
 
-skip1365:
+skip1383:
 	CMPQ SI, $0x04
-	JNE  skip1398
+	JNE  skip1416
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x40
-	JLT  skip1399
+	JLT  skip1417
 
-chunk1400:
+chunk1418:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Z0, Z0, Z0
@@ -20824,9 +21277,9 @@ chunk1400:
 	VXORPS Z15, Z15, Z15
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip1401
+	JLE    skip1419
 
-loop1402:
+loop1420:
 	VMOVUPS      (R10), Z16
 	VMOVUPS      64(R10), Z17
 	VMOVUPS      128(R10), Z18
@@ -20854,9 +21307,9 @@ loop1402:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop1402
+	JNZ          loop1420
 
-skip1401:
+skip1419:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z16
 	MOVQ         R8, R10
 	VFMADD213PS  (R10), Z16, Z0
@@ -20879,14 +21332,14 @@ skip1401:
 	VFMADD213PS  128(R10), Z16, Z14
 	VFMADD213PS  192(R10), Z16, Z15
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1403
+	JNE          skip1421
 	VBROADCASTSS (R9), Z16
 	VDIVPS       Z16, Z0, Z0
 	VDIVPS       Z16, Z1, Z1
 	VDIVPS       Z16, Z2, Z2
 	VDIVPS       Z16, Z3, Z3
 
-skip1403:
+skip1421:
 	VBROADCASTSS (R9)(DX*1), Z16
 	VFNMADD231PS Z0, Z16, Z4
 	VFNMADD231PS Z1, Z16, Z5
@@ -20904,14 +21357,14 @@ skip1403:
 	VFNMADD231PS Z3, Z16, Z15
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1404
+	JNE          skip1422
 	VBROADCASTSS (R9)(DX*1), Z16
 	VDIVPS       Z16, Z4, Z4
 	VDIVPS       Z16, Z5, Z5
 	VDIVPS       Z16, Z6, Z6
 	VDIVPS       Z16, Z7, Z7
 
-skip1404:
+skip1422:
 	VBROADCASTSS (R9)(DX*2), Z16
 	VFNMADD231PS Z4, Z16, Z8
 	VFNMADD231PS Z5, Z16, Z9
@@ -20924,14 +21377,14 @@ skip1404:
 	VFNMADD231PS Z7, Z16, Z15
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1405
+	JNE          skip1423
 	VBROADCASTSS (R9)(DX*2), Z16
 	VDIVPS       Z16, Z8, Z8
 	VDIVPS       Z16, Z9, Z9
 	VDIVPS       Z16, Z10, Z10
 	VDIVPS       Z16, Z11, Z11
 
-skip1405:
+skip1423:
 	VBROADCASTSS (R9)(AX*1), Z16
 	VFNMADD231PS Z8, Z16, Z12
 	VFNMADD231PS Z9, Z16, Z13
@@ -20939,14 +21392,14 @@ skip1405:
 	VFNMADD231PS Z11, Z16, Z15
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1406
+	JNE          skip1424
 	VBROADCASTSS (R9)(AX*1), Z16
 	VDIVPS       Z16, Z12, Z12
 	VDIVPS       Z16, Z13, Z13
 	VDIVPS       Z16, Z14, Z14
 	VDIVPS       Z16, Z15, Z15
 
-skip1406:
+skip1424:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
@@ -20972,13 +21425,13 @@ skip1406:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1400
+	JGE     chunk1418
 
-skip1399:
+skip1417:
 	TESTQ        SI, SI
-	JEQ          strip1407
+	JEQ          strip1425
 	CMPQ         SI, $0x10
-	JGT          skip1408
+	JGT          skip1426
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -20991,9 +21444,9 @@ skip1399:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1409
+	JLE          skip1427
 
-loop1410:
+loop1428:
 	VMOVUPS.Z    (DI), K1, Z4
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -21006,9 +21459,9 @@ loop1410:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1410
+	JNZ          loop1428
 
-skip1409:
+skip1427:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z4
 	MOVQ         R8, DI
 	VMOVUPS.Z    (DI), K1, Z5
@@ -21023,11 +21476,11 @@ skip1409:
 	VMOVUPS.Z    (DI), K1, Z5
 	VFMADD213PS  Z5, Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1411
+	JNE          skip1429
 	VBROADCASTSS (SI), Z4
 	VDIVPS       Z4, Z0, Z0
 
-skip1411:
+skip1429:
 	VBROADCASTSS (SI)(DX*1), Z4
 	VFNMADD231PS Z0, Z4, Z1
 	VBROADCASTSS (SI)(DX*2), Z4
@@ -21036,31 +21489,31 @@ skip1411:
 	VFNMADD231PS Z0, Z4, Z3
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1412
+	JNE          skip1430
 	VBROADCASTSS (SI)(DX*1), Z4
 	VDIVPS       Z4, Z1, Z1
 
-skip1412:
+skip1430:
 	VBROADCASTSS (SI)(DX*2), Z4
 	VFNMADD231PS Z1, Z4, Z2
 	VBROADCASTSS (SI)(AX*1), Z4
 	VFNMADD231PS Z1, Z4, Z3
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1413
+	JNE          skip1431
 	VBROADCASTSS (SI)(DX*2), Z4
 	VDIVPS       Z4, Z2, Z2
 
-skip1413:
+skip1431:
 	VBROADCASTSS (SI)(AX*1), Z4
 	VFNMADD231PS Z2, Z4, Z3
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1414
+	JNE          skip1432
 	VBROADCASTSS (SI)(AX*1), Z4
 	VDIVPS       Z4, Z3, Z3
 
-skip1414:
+skip1432:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, K1, (AX)
@@ -21070,11 +21523,11 @@ skip1414:
 	VMOVUPS Z2, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPS Z3, K1, (AX)
-	JMP     strip1407
+	JMP     strip1425
 
-skip1408:
+skip1426:
 	CMPQ         SI, $0x20
-	JGT          skip1415
+	JGT          skip1433
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -21091,9 +21544,9 @@ skip1408:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1416
+	JLE          skip1434
 
-loop1417:
+loop1435:
 	VMOVUPS      (DI), Z8
 	VMOVUPS.Z    64(DI), K1, Z9
 	VBROADCASTSS (SI), Z10
@@ -21111,9 +21564,9 @@ loop1417:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1417
+	JNZ          loop1435
 
-skip1416:
+skip1434:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z8
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Z8, Z0
@@ -21132,12 +21585,12 @@ skip1416:
 	VMOVUPS.Z    64(DI), K1, Z9
 	VFMADD213PS  Z9, Z8, Z7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1418
+	JNE          skip1436
 	VBROADCASTSS (SI), Z8
 	VDIVPS       Z8, Z0, Z0
 	VDIVPS       Z8, Z1, Z1
 
-skip1418:
+skip1436:
 	VBROADCASTSS (SI)(DX*1), Z8
 	VFNMADD231PS Z0, Z8, Z2
 	VFNMADD231PS Z1, Z8, Z3
@@ -21149,12 +21602,12 @@ skip1418:
 	VFNMADD231PS Z1, Z8, Z7
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1419
+	JNE          skip1437
 	VBROADCASTSS (SI)(DX*1), Z8
 	VDIVPS       Z8, Z2, Z2
 	VDIVPS       Z8, Z3, Z3
 
-skip1419:
+skip1437:
 	VBROADCASTSS (SI)(DX*2), Z8
 	VFNMADD231PS Z2, Z8, Z4
 	VFNMADD231PS Z3, Z8, Z5
@@ -21163,23 +21616,23 @@ skip1419:
 	VFNMADD231PS Z3, Z8, Z7
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1420
+	JNE          skip1438
 	VBROADCASTSS (SI)(DX*2), Z8
 	VDIVPS       Z8, Z4, Z4
 	VDIVPS       Z8, Z5, Z5
 
-skip1420:
+skip1438:
 	VBROADCASTSS (SI)(AX*1), Z8
 	VFNMADD231PS Z4, Z8, Z6
 	VFNMADD231PS Z5, Z8, Z7
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1421
+	JNE          skip1439
 	VBROADCASTSS (SI)(AX*1), Z8
 	VDIVPS       Z8, Z6, Z6
 	VDIVPS       Z8, Z7, Z7
 
-skip1421:
+skip1439:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -21193,11 +21646,11 @@ skip1421:
 	ADDQ    CX, AX
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, K1, 64(AX)
-	JMP     strip1407
+	JMP     strip1425
 
-skip1415:
+skip1433:
 	CMPQ         SI, $0x30
-	JGT          skip1422
+	JGT          skip1440
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -21218,9 +21671,9 @@ skip1415:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1423
+	JLE          skip1441
 
-loop1424:
+loop1442:
 	VMOVUPS      (DI), Z12
 	VMOVUPS      64(DI), Z13
 	VMOVUPS.Z    128(DI), K1, Z14
@@ -21243,9 +21696,9 @@ loop1424:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1424
+	JNZ          loop1442
 
-skip1423:
+skip1441:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z12
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Z12, Z0
@@ -21268,13 +21721,13 @@ skip1423:
 	VMOVUPS.Z    128(DI), K1, Z13
 	VFMADD213PS  Z13, Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1425
+	JNE          skip1443
 	VBROADCASTSS (SI), Z12
 	VDIVPS       Z12, Z0, Z0
 	VDIVPS       Z12, Z1, Z1
 	VDIVPS       Z12, Z2, Z2
 
-skip1425:
+skip1443:
 	VBROADCASTSS (SI)(DX*1), Z12
 	VFNMADD231PS Z0, Z12, Z3
 	VFNMADD231PS Z1, Z12, Z4
@@ -21289,13 +21742,13 @@ skip1425:
 	VFNMADD231PS Z2, Z12, Z11
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1426
+	JNE          skip1444
 	VBROADCASTSS (SI)(DX*1), Z12
 	VDIVPS       Z12, Z3, Z3
 	VDIVPS       Z12, Z4, Z4
 	VDIVPS       Z12, Z5, Z5
 
-skip1426:
+skip1444:
 	VBROADCASTSS (SI)(DX*2), Z12
 	VFNMADD231PS Z3, Z12, Z6
 	VFNMADD231PS Z4, Z12, Z7
@@ -21306,26 +21759,26 @@ skip1426:
 	VFNMADD231PS Z5, Z12, Z11
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1427
+	JNE          skip1445
 	VBROADCASTSS (SI)(DX*2), Z12
 	VDIVPS       Z12, Z6, Z6
 	VDIVPS       Z12, Z7, Z7
 	VDIVPS       Z12, Z8, Z8
 
-skip1427:
+skip1445:
 	VBROADCASTSS (SI)(AX*1), Z12
 	VFNMADD231PS Z6, Z12, Z9
 	VFNMADD231PS Z7, Z12, Z10
 	VFNMADD231PS Z8, Z12, Z11
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1428
+	JNE          skip1446
 	VBROADCASTSS (SI)(AX*1), Z12
 	VDIVPS       Z12, Z9, Z9
 	VDIVPS       Z12, Z10, Z10
 	VDIVPS       Z12, Z11, Z11
 
-skip1428:
+skip1446:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -21343,11 +21796,11 @@ skip1428:
 	VMOVUPS Z9, (AX)
 	VMOVUPS Z10, 64(AX)
 	VMOVUPS Z11, K1, 128(AX)
-	JMP     strip1407
+	JMP     strip1425
 
-skip1422:
+skip1440:
 	CMPQ         SI, $0x40
-	JGT          skip1429
+	JGT          skip1447
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -21372,9 +21825,9 @@ skip1422:
 	VXORPS       Z15, Z15, Z15
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1430
+	JLE          skip1448
 
-loop1431:
+loop1449:
 	VMOVUPS      (DI), Z16
 	VMOVUPS      64(DI), Z17
 	VMOVUPS      128(DI), Z18
@@ -21402,9 +21855,9 @@ loop1431:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1431
+	JNZ          loop1449
 
-skip1430:
+skip1448:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z16
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Z16, Z0
@@ -21431,14 +21884,14 @@ skip1430:
 	VMOVUPS.Z    192(DI), K1, Z17
 	VFMADD213PS  Z17, Z16, Z15
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1432
+	JNE          skip1450
 	VBROADCASTSS (SI), Z16
 	VDIVPS       Z16, Z0, Z0
 	VDIVPS       Z16, Z1, Z1
 	VDIVPS       Z16, Z2, Z2
 	VDIVPS       Z16, Z3, Z3
 
-skip1432:
+skip1450:
 	VBROADCASTSS (SI)(DX*1), Z16
 	VFNMADD231PS Z0, Z16, Z4
 	VFNMADD231PS Z1, Z16, Z5
@@ -21456,14 +21909,14 @@ skip1432:
 	VFNMADD231PS Z3, Z16, Z15
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1433
+	JNE          skip1451
 	VBROADCASTSS (SI)(DX*1), Z16
 	VDIVPS       Z16, Z4, Z4
 	VDIVPS       Z16, Z5, Z5
 	VDIVPS       Z16, Z6, Z6
 	VDIVPS       Z16, Z7, Z7
 
-skip1433:
+skip1451:
 	VBROADCASTSS (SI)(DX*2), Z16
 	VFNMADD231PS Z4, Z16, Z8
 	VFNMADD231PS Z5, Z16, Z9
@@ -21476,14 +21929,14 @@ skip1433:
 	VFNMADD231PS Z7, Z16, Z15
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1434
+	JNE          skip1452
 	VBROADCASTSS (SI)(DX*2), Z16
 	VDIVPS       Z16, Z8, Z8
 	VDIVPS       Z16, Z9, Z9
 	VDIVPS       Z16, Z10, Z10
 	VDIVPS       Z16, Z11, Z11
 
-skip1434:
+skip1452:
 	VBROADCASTSS (SI)(AX*1), Z16
 	VFNMADD231PS Z8, Z16, Z12
 	VFNMADD231PS Z9, Z16, Z13
@@ -21491,14 +21944,14 @@ skip1434:
 	VFNMADD231PS Z11, Z16, Z15
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1435
+	JNE          skip1453
 	VBROADCASTSS (SI)(AX*1), Z16
 	VDIVPS       Z16, Z12, Z12
 	VDIVPS       Z16, Z13, Z13
 	VDIVPS       Z16, Z14, Z14
 	VDIVPS       Z16, Z15, Z15
 
-skip1435:
+skip1453:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -21520,23 +21973,23 @@ skip1435:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, 128(AX)
 	VMOVUPS Z15, K1, 192(AX)
-	JMP     strip1407
+	JMP     strip1425
 
-skip1429:
-strip1407:
+skip1447:
+strip1425:
 	VZEROUPPER
 	RET
 
-skip1398:
+skip1416:
 	CMPQ SI, $0x05
-	JNE  skip1436
+	JNE  skip1454
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x40
-	JLT  skip1437
+	JLT  skip1455
 
-chunk1438:
+chunk1456:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Z0, Z0, Z0
@@ -21561,9 +22014,9 @@ chunk1438:
 	VXORPS Z19, Z19, Z19
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip1439
+	JLE    skip1457
 
-loop1440:
+loop1458:
 	VMOVUPS      (R10), Z20
 	VMOVUPS      64(R10), Z21
 	VMOVUPS      128(R10), Z22
@@ -21596,9 +22049,9 @@ loop1440:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop1440
+	JNZ          loop1458
 
-skip1439:
+skip1457:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z20
 	MOVQ         R8, R10
 	VFMADD213PS  (R10), Z20, Z0
@@ -21626,14 +22079,14 @@ skip1439:
 	VFMADD213PS  128(R10), Z20, Z18
 	VFMADD213PS  192(R10), Z20, Z19
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1441
+	JNE          skip1459
 	VBROADCASTSS (R9), Z20
 	VDIVPS       Z20, Z0, Z0
 	VDIVPS       Z20, Z1, Z1
 	VDIVPS       Z20, Z2, Z2
 	VDIVPS       Z20, Z3, Z3
 
-skip1441:
+skip1459:
 	VBROADCASTSS (R9)(DX*1), Z20
 	VFNMADD231PS Z0, Z20, Z4
 	VFNMADD231PS Z1, Z20, Z5
@@ -21656,14 +22109,14 @@ skip1441:
 	VFNMADD231PS Z3, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1442
+	JNE          skip1460
 	VBROADCASTSS (R9)(DX*1), Z20
 	VDIVPS       Z20, Z4, Z4
 	VDIVPS       Z20, Z5, Z5
 	VDIVPS       Z20, Z6, Z6
 	VDIVPS       Z20, Z7, Z7
 
-skip1442:
+skip1460:
 	VBROADCASTSS (R9)(DX*2), Z20
 	VFNMADD231PS Z4, Z20, Z8
 	VFNMADD231PS Z5, Z20, Z9
@@ -21681,14 +22134,14 @@ skip1442:
 	VFNMADD231PS Z7, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1443
+	JNE          skip1461
 	VBROADCASTSS (R9)(DX*2), Z20
 	VDIVPS       Z20, Z8, Z8
 	VDIVPS       Z20, Z9, Z9
 	VDIVPS       Z20, Z10, Z10
 	VDIVPS       Z20, Z11, Z11
 
-skip1443:
+skip1461:
 	VBROADCASTSS (R9)(AX*1), Z20
 	VFNMADD231PS Z8, Z20, Z12
 	VFNMADD231PS Z9, Z20, Z13
@@ -21701,14 +22154,14 @@ skip1443:
 	VFNMADD231PS Z11, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1444
+	JNE          skip1462
 	VBROADCASTSS (R9)(AX*1), Z20
 	VDIVPS       Z20, Z12, Z12
 	VDIVPS       Z20, Z13, Z13
 	VDIVPS       Z20, Z14, Z14
 	VDIVPS       Z20, Z15, Z15
 
-skip1444:
+skip1462:
 	VBROADCASTSS (R9)(DX*4), Z20
 	VFNMADD231PS Z12, Z20, Z16
 	VFNMADD231PS Z13, Z20, Z17
@@ -21716,14 +22169,14 @@ skip1444:
 	VFNMADD231PS Z15, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1445
+	JNE          skip1463
 	VBROADCASTSS (R9)(DX*4), Z20
 	VDIVPS       Z20, Z16, Z16
 	VDIVPS       Z20, Z17, Z17
 	VDIVPS       Z20, Z18, Z18
 	VDIVPS       Z20, Z19, Z19
 
-skip1445:
+skip1463:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
@@ -21754,13 +22207,13 @@ skip1445:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk1438
+	JGE     chunk1456
 
-skip1437:
+skip1455:
 	TESTQ        SI, SI
-	JEQ          strip1446
+	JEQ          strip1464
 	CMPQ         SI, $0x10
-	JGT          skip1447
+	JGT          skip1465
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -21774,9 +22227,9 @@ skip1437:
 	VXORPS       Z4, Z4, Z4
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1448
+	JLE          skip1466
 
-loop1449:
+loop1467:
 	VMOVUPS.Z    (DI), K1, Z5
 	VBROADCASTSS (SI), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -21791,9 +22244,9 @@ loop1449:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1449
+	JNZ          loop1467
 
-skip1448:
+skip1466:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z5
 	MOVQ         R8, DI
 	VMOVUPS.Z    (DI), K1, Z6
@@ -21811,11 +22264,11 @@ skip1448:
 	VMOVUPS.Z    (DI), K1, Z6
 	VFMADD213PS  Z6, Z5, Z4
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1450
+	JNE          skip1468
 	VBROADCASTSS (SI), Z5
 	VDIVPS       Z5, Z0, Z0
 
-skip1450:
+skip1468:
 	VBROADCASTSS (SI)(DX*1), Z5
 	VFNMADD231PS Z0, Z5, Z1
 	VBROADCASTSS (SI)(DX*2), Z5
@@ -21826,11 +22279,11 @@ skip1450:
 	VFNMADD231PS Z0, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1451
+	JNE          skip1469
 	VBROADCASTSS (SI)(DX*1), Z5
 	VDIVPS       Z5, Z1, Z1
 
-skip1451:
+skip1469:
 	VBROADCASTSS (SI)(DX*2), Z5
 	VFNMADD231PS Z1, Z5, Z2
 	VBROADCASTSS (SI)(AX*1), Z5
@@ -21839,31 +22292,31 @@ skip1451:
 	VFNMADD231PS Z1, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1452
+	JNE          skip1470
 	VBROADCASTSS (SI)(DX*2), Z5
 	VDIVPS       Z5, Z2, Z2
 
-skip1452:
+skip1470:
 	VBROADCASTSS (SI)(AX*1), Z5
 	VFNMADD231PS Z2, Z5, Z3
 	VBROADCASTSS (SI)(DX*4), Z5
 	VFNMADD231PS Z2, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1453
+	JNE          skip1471
 	VBROADCASTSS (SI)(AX*1), Z5
 	VDIVPS       Z5, Z3, Z3
 
-skip1453:
+skip1471:
 	VBROADCASTSS (SI)(DX*4), Z5
 	VFNMADD231PS Z3, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1454
+	JNE          skip1472
 	VBROADCASTSS (SI)(DX*4), Z5
 	VDIVPS       Z5, Z4, Z4
 
-skip1454:
+skip1472:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, K1, (AX)
@@ -21875,11 +22328,11 @@ skip1454:
 	VMOVUPS Z3, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPS Z4, K1, (AX)
-	JMP     strip1446
+	JMP     strip1464
 
-skip1447:
+skip1465:
 	CMPQ         SI, $0x20
-	JGT          skip1455
+	JGT          skip1473
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -21898,9 +22351,9 @@ skip1447:
 	VXORPS       Z9, Z9, Z9
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1456
+	JLE          skip1474
 
-loop1457:
+loop1475:
 	VMOVUPS      (DI), Z10
 	VMOVUPS.Z    64(DI), K1, Z11
 	VBROADCASTSS (SI), Z12
@@ -21921,9 +22374,9 @@ loop1457:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1457
+	JNZ          loop1475
 
-skip1456:
+skip1474:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z10
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Z10, Z0
@@ -21946,12 +22399,12 @@ skip1456:
 	VMOVUPS.Z    64(DI), K1, Z11
 	VFMADD213PS  Z11, Z10, Z9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1458
+	JNE          skip1476
 	VBROADCASTSS (SI), Z10
 	VDIVPS       Z10, Z0, Z0
 	VDIVPS       Z10, Z1, Z1
 
-skip1458:
+skip1476:
 	VBROADCASTSS (SI)(DX*1), Z10
 	VFNMADD231PS Z0, Z10, Z2
 	VFNMADD231PS Z1, Z10, Z3
@@ -21966,12 +22419,12 @@ skip1458:
 	VFNMADD231PS Z1, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1459
+	JNE          skip1477
 	VBROADCASTSS (SI)(DX*1), Z10
 	VDIVPS       Z10, Z2, Z2
 	VDIVPS       Z10, Z3, Z3
 
-skip1459:
+skip1477:
 	VBROADCASTSS (SI)(DX*2), Z10
 	VFNMADD231PS Z2, Z10, Z4
 	VFNMADD231PS Z3, Z10, Z5
@@ -21983,12 +22436,12 @@ skip1459:
 	VFNMADD231PS Z3, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1460
+	JNE          skip1478
 	VBROADCASTSS (SI)(DX*2), Z10
 	VDIVPS       Z10, Z4, Z4
 	VDIVPS       Z10, Z5, Z5
 
-skip1460:
+skip1478:
 	VBROADCASTSS (SI)(AX*1), Z10
 	VFNMADD231PS Z4, Z10, Z6
 	VFNMADD231PS Z5, Z10, Z7
@@ -21997,23 +22450,23 @@ skip1460:
 	VFNMADD231PS Z5, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1461
+	JNE          skip1479
 	VBROADCASTSS (SI)(AX*1), Z10
 	VDIVPS       Z10, Z6, Z6
 	VDIVPS       Z10, Z7, Z7
 
-skip1461:
+skip1479:
 	VBROADCASTSS (SI)(DX*4), Z10
 	VFNMADD231PS Z6, Z10, Z8
 	VFNMADD231PS Z7, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1462
+	JNE          skip1480
 	VBROADCASTSS (SI)(DX*4), Z10
 	VDIVPS       Z10, Z8, Z8
 	VDIVPS       Z10, Z9, Z9
 
-skip1462:
+skip1480:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -22030,11 +22483,11 @@ skip1462:
 	ADDQ    CX, AX
 	VMOVUPS Z8, (AX)
 	VMOVUPS Z9, K1, 64(AX)
-	JMP     strip1446
+	JMP     strip1464
 
-skip1455:
+skip1473:
 	CMPQ         SI, $0x30
-	JGT          skip1463
+	JGT          skip1481
 	LEAQ         -32(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -22058,9 +22511,9 @@ skip1455:
 	VXORPS       Z14, Z14, Z14
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1464
+	JLE          skip1482
 
-loop1465:
+loop1483:
 	VMOVUPS      (DI), Z15
 	VMOVUPS      64(DI), Z16
 	VMOVUPS.Z    128(DI), K1, Z17
@@ -22087,9 +22540,9 @@ loop1465:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1465
+	JNZ          loop1483
 
-skip1464:
+skip1482:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z15
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Z15, Z0
@@ -22117,13 +22570,13 @@ skip1464:
 	VMOVUPS.Z    128(DI), K1, Z16
 	VFMADD213PS  Z16, Z15, Z14
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1466
+	JNE          skip1484
 	VBROADCASTSS (SI), Z15
 	VDIVPS       Z15, Z0, Z0
 	VDIVPS       Z15, Z1, Z1
 	VDIVPS       Z15, Z2, Z2
 
-skip1466:
+skip1484:
 	VBROADCASTSS (SI)(DX*1), Z15
 	VFNMADD231PS Z0, Z15, Z3
 	VFNMADD231PS Z1, Z15, Z4
@@ -22142,13 +22595,13 @@ skip1466:
 	VFNMADD231PS Z2, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1467
+	JNE          skip1485
 	VBROADCASTSS (SI)(DX*1), Z15
 	VDIVPS       Z15, Z3, Z3
 	VDIVPS       Z15, Z4, Z4
 	VDIVPS       Z15, Z5, Z5
 
-skip1467:
+skip1485:
 	VBROADCASTSS (SI)(DX*2), Z15
 	VFNMADD231PS Z3, Z15, Z6
 	VFNMADD231PS Z4, Z15, Z7
@@ -22163,13 +22616,13 @@ skip1467:
 	VFNMADD231PS Z5, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1468
+	JNE          skip1486
 	VBROADCASTSS (SI)(DX*2), Z15
 	VDIVPS       Z15, Z6, Z6
 	VDIVPS       Z15, Z7, Z7
 	VDIVPS       Z15, Z8, Z8
 
-skip1468:
+skip1486:
 	VBROADCASTSS (SI)(AX*1), Z15
 	VFNMADD231PS Z6, Z15, Z9
 	VFNMADD231PS Z7, Z15, Z10
@@ -22180,26 +22633,26 @@ skip1468:
 	VFNMADD231PS Z8, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1469
+	JNE          skip1487
 	VBROADCASTSS (SI)(AX*1), Z15
 	VDIVPS       Z15, Z9, Z9
 	VDIVPS       Z15, Z10, Z10
 	VDIVPS       Z15, Z11, Z11
 
-skip1469:
+skip1487:
 	VBROADCASTSS (SI)(DX*4), Z15
 	VFNMADD231PS Z9, Z15, Z12
 	VFNMADD231PS Z10, Z15, Z13
 	VFNMADD231PS Z11, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1470
+	JNE          skip1488
 	VBROADCASTSS (SI)(DX*4), Z15
 	VDIVPS       Z15, Z12, Z12
 	VDIVPS       Z15, Z13, Z13
 	VDIVPS       Z15, Z14, Z14
 
-skip1470:
+skip1488:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -22221,11 +22674,11 @@ skip1470:
 	VMOVUPS Z12, (AX)
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, K1, 128(AX)
-	JMP     strip1446
+	JMP     strip1464
 
-skip1463:
+skip1481:
 	CMPQ         SI, $0x40
-	JGT          skip1471
+	JGT          skip1489
 	LEAQ         -48(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSS X0, Z0
@@ -22254,9 +22707,9 @@ skip1463:
 	VXORPS       Z19, Z19, Z19
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1472
+	JLE          skip1490
 
-loop1473:
+loop1491:
 	VMOVUPS      (DI), Z20
 	VMOVUPS      64(DI), Z21
 	VMOVUPS      128(DI), Z22
@@ -22289,9 +22742,9 @@ loop1473:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1473
+	JNZ          loop1491
 
-skip1472:
+skip1490:
 	VBROADCASTSS bitsbf800000_32<>+0(SB), Z20
 	MOVQ         R8, DI
 	VFMADD213PS  (DI), Z20, Z0
@@ -22324,14 +22777,14 @@ skip1472:
 	VMOVUPS.Z    192(DI), K1, Z21
 	VFMADD213PS  Z21, Z20, Z19
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1474
+	JNE          skip1492
 	VBROADCASTSS (SI), Z20
 	VDIVPS       Z20, Z0, Z0
 	VDIVPS       Z20, Z1, Z1
 	VDIVPS       Z20, Z2, Z2
 	VDIVPS       Z20, Z3, Z3
 
-skip1474:
+skip1492:
 	VBROADCASTSS (SI)(DX*1), Z20
 	VFNMADD231PS Z0, Z20, Z4
 	VFNMADD231PS Z1, Z20, Z5
@@ -22354,14 +22807,14 @@ skip1474:
 	VFNMADD231PS Z3, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1475
+	JNE          skip1493
 	VBROADCASTSS (SI)(DX*1), Z20
 	VDIVPS       Z20, Z4, Z4
 	VDIVPS       Z20, Z5, Z5
 	VDIVPS       Z20, Z6, Z6
 	VDIVPS       Z20, Z7, Z7
 
-skip1475:
+skip1493:
 	VBROADCASTSS (SI)(DX*2), Z20
 	VFNMADD231PS Z4, Z20, Z8
 	VFNMADD231PS Z5, Z20, Z9
@@ -22379,14 +22832,14 @@ skip1475:
 	VFNMADD231PS Z7, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1476
+	JNE          skip1494
 	VBROADCASTSS (SI)(DX*2), Z20
 	VDIVPS       Z20, Z8, Z8
 	VDIVPS       Z20, Z9, Z9
 	VDIVPS       Z20, Z10, Z10
 	VDIVPS       Z20, Z11, Z11
 
-skip1476:
+skip1494:
 	VBROADCASTSS (SI)(AX*1), Z20
 	VFNMADD231PS Z8, Z20, Z12
 	VFNMADD231PS Z9, Z20, Z13
@@ -22399,14 +22852,14 @@ skip1476:
 	VFNMADD231PS Z11, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1477
+	JNE          skip1495
 	VBROADCASTSS (SI)(AX*1), Z20
 	VDIVPS       Z20, Z12, Z12
 	VDIVPS       Z20, Z13, Z13
 	VDIVPS       Z20, Z14, Z14
 	VDIVPS       Z20, Z15, Z15
 
-skip1477:
+skip1495:
 	VBROADCASTSS (SI)(DX*4), Z20
 	VFNMADD231PS Z12, Z20, Z16
 	VFNMADD231PS Z13, Z20, Z17
@@ -22414,14 +22867,14 @@ skip1477:
 	VFNMADD231PS Z15, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1478
+	JNE          skip1496
 	VBROADCASTSS (SI)(DX*4), Z20
 	VDIVPS       Z20, Z16, Z16
 	VDIVPS       Z20, Z17, Z17
 	VDIVPS       Z20, Z18, Z18
 	VDIVPS       Z20, Z19, Z19
 
-skip1478:
+skip1496:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -22448,14 +22901,14 @@ skip1478:
 	VMOVUPS Z17, 64(AX)
 	VMOVUPS Z18, 128(AX)
 	VMOVUPS Z19, K1, 192(AX)
-	JMP     strip1446
+	JMP     strip1464
 
-skip1471:
-strip1446:
+skip1489:
+strip1464:
 	VZEROUPPER
 	RET
 
-skip1436:
+skip1454:
 	VZEROUPPER
 	RET
 
@@ -22477,7 +22930,7 @@ TEXT ·eliminateAVX512F32(SB), NOSPLIT, $16-56
 	MOVQ   DX, BX
 	XORQ   SI, SI
 
-search1479:
+search1497:
 	MOVL    (DI)(DX*4), R9
 	ADDL    R9, R9
 	CMPL    R9, SI
@@ -22486,9 +22939,9 @@ search1479:
 	ADDQ    CX, DI
 	INCQ    R8
 	CMPQ    R8, m+0(FP)
-	JLT     search1479
+	JLT     search1497
 
-step1480:
+step1498:
 	MOVQ         pivots+48(FP), DI
 	MOVQ         BX, (DI)(DX*8)
 	SUBQ         DX, BX
@@ -22497,18 +22950,18 @@ step1480:
 	VMOVUPS      (DI), Z0
 	VMOVSS       (DI)(DX*4), X1
 	TESTQ        SI, SI
-	JNE          skip1481
+	JNE          skip1499
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS      X1, X1
 
-skip1481:
+skip1499:
 	MOVQ AX, SI
 	MOVQ 8(SP), DI
 	SUBQ (SP), SI
 	CMPQ DI, $0x40
-	JLT  skip1482
+	JLT  skip1500
 
-chunk1483:
+chunk1501:
 	VMOVUPS (SI), Z2
 	VMOVUPS (SI)(BX*1), Z3
 	VMOVUPS Z3, (SI)
@@ -22516,9 +22969,9 @@ chunk1483:
 	ADDQ    $0x40, SI
 	SUBQ    $0x40, DI
 	CMPQ    DI, $0x40
-	JGE     chunk1483
+	JGE     chunk1501
 
-skip1482:
+skip1500:
 	MOVQ         DX, DI
 	VMOVQ        DX, X2
 	VBROADCASTSS X2, Z2
@@ -22538,11 +22991,11 @@ skip1482:
 	VBLENDMPS    Z2, Z0, K2, Z6
 	VBLENDMPS    Z0, Z6, K1, Z7
 	CMPQ         DX, m+0(FP)
-	JLT          skip1484
+	JLT          skip1502
 	VZEROUPPER
 	RET
 
-skip1484:
+skip1502:
 	ADDQ    CX, AX
 	MOVQ    DX, R8
 	CMPQ    DX, n+8(FP)
@@ -22552,7 +23005,7 @@ skip1484:
 	MOVQ    DX, BX
 	XORQ    SI, SI
 
-search1485:
+search1503:
 	VMOVSS       (R9)(DI*4), X0
 	VDIVSS       X1, X0, X0
 	VANDPS       (R9), Z7, Z2
@@ -22567,9 +23020,9 @@ search1485:
 	ADDQ         CX, R9
 	INCQ         R10
 	CMPQ         R10, m+0(FP)
-	JLT          search1485
+	JLT          search1503
 	CMPQ         DX, n+8(FP)
-	JLT          step1480
+	JLT          step1498
 	VZEROUPPER
 	RET
 
@@ -22598,16 +23051,16 @@ TEXT ·multiplyAVX512F64(SB), NOSPLIT, $88-104
 	LEAQ         (AX)(AX*2), DI
 	LEAQ         (AX)(AX*4), R8
 	CMPQ         SI, $0x06
-	JLT          skip1486
+	JLT          skip1504
 
-chunk1487:
+chunk1505:
 	MOVQ n+8(FP), R9
 	MOVQ b+48(FP), R10
 	MOVQ 72(SP), R11
 	CMPQ R9, $0x20
-	JLT  skip1488
+	JLT  skip1506
 
-chunk1489:
+chunk1507:
 	MOVQ       64(SP), R12
 	MOVQ       R10, R13
 	MOVQ       R11, R14
@@ -22666,9 +23119,9 @@ chunk1489:
 	VXORPS     Z23, Z23, Z23
 	MOVQ       k+16(FP), R14
 	CMPQ       R14, $0x04
-	JLT        skip1490
+	JLT        skip1508
 
-chunk1491:
+chunk1509:
 	VMOVUPS      (R13), Z24
 	VMOVUPS      64(R13), Z25
 	VMOVUPS      128(R13), Z26
@@ -22815,13 +23268,13 @@ chunk1491:
 	ADDQ         DX, R13
 	SUBQ         $0x04, R14
 	CMPQ         R14, $0x04
-	JGE          chunk1491
+	JGE          chunk1509
 
-skip1490:
+skip1508:
 	TESTQ R14, R14
-	JLE   skip1492
+	JLE   skip1510
 
-loop1493:
+loop1511:
 	VMOVUPS      (R13), Z24
 	VMOVUPS      64(R13), Z25
 	VMOVUPS      128(R13), Z26
@@ -22859,12 +23312,12 @@ loop1493:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          loop1493
+	JNZ          loop1511
 
-skip1492:
+skip1510:
 	VMOVUPS (SP), Z24
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1495
+	JNE     skip1513
 	VMULPD  Z24, Z0, Z0
 	VMULPD  Z24, Z1, Z1
 	VMULPD  Z24, Z2, Z2
@@ -22889,9 +23342,9 @@ skip1492:
 	VMULPD  Z24, Z21, Z21
 	VMULPD  Z24, Z22, Z22
 	VMULPD  Z24, Z23, Z23
-	JMP     done1494
+	JMP     done1512
 
-skip1495:
+skip1513:
 	MOVQ        R11, R12
 	VFMADD213PD (R12), Z24, Z0
 	VFMADD213PD 64(R12), Z24, Z1
@@ -22923,7 +23376,7 @@ skip1495:
 	VFMADD213PD 128(R12), Z24, Z22
 	VFMADD213PD 192(R12), Z24, Z23
 
-done1494:
+done1512:
 	MOVQ    R11, R12
 	VMOVUPS Z0, (R12)
 	VMOVUPS Z1, 64(R12)
@@ -22958,13 +23411,13 @@ done1494:
 	ADDQ    $0x00000100, R11
 	SUBQ    $0x20, R9
 	CMPQ    R9, $0x20
-	JGE     chunk1489
+	JGE     chunk1507
 
-skip1488:
+skip1506:
 	TESTQ        R9, R9
-	JEQ          strip1496
+	JEQ          strip1514
 	CMPQ         R9, $0x08
-	JGT          skip1497
+	JGT          skip1515
 	LEAQ         (R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Z0
@@ -22979,9 +23432,9 @@ skip1488:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip1498
+	JLE          skip1516
 
-loop1499:
+loop1517:
 	VMOVUPD.Z    (R10), K1, Z6
 	VBROADCASTSD (R9), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -22998,21 +23451,21 @@ loop1499:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop1499
+	JNZ          loop1517
 
-skip1498:
+skip1516:
 	VMOVUPS (SP), Z6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1501
+	JNE     skip1519
 	VMULPD  Z6, Z0, Z0
 	VMULPD  Z6, Z1, Z1
 	VMULPD  Z6, Z2, Z2
 	VMULPD  Z6, Z3, Z3
 	VMULPD  Z6, Z4, Z4
 	VMULPD  Z6, Z5, Z5
-	JMP     done1500
+	JMP     done1518
 
-skip1501:
+skip1519:
 	MOVQ        R11, R9
 	VMOVUPD.Z   (R9), K1, Z7
 	VFMADD213PD Z7, Z6, Z0
@@ -23032,7 +23485,7 @@ skip1501:
 	VMOVUPD.Z   (R9), K1, Z7
 	VFMADD213PD Z7, Z6, Z5
 
-done1500:
+done1518:
 	MOVQ    R11, R9
 	VMOVUPD Z0, K1, (R9)
 	ADDQ    BX, R9
@@ -23045,11 +23498,11 @@ done1500:
 	VMOVUPD Z4, K1, (R9)
 	ADDQ    BX, R9
 	VMOVUPD Z5, K1, (R9)
-	JMP     strip1496
+	JMP     strip1514
 
-skip1497:
+skip1515:
 	CMPQ         R9, $0x10
-	JGT          skip1502
+	JGT          skip1520
 	LEAQ         -8(R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Z0
@@ -23070,9 +23523,9 @@ skip1497:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip1503
+	JLE          skip1521
 
-loop1504:
+loop1522:
 	VMOVUPS      (R10), Z12
 	VMOVUPD.Z    64(R10), K1, Z13
 	VBROADCASTSD (R9), Z14
@@ -23096,12 +23549,12 @@ loop1504:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop1504
+	JNZ          loop1522
 
-skip1503:
+skip1521:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1506
+	JNE     skip1524
 	VMULPD  Z12, Z0, Z0
 	VMULPD  Z12, Z1, Z1
 	VMULPD  Z12, Z2, Z2
@@ -23114,9 +23567,9 @@ skip1503:
 	VMULPD  Z12, Z9, Z9
 	VMULPD  Z12, Z10, Z10
 	VMULPD  Z12, Z11, Z11
-	JMP     done1505
+	JMP     done1523
 
-skip1506:
+skip1524:
 	MOVQ        R11, R9
 	VFMADD213PD (R9), Z12, Z0
 	VMOVUPD.Z   64(R9), K1, Z13
@@ -23142,7 +23595,7 @@ skip1506:
 	VMOVUPD.Z   64(R9), K1, Z13
 	VFMADD213PD Z13, Z12, Z11
 
-done1505:
+done1523:
 	MOVQ    R11, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPD Z1, K1, 64(R9)
@@ -23161,11 +23614,11 @@ done1505:
 	ADDQ    BX, R9
 	VMOVUPS Z10, (R9)
 	VMOVUPD Z11, K1, 64(R9)
-	JMP     strip1496
+	JMP     strip1514
 
-skip1502:
+skip1520:
 	CMPQ         R9, $0x18
-	JGT          skip1507
+	JGT          skip1525
 	LEAQ         -16(R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Z0
@@ -23192,9 +23645,9 @@ skip1502:
 	VXORPS       Z17, Z17, Z17
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip1508
+	JLE          skip1526
 
-loop1509:
+loop1527:
 	VMOVUPS      (R10), Z18
 	VMOVUPS      64(R10), Z19
 	VMOVUPD.Z    128(R10), K1, Z20
@@ -23225,12 +23678,12 @@ loop1509:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop1509
+	JNZ          loop1527
 
-skip1508:
+skip1526:
 	VMOVUPS (SP), Z18
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1511
+	JNE     skip1529
 	VMULPD  Z18, Z0, Z0
 	VMULPD  Z18, Z1, Z1
 	VMULPD  Z18, Z2, Z2
@@ -23249,9 +23702,9 @@ skip1508:
 	VMULPD  Z18, Z15, Z15
 	VMULPD  Z18, Z16, Z16
 	VMULPD  Z18, Z17, Z17
-	JMP     done1510
+	JMP     done1528
 
-skip1511:
+skip1529:
 	MOVQ        R11, R9
 	VFMADD213PD (R9), Z18, Z0
 	VFMADD213PD 64(R9), Z18, Z1
@@ -23283,7 +23736,7 @@ skip1511:
 	VMOVUPD.Z   128(R9), K1, Z19
 	VFMADD213PD Z19, Z18, Z17
 
-done1510:
+done1528:
 	MOVQ    R11, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -23308,11 +23761,11 @@ done1510:
 	VMOVUPS Z15, (R9)
 	VMOVUPS Z16, 64(R9)
 	VMOVUPD Z17, K1, 128(R9)
-	JMP     strip1496
+	JMP     strip1514
 
-skip1507:
+skip1525:
 	CMPQ         R9, $0x20
-	JGT          skip1512
+	JGT          skip1530
 	LEAQ         -24(R9), R9
 	VMOVQ        R9, X0
 	VBROADCASTSD X0, Z0
@@ -23345,9 +23798,9 @@ skip1507:
 	VXORPS       Z23, Z23, Z23
 	MOVQ         k+16(FP), R12
 	TESTQ        R12, R12
-	JLE          skip1513
+	JLE          skip1531
 
-loop1514:
+loop1532:
 	VMOVUPS      (R10), Z24
 	VMOVUPS      64(R10), Z25
 	VMOVUPS      128(R10), Z26
@@ -23385,12 +23838,12 @@ loop1514:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R12
-	JNZ          loop1514
+	JNZ          loop1532
 
-skip1513:
+skip1531:
 	VMOVUPS (SP), Z24
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1516
+	JNE     skip1534
 	VMULPD  Z24, Z0, Z0
 	VMULPD  Z24, Z1, Z1
 	VMULPD  Z24, Z2, Z2
@@ -23415,9 +23868,9 @@ skip1513:
 	VMULPD  Z24, Z21, Z21
 	VMULPD  Z24, Z22, Z22
 	VMULPD  Z24, Z23, Z23
-	JMP     done1515
+	JMP     done1533
 
-skip1516:
+skip1534:
 	MOVQ        R11, R9
 	VFMADD213PD (R9), Z24, Z0
 	VFMADD213PD 64(R9), Z24, Z1
@@ -23455,7 +23908,7 @@ skip1516:
 	VMOVUPD.Z   192(R9), K1, Z25
 	VFMADD213PD Z25, Z24, Z23
 
-done1515:
+done1533:
 	MOVQ    R11, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -23486,34 +23939,34 @@ done1515:
 	VMOVUPS Z21, 64(R9)
 	VMOVUPS Z22, 128(R9)
 	VMOVUPD Z23, K1, 192(R9)
-	JMP     strip1496
+	JMP     strip1514
 
-skip1512:
-strip1496:
+skip1530:
+strip1514:
 	IMUL3Q $0x06, AX, R9
 	ADDQ   R9, 64(SP)
 	IMUL3Q $0x06, BX, R9
 	ADDQ   R9, 72(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk1487
+	JGE    chunk1505
 
-skip1486:
+skip1504:
 	TESTQ SI, SI
-	JNE   skip1517
+	JNE   skip1535
 	VZEROUPPER
 	RET
 
-skip1517:
+skip1535:
 	CMPQ SI, $0x01
-	JNE  skip1518
+	JNE  skip1536
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 72(SP), SI
 	CMPQ AX, $0x20
-	JLT  skip1519
+	JLT  skip1537
 
-chunk1520:
+chunk1538:
 	MOVQ       64(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -23527,9 +23980,9 @@ chunk1520:
 	VXORPS     Z3, Z3, Z3
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip1521
+	JLE        skip1539
 
-loop1522:
+loop1540:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VMOVUPS      128(R8), Z6
@@ -23542,26 +23995,26 @@ loop1522:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop1522
+	JNZ          loop1540
 
-skip1521:
+skip1539:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1524
+	JNE     skip1542
 	VMULPD  Z4, Z0, Z0
 	VMULPD  Z4, Z1, Z1
 	VMULPD  Z4, Z2, Z2
 	VMULPD  Z4, Z3, Z3
-	JMP     done1523
+	JMP     done1541
 
-skip1524:
+skip1542:
 	MOVQ        SI, DI
 	VFMADD213PD (DI), Z4, Z0
 	VFMADD213PD 64(DI), Z4, Z1
 	VFMADD213PD 128(DI), Z4, Z2
 	VFMADD213PD 192(DI), Z4, Z3
 
-done1523:
+done1541:
 	MOVQ    SI, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -23571,13 +24024,13 @@ done1523:
 	ADDQ    $0x00000100, SI
 	SUBQ    $0x20, AX
 	CMPQ    AX, $0x20
-	JGE     chunk1520
+	JGE     chunk1538
 
-skip1519:
+skip1537:
 	TESTQ        AX, AX
-	JEQ          strip1525
+	JEQ          strip1543
 	CMPQ         AX, $0x08
-	JGT          skip1526
+	JGT          skip1544
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -23587,37 +24040,37 @@ skip1519:
 	VXORPS       Z0, Z0, Z0
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1527
+	JLE          skip1545
 
-loop1528:
+loop1546:
 	VMOVUPD.Z    (BX), K1, Z1
 	VBROADCASTSD (AX), Z2
 	VFMADD231PD  Z1, Z2, Z0
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1528
+	JNZ          loop1546
 
-skip1527:
+skip1545:
 	VMOVUPS (SP), Z1
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1530
+	JNE     skip1548
 	VMULPD  Z1, Z0, Z0
-	JMP     done1529
+	JMP     done1547
 
-skip1530:
+skip1548:
 	MOVQ        SI, AX
 	VMOVUPD.Z   (AX), K1, Z2
 	VFMADD213PD Z2, Z1, Z0
 
-done1529:
+done1547:
 	MOVQ    SI, AX
 	VMOVUPD Z0, K1, (AX)
-	JMP     strip1525
+	JMP     strip1543
 
-skip1526:
+skip1544:
 	CMPQ         AX, $0x10
-	JGT          skip1531
+	JGT          skip1549
 	LEAQ         -8(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -23628,9 +24081,9 @@ skip1526:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1532
+	JLE          skip1550
 
-loop1533:
+loop1551:
 	VMOVUPS      (BX), Z2
 	VMOVUPD.Z    64(BX), K1, Z3
 	VBROADCASTSD (AX), Z4
@@ -23639,31 +24092,31 @@ loop1533:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1533
+	JNZ          loop1551
 
-skip1532:
+skip1550:
 	VMOVUPS (SP), Z2
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1535
+	JNE     skip1553
 	VMULPD  Z2, Z0, Z0
 	VMULPD  Z2, Z1, Z1
-	JMP     done1534
+	JMP     done1552
 
-skip1535:
+skip1553:
 	MOVQ        SI, AX
 	VFMADD213PD (AX), Z2, Z0
 	VMOVUPD.Z   64(AX), K1, Z3
 	VFMADD213PD Z3, Z2, Z1
 
-done1534:
+done1552:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
-	JMP     strip1525
+	JMP     strip1543
 
-skip1531:
+skip1549:
 	CMPQ         AX, $0x18
-	JGT          skip1536
+	JGT          skip1554
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -23675,9 +24128,9 @@ skip1531:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1537
+	JLE          skip1555
 
-loop1538:
+loop1556:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VMOVUPD.Z    128(BX), K1, Z5
@@ -23688,34 +24141,34 @@ loop1538:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1538
+	JNZ          loop1556
 
-skip1537:
+skip1555:
 	VMOVUPS (SP), Z3
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1540
+	JNE     skip1558
 	VMULPD  Z3, Z0, Z0
 	VMULPD  Z3, Z1, Z1
 	VMULPD  Z3, Z2, Z2
-	JMP     done1539
+	JMP     done1557
 
-skip1540:
+skip1558:
 	MOVQ        SI, AX
 	VFMADD213PD (AX), Z3, Z0
 	VFMADD213PD 64(AX), Z3, Z1
 	VMOVUPD.Z   128(AX), K1, Z4
 	VFMADD213PD Z4, Z3, Z2
 
-done1539:
+done1557:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPD Z2, K1, 128(AX)
-	JMP     strip1525
+	JMP     strip1543
 
-skip1536:
+skip1554:
 	CMPQ         AX, $0x20
-	JGT          skip1541
+	JGT          skip1559
 	LEAQ         -24(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -23728,9 +24181,9 @@ skip1536:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1542
+	JLE          skip1560
 
-loop1543:
+loop1561:
 	VMOVUPS      (BX), Z4
 	VMOVUPS      64(BX), Z5
 	VMOVUPS      128(BX), Z6
@@ -23743,19 +24196,19 @@ loop1543:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1543
+	JNZ          loop1561
 
-skip1542:
+skip1560:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1545
+	JNE     skip1563
 	VMULPD  Z4, Z0, Z0
 	VMULPD  Z4, Z1, Z1
 	VMULPD  Z4, Z2, Z2
 	VMULPD  Z4, Z3, Z3
-	JMP     done1544
+	JMP     done1562
 
-skip1545:
+skip1563:
 	MOVQ        SI, AX
 	VFMADD213PD (AX), Z4, Z0
 	VFMADD213PD 64(AX), Z4, Z1
@@ -23763,29 +24216,29 @@ skip1545:
 	VMOVUPD.Z   192(AX), K1, Z5
 	VFMADD213PD Z5, Z4, Z3
 
-done1544:
+done1562:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPD Z3, K1, 192(AX)
-	JMP     strip1525
+	JMP     strip1543
 
-skip1541:
-strip1525:
+skip1559:
+strip1543:
 	VZEROUPPER
 	RET
 
-skip1518:
+skip1536:
 	CMPQ SI, $0x02
-	JNE  skip1546
+	JNE  skip1564
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 72(SP), R8
 	CMPQ SI, $0x20
-	JLT  skip1547
+	JLT  skip1565
 
-chunk1548:
+chunk1566:
 	MOVQ       64(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -23808,9 +24261,9 @@ chunk1548:
 	VXORPS     Z7, Z7, Z7
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip1549
+	JLE        skip1567
 
-loop1550:
+loop1568:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMOVUPS      128(R10), Z10
@@ -23828,12 +24281,12 @@ loop1550:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop1550
+	JNZ          loop1568
 
-skip1549:
+skip1567:
 	VMOVUPS (SP), Z8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1552
+	JNE     skip1570
 	VMULPD  Z8, Z0, Z0
 	VMULPD  Z8, Z1, Z1
 	VMULPD  Z8, Z2, Z2
@@ -23842,9 +24295,9 @@ skip1549:
 	VMULPD  Z8, Z5, Z5
 	VMULPD  Z8, Z6, Z6
 	VMULPD  Z8, Z7, Z7
-	JMP     done1551
+	JMP     done1569
 
-skip1552:
+skip1570:
 	MOVQ        R8, R9
 	VFMADD213PD (R9), Z8, Z0
 	VFMADD213PD 64(R9), Z8, Z1
@@ -23856,7 +24309,7 @@ skip1552:
 	VFMADD213PD 128(R9), Z8, Z6
 	VFMADD213PD 192(R9), Z8, Z7
 
-done1551:
+done1569:
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -23871,13 +24324,13 @@ done1551:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1548
+	JGE     chunk1566
 
-skip1547:
+skip1565:
 	TESTQ        SI, SI
-	JEQ          strip1553
+	JEQ          strip1571
 	CMPQ         SI, $0x08
-	JGT          skip1554
+	JGT          skip1572
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -23888,9 +24341,9 @@ skip1547:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1555
+	JLE          skip1573
 
-loop1556:
+loop1574:
 	VMOVUPD.Z    (DI), K1, Z2
 	VBROADCASTSD (SI), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -23899,17 +24352,17 @@ loop1556:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1556
+	JNZ          loop1574
 
-skip1555:
+skip1573:
 	VMOVUPS (SP), Z2
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1558
+	JNE     skip1576
 	VMULPD  Z2, Z0, Z0
 	VMULPD  Z2, Z1, Z1
-	JMP     done1557
+	JMP     done1575
 
-skip1558:
+skip1576:
 	MOVQ        R8, AX
 	VMOVUPD.Z   (AX), K1, Z3
 	VFMADD213PD Z3, Z2, Z0
@@ -23917,16 +24370,16 @@ skip1558:
 	VMOVUPD.Z   (AX), K1, Z3
 	VFMADD213PD Z3, Z2, Z1
 
-done1557:
+done1575:
 	MOVQ    R8, AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPD Z1, K1, (AX)
-	JMP     strip1553
+	JMP     strip1571
 
-skip1554:
+skip1572:
 	CMPQ         SI, $0x10
-	JGT          skip1559
+	JGT          skip1577
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -23939,9 +24392,9 @@ skip1554:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1560
+	JLE          skip1578
 
-loop1561:
+loop1579:
 	VMOVUPS      (DI), Z4
 	VMOVUPD.Z    64(DI), K1, Z5
 	VBROADCASTSD (SI), Z6
@@ -23953,19 +24406,19 @@ loop1561:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1561
+	JNZ          loop1579
 
-skip1560:
+skip1578:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1563
+	JNE     skip1581
 	VMULPD  Z4, Z0, Z0
 	VMULPD  Z4, Z1, Z1
 	VMULPD  Z4, Z2, Z2
 	VMULPD  Z4, Z3, Z3
-	JMP     done1562
+	JMP     done1580
 
-skip1563:
+skip1581:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Z4, Z0
 	VMOVUPD.Z   64(AX), K1, Z5
@@ -23975,18 +24428,18 @@ skip1563:
 	VMOVUPD.Z   64(AX), K1, Z5
 	VFMADD213PD Z5, Z4, Z3
 
-done1562:
+done1580:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
 	ADDQ    BX, AX
 	VMOVUPS Z2, (AX)
 	VMOVUPD Z3, K1, 64(AX)
-	JMP     strip1553
+	JMP     strip1571
 
-skip1559:
+skip1577:
 	CMPQ         SI, $0x18
-	JGT          skip1564
+	JGT          skip1582
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24001,9 +24454,9 @@ skip1559:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1565
+	JLE          skip1583
 
-loop1566:
+loop1584:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMOVUPD.Z    128(DI), K1, Z8
@@ -24018,21 +24471,21 @@ loop1566:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1566
+	JNZ          loop1584
 
-skip1565:
+skip1583:
 	VMOVUPS (SP), Z6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1568
+	JNE     skip1586
 	VMULPD  Z6, Z0, Z0
 	VMULPD  Z6, Z1, Z1
 	VMULPD  Z6, Z2, Z2
 	VMULPD  Z6, Z3, Z3
 	VMULPD  Z6, Z4, Z4
 	VMULPD  Z6, Z5, Z5
-	JMP     done1567
+	JMP     done1585
 
-skip1568:
+skip1586:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Z6, Z0
 	VFMADD213PD 64(AX), Z6, Z1
@@ -24044,7 +24497,7 @@ skip1568:
 	VMOVUPD.Z   128(AX), K1, Z7
 	VFMADD213PD Z7, Z6, Z5
 
-done1567:
+done1585:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -24053,11 +24506,11 @@ done1567:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPD Z5, K1, 128(AX)
-	JMP     strip1553
+	JMP     strip1571
 
-skip1564:
+skip1582:
 	CMPQ         SI, $0x20
-	JGT          skip1569
+	JGT          skip1587
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24074,9 +24527,9 @@ skip1564:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1570
+	JLE          skip1588
 
-loop1571:
+loop1589:
 	VMOVUPS      (DI), Z8
 	VMOVUPS      64(DI), Z9
 	VMOVUPS      128(DI), Z10
@@ -24094,12 +24547,12 @@ loop1571:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1571
+	JNZ          loop1589
 
-skip1570:
+skip1588:
 	VMOVUPS (SP), Z8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1573
+	JNE     skip1591
 	VMULPD  Z8, Z0, Z0
 	VMULPD  Z8, Z1, Z1
 	VMULPD  Z8, Z2, Z2
@@ -24108,9 +24561,9 @@ skip1570:
 	VMULPD  Z8, Z5, Z5
 	VMULPD  Z8, Z6, Z6
 	VMULPD  Z8, Z7, Z7
-	JMP     done1572
+	JMP     done1590
 
-skip1573:
+skip1591:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Z8, Z0
 	VFMADD213PD 64(AX), Z8, Z1
@@ -24124,7 +24577,7 @@ skip1573:
 	VMOVUPD.Z   192(AX), K1, Z9
 	VFMADD213PD Z9, Z8, Z7
 
-done1572:
+done1590:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -24135,23 +24588,23 @@ done1572:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z6, 128(AX)
 	VMOVUPD Z7, K1, 192(AX)
-	JMP     strip1553
+	JMP     strip1571
 
-skip1569:
-strip1553:
+skip1587:
+strip1571:
 	VZEROUPPER
 	RET
 
-skip1546:
+skip1564:
 	CMPQ SI, $0x03
-	JNE  skip1574
+	JNE  skip1592
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 72(SP), R8
 	CMPQ SI, $0x20
-	JLT  skip1575
+	JLT  skip1593
 
-chunk1576:
+chunk1594:
 	MOVQ       64(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -24183,9 +24636,9 @@ chunk1576:
 	VXORPS     Z11, Z11, Z11
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip1577
+	JLE        skip1595
 
-loop1578:
+loop1596:
 	VMOVUPS      (R10), Z12
 	VMOVUPS      64(R10), Z13
 	VMOVUPS      128(R10), Z14
@@ -24208,12 +24661,12 @@ loop1578:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop1578
+	JNZ          loop1596
 
-skip1577:
+skip1595:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1580
+	JNE     skip1598
 	VMULPD  Z12, Z0, Z0
 	VMULPD  Z12, Z1, Z1
 	VMULPD  Z12, Z2, Z2
@@ -24226,9 +24679,9 @@ skip1577:
 	VMULPD  Z12, Z9, Z9
 	VMULPD  Z12, Z10, Z10
 	VMULPD  Z12, Z11, Z11
-	JMP     done1579
+	JMP     done1597
 
-skip1580:
+skip1598:
 	MOVQ        R8, R9
 	VFMADD213PD (R9), Z12, Z0
 	VFMADD213PD 64(R9), Z12, Z1
@@ -24245,7 +24698,7 @@ skip1580:
 	VFMADD213PD 128(R9), Z12, Z10
 	VFMADD213PD 192(R9), Z12, Z11
 
-done1579:
+done1597:
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -24265,13 +24718,13 @@ done1579:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1576
+	JGE     chunk1594
 
-skip1575:
+skip1593:
 	TESTQ        SI, SI
-	JEQ          strip1581
+	JEQ          strip1599
 	CMPQ         SI, $0x08
-	JGT          skip1582
+	JGT          skip1600
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24283,9 +24736,9 @@ skip1575:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1583
+	JLE          skip1601
 
-loop1584:
+loop1602:
 	VMOVUPD.Z    (DI), K1, Z3
 	VBROADCASTSD (SI), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -24296,18 +24749,18 @@ loop1584:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1584
+	JNZ          loop1602
 
-skip1583:
+skip1601:
 	VMOVUPS (SP), Z3
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1586
+	JNE     skip1604
 	VMULPD  Z3, Z0, Z0
 	VMULPD  Z3, Z1, Z1
 	VMULPD  Z3, Z2, Z2
-	JMP     done1585
+	JMP     done1603
 
-skip1586:
+skip1604:
 	MOVQ        R8, AX
 	VMOVUPD.Z   (AX), K1, Z4
 	VFMADD213PD Z4, Z3, Z0
@@ -24318,18 +24771,18 @@ skip1586:
 	VMOVUPD.Z   (AX), K1, Z4
 	VFMADD213PD Z4, Z3, Z2
 
-done1585:
+done1603:
 	MOVQ    R8, AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPD Z1, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPD Z2, K1, (AX)
-	JMP     strip1581
+	JMP     strip1599
 
-skip1582:
+skip1600:
 	CMPQ         SI, $0x10
-	JGT          skip1587
+	JGT          skip1605
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24344,9 +24797,9 @@ skip1582:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1588
+	JLE          skip1606
 
-loop1589:
+loop1607:
 	VMOVUPS      (DI), Z6
 	VMOVUPD.Z    64(DI), K1, Z7
 	VBROADCASTSD (SI), Z8
@@ -24361,21 +24814,21 @@ loop1589:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1589
+	JNZ          loop1607
 
-skip1588:
+skip1606:
 	VMOVUPS (SP), Z6
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1591
+	JNE     skip1609
 	VMULPD  Z6, Z0, Z0
 	VMULPD  Z6, Z1, Z1
 	VMULPD  Z6, Z2, Z2
 	VMULPD  Z6, Z3, Z3
 	VMULPD  Z6, Z4, Z4
 	VMULPD  Z6, Z5, Z5
-	JMP     done1590
+	JMP     done1608
 
-skip1591:
+skip1609:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Z6, Z0
 	VMOVUPD.Z   64(AX), K1, Z7
@@ -24389,7 +24842,7 @@ skip1591:
 	VMOVUPD.Z   64(AX), K1, Z7
 	VFMADD213PD Z7, Z6, Z5
 
-done1590:
+done1608:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
@@ -24399,11 +24852,11 @@ done1590:
 	ADDQ    BX, AX
 	VMOVUPS Z4, (AX)
 	VMOVUPD Z5, K1, 64(AX)
-	JMP     strip1581
+	JMP     strip1599
 
-skip1587:
+skip1605:
 	CMPQ         SI, $0x18
-	JGT          skip1592
+	JGT          skip1610
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24421,9 +24874,9 @@ skip1587:
 	VXORPS       Z8, Z8, Z8
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1593
+	JLE          skip1611
 
-loop1594:
+loop1612:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMOVUPD.Z    128(DI), K1, Z11
@@ -24442,12 +24895,12 @@ loop1594:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1594
+	JNZ          loop1612
 
-skip1593:
+skip1611:
 	VMOVUPS (SP), Z9
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1596
+	JNE     skip1614
 	VMULPD  Z9, Z0, Z0
 	VMULPD  Z9, Z1, Z1
 	VMULPD  Z9, Z2, Z2
@@ -24457,9 +24910,9 @@ skip1593:
 	VMULPD  Z9, Z6, Z6
 	VMULPD  Z9, Z7, Z7
 	VMULPD  Z9, Z8, Z8
-	JMP     done1595
+	JMP     done1613
 
-skip1596:
+skip1614:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Z9, Z0
 	VFMADD213PD 64(AX), Z9, Z1
@@ -24476,7 +24929,7 @@ skip1596:
 	VMOVUPD.Z   128(AX), K1, Z10
 	VFMADD213PD Z10, Z9, Z8
 
-done1595:
+done1613:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -24489,11 +24942,11 @@ done1595:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, 64(AX)
 	VMOVUPD Z8, K1, 128(AX)
-	JMP     strip1581
+	JMP     strip1599
 
-skip1592:
+skip1610:
 	CMPQ         SI, $0x20
-	JGT          skip1597
+	JGT          skip1615
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24514,9 +24967,9 @@ skip1592:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1598
+	JLE          skip1616
 
-loop1599:
+loop1617:
 	VMOVUPS      (DI), Z12
 	VMOVUPS      64(DI), Z13
 	VMOVUPS      128(DI), Z14
@@ -24539,12 +24992,12 @@ loop1599:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1599
+	JNZ          loop1617
 
-skip1598:
+skip1616:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1601
+	JNE     skip1619
 	VMULPD  Z12, Z0, Z0
 	VMULPD  Z12, Z1, Z1
 	VMULPD  Z12, Z2, Z2
@@ -24557,9 +25010,9 @@ skip1598:
 	VMULPD  Z12, Z9, Z9
 	VMULPD  Z12, Z10, Z10
 	VMULPD  Z12, Z11, Z11
-	JMP     done1600
+	JMP     done1618
 
-skip1601:
+skip1619:
 	MOVQ        R8, AX
 	VFMADD213PD (AX), Z12, Z0
 	VFMADD213PD 64(AX), Z12, Z1
@@ -24579,7 +25032,7 @@ skip1601:
 	VMOVUPD.Z   192(AX), K1, Z13
 	VFMADD213PD Z13, Z12, Z11
 
-done1600:
+done1618:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -24595,23 +25048,23 @@ done1600:
 	VMOVUPS Z9, 64(AX)
 	VMOVUPS Z10, 128(AX)
 	VMOVUPD Z11, K1, 192(AX)
-	JMP     strip1581
+	JMP     strip1599
 
-skip1597:
-strip1581:
+skip1615:
+strip1599:
 	VZEROUPPER
 	RET
 
-skip1574:
+skip1592:
 	CMPQ SI, $0x04
-	JNE  skip1602
+	JNE  skip1620
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), R8
 	MOVQ 72(SP), R9
 	CMPQ SI, $0x20
-	JLT  skip1603
+	JLT  skip1621
 
-chunk1604:
+chunk1622:
 	MOVQ       64(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -24652,9 +25105,9 @@ chunk1604:
 	VXORPS     Z15, Z15, Z15
 	MOVQ       k+16(FP), R12
 	TESTQ      R12, R12
-	JLE        skip1605
+	JLE        skip1623
 
-loop1606:
+loop1624:
 	VMOVUPS      (R11), Z16
 	VMOVUPS      64(R11), Z17
 	VMOVUPS      128(R11), Z18
@@ -24682,12 +25135,12 @@ loop1606:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop1606
+	JNZ          loop1624
 
-skip1605:
+skip1623:
 	VMOVUPS (SP), Z16
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1608
+	JNE     skip1626
 	VMULPD  Z16, Z0, Z0
 	VMULPD  Z16, Z1, Z1
 	VMULPD  Z16, Z2, Z2
@@ -24704,9 +25157,9 @@ skip1605:
 	VMULPD  Z16, Z13, Z13
 	VMULPD  Z16, Z14, Z14
 	VMULPD  Z16, Z15, Z15
-	JMP     done1607
+	JMP     done1625
 
-skip1608:
+skip1626:
 	MOVQ        R9, R10
 	VFMADD213PD (R10), Z16, Z0
 	VFMADD213PD 64(R10), Z16, Z1
@@ -24728,7 +25181,7 @@ skip1608:
 	VFMADD213PD 128(R10), Z16, Z14
 	VFMADD213PD 192(R10), Z16, Z15
 
-done1607:
+done1625:
 	MOVQ    R9, R10
 	VMOVUPS Z0, (R10)
 	VMOVUPS Z1, 64(R10)
@@ -24753,13 +25206,13 @@ done1607:
 	ADDQ    $0x00000100, R9
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1604
+	JGE     chunk1622
 
-skip1603:
+skip1621:
 	TESTQ        SI, SI
-	JEQ          strip1609
+	JEQ          strip1627
 	CMPQ         SI, $0x08
-	JGT          skip1610
+	JGT          skip1628
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24772,9 +25225,9 @@ skip1603:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1611
+	JLE          skip1629
 
-loop1612:
+loop1630:
 	VMOVUPD.Z    (R8), K1, Z4
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -24787,19 +25240,19 @@ loop1612:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1612
+	JNZ          loop1630
 
-skip1611:
+skip1629:
 	VMOVUPS (SP), Z4
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1614
+	JNE     skip1632
 	VMULPD  Z4, Z0, Z0
 	VMULPD  Z4, Z1, Z1
 	VMULPD  Z4, Z2, Z2
 	VMULPD  Z4, Z3, Z3
-	JMP     done1613
+	JMP     done1631
 
-skip1614:
+skip1632:
 	MOVQ        R9, AX
 	VMOVUPD.Z   (AX), K1, Z5
 	VFMADD213PD Z5, Z4, Z0
@@ -24813,7 +25266,7 @@ skip1614:
 	VMOVUPD.Z   (AX), K1, Z5
 	VFMADD213PD Z5, Z4, Z3
 
-done1613:
+done1631:
 	MOVQ    R9, AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    BX, AX
@@ -24822,11 +25275,11 @@ done1613:
 	VMOVUPD Z2, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPD Z3, K1, (AX)
-	JMP     strip1609
+	JMP     strip1627
 
-skip1610:
+skip1628:
 	CMPQ         SI, $0x10
-	JGT          skip1615
+	JGT          skip1633
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24843,9 +25296,9 @@ skip1610:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1616
+	JLE          skip1634
 
-loop1617:
+loop1635:
 	VMOVUPS      (R8), Z8
 	VMOVUPD.Z    64(R8), K1, Z9
 	VBROADCASTSD (SI), Z10
@@ -24863,12 +25316,12 @@ loop1617:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1617
+	JNZ          loop1635
 
-skip1616:
+skip1634:
 	VMOVUPS (SP), Z8
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1619
+	JNE     skip1637
 	VMULPD  Z8, Z0, Z0
 	VMULPD  Z8, Z1, Z1
 	VMULPD  Z8, Z2, Z2
@@ -24877,9 +25330,9 @@ skip1616:
 	VMULPD  Z8, Z5, Z5
 	VMULPD  Z8, Z6, Z6
 	VMULPD  Z8, Z7, Z7
-	JMP     done1618
+	JMP     done1636
 
-skip1619:
+skip1637:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Z8, Z0
 	VMOVUPD.Z   64(AX), K1, Z9
@@ -24897,7 +25350,7 @@ skip1619:
 	VMOVUPD.Z   64(AX), K1, Z9
 	VFMADD213PD Z9, Z8, Z7
 
-done1618:
+done1636:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
@@ -24910,11 +25363,11 @@ done1618:
 	ADDQ    BX, AX
 	VMOVUPS Z6, (AX)
 	VMOVUPD Z7, K1, 64(AX)
-	JMP     strip1609
+	JMP     strip1627
 
-skip1615:
+skip1633:
 	CMPQ         SI, $0x18
-	JGT          skip1620
+	JGT          skip1638
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -24935,9 +25388,9 @@ skip1615:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1621
+	JLE          skip1639
 
-loop1622:
+loop1640:
 	VMOVUPS      (R8), Z12
 	VMOVUPS      64(R8), Z13
 	VMOVUPD.Z    128(R8), K1, Z14
@@ -24960,12 +25413,12 @@ loop1622:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1622
+	JNZ          loop1640
 
-skip1621:
+skip1639:
 	VMOVUPS (SP), Z12
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1624
+	JNE     skip1642
 	VMULPD  Z12, Z0, Z0
 	VMULPD  Z12, Z1, Z1
 	VMULPD  Z12, Z2, Z2
@@ -24978,9 +25431,9 @@ skip1621:
 	VMULPD  Z12, Z9, Z9
 	VMULPD  Z12, Z10, Z10
 	VMULPD  Z12, Z11, Z11
-	JMP     done1623
+	JMP     done1641
 
-skip1624:
+skip1642:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Z12, Z0
 	VFMADD213PD 64(AX), Z12, Z1
@@ -25002,7 +25455,7 @@ skip1624:
 	VMOVUPD.Z   128(AX), K1, Z13
 	VFMADD213PD Z13, Z12, Z11
 
-done1623:
+done1641:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -25019,11 +25472,11 @@ done1623:
 	VMOVUPS Z9, (AX)
 	VMOVUPS Z10, 64(AX)
 	VMOVUPD Z11, K1, 128(AX)
-	JMP     strip1609
+	JMP     strip1627
 
-skip1620:
+skip1638:
 	CMPQ         SI, $0x20
-	JGT          skip1625
+	JGT          skip1643
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -25048,9 +25501,9 @@ skip1620:
 	VXORPS       Z15, Z15, Z15
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1626
+	JLE          skip1644
 
-loop1627:
+loop1645:
 	VMOVUPS      (R8), Z16
 	VMOVUPS      64(R8), Z17
 	VMOVUPS      128(R8), Z18
@@ -25078,12 +25531,12 @@ loop1627:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1627
+	JNZ          loop1645
 
-skip1626:
+skip1644:
 	VMOVUPS (SP), Z16
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1629
+	JNE     skip1647
 	VMULPD  Z16, Z0, Z0
 	VMULPD  Z16, Z1, Z1
 	VMULPD  Z16, Z2, Z2
@@ -25100,9 +25553,9 @@ skip1626:
 	VMULPD  Z16, Z13, Z13
 	VMULPD  Z16, Z14, Z14
 	VMULPD  Z16, Z15, Z15
-	JMP     done1628
+	JMP     done1646
 
-skip1629:
+skip1647:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Z16, Z0
 	VFMADD213PD 64(AX), Z16, Z1
@@ -25128,7 +25581,7 @@ skip1629:
 	VMOVUPD.Z   192(AX), K1, Z17
 	VFMADD213PD Z17, Z16, Z15
 
-done1628:
+done1646:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -25149,23 +25602,23 @@ done1628:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, 128(AX)
 	VMOVUPD Z15, K1, 192(AX)
-	JMP     strip1609
+	JMP     strip1627
 
-skip1625:
-strip1609:
+skip1643:
+strip1627:
 	VZEROUPPER
 	RET
 
-skip1602:
+skip1620:
 	CMPQ SI, $0x05
-	JNE  skip1630
+	JNE  skip1648
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), R8
 	MOVQ 72(SP), R9
 	CMPQ SI, $0x20
-	JLT  skip1631
+	JLT  skip1649
 
-chunk1632:
+chunk1650:
 	MOVQ       64(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -25215,9 +25668,9 @@ chunk1632:
 	VXORPS     Z19, Z19, Z19
 	MOVQ       k+16(FP), R12
 	TESTQ      R12, R12
-	JLE        skip1633
+	JLE        skip1651
 
-loop1634:
+loop1652:
 	VMOVUPS      (R11), Z20
 	VMOVUPS      64(R11), Z21
 	VMOVUPS      128(R11), Z22
@@ -25250,12 +25703,12 @@ loop1634:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop1634
+	JNZ          loop1652
 
-skip1633:
+skip1651:
 	VMOVUPS (SP), Z20
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1636
+	JNE     skip1654
 	VMULPD  Z20, Z0, Z0
 	VMULPD  Z20, Z1, Z1
 	VMULPD  Z20, Z2, Z2
@@ -25276,9 +25729,9 @@ skip1633:
 	VMULPD  Z20, Z17, Z17
 	VMULPD  Z20, Z18, Z18
 	VMULPD  Z20, Z19, Z19
-	JMP     done1635
+	JMP     done1653
 
-skip1636:
+skip1654:
 	MOVQ        R9, R10
 	VFMADD213PD (R10), Z20, Z0
 	VFMADD213PD 64(R10), Z20, Z1
@@ -25305,7 +25758,7 @@ skip1636:
 	VFMADD213PD 128(R10), Z20, Z18
 	VFMADD213PD 192(R10), Z20, Z19
 
-done1635:
+done1653:
 	MOVQ    R9, R10
 	VMOVUPS Z0, (R10)
 	VMOVUPS Z1, 64(R10)
@@ -25335,13 +25788,13 @@ done1635:
 	ADDQ    $0x00000100, R9
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1632
+	JGE     chunk1650
 
-skip1631:
+skip1649:
 	TESTQ        SI, SI
-	JEQ          strip1637
+	JEQ          strip1655
 	CMPQ         SI, $0x08
-	JGT          skip1638
+	JGT          skip1656
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -25355,9 +25808,9 @@ skip1631:
 	VXORPS       Z4, Z4, Z4
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1639
+	JLE          skip1657
 
-loop1640:
+loop1658:
 	VMOVUPD.Z    (R8), K1, Z5
 	VBROADCASTSD (SI), Z6
 	VFMADD231PD  Z5, Z6, Z0
@@ -25372,20 +25825,20 @@ loop1640:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1640
+	JNZ          loop1658
 
-skip1639:
+skip1657:
 	VMOVUPS (SP), Z5
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1642
+	JNE     skip1660
 	VMULPD  Z5, Z0, Z0
 	VMULPD  Z5, Z1, Z1
 	VMULPD  Z5, Z2, Z2
 	VMULPD  Z5, Z3, Z3
 	VMULPD  Z5, Z4, Z4
-	JMP     done1641
+	JMP     done1659
 
-skip1642:
+skip1660:
 	MOVQ        R9, AX
 	VMOVUPD.Z   (AX), K1, Z6
 	VFMADD213PD Z6, Z5, Z0
@@ -25402,7 +25855,7 @@ skip1642:
 	VMOVUPD.Z   (AX), K1, Z6
 	VFMADD213PD Z6, Z5, Z4
 
-done1641:
+done1659:
 	MOVQ    R9, AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    BX, AX
@@ -25413,11 +25866,11 @@ done1641:
 	VMOVUPD Z3, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPD Z4, K1, (AX)
-	JMP     strip1637
+	JMP     strip1655
 
-skip1638:
+skip1656:
 	CMPQ         SI, $0x10
-	JGT          skip1643
+	JGT          skip1661
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -25436,9 +25889,9 @@ skip1638:
 	VXORPS       Z9, Z9, Z9
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1644
+	JLE          skip1662
 
-loop1645:
+loop1663:
 	VMOVUPS      (R8), Z10
 	VMOVUPD.Z    64(R8), K1, Z11
 	VBROADCASTSD (SI), Z12
@@ -25459,12 +25912,12 @@ loop1645:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1645
+	JNZ          loop1663
 
-skip1644:
+skip1662:
 	VMOVUPS (SP), Z10
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1647
+	JNE     skip1665
 	VMULPD  Z10, Z0, Z0
 	VMULPD  Z10, Z1, Z1
 	VMULPD  Z10, Z2, Z2
@@ -25475,9 +25928,9 @@ skip1644:
 	VMULPD  Z10, Z7, Z7
 	VMULPD  Z10, Z8, Z8
 	VMULPD  Z10, Z9, Z9
-	JMP     done1646
+	JMP     done1664
 
-skip1647:
+skip1665:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Z10, Z0
 	VMOVUPD.Z   64(AX), K1, Z11
@@ -25499,7 +25952,7 @@ skip1647:
 	VMOVUPD.Z   64(AX), K1, Z11
 	VFMADD213PD Z11, Z10, Z9
 
-done1646:
+done1664:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
@@ -25515,11 +25968,11 @@ done1646:
 	ADDQ    BX, AX
 	VMOVUPS Z8, (AX)
 	VMOVUPD Z9, K1, 64(AX)
-	JMP     strip1637
+	JMP     strip1655
 
-skip1643:
+skip1661:
 	CMPQ         SI, $0x18
-	JGT          skip1648
+	JGT          skip1666
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -25543,9 +25996,9 @@ skip1643:
 	VXORPS       Z14, Z14, Z14
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1649
+	JLE          skip1667
 
-loop1650:
+loop1668:
 	VMOVUPS      (R8), Z15
 	VMOVUPS      64(R8), Z16
 	VMOVUPD.Z    128(R8), K1, Z17
@@ -25572,12 +26025,12 @@ loop1650:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1650
+	JNZ          loop1668
 
-skip1649:
+skip1667:
 	VMOVUPS (SP), Z15
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1652
+	JNE     skip1670
 	VMULPD  Z15, Z0, Z0
 	VMULPD  Z15, Z1, Z1
 	VMULPD  Z15, Z2, Z2
@@ -25593,9 +26046,9 @@ skip1649:
 	VMULPD  Z15, Z12, Z12
 	VMULPD  Z15, Z13, Z13
 	VMULPD  Z15, Z14, Z14
-	JMP     done1651
+	JMP     done1669
 
-skip1652:
+skip1670:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Z15, Z0
 	VFMADD213PD 64(AX), Z15, Z1
@@ -25622,7 +26075,7 @@ skip1652:
 	VMOVUPD.Z   128(AX), K1, Z16
 	VFMADD213PD Z16, Z15, Z14
 
-done1651:
+done1669:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -25643,11 +26096,11 @@ done1651:
 	VMOVUPS Z12, (AX)
 	VMOVUPS Z13, 64(AX)
 	VMOVUPD Z14, K1, 128(AX)
-	JMP     strip1637
+	JMP     strip1655
 
-skip1648:
+skip1666:
 	CMPQ         SI, $0x20
-	JGT          skip1653
+	JGT          skip1671
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -25676,9 +26129,9 @@ skip1648:
 	VXORPS       Z19, Z19, Z19
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1654
+	JLE          skip1672
 
-loop1655:
+loop1673:
 	VMOVUPS      (R8), Z20
 	VMOVUPS      64(R8), Z21
 	VMOVUPS      128(R8), Z22
@@ -25711,12 +26164,12 @@ loop1655:
 	ADDQ         CX, SI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1655
+	JNZ          loop1673
 
-skip1654:
+skip1672:
 	VMOVUPS (SP), Z20
 	TESTQ   $0x00000001, mode+96(FP)
-	JNE     skip1657
+	JNE     skip1675
 	VMULPD  Z20, Z0, Z0
 	VMULPD  Z20, Z1, Z1
 	VMULPD  Z20, Z2, Z2
@@ -25737,9 +26190,9 @@ skip1654:
 	VMULPD  Z20, Z17, Z17
 	VMULPD  Z20, Z18, Z18
 	VMULPD  Z20, Z19, Z19
-	JMP     done1656
+	JMP     done1674
 
-skip1657:
+skip1675:
 	MOVQ        R9, AX
 	VFMADD213PD (AX), Z20, Z0
 	VFMADD213PD 64(AX), Z20, Z1
@@ -25771,7 +26224,7 @@ skip1657:
 	VMOVUPD.Z   192(AX), K1, Z21
 	VFMADD213PD Z21, Z20, Z19
 
-done1656:
+done1674:
 	MOVQ    R9, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -25797,14 +26250,14 @@ done1656:
 	VMOVUPS Z17, 64(AX)
 	VMOVUPS Z18, 128(AX)
 	VMOVUPD Z19, K1, 192(AX)
-	JMP     strip1637
+	JMP     strip1655
 
-skip1653:
-strip1637:
+skip1671:
+strip1655:
 	VZEROUPPER
 	RET
 
-skip1630:
+skip1648:
 	VZEROUPPER
 	RET
 
@@ -25825,14 +26278,14 @@ TEXT ·copyAVX512F64(SB), NOSPLIT, $0-64
 	VBROADCASTSD X0, Z0
 	MOVQ         m+0(FP), R8
 
-loop1658:
+loop1676:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy1659:
+copy1677:
 	CMPQ       R11, $0x00000100
-	JLT        skip1660
+	JLT        skip1678
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Z0, Z1
@@ -25852,12 +26305,12 @@ copy1659:
 	ADDQ       $0x00000100, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000100, R11
-	JMP        copy1659
+	JMP        copy1677
 
-skip1660:
-copy1661:
+skip1678:
+copy1679:
 	CMPQ       R11, $0x00000040
-	JLT        skip1662
+	JLT        skip1680
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Z0, Z1
@@ -25865,40 +26318,114 @@ copy1661:
 	ADDQ       $0x00000040, R10
 	ADDQ       $0x00000040, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy1661
+	JMP        copy1679
 
-skip1662:
+skip1680:
 	TESTQ   $0x00000020, R11
-	JEQ     skip1663
+	JEQ     skip1681
 	VMOVUPS (R10), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (R9)
 	ADDQ    $0x20, R10
 	ADDQ    $0x20, R9
 
-skip1663:
+skip1681:
 	TESTQ   $0x00000010, R11
-	JEQ     skip1664
+	JEQ     skip1682
 	VMOVUPS (R10), X1
 	VMULPD  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip1664:
+skip1682:
 	TESTQ  $0x00000008, R11
-	JEQ    skip1665
+	JEQ    skip1683
 	VMOVSD (R10), X1
 	VMULPD X0, X1, X1
 	VMOVSD X1, (R9)
 	ADDQ   $0x08, R10
 	ADDQ   $0x08, R9
 
-skip1665:
+skip1683:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop1658
+	JNZ  loop1676
+	VZEROUPPER
+	RET
+
+// func peaksAVX512F64(n int, a *float64, aRow int, skew int, rows *float64, cols *float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·peaksAVX512F64(SB), NOSPLIT, $0-48
+	MOVQ         a+8(FP), AX
+	MOVQ         aRow+16(FP), CX
+	IMUL3Q       $0x08, CX, CX
+	MOVQ         rows+32(FP), DX
+	MOVQ         cols+40(FP), BX
+	MOVQ         skew+24(FP), SI
+	IMUL3Q       $0x08, SI, SI
+	MOVQ         $0x00000000, DI
+	MOVQ         n+0(FP), R8
+	IMUL3Q       $0x08, R8, R8
+	DECQ         R8
+	MOVQ         R8, R9
+	ANDQ         $-64, R9
+	SUBQ         R9, R8
+	SHRQ         $0x03, R8
+	INCQ         R8
+	VBROADCASTSD bits7fffffffffffffff_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VMOVQ        R8, X2
+	VBROADCASTSD X2, Z2
+	VMOVUPS      iota_64<>+0(SB), Z4
+	VPCMPGTQ     Z4, Z2, K1
+	VBLENDMPD    Z0, Z1, K1, Z3
+	MOVQ         n+0(FP), R8
+
+loop1684:
+	MOVQ    DI, R10
+	MOVQ    DI, R11
+	ANDQ    $-64, R10
+	SUBQ    R10, R11
+	SHRQ    $0x03, R11
+	MOVQ    R9, R12
+	VMOVUPS Z3, Z2
+	VXORPS  Z4, Z4, Z4
+
+vector1685:
+	CMPQ    R12, R10
+	JEQ     skip1686
+	VANDPD  (AX)(R12*1), Z2, Z2
+	VMAXPD  Z2, Z4, Z4
+	VMAXPD  (BX)(R12*1), Z2, Z2
+	VMOVUPS Z2, (BX)(R12*1)
+	VMOVUPS Z0, Z2
+	SUBQ    $0x00000040, R12
+	JMP     vector1685
+
+skip1686:
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Z5
+	VMOVUPS      iota_64<>+0(SB), Z6
+	VPCMPGTQ     Z6, Z5, K1
+	VBLENDMPD    Z1, Z2, K1, Z2
+	VANDPD       (AX)(R12*1), Z2, Z2
+	VMAXPD       Z2, Z4, Z4
+	VMAXPD       (BX)(R12*1), Z2, Z2
+	VMOVUPS      Z2, (BX)(R12*1)
+	VSHUFF64X2   $0x4e, Z4, Z4, Z2
+	VMAXPD       Z2, Z4, Z2
+	VSHUFF64X2   $0xb1, Z2, Z2, Z4
+	VMAXPD       Z4, Z2, Z2
+	VUNPCKHPD    Z2, Z2, Z4
+	VMAXPD       Z4, Z2, Z2
+	VMOVSD       X2, (DX)
+	ADDQ         $0x08, DX
+	ADDQ         CX, AX
+	ADDQ         SI, DI
+	DECQ         R8
+	JNZ          loop1684
 	VZEROUPPER
 	RET
 
@@ -25913,16 +26440,16 @@ TEXT ·multiplyAVX512F64Complex(SB), NOSPLIT, $152-104
 	VXORPD       Z2, Z1, Z3
 	VXORPD       Z2, Z0, Z4
 	TESTQ        $0x00000004, mode+96(FP)
-	JEQ          skip1666
+	JEQ          skip1687
 	VXORPS       Z1, Z4, Z4
 
-skip1666:
+skip1687:
 	TESTQ  $0x00000008, mode+96(FP)
-	JEQ    skip1667
+	JEQ    skip1688
 	VXORPS Z3, Z0, Z0
 	VXORPS Z2, Z4, Z4
 
-skip1667:
+skip1688:
 	VMOVUPS Z0, (SP)
 	VMOVUPS Z4, 64(SP)
 	MOVQ    a+24(FP), AX
@@ -25944,17 +26471,17 @@ skip1667:
 	LEAQ    (AX)(AX*2), DI
 	LEAQ    (AX)(AX*4), DI
 	CMPQ    SI, $0x03
-	JLT     skip1668
+	JLT     skip1689
 
-chunk1669:
+chunk1690:
 	MOVQ n+8(FP), DI
 	MOVQ b+48(FP), R8
 	MOVQ 136(SP), R9
 	ADDQ DI, DI
 	CMPQ DI, $0x20
-	JLT  skip1670
+	JLT  skip1691
 
-chunk1671:
+chunk1692:
 	MOVQ       128(SP), R10
 	MOVQ       R8, R11
 	MOVQ       R9, R12
@@ -25998,9 +26525,9 @@ chunk1671:
 	VXORPS     Z23, Z23, Z23
 	MOVQ       k+16(FP), R12
 	CMPQ       R12, $0x04
-	JLT        skip1672
+	JLT        skip1693
 
-chunk1673:
+chunk1694:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
@@ -26147,13 +26674,13 @@ chunk1673:
 	ADDQ         DX, R11
 	SUBQ         $0x04, R12
 	CMPQ         R12, $0x04
-	JGE          chunk1673
+	JGE          chunk1694
 
-skip1672:
+skip1693:
 	TESTQ R12, R12
-	JLE   skip1674
+	JLE   skip1695
 
-loop1675:
+loop1696:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
@@ -26191,9 +26718,9 @@ loop1675:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          loop1675
+	JNZ          loop1696
 
-skip1674:
+skip1695:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z4, Z4
 	VFMADD231PD 64(SP), Z4, Z0
@@ -26231,7 +26758,7 @@ skip1674:
 	VPERMILPD   $0x55, Z23, Z12
 	VFMADD231PD 64(SP), Z12, Z11
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1676
+	JEQ         skip1697
 	MOVQ        R9, R10
 	VADDPD      (R10), Z0, Z0
 	VADDPD      64(R10), Z1, Z1
@@ -26248,7 +26775,7 @@ skip1674:
 	VADDPD      128(R10), Z10, Z10
 	VADDPD      192(R10), Z11, Z11
 
-skip1676:
+skip1697:
 	MOVQ    R9, R10
 	VMOVUPS Z0, (R10)
 	VMOVUPS Z1, 64(R10)
@@ -26268,13 +26795,13 @@ skip1676:
 	ADDQ    $0x00000100, R9
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x20
-	JGE     chunk1671
+	JGE     chunk1692
 
-skip1670:
+skip1691:
 	TESTQ        DI, DI
-	JEQ          strip1677
+	JEQ          strip1698
 	CMPQ         DI, $0x08
-	JGT          skip1678
+	JGT          skip1699
 	LEAQ         (DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Z0
@@ -26289,9 +26816,9 @@ skip1670:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1679
+	JLE          skip1700
 
-loop1680:
+loop1701:
 	VMOVUPD.Z    (R8), K1, Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -26308,9 +26835,9 @@ loop1680:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1680
+	JNZ          loop1701
 
-skip1679:
+skip1700:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z1, Z1
 	VFMADD231PD 64(SP), Z1, Z0
@@ -26321,7 +26848,7 @@ skip1679:
 	VPERMILPD   $0x55, Z5, Z3
 	VFMADD231PD 64(SP), Z3, Z2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1681
+	JEQ         skip1702
 	MOVQ        R9, DI
 	VMOVUPD.Z   (DI), K1, Z3
 	VADDPD      Z3, Z0, Z0
@@ -26332,18 +26859,18 @@ skip1679:
 	VMOVUPD.Z   (DI), K1, Z3
 	VADDPD      Z3, Z2, Z2
 
-skip1681:
+skip1702:
 	MOVQ    R9, DI
 	VMOVUPD Z0, K1, (DI)
 	ADDQ    BX, DI
 	VMOVUPD Z1, K1, (DI)
 	ADDQ    BX, DI
 	VMOVUPD Z2, K1, (DI)
-	JMP     strip1677
+	JMP     strip1698
 
-skip1678:
+skip1699:
 	CMPQ         DI, $0x10
-	JGT          skip1682
+	JGT          skip1703
 	LEAQ         -8(DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Z0
@@ -26364,9 +26891,9 @@ skip1678:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1683
+	JLE          skip1704
 
-loop1684:
+loop1705:
 	VMOVUPS      (R8), Z12
 	VMOVUPD.Z    64(R8), K1, Z13
 	VBROADCASTSD (DI), Z14
@@ -26390,9 +26917,9 @@ loop1684:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1684
+	JNZ          loop1705
 
-skip1683:
+skip1704:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z2, Z2
 	VFMADD231PD 64(SP), Z2, Z0
@@ -26412,7 +26939,7 @@ skip1683:
 	VPERMILPD   $0x55, Z11, Z6
 	VFMADD231PD 64(SP), Z6, Z5
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1685
+	JEQ         skip1706
 	MOVQ        R9, DI
 	VADDPD      (DI), Z0, Z0
 	VMOVUPD.Z   64(DI), K1, Z6
@@ -26426,7 +26953,7 @@ skip1683:
 	VMOVUPD.Z   64(DI), K1, Z6
 	VADDPD      Z6, Z5, Z5
 
-skip1685:
+skip1706:
 	MOVQ    R9, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPD Z1, K1, 64(DI)
@@ -26436,11 +26963,11 @@ skip1685:
 	ADDQ    BX, DI
 	VMOVUPS Z4, (DI)
 	VMOVUPD Z5, K1, 64(DI)
-	JMP     strip1677
+	JMP     strip1698
 
-skip1682:
+skip1703:
 	CMPQ         DI, $0x18
-	JGT          skip1686
+	JGT          skip1707
 	LEAQ         -16(DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Z0
@@ -26467,9 +26994,9 @@ skip1682:
 	VXORPS       Z17, Z17, Z17
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1687
+	JLE          skip1708
 
-loop1688:
+loop1709:
 	VMOVUPS      (R8), Z18
 	VMOVUPS      64(R8), Z19
 	VMOVUPD.Z    128(R8), K1, Z20
@@ -26500,9 +27027,9 @@ loop1688:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1688
+	JNZ          loop1709
 
-skip1687:
+skip1708:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z3, Z3
 	VFMADD231PD 64(SP), Z3, Z0
@@ -26531,7 +27058,7 @@ skip1687:
 	VPERMILPD   $0x55, Z17, Z9
 	VFMADD231PD 64(SP), Z9, Z8
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1689
+	JEQ         skip1710
 	MOVQ        R9, DI
 	VADDPD      (DI), Z0, Z0
 	VADDPD      64(DI), Z1, Z1
@@ -26548,7 +27075,7 @@ skip1687:
 	VMOVUPD.Z   128(DI), K1, Z9
 	VADDPD      Z9, Z8, Z8
 
-skip1689:
+skip1710:
 	MOVQ    R9, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -26561,11 +27088,11 @@ skip1689:
 	VMOVUPS Z6, (DI)
 	VMOVUPS Z7, 64(DI)
 	VMOVUPD Z8, K1, 128(DI)
-	JMP     strip1677
+	JMP     strip1698
 
-skip1686:
+skip1707:
 	CMPQ         DI, $0x20
-	JGT          skip1690
+	JGT          skip1711
 	LEAQ         -24(DI), DI
 	VMOVQ        DI, X0
 	VBROADCASTSD X0, Z0
@@ -26598,9 +27125,9 @@ skip1686:
 	VXORPS       Z23, Z23, Z23
 	MOVQ         k+16(FP), R10
 	TESTQ        R10, R10
-	JLE          skip1691
+	JLE          skip1712
 
-loop1692:
+loop1713:
 	VMOVUPS      (R8), Z24
 	VMOVUPS      64(R8), Z25
 	VMOVUPS      128(R8), Z26
@@ -26638,9 +27165,9 @@ loop1692:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R10
-	JNZ          loop1692
+	JNZ          loop1713
 
-skip1691:
+skip1712:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z4, Z4
 	VFMADD231PD 64(SP), Z4, Z0
@@ -26678,7 +27205,7 @@ skip1691:
 	VPERMILPD   $0x55, Z23, Z12
 	VFMADD231PD 64(SP), Z12, Z11
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1693
+	JEQ         skip1714
 	MOVQ        R9, DI
 	VADDPD      (DI), Z0, Z0
 	VADDPD      64(DI), Z1, Z1
@@ -26698,7 +27225,7 @@ skip1691:
 	VMOVUPD.Z   192(DI), K1, Z12
 	VADDPD      Z12, Z11, Z11
 
-skip1693:
+skip1714:
 	MOVQ    R9, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -26714,35 +27241,35 @@ skip1693:
 	VMOVUPS Z9, 64(DI)
 	VMOVUPS Z10, 128(DI)
 	VMOVUPD Z11, K1, 192(DI)
-	JMP     strip1677
+	JMP     strip1698
 
-skip1690:
-strip1677:
+skip1711:
+strip1698:
 	IMUL3Q $0x03, AX, DI
 	ADDQ   DI, 128(SP)
 	IMUL3Q $0x03, BX, DI
 	ADDQ   DI, 136(SP)
 	SUBQ   $0x03, SI
 	CMPQ   SI, $0x03
-	JGE    chunk1669
+	JGE    chunk1690
 
-skip1668:
+skip1689:
 	TESTQ SI, SI
-	JNE   skip1694
+	JNE   skip1715
 	VZEROUPPER
 	RET
 
-skip1694:
+skip1715:
 	CMPQ SI, $0x01
-	JNE  skip1695
+	JNE  skip1716
 	MOVQ n+8(FP), AX
 	MOVQ b+48(FP), BX
 	MOVQ 136(SP), SI
 	ADDQ AX, AX
 	CMPQ AX, $0x20
-	JLT  skip1696
+	JLT  skip1717
 
-chunk1697:
+chunk1718:
 	MOVQ       128(SP), DI
 	MOVQ       BX, R8
 	MOVQ       SI, R9
@@ -26760,9 +27287,9 @@ chunk1697:
 	VXORPS     Z7, Z7, Z7
 	MOVQ       k+16(FP), R9
 	TESTQ      R9, R9
-	JLE        skip1698
+	JLE        skip1719
 
-loop1699:
+loop1720:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
@@ -26780,9 +27307,9 @@ loop1699:
 	ADDQ         CX, DI
 	ADDQ         DX, R8
 	DECQ         R9
-	JNZ          loop1699
+	JNZ          loop1720
 
-skip1698:
+skip1719:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z4, Z4
 	VFMADD231PD 64(SP), Z4, Z0
@@ -26796,14 +27323,14 @@ skip1698:
 	VPERMILPD   $0x55, Z7, Z4
 	VFMADD231PD 64(SP), Z4, Z3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1700
+	JEQ         skip1721
 	MOVQ        SI, DI
 	VADDPD      (DI), Z0, Z0
 	VADDPD      64(DI), Z1, Z1
 	VADDPD      128(DI), Z2, Z2
 	VADDPD      192(DI), Z3, Z3
 
-skip1700:
+skip1721:
 	MOVQ    SI, DI
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z1, 64(DI)
@@ -26813,13 +27340,13 @@ skip1700:
 	ADDQ    $0x00000100, SI
 	SUBQ    $0x20, AX
 	CMPQ    AX, $0x20
-	JGE     chunk1697
+	JGE     chunk1718
 
-skip1696:
+skip1717:
 	TESTQ        AX, AX
-	JEQ          strip1701
+	JEQ          strip1722
 	CMPQ         AX, $0x08
-	JGT          skip1702
+	JGT          skip1723
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -26830,9 +27357,9 @@ skip1696:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1703
+	JLE          skip1724
 
-loop1704:
+loop1725:
 	VMOVUPD.Z    (BX), K1, Z2
 	VBROADCASTSD (AX), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -26841,26 +27368,26 @@ loop1704:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1704
+	JNZ          loop1725
 
-skip1703:
+skip1724:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z1, Z1
 	VFMADD231PD 64(SP), Z1, Z0
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1705
+	JEQ         skip1726
 	MOVQ        SI, AX
 	VMOVUPD.Z   (AX), K1, Z1
 	VADDPD      Z1, Z0, Z0
 
-skip1705:
+skip1726:
 	MOVQ    SI, AX
 	VMOVUPD Z0, K1, (AX)
-	JMP     strip1701
+	JMP     strip1722
 
-skip1702:
+skip1723:
 	CMPQ         AX, $0x10
-	JGT          skip1706
+	JGT          skip1727
 	LEAQ         -8(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -26873,9 +27400,9 @@ skip1702:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1707
+	JLE          skip1728
 
-loop1708:
+loop1729:
 	VMOVUPS      (BX), Z4
 	VMOVUPD.Z    64(BX), K1, Z5
 	VBROADCASTSD (AX), Z6
@@ -26887,9 +27414,9 @@ loop1708:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1708
+	JNZ          loop1729
 
-skip1707:
+skip1728:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z2, Z2
 	VFMADD231PD 64(SP), Z2, Z0
@@ -26897,21 +27424,21 @@ skip1707:
 	VPERMILPD   $0x55, Z3, Z2
 	VFMADD231PD 64(SP), Z2, Z1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1709
+	JEQ         skip1730
 	MOVQ        SI, AX
 	VADDPD      (AX), Z0, Z0
 	VMOVUPD.Z   64(AX), K1, Z2
 	VADDPD      Z2, Z1, Z1
 
-skip1709:
+skip1730:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
-	JMP     strip1701
+	JMP     strip1722
 
-skip1706:
+skip1727:
 	CMPQ         AX, $0x18
-	JGT          skip1710
+	JGT          skip1731
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -26926,9 +27453,9 @@ skip1706:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1711
+	JLE          skip1732
 
-loop1712:
+loop1733:
 	VMOVUPS      (BX), Z6
 	VMOVUPS      64(BX), Z7
 	VMOVUPD.Z    128(BX), K1, Z8
@@ -26943,9 +27470,9 @@ loop1712:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1712
+	JNZ          loop1733
 
-skip1711:
+skip1732:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z3, Z3
 	VFMADD231PD 64(SP), Z3, Z0
@@ -26956,23 +27483,23 @@ skip1711:
 	VPERMILPD   $0x55, Z5, Z3
 	VFMADD231PD 64(SP), Z3, Z2
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1713
+	JEQ         skip1734
 	MOVQ        SI, AX
 	VADDPD      (AX), Z0, Z0
 	VADDPD      64(AX), Z1, Z1
 	VMOVUPD.Z   128(AX), K1, Z3
 	VADDPD      Z3, Z2, Z2
 
-skip1713:
+skip1734:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPD Z2, K1, 128(AX)
-	JMP     strip1701
+	JMP     strip1722
 
-skip1710:
+skip1731:
 	CMPQ         AX, $0x20
-	JGT          skip1714
+	JGT          skip1735
 	LEAQ         -24(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -26989,9 +27516,9 @@ skip1710:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), DI
 	TESTQ        DI, DI
-	JLE          skip1715
+	JLE          skip1736
 
-loop1716:
+loop1737:
 	VMOVUPS      (BX), Z8
 	VMOVUPS      64(BX), Z9
 	VMOVUPS      128(BX), Z10
@@ -27009,9 +27536,9 @@ loop1716:
 	ADDQ         CX, AX
 	ADDQ         DX, BX
 	DECQ         DI
-	JNZ          loop1716
+	JNZ          loop1737
 
-skip1715:
+skip1736:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z4, Z4
 	VFMADD231PD 64(SP), Z4, Z0
@@ -27025,7 +27552,7 @@ skip1715:
 	VPERMILPD   $0x55, Z7, Z4
 	VFMADD231PD 64(SP), Z4, Z3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1717
+	JEQ         skip1738
 	MOVQ        SI, AX
 	VADDPD      (AX), Z0, Z0
 	VADDPD      64(AX), Z1, Z1
@@ -27033,30 +27560,30 @@ skip1715:
 	VMOVUPD.Z   192(AX), K1, Z4
 	VADDPD      Z4, Z3, Z3
 
-skip1717:
+skip1738:
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPD Z3, K1, 192(AX)
-	JMP     strip1701
+	JMP     strip1722
 
-skip1714:
-strip1701:
+skip1735:
+strip1722:
 	VZEROUPPER
 	RET
 
-skip1695:
+skip1716:
 	CMPQ SI, $0x02
-	JNE  skip1718
+	JNE  skip1739
 	MOVQ n+8(FP), SI
 	MOVQ b+48(FP), DI
 	MOVQ 136(SP), R8
 	ADDQ SI, SI
 	CMPQ SI, $0x20
-	JLT  skip1719
+	JLT  skip1740
 
-chunk1720:
+chunk1741:
 	MOVQ       128(SP), R9
 	MOVQ       DI, R10
 	MOVQ       R8, R11
@@ -27087,9 +27614,9 @@ chunk1720:
 	VXORPS     Z15, Z15, Z15
 	MOVQ       k+16(FP), R11
 	TESTQ      R11, R11
-	JLE        skip1721
+	JLE        skip1742
 
-loop1722:
+loop1743:
 	VMOVUPS      (R10), Z16
 	VMOVUPS      64(R10), Z17
 	VMOVUPS      128(R10), Z18
@@ -27117,9 +27644,9 @@ loop1722:
 	ADDQ         CX, R9
 	ADDQ         DX, R10
 	DECQ         R11
-	JNZ          loop1722
+	JNZ          loop1743
 
-skip1721:
+skip1742:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z4, Z4
 	VFMADD231PD 64(SP), Z4, Z0
@@ -27145,7 +27672,7 @@ skip1721:
 	VPERMILPD   $0x55, Z15, Z8
 	VFMADD231PD 64(SP), Z8, Z7
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1723
+	JEQ         skip1744
 	MOVQ        R8, R9
 	VADDPD      (R9), Z0, Z0
 	VADDPD      64(R9), Z1, Z1
@@ -27157,7 +27684,7 @@ skip1721:
 	VADDPD      128(R9), Z6, Z6
 	VADDPD      192(R9), Z7, Z7
 
-skip1723:
+skip1744:
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
 	VMOVUPS Z1, 64(R9)
@@ -27172,13 +27699,13 @@ skip1723:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1720
+	JGE     chunk1741
 
-skip1719:
+skip1740:
 	TESTQ        SI, SI
-	JEQ          strip1724
+	JEQ          strip1745
 	CMPQ         SI, $0x08
-	JGT          skip1725
+	JGT          skip1746
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -27191,9 +27718,9 @@ skip1719:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1726
+	JLE          skip1747
 
-loop1727:
+loop1748:
 	VMOVUPD.Z    (DI), K1, Z4
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -27206,9 +27733,9 @@ loop1727:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1727
+	JNZ          loop1748
 
-skip1726:
+skip1747:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z1, Z1
 	VFMADD231PD 64(SP), Z1, Z0
@@ -27216,7 +27743,7 @@ skip1726:
 	VPERMILPD   $0x55, Z3, Z2
 	VFMADD231PD 64(SP), Z2, Z1
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1728
+	JEQ         skip1749
 	MOVQ        R8, AX
 	VMOVUPD.Z   (AX), K1, Z2
 	VADDPD      Z2, Z0, Z0
@@ -27224,16 +27751,16 @@ skip1726:
 	VMOVUPD.Z   (AX), K1, Z2
 	VADDPD      Z2, Z1, Z1
 
-skip1728:
+skip1749:
 	MOVQ    R8, AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    BX, AX
 	VMOVUPD Z1, K1, (AX)
-	JMP     strip1724
+	JMP     strip1745
 
-skip1725:
+skip1746:
 	CMPQ         SI, $0x10
-	JGT          skip1729
+	JGT          skip1750
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -27250,9 +27777,9 @@ skip1725:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1730
+	JLE          skip1751
 
-loop1731:
+loop1752:
 	VMOVUPS      (DI), Z8
 	VMOVUPD.Z    64(DI), K1, Z9
 	VBROADCASTSD (SI), Z10
@@ -27270,9 +27797,9 @@ loop1731:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1731
+	JNZ          loop1752
 
-skip1730:
+skip1751:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z2, Z2
 	VFMADD231PD 64(SP), Z2, Z0
@@ -27286,7 +27813,7 @@ skip1730:
 	VPERMILPD   $0x55, Z7, Z4
 	VFMADD231PD 64(SP), Z4, Z3
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1732
+	JEQ         skip1753
 	MOVQ        R8, AX
 	VADDPD      (AX), Z0, Z0
 	VMOVUPD.Z   64(AX), K1, Z4
@@ -27296,18 +27823,18 @@ skip1730:
 	VMOVUPD.Z   64(AX), K1, Z4
 	VADDPD      Z4, Z3, Z3
 
-skip1732:
+skip1753:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
 	ADDQ    BX, AX
 	VMOVUPS Z2, (AX)
 	VMOVUPD Z3, K1, 64(AX)
-	JMP     strip1724
+	JMP     strip1745
 
-skip1729:
+skip1750:
 	CMPQ         SI, $0x18
-	JGT          skip1733
+	JGT          skip1754
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -27328,9 +27855,9 @@ skip1729:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1734
+	JLE          skip1755
 
-loop1735:
+loop1756:
 	VMOVUPS      (DI), Z12
 	VMOVUPS      64(DI), Z13
 	VMOVUPD.Z    128(DI), K1, Z14
@@ -27353,9 +27880,9 @@ loop1735:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1735
+	JNZ          loop1756
 
-skip1734:
+skip1755:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z3, Z3
 	VFMADD231PD 64(SP), Z3, Z0
@@ -27375,7 +27902,7 @@ skip1734:
 	VPERMILPD   $0x55, Z11, Z6
 	VFMADD231PD 64(SP), Z6, Z5
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1736
+	JEQ         skip1757
 	MOVQ        R8, AX
 	VADDPD      (AX), Z0, Z0
 	VADDPD      64(AX), Z1, Z1
@@ -27387,7 +27914,7 @@ skip1734:
 	VMOVUPD.Z   128(AX), K1, Z6
 	VADDPD      Z6, Z5, Z5
 
-skip1736:
+skip1757:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -27396,11 +27923,11 @@ skip1736:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPD Z5, K1, 128(AX)
-	JMP     strip1724
+	JMP     strip1745
 
-skip1733:
+skip1754:
 	CMPQ         SI, $0x20
-	JGT          skip1737
+	JGT          skip1758
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -27425,9 +27952,9 @@ skip1733:
 	VXORPS       Z15, Z15, Z15
 	MOVQ         k+16(FP), R9
 	TESTQ        R9, R9
-	JLE          skip1738
+	JLE          skip1759
 
-loop1739:
+loop1760:
 	VMOVUPS      (DI), Z16
 	VMOVUPS      64(DI), Z17
 	VMOVUPS      128(DI), Z18
@@ -27455,9 +27982,9 @@ loop1739:
 	ADDQ         CX, SI
 	ADDQ         DX, DI
 	DECQ         R9
-	JNZ          loop1739
+	JNZ          loop1760
 
-skip1738:
+skip1759:
 	VMULPD      (SP), Z0, Z0
 	VPERMILPD   $0x55, Z4, Z4
 	VFMADD231PD 64(SP), Z4, Z0
@@ -27483,7 +28010,7 @@ skip1738:
 	VPERMILPD   $0x55, Z15, Z8
 	VFMADD231PD 64(SP), Z8, Z7
 	TESTQ       $0x00000001, mode+96(FP)
-	JEQ         skip1740
+	JEQ         skip1761
 	MOVQ        R8, AX
 	VADDPD      (AX), Z0, Z0
 	VADDPD      64(AX), Z1, Z1
@@ -27497,7 +28024,7 @@ skip1738:
 	VMOVUPD.Z   192(AX), K1, Z8
 	VADDPD      Z8, Z7, Z7
 
-skip1740:
+skip1761:
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -27508,14 +28035,14 @@ skip1740:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z6, 128(AX)
 	VMOVUPD Z7, K1, 192(AX)
-	JMP     strip1724
+	JMP     strip1745
 
-skip1737:
-strip1724:
+skip1758:
+strip1745:
 	VZEROUPPER
 	RET
 
-skip1718:
+skip1739:
 	VZEROUPPER
 	RET
 
@@ -27536,14 +28063,14 @@ TEXT ·copyAVX512F64Complex(SB), NOSPLIT, $0-64
 	VBROADCASTSD X0, Z0
 	MOVQ         m+0(FP), R8
 
-loop1741:
+loop1762:
 	MOVQ AX, R9
 	MOVQ BX, R10
 	MOVQ DI, R11
 
-copy1742:
+copy1763:
 	CMPQ       R11, $0x00000100
-	JLT        skip1743
+	JLT        skip1764
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Z0, Z1
@@ -27563,12 +28090,12 @@ copy1742:
 	ADDQ       $0x00000100, R10
 	ADDQ       DX, R9
 	SUBQ       $0x00000100, R11
-	JMP        copy1742
+	JMP        copy1763
 
-skip1743:
-copy1744:
+skip1764:
+copy1765:
 	CMPQ       R11, $0x00000040
-	JLT        skip1745
+	JLT        skip1766
 	PREFETCHT0 (R10)(SI*4)
 	PREFETCHT0 (R9)(CX*4)
 	VMULPD     (R10), Z0, Z1
@@ -27576,31 +28103,106 @@ copy1744:
 	ADDQ       $0x00000040, R10
 	ADDQ       $0x00000040, R9
 	SUBQ       $0x00000040, R11
-	JMP        copy1744
+	JMP        copy1765
 
-skip1745:
+skip1766:
 	TESTQ   $0x00000020, R11
-	JEQ     skip1746
+	JEQ     skip1767
 	VMOVUPS (R10), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (R9)
 	ADDQ    $0x20, R10
 	ADDQ    $0x20, R9
 
-skip1746:
+skip1767:
 	TESTQ   $0x00000010, R11
-	JEQ     skip1747
+	JEQ     skip1768
 	VMOVUPS (R10), X1
 	VMULPD  X0, X1, X1
 	VMOVUPS X1, (R9)
 	ADDQ    $0x10, R10
 	ADDQ    $0x10, R9
 
-skip1747:
+skip1768:
 	ADDQ CX, AX
 	ADDQ SI, BX
 	DECQ R8
-	JNZ  loop1741
+	JNZ  loop1762
+	VZEROUPPER
+	RET
+
+// func peaksAVX512F64Complex(n int, a *complex128, aRow int, skew int, rows *complex128, cols *complex128)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·peaksAVX512F64Complex(SB), NOSPLIT, $0-48
+	MOVQ         a+8(FP), AX
+	MOVQ         aRow+16(FP), CX
+	IMUL3Q       $0x10, CX, CX
+	MOVQ         rows+32(FP), DX
+	MOVQ         cols+40(FP), BX
+	MOVQ         skew+24(FP), SI
+	IMUL3Q       $0x10, SI, SI
+	MOVQ         $0x00000000, DI
+	MOVQ         n+0(FP), R8
+	IMUL3Q       $0x10, R8, R8
+	DECQ         R8
+	MOVQ         R8, R9
+	ANDQ         $-64, R9
+	SUBQ         R9, R8
+	SHRQ         $0x03, R8
+	INCQ         R8
+	VBROADCASTSD bits7fffffffffffffff_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VMOVQ        R8, X2
+	VBROADCASTSD X2, Z2
+	VMOVUPS      iota_64<>+0(SB), Z4
+	VPCMPGTQ     Z4, Z2, K1
+	VBLENDMPD    Z0, Z1, K1, Z3
+	MOVQ         n+0(FP), R8
+
+loop1769:
+	MOVQ    DI, R10
+	MOVQ    DI, R11
+	ANDQ    $-64, R10
+	SUBQ    R10, R11
+	SHRQ    $0x03, R11
+	MOVQ    R9, R12
+	VMOVUPS Z3, Z2
+	VXORPS  Z4, Z4, Z4
+
+vector1770:
+	CMPQ    R12, R10
+	JEQ     skip1771
+	VANDPD  (AX)(R12*1), Z2, Z2
+	VMAXPD  Z2, Z4, Z4
+	VMAXPD  (BX)(R12*1), Z2, Z2
+	VMOVUPS Z2, (BX)(R12*1)
+	VMOVUPS Z0, Z2
+	SUBQ    $0x00000040, R12
+	JMP     vector1770
+
+skip1771:
+	VMOVQ        R11, X5
+	VBROADCASTSD X5, Z5
+	VMOVUPS      iota_64<>+0(SB), Z6
+	VPCMPGTQ     Z6, Z5, K1
+	VBLENDMPD    Z1, Z2, K1, Z2
+	VANDPD       (AX)(R12*1), Z2, Z2
+	VMAXPD       Z2, Z4, Z4
+	VMAXPD       (BX)(R12*1), Z2, Z2
+	VMOVUPS      Z2, (BX)(R12*1)
+	VSHUFF64X2   $0x4e, Z4, Z4, Z2
+	VMAXPD       Z2, Z4, Z2
+	VSHUFF64X2   $0xb1, Z2, Z2, Z4
+	VMAXPD       Z4, Z2, Z2
+	VUNPCKHPD    Z2, Z2, Z4
+	VMAXPD       Z4, Z2, Z2
+	VMOVSD       X2, (DX)
+	VMOVSD       X2, 8(DX)
+	ADDQ         $0x10, DX
+	ADDQ         CX, AX
+	ADDQ         SI, DI
+	DECQ         R8
+	JNZ          loop1769
 	VZEROUPPER
 	RET
 
@@ -27628,16 +28230,16 @@ TEXT ·substituteAVX512F64(SB), NOSPLIT, $24-72
 	LEAQ   (DX)(DX*2), AX
 	LEAQ   (DX)(DX*4), DI
 	CMPQ   SI, $0x06
-	JLT    skip1748
+	JLT    skip1772
 
-chunk1749:
+chunk1773:
 	MOVQ n+16(FP), R8
 	MOVQ x+48(FP), R9
 	MOVQ 8(SP), R10
 	CMPQ R8, $0x20
-	JLT  skip1750
+	JLT  skip1774
 
-chunk1751:
+chunk1775:
 	MOVQ   (SP), R11
 	MOVQ   R9, R12
 	VXORPS Z0, Z0, Z0
@@ -27666,9 +28268,9 @@ chunk1751:
 	VXORPS Z23, Z23, Z23
 	MOVQ   16(SP), R13
 	CMPQ   R13, $0x04
-	JLT    skip1752
+	JLT    skip1776
 
-chunk1753:
+chunk1777:
 	VMOVUPS      (R12), Z24
 	VMOVUPS      64(R12), Z25
 	VMOVUPS      128(R12), Z26
@@ -27815,13 +28417,13 @@ chunk1753:
 	ADDQ         CX, R12
 	SUBQ         $0x04, R13
 	CMPQ         R13, $0x04
-	JGE          chunk1753
+	JGE          chunk1777
 
-skip1752:
+skip1776:
 	TESTQ R13, R13
-	JLE   skip1754
+	JLE   skip1778
 
-loop1755:
+loop1779:
 	VMOVUPS      (R12), Z24
 	VMOVUPS      64(R12), Z25
 	VMOVUPS      128(R12), Z26
@@ -27859,9 +28461,9 @@ loop1755:
 	ADDQ         BX, R11
 	ADDQ         CX, R12
 	DECQ         R13
-	JNZ          loop1755
+	JNZ          loop1779
 
-skip1754:
+skip1778:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z24
 	MOVQ         R10, R12
 	VFMADD213PD  (R12), Z24, Z0
@@ -27894,14 +28496,14 @@ skip1754:
 	VFMADD213PD  128(R12), Z24, Z22
 	VFMADD213PD  192(R12), Z24, Z23
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1756
+	JNE          skip1780
 	VBROADCASTSD (R11), Z24
 	VDIVPD       Z24, Z0, Z0
 	VDIVPD       Z24, Z1, Z1
 	VDIVPD       Z24, Z2, Z2
 	VDIVPD       Z24, Z3, Z3
 
-skip1756:
+skip1780:
 	VBROADCASTSD (R11)(DX*1), Z24
 	VFNMADD231PD Z0, Z24, Z4
 	VFNMADD231PD Z1, Z24, Z5
@@ -27929,14 +28531,14 @@ skip1756:
 	VFNMADD231PD Z3, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1757
+	JNE          skip1781
 	VBROADCASTSD (R11)(DX*1), Z24
 	VDIVPD       Z24, Z4, Z4
 	VDIVPD       Z24, Z5, Z5
 	VDIVPD       Z24, Z6, Z6
 	VDIVPD       Z24, Z7, Z7
 
-skip1757:
+skip1781:
 	VBROADCASTSD (R11)(DX*2), Z24
 	VFNMADD231PD Z4, Z24, Z8
 	VFNMADD231PD Z5, Z24, Z9
@@ -27959,14 +28561,14 @@ skip1757:
 	VFNMADD231PD Z7, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1758
+	JNE          skip1782
 	VBROADCASTSD (R11)(DX*2), Z24
 	VDIVPD       Z24, Z8, Z8
 	VDIVPD       Z24, Z9, Z9
 	VDIVPD       Z24, Z10, Z10
 	VDIVPD       Z24, Z11, Z11
 
-skip1758:
+skip1782:
 	VBROADCASTSD (R11)(AX*1), Z24
 	VFNMADD231PD Z8, Z24, Z12
 	VFNMADD231PD Z9, Z24, Z13
@@ -27984,14 +28586,14 @@ skip1758:
 	VFNMADD231PD Z11, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1759
+	JNE          skip1783
 	VBROADCASTSD (R11)(AX*1), Z24
 	VDIVPD       Z24, Z12, Z12
 	VDIVPD       Z24, Z13, Z13
 	VDIVPD       Z24, Z14, Z14
 	VDIVPD       Z24, Z15, Z15
 
-skip1759:
+skip1783:
 	VBROADCASTSD (R11)(DX*4), Z24
 	VFNMADD231PD Z12, Z24, Z16
 	VFNMADD231PD Z13, Z24, Z17
@@ -28004,14 +28606,14 @@ skip1759:
 	VFNMADD231PD Z15, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1760
+	JNE          skip1784
 	VBROADCASTSD (R11)(DX*4), Z24
 	VDIVPD       Z24, Z16, Z16
 	VDIVPD       Z24, Z17, Z17
 	VDIVPD       Z24, Z18, Z18
 	VDIVPD       Z24, Z19, Z19
 
-skip1760:
+skip1784:
 	VBROADCASTSD (R11)(DI*1), Z24
 	VFNMADD231PD Z16, Z24, Z20
 	VFNMADD231PD Z17, Z24, Z21
@@ -28019,14 +28621,14 @@ skip1760:
 	VFNMADD231PD Z19, Z24, Z23
 	ADDQ         BX, R11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1761
+	JNE          skip1785
 	VBROADCASTSD (R11)(DI*1), Z24
 	VDIVPD       Z24, Z20, Z20
 	VDIVPD       Z24, Z21, Z21
 	VDIVPD       Z24, Z22, Z22
 	VDIVPD       Z24, Z23, Z23
 
-skip1761:
+skip1785:
 	ADDQ    BX, R11
 	MOVQ    R10, R11
 	VMOVUPS Z0, (R11)
@@ -28062,13 +28664,13 @@ skip1761:
 	ADDQ    $0x00000100, R10
 	SUBQ    $0x20, R8
 	CMPQ    R8, $0x20
-	JGE     chunk1751
+	JGE     chunk1775
 
-skip1750:
+skip1774:
 	TESTQ        R8, R8
-	JEQ          strip1762
+	JEQ          strip1786
 	CMPQ         R8, $0x08
-	JGT          skip1763
+	JGT          skip1787
 	LEAQ         (R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Z0
@@ -28083,9 +28685,9 @@ skip1750:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1764
+	JLE          skip1788
 
-loop1765:
+loop1789:
 	VMOVUPD.Z    (R9), K1, Z6
 	VBROADCASTSD (R8), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -28102,9 +28704,9 @@ loop1765:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1765
+	JNZ          loop1789
 
-skip1764:
+skip1788:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z6
 	MOVQ         R10, R9
 	VMOVUPD.Z    (R9), K1, Z7
@@ -28125,11 +28727,11 @@ skip1764:
 	VMOVUPD.Z    (R9), K1, Z7
 	VFMADD213PD  Z7, Z6, Z5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1766
+	JNE          skip1790
 	VBROADCASTSD (R8), Z6
 	VDIVPD       Z6, Z0, Z0
 
-skip1766:
+skip1790:
 	VBROADCASTSD (R8)(DX*1), Z6
 	VFNMADD231PD Z0, Z6, Z1
 	VBROADCASTSD (R8)(DX*2), Z6
@@ -28142,11 +28744,11 @@ skip1766:
 	VFNMADD231PD Z0, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1767
+	JNE          skip1791
 	VBROADCASTSD (R8)(DX*1), Z6
 	VDIVPD       Z6, Z1, Z1
 
-skip1767:
+skip1791:
 	VBROADCASTSD (R8)(DX*2), Z6
 	VFNMADD231PD Z1, Z6, Z2
 	VBROADCASTSD (R8)(AX*1), Z6
@@ -28157,11 +28759,11 @@ skip1767:
 	VFNMADD231PD Z1, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1768
+	JNE          skip1792
 	VBROADCASTSD (R8)(DX*2), Z6
 	VDIVPD       Z6, Z2, Z2
 
-skip1768:
+skip1792:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VFNMADD231PD Z2, Z6, Z3
 	VBROADCASTSD (R8)(DX*4), Z6
@@ -28170,31 +28772,31 @@ skip1768:
 	VFNMADD231PD Z2, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1769
+	JNE          skip1793
 	VBROADCASTSD (R8)(AX*1), Z6
 	VDIVPD       Z6, Z3, Z3
 
-skip1769:
+skip1793:
 	VBROADCASTSD (R8)(DX*4), Z6
 	VFNMADD231PD Z3, Z6, Z4
 	VBROADCASTSD (R8)(DI*1), Z6
 	VFNMADD231PD Z3, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1770
+	JNE          skip1794
 	VBROADCASTSD (R8)(DX*4), Z6
 	VDIVPD       Z6, Z4, Z4
 
-skip1770:
+skip1794:
 	VBROADCASTSD (R8)(DI*1), Z6
 	VFNMADD231PD Z4, Z6, Z5
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1771
+	JNE          skip1795
 	VBROADCASTSD (R8)(DI*1), Z6
 	VDIVPD       Z6, Z5, Z5
 
-skip1771:
+skip1795:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPD Z0, K1, (R8)
@@ -28208,11 +28810,11 @@ skip1771:
 	VMOVUPD Z4, K1, (R8)
 	ADDQ    CX, R8
 	VMOVUPD Z5, K1, (R8)
-	JMP     strip1762
+	JMP     strip1786
 
-skip1763:
+skip1787:
 	CMPQ         R8, $0x10
-	JGT          skip1772
+	JGT          skip1796
 	LEAQ         -8(R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Z0
@@ -28233,9 +28835,9 @@ skip1763:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1773
+	JLE          skip1797
 
-loop1774:
+loop1798:
 	VMOVUPS      (R9), Z12
 	VMOVUPD.Z    64(R9), K1, Z13
 	VBROADCASTSD (R8), Z14
@@ -28259,9 +28861,9 @@ loop1774:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1774
+	JNZ          loop1798
 
-skip1773:
+skip1797:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z12
 	MOVQ         R10, R9
 	VFMADD213PD  (R9), Z12, Z0
@@ -28288,12 +28890,12 @@ skip1773:
 	VMOVUPD.Z    64(R9), K1, Z13
 	VFMADD213PD  Z13, Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1775
+	JNE          skip1799
 	VBROADCASTSD (R8), Z12
 	VDIVPD       Z12, Z0, Z0
 	VDIVPD       Z12, Z1, Z1
 
-skip1775:
+skip1799:
 	VBROADCASTSD (R8)(DX*1), Z12
 	VFNMADD231PD Z0, Z12, Z2
 	VFNMADD231PD Z1, Z12, Z3
@@ -28311,12 +28913,12 @@ skip1775:
 	VFNMADD231PD Z1, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1776
+	JNE          skip1800
 	VBROADCASTSD (R8)(DX*1), Z12
 	VDIVPD       Z12, Z2, Z2
 	VDIVPD       Z12, Z3, Z3
 
-skip1776:
+skip1800:
 	VBROADCASTSD (R8)(DX*2), Z12
 	VFNMADD231PD Z2, Z12, Z4
 	VFNMADD231PD Z3, Z12, Z5
@@ -28331,12 +28933,12 @@ skip1776:
 	VFNMADD231PD Z3, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1777
+	JNE          skip1801
 	VBROADCASTSD (R8)(DX*2), Z12
 	VDIVPD       Z12, Z4, Z4
 	VDIVPD       Z12, Z5, Z5
 
-skip1777:
+skip1801:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VFNMADD231PD Z4, Z12, Z6
 	VFNMADD231PD Z5, Z12, Z7
@@ -28348,12 +28950,12 @@ skip1777:
 	VFNMADD231PD Z5, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1778
+	JNE          skip1802
 	VBROADCASTSD (R8)(AX*1), Z12
 	VDIVPD       Z12, Z6, Z6
 	VDIVPD       Z12, Z7, Z7
 
-skip1778:
+skip1802:
 	VBROADCASTSD (R8)(DX*4), Z12
 	VFNMADD231PD Z6, Z12, Z8
 	VFNMADD231PD Z7, Z12, Z9
@@ -28362,23 +28964,23 @@ skip1778:
 	VFNMADD231PD Z7, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1779
+	JNE          skip1803
 	VBROADCASTSD (R8)(DX*4), Z12
 	VDIVPD       Z12, Z8, Z8
 	VDIVPD       Z12, Z9, Z9
 
-skip1779:
+skip1803:
 	VBROADCASTSD (R8)(DI*1), Z12
 	VFNMADD231PD Z8, Z12, Z10
 	VFNMADD231PD Z9, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1780
+	JNE          skip1804
 	VBROADCASTSD (R8)(DI*1), Z12
 	VDIVPD       Z12, Z10, Z10
 	VDIVPD       Z12, Z11, Z11
 
-skip1780:
+skip1804:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, (R8)
@@ -28398,11 +29000,11 @@ skip1780:
 	ADDQ    CX, R8
 	VMOVUPS Z10, (R8)
 	VMOVUPD Z11, K1, 64(R8)
-	JMP     strip1762
+	JMP     strip1786
 
-skip1772:
+skip1796:
 	CMPQ         R8, $0x18
-	JGT          skip1781
+	JGT          skip1805
 	LEAQ         -16(R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Z0
@@ -28429,9 +29031,9 @@ skip1772:
 	VXORPS       Z17, Z17, Z17
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1782
+	JLE          skip1806
 
-loop1783:
+loop1807:
 	VMOVUPS      (R9), Z18
 	VMOVUPS      64(R9), Z19
 	VMOVUPD.Z    128(R9), K1, Z20
@@ -28462,9 +29064,9 @@ loop1783:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1783
+	JNZ          loop1807
 
-skip1782:
+skip1806:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z18
 	MOVQ         R10, R9
 	VFMADD213PD  (R9), Z18, Z0
@@ -28497,13 +29099,13 @@ skip1782:
 	VMOVUPD.Z    128(R9), K1, Z19
 	VFMADD213PD  Z19, Z18, Z17
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1784
+	JNE          skip1808
 	VBROADCASTSD (R8), Z18
 	VDIVPD       Z18, Z0, Z0
 	VDIVPD       Z18, Z1, Z1
 	VDIVPD       Z18, Z2, Z2
 
-skip1784:
+skip1808:
 	VBROADCASTSD (R8)(DX*1), Z18
 	VFNMADD231PD Z0, Z18, Z3
 	VFNMADD231PD Z1, Z18, Z4
@@ -28526,13 +29128,13 @@ skip1784:
 	VFNMADD231PD Z2, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1785
+	JNE          skip1809
 	VBROADCASTSD (R8)(DX*1), Z18
 	VDIVPD       Z18, Z3, Z3
 	VDIVPD       Z18, Z4, Z4
 	VDIVPD       Z18, Z5, Z5
 
-skip1785:
+skip1809:
 	VBROADCASTSD (R8)(DX*2), Z18
 	VFNMADD231PD Z3, Z18, Z6
 	VFNMADD231PD Z4, Z18, Z7
@@ -28551,13 +29153,13 @@ skip1785:
 	VFNMADD231PD Z5, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1786
+	JNE          skip1810
 	VBROADCASTSD (R8)(DX*2), Z18
 	VDIVPD       Z18, Z6, Z6
 	VDIVPD       Z18, Z7, Z7
 	VDIVPD       Z18, Z8, Z8
 
-skip1786:
+skip1810:
 	VBROADCASTSD (R8)(AX*1), Z18
 	VFNMADD231PD Z6, Z18, Z9
 	VFNMADD231PD Z7, Z18, Z10
@@ -28572,13 +29174,13 @@ skip1786:
 	VFNMADD231PD Z8, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1787
+	JNE          skip1811
 	VBROADCASTSD (R8)(AX*1), Z18
 	VDIVPD       Z18, Z9, Z9
 	VDIVPD       Z18, Z10, Z10
 	VDIVPD       Z18, Z11, Z11
 
-skip1787:
+skip1811:
 	VBROADCASTSD (R8)(DX*4), Z18
 	VFNMADD231PD Z9, Z18, Z12
 	VFNMADD231PD Z10, Z18, Z13
@@ -28589,26 +29191,26 @@ skip1787:
 	VFNMADD231PD Z11, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1788
+	JNE          skip1812
 	VBROADCASTSD (R8)(DX*4), Z18
 	VDIVPD       Z18, Z12, Z12
 	VDIVPD       Z18, Z13, Z13
 	VDIVPD       Z18, Z14, Z14
 
-skip1788:
+skip1812:
 	VBROADCASTSD (R8)(DI*1), Z18
 	VFNMADD231PD Z12, Z18, Z15
 	VFNMADD231PD Z13, Z18, Z16
 	VFNMADD231PD Z14, Z18, Z17
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1789
+	JNE          skip1813
 	VBROADCASTSD (R8)(DI*1), Z18
 	VDIVPD       Z18, Z15, Z15
 	VDIVPD       Z18, Z16, Z16
 	VDIVPD       Z18, Z17, Z17
 
-skip1789:
+skip1813:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, (R8)
@@ -28634,11 +29236,11 @@ skip1789:
 	VMOVUPS Z15, (R8)
 	VMOVUPS Z16, 64(R8)
 	VMOVUPD Z17, K1, 128(R8)
-	JMP     strip1762
+	JMP     strip1786
 
-skip1781:
+skip1805:
 	CMPQ         R8, $0x20
-	JGT          skip1790
+	JGT          skip1814
 	LEAQ         -24(R8), R8
 	VMOVQ        R8, X0
 	VBROADCASTSD X0, Z0
@@ -28671,9 +29273,9 @@ skip1781:
 	VXORPS       Z23, Z23, Z23
 	MOVQ         16(SP), R11
 	TESTQ        R11, R11
-	JLE          skip1791
+	JLE          skip1815
 
-loop1792:
+loop1816:
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -28711,9 +29313,9 @@ loop1792:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R11
-	JNZ          loop1792
+	JNZ          loop1816
 
-skip1791:
+skip1815:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z24
 	MOVQ         R10, R9
 	VFMADD213PD  (R9), Z24, Z0
@@ -28752,14 +29354,14 @@ skip1791:
 	VMOVUPD.Z    192(R9), K1, Z25
 	VFMADD213PD  Z25, Z24, Z23
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1793
+	JNE          skip1817
 	VBROADCASTSD (R8), Z24
 	VDIVPD       Z24, Z0, Z0
 	VDIVPD       Z24, Z1, Z1
 	VDIVPD       Z24, Z2, Z2
 	VDIVPD       Z24, Z3, Z3
 
-skip1793:
+skip1817:
 	VBROADCASTSD (R8)(DX*1), Z24
 	VFNMADD231PD Z0, Z24, Z4
 	VFNMADD231PD Z1, Z24, Z5
@@ -28787,14 +29389,14 @@ skip1793:
 	VFNMADD231PD Z3, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1794
+	JNE          skip1818
 	VBROADCASTSD (R8)(DX*1), Z24
 	VDIVPD       Z24, Z4, Z4
 	VDIVPD       Z24, Z5, Z5
 	VDIVPD       Z24, Z6, Z6
 	VDIVPD       Z24, Z7, Z7
 
-skip1794:
+skip1818:
 	VBROADCASTSD (R8)(DX*2), Z24
 	VFNMADD231PD Z4, Z24, Z8
 	VFNMADD231PD Z5, Z24, Z9
@@ -28817,14 +29419,14 @@ skip1794:
 	VFNMADD231PD Z7, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1795
+	JNE          skip1819
 	VBROADCASTSD (R8)(DX*2), Z24
 	VDIVPD       Z24, Z8, Z8
 	VDIVPD       Z24, Z9, Z9
 	VDIVPD       Z24, Z10, Z10
 	VDIVPD       Z24, Z11, Z11
 
-skip1795:
+skip1819:
 	VBROADCASTSD (R8)(AX*1), Z24
 	VFNMADD231PD Z8, Z24, Z12
 	VFNMADD231PD Z9, Z24, Z13
@@ -28842,14 +29444,14 @@ skip1795:
 	VFNMADD231PD Z11, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1796
+	JNE          skip1820
 	VBROADCASTSD (R8)(AX*1), Z24
 	VDIVPD       Z24, Z12, Z12
 	VDIVPD       Z24, Z13, Z13
 	VDIVPD       Z24, Z14, Z14
 	VDIVPD       Z24, Z15, Z15
 
-skip1796:
+skip1820:
 	VBROADCASTSD (R8)(DX*4), Z24
 	VFNMADD231PD Z12, Z24, Z16
 	VFNMADD231PD Z13, Z24, Z17
@@ -28862,14 +29464,14 @@ skip1796:
 	VFNMADD231PD Z15, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1797
+	JNE          skip1821
 	VBROADCASTSD (R8)(DX*4), Z24
 	VDIVPD       Z24, Z16, Z16
 	VDIVPD       Z24, Z17, Z17
 	VDIVPD       Z24, Z18, Z18
 	VDIVPD       Z24, Z19, Z19
 
-skip1797:
+skip1821:
 	VBROADCASTSD (R8)(DI*1), Z24
 	VFNMADD231PD Z16, Z24, Z20
 	VFNMADD231PD Z17, Z24, Z21
@@ -28877,14 +29479,14 @@ skip1797:
 	VFNMADD231PD Z19, Z24, Z23
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1798
+	JNE          skip1822
 	VBROADCASTSD (R8)(DI*1), Z24
 	VDIVPD       Z24, Z20, Z20
 	VDIVPD       Z24, Z21, Z21
 	VDIVPD       Z24, Z22, Z22
 	VDIVPD       Z24, Z23, Z23
 
-skip1798:
+skip1822:
 	ADDQ    BX, R8
 	MOVQ    R10, R8
 	VMOVUPS Z0, (R8)
@@ -28916,10 +29518,10 @@ skip1798:
 	VMOVUPS Z21, 64(R8)
 	VMOVUPS Z22, 128(R8)
 	VMOVUPD Z23, K1, 192(R8)
-	JMP     strip1762
+	JMP     strip1786
 
-skip1790:
-strip1762:
+skip1814:
+strip1786:
 	IMUL3Q $0x06, DX, R8
 	ADDQ   R8, (SP)
 	IMUL3Q $0x06, CX, R8
@@ -28927,24 +29529,24 @@ strip1762:
 	ADDQ   $0x06, 16(SP)
 	SUBQ   $0x06, SI
 	CMPQ   SI, $0x06
-	JGE    chunk1749
+	JGE    chunk1773
 
-skip1748:
+skip1772:
 	TESTQ SI, SI
-	JNE   skip1799
+	JNE   skip1823
 	VZEROUPPER
 	RET
 
-skip1799:
+skip1823:
 	CMPQ SI, $0x01
-	JNE  skip1800
+	JNE  skip1824
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), DX
 	MOVQ 8(SP), SI
 	CMPQ AX, $0x20
-	JLT  skip1801
+	JLT  skip1825
 
-chunk1802:
+chunk1826:
 	MOVQ   (SP), DI
 	MOVQ   DX, R8
 	VXORPS Z0, Z0, Z0
@@ -28953,9 +29555,9 @@ chunk1802:
 	VXORPS Z3, Z3, Z3
 	MOVQ   16(SP), R9
 	TESTQ  R9, R9
-	JLE    skip1803
+	JLE    skip1827
 
-loop1804:
+loop1828:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VMOVUPS      128(R8), Z6
@@ -28968,9 +29570,9 @@ loop1804:
 	ADDQ         BX, DI
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop1804
+	JNZ          loop1828
 
-skip1803:
+skip1827:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z4
 	MOVQ         SI, R8
 	VFMADD213PD  (R8), Z4, Z0
@@ -28978,14 +29580,14 @@ skip1803:
 	VFMADD213PD  128(R8), Z4, Z2
 	VFMADD213PD  192(R8), Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1805
+	JNE          skip1829
 	VBROADCASTSD (DI), Z4
 	VDIVPD       Z4, Z0, Z0
 	VDIVPD       Z4, Z1, Z1
 	VDIVPD       Z4, Z2, Z2
 	VDIVPD       Z4, Z3, Z3
 
-skip1805:
+skip1829:
 	ADDQ    BX, DI
 	MOVQ    SI, DI
 	VMOVUPS Z0, (DI)
@@ -28996,13 +29598,13 @@ skip1805:
 	ADDQ    $0x00000100, SI
 	SUBQ    $0x20, AX
 	CMPQ    AX, $0x20
-	JGE     chunk1802
+	JGE     chunk1826
 
-skip1801:
+skip1825:
 	TESTQ        AX, AX
-	JEQ          strip1806
+	JEQ          strip1830
 	CMPQ         AX, $0x08
-	JGT          skip1807
+	JGT          skip1831
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29012,36 +29614,36 @@ skip1801:
 	VXORPS       Z0, Z0, Z0
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1808
+	JLE          skip1832
 
-loop1809:
+loop1833:
 	VMOVUPD.Z    (DX), K1, Z1
 	VBROADCASTSD (AX), Z2
 	VFMADD231PD  Z1, Z2, Z0
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1809
+	JNZ          loop1833
 
-skip1808:
+skip1832:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z1
 	MOVQ         SI, CX
 	VMOVUPD.Z    (CX), K1, Z2
 	VFMADD213PD  Z2, Z1, Z0
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1810
+	JNE          skip1834
 	VBROADCASTSD (AX), Z1
 	VDIVPD       Z1, Z0, Z0
 
-skip1810:
+skip1834:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPD Z0, K1, (AX)
-	JMP     strip1806
+	JMP     strip1830
 
-skip1807:
+skip1831:
 	CMPQ         AX, $0x10
-	JGT          skip1811
+	JGT          skip1835
 	LEAQ         -8(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29052,9 +29654,9 @@ skip1807:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1812
+	JLE          skip1836
 
-loop1813:
+loop1837:
 	VMOVUPS      (DX), Z2
 	VMOVUPD.Z    64(DX), K1, Z3
 	VBROADCASTSD (AX), Z4
@@ -29063,30 +29665,30 @@ loop1813:
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1813
+	JNZ          loop1837
 
-skip1812:
+skip1836:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z2
 	MOVQ         SI, CX
 	VFMADD213PD  (CX), Z2, Z0
 	VMOVUPD.Z    64(CX), K1, Z3
 	VFMADD213PD  Z3, Z2, Z1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1814
+	JNE          skip1838
 	VBROADCASTSD (AX), Z2
 	VDIVPD       Z2, Z0, Z0
 	VDIVPD       Z2, Z1, Z1
 
-skip1814:
+skip1838:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
-	JMP     strip1806
+	JMP     strip1830
 
-skip1811:
+skip1835:
 	CMPQ         AX, $0x18
-	JGT          skip1815
+	JGT          skip1839
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29098,9 +29700,9 @@ skip1811:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1816
+	JLE          skip1840
 
-loop1817:
+loop1841:
 	VMOVUPS      (DX), Z3
 	VMOVUPS      64(DX), Z4
 	VMOVUPD.Z    128(DX), K1, Z5
@@ -29111,9 +29713,9 @@ loop1817:
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1817
+	JNZ          loop1841
 
-skip1816:
+skip1840:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z3
 	MOVQ         SI, CX
 	VFMADD213PD  (CX), Z3, Z0
@@ -29121,23 +29723,23 @@ skip1816:
 	VMOVUPD.Z    128(CX), K1, Z4
 	VFMADD213PD  Z4, Z3, Z2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1818
+	JNE          skip1842
 	VBROADCASTSD (AX), Z3
 	VDIVPD       Z3, Z0, Z0
 	VDIVPD       Z3, Z1, Z1
 	VDIVPD       Z3, Z2, Z2
 
-skip1818:
+skip1842:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPD Z2, K1, 128(AX)
-	JMP     strip1806
+	JMP     strip1830
 
-skip1815:
+skip1839:
 	CMPQ         AX, $0x20
-	JGT          skip1819
+	JGT          skip1843
 	LEAQ         -24(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29150,9 +29752,9 @@ skip1815:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         16(SP), DI
 	TESTQ        DI, DI
-	JLE          skip1820
+	JLE          skip1844
 
-loop1821:
+loop1845:
 	VMOVUPS      (DX), Z4
 	VMOVUPS      64(DX), Z5
 	VMOVUPS      128(DX), Z6
@@ -29165,9 +29767,9 @@ loop1821:
 	ADDQ         BX, AX
 	ADDQ         CX, DX
 	DECQ         DI
-	JNZ          loop1821
+	JNZ          loop1845
 
-skip1820:
+skip1844:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z4
 	MOVQ         SI, CX
 	VFMADD213PD  (CX), Z4, Z0
@@ -29176,37 +29778,37 @@ skip1820:
 	VMOVUPD.Z    192(CX), K1, Z5
 	VFMADD213PD  Z5, Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1822
+	JNE          skip1846
 	VBROADCASTSD (AX), Z4
 	VDIVPD       Z4, Z0, Z0
 	VDIVPD       Z4, Z1, Z1
 	VDIVPD       Z4, Z2, Z2
 	VDIVPD       Z4, Z3, Z3
 
-skip1822:
+skip1846:
 	ADDQ    BX, AX
 	MOVQ    SI, AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
 	VMOVUPD Z3, K1, 192(AX)
-	JMP     strip1806
+	JMP     strip1830
 
-skip1819:
-strip1806:
+skip1843:
+strip1830:
 	VZEROUPPER
 	RET
 
-skip1800:
+skip1824:
 	CMPQ SI, $0x02
-	JNE  skip1823
+	JNE  skip1847
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x20
-	JLT  skip1824
+	JLT  skip1848
 
-chunk1825:
+chunk1849:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Z0, Z0, Z0
@@ -29219,9 +29821,9 @@ chunk1825:
 	VXORPS Z7, Z7, Z7
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip1826
+	JLE    skip1850
 
-loop1827:
+loop1851:
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VMOVUPS      128(R9), Z10
@@ -29239,9 +29841,9 @@ loop1827:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop1827
+	JNZ          loop1851
 
-skip1826:
+skip1850:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z8
 	MOVQ         DI, R9
 	VFMADD213PD  (R9), Z8, Z0
@@ -29254,14 +29856,14 @@ skip1826:
 	VFMADD213PD  128(R9), Z8, Z6
 	VFMADD213PD  192(R9), Z8, Z7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1828
+	JNE          skip1852
 	VBROADCASTSD (R8), Z8
 	VDIVPD       Z8, Z0, Z0
 	VDIVPD       Z8, Z1, Z1
 	VDIVPD       Z8, Z2, Z2
 	VDIVPD       Z8, Z3, Z3
 
-skip1828:
+skip1852:
 	VBROADCASTSD (R8)(DX*1), Z8
 	VFNMADD231PD Z0, Z8, Z4
 	VFNMADD231PD Z1, Z8, Z5
@@ -29269,14 +29871,14 @@ skip1828:
 	VFNMADD231PD Z3, Z8, Z7
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1829
+	JNE          skip1853
 	VBROADCASTSD (R8)(DX*1), Z8
 	VDIVPD       Z8, Z4, Z4
 	VDIVPD       Z8, Z5, Z5
 	VDIVPD       Z8, Z6, Z6
 	VDIVPD       Z8, Z7, Z7
 
-skip1829:
+skip1853:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Z0, (R8)
@@ -29292,13 +29894,13 @@ skip1829:
 	ADDQ    $0x00000100, DI
 	SUBQ    $0x20, AX
 	CMPQ    AX, $0x20
-	JGE     chunk1825
+	JGE     chunk1849
 
-skip1824:
+skip1848:
 	TESTQ        AX, AX
-	JEQ          strip1830
+	JEQ          strip1854
 	CMPQ         AX, $0x08
-	JGT          skip1831
+	JGT          skip1855
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29309,9 +29911,9 @@ skip1824:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1832
+	JLE          skip1856
 
-loop1833:
+loop1857:
 	VMOVUPD.Z    (SI), K1, Z2
 	VBROADCASTSD (AX), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -29320,9 +29922,9 @@ loop1833:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1833
+	JNZ          loop1857
 
-skip1832:
+skip1856:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z2
 	MOVQ         DI, SI
 	VMOVUPD.Z    (SI), K1, Z3
@@ -29331,30 +29933,30 @@ skip1832:
 	VMOVUPD.Z    (SI), K1, Z3
 	VFMADD213PD  Z3, Z2, Z1
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1834
+	JNE          skip1858
 	VBROADCASTSD (AX), Z2
 	VDIVPD       Z2, Z0, Z0
 
-skip1834:
+skip1858:
 	VBROADCASTSD (AX)(DX*1), Z2
 	VFNMADD231PD Z0, Z2, Z1
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1835
+	JNE          skip1859
 	VBROADCASTSD (AX)(DX*1), Z2
 	VDIVPD       Z2, Z1, Z1
 
-skip1835:
+skip1859:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPD Z1, K1, (AX)
-	JMP     strip1830
+	JMP     strip1854
 
-skip1831:
+skip1855:
 	CMPQ         AX, $0x10
-	JGT          skip1836
+	JGT          skip1860
 	LEAQ         -8(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29367,9 +29969,9 @@ skip1831:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1837
+	JLE          skip1861
 
-loop1838:
+loop1862:
 	VMOVUPS      (SI), Z4
 	VMOVUPD.Z    64(SI), K1, Z5
 	VBROADCASTSD (AX), Z6
@@ -29381,9 +29983,9 @@ loop1838:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1838
+	JNZ          loop1862
 
-skip1837:
+skip1861:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z4
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Z4, Z0
@@ -29394,23 +29996,23 @@ skip1837:
 	VMOVUPD.Z    64(SI), K1, Z5
 	VFMADD213PD  Z5, Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1839
+	JNE          skip1863
 	VBROADCASTSD (AX), Z4
 	VDIVPD       Z4, Z0, Z0
 	VDIVPD       Z4, Z1, Z1
 
-skip1839:
+skip1863:
 	VBROADCASTSD (AX)(DX*1), Z4
 	VFNMADD231PD Z0, Z4, Z2
 	VFNMADD231PD Z1, Z4, Z3
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1840
+	JNE          skip1864
 	VBROADCASTSD (AX)(DX*1), Z4
 	VDIVPD       Z4, Z2, Z2
 	VDIVPD       Z4, Z3, Z3
 
-skip1840:
+skip1864:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -29418,11 +30020,11 @@ skip1840:
 	ADDQ    CX, AX
 	VMOVUPS Z2, (AX)
 	VMOVUPD Z3, K1, 64(AX)
-	JMP     strip1830
+	JMP     strip1854
 
-skip1836:
+skip1860:
 	CMPQ         AX, $0x18
-	JGT          skip1841
+	JGT          skip1865
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29437,9 +30039,9 @@ skip1836:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1842
+	JLE          skip1866
 
-loop1843:
+loop1867:
 	VMOVUPS      (SI), Z6
 	VMOVUPS      64(SI), Z7
 	VMOVUPD.Z    128(SI), K1, Z8
@@ -29454,9 +30056,9 @@ loop1843:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1843
+	JNZ          loop1867
 
-skip1842:
+skip1866:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z6
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Z6, Z0
@@ -29469,26 +30071,26 @@ skip1842:
 	VMOVUPD.Z    128(SI), K1, Z7
 	VFMADD213PD  Z7, Z6, Z5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1844
+	JNE          skip1868
 	VBROADCASTSD (AX), Z6
 	VDIVPD       Z6, Z0, Z0
 	VDIVPD       Z6, Z1, Z1
 	VDIVPD       Z6, Z2, Z2
 
-skip1844:
+skip1868:
 	VBROADCASTSD (AX)(DX*1), Z6
 	VFNMADD231PD Z0, Z6, Z3
 	VFNMADD231PD Z1, Z6, Z4
 	VFNMADD231PD Z2, Z6, Z5
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1845
+	JNE          skip1869
 	VBROADCASTSD (AX)(DX*1), Z6
 	VDIVPD       Z6, Z3, Z3
 	VDIVPD       Z6, Z4, Z4
 	VDIVPD       Z6, Z5, Z5
 
-skip1845:
+skip1869:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -29498,11 +30100,11 @@ skip1845:
 	VMOVUPS Z3, (AX)
 	VMOVUPS Z4, 64(AX)
 	VMOVUPD Z5, K1, 128(AX)
-	JMP     strip1830
+	JMP     strip1854
 
-skip1841:
+skip1865:
 	CMPQ         AX, $0x20
-	JGT          skip1846
+	JGT          skip1870
 	LEAQ         -24(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29519,9 +30121,9 @@ skip1841:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1847
+	JLE          skip1871
 
-loop1848:
+loop1872:
 	VMOVUPS      (SI), Z8
 	VMOVUPS      64(SI), Z9
 	VMOVUPS      128(SI), Z10
@@ -29539,9 +30141,9 @@ loop1848:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1848
+	JNZ          loop1872
 
-skip1847:
+skip1871:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z8
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Z8, Z0
@@ -29556,14 +30158,14 @@ skip1847:
 	VMOVUPD.Z    192(SI), K1, Z9
 	VFMADD213PD  Z9, Z8, Z7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1849
+	JNE          skip1873
 	VBROADCASTSD (AX), Z8
 	VDIVPD       Z8, Z0, Z0
 	VDIVPD       Z8, Z1, Z1
 	VDIVPD       Z8, Z2, Z2
 	VDIVPD       Z8, Z3, Z3
 
-skip1849:
+skip1873:
 	VBROADCASTSD (AX)(DX*1), Z8
 	VFNMADD231PD Z0, Z8, Z4
 	VFNMADD231PD Z1, Z8, Z5
@@ -29571,14 +30173,14 @@ skip1849:
 	VFNMADD231PD Z3, Z8, Z7
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1850
+	JNE          skip1874
 	VBROADCASTSD (AX)(DX*1), Z8
 	VDIVPD       Z8, Z4, Z4
 	VDIVPD       Z8, Z5, Z5
 	VDIVPD       Z8, Z6, Z6
 	VDIVPD       Z8, Z7, Z7
 
-skip1850:
+skip1874:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -29590,23 +30192,23 @@ skip1850:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z6, 128(AX)
 	VMOVUPD Z7, K1, 192(AX)
-	JMP     strip1830
+	JMP     strip1854
 
-skip1846:
-strip1830:
+skip1870:
+strip1854:
 	VZEROUPPER
 	RET
 
-skip1823:
+skip1847:
 	CMPQ SI, $0x03
-	JNE  skip1851
+	JNE  skip1875
 	MOVQ n+16(FP), AX
 	MOVQ x+48(FP), SI
 	MOVQ 8(SP), DI
 	CMPQ AX, $0x20
-	JLT  skip1852
+	JLT  skip1876
 
-chunk1853:
+chunk1877:
 	MOVQ   (SP), R8
 	MOVQ   SI, R9
 	VXORPS Z0, Z0, Z0
@@ -29623,9 +30225,9 @@ chunk1853:
 	VXORPS Z11, Z11, Z11
 	MOVQ   16(SP), R10
 	TESTQ  R10, R10
-	JLE    skip1854
+	JLE    skip1878
 
-loop1855:
+loop1879:
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VMOVUPS      128(R9), Z14
@@ -29648,9 +30250,9 @@ loop1855:
 	ADDQ         BX, R8
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop1855
+	JNZ          loop1879
 
-skip1854:
+skip1878:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z12
 	MOVQ         DI, R9
 	VFMADD213PD  (R9), Z12, Z0
@@ -29668,14 +30270,14 @@ skip1854:
 	VFMADD213PD  128(R9), Z12, Z10
 	VFMADD213PD  192(R9), Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1856
+	JNE          skip1880
 	VBROADCASTSD (R8), Z12
 	VDIVPD       Z12, Z0, Z0
 	VDIVPD       Z12, Z1, Z1
 	VDIVPD       Z12, Z2, Z2
 	VDIVPD       Z12, Z3, Z3
 
-skip1856:
+skip1880:
 	VBROADCASTSD (R8)(DX*1), Z12
 	VFNMADD231PD Z0, Z12, Z4
 	VFNMADD231PD Z1, Z12, Z5
@@ -29688,14 +30290,14 @@ skip1856:
 	VFNMADD231PD Z3, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1857
+	JNE          skip1881
 	VBROADCASTSD (R8)(DX*1), Z12
 	VDIVPD       Z12, Z4, Z4
 	VDIVPD       Z12, Z5, Z5
 	VDIVPD       Z12, Z6, Z6
 	VDIVPD       Z12, Z7, Z7
 
-skip1857:
+skip1881:
 	VBROADCASTSD (R8)(DX*2), Z12
 	VFNMADD231PD Z4, Z12, Z8
 	VFNMADD231PD Z5, Z12, Z9
@@ -29703,14 +30305,14 @@ skip1857:
 	VFNMADD231PD Z7, Z12, Z11
 	ADDQ         BX, R8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1858
+	JNE          skip1882
 	VBROADCASTSD (R8)(DX*2), Z12
 	VDIVPD       Z12, Z8, Z8
 	VDIVPD       Z12, Z9, Z9
 	VDIVPD       Z12, Z10, Z10
 	VDIVPD       Z12, Z11, Z11
 
-skip1858:
+skip1882:
 	ADDQ    BX, R8
 	MOVQ    DI, R8
 	VMOVUPS Z0, (R8)
@@ -29731,13 +30333,13 @@ skip1858:
 	ADDQ    $0x00000100, DI
 	SUBQ    $0x20, AX
 	CMPQ    AX, $0x20
-	JGE     chunk1853
+	JGE     chunk1877
 
-skip1852:
+skip1876:
 	TESTQ        AX, AX
-	JEQ          strip1859
+	JEQ          strip1883
 	CMPQ         AX, $0x08
-	JGT          skip1860
+	JGT          skip1884
 	LEAQ         (AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29749,9 +30351,9 @@ skip1852:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1861
+	JLE          skip1885
 
-loop1862:
+loop1886:
 	VMOVUPD.Z    (SI), K1, Z3
 	VBROADCASTSD (AX), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -29762,9 +30364,9 @@ loop1862:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1862
+	JNZ          loop1886
 
-skip1861:
+skip1885:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z3
 	MOVQ         DI, SI
 	VMOVUPD.Z    (SI), K1, Z4
@@ -29776,31 +30378,31 @@ skip1861:
 	VMOVUPD.Z    (SI), K1, Z4
 	VFMADD213PD  Z4, Z3, Z2
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1863
+	JNE          skip1887
 	VBROADCASTSD (AX), Z3
 	VDIVPD       Z3, Z0, Z0
 
-skip1863:
+skip1887:
 	VBROADCASTSD (AX)(DX*1), Z3
 	VFNMADD231PD Z0, Z3, Z1
 	VBROADCASTSD (AX)(DX*2), Z3
 	VFNMADD231PD Z0, Z3, Z2
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1864
+	JNE          skip1888
 	VBROADCASTSD (AX)(DX*1), Z3
 	VDIVPD       Z3, Z1, Z1
 
-skip1864:
+skip1888:
 	VBROADCASTSD (AX)(DX*2), Z3
 	VFNMADD231PD Z1, Z3, Z2
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1865
+	JNE          skip1889
 	VBROADCASTSD (AX)(DX*2), Z3
 	VDIVPD       Z3, Z2, Z2
 
-skip1865:
+skip1889:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPD Z0, K1, (AX)
@@ -29808,11 +30410,11 @@ skip1865:
 	VMOVUPD Z1, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPD Z2, K1, (AX)
-	JMP     strip1859
+	JMP     strip1883
 
-skip1860:
+skip1884:
 	CMPQ         AX, $0x10
-	JGT          skip1866
+	JGT          skip1890
 	LEAQ         -8(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29827,9 +30429,9 @@ skip1860:
 	VXORPS       Z5, Z5, Z5
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1867
+	JLE          skip1891
 
-loop1868:
+loop1892:
 	VMOVUPS      (SI), Z6
 	VMOVUPD.Z    64(SI), K1, Z7
 	VBROADCASTSD (AX), Z8
@@ -29844,9 +30446,9 @@ loop1868:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1868
+	JNZ          loop1892
 
-skip1867:
+skip1891:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z6
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Z6, Z0
@@ -29861,12 +30463,12 @@ skip1867:
 	VMOVUPD.Z    64(SI), K1, Z7
 	VFMADD213PD  Z7, Z6, Z5
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1869
+	JNE          skip1893
 	VBROADCASTSD (AX), Z6
 	VDIVPD       Z6, Z0, Z0
 	VDIVPD       Z6, Z1, Z1
 
-skip1869:
+skip1893:
 	VBROADCASTSD (AX)(DX*1), Z6
 	VFNMADD231PD Z0, Z6, Z2
 	VFNMADD231PD Z1, Z6, Z3
@@ -29875,23 +30477,23 @@ skip1869:
 	VFNMADD231PD Z1, Z6, Z5
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1870
+	JNE          skip1894
 	VBROADCASTSD (AX)(DX*1), Z6
 	VDIVPD       Z6, Z2, Z2
 	VDIVPD       Z6, Z3, Z3
 
-skip1870:
+skip1894:
 	VBROADCASTSD (AX)(DX*2), Z6
 	VFNMADD231PD Z2, Z6, Z4
 	VFNMADD231PD Z3, Z6, Z5
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1871
+	JNE          skip1895
 	VBROADCASTSD (AX)(DX*2), Z6
 	VDIVPD       Z6, Z4, Z4
 	VDIVPD       Z6, Z5, Z5
 
-skip1871:
+skip1895:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -29902,11 +30504,11 @@ skip1871:
 	ADDQ    CX, AX
 	VMOVUPS Z4, (AX)
 	VMOVUPD Z5, K1, 64(AX)
-	JMP     strip1859
+	JMP     strip1883
 
-skip1866:
+skip1890:
 	CMPQ         AX, $0x18
-	JGT          skip1872
+	JGT          skip1896
 	LEAQ         -16(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -29924,9 +30526,9 @@ skip1866:
 	VXORPS       Z8, Z8, Z8
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1873
+	JLE          skip1897
 
-loop1874:
+loop1898:
 	VMOVUPS      (SI), Z9
 	VMOVUPS      64(SI), Z10
 	VMOVUPD.Z    128(SI), K1, Z11
@@ -29945,9 +30547,9 @@ loop1874:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1874
+	JNZ          loop1898
 
-skip1873:
+skip1897:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z9
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Z9, Z0
@@ -29965,13 +30567,13 @@ skip1873:
 	VMOVUPD.Z    128(SI), K1, Z10
 	VFMADD213PD  Z10, Z9, Z8
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1875
+	JNE          skip1899
 	VBROADCASTSD (AX), Z9
 	VDIVPD       Z9, Z0, Z0
 	VDIVPD       Z9, Z1, Z1
 	VDIVPD       Z9, Z2, Z2
 
-skip1875:
+skip1899:
 	VBROADCASTSD (AX)(DX*1), Z9
 	VFNMADD231PD Z0, Z9, Z3
 	VFNMADD231PD Z1, Z9, Z4
@@ -29982,26 +30584,26 @@ skip1875:
 	VFNMADD231PD Z2, Z9, Z8
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1876
+	JNE          skip1900
 	VBROADCASTSD (AX)(DX*1), Z9
 	VDIVPD       Z9, Z3, Z3
 	VDIVPD       Z9, Z4, Z4
 	VDIVPD       Z9, Z5, Z5
 
-skip1876:
+skip1900:
 	VBROADCASTSD (AX)(DX*2), Z9
 	VFNMADD231PD Z3, Z9, Z6
 	VFNMADD231PD Z4, Z9, Z7
 	VFNMADD231PD Z5, Z9, Z8
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1877
+	JNE          skip1901
 	VBROADCASTSD (AX)(DX*2), Z9
 	VDIVPD       Z9, Z6, Z6
 	VDIVPD       Z9, Z7, Z7
 	VDIVPD       Z9, Z8, Z8
 
-skip1877:
+skip1901:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -30015,11 +30617,11 @@ skip1877:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, 64(AX)
 	VMOVUPD Z8, K1, 128(AX)
-	JMP     strip1859
+	JMP     strip1883
 
-skip1872:
+skip1896:
 	CMPQ         AX, $0x20
-	JGT          skip1878
+	JGT          skip1902
 	LEAQ         -24(AX), AX
 	VMOVQ        AX, X0
 	VBROADCASTSD X0, Z0
@@ -30040,9 +30642,9 @@ skip1872:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         16(SP), R8
 	TESTQ        R8, R8
-	JLE          skip1879
+	JLE          skip1903
 
-loop1880:
+loop1904:
 	VMOVUPS      (SI), Z12
 	VMOVUPS      64(SI), Z13
 	VMOVUPS      128(SI), Z14
@@ -30065,9 +30667,9 @@ loop1880:
 	ADDQ         BX, AX
 	ADDQ         CX, SI
 	DECQ         R8
-	JNZ          loop1880
+	JNZ          loop1904
 
-skip1879:
+skip1903:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z12
 	MOVQ         DI, SI
 	VFMADD213PD  (SI), Z12, Z0
@@ -30088,14 +30690,14 @@ skip1879:
 	VMOVUPD.Z    192(SI), K1, Z13
 	VFMADD213PD  Z13, Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1881
+	JNE          skip1905
 	VBROADCASTSD (AX), Z12
 	VDIVPD       Z12, Z0, Z0
 	VDIVPD       Z12, Z1, Z1
 	VDIVPD       Z12, Z2, Z2
 	VDIVPD       Z12, Z3, Z3
 
-skip1881:
+skip1905:
 	VBROADCASTSD (AX)(DX*1), Z12
 	VFNMADD231PD Z0, Z12, Z4
 	VFNMADD231PD Z1, Z12, Z5
@@ -30108,14 +30710,14 @@ skip1881:
 	VFNMADD231PD Z3, Z12, Z11
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1882
+	JNE          skip1906
 	VBROADCASTSD (AX)(DX*1), Z12
 	VDIVPD       Z12, Z4, Z4
 	VDIVPD       Z12, Z5, Z5
 	VDIVPD       Z12, Z6, Z6
 	VDIVPD       Z12, Z7, Z7
 
-skip1882:
+skip1906:
 	VBROADCASTSD (AX)(DX*2), Z12
 	VFNMADD231PD Z4, Z12, Z8
 	VFNMADD231PD Z5, Z12, Z9
@@ -30123,14 +30725,14 @@ skip1882:
 	VFNMADD231PD Z7, Z12, Z11
 	ADDQ         BX, AX
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1883
+	JNE          skip1907
 	VBROADCASTSD (AX)(DX*2), Z12
 	VDIVPD       Z12, Z8, Z8
 	VDIVPD       Z12, Z9, Z9
 	VDIVPD       Z12, Z10, Z10
 	VDIVPD       Z12, Z11, Z11
 
-skip1883:
+skip1907:
 	ADDQ    BX, AX
 	MOVQ    DI, AX
 	VMOVUPS Z0, (AX)
@@ -30147,23 +30749,23 @@ skip1883:
 	VMOVUPS Z9, 64(AX)
 	VMOVUPS Z10, 128(AX)
 	VMOVUPD Z11, K1, 192(AX)
-	JMP     strip1859
+	JMP     strip1883
 
-skip1878:
-strip1859:
+skip1902:
+strip1883:
 	VZEROUPPER
 	RET
 
-skip1851:
+skip1875:
 	CMPQ SI, $0x04
-	JNE  skip1884
+	JNE  skip1908
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x20
-	JLT  skip1885
+	JLT  skip1909
 
-chunk1886:
+chunk1910:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Z0, Z0, Z0
@@ -30184,9 +30786,9 @@ chunk1886:
 	VXORPS Z15, Z15, Z15
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip1887
+	JLE    skip1911
 
-loop1888:
+loop1912:
 	VMOVUPS      (R10), Z16
 	VMOVUPS      64(R10), Z17
 	VMOVUPS      128(R10), Z18
@@ -30214,9 +30816,9 @@ loop1888:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop1888
+	JNZ          loop1912
 
-skip1887:
+skip1911:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z16
 	MOVQ         R8, R10
 	VFMADD213PD  (R10), Z16, Z0
@@ -30239,14 +30841,14 @@ skip1887:
 	VFMADD213PD  128(R10), Z16, Z14
 	VFMADD213PD  192(R10), Z16, Z15
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1889
+	JNE          skip1913
 	VBROADCASTSD (R9), Z16
 	VDIVPD       Z16, Z0, Z0
 	VDIVPD       Z16, Z1, Z1
 	VDIVPD       Z16, Z2, Z2
 	VDIVPD       Z16, Z3, Z3
 
-skip1889:
+skip1913:
 	VBROADCASTSD (R9)(DX*1), Z16
 	VFNMADD231PD Z0, Z16, Z4
 	VFNMADD231PD Z1, Z16, Z5
@@ -30264,14 +30866,14 @@ skip1889:
 	VFNMADD231PD Z3, Z16, Z15
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1890
+	JNE          skip1914
 	VBROADCASTSD (R9)(DX*1), Z16
 	VDIVPD       Z16, Z4, Z4
 	VDIVPD       Z16, Z5, Z5
 	VDIVPD       Z16, Z6, Z6
 	VDIVPD       Z16, Z7, Z7
 
-skip1890:
+skip1914:
 	VBROADCASTSD (R9)(DX*2), Z16
 	VFNMADD231PD Z4, Z16, Z8
 	VFNMADD231PD Z5, Z16, Z9
@@ -30284,14 +30886,14 @@ skip1890:
 	VFNMADD231PD Z7, Z16, Z15
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1891
+	JNE          skip1915
 	VBROADCASTSD (R9)(DX*2), Z16
 	VDIVPD       Z16, Z8, Z8
 	VDIVPD       Z16, Z9, Z9
 	VDIVPD       Z16, Z10, Z10
 	VDIVPD       Z16, Z11, Z11
 
-skip1891:
+skip1915:
 	VBROADCASTSD (R9)(AX*1), Z16
 	VFNMADD231PD Z8, Z16, Z12
 	VFNMADD231PD Z9, Z16, Z13
@@ -30299,14 +30901,14 @@ skip1891:
 	VFNMADD231PD Z11, Z16, Z15
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1892
+	JNE          skip1916
 	VBROADCASTSD (R9)(AX*1), Z16
 	VDIVPD       Z16, Z12, Z12
 	VDIVPD       Z16, Z13, Z13
 	VDIVPD       Z16, Z14, Z14
 	VDIVPD       Z16, Z15, Z15
 
-skip1892:
+skip1916:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
@@ -30332,13 +30934,13 @@ skip1892:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1886
+	JGE     chunk1910
 
-skip1885:
+skip1909:
 	TESTQ        SI, SI
-	JEQ          strip1893
+	JEQ          strip1917
 	CMPQ         SI, $0x08
-	JGT          skip1894
+	JGT          skip1918
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -30351,9 +30953,9 @@ skip1885:
 	VXORPS       Z3, Z3, Z3
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1895
+	JLE          skip1919
 
-loop1896:
+loop1920:
 	VMOVUPD.Z    (DI), K1, Z4
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -30366,9 +30968,9 @@ loop1896:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1896
+	JNZ          loop1920
 
-skip1895:
+skip1919:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z4
 	MOVQ         R8, DI
 	VMOVUPD.Z    (DI), K1, Z5
@@ -30383,11 +30985,11 @@ skip1895:
 	VMOVUPD.Z    (DI), K1, Z5
 	VFMADD213PD  Z5, Z4, Z3
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1897
+	JNE          skip1921
 	VBROADCASTSD (SI), Z4
 	VDIVPD       Z4, Z0, Z0
 
-skip1897:
+skip1921:
 	VBROADCASTSD (SI)(DX*1), Z4
 	VFNMADD231PD Z0, Z4, Z1
 	VBROADCASTSD (SI)(DX*2), Z4
@@ -30396,31 +30998,31 @@ skip1897:
 	VFNMADD231PD Z0, Z4, Z3
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1898
+	JNE          skip1922
 	VBROADCASTSD (SI)(DX*1), Z4
 	VDIVPD       Z4, Z1, Z1
 
-skip1898:
+skip1922:
 	VBROADCASTSD (SI)(DX*2), Z4
 	VFNMADD231PD Z1, Z4, Z2
 	VBROADCASTSD (SI)(AX*1), Z4
 	VFNMADD231PD Z1, Z4, Z3
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1899
+	JNE          skip1923
 	VBROADCASTSD (SI)(DX*2), Z4
 	VDIVPD       Z4, Z2, Z2
 
-skip1899:
+skip1923:
 	VBROADCASTSD (SI)(AX*1), Z4
 	VFNMADD231PD Z2, Z4, Z3
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1900
+	JNE          skip1924
 	VBROADCASTSD (SI)(AX*1), Z4
 	VDIVPD       Z4, Z3, Z3
 
-skip1900:
+skip1924:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPD Z0, K1, (AX)
@@ -30430,11 +31032,11 @@ skip1900:
 	VMOVUPD Z2, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPD Z3, K1, (AX)
-	JMP     strip1893
+	JMP     strip1917
 
-skip1894:
+skip1918:
 	CMPQ         SI, $0x10
-	JGT          skip1901
+	JGT          skip1925
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -30451,9 +31053,9 @@ skip1894:
 	VXORPS       Z7, Z7, Z7
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1902
+	JLE          skip1926
 
-loop1903:
+loop1927:
 	VMOVUPS      (DI), Z8
 	VMOVUPD.Z    64(DI), K1, Z9
 	VBROADCASTSD (SI), Z10
@@ -30471,9 +31073,9 @@ loop1903:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1903
+	JNZ          loop1927
 
-skip1902:
+skip1926:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z8
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Z8, Z0
@@ -30492,12 +31094,12 @@ skip1902:
 	VMOVUPD.Z    64(DI), K1, Z9
 	VFMADD213PD  Z9, Z8, Z7
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1904
+	JNE          skip1928
 	VBROADCASTSD (SI), Z8
 	VDIVPD       Z8, Z0, Z0
 	VDIVPD       Z8, Z1, Z1
 
-skip1904:
+skip1928:
 	VBROADCASTSD (SI)(DX*1), Z8
 	VFNMADD231PD Z0, Z8, Z2
 	VFNMADD231PD Z1, Z8, Z3
@@ -30509,12 +31111,12 @@ skip1904:
 	VFNMADD231PD Z1, Z8, Z7
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1905
+	JNE          skip1929
 	VBROADCASTSD (SI)(DX*1), Z8
 	VDIVPD       Z8, Z2, Z2
 	VDIVPD       Z8, Z3, Z3
 
-skip1905:
+skip1929:
 	VBROADCASTSD (SI)(DX*2), Z8
 	VFNMADD231PD Z2, Z8, Z4
 	VFNMADD231PD Z3, Z8, Z5
@@ -30523,23 +31125,23 @@ skip1905:
 	VFNMADD231PD Z3, Z8, Z7
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1906
+	JNE          skip1930
 	VBROADCASTSD (SI)(DX*2), Z8
 	VDIVPD       Z8, Z4, Z4
 	VDIVPD       Z8, Z5, Z5
 
-skip1906:
+skip1930:
 	VBROADCASTSD (SI)(AX*1), Z8
 	VFNMADD231PD Z4, Z8, Z6
 	VFNMADD231PD Z5, Z8, Z7
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1907
+	JNE          skip1931
 	VBROADCASTSD (SI)(AX*1), Z8
 	VDIVPD       Z8, Z6, Z6
 	VDIVPD       Z8, Z7, Z7
 
-skip1907:
+skip1931:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -30553,11 +31155,11 @@ skip1907:
 	ADDQ    CX, AX
 	VMOVUPS Z6, (AX)
 	VMOVUPD Z7, K1, 64(AX)
-	JMP     strip1893
+	JMP     strip1917
 
-skip1901:
+skip1925:
 	CMPQ         SI, $0x18
-	JGT          skip1908
+	JGT          skip1932
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -30578,9 +31180,9 @@ skip1901:
 	VXORPS       Z11, Z11, Z11
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1909
+	JLE          skip1933
 
-loop1910:
+loop1934:
 	VMOVUPS      (DI), Z12
 	VMOVUPS      64(DI), Z13
 	VMOVUPD.Z    128(DI), K1, Z14
@@ -30603,9 +31205,9 @@ loop1910:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1910
+	JNZ          loop1934
 
-skip1909:
+skip1933:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z12
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Z12, Z0
@@ -30628,13 +31230,13 @@ skip1909:
 	VMOVUPD.Z    128(DI), K1, Z13
 	VFMADD213PD  Z13, Z12, Z11
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1911
+	JNE          skip1935
 	VBROADCASTSD (SI), Z12
 	VDIVPD       Z12, Z0, Z0
 	VDIVPD       Z12, Z1, Z1
 	VDIVPD       Z12, Z2, Z2
 
-skip1911:
+skip1935:
 	VBROADCASTSD (SI)(DX*1), Z12
 	VFNMADD231PD Z0, Z12, Z3
 	VFNMADD231PD Z1, Z12, Z4
@@ -30649,13 +31251,13 @@ skip1911:
 	VFNMADD231PD Z2, Z12, Z11
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1912
+	JNE          skip1936
 	VBROADCASTSD (SI)(DX*1), Z12
 	VDIVPD       Z12, Z3, Z3
 	VDIVPD       Z12, Z4, Z4
 	VDIVPD       Z12, Z5, Z5
 
-skip1912:
+skip1936:
 	VBROADCASTSD (SI)(DX*2), Z12
 	VFNMADD231PD Z3, Z12, Z6
 	VFNMADD231PD Z4, Z12, Z7
@@ -30666,26 +31268,26 @@ skip1912:
 	VFNMADD231PD Z5, Z12, Z11
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1913
+	JNE          skip1937
 	VBROADCASTSD (SI)(DX*2), Z12
 	VDIVPD       Z12, Z6, Z6
 	VDIVPD       Z12, Z7, Z7
 	VDIVPD       Z12, Z8, Z8
 
-skip1913:
+skip1937:
 	VBROADCASTSD (SI)(AX*1), Z12
 	VFNMADD231PD Z6, Z12, Z9
 	VFNMADD231PD Z7, Z12, Z10
 	VFNMADD231PD Z8, Z12, Z11
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1914
+	JNE          skip1938
 	VBROADCASTSD (SI)(AX*1), Z12
 	VDIVPD       Z12, Z9, Z9
 	VDIVPD       Z12, Z10, Z10
 	VDIVPD       Z12, Z11, Z11
 
-skip1914:
+skip1938:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -30703,11 +31305,11 @@ skip1914:
 	VMOVUPS Z9, (AX)
 	VMOVUPS Z10, 64(AX)
 	VMOVUPD Z11, K1, 128(AX)
-	JMP     strip1893
+	JMP     strip1917
 
-skip1908:
+skip1932:
 	CMPQ         SI, $0x20
-	JGT          skip1915
+	JGT          skip1939
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -30732,9 +31334,9 @@ skip1908:
 	VXORPS       Z15, Z15, Z15
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1916
+	JLE          skip1940
 
-loop1917:
+loop1941:
 	VMOVUPS      (DI), Z16
 	VMOVUPS      64(DI), Z17
 	VMOVUPS      128(DI), Z18
@@ -30762,9 +31364,9 @@ loop1917:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1917
+	JNZ          loop1941
 
-skip1916:
+skip1940:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z16
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Z16, Z0
@@ -30791,14 +31393,14 @@ skip1916:
 	VMOVUPD.Z    192(DI), K1, Z17
 	VFMADD213PD  Z17, Z16, Z15
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1918
+	JNE          skip1942
 	VBROADCASTSD (SI), Z16
 	VDIVPD       Z16, Z0, Z0
 	VDIVPD       Z16, Z1, Z1
 	VDIVPD       Z16, Z2, Z2
 	VDIVPD       Z16, Z3, Z3
 
-skip1918:
+skip1942:
 	VBROADCASTSD (SI)(DX*1), Z16
 	VFNMADD231PD Z0, Z16, Z4
 	VFNMADD231PD Z1, Z16, Z5
@@ -30816,14 +31418,14 @@ skip1918:
 	VFNMADD231PD Z3, Z16, Z15
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1919
+	JNE          skip1943
 	VBROADCASTSD (SI)(DX*1), Z16
 	VDIVPD       Z16, Z4, Z4
 	VDIVPD       Z16, Z5, Z5
 	VDIVPD       Z16, Z6, Z6
 	VDIVPD       Z16, Z7, Z7
 
-skip1919:
+skip1943:
 	VBROADCASTSD (SI)(DX*2), Z16
 	VFNMADD231PD Z4, Z16, Z8
 	VFNMADD231PD Z5, Z16, Z9
@@ -30836,14 +31438,14 @@ skip1919:
 	VFNMADD231PD Z7, Z16, Z15
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1920
+	JNE          skip1944
 	VBROADCASTSD (SI)(DX*2), Z16
 	VDIVPD       Z16, Z8, Z8
 	VDIVPD       Z16, Z9, Z9
 	VDIVPD       Z16, Z10, Z10
 	VDIVPD       Z16, Z11, Z11
 
-skip1920:
+skip1944:
 	VBROADCASTSD (SI)(AX*1), Z16
 	VFNMADD231PD Z8, Z16, Z12
 	VFNMADD231PD Z9, Z16, Z13
@@ -30851,14 +31453,14 @@ skip1920:
 	VFNMADD231PD Z11, Z16, Z15
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1921
+	JNE          skip1945
 	VBROADCASTSD (SI)(AX*1), Z16
 	VDIVPD       Z16, Z12, Z12
 	VDIVPD       Z16, Z13, Z13
 	VDIVPD       Z16, Z14, Z14
 	VDIVPD       Z16, Z15, Z15
 
-skip1921:
+skip1945:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -30880,23 +31482,23 @@ skip1921:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, 128(AX)
 	VMOVUPD Z15, K1, 192(AX)
-	JMP     strip1893
+	JMP     strip1917
 
-skip1915:
-strip1893:
+skip1939:
+strip1917:
 	VZEROUPPER
 	RET
 
-skip1884:
+skip1908:
 	CMPQ SI, $0x05
-	JNE  skip1922
+	JNE  skip1946
 	MOVQ n+16(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ 8(SP), R8
 	CMPQ SI, $0x20
-	JLT  skip1923
+	JLT  skip1947
 
-chunk1924:
+chunk1948:
 	MOVQ   (SP), R9
 	MOVQ   DI, R10
 	VXORPS Z0, Z0, Z0
@@ -30921,9 +31523,9 @@ chunk1924:
 	VXORPS Z19, Z19, Z19
 	MOVQ   16(SP), R11
 	TESTQ  R11, R11
-	JLE    skip1925
+	JLE    skip1949
 
-loop1926:
+loop1950:
 	VMOVUPS      (R10), Z20
 	VMOVUPS      64(R10), Z21
 	VMOVUPS      128(R10), Z22
@@ -30956,9 +31558,9 @@ loop1926:
 	ADDQ         BX, R9
 	ADDQ         CX, R10
 	DECQ         R11
-	JNZ          loop1926
+	JNZ          loop1950
 
-skip1925:
+skip1949:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z20
 	MOVQ         R8, R10
 	VFMADD213PD  (R10), Z20, Z0
@@ -30986,14 +31588,14 @@ skip1925:
 	VFMADD213PD  128(R10), Z20, Z18
 	VFMADD213PD  192(R10), Z20, Z19
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1927
+	JNE          skip1951
 	VBROADCASTSD (R9), Z20
 	VDIVPD       Z20, Z0, Z0
 	VDIVPD       Z20, Z1, Z1
 	VDIVPD       Z20, Z2, Z2
 	VDIVPD       Z20, Z3, Z3
 
-skip1927:
+skip1951:
 	VBROADCASTSD (R9)(DX*1), Z20
 	VFNMADD231PD Z0, Z20, Z4
 	VFNMADD231PD Z1, Z20, Z5
@@ -31016,14 +31618,14 @@ skip1927:
 	VFNMADD231PD Z3, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1928
+	JNE          skip1952
 	VBROADCASTSD (R9)(DX*1), Z20
 	VDIVPD       Z20, Z4, Z4
 	VDIVPD       Z20, Z5, Z5
 	VDIVPD       Z20, Z6, Z6
 	VDIVPD       Z20, Z7, Z7
 
-skip1928:
+skip1952:
 	VBROADCASTSD (R9)(DX*2), Z20
 	VFNMADD231PD Z4, Z20, Z8
 	VFNMADD231PD Z5, Z20, Z9
@@ -31041,14 +31643,14 @@ skip1928:
 	VFNMADD231PD Z7, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1929
+	JNE          skip1953
 	VBROADCASTSD (R9)(DX*2), Z20
 	VDIVPD       Z20, Z8, Z8
 	VDIVPD       Z20, Z9, Z9
 	VDIVPD       Z20, Z10, Z10
 	VDIVPD       Z20, Z11, Z11
 
-skip1929:
+skip1953:
 	VBROADCASTSD (R9)(AX*1), Z20
 	VFNMADD231PD Z8, Z20, Z12
 	VFNMADD231PD Z9, Z20, Z13
@@ -31061,14 +31663,14 @@ skip1929:
 	VFNMADD231PD Z11, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1930
+	JNE          skip1954
 	VBROADCASTSD (R9)(AX*1), Z20
 	VDIVPD       Z20, Z12, Z12
 	VDIVPD       Z20, Z13, Z13
 	VDIVPD       Z20, Z14, Z14
 	VDIVPD       Z20, Z15, Z15
 
-skip1930:
+skip1954:
 	VBROADCASTSD (R9)(DX*4), Z20
 	VFNMADD231PD Z12, Z20, Z16
 	VFNMADD231PD Z13, Z20, Z17
@@ -31076,14 +31678,14 @@ skip1930:
 	VFNMADD231PD Z15, Z20, Z19
 	ADDQ         BX, R9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1931
+	JNE          skip1955
 	VBROADCASTSD (R9)(DX*4), Z20
 	VDIVPD       Z20, Z16, Z16
 	VDIVPD       Z20, Z17, Z17
 	VDIVPD       Z20, Z18, Z18
 	VDIVPD       Z20, Z19, Z19
 
-skip1931:
+skip1955:
 	ADDQ    BX, R9
 	MOVQ    R8, R9
 	VMOVUPS Z0, (R9)
@@ -31114,13 +31716,13 @@ skip1931:
 	ADDQ    $0x00000100, R8
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1924
+	JGE     chunk1948
 
-skip1923:
+skip1947:
 	TESTQ        SI, SI
-	JEQ          strip1932
+	JEQ          strip1956
 	CMPQ         SI, $0x08
-	JGT          skip1933
+	JGT          skip1957
 	LEAQ         (SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -31134,9 +31736,9 @@ skip1923:
 	VXORPS       Z4, Z4, Z4
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1934
+	JLE          skip1958
 
-loop1935:
+loop1959:
 	VMOVUPD.Z    (DI), K1, Z5
 	VBROADCASTSD (SI), Z6
 	VFMADD231PD  Z5, Z6, Z0
@@ -31151,9 +31753,9 @@ loop1935:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1935
+	JNZ          loop1959
 
-skip1934:
+skip1958:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z5
 	MOVQ         R8, DI
 	VMOVUPD.Z    (DI), K1, Z6
@@ -31171,11 +31773,11 @@ skip1934:
 	VMOVUPD.Z    (DI), K1, Z6
 	VFMADD213PD  Z6, Z5, Z4
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1936
+	JNE          skip1960
 	VBROADCASTSD (SI), Z5
 	VDIVPD       Z5, Z0, Z0
 
-skip1936:
+skip1960:
 	VBROADCASTSD (SI)(DX*1), Z5
 	VFNMADD231PD Z0, Z5, Z1
 	VBROADCASTSD (SI)(DX*2), Z5
@@ -31186,11 +31788,11 @@ skip1936:
 	VFNMADD231PD Z0, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1937
+	JNE          skip1961
 	VBROADCASTSD (SI)(DX*1), Z5
 	VDIVPD       Z5, Z1, Z1
 
-skip1937:
+skip1961:
 	VBROADCASTSD (SI)(DX*2), Z5
 	VFNMADD231PD Z1, Z5, Z2
 	VBROADCASTSD (SI)(AX*1), Z5
@@ -31199,31 +31801,31 @@ skip1937:
 	VFNMADD231PD Z1, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1938
+	JNE          skip1962
 	VBROADCASTSD (SI)(DX*2), Z5
 	VDIVPD       Z5, Z2, Z2
 
-skip1938:
+skip1962:
 	VBROADCASTSD (SI)(AX*1), Z5
 	VFNMADD231PD Z2, Z5, Z3
 	VBROADCASTSD (SI)(DX*4), Z5
 	VFNMADD231PD Z2, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1939
+	JNE          skip1963
 	VBROADCASTSD (SI)(AX*1), Z5
 	VDIVPD       Z5, Z3, Z3
 
-skip1939:
+skip1963:
 	VBROADCASTSD (SI)(DX*4), Z5
 	VFNMADD231PD Z3, Z5, Z4
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1940
+	JNE          skip1964
 	VBROADCASTSD (SI)(DX*4), Z5
 	VDIVPD       Z5, Z4, Z4
 
-skip1940:
+skip1964:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPD Z0, K1, (AX)
@@ -31235,11 +31837,11 @@ skip1940:
 	VMOVUPD Z3, K1, (AX)
 	ADDQ    CX, AX
 	VMOVUPD Z4, K1, (AX)
-	JMP     strip1932
+	JMP     strip1956
 
-skip1933:
+skip1957:
 	CMPQ         SI, $0x10
-	JGT          skip1941
+	JGT          skip1965
 	LEAQ         -8(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -31258,9 +31860,9 @@ skip1933:
 	VXORPS       Z9, Z9, Z9
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1942
+	JLE          skip1966
 
-loop1943:
+loop1967:
 	VMOVUPS      (DI), Z10
 	VMOVUPD.Z    64(DI), K1, Z11
 	VBROADCASTSD (SI), Z12
@@ -31281,9 +31883,9 @@ loop1943:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1943
+	JNZ          loop1967
 
-skip1942:
+skip1966:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z10
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Z10, Z0
@@ -31306,12 +31908,12 @@ skip1942:
 	VMOVUPD.Z    64(DI), K1, Z11
 	VFMADD213PD  Z11, Z10, Z9
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1944
+	JNE          skip1968
 	VBROADCASTSD (SI), Z10
 	VDIVPD       Z10, Z0, Z0
 	VDIVPD       Z10, Z1, Z1
 
-skip1944:
+skip1968:
 	VBROADCASTSD (SI)(DX*1), Z10
 	VFNMADD231PD Z0, Z10, Z2
 	VFNMADD231PD Z1, Z10, Z3
@@ -31326,12 +31928,12 @@ skip1944:
 	VFNMADD231PD Z1, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1945
+	JNE          skip1969
 	VBROADCASTSD (SI)(DX*1), Z10
 	VDIVPD       Z10, Z2, Z2
 	VDIVPD       Z10, Z3, Z3
 
-skip1945:
+skip1969:
 	VBROADCASTSD (SI)(DX*2), Z10
 	VFNMADD231PD Z2, Z10, Z4
 	VFNMADD231PD Z3, Z10, Z5
@@ -31343,12 +31945,12 @@ skip1945:
 	VFNMADD231PD Z3, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1946
+	JNE          skip1970
 	VBROADCASTSD (SI)(DX*2), Z10
 	VDIVPD       Z10, Z4, Z4
 	VDIVPD       Z10, Z5, Z5
 
-skip1946:
+skip1970:
 	VBROADCASTSD (SI)(AX*1), Z10
 	VFNMADD231PD Z4, Z10, Z6
 	VFNMADD231PD Z5, Z10, Z7
@@ -31357,23 +31959,23 @@ skip1946:
 	VFNMADD231PD Z5, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1947
+	JNE          skip1971
 	VBROADCASTSD (SI)(AX*1), Z10
 	VDIVPD       Z10, Z6, Z6
 	VDIVPD       Z10, Z7, Z7
 
-skip1947:
+skip1971:
 	VBROADCASTSD (SI)(DX*4), Z10
 	VFNMADD231PD Z6, Z10, Z8
 	VFNMADD231PD Z7, Z10, Z9
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1948
+	JNE          skip1972
 	VBROADCASTSD (SI)(DX*4), Z10
 	VDIVPD       Z10, Z8, Z8
 	VDIVPD       Z10, Z9, Z9
 
-skip1948:
+skip1972:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -31390,11 +31992,11 @@ skip1948:
 	ADDQ    CX, AX
 	VMOVUPS Z8, (AX)
 	VMOVUPD Z9, K1, 64(AX)
-	JMP     strip1932
+	JMP     strip1956
 
-skip1941:
+skip1965:
 	CMPQ         SI, $0x18
-	JGT          skip1949
+	JGT          skip1973
 	LEAQ         -16(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -31418,9 +32020,9 @@ skip1941:
 	VXORPS       Z14, Z14, Z14
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1950
+	JLE          skip1974
 
-loop1951:
+loop1975:
 	VMOVUPS      (DI), Z15
 	VMOVUPS      64(DI), Z16
 	VMOVUPD.Z    128(DI), K1, Z17
@@ -31447,9 +32049,9 @@ loop1951:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1951
+	JNZ          loop1975
 
-skip1950:
+skip1974:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z15
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Z15, Z0
@@ -31477,13 +32079,13 @@ skip1950:
 	VMOVUPD.Z    128(DI), K1, Z16
 	VFMADD213PD  Z16, Z15, Z14
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1952
+	JNE          skip1976
 	VBROADCASTSD (SI), Z15
 	VDIVPD       Z15, Z0, Z0
 	VDIVPD       Z15, Z1, Z1
 	VDIVPD       Z15, Z2, Z2
 
-skip1952:
+skip1976:
 	VBROADCASTSD (SI)(DX*1), Z15
 	VFNMADD231PD Z0, Z15, Z3
 	VFNMADD231PD Z1, Z15, Z4
@@ -31502,13 +32104,13 @@ skip1952:
 	VFNMADD231PD Z2, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1953
+	JNE          skip1977
 	VBROADCASTSD (SI)(DX*1), Z15
 	VDIVPD       Z15, Z3, Z3
 	VDIVPD       Z15, Z4, Z4
 	VDIVPD       Z15, Z5, Z5
 
-skip1953:
+skip1977:
 	VBROADCASTSD (SI)(DX*2), Z15
 	VFNMADD231PD Z3, Z15, Z6
 	VFNMADD231PD Z4, Z15, Z7
@@ -31523,13 +32125,13 @@ skip1953:
 	VFNMADD231PD Z5, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1954
+	JNE          skip1978
 	VBROADCASTSD (SI)(DX*2), Z15
 	VDIVPD       Z15, Z6, Z6
 	VDIVPD       Z15, Z7, Z7
 	VDIVPD       Z15, Z8, Z8
 
-skip1954:
+skip1978:
 	VBROADCASTSD (SI)(AX*1), Z15
 	VFNMADD231PD Z6, Z15, Z9
 	VFNMADD231PD Z7, Z15, Z10
@@ -31540,26 +32142,26 @@ skip1954:
 	VFNMADD231PD Z8, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1955
+	JNE          skip1979
 	VBROADCASTSD (SI)(AX*1), Z15
 	VDIVPD       Z15, Z9, Z9
 	VDIVPD       Z15, Z10, Z10
 	VDIVPD       Z15, Z11, Z11
 
-skip1955:
+skip1979:
 	VBROADCASTSD (SI)(DX*4), Z15
 	VFNMADD231PD Z9, Z15, Z12
 	VFNMADD231PD Z10, Z15, Z13
 	VFNMADD231PD Z11, Z15, Z14
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1956
+	JNE          skip1980
 	VBROADCASTSD (SI)(DX*4), Z15
 	VDIVPD       Z15, Z12, Z12
 	VDIVPD       Z15, Z13, Z13
 	VDIVPD       Z15, Z14, Z14
 
-skip1956:
+skip1980:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -31581,11 +32183,11 @@ skip1956:
 	VMOVUPS Z12, (AX)
 	VMOVUPS Z13, 64(AX)
 	VMOVUPD Z14, K1, 128(AX)
-	JMP     strip1932
+	JMP     strip1956
 
-skip1949:
+skip1973:
 	CMPQ         SI, $0x20
-	JGT          skip1957
+	JGT          skip1981
 	LEAQ         -24(SI), SI
 	VMOVQ        SI, X0
 	VBROADCASTSD X0, Z0
@@ -31614,9 +32216,9 @@ skip1949:
 	VXORPS       Z19, Z19, Z19
 	MOVQ         16(SP), R9
 	TESTQ        R9, R9
-	JLE          skip1958
+	JLE          skip1982
 
-loop1959:
+loop1983:
 	VMOVUPS      (DI), Z20
 	VMOVUPS      64(DI), Z21
 	VMOVUPS      128(DI), Z22
@@ -31649,9 +32251,9 @@ loop1959:
 	ADDQ         BX, SI
 	ADDQ         CX, DI
 	DECQ         R9
-	JNZ          loop1959
+	JNZ          loop1983
 
-skip1958:
+skip1982:
 	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z20
 	MOVQ         R8, DI
 	VFMADD213PD  (DI), Z20, Z0
@@ -31684,14 +32286,14 @@ skip1958:
 	VMOVUPD.Z    192(DI), K1, Z21
 	VFMADD213PD  Z21, Z20, Z19
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1960
+	JNE          skip1984
 	VBROADCASTSD (SI), Z20
 	VDIVPD       Z20, Z0, Z0
 	VDIVPD       Z20, Z1, Z1
 	VDIVPD       Z20, Z2, Z2
 	VDIVPD       Z20, Z3, Z3
 
-skip1960:
+skip1984:
 	VBROADCASTSD (SI)(DX*1), Z20
 	VFNMADD231PD Z0, Z20, Z4
 	VFNMADD231PD Z1, Z20, Z5
@@ -31714,14 +32316,14 @@ skip1960:
 	VFNMADD231PD Z3, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1961
+	JNE          skip1985
 	VBROADCASTSD (SI)(DX*1), Z20
 	VDIVPD       Z20, Z4, Z4
 	VDIVPD       Z20, Z5, Z5
 	VDIVPD       Z20, Z6, Z6
 	VDIVPD       Z20, Z7, Z7
 
-skip1961:
+skip1985:
 	VBROADCASTSD (SI)(DX*2), Z20
 	VFNMADD231PD Z4, Z20, Z8
 	VFNMADD231PD Z5, Z20, Z9
@@ -31739,14 +32341,14 @@ skip1961:
 	VFNMADD231PD Z7, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1962
+	JNE          skip1986
 	VBROADCASTSD (SI)(DX*2), Z20
 	VDIVPD       Z20, Z8, Z8
 	VDIVPD       Z20, Z9, Z9
 	VDIVPD       Z20, Z10, Z10
 	VDIVPD       Z20, Z11, Z11
 
-skip1962:
+skip1986:
 	VBROADCASTSD (SI)(AX*1), Z20
 	VFNMADD231PD Z8, Z20, Z12
 	VFNMADD231PD Z9, Z20, Z13
@@ -31759,14 +32361,14 @@ skip1962:
 	VFNMADD231PD Z11, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1963
+	JNE          skip1987
 	VBROADCASTSD (SI)(AX*1), Z20
 	VDIVPD       Z20, Z12, Z12
 	VDIVPD       Z20, Z13, Z13
 	VDIVPD       Z20, Z14, Z14
 	VDIVPD       Z20, Z15, Z15
 
-skip1963:
+skip1987:
 	VBROADCASTSD (SI)(DX*4), Z20
 	VFNMADD231PD Z12, Z20, Z16
 	VFNMADD231PD Z13, Z20, Z17
@@ -31774,14 +32376,14 @@ skip1963:
 	VFNMADD231PD Z15, Z20, Z19
 	ADDQ         BX, SI
 	TESTQ        $0x00000002, mode+64(FP)
-	JNE          skip1964
+	JNE          skip1988
 	VBROADCASTSD (SI)(DX*4), Z20
 	VDIVPD       Z20, Z16, Z16
 	VDIVPD       Z20, Z17, Z17
 	VDIVPD       Z20, Z18, Z18
 	VDIVPD       Z20, Z19, Z19
 
-skip1964:
+skip1988:
 	ADDQ    BX, SI
 	MOVQ    R8, AX
 	VMOVUPS Z0, (AX)
@@ -31808,14 +32410,14 @@ skip1964:
 	VMOVUPS Z17, 64(AX)
 	VMOVUPS Z18, 128(AX)
 	VMOVUPD Z19, K1, 192(AX)
-	JMP     strip1932
+	JMP     strip1956
 
-skip1957:
-strip1932:
+skip1981:
+strip1956:
 	VZEROUPPER
 	RET
 
-skip1922:
+skip1946:
 	VZEROUPPER
 	RET
 
@@ -31837,7 +32439,7 @@ TEXT ·eliminateAVX512F64(SB), NOSPLIT, $16-56
 	MOVQ   DX, BX
 	XORQ   SI, SI
 
-search1965:
+search1989:
 	MOVQ    (DI)(DX*8), R9
 	ADDQ    R9, R9
 	CMPQ    R9, SI
@@ -31846,9 +32448,9 @@ search1965:
 	ADDQ    CX, DI
 	INCQ    R8
 	CMPQ    R8, m+0(FP)
-	JLT     search1965
+	JLT     search1989
 
-step1966:
+step1990:
 	MOVQ         pivots+48(FP), DI
 	MOVQ         BX, (DI)(DX*8)
 	SUBQ         DX, BX
@@ -31857,18 +32459,18 @@ step1966:
 	VMOVUPS      (DI), Z0
 	VMOVSD       (DI)(DX*8), X1
 	TESTQ        SI, SI
-	JNE          skip1967
+	JNE          skip1991
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPS      X1, X1
 
-skip1967:
+skip1991:
 	MOVQ AX, SI
 	MOVQ 8(SP), DI
 	SUBQ (SP), SI
 	CMPQ DI, $0x40
-	JLT  skip1968
+	JLT  skip1992
 
-chunk1969:
+chunk1993:
 	VMOVUPS (SI), Z2
 	VMOVUPS (SI)(BX*1), Z3
 	VMOVUPS Z3, (SI)
@@ -31876,9 +32478,9 @@ chunk1969:
 	ADDQ    $0x40, SI
 	SUBQ    $0x40, DI
 	CMPQ    DI, $0x40
-	JGE     chunk1969
+	JGE     chunk1993
 
-skip1968:
+skip1992:
 	MOVQ         DX, DI
 	VMOVQ        DX, X2
 	VBROADCASTSD X2, Z2
@@ -31898,11 +32500,11 @@ skip1968:
 	VBLENDMPD    Z2, Z0, K2, Z6
 	VBLENDMPD    Z0, Z6, K1, Z7
 	CMPQ         DX, m+0(FP)
-	JLT          skip1970
+	JLT          skip1994
 	VZEROUPPER
 	RET
 
-skip1970:
+skip1994:
 	ADDQ    CX, AX
 	MOVQ    DX, R8
 	CMPQ    DX, n+8(FP)
@@ -31912,7 +32514,7 @@ skip1970:
 	MOVQ    DX, BX
 	XORQ    SI, SI
 
-search1971:
+search1995:
 	VMOVSD       (R9)(DI*8), X0
 	VDIVSD       X1, X0, X0
 	VANDPD       (R9), Z7, Z2
@@ -31927,9 +32529,9 @@ search1971:
 	ADDQ         CX, R9
 	INCQ         R10
 	CMPQ         R10, m+0(FP)
-	JLT          search1971
+	JLT          search1995
 	CMPQ         DX, n+8(FP)
-	JLT          step1966
+	JLT          step1990
 	VZEROUPPER
 	RET
 
@@ -31964,7 +32566,7 @@ TEXT ·peakAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z25, Z25, Z25
 	MOVQ         rounds+0(FP), AX
 
-loop1972:
+loop1996:
 	VFMADD231PD Z1, Z0, Z2
 	VFMADD231PD Z1, Z0, Z3
 	VFMADD231PD Z1, Z0, Z4
@@ -31990,6 +32592,6 @@ loop1972:
 	VFMADD231PD Z1, Z0, Z24
 	VFMADD231PD Z1, Z0, Z25
 	DECQ        AX
-	JNZ         loop1972
+	JNZ         loop1996
 	VZEROUPPER
 	RET

@@ -11,6 +11,9 @@ func multiplyNEONF32(m int, n int, k int, a *float32, aRow int, aCol int, b *flo
 func copyNEONF32(m int, n int, dst *float32, dstRow int, dstPanel int, src *float32, srcRow int, scale float64)
 
 //go:noescape
+func peaksNEONF32(n int, a *float32, aRow int, skew int, rows *float32, cols *float32)
+
+//go:noescape
 func permuteNEONF32(from int, to int, n int, x *float32, xRow int, pivots *int)
 
 //go:noescape
@@ -18,6 +21,9 @@ func multiplyNEONF32Complex(m int, n int, k int, a *complex64, aRow int, aCol in
 
 //go:noescape
 func copyNEONF32Complex(m int, n int, dst *complex64, dstRow int, dstPanel int, src *complex64, srcRow int, scale float64)
+
+//go:noescape
+func peaksNEONF32Complex(n int, a *complex64, aRow int, skew int, rows *complex64, cols *complex64)
 
 //go:noescape
 func permuteNEONF32Complex(from int, to int, n int, x *complex64, xRow int, pivots *int)
@@ -38,6 +44,9 @@ func multiplyNEONF64(m int, n int, k int, a *float64, aRow int, aCol int, b *flo
 func copyNEONF64(m int, n int, dst *float64, dstRow int, dstPanel int, src *float64, srcRow int, scale float64)
 
 //go:noescape
+func peaksNEONF64(n int, a *float64, aRow int, skew int, rows *float64, cols *float64)
+
+//go:noescape
 func permuteNEONF64(from int, to int, n int, x *float64, xRow int, pivots *int)
 
 //go:noescape
@@ -45,6 +54,9 @@ func multiplyNEONF64Complex(m int, n int, k int, a *complex128, aRow int, aCol i
 
 //go:noescape
 func copyNEONF64Complex(m int, n int, dst *complex128, dstRow int, dstPanel int, src *complex128, srcRow int, scale float64)
+
+//go:noescape
+func peaksNEONF64Complex(n int, a *complex128, aRow int, skew int, rows *complex128, cols *complex128)
 
 //go:noescape
 func permuteNEONF64Complex(from int, to int, n int, x *complex128, xRow int, pivots *int)

@@ -30,16 +30,16 @@ TEXT ·multiplyNEONF32(SB), NOSPLIT, $72-104
 	ADD R0<<1, R0, R5
 	ADD R0<<2, R0, R6
 	CMP $6, R4
-	BLT skip1973
+	BLT skip1997
 
-chunk1974:
+chunk1998:
 	MOVD n+8(FP), R7
 	MOVD b+48(FP), R8
 	MOVD 56(RSP), R9
 	CMP $16, R7
-	BLT skip1975
+	BLT skip1999
 
-chunk1976:
+chunk2000:
 	MOVD 48(RSP), R10
 	MOVD R8, R11
 	MOVD $60(R9), R12
@@ -85,16 +85,16 @@ chunk1976:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R12
 	CMP $4, R1
-	BNE skip1977
+	BNE skip2001
 	ADD R0<<0, R10, R13
 	ADD R0<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R0<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip1978
+	BLT skip2002
 
-chunk1979:
+chunk2003:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -243,17 +243,17 @@ chunk1979:
 	ADD $16, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk1979
+	BGE chunk2003
 
-skip1978:
+skip2002:
 
-skip1977:
+skip2001:
 	CMP $4, R0
-	BNE skip1980
+	BNE skip2004
 	CMP $4, R12
-	BLT skip1981
+	BLT skip2005
 
-chunk1982:
+chunk2006:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -400,15 +400,15 @@ chunk1982:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk1982
+	BGE chunk2006
 
-skip1981:
+skip2005:
 
-skip1980:
+skip2004:
 	TST R12, R12
-	BLE skip1983
+	BLE skip2007
 
-loop1984:
+loop2008:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -448,14 +448,14 @@ loop1984:
 	ADD R1, R10, R10
 	ADD R2, R11, R11
 	SUBS $1, R12
-	BNE loop1984
+	BNE loop2008
 
-skip1983:
+skip2007:
 	FMOVQ 16(RSP), F24
 	FMOVQ 32(RSP), F25
 	MOVD mode+96(FP), R10
 	TST $1, R10
-	BNE skip1986
+	BNE skip2010
 	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
 	WORD $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
 	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
@@ -480,9 +480,9 @@ skip1983:
 	WORD $0x6e39deb5 // fmul v21.4s, v21.4s, v25.4s
 	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
 	WORD $0x6e39def7 // fmul v23.4s, v23.4s, v25.4s
-	B done1985
+	B done2009
 
-skip1986:
+skip2010:
 	WORD $0x3cc0013a // ldur q26, [x9, #0]
 	VFMLA V24.S4, V0.S4, V26.S4
 	VMOV V26.B16, V0.B16
@@ -561,7 +561,7 @@ skip1986:
 	VFMLA V25.S4, V23.S4, V24.S4
 	VMOV V24.B16, V23.B16
 
-done1985:
+done2009:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R3, R9, R10
@@ -584,13 +584,13 @@ done1985:
 	ADD $64, R9, R9
 	SUB $16, R7, R7
 	CMP $16, R7
-	BGE chunk1976
+	BGE chunk2000
 
-skip1975:
+skip1999:
 	TST R7, R7
-	BEQ strip1987
+	BEQ strip2011
 	CMP $8, R7
-	BGT skip1988
+	BGT skip2012
 	BIC R7->63, R7, R10
 	LSL $2, R10, R10
 	SUB $32, R10, R10
@@ -611,9 +611,9 @@ skip1975:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R12
 	TST R12, R12
-	BLE skip1989
+	BLE skip2013
 
-loop1990:
+loop2014:
 	TBZ $5, R10, piece2
 	FMOVQ (R8), F12
 	FMOVQ 16(R8), F13
@@ -663,14 +663,14 @@ piece1:
 	ADD R1, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop1990
+	BNE loop2014
 
-skip1989:
+skip2013:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip1992
+	BNE skip2016
 	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
 	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
 	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
@@ -683,9 +683,9 @@ skip1989:
 	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
 	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
-	B done1991
+	B done2015
 
-skip1992:
+skip2016:
 	MOVD R9, R8
 	TBZ $5, R10, piece7
 	FMOVQ (R8), F14
@@ -873,11 +873,11 @@ piece31:
 	VFMLA V13.S4, V11.S4, V15.S4
 	VMOV V15.B16, V11.B16
 
-done1991:
+done2015:
 	TST $7, R7
-	BEQ skip1994
+	BEQ skip2018
 	TST $4, R7
-	BEQ skip1995
+	BEQ skip2019
 	FMOVQ F0, 0(R9)
 	VMOV V1.B16, V0.B16
 	ADD R3, R9, R8
@@ -897,9 +897,9 @@ done1991:
 	VMOV V11.B16, V10.B16
 	ADD $16, R9, R9
 
-skip1995:
+skip2019:
 	TST $2, R7
-	BEQ skip1996
+	BEQ skip2020
 	FMOVD F0, 0(R9)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R3, R9, R8
@@ -919,9 +919,9 @@ skip1995:
 	VZIP2 V10.D2, V10.D2, V10.D2
 	ADD $8, R9, R9
 
-skip1996:
+skip2020:
 	TST $1, R7
-	BEQ skip1997
+	BEQ skip2021
 	FMOVS F0, 0(R9)
 	ADD R3, R9, R7
 	FMOVS F2, 0(R7)
@@ -934,10 +934,10 @@ skip1996:
 	ADD R3, R7, R7
 	FMOVS F10, 0(R7)
 
-skip1997:
-	B done1993
+skip2021:
+	B done2017
 
-skip1994:
+skip2018:
 	FSTPQ (F0, F1), 0(R9)
 	ADD R3, R9, R7
 	FSTPQ (F2, F3), 0(R7)
@@ -950,12 +950,12 @@ skip1994:
 	ADD R3, R7, R7
 	FSTPQ (F10, F11), 0(R7)
 
-done1993:
-	B strip1987
+done2017:
+	B strip2011
 
-skip1988:
+skip2012:
 	CMP $16, R7
-	BGT skip1998
+	BGT skip2022
 	MOVD $-8(R7), R10
 	BIC R10->63, R10, R10
 	LSL $2, R10, R10
@@ -989,9 +989,9 @@ skip1988:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R12
 	TST R12, R12
-	BLE skip1999
+	BLE skip2023
 
-loop2000:
+loop2024:
 	WORD $0x3cc00118 // ldur q24, [x8, #0]
 	WORD $0x3cc10119 // ldur q25, [x8, #16]
 	MOVD $32(R8), R13
@@ -1056,14 +1056,14 @@ piece36:
 	ADD R1, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2000
+	BNE loop2024
 
-skip1999:
+skip2023:
 	FMOVQ 16(RSP), F24
 	FMOVQ 32(RSP), F25
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2002
+	BNE skip2026
 	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
 	WORD $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
 	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
@@ -1088,9 +1088,9 @@ skip1999:
 	WORD $0x6e39deb5 // fmul v21.4s, v21.4s, v25.4s
 	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
 	WORD $0x6e39def7 // fmul v23.4s, v23.4s, v25.4s
-	B done2001
+	B done2025
 
-skip2002:
+skip2026:
 	MOVD R9, R8
 	WORD $0x3cc0011a // ldur q26, [x8, #0]
 	VFMLA V24.S4, V0.S4, V26.S4
@@ -1320,9 +1320,9 @@ piece66:
 	VFMLA V25.S4, V23.S4, V27.S4
 	VMOV V27.B16, V23.B16
 
-done2001:
+done2025:
 	TST $7, R7
-	BEQ skip2004
+	BEQ skip2028
 	FSTPQ (F0, F1), 0(R9)
 	ADD R3, R9, R8
 	FSTPQ (F4, F5), 0(R8)
@@ -1336,7 +1336,7 @@ done2001:
 	FSTPQ (F20, F21), 0(R8)
 	MOVD $32(R9), R8
 	TST $4, R7
-	BEQ skip2005
+	BEQ skip2029
 	FMOVQ F2, 0(R8)
 	VMOV V3.B16, V2.B16
 	ADD R3, R8, R9
@@ -1356,9 +1356,9 @@ done2001:
 	VMOV V23.B16, V22.B16
 	ADD $16, R8, R8
 
-skip2005:
+skip2029:
 	TST $2, R7
-	BEQ skip2006
+	BEQ skip2030
 	FMOVD F2, 0(R8)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R3, R8, R9
@@ -1378,9 +1378,9 @@ skip2005:
 	VZIP2 V22.D2, V22.D2, V22.D2
 	ADD $8, R8, R8
 
-skip2006:
+skip2030:
 	TST $1, R7
-	BEQ skip2007
+	BEQ skip2031
 	FMOVS F2, 0(R8)
 	ADD R3, R8, R7
 	FMOVS F6, 0(R7)
@@ -1393,10 +1393,10 @@ skip2006:
 	ADD R3, R7, R7
 	FMOVS F22, 0(R7)
 
-skip2007:
-	B done2003
+skip2031:
+	B done2027
 
-skip2004:
+skip2028:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R3, R9, R7
@@ -1415,12 +1415,12 @@ skip2004:
 	FSTPQ (F20, F21), 0(R7)
 	FSTPQ (F22, F23), 32(R7)
 
-done2003:
-	B strip1987
+done2027:
+	B strip2011
 
-skip1998:
+skip2022:
 
-strip1987:
+strip2011:
 	MOVD $6, R7
 	MUL R7, R0, R7
 	MOVD 48(RSP), R8
@@ -1433,23 +1433,23 @@ strip1987:
 	MOVD R7, 56(RSP)
 	SUB $6, R4, R4
 	CMP $6, R4
-	BGE chunk1974
+	BGE chunk1998
 
-skip1973:
+skip1997:
 	TST R4, R4
-	BNE skip2008
+	BNE skip2032
 	RET
 
-skip2008:
+skip2032:
 	CMP $1, R4
-	BNE skip2009
+	BNE skip2033
 	MOVD n+8(FP), R0
 	MOVD b+48(FP), R3
 	MOVD 56(RSP), R4
 	CMP $16, R0
-	BLT skip2010
+	BLT skip2034
 
-chunk2011:
+chunk2035:
 	MOVD 48(RSP), R5
 	MOVD R3, R6
 	MOVD $60(R4), R7
@@ -1460,9 +1460,9 @@ chunk2011:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2012
+	BLE skip2036
 
-loop2013:
+loop2037:
 	WORD $0x3cc000c4 // ldur q4, [x6, #0]
 	WORD $0x3cc100c5 // ldur q5, [x6, #16]
 	WORD $0x3cc200c6 // ldur q6, [x6, #32]
@@ -1475,21 +1475,21 @@ loop2013:
 	ADD R1, R5, R5
 	ADD R2, R6, R6
 	SUBS $1, R7
-	BNE loop2013
+	BNE loop2037
 
-skip2012:
+skip2036:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R5
 	TST $1, R5
-	BNE skip2015
+	BNE skip2039
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	B done2014
+	B done2038
 
-skip2015:
+skip2039:
 	WORD $0x3cc00086 // ldur q6, [x4, #0]
 	VFMLA V4.S4, V0.S4, V6.S4
 	VMOV V6.B16, V0.B16
@@ -1503,7 +1503,7 @@ skip2015:
 	VFMLA V5.S4, V3.S4, V4.S4
 	VMOV V4.B16, V3.B16
 
-done2014:
+done2038:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 	MOVD 64(RSP), R5
@@ -1511,13 +1511,13 @@ done2014:
 	ADD $64, R4, R4
 	SUB $16, R0, R0
 	CMP $16, R0
-	BGE chunk2011
+	BGE chunk2035
 
-skip2010:
+skip2034:
 	TST R0, R0
-	BEQ strip2016
+	BEQ strip2040
 	CMP $8, R0
-	BGT skip2017
+	BGT skip2041
 	BIC R0->63, R0, R5
 	LSL $2, R5, R5
 	SUB $32, R5, R5
@@ -1528,9 +1528,9 @@ skip2010:
 	VMOVI $0, V1.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2018
+	BLE skip2042
 
-loop2019:
+loop2043:
 	TBZ $5, R5, piece72
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
@@ -1563,19 +1563,19 @@ piece71:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2019
+	BNE loop2043
 
-skip2018:
+skip2042:
 	FMOVQ 16(RSP), F2
 	FMOVQ 32(RSP), F3
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BNE skip2021
+	BNE skip2045
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	B done2020
+	B done2044
 
-skip2021:
+skip2045:
 	TBZ $5, R5, piece77
 	FMOVQ (R4), F4
 	FMOVQ 16(R4), F5
@@ -1607,39 +1607,39 @@ piece76:
 	VFMLA V3.S4, V1.S4, V5.S4
 	VMOV V5.B16, V1.B16
 
-done2020:
+done2044:
 	TST $7, R0
-	BEQ skip2023
+	BEQ skip2047
 	TST $4, R0
-	BEQ skip2024
+	BEQ skip2048
 	FMOVQ F0, 0(R4)
 	VMOV V1.B16, V0.B16
 	ADD $16, R4, R4
 
-skip2024:
+skip2048:
 	TST $2, R0
-	BEQ skip2025
+	BEQ skip2049
 	FMOVD F0, 0(R4)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD $8, R4, R4
 
-skip2025:
+skip2049:
 	TST $1, R0
-	BEQ skip2026
+	BEQ skip2050
 	FMOVS F0, 0(R4)
 
-skip2026:
-	B done2022
+skip2050:
+	B done2046
 
-skip2023:
+skip2047:
 	FSTPQ (F0, F1), 0(R4)
 
-done2022:
-	B strip2016
+done2046:
+	B strip2040
 
-skip2017:
+skip2041:
 	CMP $16, R0
-	BGT skip2027
+	BGT skip2051
 	MOVD $-8(R0), R5
 	BIC R5->63, R5, R5
 	LSL $2, R5, R5
@@ -1653,9 +1653,9 @@ skip2017:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2028
+	BLE skip2052
 
-loop2029:
+loop2053:
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
 	WORD $0x3cc10065 // ldur q5, [x3, #16]
 	MOVD $32(R3), R8
@@ -1693,21 +1693,21 @@ piece81:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2029
+	BNE loop2053
 
-skip2028:
+skip2052:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BNE skip2031
+	BNE skip2055
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	B done2030
+	B done2054
 
-skip2031:
+skip2055:
 	WORD $0x3cc00086 // ldur q6, [x4, #0]
 	VFMLA V4.S4, V0.S4, V6.S4
 	VMOV V6.B16, V0.B16
@@ -1746,54 +1746,54 @@ piece86:
 	VFMLA V5.S4, V3.S4, V7.S4
 	VMOV V7.B16, V3.B16
 
-done2030:
+done2054:
 	TST $7, R0
-	BEQ skip2033
+	BEQ skip2057
 	FSTPQ (F0, F1), 0(R4)
 	MOVD $32(R4), R1
 	TST $4, R0
-	BEQ skip2034
+	BEQ skip2058
 	FMOVQ F2, 0(R1)
 	VMOV V3.B16, V2.B16
 	ADD $16, R1, R1
 
-skip2034:
+skip2058:
 	TST $2, R0
-	BEQ skip2035
+	BEQ skip2059
 	FMOVD F2, 0(R1)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD $8, R1, R1
 
-skip2035:
+skip2059:
 	TST $1, R0
-	BEQ skip2036
+	BEQ skip2060
 	FMOVS F2, 0(R1)
 
-skip2036:
-	B done2032
+skip2060:
+	B done2056
 
-skip2033:
+skip2057:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 
-done2032:
-	B strip2016
+done2056:
+	B strip2040
 
-skip2027:
+skip2051:
 
-strip2016:
+strip2040:
 	RET
 
-skip2009:
+skip2033:
 	CMP $2, R4
-	BNE skip2037
+	BNE skip2061
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 56(RSP), R6
 	CMP $16, R4
-	BLT skip2038
+	BLT skip2062
 
-chunk2039:
+chunk2063:
 	MOVD 48(RSP), R7
 	MOVD R5, R8
 	MOVD $60(R6), R9
@@ -1811,9 +1811,9 @@ chunk2039:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2040
+	BLE skip2064
 
-loop2041:
+loop2065:
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	WORD $0x3cc10109 // ldur q9, [x8, #16]
 	WORD $0x3cc2010a // ldur q10, [x8, #32]
@@ -1831,14 +1831,14 @@ loop2041:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2041
+	BNE loop2065
 
-skip2040:
+skip2064:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BNE skip2043
+	BNE skip2067
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
@@ -1847,9 +1847,9 @@ skip2040:
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
 	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
-	B done2042
+	B done2066
 
-skip2043:
+skip2067:
 	WORD $0x3cc000ca // ldur q10, [x6, #0]
 	VFMLA V8.S4, V0.S4, V10.S4
 	VMOV V10.B16, V0.B16
@@ -1876,7 +1876,7 @@ skip2043:
 	VFMLA V9.S4, V7.S4, V8.S4
 	VMOV V8.B16, V7.B16
 
-done2042:
+done2066:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -1887,13 +1887,13 @@ done2042:
 	ADD $64, R6, R6
 	SUB $16, R4, R4
 	CMP $16, R4
-	BGE chunk2039
+	BGE chunk2063
 
-skip2038:
+skip2062:
 	TST R4, R4
-	BEQ strip2044
+	BEQ strip2068
 	CMP $8, R4
-	BGT skip2045
+	BGT skip2069
 	BIC R4->63, R4, R7
 	LSL $2, R7, R7
 	SUB $32, R7, R7
@@ -1906,9 +1906,9 @@ skip2038:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2046
+	BLE skip2070
 
-loop2047:
+loop2071:
 	TBZ $5, R7, piece92
 	FMOVQ (R5), F4
 	FMOVQ 16(R5), F5
@@ -1944,21 +1944,21 @@ piece91:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2047
+	BNE loop2071
 
-skip2046:
+skip2070:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2049
+	BNE skip2073
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	B done2048
+	B done2072
 
-skip2049:
+skip2073:
 	MOVD R6, R0
 	TBZ $5, R7, piece97
 	FMOVQ (R0), F6
@@ -2022,11 +2022,11 @@ piece101:
 	VFMLA V5.S4, V3.S4, V7.S4
 	VMOV V7.B16, V3.B16
 
-done2048:
+done2072:
 	TST $7, R4
-	BEQ skip2051
+	BEQ skip2075
 	TST $4, R4
-	BEQ skip2052
+	BEQ skip2076
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R3, R6, R0
@@ -2034,9 +2034,9 @@ done2048:
 	VMOV V3.B16, V2.B16
 	ADD $16, R6, R6
 
-skip2052:
+skip2076:
 	TST $2, R4
-	BEQ skip2053
+	BEQ skip2077
 	FMOVD F0, 0(R6)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R3, R6, R0
@@ -2044,27 +2044,27 @@ skip2052:
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD $8, R6, R6
 
-skip2053:
+skip2077:
 	TST $1, R4
-	BEQ skip2054
+	BEQ skip2078
 	FMOVS F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVS F2, 0(R0)
 
-skip2054:
-	B done2050
+skip2078:
+	B done2074
 
-skip2051:
+skip2075:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2050:
-	B strip2044
+done2074:
+	B strip2068
 
-skip2045:
+skip2069:
 	CMP $16, R4
-	BGT skip2055
+	BGT skip2079
 	MOVD $-8(R4), R7
 	BIC R7->63, R7, R7
 	LSL $2, R7, R7
@@ -2082,9 +2082,9 @@ skip2045:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2056
+	BLE skip2080
 
-loop2057:
+loop2081:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	MOVD $32(R5), R10
@@ -2127,14 +2127,14 @@ piece106:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2057
+	BNE loop2081
 
-skip2056:
+skip2080:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2059
+	BNE skip2083
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
@@ -2143,9 +2143,9 @@ skip2056:
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
 	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
-	B done2058
+	B done2082
 
-skip2059:
+skip2083:
 	MOVD R6, R0
 	WORD $0x3cc0000a // ldur q10, [x0, #0]
 	VFMLA V8.S4, V0.S4, V10.S4
@@ -2223,15 +2223,15 @@ piece116:
 	VFMLA V9.S4, V7.S4, V11.S4
 	VMOV V11.B16, V7.B16
 
-done2058:
+done2082:
 	TST $7, R4
-	BEQ skip2061
+	BEQ skip2085
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $4, R4
-	BEQ skip2062
+	BEQ skip2086
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -2239,9 +2239,9 @@ done2058:
 	VMOV V7.B16, V6.B16
 	ADD $16, R0, R0
 
-skip2062:
+skip2086:
 	TST $2, R4
-	BEQ skip2063
+	BEQ skip2087
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R3, R0, R1
@@ -2249,41 +2249,41 @@ skip2062:
 	VZIP2 V6.D2, V6.D2, V6.D2
 	ADD $8, R0, R0
 
-skip2063:
+skip2087:
 	TST $1, R4
-	BEQ skip2064
+	BEQ skip2088
 	FMOVS F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVS F6, 0(R0)
 
-skip2064:
-	B done2060
+skip2088:
+	B done2084
 
-skip2061:
+skip2085:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2060:
-	B strip2044
+done2084:
+	B strip2068
 
-skip2055:
+skip2079:
 
-strip2044:
+strip2068:
 	RET
 
-skip2037:
+skip2061:
 	CMP $3, R4
-	BNE skip2065
+	BNE skip2089
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 56(RSP), R6
 	CMP $16, R4
-	BLT skip2066
+	BLT skip2090
 
-chunk2067:
+chunk2091:
 	MOVD 48(RSP), R7
 	MOVD R5, R8
 	MOVD $60(R6), R9
@@ -2308,9 +2308,9 @@ chunk2067:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2068
+	BLE skip2092
 
-loop2069:
+loop2093:
 	WORD $0x3cc0010c // ldur q12, [x8, #0]
 	WORD $0x3cc1010d // ldur q13, [x8, #16]
 	WORD $0x3cc2010e // ldur q14, [x8, #32]
@@ -2334,14 +2334,14 @@ loop2069:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2069
+	BNE loop2093
 
-skip2068:
+skip2092:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BNE skip2071
+	BNE skip2095
 	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
 	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
 	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
@@ -2354,9 +2354,9 @@ skip2068:
 	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
 	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
-	B done2070
+	B done2094
 
-skip2071:
+skip2095:
 	WORD $0x3cc000ce // ldur q14, [x6, #0]
 	VFMLA V12.S4, V0.S4, V14.S4
 	VMOV V14.B16, V0.B16
@@ -2396,7 +2396,7 @@ skip2071:
 	VFMLA V13.S4, V11.S4, V12.S4
 	VMOV V12.B16, V11.B16
 
-done2070:
+done2094:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -2410,13 +2410,13 @@ done2070:
 	ADD $64, R6, R6
 	SUB $16, R4, R4
 	CMP $16, R4
-	BGE chunk2067
+	BGE chunk2091
 
-skip2066:
+skip2090:
 	TST R4, R4
-	BEQ strip2072
+	BEQ strip2096
 	CMP $8, R4
-	BGT skip2073
+	BGT skip2097
 	BIC R4->63, R4, R7
 	LSL $2, R7, R7
 	SUB $32, R7, R7
@@ -2431,9 +2431,9 @@ skip2066:
 	VMOVI $0, V5.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2074
+	BLE skip2098
 
-loop2075:
+loop2099:
 	TBZ $5, R7, piece122
 	FMOVQ (R5), F6
 	FMOVQ 16(R5), F7
@@ -2473,23 +2473,23 @@ piece121:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2075
+	BNE loop2099
 
-skip2074:
+skip2098:
 	FMOVQ 16(RSP), F6
 	FMOVQ 32(RSP), F7
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2077
+	BNE skip2101
 	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
 	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	B done2076
+	B done2100
 
-skip2077:
+skip2101:
 	MOVD R6, R0
 	TBZ $5, R7, piece127
 	FMOVQ (R0), F8
@@ -2584,11 +2584,11 @@ piece136:
 	VFMLA V7.S4, V5.S4, V9.S4
 	VMOV V9.B16, V5.B16
 
-done2076:
+done2100:
 	TST $7, R4
-	BEQ skip2079
+	BEQ skip2103
 	TST $4, R4
-	BEQ skip2080
+	BEQ skip2104
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R3, R6, R0
@@ -2599,9 +2599,9 @@ done2076:
 	VMOV V5.B16, V4.B16
 	ADD $16, R6, R6
 
-skip2080:
+skip2104:
 	TST $2, R4
-	BEQ skip2081
+	BEQ skip2105
 	FMOVD F0, 0(R6)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R3, R6, R0
@@ -2612,31 +2612,31 @@ skip2080:
 	VZIP2 V4.D2, V4.D2, V4.D2
 	ADD $8, R6, R6
 
-skip2081:
+skip2105:
 	TST $1, R4
-	BEQ skip2082
+	BEQ skip2106
 	FMOVS F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVS F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVS F4, 0(R0)
 
-skip2082:
-	B done2078
+skip2106:
+	B done2102
 
-skip2079:
+skip2103:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 	ADD R3, R0, R0
 	FSTPQ (F4, F5), 0(R0)
 
-done2078:
-	B strip2072
+done2102:
+	B strip2096
 
-skip2073:
+skip2097:
 	CMP $16, R4
-	BGT skip2083
+	BGT skip2107
 	MOVD $-8(R4), R7
 	BIC R7->63, R7, R7
 	LSL $2, R7, R7
@@ -2658,9 +2658,9 @@ skip2073:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2084
+	BLE skip2108
 
-loop2085:
+loop2109:
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	MOVD $32(R5), R10
@@ -2709,14 +2709,14 @@ piece141:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2085
+	BNE loop2109
 
-skip2084:
+skip2108:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2087
+	BNE skip2111
 	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
 	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
 	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
@@ -2729,9 +2729,9 @@ skip2084:
 	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
 	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
-	B done2086
+	B done2110
 
-skip2087:
+skip2111:
 	MOVD R6, R0
 	WORD $0x3cc0000e // ldur q14, [x0, #0]
 	VFMLA V12.S4, V0.S4, V14.S4
@@ -2847,9 +2847,9 @@ piece156:
 	VFMLA V13.S4, V11.S4, V15.S4
 	VMOV V15.B16, V11.B16
 
-done2086:
+done2110:
 	TST $7, R4
-	BEQ skip2089
+	BEQ skip2113
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -2857,7 +2857,7 @@ done2086:
 	FSTPQ (F8, F9), 0(R0)
 	MOVD $32(R6), R0
 	TST $4, R4
-	BEQ skip2090
+	BEQ skip2114
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -2868,9 +2868,9 @@ done2086:
 	VMOV V11.B16, V10.B16
 	ADD $16, R0, R0
 
-skip2090:
+skip2114:
 	TST $2, R4
-	BEQ skip2091
+	BEQ skip2115
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R3, R0, R1
@@ -2881,19 +2881,19 @@ skip2090:
 	VZIP2 V10.D2, V10.D2, V10.D2
 	ADD $8, R0, R0
 
-skip2091:
+skip2115:
 	TST $1, R4
-	BEQ skip2092
+	BEQ skip2116
 	FMOVS F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVS F6, 0(R0)
 	ADD R3, R0, R0
 	FMOVS F10, 0(R0)
 
-skip2092:
-	B done2088
+skip2116:
+	B done2112
 
-skip2089:
+skip2113:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
@@ -2903,24 +2903,24 @@ skip2089:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 
-done2088:
-	B strip2072
+done2112:
+	B strip2096
 
-skip2083:
+skip2107:
 
-strip2072:
+strip2096:
 	RET
 
-skip2065:
+skip2089:
 	CMP $4, R4
-	BNE skip2093
+	BNE skip2117
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R6
 	MOVD 56(RSP), R7
 	CMP $16, R4
-	BLT skip2094
+	BLT skip2118
 
-chunk2095:
+chunk2119:
 	MOVD 48(RSP), R8
 	MOVD R6, R9
 	MOVD $60(R7), R10
@@ -2952,9 +2952,9 @@ chunk2095:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2096
+	BLE skip2120
 
-loop2097:
+loop2121:
 	WORD $0x3cc00130 // ldur q16, [x9, #0]
 	WORD $0x3cc10131 // ldur q17, [x9, #16]
 	WORD $0x3cc20132 // ldur q18, [x9, #32]
@@ -2983,14 +2983,14 @@ loop2097:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2097
+	BNE loop2121
 
-skip2096:
+skip2120:
 	FMOVQ 16(RSP), F16
 	FMOVQ 32(RSP), F17
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2099
+	BNE skip2123
 	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
 	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
 	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
@@ -3007,9 +3007,9 @@ skip2096:
 	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
 	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
-	B done2098
+	B done2122
 
-skip2099:
+skip2123:
 	WORD $0x3cc000f2 // ldur q18, [x7, #0]
 	VFMLA V16.S4, V0.S4, V18.S4
 	VMOV V18.B16, V0.B16
@@ -3062,7 +3062,7 @@ skip2099:
 	VFMLA V17.S4, V15.S4, V16.S4
 	VMOV V16.B16, V15.B16
 
-done2098:
+done2122:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -3079,13 +3079,13 @@ done2098:
 	ADD $64, R7, R7
 	SUB $16, R4, R4
 	CMP $16, R4
-	BGE chunk2095
+	BGE chunk2119
 
-skip2094:
+skip2118:
 	TST R4, R4
-	BEQ strip2100
+	BEQ strip2124
 	CMP $8, R4
-	BGT skip2101
+	BGT skip2125
 	BIC R4->63, R4, R8
 	LSL $2, R8, R8
 	SUB $32, R8, R8
@@ -3102,9 +3102,9 @@ skip2094:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2102
+	BLE skip2126
 
-loop2103:
+loop2127:
 	TBZ $5, R8, piece162
 	FMOVQ (R6), F8
 	FMOVQ 16(R6), F9
@@ -3147,14 +3147,14 @@ piece161:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2103
+	BNE loop2127
 
-skip2102:
+skip2126:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2105
+	BNE skip2129
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
@@ -3163,9 +3163,9 @@ skip2102:
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
 	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
-	B done2104
+	B done2128
 
-skip2105:
+skip2129:
 	MOVD R7, R0
 	TBZ $5, R8, piece167
 	FMOVQ (R0), F10
@@ -3291,11 +3291,11 @@ piece181:
 	VFMLA V9.S4, V7.S4, V11.S4
 	VMOV V11.B16, V7.B16
 
-done2104:
+done2128:
 	TST $7, R4
-	BEQ skip2107
+	BEQ skip2131
 	TST $4, R4
-	BEQ skip2108
+	BEQ skip2132
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R3, R7, R0
@@ -3309,9 +3309,9 @@ done2104:
 	VMOV V7.B16, V6.B16
 	ADD $16, R7, R7
 
-skip2108:
+skip2132:
 	TST $2, R4
-	BEQ skip2109
+	BEQ skip2133
 	FMOVD F0, 0(R7)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R3, R7, R0
@@ -3325,9 +3325,9 @@ skip2108:
 	VZIP2 V6.D2, V6.D2, V6.D2
 	ADD $8, R7, R7
 
-skip2109:
+skip2133:
 	TST $1, R4
-	BEQ skip2110
+	BEQ skip2134
 	FMOVS F0, 0(R7)
 	ADD R3, R7, R0
 	FMOVS F2, 0(R0)
@@ -3336,10 +3336,10 @@ skip2109:
 	ADD R3, R0, R0
 	FMOVS F6, 0(R0)
 
-skip2110:
-	B done2106
+skip2134:
+	B done2130
 
-skip2107:
+skip2131:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -3348,12 +3348,12 @@ skip2107:
 	ADD R3, R0, R0
 	FSTPQ (F6, F7), 0(R0)
 
-done2106:
-	B strip2100
+done2130:
+	B strip2124
 
-skip2101:
+skip2125:
 	CMP $16, R4
-	BGT skip2111
+	BGT skip2135
 	MOVD $-8(R4), R8
 	BIC R8->63, R8, R8
 	LSL $2, R8, R8
@@ -3379,9 +3379,9 @@ skip2101:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2112
+	BLE skip2136
 
-loop2113:
+loop2137:
 	WORD $0x3cc000d0 // ldur q16, [x6, #0]
 	WORD $0x3cc100d1 // ldur q17, [x6, #16]
 	MOVD $32(R6), R11
@@ -3435,14 +3435,14 @@ piece186:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2113
+	BNE loop2137
 
-skip2112:
+skip2136:
 	FMOVQ 16(RSP), F16
 	FMOVQ 32(RSP), F17
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2115
+	BNE skip2139
 	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
 	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
 	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
@@ -3459,9 +3459,9 @@ skip2112:
 	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
 	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
-	B done2114
+	B done2138
 
-skip2115:
+skip2139:
 	MOVD R7, R0
 	WORD $0x3cc00012 // ldur q18, [x0, #0]
 	VFMLA V16.S4, V0.S4, V18.S4
@@ -3615,9 +3615,9 @@ piece206:
 	VFMLA V17.S4, V15.S4, V19.S4
 	VMOV V19.B16, V15.B16
 
-done2114:
+done2138:
 	TST $7, R4
-	BEQ skip2117
+	BEQ skip2141
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -3627,7 +3627,7 @@ done2114:
 	FSTPQ (F12, F13), 0(R0)
 	MOVD $32(R7), R0
 	TST $4, R4
-	BEQ skip2118
+	BEQ skip2142
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -3641,9 +3641,9 @@ done2114:
 	VMOV V15.B16, V14.B16
 	ADD $16, R0, R0
 
-skip2118:
+skip2142:
 	TST $2, R4
-	BEQ skip2119
+	BEQ skip2143
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R3, R0, R1
@@ -3657,9 +3657,9 @@ skip2118:
 	VZIP2 V14.D2, V14.D2, V14.D2
 	ADD $8, R0, R0
 
-skip2119:
+skip2143:
 	TST $1, R4
-	BEQ skip2120
+	BEQ skip2144
 	FMOVS F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVS F6, 0(R0)
@@ -3668,10 +3668,10 @@ skip2119:
 	ADD R3, R0, R0
 	FMOVS F14, 0(R0)
 
-skip2120:
-	B done2116
+skip2144:
+	B done2140
 
-skip2117:
+skip2141:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R0
@@ -3684,24 +3684,24 @@ skip2117:
 	FSTPQ (F12, F13), 0(R0)
 	FSTPQ (F14, F15), 32(R0)
 
-done2116:
-	B strip2100
+done2140:
+	B strip2124
 
-skip2111:
+skip2135:
 
-strip2100:
+strip2124:
 	RET
 
-skip2093:
+skip2117:
 	CMP $5, R4
-	BNE skip2121
+	BNE skip2145
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R6
 	MOVD 56(RSP), R7
 	CMP $16, R4
-	BLT skip2122
+	BLT skip2146
 
-chunk2123:
+chunk2147:
 	MOVD 48(RSP), R8
 	MOVD R6, R9
 	MOVD $60(R7), R10
@@ -3740,9 +3740,9 @@ chunk2123:
 	VMOVI $0, V19.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2124
+	BLE skip2148
 
-loop2125:
+loop2149:
 	WORD $0x3cc00134 // ldur q20, [x9, #0]
 	WORD $0x3cc10135 // ldur q21, [x9, #16]
 	WORD $0x3cc20136 // ldur q22, [x9, #32]
@@ -3777,14 +3777,14 @@ loop2125:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2125
+	BNE loop2149
 
-skip2124:
+skip2148:
 	FMOVQ 16(RSP), F20
 	FMOVQ 32(RSP), F21
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2127
+	BNE skip2151
 	WORD $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
 	WORD $0x6e35dc21 // fmul v1.4s, v1.4s, v21.4s
 	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
@@ -3805,9 +3805,9 @@ skip2124:
 	WORD $0x6e35de31 // fmul v17.4s, v17.4s, v21.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
 	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
-	B done2126
+	B done2150
 
-skip2127:
+skip2151:
 	WORD $0x3cc000f6 // ldur q22, [x7, #0]
 	VFMLA V20.S4, V0.S4, V22.S4
 	VMOV V22.B16, V0.B16
@@ -3873,7 +3873,7 @@ skip2127:
 	VFMLA V21.S4, V19.S4, V20.S4
 	VMOV V20.B16, V19.B16
 
-done2126:
+done2150:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -3893,13 +3893,13 @@ done2126:
 	ADD $64, R7, R7
 	SUB $16, R4, R4
 	CMP $16, R4
-	BGE chunk2123
+	BGE chunk2147
 
-skip2122:
+skip2146:
 	TST R4, R4
-	BEQ strip2128
+	BEQ strip2152
 	CMP $8, R4
-	BGT skip2129
+	BGT skip2153
 	BIC R4->63, R4, R8
 	LSL $2, R8, R8
 	SUB $32, R8, R8
@@ -3918,9 +3918,9 @@ skip2122:
 	VMOVI $0, V9.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2130
+	BLE skip2154
 
-loop2131:
+loop2155:
 	TBZ $5, R8, piece212
 	FMOVQ (R6), F10
 	FMOVQ 16(R6), F11
@@ -3967,14 +3967,14 @@ piece211:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2131
+	BNE loop2155
 
-skip2130:
+skip2154:
 	FMOVQ 16(RSP), F10
 	FMOVQ 32(RSP), F11
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2133
+	BNE skip2157
 	WORD $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
 	WORD $0x6e2bdc21 // fmul v1.4s, v1.4s, v11.4s
 	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
@@ -3985,9 +3985,9 @@ skip2130:
 	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
 	WORD $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
-	B done2132
+	B done2156
 
-skip2133:
+skip2157:
 	MOVD R7, R0
 	TBZ $5, R8, piece217
 	FMOVQ (R0), F12
@@ -4144,11 +4144,11 @@ piece236:
 	VFMLA V11.S4, V9.S4, V13.S4
 	VMOV V13.B16, V9.B16
 
-done2132:
+done2156:
 	TST $7, R4
-	BEQ skip2135
+	BEQ skip2159
 	TST $4, R4
-	BEQ skip2136
+	BEQ skip2160
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R3, R7, R0
@@ -4165,9 +4165,9 @@ done2132:
 	VMOV V9.B16, V8.B16
 	ADD $16, R7, R7
 
-skip2136:
+skip2160:
 	TST $2, R4
-	BEQ skip2137
+	BEQ skip2161
 	FMOVD F0, 0(R7)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R3, R7, R0
@@ -4184,9 +4184,9 @@ skip2136:
 	VZIP2 V8.D2, V8.D2, V8.D2
 	ADD $8, R7, R7
 
-skip2137:
+skip2161:
 	TST $1, R4
-	BEQ skip2138
+	BEQ skip2162
 	FMOVS F0, 0(R7)
 	ADD R3, R7, R0
 	FMOVS F2, 0(R0)
@@ -4197,10 +4197,10 @@ skip2137:
 	ADD R3, R0, R0
 	FMOVS F8, 0(R0)
 
-skip2138:
-	B done2134
+skip2162:
+	B done2158
 
-skip2135:
+skip2159:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -4211,12 +4211,12 @@ skip2135:
 	ADD R3, R0, R0
 	FSTPQ (F8, F9), 0(R0)
 
-done2134:
-	B strip2128
+done2158:
+	B strip2152
 
-skip2129:
+skip2153:
 	CMP $16, R4
-	BGT skip2139
+	BGT skip2163
 	MOVD $-8(R4), R8
 	BIC R8->63, R8, R8
 	LSL $2, R8, R8
@@ -4246,9 +4246,9 @@ skip2129:
 	VMOVI $0, V19.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2140
+	BLE skip2164
 
-loop2141:
+loop2165:
 	WORD $0x3cc000d4 // ldur q20, [x6, #0]
 	WORD $0x3cc100d5 // ldur q21, [x6, #16]
 	MOVD $32(R6), R11
@@ -4308,14 +4308,14 @@ piece241:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2141
+	BNE loop2165
 
-skip2140:
+skip2164:
 	FMOVQ 16(RSP), F20
 	FMOVQ 32(RSP), F21
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2143
+	BNE skip2167
 	WORD $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
 	WORD $0x6e35dc21 // fmul v1.4s, v1.4s, v21.4s
 	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
@@ -4336,9 +4336,9 @@ skip2140:
 	WORD $0x6e35de31 // fmul v17.4s, v17.4s, v21.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
 	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
-	B done2142
+	B done2166
 
-skip2143:
+skip2167:
 	MOVD R7, R0
 	WORD $0x3cc00016 // ldur q22, [x0, #0]
 	VFMLA V20.S4, V0.S4, V22.S4
@@ -4530,9 +4530,9 @@ piece266:
 	VFMLA V21.S4, V19.S4, V23.S4
 	VMOV V23.B16, V19.B16
 
-done2142:
+done2166:
 	TST $7, R4
-	BEQ skip2145
+	BEQ skip2169
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -4544,7 +4544,7 @@ done2142:
 	FSTPQ (F16, F17), 0(R0)
 	MOVD $32(R7), R0
 	TST $4, R4
-	BEQ skip2146
+	BEQ skip2170
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -4561,9 +4561,9 @@ done2142:
 	VMOV V19.B16, V18.B16
 	ADD $16, R0, R0
 
-skip2146:
+skip2170:
 	TST $2, R4
-	BEQ skip2147
+	BEQ skip2171
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R3, R0, R1
@@ -4580,9 +4580,9 @@ skip2146:
 	VZIP2 V18.D2, V18.D2, V18.D2
 	ADD $8, R0, R0
 
-skip2147:
+skip2171:
 	TST $1, R4
-	BEQ skip2148
+	BEQ skip2172
 	FMOVS F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVS F6, 0(R0)
@@ -4593,10 +4593,10 @@ skip2147:
 	ADD R3, R0, R0
 	FMOVS F18, 0(R0)
 
-skip2148:
-	B done2144
+skip2172:
+	B done2168
 
-skip2145:
+skip2169:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R0
@@ -4612,15 +4612,15 @@ skip2145:
 	FSTPQ (F16, F17), 0(R0)
 	FSTPQ (F18, F19), 32(R0)
 
-done2144:
-	B strip2128
+done2168:
+	B strip2152
 
-skip2139:
+skip2163:
 
-strip2128:
+strip2152:
 	RET
 
-skip2121:
+skip2145:
 	RET
 
 // func copyNEONF32(m int, n int, dst *float32, dstRow int, dstPanel int, src *float32, srcRow int, scale float64)
@@ -4639,14 +4639,14 @@ TEXT ·copyNEONF32(SB), NOSPLIT, $0-64
 	FCVTDS F0, F0
 	MOVD m+0(FP), R6
 
-loop2149:
+loop2173:
 	MOVD R0, R7
 	MOVD R3, R8
 	MOVD R5, R9
 
-copy2150:
+copy2174:
 	CMP $64, R9
-	BLT skip2151
+	BLT skip2175
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -4664,13 +4664,13 @@ copy2150:
 	ADD $64, R8, R8
 	ADD R2, R7, R7
 	SUB $64, R9, R9
-	B copy2150
+	B copy2174
 
-skip2151:
+skip2175:
 
-copy2152:
+copy2176:
 	CMP $32, R9
-	BLT skip2153
+	BLT skip2177
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -4683,38 +4683,151 @@ copy2152:
 	ADD $32, R8, R8
 	ADD $32, R7, R7
 	SUB $32, R9, R9
-	B copy2152
+	B copy2176
 
-skip2153:
+skip2177:
 	TST $16, R9
-	BEQ skip2154
+	BEQ skip2178
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x4f809021 // fmul v1.4s, v1.4s, v0.s[0]
 	FMOVQ F1, 0(R7)
 	ADD $16, R8, R8
 	ADD $16, R7, R7
 
-skip2154:
+skip2178:
 	TST $8, R9
-	BEQ skip2155
+	BEQ skip2179
 	WORD $0xfc400101 // ldur d1, [x8, #0]
 	WORD $0x4f809021 // fmul v1.4s, v1.4s, v0.s[0]
 	FMOVD F1, 0(R7)
 	ADD $8, R8, R8
 	ADD $8, R7, R7
 
-skip2155:
+skip2179:
 	TST $4, R9
-	BEQ skip2156
+	BEQ skip2180
 	WORD $0xbc400101 // ldur s1, [x8, #0]
 	WORD $0x4f809021 // fmul v1.4s, v1.4s, v0.s[0]
 	FMOVS F1, 0(R7)
 
-skip2156:
+skip2180:
 	ADD R1, R0, R0
 	ADD R4, R3, R3
 	SUBS $1, R6
-	BNE loop2149
+	BNE loop2173
+	RET
+
+// func peaksNEONF32(n int, a *float32, aRow int, skew int, rows *float32, cols *float32)
+TEXT ·peaksNEONF32(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	MOVD a+8(FP), R1
+	MOVD aRow+16(FP), R2
+	LSL $2, R2, R2
+	MOVD rows+32(FP), R3
+	MOVD cols+40(FP), R4
+	MOVD skew+24(FP), R5
+	LSL $2, R5, R5
+	MOVD $0, R6
+	MOVD n+0(FP), R7
+	LSL $2, R7, R7
+	SUBS $1, R7
+	MOVD R7, R8
+	AND $-32, R7, R7
+	SUB R7, R8, R8
+	LSR $2, R8, R8
+	ADD $1, R8, R8
+	FMOVQ 32(R0), F0
+	VMOVI $0, V1.B16
+	FMOVD R8, F2
+	VDUP V2.S[0], V2.S4
+	FMOVQ 0(R0), F3
+	FMOVQ 16(R0), F4
+	WORD $0x4ea33443 // cmgt v3.4s, v2.4s, v3.4s
+	WORD $0x4ea43442 // cmgt v2.4s, v2.4s, v4.4s
+	VBSL V1.B16, V0.B16, V3.B16
+	VBSL V1.B16, V0.B16, V2.B16
+	MOVD n+0(FP), R8
+
+loop2181:
+	MOVD R6, R9
+	AND $-32, R6, R10
+	SUB R10, R9, R9
+	LSR $2, R9, R9
+	MOVD R7, R11
+	VMOV V3.B16, V4.B16
+	VMOV V2.B16, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+
+vector2182:
+	CMP R10, R11
+	BEQ skip2183
+	ADD R11<<0, R1, R12
+	WORD $0x3cc00188 // ldur q8, [x12, #0]
+	VAND V8.B16, V4.B16, V4.B16
+	WORD $0x3cc10188 // ldur q8, [x12, #16]
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x6ea4e4c8 // fcmgt v8.4s, v6.4s, v4.4s
+	VBSL V4.B16, V6.B16, V8.B16
+	WORD $0x6ea5e4e9 // fcmgt v9.4s, v7.4s, v5.4s
+	VBSL V5.B16, V7.B16, V9.B16
+	VMOV V8.B16, V6.B16
+	VMOV V9.B16, V7.B16
+	ADD R11<<0, R4, R12
+	WORD $0x3cc00188 // ldur q8, [x12, #0]
+	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
+	VBSL V8.B16, V4.B16, V9.B16
+	WORD $0x3cc10184 // ldur q4, [x12, #16]
+	WORD $0x6ea4e4a8 // fcmgt v8.4s, v5.4s, v4.4s
+	VBSL V4.B16, V5.B16, V8.B16
+	FSTPQ (F9, F8), 0(R12)
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	SUB $32, R11, R11
+	B vector2182
+
+skip2183:
+	FMOVD R9, F8
+	VDUP V8.S[0], V8.S4
+	FMOVQ 0(R0), F9
+	FMOVQ 16(R0), F10
+	WORD $0x4ea93509 // cmgt v9.4s, v8.4s, v9.4s
+	WORD $0x4eaa3508 // cmgt v8.4s, v8.4s, v10.4s
+	VBIT V9.B16, V1.B16, V4.B16
+	VBIT V8.B16, V1.B16, V5.B16
+	ADD R11<<0, R1, R9
+	WORD $0x3cc00128 // ldur q8, [x9, #0]
+	VAND V8.B16, V4.B16, V4.B16
+	WORD $0x3cc10128 // ldur q8, [x9, #16]
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x6ea4e4c8 // fcmgt v8.4s, v6.4s, v4.4s
+	VBSL V4.B16, V6.B16, V8.B16
+	WORD $0x6ea5e4e9 // fcmgt v9.4s, v7.4s, v5.4s
+	VBSL V5.B16, V7.B16, V9.B16
+	VMOV V8.B16, V6.B16
+	VMOV V9.B16, V7.B16
+	ADD R11<<0, R4, R9
+	WORD $0x3cc00128 // ldur q8, [x9, #0]
+	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
+	VBSL V8.B16, V4.B16, V9.B16
+	WORD $0x3cc10124 // ldur q4, [x9, #16]
+	WORD $0x6ea4e4a8 // fcmgt v8.4s, v5.4s, v4.4s
+	VBSL V4.B16, V5.B16, V8.B16
+	FSTPQ (F9, F8), 0(R9)
+	WORD $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	VBSL V7.B16, V6.B16, V4.B16
+	VZIP2 V4.D2, V4.D2, V5.D2
+	WORD $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
+	VBSL V5.B16, V4.B16, V6.B16
+	VREV64 V6.S4, V4.S4
+	WORD $0x6ea4e4c5 // fcmgt v5.4s, v6.4s, v4.4s
+	VBSL V4.B16, V6.B16, V5.B16
+	FMOVS F5, 0(R3)
+	ADD $4, R3, R3
+	ADD R2, R1, R1
+	ADD R5, R6, R6
+	SUBS $1, R8
+	BNE loop2181
 	RET
 
 // func permuteNEONF32(from int, to int, n int, x *float32, xRow int, pivots *int)
@@ -4728,20 +4841,20 @@ TEXT ·permuteNEONF32(SB), NOSPLIT, $24-48
 	LSL $2, R4, R4
 	MOVD R4, 16(RSP)
 
-permute2157:
+permute2184:
 	MOVD R0, R4
 	CMP R1, R0
-	BEQ skip2158
-	BLT skip2160
+	BEQ skip2185
+	BLT skip2187
 	SUBS $1, R4
-	B done2159
+	B done2186
 
-skip2160:
+skip2187:
 	ADD $1, R4, R4
 
-done2159:
+done2186:
 
-skip2158:
+skip2185:
 	MUL R3, R0, R5
 	MOVD x+24(FP), R6
 	ADD R6, R5, R5
@@ -4757,9 +4870,9 @@ skip2158:
 	ADD R8, R7, R7
 	MOVD 16(RSP), R8
 	CMP $64, R8
-	BLT skip2161
+	BLT skip2188
 
-chunk2162:
+chunk2189:
 	PRFM 0(R7), PLDL1KEEP
 	ADD $64, R7, R7
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
@@ -4780,11 +4893,11 @@ chunk2162:
 	ADD $32, R6, R6
 	SUB $64, R8, R8
 	CMP $64, R8
-	BGE chunk2162
+	BGE chunk2189
 
-skip2161:
+skip2188:
 	TST $32, R8
-	BEQ skip2163
+	BEQ skip2190
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc100a1 // ldur q1, [x5, #16]
 	WORD $0x3cc000c2 // ldur q2, [x6, #0]
@@ -4794,9 +4907,9 @@ skip2161:
 	ADD $32, R5, R5
 	ADD $32, R6, R6
 
-skip2163:
+skip2190:
 	TST $16, R8
-	BEQ skip2164
+	BEQ skip2191
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	FMOVQ F1, 0(R5)
@@ -4804,9 +4917,9 @@ skip2163:
 	ADD $16, R5, R5
 	ADD $16, R6, R6
 
-skip2164:
+skip2191:
 	TST $8, R8
-	BEQ skip2165
+	BEQ skip2192
 	WORD $0xfc4000a0 // ldur d0, [x5, #0]
 	WORD $0xfc4000c1 // ldur d1, [x6, #0]
 	FMOVD F1, 0(R5)
@@ -4814,18 +4927,18 @@ skip2164:
 	ADD $8, R5, R5
 	ADD $8, R6, R6
 
-skip2165:
+skip2192:
 	TST $4, R8
-	BEQ skip2166
+	BEQ skip2193
 	WORD $0xbc4000a0 // ldur s0, [x5, #0]
 	WORD $0xbc4000c1 // ldur s1, [x6, #0]
 	FMOVS F1, 0(R5)
 	FMOVS F0, 0(R6)
 
-skip2166:
+skip2193:
 	CMP R1, R0
 	MOVD R4, R0
-	BNE permute2157
+	BNE permute2184
 	RET
 
 // func multiplyNEONF32Complex(m int, n int, k int, a *complex64, aRow int, aCol int, b *complex64, bRow int, bPanel int, c *complex64, cRow int, scale float64, mode uint64)
@@ -4834,24 +4947,24 @@ TEXT ·multiplyNEONF32Complex(SB), NOSPLIT, $104-104
 	FMOVD scale+88(FP), F0
 	FCVTDS F0, F0
 	VDUP V0.S[0], V0.S4
-	FMOVQ 32(R0), F1
+	FMOVQ 48(R0), F1
 	VMOVI $0, V2.B16
 	VZIP1 V2.S4, V1.S4, V2.S4
 	VEOR V2.B16, V1.B16, V3.B16
 	VEOR V2.B16, V0.B16, V4.B16
 	MOVD mode+96(FP), R0
 	TST $4, R0
-	BEQ skip2167
+	BEQ skip2194
 	VEOR V1.B16, V4.B16, V4.B16
 
-skip2167:
+skip2194:
 	MOVD mode+96(FP), R0
 	TST $8, R0
-	BEQ skip2168
+	BEQ skip2195
 	VEOR V3.B16, V0.B16, V0.B16
 	VEOR V2.B16, V4.B16, V4.B16
 
-skip2168:
+skip2195:
 	FSTPQ (F0, F0), 16(RSP)
 	FSTPQ (F4, F4), 48(RSP)
 	MOVD a+24(FP), R0
@@ -4871,17 +4984,17 @@ skip2168:
 	LSL $3, R3, R3
 	MOVD m+0(FP), R4
 	CMP $3, R4
-	BLT skip2169
+	BLT skip2196
 
-chunk2170:
+chunk2197:
 	MOVD n+8(FP), R5
 	MOVD b+48(FP), R6
 	MOVD 88(RSP), R7
 	ADD R5, R5, R5
 	CMP $16, R5
-	BLT skip2171
+	BLT skip2198
 
-chunk2172:
+chunk2199:
 	MOVD 80(RSP), R8
 	MOVD R6, R9
 	MOVD $60(R7), R10
@@ -4918,13 +5031,13 @@ chunk2172:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R10
 	CMP $8, R1
-	BNE skip2173
+	BNE skip2200
 	ADD R0<<0, R8, R11
 	ADD R0<<1, R8, R12
 	CMP $4, R10
-	BLT skip2174
+	BLT skip2201
 
-chunk2175:
+chunk2202:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -5070,17 +5183,17 @@ chunk2175:
 	ADD $32, R12, R12
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2175
+	BGE chunk2202
 
-skip2174:
+skip2201:
 
-skip2173:
+skip2200:
 	CMP $8, R0
-	BNE skip2176
+	BNE skip2203
 	CMP $4, R10
-	BLT skip2177
+	BLT skip2204
 
-chunk2178:
+chunk2205:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -5227,15 +5340,15 @@ chunk2178:
 	ADD R2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2178
+	BGE chunk2205
 
-skip2177:
+skip2204:
 
-skip2176:
+skip2203:
 	TST R10, R10
-	BLE skip2179
+	BLE skip2206
 
-loop2180:
+loop2207:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -5275,9 +5388,9 @@ loop2180:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2180
+	BNE loop2207
 
-skip2179:
+skip2206:
 	FMOVQ 16(RSP), F24
 	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
 	FMOVQ 32(RSP), F24
@@ -5340,7 +5453,7 @@ skip2179:
 	VFMLA V12.S4, V13.S4, V11.S4
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BEQ skip2181
+	BEQ skip2208
 	WORD $0x3cc000ec // ldur q12, [x7, #0]
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x3cc100ec // ldur q12, [x7, #16]
@@ -5368,7 +5481,7 @@ skip2179:
 	WORD $0x3cc3010c // ldur q12, [x8, #48]
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
-skip2181:
+skip2208:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -5382,13 +5495,13 @@ skip2181:
 	ADD $64, R7, R7
 	SUB $16, R5, R5
 	CMP $16, R5
-	BGE chunk2172
+	BGE chunk2199
 
-skip2171:
+skip2198:
 	TST R5, R5
-	BEQ strip2182
+	BEQ strip2209
 	CMP $8, R5
-	BGT skip2183
+	BGT skip2210
 	BIC R5->63, R5, R8
 	LSL $2, R8, R8
 	SUB $32, R8, R8
@@ -5409,9 +5522,9 @@ skip2171:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2184
+	BLE skip2211
 
-loop2185:
+loop2212:
 	TBZ $5, R8, piece2
 	FMOVQ (R6), F12
 	FMOVQ 16(R6), F13
@@ -5461,9 +5574,9 @@ piece1:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2185
+	BNE loop2212
 
-skip2184:
+skip2211:
 	FMOVQ 16(RSP), F12
 	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
 	FMOVQ 32(RSP), F12
@@ -5496,7 +5609,7 @@ skip2184:
 	VFMLA V6.S4, V7.S4, V5.S4
 	MOVD mode+96(FP), R6
 	TST $1, R6
-	BEQ skip2186
+	BEQ skip2213
 	MOVD R7, R6
 	TBZ $5, R8, piece7
 	FMOVQ (R6), F6
@@ -5585,11 +5698,11 @@ piece16:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 
-skip2186:
+skip2213:
 	TST $7, R5
-	BEQ skip2188
+	BEQ skip2215
 	TST $4, R5
-	BEQ skip2189
+	BEQ skip2216
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R3, R7, R6
@@ -5600,31 +5713,31 @@ skip2186:
 	VMOV V5.B16, V4.B16
 	ADD $16, R7, R7
 
-skip2189:
+skip2216:
 	TST $2, R5
-	BEQ skip2190
+	BEQ skip2217
 	FMOVD F0, 0(R7)
 	ADD R3, R7, R5
 	FMOVD F2, 0(R5)
 	ADD R3, R5, R5
 	FMOVD F4, 0(R5)
 
-skip2190:
-	B done2187
+skip2217:
+	B done2214
 
-skip2188:
+skip2215:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R5
 	FSTPQ (F2, F3), 0(R5)
 	ADD R3, R5, R5
 	FSTPQ (F4, F5), 0(R5)
 
-done2187:
-	B strip2182
+done2214:
+	B strip2209
 
-skip2183:
+skip2210:
 	CMP $16, R5
-	BGT skip2191
+	BGT skip2218
 	MOVD $-8(R5), R8
 	BIC R8->63, R8, R8
 	LSL $2, R8, R8
@@ -5658,9 +5771,9 @@ skip2183:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2192
+	BLE skip2219
 
-loop2193:
+loop2220:
 	WORD $0x3cc000d8 // ldur q24, [x6, #0]
 	WORD $0x3cc100d9 // ldur q25, [x6, #16]
 	MOVD $32(R6), R11
@@ -5725,9 +5838,9 @@ piece21:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2193
+	BNE loop2220
 
-skip2192:
+skip2219:
 	FMOVQ 16(RSP), F24
 	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
 	FMOVQ 32(RSP), F24
@@ -5790,7 +5903,7 @@ skip2192:
 	VFMLA V12.S4, V13.S4, V11.S4
 	MOVD mode+96(FP), R6
 	TST $1, R6
-	BEQ skip2194
+	BEQ skip2221
 	MOVD R7, R6
 	WORD $0x3cc000cc // ldur q12, [x6, #0]
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
@@ -5894,9 +6007,9 @@ piece36:
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
 
-skip2194:
+skip2221:
 	TST $7, R5
-	BEQ skip2196
+	BEQ skip2223
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R6
 	FSTPQ (F4, F5), 0(R6)
@@ -5904,7 +6017,7 @@ skip2194:
 	FSTPQ (F8, F9), 0(R6)
 	MOVD $32(R7), R6
 	TST $4, R5
-	BEQ skip2197
+	BEQ skip2224
 	FMOVQ F2, 0(R6)
 	VMOV V3.B16, V2.B16
 	ADD R3, R6, R7
@@ -5915,19 +6028,19 @@ skip2194:
 	VMOV V11.B16, V10.B16
 	ADD $16, R6, R6
 
-skip2197:
+skip2224:
 	TST $2, R5
-	BEQ skip2198
+	BEQ skip2225
 	FMOVD F2, 0(R6)
 	ADD R3, R6, R5
 	FMOVD F6, 0(R5)
 	ADD R3, R5, R5
 	FMOVD F10, 0(R5)
 
-skip2198:
-	B done2195
+skip2225:
+	B done2222
 
-skip2196:
+skip2223:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R5
@@ -5937,12 +6050,12 @@ skip2196:
 	FSTPQ (F8, F9), 0(R5)
 	FSTPQ (F10, F11), 32(R5)
 
-done2195:
-	B strip2182
+done2222:
+	B strip2209
 
-skip2191:
+skip2218:
 
-strip2182:
+strip2209:
 	MOVD $3, R5
 	MUL R5, R0, R5
 	MOVD 80(RSP), R6
@@ -5955,24 +6068,24 @@ strip2182:
 	MOVD R5, 88(RSP)
 	SUB $3, R4, R4
 	CMP $3, R4
-	BGE chunk2170
+	BGE chunk2197
 
-skip2169:
+skip2196:
 	TST R4, R4
-	BNE skip2199
+	BNE skip2226
 	RET
 
-skip2199:
+skip2226:
 	CMP $1, R4
-	BNE skip2200
+	BNE skip2227
 	MOVD n+8(FP), R0
 	MOVD b+48(FP), R3
 	MOVD 88(RSP), R4
 	ADD R0, R0, R0
 	CMP $16, R0
-	BLT skip2201
+	BLT skip2228
 
-chunk2202:
+chunk2229:
 	MOVD 80(RSP), R5
 	MOVD R3, R6
 	MOVD $60(R4), R7
@@ -5987,9 +6100,9 @@ chunk2202:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2203
+	BLE skip2230
 
-loop2204:
+loop2231:
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
 	WORD $0x3cc100c9 // ldur q9, [x6, #16]
 	WORD $0x3cc200ca // ldur q10, [x6, #32]
@@ -6007,9 +6120,9 @@ loop2204:
 	ADD R1, R5, R5
 	ADD R2, R6, R6
 	SUBS $1, R7
-	BNE loop2204
+	BNE loop2231
 
-skip2203:
+skip2230:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	FMOVQ 32(RSP), F8
@@ -6032,7 +6145,7 @@ skip2203:
 	VFMLA V4.S4, V5.S4, V3.S4
 	MOVD mode+96(FP), R5
 	TST $1, R5
-	BEQ skip2205
+	BEQ skip2232
 	WORD $0x3cc00084 // ldur q4, [x4, #0]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
@@ -6042,7 +6155,7 @@ skip2203:
 	WORD $0x3cc30084 // ldur q4, [x4, #48]
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
-skip2205:
+skip2232:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 	MOVD 96(RSP), R5
@@ -6050,13 +6163,13 @@ skip2205:
 	ADD $64, R4, R4
 	SUB $16, R0, R0
 	CMP $16, R0
-	BGE chunk2202
+	BGE chunk2229
 
-skip2201:
+skip2228:
 	TST R0, R0
-	BEQ strip2206
+	BEQ strip2233
 	CMP $8, R0
-	BGT skip2207
+	BGT skip2234
 	BIC R0->63, R0, R5
 	LSL $2, R5, R5
 	SUB $32, R5, R5
@@ -6069,9 +6182,9 @@ skip2201:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2208
+	BLE skip2235
 
-loop2209:
+loop2236:
 	TBZ $5, R5, piece42
 	FMOVQ (R3), F4
 	FMOVQ 16(R3), F5
@@ -6107,9 +6220,9 @@ piece41:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2209
+	BNE loop2236
 
-skip2208:
+skip2235:
 	FMOVQ 16(RSP), F4
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	FMOVQ 32(RSP), F4
@@ -6122,7 +6235,7 @@ skip2208:
 	VFMLA V2.S4, V3.S4, V1.S4
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BEQ skip2210
+	BEQ skip2237
 	TBZ $5, R5, piece47
 	FMOVQ (R4), F2
 	FMOVQ 16(R4), F3
@@ -6152,32 +6265,32 @@ piece46:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 
-skip2210:
+skip2237:
 	TST $7, R0
-	BEQ skip2212
+	BEQ skip2239
 	TST $4, R0
-	BEQ skip2213
+	BEQ skip2240
 	FMOVQ F0, 0(R4)
 	VMOV V1.B16, V0.B16
 	ADD $16, R4, R4
 
-skip2213:
+skip2240:
 	TST $2, R0
-	BEQ skip2214
+	BEQ skip2241
 	FMOVD F0, 0(R4)
 
-skip2214:
-	B done2211
+skip2241:
+	B done2238
 
-skip2212:
+skip2239:
 	FSTPQ (F0, F1), 0(R4)
 
-done2211:
-	B strip2206
+done2238:
+	B strip2233
 
-skip2207:
+skip2234:
 	CMP $16, R0
-	BGT skip2215
+	BGT skip2242
 	MOVD $-8(R0), R5
 	BIC R5->63, R5, R5
 	LSL $2, R5, R5
@@ -6195,9 +6308,9 @@ skip2207:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2216
+	BLE skip2243
 
-loop2217:
+loop2244:
 	WORD $0x3cc00068 // ldur q8, [x3, #0]
 	WORD $0x3cc10069 // ldur q9, [x3, #16]
 	MOVD $32(R3), R8
@@ -6240,9 +6353,9 @@ piece51:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2217
+	BNE loop2244
 
-skip2216:
+skip2243:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	FMOVQ 32(RSP), F8
@@ -6265,7 +6378,7 @@ skip2216:
 	VFMLA V4.S4, V5.S4, V3.S4
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BEQ skip2218
+	BEQ skip2245
 	WORD $0x3cc00084 // ldur q4, [x4, #0]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
@@ -6300,48 +6413,48 @@ piece56:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
-skip2218:
+skip2245:
 	TST $7, R0
-	BEQ skip2220
+	BEQ skip2247
 	FSTPQ (F0, F1), 0(R4)
 	MOVD $32(R4), R1
 	TST $4, R0
-	BEQ skip2221
+	BEQ skip2248
 	FMOVQ F2, 0(R1)
 	VMOV V3.B16, V2.B16
 	ADD $16, R1, R1
 
-skip2221:
+skip2248:
 	TST $2, R0
-	BEQ skip2222
+	BEQ skip2249
 	FMOVD F2, 0(R1)
 
-skip2222:
-	B done2219
+skip2249:
+	B done2246
 
-skip2220:
+skip2247:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 
-done2219:
-	B strip2206
+done2246:
+	B strip2233
 
-skip2215:
+skip2242:
 
-strip2206:
+strip2233:
 	RET
 
-skip2200:
+skip2227:
 	CMP $2, R4
-	BNE skip2223
+	BNE skip2250
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 88(RSP), R6
 	ADD R4, R4, R4
 	CMP $16, R4
-	BLT skip2224
+	BLT skip2251
 
-chunk2225:
+chunk2252:
 	MOVD 80(RSP), R7
 	MOVD R5, R8
 	MOVD $60(R6), R9
@@ -6367,9 +6480,9 @@ chunk2225:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2226
+	BLE skip2253
 
-loop2227:
+loop2254:
 	WORD $0x3cc00110 // ldur q16, [x8, #0]
 	WORD $0x3cc10111 // ldur q17, [x8, #16]
 	WORD $0x3cc20112 // ldur q18, [x8, #32]
@@ -6398,9 +6511,9 @@ loop2227:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2227
+	BNE loop2254
 
-skip2226:
+skip2253:
 	FMOVQ 16(RSP), F16
 	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
 	FMOVQ 32(RSP), F16
@@ -6443,7 +6556,7 @@ skip2226:
 	VFMLA V8.S4, V9.S4, V7.S4
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BEQ skip2228
+	BEQ skip2255
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x3cc100c8 // ldur q8, [x6, #16]
@@ -6462,7 +6575,7 @@ skip2226:
 	WORD $0x3cc300e8 // ldur q8, [x7, #48]
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
-skip2228:
+skip2255:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -6473,13 +6586,13 @@ skip2228:
 	ADD $64, R6, R6
 	SUB $16, R4, R4
 	CMP $16, R4
-	BGE chunk2225
+	BGE chunk2252
 
-skip2224:
+skip2251:
 	TST R4, R4
-	BEQ strip2229
+	BEQ strip2256
 	CMP $8, R4
-	BGT skip2230
+	BGT skip2257
 	BIC R4->63, R4, R7
 	LSL $2, R7, R7
 	SUB $32, R7, R7
@@ -6496,9 +6609,9 @@ skip2224:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2231
+	BLE skip2258
 
-loop2232:
+loop2259:
 	TBZ $5, R7, piece62
 	FMOVQ (R5), F8
 	FMOVQ 16(R5), F9
@@ -6541,9 +6654,9 @@ piece61:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2232
+	BNE loop2259
 
-skip2231:
+skip2258:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	FMOVQ 32(RSP), F8
@@ -6566,7 +6679,7 @@ skip2231:
 	VFMLA V4.S4, V5.S4, V3.S4
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BEQ skip2233
+	BEQ skip2260
 	MOVD R6, R0
 	TBZ $5, R7, piece67
 	FMOVQ (R0), F4
@@ -6626,11 +6739,11 @@ piece71:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
-skip2233:
+skip2260:
 	TST $7, R4
-	BEQ skip2235
+	BEQ skip2262
 	TST $4, R4
-	BEQ skip2236
+	BEQ skip2263
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R3, R6, R0
@@ -6638,27 +6751,27 @@ skip2233:
 	VMOV V3.B16, V2.B16
 	ADD $16, R6, R6
 
-skip2236:
+skip2263:
 	TST $2, R4
-	BEQ skip2237
+	BEQ skip2264
 	FMOVD F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVD F2, 0(R0)
 
-skip2237:
-	B done2234
+skip2264:
+	B done2261
 
-skip2235:
+skip2262:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2234:
-	B strip2229
+done2261:
+	B strip2256
 
-skip2230:
+skip2257:
 	CMP $16, R4
-	BGT skip2238
+	BGT skip2265
 	MOVD $-8(R4), R7
 	BIC R7->63, R7, R7
 	LSL $2, R7, R7
@@ -6684,9 +6797,9 @@ skip2230:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2239
+	BLE skip2266
 
-loop2240:
+loop2267:
 	WORD $0x3cc000b0 // ldur q16, [x5, #0]
 	WORD $0x3cc100b1 // ldur q17, [x5, #16]
 	MOVD $32(R5), R10
@@ -6740,9 +6853,9 @@ piece76:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2240
+	BNE loop2267
 
-skip2239:
+skip2266:
 	FMOVQ 16(RSP), F16
 	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
 	FMOVQ 32(RSP), F16
@@ -6785,7 +6898,7 @@ skip2239:
 	VFMLA V8.S4, V9.S4, V7.S4
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BEQ skip2241
+	BEQ skip2268
 	MOVD R6, R0
 	WORD $0x3cc00008 // ldur q8, [x0, #0]
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -6855,15 +6968,15 @@ piece86:
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 
-skip2241:
+skip2268:
 	TST $7, R4
-	BEQ skip2243
+	BEQ skip2270
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $4, R4
-	BEQ skip2244
+	BEQ skip2271
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -6871,32 +6984,32 @@ skip2241:
 	VMOV V7.B16, V6.B16
 	ADD $16, R0, R0
 
-skip2244:
+skip2271:
 	TST $2, R4
-	BEQ skip2245
+	BEQ skip2272
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2245:
-	B done2242
+skip2272:
+	B done2269
 
-skip2243:
+skip2270:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2242:
-	B strip2229
+done2269:
+	B strip2256
 
-skip2238:
+skip2265:
 
-strip2229:
+strip2256:
 	RET
 
-skip2223:
+skip2250:
 	RET
 
 // func copyNEONF32Complex(m int, n int, dst *complex64, dstRow int, dstPanel int, src *complex64, srcRow int, scale float64)
@@ -6915,14 +7028,14 @@ TEXT ·copyNEONF32Complex(SB), NOSPLIT, $0-64
 	FCVTDS F0, F0
 	MOVD m+0(FP), R6
 
-loop2246:
+loop2273:
 	MOVD R0, R7
 	MOVD R3, R8
 	MOVD R5, R9
 
-copy2247:
+copy2274:
 	CMP $64, R9
-	BLT skip2248
+	BLT skip2275
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -6940,13 +7053,13 @@ copy2247:
 	ADD $64, R8, R8
 	ADD R2, R7, R7
 	SUB $64, R9, R9
-	B copy2247
+	B copy2274
 
-skip2248:
+skip2275:
 
-copy2249:
+copy2276:
 	CMP $32, R9
-	BLT skip2250
+	BLT skip2277
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -6959,29 +7072,143 @@ copy2249:
 	ADD $32, R8, R8
 	ADD $32, R7, R7
 	SUB $32, R9, R9
-	B copy2249
+	B copy2276
 
-skip2250:
+skip2277:
 	TST $16, R9
-	BEQ skip2251
+	BEQ skip2278
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x4f809021 // fmul v1.4s, v1.4s, v0.s[0]
 	FMOVQ F1, 0(R7)
 	ADD $16, R8, R8
 	ADD $16, R7, R7
 
-skip2251:
+skip2278:
 	TST $8, R9
-	BEQ skip2252
+	BEQ skip2279
 	WORD $0xfc400101 // ldur d1, [x8, #0]
 	WORD $0x4f809021 // fmul v1.4s, v1.4s, v0.s[0]
 	FMOVD F1, 0(R7)
 
-skip2252:
+skip2279:
 	ADD R1, R0, R0
 	ADD R4, R3, R3
 	SUBS $1, R6
-	BNE loop2246
+	BNE loop2273
+	RET
+
+// func peaksNEONF32Complex(n int, a *complex64, aRow int, skew int, rows *complex64, cols *complex64)
+TEXT ·peaksNEONF32Complex(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	MOVD a+8(FP), R1
+	MOVD aRow+16(FP), R2
+	LSL $3, R2, R2
+	MOVD rows+32(FP), R3
+	MOVD cols+40(FP), R4
+	MOVD skew+24(FP), R5
+	LSL $3, R5, R5
+	MOVD $0, R6
+	MOVD n+0(FP), R7
+	LSL $3, R7, R7
+	SUBS $1, R7
+	MOVD R7, R8
+	AND $-32, R7, R7
+	SUB R7, R8, R8
+	LSR $2, R8, R8
+	ADD $1, R8, R8
+	FMOVQ 32(R0), F0
+	VMOVI $0, V1.B16
+	FMOVD R8, F2
+	VDUP V2.S[0], V2.S4
+	FMOVQ 0(R0), F3
+	FMOVQ 16(R0), F4
+	WORD $0x4ea33443 // cmgt v3.4s, v2.4s, v3.4s
+	WORD $0x4ea43442 // cmgt v2.4s, v2.4s, v4.4s
+	VBSL V1.B16, V0.B16, V3.B16
+	VBSL V1.B16, V0.B16, V2.B16
+	MOVD n+0(FP), R8
+
+loop2280:
+	MOVD R6, R9
+	AND $-32, R6, R10
+	SUB R10, R9, R9
+	LSR $2, R9, R9
+	MOVD R7, R11
+	VMOV V3.B16, V4.B16
+	VMOV V2.B16, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+
+vector2281:
+	CMP R10, R11
+	BEQ skip2282
+	ADD R11<<0, R1, R12
+	WORD $0x3cc00188 // ldur q8, [x12, #0]
+	VAND V8.B16, V4.B16, V4.B16
+	WORD $0x3cc10188 // ldur q8, [x12, #16]
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x6ea4e4c8 // fcmgt v8.4s, v6.4s, v4.4s
+	VBSL V4.B16, V6.B16, V8.B16
+	WORD $0x6ea5e4e9 // fcmgt v9.4s, v7.4s, v5.4s
+	VBSL V5.B16, V7.B16, V9.B16
+	VMOV V8.B16, V6.B16
+	VMOV V9.B16, V7.B16
+	ADD R11<<0, R4, R12
+	WORD $0x3cc00188 // ldur q8, [x12, #0]
+	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
+	VBSL V8.B16, V4.B16, V9.B16
+	WORD $0x3cc10184 // ldur q4, [x12, #16]
+	WORD $0x6ea4e4a8 // fcmgt v8.4s, v5.4s, v4.4s
+	VBSL V4.B16, V5.B16, V8.B16
+	FSTPQ (F9, F8), 0(R12)
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	SUB $32, R11, R11
+	B vector2281
+
+skip2282:
+	FMOVD R9, F8
+	VDUP V8.S[0], V8.S4
+	FMOVQ 0(R0), F9
+	FMOVQ 16(R0), F10
+	WORD $0x4ea93509 // cmgt v9.4s, v8.4s, v9.4s
+	WORD $0x4eaa3508 // cmgt v8.4s, v8.4s, v10.4s
+	VBIT V9.B16, V1.B16, V4.B16
+	VBIT V8.B16, V1.B16, V5.B16
+	ADD R11<<0, R1, R9
+	WORD $0x3cc00128 // ldur q8, [x9, #0]
+	VAND V8.B16, V4.B16, V4.B16
+	WORD $0x3cc10128 // ldur q8, [x9, #16]
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x6ea4e4c8 // fcmgt v8.4s, v6.4s, v4.4s
+	VBSL V4.B16, V6.B16, V8.B16
+	WORD $0x6ea5e4e9 // fcmgt v9.4s, v7.4s, v5.4s
+	VBSL V5.B16, V7.B16, V9.B16
+	VMOV V8.B16, V6.B16
+	VMOV V9.B16, V7.B16
+	ADD R11<<0, R4, R9
+	WORD $0x3cc00128 // ldur q8, [x9, #0]
+	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
+	VBSL V8.B16, V4.B16, V9.B16
+	WORD $0x3cc10124 // ldur q4, [x9, #16]
+	WORD $0x6ea4e4a8 // fcmgt v8.4s, v5.4s, v4.4s
+	VBSL V4.B16, V5.B16, V8.B16
+	FSTPQ (F9, F8), 0(R9)
+	WORD $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	VBSL V7.B16, V6.B16, V4.B16
+	VZIP2 V4.D2, V4.D2, V5.D2
+	WORD $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
+	VBSL V5.B16, V4.B16, V6.B16
+	VREV64 V6.S4, V4.S4
+	WORD $0x6ea4e4c5 // fcmgt v5.4s, v6.4s, v4.4s
+	VBSL V4.B16, V6.B16, V5.B16
+	FMOVS F5, 0(R3)
+	FMOVS F5, 4(R3)
+	ADD $8, R3, R3
+	ADD R2, R1, R1
+	ADD R5, R6, R6
+	SUBS $1, R8
+	BNE loop2280
 	RET
 
 // func permuteNEONF32Complex(from int, to int, n int, x *complex64, xRow int, pivots *int)
@@ -6995,20 +7222,20 @@ TEXT ·permuteNEONF32Complex(SB), NOSPLIT, $24-48
 	LSL $3, R4, R4
 	MOVD R4, 16(RSP)
 
-permute2253:
+permute2283:
 	MOVD R0, R4
 	CMP R1, R0
-	BEQ skip2254
-	BLT skip2256
+	BEQ skip2284
+	BLT skip2286
 	SUBS $1, R4
-	B done2255
+	B done2285
 
-skip2256:
+skip2286:
 	ADD $1, R4, R4
 
-done2255:
+done2285:
 
-skip2254:
+skip2284:
 	MUL R3, R0, R5
 	MOVD x+24(FP), R6
 	ADD R6, R5, R5
@@ -7024,9 +7251,9 @@ skip2254:
 	ADD R8, R7, R7
 	MOVD 16(RSP), R8
 	CMP $64, R8
-	BLT skip2257
+	BLT skip2287
 
-chunk2258:
+chunk2288:
 	PRFM 0(R7), PLDL1KEEP
 	ADD $64, R7, R7
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
@@ -7047,11 +7274,11 @@ chunk2258:
 	ADD $32, R6, R6
 	SUB $64, R8, R8
 	CMP $64, R8
-	BGE chunk2258
+	BGE chunk2288
 
-skip2257:
+skip2287:
 	TST $32, R8
-	BEQ skip2259
+	BEQ skip2289
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc100a1 // ldur q1, [x5, #16]
 	WORD $0x3cc000c2 // ldur q2, [x6, #0]
@@ -7061,9 +7288,9 @@ skip2257:
 	ADD $32, R5, R5
 	ADD $32, R6, R6
 
-skip2259:
+skip2289:
 	TST $16, R8
-	BEQ skip2260
+	BEQ skip2290
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	FMOVQ F1, 0(R5)
@@ -7071,18 +7298,18 @@ skip2259:
 	ADD $16, R5, R5
 	ADD $16, R6, R6
 
-skip2260:
+skip2290:
 	TST $8, R8
-	BEQ skip2261
+	BEQ skip2291
 	WORD $0xfc4000a0 // ldur d0, [x5, #0]
 	WORD $0xfc4000c1 // ldur d1, [x6, #0]
 	FMOVD F1, 0(R5)
 	FMOVD F0, 0(R6)
 
-skip2261:
+skip2291:
 	CMP R1, R0
 	MOVD R4, R0
-	BNE permute2253
+	BNE permute2283
 	RET
 
 // func substituteNEONF32(from int, m int, n int, a *float32, aRow int, aCol int, x *float32, xRow int, mode uint64)
@@ -7109,16 +7336,16 @@ TEXT ·substituteNEONF32(SB), NOSPLIT, $40-72
 	ADD R3<<1, R3, R5
 	ADD R3<<2, R3, R6
 	CMP $6, R1
-	BLT skip2262
+	BLT skip2292
 
-chunk2263:
+chunk2293:
 	MOVD n+16(FP), R7
 	MOVD x+48(FP), R8
 	MOVD 24(RSP), R9
 	CMP $16, R7
-	BLT skip2264
+	BLT skip2294
 
-chunk2265:
+chunk2295:
 	MOVD 16(RSP), R10
 	MOVD R8, R11
 	VMOVI $0, V0.B16
@@ -7147,16 +7374,16 @@ chunk2265:
 	VMOVI $0, V23.B16
 	MOVD 32(RSP), R12
 	CMP $4, R4
-	BNE skip2266
+	BNE skip2296
 	ADD R3<<0, R10, R13
 	ADD R3<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R3<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip2267
+	BLT skip2297
 
-chunk2268:
+chunk2298:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -7305,17 +7532,17 @@ chunk2268:
 	ADD $16, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2268
+	BGE chunk2298
 
-skip2267:
+skip2297:
 
-skip2266:
+skip2296:
 	CMP $4, R3
-	BNE skip2269
+	BNE skip2299
 	CMP $4, R12
-	BLT skip2270
+	BLT skip2300
 
-chunk2271:
+chunk2301:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -7462,22 +7689,22 @@ chunk2271:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2271
+	BGE chunk2301
 
-skip2270:
+skip2300:
 
-skip2269:
+skip2299:
 	CMP $-4, R4
-	BNE skip2272
+	BNE skip2302
 	ADD R3<<0, R10, R13
 	ADD R3<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R3<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip2273
+	BLT skip2303
 
-chunk2274:
+chunk2304:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -7626,17 +7853,17 @@ chunk2274:
 	ADD $-16, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2274
+	BGE chunk2304
 
-skip2273:
+skip2303:
 
-skip2272:
+skip2302:
 	CMP $-4, R3
-	BNE skip2275
+	BNE skip2305
 	CMP $4, R12
-	BLT skip2276
+	BLT skip2306
 
-chunk2277:
+chunk2307:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -7783,15 +8010,15 @@ chunk2277:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2277
+	BGE chunk2307
 
-skip2276:
+skip2306:
 
-skip2275:
+skip2305:
 	TST R12, R12
-	BLE skip2278
+	BLE skip2308
 
-loop2279:
+loop2309:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -7831,10 +8058,10 @@ loop2279:
 	ADD R4, R10, R10
 	ADD R2, R11, R11
 	SUBS $1, R12
-	BNE loop2279
+	BNE loop2309
 
-skip2278:
-	FMOVQ 48(R0), F24
+skip2308:
+	FMOVQ 64(R0), F24
 	WORD $0x3cc00139 // ldur q25, [x9, #0]
 	VFMLA V24.S4, V0.S4, V25.S4
 	VMOV V25.B16, V0.B16
@@ -7914,7 +8141,7 @@ skip2278:
 	VMOV V25.B16, V23.B16
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2280
+	BNE skip2310
 	WORD $0xbc400158 // ldur s24, [x10, #0]
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fc00 // fdiv v0.4s, v0.4s, v24.4s
@@ -7922,7 +8149,7 @@ skip2278:
 	WORD $0x6e38fc42 // fdiv v2.4s, v2.4s, v24.4s
 	WORD $0x6e38fc63 // fdiv v3.4s, v3.4s, v24.4s
 
-skip2280:
+skip2310:
 	FMOVS (R10)(R3), F24
 	WORD $0x4f985004 // fmls v4.4s, v0.4s, v24.s[0]
 	WORD $0x4f985025 // fmls v5.4s, v1.4s, v24.s[0]
@@ -7953,7 +8180,7 @@ skip2280:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2281
+	BNE skip2311
 	FMOVS (R10)(R3), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fc84 // fdiv v4.4s, v4.4s, v24.4s
@@ -7961,7 +8188,7 @@ skip2280:
 	WORD $0x6e38fcc6 // fdiv v6.4s, v6.4s, v24.4s
 	WORD $0x6e38fce7 // fdiv v7.4s, v7.4s, v24.4s
 
-skip2281:
+skip2311:
 	ADD R3<<1, R10, R11
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	WORD $0x4f985088 // fmls v8.4s, v4.4s, v24.s[0]
@@ -7987,7 +8214,7 @@ skip2281:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2282
+	BNE skip2312
 	ADD R3<<1, R10, R11
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	VDUP V24.S[0], V24.S4
@@ -7996,7 +8223,7 @@ skip2281:
 	WORD $0x6e38fd4a // fdiv v10.4s, v10.4s, v24.4s
 	WORD $0x6e38fd6b // fdiv v11.4s, v11.4s, v24.4s
 
-skip2282:
+skip2312:
 	FMOVS (R10)(R5), F24
 	WORD $0x4f98510c // fmls v12.4s, v8.4s, v24.s[0]
 	WORD $0x4f98512d // fmls v13.4s, v9.4s, v24.s[0]
@@ -8016,7 +8243,7 @@ skip2282:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2283
+	BNE skip2313
 	FMOVS (R10)(R5), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fd8c // fdiv v12.4s, v12.4s, v24.4s
@@ -8024,7 +8251,7 @@ skip2282:
 	WORD $0x6e38fdce // fdiv v14.4s, v14.4s, v24.4s
 	WORD $0x6e38fdef // fdiv v15.4s, v15.4s, v24.4s
 
-skip2283:
+skip2313:
 	ADD R3<<2, R10, R11
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	WORD $0x4f985190 // fmls v16.4s, v12.4s, v24.s[0]
@@ -8039,7 +8266,7 @@ skip2283:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2284
+	BNE skip2314
 	ADD R3<<2, R10, R11
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	VDUP V24.S[0], V24.S4
@@ -8048,7 +8275,7 @@ skip2283:
 	WORD $0x6e38fe52 // fdiv v18.4s, v18.4s, v24.4s
 	WORD $0x6e38fe73 // fdiv v19.4s, v19.4s, v24.4s
 
-skip2284:
+skip2314:
 	FMOVS (R10)(R6), F24
 	WORD $0x4f985214 // fmls v20.4s, v16.4s, v24.s[0]
 	WORD $0x4f985235 // fmls v21.4s, v17.4s, v24.s[0]
@@ -8057,7 +8284,7 @@ skip2284:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2285
+	BNE skip2315
 	FMOVS (R10)(R6), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fe94 // fdiv v20.4s, v20.4s, v24.4s
@@ -8065,7 +8292,7 @@ skip2284:
 	WORD $0x6e38fed6 // fdiv v22.4s, v22.4s, v24.4s
 	WORD $0x6e38fef7 // fdiv v23.4s, v23.4s, v24.4s
 
-skip2285:
+skip2315:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R2, R9, R10
@@ -8087,13 +8314,13 @@ skip2285:
 	ADD $64, R9, R9
 	SUB $16, R7, R7
 	CMP $16, R7
-	BGE chunk2265
+	BGE chunk2295
 
-skip2264:
+skip2294:
 	TST R7, R7
-	BEQ strip2286
+	BEQ strip2316
 	CMP $8, R7
-	BGT skip2287
+	BGT skip2317
 	BIC R7->63, R7, R10
 	LSL $2, R10, R10
 	SUB $32, R10, R10
@@ -8114,9 +8341,9 @@ skip2264:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R12
 	TST R12, R12
-	BLE skip2288
+	BLE skip2318
 
-loop2289:
+loop2319:
 	TBZ $5, R10, piece2
 	FMOVQ (R8), F12
 	FMOVQ 16(R8), F13
@@ -8166,10 +8393,10 @@ piece1:
 	ADD R4, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2289
+	BNE loop2319
 
-skip2288:
-	FMOVQ 48(R0), F12
+skip2318:
+	FMOVQ 64(R0), F12
 	MOVD R9, R8
 	TBZ $5, R10, piece7
 	FMOVQ (R8), F13
@@ -8358,13 +8585,13 @@ piece31:
 	VMOV V14.B16, V11.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2290
+	BNE skip2320
 	WORD $0xbc40016c // ldur s12, [x11, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc00 // fdiv v0.4s, v0.4s, v12.4s
 	WORD $0x6e2cfc21 // fdiv v1.4s, v1.4s, v12.4s
 
-skip2290:
+skip2320:
 	FMOVS (R11)(R3), F12
 	WORD $0x4f8c5002 // fmls v2.4s, v0.4s, v12.s[0]
 	WORD $0x4f8c5023 // fmls v3.4s, v1.4s, v12.s[0]
@@ -8385,13 +8612,13 @@ skip2290:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2291
+	BNE skip2321
 	FMOVS (R11)(R3), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc42 // fdiv v2.4s, v2.4s, v12.4s
 	WORD $0x6e2cfc63 // fdiv v3.4s, v3.4s, v12.4s
 
-skip2291:
+skip2321:
 	ADD R3<<1, R11, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	WORD $0x4f8c5044 // fmls v4.4s, v2.4s, v12.s[0]
@@ -8409,14 +8636,14 @@ skip2291:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2292
+	BNE skip2322
 	ADD R3<<1, R11, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
 	WORD $0x6e2cfca5 // fdiv v5.4s, v5.4s, v12.4s
 
-skip2292:
+skip2322:
 	FMOVS (R11)(R5), F12
 	WORD $0x4f8c5086 // fmls v6.4s, v4.4s, v12.s[0]
 	WORD $0x4f8c50a7 // fmls v7.4s, v5.4s, v12.s[0]
@@ -8430,13 +8657,13 @@ skip2292:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2293
+	BNE skip2323
 	FMOVS (R11)(R5), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
 	WORD $0x6e2cfce7 // fdiv v7.4s, v7.4s, v12.4s
 
-skip2293:
+skip2323:
 	ADD R3<<2, R11, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	WORD $0x4f8c50c8 // fmls v8.4s, v6.4s, v12.s[0]
@@ -8447,31 +8674,31 @@ skip2293:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2294
+	BNE skip2324
 	ADD R3<<2, R11, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfd08 // fdiv v8.4s, v8.4s, v12.4s
 	WORD $0x6e2cfd29 // fdiv v9.4s, v9.4s, v12.4s
 
-skip2294:
+skip2324:
 	FMOVS (R11)(R6), F12
 	WORD $0x4f8c510a // fmls v10.4s, v8.4s, v12.s[0]
 	WORD $0x4f8c512b // fmls v11.4s, v9.4s, v12.s[0]
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2295
+	BNE skip2325
 	FMOVS (R11)(R6), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
 	WORD $0x6e2cfd6b // fdiv v11.4s, v11.4s, v12.4s
 
-skip2295:
+skip2325:
 	TST $7, R7
-	BEQ skip2297
+	BEQ skip2327
 	TST $4, R7
-	BEQ skip2298
+	BEQ skip2328
 	FMOVQ F0, 0(R9)
 	VMOV V1.B16, V0.B16
 	ADD R2, R9, R8
@@ -8491,9 +8718,9 @@ skip2295:
 	VMOV V11.B16, V10.B16
 	ADD $16, R9, R9
 
-skip2298:
+skip2328:
 	TST $2, R7
-	BEQ skip2299
+	BEQ skip2329
 	FMOVD F0, 0(R9)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R9, R8
@@ -8513,9 +8740,9 @@ skip2298:
 	VZIP2 V10.D2, V10.D2, V10.D2
 	ADD $8, R9, R9
 
-skip2299:
+skip2329:
 	TST $1, R7
-	BEQ skip2300
+	BEQ skip2330
 	FMOVS F0, 0(R9)
 	ADD R2, R9, R7
 	FMOVS F2, 0(R7)
@@ -8528,10 +8755,10 @@ skip2299:
 	ADD R2, R7, R7
 	FMOVS F10, 0(R7)
 
-skip2300:
-	B done2296
+skip2330:
+	B done2326
 
-skip2297:
+skip2327:
 	FSTPQ (F0, F1), 0(R9)
 	ADD R2, R9, R7
 	FSTPQ (F2, F3), 0(R7)
@@ -8544,12 +8771,12 @@ skip2297:
 	ADD R2, R7, R7
 	FSTPQ (F10, F11), 0(R7)
 
-done2296:
-	B strip2286
+done2326:
+	B strip2316
 
-skip2287:
+skip2317:
 	CMP $16, R7
-	BGT skip2301
+	BGT skip2331
 	MOVD $-8(R7), R10
 	BIC R10->63, R10, R10
 	LSL $2, R10, R10
@@ -8583,9 +8810,9 @@ skip2287:
 	VMOVI $0, V23.B16
 	MOVD 32(RSP), R12
 	TST R12, R12
-	BLE skip2302
+	BLE skip2332
 
-loop2303:
+loop2333:
 	WORD $0x3cc00118 // ldur q24, [x8, #0]
 	WORD $0x3cc10119 // ldur q25, [x8, #16]
 	MOVD $32(R8), R13
@@ -8650,10 +8877,10 @@ piece36:
 	ADD R4, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2303
+	BNE loop2333
 
-skip2302:
-	FMOVQ 48(R0), F24
+skip2332:
+	FMOVQ 64(R0), F24
 	MOVD R9, R8
 	WORD $0x3cc00119 // ldur q25, [x8, #0]
 	VFMLA V24.S4, V0.S4, V25.S4
@@ -8884,7 +9111,7 @@ piece66:
 	VMOV V26.B16, V23.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2304
+	BNE skip2334
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fc00 // fdiv v0.4s, v0.4s, v24.4s
@@ -8892,7 +9119,7 @@ piece66:
 	WORD $0x6e38fc42 // fdiv v2.4s, v2.4s, v24.4s
 	WORD $0x6e38fc63 // fdiv v3.4s, v3.4s, v24.4s
 
-skip2304:
+skip2334:
 	FMOVS (R11)(R3), F24
 	WORD $0x4f985004 // fmls v4.4s, v0.4s, v24.s[0]
 	WORD $0x4f985025 // fmls v5.4s, v1.4s, v24.s[0]
@@ -8923,7 +9150,7 @@ skip2304:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2305
+	BNE skip2335
 	FMOVS (R11)(R3), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fc84 // fdiv v4.4s, v4.4s, v24.4s
@@ -8931,7 +9158,7 @@ skip2304:
 	WORD $0x6e38fcc6 // fdiv v6.4s, v6.4s, v24.4s
 	WORD $0x6e38fce7 // fdiv v7.4s, v7.4s, v24.4s
 
-skip2305:
+skip2335:
 	ADD R3<<1, R11, R8
 	WORD $0xbc400118 // ldur s24, [x8, #0]
 	WORD $0x4f985088 // fmls v8.4s, v4.4s, v24.s[0]
@@ -8957,7 +9184,7 @@ skip2305:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2306
+	BNE skip2336
 	ADD R3<<1, R11, R8
 	WORD $0xbc400118 // ldur s24, [x8, #0]
 	VDUP V24.S[0], V24.S4
@@ -8966,7 +9193,7 @@ skip2305:
 	WORD $0x6e38fd4a // fdiv v10.4s, v10.4s, v24.4s
 	WORD $0x6e38fd6b // fdiv v11.4s, v11.4s, v24.4s
 
-skip2306:
+skip2336:
 	FMOVS (R11)(R5), F24
 	WORD $0x4f98510c // fmls v12.4s, v8.4s, v24.s[0]
 	WORD $0x4f98512d // fmls v13.4s, v9.4s, v24.s[0]
@@ -8986,7 +9213,7 @@ skip2306:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2307
+	BNE skip2337
 	FMOVS (R11)(R5), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fd8c // fdiv v12.4s, v12.4s, v24.4s
@@ -8994,7 +9221,7 @@ skip2306:
 	WORD $0x6e38fdce // fdiv v14.4s, v14.4s, v24.4s
 	WORD $0x6e38fdef // fdiv v15.4s, v15.4s, v24.4s
 
-skip2307:
+skip2337:
 	ADD R3<<2, R11, R8
 	WORD $0xbc400118 // ldur s24, [x8, #0]
 	WORD $0x4f985190 // fmls v16.4s, v12.4s, v24.s[0]
@@ -9009,7 +9236,7 @@ skip2307:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2308
+	BNE skip2338
 	ADD R3<<2, R11, R8
 	WORD $0xbc400118 // ldur s24, [x8, #0]
 	VDUP V24.S[0], V24.S4
@@ -9018,7 +9245,7 @@ skip2307:
 	WORD $0x6e38fe52 // fdiv v18.4s, v18.4s, v24.4s
 	WORD $0x6e38fe73 // fdiv v19.4s, v19.4s, v24.4s
 
-skip2308:
+skip2338:
 	FMOVS (R11)(R6), F24
 	WORD $0x4f985214 // fmls v20.4s, v16.4s, v24.s[0]
 	WORD $0x4f985235 // fmls v21.4s, v17.4s, v24.s[0]
@@ -9027,7 +9254,7 @@ skip2308:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2309
+	BNE skip2339
 	FMOVS (R11)(R6), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fe94 // fdiv v20.4s, v20.4s, v24.4s
@@ -9035,9 +9262,9 @@ skip2308:
 	WORD $0x6e38fed6 // fdiv v22.4s, v22.4s, v24.4s
 	WORD $0x6e38fef7 // fdiv v23.4s, v23.4s, v24.4s
 
-skip2309:
+skip2339:
 	TST $7, R7
-	BEQ skip2311
+	BEQ skip2341
 	FSTPQ (F0, F1), 0(R9)
 	ADD R2, R9, R8
 	FSTPQ (F4, F5), 0(R8)
@@ -9051,7 +9278,7 @@ skip2309:
 	FSTPQ (F20, F21), 0(R8)
 	MOVD $32(R9), R8
 	TST $4, R7
-	BEQ skip2312
+	BEQ skip2342
 	FMOVQ F2, 0(R8)
 	VMOV V3.B16, V2.B16
 	ADD R2, R8, R9
@@ -9071,9 +9298,9 @@ skip2309:
 	VMOV V23.B16, V22.B16
 	ADD $16, R8, R8
 
-skip2312:
+skip2342:
 	TST $2, R7
-	BEQ skip2313
+	BEQ skip2343
 	FMOVD F2, 0(R8)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R8, R9
@@ -9093,9 +9320,9 @@ skip2312:
 	VZIP2 V22.D2, V22.D2, V22.D2
 	ADD $8, R8, R8
 
-skip2313:
+skip2343:
 	TST $1, R7
-	BEQ skip2314
+	BEQ skip2344
 	FMOVS F2, 0(R8)
 	ADD R2, R8, R7
 	FMOVS F6, 0(R7)
@@ -9108,10 +9335,10 @@ skip2313:
 	ADD R2, R7, R7
 	FMOVS F22, 0(R7)
 
-skip2314:
-	B done2310
+skip2344:
+	B done2340
 
-skip2311:
+skip2341:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R2, R9, R7
@@ -9130,12 +9357,12 @@ skip2311:
 	FSTPQ (F20, F21), 0(R7)
 	FSTPQ (F22, F23), 32(R7)
 
-done2310:
-	B strip2286
+done2340:
+	B strip2316
 
-skip2301:
+skip2331:
 
-strip2286:
+strip2316:
 	MOVD $6, R7
 	MUL R7, R3, R7
 	MOVD 16(RSP), R8
@@ -9151,23 +9378,23 @@ strip2286:
 	MOVD R7, 32(RSP)
 	SUB $6, R1, R1
 	CMP $6, R1
-	BGE chunk2263
+	BGE chunk2293
 
-skip2262:
+skip2292:
 	TST R1, R1
-	BNE skip2315
+	BNE skip2345
 	RET
 
-skip2315:
+skip2345:
 	CMP $1, R1
-	BNE skip2316
+	BNE skip2346
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R3
 	MOVD 24(RSP), R5
 	CMP $16, R1
-	BLT skip2317
+	BLT skip2347
 
-chunk2318:
+chunk2348:
 	MOVD 16(RSP), R6
 	MOVD R3, R7
 	VMOVI $0, V0.B16
@@ -9176,9 +9403,9 @@ chunk2318:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2319
+	BLE skip2349
 
-loop2320:
+loop2350:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc200e6 // ldur q6, [x7, #32]
@@ -9191,10 +9418,10 @@ loop2320:
 	ADD R4, R6, R6
 	ADD R2, R7, R7
 	SUBS $1, R8
-	BNE loop2320
+	BNE loop2350
 
-skip2319:
-	FMOVQ 48(R0), F4
+skip2349:
+	FMOVQ 64(R0), F4
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	VFMLA V4.S4, V0.S4, V5.S4
 	VMOV V5.B16, V0.B16
@@ -9209,7 +9436,7 @@ skip2319:
 	VMOV V5.B16, V3.B16
 	MOVD mode+64(FP), R7
 	TST $2, R7
-	BNE skip2321
+	BNE skip2351
 	WORD $0xbc4000c4 // ldur s4, [x6, #0]
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
@@ -9217,20 +9444,20 @@ skip2319:
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
 
-skip2321:
+skip2351:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 	ADD $64, R3, R3
 	ADD $64, R5, R5
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2318
+	BGE chunk2348
 
-skip2317:
+skip2347:
 	TST R1, R1
-	BEQ strip2322
+	BEQ strip2352
 	CMP $8, R1
-	BGT skip2323
+	BGT skip2353
 	BIC R1->63, R1, R6
 	LSL $2, R6, R6
 	SUB $32, R6, R6
@@ -9241,9 +9468,9 @@ skip2317:
 	VMOVI $0, V1.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2324
+	BLE skip2354
 
-loop2325:
+loop2355:
 	TBZ $5, R6, piece72
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
@@ -9276,10 +9503,10 @@ piece71:
 	ADD R4, R7, R7
 	ADD R2, R3, R3
 	SUBS $1, R8
-	BNE loop2325
+	BNE loop2355
 
-skip2324:
-	FMOVQ 48(R0), F2
+skip2354:
+	FMOVQ 64(R0), F2
 	TBZ $5, R6, piece77
 	FMOVQ (R5), F3
 	FMOVQ 16(R5), F4
@@ -9312,45 +9539,45 @@ piece76:
 	VMOV V4.B16, V1.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2326
+	BNE skip2356
 	WORD $0xbc4000e2 // ldur s2, [x7, #0]
 	VDUP V2.S[0], V2.S4
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
 
-skip2326:
+skip2356:
 	TST $7, R1
-	BEQ skip2328
+	BEQ skip2358
 	TST $4, R1
-	BEQ skip2329
+	BEQ skip2359
 	FMOVQ F0, 0(R5)
 	VMOV V1.B16, V0.B16
 	ADD $16, R5, R5
 
-skip2329:
+skip2359:
 	TST $2, R1
-	BEQ skip2330
+	BEQ skip2360
 	FMOVD F0, 0(R5)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD $8, R5, R5
 
-skip2330:
+skip2360:
 	TST $1, R1
-	BEQ skip2331
+	BEQ skip2361
 	FMOVS F0, 0(R5)
 
-skip2331:
-	B done2327
+skip2361:
+	B done2357
 
-skip2328:
+skip2358:
 	FSTPQ (F0, F1), 0(R5)
 
-done2327:
-	B strip2322
+done2357:
+	B strip2352
 
-skip2323:
+skip2353:
 	CMP $16, R1
-	BGT skip2332
+	BGT skip2362
 	MOVD $-8(R1), R6
 	BIC R6->63, R6, R6
 	LSL $2, R6, R6
@@ -9364,9 +9591,9 @@ skip2323:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2333
+	BLE skip2363
 
-loop2334:
+loop2364:
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
 	WORD $0x3cc10065 // ldur q5, [x3, #16]
 	MOVD $32(R3), R9
@@ -9404,10 +9631,10 @@ piece81:
 	ADD R4, R7, R7
 	ADD R2, R3, R3
 	SUBS $1, R8
-	BNE loop2334
+	BNE loop2364
 
-skip2333:
-	FMOVQ 48(R0), F4
+skip2363:
+	FMOVQ 64(R0), F4
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	VFMLA V4.S4, V0.S4, V5.S4
 	VMOV V5.B16, V0.B16
@@ -9447,7 +9674,7 @@ piece86:
 	VMOV V6.B16, V3.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2335
+	BNE skip2365
 	WORD $0xbc4000e4 // ldur s4, [x7, #0]
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
@@ -9455,54 +9682,54 @@ piece86:
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
 
-skip2335:
+skip2365:
 	TST $7, R1
-	BEQ skip2337
+	BEQ skip2367
 	FSTPQ (F0, F1), 0(R5)
 	MOVD $32(R5), R0
 	TST $4, R1
-	BEQ skip2338
+	BEQ skip2368
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD $16, R0, R0
 
-skip2338:
+skip2368:
 	TST $2, R1
-	BEQ skip2339
+	BEQ skip2369
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD $8, R0, R0
 
-skip2339:
+skip2369:
 	TST $1, R1
-	BEQ skip2340
+	BEQ skip2370
 	FMOVS F2, 0(R0)
 
-skip2340:
-	B done2336
+skip2370:
+	B done2366
 
-skip2337:
+skip2367:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 
-done2336:
-	B strip2322
+done2366:
+	B strip2352
 
-skip2332:
+skip2362:
 
-strip2322:
+strip2352:
 	RET
 
-skip2316:
+skip2346:
 	CMP $2, R1
-	BNE skip2341
+	BNE skip2371
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R5
 	MOVD 24(RSP), R6
 	CMP $16, R1
-	BLT skip2342
+	BLT skip2372
 
-chunk2343:
+chunk2373:
 	MOVD 16(RSP), R7
 	MOVD R5, R8
 	VMOVI $0, V0.B16
@@ -9515,9 +9742,9 @@ chunk2343:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2344
+	BLE skip2374
 
-loop2345:
+loop2375:
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	WORD $0x3cc10109 // ldur q9, [x8, #16]
 	WORD $0x3cc2010a // ldur q10, [x8, #32]
@@ -9535,10 +9762,10 @@ loop2345:
 	ADD R4, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2345
+	BNE loop2375
 
-skip2344:
-	FMOVQ 48(R0), F8
+skip2374:
+	FMOVQ 64(R0), F8
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	VFMLA V8.S4, V0.S4, V9.S4
 	VMOV V9.B16, V0.B16
@@ -9566,7 +9793,7 @@ skip2344:
 	VMOV V9.B16, V7.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2346
+	BNE skip2376
 	WORD $0xbc4000e8 // ldur s8, [x7, #0]
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
@@ -9574,7 +9801,7 @@ skip2344:
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e28fc63 // fdiv v3.4s, v3.4s, v8.4s
 
-skip2346:
+skip2376:
 	FMOVS (R7)(R3), F8
 	WORD $0x4f885004 // fmls v4.4s, v0.4s, v8.s[0]
 	WORD $0x4f885025 // fmls v5.4s, v1.4s, v8.s[0]
@@ -9583,7 +9810,7 @@ skip2346:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2347
+	BNE skip2377
 	FMOVS (R7)(R3), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
@@ -9591,7 +9818,7 @@ skip2346:
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e28fce7 // fdiv v7.4s, v7.4s, v8.4s
 
-skip2347:
+skip2377:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R7
@@ -9601,13 +9828,13 @@ skip2347:
 	ADD $64, R6, R6
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2343
+	BGE chunk2373
 
-skip2342:
+skip2372:
 	TST R1, R1
-	BEQ strip2348
+	BEQ strip2378
 	CMP $8, R1
-	BGT skip2349
+	BGT skip2379
 	BIC R1->63, R1, R7
 	LSL $2, R7, R7
 	SUB $32, R7, R7
@@ -9620,9 +9847,9 @@ skip2342:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2350
+	BLE skip2380
 
-loop2351:
+loop2381:
 	TBZ $5, R7, piece92
 	FMOVQ (R5), F4
 	FMOVQ 16(R5), F5
@@ -9658,10 +9885,10 @@ piece91:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2351
+	BNE loop2381
 
-skip2350:
-	FMOVQ 48(R0), F4
+skip2380:
+	FMOVQ 64(R0), F4
 	MOVD R6, R0
 	TBZ $5, R7, piece97
 	FMOVQ (R0), F5
@@ -9726,30 +9953,30 @@ piece101:
 	VMOV V6.B16, V3.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2352
+	BNE skip2382
 	WORD $0xbc400104 // ldur s4, [x8, #0]
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
 	WORD $0x6e24fc21 // fdiv v1.4s, v1.4s, v4.4s
 
-skip2352:
+skip2382:
 	FMOVS (R8)(R3), F4
 	WORD $0x4f845002 // fmls v2.4s, v0.4s, v4.s[0]
 	WORD $0x4f845023 // fmls v3.4s, v1.4s, v4.s[0]
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2353
+	BNE skip2383
 	FMOVS (R8)(R3), F4
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
 
-skip2353:
+skip2383:
 	TST $7, R1
-	BEQ skip2355
+	BEQ skip2385
 	TST $4, R1
-	BEQ skip2356
+	BEQ skip2386
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R2, R6, R0
@@ -9757,9 +9984,9 @@ skip2353:
 	VMOV V3.B16, V2.B16
 	ADD $16, R6, R6
 
-skip2356:
+skip2386:
 	TST $2, R1
-	BEQ skip2357
+	BEQ skip2387
 	FMOVD F0, 0(R6)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R6, R0
@@ -9767,27 +9994,27 @@ skip2356:
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD $8, R6, R6
 
-skip2357:
+skip2387:
 	TST $1, R1
-	BEQ skip2358
+	BEQ skip2388
 	FMOVS F0, 0(R6)
 	ADD R2, R6, R0
 	FMOVS F2, 0(R0)
 
-skip2358:
-	B done2354
+skip2388:
+	B done2384
 
-skip2355:
+skip2385:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2354:
-	B strip2348
+done2384:
+	B strip2378
 
-skip2349:
+skip2379:
 	CMP $16, R1
-	BGT skip2359
+	BGT skip2389
 	MOVD $-8(R1), R7
 	BIC R7->63, R7, R7
 	LSL $2, R7, R7
@@ -9805,9 +10032,9 @@ skip2349:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2360
+	BLE skip2390
 
-loop2361:
+loop2391:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	MOVD $32(R5), R10
@@ -9850,10 +10077,10 @@ piece106:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2361
+	BNE loop2391
 
-skip2360:
-	FMOVQ 48(R0), F8
+skip2390:
+	FMOVQ 64(R0), F8
 	MOVD R6, R0
 	WORD $0x3cc00009 // ldur q9, [x0, #0]
 	VFMLA V8.S4, V0.S4, V9.S4
@@ -9932,7 +10159,7 @@ piece116:
 	VMOV V10.B16, V7.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2362
+	BNE skip2392
 	WORD $0xbc400108 // ldur s8, [x8, #0]
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
@@ -9940,7 +10167,7 @@ piece116:
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e28fc63 // fdiv v3.4s, v3.4s, v8.4s
 
-skip2362:
+skip2392:
 	FMOVS (R8)(R3), F8
 	WORD $0x4f885004 // fmls v4.4s, v0.4s, v8.s[0]
 	WORD $0x4f885025 // fmls v5.4s, v1.4s, v8.s[0]
@@ -9949,7 +10176,7 @@ skip2362:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2363
+	BNE skip2393
 	FMOVS (R8)(R3), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
@@ -9957,15 +10184,15 @@ skip2362:
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e28fce7 // fdiv v7.4s, v7.4s, v8.4s
 
-skip2363:
+skip2393:
 	TST $7, R1
-	BEQ skip2365
+	BEQ skip2395
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $4, R1
-	BEQ skip2366
+	BEQ skip2396
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -9973,9 +10200,9 @@ skip2363:
 	VMOV V7.B16, V6.B16
 	ADD $16, R0, R0
 
-skip2366:
+skip2396:
 	TST $2, R1
-	BEQ skip2367
+	BEQ skip2397
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R0, R3
@@ -9983,41 +10210,41 @@ skip2366:
 	VZIP2 V6.D2, V6.D2, V6.D2
 	ADD $8, R0, R0
 
-skip2367:
+skip2397:
 	TST $1, R1
-	BEQ skip2368
+	BEQ skip2398
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
 
-skip2368:
-	B done2364
+skip2398:
+	B done2394
 
-skip2365:
+skip2395:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2364:
-	B strip2348
+done2394:
+	B strip2378
 
-skip2359:
+skip2389:
 
-strip2348:
+strip2378:
 	RET
 
-skip2341:
+skip2371:
 	CMP $3, R1
-	BNE skip2369
+	BNE skip2399
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R5
 	MOVD 24(RSP), R6
 	CMP $16, R1
-	BLT skip2370
+	BLT skip2400
 
-chunk2371:
+chunk2401:
 	MOVD 16(RSP), R7
 	MOVD R5, R8
 	VMOVI $0, V0.B16
@@ -10034,9 +10261,9 @@ chunk2371:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2372
+	BLE skip2402
 
-loop2373:
+loop2403:
 	WORD $0x3cc0010c // ldur q12, [x8, #0]
 	WORD $0x3cc1010d // ldur q13, [x8, #16]
 	WORD $0x3cc2010e // ldur q14, [x8, #32]
@@ -10060,10 +10287,10 @@ loop2373:
 	ADD R4, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2373
+	BNE loop2403
 
-skip2372:
-	FMOVQ 48(R0), F12
+skip2402:
+	FMOVQ 64(R0), F12
 	WORD $0x3cc000cd // ldur q13, [x6, #0]
 	VFMLA V12.S4, V0.S4, V13.S4
 	VMOV V13.B16, V0.B16
@@ -10104,7 +10331,7 @@ skip2372:
 	VMOV V13.B16, V11.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2374
+	BNE skip2404
 	WORD $0xbc4000ec // ldur s12, [x7, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc00 // fdiv v0.4s, v0.4s, v12.4s
@@ -10112,7 +10339,7 @@ skip2372:
 	WORD $0x6e2cfc42 // fdiv v2.4s, v2.4s, v12.4s
 	WORD $0x6e2cfc63 // fdiv v3.4s, v3.4s, v12.4s
 
-skip2374:
+skip2404:
 	FMOVS (R7)(R3), F12
 	WORD $0x4f8c5004 // fmls v4.4s, v0.4s, v12.s[0]
 	WORD $0x4f8c5025 // fmls v5.4s, v1.4s, v12.s[0]
@@ -10127,7 +10354,7 @@ skip2374:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2375
+	BNE skip2405
 	FMOVS (R7)(R3), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
@@ -10135,7 +10362,7 @@ skip2374:
 	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
 	WORD $0x6e2cfce7 // fdiv v7.4s, v7.4s, v12.4s
 
-skip2375:
+skip2405:
 	ADD R3<<1, R7, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	WORD $0x4f8c5088 // fmls v8.4s, v4.4s, v12.s[0]
@@ -10145,7 +10372,7 @@ skip2375:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2376
+	BNE skip2406
 	ADD R3<<1, R7, R7
 	WORD $0xbc4000ec // ldur s12, [x7, #0]
 	VDUP V12.S[0], V12.S4
@@ -10154,7 +10381,7 @@ skip2375:
 	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
 	WORD $0x6e2cfd6b // fdiv v11.4s, v11.4s, v12.4s
 
-skip2376:
+skip2406:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R7
@@ -10167,13 +10394,13 @@ skip2376:
 	ADD $64, R6, R6
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2371
+	BGE chunk2401
 
-skip2370:
+skip2400:
 	TST R1, R1
-	BEQ strip2377
+	BEQ strip2407
 	CMP $8, R1
-	BGT skip2378
+	BGT skip2408
 	BIC R1->63, R1, R7
 	LSL $2, R7, R7
 	SUB $32, R7, R7
@@ -10188,9 +10415,9 @@ skip2370:
 	VMOVI $0, V5.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2379
+	BLE skip2409
 
-loop2380:
+loop2410:
 	TBZ $5, R7, piece122
 	FMOVQ (R5), F6
 	FMOVQ 16(R5), F7
@@ -10230,10 +10457,10 @@ piece121:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2380
+	BNE loop2410
 
-skip2379:
-	FMOVQ 48(R0), F6
+skip2409:
+	FMOVQ 64(R0), F6
 	MOVD R6, R0
 	TBZ $5, R7, piece127
 	FMOVQ (R0), F7
@@ -10329,13 +10556,13 @@ piece136:
 	VMOV V8.B16, V5.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2381
+	BNE skip2411
 	WORD $0xbc400106 // ldur s6, [x8, #0]
 	VDUP V6.S[0], V6.S4
 	WORD $0x6e26fc00 // fdiv v0.4s, v0.4s, v6.4s
 	WORD $0x6e26fc21 // fdiv v1.4s, v1.4s, v6.4s
 
-skip2381:
+skip2411:
 	FMOVS (R8)(R3), F6
 	WORD $0x4f865002 // fmls v2.4s, v0.4s, v6.s[0]
 	WORD $0x4f865023 // fmls v3.4s, v1.4s, v6.s[0]
@@ -10346,13 +10573,13 @@ skip2381:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2382
+	BNE skip2412
 	FMOVS (R8)(R3), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e26fc63 // fdiv v3.4s, v3.4s, v6.4s
 
-skip2382:
+skip2412:
 	ADD R3<<1, R8, R0
 	WORD $0xbc400006 // ldur s6, [x0, #0]
 	WORD $0x4f865044 // fmls v4.4s, v2.4s, v6.s[0]
@@ -10360,18 +10587,18 @@ skip2382:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2383
+	BNE skip2413
 	ADD R3<<1, R8, R0
 	WORD $0xbc400006 // ldur s6, [x0, #0]
 	VDUP V6.S[0], V6.S4
 	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
 	WORD $0x6e26fca5 // fdiv v5.4s, v5.4s, v6.4s
 
-skip2383:
+skip2413:
 	TST $7, R1
-	BEQ skip2385
+	BEQ skip2415
 	TST $4, R1
-	BEQ skip2386
+	BEQ skip2416
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R2, R6, R0
@@ -10382,9 +10609,9 @@ skip2383:
 	VMOV V5.B16, V4.B16
 	ADD $16, R6, R6
 
-skip2386:
+skip2416:
 	TST $2, R1
-	BEQ skip2387
+	BEQ skip2417
 	FMOVD F0, 0(R6)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R6, R0
@@ -10395,31 +10622,31 @@ skip2386:
 	VZIP2 V4.D2, V4.D2, V4.D2
 	ADD $8, R6, R6
 
-skip2387:
+skip2417:
 	TST $1, R1
-	BEQ skip2388
+	BEQ skip2418
 	FMOVS F0, 0(R6)
 	ADD R2, R6, R0
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F4, 0(R0)
 
-skip2388:
-	B done2384
+skip2418:
+	B done2414
 
-skip2385:
+skip2415:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 	ADD R2, R0, R0
 	FSTPQ (F4, F5), 0(R0)
 
-done2384:
-	B strip2377
+done2414:
+	B strip2407
 
-skip2378:
+skip2408:
 	CMP $16, R1
-	BGT skip2389
+	BGT skip2419
 	MOVD $-8(R1), R7
 	BIC R7->63, R7, R7
 	LSL $2, R7, R7
@@ -10441,9 +10668,9 @@ skip2378:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2390
+	BLE skip2420
 
-loop2391:
+loop2421:
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	MOVD $32(R5), R10
@@ -10492,10 +10719,10 @@ piece141:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2391
+	BNE loop2421
 
-skip2390:
-	FMOVQ 48(R0), F12
+skip2420:
+	FMOVQ 64(R0), F12
 	MOVD R6, R0
 	WORD $0x3cc0000d // ldur q13, [x0, #0]
 	VFMLA V12.S4, V0.S4, V13.S4
@@ -10612,7 +10839,7 @@ piece156:
 	VMOV V14.B16, V11.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2392
+	BNE skip2422
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc00 // fdiv v0.4s, v0.4s, v12.4s
@@ -10620,7 +10847,7 @@ piece156:
 	WORD $0x6e2cfc42 // fdiv v2.4s, v2.4s, v12.4s
 	WORD $0x6e2cfc63 // fdiv v3.4s, v3.4s, v12.4s
 
-skip2392:
+skip2422:
 	FMOVS (R8)(R3), F12
 	WORD $0x4f8c5004 // fmls v4.4s, v0.4s, v12.s[0]
 	WORD $0x4f8c5025 // fmls v5.4s, v1.4s, v12.s[0]
@@ -10635,7 +10862,7 @@ skip2392:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2393
+	BNE skip2423
 	FMOVS (R8)(R3), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
@@ -10643,7 +10870,7 @@ skip2392:
 	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
 	WORD $0x6e2cfce7 // fdiv v7.4s, v7.4s, v12.4s
 
-skip2393:
+skip2423:
 	ADD R3<<1, R8, R0
 	WORD $0xbc40000c // ldur s12, [x0, #0]
 	WORD $0x4f8c5088 // fmls v8.4s, v4.4s, v12.s[0]
@@ -10653,7 +10880,7 @@ skip2393:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2394
+	BNE skip2424
 	ADD R3<<1, R8, R0
 	WORD $0xbc40000c // ldur s12, [x0, #0]
 	VDUP V12.S[0], V12.S4
@@ -10662,9 +10889,9 @@ skip2393:
 	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
 	WORD $0x6e2cfd6b // fdiv v11.4s, v11.4s, v12.4s
 
-skip2394:
+skip2424:
 	TST $7, R1
-	BEQ skip2396
+	BEQ skip2426
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -10672,7 +10899,7 @@ skip2394:
 	FSTPQ (F8, F9), 0(R0)
 	MOVD $32(R6), R0
 	TST $4, R1
-	BEQ skip2397
+	BEQ skip2427
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -10683,9 +10910,9 @@ skip2394:
 	VMOV V11.B16, V10.B16
 	ADD $16, R0, R0
 
-skip2397:
+skip2427:
 	TST $2, R1
-	BEQ skip2398
+	BEQ skip2428
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R0, R3
@@ -10696,19 +10923,19 @@ skip2397:
 	VZIP2 V10.D2, V10.D2, V10.D2
 	ADD $8, R0, R0
 
-skip2398:
+skip2428:
 	TST $1, R1
-	BEQ skip2399
+	BEQ skip2429
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F10, 0(R0)
 
-skip2399:
-	B done2395
+skip2429:
+	B done2425
 
-skip2396:
+skip2426:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R0
@@ -10718,24 +10945,24 @@ skip2396:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 
-done2395:
-	B strip2377
+done2425:
+	B strip2407
 
-skip2389:
+skip2419:
 
-strip2377:
+strip2407:
 	RET
 
-skip2369:
+skip2399:
 	CMP $4, R1
-	BNE skip2400
+	BNE skip2430
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R6
 	MOVD 24(RSP), R7
 	CMP $16, R1
-	BLT skip2401
+	BLT skip2431
 
-chunk2402:
+chunk2432:
 	MOVD 16(RSP), R8
 	MOVD R6, R9
 	VMOVI $0, V0.B16
@@ -10756,9 +10983,9 @@ chunk2402:
 	VMOVI $0, V15.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2403
+	BLE skip2433
 
-loop2404:
+loop2434:
 	WORD $0x3cc00130 // ldur q16, [x9, #0]
 	WORD $0x3cc10131 // ldur q17, [x9, #16]
 	WORD $0x3cc20132 // ldur q18, [x9, #32]
@@ -10787,10 +11014,10 @@ loop2404:
 	ADD R4, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2404
+	BNE loop2434
 
-skip2403:
-	FMOVQ 48(R0), F16
+skip2433:
+	FMOVQ 64(R0), F16
 	WORD $0x3cc000f1 // ldur q17, [x7, #0]
 	VFMLA V16.S4, V0.S4, V17.S4
 	VMOV V17.B16, V0.B16
@@ -10844,7 +11071,7 @@ skip2403:
 	VMOV V17.B16, V15.B16
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2405
+	BNE skip2435
 	WORD $0xbc400110 // ldur s16, [x8, #0]
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fc00 // fdiv v0.4s, v0.4s, v16.4s
@@ -10852,7 +11079,7 @@ skip2403:
 	WORD $0x6e30fc42 // fdiv v2.4s, v2.4s, v16.4s
 	WORD $0x6e30fc63 // fdiv v3.4s, v3.4s, v16.4s
 
-skip2405:
+skip2435:
 	FMOVS (R8)(R3), F16
 	WORD $0x4f905004 // fmls v4.4s, v0.4s, v16.s[0]
 	WORD $0x4f905025 // fmls v5.4s, v1.4s, v16.s[0]
@@ -10872,7 +11099,7 @@ skip2405:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2406
+	BNE skip2436
 	FMOVS (R8)(R3), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fc84 // fdiv v4.4s, v4.4s, v16.4s
@@ -10880,7 +11107,7 @@ skip2405:
 	WORD $0x6e30fcc6 // fdiv v6.4s, v6.4s, v16.4s
 	WORD $0x6e30fce7 // fdiv v7.4s, v7.4s, v16.4s
 
-skip2406:
+skip2436:
 	ADD R3<<1, R8, R9
 	WORD $0xbc400130 // ldur s16, [x9, #0]
 	WORD $0x4f905088 // fmls v8.4s, v4.4s, v16.s[0]
@@ -10895,7 +11122,7 @@ skip2406:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2407
+	BNE skip2437
 	ADD R3<<1, R8, R9
 	WORD $0xbc400130 // ldur s16, [x9, #0]
 	VDUP V16.S[0], V16.S4
@@ -10904,7 +11131,7 @@ skip2406:
 	WORD $0x6e30fd4a // fdiv v10.4s, v10.4s, v16.4s
 	WORD $0x6e30fd6b // fdiv v11.4s, v11.4s, v16.4s
 
-skip2407:
+skip2437:
 	FMOVS (R8)(R5), F16
 	WORD $0x4f90510c // fmls v12.4s, v8.4s, v16.s[0]
 	WORD $0x4f90512d // fmls v13.4s, v9.4s, v16.s[0]
@@ -10913,7 +11140,7 @@ skip2407:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2408
+	BNE skip2438
 	FMOVS (R8)(R5), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fd8c // fdiv v12.4s, v12.4s, v16.4s
@@ -10921,7 +11148,7 @@ skip2407:
 	WORD $0x6e30fdce // fdiv v14.4s, v14.4s, v16.4s
 	WORD $0x6e30fdef // fdiv v15.4s, v15.4s, v16.4s
 
-skip2408:
+skip2438:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R8
@@ -10937,13 +11164,13 @@ skip2408:
 	ADD $64, R7, R7
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2402
+	BGE chunk2432
 
-skip2401:
+skip2431:
 	TST R1, R1
-	BEQ strip2409
+	BEQ strip2439
 	CMP $8, R1
-	BGT skip2410
+	BGT skip2440
 	BIC R1->63, R1, R8
 	LSL $2, R8, R8
 	SUB $32, R8, R8
@@ -10960,9 +11187,9 @@ skip2401:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2411
+	BLE skip2441
 
-loop2412:
+loop2442:
 	TBZ $5, R8, piece162
 	FMOVQ (R6), F8
 	FMOVQ 16(R6), F9
@@ -11005,10 +11232,10 @@ piece161:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2412
+	BNE loop2442
 
-skip2411:
-	FMOVQ 48(R0), F8
+skip2441:
+	FMOVQ 64(R0), F8
 	MOVD R7, R0
 	TBZ $5, R8, piece167
 	FMOVQ (R0), F9
@@ -11135,13 +11362,13 @@ piece181:
 	VMOV V10.B16, V7.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2413
+	BNE skip2443
 	WORD $0xbc400128 // ldur s8, [x9, #0]
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
 	WORD $0x6e28fc21 // fdiv v1.4s, v1.4s, v8.4s
 
-skip2413:
+skip2443:
 	FMOVS (R9)(R3), F8
 	WORD $0x4f885002 // fmls v2.4s, v0.4s, v8.s[0]
 	WORD $0x4f885023 // fmls v3.4s, v1.4s, v8.s[0]
@@ -11155,13 +11382,13 @@ skip2413:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2414
+	BNE skip2444
 	FMOVS (R9)(R3), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e28fc63 // fdiv v3.4s, v3.4s, v8.4s
 
-skip2414:
+skip2444:
 	ADD R3<<1, R9, R0
 	WORD $0xbc400008 // ldur s8, [x0, #0]
 	WORD $0x4f885044 // fmls v4.4s, v2.4s, v8.s[0]
@@ -11172,31 +11399,31 @@ skip2414:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2415
+	BNE skip2445
 	ADD R3<<1, R9, R0
 	WORD $0xbc400008 // ldur s8, [x0, #0]
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
 	WORD $0x6e28fca5 // fdiv v5.4s, v5.4s, v8.4s
 
-skip2415:
+skip2445:
 	FMOVS (R9)(R5), F8
 	WORD $0x4f885086 // fmls v6.4s, v4.4s, v8.s[0]
 	WORD $0x4f8850a7 // fmls v7.4s, v5.4s, v8.s[0]
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2416
+	BNE skip2446
 	FMOVS (R9)(R5), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e28fce7 // fdiv v7.4s, v7.4s, v8.4s
 
-skip2416:
+skip2446:
 	TST $7, R1
-	BEQ skip2418
+	BEQ skip2448
 	TST $4, R1
-	BEQ skip2419
+	BEQ skip2449
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R2, R7, R0
@@ -11210,9 +11437,9 @@ skip2416:
 	VMOV V7.B16, V6.B16
 	ADD $16, R7, R7
 
-skip2419:
+skip2449:
 	TST $2, R1
-	BEQ skip2420
+	BEQ skip2450
 	FMOVD F0, 0(R7)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R7, R0
@@ -11226,9 +11453,9 @@ skip2419:
 	VZIP2 V6.D2, V6.D2, V6.D2
 	ADD $8, R7, R7
 
-skip2420:
+skip2450:
 	TST $1, R1
-	BEQ skip2421
+	BEQ skip2451
 	FMOVS F0, 0(R7)
 	ADD R2, R7, R0
 	FMOVS F2, 0(R0)
@@ -11237,10 +11464,10 @@ skip2420:
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
 
-skip2421:
-	B done2417
+skip2451:
+	B done2447
 
-skip2418:
+skip2448:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -11249,12 +11476,12 @@ skip2418:
 	ADD R2, R0, R0
 	FSTPQ (F6, F7), 0(R0)
 
-done2417:
-	B strip2409
+done2447:
+	B strip2439
 
-skip2410:
+skip2440:
 	CMP $16, R1
-	BGT skip2422
+	BGT skip2452
 	MOVD $-8(R1), R8
 	BIC R8->63, R8, R8
 	LSL $2, R8, R8
@@ -11280,9 +11507,9 @@ skip2410:
 	VMOVI $0, V15.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2423
+	BLE skip2453
 
-loop2424:
+loop2454:
 	WORD $0x3cc000d0 // ldur q16, [x6, #0]
 	WORD $0x3cc100d1 // ldur q17, [x6, #16]
 	MOVD $32(R6), R11
@@ -11336,10 +11563,10 @@ piece186:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2424
+	BNE loop2454
 
-skip2423:
-	FMOVQ 48(R0), F16
+skip2453:
+	FMOVQ 64(R0), F16
 	MOVD R7, R0
 	WORD $0x3cc00011 // ldur q17, [x0, #0]
 	VFMLA V16.S4, V0.S4, V17.S4
@@ -11494,7 +11721,7 @@ piece206:
 	VMOV V18.B16, V15.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2425
+	BNE skip2455
 	WORD $0xbc400130 // ldur s16, [x9, #0]
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fc00 // fdiv v0.4s, v0.4s, v16.4s
@@ -11502,7 +11729,7 @@ piece206:
 	WORD $0x6e30fc42 // fdiv v2.4s, v2.4s, v16.4s
 	WORD $0x6e30fc63 // fdiv v3.4s, v3.4s, v16.4s
 
-skip2425:
+skip2455:
 	FMOVS (R9)(R3), F16
 	WORD $0x4f905004 // fmls v4.4s, v0.4s, v16.s[0]
 	WORD $0x4f905025 // fmls v5.4s, v1.4s, v16.s[0]
@@ -11522,7 +11749,7 @@ skip2425:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2426
+	BNE skip2456
 	FMOVS (R9)(R3), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fc84 // fdiv v4.4s, v4.4s, v16.4s
@@ -11530,7 +11757,7 @@ skip2425:
 	WORD $0x6e30fcc6 // fdiv v6.4s, v6.4s, v16.4s
 	WORD $0x6e30fce7 // fdiv v7.4s, v7.4s, v16.4s
 
-skip2426:
+skip2456:
 	ADD R3<<1, R9, R0
 	WORD $0xbc400010 // ldur s16, [x0, #0]
 	WORD $0x4f905088 // fmls v8.4s, v4.4s, v16.s[0]
@@ -11545,7 +11772,7 @@ skip2426:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2427
+	BNE skip2457
 	ADD R3<<1, R9, R0
 	WORD $0xbc400010 // ldur s16, [x0, #0]
 	VDUP V16.S[0], V16.S4
@@ -11554,7 +11781,7 @@ skip2426:
 	WORD $0x6e30fd4a // fdiv v10.4s, v10.4s, v16.4s
 	WORD $0x6e30fd6b // fdiv v11.4s, v11.4s, v16.4s
 
-skip2427:
+skip2457:
 	FMOVS (R9)(R5), F16
 	WORD $0x4f90510c // fmls v12.4s, v8.4s, v16.s[0]
 	WORD $0x4f90512d // fmls v13.4s, v9.4s, v16.s[0]
@@ -11563,7 +11790,7 @@ skip2427:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2428
+	BNE skip2458
 	FMOVS (R9)(R5), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fd8c // fdiv v12.4s, v12.4s, v16.4s
@@ -11571,9 +11798,9 @@ skip2427:
 	WORD $0x6e30fdce // fdiv v14.4s, v14.4s, v16.4s
 	WORD $0x6e30fdef // fdiv v15.4s, v15.4s, v16.4s
 
-skip2428:
+skip2458:
 	TST $7, R1
-	BEQ skip2430
+	BEQ skip2460
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -11583,7 +11810,7 @@ skip2428:
 	FSTPQ (F12, F13), 0(R0)
 	MOVD $32(R7), R0
 	TST $4, R1
-	BEQ skip2431
+	BEQ skip2461
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -11597,9 +11824,9 @@ skip2428:
 	VMOV V15.B16, V14.B16
 	ADD $16, R0, R0
 
-skip2431:
+skip2461:
 	TST $2, R1
-	BEQ skip2432
+	BEQ skip2462
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R0, R3
@@ -11613,9 +11840,9 @@ skip2431:
 	VZIP2 V14.D2, V14.D2, V14.D2
 	ADD $8, R0, R0
 
-skip2432:
+skip2462:
 	TST $1, R1
-	BEQ skip2433
+	BEQ skip2463
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
@@ -11624,10 +11851,10 @@ skip2432:
 	ADD R2, R0, R0
 	FMOVS F14, 0(R0)
 
-skip2433:
-	B done2429
+skip2463:
+	B done2459
 
-skip2430:
+skip2460:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R0
@@ -11640,24 +11867,24 @@ skip2430:
 	FSTPQ (F12, F13), 0(R0)
 	FSTPQ (F14, F15), 32(R0)
 
-done2429:
-	B strip2409
+done2459:
+	B strip2439
 
-skip2422:
+skip2452:
 
-strip2409:
+strip2439:
 	RET
 
-skip2400:
+skip2430:
 	CMP $5, R1
-	BNE skip2434
+	BNE skip2464
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R6
 	MOVD 24(RSP), R7
 	CMP $16, R1
-	BLT skip2435
+	BLT skip2465
 
-chunk2436:
+chunk2466:
 	MOVD 16(RSP), R8
 	MOVD R6, R9
 	VMOVI $0, V0.B16
@@ -11682,9 +11909,9 @@ chunk2436:
 	VMOVI $0, V19.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2437
+	BLE skip2467
 
-loop2438:
+loop2468:
 	WORD $0x3cc00134 // ldur q20, [x9, #0]
 	WORD $0x3cc10135 // ldur q21, [x9, #16]
 	WORD $0x3cc20136 // ldur q22, [x9, #32]
@@ -11719,10 +11946,10 @@ loop2438:
 	ADD R4, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2438
+	BNE loop2468
 
-skip2437:
-	FMOVQ 48(R0), F20
+skip2467:
+	FMOVQ 64(R0), F20
 	WORD $0x3cc000f5 // ldur q21, [x7, #0]
 	VFMLA V20.S4, V0.S4, V21.S4
 	VMOV V21.B16, V0.B16
@@ -11789,7 +12016,7 @@ skip2437:
 	VMOV V21.B16, V19.B16
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2439
+	BNE skip2469
 	WORD $0xbc400114 // ldur s20, [x8, #0]
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fc00 // fdiv v0.4s, v0.4s, v20.4s
@@ -11797,7 +12024,7 @@ skip2437:
 	WORD $0x6e34fc42 // fdiv v2.4s, v2.4s, v20.4s
 	WORD $0x6e34fc63 // fdiv v3.4s, v3.4s, v20.4s
 
-skip2439:
+skip2469:
 	FMOVS (R8)(R3), F20
 	WORD $0x4f945004 // fmls v4.4s, v0.4s, v20.s[0]
 	WORD $0x4f945025 // fmls v5.4s, v1.4s, v20.s[0]
@@ -11823,7 +12050,7 @@ skip2439:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2440
+	BNE skip2470
 	FMOVS (R8)(R3), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fc84 // fdiv v4.4s, v4.4s, v20.4s
@@ -11831,7 +12058,7 @@ skip2439:
 	WORD $0x6e34fcc6 // fdiv v6.4s, v6.4s, v20.4s
 	WORD $0x6e34fce7 // fdiv v7.4s, v7.4s, v20.4s
 
-skip2440:
+skip2470:
 	ADD R3<<1, R8, R9
 	WORD $0xbc400134 // ldur s20, [x9, #0]
 	WORD $0x4f945088 // fmls v8.4s, v4.4s, v20.s[0]
@@ -11852,7 +12079,7 @@ skip2440:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2441
+	BNE skip2471
 	ADD R3<<1, R8, R9
 	WORD $0xbc400134 // ldur s20, [x9, #0]
 	VDUP V20.S[0], V20.S4
@@ -11861,7 +12088,7 @@ skip2440:
 	WORD $0x6e34fd4a // fdiv v10.4s, v10.4s, v20.4s
 	WORD $0x6e34fd6b // fdiv v11.4s, v11.4s, v20.4s
 
-skip2441:
+skip2471:
 	FMOVS (R8)(R5), F20
 	WORD $0x4f94510c // fmls v12.4s, v8.4s, v20.s[0]
 	WORD $0x4f94512d // fmls v13.4s, v9.4s, v20.s[0]
@@ -11876,7 +12103,7 @@ skip2441:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2442
+	BNE skip2472
 	FMOVS (R8)(R5), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fd8c // fdiv v12.4s, v12.4s, v20.4s
@@ -11884,7 +12111,7 @@ skip2441:
 	WORD $0x6e34fdce // fdiv v14.4s, v14.4s, v20.4s
 	WORD $0x6e34fdef // fdiv v15.4s, v15.4s, v20.4s
 
-skip2442:
+skip2472:
 	ADD R3<<2, R8, R9
 	WORD $0xbc400134 // ldur s20, [x9, #0]
 	WORD $0x4f945190 // fmls v16.4s, v12.4s, v20.s[0]
@@ -11894,7 +12121,7 @@ skip2442:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2443
+	BNE skip2473
 	ADD R3<<2, R8, R8
 	WORD $0xbc400114 // ldur s20, [x8, #0]
 	VDUP V20.S[0], V20.S4
@@ -11903,7 +12130,7 @@ skip2442:
 	WORD $0x6e34fe52 // fdiv v18.4s, v18.4s, v20.4s
 	WORD $0x6e34fe73 // fdiv v19.4s, v19.4s, v20.4s
 
-skip2443:
+skip2473:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R8
@@ -11922,13 +12149,13 @@ skip2443:
 	ADD $64, R7, R7
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2436
+	BGE chunk2466
 
-skip2435:
+skip2465:
 	TST R1, R1
-	BEQ strip2444
+	BEQ strip2474
 	CMP $8, R1
-	BGT skip2445
+	BGT skip2475
 	BIC R1->63, R1, R8
 	LSL $2, R8, R8
 	SUB $32, R8, R8
@@ -11947,9 +12174,9 @@ skip2435:
 	VMOVI $0, V9.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2446
+	BLE skip2476
 
-loop2447:
+loop2477:
 	TBZ $5, R8, piece212
 	FMOVQ (R6), F10
 	FMOVQ 16(R6), F11
@@ -11996,10 +12223,10 @@ piece211:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2447
+	BNE loop2477
 
-skip2446:
-	FMOVQ 48(R0), F10
+skip2476:
+	FMOVQ 64(R0), F10
 	MOVD R7, R0
 	TBZ $5, R8, piece217
 	FMOVQ (R0), F11
@@ -12157,13 +12384,13 @@ piece236:
 	VMOV V12.B16, V9.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2448
+	BNE skip2478
 	WORD $0xbc40012a // ldur s10, [x9, #0]
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afc00 // fdiv v0.4s, v0.4s, v10.4s
 	WORD $0x6e2afc21 // fdiv v1.4s, v1.4s, v10.4s
 
-skip2448:
+skip2478:
 	FMOVS (R9)(R3), F10
 	WORD $0x4f8a5002 // fmls v2.4s, v0.4s, v10.s[0]
 	WORD $0x4f8a5023 // fmls v3.4s, v1.4s, v10.s[0]
@@ -12181,13 +12408,13 @@ skip2448:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2449
+	BNE skip2479
 	FMOVS (R9)(R3), F10
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afc42 // fdiv v2.4s, v2.4s, v10.4s
 	WORD $0x6e2afc63 // fdiv v3.4s, v3.4s, v10.4s
 
-skip2449:
+skip2479:
 	ADD R3<<1, R9, R0
 	WORD $0xbc40000a // ldur s10, [x0, #0]
 	WORD $0x4f8a5044 // fmls v4.4s, v2.4s, v10.s[0]
@@ -12202,14 +12429,14 @@ skip2449:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2450
+	BNE skip2480
 	ADD R3<<1, R9, R0
 	WORD $0xbc40000a // ldur s10, [x0, #0]
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afc84 // fdiv v4.4s, v4.4s, v10.4s
 	WORD $0x6e2afca5 // fdiv v5.4s, v5.4s, v10.4s
 
-skip2450:
+skip2480:
 	FMOVS (R9)(R5), F10
 	WORD $0x4f8a5086 // fmls v6.4s, v4.4s, v10.s[0]
 	WORD $0x4f8a50a7 // fmls v7.4s, v5.4s, v10.s[0]
@@ -12220,13 +12447,13 @@ skip2450:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2451
+	BNE skip2481
 	FMOVS (R9)(R5), F10
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afcc6 // fdiv v6.4s, v6.4s, v10.4s
 	WORD $0x6e2afce7 // fdiv v7.4s, v7.4s, v10.4s
 
-skip2451:
+skip2481:
 	ADD R3<<2, R9, R0
 	WORD $0xbc40000a // ldur s10, [x0, #0]
 	WORD $0x4f8a50c8 // fmls v8.4s, v6.4s, v10.s[0]
@@ -12234,18 +12461,18 @@ skip2451:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2452
+	BNE skip2482
 	ADD R3<<2, R9, R0
 	WORD $0xbc40000a // ldur s10, [x0, #0]
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afd08 // fdiv v8.4s, v8.4s, v10.4s
 	WORD $0x6e2afd29 // fdiv v9.4s, v9.4s, v10.4s
 
-skip2452:
+skip2482:
 	TST $7, R1
-	BEQ skip2454
+	BEQ skip2484
 	TST $4, R1
-	BEQ skip2455
+	BEQ skip2485
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R2, R7, R0
@@ -12262,9 +12489,9 @@ skip2452:
 	VMOV V9.B16, V8.B16
 	ADD $16, R7, R7
 
-skip2455:
+skip2485:
 	TST $2, R1
-	BEQ skip2456
+	BEQ skip2486
 	FMOVD F0, 0(R7)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R7, R0
@@ -12281,9 +12508,9 @@ skip2455:
 	VZIP2 V8.D2, V8.D2, V8.D2
 	ADD $8, R7, R7
 
-skip2456:
+skip2486:
 	TST $1, R1
-	BEQ skip2457
+	BEQ skip2487
 	FMOVS F0, 0(R7)
 	ADD R2, R7, R0
 	FMOVS F2, 0(R0)
@@ -12294,10 +12521,10 @@ skip2456:
 	ADD R2, R0, R0
 	FMOVS F8, 0(R0)
 
-skip2457:
-	B done2453
+skip2487:
+	B done2483
 
-skip2454:
+skip2484:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -12308,12 +12535,12 @@ skip2454:
 	ADD R2, R0, R0
 	FSTPQ (F8, F9), 0(R0)
 
-done2453:
-	B strip2444
+done2483:
+	B strip2474
 
-skip2445:
+skip2475:
 	CMP $16, R1
-	BGT skip2458
+	BGT skip2488
 	MOVD $-8(R1), R8
 	BIC R8->63, R8, R8
 	LSL $2, R8, R8
@@ -12343,9 +12570,9 @@ skip2445:
 	VMOVI $0, V19.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2459
+	BLE skip2489
 
-loop2460:
+loop2490:
 	WORD $0x3cc000d4 // ldur q20, [x6, #0]
 	WORD $0x3cc100d5 // ldur q21, [x6, #16]
 	MOVD $32(R6), R11
@@ -12405,10 +12632,10 @@ piece241:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2460
+	BNE loop2490
 
-skip2459:
-	FMOVQ 48(R0), F20
+skip2489:
+	FMOVQ 64(R0), F20
 	MOVD R7, R0
 	WORD $0x3cc00015 // ldur q21, [x0, #0]
 	VFMLA V20.S4, V0.S4, V21.S4
@@ -12601,7 +12828,7 @@ piece266:
 	VMOV V22.B16, V19.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2461
+	BNE skip2491
 	WORD $0xbc400134 // ldur s20, [x9, #0]
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fc00 // fdiv v0.4s, v0.4s, v20.4s
@@ -12609,7 +12836,7 @@ piece266:
 	WORD $0x6e34fc42 // fdiv v2.4s, v2.4s, v20.4s
 	WORD $0x6e34fc63 // fdiv v3.4s, v3.4s, v20.4s
 
-skip2461:
+skip2491:
 	FMOVS (R9)(R3), F20
 	WORD $0x4f945004 // fmls v4.4s, v0.4s, v20.s[0]
 	WORD $0x4f945025 // fmls v5.4s, v1.4s, v20.s[0]
@@ -12635,7 +12862,7 @@ skip2461:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2462
+	BNE skip2492
 	FMOVS (R9)(R3), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fc84 // fdiv v4.4s, v4.4s, v20.4s
@@ -12643,7 +12870,7 @@ skip2461:
 	WORD $0x6e34fcc6 // fdiv v6.4s, v6.4s, v20.4s
 	WORD $0x6e34fce7 // fdiv v7.4s, v7.4s, v20.4s
 
-skip2462:
+skip2492:
 	ADD R3<<1, R9, R0
 	WORD $0xbc400014 // ldur s20, [x0, #0]
 	WORD $0x4f945088 // fmls v8.4s, v4.4s, v20.s[0]
@@ -12664,7 +12891,7 @@ skip2462:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2463
+	BNE skip2493
 	ADD R3<<1, R9, R0
 	WORD $0xbc400014 // ldur s20, [x0, #0]
 	VDUP V20.S[0], V20.S4
@@ -12673,7 +12900,7 @@ skip2462:
 	WORD $0x6e34fd4a // fdiv v10.4s, v10.4s, v20.4s
 	WORD $0x6e34fd6b // fdiv v11.4s, v11.4s, v20.4s
 
-skip2463:
+skip2493:
 	FMOVS (R9)(R5), F20
 	WORD $0x4f94510c // fmls v12.4s, v8.4s, v20.s[0]
 	WORD $0x4f94512d // fmls v13.4s, v9.4s, v20.s[0]
@@ -12688,7 +12915,7 @@ skip2463:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2464
+	BNE skip2494
 	FMOVS (R9)(R5), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fd8c // fdiv v12.4s, v12.4s, v20.4s
@@ -12696,7 +12923,7 @@ skip2463:
 	WORD $0x6e34fdce // fdiv v14.4s, v14.4s, v20.4s
 	WORD $0x6e34fdef // fdiv v15.4s, v15.4s, v20.4s
 
-skip2464:
+skip2494:
 	ADD R3<<2, R9, R0
 	WORD $0xbc400014 // ldur s20, [x0, #0]
 	WORD $0x4f945190 // fmls v16.4s, v12.4s, v20.s[0]
@@ -12706,7 +12933,7 @@ skip2464:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2465
+	BNE skip2495
 	ADD R3<<2, R9, R0
 	WORD $0xbc400014 // ldur s20, [x0, #0]
 	VDUP V20.S[0], V20.S4
@@ -12715,9 +12942,9 @@ skip2464:
 	WORD $0x6e34fe52 // fdiv v18.4s, v18.4s, v20.4s
 	WORD $0x6e34fe73 // fdiv v19.4s, v19.4s, v20.4s
 
-skip2465:
+skip2495:
 	TST $7, R1
-	BEQ skip2467
+	BEQ skip2497
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -12729,7 +12956,7 @@ skip2465:
 	FSTPQ (F16, F17), 0(R0)
 	MOVD $32(R7), R0
 	TST $4, R1
-	BEQ skip2468
+	BEQ skip2498
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -12746,9 +12973,9 @@ skip2465:
 	VMOV V19.B16, V18.B16
 	ADD $16, R0, R0
 
-skip2468:
+skip2498:
 	TST $2, R1
-	BEQ skip2469
+	BEQ skip2499
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R0, R3
@@ -12765,9 +12992,9 @@ skip2468:
 	VZIP2 V18.D2, V18.D2, V18.D2
 	ADD $8, R0, R0
 
-skip2469:
+skip2499:
 	TST $1, R1
-	BEQ skip2470
+	BEQ skip2500
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
@@ -12778,10 +13005,10 @@ skip2469:
 	ADD R2, R0, R0
 	FMOVS F18, 0(R0)
 
-skip2470:
-	B done2466
+skip2500:
+	B done2496
 
-skip2467:
+skip2497:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R0
@@ -12797,15 +13024,15 @@ skip2467:
 	FSTPQ (F16, F17), 0(R0)
 	FSTPQ (F18, F19), 32(R0)
 
-done2466:
-	B strip2444
+done2496:
+	B strip2474
 
-skip2458:
+skip2488:
 
-strip2444:
+strip2474:
 	RET
 
-skip2434:
+skip2464:
 	RET
 
 // func eliminateNEONF32(m int, n int, a *float32, aRow int, left int, width int, pivots *int)
@@ -12826,7 +13053,7 @@ TEXT ·eliminateNEONF32(SB), NOSPLIT, $32-56
 	MOVD R3, R6
 	MOVD ZR, R7
 
-search2471:
+search2501:
 	ADD R3<<2, R4, R8
 	MOVWU 0(R8), R8
 	ADDW R8, R8, R8
@@ -12837,9 +13064,9 @@ search2471:
 	ADD $1, R5, R5
 	MOVD m+0(FP), R8
 	CMP R8, R5
-	BLT search2471
+	BLT search2501
 
-step2472:
+step2502:
 	MOVD pivots+48(FP), R4
 	ADD R3<<3, R4, R4
 	MOVD R6, 0(R4)
@@ -12851,17 +13078,17 @@ step2472:
 	ADD R3<<2, R4, R4
 	WORD $0xbc400082 // ldur s2, [x4, #0]
 	TST R7, R7
-	BNE skip2473
-	FMOVQ 64(R0), F2
+	BNE skip2503
+	FMOVQ 80(R0), F2
 
-skip2473:
+skip2503:
 	MOVD 24(RSP), R4
 	MOVD 16(RSP), R5
 	SUB R5, R1, R5
 	CMP $32, R4
-	BLT skip2474
+	BLT skip2504
 
-chunk2475:
+chunk2505:
 	WORD $0x3cc000a3 // ldur q3, [x5, #0]
 	WORD $0x3cc100a4 // ldur q4, [x5, #16]
 	ADD R6<<0, R5, R7
@@ -12872,9 +13099,9 @@ chunk2475:
 	ADD $32, R5, R5
 	SUB $32, R4, R4
 	CMP $32, R4
-	BGE chunk2475
+	BGE chunk2505
 
-skip2474:
+skip2504:
 	MOVD R3, R4
 	FMOVD R3, F3
 	VDUP V3.S[0], V3.S4
@@ -12890,7 +13117,7 @@ skip2474:
 	WORD $0x4ea634a6 // cmgt v6.4s, v5.4s, v6.4s
 	WORD $0x4ea734a5 // cmgt v5.4s, v5.4s, v7.4s
 	VMOVI $0, V7.B16
-	FMOVQ 48(R0), F8
+	FMOVQ 64(R0), F8
 	VMOV V6.B16, V9.B16
 	VBSL V0.B16, V8.B16, V9.B16
 	VMOV V5.B16, V0.B16
@@ -12899,7 +13126,7 @@ skip2474:
 	VBSL V9.B16, V7.B16, V1.B16
 	VMOV V3.B16, V8.B16
 	VBSL V0.B16, V7.B16, V8.B16
-	FMOVQ 80(R0), F0
+	FMOVQ 96(R0), F0
 	VMOVI $0, V7.B16
 	VBSL V0.B16, V7.B16, V6.B16
 	VBSL V0.B16, V7.B16, V5.B16
@@ -12907,10 +13134,10 @@ skip2474:
 	VBSL V5.B16, V0.B16, V3.B16
 	MOVD m+0(FP), R5
 	CMP R5, R3
-	BLT skip2476
+	BLT skip2506
 	RET
 
-skip2476:
+skip2506:
 	ADD R2, R1, R1
 	MOVD R3, R5
 	MOVD n+8(FP), R6
@@ -12921,7 +13148,7 @@ skip2476:
 	MOVD R3, R6
 	MOVD ZR, R7
 
-search2477:
+search2507:
 	ADD R4<<2, R8, R10
 	WORD $0xbc400140 // ldur s0, [x10, #0]
 	FDIVS F2, F0, F0
@@ -12942,10 +13169,10 @@ search2477:
 	ADD $1, R9, R9
 	MOVD m+0(FP), R10
 	CMP R10, R9
-	BLT search2477
+	BLT search2507
 	MOVD n+8(FP), R4
 	CMP R4, R3
-	BLT step2472
+	BLT step2502
 	RET
 
 // func transposeNEONF32(m int, n int, dst *float32, dstRow int, src *float32, srcRow int)
@@ -12959,27 +13186,27 @@ TEXT ·transposeNEONF32(SB), NOSPLIT, $0-48
 	ADD R1<<1, R1, R4
 	MOVD m+0(FP), R5
 	CMP $8, R5
-	BLT skip2479
+	BLT skip2509
 	CMP R0, R1
-	BGE skip2481
+	BGE skip2511
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD n+8(FP), R7
 
-cover2482:
+cover2512:
 	CMP $4, R7
-	BLT skip2483
+	BLT skip2513
 
-chunk2484:
+chunk2514:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD m+0(FP), R10
 
-cover2485:
+cover2515:
 	CMP $8, R10
-	BLT skip2486
+	BLT skip2516
 
-chunk2487:
+chunk2517:
 	ADD R1<<2, R8, R11
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc00161 // ldur q1, [x11, #0]
@@ -13030,59 +13257,59 @@ chunk2487:
 	ADD R2<<3, R9, R9
 	SUB $8, R10, R10
 	CMP $8, R10
-	BGE chunk2487
+	BGE chunk2517
 
-skip2486:
+skip2516:
 	TST R10, R10
-	BEQ skip2488
+	BEQ skip2518
 	SUB $8, R10, R10
 	MUL R1, R10, R11
 	ADD R11, R8, R8
 	MUL R2, R10, R10
 	ADD R10, R9, R9
 	MOVD $8, R10
-	B cover2485
+	B cover2515
 
-skip2488:
+skip2518:
 	ADD R2<<2, R5, R5
 	ADD R0<<2, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE chunk2484
+	BGE chunk2514
 
-skip2483:
+skip2513:
 	TST R7, R7
-	BEQ skip2489
+	BEQ skip2519
 	SUB $4, R7, R7
 	MUL R2, R7, R8
 	ADD R8, R5, R5
 	MUL R0, R7, R7
 	ADD R7, R6, R6
 	MOVD $4, R7
-	B cover2482
+	B cover2512
 
-skip2489:
-	B done2480
+skip2519:
+	B done2510
 
-skip2481:
+skip2511:
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD m+0(FP), R7
 
-cover2490:
+cover2520:
 	CMP $8, R7
-	BLT skip2491
+	BLT skip2521
 
-chunk2492:
+chunk2522:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD n+8(FP), R10
 
-cover2493:
+cover2523:
 	CMP $4, R10
-	BLT skip2494
+	BLT skip2524
 
-chunk2495:
+chunk2525:
 	ADD R1<<2, R8, R11
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc00161 // ldur q1, [x11, #0]
@@ -13141,61 +13368,61 @@ chunk2495:
 	ADD R0<<2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2495
+	BGE chunk2525
 
-skip2494:
+skip2524:
 	TST R10, R10
-	BEQ skip2496
+	BEQ skip2526
 	SUB $4, R10, R10
 	MUL R2, R10, R11
 	ADD R11, R8, R8
 	MUL R0, R10, R10
 	ADD R10, R9, R9
 	MOVD $4, R10
-	B cover2493
+	B cover2523
 
-skip2496:
+skip2526:
 	ADD R1<<3, R5, R5
 	ADD R2<<3, R6, R6
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE chunk2492
+	BGE chunk2522
 
-skip2491:
+skip2521:
 	TST R7, R7
-	BEQ skip2497
+	BEQ skip2527
 	SUB $8, R7, R7
 	MUL R1, R7, R8
 	ADD R8, R5, R5
 	MUL R2, R7, R7
 	ADD R7, R6, R6
 	MOVD $8, R7
-	B cover2490
+	B cover2520
 
-skip2497:
+skip2527:
 
-done2480:
-	B done2478
+done2510:
+	B done2508
 
-skip2479:
+skip2509:
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD m+0(FP), R7
 
-cover2498:
+cover2528:
 	CMP $4, R7
-	BLT skip2499
+	BLT skip2529
 
-chunk2500:
+chunk2530:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD n+8(FP), R10
 
-cover2501:
+cover2531:
 	CMP $4, R10
-	BLT skip2502
+	BLT skip2532
 
-chunk2503:
+chunk2533:
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	ADD R1<<0, R8, R11
 	WORD $0x3cc00161 // ldur q1, [x11, #0]
@@ -13230,40 +13457,40 @@ chunk2503:
 	ADD R0<<2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2503
+	BGE chunk2533
 
-skip2502:
+skip2532:
 	TST R10, R10
-	BEQ skip2504
+	BEQ skip2534
 	SUB $4, R10, R10
 	MUL R2, R10, R11
 	ADD R11, R8, R8
 	MUL R0, R10, R10
 	ADD R10, R9, R9
 	MOVD $4, R10
-	B cover2501
+	B cover2531
 
-skip2504:
+skip2534:
 	ADD R1<<2, R5, R5
 	ADD R2<<2, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE chunk2500
+	BGE chunk2530
 
-skip2499:
+skip2529:
 	TST R7, R7
-	BEQ skip2505
+	BEQ skip2535
 	SUB $4, R7, R7
 	MUL R1, R7, R8
 	ADD R8, R5, R5
 	MUL R2, R7, R7
 	ADD R7, R6, R6
 	MOVD $4, R7
-	B cover2498
+	B cover2528
 
-skip2505:
+skip2535:
 
-done2478:
+done2508:
 	RET
 
 // func multiplyNEONF64(m int, n int, k int, a *float64, aRow int, aCol int, b *float64, bRow int, bPanel int, c *float64, cRow int, scale float64, mode uint64)
@@ -13290,16 +13517,16 @@ TEXT ·multiplyNEONF64(SB), NOSPLIT, $72-104
 	ADD R0<<1, R0, R5
 	ADD R0<<2, R0, R6
 	CMP $6, R4
-	BLT skip2506
+	BLT skip2536
 
-chunk2507:
+chunk2537:
 	MOVD n+8(FP), R7
 	MOVD b+48(FP), R8
 	MOVD 56(RSP), R9
 	CMP $8, R7
-	BLT skip2508
+	BLT skip2538
 
-chunk2509:
+chunk2539:
 	MOVD 48(RSP), R10
 	MOVD R8, R11
 	PRFM 56(R9), PLDL1KEEP
@@ -13339,16 +13566,16 @@ chunk2509:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R12
 	CMP $8, R1
-	BNE skip2510
+	BNE skip2540
 	ADD R0<<0, R10, R13
 	ADD R0<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R0<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip2511
+	BLT skip2541
 
-chunk2512:
+chunk2542:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -13497,17 +13724,17 @@ chunk2512:
 	ADD $32, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2512
+	BGE chunk2542
 
-skip2511:
+skip2541:
 
-skip2510:
+skip2540:
 	CMP $8, R0
-	BNE skip2513
+	BNE skip2543
 	CMP $4, R12
-	BLT skip2514
+	BLT skip2544
 
-chunk2515:
+chunk2545:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -13654,15 +13881,15 @@ chunk2515:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2515
+	BGE chunk2545
 
-skip2514:
+skip2544:
 
-skip2513:
+skip2543:
 	TST R12, R12
-	BLE skip2516
+	BLE skip2546
 
-loop2517:
+loop2547:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -13702,14 +13929,14 @@ loop2517:
 	ADD R1, R10, R10
 	ADD R2, R11, R11
 	SUBS $1, R12
-	BNE loop2517
+	BNE loop2547
 
-skip2516:
+skip2546:
 	FMOVQ 16(RSP), F24
 	FMOVQ 32(RSP), F25
 	MOVD mode+96(FP), R10
 	TST $1, R10
-	BNE skip2519
+	BNE skip2549
 	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
 	WORD $0x6e79dc21 // fmul v1.2d, v1.2d, v25.2d
 	WORD $0x6e78dc42 // fmul v2.2d, v2.2d, v24.2d
@@ -13734,9 +13961,9 @@ skip2516:
 	WORD $0x6e79deb5 // fmul v21.2d, v21.2d, v25.2d
 	WORD $0x6e78ded6 // fmul v22.2d, v22.2d, v24.2d
 	WORD $0x6e79def7 // fmul v23.2d, v23.2d, v25.2d
-	B done2518
+	B done2548
 
-skip2519:
+skip2549:
 	WORD $0x3cc0013a // ldur q26, [x9, #0]
 	VFMLA V24.D2, V0.D2, V26.D2
 	VMOV V26.B16, V0.B16
@@ -13815,7 +14042,7 @@ skip2519:
 	VFMLA V25.D2, V23.D2, V24.D2
 	VMOV V24.B16, V23.B16
 
-done2518:
+done2548:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R3, R9, R10
@@ -13838,13 +14065,13 @@ done2518:
 	ADD $64, R9, R9
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE chunk2509
+	BGE chunk2539
 
-skip2508:
+skip2538:
 	TST R7, R7
-	BEQ strip2520
+	BEQ strip2550
 	CMP $4, R7
-	BGT skip2521
+	BGT skip2551
 	BIC R7->63, R7, R10
 	LSL $3, R10, R10
 	SUB $32, R10, R10
@@ -13865,9 +14092,9 @@ skip2508:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R12
 	TST R12, R12
-	BLE skip2522
+	BLE skip2552
 
-loop2523:
+loop2553:
 	TBZ $5, R10, piece2
 	FMOVQ (R8), F12
 	FMOVQ 16(R8), F13
@@ -13912,14 +14139,14 @@ piece1:
 	ADD R1, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2523
+	BNE loop2553
 
-skip2522:
+skip2552:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2525
+	BNE skip2555
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
 	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
 	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
@@ -13932,9 +14159,9 @@ skip2522:
 	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	B done2524
+	B done2554
 
-skip2525:
+skip2555:
 	MOVD R9, R8
 	TBZ $5, R10, piece6
 	FMOVQ (R8), F14
@@ -14092,11 +14319,11 @@ piece25:
 	VFMLA V13.D2, V11.D2, V15.D2
 	VMOV V15.B16, V11.B16
 
-done2524:
+done2554:
 	TST $3, R7
-	BEQ skip2527
+	BEQ skip2557
 	TST $2, R7
-	BEQ skip2528
+	BEQ skip2558
 	FMOVQ F0, 0(R9)
 	VMOV V1.B16, V0.B16
 	ADD R3, R9, R8
@@ -14116,9 +14343,9 @@ done2524:
 	VMOV V11.B16, V10.B16
 	ADD $16, R9, R9
 
-skip2528:
+skip2558:
 	TST $1, R7
-	BEQ skip2529
+	BEQ skip2559
 	FMOVD F0, 0(R9)
 	ADD R3, R9, R7
 	FMOVD F2, 0(R7)
@@ -14131,10 +14358,10 @@ skip2528:
 	ADD R3, R7, R7
 	FMOVD F10, 0(R7)
 
-skip2529:
-	B done2526
+skip2559:
+	B done2556
 
-skip2527:
+skip2557:
 	FSTPQ (F0, F1), 0(R9)
 	ADD R3, R9, R7
 	FSTPQ (F2, F3), 0(R7)
@@ -14147,12 +14374,12 @@ skip2527:
 	ADD R3, R7, R7
 	FSTPQ (F10, F11), 0(R7)
 
-done2526:
-	B strip2520
+done2556:
+	B strip2550
 
-skip2521:
+skip2551:
 	CMP $8, R7
-	BGT skip2530
+	BGT skip2560
 	MOVD $-4(R7), R10
 	BIC R10->63, R10, R10
 	LSL $3, R10, R10
@@ -14186,9 +14413,9 @@ skip2521:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R12
 	TST R12, R12
-	BLE skip2531
+	BLE skip2561
 
-loop2532:
+loop2562:
 	WORD $0x3cc00118 // ldur q24, [x8, #0]
 	WORD $0x3cc10119 // ldur q25, [x8, #16]
 	MOVD $32(R8), R13
@@ -14248,14 +14475,14 @@ piece29:
 	ADD R1, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2532
+	BNE loop2562
 
-skip2531:
+skip2561:
 	FMOVQ 16(RSP), F24
 	FMOVQ 32(RSP), F25
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2534
+	BNE skip2564
 	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
 	WORD $0x6e79dc21 // fmul v1.2d, v1.2d, v25.2d
 	WORD $0x6e78dc42 // fmul v2.2d, v2.2d, v24.2d
@@ -14280,9 +14507,9 @@ skip2531:
 	WORD $0x6e79deb5 // fmul v21.2d, v21.2d, v25.2d
 	WORD $0x6e78ded6 // fmul v22.2d, v22.2d, v24.2d
 	WORD $0x6e79def7 // fmul v23.2d, v23.2d, v25.2d
-	B done2533
+	B done2563
 
-skip2534:
+skip2564:
 	MOVD R9, R8
 	WORD $0x3cc0011a // ldur q26, [x8, #0]
 	VFMLA V24.D2, V0.D2, V26.D2
@@ -14482,9 +14709,9 @@ piece53:
 	VFMLA V25.D2, V23.D2, V27.D2
 	VMOV V27.B16, V23.B16
 
-done2533:
+done2563:
 	TST $3, R7
-	BEQ skip2536
+	BEQ skip2566
 	FSTPQ (F0, F1), 0(R9)
 	ADD R3, R9, R8
 	FSTPQ (F4, F5), 0(R8)
@@ -14498,7 +14725,7 @@ done2533:
 	FSTPQ (F20, F21), 0(R8)
 	MOVD $32(R9), R8
 	TST $2, R7
-	BEQ skip2537
+	BEQ skip2567
 	FMOVQ F2, 0(R8)
 	VMOV V3.B16, V2.B16
 	ADD R3, R8, R9
@@ -14518,9 +14745,9 @@ done2533:
 	VMOV V23.B16, V22.B16
 	ADD $16, R8, R8
 
-skip2537:
+skip2567:
 	TST $1, R7
-	BEQ skip2538
+	BEQ skip2568
 	FMOVD F2, 0(R8)
 	ADD R3, R8, R7
 	FMOVD F6, 0(R7)
@@ -14533,10 +14760,10 @@ skip2537:
 	ADD R3, R7, R7
 	FMOVD F22, 0(R7)
 
-skip2538:
-	B done2535
+skip2568:
+	B done2565
 
-skip2536:
+skip2566:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R3, R9, R7
@@ -14555,12 +14782,12 @@ skip2536:
 	FSTPQ (F20, F21), 0(R7)
 	FSTPQ (F22, F23), 32(R7)
 
-done2535:
-	B strip2520
+done2565:
+	B strip2550
 
-skip2530:
+skip2560:
 
-strip2520:
+strip2550:
 	MOVD $6, R7
 	MUL R7, R0, R7
 	MOVD 48(RSP), R8
@@ -14573,23 +14800,23 @@ strip2520:
 	MOVD R7, 56(RSP)
 	SUB $6, R4, R4
 	CMP $6, R4
-	BGE chunk2507
+	BGE chunk2537
 
-skip2506:
+skip2536:
 	TST R4, R4
-	BNE skip2539
+	BNE skip2569
 	RET
 
-skip2539:
+skip2569:
 	CMP $1, R4
-	BNE skip2540
+	BNE skip2570
 	MOVD n+8(FP), R0
 	MOVD b+48(FP), R3
 	MOVD 56(RSP), R4
 	CMP $8, R0
-	BLT skip2541
+	BLT skip2571
 
-chunk2542:
+chunk2572:
 	MOVD 48(RSP), R5
 	MOVD R3, R6
 	PRFM 56(R4), PLDL1KEEP
@@ -14599,9 +14826,9 @@ chunk2542:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2543
+	BLE skip2573
 
-loop2544:
+loop2574:
 	WORD $0x3cc000c4 // ldur q4, [x6, #0]
 	WORD $0x3cc100c5 // ldur q5, [x6, #16]
 	WORD $0x3cc200c6 // ldur q6, [x6, #32]
@@ -14614,21 +14841,21 @@ loop2544:
 	ADD R1, R5, R5
 	ADD R2, R6, R6
 	SUBS $1, R7
-	BNE loop2544
+	BNE loop2574
 
-skip2543:
+skip2573:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R5
 	TST $1, R5
-	BNE skip2546
+	BNE skip2576
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	B done2545
+	B done2575
 
-skip2546:
+skip2576:
 	WORD $0x3cc00086 // ldur q6, [x4, #0]
 	VFMLA V4.D2, V0.D2, V6.D2
 	VMOV V6.B16, V0.B16
@@ -14642,7 +14869,7 @@ skip2546:
 	VFMLA V5.D2, V3.D2, V4.D2
 	VMOV V4.B16, V3.B16
 
-done2545:
+done2575:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 	MOVD 64(RSP), R5
@@ -14650,13 +14877,13 @@ done2545:
 	ADD $64, R4, R4
 	SUB $8, R0, R0
 	CMP $8, R0
-	BGE chunk2542
+	BGE chunk2572
 
-skip2541:
+skip2571:
 	TST R0, R0
-	BEQ strip2547
+	BEQ strip2577
 	CMP $4, R0
-	BGT skip2548
+	BGT skip2578
 	BIC R0->63, R0, R5
 	LSL $3, R5, R5
 	SUB $32, R5, R5
@@ -14667,9 +14894,9 @@ skip2541:
 	VMOVI $0, V1.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2549
+	BLE skip2579
 
-loop2550:
+loop2580:
 	TBZ $5, R5, piece58
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
@@ -14697,19 +14924,19 @@ piece57:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2550
+	BNE loop2580
 
-skip2549:
+skip2579:
 	FMOVQ 16(RSP), F2
 	FMOVQ 32(RSP), F3
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BNE skip2552
+	BNE skip2582
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	B done2551
+	B done2581
 
-skip2552:
+skip2582:
 	TBZ $5, R5, piece62
 	FMOVQ (R4), F4
 	FMOVQ 16(R4), F5
@@ -14736,32 +14963,32 @@ piece61:
 	VFMLA V3.D2, V1.D2, V5.D2
 	VMOV V5.B16, V1.B16
 
-done2551:
+done2581:
 	TST $3, R0
-	BEQ skip2554
+	BEQ skip2584
 	TST $2, R0
-	BEQ skip2555
+	BEQ skip2585
 	FMOVQ F0, 0(R4)
 	VMOV V1.B16, V0.B16
 	ADD $16, R4, R4
 
-skip2555:
+skip2585:
 	TST $1, R0
-	BEQ skip2556
+	BEQ skip2586
 	FMOVD F0, 0(R4)
 
-skip2556:
-	B done2553
+skip2586:
+	B done2583
 
-skip2554:
+skip2584:
 	FSTPQ (F0, F1), 0(R4)
 
-done2553:
-	B strip2547
+done2583:
+	B strip2577
 
-skip2548:
+skip2578:
 	CMP $8, R0
-	BGT skip2557
+	BGT skip2587
 	MOVD $-4(R0), R5
 	BIC R5->63, R5, R5
 	LSL $3, R5, R5
@@ -14775,9 +15002,9 @@ skip2548:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2558
+	BLE skip2588
 
-loop2559:
+loop2589:
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
 	WORD $0x3cc10065 // ldur q5, [x3, #16]
 	MOVD $32(R3), R8
@@ -14810,21 +15037,21 @@ piece65:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2559
+	BNE loop2589
 
-skip2558:
+skip2588:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BNE skip2561
+	BNE skip2591
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	B done2560
+	B done2590
 
-skip2561:
+skip2591:
 	WORD $0x3cc00086 // ldur q6, [x4, #0]
 	VFMLA V4.D2, V0.D2, V6.D2
 	VMOV V6.B16, V0.B16
@@ -14858,47 +15085,47 @@ piece69:
 	VFMLA V5.D2, V3.D2, V7.D2
 	VMOV V7.B16, V3.B16
 
-done2560:
+done2590:
 	TST $3, R0
-	BEQ skip2563
+	BEQ skip2593
 	FSTPQ (F0, F1), 0(R4)
 	MOVD $32(R4), R1
 	TST $2, R0
-	BEQ skip2564
+	BEQ skip2594
 	FMOVQ F2, 0(R1)
 	VMOV V3.B16, V2.B16
 	ADD $16, R1, R1
 
-skip2564:
+skip2594:
 	TST $1, R0
-	BEQ skip2565
+	BEQ skip2595
 	FMOVD F2, 0(R1)
 
-skip2565:
-	B done2562
+skip2595:
+	B done2592
 
-skip2563:
+skip2593:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 
-done2562:
-	B strip2547
+done2592:
+	B strip2577
 
-skip2557:
+skip2587:
 
-strip2547:
+strip2577:
 	RET
 
-skip2540:
+skip2570:
 	CMP $2, R4
-	BNE skip2566
+	BNE skip2596
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 56(RSP), R6
 	CMP $8, R4
-	BLT skip2567
+	BLT skip2597
 
-chunk2568:
+chunk2598:
 	MOVD 48(RSP), R7
 	MOVD R5, R8
 	PRFM 56(R6), PLDL1KEEP
@@ -14914,9 +15141,9 @@ chunk2568:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2569
+	BLE skip2599
 
-loop2570:
+loop2600:
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	WORD $0x3cc10109 // ldur q9, [x8, #16]
 	WORD $0x3cc2010a // ldur q10, [x8, #32]
@@ -14934,14 +15161,14 @@ loop2570:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2570
+	BNE loop2600
 
-skip2569:
+skip2599:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BNE skip2572
+	BNE skip2602
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
@@ -14950,9 +15177,9 @@ skip2569:
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	B done2571
+	B done2601
 
-skip2572:
+skip2602:
 	WORD $0x3cc000ca // ldur q10, [x6, #0]
 	VFMLA V8.D2, V0.D2, V10.D2
 	VMOV V10.B16, V0.B16
@@ -14979,7 +15206,7 @@ skip2572:
 	VFMLA V9.D2, V7.D2, V8.D2
 	VMOV V8.B16, V7.B16
 
-done2571:
+done2601:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -14990,13 +15217,13 @@ done2571:
 	ADD $64, R6, R6
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2568
+	BGE chunk2598
 
-skip2567:
+skip2597:
 	TST R4, R4
-	BEQ strip2573
+	BEQ strip2603
 	CMP $4, R4
-	BGT skip2574
+	BGT skip2604
 	BIC R4->63, R4, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -15009,9 +15236,9 @@ skip2567:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2575
+	BLE skip2605
 
-loop2576:
+loop2606:
 	TBZ $5, R7, piece74
 	FMOVQ (R5), F4
 	FMOVQ 16(R5), F5
@@ -15042,21 +15269,21 @@ piece73:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2576
+	BNE loop2606
 
-skip2575:
+skip2605:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2578
+	BNE skip2608
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	B done2577
+	B done2607
 
-skip2578:
+skip2608:
 	MOVD R6, R0
 	TBZ $5, R7, piece78
 	FMOVQ (R0), F6
@@ -15110,11 +15337,11 @@ piece81:
 	VFMLA V5.D2, V3.D2, V7.D2
 	VMOV V7.B16, V3.B16
 
-done2577:
+done2607:
 	TST $3, R4
-	BEQ skip2580
+	BEQ skip2610
 	TST $2, R4
-	BEQ skip2581
+	BEQ skip2611
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R3, R6, R0
@@ -15122,27 +15349,27 @@ done2577:
 	VMOV V3.B16, V2.B16
 	ADD $16, R6, R6
 
-skip2581:
+skip2611:
 	TST $1, R4
-	BEQ skip2582
+	BEQ skip2612
 	FMOVD F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVD F2, 0(R0)
 
-skip2582:
-	B done2579
+skip2612:
+	B done2609
 
-skip2580:
+skip2610:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2579:
-	B strip2573
+done2609:
+	B strip2603
 
-skip2574:
+skip2604:
 	CMP $8, R4
-	BGT skip2583
+	BGT skip2613
 	MOVD $-4(R4), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -15160,9 +15387,9 @@ skip2574:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2584
+	BLE skip2614
 
-loop2585:
+loop2615:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	MOVD $32(R5), R10
@@ -15200,14 +15427,14 @@ piece85:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2585
+	BNE loop2615
 
-skip2584:
+skip2614:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2587
+	BNE skip2617
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
@@ -15216,9 +15443,9 @@ skip2584:
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	B done2586
+	B done2616
 
-skip2587:
+skip2617:
 	MOVD R6, R0
 	WORD $0x3cc0000a // ldur q10, [x0, #0]
 	VFMLA V8.D2, V0.D2, V10.D2
@@ -15286,15 +15513,15 @@ piece93:
 	VFMLA V9.D2, V7.D2, V11.D2
 	VMOV V11.B16, V7.B16
 
-done2586:
+done2616:
 	TST $3, R4
-	BEQ skip2589
+	BEQ skip2619
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R4
-	BEQ skip2590
+	BEQ skip2620
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -15302,41 +15529,41 @@ done2586:
 	VMOV V7.B16, V6.B16
 	ADD $16, R0, R0
 
-skip2590:
+skip2620:
 	TST $1, R4
-	BEQ skip2591
+	BEQ skip2621
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2591:
-	B done2588
+skip2621:
+	B done2618
 
-skip2589:
+skip2619:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2588:
-	B strip2573
+done2618:
+	B strip2603
 
-skip2583:
+skip2613:
 
-strip2573:
+strip2603:
 	RET
 
-skip2566:
+skip2596:
 	CMP $3, R4
-	BNE skip2592
+	BNE skip2622
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 56(RSP), R6
 	CMP $8, R4
-	BLT skip2593
+	BLT skip2623
 
-chunk2594:
+chunk2624:
 	MOVD 48(RSP), R7
 	MOVD R5, R8
 	PRFM 56(R6), PLDL1KEEP
@@ -15358,9 +15585,9 @@ chunk2594:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2595
+	BLE skip2625
 
-loop2596:
+loop2626:
 	WORD $0x3cc0010c // ldur q12, [x8, #0]
 	WORD $0x3cc1010d // ldur q13, [x8, #16]
 	WORD $0x3cc2010e // ldur q14, [x8, #32]
@@ -15384,14 +15611,14 @@ loop2596:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2596
+	BNE loop2626
 
-skip2595:
+skip2625:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BNE skip2598
+	BNE skip2628
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
 	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
 	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
@@ -15404,9 +15631,9 @@ skip2595:
 	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	B done2597
+	B done2627
 
-skip2598:
+skip2628:
 	WORD $0x3cc000ce // ldur q14, [x6, #0]
 	VFMLA V12.D2, V0.D2, V14.D2
 	VMOV V14.B16, V0.B16
@@ -15446,7 +15673,7 @@ skip2598:
 	VFMLA V13.D2, V11.D2, V12.D2
 	VMOV V12.B16, V11.B16
 
-done2597:
+done2627:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -15460,13 +15687,13 @@ done2597:
 	ADD $64, R6, R6
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2594
+	BGE chunk2624
 
-skip2593:
+skip2623:
 	TST R4, R4
-	BEQ strip2599
+	BEQ strip2629
 	CMP $4, R4
-	BGT skip2600
+	BGT skip2630
 	BIC R4->63, R4, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -15481,9 +15708,9 @@ skip2593:
 	VMOVI $0, V5.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2601
+	BLE skip2631
 
-loop2602:
+loop2632:
 	TBZ $5, R7, piece98
 	FMOVQ (R5), F6
 	FMOVQ 16(R5), F7
@@ -15518,23 +15745,23 @@ piece97:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2602
+	BNE loop2632
 
-skip2601:
+skip2631:
 	FMOVQ 16(RSP), F6
 	FMOVQ 32(RSP), F7
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2604
+	BNE skip2634
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
 	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	B done2603
+	B done2633
 
-skip2604:
+skip2634:
 	MOVD R6, R0
 	TBZ $5, R7, piece102
 	FMOVQ (R0), F8
@@ -15614,11 +15841,11 @@ piece109:
 	VFMLA V7.D2, V5.D2, V9.D2
 	VMOV V9.B16, V5.B16
 
-done2603:
+done2633:
 	TST $3, R4
-	BEQ skip2606
+	BEQ skip2636
 	TST $2, R4
-	BEQ skip2607
+	BEQ skip2637
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R3, R6, R0
@@ -15629,31 +15856,31 @@ done2603:
 	VMOV V5.B16, V4.B16
 	ADD $16, R6, R6
 
-skip2607:
+skip2637:
 	TST $1, R4
-	BEQ skip2608
+	BEQ skip2638
 	FMOVD F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F4, 0(R0)
 
-skip2608:
-	B done2605
+skip2638:
+	B done2635
 
-skip2606:
+skip2636:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 	ADD R3, R0, R0
 	FSTPQ (F4, F5), 0(R0)
 
-done2605:
-	B strip2599
+done2635:
+	B strip2629
 
-skip2600:
+skip2630:
 	CMP $8, R4
-	BGT skip2609
+	BGT skip2639
 	MOVD $-4(R4), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -15675,9 +15902,9 @@ skip2600:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2610
+	BLE skip2640
 
-loop2611:
+loop2641:
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	MOVD $32(R5), R10
@@ -15721,14 +15948,14 @@ piece113:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2611
+	BNE loop2641
 
-skip2610:
+skip2640:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2613
+	BNE skip2643
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
 	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
 	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
@@ -15741,9 +15968,9 @@ skip2610:
 	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	B done2612
+	B done2642
 
-skip2613:
+skip2643:
 	MOVD R6, R0
 	WORD $0x3cc0000e // ldur q14, [x0, #0]
 	VFMLA V12.D2, V0.D2, V14.D2
@@ -15844,9 +16071,9 @@ piece125:
 	VFMLA V13.D2, V11.D2, V15.D2
 	VMOV V15.B16, V11.B16
 
-done2612:
+done2642:
 	TST $3, R4
-	BEQ skip2615
+	BEQ skip2645
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -15854,7 +16081,7 @@ done2612:
 	FSTPQ (F8, F9), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R4
-	BEQ skip2616
+	BEQ skip2646
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -15865,19 +16092,19 @@ done2612:
 	VMOV V11.B16, V10.B16
 	ADD $16, R0, R0
 
-skip2616:
+skip2646:
 	TST $1, R4
-	BEQ skip2617
+	BEQ skip2647
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F10, 0(R0)
 
-skip2617:
-	B done2614
+skip2647:
+	B done2644
 
-skip2615:
+skip2645:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
@@ -15887,24 +16114,24 @@ skip2615:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 
-done2614:
-	B strip2599
+done2644:
+	B strip2629
 
-skip2609:
+skip2639:
 
-strip2599:
+strip2629:
 	RET
 
-skip2592:
+skip2622:
 	CMP $4, R4
-	BNE skip2618
+	BNE skip2648
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R6
 	MOVD 56(RSP), R7
 	CMP $8, R4
-	BLT skip2619
+	BLT skip2649
 
-chunk2620:
+chunk2650:
 	MOVD 48(RSP), R8
 	MOVD R6, R9
 	PRFM 56(R7), PLDL1KEEP
@@ -15932,9 +16159,9 @@ chunk2620:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2621
+	BLE skip2651
 
-loop2622:
+loop2652:
 	WORD $0x3cc00130 // ldur q16, [x9, #0]
 	WORD $0x3cc10131 // ldur q17, [x9, #16]
 	WORD $0x3cc20132 // ldur q18, [x9, #32]
@@ -15963,14 +16190,14 @@ loop2622:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2622
+	BNE loop2652
 
-skip2621:
+skip2651:
 	FMOVQ 16(RSP), F16
 	FMOVQ 32(RSP), F17
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2624
+	BNE skip2654
 	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
 	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
 	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
@@ -15987,9 +16214,9 @@ skip2621:
 	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
 	WORD $0x6e70ddce // fmul v14.2d, v14.2d, v16.2d
 	WORD $0x6e71ddef // fmul v15.2d, v15.2d, v17.2d
-	B done2623
+	B done2653
 
-skip2624:
+skip2654:
 	WORD $0x3cc000f2 // ldur q18, [x7, #0]
 	VFMLA V16.D2, V0.D2, V18.D2
 	VMOV V18.B16, V0.B16
@@ -16042,7 +16269,7 @@ skip2624:
 	VFMLA V17.D2, V15.D2, V16.D2
 	VMOV V16.B16, V15.B16
 
-done2623:
+done2653:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -16059,13 +16286,13 @@ done2623:
 	ADD $64, R7, R7
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2620
+	BGE chunk2650
 
-skip2619:
+skip2649:
 	TST R4, R4
-	BEQ strip2625
+	BEQ strip2655
 	CMP $4, R4
-	BGT skip2626
+	BGT skip2656
 	BIC R4->63, R4, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -16082,9 +16309,9 @@ skip2619:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2627
+	BLE skip2657
 
-loop2628:
+loop2658:
 	TBZ $5, R8, piece130
 	FMOVQ (R6), F8
 	FMOVQ 16(R6), F9
@@ -16122,14 +16349,14 @@ piece129:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2628
+	BNE loop2658
 
-skip2627:
+skip2657:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2630
+	BNE skip2660
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
@@ -16138,9 +16365,9 @@ skip2627:
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	B done2629
+	B done2659
 
-skip2630:
+skip2660:
 	MOVD R7, R0
 	TBZ $5, R8, piece134
 	FMOVQ (R0), F10
@@ -16246,11 +16473,11 @@ piece145:
 	VFMLA V9.D2, V7.D2, V11.D2
 	VMOV V11.B16, V7.B16
 
-done2629:
+done2659:
 	TST $3, R4
-	BEQ skip2632
+	BEQ skip2662
 	TST $2, R4
-	BEQ skip2633
+	BEQ skip2663
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R3, R7, R0
@@ -16264,9 +16491,9 @@ done2629:
 	VMOV V7.B16, V6.B16
 	ADD $16, R7, R7
 
-skip2633:
+skip2663:
 	TST $1, R4
-	BEQ skip2634
+	BEQ skip2664
 	FMOVD F0, 0(R7)
 	ADD R3, R7, R0
 	FMOVD F2, 0(R0)
@@ -16275,10 +16502,10 @@ skip2633:
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2634:
-	B done2631
+skip2664:
+	B done2661
 
-skip2632:
+skip2662:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -16287,12 +16514,12 @@ skip2632:
 	ADD R3, R0, R0
 	FSTPQ (F6, F7), 0(R0)
 
-done2631:
-	B strip2625
+done2661:
+	B strip2655
 
-skip2626:
+skip2656:
 	CMP $8, R4
-	BGT skip2635
+	BGT skip2665
 	MOVD $-4(R4), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -16318,9 +16545,9 @@ skip2626:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2636
+	BLE skip2666
 
-loop2637:
+loop2667:
 	WORD $0x3cc000d0 // ldur q16, [x6, #0]
 	WORD $0x3cc100d1 // ldur q17, [x6, #16]
 	MOVD $32(R6), R11
@@ -16369,14 +16596,14 @@ piece149:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2637
+	BNE loop2667
 
-skip2636:
+skip2666:
 	FMOVQ 16(RSP), F16
 	FMOVQ 32(RSP), F17
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2639
+	BNE skip2669
 	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
 	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
 	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
@@ -16393,9 +16620,9 @@ skip2636:
 	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
 	WORD $0x6e70ddce // fmul v14.2d, v14.2d, v16.2d
 	WORD $0x6e71ddef // fmul v15.2d, v15.2d, v17.2d
-	B done2638
+	B done2668
 
-skip2639:
+skip2669:
 	MOVD R7, R0
 	WORD $0x3cc00012 // ldur q18, [x0, #0]
 	VFMLA V16.D2, V0.D2, V18.D2
@@ -16529,9 +16756,9 @@ piece165:
 	VFMLA V17.D2, V15.D2, V19.D2
 	VMOV V19.B16, V15.B16
 
-done2638:
+done2668:
 	TST $3, R4
-	BEQ skip2641
+	BEQ skip2671
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -16541,7 +16768,7 @@ done2638:
 	FSTPQ (F12, F13), 0(R0)
 	MOVD $32(R7), R0
 	TST $2, R4
-	BEQ skip2642
+	BEQ skip2672
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -16555,9 +16782,9 @@ done2638:
 	VMOV V15.B16, V14.B16
 	ADD $16, R0, R0
 
-skip2642:
+skip2672:
 	TST $1, R4
-	BEQ skip2643
+	BEQ skip2673
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
@@ -16566,10 +16793,10 @@ skip2642:
 	ADD R3, R0, R0
 	FMOVD F14, 0(R0)
 
-skip2643:
-	B done2640
+skip2673:
+	B done2670
 
-skip2641:
+skip2671:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R0
@@ -16582,24 +16809,24 @@ skip2641:
 	FSTPQ (F12, F13), 0(R0)
 	FSTPQ (F14, F15), 32(R0)
 
-done2640:
-	B strip2625
+done2670:
+	B strip2655
 
-skip2635:
+skip2665:
 
-strip2625:
+strip2655:
 	RET
 
-skip2618:
+skip2648:
 	CMP $5, R4
-	BNE skip2644
+	BNE skip2674
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R6
 	MOVD 56(RSP), R7
 	CMP $8, R4
-	BLT skip2645
+	BLT skip2675
 
-chunk2646:
+chunk2676:
 	MOVD 48(RSP), R8
 	MOVD R6, R9
 	PRFM 56(R7), PLDL1KEEP
@@ -16633,9 +16860,9 @@ chunk2646:
 	VMOVI $0, V19.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2647
+	BLE skip2677
 
-loop2648:
+loop2678:
 	WORD $0x3cc00134 // ldur q20, [x9, #0]
 	WORD $0x3cc10135 // ldur q21, [x9, #16]
 	WORD $0x3cc20136 // ldur q22, [x9, #32]
@@ -16670,14 +16897,14 @@ loop2648:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2648
+	BNE loop2678
 
-skip2647:
+skip2677:
 	FMOVQ 16(RSP), F20
 	FMOVQ 32(RSP), F21
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2650
+	BNE skip2680
 	WORD $0x6e74dc00 // fmul v0.2d, v0.2d, v20.2d
 	WORD $0x6e75dc21 // fmul v1.2d, v1.2d, v21.2d
 	WORD $0x6e74dc42 // fmul v2.2d, v2.2d, v20.2d
@@ -16698,9 +16925,9 @@ skip2647:
 	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
 	WORD $0x6e74de52 // fmul v18.2d, v18.2d, v20.2d
 	WORD $0x6e75de73 // fmul v19.2d, v19.2d, v21.2d
-	B done2649
+	B done2679
 
-skip2650:
+skip2680:
 	WORD $0x3cc000f6 // ldur q22, [x7, #0]
 	VFMLA V20.D2, V0.D2, V22.D2
 	VMOV V22.B16, V0.B16
@@ -16766,7 +16993,7 @@ skip2650:
 	VFMLA V21.D2, V19.D2, V20.D2
 	VMOV V20.B16, V19.B16
 
-done2649:
+done2679:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -16786,13 +17013,13 @@ done2649:
 	ADD $64, R7, R7
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2646
+	BGE chunk2676
 
-skip2645:
+skip2675:
 	TST R4, R4
-	BEQ strip2651
+	BEQ strip2681
 	CMP $4, R4
-	BGT skip2652
+	BGT skip2682
 	BIC R4->63, R4, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -16811,9 +17038,9 @@ skip2645:
 	VMOVI $0, V9.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2653
+	BLE skip2683
 
-loop2654:
+loop2684:
 	TBZ $5, R8, piece170
 	FMOVQ (R6), F10
 	FMOVQ 16(R6), F11
@@ -16855,14 +17082,14 @@ piece169:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2654
+	BNE loop2684
 
-skip2653:
+skip2683:
 	FMOVQ 16(RSP), F10
 	FMOVQ 32(RSP), F11
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2656
+	BNE skip2686
 	WORD $0x6e6adc00 // fmul v0.2d, v0.2d, v10.2d
 	WORD $0x6e6bdc21 // fmul v1.2d, v1.2d, v11.2d
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
@@ -16873,9 +17100,9 @@ skip2653:
 	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
 	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
 	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
-	B done2655
+	B done2685
 
-skip2656:
+skip2686:
 	MOVD R7, R0
 	TBZ $5, R8, piece174
 	FMOVQ (R0), F12
@@ -17007,11 +17234,11 @@ piece189:
 	VFMLA V11.D2, V9.D2, V13.D2
 	VMOV V13.B16, V9.B16
 
-done2655:
+done2685:
 	TST $3, R4
-	BEQ skip2658
+	BEQ skip2688
 	TST $2, R4
-	BEQ skip2659
+	BEQ skip2689
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R3, R7, R0
@@ -17028,9 +17255,9 @@ done2655:
 	VMOV V9.B16, V8.B16
 	ADD $16, R7, R7
 
-skip2659:
+skip2689:
 	TST $1, R4
-	BEQ skip2660
+	BEQ skip2690
 	FMOVD F0, 0(R7)
 	ADD R3, R7, R0
 	FMOVD F2, 0(R0)
@@ -17041,10 +17268,10 @@ skip2659:
 	ADD R3, R0, R0
 	FMOVD F8, 0(R0)
 
-skip2660:
-	B done2657
+skip2690:
+	B done2687
 
-skip2658:
+skip2688:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -17055,12 +17282,12 @@ skip2658:
 	ADD R3, R0, R0
 	FSTPQ (F8, F9), 0(R0)
 
-done2657:
-	B strip2651
+done2687:
+	B strip2681
 
-skip2652:
+skip2682:
 	CMP $8, R4
-	BGT skip2661
+	BGT skip2691
 	MOVD $-4(R4), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -17090,9 +17317,9 @@ skip2652:
 	VMOVI $0, V19.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2662
+	BLE skip2692
 
-loop2663:
+loop2693:
 	WORD $0x3cc000d4 // ldur q20, [x6, #0]
 	WORD $0x3cc100d5 // ldur q21, [x6, #16]
 	MOVD $32(R6), R11
@@ -17147,14 +17374,14 @@ piece193:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2663
+	BNE loop2693
 
-skip2662:
+skip2692:
 	FMOVQ 16(RSP), F20
 	FMOVQ 32(RSP), F21
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2665
+	BNE skip2695
 	WORD $0x6e74dc00 // fmul v0.2d, v0.2d, v20.2d
 	WORD $0x6e75dc21 // fmul v1.2d, v1.2d, v21.2d
 	WORD $0x6e74dc42 // fmul v2.2d, v2.2d, v20.2d
@@ -17175,9 +17402,9 @@ skip2662:
 	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
 	WORD $0x6e74de52 // fmul v18.2d, v18.2d, v20.2d
 	WORD $0x6e75de73 // fmul v19.2d, v19.2d, v21.2d
-	B done2664
+	B done2694
 
-skip2665:
+skip2695:
 	MOVD R7, R0
 	WORD $0x3cc00016 // ldur q22, [x0, #0]
 	VFMLA V20.D2, V0.D2, V22.D2
@@ -17344,9 +17571,9 @@ piece213:
 	VFMLA V21.D2, V19.D2, V23.D2
 	VMOV V23.B16, V19.B16
 
-done2664:
+done2694:
 	TST $3, R4
-	BEQ skip2667
+	BEQ skip2697
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -17358,7 +17585,7 @@ done2664:
 	FSTPQ (F16, F17), 0(R0)
 	MOVD $32(R7), R0
 	TST $2, R4
-	BEQ skip2668
+	BEQ skip2698
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -17375,9 +17602,9 @@ done2664:
 	VMOV V19.B16, V18.B16
 	ADD $16, R0, R0
 
-skip2668:
+skip2698:
 	TST $1, R4
-	BEQ skip2669
+	BEQ skip2699
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
@@ -17388,10 +17615,10 @@ skip2668:
 	ADD R3, R0, R0
 	FMOVD F18, 0(R0)
 
-skip2669:
-	B done2666
+skip2699:
+	B done2696
 
-skip2667:
+skip2697:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R0
@@ -17407,15 +17634,15 @@ skip2667:
 	FSTPQ (F16, F17), 0(R0)
 	FSTPQ (F18, F19), 32(R0)
 
-done2666:
-	B strip2651
+done2696:
+	B strip2681
 
-skip2661:
+skip2691:
 
-strip2651:
+strip2681:
 	RET
 
-skip2644:
+skip2674:
 	RET
 
 // func copyNEONF64(m int, n int, dst *float64, dstRow int, dstPanel int, src *float64, srcRow int, scale float64)
@@ -17433,14 +17660,14 @@ TEXT ·copyNEONF64(SB), NOSPLIT, $0-64
 	FMOVD scale+56(FP), F0
 	MOVD m+0(FP), R6
 
-loop2670:
+loop2700:
 	MOVD R0, R7
 	MOVD R3, R8
 	MOVD R5, R9
 
-copy2671:
+copy2701:
 	CMP $64, R9
-	BLT skip2672
+	BLT skip2702
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -17458,13 +17685,13 @@ copy2671:
 	ADD $64, R8, R8
 	ADD R2, R7, R7
 	SUB $64, R9, R9
-	B copy2671
+	B copy2701
 
-skip2672:
+skip2702:
 
-copy2673:
+copy2703:
 	CMP $32, R9
-	BLT skip2674
+	BLT skip2704
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -17477,29 +17704,139 @@ copy2673:
 	ADD $32, R8, R8
 	ADD $32, R7, R7
 	SUB $32, R9, R9
-	B copy2673
+	B copy2703
 
-skip2674:
+skip2704:
 	TST $16, R9
-	BEQ skip2675
+	BEQ skip2705
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x4fc09021 // fmul v1.2d, v1.2d, v0.d[0]
 	FMOVQ F1, 0(R7)
 	ADD $16, R8, R8
 	ADD $16, R7, R7
 
-skip2675:
+skip2705:
 	TST $8, R9
-	BEQ skip2676
+	BEQ skip2706
 	WORD $0xfc400101 // ldur d1, [x8, #0]
 	WORD $0x4fc09021 // fmul v1.2d, v1.2d, v0.d[0]
 	FMOVD F1, 0(R7)
 
-skip2676:
+skip2706:
 	ADD R1, R0, R0
 	ADD R4, R3, R3
 	SUBS $1, R6
-	BNE loop2670
+	BNE loop2700
+	RET
+
+// func peaksNEONF64(n int, a *float64, aRow int, skew int, rows *float64, cols *float64)
+TEXT ·peaksNEONF64(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	MOVD a+8(FP), R1
+	MOVD aRow+16(FP), R2
+	LSL $3, R2, R2
+	MOVD rows+32(FP), R3
+	MOVD cols+40(FP), R4
+	MOVD skew+24(FP), R5
+	LSL $3, R5, R5
+	MOVD $0, R6
+	MOVD n+0(FP), R7
+	LSL $3, R7, R7
+	SUBS $1, R7
+	MOVD R7, R8
+	AND $-32, R7, R7
+	SUB R7, R8, R8
+	LSR $3, R8, R8
+	ADD $1, R8, R8
+	FMOVQ 144(R0), F0
+	VMOVI $0, V1.B16
+	FMOVD R8, F2
+	VDUP V2.D[0], V2.D2
+	FMOVQ 112(R0), F3
+	FMOVQ 128(R0), F4
+	WORD $0x4ee33443 // cmgt v3.2d, v2.2d, v3.2d
+	WORD $0x4ee43442 // cmgt v2.2d, v2.2d, v4.2d
+	VBSL V1.B16, V0.B16, V3.B16
+	VBSL V1.B16, V0.B16, V2.B16
+	MOVD n+0(FP), R8
+
+loop2707:
+	MOVD R6, R9
+	AND $-32, R6, R10
+	SUB R10, R9, R9
+	LSR $3, R9, R9
+	MOVD R7, R11
+	VMOV V3.B16, V4.B16
+	VMOV V2.B16, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+
+vector2708:
+	CMP R10, R11
+	BEQ skip2709
+	ADD R11<<0, R1, R12
+	WORD $0x3cc00188 // ldur q8, [x12, #0]
+	VAND V8.B16, V4.B16, V4.B16
+	WORD $0x3cc10188 // ldur q8, [x12, #16]
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x6ee4e4c8 // fcmgt v8.2d, v6.2d, v4.2d
+	VBSL V4.B16, V6.B16, V8.B16
+	WORD $0x6ee5e4e9 // fcmgt v9.2d, v7.2d, v5.2d
+	VBSL V5.B16, V7.B16, V9.B16
+	VMOV V8.B16, V6.B16
+	VMOV V9.B16, V7.B16
+	ADD R11<<0, R4, R12
+	WORD $0x3cc00188 // ldur q8, [x12, #0]
+	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
+	VBSL V8.B16, V4.B16, V9.B16
+	WORD $0x3cc10184 // ldur q4, [x12, #16]
+	WORD $0x6ee4e4a8 // fcmgt v8.2d, v5.2d, v4.2d
+	VBSL V4.B16, V5.B16, V8.B16
+	FSTPQ (F9, F8), 0(R12)
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	SUB $32, R11, R11
+	B vector2708
+
+skip2709:
+	FMOVD R9, F8
+	VDUP V8.D[0], V8.D2
+	FMOVQ 112(R0), F9
+	FMOVQ 128(R0), F10
+	WORD $0x4ee93509 // cmgt v9.2d, v8.2d, v9.2d
+	WORD $0x4eea3508 // cmgt v8.2d, v8.2d, v10.2d
+	VBIT V9.B16, V1.B16, V4.B16
+	VBIT V8.B16, V1.B16, V5.B16
+	ADD R11<<0, R1, R9
+	WORD $0x3cc00128 // ldur q8, [x9, #0]
+	VAND V8.B16, V4.B16, V4.B16
+	WORD $0x3cc10128 // ldur q8, [x9, #16]
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x6ee4e4c8 // fcmgt v8.2d, v6.2d, v4.2d
+	VBSL V4.B16, V6.B16, V8.B16
+	WORD $0x6ee5e4e9 // fcmgt v9.2d, v7.2d, v5.2d
+	VBSL V5.B16, V7.B16, V9.B16
+	VMOV V8.B16, V6.B16
+	VMOV V9.B16, V7.B16
+	ADD R11<<0, R4, R9
+	WORD $0x3cc00128 // ldur q8, [x9, #0]
+	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
+	VBSL V8.B16, V4.B16, V9.B16
+	WORD $0x3cc10124 // ldur q4, [x9, #16]
+	WORD $0x6ee4e4a8 // fcmgt v8.2d, v5.2d, v4.2d
+	VBSL V4.B16, V5.B16, V8.B16
+	FSTPQ (F9, F8), 0(R9)
+	WORD $0x6ee7e4c4 // fcmgt v4.2d, v6.2d, v7.2d
+	VBSL V7.B16, V6.B16, V4.B16
+	VZIP2 V4.D2, V4.D2, V5.D2
+	WORD $0x6ee5e486 // fcmgt v6.2d, v4.2d, v5.2d
+	VBSL V5.B16, V4.B16, V6.B16
+	FMOVD F6, 0(R3)
+	ADD $8, R3, R3
+	ADD R2, R1, R1
+	ADD R5, R6, R6
+	SUBS $1, R8
+	BNE loop2707
 	RET
 
 // func permuteNEONF64(from int, to int, n int, x *float64, xRow int, pivots *int)
@@ -17513,20 +17850,20 @@ TEXT ·permuteNEONF64(SB), NOSPLIT, $24-48
 	LSL $3, R4, R4
 	MOVD R4, 16(RSP)
 
-permute2677:
+permute2710:
 	MOVD R0, R4
 	CMP R1, R0
-	BEQ skip2678
-	BLT skip2680
+	BEQ skip2711
+	BLT skip2713
 	SUBS $1, R4
-	B done2679
+	B done2712
 
-skip2680:
+skip2713:
 	ADD $1, R4, R4
 
-done2679:
+done2712:
 
-skip2678:
+skip2711:
 	MUL R3, R0, R5
 	MOVD x+24(FP), R6
 	ADD R6, R5, R5
@@ -17542,9 +17879,9 @@ skip2678:
 	ADD R8, R7, R7
 	MOVD 16(RSP), R8
 	CMP $64, R8
-	BLT skip2681
+	BLT skip2714
 
-chunk2682:
+chunk2715:
 	PRFM 0(R7), PLDL1KEEP
 	ADD $64, R7, R7
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
@@ -17565,11 +17902,11 @@ chunk2682:
 	ADD $32, R6, R6
 	SUB $64, R8, R8
 	CMP $64, R8
-	BGE chunk2682
+	BGE chunk2715
 
-skip2681:
+skip2714:
 	TST $32, R8
-	BEQ skip2683
+	BEQ skip2716
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc100a1 // ldur q1, [x5, #16]
 	WORD $0x3cc000c2 // ldur q2, [x6, #0]
@@ -17579,9 +17916,9 @@ skip2681:
 	ADD $32, R5, R5
 	ADD $32, R6, R6
 
-skip2683:
+skip2716:
 	TST $16, R8
-	BEQ skip2684
+	BEQ skip2717
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	FMOVQ F1, 0(R5)
@@ -17589,18 +17926,18 @@ skip2683:
 	ADD $16, R5, R5
 	ADD $16, R6, R6
 
-skip2684:
+skip2717:
 	TST $8, R8
-	BEQ skip2685
+	BEQ skip2718
 	WORD $0xfc4000a0 // ldur d0, [x5, #0]
 	WORD $0xfc4000c1 // ldur d1, [x6, #0]
 	FMOVD F1, 0(R5)
 	FMOVD F0, 0(R6)
 
-skip2685:
+skip2718:
 	CMP R1, R0
 	MOVD R4, R0
-	BNE permute2677
+	BNE permute2710
 	RET
 
 // func multiplyNEONF64Complex(m int, n int, k int, a *complex128, aRow int, aCol int, b *complex128, bRow int, bPanel int, c *complex128, cRow int, scale float64, mode uint64)
@@ -17608,24 +17945,24 @@ TEXT ·multiplyNEONF64Complex(SB), NOSPLIT, $104-104
 	MOVD $constants<>(SB), R0
 	FMOVD scale+88(FP), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 128(R0), F1
+	FMOVQ 160(R0), F1
 	VMOVI $0, V2.B16
 	VZIP1 V2.D2, V1.D2, V2.D2
 	VEOR V2.B16, V1.B16, V3.B16
 	VEOR V2.B16, V0.B16, V4.B16
 	MOVD mode+96(FP), R0
 	TST $4, R0
-	BEQ skip2686
+	BEQ skip2719
 	VEOR V1.B16, V4.B16, V4.B16
 
-skip2686:
+skip2719:
 	MOVD mode+96(FP), R0
 	TST $8, R0
-	BEQ skip2687
+	BEQ skip2720
 	VEOR V3.B16, V0.B16, V0.B16
 	VEOR V2.B16, V4.B16, V4.B16
 
-skip2687:
+skip2720:
 	FSTPQ (F0, F0), 16(RSP)
 	FSTPQ (F4, F4), 48(RSP)
 	MOVD a+24(FP), R0
@@ -17645,17 +17982,17 @@ skip2687:
 	LSL $4, R3, R3
 	MOVD m+0(FP), R4
 	CMP $3, R4
-	BLT skip2688
+	BLT skip2721
 
-chunk2689:
+chunk2722:
 	MOVD n+8(FP), R5
 	MOVD b+48(FP), R6
 	MOVD 88(RSP), R7
 	ADD R5, R5, R5
 	CMP $8, R5
-	BLT skip2690
+	BLT skip2723
 
-chunk2691:
+chunk2724:
 	MOVD 80(RSP), R8
 	MOVD R6, R9
 	PRFM 56(R7), PLDL1KEEP
@@ -17689,13 +18026,13 @@ chunk2691:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R10
 	CMP $16, R1
-	BNE skip2692
+	BNE skip2725
 	ADD R0<<0, R8, R11
 	ADD R0<<1, R8, R12
 	CMP $4, R10
-	BLT skip2693
+	BLT skip2726
 
-chunk2694:
+chunk2727:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -17841,17 +18178,17 @@ chunk2694:
 	ADD $64, R12, R12
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2694
+	BGE chunk2727
 
-skip2693:
+skip2726:
 
-skip2692:
+skip2725:
 	CMP $16, R0
-	BNE skip2695
+	BNE skip2728
 	CMP $4, R10
-	BLT skip2696
+	BLT skip2729
 
-chunk2697:
+chunk2730:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -17998,15 +18335,15 @@ chunk2697:
 	ADD R2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2697
+	BGE chunk2730
 
-skip2696:
+skip2729:
 
-skip2695:
+skip2728:
 	TST R10, R10
-	BLE skip2698
+	BLE skip2731
 
-loop2699:
+loop2732:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -18046,9 +18383,9 @@ loop2699:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2699
+	BNE loop2732
 
-skip2698:
+skip2731:
 	FMOVQ 16(RSP), F24
 	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
 	FMOVQ 32(RSP), F24
@@ -18111,7 +18448,7 @@ skip2698:
 	VFMLA V12.D2, V13.D2, V11.D2
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BEQ skip2700
+	BEQ skip2733
 	WORD $0x3cc000ec // ldur q12, [x7, #0]
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
 	WORD $0x3cc100ec // ldur q12, [x7, #16]
@@ -18139,7 +18476,7 @@ skip2698:
 	WORD $0x3cc3010c // ldur q12, [x8, #48]
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 
-skip2700:
+skip2733:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -18153,13 +18490,13 @@ skip2700:
 	ADD $64, R7, R7
 	SUB $8, R5, R5
 	CMP $8, R5
-	BGE chunk2691
+	BGE chunk2724
 
-skip2690:
+skip2723:
 	TST R5, R5
-	BEQ strip2701
+	BEQ strip2734
 	CMP $4, R5
-	BGT skip2702
+	BGT skip2735
 	BIC R5->63, R5, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -18180,9 +18517,9 @@ skip2690:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2703
+	BLE skip2736
 
-loop2704:
+loop2737:
 	TBZ $5, R8, piece2
 	FMOVQ (R6), F12
 	FMOVQ 16(R6), F13
@@ -18227,9 +18564,9 @@ piece1:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2704
+	BNE loop2737
 
-skip2703:
+skip2736:
 	FMOVQ 16(RSP), F12
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
 	FMOVQ 32(RSP), F12
@@ -18262,7 +18599,7 @@ skip2703:
 	VFMLA V6.D2, V7.D2, V5.D2
 	MOVD mode+96(FP), R6
 	TST $1, R6
-	BEQ skip2705
+	BEQ skip2738
 	MOVD R7, R6
 	TBZ $5, R8, piece6
 	FMOVQ (R6), F6
@@ -18336,33 +18673,33 @@ piece13:
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 
-skip2705:
+skip2738:
 	TST $3, R5
-	BEQ skip2707
+	BEQ skip2740
 	TST $2, R5
-	BEQ skip2708
+	BEQ skip2741
 	FMOVQ F0, 0(R7)
 	ADD R3, R7, R5
 	FMOVQ F2, 0(R5)
 	ADD R3, R5, R5
 	FMOVQ F4, 0(R5)
 
-skip2708:
-	B done2706
+skip2741:
+	B done2739
 
-skip2707:
+skip2740:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R5
 	FSTPQ (F2, F3), 0(R5)
 	ADD R3, R5, R5
 	FSTPQ (F4, F5), 0(R5)
 
-done2706:
-	B strip2701
+done2739:
+	B strip2734
 
-skip2702:
+skip2735:
 	CMP $8, R5
-	BGT skip2709
+	BGT skip2742
 	MOVD $-4(R5), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -18396,9 +18733,9 @@ skip2702:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2710
+	BLE skip2743
 
-loop2711:
+loop2744:
 	WORD $0x3cc000d8 // ldur q24, [x6, #0]
 	WORD $0x3cc100d9 // ldur q25, [x6, #16]
 	MOVD $32(R6), R11
@@ -18458,9 +18795,9 @@ piece17:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2711
+	BNE loop2744
 
-skip2710:
+skip2743:
 	FMOVQ 16(RSP), F24
 	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
 	FMOVQ 32(RSP), F24
@@ -18523,7 +18860,7 @@ skip2710:
 	VFMLA V12.D2, V13.D2, V11.D2
 	MOVD mode+96(FP), R6
 	TST $1, R6
-	BEQ skip2712
+	BEQ skip2745
 	MOVD R7, R6
 	WORD $0x3cc000cc // ldur q12, [x6, #0]
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
@@ -18612,9 +18949,9 @@ piece29:
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
 
-skip2712:
+skip2745:
 	TST $3, R5
-	BEQ skip2714
+	BEQ skip2747
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R6
 	FSTPQ (F4, F5), 0(R6)
@@ -18622,17 +18959,17 @@ skip2712:
 	FSTPQ (F8, F9), 0(R6)
 	MOVD $32(R7), R6
 	TST $2, R5
-	BEQ skip2715
+	BEQ skip2748
 	FMOVQ F2, 0(R6)
 	ADD R3, R6, R5
 	FMOVQ F6, 0(R5)
 	ADD R3, R5, R5
 	FMOVQ F10, 0(R5)
 
-skip2715:
-	B done2713
+skip2748:
+	B done2746
 
-skip2714:
+skip2747:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R5
@@ -18642,12 +18979,12 @@ skip2714:
 	FSTPQ (F8, F9), 0(R5)
 	FSTPQ (F10, F11), 32(R5)
 
-done2713:
-	B strip2701
+done2746:
+	B strip2734
 
-skip2709:
+skip2742:
 
-strip2701:
+strip2734:
 	MOVD $3, R5
 	MUL R5, R0, R5
 	MOVD 80(RSP), R6
@@ -18660,24 +18997,24 @@ strip2701:
 	MOVD R5, 88(RSP)
 	SUB $3, R4, R4
 	CMP $3, R4
-	BGE chunk2689
+	BGE chunk2722
 
-skip2688:
+skip2721:
 	TST R4, R4
-	BNE skip2716
+	BNE skip2749
 	RET
 
-skip2716:
+skip2749:
 	CMP $1, R4
-	BNE skip2717
+	BNE skip2750
 	MOVD n+8(FP), R0
 	MOVD b+48(FP), R3
 	MOVD 88(RSP), R4
 	ADD R0, R0, R0
 	CMP $8, R0
-	BLT skip2718
+	BLT skip2751
 
-chunk2719:
+chunk2752:
 	MOVD 80(RSP), R5
 	MOVD R3, R6
 	PRFM 56(R4), PLDL1KEEP
@@ -18691,9 +19028,9 @@ chunk2719:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2720
+	BLE skip2753
 
-loop2721:
+loop2754:
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
 	WORD $0x3cc100c9 // ldur q9, [x6, #16]
 	WORD $0x3cc200ca // ldur q10, [x6, #32]
@@ -18711,9 +19048,9 @@ loop2721:
 	ADD R1, R5, R5
 	ADD R2, R6, R6
 	SUBS $1, R7
-	BNE loop2721
+	BNE loop2754
 
-skip2720:
+skip2753:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	FMOVQ 32(RSP), F8
@@ -18736,7 +19073,7 @@ skip2720:
 	VFMLA V4.D2, V5.D2, V3.D2
 	MOVD mode+96(FP), R5
 	TST $1, R5
-	BEQ skip2722
+	BEQ skip2755
 	WORD $0x3cc00084 // ldur q4, [x4, #0]
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
@@ -18746,7 +19083,7 @@ skip2720:
 	WORD $0x3cc30084 // ldur q4, [x4, #48]
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 
-skip2722:
+skip2755:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 	MOVD 96(RSP), R5
@@ -18754,13 +19091,13 @@ skip2722:
 	ADD $64, R4, R4
 	SUB $8, R0, R0
 	CMP $8, R0
-	BGE chunk2719
+	BGE chunk2752
 
-skip2718:
+skip2751:
 	TST R0, R0
-	BEQ strip2723
+	BEQ strip2756
 	CMP $4, R0
-	BGT skip2724
+	BGT skip2757
 	BIC R0->63, R0, R5
 	LSL $3, R5, R5
 	SUB $32, R5, R5
@@ -18773,9 +19110,9 @@ skip2718:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2725
+	BLE skip2758
 
-loop2726:
+loop2759:
 	TBZ $5, R5, piece34
 	FMOVQ (R3), F4
 	FMOVQ 16(R3), F5
@@ -18806,9 +19143,9 @@ piece33:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2726
+	BNE loop2759
 
-skip2725:
+skip2758:
 	FMOVQ 16(RSP), F4
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	FMOVQ 32(RSP), F4
@@ -18821,7 +19158,7 @@ skip2725:
 	VFMLA V2.D2, V3.D2, V1.D2
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BEQ skip2727
+	BEQ skip2760
 	TBZ $5, R5, piece38
 	FMOVQ (R4), F2
 	FMOVQ 16(R4), F3
@@ -18846,25 +19183,25 @@ piece37:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 
-skip2727:
+skip2760:
 	TST $3, R0
-	BEQ skip2729
+	BEQ skip2762
 	TST $2, R0
-	BEQ skip2730
+	BEQ skip2763
 	FMOVQ F0, 0(R4)
 
-skip2730:
-	B done2728
+skip2763:
+	B done2761
 
-skip2729:
+skip2762:
 	FSTPQ (F0, F1), 0(R4)
 
-done2728:
-	B strip2723
+done2761:
+	B strip2756
 
-skip2724:
+skip2757:
 	CMP $8, R0
-	BGT skip2731
+	BGT skip2764
 	MOVD $-4(R0), R5
 	BIC R5->63, R5, R5
 	LSL $3, R5, R5
@@ -18882,9 +19219,9 @@ skip2724:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2732
+	BLE skip2765
 
-loop2733:
+loop2766:
 	WORD $0x3cc00068 // ldur q8, [x3, #0]
 	WORD $0x3cc10069 // ldur q9, [x3, #16]
 	MOVD $32(R3), R8
@@ -18922,9 +19259,9 @@ piece41:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2733
+	BNE loop2766
 
-skip2732:
+skip2765:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	FMOVQ 32(RSP), F8
@@ -18947,7 +19284,7 @@ skip2732:
 	VFMLA V4.D2, V5.D2, V3.D2
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BEQ skip2734
+	BEQ skip2767
 	WORD $0x3cc00084 // ldur q4, [x4, #0]
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
@@ -18977,41 +19314,41 @@ piece45:
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 
-skip2734:
+skip2767:
 	TST $3, R0
-	BEQ skip2736
+	BEQ skip2769
 	FSTPQ (F0, F1), 0(R4)
 	MOVD $32(R4), R1
 	TST $2, R0
-	BEQ skip2737
+	BEQ skip2770
 	FMOVQ F2, 0(R1)
 
-skip2737:
-	B done2735
+skip2770:
+	B done2768
 
-skip2736:
+skip2769:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 
-done2735:
-	B strip2723
+done2768:
+	B strip2756
 
-skip2731:
+skip2764:
 
-strip2723:
+strip2756:
 	RET
 
-skip2717:
+skip2750:
 	CMP $2, R4
-	BNE skip2738
+	BNE skip2771
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 88(RSP), R6
 	ADD R4, R4, R4
 	CMP $8, R4
-	BLT skip2739
+	BLT skip2772
 
-chunk2740:
+chunk2773:
 	MOVD 80(RSP), R7
 	MOVD R5, R8
 	PRFM 56(R6), PLDL1KEEP
@@ -19035,9 +19372,9 @@ chunk2740:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2741
+	BLE skip2774
 
-loop2742:
+loop2775:
 	WORD $0x3cc00110 // ldur q16, [x8, #0]
 	WORD $0x3cc10111 // ldur q17, [x8, #16]
 	WORD $0x3cc20112 // ldur q18, [x8, #32]
@@ -19066,9 +19403,9 @@ loop2742:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2742
+	BNE loop2775
 
-skip2741:
+skip2774:
 	FMOVQ 16(RSP), F16
 	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
 	FMOVQ 32(RSP), F16
@@ -19111,7 +19448,7 @@ skip2741:
 	VFMLA V8.D2, V9.D2, V7.D2
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BEQ skip2743
+	BEQ skip2776
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x3cc100c8 // ldur q8, [x6, #16]
@@ -19130,7 +19467,7 @@ skip2741:
 	WORD $0x3cc300e8 // ldur q8, [x7, #48]
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 
-skip2743:
+skip2776:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -19141,13 +19478,13 @@ skip2743:
 	ADD $64, R6, R6
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2740
+	BGE chunk2773
 
-skip2739:
+skip2772:
 	TST R4, R4
-	BEQ strip2744
+	BEQ strip2777
 	CMP $4, R4
-	BGT skip2745
+	BGT skip2778
 	BIC R4->63, R4, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -19164,9 +19501,9 @@ skip2739:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2746
+	BLE skip2779
 
-loop2747:
+loop2780:
 	TBZ $5, R7, piece50
 	FMOVQ (R5), F8
 	FMOVQ 16(R5), F9
@@ -19204,9 +19541,9 @@ piece49:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2747
+	BNE loop2780
 
-skip2746:
+skip2779:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	FMOVQ 32(RSP), F8
@@ -19229,7 +19566,7 @@ skip2746:
 	VFMLA V4.D2, V5.D2, V3.D2
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BEQ skip2748
+	BEQ skip2781
 	MOVD R6, R0
 	TBZ $5, R7, piece54
 	FMOVQ (R0), F4
@@ -19279,29 +19616,29 @@ piece57:
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 
-skip2748:
+skip2781:
 	TST $3, R4
-	BEQ skip2750
+	BEQ skip2783
 	TST $2, R4
-	BEQ skip2751
+	BEQ skip2784
 	FMOVQ F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVQ F2, 0(R0)
 
-skip2751:
-	B done2749
+skip2784:
+	B done2782
 
-skip2750:
+skip2783:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2749:
-	B strip2744
+done2782:
+	B strip2777
 
-skip2745:
+skip2778:
 	CMP $8, R4
-	BGT skip2752
+	BGT skip2785
 	MOVD $-4(R4), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -19327,9 +19664,9 @@ skip2745:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2753
+	BLE skip2786
 
-loop2754:
+loop2787:
 	WORD $0x3cc000b0 // ldur q16, [x5, #0]
 	WORD $0x3cc100b1 // ldur q17, [x5, #16]
 	MOVD $32(R5), R10
@@ -19378,9 +19715,9 @@ piece61:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2754
+	BNE loop2787
 
-skip2753:
+skip2786:
 	FMOVQ 16(RSP), F16
 	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
 	FMOVQ 32(RSP), F16
@@ -19423,7 +19760,7 @@ skip2753:
 	VFMLA V8.D2, V9.D2, V7.D2
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BEQ skip2755
+	BEQ skip2788
 	MOVD R6, R0
 	WORD $0x3cc00008 // ldur q8, [x0, #0]
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -19483,38 +19820,38 @@ piece69:
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
 
-skip2755:
+skip2788:
 	TST $3, R4
-	BEQ skip2757
+	BEQ skip2790
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R4
-	BEQ skip2758
+	BEQ skip2791
 	FMOVQ F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVQ F6, 0(R0)
 
-skip2758:
-	B done2756
+skip2791:
+	B done2789
 
-skip2757:
+skip2790:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2756:
-	B strip2744
+done2789:
+	B strip2777
 
-skip2752:
+skip2785:
 
-strip2744:
+strip2777:
 	RET
 
-skip2738:
+skip2771:
 	RET
 
 // func copyNEONF64Complex(m int, n int, dst *complex128, dstRow int, dstPanel int, src *complex128, srcRow int, scale float64)
@@ -19532,14 +19869,14 @@ TEXT ·copyNEONF64Complex(SB), NOSPLIT, $0-64
 	FMOVD scale+56(FP), F0
 	MOVD m+0(FP), R6
 
-loop2759:
+loop2792:
 	MOVD R0, R7
 	MOVD R3, R8
 	MOVD R5, R9
 
-copy2760:
+copy2793:
 	CMP $64, R9
-	BLT skip2761
+	BLT skip2794
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -19557,13 +19894,13 @@ copy2760:
 	ADD $64, R8, R8
 	ADD R2, R7, R7
 	SUB $64, R9, R9
-	B copy2760
+	B copy2793
 
-skip2761:
+skip2794:
 
-copy2762:
+copy2795:
 	CMP $32, R9
-	BLT skip2763
+	BLT skip2796
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -19576,20 +19913,131 @@ copy2762:
 	ADD $32, R8, R8
 	ADD $32, R7, R7
 	SUB $32, R9, R9
-	B copy2762
+	B copy2795
 
-skip2763:
+skip2796:
 	TST $16, R9
-	BEQ skip2764
+	BEQ skip2797
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x4fc09021 // fmul v1.2d, v1.2d, v0.d[0]
 	FMOVQ F1, 0(R7)
 
-skip2764:
+skip2797:
 	ADD R1, R0, R0
 	ADD R4, R3, R3
 	SUBS $1, R6
-	BNE loop2759
+	BNE loop2792
+	RET
+
+// func peaksNEONF64Complex(n int, a *complex128, aRow int, skew int, rows *complex128, cols *complex128)
+TEXT ·peaksNEONF64Complex(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	MOVD a+8(FP), R1
+	MOVD aRow+16(FP), R2
+	LSL $4, R2, R2
+	MOVD rows+32(FP), R3
+	MOVD cols+40(FP), R4
+	MOVD skew+24(FP), R5
+	LSL $4, R5, R5
+	MOVD $0, R6
+	MOVD n+0(FP), R7
+	LSL $4, R7, R7
+	SUBS $1, R7
+	MOVD R7, R8
+	AND $-32, R7, R7
+	SUB R7, R8, R8
+	LSR $3, R8, R8
+	ADD $1, R8, R8
+	FMOVQ 144(R0), F0
+	VMOVI $0, V1.B16
+	FMOVD R8, F2
+	VDUP V2.D[0], V2.D2
+	FMOVQ 112(R0), F3
+	FMOVQ 128(R0), F4
+	WORD $0x4ee33443 // cmgt v3.2d, v2.2d, v3.2d
+	WORD $0x4ee43442 // cmgt v2.2d, v2.2d, v4.2d
+	VBSL V1.B16, V0.B16, V3.B16
+	VBSL V1.B16, V0.B16, V2.B16
+	MOVD n+0(FP), R8
+
+loop2798:
+	MOVD R6, R9
+	AND $-32, R6, R10
+	SUB R10, R9, R9
+	LSR $3, R9, R9
+	MOVD R7, R11
+	VMOV V3.B16, V4.B16
+	VMOV V2.B16, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+
+vector2799:
+	CMP R10, R11
+	BEQ skip2800
+	ADD R11<<0, R1, R12
+	WORD $0x3cc00188 // ldur q8, [x12, #0]
+	VAND V8.B16, V4.B16, V4.B16
+	WORD $0x3cc10188 // ldur q8, [x12, #16]
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x6ee4e4c8 // fcmgt v8.2d, v6.2d, v4.2d
+	VBSL V4.B16, V6.B16, V8.B16
+	WORD $0x6ee5e4e9 // fcmgt v9.2d, v7.2d, v5.2d
+	VBSL V5.B16, V7.B16, V9.B16
+	VMOV V8.B16, V6.B16
+	VMOV V9.B16, V7.B16
+	ADD R11<<0, R4, R12
+	WORD $0x3cc00188 // ldur q8, [x12, #0]
+	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
+	VBSL V8.B16, V4.B16, V9.B16
+	WORD $0x3cc10184 // ldur q4, [x12, #16]
+	WORD $0x6ee4e4a8 // fcmgt v8.2d, v5.2d, v4.2d
+	VBSL V4.B16, V5.B16, V8.B16
+	FSTPQ (F9, F8), 0(R12)
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	SUB $32, R11, R11
+	B vector2799
+
+skip2800:
+	FMOVD R9, F8
+	VDUP V8.D[0], V8.D2
+	FMOVQ 112(R0), F9
+	FMOVQ 128(R0), F10
+	WORD $0x4ee93509 // cmgt v9.2d, v8.2d, v9.2d
+	WORD $0x4eea3508 // cmgt v8.2d, v8.2d, v10.2d
+	VBIT V9.B16, V1.B16, V4.B16
+	VBIT V8.B16, V1.B16, V5.B16
+	ADD R11<<0, R1, R9
+	WORD $0x3cc00128 // ldur q8, [x9, #0]
+	VAND V8.B16, V4.B16, V4.B16
+	WORD $0x3cc10128 // ldur q8, [x9, #16]
+	VAND V8.B16, V5.B16, V5.B16
+	WORD $0x6ee4e4c8 // fcmgt v8.2d, v6.2d, v4.2d
+	VBSL V4.B16, V6.B16, V8.B16
+	WORD $0x6ee5e4e9 // fcmgt v9.2d, v7.2d, v5.2d
+	VBSL V5.B16, V7.B16, V9.B16
+	VMOV V8.B16, V6.B16
+	VMOV V9.B16, V7.B16
+	ADD R11<<0, R4, R9
+	WORD $0x3cc00128 // ldur q8, [x9, #0]
+	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
+	VBSL V8.B16, V4.B16, V9.B16
+	WORD $0x3cc10124 // ldur q4, [x9, #16]
+	WORD $0x6ee4e4a8 // fcmgt v8.2d, v5.2d, v4.2d
+	VBSL V4.B16, V5.B16, V8.B16
+	FSTPQ (F9, F8), 0(R9)
+	WORD $0x6ee7e4c4 // fcmgt v4.2d, v6.2d, v7.2d
+	VBSL V7.B16, V6.B16, V4.B16
+	VZIP2 V4.D2, V4.D2, V5.D2
+	WORD $0x6ee5e486 // fcmgt v6.2d, v4.2d, v5.2d
+	VBSL V5.B16, V4.B16, V6.B16
+	FMOVD F6, 0(R3)
+	FMOVD F6, 8(R3)
+	ADD $16, R3, R3
+	ADD R2, R1, R1
+	ADD R5, R6, R6
+	SUBS $1, R8
+	BNE loop2798
 	RET
 
 // func permuteNEONF64Complex(from int, to int, n int, x *complex128, xRow int, pivots *int)
@@ -19603,20 +20051,20 @@ TEXT ·permuteNEONF64Complex(SB), NOSPLIT, $24-48
 	LSL $4, R4, R4
 	MOVD R4, 16(RSP)
 
-permute2765:
+permute2801:
 	MOVD R0, R4
 	CMP R1, R0
-	BEQ skip2766
-	BLT skip2768
+	BEQ skip2802
+	BLT skip2804
 	SUBS $1, R4
-	B done2767
+	B done2803
 
-skip2768:
+skip2804:
 	ADD $1, R4, R4
 
-done2767:
+done2803:
 
-skip2766:
+skip2802:
 	MUL R3, R0, R5
 	MOVD x+24(FP), R6
 	ADD R6, R5, R5
@@ -19632,9 +20080,9 @@ skip2766:
 	ADD R8, R7, R7
 	MOVD 16(RSP), R8
 	CMP $64, R8
-	BLT skip2769
+	BLT skip2805
 
-chunk2770:
+chunk2806:
 	PRFM 0(R7), PLDL1KEEP
 	ADD $64, R7, R7
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
@@ -19655,11 +20103,11 @@ chunk2770:
 	ADD $32, R6, R6
 	SUB $64, R8, R8
 	CMP $64, R8
-	BGE chunk2770
+	BGE chunk2806
 
-skip2769:
+skip2805:
 	TST $32, R8
-	BEQ skip2771
+	BEQ skip2807
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc100a1 // ldur q1, [x5, #16]
 	WORD $0x3cc000c2 // ldur q2, [x6, #0]
@@ -19669,18 +20117,18 @@ skip2769:
 	ADD $32, R5, R5
 	ADD $32, R6, R6
 
-skip2771:
+skip2807:
 	TST $16, R8
-	BEQ skip2772
+	BEQ skip2808
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	FMOVQ F1, 0(R5)
 	FMOVQ F0, 0(R6)
 
-skip2772:
+skip2808:
 	CMP R1, R0
 	MOVD R4, R0
-	BNE permute2765
+	BNE permute2801
 	RET
 
 // func substituteNEONF64(from int, m int, n int, a *float64, aRow int, aCol int, x *float64, xRow int, mode uint64)
@@ -19707,16 +20155,16 @@ TEXT ·substituteNEONF64(SB), NOSPLIT, $40-72
 	ADD R3<<1, R3, R5
 	ADD R3<<2, R3, R6
 	CMP $6, R1
-	BLT skip2773
+	BLT skip2809
 
-chunk2774:
+chunk2810:
 	MOVD n+16(FP), R7
 	MOVD x+48(FP), R8
 	MOVD 24(RSP), R9
 	CMP $8, R7
-	BLT skip2775
+	BLT skip2811
 
-chunk2776:
+chunk2812:
 	MOVD 16(RSP), R10
 	MOVD R8, R11
 	VMOVI $0, V0.B16
@@ -19745,16 +20193,16 @@ chunk2776:
 	VMOVI $0, V23.B16
 	MOVD 32(RSP), R12
 	CMP $8, R4
-	BNE skip2777
+	BNE skip2813
 	ADD R3<<0, R10, R13
 	ADD R3<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R3<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip2778
+	BLT skip2814
 
-chunk2779:
+chunk2815:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -19903,17 +20351,17 @@ chunk2779:
 	ADD $32, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2779
+	BGE chunk2815
 
-skip2778:
+skip2814:
 
-skip2777:
+skip2813:
 	CMP $8, R3
-	BNE skip2780
+	BNE skip2816
 	CMP $4, R12
-	BLT skip2781
+	BLT skip2817
 
-chunk2782:
+chunk2818:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -20060,22 +20508,22 @@ chunk2782:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2782
+	BGE chunk2818
 
-skip2781:
+skip2817:
 
-skip2780:
+skip2816:
 	CMP $-8, R4
-	BNE skip2783
+	BNE skip2819
 	ADD R3<<0, R10, R13
 	ADD R3<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R3<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip2784
+	BLT skip2820
 
-chunk2785:
+chunk2821:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -20224,17 +20672,17 @@ chunk2785:
 	ADD $-32, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2785
+	BGE chunk2821
 
-skip2784:
+skip2820:
 
-skip2783:
+skip2819:
 	CMP $-8, R3
-	BNE skip2786
+	BNE skip2822
 	CMP $4, R12
-	BLT skip2787
+	BLT skip2823
 
-chunk2788:
+chunk2824:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -20381,15 +20829,15 @@ chunk2788:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2788
+	BGE chunk2824
 
-skip2787:
+skip2823:
 
-skip2786:
+skip2822:
 	TST R12, R12
-	BLE skip2789
+	BLE skip2825
 
-loop2790:
+loop2826:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -20429,10 +20877,10 @@ loop2790:
 	ADD R4, R10, R10
 	ADD R2, R11, R11
 	SUBS $1, R12
-	BNE loop2790
+	BNE loop2826
 
-skip2789:
-	FMOVQ 144(R0), F24
+skip2825:
+	FMOVQ 176(R0), F24
 	WORD $0x3cc00139 // ldur q25, [x9, #0]
 	VFMLA V24.D2, V0.D2, V25.D2
 	VMOV V25.B16, V0.B16
@@ -20512,7 +20960,7 @@ skip2789:
 	VMOV V25.B16, V23.B16
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2791
+	BNE skip2827
 	WORD $0xfc400158 // ldur d24, [x10, #0]
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fc00 // fdiv v0.2d, v0.2d, v24.2d
@@ -20520,7 +20968,7 @@ skip2789:
 	WORD $0x6e78fc42 // fdiv v2.2d, v2.2d, v24.2d
 	WORD $0x6e78fc63 // fdiv v3.2d, v3.2d, v24.2d
 
-skip2791:
+skip2827:
 	FMOVD (R10)(R3), F24
 	WORD $0x4fd85004 // fmls v4.2d, v0.2d, v24.d[0]
 	WORD $0x4fd85025 // fmls v5.2d, v1.2d, v24.d[0]
@@ -20551,7 +20999,7 @@ skip2791:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2792
+	BNE skip2828
 	FMOVD (R10)(R3), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fc84 // fdiv v4.2d, v4.2d, v24.2d
@@ -20559,7 +21007,7 @@ skip2791:
 	WORD $0x6e78fcc6 // fdiv v6.2d, v6.2d, v24.2d
 	WORD $0x6e78fce7 // fdiv v7.2d, v7.2d, v24.2d
 
-skip2792:
+skip2828:
 	ADD R3<<1, R10, R11
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	WORD $0x4fd85088 // fmls v8.2d, v4.2d, v24.d[0]
@@ -20585,7 +21033,7 @@ skip2792:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2793
+	BNE skip2829
 	ADD R3<<1, R10, R11
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	VDUP V24.D[0], V24.D2
@@ -20594,7 +21042,7 @@ skip2792:
 	WORD $0x6e78fd4a // fdiv v10.2d, v10.2d, v24.2d
 	WORD $0x6e78fd6b // fdiv v11.2d, v11.2d, v24.2d
 
-skip2793:
+skip2829:
 	FMOVD (R10)(R5), F24
 	WORD $0x4fd8510c // fmls v12.2d, v8.2d, v24.d[0]
 	WORD $0x4fd8512d // fmls v13.2d, v9.2d, v24.d[0]
@@ -20614,7 +21062,7 @@ skip2793:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2794
+	BNE skip2830
 	FMOVD (R10)(R5), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fd8c // fdiv v12.2d, v12.2d, v24.2d
@@ -20622,7 +21070,7 @@ skip2793:
 	WORD $0x6e78fdce // fdiv v14.2d, v14.2d, v24.2d
 	WORD $0x6e78fdef // fdiv v15.2d, v15.2d, v24.2d
 
-skip2794:
+skip2830:
 	ADD R3<<2, R10, R11
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	WORD $0x4fd85190 // fmls v16.2d, v12.2d, v24.d[0]
@@ -20637,7 +21085,7 @@ skip2794:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2795
+	BNE skip2831
 	ADD R3<<2, R10, R11
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	VDUP V24.D[0], V24.D2
@@ -20646,7 +21094,7 @@ skip2794:
 	WORD $0x6e78fe52 // fdiv v18.2d, v18.2d, v24.2d
 	WORD $0x6e78fe73 // fdiv v19.2d, v19.2d, v24.2d
 
-skip2795:
+skip2831:
 	FMOVD (R10)(R6), F24
 	WORD $0x4fd85214 // fmls v20.2d, v16.2d, v24.d[0]
 	WORD $0x4fd85235 // fmls v21.2d, v17.2d, v24.d[0]
@@ -20655,7 +21103,7 @@ skip2795:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2796
+	BNE skip2832
 	FMOVD (R10)(R6), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fe94 // fdiv v20.2d, v20.2d, v24.2d
@@ -20663,7 +21111,7 @@ skip2795:
 	WORD $0x6e78fed6 // fdiv v22.2d, v22.2d, v24.2d
 	WORD $0x6e78fef7 // fdiv v23.2d, v23.2d, v24.2d
 
-skip2796:
+skip2832:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R2, R9, R10
@@ -20685,13 +21133,13 @@ skip2796:
 	ADD $64, R9, R9
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE chunk2776
+	BGE chunk2812
 
-skip2775:
+skip2811:
 	TST R7, R7
-	BEQ strip2797
+	BEQ strip2833
 	CMP $4, R7
-	BGT skip2798
+	BGT skip2834
 	BIC R7->63, R7, R10
 	LSL $3, R10, R10
 	SUB $32, R10, R10
@@ -20712,9 +21160,9 @@ skip2775:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R12
 	TST R12, R12
-	BLE skip2799
+	BLE skip2835
 
-loop2800:
+loop2836:
 	TBZ $5, R10, piece2
 	FMOVQ (R8), F12
 	FMOVQ 16(R8), F13
@@ -20759,10 +21207,10 @@ piece1:
 	ADD R4, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2800
+	BNE loop2836
 
-skip2799:
-	FMOVQ 144(R0), F12
+skip2835:
+	FMOVQ 176(R0), F12
 	MOVD R9, R8
 	TBZ $5, R10, piece6
 	FMOVQ (R8), F13
@@ -20921,13 +21369,13 @@ piece25:
 	VMOV V14.B16, V11.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2801
+	BNE skip2837
 	WORD $0xfc40016c // ldur d12, [x11, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc00 // fdiv v0.2d, v0.2d, v12.2d
 	WORD $0x6e6cfc21 // fdiv v1.2d, v1.2d, v12.2d
 
-skip2801:
+skip2837:
 	FMOVD (R11)(R3), F12
 	WORD $0x4fcc5002 // fmls v2.2d, v0.2d, v12.d[0]
 	WORD $0x4fcc5023 // fmls v3.2d, v1.2d, v12.d[0]
@@ -20948,13 +21396,13 @@ skip2801:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2802
+	BNE skip2838
 	FMOVD (R11)(R3), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
 	WORD $0x6e6cfc63 // fdiv v3.2d, v3.2d, v12.2d
 
-skip2802:
+skip2838:
 	ADD R3<<1, R11, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	WORD $0x4fcc5044 // fmls v4.2d, v2.2d, v12.d[0]
@@ -20972,14 +21420,14 @@ skip2802:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2803
+	BNE skip2839
 	ADD R3<<1, R11, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
 	WORD $0x6e6cfca5 // fdiv v5.2d, v5.2d, v12.2d
 
-skip2803:
+skip2839:
 	FMOVD (R11)(R5), F12
 	WORD $0x4fcc5086 // fmls v6.2d, v4.2d, v12.d[0]
 	WORD $0x4fcc50a7 // fmls v7.2d, v5.2d, v12.d[0]
@@ -20993,13 +21441,13 @@ skip2803:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2804
+	BNE skip2840
 	FMOVD (R11)(R5), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfcc6 // fdiv v6.2d, v6.2d, v12.2d
 	WORD $0x6e6cfce7 // fdiv v7.2d, v7.2d, v12.2d
 
-skip2804:
+skip2840:
 	ADD R3<<2, R11, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	WORD $0x4fcc50c8 // fmls v8.2d, v6.2d, v12.d[0]
@@ -21010,31 +21458,31 @@ skip2804:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2805
+	BNE skip2841
 	ADD R3<<2, R11, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfd08 // fdiv v8.2d, v8.2d, v12.2d
 	WORD $0x6e6cfd29 // fdiv v9.2d, v9.2d, v12.2d
 
-skip2805:
+skip2841:
 	FMOVD (R11)(R6), F12
 	WORD $0x4fcc510a // fmls v10.2d, v8.2d, v12.d[0]
 	WORD $0x4fcc512b // fmls v11.2d, v9.2d, v12.d[0]
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2806
+	BNE skip2842
 	FMOVD (R11)(R6), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6cfd6b // fdiv v11.2d, v11.2d, v12.2d
 
-skip2806:
+skip2842:
 	TST $3, R7
-	BEQ skip2808
+	BEQ skip2844
 	TST $2, R7
-	BEQ skip2809
+	BEQ skip2845
 	FMOVQ F0, 0(R9)
 	VMOV V1.B16, V0.B16
 	ADD R2, R9, R8
@@ -21054,9 +21502,9 @@ skip2806:
 	VMOV V11.B16, V10.B16
 	ADD $16, R9, R9
 
-skip2809:
+skip2845:
 	TST $1, R7
-	BEQ skip2810
+	BEQ skip2846
 	FMOVD F0, 0(R9)
 	ADD R2, R9, R7
 	FMOVD F2, 0(R7)
@@ -21069,10 +21517,10 @@ skip2809:
 	ADD R2, R7, R7
 	FMOVD F10, 0(R7)
 
-skip2810:
-	B done2807
+skip2846:
+	B done2843
 
-skip2808:
+skip2844:
 	FSTPQ (F0, F1), 0(R9)
 	ADD R2, R9, R7
 	FSTPQ (F2, F3), 0(R7)
@@ -21085,12 +21533,12 @@ skip2808:
 	ADD R2, R7, R7
 	FSTPQ (F10, F11), 0(R7)
 
-done2807:
-	B strip2797
+done2843:
+	B strip2833
 
-skip2798:
+skip2834:
 	CMP $8, R7
-	BGT skip2811
+	BGT skip2847
 	MOVD $-4(R7), R10
 	BIC R10->63, R10, R10
 	LSL $3, R10, R10
@@ -21124,9 +21572,9 @@ skip2798:
 	VMOVI $0, V23.B16
 	MOVD 32(RSP), R12
 	TST R12, R12
-	BLE skip2812
+	BLE skip2848
 
-loop2813:
+loop2849:
 	WORD $0x3cc00118 // ldur q24, [x8, #0]
 	WORD $0x3cc10119 // ldur q25, [x8, #16]
 	MOVD $32(R8), R13
@@ -21186,10 +21634,10 @@ piece29:
 	ADD R4, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2813
+	BNE loop2849
 
-skip2812:
-	FMOVQ 144(R0), F24
+skip2848:
+	FMOVQ 176(R0), F24
 	MOVD R9, R8
 	WORD $0x3cc00119 // ldur q25, [x8, #0]
 	VFMLA V24.D2, V0.D2, V25.D2
@@ -21390,7 +21838,7 @@ piece53:
 	VMOV V26.B16, V23.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2814
+	BNE skip2850
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fc00 // fdiv v0.2d, v0.2d, v24.2d
@@ -21398,7 +21846,7 @@ piece53:
 	WORD $0x6e78fc42 // fdiv v2.2d, v2.2d, v24.2d
 	WORD $0x6e78fc63 // fdiv v3.2d, v3.2d, v24.2d
 
-skip2814:
+skip2850:
 	FMOVD (R11)(R3), F24
 	WORD $0x4fd85004 // fmls v4.2d, v0.2d, v24.d[0]
 	WORD $0x4fd85025 // fmls v5.2d, v1.2d, v24.d[0]
@@ -21429,7 +21877,7 @@ skip2814:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2815
+	BNE skip2851
 	FMOVD (R11)(R3), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fc84 // fdiv v4.2d, v4.2d, v24.2d
@@ -21437,7 +21885,7 @@ skip2814:
 	WORD $0x6e78fcc6 // fdiv v6.2d, v6.2d, v24.2d
 	WORD $0x6e78fce7 // fdiv v7.2d, v7.2d, v24.2d
 
-skip2815:
+skip2851:
 	ADD R3<<1, R11, R8
 	WORD $0xfc400118 // ldur d24, [x8, #0]
 	WORD $0x4fd85088 // fmls v8.2d, v4.2d, v24.d[0]
@@ -21463,7 +21911,7 @@ skip2815:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2816
+	BNE skip2852
 	ADD R3<<1, R11, R8
 	WORD $0xfc400118 // ldur d24, [x8, #0]
 	VDUP V24.D[0], V24.D2
@@ -21472,7 +21920,7 @@ skip2815:
 	WORD $0x6e78fd4a // fdiv v10.2d, v10.2d, v24.2d
 	WORD $0x6e78fd6b // fdiv v11.2d, v11.2d, v24.2d
 
-skip2816:
+skip2852:
 	FMOVD (R11)(R5), F24
 	WORD $0x4fd8510c // fmls v12.2d, v8.2d, v24.d[0]
 	WORD $0x4fd8512d // fmls v13.2d, v9.2d, v24.d[0]
@@ -21492,7 +21940,7 @@ skip2816:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2817
+	BNE skip2853
 	FMOVD (R11)(R5), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fd8c // fdiv v12.2d, v12.2d, v24.2d
@@ -21500,7 +21948,7 @@ skip2816:
 	WORD $0x6e78fdce // fdiv v14.2d, v14.2d, v24.2d
 	WORD $0x6e78fdef // fdiv v15.2d, v15.2d, v24.2d
 
-skip2817:
+skip2853:
 	ADD R3<<2, R11, R8
 	WORD $0xfc400118 // ldur d24, [x8, #0]
 	WORD $0x4fd85190 // fmls v16.2d, v12.2d, v24.d[0]
@@ -21515,7 +21963,7 @@ skip2817:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2818
+	BNE skip2854
 	ADD R3<<2, R11, R8
 	WORD $0xfc400118 // ldur d24, [x8, #0]
 	VDUP V24.D[0], V24.D2
@@ -21524,7 +21972,7 @@ skip2817:
 	WORD $0x6e78fe52 // fdiv v18.2d, v18.2d, v24.2d
 	WORD $0x6e78fe73 // fdiv v19.2d, v19.2d, v24.2d
 
-skip2818:
+skip2854:
 	FMOVD (R11)(R6), F24
 	WORD $0x4fd85214 // fmls v20.2d, v16.2d, v24.d[0]
 	WORD $0x4fd85235 // fmls v21.2d, v17.2d, v24.d[0]
@@ -21533,7 +21981,7 @@ skip2818:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2819
+	BNE skip2855
 	FMOVD (R11)(R6), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fe94 // fdiv v20.2d, v20.2d, v24.2d
@@ -21541,9 +21989,9 @@ skip2818:
 	WORD $0x6e78fed6 // fdiv v22.2d, v22.2d, v24.2d
 	WORD $0x6e78fef7 // fdiv v23.2d, v23.2d, v24.2d
 
-skip2819:
+skip2855:
 	TST $3, R7
-	BEQ skip2821
+	BEQ skip2857
 	FSTPQ (F0, F1), 0(R9)
 	ADD R2, R9, R8
 	FSTPQ (F4, F5), 0(R8)
@@ -21557,7 +22005,7 @@ skip2819:
 	FSTPQ (F20, F21), 0(R8)
 	MOVD $32(R9), R8
 	TST $2, R7
-	BEQ skip2822
+	BEQ skip2858
 	FMOVQ F2, 0(R8)
 	VMOV V3.B16, V2.B16
 	ADD R2, R8, R9
@@ -21577,9 +22025,9 @@ skip2819:
 	VMOV V23.B16, V22.B16
 	ADD $16, R8, R8
 
-skip2822:
+skip2858:
 	TST $1, R7
-	BEQ skip2823
+	BEQ skip2859
 	FMOVD F2, 0(R8)
 	ADD R2, R8, R7
 	FMOVD F6, 0(R7)
@@ -21592,10 +22040,10 @@ skip2822:
 	ADD R2, R7, R7
 	FMOVD F22, 0(R7)
 
-skip2823:
-	B done2820
+skip2859:
+	B done2856
 
-skip2821:
+skip2857:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R2, R9, R7
@@ -21614,12 +22062,12 @@ skip2821:
 	FSTPQ (F20, F21), 0(R7)
 	FSTPQ (F22, F23), 32(R7)
 
-done2820:
-	B strip2797
+done2856:
+	B strip2833
 
-skip2811:
+skip2847:
 
-strip2797:
+strip2833:
 	MOVD $6, R7
 	MUL R7, R3, R7
 	MOVD 16(RSP), R8
@@ -21635,23 +22083,23 @@ strip2797:
 	MOVD R7, 32(RSP)
 	SUB $6, R1, R1
 	CMP $6, R1
-	BGE chunk2774
+	BGE chunk2810
 
-skip2773:
+skip2809:
 	TST R1, R1
-	BNE skip2824
+	BNE skip2860
 	RET
 
-skip2824:
+skip2860:
 	CMP $1, R1
-	BNE skip2825
+	BNE skip2861
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R3
 	MOVD 24(RSP), R5
 	CMP $8, R1
-	BLT skip2826
+	BLT skip2862
 
-chunk2827:
+chunk2863:
 	MOVD 16(RSP), R6
 	MOVD R3, R7
 	VMOVI $0, V0.B16
@@ -21660,9 +22108,9 @@ chunk2827:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2828
+	BLE skip2864
 
-loop2829:
+loop2865:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc200e6 // ldur q6, [x7, #32]
@@ -21675,10 +22123,10 @@ loop2829:
 	ADD R4, R6, R6
 	ADD R2, R7, R7
 	SUBS $1, R8
-	BNE loop2829
+	BNE loop2865
 
-skip2828:
-	FMOVQ 144(R0), F4
+skip2864:
+	FMOVQ 176(R0), F4
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	VFMLA V4.D2, V0.D2, V5.D2
 	VMOV V5.B16, V0.B16
@@ -21693,7 +22141,7 @@ skip2828:
 	VMOV V5.B16, V3.B16
 	MOVD mode+64(FP), R7
 	TST $2, R7
-	BNE skip2830
+	BNE skip2866
 	WORD $0xfc4000c4 // ldur d4, [x6, #0]
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
@@ -21701,20 +22149,20 @@ skip2828:
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e64fc63 // fdiv v3.2d, v3.2d, v4.2d
 
-skip2830:
+skip2866:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 	ADD $64, R3, R3
 	ADD $64, R5, R5
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2827
+	BGE chunk2863
 
-skip2826:
+skip2862:
 	TST R1, R1
-	BEQ strip2831
+	BEQ strip2867
 	CMP $4, R1
-	BGT skip2832
+	BGT skip2868
 	BIC R1->63, R1, R6
 	LSL $3, R6, R6
 	SUB $32, R6, R6
@@ -21725,9 +22173,9 @@ skip2826:
 	VMOVI $0, V1.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2833
+	BLE skip2869
 
-loop2834:
+loop2870:
 	TBZ $5, R6, piece58
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
@@ -21755,10 +22203,10 @@ piece57:
 	ADD R4, R7, R7
 	ADD R2, R3, R3
 	SUBS $1, R8
-	BNE loop2834
+	BNE loop2870
 
-skip2833:
-	FMOVQ 144(R0), F2
+skip2869:
+	FMOVQ 176(R0), F2
 	TBZ $5, R6, piece62
 	FMOVQ (R5), F3
 	FMOVQ 16(R5), F4
@@ -21786,38 +22234,38 @@ piece61:
 	VMOV V4.B16, V1.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2835
+	BNE skip2871
 	WORD $0xfc4000e2 // ldur d2, [x7, #0]
 	VDUP V2.D[0], V2.D2
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
 
-skip2835:
+skip2871:
 	TST $3, R1
-	BEQ skip2837
+	BEQ skip2873
 	TST $2, R1
-	BEQ skip2838
+	BEQ skip2874
 	FMOVQ F0, 0(R5)
 	VMOV V1.B16, V0.B16
 	ADD $16, R5, R5
 
-skip2838:
+skip2874:
 	TST $1, R1
-	BEQ skip2839
+	BEQ skip2875
 	FMOVD F0, 0(R5)
 
-skip2839:
-	B done2836
+skip2875:
+	B done2872
 
-skip2837:
+skip2873:
 	FSTPQ (F0, F1), 0(R5)
 
-done2836:
-	B strip2831
+done2872:
+	B strip2867
 
-skip2832:
+skip2868:
 	CMP $8, R1
-	BGT skip2840
+	BGT skip2876
 	MOVD $-4(R1), R6
 	BIC R6->63, R6, R6
 	LSL $3, R6, R6
@@ -21831,9 +22279,9 @@ skip2832:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2841
+	BLE skip2877
 
-loop2842:
+loop2878:
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
 	WORD $0x3cc10065 // ldur q5, [x3, #16]
 	MOVD $32(R3), R9
@@ -21866,10 +22314,10 @@ piece65:
 	ADD R4, R7, R7
 	ADD R2, R3, R3
 	SUBS $1, R8
-	BNE loop2842
+	BNE loop2878
 
-skip2841:
-	FMOVQ 144(R0), F4
+skip2877:
+	FMOVQ 176(R0), F4
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	VFMLA V4.D2, V0.D2, V5.D2
 	VMOV V5.B16, V0.B16
@@ -21904,7 +22352,7 @@ piece69:
 	VMOV V6.B16, V3.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2843
+	BNE skip2879
 	WORD $0xfc4000e4 // ldur d4, [x7, #0]
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
@@ -21912,47 +22360,47 @@ piece69:
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e64fc63 // fdiv v3.2d, v3.2d, v4.2d
 
-skip2843:
+skip2879:
 	TST $3, R1
-	BEQ skip2845
+	BEQ skip2881
 	FSTPQ (F0, F1), 0(R5)
 	MOVD $32(R5), R0
 	TST $2, R1
-	BEQ skip2846
+	BEQ skip2882
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD $16, R0, R0
 
-skip2846:
+skip2882:
 	TST $1, R1
-	BEQ skip2847
+	BEQ skip2883
 	FMOVD F2, 0(R0)
 
-skip2847:
-	B done2844
+skip2883:
+	B done2880
 
-skip2845:
+skip2881:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 
-done2844:
-	B strip2831
+done2880:
+	B strip2867
 
-skip2840:
+skip2876:
 
-strip2831:
+strip2867:
 	RET
 
-skip2825:
+skip2861:
 	CMP $2, R1
-	BNE skip2848
+	BNE skip2884
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R5
 	MOVD 24(RSP), R6
 	CMP $8, R1
-	BLT skip2849
+	BLT skip2885
 
-chunk2850:
+chunk2886:
 	MOVD 16(RSP), R7
 	MOVD R5, R8
 	VMOVI $0, V0.B16
@@ -21965,9 +22413,9 @@ chunk2850:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2851
+	BLE skip2887
 
-loop2852:
+loop2888:
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	WORD $0x3cc10109 // ldur q9, [x8, #16]
 	WORD $0x3cc2010a // ldur q10, [x8, #32]
@@ -21985,10 +22433,10 @@ loop2852:
 	ADD R4, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2852
+	BNE loop2888
 
-skip2851:
-	FMOVQ 144(R0), F8
+skip2887:
+	FMOVQ 176(R0), F8
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	VFMLA V8.D2, V0.D2, V9.D2
 	VMOV V9.B16, V0.B16
@@ -22016,7 +22464,7 @@ skip2851:
 	VMOV V9.B16, V7.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2853
+	BNE skip2889
 	WORD $0xfc4000e8 // ldur d8, [x7, #0]
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
@@ -22024,7 +22472,7 @@ skip2851:
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e68fc63 // fdiv v3.2d, v3.2d, v8.2d
 
-skip2853:
+skip2889:
 	FMOVD (R7)(R3), F8
 	WORD $0x4fc85004 // fmls v4.2d, v0.2d, v8.d[0]
 	WORD $0x4fc85025 // fmls v5.2d, v1.2d, v8.d[0]
@@ -22033,7 +22481,7 @@ skip2853:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2854
+	BNE skip2890
 	FMOVD (R7)(R3), F8
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
@@ -22041,7 +22489,7 @@ skip2853:
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e68fce7 // fdiv v7.2d, v7.2d, v8.2d
 
-skip2854:
+skip2890:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R7
@@ -22051,13 +22499,13 @@ skip2854:
 	ADD $64, R6, R6
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2850
+	BGE chunk2886
 
-skip2849:
+skip2885:
 	TST R1, R1
-	BEQ strip2855
+	BEQ strip2891
 	CMP $4, R1
-	BGT skip2856
+	BGT skip2892
 	BIC R1->63, R1, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -22070,9 +22518,9 @@ skip2849:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2857
+	BLE skip2893
 
-loop2858:
+loop2894:
 	TBZ $5, R7, piece74
 	FMOVQ (R5), F4
 	FMOVQ 16(R5), F5
@@ -22103,10 +22551,10 @@ piece73:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2858
+	BNE loop2894
 
-skip2857:
-	FMOVQ 144(R0), F4
+skip2893:
+	FMOVQ 176(R0), F4
 	MOVD R6, R0
 	TBZ $5, R7, piece78
 	FMOVQ (R0), F5
@@ -22161,30 +22609,30 @@ piece81:
 	VMOV V6.B16, V3.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2859
+	BNE skip2895
 	WORD $0xfc400104 // ldur d4, [x8, #0]
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
 	WORD $0x6e64fc21 // fdiv v1.2d, v1.2d, v4.2d
 
-skip2859:
+skip2895:
 	FMOVD (R8)(R3), F4
 	WORD $0x4fc45002 // fmls v2.2d, v0.2d, v4.d[0]
 	WORD $0x4fc45023 // fmls v3.2d, v1.2d, v4.d[0]
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2860
+	BNE skip2896
 	FMOVD (R8)(R3), F4
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e64fc63 // fdiv v3.2d, v3.2d, v4.2d
 
-skip2860:
+skip2896:
 	TST $3, R1
-	BEQ skip2862
+	BEQ skip2898
 	TST $2, R1
-	BEQ skip2863
+	BEQ skip2899
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R2, R6, R0
@@ -22192,27 +22640,27 @@ skip2860:
 	VMOV V3.B16, V2.B16
 	ADD $16, R6, R6
 
-skip2863:
+skip2899:
 	TST $1, R1
-	BEQ skip2864
+	BEQ skip2900
 	FMOVD F0, 0(R6)
 	ADD R2, R6, R0
 	FMOVD F2, 0(R0)
 
-skip2864:
-	B done2861
+skip2900:
+	B done2897
 
-skip2862:
+skip2898:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2861:
-	B strip2855
+done2897:
+	B strip2891
 
-skip2856:
+skip2892:
 	CMP $8, R1
-	BGT skip2865
+	BGT skip2901
 	MOVD $-4(R1), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -22230,9 +22678,9 @@ skip2856:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2866
+	BLE skip2902
 
-loop2867:
+loop2903:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	MOVD $32(R5), R10
@@ -22270,10 +22718,10 @@ piece85:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2867
+	BNE loop2903
 
-skip2866:
-	FMOVQ 144(R0), F8
+skip2902:
+	FMOVQ 176(R0), F8
 	MOVD R6, R0
 	WORD $0x3cc00009 // ldur q9, [x0, #0]
 	VFMLA V8.D2, V0.D2, V9.D2
@@ -22342,7 +22790,7 @@ piece93:
 	VMOV V10.B16, V7.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2868
+	BNE skip2904
 	WORD $0xfc400108 // ldur d8, [x8, #0]
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
@@ -22350,7 +22798,7 @@ piece93:
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e68fc63 // fdiv v3.2d, v3.2d, v8.2d
 
-skip2868:
+skip2904:
 	FMOVD (R8)(R3), F8
 	WORD $0x4fc85004 // fmls v4.2d, v0.2d, v8.d[0]
 	WORD $0x4fc85025 // fmls v5.2d, v1.2d, v8.d[0]
@@ -22359,7 +22807,7 @@ skip2868:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2869
+	BNE skip2905
 	FMOVD (R8)(R3), F8
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
@@ -22367,15 +22815,15 @@ skip2868:
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e68fce7 // fdiv v7.2d, v7.2d, v8.2d
 
-skip2869:
+skip2905:
 	TST $3, R1
-	BEQ skip2871
+	BEQ skip2907
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R1
-	BEQ skip2872
+	BEQ skip2908
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -22383,41 +22831,41 @@ skip2869:
 	VMOV V7.B16, V6.B16
 	ADD $16, R0, R0
 
-skip2872:
+skip2908:
 	TST $1, R1
-	BEQ skip2873
+	BEQ skip2909
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2873:
-	B done2870
+skip2909:
+	B done2906
 
-skip2871:
+skip2907:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2870:
-	B strip2855
+done2906:
+	B strip2891
 
-skip2865:
+skip2901:
 
-strip2855:
+strip2891:
 	RET
 
-skip2848:
+skip2884:
 	CMP $3, R1
-	BNE skip2874
+	BNE skip2910
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R5
 	MOVD 24(RSP), R6
 	CMP $8, R1
-	BLT skip2875
+	BLT skip2911
 
-chunk2876:
+chunk2912:
 	MOVD 16(RSP), R7
 	MOVD R5, R8
 	VMOVI $0, V0.B16
@@ -22434,9 +22882,9 @@ chunk2876:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2877
+	BLE skip2913
 
-loop2878:
+loop2914:
 	WORD $0x3cc0010c // ldur q12, [x8, #0]
 	WORD $0x3cc1010d // ldur q13, [x8, #16]
 	WORD $0x3cc2010e // ldur q14, [x8, #32]
@@ -22460,10 +22908,10 @@ loop2878:
 	ADD R4, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2878
+	BNE loop2914
 
-skip2877:
-	FMOVQ 144(R0), F12
+skip2913:
+	FMOVQ 176(R0), F12
 	WORD $0x3cc000cd // ldur q13, [x6, #0]
 	VFMLA V12.D2, V0.D2, V13.D2
 	VMOV V13.B16, V0.B16
@@ -22504,7 +22952,7 @@ skip2877:
 	VMOV V13.B16, V11.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2879
+	BNE skip2915
 	WORD $0xfc4000ec // ldur d12, [x7, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc00 // fdiv v0.2d, v0.2d, v12.2d
@@ -22512,7 +22960,7 @@ skip2877:
 	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
 	WORD $0x6e6cfc63 // fdiv v3.2d, v3.2d, v12.2d
 
-skip2879:
+skip2915:
 	FMOVD (R7)(R3), F12
 	WORD $0x4fcc5004 // fmls v4.2d, v0.2d, v12.d[0]
 	WORD $0x4fcc5025 // fmls v5.2d, v1.2d, v12.d[0]
@@ -22527,7 +22975,7 @@ skip2879:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2880
+	BNE skip2916
 	FMOVD (R7)(R3), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
@@ -22535,7 +22983,7 @@ skip2879:
 	WORD $0x6e6cfcc6 // fdiv v6.2d, v6.2d, v12.2d
 	WORD $0x6e6cfce7 // fdiv v7.2d, v7.2d, v12.2d
 
-skip2880:
+skip2916:
 	ADD R3<<1, R7, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	WORD $0x4fcc5088 // fmls v8.2d, v4.2d, v12.d[0]
@@ -22545,7 +22993,7 @@ skip2880:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2881
+	BNE skip2917
 	ADD R3<<1, R7, R7
 	WORD $0xfc4000ec // ldur d12, [x7, #0]
 	VDUP V12.D[0], V12.D2
@@ -22554,7 +23002,7 @@ skip2880:
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6cfd6b // fdiv v11.2d, v11.2d, v12.2d
 
-skip2881:
+skip2917:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R7
@@ -22567,13 +23015,13 @@ skip2881:
 	ADD $64, R6, R6
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2876
+	BGE chunk2912
 
-skip2875:
+skip2911:
 	TST R1, R1
-	BEQ strip2882
+	BEQ strip2918
 	CMP $4, R1
-	BGT skip2883
+	BGT skip2919
 	BIC R1->63, R1, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -22588,9 +23036,9 @@ skip2875:
 	VMOVI $0, V5.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2884
+	BLE skip2920
 
-loop2885:
+loop2921:
 	TBZ $5, R7, piece98
 	FMOVQ (R5), F6
 	FMOVQ 16(R5), F7
@@ -22625,10 +23073,10 @@ piece97:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2885
+	BNE loop2921
 
-skip2884:
-	FMOVQ 144(R0), F6
+skip2920:
+	FMOVQ 176(R0), F6
 	MOVD R6, R0
 	TBZ $5, R7, piece102
 	FMOVQ (R0), F7
@@ -22709,13 +23157,13 @@ piece109:
 	VMOV V8.B16, V5.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2886
+	BNE skip2922
 	WORD $0xfc400106 // ldur d6, [x8, #0]
 	VDUP V6.D[0], V6.D2
 	WORD $0x6e66fc00 // fdiv v0.2d, v0.2d, v6.2d
 	WORD $0x6e66fc21 // fdiv v1.2d, v1.2d, v6.2d
 
-skip2886:
+skip2922:
 	FMOVD (R8)(R3), F6
 	WORD $0x4fc65002 // fmls v2.2d, v0.2d, v6.d[0]
 	WORD $0x4fc65023 // fmls v3.2d, v1.2d, v6.d[0]
@@ -22726,13 +23174,13 @@ skip2886:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2887
+	BNE skip2923
 	FMOVD (R8)(R3), F6
 	VDUP V6.D[0], V6.D2
 	WORD $0x6e66fc42 // fdiv v2.2d, v2.2d, v6.2d
 	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
 
-skip2887:
+skip2923:
 	ADD R3<<1, R8, R0
 	WORD $0xfc400006 // ldur d6, [x0, #0]
 	WORD $0x4fc65044 // fmls v4.2d, v2.2d, v6.d[0]
@@ -22740,18 +23188,18 @@ skip2887:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2888
+	BNE skip2924
 	ADD R3<<1, R8, R0
 	WORD $0xfc400006 // ldur d6, [x0, #0]
 	VDUP V6.D[0], V6.D2
 	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
 	WORD $0x6e66fca5 // fdiv v5.2d, v5.2d, v6.2d
 
-skip2888:
+skip2924:
 	TST $3, R1
-	BEQ skip2890
+	BEQ skip2926
 	TST $2, R1
-	BEQ skip2891
+	BEQ skip2927
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R2, R6, R0
@@ -22762,31 +23210,31 @@ skip2888:
 	VMOV V5.B16, V4.B16
 	ADD $16, R6, R6
 
-skip2891:
+skip2927:
 	TST $1, R1
-	BEQ skip2892
+	BEQ skip2928
 	FMOVD F0, 0(R6)
 	ADD R2, R6, R0
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F4, 0(R0)
 
-skip2892:
-	B done2889
+skip2928:
+	B done2925
 
-skip2890:
+skip2926:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 	ADD R2, R0, R0
 	FSTPQ (F4, F5), 0(R0)
 
-done2889:
-	B strip2882
+done2925:
+	B strip2918
 
-skip2883:
+skip2919:
 	CMP $8, R1
-	BGT skip2893
+	BGT skip2929
 	MOVD $-4(R1), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -22808,9 +23256,9 @@ skip2883:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2894
+	BLE skip2930
 
-loop2895:
+loop2931:
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	MOVD $32(R5), R10
@@ -22854,10 +23302,10 @@ piece113:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2895
+	BNE loop2931
 
-skip2894:
-	FMOVQ 144(R0), F12
+skip2930:
+	FMOVQ 176(R0), F12
 	MOVD R6, R0
 	WORD $0x3cc0000d // ldur q13, [x0, #0]
 	VFMLA V12.D2, V0.D2, V13.D2
@@ -22959,7 +23407,7 @@ piece125:
 	VMOV V14.B16, V11.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2896
+	BNE skip2932
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc00 // fdiv v0.2d, v0.2d, v12.2d
@@ -22967,7 +23415,7 @@ piece125:
 	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
 	WORD $0x6e6cfc63 // fdiv v3.2d, v3.2d, v12.2d
 
-skip2896:
+skip2932:
 	FMOVD (R8)(R3), F12
 	WORD $0x4fcc5004 // fmls v4.2d, v0.2d, v12.d[0]
 	WORD $0x4fcc5025 // fmls v5.2d, v1.2d, v12.d[0]
@@ -22982,7 +23430,7 @@ skip2896:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2897
+	BNE skip2933
 	FMOVD (R8)(R3), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
@@ -22990,7 +23438,7 @@ skip2896:
 	WORD $0x6e6cfcc6 // fdiv v6.2d, v6.2d, v12.2d
 	WORD $0x6e6cfce7 // fdiv v7.2d, v7.2d, v12.2d
 
-skip2897:
+skip2933:
 	ADD R3<<1, R8, R0
 	WORD $0xfc40000c // ldur d12, [x0, #0]
 	WORD $0x4fcc5088 // fmls v8.2d, v4.2d, v12.d[0]
@@ -23000,7 +23448,7 @@ skip2897:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2898
+	BNE skip2934
 	ADD R3<<1, R8, R0
 	WORD $0xfc40000c // ldur d12, [x0, #0]
 	VDUP V12.D[0], V12.D2
@@ -23009,9 +23457,9 @@ skip2897:
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6cfd6b // fdiv v11.2d, v11.2d, v12.2d
 
-skip2898:
+skip2934:
 	TST $3, R1
-	BEQ skip2900
+	BEQ skip2936
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -23019,7 +23467,7 @@ skip2898:
 	FSTPQ (F8, F9), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R1
-	BEQ skip2901
+	BEQ skip2937
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -23030,19 +23478,19 @@ skip2898:
 	VMOV V11.B16, V10.B16
 	ADD $16, R0, R0
 
-skip2901:
+skip2937:
 	TST $1, R1
-	BEQ skip2902
+	BEQ skip2938
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F10, 0(R0)
 
-skip2902:
-	B done2899
+skip2938:
+	B done2935
 
-skip2900:
+skip2936:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R0
@@ -23052,24 +23500,24 @@ skip2900:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 
-done2899:
-	B strip2882
+done2935:
+	B strip2918
 
-skip2893:
+skip2929:
 
-strip2882:
+strip2918:
 	RET
 
-skip2874:
+skip2910:
 	CMP $4, R1
-	BNE skip2903
+	BNE skip2939
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R6
 	MOVD 24(RSP), R7
 	CMP $8, R1
-	BLT skip2904
+	BLT skip2940
 
-chunk2905:
+chunk2941:
 	MOVD 16(RSP), R8
 	MOVD R6, R9
 	VMOVI $0, V0.B16
@@ -23090,9 +23538,9 @@ chunk2905:
 	VMOVI $0, V15.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2906
+	BLE skip2942
 
-loop2907:
+loop2943:
 	WORD $0x3cc00130 // ldur q16, [x9, #0]
 	WORD $0x3cc10131 // ldur q17, [x9, #16]
 	WORD $0x3cc20132 // ldur q18, [x9, #32]
@@ -23121,10 +23569,10 @@ loop2907:
 	ADD R4, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2907
+	BNE loop2943
 
-skip2906:
-	FMOVQ 144(R0), F16
+skip2942:
+	FMOVQ 176(R0), F16
 	WORD $0x3cc000f1 // ldur q17, [x7, #0]
 	VFMLA V16.D2, V0.D2, V17.D2
 	VMOV V17.B16, V0.B16
@@ -23178,7 +23626,7 @@ skip2906:
 	VMOV V17.B16, V15.B16
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2908
+	BNE skip2944
 	WORD $0xfc400110 // ldur d16, [x8, #0]
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fc00 // fdiv v0.2d, v0.2d, v16.2d
@@ -23186,7 +23634,7 @@ skip2906:
 	WORD $0x6e70fc42 // fdiv v2.2d, v2.2d, v16.2d
 	WORD $0x6e70fc63 // fdiv v3.2d, v3.2d, v16.2d
 
-skip2908:
+skip2944:
 	FMOVD (R8)(R3), F16
 	WORD $0x4fd05004 // fmls v4.2d, v0.2d, v16.d[0]
 	WORD $0x4fd05025 // fmls v5.2d, v1.2d, v16.d[0]
@@ -23206,7 +23654,7 @@ skip2908:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2909
+	BNE skip2945
 	FMOVD (R8)(R3), F16
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fc84 // fdiv v4.2d, v4.2d, v16.2d
@@ -23214,7 +23662,7 @@ skip2908:
 	WORD $0x6e70fcc6 // fdiv v6.2d, v6.2d, v16.2d
 	WORD $0x6e70fce7 // fdiv v7.2d, v7.2d, v16.2d
 
-skip2909:
+skip2945:
 	ADD R3<<1, R8, R9
 	WORD $0xfc400130 // ldur d16, [x9, #0]
 	WORD $0x4fd05088 // fmls v8.2d, v4.2d, v16.d[0]
@@ -23229,7 +23677,7 @@ skip2909:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2910
+	BNE skip2946
 	ADD R3<<1, R8, R9
 	WORD $0xfc400130 // ldur d16, [x9, #0]
 	VDUP V16.D[0], V16.D2
@@ -23238,7 +23686,7 @@ skip2909:
 	WORD $0x6e70fd4a // fdiv v10.2d, v10.2d, v16.2d
 	WORD $0x6e70fd6b // fdiv v11.2d, v11.2d, v16.2d
 
-skip2910:
+skip2946:
 	FMOVD (R8)(R5), F16
 	WORD $0x4fd0510c // fmls v12.2d, v8.2d, v16.d[0]
 	WORD $0x4fd0512d // fmls v13.2d, v9.2d, v16.d[0]
@@ -23247,7 +23695,7 @@ skip2910:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2911
+	BNE skip2947
 	FMOVD (R8)(R5), F16
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fd8c // fdiv v12.2d, v12.2d, v16.2d
@@ -23255,7 +23703,7 @@ skip2910:
 	WORD $0x6e70fdce // fdiv v14.2d, v14.2d, v16.2d
 	WORD $0x6e70fdef // fdiv v15.2d, v15.2d, v16.2d
 
-skip2911:
+skip2947:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R8
@@ -23271,13 +23719,13 @@ skip2911:
 	ADD $64, R7, R7
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2905
+	BGE chunk2941
 
-skip2904:
+skip2940:
 	TST R1, R1
-	BEQ strip2912
+	BEQ strip2948
 	CMP $4, R1
-	BGT skip2913
+	BGT skip2949
 	BIC R1->63, R1, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -23294,9 +23742,9 @@ skip2904:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2914
+	BLE skip2950
 
-loop2915:
+loop2951:
 	TBZ $5, R8, piece130
 	FMOVQ (R6), F8
 	FMOVQ 16(R6), F9
@@ -23334,10 +23782,10 @@ piece129:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2915
+	BNE loop2951
 
-skip2914:
-	FMOVQ 144(R0), F8
+skip2950:
+	FMOVQ 176(R0), F8
 	MOVD R7, R0
 	TBZ $5, R8, piece134
 	FMOVQ (R0), F9
@@ -23444,13 +23892,13 @@ piece145:
 	VMOV V10.B16, V7.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2916
+	BNE skip2952
 	WORD $0xfc400128 // ldur d8, [x9, #0]
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e68fc21 // fdiv v1.2d, v1.2d, v8.2d
 
-skip2916:
+skip2952:
 	FMOVD (R9)(R3), F8
 	WORD $0x4fc85002 // fmls v2.2d, v0.2d, v8.d[0]
 	WORD $0x4fc85023 // fmls v3.2d, v1.2d, v8.d[0]
@@ -23464,13 +23912,13 @@ skip2916:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2917
+	BNE skip2953
 	FMOVD (R9)(R3), F8
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e68fc63 // fdiv v3.2d, v3.2d, v8.2d
 
-skip2917:
+skip2953:
 	ADD R3<<1, R9, R0
 	WORD $0xfc400008 // ldur d8, [x0, #0]
 	WORD $0x4fc85044 // fmls v4.2d, v2.2d, v8.d[0]
@@ -23481,31 +23929,31 @@ skip2917:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2918
+	BNE skip2954
 	ADD R3<<1, R9, R0
 	WORD $0xfc400008 // ldur d8, [x0, #0]
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
 	WORD $0x6e68fca5 // fdiv v5.2d, v5.2d, v8.2d
 
-skip2918:
+skip2954:
 	FMOVD (R9)(R5), F8
 	WORD $0x4fc85086 // fmls v6.2d, v4.2d, v8.d[0]
 	WORD $0x4fc850a7 // fmls v7.2d, v5.2d, v8.d[0]
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2919
+	BNE skip2955
 	FMOVD (R9)(R5), F8
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e68fce7 // fdiv v7.2d, v7.2d, v8.2d
 
-skip2919:
+skip2955:
 	TST $3, R1
-	BEQ skip2921
+	BEQ skip2957
 	TST $2, R1
-	BEQ skip2922
+	BEQ skip2958
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R2, R7, R0
@@ -23519,9 +23967,9 @@ skip2919:
 	VMOV V7.B16, V6.B16
 	ADD $16, R7, R7
 
-skip2922:
+skip2958:
 	TST $1, R1
-	BEQ skip2923
+	BEQ skip2959
 	FMOVD F0, 0(R7)
 	ADD R2, R7, R0
 	FMOVD F2, 0(R0)
@@ -23530,10 +23978,10 @@ skip2922:
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2923:
-	B done2920
+skip2959:
+	B done2956
 
-skip2921:
+skip2957:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -23542,12 +23990,12 @@ skip2921:
 	ADD R2, R0, R0
 	FSTPQ (F6, F7), 0(R0)
 
-done2920:
-	B strip2912
+done2956:
+	B strip2948
 
-skip2913:
+skip2949:
 	CMP $8, R1
-	BGT skip2924
+	BGT skip2960
 	MOVD $-4(R1), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -23573,9 +24021,9 @@ skip2913:
 	VMOVI $0, V15.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2925
+	BLE skip2961
 
-loop2926:
+loop2962:
 	WORD $0x3cc000d0 // ldur q16, [x6, #0]
 	WORD $0x3cc100d1 // ldur q17, [x6, #16]
 	MOVD $32(R6), R11
@@ -23624,10 +24072,10 @@ piece149:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2926
+	BNE loop2962
 
-skip2925:
-	FMOVQ 144(R0), F16
+skip2961:
+	FMOVQ 176(R0), F16
 	MOVD R7, R0
 	WORD $0x3cc00011 // ldur q17, [x0, #0]
 	VFMLA V16.D2, V0.D2, V17.D2
@@ -23762,7 +24210,7 @@ piece165:
 	VMOV V18.B16, V15.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2927
+	BNE skip2963
 	WORD $0xfc400130 // ldur d16, [x9, #0]
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fc00 // fdiv v0.2d, v0.2d, v16.2d
@@ -23770,7 +24218,7 @@ piece165:
 	WORD $0x6e70fc42 // fdiv v2.2d, v2.2d, v16.2d
 	WORD $0x6e70fc63 // fdiv v3.2d, v3.2d, v16.2d
 
-skip2927:
+skip2963:
 	FMOVD (R9)(R3), F16
 	WORD $0x4fd05004 // fmls v4.2d, v0.2d, v16.d[0]
 	WORD $0x4fd05025 // fmls v5.2d, v1.2d, v16.d[0]
@@ -23790,7 +24238,7 @@ skip2927:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2928
+	BNE skip2964
 	FMOVD (R9)(R3), F16
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fc84 // fdiv v4.2d, v4.2d, v16.2d
@@ -23798,7 +24246,7 @@ skip2927:
 	WORD $0x6e70fcc6 // fdiv v6.2d, v6.2d, v16.2d
 	WORD $0x6e70fce7 // fdiv v7.2d, v7.2d, v16.2d
 
-skip2928:
+skip2964:
 	ADD R3<<1, R9, R0
 	WORD $0xfc400010 // ldur d16, [x0, #0]
 	WORD $0x4fd05088 // fmls v8.2d, v4.2d, v16.d[0]
@@ -23813,7 +24261,7 @@ skip2928:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2929
+	BNE skip2965
 	ADD R3<<1, R9, R0
 	WORD $0xfc400010 // ldur d16, [x0, #0]
 	VDUP V16.D[0], V16.D2
@@ -23822,7 +24270,7 @@ skip2928:
 	WORD $0x6e70fd4a // fdiv v10.2d, v10.2d, v16.2d
 	WORD $0x6e70fd6b // fdiv v11.2d, v11.2d, v16.2d
 
-skip2929:
+skip2965:
 	FMOVD (R9)(R5), F16
 	WORD $0x4fd0510c // fmls v12.2d, v8.2d, v16.d[0]
 	WORD $0x4fd0512d // fmls v13.2d, v9.2d, v16.d[0]
@@ -23831,7 +24279,7 @@ skip2929:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2930
+	BNE skip2966
 	FMOVD (R9)(R5), F16
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fd8c // fdiv v12.2d, v12.2d, v16.2d
@@ -23839,9 +24287,9 @@ skip2929:
 	WORD $0x6e70fdce // fdiv v14.2d, v14.2d, v16.2d
 	WORD $0x6e70fdef // fdiv v15.2d, v15.2d, v16.2d
 
-skip2930:
+skip2966:
 	TST $3, R1
-	BEQ skip2932
+	BEQ skip2968
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -23851,7 +24299,7 @@ skip2930:
 	FSTPQ (F12, F13), 0(R0)
 	MOVD $32(R7), R0
 	TST $2, R1
-	BEQ skip2933
+	BEQ skip2969
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -23865,9 +24313,9 @@ skip2930:
 	VMOV V15.B16, V14.B16
 	ADD $16, R0, R0
 
-skip2933:
+skip2969:
 	TST $1, R1
-	BEQ skip2934
+	BEQ skip2970
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
@@ -23876,10 +24324,10 @@ skip2933:
 	ADD R2, R0, R0
 	FMOVD F14, 0(R0)
 
-skip2934:
-	B done2931
+skip2970:
+	B done2967
 
-skip2932:
+skip2968:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R0
@@ -23892,24 +24340,24 @@ skip2932:
 	FSTPQ (F12, F13), 0(R0)
 	FSTPQ (F14, F15), 32(R0)
 
-done2931:
-	B strip2912
+done2967:
+	B strip2948
 
-skip2924:
+skip2960:
 
-strip2912:
+strip2948:
 	RET
 
-skip2903:
+skip2939:
 	CMP $5, R1
-	BNE skip2935
+	BNE skip2971
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R6
 	MOVD 24(RSP), R7
 	CMP $8, R1
-	BLT skip2936
+	BLT skip2972
 
-chunk2937:
+chunk2973:
 	MOVD 16(RSP), R8
 	MOVD R6, R9
 	VMOVI $0, V0.B16
@@ -23934,9 +24382,9 @@ chunk2937:
 	VMOVI $0, V19.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2938
+	BLE skip2974
 
-loop2939:
+loop2975:
 	WORD $0x3cc00134 // ldur q20, [x9, #0]
 	WORD $0x3cc10135 // ldur q21, [x9, #16]
 	WORD $0x3cc20136 // ldur q22, [x9, #32]
@@ -23971,10 +24419,10 @@ loop2939:
 	ADD R4, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2939
+	BNE loop2975
 
-skip2938:
-	FMOVQ 144(R0), F20
+skip2974:
+	FMOVQ 176(R0), F20
 	WORD $0x3cc000f5 // ldur q21, [x7, #0]
 	VFMLA V20.D2, V0.D2, V21.D2
 	VMOV V21.B16, V0.B16
@@ -24041,7 +24489,7 @@ skip2938:
 	VMOV V21.B16, V19.B16
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2940
+	BNE skip2976
 	WORD $0xfc400114 // ldur d20, [x8, #0]
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fc00 // fdiv v0.2d, v0.2d, v20.2d
@@ -24049,7 +24497,7 @@ skip2938:
 	WORD $0x6e74fc42 // fdiv v2.2d, v2.2d, v20.2d
 	WORD $0x6e74fc63 // fdiv v3.2d, v3.2d, v20.2d
 
-skip2940:
+skip2976:
 	FMOVD (R8)(R3), F20
 	WORD $0x4fd45004 // fmls v4.2d, v0.2d, v20.d[0]
 	WORD $0x4fd45025 // fmls v5.2d, v1.2d, v20.d[0]
@@ -24075,7 +24523,7 @@ skip2940:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2941
+	BNE skip2977
 	FMOVD (R8)(R3), F20
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fc84 // fdiv v4.2d, v4.2d, v20.2d
@@ -24083,7 +24531,7 @@ skip2940:
 	WORD $0x6e74fcc6 // fdiv v6.2d, v6.2d, v20.2d
 	WORD $0x6e74fce7 // fdiv v7.2d, v7.2d, v20.2d
 
-skip2941:
+skip2977:
 	ADD R3<<1, R8, R9
 	WORD $0xfc400134 // ldur d20, [x9, #0]
 	WORD $0x4fd45088 // fmls v8.2d, v4.2d, v20.d[0]
@@ -24104,7 +24552,7 @@ skip2941:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2942
+	BNE skip2978
 	ADD R3<<1, R8, R9
 	WORD $0xfc400134 // ldur d20, [x9, #0]
 	VDUP V20.D[0], V20.D2
@@ -24113,7 +24561,7 @@ skip2941:
 	WORD $0x6e74fd4a // fdiv v10.2d, v10.2d, v20.2d
 	WORD $0x6e74fd6b // fdiv v11.2d, v11.2d, v20.2d
 
-skip2942:
+skip2978:
 	FMOVD (R8)(R5), F20
 	WORD $0x4fd4510c // fmls v12.2d, v8.2d, v20.d[0]
 	WORD $0x4fd4512d // fmls v13.2d, v9.2d, v20.d[0]
@@ -24128,7 +24576,7 @@ skip2942:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2943
+	BNE skip2979
 	FMOVD (R8)(R5), F20
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fd8c // fdiv v12.2d, v12.2d, v20.2d
@@ -24136,7 +24584,7 @@ skip2942:
 	WORD $0x6e74fdce // fdiv v14.2d, v14.2d, v20.2d
 	WORD $0x6e74fdef // fdiv v15.2d, v15.2d, v20.2d
 
-skip2943:
+skip2979:
 	ADD R3<<2, R8, R9
 	WORD $0xfc400134 // ldur d20, [x9, #0]
 	WORD $0x4fd45190 // fmls v16.2d, v12.2d, v20.d[0]
@@ -24146,7 +24594,7 @@ skip2943:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2944
+	BNE skip2980
 	ADD R3<<2, R8, R8
 	WORD $0xfc400114 // ldur d20, [x8, #0]
 	VDUP V20.D[0], V20.D2
@@ -24155,7 +24603,7 @@ skip2943:
 	WORD $0x6e74fe52 // fdiv v18.2d, v18.2d, v20.2d
 	WORD $0x6e74fe73 // fdiv v19.2d, v19.2d, v20.2d
 
-skip2944:
+skip2980:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R8
@@ -24174,13 +24622,13 @@ skip2944:
 	ADD $64, R7, R7
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2937
+	BGE chunk2973
 
-skip2936:
+skip2972:
 	TST R1, R1
-	BEQ strip2945
+	BEQ strip2981
 	CMP $4, R1
-	BGT skip2946
+	BGT skip2982
 	BIC R1->63, R1, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -24199,9 +24647,9 @@ skip2936:
 	VMOVI $0, V9.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2947
+	BLE skip2983
 
-loop2948:
+loop2984:
 	TBZ $5, R8, piece170
 	FMOVQ (R6), F10
 	FMOVQ 16(R6), F11
@@ -24243,10 +24691,10 @@ piece169:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2948
+	BNE loop2984
 
-skip2947:
-	FMOVQ 144(R0), F10
+skip2983:
+	FMOVQ 176(R0), F10
 	MOVD R7, R0
 	TBZ $5, R8, piece174
 	FMOVQ (R0), F11
@@ -24379,13 +24827,13 @@ piece189:
 	VMOV V12.B16, V9.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2949
+	BNE skip2985
 	WORD $0xfc40012a // ldur d10, [x9, #0]
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afc00 // fdiv v0.2d, v0.2d, v10.2d
 	WORD $0x6e6afc21 // fdiv v1.2d, v1.2d, v10.2d
 
-skip2949:
+skip2985:
 	FMOVD (R9)(R3), F10
 	WORD $0x4fca5002 // fmls v2.2d, v0.2d, v10.d[0]
 	WORD $0x4fca5023 // fmls v3.2d, v1.2d, v10.d[0]
@@ -24403,13 +24851,13 @@ skip2949:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2950
+	BNE skip2986
 	FMOVD (R9)(R3), F10
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
 	WORD $0x6e6afc63 // fdiv v3.2d, v3.2d, v10.2d
 
-skip2950:
+skip2986:
 	ADD R3<<1, R9, R0
 	WORD $0xfc40000a // ldur d10, [x0, #0]
 	WORD $0x4fca5044 // fmls v4.2d, v2.2d, v10.d[0]
@@ -24424,14 +24872,14 @@ skip2950:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2951
+	BNE skip2987
 	ADD R3<<1, R9, R0
 	WORD $0xfc40000a // ldur d10, [x0, #0]
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afc84 // fdiv v4.2d, v4.2d, v10.2d
 	WORD $0x6e6afca5 // fdiv v5.2d, v5.2d, v10.2d
 
-skip2951:
+skip2987:
 	FMOVD (R9)(R5), F10
 	WORD $0x4fca5086 // fmls v6.2d, v4.2d, v10.d[0]
 	WORD $0x4fca50a7 // fmls v7.2d, v5.2d, v10.d[0]
@@ -24442,13 +24890,13 @@ skip2951:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2952
+	BNE skip2988
 	FMOVD (R9)(R5), F10
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afcc6 // fdiv v6.2d, v6.2d, v10.2d
 	WORD $0x6e6afce7 // fdiv v7.2d, v7.2d, v10.2d
 
-skip2952:
+skip2988:
 	ADD R3<<2, R9, R0
 	WORD $0xfc40000a // ldur d10, [x0, #0]
 	WORD $0x4fca50c8 // fmls v8.2d, v6.2d, v10.d[0]
@@ -24456,18 +24904,18 @@ skip2952:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2953
+	BNE skip2989
 	ADD R3<<2, R9, R0
 	WORD $0xfc40000a // ldur d10, [x0, #0]
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afd08 // fdiv v8.2d, v8.2d, v10.2d
 	WORD $0x6e6afd29 // fdiv v9.2d, v9.2d, v10.2d
 
-skip2953:
+skip2989:
 	TST $3, R1
-	BEQ skip2955
+	BEQ skip2991
 	TST $2, R1
-	BEQ skip2956
+	BEQ skip2992
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R2, R7, R0
@@ -24484,9 +24932,9 @@ skip2953:
 	VMOV V9.B16, V8.B16
 	ADD $16, R7, R7
 
-skip2956:
+skip2992:
 	TST $1, R1
-	BEQ skip2957
+	BEQ skip2993
 	FMOVD F0, 0(R7)
 	ADD R2, R7, R0
 	FMOVD F2, 0(R0)
@@ -24497,10 +24945,10 @@ skip2956:
 	ADD R2, R0, R0
 	FMOVD F8, 0(R0)
 
-skip2957:
-	B done2954
+skip2993:
+	B done2990
 
-skip2955:
+skip2991:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -24511,12 +24959,12 @@ skip2955:
 	ADD R2, R0, R0
 	FSTPQ (F8, F9), 0(R0)
 
-done2954:
-	B strip2945
+done2990:
+	B strip2981
 
-skip2946:
+skip2982:
 	CMP $8, R1
-	BGT skip2958
+	BGT skip2994
 	MOVD $-4(R1), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -24546,9 +24994,9 @@ skip2946:
 	VMOVI $0, V19.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2959
+	BLE skip2995
 
-loop2960:
+loop2996:
 	WORD $0x3cc000d4 // ldur q20, [x6, #0]
 	WORD $0x3cc100d5 // ldur q21, [x6, #16]
 	MOVD $32(R6), R11
@@ -24603,10 +25051,10 @@ piece193:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2960
+	BNE loop2996
 
-skip2959:
-	FMOVQ 144(R0), F20
+skip2995:
+	FMOVQ 176(R0), F20
 	MOVD R7, R0
 	WORD $0x3cc00015 // ldur q21, [x0, #0]
 	VFMLA V20.D2, V0.D2, V21.D2
@@ -24774,7 +25222,7 @@ piece213:
 	VMOV V22.B16, V19.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2961
+	BNE skip2997
 	WORD $0xfc400134 // ldur d20, [x9, #0]
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fc00 // fdiv v0.2d, v0.2d, v20.2d
@@ -24782,7 +25230,7 @@ piece213:
 	WORD $0x6e74fc42 // fdiv v2.2d, v2.2d, v20.2d
 	WORD $0x6e74fc63 // fdiv v3.2d, v3.2d, v20.2d
 
-skip2961:
+skip2997:
 	FMOVD (R9)(R3), F20
 	WORD $0x4fd45004 // fmls v4.2d, v0.2d, v20.d[0]
 	WORD $0x4fd45025 // fmls v5.2d, v1.2d, v20.d[0]
@@ -24808,7 +25256,7 @@ skip2961:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2962
+	BNE skip2998
 	FMOVD (R9)(R3), F20
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fc84 // fdiv v4.2d, v4.2d, v20.2d
@@ -24816,7 +25264,7 @@ skip2961:
 	WORD $0x6e74fcc6 // fdiv v6.2d, v6.2d, v20.2d
 	WORD $0x6e74fce7 // fdiv v7.2d, v7.2d, v20.2d
 
-skip2962:
+skip2998:
 	ADD R3<<1, R9, R0
 	WORD $0xfc400014 // ldur d20, [x0, #0]
 	WORD $0x4fd45088 // fmls v8.2d, v4.2d, v20.d[0]
@@ -24837,7 +25285,7 @@ skip2962:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2963
+	BNE skip2999
 	ADD R3<<1, R9, R0
 	WORD $0xfc400014 // ldur d20, [x0, #0]
 	VDUP V20.D[0], V20.D2
@@ -24846,7 +25294,7 @@ skip2962:
 	WORD $0x6e74fd4a // fdiv v10.2d, v10.2d, v20.2d
 	WORD $0x6e74fd6b // fdiv v11.2d, v11.2d, v20.2d
 
-skip2963:
+skip2999:
 	FMOVD (R9)(R5), F20
 	WORD $0x4fd4510c // fmls v12.2d, v8.2d, v20.d[0]
 	WORD $0x4fd4512d // fmls v13.2d, v9.2d, v20.d[0]
@@ -24861,7 +25309,7 @@ skip2963:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2964
+	BNE skip3000
 	FMOVD (R9)(R5), F20
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fd8c // fdiv v12.2d, v12.2d, v20.2d
@@ -24869,7 +25317,7 @@ skip2963:
 	WORD $0x6e74fdce // fdiv v14.2d, v14.2d, v20.2d
 	WORD $0x6e74fdef // fdiv v15.2d, v15.2d, v20.2d
 
-skip2964:
+skip3000:
 	ADD R3<<2, R9, R0
 	WORD $0xfc400014 // ldur d20, [x0, #0]
 	WORD $0x4fd45190 // fmls v16.2d, v12.2d, v20.d[0]
@@ -24879,7 +25327,7 @@ skip2964:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2965
+	BNE skip3001
 	ADD R3<<2, R9, R0
 	WORD $0xfc400014 // ldur d20, [x0, #0]
 	VDUP V20.D[0], V20.D2
@@ -24888,9 +25336,9 @@ skip2964:
 	WORD $0x6e74fe52 // fdiv v18.2d, v18.2d, v20.2d
 	WORD $0x6e74fe73 // fdiv v19.2d, v19.2d, v20.2d
 
-skip2965:
+skip3001:
 	TST $3, R1
-	BEQ skip2967
+	BEQ skip3003
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -24902,7 +25350,7 @@ skip2965:
 	FSTPQ (F16, F17), 0(R0)
 	MOVD $32(R7), R0
 	TST $2, R1
-	BEQ skip2968
+	BEQ skip3004
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -24919,9 +25367,9 @@ skip2965:
 	VMOV V19.B16, V18.B16
 	ADD $16, R0, R0
 
-skip2968:
+skip3004:
 	TST $1, R1
-	BEQ skip2969
+	BEQ skip3005
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
@@ -24932,10 +25380,10 @@ skip2968:
 	ADD R2, R0, R0
 	FMOVD F18, 0(R0)
 
-skip2969:
-	B done2966
+skip3005:
+	B done3002
 
-skip2967:
+skip3003:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R0
@@ -24951,15 +25399,15 @@ skip2967:
 	FSTPQ (F16, F17), 0(R0)
 	FSTPQ (F18, F19), 32(R0)
 
-done2966:
-	B strip2945
+done3002:
+	B strip2981
 
-skip2958:
+skip2994:
 
-strip2945:
+strip2981:
 	RET
 
-skip2935:
+skip2971:
 	RET
 
 // func eliminateNEONF64(m int, n int, a *float64, aRow int, left int, width int, pivots *int)
@@ -24980,7 +25428,7 @@ TEXT ·eliminateNEONF64(SB), NOSPLIT, $32-56
 	MOVD R3, R6
 	MOVD ZR, R7
 
-search2970:
+search3006:
 	ADD R3<<3, R4, R8
 	MOVD 0(R8), R8
 	ADD R8, R8, R8
@@ -24991,9 +25439,9 @@ search2970:
 	ADD $1, R5, R5
 	MOVD m+0(FP), R8
 	CMP R8, R5
-	BLT search2970
+	BLT search3006
 
-step2971:
+step3007:
 	MOVD pivots+48(FP), R4
 	ADD R3<<3, R4, R4
 	MOVD R6, 0(R4)
@@ -25005,17 +25453,17 @@ step2971:
 	ADD R3<<3, R4, R4
 	WORD $0xfc400082 // ldur d2, [x4, #0]
 	TST R7, R7
-	BNE skip2972
-	FMOVQ 160(R0), F2
+	BNE skip3008
+	FMOVQ 192(R0), F2
 
-skip2972:
+skip3008:
 	MOVD 24(RSP), R4
 	MOVD 16(RSP), R5
 	SUB R5, R1, R5
 	CMP $32, R4
-	BLT skip2973
+	BLT skip3009
 
-chunk2974:
+chunk3010:
 	WORD $0x3cc000a3 // ldur q3, [x5, #0]
 	WORD $0x3cc100a4 // ldur q4, [x5, #16]
 	ADD R6<<0, R5, R7
@@ -25026,25 +25474,25 @@ chunk2974:
 	ADD $32, R5, R5
 	SUB $32, R4, R4
 	CMP $32, R4
-	BGE chunk2974
+	BGE chunk3010
 
-skip2973:
+skip3009:
 	MOVD R3, R4
 	FMOVD R3, F3
 	VDUP V3.D[0], V3.D2
-	FMOVQ 96(R0), F4
-	FMOVQ 112(R0), F5
+	FMOVQ 112(R0), F4
+	FMOVQ 128(R0), F5
 	WORD $0x4ee43464 // cmgt v4.2d, v3.2d, v4.2d
 	WORD $0x4ee53463 // cmgt v3.2d, v3.2d, v5.2d
 	ADD $1, R3, R3
 	FMOVD R3, F5
 	VDUP V5.D[0], V5.D2
-	FMOVQ 96(R0), F6
-	FMOVQ 112(R0), F7
+	FMOVQ 112(R0), F6
+	FMOVQ 128(R0), F7
 	WORD $0x4ee634a6 // cmgt v6.2d, v5.2d, v6.2d
 	WORD $0x4ee734a5 // cmgt v5.2d, v5.2d, v7.2d
 	VMOVI $0, V7.B16
-	FMOVQ 144(R0), F8
+	FMOVQ 176(R0), F8
 	VMOV V6.B16, V9.B16
 	VBSL V0.B16, V8.B16, V9.B16
 	VMOV V5.B16, V0.B16
@@ -25053,7 +25501,7 @@ skip2973:
 	VBSL V9.B16, V7.B16, V1.B16
 	VMOV V3.B16, V8.B16
 	VBSL V0.B16, V7.B16, V8.B16
-	FMOVQ 80(R0), F0
+	FMOVQ 96(R0), F0
 	VMOVI $0, V7.B16
 	VBSL V0.B16, V7.B16, V6.B16
 	VBSL V0.B16, V7.B16, V5.B16
@@ -25061,10 +25509,10 @@ skip2973:
 	VBSL V5.B16, V0.B16, V3.B16
 	MOVD m+0(FP), R5
 	CMP R5, R3
-	BLT skip2975
+	BLT skip3011
 	RET
 
-skip2975:
+skip3011:
 	ADD R2, R1, R1
 	MOVD R3, R5
 	MOVD n+8(FP), R6
@@ -25075,7 +25523,7 @@ skip2975:
 	MOVD R3, R6
 	MOVD ZR, R7
 
-search2976:
+search3012:
 	ADD R4<<3, R8, R10
 	WORD $0xfc400140 // ldur d0, [x10, #0]
 	FDIVD F2, F0, F0
@@ -25096,19 +25544,19 @@ search2976:
 	ADD $1, R9, R9
 	MOVD m+0(FP), R10
 	CMP R10, R9
-	BLT search2976
+	BLT search3012
 	MOVD n+8(FP), R4
 	CMP R4, R3
-	BLT step2971
+	BLT step3007
 	RET
 
 // func peakNEONF64(rounds int)
 TEXT ·peakNEONF64(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R0
-	FMOVQ 160(R0), F0
-	FMOVQ 176(R0), F1
-	FMOVQ 96(R0), F2
-	FMOVQ 112(R0), F3
+	FMOVQ 192(R0), F0
+	FMOVQ 208(R0), F1
+	FMOVQ 112(R0), F2
+	FMOVQ 128(R0), F3
 	VORR V2.B16, V0.B16, V2.B16
 	VORR V3.B16, V0.B16, V0.B16
 	VMOVI $0, V3.B16
@@ -25137,7 +25585,7 @@ TEXT ·peakNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V26.B16
 	MOVD rounds+0(FP), R0
 
-loop2977:
+loop3013:
 	VFMLA V1.D2, V2.D2, V3.D2
 	VFMLA V1.D2, V0.D2, V4.D2
 	VFMLA V1.D2, V2.D2, V5.D2
@@ -25163,7 +25611,7 @@ loop2977:
 	VFMLA V1.D2, V2.D2, V25.D2
 	VFMLA V1.D2, V0.D2, V26.D2
 	SUBS $1, R0
-	BNE loop2977
+	BNE loop3013
 	RET
 
 // func transposeNEONF64(m int, n int, dst *float64, dstRow int, src *float64, srcRow int)
@@ -25177,27 +25625,27 @@ TEXT ·transposeNEONF64(SB), NOSPLIT, $0-48
 	ADD R1<<1, R1, R4
 	MOVD m+0(FP), R5
 	CMP $8, R5
-	BLT skip2979
+	BLT skip3015
 	CMP R0, R1
-	BGE skip2981
+	BGE skip3017
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD n+8(FP), R7
 
-cover2982:
+cover3018:
 	CMP $4, R7
-	BLT skip2983
+	BLT skip3019
 
-chunk2984:
+chunk3020:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD m+0(FP), R10
 
-cover2985:
+cover3021:
 	CMP $8, R10
-	BLT skip2986
+	BLT skip3022
 
-chunk2987:
+chunk3023:
 	ADD R1<<2, R8, R11
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	ADD R1<<1, R8, R12
@@ -25260,59 +25708,59 @@ chunk2987:
 	ADD R2<<3, R9, R9
 	SUB $8, R10, R10
 	CMP $8, R10
-	BGE chunk2987
+	BGE chunk3023
 
-skip2986:
+skip3022:
 	TST R10, R10
-	BEQ skip2988
+	BEQ skip3024
 	SUB $8, R10, R10
 	MUL R1, R10, R11
 	ADD R11, R8, R8
 	MUL R2, R10, R10
 	ADD R10, R9, R9
 	MOVD $8, R10
-	B cover2985
+	B cover3021
 
-skip2988:
+skip3024:
 	ADD R2<<2, R5, R5
 	ADD R0<<2, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE chunk2984
+	BGE chunk3020
 
-skip2983:
+skip3019:
 	TST R7, R7
-	BEQ skip2989
+	BEQ skip3025
 	SUB $4, R7, R7
 	MUL R2, R7, R8
 	ADD R8, R5, R5
 	MUL R0, R7, R7
 	ADD R7, R6, R6
 	MOVD $4, R7
-	B cover2982
+	B cover3018
 
-skip2989:
-	B done2980
+skip3025:
+	B done3016
 
-skip2981:
+skip3017:
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD m+0(FP), R7
 
-cover2990:
+cover3026:
 	CMP $8, R7
-	BLT skip2991
+	BLT skip3027
 
-chunk2992:
+chunk3028:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD n+8(FP), R10
 
-cover2993:
+cover3029:
 	CMP $4, R10
-	BLT skip2994
+	BLT skip3030
 
-chunk2995:
+chunk3031:
 	ADD R1<<2, R8, R11
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	ADD R1<<1, R8, R12
@@ -25383,61 +25831,61 @@ chunk2995:
 	ADD R0<<2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2995
+	BGE chunk3031
 
-skip2994:
+skip3030:
 	TST R10, R10
-	BEQ skip2996
+	BEQ skip3032
 	SUB $4, R10, R10
 	MUL R2, R10, R11
 	ADD R11, R8, R8
 	MUL R0, R10, R10
 	ADD R10, R9, R9
 	MOVD $4, R10
-	B cover2993
+	B cover3029
 
-skip2996:
+skip3032:
 	ADD R1<<3, R5, R5
 	ADD R2<<3, R6, R6
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE chunk2992
+	BGE chunk3028
 
-skip2991:
+skip3027:
 	TST R7, R7
-	BEQ skip2997
+	BEQ skip3033
 	SUB $8, R7, R7
 	MUL R1, R7, R8
 	ADD R8, R5, R5
 	MUL R2, R7, R7
 	ADD R7, R6, R6
 	MOVD $8, R7
-	B cover2990
+	B cover3026
 
-skip2997:
+skip3033:
 
-done2980:
-	B done2978
+done3016:
+	B done3014
 
-skip2979:
+skip3015:
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD m+0(FP), R7
 
-cover2998:
+cover3034:
 	CMP $4, R7
-	BLT skip2999
+	BLT skip3035
 
-chunk3000:
+chunk3036:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD n+8(FP), R10
 
-cover3001:
+cover3037:
 	CMP $4, R10
-	BLT skip3002
+	BLT skip3038
 
-chunk3003:
+chunk3039:
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	ADD R1<<1, R8, R11
 	WORD $0x3cc00161 // ldur q1, [x11, #0]
@@ -25476,64 +25924,68 @@ chunk3003:
 	ADD R0<<2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk3003
+	BGE chunk3039
 
-skip3002:
+skip3038:
 	TST R10, R10
-	BEQ skip3004
+	BEQ skip3040
 	SUB $4, R10, R10
 	MUL R2, R10, R11
 	ADD R11, R8, R8
 	MUL R0, R10, R10
 	ADD R10, R9, R9
 	MOVD $4, R10
-	B cover3001
+	B cover3037
 
-skip3004:
+skip3040:
 	ADD R1<<2, R5, R5
 	ADD R2<<2, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE chunk3000
+	BGE chunk3036
 
-skip2999:
+skip3035:
 	TST R7, R7
-	BEQ skip3005
+	BEQ skip3041
 	SUB $4, R7, R7
 	MUL R1, R7, R8
 	ADD R8, R5, R5
 	MUL R2, R7, R7
 	ADD R7, R6, R6
 	MOVD $4, R7
-	B cover2998
+	B cover3034
 
-skip3005:
+skip3041:
 
-done2978:
+done3014:
 	RET
 
 DATA constants<>+0(SB)/8, $0x0000000100000000
 DATA constants<>+8(SB)/8, $0x0000000300000002
 DATA constants<>+16(SB)/8, $0x0000000500000004
 DATA constants<>+24(SB)/8, $0x0000000700000006
-DATA constants<>+32(SB)/8, $0x8000000080000000
-DATA constants<>+40(SB)/8, $0x8000000080000000
-DATA constants<>+48(SB)/8, $0xbf800000bf800000
-DATA constants<>+56(SB)/8, $0xbf800000bf800000
-DATA constants<>+64(SB)/8, $0x3f8000003f800000
-DATA constants<>+72(SB)/8, $0x3f8000003f800000
-DATA constants<>+80(SB)/8, $0xffffffffffffffff
-DATA constants<>+88(SB)/8, $0xffffffffffffffff
-DATA constants<>+96(SB)/8, $0x0000000000000000
-DATA constants<>+104(SB)/8, $0x0000000000000001
-DATA constants<>+112(SB)/8, $0x0000000000000002
-DATA constants<>+120(SB)/8, $0x0000000000000003
-DATA constants<>+128(SB)/8, $0x8000000000000000
-DATA constants<>+136(SB)/8, $0x8000000000000000
-DATA constants<>+144(SB)/8, $0xbff0000000000000
-DATA constants<>+152(SB)/8, $0xbff0000000000000
-DATA constants<>+160(SB)/8, $0x3ff0000000000000
-DATA constants<>+168(SB)/8, $0x3ff0000000000000
-DATA constants<>+176(SB)/8, $0x3fe0000000000000
-DATA constants<>+184(SB)/8, $0x3fe0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $192
+DATA constants<>+32(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+40(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+48(SB)/8, $0x8000000080000000
+DATA constants<>+56(SB)/8, $0x8000000080000000
+DATA constants<>+64(SB)/8, $0xbf800000bf800000
+DATA constants<>+72(SB)/8, $0xbf800000bf800000
+DATA constants<>+80(SB)/8, $0x3f8000003f800000
+DATA constants<>+88(SB)/8, $0x3f8000003f800000
+DATA constants<>+96(SB)/8, $0xffffffffffffffff
+DATA constants<>+104(SB)/8, $0xffffffffffffffff
+DATA constants<>+112(SB)/8, $0x0000000000000000
+DATA constants<>+120(SB)/8, $0x0000000000000001
+DATA constants<>+128(SB)/8, $0x0000000000000002
+DATA constants<>+136(SB)/8, $0x0000000000000003
+DATA constants<>+144(SB)/8, $0x7fffffffffffffff
+DATA constants<>+152(SB)/8, $0x7fffffffffffffff
+DATA constants<>+160(SB)/8, $0x8000000000000000
+DATA constants<>+168(SB)/8, $0x8000000000000000
+DATA constants<>+176(SB)/8, $0xbff0000000000000
+DATA constants<>+184(SB)/8, $0xbff0000000000000
+DATA constants<>+192(SB)/8, $0x3ff0000000000000
+DATA constants<>+200(SB)/8, $0x3ff0000000000000
+DATA constants<>+208(SB)/8, $0x3fe0000000000000
+DATA constants<>+216(SB)/8, $0x3fe0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $224

@@ -172,3 +172,15 @@ func portablePeak(rounds int) (flops int) {
 	runtime.KeepAlive(a + b + c + d + e + f + g + h + i + j)
 	return 20 * rounds
 }
+
+func peaks[T backend.Number](n int, a *T, aRow, skew int, rows, cols *T) {
+	for i := range n {
+		var peak float64
+		for j := i * skew; j < n; j++ {
+			x, column := *at(a, i*aRow+j), at(cols, j)
+			re, im := math.Abs(scalar.Real(x)), math.Abs(scalar.Imag(x))
+			peak, *column = max(peak, re, im), scalar.New[T](max(re, scalar.Real(*column)), max(im, scalar.Imag(*column)))
+		}
+		*at(rows, i) = scalar.New[T](peak, peak)
+	}
+}

@@ -16,6 +16,7 @@ func vectorize[T backend.Number](k *Blocks[T], s Set) {
 	case *Blocks[float32]:
 		k.Multiply = bySet(s, multiplyAVX2F32, multiplyAVX512F32)
 		k.Copy = bySet(s, copyAVX2F32, copyAVX512F32)
+		k.Peaks = bySet(s, peaksAVX2F32, peaksAVX512F32)
 		k.Permute = permuteAVX2F32
 		k.Substitute = bySet(s, substituteAVX2F32, byWidth(k.Lanes/2, substituteAVX2F32, substituteAVX512F32))
 		k.Eliminate = bySet(s, eliminateAVX2F32, eliminateAVX512F32)
@@ -23,6 +24,7 @@ func vectorize[T backend.Number](k *Blocks[T], s Set) {
 	case *Blocks[float64]:
 		k.Multiply = bySet(s, multiplyAVX2F64, multiplyAVX512F64)
 		k.Copy = bySet(s, copyAVX2F64, copyAVX512F64)
+		k.Peaks = bySet(s, peaksAVX2F64, peaksAVX512F64)
 		k.Permute = permuteAVX2F64
 		k.Substitute = bySet(s, substituteAVX2F64, byWidth(k.Lanes/2, substituteAVX2F64, substituteAVX512F64))
 		k.Eliminate = bySet(s, eliminateAVX2F64, eliminateAVX512F64)
@@ -31,6 +33,7 @@ func vectorize[T backend.Number](k *Blocks[T], s Set) {
 	case *Blocks[complex64]:
 		k.Multiply = bySet(s, multiplyAVX2F32Complex, multiplyAVX512F32Complex)
 		k.Copy = bySet(s, copyAVX2F32Complex, copyAVX512F32Complex)
+		k.Peaks = bySet(s, peaksAVX2F32Complex, peaksAVX512F32Complex)
 		k.Permute = permuteAVX2F32Complex
 		k.Transpose = func(m, n int, dst *complex64, dstRow int, src *complex64, srcRow int) {
 			transposeAVX2F64(m, n, (*float64)(unsafe.Pointer(dst)), dstRow, (*float64)(unsafe.Pointer(src)), srcRow)
@@ -38,6 +41,7 @@ func vectorize[T backend.Number](k *Blocks[T], s Set) {
 	case *Blocks[complex128]:
 		k.Multiply = bySet(s, multiplyAVX2F64Complex, multiplyAVX512F64Complex)
 		k.Copy = bySet(s, copyAVX2F64Complex, copyAVX512F64Complex)
+		k.Peaks = bySet(s, peaksAVX2F64Complex, peaksAVX512F64Complex)
 		k.Permute = permuteAVX2F64Complex
 	}
 }

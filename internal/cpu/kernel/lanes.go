@@ -41,6 +41,17 @@ type Lanes struct {
 	// Width − 1 lists of bytes, in which each nonzero flips the sign. The product stops at a zero yⱼ.
 	Det func(*LaneArgs)
 
+	// The next three apply a backend.Screen to LU factors. They keep a tally at Y for each row and column:
+	// a vector for the peak of row j, another for that of column j, and a cell for the probe.
+
+	// Peaks starts the tallies of the square matrix M, whose order is both Width and Depth.
+	Peaks func(*LaneArgs)
+	// Raise raises the row's peak in yⱼ, and the column's peak in dⱼ, to the size of xⱼ.
+	Raise func(*LaneArgs)
+	// Screen sets x₀ to 1 where U passes, and to 0 elsewhere. M is U's diagonal, beside which a row has at most
+	// Depth elements, Across apart. D holds the exchanges as Pivot wrote them. Re is the Growth and Im the Probe.
+	Screen func(*LaneArgs)
+
 	// Householder finds H = I − τ·v·vᴴ with v₀ = 1 and Hᴴ·y = (β, 0, …, 0), for a real β.
 	// It overwrites y with (β, v₁, v₂, …) and d with τ.
 	Householder func(*LaneArgs)

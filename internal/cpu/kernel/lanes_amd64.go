@@ -24,6 +24,12 @@ func lanesRootAVX2F32(args *LaneArgs)
 
 func lanesCheckAVX2F32(args *LaneArgs)
 
+func lanesPeaksAVX2F32(args *LaneArgs)
+
+func lanesRaiseAVX2F32(args *LaneArgs)
+
+func lanesScreenAVX2F32(args *LaneArgs)
+
 func lanesDetAVX2F32(args *LaneArgs)
 
 func lanesHouseholderAVX2F32(args *LaneArgs)
@@ -90,6 +96,12 @@ func lanesRootAVX2F32Complex(args *LaneArgs)
 
 func lanesCheckAVX2F32Complex(args *LaneArgs)
 
+func lanesPeaksAVX2F32Complex(args *LaneArgs)
+
+func lanesRaiseAVX2F32Complex(args *LaneArgs)
+
+func lanesScreenAVX2F32Complex(args *LaneArgs)
+
 func lanesDetAVX2F32Complex(args *LaneArgs)
 
 func lanesHouseholderAVX2F32Complex(args *LaneArgs)
@@ -135,6 +147,12 @@ func lanesDivideAVX2F64(args *LaneArgs)
 func lanesRootAVX2F64(args *LaneArgs)
 
 func lanesCheckAVX2F64(args *LaneArgs)
+
+func lanesPeaksAVX2F64(args *LaneArgs)
+
+func lanesRaiseAVX2F64(args *LaneArgs)
+
+func lanesScreenAVX2F64(args *LaneArgs)
 
 func lanesDetAVX2F64(args *LaneArgs)
 
@@ -202,6 +220,12 @@ func lanesRootAVX2F64Complex(args *LaneArgs)
 
 func lanesCheckAVX2F64Complex(args *LaneArgs)
 
+func lanesPeaksAVX2F64Complex(args *LaneArgs)
+
+func lanesRaiseAVX2F64Complex(args *LaneArgs)
+
+func lanesScreenAVX2F64Complex(args *LaneArgs)
+
 func lanesDetAVX2F64Complex(args *LaneArgs)
 
 func lanesHouseholderAVX2F64Complex(args *LaneArgs)
@@ -247,6 +271,12 @@ func lanesDivideAVX512F32(args *LaneArgs)
 func lanesRootAVX512F32(args *LaneArgs)
 
 func lanesCheckAVX512F32(args *LaneArgs)
+
+func lanesPeaksAVX512F32(args *LaneArgs)
+
+func lanesRaiseAVX512F32(args *LaneArgs)
+
+func lanesScreenAVX512F32(args *LaneArgs)
 
 func lanesDetAVX512F32(args *LaneArgs)
 
@@ -298,6 +328,12 @@ func lanesRootAVX512F32Complex(args *LaneArgs)
 
 func lanesCheckAVX512F32Complex(args *LaneArgs)
 
+func lanesPeaksAVX512F32Complex(args *LaneArgs)
+
+func lanesRaiseAVX512F32Complex(args *LaneArgs)
+
+func lanesScreenAVX512F32Complex(args *LaneArgs)
+
 func lanesDetAVX512F32Complex(args *LaneArgs)
 
 func lanesHouseholderAVX512F32Complex(args *LaneArgs)
@@ -333,6 +369,12 @@ func lanesDivideAVX512F64(args *LaneArgs)
 func lanesRootAVX512F64(args *LaneArgs)
 
 func lanesCheckAVX512F64(args *LaneArgs)
+
+func lanesPeaksAVX512F64(args *LaneArgs)
+
+func lanesRaiseAVX512F64(args *LaneArgs)
+
+func lanesScreenAVX512F64(args *LaneArgs)
 
 func lanesDetAVX512F64(args *LaneArgs)
 
@@ -383,6 +425,12 @@ func lanesDivideAVX512F64Complex(args *LaneArgs)
 func lanesRootAVX512F64Complex(args *LaneArgs)
 
 func lanesCheckAVX512F64Complex(args *LaneArgs)
+
+func lanesPeaksAVX512F64Complex(args *LaneArgs)
+
+func lanesRaiseAVX512F64Complex(args *LaneArgs)
+
+func lanesScreenAVX512F64Complex(args *LaneArgs)
 
 func lanesDetAVX512F64Complex(args *LaneArgs)
 

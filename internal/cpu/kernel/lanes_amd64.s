@@ -2292,6 +2292,227 @@ loop133:
 	VZEROUPPER
 	RET
 
+// func lanesPeaksAVX2F32(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesPeaksAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop134:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
+
+loop135:
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y1, 64(DI)
+	ADDQ    LaneArgs_Y+8(AX), DI
+	DECQ    R8
+	JNZ     loop135
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+
+loop136:
+	VXORPS Y2, Y2, Y2
+	MOVQ   DX, R10
+	MOVQ   DI, R11
+	MOVQ   LaneArgs_Depth+0(AX), R12
+
+loop137:
+	VMOVUPS    (R11), Y3
+	VANDNPS    Y3, Y0, Y3
+	VMAXPS     Y3, Y2, Y2
+	VMAXPS     (R10), Y3, Y3
+	VMOVUPS    Y3, (R10)
+	ADDQ       LaneArgs_Y+8(AX), R10
+	ADDQ       LaneArgs_M+8(AX), R11
+	DECQ       R12
+	JNZ        loop137
+	VMOVUPS    Y2, 32(R8)
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_Y+8(AX), R8
+	DECQ       R9
+	JNZ        loop136
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	DECQ       SI
+	JNZ        loop134
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesRaiseAVX2F32(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesRaiseAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop138:
+	MOVQ DX, R8
+	MOVQ SI, R9
+	MOVQ BX, R10
+	MOVQ LaneArgs_Width+0(AX), R11
+
+loop139:
+	VMOVUPS    (R10), Y1
+	VANDNPS    Y1, Y0, Y1
+	VMAXPS     (R8), Y1, Y2
+	VMOVUPS    Y2, (R8)
+	VMAXPS     32(R9), Y1, Y1
+	VMOVUPS    Y1, 32(R9)
+	ADDQ       LaneArgs_Y+8(AX), R8
+	ADDQ       LaneArgs_D+8(AX), R9
+	ADDQ       LaneArgs_X+8(AX), R10
+	DECQ       R11
+	JNZ        loop139
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop138
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScreenAVX2F32(args *LaneArgs)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·lanesScreenAVX2F32(SB), NOSPLIT, $8-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	MOVQ         LaneArgs_X+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       X1, X1, X1
+	VCVTSD2SS    LaneArgs_Re+0(AX), X1, X1
+	VBROADCASTSS X1, Y1
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
+	VBROADCASTSS X2, Y2
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop140:
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         LaneArgs_Width+0(AX), R9
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	MOVQ         DI, R12
+
+row141:
+	DECQ         R9
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	CMPQ         R13, R9
+	CMOVQHI      R9, R13
+	VMOVUPS      (R11), Y5
+	VMOVUPS      64(R10), Y6
+	VMOVUPS      32(R10), Y7
+	VANDNPS      Y5, Y0, Y8
+	VMOVUPS      Y8, Y9
+	VFNMADD231PS Y7, Y1, Y9
+	VMAXPS       Y9, Y4, Y4
+	VANDPS       Y0, Y6, Y9
+	VORPS        Y9, Y7, Y7
+	VADDPS       Y7, Y6, Y6
+	VDIVPS       Y5, Y6, Y5
+	VANDNPS      Y5, Y0, Y6
+	VCMPPS       $0x15, Y2, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	MOVQ         R10, R14
+	MOVQ         R11, R15
+	MOVQ         R13, BP
+	TESTQ        BP, BP
+	JLE          skip142
+
+loop143:
+	ADDQ         LaneArgs_Across+0(AX), R15
+	ADDQ         LaneArgs_Y+8(AX), R14
+	VMOVUPS      (R15), Y6
+	VMOVUPS      64(R14), Y7
+	VFNMADD231PS Y6, Y5, Y7
+	VMOVUPS      Y7, 64(R14)
+	VANDNPS      Y6, Y0, Y6
+	VMAXPS       Y6, Y8, Y7
+	VMOVUPS      Y7, Y8
+	VFNMADD231PS 32(R14), Y1, Y6
+	VMAXPS       Y6, Y4, Y4
+	DECQ         BP
+	JNZ          loop143
+
+skip142:
+	VBROADCASTSS bits3e800000_32<>+0(SB), Y5
+	VMULPS       Y5, Y8, Y5
+	VMOVUPS      (R10), Y6
+	VMOVUPS      (R10), Y7
+	VPMOVZXBD    (R12), Y8
+	MOVQ         R10, R14
+	VXORPS       Y9, Y9, Y9
+	VBROADCASTSS bits1_32<>+0(SB), Y10
+	TESTQ        R13, R13
+	JLE          skip144
+
+loop145:
+	VPADDD    Y10, Y9, Y9
+	VPCMPEQD  Y9, Y8, Y11
+	ADDQ      LaneArgs_Y+8(AX), R14
+	VMOVUPS   (R14), Y12
+	VBLENDVPS Y11, Y12, Y7, Y7
+	VBLENDVPS Y11, Y6, Y12, Y11
+	VMOVUPS   Y11, (R14)
+	DECQ      R13
+	JNZ       loop145
+
+skip144:
+	VFNMADD231PS Y7, Y1, Y5
+	VMAXPS       Y5, Y4, Y4
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	ADDQ         LaneArgs_D+8(AX), R12
+	TESTQ        R9, R9
+	JNE          row141
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y4, Y5, Y4
+	VXORPS       Y5, Y5, Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VMOVUPS      Y3, (SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_X+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R8
+	JNZ          loop140
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+DATA bits3e800000_32<>+0(SB)/4, $0x3e800000
+GLOBL bits3e800000_32<>(SB), RODATA|NOPTR, $4
+
 // func lanesDetAVX2F32(args *LaneArgs)
 // Requires: AVX, AVX2, MMX+
 TEXT ·lanesDetAVX2F32(SB), NOSPLIT, $0-8
@@ -2304,14 +2525,14 @@ TEXT ·lanesDetAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop134:
+loop146:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y3, Y3, Y3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop135:
+loop147:
 	VANDNPS      Y2, Y0, Y4
 	VCMPPS       $0x04, Y1, Y4, Y4
 	VMOVUPS      (R8), Y5
@@ -2343,24 +2564,24 @@ loop135:
 	VBLENDVPS    Y4, Y5, Y2, Y2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop135
+	JNZ          loop147
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip136
+	JLE          skip148
 
-loop137:
+loop149:
 	VPMOVZXBD (R8), Y5
 	VPCMPEQD  Y1, Y5, Y5
 	VXORPS    Y0, Y4, Y6
 	VBLENDVPS Y5, Y4, Y6, Y4
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop137
+	JNZ       loop149
 
-skip136:
+skip148:
 	VMULPS     Y4, Y2, Y2
 	VMOVUPS    Y2, (SI)
 	VMOVUPS    Y3, 32(SI)
@@ -2372,7 +2593,7 @@ skip136:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop134
+	JNZ        loop146
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2400,7 +2621,7 @@ TEXT ·lanesHouseholderAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop138:
+loop150:
 	VMOVUPS (DX), Y2
 	VANDNPS Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
@@ -2408,18 +2629,18 @@ loop138:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip139
+	JLE     skip151
 
-loop140:
+loop152:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y5
 	VANDNPS Y5, Y0, Y6
 	VMAXPS  Y6, Y3, Y3
 	VORPS   Y5, Y4, Y4
 	DECQ    R8
-	JNZ     loop140
+	JNZ     loop152
 
-skip139:
+skip151:
 	VCMPPS       $0x00, Y1, Y4, Y4
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y5
 	VANDPS       Y5, Y3, Y3
@@ -2431,13 +2652,13 @@ skip139:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop141:
+loop153:
 	VMOVUPS      (DI), Y6
 	VMULPS       Y3, Y6, Y6
 	VFMADD231PS  Y6, Y6, Y5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop141
+	JNZ          loop153
 	VMULPS       Y3, Y2, Y6
 	VSQRTPS      Y5, Y5
 	VANDPS       Y0, Y6, Y7
@@ -2458,18 +2679,18 @@ loop141:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip142
+	JLE          skip154
 
-loop143:
+loop155:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y4
 	VMULPS  Y3, Y4, Y4
 	VMULPS  Y2, Y4, Y4
 	VMOVUPS Y4, (DI)
 	DECQ    R8
-	JNZ     loop143
+	JNZ     loop155
 
-skip142:
+skip154:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2477,7 +2698,7 @@ skip142:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop138
+	JNZ        loop150
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2491,9 +2712,9 @@ TEXT ·lanesReflectAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip144
+	JLT  skip156
 
-chunk145:
+chunk157:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2506,7 +2727,7 @@ chunk145:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop146:
+loop158:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -2522,9 +2743,9 @@ loop146:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip147
+	JLE          skip159
 
-loop148:
+loop160:
 	VMOVUPS      (R12), Y5
 	VXORPS       Y4, Y5, Y5
 	VFNMADD231PS (R13), Y5, Y0
@@ -2534,9 +2755,9 @@ loop148:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop148
+	JNZ          loop160
 
-skip147:
+skip159:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPS  Y4, Y0, Y0
@@ -2564,9 +2785,9 @@ skip147:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip149
+	JLE     skip161
 
-loop150:
+loop162:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PS Y0, Y4, Y5
@@ -2583,9 +2804,9 @@ loop150:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop150
+	JNZ          loop162
 
-skip149:
+skip161:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2594,20 +2815,20 @@ skip149:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop146
+	JNZ        loop158
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk145
+	JGE        chunk157
 
-skip144:
+skip156:
 	CMPQ 8(SP), $0x00
-	JNE  skip152
-	JMP  done151
+	JNE  skip164
+	JMP  done163
 
-skip152:
+skip164:
 	CMPQ  8(SP), $0x01
-	JNE   skip153
+	JNE   skip165
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2618,7 +2839,7 @@ skip152:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop154:
+loop166:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
@@ -2628,18 +2849,18 @@ loop154:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip155
+	JLE          skip167
 
-loop156:
+loop168:
 	VMOVUPS      (R10), Y2
 	VXORPS       Y1, Y2, Y2
 	VFNMADD231PS (R11), Y2, Y0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop156
+	JNZ          loop168
 
-skip155:
+skip167:
 	VMOVUPS (SI), Y1
 	MOVQ    BX, R10
 	VMULPS  Y1, Y0, Y0
@@ -2652,9 +2873,9 @@ skip155:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip157
+	JLE     skip169
 
-loop158:
+loop170:
 	VMOVUPS      (R10), Y1
 	VMOVUPS      (R11), Y2
 	VFNMADD231PS Y0, Y1, Y2
@@ -2662,9 +2883,9 @@ loop158:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop158
+	JNZ          loop170
 
-skip157:
+skip169:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2673,12 +2894,12 @@ skip157:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop154
-	JMP        done151
+	JNZ        loop166
+	JMP        done163
 
-skip153:
+skip165:
 	CMPQ  8(SP), $0x02
-	JNE   skip159
+	JNE   skip171
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2690,7 +2911,7 @@ skip153:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop160:
+loop172:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -2702,9 +2923,9 @@ loop160:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip161
+	JLE          skip173
 
-loop162:
+loop174:
 	VMOVUPS      (R11), Y3
 	VXORPS       Y2, Y3, Y3
 	VFNMADD231PS (R12), Y3, Y0
@@ -2712,9 +2933,9 @@ loop162:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop162
+	JNZ          loop174
 
-skip161:
+skip173:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPS  Y2, Y0, Y0
@@ -2732,9 +2953,9 @@ skip161:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip163
+	JLE     skip175
 
-loop164:
+loop176:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PS Y0, Y2, Y3
@@ -2745,9 +2966,9 @@ loop164:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop164
+	JNZ          loop176
 
-skip163:
+skip175:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2756,12 +2977,12 @@ skip163:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop160
-	JMP        done151
+	JNZ        loop172
+	JMP        done163
 
-skip159:
+skip171:
 	CMPQ  8(SP), $0x03
-	JNE   skip165
+	JNE   skip177
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2774,7 +2995,7 @@ skip159:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop166:
+loop178:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -2788,9 +3009,9 @@ loop166:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip167
+	JLE          skip179
 
-loop168:
+loop180:
 	VMOVUPS      (R11), Y4
 	VXORPS       Y3, Y4, Y4
 	VFNMADD231PS (R12), Y4, Y0
@@ -2799,9 +3020,9 @@ loop168:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop168
+	JNZ          loop180
 
-skip167:
+skip179:
 	VMOVUPS (SI), Y3
 	MOVQ    BX, R11
 	VMULPS  Y3, Y0, Y0
@@ -2824,9 +3045,9 @@ skip167:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip169
+	JLE     skip181
 
-loop170:
+loop182:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      (R12), Y4
 	VFNMADD231PS Y0, Y3, Y4
@@ -2840,9 +3061,9 @@ loop170:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop170
+	JNZ          loop182
 
-skip169:
+skip181:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2851,11 +3072,11 @@ skip169:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop166
-	JMP        done151
+	JNZ        loop178
+	JMP        done163
 
-skip165:
-done151:
+skip177:
+done163:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2871,18 +3092,18 @@ TEXT ·lanesNormalizeAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop171:
+loop183:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop172:
+loop184:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop173:
+loop185:
 	VMOVUPS      (R10), Y4
 	VANDNPS      Y4, Y0, Y5
 	VMAXPS       Y5, Y2, Y2
@@ -2890,11 +3111,11 @@ loop173:
 	VORPS        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop173
+	JNZ          loop185
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop172
+	JNZ          loop184
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y4
 	VANDPS       Y4, Y2, Y2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Y4
@@ -2907,21 +3128,21 @@ loop173:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop174:
+loop186:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop175:
+loop187:
 	VMOVUPS    (R10), Y3
 	VMULPS     Y2, Y3, Y3
 	VMOVUPS    Y3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop175
+	JNZ        loop187
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop174
+	JNZ        loop186
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2929,7 +3150,7 @@ loop175:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop171
+	JNZ        loop183
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2943,27 +3164,27 @@ TEXT ·lanesScaleAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop176:
+loop188:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop177:
+loop189:
 	VMOVUPS (R8), Y0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop178:
+loop190:
 	VMOVUPS    (R10), Y1
 	VMULPS     Y0, Y1, Y1
 	VMOVUPS    Y1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop178
+	JNZ        loop190
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop177
+	JNZ        loop189
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2971,7 +3192,7 @@ loop178:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop176
+	JNZ        loop188
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2988,30 +3209,30 @@ TEXT ·lanesPhaseAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f000000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop179:
+loop191:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop180:
+loop192:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop181:
+loop193:
 	VMOVUPS      (R10), Y4
 	VANDNPS      Y4, Y0, Y4
 	VMAXPS       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop181
+	JNZ          loop193
 	VXORPS       Y4, Y4, Y4
 	VMULPS       Y2, Y3, Y3
 	VBROADCASTSS bits7fc00000_32<>+0(SB), Y5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop182:
+loop194:
 	VMOVUPS   (R10), Y6
 	VANDNPS   Y6, Y0, Y7
 	VCMPPS    $0x12, Y7, Y3, Y7
@@ -3019,23 +3240,23 @@ loop182:
 	VBLENDVPS Y7, Y6, Y4, Y4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop182
+	JNZ       loop194
 	VANDPS    Y0, Y4, Y3
 	VORPS     Y1, Y3, Y4
 	VMOVUPS   Y4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop183:
+loop195:
 	VXORPS     (R10), Y3, Y4
 	VMOVUPS    Y4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop183
+	JNZ        loop195
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop180
+	JNZ        loop192
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -3043,7 +3264,7 @@ loop183:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop179
+	JNZ        loop191
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3073,7 +3294,7 @@ TEXT ·lanesDeflateAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop184:
+loop196:
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
 	VXORPS       Y6, Y6, Y6
@@ -3082,7 +3303,7 @@ loop184:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop185:
+loop197:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VMOVUPS      (R9), Y9
@@ -3107,7 +3328,7 @@ loop185:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop185
+	JNZ          loop197
 	VSUBPS       Y6, Y4, Y4
 	VBROADCASTSS bits3f000000_32<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y4
@@ -3130,7 +3351,7 @@ loop185:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop184
+	JNZ          loop196
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -3146,14 +3367,14 @@ TEXT ·lanesChaseAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop186:
+loop198:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop187:
+loop199:
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R9), Y1
 	VMOVUPS      -32(R9), Y2
@@ -3210,12 +3431,12 @@ loop187:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop187
+	JNZ          loop199
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop186
+	JNZ          loop198
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3242,7 +3463,7 @@ TEXT ·lanesDeflateBidiagonalAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop188:
+loop200:
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
 	VXORPS       Y6, Y6, Y6
@@ -3251,7 +3472,7 @@ loop188:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop189:
+loop201:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VMOVUPS      (R9), Y9
@@ -3281,7 +3502,7 @@ loop189:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop189
+	JNZ          loop201
 	VMULPS       Y4, Y4, Y4
 	VFMADD231PS  Y5, Y5, Y4
 	VMULPS       Y6, Y5, Y5
@@ -3308,7 +3529,7 @@ loop189:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop188
+	JNZ          loop200
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -3324,14 +3545,14 @@ TEXT ·lanesChaseBidiagonalAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop190:
+loop202:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop191:
+loop203:
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R9), Y1
 	VMOVUPS      -32(R9), Y2
@@ -3409,12 +3630,12 @@ loop191:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop191
+	JNZ          loop203
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop190
+	JNZ          loop202
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3428,9 +3649,9 @@ TEXT ·lanesRotateAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip192
+	JLT  skip204
 
-chunk193:
+chunk205:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -3442,7 +3663,7 @@ chunk193:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop194:
+loop206:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Y0
@@ -3451,7 +3672,7 @@ loop194:
 	VMOVUPS (R12)(R9*1), Y3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop195:
+loop207:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	MOVQ         R12, R14
@@ -3487,7 +3708,7 @@ loop195:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop195
+	JNZ          loop207
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, (R12)(R8*1)
 	VMOVUPS      Y2, (R12)(R8*2)
@@ -3499,20 +3720,20 @@ loop195:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop194
+	JNZ          loop206
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk193
+	JGE          chunk205
 
-skip192:
+skip204:
 	CMPQ 8(SP), $0x00
-	JNE  skip197
-	JMP  done196
+	JNE  skip209
+	JMP  done208
 
-skip197:
+skip209:
 	CMPQ  8(SP), $0x01
-	JNE   skip198
+	JNE   skip210
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -3522,13 +3743,13 @@ skip197:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop199:
+loop211:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Y0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop200:
+loop212:
 	VMOVUPS      (R9), Y1
 	VMOVUPS      32(R9), Y2
 	MOVQ         R10, R12
@@ -3543,7 +3764,7 @@ loop200:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop200
+	JNZ          loop212
 	VMOVUPS      Y0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -3552,12 +3773,12 @@ loop200:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop199
-	JMP          done196
+	JNZ          loop211
+	JMP          done208
 
-skip198:
+skip210:
 	CMPQ  8(SP), $0x02
-	JNE   skip201
+	JNE   skip213
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -3568,14 +3789,14 @@ skip198:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop202:
+loop214:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Y0
 	VMOVUPS (R11)(R8*1), Y1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop203:
+loop215:
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	MOVQ         R11, R13
@@ -3597,7 +3818,7 @@ loop203:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop203
+	JNZ          loop215
 	VMOVUPS      Y0, (R11)
 	VMOVUPS      Y1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -3607,12 +3828,12 @@ loop203:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop202
-	JMP          done196
+	JNZ          loop214
+	JMP          done208
 
-skip201:
+skip213:
 	CMPQ  8(SP), $0x03
-	JNE   skip204
+	JNE   skip216
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -3624,7 +3845,7 @@ skip201:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop205:
+loop217:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Y0
@@ -3632,7 +3853,7 @@ loop205:
 	VMOVUPS (R11)(R8*2), Y2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop206:
+loop218:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	MOVQ         R11, R13
@@ -3661,7 +3882,7 @@ loop206:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop206
+	JNZ          loop218
 	VMOVUPS      Y0, (R11)
 	VMOVUPS      Y1, (R11)(R8*1)
 	VMOVUPS      Y2, (R11)(R8*2)
@@ -3672,11 +3893,11 @@ loop206:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop205
-	JMP          done196
+	JNZ          loop217
+	JMP          done208
 
-skip204:
-done196:
+skip216:
+done208:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3694,17 +3915,17 @@ TEXT ·lanesGapsAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop207:
+loop219:
 	VXORPS Y2, Y2, Y2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop208:
+loop220:
 	VANDNPS      (R8), Y0, Y3
 	VMAXPS       Y3, Y2, Y2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop208
+	JNZ          loop220
 	VXORPS       X3, X3, X3
 	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
 	VBROADCASTSS X3, Y3
@@ -3714,7 +3935,7 @@ loop208:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop209:
+loop221:
 	VMOVUPS (R10), Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
@@ -3723,13 +3944,13 @@ loop209:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop210:
+loop222:
 	VSUBPS       (R14), Y3, Y6
 	VXORPS       X7, X7, X7
 	VCVTSD2SS    LaneArgs_Re+0(AX), X7, X7
 	VBROADCASTSS X7, Y7
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip211
+	JEQ          skip223
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
 	VSUBPS       Y7, Y8, Y8
 	VMULPS       (R14), Y8, Y8
@@ -3737,7 +3958,7 @@ loop210:
 	VADDPS       (R14), Y3, Y7
 	VDIVPS       Y7, Y8, Y7
 
-skip211:
+skip223:
 	VANDNPS      Y6, Y0, Y8
 	VCMPPS       $0x12, Y2, Y8, Y8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
@@ -3755,7 +3976,7 @@ skip211:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop210
+	JNZ          loop222
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VBLENDVPS    Y3, Y5, Y1, Y3
@@ -3768,7 +3989,7 @@ skip211:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop209
+	JNZ          loop221
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -3776,7 +3997,7 @@ skip211:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop207
+	JNZ          loop219
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3793,7 +4014,7 @@ TEXT ·lanesOrderAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop212:
+loop224:
 	VMOVUPS    (BX), Y2
 	VCMPPS     $0x11, (DX), Y2, Y2
 	VMOVUPS    (DX), Y3
@@ -3812,7 +4033,7 @@ loop212:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop212
+	JNZ        loop224
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3828,13 +4049,13 @@ TEXT ·lanesExchangeAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop213:
+loop225:
 	VCMPPS $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop214:
+loop226:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    (R8), Y3
 	VBLENDVPS  Y1, Y3, Y2, Y4
@@ -3844,7 +4065,7 @@ loop214:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop214
+	JNZ        loop226
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -3853,7 +4074,7 @@ loop214:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop213
+	JNZ        loop225
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3869,22 +4090,22 @@ TEXT ·lanesFillAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop215:
+loop227:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop216:
+loop228:
 	VMOVUPS    Y0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop216
+	JNZ        loop228
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop215
+	JNZ        loop227
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3904,7 +4125,7 @@ TEXT ·lanesFactorTridiagonalAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), R9
 
-loop217:
+loop229:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	MOVQ    SI, R12
@@ -3916,9 +4137,9 @@ loop217:
 	DECQ    R14
 	DECQ    R14
 	TESTQ   R14, R14
-	JLE     skip218
+	JLE     skip230
 
-loop219:
+loop231:
 	VMOVUPS      (R11), Y5
 	ADDQ         LaneArgs_M+8(AX), R12
 	VMOVUPS      (R12), Y6
@@ -3952,9 +4173,9 @@ loop219:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R14
-	JNZ          loop219
+	JNZ          loop231
 
-skip218:
+skip230:
 	VMOVUPS      (R11), Y5
 	ADDQ         LaneArgs_M+8(AX), R12
 	VMOVUPS      (R12), Y6
@@ -3998,7 +4219,7 @@ skip218:
 	ADDQ         LaneArgs_M+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R9
-	JNZ          loop217
+	JNZ          loop229
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4018,7 +4239,7 @@ TEXT ·lanesFactorLoneTridiagonalAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), R9
 
-loop220:
+loop232:
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	MOVQ         SI, R12
@@ -4030,9 +4251,9 @@ loop220:
 	DECQ         R14
 	DECQ         R14
 	TESTQ        R14, R14
-	JLE          skip221
+	JLE          skip233
 
-loop222:
+loop234:
 	VBROADCASTSS (R11), Y5
 	ADDQ         LaneArgs_M+8(AX), R12
 	VBROADCASTSS (R12), Y6
@@ -4063,9 +4284,9 @@ loop222:
 	ADDQ         LaneArgs_D+8(AX), R13
 	VMOVSS       X5, (R10)
 	DECQ         R14
-	JNZ          loop222
+	JNZ          loop234
 
-skip221:
+skip233:
 	VBROADCASTSS (R11), Y5
 	ADDQ         LaneArgs_M+8(AX), R12
 	VBROADCASTSS (R12), Y6
@@ -4111,7 +4332,7 @@ skip221:
 	ADDQ         LaneArgs_M+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R9
-	JNZ          loop220
+	JNZ          loop232
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4126,7 +4347,7 @@ TEXT ·lanesSolveTridiagonalAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop223:
+loop235:
 	MOVQ    SI, R8
 	VXORPS  Y0, Y0, Y0
 	MOVQ    DX, R9
@@ -4135,7 +4356,7 @@ loop223:
 	MOVQ    LaneArgs_Width+0(AX), R11
 	DECQ    R11
 
-loop224:
+loop236:
 	MOVQ         R9, R12
 	VPMOVZXBD    (R8), Y2
 	VPCMPGTD     Y0, Y2, Y2
@@ -4153,13 +4374,13 @@ loop224:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop224
+	JNZ          loop236
 	VMOVUPS      Y1, (R9)
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop225:
+loop237:
 	VMOVUPS      (R9), Y2
 	VFNMADD231PS 96(R10), Y1, Y2
 	VFNMADD231PS 64(R10), Y0, Y2
@@ -4173,7 +4394,7 @@ loop225:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R8
-	JNZ          loop225
+	JNZ          loop237
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -4182,7 +4403,7 @@ loop225:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop223
+	JNZ          loop235
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4197,7 +4418,7 @@ TEXT ·lanesSolveTridiagonalTransposedAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop226:
+loop238:
 	MOVQ   SI, R8
 	VXORPS Y0, Y0, Y0
 	MOVQ   DX, R9
@@ -4207,7 +4428,7 @@ loop226:
 	VXORPS Y3, Y3, Y3
 	MOVQ   LaneArgs_Width+0(AX), R11
 
-loop227:
+loop239:
 	VADDPS       (R9), Y2, Y1
 	VDIVPS       32(R10), Y1, Y1
 	VMOVUPS      Y1, (R9)
@@ -4223,13 +4444,13 @@ loop227:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop227
+	JNZ          loop239
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_D+8(AX), R8
 	MOVQ         LaneArgs_Width+0(AX), R11
 	DECQ         R11
 
-loop228:
+loop240:
 	MOVQ         R9, R12
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_M+8(AX), R10
@@ -4246,7 +4467,7 @@ loop228:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop228
+	JNZ          loop240
 	VMOVUPS      Y1, (R9)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -4256,7 +4477,7 @@ loop228:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop226
+	JNZ          loop238
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4270,7 +4491,7 @@ TEXT ·lanesStreamAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_X+0(AX), BX
 	MOVQ LaneArgs_Width+0(AX), SI
 
-loop229:
+loop241:
 	VMOVUPS  (BX), Y0
 	VMOVNTPS Y0, (DX)
 	VMOVUPS  32(BX), Y0
@@ -4278,7 +4499,7 @@ loop229:
 	ADDQ     $0x40, BX
 	ADDQ     $0x40, DX
 	DECQ     SI
-	JNZ      loop229
+	JNZ      loop241
 	MOVQ     CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4305,14 +4526,14 @@ TEXT ·lanesLowerVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop230:
+loop242:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip231
+	JLT  skip243
 
-chunk232:
+chunk244:
 	IMUL3Q         $+4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -4340,9 +4561,9 @@ chunk232:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip233
+	JLT            skip245
 
-chunk234:
+chunk246:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -4451,9 +4672,9 @@ chunk234:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk234
+	JGE            chunk246
 
-skip233:
+skip245:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -4472,14 +4693,14 @@ skip233:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip235
+	JNE            skip247
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip235:
+skip247:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -4500,13 +4721,13 @@ skip235:
 	VUNPCKHPD      Y7, Y3, Y3
 	VFNMADD231PS   Y4, Y8, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip236
+	JNE            skip248
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip236:
+skip248:
 	LEAQ           (R10)(BX*2), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -4528,14 +4749,14 @@ skip236:
 	VFNMADD231PS   Y4, Y8, Y5
 	VFNMADD231PS   Y2, Y6, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip237
+	JNE            skip249
 	VDIVPS         Y9, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y9, Y9, Y3
 	VCMPPS         $0x08, Y3, Y9, Y3
 	VORPS          Y3, Y0, Y0
 
-skip237:
+skip249:
 	LEAQ           (R10)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -4558,13 +4779,13 @@ skip237:
 	VFNMADD231PS   Y2, Y6, Y1
 	VFNMADD231PS   Y5, Y9, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip238
+	JNE            skip250
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip238:
+skip250:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -4600,16 +4821,16 @@ skip238:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk232
+	JGE          chunk244
 
-skip231:
+skip243:
 	CMPQ 8(SP), $0x00
-	JNE  skip240
-	JMP  done239
+	JNE  skip252
+	JMP  done251
 
-skip240:
+skip252:
 	CMPQ         8(SP), $0x01
-	JNE          skip241
+	JNE          skip253
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -4641,9 +4862,9 @@ skip240:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip242
+	JLT          skip254
 
-chunk243:
+chunk255:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -4674,9 +4895,9 @@ chunk243:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk243
+	JGE            chunk255
 
-skip242:
+skip254:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSS (R10), Y1
 	VBROADCASTSS (R9), Y2
@@ -4699,14 +4920,14 @@ skip242:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip244
+	JNE          skip256
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip244:
+skip256:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+4, (SP), R9
@@ -4732,11 +4953,11 @@ skip244:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, (R9)(SI*1)
 	VMOVSS       X1, (R10)(SI*1)
-	JMP          done239
+	JMP          done251
 
-skip241:
+skip253:
 	CMPQ         8(SP), $0x02
-	JNE          skip245
+	JNE          skip257
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -4768,9 +4989,9 @@ skip241:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip246
+	JLT          skip258
 
-chunk247:
+chunk259:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -4827,9 +5048,9 @@ chunk247:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk247
+	JGE            chunk259
 
-skip246:
+skip258:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R9), Y3
@@ -4852,14 +5073,14 @@ skip246:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip248
+	JNE          skip260
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip248:
+skip260:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD (R9), Y1
@@ -4884,14 +5105,14 @@ skip248:
 	VUNPCKHPD    Y5, Y1, Y1
 	VFNMADD231PS Y4, Y6, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip249
+	JNE          skip261
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip249:
+skip261:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -4918,11 +5139,11 @@ skip249:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(SI*1)
 	VMOVSD       X1, (R10)(SI*1)
-	JMP          done239
+	JMP          done251
 
-skip245:
+skip257:
 	CMPQ         8(SP), $0x03
-	JNE          skip250
+	JNE          skip262
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -4974,9 +5195,9 @@ skip245:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip251
+	JLT          skip263
 
-chunk252:
+chunk264:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -5059,9 +5280,9 @@ chunk252:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk252
+	JGE            chunk264
 
-skip251:
+skip263:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R9), Y3
@@ -5104,14 +5325,14 @@ skip251:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip253
+	JNE          skip265
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip253:
+skip265:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD (R9), Y1
@@ -5156,14 +5377,14 @@ skip253:
 	VUNPCKHPD    Y8, Y1, Y1
 	VFNMADD231PS Y4, Y7, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip254
+	JNE          skip266
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip254:
+skip266:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD (R9), Y1
@@ -5209,14 +5430,14 @@ skip254:
 	VFNMADD231PS Y4, Y7, Y6
 	VFNMADD231PS Y2, Y3, Y6
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip255
+	JNE          skip267
 	VDIVPS       Y9, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y9, Y9, Y1
 	VCMPPS       $0x08, Y1, Y9, Y1
 	VORPS        Y1, Y0, Y0
 
-skip255:
+skip267:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -5266,17 +5487,17 @@ skip255:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 8(R9)(SI*1)
 	VMOVSS       X1, 8(R10)(SI*1)
-	JMP          done239
+	JMP          done251
 
-skip250:
-done239:
+skip262:
+done251:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop230
+	JNZ       loop242
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -5294,14 +5515,14 @@ TEXT ·lanesUpperVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop256:
+loop268:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip257
+	JLT  skip269
 
-chunk258:
+chunk270:
 	IMUL3Q         $-4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -5329,9 +5550,9 @@ chunk258:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip259
+	JLT            skip271
 
-chunk260:
+chunk272:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -5440,9 +5661,9 @@ chunk260:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk260
+	JGE            chunk272
 
-skip259:
+skip271:
 	LEAQ           (R10)(SI*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -5462,13 +5683,13 @@ skip259:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip261
+	JNE            skip273
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip261:
+skip273:
 	LEAQ           (R10)(BX*2), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -5489,14 +5710,14 @@ skip261:
 	VUNPCKHPD      Y7, Y3, Y3
 	VFNMADD231PS   Y1, Y3, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip262
+	JNE            skip274
 	VDIVPS         Y6, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip262:
+skip274:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -5518,13 +5739,13 @@ skip262:
 	VFNMADD231PS   Y5, Y8, Y2
 	VFNMADD231PS   Y1, Y3, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip263
+	JNE            skip275
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip263:
+skip275:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -5546,14 +5767,14 @@ skip263:
 	VFNMADD231PS   Y5, Y9, Y4
 	VFNMADD231PS   Y1, Y3, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip264
+	JNE            skip276
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip264:
+skip276:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -5589,16 +5810,16 @@ skip264:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk258
+	JGE          chunk270
 
-skip257:
+skip269:
 	CMPQ 8(SP), $0x00
-	JNE  skip266
-	JMP  done265
+	JNE  skip278
+	JMP  done277
 
-skip266:
+skip278:
 	CMPQ         8(SP), $0x01
-	JNE          skip267
+	JNE          skip279
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5630,9 +5851,9 @@ skip266:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip268
+	JLT          skip280
 
-chunk269:
+chunk281:
 	LEAQ           (R10)(SI*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -5664,9 +5885,9 @@ chunk269:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk269
+	JGE            chunk281
 
-skip268:
+skip280:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSS 12(R9), Y1
@@ -5690,14 +5911,14 @@ skip268:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip270
+	JNE          skip282
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip270:
+skip282:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-4, (SP), R9
@@ -5723,11 +5944,11 @@ skip270:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done265
+	JMP          done277
 
-skip267:
+skip279:
 	CMPQ         8(SP), $0x02
-	JNE          skip271
+	JNE          skip283
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5759,9 +5980,9 @@ skip267:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip272
+	JLT          skip284
 
-chunk273:
+chunk285:
 	LEAQ           (R10)(BX*2), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -5819,9 +6040,9 @@ chunk273:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk273
+	JGE            chunk285
 
-skip272:
+skip284:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 8(R9), Y1
@@ -5845,14 +6066,14 @@ skip272:
 	VUNPCKLPD    Y5, Y1, Y6
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip274
+	JNE          skip286
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip274:
+skip286:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y1
@@ -5877,14 +6098,14 @@ skip274:
 	VUNPCKHPD    Y5, Y1, Y1
 	VFNMADD231PS Y2, Y3, Y4
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip275
+	JNE          skip287
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip275:
+skip287:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -5911,11 +6132,11 @@ skip275:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 8(R9)(SI*1)
 	VMOVSD       X1, 8(R10)(SI*1)
-	JMP          done265
+	JMP          done277
 
-skip271:
+skip283:
 	CMPQ         8(SP), $0x03
-	JNE          skip276
+	JNE          skip288
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5967,9 +6188,9 @@ skip271:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip277
+	JLT          skip289
 
-chunk278:
+chunk290:
 	LEAQ           (R10)(BX*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -6053,9 +6274,9 @@ chunk278:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk278
+	JGE            chunk290
 
-skip277:
+skip289:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 4(R9), Y1
@@ -6099,14 +6320,14 @@ skip277:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip279
+	JNE          skip291
 	VDIVPS       Y7, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip279:
+skip291:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 4(R9), Y1
@@ -6151,14 +6372,14 @@ skip279:
 	VUNPCKHPD    Y7, Y1, Y1
 	VFNMADD231PS Y6, Y8, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip280
+	JNE          skip292
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip280:
+skip292:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 4(R9), Y1
@@ -6204,14 +6425,14 @@ skip280:
 	VFNMADD231PS Y2, Y3, Y4
 	VFNMADD231PS Y6, Y9, Y4
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip281
+	JNE          skip293
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip281:
+skip293:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -6261,17 +6482,17 @@ skip281:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done265
+	JMP          done277
 
-skip276:
-done265:
+skip288:
+done277:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop256
+	JNZ       loop268
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -6289,14 +6510,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop282:
+loop294:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip283
+	JLT  skip295
 
-chunk284:
+chunk296:
 	IMUL3Q         $-4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -6324,9 +6545,9 @@ chunk284:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip285
+	JLT            skip297
 
-chunk286:
+chunk298:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -6439,9 +6660,9 @@ chunk286:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk286
+	JGE            chunk298
 
-skip285:
+skip297:
 	LEAQ           (R11)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -6461,13 +6682,13 @@ skip285:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip287
+	JNE            skip299
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y7
 	VCMPPS         $0x08, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip287:
+skip299:
 	VFNMADD231PS   Y1, Y8, Y4
 	VFNMADD231PS   Y1, Y6, Y2
 	VFNMADD231PS   Y1, Y9, Y5
@@ -6490,14 +6711,14 @@ skip287:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip288
+	JNE            skip300
 	VDIVPS         Y9, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y9, Y9, Y3
 	VCMPPS         $0x08, Y3, Y9, Y3
 	VORPS          Y3, Y0, Y0
 
-skip288:
+skip300:
 	VFNMADD231PS   Y5, Y8, Y4
 	VFNMADD231PS   Y5, Y6, Y2
 	LEAQ           (R11)(BX*1), R9
@@ -6519,13 +6740,13 @@ skip288:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip289
+	JNE            skip301
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip289:
+skip301:
 	VFNMADD231PS   Y2, Y8, Y4
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
@@ -6545,14 +6766,14 @@ skip289:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip290
+	JNE            skip302
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip290:
+skip302:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -6588,16 +6809,16 @@ skip290:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk284
+	JGE          chunk296
 
-skip283:
+skip295:
 	CMPQ 8(SP), $0x00
-	JNE  skip292
-	JMP  done291
+	JNE  skip304
+	JMP  done303
 
-skip292:
+skip304:
 	CMPQ         8(SP), $0x01
-	JNE          skip293
+	JNE          skip305
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6629,9 +6850,9 @@ skip292:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip294
+	JLT          skip306
 
-chunk295:
+chunk307:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSS 12(R11), Y1
 	VBROADCASTSS 12(R13), Y2
@@ -6736,9 +6957,9 @@ chunk295:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk295
+	JGE          chunk307
 
-skip294:
+skip306:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSS 12(R9), Y1
@@ -6762,14 +6983,14 @@ skip294:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip296
+	JNE          skip308
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip296:
+skip308:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-4, (SP), R9
@@ -6795,11 +7016,11 @@ skip296:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done291
+	JMP          done303
 
-skip293:
+skip305:
 	CMPQ         8(SP), $0x02
-	JNE          skip297
+	JNE          skip309
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6831,9 +7052,9 @@ skip293:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip298
+	JLT          skip310
 
-chunk299:
+chunk311:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 8(R11), Y1
 	VBROADCASTSD 8(R13), Y3
@@ -6946,9 +7167,9 @@ chunk299:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk299
+	JGE          chunk311
 
-skip298:
+skip310:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y1
@@ -6972,14 +7193,14 @@ skip298:
 	VUNPCKLPD    Y5, Y1, Y7
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip300
+	JNE          skip312
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip300:
+skip312:
 	VFNMADD231PS Y2, Y6, Y4
 	LEAQ         (R11)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
@@ -7004,14 +7225,14 @@ skip300:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip301
+	JNE          skip313
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip301:
+skip313:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -7038,11 +7259,11 @@ skip301:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 8(R9)(SI*1)
 	VMOVSD       X1, 8(R10)(SI*1)
-	JMP          done291
+	JMP          done303
 
-skip297:
+skip309:
 	CMPQ         8(SP), $0x03
-	JNE          skip302
+	JNE          skip314
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -7094,9 +7315,9 @@ skip297:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip303
+	JLT          skip315
 
-chunk304:
+chunk316:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 4(R11), Y1
 	VBROADCASTSD 4(R13), Y3
@@ -7297,9 +7518,9 @@ chunk304:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk304
+	JGE          chunk316
 
-skip303:
+skip315:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 4(R9), Y1
@@ -7343,14 +7564,14 @@ skip303:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip305
+	JNE          skip317
 	VDIVPS       Y9, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y9, Y9, Y1
 	VCMPPS       $0x08, Y1, Y9, Y1
 	VORPS        Y1, Y0, Y0
 
-skip305:
+skip317:
 	VFNMADD231PS Y6, Y7, Y4
 	VFNMADD231PS Y6, Y3, Y2
 	LEAQ         (R11)(BX*2), R9
@@ -7396,14 +7617,14 @@ skip305:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip306
+	JNE          skip318
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip306:
+skip318:
 	VFNMADD231PS Y2, Y7, Y4
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
@@ -7448,14 +7669,14 @@ skip306:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip307
+	JNE          skip319
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip307:
+skip319:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -7505,17 +7726,17 @@ skip307:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done291
+	JMP          done303
 
-skip302:
-done291:
+skip314:
+done303:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop282
+	JNZ       loop294
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -7533,14 +7754,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop308:
+loop320:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip309
+	JLT  skip321
 
-chunk310:
+chunk322:
 	IMUL3Q         $+4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -7568,9 +7789,9 @@ chunk310:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip311
+	JLT            skip323
 
-chunk312:
+chunk324:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -7683,9 +7904,9 @@ chunk312:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk312
+	JGE            chunk324
 
-skip311:
+skip323:
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -7704,13 +7925,13 @@ skip311:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip313
+	JNE            skip325
 	VDIVPS         Y8, Y4, Y4
 	VSUBPS         Y8, Y8, Y7
 	VCMPPS         $0x08, Y7, Y8, Y7
 	VORPS          Y7, Y0, Y0
 
-skip313:
+skip325:
 	VFNMADD231PS   Y4, Y6, Y2
 	VFNMADD231PS   Y4, Y9, Y5
 	VFNMADD231PS   Y4, Y3, Y1
@@ -7733,13 +7954,13 @@ skip313:
 	VUNPCKLPD      Y7, Y3, Y8
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip314
+	JNE            skip326
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y7
 	VCMPPS         $0x08, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip314:
+skip326:
 	VFNMADD231PS   Y2, Y8, Y5
 	VFNMADD231PS   Y2, Y3, Y1
 	LEAQ           (R11)(BX*2), R9
@@ -7761,13 +7982,13 @@ skip314:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip315
+	JNE            skip327
 	VDIVPS         Y6, Y5, Y5
 	VSUBPS         Y6, Y6, Y7
 	VCMPPS         $0x08, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip315:
+skip327:
 	VFNMADD231PS   Y5, Y3, Y1
 	LEAQ           (R11)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
@@ -7788,13 +8009,13 @@ skip315:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip316
+	JNE            skip328
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip316:
+skip328:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -7830,16 +8051,16 @@ skip316:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk310
+	JGE          chunk322
 
-skip309:
+skip321:
 	CMPQ 8(SP), $0x00
-	JNE  skip318
-	JMP  done317
+	JNE  skip330
+	JMP  done329
 
-skip318:
+skip330:
 	CMPQ         8(SP), $0x01
-	JNE          skip319
+	JNE          skip331
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -7871,9 +8092,9 @@ skip318:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip320
+	JLT          skip332
 
-chunk321:
+chunk333:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSS (R11), Y1
 	VBROADCASTSS (R13), Y2
@@ -7978,9 +8199,9 @@ chunk321:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk321
+	JGE          chunk333
 
-skip320:
+skip332:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSS (R11), Y1
 	VBROADCASTSS (R9), Y2
@@ -8003,14 +8224,14 @@ skip320:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip322
+	JNE          skip334
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip322:
+skip334:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+4, (SP), R9
@@ -8036,11 +8257,11 @@ skip322:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, (R9)(SI*1)
 	VMOVSS       X1, (R10)(SI*1)
-	JMP          done317
+	JMP          done329
 
-skip319:
+skip331:
 	CMPQ         8(SP), $0x02
-	JNE          skip323
+	JNE          skip335
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -8072,9 +8293,9 @@ skip319:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip324
+	JLT          skip336
 
-chunk325:
+chunk337:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R13), Y3
@@ -8187,9 +8408,9 @@ chunk325:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk325
+	JGE          chunk337
 
-skip324:
+skip336:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R9), Y3
@@ -8212,14 +8433,14 @@ skip324:
 	VUNPCKLPD    Y5, Y1, Y7
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip326
+	JNE          skip338
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip326:
+skip338:
 	VFNMADD231PS Y4, Y3, Y2
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
@@ -8244,14 +8465,14 @@ skip326:
 	VUNPCKLPD    Y5, Y1, Y6
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip327
+	JNE          skip339
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip327:
+skip339:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -8278,11 +8499,11 @@ skip327:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(SI*1)
 	VMOVSD       X1, (R10)(SI*1)
-	JMP          done317
+	JMP          done329
 
-skip323:
+skip335:
 	CMPQ         8(SP), $0x03
-	JNE          skip328
+	JNE          skip340
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -8334,9 +8555,9 @@ skip323:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip329
+	JLT          skip341
 
-chunk330:
+chunk342:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R13), Y3
@@ -8537,9 +8758,9 @@ chunk330:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk330
+	JGE          chunk342
 
-skip329:
+skip341:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R9), Y3
@@ -8582,14 +8803,14 @@ skip329:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip331
+	JNE          skip343
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip331:
+skip343:
 	VFNMADD231PS Y4, Y3, Y2
 	VFNMADD231PS Y4, Y9, Y6
 	LEAQ         (R11)(BX*1), R9
@@ -8635,14 +8856,14 @@ skip331:
 	VUNPCKLPD    Y7, Y1, Y5
 	VUNPCKHPD    Y7, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip332
+	JNE          skip344
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip332:
+skip344:
 	VFNMADD231PS Y2, Y8, Y6
 	LEAQ         (R11)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
@@ -8687,14 +8908,14 @@ skip332:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip333
+	JNE          skip345
 	VDIVPS       Y7, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip333:
+skip345:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -8744,17 +8965,17 @@ skip333:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 8(R9)(SI*1)
 	VMOVSS       X1, 8(R10)(SI*1)
-	JMP          done317
+	JMP          done329
 
-skip328:
-done317:
+skip340:
+done329:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop308
+	JNZ       loop320
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -8772,7 +8993,7 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X1, Y1
 	VUNPCKLPS    Y1, Y0, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip334
+	JEQ          skip346
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -8788,10 +9009,10 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop335:
+loop347:
 	MOVQ $0x00000000, R10
 
-strip336:
+strip348:
 	VMASKMOVPS (SI)(R10*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	VMASKMOVPS (R8)(R10*1), Y1, Y4
@@ -8801,7 +9022,7 @@ strip336:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row337:
+row349:
 	VBROADCASTSS (BX)(R13*1), Y5
 	VFMADD213PS  Y2, Y3, Y5
 	VBROADCASTSS (DI)(R13*1), Y6
@@ -8812,16 +9033,16 @@ row337:
 	SUBQ         $0x04, R12
 	ADDQ         $0x04, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row337
+	JLT          row349
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip338
+	JGE          skip350
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip336
+	JMP          strip348
 
-skip338:
+skip350:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -8829,11 +9050,11 @@ skip338:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop335
+	JNZ  loop347
 	VZEROUPPER
 	RET
 
-skip334:
+skip346:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -8847,10 +9068,10 @@ skip334:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop339:
+loop351:
 	MOVQ $0x00000000, R8
 
-strip340:
+strip352:
 	VMASKMOVPS (SI)(R8*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -8858,7 +9079,7 @@ strip340:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row341:
+row353:
 	VBROADCASTSS (BX)(R11*1), Y4
 	VFMADD213PS  Y2, Y3, Y4
 	VANDPS       (R10), Y4, Y4
@@ -8867,22 +9088,22 @@ row341:
 	SUBQ         $0x04, R10
 	ADDQ         $0x04, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row341
+	JLT          row353
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip342
+	JGE          skip354
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip340
+	JMP          strip352
 
-skip342:
+skip354:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop339
+	JNZ  loop351
 	VZEROUPPER
 	RET
 
@@ -8920,12 +9141,12 @@ TEXT ·lanesCopyAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop343:
+loop355:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop344:
+loop356:
 	VMOVUPS     (DI), Y3
 	VMOVUPS     32(DI), Y4
 	VFMADD213PS Y2, Y0, Y3
@@ -8935,7 +9156,7 @@ loop344:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop344
+	JNZ         loop356
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -8943,7 +9164,7 @@ loop344:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop343
+	JNZ         loop355
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -8957,9 +9178,9 @@ TEXT ·lanesDotAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip345
+	JLT  skip357
 
-chunk346:
+chunk358:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -8981,7 +9202,7 @@ chunk346:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop347:
+loop359:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -8998,9 +9219,9 @@ loop347:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip348
+	JLE     skip360
 
-loop349:
+loop361:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPS       Y0, Y10, Y10
@@ -9031,11 +9252,11 @@ loop349:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop349
+	JNZ          loop361
 
-skip348:
+skip360:
 	TESTQ        DI, DI
-	JEQ          skip350
+	JEQ          skip362
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y11
@@ -9092,7 +9313,7 @@ skip348:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip350:
+skip362:
 	MOVQ       DX, R13
 	VMOVUPS    Y1, (R13)
 	VMOVUPS    Y2, 32(R13)
@@ -9114,20 +9335,20 @@ skip350:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop347
+	JNZ        loop359
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk346
+	JGE        chunk358
 
-skip345:
+skip357:
 	CMPQ 8(SP), $0x00
-	JNE  skip352
-	JMP  done351
+	JNE  skip364
+	JMP  done363
 
-skip352:
+skip364:
 	CMPQ         8(SP), $0x01
-	JNE          skip353
+	JNE          skip365
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9147,7 +9368,7 @@ skip352:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop354:
+loop366:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -9155,9 +9376,9 @@ loop354:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip355
+	JLE     skip367
 
-loop356:
+loop368:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPS       Y0, Y4, Y4
@@ -9170,11 +9391,11 @@ loop356:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop356
+	JNZ          loop368
 
-skip355:
+skip367:
 	TESTQ        DI, DI
-	JEQ          skip357
+	JEQ          skip369
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSS bits80000000_32<>+0(SB), Y5
@@ -9207,7 +9428,7 @@ skip355:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip357:
+skip369:
 	MOVQ       DX, R11
 	VMOVUPS    Y1, (R11)
 	VMOVUPS    Y2, 32(R11)
@@ -9220,12 +9441,12 @@ skip357:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop354
-	JMP        done351
+	JNZ        loop366
+	JMP        done363
 
-skip353:
+skip365:
 	CMPQ         8(SP), $0x02
-	JNE          skip358
+	JNE          skip370
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9246,7 +9467,7 @@ skip353:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop359:
+loop371:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -9257,9 +9478,9 @@ loop359:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip360
+	JLE     skip372
 
-loop361:
+loop373:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPS       Y0, Y6, Y6
@@ -9278,11 +9499,11 @@ loop361:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop361
+	JNZ          loop373
 
-skip360:
+skip372:
 	TESTQ        DI, DI
-	JEQ          skip362
+	JEQ          skip374
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSS bits80000000_32<>+0(SB), Y7
@@ -9323,7 +9544,7 @@ skip360:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip362:
+skip374:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -9339,12 +9560,12 @@ skip362:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop359
-	JMP        done351
+	JNZ        loop371
+	JMP        done363
 
-skip358:
+skip370:
 	CMPQ         8(SP), $0x03
-	JNE          skip363
+	JNE          skip375
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9366,7 +9587,7 @@ skip358:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop364:
+loop376:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -9380,9 +9601,9 @@ loop364:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip365
+	JLE     skip377
 
-loop366:
+loop378:
 	VMOVUPS      (R12), Y7
 	VMOVUPS      32(R12), Y8
 	VXORPS       Y0, Y8, Y8
@@ -9407,11 +9628,11 @@ loop366:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop366
+	JNZ          loop378
 
-skip365:
+skip377:
 	TESTQ        DI, DI
-	JEQ          skip367
+	JEQ          skip379
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VBROADCASTSS bits80000000_32<>+0(SB), Y9
@@ -9460,7 +9681,7 @@ skip365:
 	VMOVUPS      Y9, Y5
 	VMOVUPS      Y7, Y6
 
-skip367:
+skip379:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -9479,11 +9700,11 @@ skip367:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop364
-	JMP        done351
+	JNZ        loop376
+	JMP        done363
 
-skip363:
-done351:
+skip375:
+done363:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9497,9 +9718,9 @@ TEXT ·lanesSubstituteAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip368
+	JLT  skip380
 
-chunk369:
+chunk381:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -9515,7 +9736,7 @@ chunk369:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop370:
+loop382:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -9532,9 +9753,9 @@ loop370:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip371
+	JLE     skip383
 
-loop372:
+loop384:
 	VMOVUPS      (R13), Y8
 	VMOVUPS      32(R13), Y9
 	VMOVUPS      (R12), Y10
@@ -9564,12 +9785,12 @@ loop372:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop372
+	JNZ          loop384
 
-skip371:
+skip383:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip373
+	JEQ          skip385
 	VMOVUPS      (R12), Y8
 	VMOVUPS      32(R12), Y9
 	VBROADCASTSS bits80000000_32<>+0(SB), Y10
@@ -9602,7 +9823,7 @@ skip371:
 	VMOVUPS      Y10, Y0
 	VMOVUPS      Y8, Y1
 
-skip373:
+skip385:
 	VMOVUPS      Y0, (R13)
 	VMOVUPS      Y1, 32(R13)
 	VMOVUPS      (R12)(R9*1), Y8
@@ -9626,7 +9847,7 @@ skip373:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip374
+	JEQ          skip386
 	VMOVUPS      (R12)(R9*1), Y0
 	VMOVUPS      32(R12)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
@@ -9659,7 +9880,7 @@ skip373:
 	VMOVUPS      Y8, Y2
 	VMOVUPS      Y0, Y3
 
-skip374:
+skip386:
 	VMOVUPS      Y2, (R13)
 	VMOVUPS      Y3, 32(R13)
 	VMOVUPS      (R12)(R9*2), Y0
@@ -9677,7 +9898,7 @@ skip374:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip375
+	JEQ          skip387
 	VMOVUPS      (R12)(R9*2), Y0
 	VMOVUPS      32(R12)(R9*2), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -9709,7 +9930,7 @@ skip374:
 	VFMADD231PS  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip375:
+skip387:
 	VMOVUPS      Y4, (R13)
 	VMOVUPS      Y5, 32(R13)
 	VMOVUPS      (R12)(R10*1), Y0
@@ -9721,7 +9942,7 @@ skip375:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip376
+	JEQ          skip388
 	VMOVUPS      (R12)(R10*1), Y0
 	VMOVUPS      32(R12)(R10*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -9754,7 +9975,7 @@ skip375:
 	VMOVUPS      Y4, Y6
 	VMOVUPS      Y0, Y7
 
-skip376:
+skip388:
 	VMOVUPS    Y6, (R13)
 	VMOVUPS    Y7, 32(R13)
 	ADDQ       R8, R12
@@ -9766,20 +9987,20 @@ skip376:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop370
+	JNZ        loop382
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk369
+	JGE        chunk381
 
-skip368:
+skip380:
 	CMPQ 8(SP), $0x00
-	JNE  skip378
-	JMP  done377
+	JNE  skip390
+	JMP  done389
 
-skip378:
+skip390:
 	CMPQ  8(SP), $0x01
-	JNE   skip379
+	JNE   skip391
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -9793,7 +10014,7 @@ skip378:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop380:
+loop392:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
@@ -9801,9 +10022,9 @@ loop380:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip381
+	JLE     skip393
 
-loop382:
+loop394:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R10), Y4
@@ -9815,12 +10036,12 @@ loop382:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop382
+	JNZ          loop394
 
-skip381:
+skip393:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip383
+	JEQ          skip395
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
@@ -9853,7 +10074,7 @@ skip381:
 	VMOVUPS      Y4, Y0
 	VMOVUPS      Y2, Y1
 
-skip383:
+skip395:
 	VMOVUPS    Y0, (R11)
 	VMOVUPS    Y1, 32(R11)
 	ADDQ       R8, R10
@@ -9865,12 +10086,12 @@ skip383:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop380
-	JMP        done377
+	JNZ        loop392
+	JMP        done389
 
-skip379:
+skip391:
 	CMPQ  8(SP), $0x02
-	JNE   skip384
+	JNE   skip396
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -9885,7 +10106,7 @@ skip379:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop385:
+loop397:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -9896,9 +10117,9 @@ loop385:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip386
+	JLE     skip398
 
-loop387:
+loop399:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      32(R12), Y5
 	VMOVUPS      (R11), Y6
@@ -9916,12 +10137,12 @@ loop387:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop387
+	JNZ          loop399
 
-skip386:
+skip398:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip388
+	JEQ          skip400
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VBROADCASTSS bits80000000_32<>+0(SB), Y6
@@ -9954,7 +10175,7 @@ skip386:
 	VMOVUPS      Y6, Y0
 	VMOVUPS      Y4, Y1
 
-skip388:
+skip400:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y4
@@ -9966,7 +10187,7 @@ skip388:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip389
+	JEQ          skip401
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
@@ -9999,7 +10220,7 @@ skip388:
 	VMOVUPS      Y4, Y2
 	VMOVUPS      Y0, Y3
 
-skip389:
+skip401:
 	VMOVUPS    Y2, (R12)
 	VMOVUPS    Y3, 32(R12)
 	ADDQ       R8, R11
@@ -10011,12 +10232,12 @@ skip389:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop385
-	JMP        done377
+	JNZ        loop397
+	JMP        done389
 
-skip384:
+skip396:
 	CMPQ  8(SP), $0x03
-	JNE   skip390
+	JNE   skip402
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -10032,7 +10253,7 @@ skip384:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop391:
+loop403:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -10046,9 +10267,9 @@ loop391:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip392
+	JLE     skip404
 
-loop393:
+loop405:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R11), Y8
@@ -10072,12 +10293,12 @@ loop393:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop393
+	JNZ          loop405
 
-skip392:
+skip404:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip394
+	JEQ          skip406
 	VMOVUPS      (R11), Y6
 	VMOVUPS      32(R11), Y7
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
@@ -10110,7 +10331,7 @@ skip392:
 	VMOVUPS      Y8, Y0
 	VMOVUPS      Y6, Y1
 
-skip394:
+skip406:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y6
@@ -10128,7 +10349,7 @@ skip394:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip395
+	JEQ          skip407
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y6
@@ -10161,7 +10382,7 @@ skip394:
 	VMOVUPS      Y6, Y2
 	VMOVUPS      Y0, Y3
 
-skip395:
+skip407:
 	VMOVUPS      Y2, (R12)
 	VMOVUPS      Y3, 32(R12)
 	VMOVUPS      (R11)(R9*2), Y0
@@ -10173,7 +10394,7 @@ skip395:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip396
+	JEQ          skip408
 	VMOVUPS      (R11)(R9*2), Y0
 	VMOVUPS      32(R11)(R9*2), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -10205,7 +10426,7 @@ skip395:
 	VFMADD231PS  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip396:
+skip408:
 	VMOVUPS    Y4, (R12)
 	VMOVUPS    Y5, 32(R12)
 	ADDQ       R8, R11
@@ -10217,11 +10438,11 @@ skip396:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop391
-	JMP        done377
+	JNZ        loop403
+	JMP        done389
 
-skip390:
-done377:
+skip402:
+done389:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10237,7 +10458,7 @@ TEXT ·lanesPivotAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop397:
+loop409:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPS Y2, Y0, Y2
@@ -10249,9 +10470,9 @@ loop397:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip398
+	JLE     skip410
 
-loop399:
+loop411:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -10263,9 +10484,9 @@ loop399:
 	VBLENDVPS Y6, Y5, Y2, Y2
 	VBLENDVPS Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop399
+	JNZ       loop411
 
-skip398:
+skip410:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSWB    X2, X2, X2
@@ -10277,7 +10498,7 @@ skip398:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop397
+	JNZ          loop409
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10294,7 +10515,7 @@ TEXT ·lanesDivideAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop400:
+loop412:
 	VMOVUPS      (BX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDNPS      Y3, Y0, Y5
@@ -10326,7 +10547,7 @@ loop400:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop401:
+loop413:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VMULPS       Y5, Y6, Y6
@@ -10339,7 +10560,7 @@ loop401:
 	VMOVUPS      Y9, 32(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop401
+	JNZ          loop413
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -10347,7 +10568,7 @@ loop401:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop400
+	JNZ          loop412
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10363,7 +10584,7 @@ TEXT ·lanesRootAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop402:
+loop414:
 	VSQRTPS (DX), Y2
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y0, 32(DX)
@@ -10373,9 +10594,9 @@ loop402:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip403
+	JLE     skip415
 
-loop404:
+loop416:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMOVUPS 32(R8), Y4
@@ -10387,9 +10608,9 @@ loop404:
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y0, 32(DI)
 	DECQ    R9
-	JNZ     loop404
+	JNZ     loop416
 
-skip403:
+skip415:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10397,7 +10618,7 @@ skip403:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop402
+	JNZ        loop414
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10411,11 +10632,11 @@ TEXT ·lanesCheckAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop405:
+loop417:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop406:
+loop418:
 	VMOVUPS      (DI), Y0
 	VMOVUPS      32(DI), Y1
 	VSUBPS       Y0, Y0, Y2
@@ -10430,15 +10651,281 @@ loop406:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop406
+	JNZ          loop418
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop405
+	JNZ          loop417
 	MOVQ         BX, LaneArgs_Bad+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPeaksAVX2F32Complex(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesPeaksAVX2F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop419:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
+
+loop420:
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y1, 64(DI)
+	VMOVUPS Y1, 96(DI)
+	ADDQ    LaneArgs_Y+8(AX), DI
+	DECQ    R8
+	JNZ     loop420
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+
+loop421:
+	VXORPS Y2, Y2, Y2
+	MOVQ   DX, R10
+	MOVQ   DI, R11
+	MOVQ   LaneArgs_Depth+0(AX), R12
+
+loop422:
+	VMOVUPS    (R11), Y3
+	VMOVUPS    32(R11), Y4
+	VANDNPS    Y3, Y0, Y3
+	VANDNPS    Y4, Y0, Y4
+	VMAXPS     Y4, Y3, Y3
+	VMAXPS     Y3, Y2, Y2
+	VMAXPS     (R10), Y3, Y3
+	VMOVUPS    Y3, (R10)
+	ADDQ       LaneArgs_Y+8(AX), R10
+	ADDQ       LaneArgs_M+8(AX), R11
+	DECQ       R12
+	JNZ        loop422
+	VMOVUPS    Y2, 32(R8)
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_Y+8(AX), R8
+	DECQ       R9
+	JNZ        loop421
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	DECQ       SI
+	JNZ        loop419
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesRaiseAVX2F32Complex(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesRaiseAVX2F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop423:
+	MOVQ DX, R8
+	MOVQ SI, R9
+	MOVQ BX, R10
+	MOVQ LaneArgs_Width+0(AX), R11
+
+loop424:
+	VMOVUPS    (R10), Y1
+	VMOVUPS    32(R10), Y2
+	VANDNPS    Y1, Y0, Y1
+	VANDNPS    Y2, Y0, Y2
+	VMAXPS     Y2, Y1, Y1
+	VMAXPS     (R8), Y1, Y2
+	VMOVUPS    Y2, (R8)
+	VMAXPS     32(R9), Y1, Y1
+	VMOVUPS    Y1, 32(R9)
+	ADDQ       LaneArgs_Y+8(AX), R8
+	ADDQ       LaneArgs_D+8(AX), R9
+	ADDQ       LaneArgs_X+8(AX), R10
+	DECQ       R11
+	JNZ        loop424
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop423
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScreenAVX2F32Complex(args *LaneArgs)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·lanesScreenAVX2F32Complex(SB), NOSPLIT, $8-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	MOVQ         LaneArgs_X+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	VBROADCASTSS bits80000000_32<>+0(SB), Y0
+	VXORPS       X1, X1, X1
+	VCVTSD2SS    LaneArgs_Re+0(AX), X1, X1
+	VBROADCASTSS X1, Y1
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
+	VBROADCASTSS X2, Y2
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop425:
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         LaneArgs_Width+0(AX), R9
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	MOVQ         DI, R12
+
+row426:
+	DECQ         R9
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	CMPQ         R13, R9
+	CMOVQHI      R9, R13
+	VMOVUPS      (R11), Y5
+	VMOVUPS      32(R11), Y6
+	VMOVUPS      64(R10), Y7
+	VMOVUPS      96(R10), Y8
+	VMOVUPS      32(R10), Y9
+	VANDNPS      Y5, Y0, Y10
+	VANDNPS      Y6, Y0, Y11
+	VMAXPS       Y11, Y10, Y10
+	VMOVUPS      Y10, Y11
+	VFNMADD231PS Y9, Y1, Y11
+	VMAXPS       Y11, Y4, Y4
+	VANDPS       Y0, Y7, Y11
+	VORPS        Y11, Y9, Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS bits80000000_32<>+0(SB), Y9
+	VANDNPS      Y5, Y9, Y11
+	VANDNPS      Y6, Y9, Y9
+	VMAXPS       Y9, Y11, Y9
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y11
+	VANDPS       Y11, Y9, Y9
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y11
+	VMINPS       Y11, Y9, Y9
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y11
+	VPSUBD       Y9, Y11, Y9
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y9, Y6, Y6
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y5, Y5, Y11
+	VFMADD231PS  Y6, Y6, Y11
+	VBROADCASTSS bits80000000_32<>+0(SB), Y12
+	VXORPS       Y12, Y6, Y6
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y12
+	VDIVPS       Y11, Y12, Y11
+	VMULPS       Y11, Y5, Y5
+	VMULPS       Y11, Y6, Y6
+	VMULPS       Y9, Y7, Y7
+	VMULPS       Y9, Y8, Y8
+	VMULPS       Y5, Y7, Y9
+	VMULPS       Y5, Y8, Y5
+	VFNMADD231PS Y6, Y8, Y9
+	VFMADD231PS  Y6, Y7, Y5
+	VANDNPS      Y9, Y0, Y6
+	VANDNPS      Y5, Y0, Y7
+	VADDPS       Y7, Y6, Y6
+	VCMPPS       $0x15, Y2, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	MOVQ         R10, R14
+	MOVQ         R11, R15
+	MOVQ         R13, BP
+	TESTQ        BP, BP
+	JLE          skip427
+
+loop428:
+	ADDQ         LaneArgs_Across+0(AX), R15
+	ADDQ         LaneArgs_Y+8(AX), R14
+	VMOVUPS      (R15), Y6
+	VMOVUPS      32(R15), Y7
+	VMOVUPS      64(R14), Y8
+	VMOVUPS      96(R14), Y11
+	VFNMADD231PS Y6, Y9, Y8
+	VFNMADD231PS Y7, Y9, Y11
+	VFMADD231PS  Y7, Y5, Y8
+	VFNMADD231PS Y6, Y5, Y11
+	VMOVUPS      Y8, 64(R14)
+	VMOVUPS      Y11, 96(R14)
+	VANDNPS      Y6, Y0, Y6
+	VANDNPS      Y7, Y0, Y7
+	VMAXPS       Y7, Y6, Y6
+	VMAXPS       Y6, Y10, Y7
+	VMOVUPS      Y7, Y10
+	VFNMADD231PS 32(R14), Y1, Y6
+	VMAXPS       Y6, Y4, Y4
+	DECQ         BP
+	JNZ          loop428
+
+skip427:
+	VBROADCASTSS bits3e800000_32<>+0(SB), Y5
+	VMULPS       Y5, Y10, Y5
+	VMOVUPS      (R10), Y6
+	VMOVUPS      (R10), Y7
+	VPMOVZXBD    (R12), Y8
+	MOVQ         R10, R14
+	VXORPS       Y9, Y9, Y9
+	VBROADCASTSS bits1_32<>+0(SB), Y10
+	TESTQ        R13, R13
+	JLE          skip429
+
+loop430:
+	VPADDD    Y10, Y9, Y9
+	VPCMPEQD  Y9, Y8, Y11
+	ADDQ      LaneArgs_Y+8(AX), R14
+	VMOVUPS   (R14), Y12
+	VBLENDVPS Y11, Y12, Y7, Y7
+	VBLENDVPS Y11, Y6, Y12, Y11
+	VMOVUPS   Y11, (R14)
+	DECQ      R13
+	JNZ       loop430
+
+skip429:
+	VFNMADD231PS Y7, Y1, Y5
+	VMAXPS       Y5, Y4, Y4
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	ADDQ         LaneArgs_D+8(AX), R12
+	TESTQ        R9, R9
+	JNE          row426
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y4, Y5, Y4
+	VXORPS       Y5, Y5, Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VMOVUPS      Y3, (SI)
+	VMOVUPS      Y4, 32(SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_X+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R8
+	JNZ          loop425
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10455,14 +10942,14 @@ TEXT ·lanesDetAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop407:
+loop431:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop408:
+loop432:
 	VANDNPS      Y2, Y0, Y5
 	VANDNPS      Y3, Y0, Y6
 	VORPS        Y6, Y5, Y5
@@ -10507,24 +10994,24 @@ loop408:
 	VBLENDVPS    Y5, Y6, Y3, Y3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop408
+	JNZ          loop432
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip409
+	JLE          skip433
 
-loop410:
+loop434:
 	VPMOVZXBD (R8), Y6
 	VPCMPEQD  Y1, Y6, Y6
 	VXORPS    Y0, Y5, Y7
 	VBLENDVPS Y6, Y5, Y7, Y5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop410
+	JNZ       loop434
 
-skip409:
+skip433:
 	VMULPS     Y5, Y2, Y2
 	VMULPS     Y5, Y3, Y3
 	VMOVUPS    Y2, (SI)
@@ -10538,7 +11025,7 @@ skip409:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop407
+	JNZ        loop431
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10554,7 +11041,7 @@ TEXT ·lanesHouseholderAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop411:
+loop435:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPS Y2, Y0, Y4
@@ -10566,9 +11053,9 @@ loop411:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip412
+	JLE     skip436
 
-loop413:
+loop437:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y6
 	VMOVUPS 32(DI), Y7
@@ -10579,9 +11066,9 @@ loop413:
 	VMAXPS  Y6, Y4, Y4
 	VORPS   Y7, Y5, Y5
 	DECQ    R8
-	JNZ     loop413
+	JNZ     loop437
 
-skip412:
+skip436:
 	VCMPPS       $0x00, Y1, Y5, Y5
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y6
 	VANDPS       Y6, Y4, Y4
@@ -10593,7 +11080,7 @@ skip412:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop414:
+loop438:
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VMULPS       Y4, Y7, Y7
@@ -10602,7 +11089,7 @@ loop414:
 	VFMADD231PS  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop414
+	JNZ          loop438
 	VMULPS       Y4, Y2, Y7
 	VMULPS       Y4, Y3, Y3
 	VSQRTPS      Y6, Y6
@@ -10635,9 +11122,9 @@ loop414:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip415
+	JLE          skip439
 
-loop416:
+loop440:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
@@ -10650,9 +11137,9 @@ loop416:
 	VMOVUPS      Y7, (DI)
 	VMOVUPS      Y8, 32(DI)
 	DECQ         R8
-	JNZ          loop416
+	JNZ          loop440
 
-skip415:
+skip439:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10660,7 +11147,7 @@ skip415:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop411
+	JNZ        loop435
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10674,9 +11161,9 @@ TEXT ·lanesReflectAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip417
+	JLT  skip441
 
-chunk418:
+chunk442:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10689,7 +11176,7 @@ chunk418:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop419:
+loop443:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -10709,9 +11196,9 @@ loop419:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip420
+	JLE          skip444
 
-loop421:
+loop445:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPS       Y8, Y9, Y9
@@ -10742,9 +11229,9 @@ loop421:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop421
+	JNZ          loop445
 
-skip420:
+skip444:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Y8
@@ -10803,9 +11290,9 @@ skip420:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip422
+	JLE          skip446
 
-loop423:
+loop447:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -10843,9 +11330,9 @@ loop423:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop423
+	JNZ          loop447
 
-skip422:
+skip446:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10854,20 +11341,20 @@ skip422:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop419
+	JNZ        loop443
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk418
+	JGE        chunk442
 
-skip417:
+skip441:
 	CMPQ 8(SP), $0x00
-	JNE  skip425
-	JMP  done424
+	JNE  skip449
+	JMP  done448
 
-skip425:
+skip449:
 	CMPQ  8(SP), $0x01
-	JNE   skip426
+	JNE   skip450
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10878,7 +11365,7 @@ skip425:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop427:
+loop451:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -10889,9 +11376,9 @@ loop427:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip428
+	JLE          skip452
 
-loop429:
+loop453:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPS       Y2, Y3, Y3
@@ -10904,9 +11391,9 @@ loop429:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop429
+	JNZ          loop453
 
-skip428:
+skip452:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Y2
@@ -10932,9 +11419,9 @@ skip428:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip430
+	JLE          skip454
 
-loop431:
+loop455:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -10948,9 +11435,9 @@ loop431:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop431
+	JNZ          loop455
 
-skip430:
+skip454:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10959,12 +11446,12 @@ skip430:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop427
-	JMP        done424
+	JNZ        loop451
+	JMP        done448
 
-skip426:
+skip450:
 	CMPQ  8(SP), $0x02
-	JNE   skip432
+	JNE   skip456
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -10976,7 +11463,7 @@ skip426:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop433:
+loop457:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -10990,9 +11477,9 @@ loop433:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip434
+	JLE          skip458
 
-loop435:
+loop459:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPS       Y4, Y5, Y5
@@ -11011,9 +11498,9 @@ loop435:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop435
+	JNZ          loop459
 
-skip434:
+skip458:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Y4
@@ -11050,9 +11537,9 @@ skip434:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip436
+	JLE          skip460
 
-loop437:
+loop461:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -11074,9 +11561,9 @@ loop437:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop437
+	JNZ          loop461
 
-skip436:
+skip460:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -11085,12 +11572,12 @@ skip436:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop433
-	JMP        done424
+	JNZ        loop457
+	JMP        done448
 
-skip432:
+skip456:
 	CMPQ  8(SP), $0x03
-	JNE   skip438
+	JNE   skip462
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -11103,7 +11590,7 @@ skip432:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop439:
+loop463:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -11120,9 +11607,9 @@ loop439:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip440
+	JLE          skip464
 
-loop441:
+loop465:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VXORPS       Y6, Y7, Y7
@@ -11147,9 +11634,9 @@ loop441:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop441
+	JNZ          loop465
 
-skip440:
+skip464:
 	VXORPS       X6, X6, X6
 	VCVTSD2SS    LaneArgs_Im+0(AX), X6, X6
 	VBROADCASTSS X6, Y6
@@ -11197,9 +11684,9 @@ skip440:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip442
+	JLE          skip466
 
-loop443:
+loop467:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VMOVUPS      (R12), Y6
@@ -11229,9 +11716,9 @@ loop443:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop443
+	JNZ          loop467
 
-skip442:
+skip466:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -11240,11 +11727,11 @@ skip442:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop439
-	JMP        done424
+	JNZ        loop463
+	JMP        done448
 
-skip438:
-done424:
+skip462:
+done448:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11260,18 +11747,18 @@ TEXT ·lanesNormalizeAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop444:
+loop468:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop445:
+loop469:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop446:
+loop470:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VANDNPS      Y4, Y0, Y6
@@ -11284,11 +11771,11 @@ loop446:
 	VORPS        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop446
+	JNZ          loop470
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop445
+	JNZ          loop469
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y4
 	VANDPS       Y4, Y2, Y2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Y4
@@ -11302,11 +11789,11 @@ loop446:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop447:
+loop471:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop448:
+loop472:
 	VMOVUPS    (R10), Y3
 	VMOVUPS    32(R10), Y4
 	VMULPS     Y2, Y3, Y3
@@ -11315,11 +11802,11 @@ loop448:
 	VMOVUPS    Y4, 32(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop448
+	JNZ        loop472
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop447
+	JNZ        loop471
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -11327,7 +11814,7 @@ loop448:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop444
+	JNZ        loop468
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11346,19 +11833,19 @@ TEXT ·lanesScaleAVX2F32Complex(SB), NOSPLIT, $0-8
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop449:
+loop473:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop450:
+loop474:
 	VMOVUPS (R8), Y1
 	VMOVUPS 32(R8), Y2
 	VXORPS  Y0, Y2, Y2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop451:
+loop475:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VMULPS       Y1, Y3, Y5
@@ -11369,11 +11856,11 @@ loop451:
 	VMOVUPS      Y6, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop451
+	JNZ          loop475
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop450
+	JNZ          loop474
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -11381,7 +11868,7 @@ loop451:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop449
+	JNZ          loop473
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11399,17 +11886,17 @@ TEXT ·lanesPhaseAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3e800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop452:
+loop476:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop453:
+loop477:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop454:
+loop478:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VMULPS       Y4, Y4, Y4
@@ -11417,7 +11904,7 @@ loop454:
 	VMAXPS       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop454
+	JNZ          loop478
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VMULPS       Y2, Y3, Y6
@@ -11425,7 +11912,7 @@ loop454:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop455:
+loop479:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VMULPS       Y8, Y8, Y10
@@ -11436,7 +11923,7 @@ loop455:
 	VBLENDVPS    Y10, Y9, Y5, Y5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop455
+	JNZ          loop479
 	VXORPS       Y0, Y5, Y6
 	VMULPS       Y4, Y4, Y7
 	VFMADD231PS  Y5, Y5, Y7
@@ -11451,7 +11938,7 @@ loop455:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop456:
+loop480:
 	VMOVUPS      (R10), Y7
 	VMOVUPS      32(R10), Y8
 	VMULPS       Y7, Y7, Y9
@@ -11468,11 +11955,11 @@ loop456:
 	VMOVUPS      Y11, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop456
+	JNZ          loop480
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop453
+	JNZ          loop477
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -11480,13 +11967,10 @@ loop456:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop452
+	JNZ          loop476
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
-
-DATA bits3e800000_32<>+0(SB)/4, $0x3e800000
-GLOBL bits3e800000_32<>(SB), RODATA|NOPTR, $4
 
 // func lanesGapsAVX2F32Complex(args *LaneArgs)
 // Requires: AVX, AVX2, FMA3, MMX+
@@ -11501,17 +11985,17 @@ TEXT ·lanesGapsAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop457:
+loop481:
 	VXORPS Y2, Y2, Y2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop458:
+loop482:
 	VANDNPS      (R8), Y0, Y3
 	VMAXPS       Y3, Y2, Y2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop458
+	JNZ          loop482
 	VXORPS       X3, X3, X3
 	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
 	VBROADCASTSS X3, Y3
@@ -11521,7 +12005,7 @@ loop458:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop459:
+loop483:
 	VMOVUPS (R10), Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
@@ -11530,13 +12014,13 @@ loop459:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop460:
+loop484:
 	VSUBPS       (R14), Y3, Y6
 	VXORPS       X7, X7, X7
 	VCVTSD2SS    LaneArgs_Re+0(AX), X7, X7
 	VBROADCASTSS X7, Y7
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip461
+	JEQ          skip485
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
 	VSUBPS       Y7, Y8, Y8
 	VMULPS       (R14), Y8, Y8
@@ -11544,7 +12028,7 @@ loop460:
 	VADDPS       (R14), Y3, Y7
 	VDIVPS       Y7, Y8, Y7
 
-skip461:
+skip485:
 	VANDNPS      Y6, Y0, Y8
 	VCMPPS       $0x12, Y2, Y8, Y8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
@@ -11568,7 +12052,7 @@ skip461:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop460
+	JNZ          loop484
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VBLENDVPS    Y3, Y5, Y1, Y3
@@ -11581,7 +12065,7 @@ skip461:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop459
+	JNZ          loop483
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -11589,7 +12073,7 @@ skip461:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop457
+	JNZ          loop481
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11605,13 +12089,13 @@ TEXT ·lanesExchangeAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop462:
+loop486:
 	VCMPPS $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop463:
+loop487:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    32(R9), Y3
 	VMOVUPS    (R8), Y4
@@ -11627,7 +12111,7 @@ loop463:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop463
+	JNZ        loop487
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -11636,7 +12120,7 @@ loop463:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop462
+	JNZ        loop486
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11653,14 +12137,14 @@ TEXT ·lanesLowerVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop464:
+loop488:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip465
+	JLT  skip489
 
-chunk466:
+chunk490:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -11695,9 +12179,9 @@ chunk466:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip467
+	JLT            skip491
 
-chunk468:
+chunk492:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -11770,9 +12254,9 @@ chunk468:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk468
+	JGE            chunk492
 
-skip467:
+skip491:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -11791,7 +12275,7 @@ skip467:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip469
+	JNE            skip493
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -11831,7 +12315,7 @@ skip467:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip469:
+skip493:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -11855,7 +12339,7 @@ skip469:
 	VFMADD231PS    Y2, Y6, Y5
 	VFNMADD231PS   Y4, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip470
+	JNE            skip494
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y6
 	VANDNPS        Y9, Y6, Y7
 	VANDNPS        Y3, Y6, Y6
@@ -11895,7 +12379,7 @@ skip469:
 	VCMPPS         $0x1a, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip470:
+skip494:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -11934,16 +12418,16 @@ skip470:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk466
+	JGE          chunk490
 
-skip465:
+skip489:
 	CMPQ 8(SP), $0x00
-	JNE  skip472
-	JMP  done471
+	JNE  skip496
+	JMP  done495
 
-skip472:
+skip496:
 	CMPQ         8(SP), $0x01
-	JNE          skip473
+	JNE          skip497
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -11981,9 +12465,9 @@ skip472:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x02
-	JLT          skip474
+	JLT          skip498
 
-chunk475:
+chunk499:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R13), Y2, Y2
@@ -12022,9 +12506,9 @@ chunk475:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk475
+	JGE            chunk499
 
-skip474:
+skip498:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y2
 	VBROADCASTSD (R9), Y3
@@ -12047,7 +12531,7 @@ skip474:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip476
+	JNE          skip500
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -12087,7 +12571,7 @@ skip474:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip476:
+skip500:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+8, (SP), R9
@@ -12119,17 +12603,17 @@ skip476:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, (R9)(SI*1)
 	VMOVSD       X2, (R10)(SI*1)
-	JMP          done471
+	JMP          done495
 
-skip473:
-done471:
+skip497:
+done495:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop464
+	JNZ       loop488
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -12147,14 +12631,14 @@ TEXT ·lanesUpperVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop477:
+loop501:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip478
+	JLT  skip502
 
-chunk479:
+chunk503:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -12189,9 +12673,9 @@ chunk479:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip480
+	JLT            skip504
 
-chunk481:
+chunk505:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -12264,9 +12748,9 @@ chunk481:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk481
+	JGE            chunk505
 
-skip480:
+skip504:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -12286,7 +12770,7 @@ skip480:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip482
+	JNE            skip506
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y6, Y7, Y8
 	VANDNPS        Y3, Y7, Y7
@@ -12326,7 +12810,7 @@ skip480:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip482:
+skip506:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -12349,7 +12833,7 @@ skip482:
 	VFMADD231PS    Y1, Y3, Y4
 	VFNMADD231PS   Y5, Y3, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip483
+	JNE            skip507
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -12389,7 +12873,7 @@ skip482:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip483:
+skip507:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -12428,16 +12912,16 @@ skip483:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk479
+	JGE          chunk503
 
-skip478:
+skip502:
 	CMPQ 8(SP), $0x00
-	JNE  skip485
-	JMP  done484
+	JNE  skip509
+	JMP  done508
 
-skip485:
+skip509:
 	CMPQ         8(SP), $0x01
-	JNE          skip486
+	JNE          skip510
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -12475,9 +12959,9 @@ skip485:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x02
-	JLT          skip487
+	JLT          skip511
 
-chunk488:
+chunk512:
 	LEAQ           (R10)(BX*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y2
@@ -12517,9 +13001,9 @@ chunk488:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk488
+	JGE            chunk512
 
-skip487:
+skip511:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y2
@@ -12543,7 +13027,7 @@ skip487:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip489
+	JNE          skip513
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -12583,7 +13067,7 @@ skip487:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip489:
+skip513:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-8, (SP), R9
@@ -12615,17 +13099,17 @@ skip489:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, 8(R9)(SI*1)
 	VMOVSD       X2, 8(R10)(SI*1)
-	JMP          done484
+	JMP          done508
 
-skip486:
-done484:
+skip510:
+done508:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop477
+	JNZ       loop501
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -12643,14 +13127,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop490:
+loop514:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip491
+	JLT  skip515
 
-chunk492:
+chunk516:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -12685,9 +13169,9 @@ chunk492:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip493
+	JLT            skip517
 
-chunk494:
+chunk518:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -12756,9 +13240,9 @@ chunk494:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk494
+	JGE            chunk518
 
-skip493:
+skip517:
 	LEAQ           (R11)(BX*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -12778,7 +13262,7 @@ skip493:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip495
+	JNE            skip519
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y9, Y7, Y10
 	VANDNPS        Y3, Y7, Y7
@@ -12818,7 +13302,7 @@ skip493:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip495:
+skip519:
 	VFNMADD231PS   Y5, Y8, Y4
 	VFNMADD231PS   Y1, Y8, Y2
 	VFMADD231PS    Y1, Y6, Y4
@@ -12841,7 +13325,7 @@ skip495:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip496
+	JNE            skip520
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -12881,7 +13365,7 @@ skip495:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip496:
+skip520:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -12920,16 +13404,16 @@ skip496:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk492
+	JGE          chunk516
 
-skip491:
+skip515:
 	CMPQ 8(SP), $0x00
-	JNE  skip498
-	JMP  done497
+	JNE  skip522
+	JMP  done521
 
-skip498:
+skip522:
 	CMPQ         8(SP), $0x01
-	JNE          skip499
+	JNE          skip523
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -12967,9 +13451,9 @@ skip498:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x02
-	JLT          skip500
+	JLT          skip524
 
-chunk501:
+chunk525:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 8(R11), Y2
 	VBROADCASTSD 8(R13), Y3
@@ -13034,9 +13518,9 @@ chunk501:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x02, R10
 	CMPQ         R10, $0x02
-	JGE          chunk501
+	JGE          chunk525
 
-skip500:
+skip524:
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y2
@@ -13060,7 +13544,7 @@ skip500:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip502
+	JNE          skip526
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -13100,7 +13584,7 @@ skip500:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip502:
+skip526:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-8, (SP), R9
@@ -13132,17 +13616,17 @@ skip502:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, 8(R9)(SI*1)
 	VMOVSD       X2, 8(R10)(SI*1)
-	JMP          done497
+	JMP          done521
 
-skip499:
-done497:
+skip523:
+done521:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop490
+	JNZ       loop514
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -13160,14 +13644,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop503:
+loop527:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip504
+	JLT  skip528
 
-chunk505:
+chunk529:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -13202,9 +13686,9 @@ chunk505:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip506
+	JLT            skip530
 
-chunk507:
+chunk531:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -13273,9 +13757,9 @@ chunk507:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk507
+	JGE            chunk531
 
-skip506:
+skip530:
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -13294,7 +13778,7 @@ skip506:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip508
+	JNE            skip532
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y8, Y7, Y10
 	VANDNPS        Y6, Y7, Y7
@@ -13334,7 +13818,7 @@ skip506:
 	VCMPPS         $0x1a, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip508:
+skip532:
 	VFNMADD231PS   Y4, Y9, Y5
 	VFNMADD231PS   Y2, Y9, Y1
 	VFMADD231PS    Y2, Y3, Y5
@@ -13358,7 +13842,7 @@ skip508:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip509
+	JNE            skip533
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y6, Y7, Y8
 	VANDNPS        Y3, Y7, Y7
@@ -13398,7 +13882,7 @@ skip508:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip509:
+skip533:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -13437,16 +13921,16 @@ skip509:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk505
+	JGE          chunk529
 
-skip504:
+skip528:
 	CMPQ 8(SP), $0x00
-	JNE  skip511
-	JMP  done510
+	JNE  skip535
+	JMP  done534
 
-skip511:
+skip535:
 	CMPQ         8(SP), $0x01
-	JNE          skip512
+	JNE          skip536
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -13484,9 +13968,9 @@ skip511:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x02
-	JLT          skip513
+	JLT          skip537
 
-chunk514:
+chunk538:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y2
 	VBROADCASTSD (R13), Y3
@@ -13551,9 +14035,9 @@ chunk514:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x02, R10
 	CMPQ         R10, $0x02
-	JGE          chunk514
+	JGE          chunk538
 
-skip513:
+skip537:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y2
 	VBROADCASTSD (R9), Y3
@@ -13576,7 +14060,7 @@ skip513:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip515
+	JNE          skip539
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -13616,7 +14100,7 @@ skip513:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip515:
+skip539:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+8, (SP), R9
@@ -13648,17 +14132,17 @@ skip515:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, (R9)(SI*1)
 	VMOVSD       X2, (R10)(SI*1)
-	JMP          done510
+	JMP          done534
 
-skip512:
-done510:
+skip536:
+done534:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop503
+	JNZ       loop527
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -13683,7 +14167,7 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS X2, Y2
 	VUNPCKLPS    Y2, Y1, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip516
+	JEQ          skip540
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -13699,10 +14183,10 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop517:
+loop541:
 	MOVQ $0x00000000, R10
 
-strip518:
+strip542:
 	VMASKMOVPS (SI)(R10*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -13716,7 +14200,7 @@ strip518:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row519:
+row543:
 	VBROADCASTSS (BX)(R13*1), Y8
 	VFMADD213PS  Y3, Y5, Y8
 	VBROADCASTSS 4(BX)(R13*1), Y9
@@ -13731,16 +14215,16 @@ row519:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row519
+	JLT          row543
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip520
+	JGE          skip544
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip518
+	JMP          strip542
 
-skip520:
+skip544:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -13748,11 +14232,11 @@ skip520:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop517
+	JNZ  loop541
 	VZEROUPPER
 	RET
 
-skip516:
+skip540:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -13766,10 +14250,10 @@ skip516:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop521:
+loop545:
 	MOVQ $0x00000000, R8
 
-strip522:
+strip546:
 	VMASKMOVPS (SI)(R8*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -13779,7 +14263,7 @@ strip522:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row523:
+row547:
 	VBROADCASTSS (BX)(R11*1), Y6
 	VFMADD213PS  Y3, Y5, Y6
 	VBROADCASTSS 4(BX)(R11*1), Y7
@@ -13790,22 +14274,22 @@ row523:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row523
+	JLT          row547
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip524
+	JGE          skip548
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip522
+	JMP          strip546
 
-skip524:
+skip548:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop521
+	JNZ  loop545
 	VZEROUPPER
 	RET
 
@@ -13815,7 +14299,7 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip525
+	JEQ          skip549
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
@@ -13827,13 +14311,13 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop526:
+loop550:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip527
+	JLE   skip551
 
-loop528:
+loop552:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13863,14 +14347,14 @@ loop528:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop528
+	JNZ            loop552
 
-skip527:
+skip551:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip529
+	JLE   skip553
 
-loop530:
+loop554:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13890,9 +14374,9 @@ loop530:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop530
+	JNZ            loop554
 
-skip529:
+skip553:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -13900,25 +14384,25 @@ skip529:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop526
+	JNZ        loop550
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip525:
+skip549:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop531:
+loop555:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip532
+	JLE   skip556
 
-loop533:
+loop557:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13944,14 +14428,14 @@ loop533:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop533
+	JNZ            loop557
 
-skip532:
+skip556:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip534
+	JLE   skip558
 
-loop535:
+loop559:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -13969,9 +14453,9 @@ loop535:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop535
+	JNZ            loop559
 
-skip534:
+skip558:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -13979,7 +14463,7 @@ skip534:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop531
+	JNZ        loop555
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -13990,7 +14474,7 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip536
+	JEQ          skip560
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
@@ -14002,13 +14486,13 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop537:
+loop561:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip538
+	JLE   skip562
 
-loop539:
+loop563:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -14038,14 +14522,14 @@ loop539:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop539
+	JNZ            loop563
 
-skip538:
+skip562:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip540
+	JLE   skip564
 
-loop541:
+loop565:
 	MOVLQZX      (R9), R11
 	MOVLQZX      4(R9), R12
 	ADDQ         DX, R11
@@ -14065,9 +14549,9 @@ loop541:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R10
-	JNZ          loop541
+	JNZ          loop565
 
-skip540:
+skip564:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14075,25 +14559,25 @@ skip540:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop537
+	JNZ        loop561
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip536:
+skip560:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop542:
+loop566:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip543
+	JLE   skip567
 
-loop544:
+loop568:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -14119,14 +14603,14 @@ loop544:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop544
+	JNZ            loop568
 
-skip543:
+skip567:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip545
+	JLE   skip569
 
-loop546:
+loop570:
 	MOVLQZX      (R9), R11
 	MOVLQZX      4(R9), R12
 	ADDQ         DX, R11
@@ -14144,9 +14628,9 @@ loop546:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R10
-	JNZ          loop546
+	JNZ          loop570
 
-skip545:
+skip569:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14154,7 +14638,7 @@ skip545:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop542
+	JNZ        loop566
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14171,19 +14655,19 @@ TEXT ·lanesCopyAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop547:
+loop571:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop548:
+loop572:
 	VMOVUPS     (DI), Y2
 	VFMADD213PD Y1, Y0, Y2
 	VMOVUPS     Y2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop548
+	JNZ         loop572
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -14191,7 +14675,7 @@ loop548:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop547
+	JNZ         loop571
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14205,9 +14689,9 @@ TEXT ·lanesDotAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip549
+	JLT  skip573
 
-chunk550:
+chunk574:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14224,7 +14708,7 @@ chunk550:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop551:
+loop575:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -14245,9 +14729,9 @@ loop551:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip552
+	JLE     skip576
 
-loop553:
+loop577:
 	VMOVUPS      (R13), Y8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y8, Y0
@@ -14261,11 +14745,11 @@ loop553:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop553
+	JNZ          loop577
 
-skip552:
+skip576:
 	TESTQ   DI, DI
-	JEQ     skip554
+	JEQ     skip578
 	VMOVUPS (DI), Y8
 	VDIVPD  Y8, Y0, Y0
 	VDIVPD  Y8, Y1, Y1
@@ -14276,7 +14760,7 @@ skip552:
 	VDIVPD  Y8, Y6, Y6
 	VDIVPD  Y8, Y7, Y7
 
-skip554:
+skip578:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -14302,20 +14786,20 @@ skip554:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop551
+	JNZ        loop575
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk550
+	JGE        chunk574
 
-skip549:
+skip573:
 	CMPQ 8(SP), $0x00
-	JNE  skip556
-	JMP  done555
+	JNE  skip580
+	JMP  done579
 
-skip556:
+skip580:
 	CMPQ  8(SP), $0x01
-	JNE   skip557
+	JNE   skip581
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14330,30 +14814,30 @@ skip556:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop558:
+loop582:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip559
+	JLE     skip583
 
-loop560:
+loop584:
 	VMOVUPS      (R11), Y1
 	VFNMADD231PD (R12), Y1, Y0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop560
+	JNZ          loop584
 
-skip559:
+skip583:
 	TESTQ   DI, DI
-	JEQ     skip561
+	JEQ     skip585
 	VMOVUPS (DI), Y1
 	VDIVPD  Y1, Y0, Y0
 
-skip561:
+skip585:
 	MOVQ       DX, R11
 	VMOVUPS    Y0, (R11)
 	PREFETCHT1 (CX)
@@ -14365,12 +14849,12 @@ skip561:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop558
-	JMP        done555
+	JNZ        loop582
+	JMP        done579
 
-skip557:
+skip581:
 	CMPQ  8(SP), $0x02
-	JNE   skip562
+	JNE   skip586
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14386,7 +14870,7 @@ skip557:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop563:
+loop587:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -14395,25 +14879,25 @@ loop563:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip564
+	JLE     skip588
 
-loop565:
+loop589:
 	VMOVUPS      (R12), Y2
 	VFNMADD231PD (R13), Y2, Y0
 	VFNMADD231PD (R13)(R10*1), Y2, Y1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop565
+	JNZ          loop589
 
-skip564:
+skip588:
 	TESTQ   DI, DI
-	JEQ     skip566
+	JEQ     skip590
 	VMOVUPS (DI), Y2
 	VDIVPD  Y2, Y0, Y0
 	VDIVPD  Y2, Y1, Y1
 
-skip566:
+skip590:
 	MOVQ       DX, R12
 	VMOVUPS    Y0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -14427,12 +14911,12 @@ skip566:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop563
-	JMP        done555
+	JNZ        loop587
+	JMP        done579
 
-skip562:
+skip586:
 	CMPQ  8(SP), $0x03
-	JNE   skip567
+	JNE   skip591
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14449,7 +14933,7 @@ skip562:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop568:
+loop592:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -14460,9 +14944,9 @@ loop568:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip569
+	JLE     skip593
 
-loop570:
+loop594:
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD (R13), Y3, Y0
 	VFNMADD231PD (R13)(R10*1), Y3, Y1
@@ -14470,17 +14954,17 @@ loop570:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop570
+	JNZ          loop594
 
-skip569:
+skip593:
 	TESTQ   DI, DI
-	JEQ     skip571
+	JEQ     skip595
 	VMOVUPS (DI), Y3
 	VDIVPD  Y3, Y0, Y0
 	VDIVPD  Y3, Y1, Y1
 	VDIVPD  Y3, Y2, Y2
 
-skip571:
+skip595:
 	MOVQ       DX, R12
 	VMOVUPS    Y0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -14496,12 +14980,12 @@ skip571:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop568
-	JMP        done555
+	JNZ        loop592
+	JMP        done579
 
-skip567:
+skip591:
 	CMPQ  8(SP), $0x04
-	JNE   skip572
+	JNE   skip596
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14518,7 +15002,7 @@ skip567:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop573:
+loop597:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -14531,9 +15015,9 @@ loop573:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip574
+	JLE     skip598
 
-loop575:
+loop599:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PD (R14), Y4, Y0
 	VFNMADD231PD (R14)(R10*1), Y4, Y1
@@ -14542,18 +15026,18 @@ loop575:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop575
+	JNZ          loop599
 
-skip574:
+skip598:
 	TESTQ   DI, DI
-	JEQ     skip576
+	JEQ     skip600
 	VMOVUPS (DI), Y4
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y4, Y1, Y1
 	VDIVPD  Y4, Y2, Y2
 	VDIVPD  Y4, Y3, Y3
 
-skip576:
+skip600:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -14571,12 +15055,12 @@ skip576:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop573
-	JMP        done555
+	JNZ        loop597
+	JMP        done579
 
-skip572:
+skip596:
 	CMPQ  8(SP), $0x05
-	JNE   skip577
+	JNE   skip601
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14593,7 +15077,7 @@ skip572:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop578:
+loop602:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -14608,9 +15092,9 @@ loop578:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip579
+	JLE     skip603
 
-loop580:
+loop604:
 	VMOVUPS      (R13), Y5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y5, Y0
@@ -14621,11 +15105,11 @@ loop580:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop580
+	JNZ          loop604
 
-skip579:
+skip603:
 	TESTQ   DI, DI
-	JEQ     skip581
+	JEQ     skip605
 	VMOVUPS (DI), Y5
 	VDIVPD  Y5, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
@@ -14633,7 +15117,7 @@ skip579:
 	VDIVPD  Y5, Y3, Y3
 	VDIVPD  Y5, Y4, Y4
 
-skip581:
+skip605:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -14653,12 +15137,12 @@ skip581:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop578
-	JMP        done555
+	JNZ        loop602
+	JMP        done579
 
-skip577:
+skip601:
 	CMPQ  8(SP), $0x06
-	JNE   skip582
+	JNE   skip606
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14675,7 +15159,7 @@ skip577:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop583:
+loop607:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -14692,9 +15176,9 @@ loop583:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip584
+	JLE     skip608
 
-loop585:
+loop609:
 	VMOVUPS      (R13), Y6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y6, Y0
@@ -14706,11 +15190,11 @@ loop585:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop585
+	JNZ          loop609
 
-skip584:
+skip608:
 	TESTQ   DI, DI
-	JEQ     skip586
+	JEQ     skip610
 	VMOVUPS (DI), Y6
 	VDIVPD  Y6, Y0, Y0
 	VDIVPD  Y6, Y1, Y1
@@ -14719,7 +15203,7 @@ skip584:
 	VDIVPD  Y6, Y4, Y4
 	VDIVPD  Y6, Y5, Y5
 
-skip586:
+skip610:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -14741,12 +15225,12 @@ skip586:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop583
-	JMP        done555
+	JNZ        loop607
+	JMP        done579
 
-skip582:
+skip606:
 	CMPQ  8(SP), $0x07
-	JNE   skip587
+	JNE   skip611
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14763,7 +15247,7 @@ skip582:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop588:
+loop612:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -14782,9 +15266,9 @@ loop588:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip589
+	JLE     skip613
 
-loop590:
+loop614:
 	VMOVUPS      (R13), Y7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y7, Y0
@@ -14797,11 +15281,11 @@ loop590:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop590
+	JNZ          loop614
 
-skip589:
+skip613:
 	TESTQ   DI, DI
-	JEQ     skip591
+	JEQ     skip615
 	VMOVUPS (DI), Y7
 	VDIVPD  Y7, Y0, Y0
 	VDIVPD  Y7, Y1, Y1
@@ -14811,7 +15295,7 @@ skip589:
 	VDIVPD  Y7, Y5, Y5
 	VDIVPD  Y7, Y6, Y6
 
-skip591:
+skip615:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -14835,11 +15319,11 @@ skip591:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop588
-	JMP        done555
+	JNZ        loop612
+	JMP        done579
 
-skip587:
-done555:
+skip611:
+done579:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14853,9 +15337,9 @@ TEXT ·lanesSubstituteAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip592
+	JLT  skip616
 
-chunk593:
+chunk617:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14871,7 +15355,7 @@ chunk593:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop594:
+loop618:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -14884,9 +15368,9 @@ loop594:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip595
+	JLE     skip619
 
-loop596:
+loop620:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PD (R12), Y4, Y0
 	VFNMADD231PD (R12)(R9*1), Y4, Y1
@@ -14895,16 +15379,16 @@ loop596:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop596
+	JNZ          loop620
 
-skip595:
+skip619:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip597
+	JEQ     skip621
 	VMOVUPS (R12), Y4
 	VDIVPD  Y4, Y0, Y0
 
-skip597:
+skip621:
 	VMOVUPS      Y0, (R13)
 	VFNMADD231PD (R12)(R9*1), Y0, Y1
 	VFNMADD231PD (R12)(R9*2), Y0, Y2
@@ -14912,35 +15396,35 @@ skip597:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip598
+	JEQ          skip622
 	VMOVUPS      (R12)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip598:
+skip622:
 	VMOVUPS      Y1, (R13)
 	VFNMADD231PD (R12)(R9*2), Y1, Y2
 	VFNMADD231PD (R12)(R10*1), Y1, Y3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip599
+	JEQ          skip623
 	VMOVUPS      (R12)(R9*2), Y0
 	VDIVPD       Y0, Y2, Y0
 	VMOVUPS      Y0, Y2
 
-skip599:
+skip623:
 	VMOVUPS      Y2, (R13)
 	VFNMADD231PD (R12)(R10*1), Y2, Y3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip600
+	JEQ          skip624
 	VMOVUPS      (R12)(R10*1), Y0
 	VDIVPD       Y0, Y3, Y0
 	VMOVUPS      Y0, Y3
 
-skip600:
+skip624:
 	VMOVUPS    Y3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -14951,20 +15435,20 @@ skip600:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop594
+	JNZ        loop618
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk593
+	JGE        chunk617
 
-skip592:
+skip616:
 	CMPQ 8(SP), $0x00
-	JNE  skip602
-	JMP  done601
+	JNE  skip626
+	JMP  done625
 
-skip602:
+skip626:
 	CMPQ  8(SP), $0x01
-	JNE   skip603
+	JNE   skip627
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14978,31 +15462,31 @@ skip602:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop604:
+loop628:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip605
+	JLE     skip629
 
-loop606:
+loop630:
 	VMOVUPS      (R11), Y1
 	VFNMADD231PD (R10), Y1, Y0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop606
+	JNZ          loop630
 
-skip605:
+skip629:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip607
+	JEQ     skip631
 	VMOVUPS (R10), Y1
 	VDIVPD  Y1, Y0, Y0
 
-skip607:
+skip631:
 	VMOVUPS    Y0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -15013,12 +15497,12 @@ skip607:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop604
-	JMP        done601
+	JNZ        loop628
+	JMP        done625
 
-skip603:
+skip627:
 	CMPQ  8(SP), $0x02
-	JNE   skip608
+	JNE   skip632
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -15033,7 +15517,7 @@ skip603:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop609:
+loop633:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -15042,36 +15526,36 @@ loop609:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip610
+	JLE     skip634
 
-loop611:
+loop635:
 	VMOVUPS      (R12), Y2
 	VFNMADD231PD (R11), Y2, Y0
 	VFNMADD231PD (R11)(R9*1), Y2, Y1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop611
+	JNZ          loop635
 
-skip610:
+skip634:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip612
+	JEQ     skip636
 	VMOVUPS (R11), Y2
 	VDIVPD  Y2, Y0, Y0
 
-skip612:
+skip636:
 	VMOVUPS      Y0, (R12)
 	VFNMADD231PD (R11)(R9*1), Y0, Y1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip613
+	JEQ          skip637
 	VMOVUPS      (R11)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip613:
+skip637:
 	VMOVUPS    Y1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -15082,12 +15566,12 @@ skip613:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop609
-	JMP        done601
+	JNZ        loop633
+	JMP        done625
 
-skip608:
+skip632:
 	CMPQ  8(SP), $0x03
-	JNE   skip614
+	JNE   skip638
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -15103,7 +15587,7 @@ skip608:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop615:
+loop639:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -15114,9 +15598,9 @@ loop615:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip616
+	JLE     skip640
 
-loop617:
+loop641:
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD (R11), Y3, Y0
 	VFNMADD231PD (R11)(R9*1), Y3, Y1
@@ -15124,39 +15608,39 @@ loop617:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop617
+	JNZ          loop641
 
-skip616:
+skip640:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip618
+	JEQ     skip642
 	VMOVUPS (R11), Y3
 	VDIVPD  Y3, Y0, Y0
 
-skip618:
+skip642:
 	VMOVUPS      Y0, (R12)
 	VFNMADD231PD (R11)(R9*1), Y0, Y1
 	VFNMADD231PD (R11)(R9*2), Y0, Y2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip619
+	JEQ          skip643
 	VMOVUPS      (R11)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip619:
+skip643:
 	VMOVUPS      Y1, (R12)
 	VFNMADD231PD (R11)(R9*2), Y1, Y2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip620
+	JEQ          skip644
 	VMOVUPS      (R11)(R9*2), Y0
 	VDIVPD       Y0, Y2, Y0
 	VMOVUPS      Y0, Y2
 
-skip620:
+skip644:
 	VMOVUPS    Y2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -15167,11 +15651,11 @@ skip620:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop615
-	JMP        done601
+	JNZ        loop639
+	JMP        done625
 
-skip614:
-done601:
+skip638:
+done625:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15187,7 +15671,7 @@ TEXT ·lanesPivotAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop621:
+loop645:
 	VMOVUPS (DX), Y2
 	VANDNPD Y2, Y0, Y2
 	VXORPS  Y3, Y3, Y3
@@ -15196,9 +15680,9 @@ loop621:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip622
+	JLE     skip646
 
-loop623:
+loop647:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -15207,9 +15691,9 @@ loop623:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop623
+	JNZ       loop647
 
-skip622:
+skip646:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -15222,7 +15706,7 @@ skip622:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop621
+	JNZ          loop645
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15242,9 +15726,9 @@ TEXT ·lanesSwapAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip624
+	JLT  skip648
 
-chunk625:
+chunk649:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15255,7 +15739,7 @@ chunk625:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop626:
+loop650:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -15269,7 +15753,7 @@ loop626:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop627:
+loop651:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15309,7 +15793,7 @@ loop627:
 	VPADDQ     Y0, Y10, Y10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop627
+	JNZ        loop651
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15326,20 +15810,20 @@ loop627:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop626
+	JNZ        loop650
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk625
+	JGE        chunk649
 
-skip624:
+skip648:
 	CMPQ 8(SP), $0x00
-	JNE  skip629
-	JMP  done628
+	JNE  skip653
+	JMP  done652
 
-skip629:
+skip653:
 	CMPQ         8(SP), $0x01
-	JNE          skip630
+	JNE          skip654
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15350,14 +15834,14 @@ skip629:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop631:
+loop655:
 	VMOVUPS   (DX), Y1
 	VPMOVZXBQ (BX), Y2
 	VMOVUPS   Y0, Y3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop632:
+loop656:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15369,7 +15853,7 @@ loop632:
 	VPADDQ     Y0, Y3, Y3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop632
+	JNZ        loop656
 	VMOVUPS    Y1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -15379,12 +15863,12 @@ loop632:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop631
-	JMP        done628
+	JNZ        loop655
+	JMP        done652
 
-skip630:
+skip654:
 	CMPQ         8(SP), $0x02
-	JNE          skip633
+	JNE          skip657
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15395,7 +15879,7 @@ skip630:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop634:
+loop658:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VPMOVZXBQ (BX), Y3
@@ -15403,7 +15887,7 @@ loop634:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop635:
+loop659:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15419,7 +15903,7 @@ loop635:
 	VPADDQ     Y0, Y4, Y4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop635
+	JNZ        loop659
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	PREFETCHT1 (CX)
@@ -15430,12 +15914,12 @@ loop635:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop634
-	JMP        done628
+	JNZ        loop658
+	JMP        done652
 
-skip633:
+skip657:
 	CMPQ         8(SP), $0x03
-	JNE          skip636
+	JNE          skip660
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15446,7 +15930,7 @@ skip633:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop637:
+loop661:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -15455,7 +15939,7 @@ loop637:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop638:
+loop662:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15475,7 +15959,7 @@ loop638:
 	VPADDQ     Y0, Y5, Y5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop638
+	JNZ        loop662
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15487,12 +15971,12 @@ loop638:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop637
-	JMP        done628
+	JNZ        loop661
+	JMP        done652
 
-skip636:
+skip660:
 	CMPQ         8(SP), $0x04
-	JNE          skip639
+	JNE          skip663
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15503,7 +15987,7 @@ skip636:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop640:
+loop664:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -15513,7 +15997,7 @@ loop640:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop641:
+loop665:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15537,7 +16021,7 @@ loop641:
 	VPADDQ     Y0, Y6, Y6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop641
+	JNZ        loop665
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15550,12 +16034,12 @@ loop641:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop640
-	JMP        done628
+	JNZ        loop664
+	JMP        done652
 
-skip639:
+skip663:
 	CMPQ         8(SP), $0x05
-	JNE          skip642
+	JNE          skip666
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15566,7 +16050,7 @@ skip639:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop643:
+loop667:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -15577,7 +16061,7 @@ loop643:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop644:
+loop668:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15605,7 +16089,7 @@ loop644:
 	VPADDQ     Y0, Y7, Y7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop644
+	JNZ        loop668
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15619,12 +16103,12 @@ loop644:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop643
-	JMP        done628
+	JNZ        loop667
+	JMP        done652
 
-skip642:
+skip666:
 	CMPQ         8(SP), $0x06
-	JNE          skip645
+	JNE          skip669
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15635,7 +16119,7 @@ skip642:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop646:
+loop670:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -15647,7 +16131,7 @@ loop646:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop647:
+loop671:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15679,7 +16163,7 @@ loop647:
 	VPADDQ     Y0, Y8, Y8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop647
+	JNZ        loop671
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15694,12 +16178,12 @@ loop647:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop646
-	JMP        done628
+	JNZ        loop670
+	JMP        done652
 
-skip645:
+skip669:
 	CMPQ         8(SP), $0x07
-	JNE          skip648
+	JNE          skip672
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -15710,7 +16194,7 @@ skip645:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop649:
+loop673:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -15723,7 +16207,7 @@ loop649:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop650:
+loop674:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -15759,7 +16243,7 @@ loop650:
 	VPADDQ     Y0, Y9, Y9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop650
+	JNZ        loop674
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -15775,11 +16259,11 @@ loop650:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop649
-	JMP        done628
+	JNZ        loop673
+	JMP        done652
 
-skip648:
-done628:
+skip672:
+done652:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15796,7 +16280,7 @@ TEXT ·lanesDivideAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop651:
+loop675:
 	VMOVUPS   (BX), Y3
 	VANDNPD   Y3, Y0, Y4
 	VCMPPD    $0x00, Y1, Y4, Y4
@@ -15804,13 +16288,13 @@ loop651:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop652:
+loop676:
 	VMOVUPS    (DI), Y4
 	VDIVPD     Y3, Y4, Y4
 	VMOVUPS    Y4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop652
+	JNZ        loop676
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15818,7 +16302,7 @@ loop652:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop651
+	JNZ        loop675
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15837,7 +16321,7 @@ TEXT ·lanesRootAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop653:
+loop677:
 	VSQRTPD (DX), Y2
 	VMOVUPS Y2, (DX)
 	VDIVPD  Y2, Y1, Y2
@@ -15846,9 +16330,9 @@ loop653:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip654
+	JLE     skip678
 
-loop655:
+loop679:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMULPD  Y2, Y3, Y3
@@ -15856,9 +16340,9 @@ loop655:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Y0, (DI)
 	DECQ    R9
-	JNZ     loop655
+	JNZ     loop679
 
-skip654:
+skip678:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -15866,7 +16350,7 @@ skip654:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop653
+	JNZ        loop677
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15880,11 +16364,11 @@ TEXT ·lanesCheckAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop656:
+loop680:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop657:
+loop681:
 	VMOVUPS    (DI), Y0
 	VSUBPD     Y0, Y0, Y1
 	VCMPPD     $0x08, Y1, Y0, Y0
@@ -15892,18 +16376,235 @@ loop657:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop657
+	JNZ        loop681
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop656
+	JNZ        loop680
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
+
+// func lanesPeaksAVX2F64(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesPeaksAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop682:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
+
+loop683:
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y1, 64(DI)
+	ADDQ    LaneArgs_Y+8(AX), DI
+	DECQ    R8
+	JNZ     loop683
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+
+loop684:
+	VXORPS Y2, Y2, Y2
+	MOVQ   DX, R10
+	MOVQ   DI, R11
+	MOVQ   LaneArgs_Depth+0(AX), R12
+
+loop685:
+	VMOVUPS    (R11), Y3
+	VANDNPD    Y3, Y0, Y3
+	VMAXPD     Y3, Y2, Y2
+	VMAXPD     (R10), Y3, Y3
+	VMOVUPS    Y3, (R10)
+	ADDQ       LaneArgs_Y+8(AX), R10
+	ADDQ       LaneArgs_M+8(AX), R11
+	DECQ       R12
+	JNZ        loop685
+	VMOVUPS    Y2, 32(R8)
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_Y+8(AX), R8
+	DECQ       R9
+	JNZ        loop684
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	DECQ       SI
+	JNZ        loop682
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesRaiseAVX2F64(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesRaiseAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop686:
+	MOVQ DX, R8
+	MOVQ SI, R9
+	MOVQ BX, R10
+	MOVQ LaneArgs_Width+0(AX), R11
+
+loop687:
+	VMOVUPS    (R10), Y1
+	VANDNPD    Y1, Y0, Y1
+	VMAXPD     (R8), Y1, Y2
+	VMOVUPS    Y2, (R8)
+	VMAXPD     32(R9), Y1, Y1
+	VMOVUPS    Y1, 32(R9)
+	ADDQ       LaneArgs_Y+8(AX), R8
+	ADDQ       LaneArgs_D+8(AX), R9
+	ADDQ       LaneArgs_X+8(AX), R10
+	DECQ       R11
+	JNZ        loop687
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop686
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScreenAVX2F64(args *LaneArgs)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·lanesScreenAVX2F64(SB), NOSPLIT, $8-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	MOVQ         LaneArgs_X+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VBROADCASTSD LaneArgs_Re+0(AX), Y1
+	VBROADCASTSD LaneArgs_Im+0(AX), Y2
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop688:
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         LaneArgs_Width+0(AX), R9
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	MOVQ         DI, R12
+
+row689:
+	DECQ         R9
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	CMPQ         R13, R9
+	CMOVQHI      R9, R13
+	VMOVUPS      (R11), Y5
+	VMOVUPS      64(R10), Y6
+	VMOVUPS      32(R10), Y7
+	VANDNPD      Y5, Y0, Y8
+	VMOVUPS      Y8, Y9
+	VFNMADD231PD Y7, Y1, Y9
+	VMAXPD       Y9, Y4, Y4
+	VANDPD       Y0, Y6, Y9
+	VORPD        Y9, Y7, Y7
+	VADDPD       Y7, Y6, Y6
+	VDIVPD       Y5, Y6, Y5
+	VANDNPD      Y5, Y0, Y6
+	VCMPPD       $0x15, Y2, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VBLENDVPD    Y6, Y7, Y3, Y3
+	MOVQ         R10, R14
+	MOVQ         R11, R15
+	MOVQ         R13, BP
+	TESTQ        BP, BP
+	JLE          skip690
+
+loop691:
+	ADDQ         LaneArgs_Across+0(AX), R15
+	ADDQ         LaneArgs_Y+8(AX), R14
+	VMOVUPS      (R15), Y6
+	VMOVUPS      64(R14), Y7
+	VFNMADD231PD Y6, Y5, Y7
+	VMOVUPS      Y7, 64(R14)
+	VANDNPD      Y6, Y0, Y6
+	VMAXPD       Y6, Y8, Y7
+	VMOVUPS      Y7, Y8
+	VFNMADD231PD 32(R14), Y1, Y6
+	VMAXPD       Y6, Y4, Y4
+	DECQ         BP
+	JNZ          loop691
+
+skip690:
+	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Y5
+	VMULPD       Y5, Y8, Y5
+	VMOVUPS      (R10), Y6
+	VMOVUPS      (R10), Y7
+	VPMOVZXBQ    (R12), Y8
+	MOVQ         R10, R14
+	VXORPS       Y9, Y9, Y9
+	VBROADCASTSD bits1_64<>+0(SB), Y10
+	TESTQ        R13, R13
+	JLE          skip692
+
+loop693:
+	VPADDQ    Y10, Y9, Y9
+	VPCMPEQQ  Y9, Y8, Y11
+	ADDQ      LaneArgs_Y+8(AX), R14
+	VMOVUPS   (R14), Y12
+	VBLENDVPD Y11, Y12, Y7, Y7
+	VBLENDVPD Y11, Y6, Y12, Y11
+	VMOVUPS   Y11, (R14)
+	DECQ      R13
+	JNZ       loop693
+
+skip692:
+	VFNMADD231PD Y7, Y1, Y5
+	VMAXPD       Y5, Y4, Y4
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	ADDQ         LaneArgs_D+8(AX), R12
+	TESTQ        R9, R9
+	JNE          row689
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x11, Y4, Y5, Y4
+	VXORPS       Y5, Y5, Y5
+	VBLENDVPD    Y4, Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VMOVUPS      Y3, (SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_X+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R8
+	JNZ          loop688
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+DATA bits3fd0000000000000_64<>+0(SB)/8, $0x3fd0000000000000
+GLOBL bits3fd0000000000000_64<>(SB), RODATA|NOPTR, $8
 
 // func lanesDetAVX2F64(args *LaneArgs)
 // Requires: AVX, AVX2, MMX+
@@ -15917,14 +16618,14 @@ TEXT ·lanesDetAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop658:
+loop694:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y3, Y3, Y3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop659:
+loop695:
 	VANDNPD      Y2, Y0, Y4
 	VCMPPD       $0x04, Y1, Y4, Y4
 	VMOVUPS      (R8), Y5
@@ -15956,24 +16657,24 @@ loop659:
 	VBLENDVPD    Y4, Y5, Y2, Y2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop659
+	JNZ          loop695
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip660
+	JLE          skip696
 
-loop661:
+loop697:
 	VPMOVZXBQ (R8), Y5
 	VPCMPEQQ  Y1, Y5, Y5
 	VXORPD    Y0, Y4, Y6
 	VBLENDVPD Y5, Y4, Y6, Y4
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop661
+	JNZ       loop697
 
-skip660:
+skip696:
 	VMULPD     Y4, Y2, Y2
 	VMOVUPS    Y2, (SI)
 	VMOVUPS    Y3, 32(SI)
@@ -15985,7 +16686,7 @@ skip660:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop658
+	JNZ        loop694
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16013,7 +16714,7 @@ TEXT ·lanesHouseholderAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop662:
+loop698:
 	VMOVUPS (DX), Y2
 	VANDNPD Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
@@ -16021,18 +16722,18 @@ loop662:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip663
+	JLE     skip699
 
-loop664:
+loop700:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y5
 	VANDNPD Y5, Y0, Y6
 	VMAXPD  Y6, Y3, Y3
 	VORPD   Y5, Y4, Y4
 	DECQ    R8
-	JNZ     loop664
+	JNZ     loop700
 
-skip663:
+skip699:
 	VCMPPD       $0x00, Y1, Y4, Y4
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y3, Y3
@@ -16044,13 +16745,13 @@ skip663:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop665:
+loop701:
 	VMOVUPS      (DI), Y6
 	VMULPD       Y3, Y6, Y6
 	VFMADD231PD  Y6, Y6, Y5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop665
+	JNZ          loop701
 	VMULPD       Y3, Y2, Y6
 	VSQRTPD      Y5, Y5
 	VANDPD       Y0, Y6, Y7
@@ -16071,18 +16772,18 @@ loop665:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip666
+	JLE          skip702
 
-loop667:
+loop703:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y4
 	VMULPD  Y3, Y4, Y4
 	VMULPD  Y2, Y4, Y4
 	VMOVUPS Y4, (DI)
 	DECQ    R8
-	JNZ     loop667
+	JNZ     loop703
 
-skip666:
+skip702:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16090,7 +16791,7 @@ skip666:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop662
+	JNZ        loop698
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16104,9 +16805,9 @@ TEXT ·lanesReflectAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip668
+	JLT  skip704
 
-chunk669:
+chunk705:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -16119,7 +16820,7 @@ chunk669:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop670:
+loop706:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -16135,9 +16836,9 @@ loop670:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip671
+	JLE          skip707
 
-loop672:
+loop708:
 	VMOVUPS      (R12), Y5
 	VXORPD       Y4, Y5, Y5
 	VFNMADD231PD (R13), Y5, Y0
@@ -16147,9 +16848,9 @@ loop672:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop672
+	JNZ          loop708
 
-skip671:
+skip707:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPD  Y4, Y0, Y0
@@ -16177,9 +16878,9 @@ skip671:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip673
+	JLE     skip709
 
-loop674:
+loop710:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PD Y0, Y4, Y5
@@ -16196,9 +16897,9 @@ loop674:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop674
+	JNZ          loop710
 
-skip673:
+skip709:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16207,20 +16908,20 @@ skip673:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop670
+	JNZ        loop706
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk669
+	JGE        chunk705
 
-skip668:
+skip704:
 	CMPQ 8(SP), $0x00
-	JNE  skip676
-	JMP  done675
+	JNE  skip712
+	JMP  done711
 
-skip676:
+skip712:
 	CMPQ  8(SP), $0x01
-	JNE   skip677
+	JNE   skip713
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -16231,7 +16932,7 @@ skip676:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop678:
+loop714:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
@@ -16241,18 +16942,18 @@ loop678:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip679
+	JLE          skip715
 
-loop680:
+loop716:
 	VMOVUPS      (R10), Y2
 	VXORPD       Y1, Y2, Y2
 	VFNMADD231PD (R11), Y2, Y0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop680
+	JNZ          loop716
 
-skip679:
+skip715:
 	VMOVUPS (SI), Y1
 	MOVQ    BX, R10
 	VMULPD  Y1, Y0, Y0
@@ -16265,9 +16966,9 @@ skip679:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip681
+	JLE     skip717
 
-loop682:
+loop718:
 	VMOVUPS      (R10), Y1
 	VMOVUPS      (R11), Y2
 	VFNMADD231PD Y0, Y1, Y2
@@ -16275,9 +16976,9 @@ loop682:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop682
+	JNZ          loop718
 
-skip681:
+skip717:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16286,12 +16987,12 @@ skip681:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop678
-	JMP        done675
+	JNZ        loop714
+	JMP        done711
 
-skip677:
+skip713:
 	CMPQ  8(SP), $0x02
-	JNE   skip683
+	JNE   skip719
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -16303,7 +17004,7 @@ skip677:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop684:
+loop720:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -16315,9 +17016,9 @@ loop684:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip685
+	JLE          skip721
 
-loop686:
+loop722:
 	VMOVUPS      (R11), Y3
 	VXORPD       Y2, Y3, Y3
 	VFNMADD231PD (R12), Y3, Y0
@@ -16325,9 +17026,9 @@ loop686:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop686
+	JNZ          loop722
 
-skip685:
+skip721:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPD  Y2, Y0, Y0
@@ -16345,9 +17046,9 @@ skip685:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip687
+	JLE     skip723
 
-loop688:
+loop724:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD Y0, Y2, Y3
@@ -16358,9 +17059,9 @@ loop688:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop688
+	JNZ          loop724
 
-skip687:
+skip723:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16369,12 +17070,12 @@ skip687:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop684
-	JMP        done675
+	JNZ        loop720
+	JMP        done711
 
-skip683:
+skip719:
 	CMPQ  8(SP), $0x03
-	JNE   skip689
+	JNE   skip725
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -16387,7 +17088,7 @@ skip683:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop690:
+loop726:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -16401,9 +17102,9 @@ loop690:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip691
+	JLE          skip727
 
-loop692:
+loop728:
 	VMOVUPS      (R11), Y4
 	VXORPD       Y3, Y4, Y4
 	VFNMADD231PD (R12), Y4, Y0
@@ -16412,9 +17113,9 @@ loop692:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop692
+	JNZ          loop728
 
-skip691:
+skip727:
 	VMOVUPS (SI), Y3
 	MOVQ    BX, R11
 	VMULPD  Y3, Y0, Y0
@@ -16437,9 +17138,9 @@ skip691:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip693
+	JLE     skip729
 
-loop694:
+loop730:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      (R12), Y4
 	VFNMADD231PD Y0, Y3, Y4
@@ -16453,9 +17154,9 @@ loop694:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop694
+	JNZ          loop730
 
-skip693:
+skip729:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16464,11 +17165,11 @@ skip693:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop690
-	JMP        done675
+	JNZ        loop726
+	JMP        done711
 
-skip689:
-done675:
+skip725:
+done711:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16484,18 +17185,18 @@ TEXT ·lanesNormalizeAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop695:
+loop731:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop696:
+loop732:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop697:
+loop733:
 	VMOVUPS      (R10), Y4
 	VANDNPD      Y4, Y0, Y5
 	VMAXPD       Y5, Y2, Y2
@@ -16503,11 +17204,11 @@ loop697:
 	VORPD        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop697
+	JNZ          loop733
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop696
+	JNZ          loop732
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y4
 	VANDPD       Y4, Y2, Y2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y4
@@ -16520,21 +17221,21 @@ loop697:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop698:
+loop734:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop699:
+loop735:
 	VMOVUPS    (R10), Y3
 	VMULPD     Y2, Y3, Y3
 	VMOVUPS    Y3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop699
+	JNZ        loop735
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop698
+	JNZ        loop734
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16542,7 +17243,7 @@ loop699:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop695
+	JNZ        loop731
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16556,27 +17257,27 @@ TEXT ·lanesScaleAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop700:
+loop736:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop701:
+loop737:
 	VMOVUPS (R8), Y0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop702:
+loop738:
 	VMOVUPS    (R10), Y1
 	VMULPD     Y0, Y1, Y1
 	VMOVUPS    Y1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop702
+	JNZ        loop738
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop701
+	JNZ        loop737
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16584,7 +17285,7 @@ loop702:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop700
+	JNZ        loop736
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16601,30 +17302,30 @@ TEXT ·lanesPhaseAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop703:
+loop739:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop704:
+loop740:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop705:
+loop741:
 	VMOVUPS      (R10), Y4
 	VANDNPD      Y4, Y0, Y4
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop705
+	JNZ          loop741
 	VXORPS       Y4, Y4, Y4
 	VMULPD       Y2, Y3, Y3
 	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Y5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop706:
+loop742:
 	VMOVUPS   (R10), Y6
 	VANDNPD   Y6, Y0, Y7
 	VCMPPD    $0x12, Y7, Y3, Y7
@@ -16632,23 +17333,23 @@ loop706:
 	VBLENDVPD Y7, Y6, Y4, Y4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop706
+	JNZ       loop742
 	VANDPD    Y0, Y4, Y3
 	VORPD     Y1, Y3, Y4
 	VMOVUPS   Y4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop707:
+loop743:
 	VXORPD     (R10), Y3, Y4
 	VMOVUPS    Y4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop707
+	JNZ        loop743
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop704
+	JNZ        loop740
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16656,7 +17357,7 @@ loop707:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop703
+	JNZ        loop739
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16682,7 +17383,7 @@ TEXT ·lanesDeflateAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop708:
+loop744:
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	VXORPS       Y6, Y6, Y6
@@ -16691,7 +17392,7 @@ loop708:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop709:
+loop745:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VMOVUPS      (R9), Y9
@@ -16716,7 +17417,7 @@ loop709:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop709
+	JNZ          loop745
 	VSUBPD       Y6, Y4, Y4
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y7
 	VMULPD       Y7, Y4, Y4
@@ -16739,7 +17440,7 @@ loop709:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop708
+	JNZ          loop744
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -16755,14 +17456,14 @@ TEXT ·lanesChaseAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop710:
+loop746:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop711:
+loop747:
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R9), Y1
 	VMOVUPS      -32(R9), Y2
@@ -16819,12 +17520,12 @@ loop711:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop711
+	JNZ          loop747
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop710
+	JNZ          loop746
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16847,7 +17548,7 @@ TEXT ·lanesDeflateBidiagonalAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop712:
+loop748:
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	VXORPS       Y6, Y6, Y6
@@ -16856,7 +17557,7 @@ loop712:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop713:
+loop749:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VMOVUPS      (R9), Y9
@@ -16886,7 +17587,7 @@ loop713:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop713
+	JNZ          loop749
 	VMULPD       Y4, Y4, Y4
 	VFMADD231PD  Y5, Y5, Y4
 	VMULPD       Y6, Y5, Y5
@@ -16913,7 +17614,7 @@ loop713:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop712
+	JNZ          loop748
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -16929,14 +17630,14 @@ TEXT ·lanesChaseBidiagonalAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop714:
+loop750:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop715:
+loop751:
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R9), Y1
 	VMOVUPS      -32(R9), Y2
@@ -17014,12 +17715,12 @@ loop715:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop715
+	JNZ          loop751
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop714
+	JNZ          loop750
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17033,9 +17734,9 @@ TEXT ·lanesRotateAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip716
+	JLT  skip752
 
-chunk717:
+chunk753:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -17047,7 +17748,7 @@ chunk717:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop718:
+loop754:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Y0
@@ -17056,7 +17757,7 @@ loop718:
 	VMOVUPS (R12)(R9*1), Y3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop719:
+loop755:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	MOVQ         R12, R14
@@ -17092,7 +17793,7 @@ loop719:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop719
+	JNZ          loop755
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, (R12)(R8*1)
 	VMOVUPS      Y2, (R12)(R8*2)
@@ -17104,20 +17805,20 @@ loop719:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop718
+	JNZ          loop754
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk717
+	JGE          chunk753
 
-skip716:
+skip752:
 	CMPQ 8(SP), $0x00
-	JNE  skip721
-	JMP  done720
+	JNE  skip757
+	JMP  done756
 
-skip721:
+skip757:
 	CMPQ  8(SP), $0x01
-	JNE   skip722
+	JNE   skip758
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -17127,13 +17828,13 @@ skip721:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop723:
+loop759:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Y0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop724:
+loop760:
 	VMOVUPS      (R9), Y1
 	VMOVUPS      32(R9), Y2
 	MOVQ         R10, R12
@@ -17148,7 +17849,7 @@ loop724:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop724
+	JNZ          loop760
 	VMOVUPS      Y0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -17157,12 +17858,12 @@ loop724:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop723
-	JMP          done720
+	JNZ          loop759
+	JMP          done756
 
-skip722:
+skip758:
 	CMPQ  8(SP), $0x02
-	JNE   skip725
+	JNE   skip761
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -17173,14 +17874,14 @@ skip722:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop726:
+loop762:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Y0
 	VMOVUPS (R11)(R8*1), Y1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop727:
+loop763:
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	MOVQ         R11, R13
@@ -17202,7 +17903,7 @@ loop727:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop727
+	JNZ          loop763
 	VMOVUPS      Y0, (R11)
 	VMOVUPS      Y1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -17212,12 +17913,12 @@ loop727:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop726
-	JMP          done720
+	JNZ          loop762
+	JMP          done756
 
-skip725:
+skip761:
 	CMPQ  8(SP), $0x03
-	JNE   skip728
+	JNE   skip764
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -17229,7 +17930,7 @@ skip725:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop729:
+loop765:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Y0
@@ -17237,7 +17938,7 @@ loop729:
 	VMOVUPS (R11)(R8*2), Y2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop730:
+loop766:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	MOVQ         R11, R13
@@ -17266,7 +17967,7 @@ loop730:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop730
+	JNZ          loop766
 	VMOVUPS      Y0, (R11)
 	VMOVUPS      Y1, (R11)(R8*1)
 	VMOVUPS      Y2, (R11)(R8*2)
@@ -17277,11 +17978,11 @@ loop730:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop729
-	JMP          done720
+	JNZ          loop765
+	JMP          done756
 
-skip728:
-done720:
+skip764:
+done756:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17299,17 +18000,17 @@ TEXT ·lanesGapsAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop731:
+loop767:
 	VXORPS Y2, Y2, Y2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop732:
+loop768:
 	VANDNPD      (R8), Y0, Y3
 	VMAXPD       Y3, Y2, Y2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop732
+	JNZ          loop768
 	VBROADCASTSD LaneArgs_Im+0(AX), Y3
 	VMULPD       Y3, Y2, Y2
 	MOVQ         DX, R8
@@ -17317,7 +18018,7 @@ loop732:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop733:
+loop769:
 	VMOVUPS (R10), Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
@@ -17326,11 +18027,11 @@ loop733:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop734:
+loop770:
 	VSUBPD       (R14), Y3, Y6
 	VBROADCASTSD LaneArgs_Re+0(AX), Y7
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip735
+	JEQ          skip771
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
 	VSUBPD       Y7, Y8, Y8
 	VMULPD       (R14), Y8, Y8
@@ -17338,7 +18039,7 @@ loop734:
 	VADDPD       (R14), Y3, Y7
 	VDIVPD       Y7, Y8, Y7
 
-skip735:
+skip771:
 	VANDNPD      Y6, Y0, Y8
 	VCMPPD       $0x12, Y2, Y8, Y8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
@@ -17356,7 +18057,7 @@ skip735:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop734
+	JNZ          loop770
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
 	VCMPPD       $0x11, Y4, Y3, Y3
 	VBLENDVPD    Y3, Y5, Y1, Y3
@@ -17369,7 +18070,7 @@ skip735:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop733
+	JNZ          loop769
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -17377,7 +18078,7 @@ skip735:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop731
+	JNZ          loop767
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17394,7 +18095,7 @@ TEXT ·lanesOrderAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop736:
+loop772:
 	VMOVUPS    (BX), Y2
 	VCMPPD     $0x11, (DX), Y2, Y2
 	VMOVUPS    (DX), Y3
@@ -17413,7 +18114,7 @@ loop736:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop736
+	JNZ        loop772
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17429,13 +18130,13 @@ TEXT ·lanesExchangeAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop737:
+loop773:
 	VCMPPD $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop738:
+loop774:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    (R8), Y3
 	VBLENDVPD  Y1, Y3, Y2, Y4
@@ -17445,7 +18146,7 @@ loop738:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop738
+	JNZ        loop774
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -17454,7 +18155,7 @@ loop738:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop737
+	JNZ        loop773
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17468,22 +18169,22 @@ TEXT ·lanesFillAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop739:
+loop775:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop740:
+loop776:
 	VMOVUPS    Y0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop740
+	JNZ        loop776
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop739
+	JNZ        loop775
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17503,7 +18204,7 @@ TEXT ·lanesFactorTridiagonalAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), R9
 
-loop741:
+loop777:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	MOVQ    SI, R12
@@ -17515,9 +18216,9 @@ loop741:
 	DECQ    R14
 	DECQ    R14
 	TESTQ   R14, R14
-	JLE     skip742
+	JLE     skip778
 
-loop743:
+loop779:
 	VMOVUPS      (R11), Y5
 	ADDQ         LaneArgs_M+8(AX), R12
 	VMOVUPS      (R12), Y6
@@ -17552,9 +18253,9 @@ loop743:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R14
-	JNZ          loop743
+	JNZ          loop779
 
-skip742:
+skip778:
 	VMOVUPS      (R11), Y5
 	ADDQ         LaneArgs_M+8(AX), R12
 	VMOVUPS      (R12), Y6
@@ -17600,7 +18301,7 @@ skip742:
 	ADDQ         LaneArgs_M+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R9
-	JNZ          loop741
+	JNZ          loop777
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17620,7 +18321,7 @@ TEXT ·lanesFactorLoneTridiagonalAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), R9
 
-loop744:
+loop780:
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	MOVQ         SI, R12
@@ -17632,9 +18333,9 @@ loop744:
 	DECQ         R14
 	DECQ         R14
 	TESTQ        R14, R14
-	JLE          skip745
+	JLE          skip781
 
-loop746:
+loop782:
 	VBROADCASTSD (R11), Y5
 	ADDQ         LaneArgs_M+8(AX), R12
 	VBROADCASTSD (R12), Y6
@@ -17665,9 +18366,9 @@ loop746:
 	ADDQ         LaneArgs_D+8(AX), R13
 	VMOVSD       X5, (R10)
 	DECQ         R14
-	JNZ          loop746
+	JNZ          loop782
 
-skip745:
+skip781:
 	VBROADCASTSD (R11), Y5
 	ADDQ         LaneArgs_M+8(AX), R12
 	VBROADCASTSD (R12), Y6
@@ -17713,7 +18414,7 @@ skip745:
 	ADDQ         LaneArgs_M+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R9
-	JNZ          loop744
+	JNZ          loop780
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17728,7 +18429,7 @@ TEXT ·lanesSolveTridiagonalAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop747:
+loop783:
 	MOVQ    SI, R8
 	VXORPS  Y0, Y0, Y0
 	MOVQ    DX, R9
@@ -17737,7 +18438,7 @@ loop747:
 	MOVQ    LaneArgs_Width+0(AX), R11
 	DECQ    R11
 
-loop748:
+loop784:
 	MOVQ         R9, R12
 	VPMOVZXBQ    (R8), Y2
 	VPCMPGTQ     Y0, Y2, Y2
@@ -17755,13 +18456,13 @@ loop748:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop748
+	JNZ          loop784
 	VMOVUPS      Y1, (R9)
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop749:
+loop785:
 	VMOVUPS      (R9), Y2
 	VFNMADD231PD 96(R10), Y1, Y2
 	VFNMADD231PD 64(R10), Y0, Y2
@@ -17775,7 +18476,7 @@ loop749:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R8
-	JNZ          loop749
+	JNZ          loop785
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -17784,7 +18485,7 @@ loop749:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop747
+	JNZ          loop783
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17799,7 +18500,7 @@ TEXT ·lanesSolveTridiagonalTransposedAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop750:
+loop786:
 	MOVQ   SI, R8
 	VXORPS Y0, Y0, Y0
 	MOVQ   DX, R9
@@ -17809,7 +18510,7 @@ loop750:
 	VXORPS Y3, Y3, Y3
 	MOVQ   LaneArgs_Width+0(AX), R11
 
-loop751:
+loop787:
 	VADDPD       (R9), Y2, Y1
 	VDIVPD       32(R10), Y1, Y1
 	VMOVUPS      Y1, (R9)
@@ -17825,13 +18526,13 @@ loop751:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop751
+	JNZ          loop787
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_D+8(AX), R8
 	MOVQ         LaneArgs_Width+0(AX), R11
 	DECQ         R11
 
-loop752:
+loop788:
 	MOVQ         R9, R12
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_M+8(AX), R10
@@ -17848,7 +18549,7 @@ loop752:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop752
+	JNZ          loop788
 	VMOVUPS      Y1, (R9)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -17858,7 +18559,7 @@ loop752:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop750
+	JNZ          loop786
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17872,7 +18573,7 @@ TEXT ·lanesStreamAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_X+0(AX), BX
 	MOVQ LaneArgs_Width+0(AX), SI
 
-loop753:
+loop789:
 	VMOVUPS  (BX), Y0
 	VMOVNTPS Y0, (DX)
 	VMOVUPS  32(BX), Y0
@@ -17880,7 +18581,7 @@ loop753:
 	ADDQ     $0x40, BX
 	ADDQ     $0x40, DX
 	DECQ     SI
-	JNZ      loop753
+	JNZ      loop789
 	MOVQ     CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17907,14 +18608,14 @@ TEXT ·lanesLowerVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop754:
+loop790:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip755
+	JLT  skip791
 
-chunk756:
+chunk792:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -17937,9 +18638,9 @@ chunk756:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip757
+	JLT            skip793
 
-chunk758:
+chunk794:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -18028,9 +18729,9 @@ chunk758:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk758
+	JGE            chunk794
 
-skip757:
+skip793:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -18038,13 +18739,13 @@ skip757:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip759
+	JNE            skip795
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip759:
+skip795:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -18054,13 +18755,13 @@ skip759:
 	VUNPCKHPD      Y6, Y4, Y4
 	VFNMADD231PD   Y3, Y7, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip760
+	JNE            skip796
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip760:
+skip796:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -18077,14 +18778,14 @@ skip760:
 	VFNMADD231PD   Y3, Y7, Y5
 	VFNMADD231PD   Y1, Y4, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip761
+	JNE            skip797
 	VDIVPD         Y9, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y9, Y9, Y4
 	VCMPPD         $0x08, Y4, Y9, Y4
 	VORPD          Y4, Y0, Y0
 
-skip761:
+skip797:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -18102,13 +18803,13 @@ skip761:
 	VFNMADD231PD   Y1, Y4, Y2
 	VFNMADD231PD   Y5, Y9, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip762
+	JNE            skip798
 	VDIVPD         Y6, Y2, Y2
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip762:
+skip798:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -18139,16 +18840,16 @@ skip762:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk756
+	JGE          chunk792
 
-skip755:
+skip791:
 	CMPQ 8(SP), $0x00
-	JNE  skip764
-	JMP  done763
+	JNE  skip800
+	JMP  done799
 
-skip764:
+skip800:
 	CMPQ         8(SP), $0x01
-	JNE          skip765
+	JNE          skip801
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD (R9), Y1
@@ -18167,9 +18868,9 @@ skip764:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip766
+	JLT          skip802
 
-chunk767:
+chunk803:
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R10)(CX*2), Y1, Y1
 	VBROADCASTF128 (R10)(CX*1), Y2
@@ -18195,9 +18896,9 @@ chunk767:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk767
+	JGE            chunk803
 
-skip766:
+skip802:
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R10)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -18207,14 +18908,14 @@ skip766:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip768
+	JNE          skip804
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip768:
+skip804:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+8, (SP), R9
@@ -18227,11 +18928,11 @@ skip768:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(BX*1)
 	VMOVSD       X1, (R9)(SI*1)
-	JMP          done763
+	JMP          done799
 
-skip765:
+skip801:
 	CMPQ           8(SP), $0x02
-	JNE            skip769
+	JNE            skip805
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -18248,9 +18949,9 @@ skip765:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip770
+	JLT            skip806
 
-chunk771:
+chunk807:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -18297,9 +18998,9 @@ chunk771:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk771
+	JGE            chunk807
 
-skip770:
+skip806:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -18307,14 +19008,14 @@ skip770:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip772
+	JNE            skip808
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip772:
+skip808:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -18324,13 +19025,13 @@ skip772:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y3, Y5, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip773
+	JNE            skip809
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip773:
+skip809:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -18342,11 +19043,11 @@ skip773:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done763
+	JMP          done799
 
-skip769:
+skip805:
 	CMPQ           8(SP), $0x03
-	JNE            skip774
+	JNE            skip810
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -18371,9 +19072,9 @@ skip769:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip775
+	JLT            skip811
 
-chunk776:
+chunk812:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -18441,9 +19142,9 @@ chunk776:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk776
+	JGE            chunk812
 
-skip775:
+skip811:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -18451,14 +19152,14 @@ skip775:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip777
+	JNE            skip813
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip777:
+skip813:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -18468,13 +19169,13 @@ skip777:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y3, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip778
+	JNE            skip814
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip778:
+skip814:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -18493,14 +19194,14 @@ skip778:
 	VFNMADD231PD   Y3, Y6, Y5
 	VFNMADD231PD   Y1, Y2, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip779
+	JNE            skip815
 	VDIVPD         Y8, Y5, Y2
 	VMOVUPS        Y2, Y5
 	VSUBPD         Y8, Y8, Y2
 	VCMPPD         $0x08, Y2, Y8, Y2
 	VORPD          Y2, Y0, Y0
 
-skip779:
+skip815:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -18523,17 +19224,17 @@ skip779:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 16(R9)(BX*1)
 	VMOVSD       X1, 16(R9)(SI*1)
-	JMP          done763
+	JMP          done799
 
-skip774:
-done763:
+skip810:
+done799:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop754
+	JNZ       loop790
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -18551,14 +19252,14 @@ TEXT ·lanesUpperVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop780:
+loop816:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip781
+	JLT  skip817
 
-chunk782:
+chunk818:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -18581,9 +19282,9 @@ chunk782:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip783
+	JLT            skip819
 
-chunk784:
+chunk820:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -18672,9 +19373,9 @@ chunk784:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk784
+	JGE            chunk820
 
-skip783:
+skip819:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -18683,13 +19384,13 @@ skip783:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip785
+	JNE            skip821
 	VDIVPD         Y4, Y2, Y2
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip785:
+skip821:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -18699,14 +19400,14 @@ skip785:
 	VUNPCKHPD      Y6, Y4, Y4
 	VFNMADD231PD   Y2, Y4, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip786
+	JNE            skip822
 	VDIVPD         Y7, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip786:
+skip822:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -18723,13 +19424,13 @@ skip786:
 	VFNMADD231PD   Y5, Y8, Y1
 	VFNMADD231PD   Y2, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip787
+	JNE            skip823
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip787:
+skip823:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -18746,13 +19447,13 @@ skip787:
 	VFNMADD231PD   Y5, Y9, Y3
 	VFNMADD231PD   Y2, Y6, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip788
+	JNE            skip824
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip788:
+skip824:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -18783,16 +19484,16 @@ skip788:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk782
+	JGE          chunk818
 
-skip781:
+skip817:
 	CMPQ 8(SP), $0x00
-	JNE  skip790
-	JMP  done789
+	JNE  skip826
+	JMP  done825
 
-skip790:
+skip826:
 	CMPQ         8(SP), $0x01
-	JNE          skip791
+	JNE          skip827
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD 24(R9), Y1
@@ -18811,9 +19512,9 @@ skip790:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip792
+	JLT          skip828
 
-chunk793:
+chunk829:
 	LEAQ           (R10)(SI*1), R13
 	VBROADCASTF128 (R13), Y1
 	VINSERTF128    $0x01, (R13)(CX*2), Y1, Y1
@@ -18840,9 +19541,9 @@ chunk793:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk793
+	JGE            chunk829
 
-skip792:
+skip828:
 	LEAQ         (R10)(SI*1), R9
 	VBROADCASTSD 24(R9), Y1
 	VBROADCASTSD 24(R9)(CX*2), Y2
@@ -18853,14 +19554,14 @@ skip792:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip794
+	JNE          skip830
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip794:
+skip830:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-8, (SP), R9
@@ -18873,11 +19574,11 @@ skip794:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done789
+	JMP          done825
 
-skip791:
+skip827:
 	CMPQ           8(SP), $0x02
-	JNE            skip795
+	JNE            skip831
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -18894,9 +19595,9 @@ skip791:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip796
+	JLT            skip832
 
-chunk797:
+chunk833:
 	LEAQ           (R10)(BX*2), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -18944,9 +19645,9 @@ chunk797:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk797
+	JGE            chunk833
 
-skip796:
+skip832:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -18955,13 +19656,13 @@ skip796:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip798
+	JNE            skip834
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip798:
+skip834:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -18971,14 +19672,14 @@ skip798:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y1, Y2, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip799
+	JNE            skip835
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip799:
+skip835:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -18990,11 +19691,11 @@ skip799:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done789
+	JMP          done825
 
-skip795:
+skip831:
 	CMPQ           8(SP), $0x03
-	JNE            skip800
+	JNE            skip836
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 8(R9), Y1
@@ -19019,9 +19720,9 @@ skip795:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip801
+	JLT            skip837
 
-chunk802:
+chunk838:
 	LEAQ           (R10)(BX*1), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -19090,9 +19791,9 @@ chunk802:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk802
+	JGE            chunk838
 
-skip801:
+skip837:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -19101,14 +19802,14 @@ skip801:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip803
+	JNE            skip839
 	VDIVPD         Y2, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip803:
+skip839:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -19118,13 +19819,13 @@ skip803:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y5, Y2, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip804
+	JNE            skip840
 	VDIVPD         Y6, Y1, Y1
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip804:
+skip840:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 8(R9), Y2
 	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
@@ -19143,14 +19844,14 @@ skip804:
 	VFNMADD231PD   Y1, Y2, Y3
 	VFNMADD231PD   Y5, Y8, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip805
+	JNE            skip841
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip805:
+skip841:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -19173,17 +19874,17 @@ skip805:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done789
+	JMP          done825
 
-skip800:
-done789:
+skip836:
+done825:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop780
+	JNZ       loop816
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -19201,14 +19902,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop806:
+loop842:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip807
+	JLT  skip843
 
-chunk808:
+chunk844:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -19231,9 +19932,9 @@ chunk808:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip809
+	JLT            skip845
 
-chunk810:
+chunk846:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -19326,9 +20027,9 @@ chunk810:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk810
+	JGE            chunk846
 
-skip809:
+skip845:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -19343,13 +20044,13 @@ skip809:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip811
+	JNE            skip847
 	VDIVPD         Y6, Y2, Y2
 	VSUBPD         Y6, Y6, Y8
 	VCMPPD         $0x08, Y8, Y6, Y6
 	VORPD          Y6, Y0, Y0
 
-skip811:
+skip847:
 	VFNMADD231PD   Y2, Y7, Y3
 	VFNMADD231PD   Y2, Y4, Y1
 	VFNMADD231PD   Y2, Y9, Y5
@@ -19367,13 +20068,13 @@ skip811:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip812
+	JNE            skip848
 	VDIVPD         Y9, Y5, Y5
 	VSUBPD         Y9, Y9, Y6
 	VCMPPD         $0x08, Y6, Y9, Y6
 	VORPD          Y6, Y0, Y0
 
-skip812:
+skip848:
 	VFNMADD231PD   Y5, Y7, Y3
 	VFNMADD231PD   Y5, Y4, Y1
 	LEAQ           (R11)(BX*1), R9
@@ -19384,13 +20085,13 @@ skip812:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip813
+	JNE            skip849
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip813:
+skip849:
 	VFNMADD231PD   Y1, Y7, Y3
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
@@ -19399,13 +20100,13 @@ skip813:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip814
+	JNE            skip850
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip814:
+skip850:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -19436,16 +20137,16 @@ skip814:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk808
+	JGE          chunk844
 
-skip807:
+skip843:
 	CMPQ 8(SP), $0x00
-	JNE  skip816
-	JMP  done815
+	JNE  skip852
+	JMP  done851
 
-skip816:
+skip852:
 	CMPQ         8(SP), $0x01
-	JNE          skip817
+	JNE          skip853
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD 24(R9), Y1
@@ -19464,9 +20165,9 @@ skip816:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip818
+	JLT          skip854
 
-chunk819:
+chunk855:
 	VBROADCASTSD 24(R11), Y1
 	VBROADCASTSD 24(R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -19519,9 +20220,9 @@ chunk819:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk819
+	JGE          chunk855
 
-skip818:
+skip854:
 	LEAQ         (R11)(SI*1), R9
 	VBROADCASTSD 24(R9), Y1
 	VBROADCASTSD 24(R9)(CX*2), Y2
@@ -19532,14 +20233,14 @@ skip818:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip820
+	JNE          skip856
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip820:
+skip856:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-8, (SP), R9
@@ -19552,11 +20253,11 @@ skip820:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done815
+	JMP          done851
 
-skip817:
+skip853:
 	CMPQ           8(SP), $0x02
-	JNE            skip821
+	JNE            skip857
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -19573,9 +20274,9 @@ skip817:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip822
+	JLT            skip858
 
-chunk823:
+chunk859:
 	VBROADCASTF128 16(R11), Y2
 	VINSERTF128    $0x01, 16(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 16(R11)(CX*1), Y4
@@ -19628,9 +20329,9 @@ chunk823:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk823
+	JGE            chunk859
 
-skip822:
+skip858:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -19639,13 +20340,13 @@ skip822:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip824
+	JNE            skip860
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip824:
+skip860:
 	VFNMADD231PD   Y1, Y5, Y3
 	LEAQ           (R11)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
@@ -19655,14 +20356,14 @@ skip824:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip825
+	JNE            skip861
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip825:
+skip861:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -19674,11 +20375,11 @@ skip825:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done815
+	JMP          done851
 
-skip821:
+skip857:
 	CMPQ           8(SP), $0x03
-	JNE            skip826
+	JNE            skip862
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 8(R9), Y1
@@ -19703,9 +20404,9 @@ skip821:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip827
+	JLT            skip863
 
-chunk828:
+chunk864:
 	VBROADCASTF128 8(R11), Y2
 	VINSERTF128    $0x01, 8(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 8(R11)(CX*1), Y4
@@ -19798,9 +20499,9 @@ chunk828:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk828
+	JGE            chunk864
 
-skip827:
+skip863:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 8(R9), Y2
 	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
@@ -19817,14 +20518,14 @@ skip827:
 	VUNPCKLPD      Y7, Y4, Y8
 	VUNPCKHPD      Y7, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip829
+	JNE            skip865
 	VDIVPD         Y8, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y8, Y8, Y4
 	VCMPPD         $0x08, Y4, Y8, Y4
 	VORPD          Y4, Y0, Y0
 
-skip829:
+skip865:
 	VFNMADD231PD   Y5, Y6, Y3
 	VFNMADD231PD   Y5, Y2, Y1
 	LEAQ           (R11)(BX*2), R9
@@ -19835,13 +20536,13 @@ skip829:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip830
+	JNE            skip866
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip830:
+skip866:
 	VFNMADD231PD   Y1, Y6, Y3
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 8(R9), Y2
@@ -19851,14 +20552,14 @@ skip830:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip831
+	JNE            skip867
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip831:
+skip867:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -19881,17 +20582,17 @@ skip831:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done815
+	JMP          done851
 
-skip826:
-done815:
+skip862:
+done851:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop806
+	JNZ       loop842
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -19909,14 +20610,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop832:
+loop868:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip833
+	JLT  skip869
 
-chunk834:
+chunk870:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -19939,9 +20640,9 @@ chunk834:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip835
+	JLT            skip871
 
-chunk836:
+chunk872:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -20034,9 +20735,9 @@ chunk836:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk836
+	JGE            chunk872
 
-skip835:
+skip871:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -20050,13 +20751,13 @@ skip835:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip837
+	JNE            skip873
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y8
 	VCMPPD         $0x08, Y8, Y7, Y7
 	VORPD          Y7, Y0, Y0
 
-skip837:
+skip873:
 	VFNMADD231PD   Y3, Y4, Y1
 	VFNMADD231PD   Y3, Y9, Y5
 	VFNMADD231PD   Y3, Y6, Y2
@@ -20074,13 +20775,13 @@ skip837:
 	VUNPCKLPD      Y7, Y6, Y8
 	VUNPCKHPD      Y7, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip838
+	JNE            skip874
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y7
 	VCMPPD         $0x08, Y7, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip838:
+skip874:
 	VFNMADD231PD   Y1, Y8, Y5
 	VFNMADD231PD   Y1, Y6, Y2
 	LEAQ           (R11)(BX*2), R9
@@ -20091,13 +20792,13 @@ skip838:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip839
+	JNE            skip875
 	VDIVPD         Y7, Y5, Y5
 	VSUBPD         Y7, Y7, Y6
 	VCMPPD         $0x08, Y6, Y7, Y6
 	VORPD          Y6, Y0, Y0
 
-skip839:
+skip875:
 	VFNMADD231PD   Y5, Y4, Y2
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 16(R9), Y4
@@ -20107,13 +20808,13 @@ skip839:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip840
+	JNE            skip876
 	VDIVPD         Y4, Y2, Y2
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip840:
+skip876:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -20144,16 +20845,16 @@ skip840:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk834
+	JGE          chunk870
 
-skip833:
+skip869:
 	CMPQ 8(SP), $0x00
-	JNE  skip842
-	JMP  done841
+	JNE  skip878
+	JMP  done877
 
-skip842:
+skip878:
 	CMPQ         8(SP), $0x01
-	JNE          skip843
+	JNE          skip879
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD (R9), Y1
@@ -20172,9 +20873,9 @@ skip842:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip844
+	JLT          skip880
 
-chunk845:
+chunk881:
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -20227,9 +20928,9 @@ chunk845:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk845
+	JGE          chunk881
 
-skip844:
+skip880:
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -20239,14 +20940,14 @@ skip844:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip846
+	JNE          skip882
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip846:
+skip882:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+8, (SP), R9
@@ -20259,11 +20960,11 @@ skip846:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(BX*1)
 	VMOVSD       X1, (R9)(SI*1)
-	JMP          done841
+	JMP          done877
 
-skip843:
+skip879:
 	CMPQ           8(SP), $0x02
-	JNE            skip847
+	JNE            skip883
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -20280,9 +20981,9 @@ skip843:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip848
+	JLT            skip884
 
-chunk849:
+chunk885:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -20335,9 +21036,9 @@ chunk849:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk849
+	JGE            chunk885
 
-skip848:
+skip884:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -20345,13 +21046,13 @@ skip848:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip850
+	JNE            skip886
 	VDIVPD         Y5, Y3, Y3
 	VSUBPD         Y5, Y5, Y4
 	VCMPPD         $0x08, Y4, Y5, Y4
 	VORPD          Y4, Y0, Y0
 
-skip850:
+skip886:
 	VFNMADD231PD   Y3, Y2, Y1
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
@@ -20361,13 +21062,13 @@ skip850:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip851
+	JNE            skip887
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip851:
+skip887:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -20379,11 +21080,11 @@ skip851:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done841
+	JMP          done877
 
-skip847:
+skip883:
 	CMPQ           8(SP), $0x03
-	JNE            skip852
+	JNE            skip888
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -20408,9 +21109,9 @@ skip847:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip853
+	JLT            skip889
 
-chunk854:
+chunk890:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -20503,9 +21204,9 @@ chunk854:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk854
+	JGE            chunk890
 
-skip853:
+skip889:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -20521,13 +21222,13 @@ skip853:
 	VUNPCKLPD      Y7, Y4, Y8
 	VUNPCKHPD      Y7, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip855
+	JNE            skip891
 	VDIVPD         Y6, Y3, Y3
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip855:
+skip891:
 	VFNMADD231PD   Y3, Y2, Y1
 	VFNMADD231PD   Y3, Y8, Y5
 	LEAQ           (R11)(BX*1), R9
@@ -20538,13 +21239,13 @@ skip855:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip856
+	JNE            skip892
 	VDIVPD         Y6, Y1, Y1
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip856:
+skip892:
 	VFNMADD231PD   Y1, Y2, Y5
 	LEAQ           (R11)(BX*2), R9
 	VBROADCASTF128 8(R9), Y2
@@ -20554,14 +21255,14 @@ skip856:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip857
+	JNE            skip893
 	VDIVPD         Y2, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip857:
+skip893:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -20584,17 +21285,17 @@ skip857:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 16(R9)(BX*1)
 	VMOVSD       X1, 16(R9)(SI*1)
-	JMP          done841
+	JMP          done877
 
-skip852:
-done841:
+skip888:
+done877:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop832
+	JNZ       loop868
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -20608,7 +21309,7 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+8(AX), Y1
 	VUNPCKLPD    Y1, Y0, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip858
+	JEQ          skip894
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -20624,10 +21325,10 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop859:
+loop895:
 	MOVQ $0x00000000, R10
 
-strip860:
+strip896:
 	VMASKMOVPD (SI)(R10*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	VMASKMOVPD (R8)(R10*1), Y1, Y4
@@ -20637,7 +21338,7 @@ strip860:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row861:
+row897:
 	VBROADCASTSD (BX)(R13*1), Y5
 	VFMADD213PD  Y2, Y3, Y5
 	VBROADCASTSD (DI)(R13*1), Y6
@@ -20648,16 +21349,16 @@ row861:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row861
+	JLT          row897
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip862
+	JGE          skip898
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip860
+	JMP          strip896
 
-skip862:
+skip898:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -20665,11 +21366,11 @@ skip862:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop859
+	JNZ  loop895
 	VZEROUPPER
 	RET
 
-skip858:
+skip894:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -20683,10 +21384,10 @@ skip858:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop863:
+loop899:
 	MOVQ $0x00000000, R8
 
-strip864:
+strip900:
 	VMASKMOVPD (SI)(R8*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -20694,7 +21395,7 @@ strip864:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row865:
+row901:
 	VBROADCASTSD (BX)(R11*1), Y4
 	VFMADD213PD  Y2, Y3, Y4
 	VANDPD       (R10), Y4, Y4
@@ -20703,22 +21404,22 @@ row865:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row865
+	JLT          row901
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip866
+	JGE          skip902
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip864
+	JMP          strip900
 
-skip866:
+skip902:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop863
+	JNZ  loop899
 	VZEROUPPER
 	RET
 
@@ -20744,12 +21445,12 @@ TEXT ·lanesCopyAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop867:
+loop903:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop868:
+loop904:
 	VMOVUPS     (DI), Y3
 	VMOVUPS     32(DI), Y4
 	VFMADD213PD Y2, Y0, Y3
@@ -20759,7 +21460,7 @@ loop868:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop868
+	JNZ         loop904
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -20767,7 +21468,7 @@ loop868:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop867
+	JNZ         loop903
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -20781,9 +21482,9 @@ TEXT ·lanesDotAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip869
+	JLT  skip905
 
-chunk870:
+chunk906:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -20803,7 +21504,7 @@ chunk870:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop871:
+loop907:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -20820,9 +21521,9 @@ loop871:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip872
+	JLE     skip908
 
-loop873:
+loop909:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPD       Y0, Y10, Y10
@@ -20853,11 +21554,11 @@ loop873:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop873
+	JNZ          loop909
 
-skip872:
+skip908:
 	TESTQ        DI, DI
-	JEQ          skip874
+	JEQ          skip910
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y11
@@ -20914,7 +21615,7 @@ skip872:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip874:
+skip910:
 	MOVQ       DX, R13
 	VMOVUPS    Y1, (R13)
 	VMOVUPS    Y2, 32(R13)
@@ -20936,20 +21637,20 @@ skip874:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop871
+	JNZ        loop907
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk870
+	JGE        chunk906
 
-skip869:
+skip905:
 	CMPQ 8(SP), $0x00
-	JNE  skip876
-	JMP  done875
+	JNE  skip912
+	JMP  done911
 
-skip876:
+skip912:
 	CMPQ         8(SP), $0x01
-	JNE          skip877
+	JNE          skip913
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -20967,7 +21668,7 @@ skip876:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop878:
+loop914:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -20975,9 +21676,9 @@ loop878:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip879
+	JLE     skip915
 
-loop880:
+loop916:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPD       Y0, Y4, Y4
@@ -20990,11 +21691,11 @@ loop880:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop880
+	JNZ          loop916
 
-skip879:
+skip915:
 	TESTQ        DI, DI
-	JEQ          skip881
+	JEQ          skip917
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
@@ -21027,7 +21728,7 @@ skip879:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip881:
+skip917:
 	MOVQ       DX, R11
 	VMOVUPS    Y1, (R11)
 	VMOVUPS    Y2, 32(R11)
@@ -21040,12 +21741,12 @@ skip881:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop878
-	JMP        done875
+	JNZ        loop914
+	JMP        done911
 
-skip877:
+skip913:
 	CMPQ         8(SP), $0x02
-	JNE          skip882
+	JNE          skip918
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -21064,7 +21765,7 @@ skip877:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop883:
+loop919:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -21075,9 +21776,9 @@ loop883:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip884
+	JLE     skip920
 
-loop885:
+loop921:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPD       Y0, Y6, Y6
@@ -21096,11 +21797,11 @@ loop885:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop885
+	JNZ          loop921
 
-skip884:
+skip920:
 	TESTQ        DI, DI
-	JEQ          skip886
+	JEQ          skip922
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
@@ -21141,7 +21842,7 @@ skip884:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip886:
+skip922:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -21157,12 +21858,12 @@ skip886:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop883
-	JMP        done875
+	JNZ        loop919
+	JMP        done911
 
-skip882:
+skip918:
 	CMPQ         8(SP), $0x03
-	JNE          skip887
+	JNE          skip923
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -21182,7 +21883,7 @@ skip882:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop888:
+loop924:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -21196,9 +21897,9 @@ loop888:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip889
+	JLE     skip925
 
-loop890:
+loop926:
 	VMOVUPS      (R12), Y7
 	VMOVUPS      32(R12), Y8
 	VXORPD       Y0, Y8, Y8
@@ -21223,11 +21924,11 @@ loop890:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop890
+	JNZ          loop926
 
-skip889:
+skip925:
 	TESTQ        DI, DI
-	JEQ          skip891
+	JEQ          skip927
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
@@ -21276,7 +21977,7 @@ skip889:
 	VMOVUPS      Y9, Y5
 	VMOVUPS      Y7, Y6
 
-skip891:
+skip927:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -21295,11 +21996,11 @@ skip891:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop888
-	JMP        done875
+	JNZ        loop924
+	JMP        done911
 
-skip887:
-done875:
+skip923:
+done911:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -21313,9 +22014,9 @@ TEXT ·lanesSubstituteAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip892
+	JLT  skip928
 
-chunk893:
+chunk929:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -21331,7 +22032,7 @@ chunk893:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop894:
+loop930:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -21348,9 +22049,9 @@ loop894:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip895
+	JLE     skip931
 
-loop896:
+loop932:
 	VMOVUPS      (R13), Y8
 	VMOVUPS      32(R13), Y9
 	VMOVUPS      (R12), Y10
@@ -21380,12 +22081,12 @@ loop896:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop896
+	JNZ          loop932
 
-skip895:
+skip931:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip897
+	JEQ          skip933
 	VMOVUPS      (R12), Y8
 	VMOVUPS      32(R12), Y9
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y10
@@ -21418,7 +22119,7 @@ skip895:
 	VMOVUPS      Y10, Y0
 	VMOVUPS      Y8, Y1
 
-skip897:
+skip933:
 	VMOVUPS      Y0, (R13)
 	VMOVUPS      Y1, 32(R13)
 	VMOVUPS      (R12)(R9*1), Y8
@@ -21442,7 +22143,7 @@ skip897:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip898
+	JEQ          skip934
 	VMOVUPS      (R12)(R9*1), Y0
 	VMOVUPS      32(R12)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
@@ -21475,7 +22176,7 @@ skip897:
 	VMOVUPS      Y8, Y2
 	VMOVUPS      Y0, Y3
 
-skip898:
+skip934:
 	VMOVUPS      Y2, (R13)
 	VMOVUPS      Y3, 32(R13)
 	VMOVUPS      (R12)(R9*2), Y0
@@ -21493,7 +22194,7 @@ skip898:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip899
+	JEQ          skip935
 	VMOVUPS      (R12)(R9*2), Y0
 	VMOVUPS      32(R12)(R9*2), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -21525,7 +22226,7 @@ skip898:
 	VFMADD231PD  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip899:
+skip935:
 	VMOVUPS      Y4, (R13)
 	VMOVUPS      Y5, 32(R13)
 	VMOVUPS      (R12)(R10*1), Y0
@@ -21537,7 +22238,7 @@ skip899:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip900
+	JEQ          skip936
 	VMOVUPS      (R12)(R10*1), Y0
 	VMOVUPS      32(R12)(R10*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -21570,7 +22271,7 @@ skip899:
 	VMOVUPS      Y4, Y6
 	VMOVUPS      Y0, Y7
 
-skip900:
+skip936:
 	VMOVUPS    Y6, (R13)
 	VMOVUPS    Y7, 32(R13)
 	ADDQ       R8, R12
@@ -21582,20 +22283,20 @@ skip900:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop894
+	JNZ        loop930
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk893
+	JGE        chunk929
 
-skip892:
+skip928:
 	CMPQ 8(SP), $0x00
-	JNE  skip902
-	JMP  done901
+	JNE  skip938
+	JMP  done937
 
-skip902:
+skip938:
 	CMPQ  8(SP), $0x01
-	JNE   skip903
+	JNE   skip939
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -21609,7 +22310,7 @@ skip902:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop904:
+loop940:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
@@ -21617,9 +22318,9 @@ loop904:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip905
+	JLE     skip941
 
-loop906:
+loop942:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R10), Y4
@@ -21631,12 +22332,12 @@ loop906:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop906
+	JNZ          loop942
 
-skip905:
+skip941:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip907
+	JEQ          skip943
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
@@ -21669,7 +22370,7 @@ skip905:
 	VMOVUPS      Y4, Y0
 	VMOVUPS      Y2, Y1
 
-skip907:
+skip943:
 	VMOVUPS    Y0, (R11)
 	VMOVUPS    Y1, 32(R11)
 	ADDQ       R8, R10
@@ -21681,12 +22382,12 @@ skip907:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop904
-	JMP        done901
+	JNZ        loop940
+	JMP        done937
 
-skip903:
+skip939:
 	CMPQ  8(SP), $0x02
-	JNE   skip908
+	JNE   skip944
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -21701,7 +22402,7 @@ skip903:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop909:
+loop945:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -21712,9 +22413,9 @@ loop909:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip910
+	JLE     skip946
 
-loop911:
+loop947:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      32(R12), Y5
 	VMOVUPS      (R11), Y6
@@ -21732,12 +22433,12 @@ loop911:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop911
+	JNZ          loop947
 
-skip910:
+skip946:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip912
+	JEQ          skip948
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
@@ -21770,7 +22471,7 @@ skip910:
 	VMOVUPS      Y6, Y0
 	VMOVUPS      Y4, Y1
 
-skip912:
+skip948:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y4
@@ -21782,7 +22483,7 @@ skip912:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip913
+	JEQ          skip949
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
@@ -21815,7 +22516,7 @@ skip912:
 	VMOVUPS      Y4, Y2
 	VMOVUPS      Y0, Y3
 
-skip913:
+skip949:
 	VMOVUPS    Y2, (R12)
 	VMOVUPS    Y3, 32(R12)
 	ADDQ       R8, R11
@@ -21827,12 +22528,12 @@ skip913:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop909
-	JMP        done901
+	JNZ        loop945
+	JMP        done937
 
-skip908:
+skip944:
 	CMPQ  8(SP), $0x03
-	JNE   skip914
+	JNE   skip950
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -21848,7 +22549,7 @@ skip908:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop915:
+loop951:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -21862,9 +22563,9 @@ loop915:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip916
+	JLE     skip952
 
-loop917:
+loop953:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R11), Y8
@@ -21888,12 +22589,12 @@ loop917:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop917
+	JNZ          loop953
 
-skip916:
+skip952:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip918
+	JEQ          skip954
 	VMOVUPS      (R11), Y6
 	VMOVUPS      32(R11), Y7
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
@@ -21926,7 +22627,7 @@ skip916:
 	VMOVUPS      Y8, Y0
 	VMOVUPS      Y6, Y1
 
-skip918:
+skip954:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y6
@@ -21944,7 +22645,7 @@ skip918:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip919
+	JEQ          skip955
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
@@ -21977,7 +22678,7 @@ skip918:
 	VMOVUPS      Y6, Y2
 	VMOVUPS      Y0, Y3
 
-skip919:
+skip955:
 	VMOVUPS      Y2, (R12)
 	VMOVUPS      Y3, 32(R12)
 	VMOVUPS      (R11)(R9*2), Y0
@@ -21989,7 +22690,7 @@ skip919:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip920
+	JEQ          skip956
 	VMOVUPS      (R11)(R9*2), Y0
 	VMOVUPS      32(R11)(R9*2), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -22021,7 +22722,7 @@ skip919:
 	VFMADD231PD  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip920:
+skip956:
 	VMOVUPS    Y4, (R12)
 	VMOVUPS    Y5, 32(R12)
 	ADDQ       R8, R11
@@ -22033,11 +22734,11 @@ skip920:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop915
-	JMP        done901
+	JNZ        loop951
+	JMP        done937
 
-skip914:
-done901:
+skip950:
+done937:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22053,7 +22754,7 @@ TEXT ·lanesPivotAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop921:
+loop957:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPD Y2, Y0, Y2
@@ -22065,9 +22766,9 @@ loop921:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip922
+	JLE     skip958
 
-loop923:
+loop959:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -22079,9 +22780,9 @@ loop923:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop923
+	JNZ       loop959
 
-skip922:
+skip958:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -22094,7 +22795,7 @@ skip922:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop921
+	JNZ          loop957
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22111,7 +22812,7 @@ TEXT ·lanesDivideAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop924:
+loop960:
 	VMOVUPS      (BX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDNPD      Y3, Y0, Y5
@@ -22143,7 +22844,7 @@ loop924:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop925:
+loop961:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VMULPD       Y5, Y6, Y6
@@ -22156,7 +22857,7 @@ loop925:
 	VMOVUPS      Y9, 32(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop925
+	JNZ          loop961
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -22164,7 +22865,7 @@ loop925:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop924
+	JNZ          loop960
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22180,7 +22881,7 @@ TEXT ·lanesRootAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop926:
+loop962:
 	VSQRTPD (DX), Y2
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y0, 32(DX)
@@ -22190,9 +22891,9 @@ loop926:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip927
+	JLE     skip963
 
-loop928:
+loop964:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMOVUPS 32(R8), Y4
@@ -22204,9 +22905,9 @@ loop928:
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y0, 32(DI)
 	DECQ    R9
-	JNZ     loop928
+	JNZ     loop964
 
-skip927:
+skip963:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22214,7 +22915,7 @@ skip927:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop926
+	JNZ        loop962
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22228,11 +22929,11 @@ TEXT ·lanesCheckAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop929:
+loop965:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop930:
+loop966:
 	VMOVUPS      (DI), Y0
 	VMOVUPS      32(DI), Y1
 	VSUBPD       Y0, Y0, Y2
@@ -22247,15 +22948,277 @@ loop930:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop930
+	JNZ          loop966
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop929
+	JNZ          loop965
 	MOVQ         BX, LaneArgs_Bad+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPeaksAVX2F64Complex(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesPeaksAVX2F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop967:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
+
+loop968:
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y1, 64(DI)
+	VMOVUPS Y1, 96(DI)
+	ADDQ    LaneArgs_Y+8(AX), DI
+	DECQ    R8
+	JNZ     loop968
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+
+loop969:
+	VXORPS Y2, Y2, Y2
+	MOVQ   DX, R10
+	MOVQ   DI, R11
+	MOVQ   LaneArgs_Depth+0(AX), R12
+
+loop970:
+	VMOVUPS    (R11), Y3
+	VMOVUPS    32(R11), Y4
+	VANDNPD    Y3, Y0, Y3
+	VANDNPD    Y4, Y0, Y4
+	VMAXPD     Y4, Y3, Y3
+	VMAXPD     Y3, Y2, Y2
+	VMAXPD     (R10), Y3, Y3
+	VMOVUPS    Y3, (R10)
+	ADDQ       LaneArgs_Y+8(AX), R10
+	ADDQ       LaneArgs_M+8(AX), R11
+	DECQ       R12
+	JNZ        loop970
+	VMOVUPS    Y2, 32(R8)
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_Y+8(AX), R8
+	DECQ       R9
+	JNZ        loop969
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	DECQ       SI
+	JNZ        loop967
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesRaiseAVX2F64Complex(args *LaneArgs)
+// Requires: AVX, MMX+
+TEXT ·lanesRaiseAVX2F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop971:
+	MOVQ DX, R8
+	MOVQ SI, R9
+	MOVQ BX, R10
+	MOVQ LaneArgs_Width+0(AX), R11
+
+loop972:
+	VMOVUPS    (R10), Y1
+	VMOVUPS    32(R10), Y2
+	VANDNPD    Y1, Y0, Y1
+	VANDNPD    Y2, Y0, Y2
+	VMAXPD     Y2, Y1, Y1
+	VMAXPD     (R8), Y1, Y2
+	VMOVUPS    Y2, (R8)
+	VMAXPD     32(R9), Y1, Y1
+	VMOVUPS    Y1, 32(R9)
+	ADDQ       LaneArgs_Y+8(AX), R8
+	ADDQ       LaneArgs_D+8(AX), R9
+	ADDQ       LaneArgs_X+8(AX), R10
+	DECQ       R11
+	JNZ        loop972
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop971
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScreenAVX2F64Complex(args *LaneArgs)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·lanesScreenAVX2F64Complex(SB), NOSPLIT, $8-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	MOVQ         LaneArgs_X+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
+	VBROADCASTSD LaneArgs_Re+0(AX), Y1
+	VBROADCASTSD LaneArgs_Im+0(AX), Y2
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop973:
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
+	VXORPS       Y4, Y4, Y4
+	MOVQ         LaneArgs_Width+0(AX), R9
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	MOVQ         DI, R12
+
+row974:
+	DECQ         R9
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	CMPQ         R13, R9
+	CMOVQHI      R9, R13
+	VMOVUPS      (R11), Y5
+	VMOVUPS      32(R11), Y6
+	VMOVUPS      64(R10), Y7
+	VMOVUPS      96(R10), Y8
+	VMOVUPS      32(R10), Y9
+	VANDNPD      Y5, Y0, Y10
+	VANDNPD      Y6, Y0, Y11
+	VMAXPD       Y11, Y10, Y10
+	VMOVUPS      Y10, Y11
+	VFNMADD231PD Y9, Y1, Y11
+	VMAXPD       Y11, Y4, Y4
+	VANDPD       Y0, Y7, Y11
+	VORPD        Y11, Y9, Y9
+	VADDPD       Y9, Y7, Y7
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
+	VANDNPD      Y5, Y9, Y11
+	VANDNPD      Y6, Y9, Y9
+	VMAXPD       Y9, Y11, Y9
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y11
+	VANDPD       Y11, Y9, Y9
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y11
+	VMINPD       Y11, Y9, Y9
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y11
+	VPSUBQ       Y9, Y11, Y9
+	VMULPD       Y9, Y5, Y5
+	VMULPD       Y9, Y6, Y6
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PD  Y5, Y5, Y11
+	VFMADD231PD  Y6, Y6, Y11
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y12
+	VXORPD       Y12, Y6, Y6
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y12
+	VDIVPD       Y11, Y12, Y11
+	VMULPD       Y11, Y5, Y5
+	VMULPD       Y11, Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	VMULPD       Y5, Y7, Y9
+	VMULPD       Y5, Y8, Y5
+	VFNMADD231PD Y6, Y8, Y9
+	VFMADD231PD  Y6, Y7, Y5
+	VANDNPD      Y9, Y0, Y6
+	VANDNPD      Y5, Y0, Y7
+	VADDPD       Y7, Y6, Y6
+	VCMPPD       $0x15, Y2, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VBLENDVPD    Y6, Y7, Y3, Y3
+	MOVQ         R10, R14
+	MOVQ         R11, R15
+	MOVQ         R13, BP
+	TESTQ        BP, BP
+	JLE          skip975
+
+loop976:
+	ADDQ         LaneArgs_Across+0(AX), R15
+	ADDQ         LaneArgs_Y+8(AX), R14
+	VMOVUPS      (R15), Y6
+	VMOVUPS      32(R15), Y7
+	VMOVUPS      64(R14), Y8
+	VMOVUPS      96(R14), Y11
+	VFNMADD231PD Y6, Y9, Y8
+	VFNMADD231PD Y7, Y9, Y11
+	VFMADD231PD  Y7, Y5, Y8
+	VFNMADD231PD Y6, Y5, Y11
+	VMOVUPS      Y8, 64(R14)
+	VMOVUPS      Y11, 96(R14)
+	VANDNPD      Y6, Y0, Y6
+	VANDNPD      Y7, Y0, Y7
+	VMAXPD       Y7, Y6, Y6
+	VMAXPD       Y6, Y10, Y7
+	VMOVUPS      Y7, Y10
+	VFNMADD231PD 32(R14), Y1, Y6
+	VMAXPD       Y6, Y4, Y4
+	DECQ         BP
+	JNZ          loop976
+
+skip975:
+	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Y5
+	VMULPD       Y5, Y10, Y5
+	VMOVUPS      (R10), Y6
+	VMOVUPS      (R10), Y7
+	VPMOVZXBQ    (R12), Y8
+	MOVQ         R10, R14
+	VXORPS       Y9, Y9, Y9
+	VBROADCASTSD bits1_64<>+0(SB), Y10
+	TESTQ        R13, R13
+	JLE          skip977
+
+loop978:
+	VPADDQ    Y10, Y9, Y9
+	VPCMPEQQ  Y9, Y8, Y11
+	ADDQ      LaneArgs_Y+8(AX), R14
+	VMOVUPS   (R14), Y12
+	VBLENDVPD Y11, Y12, Y7, Y7
+	VBLENDVPD Y11, Y6, Y12, Y11
+	VMOVUPS   Y11, (R14)
+	DECQ      R13
+	JNZ       loop978
+
+skip977:
+	VFNMADD231PD Y7, Y1, Y5
+	VMAXPD       Y5, Y4, Y4
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	ADDQ         LaneArgs_D+8(AX), R12
+	TESTQ        R9, R9
+	JNE          row974
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x11, Y4, Y5, Y4
+	VXORPS       Y5, Y5, Y5
+	VBLENDVPD    Y4, Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VMOVUPS      Y3, (SI)
+	VMOVUPS      Y4, 32(SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_X+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R8
+	JNZ          loop973
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22272,14 +23235,14 @@ TEXT ·lanesDetAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop931:
+loop979:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop932:
+loop980:
 	VANDNPD      Y2, Y0, Y5
 	VANDNPD      Y3, Y0, Y6
 	VORPD        Y6, Y5, Y5
@@ -22324,24 +23287,24 @@ loop932:
 	VBLENDVPD    Y5, Y6, Y3, Y3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop932
+	JNZ          loop980
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip933
+	JLE          skip981
 
-loop934:
+loop982:
 	VPMOVZXBQ (R8), Y6
 	VPCMPEQQ  Y1, Y6, Y6
 	VXORPD    Y0, Y5, Y7
 	VBLENDVPD Y6, Y5, Y7, Y5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop934
+	JNZ       loop982
 
-skip933:
+skip981:
 	VMULPD     Y5, Y2, Y2
 	VMULPD     Y5, Y3, Y3
 	VMOVUPS    Y2, (SI)
@@ -22355,7 +23318,7 @@ skip933:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop931
+	JNZ        loop979
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22371,7 +23334,7 @@ TEXT ·lanesHouseholderAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop935:
+loop983:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPD Y2, Y0, Y4
@@ -22383,9 +23346,9 @@ loop935:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip936
+	JLE     skip984
 
-loop937:
+loop985:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y6
 	VMOVUPS 32(DI), Y7
@@ -22396,9 +23359,9 @@ loop937:
 	VMAXPD  Y6, Y4, Y4
 	VORPD   Y7, Y5, Y5
 	DECQ    R8
-	JNZ     loop937
+	JNZ     loop985
 
-skip936:
+skip984:
 	VCMPPD       $0x00, Y1, Y5, Y5
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y6
 	VANDPD       Y6, Y4, Y4
@@ -22410,7 +23373,7 @@ skip936:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop938:
+loop986:
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VMULPD       Y4, Y7, Y7
@@ -22419,7 +23382,7 @@ loop938:
 	VFMADD231PD  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop938
+	JNZ          loop986
 	VMULPD       Y4, Y2, Y7
 	VMULPD       Y4, Y3, Y3
 	VSQRTPD      Y6, Y6
@@ -22452,9 +23415,9 @@ loop938:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip939
+	JLE          skip987
 
-loop940:
+loop988:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
@@ -22467,9 +23430,9 @@ loop940:
 	VMOVUPS      Y7, (DI)
 	VMOVUPS      Y8, 32(DI)
 	DECQ         R8
-	JNZ          loop940
+	JNZ          loop988
 
-skip939:
+skip987:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22477,7 +23440,7 @@ skip939:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop935
+	JNZ        loop983
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22491,9 +23454,9 @@ TEXT ·lanesReflectAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip941
+	JLT  skip989
 
-chunk942:
+chunk990:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -22506,7 +23469,7 @@ chunk942:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop943:
+loop991:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -22526,9 +23489,9 @@ loop943:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip944
+	JLE          skip992
 
-loop945:
+loop993:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPD       Y8, Y9, Y9
@@ -22559,9 +23522,9 @@ loop945:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop945
+	JNZ          loop993
 
-skip944:
+skip992:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
 	VANDPD       Y9, Y8, Y8
@@ -22618,9 +23581,9 @@ skip944:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip946
+	JLE          skip994
 
-loop947:
+loop995:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -22658,9 +23621,9 @@ loop947:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop947
+	JNZ          loop995
 
-skip946:
+skip994:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22669,20 +23632,20 @@ skip946:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop943
+	JNZ        loop991
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk942
+	JGE        chunk990
 
-skip941:
+skip989:
 	CMPQ 8(SP), $0x00
-	JNE  skip949
-	JMP  done948
+	JNE  skip997
+	JMP  done996
 
-skip949:
+skip997:
 	CMPQ  8(SP), $0x01
-	JNE   skip950
+	JNE   skip998
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -22693,7 +23656,7 @@ skip949:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop951:
+loop999:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -22704,9 +23667,9 @@ loop951:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip952
+	JLE          skip1000
 
-loop953:
+loop1001:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPD       Y2, Y3, Y3
@@ -22719,9 +23682,9 @@ loop953:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop953
+	JNZ          loop1001
 
-skip952:
+skip1000:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
 	VANDPD       Y3, Y2, Y2
@@ -22745,9 +23708,9 @@ skip952:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip954
+	JLE          skip1002
 
-loop955:
+loop1003:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -22761,9 +23724,9 @@ loop955:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop955
+	JNZ          loop1003
 
-skip954:
+skip1002:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22772,12 +23735,12 @@ skip954:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop951
-	JMP        done948
+	JNZ        loop999
+	JMP        done996
 
-skip950:
+skip998:
 	CMPQ  8(SP), $0x02
-	JNE   skip956
+	JNE   skip1004
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -22789,7 +23752,7 @@ skip950:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop957:
+loop1005:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -22803,9 +23766,9 @@ loop957:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip958
+	JLE          skip1006
 
-loop959:
+loop1007:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPD       Y4, Y5, Y5
@@ -22824,9 +23787,9 @@ loop959:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop959
+	JNZ          loop1007
 
-skip958:
+skip1006:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y4, Y4
@@ -22861,9 +23824,9 @@ skip958:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip960
+	JLE          skip1008
 
-loop961:
+loop1009:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -22885,9 +23848,9 @@ loop961:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop961
+	JNZ          loop1009
 
-skip960:
+skip1008:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -22896,12 +23859,12 @@ skip960:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop957
-	JMP        done948
+	JNZ        loop1005
+	JMP        done996
 
-skip956:
+skip1004:
 	CMPQ  8(SP), $0x03
-	JNE   skip962
+	JNE   skip1010
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -22914,7 +23877,7 @@ skip956:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop963:
+loop1011:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -22931,9 +23894,9 @@ loop963:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip964
+	JLE          skip1012
 
-loop965:
+loop1013:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VXORPD       Y6, Y7, Y7
@@ -22958,9 +23921,9 @@ loop965:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop965
+	JNZ          loop1013
 
-skip964:
+skip1012:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
 	VANDPD       Y7, Y6, Y6
@@ -23006,9 +23969,9 @@ skip964:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip966
+	JLE          skip1014
 
-loop967:
+loop1015:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VMOVUPS      (R12), Y6
@@ -23038,9 +24001,9 @@ loop967:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop967
+	JNZ          loop1015
 
-skip966:
+skip1014:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -23049,11 +24012,11 @@ skip966:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop963
-	JMP        done948
+	JNZ        loop1011
+	JMP        done996
 
-skip962:
-done948:
+skip1010:
+done996:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23069,18 +24032,18 @@ TEXT ·lanesNormalizeAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop968:
+loop1016:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop969:
+loop1017:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop970:
+loop1018:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VANDNPD      Y4, Y0, Y6
@@ -23093,11 +24056,11 @@ loop970:
 	VORPD        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop970
+	JNZ          loop1018
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop969
+	JNZ          loop1017
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y4
 	VANDPD       Y4, Y2, Y2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y4
@@ -23111,11 +24074,11 @@ loop970:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop971:
+loop1019:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop972:
+loop1020:
 	VMOVUPS    (R10), Y3
 	VMOVUPS    32(R10), Y4
 	VMULPD     Y2, Y3, Y3
@@ -23124,11 +24087,11 @@ loop972:
 	VMOVUPS    Y4, 32(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop972
+	JNZ        loop1020
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop971
+	JNZ        loop1019
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -23136,7 +24099,7 @@ loop972:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop968
+	JNZ        loop1016
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23153,19 +24116,19 @@ TEXT ·lanesScaleAVX2F64Complex(SB), NOSPLIT, $0-8
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop973:
+loop1021:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop974:
+loop1022:
 	VMOVUPS (R8), Y1
 	VMOVUPS 32(R8), Y2
 	VXORPD  Y0, Y2, Y2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop975:
+loop1023:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VMULPD       Y1, Y3, Y5
@@ -23176,11 +24139,11 @@ loop975:
 	VMOVUPS      Y6, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop975
+	JNZ          loop1023
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop974
+	JNZ          loop1022
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -23188,7 +24151,7 @@ loop975:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop973
+	JNZ          loop1021
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23206,17 +24169,17 @@ TEXT ·lanesPhaseAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop976:
+loop1024:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop977:
+loop1025:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop978:
+loop1026:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VMULPD       Y4, Y4, Y4
@@ -23224,7 +24187,7 @@ loop978:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop978
+	JNZ          loop1026
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VMULPD       Y2, Y3, Y6
@@ -23232,7 +24195,7 @@ loop978:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop979:
+loop1027:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VMULPD       Y8, Y8, Y10
@@ -23243,7 +24206,7 @@ loop979:
 	VBLENDVPD    Y10, Y9, Y5, Y5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop979
+	JNZ          loop1027
 	VXORPD       Y0, Y5, Y6
 	VMULPD       Y4, Y4, Y7
 	VFMADD231PD  Y5, Y5, Y7
@@ -23258,7 +24221,7 @@ loop979:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop980:
+loop1028:
 	VMOVUPS      (R10), Y7
 	VMOVUPS      32(R10), Y8
 	VMULPD       Y7, Y7, Y9
@@ -23275,11 +24238,11 @@ loop980:
 	VMOVUPS      Y11, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop980
+	JNZ          loop1028
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop977
+	JNZ          loop1025
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -23287,13 +24250,10 @@ loop980:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop976
+	JNZ          loop1024
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
-
-DATA bits3fd0000000000000_64<>+0(SB)/8, $0x3fd0000000000000
-GLOBL bits3fd0000000000000_64<>(SB), RODATA|NOPTR, $8
 
 // func lanesGapsAVX2F64Complex(args *LaneArgs)
 // Requires: AVX, FMA3, MMX+
@@ -23308,17 +24268,17 @@ TEXT ·lanesGapsAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop981:
+loop1029:
 	VXORPS Y2, Y2, Y2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop982:
+loop1030:
 	VANDNPD      (R8), Y0, Y3
 	VMAXPD       Y3, Y2, Y2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop982
+	JNZ          loop1030
 	VBROADCASTSD LaneArgs_Im+0(AX), Y3
 	VMULPD       Y3, Y2, Y2
 	MOVQ         DX, R8
@@ -23326,7 +24286,7 @@ loop982:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop983:
+loop1031:
 	VMOVUPS (R10), Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
@@ -23335,11 +24295,11 @@ loop983:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop984:
+loop1032:
 	VSUBPD       (R14), Y3, Y6
 	VBROADCASTSD LaneArgs_Re+0(AX), Y7
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip985
+	JEQ          skip1033
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
 	VSUBPD       Y7, Y8, Y8
 	VMULPD       (R14), Y8, Y8
@@ -23347,7 +24307,7 @@ loop984:
 	VADDPD       (R14), Y3, Y7
 	VDIVPD       Y7, Y8, Y7
 
-skip985:
+skip1033:
 	VANDNPD      Y6, Y0, Y8
 	VCMPPD       $0x12, Y2, Y8, Y8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
@@ -23371,7 +24331,7 @@ skip985:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop984
+	JNZ          loop1032
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
 	VCMPPD       $0x11, Y4, Y3, Y3
 	VBLENDVPD    Y3, Y5, Y1, Y3
@@ -23384,7 +24344,7 @@ skip985:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop983
+	JNZ          loop1031
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -23392,7 +24352,7 @@ skip985:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop981
+	JNZ          loop1029
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23408,13 +24368,13 @@ TEXT ·lanesExchangeAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop986:
+loop1034:
 	VCMPPD $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop987:
+loop1035:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    32(R9), Y3
 	VMOVUPS    (R8), Y4
@@ -23430,7 +24390,7 @@ loop987:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop987
+	JNZ        loop1035
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -23439,7 +24399,7 @@ loop987:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop986
+	JNZ        loop1034
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23456,14 +24416,14 @@ TEXT ·lanesLowerVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop988:
+loop1036:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip989
+	JLT  skip1037
 
-chunk990:
+chunk1038:
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -23491,9 +24451,9 @@ chunk990:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip991
+	JLT            skip1039
 
-chunk992:
+chunk1040:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -23556,9 +24516,9 @@ chunk992:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk992
+	JGE            chunk1040
 
-skip991:
+skip1039:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -23566,7 +24526,7 @@ skip991:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip993
+	JNE            skip1041
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -23606,7 +24566,7 @@ skip991:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip993:
+skip1041:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -23625,7 +24585,7 @@ skip993:
 	VFMADD231PD    Y1, Y4, Y5
 	VFNMADD231PD   Y3, Y4, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip994
+	JNE            skip1042
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y9, Y4, Y7
 	VANDNPD        Y6, Y4, Y4
@@ -23665,7 +24625,7 @@ skip993:
 	VCMPPD         $0x1a, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip994:
+skip1042:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -23697,16 +24657,16 @@ skip994:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk990
+	JGE          chunk1038
 
-skip989:
+skip1037:
 	CMPQ 8(SP), $0x00
-	JNE  skip996
-	JMP  done995
+	JNE  skip1044
+	JMP  done1043
 
-skip996:
+skip1044:
 	CMPQ           8(SP), $0x01
-	JNE            skip997
+	JNE            skip1045
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -23727,9 +24687,9 @@ skip996:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip998
+	JLT            skip1046
 
-chunk999:
+chunk1047:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -23763,9 +24723,9 @@ chunk999:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk999
+	JGE            chunk1047
 
-skip998:
+skip1046:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -23773,7 +24733,7 @@ skip998:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1000
+	JNE            skip1048
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -23813,7 +24773,7 @@ skip998:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip1000:
+skip1048:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+16, (SP), R9
@@ -23828,17 +24788,17 @@ skip1000:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done995
+	JMP          done1043
 
-skip997:
-done995:
+skip1045:
+done1043:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop988
+	JNZ       loop1036
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -23856,14 +24816,14 @@ TEXT ·lanesUpperVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop1001:
+loop1049:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip1002
+	JLT  skip1050
 
-chunk1003:
+chunk1051:
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -23891,9 +24851,9 @@ chunk1003:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip1004
+	JLT            skip1052
 
-chunk1005:
+chunk1053:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -23956,9 +24916,9 @@ chunk1005:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk1005
+	JGE            chunk1053
 
-skip1004:
+skip1052:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -23967,7 +24927,7 @@ skip1004:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1006
+	JNE            skip1054
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -24007,7 +24967,7 @@ skip1004:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1006:
+skip1054:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -24025,7 +24985,7 @@ skip1006:
 	VFMADD231PD    Y2, Y6, Y3
 	VFNMADD231PD   Y5, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1007
+	JNE            skip1055
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -24065,7 +25025,7 @@ skip1006:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1007:
+skip1055:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -24097,16 +25057,16 @@ skip1007:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk1003
+	JGE          chunk1051
 
-skip1002:
+skip1050:
 	CMPQ 8(SP), $0x00
-	JNE  skip1009
-	JMP  done1008
+	JNE  skip1057
+	JMP  done1056
 
-skip1009:
+skip1057:
 	CMPQ           8(SP), $0x01
-	JNE            skip1010
+	JNE            skip1058
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -24127,9 +25087,9 @@ skip1009:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip1011
+	JLT            skip1059
 
-chunk1012:
+chunk1060:
 	LEAQ           (R10)(BX*1), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -24164,9 +25124,9 @@ chunk1012:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk1012
+	JGE            chunk1060
 
-skip1011:
+skip1059:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -24175,7 +25135,7 @@ skip1011:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1013
+	JNE            skip1061
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -24215,7 +25175,7 @@ skip1011:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip1013:
+skip1061:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-16, (SP), R9
@@ -24230,17 +25190,17 @@ skip1013:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done1008
+	JMP          done1056
 
-skip1010:
-done1008:
+skip1058:
+done1056:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop1001
+	JNZ       loop1049
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -24258,14 +25218,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop1014:
+loop1062:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip1015
+	JLT  skip1063
 
-chunk1016:
+chunk1064:
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -24293,9 +25253,9 @@ chunk1016:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip1017
+	JLT            skip1065
 
-chunk1018:
+chunk1066:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -24354,9 +25314,9 @@ chunk1018:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk1018
+	JGE            chunk1066
 
-skip1017:
+skip1065:
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -24371,7 +25331,7 @@ skip1017:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1019
+	JNE            skip1067
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
 	VANDNPD        Y9, Y8, Y10
 	VANDNPD        Y6, Y8, Y8
@@ -24411,7 +25371,7 @@ skip1017:
 	VCMPPD         $0x1a, Y8, Y6, Y6
 	VORPD          Y6, Y0, Y0
 
-skip1019:
+skip1067:
 	VFNMADD231PD   Y5, Y7, Y3
 	VFNMADD231PD   Y2, Y7, Y1
 	VFMADD231PD    Y2, Y4, Y3
@@ -24423,7 +25383,7 @@ skip1019:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1020
+	JNE            skip1068
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -24463,7 +25423,7 @@ skip1019:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1020:
+skip1068:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -24495,16 +25455,16 @@ skip1020:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk1016
+	JGE          chunk1064
 
-skip1015:
+skip1063:
 	CMPQ 8(SP), $0x00
-	JNE  skip1022
-	JMP  done1021
+	JNE  skip1070
+	JMP  done1069
 
-skip1022:
+skip1070:
 	CMPQ           8(SP), $0x01
-	JNE            skip1023
+	JNE            skip1071
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -24525,9 +25485,9 @@ skip1022:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip1024
+	JLT            skip1072
 
-chunk1025:
+chunk1073:
 	VBROADCASTF128 16(R11), Y2
 	VINSERTF128    $0x01, 16(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 16(R11)(CX*1), Y4
@@ -24562,9 +25522,9 @@ chunk1025:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk1025
+	JGE            chunk1073
 
-skip1024:
+skip1072:
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -24573,7 +25533,7 @@ skip1024:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1026
+	JNE            skip1074
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -24613,7 +25573,7 @@ skip1024:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip1026:
+skip1074:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-16, (SP), R9
@@ -24628,17 +25588,17 @@ skip1026:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done1021
+	JMP          done1069
 
-skip1023:
-done1021:
+skip1071:
+done1069:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop1014
+	JNZ       loop1062
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -24656,14 +25616,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop1027:
+loop1075:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip1028
+	JLT  skip1076
 
-chunk1029:
+chunk1077:
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -24691,9 +25651,9 @@ chunk1029:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip1030
+	JLT            skip1078
 
-chunk1031:
+chunk1079:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -24752,9 +25712,9 @@ chunk1031:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk1031
+	JGE            chunk1079
 
-skip1030:
+skip1078:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -24768,7 +25728,7 @@ skip1030:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1032
+	JNE            skip1080
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
 	VANDNPD        Y7, Y8, Y10
 	VANDNPD        Y4, Y8, Y8
@@ -24808,7 +25768,7 @@ skip1030:
 	VCMPPD         $0x1a, Y8, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1032:
+skip1080:
 	VFNMADD231PD   Y3, Y9, Y5
 	VFNMADD231PD   Y1, Y9, Y2
 	VFMADD231PD    Y1, Y6, Y5
@@ -24821,7 +25781,7 @@ skip1032:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1033
+	JNE            skip1081
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -24861,7 +25821,7 @@ skip1032:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1033:
+skip1081:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -24893,16 +25853,16 @@ skip1033:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk1029
+	JGE          chunk1077
 
-skip1028:
+skip1076:
 	CMPQ 8(SP), $0x00
-	JNE  skip1035
-	JMP  done1034
+	JNE  skip1083
+	JMP  done1082
 
-skip1035:
+skip1083:
 	CMPQ           8(SP), $0x01
-	JNE            skip1036
+	JNE            skip1084
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -24923,9 +25883,9 @@ skip1035:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip1037
+	JLT            skip1085
 
-chunk1038:
+chunk1086:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -24960,9 +25920,9 @@ chunk1038:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk1038
+	JGE            chunk1086
 
-skip1037:
+skip1085:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -24970,7 +25930,7 @@ skip1037:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1039
+	JNE            skip1087
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -25010,7 +25970,7 @@ skip1037:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip1039:
+skip1087:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+16, (SP), R9
@@ -25025,17 +25985,17 @@ skip1039:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done1034
+	JMP          done1082
 
-skip1036:
-done1034:
+skip1084:
+done1082:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop1027
+	JNZ       loop1075
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -25052,7 +26012,7 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+24(AX), Y2
 	VUNPCKLPD    Y2, Y1, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip1040
+	JEQ          skip1088
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -25068,10 +26028,10 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop1041:
+loop1089:
 	MOVQ $0x00000000, R10
 
-strip1042:
+strip1090:
 	VMASKMOVPD (SI)(R10*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -25085,7 +26045,7 @@ strip1042:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row1043:
+row1091:
 	VBROADCASTSD (BX)(R13*1), Y8
 	VFMADD213PD  Y3, Y5, Y8
 	VBROADCASTSD 8(BX)(R13*1), Y9
@@ -25100,16 +26060,16 @@ row1043:
 	SUBQ         $0x10, R12
 	ADDQ         $0x10, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row1043
+	JLT          row1091
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip1044
+	JGE          skip1092
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip1042
+	JMP          strip1090
 
-skip1044:
+skip1092:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -25117,11 +26077,11 @@ skip1044:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop1041
+	JNZ  loop1089
 	VZEROUPPER
 	RET
 
-skip1040:
+skip1088:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -25135,10 +26095,10 @@ skip1040:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop1045:
+loop1093:
 	MOVQ $0x00000000, R8
 
-strip1046:
+strip1094:
 	VMASKMOVPD (SI)(R8*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -25148,7 +26108,7 @@ strip1046:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row1047:
+row1095:
 	VBROADCASTSD (BX)(R11*1), Y6
 	VFMADD213PD  Y3, Y5, Y6
 	VBROADCASTSD 8(BX)(R11*1), Y7
@@ -25159,22 +26119,22 @@ row1047:
 	SUBQ         $0x10, R10
 	ADDQ         $0x10, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row1047
+	JLT          row1095
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip1048
+	JGE          skip1096
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip1046
+	JMP          strip1094
 
-skip1048:
+skip1096:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop1045
+	JNZ  loop1093
 	VZEROUPPER
 	RET
 
@@ -25184,7 +26144,7 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1049
+	JEQ          skip1097
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -25200,13 +26160,13 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1050:
+loop1098:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1051
+	JLE   skip1099
 
-loop1052:
+loop1100:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -25375,14 +26335,14 @@ loop1052:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1052
+	JNZ             loop1100
 
-skip1051:
+skip1099:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1053
+	JLE   skip1101
 
-loop1054:
+loop1102:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -25431,9 +26391,9 @@ loop1054:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1054
+	JNZ             loop1102
 
-skip1053:
+skip1101:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -25441,25 +26401,25 @@ skip1053:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1050
+	JNZ        loop1098
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1049:
+skip1097:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1055:
+loop1103:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1056
+	JLE   skip1104
 
-loop1057:
+loop1105:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -25612,14 +26572,14 @@ loop1057:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1057
+	JNZ             loop1105
 
-skip1056:
+skip1104:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1058
+	JLE   skip1106
 
-loop1059:
+loop1107:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -25664,9 +26624,9 @@ loop1059:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1059
+	JNZ             loop1107
 
-skip1058:
+skip1106:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -25674,7 +26634,7 @@ skip1058:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1055
+	JNZ        loop1103
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -25685,7 +26645,7 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1060
+	JEQ          skip1108
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -25701,13 +26661,13 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1061:
+loop1109:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1062
+	JLE   skip1110
 
-loop1063:
+loop1111:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -25876,14 +26836,14 @@ loop1063:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1063
+	JNZ             loop1111
 
-skip1062:
+skip1110:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1064
+	JLE   skip1112
 
-loop1065:
+loop1113:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -25932,9 +26892,9 @@ loop1065:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1065
+	JNZ           loop1113
 
-skip1064:
+skip1112:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -25942,25 +26902,25 @@ skip1064:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1061
+	JNZ        loop1109
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1060:
+skip1108:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1066:
+loop1114:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1067
+	JLE   skip1115
 
-loop1068:
+loop1116:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -26113,14 +27073,14 @@ loop1068:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1068
+	JNZ             loop1116
 
-skip1067:
+skip1115:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1069
+	JLE   skip1117
 
-loop1070:
+loop1118:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -26165,9 +27125,9 @@ loop1070:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1070
+	JNZ           loop1118
 
-skip1069:
+skip1117:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -26175,7 +27135,7 @@ skip1069:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1066
+	JNZ        loop1114
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26196,19 +27156,19 @@ TEXT ·lanesCopyAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1071:
+loop1119:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1072:
+loop1120:
 	VMOVUPS     (DI), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1072
+	JNZ         loop1120
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -26216,7 +27176,7 @@ loop1072:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1071
+	JNZ         loop1119
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26230,9 +27190,9 @@ TEXT ·lanesDotAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1073
+	JLT  skip1121
 
-chunk1074:
+chunk1122:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26249,7 +27209,7 @@ chunk1074:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1075:
+loop1123:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -26270,9 +27230,9 @@ loop1075:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1076
+	JLE     skip1124
 
-loop1077:
+loop1125:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z8, Z0
@@ -26286,11 +27246,11 @@ loop1077:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1077
+	JNZ          loop1125
 
-skip1076:
+skip1124:
 	TESTQ   DI, DI
-	JEQ     skip1078
+	JEQ     skip1126
 	VMOVUPS (DI), Z8
 	VDIVPS  Z8, Z0, Z0
 	VDIVPS  Z8, Z1, Z1
@@ -26301,7 +27261,7 @@ skip1076:
 	VDIVPS  Z8, Z6, Z6
 	VDIVPS  Z8, Z7, Z7
 
-skip1078:
+skip1126:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -26327,20 +27287,20 @@ skip1078:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1075
+	JNZ        loop1123
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1074
+	JGE        chunk1122
 
-skip1073:
+skip1121:
 	CMPQ 8(SP), $0x00
-	JNE  skip1080
-	JMP  done1079
+	JNE  skip1128
+	JMP  done1127
 
-skip1080:
+skip1128:
 	CMPQ  8(SP), $0x01
-	JNE   skip1081
+	JNE   skip1129
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26355,30 +27315,30 @@ skip1080:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1082:
+loop1130:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1083
+	JLE     skip1131
 
-loop1084:
+loop1132:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PS (R12), Z1, Z0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1084
+	JNZ          loop1132
 
-skip1083:
+skip1131:
 	TESTQ   DI, DI
-	JEQ     skip1085
+	JEQ     skip1133
 	VMOVUPS (DI), Z1
 	VDIVPS  Z1, Z0, Z0
 
-skip1085:
+skip1133:
 	MOVQ       DX, R11
 	VMOVUPS    Z0, (R11)
 	PREFETCHT1 (CX)
@@ -26390,12 +27350,12 @@ skip1085:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1082
-	JMP        done1079
+	JNZ        loop1130
+	JMP        done1127
 
-skip1081:
+skip1129:
 	CMPQ  8(SP), $0x02
-	JNE   skip1086
+	JNE   skip1134
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26411,7 +27371,7 @@ skip1081:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1087:
+loop1135:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -26420,25 +27380,25 @@ loop1087:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1088
+	JLE     skip1136
 
-loop1089:
+loop1137:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PS (R13), Z2, Z0
 	VFNMADD231PS (R13)(R10*1), Z2, Z1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1089
+	JNZ          loop1137
 
-skip1088:
+skip1136:
 	TESTQ   DI, DI
-	JEQ     skip1090
+	JEQ     skip1138
 	VMOVUPS (DI), Z2
 	VDIVPS  Z2, Z0, Z0
 	VDIVPS  Z2, Z1, Z1
 
-skip1090:
+skip1138:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -26452,12 +27412,12 @@ skip1090:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1087
-	JMP        done1079
+	JNZ        loop1135
+	JMP        done1127
 
-skip1086:
+skip1134:
 	CMPQ  8(SP), $0x03
-	JNE   skip1091
+	JNE   skip1139
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26474,7 +27434,7 @@ skip1086:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1092:
+loop1140:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -26485,9 +27445,9 @@ loop1092:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1093
+	JLE     skip1141
 
-loop1094:
+loop1142:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS (R13), Z3, Z0
 	VFNMADD231PS (R13)(R10*1), Z3, Z1
@@ -26495,17 +27455,17 @@ loop1094:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1094
+	JNZ          loop1142
 
-skip1093:
+skip1141:
 	TESTQ   DI, DI
-	JEQ     skip1095
+	JEQ     skip1143
 	VMOVUPS (DI), Z3
 	VDIVPS  Z3, Z0, Z0
 	VDIVPS  Z3, Z1, Z1
 	VDIVPS  Z3, Z2, Z2
 
-skip1095:
+skip1143:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -26521,12 +27481,12 @@ skip1095:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1092
-	JMP        done1079
+	JNZ        loop1140
+	JMP        done1127
 
-skip1091:
+skip1139:
 	CMPQ  8(SP), $0x04
-	JNE   skip1096
+	JNE   skip1144
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26543,7 +27503,7 @@ skip1091:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1097:
+loop1145:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -26556,9 +27516,9 @@ loop1097:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1098
+	JLE     skip1146
 
-loop1099:
+loop1147:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R14), Z4, Z0
 	VFNMADD231PS (R14)(R10*1), Z4, Z1
@@ -26567,18 +27527,18 @@ loop1099:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1099
+	JNZ          loop1147
 
-skip1098:
+skip1146:
 	TESTQ   DI, DI
-	JEQ     skip1100
+	JEQ     skip1148
 	VMOVUPS (DI), Z4
 	VDIVPS  Z4, Z0, Z0
 	VDIVPS  Z4, Z1, Z1
 	VDIVPS  Z4, Z2, Z2
 	VDIVPS  Z4, Z3, Z3
 
-skip1100:
+skip1148:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -26596,12 +27556,12 @@ skip1100:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1097
-	JMP        done1079
+	JNZ        loop1145
+	JMP        done1127
 
-skip1096:
+skip1144:
 	CMPQ  8(SP), $0x05
-	JNE   skip1101
+	JNE   skip1149
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26618,7 +27578,7 @@ skip1096:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1102:
+loop1150:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -26633,9 +27593,9 @@ loop1102:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1103
+	JLE     skip1151
 
-loop1104:
+loop1152:
 	VMOVUPS      (R13), Z5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z5, Z0
@@ -26646,11 +27606,11 @@ loop1104:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1104
+	JNZ          loop1152
 
-skip1103:
+skip1151:
 	TESTQ   DI, DI
-	JEQ     skip1105
+	JEQ     skip1153
 	VMOVUPS (DI), Z5
 	VDIVPS  Z5, Z0, Z0
 	VDIVPS  Z5, Z1, Z1
@@ -26658,7 +27618,7 @@ skip1103:
 	VDIVPS  Z5, Z3, Z3
 	VDIVPS  Z5, Z4, Z4
 
-skip1105:
+skip1153:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -26678,12 +27638,12 @@ skip1105:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1102
-	JMP        done1079
+	JNZ        loop1150
+	JMP        done1127
 
-skip1101:
+skip1149:
 	CMPQ  8(SP), $0x06
-	JNE   skip1106
+	JNE   skip1154
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26700,7 +27660,7 @@ skip1101:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1107:
+loop1155:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -26717,9 +27677,9 @@ loop1107:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1108
+	JLE     skip1156
 
-loop1109:
+loop1157:
 	VMOVUPS      (R13), Z6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z6, Z0
@@ -26731,11 +27691,11 @@ loop1109:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1109
+	JNZ          loop1157
 
-skip1108:
+skip1156:
 	TESTQ   DI, DI
-	JEQ     skip1110
+	JEQ     skip1158
 	VMOVUPS (DI), Z6
 	VDIVPS  Z6, Z0, Z0
 	VDIVPS  Z6, Z1, Z1
@@ -26744,7 +27704,7 @@ skip1108:
 	VDIVPS  Z6, Z4, Z4
 	VDIVPS  Z6, Z5, Z5
 
-skip1110:
+skip1158:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -26766,12 +27726,12 @@ skip1110:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1107
-	JMP        done1079
+	JNZ        loop1155
+	JMP        done1127
 
-skip1106:
+skip1154:
 	CMPQ  8(SP), $0x07
-	JNE   skip1111
+	JNE   skip1159
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26788,7 +27748,7 @@ skip1106:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1112:
+loop1160:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -26807,9 +27767,9 @@ loop1112:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1113
+	JLE     skip1161
 
-loop1114:
+loop1162:
 	VMOVUPS      (R13), Z7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z7, Z0
@@ -26822,11 +27782,11 @@ loop1114:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1114
+	JNZ          loop1162
 
-skip1113:
+skip1161:
 	TESTQ   DI, DI
-	JEQ     skip1115
+	JEQ     skip1163
 	VMOVUPS (DI), Z7
 	VDIVPS  Z7, Z0, Z0
 	VDIVPS  Z7, Z1, Z1
@@ -26836,7 +27796,7 @@ skip1113:
 	VDIVPS  Z7, Z5, Z5
 	VDIVPS  Z7, Z6, Z6
 
-skip1115:
+skip1163:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -26860,11 +27820,11 @@ skip1115:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1112
-	JMP        done1079
+	JNZ        loop1160
+	JMP        done1127
 
-skip1111:
-done1079:
+skip1159:
+done1127:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -26878,9 +27838,9 @@ TEXT ·lanesSubstituteAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1116
+	JLT  skip1164
 
-chunk1117:
+chunk1165:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -26896,7 +27856,7 @@ chunk1117:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1118:
+loop1166:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -26909,9 +27869,9 @@ loop1118:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1119
+	JLE     skip1167
 
-loop1120:
+loop1168:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R12), Z4, Z0
 	VFNMADD231PS (R12)(R9*1), Z4, Z1
@@ -26920,16 +27880,16 @@ loop1120:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1120
+	JNZ          loop1168
 
-skip1119:
+skip1167:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1121
+	JEQ     skip1169
 	VMOVUPS (R12), Z4
 	VDIVPS  Z4, Z0, Z0
 
-skip1121:
+skip1169:
 	VMOVUPS      Z0, (R13)
 	VFNMADD231PS (R12)(R9*1), Z0, Z1
 	VFNMADD231PS (R12)(R9*2), Z0, Z2
@@ -26937,35 +27897,35 @@ skip1121:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1122
+	JEQ          skip1170
 	VMOVUPS      (R12)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1122:
+skip1170:
 	VMOVUPS      Z1, (R13)
 	VFNMADD231PS (R12)(R9*2), Z1, Z2
 	VFNMADD231PS (R12)(R10*1), Z1, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1123
+	JEQ          skip1171
 	VMOVUPS      (R12)(R9*2), Z0
 	VDIVPS       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1123:
+skip1171:
 	VMOVUPS      Z2, (R13)
 	VFNMADD231PS (R12)(R10*1), Z2, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1124
+	JEQ          skip1172
 	VMOVUPS      (R12)(R10*1), Z0
 	VDIVPS       Z0, Z3, Z0
 	VMOVUPS      Z0, Z3
 
-skip1124:
+skip1172:
 	VMOVUPS    Z3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -26976,20 +27936,20 @@ skip1124:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1118
+	JNZ        loop1166
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1117
+	JGE        chunk1165
 
-skip1116:
+skip1164:
 	CMPQ 8(SP), $0x00
-	JNE  skip1126
-	JMP  done1125
+	JNE  skip1174
+	JMP  done1173
 
-skip1126:
+skip1174:
 	CMPQ  8(SP), $0x01
-	JNE   skip1127
+	JNE   skip1175
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -27003,31 +27963,31 @@ skip1126:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1128:
+loop1176:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1129
+	JLE     skip1177
 
-loop1130:
+loop1178:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PS (R10), Z1, Z0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1130
+	JNZ          loop1178
 
-skip1129:
+skip1177:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1131
+	JEQ     skip1179
 	VMOVUPS (R10), Z1
 	VDIVPS  Z1, Z0, Z0
 
-skip1131:
+skip1179:
 	VMOVUPS    Z0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -27038,12 +27998,12 @@ skip1131:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1128
-	JMP        done1125
+	JNZ        loop1176
+	JMP        done1173
 
-skip1127:
+skip1175:
 	CMPQ  8(SP), $0x02
-	JNE   skip1132
+	JNE   skip1180
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -27058,7 +28018,7 @@ skip1127:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1133:
+loop1181:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -27067,36 +28027,36 @@ loop1133:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1134
+	JLE     skip1182
 
-loop1135:
+loop1183:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PS (R11), Z2, Z0
 	VFNMADD231PS (R11)(R9*1), Z2, Z1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1135
+	JNZ          loop1183
 
-skip1134:
+skip1182:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1136
+	JEQ     skip1184
 	VMOVUPS (R11), Z2
 	VDIVPS  Z2, Z0, Z0
 
-skip1136:
+skip1184:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PS (R11)(R9*1), Z0, Z1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1137
+	JEQ          skip1185
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1137:
+skip1185:
 	VMOVUPS    Z1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -27107,12 +28067,12 @@ skip1137:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1133
-	JMP        done1125
+	JNZ        loop1181
+	JMP        done1173
 
-skip1132:
+skip1180:
 	CMPQ  8(SP), $0x03
-	JNE   skip1138
+	JNE   skip1186
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -27128,7 +28088,7 @@ skip1132:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1139:
+loop1187:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -27139,9 +28099,9 @@ loop1139:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1140
+	JLE     skip1188
 
-loop1141:
+loop1189:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS (R11), Z3, Z0
 	VFNMADD231PS (R11)(R9*1), Z3, Z1
@@ -27149,39 +28109,39 @@ loop1141:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1141
+	JNZ          loop1189
 
-skip1140:
+skip1188:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1142
+	JEQ     skip1190
 	VMOVUPS (R11), Z3
 	VDIVPS  Z3, Z0, Z0
 
-skip1142:
+skip1190:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PS (R11)(R9*1), Z0, Z1
 	VFNMADD231PS (R11)(R9*2), Z0, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1143
+	JEQ          skip1191
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1143:
+skip1191:
 	VMOVUPS      Z1, (R12)
 	VFNMADD231PS (R11)(R9*2), Z1, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1144
+	JEQ          skip1192
 	VMOVUPS      (R11)(R9*2), Z0
 	VDIVPS       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1144:
+skip1192:
 	VMOVUPS    Z2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -27192,11 +28152,11 @@ skip1144:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1139
-	JMP        done1125
+	JNZ        loop1187
+	JMP        done1173
 
-skip1138:
-done1125:
+skip1186:
+done1173:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27212,7 +28172,7 @@ TEXT ·lanesPivotAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1145:
+loop1193:
 	VMOVUPS (DX), Z2
 	VANDNPS Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -27221,9 +28181,9 @@ loop1145:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1146
+	JLE     skip1194
 
-loop1147:
+loop1195:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -27232,9 +28192,9 @@ loop1147:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1147
+	JNZ       loop1195
 
-skip1146:
+skip1194:
 	VPMOVDB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -27243,7 +28203,7 @@ skip1146:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1145
+	JNZ        loop1193
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27257,9 +28217,9 @@ TEXT ·lanesSwapAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1148
+	JLT  skip1196
 
-chunk1149:
+chunk1197:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -27270,7 +28230,7 @@ chunk1149:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1150:
+loop1198:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -27284,7 +28244,7 @@ loop1150:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1151:
+loop1199:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -27324,7 +28284,7 @@ loop1151:
 	VPADDD     Z0, Z10, Z10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1151
+	JNZ        loop1199
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -27341,20 +28301,20 @@ loop1151:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1150
+	JNZ        loop1198
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1149
+	JGE        chunk1197
 
-skip1148:
+skip1196:
 	CMPQ 8(SP), $0x00
-	JNE  skip1153
-	JMP  done1152
+	JNE  skip1201
+	JMP  done1200
 
-skip1153:
+skip1201:
 	CMPQ         8(SP), $0x01
-	JNE          skip1154
+	JNE          skip1202
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -27365,14 +28325,14 @@ skip1153:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1155:
+loop1203:
 	VMOVUPS   (DX), Z1
 	VPMOVZXBD (BX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1156:
+loop1204:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -27384,7 +28344,7 @@ loop1156:
 	VPADDD     Z0, Z3, Z3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1156
+	JNZ        loop1204
 	VMOVUPS    Z1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -27394,12 +28354,12 @@ loop1156:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1155
-	JMP        done1152
+	JNZ        loop1203
+	JMP        done1200
 
-skip1154:
+skip1202:
 	CMPQ         8(SP), $0x02
-	JNE          skip1157
+	JNE          skip1205
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -27410,7 +28370,7 @@ skip1154:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1158:
+loop1206:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VPMOVZXBD (BX), Z3
@@ -27418,7 +28378,7 @@ loop1158:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1159:
+loop1207:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -27434,7 +28394,7 @@ loop1159:
 	VPADDD     Z0, Z4, Z4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1159
+	JNZ        loop1207
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	PREFETCHT1 (CX)
@@ -27445,12 +28405,12 @@ loop1159:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1158
-	JMP        done1152
+	JNZ        loop1206
+	JMP        done1200
 
-skip1157:
+skip1205:
 	CMPQ         8(SP), $0x03
-	JNE          skip1160
+	JNE          skip1208
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -27461,7 +28421,7 @@ skip1157:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1161:
+loop1209:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -27470,7 +28430,7 @@ loop1161:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1162:
+loop1210:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -27490,7 +28450,7 @@ loop1162:
 	VPADDD     Z0, Z5, Z5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1162
+	JNZ        loop1210
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -27502,12 +28462,12 @@ loop1162:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1161
-	JMP        done1152
+	JNZ        loop1209
+	JMP        done1200
 
-skip1160:
+skip1208:
 	CMPQ         8(SP), $0x04
-	JNE          skip1163
+	JNE          skip1211
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -27518,7 +28478,7 @@ skip1160:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1164:
+loop1212:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -27528,7 +28488,7 @@ loop1164:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1165:
+loop1213:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -27552,7 +28512,7 @@ loop1165:
 	VPADDD     Z0, Z6, Z6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1165
+	JNZ        loop1213
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -27565,12 +28525,12 @@ loop1165:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1164
-	JMP        done1152
+	JNZ        loop1212
+	JMP        done1200
 
-skip1163:
+skip1211:
 	CMPQ         8(SP), $0x05
-	JNE          skip1166
+	JNE          skip1214
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -27581,7 +28541,7 @@ skip1163:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1167:
+loop1215:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -27592,7 +28552,7 @@ loop1167:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1168:
+loop1216:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -27620,7 +28580,7 @@ loop1168:
 	VPADDD     Z0, Z7, Z7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1168
+	JNZ        loop1216
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -27634,12 +28594,12 @@ loop1168:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1167
-	JMP        done1152
+	JNZ        loop1215
+	JMP        done1200
 
-skip1166:
+skip1214:
 	CMPQ         8(SP), $0x06
-	JNE          skip1169
+	JNE          skip1217
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -27650,7 +28610,7 @@ skip1166:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1170:
+loop1218:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -27662,7 +28622,7 @@ loop1170:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1171:
+loop1219:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -27694,7 +28654,7 @@ loop1171:
 	VPADDD     Z0, Z8, Z8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1171
+	JNZ        loop1219
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -27709,12 +28669,12 @@ loop1171:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1170
-	JMP        done1152
+	JNZ        loop1218
+	JMP        done1200
 
-skip1169:
+skip1217:
 	CMPQ         8(SP), $0x07
-	JNE          skip1172
+	JNE          skip1220
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -27725,7 +28685,7 @@ skip1169:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1173:
+loop1221:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -27738,7 +28698,7 @@ loop1173:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1174:
+loop1222:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -27774,7 +28734,7 @@ loop1174:
 	VPADDD     Z0, Z9, Z9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1174
+	JNZ        loop1222
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -27790,11 +28750,11 @@ loop1174:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1173
-	JMP        done1152
+	JNZ        loop1221
+	JMP        done1200
 
-skip1172:
-done1152:
+skip1220:
+done1200:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27811,7 +28771,7 @@ TEXT ·lanesDivideAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1175:
+loop1223:
 	VMOVUPS   (BX), Z3
 	VANDNPS   Z3, Z0, Z4
 	VCMPPS    $0x00, Z1, Z4, K1
@@ -27819,13 +28779,13 @@ loop1175:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop1176:
+loop1224:
 	VMOVUPS    (DI), Z4
 	VDIVPS     Z3, Z4, Z4
 	VMOVUPS    Z4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1176
+	JNZ        loop1224
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27833,7 +28793,7 @@ loop1176:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1175
+	JNZ        loop1223
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27849,7 +28809,7 @@ TEXT ·lanesRootAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1177:
+loop1225:
 	VSQRTPS (DX), Z2
 	VMOVUPS Z2, (DX)
 	VDIVPS  Z2, Z1, Z2
@@ -27858,9 +28818,9 @@ loop1177:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1178
+	JLE     skip1226
 
-loop1179:
+loop1227:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMULPS  Z2, Z3, Z3
@@ -27868,9 +28828,9 @@ loop1179:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Z0, (DI)
 	DECQ    R9
-	JNZ     loop1179
+	JNZ     loop1227
 
-skip1178:
+skip1226:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27878,7 +28838,7 @@ skip1178:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1177
+	JNZ        loop1225
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27892,11 +28852,11 @@ TEXT ·lanesCheckAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1180:
+loop1228:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1181:
+loop1229:
 	VMOVUPS    (DI), Z0
 	VSUBPS     Z0, Z0, Z1
 	VCMPPS     $0x08, Z1, Z0, K1
@@ -27904,16 +28864,234 @@ loop1181:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1181
+	JNZ        loop1229
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop1180
+	JNZ        loop1228
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPeaksAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesPeaksAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1230:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
+
+loop1231:
+	VMOVUPS Z1, (DI)
+	VMOVUPS Z1, 128(DI)
+	ADDQ    LaneArgs_Y+8(AX), DI
+	DECQ    R8
+	JNZ     loop1231
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+
+loop1232:
+	VXORPS Z2, Z2, Z2
+	MOVQ   DX, R10
+	MOVQ   DI, R11
+	MOVQ   LaneArgs_Depth+0(AX), R12
+
+loop1233:
+	VMOVUPS    (R11), Z3
+	VANDNPS    Z3, Z0, Z3
+	VMAXPS     Z3, Z2, Z2
+	VMAXPS     (R10), Z3, Z3
+	VMOVUPS    Z3, (R10)
+	ADDQ       LaneArgs_Y+8(AX), R10
+	ADDQ       LaneArgs_M+8(AX), R11
+	DECQ       R12
+	JNZ        loop1233
+	VMOVUPS    Z2, 64(R8)
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_Y+8(AX), R8
+	DECQ       R9
+	JNZ        loop1232
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	DECQ       SI
+	JNZ        loop1230
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesRaiseAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesRaiseAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1234:
+	MOVQ DX, R8
+	MOVQ SI, R9
+	MOVQ BX, R10
+	MOVQ LaneArgs_Width+0(AX), R11
+
+loop1235:
+	VMOVUPS    (R10), Z1
+	VANDNPS    Z1, Z0, Z1
+	VMAXPS     (R8), Z1, Z2
+	VMOVUPS    Z2, (R8)
+	VMAXPS     64(R9), Z1, Z1
+	VMOVUPS    Z1, 64(R9)
+	ADDQ       LaneArgs_Y+8(AX), R8
+	ADDQ       LaneArgs_D+8(AX), R9
+	ADDQ       LaneArgs_X+8(AX), R10
+	DECQ       R11
+	JNZ        loop1235
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1234
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScreenAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·lanesScreenAVX512F32(SB), NOSPLIT, $8-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	MOVQ         LaneArgs_X+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VCVTSD2SS    LaneArgs_Re+0(AX), X1, X1
+	VBROADCASTSS X1, Z1
+	VXORPS       X3, X3, X3
+	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
+	VBROADCASTSS X3, Z3
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1236:
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	MOVQ         LaneArgs_Width+0(AX), R9
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	MOVQ         DI, R12
+
+row1237:
+	DECQ         R9
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	CMPQ         R13, R9
+	CMOVQHI      R9, R13
+	VMOVUPS      (R11), Z6
+	VMOVUPS      128(R10), Z7
+	VMOVUPS      64(R10), Z8
+	VANDNPS      Z6, Z0, Z9
+	VMOVUPS      Z9, Z10
+	VFNMADD231PS Z8, Z1, Z10
+	VMAXPS       Z10, Z5, Z5
+	VANDPS       Z0, Z7, Z10
+	VORPS        Z10, Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	VDIVPS       Z6, Z7, Z6
+	VANDNPS      Z6, Z0, Z7
+	VCMPPS       $0x15, Z3, Z7, K1
+	VXORPS       Z7, Z7, Z7
+	VBLENDMPS    Z7, Z4, K1, Z4
+	MOVQ         R10, R14
+	MOVQ         R11, R15
+	MOVQ         R13, BP
+	TESTQ        BP, BP
+	JLE          skip1238
+
+loop1239:
+	ADDQ         LaneArgs_Across+0(AX), R15
+	ADDQ         LaneArgs_Y+8(AX), R14
+	VMOVUPS      (R15), Z7
+	VMOVUPS      128(R14), Z8
+	VFNMADD231PS Z7, Z6, Z8
+	VMOVUPS      Z8, 128(R14)
+	VANDNPS      Z7, Z0, Z7
+	VMAXPS       Z7, Z9, Z8
+	VMOVUPS      Z8, Z9
+	VFNMADD231PS 64(R14), Z1, Z7
+	VMAXPS       Z7, Z5, Z5
+	DECQ         BP
+	JNZ          loop1239
+
+skip1238:
+	VBROADCASTSS bits3e800000_32<>+0(SB), Z6
+	VMULPS       Z6, Z9, Z6
+	VMOVUPS      (R10), Z7
+	VMOVUPS      (R10), Z8
+	VPMOVZXBD    (R12), Z9
+	MOVQ         R10, R14
+	VXORPS       Z10, Z10, Z10
+	VBROADCASTSS bits1_32<>+0(SB), Z11
+	TESTQ        R13, R13
+	JLE          skip1240
+
+loop1241:
+	VPADDD    Z11, Z10, Z10
+	VPCMPEQD  Z10, Z9, K1
+	ADDQ      LaneArgs_Y+8(AX), R14
+	VMOVUPS   (R14), Z12
+	VBLENDMPS Z12, Z8, K1, Z8
+	VBLENDMPS Z7, Z12, K1, Z2
+	VMOVUPS   Z2, (R14)
+	DECQ      R13
+	JNZ       loop1241
+
+skip1240:
+	VFNMADD231PS Z8, Z1, Z6
+	VMAXPS       Z6, Z5, Z5
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	ADDQ         LaneArgs_D+8(AX), R12
+	TESTQ        R9, R9
+	JNE          row1237
+	VXORPS       Z6, Z6, Z6
+	VCMPPS       $0x11, Z5, Z6, K1
+	VXORPS       Z5, Z5, Z5
+	VBLENDMPS    Z5, Z4, K1, Z4
+	VXORPS       Z5, Z5, Z5
+	VMOVUPS      Z4, (SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_X+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R8
+	JNZ          loop1236
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -27929,14 +29107,14 @@ TEXT ·lanesDetAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1182:
+loop1242:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1183:
+loop1243:
 	VANDNPS      Z2, Z0, Z5
 	VCMPPS       $0x04, Z1, Z5, K1
 	VMOVUPS      (R8), Z5
@@ -27968,15 +29146,15 @@ loop1183:
 	VBLENDMPS    Z5, Z2, K1, Z2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1183
+	JNZ          loop1243
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1184
+	JLE          skip1244
 
-loop1185:
+loop1245:
 	VPMOVZXBD (R8), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
@@ -27984,9 +29162,9 @@ loop1185:
 	VMOVUPS   Z4, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1185
+	JNZ       loop1245
 
-skip1184:
+skip1244:
 	VMULPS     Z5, Z2, Z2
 	VMOVUPS    Z2, (SI)
 	VMOVUPS    Z3, 64(SI)
@@ -27998,7 +29176,7 @@ skip1184:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1182
+	JNZ        loop1242
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28014,7 +29192,7 @@ TEXT ·lanesHouseholderAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1186:
+loop1246:
 	VMOVUPS (DX), Z2
 	VANDNPS Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -28022,18 +29200,18 @@ loop1186:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1187
+	JLE     skip1247
 
-loop1188:
+loop1248:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z5
 	VANDNPS Z5, Z0, Z6
 	VMAXPS  Z6, Z3, Z3
 	VORPS   Z5, Z4, Z4
 	DECQ    R8
-	JNZ     loop1188
+	JNZ     loop1248
 
-skip1187:
+skip1247:
 	VCMPPS       $0x00, Z1, Z4, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z3, Z3
@@ -28045,13 +29223,13 @@ skip1187:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1189:
+loop1249:
 	VMOVUPS      (DI), Z5
 	VMULPS       Z3, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1189
+	JNZ          loop1249
 	VMULPS       Z3, Z2, Z5
 	VSQRTPS      Z4, Z4
 	VANDPS       Z0, Z5, Z6
@@ -28072,18 +29250,18 @@ loop1189:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1190
+	JLE          skip1250
 
-loop1191:
+loop1251:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z4
 	VMULPS  Z3, Z4, Z4
 	VMULPS  Z2, Z4, Z4
 	VMOVUPS Z4, (DI)
 	DECQ    R8
-	JNZ     loop1191
+	JNZ     loop1251
 
-skip1190:
+skip1250:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -28091,7 +29269,7 @@ skip1190:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1186
+	JNZ        loop1246
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28105,9 +29283,9 @@ TEXT ·lanesReflectAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1192
+	JLT  skip1252
 
-chunk1193:
+chunk1253:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -28120,7 +29298,7 @@ chunk1193:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1194:
+loop1254:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -28136,9 +29314,9 @@ loop1194:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1195
+	JLE          skip1255
 
-loop1196:
+loop1256:
 	VMOVUPS      (R12), Z5
 	VXORPS       Z4, Z5, Z5
 	VFNMADD231PS (R13), Z5, Z0
@@ -28148,9 +29326,9 @@ loop1196:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1196
+	JNZ          loop1256
 
-skip1195:
+skip1255:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPS  Z4, Z0, Z0
@@ -28178,9 +29356,9 @@ skip1195:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1197
+	JLE     skip1257
 
-loop1198:
+loop1258:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PS Z0, Z4, Z5
@@ -28197,9 +29375,9 @@ loop1198:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1198
+	JNZ          loop1258
 
-skip1197:
+skip1257:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -28208,20 +29386,20 @@ skip1197:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1194
+	JNZ        loop1254
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1193
+	JGE        chunk1253
 
-skip1192:
+skip1252:
 	CMPQ 8(SP), $0x00
-	JNE  skip1200
-	JMP  done1199
+	JNE  skip1260
+	JMP  done1259
 
-skip1200:
+skip1260:
 	CMPQ  8(SP), $0x01
-	JNE   skip1201
+	JNE   skip1261
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -28232,7 +29410,7 @@ skip1200:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1202:
+loop1262:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
@@ -28242,18 +29420,18 @@ loop1202:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1203
+	JLE          skip1263
 
-loop1204:
+loop1264:
 	VMOVUPS      (R10), Z2
 	VXORPS       Z1, Z2, Z2
 	VFNMADD231PS (R11), Z2, Z0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1204
+	JNZ          loop1264
 
-skip1203:
+skip1263:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPS  Z1, Z0, Z0
@@ -28266,9 +29444,9 @@ skip1203:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip1205
+	JLE     skip1265
 
-loop1206:
+loop1266:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PS Z0, Z1, Z2
@@ -28276,9 +29454,9 @@ loop1206:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1206
+	JNZ          loop1266
 
-skip1205:
+skip1265:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -28287,12 +29465,12 @@ skip1205:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1202
-	JMP        done1199
+	JNZ        loop1262
+	JMP        done1259
 
-skip1201:
+skip1261:
 	CMPQ  8(SP), $0x02
-	JNE   skip1207
+	JNE   skip1267
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -28304,7 +29482,7 @@ skip1201:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1208:
+loop1268:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -28316,9 +29494,9 @@ loop1208:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1209
+	JLE          skip1269
 
-loop1210:
+loop1270:
 	VMOVUPS      (R11), Z3
 	VXORPS       Z2, Z3, Z3
 	VFNMADD231PS (R12), Z3, Z0
@@ -28326,9 +29504,9 @@ loop1210:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1210
+	JNZ          loop1270
 
-skip1209:
+skip1269:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPS  Z2, Z0, Z0
@@ -28346,9 +29524,9 @@ skip1209:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1211
+	JLE     skip1271
 
-loop1212:
+loop1272:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS Z0, Z2, Z3
@@ -28359,9 +29537,9 @@ loop1212:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1212
+	JNZ          loop1272
 
-skip1211:
+skip1271:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -28370,12 +29548,12 @@ skip1211:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1208
-	JMP        done1199
+	JNZ        loop1268
+	JMP        done1259
 
-skip1207:
+skip1267:
 	CMPQ  8(SP), $0x03
-	JNE   skip1213
+	JNE   skip1273
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -28388,7 +29566,7 @@ skip1207:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1214:
+loop1274:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -28402,9 +29580,9 @@ loop1214:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1215
+	JLE          skip1275
 
-loop1216:
+loop1276:
 	VMOVUPS      (R11), Z4
 	VXORPS       Z3, Z4, Z4
 	VFNMADD231PS (R12), Z4, Z0
@@ -28413,9 +29591,9 @@ loop1216:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1216
+	JNZ          loop1276
 
-skip1215:
+skip1275:
 	VMOVUPS (SI), Z3
 	MOVQ    BX, R11
 	VMULPS  Z3, Z0, Z0
@@ -28438,9 +29616,9 @@ skip1215:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1217
+	JLE     skip1277
 
-loop1218:
+loop1278:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      (R12), Z4
 	VFNMADD231PS Z0, Z3, Z4
@@ -28454,9 +29632,9 @@ loop1218:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1218
+	JNZ          loop1278
 
-skip1217:
+skip1277:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -28465,11 +29643,11 @@ skip1217:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1214
-	JMP        done1199
+	JNZ        loop1274
+	JMP        done1259
 
-skip1213:
-done1199:
+skip1273:
+done1259:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28485,18 +29663,18 @@ TEXT ·lanesNormalizeAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1219:
+loop1279:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1220:
+loop1280:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1221:
+loop1281:
 	VMOVUPS      (R10), Z4
 	VANDNPS      Z4, Z0, Z5
 	VMAXPS       Z5, Z2, Z2
@@ -28504,11 +29682,11 @@ loop1221:
 	VORPS        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1221
+	JNZ          loop1281
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1220
+	JNZ          loop1280
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z2, Z2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Z4
@@ -28521,21 +29699,21 @@ loop1221:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1222:
+loop1282:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1223:
+loop1283:
 	VMOVUPS    (R10), Z3
 	VMULPS     Z2, Z3, Z3
 	VMOVUPS    Z3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1223
+	JNZ        loop1283
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1222
+	JNZ        loop1282
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -28543,7 +29721,7 @@ loop1223:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1219
+	JNZ        loop1279
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28557,27 +29735,27 @@ TEXT ·lanesScaleAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1224:
+loop1284:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1225:
+loop1285:
 	VMOVUPS (R8), Z0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1226:
+loop1286:
 	VMOVUPS    (R10), Z1
 	VMULPS     Z0, Z1, Z1
 	VMOVUPS    Z1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1226
+	JNZ        loop1286
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1225
+	JNZ        loop1285
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -28585,7 +29763,7 @@ loop1226:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1224
+	JNZ        loop1284
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28602,30 +29780,30 @@ TEXT ·lanesPhaseAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f000000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1227:
+loop1287:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1228:
+loop1288:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1229:
+loop1289:
 	VMOVUPS      (R10), Z4
 	VANDNPS      Z4, Z0, Z4
 	VMAXPS       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1229
+	JNZ          loop1289
 	VXORPS       Z4, Z4, Z4
 	VMULPS       Z2, Z3, Z3
 	VBROADCASTSS bits7fc00000_32<>+0(SB), Z5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1230:
+loop1290:
 	VMOVUPS   (R10), Z6
 	VANDNPS   Z6, Z0, Z7
 	VCMPPS    $0x12, Z7, Z3, K1
@@ -28633,23 +29811,23 @@ loop1230:
 	VBLENDMPS Z6, Z4, K1, Z4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop1230
+	JNZ       loop1290
 	VANDPS    Z0, Z4, Z3
 	VORPS     Z1, Z3, Z4
 	VMOVUPS   Z4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop1231:
+loop1291:
 	VXORPS     (R10), Z3, Z4
 	VMOVUPS    Z4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1231
+	JNZ        loop1291
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1228
+	JNZ        loop1288
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -28657,7 +29835,7 @@ loop1231:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1227
+	JNZ        loop1287
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28681,7 +29859,7 @@ TEXT ·lanesDeflateAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1232:
+loop1292:
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z6
 	VXORPS       Z7, Z7, Z7
@@ -28690,7 +29868,7 @@ loop1232:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1233:
+loop1293:
 	VMOVUPS      (R11), Z8
 	VMOVUPS      64(R11), Z9
 	VMOVUPS      (R9), Z10
@@ -28715,7 +29893,7 @@ loop1233:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1233
+	JNZ          loop1293
 	VSUBPS       Z7, Z5, Z5
 	VBROADCASTSS bits3f000000_32<>+0(SB), Z8
 	VMULPS       Z8, Z5, Z5
@@ -28738,7 +29916,7 @@ loop1233:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1232
+	JNZ          loop1292
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -28754,14 +29932,14 @@ TEXT ·lanesChaseAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1234:
+loop1294:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1235:
+loop1295:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -28818,12 +29996,12 @@ loop1235:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1235
+	JNZ          loop1295
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1234
+	JNZ          loop1294
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28847,7 +30025,7 @@ TEXT ·lanesDeflateBidiagonalAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1236:
+loop1296:
 	VXORPS       Z6, Z6, Z6
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z7
 	VXORPS       Z8, Z8, Z8
@@ -28856,7 +30034,7 @@ loop1236:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1237:
+loop1297:
 	VMOVUPS      (R11), Z9
 	VMOVUPS      64(R11), Z10
 	VMOVUPS      (R9), Z11
@@ -28886,7 +30064,7 @@ loop1237:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1237
+	JNZ          loop1297
 	VMULPS       Z6, Z6, Z6
 	VFMADD231PS  Z7, Z7, Z6
 	VMULPS       Z8, Z7, Z7
@@ -28913,7 +30091,7 @@ loop1237:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1236
+	JNZ          loop1296
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -28929,14 +30107,14 @@ TEXT ·lanesChaseBidiagonalAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1238:
+loop1298:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1239:
+loop1299:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -29014,12 +30192,12 @@ loop1239:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1239
+	JNZ          loop1299
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1238
+	JNZ          loop1298
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29033,9 +30211,9 @@ TEXT ·lanesRotateAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1240
+	JLT  skip1300
 
-chunk1241:
+chunk1301:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -29047,7 +30225,7 @@ chunk1241:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1242:
+loop1302:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Z0
@@ -29056,7 +30234,7 @@ loop1242:
 	VMOVUPS (R12)(R9*1), Z3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop1243:
+loop1303:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	MOVQ         R12, R14
@@ -29092,7 +30270,7 @@ loop1243:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop1243
+	JNZ          loop1303
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, (R12)(R8*1)
 	VMOVUPS      Z2, (R12)(R8*2)
@@ -29104,20 +30282,20 @@ loop1243:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop1242
+	JNZ          loop1302
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk1241
+	JGE          chunk1301
 
-skip1240:
+skip1300:
 	CMPQ 8(SP), $0x00
-	JNE  skip1245
-	JMP  done1244
+	JNE  skip1305
+	JMP  done1304
 
-skip1245:
+skip1305:
 	CMPQ  8(SP), $0x01
-	JNE   skip1246
+	JNE   skip1306
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -29127,13 +30305,13 @@ skip1245:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop1247:
+loop1307:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Z0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1248:
+loop1308:
 	VMOVUPS      (R9), Z1
 	VMOVUPS      64(R9), Z2
 	MOVQ         R10, R12
@@ -29148,7 +30326,7 @@ loop1248:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop1248
+	JNZ          loop1308
 	VMOVUPS      Z0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -29157,12 +30335,12 @@ loop1248:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop1247
-	JMP          done1244
+	JNZ          loop1307
+	JMP          done1304
 
-skip1246:
+skip1306:
 	CMPQ  8(SP), $0x02
-	JNE   skip1249
+	JNE   skip1309
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -29173,14 +30351,14 @@ skip1246:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1250:
+loop1310:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
 	VMOVUPS (R11)(R8*1), Z1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1251:
+loop1311:
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	MOVQ         R11, R13
@@ -29202,7 +30380,7 @@ loop1251:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1251
+	JNZ          loop1311
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -29212,12 +30390,12 @@ loop1251:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1250
-	JMP          done1244
+	JNZ          loop1310
+	JMP          done1304
 
-skip1249:
+skip1309:
 	CMPQ  8(SP), $0x03
-	JNE   skip1252
+	JNE   skip1312
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -29229,7 +30407,7 @@ skip1249:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1253:
+loop1313:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
@@ -29237,7 +30415,7 @@ loop1253:
 	VMOVUPS (R11)(R8*2), Z2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1254:
+loop1314:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	MOVQ         R11, R13
@@ -29266,7 +30444,7 @@ loop1254:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1254
+	JNZ          loop1314
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	VMOVUPS      Z2, (R11)(R8*2)
@@ -29277,11 +30455,11 @@ loop1254:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1253
-	JMP          done1244
+	JNZ          loop1313
+	JMP          done1304
 
-skip1252:
-done1244:
+skip1312:
+done1304:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29299,17 +30477,17 @@ TEXT ·lanesGapsAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1255:
+loop1315:
 	VXORPS Z2, Z2, Z2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1256:
+loop1316:
 	VANDNPS      (R8), Z0, Z3
 	VMAXPS       Z3, Z2, Z2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop1256
+	JNZ          loop1316
 	VXORPS       X3, X3, X3
 	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
 	VBROADCASTSS X3, Z3
@@ -29319,7 +30497,7 @@ loop1256:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop1257:
+loop1317:
 	VMOVUPS (R10), Z3
 	VXORPS  Z7, Z7, Z7
 	VXORPS  Z8, Z8, Z8
@@ -29328,13 +30506,13 @@ loop1257:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop1258:
+loop1318:
 	VSUBPS       (R14), Z3, Z9
 	VXORPS       X10, X10, X10
 	VCVTSD2SS    LaneArgs_Re+0(AX), X10, X10
 	VBROADCASTSS X10, Z10
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1259
+	JEQ          skip1319
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
 	VSUBPS       Z10, Z11, Z11
 	VMULPS       (R14), Z11, Z11
@@ -29342,7 +30520,7 @@ loop1258:
 	VADDPS       (R14), Z3, Z10
 	VDIVPS       Z10, Z11, Z10
 
-skip1259:
+skip1319:
 	VANDNPS      Z9, Z0, Z11
 	VCMPPS       $0x12, Z2, Z11, K1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
@@ -29360,7 +30538,7 @@ skip1259:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop1258
+	JNZ          loop1318
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z3
 	VCMPPS       $0x11, Z7, Z3, K1
 	VBLENDMPS    Z8, Z1, K1, Z5
@@ -29373,7 +30551,7 @@ skip1259:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop1257
+	JNZ          loop1317
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -29381,7 +30559,7 @@ skip1259:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop1255
+	JNZ          loop1315
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29398,7 +30576,7 @@ TEXT ·lanesOrderAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1260:
+loop1320:
 	VMOVUPS    (BX), Z2
 	VCMPPS     $0x11, (DX), Z2, K1
 	VMOVUPS    (DX), Z2
@@ -29417,7 +30595,7 @@ loop1260:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1260
+	JNZ        loop1320
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29433,13 +30611,13 @@ TEXT ·lanesExchangeAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1261:
+loop1321:
 	VCMPPS $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1262:
+loop1322:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    (R8), Z2
 	VBLENDMPS  Z2, Z1, K1, Z3
@@ -29449,7 +30627,7 @@ loop1262:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1262
+	JNZ        loop1322
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29458,7 +30636,7 @@ loop1262:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1261
+	JNZ        loop1321
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29474,22 +30652,22 @@ TEXT ·lanesFillAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop1263:
+loop1323:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1264:
+loop1324:
 	VMOVUPS    Z0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop1264
+	JNZ        loop1324
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop1263
+	JNZ        loop1323
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29509,7 +30687,7 @@ TEXT ·lanesFactorTridiagonalAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), R9
 
-loop1265:
+loop1325:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	MOVQ    SI, R12
@@ -29521,9 +30699,9 @@ loop1265:
 	DECQ    R14
 	DECQ    R14
 	TESTQ   R14, R14
-	JLE     skip1266
+	JLE     skip1326
 
-loop1267:
+loop1327:
 	VMOVUPS      (R11), Z5
 	ADDQ         LaneArgs_M+8(AX), R12
 	VMOVUPS      (R12), Z6
@@ -29556,9 +30734,9 @@ loop1267:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R14
-	JNZ          loop1267
+	JNZ          loop1327
 
-skip1266:
+skip1326:
 	VMOVUPS      (R11), Z5
 	ADDQ         LaneArgs_M+8(AX), R12
 	VMOVUPS      (R12), Z6
@@ -29598,7 +30776,7 @@ skip1266:
 	ADDQ         LaneArgs_M+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R9
-	JNZ          loop1265
+	JNZ          loop1325
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29613,7 +30791,7 @@ TEXT ·lanesSolveTridiagonalAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop1268:
+loop1328:
 	MOVQ    SI, R8
 	VXORPS  Z0, Z0, Z0
 	MOVQ    DX, R9
@@ -29622,7 +30800,7 @@ loop1268:
 	MOVQ    LaneArgs_Width+0(AX), R11
 	DECQ    R11
 
-loop1269:
+loop1329:
 	MOVQ         R9, R12
 	VPMOVZXBD    (R8), Z2
 	VPCMPGTD     Z0, Z2, K1
@@ -29640,13 +30818,13 @@ loop1269:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop1269
+	JNZ          loop1329
 	VMOVUPS      Z1, (R9)
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1270:
+loop1330:
 	VMOVUPS      (R9), Z2
 	VFNMADD231PS 192(R10), Z1, Z2
 	VFNMADD231PS 128(R10), Z0, Z2
@@ -29660,7 +30838,7 @@ loop1270:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R8
-	JNZ          loop1270
+	JNZ          loop1330
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -29669,7 +30847,7 @@ loop1270:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop1268
+	JNZ          loop1328
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29684,7 +30862,7 @@ TEXT ·lanesSolveTridiagonalTransposedAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop1271:
+loop1331:
 	MOVQ   SI, R8
 	VXORPS Z0, Z0, Z0
 	MOVQ   DX, R9
@@ -29694,7 +30872,7 @@ loop1271:
 	VXORPS Z3, Z3, Z3
 	MOVQ   LaneArgs_Width+0(AX), R11
 
-loop1272:
+loop1332:
 	VADDPS       (R9), Z2, Z1
 	VDIVPS       64(R10), Z1, Z1
 	VMOVUPS      Z1, (R9)
@@ -29710,13 +30888,13 @@ loop1272:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop1272
+	JNZ          loop1332
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_D+8(AX), R8
 	MOVQ         LaneArgs_Width+0(AX), R11
 	DECQ         R11
 
-loop1273:
+loop1333:
 	MOVQ         R9, R12
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_M+8(AX), R10
@@ -29734,7 +30912,7 @@ loop1273:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop1273
+	JNZ          loop1333
 	VMOVUPS      Z1, (R9)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -29744,7 +30922,7 @@ loop1273:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop1271
+	JNZ          loop1331
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29765,12 +30943,12 @@ TEXT ·lanesCopyAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1274:
+loop1334:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1275:
+loop1335:
 	VMOVUPS     (DI), Z3
 	VMOVUPS     64(DI), Z4
 	VFMADD213PS Z2, Z0, Z3
@@ -29780,7 +30958,7 @@ loop1275:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1275
+	JNZ         loop1335
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -29788,7 +30966,7 @@ loop1275:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1274
+	JNZ         loop1334
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29802,9 +30980,9 @@ TEXT ·lanesDotAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1276
+	JLT  skip1336
 
-chunk1277:
+chunk1337:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -29826,7 +31004,7 @@ chunk1277:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop1278:
+loop1338:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -29843,9 +31021,9 @@ loop1278:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1279
+	JLE     skip1339
 
-loop1280:
+loop1340:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPS       Z0, Z10, Z10
@@ -29876,11 +31054,11 @@ loop1280:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1280
+	JNZ          loop1340
 
-skip1279:
+skip1339:
 	TESTQ        DI, DI
-	JEQ          skip1281
+	JEQ          skip1341
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z11
@@ -29937,7 +31115,7 @@ skip1279:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip1281:
+skip1341:
 	MOVQ       DX, R13
 	VMOVUPS    Z1, (R13)
 	VMOVUPS    Z2, 64(R13)
@@ -29959,20 +31137,20 @@ skip1281:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1278
+	JNZ        loop1338
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1277
+	JGE        chunk1337
 
-skip1276:
+skip1336:
 	CMPQ 8(SP), $0x00
-	JNE  skip1283
-	JMP  done1282
+	JNE  skip1343
+	JMP  done1342
 
-skip1283:
+skip1343:
 	CMPQ         8(SP), $0x01
-	JNE          skip1284
+	JNE          skip1344
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -29992,7 +31170,7 @@ skip1283:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop1285:
+loop1345:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -30000,9 +31178,9 @@ loop1285:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1286
+	JLE     skip1346
 
-loop1287:
+loop1347:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPS       Z0, Z4, Z4
@@ -30015,11 +31193,11 @@ loop1287:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1287
+	JNZ          loop1347
 
-skip1286:
+skip1346:
 	TESTQ        DI, DI
-	JEQ          skip1288
+	JEQ          skip1348
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSS bits80000000_32<>+0(SB), Z5
@@ -30052,7 +31230,7 @@ skip1286:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip1288:
+skip1348:
 	MOVQ       DX, R11
 	VMOVUPS    Z1, (R11)
 	VMOVUPS    Z2, 64(R11)
@@ -30065,12 +31243,12 @@ skip1288:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1285
-	JMP        done1282
+	JNZ        loop1345
+	JMP        done1342
 
-skip1284:
+skip1344:
 	CMPQ         8(SP), $0x02
-	JNE          skip1289
+	JNE          skip1349
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -30091,7 +31269,7 @@ skip1284:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1290:
+loop1350:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -30102,9 +31280,9 @@ loop1290:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1291
+	JLE     skip1351
 
-loop1292:
+loop1352:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPS       Z0, Z6, Z6
@@ -30123,11 +31301,11 @@ loop1292:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1292
+	JNZ          loop1352
 
-skip1291:
+skip1351:
 	TESTQ        DI, DI
-	JEQ          skip1293
+	JEQ          skip1353
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSS bits80000000_32<>+0(SB), Z7
@@ -30168,7 +31346,7 @@ skip1291:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip1293:
+skip1353:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -30184,12 +31362,12 @@ skip1293:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1290
-	JMP        done1282
+	JNZ        loop1350
+	JMP        done1342
 
-skip1289:
+skip1349:
 	CMPQ         8(SP), $0x03
-	JNE          skip1294
+	JNE          skip1354
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -30211,7 +31389,7 @@ skip1289:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1295:
+loop1355:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -30225,9 +31403,9 @@ loop1295:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1296
+	JLE     skip1356
 
-loop1297:
+loop1357:
 	VMOVUPS      (R12), Z7
 	VMOVUPS      64(R12), Z8
 	VXORPS       Z0, Z8, Z8
@@ -30252,11 +31430,11 @@ loop1297:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1297
+	JNZ          loop1357
 
-skip1296:
+skip1356:
 	TESTQ        DI, DI
-	JEQ          skip1298
+	JEQ          skip1358
 	VMOVUPS      (DI), Z7
 	VMOVUPS      64(DI), Z8
 	VBROADCASTSS bits80000000_32<>+0(SB), Z9
@@ -30305,7 +31483,7 @@ skip1296:
 	VMOVUPS      Z9, Z5
 	VMOVUPS      Z7, Z6
 
-skip1298:
+skip1358:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -30324,11 +31502,11 @@ skip1298:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1295
-	JMP        done1282
+	JNZ        loop1355
+	JMP        done1342
 
-skip1294:
-done1282:
+skip1354:
+done1342:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30342,9 +31520,9 @@ TEXT ·lanesSubstituteAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1299
+	JLT  skip1359
 
-chunk1300:
+chunk1360:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -30360,7 +31538,7 @@ chunk1300:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1301:
+loop1361:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -30377,9 +31555,9 @@ loop1301:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1302
+	JLE     skip1362
 
-loop1303:
+loop1363:
 	VMOVUPS      (R13), Z8
 	VMOVUPS      64(R13), Z9
 	VMOVUPS      (R12), Z10
@@ -30409,12 +31587,12 @@ loop1303:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1303
+	JNZ          loop1363
 
-skip1302:
+skip1362:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1304
+	JEQ          skip1364
 	VMOVUPS      (R12), Z8
 	VMOVUPS      64(R12), Z9
 	VBROADCASTSS bits80000000_32<>+0(SB), Z10
@@ -30447,7 +31625,7 @@ skip1302:
 	VMOVUPS      Z10, Z0
 	VMOVUPS      Z8, Z1
 
-skip1304:
+skip1364:
 	VMOVUPS      Z0, (R13)
 	VMOVUPS      Z1, 64(R13)
 	VMOVUPS      (R12)(R9*1), Z8
@@ -30471,7 +31649,7 @@ skip1304:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1305
+	JEQ          skip1365
 	VMOVUPS      (R12)(R9*1), Z0
 	VMOVUPS      64(R12)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z8
@@ -30504,7 +31682,7 @@ skip1304:
 	VMOVUPS      Z8, Z2
 	VMOVUPS      Z0, Z3
 
-skip1305:
+skip1365:
 	VMOVUPS      Z2, (R13)
 	VMOVUPS      Z3, 64(R13)
 	VMOVUPS      (R12)(R9*2), Z0
@@ -30522,7 +31700,7 @@ skip1305:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1306
+	JEQ          skip1366
 	VMOVUPS      (R12)(R9*2), Z0
 	VMOVUPS      64(R12)(R9*2), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -30554,7 +31732,7 @@ skip1305:
 	VFMADD231PS  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1306:
+skip1366:
 	VMOVUPS      Z4, (R13)
 	VMOVUPS      Z5, 64(R13)
 	VMOVUPS      (R12)(R10*1), Z0
@@ -30566,7 +31744,7 @@ skip1306:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1307
+	JEQ          skip1367
 	VMOVUPS      (R12)(R10*1), Z0
 	VMOVUPS      64(R12)(R10*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -30599,7 +31777,7 @@ skip1306:
 	VMOVUPS      Z4, Z6
 	VMOVUPS      Z0, Z7
 
-skip1307:
+skip1367:
 	VMOVUPS    Z6, (R13)
 	VMOVUPS    Z7, 64(R13)
 	ADDQ       R8, R12
@@ -30611,20 +31789,20 @@ skip1307:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1301
+	JNZ        loop1361
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1300
+	JGE        chunk1360
 
-skip1299:
+skip1359:
 	CMPQ 8(SP), $0x00
-	JNE  skip1309
-	JMP  done1308
+	JNE  skip1369
+	JMP  done1368
 
-skip1309:
+skip1369:
 	CMPQ  8(SP), $0x01
-	JNE   skip1310
+	JNE   skip1370
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -30638,7 +31816,7 @@ skip1309:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1311:
+loop1371:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
@@ -30646,9 +31824,9 @@ loop1311:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1312
+	JLE     skip1372
 
-loop1313:
+loop1373:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R10), Z4
@@ -30660,12 +31838,12 @@ loop1313:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1313
+	JNZ          loop1373
 
-skip1312:
+skip1372:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1314
+	JEQ          skip1374
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -30698,7 +31876,7 @@ skip1312:
 	VMOVUPS      Z4, Z0
 	VMOVUPS      Z2, Z1
 
-skip1314:
+skip1374:
 	VMOVUPS    Z0, (R11)
 	VMOVUPS    Z1, 64(R11)
 	ADDQ       R8, R10
@@ -30710,12 +31888,12 @@ skip1314:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1311
-	JMP        done1308
+	JNZ        loop1371
+	JMP        done1368
 
-skip1310:
+skip1370:
 	CMPQ  8(SP), $0x02
-	JNE   skip1315
+	JNE   skip1375
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -30730,7 +31908,7 @@ skip1310:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1316:
+loop1376:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -30741,9 +31919,9 @@ loop1316:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1317
+	JLE     skip1377
 
-loop1318:
+loop1378:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VMOVUPS      (R11), Z6
@@ -30761,12 +31939,12 @@ loop1318:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1318
+	JNZ          loop1378
 
-skip1317:
+skip1377:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1319
+	JEQ          skip1379
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VBROADCASTSS bits80000000_32<>+0(SB), Z6
@@ -30799,7 +31977,7 @@ skip1317:
 	VMOVUPS      Z6, Z0
 	VMOVUPS      Z4, Z1
 
-skip1319:
+skip1379:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z4
@@ -30811,7 +31989,7 @@ skip1319:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1320
+	JEQ          skip1380
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -30844,7 +32022,7 @@ skip1319:
 	VMOVUPS      Z4, Z2
 	VMOVUPS      Z0, Z3
 
-skip1320:
+skip1380:
 	VMOVUPS    Z2, (R12)
 	VMOVUPS    Z3, 64(R12)
 	ADDQ       R8, R11
@@ -30856,12 +32034,12 @@ skip1320:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1316
-	JMP        done1308
+	JNZ        loop1376
+	JMP        done1368
 
-skip1315:
+skip1375:
 	CMPQ  8(SP), $0x03
-	JNE   skip1321
+	JNE   skip1381
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -30877,7 +32055,7 @@ skip1315:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1322:
+loop1382:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -30891,9 +32069,9 @@ loop1322:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1323
+	JLE     skip1383
 
-loop1324:
+loop1384:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R11), Z8
@@ -30917,12 +32095,12 @@ loop1324:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1324
+	JNZ          loop1384
 
-skip1323:
+skip1383:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1325
+	JEQ          skip1385
 	VMOVUPS      (R11), Z6
 	VMOVUPS      64(R11), Z7
 	VBROADCASTSS bits80000000_32<>+0(SB), Z8
@@ -30955,7 +32133,7 @@ skip1323:
 	VMOVUPS      Z8, Z0
 	VMOVUPS      Z6, Z1
 
-skip1325:
+skip1385:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z6
@@ -30973,7 +32151,7 @@ skip1325:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1326
+	JEQ          skip1386
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z6
@@ -31006,7 +32184,7 @@ skip1325:
 	VMOVUPS      Z6, Z2
 	VMOVUPS      Z0, Z3
 
-skip1326:
+skip1386:
 	VMOVUPS      Z2, (R12)
 	VMOVUPS      Z3, 64(R12)
 	VMOVUPS      (R11)(R9*2), Z0
@@ -31018,7 +32196,7 @@ skip1326:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1327
+	JEQ          skip1387
 	VMOVUPS      (R11)(R9*2), Z0
 	VMOVUPS      64(R11)(R9*2), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -31050,7 +32228,7 @@ skip1326:
 	VFMADD231PS  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1327:
+skip1387:
 	VMOVUPS    Z4, (R12)
 	VMOVUPS    Z5, 64(R12)
 	ADDQ       R8, R11
@@ -31062,11 +32240,11 @@ skip1327:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1322
-	JMP        done1308
+	JNZ        loop1382
+	JMP        done1368
 
-skip1321:
-done1308:
+skip1381:
+done1368:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31082,7 +32260,7 @@ TEXT ·lanesPivotAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1328:
+loop1388:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPS Z2, Z0, Z2
@@ -31094,9 +32272,9 @@ loop1328:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1329
+	JLE     skip1389
 
-loop1330:
+loop1390:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -31108,9 +32286,9 @@ loop1330:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1330
+	JNZ       loop1390
 
-skip1329:
+skip1389:
 	VPMOVDB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -31119,7 +32297,7 @@ skip1329:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1328
+	JNZ        loop1388
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31136,7 +32314,7 @@ TEXT ·lanesDivideAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1331:
+loop1391:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VANDNPS      Z3, Z0, Z5
@@ -31168,7 +32346,7 @@ loop1331:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1332:
+loop1392:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMULPS       Z5, Z6, Z6
@@ -31181,7 +32359,7 @@ loop1332:
 	VMOVUPS      Z9, 64(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1332
+	JNZ          loop1392
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -31189,7 +32367,7 @@ loop1332:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1331
+	JNZ          loop1391
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31205,7 +32383,7 @@ TEXT ·lanesRootAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1333:
+loop1393:
 	VSQRTPS (DX), Z2
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z0, 64(DX)
@@ -31215,9 +32393,9 @@ loop1333:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1334
+	JLE     skip1394
 
-loop1335:
+loop1395:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMOVUPS 64(R8), Z4
@@ -31229,9 +32407,9 @@ loop1335:
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z0, 64(DI)
 	DECQ    R9
-	JNZ     loop1335
+	JNZ     loop1395
 
-skip1334:
+skip1394:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31239,7 +32417,7 @@ skip1334:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1333
+	JNZ        loop1393
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31253,11 +32431,11 @@ TEXT ·lanesCheckAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1336:
+loop1396:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1337:
+loop1397:
 	VMOVUPS      (DI), Z0
 	VMOVUPS      64(DI), Z1
 	VSUBPS       Z0, Z0, Z2
@@ -31272,15 +32450,281 @@ loop1337:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1337
+	JNZ          loop1397
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop1336
+	JNZ          loop1396
 	MOVQ         BX, LaneArgs_Bad+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPeaksAVX512F32Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesPeaksAVX512F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1398:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
+
+loop1399:
+	VMOVUPS Z1, (DI)
+	VMOVUPS Z1, 128(DI)
+	VMOVUPS Z1, 192(DI)
+	ADDQ    LaneArgs_Y+8(AX), DI
+	DECQ    R8
+	JNZ     loop1399
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+
+loop1400:
+	VXORPS Z2, Z2, Z2
+	MOVQ   DX, R10
+	MOVQ   DI, R11
+	MOVQ   LaneArgs_Depth+0(AX), R12
+
+loop1401:
+	VMOVUPS    (R11), Z3
+	VMOVUPS    64(R11), Z4
+	VANDNPS    Z3, Z0, Z3
+	VANDNPS    Z4, Z0, Z4
+	VMAXPS     Z4, Z3, Z3
+	VMAXPS     Z3, Z2, Z2
+	VMAXPS     (R10), Z3, Z3
+	VMOVUPS    Z3, (R10)
+	ADDQ       LaneArgs_Y+8(AX), R10
+	ADDQ       LaneArgs_M+8(AX), R11
+	DECQ       R12
+	JNZ        loop1401
+	VMOVUPS    Z2, 64(R8)
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_Y+8(AX), R8
+	DECQ       R9
+	JNZ        loop1400
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	DECQ       SI
+	JNZ        loop1398
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesRaiseAVX512F32Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesRaiseAVX512F32Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1402:
+	MOVQ DX, R8
+	MOVQ SI, R9
+	MOVQ BX, R10
+	MOVQ LaneArgs_Width+0(AX), R11
+
+loop1403:
+	VMOVUPS    (R10), Z1
+	VMOVUPS    64(R10), Z2
+	VANDNPS    Z1, Z0, Z1
+	VANDNPS    Z2, Z0, Z2
+	VMAXPS     Z2, Z1, Z1
+	VMAXPS     (R8), Z1, Z2
+	VMOVUPS    Z2, (R8)
+	VMAXPS     64(R9), Z1, Z1
+	VMOVUPS    Z1, 64(R9)
+	ADDQ       LaneArgs_Y+8(AX), R8
+	ADDQ       LaneArgs_D+8(AX), R9
+	ADDQ       LaneArgs_X+8(AX), R10
+	DECQ       R11
+	JNZ        loop1403
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1402
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScreenAVX512F32Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·lanesScreenAVX512F32Complex(SB), NOSPLIT, $8-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	MOVQ         LaneArgs_X+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	VBROADCASTSS bits80000000_32<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VCVTSD2SS    LaneArgs_Re+0(AX), X1, X1
+	VBROADCASTSS X1, Z1
+	VXORPS       X3, X3, X3
+	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
+	VBROADCASTSS X3, Z3
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1404:
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	MOVQ         LaneArgs_Width+0(AX), R9
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	MOVQ         DI, R12
+
+row1405:
+	DECQ         R9
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	CMPQ         R13, R9
+	CMOVQHI      R9, R13
+	VMOVUPS      (R11), Z6
+	VMOVUPS      64(R11), Z7
+	VMOVUPS      128(R10), Z8
+	VMOVUPS      192(R10), Z9
+	VMOVUPS      64(R10), Z10
+	VANDNPS      Z6, Z0, Z11
+	VANDNPS      Z7, Z0, Z12
+	VMAXPS       Z12, Z11, Z11
+	VMOVUPS      Z11, Z12
+	VFNMADD231PS Z10, Z1, Z12
+	VMAXPS       Z12, Z5, Z5
+	VANDPS       Z0, Z8, Z12
+	VORPS        Z12, Z10, Z10
+	VADDPS       Z10, Z8, Z8
+	VBROADCASTSS bits80000000_32<>+0(SB), Z10
+	VANDNPS      Z6, Z10, Z12
+	VANDNPS      Z7, Z10, Z10
+	VMAXPS       Z10, Z12, Z10
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z12
+	VANDPS       Z12, Z10, Z10
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z12
+	VMINPS       Z12, Z10, Z10
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z12
+	VPSUBD       Z10, Z12, Z10
+	VMULPS       Z10, Z6, Z6
+	VMULPS       Z10, Z7, Z7
+	VXORPS       Z12, Z12, Z12
+	VFMADD231PS  Z6, Z6, Z12
+	VFMADD231PS  Z7, Z7, Z12
+	VBROADCASTSS bits80000000_32<>+0(SB), Z13
+	VXORPS       Z13, Z7, Z7
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z13
+	VDIVPS       Z12, Z13, Z12
+	VMULPS       Z12, Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VMULPS       Z10, Z8, Z8
+	VMULPS       Z10, Z9, Z9
+	VMULPS       Z6, Z8, Z10
+	VMULPS       Z6, Z9, Z6
+	VFNMADD231PS Z7, Z9, Z10
+	VFMADD231PS  Z7, Z8, Z6
+	VANDNPS      Z10, Z0, Z7
+	VANDNPS      Z6, Z0, Z8
+	VADDPS       Z8, Z7, Z7
+	VCMPPS       $0x15, Z3, Z7, K1
+	VXORPS       Z7, Z7, Z7
+	VBLENDMPS    Z7, Z4, K1, Z4
+	MOVQ         R10, R14
+	MOVQ         R11, R15
+	MOVQ         R13, BP
+	TESTQ        BP, BP
+	JLE          skip1406
+
+loop1407:
+	ADDQ         LaneArgs_Across+0(AX), R15
+	ADDQ         LaneArgs_Y+8(AX), R14
+	VMOVUPS      (R15), Z7
+	VMOVUPS      64(R15), Z8
+	VMOVUPS      128(R14), Z9
+	VMOVUPS      192(R14), Z12
+	VFNMADD231PS Z7, Z10, Z9
+	VFNMADD231PS Z8, Z10, Z12
+	VFMADD231PS  Z8, Z6, Z9
+	VFNMADD231PS Z7, Z6, Z12
+	VMOVUPS      Z9, 128(R14)
+	VMOVUPS      Z12, 192(R14)
+	VANDNPS      Z7, Z0, Z7
+	VANDNPS      Z8, Z0, Z8
+	VMAXPS       Z8, Z7, Z7
+	VMAXPS       Z7, Z11, Z8
+	VMOVUPS      Z8, Z11
+	VFNMADD231PS 64(R14), Z1, Z7
+	VMAXPS       Z7, Z5, Z5
+	DECQ         BP
+	JNZ          loop1407
+
+skip1406:
+	VBROADCASTSS bits3e800000_32<>+0(SB), Z6
+	VMULPS       Z6, Z11, Z6
+	VMOVUPS      (R10), Z7
+	VMOVUPS      (R10), Z8
+	VPMOVZXBD    (R12), Z9
+	MOVQ         R10, R14
+	VXORPS       Z10, Z10, Z10
+	VBROADCASTSS bits1_32<>+0(SB), Z11
+	TESTQ        R13, R13
+	JLE          skip1408
+
+loop1409:
+	VPADDD    Z11, Z10, Z10
+	VPCMPEQD  Z10, Z9, K1
+	ADDQ      LaneArgs_Y+8(AX), R14
+	VMOVUPS   (R14), Z12
+	VBLENDMPS Z12, Z8, K1, Z8
+	VBLENDMPS Z7, Z12, K1, Z2
+	VMOVUPS   Z2, (R14)
+	DECQ      R13
+	JNZ       loop1409
+
+skip1408:
+	VFNMADD231PS Z8, Z1, Z6
+	VMAXPS       Z6, Z5, Z5
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	ADDQ         LaneArgs_D+8(AX), R12
+	TESTQ        R9, R9
+	JNE          row1405
+	VXORPS       Z6, Z6, Z6
+	VCMPPS       $0x11, Z5, Z6, K1
+	VXORPS       Z5, Z5, Z5
+	VBLENDMPS    Z5, Z4, K1, Z4
+	VXORPS       Z5, Z5, Z5
+	VMOVUPS      Z4, (SI)
+	VMOVUPS      Z5, 64(SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_X+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R8
+	JNZ          loop1404
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31297,14 +32741,14 @@ TEXT ·lanesDetAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1338:
+loop1410:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1339:
+loop1411:
 	VANDNPS      Z2, Z0, Z5
 	VANDNPS      Z3, Z0, Z6
 	VORPS        Z6, Z5, Z5
@@ -31349,15 +32793,15 @@ loop1339:
 	VBLENDMPS    Z5, Z3, K1, Z3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1339
+	JNZ          loop1411
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1340
+	JLE          skip1412
 
-loop1341:
+loop1413:
 	VPMOVZXBD (R8), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
@@ -31365,9 +32809,9 @@ loop1341:
 	VMOVUPS   Z7, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1341
+	JNZ       loop1413
 
-skip1340:
+skip1412:
 	VMULPS     Z5, Z2, Z2
 	VMULPS     Z5, Z3, Z3
 	VMOVUPS    Z2, (SI)
@@ -31381,7 +32825,7 @@ skip1340:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1338
+	JNZ        loop1410
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31397,7 +32841,7 @@ TEXT ·lanesHouseholderAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1342:
+loop1414:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPS Z2, Z0, Z4
@@ -31409,9 +32853,9 @@ loop1342:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1343
+	JLE     skip1415
 
-loop1344:
+loop1416:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z9
 	VMOVUPS 64(DI), Z10
@@ -31422,9 +32866,9 @@ loop1344:
 	VMAXPS  Z9, Z4, Z4
 	VORPS   Z10, Z5, Z5
 	DECQ    R8
-	JNZ     loop1344
+	JNZ     loop1416
 
-skip1343:
+skip1415:
 	VCMPPS       $0x00, Z1, Z5, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
 	VANDPS       Z5, Z4, Z4
@@ -31436,7 +32880,7 @@ skip1343:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1345:
+loop1417:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMULPS       Z4, Z9, Z9
@@ -31445,7 +32889,7 @@ loop1345:
 	VFMADD231PS  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1345
+	JNZ          loop1417
 	VMULPS       Z4, Z2, Z9
 	VMULPS       Z4, Z3, Z3
 	VSQRTPS      Z5, Z5
@@ -31478,9 +32922,9 @@ loop1345:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1346
+	JLE          skip1418
 
-loop1347:
+loop1419:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z9
@@ -31493,9 +32937,9 @@ loop1347:
 	VMOVUPS      Z10, (DI)
 	VMOVUPS      Z11, 64(DI)
 	DECQ         R8
-	JNZ          loop1347
+	JNZ          loop1419
 
-skip1346:
+skip1418:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31503,7 +32947,7 @@ skip1346:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1342
+	JNZ        loop1414
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31517,9 +32961,9 @@ TEXT ·lanesReflectAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1348
+	JLT  skip1420
 
-chunk1349:
+chunk1421:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -31532,7 +32976,7 @@ chunk1349:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1350:
+loop1422:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -31552,9 +32996,9 @@ loop1350:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1351
+	JLE          skip1423
 
-loop1352:
+loop1424:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPS       Z8, Z9, Z9
@@ -31585,9 +33029,9 @@ loop1352:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1352
+	JNZ          loop1424
 
-skip1351:
+skip1423:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Z8
@@ -31646,9 +33090,9 @@ skip1351:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1353
+	JLE          skip1425
 
-loop1354:
+loop1426:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -31686,9 +33130,9 @@ loop1354:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1354
+	JNZ          loop1426
 
-skip1353:
+skip1425:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31697,20 +33141,20 @@ skip1353:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1350
+	JNZ        loop1422
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1349
+	JGE        chunk1421
 
-skip1348:
+skip1420:
 	CMPQ 8(SP), $0x00
-	JNE  skip1356
-	JMP  done1355
+	JNE  skip1428
+	JMP  done1427
 
-skip1356:
+skip1428:
 	CMPQ  8(SP), $0x01
-	JNE   skip1357
+	JNE   skip1429
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -31721,7 +33165,7 @@ skip1356:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1358:
+loop1430:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -31732,9 +33176,9 @@ loop1358:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1359
+	JLE          skip1431
 
-loop1360:
+loop1432:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPS       Z2, Z3, Z3
@@ -31747,9 +33191,9 @@ loop1360:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1360
+	JNZ          loop1432
 
-skip1359:
+skip1431:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Z2
@@ -31775,9 +33219,9 @@ skip1359:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1361
+	JLE          skip1433
 
-loop1362:
+loop1434:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -31791,9 +33235,9 @@ loop1362:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1362
+	JNZ          loop1434
 
-skip1361:
+skip1433:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31802,12 +33246,12 @@ skip1361:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1358
-	JMP        done1355
+	JNZ        loop1430
+	JMP        done1427
 
-skip1357:
+skip1429:
 	CMPQ  8(SP), $0x02
-	JNE   skip1363
+	JNE   skip1435
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -31819,7 +33263,7 @@ skip1357:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1364:
+loop1436:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -31833,9 +33277,9 @@ loop1364:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1365
+	JLE          skip1437
 
-loop1366:
+loop1438:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPS       Z4, Z5, Z5
@@ -31854,9 +33298,9 @@ loop1366:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1366
+	JNZ          loop1438
 
-skip1365:
+skip1437:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Z4
@@ -31893,9 +33337,9 @@ skip1365:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1367
+	JLE          skip1439
 
-loop1368:
+loop1440:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -31917,9 +33361,9 @@ loop1368:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1368
+	JNZ          loop1440
 
-skip1367:
+skip1439:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31928,12 +33372,12 @@ skip1367:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1364
-	JMP        done1355
+	JNZ        loop1436
+	JMP        done1427
 
-skip1363:
+skip1435:
 	CMPQ  8(SP), $0x03
-	JNE   skip1369
+	JNE   skip1441
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -31946,7 +33390,7 @@ skip1363:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1370:
+loop1442:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -31963,9 +33407,9 @@ loop1370:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1371
+	JLE          skip1443
 
-loop1372:
+loop1444:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VXORPS       Z6, Z7, Z7
@@ -31990,9 +33434,9 @@ loop1372:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1372
+	JNZ          loop1444
 
-skip1371:
+skip1443:
 	VXORPS       X6, X6, X6
 	VCVTSD2SS    LaneArgs_Im+0(AX), X6, X6
 	VBROADCASTSS X6, Z6
@@ -32040,9 +33484,9 @@ skip1371:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1373
+	JLE          skip1445
 
-loop1374:
+loop1446:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VMOVUPS      (R12), Z6
@@ -32072,9 +33516,9 @@ loop1374:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1374
+	JNZ          loop1446
 
-skip1373:
+skip1445:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -32083,11 +33527,11 @@ skip1373:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1370
-	JMP        done1355
+	JNZ        loop1442
+	JMP        done1427
 
-skip1369:
-done1355:
+skip1441:
+done1427:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32103,18 +33547,18 @@ TEXT ·lanesNormalizeAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1375:
+loop1447:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1376:
+loop1448:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1377:
+loop1449:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VANDNPS      Z4, Z0, Z6
@@ -32127,11 +33571,11 @@ loop1377:
 	VORPS        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1377
+	JNZ          loop1449
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1376
+	JNZ          loop1448
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z2, Z2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Z4
@@ -32145,11 +33589,11 @@ loop1377:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1378:
+loop1450:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1379:
+loop1451:
 	VMOVUPS    (R10), Z3
 	VMOVUPS    64(R10), Z4
 	VMULPS     Z2, Z3, Z3
@@ -32158,11 +33602,11 @@ loop1379:
 	VMOVUPS    Z4, 64(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1379
+	JNZ        loop1451
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1378
+	JNZ        loop1450
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -32170,7 +33614,7 @@ loop1379:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1375
+	JNZ        loop1447
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32189,19 +33633,19 @@ TEXT ·lanesScaleAVX512F32Complex(SB), NOSPLIT, $0-8
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1380:
+loop1452:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1381:
+loop1453:
 	VMOVUPS (R8), Z1
 	VMOVUPS 64(R8), Z2
 	VXORPS  Z0, Z2, Z2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1382:
+loop1454:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VMULPS       Z1, Z3, Z5
@@ -32212,11 +33656,11 @@ loop1382:
 	VMOVUPS      Z6, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1382
+	JNZ          loop1454
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1381
+	JNZ          loop1453
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -32224,7 +33668,7 @@ loop1382:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1380
+	JNZ          loop1452
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32242,17 +33686,17 @@ TEXT ·lanesPhaseAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3e800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1383:
+loop1455:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1384:
+loop1456:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1385:
+loop1457:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VMULPS       Z4, Z4, Z4
@@ -32260,7 +33704,7 @@ loop1385:
 	VMAXPS       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1385
+	JNZ          loop1457
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	VMULPS       Z2, Z3, Z6
@@ -32268,7 +33712,7 @@ loop1385:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1386:
+loop1458:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMULPS       Z8, Z8, Z10
@@ -32279,7 +33723,7 @@ loop1386:
 	VBLENDMPS    Z9, Z5, K1, Z5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1386
+	JNZ          loop1458
 	VXORPS       Z0, Z5, Z6
 	VMULPS       Z4, Z4, Z7
 	VFMADD231PS  Z5, Z5, Z7
@@ -32294,7 +33738,7 @@ loop1386:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1387:
+loop1459:
 	VMOVUPS      (R10), Z7
 	VMOVUPS      64(R10), Z8
 	VMULPS       Z7, Z7, Z9
@@ -32311,11 +33755,11 @@ loop1387:
 	VMOVUPS      Z10, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1387
+	JNZ          loop1459
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1384
+	JNZ          loop1456
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -32323,7 +33767,7 @@ loop1387:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1383
+	JNZ          loop1455
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32341,17 +33785,17 @@ TEXT ·lanesGapsAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1388:
+loop1460:
 	VXORPS Z2, Z2, Z2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1389:
+loop1461:
 	VANDNPS      (R8), Z0, Z3
 	VMAXPS       Z3, Z2, Z2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop1389
+	JNZ          loop1461
 	VXORPS       X3, X3, X3
 	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
 	VBROADCASTSS X3, Z3
@@ -32361,7 +33805,7 @@ loop1389:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop1390:
+loop1462:
 	VMOVUPS (R10), Z3
 	VXORPS  Z7, Z7, Z7
 	VXORPS  Z8, Z8, Z8
@@ -32370,13 +33814,13 @@ loop1390:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop1391:
+loop1463:
 	VSUBPS       (R14), Z3, Z9
 	VXORPS       X10, X10, X10
 	VCVTSD2SS    LaneArgs_Re+0(AX), X10, X10
 	VBROADCASTSS X10, Z10
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1392
+	JEQ          skip1464
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
 	VSUBPS       Z10, Z11, Z11
 	VMULPS       (R14), Z11, Z11
@@ -32384,7 +33828,7 @@ loop1391:
 	VADDPS       (R14), Z3, Z10
 	VDIVPS       Z10, Z11, Z10
 
-skip1392:
+skip1464:
 	VANDNPS      Z9, Z0, Z11
 	VCMPPS       $0x12, Z2, Z11, K1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
@@ -32408,7 +33852,7 @@ skip1392:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop1391
+	JNZ          loop1463
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z3
 	VCMPPS       $0x11, Z7, Z3, K1
 	VBLENDMPS    Z8, Z1, K1, Z5
@@ -32421,7 +33865,7 @@ skip1392:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop1390
+	JNZ          loop1462
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -32429,7 +33873,7 @@ skip1392:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop1388
+	JNZ          loop1460
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32445,13 +33889,13 @@ TEXT ·lanesExchangeAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1393:
+loop1465:
 	VCMPPS $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1394:
+loop1466:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    64(R9), Z2
 	VMOVUPS    (R8), Z3
@@ -32467,7 +33911,7 @@ loop1394:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1394
+	JNZ        loop1466
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -32476,7 +33920,7 @@ loop1394:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1393
+	JNZ        loop1465
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32487,7 +33931,7 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1395
+	JEQ          skip1467
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z2, Z2, Z2
@@ -32499,13 +33943,13 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1396:
+loop1468:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1397
+	JLE   skip1469
 
-loop1398:
+loop1470:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -32584,14 +34028,14 @@ loop1398:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1398
+	JNZ             loop1470
 
-skip1397:
+skip1469:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1399
+	JLE   skip1471
 
-loop1400:
+loop1472:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -32616,9 +34060,9 @@ loop1400:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1400
+	JNZ             loop1472
 
-skip1399:
+skip1471:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -32626,25 +34070,25 @@ skip1399:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1396
+	JNZ        loop1468
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1395:
+skip1467:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1401:
+loop1473:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1402
+	JLE   skip1474
 
-loop1403:
+loop1475:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -32715,14 +34159,14 @@ loop1403:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1403
+	JNZ             loop1475
 
-skip1402:
+skip1474:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1404
+	JLE   skip1476
 
-loop1405:
+loop1477:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -32745,9 +34189,9 @@ loop1405:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1405
+	JNZ             loop1477
 
-skip1404:
+skip1476:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -32755,7 +34199,7 @@ skip1404:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1401
+	JNZ        loop1473
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32766,7 +34210,7 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1406
+	JEQ          skip1478
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z2, Z2, Z2
@@ -32778,13 +34222,13 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1407:
+loop1479:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1408
+	JLE   skip1480
 
-loop1409:
+loop1481:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -32863,14 +34307,14 @@ loop1409:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1409
+	JNZ             loop1481
 
-skip1408:
+skip1480:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1410
+	JLE   skip1482
 
-loop1411:
+loop1483:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -32895,9 +34339,9 @@ loop1411:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1411
+	JNZ           loop1483
 
-skip1410:
+skip1482:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -32905,25 +34349,25 @@ skip1410:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1407
+	JNZ        loop1479
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1406:
+skip1478:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1412:
+loop1484:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1413
+	JLE   skip1485
 
-loop1414:
+loop1486:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -32994,14 +34438,14 @@ loop1414:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1414
+	JNZ             loop1486
 
-skip1413:
+skip1485:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1415
+	JLE   skip1487
 
-loop1416:
+loop1488:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -33024,9 +34468,9 @@ loop1416:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1416
+	JNZ           loop1488
 
-skip1415:
+skip1487:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33034,7 +34478,7 @@ skip1415:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1412
+	JNZ        loop1484
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33051,19 +34495,19 @@ TEXT ·lanesCopyAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1417:
+loop1489:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1418:
+loop1490:
 	VMOVUPS     (DI), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1418
+	JNZ         loop1490
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -33071,7 +34515,7 @@ loop1418:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1417
+	JNZ         loop1489
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33085,9 +34529,9 @@ TEXT ·lanesDotAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1419
+	JLT  skip1491
 
-chunk1420:
+chunk1492:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -33104,7 +34548,7 @@ chunk1420:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1421:
+loop1493:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -33125,9 +34569,9 @@ loop1421:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1422
+	JLE     skip1494
 
-loop1423:
+loop1495:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z8, Z0
@@ -33141,11 +34585,11 @@ loop1423:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1423
+	JNZ          loop1495
 
-skip1422:
+skip1494:
 	TESTQ   DI, DI
-	JEQ     skip1424
+	JEQ     skip1496
 	VMOVUPS (DI), Z8
 	VDIVPD  Z8, Z0, Z0
 	VDIVPD  Z8, Z1, Z1
@@ -33156,7 +34600,7 @@ skip1422:
 	VDIVPD  Z8, Z6, Z6
 	VDIVPD  Z8, Z7, Z7
 
-skip1424:
+skip1496:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -33182,20 +34626,20 @@ skip1424:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1421
+	JNZ        loop1493
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1420
+	JGE        chunk1492
 
-skip1419:
+skip1491:
 	CMPQ 8(SP), $0x00
-	JNE  skip1426
-	JMP  done1425
+	JNE  skip1498
+	JMP  done1497
 
-skip1426:
+skip1498:
 	CMPQ  8(SP), $0x01
-	JNE   skip1427
+	JNE   skip1499
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -33210,30 +34654,30 @@ skip1426:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1428:
+loop1500:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1429
+	JLE     skip1501
 
-loop1430:
+loop1502:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PD (R12), Z1, Z0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1430
+	JNZ          loop1502
 
-skip1429:
+skip1501:
 	TESTQ   DI, DI
-	JEQ     skip1431
+	JEQ     skip1503
 	VMOVUPS (DI), Z1
 	VDIVPD  Z1, Z0, Z0
 
-skip1431:
+skip1503:
 	MOVQ       DX, R11
 	VMOVUPS    Z0, (R11)
 	PREFETCHT1 (CX)
@@ -33245,12 +34689,12 @@ skip1431:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1428
-	JMP        done1425
+	JNZ        loop1500
+	JMP        done1497
 
-skip1427:
+skip1499:
 	CMPQ  8(SP), $0x02
-	JNE   skip1432
+	JNE   skip1504
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -33266,7 +34710,7 @@ skip1427:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1433:
+loop1505:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -33275,25 +34719,25 @@ loop1433:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1434
+	JLE     skip1506
 
-loop1435:
+loop1507:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PD (R13), Z2, Z0
 	VFNMADD231PD (R13)(R10*1), Z2, Z1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1435
+	JNZ          loop1507
 
-skip1434:
+skip1506:
 	TESTQ   DI, DI
-	JEQ     skip1436
+	JEQ     skip1508
 	VMOVUPS (DI), Z2
 	VDIVPD  Z2, Z0, Z0
 	VDIVPD  Z2, Z1, Z1
 
-skip1436:
+skip1508:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -33307,12 +34751,12 @@ skip1436:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1433
-	JMP        done1425
+	JNZ        loop1505
+	JMP        done1497
 
-skip1432:
+skip1504:
 	CMPQ  8(SP), $0x03
-	JNE   skip1437
+	JNE   skip1509
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -33329,7 +34773,7 @@ skip1432:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1438:
+loop1510:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -33340,9 +34784,9 @@ loop1438:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1439
+	JLE     skip1511
 
-loop1440:
+loop1512:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD (R13), Z3, Z0
 	VFNMADD231PD (R13)(R10*1), Z3, Z1
@@ -33350,17 +34794,17 @@ loop1440:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1440
+	JNZ          loop1512
 
-skip1439:
+skip1511:
 	TESTQ   DI, DI
-	JEQ     skip1441
+	JEQ     skip1513
 	VMOVUPS (DI), Z3
 	VDIVPD  Z3, Z0, Z0
 	VDIVPD  Z3, Z1, Z1
 	VDIVPD  Z3, Z2, Z2
 
-skip1441:
+skip1513:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -33376,12 +34820,12 @@ skip1441:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1438
-	JMP        done1425
+	JNZ        loop1510
+	JMP        done1497
 
-skip1437:
+skip1509:
 	CMPQ  8(SP), $0x04
-	JNE   skip1442
+	JNE   skip1514
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -33398,7 +34842,7 @@ skip1437:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1443:
+loop1515:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -33411,9 +34855,9 @@ loop1443:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1444
+	JLE     skip1516
 
-loop1445:
+loop1517:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R14), Z4, Z0
 	VFNMADD231PD (R14)(R10*1), Z4, Z1
@@ -33422,18 +34866,18 @@ loop1445:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1445
+	JNZ          loop1517
 
-skip1444:
+skip1516:
 	TESTQ   DI, DI
-	JEQ     skip1446
+	JEQ     skip1518
 	VMOVUPS (DI), Z4
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z4, Z1, Z1
 	VDIVPD  Z4, Z2, Z2
 	VDIVPD  Z4, Z3, Z3
 
-skip1446:
+skip1518:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -33451,12 +34895,12 @@ skip1446:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1443
-	JMP        done1425
+	JNZ        loop1515
+	JMP        done1497
 
-skip1442:
+skip1514:
 	CMPQ  8(SP), $0x05
-	JNE   skip1447
+	JNE   skip1519
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -33473,7 +34917,7 @@ skip1442:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1448:
+loop1520:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -33488,9 +34932,9 @@ loop1448:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1449
+	JLE     skip1521
 
-loop1450:
+loop1522:
 	VMOVUPS      (R13), Z5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z5, Z0
@@ -33501,11 +34945,11 @@ loop1450:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1450
+	JNZ          loop1522
 
-skip1449:
+skip1521:
 	TESTQ   DI, DI
-	JEQ     skip1451
+	JEQ     skip1523
 	VMOVUPS (DI), Z5
 	VDIVPD  Z5, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
@@ -33513,7 +34957,7 @@ skip1449:
 	VDIVPD  Z5, Z3, Z3
 	VDIVPD  Z5, Z4, Z4
 
-skip1451:
+skip1523:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -33533,12 +34977,12 @@ skip1451:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1448
-	JMP        done1425
+	JNZ        loop1520
+	JMP        done1497
 
-skip1447:
+skip1519:
 	CMPQ  8(SP), $0x06
-	JNE   skip1452
+	JNE   skip1524
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -33555,7 +34999,7 @@ skip1447:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1453:
+loop1525:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -33572,9 +35016,9 @@ loop1453:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1454
+	JLE     skip1526
 
-loop1455:
+loop1527:
 	VMOVUPS      (R13), Z6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z6, Z0
@@ -33586,11 +35030,11 @@ loop1455:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1455
+	JNZ          loop1527
 
-skip1454:
+skip1526:
 	TESTQ   DI, DI
-	JEQ     skip1456
+	JEQ     skip1528
 	VMOVUPS (DI), Z6
 	VDIVPD  Z6, Z0, Z0
 	VDIVPD  Z6, Z1, Z1
@@ -33599,7 +35043,7 @@ skip1454:
 	VDIVPD  Z6, Z4, Z4
 	VDIVPD  Z6, Z5, Z5
 
-skip1456:
+skip1528:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -33621,12 +35065,12 @@ skip1456:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1453
-	JMP        done1425
+	JNZ        loop1525
+	JMP        done1497
 
-skip1452:
+skip1524:
 	CMPQ  8(SP), $0x07
-	JNE   skip1457
+	JNE   skip1529
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -33643,7 +35087,7 @@ skip1452:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1458:
+loop1530:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -33662,9 +35106,9 @@ loop1458:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1459
+	JLE     skip1531
 
-loop1460:
+loop1532:
 	VMOVUPS      (R13), Z7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z7, Z0
@@ -33677,11 +35121,11 @@ loop1460:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1460
+	JNZ          loop1532
 
-skip1459:
+skip1531:
 	TESTQ   DI, DI
-	JEQ     skip1461
+	JEQ     skip1533
 	VMOVUPS (DI), Z7
 	VDIVPD  Z7, Z0, Z0
 	VDIVPD  Z7, Z1, Z1
@@ -33691,7 +35135,7 @@ skip1459:
 	VDIVPD  Z7, Z5, Z5
 	VDIVPD  Z7, Z6, Z6
 
-skip1461:
+skip1533:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -33715,11 +35159,11 @@ skip1461:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1458
-	JMP        done1425
+	JNZ        loop1530
+	JMP        done1497
 
-skip1457:
-done1425:
+skip1529:
+done1497:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33733,9 +35177,9 @@ TEXT ·lanesSubstituteAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1462
+	JLT  skip1534
 
-chunk1463:
+chunk1535:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -33751,7 +35195,7 @@ chunk1463:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1464:
+loop1536:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -33764,9 +35208,9 @@ loop1464:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1465
+	JLE     skip1537
 
-loop1466:
+loop1538:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R12), Z4, Z0
 	VFNMADD231PD (R12)(R9*1), Z4, Z1
@@ -33775,16 +35219,16 @@ loop1466:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1466
+	JNZ          loop1538
 
-skip1465:
+skip1537:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1467
+	JEQ     skip1539
 	VMOVUPS (R12), Z4
 	VDIVPD  Z4, Z0, Z0
 
-skip1467:
+skip1539:
 	VMOVUPS      Z0, (R13)
 	VFNMADD231PD (R12)(R9*1), Z0, Z1
 	VFNMADD231PD (R12)(R9*2), Z0, Z2
@@ -33792,35 +35236,35 @@ skip1467:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1468
+	JEQ          skip1540
 	VMOVUPS      (R12)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1468:
+skip1540:
 	VMOVUPS      Z1, (R13)
 	VFNMADD231PD (R12)(R9*2), Z1, Z2
 	VFNMADD231PD (R12)(R10*1), Z1, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1469
+	JEQ          skip1541
 	VMOVUPS      (R12)(R9*2), Z0
 	VDIVPD       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1469:
+skip1541:
 	VMOVUPS      Z2, (R13)
 	VFNMADD231PD (R12)(R10*1), Z2, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1470
+	JEQ          skip1542
 	VMOVUPS      (R12)(R10*1), Z0
 	VDIVPD       Z0, Z3, Z0
 	VMOVUPS      Z0, Z3
 
-skip1470:
+skip1542:
 	VMOVUPS    Z3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -33831,20 +35275,20 @@ skip1470:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1464
+	JNZ        loop1536
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1463
+	JGE        chunk1535
 
-skip1462:
+skip1534:
 	CMPQ 8(SP), $0x00
-	JNE  skip1472
-	JMP  done1471
+	JNE  skip1544
+	JMP  done1543
 
-skip1472:
+skip1544:
 	CMPQ  8(SP), $0x01
-	JNE   skip1473
+	JNE   skip1545
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -33858,31 +35302,31 @@ skip1472:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1474:
+loop1546:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1475
+	JLE     skip1547
 
-loop1476:
+loop1548:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PD (R10), Z1, Z0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1476
+	JNZ          loop1548
 
-skip1475:
+skip1547:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1477
+	JEQ     skip1549
 	VMOVUPS (R10), Z1
 	VDIVPD  Z1, Z0, Z0
 
-skip1477:
+skip1549:
 	VMOVUPS    Z0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -33893,12 +35337,12 @@ skip1477:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1474
-	JMP        done1471
+	JNZ        loop1546
+	JMP        done1543
 
-skip1473:
+skip1545:
 	CMPQ  8(SP), $0x02
-	JNE   skip1478
+	JNE   skip1550
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -33913,7 +35357,7 @@ skip1473:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1479:
+loop1551:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -33922,36 +35366,36 @@ loop1479:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1480
+	JLE     skip1552
 
-loop1481:
+loop1553:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PD (R11), Z2, Z0
 	VFNMADD231PD (R11)(R9*1), Z2, Z1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1481
+	JNZ          loop1553
 
-skip1480:
+skip1552:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1482
+	JEQ     skip1554
 	VMOVUPS (R11), Z2
 	VDIVPD  Z2, Z0, Z0
 
-skip1482:
+skip1554:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PD (R11)(R9*1), Z0, Z1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1483
+	JEQ          skip1555
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1483:
+skip1555:
 	VMOVUPS    Z1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -33962,12 +35406,12 @@ skip1483:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1479
-	JMP        done1471
+	JNZ        loop1551
+	JMP        done1543
 
-skip1478:
+skip1550:
 	CMPQ  8(SP), $0x03
-	JNE   skip1484
+	JNE   skip1556
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -33983,7 +35427,7 @@ skip1478:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1485:
+loop1557:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -33994,9 +35438,9 @@ loop1485:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1486
+	JLE     skip1558
 
-loop1487:
+loop1559:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD (R11), Z3, Z0
 	VFNMADD231PD (R11)(R9*1), Z3, Z1
@@ -34004,39 +35448,39 @@ loop1487:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1487
+	JNZ          loop1559
 
-skip1486:
+skip1558:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1488
+	JEQ     skip1560
 	VMOVUPS (R11), Z3
 	VDIVPD  Z3, Z0, Z0
 
-skip1488:
+skip1560:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PD (R11)(R9*1), Z0, Z1
 	VFNMADD231PD (R11)(R9*2), Z0, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1489
+	JEQ          skip1561
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1489:
+skip1561:
 	VMOVUPS      Z1, (R12)
 	VFNMADD231PD (R11)(R9*2), Z1, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1490
+	JEQ          skip1562
 	VMOVUPS      (R11)(R9*2), Z0
 	VDIVPD       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1490:
+skip1562:
 	VMOVUPS    Z2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -34047,11 +35491,11 @@ skip1490:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1485
-	JMP        done1471
+	JNZ        loop1557
+	JMP        done1543
 
-skip1484:
-done1471:
+skip1556:
+done1543:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34067,7 +35511,7 @@ TEXT ·lanesPivotAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1491:
+loop1563:
 	VMOVUPS (DX), Z2
 	VANDNPD Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -34076,9 +35520,9 @@ loop1491:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1492
+	JLE     skip1564
 
-loop1493:
+loop1565:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -34087,9 +35531,9 @@ loop1493:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1493
+	JNZ       loop1565
 
-skip1492:
+skip1564:
 	VPMOVQB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -34098,7 +35542,7 @@ skip1492:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1491
+	JNZ        loop1563
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34112,9 +35556,9 @@ TEXT ·lanesSwapAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1494
+	JLT  skip1566
 
-chunk1495:
+chunk1567:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -34125,7 +35569,7 @@ chunk1495:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1496:
+loop1568:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -34139,7 +35583,7 @@ loop1496:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1497:
+loop1569:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -34179,7 +35623,7 @@ loop1497:
 	VPADDQ     Z0, Z10, Z10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1497
+	JNZ        loop1569
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -34196,20 +35640,20 @@ loop1497:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1496
+	JNZ        loop1568
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1495
+	JGE        chunk1567
 
-skip1494:
+skip1566:
 	CMPQ 8(SP), $0x00
-	JNE  skip1499
-	JMP  done1498
+	JNE  skip1571
+	JMP  done1570
 
-skip1499:
+skip1571:
 	CMPQ         8(SP), $0x01
-	JNE          skip1500
+	JNE          skip1572
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -34220,14 +35664,14 @@ skip1499:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1501:
+loop1573:
 	VMOVUPS   (DX), Z1
 	VPMOVZXBQ (BX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1502:
+loop1574:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -34239,7 +35683,7 @@ loop1502:
 	VPADDQ     Z0, Z3, Z3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1502
+	JNZ        loop1574
 	VMOVUPS    Z1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -34249,12 +35693,12 @@ loop1502:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1501
-	JMP        done1498
+	JNZ        loop1573
+	JMP        done1570
 
-skip1500:
+skip1572:
 	CMPQ         8(SP), $0x02
-	JNE          skip1503
+	JNE          skip1575
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -34265,7 +35709,7 @@ skip1500:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1504:
+loop1576:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VPMOVZXBQ (BX), Z3
@@ -34273,7 +35717,7 @@ loop1504:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1505:
+loop1577:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -34289,7 +35733,7 @@ loop1505:
 	VPADDQ     Z0, Z4, Z4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1505
+	JNZ        loop1577
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	PREFETCHT1 (CX)
@@ -34300,12 +35744,12 @@ loop1505:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1504
-	JMP        done1498
+	JNZ        loop1576
+	JMP        done1570
 
-skip1503:
+skip1575:
 	CMPQ         8(SP), $0x03
-	JNE          skip1506
+	JNE          skip1578
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -34316,7 +35760,7 @@ skip1503:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1507:
+loop1579:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -34325,7 +35769,7 @@ loop1507:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1508:
+loop1580:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -34345,7 +35789,7 @@ loop1508:
 	VPADDQ     Z0, Z5, Z5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1508
+	JNZ        loop1580
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -34357,12 +35801,12 @@ loop1508:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1507
-	JMP        done1498
+	JNZ        loop1579
+	JMP        done1570
 
-skip1506:
+skip1578:
 	CMPQ         8(SP), $0x04
-	JNE          skip1509
+	JNE          skip1581
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -34373,7 +35817,7 @@ skip1506:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1510:
+loop1582:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -34383,7 +35827,7 @@ loop1510:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1511:
+loop1583:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -34407,7 +35851,7 @@ loop1511:
 	VPADDQ     Z0, Z6, Z6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1511
+	JNZ        loop1583
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -34420,12 +35864,12 @@ loop1511:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1510
-	JMP        done1498
+	JNZ        loop1582
+	JMP        done1570
 
-skip1509:
+skip1581:
 	CMPQ         8(SP), $0x05
-	JNE          skip1512
+	JNE          skip1584
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -34436,7 +35880,7 @@ skip1509:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1513:
+loop1585:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -34447,7 +35891,7 @@ loop1513:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1514:
+loop1586:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -34475,7 +35919,7 @@ loop1514:
 	VPADDQ     Z0, Z7, Z7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1514
+	JNZ        loop1586
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -34489,12 +35933,12 @@ loop1514:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1513
-	JMP        done1498
+	JNZ        loop1585
+	JMP        done1570
 
-skip1512:
+skip1584:
 	CMPQ         8(SP), $0x06
-	JNE          skip1515
+	JNE          skip1587
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -34505,7 +35949,7 @@ skip1512:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1516:
+loop1588:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -34517,7 +35961,7 @@ loop1516:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1517:
+loop1589:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -34549,7 +35993,7 @@ loop1517:
 	VPADDQ     Z0, Z8, Z8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1517
+	JNZ        loop1589
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -34564,12 +36008,12 @@ loop1517:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1516
-	JMP        done1498
+	JNZ        loop1588
+	JMP        done1570
 
-skip1515:
+skip1587:
 	CMPQ         8(SP), $0x07
-	JNE          skip1518
+	JNE          skip1590
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -34580,7 +36024,7 @@ skip1515:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1519:
+loop1591:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -34593,7 +36037,7 @@ loop1519:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1520:
+loop1592:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -34629,7 +36073,7 @@ loop1520:
 	VPADDQ     Z0, Z9, Z9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1520
+	JNZ        loop1592
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -34645,11 +36089,11 @@ loop1520:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1519
-	JMP        done1498
+	JNZ        loop1591
+	JMP        done1570
 
-skip1518:
-done1498:
+skip1590:
+done1570:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34666,7 +36110,7 @@ TEXT ·lanesDivideAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1521:
+loop1593:
 	VMOVUPS   (BX), Z3
 	VANDNPD   Z3, Z0, Z4
 	VCMPPD    $0x00, Z1, Z4, K1
@@ -34674,13 +36118,13 @@ loop1521:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop1522:
+loop1594:
 	VMOVUPS    (DI), Z4
 	VDIVPD     Z3, Z4, Z4
 	VMOVUPS    Z4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1522
+	JNZ        loop1594
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34688,7 +36132,7 @@ loop1522:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1521
+	JNZ        loop1593
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34704,7 +36148,7 @@ TEXT ·lanesRootAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1523:
+loop1595:
 	VSQRTPD (DX), Z2
 	VMOVUPS Z2, (DX)
 	VDIVPD  Z2, Z1, Z2
@@ -34713,9 +36157,9 @@ loop1523:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1524
+	JLE     skip1596
 
-loop1525:
+loop1597:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMULPD  Z2, Z3, Z3
@@ -34723,9 +36167,9 @@ loop1525:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Z0, (DI)
 	DECQ    R9
-	JNZ     loop1525
+	JNZ     loop1597
 
-skip1524:
+skip1596:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34733,7 +36177,7 @@ skip1524:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1523
+	JNZ        loop1595
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34747,11 +36191,11 @@ TEXT ·lanesCheckAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1526:
+loop1598:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1527:
+loop1599:
 	VMOVUPS    (DI), Z0
 	VSUBPD     Z0, Z0, Z1
 	VCMPPD     $0x08, Z1, Z0, K1
@@ -34759,16 +36203,230 @@ loop1527:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1527
+	JNZ        loop1599
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop1526
+	JNZ        loop1598
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPeaksAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesPeaksAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1600:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
+
+loop1601:
+	VMOVUPS Z1, (DI)
+	VMOVUPS Z1, 128(DI)
+	ADDQ    LaneArgs_Y+8(AX), DI
+	DECQ    R8
+	JNZ     loop1601
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+
+loop1602:
+	VXORPS Z2, Z2, Z2
+	MOVQ   DX, R10
+	MOVQ   DI, R11
+	MOVQ   LaneArgs_Depth+0(AX), R12
+
+loop1603:
+	VMOVUPS    (R11), Z3
+	VANDNPD    Z3, Z0, Z3
+	VMAXPD     Z3, Z2, Z2
+	VMAXPD     (R10), Z3, Z3
+	VMOVUPS    Z3, (R10)
+	ADDQ       LaneArgs_Y+8(AX), R10
+	ADDQ       LaneArgs_M+8(AX), R11
+	DECQ       R12
+	JNZ        loop1603
+	VMOVUPS    Z2, 64(R8)
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_Y+8(AX), R8
+	DECQ       R9
+	JNZ        loop1602
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	DECQ       SI
+	JNZ        loop1600
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesRaiseAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesRaiseAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1604:
+	MOVQ DX, R8
+	MOVQ SI, R9
+	MOVQ BX, R10
+	MOVQ LaneArgs_Width+0(AX), R11
+
+loop1605:
+	VMOVUPS    (R10), Z1
+	VANDNPD    Z1, Z0, Z1
+	VMAXPD     (R8), Z1, Z2
+	VMOVUPS    Z2, (R8)
+	VMAXPD     64(R9), Z1, Z1
+	VMOVUPS    Z1, 64(R9)
+	ADDQ       LaneArgs_Y+8(AX), R8
+	ADDQ       LaneArgs_D+8(AX), R9
+	ADDQ       LaneArgs_X+8(AX), R10
+	DECQ       R11
+	JNZ        loop1605
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1604
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScreenAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·lanesScreenAVX512F64(SB), NOSPLIT, $8-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	MOVQ         LaneArgs_X+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VBROADCASTSD LaneArgs_Re+0(AX), Z1
+	VBROADCASTSD LaneArgs_Im+0(AX), Z2
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1606:
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         LaneArgs_Width+0(AX), R9
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	MOVQ         DI, R12
+
+row1607:
+	DECQ         R9
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	CMPQ         R13, R9
+	CMOVQHI      R9, R13
+	VMOVUPS      (R11), Z5
+	VMOVUPS      128(R10), Z6
+	VMOVUPS      64(R10), Z7
+	VANDNPD      Z5, Z0, Z8
+	VMOVUPS      Z8, Z9
+	VFNMADD231PD Z7, Z1, Z9
+	VMAXPD       Z9, Z4, Z4
+	VANDPD       Z0, Z6, Z9
+	VORPD        Z9, Z7, Z7
+	VADDPD       Z7, Z6, Z6
+	VDIVPD       Z5, Z6, Z5
+	VANDNPD      Z5, Z0, Z6
+	VCMPPD       $0x15, Z2, Z6, K1
+	VXORPS       Z6, Z6, Z6
+	VBLENDMPD    Z6, Z3, K1, Z3
+	MOVQ         R10, R14
+	MOVQ         R11, R15
+	MOVQ         R13, BP
+	TESTQ        BP, BP
+	JLE          skip1608
+
+loop1609:
+	ADDQ         LaneArgs_Across+0(AX), R15
+	ADDQ         LaneArgs_Y+8(AX), R14
+	VMOVUPS      (R15), Z6
+	VMOVUPS      128(R14), Z7
+	VFNMADD231PD Z6, Z5, Z7
+	VMOVUPS      Z7, 128(R14)
+	VANDNPD      Z6, Z0, Z6
+	VMAXPD       Z6, Z8, Z7
+	VMOVUPS      Z7, Z8
+	VFNMADD231PD 64(R14), Z1, Z6
+	VMAXPD       Z6, Z4, Z4
+	DECQ         BP
+	JNZ          loop1609
+
+skip1608:
+	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Z5
+	VMULPD       Z5, Z8, Z5
+	VMOVUPS      (R10), Z6
+	VMOVUPS      (R10), Z7
+	VPMOVZXBQ    (R12), Z8
+	MOVQ         R10, R14
+	VXORPS       Z9, Z9, Z9
+	VBROADCASTSD bits1_64<>+0(SB), Z11
+	TESTQ        R13, R13
+	JLE          skip1610
+
+loop1611:
+	VPADDQ    Z11, Z9, Z9
+	VPCMPEQQ  Z9, Z8, K1
+	ADDQ      LaneArgs_Y+8(AX), R14
+	VMOVUPS   (R14), Z12
+	VBLENDMPD Z12, Z7, K1, Z7
+	VBLENDMPD Z6, Z12, K1, Z10
+	VMOVUPS   Z10, (R14)
+	DECQ      R13
+	JNZ       loop1611
+
+skip1610:
+	VFNMADD231PD Z7, Z1, Z5
+	VMAXPD       Z5, Z4, Z4
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	ADDQ         LaneArgs_D+8(AX), R12
+	TESTQ        R9, R9
+	JNE          row1607
+	VXORPS       Z5, Z5, Z5
+	VCMPPD       $0x11, Z4, Z5, K1
+	VXORPS       Z4, Z4, Z4
+	VBLENDMPD    Z4, Z3, K1, Z3
+	VXORPS       Z4, Z4, Z4
+	VMOVUPS      Z3, (SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_X+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R8
+	JNZ          loop1606
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -34784,14 +36442,14 @@ TEXT ·lanesDetAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1528:
+loop1612:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1529:
+loop1613:
 	VANDNPD      Z2, Z0, Z5
 	VCMPPD       $0x04, Z1, Z5, K1
 	VMOVUPS      (R8), Z5
@@ -34823,15 +36481,15 @@ loop1529:
 	VBLENDMPD    Z5, Z2, K1, Z2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1529
+	JNZ          loop1613
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1530
+	JLE          skip1614
 
-loop1531:
+loop1615:
 	VPMOVZXBQ (R8), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
@@ -34839,9 +36497,9 @@ loop1531:
 	VMOVUPS   Z4, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1531
+	JNZ       loop1615
 
-skip1530:
+skip1614:
 	VMULPD     Z5, Z2, Z2
 	VMOVUPS    Z2, (SI)
 	VMOVUPS    Z3, 64(SI)
@@ -34853,7 +36511,7 @@ skip1530:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1528
+	JNZ        loop1612
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34869,7 +36527,7 @@ TEXT ·lanesHouseholderAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1532:
+loop1616:
 	VMOVUPS (DX), Z2
 	VANDNPD Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -34877,18 +36535,18 @@ loop1532:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1533
+	JLE     skip1617
 
-loop1534:
+loop1618:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z5
 	VANDNPD Z5, Z0, Z6
 	VMAXPD  Z6, Z3, Z3
 	VORPD   Z5, Z4, Z4
 	DECQ    R8
-	JNZ     loop1534
+	JNZ     loop1618
 
-skip1533:
+skip1617:
 	VCMPPD       $0x00, Z1, Z4, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z3, Z3
@@ -34900,13 +36558,13 @@ skip1533:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1535:
+loop1619:
 	VMOVUPS      (DI), Z5
 	VMULPD       Z3, Z5, Z5
 	VFMADD231PD  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1535
+	JNZ          loop1619
 	VMULPD       Z3, Z2, Z5
 	VSQRTPD      Z4, Z4
 	VANDPD       Z0, Z5, Z6
@@ -34927,18 +36585,18 @@ loop1535:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1536
+	JLE          skip1620
 
-loop1537:
+loop1621:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z4
 	VMULPD  Z3, Z4, Z4
 	VMULPD  Z2, Z4, Z4
 	VMOVUPS Z4, (DI)
 	DECQ    R8
-	JNZ     loop1537
+	JNZ     loop1621
 
-skip1536:
+skip1620:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34946,7 +36604,7 @@ skip1536:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1532
+	JNZ        loop1616
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34960,9 +36618,9 @@ TEXT ·lanesReflectAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1538
+	JLT  skip1622
 
-chunk1539:
+chunk1623:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -34975,7 +36633,7 @@ chunk1539:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1540:
+loop1624:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -34991,9 +36649,9 @@ loop1540:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1541
+	JLE          skip1625
 
-loop1542:
+loop1626:
 	VMOVUPS      (R12), Z5
 	VXORPD       Z4, Z5, Z5
 	VFNMADD231PD (R13), Z5, Z0
@@ -35003,9 +36661,9 @@ loop1542:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1542
+	JNZ          loop1626
 
-skip1541:
+skip1625:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPD  Z4, Z0, Z0
@@ -35033,9 +36691,9 @@ skip1541:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1543
+	JLE     skip1627
 
-loop1544:
+loop1628:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PD Z0, Z4, Z5
@@ -35052,9 +36710,9 @@ loop1544:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1544
+	JNZ          loop1628
 
-skip1543:
+skip1627:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -35063,20 +36721,20 @@ skip1543:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1540
+	JNZ        loop1624
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1539
+	JGE        chunk1623
 
-skip1538:
+skip1622:
 	CMPQ 8(SP), $0x00
-	JNE  skip1546
-	JMP  done1545
+	JNE  skip1630
+	JMP  done1629
 
-skip1546:
+skip1630:
 	CMPQ  8(SP), $0x01
-	JNE   skip1547
+	JNE   skip1631
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -35087,7 +36745,7 @@ skip1546:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1548:
+loop1632:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
@@ -35097,18 +36755,18 @@ loop1548:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1549
+	JLE          skip1633
 
-loop1550:
+loop1634:
 	VMOVUPS      (R10), Z2
 	VXORPD       Z1, Z2, Z2
 	VFNMADD231PD (R11), Z2, Z0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1550
+	JNZ          loop1634
 
-skip1549:
+skip1633:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPD  Z1, Z0, Z0
@@ -35121,9 +36779,9 @@ skip1549:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip1551
+	JLE     skip1635
 
-loop1552:
+loop1636:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PD Z0, Z1, Z2
@@ -35131,9 +36789,9 @@ loop1552:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1552
+	JNZ          loop1636
 
-skip1551:
+skip1635:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -35142,12 +36800,12 @@ skip1551:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1548
-	JMP        done1545
+	JNZ        loop1632
+	JMP        done1629
 
-skip1547:
+skip1631:
 	CMPQ  8(SP), $0x02
-	JNE   skip1553
+	JNE   skip1637
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -35159,7 +36817,7 @@ skip1547:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1554:
+loop1638:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -35171,9 +36829,9 @@ loop1554:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1555
+	JLE          skip1639
 
-loop1556:
+loop1640:
 	VMOVUPS      (R11), Z3
 	VXORPD       Z2, Z3, Z3
 	VFNMADD231PD (R12), Z3, Z0
@@ -35181,9 +36839,9 @@ loop1556:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1556
+	JNZ          loop1640
 
-skip1555:
+skip1639:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPD  Z2, Z0, Z0
@@ -35201,9 +36859,9 @@ skip1555:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1557
+	JLE     skip1641
 
-loop1558:
+loop1642:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD Z0, Z2, Z3
@@ -35214,9 +36872,9 @@ loop1558:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1558
+	JNZ          loop1642
 
-skip1557:
+skip1641:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -35225,12 +36883,12 @@ skip1557:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1554
-	JMP        done1545
+	JNZ        loop1638
+	JMP        done1629
 
-skip1553:
+skip1637:
 	CMPQ  8(SP), $0x03
-	JNE   skip1559
+	JNE   skip1643
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -35243,7 +36901,7 @@ skip1553:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1560:
+loop1644:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -35257,9 +36915,9 @@ loop1560:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1561
+	JLE          skip1645
 
-loop1562:
+loop1646:
 	VMOVUPS      (R11), Z4
 	VXORPD       Z3, Z4, Z4
 	VFNMADD231PD (R12), Z4, Z0
@@ -35268,9 +36926,9 @@ loop1562:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1562
+	JNZ          loop1646
 
-skip1561:
+skip1645:
 	VMOVUPS (SI), Z3
 	MOVQ    BX, R11
 	VMULPD  Z3, Z0, Z0
@@ -35293,9 +36951,9 @@ skip1561:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1563
+	JLE     skip1647
 
-loop1564:
+loop1648:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      (R12), Z4
 	VFNMADD231PD Z0, Z3, Z4
@@ -35309,9 +36967,9 @@ loop1564:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1564
+	JNZ          loop1648
 
-skip1563:
+skip1647:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -35320,11 +36978,11 @@ skip1563:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1560
-	JMP        done1545
+	JNZ        loop1644
+	JMP        done1629
 
-skip1559:
-done1545:
+skip1643:
+done1629:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35340,18 +36998,18 @@ TEXT ·lanesNormalizeAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1565:
+loop1649:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1566:
+loop1650:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1567:
+loop1651:
 	VMOVUPS      (R10), Z4
 	VANDNPD      Z4, Z0, Z5
 	VMAXPD       Z5, Z2, Z2
@@ -35359,11 +37017,11 @@ loop1567:
 	VORPD        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1567
+	JNZ          loop1651
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1566
+	JNZ          loop1650
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z2, Z2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z4
@@ -35376,21 +37034,21 @@ loop1567:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1568:
+loop1652:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1569:
+loop1653:
 	VMOVUPS    (R10), Z3
 	VMULPD     Z2, Z3, Z3
 	VMOVUPS    Z3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1569
+	JNZ        loop1653
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1568
+	JNZ        loop1652
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -35398,7 +37056,7 @@ loop1569:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1565
+	JNZ        loop1649
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35412,27 +37070,27 @@ TEXT ·lanesScaleAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1570:
+loop1654:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1571:
+loop1655:
 	VMOVUPS (R8), Z0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1572:
+loop1656:
 	VMOVUPS    (R10), Z1
 	VMULPD     Z0, Z1, Z1
 	VMOVUPS    Z1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1572
+	JNZ        loop1656
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1571
+	JNZ        loop1655
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -35440,7 +37098,7 @@ loop1572:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1570
+	JNZ        loop1654
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35457,30 +37115,30 @@ TEXT ·lanesPhaseAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1573:
+loop1657:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1574:
+loop1658:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1575:
+loop1659:
 	VMOVUPS      (R10), Z4
 	VANDNPD      Z4, Z0, Z4
 	VMAXPD       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1575
+	JNZ          loop1659
 	VXORPS       Z4, Z4, Z4
 	VMULPD       Z2, Z3, Z3
 	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Z5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1576:
+loop1660:
 	VMOVUPS   (R10), Z6
 	VANDNPD   Z6, Z0, Z7
 	VCMPPD    $0x12, Z7, Z3, K1
@@ -35488,23 +37146,23 @@ loop1576:
 	VBLENDMPD Z6, Z4, K1, Z4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop1576
+	JNZ       loop1660
 	VANDPD    Z0, Z4, Z3
 	VORPD     Z1, Z3, Z4
 	VMOVUPS   Z4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop1577:
+loop1661:
 	VXORPD     (R10), Z3, Z4
 	VMOVUPS    Z4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1577
+	JNZ        loop1661
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1574
+	JNZ        loop1658
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -35512,7 +37170,7 @@ loop1577:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1573
+	JNZ        loop1657
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35532,7 +37190,7 @@ TEXT ·lanesDeflateAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1578:
+loop1662:
 	VXORPS       Z4, Z4, Z4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	VXORPS       Z6, Z6, Z6
@@ -35541,7 +37199,7 @@ loop1578:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1579:
+loop1663:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VMOVUPS      (R9), Z9
@@ -35566,7 +37224,7 @@ loop1579:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1579
+	JNZ          loop1663
 	VSUBPD       Z6, Z4, Z4
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z7
 	VMULPD       Z7, Z4, Z4
@@ -35589,7 +37247,7 @@ loop1579:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1578
+	JNZ          loop1662
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -35605,14 +37263,14 @@ TEXT ·lanesChaseAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1580:
+loop1664:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1581:
+loop1665:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -35669,12 +37327,12 @@ loop1581:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1581
+	JNZ          loop1665
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1580
+	JNZ          loop1664
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35694,7 +37352,7 @@ TEXT ·lanesDeflateBidiagonalAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1582:
+loop1666:
 	VXORPS       Z4, Z4, Z4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	VXORPS       Z6, Z6, Z6
@@ -35703,7 +37361,7 @@ loop1582:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1583:
+loop1667:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VMOVUPS      (R9), Z9
@@ -35733,7 +37391,7 @@ loop1583:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1583
+	JNZ          loop1667
 	VMULPD       Z4, Z4, Z4
 	VFMADD231PD  Z5, Z5, Z4
 	VMULPD       Z6, Z5, Z5
@@ -35760,7 +37418,7 @@ loop1583:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1582
+	JNZ          loop1666
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -35776,14 +37434,14 @@ TEXT ·lanesChaseBidiagonalAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1584:
+loop1668:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1585:
+loop1669:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -35861,12 +37519,12 @@ loop1585:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1585
+	JNZ          loop1669
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1584
+	JNZ          loop1668
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35880,9 +37538,9 @@ TEXT ·lanesRotateAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1586
+	JLT  skip1670
 
-chunk1587:
+chunk1671:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -35894,7 +37552,7 @@ chunk1587:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1588:
+loop1672:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Z0
@@ -35903,7 +37561,7 @@ loop1588:
 	VMOVUPS (R12)(R9*1), Z3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop1589:
+loop1673:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	MOVQ         R12, R14
@@ -35939,7 +37597,7 @@ loop1589:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop1589
+	JNZ          loop1673
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, (R12)(R8*1)
 	VMOVUPS      Z2, (R12)(R8*2)
@@ -35951,20 +37609,20 @@ loop1589:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop1588
+	JNZ          loop1672
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk1587
+	JGE          chunk1671
 
-skip1586:
+skip1670:
 	CMPQ 8(SP), $0x00
-	JNE  skip1591
-	JMP  done1590
+	JNE  skip1675
+	JMP  done1674
 
-skip1591:
+skip1675:
 	CMPQ  8(SP), $0x01
-	JNE   skip1592
+	JNE   skip1676
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -35974,13 +37632,13 @@ skip1591:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop1593:
+loop1677:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Z0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1594:
+loop1678:
 	VMOVUPS      (R9), Z1
 	VMOVUPS      64(R9), Z2
 	MOVQ         R10, R12
@@ -35995,7 +37653,7 @@ loop1594:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop1594
+	JNZ          loop1678
 	VMOVUPS      Z0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -36004,12 +37662,12 @@ loop1594:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop1593
-	JMP          done1590
+	JNZ          loop1677
+	JMP          done1674
 
-skip1592:
+skip1676:
 	CMPQ  8(SP), $0x02
-	JNE   skip1595
+	JNE   skip1679
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -36020,14 +37678,14 @@ skip1592:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1596:
+loop1680:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
 	VMOVUPS (R11)(R8*1), Z1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1597:
+loop1681:
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	MOVQ         R11, R13
@@ -36049,7 +37707,7 @@ loop1597:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1597
+	JNZ          loop1681
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -36059,12 +37717,12 @@ loop1597:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1596
-	JMP          done1590
+	JNZ          loop1680
+	JMP          done1674
 
-skip1595:
+skip1679:
 	CMPQ  8(SP), $0x03
-	JNE   skip1598
+	JNE   skip1682
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -36076,7 +37734,7 @@ skip1595:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1599:
+loop1683:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
@@ -36084,7 +37742,7 @@ loop1599:
 	VMOVUPS (R11)(R8*2), Z2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1600:
+loop1684:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	MOVQ         R11, R13
@@ -36113,7 +37771,7 @@ loop1600:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1600
+	JNZ          loop1684
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	VMOVUPS      Z2, (R11)(R8*2)
@@ -36124,11 +37782,11 @@ loop1600:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1599
-	JMP          done1590
+	JNZ          loop1683
+	JMP          done1674
 
-skip1598:
-done1590:
+skip1682:
+done1674:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36146,17 +37804,17 @@ TEXT ·lanesGapsAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1601:
+loop1685:
 	VXORPS Z2, Z2, Z2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1602:
+loop1686:
 	VANDNPD      (R8), Z0, Z3
 	VMAXPD       Z3, Z2, Z2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop1602
+	JNZ          loop1686
 	VBROADCASTSD LaneArgs_Im+0(AX), Z3
 	VMULPD       Z3, Z2, Z2
 	MOVQ         DX, R8
@@ -36164,7 +37822,7 @@ loop1602:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop1603:
+loop1687:
 	VMOVUPS (R10), Z3
 	VXORPS  Z7, Z7, Z7
 	VXORPS  Z8, Z8, Z8
@@ -36173,11 +37831,11 @@ loop1603:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop1604:
+loop1688:
 	VSUBPD       (R14), Z3, Z9
 	VBROADCASTSD LaneArgs_Re+0(AX), Z10
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1605
+	JEQ          skip1689
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
 	VSUBPD       Z10, Z11, Z11
 	VMULPD       (R14), Z11, Z11
@@ -36185,7 +37843,7 @@ loop1604:
 	VADDPD       (R14), Z3, Z10
 	VDIVPD       Z10, Z11, Z10
 
-skip1605:
+skip1689:
 	VANDNPD      Z9, Z0, Z11
 	VCMPPD       $0x12, Z2, Z11, K1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
@@ -36203,7 +37861,7 @@ skip1605:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop1604
+	JNZ          loop1688
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z3
 	VCMPPD       $0x11, Z7, Z3, K1
 	VBLENDMPD    Z8, Z1, K1, Z5
@@ -36216,7 +37874,7 @@ skip1605:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop1603
+	JNZ          loop1687
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -36224,7 +37882,7 @@ skip1605:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop1601
+	JNZ          loop1685
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36241,7 +37899,7 @@ TEXT ·lanesOrderAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1606:
+loop1690:
 	VMOVUPS    (BX), Z2
 	VCMPPD     $0x11, (DX), Z2, K1
 	VMOVUPS    (DX), Z2
@@ -36260,7 +37918,7 @@ loop1606:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1606
+	JNZ        loop1690
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36276,13 +37934,13 @@ TEXT ·lanesExchangeAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1607:
+loop1691:
 	VCMPPD $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1608:
+loop1692:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    (R8), Z2
 	VBLENDMPD  Z2, Z1, K1, Z3
@@ -36292,7 +37950,7 @@ loop1608:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1608
+	JNZ        loop1692
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -36301,7 +37959,7 @@ loop1608:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1607
+	JNZ        loop1691
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36315,22 +37973,22 @@ TEXT ·lanesFillAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop1609:
+loop1693:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1610:
+loop1694:
 	VMOVUPS    Z0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop1610
+	JNZ        loop1694
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop1609
+	JNZ        loop1693
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36350,7 +38008,7 @@ TEXT ·lanesFactorTridiagonalAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), R9
 
-loop1611:
+loop1695:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	MOVQ    SI, R12
@@ -36362,9 +38020,9 @@ loop1611:
 	DECQ    R14
 	DECQ    R14
 	TESTQ   R14, R14
-	JLE     skip1612
+	JLE     skip1696
 
-loop1613:
+loop1697:
 	VMOVUPS      (R11), Z5
 	ADDQ         LaneArgs_M+8(AX), R12
 	VMOVUPS      (R12), Z6
@@ -36397,9 +38055,9 @@ loop1613:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R14
-	JNZ          loop1613
+	JNZ          loop1697
 
-skip1612:
+skip1696:
 	VMOVUPS      (R11), Z5
 	ADDQ         LaneArgs_M+8(AX), R12
 	VMOVUPS      (R12), Z6
@@ -36439,7 +38097,7 @@ skip1612:
 	ADDQ         LaneArgs_M+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R9
-	JNZ          loop1611
+	JNZ          loop1695
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36454,7 +38112,7 @@ TEXT ·lanesSolveTridiagonalAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop1614:
+loop1698:
 	MOVQ    SI, R8
 	VXORPS  Z0, Z0, Z0
 	MOVQ    DX, R9
@@ -36463,7 +38121,7 @@ loop1614:
 	MOVQ    LaneArgs_Width+0(AX), R11
 	DECQ    R11
 
-loop1615:
+loop1699:
 	MOVQ         R9, R12
 	VPMOVZXBQ    (R8), Z2
 	VPCMPGTQ     Z0, Z2, K1
@@ -36481,13 +38139,13 @@ loop1615:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop1615
+	JNZ          loop1699
 	VMOVUPS      Z1, (R9)
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1616:
+loop1700:
 	VMOVUPS      (R9), Z2
 	VFNMADD231PD 192(R10), Z1, Z2
 	VFNMADD231PD 128(R10), Z0, Z2
@@ -36501,7 +38159,7 @@ loop1616:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R8
-	JNZ          loop1616
+	JNZ          loop1700
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -36510,7 +38168,7 @@ loop1616:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop1614
+	JNZ          loop1698
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36525,7 +38183,7 @@ TEXT ·lanesSolveTridiagonalTransposedAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop1617:
+loop1701:
 	MOVQ   SI, R8
 	VXORPS Z0, Z0, Z0
 	MOVQ   DX, R9
@@ -36535,7 +38193,7 @@ loop1617:
 	VXORPS Z3, Z3, Z3
 	MOVQ   LaneArgs_Width+0(AX), R11
 
-loop1618:
+loop1702:
 	VADDPD       (R9), Z2, Z1
 	VDIVPD       64(R10), Z1, Z1
 	VMOVUPS      Z1, (R9)
@@ -36551,13 +38209,13 @@ loop1618:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop1618
+	JNZ          loop1702
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_D+8(AX), R8
 	MOVQ         LaneArgs_Width+0(AX), R11
 	DECQ         R11
 
-loop1619:
+loop1703:
 	MOVQ         R9, R12
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_M+8(AX), R10
@@ -36575,7 +38233,7 @@ loop1619:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop1619
+	JNZ          loop1703
 	VMOVUPS      Z1, (R9)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -36585,7 +38243,7 @@ loop1619:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop1617
+	JNZ          loop1701
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36602,12 +38260,12 @@ TEXT ·lanesCopyAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1620:
+loop1704:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1621:
+loop1705:
 	VMOVUPS     (DI), Z3
 	VMOVUPS     64(DI), Z4
 	VFMADD213PD Z2, Z0, Z3
@@ -36617,7 +38275,7 @@ loop1621:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1621
+	JNZ         loop1705
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -36625,7 +38283,7 @@ loop1621:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1620
+	JNZ         loop1704
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36639,9 +38297,9 @@ TEXT ·lanesDotAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1622
+	JLT  skip1706
 
-chunk1623:
+chunk1707:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -36661,7 +38319,7 @@ chunk1623:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop1624:
+loop1708:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -36678,9 +38336,9 @@ loop1624:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1625
+	JLE     skip1709
 
-loop1626:
+loop1710:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPD       Z0, Z10, Z10
@@ -36711,11 +38369,11 @@ loop1626:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1626
+	JNZ          loop1710
 
-skip1625:
+skip1709:
 	TESTQ        DI, DI
-	JEQ          skip1627
+	JEQ          skip1711
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z11
@@ -36772,7 +38430,7 @@ skip1625:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip1627:
+skip1711:
 	MOVQ       DX, R13
 	VMOVUPS    Z1, (R13)
 	VMOVUPS    Z2, 64(R13)
@@ -36794,20 +38452,20 @@ skip1627:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1624
+	JNZ        loop1708
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1623
+	JGE        chunk1707
 
-skip1622:
+skip1706:
 	CMPQ 8(SP), $0x00
-	JNE  skip1629
-	JMP  done1628
+	JNE  skip1713
+	JMP  done1712
 
-skip1629:
+skip1713:
 	CMPQ         8(SP), $0x01
-	JNE          skip1630
+	JNE          skip1714
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -36825,7 +38483,7 @@ skip1629:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop1631:
+loop1715:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -36833,9 +38491,9 @@ loop1631:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1632
+	JLE     skip1716
 
-loop1633:
+loop1717:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPD       Z0, Z4, Z4
@@ -36848,11 +38506,11 @@ loop1633:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1633
+	JNZ          loop1717
 
-skip1632:
+skip1716:
 	TESTQ        DI, DI
-	JEQ          skip1634
+	JEQ          skip1718
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
@@ -36885,7 +38543,7 @@ skip1632:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip1634:
+skip1718:
 	MOVQ       DX, R11
 	VMOVUPS    Z1, (R11)
 	VMOVUPS    Z2, 64(R11)
@@ -36898,12 +38556,12 @@ skip1634:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1631
-	JMP        done1628
+	JNZ        loop1715
+	JMP        done1712
 
-skip1630:
+skip1714:
 	CMPQ         8(SP), $0x02
-	JNE          skip1635
+	JNE          skip1719
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -36922,7 +38580,7 @@ skip1630:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1636:
+loop1720:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -36933,9 +38591,9 @@ loop1636:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1637
+	JLE     skip1721
 
-loop1638:
+loop1722:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPD       Z0, Z6, Z6
@@ -36954,11 +38612,11 @@ loop1638:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1638
+	JNZ          loop1722
 
-skip1637:
+skip1721:
 	TESTQ        DI, DI
-	JEQ          skip1639
+	JEQ          skip1723
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
@@ -36999,7 +38657,7 @@ skip1637:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip1639:
+skip1723:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -37015,12 +38673,12 @@ skip1639:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1636
-	JMP        done1628
+	JNZ        loop1720
+	JMP        done1712
 
-skip1635:
+skip1719:
 	CMPQ         8(SP), $0x03
-	JNE          skip1640
+	JNE          skip1724
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -37040,7 +38698,7 @@ skip1635:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1641:
+loop1725:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -37054,9 +38712,9 @@ loop1641:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1642
+	JLE     skip1726
 
-loop1643:
+loop1727:
 	VMOVUPS      (R12), Z7
 	VMOVUPS      64(R12), Z8
 	VXORPD       Z0, Z8, Z8
@@ -37081,11 +38739,11 @@ loop1643:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1643
+	JNZ          loop1727
 
-skip1642:
+skip1726:
 	TESTQ        DI, DI
-	JEQ          skip1644
+	JEQ          skip1728
 	VMOVUPS      (DI), Z7
 	VMOVUPS      64(DI), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
@@ -37134,7 +38792,7 @@ skip1642:
 	VMOVUPS      Z9, Z5
 	VMOVUPS      Z7, Z6
 
-skip1644:
+skip1728:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -37153,11 +38811,11 @@ skip1644:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1641
-	JMP        done1628
+	JNZ        loop1725
+	JMP        done1712
 
-skip1640:
-done1628:
+skip1724:
+done1712:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37171,9 +38829,9 @@ TEXT ·lanesSubstituteAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1645
+	JLT  skip1729
 
-chunk1646:
+chunk1730:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -37189,7 +38847,7 @@ chunk1646:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1647:
+loop1731:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -37206,9 +38864,9 @@ loop1647:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1648
+	JLE     skip1732
 
-loop1649:
+loop1733:
 	VMOVUPS      (R13), Z8
 	VMOVUPS      64(R13), Z9
 	VMOVUPS      (R12), Z10
@@ -37238,12 +38896,12 @@ loop1649:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1649
+	JNZ          loop1733
 
-skip1648:
+skip1732:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1650
+	JEQ          skip1734
 	VMOVUPS      (R12), Z8
 	VMOVUPS      64(R12), Z9
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z10
@@ -37276,7 +38934,7 @@ skip1648:
 	VMOVUPS      Z10, Z0
 	VMOVUPS      Z8, Z1
 
-skip1650:
+skip1734:
 	VMOVUPS      Z0, (R13)
 	VMOVUPS      Z1, 64(R13)
 	VMOVUPS      (R12)(R9*1), Z8
@@ -37300,7 +38958,7 @@ skip1650:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1651
+	JEQ          skip1735
 	VMOVUPS      (R12)(R9*1), Z0
 	VMOVUPS      64(R12)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
@@ -37333,7 +38991,7 @@ skip1650:
 	VMOVUPS      Z8, Z2
 	VMOVUPS      Z0, Z3
 
-skip1651:
+skip1735:
 	VMOVUPS      Z2, (R13)
 	VMOVUPS      Z3, 64(R13)
 	VMOVUPS      (R12)(R9*2), Z0
@@ -37351,7 +39009,7 @@ skip1651:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1652
+	JEQ          skip1736
 	VMOVUPS      (R12)(R9*2), Z0
 	VMOVUPS      64(R12)(R9*2), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -37383,7 +39041,7 @@ skip1651:
 	VFMADD231PD  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1652:
+skip1736:
 	VMOVUPS      Z4, (R13)
 	VMOVUPS      Z5, 64(R13)
 	VMOVUPS      (R12)(R10*1), Z0
@@ -37395,7 +39053,7 @@ skip1652:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1653
+	JEQ          skip1737
 	VMOVUPS      (R12)(R10*1), Z0
 	VMOVUPS      64(R12)(R10*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -37428,7 +39086,7 @@ skip1652:
 	VMOVUPS      Z4, Z6
 	VMOVUPS      Z0, Z7
 
-skip1653:
+skip1737:
 	VMOVUPS    Z6, (R13)
 	VMOVUPS    Z7, 64(R13)
 	ADDQ       R8, R12
@@ -37440,20 +39098,20 @@ skip1653:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1647
+	JNZ        loop1731
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1646
+	JGE        chunk1730
 
-skip1645:
+skip1729:
 	CMPQ 8(SP), $0x00
-	JNE  skip1655
-	JMP  done1654
+	JNE  skip1739
+	JMP  done1738
 
-skip1655:
+skip1739:
 	CMPQ  8(SP), $0x01
-	JNE   skip1656
+	JNE   skip1740
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -37467,7 +39125,7 @@ skip1655:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1657:
+loop1741:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
@@ -37475,9 +39133,9 @@ loop1657:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1658
+	JLE     skip1742
 
-loop1659:
+loop1743:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R10), Z4
@@ -37489,12 +39147,12 @@ loop1659:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1659
+	JNZ          loop1743
 
-skip1658:
+skip1742:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1660
+	JEQ          skip1744
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -37527,7 +39185,7 @@ skip1658:
 	VMOVUPS      Z4, Z0
 	VMOVUPS      Z2, Z1
 
-skip1660:
+skip1744:
 	VMOVUPS    Z0, (R11)
 	VMOVUPS    Z1, 64(R11)
 	ADDQ       R8, R10
@@ -37539,12 +39197,12 @@ skip1660:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1657
-	JMP        done1654
+	JNZ        loop1741
+	JMP        done1738
 
-skip1656:
+skip1740:
 	CMPQ  8(SP), $0x02
-	JNE   skip1661
+	JNE   skip1745
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -37559,7 +39217,7 @@ skip1656:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1662:
+loop1746:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -37570,9 +39228,9 @@ loop1662:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1663
+	JLE     skip1747
 
-loop1664:
+loop1748:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VMOVUPS      (R11), Z6
@@ -37590,12 +39248,12 @@ loop1664:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1664
+	JNZ          loop1748
 
-skip1663:
+skip1747:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1665
+	JEQ          skip1749
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
@@ -37628,7 +39286,7 @@ skip1663:
 	VMOVUPS      Z6, Z0
 	VMOVUPS      Z4, Z1
 
-skip1665:
+skip1749:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z4
@@ -37640,7 +39298,7 @@ skip1665:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1666
+	JEQ          skip1750
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -37673,7 +39331,7 @@ skip1665:
 	VMOVUPS      Z4, Z2
 	VMOVUPS      Z0, Z3
 
-skip1666:
+skip1750:
 	VMOVUPS    Z2, (R12)
 	VMOVUPS    Z3, 64(R12)
 	ADDQ       R8, R11
@@ -37685,12 +39343,12 @@ skip1666:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1662
-	JMP        done1654
+	JNZ        loop1746
+	JMP        done1738
 
-skip1661:
+skip1745:
 	CMPQ  8(SP), $0x03
-	JNE   skip1667
+	JNE   skip1751
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -37706,7 +39364,7 @@ skip1661:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1668:
+loop1752:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -37720,9 +39378,9 @@ loop1668:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1669
+	JLE     skip1753
 
-loop1670:
+loop1754:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R11), Z8
@@ -37746,12 +39404,12 @@ loop1670:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1670
+	JNZ          loop1754
 
-skip1669:
+skip1753:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1671
+	JEQ          skip1755
 	VMOVUPS      (R11), Z6
 	VMOVUPS      64(R11), Z7
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
@@ -37784,7 +39442,7 @@ skip1669:
 	VMOVUPS      Z8, Z0
 	VMOVUPS      Z6, Z1
 
-skip1671:
+skip1755:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z6
@@ -37802,7 +39460,7 @@ skip1671:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1672
+	JEQ          skip1756
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
@@ -37835,7 +39493,7 @@ skip1671:
 	VMOVUPS      Z6, Z2
 	VMOVUPS      Z0, Z3
 
-skip1672:
+skip1756:
 	VMOVUPS      Z2, (R12)
 	VMOVUPS      Z3, 64(R12)
 	VMOVUPS      (R11)(R9*2), Z0
@@ -37847,7 +39505,7 @@ skip1672:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1673
+	JEQ          skip1757
 	VMOVUPS      (R11)(R9*2), Z0
 	VMOVUPS      64(R11)(R9*2), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -37879,7 +39537,7 @@ skip1672:
 	VFMADD231PD  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1673:
+skip1757:
 	VMOVUPS    Z4, (R12)
 	VMOVUPS    Z5, 64(R12)
 	ADDQ       R8, R11
@@ -37891,11 +39549,11 @@ skip1673:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1668
-	JMP        done1654
+	JNZ        loop1752
+	JMP        done1738
 
-skip1667:
-done1654:
+skip1751:
+done1738:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37911,7 +39569,7 @@ TEXT ·lanesPivotAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1674:
+loop1758:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPD Z2, Z0, Z2
@@ -37923,9 +39581,9 @@ loop1674:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1675
+	JLE     skip1759
 
-loop1676:
+loop1760:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -37937,9 +39595,9 @@ loop1676:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1676
+	JNZ       loop1760
 
-skip1675:
+skip1759:
 	VPMOVQB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -37948,7 +39606,7 @@ skip1675:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1674
+	JNZ        loop1758
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37965,7 +39623,7 @@ TEXT ·lanesDivideAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1677:
+loop1761:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VANDNPD      Z3, Z0, Z5
@@ -37997,7 +39655,7 @@ loop1677:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1678:
+loop1762:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMULPD       Z5, Z6, Z6
@@ -38010,7 +39668,7 @@ loop1678:
 	VMOVUPS      Z9, 64(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1678
+	JNZ          loop1762
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -38018,7 +39676,7 @@ loop1678:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1677
+	JNZ          loop1761
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38034,7 +39692,7 @@ TEXT ·lanesRootAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1679:
+loop1763:
 	VSQRTPD (DX), Z2
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z0, 64(DX)
@@ -38044,9 +39702,9 @@ loop1679:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1680
+	JLE     skip1764
 
-loop1681:
+loop1765:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMOVUPS 64(R8), Z4
@@ -38058,9 +39716,9 @@ loop1681:
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z0, 64(DI)
 	DECQ    R9
-	JNZ     loop1681
+	JNZ     loop1765
 
-skip1680:
+skip1764:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -38068,7 +39726,7 @@ skip1680:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1679
+	JNZ        loop1763
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38082,11 +39740,11 @@ TEXT ·lanesCheckAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1682:
+loop1766:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1683:
+loop1767:
 	VMOVUPS      (DI), Z0
 	VMOVUPS      64(DI), Z1
 	VSUBPD       Z0, Z0, Z2
@@ -38101,15 +39759,277 @@ loop1683:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1683
+	JNZ          loop1767
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop1682
+	JNZ          loop1766
 	MOVQ         BX, LaneArgs_Bad+0(AX)
+	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesPeaksAVX512F64Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesPeaksAVX512F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         LaneArgs_Blocks+0(AX), SI
+
+loop1768:
+	MOVQ DX, DI
+	MOVQ LaneArgs_Width+0(AX), R8
+
+loop1769:
+	VMOVUPS Z1, (DI)
+	VMOVUPS Z1, 128(DI)
+	VMOVUPS Z1, 192(DI)
+	ADDQ    LaneArgs_Y+8(AX), DI
+	DECQ    R8
+	JNZ     loop1769
+	MOVQ    BX, DI
+	MOVQ    DX, R8
+	MOVQ    LaneArgs_Width+0(AX), R9
+
+loop1770:
+	VXORPS Z2, Z2, Z2
+	MOVQ   DX, R10
+	MOVQ   DI, R11
+	MOVQ   LaneArgs_Depth+0(AX), R12
+
+loop1771:
+	VMOVUPS    (R11), Z3
+	VMOVUPS    64(R11), Z4
+	VANDNPD    Z3, Z0, Z3
+	VANDNPD    Z4, Z0, Z4
+	VMAXPD     Z4, Z3, Z3
+	VMAXPD     Z3, Z2, Z2
+	VMAXPD     (R10), Z3, Z3
+	VMOVUPS    Z3, (R10)
+	ADDQ       LaneArgs_Y+8(AX), R10
+	ADDQ       LaneArgs_M+8(AX), R11
+	DECQ       R12
+	JNZ        loop1771
+	VMOVUPS    Z2, 64(R8)
+	ADDQ       LaneArgs_Across+0(AX), DI
+	ADDQ       LaneArgs_Y+8(AX), R8
+	DECQ       R9
+	JNZ        loop1770
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_M+16(AX), BX
+	DECQ       SI
+	JNZ        loop1768
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesRaiseAVX512F64Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesRaiseAVX512F64Complex(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Blocks+0(AX), DI
+
+loop1772:
+	MOVQ DX, R8
+	MOVQ SI, R9
+	MOVQ BX, R10
+	MOVQ LaneArgs_Width+0(AX), R11
+
+loop1773:
+	VMOVUPS    (R10), Z1
+	VMOVUPS    64(R10), Z2
+	VANDNPD    Z1, Z0, Z1
+	VANDNPD    Z2, Z0, Z2
+	VMAXPD     Z2, Z1, Z1
+	VMAXPD     (R8), Z1, Z2
+	VMOVUPS    Z2, (R8)
+	VMAXPD     64(R9), Z1, Z1
+	VMOVUPS    Z1, 64(R9)
+	ADDQ       LaneArgs_Y+8(AX), R8
+	ADDQ       LaneArgs_D+8(AX), R9
+	ADDQ       LaneArgs_X+8(AX), R10
+	DECQ       R11
+	JNZ        loop1773
+	PREFETCHT1 (CX)
+	PREFETCHT1 64(CX)
+	PREFETCHT1 128(CX)
+	ADDQ       LaneArgs_Pace+0(AX), CX
+	ADDQ       LaneArgs_Y+16(AX), DX
+	ADDQ       LaneArgs_X+16(AX), BX
+	ADDQ       LaneArgs_D+16(AX), SI
+	DECQ       DI
+	JNZ        loop1772
+	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesScreenAVX512F64Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·lanesScreenAVX512F64Complex(SB), NOSPLIT, $8-8
+	MOVQ         args+0(FP), AX
+	MOVQ         LaneArgs_Ahead+0(AX), CX
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_M+0(AX), BX
+	MOVQ         LaneArgs_X+0(AX), SI
+	MOVQ         LaneArgs_D+0(AX), DI
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
+	VBROADCASTSD LaneArgs_Re+0(AX), Z1
+	VBROADCASTSD LaneArgs_Im+0(AX), Z2
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1774:
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         LaneArgs_Width+0(AX), R9
+	MOVQ         DX, R10
+	MOVQ         BX, R11
+	MOVQ         DI, R12
+
+row1775:
+	DECQ         R9
+	MOVQ         LaneArgs_Depth+0(AX), R13
+	CMPQ         R13, R9
+	CMOVQHI      R9, R13
+	VMOVUPS      (R11), Z5
+	VMOVUPS      64(R11), Z6
+	VMOVUPS      128(R10), Z7
+	VMOVUPS      192(R10), Z8
+	VMOVUPS      64(R10), Z9
+	VANDNPD      Z5, Z0, Z10
+	VANDNPD      Z6, Z0, Z11
+	VMAXPD       Z11, Z10, Z10
+	VMOVUPS      Z10, Z11
+	VFNMADD231PD Z9, Z1, Z11
+	VMAXPD       Z11, Z4, Z4
+	VANDPD       Z0, Z7, Z11
+	VORPD        Z11, Z9, Z9
+	VADDPD       Z9, Z7, Z7
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
+	VANDNPD      Z5, Z9, Z11
+	VANDNPD      Z6, Z9, Z9
+	VMAXPD       Z9, Z11, Z9
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z11
+	VANDPD       Z11, Z9, Z9
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z11
+	VMINPD       Z11, Z9, Z9
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z11
+	VPSUBQ       Z9, Z11, Z9
+	VMULPD       Z9, Z5, Z5
+	VMULPD       Z9, Z6, Z6
+	VXORPS       Z11, Z11, Z11
+	VFMADD231PD  Z5, Z5, Z11
+	VFMADD231PD  Z6, Z6, Z11
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z13
+	VXORPD       Z13, Z6, Z6
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z13
+	VDIVPD       Z11, Z13, Z11
+	VMULPD       Z11, Z5, Z5
+	VMULPD       Z11, Z6, Z6
+	VMULPD       Z9, Z7, Z7
+	VMULPD       Z9, Z8, Z8
+	VMULPD       Z5, Z7, Z9
+	VMULPD       Z5, Z8, Z5
+	VFNMADD231PD Z6, Z8, Z9
+	VFMADD231PD  Z6, Z7, Z5
+	VANDNPD      Z9, Z0, Z6
+	VANDNPD      Z5, Z0, Z7
+	VADDPD       Z7, Z6, Z6
+	VCMPPD       $0x15, Z2, Z6, K1
+	VXORPS       Z6, Z6, Z6
+	VBLENDMPD    Z6, Z3, K1, Z3
+	MOVQ         R10, R14
+	MOVQ         R11, R15
+	MOVQ         R13, BP
+	TESTQ        BP, BP
+	JLE          skip1776
+
+loop1777:
+	ADDQ         LaneArgs_Across+0(AX), R15
+	ADDQ         LaneArgs_Y+8(AX), R14
+	VMOVUPS      (R15), Z6
+	VMOVUPS      64(R15), Z7
+	VMOVUPS      128(R14), Z8
+	VMOVUPS      192(R14), Z11
+	VFNMADD231PD Z6, Z9, Z8
+	VFNMADD231PD Z7, Z9, Z11
+	VFMADD231PD  Z7, Z5, Z8
+	VFNMADD231PD Z6, Z5, Z11
+	VMOVUPS      Z8, 128(R14)
+	VMOVUPS      Z11, 192(R14)
+	VANDNPD      Z6, Z0, Z6
+	VANDNPD      Z7, Z0, Z7
+	VMAXPD       Z7, Z6, Z6
+	VMAXPD       Z6, Z10, Z7
+	VMOVUPS      Z7, Z10
+	VFNMADD231PD 64(R14), Z1, Z6
+	VMAXPD       Z6, Z4, Z4
+	DECQ         BP
+	JNZ          loop1777
+
+skip1776:
+	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Z5
+	VMULPD       Z5, Z10, Z5
+	VMOVUPS      (R10), Z6
+	VMOVUPS      (R10), Z7
+	VPMOVZXBQ    (R12), Z8
+	MOVQ         R10, R14
+	VXORPS       Z9, Z9, Z9
+	VBROADCASTSD bits1_64<>+0(SB), Z10
+	TESTQ        R13, R13
+	JLE          skip1778
+
+loop1779:
+	VPADDQ    Z10, Z9, Z9
+	VPCMPEQQ  Z9, Z8, K1
+	ADDQ      LaneArgs_Y+8(AX), R14
+	VMOVUPS   (R14), Z11
+	VBLENDMPD Z11, Z7, K1, Z7
+	VBLENDMPD Z6, Z11, K1, Z12
+	VMOVUPS   Z12, (R14)
+	DECQ      R13
+	JNZ       loop1779
+
+skip1778:
+	VFNMADD231PD Z7, Z1, Z5
+	VMAXPD       Z5, Z4, Z4
+	ADDQ         LaneArgs_Y+8(AX), R10
+	ADDQ         LaneArgs_M+8(AX), R11
+	ADDQ         LaneArgs_D+8(AX), R12
+	TESTQ        R9, R9
+	JNE          row1775
+	VXORPS       Z5, Z5, Z5
+	VCMPPD       $0x11, Z4, Z5, K1
+	VXORPS       Z4, Z4, Z4
+	VBLENDMPD    Z4, Z3, K1, Z3
+	VXORPS       Z4, Z4, Z4
+	VMOVUPS      Z3, (SI)
+	VMOVUPS      Z4, 64(SI)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_M+16(AX), BX
+	ADDQ         LaneArgs_X+16(AX), SI
+	ADDQ         LaneArgs_D+16(AX), DI
+	DECQ         R8
+	JNZ          loop1774
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38126,14 +40046,14 @@ TEXT ·lanesDetAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1684:
+loop1780:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1685:
+loop1781:
 	VANDNPD      Z2, Z0, Z5
 	VANDNPD      Z3, Z0, Z6
 	VORPD        Z6, Z5, Z5
@@ -38178,15 +40098,15 @@ loop1685:
 	VBLENDMPD    Z5, Z3, K1, Z3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1685
+	JNZ          loop1781
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1686
+	JLE          skip1782
 
-loop1687:
+loop1783:
 	VPMOVZXBQ (R8), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
@@ -38194,9 +40114,9 @@ loop1687:
 	VMOVUPS   Z7, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1687
+	JNZ       loop1783
 
-skip1686:
+skip1782:
 	VMULPD     Z5, Z2, Z2
 	VMULPD     Z5, Z3, Z3
 	VMOVUPS    Z2, (SI)
@@ -38210,7 +40130,7 @@ skip1686:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1684
+	JNZ        loop1780
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38226,7 +40146,7 @@ TEXT ·lanesHouseholderAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1688:
+loop1784:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPD Z2, Z0, Z4
@@ -38238,9 +40158,9 @@ loop1688:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1689
+	JLE     skip1785
 
-loop1690:
+loop1786:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z9
 	VMOVUPS 64(DI), Z10
@@ -38251,9 +40171,9 @@ loop1690:
 	VMAXPD  Z9, Z4, Z4
 	VORPD   Z10, Z5, Z5
 	DECQ    R8
-	JNZ     loop1690
+	JNZ     loop1786
 
-skip1689:
+skip1785:
 	VCMPPD       $0x00, Z1, Z5, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -38265,7 +40185,7 @@ skip1689:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1691:
+loop1787:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMULPD       Z4, Z9, Z9
@@ -38274,7 +40194,7 @@ loop1691:
 	VFMADD231PD  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1691
+	JNZ          loop1787
 	VMULPD       Z4, Z2, Z9
 	VMULPD       Z4, Z3, Z3
 	VSQRTPD      Z5, Z5
@@ -38307,9 +40227,9 @@ loop1691:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1692
+	JLE          skip1788
 
-loop1693:
+loop1789:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z9
@@ -38322,9 +40242,9 @@ loop1693:
 	VMOVUPS      Z10, (DI)
 	VMOVUPS      Z11, 64(DI)
 	DECQ         R8
-	JNZ          loop1693
+	JNZ          loop1789
 
-skip1692:
+skip1788:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -38332,7 +40252,7 @@ skip1692:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1688
+	JNZ        loop1784
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38346,9 +40266,9 @@ TEXT ·lanesReflectAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1694
+	JLT  skip1790
 
-chunk1695:
+chunk1791:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -38361,7 +40281,7 @@ chunk1695:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1696:
+loop1792:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -38381,9 +40301,9 @@ loop1696:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1697
+	JLE          skip1793
 
-loop1698:
+loop1794:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPD       Z8, Z9, Z9
@@ -38414,9 +40334,9 @@ loop1698:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1698
+	JNZ          loop1794
 
-skip1697:
+skip1793:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
 	VANDPD       Z9, Z8, Z8
@@ -38473,9 +40393,9 @@ skip1697:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1699
+	JLE          skip1795
 
-loop1700:
+loop1796:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -38513,9 +40433,9 @@ loop1700:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1700
+	JNZ          loop1796
 
-skip1699:
+skip1795:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -38524,20 +40444,20 @@ skip1699:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1696
+	JNZ        loop1792
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1695
+	JGE        chunk1791
 
-skip1694:
+skip1790:
 	CMPQ 8(SP), $0x00
-	JNE  skip1702
-	JMP  done1701
+	JNE  skip1798
+	JMP  done1797
 
-skip1702:
+skip1798:
 	CMPQ  8(SP), $0x01
-	JNE   skip1703
+	JNE   skip1799
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -38548,7 +40468,7 @@ skip1702:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1704:
+loop1800:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -38559,9 +40479,9 @@ loop1704:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1705
+	JLE          skip1801
 
-loop1706:
+loop1802:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPD       Z2, Z3, Z3
@@ -38574,9 +40494,9 @@ loop1706:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1706
+	JNZ          loop1802
 
-skip1705:
+skip1801:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
 	VANDPD       Z3, Z2, Z2
@@ -38600,9 +40520,9 @@ skip1705:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1707
+	JLE          skip1803
 
-loop1708:
+loop1804:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -38616,9 +40536,9 @@ loop1708:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1708
+	JNZ          loop1804
 
-skip1707:
+skip1803:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -38627,12 +40547,12 @@ skip1707:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1704
-	JMP        done1701
+	JNZ        loop1800
+	JMP        done1797
 
-skip1703:
+skip1799:
 	CMPQ  8(SP), $0x02
-	JNE   skip1709
+	JNE   skip1805
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -38644,7 +40564,7 @@ skip1703:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1710:
+loop1806:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -38658,9 +40578,9 @@ loop1710:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1711
+	JLE          skip1807
 
-loop1712:
+loop1808:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPD       Z4, Z5, Z5
@@ -38679,9 +40599,9 @@ loop1712:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1712
+	JNZ          loop1808
 
-skip1711:
+skip1807:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -38716,9 +40636,9 @@ skip1711:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1713
+	JLE          skip1809
 
-loop1714:
+loop1810:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -38740,9 +40660,9 @@ loop1714:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1714
+	JNZ          loop1810
 
-skip1713:
+skip1809:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -38751,12 +40671,12 @@ skip1713:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1710
-	JMP        done1701
+	JNZ        loop1806
+	JMP        done1797
 
-skip1709:
+skip1805:
 	CMPQ  8(SP), $0x03
-	JNE   skip1715
+	JNE   skip1811
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -38769,7 +40689,7 @@ skip1709:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1716:
+loop1812:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -38786,9 +40706,9 @@ loop1716:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1717
+	JLE          skip1813
 
-loop1718:
+loop1814:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VXORPD       Z6, Z7, Z7
@@ -38813,9 +40733,9 @@ loop1718:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1718
+	JNZ          loop1814
 
-skip1717:
+skip1813:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
 	VANDPD       Z7, Z6, Z6
@@ -38861,9 +40781,9 @@ skip1717:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1719
+	JLE          skip1815
 
-loop1720:
+loop1816:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VMOVUPS      (R12), Z6
@@ -38893,9 +40813,9 @@ loop1720:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1720
+	JNZ          loop1816
 
-skip1719:
+skip1815:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -38904,11 +40824,11 @@ skip1719:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1716
-	JMP        done1701
+	JNZ        loop1812
+	JMP        done1797
 
-skip1715:
-done1701:
+skip1811:
+done1797:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38924,18 +40844,18 @@ TEXT ·lanesNormalizeAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1721:
+loop1817:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1722:
+loop1818:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1723:
+loop1819:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VANDNPD      Z4, Z0, Z6
@@ -38948,11 +40868,11 @@ loop1723:
 	VORPD        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1723
+	JNZ          loop1819
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1722
+	JNZ          loop1818
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z2, Z2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z4
@@ -38966,11 +40886,11 @@ loop1723:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1724:
+loop1820:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1725:
+loop1821:
 	VMOVUPS    (R10), Z3
 	VMOVUPS    64(R10), Z4
 	VMULPD     Z2, Z3, Z3
@@ -38979,11 +40899,11 @@ loop1725:
 	VMOVUPS    Z4, 64(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1725
+	JNZ        loop1821
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1724
+	JNZ        loop1820
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -38991,7 +40911,7 @@ loop1725:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1721
+	JNZ        loop1817
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -39008,19 +40928,19 @@ TEXT ·lanesScaleAVX512F64Complex(SB), NOSPLIT, $0-8
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1726:
+loop1822:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1727:
+loop1823:
 	VMOVUPS (R8), Z1
 	VMOVUPS 64(R8), Z2
 	VXORPD  Z0, Z2, Z2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1728:
+loop1824:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VMULPD       Z1, Z3, Z5
@@ -39031,11 +40951,11 @@ loop1728:
 	VMOVUPS      Z6, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1728
+	JNZ          loop1824
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1727
+	JNZ          loop1823
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -39043,7 +40963,7 @@ loop1728:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1726
+	JNZ          loop1822
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -39061,17 +40981,17 @@ TEXT ·lanesPhaseAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1729:
+loop1825:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1730:
+loop1826:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1731:
+loop1827:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VMULPD       Z4, Z4, Z4
@@ -39079,7 +40999,7 @@ loop1731:
 	VMAXPD       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1731
+	JNZ          loop1827
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	VMULPD       Z2, Z3, Z6
@@ -39087,7 +41007,7 @@ loop1731:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1732:
+loop1828:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMULPD       Z8, Z8, Z10
@@ -39098,7 +41018,7 @@ loop1732:
 	VBLENDMPD    Z9, Z5, K1, Z5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1732
+	JNZ          loop1828
 	VXORPD       Z0, Z5, Z6
 	VMULPD       Z4, Z4, Z7
 	VFMADD231PD  Z5, Z5, Z7
@@ -39113,7 +41033,7 @@ loop1732:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1733:
+loop1829:
 	VMOVUPS      (R10), Z7
 	VMOVUPS      64(R10), Z8
 	VMULPD       Z7, Z7, Z9
@@ -39130,11 +41050,11 @@ loop1733:
 	VMOVUPS      Z10, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1733
+	JNZ          loop1829
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1730
+	JNZ          loop1826
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -39142,7 +41062,7 @@ loop1733:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1729
+	JNZ          loop1825
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -39160,17 +41080,17 @@ TEXT ·lanesGapsAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1734:
+loop1830:
 	VXORPS Z2, Z2, Z2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1735:
+loop1831:
 	VANDNPD      (R8), Z0, Z3
 	VMAXPD       Z3, Z2, Z2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop1735
+	JNZ          loop1831
 	VBROADCASTSD LaneArgs_Im+0(AX), Z3
 	VMULPD       Z3, Z2, Z2
 	MOVQ         DX, R8
@@ -39178,7 +41098,7 @@ loop1735:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop1736:
+loop1832:
 	VMOVUPS (R10), Z3
 	VXORPS  Z7, Z7, Z7
 	VXORPS  Z8, Z8, Z8
@@ -39187,11 +41107,11 @@ loop1736:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop1737:
+loop1833:
 	VSUBPD       (R14), Z3, Z9
 	VBROADCASTSD LaneArgs_Re+0(AX), Z10
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1738
+	JEQ          skip1834
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
 	VSUBPD       Z10, Z11, Z11
 	VMULPD       (R14), Z11, Z11
@@ -39199,7 +41119,7 @@ loop1737:
 	VADDPD       (R14), Z3, Z10
 	VDIVPD       Z10, Z11, Z10
 
-skip1738:
+skip1834:
 	VANDNPD      Z9, Z0, Z11
 	VCMPPD       $0x12, Z2, Z11, K1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
@@ -39223,7 +41143,7 @@ skip1738:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop1737
+	JNZ          loop1833
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z3
 	VCMPPD       $0x11, Z7, Z3, K1
 	VBLENDMPD    Z8, Z1, K1, Z5
@@ -39236,7 +41156,7 @@ skip1738:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop1736
+	JNZ          loop1832
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -39244,7 +41164,7 @@ skip1738:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop1734
+	JNZ          loop1830
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -39260,13 +41180,13 @@ TEXT ·lanesExchangeAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1739:
+loop1835:
 	VCMPPD $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1740:
+loop1836:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    64(R9), Z2
 	VMOVUPS    (R8), Z3
@@ -39282,7 +41202,7 @@ loop1740:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1740
+	JNZ        loop1836
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -39291,7 +41211,7 @@ loop1740:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1739
+	JNZ        loop1835
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET

@@ -24,6 +24,12 @@ func lanesRootNEONF32(args *LaneArgs)
 
 func lanesCheckNEONF32(args *LaneArgs)
 
+func lanesPeaksNEONF32(args *LaneArgs)
+
+func lanesRaiseNEONF32(args *LaneArgs)
+
+func lanesScreenNEONF32(args *LaneArgs)
+
 func lanesDetNEONF32(args *LaneArgs)
 
 func lanesHouseholderNEONF32(args *LaneArgs)
@@ -90,6 +96,12 @@ func lanesRootNEONF32Complex(args *LaneArgs)
 
 func lanesCheckNEONF32Complex(args *LaneArgs)
 
+func lanesPeaksNEONF32Complex(args *LaneArgs)
+
+func lanesRaiseNEONF32Complex(args *LaneArgs)
+
+func lanesScreenNEONF32Complex(args *LaneArgs)
+
 func lanesDetNEONF32Complex(args *LaneArgs)
 
 func lanesHouseholderNEONF32Complex(args *LaneArgs)
@@ -135,6 +147,12 @@ func lanesDivideNEONF64(args *LaneArgs)
 func lanesRootNEONF64(args *LaneArgs)
 
 func lanesCheckNEONF64(args *LaneArgs)
+
+func lanesPeaksNEONF64(args *LaneArgs)
+
+func lanesRaiseNEONF64(args *LaneArgs)
+
+func lanesScreenNEONF64(args *LaneArgs)
 
 func lanesDetNEONF64(args *LaneArgs)
 
@@ -201,6 +219,12 @@ func lanesDivideNEONF64Complex(args *LaneArgs)
 func lanesRootNEONF64Complex(args *LaneArgs)
 
 func lanesCheckNEONF64Complex(args *LaneArgs)
+
+func lanesPeaksNEONF64Complex(args *LaneArgs)
+
+func lanesRaiseNEONF64Complex(args *LaneArgs)
+
+func lanesScreenNEONF64Complex(args *LaneArgs)
 
 func lanesDetNEONF64Complex(args *LaneArgs)
 

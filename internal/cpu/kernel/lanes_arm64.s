@@ -11,7 +11,7 @@ TEXT ·lanesPackNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R0), R1
 	MOVB LaneArgs_Scaled+0(R0), R2
 	CMP $0, R2
-	BEQ skip1741
+	BEQ skip1837
 	FMOVD LaneArgs_Re+0(R0), F0
 	FCVTDS F0, F0
 	FMOVD LaneArgs_Im+0(R0), F1
@@ -23,13 +23,13 @@ TEXT ·lanesPackNEONF32(SB), NOSPLIT, $0-8
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop1742:
+loop1838:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip1743
+	BLE skip1839
 
-loop1744:
+loop1840:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -141,14 +141,14 @@ loop1744:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1744
+	BNE loop1840
 
-skip1743:
+skip1839:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip1745
+	BLE skip1841
 
-loop1746:
+loop1842:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -211,9 +211,9 @@ loop1746:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1746
+	BNE loop1842
 
-skip1745:
+skip1841:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -224,24 +224,24 @@ skip1745:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop1742
+	BNE loop1838
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
-skip1741:
+skip1837:
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_Y+0(R0), R3
 	MOVD LaneArgs_X+8(R0), R4
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop1747:
+loop1843:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip1748
+	BLE skip1844
 
-loop1749:
+loop1845:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -321,14 +321,14 @@ loop1749:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1749
+	BNE loop1845
 
-skip1748:
+skip1844:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip1750
+	BLE skip1846
 
-loop1751:
+loop1847:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -375,9 +375,9 @@ loop1751:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1751
+	BNE loop1847
 
-skip1750:
+skip1846:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -388,7 +388,7 @@ skip1750:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop1747
+	BNE loop1843
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -398,7 +398,7 @@ TEXT ·lanesUnpackNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R0), R1
 	MOVB LaneArgs_Scaled+0(R0), R2
 	CMP $0, R2
-	BEQ skip1752
+	BEQ skip1848
 	FMOVD LaneArgs_Re+0(R0), F0
 	FCVTDS F0, F0
 	VDUP V0.S[0], V0.S4
@@ -414,13 +414,13 @@ TEXT ·lanesUnpackNEONF32(SB), NOSPLIT, $0-8
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop1753:
+loop1849:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip1754
+	BLE skip1850
 
-loop1755:
+loop1851:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -532,14 +532,14 @@ loop1755:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1755
+	BNE loop1851
 
-skip1754:
+skip1850:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip1756
+	BLE skip1852
 
-loop1757:
+loop1853:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -606,9 +606,9 @@ loop1757:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1757
+	BNE loop1853
 
-skip1756:
+skip1852:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -619,24 +619,24 @@ skip1756:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop1753
+	BNE loop1849
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
-skip1752:
+skip1848:
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_Y+0(R0), R3
 	MOVD LaneArgs_X+8(R0), R4
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop1758:
+loop1854:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip1759
+	BLE skip1855
 
-loop1760:
+loop1856:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -716,14 +716,14 @@ loop1760:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1760
+	BNE loop1856
 
-skip1759:
+skip1855:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip1761
+	BLE skip1857
 
-loop1762:
+loop1858:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -774,9 +774,9 @@ loop1762:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1762
+	BNE loop1858
 
-skip1761:
+skip1857:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -787,7 +787,7 @@ skip1761:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop1758
+	BNE loop1854
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -802,12 +802,12 @@ TEXT ·lanesCopyNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R0), R4
 
-loop1763:
+loop1859:
 	MOVD R3, R5
 	MOVD R2, R6
 	MOVD LaneArgs_Width+0(R0), R7
 
-loop1764:
+loop1860:
 	WORD $0x3cc000a2 // ldur q2, [x5, #0]
 	WORD $0x3cc100a3 // ldur q3, [x5, #16]
 	VMOV V1.B16, V4.B16
@@ -820,7 +820,7 @@ loop1764:
 	MOVD LaneArgs_Y+8(R0), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop1764
+	BNE loop1860
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -831,7 +831,7 @@ loop1764:
 	MOVD LaneArgs_X+16(R0), R5
 	ADD R5, R3, R3
 	SUBS $1, R4
-	BNE loop1763
+	BNE loop1859
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -845,9 +845,9 @@ TEXT ·lanesDotNEONF32(SB), NOSPLIT, $32-8
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $8, R2
-	BLT skip1765
+	BLT skip1861
 
-chunk1766:
+chunk1862:
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -866,7 +866,7 @@ chunk1766:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop1767:
+loop1863:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -901,9 +901,9 @@ loop1767:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip1768
+	BLE skip1864
 
-loop1769:
+loop1865:
 	WORD $0x3cc00170 // ldur q16, [x11, #0]
 	WORD $0x3cc10171 // ldur q17, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -948,11 +948,11 @@ loop1769:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1769
+	BNE loop1865
 
-skip1768:
+skip1864:
 	TST R5, R5
-	BEQ skip1770
+	BEQ skip1866
 	WORD $0x3cc000b0 // ldur q16, [x5, #0]
 	WORD $0x3cc100b1 // ldur q17, [x5, #16]
 	WORD $0x6e30fc00 // fdiv v0.4s, v0.4s, v16.4s
@@ -972,7 +972,7 @@ skip1768:
 	WORD $0x6e30fdce // fdiv v14.4s, v14.4s, v16.4s
 	WORD $0x6e31fdef // fdiv v15.4s, v15.4s, v17.4s
 
-skip1770:
+skip1866:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -1009,7 +1009,7 @@ skip1770:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop1767
+	BNE loop1863
 	MOVD 16(RSP), R2
 	ADD $8, R2, R2
 	MOVD R2, 16(RSP)
@@ -1018,18 +1018,18 @@ skip1770:
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $8, R2
-	BGE chunk1766
+	BGE chunk1862
 
-skip1765:
+skip1861:
 	MOVD 24(RSP), R2
 	CMP $0, R2
-	BNE skip1772
-	B done1771
+	BNE skip1868
+	B done1867
 
-skip1772:
+skip1868:
 	MOVD 24(RSP), R2
 	CMP $1, R2
-	BNE skip1773
+	BNE skip1869
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1046,16 +1046,16 @@ skip1772:
 	MOVD LaneArgs_M+8(R0), R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop1774:
+loop1870:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD LaneArgs_Depth+0(R0), R11
 	TST R11, R11
-	BLE skip1775
+	BLE skip1871
 
-loop1776:
+loop1872:
 	WORD $0x3cc00122 // ldur q2, [x9, #0]
 	WORD $0x3cc10123 // ldur q3, [x9, #16]
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
@@ -1065,17 +1065,17 @@ loop1776:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop1776
+	BNE loop1872
 
-skip1775:
+skip1871:
 	TST R5, R5
-	BEQ skip1777
+	BEQ skip1873
 	WORD $0x3cc000a2 // ldur q2, [x5, #0]
 	WORD $0x3cc100a3 // ldur q3, [x5, #16]
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
 
-skip1777:
+skip1873:
 	FSTPQ (F0, F1), 0(R2)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -1091,13 +1091,13 @@ skip1777:
 	MOVD LaneArgs_D+16(R0), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop1774
-	B done1771
+	BNE loop1870
+	B done1867
 
-skip1773:
+skip1869:
 	MOVD 24(RSP), R2
 	CMP $2, R2
-	BNE skip1778
+	BNE skip1874
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1115,7 +1115,7 @@ skip1773:
 	MOVD LaneArgs_Across+0(R0), R8
 	MOVD LaneArgs_Blocks+0(R0), R9
 
-loop1779:
+loop1875:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R10
@@ -1126,9 +1126,9 @@ loop1779:
 	MOVD R4, R11
 	MOVD LaneArgs_Depth+0(R0), R12
 	TST R12, R12
-	BLE skip1780
+	BLE skip1876
 
-loop1781:
+loop1877:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc00166 // ldur q6, [x11, #0]
@@ -1143,11 +1143,11 @@ loop1781:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop1781
+	BNE loop1877
 
-skip1780:
+skip1876:
 	TST R5, R5
-	BEQ skip1782
+	BEQ skip1878
 	WORD $0x3cc000a4 // ldur q4, [x5, #0]
 	WORD $0x3cc100a5 // ldur q5, [x5, #16]
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
@@ -1155,7 +1155,7 @@ skip1780:
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 
-skip1782:
+skip1878:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R10
 	ADD R10, R2, R10
@@ -1174,13 +1174,13 @@ skip1782:
 	MOVD LaneArgs_D+16(R0), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop1779
-	B done1771
+	BNE loop1875
+	B done1867
 
-skip1778:
+skip1874:
 	MOVD 24(RSP), R2
 	CMP $3, R2
-	BNE skip1783
+	BNE skip1879
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1198,7 +1198,7 @@ skip1778:
 	MOVD LaneArgs_Across+0(R0), R8
 	MOVD LaneArgs_Blocks+0(R0), R9
 
-loop1784:
+loop1880:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R10
@@ -1213,9 +1213,9 @@ loop1784:
 	MOVD R4, R11
 	MOVD LaneArgs_Depth+0(R0), R12
 	TST R12, R12
-	BLE skip1785
+	BLE skip1881
 
-loop1786:
+loop1882:
 	WORD $0x3cc00146 // ldur q6, [x10, #0]
 	WORD $0x3cc10147 // ldur q7, [x10, #16]
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
@@ -1235,11 +1235,11 @@ loop1786:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop1786
+	BNE loop1882
 
-skip1785:
+skip1881:
 	TST R5, R5
-	BEQ skip1787
+	BEQ skip1883
 	WORD $0x3cc000a6 // ldur q6, [x5, #0]
 	WORD $0x3cc100a7 // ldur q7, [x5, #16]
 	WORD $0x6e26fc00 // fdiv v0.4s, v0.4s, v6.4s
@@ -1249,7 +1249,7 @@ skip1785:
 	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
 	WORD $0x6e27fca5 // fdiv v5.4s, v5.4s, v7.4s
 
-skip1787:
+skip1883:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R10
 	ADD R10, R2, R10
@@ -1271,13 +1271,13 @@ skip1787:
 	MOVD LaneArgs_D+16(R0), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop1784
-	B done1771
+	BNE loop1880
+	B done1867
 
-skip1783:
+skip1879:
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BNE skip1788
+	BNE skip1884
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1296,7 +1296,7 @@ skip1783:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop1789:
+loop1885:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -1315,9 +1315,9 @@ loop1789:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip1790
+	BLE skip1886
 
-loop1791:
+loop1887:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc0018a // ldur q10, [x12, #0]
@@ -1342,11 +1342,11 @@ loop1791:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1791
+	BNE loop1887
 
-skip1790:
+skip1886:
 	TST R5, R5
-	BEQ skip1792
+	BEQ skip1888
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
@@ -1358,7 +1358,7 @@ skip1790:
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e29fce7 // fdiv v7.4s, v7.4s, v9.4s
 
-skip1792:
+skip1888:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -1383,13 +1383,13 @@ skip1792:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop1789
-	B done1771
+	BNE loop1885
+	B done1867
 
-skip1788:
+skip1884:
 	MOVD 24(RSP), R2
 	CMP $5, R2
-	BNE skip1793
+	BNE skip1889
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1408,7 +1408,7 @@ skip1788:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop1794:
+loop1890:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -1431,9 +1431,9 @@ loop1794:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip1795
+	BLE skip1891
 
-loop1796:
+loop1892:
 	WORD $0x3cc0016a // ldur q10, [x11, #0]
 	WORD $0x3cc1016b // ldur q11, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -1463,11 +1463,11 @@ loop1796:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1796
+	BNE loop1892
 
-skip1795:
+skip1891:
 	TST R5, R5
-	BEQ skip1797
+	BEQ skip1893
 	WORD $0x3cc000aa // ldur q10, [x5, #0]
 	WORD $0x3cc100ab // ldur q11, [x5, #16]
 	WORD $0x6e2afc00 // fdiv v0.4s, v0.4s, v10.4s
@@ -1481,7 +1481,7 @@ skip1795:
 	WORD $0x6e2afd08 // fdiv v8.4s, v8.4s, v10.4s
 	WORD $0x6e2bfd29 // fdiv v9.4s, v9.4s, v11.4s
 
-skip1797:
+skip1893:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -1509,13 +1509,13 @@ skip1797:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop1794
-	B done1771
+	BNE loop1890
+	B done1867
 
-skip1793:
+skip1889:
 	MOVD 24(RSP), R2
 	CMP $6, R2
-	BNE skip1798
+	BNE skip1894
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1534,7 +1534,7 @@ skip1793:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop1799:
+loop1895:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -1561,9 +1561,9 @@ loop1799:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip1800
+	BLE skip1896
 
-loop1801:
+loop1897:
 	WORD $0x3cc0016c // ldur q12, [x11, #0]
 	WORD $0x3cc1016d // ldur q13, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -1598,11 +1598,11 @@ loop1801:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1801
+	BNE loop1897
 
-skip1800:
+skip1896:
 	TST R5, R5
-	BEQ skip1802
+	BEQ skip1898
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	WORD $0x6e2cfc00 // fdiv v0.4s, v0.4s, v12.4s
@@ -1618,7 +1618,7 @@ skip1800:
 	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
 	WORD $0x6e2dfd6b // fdiv v11.4s, v11.4s, v13.4s
 
-skip1802:
+skip1898:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -1649,13 +1649,13 @@ skip1802:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop1799
-	B done1771
+	BNE loop1895
+	B done1867
 
-skip1798:
+skip1894:
 	MOVD 24(RSP), R2
 	CMP $7, R2
-	BNE skip1803
+	BNE skip1899
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1674,7 +1674,7 @@ skip1798:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop1804:
+loop1900:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -1705,9 +1705,9 @@ loop1804:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip1805
+	BLE skip1901
 
-loop1806:
+loop1902:
 	WORD $0x3cc0016e // ldur q14, [x11, #0]
 	WORD $0x3cc1016f // ldur q15, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -1747,11 +1747,11 @@ loop1806:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1806
+	BNE loop1902
 
-skip1805:
+skip1901:
 	TST R5, R5
-	BEQ skip1807
+	BEQ skip1903
 	WORD $0x3cc000ae // ldur q14, [x5, #0]
 	WORD $0x3cc100af // ldur q15, [x5, #16]
 	WORD $0x6e2efc00 // fdiv v0.4s, v0.4s, v14.4s
@@ -1769,7 +1769,7 @@ skip1805:
 	WORD $0x6e2efd8c // fdiv v12.4s, v12.4s, v14.4s
 	WORD $0x6e2ffdad // fdiv v13.4s, v13.4s, v15.4s
 
-skip1807:
+skip1903:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -1803,12 +1803,12 @@ skip1807:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop1804
-	B done1771
+	BNE loop1900
+	B done1867
 
-skip1803:
+skip1899:
 
-done1771:
+done1867:
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -1822,9 +1822,9 @@ TEXT ·lanesSubstituteNEONF32(SB), NOSPLIT, $32-8
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BLT skip1808
+	BLT skip1904
 
-chunk1809:
+chunk1905:
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1842,7 +1842,7 @@ chunk1809:
 	ADD R7<<1, R7, R8
 	MOVD LaneArgs_Blocks+0(R0), R9
 
-loop1810:
+loop1906:
 	MOVD R4, R10
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
@@ -1861,9 +1861,9 @@ loop1810:
 	MOVD R3, R11
 	MOVD 16(RSP), R12
 	TST R12, R12
-	BLE skip1811
+	BLE skip1907
 
-loop1812:
+loop1908:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
@@ -1888,19 +1888,19 @@ loop1812:
 	ADD R5, R11, R11
 	ADD R6, R10, R10
 	SUBS $1, R12
-	BNE loop1812
+	BNE loop1908
 
-skip1811:
+skip1907:
 	MOVD R2, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip1813
+	BEQ skip1909
 	WORD $0x3cc00148 // ldur q8, [x10, #0]
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
 	WORD $0x6e29fc21 // fdiv v1.4s, v1.4s, v9.4s
 
-skip1813:
+skip1909:
 	FSTPQ (F0, F1), 0(R11)
 	ADD R7<<0, R10, R12
 	WORD $0x3cc00188 // ldur q8, [x12, #0]
@@ -1922,14 +1922,14 @@ skip1813:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip1814
+	BEQ skip1910
 	ADD R7<<0, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
 	WORD $0x3cc10181 // ldur q1, [x12, #16]
 	WORD $0x6e20fc42 // fdiv v2.4s, v2.4s, v0.4s
 	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
 
-skip1814:
+skip1910:
 	FSTPQ (F2, F3), 0(R11)
 	ADD R7<<1, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
@@ -1946,14 +1946,14 @@ skip1814:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip1815
+	BEQ skip1911
 	ADD R7<<1, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
 	WORD $0x3cc10181 // ldur q1, [x12, #16]
 	WORD $0x6e20fc84 // fdiv v4.4s, v4.4s, v0.4s
 	WORD $0x6e21fca5 // fdiv v5.4s, v5.4s, v1.4s
 
-skip1815:
+skip1911:
 	FSTPQ (F4, F5), 0(R11)
 	ADD R8<<0, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
@@ -1965,14 +1965,14 @@ skip1815:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip1816
+	BEQ skip1912
 	ADD R8<<0, R10, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
 	WORD $0x6e20fcc6 // fdiv v6.4s, v6.4s, v0.4s
 	WORD $0x6e21fce7 // fdiv v7.4s, v7.4s, v1.4s
 
-skip1816:
+skip1912:
 	FSTPQ (F6, F7), 0(R11)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -1986,7 +1986,7 @@ skip1816:
 	MOVD LaneArgs_M+16(R0), R10
 	ADD R10, R4, R4
 	SUBS $1, R9
-	BNE loop1810
+	BNE loop1906
 	MOVD 16(RSP), R2
 	ADD $4, R2, R2
 	MOVD R2, 16(RSP)
@@ -1995,18 +1995,18 @@ skip1816:
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BGE chunk1809
+	BGE chunk1905
 
-skip1808:
+skip1904:
 	MOVD 24(RSP), R2
 	CMP $0, R2
-	BNE skip1818
-	B done1817
+	BNE skip1914
+	B done1913
 
-skip1818:
+skip1914:
 	MOVD 24(RSP), R2
 	CMP $1, R2
-	BNE skip1819
+	BNE skip1915
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -2022,16 +2022,16 @@ skip1818:
 	MOVD LaneArgs_M+8(R0), R6
 	MOVD LaneArgs_Blocks+0(R0), R7
 
-loop1820:
+loop1916:
 	MOVD R4, R8
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD R3, R9
 	MOVD 16(RSP), R10
 	TST R10, R10
-	BLE skip1821
+	BLE skip1917
 
-loop1822:
+loop1918:
 	WORD $0x3cc00122 // ldur q2, [x9, #0]
 	WORD $0x3cc10123 // ldur q3, [x9, #16]
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
@@ -2041,18 +2041,18 @@ loop1822:
 	ADD R5, R9, R9
 	ADD R6, R8, R8
 	SUBS $1, R10
-	BNE loop1822
+	BNE loop1918
 
-skip1821:
+skip1917:
 	MOVD LaneArgs_D+0(R0), R9
 	CMP $0, R9
-	BEQ skip1823
+	BEQ skip1919
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
 
-skip1823:
+skip1919:
 	FSTPQ (F0, F1), 0(R2)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -2066,13 +2066,13 @@ skip1823:
 	MOVD LaneArgs_M+16(R0), R8
 	ADD R8, R4, R4
 	SUBS $1, R7
-	BNE loop1820
-	B done1817
+	BNE loop1916
+	B done1913
 
-skip1819:
+skip1915:
 	MOVD 24(RSP), R2
 	CMP $2, R2
-	BNE skip1824
+	BNE skip1920
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -2089,7 +2089,7 @@ skip1819:
 	MOVD LaneArgs_Across+0(R0), R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop1825:
+loop1921:
 	MOVD R4, R9
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
@@ -2100,9 +2100,9 @@ loop1825:
 	MOVD R3, R10
 	MOVD 16(RSP), R11
 	TST R11, R11
-	BLE skip1826
+	BLE skip1922
 
-loop1827:
+loop1923:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
@@ -2117,19 +2117,19 @@ loop1827:
 	ADD R5, R10, R10
 	ADD R6, R9, R9
 	SUBS $1, R11
-	BNE loop1827
+	BNE loop1923
 
-skip1826:
+skip1922:
 	MOVD R2, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip1828
+	BEQ skip1924
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
 	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
 
-skip1828:
+skip1924:
 	FSTPQ (F0, F1), 0(R10)
 	ADD R7<<0, R9, R11
 	WORD $0x3cc00164 // ldur q4, [x11, #0]
@@ -2141,14 +2141,14 @@ skip1828:
 	ADD R11, R10, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip1829
+	BEQ skip1925
 	ADD R7<<0, R9, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	WORD $0x6e20fc42 // fdiv v2.4s, v2.4s, v0.4s
 	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
 
-skip1829:
+skip1925:
 	FSTPQ (F2, F3), 0(R10)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -2162,13 +2162,13 @@ skip1829:
 	MOVD LaneArgs_M+16(R0), R9
 	ADD R9, R4, R4
 	SUBS $1, R8
-	BNE loop1825
-	B done1817
+	BNE loop1921
+	B done1913
 
-skip1824:
+skip1920:
 	MOVD 24(RSP), R2
 	CMP $3, R2
-	BNE skip1830
+	BNE skip1926
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -2185,7 +2185,7 @@ skip1824:
 	MOVD LaneArgs_Across+0(R0), R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop1831:
+loop1927:
 	MOVD R4, R9
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
@@ -2200,9 +2200,9 @@ loop1831:
 	MOVD R3, R10
 	MOVD 16(RSP), R11
 	TST R11, R11
-	BLE skip1832
+	BLE skip1928
 
-loop1833:
+loop1929:
 	WORD $0x3cc00146 // ldur q6, [x10, #0]
 	WORD $0x3cc10147 // ldur q7, [x10, #16]
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
@@ -2222,19 +2222,19 @@ loop1833:
 	ADD R5, R10, R10
 	ADD R6, R9, R9
 	SUBS $1, R11
-	BNE loop1833
+	BNE loop1929
 
-skip1832:
+skip1928:
 	MOVD R2, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip1834
+	BEQ skip1930
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc10127 // ldur q7, [x9, #16]
 	WORD $0x6e26fc00 // fdiv v0.4s, v0.4s, v6.4s
 	WORD $0x6e27fc21 // fdiv v1.4s, v1.4s, v7.4s
 
-skip1834:
+skip1930:
 	FSTPQ (F0, F1), 0(R10)
 	ADD R7<<0, R9, R11
 	WORD $0x3cc00166 // ldur q6, [x11, #0]
@@ -2251,14 +2251,14 @@ skip1834:
 	ADD R11, R10, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip1835
+	BEQ skip1931
 	ADD R7<<0, R9, R11
 	WORD $0x3cc00160 // ldur q0, [x11, #0]
 	WORD $0x3cc10161 // ldur q1, [x11, #16]
 	WORD $0x6e20fc42 // fdiv v2.4s, v2.4s, v0.4s
 	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
 
-skip1835:
+skip1931:
 	FSTPQ (F2, F3), 0(R10)
 	ADD R7<<1, R9, R11
 	WORD $0x3cc00160 // ldur q0, [x11, #0]
@@ -2270,14 +2270,14 @@ skip1835:
 	ADD R11, R10, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip1836
+	BEQ skip1932
 	ADD R7<<1, R9, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	WORD $0x6e20fc84 // fdiv v4.4s, v4.4s, v0.4s
 	WORD $0x6e21fca5 // fdiv v5.4s, v5.4s, v1.4s
 
-skip1836:
+skip1932:
 	FSTPQ (F4, F5), 0(R10)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -2291,12 +2291,12 @@ skip1836:
 	MOVD LaneArgs_M+16(R0), R9
 	ADD R9, R4, R4
 	SUBS $1, R8
-	BNE loop1831
-	B done1817
+	BNE loop1927
+	B done1913
 
-skip1830:
+skip1926:
 
-done1817:
+done1913:
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -2311,7 +2311,7 @@ TEXT ·lanesPivotNEONF32(SB), NOSPLIT, $0-8
 	FMOVQ 16(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1837:
+loop1933:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
@@ -2323,9 +2323,9 @@ loop1837:
 	MOVD LaneArgs_Width+0(R1), R6
 	SUBS $1, R6
 	TST R6, R6
-	BLE skip1838
+	BLE skip1934
 
-loop1839:
+loop1935:
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R5, R5
 	VADD V1.S4, V6.S4, V6.S4
@@ -2340,9 +2340,9 @@ loop1839:
 	VBIT V9.B16, V6.B16, V4.B16
 	VBIT V10.B16, V6.B16, V5.B16
 	SUBS $1, R6
-	BNE loop1839
+	BNE loop1935
 
-skip1838:
+skip1934:
 	WORD $0x2e612882 // sqxtun v2.4h, v4.4s
 	WORD $0x6e6128a2 // sqxtun2 v2.8h, v5.4s
 	WORD $0x2e212843 // sqxtun v3.8b, v2.8h
@@ -2358,7 +2358,7 @@ skip1838:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop1837
+	BNE loop1933
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -2373,9 +2373,9 @@ TEXT ·lanesSwapNEONF32(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $8, R3
-	BLT skip1840
+	BLT skip1936
 
-chunk1841:
+chunk1937:
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2386,7 +2386,7 @@ chunk1841:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop1842:
+loop1938:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -2411,7 +2411,7 @@ loop1842:
 	MOVD R5, R7
 	MOVD LaneArgs_Depth+0(R1), R8
 
-loop1843:
+loop1939:
 	MOVBU 0(R7), R9
 	MOVD LaneArgs_Across+0(R1), R10
 	MUL R10, R9, R9
@@ -2493,7 +2493,7 @@ loop1843:
 	VADD V0.S4, V19.S4, V19.S4
 	ADD $1, R7, R7
 	SUBS $1, R8
-	BNE loop1843
+	BNE loop1939
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -2514,7 +2514,7 @@ loop1843:
 	MOVD LaneArgs_M+16(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop1842
+	BNE loop1938
 	MOVD 16(RSP), R3
 	ADD $8, R3, R3
 	MOVD R3, 16(RSP)
@@ -2523,18 +2523,18 @@ loop1843:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $8, R3
-	BGE chunk1841
+	BGE chunk1937
 
-skip1840:
+skip1936:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip1845
-	B done1844
+	BNE skip1941
+	B done1940
 
-skip1845:
+skip1941:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip1846
+	BNE skip1942
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2545,7 +2545,7 @@ skip1845:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1847:
+loop1943:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0xfc400083 // ldur d3, [x4, #0]
@@ -2556,7 +2556,7 @@ loop1847:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1848:
+loop1944:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -2575,7 +2575,7 @@ loop1848:
 	VADD V0.S4, V5.S4, V5.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1848
+	BNE loop1944
 	FSTPQ (F1, F2), 0(R3)
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
@@ -2589,13 +2589,13 @@ loop1848:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1847
-	B done1844
+	BNE loop1943
+	B done1940
 
-skip1846:
+skip1942:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip1849
+	BNE skip1945
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2606,7 +2606,7 @@ skip1846:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1850:
+loop1946:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -2619,7 +2619,7 @@ loop1850:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1851:
+loop1947:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -2647,7 +2647,7 @@ loop1851:
 	VADD V0.S4, V7.S4, V7.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1851
+	BNE loop1947
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	PRFM 0(R2), PLDL2KEEP
@@ -2662,13 +2662,13 @@ loop1851:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1850
-	B done1844
+	BNE loop1946
+	B done1940
 
-skip1849:
+skip1945:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip1852
+	BNE skip1948
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2679,7 +2679,7 @@ skip1849:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1853:
+loop1949:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -2694,7 +2694,7 @@ loop1853:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1854:
+loop1950:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -2731,7 +2731,7 @@ loop1854:
 	VADD V0.S4, V9.S4, V9.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1854
+	BNE loop1950
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -2747,13 +2747,13 @@ loop1854:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1853
-	B done1844
+	BNE loop1949
+	B done1940
 
-skip1852:
+skip1948:
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BNE skip1855
+	BNE skip1951
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2764,7 +2764,7 @@ skip1852:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1856:
+loop1952:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -2781,7 +2781,7 @@ loop1856:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1857:
+loop1953:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -2827,7 +2827,7 @@ loop1857:
 	VADD V0.S4, V11.S4, V11.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1857
+	BNE loop1953
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -2844,13 +2844,13 @@ loop1857:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1856
-	B done1844
+	BNE loop1952
+	B done1940
 
-skip1855:
+skip1951:
 	MOVD 24(RSP), R3
 	CMP $5, R3
-	BNE skip1858
+	BNE skip1954
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2861,7 +2861,7 @@ skip1855:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1859:
+loop1955:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -2880,7 +2880,7 @@ loop1859:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1860:
+loop1956:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -2935,7 +2935,7 @@ loop1860:
 	VADD V0.S4, V13.S4, V13.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1860
+	BNE loop1956
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -2953,13 +2953,13 @@ loop1860:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1859
-	B done1844
+	BNE loop1955
+	B done1940
 
-skip1858:
+skip1954:
 	MOVD 24(RSP), R3
 	CMP $6, R3
-	BNE skip1861
+	BNE skip1957
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2970,7 +2970,7 @@ skip1858:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1862:
+loop1958:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -2991,7 +2991,7 @@ loop1862:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1863:
+loop1959:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -3055,7 +3055,7 @@ loop1863:
 	VADD V0.S4, V15.S4, V15.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1863
+	BNE loop1959
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -3074,13 +3074,13 @@ loop1863:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1862
-	B done1844
+	BNE loop1958
+	B done1940
 
-skip1861:
+skip1957:
 	MOVD 24(RSP), R3
 	CMP $7, R3
-	BNE skip1864
+	BNE skip1960
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -3091,7 +3091,7 @@ skip1861:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1865:
+loop1961:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -3114,7 +3114,7 @@ loop1865:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1866:
+loop1962:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -3187,7 +3187,7 @@ loop1866:
 	VADD V0.S4, V17.S4, V17.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1866
+	BNE loop1962
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -3207,12 +3207,12 @@ loop1866:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1865
-	B done1844
+	BNE loop1961
+	B done1940
 
-skip1864:
+skip1960:
 
-done1844:
+done1940:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3228,7 +3228,7 @@ TEXT ·lanesDivideNEONF32(SB), NOSPLIT, $0-8
 	FMOVQ 32(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1867:
+loop1963:
 	WORD $0x3cc00083 // ldur q3, [x4, #0]
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
 	WORD $0x4e601c65 // bic v5.16b, v3.16b, v0.16b
@@ -3240,7 +3240,7 @@ loop1867:
 	MOVD R3, R5
 	MOVD LaneArgs_Width+0(R1), R6
 
-loop1868:
+loop1964:
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	WORD $0x3cc100a6 // ldur q6, [x5, #16]
 	WORD $0x6e23fca5 // fdiv v5.4s, v5.4s, v3.4s
@@ -3249,7 +3249,7 @@ loop1868:
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop1868
+	BNE loop1964
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -3260,7 +3260,7 @@ loop1868:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop1867
+	BNE loop1963
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3275,7 +3275,7 @@ TEXT ·lanesRootNEONF32(SB), NOSPLIT, $0-8
 	FMOVQ 32(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1869:
+loop1965:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
@@ -3288,9 +3288,9 @@ loop1869:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip1870
+	BLE skip1966
 
-loop1871:
+loop1967:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c4 // ldur q4, [x6, #0]
@@ -3302,9 +3302,9 @@ loop1871:
 	ADD R8, R5, R5
 	FSTPQ (F0, F0), 0(R5)
 	SUBS $1, R7
-	BNE loop1871
+	BNE loop1967
 
-skip1870:
+skip1966:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -3315,7 +3315,7 @@ skip1870:
 	MOVD LaneArgs_X+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop1869
+	BNE loop1965
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3328,11 +3328,11 @@ TEXT ·lanesCheckNEONF32(SB), NOSPLIT, $0-8
 	MOVD $0, R4
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop1872:
+loop1968:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop1873:
+loop1969:
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	WORD $0x4ea0d402 // fsub v2.4s, v0.4s, v0.4s
@@ -3354,7 +3354,7 @@ loop1873:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop1873
+	BNE loop1969
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -3363,8 +3363,328 @@ loop1873:
 	MOVD LaneArgs_Y+16(R1), R6
 	ADD R6, R3, R3
 	SUBS $1, R5
-	BNE loop1872
+	BNE loop1968
 	MOVD R4, LaneArgs_Bad+0(R1)
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesPeaksNEONF32(args *LaneArgs)
+TEXT ·lanesPeaksNEONF32(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_M+0(R1), R4
+	FMOVQ 0(R0), F0
+	VMOVI $0, V1.B16
+	MOVD LaneArgs_Blocks+0(R1), R0
+
+loop1970:
+	MOVD R3, R5
+	MOVD LaneArgs_Width+0(R1), R6
+
+loop1971:
+	FSTPQ (F1, F1), 0(R5)
+	FSTPQ (F1, F1), 64(R5)
+	MOVD LaneArgs_Y+8(R1), R7
+	ADD R7, R5, R5
+	SUBS $1, R6
+	BNE loop1971
+	MOVD R4, R5
+	MOVD R3, R6
+	MOVD LaneArgs_Width+0(R1), R7
+
+loop1972:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R3, R8
+	MOVD R5, R9
+	MOVD LaneArgs_Depth+0(R1), R10
+
+loop1973:
+	WORD $0x3cc00124 // ldur q4, [x9, #0]
+	WORD $0x3cc10125 // ldur q5, [x9, #16]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x6ea4e446 // fcmgt v6.4s, v2.4s, v4.4s
+	VBSL V4.B16, V2.B16, V6.B16
+	WORD $0x6ea5e467 // fcmgt v7.4s, v3.4s, v5.4s
+	VBSL V5.B16, V3.B16, V7.B16
+	VMOV V6.B16, V2.B16
+	VMOV V7.B16, V3.B16
+	WORD $0x3cc00106 // ldur q6, [x8, #0]
+	WORD $0x6ea6e487 // fcmgt v7.4s, v4.4s, v6.4s
+	VBSL V6.B16, V4.B16, V7.B16
+	WORD $0x3cc10104 // ldur q4, [x8, #16]
+	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
+	VBSL V4.B16, V5.B16, V6.B16
+	FSTPQ (F7, F6), 0(R8)
+	MOVD LaneArgs_Y+8(R1), R11
+	ADD R11, R8, R8
+	MOVD LaneArgs_M+8(R1), R11
+	ADD R11, R9, R9
+	SUBS $1, R10
+	BNE loop1973
+	FSTPQ (F2, F3), 32(R6)
+	MOVD LaneArgs_Across+0(R1), R8
+	ADD R8, R5, R5
+	MOVD LaneArgs_Y+8(R1), R8
+	ADD R8, R6, R6
+	SUBS $1, R7
+	BNE loop1972
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R5
+	ADD R5, R2, R2
+	MOVD LaneArgs_Y+16(R1), R5
+	ADD R5, R3, R3
+	MOVD LaneArgs_M+16(R1), R5
+	ADD R5, R4, R4
+	SUBS $1, R0
+	BNE loop1970
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesRaiseNEONF32(args *LaneArgs)
+TEXT ·lanesRaiseNEONF32(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	FMOVQ 0(R0), F0
+	MOVD LaneArgs_Blocks+0(R1), R0
+
+loop1974:
+	MOVD R3, R6
+	MOVD R5, R7
+	MOVD R4, R8
+	MOVD LaneArgs_Width+0(R1), R9
+
+loop1975:
+	WORD $0x3cc00101 // ldur q1, [x8, #0]
+	WORD $0x3cc10102 // ldur q2, [x8, #16]
+	WORD $0x4e601c21 // bic v1.16b, v1.16b, v0.16b
+	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
+	WORD $0x3cc000c3 // ldur q3, [x6, #0]
+	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
+	VBSL V3.B16, V1.B16, V4.B16
+	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	WORD $0x6ea3e445 // fcmgt v5.4s, v2.4s, v3.4s
+	VBSL V3.B16, V2.B16, V5.B16
+	FSTPQ (F4, F5), 0(R6)
+	WORD $0x3cc200e3 // ldur q3, [x7, #32]
+	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
+	VBSL V3.B16, V1.B16, V4.B16
+	WORD $0x3cc300e1 // ldur q1, [x7, #48]
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
+	VBSL V1.B16, V2.B16, V3.B16
+	FSTPQ (F4, F3), 32(R7)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R6, R6
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R7, R7
+	MOVD LaneArgs_X+8(R1), R10
+	ADD R10, R8, R8
+	SUBS $1, R9
+	BNE loop1975
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R6
+	ADD R6, R2, R2
+	MOVD LaneArgs_Y+16(R1), R6
+	ADD R6, R3, R3
+	MOVD LaneArgs_X+16(R1), R6
+	ADD R6, R4, R4
+	MOVD LaneArgs_D+16(R1), R6
+	ADD R6, R5, R5
+	SUBS $1, R0
+	BNE loop1974
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesScreenNEONF32(args *LaneArgs)
+TEXT ·lanesScreenNEONF32(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_M+0(R1), R4
+	MOVD LaneArgs_X+0(R1), R5
+	MOVD LaneArgs_D+0(R1), R6
+	FMOVQ 0(R0), F0
+	FMOVD LaneArgs_Re+0(R1), F1
+	FCVTDS F1, F1
+	FMOVD LaneArgs_Im+0(R1), F2
+	FCVTDS F2, F2
+	VDUP V2.S[0], V2.S4
+	MOVD LaneArgs_Blocks+0(R1), R7
+
+loop1976:
+	FMOVQ 32(R0), F3
+	VMOV V3.B16, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD LaneArgs_Width+0(R1), R8
+	MOVD R3, R9
+	MOVD R4, R10
+	MOVD R6, R11
+
+row1977:
+	SUBS $1, R8
+	MOVD LaneArgs_Depth+0(R1), R12
+	CMP R8, R12
+	CSEL HI, R8, R12, R12
+	WORD $0x3cc00147 // ldur q7, [x10, #0]
+	WORD $0x3cc10148 // ldur q8, [x10, #16]
+	WORD $0x3cc40129 // ldur q9, [x9, #64]
+	WORD $0x3cc5012a // ldur q10, [x9, #80]
+	WORD $0x3cc2012b // ldur q11, [x9, #32]
+	WORD $0x3cc3012c // ldur q12, [x9, #48]
+	WORD $0x4e601ced // bic v13.16b, v7.16b, v0.16b
+	WORD $0x4e601d0e // bic v14.16b, v8.16b, v0.16b
+	VMOV V13.B16, V15.B16
+	VMOV V14.B16, V16.B16
+	WORD $0x4f81516f // fmls v15.4s, v11.4s, v1.s[0]
+	WORD $0x4f815190 // fmls v16.4s, v12.4s, v1.s[0]
+	WORD $0x6eafe4b1 // fcmgt v17.4s, v5.4s, v15.4s
+	VBSL V15.B16, V5.B16, V17.B16
+	WORD $0x6eb0e4cf // fcmgt v15.4s, v6.4s, v16.4s
+	VBSL V16.B16, V6.B16, V15.B16
+	VMOV V17.B16, V5.B16
+	VMOV V15.B16, V6.B16
+	VAND V0.B16, V9.B16, V15.B16
+	VAND V0.B16, V10.B16, V16.B16
+	VORR V15.B16, V11.B16, V11.B16
+	VORR V16.B16, V12.B16, V12.B16
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6e27fd27 // fdiv v7.4s, v9.4s, v7.4s
+	WORD $0x6e28fd48 // fdiv v8.4s, v10.4s, v8.4s
+	WORD $0x4e601ce9 // bic v9.16b, v7.16b, v0.16b
+	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
+	WORD $0x6ea9e449 // fcmgt v9.4s, v2.4s, v9.4s
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x6eaae44a // fcmgt v10.4s, v2.4s, v10.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	VMOVI $0, V11.B16
+	VBIT V9.B16, V11.B16, V3.B16
+	VBIT V10.B16, V11.B16, V4.B16
+	MOVD R9, R13
+	MOVD R10, R14
+	MOVD R12, R15
+	TST R15, R15
+	BLE skip1978
+
+loop1979:
+	MOVD LaneArgs_Across+0(R1), R16
+	ADD R16, R14, R14
+	MOVD LaneArgs_Y+8(R1), R16
+	ADD R16, R13, R13
+	WORD $0x3cc001c9 // ldur q9, [x14, #0]
+	WORD $0x3cc101ca // ldur q10, [x14, #16]
+	WORD $0x3cc401ab // ldur q11, [x13, #64]
+	WORD $0x3cc501ac // ldur q12, [x13, #80]
+	VFMLS V9.S4, V7.S4, V11.S4
+	VFMLS V10.S4, V8.S4, V12.S4
+	FSTPQ (F11, F12), 64(R13)
+	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	WORD $0x6ea9e5ab // fcmgt v11.4s, v13.4s, v9.4s
+	VBSL V9.B16, V13.B16, V11.B16
+	WORD $0x6eaae5cc // fcmgt v12.4s, v14.4s, v10.4s
+	VBSL V10.B16, V14.B16, V12.B16
+	VMOV V11.B16, V13.B16
+	VMOV V12.B16, V14.B16
+	WORD $0x3cc201ab // ldur q11, [x13, #32]
+	WORD $0x4f815169 // fmls v9.4s, v11.4s, v1.s[0]
+	WORD $0x3cc301ab // ldur q11, [x13, #48]
+	WORD $0x4f81516a // fmls v10.4s, v11.4s, v1.s[0]
+	WORD $0x6ea9e4ab // fcmgt v11.4s, v5.4s, v9.4s
+	VBSL V9.B16, V5.B16, V11.B16
+	WORD $0x6eaae4c9 // fcmgt v9.4s, v6.4s, v10.4s
+	VBSL V10.B16, V6.B16, V9.B16
+	VMOV V11.B16, V5.B16
+	VMOV V9.B16, V6.B16
+	SUBS $1, R15
+	BNE loop1979
+
+skip1978:
+	FMOVQ 64(R0), F7
+	WORD $0x6e27dda8 // fmul v8.4s, v13.4s, v7.4s
+	WORD $0x6e27ddc7 // fmul v7.4s, v14.4s, v7.4s
+	WORD $0x3cc00129 // ldur q9, [x9, #0]
+	WORD $0x3cc1012a // ldur q10, [x9, #16]
+	WORD $0x3cc0012b // ldur q11, [x9, #0]
+	WORD $0x3cc1012c // ldur q12, [x9, #16]
+	WORD $0xfc40016d // ldur d13, [x11, #0]
+	VUXTL V13.B8, V13.H8
+	VUXTL V13.H4, V14.S4
+	VUXTL2 V13.H8, V13.S4
+	MOVD R9, R13
+	VMOVI $0, V15.B16
+	FMOVQ 16(R0), F16
+	TST R12, R12
+	BLE skip1980
+
+loop1981:
+	VADD V16.S4, V15.S4, V15.S4
+	VCMEQ V15.S4, V14.S4, V17.S4
+	VCMEQ V15.S4, V13.S4, V18.S4
+	MOVD LaneArgs_Y+8(R1), R14
+	ADD R14, R13, R13
+	WORD $0x3cc001b3 // ldur q19, [x13, #0]
+	WORD $0x3cc101b4 // ldur q20, [x13, #16]
+	VBIT V17.B16, V19.B16, V11.B16
+	VBIT V18.B16, V20.B16, V12.B16
+	VBSL V19.B16, V9.B16, V17.B16
+	VBSL V20.B16, V10.B16, V18.B16
+	FSTPQ (F17, F18), 0(R13)
+	SUBS $1, R12
+	BNE loop1981
+
+skip1980:
+	WORD $0x4f815168 // fmls v8.4s, v11.4s, v1.s[0]
+	WORD $0x4f815187 // fmls v7.4s, v12.4s, v1.s[0]
+	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
+	VBSL V8.B16, V5.B16, V9.B16
+	WORD $0x6ea7e4c8 // fcmgt v8.4s, v6.4s, v7.4s
+	VBSL V7.B16, V6.B16, V8.B16
+	VMOV V9.B16, V5.B16
+	VMOV V8.B16, V6.B16
+	MOVD LaneArgs_Y+8(R1), R12
+	ADD R12, R9, R9
+	MOVD LaneArgs_M+8(R1), R12
+	ADD R12, R10, R10
+	MOVD LaneArgs_D+8(R1), R12
+	ADD R12, R11, R11
+	TST R8, R8
+	BNE row1977
+	VMOVI $0, V7.B16
+	WORD $0x6ea7e4a5 // fcmgt v5.4s, v5.4s, v7.4s
+	WORD $0x6ea7e4c6 // fcmgt v6.4s, v6.4s, v7.4s
+	VMOVI $0, V7.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	VBIT V6.B16, V7.B16, V4.B16
+	FSTPQ (F3, F4), 0(R5)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R8
+	ADD R8, R2, R2
+	MOVD LaneArgs_Y+16(R1), R8
+	ADD R8, R3, R3
+	MOVD LaneArgs_M+16(R1), R8
+	ADD R8, R4, R4
+	MOVD LaneArgs_X+16(R1), R8
+	ADD R8, R5, R5
+	MOVD LaneArgs_D+16(R1), R8
+	ADD R8, R6, R6
+	SUBS $1, R7
+	BNE loop1976
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3380,7 +3700,7 @@ TEXT ·lanesDetNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop1874:
+loop1982:
 	FMOVQ 32(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOVI $0, V4.B16
@@ -3388,7 +3708,7 @@ loop1874:
 	MOVD R3, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop1875:
+loop1983:
 	WORD $0x4e601c46 // bic v6.16b, v2.16b, v0.16b
 	WORD $0x4e601c67 // bic v7.16b, v3.16b, v0.16b
 	WORD $0x4e21e4c6 // fcmeq v6.4s, v6.4s, v1.4s
@@ -3399,20 +3719,20 @@ loop1875:
 	WORD $0x3cc100e9 // ldur q9, [x7, #16]
 	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
 	WORD $0x4e601d2b // bic v11.16b, v9.16b, v0.16b
-	FMOVQ 64(R0), F12
+	FMOVQ 80(R0), F12
 	VAND V12.B16, V10.B16, V10.B16
 	VAND V12.B16, V11.B16, V11.B16
-	FMOVQ 80(R0), F12
+	FMOVQ 96(R0), F12
 	WORD $0x6eaae58d // fcmgt v13.4s, v12.4s, v10.4s
 	VBSL V12.B16, V10.B16, V13.B16
 	WORD $0x6eabe58a // fcmgt v10.4s, v12.4s, v11.4s
 	VBSL V12.B16, V11.B16, V10.B16
-	FMOVQ 96(R0), F11
+	FMOVQ 112(R0), F11
 	VSUB V13.S4, V11.S4, V12.S4
 	VSUB V10.S4, V11.S4, V10.S4
 	VUSHR $23, V12.S4, V11.S4
 	VUSHR $23, V10.S4, V13.S4
-	FMOVQ 112(R0), F14
+	FMOVQ 128(R0), F14
 	VSUB V14.S4, V11.S4, V11.S4
 	VSUB V14.S4, V13.S4, V13.S4
 	VADD V11.S4, V4.S4, V4.S4
@@ -3423,20 +3743,20 @@ loop1875:
 	WORD $0x6e29dc69 // fmul v9.4s, v3.4s, v9.4s
 	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
 	WORD $0x4e601d2b // bic v11.16b, v9.16b, v0.16b
-	FMOVQ 64(R0), F12
+	FMOVQ 80(R0), F12
 	VAND V12.B16, V10.B16, V10.B16
 	VAND V12.B16, V11.B16, V11.B16
-	FMOVQ 80(R0), F12
+	FMOVQ 96(R0), F12
 	WORD $0x6eaae58d // fcmgt v13.4s, v12.4s, v10.4s
 	VBSL V12.B16, V10.B16, V13.B16
 	WORD $0x6eabe58a // fcmgt v10.4s, v12.4s, v11.4s
 	VBSL V12.B16, V11.B16, V10.B16
-	FMOVQ 96(R0), F11
+	FMOVQ 112(R0), F11
 	VSUB V13.S4, V11.S4, V12.S4
 	VSUB V10.S4, V11.S4, V10.S4
 	VUSHR $23, V12.S4, V11.S4
 	VUSHR $23, V10.S4, V13.S4
-	FMOVQ 112(R0), F14
+	FMOVQ 128(R0), F14
 	VSUB V14.S4, V11.S4, V11.S4
 	VSUB V14.S4, V13.S4, V13.S4
 	VADD V11.S4, V4.S4, V4.S4
@@ -3448,16 +3768,16 @@ loop1875:
 	MOVD LaneArgs_Y+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop1875
+	BNE loop1983
 	FMOVQ 32(R0), F6
 	VMOV V6.B16, V7.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 	SUBS $1, R8
 	TST R8, R8
-	BLE skip1876
+	BLE skip1984
 
-loop1877:
+loop1985:
 	WORD $0xfc4000e8 // ldur d8, [x7, #0]
 	VUXTL V8.B8, V8.H8
 	VUXTL V8.H4, V9.S4
@@ -3473,9 +3793,9 @@ loop1877:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop1877
+	BNE loop1985
 
-skip1876:
+skip1984:
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
 	FSTPQ (F2, F3), 0(R5)
@@ -3492,7 +3812,7 @@ skip1876:
 	MOVD LaneArgs_D+16(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop1874
+	BNE loop1982
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3507,7 +3827,7 @@ TEXT ·lanesHouseholderNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop1878:
+loop1986:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x4e601c44 // bic v4.16b, v2.16b, v0.16b
@@ -3518,9 +3838,9 @@ loop1878:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip1879
+	BLE skip1987
 
-loop1880:
+loop1988:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
@@ -3536,20 +3856,20 @@ loop1880:
 	VORR V8.B16, V6.B16, V6.B16
 	VORR V9.B16, V7.B16, V7.B16
 	SUBS $1, R7
-	BNE loop1880
+	BNE loop1988
 
-skip1879:
+skip1987:
 	WORD $0x4e21e4c6 // fcmeq v6.4s, v6.4s, v1.4s
 	WORD $0x4e21e4e7 // fcmeq v7.4s, v7.4s, v1.4s
-	FMOVQ 64(R0), F8
+	FMOVQ 80(R0), F8
 	VAND V8.B16, V4.B16, V4.B16
 	VAND V8.B16, V5.B16, V5.B16
-	FMOVQ 80(R0), F8
+	FMOVQ 96(R0), F8
 	WORD $0x6ea4e509 // fcmgt v9.4s, v8.4s, v4.4s
 	VBSL V8.B16, V4.B16, V9.B16
 	WORD $0x6ea5e504 // fcmgt v4.4s, v8.4s, v5.4s
 	VBSL V8.B16, V5.B16, V4.B16
-	FMOVQ 96(R0), F5
+	FMOVQ 112(R0), F5
 	VSUB V9.S4, V5.S4, V8.S4
 	VSUB V4.S4, V5.S4, V4.S4
 	VMOVI $0, V5.B16
@@ -3557,7 +3877,7 @@ skip1879:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop1881:
+loop1989:
 	WORD $0x3cc000ca // ldur q10, [x6, #0]
 	WORD $0x3cc100cb // ldur q11, [x6, #16]
 	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
@@ -3567,7 +3887,7 @@ loop1881:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop1881
+	BNE loop1989
 	WORD $0x6e28dc4a // fmul v10.4s, v2.4s, v8.4s
 	WORD $0x6e24dc6b // fmul v11.4s, v3.4s, v4.4s
 	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
@@ -3604,9 +3924,9 @@ loop1881:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip1882
+	BLE skip1990
 
-loop1883:
+loop1991:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c5 // ldur q5, [x6, #0]
@@ -3617,9 +3937,9 @@ loop1883:
 	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
 	FSTPQ (F5, F6), 0(R6)
 	SUBS $1, R7
-	BNE loop1883
+	BNE loop1991
 
-skip1882:
+skip1990:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -3630,7 +3950,7 @@ skip1882:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop1878
+	BNE loop1986
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3645,9 +3965,9 @@ TEXT ·lanesReflectNEONF32(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip1884
+	BLT skip1992
 
-chunk1885:
+chunk1993:
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -3661,7 +3981,7 @@ chunk1885:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop1886:
+loop1994:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	MOVD LaneArgs_Across+0(R1), R11
@@ -3683,9 +4003,9 @@ loop1886:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip1887
+	BLE skip1995
 
-loop1888:
+loop1996:
 	WORD $0x3cc00169 // ldur q9, [x11, #0]
 	WORD $0x3cc1016a // ldur q10, [x11, #16]
 	VEOR V8.B16, V9.B16, V9.B16
@@ -3712,9 +4032,9 @@ loop1888:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1888
+	BNE loop1996
 
-skip1887:
+skip1995:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
@@ -3757,9 +4077,9 @@ skip1887:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip1889
+	BLE skip1997
 
-loop1890:
+loop1998:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc0018a // ldur q10, [x12, #0]
@@ -3788,9 +4108,9 @@ loop1890:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1890
+	BNE loop1998
 
-skip1889:
+skip1997:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -3803,7 +4123,7 @@ skip1889:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop1886
+	BNE loop1994
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -3812,18 +4132,18 @@ skip1889:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk1885
+	BGE chunk1993
 
-skip1884:
+skip1992:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip1892
-	B done1891
+	BNE skip2000
+	B done1999
 
-skip1892:
+skip2000:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip1893
+	BNE skip2001
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -3835,7 +4155,7 @@ skip1892:
 	MOVD LaneArgs_M+8(R1), R7
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop1894:
+loop2002:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	FMOVQ 0(R0), F2
@@ -3845,9 +4165,9 @@ loop1894:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip1895
+	BLE skip2003
 
-loop1896:
+loop2004:
 	WORD $0x3cc00123 // ldur q3, [x9, #0]
 	WORD $0x3cc10124 // ldur q4, [x9, #16]
 	VEOR V2.B16, V3.B16, V3.B16
@@ -3859,9 +4179,9 @@ loop1896:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop1896
+	BNE loop2004
 
-skip1895:
+skip2003:
 	WORD $0x3cc000a2 // ldur q2, [x5, #0]
 	WORD $0x3cc100a3 // ldur q3, [x5, #16]
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
@@ -3877,9 +4197,9 @@ skip1895:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip1897
+	BLE skip2005
 
-loop1898:
+loop2006:
 	WORD $0x3cc00122 // ldur q2, [x9, #0]
 	WORD $0x3cc10123 // ldur q3, [x9, #16]
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
@@ -3890,9 +4210,9 @@ loop1898:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop1898
+	BNE loop2006
 
-skip1897:
+skip2005:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -3905,13 +4225,13 @@ skip1897:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop1894
-	B done1891
+	BNE loop2002
+	B done1999
 
-skip1893:
+skip2001:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip1899
+	BNE skip2007
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -3924,7 +4244,7 @@ skip1893:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop1900:
+loop2008:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	MOVD LaneArgs_Across+0(R1), R10
@@ -3938,9 +4258,9 @@ loop1900:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip1901
+	BLE skip2009
 
-loop1902:
+loop2010:
 	WORD $0x3cc00145 // ldur q5, [x10, #0]
 	WORD $0x3cc10146 // ldur q6, [x10, #16]
 	VEOR V4.B16, V5.B16, V5.B16
@@ -3957,9 +4277,9 @@ loop1902:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop1902
+	BNE loop2010
 
-skip1901:
+skip2009:
 	WORD $0x3cc000a4 // ldur q4, [x5, #0]
 	WORD $0x3cc100a5 // ldur q5, [x5, #16]
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
@@ -3984,9 +4304,9 @@ skip1901:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip1903
+	BLE skip2011
 
-loop1904:
+loop2012:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc00166 // ldur q6, [x11, #0]
@@ -4003,9 +4323,9 @@ loop1904:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop1904
+	BNE loop2012
 
-skip1903:
+skip2011:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -4018,13 +4338,13 @@ skip1903:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop1900
-	B done1891
+	BNE loop2008
+	B done1999
 
-skip1899:
+skip2007:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip1905
+	BNE skip2013
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -4037,7 +4357,7 @@ skip1899:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop1906:
+loop2014:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	MOVD LaneArgs_Across+0(R1), R10
@@ -4055,9 +4375,9 @@ loop1906:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip1907
+	BLE skip2015
 
-loop1908:
+loop2016:
 	WORD $0x3cc00147 // ldur q7, [x10, #0]
 	WORD $0x3cc10148 // ldur q8, [x10, #16]
 	VEOR V6.B16, V7.B16, V7.B16
@@ -4079,9 +4399,9 @@ loop1908:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop1908
+	BNE loop2016
 
-skip1907:
+skip2015:
 	WORD $0x3cc000a6 // ldur q6, [x5, #0]
 	WORD $0x3cc100a7 // ldur q7, [x5, #16]
 	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
@@ -4115,9 +4435,9 @@ skip1907:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip1909
+	BLE skip2017
 
-loop1910:
+loop2018:
 	WORD $0x3cc00146 // ldur q6, [x10, #0]
 	WORD $0x3cc10147 // ldur q7, [x10, #16]
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
@@ -4140,9 +4460,9 @@ loop1910:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop1910
+	BNE loop2018
 
-skip1909:
+skip2017:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -4155,12 +4475,12 @@ skip1909:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop1906
-	B done1891
+	BNE loop2014
+	B done1999
 
-skip1905:
+skip2013:
 
-done1891:
+done1999:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -4175,7 +4495,7 @@ TEXT ·lanesNormalizeNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop1911:
+loop2019:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
@@ -4183,11 +4503,11 @@ loop1911:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop1912:
+loop2020:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop1913:
+loop2021:
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
 	WORD $0x3cc10107 // ldur q7, [x8, #16]
 	WORD $0x4e601cc8 // bic v8.16b, v6.16b, v0.16b
@@ -4205,20 +4525,20 @@ loop1913:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop1913
+	BNE loop2021
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop1912
-	FMOVQ 64(R0), F6
+	BNE loop2020
+	FMOVQ 80(R0), F6
 	VAND V6.B16, V2.B16, V2.B16
 	VAND V6.B16, V3.B16, V3.B16
-	FMOVQ 80(R0), F6
+	FMOVQ 96(R0), F6
 	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
 	VBSL V6.B16, V2.B16, V7.B16
 	WORD $0x6ea3e4c2 // fcmgt v2.4s, v6.4s, v3.4s
 	VBSL V6.B16, V3.B16, V2.B16
-	FMOVQ 96(R0), F3
+	FMOVQ 112(R0), F3
 	VSUB V7.S4, V3.S4, V6.S4
 	VSUB V2.S4, V3.S4, V2.S4
 	WORD $0x4e24d4c3 // fadd v3.4s, v6.4s, v4.4s
@@ -4227,11 +4547,11 @@ loop1913:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop1914:
+loop2022:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop1915:
+loop2023:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
@@ -4240,11 +4560,11 @@ loop1915:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop1915
+	BNE loop2023
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop1914
+	BNE loop2022
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -4255,7 +4575,7 @@ loop1915:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop1911
+	BNE loop2019
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -4267,18 +4587,18 @@ TEXT ·lanesScaleNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R0), R3
 	MOVD LaneArgs_Blocks+0(R0), R4
 
-loop1916:
+loop2024:
 	MOVD R2, R5
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R0), R7
 
-loop1917:
+loop2025:
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	MOVD R5, R8
 	MOVD LaneArgs_Depth+0(R0), R9
 
-loop1918:
+loop2026:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
@@ -4287,13 +4607,13 @@ loop1918:
 	MOVD LaneArgs_M+8(R0), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop1918
+	BNE loop2026
 	MOVD LaneArgs_Across+0(R0), R8
 	ADD R8, R5, R5
 	MOVD LaneArgs_D+8(R0), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop1917
+	BNE loop2025
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -4304,7 +4624,7 @@ loop1918:
 	MOVD LaneArgs_D+16(R0), R5
 	ADD R5, R3, R3
 	SUBS $1, R4
-	BNE loop1916
+	BNE loop2024
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -4317,21 +4637,21 @@ TEXT ·lanesPhaseNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R1), R4
 	FMOVQ 0(R0), F0
 	FMOVQ 32(R0), F1
-	FMOVQ 128(R0), F2
+	FMOVQ 144(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop1919:
+loop2027:
 	MOVD R3, R6
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop1920:
+loop2028:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop1921:
+loop2029:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
@@ -4345,16 +4665,16 @@ loop1921:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop1921
+	BNE loop2029
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ 144(R0), F7
+	FMOVQ 160(R0), F7
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop1922:
+loop2030:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	WORD $0x3cc10129 // ldur q9, [x9, #16]
 	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
@@ -4368,7 +4688,7 @@ loop1922:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop1922
+	BNE loop2030
 	VAND V0.B16, V5.B16, V3.B16
 	VAND V0.B16, V6.B16, V4.B16
 	VORR V1.B16, V3.B16, V5.B16
@@ -4377,7 +4697,7 @@ loop1922:
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop1923:
+loop2031:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	VEOR V5.B16, V3.B16, V5.B16
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
@@ -4386,13 +4706,13 @@ loop1923:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop1923
+	BNE loop2031
 	MOVD LaneArgs_Across+0(R1), R9
 	ADD R9, R6, R6
 	MOVD LaneArgs_D+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop1920
+	BNE loop2028
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -4403,7 +4723,7 @@ loop1923:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop1919
+	BNE loop2027
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -4425,7 +4745,7 @@ TEXT ·lanesDeflateNEONF32(SB), NOSPLIT, $0-8
 	MOVD $0, R6
 	MOVD LaneArgs_Blocks+0(R1), R7
 
-loop1924:
+loop2032:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	FMOVQ 32(R0), F6
@@ -4437,7 +4757,7 @@ loop1924:
 	MOVD R3, R10
 	MOVD LaneArgs_Width+0(R1), R11
 
-loop1925:
+loop2033:
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
 	WORD $0x3cc1014b // ldur q11, [x10, #16]
 	WORD $0x3cc2014c // ldur q12, [x10, #32]
@@ -4485,10 +4805,10 @@ loop1925:
 	MOVD LaneArgs_Y+8(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop1925
+	BNE loop2033
 	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	FMOVQ 128(R0), F10
+	FMOVQ 144(R0), F10
 	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
 	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
 	WORD $0x6e24dc8a // fmul v10.4s, v4.4s, v4.4s
@@ -4523,7 +4843,7 @@ loop1925:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R5, R5
 	SUBS $1, R7
-	BNE loop1924
+	BNE loop2032
 	MOVD R6, LaneArgs_Width+0(R1)
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
@@ -4538,14 +4858,14 @@ TEXT ·lanesChaseNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R5
 	MOVD LaneArgs_Width+0(R1), R6
 
-loop1926:
+loop2034:
 	MOVD R3, R7
 	MOVD R4, R8
 	MOVD R5, R9
 	MOVD LaneArgs_D+0(R1), R10
 	MOVD LaneArgs_Blocks+0(R1), R11
 
-loop1927:
+loop2035:
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
@@ -4558,7 +4878,7 @@ loop1927:
 	WORD $0x6e25dca9 // fmul v9.4s, v5.4s, v5.4s
 	VFMLA V6.S4, V6.S4, V8.S4
 	VFMLA V7.S4, V7.S4, V9.S4
-	FMOVQ 160(R0), F10
+	FMOVQ 176(R0), F10
 	WORD $0x6ea8e548 // fcmgt v8.4s, v10.4s, v8.4s
 	WORD $0x6ea9e549 // fcmgt v9.4s, v10.4s, v9.4s
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
@@ -4575,7 +4895,7 @@ loop1927:
 	VFMLA V7.S4, V7.S4, V11.S4
 	VMOVI $0, V12.B16
 	FMOVQ 32(R0), F13
-	FMOVQ 160(R0), F14
+	FMOVQ 176(R0), F14
 	WORD $0x6eaae5cf // fcmgt v15.4s, v14.4s, v10.4s
 	WORD $0x6eabe5ce // fcmgt v14.4s, v14.4s, v11.4s
 	VBSL V6.B16, V12.B16, V15.B16
@@ -4651,7 +4971,7 @@ loop1927:
 	MOVD LaneArgs_D+16(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop1927
+	BNE loop2035
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R3, R3
 	MOVD LaneArgs_X+8(R1), R7
@@ -4659,7 +4979,7 @@ loop1927:
 	MOVD LaneArgs_M+8(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop1926
+	BNE loop2034
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -4681,7 +5001,7 @@ TEXT ·lanesDeflateBidiagonalNEONF32(SB), NOSPLIT, $0-8
 	MOVD $0, R6
 	MOVD LaneArgs_Blocks+0(R1), R7
 
-loop1928:
+loop2036:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	FMOVQ 32(R0), F6
@@ -4693,7 +5013,7 @@ loop1928:
 	MOVD R3, R10
 	MOVD LaneArgs_Width+0(R1), R11
 
-loop1929:
+loop2037:
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
 	WORD $0x3cc1014b // ldur q11, [x10, #16]
 	WORD $0x3cc2014c // ldur q12, [x10, #32]
@@ -4752,7 +5072,7 @@ loop1929:
 	MOVD LaneArgs_Y+8(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop1929
+	BNE loop2037
 	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
 	WORD $0x6e25dca5 // fmul v5.4s, v5.4s, v5.4s
 	VFMLA V6.S4, V6.S4, V4.S4
@@ -4763,7 +5083,7 @@ loop1929:
 	WORD $0x6e29dd29 // fmul v9.4s, v9.4s, v9.4s
 	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	FMOVQ 128(R0), F10
+	FMOVQ 144(R0), F10
 	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
 	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
 	WORD $0x6e24dc8a // fmul v10.4s, v4.4s, v4.4s
@@ -4798,7 +5118,7 @@ loop1929:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R5, R5
 	SUBS $1, R7
-	BNE loop1928
+	BNE loop2036
 	MOVD R6, LaneArgs_Width+0(R1)
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
@@ -4813,14 +5133,14 @@ TEXT ·lanesChaseBidiagonalNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R5
 	MOVD LaneArgs_Width+0(R1), R6
 
-loop1930:
+loop2038:
 	MOVD R3, R7
 	MOVD R4, R8
 	MOVD R5, R9
 	MOVD LaneArgs_D+0(R1), R10
 	MOVD LaneArgs_Blocks+0(R1), R11
 
-loop1931:
+loop2039:
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
@@ -4833,7 +5153,7 @@ loop1931:
 	WORD $0x6e25dca9 // fmul v9.4s, v5.4s, v5.4s
 	VFMLA V6.S4, V6.S4, V8.S4
 	VFMLA V7.S4, V7.S4, V9.S4
-	FMOVQ 160(R0), F10
+	FMOVQ 176(R0), F10
 	WORD $0x6ea8e548 // fcmgt v8.4s, v10.4s, v8.4s
 	WORD $0x6ea9e549 // fcmgt v9.4s, v10.4s, v9.4s
 	WORD $0x6e20dc0a // fmul v10.4s, v0.4s, v0.4s
@@ -4854,7 +5174,7 @@ loop1931:
 	VFMLA V7.S4, V7.S4, V11.S4
 	VMOVI $0, V12.B16
 	FMOVQ 32(R0), F13
-	FMOVQ 160(R0), F14
+	FMOVQ 176(R0), F14
 	WORD $0x6eaae5cf // fcmgt v15.4s, v14.4s, v10.4s
 	WORD $0x6eabe5ce // fcmgt v14.4s, v14.4s, v11.4s
 	VBSL V6.B16, V12.B16, V15.B16
@@ -4905,7 +5225,7 @@ loop1931:
 	VFMLA V1.S4, V1.S4, V9.S4
 	VMOVI $0, V10.B16
 	FMOVQ 32(R0), F11
-	FMOVQ 160(R0), F12
+	FMOVQ 176(R0), F12
 	WORD $0x6ea6e58d // fcmgt v13.4s, v12.4s, v6.4s
 	WORD $0x6ea9e58c // fcmgt v12.4s, v12.4s, v9.4s
 	VBSL V0.B16, V10.B16, V13.B16
@@ -4967,7 +5287,7 @@ loop1931:
 	MOVD LaneArgs_D+16(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop1931
+	BNE loop2039
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R3, R3
 	MOVD LaneArgs_X+8(R1), R7
@@ -4975,7 +5295,7 @@ loop1931:
 	MOVD LaneArgs_M+8(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop1930
+	BNE loop2038
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -4989,9 +5309,9 @@ TEXT ·lanesRotateNEONF32(SB), NOSPLIT, $32-8
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BLT skip1932
+	BLT skip2040
 
-chunk1933:
+chunk2041:
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -5004,7 +5324,7 @@ chunk1933:
 	ADD R6<<1, R6, R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop1934:
+loop2042:
 	MOVD R2, R9
 	MOVD R3, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
@@ -5020,7 +5340,7 @@ loop1934:
 	WORD $0x3cc10167 // ldur q7, [x11, #16]
 	MOVD LaneArgs_Depth+0(R0), R11
 
-loop1935:
+loop2043:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	WORD $0x3cc10129 // ldur q9, [x9, #16]
 	WORD $0x3cc2012a // ldur q10, [x9, #32]
@@ -5087,7 +5407,7 @@ loop1935:
 	ADD R4, R9, R9
 	MOVD R12, R10
 	SUBS $1, R11
-	BNE loop1935
+	BNE loop2043
 	FSTPQ (F0, F1), 0(R10)
 	ADD R6<<0, R10, R9
 	FSTPQ (F2, F3), 0(R9)
@@ -5105,7 +5425,7 @@ loop1935:
 	MOVD LaneArgs_M+16(R0), R9
 	ADD R9, R3, R3
 	SUBS $1, R8
-	BNE loop1934
+	BNE loop2042
 	MOVD 16(RSP), R2
 	ADD $4, R2, R2
 	MOVD R2, 16(RSP)
@@ -5114,18 +5434,18 @@ loop1935:
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BGE chunk1933
+	BGE chunk2041
 
-skip1932:
+skip2040:
 	MOVD 24(RSP), R2
 	CMP $0, R2
-	BNE skip1937
-	B done1936
+	BNE skip2045
+	B done2044
 
-skip1937:
+skip2045:
 	MOVD 24(RSP), R2
 	CMP $1, R2
-	BNE skip1938
+	BNE skip2046
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -5136,14 +5456,14 @@ skip1937:
 	MOVD LaneArgs_M+8(R0), R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop1939:
+loop2047:
 	MOVD R2, R7
 	MOVD R3, R8
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc10101 // ldur q1, [x8, #16]
 	MOVD LaneArgs_Depth+0(R0), R9
 
-loop1940:
+loop2048:
 	WORD $0x3cc000e2 // ldur q2, [x7, #0]
 	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x3cc200e4 // ldur q4, [x7, #32]
@@ -5165,7 +5485,7 @@ loop1940:
 	ADD R4, R7, R7
 	MOVD R10, R8
 	SUBS $1, R9
-	BNE loop1940
+	BNE loop2048
 	FSTPQ (F0, F1), 0(R8)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -5177,13 +5497,13 @@ loop1940:
 	MOVD LaneArgs_M+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop1939
-	B done1936
+	BNE loop2047
+	B done2044
 
-skip1938:
+skip2046:
 	MOVD 24(RSP), R2
 	CMP $2, R2
-	BNE skip1941
+	BNE skip2049
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -5195,7 +5515,7 @@ skip1938:
 	MOVD LaneArgs_Across+0(R0), R6
 	MOVD LaneArgs_Blocks+0(R0), R7
 
-loop1942:
+loop2050:
 	MOVD R2, R8
 	MOVD R3, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
@@ -5205,7 +5525,7 @@ loop1942:
 	WORD $0x3cc10143 // ldur q3, [x10, #16]
 	MOVD LaneArgs_Depth+0(R0), R10
 
-loop1943:
+loop2051:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x3cc20106 // ldur q6, [x8, #32]
@@ -5242,7 +5562,7 @@ loop1943:
 	ADD R4, R8, R8
 	MOVD R11, R9
 	SUBS $1, R10
-	BNE loop1943
+	BNE loop2051
 	FSTPQ (F0, F1), 0(R9)
 	ADD R6<<0, R9, R8
 	FSTPQ (F2, F3), 0(R8)
@@ -5256,13 +5576,13 @@ loop1943:
 	MOVD LaneArgs_M+16(R0), R8
 	ADD R8, R3, R3
 	SUBS $1, R7
-	BNE loop1942
-	B done1936
+	BNE loop2050
+	B done2044
 
-skip1941:
+skip2049:
 	MOVD 24(RSP), R2
 	CMP $3, R2
-	BNE skip1944
+	BNE skip2052
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -5274,7 +5594,7 @@ skip1941:
 	MOVD LaneArgs_Across+0(R0), R6
 	MOVD LaneArgs_Blocks+0(R0), R7
 
-loop1945:
+loop2053:
 	MOVD R2, R8
 	MOVD R3, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
@@ -5287,7 +5607,7 @@ loop1945:
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	MOVD LaneArgs_Depth+0(R0), R10
 
-loop1946:
+loop2054:
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
 	WORD $0x3cc10107 // ldur q7, [x8, #16]
 	WORD $0x3cc20108 // ldur q8, [x8, #32]
@@ -5339,7 +5659,7 @@ loop1946:
 	ADD R4, R8, R8
 	MOVD R11, R9
 	SUBS $1, R10
-	BNE loop1946
+	BNE loop2054
 	FSTPQ (F0, F1), 0(R9)
 	ADD R6<<0, R9, R8
 	FSTPQ (F2, F3), 0(R8)
@@ -5355,12 +5675,12 @@ loop1946:
 	MOVD LaneArgs_M+16(R0), R8
 	ADD R8, R3, R3
 	SUBS $1, R7
-	BNE loop1945
-	B done1936
+	BNE loop2053
+	B done2044
 
-skip1944:
+skip2052:
 
-done1936:
+done2044:
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -5377,13 +5697,13 @@ TEXT ·lanesGapsNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop1947:
+loop2055:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop1948:
+loop2056:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
@@ -5397,7 +5717,7 @@ loop1948:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop1948
+	BNE loop2056
 	FMOVD LaneArgs_Im+0(R1), F4
 	FCVTDS F4, F4
 	WORD $0x4f849042 // fmul v2.4s, v2.4s, v4.s[0]
@@ -5407,7 +5727,7 @@ loop1948:
 	MOVD R4, R9
 	MOVD LaneArgs_Width+0(R1), R10
 
-loop1949:
+loop2057:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	VMOVI $0, V6.B16
@@ -5419,7 +5739,7 @@ loop1949:
 	MOVD R4, R13
 	MOVD LaneArgs_Width+0(R1), R14
 
-loop1950:
+loop2058:
 	WORD $0x3cc001aa // ldur q10, [x13, #0]
 	WORD $0x4eaad48a // fsub v10.4s, v4.4s, v10.4s
 	WORD $0x3cc101ab // ldur q11, [x13, #16]
@@ -5430,7 +5750,7 @@ loop1950:
 	VMOV V12.B16, V13.B16
 	MOVB LaneArgs_Scaled+0(R1), R15
 	CMP $0, R15
-	BEQ skip1951
+	BEQ skip2059
 	FMOVQ 32(R0), F14
 	WORD $0x4eacd5cf // fsub v15.4s, v14.4s, v12.4s
 	WORD $0x4eadd5ce // fsub v14.4s, v14.4s, v13.4s
@@ -5447,7 +5767,7 @@ loop1950:
 	WORD $0x6e2cfdec // fdiv v12.4s, v15.4s, v12.4s
 	WORD $0x6e2dfdcd // fdiv v13.4s, v14.4s, v13.4s
 
-skip1951:
+skip2059:
 	WORD $0x4e601d4e // bic v14.16b, v10.16b, v0.16b
 	WORD $0x4e601d6f // bic v15.16b, v11.16b, v0.16b
 	WORD $0x6e2ee44e // fcmge v14.4s, v2.4s, v14.4s
@@ -5482,7 +5802,7 @@ skip1951:
 	MOVD LaneArgs_X+8(R1), R15
 	ADD R15, R13, R13
 	SUBS $1, R14
-	BNE loop1950
+	BNE loop2058
 	FMOVQ 32(R0), F4
 	WORD $0x6ea4e4c5 // fcmgt v5.4s, v6.4s, v4.4s
 	WORD $0x6ea4e4e4 // fcmgt v4.4s, v7.4s, v4.4s
@@ -5492,7 +5812,7 @@ skip1951:
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4e21e484 // fcmeq v4.4s, v4.4s, v1.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	FMOVQ 144(R0), F6
+	FMOVQ 160(R0), F6
 	ADD R5<<0, R7, R11
 	WORD $0x3cc00167 // ldur q7, [x11, #0]
 	WORD $0x3cc10168 // ldur q8, [x11, #16]
@@ -5506,7 +5826,7 @@ skip1951:
 	MOVD LaneArgs_X+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop1949
+	BNE loop2057
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -5517,7 +5837,7 @@ skip1951:
 	MOVD LaneArgs_X+16(R1), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop1947
+	BNE loop2055
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -5533,7 +5853,7 @@ TEXT ·lanesOrderNEONF32(SB), NOSPLIT, $0-8
 	FMOVQ 32(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1952:
+loop2060:
 	WORD $0x3cc00082 // ldur q2, [x4, #0]
 	WORD $0x3cc10083 // ldur q3, [x4, #16]
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
@@ -5569,7 +5889,7 @@ loop1952:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1952
+	BNE loop2060
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -5583,7 +5903,7 @@ TEXT ·lanesExchangeNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V0.B16
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop1953:
+loop2061:
 	WORD $0x3cc00081 // ldur q1, [x4, #0]
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
 	WORD $0x3cc10082 // ldur q2, [x4, #16]
@@ -5592,7 +5912,7 @@ loop1953:
 	MOVD R2, R7
 	MOVD LaneArgs_Width+0(R0), R8
 
-loop1954:
+loop2062:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e4 // ldur q4, [x7, #16]
 	WORD $0x3cc000c5 // ldur q5, [x6, #0]
@@ -5612,7 +5932,7 @@ loop1954:
 	MOVD LaneArgs_Y+8(R0), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop1954
+	BNE loop2062
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -5625,7 +5945,7 @@ loop1954:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop1953
+	BNE loop2061
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -5639,16 +5959,16 @@ TEXT ·lanesFillNEONF32(SB), NOSPLIT, $0-8
 	VDUP V0.S[0], V0.S4
 	MOVD LaneArgs_Blocks+0(R0), R3
 
-loop1955:
+loop2063:
 	MOVD R2, R4
 	MOVD LaneArgs_Width+0(R0), R5
 
-loop1956:
+loop2064:
 	FSTPQ (F0, F0), 0(R4)
 	MOVD LaneArgs_Y+8(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop1956
+	BNE loop2064
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -5657,7 +5977,7 @@ loop1956:
 	MOVD LaneArgs_Y+16(R0), R4
 	ADD R4, R2, R2
 	SUBS $1, R3
-	BNE loop1955
+	BNE loop2063
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -5676,7 +5996,7 @@ TEXT ·lanesFactorTridiagonalNEONF32(SB), NOSPLIT, $0-8
 	FMOVQ 16(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1957:
+loop2065:
 	MOVD R3, R8
 	MOVD R4, R9
 	MOVD R5, R10
@@ -5691,9 +6011,9 @@ loop1957:
 	SUBS $1, R12
 	SUBS $1, R12
 	TST R12, R12
-	BLE skip1958
+	BLE skip2066
 
-loop1959:
+loop2067:
 	WORD $0x3cc00127 // ldur q7, [x9, #0]
 	WORD $0x3cc10128 // ldur q8, [x9, #16]
 	MOVD LaneArgs_M+8(R1), R13
@@ -5762,9 +6082,9 @@ loop1959:
 	MOVD LaneArgs_Pace+0(R1), R13
 	ADD R13, R2, R2
 	SUBS $1, R12
-	BNE loop1959
+	BNE loop2067
 
-skip1958:
+skip2066:
 	WORD $0x3cc00127 // ldur q7, [x9, #0]
 	WORD $0x3cc10128 // ldur q8, [x9, #16]
 	MOVD LaneArgs_M+8(R1), R9
@@ -5838,7 +6158,7 @@ skip1958:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R0
-	BNE loop1957
+	BNE loop2065
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -5857,7 +6177,7 @@ TEXT ·lanesFactorLoneTridiagonalNEONF32(SB), NOSPLIT, $0-8
 	FMOVQ 16(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop1960:
+loop2068:
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD R5, R11
@@ -5871,9 +6191,9 @@ loop1960:
 	SUBS $1, R13
 	SUBS $1, R13
 	TST R13, R13
-	BLE skip1961
+	BLE skip2069
 
-loop1962:
+loop2070:
 	WORD $0xbc400145 // ldur s5, [x10, #0]
 	VDUP V5.S[0], V5.S4
 	MOVD LaneArgs_M+8(R1), R14
@@ -5926,9 +6246,9 @@ loop1962:
 	ADD R14, R12, R12
 	FMOVS F5, 0(R9)
 	SUBS $1, R13
-	BNE loop1962
+	BNE loop2070
 
-skip1961:
+skip2069:
 	WORD $0xbc400145 // ldur s5, [x10, #0]
 	VDUP V5.S[0], V5.S4
 	MOVD LaneArgs_M+8(R1), R10
@@ -6004,7 +6324,7 @@ skip1961:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop1960
+	BNE loop2068
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -6017,7 +6337,7 @@ TEXT ·lanesSolveTridiagonalNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R0), R4
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop1963:
+loop2071:
 	MOVD R4, R6
 	VMOVI $0, V0.B16
 	MOVD R2, R7
@@ -6027,7 +6347,7 @@ loop1963:
 	MOVD LaneArgs_Width+0(R0), R9
 	SUBS $1, R9
 
-loop1964:
+loop2072:
 	MOVD R7, R10
 	WORD $0xfc4000c3 // ldur d3, [x6, #0]
 	VUXTL V3.B8, V3.H8
@@ -6062,7 +6382,7 @@ loop1964:
 	MOVD LaneArgs_Pace+0(R0), R10
 	ADD R10, R1, R1
 	SUBS $1, R9
-	BNE loop1964
+	BNE loop2072
 	FSTPQ (F1, F2), 0(R7)
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -6070,7 +6390,7 @@ loop1964:
 	VMOVI $0, V3.B16
 	MOVD LaneArgs_Width+0(R0), R6
 
-loop1965:
+loop2073:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc60106 // ldur q6, [x8, #96]
@@ -6098,7 +6418,7 @@ loop1965:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R6
-	BNE loop1965
+	BNE loop2073
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -6111,7 +6431,7 @@ loop1965:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop1963
+	BNE loop2071
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -6124,7 +6444,7 @@ TEXT ·lanesSolveTridiagonalTransposedNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R0), R4
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop1966:
+loop2074:
 	MOVD R4, R6
 	VMOVI $0, V0.B16
 	MOVD R2, R7
@@ -6135,7 +6455,7 @@ loop1966:
 	VMOVI $0, V4.B16
 	MOVD LaneArgs_Width+0(R0), R9
 
-loop1967:
+loop2075:
 	WORD $0x3cc000e5 // ldur q5, [x7, #0]
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
@@ -6169,7 +6489,7 @@ loop1967:
 	MOVD LaneArgs_Pace+0(R0), R10
 	ADD R10, R1, R1
 	SUBS $1, R9
-	BNE loop1967
+	BNE loop2075
 	MOVD LaneArgs_Y+8(R0), R9
 	SUB R9, R7, R7
 	MOVD LaneArgs_D+8(R0), R9
@@ -6177,7 +6497,7 @@ loop1967:
 	MOVD LaneArgs_Width+0(R0), R9
 	SUBS $1, R9
 
-loop1968:
+loop2076:
 	MOVD R7, R10
 	MOVD LaneArgs_Y+8(R0), R11
 	SUB R11, R7, R7
@@ -6212,7 +6532,7 @@ loop1968:
 	MOVD LaneArgs_Pace+0(R0), R10
 	ADD R10, R1, R1
 	SUBS $1, R9
-	BNE loop1968
+	BNE loop2076
 	FSTPQ (F5, F6), 0(R7)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -6226,7 +6546,7 @@ loop1968:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop1966
+	BNE loop2074
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -6238,7 +6558,7 @@ TEXT ·lanesStreamNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_Width+0(R0), R4
 
-loop1969:
+loop2077:
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
 	FSTPQ (F0, F1), 0(R2)
@@ -6248,7 +6568,7 @@ loop1969:
 	ADD $64, R3, R3
 	ADD $64, R2, R2
 	SUBS $1, R4
-	BNE loop1969
+	BNE loop2077
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -6272,16 +6592,16 @@ TEXT ·lanesLowerVectorNEONF32(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop1970:
+loop2078:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip1971
+	BLT skip2079
 
-chunk1972:
+chunk2080:
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -6326,9 +6646,9 @@ chunk1972:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip1973
+	BLT skip2081
 
-chunk1974:
+chunk2082:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -6541,9 +6861,9 @@ chunk1974:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk1974
+	BGE chunk2082
 
-skip1973:
+skip2081:
 	ADD R2<<2, R9, R8
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00107 // ldur q7, [x8, #0]
@@ -6567,7 +6887,7 @@ skip1973:
 	VZIP1 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip1975
+	BNE skip2083
 	WORD $0x6e26fd08 // fdiv v8.4s, v8.4s, v6.4s
 	WORD $0x6e27fd29 // fdiv v9.4s, v9.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -6583,7 +6903,7 @@ skip1973:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip1975:
+skip2083:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R11
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -6612,7 +6932,7 @@ skip1975:
 	VFMLS V9.S4, V15.S4, V5.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip1976
+	BNE skip2084
 	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
 	WORD $0x6e27fca5 // fdiv v5.4s, v5.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -6628,7 +6948,7 @@ skip1975:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip1976:
+skip2084:
 	ADD R4<<1, R9, R8
 	ADD R2<<2, R8, R11
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -6665,7 +6985,7 @@ skip1976:
 	VFMLS V5.S4, V13.S4, V11.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip1977
+	BNE skip2085
 	WORD $0x6e26fd4a // fdiv v10.4s, v10.4s, v6.4s
 	WORD $0x6e27fd6b // fdiv v11.4s, v11.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -6681,7 +7001,7 @@ skip1976:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip1977:
+skip2085:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -6722,7 +7042,7 @@ skip1977:
 	VFMLS V11.S4, V19.S4, V3.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip1978
+	BNE skip2086
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -6738,7 +7058,7 @@ skip1977:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip1978:
+skip2086:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -6795,18 +7115,18 @@ skip1978:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk1972
+	BGE chunk2080
 
-skip1971:
+skip2079:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip1980
-	B done1979
+	BNE skip2088
+	B done2087
 
-skip1980:
+skip2088:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip1981
+	BNE skip2089
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -6845,9 +7165,9 @@ skip1980:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip1982
+	BLT skip2090
 
-chunk1983:
+chunk2091:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -6904,9 +7224,9 @@ chunk1983:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk1983
+	BGE chunk2091
 
-skip1982:
+skip2090:
 	ADD R2<<2, R9, R8
 	WORD $0xbc400124 // ldur s4, [x9, #0]
 	VDUP V4.S[0], V4.S4
@@ -6934,7 +7254,7 @@ skip1982:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip1984
+	BNE skip2092
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d486 // fsub v6.4s, v4.4s, v4.4s
@@ -6950,7 +7270,7 @@ skip1982:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip1984:
+skip2092:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -6988,12 +7308,12 @@ skip1984:
 	FMOVS F2, 0(R8)
 	ADD R5<<0, R9, R8
 	FMOVS F3, 0(R8)
-	B done1979
+	B done2087
 
-skip1981:
+skip2089:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip1985
+	BNE skip2093
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -7034,9 +7354,9 @@ skip1981:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip1986
+	BLT skip2094
 
-chunk1987:
+chunk2095:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -7145,9 +7465,9 @@ chunk1987:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk1987
+	BGE chunk2095
 
-skip1986:
+skip2094:
 	ADD R2<<2, R9, R8
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
@@ -7175,7 +7495,7 @@ skip1986:
 	VZIP1 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip1988
+	BNE skip2096
 	WORD $0x6e24fcc6 // fdiv v6.4s, v6.4s, v4.4s
 	WORD $0x6e25fce7 // fdiv v7.4s, v7.4s, v5.4s
 	WORD $0x4ea4d488 // fsub v8.4s, v4.4s, v4.4s
@@ -7191,7 +7511,7 @@ skip1986:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip1988:
+skip2096:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xfc400104 // ldur d4, [x8, #0]
@@ -7224,7 +7544,7 @@ skip1988:
 	VFMLS V7.S4, V11.S4, V3.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip1989
+	BNE skip2097
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d488 // fsub v8.4s, v4.4s, v4.4s
@@ -7240,7 +7560,7 @@ skip1988:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip1989:
+skip2097:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -7279,12 +7599,12 @@ skip1989:
 	FMOVD F2, 0(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 0(R8)
-	B done1979
+	B done2087
 
-skip1985:
+skip2093:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip1990
+	BNE skip2098
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -7351,9 +7671,9 @@ skip1985:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip1991
+	BLT skip2099
 
-chunk1992:
+chunk2100:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -7514,9 +7834,9 @@ chunk1992:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk1992
+	BGE chunk2100
 
-skip1991:
+skip2099:
 	ADD R2<<2, R9, R8
 	WORD $0xfc400128 // ldur d8, [x9, #0]
 	VDUP V8.D[0], V8.D2
@@ -7544,7 +7864,7 @@ skip1991:
 	VZIP1 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip1993
+	BNE skip2101
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e29fce7 // fdiv v7.4s, v7.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -7560,7 +7880,7 @@ skip1991:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip1993:
+skip2101:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0xfc400108 // ldur d8, [x8, #0]
@@ -7593,7 +7913,7 @@ skip1993:
 	VFMLS V7.S4, V13.S4, V3.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip1994
+	BNE skip2102
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e29fc63 // fdiv v3.4s, v3.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -7609,7 +7929,7 @@ skip1993:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip1994:
+skip2102:
 	ADD R4<<1, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xfc400108 // ldur d8, [x8, #0]
@@ -7670,7 +7990,7 @@ skip1994:
 	VFMLS V3.S4, V9.S4, V5.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip1995
+	BNE skip2103
 	WORD $0x6e2afc84 // fdiv v4.4s, v4.4s, v10.4s
 	WORD $0x6e2bfca5 // fdiv v5.4s, v5.4s, v11.4s
 	WORD $0x4eaad548 // fsub v8.4s, v10.4s, v10.4s
@@ -7686,7 +8006,7 @@ skip1994:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip1995:
+skip2103:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -7752,11 +8072,11 @@ skip1995:
 	FMOVS F9, 8(R13)
 	FMOVS F4, 8(R14)
 	FMOVS F5, 8(R15)
-	B done1979
+	B done2087
 
-skip1990:
+skip2098:
 
-done1979:
+done2087:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -7769,7 +8089,7 @@ done1979:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop1970
+	BNE loop2078
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -7791,16 +8111,16 @@ TEXT ·lanesUpperVectorNEONF32(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop1996:
+loop2104:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip1997
+	BLT skip2105
 
-chunk1998:
+chunk2106:
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -7847,9 +8167,9 @@ chunk1998:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip1999
+	BLT skip2107
 
-chunk2000:
+chunk2108:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -8062,9 +8382,9 @@ chunk2000:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2000
+	BGE chunk2108
 
-skip1999:
+skip2107:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R11
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -8089,7 +8409,7 @@ skip1999:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2001
+	BNE skip2109
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -8105,7 +8425,7 @@ skip1999:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2001:
+skip2109:
 	ADD R4<<1, R9, R8
 	ADD R2<<2, R8, R11
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -8134,7 +8454,7 @@ skip2001:
 	VFMLS V3.S4, V7.S4, V11.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2002
+	BNE skip2110
 	WORD $0x6e2efd4a // fdiv v10.4s, v10.4s, v14.4s
 	WORD $0x6e2ffd6b // fdiv v11.4s, v11.4s, v15.4s
 	WORD $0x4eaed5c6 // fsub v6.4s, v14.4s, v14.4s
@@ -8150,7 +8470,7 @@ skip2001:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2002:
+skip2110:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R11
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -8187,7 +8507,7 @@ skip2002:
 	VFMLS V3.S4, V7.S4, V5.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2003
+	BNE skip2111
 	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
 	WORD $0x6e2dfca5 // fdiv v5.4s, v5.4s, v13.4s
 	WORD $0x4eacd586 // fsub v6.4s, v12.4s, v12.4s
@@ -8203,7 +8523,7 @@ skip2002:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2003:
+skip2111:
 	ADD R2<<2, R9, R8
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00107 // ldur q7, [x8, #0]
@@ -8243,7 +8563,7 @@ skip2003:
 	VFMLS V3.S4, V7.S4, V9.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2004
+	BNE skip2112
 	WORD $0x6e30fd08 // fdiv v8.4s, v8.4s, v16.4s
 	WORD $0x6e31fd29 // fdiv v9.4s, v9.4s, v17.4s
 	WORD $0x4eb0d606 // fsub v6.4s, v16.4s, v16.4s
@@ -8259,7 +8579,7 @@ skip2003:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2004:
+skip2112:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -8317,18 +8637,18 @@ skip2004:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk1998
+	BGE chunk2106
 
-skip1997:
+skip2105:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2006
-	B done2005
+	BNE skip2114
+	B done2113
 
-skip2006:
+skip2114:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2007
+	BNE skip2115
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -8373,9 +8693,9 @@ skip2006:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2008
+	BLT skip2116
 
-chunk2009:
+chunk2117:
 	ADD R5<<0, R9, R12
 	ADD R2<<2, R12, R13
 	WORD $0x3cc00184 // ldur q4, [x12, #0]
@@ -8433,9 +8753,9 @@ chunk2009:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2009
+	BGE chunk2117
 
-skip2008:
+skip2116:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xbc40c104 // ldur s4, [x8, #12]
@@ -8468,7 +8788,7 @@ skip2008:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2010
+	BNE skip2118
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d486 // fsub v6.4s, v4.4s, v4.4s
@@ -8484,7 +8804,7 @@ skip2008:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2010:
+skip2118:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -8523,12 +8843,12 @@ skip2010:
 	FMOVS F2, 12(R8)
 	ADD R5<<0, R9, R8
 	FMOVS F3, 12(R8)
-	B done2005
+	B done2113
 
-skip2007:
+skip2115:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2011
+	BNE skip2119
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -8575,9 +8895,9 @@ skip2007:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2012
+	BLT skip2120
 
-chunk2013:
+chunk2121:
 	ADD R4<<1, R9, R12
 	ADD R2<<2, R12, R13
 	WORD $0x3cc00184 // ldur q4, [x12, #0]
@@ -8687,9 +9007,9 @@ chunk2013:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2013
+	BGE chunk2121
 
-skip2012:
+skip2120:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0xfc408104 // ldur d4, [x8, #8]
@@ -8722,7 +9042,7 @@ skip2012:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2014
+	BNE skip2122
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d488 // fsub v8.4s, v4.4s, v4.4s
@@ -8738,7 +9058,7 @@ skip2012:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2014:
+skip2122:
 	ADD R4<<1, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xfc408104 // ldur d4, [x8, #8]
@@ -8775,7 +9095,7 @@ skip2014:
 	VFMLS V3.S4, V5.S4, V7.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2015
+	BNE skip2123
 	WORD $0x6e2afcc6 // fdiv v6.4s, v6.4s, v10.4s
 	WORD $0x6e2bfce7 // fdiv v7.4s, v7.4s, v11.4s
 	WORD $0x4eaad544 // fsub v4.4s, v10.4s, v10.4s
@@ -8791,7 +9111,7 @@ skip2014:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2015:
+skip2123:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -8831,12 +9151,12 @@ skip2015:
 	FMOVD F2, 8(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 8(R8)
-	B done2005
+	B done2113
 
-skip2011:
+skip2119:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2016
+	BNE skip2124
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -8905,9 +9225,9 @@ skip2011:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2017
+	BLT skip2125
 
-chunk2018:
+chunk2126:
 	ADD R4<<0, R9, R12
 	ADD R2<<2, R12, R13
 	WORD $0x3cc00188 // ldur q8, [x12, #0]
@@ -9069,9 +9389,9 @@ chunk2018:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2018
+	BGE chunk2126
 
-skip2017:
+skip2125:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R10
 	ADD R2<<0, R8, R11
@@ -9104,7 +9424,7 @@ skip2017:
 	VZIP1 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2019
+	BNE skip2127
 	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
 	WORD $0x6e29fca5 // fdiv v5.4s, v5.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -9120,7 +9440,7 @@ skip2017:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2019:
+skip2127:
 	ADD R4<<1, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0xfc404108 // ldur d8, [x8, #4]
@@ -9177,7 +9497,7 @@ skip2019:
 	VFMLS V5.S4, V11.S4, V3.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2020
+	BNE skip2128
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e29fc63 // fdiv v3.4s, v3.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -9193,7 +9513,7 @@ skip2019:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2020:
+skip2128:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xfc404108 // ldur d8, [x8, #4]
@@ -9254,7 +9574,7 @@ skip2020:
 	VFMLS V5.S4, V11.S4, V7.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2021
+	BNE skip2129
 	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
 	WORD $0x6e2dfce7 // fdiv v7.4s, v7.4s, v13.4s
 	WORD $0x4eacd588 // fsub v8.4s, v12.4s, v12.4s
@@ -9270,7 +9590,7 @@ skip2020:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2021:
+skip2129:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -9337,11 +9657,11 @@ skip2021:
 	FMOVS F9, 12(R13)
 	FMOVS F4, 12(R14)
 	FMOVS F5, 12(R15)
-	B done2005
+	B done2113
 
-skip2016:
+skip2124:
 
-done2005:
+done2113:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -9354,7 +9674,7 @@ done2005:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop1996
+	BNE loop2104
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -9376,16 +9696,16 @@ TEXT ·lanesLowerTransposedVectorNEONF32(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2022:
+loop2130:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2023
+	BLT skip2131
 
-chunk2024:
+chunk2132:
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -9434,9 +9754,9 @@ chunk2024:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2025
+	BLT skip2133
 
-chunk2026:
+chunk2134:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -9625,9 +9945,9 @@ chunk2026:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2026
+	BGE chunk2134
 
-skip2025:
+skip2133:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -9662,7 +9982,7 @@ skip2025:
 	VZIP2 V15.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2027
+	BNE skip2135
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
 	WORD $0x4ea6d4ce // fsub v14.4s, v6.4s, v6.4s
@@ -9678,7 +9998,7 @@ skip2025:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2027:
+skip2135:
 	VFMLS V2.S4, V16.S4, V8.S4
 	VFMLS V3.S4, V17.S4, V9.S4
 	VFMLS V2.S4, V12.S4, V4.S4
@@ -9717,7 +10037,7 @@ skip2027:
 	VZIP1 V15.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2028
+	BNE skip2136
 	WORD $0x6e26fd4a // fdiv v10.4s, v10.4s, v6.4s
 	WORD $0x6e27fd6b // fdiv v11.4s, v11.4s, v7.4s
 	WORD $0x4ea6d4ce // fsub v14.4s, v6.4s, v6.4s
@@ -9733,7 +10053,7 @@ skip2027:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2028:
+skip2136:
 	VFMLS V10.S4, V16.S4, V8.S4
 	VFMLS V11.S4, V17.S4, V9.S4
 	VFMLS V10.S4, V12.S4, V4.S4
@@ -9764,7 +10084,7 @@ skip2028:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2029
+	BNE skip2137
 	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
 	WORD $0x6e27fca5 // fdiv v5.4s, v5.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -9780,7 +10100,7 @@ skip2028:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2029:
+skip2137:
 	VFMLS V4.S4, V14.S4, V8.S4
 	VFMLS V5.S4, V15.S4, V9.S4
 	ADD R2<<2, R9, R8
@@ -9806,7 +10126,7 @@ skip2029:
 	VZIP1 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2030
+	BNE skip2138
 	WORD $0x6e26fd08 // fdiv v8.4s, v8.4s, v6.4s
 	WORD $0x6e27fd29 // fdiv v9.4s, v9.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -9822,7 +10142,7 @@ skip2029:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2030:
+skip2138:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -9880,18 +10200,18 @@ skip2030:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2024
+	BGE chunk2132
 
-skip2023:
+skip2131:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2032
-	B done2031
+	BNE skip2140
+	B done2139
 
-skip2032:
+skip2140:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2033
+	BNE skip2141
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -9938,9 +10258,9 @@ skip2032:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2034
+	BLT skip2142
 
-chunk2035:
+chunk2143:
 	ADD R2<<2, R9, R12
 	WORD $0xbc40c124 // ldur s4, [x9, #12]
 	VDUP V4.S[0], V4.S4
@@ -10085,9 +10405,9 @@ chunk2035:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2035
+	BGE chunk2143
 
-skip2034:
+skip2142:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xbc40c104 // ldur s4, [x8, #12]
@@ -10120,7 +10440,7 @@ skip2034:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2036
+	BNE skip2144
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d486 // fsub v6.4s, v4.4s, v4.4s
@@ -10136,7 +10456,7 @@ skip2034:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2036:
+skip2144:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -10175,12 +10495,12 @@ skip2036:
 	FMOVS F2, 12(R8)
 	ADD R5<<0, R9, R8
 	FMOVS F3, 12(R8)
-	B done2031
+	B done2139
 
-skip2033:
+skip2141:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2037
+	BNE skip2145
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -10229,9 +10549,9 @@ skip2033:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2038
+	BLT skip2146
 
-chunk2039:
+chunk2147:
 	ADD R2<<2, R9, R12
 	WORD $0xfc408124 // ldur d4, [x9, #8]
 	VDUP V4.D[0], V4.D2
@@ -10396,9 +10716,9 @@ chunk2039:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2039
+	BGE chunk2147
 
-skip2038:
+skip2146:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0xfc408104 // ldur d4, [x8, #8]
@@ -10433,7 +10753,7 @@ skip2038:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2040
+	BNE skip2148
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d488 // fsub v8.4s, v4.4s, v4.4s
@@ -10449,7 +10769,7 @@ skip2038:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2040:
+skip2148:
 	VFMLS V2.S4, V10.S4, V6.S4
 	VFMLS V3.S4, V11.S4, V7.S4
 	ADD R4<<1, R9, R8
@@ -10484,7 +10804,7 @@ skip2040:
 	VZIP1 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2041
+	BNE skip2149
 	WORD $0x6e24fcc6 // fdiv v6.4s, v6.4s, v4.4s
 	WORD $0x6e25fce7 // fdiv v7.4s, v7.4s, v5.4s
 	WORD $0x4ea4d488 // fsub v8.4s, v4.4s, v4.4s
@@ -10500,7 +10820,7 @@ skip2040:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2041:
+skip2149:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -10540,12 +10860,12 @@ skip2041:
 	FMOVD F2, 8(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 8(R8)
-	B done2031
+	B done2139
 
-skip2037:
+skip2145:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2042
+	BNE skip2150
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -10616,9 +10936,9 @@ skip2037:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2043
+	BLT skip2151
 
-chunk2044:
+chunk2152:
 	ADD R2<<2, R9, R12
 	WORD $0xfc404128 // ldur d8, [x9, #4]
 	VDUP V8.D[0], V8.D2
@@ -10883,9 +11203,9 @@ chunk2044:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2044
+	BGE chunk2152
 
-skip2043:
+skip2151:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0xfc404108 // ldur d8, [x8, #4]
@@ -10942,7 +11262,7 @@ skip2043:
 	VZIP1 V15.D2, V11.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2045
+	BNE skip2153
 	WORD $0x6e2afc84 // fdiv v4.4s, v4.4s, v10.4s
 	WORD $0x6e2bfca5 // fdiv v5.4s, v5.4s, v11.4s
 	WORD $0x4eaad54e // fsub v14.4s, v10.4s, v10.4s
@@ -10958,7 +11278,7 @@ skip2043:
 	VORR V10.B16, V0.B16, V0.B16
 	VORR V11.B16, V1.B16, V1.B16
 
-skip2045:
+skip2153:
 	VFMLS V4.S4, V12.S4, V6.S4
 	VFMLS V5.S4, V13.S4, V7.S4
 	VFMLS V4.S4, V8.S4, V2.S4
@@ -10997,7 +11317,7 @@ skip2045:
 	VZIP2 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2046
+	BNE skip2154
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e29fc63 // fdiv v3.4s, v3.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -11013,7 +11333,7 @@ skip2045:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2046:
+skip2154:
 	VFMLS V2.S4, V12.S4, V6.S4
 	VFMLS V3.S4, V13.S4, V7.S4
 	ADD R4<<0, R9, R8
@@ -11048,7 +11368,7 @@ skip2046:
 	VZIP1 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2047
+	BNE skip2155
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e29fce7 // fdiv v7.4s, v7.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -11064,7 +11384,7 @@ skip2046:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2047:
+skip2155:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -11131,11 +11451,11 @@ skip2047:
 	FMOVS F9, 12(R13)
 	FMOVS F4, 12(R14)
 	FMOVS F5, 12(R15)
-	B done2031
+	B done2139
 
-skip2042:
+skip2150:
 
-done2031:
+done2139:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -11148,7 +11468,7 @@ done2031:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2022
+	BNE loop2130
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -11170,16 +11490,16 @@ TEXT ·lanesUpperTransposedVectorNEONF32(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2048:
+loop2156:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2049
+	BLT skip2157
 
-chunk2050:
+chunk2158:
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -11225,9 +11545,9 @@ chunk2050:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2051
+	BLT skip2159
 
-chunk2052:
+chunk2160:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -11416,9 +11736,9 @@ chunk2052:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2052
+	BGE chunk2160
 
-skip2051:
+skip2159:
 	ADD R2<<2, R9, R8
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00107 // ldur q7, [x8, #0]
@@ -11452,7 +11772,7 @@ skip2051:
 	VZIP2 V15.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2053
+	BNE skip2161
 	WORD $0x6e30fd08 // fdiv v8.4s, v8.4s, v16.4s
 	WORD $0x6e31fd29 // fdiv v9.4s, v9.4s, v17.4s
 	WORD $0x4eb0d60e // fsub v14.4s, v16.4s, v16.4s
@@ -11468,7 +11788,7 @@ skip2051:
 	VORR V14.B16, V0.B16, V0.B16
 	VORR V15.B16, V1.B16, V1.B16
 
-skip2053:
+skip2161:
 	VFMLS V8.S4, V12.S4, V4.S4
 	VFMLS V9.S4, V13.S4, V5.S4
 	VFMLS V8.S4, V18.S4, V10.S4
@@ -11507,7 +11827,7 @@ skip2053:
 	VZIP2 V15.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2054
+	BNE skip2162
 	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
 	WORD $0x6e2dfca5 // fdiv v5.4s, v5.4s, v13.4s
 	WORD $0x4eacd58e // fsub v14.4s, v12.4s, v12.4s
@@ -11523,7 +11843,7 @@ skip2053:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2054:
+skip2162:
 	VFMLS V4.S4, V16.S4, V10.S4
 	VFMLS V5.S4, V17.S4, V11.S4
 	VFMLS V4.S4, V6.S4, V2.S4
@@ -11554,7 +11874,7 @@ skip2054:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2055
+	BNE skip2163
 	WORD $0x6e2efd4a // fdiv v10.4s, v10.4s, v14.4s
 	WORD $0x6e2ffd6b // fdiv v11.4s, v11.4s, v15.4s
 	WORD $0x4eaed5cc // fsub v12.4s, v14.4s, v14.4s
@@ -11570,7 +11890,7 @@ skip2054:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2055:
+skip2163:
 	VFMLS V10.S4, V6.S4, V2.S4
 	VFMLS V11.S4, V7.S4, V3.S4
 	ADD R5<<0, R9, R8
@@ -11597,7 +11917,7 @@ skip2055:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2056
+	BNE skip2164
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -11613,7 +11933,7 @@ skip2055:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2056:
+skip2164:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -11670,18 +11990,18 @@ skip2056:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2050
+	BGE chunk2158
 
-skip2049:
+skip2157:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2058
-	B done2057
+	BNE skip2166
+	B done2165
 
-skip2058:
+skip2166:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2059
+	BNE skip2167
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -11721,9 +12041,9 @@ skip2058:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2060
+	BLT skip2168
 
-chunk2061:
+chunk2169:
 	ADD R2<<2, R9, R12
 	WORD $0xbc400124 // ldur s4, [x9, #0]
 	VDUP V4.S[0], V4.S4
@@ -11852,9 +12172,9 @@ chunk2061:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2061
+	BGE chunk2169
 
-skip2060:
+skip2168:
 	ADD R2<<2, R9, R8
 	WORD $0xbc400124 // ldur s4, [x9, #0]
 	VDUP V4.S[0], V4.S4
@@ -11882,7 +12202,7 @@ skip2060:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2062
+	BNE skip2170
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d486 // fsub v6.4s, v4.4s, v4.4s
@@ -11898,7 +12218,7 @@ skip2060:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2062:
+skip2170:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -11936,12 +12256,12 @@ skip2062:
 	FMOVS F2, 0(R8)
 	ADD R5<<0, R9, R8
 	FMOVS F3, 0(R8)
-	B done2057
+	B done2165
 
-skip2059:
+skip2167:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2063
+	BNE skip2171
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -11983,9 +12303,9 @@ skip2059:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2064
+	BLT skip2172
 
-chunk2065:
+chunk2173:
 	ADD R2<<2, R9, R12
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
@@ -12134,9 +12454,9 @@ chunk2065:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2065
+	BGE chunk2173
 
-skip2064:
+skip2172:
 	ADD R2<<2, R9, R8
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
@@ -12166,7 +12486,7 @@ skip2064:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2066
+	BNE skip2174
 	WORD $0x6e2afcc6 // fdiv v6.4s, v6.4s, v10.4s
 	WORD $0x6e2bfce7 // fdiv v7.4s, v7.4s, v11.4s
 	WORD $0x4eaad548 // fsub v8.4s, v10.4s, v10.4s
@@ -12182,7 +12502,7 @@ skip2064:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2066:
+skip2174:
 	VFMLS V6.S4, V4.S4, V2.S4
 	VFMLS V7.S4, V5.S4, V3.S4
 	ADD R4<<0, R9, R8
@@ -12213,7 +12533,7 @@ skip2066:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2067
+	BNE skip2175
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d488 // fsub v8.4s, v4.4s, v4.4s
@@ -12229,7 +12549,7 @@ skip2066:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2067:
+skip2175:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -12268,12 +12588,12 @@ skip2067:
 	FMOVD F2, 0(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 0(R8)
-	B done2057
+	B done2165
 
-skip2063:
+skip2171:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2068
+	BNE skip2176
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -12341,9 +12661,9 @@ skip2063:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2069
+	BLT skip2177
 
-chunk2070:
+chunk2178:
 	ADD R2<<2, R9, R12
 	WORD $0xfc400128 // ldur d8, [x9, #0]
 	VDUP V8.D[0], V8.D2
@@ -12608,9 +12928,9 @@ chunk2070:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2070
+	BGE chunk2178
 
-skip2069:
+skip2177:
 	ADD R2<<2, R9, R8
 	WORD $0xfc400128 // ldur d8, [x9, #0]
 	VDUP V8.D[0], V8.D2
@@ -12666,7 +12986,7 @@ skip2069:
 	VZIP1 V15.D2, V11.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2071
+	BNE skip2179
 	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
 	WORD $0x6e2dfce7 // fdiv v7.4s, v7.4s, v13.4s
 	WORD $0x4eacd58e // fsub v14.4s, v12.4s, v12.4s
@@ -12682,7 +13002,7 @@ skip2069:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2071:
+skip2179:
 	VFMLS V6.S4, V8.S4, V2.S4
 	VFMLS V7.S4, V9.S4, V3.S4
 	VFMLS V6.S4, V10.S4, V4.S4
@@ -12741,7 +13061,7 @@ skip2071:
 	VZIP1 V13.D2, V11.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2072
+	BNE skip2180
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e29fc63 // fdiv v3.4s, v3.4s, v9.4s
 	WORD $0x4ea8d50c // fsub v12.4s, v8.4s, v8.4s
@@ -12757,7 +13077,7 @@ skip2071:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2072:
+skip2180:
 	VFMLS V2.S4, V10.S4, V4.S4
 	VFMLS V3.S4, V11.S4, V5.S4
 	ADD R4<<1, R9, R8
@@ -12792,7 +13112,7 @@ skip2072:
 	VZIP1 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2073
+	BNE skip2181
 	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
 	WORD $0x6e29fca5 // fdiv v5.4s, v5.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -12808,7 +13128,7 @@ skip2072:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2073:
+skip2181:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -12874,11 +13194,11 @@ skip2073:
 	FMOVS F9, 8(R13)
 	FMOVS F4, 8(R14)
 	FMOVS F5, 8(R15)
-	B done2057
+	B done2165
 
-skip2068:
+skip2176:
 
-done2057:
+done2165:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -12891,7 +13211,7 @@ done2057:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2048
+	BNE loop2156
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -12912,7 +13232,7 @@ TEXT ·lanesOuterNEONF32(SB), NOSPLIT, $0-8
 	VZIP1 V1.S4, V0.S4, V0.S4
 	MOVD OuterArgs_Pairs+0(R0), R1
 	CMP $1, R1
-	BEQ skip2074
+	BEQ skip2182
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -12928,10 +13248,10 @@ TEXT ·lanesOuterNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD OuterArgs_Members+0(R0), R8
 
-loop2075:
+loop2183:
 	MOVD $0, R9
 
-strip2076:
+strip2184:
 	ADD R9<<0, R4, R10
 	TBZ $5, R7, piece2
 	FMOVQ (R10), F2
@@ -12995,7 +13315,7 @@ piece6:
 	MOVD $0, R12
 	ADD R9, R11, R11
 
-row2077:
+row2185:
 	FMOVS (R3)(R12), F6
 	VDUP V6.S[0], V6.S4
 	VMOV V6.B16, V7.B16
@@ -13016,16 +13336,16 @@ row2077:
 	ADD $4, R12, R12
 	MOVD OuterArgs_ColumnBytes+0(R0), R13
 	CMP R13, R12
-	BLT row2077
+	BLT row2185
 	MOVD $-32(R2), R11
 	CMP R11, R9
-	BGE skip2078
+	BGE skip2186
 	ADD $32, R9, R9
 	CMP R11, R9
 	CSEL GT, R11, R9, R9
-	B strip2076
+	B strip2184
 
-skip2078:
+skip2186:
 	SUB R9, R10, R10
 	MOVD R10, R1
 	MOVD OuterArgs_NextX+0(R0), R9
@@ -13037,10 +13357,10 @@ skip2078:
 	MOVD OuterArgs_NextY+0(R0), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop2075
+	BNE loop2183
 	RET
 
-skip2074:
+skip2182:
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -13054,10 +13374,10 @@ skip2074:
 	VMOVI $0, V1.B16
 	MOVD OuterArgs_Members+0(R0), R6
 
-loop2079:
+loop2187:
 	MOVD $0, R7
 
-strip2080:
+strip2188:
 	ADD R7<<0, R4, R8
 	TBZ $5, R5, piece12
 	FMOVQ (R8), F2
@@ -13092,7 +13412,7 @@ piece11:
 	MOVD $0, R10
 	ADD R7, R9, R9
 
-row2081:
+row2189:
 	FMOVS (R3)(R10), F4
 	VDUP V4.S[0], V4.S4
 	VMOV V4.B16, V5.B16
@@ -13110,16 +13430,16 @@ row2081:
 	ADD $4, R10, R10
 	MOVD OuterArgs_ColumnBytes+0(R0), R11
 	CMP R11, R10
-	BLT row2081
+	BLT row2189
 	MOVD $-32(R2), R9
 	CMP R9, R7
-	BGE skip2082
+	BGE skip2190
 	ADD $32, R7, R7
 	CMP R9, R7
 	CSEL GT, R9, R7, R7
-	B strip2080
+	B strip2188
 
-skip2082:
+skip2190:
 	SUB R7, R8, R8
 	MOVD R8, R1
 	MOVD OuterArgs_NextX+0(R0), R7
@@ -13127,7 +13447,7 @@ skip2082:
 	MOVD OuterArgs_NextY+0(R0), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2079
+	BNE loop2187
 	RET
 
 // func lanesCopyNEONF32Complex(args *LaneArgs)
@@ -13143,12 +13463,12 @@ TEXT ·lanesCopyNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V2.B16
 	MOVD LaneArgs_Blocks+0(R0), R4
 
-loop2083:
+loop2191:
 	MOVD R3, R5
 	MOVD R2, R6
 	MOVD LaneArgs_Width+0(R0), R7
 
-loop2084:
+loop2192:
 	WORD $0x3cc000a3 // ldur q3, [x5, #0]
 	WORD $0x3cc100a4 // ldur q4, [x5, #16]
 	WORD $0x3cc200a5 // ldur q5, [x5, #32]
@@ -13168,7 +13488,7 @@ loop2084:
 	MOVD LaneArgs_Y+8(R0), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2084
+	BNE loop2192
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -13179,7 +13499,7 @@ loop2084:
 	MOVD LaneArgs_X+16(R0), R5
 	ADD R5, R3, R3
 	SUBS $1, R4
-	BNE loop2083
+	BNE loop2191
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -13194,9 +13514,9 @@ TEXT ·lanesDotNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2085
+	BLT skip2193
 
-chunk2086:
+chunk2194:
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -13220,7 +13540,7 @@ chunk2086:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R11
 
-loop2087:
+loop2195:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -13247,9 +13567,9 @@ loop2087:
 	MOVD R5, R13
 	MOVD LaneArgs_Depth+0(R1), R14
 	TST R14, R14
-	BLE skip2088
+	BLE skip2196
 
-loop2089:
+loop2197:
 	WORD $0x3cc00191 // ldur q17, [x12, #0]
 	WORD $0x3cc10192 // ldur q18, [x12, #16]
 	WORD $0x3cc20193 // ldur q19, [x12, #32]
@@ -13310,11 +13630,11 @@ loop2089:
 	ADD R7, R12, R12
 	ADD R8, R13, R13
 	SUBS $1, R14
-	BNE loop2089
+	BNE loop2197
 
-skip2088:
+skip2196:
 	TST R6, R6
-	BEQ skip2090
+	BEQ skip2198
 	WORD $0x3cc000d1 // ldur q17, [x6, #0]
 	WORD $0x3cc100d2 // ldur q18, [x6, #16]
 	WORD $0x3cc200d3 // ldur q19, [x6, #32]
@@ -13328,15 +13648,15 @@ skip2088:
 	VBSL V24.B16, V22.B16, V25.B16
 	WORD $0x6eb5e6f6 // fcmgt v22.4s, v23.4s, v21.4s
 	VBSL V21.B16, V23.B16, V22.B16
-	FMOVQ 64(R0), F21
+	FMOVQ 80(R0), F21
 	VAND V21.B16, V25.B16, V23.B16
 	VAND V21.B16, V22.B16, V21.B16
-	FMOVQ 80(R0), F22
+	FMOVQ 96(R0), F22
 	WORD $0x6eb7e6d8 // fcmgt v24.4s, v22.4s, v23.4s
 	VBSL V22.B16, V23.B16, V24.B16
 	WORD $0x6eb5e6d7 // fcmgt v23.4s, v22.4s, v21.4s
 	VBSL V22.B16, V21.B16, V23.B16
-	FMOVQ 96(R0), F21
+	FMOVQ 112(R0), F21
 	VSUB V24.S4, V21.S4, V22.S4
 	VSUB V23.S4, V21.S4, V21.S4
 	WORD $0x6e36de31 // fmul v17.4s, v17.4s, v22.4s
@@ -13408,7 +13728,7 @@ skip2088:
 	VFMLA V19.S4, V23.S4, V15.S4
 	VFMLA V20.S4, V24.S4, V16.S4
 
-skip2090:
+skip2198:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	MOVD LaneArgs_Y+8(R1), R12
@@ -13437,7 +13757,7 @@ skip2090:
 	MOVD LaneArgs_D+16(R1), R12
 	ADD R12, R6, R6
 	SUBS $1, R11
-	BNE loop2087
+	BNE loop2195
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -13446,18 +13766,18 @@ skip2090:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2086
+	BGE chunk2194
 
-skip2085:
+skip2193:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2092
-	B done2091
+	BNE skip2200
+	B done2199
 
-skip2092:
+skip2200:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2093
+	BNE skip2201
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -13479,7 +13799,7 @@ skip2092:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2094:
+loop2202:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -13488,9 +13808,9 @@ loop2094:
 	MOVD R5, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2095
+	BLE skip2203
 
-loop2096:
+loop2204:
 	WORD $0x3cc00145 // ldur q5, [x10, #0]
 	WORD $0x3cc10146 // ldur q6, [x10, #16]
 	WORD $0x3cc20147 // ldur q7, [x10, #32]
@@ -13512,11 +13832,11 @@ loop2096:
 	ADD R7, R10, R10
 	ADD R8, R11, R11
 	SUBS $1, R12
-	BNE loop2096
+	BNE loop2204
 
-skip2095:
+skip2203:
 	TST R6, R6
-	BEQ skip2097
+	BEQ skip2205
 	WORD $0x3cc000c5 // ldur q5, [x6, #0]
 	WORD $0x3cc100c6 // ldur q6, [x6, #16]
 	WORD $0x3cc200c7 // ldur q7, [x6, #32]
@@ -13530,15 +13850,15 @@ skip2095:
 	VBSL V12.B16, V10.B16, V13.B16
 	WORD $0x6ea9e56a // fcmgt v10.4s, v11.4s, v9.4s
 	VBSL V9.B16, V11.B16, V10.B16
-	FMOVQ 64(R0), F9
+	FMOVQ 80(R0), F9
 	VAND V9.B16, V13.B16, V11.B16
 	VAND V9.B16, V10.B16, V9.B16
-	FMOVQ 80(R0), F10
+	FMOVQ 96(R0), F10
 	WORD $0x6eabe54c // fcmgt v12.4s, v10.4s, v11.4s
 	VBSL V10.B16, V11.B16, V12.B16
 	WORD $0x6ea9e54b // fcmgt v11.4s, v10.4s, v9.4s
 	VBSL V10.B16, V9.B16, V11.B16
-	FMOVQ 96(R0), F9
+	FMOVQ 112(R0), F9
 	VSUB V12.S4, V9.S4, V10.S4
 	VSUB V11.S4, V9.S4, V9.S4
 	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
@@ -13574,7 +13894,7 @@ skip2095:
 	VFMLA V7.S4, V11.S4, V3.S4
 	VFMLA V8.S4, V12.S4, V4.S4
 
-skip2097:
+skip2205:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	PRFM 0(R2), PLDL2KEEP
@@ -13591,13 +13911,13 @@ skip2097:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R6, R6
 	SUBS $1, R9
-	BNE loop2094
-	B done2091
+	BNE loop2202
+	B done2199
 
-skip2093:
+skip2201:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2098
+	BNE skip2206
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -13620,7 +13940,7 @@ skip2093:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2099:
+loop2207:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -13635,9 +13955,9 @@ loop2099:
 	MOVD R5, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2100
+	BLE skip2208
 
-loop2101:
+loop2209:
 	WORD $0x3cc00169 // ldur q9, [x11, #0]
 	WORD $0x3cc1016a // ldur q10, [x11, #16]
 	WORD $0x3cc2016b // ldur q11, [x11, #32]
@@ -13672,11 +13992,11 @@ loop2101:
 	ADD R7, R11, R11
 	ADD R8, R12, R12
 	SUBS $1, R13
-	BNE loop2101
+	BNE loop2209
 
-skip2100:
+skip2208:
 	TST R6, R6
-	BEQ skip2102
+	BEQ skip2210
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	WORD $0x3cc100ca // ldur q10, [x6, #16]
 	WORD $0x3cc200cb // ldur q11, [x6, #32]
@@ -13690,15 +14010,15 @@ skip2100:
 	VBSL V16.B16, V14.B16, V17.B16
 	WORD $0x6eade5ee // fcmgt v14.4s, v15.4s, v13.4s
 	VBSL V13.B16, V15.B16, V14.B16
-	FMOVQ 64(R0), F13
+	FMOVQ 80(R0), F13
 	VAND V13.B16, V17.B16, V15.B16
 	VAND V13.B16, V14.B16, V13.B16
-	FMOVQ 80(R0), F14
+	FMOVQ 96(R0), F14
 	WORD $0x6eafe5d0 // fcmgt v16.4s, v14.4s, v15.4s
 	VBSL V14.B16, V15.B16, V16.B16
 	WORD $0x6eade5cf // fcmgt v15.4s, v14.4s, v13.4s
 	VBSL V14.B16, V13.B16, V15.B16
-	FMOVQ 96(R0), F13
+	FMOVQ 112(R0), F13
 	VSUB V16.S4, V13.S4, V14.S4
 	VSUB V15.S4, V13.S4, V13.S4
 	WORD $0x6e2edd29 // fmul v9.4s, v9.4s, v14.4s
@@ -13746,7 +14066,7 @@ skip2100:
 	VFMLA V11.S4, V15.S4, V7.S4
 	VFMLA V12.S4, V16.S4, V8.S4
 
-skip2102:
+skip2210:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	MOVD LaneArgs_Y+8(R1), R11
@@ -13767,13 +14087,13 @@ skip2102:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R6, R6
 	SUBS $1, R10
-	BNE loop2099
-	B done2091
+	BNE loop2207
+	B done2199
 
-skip2098:
+skip2206:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2103
+	BNE skip2211
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -13796,7 +14116,7 @@ skip2098:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2104:
+loop2212:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -13817,9 +14137,9 @@ loop2104:
 	MOVD R5, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2105
+	BLE skip2213
 
-loop2106:
+loop2214:
 	WORD $0x3cc0016d // ldur q13, [x11, #0]
 	WORD $0x3cc1016e // ldur q14, [x11, #16]
 	WORD $0x3cc2016f // ldur q15, [x11, #32]
@@ -13867,11 +14187,11 @@ loop2106:
 	ADD R7, R11, R11
 	ADD R8, R12, R12
 	SUBS $1, R13
-	BNE loop2106
+	BNE loop2214
 
-skip2105:
+skip2213:
 	TST R6, R6
-	BEQ skip2107
+	BEQ skip2215
 	WORD $0x3cc000cd // ldur q13, [x6, #0]
 	WORD $0x3cc100ce // ldur q14, [x6, #16]
 	WORD $0x3cc200cf // ldur q15, [x6, #32]
@@ -13885,15 +14205,15 @@ skip2105:
 	VBSL V20.B16, V18.B16, V21.B16
 	WORD $0x6eb1e672 // fcmgt v18.4s, v19.4s, v17.4s
 	VBSL V17.B16, V19.B16, V18.B16
-	FMOVQ 64(R0), F17
+	FMOVQ 80(R0), F17
 	VAND V17.B16, V21.B16, V19.B16
 	VAND V17.B16, V18.B16, V17.B16
-	FMOVQ 80(R0), F18
+	FMOVQ 96(R0), F18
 	WORD $0x6eb3e654 // fcmgt v20.4s, v18.4s, v19.4s
 	VBSL V18.B16, V19.B16, V20.B16
 	WORD $0x6eb1e653 // fcmgt v19.4s, v18.4s, v17.4s
 	VBSL V18.B16, V17.B16, V19.B16
-	FMOVQ 96(R0), F17
+	FMOVQ 112(R0), F17
 	VSUB V20.S4, V17.S4, V18.S4
 	VSUB V19.S4, V17.S4, V17.S4
 	WORD $0x6e32ddad // fmul v13.4s, v13.4s, v18.4s
@@ -13953,7 +14273,7 @@ skip2105:
 	VFMLA V15.S4, V19.S4, V11.S4
 	VFMLA V16.S4, V20.S4, V12.S4
 
-skip2107:
+skip2215:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	MOVD LaneArgs_Y+8(R1), R11
@@ -13978,12 +14298,12 @@ skip2107:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R6, R6
 	SUBS $1, R10
-	BNE loop2104
-	B done2091
+	BNE loop2212
+	B done2199
 
-skip2103:
+skip2211:
 
-done2091:
+done2199:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -13998,9 +14318,9 @@ TEXT ·lanesSubstituteNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2108
+	BLT skip2216
 
-chunk2109:
+chunk2217:
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -14018,7 +14338,7 @@ chunk2109:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2110:
+loop2218:
 	MOVD R5, R11
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -14045,9 +14365,9 @@ loop2110:
 	MOVD R4, R12
 	MOVD 16(RSP), R13
 	TST R13, R13
-	BLE skip2111
+	BLE skip2219
 
-loop2112:
+loop2220:
 	WORD $0x3cc00190 // ldur q16, [x12, #0]
 	WORD $0x3cc10191 // ldur q17, [x12, #16]
 	WORD $0x3cc20192 // ldur q18, [x12, #32]
@@ -14106,13 +14426,13 @@ loop2112:
 	ADD R6, R12, R12
 	ADD R7, R11, R11
 	SUBS $1, R13
-	BNE loop2112
+	BNE loop2220
 
-skip2111:
+skip2219:
 	MOVD R3, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2113
+	BEQ skip2221
 	WORD $0x3cc00170 // ldur q16, [x11, #0]
 	WORD $0x3cc10171 // ldur q17, [x11, #16]
 	WORD $0x3cc20172 // ldur q18, [x11, #32]
@@ -14126,15 +14446,15 @@ skip2111:
 	VBSL V23.B16, V21.B16, V24.B16
 	WORD $0x6eb4e6d5 // fcmgt v21.4s, v22.4s, v20.4s
 	VBSL V20.B16, V22.B16, V21.B16
-	FMOVQ 64(R0), F20
+	FMOVQ 80(R0), F20
 	VAND V20.B16, V24.B16, V22.B16
 	VAND V20.B16, V21.B16, V20.B16
-	FMOVQ 80(R0), F21
+	FMOVQ 96(R0), F21
 	WORD $0x6eb6e6b7 // fcmgt v23.4s, v21.4s, v22.4s
 	VBSL V21.B16, V22.B16, V23.B16
 	WORD $0x6eb4e6b6 // fcmgt v22.4s, v21.4s, v20.4s
 	VBSL V21.B16, V20.B16, V22.B16
-	FMOVQ 96(R0), F20
+	FMOVQ 112(R0), F20
 	VSUB V23.S4, V20.S4, V21.S4
 	VSUB V22.S4, V20.S4, V20.S4
 	WORD $0x6e35de10 // fmul v16.4s, v16.4s, v21.4s
@@ -14170,7 +14490,7 @@ skip2111:
 	VFMLA V18.S4, V22.S4, V2.S4
 	VFMLA V19.S4, V23.S4, V3.S4
 
-skip2113:
+skip2221:
 	FSTPQ (F0, F1), 0(R12)
 	FSTPQ (F2, F3), 32(R12)
 	ADD R8<<0, R11, R13
@@ -14217,7 +14537,7 @@ skip2113:
 	ADD R13, R12, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2114
+	BEQ skip2222
 	ADD R8<<0, R11, R13
 	WORD $0x3cc001a0 // ldur q0, [x13, #0]
 	WORD $0x3cc101a1 // ldur q1, [x13, #16]
@@ -14232,15 +14552,15 @@ skip2113:
 	VBSL V19.B16, V17.B16, V20.B16
 	WORD $0x6eb0e651 // fcmgt v17.4s, v18.4s, v16.4s
 	VBSL V16.B16, V18.B16, V17.B16
-	FMOVQ 64(R0), F16
+	FMOVQ 80(R0), F16
 	VAND V16.B16, V20.B16, V18.B16
 	VAND V16.B16, V17.B16, V16.B16
-	FMOVQ 80(R0), F17
+	FMOVQ 96(R0), F17
 	WORD $0x6eb2e633 // fcmgt v19.4s, v17.4s, v18.4s
 	VBSL V17.B16, V18.B16, V19.B16
 	WORD $0x6eb0e632 // fcmgt v18.4s, v17.4s, v16.4s
 	VBSL V17.B16, V16.B16, V18.B16
-	FMOVQ 96(R0), F16
+	FMOVQ 112(R0), F16
 	VSUB V19.S4, V16.S4, V17.S4
 	VSUB V18.S4, V16.S4, V16.S4
 	WORD $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
@@ -14276,7 +14596,7 @@ skip2113:
 	VFMLA V2.S4, V18.S4, V6.S4
 	VFMLA V3.S4, V19.S4, V7.S4
 
-skip2114:
+skip2222:
 	FSTPQ (F4, F5), 0(R12)
 	FSTPQ (F6, F7), 32(R12)
 	ADD R8<<1, R11, R13
@@ -14310,7 +14630,7 @@ skip2114:
 	ADD R13, R12, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2115
+	BEQ skip2223
 	ADD R8<<1, R11, R13
 	WORD $0x3cc001a0 // ldur q0, [x13, #0]
 	WORD $0x3cc101a1 // ldur q1, [x13, #16]
@@ -14325,15 +14645,15 @@ skip2114:
 	VBSL V7.B16, V5.B16, V16.B16
 	WORD $0x6ea4e4c5 // fcmgt v5.4s, v6.4s, v4.4s
 	VBSL V4.B16, V6.B16, V5.B16
-	FMOVQ 64(R0), F4
+	FMOVQ 80(R0), F4
 	VAND V4.B16, V16.B16, V6.B16
 	VAND V4.B16, V5.B16, V4.B16
-	FMOVQ 80(R0), F5
+	FMOVQ 96(R0), F5
 	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
-	FMOVQ 96(R0), F4
+	FMOVQ 112(R0), F4
 	VSUB V7.S4, V4.S4, V5.S4
 	VSUB V6.S4, V4.S4, V4.S4
 	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
@@ -14369,7 +14689,7 @@ skip2114:
 	VFMLA V2.S4, V6.S4, V10.S4
 	VFMLA V3.S4, V7.S4, V11.S4
 
-skip2115:
+skip2223:
 	FSTPQ (F8, F9), 0(R12)
 	FSTPQ (F10, F11), 32(R12)
 	ADD R9<<0, R11, R13
@@ -14390,7 +14710,7 @@ skip2115:
 	ADD R13, R12, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2116
+	BEQ skip2224
 	ADD R9<<0, R11, R11
 	WORD $0x3cc00160 // ldur q0, [x11, #0]
 	WORD $0x3cc10161 // ldur q1, [x11, #16]
@@ -14405,15 +14725,15 @@ skip2115:
 	VBSL V7.B16, V5.B16, V8.B16
 	WORD $0x6ea4e4c5 // fcmgt v5.4s, v6.4s, v4.4s
 	VBSL V4.B16, V6.B16, V5.B16
-	FMOVQ 64(R0), F4
+	FMOVQ 80(R0), F4
 	VAND V4.B16, V8.B16, V6.B16
 	VAND V4.B16, V5.B16, V4.B16
-	FMOVQ 80(R0), F5
+	FMOVQ 96(R0), F5
 	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
-	FMOVQ 96(R0), F4
+	FMOVQ 112(R0), F4
 	VSUB V7.S4, V4.S4, V5.S4
 	VSUB V6.S4, V4.S4, V4.S4
 	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
@@ -14449,7 +14769,7 @@ skip2115:
 	VFMLA V2.S4, V6.S4, V14.S4
 	VFMLA V3.S4, V7.S4, V15.S4
 
-skip2116:
+skip2224:
 	FSTPQ (F12, F13), 0(R12)
 	FSTPQ (F14, F15), 32(R12)
 	PRFM 0(R2), PLDL2KEEP
@@ -14464,7 +14784,7 @@ skip2116:
 	MOVD LaneArgs_M+16(R1), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2110
+	BNE loop2218
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -14473,18 +14793,18 @@ skip2116:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2109
+	BGE chunk2217
 
-skip2108:
+skip2216:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2118
-	B done2117
+	BNE skip2226
+	B done2225
 
-skip2118:
+skip2226:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2119
+	BNE skip2227
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -14500,7 +14820,7 @@ skip2118:
 	MOVD LaneArgs_M+8(R1), R7
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2120:
+loop2228:
 	MOVD R5, R9
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -14509,9 +14829,9 @@ loop2120:
 	MOVD R4, R10
 	MOVD 16(RSP), R11
 	TST R11, R11
-	BLE skip2121
+	BLE skip2229
 
-loop2122:
+loop2230:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc20146 // ldur q6, [x10, #32]
@@ -14531,12 +14851,12 @@ loop2122:
 	ADD R6, R10, R10
 	ADD R7, R9, R9
 	SUBS $1, R11
-	BNE loop2122
+	BNE loop2230
 
-skip2121:
+skip2229:
 	MOVD LaneArgs_D+0(R1), R10
 	CMP $0, R10
-	BEQ skip2123
+	BEQ skip2231
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	WORD $0x3cc20126 // ldur q6, [x9, #32]
@@ -14550,15 +14870,15 @@ skip2121:
 	VBSL V11.B16, V9.B16, V12.B16
 	WORD $0x6ea8e549 // fcmgt v9.4s, v10.4s, v8.4s
 	VBSL V8.B16, V10.B16, V9.B16
-	FMOVQ 64(R0), F8
+	FMOVQ 80(R0), F8
 	VAND V8.B16, V12.B16, V10.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 80(R0), F9
+	FMOVQ 96(R0), F9
 	WORD $0x6eaae52b // fcmgt v11.4s, v9.4s, v10.4s
 	VBSL V9.B16, V10.B16, V11.B16
 	WORD $0x6ea8e52a // fcmgt v10.4s, v9.4s, v8.4s
 	VBSL V9.B16, V8.B16, V10.B16
-	FMOVQ 96(R0), F8
+	FMOVQ 112(R0), F8
 	VSUB V11.S4, V8.S4, V9.S4
 	VSUB V10.S4, V8.S4, V8.S4
 	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
@@ -14594,7 +14914,7 @@ skip2121:
 	VFMLA V6.S4, V10.S4, V2.S4
 	VFMLA V7.S4, V11.S4, V3.S4
 
-skip2123:
+skip2231:
 	FSTPQ (F0, F1), 0(R3)
 	FSTPQ (F2, F3), 32(R3)
 	PRFM 0(R2), PLDL2KEEP
@@ -14609,13 +14929,13 @@ skip2123:
 	MOVD LaneArgs_M+16(R1), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop2120
-	B done2117
+	BNE loop2228
+	B done2225
 
-skip2119:
+skip2227:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2124
+	BNE skip2232
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -14632,7 +14952,7 @@ skip2119:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2125:
+loop2233:
 	MOVD R5, R10
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -14647,9 +14967,9 @@ loop2125:
 	MOVD R4, R11
 	MOVD 16(RSP), R12
 	TST R12, R12
-	BLE skip2126
+	BLE skip2234
 
-loop2127:
+loop2235:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc2016a // ldur q10, [x11, #32]
@@ -14682,13 +15002,13 @@ loop2127:
 	ADD R6, R11, R11
 	ADD R7, R10, R10
 	SUBS $1, R12
-	BNE loop2127
+	BNE loop2235
 
-skip2126:
+skip2234:
 	MOVD R3, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2128
+	BEQ skip2236
 	WORD $0x3cc00148 // ldur q8, [x10, #0]
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x3cc2014a // ldur q10, [x10, #32]
@@ -14702,15 +15022,15 @@ skip2126:
 	VBSL V15.B16, V13.B16, V16.B16
 	WORD $0x6eace5cd // fcmgt v13.4s, v14.4s, v12.4s
 	VBSL V12.B16, V14.B16, V13.B16
-	FMOVQ 64(R0), F12
+	FMOVQ 80(R0), F12
 	VAND V12.B16, V16.B16, V14.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 80(R0), F13
+	FMOVQ 96(R0), F13
 	WORD $0x6eaee5af // fcmgt v15.4s, v13.4s, v14.4s
 	VBSL V13.B16, V14.B16, V15.B16
 	WORD $0x6eace5ae // fcmgt v14.4s, v13.4s, v12.4s
 	VBSL V13.B16, V12.B16, V14.B16
-	FMOVQ 96(R0), F12
+	FMOVQ 112(R0), F12
 	VSUB V15.S4, V12.S4, V13.S4
 	VSUB V14.S4, V12.S4, V12.S4
 	WORD $0x6e2ddd08 // fmul v8.4s, v8.4s, v13.4s
@@ -14746,7 +15066,7 @@ skip2126:
 	VFMLA V10.S4, V14.S4, V2.S4
 	VFMLA V11.S4, V15.S4, V3.S4
 
-skip2128:
+skip2236:
 	FSTPQ (F0, F1), 0(R11)
 	FSTPQ (F2, F3), 32(R11)
 	ADD R8<<0, R10, R12
@@ -14767,7 +15087,7 @@ skip2128:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2129
+	BEQ skip2237
 	ADD R8<<0, R10, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
@@ -14782,15 +15102,15 @@ skip2128:
 	VBSL V11.B16, V9.B16, V12.B16
 	WORD $0x6ea8e549 // fcmgt v9.4s, v10.4s, v8.4s
 	VBSL V8.B16, V10.B16, V9.B16
-	FMOVQ 64(R0), F8
+	FMOVQ 80(R0), F8
 	VAND V8.B16, V12.B16, V10.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 80(R0), F9
+	FMOVQ 96(R0), F9
 	WORD $0x6eaae52b // fcmgt v11.4s, v9.4s, v10.4s
 	VBSL V9.B16, V10.B16, V11.B16
 	WORD $0x6ea8e52a // fcmgt v10.4s, v9.4s, v8.4s
 	VBSL V9.B16, V8.B16, V10.B16
-	FMOVQ 96(R0), F8
+	FMOVQ 112(R0), F8
 	VSUB V11.S4, V8.S4, V9.S4
 	VSUB V10.S4, V8.S4, V8.S4
 	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
@@ -14826,7 +15146,7 @@ skip2128:
 	VFMLA V2.S4, V10.S4, V6.S4
 	VFMLA V3.S4, V11.S4, V7.S4
 
-skip2129:
+skip2237:
 	FSTPQ (F4, F5), 0(R11)
 	FSTPQ (F6, F7), 32(R11)
 	PRFM 0(R2), PLDL2KEEP
@@ -14841,13 +15161,13 @@ skip2129:
 	MOVD LaneArgs_M+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2125
-	B done2117
+	BNE loop2233
+	B done2225
 
-skip2124:
+skip2232:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2130
+	BNE skip2238
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -14864,7 +15184,7 @@ skip2124:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2131:
+loop2239:
 	MOVD R5, R10
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -14885,9 +15205,9 @@ loop2131:
 	MOVD R4, R11
 	MOVD 16(RSP), R12
 	TST R12, R12
-	BLE skip2132
+	BLE skip2240
 
-loop2133:
+loop2241:
 	WORD $0x3cc0016c // ldur q12, [x11, #0]
 	WORD $0x3cc1016d // ldur q13, [x11, #16]
 	WORD $0x3cc2016e // ldur q14, [x11, #32]
@@ -14933,13 +15253,13 @@ loop2133:
 	ADD R6, R11, R11
 	ADD R7, R10, R10
 	SUBS $1, R12
-	BNE loop2133
+	BNE loop2241
 
-skip2132:
+skip2240:
 	MOVD R3, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2134
+	BEQ skip2242
 	WORD $0x3cc0014c // ldur q12, [x10, #0]
 	WORD $0x3cc1014d // ldur q13, [x10, #16]
 	WORD $0x3cc2014e // ldur q14, [x10, #32]
@@ -14953,15 +15273,15 @@ skip2132:
 	VBSL V19.B16, V17.B16, V20.B16
 	WORD $0x6eb0e651 // fcmgt v17.4s, v18.4s, v16.4s
 	VBSL V16.B16, V18.B16, V17.B16
-	FMOVQ 64(R0), F16
+	FMOVQ 80(R0), F16
 	VAND V16.B16, V20.B16, V18.B16
 	VAND V16.B16, V17.B16, V16.B16
-	FMOVQ 80(R0), F17
+	FMOVQ 96(R0), F17
 	WORD $0x6eb2e633 // fcmgt v19.4s, v17.4s, v18.4s
 	VBSL V17.B16, V18.B16, V19.B16
 	WORD $0x6eb0e632 // fcmgt v18.4s, v17.4s, v16.4s
 	VBSL V17.B16, V16.B16, V18.B16
-	FMOVQ 96(R0), F16
+	FMOVQ 112(R0), F16
 	VSUB V19.S4, V16.S4, V17.S4
 	VSUB V18.S4, V16.S4, V16.S4
 	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
@@ -14997,7 +15317,7 @@ skip2132:
 	VFMLA V14.S4, V18.S4, V2.S4
 	VFMLA V15.S4, V19.S4, V3.S4
 
-skip2134:
+skip2242:
 	FSTPQ (F0, F1), 0(R11)
 	FSTPQ (F2, F3), 32(R11)
 	ADD R8<<0, R10, R12
@@ -15031,7 +15351,7 @@ skip2134:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2135
+	BEQ skip2243
 	ADD R8<<0, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
 	WORD $0x3cc10181 // ldur q1, [x12, #16]
@@ -15046,15 +15366,15 @@ skip2134:
 	VBSL V15.B16, V13.B16, V16.B16
 	WORD $0x6eace5cd // fcmgt v13.4s, v14.4s, v12.4s
 	VBSL V12.B16, V14.B16, V13.B16
-	FMOVQ 64(R0), F12
+	FMOVQ 80(R0), F12
 	VAND V12.B16, V16.B16, V14.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 80(R0), F13
+	FMOVQ 96(R0), F13
 	WORD $0x6eaee5af // fcmgt v15.4s, v13.4s, v14.4s
 	VBSL V13.B16, V14.B16, V15.B16
 	WORD $0x6eace5ae // fcmgt v14.4s, v13.4s, v12.4s
 	VBSL V13.B16, V12.B16, V14.B16
-	FMOVQ 96(R0), F12
+	FMOVQ 112(R0), F12
 	VSUB V15.S4, V12.S4, V13.S4
 	VSUB V14.S4, V12.S4, V12.S4
 	WORD $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
@@ -15090,7 +15410,7 @@ skip2134:
 	VFMLA V2.S4, V14.S4, V6.S4
 	VFMLA V3.S4, V15.S4, V7.S4
 
-skip2135:
+skip2243:
 	FSTPQ (F4, F5), 0(R11)
 	FSTPQ (F6, F7), 32(R11)
 	ADD R8<<1, R10, R12
@@ -15111,7 +15431,7 @@ skip2135:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2136
+	BEQ skip2244
 	ADD R8<<1, R10, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
@@ -15126,15 +15446,15 @@ skip2135:
 	VBSL V7.B16, V5.B16, V12.B16
 	WORD $0x6ea4e4c5 // fcmgt v5.4s, v6.4s, v4.4s
 	VBSL V4.B16, V6.B16, V5.B16
-	FMOVQ 64(R0), F4
+	FMOVQ 80(R0), F4
 	VAND V4.B16, V12.B16, V6.B16
 	VAND V4.B16, V5.B16, V4.B16
-	FMOVQ 80(R0), F5
+	FMOVQ 96(R0), F5
 	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V5.B16, V4.B16, V6.B16
-	FMOVQ 96(R0), F4
+	FMOVQ 112(R0), F4
 	VSUB V7.S4, V4.S4, V5.S4
 	VSUB V6.S4, V4.S4, V4.S4
 	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
@@ -15170,7 +15490,7 @@ skip2135:
 	VFMLA V2.S4, V6.S4, V10.S4
 	VFMLA V3.S4, V7.S4, V11.S4
 
-skip2136:
+skip2244:
 	FSTPQ (F8, F9), 0(R11)
 	FSTPQ (F10, F11), 32(R11)
 	PRFM 0(R2), PLDL2KEEP
@@ -15185,12 +15505,12 @@ skip2136:
 	MOVD LaneArgs_M+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2131
-	B done2117
+	BNE loop2239
+	B done2225
 
-skip2130:
+skip2238:
 
-done2117:
+done2225:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -15205,7 +15525,7 @@ TEXT ·lanesPivotNEONF32Complex(SB), NOSPLIT, $0-8
 	FMOVQ 16(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2137:
+loop2245:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x3cc20064 // ldur q4, [x3, #32]
@@ -15223,9 +15543,9 @@ loop2137:
 	MOVD LaneArgs_Width+0(R1), R6
 	SUBS $1, R6
 	TST R6, R6
-	BLE skip2138
+	BLE skip2246
 
-loop2139:
+loop2247:
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R5, R5
 	VADD V1.S4, V6.S4, V6.S4
@@ -15246,9 +15566,9 @@ loop2139:
 	VBIT V9.B16, V6.B16, V4.B16
 	VBIT V10.B16, V6.B16, V5.B16
 	SUBS $1, R6
-	BNE loop2139
+	BNE loop2247
 
-skip2138:
+skip2246:
 	WORD $0x2e612882 // sqxtun v2.4h, v4.4s
 	WORD $0x6e6128a2 // sqxtun2 v2.8h, v5.4s
 	WORD $0x2e212843 // sqxtun v3.8b, v2.8h
@@ -15264,7 +15584,7 @@ skip2138:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2137
+	BNE loop2245
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -15280,7 +15600,7 @@ TEXT ·lanesDivideNEONF32Complex(SB), NOSPLIT, $0-8
 	FMOVQ 32(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2140:
+loop2248:
 	WORD $0x3cc00083 // ldur q3, [x4, #0]
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
 	WORD $0x3cc20085 // ldur q5, [x4, #32]
@@ -15304,15 +15624,15 @@ loop2140:
 	VBSL V10.B16, V8.B16, V11.B16
 	WORD $0x6ea7e528 // fcmgt v8.4s, v9.4s, v7.4s
 	VBSL V7.B16, V9.B16, V8.B16
-	FMOVQ 64(R0), F7
+	FMOVQ 80(R0), F7
 	VAND V7.B16, V11.B16, V9.B16
 	VAND V7.B16, V8.B16, V7.B16
-	FMOVQ 80(R0), F8
+	FMOVQ 96(R0), F8
 	WORD $0x6ea9e50a // fcmgt v10.4s, v8.4s, v9.4s
 	VBSL V8.B16, V9.B16, V10.B16
 	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
 	VBSL V8.B16, V7.B16, V9.B16
-	FMOVQ 96(R0), F7
+	FMOVQ 112(R0), F7
 	VSUB V10.S4, V7.S4, V8.S4
 	VSUB V9.S4, V7.S4, V7.S4
 	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
@@ -15338,7 +15658,7 @@ loop2140:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2141:
+loop2249:
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	WORD $0x3cc100ca // ldur q10, [x6, #16]
 	WORD $0x3cc200cb // ldur q11, [x6, #32]
@@ -15360,7 +15680,7 @@ loop2141:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2141
+	BNE loop2249
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -15371,7 +15691,7 @@ loop2141:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2140
+	BNE loop2248
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -15386,7 +15706,7 @@ TEXT ·lanesRootNEONF32Complex(SB), NOSPLIT, $0-8
 	FMOVQ 32(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2142:
+loop2250:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
@@ -15400,9 +15720,9 @@ loop2142:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2143
+	BLE skip2251
 
-loop2144:
+loop2252:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c4 // ldur q4, [x6, #0]
@@ -15420,9 +15740,9 @@ loop2144:
 	FSTPQ (F0, F0), 0(R5)
 	FSTPQ (F0, F0), 32(R5)
 	SUBS $1, R7
-	BNE loop2144
+	BNE loop2252
 
-skip2143:
+skip2251:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -15433,7 +15753,7 @@ skip2143:
 	MOVD LaneArgs_X+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2142
+	BNE loop2250
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -15446,11 +15766,11 @@ TEXT ·lanesCheckNEONF32Complex(SB), NOSPLIT, $0-8
 	MOVD $0, R4
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2145:
+loop2253:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2146:
+loop2254:
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	WORD $0x3cc200c2 // ldur q2, [x6, #32]
@@ -15483,7 +15803,7 @@ loop2146:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2146
+	BNE loop2254
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -15492,8 +15812,428 @@ loop2146:
 	MOVD LaneArgs_Y+16(R1), R6
 	ADD R6, R3, R3
 	SUBS $1, R5
-	BNE loop2145
+	BNE loop2253
 	MOVD R4, LaneArgs_Bad+0(R1)
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesPeaksNEONF32Complex(args *LaneArgs)
+TEXT ·lanesPeaksNEONF32Complex(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_M+0(R1), R4
+	FMOVQ 0(R0), F0
+	VMOVI $0, V1.B16
+	MOVD LaneArgs_Blocks+0(R1), R0
+
+loop2255:
+	MOVD R3, R5
+	MOVD LaneArgs_Width+0(R1), R6
+
+loop2256:
+	FSTPQ (F1, F1), 0(R5)
+	FSTPQ (F1, F1), 64(R5)
+	FSTPQ (F1, F1), 96(R5)
+	MOVD LaneArgs_Y+8(R1), R7
+	ADD R7, R5, R5
+	SUBS $1, R6
+	BNE loop2256
+	MOVD R4, R5
+	MOVD R3, R6
+	MOVD LaneArgs_Width+0(R1), R7
+
+loop2257:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R3, R8
+	MOVD R5, R9
+	MOVD LaneArgs_Depth+0(R1), R10
+
+loop2258:
+	WORD $0x3cc00124 // ldur q4, [x9, #0]
+	WORD $0x3cc10125 // ldur q5, [x9, #16]
+	WORD $0x3cc20126 // ldur q6, [x9, #32]
+	WORD $0x3cc30127 // ldur q7, [x9, #48]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x6ea6e488 // fcmgt v8.4s, v4.4s, v6.4s
+	VBSL V6.B16, V4.B16, V8.B16
+	WORD $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
+	VBSL V7.B16, V5.B16, V4.B16
+	WORD $0x6ea8e445 // fcmgt v5.4s, v2.4s, v8.4s
+	VBSL V8.B16, V2.B16, V5.B16
+	WORD $0x6ea4e466 // fcmgt v6.4s, v3.4s, v4.4s
+	VBSL V4.B16, V3.B16, V6.B16
+	VMOV V5.B16, V2.B16
+	VMOV V6.B16, V3.B16
+	WORD $0x3cc00105 // ldur q5, [x8, #0]
+	WORD $0x6ea5e506 // fcmgt v6.4s, v8.4s, v5.4s
+	VBSL V5.B16, V8.B16, V6.B16
+	WORD $0x3cc10105 // ldur q5, [x8, #16]
+	WORD $0x6ea5e487 // fcmgt v7.4s, v4.4s, v5.4s
+	VBSL V5.B16, V4.B16, V7.B16
+	FSTPQ (F6, F7), 0(R8)
+	MOVD LaneArgs_Y+8(R1), R11
+	ADD R11, R8, R8
+	MOVD LaneArgs_M+8(R1), R11
+	ADD R11, R9, R9
+	SUBS $1, R10
+	BNE loop2258
+	FSTPQ (F2, F3), 32(R6)
+	MOVD LaneArgs_Across+0(R1), R8
+	ADD R8, R5, R5
+	MOVD LaneArgs_Y+8(R1), R8
+	ADD R8, R6, R6
+	SUBS $1, R7
+	BNE loop2257
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R5
+	ADD R5, R2, R2
+	MOVD LaneArgs_Y+16(R1), R5
+	ADD R5, R3, R3
+	MOVD LaneArgs_M+16(R1), R5
+	ADD R5, R4, R4
+	SUBS $1, R0
+	BNE loop2255
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesRaiseNEONF32Complex(args *LaneArgs)
+TEXT ·lanesRaiseNEONF32Complex(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	FMOVQ 0(R0), F0
+	MOVD LaneArgs_Blocks+0(R1), R0
+
+loop2259:
+	MOVD R3, R6
+	MOVD R5, R7
+	MOVD R4, R8
+	MOVD LaneArgs_Width+0(R1), R9
+
+loop2260:
+	WORD $0x3cc00101 // ldur q1, [x8, #0]
+	WORD $0x3cc10102 // ldur q2, [x8, #16]
+	WORD $0x3cc20103 // ldur q3, [x8, #32]
+	WORD $0x3cc30104 // ldur q4, [x8, #48]
+	WORD $0x4e601c21 // bic v1.16b, v1.16b, v0.16b
+	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x6ea3e425 // fcmgt v5.4s, v1.4s, v3.4s
+	VBSL V3.B16, V1.B16, V5.B16
+	WORD $0x6ea4e441 // fcmgt v1.4s, v2.4s, v4.4s
+	VBSL V4.B16, V2.B16, V1.B16
+	WORD $0x3cc000c2 // ldur q2, [x6, #0]
+	WORD $0x6ea2e4a3 // fcmgt v3.4s, v5.4s, v2.4s
+	VBSL V2.B16, V5.B16, V3.B16
+	WORD $0x3cc100c2 // ldur q2, [x6, #16]
+	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	VBSL V2.B16, V1.B16, V4.B16
+	FSTPQ (F3, F4), 0(R6)
+	WORD $0x3cc200e2 // ldur q2, [x7, #32]
+	WORD $0x6ea2e4a3 // fcmgt v3.4s, v5.4s, v2.4s
+	VBSL V2.B16, V5.B16, V3.B16
+	WORD $0x3cc300e2 // ldur q2, [x7, #48]
+	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	VBSL V2.B16, V1.B16, V4.B16
+	FSTPQ (F3, F4), 32(R7)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R6, R6
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R7, R7
+	MOVD LaneArgs_X+8(R1), R10
+	ADD R10, R8, R8
+	SUBS $1, R9
+	BNE loop2260
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R6
+	ADD R6, R2, R2
+	MOVD LaneArgs_Y+16(R1), R6
+	ADD R6, R3, R3
+	MOVD LaneArgs_X+16(R1), R6
+	ADD R6, R4, R4
+	MOVD LaneArgs_D+16(R1), R6
+	ADD R6, R5, R5
+	SUBS $1, R0
+	BNE loop2259
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesScreenNEONF32Complex(args *LaneArgs)
+TEXT ·lanesScreenNEONF32Complex(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_M+0(R1), R4
+	MOVD LaneArgs_X+0(R1), R5
+	MOVD LaneArgs_D+0(R1), R6
+	FMOVQ 0(R0), F0
+	FMOVD LaneArgs_Re+0(R1), F1
+	FCVTDS F1, F1
+	FMOVD LaneArgs_Im+0(R1), F2
+	FCVTDS F2, F2
+	VDUP V2.S[0], V2.S4
+	MOVD LaneArgs_Blocks+0(R1), R7
+
+loop2261:
+	FMOVQ 32(R0), F3
+	VMOV V3.B16, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD LaneArgs_Width+0(R1), R8
+	MOVD R3, R9
+	MOVD R4, R10
+	MOVD R6, R11
+
+row2262:
+	SUBS $1, R8
+	MOVD LaneArgs_Depth+0(R1), R12
+	CMP R8, R12
+	CSEL HI, R8, R12, R12
+	WORD $0x3cc00147 // ldur q7, [x10, #0]
+	WORD $0x3cc10148 // ldur q8, [x10, #16]
+	WORD $0x3cc20149 // ldur q9, [x10, #32]
+	WORD $0x3cc3014a // ldur q10, [x10, #48]
+	WORD $0x3cc4012b // ldur q11, [x9, #64]
+	WORD $0x3cc5012c // ldur q12, [x9, #80]
+	WORD $0x3cc6012d // ldur q13, [x9, #96]
+	WORD $0x3cc7012e // ldur q14, [x9, #112]
+	WORD $0x3cc2012f // ldur q15, [x9, #32]
+	WORD $0x3cc30130 // ldur q16, [x9, #48]
+	WORD $0x4e601cf1 // bic v17.16b, v7.16b, v0.16b
+	WORD $0x4e601d12 // bic v18.16b, v8.16b, v0.16b
+	WORD $0x4e601d33 // bic v19.16b, v9.16b, v0.16b
+	WORD $0x4e601d54 // bic v20.16b, v10.16b, v0.16b
+	WORD $0x6eb3e635 // fcmgt v21.4s, v17.4s, v19.4s
+	VBSL V19.B16, V17.B16, V21.B16
+	WORD $0x6eb4e651 // fcmgt v17.4s, v18.4s, v20.4s
+	VBSL V20.B16, V18.B16, V17.B16
+	VMOV V21.B16, V18.B16
+	VMOV V17.B16, V19.B16
+	WORD $0x4f8151f2 // fmls v18.4s, v15.4s, v1.s[0]
+	WORD $0x4f815213 // fmls v19.4s, v16.4s, v1.s[0]
+	WORD $0x6eb2e4b4 // fcmgt v20.4s, v5.4s, v18.4s
+	VBSL V18.B16, V5.B16, V20.B16
+	WORD $0x6eb3e4d2 // fcmgt v18.4s, v6.4s, v19.4s
+	VBSL V19.B16, V6.B16, V18.B16
+	VMOV V20.B16, V5.B16
+	VMOV V18.B16, V6.B16
+	VAND V0.B16, V11.B16, V18.B16
+	VAND V0.B16, V12.B16, V19.B16
+	VORR V18.B16, V15.B16, V15.B16
+	VORR V19.B16, V16.B16, V16.B16
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 0(R0), F15
+	WORD $0x4e6f1cf0 // bic v16.16b, v7.16b, v15.16b
+	WORD $0x4e6f1d12 // bic v18.16b, v8.16b, v15.16b
+	WORD $0x4e6f1d33 // bic v19.16b, v9.16b, v15.16b
+	WORD $0x4e6f1d4f // bic v15.16b, v10.16b, v15.16b
+	WORD $0x6eb3e614 // fcmgt v20.4s, v16.4s, v19.4s
+	VBSL V19.B16, V16.B16, V20.B16
+	WORD $0x6eafe650 // fcmgt v16.4s, v18.4s, v15.4s
+	VBSL V15.B16, V18.B16, V16.B16
+	FMOVQ 80(R0), F15
+	VAND V15.B16, V20.B16, V18.B16
+	VAND V15.B16, V16.B16, V15.B16
+	FMOVQ 96(R0), F16
+	WORD $0x6eb2e613 // fcmgt v19.4s, v16.4s, v18.4s
+	VBSL V16.B16, V18.B16, V19.B16
+	WORD $0x6eafe612 // fcmgt v18.4s, v16.4s, v15.4s
+	VBSL V16.B16, V15.B16, V18.B16
+	FMOVQ 112(R0), F15
+	VSUB V19.S4, V15.S4, V16.S4
+	VSUB V18.S4, V15.S4, V15.S4
+	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
+	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VFMLA V7.S4, V7.S4, V18.S4
+	VFMLA V8.S4, V8.S4, V19.S4
+	VFMLA V9.S4, V9.S4, V18.S4
+	VFMLA V10.S4, V10.S4, V19.S4
+	FMOVQ 0(R0), F20
+	VEOR V20.B16, V9.B16, V9.B16
+	VEOR V20.B16, V10.B16, V10.B16
+	FMOVQ 32(R0), F20
+	WORD $0x6e32fe92 // fdiv v18.4s, v20.4s, v18.4s
+	WORD $0x6e33fe93 // fdiv v19.4s, v20.4s, v19.4s
+	WORD $0x6e32dce7 // fmul v7.4s, v7.4s, v18.4s
+	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD $0x6e32dd29 // fmul v9.4s, v9.4s, v18.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
+	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	WORD $0x6e2fddce // fmul v14.4s, v14.4s, v15.4s
+	WORD $0x6e27dd6f // fmul v15.4s, v11.4s, v7.4s
+	WORD $0x6e28dd90 // fmul v16.4s, v12.4s, v8.4s
+	WORD $0x6e27dda7 // fmul v7.4s, v13.4s, v7.4s
+	WORD $0x6e28ddc8 // fmul v8.4s, v14.4s, v8.4s
+	VFMLS V9.S4, V13.S4, V15.S4
+	VFMLS V10.S4, V14.S4, V16.S4
+	VFMLA V9.S4, V11.S4, V7.S4
+	VFMLA V10.S4, V12.S4, V8.S4
+	WORD $0x4e601de9 // bic v9.16b, v15.16b, v0.16b
+	WORD $0x4e601e0a // bic v10.16b, v16.16b, v0.16b
+	WORD $0x4e601ceb // bic v11.16b, v7.16b, v0.16b
+	WORD $0x4e601d0c // bic v12.16b, v8.16b, v0.16b
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x6ea9e449 // fcmgt v9.4s, v2.4s, v9.4s
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x6eaae44a // fcmgt v10.4s, v2.4s, v10.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	VMOVI $0, V11.B16
+	VBIT V9.B16, V11.B16, V3.B16
+	VBIT V10.B16, V11.B16, V4.B16
+	MOVD R9, R13
+	MOVD R10, R14
+	MOVD R12, R15
+	TST R15, R15
+	BLE skip2263
+
+loop2264:
+	MOVD LaneArgs_Across+0(R1), R16
+	ADD R16, R14, R14
+	MOVD LaneArgs_Y+8(R1), R16
+	ADD R16, R13, R13
+	WORD $0x3cc001c9 // ldur q9, [x14, #0]
+	WORD $0x3cc101ca // ldur q10, [x14, #16]
+	WORD $0x3cc201cb // ldur q11, [x14, #32]
+	WORD $0x3cc301cc // ldur q12, [x14, #48]
+	WORD $0x3cc401ad // ldur q13, [x13, #64]
+	WORD $0x3cc501ae // ldur q14, [x13, #80]
+	WORD $0x3cc601b2 // ldur q18, [x13, #96]
+	WORD $0x3cc701b3 // ldur q19, [x13, #112]
+	VFMLS V9.S4, V15.S4, V13.S4
+	VFMLS V10.S4, V16.S4, V14.S4
+	VFMLS V11.S4, V15.S4, V18.S4
+	VFMLS V12.S4, V16.S4, V19.S4
+	VFMLA V11.S4, V7.S4, V13.S4
+	VFMLA V12.S4, V8.S4, V14.S4
+	VFMLS V9.S4, V7.S4, V18.S4
+	VFMLS V10.S4, V8.S4, V19.S4
+	FSTPQ (F13, F14), 64(R13)
+	FSTPQ (F18, F19), 96(R13)
+	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
+	WORD $0x4e601d8c // bic v12.16b, v12.16b, v0.16b
+	WORD $0x6eabe52d // fcmgt v13.4s, v9.4s, v11.4s
+	VBSL V11.B16, V9.B16, V13.B16
+	WORD $0x6eace549 // fcmgt v9.4s, v10.4s, v12.4s
+	VBSL V12.B16, V10.B16, V9.B16
+	WORD $0x6eade6aa // fcmgt v10.4s, v21.4s, v13.4s
+	VBSL V13.B16, V21.B16, V10.B16
+	WORD $0x6ea9e62b // fcmgt v11.4s, v17.4s, v9.4s
+	VBSL V9.B16, V17.B16, V11.B16
+	VMOV V10.B16, V21.B16
+	VMOV V11.B16, V17.B16
+	WORD $0x3cc201aa // ldur q10, [x13, #32]
+	WORD $0x4f81514d // fmls v13.4s, v10.4s, v1.s[0]
+	WORD $0x3cc301aa // ldur q10, [x13, #48]
+	WORD $0x4f815149 // fmls v9.4s, v10.4s, v1.s[0]
+	WORD $0x6eade4aa // fcmgt v10.4s, v5.4s, v13.4s
+	VBSL V13.B16, V5.B16, V10.B16
+	WORD $0x6ea9e4cb // fcmgt v11.4s, v6.4s, v9.4s
+	VBSL V9.B16, V6.B16, V11.B16
+	VMOV V10.B16, V5.B16
+	VMOV V11.B16, V6.B16
+	SUBS $1, R15
+	BNE loop2264
+
+skip2263:
+	FMOVQ 64(R0), F7
+	WORD $0x6e27dea8 // fmul v8.4s, v21.4s, v7.4s
+	WORD $0x6e27de27 // fmul v7.4s, v17.4s, v7.4s
+	WORD $0x3cc00129 // ldur q9, [x9, #0]
+	WORD $0x3cc1012a // ldur q10, [x9, #16]
+	WORD $0x3cc0012b // ldur q11, [x9, #0]
+	WORD $0x3cc1012c // ldur q12, [x9, #16]
+	WORD $0xfc40016d // ldur d13, [x11, #0]
+	VUXTL V13.B8, V13.H8
+	VUXTL V13.H4, V14.S4
+	VUXTL2 V13.H8, V13.S4
+	MOVD R9, R13
+	VMOVI $0, V15.B16
+	FMOVQ 16(R0), F16
+	TST R12, R12
+	BLE skip2265
+
+loop2266:
+	VADD V16.S4, V15.S4, V15.S4
+	VCMEQ V15.S4, V14.S4, V17.S4
+	VCMEQ V15.S4, V13.S4, V18.S4
+	MOVD LaneArgs_Y+8(R1), R14
+	ADD R14, R13, R13
+	WORD $0x3cc001b3 // ldur q19, [x13, #0]
+	WORD $0x3cc101b4 // ldur q20, [x13, #16]
+	VBIT V17.B16, V19.B16, V11.B16
+	VBIT V18.B16, V20.B16, V12.B16
+	VBSL V19.B16, V9.B16, V17.B16
+	VBSL V20.B16, V10.B16, V18.B16
+	FSTPQ (F17, F18), 0(R13)
+	SUBS $1, R12
+	BNE loop2266
+
+skip2265:
+	WORD $0x4f815168 // fmls v8.4s, v11.4s, v1.s[0]
+	WORD $0x4f815187 // fmls v7.4s, v12.4s, v1.s[0]
+	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
+	VBSL V8.B16, V5.B16, V9.B16
+	WORD $0x6ea7e4c8 // fcmgt v8.4s, v6.4s, v7.4s
+	VBSL V7.B16, V6.B16, V8.B16
+	VMOV V9.B16, V5.B16
+	VMOV V8.B16, V6.B16
+	MOVD LaneArgs_Y+8(R1), R12
+	ADD R12, R9, R9
+	MOVD LaneArgs_M+8(R1), R12
+	ADD R12, R10, R10
+	MOVD LaneArgs_D+8(R1), R12
+	ADD R12, R11, R11
+	TST R8, R8
+	BNE row2262
+	VMOVI $0, V7.B16
+	WORD $0x6ea7e4a5 // fcmgt v5.4s, v5.4s, v7.4s
+	WORD $0x6ea7e4c6 // fcmgt v6.4s, v6.4s, v7.4s
+	VMOVI $0, V7.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	VBIT V6.B16, V7.B16, V4.B16
+	VMOVI $0, V5.B16
+	FSTPQ (F3, F4), 0(R5)
+	FSTPQ (F5, F5), 32(R5)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R8
+	ADD R8, R2, R2
+	MOVD LaneArgs_Y+16(R1), R8
+	ADD R8, R3, R3
+	MOVD LaneArgs_M+16(R1), R8
+	ADD R8, R4, R4
+	MOVD LaneArgs_X+16(R1), R8
+	ADD R8, R5, R5
+	MOVD LaneArgs_D+16(R1), R8
+	ADD R8, R6, R6
+	SUBS $1, R7
+	BNE loop2261
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -15509,7 +16249,7 @@ TEXT ·lanesDetNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2147:
+loop2267:
 	FMOVQ 32(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOVI $0, V4.B16
@@ -15519,7 +16259,7 @@ loop2147:
 	MOVD R3, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2148:
+loop2268:
 	WORD $0x4e601c48 // bic v8.16b, v2.16b, v0.16b
 	WORD $0x4e601c69 // bic v9.16b, v3.16b, v0.16b
 	WORD $0x4e601c8a // bic v10.16b, v4.16b, v0.16b
@@ -15542,20 +16282,20 @@ loop2148:
 	VBSL V16.B16, V14.B16, V18.B16
 	WORD $0x6eb1e5ee // fcmgt v14.4s, v15.4s, v17.4s
 	VBSL V17.B16, V15.B16, V14.B16
-	FMOVQ 64(R0), F15
+	FMOVQ 80(R0), F15
 	VAND V15.B16, V18.B16, V16.B16
 	VAND V15.B16, V14.B16, V14.B16
-	FMOVQ 80(R0), F15
+	FMOVQ 96(R0), F15
 	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
 	VBSL V15.B16, V16.B16, V17.B16
 	WORD $0x6eaee5f0 // fcmgt v16.4s, v15.4s, v14.4s
 	VBSL V15.B16, V14.B16, V16.B16
-	FMOVQ 96(R0), F14
+	FMOVQ 112(R0), F14
 	VSUB V17.S4, V14.S4, V15.S4
 	VSUB V16.S4, V14.S4, V14.S4
 	VUSHR $23, V15.S4, V16.S4
 	VUSHR $23, V14.S4, V17.S4
-	FMOVQ 112(R0), F18
+	FMOVQ 128(R0), F18
 	VSUB V18.S4, V16.S4, V16.S4
 	VSUB V18.S4, V17.S4, V17.S4
 	VADD V16.S4, V6.S4, V6.S4
@@ -15580,20 +16320,20 @@ loop2148:
 	VBSL V16.B16, V12.B16, V18.B16
 	WORD $0x6eb1e5ac // fcmgt v12.4s, v13.4s, v17.4s
 	VBSL V17.B16, V13.B16, V12.B16
-	FMOVQ 64(R0), F13
+	FMOVQ 80(R0), F13
 	VAND V13.B16, V18.B16, V16.B16
 	VAND V13.B16, V12.B16, V12.B16
-	FMOVQ 80(R0), F13
+	FMOVQ 96(R0), F13
 	WORD $0x6eb0e5b1 // fcmgt v17.4s, v13.4s, v16.4s
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eace5b0 // fcmgt v16.4s, v13.4s, v12.4s
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 96(R0), F12
+	FMOVQ 112(R0), F12
 	VSUB V17.S4, V12.S4, V13.S4
 	VSUB V16.S4, V12.S4, V12.S4
 	VUSHR $23, V13.S4, V16.S4
 	VUSHR $23, V12.S4, V17.S4
-	FMOVQ 112(R0), F18
+	FMOVQ 128(R0), F18
 	VSUB V18.S4, V16.S4, V16.S4
 	VSUB V18.S4, V17.S4, V17.S4
 	VADD V16.S4, V6.S4, V6.S4
@@ -15609,16 +16349,16 @@ loop2148:
 	MOVD LaneArgs_Y+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2148
+	BNE loop2268
 	FMOVQ 32(R0), F8
 	VMOV V8.B16, V9.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 	SUBS $1, R8
 	TST R8, R8
-	BLE skip2149
+	BLE skip2269
 
-loop2150:
+loop2270:
 	WORD $0xfc4000ea // ldur d10, [x7, #0]
 	VUXTL V10.B8, V10.H8
 	VUXTL V10.H4, V11.S4
@@ -15634,9 +16374,9 @@ loop2150:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2150
+	BNE loop2270
 
-skip2149:
+skip2269:
 	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
 	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
 	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
@@ -15656,7 +16396,7 @@ skip2149:
 	MOVD LaneArgs_D+16(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2147
+	BNE loop2267
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -15671,7 +16411,7 @@ TEXT ·lanesHouseholderNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2151:
+loop2271:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x3cc20064 // ldur q4, [x3, #32]
@@ -15690,9 +16430,9 @@ loop2151:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2152
+	BLE skip2272
 
-loop2153:
+loop2273:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
@@ -15716,20 +16456,20 @@ loop2153:
 	VORR V12.B16, V7.B16, V7.B16
 	VORR V13.B16, V8.B16, V8.B16
 	SUBS $1, R7
-	BNE loop2153
+	BNE loop2273
 
-skip2152:
+skip2272:
 	WORD $0x4e21e4e7 // fcmeq v7.4s, v7.4s, v1.4s
 	WORD $0x4e21e508 // fcmeq v8.4s, v8.4s, v1.4s
-	FMOVQ 64(R0), F9
+	FMOVQ 80(R0), F9
 	VAND V9.B16, V10.B16, V10.B16
 	VAND V9.B16, V6.B16, V6.B16
-	FMOVQ 80(R0), F9
+	FMOVQ 96(R0), F9
 	WORD $0x6eaae52b // fcmgt v11.4s, v9.4s, v10.4s
 	VBSL V9.B16, V10.B16, V11.B16
 	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
 	VBSL V9.B16, V6.B16, V10.B16
-	FMOVQ 96(R0), F6
+	FMOVQ 112(R0), F6
 	VSUB V11.S4, V6.S4, V9.S4
 	VSUB V10.S4, V6.S4, V6.S4
 	VMOVI $0, V10.B16
@@ -15737,7 +16477,7 @@ skip2152:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2154:
+loop2274:
 	WORD $0x3cc000cc // ldur q12, [x6, #0]
 	WORD $0x3cc100cd // ldur q13, [x6, #16]
 	WORD $0x3cc200ce // ldur q14, [x6, #32]
@@ -15753,7 +16493,7 @@ loop2154:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2154
+	BNE loop2274
 	WORD $0x6e29dc4c // fmul v12.4s, v2.4s, v9.4s
 	WORD $0x6e26dc6d // fmul v13.4s, v3.4s, v6.4s
 	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
@@ -15813,9 +16553,9 @@ loop2154:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2155
+	BLE skip2275
 
-loop2156:
+loop2276:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c7 // ldur q7, [x6, #0]
@@ -15837,9 +16577,9 @@ loop2156:
 	FSTPQ (F12, F13), 0(R6)
 	FSTPQ (F14, F15), 32(R6)
 	SUBS $1, R7
-	BNE loop2156
+	BNE loop2276
 
-skip2155:
+skip2275:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -15850,7 +16590,7 @@ skip2155:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2151
+	BNE loop2271
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -15865,9 +16605,9 @@ TEXT ·lanesReflectNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2157
+	BLT skip2277
 
-chunk2158:
+chunk2278:
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -15881,7 +16621,7 @@ chunk2158:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2159:
+loop2279:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -15911,9 +16651,9 @@ loop2159:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2160
+	BLE skip2280
 
-loop2161:
+loop2281:
 	WORD $0x3cc00171 // ldur q17, [x11, #0]
 	WORD $0x3cc10172 // ldur q18, [x11, #16]
 	WORD $0x3cc20173 // ldur q19, [x11, #32]
@@ -15974,9 +16714,9 @@ loop2161:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2161
+	BNE loop2281
 
-skip2160:
+skip2280:
 	FMOVD LaneArgs_Im+0(R1), F16
 	FCVTDS F16, F16
 	VDUP V16.S[0], V16.S4
@@ -16072,9 +16812,9 @@ skip2160:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2162
+	BLE skip2282
 
-loop2163:
+loop2283:
 	WORD $0x3cc0016c // ldur q12, [x11, #0]
 	WORD $0x3cc1016d // ldur q13, [x11, #16]
 	WORD $0x3cc2016e // ldur q14, [x11, #32]
@@ -16141,9 +16881,9 @@ loop2163:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2163
+	BNE loop2283
 
-skip2162:
+skip2282:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -16156,7 +16896,7 @@ skip2162:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2159
+	BNE loop2279
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -16165,18 +16905,18 @@ skip2162:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2158
+	BGE chunk2278
 
-skip2157:
+skip2277:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2165
-	B done2164
+	BNE skip2285
+	B done2284
 
-skip2165:
+skip2285:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2166
+	BNE skip2286
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -16188,7 +16928,7 @@ skip2165:
 	MOVD LaneArgs_M+8(R1), R7
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2167:
+loop2287:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -16200,9 +16940,9 @@ loop2167:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2168
+	BLE skip2288
 
-loop2169:
+loop2289:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
 	WORD $0x3cc20127 // ldur q7, [x9, #32]
@@ -16224,9 +16964,9 @@ loop2169:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2169
+	BNE loop2289
 
-skip2168:
+skip2288:
 	FMOVD LaneArgs_Im+0(R1), F4
 	FCVTDS F4, F4
 	VDUP V4.S[0], V4.S4
@@ -16262,9 +17002,9 @@ skip2168:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2170
+	BLE skip2290
 
-loop2171:
+loop2291:
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	WORD $0x3cc20122 // ldur q2, [x9, #32]
@@ -16286,9 +17026,9 @@ loop2171:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2171
+	BNE loop2291
 
-skip2170:
+skip2290:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -16301,13 +17041,13 @@ skip2170:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop2167
-	B done2164
+	BNE loop2287
+	B done2284
 
-skip2166:
+skip2286:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2172
+	BNE skip2292
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -16320,7 +17060,7 @@ skip2166:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2173:
+loop2293:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -16338,9 +17078,9 @@ loop2173:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2174
+	BLE skip2294
 
-loop2175:
+loop2295:
 	WORD $0x3cc00149 // ldur q9, [x10, #0]
 	WORD $0x3cc1014a // ldur q10, [x10, #16]
 	WORD $0x3cc2014b // ldur q11, [x10, #32]
@@ -16375,9 +17115,9 @@ loop2175:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2175
+	BNE loop2295
 
-skip2174:
+skip2294:
 	FMOVD LaneArgs_Im+0(R1), F8
 	FCVTDS F8, F8
 	VDUP V8.S[0], V8.S4
@@ -16433,9 +17173,9 @@ skip2174:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2176
+	BLE skip2296
 
-loop2177:
+loop2297:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc20146 // ldur q6, [x10, #32]
@@ -16472,9 +17212,9 @@ loop2177:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2177
+	BNE loop2297
 
-skip2176:
+skip2296:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -16487,13 +17227,13 @@ skip2176:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2173
-	B done2164
+	BNE loop2293
+	B done2284
 
-skip2172:
+skip2292:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2178
+	BNE skip2298
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -16506,7 +17246,7 @@ skip2172:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2179:
+loop2299:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -16530,9 +17270,9 @@ loop2179:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2180
+	BLE skip2300
 
-loop2181:
+loop2301:
 	WORD $0x3cc0014d // ldur q13, [x10, #0]
 	WORD $0x3cc1014e // ldur q14, [x10, #16]
 	WORD $0x3cc2014f // ldur q15, [x10, #32]
@@ -16580,9 +17320,9 @@ loop2181:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2181
+	BNE loop2301
 
-skip2180:
+skip2300:
 	FMOVD LaneArgs_Im+0(R1), F12
 	FCVTDS F12, F12
 	VDUP V12.S[0], V12.S4
@@ -16658,9 +17398,9 @@ skip2180:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2182
+	BLE skip2302
 
-loop2183:
+loop2303:
 	WORD $0x3cc00148 // ldur q8, [x10, #0]
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x3cc2014a // ldur q10, [x10, #32]
@@ -16712,9 +17452,9 @@ loop2183:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2183
+	BNE loop2303
 
-skip2182:
+skip2302:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -16727,12 +17467,12 @@ skip2182:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2179
-	B done2164
+	BNE loop2299
+	B done2284
 
-skip2178:
+skip2298:
 
-done2164:
+done2284:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -16747,7 +17487,7 @@ TEXT ·lanesNormalizeNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2184:
+loop2304:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
@@ -16755,11 +17495,11 @@ loop2184:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2185:
+loop2305:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2186:
+loop2306:
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
 	WORD $0x3cc10107 // ldur q7, [x8, #16]
 	WORD $0x3cc20108 // ldur q8, [x8, #32]
@@ -16787,20 +17527,20 @@ loop2186:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2186
+	BNE loop2306
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2185
-	FMOVQ 64(R0), F6
+	BNE loop2305
+	FMOVQ 80(R0), F6
 	VAND V6.B16, V2.B16, V2.B16
 	VAND V6.B16, V3.B16, V3.B16
-	FMOVQ 80(R0), F6
+	FMOVQ 96(R0), F6
 	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
 	VBSL V6.B16, V2.B16, V7.B16
 	WORD $0x6ea3e4c2 // fcmgt v2.4s, v6.4s, v3.4s
 	VBSL V6.B16, V3.B16, V2.B16
-	FMOVQ 96(R0), F3
+	FMOVQ 112(R0), F3
 	VSUB V7.S4, V3.S4, V6.S4
 	VSUB V2.S4, V3.S4, V2.S4
 	WORD $0x4e24d4c3 // fadd v3.4s, v6.4s, v4.4s
@@ -16810,11 +17550,11 @@ loop2186:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2187:
+loop2307:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2188:
+loop2308:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x3cc20106 // ldur q6, [x8, #32]
@@ -16828,11 +17568,11 @@ loop2188:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2188
+	BNE loop2308
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2187
+	BNE loop2307
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -16843,7 +17583,7 @@ loop2188:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2184
+	BNE loop2304
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -16861,12 +17601,12 @@ TEXT ·lanesScaleNEONF32Complex(SB), NOSPLIT, $0-8
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2189:
+loop2309:
 	MOVD R3, R5
 	MOVD R4, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2190:
+loop2310:
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	WORD $0x3cc100c2 // ldur q2, [x6, #16]
 	WORD $0x3cc200c3 // ldur q3, [x6, #32]
@@ -16876,7 +17616,7 @@ loop2190:
 	MOVD R5, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2191:
+loop2311:
 	WORD $0x3cc00105 // ldur q5, [x8, #0]
 	WORD $0x3cc10106 // ldur q6, [x8, #16]
 	WORD $0x3cc20107 // ldur q7, [x8, #32]
@@ -16894,13 +17634,13 @@ loop2191:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2191
+	BNE loop2311
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R5, R5
 	MOVD LaneArgs_D+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2190
+	BNE loop2310
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -16911,7 +17651,7 @@ loop2191:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2189
+	BNE loop2309
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -16924,21 +17664,21 @@ TEXT ·lanesPhaseNEONF32Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R1), R4
 	FMOVQ 0(R0), F0
 	FMOVQ 32(R0), F1
-	FMOVQ 208(R0), F2
+	FMOVQ 64(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2192:
+loop2312:
 	MOVD R3, R6
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2193:
+loop2313:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2194:
+loop2314:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
 	WORD $0x3cc20127 // ldur q7, [x9, #32]
@@ -16956,18 +17696,18 @@ loop2194:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2194
+	BNE loop2314
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 	VMOVI $0, V8.B16
 	WORD $0x6e22dc69 // fmul v9.4s, v3.4s, v2.4s
 	WORD $0x6e22dc8a // fmul v10.4s, v4.4s, v2.4s
-	FMOVQ 144(R0), F11
+	FMOVQ 160(R0), F11
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2195:
+loop2315:
 	WORD $0x3cc0012c // ldur q12, [x9, #0]
 	WORD $0x3cc1012d // ldur q13, [x9, #16]
 	WORD $0x3cc2012e // ldur q14, [x9, #32]
@@ -16987,7 +17727,7 @@ loop2195:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2195
+	BNE loop2315
 	VEOR V0.B16, V7.B16, V9.B16
 	VEOR V0.B16, V8.B16, V10.B16
 	WORD $0x6e25dcab // fmul v11.4s, v5.4s, v5.4s
@@ -17006,11 +17746,11 @@ loop2195:
 	FSTPQ (F7, F8), 32(R7)
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ 144(R0), F9
+	FMOVQ 160(R0), F9
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2196:
+loop2316:
 	WORD $0x3cc0012a // ldur q10, [x9, #0]
 	WORD $0x3cc1012b // ldur q11, [x9, #16]
 	WORD $0x3cc2012c // ldur q12, [x9, #32]
@@ -17039,13 +17779,13 @@ loop2196:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2196
+	BNE loop2316
 	MOVD LaneArgs_Across+0(R1), R9
 	ADD R9, R6, R6
 	MOVD LaneArgs_D+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2193
+	BNE loop2313
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -17056,7 +17796,7 @@ loop2196:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2192
+	BNE loop2312
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -17073,13 +17813,13 @@ TEXT ·lanesGapsNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2197:
+loop2317:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2198:
+loop2318:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
@@ -17093,7 +17833,7 @@ loop2198:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2198
+	BNE loop2318
 	FMOVD LaneArgs_Im+0(R1), F4
 	FCVTDS F4, F4
 	WORD $0x4f849042 // fmul v2.4s, v2.4s, v4.s[0]
@@ -17103,7 +17843,7 @@ loop2198:
 	MOVD R4, R9
 	MOVD LaneArgs_Width+0(R1), R10
 
-loop2199:
+loop2319:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	VMOVI $0, V6.B16
@@ -17115,7 +17855,7 @@ loop2199:
 	MOVD R4, R13
 	MOVD LaneArgs_Width+0(R1), R14
 
-loop2200:
+loop2320:
 	WORD $0x3cc001aa // ldur q10, [x13, #0]
 	WORD $0x4eaad48a // fsub v10.4s, v4.4s, v10.4s
 	WORD $0x3cc101ab // ldur q11, [x13, #16]
@@ -17126,7 +17866,7 @@ loop2200:
 	VMOV V12.B16, V13.B16
 	MOVB LaneArgs_Scaled+0(R1), R15
 	CMP $0, R15
-	BEQ skip2201
+	BEQ skip2321
 	FMOVQ 32(R0), F14
 	WORD $0x4eacd5cf // fsub v15.4s, v14.4s, v12.4s
 	WORD $0x4eadd5ce // fsub v14.4s, v14.4s, v13.4s
@@ -17143,7 +17883,7 @@ loop2200:
 	WORD $0x6e2cfdec // fdiv v12.4s, v15.4s, v12.4s
 	WORD $0x6e2dfdcd // fdiv v13.4s, v14.4s, v13.4s
 
-skip2201:
+skip2321:
 	WORD $0x4e601d4e // bic v14.16b, v10.16b, v0.16b
 	WORD $0x4e601d6f // bic v15.16b, v11.16b, v0.16b
 	WORD $0x6e2ee44e // fcmge v14.4s, v2.4s, v14.4s
@@ -17191,7 +17931,7 @@ skip2201:
 	MOVD LaneArgs_X+8(R1), R15
 	ADD R15, R13, R13
 	SUBS $1, R14
-	BNE loop2200
+	BNE loop2320
 	FMOVQ 32(R0), F4
 	WORD $0x6ea4e4c5 // fcmgt v5.4s, v6.4s, v4.4s
 	WORD $0x6ea4e4e4 // fcmgt v4.4s, v7.4s, v4.4s
@@ -17201,7 +17941,7 @@ skip2201:
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4e21e484 // fcmeq v4.4s, v4.4s, v1.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	FMOVQ 144(R0), F6
+	FMOVQ 160(R0), F6
 	ADD R5<<0, R7, R11
 	WORD $0x3cc00167 // ldur q7, [x11, #0]
 	WORD $0x3cc10168 // ldur q8, [x11, #16]
@@ -17215,7 +17955,7 @@ skip2201:
 	MOVD LaneArgs_X+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2199
+	BNE loop2319
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -17226,7 +17966,7 @@ skip2201:
 	MOVD LaneArgs_X+16(R1), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2197
+	BNE loop2317
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -17240,7 +17980,7 @@ TEXT ·lanesExchangeNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V0.B16
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop2202:
+loop2322:
 	WORD $0x3cc00081 // ldur q1, [x4, #0]
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
 	WORD $0x3cc10082 // ldur q2, [x4, #16]
@@ -17249,7 +17989,7 @@ loop2202:
 	MOVD R2, R7
 	MOVD LaneArgs_Width+0(R0), R8
 
-loop2203:
+loop2323:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e4 // ldur q4, [x7, #16]
 	WORD $0x3cc200e5 // ldur q5, [x7, #32]
@@ -17283,7 +18023,7 @@ loop2203:
 	MOVD LaneArgs_Y+8(R0), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2203
+	BNE loop2323
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -17296,7 +18036,7 @@ loop2203:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2202
+	BNE loop2322
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -17313,16 +18053,16 @@ TEXT ·lanesLowerVectorNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2204:
+loop2324:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2205
+	BLT skip2325
 
-chunk2206:
+chunk2326:
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -17376,9 +18116,9 @@ chunk2206:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2207
+	BLT skip2327
 
-chunk2208:
+chunk2328:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -17503,9 +18243,9 @@ chunk2208:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2208
+	BGE chunk2328
 
-skip2207:
+skip2327:
 	ADD R2<<2, R9, R8
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00107 // ldur q7, [x8, #0]
@@ -17531,7 +18271,7 @@ skip2207:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2209
+	BNE skip2329
 	FMOVQ 0(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -17541,15 +18281,15 @@ skip2207:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eace60d // fcmgt v13.4s, v16.4s, v12.4s
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 64(R0), F12
+	FMOVQ 80(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 80(R0), F13
+	FMOVQ 96(R0), F13
 	WORD $0x6eb0e5b1 // fcmgt v17.4s, v13.4s, v16.4s
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eace5b0 // fcmgt v16.4s, v13.4s, v12.4s
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 96(R0), F12
+	FMOVQ 112(R0), F12
 	VSUB V17.S4, V12.S4, V13.S4
 	VSUB V16.S4, V12.S4, V12.S4
 	WORD $0x6e2dddd0 // fmul v16.4s, v14.4s, v13.4s
@@ -17606,7 +18346,7 @@ skip2207:
 	VORR V7.B16, V0.B16, V0.B16
 	VORR V6.B16, V1.B16, V1.B16
 
-skip2209:
+skip2329:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -17649,7 +18389,7 @@ skip2209:
 	VFMLS V9.S4, V13.S4, V3.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2210
+	BNE skip2330
 	FMOVQ 0(R0), F12
 	WORD $0x4e6c1e4d // bic v13.16b, v18.16b, v12.16b
 	WORD $0x4e6c1e6e // bic v14.16b, v19.16b, v12.16b
@@ -17659,15 +18399,15 @@ skip2209:
 	VBSL V15.B16, V13.B16, V16.B16
 	WORD $0x6eace5cd // fcmgt v13.4s, v14.4s, v12.4s
 	VBSL V12.B16, V14.B16, V13.B16
-	FMOVQ 64(R0), F12
+	FMOVQ 80(R0), F12
 	VAND V12.B16, V16.B16, V14.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 80(R0), F13
+	FMOVQ 96(R0), F13
 	WORD $0x6eaee5af // fcmgt v15.4s, v13.4s, v14.4s
 	VBSL V13.B16, V14.B16, V15.B16
 	WORD $0x6eace5ae // fcmgt v14.4s, v13.4s, v12.4s
 	VBSL V13.B16, V12.B16, V14.B16
-	FMOVQ 96(R0), F12
+	FMOVQ 112(R0), F12
 	VSUB V15.S4, V12.S4, V13.S4
 	VSUB V14.S4, V12.S4, V12.S4
 	WORD $0x6e2dde4e // fmul v14.4s, v18.4s, v13.4s
@@ -17724,7 +18464,7 @@ skip2209:
 	VORR V7.B16, V0.B16, V0.B16
 	VORR V6.B16, V1.B16, V1.B16
 
-skip2210:
+skip2330:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -17786,18 +18526,18 @@ skip2210:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2206
+	BGE chunk2326
 
-skip2205:
+skip2325:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2212
-	B done2211
+	BNE skip2332
+	B done2331
 
-skip2212:
+skip2332:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2213
+	BNE skip2333
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -17845,9 +18585,9 @@ skip2212:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2214
+	BLT skip2334
 
-chunk2215:
+chunk2335:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -17912,9 +18652,9 @@ chunk2215:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2215
+	BGE chunk2335
 
-skip2214:
+skip2334:
 	ADD R2<<2, R9, R8
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
@@ -17944,7 +18684,7 @@ skip2214:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2216
+	BNE skip2336
 	FMOVQ 0(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -17954,15 +18694,15 @@ skip2214:
 	VBSL V13.B16, V9.B16, V14.B16
 	WORD $0x6ea8e589 // fcmgt v9.4s, v12.4s, v8.4s
 	VBSL V8.B16, V12.B16, V9.B16
-	FMOVQ 64(R0), F8
+	FMOVQ 80(R0), F8
 	VAND V8.B16, V14.B16, V12.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 80(R0), F9
+	FMOVQ 96(R0), F9
 	WORD $0x6eace52d // fcmgt v13.4s, v9.4s, v12.4s
 	VBSL V9.B16, V12.B16, V13.B16
 	WORD $0x6ea8e52c // fcmgt v12.4s, v9.4s, v8.4s
 	VBSL V9.B16, V8.B16, V12.B16
-	FMOVQ 96(R0), F8
+	FMOVQ 112(R0), F8
 	VSUB V13.S4, V8.S4, V9.S4
 	VSUB V12.S4, V8.S4, V8.S4
 	WORD $0x6e29dd4c // fmul v12.4s, v10.4s, v9.4s
@@ -18019,7 +18759,7 @@ skip2214:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2216:
+skip2336:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -18064,11 +18804,11 @@ skip2216:
 	FMOVD F2, 0(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 0(R8)
-	B done2211
+	B done2331
 
-skip2213:
+skip2333:
 
-done2211:
+done2331:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -18081,7 +18821,7 @@ done2211:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2204
+	BNE loop2324
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -18103,16 +18843,16 @@ TEXT ·lanesUpperVectorNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2217:
+loop2337:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2218
+	BLT skip2338
 
-chunk2219:
+chunk2339:
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -18168,9 +18908,9 @@ chunk2219:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2220
+	BLT skip2340
 
-chunk2221:
+chunk2341:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -18295,9 +19035,9 @@ chunk2221:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2221
+	BGE chunk2341
 
-skip2220:
+skip2340:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R11
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -18324,7 +19064,7 @@ skip2220:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2222
+	BNE skip2342
 	FMOVQ 0(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -18334,15 +19074,15 @@ skip2220:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eace60d // fcmgt v13.4s, v16.4s, v12.4s
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 64(R0), F12
+	FMOVQ 80(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 80(R0), F13
+	FMOVQ 96(R0), F13
 	WORD $0x6eb0e5b1 // fcmgt v17.4s, v13.4s, v16.4s
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eace5b0 // fcmgt v16.4s, v13.4s, v12.4s
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 96(R0), F12
+	FMOVQ 112(R0), F12
 	VSUB V17.S4, V12.S4, V13.S4
 	VSUB V16.S4, V12.S4, V12.S4
 	WORD $0x6e2dddd0 // fmul v16.4s, v14.4s, v13.4s
@@ -18399,7 +19139,7 @@ skip2220:
 	VORR V7.B16, V0.B16, V0.B16
 	VORR V6.B16, V1.B16, V1.B16
 
-skip2222:
+skip2342:
 	ADD R2<<2, R9, R8
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00107 // ldur q7, [x8, #0]
@@ -18441,7 +19181,7 @@ skip2222:
 	VFMLS V11.S4, V7.S4, V5.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2223
+	BNE skip2343
 	FMOVQ 0(R0), F6
 	WORD $0x4e661e07 // bic v7.16b, v16.16b, v6.16b
 	WORD $0x4e661e2e // bic v14.16b, v17.16b, v6.16b
@@ -18451,15 +19191,15 @@ skip2222:
 	VBSL V15.B16, V7.B16, V18.B16
 	WORD $0x6ea6e5c7 // fcmgt v7.4s, v14.4s, v6.4s
 	VBSL V6.B16, V14.B16, V7.B16
-	FMOVQ 64(R0), F6
+	FMOVQ 80(R0), F6
 	VAND V6.B16, V18.B16, V14.B16
 	VAND V6.B16, V7.B16, V6.B16
-	FMOVQ 80(R0), F7
+	FMOVQ 96(R0), F7
 	WORD $0x6eaee4ef // fcmgt v15.4s, v7.4s, v14.4s
 	VBSL V7.B16, V14.B16, V15.B16
 	WORD $0x6ea6e4ee // fcmgt v14.4s, v7.4s, v6.4s
 	VBSL V7.B16, V6.B16, V14.B16
-	FMOVQ 96(R0), F6
+	FMOVQ 112(R0), F6
 	VSUB V15.S4, V6.S4, V7.S4
 	VSUB V14.S4, V6.S4, V6.S4
 	WORD $0x6e27de0e // fmul v14.4s, v16.4s, v7.4s
@@ -18516,7 +19256,7 @@ skip2222:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2223:
+skip2343:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -18579,18 +19319,18 @@ skip2223:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2219
+	BGE chunk2339
 
-skip2218:
+skip2338:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2225
-	B done2224
+	BNE skip2345
+	B done2344
 
-skip2225:
+skip2345:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2226
+	BNE skip2346
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -18644,9 +19384,9 @@ skip2225:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2227
+	BLT skip2347
 
-chunk2228:
+chunk2348:
 	ADD R4<<0, R9, R12
 	ADD R2<<2, R12, R13
 	WORD $0x3cc00184 // ldur q4, [x12, #0]
@@ -18712,9 +19452,9 @@ chunk2228:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2228
+	BGE chunk2348
 
-skip2227:
+skip2347:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xfc408104 // ldur d4, [x8, #8]
@@ -18749,7 +19489,7 @@ skip2227:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2229
+	BNE skip2349
 	FMOVQ 0(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -18759,15 +19499,15 @@ skip2227:
 	VBSL V13.B16, V9.B16, V14.B16
 	WORD $0x6ea8e589 // fcmgt v9.4s, v12.4s, v8.4s
 	VBSL V8.B16, V12.B16, V9.B16
-	FMOVQ 64(R0), F8
+	FMOVQ 80(R0), F8
 	VAND V8.B16, V14.B16, V12.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 80(R0), F9
+	FMOVQ 96(R0), F9
 	WORD $0x6eace52d // fcmgt v13.4s, v9.4s, v12.4s
 	VBSL V9.B16, V12.B16, V13.B16
 	WORD $0x6ea8e52c // fcmgt v12.4s, v9.4s, v8.4s
 	VBSL V9.B16, V8.B16, V12.B16
-	FMOVQ 96(R0), F8
+	FMOVQ 112(R0), F8
 	VSUB V13.S4, V8.S4, V9.S4
 	VSUB V12.S4, V8.S4, V8.S4
 	WORD $0x6e29dd4c // fmul v12.4s, v10.4s, v9.4s
@@ -18824,7 +19564,7 @@ skip2227:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2229:
+skip2349:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -18870,11 +19610,11 @@ skip2229:
 	FMOVD F2, 8(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 8(R8)
-	B done2224
+	B done2344
 
-skip2226:
+skip2346:
 
-done2224:
+done2344:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -18887,7 +19627,7 @@ done2224:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2217
+	BNE loop2337
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -18909,16 +19649,16 @@ TEXT ·lanesLowerTransposedVectorNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2230:
+loop2350:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2231
+	BLT skip2351
 
-chunk2232:
+chunk2352:
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -18976,9 +19716,9 @@ chunk2232:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2233
+	BLT skip2353
 
-chunk2234:
+chunk2354:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -19095,9 +19835,9 @@ chunk2234:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2234
+	BGE chunk2354
 
-skip2233:
+skip2353:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -19132,7 +19872,7 @@ skip2233:
 	VZIP2 V15.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2235
+	BNE skip2355
 	FMOVQ 0(R0), F14
 	WORD $0x4e6e1e4f // bic v15.16b, v18.16b, v14.16b
 	WORD $0x4e6e1e74 // bic v20.16b, v19.16b, v14.16b
@@ -19142,15 +19882,15 @@ skip2233:
 	VBSL V21.B16, V15.B16, V22.B16
 	WORD $0x6eaee68f // fcmgt v15.4s, v20.4s, v14.4s
 	VBSL V14.B16, V20.B16, V15.B16
-	FMOVQ 64(R0), F14
+	FMOVQ 80(R0), F14
 	VAND V14.B16, V22.B16, V20.B16
 	VAND V14.B16, V15.B16, V14.B16
-	FMOVQ 80(R0), F15
+	FMOVQ 96(R0), F15
 	WORD $0x6eb4e5f5 // fcmgt v21.4s, v15.4s, v20.4s
 	VBSL V15.B16, V20.B16, V21.B16
 	WORD $0x6eaee5f4 // fcmgt v20.4s, v15.4s, v14.4s
 	VBSL V15.B16, V14.B16, V20.B16
-	FMOVQ 96(R0), F14
+	FMOVQ 112(R0), F14
 	VSUB V21.S4, V14.S4, V15.S4
 	VSUB V20.S4, V14.S4, V14.S4
 	WORD $0x6e2fde54 // fmul v20.4s, v18.4s, v15.4s
@@ -19207,7 +19947,7 @@ skip2233:
 	VORR V7.B16, V0.B16, V0.B16
 	VORR V6.B16, V1.B16, V1.B16
 
-skip2235:
+skip2355:
 	VFMLS V10.S4, V16.S4, V8.S4
 	VFMLS V11.S4, V17.S4, V9.S4
 	VFMLS V2.S4, V16.S4, V4.S4
@@ -19241,7 +19981,7 @@ skip2235:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2236
+	BNE skip2356
 	FMOVQ 0(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -19251,15 +19991,15 @@ skip2235:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eace60d // fcmgt v13.4s, v16.4s, v12.4s
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 64(R0), F12
+	FMOVQ 80(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 80(R0), F13
+	FMOVQ 96(R0), F13
 	WORD $0x6eb0e5b1 // fcmgt v17.4s, v13.4s, v16.4s
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eace5b0 // fcmgt v16.4s, v13.4s, v12.4s
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 96(R0), F12
+	FMOVQ 112(R0), F12
 	VSUB V17.S4, V12.S4, V13.S4
 	VSUB V16.S4, V12.S4, V12.S4
 	WORD $0x6e2dddd0 // fmul v16.4s, v14.4s, v13.4s
@@ -19316,7 +20056,7 @@ skip2235:
 	VORR V7.B16, V0.B16, V0.B16
 	VORR V6.B16, V1.B16, V1.B16
 
-skip2236:
+skip2356:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -19379,18 +20119,18 @@ skip2236:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2232
+	BGE chunk2352
 
-skip2231:
+skip2351:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2238
-	B done2237
+	BNE skip2358
+	B done2357
 
-skip2238:
+skip2358:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2239
+	BNE skip2359
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -19446,9 +20186,9 @@ skip2238:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2240
+	BLT skip2360
 
-chunk2241:
+chunk2361:
 	ADD R2<<2, R9, R12
 	WORD $0xfc408124 // ldur d4, [x9, #8]
 	VDUP V4.D[0], V4.D2
@@ -19545,9 +20285,9 @@ chunk2241:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2241
+	BGE chunk2361
 
-skip2240:
+skip2360:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xfc408104 // ldur d4, [x8, #8]
@@ -19582,7 +20322,7 @@ skip2240:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2242
+	BNE skip2362
 	FMOVQ 0(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -19592,15 +20332,15 @@ skip2240:
 	VBSL V13.B16, V9.B16, V14.B16
 	WORD $0x6ea8e589 // fcmgt v9.4s, v12.4s, v8.4s
 	VBSL V8.B16, V12.B16, V9.B16
-	FMOVQ 64(R0), F8
+	FMOVQ 80(R0), F8
 	VAND V8.B16, V14.B16, V12.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 80(R0), F9
+	FMOVQ 96(R0), F9
 	WORD $0x6eace52d // fcmgt v13.4s, v9.4s, v12.4s
 	VBSL V9.B16, V12.B16, V13.B16
 	WORD $0x6ea8e52c // fcmgt v12.4s, v9.4s, v8.4s
 	VBSL V9.B16, V8.B16, V12.B16
-	FMOVQ 96(R0), F8
+	FMOVQ 112(R0), F8
 	VSUB V13.S4, V8.S4, V9.S4
 	VSUB V12.S4, V8.S4, V8.S4
 	WORD $0x6e29dd4c // fmul v12.4s, v10.4s, v9.4s
@@ -19657,7 +20397,7 @@ skip2240:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2242:
+skip2362:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -19703,11 +20443,11 @@ skip2242:
 	FMOVD F2, 8(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 8(R8)
-	B done2237
+	B done2357
 
-skip2239:
+skip2359:
 
-done2237:
+done2357:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -19720,7 +20460,7 @@ done2237:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2230
+	BNE loop2350
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -19742,16 +20482,16 @@ TEXT ·lanesUpperTransposedVectorNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2243:
+loop2363:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2244
+	BLT skip2364
 
-chunk2245:
+chunk2365:
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -19806,9 +20546,9 @@ chunk2245:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2246
+	BLT skip2366
 
-chunk2247:
+chunk2367:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -19925,9 +20665,9 @@ chunk2247:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2247
+	BGE chunk2367
 
-skip2246:
+skip2366:
 	ADD R2<<2, R9, R8
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00107 // ldur q7, [x8, #0]
@@ -19961,7 +20701,7 @@ skip2246:
 	VZIP2 V15.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2248
+	BNE skip2368
 	FMOVQ 0(R0), F14
 	WORD $0x4e6e1e0f // bic v15.16b, v16.16b, v14.16b
 	WORD $0x4e6e1e34 // bic v20.16b, v17.16b, v14.16b
@@ -19971,15 +20711,15 @@ skip2246:
 	VBSL V21.B16, V15.B16, V22.B16
 	WORD $0x6eaee68f // fcmgt v15.4s, v20.4s, v14.4s
 	VBSL V14.B16, V20.B16, V15.B16
-	FMOVQ 64(R0), F14
+	FMOVQ 80(R0), F14
 	VAND V14.B16, V22.B16, V20.B16
 	VAND V14.B16, V15.B16, V14.B16
-	FMOVQ 80(R0), F15
+	FMOVQ 96(R0), F15
 	WORD $0x6eb4e5f5 // fcmgt v21.4s, v15.4s, v20.4s
 	VBSL V15.B16, V20.B16, V21.B16
 	WORD $0x6eaee5f4 // fcmgt v20.4s, v15.4s, v14.4s
 	VBSL V15.B16, V14.B16, V20.B16
-	FMOVQ 96(R0), F14
+	FMOVQ 112(R0), F14
 	VSUB V21.S4, V14.S4, V15.S4
 	VSUB V20.S4, V14.S4, V14.S4
 	WORD $0x6e2fde14 // fmul v20.4s, v16.4s, v15.4s
@@ -20036,7 +20776,7 @@ skip2246:
 	VORR V13.B16, V0.B16, V0.B16
 	VORR V12.B16, V1.B16, V1.B16
 
-skip2248:
+skip2368:
 	VFMLS V8.S4, V18.S4, V10.S4
 	VFMLS V9.S4, V19.S4, V11.S4
 	VFMLS V4.S4, V18.S4, V2.S4
@@ -20071,7 +20811,7 @@ skip2248:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2249
+	BNE skip2369
 	FMOVQ 0(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -20081,15 +20821,15 @@ skip2248:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eace60d // fcmgt v13.4s, v16.4s, v12.4s
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 64(R0), F12
+	FMOVQ 80(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 80(R0), F13
+	FMOVQ 96(R0), F13
 	WORD $0x6eb0e5b1 // fcmgt v17.4s, v13.4s, v16.4s
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eace5b0 // fcmgt v16.4s, v13.4s, v12.4s
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 96(R0), F12
+	FMOVQ 112(R0), F12
 	VSUB V17.S4, V12.S4, V13.S4
 	VSUB V16.S4, V12.S4, V12.S4
 	WORD $0x6e2dddd0 // fmul v16.4s, v14.4s, v13.4s
@@ -20146,7 +20886,7 @@ skip2248:
 	VORR V7.B16, V0.B16, V0.B16
 	VORR V6.B16, V1.B16, V1.B16
 
-skip2249:
+skip2369:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -20208,18 +20948,18 @@ skip2249:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2245
+	BGE chunk2365
 
-skip2244:
+skip2364:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2251
-	B done2250
+	BNE skip2371
+	B done2370
 
-skip2251:
+skip2371:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2252
+	BNE skip2372
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -20268,9 +21008,9 @@ skip2251:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2253
+	BLT skip2373
 
-chunk2254:
+chunk2374:
 	ADD R2<<2, R9, R12
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
@@ -20359,9 +21099,9 @@ chunk2254:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2254
+	BGE chunk2374
 
-skip2253:
+skip2373:
 	ADD R2<<2, R9, R8
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
@@ -20391,7 +21131,7 @@ skip2253:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2255
+	BNE skip2375
 	FMOVQ 0(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -20401,15 +21141,15 @@ skip2253:
 	VBSL V13.B16, V9.B16, V14.B16
 	WORD $0x6ea8e589 // fcmgt v9.4s, v12.4s, v8.4s
 	VBSL V8.B16, V12.B16, V9.B16
-	FMOVQ 64(R0), F8
+	FMOVQ 80(R0), F8
 	VAND V8.B16, V14.B16, V12.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 80(R0), F9
+	FMOVQ 96(R0), F9
 	WORD $0x6eace52d // fcmgt v13.4s, v9.4s, v12.4s
 	VBSL V9.B16, V12.B16, V13.B16
 	WORD $0x6ea8e52c // fcmgt v12.4s, v9.4s, v8.4s
 	VBSL V9.B16, V8.B16, V12.B16
-	FMOVQ 96(R0), F8
+	FMOVQ 112(R0), F8
 	VSUB V13.S4, V8.S4, V9.S4
 	VSUB V12.S4, V8.S4, V8.S4
 	WORD $0x6e29dd4c // fmul v12.4s, v10.4s, v9.4s
@@ -20466,7 +21206,7 @@ skip2253:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2255:
+skip2375:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -20511,11 +21251,11 @@ skip2255:
 	FMOVD F2, 0(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 0(R8)
-	B done2250
+	B done2370
 
-skip2252:
+skip2372:
 
-done2250:
+done2370:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -20528,7 +21268,7 @@ done2250:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2243
+	BNE loop2363
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -20556,7 +21296,7 @@ TEXT ·lanesOuterNEONF32Complex(SB), NOSPLIT, $0-8
 	VZIP1 V2.S4, V1.S4, V1.S4
 	MOVD OuterArgs_Pairs+0(R0), R1
 	CMP $1, R1
-	BEQ skip2256
+	BEQ skip2376
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -20572,10 +21312,10 @@ TEXT ·lanesOuterNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V2.B16
 	MOVD OuterArgs_Members+0(R0), R8
 
-loop2257:
+loop2377:
 	MOVD $0, R9
 
-strip2258:
+strip2378:
 	ADD R9<<0, R4, R10
 	TBZ $5, R7, piece2
 	FMOVQ (R10), F3
@@ -20647,7 +21387,7 @@ piece6:
 	MOVD $0, R12
 	ADD R9, R11, R11
 
-row2259:
+row2379:
 	FMOVS (R3)(R12), F11
 	VDUP V11.S[0], V11.S4
 	VMOV V11.B16, V12.B16
@@ -20676,16 +21416,16 @@ row2259:
 	ADD $8, R12, R12
 	MOVD OuterArgs_ColumnBytes+0(R0), R13
 	CMP R13, R12
-	BLT row2259
+	BLT row2379
 	MOVD $-32(R2), R11
 	CMP R11, R9
-	BGE skip2260
+	BGE skip2380
 	ADD $32, R9, R9
 	CMP R11, R9
 	CSEL GT, R11, R9, R9
-	B strip2258
+	B strip2378
 
-skip2260:
+skip2380:
 	SUB R9, R10, R10
 	MOVD R10, R1
 	MOVD OuterArgs_NextX+0(R0), R9
@@ -20697,10 +21437,10 @@ skip2260:
 	MOVD OuterArgs_NextY+0(R0), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop2257
+	BNE loop2377
 	RET
 
-skip2256:
+skip2376:
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -20714,10 +21454,10 @@ skip2256:
 	VMOVI $0, V2.B16
 	MOVD OuterArgs_Members+0(R0), R6
 
-loop2261:
+loop2381:
 	MOVD $0, R7
 
-strip2262:
+strip2382:
 	ADD R7<<0, R4, R8
 	TBZ $5, R5, piece12
 	FMOVQ (R8), F3
@@ -20756,7 +21496,7 @@ piece11:
 	MOVD $0, R10
 	ADD R7, R9, R9
 
-row2263:
+row2383:
 	FMOVS (R3)(R10), F7
 	VDUP V7.S[0], V7.S4
 	VMOV V7.B16, V8.B16
@@ -20778,16 +21518,16 @@ row2263:
 	ADD $8, R10, R10
 	MOVD OuterArgs_ColumnBytes+0(R0), R11
 	CMP R11, R10
-	BLT row2263
+	BLT row2383
 	MOVD $-32(R2), R9
 	CMP R9, R7
-	BGE skip2264
+	BGE skip2384
 	ADD $32, R7, R7
 	CMP R9, R7
 	CSEL GT, R9, R7, R7
-	B strip2262
+	B strip2382
 
-skip2264:
+skip2384:
 	SUB R7, R8, R8
 	MOVD R8, R1
 	MOVD OuterArgs_NextX+0(R0), R7
@@ -20795,7 +21535,7 @@ skip2264:
 	MOVD OuterArgs_NextY+0(R0), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2261
+	BNE loop2381
 	RET
 
 // func lanesPackNEONF64(args *LaneArgs)
@@ -20804,7 +21544,7 @@ TEXT ·lanesPackNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R0), R1
 	MOVB LaneArgs_Scaled+0(R0), R2
 	CMP $0, R2
-	BEQ skip2265
+	BEQ skip2385
 	FMOVD LaneArgs_Re+0(R0), F0
 	FMOVD LaneArgs_Im+0(R0), F1
 	VMOVI $0, V2.B16
@@ -20814,13 +21554,13 @@ TEXT ·lanesPackNEONF64(SB), NOSPLIT, $0-8
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop2266:
+loop2386:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip2267
+	BLE skip2387
 
-loop2268:
+loop2388:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -20871,14 +21611,14 @@ loop2268:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2268
+	BNE loop2388
 
-skip2267:
+skip2387:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip2269
+	BLE skip2389
 
-loop2270:
+loop2390:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -20911,9 +21651,9 @@ loop2270:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2270
+	BNE loop2390
 
-skip2269:
+skip2389:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -20924,24 +21664,24 @@ skip2269:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop2266
+	BNE loop2386
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
-skip2265:
+skip2385:
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_Y+0(R0), R3
 	MOVD LaneArgs_X+8(R0), R4
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop2271:
+loop2391:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip2272
+	BLE skip2392
 
-loop2273:
+loop2393:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -20976,14 +21716,14 @@ loop2273:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2273
+	BNE loop2393
 
-skip2272:
+skip2392:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip2274
+	BLE skip2394
 
-loop2275:
+loop2395:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -21008,9 +21748,9 @@ loop2275:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2275
+	BNE loop2395
 
-skip2274:
+skip2394:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -21021,7 +21761,7 @@ skip2274:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop2271
+	BNE loop2391
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -21031,7 +21771,7 @@ TEXT ·lanesUnpackNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R0), R1
 	MOVB LaneArgs_Scaled+0(R0), R2
 	CMP $0, R2
-	BEQ skip2276
+	BEQ skip2396
 	FMOVD LaneArgs_Re+0(R0), F0
 	VDUP V0.D[0], V0.D2
 	FMOVD LaneArgs_Im+0(R0), F1
@@ -21045,13 +21785,13 @@ TEXT ·lanesUnpackNEONF64(SB), NOSPLIT, $0-8
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop2277:
+loop2397:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip2278
+	BLE skip2398
 
-loop2279:
+loop2399:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -21102,14 +21842,14 @@ loop2279:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2279
+	BNE loop2399
 
-skip2278:
+skip2398:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip2280
+	BLE skip2400
 
-loop2281:
+loop2401:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -21144,9 +21884,9 @@ loop2281:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2281
+	BNE loop2401
 
-skip2280:
+skip2400:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -21157,24 +21897,24 @@ skip2280:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop2277
+	BNE loop2397
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
-skip2276:
+skip2396:
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_Y+0(R0), R3
 	MOVD LaneArgs_X+8(R0), R4
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop2282:
+loop2402:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip2283
+	BLE skip2403
 
-loop2284:
+loop2404:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -21209,14 +21949,14 @@ loop2284:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2284
+	BNE loop2404
 
-skip2283:
+skip2403:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip2285
+	BLE skip2405
 
-loop2286:
+loop2406:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -21243,9 +21983,9 @@ loop2286:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2286
+	BNE loop2406
 
-skip2285:
+skip2405:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -21256,7 +21996,7 @@ skip2285:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop2282
+	BNE loop2402
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -21270,12 +22010,12 @@ TEXT ·lanesCopyNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R0), R4
 
-loop2287:
+loop2407:
 	MOVD R3, R5
 	MOVD R2, R6
 	MOVD LaneArgs_Width+0(R0), R7
 
-loop2288:
+loop2408:
 	WORD $0x3cc000a2 // ldur q2, [x5, #0]
 	WORD $0x3cc100a3 // ldur q3, [x5, #16]
 	VMOV V1.B16, V4.B16
@@ -21288,7 +22028,7 @@ loop2288:
 	MOVD LaneArgs_Y+8(R0), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2288
+	BNE loop2408
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -21299,7 +22039,7 @@ loop2288:
 	MOVD LaneArgs_X+16(R0), R5
 	ADD R5, R3, R3
 	SUBS $1, R4
-	BNE loop2287
+	BNE loop2407
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -21313,9 +22053,9 @@ TEXT ·lanesDotNEONF64(SB), NOSPLIT, $32-8
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $8, R2
-	BLT skip2289
+	BLT skip2409
 
-chunk2290:
+chunk2410:
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -21334,7 +22074,7 @@ chunk2290:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop2291:
+loop2411:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -21369,9 +22109,9 @@ loop2291:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip2292
+	BLE skip2412
 
-loop2293:
+loop2413:
 	WORD $0x3cc00170 // ldur q16, [x11, #0]
 	WORD $0x3cc10171 // ldur q17, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -21416,11 +22156,11 @@ loop2293:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2293
+	BNE loop2413
 
-skip2292:
+skip2412:
 	TST R5, R5
-	BEQ skip2294
+	BEQ skip2414
 	WORD $0x3cc000b0 // ldur q16, [x5, #0]
 	WORD $0x3cc100b1 // ldur q17, [x5, #16]
 	WORD $0x6e70fc00 // fdiv v0.2d, v0.2d, v16.2d
@@ -21440,7 +22180,7 @@ skip2292:
 	WORD $0x6e70fdce // fdiv v14.2d, v14.2d, v16.2d
 	WORD $0x6e71fdef // fdiv v15.2d, v15.2d, v17.2d
 
-skip2294:
+skip2414:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -21477,7 +22217,7 @@ skip2294:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2291
+	BNE loop2411
 	MOVD 16(RSP), R2
 	ADD $8, R2, R2
 	MOVD R2, 16(RSP)
@@ -21486,18 +22226,18 @@ skip2294:
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $8, R2
-	BGE chunk2290
+	BGE chunk2410
 
-skip2289:
+skip2409:
 	MOVD 24(RSP), R2
 	CMP $0, R2
-	BNE skip2296
-	B done2295
+	BNE skip2416
+	B done2415
 
-skip2296:
+skip2416:
 	MOVD 24(RSP), R2
 	CMP $1, R2
-	BNE skip2297
+	BNE skip2417
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -21514,16 +22254,16 @@ skip2296:
 	MOVD LaneArgs_M+8(R0), R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop2298:
+loop2418:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD LaneArgs_Depth+0(R0), R11
 	TST R11, R11
-	BLE skip2299
+	BLE skip2419
 
-loop2300:
+loop2420:
 	WORD $0x3cc00122 // ldur q2, [x9, #0]
 	WORD $0x3cc10123 // ldur q3, [x9, #16]
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
@@ -21533,17 +22273,17 @@ loop2300:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2300
+	BNE loop2420
 
-skip2299:
+skip2419:
 	TST R5, R5
-	BEQ skip2301
+	BEQ skip2421
 	WORD $0x3cc000a2 // ldur q2, [x5, #0]
 	WORD $0x3cc100a3 // ldur q3, [x5, #16]
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
 
-skip2301:
+skip2421:
 	FSTPQ (F0, F1), 0(R2)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -21559,13 +22299,13 @@ skip2301:
 	MOVD LaneArgs_D+16(R0), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop2298
-	B done2295
+	BNE loop2418
+	B done2415
 
-skip2297:
+skip2417:
 	MOVD 24(RSP), R2
 	CMP $2, R2
-	BNE skip2302
+	BNE skip2422
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -21583,7 +22323,7 @@ skip2297:
 	MOVD LaneArgs_Across+0(R0), R8
 	MOVD LaneArgs_Blocks+0(R0), R9
 
-loop2303:
+loop2423:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R10
@@ -21594,9 +22334,9 @@ loop2303:
 	MOVD R4, R11
 	MOVD LaneArgs_Depth+0(R0), R12
 	TST R12, R12
-	BLE skip2304
+	BLE skip2424
 
-loop2305:
+loop2425:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc00166 // ldur q6, [x11, #0]
@@ -21611,11 +22351,11 @@ loop2305:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2305
+	BNE loop2425
 
-skip2304:
+skip2424:
 	TST R5, R5
-	BEQ skip2306
+	BEQ skip2426
 	WORD $0x3cc000a4 // ldur q4, [x5, #0]
 	WORD $0x3cc100a5 // ldur q5, [x5, #16]
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
@@ -21623,7 +22363,7 @@ skip2304:
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 
-skip2306:
+skip2426:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R10
 	ADD R10, R2, R10
@@ -21642,13 +22382,13 @@ skip2306:
 	MOVD LaneArgs_D+16(R0), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2303
-	B done2295
+	BNE loop2423
+	B done2415
 
-skip2302:
+skip2422:
 	MOVD 24(RSP), R2
 	CMP $3, R2
-	BNE skip2307
+	BNE skip2427
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -21666,7 +22406,7 @@ skip2302:
 	MOVD LaneArgs_Across+0(R0), R8
 	MOVD LaneArgs_Blocks+0(R0), R9
 
-loop2308:
+loop2428:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R10
@@ -21681,9 +22421,9 @@ loop2308:
 	MOVD R4, R11
 	MOVD LaneArgs_Depth+0(R0), R12
 	TST R12, R12
-	BLE skip2309
+	BLE skip2429
 
-loop2310:
+loop2430:
 	WORD $0x3cc00146 // ldur q6, [x10, #0]
 	WORD $0x3cc10147 // ldur q7, [x10, #16]
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
@@ -21703,11 +22443,11 @@ loop2310:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2310
+	BNE loop2430
 
-skip2309:
+skip2429:
 	TST R5, R5
-	BEQ skip2311
+	BEQ skip2431
 	WORD $0x3cc000a6 // ldur q6, [x5, #0]
 	WORD $0x3cc100a7 // ldur q7, [x5, #16]
 	WORD $0x6e66fc00 // fdiv v0.2d, v0.2d, v6.2d
@@ -21717,7 +22457,7 @@ skip2309:
 	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
 	WORD $0x6e67fca5 // fdiv v5.2d, v5.2d, v7.2d
 
-skip2311:
+skip2431:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R10
 	ADD R10, R2, R10
@@ -21739,13 +22479,13 @@ skip2311:
 	MOVD LaneArgs_D+16(R0), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2308
-	B done2295
+	BNE loop2428
+	B done2415
 
-skip2307:
+skip2427:
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BNE skip2312
+	BNE skip2432
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -21764,7 +22504,7 @@ skip2307:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop2313:
+loop2433:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -21783,9 +22523,9 @@ loop2313:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip2314
+	BLE skip2434
 
-loop2315:
+loop2435:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc0018a // ldur q10, [x12, #0]
@@ -21810,11 +22550,11 @@ loop2315:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2315
+	BNE loop2435
 
-skip2314:
+skip2434:
 	TST R5, R5
-	BEQ skip2316
+	BEQ skip2436
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
@@ -21826,7 +22566,7 @@ skip2314:
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e69fce7 // fdiv v7.2d, v7.2d, v9.2d
 
-skip2316:
+skip2436:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -21851,13 +22591,13 @@ skip2316:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2313
-	B done2295
+	BNE loop2433
+	B done2415
 
-skip2312:
+skip2432:
 	MOVD 24(RSP), R2
 	CMP $5, R2
-	BNE skip2317
+	BNE skip2437
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -21876,7 +22616,7 @@ skip2312:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop2318:
+loop2438:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -21899,9 +22639,9 @@ loop2318:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip2319
+	BLE skip2439
 
-loop2320:
+loop2440:
 	WORD $0x3cc0016a // ldur q10, [x11, #0]
 	WORD $0x3cc1016b // ldur q11, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -21931,11 +22671,11 @@ loop2320:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2320
+	BNE loop2440
 
-skip2319:
+skip2439:
 	TST R5, R5
-	BEQ skip2321
+	BEQ skip2441
 	WORD $0x3cc000aa // ldur q10, [x5, #0]
 	WORD $0x3cc100ab // ldur q11, [x5, #16]
 	WORD $0x6e6afc00 // fdiv v0.2d, v0.2d, v10.2d
@@ -21949,7 +22689,7 @@ skip2319:
 	WORD $0x6e6afd08 // fdiv v8.2d, v8.2d, v10.2d
 	WORD $0x6e6bfd29 // fdiv v9.2d, v9.2d, v11.2d
 
-skip2321:
+skip2441:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -21977,13 +22717,13 @@ skip2321:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2318
-	B done2295
+	BNE loop2438
+	B done2415
 
-skip2317:
+skip2437:
 	MOVD 24(RSP), R2
 	CMP $6, R2
-	BNE skip2322
+	BNE skip2442
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -22002,7 +22742,7 @@ skip2317:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop2323:
+loop2443:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -22029,9 +22769,9 @@ loop2323:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip2324
+	BLE skip2444
 
-loop2325:
+loop2445:
 	WORD $0x3cc0016c // ldur q12, [x11, #0]
 	WORD $0x3cc1016d // ldur q13, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -22066,11 +22806,11 @@ loop2325:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2325
+	BNE loop2445
 
-skip2324:
+skip2444:
 	TST R5, R5
-	BEQ skip2326
+	BEQ skip2446
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	WORD $0x6e6cfc00 // fdiv v0.2d, v0.2d, v12.2d
@@ -22086,7 +22826,7 @@ skip2324:
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6dfd6b // fdiv v11.2d, v11.2d, v13.2d
 
-skip2326:
+skip2446:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -22117,13 +22857,13 @@ skip2326:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2323
-	B done2295
+	BNE loop2443
+	B done2415
 
-skip2322:
+skip2442:
 	MOVD 24(RSP), R2
 	CMP $7, R2
-	BNE skip2327
+	BNE skip2447
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -22142,7 +22882,7 @@ skip2322:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop2328:
+loop2448:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -22173,9 +22913,9 @@ loop2328:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip2329
+	BLE skip2449
 
-loop2330:
+loop2450:
 	WORD $0x3cc0016e // ldur q14, [x11, #0]
 	WORD $0x3cc1016f // ldur q15, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -22215,11 +22955,11 @@ loop2330:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2330
+	BNE loop2450
 
-skip2329:
+skip2449:
 	TST R5, R5
-	BEQ skip2331
+	BEQ skip2451
 	WORD $0x3cc000ae // ldur q14, [x5, #0]
 	WORD $0x3cc100af // ldur q15, [x5, #16]
 	WORD $0x6e6efc00 // fdiv v0.2d, v0.2d, v14.2d
@@ -22237,7 +22977,7 @@ skip2329:
 	WORD $0x6e6efd8c // fdiv v12.2d, v12.2d, v14.2d
 	WORD $0x6e6ffdad // fdiv v13.2d, v13.2d, v15.2d
 
-skip2331:
+skip2451:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -22271,12 +23011,12 @@ skip2331:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2328
-	B done2295
+	BNE loop2448
+	B done2415
 
-skip2327:
+skip2447:
 
-done2295:
+done2415:
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -22290,9 +23030,9 @@ TEXT ·lanesSubstituteNEONF64(SB), NOSPLIT, $32-8
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BLT skip2332
+	BLT skip2452
 
-chunk2333:
+chunk2453:
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -22310,7 +23050,7 @@ chunk2333:
 	ADD R7<<1, R7, R8
 	MOVD LaneArgs_Blocks+0(R0), R9
 
-loop2334:
+loop2454:
 	MOVD R4, R10
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
@@ -22329,9 +23069,9 @@ loop2334:
 	MOVD R3, R11
 	MOVD 16(RSP), R12
 	TST R12, R12
-	BLE skip2335
+	BLE skip2455
 
-loop2336:
+loop2456:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
@@ -22356,19 +23096,19 @@ loop2336:
 	ADD R5, R11, R11
 	ADD R6, R10, R10
 	SUBS $1, R12
-	BNE loop2336
+	BNE loop2456
 
-skip2335:
+skip2455:
 	MOVD R2, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip2337
+	BEQ skip2457
 	WORD $0x3cc00148 // ldur q8, [x10, #0]
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 
-skip2337:
+skip2457:
 	FSTPQ (F0, F1), 0(R11)
 	ADD R7<<0, R10, R12
 	WORD $0x3cc00188 // ldur q8, [x12, #0]
@@ -22390,14 +23130,14 @@ skip2337:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip2338
+	BEQ skip2458
 	ADD R7<<0, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
 	WORD $0x3cc10181 // ldur q1, [x12, #16]
 	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
 	WORD $0x6e61fc63 // fdiv v3.2d, v3.2d, v1.2d
 
-skip2338:
+skip2458:
 	FSTPQ (F2, F3), 0(R11)
 	ADD R7<<1, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
@@ -22414,14 +23154,14 @@ skip2338:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip2339
+	BEQ skip2459
 	ADD R7<<1, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
 	WORD $0x3cc10181 // ldur q1, [x12, #16]
 	WORD $0x6e60fc84 // fdiv v4.2d, v4.2d, v0.2d
 	WORD $0x6e61fca5 // fdiv v5.2d, v5.2d, v1.2d
 
-skip2339:
+skip2459:
 	FSTPQ (F4, F5), 0(R11)
 	ADD R8<<0, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
@@ -22433,14 +23173,14 @@ skip2339:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip2340
+	BEQ skip2460
 	ADD R8<<0, R10, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
 	WORD $0x6e60fcc6 // fdiv v6.2d, v6.2d, v0.2d
 	WORD $0x6e61fce7 // fdiv v7.2d, v7.2d, v1.2d
 
-skip2340:
+skip2460:
 	FSTPQ (F6, F7), 0(R11)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -22454,7 +23194,7 @@ skip2340:
 	MOVD LaneArgs_M+16(R0), R10
 	ADD R10, R4, R4
 	SUBS $1, R9
-	BNE loop2334
+	BNE loop2454
 	MOVD 16(RSP), R2
 	ADD $4, R2, R2
 	MOVD R2, 16(RSP)
@@ -22463,18 +23203,18 @@ skip2340:
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BGE chunk2333
+	BGE chunk2453
 
-skip2332:
+skip2452:
 	MOVD 24(RSP), R2
 	CMP $0, R2
-	BNE skip2342
-	B done2341
+	BNE skip2462
+	B done2461
 
-skip2342:
+skip2462:
 	MOVD 24(RSP), R2
 	CMP $1, R2
-	BNE skip2343
+	BNE skip2463
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -22490,16 +23230,16 @@ skip2342:
 	MOVD LaneArgs_M+8(R0), R6
 	MOVD LaneArgs_Blocks+0(R0), R7
 
-loop2344:
+loop2464:
 	MOVD R4, R8
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD R3, R9
 	MOVD 16(RSP), R10
 	TST R10, R10
-	BLE skip2345
+	BLE skip2465
 
-loop2346:
+loop2466:
 	WORD $0x3cc00122 // ldur q2, [x9, #0]
 	WORD $0x3cc10123 // ldur q3, [x9, #16]
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
@@ -22509,18 +23249,18 @@ loop2346:
 	ADD R5, R9, R9
 	ADD R6, R8, R8
 	SUBS $1, R10
-	BNE loop2346
+	BNE loop2466
 
-skip2345:
+skip2465:
 	MOVD LaneArgs_D+0(R0), R9
 	CMP $0, R9
-	BEQ skip2347
+	BEQ skip2467
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
 
-skip2347:
+skip2467:
 	FSTPQ (F0, F1), 0(R2)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -22534,13 +23274,13 @@ skip2347:
 	MOVD LaneArgs_M+16(R0), R8
 	ADD R8, R4, R4
 	SUBS $1, R7
-	BNE loop2344
-	B done2341
+	BNE loop2464
+	B done2461
 
-skip2343:
+skip2463:
 	MOVD 24(RSP), R2
 	CMP $2, R2
-	BNE skip2348
+	BNE skip2468
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -22557,7 +23297,7 @@ skip2343:
 	MOVD LaneArgs_Across+0(R0), R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop2349:
+loop2469:
 	MOVD R4, R9
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
@@ -22568,9 +23308,9 @@ loop2349:
 	MOVD R3, R10
 	MOVD 16(RSP), R11
 	TST R11, R11
-	BLE skip2350
+	BLE skip2470
 
-loop2351:
+loop2471:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
@@ -22585,19 +23325,19 @@ loop2351:
 	ADD R5, R10, R10
 	ADD R6, R9, R9
 	SUBS $1, R11
-	BNE loop2351
+	BNE loop2471
 
-skip2350:
+skip2470:
 	MOVD R2, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip2352
+	BEQ skip2472
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
 	WORD $0x6e65fc21 // fdiv v1.2d, v1.2d, v5.2d
 
-skip2352:
+skip2472:
 	FSTPQ (F0, F1), 0(R10)
 	ADD R7<<0, R9, R11
 	WORD $0x3cc00164 // ldur q4, [x11, #0]
@@ -22609,14 +23349,14 @@ skip2352:
 	ADD R11, R10, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip2353
+	BEQ skip2473
 	ADD R7<<0, R9, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
 	WORD $0x6e61fc63 // fdiv v3.2d, v3.2d, v1.2d
 
-skip2353:
+skip2473:
 	FSTPQ (F2, F3), 0(R10)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -22630,13 +23370,13 @@ skip2353:
 	MOVD LaneArgs_M+16(R0), R9
 	ADD R9, R4, R4
 	SUBS $1, R8
-	BNE loop2349
-	B done2341
+	BNE loop2469
+	B done2461
 
-skip2348:
+skip2468:
 	MOVD 24(RSP), R2
 	CMP $3, R2
-	BNE skip2354
+	BNE skip2474
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -22653,7 +23393,7 @@ skip2348:
 	MOVD LaneArgs_Across+0(R0), R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop2355:
+loop2475:
 	MOVD R4, R9
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
@@ -22668,9 +23408,9 @@ loop2355:
 	MOVD R3, R10
 	MOVD 16(RSP), R11
 	TST R11, R11
-	BLE skip2356
+	BLE skip2476
 
-loop2357:
+loop2477:
 	WORD $0x3cc00146 // ldur q6, [x10, #0]
 	WORD $0x3cc10147 // ldur q7, [x10, #16]
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
@@ -22690,19 +23430,19 @@ loop2357:
 	ADD R5, R10, R10
 	ADD R6, R9, R9
 	SUBS $1, R11
-	BNE loop2357
+	BNE loop2477
 
-skip2356:
+skip2476:
 	MOVD R2, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip2358
+	BEQ skip2478
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc10127 // ldur q7, [x9, #16]
 	WORD $0x6e66fc00 // fdiv v0.2d, v0.2d, v6.2d
 	WORD $0x6e67fc21 // fdiv v1.2d, v1.2d, v7.2d
 
-skip2358:
+skip2478:
 	FSTPQ (F0, F1), 0(R10)
 	ADD R7<<0, R9, R11
 	WORD $0x3cc00166 // ldur q6, [x11, #0]
@@ -22719,14 +23459,14 @@ skip2358:
 	ADD R11, R10, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip2359
+	BEQ skip2479
 	ADD R7<<0, R9, R11
 	WORD $0x3cc00160 // ldur q0, [x11, #0]
 	WORD $0x3cc10161 // ldur q1, [x11, #16]
 	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
 	WORD $0x6e61fc63 // fdiv v3.2d, v3.2d, v1.2d
 
-skip2359:
+skip2479:
 	FSTPQ (F2, F3), 0(R10)
 	ADD R7<<1, R9, R11
 	WORD $0x3cc00160 // ldur q0, [x11, #0]
@@ -22738,14 +23478,14 @@ skip2359:
 	ADD R11, R10, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip2360
+	BEQ skip2480
 	ADD R7<<1, R9, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	WORD $0x6e60fc84 // fdiv v4.2d, v4.2d, v0.2d
 	WORD $0x6e61fca5 // fdiv v5.2d, v5.2d, v1.2d
 
-skip2360:
+skip2480:
 	FSTPQ (F4, F5), 0(R10)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -22759,12 +23499,12 @@ skip2360:
 	MOVD LaneArgs_M+16(R0), R9
 	ADD R9, R4, R4
 	SUBS $1, R8
-	BNE loop2355
-	B done2341
+	BNE loop2475
+	B done2461
 
-skip2354:
+skip2474:
 
-done2341:
+done2461:
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -22779,7 +23519,7 @@ TEXT ·lanesPivotNEONF64(SB), NOSPLIT, $0-8
 	FMOVQ 240(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2361:
+loop2481:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
@@ -22791,9 +23531,9 @@ loop2361:
 	MOVD LaneArgs_Width+0(R1), R6
 	SUBS $1, R6
 	TST R6, R6
-	BLE skip2362
+	BLE skip2482
 
-loop2363:
+loop2483:
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R5, R5
 	VADD V1.D2, V6.D2, V6.D2
@@ -22808,9 +23548,9 @@ loop2363:
 	VBIT V9.B16, V6.B16, V4.B16
 	VBIT V10.B16, V6.B16, V5.B16
 	SUBS $1, R6
-	BNE loop2363
+	BNE loop2483
 
-skip2362:
+skip2482:
 	WORD $0x2e612882 // sqxtun v2.4h, v4.4s
 	WORD $0x6e6128a2 // sqxtun2 v2.8h, v5.4s
 	WORD $0x2e612843 // sqxtun v3.4h, v2.4s
@@ -22828,7 +23568,7 @@ skip2362:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2361
+	BNE loop2481
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -22843,9 +23583,9 @@ TEXT ·lanesSwapNEONF64(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $8, R3
-	BLT skip2364
+	BLT skip2484
 
-chunk2365:
+chunk2485:
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -22856,7 +23596,7 @@ chunk2365:
 	FMOVQ 240(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2366:
+loop2486:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -22882,7 +23622,7 @@ loop2366:
 	MOVD R5, R7
 	MOVD LaneArgs_Depth+0(R1), R8
 
-loop2367:
+loop2487:
 	MOVBU 0(R7), R9
 	MOVD LaneArgs_Across+0(R1), R10
 	MUL R10, R9, R9
@@ -22964,7 +23704,7 @@ loop2367:
 	VADD V0.D2, V19.D2, V19.D2
 	ADD $1, R7, R7
 	SUBS $1, R8
-	BNE loop2367
+	BNE loop2487
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -22985,7 +23725,7 @@ loop2367:
 	MOVD LaneArgs_M+16(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2366
+	BNE loop2486
 	MOVD 16(RSP), R3
 	ADD $8, R3, R3
 	MOVD R3, 16(RSP)
@@ -22994,18 +23734,18 @@ loop2367:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $8, R3
-	BGE chunk2365
+	BGE chunk2485
 
-skip2364:
+skip2484:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2369
-	B done2368
+	BNE skip2489
+	B done2488
 
-skip2369:
+skip2489:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2370
+	BNE skip2490
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -23016,7 +23756,7 @@ skip2369:
 	FMOVQ 240(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2371:
+loop2491:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0xbc400083 // ldur s3, [x4, #0]
@@ -23028,7 +23768,7 @@ loop2371:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2372:
+loop2492:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -23047,7 +23787,7 @@ loop2372:
 	VADD V0.D2, V5.D2, V5.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2372
+	BNE loop2492
 	FSTPQ (F1, F2), 0(R3)
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
@@ -23061,13 +23801,13 @@ loop2372:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2371
-	B done2368
+	BNE loop2491
+	B done2488
 
-skip2370:
+skip2490:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2373
+	BNE skip2493
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -23078,7 +23818,7 @@ skip2370:
 	FMOVQ 240(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2374:
+loop2494:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -23092,7 +23832,7 @@ loop2374:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2375:
+loop2495:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -23120,7 +23860,7 @@ loop2375:
 	VADD V0.D2, V7.D2, V7.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2375
+	BNE loop2495
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	PRFM 0(R2), PLDL2KEEP
@@ -23135,13 +23875,13 @@ loop2375:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2374
-	B done2368
+	BNE loop2494
+	B done2488
 
-skip2373:
+skip2493:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2376
+	BNE skip2496
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -23152,7 +23892,7 @@ skip2373:
 	FMOVQ 240(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2377:
+loop2497:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -23168,7 +23908,7 @@ loop2377:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2378:
+loop2498:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -23205,7 +23945,7 @@ loop2378:
 	VADD V0.D2, V9.D2, V9.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2378
+	BNE loop2498
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -23221,13 +23961,13 @@ loop2378:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2377
-	B done2368
+	BNE loop2497
+	B done2488
 
-skip2376:
+skip2496:
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BNE skip2379
+	BNE skip2499
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -23238,7 +23978,7 @@ skip2376:
 	FMOVQ 240(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2380:
+loop2500:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -23256,7 +23996,7 @@ loop2380:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2381:
+loop2501:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -23302,7 +24042,7 @@ loop2381:
 	VADD V0.D2, V11.D2, V11.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2381
+	BNE loop2501
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -23319,13 +24059,13 @@ loop2381:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2380
-	B done2368
+	BNE loop2500
+	B done2488
 
-skip2379:
+skip2499:
 	MOVD 24(RSP), R3
 	CMP $5, R3
-	BNE skip2382
+	BNE skip2502
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -23336,7 +24076,7 @@ skip2379:
 	FMOVQ 240(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2383:
+loop2503:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -23356,7 +24096,7 @@ loop2383:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2384:
+loop2504:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -23411,7 +24151,7 @@ loop2384:
 	VADD V0.D2, V13.D2, V13.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2384
+	BNE loop2504
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -23429,13 +24169,13 @@ loop2384:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2383
-	B done2368
+	BNE loop2503
+	B done2488
 
-skip2382:
+skip2502:
 	MOVD 24(RSP), R3
 	CMP $6, R3
-	BNE skip2385
+	BNE skip2505
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -23446,7 +24186,7 @@ skip2382:
 	FMOVQ 240(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2386:
+loop2506:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -23468,7 +24208,7 @@ loop2386:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2387:
+loop2507:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -23532,7 +24272,7 @@ loop2387:
 	VADD V0.D2, V15.D2, V15.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2387
+	BNE loop2507
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -23551,13 +24291,13 @@ loop2387:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2386
-	B done2368
+	BNE loop2506
+	B done2488
 
-skip2385:
+skip2505:
 	MOVD 24(RSP), R3
 	CMP $7, R3
-	BNE skip2388
+	BNE skip2508
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -23568,7 +24308,7 @@ skip2385:
 	FMOVQ 240(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2389:
+loop2509:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -23592,7 +24332,7 @@ loop2389:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2390:
+loop2510:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -23665,7 +24405,7 @@ loop2390:
 	VADD V0.D2, V17.D2, V17.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2390
+	BNE loop2510
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -23685,12 +24425,12 @@ loop2390:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2389
-	B done2368
+	BNE loop2509
+	B done2488
 
-skip2388:
+skip2508:
 
-done2368:
+done2488:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -23706,7 +24446,7 @@ TEXT ·lanesDivideNEONF64(SB), NOSPLIT, $0-8
 	FMOVQ 256(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2391:
+loop2511:
 	WORD $0x3cc00083 // ldur q3, [x4, #0]
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
 	WORD $0x4e601c65 // bic v5.16b, v3.16b, v0.16b
@@ -23718,7 +24458,7 @@ loop2391:
 	MOVD R3, R5
 	MOVD LaneArgs_Width+0(R1), R6
 
-loop2392:
+loop2512:
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	WORD $0x3cc100a6 // ldur q6, [x5, #16]
 	WORD $0x6e63fca5 // fdiv v5.2d, v5.2d, v3.2d
@@ -23727,7 +24467,7 @@ loop2392:
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2392
+	BNE loop2512
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -23738,7 +24478,7 @@ loop2392:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2391
+	BNE loop2511
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -23753,7 +24493,7 @@ TEXT ·lanesRootNEONF64(SB), NOSPLIT, $0-8
 	FMOVQ 256(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2393:
+loop2513:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
@@ -23766,9 +24506,9 @@ loop2393:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2394
+	BLE skip2514
 
-loop2395:
+loop2515:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c4 // ldur q4, [x6, #0]
@@ -23780,9 +24520,9 @@ loop2395:
 	ADD R8, R5, R5
 	FSTPQ (F0, F0), 0(R5)
 	SUBS $1, R7
-	BNE loop2395
+	BNE loop2515
 
-skip2394:
+skip2514:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -23793,7 +24533,7 @@ skip2394:
 	MOVD LaneArgs_X+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2393
+	BNE loop2513
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -23806,11 +24546,11 @@ TEXT ·lanesCheckNEONF64(SB), NOSPLIT, $0-8
 	MOVD $0, R4
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2396:
+loop2516:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2397:
+loop2517:
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	WORD $0x4ee0d402 // fsub v2.2d, v0.2d, v0.2d
@@ -23832,7 +24572,7 @@ loop2397:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2397
+	BNE loop2517
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -23841,8 +24581,327 @@ loop2397:
 	MOVD LaneArgs_Y+16(R1), R6
 	ADD R6, R3, R3
 	SUBS $1, R5
-	BNE loop2396
+	BNE loop2516
 	MOVD R4, LaneArgs_Bad+0(R1)
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesPeaksNEONF64(args *LaneArgs)
+TEXT ·lanesPeaksNEONF64(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_M+0(R1), R4
+	FMOVQ 224(R0), F0
+	VMOVI $0, V1.B16
+	MOVD LaneArgs_Blocks+0(R1), R0
+
+loop2518:
+	MOVD R3, R5
+	MOVD LaneArgs_Width+0(R1), R6
+
+loop2519:
+	FSTPQ (F1, F1), 0(R5)
+	FSTPQ (F1, F1), 64(R5)
+	MOVD LaneArgs_Y+8(R1), R7
+	ADD R7, R5, R5
+	SUBS $1, R6
+	BNE loop2519
+	MOVD R4, R5
+	MOVD R3, R6
+	MOVD LaneArgs_Width+0(R1), R7
+
+loop2520:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R3, R8
+	MOVD R5, R9
+	MOVD LaneArgs_Depth+0(R1), R10
+
+loop2521:
+	WORD $0x3cc00124 // ldur q4, [x9, #0]
+	WORD $0x3cc10125 // ldur q5, [x9, #16]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x6ee4e446 // fcmgt v6.2d, v2.2d, v4.2d
+	VBSL V4.B16, V2.B16, V6.B16
+	WORD $0x6ee5e467 // fcmgt v7.2d, v3.2d, v5.2d
+	VBSL V5.B16, V3.B16, V7.B16
+	VMOV V6.B16, V2.B16
+	VMOV V7.B16, V3.B16
+	WORD $0x3cc00106 // ldur q6, [x8, #0]
+	WORD $0x6ee6e487 // fcmgt v7.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V7.B16
+	WORD $0x3cc10104 // ldur q4, [x8, #16]
+	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
+	VBSL V4.B16, V5.B16, V6.B16
+	FSTPQ (F7, F6), 0(R8)
+	MOVD LaneArgs_Y+8(R1), R11
+	ADD R11, R8, R8
+	MOVD LaneArgs_M+8(R1), R11
+	ADD R11, R9, R9
+	SUBS $1, R10
+	BNE loop2521
+	FSTPQ (F2, F3), 32(R6)
+	MOVD LaneArgs_Across+0(R1), R8
+	ADD R8, R5, R5
+	MOVD LaneArgs_Y+8(R1), R8
+	ADD R8, R6, R6
+	SUBS $1, R7
+	BNE loop2520
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R5
+	ADD R5, R2, R2
+	MOVD LaneArgs_Y+16(R1), R5
+	ADD R5, R3, R3
+	MOVD LaneArgs_M+16(R1), R5
+	ADD R5, R4, R4
+	SUBS $1, R0
+	BNE loop2518
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesRaiseNEONF64(args *LaneArgs)
+TEXT ·lanesRaiseNEONF64(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	FMOVQ 224(R0), F0
+	MOVD LaneArgs_Blocks+0(R1), R0
+
+loop2522:
+	MOVD R3, R6
+	MOVD R5, R7
+	MOVD R4, R8
+	MOVD LaneArgs_Width+0(R1), R9
+
+loop2523:
+	WORD $0x3cc00101 // ldur q1, [x8, #0]
+	WORD $0x3cc10102 // ldur q2, [x8, #16]
+	WORD $0x4e601c21 // bic v1.16b, v1.16b, v0.16b
+	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
+	WORD $0x3cc000c3 // ldur q3, [x6, #0]
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBSL V3.B16, V1.B16, V4.B16
+	WORD $0x3cc100c3 // ldur q3, [x6, #16]
+	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
+	VBSL V3.B16, V2.B16, V5.B16
+	FSTPQ (F4, F5), 0(R6)
+	WORD $0x3cc200e3 // ldur q3, [x7, #32]
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	VBSL V3.B16, V1.B16, V4.B16
+	WORD $0x3cc300e1 // ldur q1, [x7, #48]
+	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
+	VBSL V1.B16, V2.B16, V3.B16
+	FSTPQ (F4, F3), 32(R7)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R6, R6
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R7, R7
+	MOVD LaneArgs_X+8(R1), R10
+	ADD R10, R8, R8
+	SUBS $1, R9
+	BNE loop2523
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R6
+	ADD R6, R2, R2
+	MOVD LaneArgs_Y+16(R1), R6
+	ADD R6, R3, R3
+	MOVD LaneArgs_X+16(R1), R6
+	ADD R6, R4, R4
+	MOVD LaneArgs_D+16(R1), R6
+	ADD R6, R5, R5
+	SUBS $1, R0
+	BNE loop2522
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesScreenNEONF64(args *LaneArgs)
+TEXT ·lanesScreenNEONF64(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_M+0(R1), R4
+	MOVD LaneArgs_X+0(R1), R5
+	MOVD LaneArgs_D+0(R1), R6
+	FMOVQ 224(R0), F0
+	FMOVD LaneArgs_Re+0(R1), F1
+	FMOVD LaneArgs_Im+0(R1), F2
+	VDUP V2.D[0], V2.D2
+	MOVD LaneArgs_Blocks+0(R1), R7
+
+loop2524:
+	FMOVQ 256(R0), F3
+	VMOV V3.B16, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD LaneArgs_Width+0(R1), R8
+	MOVD R3, R9
+	MOVD R4, R10
+	MOVD R6, R11
+
+row2525:
+	SUBS $1, R8
+	MOVD LaneArgs_Depth+0(R1), R12
+	CMP R8, R12
+	CSEL HI, R8, R12, R12
+	WORD $0x3cc00147 // ldur q7, [x10, #0]
+	WORD $0x3cc10148 // ldur q8, [x10, #16]
+	WORD $0x3cc40129 // ldur q9, [x9, #64]
+	WORD $0x3cc5012a // ldur q10, [x9, #80]
+	WORD $0x3cc2012b // ldur q11, [x9, #32]
+	WORD $0x3cc3012c // ldur q12, [x9, #48]
+	WORD $0x4e601ced // bic v13.16b, v7.16b, v0.16b
+	WORD $0x4e601d0e // bic v14.16b, v8.16b, v0.16b
+	VMOV V13.B16, V15.B16
+	VMOV V14.B16, V16.B16
+	WORD $0x4fc1516f // fmls v15.2d, v11.2d, v1.d[0]
+	WORD $0x4fc15190 // fmls v16.2d, v12.2d, v1.d[0]
+	WORD $0x6eefe4b1 // fcmgt v17.2d, v5.2d, v15.2d
+	VBSL V15.B16, V5.B16, V17.B16
+	WORD $0x6ef0e4cf // fcmgt v15.2d, v6.2d, v16.2d
+	VBSL V16.B16, V6.B16, V15.B16
+	VMOV V17.B16, V5.B16
+	VMOV V15.B16, V6.B16
+	VAND V0.B16, V9.B16, V15.B16
+	VAND V0.B16, V10.B16, V16.B16
+	VORR V15.B16, V11.B16, V11.B16
+	VORR V16.B16, V12.B16, V12.B16
+	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6e67fd27 // fdiv v7.2d, v9.2d, v7.2d
+	WORD $0x6e68fd48 // fdiv v8.2d, v10.2d, v8.2d
+	WORD $0x4e601ce9 // bic v9.16b, v7.16b, v0.16b
+	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
+	WORD $0x6ee9e449 // fcmgt v9.2d, v2.2d, v9.2d
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x6eeae44a // fcmgt v10.2d, v2.2d, v10.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	VMOVI $0, V11.B16
+	VBIT V9.B16, V11.B16, V3.B16
+	VBIT V10.B16, V11.B16, V4.B16
+	MOVD R9, R13
+	MOVD R10, R14
+	MOVD R12, R15
+	TST R15, R15
+	BLE skip2526
+
+loop2527:
+	MOVD LaneArgs_Across+0(R1), R16
+	ADD R16, R14, R14
+	MOVD LaneArgs_Y+8(R1), R16
+	ADD R16, R13, R13
+	WORD $0x3cc001c9 // ldur q9, [x14, #0]
+	WORD $0x3cc101ca // ldur q10, [x14, #16]
+	WORD $0x3cc401ab // ldur q11, [x13, #64]
+	WORD $0x3cc501ac // ldur q12, [x13, #80]
+	VFMLS V9.D2, V7.D2, V11.D2
+	VFMLS V10.D2, V8.D2, V12.D2
+	FSTPQ (F11, F12), 64(R13)
+	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	WORD $0x6ee9e5ab // fcmgt v11.2d, v13.2d, v9.2d
+	VBSL V9.B16, V13.B16, V11.B16
+	WORD $0x6eeae5cc // fcmgt v12.2d, v14.2d, v10.2d
+	VBSL V10.B16, V14.B16, V12.B16
+	VMOV V11.B16, V13.B16
+	VMOV V12.B16, V14.B16
+	WORD $0x3cc201ab // ldur q11, [x13, #32]
+	WORD $0x4fc15169 // fmls v9.2d, v11.2d, v1.d[0]
+	WORD $0x3cc301ab // ldur q11, [x13, #48]
+	WORD $0x4fc1516a // fmls v10.2d, v11.2d, v1.d[0]
+	WORD $0x6ee9e4ab // fcmgt v11.2d, v5.2d, v9.2d
+	VBSL V9.B16, V5.B16, V11.B16
+	WORD $0x6eeae4c9 // fcmgt v9.2d, v6.2d, v10.2d
+	VBSL V10.B16, V6.B16, V9.B16
+	VMOV V11.B16, V5.B16
+	VMOV V9.B16, V6.B16
+	SUBS $1, R15
+	BNE loop2527
+
+skip2526:
+	FMOVQ 288(R0), F7
+	WORD $0x6e67dda8 // fmul v8.2d, v13.2d, v7.2d
+	WORD $0x6e67ddc7 // fmul v7.2d, v14.2d, v7.2d
+	WORD $0x3cc00129 // ldur q9, [x9, #0]
+	WORD $0x3cc1012a // ldur q10, [x9, #16]
+	WORD $0x3cc0012b // ldur q11, [x9, #0]
+	WORD $0x3cc1012c // ldur q12, [x9, #16]
+	WORD $0xbc40016d // ldur s13, [x11, #0]
+	VUXTL V13.B8, V13.H8
+	VUXTL V13.H4, V13.S4
+	VUXTL V13.S2, V14.D2
+	VUXTL2 V13.S4, V13.D2
+	MOVD R9, R13
+	VMOVI $0, V15.B16
+	FMOVQ 240(R0), F16
+	TST R12, R12
+	BLE skip2528
+
+loop2529:
+	VADD V16.D2, V15.D2, V15.D2
+	VCMEQ V15.D2, V14.D2, V17.D2
+	VCMEQ V15.D2, V13.D2, V18.D2
+	MOVD LaneArgs_Y+8(R1), R14
+	ADD R14, R13, R13
+	WORD $0x3cc001b3 // ldur q19, [x13, #0]
+	WORD $0x3cc101b4 // ldur q20, [x13, #16]
+	VBIT V17.B16, V19.B16, V11.B16
+	VBIT V18.B16, V20.B16, V12.B16
+	VBSL V19.B16, V9.B16, V17.B16
+	VBSL V20.B16, V10.B16, V18.B16
+	FSTPQ (F17, F18), 0(R13)
+	SUBS $1, R12
+	BNE loop2529
+
+skip2528:
+	WORD $0x4fc15168 // fmls v8.2d, v11.2d, v1.d[0]
+	WORD $0x4fc15187 // fmls v7.2d, v12.2d, v1.d[0]
+	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
+	VBSL V8.B16, V5.B16, V9.B16
+	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
+	VBSL V7.B16, V6.B16, V8.B16
+	VMOV V9.B16, V5.B16
+	VMOV V8.B16, V6.B16
+	MOVD LaneArgs_Y+8(R1), R12
+	ADD R12, R9, R9
+	MOVD LaneArgs_M+8(R1), R12
+	ADD R12, R10, R10
+	MOVD LaneArgs_D+8(R1), R12
+	ADD R12, R11, R11
+	TST R8, R8
+	BNE row2525
+	VMOVI $0, V7.B16
+	WORD $0x6ee7e4a5 // fcmgt v5.2d, v5.2d, v7.2d
+	WORD $0x6ee7e4c6 // fcmgt v6.2d, v6.2d, v7.2d
+	VMOVI $0, V7.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	VBIT V6.B16, V7.B16, V4.B16
+	FSTPQ (F3, F4), 0(R5)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R8
+	ADD R8, R2, R2
+	MOVD LaneArgs_Y+16(R1), R8
+	ADD R8, R3, R3
+	MOVD LaneArgs_M+16(R1), R8
+	ADD R8, R4, R4
+	MOVD LaneArgs_X+16(R1), R8
+	ADD R8, R5, R5
+	MOVD LaneArgs_D+16(R1), R8
+	ADD R8, R6, R6
+	SUBS $1, R7
+	BNE loop2524
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -23858,7 +24917,7 @@ TEXT ·lanesDetNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2398:
+loop2530:
 	FMOVQ 256(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOVI $0, V4.B16
@@ -23866,7 +24925,7 @@ loop2398:
 	MOVD R3, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2399:
+loop2531:
 	WORD $0x4e601c46 // bic v6.16b, v2.16b, v0.16b
 	WORD $0x4e601c67 // bic v7.16b, v3.16b, v0.16b
 	WORD $0x4e61e4c6 // fcmeq v6.2d, v6.2d, v1.2d
@@ -23877,20 +24936,20 @@ loop2399:
 	WORD $0x3cc100e9 // ldur q9, [x7, #16]
 	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
 	WORD $0x4e601d2b // bic v11.16b, v9.16b, v0.16b
-	FMOVQ 288(R0), F12
+	FMOVQ 304(R0), F12
 	VAND V12.B16, V10.B16, V10.B16
 	VAND V12.B16, V11.B16, V11.B16
-	FMOVQ 304(R0), F12
+	FMOVQ 320(R0), F12
 	WORD $0x6eeae58d // fcmgt v13.2d, v12.2d, v10.2d
 	VBSL V12.B16, V10.B16, V13.B16
 	WORD $0x6eebe58a // fcmgt v10.2d, v12.2d, v11.2d
 	VBSL V12.B16, V11.B16, V10.B16
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	VSUB V13.D2, V11.D2, V12.D2
 	VSUB V10.D2, V11.D2, V10.D2
 	VUSHR $52, V12.D2, V11.D2
 	VUSHR $52, V10.D2, V13.D2
-	FMOVQ 336(R0), F14
+	FMOVQ 352(R0), F14
 	VSUB V14.D2, V11.D2, V11.D2
 	VSUB V14.D2, V13.D2, V13.D2
 	VADD V11.D2, V4.D2, V4.D2
@@ -23901,20 +24960,20 @@ loop2399:
 	WORD $0x6e69dc69 // fmul v9.2d, v3.2d, v9.2d
 	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
 	WORD $0x4e601d2b // bic v11.16b, v9.16b, v0.16b
-	FMOVQ 288(R0), F12
+	FMOVQ 304(R0), F12
 	VAND V12.B16, V10.B16, V10.B16
 	VAND V12.B16, V11.B16, V11.B16
-	FMOVQ 304(R0), F12
+	FMOVQ 320(R0), F12
 	WORD $0x6eeae58d // fcmgt v13.2d, v12.2d, v10.2d
 	VBSL V12.B16, V10.B16, V13.B16
 	WORD $0x6eebe58a // fcmgt v10.2d, v12.2d, v11.2d
 	VBSL V12.B16, V11.B16, V10.B16
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	VSUB V13.D2, V11.D2, V12.D2
 	VSUB V10.D2, V11.D2, V10.D2
 	VUSHR $52, V12.D2, V11.D2
 	VUSHR $52, V10.D2, V13.D2
-	FMOVQ 336(R0), F14
+	FMOVQ 352(R0), F14
 	VSUB V14.D2, V11.D2, V11.D2
 	VSUB V14.D2, V13.D2, V13.D2
 	VADD V11.D2, V4.D2, V4.D2
@@ -23926,16 +24985,16 @@ loop2399:
 	MOVD LaneArgs_Y+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2399
+	BNE loop2531
 	FMOVQ 256(R0), F6
 	VMOV V6.B16, V7.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 	SUBS $1, R8
 	TST R8, R8
-	BLE skip2400
+	BLE skip2532
 
-loop2401:
+loop2533:
 	WORD $0xbc4000e8 // ldur s8, [x7, #0]
 	VUXTL V8.B8, V8.H8
 	VUXTL V8.H4, V8.S4
@@ -23952,9 +25011,9 @@ loop2401:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2401
+	BNE loop2533
 
-skip2400:
+skip2532:
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	FSTPQ (F2, F3), 0(R5)
@@ -23971,7 +25030,7 @@ skip2400:
 	MOVD LaneArgs_D+16(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2398
+	BNE loop2530
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -23986,7 +25045,7 @@ TEXT ·lanesHouseholderNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2402:
+loop2534:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x4e601c44 // bic v4.16b, v2.16b, v0.16b
@@ -23997,9 +25056,9 @@ loop2402:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2403
+	BLE skip2535
 
-loop2404:
+loop2536:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
@@ -24015,20 +25074,20 @@ loop2404:
 	VORR V8.B16, V6.B16, V6.B16
 	VORR V9.B16, V7.B16, V7.B16
 	SUBS $1, R7
-	BNE loop2404
+	BNE loop2536
 
-skip2403:
+skip2535:
 	WORD $0x4e61e4c6 // fcmeq v6.2d, v6.2d, v1.2d
 	WORD $0x4e61e4e7 // fcmeq v7.2d, v7.2d, v1.2d
-	FMOVQ 288(R0), F8
+	FMOVQ 304(R0), F8
 	VAND V8.B16, V4.B16, V4.B16
 	VAND V8.B16, V5.B16, V5.B16
-	FMOVQ 304(R0), F8
+	FMOVQ 320(R0), F8
 	WORD $0x6ee4e509 // fcmgt v9.2d, v8.2d, v4.2d
 	VBSL V8.B16, V4.B16, V9.B16
 	WORD $0x6ee5e504 // fcmgt v4.2d, v8.2d, v5.2d
 	VBSL V8.B16, V5.B16, V4.B16
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	VSUB V9.D2, V5.D2, V8.D2
 	VSUB V4.D2, V5.D2, V4.D2
 	VMOVI $0, V5.B16
@@ -24036,7 +25095,7 @@ skip2403:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2405:
+loop2537:
 	WORD $0x3cc000ca // ldur q10, [x6, #0]
 	WORD $0x3cc100cb // ldur q11, [x6, #16]
 	WORD $0x6e68dd4a // fmul v10.2d, v10.2d, v8.2d
@@ -24046,7 +25105,7 @@ loop2405:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2405
+	BNE loop2537
 	WORD $0x6e68dc4a // fmul v10.2d, v2.2d, v8.2d
 	WORD $0x6e64dc6b // fmul v11.2d, v3.2d, v4.2d
 	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
@@ -24083,9 +25142,9 @@ loop2405:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2406
+	BLE skip2538
 
-loop2407:
+loop2539:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c5 // ldur q5, [x6, #0]
@@ -24096,9 +25155,9 @@ loop2407:
 	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
 	FSTPQ (F5, F6), 0(R6)
 	SUBS $1, R7
-	BNE loop2407
+	BNE loop2539
 
-skip2406:
+skip2538:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -24109,7 +25168,7 @@ skip2406:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2402
+	BNE loop2534
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -24124,9 +25183,9 @@ TEXT ·lanesReflectNEONF64(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2408
+	BLT skip2540
 
-chunk2409:
+chunk2541:
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -24140,7 +25199,7 @@ chunk2409:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2410:
+loop2542:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	MOVD LaneArgs_Across+0(R1), R11
@@ -24162,9 +25221,9 @@ loop2410:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2411
+	BLE skip2543
 
-loop2412:
+loop2544:
 	WORD $0x3cc00169 // ldur q9, [x11, #0]
 	WORD $0x3cc1016a // ldur q10, [x11, #16]
 	VEOR V8.B16, V9.B16, V9.B16
@@ -24191,9 +25250,9 @@ loop2412:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2412
+	BNE loop2544
 
-skip2411:
+skip2543:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
@@ -24236,9 +25295,9 @@ skip2411:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2413
+	BLE skip2545
 
-loop2414:
+loop2546:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc0018a // ldur q10, [x12, #0]
@@ -24267,9 +25326,9 @@ loop2414:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2414
+	BNE loop2546
 
-skip2413:
+skip2545:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -24282,7 +25341,7 @@ skip2413:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2410
+	BNE loop2542
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -24291,18 +25350,18 @@ skip2413:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2409
+	BGE chunk2541
 
-skip2408:
+skip2540:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2416
-	B done2415
+	BNE skip2548
+	B done2547
 
-skip2416:
+skip2548:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2417
+	BNE skip2549
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -24314,7 +25373,7 @@ skip2416:
 	MOVD LaneArgs_M+8(R1), R7
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2418:
+loop2550:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	FMOVQ 224(R0), F2
@@ -24324,9 +25383,9 @@ loop2418:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2419
+	BLE skip2551
 
-loop2420:
+loop2552:
 	WORD $0x3cc00123 // ldur q3, [x9, #0]
 	WORD $0x3cc10124 // ldur q4, [x9, #16]
 	VEOR V2.B16, V3.B16, V3.B16
@@ -24338,9 +25397,9 @@ loop2420:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2420
+	BNE loop2552
 
-skip2419:
+skip2551:
 	WORD $0x3cc000a2 // ldur q2, [x5, #0]
 	WORD $0x3cc100a3 // ldur q3, [x5, #16]
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
@@ -24356,9 +25415,9 @@ skip2419:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2421
+	BLE skip2553
 
-loop2422:
+loop2554:
 	WORD $0x3cc00122 // ldur q2, [x9, #0]
 	WORD $0x3cc10123 // ldur q3, [x9, #16]
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
@@ -24369,9 +25428,9 @@ loop2422:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2422
+	BNE loop2554
 
-skip2421:
+skip2553:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -24384,13 +25443,13 @@ skip2421:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop2418
-	B done2415
+	BNE loop2550
+	B done2547
 
-skip2417:
+skip2549:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2423
+	BNE skip2555
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -24403,7 +25462,7 @@ skip2417:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2424:
+loop2556:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	MOVD LaneArgs_Across+0(R1), R10
@@ -24417,9 +25476,9 @@ loop2424:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2425
+	BLE skip2557
 
-loop2426:
+loop2558:
 	WORD $0x3cc00145 // ldur q5, [x10, #0]
 	WORD $0x3cc10146 // ldur q6, [x10, #16]
 	VEOR V4.B16, V5.B16, V5.B16
@@ -24436,9 +25495,9 @@ loop2426:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2426
+	BNE loop2558
 
-skip2425:
+skip2557:
 	WORD $0x3cc000a4 // ldur q4, [x5, #0]
 	WORD $0x3cc100a5 // ldur q5, [x5, #16]
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
@@ -24463,9 +25522,9 @@ skip2425:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2427
+	BLE skip2559
 
-loop2428:
+loop2560:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc00166 // ldur q6, [x11, #0]
@@ -24482,9 +25541,9 @@ loop2428:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2428
+	BNE loop2560
 
-skip2427:
+skip2559:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -24497,13 +25556,13 @@ skip2427:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2424
-	B done2415
+	BNE loop2556
+	B done2547
 
-skip2423:
+skip2555:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2429
+	BNE skip2561
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -24516,7 +25575,7 @@ skip2423:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2430:
+loop2562:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	MOVD LaneArgs_Across+0(R1), R10
@@ -24534,9 +25593,9 @@ loop2430:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2431
+	BLE skip2563
 
-loop2432:
+loop2564:
 	WORD $0x3cc00147 // ldur q7, [x10, #0]
 	WORD $0x3cc10148 // ldur q8, [x10, #16]
 	VEOR V6.B16, V7.B16, V7.B16
@@ -24558,9 +25617,9 @@ loop2432:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2432
+	BNE loop2564
 
-skip2431:
+skip2563:
 	WORD $0x3cc000a6 // ldur q6, [x5, #0]
 	WORD $0x3cc100a7 // ldur q7, [x5, #16]
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
@@ -24594,9 +25653,9 @@ skip2431:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2433
+	BLE skip2565
 
-loop2434:
+loop2566:
 	WORD $0x3cc00146 // ldur q6, [x10, #0]
 	WORD $0x3cc10147 // ldur q7, [x10, #16]
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
@@ -24619,9 +25678,9 @@ loop2434:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2434
+	BNE loop2566
 
-skip2433:
+skip2565:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -24634,12 +25693,12 @@ skip2433:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2430
-	B done2415
+	BNE loop2562
+	B done2547
 
-skip2429:
+skip2561:
 
-done2415:
+done2547:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -24654,7 +25713,7 @@ TEXT ·lanesNormalizeNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2435:
+loop2567:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
@@ -24662,11 +25721,11 @@ loop2435:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2436:
+loop2568:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2437:
+loop2569:
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
 	WORD $0x3cc10107 // ldur q7, [x8, #16]
 	WORD $0x4e601cc8 // bic v8.16b, v6.16b, v0.16b
@@ -24684,20 +25743,20 @@ loop2437:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2437
+	BNE loop2569
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2436
-	FMOVQ 288(R0), F6
+	BNE loop2568
+	FMOVQ 304(R0), F6
 	VAND V6.B16, V2.B16, V2.B16
 	VAND V6.B16, V3.B16, V3.B16
-	FMOVQ 304(R0), F6
+	FMOVQ 320(R0), F6
 	WORD $0x6ee2e4c7 // fcmgt v7.2d, v6.2d, v2.2d
 	VBSL V6.B16, V2.B16, V7.B16
 	WORD $0x6ee3e4c2 // fcmgt v2.2d, v6.2d, v3.2d
 	VBSL V6.B16, V3.B16, V2.B16
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	VSUB V7.D2, V3.D2, V6.D2
 	VSUB V2.D2, V3.D2, V2.D2
 	WORD $0x4e64d4c3 // fadd v3.2d, v6.2d, v4.2d
@@ -24706,11 +25765,11 @@ loop2437:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2438:
+loop2570:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2439:
+loop2571:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
@@ -24719,11 +25778,11 @@ loop2439:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2439
+	BNE loop2571
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2438
+	BNE loop2570
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -24734,7 +25793,7 @@ loop2439:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2435
+	BNE loop2567
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -24746,18 +25805,18 @@ TEXT ·lanesScaleNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R0), R3
 	MOVD LaneArgs_Blocks+0(R0), R4
 
-loop2440:
+loop2572:
 	MOVD R2, R5
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R0), R7
 
-loop2441:
+loop2573:
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	MOVD R5, R8
 	MOVD LaneArgs_Depth+0(R0), R9
 
-loop2442:
+loop2574:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
@@ -24766,13 +25825,13 @@ loop2442:
 	MOVD LaneArgs_M+8(R0), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2442
+	BNE loop2574
 	MOVD LaneArgs_Across+0(R0), R8
 	ADD R8, R5, R5
 	MOVD LaneArgs_D+8(R0), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2441
+	BNE loop2573
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -24783,7 +25842,7 @@ loop2442:
 	MOVD LaneArgs_D+16(R0), R5
 	ADD R5, R3, R3
 	SUBS $1, R4
-	BNE loop2440
+	BNE loop2572
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -24796,21 +25855,21 @@ TEXT ·lanesPhaseNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R1), R4
 	FMOVQ 224(R0), F0
 	FMOVQ 256(R0), F1
-	FMOVQ 352(R0), F2
+	FMOVQ 368(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2443:
+loop2575:
 	MOVD R3, R6
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2444:
+loop2576:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2445:
+loop2577:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
@@ -24824,16 +25883,16 @@ loop2445:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2445
+	BNE loop2577
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
 	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
-	FMOVQ 368(R0), F7
+	FMOVQ 384(R0), F7
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2446:
+loop2578:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	WORD $0x3cc10129 // ldur q9, [x9, #16]
 	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
@@ -24847,7 +25906,7 @@ loop2446:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2446
+	BNE loop2578
 	VAND V0.B16, V5.B16, V3.B16
 	VAND V0.B16, V6.B16, V4.B16
 	VORR V1.B16, V3.B16, V5.B16
@@ -24856,7 +25915,7 @@ loop2446:
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2447:
+loop2579:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	VEOR V5.B16, V3.B16, V5.B16
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
@@ -24865,13 +25924,13 @@ loop2447:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2447
+	BNE loop2579
 	MOVD LaneArgs_Across+0(R1), R9
 	ADD R9, R6, R6
 	MOVD LaneArgs_D+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2444
+	BNE loop2576
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -24882,7 +25941,7 @@ loop2447:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2443
+	BNE loop2575
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -24902,7 +25961,7 @@ TEXT ·lanesDeflateNEONF64(SB), NOSPLIT, $0-8
 	MOVD $0, R6
 	MOVD LaneArgs_Blocks+0(R1), R7
 
-loop2448:
+loop2580:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	FMOVQ 256(R0), F6
@@ -24914,7 +25973,7 @@ loop2448:
 	MOVD R3, R10
 	MOVD LaneArgs_Width+0(R1), R11
 
-loop2449:
+loop2581:
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
 	WORD $0x3cc1014b // ldur q11, [x10, #16]
 	WORD $0x3cc2014c // ldur q12, [x10, #32]
@@ -24962,10 +26021,10 @@ loop2449:
 	MOVD LaneArgs_Y+8(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop2449
+	BNE loop2581
 	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	FMOVQ 352(R0), F10
+	FMOVQ 368(R0), F10
 	WORD $0x6e6adc84 // fmul v4.2d, v4.2d, v10.2d
 	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
 	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
@@ -25000,7 +26059,7 @@ loop2449:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R5, R5
 	SUBS $1, R7
-	BNE loop2448
+	BNE loop2580
 	MOVD R6, LaneArgs_Width+0(R1)
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
@@ -25015,14 +26074,14 @@ TEXT ·lanesChaseNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R5
 	MOVD LaneArgs_Width+0(R1), R6
 
-loop2450:
+loop2582:
 	MOVD R3, R7
 	MOVD R4, R8
 	MOVD R5, R9
 	MOVD LaneArgs_D+0(R1), R10
 	MOVD LaneArgs_Blocks+0(R1), R11
 
-loop2451:
+loop2583:
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
@@ -25035,7 +26094,7 @@ loop2451:
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
 	VFMLA V6.D2, V6.D2, V8.D2
 	VFMLA V7.D2, V7.D2, V9.D2
-	FMOVQ 384(R0), F10
+	FMOVQ 400(R0), F10
 	WORD $0x6ee8e548 // fcmgt v8.2d, v10.2d, v8.2d
 	WORD $0x6ee9e549 // fcmgt v9.2d, v10.2d, v9.2d
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
@@ -25052,7 +26111,7 @@ loop2451:
 	VFMLA V7.D2, V7.D2, V11.D2
 	VMOVI $0, V12.B16
 	FMOVQ 256(R0), F13
-	FMOVQ 384(R0), F14
+	FMOVQ 400(R0), F14
 	WORD $0x6eeae5cf // fcmgt v15.2d, v14.2d, v10.2d
 	WORD $0x6eebe5ce // fcmgt v14.2d, v14.2d, v11.2d
 	VBSL V6.B16, V12.B16, V15.B16
@@ -25128,7 +26187,7 @@ loop2451:
 	MOVD LaneArgs_D+16(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop2451
+	BNE loop2583
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R3, R3
 	MOVD LaneArgs_X+8(R1), R7
@@ -25136,7 +26195,7 @@ loop2451:
 	MOVD LaneArgs_M+8(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2450
+	BNE loop2582
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -25156,7 +26215,7 @@ TEXT ·lanesDeflateBidiagonalNEONF64(SB), NOSPLIT, $0-8
 	MOVD $0, R6
 	MOVD LaneArgs_Blocks+0(R1), R7
 
-loop2452:
+loop2584:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	FMOVQ 256(R0), F6
@@ -25168,7 +26227,7 @@ loop2452:
 	MOVD R3, R10
 	MOVD LaneArgs_Width+0(R1), R11
 
-loop2453:
+loop2585:
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
 	WORD $0x3cc1014b // ldur q11, [x10, #16]
 	WORD $0x3cc2014c // ldur q12, [x10, #32]
@@ -25227,7 +26286,7 @@ loop2453:
 	MOVD LaneArgs_Y+8(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop2453
+	BNE loop2585
 	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
 	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
 	VFMLA V6.D2, V6.D2, V4.D2
@@ -25238,7 +26297,7 @@ loop2453:
 	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
 	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	FMOVQ 352(R0), F10
+	FMOVQ 368(R0), F10
 	WORD $0x6e6adc84 // fmul v4.2d, v4.2d, v10.2d
 	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
 	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
@@ -25273,7 +26332,7 @@ loop2453:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R5, R5
 	SUBS $1, R7
-	BNE loop2452
+	BNE loop2584
 	MOVD R6, LaneArgs_Width+0(R1)
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
@@ -25288,14 +26347,14 @@ TEXT ·lanesChaseBidiagonalNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R5
 	MOVD LaneArgs_Width+0(R1), R6
 
-loop2454:
+loop2586:
 	MOVD R3, R7
 	MOVD R4, R8
 	MOVD R5, R9
 	MOVD LaneArgs_D+0(R1), R10
 	MOVD LaneArgs_Blocks+0(R1), R11
 
-loop2455:
+loop2587:
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
@@ -25308,7 +26367,7 @@ loop2455:
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
 	VFMLA V6.D2, V6.D2, V8.D2
 	VFMLA V7.D2, V7.D2, V9.D2
-	FMOVQ 384(R0), F10
+	FMOVQ 400(R0), F10
 	WORD $0x6ee8e548 // fcmgt v8.2d, v10.2d, v8.2d
 	WORD $0x6ee9e549 // fcmgt v9.2d, v10.2d, v9.2d
 	WORD $0x6e60dc0a // fmul v10.2d, v0.2d, v0.2d
@@ -25329,7 +26388,7 @@ loop2455:
 	VFMLA V7.D2, V7.D2, V11.D2
 	VMOVI $0, V12.B16
 	FMOVQ 256(R0), F13
-	FMOVQ 384(R0), F14
+	FMOVQ 400(R0), F14
 	WORD $0x6eeae5cf // fcmgt v15.2d, v14.2d, v10.2d
 	WORD $0x6eebe5ce // fcmgt v14.2d, v14.2d, v11.2d
 	VBSL V6.B16, V12.B16, V15.B16
@@ -25380,7 +26439,7 @@ loop2455:
 	VFMLA V1.D2, V1.D2, V9.D2
 	VMOVI $0, V10.B16
 	FMOVQ 256(R0), F11
-	FMOVQ 384(R0), F12
+	FMOVQ 400(R0), F12
 	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
 	WORD $0x6ee9e58c // fcmgt v12.2d, v12.2d, v9.2d
 	VBSL V0.B16, V10.B16, V13.B16
@@ -25442,7 +26501,7 @@ loop2455:
 	MOVD LaneArgs_D+16(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop2455
+	BNE loop2587
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R3, R3
 	MOVD LaneArgs_X+8(R1), R7
@@ -25450,7 +26509,7 @@ loop2455:
 	MOVD LaneArgs_M+8(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2454
+	BNE loop2586
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -25464,9 +26523,9 @@ TEXT ·lanesRotateNEONF64(SB), NOSPLIT, $32-8
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BLT skip2456
+	BLT skip2588
 
-chunk2457:
+chunk2589:
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -25479,7 +26538,7 @@ chunk2457:
 	ADD R6<<1, R6, R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop2458:
+loop2590:
 	MOVD R2, R9
 	MOVD R3, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
@@ -25495,7 +26554,7 @@ loop2458:
 	WORD $0x3cc10167 // ldur q7, [x11, #16]
 	MOVD LaneArgs_Depth+0(R0), R11
 
-loop2459:
+loop2591:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	WORD $0x3cc10129 // ldur q9, [x9, #16]
 	WORD $0x3cc2012a // ldur q10, [x9, #32]
@@ -25562,7 +26621,7 @@ loop2459:
 	ADD R4, R9, R9
 	MOVD R12, R10
 	SUBS $1, R11
-	BNE loop2459
+	BNE loop2591
 	FSTPQ (F0, F1), 0(R10)
 	ADD R6<<0, R10, R9
 	FSTPQ (F2, F3), 0(R9)
@@ -25580,7 +26639,7 @@ loop2459:
 	MOVD LaneArgs_M+16(R0), R9
 	ADD R9, R3, R3
 	SUBS $1, R8
-	BNE loop2458
+	BNE loop2590
 	MOVD 16(RSP), R2
 	ADD $4, R2, R2
 	MOVD R2, 16(RSP)
@@ -25589,18 +26648,18 @@ loop2459:
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BGE chunk2457
+	BGE chunk2589
 
-skip2456:
+skip2588:
 	MOVD 24(RSP), R2
 	CMP $0, R2
-	BNE skip2461
-	B done2460
+	BNE skip2593
+	B done2592
 
-skip2461:
+skip2593:
 	MOVD 24(RSP), R2
 	CMP $1, R2
-	BNE skip2462
+	BNE skip2594
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -25611,14 +26670,14 @@ skip2461:
 	MOVD LaneArgs_M+8(R0), R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop2463:
+loop2595:
 	MOVD R2, R7
 	MOVD R3, R8
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc10101 // ldur q1, [x8, #16]
 	MOVD LaneArgs_Depth+0(R0), R9
 
-loop2464:
+loop2596:
 	WORD $0x3cc000e2 // ldur q2, [x7, #0]
 	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x3cc200e4 // ldur q4, [x7, #32]
@@ -25640,7 +26699,7 @@ loop2464:
 	ADD R4, R7, R7
 	MOVD R10, R8
 	SUBS $1, R9
-	BNE loop2464
+	BNE loop2596
 	FSTPQ (F0, F1), 0(R8)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -25652,13 +26711,13 @@ loop2464:
 	MOVD LaneArgs_M+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop2463
-	B done2460
+	BNE loop2595
+	B done2592
 
-skip2462:
+skip2594:
 	MOVD 24(RSP), R2
 	CMP $2, R2
-	BNE skip2465
+	BNE skip2597
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -25670,7 +26729,7 @@ skip2462:
 	MOVD LaneArgs_Across+0(R0), R6
 	MOVD LaneArgs_Blocks+0(R0), R7
 
-loop2466:
+loop2598:
 	MOVD R2, R8
 	MOVD R3, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
@@ -25680,7 +26739,7 @@ loop2466:
 	WORD $0x3cc10143 // ldur q3, [x10, #16]
 	MOVD LaneArgs_Depth+0(R0), R10
 
-loop2467:
+loop2599:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x3cc20106 // ldur q6, [x8, #32]
@@ -25717,7 +26776,7 @@ loop2467:
 	ADD R4, R8, R8
 	MOVD R11, R9
 	SUBS $1, R10
-	BNE loop2467
+	BNE loop2599
 	FSTPQ (F0, F1), 0(R9)
 	ADD R6<<0, R9, R8
 	FSTPQ (F2, F3), 0(R8)
@@ -25731,13 +26790,13 @@ loop2467:
 	MOVD LaneArgs_M+16(R0), R8
 	ADD R8, R3, R3
 	SUBS $1, R7
-	BNE loop2466
-	B done2460
+	BNE loop2598
+	B done2592
 
-skip2465:
+skip2597:
 	MOVD 24(RSP), R2
 	CMP $3, R2
-	BNE skip2468
+	BNE skip2600
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -25749,7 +26808,7 @@ skip2465:
 	MOVD LaneArgs_Across+0(R0), R6
 	MOVD LaneArgs_Blocks+0(R0), R7
 
-loop2469:
+loop2601:
 	MOVD R2, R8
 	MOVD R3, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
@@ -25762,7 +26821,7 @@ loop2469:
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	MOVD LaneArgs_Depth+0(R0), R10
 
-loop2470:
+loop2602:
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
 	WORD $0x3cc10107 // ldur q7, [x8, #16]
 	WORD $0x3cc20108 // ldur q8, [x8, #32]
@@ -25814,7 +26873,7 @@ loop2470:
 	ADD R4, R8, R8
 	MOVD R11, R9
 	SUBS $1, R10
-	BNE loop2470
+	BNE loop2602
 	FSTPQ (F0, F1), 0(R9)
 	ADD R6<<0, R9, R8
 	FSTPQ (F2, F3), 0(R8)
@@ -25830,12 +26889,12 @@ loop2470:
 	MOVD LaneArgs_M+16(R0), R8
 	ADD R8, R3, R3
 	SUBS $1, R7
-	BNE loop2469
-	B done2460
+	BNE loop2601
+	B done2592
 
-skip2468:
+skip2600:
 
-done2460:
+done2592:
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -25852,13 +26911,13 @@ TEXT ·lanesGapsNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2471:
+loop2603:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2472:
+loop2604:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
@@ -25872,7 +26931,7 @@ loop2472:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2472
+	BNE loop2604
 	FMOVD LaneArgs_Im+0(R1), F4
 	WORD $0x4fc49042 // fmul v2.2d, v2.2d, v4.d[0]
 	WORD $0x4fc49063 // fmul v3.2d, v3.2d, v4.d[0]
@@ -25881,7 +26940,7 @@ loop2472:
 	MOVD R4, R9
 	MOVD LaneArgs_Width+0(R1), R10
 
-loop2473:
+loop2605:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	VMOVI $0, V6.B16
@@ -25893,7 +26952,7 @@ loop2473:
 	MOVD R4, R13
 	MOVD LaneArgs_Width+0(R1), R14
 
-loop2474:
+loop2606:
 	WORD $0x3cc001aa // ldur q10, [x13, #0]
 	WORD $0x4eead48a // fsub v10.2d, v4.2d, v10.2d
 	WORD $0x3cc101ab // ldur q11, [x13, #16]
@@ -25903,7 +26962,7 @@ loop2474:
 	VMOV V12.B16, V13.B16
 	MOVB LaneArgs_Scaled+0(R1), R15
 	CMP $0, R15
-	BEQ skip2475
+	BEQ skip2607
 	FMOVQ 256(R0), F14
 	WORD $0x4eecd5cf // fsub v15.2d, v14.2d, v12.2d
 	WORD $0x4eedd5ce // fsub v14.2d, v14.2d, v13.2d
@@ -25920,7 +26979,7 @@ loop2474:
 	WORD $0x6e6cfdec // fdiv v12.2d, v15.2d, v12.2d
 	WORD $0x6e6dfdcd // fdiv v13.2d, v14.2d, v13.2d
 
-skip2475:
+skip2607:
 	WORD $0x4e601d4e // bic v14.16b, v10.16b, v0.16b
 	WORD $0x4e601d6f // bic v15.16b, v11.16b, v0.16b
 	WORD $0x6e6ee44e // fcmge v14.2d, v2.2d, v14.2d
@@ -25955,7 +27014,7 @@ skip2475:
 	MOVD LaneArgs_X+8(R1), R15
 	ADD R15, R13, R13
 	SUBS $1, R14
-	BNE loop2474
+	BNE loop2606
 	FMOVQ 256(R0), F4
 	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
 	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
@@ -25965,7 +27024,7 @@ skip2475:
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4e61e484 // fcmeq v4.2d, v4.2d, v1.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	FMOVQ 368(R0), F6
+	FMOVQ 384(R0), F6
 	ADD R5<<0, R7, R11
 	WORD $0x3cc00167 // ldur q7, [x11, #0]
 	WORD $0x3cc10168 // ldur q8, [x11, #16]
@@ -25979,7 +27038,7 @@ skip2475:
 	MOVD LaneArgs_X+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2473
+	BNE loop2605
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -25990,7 +27049,7 @@ skip2475:
 	MOVD LaneArgs_X+16(R1), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2471
+	BNE loop2603
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -26006,7 +27065,7 @@ TEXT ·lanesOrderNEONF64(SB), NOSPLIT, $0-8
 	FMOVQ 256(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2476:
+loop2608:
 	WORD $0x3cc00082 // ldur q2, [x4, #0]
 	WORD $0x3cc10083 // ldur q3, [x4, #16]
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
@@ -26042,7 +27101,7 @@ loop2476:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2476
+	BNE loop2608
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -26056,7 +27115,7 @@ TEXT ·lanesExchangeNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V0.B16
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop2477:
+loop2609:
 	WORD $0x3cc00081 // ldur q1, [x4, #0]
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x3cc10082 // ldur q2, [x4, #16]
@@ -26065,7 +27124,7 @@ loop2477:
 	MOVD R2, R7
 	MOVD LaneArgs_Width+0(R0), R8
 
-loop2478:
+loop2610:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e4 // ldur q4, [x7, #16]
 	WORD $0x3cc000c5 // ldur q5, [x6, #0]
@@ -26085,7 +27144,7 @@ loop2478:
 	MOVD LaneArgs_Y+8(R0), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2478
+	BNE loop2610
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -26098,7 +27157,7 @@ loop2478:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2477
+	BNE loop2609
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -26111,16 +27170,16 @@ TEXT ·lanesFillNEONF64(SB), NOSPLIT, $0-8
 	VDUP V0.D[0], V0.D2
 	MOVD LaneArgs_Blocks+0(R0), R3
 
-loop2479:
+loop2611:
 	MOVD R2, R4
 	MOVD LaneArgs_Width+0(R0), R5
 
-loop2480:
+loop2612:
 	FSTPQ (F0, F0), 0(R4)
 	MOVD LaneArgs_Y+8(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2480
+	BNE loop2612
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -26129,7 +27188,7 @@ loop2480:
 	MOVD LaneArgs_Y+16(R0), R4
 	ADD R4, R2, R2
 	SUBS $1, R3
-	BNE loop2479
+	BNE loop2611
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -26148,7 +27207,7 @@ TEXT ·lanesFactorTridiagonalNEONF64(SB), NOSPLIT, $0-8
 	FMOVQ 240(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2481:
+loop2613:
 	MOVD R3, R8
 	MOVD R4, R9
 	MOVD R5, R10
@@ -26163,9 +27222,9 @@ loop2481:
 	SUBS $1, R12
 	SUBS $1, R12
 	TST R12, R12
-	BLE skip2482
+	BLE skip2614
 
-loop2483:
+loop2615:
 	WORD $0x3cc00127 // ldur q7, [x9, #0]
 	WORD $0x3cc10128 // ldur q8, [x9, #16]
 	MOVD LaneArgs_M+8(R1), R13
@@ -26236,9 +27295,9 @@ loop2483:
 	MOVD LaneArgs_Pace+0(R1), R13
 	ADD R13, R2, R2
 	SUBS $1, R12
-	BNE loop2483
+	BNE loop2615
 
-skip2482:
+skip2614:
 	WORD $0x3cc00127 // ldur q7, [x9, #0]
 	WORD $0x3cc10128 // ldur q8, [x9, #16]
 	MOVD LaneArgs_M+8(R1), R9
@@ -26316,7 +27375,7 @@ skip2482:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R0
-	BNE loop2481
+	BNE loop2613
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -26335,7 +27394,7 @@ TEXT ·lanesFactorLoneTridiagonalNEONF64(SB), NOSPLIT, $0-8
 	FMOVQ 240(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2484:
+loop2616:
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD R5, R11
@@ -26349,9 +27408,9 @@ loop2484:
 	SUBS $1, R13
 	SUBS $1, R13
 	TST R13, R13
-	BLE skip2485
+	BLE skip2617
 
-loop2486:
+loop2618:
 	WORD $0xfc400145 // ldur d5, [x10, #0]
 	VDUP V5.D[0], V5.D2
 	MOVD LaneArgs_M+8(R1), R14
@@ -26404,9 +27463,9 @@ loop2486:
 	ADD R14, R12, R12
 	FMOVD F5, 0(R9)
 	SUBS $1, R13
-	BNE loop2486
+	BNE loop2618
 
-skip2485:
+skip2617:
 	WORD $0xfc400145 // ldur d5, [x10, #0]
 	VDUP V5.D[0], V5.D2
 	MOVD LaneArgs_M+8(R1), R10
@@ -26482,7 +27541,7 @@ skip2485:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop2484
+	BNE loop2616
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -26495,7 +27554,7 @@ TEXT ·lanesSolveTridiagonalNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R0), R4
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop2487:
+loop2619:
 	MOVD R4, R6
 	VMOVI $0, V0.B16
 	MOVD R2, R7
@@ -26505,7 +27564,7 @@ loop2487:
 	MOVD LaneArgs_Width+0(R0), R9
 	SUBS $1, R9
 
-loop2488:
+loop2620:
 	MOVD R7, R10
 	WORD $0xbc4000c3 // ldur s3, [x6, #0]
 	VUXTL V3.B8, V3.H8
@@ -26541,7 +27600,7 @@ loop2488:
 	MOVD LaneArgs_Pace+0(R0), R10
 	ADD R10, R1, R1
 	SUBS $1, R9
-	BNE loop2488
+	BNE loop2620
 	FSTPQ (F1, F2), 0(R7)
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -26549,7 +27608,7 @@ loop2488:
 	VMOVI $0, V3.B16
 	MOVD LaneArgs_Width+0(R0), R6
 
-loop2489:
+loop2621:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc60106 // ldur q6, [x8, #96]
@@ -26577,7 +27636,7 @@ loop2489:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R6
-	BNE loop2489
+	BNE loop2621
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -26590,7 +27649,7 @@ loop2489:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2487
+	BNE loop2619
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -26603,7 +27662,7 @@ TEXT ·lanesSolveTridiagonalTransposedNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R0), R4
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop2490:
+loop2622:
 	MOVD R4, R6
 	VMOVI $0, V0.B16
 	MOVD R2, R7
@@ -26614,7 +27673,7 @@ loop2490:
 	VMOVI $0, V4.B16
 	MOVD LaneArgs_Width+0(R0), R9
 
-loop2491:
+loop2623:
 	WORD $0x3cc000e5 // ldur q5, [x7, #0]
 	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
@@ -26648,7 +27707,7 @@ loop2491:
 	MOVD LaneArgs_Pace+0(R0), R10
 	ADD R10, R1, R1
 	SUBS $1, R9
-	BNE loop2491
+	BNE loop2623
 	MOVD LaneArgs_Y+8(R0), R9
 	SUB R9, R7, R7
 	MOVD LaneArgs_D+8(R0), R9
@@ -26656,7 +27715,7 @@ loop2491:
 	MOVD LaneArgs_Width+0(R0), R9
 	SUBS $1, R9
 
-loop2492:
+loop2624:
 	MOVD R7, R10
 	MOVD LaneArgs_Y+8(R0), R11
 	SUB R11, R7, R7
@@ -26692,7 +27751,7 @@ loop2492:
 	MOVD LaneArgs_Pace+0(R0), R10
 	ADD R10, R1, R1
 	SUBS $1, R9
-	BNE loop2492
+	BNE loop2624
 	FSTPQ (F5, F6), 0(R7)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -26706,7 +27765,7 @@ loop2492:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2490
+	BNE loop2622
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -26718,7 +27777,7 @@ TEXT ·lanesStreamNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_Width+0(R0), R4
 
-loop2493:
+loop2625:
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
 	FSTPQ (F0, F1), 0(R2)
@@ -26728,7 +27787,7 @@ loop2493:
 	ADD $64, R3, R3
 	ADD $64, R2, R2
 	SUBS $1, R4
-	BNE loop2493
+	BNE loop2625
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -26752,16 +27811,16 @@ TEXT ·lanesLowerVectorNEONF64(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2494:
+loop2626:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2495
+	BLT skip2627
 
-chunk2496:
+chunk2628:
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -26794,9 +27853,9 @@ chunk2496:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2497
+	BLT skip2629
 
-chunk2498:
+chunk2630:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -26961,9 +28020,9 @@ chunk2498:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2498
+	BGE chunk2630
 
-skip2497:
+skip2629:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -26975,7 +28034,7 @@ skip2497:
 	VZIP1 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2499
+	BNE skip2631
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e69fce7 // fdiv v7.2d, v7.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -26991,7 +28050,7 @@ skip2497:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2499:
+skip2631:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R11
@@ -27008,7 +28067,7 @@ skip2499:
 	VFMLS V7.D2, V15.D2, V3.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2500
+	BNE skip2632
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -27024,7 +28083,7 @@ skip2499:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2500:
+skip2632:
 	ADD R4<<1, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R11
@@ -27049,7 +28108,7 @@ skip2500:
 	VFMLS V3.D2, V9.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2501
+	BNE skip2633
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6dfd6b // fdiv v11.2d, v11.2d, v13.2d
 	WORD $0x4eecd588 // fsub v8.2d, v12.2d, v12.2d
@@ -27065,7 +28124,7 @@ skip2500:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2501:
+skip2633:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R9
@@ -27094,7 +28153,7 @@ skip2501:
 	VFMLS V11.D2, V19.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2502
+	BNE skip2634
 	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
 	WORD $0x6e6dfca5 // fdiv v5.2d, v5.2d, v13.2d
 	WORD $0x4eecd588 // fsub v8.2d, v12.2d, v12.2d
@@ -27110,7 +28169,7 @@ skip2501:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2502:
+skip2634:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -27155,18 +28214,18 @@ skip2502:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2496
+	BGE chunk2628
 
-skip2495:
+skip2627:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2504
-	B done2503
+	BNE skip2636
+	B done2635
 
-skip2504:
+skip2636:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2505
+	BNE skip2637
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -27191,9 +28250,9 @@ skip2504:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2506
+	BLT skip2638
 
-chunk2507:
+chunk2639:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -27238,9 +28297,9 @@ chunk2507:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2507
+	BGE chunk2639
 
-skip2506:
+skip2638:
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
 	ADD R2<<1, R9, R8
@@ -27254,7 +28313,7 @@ skip2506:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2508
+	BNE skip2640
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d486 // fsub v6.2d, v4.2d, v4.2d
@@ -27270,7 +28329,7 @@ skip2506:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2508:
+skip2640:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -27288,12 +28347,12 @@ skip2508:
 	FMOVD F2, 0(R9)
 	ADD R5<<0, R8, R8
 	FMOVD F3, 0(R8)
-	B done2503
+	B done2635
 
-skip2505:
+skip2637:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2509
+	BNE skip2641
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -27318,9 +28377,9 @@ skip2505:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2510
+	BLT skip2642
 
-chunk2511:
+chunk2643:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -27405,9 +28464,9 @@ chunk2511:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2511
+	BGE chunk2643
 
-skip2510:
+skip2642:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00105 // ldur q5, [x8, #0]
@@ -27419,7 +28478,7 @@ skip2510:
 	VZIP1 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2512
+	BNE skip2644
 	WORD $0x6e64fcc6 // fdiv v6.2d, v6.2d, v4.2d
 	WORD $0x6e65fce7 // fdiv v7.2d, v7.2d, v5.2d
 	WORD $0x4ee4d488 // fsub v8.2d, v4.2d, v4.2d
@@ -27435,7 +28494,7 @@ skip2510:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2512:
+skip2644:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	ADD R2<<1, R8, R9
@@ -27452,7 +28511,7 @@ skip2512:
 	VFMLS V7.D2, V11.D2, V3.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2513
+	BNE skip2645
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d488 // fsub v8.2d, v4.2d, v4.2d
@@ -27468,7 +28527,7 @@ skip2512:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2513:
+skip2645:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -27487,12 +28546,12 @@ skip2513:
 	FMOVQ F5, 0(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 0(R8)
-	B done2503
+	B done2635
 
-skip2509:
+skip2641:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2514
+	BNE skip2646
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -27527,9 +28586,9 @@ skip2509:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2515
+	BLT skip2647
 
-chunk2516:
+chunk2648:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -27654,9 +28713,9 @@ chunk2516:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2516
+	BGE chunk2648
 
-skip2515:
+skip2647:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -27668,7 +28727,7 @@ skip2515:
 	VZIP1 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2517
+	BNE skip2649
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e69fce7 // fdiv v7.2d, v7.2d, v9.2d
 	WORD $0x4ee8d50a // fsub v10.2d, v8.2d, v8.2d
@@ -27684,7 +28743,7 @@ skip2515:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2517:
+skip2649:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R10
@@ -27701,7 +28760,7 @@ skip2517:
 	VFMLS V7.D2, V13.D2, V3.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2518
+	BNE skip2650
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
 	WORD $0x4ee8d50a // fsub v10.2d, v8.2d, v8.2d
@@ -27717,7 +28776,7 @@ skip2517:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2518:
+skip2650:
 	ADD R4<<1, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R9
@@ -27746,7 +28805,7 @@ skip2518:
 	VFMLS V3.D2, V9.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2519
+	BNE skip2651
 	WORD $0x6e6afc84 // fdiv v4.2d, v4.2d, v10.2d
 	WORD $0x6e6bfca5 // fdiv v5.2d, v5.2d, v11.2d
 	WORD $0x4eead548 // fsub v8.2d, v10.2d, v10.2d
@@ -27762,7 +28821,7 @@ skip2518:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2519:
+skip2651:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -27792,11 +28851,11 @@ skip2519:
 	FMOVD F3, 16(R10)
 	FMOVD F4, 16(R9)
 	FMOVD F5, 16(R11)
-	B done2503
+	B done2635
 
-skip2514:
+skip2646:
 
-done2503:
+done2635:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -27809,7 +28868,7 @@ done2503:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2494
+	BNE loop2626
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 272(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -27831,16 +28890,16 @@ TEXT ·lanesUpperVectorNEONF64(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2520:
+loop2652:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2521
+	BLT skip2653
 
-chunk2522:
+chunk2654:
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -27875,9 +28934,9 @@ chunk2522:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2523
+	BLT skip2655
 
-chunk2524:
+chunk2656:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -28042,9 +29101,9 @@ chunk2524:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2524
+	BGE chunk2656
 
-skip2523:
+skip2655:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc10108 // ldur q8, [x8, #16]
 	ADD R2<<1, R8, R11
@@ -28057,7 +29116,7 @@ skip2523:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2525
+	BNE skip2657
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
 	WORD $0x6e69fca5 // fdiv v5.2d, v5.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -28073,7 +29132,7 @@ skip2523:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2525:
+skip2657:
 	ADD R4<<1, R9, R8
 	WORD $0x3cc10108 // ldur q8, [x8, #16]
 	ADD R2<<1, R8, R11
@@ -28090,7 +29149,7 @@ skip2525:
 	VFMLS V5.D2, V9.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2526
+	BNE skip2658
 	WORD $0x6e6efd4a // fdiv v10.2d, v10.2d, v14.2d
 	WORD $0x6e6ffd6b // fdiv v11.2d, v11.2d, v15.2d
 	WORD $0x4eeed5c8 // fsub v8.2d, v14.2d, v14.2d
@@ -28106,7 +29165,7 @@ skip2525:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2526:
+skip2658:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R11
@@ -28131,7 +29190,7 @@ skip2526:
 	VFMLS V5.D2, V13.D2, V3.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2527
+	BNE skip2659
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -28147,7 +29206,7 @@ skip2526:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2527:
+skip2659:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -28175,7 +29234,7 @@ skip2527:
 	VFMLS V5.D2, V13.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2528
+	BNE skip2660
 	WORD $0x6e6efcc6 // fdiv v6.2d, v6.2d, v14.2d
 	WORD $0x6e6ffce7 // fdiv v7.2d, v7.2d, v15.2d
 	WORD $0x4eeed5c8 // fsub v8.2d, v14.2d, v14.2d
@@ -28191,7 +29250,7 @@ skip2527:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2528:
+skip2660:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -28237,18 +29296,18 @@ skip2528:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2522
+	BGE chunk2654
 
-skip2521:
+skip2653:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2530
-	B done2529
+	BNE skip2662
+	B done2661
 
-skip2530:
+skip2662:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2531
+	BNE skip2663
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -28277,9 +29336,9 @@ skip2530:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2532
+	BLT skip2664
 
-chunk2533:
+chunk2665:
 	ADD R5<<0, R9, R12
 	WORD $0x3cc00184 // ldur q4, [x12, #0]
 	ADD R2<<1, R12, R13
@@ -28325,9 +29384,9 @@ chunk2533:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2533
+	BGE chunk2665
 
-skip2532:
+skip2664:
 	ADD R5<<0, R9, R8
 	WORD $0xfc418104 // ldur d4, [x8, #24]
 	VDUP V4.D[0], V4.D2
@@ -28344,7 +29403,7 @@ skip2532:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2534
+	BNE skip2666
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d486 // fsub v6.2d, v4.2d, v4.2d
@@ -28360,7 +29419,7 @@ skip2532:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2534:
+skip2666:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -28379,12 +29438,12 @@ skip2534:
 	FMOVD F2, 24(R9)
 	ADD R5<<0, R8, R8
 	FMOVD F3, 24(R8)
-	B done2529
+	B done2661
 
-skip2531:
+skip2663:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2535
+	BNE skip2667
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -28411,9 +29470,9 @@ skip2531:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2536
+	BLT skip2668
 
-chunk2537:
+chunk2669:
 	ADD R4<<1, R9, R12
 	WORD $0x3cc00184 // ldur q4, [x12, #0]
 	ADD R2<<1, R12, R13
@@ -28499,9 +29558,9 @@ chunk2537:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2537
+	BGE chunk2669
 
-skip2536:
+skip2668:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc10104 // ldur q4, [x8, #16]
 	ADD R2<<1, R8, R10
@@ -28514,7 +29573,7 @@ skip2536:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2538
+	BNE skip2670
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d488 // fsub v8.2d, v4.2d, v4.2d
@@ -28530,7 +29589,7 @@ skip2536:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2538:
+skip2670:
 	ADD R4<<1, R9, R8
 	WORD $0x3cc10104 // ldur q4, [x8, #16]
 	ADD R2<<1, R8, R9
@@ -28547,7 +29606,7 @@ skip2538:
 	VFMLS V3.D2, V5.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2539
+	BNE skip2671
 	WORD $0x6e6afcc6 // fdiv v6.2d, v6.2d, v10.2d
 	WORD $0x6e6bfce7 // fdiv v7.2d, v7.2d, v11.2d
 	WORD $0x4eead544 // fsub v4.2d, v10.2d, v10.2d
@@ -28563,7 +29622,7 @@ skip2538:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2539:
+skip2671:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -28583,12 +29642,12 @@ skip2539:
 	FMOVQ F5, 16(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 16(R8)
-	B done2529
+	B done2661
 
-skip2535:
+skip2667:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2540
+	BNE skip2672
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -28625,9 +29684,9 @@ skip2535:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2541
+	BLT skip2673
 
-chunk2542:
+chunk2674:
 	ADD R4<<0, R9, R12
 	WORD $0x3cc00188 // ldur q8, [x12, #0]
 	ADD R2<<1, R12, R13
@@ -28753,9 +29812,9 @@ chunk2542:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2542
+	BGE chunk2674
 
-skip2541:
+skip2673:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc10108 // ldur q8, [x8, #16]
 	ADD R2<<1, R8, R10
@@ -28768,7 +29827,7 @@ skip2541:
 	VZIP2 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2543
+	BNE skip2675
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
 	WORD $0x6e69fca5 // fdiv v5.2d, v5.2d, v9.2d
 	WORD $0x4ee8d50a // fsub v10.2d, v8.2d, v8.2d
@@ -28784,7 +29843,7 @@ skip2541:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2543:
+skip2675:
 	ADD R4<<1, R9, R8
 	WORD $0x3cc10108 // ldur q8, [x8, #16]
 	ADD R2<<1, R8, R10
@@ -28801,7 +29860,7 @@ skip2543:
 	VFMLS V5.D2, V9.D2, V3.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2544
+	BNE skip2676
 	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
 	WORD $0x6e6dfc63 // fdiv v3.2d, v3.2d, v13.2d
 	WORD $0x4eecd588 // fsub v8.2d, v12.2d, v12.2d
@@ -28817,7 +29876,7 @@ skip2543:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2544:
+skip2676:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc08108 // ldur q8, [x8, #8]
 	ADD R2<<1, R8, R9
@@ -28846,7 +29905,7 @@ skip2544:
 	VFMLS V5.D2, V11.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2545
+	BNE skip2677
 	WORD $0x6e6cfcc6 // fdiv v6.2d, v6.2d, v12.2d
 	WORD $0x6e6dfce7 // fdiv v7.2d, v7.2d, v13.2d
 	WORD $0x4eecd588 // fsub v8.2d, v12.2d, v12.2d
@@ -28862,7 +29921,7 @@ skip2544:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2545:
+skip2677:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -28893,11 +29952,11 @@ skip2545:
 	FMOVD F3, 24(R10)
 	FMOVD F4, 24(R9)
 	FMOVD F5, 24(R11)
-	B done2529
+	B done2661
 
-skip2540:
+skip2672:
 
-done2529:
+done2661:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -28910,7 +29969,7 @@ done2529:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2520
+	BNE loop2652
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 272(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -28932,16 +29991,16 @@ TEXT ·lanesLowerTransposedVectorNEONF64(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2546:
+loop2678:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2547
+	BLT skip2679
 
-chunk2548:
+chunk2680:
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -28978,9 +30037,9 @@ chunk2548:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2549
+	BLT skip2681
 
-chunk2550:
+chunk2682:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -29121,9 +30180,9 @@ chunk2550:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2550
+	BGE chunk2682
 
-skip2549:
+skip2681:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R10
@@ -29146,7 +30205,7 @@ skip2549:
 	VZIP2 V17.D2, V13.D2, V13.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2551
+	BNE skip2683
 	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
 	WORD $0x6e6dfca5 // fdiv v5.2d, v5.2d, v13.2d
 	WORD $0x4eecd590 // fsub v16.2d, v12.2d, v12.2d
@@ -29162,7 +30221,7 @@ skip2549:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2551:
+skip2683:
 	VFMLS V4.D2, V14.D2, V6.D2
 	VFMLS V5.D2, V15.D2, V7.D2
 	VFMLS V4.D2, V8.D2, V2.D2
@@ -29189,7 +30248,7 @@ skip2551:
 	VZIP1 V17.D2, V13.D2, V13.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2552
+	BNE skip2684
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6dfd6b // fdiv v11.2d, v11.2d, v13.2d
 	WORD $0x4eecd590 // fsub v16.2d, v12.2d, v12.2d
@@ -29205,7 +30264,7 @@ skip2551:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2552:
+skip2684:
 	VFMLS V10.D2, V14.D2, V6.D2
 	VFMLS V11.D2, V15.D2, V7.D2
 	VFMLS V10.D2, V8.D2, V2.D2
@@ -29224,7 +30283,7 @@ skip2552:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2553
+	BNE skip2685
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -29240,7 +30299,7 @@ skip2552:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2553:
+skip2685:
 	VFMLS V2.D2, V14.D2, V6.D2
 	VFMLS V3.D2, V15.D2, V7.D2
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
@@ -29254,7 +30313,7 @@ skip2553:
 	VZIP1 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2554
+	BNE skip2686
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e69fce7 // fdiv v7.2d, v7.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -29270,7 +30329,7 @@ skip2553:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2554:
+skip2686:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -29316,18 +30375,18 @@ skip2554:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2548
+	BGE chunk2680
 
-skip2547:
+skip2679:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2556
-	B done2555
+	BNE skip2688
+	B done2687
 
-skip2556:
+skip2688:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2557
+	BNE skip2689
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -29358,9 +30417,9 @@ skip2556:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2558
+	BLT skip2690
 
-chunk2559:
+chunk2691:
 	WORD $0xfc418124 // ldur d4, [x9, #24]
 	VDUP V4.D[0], V4.D2
 	ADD R2<<1, R9, R12
@@ -29441,9 +30500,9 @@ chunk2559:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2559
+	BGE chunk2691
 
-skip2558:
+skip2690:
 	ADD R5<<0, R9, R8
 	WORD $0xfc418104 // ldur d4, [x8, #24]
 	VDUP V4.D[0], V4.D2
@@ -29460,7 +30519,7 @@ skip2558:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2560
+	BNE skip2692
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d486 // fsub v6.2d, v4.2d, v4.2d
@@ -29476,7 +30535,7 @@ skip2558:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2560:
+skip2692:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -29495,12 +30554,12 @@ skip2560:
 	FMOVD F2, 24(R9)
 	ADD R5<<0, R8, R8
 	FMOVD F3, 24(R8)
-	B done2555
+	B done2687
 
-skip2557:
+skip2689:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2561
+	BNE skip2693
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -29529,9 +30588,9 @@ skip2557:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2562
+	BLT skip2694
 
-chunk2563:
+chunk2695:
 	WORD $0x3cc10124 // ldur q4, [x9, #16]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc10185 // ldur q5, [x12, #16]
@@ -29616,9 +30675,9 @@ chunk2563:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2563
+	BGE chunk2695
 
-skip2562:
+skip2694:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc10104 // ldur q4, [x8, #16]
 	ADD R2<<1, R8, R10
@@ -29633,7 +30692,7 @@ skip2562:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2564
+	BNE skip2696
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d488 // fsub v8.2d, v4.2d, v4.2d
@@ -29649,7 +30708,7 @@ skip2562:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2564:
+skip2696:
 	VFMLS V2.D2, V10.D2, V6.D2
 	VFMLS V3.D2, V11.D2, V7.D2
 	ADD R4<<1, R9, R8
@@ -29664,7 +30723,7 @@ skip2564:
 	VZIP1 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2565
+	BNE skip2697
 	WORD $0x6e64fcc6 // fdiv v6.2d, v6.2d, v4.2d
 	WORD $0x6e65fce7 // fdiv v7.2d, v7.2d, v5.2d
 	WORD $0x4ee4d488 // fsub v8.2d, v4.2d, v4.2d
@@ -29680,7 +30739,7 @@ skip2564:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2565:
+skip2697:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -29700,12 +30759,12 @@ skip2565:
 	FMOVQ F5, 16(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 16(R8)
-	B done2555
+	B done2687
 
-skip2561:
+skip2693:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2566
+	BNE skip2698
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -29744,9 +30803,9 @@ skip2561:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2567
+	BLT skip2699
 
-chunk2568:
+chunk2700:
 	WORD $0x3cc08128 // ldur q8, [x9, #8]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc08189 // ldur q9, [x12, #8]
@@ -29883,9 +30942,9 @@ chunk2568:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2568
+	BGE chunk2700
 
-skip2567:
+skip2699:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc08108 // ldur q8, [x8, #8]
 	ADD R2<<1, R8, R10
@@ -29910,7 +30969,7 @@ skip2567:
 	VZIP1 V15.D2, V11.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2569
+	BNE skip2701
 	WORD $0x6e6afc84 // fdiv v4.2d, v4.2d, v10.2d
 	WORD $0x6e6bfca5 // fdiv v5.2d, v5.2d, v11.2d
 	WORD $0x4eead54e // fsub v14.2d, v10.2d, v10.2d
@@ -29926,7 +30985,7 @@ skip2567:
 	VORR V10.B16, V0.B16, V0.B16
 	VORR V11.B16, V1.B16, V1.B16
 
-skip2569:
+skip2701:
 	VFMLS V4.D2, V12.D2, V6.D2
 	VFMLS V5.D2, V13.D2, V7.D2
 	VFMLS V4.D2, V8.D2, V2.D2
@@ -29945,7 +31004,7 @@ skip2569:
 	VZIP2 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2570
+	BNE skip2702
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
 	WORD $0x4ee8d50a // fsub v10.2d, v8.2d, v8.2d
@@ -29961,7 +31020,7 @@ skip2569:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2570:
+skip2702:
 	VFMLS V2.D2, V12.D2, V6.D2
 	VFMLS V3.D2, V13.D2, V7.D2
 	ADD R4<<0, R9, R8
@@ -29976,7 +31035,7 @@ skip2570:
 	VZIP1 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2571
+	BNE skip2703
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e69fce7 // fdiv v7.2d, v7.2d, v9.2d
 	WORD $0x4ee8d50a // fsub v10.2d, v8.2d, v8.2d
@@ -29992,7 +31051,7 @@ skip2570:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2571:
+skip2703:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -30023,11 +31082,11 @@ skip2571:
 	FMOVD F3, 24(R10)
 	FMOVD F4, 24(R9)
 	FMOVD F5, 24(R11)
-	B done2555
+	B done2687
 
-skip2566:
+skip2698:
 
-done2555:
+done2687:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -30040,7 +31099,7 @@ done2555:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2546
+	BNE loop2678
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 272(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -30062,16 +31121,16 @@ TEXT ·lanesUpperTransposedVectorNEONF64(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2572:
+loop2704:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2573
+	BLT skip2705
 
-chunk2574:
+chunk2706:
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -30105,9 +31164,9 @@ chunk2574:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2575
+	BLT skip2707
 
-chunk2576:
+chunk2708:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -30248,9 +31307,9 @@ chunk2576:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2576
+	BGE chunk2708
 
-skip2575:
+skip2707:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -30272,7 +31331,7 @@ skip2575:
 	VZIP2 V17.D2, V13.D2, V13.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2577
+	BNE skip2709
 	WORD $0x6e6efcc6 // fdiv v6.2d, v6.2d, v14.2d
 	WORD $0x6e6ffce7 // fdiv v7.2d, v7.2d, v15.2d
 	WORD $0x4eeed5d0 // fsub v16.2d, v14.2d, v14.2d
@@ -30288,7 +31347,7 @@ skip2575:
 	VORR V14.B16, V0.B16, V0.B16
 	VORR V15.B16, V1.B16, V1.B16
 
-skip2577:
+skip2709:
 	VFMLS V6.D2, V8.D2, V2.D2
 	VFMLS V7.D2, V9.D2, V3.D2
 	VFMLS V6.D2, V18.D2, V10.D2
@@ -30315,7 +31374,7 @@ skip2577:
 	VZIP2 V15.D2, V13.D2, V13.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2578
+	BNE skip2710
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
 	WORD $0x4ee8d50e // fsub v14.2d, v8.2d, v8.2d
@@ -30331,7 +31390,7 @@ skip2577:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2578:
+skip2710:
 	VFMLS V2.D2, V16.D2, V10.D2
 	VFMLS V3.D2, V17.D2, V11.D2
 	VFMLS V2.D2, V12.D2, V4.D2
@@ -30350,7 +31409,7 @@ skip2578:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2579
+	BNE skip2711
 	WORD $0x6e6efd4a // fdiv v10.2d, v10.2d, v14.2d
 	WORD $0x6e6ffd6b // fdiv v11.2d, v11.2d, v15.2d
 	WORD $0x4eeed5cc // fsub v12.2d, v14.2d, v14.2d
@@ -30366,7 +31425,7 @@ skip2578:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2579:
+skip2711:
 	VFMLS V10.D2, V8.D2, V4.D2
 	VFMLS V11.D2, V9.D2, V5.D2
 	ADD R5<<0, R9, R8
@@ -30381,7 +31440,7 @@ skip2579:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2580
+	BNE skip2712
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
 	WORD $0x6e69fca5 // fdiv v5.2d, v5.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -30397,7 +31456,7 @@ skip2579:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2580:
+skip2712:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -30442,18 +31501,18 @@ skip2580:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2574
+	BGE chunk2706
 
-skip2573:
+skip2705:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2582
-	B done2581
+	BNE skip2714
+	B done2713
 
-skip2582:
+skip2714:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2583
+	BNE skip2715
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -30479,9 +31538,9 @@ skip2582:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2584
+	BLT skip2716
 
-chunk2585:
+chunk2717:
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
 	ADD R2<<1, R9, R12
@@ -30554,9 +31613,9 @@ chunk2585:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2585
+	BGE chunk2717
 
-skip2584:
+skip2716:
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
 	ADD R2<<1, R9, R8
@@ -30570,7 +31629,7 @@ skip2584:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2586
+	BNE skip2718
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d486 // fsub v6.2d, v4.2d, v4.2d
@@ -30586,7 +31645,7 @@ skip2584:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2586:
+skip2718:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -30604,12 +31663,12 @@ skip2586:
 	FMOVD F2, 0(R9)
 	ADD R5<<0, R8, R8
 	FMOVD F3, 0(R8)
-	B done2581
+	B done2713
 
-skip2583:
+skip2715:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2587
+	BNE skip2719
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -30635,9 +31694,9 @@ skip2583:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2588
+	BLT skip2720
 
-chunk2589:
+chunk2721:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -30722,9 +31781,9 @@ chunk2589:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2589
+	BGE chunk2721
 
-skip2588:
+skip2720:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00105 // ldur q5, [x8, #0]
@@ -30738,7 +31797,7 @@ skip2588:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2590
+	BNE skip2722
 	WORD $0x6e6afcc6 // fdiv v6.2d, v6.2d, v10.2d
 	WORD $0x6e6bfce7 // fdiv v7.2d, v7.2d, v11.2d
 	WORD $0x4eead548 // fsub v8.2d, v10.2d, v10.2d
@@ -30754,7 +31813,7 @@ skip2588:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2590:
+skip2722:
 	VFMLS V6.D2, V4.D2, V2.D2
 	VFMLS V7.D2, V5.D2, V3.D2
 	ADD R4<<0, R9, R8
@@ -30769,7 +31828,7 @@ skip2590:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2591
+	BNE skip2723
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d488 // fsub v8.2d, v4.2d, v4.2d
@@ -30785,7 +31844,7 @@ skip2590:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2591:
+skip2723:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -30804,12 +31863,12 @@ skip2591:
 	FMOVQ F5, 0(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 0(R8)
-	B done2581
+	B done2713
 
-skip2587:
+skip2719:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2592
+	BNE skip2724
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -30845,9 +31904,9 @@ skip2587:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2593
+	BLT skip2725
 
-chunk2594:
+chunk2726:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -30984,9 +32043,9 @@ chunk2594:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2594
+	BGE chunk2726
 
-skip2593:
+skip2725:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -31010,7 +32069,7 @@ skip2593:
 	VZIP1 V15.D2, V11.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2595
+	BNE skip2727
 	WORD $0x6e6cfcc6 // fdiv v6.2d, v6.2d, v12.2d
 	WORD $0x6e6dfce7 // fdiv v7.2d, v7.2d, v13.2d
 	WORD $0x4eecd58e // fsub v14.2d, v12.2d, v12.2d
@@ -31026,7 +32085,7 @@ skip2593:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2595:
+skip2727:
 	VFMLS V6.D2, V8.D2, V2.D2
 	VFMLS V7.D2, V9.D2, V3.D2
 	VFMLS V6.D2, V10.D2, V4.D2
@@ -31045,7 +32104,7 @@ skip2595:
 	VZIP2 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2596
+	BNE skip2728
 	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
 	WORD $0x6e6dfc63 // fdiv v3.2d, v3.2d, v13.2d
 	WORD $0x4eecd58a // fsub v10.2d, v12.2d, v12.2d
@@ -31061,7 +32120,7 @@ skip2595:
 	VORR V10.B16, V0.B16, V0.B16
 	VORR V11.B16, V1.B16, V1.B16
 
-skip2596:
+skip2728:
 	VFMLS V2.D2, V8.D2, V4.D2
 	VFMLS V3.D2, V9.D2, V5.D2
 	ADD R4<<1, R9, R8
@@ -31076,7 +32135,7 @@ skip2596:
 	VZIP2 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2597
+	BNE skip2729
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
 	WORD $0x6e69fca5 // fdiv v5.2d, v5.2d, v9.2d
 	WORD $0x4ee8d50a // fsub v10.2d, v8.2d, v8.2d
@@ -31092,7 +32151,7 @@ skip2596:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2597:
+skip2729:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -31122,11 +32181,11 @@ skip2597:
 	FMOVD F3, 16(R10)
 	FMOVD F4, 16(R9)
 	FMOVD F5, 16(R11)
-	B done2581
+	B done2713
 
-skip2592:
+skip2724:
 
-done2581:
+done2713:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -31139,7 +32198,7 @@ done2581:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2572
+	BNE loop2704
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 272(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -31158,7 +32217,7 @@ TEXT ·lanesOuterNEONF64(SB), NOSPLIT, $0-8
 	VZIP1 V1.D2, V0.D2, V0.D2
 	MOVD OuterArgs_Pairs+0(R0), R1
 	CMP $1, R1
-	BEQ skip2598
+	BEQ skip2730
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -31174,10 +32233,10 @@ TEXT ·lanesOuterNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD OuterArgs_Members+0(R0), R8
 
-loop2599:
+loop2731:
 	MOVD $0, R9
 
-strip2600:
+strip2732:
 	ADD R9<<0, R4, R10
 	TBZ $5, R7, piece2
 	FMOVQ (R10), F2
@@ -31231,7 +32290,7 @@ piece5:
 	MOVD $0, R12
 	ADD R9, R11, R11
 
-row2601:
+row2733:
 	FMOVD (R3)(R12), F6
 	VDUP V6.D[0], V6.D2
 	VMOV V6.B16, V7.B16
@@ -31252,16 +32311,16 @@ row2601:
 	ADD $8, R12, R12
 	MOVD OuterArgs_ColumnBytes+0(R0), R13
 	CMP R13, R12
-	BLT row2601
+	BLT row2733
 	MOVD $-32(R2), R11
 	CMP R11, R9
-	BGE skip2602
+	BGE skip2734
 	ADD $32, R9, R9
 	CMP R11, R9
 	CSEL GT, R11, R9, R9
-	B strip2600
+	B strip2732
 
-skip2602:
+skip2734:
 	SUB R9, R10, R10
 	MOVD R10, R1
 	MOVD OuterArgs_NextX+0(R0), R9
@@ -31273,10 +32332,10 @@ skip2602:
 	MOVD OuterArgs_NextY+0(R0), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop2599
+	BNE loop2731
 	RET
 
-skip2598:
+skip2730:
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -31290,10 +32349,10 @@ skip2598:
 	VMOVI $0, V1.B16
 	MOVD OuterArgs_Members+0(R0), R6
 
-loop2603:
+loop2735:
 	MOVD $0, R7
 
-strip2604:
+strip2736:
 	ADD R7<<0, R4, R8
 	TBZ $5, R5, piece10
 	FMOVQ (R8), F2
@@ -31323,7 +32382,7 @@ piece9:
 	MOVD $0, R10
 	ADD R7, R9, R9
 
-row2605:
+row2737:
 	FMOVD (R3)(R10), F4
 	VDUP V4.D[0], V4.D2
 	VMOV V4.B16, V5.B16
@@ -31341,16 +32400,16 @@ row2605:
 	ADD $8, R10, R10
 	MOVD OuterArgs_ColumnBytes+0(R0), R11
 	CMP R11, R10
-	BLT row2605
+	BLT row2737
 	MOVD $-32(R2), R9
 	CMP R9, R7
-	BGE skip2606
+	BGE skip2738
 	ADD $32, R7, R7
 	CMP R9, R7
 	CSEL GT, R9, R7, R7
-	B strip2604
+	B strip2736
 
-skip2606:
+skip2738:
 	SUB R7, R8, R8
 	MOVD R8, R1
 	MOVD OuterArgs_NextX+0(R0), R7
@@ -31358,7 +32417,7 @@ skip2606:
 	MOVD OuterArgs_NextY+0(R0), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2603
+	BNE loop2735
 	RET
 
 // func lanesCopyNEONF64Complex(args *LaneArgs)
@@ -31372,12 +32431,12 @@ TEXT ·lanesCopyNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V2.B16
 	MOVD LaneArgs_Blocks+0(R0), R4
 
-loop2607:
+loop2739:
 	MOVD R3, R5
 	MOVD R2, R6
 	MOVD LaneArgs_Width+0(R0), R7
 
-loop2608:
+loop2740:
 	WORD $0x3cc000a3 // ldur q3, [x5, #0]
 	WORD $0x3cc100a4 // ldur q4, [x5, #16]
 	WORD $0x3cc200a5 // ldur q5, [x5, #32]
@@ -31397,7 +32456,7 @@ loop2608:
 	MOVD LaneArgs_Y+8(R0), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2608
+	BNE loop2740
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -31408,7 +32467,7 @@ loop2608:
 	MOVD LaneArgs_X+16(R0), R5
 	ADD R5, R3, R3
 	SUBS $1, R4
-	BNE loop2607
+	BNE loop2739
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -31423,9 +32482,9 @@ TEXT ·lanesDotNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2609
+	BLT skip2741
 
-chunk2610:
+chunk2742:
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -31448,7 +32507,7 @@ chunk2610:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R11
 
-loop2611:
+loop2743:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -31475,9 +32534,9 @@ loop2611:
 	MOVD R5, R13
 	MOVD LaneArgs_Depth+0(R1), R14
 	TST R14, R14
-	BLE skip2612
+	BLE skip2744
 
-loop2613:
+loop2745:
 	WORD $0x3cc00191 // ldur q17, [x12, #0]
 	WORD $0x3cc10192 // ldur q18, [x12, #16]
 	WORD $0x3cc20193 // ldur q19, [x12, #32]
@@ -31538,11 +32597,11 @@ loop2613:
 	ADD R7, R12, R12
 	ADD R8, R13, R13
 	SUBS $1, R14
-	BNE loop2613
+	BNE loop2745
 
-skip2612:
+skip2744:
 	TST R6, R6
-	BEQ skip2614
+	BEQ skip2746
 	WORD $0x3cc000d1 // ldur q17, [x6, #0]
 	WORD $0x3cc100d2 // ldur q18, [x6, #16]
 	WORD $0x3cc200d3 // ldur q19, [x6, #32]
@@ -31556,15 +32615,15 @@ skip2612:
 	VBSL V24.B16, V22.B16, V25.B16
 	WORD $0x6ef5e6f6 // fcmgt v22.2d, v23.2d, v21.2d
 	VBSL V21.B16, V23.B16, V22.B16
-	FMOVQ 288(R0), F21
+	FMOVQ 304(R0), F21
 	VAND V21.B16, V25.B16, V23.B16
 	VAND V21.B16, V22.B16, V21.B16
-	FMOVQ 304(R0), F22
+	FMOVQ 320(R0), F22
 	WORD $0x6ef7e6d8 // fcmgt v24.2d, v22.2d, v23.2d
 	VBSL V22.B16, V23.B16, V24.B16
 	WORD $0x6ef5e6d7 // fcmgt v23.2d, v22.2d, v21.2d
 	VBSL V22.B16, V21.B16, V23.B16
-	FMOVQ 320(R0), F21
+	FMOVQ 336(R0), F21
 	VSUB V24.D2, V21.D2, V22.D2
 	VSUB V23.D2, V21.D2, V21.D2
 	WORD $0x6e76de31 // fmul v17.2d, v17.2d, v22.2d
@@ -31636,7 +32695,7 @@ skip2612:
 	VFMLA V19.D2, V23.D2, V15.D2
 	VFMLA V20.D2, V24.D2, V16.D2
 
-skip2614:
+skip2746:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	MOVD LaneArgs_Y+8(R1), R12
@@ -31665,7 +32724,7 @@ skip2614:
 	MOVD LaneArgs_D+16(R1), R12
 	ADD R12, R6, R6
 	SUBS $1, R11
-	BNE loop2611
+	BNE loop2743
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -31674,18 +32733,18 @@ skip2614:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2610
+	BGE chunk2742
 
-skip2609:
+skip2741:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2616
-	B done2615
+	BNE skip2748
+	B done2747
 
-skip2616:
+skip2748:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2617
+	BNE skip2749
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -31706,7 +32765,7 @@ skip2616:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2618:
+loop2750:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -31715,9 +32774,9 @@ loop2618:
 	MOVD R5, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2619
+	BLE skip2751
 
-loop2620:
+loop2752:
 	WORD $0x3cc00145 // ldur q5, [x10, #0]
 	WORD $0x3cc10146 // ldur q6, [x10, #16]
 	WORD $0x3cc20147 // ldur q7, [x10, #32]
@@ -31739,11 +32798,11 @@ loop2620:
 	ADD R7, R10, R10
 	ADD R8, R11, R11
 	SUBS $1, R12
-	BNE loop2620
+	BNE loop2752
 
-skip2619:
+skip2751:
 	TST R6, R6
-	BEQ skip2621
+	BEQ skip2753
 	WORD $0x3cc000c5 // ldur q5, [x6, #0]
 	WORD $0x3cc100c6 // ldur q6, [x6, #16]
 	WORD $0x3cc200c7 // ldur q7, [x6, #32]
@@ -31757,15 +32816,15 @@ skip2619:
 	VBSL V12.B16, V10.B16, V13.B16
 	WORD $0x6ee9e56a // fcmgt v10.2d, v11.2d, v9.2d
 	VBSL V9.B16, V11.B16, V10.B16
-	FMOVQ 288(R0), F9
+	FMOVQ 304(R0), F9
 	VAND V9.B16, V13.B16, V11.B16
 	VAND V9.B16, V10.B16, V9.B16
-	FMOVQ 304(R0), F10
+	FMOVQ 320(R0), F10
 	WORD $0x6eebe54c // fcmgt v12.2d, v10.2d, v11.2d
 	VBSL V10.B16, V11.B16, V12.B16
 	WORD $0x6ee9e54b // fcmgt v11.2d, v10.2d, v9.2d
 	VBSL V10.B16, V9.B16, V11.B16
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	VSUB V12.D2, V9.D2, V10.D2
 	VSUB V11.D2, V9.D2, V9.D2
 	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
@@ -31801,7 +32860,7 @@ skip2619:
 	VFMLA V7.D2, V11.D2, V3.D2
 	VFMLA V8.D2, V12.D2, V4.D2
 
-skip2621:
+skip2753:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	PRFM 0(R2), PLDL2KEEP
@@ -31818,13 +32877,13 @@ skip2621:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R6, R6
 	SUBS $1, R9
-	BNE loop2618
-	B done2615
+	BNE loop2750
+	B done2747
 
-skip2617:
+skip2749:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2622
+	BNE skip2754
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -31846,7 +32905,7 @@ skip2617:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2623:
+loop2755:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -31861,9 +32920,9 @@ loop2623:
 	MOVD R5, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2624
+	BLE skip2756
 
-loop2625:
+loop2757:
 	WORD $0x3cc00169 // ldur q9, [x11, #0]
 	WORD $0x3cc1016a // ldur q10, [x11, #16]
 	WORD $0x3cc2016b // ldur q11, [x11, #32]
@@ -31898,11 +32957,11 @@ loop2625:
 	ADD R7, R11, R11
 	ADD R8, R12, R12
 	SUBS $1, R13
-	BNE loop2625
+	BNE loop2757
 
-skip2624:
+skip2756:
 	TST R6, R6
-	BEQ skip2626
+	BEQ skip2758
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	WORD $0x3cc100ca // ldur q10, [x6, #16]
 	WORD $0x3cc200cb // ldur q11, [x6, #32]
@@ -31916,15 +32975,15 @@ skip2624:
 	VBSL V16.B16, V14.B16, V17.B16
 	WORD $0x6eede5ee // fcmgt v14.2d, v15.2d, v13.2d
 	VBSL V13.B16, V15.B16, V14.B16
-	FMOVQ 288(R0), F13
+	FMOVQ 304(R0), F13
 	VAND V13.B16, V17.B16, V15.B16
 	VAND V13.B16, V14.B16, V13.B16
-	FMOVQ 304(R0), F14
+	FMOVQ 320(R0), F14
 	WORD $0x6eefe5d0 // fcmgt v16.2d, v14.2d, v15.2d
 	VBSL V14.B16, V15.B16, V16.B16
 	WORD $0x6eede5cf // fcmgt v15.2d, v14.2d, v13.2d
 	VBSL V14.B16, V13.B16, V15.B16
-	FMOVQ 320(R0), F13
+	FMOVQ 336(R0), F13
 	VSUB V16.D2, V13.D2, V14.D2
 	VSUB V15.D2, V13.D2, V13.D2
 	WORD $0x6e6edd29 // fmul v9.2d, v9.2d, v14.2d
@@ -31972,7 +33031,7 @@ skip2624:
 	VFMLA V11.D2, V15.D2, V7.D2
 	VFMLA V12.D2, V16.D2, V8.D2
 
-skip2626:
+skip2758:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	MOVD LaneArgs_Y+8(R1), R11
@@ -31993,13 +33052,13 @@ skip2626:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R6, R6
 	SUBS $1, R10
-	BNE loop2623
-	B done2615
+	BNE loop2755
+	B done2747
 
-skip2622:
+skip2754:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2627
+	BNE skip2759
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -32021,7 +33080,7 @@ skip2622:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2628:
+loop2760:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -32042,9 +33101,9 @@ loop2628:
 	MOVD R5, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2629
+	BLE skip2761
 
-loop2630:
+loop2762:
 	WORD $0x3cc0016d // ldur q13, [x11, #0]
 	WORD $0x3cc1016e // ldur q14, [x11, #16]
 	WORD $0x3cc2016f // ldur q15, [x11, #32]
@@ -32092,11 +33151,11 @@ loop2630:
 	ADD R7, R11, R11
 	ADD R8, R12, R12
 	SUBS $1, R13
-	BNE loop2630
+	BNE loop2762
 
-skip2629:
+skip2761:
 	TST R6, R6
-	BEQ skip2631
+	BEQ skip2763
 	WORD $0x3cc000cd // ldur q13, [x6, #0]
 	WORD $0x3cc100ce // ldur q14, [x6, #16]
 	WORD $0x3cc200cf // ldur q15, [x6, #32]
@@ -32110,15 +33169,15 @@ skip2629:
 	VBSL V20.B16, V18.B16, V21.B16
 	WORD $0x6ef1e672 // fcmgt v18.2d, v19.2d, v17.2d
 	VBSL V17.B16, V19.B16, V18.B16
-	FMOVQ 288(R0), F17
+	FMOVQ 304(R0), F17
 	VAND V17.B16, V21.B16, V19.B16
 	VAND V17.B16, V18.B16, V17.B16
-	FMOVQ 304(R0), F18
+	FMOVQ 320(R0), F18
 	WORD $0x6ef3e654 // fcmgt v20.2d, v18.2d, v19.2d
 	VBSL V18.B16, V19.B16, V20.B16
 	WORD $0x6ef1e653 // fcmgt v19.2d, v18.2d, v17.2d
 	VBSL V18.B16, V17.B16, V19.B16
-	FMOVQ 320(R0), F17
+	FMOVQ 336(R0), F17
 	VSUB V20.D2, V17.D2, V18.D2
 	VSUB V19.D2, V17.D2, V17.D2
 	WORD $0x6e72ddad // fmul v13.2d, v13.2d, v18.2d
@@ -32178,7 +33237,7 @@ skip2629:
 	VFMLA V15.D2, V19.D2, V11.D2
 	VFMLA V16.D2, V20.D2, V12.D2
 
-skip2631:
+skip2763:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	MOVD LaneArgs_Y+8(R1), R11
@@ -32203,12 +33262,12 @@ skip2631:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R6, R6
 	SUBS $1, R10
-	BNE loop2628
-	B done2615
+	BNE loop2760
+	B done2747
 
-skip2627:
+skip2759:
 
-done2615:
+done2747:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -32223,9 +33282,9 @@ TEXT ·lanesSubstituteNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2632
+	BLT skip2764
 
-chunk2633:
+chunk2765:
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -32243,7 +33302,7 @@ chunk2633:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2634:
+loop2766:
 	MOVD R5, R11
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -32270,9 +33329,9 @@ loop2634:
 	MOVD R4, R12
 	MOVD 16(RSP), R13
 	TST R13, R13
-	BLE skip2635
+	BLE skip2767
 
-loop2636:
+loop2768:
 	WORD $0x3cc00190 // ldur q16, [x12, #0]
 	WORD $0x3cc10191 // ldur q17, [x12, #16]
 	WORD $0x3cc20192 // ldur q18, [x12, #32]
@@ -32331,13 +33390,13 @@ loop2636:
 	ADD R6, R12, R12
 	ADD R7, R11, R11
 	SUBS $1, R13
-	BNE loop2636
+	BNE loop2768
 
-skip2635:
+skip2767:
 	MOVD R3, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2637
+	BEQ skip2769
 	WORD $0x3cc00170 // ldur q16, [x11, #0]
 	WORD $0x3cc10171 // ldur q17, [x11, #16]
 	WORD $0x3cc20172 // ldur q18, [x11, #32]
@@ -32351,15 +33410,15 @@ skip2635:
 	VBSL V23.B16, V21.B16, V24.B16
 	WORD $0x6ef4e6d5 // fcmgt v21.2d, v22.2d, v20.2d
 	VBSL V20.B16, V22.B16, V21.B16
-	FMOVQ 288(R0), F20
+	FMOVQ 304(R0), F20
 	VAND V20.B16, V24.B16, V22.B16
 	VAND V20.B16, V21.B16, V20.B16
-	FMOVQ 304(R0), F21
+	FMOVQ 320(R0), F21
 	WORD $0x6ef6e6b7 // fcmgt v23.2d, v21.2d, v22.2d
 	VBSL V21.B16, V22.B16, V23.B16
 	WORD $0x6ef4e6b6 // fcmgt v22.2d, v21.2d, v20.2d
 	VBSL V21.B16, V20.B16, V22.B16
-	FMOVQ 320(R0), F20
+	FMOVQ 336(R0), F20
 	VSUB V23.D2, V20.D2, V21.D2
 	VSUB V22.D2, V20.D2, V20.D2
 	WORD $0x6e75de10 // fmul v16.2d, v16.2d, v21.2d
@@ -32395,7 +33454,7 @@ skip2635:
 	VFMLA V18.D2, V22.D2, V2.D2
 	VFMLA V19.D2, V23.D2, V3.D2
 
-skip2637:
+skip2769:
 	FSTPQ (F0, F1), 0(R12)
 	FSTPQ (F2, F3), 32(R12)
 	ADD R8<<0, R11, R13
@@ -32442,7 +33501,7 @@ skip2637:
 	ADD R13, R12, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2638
+	BEQ skip2770
 	ADD R8<<0, R11, R13
 	WORD $0x3cc001a0 // ldur q0, [x13, #0]
 	WORD $0x3cc101a1 // ldur q1, [x13, #16]
@@ -32457,15 +33516,15 @@ skip2637:
 	VBSL V19.B16, V17.B16, V20.B16
 	WORD $0x6ef0e651 // fcmgt v17.2d, v18.2d, v16.2d
 	VBSL V16.B16, V18.B16, V17.B16
-	FMOVQ 288(R0), F16
+	FMOVQ 304(R0), F16
 	VAND V16.B16, V20.B16, V18.B16
 	VAND V16.B16, V17.B16, V16.B16
-	FMOVQ 304(R0), F17
+	FMOVQ 320(R0), F17
 	WORD $0x6ef2e633 // fcmgt v19.2d, v17.2d, v18.2d
 	VBSL V17.B16, V18.B16, V19.B16
 	WORD $0x6ef0e632 // fcmgt v18.2d, v17.2d, v16.2d
 	VBSL V17.B16, V16.B16, V18.B16
-	FMOVQ 320(R0), F16
+	FMOVQ 336(R0), F16
 	VSUB V19.D2, V16.D2, V17.D2
 	VSUB V18.D2, V16.D2, V16.D2
 	WORD $0x6e71dc00 // fmul v0.2d, v0.2d, v17.2d
@@ -32501,7 +33560,7 @@ skip2637:
 	VFMLA V2.D2, V18.D2, V6.D2
 	VFMLA V3.D2, V19.D2, V7.D2
 
-skip2638:
+skip2770:
 	FSTPQ (F4, F5), 0(R12)
 	FSTPQ (F6, F7), 32(R12)
 	ADD R8<<1, R11, R13
@@ -32535,7 +33594,7 @@ skip2638:
 	ADD R13, R12, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2639
+	BEQ skip2771
 	ADD R8<<1, R11, R13
 	WORD $0x3cc001a0 // ldur q0, [x13, #0]
 	WORD $0x3cc101a1 // ldur q1, [x13, #16]
@@ -32550,15 +33609,15 @@ skip2638:
 	VBSL V7.B16, V5.B16, V16.B16
 	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
 	VBSL V4.B16, V6.B16, V5.B16
-	FMOVQ 288(R0), F4
+	FMOVQ 304(R0), F4
 	VAND V4.B16, V16.B16, V6.B16
 	VAND V4.B16, V5.B16, V4.B16
-	FMOVQ 304(R0), F5
+	FMOVQ 320(R0), F5
 	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	VSUB V7.D2, V4.D2, V5.D2
 	VSUB V6.D2, V4.D2, V4.D2
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
@@ -32594,7 +33653,7 @@ skip2638:
 	VFMLA V2.D2, V6.D2, V10.D2
 	VFMLA V3.D2, V7.D2, V11.D2
 
-skip2639:
+skip2771:
 	FSTPQ (F8, F9), 0(R12)
 	FSTPQ (F10, F11), 32(R12)
 	ADD R9<<0, R11, R13
@@ -32615,7 +33674,7 @@ skip2639:
 	ADD R13, R12, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2640
+	BEQ skip2772
 	ADD R9<<0, R11, R11
 	WORD $0x3cc00160 // ldur q0, [x11, #0]
 	WORD $0x3cc10161 // ldur q1, [x11, #16]
@@ -32630,15 +33689,15 @@ skip2639:
 	VBSL V7.B16, V5.B16, V8.B16
 	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
 	VBSL V4.B16, V6.B16, V5.B16
-	FMOVQ 288(R0), F4
+	FMOVQ 304(R0), F4
 	VAND V4.B16, V8.B16, V6.B16
 	VAND V4.B16, V5.B16, V4.B16
-	FMOVQ 304(R0), F5
+	FMOVQ 320(R0), F5
 	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	VSUB V7.D2, V4.D2, V5.D2
 	VSUB V6.D2, V4.D2, V4.D2
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
@@ -32674,7 +33733,7 @@ skip2639:
 	VFMLA V2.D2, V6.D2, V14.D2
 	VFMLA V3.D2, V7.D2, V15.D2
 
-skip2640:
+skip2772:
 	FSTPQ (F12, F13), 0(R12)
 	FSTPQ (F14, F15), 32(R12)
 	PRFM 0(R2), PLDL2KEEP
@@ -32689,7 +33748,7 @@ skip2640:
 	MOVD LaneArgs_M+16(R1), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2634
+	BNE loop2766
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -32698,18 +33757,18 @@ skip2640:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2633
+	BGE chunk2765
 
-skip2632:
+skip2764:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2642
-	B done2641
+	BNE skip2774
+	B done2773
 
-skip2642:
+skip2774:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2643
+	BNE skip2775
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -32725,7 +33784,7 @@ skip2642:
 	MOVD LaneArgs_M+8(R1), R7
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2644:
+loop2776:
 	MOVD R5, R9
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -32734,9 +33793,9 @@ loop2644:
 	MOVD R4, R10
 	MOVD 16(RSP), R11
 	TST R11, R11
-	BLE skip2645
+	BLE skip2777
 
-loop2646:
+loop2778:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc20146 // ldur q6, [x10, #32]
@@ -32756,12 +33815,12 @@ loop2646:
 	ADD R6, R10, R10
 	ADD R7, R9, R9
 	SUBS $1, R11
-	BNE loop2646
+	BNE loop2778
 
-skip2645:
+skip2777:
 	MOVD LaneArgs_D+0(R1), R10
 	CMP $0, R10
-	BEQ skip2647
+	BEQ skip2779
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	WORD $0x3cc20126 // ldur q6, [x9, #32]
@@ -32775,15 +33834,15 @@ skip2645:
 	VBSL V11.B16, V9.B16, V12.B16
 	WORD $0x6ee8e549 // fcmgt v9.2d, v10.2d, v8.2d
 	VBSL V8.B16, V10.B16, V9.B16
-	FMOVQ 288(R0), F8
+	FMOVQ 304(R0), F8
 	VAND V8.B16, V12.B16, V10.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 304(R0), F9
+	FMOVQ 320(R0), F9
 	WORD $0x6eeae52b // fcmgt v11.2d, v9.2d, v10.2d
 	VBSL V9.B16, V10.B16, V11.B16
 	WORD $0x6ee8e52a // fcmgt v10.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V10.B16
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	VSUB V11.D2, V8.D2, V9.D2
 	VSUB V10.D2, V8.D2, V8.D2
 	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
@@ -32819,7 +33878,7 @@ skip2645:
 	VFMLA V6.D2, V10.D2, V2.D2
 	VFMLA V7.D2, V11.D2, V3.D2
 
-skip2647:
+skip2779:
 	FSTPQ (F0, F1), 0(R3)
 	FSTPQ (F2, F3), 32(R3)
 	PRFM 0(R2), PLDL2KEEP
@@ -32834,13 +33893,13 @@ skip2647:
 	MOVD LaneArgs_M+16(R1), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop2644
-	B done2641
+	BNE loop2776
+	B done2773
 
-skip2643:
+skip2775:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2648
+	BNE skip2780
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -32857,7 +33916,7 @@ skip2643:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2649:
+loop2781:
 	MOVD R5, R10
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -32872,9 +33931,9 @@ loop2649:
 	MOVD R4, R11
 	MOVD 16(RSP), R12
 	TST R12, R12
-	BLE skip2650
+	BLE skip2782
 
-loop2651:
+loop2783:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc2016a // ldur q10, [x11, #32]
@@ -32907,13 +33966,13 @@ loop2651:
 	ADD R6, R11, R11
 	ADD R7, R10, R10
 	SUBS $1, R12
-	BNE loop2651
+	BNE loop2783
 
-skip2650:
+skip2782:
 	MOVD R3, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2652
+	BEQ skip2784
 	WORD $0x3cc00148 // ldur q8, [x10, #0]
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x3cc2014a // ldur q10, [x10, #32]
@@ -32927,15 +33986,15 @@ skip2650:
 	VBSL V15.B16, V13.B16, V16.B16
 	WORD $0x6eece5cd // fcmgt v13.2d, v14.2d, v12.2d
 	VBSL V12.B16, V14.B16, V13.B16
-	FMOVQ 288(R0), F12
+	FMOVQ 304(R0), F12
 	VAND V12.B16, V16.B16, V14.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 304(R0), F13
+	FMOVQ 320(R0), F13
 	WORD $0x6eeee5af // fcmgt v15.2d, v13.2d, v14.2d
 	VBSL V13.B16, V14.B16, V15.B16
 	WORD $0x6eece5ae // fcmgt v14.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V14.B16
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	VSUB V15.D2, V12.D2, V13.D2
 	VSUB V14.D2, V12.D2, V12.D2
 	WORD $0x6e6ddd08 // fmul v8.2d, v8.2d, v13.2d
@@ -32971,7 +34030,7 @@ skip2650:
 	VFMLA V10.D2, V14.D2, V2.D2
 	VFMLA V11.D2, V15.D2, V3.D2
 
-skip2652:
+skip2784:
 	FSTPQ (F0, F1), 0(R11)
 	FSTPQ (F2, F3), 32(R11)
 	ADD R8<<0, R10, R12
@@ -32992,7 +34051,7 @@ skip2652:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2653
+	BEQ skip2785
 	ADD R8<<0, R10, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
@@ -33007,15 +34066,15 @@ skip2652:
 	VBSL V11.B16, V9.B16, V12.B16
 	WORD $0x6ee8e549 // fcmgt v9.2d, v10.2d, v8.2d
 	VBSL V8.B16, V10.B16, V9.B16
-	FMOVQ 288(R0), F8
+	FMOVQ 304(R0), F8
 	VAND V8.B16, V12.B16, V10.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 304(R0), F9
+	FMOVQ 320(R0), F9
 	WORD $0x6eeae52b // fcmgt v11.2d, v9.2d, v10.2d
 	VBSL V9.B16, V10.B16, V11.B16
 	WORD $0x6ee8e52a // fcmgt v10.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V10.B16
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	VSUB V11.D2, V8.D2, V9.D2
 	VSUB V10.D2, V8.D2, V8.D2
 	WORD $0x6e69dc00 // fmul v0.2d, v0.2d, v9.2d
@@ -33051,7 +34110,7 @@ skip2652:
 	VFMLA V2.D2, V10.D2, V6.D2
 	VFMLA V3.D2, V11.D2, V7.D2
 
-skip2653:
+skip2785:
 	FSTPQ (F4, F5), 0(R11)
 	FSTPQ (F6, F7), 32(R11)
 	PRFM 0(R2), PLDL2KEEP
@@ -33066,13 +34125,13 @@ skip2653:
 	MOVD LaneArgs_M+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2649
-	B done2641
+	BNE loop2781
+	B done2773
 
-skip2648:
+skip2780:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2654
+	BNE skip2786
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -33089,7 +34148,7 @@ skip2648:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2655:
+loop2787:
 	MOVD R5, R10
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -33110,9 +34169,9 @@ loop2655:
 	MOVD R4, R11
 	MOVD 16(RSP), R12
 	TST R12, R12
-	BLE skip2656
+	BLE skip2788
 
-loop2657:
+loop2789:
 	WORD $0x3cc0016c // ldur q12, [x11, #0]
 	WORD $0x3cc1016d // ldur q13, [x11, #16]
 	WORD $0x3cc2016e // ldur q14, [x11, #32]
@@ -33158,13 +34217,13 @@ loop2657:
 	ADD R6, R11, R11
 	ADD R7, R10, R10
 	SUBS $1, R12
-	BNE loop2657
+	BNE loop2789
 
-skip2656:
+skip2788:
 	MOVD R3, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2658
+	BEQ skip2790
 	WORD $0x3cc0014c // ldur q12, [x10, #0]
 	WORD $0x3cc1014d // ldur q13, [x10, #16]
 	WORD $0x3cc2014e // ldur q14, [x10, #32]
@@ -33178,15 +34237,15 @@ skip2656:
 	VBSL V19.B16, V17.B16, V20.B16
 	WORD $0x6ef0e651 // fcmgt v17.2d, v18.2d, v16.2d
 	VBSL V16.B16, V18.B16, V17.B16
-	FMOVQ 288(R0), F16
+	FMOVQ 304(R0), F16
 	VAND V16.B16, V20.B16, V18.B16
 	VAND V16.B16, V17.B16, V16.B16
-	FMOVQ 304(R0), F17
+	FMOVQ 320(R0), F17
 	WORD $0x6ef2e633 // fcmgt v19.2d, v17.2d, v18.2d
 	VBSL V17.B16, V18.B16, V19.B16
 	WORD $0x6ef0e632 // fcmgt v18.2d, v17.2d, v16.2d
 	VBSL V17.B16, V16.B16, V18.B16
-	FMOVQ 320(R0), F16
+	FMOVQ 336(R0), F16
 	VSUB V19.D2, V16.D2, V17.D2
 	VSUB V18.D2, V16.D2, V16.D2
 	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
@@ -33222,7 +34281,7 @@ skip2656:
 	VFMLA V14.D2, V18.D2, V2.D2
 	VFMLA V15.D2, V19.D2, V3.D2
 
-skip2658:
+skip2790:
 	FSTPQ (F0, F1), 0(R11)
 	FSTPQ (F2, F3), 32(R11)
 	ADD R8<<0, R10, R12
@@ -33256,7 +34315,7 @@ skip2658:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2659
+	BEQ skip2791
 	ADD R8<<0, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
 	WORD $0x3cc10181 // ldur q1, [x12, #16]
@@ -33271,15 +34330,15 @@ skip2658:
 	VBSL V15.B16, V13.B16, V16.B16
 	WORD $0x6eece5cd // fcmgt v13.2d, v14.2d, v12.2d
 	VBSL V12.B16, V14.B16, V13.B16
-	FMOVQ 288(R0), F12
+	FMOVQ 304(R0), F12
 	VAND V12.B16, V16.B16, V14.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 304(R0), F13
+	FMOVQ 320(R0), F13
 	WORD $0x6eeee5af // fcmgt v15.2d, v13.2d, v14.2d
 	VBSL V13.B16, V14.B16, V15.B16
 	WORD $0x6eece5ae // fcmgt v14.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V14.B16
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	VSUB V15.D2, V12.D2, V13.D2
 	VSUB V14.D2, V12.D2, V12.D2
 	WORD $0x6e6ddc00 // fmul v0.2d, v0.2d, v13.2d
@@ -33315,7 +34374,7 @@ skip2658:
 	VFMLA V2.D2, V14.D2, V6.D2
 	VFMLA V3.D2, V15.D2, V7.D2
 
-skip2659:
+skip2791:
 	FSTPQ (F4, F5), 0(R11)
 	FSTPQ (F6, F7), 32(R11)
 	ADD R8<<1, R10, R12
@@ -33336,7 +34395,7 @@ skip2659:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2660
+	BEQ skip2792
 	ADD R8<<1, R10, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
@@ -33351,15 +34410,15 @@ skip2659:
 	VBSL V7.B16, V5.B16, V12.B16
 	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
 	VBSL V4.B16, V6.B16, V5.B16
-	FMOVQ 288(R0), F4
+	FMOVQ 304(R0), F4
 	VAND V4.B16, V12.B16, V6.B16
 	VAND V4.B16, V5.B16, V4.B16
-	FMOVQ 304(R0), F5
+	FMOVQ 320(R0), F5
 	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	VSUB V7.D2, V4.D2, V5.D2
 	VSUB V6.D2, V4.D2, V4.D2
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
@@ -33395,7 +34454,7 @@ skip2659:
 	VFMLA V2.D2, V6.D2, V10.D2
 	VFMLA V3.D2, V7.D2, V11.D2
 
-skip2660:
+skip2792:
 	FSTPQ (F8, F9), 0(R11)
 	FSTPQ (F10, F11), 32(R11)
 	PRFM 0(R2), PLDL2KEEP
@@ -33410,12 +34469,12 @@ skip2660:
 	MOVD LaneArgs_M+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2655
-	B done2641
+	BNE loop2787
+	B done2773
 
-skip2654:
+skip2786:
 
-done2641:
+done2773:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -33430,7 +34489,7 @@ TEXT ·lanesPivotNEONF64Complex(SB), NOSPLIT, $0-8
 	FMOVQ 240(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2661:
+loop2793:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x3cc20064 // ldur q4, [x3, #32]
@@ -33448,9 +34507,9 @@ loop2661:
 	MOVD LaneArgs_Width+0(R1), R6
 	SUBS $1, R6
 	TST R6, R6
-	BLE skip2662
+	BLE skip2794
 
-loop2663:
+loop2795:
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R5, R5
 	VADD V1.D2, V6.D2, V6.D2
@@ -33471,9 +34530,9 @@ loop2663:
 	VBIT V9.B16, V6.B16, V4.B16
 	VBIT V10.B16, V6.B16, V5.B16
 	SUBS $1, R6
-	BNE loop2663
+	BNE loop2795
 
-skip2662:
+skip2794:
 	WORD $0x2e612882 // sqxtun v2.4h, v4.4s
 	WORD $0x6e6128a2 // sqxtun2 v2.8h, v5.4s
 	WORD $0x2e612843 // sqxtun v3.4h, v2.4s
@@ -33491,7 +34550,7 @@ skip2662:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2661
+	BNE loop2793
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -33507,7 +34566,7 @@ TEXT ·lanesDivideNEONF64Complex(SB), NOSPLIT, $0-8
 	FMOVQ 256(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2664:
+loop2796:
 	WORD $0x3cc00083 // ldur q3, [x4, #0]
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
 	WORD $0x3cc20085 // ldur q5, [x4, #32]
@@ -33531,15 +34590,15 @@ loop2664:
 	VBSL V10.B16, V8.B16, V11.B16
 	WORD $0x6ee7e528 // fcmgt v8.2d, v9.2d, v7.2d
 	VBSL V7.B16, V9.B16, V8.B16
-	FMOVQ 288(R0), F7
+	FMOVQ 304(R0), F7
 	VAND V7.B16, V11.B16, V9.B16
 	VAND V7.B16, V8.B16, V7.B16
-	FMOVQ 304(R0), F8
+	FMOVQ 320(R0), F8
 	WORD $0x6ee9e50a // fcmgt v10.2d, v8.2d, v9.2d
 	VBSL V8.B16, V9.B16, V10.B16
 	WORD $0x6ee7e509 // fcmgt v9.2d, v8.2d, v7.2d
 	VBSL V8.B16, V7.B16, V9.B16
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	VSUB V10.D2, V7.D2, V8.D2
 	VSUB V9.D2, V7.D2, V7.D2
 	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
@@ -33565,7 +34624,7 @@ loop2664:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2665:
+loop2797:
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	WORD $0x3cc100ca // ldur q10, [x6, #16]
 	WORD $0x3cc200cb // ldur q11, [x6, #32]
@@ -33587,7 +34646,7 @@ loop2665:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2665
+	BNE loop2797
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -33598,7 +34657,7 @@ loop2665:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2664
+	BNE loop2796
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -33613,7 +34672,7 @@ TEXT ·lanesRootNEONF64Complex(SB), NOSPLIT, $0-8
 	FMOVQ 256(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2666:
+loop2798:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
@@ -33627,9 +34686,9 @@ loop2666:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2667
+	BLE skip2799
 
-loop2668:
+loop2800:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c4 // ldur q4, [x6, #0]
@@ -33647,9 +34706,9 @@ loop2668:
 	FSTPQ (F0, F0), 0(R5)
 	FSTPQ (F0, F0), 32(R5)
 	SUBS $1, R7
-	BNE loop2668
+	BNE loop2800
 
-skip2667:
+skip2799:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -33660,7 +34719,7 @@ skip2667:
 	MOVD LaneArgs_X+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2666
+	BNE loop2798
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -33673,11 +34732,11 @@ TEXT ·lanesCheckNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD $0, R4
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2669:
+loop2801:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2670:
+loop2802:
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	WORD $0x3cc200c2 // ldur q2, [x6, #32]
@@ -33710,7 +34769,7 @@ loop2670:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2670
+	BNE loop2802
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -33719,8 +34778,427 @@ loop2670:
 	MOVD LaneArgs_Y+16(R1), R6
 	ADD R6, R3, R3
 	SUBS $1, R5
-	BNE loop2669
+	BNE loop2801
 	MOVD R4, LaneArgs_Bad+0(R1)
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesPeaksNEONF64Complex(args *LaneArgs)
+TEXT ·lanesPeaksNEONF64Complex(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_M+0(R1), R4
+	FMOVQ 224(R0), F0
+	VMOVI $0, V1.B16
+	MOVD LaneArgs_Blocks+0(R1), R0
+
+loop2803:
+	MOVD R3, R5
+	MOVD LaneArgs_Width+0(R1), R6
+
+loop2804:
+	FSTPQ (F1, F1), 0(R5)
+	FSTPQ (F1, F1), 64(R5)
+	FSTPQ (F1, F1), 96(R5)
+	MOVD LaneArgs_Y+8(R1), R7
+	ADD R7, R5, R5
+	SUBS $1, R6
+	BNE loop2804
+	MOVD R4, R5
+	MOVD R3, R6
+	MOVD LaneArgs_Width+0(R1), R7
+
+loop2805:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R3, R8
+	MOVD R5, R9
+	MOVD LaneArgs_Depth+0(R1), R10
+
+loop2806:
+	WORD $0x3cc00124 // ldur q4, [x9, #0]
+	WORD $0x3cc10125 // ldur q5, [x9, #16]
+	WORD $0x3cc20126 // ldur q6, [x9, #32]
+	WORD $0x3cc30127 // ldur q7, [x9, #48]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x6ee6e488 // fcmgt v8.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V8.B16
+	WORD $0x6ee7e4a4 // fcmgt v4.2d, v5.2d, v7.2d
+	VBSL V7.B16, V5.B16, V4.B16
+	WORD $0x6ee8e445 // fcmgt v5.2d, v2.2d, v8.2d
+	VBSL V8.B16, V2.B16, V5.B16
+	WORD $0x6ee4e466 // fcmgt v6.2d, v3.2d, v4.2d
+	VBSL V4.B16, V3.B16, V6.B16
+	VMOV V5.B16, V2.B16
+	VMOV V6.B16, V3.B16
+	WORD $0x3cc00105 // ldur q5, [x8, #0]
+	WORD $0x6ee5e506 // fcmgt v6.2d, v8.2d, v5.2d
+	VBSL V5.B16, V8.B16, V6.B16
+	WORD $0x3cc10105 // ldur q5, [x8, #16]
+	WORD $0x6ee5e487 // fcmgt v7.2d, v4.2d, v5.2d
+	VBSL V5.B16, V4.B16, V7.B16
+	FSTPQ (F6, F7), 0(R8)
+	MOVD LaneArgs_Y+8(R1), R11
+	ADD R11, R8, R8
+	MOVD LaneArgs_M+8(R1), R11
+	ADD R11, R9, R9
+	SUBS $1, R10
+	BNE loop2806
+	FSTPQ (F2, F3), 32(R6)
+	MOVD LaneArgs_Across+0(R1), R8
+	ADD R8, R5, R5
+	MOVD LaneArgs_Y+8(R1), R8
+	ADD R8, R6, R6
+	SUBS $1, R7
+	BNE loop2805
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R5
+	ADD R5, R2, R2
+	MOVD LaneArgs_Y+16(R1), R5
+	ADD R5, R3, R3
+	MOVD LaneArgs_M+16(R1), R5
+	ADD R5, R4, R4
+	SUBS $1, R0
+	BNE loop2803
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesRaiseNEONF64Complex(args *LaneArgs)
+TEXT ·lanesRaiseNEONF64Complex(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	FMOVQ 224(R0), F0
+	MOVD LaneArgs_Blocks+0(R1), R0
+
+loop2807:
+	MOVD R3, R6
+	MOVD R5, R7
+	MOVD R4, R8
+	MOVD LaneArgs_Width+0(R1), R9
+
+loop2808:
+	WORD $0x3cc00101 // ldur q1, [x8, #0]
+	WORD $0x3cc10102 // ldur q2, [x8, #16]
+	WORD $0x3cc20103 // ldur q3, [x8, #32]
+	WORD $0x3cc30104 // ldur q4, [x8, #48]
+	WORD $0x4e601c21 // bic v1.16b, v1.16b, v0.16b
+	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x6ee3e425 // fcmgt v5.2d, v1.2d, v3.2d
+	VBSL V3.B16, V1.B16, V5.B16
+	WORD $0x6ee4e441 // fcmgt v1.2d, v2.2d, v4.2d
+	VBSL V4.B16, V2.B16, V1.B16
+	WORD $0x3cc000c2 // ldur q2, [x6, #0]
+	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
+	VBSL V2.B16, V5.B16, V3.B16
+	WORD $0x3cc100c2 // ldur q2, [x6, #16]
+	WORD $0x6ee2e424 // fcmgt v4.2d, v1.2d, v2.2d
+	VBSL V2.B16, V1.B16, V4.B16
+	FSTPQ (F3, F4), 0(R6)
+	WORD $0x3cc200e2 // ldur q2, [x7, #32]
+	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
+	VBSL V2.B16, V5.B16, V3.B16
+	WORD $0x3cc300e2 // ldur q2, [x7, #48]
+	WORD $0x6ee2e424 // fcmgt v4.2d, v1.2d, v2.2d
+	VBSL V2.B16, V1.B16, V4.B16
+	FSTPQ (F3, F4), 32(R7)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R6, R6
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R7, R7
+	MOVD LaneArgs_X+8(R1), R10
+	ADD R10, R8, R8
+	SUBS $1, R9
+	BNE loop2808
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R6
+	ADD R6, R2, R2
+	MOVD LaneArgs_Y+16(R1), R6
+	ADD R6, R3, R3
+	MOVD LaneArgs_X+16(R1), R6
+	ADD R6, R4, R4
+	MOVD LaneArgs_D+16(R1), R6
+	ADD R6, R5, R5
+	SUBS $1, R0
+	BNE loop2807
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesScreenNEONF64Complex(args *LaneArgs)
+TEXT ·lanesScreenNEONF64Complex(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_M+0(R1), R4
+	MOVD LaneArgs_X+0(R1), R5
+	MOVD LaneArgs_D+0(R1), R6
+	FMOVQ 224(R0), F0
+	FMOVD LaneArgs_Re+0(R1), F1
+	FMOVD LaneArgs_Im+0(R1), F2
+	VDUP V2.D[0], V2.D2
+	MOVD LaneArgs_Blocks+0(R1), R7
+
+loop2809:
+	FMOVQ 256(R0), F3
+	VMOV V3.B16, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	MOVD LaneArgs_Width+0(R1), R8
+	MOVD R3, R9
+	MOVD R4, R10
+	MOVD R6, R11
+
+row2810:
+	SUBS $1, R8
+	MOVD LaneArgs_Depth+0(R1), R12
+	CMP R8, R12
+	CSEL HI, R8, R12, R12
+	WORD $0x3cc00147 // ldur q7, [x10, #0]
+	WORD $0x3cc10148 // ldur q8, [x10, #16]
+	WORD $0x3cc20149 // ldur q9, [x10, #32]
+	WORD $0x3cc3014a // ldur q10, [x10, #48]
+	WORD $0x3cc4012b // ldur q11, [x9, #64]
+	WORD $0x3cc5012c // ldur q12, [x9, #80]
+	WORD $0x3cc6012d // ldur q13, [x9, #96]
+	WORD $0x3cc7012e // ldur q14, [x9, #112]
+	WORD $0x3cc2012f // ldur q15, [x9, #32]
+	WORD $0x3cc30130 // ldur q16, [x9, #48]
+	WORD $0x4e601cf1 // bic v17.16b, v7.16b, v0.16b
+	WORD $0x4e601d12 // bic v18.16b, v8.16b, v0.16b
+	WORD $0x4e601d33 // bic v19.16b, v9.16b, v0.16b
+	WORD $0x4e601d54 // bic v20.16b, v10.16b, v0.16b
+	WORD $0x6ef3e635 // fcmgt v21.2d, v17.2d, v19.2d
+	VBSL V19.B16, V17.B16, V21.B16
+	WORD $0x6ef4e651 // fcmgt v17.2d, v18.2d, v20.2d
+	VBSL V20.B16, V18.B16, V17.B16
+	VMOV V21.B16, V18.B16
+	VMOV V17.B16, V19.B16
+	WORD $0x4fc151f2 // fmls v18.2d, v15.2d, v1.d[0]
+	WORD $0x4fc15213 // fmls v19.2d, v16.2d, v1.d[0]
+	WORD $0x6ef2e4b4 // fcmgt v20.2d, v5.2d, v18.2d
+	VBSL V18.B16, V5.B16, V20.B16
+	WORD $0x6ef3e4d2 // fcmgt v18.2d, v6.2d, v19.2d
+	VBSL V19.B16, V6.B16, V18.B16
+	VMOV V20.B16, V5.B16
+	VMOV V18.B16, V6.B16
+	VAND V0.B16, V11.B16, V18.B16
+	VAND V0.B16, V12.B16, V19.B16
+	VORR V18.B16, V15.B16, V15.B16
+	VORR V19.B16, V16.B16, V16.B16
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	FMOVQ 224(R0), F15
+	WORD $0x4e6f1cf0 // bic v16.16b, v7.16b, v15.16b
+	WORD $0x4e6f1d12 // bic v18.16b, v8.16b, v15.16b
+	WORD $0x4e6f1d33 // bic v19.16b, v9.16b, v15.16b
+	WORD $0x4e6f1d4f // bic v15.16b, v10.16b, v15.16b
+	WORD $0x6ef3e614 // fcmgt v20.2d, v16.2d, v19.2d
+	VBSL V19.B16, V16.B16, V20.B16
+	WORD $0x6eefe650 // fcmgt v16.2d, v18.2d, v15.2d
+	VBSL V15.B16, V18.B16, V16.B16
+	FMOVQ 304(R0), F15
+	VAND V15.B16, V20.B16, V18.B16
+	VAND V15.B16, V16.B16, V15.B16
+	FMOVQ 320(R0), F16
+	WORD $0x6ef2e613 // fcmgt v19.2d, v16.2d, v18.2d
+	VBSL V16.B16, V18.B16, V19.B16
+	WORD $0x6eefe612 // fcmgt v18.2d, v16.2d, v15.2d
+	VBSL V16.B16, V15.B16, V18.B16
+	FMOVQ 336(R0), F15
+	VSUB V19.D2, V15.D2, V16.D2
+	VSUB V18.D2, V15.D2, V15.D2
+	WORD $0x6e70dce7 // fmul v7.2d, v7.2d, v16.2d
+	WORD $0x6e6fdd08 // fmul v8.2d, v8.2d, v15.2d
+	WORD $0x6e70dd29 // fmul v9.2d, v9.2d, v16.2d
+	WORD $0x6e6fdd4a // fmul v10.2d, v10.2d, v15.2d
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VFMLA V7.D2, V7.D2, V18.D2
+	VFMLA V8.D2, V8.D2, V19.D2
+	VFMLA V9.D2, V9.D2, V18.D2
+	VFMLA V10.D2, V10.D2, V19.D2
+	FMOVQ 224(R0), F20
+	VEOR V20.B16, V9.B16, V9.B16
+	VEOR V20.B16, V10.B16, V10.B16
+	FMOVQ 256(R0), F20
+	WORD $0x6e72fe92 // fdiv v18.2d, v20.2d, v18.2d
+	WORD $0x6e73fe93 // fdiv v19.2d, v20.2d, v19.2d
+	WORD $0x6e72dce7 // fmul v7.2d, v7.2d, v18.2d
+	WORD $0x6e73dd08 // fmul v8.2d, v8.2d, v19.2d
+	WORD $0x6e72dd29 // fmul v9.2d, v9.2d, v18.2d
+	WORD $0x6e73dd4a // fmul v10.2d, v10.2d, v19.2d
+	WORD $0x6e70dd6b // fmul v11.2d, v11.2d, v16.2d
+	WORD $0x6e6fdd8c // fmul v12.2d, v12.2d, v15.2d
+	WORD $0x6e70ddad // fmul v13.2d, v13.2d, v16.2d
+	WORD $0x6e6fddce // fmul v14.2d, v14.2d, v15.2d
+	WORD $0x6e67dd6f // fmul v15.2d, v11.2d, v7.2d
+	WORD $0x6e68dd90 // fmul v16.2d, v12.2d, v8.2d
+	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
+	WORD $0x6e68ddc8 // fmul v8.2d, v14.2d, v8.2d
+	VFMLS V9.D2, V13.D2, V15.D2
+	VFMLS V10.D2, V14.D2, V16.D2
+	VFMLA V9.D2, V11.D2, V7.D2
+	VFMLA V10.D2, V12.D2, V8.D2
+	WORD $0x4e601de9 // bic v9.16b, v15.16b, v0.16b
+	WORD $0x4e601e0a // bic v10.16b, v16.16b, v0.16b
+	WORD $0x4e601ceb // bic v11.16b, v7.16b, v0.16b
+	WORD $0x4e601d0c // bic v12.16b, v8.16b, v0.16b
+	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x6ee9e449 // fcmgt v9.2d, v2.2d, v9.2d
+	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x6eeae44a // fcmgt v10.2d, v2.2d, v10.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	VMOVI $0, V11.B16
+	VBIT V9.B16, V11.B16, V3.B16
+	VBIT V10.B16, V11.B16, V4.B16
+	MOVD R9, R13
+	MOVD R10, R14
+	MOVD R12, R15
+	TST R15, R15
+	BLE skip2811
+
+loop2812:
+	MOVD LaneArgs_Across+0(R1), R16
+	ADD R16, R14, R14
+	MOVD LaneArgs_Y+8(R1), R16
+	ADD R16, R13, R13
+	WORD $0x3cc001c9 // ldur q9, [x14, #0]
+	WORD $0x3cc101ca // ldur q10, [x14, #16]
+	WORD $0x3cc201cb // ldur q11, [x14, #32]
+	WORD $0x3cc301cc // ldur q12, [x14, #48]
+	WORD $0x3cc401ad // ldur q13, [x13, #64]
+	WORD $0x3cc501ae // ldur q14, [x13, #80]
+	WORD $0x3cc601b2 // ldur q18, [x13, #96]
+	WORD $0x3cc701b3 // ldur q19, [x13, #112]
+	VFMLS V9.D2, V15.D2, V13.D2
+	VFMLS V10.D2, V16.D2, V14.D2
+	VFMLS V11.D2, V15.D2, V18.D2
+	VFMLS V12.D2, V16.D2, V19.D2
+	VFMLA V11.D2, V7.D2, V13.D2
+	VFMLA V12.D2, V8.D2, V14.D2
+	VFMLS V9.D2, V7.D2, V18.D2
+	VFMLS V10.D2, V8.D2, V19.D2
+	FSTPQ (F13, F14), 64(R13)
+	FSTPQ (F18, F19), 96(R13)
+	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
+	WORD $0x4e601d8c // bic v12.16b, v12.16b, v0.16b
+	WORD $0x6eebe52d // fcmgt v13.2d, v9.2d, v11.2d
+	VBSL V11.B16, V9.B16, V13.B16
+	WORD $0x6eece549 // fcmgt v9.2d, v10.2d, v12.2d
+	VBSL V12.B16, V10.B16, V9.B16
+	WORD $0x6eede6aa // fcmgt v10.2d, v21.2d, v13.2d
+	VBSL V13.B16, V21.B16, V10.B16
+	WORD $0x6ee9e62b // fcmgt v11.2d, v17.2d, v9.2d
+	VBSL V9.B16, V17.B16, V11.B16
+	VMOV V10.B16, V21.B16
+	VMOV V11.B16, V17.B16
+	WORD $0x3cc201aa // ldur q10, [x13, #32]
+	WORD $0x4fc1514d // fmls v13.2d, v10.2d, v1.d[0]
+	WORD $0x3cc301aa // ldur q10, [x13, #48]
+	WORD $0x4fc15149 // fmls v9.2d, v10.2d, v1.d[0]
+	WORD $0x6eede4aa // fcmgt v10.2d, v5.2d, v13.2d
+	VBSL V13.B16, V5.B16, V10.B16
+	WORD $0x6ee9e4cb // fcmgt v11.2d, v6.2d, v9.2d
+	VBSL V9.B16, V6.B16, V11.B16
+	VMOV V10.B16, V5.B16
+	VMOV V11.B16, V6.B16
+	SUBS $1, R15
+	BNE loop2812
+
+skip2811:
+	FMOVQ 288(R0), F7
+	WORD $0x6e67dea8 // fmul v8.2d, v21.2d, v7.2d
+	WORD $0x6e67de27 // fmul v7.2d, v17.2d, v7.2d
+	WORD $0x3cc00129 // ldur q9, [x9, #0]
+	WORD $0x3cc1012a // ldur q10, [x9, #16]
+	WORD $0x3cc0012b // ldur q11, [x9, #0]
+	WORD $0x3cc1012c // ldur q12, [x9, #16]
+	WORD $0xbc40016d // ldur s13, [x11, #0]
+	VUXTL V13.B8, V13.H8
+	VUXTL V13.H4, V13.S4
+	VUXTL V13.S2, V14.D2
+	VUXTL2 V13.S4, V13.D2
+	MOVD R9, R13
+	VMOVI $0, V15.B16
+	FMOVQ 240(R0), F16
+	TST R12, R12
+	BLE skip2813
+
+loop2814:
+	VADD V16.D2, V15.D2, V15.D2
+	VCMEQ V15.D2, V14.D2, V17.D2
+	VCMEQ V15.D2, V13.D2, V18.D2
+	MOVD LaneArgs_Y+8(R1), R14
+	ADD R14, R13, R13
+	WORD $0x3cc001b3 // ldur q19, [x13, #0]
+	WORD $0x3cc101b4 // ldur q20, [x13, #16]
+	VBIT V17.B16, V19.B16, V11.B16
+	VBIT V18.B16, V20.B16, V12.B16
+	VBSL V19.B16, V9.B16, V17.B16
+	VBSL V20.B16, V10.B16, V18.B16
+	FSTPQ (F17, F18), 0(R13)
+	SUBS $1, R12
+	BNE loop2814
+
+skip2813:
+	WORD $0x4fc15168 // fmls v8.2d, v11.2d, v1.d[0]
+	WORD $0x4fc15187 // fmls v7.2d, v12.2d, v1.d[0]
+	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
+	VBSL V8.B16, V5.B16, V9.B16
+	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
+	VBSL V7.B16, V6.B16, V8.B16
+	VMOV V9.B16, V5.B16
+	VMOV V8.B16, V6.B16
+	MOVD LaneArgs_Y+8(R1), R12
+	ADD R12, R9, R9
+	MOVD LaneArgs_M+8(R1), R12
+	ADD R12, R10, R10
+	MOVD LaneArgs_D+8(R1), R12
+	ADD R12, R11, R11
+	TST R8, R8
+	BNE row2810
+	VMOVI $0, V7.B16
+	WORD $0x6ee7e4a5 // fcmgt v5.2d, v5.2d, v7.2d
+	WORD $0x6ee7e4c6 // fcmgt v6.2d, v6.2d, v7.2d
+	VMOVI $0, V7.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	VBIT V6.B16, V7.B16, V4.B16
+	VMOVI $0, V5.B16
+	FSTPQ (F3, F4), 0(R5)
+	FSTPQ (F5, F5), 32(R5)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R8
+	ADD R8, R2, R2
+	MOVD LaneArgs_Y+16(R1), R8
+	ADD R8, R3, R3
+	MOVD LaneArgs_M+16(R1), R8
+	ADD R8, R4, R4
+	MOVD LaneArgs_X+16(R1), R8
+	ADD R8, R5, R5
+	MOVD LaneArgs_D+16(R1), R8
+	ADD R8, R6, R6
+	SUBS $1, R7
+	BNE loop2809
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -33736,7 +35214,7 @@ TEXT ·lanesDetNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2671:
+loop2815:
 	FMOVQ 256(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOVI $0, V4.B16
@@ -33746,7 +35224,7 @@ loop2671:
 	MOVD R3, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2672:
+loop2816:
 	WORD $0x4e601c48 // bic v8.16b, v2.16b, v0.16b
 	WORD $0x4e601c69 // bic v9.16b, v3.16b, v0.16b
 	WORD $0x4e601c8a // bic v10.16b, v4.16b, v0.16b
@@ -33769,20 +35247,20 @@ loop2672:
 	VBSL V16.B16, V14.B16, V18.B16
 	WORD $0x6ef1e5ee // fcmgt v14.2d, v15.2d, v17.2d
 	VBSL V17.B16, V15.B16, V14.B16
-	FMOVQ 288(R0), F15
+	FMOVQ 304(R0), F15
 	VAND V15.B16, V18.B16, V16.B16
 	VAND V15.B16, V14.B16, V14.B16
-	FMOVQ 304(R0), F15
+	FMOVQ 320(R0), F15
 	WORD $0x6ef0e5f1 // fcmgt v17.2d, v15.2d, v16.2d
 	VBSL V15.B16, V16.B16, V17.B16
 	WORD $0x6eeee5f0 // fcmgt v16.2d, v15.2d, v14.2d
 	VBSL V15.B16, V14.B16, V16.B16
-	FMOVQ 320(R0), F14
+	FMOVQ 336(R0), F14
 	VSUB V17.D2, V14.D2, V15.D2
 	VSUB V16.D2, V14.D2, V14.D2
 	VUSHR $52, V15.D2, V16.D2
 	VUSHR $52, V14.D2, V17.D2
-	FMOVQ 336(R0), F18
+	FMOVQ 352(R0), F18
 	VSUB V18.D2, V16.D2, V16.D2
 	VSUB V18.D2, V17.D2, V17.D2
 	VADD V16.D2, V6.D2, V6.D2
@@ -33807,20 +35285,20 @@ loop2672:
 	VBSL V16.B16, V12.B16, V18.B16
 	WORD $0x6ef1e5ac // fcmgt v12.2d, v13.2d, v17.2d
 	VBSL V17.B16, V13.B16, V12.B16
-	FMOVQ 288(R0), F13
+	FMOVQ 304(R0), F13
 	VAND V13.B16, V18.B16, V16.B16
 	VAND V13.B16, V12.B16, V12.B16
-	FMOVQ 304(R0), F13
+	FMOVQ 320(R0), F13
 	WORD $0x6ef0e5b1 // fcmgt v17.2d, v13.2d, v16.2d
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eece5b0 // fcmgt v16.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	VSUB V17.D2, V12.D2, V13.D2
 	VSUB V16.D2, V12.D2, V12.D2
 	VUSHR $52, V13.D2, V16.D2
 	VUSHR $52, V12.D2, V17.D2
-	FMOVQ 336(R0), F18
+	FMOVQ 352(R0), F18
 	VSUB V18.D2, V16.D2, V16.D2
 	VSUB V18.D2, V17.D2, V17.D2
 	VADD V16.D2, V6.D2, V6.D2
@@ -33836,16 +35314,16 @@ loop2672:
 	MOVD LaneArgs_Y+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2672
+	BNE loop2816
 	FMOVQ 256(R0), F8
 	VMOV V8.B16, V9.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 	SUBS $1, R8
 	TST R8, R8
-	BLE skip2673
+	BLE skip2817
 
-loop2674:
+loop2818:
 	WORD $0xbc4000ea // ldur s10, [x7, #0]
 	VUXTL V10.B8, V10.H8
 	VUXTL V10.H4, V10.S4
@@ -33862,9 +35340,9 @@ loop2674:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2674
+	BNE loop2818
 
-skip2673:
+skip2817:
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
@@ -33884,7 +35362,7 @@ skip2673:
 	MOVD LaneArgs_D+16(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2671
+	BNE loop2815
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -33899,7 +35377,7 @@ TEXT ·lanesHouseholderNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2675:
+loop2819:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x3cc20064 // ldur q4, [x3, #32]
@@ -33918,9 +35396,9 @@ loop2675:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2676
+	BLE skip2820
 
-loop2677:
+loop2821:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
@@ -33944,20 +35422,20 @@ loop2677:
 	VORR V12.B16, V7.B16, V7.B16
 	VORR V13.B16, V8.B16, V8.B16
 	SUBS $1, R7
-	BNE loop2677
+	BNE loop2821
 
-skip2676:
+skip2820:
 	WORD $0x4e61e4e7 // fcmeq v7.2d, v7.2d, v1.2d
 	WORD $0x4e61e508 // fcmeq v8.2d, v8.2d, v1.2d
-	FMOVQ 288(R0), F9
+	FMOVQ 304(R0), F9
 	VAND V9.B16, V10.B16, V10.B16
 	VAND V9.B16, V6.B16, V6.B16
-	FMOVQ 304(R0), F9
+	FMOVQ 320(R0), F9
 	WORD $0x6eeae52b // fcmgt v11.2d, v9.2d, v10.2d
 	VBSL V9.B16, V10.B16, V11.B16
 	WORD $0x6ee6e52a // fcmgt v10.2d, v9.2d, v6.2d
 	VBSL V9.B16, V6.B16, V10.B16
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	VSUB V11.D2, V6.D2, V9.D2
 	VSUB V10.D2, V6.D2, V6.D2
 	VMOVI $0, V10.B16
@@ -33965,7 +35443,7 @@ skip2676:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2678:
+loop2822:
 	WORD $0x3cc000cc // ldur q12, [x6, #0]
 	WORD $0x3cc100cd // ldur q13, [x6, #16]
 	WORD $0x3cc200ce // ldur q14, [x6, #32]
@@ -33981,7 +35459,7 @@ loop2678:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2678
+	BNE loop2822
 	WORD $0x6e69dc4c // fmul v12.2d, v2.2d, v9.2d
 	WORD $0x6e66dc6d // fmul v13.2d, v3.2d, v6.2d
 	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
@@ -34041,9 +35519,9 @@ loop2678:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2679
+	BLE skip2823
 
-loop2680:
+loop2824:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c7 // ldur q7, [x6, #0]
@@ -34065,9 +35543,9 @@ loop2680:
 	FSTPQ (F12, F13), 0(R6)
 	FSTPQ (F14, F15), 32(R6)
 	SUBS $1, R7
-	BNE loop2680
+	BNE loop2824
 
-skip2679:
+skip2823:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -34078,7 +35556,7 @@ skip2679:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2675
+	BNE loop2819
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -34093,9 +35571,9 @@ TEXT ·lanesReflectNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2681
+	BLT skip2825
 
-chunk2682:
+chunk2826:
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -34109,7 +35587,7 @@ chunk2682:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2683:
+loop2827:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -34139,9 +35617,9 @@ loop2683:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2684
+	BLE skip2828
 
-loop2685:
+loop2829:
 	WORD $0x3cc00171 // ldur q17, [x11, #0]
 	WORD $0x3cc10172 // ldur q18, [x11, #16]
 	WORD $0x3cc20173 // ldur q19, [x11, #32]
@@ -34202,9 +35680,9 @@ loop2685:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2685
+	BNE loop2829
 
-skip2684:
+skip2828:
 	FMOVD LaneArgs_Im+0(R1), F16
 	VDUP V16.D[0], V16.D2
 	FMOVQ 224(R0), F17
@@ -34299,9 +35777,9 @@ skip2684:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2686
+	BLE skip2830
 
-loop2687:
+loop2831:
 	WORD $0x3cc0016c // ldur q12, [x11, #0]
 	WORD $0x3cc1016d // ldur q13, [x11, #16]
 	WORD $0x3cc2016e // ldur q14, [x11, #32]
@@ -34368,9 +35846,9 @@ loop2687:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2687
+	BNE loop2831
 
-skip2686:
+skip2830:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -34383,7 +35861,7 @@ skip2686:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2683
+	BNE loop2827
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -34392,18 +35870,18 @@ skip2686:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2682
+	BGE chunk2826
 
-skip2681:
+skip2825:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2689
-	B done2688
+	BNE skip2833
+	B done2832
 
-skip2689:
+skip2833:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2690
+	BNE skip2834
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -34415,7 +35893,7 @@ skip2689:
 	MOVD LaneArgs_M+8(R1), R7
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2691:
+loop2835:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -34427,9 +35905,9 @@ loop2691:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2692
+	BLE skip2836
 
-loop2693:
+loop2837:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
 	WORD $0x3cc20127 // ldur q7, [x9, #32]
@@ -34451,9 +35929,9 @@ loop2693:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2693
+	BNE loop2837
 
-skip2692:
+skip2836:
 	FMOVD LaneArgs_Im+0(R1), F4
 	VDUP V4.D[0], V4.D2
 	FMOVQ 224(R0), F5
@@ -34488,9 +35966,9 @@ skip2692:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2694
+	BLE skip2838
 
-loop2695:
+loop2839:
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	WORD $0x3cc20122 // ldur q2, [x9, #32]
@@ -34512,9 +35990,9 @@ loop2695:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2695
+	BNE loop2839
 
-skip2694:
+skip2838:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -34527,13 +36005,13 @@ skip2694:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop2691
-	B done2688
+	BNE loop2835
+	B done2832
 
-skip2690:
+skip2834:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2696
+	BNE skip2840
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -34546,7 +36024,7 @@ skip2690:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2697:
+loop2841:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -34564,9 +36042,9 @@ loop2697:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2698
+	BLE skip2842
 
-loop2699:
+loop2843:
 	WORD $0x3cc00149 // ldur q9, [x10, #0]
 	WORD $0x3cc1014a // ldur q10, [x10, #16]
 	WORD $0x3cc2014b // ldur q11, [x10, #32]
@@ -34601,9 +36079,9 @@ loop2699:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2699
+	BNE loop2843
 
-skip2698:
+skip2842:
 	FMOVD LaneArgs_Im+0(R1), F8
 	VDUP V8.D[0], V8.D2
 	FMOVQ 224(R0), F9
@@ -34658,9 +36136,9 @@ skip2698:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2700
+	BLE skip2844
 
-loop2701:
+loop2845:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc20146 // ldur q6, [x10, #32]
@@ -34697,9 +36175,9 @@ loop2701:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2701
+	BNE loop2845
 
-skip2700:
+skip2844:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -34712,13 +36190,13 @@ skip2700:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2697
-	B done2688
+	BNE loop2841
+	B done2832
 
-skip2696:
+skip2840:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2702
+	BNE skip2846
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -34731,7 +36209,7 @@ skip2696:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2703:
+loop2847:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -34755,9 +36233,9 @@ loop2703:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2704
+	BLE skip2848
 
-loop2705:
+loop2849:
 	WORD $0x3cc0014d // ldur q13, [x10, #0]
 	WORD $0x3cc1014e // ldur q14, [x10, #16]
 	WORD $0x3cc2014f // ldur q15, [x10, #32]
@@ -34805,9 +36283,9 @@ loop2705:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2705
+	BNE loop2849
 
-skip2704:
+skip2848:
 	FMOVD LaneArgs_Im+0(R1), F12
 	VDUP V12.D[0], V12.D2
 	FMOVQ 224(R0), F13
@@ -34882,9 +36360,9 @@ skip2704:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2706
+	BLE skip2850
 
-loop2707:
+loop2851:
 	WORD $0x3cc00148 // ldur q8, [x10, #0]
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x3cc2014a // ldur q10, [x10, #32]
@@ -34936,9 +36414,9 @@ loop2707:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2707
+	BNE loop2851
 
-skip2706:
+skip2850:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -34951,12 +36429,12 @@ skip2706:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2703
-	B done2688
+	BNE loop2847
+	B done2832
 
-skip2702:
+skip2846:
 
-done2688:
+done2832:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -34971,7 +36449,7 @@ TEXT ·lanesNormalizeNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2708:
+loop2852:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
@@ -34979,11 +36457,11 @@ loop2708:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2709:
+loop2853:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2710:
+loop2854:
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
 	WORD $0x3cc10107 // ldur q7, [x8, #16]
 	WORD $0x3cc20108 // ldur q8, [x8, #32]
@@ -35011,20 +36489,20 @@ loop2710:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2710
+	BNE loop2854
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2709
-	FMOVQ 288(R0), F6
+	BNE loop2853
+	FMOVQ 304(R0), F6
 	VAND V6.B16, V2.B16, V2.B16
 	VAND V6.B16, V3.B16, V3.B16
-	FMOVQ 304(R0), F6
+	FMOVQ 320(R0), F6
 	WORD $0x6ee2e4c7 // fcmgt v7.2d, v6.2d, v2.2d
 	VBSL V6.B16, V2.B16, V7.B16
 	WORD $0x6ee3e4c2 // fcmgt v2.2d, v6.2d, v3.2d
 	VBSL V6.B16, V3.B16, V2.B16
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	VSUB V7.D2, V3.D2, V6.D2
 	VSUB V2.D2, V3.D2, V2.D2
 	WORD $0x4e64d4c3 // fadd v3.2d, v6.2d, v4.2d
@@ -35034,11 +36512,11 @@ loop2710:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2711:
+loop2855:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2712:
+loop2856:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x3cc20106 // ldur q6, [x8, #32]
@@ -35052,11 +36530,11 @@ loop2712:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2712
+	BNE loop2856
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2711
+	BNE loop2855
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -35067,7 +36545,7 @@ loop2712:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2708
+	BNE loop2852
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -35084,12 +36562,12 @@ TEXT ·lanesScaleNEONF64Complex(SB), NOSPLIT, $0-8
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2713:
+loop2857:
 	MOVD R3, R5
 	MOVD R4, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2714:
+loop2858:
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	WORD $0x3cc100c2 // ldur q2, [x6, #16]
 	WORD $0x3cc200c3 // ldur q3, [x6, #32]
@@ -35099,7 +36577,7 @@ loop2714:
 	MOVD R5, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2715:
+loop2859:
 	WORD $0x3cc00105 // ldur q5, [x8, #0]
 	WORD $0x3cc10106 // ldur q6, [x8, #16]
 	WORD $0x3cc20107 // ldur q7, [x8, #32]
@@ -35117,13 +36595,13 @@ loop2715:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2715
+	BNE loop2859
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R5, R5
 	MOVD LaneArgs_D+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2714
+	BNE loop2858
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -35134,7 +36612,7 @@ loop2715:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2713
+	BNE loop2857
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -35147,21 +36625,21 @@ TEXT ·lanesPhaseNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R1), R4
 	FMOVQ 224(R0), F0
 	FMOVQ 256(R0), F1
-	FMOVQ 432(R0), F2
+	FMOVQ 288(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2716:
+loop2860:
 	MOVD R3, R6
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2717:
+loop2861:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2718:
+loop2862:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
 	WORD $0x3cc20127 // ldur q7, [x9, #32]
@@ -35179,18 +36657,18 @@ loop2718:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2718
+	BNE loop2862
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 	VMOVI $0, V8.B16
 	WORD $0x6e62dc69 // fmul v9.2d, v3.2d, v2.2d
 	WORD $0x6e62dc8a // fmul v10.2d, v4.2d, v2.2d
-	FMOVQ 368(R0), F11
+	FMOVQ 384(R0), F11
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2719:
+loop2863:
 	WORD $0x3cc0012c // ldur q12, [x9, #0]
 	WORD $0x3cc1012d // ldur q13, [x9, #16]
 	WORD $0x3cc2012e // ldur q14, [x9, #32]
@@ -35210,7 +36688,7 @@ loop2719:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2719
+	BNE loop2863
 	VEOR V0.B16, V7.B16, V9.B16
 	VEOR V0.B16, V8.B16, V10.B16
 	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
@@ -35229,11 +36707,11 @@ loop2719:
 	FSTPQ (F7, F8), 32(R7)
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
 	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
-	FMOVQ 368(R0), F9
+	FMOVQ 384(R0), F9
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2720:
+loop2864:
 	WORD $0x3cc0012a // ldur q10, [x9, #0]
 	WORD $0x3cc1012b // ldur q11, [x9, #16]
 	WORD $0x3cc2012c // ldur q12, [x9, #32]
@@ -35262,13 +36740,13 @@ loop2720:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2720
+	BNE loop2864
 	MOVD LaneArgs_Across+0(R1), R9
 	ADD R9, R6, R6
 	MOVD LaneArgs_D+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2717
+	BNE loop2861
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -35279,7 +36757,7 @@ loop2720:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2716
+	BNE loop2860
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -35296,13 +36774,13 @@ TEXT ·lanesGapsNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2721:
+loop2865:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2722:
+loop2866:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
@@ -35316,7 +36794,7 @@ loop2722:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2722
+	BNE loop2866
 	FMOVD LaneArgs_Im+0(R1), F4
 	WORD $0x4fc49042 // fmul v2.2d, v2.2d, v4.d[0]
 	WORD $0x4fc49063 // fmul v3.2d, v3.2d, v4.d[0]
@@ -35325,7 +36803,7 @@ loop2722:
 	MOVD R4, R9
 	MOVD LaneArgs_Width+0(R1), R10
 
-loop2723:
+loop2867:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	VMOVI $0, V6.B16
@@ -35337,7 +36815,7 @@ loop2723:
 	MOVD R4, R13
 	MOVD LaneArgs_Width+0(R1), R14
 
-loop2724:
+loop2868:
 	WORD $0x3cc001aa // ldur q10, [x13, #0]
 	WORD $0x4eead48a // fsub v10.2d, v4.2d, v10.2d
 	WORD $0x3cc101ab // ldur q11, [x13, #16]
@@ -35347,7 +36825,7 @@ loop2724:
 	VMOV V12.B16, V13.B16
 	MOVB LaneArgs_Scaled+0(R1), R15
 	CMP $0, R15
-	BEQ skip2725
+	BEQ skip2869
 	FMOVQ 256(R0), F14
 	WORD $0x4eecd5cf // fsub v15.2d, v14.2d, v12.2d
 	WORD $0x4eedd5ce // fsub v14.2d, v14.2d, v13.2d
@@ -35364,7 +36842,7 @@ loop2724:
 	WORD $0x6e6cfdec // fdiv v12.2d, v15.2d, v12.2d
 	WORD $0x6e6dfdcd // fdiv v13.2d, v14.2d, v13.2d
 
-skip2725:
+skip2869:
 	WORD $0x4e601d4e // bic v14.16b, v10.16b, v0.16b
 	WORD $0x4e601d6f // bic v15.16b, v11.16b, v0.16b
 	WORD $0x6e6ee44e // fcmge v14.2d, v2.2d, v14.2d
@@ -35412,7 +36890,7 @@ skip2725:
 	MOVD LaneArgs_X+8(R1), R15
 	ADD R15, R13, R13
 	SUBS $1, R14
-	BNE loop2724
+	BNE loop2868
 	FMOVQ 256(R0), F4
 	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
 	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
@@ -35422,7 +36900,7 @@ skip2725:
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4e61e484 // fcmeq v4.2d, v4.2d, v1.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	FMOVQ 368(R0), F6
+	FMOVQ 384(R0), F6
 	ADD R5<<0, R7, R11
 	WORD $0x3cc00167 // ldur q7, [x11, #0]
 	WORD $0x3cc10168 // ldur q8, [x11, #16]
@@ -35436,7 +36914,7 @@ skip2725:
 	MOVD LaneArgs_X+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2723
+	BNE loop2867
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -35447,7 +36925,7 @@ skip2725:
 	MOVD LaneArgs_X+16(R1), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2721
+	BNE loop2865
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -35461,7 +36939,7 @@ TEXT ·lanesExchangeNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V0.B16
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop2726:
+loop2870:
 	WORD $0x3cc00081 // ldur q1, [x4, #0]
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x3cc10082 // ldur q2, [x4, #16]
@@ -35470,7 +36948,7 @@ loop2726:
 	MOVD R2, R7
 	MOVD LaneArgs_Width+0(R0), R8
 
-loop2727:
+loop2871:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e4 // ldur q4, [x7, #16]
 	WORD $0x3cc200e5 // ldur q5, [x7, #32]
@@ -35504,7 +36982,7 @@ loop2727:
 	MOVD LaneArgs_Y+8(R0), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2727
+	BNE loop2871
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -35517,7 +36995,7 @@ loop2727:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2726
+	BNE loop2870
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -35534,16 +37012,16 @@ TEXT ·lanesLowerVectorNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2728:
+loop2872:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2729
+	BLT skip2873
 
-chunk2730:
+chunk2874:
 	MOVD 16(RSP), R8
 	LSL $4, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -35584,9 +37062,9 @@ chunk2730:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2731
+	BLT skip2875
 
-chunk2732:
+chunk2876:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -35687,9 +37165,9 @@ chunk2732:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2732
+	BGE chunk2876
 
-skip2731:
+skip2875:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -35703,7 +37181,7 @@ skip2731:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2733
+	BNE skip2877
 	FMOVQ 224(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -35713,15 +37191,15 @@ skip2731:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eece60d // fcmgt v13.2d, v16.2d, v12.2d
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 288(R0), F12
+	FMOVQ 304(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 304(R0), F13
+	FMOVQ 320(R0), F13
 	WORD $0x6ef0e5b1 // fcmgt v17.2d, v13.2d, v16.2d
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eece5b0 // fcmgt v16.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	VSUB V17.D2, V12.D2, V13.D2
 	VSUB V16.D2, V12.D2, V12.D2
 	WORD $0x6e6dddd0 // fmul v16.2d, v14.2d, v13.2d
@@ -35778,7 +37256,7 @@ skip2731:
 	VORR V9.B16, V0.B16, V0.B16
 	VORR V8.B16, V1.B16, V1.B16
 
-skip2733:
+skip2877:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R9
@@ -35809,7 +37287,7 @@ skip2733:
 	VFMLS V7.D2, V9.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2734
+	BNE skip2878
 	FMOVQ 224(R0), F8
 	WORD $0x4e681e49 // bic v9.16b, v18.16b, v8.16b
 	WORD $0x4e681e6e // bic v14.16b, v19.16b, v8.16b
@@ -35819,15 +37297,15 @@ skip2733:
 	VBSL V15.B16, V9.B16, V16.B16
 	WORD $0x6ee8e5c9 // fcmgt v9.2d, v14.2d, v8.2d
 	VBSL V8.B16, V14.B16, V9.B16
-	FMOVQ 288(R0), F8
+	FMOVQ 304(R0), F8
 	VAND V8.B16, V16.B16, V14.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 304(R0), F9
+	FMOVQ 320(R0), F9
 	WORD $0x6eeee52f // fcmgt v15.2d, v9.2d, v14.2d
 	VBSL V9.B16, V14.B16, V15.B16
 	WORD $0x6ee8e52e // fcmgt v14.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V14.B16
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	VSUB V15.D2, V8.D2, V9.D2
 	VSUB V14.D2, V8.D2, V8.D2
 	WORD $0x6e69de4e // fmul v14.2d, v18.2d, v9.2d
@@ -35884,7 +37362,7 @@ skip2733:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2734:
+skip2878:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -35933,18 +37411,18 @@ skip2734:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2730
+	BGE chunk2874
 
-skip2729:
+skip2873:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2736
-	B done2735
+	BNE skip2880
+	B done2879
 
-skip2736:
+skip2880:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2737
+	BNE skip2881
 	MOVD 16(RSP), R8
 	LSL $4, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -35975,9 +37453,9 @@ skip2736:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2738
+	BLT skip2882
 
-chunk2739:
+chunk2883:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -36030,9 +37508,9 @@ chunk2739:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2739
+	BGE chunk2883
 
-skip2738:
+skip2882:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00105 // ldur q5, [x8, #0]
@@ -36046,7 +37524,7 @@ skip2738:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2740
+	BNE skip2884
 	FMOVQ 224(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -36056,15 +37534,15 @@ skip2738:
 	VBSL V13.B16, V9.B16, V14.B16
 	WORD $0x6ee8e589 // fcmgt v9.2d, v12.2d, v8.2d
 	VBSL V8.B16, V12.B16, V9.B16
-	FMOVQ 288(R0), F8
+	FMOVQ 304(R0), F8
 	VAND V8.B16, V14.B16, V12.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 304(R0), F9
+	FMOVQ 320(R0), F9
 	WORD $0x6eece52d // fcmgt v13.2d, v9.2d, v12.2d
 	VBSL V9.B16, V12.B16, V13.B16
 	WORD $0x6ee8e52c // fcmgt v12.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V12.B16
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	VSUB V13.D2, V8.D2, V9.D2
 	VSUB V12.D2, V8.D2, V8.D2
 	WORD $0x6e69dd4c // fmul v12.2d, v10.2d, v9.2d
@@ -36121,7 +37599,7 @@ skip2738:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2740:
+skip2884:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -36145,11 +37623,11 @@ skip2740:
 	FMOVQ F5, 0(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 0(R8)
-	B done2735
+	B done2879
 
-skip2737:
+skip2881:
 
-done2735:
+done2879:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -36162,7 +37640,7 @@ done2735:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2728
+	BNE loop2872
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 272(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -36184,16 +37662,16 @@ TEXT ·lanesUpperVectorNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2741:
+loop2885:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2742
+	BLT skip2886
 
-chunk2743:
+chunk2887:
 	MOVD 16(RSP), R8
 	MOVD $-16, R9
 	MUL R9, R8, R8
@@ -36236,9 +37714,9 @@ chunk2743:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2744
+	BLT skip2888
 
-chunk2745:
+chunk2889:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -36339,9 +37817,9 @@ chunk2745:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2745
+	BGE chunk2889
 
-skip2744:
+skip2888:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc10108 // ldur q8, [x8, #16]
 	ADD R2<<1, R8, R11
@@ -36356,7 +37834,7 @@ skip2744:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2746
+	BNE skip2890
 	FMOVQ 224(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -36366,15 +37844,15 @@ skip2744:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eece60d // fcmgt v13.2d, v16.2d, v12.2d
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 288(R0), F12
+	FMOVQ 304(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 304(R0), F13
+	FMOVQ 320(R0), F13
 	WORD $0x6ef0e5b1 // fcmgt v17.2d, v13.2d, v16.2d
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eece5b0 // fcmgt v16.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	VSUB V17.D2, V12.D2, V13.D2
 	VSUB V16.D2, V12.D2, V12.D2
 	WORD $0x6e6dddd0 // fmul v16.2d, v14.2d, v13.2d
@@ -36431,7 +37909,7 @@ skip2744:
 	VORR V9.B16, V0.B16, V0.B16
 	VORR V8.B16, V1.B16, V1.B16
 
-skip2746:
+skip2890:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -36461,7 +37939,7 @@ skip2746:
 	VFMLS V11.D2, V13.D2, V3.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2747
+	BNE skip2891
 	FMOVQ 224(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -36471,15 +37949,15 @@ skip2746:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eece60d // fcmgt v13.2d, v16.2d, v12.2d
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 288(R0), F12
+	FMOVQ 304(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 304(R0), F13
+	FMOVQ 320(R0), F13
 	WORD $0x6ef0e5b1 // fcmgt v17.2d, v13.2d, v16.2d
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eece5b0 // fcmgt v16.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	VSUB V17.D2, V12.D2, V13.D2
 	VSUB V16.D2, V12.D2, V12.D2
 	WORD $0x6e6dddd0 // fmul v16.2d, v14.2d, v13.2d
@@ -36536,7 +38014,7 @@ skip2746:
 	VORR V9.B16, V0.B16, V0.B16
 	VORR V8.B16, V1.B16, V1.B16
 
-skip2747:
+skip2891:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -36586,18 +38064,18 @@ skip2747:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2743
+	BGE chunk2887
 
-skip2742:
+skip2886:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2749
-	B done2748
+	BNE skip2893
+	B done2892
 
-skip2749:
+skip2893:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2750
+	BNE skip2894
 	MOVD 16(RSP), R8
 	MOVD $-16, R9
 	MUL R9, R8, R8
@@ -36630,9 +38108,9 @@ skip2749:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2751
+	BLT skip2895
 
-chunk2752:
+chunk2896:
 	ADD R4<<0, R9, R12
 	WORD $0x3cc00184 // ldur q4, [x12, #0]
 	ADD R2<<1, R12, R13
@@ -36686,9 +38164,9 @@ chunk2752:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2752
+	BGE chunk2896
 
-skip2751:
+skip2895:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc10104 // ldur q4, [x8, #16]
 	ADD R2<<1, R8, R9
@@ -36703,7 +38181,7 @@ skip2751:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2753
+	BNE skip2897
 	FMOVQ 224(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -36713,15 +38191,15 @@ skip2751:
 	VBSL V13.B16, V9.B16, V14.B16
 	WORD $0x6ee8e589 // fcmgt v9.2d, v12.2d, v8.2d
 	VBSL V8.B16, V12.B16, V9.B16
-	FMOVQ 288(R0), F8
+	FMOVQ 304(R0), F8
 	VAND V8.B16, V14.B16, V12.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 304(R0), F9
+	FMOVQ 320(R0), F9
 	WORD $0x6eece52d // fcmgt v13.2d, v9.2d, v12.2d
 	VBSL V9.B16, V12.B16, V13.B16
 	WORD $0x6ee8e52c // fcmgt v12.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V12.B16
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	VSUB V13.D2, V8.D2, V9.D2
 	VSUB V12.D2, V8.D2, V8.D2
 	WORD $0x6e69dd4c // fmul v12.2d, v10.2d, v9.2d
@@ -36778,7 +38256,7 @@ skip2751:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2753:
+skip2897:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -36803,11 +38281,11 @@ skip2753:
 	FMOVQ F5, 16(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 16(R8)
-	B done2748
+	B done2892
 
-skip2750:
+skip2894:
 
-done2748:
+done2892:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -36820,7 +38298,7 @@ done2748:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2741
+	BNE loop2885
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 272(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -36842,16 +38320,16 @@ TEXT ·lanesLowerTransposedVectorNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2754:
+loop2898:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2755
+	BLT skip2899
 
-chunk2756:
+chunk2900:
 	MOVD 16(RSP), R8
 	MOVD $-16, R9
 	MUL R9, R8, R8
@@ -36896,9 +38374,9 @@ chunk2756:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2757
+	BLT skip2901
 
-chunk2758:
+chunk2902:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -36991,9 +38469,9 @@ chunk2758:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2758
+	BGE chunk2902
 
-skip2757:
+skip2901:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R10
@@ -37016,7 +38494,7 @@ skip2757:
 	VZIP2 V17.D2, V13.D2, V13.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2759
+	BNE skip2903
 	FMOVQ 224(R0), F16
 	WORD $0x4e701e51 // bic v17.16b, v18.16b, v16.16b
 	WORD $0x4e701e74 // bic v20.16b, v19.16b, v16.16b
@@ -37026,15 +38504,15 @@ skip2757:
 	VBSL V21.B16, V17.B16, V22.B16
 	WORD $0x6ef0e691 // fcmgt v17.2d, v20.2d, v16.2d
 	VBSL V16.B16, V20.B16, V17.B16
-	FMOVQ 288(R0), F16
+	FMOVQ 304(R0), F16
 	VAND V16.B16, V22.B16, V20.B16
 	VAND V16.B16, V17.B16, V16.B16
-	FMOVQ 304(R0), F17
+	FMOVQ 320(R0), F17
 	WORD $0x6ef4e635 // fcmgt v21.2d, v17.2d, v20.2d
 	VBSL V17.B16, V20.B16, V21.B16
 	WORD $0x6ef0e634 // fcmgt v20.2d, v17.2d, v16.2d
 	VBSL V17.B16, V16.B16, V20.B16
-	FMOVQ 320(R0), F16
+	FMOVQ 336(R0), F16
 	VSUB V21.D2, V16.D2, V17.D2
 	VSUB V20.D2, V16.D2, V16.D2
 	WORD $0x6e71de54 // fmul v20.2d, v18.2d, v17.2d
@@ -37091,7 +38569,7 @@ skip2757:
 	VORR V13.B16, V0.B16, V0.B16
 	VORR V12.B16, V1.B16, V1.B16
 
-skip2759:
+skip2903:
 	VFMLS V10.D2, V14.D2, V6.D2
 	VFMLS V11.D2, V15.D2, V7.D2
 	VFMLS V4.D2, V14.D2, V2.D2
@@ -37113,7 +38591,7 @@ skip2759:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2760
+	BNE skip2904
 	FMOVQ 224(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -37123,15 +38601,15 @@ skip2759:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eece60d // fcmgt v13.2d, v16.2d, v12.2d
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 288(R0), F12
+	FMOVQ 304(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 304(R0), F13
+	FMOVQ 320(R0), F13
 	WORD $0x6ef0e5b1 // fcmgt v17.2d, v13.2d, v16.2d
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eece5b0 // fcmgt v16.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	VSUB V17.D2, V12.D2, V13.D2
 	VSUB V16.D2, V12.D2, V12.D2
 	WORD $0x6e6dddd0 // fmul v16.2d, v14.2d, v13.2d
@@ -37188,7 +38666,7 @@ skip2759:
 	VORR V9.B16, V0.B16, V0.B16
 	VORR V8.B16, V1.B16, V1.B16
 
-skip2760:
+skip2904:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -37238,18 +38716,18 @@ skip2760:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2756
+	BGE chunk2900
 
-skip2755:
+skip2899:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2762
-	B done2761
+	BNE skip2906
+	B done2905
 
-skip2762:
+skip2906:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2763
+	BNE skip2907
 	MOVD 16(RSP), R8
 	MOVD $-16, R9
 	MUL R9, R8, R8
@@ -37284,9 +38762,9 @@ skip2762:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2764
+	BLT skip2908
 
-chunk2765:
+chunk2909:
 	WORD $0x3cc10124 // ldur q4, [x9, #16]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc10185 // ldur q5, [x12, #16]
@@ -37343,9 +38821,9 @@ chunk2765:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2765
+	BGE chunk2909
 
-skip2764:
+skip2908:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc10104 // ldur q4, [x8, #16]
 	ADD R2<<1, R8, R9
@@ -37360,7 +38838,7 @@ skip2764:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2766
+	BNE skip2910
 	FMOVQ 224(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -37370,15 +38848,15 @@ skip2764:
 	VBSL V13.B16, V9.B16, V14.B16
 	WORD $0x6ee8e589 // fcmgt v9.2d, v12.2d, v8.2d
 	VBSL V8.B16, V12.B16, V9.B16
-	FMOVQ 288(R0), F8
+	FMOVQ 304(R0), F8
 	VAND V8.B16, V14.B16, V12.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 304(R0), F9
+	FMOVQ 320(R0), F9
 	WORD $0x6eece52d // fcmgt v13.2d, v9.2d, v12.2d
 	VBSL V9.B16, V12.B16, V13.B16
 	WORD $0x6ee8e52c // fcmgt v12.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V12.B16
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	VSUB V13.D2, V8.D2, V9.D2
 	VSUB V12.D2, V8.D2, V8.D2
 	WORD $0x6e69dd4c // fmul v12.2d, v10.2d, v9.2d
@@ -37435,7 +38913,7 @@ skip2764:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2766:
+skip2910:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -37460,11 +38938,11 @@ skip2766:
 	FMOVQ F5, 16(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 16(R8)
-	B done2761
+	B done2905
 
-skip2763:
+skip2907:
 
-done2761:
+done2905:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -37477,7 +38955,7 @@ done2761:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2754
+	BNE loop2898
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 272(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -37499,16 +38977,16 @@ TEXT ·lanesUpperTransposedVectorNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2767:
+loop2911:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2768
+	BLT skip2912
 
-chunk2769:
+chunk2913:
 	MOVD 16(RSP), R8
 	LSL $4, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -37550,9 +39028,9 @@ chunk2769:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2770
+	BLT skip2914
 
-chunk2771:
+chunk2915:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -37645,9 +39123,9 @@ chunk2771:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2771
+	BGE chunk2915
 
-skip2770:
+skip2914:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -37669,7 +39147,7 @@ skip2770:
 	VZIP2 V17.D2, V13.D2, V13.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2772
+	BNE skip2916
 	FMOVQ 224(R0), F16
 	WORD $0x4e701dd1 // bic v17.16b, v14.16b, v16.16b
 	WORD $0x4e701df4 // bic v20.16b, v15.16b, v16.16b
@@ -37679,15 +39157,15 @@ skip2770:
 	VBSL V21.B16, V17.B16, V22.B16
 	WORD $0x6ef0e691 // fcmgt v17.2d, v20.2d, v16.2d
 	VBSL V16.B16, V20.B16, V17.B16
-	FMOVQ 288(R0), F16
+	FMOVQ 304(R0), F16
 	VAND V16.B16, V22.B16, V20.B16
 	VAND V16.B16, V17.B16, V16.B16
-	FMOVQ 304(R0), F17
+	FMOVQ 320(R0), F17
 	WORD $0x6ef4e635 // fcmgt v21.2d, v17.2d, v20.2d
 	VBSL V17.B16, V20.B16, V21.B16
 	WORD $0x6ef0e634 // fcmgt v20.2d, v17.2d, v16.2d
 	VBSL V17.B16, V16.B16, V20.B16
-	FMOVQ 320(R0), F16
+	FMOVQ 336(R0), F16
 	VSUB V21.D2, V16.D2, V17.D2
 	VSUB V20.D2, V16.D2, V16.D2
 	WORD $0x6e71ddd4 // fmul v20.2d, v14.2d, v17.2d
@@ -37744,7 +39222,7 @@ skip2770:
 	VORR V9.B16, V0.B16, V0.B16
 	VORR V8.B16, V1.B16, V1.B16
 
-skip2772:
+skip2916:
 	VFMLS V6.D2, V18.D2, V10.D2
 	VFMLS V7.D2, V19.D2, V11.D2
 	VFMLS V2.D2, V18.D2, V4.D2
@@ -37767,7 +39245,7 @@ skip2772:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2773
+	BNE skip2917
 	FMOVQ 224(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -37777,15 +39255,15 @@ skip2772:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eece60d // fcmgt v13.2d, v16.2d, v12.2d
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 288(R0), F12
+	FMOVQ 304(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 304(R0), F13
+	FMOVQ 320(R0), F13
 	WORD $0x6ef0e5b1 // fcmgt v17.2d, v13.2d, v16.2d
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eece5b0 // fcmgt v16.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	VSUB V17.D2, V12.D2, V13.D2
 	VSUB V16.D2, V12.D2, V12.D2
 	WORD $0x6e6dddd0 // fmul v16.2d, v14.2d, v13.2d
@@ -37842,7 +39320,7 @@ skip2772:
 	VORR V9.B16, V0.B16, V0.B16
 	VORR V8.B16, V1.B16, V1.B16
 
-skip2773:
+skip2917:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -37891,18 +39369,18 @@ skip2773:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2769
+	BGE chunk2913
 
-skip2768:
+skip2912:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2775
-	B done2774
+	BNE skip2919
+	B done2918
 
-skip2775:
+skip2919:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2776
+	BNE skip2920
 	MOVD 16(RSP), R8
 	LSL $4, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -37934,9 +39412,9 @@ skip2775:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2777
+	BLT skip2921
 
-chunk2778:
+chunk2922:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -37993,9 +39471,9 @@ chunk2778:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2778
+	BGE chunk2922
 
-skip2777:
+skip2921:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00105 // ldur q5, [x8, #0]
@@ -38009,7 +39487,7 @@ skip2777:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2779
+	BNE skip2923
 	FMOVQ 224(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -38019,15 +39497,15 @@ skip2777:
 	VBSL V13.B16, V9.B16, V14.B16
 	WORD $0x6ee8e589 // fcmgt v9.2d, v12.2d, v8.2d
 	VBSL V8.B16, V12.B16, V9.B16
-	FMOVQ 288(R0), F8
+	FMOVQ 304(R0), F8
 	VAND V8.B16, V14.B16, V12.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 304(R0), F9
+	FMOVQ 320(R0), F9
 	WORD $0x6eece52d // fcmgt v13.2d, v9.2d, v12.2d
 	VBSL V9.B16, V12.B16, V13.B16
 	WORD $0x6ee8e52c // fcmgt v12.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V12.B16
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	VSUB V13.D2, V8.D2, V9.D2
 	VSUB V12.D2, V8.D2, V8.D2
 	WORD $0x6e69dd4c // fmul v12.2d, v10.2d, v9.2d
@@ -38084,7 +39562,7 @@ skip2777:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2779:
+skip2923:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -38108,11 +39586,11 @@ skip2779:
 	FMOVQ F5, 0(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 0(R8)
-	B done2774
+	B done2918
 
-skip2776:
+skip2920:
 
-done2774:
+done2918:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -38125,7 +39603,7 @@ done2774:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2767
+	BNE loop2911
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 272(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -38149,7 +39627,7 @@ TEXT ·lanesOuterNEONF64Complex(SB), NOSPLIT, $0-8
 	VZIP1 V2.D2, V1.D2, V1.D2
 	MOVD OuterArgs_Pairs+0(R0), R1
 	CMP $1, R1
-	BEQ skip2780
+	BEQ skip2924
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -38165,10 +39643,10 @@ TEXT ·lanesOuterNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V2.B16
 	MOVD OuterArgs_Members+0(R0), R8
 
-loop2781:
+loop2925:
 	MOVD $0, R9
 
-strip2782:
+strip2926:
 	ADD R9<<0, R4, R10
 	TBZ $5, R7, piece2
 	FMOVQ (R10), F3
@@ -38230,7 +39708,7 @@ piece5:
 	MOVD $0, R12
 	ADD R9, R11, R11
 
-row2783:
+row2927:
 	FMOVD (R3)(R12), F11
 	VDUP V11.D[0], V11.D2
 	VMOV V11.B16, V12.B16
@@ -38259,16 +39737,16 @@ row2783:
 	ADD $16, R12, R12
 	MOVD OuterArgs_ColumnBytes+0(R0), R13
 	CMP R13, R12
-	BLT row2783
+	BLT row2927
 	MOVD $-32(R2), R11
 	CMP R11, R9
-	BGE skip2784
+	BGE skip2928
 	ADD $32, R9, R9
 	CMP R11, R9
 	CSEL GT, R11, R9, R9
-	B strip2782
+	B strip2926
 
-skip2784:
+skip2928:
 	SUB R9, R10, R10
 	MOVD R10, R1
 	MOVD OuterArgs_NextX+0(R0), R9
@@ -38280,10 +39758,10 @@ skip2784:
 	MOVD OuterArgs_NextY+0(R0), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop2781
+	BNE loop2925
 	RET
 
-skip2780:
+skip2924:
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -38297,10 +39775,10 @@ skip2780:
 	VMOVI $0, V2.B16
 	MOVD OuterArgs_Members+0(R0), R6
 
-loop2785:
+loop2929:
 	MOVD $0, R7
 
-strip2786:
+strip2930:
 	ADD R7<<0, R4, R8
 	TBZ $5, R5, piece10
 	FMOVQ (R8), F3
@@ -38334,7 +39812,7 @@ piece9:
 	MOVD $0, R10
 	ADD R7, R9, R9
 
-row2787:
+row2931:
 	FMOVD (R3)(R10), F7
 	VDUP V7.D[0], V7.D2
 	VMOV V7.B16, V8.B16
@@ -38356,16 +39834,16 @@ row2787:
 	ADD $16, R10, R10
 	MOVD OuterArgs_ColumnBytes+0(R0), R11
 	CMP R11, R10
-	BLT row2787
+	BLT row2931
 	MOVD $-32(R2), R9
 	CMP R9, R7
-	BGE skip2788
+	BGE skip2932
 	ADD $32, R7, R7
 	CMP R9, R7
 	CSEL GT, R9, R7, R7
-	B strip2786
+	B strip2930
 
-skip2788:
+skip2932:
 	SUB R7, R8, R8
 	MOVD R8, R1
 	MOVD OuterArgs_NextX+0(R0), R7
@@ -38373,7 +39851,7 @@ skip2788:
 	MOVD OuterArgs_NextY+0(R0), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2785
+	BNE loop2929
 	RET
 
 DATA constants<>+0(SB)/8, $0x8000000080000000
@@ -38384,26 +39862,26 @@ DATA constants<>+32(SB)/8, $0x3f8000003f800000
 DATA constants<>+40(SB)/8, $0x3f8000003f800000
 DATA constants<>+48(SB)/8, $0x0008000400020001
 DATA constants<>+56(SB)/8, $0x0080004000200010
-DATA constants<>+64(SB)/8, $0x7f8000007f800000
-DATA constants<>+72(SB)/8, $0x7f8000007f800000
-DATA constants<>+80(SB)/8, $0x7d8000007d800000
-DATA constants<>+88(SB)/8, $0x7d8000007d800000
-DATA constants<>+96(SB)/8, $0x7e0000007e000000
-DATA constants<>+104(SB)/8, $0x7e0000007e000000
-DATA constants<>+112(SB)/8, $0x0000007f0000007f
-DATA constants<>+120(SB)/8, $0x0000007f0000007f
-DATA constants<>+128(SB)/8, $0x3f0000003f000000
-DATA constants<>+136(SB)/8, $0x3f0000003f000000
-DATA constants<>+144(SB)/8, $0x7fc000007fc00000
-DATA constants<>+152(SB)/8, $0x7fc000007fc00000
-DATA constants<>+160(SB)/8, $0x0380000003800000
-DATA constants<>+168(SB)/8, $0x0380000003800000
-DATA constants<>+176(SB)/8, $0x0000000100000000
-DATA constants<>+184(SB)/8, $0x0000000300000002
-DATA constants<>+192(SB)/8, $0x0000000500000004
-DATA constants<>+200(SB)/8, $0x0000000700000006
-DATA constants<>+208(SB)/8, $0x3e8000003e800000
-DATA constants<>+216(SB)/8, $0x3e8000003e800000
+DATA constants<>+64(SB)/8, $0x3e8000003e800000
+DATA constants<>+72(SB)/8, $0x3e8000003e800000
+DATA constants<>+80(SB)/8, $0x7f8000007f800000
+DATA constants<>+88(SB)/8, $0x7f8000007f800000
+DATA constants<>+96(SB)/8, $0x7d8000007d800000
+DATA constants<>+104(SB)/8, $0x7d8000007d800000
+DATA constants<>+112(SB)/8, $0x7e0000007e000000
+DATA constants<>+120(SB)/8, $0x7e0000007e000000
+DATA constants<>+128(SB)/8, $0x0000007f0000007f
+DATA constants<>+136(SB)/8, $0x0000007f0000007f
+DATA constants<>+144(SB)/8, $0x3f0000003f000000
+DATA constants<>+152(SB)/8, $0x3f0000003f000000
+DATA constants<>+160(SB)/8, $0x7fc000007fc00000
+DATA constants<>+168(SB)/8, $0x7fc000007fc00000
+DATA constants<>+176(SB)/8, $0x0380000003800000
+DATA constants<>+184(SB)/8, $0x0380000003800000
+DATA constants<>+192(SB)/8, $0x0000000100000000
+DATA constants<>+200(SB)/8, $0x0000000300000002
+DATA constants<>+208(SB)/8, $0x0000000500000004
+DATA constants<>+216(SB)/8, $0x0000000700000006
 DATA constants<>+224(SB)/8, $0x8000000000000000
 DATA constants<>+232(SB)/8, $0x8000000000000000
 DATA constants<>+240(SB)/8, $0x0000000000000001
@@ -38412,24 +39890,24 @@ DATA constants<>+256(SB)/8, $0x3ff0000000000000
 DATA constants<>+264(SB)/8, $0x3ff0000000000000
 DATA constants<>+272(SB)/8, $0x0000000200000001
 DATA constants<>+280(SB)/8, $0x0000000800000004
-DATA constants<>+288(SB)/8, $0x7ff0000000000000
-DATA constants<>+296(SB)/8, $0x7ff0000000000000
-DATA constants<>+304(SB)/8, $0x7fb0000000000000
-DATA constants<>+312(SB)/8, $0x7fb0000000000000
-DATA constants<>+320(SB)/8, $0x7fc0000000000000
-DATA constants<>+328(SB)/8, $0x7fc0000000000000
-DATA constants<>+336(SB)/8, $0x00000000000003ff
-DATA constants<>+344(SB)/8, $0x00000000000003ff
-DATA constants<>+352(SB)/8, $0x3fe0000000000000
-DATA constants<>+360(SB)/8, $0x3fe0000000000000
-DATA constants<>+368(SB)/8, $0x7ff8000000000001
-DATA constants<>+376(SB)/8, $0x7ff8000000000001
-DATA constants<>+384(SB)/8, $0x0170000000000000
-DATA constants<>+392(SB)/8, $0x0170000000000000
-DATA constants<>+400(SB)/8, $0x0000000000000000
-DATA constants<>+408(SB)/8, $0x0000000000000001
-DATA constants<>+416(SB)/8, $0x0000000000000002
-DATA constants<>+424(SB)/8, $0x0000000000000003
-DATA constants<>+432(SB)/8, $0x3fd0000000000000
-DATA constants<>+440(SB)/8, $0x3fd0000000000000
+DATA constants<>+288(SB)/8, $0x3fd0000000000000
+DATA constants<>+296(SB)/8, $0x3fd0000000000000
+DATA constants<>+304(SB)/8, $0x7ff0000000000000
+DATA constants<>+312(SB)/8, $0x7ff0000000000000
+DATA constants<>+320(SB)/8, $0x7fb0000000000000
+DATA constants<>+328(SB)/8, $0x7fb0000000000000
+DATA constants<>+336(SB)/8, $0x7fc0000000000000
+DATA constants<>+344(SB)/8, $0x7fc0000000000000
+DATA constants<>+352(SB)/8, $0x00000000000003ff
+DATA constants<>+360(SB)/8, $0x00000000000003ff
+DATA constants<>+368(SB)/8, $0x3fe0000000000000
+DATA constants<>+376(SB)/8, $0x3fe0000000000000
+DATA constants<>+384(SB)/8, $0x7ff8000000000001
+DATA constants<>+392(SB)/8, $0x7ff8000000000001
+DATA constants<>+400(SB)/8, $0x0170000000000000
+DATA constants<>+408(SB)/8, $0x0170000000000000
+DATA constants<>+416(SB)/8, $0x0000000000000000
+DATA constants<>+424(SB)/8, $0x0000000000000001
+DATA constants<>+432(SB)/8, $0x0000000000000002
+DATA constants<>+440(SB)/8, $0x0000000000000003
 GLOBL constants<>(SB), RODATA|NOPTR, $448

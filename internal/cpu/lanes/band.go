@@ -11,8 +11,9 @@ import (
 // FactorWidth cells, and its extras are as an LU's. Exchanges do not reach earlier columns of L.
 type BandLU struct {
 	factors
-	band backend.Band
-	bad  backend.FirstBad
+	band     backend.Band
+	bad      backend.FirstBad
+	Suspects Suspects
 }
 
 // flat describes a with each member as one row, so that pieces span its short rows.
@@ -30,10 +31,12 @@ type bandInput struct {
 	backend.Band
 	strips   []backend.Strip
 	operands []*operand
+	tallies  *operand
 }
 
 func (e *Solver) newBandInput(strips []backend.Strip, arrays []backend.Array, batch []int) (in bandInput, factors *operand) {
 	in = bandInput{Band: backend.BandOf(strips), strips: strips}
+	in.tallies = e.tallies(in.Order)
 	for _, a := range arrays {
 		in.operands = append(in.operands, e.flat(a, batch))
 	}
@@ -49,28 +52,30 @@ func (e *Solver) BandLU(strips []backend.Strip, arrays []backend.Array, batch []
 	f.data, f.stride, f.extra = pool.Get[byte](blocks*f.block), f.block/e.width, pool.Get[byte](blocks*in.Order*e.width)
 	e.run(f.count, f.cols, func(w *worker) {
 		a, pivots := f.matrix(w)
-		w.factorBand(a, pivots, &in)
-		w.eachBad(a, in.Order, f.bad.Note)
-	}, append(in.operands, &f.operand)...)
+		w.screen(a, pivots, w.factorBand(a, pivots, &in), in.Band, &f.Suspects, &f.bad)
+	}, append(in.operands, in.tallies, &f.operand)...)
 	return f
 }
 
-// BandSolve is BandLU and Solve, with the factors in scratch memory. The batch of A is x's.
-func (e *Solver) BandSolve(x backend.Array, strips []backend.Strip, arrays []backend.Array, b backend.Array, op backend.Op, check bool) error {
+// BandSolve is BandLU and an unchecked Solve, with the factors in scratch memory. The batch of A is x's.
+func (e *Solver) BandSolve(x backend.Array, strips []backend.Strip, arrays []backend.Array, b backend.Array, op backend.Op) []Suspect {
 	batch, n, _ := shape.Split(x.Shape)
 	in, cells := e.newBandInput(strips, arrays, batch)
 	out, rhs := e.bandSides(x, b, op)
 	exchanges := &operand{layout: layout{block: (n*e.width + e.cell - 1) / e.cell * e.cell}}
 	cells.stride = 0 // there is nothing to prefetch
 	var bad backend.FirstBad
+	var suspects Suspects
 	e.run(shape.Size(batch), cells.cols, func(w *worker) {
 		a, pivots := unfolded(w.reserve(&cells.layout), in.Band), w.reserve(&exchanges.layout)
 		pivots.right = w.width
-		w.factorBand(a, pivots, &in)
+		w.screen(a, pivots, w.factorBand(a, pivots, &in), in.Band, &suspects, &bad)
 		w.solveBandTo(out, rhs, a, pivots, in.Band, op)
-		w.spoil(out, a, n, &bad)
-	}, append(in.operands, cells, exchanges, rhs, out)...)
-	return bad.Err(check)
+		if bad.Err(true) != nil {
+			w.spoil(out, a, n, &bad)
+		}
+	}, append(in.operands, in.tallies, cells, exchanges, rhs, out)...)
+	return suspects.List()
 }
 
 // unfolded indexes the cells of a band's factors as a full matrix.
@@ -88,15 +93,17 @@ func (f *BandLU) matrix(w *worker) (a, pivots grid) {
 // zeroCell is a cell of zeros in any set and type.
 var zeroCell = make([]byte, 2*kernel.AVX512.VectorBytes())
 
-// factorBand sets a to the factors of the group's matrices.
-func (w *worker) factorBand(a, pivots grid, in *bandInput) {
+// factorBand sets a to the factors of the group's matrices, and returns the tallies for their screen.
+func (w *worker) factorBand(a, pivots grid, in *bandInput) (tallies grid) {
+	tallies = w.zeros(&in.tallies.layout)
 	loaded := make([]grid, 0, 3)
 	for i, s := range in.strips {
 		loaded = append(loaded, w.load(in.operands[i]).folded(s.Width))
+		w.raise(tallies, loaded[i], s)
 	}
 	if w.hasKernels(in.Band) {
 		w.factorTridiagonal(a, pivots, in.strips, loaded)
-		return
+		return tallies
 	}
 	for i, s := range in.strips {
 		w.place(a, loaded[i], s)
@@ -107,6 +114,18 @@ func (w *worker) factorBand(a, pivots grid, in *bandInput) {
 	}
 	for j := range n - 1 {
 		w.eliminateBand(a, pivots, j, min(in.Below, n-1-j), min(in.Reach(), n-1-j))
+	}
+	return tallies
+}
+
+// raise takes a strip into the peaks of the rows and columns.
+func (w *worker) raise(tallies, strip grid, s backend.Strip) {
+	for j := range s.Width {
+		if lo, hi := s.Diagonal(j); lo < hi {
+			w.args.Y, w.args.D = w.tally(tallies, s.Top+lo), w.tally(tallies, s.Column(lo, j))
+			w.args.X, w.args.Width = strip.column(lo, j), hi-lo
+			w.call(w.kernels.Raise)
+		}
 	}
 }
 
@@ -121,11 +140,11 @@ func (w *worker) place(a, strip grid, s backend.Strip) {
 
 // eliminateBand clears column j, which reaches some rows under the diagonal, by a row that reaches some columns past it.
 func (w *worker) eliminateBand(a, pivots grid, j, rows, cols int) {
+	w.args.Y, w.args.D, w.args.Width = a.column(j, j), pivots.row(0, j), rows+1
+	w.call(w.kernels.Pivot)
 	if rows == 0 {
 		return
 	}
-	w.args.Y, w.args.D, w.args.Width = a.column(j, j), pivots.row(0, j), rows+1
-	w.call(w.kernels.Pivot)
 	w.swap(a.from(0, j), pivots, j, j+rows+1, cols+1)
 	w.args.Y, w.args.D, w.args.Width = a.column(j+1, j), a.row(j, j), rows
 	w.call(w.kernels.Divide)
@@ -223,7 +242,7 @@ func (f *BandLU) Unpack(to backend.Array) {
 func (f *BandLU) Pivots(member int, below []int32) {
 	width, n := f.solver.width, f.band.Order
 	clear(below)
-	for j := 0; j < n-1 && f.band.Below > 0; j++ {
+	for j := range n - 1 {
 		below[j] = int32(f.extra[(member/width*n+j)*width+member%width])
 	}
 }

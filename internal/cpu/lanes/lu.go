@@ -9,10 +9,11 @@ import (
 // lane: how far below row j the row lay that took its place.
 type LU struct {
 	factors
-	bad backend.FirstBad
+	bad      backend.FirstBad
+	Suspects Suspects
 }
 
-// LU factors a with partial pivoting, in Crout's order, which writes each element once.
+// LU factors a with partial pivoting, in Crout's order, which writes each element once, and screens the factors.
 func (e *Solver) LU(a backend.Array) *LU {
 	var (
 		f  LU
@@ -20,9 +21,13 @@ func (e *Solver) LU(a backend.Array) *LU {
 	)
 	f.factors, in = e.newFactors(a, e.width)
 	n := f.rows
+	room := e.tallies(n)
 	e.run(f.count, n*n*n/2, func(w *worker) {
 		a, pivots := f.group(w)
 		w.loadTo(a, in)
+		tallies := w.reserve(&room.layout)
+		w.args.Y = w.tally(tallies, 0)
+		w.onColumns(w.kernels.Peaks, a, n, n, kernel.Line{})
 		for j := range n {
 			if j > 0 {
 				w.dot(a.column(j, j), a.column(0, j), a.from(j, 0).transposed(), kernel.Line{}, j, n-j, 1)
@@ -40,8 +45,8 @@ func (e *Solver) LU(a backend.Array) *LU {
 				w.dot(a.row(j, j+1), a.row(j, 0), a.from(0, j+1), kernel.Line{}, j, rest, 1)
 			}
 		}
-		w.eachBad(a, n, f.bad.Note)
-	}, in, &f.operand)
+		w.screen(a, pivots, tallies, backend.FullBand(n), &f.Suspects, &f.bad)
+	}, in, &f.operand, room)
 	return &f
 }
 

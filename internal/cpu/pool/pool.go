@@ -3,7 +3,6 @@ package pool
 
 import (
 	"math/bits"
-	"strings"
 	"sync"
 	"unsafe"
 	"weak"
@@ -98,15 +97,11 @@ func Put[T any](s []T) {
 	}
 }
 
-// fresh allocates without clearing, which among Go's allocators only a Builder does.
-// That saves a pass over the memory, and leaves its first touch to the workers.
+// fresh allocates a buffer. Go does not clear pages that are new from the system, so their first touch is left to the workers.
 func fresh(size int) *byte {
-	var b strings.Builder
-	b.Grow(size)
-	b.WriteByte(0)
-	first := unsafe.StringData(b.String())
+	buffer := make([]byte, size)
 	if size >= hugeBytes {
-		preferHugePages(unsafe.Slice(first, size))
+		preferHugePages(buffer)
 	}
-	return first
+	return &buffer[0]
 }

@@ -27,6 +27,7 @@ func main() {
 		for _, g := range []gen{reals, {vec.Numbers{Vec: v, Parts: 2}}} {
 			g.multiply()
 			g.copy()
+			g.peaks()
 			if !v.AVX512() {
 				g.permute()
 			}
