@@ -103,11 +103,11 @@ func (e bySize[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (backe
 	return backend.Array{Type: arrays[0].Type, Shape: s, Handle: &laneBandLU[T]{f, e.reviewBand(f.Suspects.List(), strips, arrays)}}, nil
 }
 
-func (e bySize[T]) factorDiagonals(f *bandLU[T], sub, diag, super []T) (bad int) {
+func (e bySize[T]) factorDiagonals(f *bandLU[T], sub, diag, super []T) (bad int, passes bool) {
 	if lanes.FactorLoneTridiagonal(e.lanes, f.data, f.pivots, sub, diag, super) {
-		return noPivot
+		return noPivot, true
 	}
-	return f.matrix().badPivot(f.Order)
+	return f.matrix().badPivot(f.Order), false
 }
 
 func (e bySize[T]) BandSolve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {
@@ -165,7 +165,7 @@ func (e *blocked[T]) BandLU(strips []backend.Strip, arrays []backend.Array) (bac
 
 // separateBandLU factors each member by itself. It has a function for a real matrix that comes as three diagonals.
 func (e *blocked[T]) separateBandLU(
-	strips []backend.Strip, arrays []backend.Array, factorDiagonals func(f *bandLU[T], sub, diag, super []T) (bad int),
+	strips []backend.Strip, arrays []backend.Array, factorDiagonals func(f *bandLU[T], sub, diag, super []T) (bad int, passes bool),
 ) (backend.Array, error) {
 	band, batch := backend.BandOf(strips), backend.CommonBatch(arrays...)
 	t, s := arrays[0].Type, shape.Join(batch, band.Order, band.FactorWidth())
@@ -178,8 +178,8 @@ func (e *blocked[T]) separateBandLU(
 	eachMember(shape.Size(batch), band.Order*(10+band.Below*band.Reach()/2), func(i, _ int) {
 		f := factors.member(i)
 		if byDiagonals {
-			sub, diag, super := members(0, i), members(1, i), members(2, i)
-			if factors.bad[i] = factorDiagonals(&f, sub, diag, super); factors.bad[i] != noPivot || !f.passes(sub, diag, super) {
+			var passes bool
+			if factors.bad[i], passes = factorDiagonals(&f, members(0, i), members(1, i), members(2, i)); !passes {
 				suspects.Note(i, factors.bad[i])
 			}
 			return

@@ -32,12 +32,12 @@ func asTridiagonal[R float32 | float64, T backend.Number](f *bandLU[T]) tridiago
 	return tridiagonal[R]{reinterpret[tridiagonalRow[R]](f.data), f.pivots}
 }
 
-// factorDiagonals is place and factor for a matrix that is given by its diagonals.
-func (f *bandLU[T]) factorDiagonals(sub, diag, super []T) (bad int) {
+// factorDiagonals is place and factorScreened for a matrix that is given by its diagonals.
+func (f *bandLU[T]) factorDiagonals(sub, diag, super []T) (bad int, passes bool) {
 	if unsafe.Sizeof(diag[0]) == 4 {
-		return asTridiagonal[float32](f).factor(reinterpret[float32](sub), reinterpret[float32](diag), reinterpret[float32](super))
+		return asTridiagonal[float32](f).factorScreened(reinterpret[float32](sub), reinterpret[float32](diag), reinterpret[float32](super))
 	}
-	return asTridiagonal[float64](f).factor(reinterpret[float64](sub), reinterpret[float64](diag), reinterpret[float64](super))
+	return asTridiagonal[float64](f).factorScreened(reinterpret[float64](sub), reinterpret[float64](diag), reinterpret[float64](super))
 }
 
 func (f *bandLU[T]) solveTridiagonal(transposed bool, x []T) {
@@ -52,6 +52,11 @@ func (f *bandLU[T]) solveTridiagonal(transposed bool, x []T) {
 func choose[T float32 | float64](which int32, a, b T) T {
 	x, y := math.Float64bits(float64(a)), math.Float64bits(float64(b))
 	return T(math.Float64frombits(x ^ (x^y)&uint64(-int64(which))))
+}
+
+func (f tridiagonal[T]) factorScreened(sub, diag, super []T) (bad int, passes bool) {
+	bad = f.factor(sub, diag, super)
+	return bad, bad == noPivot && f.passes(sub, diag, super)
 }
 
 func (f tridiagonal[T]) factor(sub, diag, super []T) (bad int) {
@@ -129,19 +134,11 @@ func (f tridiagonal[T]) solveTransposed(x []T) {
 	x[0] = y
 }
 
-// passes reports whether the factors of a matrix that is given by its diagonals, which have no bad pivot, pass the screen.
-func (f *bandLU[T]) passes(sub, diag, super []T) bool {
-	limits := f.Screen(backend.TypeOf[T]())
-	if unsafe.Sizeof(diag[0]) == 4 {
-		return asTridiagonal[float32](f).passes(limits, reinterpret[float32](sub), reinterpret[float32](diag), reinterpret[float32](super))
-	}
-	return asTridiagonal[float64](f).passes(limits, reinterpret[float64](sub), reinterpret[float64](diag), reinterpret[float64](super))
-}
-
-// passes leaves out the columns' growth, which is at most 2. Of the rows, only the one that is
-// being eliminated changes. Magnitudes are compared by their bits, without branches.
-func (f tridiagonal[T]) passes(limits backend.Screen, sub, diag, super []T) bool {
+// passes screens factors that have no bad pivot. A column grows by 2 at most, and of the rows only the
+// one that is being eliminated changes. Magnitudes are compared by their bits, without branches.
+func (f tridiagonal[T]) passes(sub, diag, super []T) bool {
 	const sign = 1 << 63
+	limits := backend.Band{Order: len(diag), Below: 1, Above: 1}.Screen(backend.TypeOf[T]())
 	size := func(x T) uint64 { return math.Float64bits(float64(x)) &^ sign }
 	rows, pivots, growth := f.rows[:len(diag)], f.pivots[:len(diag)], backend.RowSlack*limits.Growth
 	var t, later float64 // what the rows so far add to this equation of the probe, and to the next

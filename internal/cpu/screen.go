@@ -58,13 +58,31 @@ func (s *screening[T]) grew() bool {
 	return false
 }
 
+// bounded reports whether the probe would pass even if each row of U were its peak throughout and nothing
+// cancelled. That spares most small matrices a chain of divisions.
+func (s *screening[T]) bounded(u mat[T]) bool {
+	parts := 1.0 // |Re x| + |Im x| is at most this many times the greater part.
+	if scalar.IsComplex[T]() {
+		parts = 2
+	}
+	var sum float64
+	for i, peak := range s.u.rows {
+		y := (sum + greaterPart(s.a.cols[i])) * (parts / greaterPart(*u.at(i, i)))
+		if !(y < s.Probe) {
+			return false
+		}
+		sum += y * parts * scalar.Real(peak)
+	}
+	return true
+}
+
 // advance finds elements [lo, hi) of the probe, from rows of U that are cut off at hi or after reach elements.
 // It reports whether they pass.
 func (s *screening[T]) advance(u mat[T], lo, hi, reach int) bool {
 	for i := lo; i < hi; i++ {
 		row, t := u.from(i, i).row(0, min(hi-i, reach+1)), s.probe[i]
 		y := quotient(t+scalar.New[T](math.Copysign(greaterPart(s.a.cols[i]), scalar.Real(t)), 0), row[0])
-		if !(math.Abs(scalar.Real(y))+math.Abs(scalar.Imag(y)) < s.Probe) || isBadPivot(row[0]) {
+		if !(math.Abs(scalar.Real(y))+math.Abs(scalar.Imag(y)) < s.Probe) {
 			return false
 		}
 		s.probe[i] = y
@@ -84,8 +102,13 @@ func (e *blocked[T]) factorScreened(f luFactor[T], a mat[T], limits backend.Scre
 	for i, pivot := range f.pivots {
 		s.a.rows[i], s.a.rows[pivot] = s.a.rows[pivot], s.a.rows[i]
 	}
-	if s.grew() {
+	switch {
+	case s.grew():
 		return grown
+	case *f.bad != noPivot:
+		return doubtful
+	case s.bounded(f.mat):
+		return sound
 	}
 	y := rowMajor(s.probe, 0, n)
 	for lo := 0; lo < n; lo += probeRows {

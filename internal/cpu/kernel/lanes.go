@@ -97,9 +97,10 @@ type Lanes struct {
 	// FactorTridiagonal computes the LU factors of a real tridiagonal matrix of order Width > 1, with partial pivoting.
 	// M is the diagonal and X the subdiagonal, and the superdiagonal is Across bytes from X. Each step of Y gets four adjacent
 	// cells: L's multiplier and the row's three elements of U. D gets a byte for each lane, which is 1 after an interchange.
+	// It screens the factors as Screen does, and puts the outcome in place of the first multiplier.
 	FactorTridiagonal func(*LaneArgs)
 	// FactorLoneTridiagonal does the same for a single matrix, whose cells are scalars.
-	// D gets int32s, and Bad is nonzero after a bad pivot.
+	// D gets int32s.
 	FactorLoneTridiagonal func(*LaneArgs)
 	// These two solve for the vector Y in place, given those factors at M and their exchanges at D.
 	SolveTridiagonal, SolveTridiagonalTransposed func(*LaneArgs)

@@ -5982,7 +5982,7 @@ loop2064:
 	RET
 
 // func lanesFactorTridiagonalNEONF32(args *LaneArgs)
-TEXT ·lanesFactorTridiagonalNEONF32(SB), NOSPLIT, $0-8
+TEXT ·lanesFactorTridiagonalNEONF32(SB), NOSPLIT, $80-8
 	MOVD $constants<>(SB), R0
 	MOVD args+0(FP), R1
 	MOVD LaneArgs_Ahead+0(R1), R2
@@ -5993,177 +5993,467 @@ TEXT ·lanesFactorTridiagonalNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Across+0(R1), R7
 	FMOVQ 0(R0), F0
 	VMOVI $0, V1.B16
-	FMOVQ 16(R0), F2
-	MOVD LaneArgs_Blocks+0(R1), R0
+	FMOVD LaneArgs_Re+0(R1), F2
+	FCVTDS F2, F2
+	FMOVQ 192(R0), F3
+	WORD $0x4f829062 // fmul v2.4s, v3.4s, v2.s[0]
+	FSTPQ (F2, F2), 16(RSP)
+	FMOVD LaneArgs_Im+0(R1), F2
+	FCVTDS F2, F2
+	VDUP V2.S[0], V2.S4
+	FSTPQ (F2, F2), 48(RSP)
+	MOVD LaneArgs_Blocks+0(R1), R8
 
 loop2065:
-	MOVD R3, R8
-	MOVD R4, R9
-	MOVD R5, R10
-	MOVD R6, R11
-	WORD $0x3cc00143 // ldur q3, [x10, #0]
-	WORD $0x3cc10144 // ldur q4, [x10, #16]
-	ADD R7<<0, R9, R12
-	WORD $0x3cc00185 // ldur q5, [x12, #0]
-	WORD $0x3cc10186 // ldur q6, [x12, #16]
-	FSTPQ (F1, F1), 0(R8)
-	MOVD LaneArgs_Width+0(R1), R12
-	SUBS $1, R12
-	SUBS $1, R12
-	TST R12, R12
+	MOVD R3, R9
+	MOVD R4, R10
+	MOVD R5, R11
+	MOVD R6, R12
+	WORD $0x3cc00162 // ldur q2, [x11, #0]
+	WORD $0x3cc10163 // ldur q3, [x11, #16]
+	ADD R7<<0, R10, R13
+	WORD $0x3cc001a4 // ldur q4, [x13, #0]
+	WORD $0x3cc101a5 // ldur q5, [x13, #16]
+	WORD $0x4e601c46 // bic v6.16b, v2.16b, v0.16b
+	WORD $0x4e601c67 // bic v7.16b, v3.16b, v0.16b
+	WORD $0x4e601c88 // bic v8.16b, v4.16b, v0.16b
+	WORD $0x4e601ca9 // bic v9.16b, v5.16b, v0.16b
+	WORD $0x6ea8e4ca // fcmgt v10.4s, v6.4s, v8.4s
+	VBSL V8.B16, V6.B16, V10.B16
+	WORD $0x6ea9e4e8 // fcmgt v8.4s, v7.4s, v9.4s
+	VBSL V9.B16, V7.B16, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	MOVD LaneArgs_Width+0(R1), R13
+	SUBS $1, R13
+	SUBS $1, R13
+	TST R13, R13
 	BLE skip2066
 
 loop2067:
-	WORD $0x3cc00127 // ldur q7, [x9, #0]
-	WORD $0x3cc10128 // ldur q8, [x9, #16]
-	MOVD LaneArgs_M+8(R1), R13
-	ADD R13, R10, R10
-	WORD $0x3cc00149 // ldur q9, [x10, #0]
-	WORD $0x3cc1014a // ldur q10, [x10, #16]
-	MOVD LaneArgs_X+8(R1), R13
-	ADD R13, R9, R9
-	ADD R7<<0, R9, R13
-	WORD $0x3cc001ab // ldur q11, [x13, #0]
-	WORD $0x3cc101ac // ldur q12, [x13, #16]
-	WORD $0x4e601ced // bic v13.16b, v7.16b, v0.16b
-	WORD $0x4e601d0e // bic v14.16b, v8.16b, v0.16b
-	WORD $0x4e601c6f // bic v15.16b, v3.16b, v0.16b
-	WORD $0x4e601c90 // bic v16.16b, v4.16b, v0.16b
-	WORD $0x4eaf35ad // cmgt v13.4s, v13.4s, v15.4s
-	WORD $0x4eb035ce // cmgt v14.4s, v14.4s, v16.4s
-	VMOV V13.B16, V15.B16
-	VBSL V3.B16, V7.B16, V15.B16
-	VMOV V14.B16, V16.B16
-	VBSL V4.B16, V8.B16, V16.B16
-	VMOV V13.B16, V17.B16
-	VBSL V5.B16, V9.B16, V17.B16
-	VMOV V14.B16, V18.B16
-	VBSL V6.B16, V10.B16, V18.B16
-	VMOV V13.B16, V19.B16
-	VBSL V1.B16, V11.B16, V19.B16
-	VMOV V14.B16, V20.B16
-	VBSL V1.B16, V12.B16, V20.B16
-	VMOV V13.B16, V21.B16
-	VBSL V7.B16, V3.B16, V21.B16
-	VMOV V14.B16, V3.B16
-	VBSL V8.B16, V4.B16, V3.B16
-	WORD $0x6e2ffea7 // fdiv v7.4s, v21.4s, v15.4s
-	WORD $0x6e30fc68 // fdiv v8.4s, v3.4s, v16.4s
-	VMOV V13.B16, V3.B16
-	VBSL V9.B16, V5.B16, V3.B16
-	VMOV V14.B16, V4.B16
-	VBSL V10.B16, V6.B16, V4.B16
-	VFMLS V17.S4, V7.S4, V3.S4
-	VFMLS V18.S4, V8.S4, V4.S4
-	VMOV V13.B16, V5.B16
-	VBSL V11.B16, V1.B16, V5.B16
-	VMOV V14.B16, V6.B16
-	VBSL V12.B16, V1.B16, V6.B16
-	VFMLS V19.S4, V7.S4, V5.S4
-	VFMLS V20.S4, V8.S4, V6.S4
-	FSTPQ (F15, F16), 32(R8)
-	FSTPQ (F17, F18), 64(R8)
-	FSTPQ (F19, F20), 96(R8)
-	VBSL V1.B16, V2.B16, V13.B16
-	VBSL V1.B16, V2.B16, V14.B16
-	WORD $0x2e6129a9 // sqxtun v9.4h, v13.4s
-	WORD $0x6e6129c9 // sqxtun2 v9.8h, v14.4s
-	WORD $0x2e21292a // sqxtun v10.8b, v9.8h
-	WORD $0x6e21292a // sqxtun2 v10.16b, v9.8h
-	FMOVD F10, 0(R11)
-	MOVD LaneArgs_Y+8(R1), R13
-	ADD R13, R8, R8
-	MOVD LaneArgs_D+8(R1), R13
-	ADD R13, R11, R11
-	FSTPQ (F7, F8), 0(R8)
+	WORD $0x3cc0014e // ldur q14, [x10, #0]
+	WORD $0x3cc1014f // ldur q15, [x10, #16]
+	MOVD R10, R14
+	WORD $0x4e601dd0 // bic v16.16b, v14.16b, v0.16b
+	WORD $0x4e601df1 // bic v17.16b, v15.16b, v0.16b
+	WORD $0x4e601c52 // bic v18.16b, v2.16b, v0.16b
+	WORD $0x4e601c73 // bic v19.16b, v3.16b, v0.16b
+	WORD $0x4eb23610 // cmgt v16.4s, v16.4s, v18.4s
+	WORD $0x4eb33631 // cmgt v17.4s, v17.4s, v19.4s
+	VMOV V16.B16, V18.B16
+	VBSL V2.B16, V14.B16, V18.B16
+	VMOV V17.B16, V19.B16
+	VBSL V3.B16, V15.B16, V19.B16
+	FSTPQ (F18, F19), 32(R9)
+	VMOV V16.B16, V20.B16
+	VBSL V14.B16, V2.B16, V20.B16
+	VMOV V17.B16, V2.B16
+	VBSL V15.B16, V3.B16, V2.B16
+	WORD $0x6e32fe8e // fdiv v14.4s, v20.4s, v18.4s
+	WORD $0x6e33fc4f // fdiv v15.4s, v2.4s, v19.4s
+	MOVD LaneArgs_M+8(R1), R15
+	ADD R15, R11, R11
+	WORD $0x3cc00163 // ldur q3, [x11, #0]
+	WORD $0x3cc10172 // ldur q18, [x11, #16]
+	VMOV V16.B16, V19.B16
+	VBSL V4.B16, V3.B16, V19.B16
+	VMOV V17.B16, V20.B16
+	VBSL V5.B16, V18.B16, V20.B16
+	FSTPQ (F19, F20), 64(R9)
+	VMOV V16.B16, V2.B16
+	VBSL V3.B16, V4.B16, V2.B16
+	VMOV V17.B16, V3.B16
+	VBSL V18.B16, V5.B16, V3.B16
+	VFMLS V19.S4, V14.S4, V2.S4
+	VFMLS V20.S4, V15.S4, V3.S4
+	MOVD LaneArgs_X+8(R1), R15
+	ADD R15, R10, R10
+	ADD R7<<0, R10, R15
+	WORD $0x3cc001e4 // ldur q4, [x15, #0]
+	WORD $0x3cc101e5 // ldur q5, [x15, #16]
+	VMOV V16.B16, V18.B16
+	VBSL V1.B16, V4.B16, V18.B16
+	VMOV V17.B16, V19.B16
+	VBSL V1.B16, V5.B16, V19.B16
+	FSTPQ (F18, F19), 96(R9)
+	WORD $0x3cc001e5 // ldur q5, [x15, #0]
+	WORD $0x3cc101f4 // ldur q20, [x15, #16]
+	VMOV V16.B16, V4.B16
+	VBSL V5.B16, V1.B16, V4.B16
+	VMOV V17.B16, V5.B16
+	VBSL V20.B16, V1.B16, V5.B16
+	VFMLS V18.S4, V14.S4, V4.S4
+	VFMLS V19.S4, V15.S4, V5.S4
+	FMOVQ 16(R0), F18
+	VMOV V16.B16, V19.B16
+	VBSL V1.B16, V18.B16, V19.B16
+	VMOV V17.B16, V20.B16
+	VBSL V1.B16, V18.B16, V20.B16
+	WORD $0x2e612a72 // sqxtun v18.4h, v19.4s
+	WORD $0x6e612a92 // sqxtun2 v18.8h, v20.4s
+	WORD $0x2e212a53 // sqxtun v19.8b, v18.8h
+	WORD $0x6e212a53 // sqxtun2 v19.16b, v18.8h
+	FMOVD F19, 0(R12)
+	FSTPQ (F14, F15), 128(R9)
+	WORD $0x3cc001ce // ldur q14, [x14, #0]
+	WORD $0x3cc101cf // ldur q15, [x14, #16]
+	WORD $0x4e601dce // bic v14.16b, v14.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x6eaee4d2 // fcmgt v18.4s, v6.4s, v14.4s
+	VBSL V14.B16, V6.B16, V18.B16
+	WORD $0x6eafe4e6 // fcmgt v6.4s, v7.4s, v15.4s
+	VBSL V15.B16, V7.B16, V6.B16
+	VAND V0.B16, V9.B16, V7.B16
+	VAND V0.B16, V11.B16, V14.B16
+	VORR V7.B16, V18.B16, V7.B16
+	VORR V14.B16, V6.B16, V6.B16
+	WORD $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
+	WORD $0x4e26d566 // fadd v6.4s, v11.4s, v6.4s
+	FMOVQ 32(R0), F9
+	WORD $0x3cc2012b // ldur q11, [x9, #32]
+	WORD $0x3cc3012e // ldur q14, [x9, #48]
+	WORD $0x6e2bfd2b // fdiv v11.4s, v9.4s, v11.4s
+	WORD $0x6e2efd29 // fdiv v9.4s, v9.4s, v14.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	VMOV V12.B16, V9.B16
+	VMOV V13.B16, V11.B16
+	WORD $0x3cc4012c // ldur q12, [x9, #64]
+	WORD $0x3cc5012d // ldur q13, [x9, #80]
+	VFMLS V12.S4, V7.S4, V9.S4
+	VFMLS V13.S4, V6.S4, V11.S4
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	WORD $0x3cc6012e // ldur q14, [x9, #96]
+	WORD $0x3cc7012f // ldur q15, [x9, #112]
+	VFMLS V14.S4, V7.S4, V12.S4
+	VFMLS V15.S4, V6.S4, V13.S4
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	FMOVQ 48(RSP), F14
+	WORD $0x6ea7e5c7 // fcmgt v7.4s, v14.4s, v7.4s
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	FMOVQ 64(RSP), F14
+	WORD $0x6ea6e5c6 // fcmgt v6.4s, v14.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	FMOVQ 160(R0), F14
+	VBIT V7.B16, V14.B16, V12.B16
+	VBIT V6.B16, V14.B16, V13.B16
+	WORD $0x3cc20126 // ldur q6, [x9, #32]
+	WORD $0x3cc30127 // ldur q7, [x9, #48]
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x3cc4012e // ldur q14, [x9, #64]
+	WORD $0x3cc5012f // ldur q15, [x9, #80]
+	WORD $0x4e601dce // bic v14.16b, v14.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x6eaee4d2 // fcmgt v18.4s, v6.4s, v14.4s
+	VBSL V14.B16, V6.B16, V18.B16
+	WORD $0x6eafe4e6 // fcmgt v6.4s, v7.4s, v15.4s
+	VBSL V15.B16, V7.B16, V6.B16
+	VMOV V16.B16, V7.B16
+	VBSL V18.B16, V1.B16, V7.B16
+	VMOV V17.B16, V14.B16
+	VBSL V6.B16, V1.B16, V14.B16
+	FMOVQ 16(RSP), F6
+	VFMLS V6.S4, V10.S4, V7.S4
+	FMOVQ 32(RSP), F6
+	VFMLS V6.S4, V8.S4, V14.S4
+	WORD $0x6ea1e4e6 // fcmgt v6.4s, v7.4s, v1.4s
+	WORD $0x6ea1e5c7 // fcmgt v7.4s, v14.4s, v1.4s
+	FMOVQ 160(R0), F14
+	VBIT V6.B16, V14.B16, V12.B16
+	VBIT V7.B16, V14.B16, V13.B16
+	WORD $0x3cc00166 // ldur q6, [x11, #0]
+	WORD $0x3cc10167 // ldur q7, [x11, #16]
+	WORD $0x4e601cce // bic v14.16b, v6.16b, v0.16b
+	WORD $0x4e601cef // bic v15.16b, v7.16b, v0.16b
+	WORD $0x3cc001c6 // ldur q6, [x14, #0]
+	WORD $0x3cc101c7 // ldur q7, [x14, #16]
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x6ea6e5d2 // fcmgt v18.4s, v14.4s, v6.4s
+	VBSL V6.B16, V14.B16, V18.B16
+	WORD $0x6ea7e5e6 // fcmgt v6.4s, v15.4s, v7.4s
+	VBSL V7.B16, V15.B16, V6.B16
+	WORD $0x3cc001e7 // ldur q7, [x15, #0]
+	WORD $0x3cc101f3 // ldur q19, [x15, #16]
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x4e601e73 // bic v19.16b, v19.16b, v0.16b
+	WORD $0x6ea7e654 // fcmgt v20.4s, v18.4s, v7.4s
+	VBSL V7.B16, V18.B16, V20.B16
+	WORD $0x6eb3e4c7 // fcmgt v7.4s, v6.4s, v19.4s
+	VBSL V19.B16, V6.B16, V7.B16
+	VBSL V20.B16, V10.B16, V16.B16
+	VBSL V7.B16, V8.B16, V17.B16
+	VMOV V16.B16, V10.B16
+	VMOV V17.B16, V8.B16
+	ADD R7<<0, R14, R14
+	WORD $0x3cc001c6 // ldur q6, [x14, #0]
+	WORD $0x3cc101c7 // ldur q7, [x14, #16]
+	WORD $0x4e601cd0 // bic v16.16b, v6.16b, v0.16b
+	WORD $0x4e601cf1 // bic v17.16b, v7.16b, v0.16b
+	WORD $0x6eb0e5c6 // fcmgt v6.4s, v14.4s, v16.4s
+	VBSL V16.B16, V14.B16, V6.B16
+	WORD $0x6eb1e5e7 // fcmgt v7.4s, v15.4s, v17.4s
+	VBSL V17.B16, V15.B16, V7.B16
+	MOVD LaneArgs_Y+8(R1), R14
+	ADD R14, R9, R9
+	MOVD LaneArgs_D+8(R1), R14
+	ADD R14, R12, R12
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
-	MOVD LaneArgs_Pace+0(R1), R13
-	ADD R13, R2, R2
-	SUBS $1, R12
+	MOVD LaneArgs_Pace+0(R1), R14
+	ADD R14, R2, R2
+	SUBS $1, R13
 	BNE loop2067
 
 skip2066:
-	WORD $0x3cc00127 // ldur q7, [x9, #0]
-	WORD $0x3cc10128 // ldur q8, [x9, #16]
-	MOVD LaneArgs_M+8(R1), R9
-	ADD R9, R10, R10
-	WORD $0x3cc00149 // ldur q9, [x10, #0]
-	WORD $0x3cc1014a // ldur q10, [x10, #16]
-	WORD $0x4e601ceb // bic v11.16b, v7.16b, v0.16b
-	WORD $0x4e601d0c // bic v12.16b, v8.16b, v0.16b
-	WORD $0x4e601c6d // bic v13.16b, v3.16b, v0.16b
-	WORD $0x4e601c8e // bic v14.16b, v4.16b, v0.16b
-	WORD $0x4ead356b // cmgt v11.4s, v11.4s, v13.4s
-	WORD $0x4eae358c // cmgt v12.4s, v12.4s, v14.4s
-	VMOV V11.B16, V13.B16
-	VBSL V3.B16, V7.B16, V13.B16
-	VMOV V12.B16, V14.B16
-	VBSL V4.B16, V8.B16, V14.B16
-	VMOV V11.B16, V15.B16
-	VBSL V5.B16, V9.B16, V15.B16
-	VMOV V12.B16, V16.B16
-	VBSL V6.B16, V10.B16, V16.B16
-	VMOV V11.B16, V17.B16
-	VBSL V1.B16, V1.B16, V17.B16
-	VMOV V12.B16, V18.B16
-	VBSL V1.B16, V1.B16, V18.B16
-	VMOV V11.B16, V19.B16
-	VBSL V7.B16, V3.B16, V19.B16
-	VMOV V12.B16, V3.B16
-	VBSL V8.B16, V4.B16, V3.B16
-	WORD $0x6e2dfe67 // fdiv v7.4s, v19.4s, v13.4s
-	WORD $0x6e2efc68 // fdiv v8.4s, v3.4s, v14.4s
-	VMOV V11.B16, V3.B16
-	VBSL V9.B16, V5.B16, V3.B16
-	VMOV V12.B16, V4.B16
-	VBSL V10.B16, V6.B16, V4.B16
-	VFMLS V15.S4, V7.S4, V3.S4
-	VFMLS V16.S4, V8.S4, V4.S4
-	FSTPQ (F13, F14), 32(R8)
-	FSTPQ (F15, F16), 64(R8)
-	FSTPQ (F17, F18), 96(R8)
-	VBSL V1.B16, V2.B16, V11.B16
-	VBSL V1.B16, V2.B16, V12.B16
-	WORD $0x2e612965 // sqxtun v5.4h, v11.4s
-	WORD $0x6e612985 // sqxtun2 v5.8h, v12.4s
-	WORD $0x2e2128a6 // sqxtun v6.8b, v5.8h
-	WORD $0x6e2128a6 // sqxtun2 v6.16b, v5.8h
-	FMOVD F6, 0(R11)
-	MOVD LaneArgs_Y+8(R1), R9
-	ADD R9, R8, R8
-	MOVD LaneArgs_D+8(R1), R9
-	ADD R9, R11, R11
-	FSTPQ (F7, F8), 0(R8)
-	FSTPQ (F3, F4), 32(R8)
-	FSTPQ (F1, F1), 64(R8)
-	FSTPQ (F1, F1), 96(R8)
-	WORD $0x2e612823 // sqxtun v3.4h, v1.4s
-	WORD $0x6e612823 // sqxtun2 v3.8h, v1.4s
-	WORD $0x2e212864 // sqxtun v4.8b, v3.8h
-	WORD $0x6e212864 // sqxtun2 v4.16b, v3.8h
-	FMOVD F4, 0(R11)
+	WORD $0x3cc0014e // ldur q14, [x10, #0]
+	WORD $0x3cc1014f // ldur q15, [x10, #16]
+	WORD $0x4e601dd0 // bic v16.16b, v14.16b, v0.16b
+	WORD $0x4e601df1 // bic v17.16b, v15.16b, v0.16b
+	WORD $0x4e601c52 // bic v18.16b, v2.16b, v0.16b
+	WORD $0x4e601c73 // bic v19.16b, v3.16b, v0.16b
+	WORD $0x4eb23610 // cmgt v16.4s, v16.4s, v18.4s
+	WORD $0x4eb33631 // cmgt v17.4s, v17.4s, v19.4s
+	VMOV V16.B16, V18.B16
+	VBSL V2.B16, V14.B16, V18.B16
+	VMOV V17.B16, V19.B16
+	VBSL V3.B16, V15.B16, V19.B16
+	FSTPQ (F18, F19), 32(R9)
+	VMOV V16.B16, V20.B16
+	VBSL V14.B16, V2.B16, V20.B16
+	VMOV V17.B16, V2.B16
+	VBSL V15.B16, V3.B16, V2.B16
+	WORD $0x6e32fe8e // fdiv v14.4s, v20.4s, v18.4s
+	WORD $0x6e33fc4f // fdiv v15.4s, v2.4s, v19.4s
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R11, R11
+	WORD $0x3cc00163 // ldur q3, [x11, #0]
+	WORD $0x3cc10172 // ldur q18, [x11, #16]
+	VMOV V16.B16, V19.B16
+	VBSL V4.B16, V3.B16, V19.B16
+	VMOV V17.B16, V20.B16
+	VBSL V5.B16, V18.B16, V20.B16
+	FSTPQ (F19, F20), 64(R9)
+	VMOV V16.B16, V2.B16
+	VBSL V3.B16, V4.B16, V2.B16
+	VMOV V17.B16, V3.B16
+	VBSL V18.B16, V5.B16, V3.B16
+	VFMLS V19.S4, V14.S4, V2.S4
+	VFMLS V20.S4, V15.S4, V3.S4
+	VMOV V16.B16, V4.B16
+	VBSL V1.B16, V1.B16, V4.B16
+	VMOV V17.B16, V5.B16
+	VBSL V1.B16, V1.B16, V5.B16
+	FSTPQ (F4, F5), 96(R9)
+	FMOVQ 16(R0), F4
+	VMOV V16.B16, V5.B16
+	VBSL V1.B16, V4.B16, V5.B16
+	VMOV V17.B16, V18.B16
+	VBSL V1.B16, V4.B16, V18.B16
+	WORD $0x2e6128a4 // sqxtun v4.4h, v5.4s
+	WORD $0x6e612a44 // sqxtun2 v4.8h, v18.4s
+	WORD $0x2e212885 // sqxtun v5.8b, v4.8h
+	WORD $0x6e212885 // sqxtun2 v5.16b, v4.8h
+	FMOVD F5, 0(R12)
+	FSTPQ (F14, F15), 128(R9)
+	WORD $0x3cc00144 // ldur q4, [x10, #0]
+	WORD $0x3cc10145 // ldur q5, [x10, #16]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x6ea4e4ce // fcmgt v14.4s, v6.4s, v4.4s
+	VBSL V4.B16, V6.B16, V14.B16
+	WORD $0x6ea5e4e4 // fcmgt v4.4s, v7.4s, v5.4s
+	VBSL V5.B16, V7.B16, V4.B16
+	VAND V0.B16, V9.B16, V5.B16
+	VAND V0.B16, V11.B16, V6.B16
+	VORR V5.B16, V14.B16, V5.B16
+	VORR V6.B16, V4.B16, V4.B16
+	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
+	WORD $0x4e24d564 // fadd v4.4s, v11.4s, v4.4s
+	FMOVQ 32(R0), F6
+	WORD $0x3cc20127 // ldur q7, [x9, #32]
+	WORD $0x3cc30129 // ldur q9, [x9, #48]
+	WORD $0x6e27fcc7 // fdiv v7.4s, v6.4s, v7.4s
+	WORD $0x6e29fcc6 // fdiv v6.4s, v6.4s, v9.4s
+	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	WORD $0x3cc40126 // ldur q6, [x9, #64]
+	WORD $0x3cc50127 // ldur q7, [x9, #80]
+	VFMLS V6.S4, V5.S4, V12.S4
+	VFMLS V7.S4, V4.S4, V13.S4
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V11.B16
+	WORD $0x3cc60126 // ldur q6, [x9, #96]
+	WORD $0x3cc70127 // ldur q7, [x9, #112]
+	VFMLS V6.S4, V5.S4, V9.S4
+	VFMLS V7.S4, V4.S4, V11.S4
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	FMOVQ 48(RSP), F6
+	WORD $0x6ea5e4c5 // fcmgt v5.4s, v6.4s, v5.4s
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	FMOVQ 64(RSP), F6
+	WORD $0x6ea4e4c4 // fcmgt v4.4s, v6.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	FMOVQ 160(R0), F6
+	VBIT V5.B16, V6.B16, V9.B16
+	VBIT V4.B16, V6.B16, V11.B16
+	WORD $0x3cc20124 // ldur q4, [x9, #32]
+	WORD $0x3cc30125 // ldur q5, [x9, #48]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x3cc40126 // ldur q6, [x9, #64]
+	WORD $0x3cc50127 // ldur q7, [x9, #80]
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x6ea6e48e // fcmgt v14.4s, v4.4s, v6.4s
+	VBSL V6.B16, V4.B16, V14.B16
+	WORD $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
+	VBSL V7.B16, V5.B16, V4.B16
+	VMOV V16.B16, V5.B16
+	VBSL V14.B16, V1.B16, V5.B16
+	VMOV V17.B16, V6.B16
+	VBSL V4.B16, V1.B16, V6.B16
+	FMOVQ 16(RSP), F4
+	VFMLS V4.S4, V10.S4, V5.S4
+	FMOVQ 32(RSP), F4
+	VFMLS V4.S4, V8.S4, V6.S4
+	WORD $0x6ea1e4a4 // fcmgt v4.4s, v5.4s, v1.4s
+	WORD $0x6ea1e4c5 // fcmgt v5.4s, v6.4s, v1.4s
+	FMOVQ 160(R0), F6
+	VBIT V4.B16, V6.B16, V9.B16
+	VBIT V5.B16, V6.B16, V11.B16
+	WORD $0x3cc00164 // ldur q4, [x11, #0]
+	WORD $0x3cc10165 // ldur q5, [x11, #16]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x3cc00146 // ldur q6, [x10, #0]
+	WORD $0x3cc10147 // ldur q7, [x10, #16]
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x6ea6e48e // fcmgt v14.4s, v4.4s, v6.4s
+	VBSL V6.B16, V4.B16, V14.B16
+	WORD $0x6ea7e4a6 // fcmgt v6.4s, v5.4s, v7.4s
+	VBSL V7.B16, V5.B16, V6.B16
+	WORD $0x4e601c27 // bic v7.16b, v1.16b, v0.16b
+	WORD $0x6ea7e5cf // fcmgt v15.4s, v14.4s, v7.4s
+	VBSL V7.B16, V14.B16, V15.B16
+	WORD $0x6ea7e4ce // fcmgt v14.4s, v6.4s, v7.4s
+	VBSL V7.B16, V6.B16, V14.B16
+	VBSL V15.B16, V10.B16, V16.B16
+	VBSL V14.B16, V8.B16, V17.B16
+	VMOV V16.B16, V10.B16
+	VMOV V17.B16, V8.B16
+	ADD R7<<0, R10, R10
+	WORD $0x3cc00146 // ldur q6, [x10, #0]
+	WORD $0x3cc10147 // ldur q7, [x10, #16]
+	WORD $0x4e601cce // bic v14.16b, v6.16b, v0.16b
+	WORD $0x4e601cef // bic v15.16b, v7.16b, v0.16b
+	WORD $0x6eaee486 // fcmgt v6.4s, v4.4s, v14.4s
+	VBSL V14.B16, V4.B16, V6.B16
+	WORD $0x6eafe4a7 // fcmgt v7.4s, v5.4s, v15.4s
+	VBSL V15.B16, V5.B16, V7.B16
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R9, R9
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R12, R12
+	FSTPQ (F2, F3), 32(R9)
+	FSTPQ (F1, F1), 64(R9)
+	FSTPQ (F1, F1), 96(R9)
+	WORD $0x2e612822 // sqxtun v2.4h, v1.4s
+	WORD $0x6e612822 // sqxtun2 v2.8h, v1.4s
+	WORD $0x2e212843 // sqxtun v3.8b, v2.8h
+	WORD $0x6e212843 // sqxtun2 v3.16b, v2.8h
+	FMOVD F3, 0(R12)
+	VAND V0.B16, V12.B16, V2.B16
+	VAND V0.B16, V13.B16, V3.B16
+	VORR V2.B16, V6.B16, V2.B16
+	VORR V3.B16, V7.B16, V3.B16
+	WORD $0x4e22d582 // fadd v2.4s, v12.4s, v2.4s
+	WORD $0x4e23d5a3 // fadd v3.4s, v13.4s, v3.4s
+	FMOVQ 32(R0), F4
+	WORD $0x3cc20125 // ldur q5, [x9, #32]
+	WORD $0x3cc30126 // ldur q6, [x9, #48]
+	WORD $0x6e25fc85 // fdiv v5.4s, v4.4s, v5.4s
+	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x3cc40124 // ldur q4, [x9, #64]
+	WORD $0x3cc50125 // ldur q5, [x9, #80]
+	VFMLS V4.S4, V2.S4, V9.S4
+	VFMLS V5.S4, V3.S4, V11.S4
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	WORD $0x3cc60124 // ldur q4, [x9, #96]
+	WORD $0x3cc70125 // ldur q5, [x9, #112]
+	VFMLS V4.S4, V2.S4, V12.S4
+	VFMLS V5.S4, V3.S4, V13.S4
+	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	FMOVQ 48(RSP), F4
+	WORD $0x6ea2e482 // fcmgt v2.4s, v4.4s, v2.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	FMOVQ 64(RSP), F4
+	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	FMOVQ 160(R0), F4
+	VBIT V2.B16, V4.B16, V12.B16
+	VBIT V3.B16, V4.B16, V13.B16
+	WORD $0x3cc20122 // ldur q2, [x9, #32]
+	WORD $0x3cc30123 // ldur q3, [x9, #48]
+	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	WORD $0x3cc40124 // ldur q4, [x9, #64]
+	WORD $0x3cc50125 // ldur q5, [x9, #80]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x6ea4e446 // fcmgt v6.4s, v2.4s, v4.4s
+	VBSL V4.B16, V2.B16, V6.B16
+	WORD $0x6ea5e462 // fcmgt v2.4s, v3.4s, v5.4s
+	VBSL V5.B16, V3.B16, V2.B16
+	FMOVQ 16(RSP), F3
+	VFMLS V3.S4, V10.S4, V6.S4
+	FMOVQ 32(RSP), F3
+	VFMLS V3.S4, V8.S4, V2.S4
+	WORD $0x6ea1e4c3 // fcmgt v3.4s, v6.4s, v1.4s
+	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
+	FMOVQ 160(R0), F4
+	VBIT V3.B16, V4.B16, V12.B16
+	VBIT V2.B16, V4.B16, V13.B16
+	WORD $0x4e2cd522 // fadd v2.4s, v9.4s, v12.4s
+	WORD $0x4e2dd563 // fadd v3.4s, v11.4s, v13.4s
+	WORD $0x4e22e522 // fcmeq v2.4s, v9.4s, v2.4s
+	WORD $0x4e23e563 // fcmeq v3.4s, v11.4s, v3.4s
+	FMOVQ 32(R0), F4
+	VBSL V1.B16, V4.B16, V2.B16
+	VBSL V1.B16, V4.B16, V3.B16
+	FSTPQ (F2, F3), 0(R3)
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
-	MOVD LaneArgs_Pace+0(R1), R8
-	ADD R8, R2, R2
-	MOVD LaneArgs_Y+16(R1), R8
-	ADD R8, R3, R3
-	MOVD LaneArgs_X+16(R1), R8
-	ADD R8, R4, R4
-	MOVD LaneArgs_M+16(R1), R8
-	ADD R8, R5, R5
-	MOVD LaneArgs_D+16(R1), R8
-	ADD R8, R6, R6
-	SUBS $1, R0
+	MOVD LaneArgs_Pace+0(R1), R9
+	ADD R9, R2, R2
+	MOVD LaneArgs_Y+16(R1), R9
+	ADD R9, R3, R3
+	MOVD LaneArgs_X+16(R1), R9
+	ADD R9, R4, R4
+	MOVD LaneArgs_M+16(R1), R9
+	ADD R9, R5, R5
+	MOVD LaneArgs_D+16(R1), R9
+	ADD R9, R6, R6
+	SUBS $1, R8
 	BNE loop2065
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
 // func lanesFactorLoneTridiagonalNEONF32(args *LaneArgs)
-TEXT ·lanesFactorLoneTridiagonalNEONF32(SB), NOSPLIT, $0-8
+TEXT ·lanesFactorLoneTridiagonalNEONF32(SB), NOSPLIT, $80-8
 	MOVD $constants<>(SB), R0
 	MOVD args+0(FP), R1
 	MOVD LaneArgs_Ahead+0(R1), R2
@@ -6174,7 +6464,15 @@ TEXT ·lanesFactorLoneTridiagonalNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Across+0(R1), R7
 	FMOVQ 0(R0), F0
 	VMOVI $0, V1.B16
-	FMOVQ 16(R0), F2
+	FMOVD LaneArgs_Re+0(R1), F2
+	FCVTDS F2, F2
+	FMOVQ 192(R0), F3
+	WORD $0x4f829062 // fmul v2.4s, v3.4s, v2.s[0]
+	FSTPQ (F2, F2), 16(RSP)
+	FMOVD LaneArgs_Im+0(R1), F2
+	FCVTDS F2, F2
+	VDUP V2.S[0], V2.S4
+	FSTPQ (F2, F2), 48(RSP)
 	MOVD LaneArgs_Blocks+0(R1), R8
 
 loop2068:
@@ -6182,11 +6480,18 @@ loop2068:
 	MOVD R4, R10
 	MOVD R5, R11
 	MOVD R6, R12
-	WORD $0xbc400163 // ldur s3, [x11, #0]
+	WORD $0xbc400162 // ldur s2, [x11, #0]
+	VDUP V2.S[0], V2.S4
+	FMOVS (R10)(R7), F3
 	VDUP V3.S[0], V3.S4
-	FMOVS (R10)(R7), F4
-	VDUP V4.S[0], V4.S4
-	FMOVS F1, 0(R9)
+	WORD $0x4e601c44 // bic v4.16b, v2.16b, v0.16b
+	WORD $0x4e601c65 // bic v5.16b, v3.16b, v0.16b
+	WORD $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
+	VBSL V5.B16, V4.B16, V6.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
 	MOVD LaneArgs_Width+0(R1), R13
 	SUBS $1, R13
 	SUBS $1, R13
@@ -6194,122 +6499,263 @@ loop2068:
 	BLE skip2069
 
 loop2070:
-	WORD $0xbc400145 // ldur s5, [x10, #0]
-	VDUP V5.S[0], V5.S4
-	MOVD LaneArgs_M+8(R1), R14
-	ADD R14, R11, R11
-	WORD $0xbc400166 // ldur s6, [x11, #0]
-	VDUP V6.S[0], V6.S4
-	MOVD LaneArgs_X+8(R1), R14
-	ADD R14, R10, R10
-	FMOVS (R10)(R7), F7
-	VDUP V7.S[0], V7.S4
-	WORD $0x4e601ca8 // bic v8.16b, v5.16b, v0.16b
-	WORD $0x4e601c69 // bic v9.16b, v3.16b, v0.16b
-	WORD $0x4ea93508 // cmgt v8.4s, v8.4s, v9.4s
-	VMOV V8.B16, V9.B16
-	VBSL V3.B16, V5.B16, V9.B16
-	VMOV V8.B16, V10.B16
-	VBSL V4.B16, V6.B16, V10.B16
-	VMOV V8.B16, V11.B16
-	VBSL V1.B16, V7.B16, V11.B16
-	VMOV V8.B16, V12.B16
-	VBSL V5.B16, V3.B16, V12.B16
-	WORD $0x6e29fd85 // fdiv v5.4s, v12.4s, v9.4s
-	VMOV V8.B16, V3.B16
-	VBSL V6.B16, V4.B16, V3.B16
-	VFMLS V10.S4, V5.S4, V3.S4
-	VMOV V8.B16, V4.B16
-	VBSL V7.B16, V1.B16, V4.B16
-	VFMLS V11.S4, V5.S4, V4.S4
-	FMOVS F9, 4(R9)
-	WORD $0x4ea9d526 // fsub v6.4s, v9.4s, v9.4s
-	WORD $0x6ea6e527 // fcmgt v7.4s, v9.4s, v6.4s
-	WORD $0x6ea9e4c6 // fcmgt v6.4s, v6.4s, v9.4s
-	VORR V6.B16, V7.B16, V6.B16
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	VUZP1 V6.H8, V6.H8, V6.H8
-	FMOVQ 48(R0), F7
-	VAND V7.B16, V6.B16, V6.B16
-	VADDV V6.H8, V6
-	FMOVS F6, R14
-	MOVD LaneArgs_Bad+0(R1), R15
-	ORR R14, R15, R14
-	MOVD R14, LaneArgs_Bad+0(R1)
-	FMOVS F10, 8(R9)
-	FMOVS F11, 12(R9)
-	VBSL V1.B16, V2.B16, V8.B16
-	FMOVS F8, 0(R12)
+	WORD $0xbc40014a // ldur s10, [x10, #0]
+	VDUP V10.S[0], V10.S4
+	MOVD R10, R14
+	WORD $0x4e601d4b // bic v11.16b, v10.16b, v0.16b
+	WORD $0x4e601c4c // bic v12.16b, v2.16b, v0.16b
+	WORD $0x4eac356b // cmgt v11.4s, v11.4s, v12.4s
+	VMOV V11.B16, V12.B16
+	VBSL V2.B16, V10.B16, V12.B16
+	FMOVS F12, 4(R9)
+	VMOV V11.B16, V13.B16
+	VBSL V10.B16, V2.B16, V13.B16
+	WORD $0x6e2cfdaa // fdiv v10.4s, v13.4s, v12.4s
+	MOVD LaneArgs_M+8(R1), R15
+	ADD R15, R11, R11
+	WORD $0xbc400162 // ldur s2, [x11, #0]
+	VDUP V2.S[0], V12.S4
+	VMOV V11.B16, V13.B16
+	VBSL V3.B16, V12.B16, V13.B16
+	FMOVS F13, 8(R9)
+	VMOV V11.B16, V2.B16
+	VBSL V12.B16, V3.B16, V2.B16
+	VFMLS V13.S4, V10.S4, V2.S4
+	MOVD LaneArgs_X+8(R1), R15
+	ADD R15, R10, R10
+	FMOVS (R10)(R7), F3
+	VDUP V3.S[0], V3.S4
+	VMOV V11.B16, V12.B16
+	VBSL V1.B16, V3.B16, V12.B16
+	FMOVS F12, 12(R9)
+	FMOVS (R10)(R7), F3
+	VDUP V3.S[0], V13.S4
+	VMOV V11.B16, V3.B16
+	VBSL V13.B16, V1.B16, V3.B16
+	VFMLS V12.S4, V10.S4, V3.S4
+	FMOVQ 16(R0), F12
+	VMOV V11.B16, V13.B16
+	VBSL V1.B16, V12.B16, V13.B16
+	FMOVS F13, 0(R12)
+	FMOVS F10, 16(R9)
+	WORD $0xbc4001ca // ldur s10, [x14, #0]
+	VDUP V10.S[0], V10.S4
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	WORD $0x6eaae48c // fcmgt v12.4s, v4.4s, v10.4s
+	VBSL V10.B16, V4.B16, V12.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VAND V0.B16, V7.B16, V10.B16
+	VORR V4.B16, V12.B16, V4.B16
+	VORR V10.B16, V12.B16, V10.B16
+	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
+	WORD $0x4e2ad4e5 // fadd v5.4s, v7.4s, v10.4s
+	FMOVQ 32(R0), F7
+	WORD $0xbc40412a // ldur s10, [x9, #4]
+	VDUP V10.S[0], V10.S4
+	WORD $0x6e2afce7 // fdiv v7.4s, v7.4s, v10.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x6e27dcaa // fmul v10.4s, v5.4s, v7.4s
+	VMOV V8.B16, V5.B16
+	VMOV V9.B16, V7.B16
+	WORD $0xbc408128 // ldur s8, [x9, #8]
+	WORD $0x4f885085 // fmls v5.4s, v4.4s, v8.s[0]
+	WORD $0x4f885147 // fmls v7.4s, v10.4s, v8.s[0]
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	WORD $0xbc40c12c // ldur s12, [x9, #12]
+	WORD $0x4f8c5088 // fmls v8.4s, v4.4s, v12.s[0]
+	WORD $0x4f8c5149 // fmls v9.4s, v10.4s, v12.s[0]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	FMOVQ 48(RSP), F12
+	WORD $0x6ea4e584 // fcmgt v4.4s, v12.4s, v4.4s
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	FMOVQ 64(RSP), F12
+	WORD $0x6eaae58a // fcmgt v10.4s, v12.4s, v10.4s
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	FMOVQ 160(R0), F12
+	VBIT V4.B16, V12.B16, V8.B16
+	VBIT V10.B16, V12.B16, V9.B16
+	WORD $0xbc404124 // ldur s4, [x9, #4]
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0xbc40812a // ldur s10, [x9, #8]
+	VDUP V10.S[0], V10.S4
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	WORD $0x6eaae48c // fcmgt v12.4s, v4.4s, v10.4s
+	VBSL V10.B16, V4.B16, V12.B16
+	VMOV V11.B16, V4.B16
+	VBSL V12.B16, V1.B16, V4.B16
+	VMOV V11.B16, V10.B16
+	VBSL V12.B16, V1.B16, V10.B16
+	FMOVQ 16(RSP), F12
+	VFMLS V12.S4, V6.S4, V4.S4
+	FMOVQ 32(RSP), F12
+	VFMLS V12.S4, V6.S4, V10.S4
+	WORD $0x6ea1e484 // fcmgt v4.4s, v4.4s, v1.4s
+	WORD $0x6ea1e54a // fcmgt v10.4s, v10.4s, v1.4s
+	FMOVQ 160(R0), F12
+	VBIT V4.B16, V12.B16, V8.B16
+	VBIT V10.B16, V12.B16, V9.B16
+	WORD $0xbc400164 // ldur s4, [x11, #0]
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e601c8a // bic v10.16b, v4.16b, v0.16b
+	WORD $0xbc4001c4 // ldur s4, [x14, #0]
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x6ea4e54c // fcmgt v12.4s, v10.4s, v4.4s
+	VBSL V4.B16, V10.B16, V12.B16
+	FMOVS (R10)(R7), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x6ea4e58d // fcmgt v13.4s, v12.4s, v4.4s
+	VBSL V4.B16, V12.B16, V13.B16
+	VBSL V13.B16, V6.B16, V11.B16
+	VMOV V11.B16, V6.B16
+	FMOVS (R14)(R7), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e601c8b // bic v11.16b, v4.16b, v0.16b
+	WORD $0x6eabe544 // fcmgt v4.4s, v10.4s, v11.4s
+	VBSL V11.B16, V10.B16, V4.B16
 	MOVD LaneArgs_Y+8(R1), R14
 	ADD R14, R9, R9
 	MOVD LaneArgs_D+8(R1), R14
 	ADD R14, R12, R12
-	FMOVS F5, 0(R9)
 	SUBS $1, R13
 	BNE loop2070
 
 skip2069:
-	WORD $0xbc400145 // ldur s5, [x10, #0]
+	WORD $0xbc400147 // ldur s7, [x10, #0]
+	VDUP V7.S[0], V7.S4
+	WORD $0x4e601ce9 // bic v9.16b, v7.16b, v0.16b
+	WORD $0x4e601c4a // bic v10.16b, v2.16b, v0.16b
+	WORD $0x4eaa3529 // cmgt v9.4s, v9.4s, v10.4s
+	VMOV V9.B16, V10.B16
+	VBSL V2.B16, V7.B16, V10.B16
+	FMOVS F10, 4(R9)
+	VMOV V9.B16, V11.B16
+	VBSL V7.B16, V2.B16, V11.B16
+	WORD $0x6e2afd67 // fdiv v7.4s, v11.4s, v10.4s
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R11, R11
+	WORD $0xbc400162 // ldur s2, [x11, #0]
+	VDUP V2.S[0], V10.S4
+	VMOV V9.B16, V11.B16
+	VBSL V3.B16, V10.B16, V11.B16
+	FMOVS F11, 8(R9)
+	VMOV V9.B16, V2.B16
+	VBSL V10.B16, V3.B16, V2.B16
+	VFMLS V11.S4, V7.S4, V2.S4
+	VMOV V9.B16, V3.B16
+	VBSL V1.B16, V1.B16, V3.B16
+	FMOVS F3, 12(R9)
+	FMOVQ 16(R0), F3
+	VMOV V9.B16, V10.B16
+	VBSL V1.B16, V3.B16, V10.B16
+	FMOVS F10, 0(R12)
+	FMOVS F7, 16(R9)
+	WORD $0xbc400143 // ldur s3, [x10, #0]
+	VDUP V3.S[0], V3.S4
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	WORD $0x6ea3e487 // fcmgt v7.4s, v4.4s, v3.4s
+	VBSL V3.B16, V4.B16, V7.B16
+	VAND V0.B16, V5.B16, V3.B16
+	VORR V3.B16, V7.B16, V3.B16
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	FMOVQ 32(R0), F4
+	WORD $0xbc404125 // ldur s5, [x9, #4]
 	VDUP V5.S[0], V5.S4
-	MOVD LaneArgs_M+8(R1), R10
-	ADD R10, R11, R11
-	WORD $0xbc400166 // ldur s6, [x11, #0]
-	VDUP V6.S[0], V6.S4
-	WORD $0x4e601ca7 // bic v7.16b, v5.16b, v0.16b
-	WORD $0x4e601c68 // bic v8.16b, v3.16b, v0.16b
-	WORD $0x4ea834e7 // cmgt v7.4s, v7.4s, v8.4s
-	VMOV V7.B16, V8.B16
-	VBSL V3.B16, V5.B16, V8.B16
-	VMOV V7.B16, V9.B16
-	VBSL V4.B16, V6.B16, V9.B16
-	VMOV V7.B16, V10.B16
-	VBSL V1.B16, V1.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VBSL V5.B16, V3.B16, V11.B16
-	WORD $0x6e28fd65 // fdiv v5.4s, v11.4s, v8.4s
-	VMOV V7.B16, V3.B16
-	VBSL V6.B16, V4.B16, V3.B16
-	VFMLS V9.S4, V5.S4, V3.S4
-	FMOVS F8, 4(R9)
-	WORD $0x4ea8d504 // fsub v4.4s, v8.4s, v8.4s
-	WORD $0x6ea4e506 // fcmgt v6.4s, v8.4s, v4.4s
-	WORD $0x6ea8e484 // fcmgt v4.4s, v4.4s, v8.4s
-	VORR V4.B16, V6.B16, V4.B16
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	VUZP1 V4.H8, V4.H8, V4.H8
-	FMOVQ 48(R0), F6
-	VAND V6.B16, V4.B16, V4.B16
-	VADDV V4.H8, V4
-	FMOVS F4, R10
-	MOVD LaneArgs_Bad+0(R1), R11
-	ORR R10, R11, R10
-	MOVD R10, LaneArgs_Bad+0(R1)
-	FMOVS F9, 8(R9)
-	FMOVS F10, 12(R9)
-	VBSL V1.B16, V2.B16, V7.B16
-	FMOVS F7, 0(R12)
+	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0xbc408124 // ldur s4, [x9, #8]
+	WORD $0x4f845068 // fmls v8.4s, v3.4s, v4.s[0]
+	VMOV V1.B16, V5.B16
+	WORD $0xbc40c124 // ldur s4, [x9, #12]
+	WORD $0x4f845065 // fmls v5.4s, v3.4s, v4.s[0]
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	FMOVQ 48(RSP), F4
+	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	FMOVQ 160(R0), F4
+	VBIT V3.B16, V4.B16, V5.B16
+	WORD $0xbc404123 // ldur s3, [x9, #4]
+	VDUP V3.S[0], V3.S4
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	WORD $0xbc408124 // ldur s4, [x9, #8]
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x6ea4e467 // fcmgt v7.4s, v3.4s, v4.4s
+	VBSL V4.B16, V3.B16, V7.B16
+	VMOV V9.B16, V3.B16
+	VBSL V7.B16, V1.B16, V3.B16
+	FMOVQ 16(RSP), F4
+	VFMLS V4.S4, V6.S4, V3.S4
+	WORD $0x6ea1e463 // fcmgt v3.4s, v3.4s, v1.4s
+	FMOVQ 160(R0), F4
+	VBIT V3.B16, V4.B16, V5.B16
+	WORD $0xbc400163 // ldur s3, [x11, #0]
+	VDUP V3.S[0], V3.S4
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	WORD $0xbc400144 // ldur s4, [x10, #0]
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x6ea4e467 // fcmgt v7.4s, v3.4s, v4.4s
+	VBSL V4.B16, V3.B16, V7.B16
+	WORD $0x4e601c24 // bic v4.16b, v1.16b, v0.16b
+	WORD $0x6ea4e4ea // fcmgt v10.4s, v7.4s, v4.4s
+	VBSL V4.B16, V7.B16, V10.B16
+	VBSL V10.B16, V6.B16, V9.B16
+	VMOV V9.B16, V6.B16
+	FMOVS (R10)(R7), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e601c87 // bic v7.16b, v4.16b, v0.16b
+	WORD $0x6ea7e464 // fcmgt v4.4s, v3.4s, v7.4s
+	VBSL V7.B16, V3.B16, V4.B16
 	MOVD LaneArgs_Y+8(R1), R10
 	ADD R10, R9, R9
 	MOVD LaneArgs_D+8(R1), R10
 	ADD R10, R12, R12
-	FMOVS F5, 0(R9)
-	FMOVS F3, 4(R9)
-	WORD $0x4ea3d464 // fsub v4.4s, v3.4s, v3.4s
-	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
-	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
-	VORR V3.B16, V5.B16, V3.B16
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	VUZP1 V3.H8, V3.H8, V3.H8
-	FMOVQ 48(R0), F4
-	VAND V4.B16, V3.B16, V3.B16
-	VADDV V3.H8, V3
-	FMOVS F3, R10
-	MOVD LaneArgs_Bad+0(R1), R11
-	ORR R10, R11, R10
-	MOVD R10, LaneArgs_Bad+0(R1)
+	FMOVS F2, 4(R9)
 	FMOVS F1, 8(R9)
 	FMOVS F1, 12(R9)
 	FMOVS F1, 0(R12)
+	VAND V0.B16, V8.B16, V2.B16
+	VORR V2.B16, V4.B16, V2.B16
+	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
+	FMOVQ 32(R0), F3
+	WORD $0xbc404124 // ldur s4, [x9, #4]
+	VDUP V4.S[0], V4.S4
+	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0xbc408123 // ldur s3, [x9, #8]
+	WORD $0x4f835045 // fmls v5.4s, v2.4s, v3.s[0]
+	VMOV V1.B16, V8.B16
+	WORD $0xbc40c123 // ldur s3, [x9, #12]
+	WORD $0x4f835048 // fmls v8.4s, v2.4s, v3.s[0]
+	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
+	FMOVQ 48(RSP), F3
+	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	FMOVQ 160(R0), F3
+	VBIT V2.B16, V3.B16, V8.B16
+	WORD $0xbc404122 // ldur s2, [x9, #4]
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
+	WORD $0xbc408123 // ldur s3, [x9, #8]
+	VDUP V3.S[0], V3.S4
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	VBSL V3.B16, V2.B16, V4.B16
+	FMOVQ 16(RSP), F2
+	VFMLS V2.S4, V6.S4, V4.S4
+	WORD $0x6ea1e482 // fcmgt v2.4s, v4.4s, v1.4s
+	FMOVQ 160(R0), F3
+	VBIT V2.B16, V3.B16, V8.B16
+	WORD $0x4e28d4a2 // fadd v2.4s, v5.4s, v8.4s
+	WORD $0x4e22e4a2 // fcmeq v2.4s, v5.4s, v2.4s
+	FMOVQ 32(R0), F3
+	VBSL V1.B16, V3.B16, V2.B16
+	FMOVS F2, 0(R3)
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -23515,8 +23961,8 @@ TEXT ·lanesPivotNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R1), R2
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_D+0(R1), R4
-	FMOVQ 224(R0), F0
-	FMOVQ 240(R0), F1
+	FMOVQ 240(R0), F0
+	FMOVQ 256(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2481:
@@ -23593,7 +24039,7 @@ chunk2485:
 	MOVD 16(RSP), R7
 	MUL R6, R7, R6
 	ADD R6, R3, R3
-	FMOVQ 240(R0), F0
+	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R6
 
 loop2486:
@@ -23753,7 +24199,7 @@ skip2489:
 	MOVD 16(RSP), R7
 	MUL R6, R7, R6
 	ADD R6, R3, R3
-	FMOVQ 240(R0), F0
+	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2491:
@@ -23815,7 +24261,7 @@ skip2490:
 	MOVD 16(RSP), R7
 	MUL R6, R7, R6
 	ADD R6, R3, R3
-	FMOVQ 240(R0), F0
+	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2494:
@@ -23889,7 +24335,7 @@ skip2493:
 	MOVD 16(RSP), R7
 	MUL R6, R7, R6
 	ADD R6, R3, R3
-	FMOVQ 240(R0), F0
+	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2497:
@@ -23975,7 +24421,7 @@ skip2496:
 	MOVD 16(RSP), R7
 	MUL R6, R7, R6
 	ADD R6, R3, R3
-	FMOVQ 240(R0), F0
+	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2500:
@@ -24073,7 +24519,7 @@ skip2499:
 	MOVD 16(RSP), R7
 	MUL R6, R7, R6
 	ADD R6, R3, R3
-	FMOVQ 240(R0), F0
+	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2503:
@@ -24183,7 +24629,7 @@ skip2502:
 	MOVD 16(RSP), R7
 	MUL R6, R7, R6
 	ADD R6, R3, R3
-	FMOVQ 240(R0), F0
+	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2506:
@@ -24305,7 +24751,7 @@ skip2505:
 	MOVD 16(RSP), R7
 	MUL R6, R7, R6
 	ADD R6, R3, R3
-	FMOVQ 240(R0), F0
+	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2509:
@@ -24441,9 +24887,9 @@ TEXT ·lanesDivideNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R1), R2
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_D+0(R1), R4
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
-	FMOVQ 256(R0), F2
+	FMOVQ 272(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2511:
@@ -24490,7 +24936,7 @@ TEXT ·lanesRootNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	VMOVI $0, V0.B16
-	FMOVQ 256(R0), F1
+	FMOVQ 272(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2513:
@@ -24564,7 +25010,7 @@ loop2517:
 	VORR V1.B16, V2.B16, V1.B16
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	VUZP1 V1.S4, V0.S4, V0.S4
-	FMOVQ 272(R0), F1
+	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	VADDV V0.S4, V0
 	FMOVS F0, R8
@@ -24593,7 +25039,7 @@ TEXT ·lanesPeaksNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R1), R2
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R0
 
@@ -24672,7 +25118,7 @@ TEXT ·lanesRaiseNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2522:
@@ -24733,14 +25179,14 @@ TEXT ·lanesScreenNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_X+0(R1), R5
 	MOVD LaneArgs_D+0(R1), R6
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	FMOVD LaneArgs_Re+0(R1), F1
 	FMOVD LaneArgs_Im+0(R1), F2
 	VDUP V2.D[0], V2.D2
 	MOVD LaneArgs_Blocks+0(R1), R7
 
 loop2524:
-	FMOVQ 256(R0), F3
+	FMOVQ 272(R0), F3
 	VMOV V3.B16, V4.B16
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
@@ -24829,7 +25275,7 @@ loop2527:
 	BNE loop2527
 
 skip2526:
-	FMOVQ 288(R0), F7
+	FMOVQ 304(R0), F7
 	WORD $0x6e67dda8 // fmul v8.2d, v13.2d, v7.2d
 	WORD $0x6e67ddc7 // fmul v7.2d, v14.2d, v7.2d
 	WORD $0x3cc00129 // ldur q9, [x9, #0]
@@ -24843,7 +25289,7 @@ skip2526:
 	VUXTL2 V13.S4, V13.D2
 	MOVD R9, R13
 	VMOVI $0, V15.B16
-	FMOVQ 240(R0), F16
+	FMOVQ 256(R0), F16
 	TST R12, R12
 	BLE skip2528
 
@@ -24913,12 +25359,12 @@ TEXT ·lanesDetNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
 loop2530:
-	FMOVQ 256(R0), F2
+	FMOVQ 272(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
@@ -24936,20 +25382,20 @@ loop2531:
 	WORD $0x3cc100e9 // ldur q9, [x7, #16]
 	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
 	WORD $0x4e601d2b // bic v11.16b, v9.16b, v0.16b
-	FMOVQ 304(R0), F12
+	FMOVQ 320(R0), F12
 	VAND V12.B16, V10.B16, V10.B16
 	VAND V12.B16, V11.B16, V11.B16
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	WORD $0x6eeae58d // fcmgt v13.2d, v12.2d, v10.2d
 	VBSL V12.B16, V10.B16, V13.B16
 	WORD $0x6eebe58a // fcmgt v10.2d, v12.2d, v11.2d
 	VBSL V12.B16, V11.B16, V10.B16
-	FMOVQ 336(R0), F11
+	FMOVQ 352(R0), F11
 	VSUB V13.D2, V11.D2, V12.D2
 	VSUB V10.D2, V11.D2, V10.D2
 	VUSHR $52, V12.D2, V11.D2
 	VUSHR $52, V10.D2, V13.D2
-	FMOVQ 352(R0), F14
+	FMOVQ 368(R0), F14
 	VSUB V14.D2, V11.D2, V11.D2
 	VSUB V14.D2, V13.D2, V13.D2
 	VADD V11.D2, V4.D2, V4.D2
@@ -24960,20 +25406,20 @@ loop2531:
 	WORD $0x6e69dc69 // fmul v9.2d, v3.2d, v9.2d
 	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
 	WORD $0x4e601d2b // bic v11.16b, v9.16b, v0.16b
-	FMOVQ 304(R0), F12
+	FMOVQ 320(R0), F12
 	VAND V12.B16, V10.B16, V10.B16
 	VAND V12.B16, V11.B16, V11.B16
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	WORD $0x6eeae58d // fcmgt v13.2d, v12.2d, v10.2d
 	VBSL V12.B16, V10.B16, V13.B16
 	WORD $0x6eebe58a // fcmgt v10.2d, v12.2d, v11.2d
 	VBSL V12.B16, V11.B16, V10.B16
-	FMOVQ 336(R0), F11
+	FMOVQ 352(R0), F11
 	VSUB V13.D2, V11.D2, V12.D2
 	VSUB V10.D2, V11.D2, V10.D2
 	VUSHR $52, V12.D2, V11.D2
 	VUSHR $52, V10.D2, V13.D2
-	FMOVQ 352(R0), F14
+	FMOVQ 368(R0), F14
 	VSUB V14.D2, V11.D2, V11.D2
 	VSUB V14.D2, V13.D2, V13.D2
 	VADD V11.D2, V4.D2, V4.D2
@@ -24986,7 +25432,7 @@ loop2531:
 	ADD R9, R7, R7
 	SUBS $1, R8
 	BNE loop2531
-	FMOVQ 256(R0), F6
+	FMOVQ 272(R0), F6
 	VMOV V6.B16, V7.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
@@ -25041,7 +25487,7 @@ TEXT ·lanesHouseholderNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R1), R2
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_D+0(R1), R4
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
@@ -25079,15 +25525,15 @@ loop2536:
 skip2535:
 	WORD $0x4e61e4c6 // fcmeq v6.2d, v6.2d, v1.2d
 	WORD $0x4e61e4e7 // fcmeq v7.2d, v7.2d, v1.2d
-	FMOVQ 304(R0), F8
+	FMOVQ 320(R0), F8
 	VAND V8.B16, V4.B16, V4.B16
 	VAND V8.B16, V5.B16, V5.B16
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	WORD $0x6ee4e509 // fcmgt v9.2d, v8.2d, v4.2d
 	VBSL V8.B16, V4.B16, V9.B16
 	WORD $0x6ee5e504 // fcmgt v4.2d, v8.2d, v5.2d
 	VBSL V8.B16, V5.B16, V4.B16
-	FMOVQ 336(R0), F5
+	FMOVQ 352(R0), F5
 	VSUB V9.D2, V5.D2, V8.D2
 	VSUB V4.D2, V5.D2, V4.D2
 	VMOVI $0, V5.B16
@@ -25132,10 +25578,10 @@ loop2537:
 	VMOV V7.B16, V5.B16
 	VBSL V9.B16, V1.B16, V5.B16
 	FSTPQ (F10, F5), 0(R4)
-	FMOVQ 256(R0), F5
+	FMOVQ 272(R0), F5
 	VBIT V6.B16, V5.B16, V2.B16
 	VBIT V7.B16, V5.B16, V3.B16
-	FMOVQ 256(R0), F5
+	FMOVQ 272(R0), F5
 	WORD $0x6e62fca2 // fdiv v2.2d, v5.2d, v2.2d
 	WORD $0x6e63fca3 // fdiv v3.2d, v5.2d, v3.2d
 	MOVD R3, R6
@@ -25214,7 +25660,7 @@ loop2542:
 	ADD R12, R11, R11
 	WORD $0x3cc00166 // ldur q6, [x11, #0]
 	WORD $0x3cc10167 // ldur q7, [x11, #16]
-	FMOVQ 224(R0), F8
+	FMOVQ 240(R0), F8
 	MOVD LaneArgs_X+8(R1), R11
 	ADD R11, R3, R11
 	MOVD LaneArgs_M+8(R1), R12
@@ -25376,7 +25822,7 @@ skip2548:
 loop2550:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
-	FMOVQ 224(R0), F2
+	FMOVQ 240(R0), F2
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R3, R9
 	MOVD LaneArgs_M+8(R1), R10
@@ -25469,7 +25915,7 @@ loop2556:
 	ADD R10, R4, R10
 	WORD $0x3cc00142 // ldur q2, [x10, #0]
 	WORD $0x3cc10143 // ldur q3, [x10, #16]
-	FMOVQ 224(R0), F4
+	FMOVQ 240(R0), F4
 	MOVD LaneArgs_X+8(R1), R10
 	ADD R10, R3, R10
 	MOVD LaneArgs_M+8(R1), R11
@@ -25586,7 +26032,7 @@ loop2562:
 	ADD R11, R10, R10
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
-	FMOVQ 224(R0), F6
+	FMOVQ 240(R0), F6
 	MOVD LaneArgs_X+8(R1), R10
 	ADD R10, R3, R10
 	MOVD LaneArgs_M+8(R1), R11
@@ -25709,7 +26155,7 @@ TEXT ·lanesNormalizeNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R1), R2
 	MOVD LaneArgs_M+0(R1), R3
 	MOVD LaneArgs_D+0(R1), R4
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
@@ -25748,15 +26194,15 @@ loop2569:
 	ADD R8, R6, R6
 	SUBS $1, R7
 	BNE loop2568
-	FMOVQ 304(R0), F6
+	FMOVQ 320(R0), F6
 	VAND V6.B16, V2.B16, V2.B16
 	VAND V6.B16, V3.B16, V3.B16
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6ee2e4c7 // fcmgt v7.2d, v6.2d, v2.2d
 	VBSL V6.B16, V2.B16, V7.B16
 	WORD $0x6ee3e4c2 // fcmgt v2.2d, v6.2d, v3.2d
 	VBSL V6.B16, V3.B16, V2.B16
-	FMOVQ 336(R0), F3
+	FMOVQ 352(R0), F3
 	VSUB V7.D2, V3.D2, V6.D2
 	VSUB V2.D2, V3.D2, V2.D2
 	WORD $0x4e64d4c3 // fadd v3.2d, v6.2d, v4.2d
@@ -25853,9 +26299,9 @@ TEXT ·lanesPhaseNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R1), R2
 	MOVD LaneArgs_M+0(R1), R3
 	MOVD LaneArgs_D+0(R1), R4
-	FMOVQ 224(R0), F0
-	FMOVQ 256(R0), F1
-	FMOVQ 368(R0), F2
+	FMOVQ 240(R0), F0
+	FMOVQ 272(R0), F1
+	FMOVQ 384(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
 loop2575:
@@ -25888,7 +26334,7 @@ loop2577:
 	VMOVI $0, V6.B16
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
 	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
-	FMOVQ 384(R0), F7
+	FMOVQ 400(R0), F7
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
@@ -25953,7 +26399,7 @@ TEXT ·lanesDeflateNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
 	FMOVD LaneArgs_Re+0(R1), F2
 	FMOVD LaneArgs_Im+0(R1), F3
@@ -25964,7 +26410,7 @@ TEXT ·lanesDeflateNEONF64(SB), NOSPLIT, $0-8
 loop2580:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	FMOVQ 256(R0), F6
+	FMOVQ 272(R0), F6
 	VMOV V6.B16, V7.B16
 	VMOVI $0, V8.B16
 	VMOVI $0, V9.B16
@@ -26007,7 +26453,7 @@ loop2581:
 	VBIT V16.B16, V13.B16, V9.B16
 	ADD $1, R9, R9
 	VUZP1 V16.S4, V17.S4, V10.S4
-	FMOVQ 272(R0), F11
+	FMOVQ 288(R0), F11
 	VAND V11.B16, V10.B16, V10.B16
 	VADDV V10.S4, V10
 	FMOVS F10, R12
@@ -26024,7 +26470,7 @@ loop2581:
 	BNE loop2581
 	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	FMOVQ 368(R0), F10
+	FMOVQ 384(R0), F10
 	WORD $0x6e6adc84 // fmul v4.2d, v4.2d, v10.2d
 	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
 	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
@@ -26094,7 +26540,7 @@ loop2583:
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
 	VFMLA V6.D2, V6.D2, V8.D2
 	VFMLA V7.D2, V7.D2, V9.D2
-	FMOVQ 400(R0), F10
+	FMOVQ 416(R0), F10
 	WORD $0x6ee8e548 // fcmgt v8.2d, v10.2d, v8.2d
 	WORD $0x6ee9e549 // fcmgt v9.2d, v10.2d, v9.2d
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
@@ -26110,8 +26556,8 @@ loop2583:
 	VFMLA V6.D2, V6.D2, V10.D2
 	VFMLA V7.D2, V7.D2, V11.D2
 	VMOVI $0, V12.B16
-	FMOVQ 256(R0), F13
-	FMOVQ 400(R0), F14
+	FMOVQ 272(R0), F13
+	FMOVQ 416(R0), F14
 	WORD $0x6eeae5cf // fcmgt v15.2d, v14.2d, v10.2d
 	WORD $0x6eebe5ce // fcmgt v14.2d, v14.2d, v11.2d
 	VBSL V6.B16, V12.B16, V15.B16
@@ -26207,7 +26653,7 @@ TEXT ·lanesDeflateBidiagonalNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
 	FMOVD LaneArgs_Re+0(R1), F2
 	FMOVD LaneArgs_Im+0(R1), F3
@@ -26218,7 +26664,7 @@ TEXT ·lanesDeflateBidiagonalNEONF64(SB), NOSPLIT, $0-8
 loop2584:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	FMOVQ 256(R0), F6
+	FMOVQ 272(R0), F6
 	VMOV V6.B16, V7.B16
 	VMOVI $0, V8.B16
 	VMOVI $0, V9.B16
@@ -26272,7 +26718,7 @@ loop2585:
 	VBIT V16.B16, V13.B16, V9.B16
 	ADD $1, R9, R9
 	VUZP1 V16.S4, V17.S4, V10.S4
-	FMOVQ 272(R0), F11
+	FMOVQ 288(R0), F11
 	VAND V11.B16, V10.B16, V10.B16
 	VADDV V10.S4, V10
 	FMOVS F10, R12
@@ -26297,7 +26743,7 @@ loop2585:
 	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
 	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
-	FMOVQ 368(R0), F10
+	FMOVQ 384(R0), F10
 	WORD $0x6e6adc84 // fmul v4.2d, v4.2d, v10.2d
 	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
 	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
@@ -26367,7 +26813,7 @@ loop2587:
 	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
 	VFMLA V6.D2, V6.D2, V8.D2
 	VFMLA V7.D2, V7.D2, V9.D2
-	FMOVQ 400(R0), F10
+	FMOVQ 416(R0), F10
 	WORD $0x6ee8e548 // fcmgt v8.2d, v10.2d, v8.2d
 	WORD $0x6ee9e549 // fcmgt v9.2d, v10.2d, v9.2d
 	WORD $0x6e60dc0a // fmul v10.2d, v0.2d, v0.2d
@@ -26387,8 +26833,8 @@ loop2587:
 	VFMLA V6.D2, V6.D2, V10.D2
 	VFMLA V7.D2, V7.D2, V11.D2
 	VMOVI $0, V12.B16
-	FMOVQ 256(R0), F13
-	FMOVQ 400(R0), F14
+	FMOVQ 272(R0), F13
+	FMOVQ 416(R0), F14
 	WORD $0x6eeae5cf // fcmgt v15.2d, v14.2d, v10.2d
 	WORD $0x6eebe5ce // fcmgt v14.2d, v14.2d, v11.2d
 	VBSL V6.B16, V12.B16, V15.B16
@@ -26438,8 +26884,8 @@ loop2587:
 	VFMLA V0.D2, V0.D2, V6.D2
 	VFMLA V1.D2, V1.D2, V9.D2
 	VMOVI $0, V10.B16
-	FMOVQ 256(R0), F11
-	FMOVQ 400(R0), F12
+	FMOVQ 272(R0), F11
+	FMOVQ 416(R0), F12
 	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
 	WORD $0x6ee9e58c // fcmgt v12.2d, v12.2d, v9.2d
 	VBSL V0.B16, V10.B16, V13.B16
@@ -26907,7 +27353,7 @@ TEXT ·lanesGapsNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_Y+0(R1), R5
 	SUB R3, R5, R5
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
@@ -26963,7 +27409,7 @@ loop2606:
 	MOVB LaneArgs_Scaled+0(R1), R15
 	CMP $0, R15
 	BEQ skip2607
-	FMOVQ 256(R0), F14
+	FMOVQ 272(R0), F14
 	WORD $0x4eecd5cf // fsub v15.2d, v14.2d, v12.2d
 	WORD $0x4eedd5ce // fsub v14.2d, v14.2d, v13.2d
 	WORD $0x3cc001b0 // ldur q16, [x13, #0]
@@ -26984,7 +27430,7 @@ skip2607:
 	WORD $0x4e601d6f // bic v15.16b, v11.16b, v0.16b
 	WORD $0x6e6ee44e // fcmge v14.2d, v2.2d, v14.2d
 	WORD $0x6e6fe46f // fcmge v15.2d, v3.2d, v15.2d
-	FMOVQ 256(R0), F16
+	FMOVQ 272(R0), F16
 	WORD $0x4e70d4d1 // fadd v17.2d, v6.2d, v16.2d
 	WORD $0x4e70d4f0 // fadd v16.2d, v7.2d, v16.2d
 	VBIT V14.B16, V17.B16, V6.B16
@@ -27015,7 +27461,7 @@ skip2607:
 	ADD R15, R13, R13
 	SUBS $1, R14
 	BNE loop2606
-	FMOVQ 256(R0), F4
+	FMOVQ 272(R0), F4
 	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
 	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
 	VBSL V1.B16, V8.B16, V5.B16
@@ -27024,7 +27470,7 @@ skip2607:
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4e61e484 // fcmeq v4.2d, v4.2d, v1.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	FMOVQ 384(R0), F6
+	FMOVQ 400(R0), F6
 	ADD R5<<0, R7, R11
 	WORD $0x3cc00167 // ldur q7, [x11, #0]
 	WORD $0x3cc10168 // ldur q8, [x11, #16]
@@ -27062,7 +27508,7 @@ TEXT ·lanesOrderNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
 	VMOVI $0, V0.B16
-	FMOVQ 256(R0), F1
+	FMOVQ 272(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2608:
@@ -27193,7 +27639,7 @@ loop2612:
 	RET
 
 // func lanesFactorTridiagonalNEONF64(args *LaneArgs)
-TEXT ·lanesFactorTridiagonalNEONF64(SB), NOSPLIT, $0-8
+TEXT ·lanesFactorTridiagonalNEONF64(SB), NOSPLIT, $80-8
 	MOVD $constants<>(SB), R0
 	MOVD args+0(FP), R1
 	MOVD LaneArgs_Ahead+0(R1), R2
@@ -27202,185 +27648,473 @@ TEXT ·lanesFactorTridiagonalNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R5
 	MOVD LaneArgs_D+0(R1), R6
 	MOVD LaneArgs_Across+0(R1), R7
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
-	FMOVQ 240(R0), F2
-	MOVD LaneArgs_Blocks+0(R1), R0
+	FMOVD LaneArgs_Re+0(R1), F2
+	FMOVQ 432(R0), F3
+	WORD $0x4fc29062 // fmul v2.2d, v3.2d, v2.d[0]
+	FSTPQ (F2, F2), 16(RSP)
+	FMOVD LaneArgs_Im+0(R1), F2
+	VDUP V2.D[0], V2.D2
+	FSTPQ (F2, F2), 48(RSP)
+	MOVD LaneArgs_Blocks+0(R1), R8
 
 loop2613:
-	MOVD R3, R8
-	MOVD R4, R9
-	MOVD R5, R10
-	MOVD R6, R11
-	WORD $0x3cc00143 // ldur q3, [x10, #0]
-	WORD $0x3cc10144 // ldur q4, [x10, #16]
-	ADD R7<<0, R9, R12
-	WORD $0x3cc00185 // ldur q5, [x12, #0]
-	WORD $0x3cc10186 // ldur q6, [x12, #16]
-	FSTPQ (F1, F1), 0(R8)
-	MOVD LaneArgs_Width+0(R1), R12
-	SUBS $1, R12
-	SUBS $1, R12
-	TST R12, R12
+	MOVD R3, R9
+	MOVD R4, R10
+	MOVD R5, R11
+	MOVD R6, R12
+	WORD $0x3cc00162 // ldur q2, [x11, #0]
+	WORD $0x3cc10163 // ldur q3, [x11, #16]
+	ADD R7<<0, R10, R13
+	WORD $0x3cc001a4 // ldur q4, [x13, #0]
+	WORD $0x3cc101a5 // ldur q5, [x13, #16]
+	WORD $0x4e601c46 // bic v6.16b, v2.16b, v0.16b
+	WORD $0x4e601c67 // bic v7.16b, v3.16b, v0.16b
+	WORD $0x4e601c88 // bic v8.16b, v4.16b, v0.16b
+	WORD $0x4e601ca9 // bic v9.16b, v5.16b, v0.16b
+	WORD $0x6ee8e4ca // fcmgt v10.2d, v6.2d, v8.2d
+	VBSL V8.B16, V6.B16, V10.B16
+	WORD $0x6ee9e4e8 // fcmgt v8.2d, v7.2d, v9.2d
+	VBSL V9.B16, V7.B16, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	MOVD LaneArgs_Width+0(R1), R13
+	SUBS $1, R13
+	SUBS $1, R13
+	TST R13, R13
 	BLE skip2614
 
 loop2615:
-	WORD $0x3cc00127 // ldur q7, [x9, #0]
-	WORD $0x3cc10128 // ldur q8, [x9, #16]
-	MOVD LaneArgs_M+8(R1), R13
-	ADD R13, R10, R10
-	WORD $0x3cc00149 // ldur q9, [x10, #0]
-	WORD $0x3cc1014a // ldur q10, [x10, #16]
-	MOVD LaneArgs_X+8(R1), R13
-	ADD R13, R9, R9
-	ADD R7<<0, R9, R13
-	WORD $0x3cc001ab // ldur q11, [x13, #0]
-	WORD $0x3cc101ac // ldur q12, [x13, #16]
-	WORD $0x4e601ced // bic v13.16b, v7.16b, v0.16b
-	WORD $0x4e601d0e // bic v14.16b, v8.16b, v0.16b
-	WORD $0x4e601c6f // bic v15.16b, v3.16b, v0.16b
-	WORD $0x4e601c90 // bic v16.16b, v4.16b, v0.16b
-	WORD $0x4eef35ad // cmgt v13.2d, v13.2d, v15.2d
-	WORD $0x4ef035ce // cmgt v14.2d, v14.2d, v16.2d
-	VMOV V13.B16, V15.B16
-	VBSL V3.B16, V7.B16, V15.B16
-	VMOV V14.B16, V16.B16
-	VBSL V4.B16, V8.B16, V16.B16
-	VMOV V13.B16, V17.B16
-	VBSL V5.B16, V9.B16, V17.B16
-	VMOV V14.B16, V18.B16
-	VBSL V6.B16, V10.B16, V18.B16
-	VMOV V13.B16, V19.B16
-	VBSL V1.B16, V11.B16, V19.B16
-	VMOV V14.B16, V20.B16
-	VBSL V1.B16, V12.B16, V20.B16
-	VMOV V13.B16, V21.B16
-	VBSL V7.B16, V3.B16, V21.B16
-	VMOV V14.B16, V3.B16
-	VBSL V8.B16, V4.B16, V3.B16
-	WORD $0x6e6ffea7 // fdiv v7.2d, v21.2d, v15.2d
-	WORD $0x6e70fc68 // fdiv v8.2d, v3.2d, v16.2d
-	VMOV V13.B16, V3.B16
-	VBSL V9.B16, V5.B16, V3.B16
-	VMOV V14.B16, V4.B16
-	VBSL V10.B16, V6.B16, V4.B16
-	VFMLS V17.D2, V7.D2, V3.D2
-	VFMLS V18.D2, V8.D2, V4.D2
-	VMOV V13.B16, V5.B16
-	VBSL V11.B16, V1.B16, V5.B16
-	VMOV V14.B16, V6.B16
-	VBSL V12.B16, V1.B16, V6.B16
-	VFMLS V19.D2, V7.D2, V5.D2
-	VFMLS V20.D2, V8.D2, V6.D2
-	FSTPQ (F15, F16), 32(R8)
-	FSTPQ (F17, F18), 64(R8)
-	FSTPQ (F19, F20), 96(R8)
-	VBSL V1.B16, V2.B16, V13.B16
-	VBSL V1.B16, V2.B16, V14.B16
-	WORD $0x2e6129a9 // sqxtun v9.4h, v13.4s
-	WORD $0x6e6129c9 // sqxtun2 v9.8h, v14.4s
-	WORD $0x2e61292a // sqxtun v10.4h, v9.4s
-	WORD $0x6e61292a // sqxtun2 v10.8h, v9.4s
-	WORD $0x2e212949 // sqxtun v9.8b, v10.8h
-	WORD $0x6e212949 // sqxtun2 v9.16b, v10.8h
-	FMOVS F9, 0(R11)
-	MOVD LaneArgs_Y+8(R1), R13
-	ADD R13, R8, R8
-	MOVD LaneArgs_D+8(R1), R13
-	ADD R13, R11, R11
-	FSTPQ (F7, F8), 0(R8)
+	WORD $0x3cc0014e // ldur q14, [x10, #0]
+	WORD $0x3cc1014f // ldur q15, [x10, #16]
+	MOVD R10, R14
+	WORD $0x4e601dd0 // bic v16.16b, v14.16b, v0.16b
+	WORD $0x4e601df1 // bic v17.16b, v15.16b, v0.16b
+	WORD $0x4e601c52 // bic v18.16b, v2.16b, v0.16b
+	WORD $0x4e601c73 // bic v19.16b, v3.16b, v0.16b
+	WORD $0x4ef23610 // cmgt v16.2d, v16.2d, v18.2d
+	WORD $0x4ef33631 // cmgt v17.2d, v17.2d, v19.2d
+	VMOV V16.B16, V18.B16
+	VBSL V2.B16, V14.B16, V18.B16
+	VMOV V17.B16, V19.B16
+	VBSL V3.B16, V15.B16, V19.B16
+	FSTPQ (F18, F19), 32(R9)
+	VMOV V16.B16, V20.B16
+	VBSL V14.B16, V2.B16, V20.B16
+	VMOV V17.B16, V2.B16
+	VBSL V15.B16, V3.B16, V2.B16
+	WORD $0x6e72fe8e // fdiv v14.2d, v20.2d, v18.2d
+	WORD $0x6e73fc4f // fdiv v15.2d, v2.2d, v19.2d
+	MOVD LaneArgs_M+8(R1), R15
+	ADD R15, R11, R11
+	WORD $0x3cc00163 // ldur q3, [x11, #0]
+	WORD $0x3cc10172 // ldur q18, [x11, #16]
+	VMOV V16.B16, V19.B16
+	VBSL V4.B16, V3.B16, V19.B16
+	VMOV V17.B16, V20.B16
+	VBSL V5.B16, V18.B16, V20.B16
+	FSTPQ (F19, F20), 64(R9)
+	VMOV V16.B16, V2.B16
+	VBSL V3.B16, V4.B16, V2.B16
+	VMOV V17.B16, V3.B16
+	VBSL V18.B16, V5.B16, V3.B16
+	VFMLS V19.D2, V14.D2, V2.D2
+	VFMLS V20.D2, V15.D2, V3.D2
+	MOVD LaneArgs_X+8(R1), R15
+	ADD R15, R10, R10
+	ADD R7<<0, R10, R15
+	WORD $0x3cc001e4 // ldur q4, [x15, #0]
+	WORD $0x3cc101e5 // ldur q5, [x15, #16]
+	VMOV V16.B16, V18.B16
+	VBSL V1.B16, V4.B16, V18.B16
+	VMOV V17.B16, V19.B16
+	VBSL V1.B16, V5.B16, V19.B16
+	FSTPQ (F18, F19), 96(R9)
+	WORD $0x3cc001e5 // ldur q5, [x15, #0]
+	WORD $0x3cc101f4 // ldur q20, [x15, #16]
+	VMOV V16.B16, V4.B16
+	VBSL V5.B16, V1.B16, V4.B16
+	VMOV V17.B16, V5.B16
+	VBSL V20.B16, V1.B16, V5.B16
+	VFMLS V18.D2, V14.D2, V4.D2
+	VFMLS V19.D2, V15.D2, V5.D2
+	FMOVQ 256(R0), F18
+	VMOV V16.B16, V19.B16
+	VBSL V1.B16, V18.B16, V19.B16
+	VMOV V17.B16, V20.B16
+	VBSL V1.B16, V18.B16, V20.B16
+	WORD $0x2e612a72 // sqxtun v18.4h, v19.4s
+	WORD $0x6e612a92 // sqxtun2 v18.8h, v20.4s
+	WORD $0x2e612a53 // sqxtun v19.4h, v18.4s
+	WORD $0x6e612a53 // sqxtun2 v19.8h, v18.4s
+	WORD $0x2e212a72 // sqxtun v18.8b, v19.8h
+	WORD $0x6e212a72 // sqxtun2 v18.16b, v19.8h
+	FMOVS F18, 0(R12)
+	FSTPQ (F14, F15), 128(R9)
+	WORD $0x3cc001ce // ldur q14, [x14, #0]
+	WORD $0x3cc101cf // ldur q15, [x14, #16]
+	WORD $0x4e601dce // bic v14.16b, v14.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x6eeee4d2 // fcmgt v18.2d, v6.2d, v14.2d
+	VBSL V14.B16, V6.B16, V18.B16
+	WORD $0x6eefe4e6 // fcmgt v6.2d, v7.2d, v15.2d
+	VBSL V15.B16, V7.B16, V6.B16
+	VAND V0.B16, V9.B16, V7.B16
+	VAND V0.B16, V11.B16, V14.B16
+	VORR V7.B16, V18.B16, V7.B16
+	VORR V14.B16, V6.B16, V6.B16
+	WORD $0x4e67d527 // fadd v7.2d, v9.2d, v7.2d
+	WORD $0x4e66d566 // fadd v6.2d, v11.2d, v6.2d
+	FMOVQ 272(R0), F9
+	WORD $0x3cc2012b // ldur q11, [x9, #32]
+	WORD $0x3cc3012e // ldur q14, [x9, #48]
+	WORD $0x6e6bfd2b // fdiv v11.2d, v9.2d, v11.2d
+	WORD $0x6e6efd29 // fdiv v9.2d, v9.2d, v14.2d
+	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
+	WORD $0x6e69dcc6 // fmul v6.2d, v6.2d, v9.2d
+	VMOV V12.B16, V9.B16
+	VMOV V13.B16, V11.B16
+	WORD $0x3cc4012c // ldur q12, [x9, #64]
+	WORD $0x3cc5012d // ldur q13, [x9, #80]
+	VFMLS V12.D2, V7.D2, V9.D2
+	VFMLS V13.D2, V6.D2, V11.D2
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	WORD $0x3cc6012e // ldur q14, [x9, #96]
+	WORD $0x3cc7012f // ldur q15, [x9, #112]
+	VFMLS V14.D2, V7.D2, V12.D2
+	VFMLS V15.D2, V6.D2, V13.D2
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	FMOVQ 48(RSP), F14
+	WORD $0x6ee7e5c7 // fcmgt v7.2d, v14.2d, v7.2d
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	FMOVQ 64(RSP), F14
+	WORD $0x6ee6e5c6 // fcmgt v6.2d, v14.2d, v6.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	FMOVQ 400(R0), F14
+	VBIT V7.B16, V14.B16, V12.B16
+	VBIT V6.B16, V14.B16, V13.B16
+	WORD $0x3cc20126 // ldur q6, [x9, #32]
+	WORD $0x3cc30127 // ldur q7, [x9, #48]
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x3cc4012e // ldur q14, [x9, #64]
+	WORD $0x3cc5012f // ldur q15, [x9, #80]
+	WORD $0x4e601dce // bic v14.16b, v14.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x6eeee4d2 // fcmgt v18.2d, v6.2d, v14.2d
+	VBSL V14.B16, V6.B16, V18.B16
+	WORD $0x6eefe4e6 // fcmgt v6.2d, v7.2d, v15.2d
+	VBSL V15.B16, V7.B16, V6.B16
+	VMOV V16.B16, V7.B16
+	VBSL V18.B16, V1.B16, V7.B16
+	VMOV V17.B16, V14.B16
+	VBSL V6.B16, V1.B16, V14.B16
+	FMOVQ 16(RSP), F6
+	VFMLS V6.D2, V10.D2, V7.D2
+	FMOVQ 32(RSP), F6
+	VFMLS V6.D2, V8.D2, V14.D2
+	WORD $0x6ee1e4e6 // fcmgt v6.2d, v7.2d, v1.2d
+	WORD $0x6ee1e5c7 // fcmgt v7.2d, v14.2d, v1.2d
+	FMOVQ 400(R0), F14
+	VBIT V6.B16, V14.B16, V12.B16
+	VBIT V7.B16, V14.B16, V13.B16
+	WORD $0x3cc00166 // ldur q6, [x11, #0]
+	WORD $0x3cc10167 // ldur q7, [x11, #16]
+	WORD $0x4e601cce // bic v14.16b, v6.16b, v0.16b
+	WORD $0x4e601cef // bic v15.16b, v7.16b, v0.16b
+	WORD $0x3cc001c6 // ldur q6, [x14, #0]
+	WORD $0x3cc101c7 // ldur q7, [x14, #16]
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x6ee6e5d2 // fcmgt v18.2d, v14.2d, v6.2d
+	VBSL V6.B16, V14.B16, V18.B16
+	WORD $0x6ee7e5e6 // fcmgt v6.2d, v15.2d, v7.2d
+	VBSL V7.B16, V15.B16, V6.B16
+	WORD $0x3cc001e7 // ldur q7, [x15, #0]
+	WORD $0x3cc101f3 // ldur q19, [x15, #16]
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x4e601e73 // bic v19.16b, v19.16b, v0.16b
+	WORD $0x6ee7e654 // fcmgt v20.2d, v18.2d, v7.2d
+	VBSL V7.B16, V18.B16, V20.B16
+	WORD $0x6ef3e4c7 // fcmgt v7.2d, v6.2d, v19.2d
+	VBSL V19.B16, V6.B16, V7.B16
+	VBSL V20.B16, V10.B16, V16.B16
+	VBSL V7.B16, V8.B16, V17.B16
+	VMOV V16.B16, V10.B16
+	VMOV V17.B16, V8.B16
+	ADD R7<<0, R14, R14
+	WORD $0x3cc001c6 // ldur q6, [x14, #0]
+	WORD $0x3cc101c7 // ldur q7, [x14, #16]
+	WORD $0x4e601cd0 // bic v16.16b, v6.16b, v0.16b
+	WORD $0x4e601cf1 // bic v17.16b, v7.16b, v0.16b
+	WORD $0x6ef0e5c6 // fcmgt v6.2d, v14.2d, v16.2d
+	VBSL V16.B16, V14.B16, V6.B16
+	WORD $0x6ef1e5e7 // fcmgt v7.2d, v15.2d, v17.2d
+	VBSL V17.B16, V15.B16, V7.B16
+	MOVD LaneArgs_Y+8(R1), R14
+	ADD R14, R9, R9
+	MOVD LaneArgs_D+8(R1), R14
+	ADD R14, R12, R12
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
-	MOVD LaneArgs_Pace+0(R1), R13
-	ADD R13, R2, R2
-	SUBS $1, R12
+	MOVD LaneArgs_Pace+0(R1), R14
+	ADD R14, R2, R2
+	SUBS $1, R13
 	BNE loop2615
 
 skip2614:
-	WORD $0x3cc00127 // ldur q7, [x9, #0]
-	WORD $0x3cc10128 // ldur q8, [x9, #16]
-	MOVD LaneArgs_M+8(R1), R9
-	ADD R9, R10, R10
-	WORD $0x3cc00149 // ldur q9, [x10, #0]
-	WORD $0x3cc1014a // ldur q10, [x10, #16]
-	WORD $0x4e601ceb // bic v11.16b, v7.16b, v0.16b
-	WORD $0x4e601d0c // bic v12.16b, v8.16b, v0.16b
-	WORD $0x4e601c6d // bic v13.16b, v3.16b, v0.16b
-	WORD $0x4e601c8e // bic v14.16b, v4.16b, v0.16b
-	WORD $0x4eed356b // cmgt v11.2d, v11.2d, v13.2d
-	WORD $0x4eee358c // cmgt v12.2d, v12.2d, v14.2d
-	VMOV V11.B16, V13.B16
-	VBSL V3.B16, V7.B16, V13.B16
-	VMOV V12.B16, V14.B16
-	VBSL V4.B16, V8.B16, V14.B16
-	VMOV V11.B16, V15.B16
-	VBSL V5.B16, V9.B16, V15.B16
-	VMOV V12.B16, V16.B16
-	VBSL V6.B16, V10.B16, V16.B16
-	VMOV V11.B16, V17.B16
-	VBSL V1.B16, V1.B16, V17.B16
-	VMOV V12.B16, V18.B16
-	VBSL V1.B16, V1.B16, V18.B16
-	VMOV V11.B16, V19.B16
-	VBSL V7.B16, V3.B16, V19.B16
-	VMOV V12.B16, V3.B16
-	VBSL V8.B16, V4.B16, V3.B16
-	WORD $0x6e6dfe67 // fdiv v7.2d, v19.2d, v13.2d
-	WORD $0x6e6efc68 // fdiv v8.2d, v3.2d, v14.2d
-	VMOV V11.B16, V3.B16
-	VBSL V9.B16, V5.B16, V3.B16
-	VMOV V12.B16, V4.B16
-	VBSL V10.B16, V6.B16, V4.B16
-	VFMLS V15.D2, V7.D2, V3.D2
-	VFMLS V16.D2, V8.D2, V4.D2
-	FSTPQ (F13, F14), 32(R8)
-	FSTPQ (F15, F16), 64(R8)
-	FSTPQ (F17, F18), 96(R8)
-	VBSL V1.B16, V2.B16, V11.B16
-	VBSL V1.B16, V2.B16, V12.B16
-	WORD $0x2e612965 // sqxtun v5.4h, v11.4s
-	WORD $0x6e612985 // sqxtun2 v5.8h, v12.4s
-	WORD $0x2e6128a6 // sqxtun v6.4h, v5.4s
-	WORD $0x6e6128a6 // sqxtun2 v6.8h, v5.4s
-	WORD $0x2e2128c5 // sqxtun v5.8b, v6.8h
-	WORD $0x6e2128c5 // sqxtun2 v5.16b, v6.8h
-	FMOVS F5, 0(R11)
-	MOVD LaneArgs_Y+8(R1), R9
-	ADD R9, R8, R8
-	MOVD LaneArgs_D+8(R1), R9
-	ADD R9, R11, R11
-	FSTPQ (F7, F8), 0(R8)
-	FSTPQ (F3, F4), 32(R8)
-	FSTPQ (F1, F1), 64(R8)
-	FSTPQ (F1, F1), 96(R8)
-	WORD $0x2e612823 // sqxtun v3.4h, v1.4s
-	WORD $0x6e612823 // sqxtun2 v3.8h, v1.4s
-	WORD $0x2e612864 // sqxtun v4.4h, v3.4s
-	WORD $0x6e612864 // sqxtun2 v4.8h, v3.4s
-	WORD $0x2e212883 // sqxtun v3.8b, v4.8h
-	WORD $0x6e212883 // sqxtun2 v3.16b, v4.8h
-	FMOVS F3, 0(R11)
+	WORD $0x3cc0014e // ldur q14, [x10, #0]
+	WORD $0x3cc1014f // ldur q15, [x10, #16]
+	WORD $0x4e601dd0 // bic v16.16b, v14.16b, v0.16b
+	WORD $0x4e601df1 // bic v17.16b, v15.16b, v0.16b
+	WORD $0x4e601c52 // bic v18.16b, v2.16b, v0.16b
+	WORD $0x4e601c73 // bic v19.16b, v3.16b, v0.16b
+	WORD $0x4ef23610 // cmgt v16.2d, v16.2d, v18.2d
+	WORD $0x4ef33631 // cmgt v17.2d, v17.2d, v19.2d
+	VMOV V16.B16, V18.B16
+	VBSL V2.B16, V14.B16, V18.B16
+	VMOV V17.B16, V19.B16
+	VBSL V3.B16, V15.B16, V19.B16
+	FSTPQ (F18, F19), 32(R9)
+	VMOV V16.B16, V20.B16
+	VBSL V14.B16, V2.B16, V20.B16
+	VMOV V17.B16, V2.B16
+	VBSL V15.B16, V3.B16, V2.B16
+	WORD $0x6e72fe8e // fdiv v14.2d, v20.2d, v18.2d
+	WORD $0x6e73fc4f // fdiv v15.2d, v2.2d, v19.2d
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R11, R11
+	WORD $0x3cc00163 // ldur q3, [x11, #0]
+	WORD $0x3cc10172 // ldur q18, [x11, #16]
+	VMOV V16.B16, V19.B16
+	VBSL V4.B16, V3.B16, V19.B16
+	VMOV V17.B16, V20.B16
+	VBSL V5.B16, V18.B16, V20.B16
+	FSTPQ (F19, F20), 64(R9)
+	VMOV V16.B16, V2.B16
+	VBSL V3.B16, V4.B16, V2.B16
+	VMOV V17.B16, V3.B16
+	VBSL V18.B16, V5.B16, V3.B16
+	VFMLS V19.D2, V14.D2, V2.D2
+	VFMLS V20.D2, V15.D2, V3.D2
+	VMOV V16.B16, V4.B16
+	VBSL V1.B16, V1.B16, V4.B16
+	VMOV V17.B16, V5.B16
+	VBSL V1.B16, V1.B16, V5.B16
+	FSTPQ (F4, F5), 96(R9)
+	FMOVQ 256(R0), F4
+	VMOV V16.B16, V5.B16
+	VBSL V1.B16, V4.B16, V5.B16
+	VMOV V17.B16, V18.B16
+	VBSL V1.B16, V4.B16, V18.B16
+	WORD $0x2e6128a4 // sqxtun v4.4h, v5.4s
+	WORD $0x6e612a44 // sqxtun2 v4.8h, v18.4s
+	WORD $0x2e612885 // sqxtun v5.4h, v4.4s
+	WORD $0x6e612885 // sqxtun2 v5.8h, v4.4s
+	WORD $0x2e2128a4 // sqxtun v4.8b, v5.8h
+	WORD $0x6e2128a4 // sqxtun2 v4.16b, v5.8h
+	FMOVS F4, 0(R12)
+	FSTPQ (F14, F15), 128(R9)
+	WORD $0x3cc00144 // ldur q4, [x10, #0]
+	WORD $0x3cc10145 // ldur q5, [x10, #16]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x6ee4e4ce // fcmgt v14.2d, v6.2d, v4.2d
+	VBSL V4.B16, V6.B16, V14.B16
+	WORD $0x6ee5e4e4 // fcmgt v4.2d, v7.2d, v5.2d
+	VBSL V5.B16, V7.B16, V4.B16
+	VAND V0.B16, V9.B16, V5.B16
+	VAND V0.B16, V11.B16, V6.B16
+	VORR V5.B16, V14.B16, V5.B16
+	VORR V6.B16, V4.B16, V4.B16
+	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
+	WORD $0x4e64d564 // fadd v4.2d, v11.2d, v4.2d
+	FMOVQ 272(R0), F6
+	WORD $0x3cc20127 // ldur q7, [x9, #32]
+	WORD $0x3cc30129 // ldur q9, [x9, #48]
+	WORD $0x6e67fcc7 // fdiv v7.2d, v6.2d, v7.2d
+	WORD $0x6e69fcc6 // fdiv v6.2d, v6.2d, v9.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	WORD $0x3cc40126 // ldur q6, [x9, #64]
+	WORD $0x3cc50127 // ldur q7, [x9, #80]
+	VFMLS V6.D2, V5.D2, V12.D2
+	VFMLS V7.D2, V4.D2, V13.D2
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V11.B16
+	WORD $0x3cc60126 // ldur q6, [x9, #96]
+	WORD $0x3cc70127 // ldur q7, [x9, #112]
+	VFMLS V6.D2, V5.D2, V9.D2
+	VFMLS V7.D2, V4.D2, V11.D2
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	FMOVQ 48(RSP), F6
+	WORD $0x6ee5e4c5 // fcmgt v5.2d, v6.2d, v5.2d
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	FMOVQ 64(RSP), F6
+	WORD $0x6ee4e4c4 // fcmgt v4.2d, v6.2d, v4.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	FMOVQ 400(R0), F6
+	VBIT V5.B16, V6.B16, V9.B16
+	VBIT V4.B16, V6.B16, V11.B16
+	WORD $0x3cc20124 // ldur q4, [x9, #32]
+	WORD $0x3cc30125 // ldur q5, [x9, #48]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x3cc40126 // ldur q6, [x9, #64]
+	WORD $0x3cc50127 // ldur q7, [x9, #80]
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x6ee6e48e // fcmgt v14.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V14.B16
+	WORD $0x6ee7e4a4 // fcmgt v4.2d, v5.2d, v7.2d
+	VBSL V7.B16, V5.B16, V4.B16
+	VMOV V16.B16, V5.B16
+	VBSL V14.B16, V1.B16, V5.B16
+	VMOV V17.B16, V6.B16
+	VBSL V4.B16, V1.B16, V6.B16
+	FMOVQ 16(RSP), F4
+	VFMLS V4.D2, V10.D2, V5.D2
+	FMOVQ 32(RSP), F4
+	VFMLS V4.D2, V8.D2, V6.D2
+	WORD $0x6ee1e4a4 // fcmgt v4.2d, v5.2d, v1.2d
+	WORD $0x6ee1e4c5 // fcmgt v5.2d, v6.2d, v1.2d
+	FMOVQ 400(R0), F6
+	VBIT V4.B16, V6.B16, V9.B16
+	VBIT V5.B16, V6.B16, V11.B16
+	WORD $0x3cc00164 // ldur q4, [x11, #0]
+	WORD $0x3cc10165 // ldur q5, [x11, #16]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x3cc00146 // ldur q6, [x10, #0]
+	WORD $0x3cc10147 // ldur q7, [x10, #16]
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x6ee6e48e // fcmgt v14.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V14.B16
+	WORD $0x6ee7e4a6 // fcmgt v6.2d, v5.2d, v7.2d
+	VBSL V7.B16, V5.B16, V6.B16
+	WORD $0x4e601c27 // bic v7.16b, v1.16b, v0.16b
+	WORD $0x6ee7e5cf // fcmgt v15.2d, v14.2d, v7.2d
+	VBSL V7.B16, V14.B16, V15.B16
+	WORD $0x6ee7e4ce // fcmgt v14.2d, v6.2d, v7.2d
+	VBSL V7.B16, V6.B16, V14.B16
+	VBSL V15.B16, V10.B16, V16.B16
+	VBSL V14.B16, V8.B16, V17.B16
+	VMOV V16.B16, V10.B16
+	VMOV V17.B16, V8.B16
+	ADD R7<<0, R10, R10
+	WORD $0x3cc00146 // ldur q6, [x10, #0]
+	WORD $0x3cc10147 // ldur q7, [x10, #16]
+	WORD $0x4e601cce // bic v14.16b, v6.16b, v0.16b
+	WORD $0x4e601cef // bic v15.16b, v7.16b, v0.16b
+	WORD $0x6eeee486 // fcmgt v6.2d, v4.2d, v14.2d
+	VBSL V14.B16, V4.B16, V6.B16
+	WORD $0x6eefe4a7 // fcmgt v7.2d, v5.2d, v15.2d
+	VBSL V15.B16, V5.B16, V7.B16
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R9, R9
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R12, R12
+	FSTPQ (F2, F3), 32(R9)
+	FSTPQ (F1, F1), 64(R9)
+	FSTPQ (F1, F1), 96(R9)
+	WORD $0x2e612822 // sqxtun v2.4h, v1.4s
+	WORD $0x6e612822 // sqxtun2 v2.8h, v1.4s
+	WORD $0x2e612843 // sqxtun v3.4h, v2.4s
+	WORD $0x6e612843 // sqxtun2 v3.8h, v2.4s
+	WORD $0x2e212862 // sqxtun v2.8b, v3.8h
+	WORD $0x6e212862 // sqxtun2 v2.16b, v3.8h
+	FMOVS F2, 0(R12)
+	VAND V0.B16, V12.B16, V2.B16
+	VAND V0.B16, V13.B16, V3.B16
+	VORR V2.B16, V6.B16, V2.B16
+	VORR V3.B16, V7.B16, V3.B16
+	WORD $0x4e62d582 // fadd v2.2d, v12.2d, v2.2d
+	WORD $0x4e63d5a3 // fadd v3.2d, v13.2d, v3.2d
+	FMOVQ 272(R0), F4
+	WORD $0x3cc20125 // ldur q5, [x9, #32]
+	WORD $0x3cc30126 // ldur q6, [x9, #48]
+	WORD $0x6e65fc85 // fdiv v5.2d, v4.2d, v5.2d
+	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x3cc40124 // ldur q4, [x9, #64]
+	WORD $0x3cc50125 // ldur q5, [x9, #80]
+	VFMLS V4.D2, V2.D2, V9.D2
+	VFMLS V5.D2, V3.D2, V11.D2
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	WORD $0x3cc60124 // ldur q4, [x9, #96]
+	WORD $0x3cc70125 // ldur q5, [x9, #112]
+	VFMLS V4.D2, V2.D2, V12.D2
+	VFMLS V5.D2, V3.D2, V13.D2
+	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	FMOVQ 48(RSP), F4
+	WORD $0x6ee2e482 // fcmgt v2.2d, v4.2d, v2.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	FMOVQ 64(RSP), F4
+	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	FMOVQ 400(R0), F4
+	VBIT V2.B16, V4.B16, V12.B16
+	VBIT V3.B16, V4.B16, V13.B16
+	WORD $0x3cc20122 // ldur q2, [x9, #32]
+	WORD $0x3cc30123 // ldur q3, [x9, #48]
+	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	WORD $0x3cc40124 // ldur q4, [x9, #64]
+	WORD $0x3cc50125 // ldur q5, [x9, #80]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
+	WORD $0x6ee4e446 // fcmgt v6.2d, v2.2d, v4.2d
+	VBSL V4.B16, V2.B16, V6.B16
+	WORD $0x6ee5e462 // fcmgt v2.2d, v3.2d, v5.2d
+	VBSL V5.B16, V3.B16, V2.B16
+	FMOVQ 16(RSP), F3
+	VFMLS V3.D2, V10.D2, V6.D2
+	FMOVQ 32(RSP), F3
+	VFMLS V3.D2, V8.D2, V2.D2
+	WORD $0x6ee1e4c3 // fcmgt v3.2d, v6.2d, v1.2d
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 400(R0), F4
+	VBIT V3.B16, V4.B16, V12.B16
+	VBIT V2.B16, V4.B16, V13.B16
+	WORD $0x4e6cd522 // fadd v2.2d, v9.2d, v12.2d
+	WORD $0x4e6dd563 // fadd v3.2d, v11.2d, v13.2d
+	WORD $0x4e62e522 // fcmeq v2.2d, v9.2d, v2.2d
+	WORD $0x4e63e563 // fcmeq v3.2d, v11.2d, v3.2d
+	FMOVQ 272(R0), F4
+	VBSL V1.B16, V4.B16, V2.B16
+	VBSL V1.B16, V4.B16, V3.B16
+	FSTPQ (F2, F3), 0(R3)
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
-	MOVD LaneArgs_Pace+0(R1), R8
-	ADD R8, R2, R2
-	MOVD LaneArgs_Y+16(R1), R8
-	ADD R8, R3, R3
-	MOVD LaneArgs_X+16(R1), R8
-	ADD R8, R4, R4
-	MOVD LaneArgs_M+16(R1), R8
-	ADD R8, R5, R5
-	MOVD LaneArgs_D+16(R1), R8
-	ADD R8, R6, R6
-	SUBS $1, R0
+	MOVD LaneArgs_Pace+0(R1), R9
+	ADD R9, R2, R2
+	MOVD LaneArgs_Y+16(R1), R9
+	ADD R9, R3, R3
+	MOVD LaneArgs_X+16(R1), R9
+	ADD R9, R4, R4
+	MOVD LaneArgs_M+16(R1), R9
+	ADD R9, R5, R5
+	MOVD LaneArgs_D+16(R1), R9
+	ADD R9, R6, R6
+	SUBS $1, R8
 	BNE loop2613
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
 // func lanesFactorLoneTridiagonalNEONF64(args *LaneArgs)
-TEXT ·lanesFactorLoneTridiagonalNEONF64(SB), NOSPLIT, $0-8
+TEXT ·lanesFactorLoneTridiagonalNEONF64(SB), NOSPLIT, $80-8
 	MOVD $constants<>(SB), R0
 	MOVD args+0(FP), R1
 	MOVD LaneArgs_Ahead+0(R1), R2
@@ -27389,9 +28123,15 @@ TEXT ·lanesFactorLoneTridiagonalNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R5
 	MOVD LaneArgs_D+0(R1), R6
 	MOVD LaneArgs_Across+0(R1), R7
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
-	FMOVQ 240(R0), F2
+	FMOVD LaneArgs_Re+0(R1), F2
+	FMOVQ 432(R0), F3
+	WORD $0x4fc29062 // fmul v2.2d, v3.2d, v2.d[0]
+	FSTPQ (F2, F2), 16(RSP)
+	FMOVD LaneArgs_Im+0(R1), F2
+	VDUP V2.D[0], V2.D2
+	FSTPQ (F2, F2), 48(RSP)
 	MOVD LaneArgs_Blocks+0(R1), R8
 
 loop2616:
@@ -27399,11 +28139,18 @@ loop2616:
 	MOVD R4, R10
 	MOVD R5, R11
 	MOVD R6, R12
-	WORD $0xfc400163 // ldur d3, [x11, #0]
+	WORD $0xfc400162 // ldur d2, [x11, #0]
+	VDUP V2.D[0], V2.D2
+	FMOVD (R10)(R7), F3
 	VDUP V3.D[0], V3.D2
-	FMOVD (R10)(R7), F4
-	VDUP V4.D[0], V4.D2
-	FMOVD F1, 0(R9)
+	WORD $0x4e601c44 // bic v4.16b, v2.16b, v0.16b
+	WORD $0x4e601c65 // bic v5.16b, v3.16b, v0.16b
+	WORD $0x6ee5e486 // fcmgt v6.2d, v4.2d, v5.2d
+	VBSL V5.B16, V4.B16, V6.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
 	MOVD LaneArgs_Width+0(R1), R13
 	SUBS $1, R13
 	SUBS $1, R13
@@ -27411,122 +28158,263 @@ loop2616:
 	BLE skip2617
 
 loop2618:
-	WORD $0xfc400145 // ldur d5, [x10, #0]
-	VDUP V5.D[0], V5.D2
-	MOVD LaneArgs_M+8(R1), R14
-	ADD R14, R11, R11
-	WORD $0xfc400166 // ldur d6, [x11, #0]
-	VDUP V6.D[0], V6.D2
-	MOVD LaneArgs_X+8(R1), R14
-	ADD R14, R10, R10
-	FMOVD (R10)(R7), F7
-	VDUP V7.D[0], V7.D2
-	WORD $0x4e601ca8 // bic v8.16b, v5.16b, v0.16b
-	WORD $0x4e601c69 // bic v9.16b, v3.16b, v0.16b
-	WORD $0x4ee93508 // cmgt v8.2d, v8.2d, v9.2d
-	VMOV V8.B16, V9.B16
-	VBSL V3.B16, V5.B16, V9.B16
-	VMOV V8.B16, V10.B16
-	VBSL V4.B16, V6.B16, V10.B16
-	VMOV V8.B16, V11.B16
-	VBSL V1.B16, V7.B16, V11.B16
-	VMOV V8.B16, V12.B16
-	VBSL V5.B16, V3.B16, V12.B16
-	WORD $0x6e69fd85 // fdiv v5.2d, v12.2d, v9.2d
-	VMOV V8.B16, V3.B16
-	VBSL V6.B16, V4.B16, V3.B16
-	VFMLS V10.D2, V5.D2, V3.D2
-	VMOV V8.B16, V4.B16
-	VBSL V7.B16, V1.B16, V4.B16
-	VFMLS V11.D2, V5.D2, V4.D2
-	FMOVD F9, 8(R9)
-	WORD $0x4ee9d526 // fsub v6.2d, v9.2d, v9.2d
-	WORD $0x6ee6e527 // fcmgt v7.2d, v9.2d, v6.2d
-	WORD $0x6ee9e4c6 // fcmgt v6.2d, v6.2d, v9.2d
-	VORR V6.B16, V7.B16, V6.B16
-	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
-	VUZP1 V6.S4, V6.S4, V6.S4
+	WORD $0xfc40014a // ldur d10, [x10, #0]
+	VDUP V10.D[0], V10.D2
+	MOVD R10, R14
+	WORD $0x4e601d4b // bic v11.16b, v10.16b, v0.16b
+	WORD $0x4e601c4c // bic v12.16b, v2.16b, v0.16b
+	WORD $0x4eec356b // cmgt v11.2d, v11.2d, v12.2d
+	VMOV V11.B16, V12.B16
+	VBSL V2.B16, V10.B16, V12.B16
+	FMOVD F12, 8(R9)
+	VMOV V11.B16, V13.B16
+	VBSL V10.B16, V2.B16, V13.B16
+	WORD $0x6e6cfdaa // fdiv v10.2d, v13.2d, v12.2d
+	MOVD LaneArgs_M+8(R1), R15
+	ADD R15, R11, R11
+	WORD $0xfc400162 // ldur d2, [x11, #0]
+	VDUP V2.D[0], V12.D2
+	VMOV V11.B16, V13.B16
+	VBSL V3.B16, V12.B16, V13.B16
+	FMOVD F13, 16(R9)
+	VMOV V11.B16, V2.B16
+	VBSL V12.B16, V3.B16, V2.B16
+	VFMLS V13.D2, V10.D2, V2.D2
+	MOVD LaneArgs_X+8(R1), R15
+	ADD R15, R10, R10
+	FMOVD (R10)(R7), F3
+	VDUP V3.D[0], V3.D2
+	VMOV V11.B16, V12.B16
+	VBSL V1.B16, V3.B16, V12.B16
+	FMOVD F12, 24(R9)
+	FMOVD (R10)(R7), F3
+	VDUP V3.D[0], V13.D2
+	VMOV V11.B16, V3.B16
+	VBSL V13.B16, V1.B16, V3.B16
+	VFMLS V12.D2, V10.D2, V3.D2
+	FMOVQ 256(R0), F12
+	VMOV V11.B16, V13.B16
+	VBSL V1.B16, V12.B16, V13.B16
+	FMOVS F13, 0(R12)
+	FMOVD F10, 32(R9)
+	WORD $0xfc4001ca // ldur d10, [x14, #0]
+	VDUP V10.D[0], V10.D2
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	WORD $0x6eeae48c // fcmgt v12.2d, v4.2d, v10.2d
+	VBSL V10.B16, V4.B16, V12.B16
+	VAND V0.B16, V5.B16, V4.B16
+	VAND V0.B16, V7.B16, V10.B16
+	VORR V4.B16, V12.B16, V4.B16
+	VORR V10.B16, V12.B16, V10.B16
+	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
+	WORD $0x4e6ad4e5 // fadd v5.2d, v7.2d, v10.2d
 	FMOVQ 272(R0), F7
-	VAND V7.B16, V6.B16, V6.B16
-	VADDV V6.S4, V6
-	FMOVS F6, R14
-	MOVD LaneArgs_Bad+0(R1), R15
-	ORR R14, R15, R14
-	MOVD R14, LaneArgs_Bad+0(R1)
-	FMOVD F10, 16(R9)
-	FMOVD F11, 24(R9)
-	VBSL V1.B16, V2.B16, V8.B16
-	FMOVS F8, 0(R12)
+	WORD $0xfc40812a // ldur d10, [x9, #8]
+	VDUP V10.D[0], V10.D2
+	WORD $0x6e6afce7 // fdiv v7.2d, v7.2d, v10.2d
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	WORD $0x6e67dcaa // fmul v10.2d, v5.2d, v7.2d
+	VMOV V8.B16, V5.B16
+	VMOV V9.B16, V7.B16
+	WORD $0xfc410128 // ldur d8, [x9, #16]
+	WORD $0x4fc85085 // fmls v5.2d, v4.2d, v8.d[0]
+	WORD $0x4fc85147 // fmls v7.2d, v10.2d, v8.d[0]
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	WORD $0xfc41812c // ldur d12, [x9, #24]
+	WORD $0x4fcc5088 // fmls v8.2d, v4.2d, v12.d[0]
+	WORD $0x4fcc5149 // fmls v9.2d, v10.2d, v12.d[0]
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	FMOVQ 48(RSP), F12
+	WORD $0x6ee4e584 // fcmgt v4.2d, v12.2d, v4.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	FMOVQ 64(RSP), F12
+	WORD $0x6eeae58a // fcmgt v10.2d, v12.2d, v10.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	FMOVQ 400(R0), F12
+	VBIT V4.B16, V12.B16, V8.B16
+	VBIT V10.B16, V12.B16, V9.B16
+	WORD $0xfc408124 // ldur d4, [x9, #8]
+	VDUP V4.D[0], V4.D2
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0xfc41012a // ldur d10, [x9, #16]
+	VDUP V10.D[0], V10.D2
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	WORD $0x6eeae48c // fcmgt v12.2d, v4.2d, v10.2d
+	VBSL V10.B16, V4.B16, V12.B16
+	VMOV V11.B16, V4.B16
+	VBSL V12.B16, V1.B16, V4.B16
+	VMOV V11.B16, V10.B16
+	VBSL V12.B16, V1.B16, V10.B16
+	FMOVQ 16(RSP), F12
+	VFMLS V12.D2, V6.D2, V4.D2
+	FMOVQ 32(RSP), F12
+	VFMLS V12.D2, V6.D2, V10.D2
+	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
+	WORD $0x6ee1e54a // fcmgt v10.2d, v10.2d, v1.2d
+	FMOVQ 400(R0), F12
+	VBIT V4.B16, V12.B16, V8.B16
+	VBIT V10.B16, V12.B16, V9.B16
+	WORD $0xfc400164 // ldur d4, [x11, #0]
+	VDUP V4.D[0], V4.D2
+	WORD $0x4e601c8a // bic v10.16b, v4.16b, v0.16b
+	WORD $0xfc4001c4 // ldur d4, [x14, #0]
+	VDUP V4.D[0], V4.D2
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x6ee4e54c // fcmgt v12.2d, v10.2d, v4.2d
+	VBSL V4.B16, V10.B16, V12.B16
+	FMOVD (R10)(R7), F4
+	VDUP V4.D[0], V4.D2
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x6ee4e58d // fcmgt v13.2d, v12.2d, v4.2d
+	VBSL V4.B16, V12.B16, V13.B16
+	VBSL V13.B16, V6.B16, V11.B16
+	VMOV V11.B16, V6.B16
+	FMOVD (R14)(R7), F4
+	VDUP V4.D[0], V4.D2
+	WORD $0x4e601c8b // bic v11.16b, v4.16b, v0.16b
+	WORD $0x6eebe544 // fcmgt v4.2d, v10.2d, v11.2d
+	VBSL V11.B16, V10.B16, V4.B16
 	MOVD LaneArgs_Y+8(R1), R14
 	ADD R14, R9, R9
 	MOVD LaneArgs_D+8(R1), R14
 	ADD R14, R12, R12
-	FMOVD F5, 0(R9)
 	SUBS $1, R13
 	BNE loop2618
 
 skip2617:
-	WORD $0xfc400145 // ldur d5, [x10, #0]
+	WORD $0xfc400147 // ldur d7, [x10, #0]
+	VDUP V7.D[0], V7.D2
+	WORD $0x4e601ce9 // bic v9.16b, v7.16b, v0.16b
+	WORD $0x4e601c4a // bic v10.16b, v2.16b, v0.16b
+	WORD $0x4eea3529 // cmgt v9.2d, v9.2d, v10.2d
+	VMOV V9.B16, V10.B16
+	VBSL V2.B16, V7.B16, V10.B16
+	FMOVD F10, 8(R9)
+	VMOV V9.B16, V11.B16
+	VBSL V7.B16, V2.B16, V11.B16
+	WORD $0x6e6afd67 // fdiv v7.2d, v11.2d, v10.2d
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R11, R11
+	WORD $0xfc400162 // ldur d2, [x11, #0]
+	VDUP V2.D[0], V10.D2
+	VMOV V9.B16, V11.B16
+	VBSL V3.B16, V10.B16, V11.B16
+	FMOVD F11, 16(R9)
+	VMOV V9.B16, V2.B16
+	VBSL V10.B16, V3.B16, V2.B16
+	VFMLS V11.D2, V7.D2, V2.D2
+	VMOV V9.B16, V3.B16
+	VBSL V1.B16, V1.B16, V3.B16
+	FMOVD F3, 24(R9)
+	FMOVQ 256(R0), F3
+	VMOV V9.B16, V10.B16
+	VBSL V1.B16, V3.B16, V10.B16
+	FMOVS F10, 0(R12)
+	FMOVD F7, 32(R9)
+	WORD $0xfc400143 // ldur d3, [x10, #0]
+	VDUP V3.D[0], V3.D2
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	WORD $0x6ee3e487 // fcmgt v7.2d, v4.2d, v3.2d
+	VBSL V3.B16, V4.B16, V7.B16
+	VAND V0.B16, V5.B16, V3.B16
+	VORR V3.B16, V7.B16, V3.B16
+	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
+	FMOVQ 272(R0), F4
+	WORD $0xfc408125 // ldur d5, [x9, #8]
 	VDUP V5.D[0], V5.D2
-	MOVD LaneArgs_M+8(R1), R10
-	ADD R10, R11, R11
-	WORD $0xfc400166 // ldur d6, [x11, #0]
-	VDUP V6.D[0], V6.D2
-	WORD $0x4e601ca7 // bic v7.16b, v5.16b, v0.16b
-	WORD $0x4e601c68 // bic v8.16b, v3.16b, v0.16b
-	WORD $0x4ee834e7 // cmgt v7.2d, v7.2d, v8.2d
-	VMOV V7.B16, V8.B16
-	VBSL V3.B16, V5.B16, V8.B16
-	VMOV V7.B16, V9.B16
-	VBSL V4.B16, V6.B16, V9.B16
-	VMOV V7.B16, V10.B16
-	VBSL V1.B16, V1.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VBSL V5.B16, V3.B16, V11.B16
-	WORD $0x6e68fd65 // fdiv v5.2d, v11.2d, v8.2d
-	VMOV V7.B16, V3.B16
-	VBSL V6.B16, V4.B16, V3.B16
-	VFMLS V9.D2, V5.D2, V3.D2
-	FMOVD F8, 8(R9)
-	WORD $0x4ee8d504 // fsub v4.2d, v8.2d, v8.2d
-	WORD $0x6ee4e506 // fcmgt v6.2d, v8.2d, v4.2d
-	WORD $0x6ee8e484 // fcmgt v4.2d, v4.2d, v8.2d
-	VORR V4.B16, V6.B16, V4.B16
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	VUZP1 V4.S4, V4.S4, V4.S4
-	FMOVQ 272(R0), F6
-	VAND V6.B16, V4.B16, V4.B16
-	VADDV V4.S4, V4
-	FMOVS F4, R10
-	MOVD LaneArgs_Bad+0(R1), R11
-	ORR R10, R11, R10
-	MOVD R10, LaneArgs_Bad+0(R1)
-	FMOVD F9, 16(R9)
-	FMOVD F10, 24(R9)
-	VBSL V1.B16, V2.B16, V7.B16
-	FMOVS F7, 0(R12)
+	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0xfc410124 // ldur d4, [x9, #16]
+	WORD $0x4fc45068 // fmls v8.2d, v3.2d, v4.d[0]
+	VMOV V1.B16, V5.B16
+	WORD $0xfc418124 // ldur d4, [x9, #24]
+	WORD $0x4fc45065 // fmls v5.2d, v3.2d, v4.d[0]
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	FMOVQ 48(RSP), F4
+	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	FMOVQ 400(R0), F4
+	VBIT V3.B16, V4.B16, V5.B16
+	WORD $0xfc408123 // ldur d3, [x9, #8]
+	VDUP V3.D[0], V3.D2
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	WORD $0xfc410124 // ldur d4, [x9, #16]
+	VDUP V4.D[0], V4.D2
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
+	VBSL V4.B16, V3.B16, V7.B16
+	VMOV V9.B16, V3.B16
+	VBSL V7.B16, V1.B16, V3.B16
+	FMOVQ 16(RSP), F4
+	VFMLS V4.D2, V6.D2, V3.D2
+	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
+	FMOVQ 400(R0), F4
+	VBIT V3.B16, V4.B16, V5.B16
+	WORD $0xfc400163 // ldur d3, [x11, #0]
+	VDUP V3.D[0], V3.D2
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	WORD $0xfc400144 // ldur d4, [x10, #0]
+	VDUP V4.D[0], V4.D2
+	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
+	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
+	VBSL V4.B16, V3.B16, V7.B16
+	WORD $0x4e601c24 // bic v4.16b, v1.16b, v0.16b
+	WORD $0x6ee4e4ea // fcmgt v10.2d, v7.2d, v4.2d
+	VBSL V4.B16, V7.B16, V10.B16
+	VBSL V10.B16, V6.B16, V9.B16
+	VMOV V9.B16, V6.B16
+	FMOVD (R10)(R7), F4
+	VDUP V4.D[0], V4.D2
+	WORD $0x4e601c87 // bic v7.16b, v4.16b, v0.16b
+	WORD $0x6ee7e464 // fcmgt v4.2d, v3.2d, v7.2d
+	VBSL V7.B16, V3.B16, V4.B16
 	MOVD LaneArgs_Y+8(R1), R10
 	ADD R10, R9, R9
 	MOVD LaneArgs_D+8(R1), R10
 	ADD R10, R12, R12
-	FMOVD F5, 0(R9)
-	FMOVD F3, 8(R9)
-	WORD $0x4ee3d464 // fsub v4.2d, v3.2d, v3.2d
-	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
-	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
-	VORR V3.B16, V5.B16, V3.B16
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	VUZP1 V3.S4, V3.S4, V3.S4
-	FMOVQ 272(R0), F4
-	VAND V4.B16, V3.B16, V3.B16
-	VADDV V3.S4, V3
-	FMOVS F3, R10
-	MOVD LaneArgs_Bad+0(R1), R11
-	ORR R10, R11, R10
-	MOVD R10, LaneArgs_Bad+0(R1)
+	FMOVD F2, 8(R9)
 	FMOVD F1, 16(R9)
 	FMOVD F1, 24(R9)
 	FMOVS F1, 0(R12)
+	VAND V0.B16, V8.B16, V2.B16
+	VORR V2.B16, V4.B16, V2.B16
+	WORD $0x4e62d502 // fadd v2.2d, v8.2d, v2.2d
+	FMOVQ 272(R0), F3
+	WORD $0xfc408124 // ldur d4, [x9, #8]
+	VDUP V4.D[0], V4.D2
+	WORD $0x6e64fc63 // fdiv v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	WORD $0xfc410123 // ldur d3, [x9, #16]
+	WORD $0x4fc35045 // fmls v5.2d, v2.2d, v3.d[0]
+	VMOV V1.B16, V8.B16
+	WORD $0xfc418123 // ldur d3, [x9, #24]
+	WORD $0x4fc35048 // fmls v8.2d, v2.2d, v3.d[0]
+	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
+	FMOVQ 48(RSP), F3
+	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	FMOVQ 400(R0), F3
+	VBIT V2.B16, V3.B16, V8.B16
+	WORD $0xfc408122 // ldur d2, [x9, #8]
+	VDUP V2.D[0], V2.D2
+	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
+	WORD $0xfc410123 // ldur d3, [x9, #16]
+	VDUP V3.D[0], V3.D2
+	WORD $0x4e601c63 // bic v3.16b, v3.16b, v0.16b
+	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
+	VBSL V3.B16, V2.B16, V4.B16
+	FMOVQ 16(RSP), F2
+	VFMLS V2.D2, V6.D2, V4.D2
+	WORD $0x6ee1e482 // fcmgt v2.2d, v4.2d, v1.2d
+	FMOVQ 400(R0), F3
+	VBIT V2.B16, V3.B16, V8.B16
+	WORD $0x4e68d4a2 // fadd v2.2d, v5.2d, v8.2d
+	WORD $0x4e62e4a2 // fcmeq v2.2d, v5.2d, v2.2d
+	FMOVQ 272(R0), F3
+	VBSL V1.B16, V3.B16, V2.B16
+	FMOVD F2, 0(R3)
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -28870,7 +29758,7 @@ done2635:
 	SUBS $1, R7
 	BNE loop2626
 	VUZP1 V1.S4, V0.S4, V0.S4
-	FMOVQ 272(R0), F1
+	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	VADDV V0.S4, V0
 	FMOVS F0, R0
@@ -29971,7 +30859,7 @@ done2661:
 	SUBS $1, R7
 	BNE loop2652
 	VUZP1 V1.S4, V0.S4, V0.S4
-	FMOVQ 272(R0), F1
+	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	VADDV V0.S4, V0
 	FMOVS F0, R0
@@ -31101,7 +31989,7 @@ done2687:
 	SUBS $1, R7
 	BNE loop2678
 	VUZP1 V1.S4, V0.S4, V0.S4
-	FMOVQ 272(R0), F1
+	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	VADDV V0.S4, V0
 	FMOVS F0, R0
@@ -32200,7 +33088,7 @@ done2713:
 	SUBS $1, R7
 	BNE loop2704
 	VUZP1 V1.S4, V0.S4, V0.S4
-	FMOVQ 272(R0), F1
+	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	VADDV V0.S4, V0
 	FMOVS F0, R0
@@ -32503,7 +33391,7 @@ chunk2742:
 	ADD R9<<1, R9, R10
 	FMOVD LaneArgs_Im+0(R1), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 224(R0), F1
+	FMOVQ 240(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R11
 
@@ -32606,7 +33494,7 @@ skip2744:
 	WORD $0x3cc100d2 // ldur q18, [x6, #16]
 	WORD $0x3cc200d3 // ldur q19, [x6, #32]
 	WORD $0x3cc300d4 // ldur q20, [x6, #48]
-	FMOVQ 224(R0), F21
+	FMOVQ 240(R0), F21
 	WORD $0x4e751e36 // bic v22.16b, v17.16b, v21.16b
 	WORD $0x4e751e57 // bic v23.16b, v18.16b, v21.16b
 	WORD $0x4e751e78 // bic v24.16b, v19.16b, v21.16b
@@ -32615,15 +33503,15 @@ skip2744:
 	VBSL V24.B16, V22.B16, V25.B16
 	WORD $0x6ef5e6f6 // fcmgt v22.2d, v23.2d, v21.2d
 	VBSL V21.B16, V23.B16, V22.B16
-	FMOVQ 304(R0), F21
+	FMOVQ 320(R0), F21
 	VAND V21.B16, V25.B16, V23.B16
 	VAND V21.B16, V22.B16, V21.B16
-	FMOVQ 320(R0), F22
+	FMOVQ 336(R0), F22
 	WORD $0x6ef7e6d8 // fcmgt v24.2d, v22.2d, v23.2d
 	VBSL V22.B16, V23.B16, V24.B16
 	WORD $0x6ef5e6d7 // fcmgt v23.2d, v22.2d, v21.2d
 	VBSL V22.B16, V21.B16, V23.B16
-	FMOVQ 336(R0), F21
+	FMOVQ 352(R0), F21
 	VSUB V24.D2, V21.D2, V22.D2
 	VSUB V23.D2, V21.D2, V21.D2
 	WORD $0x6e76de31 // fmul v17.2d, v17.2d, v22.2d
@@ -32636,10 +33524,10 @@ skip2744:
 	VFMLA V18.D2, V18.D2, V24.D2
 	VFMLA V19.D2, V19.D2, V23.D2
 	VFMLA V20.D2, V20.D2, V24.D2
-	FMOVQ 224(R0), F25
+	FMOVQ 240(R0), F25
 	VEOR V25.B16, V19.B16, V19.B16
 	VEOR V25.B16, V20.B16, V20.B16
-	FMOVQ 256(R0), F25
+	FMOVQ 272(R0), F25
 	WORD $0x6e77ff37 // fdiv v23.2d, v25.2d, v23.2d
 	WORD $0x6e78ff38 // fdiv v24.2d, v25.2d, v24.2d
 	WORD $0x6e77de31 // fmul v17.2d, v17.2d, v23.2d
@@ -32761,7 +33649,7 @@ skip2748:
 	MOVD LaneArgs_M+8(R1), R8
 	FMOVD LaneArgs_Im+0(R1), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 224(R0), F1
+	FMOVQ 240(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R9
 
@@ -32807,7 +33695,7 @@ skip2751:
 	WORD $0x3cc100c6 // ldur q6, [x6, #16]
 	WORD $0x3cc200c7 // ldur q7, [x6, #32]
 	WORD $0x3cc300c8 // ldur q8, [x6, #48]
-	FMOVQ 224(R0), F9
+	FMOVQ 240(R0), F9
 	WORD $0x4e691caa // bic v10.16b, v5.16b, v9.16b
 	WORD $0x4e691ccb // bic v11.16b, v6.16b, v9.16b
 	WORD $0x4e691cec // bic v12.16b, v7.16b, v9.16b
@@ -32816,15 +33704,15 @@ skip2751:
 	VBSL V12.B16, V10.B16, V13.B16
 	WORD $0x6ee9e56a // fcmgt v10.2d, v11.2d, v9.2d
 	VBSL V9.B16, V11.B16, V10.B16
-	FMOVQ 304(R0), F9
+	FMOVQ 320(R0), F9
 	VAND V9.B16, V13.B16, V11.B16
 	VAND V9.B16, V10.B16, V9.B16
-	FMOVQ 320(R0), F10
+	FMOVQ 336(R0), F10
 	WORD $0x6eebe54c // fcmgt v12.2d, v10.2d, v11.2d
 	VBSL V10.B16, V11.B16, V12.B16
 	WORD $0x6ee9e54b // fcmgt v11.2d, v10.2d, v9.2d
 	VBSL V10.B16, V9.B16, V11.B16
-	FMOVQ 336(R0), F9
+	FMOVQ 352(R0), F9
 	VSUB V12.D2, V9.D2, V10.D2
 	VSUB V11.D2, V9.D2, V9.D2
 	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
@@ -32837,10 +33725,10 @@ skip2751:
 	VFMLA V6.D2, V6.D2, V12.D2
 	VFMLA V7.D2, V7.D2, V11.D2
 	VFMLA V8.D2, V8.D2, V12.D2
-	FMOVQ 224(R0), F13
+	FMOVQ 240(R0), F13
 	VEOR V13.B16, V7.B16, V7.B16
 	VEOR V13.B16, V8.B16, V8.B16
-	FMOVQ 256(R0), F13
+	FMOVQ 272(R0), F13
 	WORD $0x6e6bfdab // fdiv v11.2d, v13.2d, v11.2d
 	WORD $0x6e6cfdac // fdiv v12.2d, v13.2d, v12.2d
 	WORD $0x6e6bdca5 // fmul v5.2d, v5.2d, v11.2d
@@ -32901,7 +33789,7 @@ skip2749:
 	MOVD LaneArgs_Across+0(R1), R9
 	FMOVD LaneArgs_Im+0(R1), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 224(R0), F1
+	FMOVQ 240(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R10
 
@@ -32966,7 +33854,7 @@ skip2756:
 	WORD $0x3cc100ca // ldur q10, [x6, #16]
 	WORD $0x3cc200cb // ldur q11, [x6, #32]
 	WORD $0x3cc300cc // ldur q12, [x6, #48]
-	FMOVQ 224(R0), F13
+	FMOVQ 240(R0), F13
 	WORD $0x4e6d1d2e // bic v14.16b, v9.16b, v13.16b
 	WORD $0x4e6d1d4f // bic v15.16b, v10.16b, v13.16b
 	WORD $0x4e6d1d70 // bic v16.16b, v11.16b, v13.16b
@@ -32975,15 +33863,15 @@ skip2756:
 	VBSL V16.B16, V14.B16, V17.B16
 	WORD $0x6eede5ee // fcmgt v14.2d, v15.2d, v13.2d
 	VBSL V13.B16, V15.B16, V14.B16
-	FMOVQ 304(R0), F13
+	FMOVQ 320(R0), F13
 	VAND V13.B16, V17.B16, V15.B16
 	VAND V13.B16, V14.B16, V13.B16
-	FMOVQ 320(R0), F14
+	FMOVQ 336(R0), F14
 	WORD $0x6eefe5d0 // fcmgt v16.2d, v14.2d, v15.2d
 	VBSL V14.B16, V15.B16, V16.B16
 	WORD $0x6eede5cf // fcmgt v15.2d, v14.2d, v13.2d
 	VBSL V14.B16, V13.B16, V15.B16
-	FMOVQ 336(R0), F13
+	FMOVQ 352(R0), F13
 	VSUB V16.D2, V13.D2, V14.D2
 	VSUB V15.D2, V13.D2, V13.D2
 	WORD $0x6e6edd29 // fmul v9.2d, v9.2d, v14.2d
@@ -32996,10 +33884,10 @@ skip2756:
 	VFMLA V10.D2, V10.D2, V16.D2
 	VFMLA V11.D2, V11.D2, V15.D2
 	VFMLA V12.D2, V12.D2, V16.D2
-	FMOVQ 224(R0), F17
+	FMOVQ 240(R0), F17
 	VEOR V17.B16, V11.B16, V11.B16
 	VEOR V17.B16, V12.B16, V12.B16
-	FMOVQ 256(R0), F17
+	FMOVQ 272(R0), F17
 	WORD $0x6e6ffe2f // fdiv v15.2d, v17.2d, v15.2d
 	WORD $0x6e70fe30 // fdiv v16.2d, v17.2d, v16.2d
 	WORD $0x6e6fdd29 // fmul v9.2d, v9.2d, v15.2d
@@ -33076,7 +33964,7 @@ skip2754:
 	MOVD LaneArgs_Across+0(R1), R9
 	FMOVD LaneArgs_Im+0(R1), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 224(R0), F1
+	FMOVQ 240(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R10
 
@@ -33160,7 +34048,7 @@ skip2761:
 	WORD $0x3cc100ce // ldur q14, [x6, #16]
 	WORD $0x3cc200cf // ldur q15, [x6, #32]
 	WORD $0x3cc300d0 // ldur q16, [x6, #48]
-	FMOVQ 224(R0), F17
+	FMOVQ 240(R0), F17
 	WORD $0x4e711db2 // bic v18.16b, v13.16b, v17.16b
 	WORD $0x4e711dd3 // bic v19.16b, v14.16b, v17.16b
 	WORD $0x4e711df4 // bic v20.16b, v15.16b, v17.16b
@@ -33169,15 +34057,15 @@ skip2761:
 	VBSL V20.B16, V18.B16, V21.B16
 	WORD $0x6ef1e672 // fcmgt v18.2d, v19.2d, v17.2d
 	VBSL V17.B16, V19.B16, V18.B16
-	FMOVQ 304(R0), F17
+	FMOVQ 320(R0), F17
 	VAND V17.B16, V21.B16, V19.B16
 	VAND V17.B16, V18.B16, V17.B16
-	FMOVQ 320(R0), F18
+	FMOVQ 336(R0), F18
 	WORD $0x6ef3e654 // fcmgt v20.2d, v18.2d, v19.2d
 	VBSL V18.B16, V19.B16, V20.B16
 	WORD $0x6ef1e653 // fcmgt v19.2d, v18.2d, v17.2d
 	VBSL V18.B16, V17.B16, V19.B16
-	FMOVQ 336(R0), F17
+	FMOVQ 352(R0), F17
 	VSUB V20.D2, V17.D2, V18.D2
 	VSUB V19.D2, V17.D2, V17.D2
 	WORD $0x6e72ddad // fmul v13.2d, v13.2d, v18.2d
@@ -33190,10 +34078,10 @@ skip2761:
 	VFMLA V14.D2, V14.D2, V20.D2
 	VFMLA V15.D2, V15.D2, V19.D2
 	VFMLA V16.D2, V16.D2, V20.D2
-	FMOVQ 224(R0), F21
+	FMOVQ 240(R0), F21
 	VEOR V21.B16, V15.B16, V15.B16
 	VEOR V21.B16, V16.B16, V16.B16
-	FMOVQ 256(R0), F21
+	FMOVQ 272(R0), F21
 	WORD $0x6e73feb3 // fdiv v19.2d, v21.2d, v19.2d
 	WORD $0x6e74feb4 // fdiv v20.2d, v21.2d, v20.2d
 	WORD $0x6e73ddad // fmul v13.2d, v13.2d, v19.2d
@@ -33401,7 +34289,7 @@ skip2767:
 	WORD $0x3cc10171 // ldur q17, [x11, #16]
 	WORD $0x3cc20172 // ldur q18, [x11, #32]
 	WORD $0x3cc30173 // ldur q19, [x11, #48]
-	FMOVQ 224(R0), F20
+	FMOVQ 240(R0), F20
 	WORD $0x4e741e15 // bic v21.16b, v16.16b, v20.16b
 	WORD $0x4e741e36 // bic v22.16b, v17.16b, v20.16b
 	WORD $0x4e741e57 // bic v23.16b, v18.16b, v20.16b
@@ -33410,15 +34298,15 @@ skip2767:
 	VBSL V23.B16, V21.B16, V24.B16
 	WORD $0x6ef4e6d5 // fcmgt v21.2d, v22.2d, v20.2d
 	VBSL V20.B16, V22.B16, V21.B16
-	FMOVQ 304(R0), F20
+	FMOVQ 320(R0), F20
 	VAND V20.B16, V24.B16, V22.B16
 	VAND V20.B16, V21.B16, V20.B16
-	FMOVQ 320(R0), F21
+	FMOVQ 336(R0), F21
 	WORD $0x6ef6e6b7 // fcmgt v23.2d, v21.2d, v22.2d
 	VBSL V21.B16, V22.B16, V23.B16
 	WORD $0x6ef4e6b6 // fcmgt v22.2d, v21.2d, v20.2d
 	VBSL V21.B16, V20.B16, V22.B16
-	FMOVQ 336(R0), F20
+	FMOVQ 352(R0), F20
 	VSUB V23.D2, V20.D2, V21.D2
 	VSUB V22.D2, V20.D2, V20.D2
 	WORD $0x6e75de10 // fmul v16.2d, v16.2d, v21.2d
@@ -33431,10 +34319,10 @@ skip2767:
 	VFMLA V17.D2, V17.D2, V23.D2
 	VFMLA V18.D2, V18.D2, V22.D2
 	VFMLA V19.D2, V19.D2, V23.D2
-	FMOVQ 224(R0), F24
+	FMOVQ 240(R0), F24
 	VEOR V24.B16, V18.B16, V18.B16
 	VEOR V24.B16, V19.B16, V19.B16
-	FMOVQ 256(R0), F24
+	FMOVQ 272(R0), F24
 	WORD $0x6e76ff16 // fdiv v22.2d, v24.2d, v22.2d
 	WORD $0x6e77ff17 // fdiv v23.2d, v24.2d, v23.2d
 	WORD $0x6e76de10 // fmul v16.2d, v16.2d, v22.2d
@@ -33507,7 +34395,7 @@ skip2769:
 	WORD $0x3cc101a1 // ldur q1, [x13, #16]
 	WORD $0x3cc201a2 // ldur q2, [x13, #32]
 	WORD $0x3cc301a3 // ldur q3, [x13, #48]
-	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F16
 	WORD $0x4e701c11 // bic v17.16b, v0.16b, v16.16b
 	WORD $0x4e701c32 // bic v18.16b, v1.16b, v16.16b
 	WORD $0x4e701c53 // bic v19.16b, v2.16b, v16.16b
@@ -33516,15 +34404,15 @@ skip2769:
 	VBSL V19.B16, V17.B16, V20.B16
 	WORD $0x6ef0e651 // fcmgt v17.2d, v18.2d, v16.2d
 	VBSL V16.B16, V18.B16, V17.B16
-	FMOVQ 304(R0), F16
+	FMOVQ 320(R0), F16
 	VAND V16.B16, V20.B16, V18.B16
 	VAND V16.B16, V17.B16, V16.B16
-	FMOVQ 320(R0), F17
+	FMOVQ 336(R0), F17
 	WORD $0x6ef2e633 // fcmgt v19.2d, v17.2d, v18.2d
 	VBSL V17.B16, V18.B16, V19.B16
 	WORD $0x6ef0e632 // fcmgt v18.2d, v17.2d, v16.2d
 	VBSL V17.B16, V16.B16, V18.B16
-	FMOVQ 336(R0), F16
+	FMOVQ 352(R0), F16
 	VSUB V19.D2, V16.D2, V17.D2
 	VSUB V18.D2, V16.D2, V16.D2
 	WORD $0x6e71dc00 // fmul v0.2d, v0.2d, v17.2d
@@ -33537,10 +34425,10 @@ skip2769:
 	VFMLA V1.D2, V1.D2, V19.D2
 	VFMLA V2.D2, V2.D2, V18.D2
 	VFMLA V3.D2, V3.D2, V19.D2
-	FMOVQ 224(R0), F20
+	FMOVQ 240(R0), F20
 	VEOR V20.B16, V2.B16, V2.B16
 	VEOR V20.B16, V3.B16, V3.B16
-	FMOVQ 256(R0), F20
+	FMOVQ 272(R0), F20
 	WORD $0x6e72fe92 // fdiv v18.2d, v20.2d, v18.2d
 	WORD $0x6e73fe93 // fdiv v19.2d, v20.2d, v19.2d
 	WORD $0x6e72dc00 // fmul v0.2d, v0.2d, v18.2d
@@ -33600,7 +34488,7 @@ skip2770:
 	WORD $0x3cc101a1 // ldur q1, [x13, #16]
 	WORD $0x3cc201a2 // ldur q2, [x13, #32]
 	WORD $0x3cc301a3 // ldur q3, [x13, #48]
-	FMOVQ 224(R0), F4
+	FMOVQ 240(R0), F4
 	WORD $0x4e641c05 // bic v5.16b, v0.16b, v4.16b
 	WORD $0x4e641c26 // bic v6.16b, v1.16b, v4.16b
 	WORD $0x4e641c47 // bic v7.16b, v2.16b, v4.16b
@@ -33609,15 +34497,15 @@ skip2770:
 	VBSL V7.B16, V5.B16, V16.B16
 	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
 	VBSL V4.B16, V6.B16, V5.B16
-	FMOVQ 304(R0), F4
+	FMOVQ 320(R0), F4
 	VAND V4.B16, V16.B16, V6.B16
 	VAND V4.B16, V5.B16, V4.B16
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
-	FMOVQ 336(R0), F4
+	FMOVQ 352(R0), F4
 	VSUB V7.D2, V4.D2, V5.D2
 	VSUB V6.D2, V4.D2, V4.D2
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
@@ -33630,10 +34518,10 @@ skip2770:
 	VFMLA V1.D2, V1.D2, V7.D2
 	VFMLA V2.D2, V2.D2, V6.D2
 	VFMLA V3.D2, V3.D2, V7.D2
-	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F16
 	VEOR V16.B16, V2.B16, V2.B16
 	VEOR V16.B16, V3.B16, V3.B16
-	FMOVQ 256(R0), F16
+	FMOVQ 272(R0), F16
 	WORD $0x6e66fe06 // fdiv v6.2d, v16.2d, v6.2d
 	WORD $0x6e67fe07 // fdiv v7.2d, v16.2d, v7.2d
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
@@ -33680,7 +34568,7 @@ skip2771:
 	WORD $0x3cc10161 // ldur q1, [x11, #16]
 	WORD $0x3cc20162 // ldur q2, [x11, #32]
 	WORD $0x3cc30163 // ldur q3, [x11, #48]
-	FMOVQ 224(R0), F4
+	FMOVQ 240(R0), F4
 	WORD $0x4e641c05 // bic v5.16b, v0.16b, v4.16b
 	WORD $0x4e641c26 // bic v6.16b, v1.16b, v4.16b
 	WORD $0x4e641c47 // bic v7.16b, v2.16b, v4.16b
@@ -33689,15 +34577,15 @@ skip2771:
 	VBSL V7.B16, V5.B16, V8.B16
 	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
 	VBSL V4.B16, V6.B16, V5.B16
-	FMOVQ 304(R0), F4
+	FMOVQ 320(R0), F4
 	VAND V4.B16, V8.B16, V6.B16
 	VAND V4.B16, V5.B16, V4.B16
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
-	FMOVQ 336(R0), F4
+	FMOVQ 352(R0), F4
 	VSUB V7.D2, V4.D2, V5.D2
 	VSUB V6.D2, V4.D2, V4.D2
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
@@ -33710,10 +34598,10 @@ skip2771:
 	VFMLA V1.D2, V1.D2, V7.D2
 	VFMLA V2.D2, V2.D2, V6.D2
 	VFMLA V3.D2, V3.D2, V7.D2
-	FMOVQ 224(R0), F8
+	FMOVQ 240(R0), F8
 	VEOR V8.B16, V2.B16, V2.B16
 	VEOR V8.B16, V3.B16, V3.B16
-	FMOVQ 256(R0), F8
+	FMOVQ 272(R0), F8
 	WORD $0x6e66fd06 // fdiv v6.2d, v8.2d, v6.2d
 	WORD $0x6e67fd07 // fdiv v7.2d, v8.2d, v7.2d
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
@@ -33825,7 +34713,7 @@ skip2777:
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	WORD $0x3cc20126 // ldur q6, [x9, #32]
 	WORD $0x3cc30127 // ldur q7, [x9, #48]
-	FMOVQ 224(R0), F8
+	FMOVQ 240(R0), F8
 	WORD $0x4e681c89 // bic v9.16b, v4.16b, v8.16b
 	WORD $0x4e681caa // bic v10.16b, v5.16b, v8.16b
 	WORD $0x4e681ccb // bic v11.16b, v6.16b, v8.16b
@@ -33834,15 +34722,15 @@ skip2777:
 	VBSL V11.B16, V9.B16, V12.B16
 	WORD $0x6ee8e549 // fcmgt v9.2d, v10.2d, v8.2d
 	VBSL V8.B16, V10.B16, V9.B16
-	FMOVQ 304(R0), F8
+	FMOVQ 320(R0), F8
 	VAND V8.B16, V12.B16, V10.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x6eeae52b // fcmgt v11.2d, v9.2d, v10.2d
 	VBSL V9.B16, V10.B16, V11.B16
 	WORD $0x6ee8e52a // fcmgt v10.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V10.B16
-	FMOVQ 336(R0), F8
+	FMOVQ 352(R0), F8
 	VSUB V11.D2, V8.D2, V9.D2
 	VSUB V10.D2, V8.D2, V8.D2
 	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
@@ -33855,10 +34743,10 @@ skip2777:
 	VFMLA V5.D2, V5.D2, V11.D2
 	VFMLA V6.D2, V6.D2, V10.D2
 	VFMLA V7.D2, V7.D2, V11.D2
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	VEOR V12.B16, V6.B16, V6.B16
 	VEOR V12.B16, V7.B16, V7.B16
-	FMOVQ 256(R0), F12
+	FMOVQ 272(R0), F12
 	WORD $0x6e6afd8a // fdiv v10.2d, v12.2d, v10.2d
 	WORD $0x6e6bfd8b // fdiv v11.2d, v12.2d, v11.2d
 	WORD $0x6e6adc84 // fmul v4.2d, v4.2d, v10.2d
@@ -33977,7 +34865,7 @@ skip2782:
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x3cc2014a // ldur q10, [x10, #32]
 	WORD $0x3cc3014b // ldur q11, [x10, #48]
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	WORD $0x4e6c1d0d // bic v13.16b, v8.16b, v12.16b
 	WORD $0x4e6c1d2e // bic v14.16b, v9.16b, v12.16b
 	WORD $0x4e6c1d4f // bic v15.16b, v10.16b, v12.16b
@@ -33986,15 +34874,15 @@ skip2782:
 	VBSL V15.B16, V13.B16, V16.B16
 	WORD $0x6eece5cd // fcmgt v13.2d, v14.2d, v12.2d
 	VBSL V12.B16, V14.B16, V13.B16
-	FMOVQ 304(R0), F12
+	FMOVQ 320(R0), F12
 	VAND V12.B16, V16.B16, V14.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 320(R0), F13
+	FMOVQ 336(R0), F13
 	WORD $0x6eeee5af // fcmgt v15.2d, v13.2d, v14.2d
 	VBSL V13.B16, V14.B16, V15.B16
 	WORD $0x6eece5ae // fcmgt v14.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V14.B16
-	FMOVQ 336(R0), F12
+	FMOVQ 352(R0), F12
 	VSUB V15.D2, V12.D2, V13.D2
 	VSUB V14.D2, V12.D2, V12.D2
 	WORD $0x6e6ddd08 // fmul v8.2d, v8.2d, v13.2d
@@ -34007,10 +34895,10 @@ skip2782:
 	VFMLA V9.D2, V9.D2, V15.D2
 	VFMLA V10.D2, V10.D2, V14.D2
 	VFMLA V11.D2, V11.D2, V15.D2
-	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F16
 	VEOR V16.B16, V10.B16, V10.B16
 	VEOR V16.B16, V11.B16, V11.B16
-	FMOVQ 256(R0), F16
+	FMOVQ 272(R0), F16
 	WORD $0x6e6efe0e // fdiv v14.2d, v16.2d, v14.2d
 	WORD $0x6e6ffe0f // fdiv v15.2d, v16.2d, v15.2d
 	WORD $0x6e6edd08 // fmul v8.2d, v8.2d, v14.2d
@@ -34057,7 +34945,7 @@ skip2784:
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
 	WORD $0x3cc20142 // ldur q2, [x10, #32]
 	WORD $0x3cc30143 // ldur q3, [x10, #48]
-	FMOVQ 224(R0), F8
+	FMOVQ 240(R0), F8
 	WORD $0x4e681c09 // bic v9.16b, v0.16b, v8.16b
 	WORD $0x4e681c2a // bic v10.16b, v1.16b, v8.16b
 	WORD $0x4e681c4b // bic v11.16b, v2.16b, v8.16b
@@ -34066,15 +34954,15 @@ skip2784:
 	VBSL V11.B16, V9.B16, V12.B16
 	WORD $0x6ee8e549 // fcmgt v9.2d, v10.2d, v8.2d
 	VBSL V8.B16, V10.B16, V9.B16
-	FMOVQ 304(R0), F8
+	FMOVQ 320(R0), F8
 	VAND V8.B16, V12.B16, V10.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x6eeae52b // fcmgt v11.2d, v9.2d, v10.2d
 	VBSL V9.B16, V10.B16, V11.B16
 	WORD $0x6ee8e52a // fcmgt v10.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V10.B16
-	FMOVQ 336(R0), F8
+	FMOVQ 352(R0), F8
 	VSUB V11.D2, V8.D2, V9.D2
 	VSUB V10.D2, V8.D2, V8.D2
 	WORD $0x6e69dc00 // fmul v0.2d, v0.2d, v9.2d
@@ -34087,10 +34975,10 @@ skip2784:
 	VFMLA V1.D2, V1.D2, V11.D2
 	VFMLA V2.D2, V2.D2, V10.D2
 	VFMLA V3.D2, V3.D2, V11.D2
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	VEOR V12.B16, V2.B16, V2.B16
 	VEOR V12.B16, V3.B16, V3.B16
-	FMOVQ 256(R0), F12
+	FMOVQ 272(R0), F12
 	WORD $0x6e6afd8a // fdiv v10.2d, v12.2d, v10.2d
 	WORD $0x6e6bfd8b // fdiv v11.2d, v12.2d, v11.2d
 	WORD $0x6e6adc00 // fmul v0.2d, v0.2d, v10.2d
@@ -34228,7 +35116,7 @@ skip2788:
 	WORD $0x3cc1014d // ldur q13, [x10, #16]
 	WORD $0x3cc2014e // ldur q14, [x10, #32]
 	WORD $0x3cc3014f // ldur q15, [x10, #48]
-	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F16
 	WORD $0x4e701d91 // bic v17.16b, v12.16b, v16.16b
 	WORD $0x4e701db2 // bic v18.16b, v13.16b, v16.16b
 	WORD $0x4e701dd3 // bic v19.16b, v14.16b, v16.16b
@@ -34237,15 +35125,15 @@ skip2788:
 	VBSL V19.B16, V17.B16, V20.B16
 	WORD $0x6ef0e651 // fcmgt v17.2d, v18.2d, v16.2d
 	VBSL V16.B16, V18.B16, V17.B16
-	FMOVQ 304(R0), F16
+	FMOVQ 320(R0), F16
 	VAND V16.B16, V20.B16, V18.B16
 	VAND V16.B16, V17.B16, V16.B16
-	FMOVQ 320(R0), F17
+	FMOVQ 336(R0), F17
 	WORD $0x6ef2e633 // fcmgt v19.2d, v17.2d, v18.2d
 	VBSL V17.B16, V18.B16, V19.B16
 	WORD $0x6ef0e632 // fcmgt v18.2d, v17.2d, v16.2d
 	VBSL V17.B16, V16.B16, V18.B16
-	FMOVQ 336(R0), F16
+	FMOVQ 352(R0), F16
 	VSUB V19.D2, V16.D2, V17.D2
 	VSUB V18.D2, V16.D2, V16.D2
 	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
@@ -34258,10 +35146,10 @@ skip2788:
 	VFMLA V13.D2, V13.D2, V19.D2
 	VFMLA V14.D2, V14.D2, V18.D2
 	VFMLA V15.D2, V15.D2, V19.D2
-	FMOVQ 224(R0), F20
+	FMOVQ 240(R0), F20
 	VEOR V20.B16, V14.B16, V14.B16
 	VEOR V20.B16, V15.B16, V15.B16
-	FMOVQ 256(R0), F20
+	FMOVQ 272(R0), F20
 	WORD $0x6e72fe92 // fdiv v18.2d, v20.2d, v18.2d
 	WORD $0x6e73fe93 // fdiv v19.2d, v20.2d, v19.2d
 	WORD $0x6e72dd8c // fmul v12.2d, v12.2d, v18.2d
@@ -34321,7 +35209,7 @@ skip2790:
 	WORD $0x3cc10181 // ldur q1, [x12, #16]
 	WORD $0x3cc20182 // ldur q2, [x12, #32]
 	WORD $0x3cc30183 // ldur q3, [x12, #48]
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	WORD $0x4e6c1c0d // bic v13.16b, v0.16b, v12.16b
 	WORD $0x4e6c1c2e // bic v14.16b, v1.16b, v12.16b
 	WORD $0x4e6c1c4f // bic v15.16b, v2.16b, v12.16b
@@ -34330,15 +35218,15 @@ skip2790:
 	VBSL V15.B16, V13.B16, V16.B16
 	WORD $0x6eece5cd // fcmgt v13.2d, v14.2d, v12.2d
 	VBSL V12.B16, V14.B16, V13.B16
-	FMOVQ 304(R0), F12
+	FMOVQ 320(R0), F12
 	VAND V12.B16, V16.B16, V14.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 320(R0), F13
+	FMOVQ 336(R0), F13
 	WORD $0x6eeee5af // fcmgt v15.2d, v13.2d, v14.2d
 	VBSL V13.B16, V14.B16, V15.B16
 	WORD $0x6eece5ae // fcmgt v14.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V14.B16
-	FMOVQ 336(R0), F12
+	FMOVQ 352(R0), F12
 	VSUB V15.D2, V12.D2, V13.D2
 	VSUB V14.D2, V12.D2, V12.D2
 	WORD $0x6e6ddc00 // fmul v0.2d, v0.2d, v13.2d
@@ -34351,10 +35239,10 @@ skip2790:
 	VFMLA V1.D2, V1.D2, V15.D2
 	VFMLA V2.D2, V2.D2, V14.D2
 	VFMLA V3.D2, V3.D2, V15.D2
-	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F16
 	VEOR V16.B16, V2.B16, V2.B16
 	VEOR V16.B16, V3.B16, V3.B16
-	FMOVQ 256(R0), F16
+	FMOVQ 272(R0), F16
 	WORD $0x6e6efe0e // fdiv v14.2d, v16.2d, v14.2d
 	WORD $0x6e6ffe0f // fdiv v15.2d, v16.2d, v15.2d
 	WORD $0x6e6edc00 // fmul v0.2d, v0.2d, v14.2d
@@ -34401,7 +35289,7 @@ skip2791:
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
 	WORD $0x3cc20142 // ldur q2, [x10, #32]
 	WORD $0x3cc30143 // ldur q3, [x10, #48]
-	FMOVQ 224(R0), F4
+	FMOVQ 240(R0), F4
 	WORD $0x4e641c05 // bic v5.16b, v0.16b, v4.16b
 	WORD $0x4e641c26 // bic v6.16b, v1.16b, v4.16b
 	WORD $0x4e641c47 // bic v7.16b, v2.16b, v4.16b
@@ -34410,15 +35298,15 @@ skip2791:
 	VBSL V7.B16, V5.B16, V12.B16
 	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
 	VBSL V4.B16, V6.B16, V5.B16
-	FMOVQ 304(R0), F4
+	FMOVQ 320(R0), F4
 	VAND V4.B16, V12.B16, V6.B16
 	VAND V4.B16, V5.B16, V4.B16
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
 	VBSL V5.B16, V6.B16, V7.B16
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V5.B16, V4.B16, V6.B16
-	FMOVQ 336(R0), F4
+	FMOVQ 352(R0), F4
 	VSUB V7.D2, V4.D2, V5.D2
 	VSUB V6.D2, V4.D2, V4.D2
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
@@ -34431,10 +35319,10 @@ skip2791:
 	VFMLA V1.D2, V1.D2, V7.D2
 	VFMLA V2.D2, V2.D2, V6.D2
 	VFMLA V3.D2, V3.D2, V7.D2
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	VEOR V12.B16, V2.B16, V2.B16
 	VEOR V12.B16, V3.B16, V3.B16
-	FMOVQ 256(R0), F12
+	FMOVQ 272(R0), F12
 	WORD $0x6e66fd86 // fdiv v6.2d, v12.2d, v6.2d
 	WORD $0x6e67fd87 // fdiv v7.2d, v12.2d, v7.2d
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
@@ -34485,8 +35373,8 @@ TEXT ·lanesPivotNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R1), R2
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_D+0(R1), R4
-	FMOVQ 224(R0), F0
-	FMOVQ 240(R0), F1
+	FMOVQ 240(R0), F0
+	FMOVQ 256(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2793:
@@ -34561,9 +35449,9 @@ TEXT ·lanesDivideNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R1), R2
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_D+0(R1), R4
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
-	FMOVQ 256(R0), F2
+	FMOVQ 272(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
 loop2796:
@@ -34581,7 +35469,7 @@ loop2796:
 	WORD $0x4e61e508 // fcmeq v8.2d, v8.2d, v1.2d
 	VBIT V7.B16, V2.B16, V3.B16
 	VBIT V8.B16, V2.B16, V4.B16
-	FMOVQ 224(R0), F7
+	FMOVQ 240(R0), F7
 	WORD $0x4e671c68 // bic v8.16b, v3.16b, v7.16b
 	WORD $0x4e671c89 // bic v9.16b, v4.16b, v7.16b
 	WORD $0x4e671caa // bic v10.16b, v5.16b, v7.16b
@@ -34590,15 +35478,15 @@ loop2796:
 	VBSL V10.B16, V8.B16, V11.B16
 	WORD $0x6ee7e528 // fcmgt v8.2d, v9.2d, v7.2d
 	VBSL V7.B16, V9.B16, V8.B16
-	FMOVQ 304(R0), F7
+	FMOVQ 320(R0), F7
 	VAND V7.B16, V11.B16, V9.B16
 	VAND V7.B16, V8.B16, V7.B16
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	WORD $0x6ee9e50a // fcmgt v10.2d, v8.2d, v9.2d
 	VBSL V8.B16, V9.B16, V10.B16
 	WORD $0x6ee7e509 // fcmgt v9.2d, v8.2d, v7.2d
 	VBSL V8.B16, V7.B16, V9.B16
-	FMOVQ 336(R0), F7
+	FMOVQ 352(R0), F7
 	VSUB V10.D2, V7.D2, V8.D2
 	VSUB V9.D2, V7.D2, V7.D2
 	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
@@ -34611,10 +35499,10 @@ loop2796:
 	VFMLA V4.D2, V4.D2, V10.D2
 	VFMLA V5.D2, V5.D2, V9.D2
 	VFMLA V6.D2, V6.D2, V10.D2
-	FMOVQ 224(R0), F11
+	FMOVQ 240(R0), F11
 	VEOR V11.B16, V5.B16, V5.B16
 	VEOR V11.B16, V6.B16, V6.B16
-	FMOVQ 256(R0), F11
+	FMOVQ 272(R0), F11
 	WORD $0x6e69fd69 // fdiv v9.2d, v11.2d, v9.2d
 	WORD $0x6e6afd6a // fdiv v10.2d, v11.2d, v10.2d
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
@@ -34669,7 +35557,7 @@ TEXT ·lanesRootNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	VMOVI $0, V0.B16
-	FMOVQ 256(R0), F1
+	FMOVQ 272(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2798:
@@ -34747,7 +35635,7 @@ loop2802:
 	WORD $0x4ee3d467 // fsub v7.2d, v3.2d, v3.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	FMOVQ 224(R0), F6
+	FMOVQ 240(R0), F6
 	WORD $0x4e661c00 // bic v0.16b, v0.16b, v6.16b
 	WORD $0x4e661c21 // bic v1.16b, v1.16b, v6.16b
 	WORD $0x4e661c42 // bic v2.16b, v2.16b, v6.16b
@@ -34761,7 +35649,7 @@ loop2802:
 	WORD $0x6ee5e400 // fcmgt v0.2d, v0.2d, v5.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	VUZP1 V0.S4, V1.S4, V0.S4
-	FMOVQ 272(R0), F1
+	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	VADDV V0.S4, V0
 	FMOVS F0, R8
@@ -34790,7 +35678,7 @@ TEXT ·lanesPeaksNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R1), R2
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R0
 
@@ -34878,7 +35766,7 @@ TEXT ·lanesRaiseNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
 loop2807:
@@ -34947,14 +35835,14 @@ TEXT ·lanesScreenNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_X+0(R1), R5
 	MOVD LaneArgs_D+0(R1), R6
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	FMOVD LaneArgs_Re+0(R1), F1
 	FMOVD LaneArgs_Im+0(R1), F2
 	VDUP V2.D[0], V2.D2
 	MOVD LaneArgs_Blocks+0(R1), R7
 
 loop2809:
-	FMOVQ 256(R0), F3
+	FMOVQ 272(R0), F3
 	VMOV V3.B16, V4.B16
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
@@ -35002,7 +35890,7 @@ row2810:
 	VORR V19.B16, V16.B16, V16.B16
 	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
 	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
-	FMOVQ 224(R0), F15
+	FMOVQ 240(R0), F15
 	WORD $0x4e6f1cf0 // bic v16.16b, v7.16b, v15.16b
 	WORD $0x4e6f1d12 // bic v18.16b, v8.16b, v15.16b
 	WORD $0x4e6f1d33 // bic v19.16b, v9.16b, v15.16b
@@ -35011,15 +35899,15 @@ row2810:
 	VBSL V19.B16, V16.B16, V20.B16
 	WORD $0x6eefe650 // fcmgt v16.2d, v18.2d, v15.2d
 	VBSL V15.B16, V18.B16, V16.B16
-	FMOVQ 304(R0), F15
+	FMOVQ 320(R0), F15
 	VAND V15.B16, V20.B16, V18.B16
 	VAND V15.B16, V16.B16, V15.B16
-	FMOVQ 320(R0), F16
+	FMOVQ 336(R0), F16
 	WORD $0x6ef2e613 // fcmgt v19.2d, v16.2d, v18.2d
 	VBSL V16.B16, V18.B16, V19.B16
 	WORD $0x6eefe612 // fcmgt v18.2d, v16.2d, v15.2d
 	VBSL V16.B16, V15.B16, V18.B16
-	FMOVQ 336(R0), F15
+	FMOVQ 352(R0), F15
 	VSUB V19.D2, V15.D2, V16.D2
 	VSUB V18.D2, V15.D2, V15.D2
 	WORD $0x6e70dce7 // fmul v7.2d, v7.2d, v16.2d
@@ -35032,10 +35920,10 @@ row2810:
 	VFMLA V8.D2, V8.D2, V19.D2
 	VFMLA V9.D2, V9.D2, V18.D2
 	VFMLA V10.D2, V10.D2, V19.D2
-	FMOVQ 224(R0), F20
+	FMOVQ 240(R0), F20
 	VEOR V20.B16, V9.B16, V9.B16
 	VEOR V20.B16, V10.B16, V10.B16
-	FMOVQ 256(R0), F20
+	FMOVQ 272(R0), F20
 	WORD $0x6e72fe92 // fdiv v18.2d, v20.2d, v18.2d
 	WORD $0x6e73fe93 // fdiv v19.2d, v20.2d, v19.2d
 	WORD $0x6e72dce7 // fmul v7.2d, v7.2d, v18.2d
@@ -35124,7 +36012,7 @@ loop2812:
 	BNE loop2812
 
 skip2811:
-	FMOVQ 288(R0), F7
+	FMOVQ 304(R0), F7
 	WORD $0x6e67dea8 // fmul v8.2d, v21.2d, v7.2d
 	WORD $0x6e67de27 // fmul v7.2d, v17.2d, v7.2d
 	WORD $0x3cc00129 // ldur q9, [x9, #0]
@@ -35138,7 +36026,7 @@ skip2811:
 	VUXTL2 V13.S4, V13.D2
 	MOVD R9, R13
 	VMOVI $0, V15.B16
-	FMOVQ 240(R0), F16
+	FMOVQ 256(R0), F16
 	TST R12, R12
 	BLE skip2813
 
@@ -35210,12 +36098,12 @@ TEXT ·lanesDetNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
 loop2815:
-	FMOVQ 256(R0), F2
+	FMOVQ 272(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
@@ -35247,20 +36135,20 @@ loop2816:
 	VBSL V16.B16, V14.B16, V18.B16
 	WORD $0x6ef1e5ee // fcmgt v14.2d, v15.2d, v17.2d
 	VBSL V17.B16, V15.B16, V14.B16
-	FMOVQ 304(R0), F15
+	FMOVQ 320(R0), F15
 	VAND V15.B16, V18.B16, V16.B16
 	VAND V15.B16, V14.B16, V14.B16
-	FMOVQ 320(R0), F15
+	FMOVQ 336(R0), F15
 	WORD $0x6ef0e5f1 // fcmgt v17.2d, v15.2d, v16.2d
 	VBSL V15.B16, V16.B16, V17.B16
 	WORD $0x6eeee5f0 // fcmgt v16.2d, v15.2d, v14.2d
 	VBSL V15.B16, V14.B16, V16.B16
-	FMOVQ 336(R0), F14
+	FMOVQ 352(R0), F14
 	VSUB V17.D2, V14.D2, V15.D2
 	VSUB V16.D2, V14.D2, V14.D2
 	VUSHR $52, V15.D2, V16.D2
 	VUSHR $52, V14.D2, V17.D2
-	FMOVQ 352(R0), F18
+	FMOVQ 368(R0), F18
 	VSUB V18.D2, V16.D2, V16.D2
 	VSUB V18.D2, V17.D2, V17.D2
 	VADD V16.D2, V6.D2, V6.D2
@@ -35285,20 +36173,20 @@ loop2816:
 	VBSL V16.B16, V12.B16, V18.B16
 	WORD $0x6ef1e5ac // fcmgt v12.2d, v13.2d, v17.2d
 	VBSL V17.B16, V13.B16, V12.B16
-	FMOVQ 304(R0), F13
+	FMOVQ 320(R0), F13
 	VAND V13.B16, V18.B16, V16.B16
 	VAND V13.B16, V12.B16, V12.B16
-	FMOVQ 320(R0), F13
+	FMOVQ 336(R0), F13
 	WORD $0x6ef0e5b1 // fcmgt v17.2d, v13.2d, v16.2d
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eece5b0 // fcmgt v16.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 336(R0), F12
+	FMOVQ 352(R0), F12
 	VSUB V17.D2, V12.D2, V13.D2
 	VSUB V16.D2, V12.D2, V12.D2
 	VUSHR $52, V13.D2, V16.D2
 	VUSHR $52, V12.D2, V17.D2
-	FMOVQ 352(R0), F18
+	FMOVQ 368(R0), F18
 	VSUB V18.D2, V16.D2, V16.D2
 	VSUB V18.D2, V17.D2, V17.D2
 	VADD V16.D2, V6.D2, V6.D2
@@ -35315,7 +36203,7 @@ loop2816:
 	ADD R9, R7, R7
 	SUBS $1, R8
 	BNE loop2816
-	FMOVQ 256(R0), F8
+	FMOVQ 272(R0), F8
 	VMOV V8.B16, V9.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
@@ -35373,7 +36261,7 @@ TEXT ·lanesHouseholderNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R1), R2
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_D+0(R1), R4
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
@@ -35427,15 +36315,15 @@ loop2821:
 skip2820:
 	WORD $0x4e61e4e7 // fcmeq v7.2d, v7.2d, v1.2d
 	WORD $0x4e61e508 // fcmeq v8.2d, v8.2d, v1.2d
-	FMOVQ 304(R0), F9
+	FMOVQ 320(R0), F9
 	VAND V9.B16, V10.B16, V10.B16
 	VAND V9.B16, V6.B16, V6.B16
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x6eeae52b // fcmgt v11.2d, v9.2d, v10.2d
 	VBSL V9.B16, V10.B16, V11.B16
 	WORD $0x6ee6e52a // fcmgt v10.2d, v9.2d, v6.2d
 	VBSL V9.B16, V6.B16, V10.B16
-	FMOVQ 336(R0), F6
+	FMOVQ 352(R0), F6
 	VSUB V11.D2, V6.D2, V9.D2
 	VSUB V10.D2, V6.D2, V6.D2
 	VMOVI $0, V10.B16
@@ -35496,7 +36384,7 @@ loop2822:
 	VBSL V11.B16, V1.B16, V10.B16
 	FSTPQ (F14, F12), 0(R4)
 	FSTPQ (F13, F10), 32(R4)
-	FMOVQ 256(R0), F10
+	FMOVQ 272(R0), F10
 	VBIT V7.B16, V10.B16, V2.B16
 	VBIT V8.B16, V10.B16, V3.B16
 	VMOVI $0, V7.B16
@@ -35505,10 +36393,10 @@ loop2822:
 	VFMLA V3.D2, V3.D2, V8.D2
 	VFMLA V4.D2, V4.D2, V7.D2
 	VFMLA V5.D2, V5.D2, V8.D2
-	FMOVQ 224(R0), F10
+	FMOVQ 240(R0), F10
 	VEOR V10.B16, V4.B16, V4.B16
 	VEOR V10.B16, V5.B16, V5.B16
-	FMOVQ 256(R0), F10
+	FMOVQ 272(R0), F10
 	WORD $0x6e67fd47 // fdiv v7.2d, v10.2d, v7.2d
 	WORD $0x6e68fd48 // fdiv v8.2d, v10.2d, v8.2d
 	WORD $0x6e67dc42 // fmul v2.2d, v2.2d, v7.2d
@@ -35610,7 +36498,7 @@ loop2827:
 	WORD $0x3cc1016d // ldur q13, [x11, #16]
 	WORD $0x3cc2016e // ldur q14, [x11, #32]
 	WORD $0x3cc3016f // ldur q15, [x11, #48]
-	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F16
 	MOVD LaneArgs_X+8(R1), R11
 	ADD R11, R3, R11
 	MOVD LaneArgs_M+8(R1), R12
@@ -35685,7 +36573,7 @@ loop2829:
 skip2828:
 	FMOVD LaneArgs_Im+0(R1), F16
 	VDUP V16.D[0], V16.D2
-	FMOVQ 224(R0), F17
+	FMOVQ 240(R0), F17
 	VAND V17.B16, V16.B16, V16.B16
 	WORD $0x3cc000b1 // ldur q17, [x5, #0]
 	WORD $0x3cc100b2 // ldur q18, [x5, #16]
@@ -35898,7 +36786,7 @@ loop2835:
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
 	WORD $0x3cc30083 // ldur q3, [x4, #48]
-	FMOVQ 224(R0), F4
+	FMOVQ 240(R0), F4
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R3, R9
 	MOVD LaneArgs_M+8(R1), R10
@@ -35934,7 +36822,7 @@ loop2837:
 skip2836:
 	FMOVD LaneArgs_Im+0(R1), F4
 	VDUP V4.D[0], V4.D2
-	FMOVQ 224(R0), F5
+	FMOVQ 240(R0), F5
 	VAND V5.B16, V4.B16, V4.B16
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	WORD $0x3cc100a6 // ldur q6, [x5, #16]
@@ -36035,7 +36923,7 @@ loop2841:
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc20146 // ldur q6, [x10, #32]
 	WORD $0x3cc30147 // ldur q7, [x10, #48]
-	FMOVQ 224(R0), F8
+	FMOVQ 240(R0), F8
 	MOVD LaneArgs_X+8(R1), R10
 	ADD R10, R3, R10
 	MOVD LaneArgs_M+8(R1), R11
@@ -36084,7 +36972,7 @@ loop2843:
 skip2842:
 	FMOVD LaneArgs_Im+0(R1), F8
 	VDUP V8.D[0], V8.D2
-	FMOVQ 224(R0), F9
+	FMOVQ 240(R0), F9
 	VAND V9.B16, V8.B16, V8.B16
 	WORD $0x3cc000a9 // ldur q9, [x5, #0]
 	WORD $0x3cc100aa // ldur q10, [x5, #16]
@@ -36226,7 +37114,7 @@ loop2847:
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x3cc2014a // ldur q10, [x10, #32]
 	WORD $0x3cc3014b // ldur q11, [x10, #48]
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	MOVD LaneArgs_X+8(R1), R10
 	ADD R10, R3, R10
 	MOVD LaneArgs_M+8(R1), R11
@@ -36288,7 +37176,7 @@ loop2849:
 skip2848:
 	FMOVD LaneArgs_Im+0(R1), F12
 	VDUP V12.D[0], V12.D2
-	FMOVQ 224(R0), F13
+	FMOVQ 240(R0), F13
 	VAND V13.B16, V12.B16, V12.B16
 	WORD $0x3cc000ad // ldur q13, [x5, #0]
 	WORD $0x3cc100ae // ldur q14, [x5, #16]
@@ -36445,7 +37333,7 @@ TEXT ·lanesNormalizeNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R1), R2
 	MOVD LaneArgs_M+0(R1), R3
 	MOVD LaneArgs_D+0(R1), R4
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
@@ -36494,15 +37382,15 @@ loop2854:
 	ADD R8, R6, R6
 	SUBS $1, R7
 	BNE loop2853
-	FMOVQ 304(R0), F6
+	FMOVQ 320(R0), F6
 	VAND V6.B16, V2.B16, V2.B16
 	VAND V6.B16, V3.B16, V3.B16
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6ee2e4c7 // fcmgt v7.2d, v6.2d, v2.2d
 	VBSL V6.B16, V2.B16, V7.B16
 	WORD $0x6ee3e4c2 // fcmgt v2.2d, v6.2d, v3.2d
 	VBSL V6.B16, V3.B16, V2.B16
-	FMOVQ 336(R0), F3
+	FMOVQ 352(R0), F3
 	VSUB V7.D2, V3.D2, V6.D2
 	VSUB V2.D2, V3.D2, V2.D2
 	WORD $0x4e64d4c3 // fadd v3.2d, v6.2d, v4.2d
@@ -36558,7 +37446,7 @@ TEXT ·lanesScaleNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R1), R4
 	FMOVD LaneArgs_Im+0(R1), F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 224(R0), F1
+	FMOVQ 240(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R0
 
@@ -36623,9 +37511,9 @@ TEXT ·lanesPhaseNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R1), R2
 	MOVD LaneArgs_M+0(R1), R3
 	MOVD LaneArgs_D+0(R1), R4
-	FMOVQ 224(R0), F0
-	FMOVQ 256(R0), F1
-	FMOVQ 288(R0), F2
+	FMOVQ 240(R0), F0
+	FMOVQ 272(R0), F1
+	FMOVQ 304(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
 loop2860:
@@ -36664,7 +37552,7 @@ loop2862:
 	VMOVI $0, V8.B16
 	WORD $0x6e62dc69 // fmul v9.2d, v3.2d, v2.2d
 	WORD $0x6e62dc8a // fmul v10.2d, v4.2d, v2.2d
-	FMOVQ 384(R0), F11
+	FMOVQ 400(R0), F11
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
@@ -36707,7 +37595,7 @@ loop2863:
 	FSTPQ (F7, F8), 32(R7)
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
 	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
-	FMOVQ 384(R0), F9
+	FMOVQ 400(R0), F9
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
@@ -36770,7 +37658,7 @@ TEXT ·lanesGapsNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_Y+0(R1), R5
 	SUB R3, R5, R5
-	FMOVQ 224(R0), F0
+	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
@@ -36826,7 +37714,7 @@ loop2868:
 	MOVB LaneArgs_Scaled+0(R1), R15
 	CMP $0, R15
 	BEQ skip2869
-	FMOVQ 256(R0), F14
+	FMOVQ 272(R0), F14
 	WORD $0x4eecd5cf // fsub v15.2d, v14.2d, v12.2d
 	WORD $0x4eedd5ce // fsub v14.2d, v14.2d, v13.2d
 	WORD $0x3cc001b0 // ldur q16, [x13, #0]
@@ -36847,7 +37735,7 @@ skip2869:
 	WORD $0x4e601d6f // bic v15.16b, v11.16b, v0.16b
 	WORD $0x6e6ee44e // fcmge v14.2d, v2.2d, v14.2d
 	WORD $0x6e6fe46f // fcmge v15.2d, v3.2d, v15.2d
-	FMOVQ 256(R0), F16
+	FMOVQ 272(R0), F16
 	WORD $0x4e70d4d1 // fadd v17.2d, v6.2d, v16.2d
 	WORD $0x4e70d4f0 // fadd v16.2d, v7.2d, v16.2d
 	VBIT V14.B16, V17.B16, V6.B16
@@ -36891,7 +37779,7 @@ skip2869:
 	ADD R15, R13, R13
 	SUBS $1, R14
 	BNE loop2868
-	FMOVQ 256(R0), F4
+	FMOVQ 272(R0), F4
 	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
 	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
 	VBSL V1.B16, V8.B16, V5.B16
@@ -36900,7 +37788,7 @@ skip2869:
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4e61e484 // fcmeq v4.2d, v4.2d, v1.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	FMOVQ 384(R0), F6
+	FMOVQ 400(R0), F6
 	ADD R5<<0, R7, R11
 	WORD $0x3cc00167 // ldur q7, [x11, #0]
 	WORD $0x3cc10168 // ldur q8, [x11, #16]
@@ -37047,7 +37935,7 @@ chunk2874:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	FMOVD VectorArgs_Im+0(R1), F8
 	VDUP V8.D[0], V8.D2
-	FMOVQ 224(R0), F9
+	FMOVQ 240(R0), F9
 	VAND V9.B16, V8.B16, V8.B16
 	VEOR V8.B16, V2.B16, V2.B16
 	VEOR V8.B16, V3.B16, V3.B16
@@ -37182,7 +38070,7 @@ skip2875:
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
 	BNE skip2877
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
 	WORD $0x4e6c1d11 // bic v17.16b, v8.16b, v12.16b
@@ -37191,15 +38079,15 @@ skip2875:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eece60d // fcmgt v13.2d, v16.2d, v12.2d
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 304(R0), F12
+	FMOVQ 320(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 320(R0), F13
+	FMOVQ 336(R0), F13
 	WORD $0x6ef0e5b1 // fcmgt v17.2d, v13.2d, v16.2d
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eece5b0 // fcmgt v16.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 336(R0), F12
+	FMOVQ 352(R0), F12
 	VSUB V17.D2, V12.D2, V13.D2
 	VSUB V16.D2, V12.D2, V12.D2
 	WORD $0x6e6dddd0 // fmul v16.2d, v14.2d, v13.2d
@@ -37212,10 +38100,10 @@ skip2875:
 	VFMLA V17.D2, V17.D2, V21.D2
 	VFMLA V18.D2, V18.D2, V20.D2
 	VFMLA V19.D2, V19.D2, V21.D2
-	FMOVQ 224(R0), F22
+	FMOVQ 240(R0), F22
 	VEOR V22.B16, V18.B16, V18.B16
 	VEOR V22.B16, V19.B16, V19.B16
-	FMOVQ 256(R0), F22
+	FMOVQ 272(R0), F22
 	WORD $0x6e74fed4 // fdiv v20.2d, v22.2d, v20.2d
 	WORD $0x6e75fed5 // fdiv v21.2d, v22.2d, v21.2d
 	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
@@ -37240,7 +38128,7 @@ skip2875:
 	WORD $0x4ee9d531 // fsub v17.2d, v9.2d, v9.2d
 	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F16
 	WORD $0x4e701dce // bic v14.16b, v14.16b, v16.16b
 	WORD $0x4e701def // bic v15.16b, v15.16b, v16.16b
 	WORD $0x4e701d08 // bic v8.16b, v8.16b, v16.16b
@@ -37288,7 +38176,7 @@ skip2877:
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
 	BNE skip2878
-	FMOVQ 224(R0), F8
+	FMOVQ 240(R0), F8
 	WORD $0x4e681e49 // bic v9.16b, v18.16b, v8.16b
 	WORD $0x4e681e6e // bic v14.16b, v19.16b, v8.16b
 	WORD $0x4e681d8f // bic v15.16b, v12.16b, v8.16b
@@ -37297,15 +38185,15 @@ skip2877:
 	VBSL V15.B16, V9.B16, V16.B16
 	WORD $0x6ee8e5c9 // fcmgt v9.2d, v14.2d, v8.2d
 	VBSL V8.B16, V14.B16, V9.B16
-	FMOVQ 304(R0), F8
+	FMOVQ 320(R0), F8
 	VAND V8.B16, V16.B16, V14.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x6eeee52f // fcmgt v15.2d, v9.2d, v14.2d
 	VBSL V9.B16, V14.B16, V15.B16
 	WORD $0x6ee8e52e // fcmgt v14.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V14.B16
-	FMOVQ 336(R0), F8
+	FMOVQ 352(R0), F8
 	VSUB V15.D2, V8.D2, V9.D2
 	VSUB V14.D2, V8.D2, V8.D2
 	WORD $0x6e69de4e // fmul v14.2d, v18.2d, v9.2d
@@ -37318,10 +38206,10 @@ skip2877:
 	VFMLA V15.D2, V15.D2, V21.D2
 	VFMLA V16.D2, V16.D2, V20.D2
 	VFMLA V17.D2, V17.D2, V21.D2
-	FMOVQ 224(R0), F22
+	FMOVQ 240(R0), F22
 	VEOR V22.B16, V16.B16, V16.B16
 	VEOR V22.B16, V17.B16, V17.B16
-	FMOVQ 256(R0), F22
+	FMOVQ 272(R0), F22
 	WORD $0x6e74fed4 // fdiv v20.2d, v22.2d, v20.2d
 	WORD $0x6e75fed5 // fdiv v21.2d, v22.2d, v21.2d
 	WORD $0x6e74ddce // fmul v14.2d, v14.2d, v20.2d
@@ -37346,7 +38234,7 @@ skip2877:
 	WORD $0x4eedd5af // fsub v15.2d, v13.2d, v13.2d
 	WORD $0x4e6ed508 // fadd v8.2d, v8.2d, v14.2d
 	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
-	FMOVQ 224(R0), F14
+	FMOVQ 240(R0), F14
 	WORD $0x4e6e1e4f // bic v15.16b, v18.16b, v14.16b
 	WORD $0x4e6e1e70 // bic v16.16b, v19.16b, v14.16b
 	WORD $0x4e6e1d8c // bic v12.16b, v12.16b, v14.16b
@@ -37378,7 +38266,7 @@ skip2878:
 	ADD R9, R8, R8
 	FMOVD VectorArgs_Im+0(R1), F8
 	VDUP V8.D[0], V8.D2
-	FMOVQ 224(R0), F9
+	FMOVQ 240(R0), F9
 	VAND V9.B16, V8.B16, V8.B16
 	VEOR V8.B16, V2.B16, V2.B16
 	VEOR V8.B16, V3.B16, V3.B16
@@ -37440,7 +38328,7 @@ skip2880:
 	VZIP2 V5.D2, V3.D2, V3.D2
 	FMOVD VectorArgs_Im+0(R1), F4
 	VDUP V4.D[0], V4.D2
-	FMOVQ 224(R0), F5
+	FMOVQ 240(R0), F5
 	VAND V5.B16, V4.B16, V4.B16
 	VEOR V4.B16, V2.B16, V2.B16
 	VEOR V4.B16, V3.B16, V3.B16
@@ -37525,7 +38413,7 @@ skip2882:
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
 	BNE skip2884
-	FMOVQ 224(R0), F8
+	FMOVQ 240(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
 	WORD $0x4e681c8d // bic v13.16b, v4.16b, v8.16b
@@ -37534,15 +38422,15 @@ skip2882:
 	VBSL V13.B16, V9.B16, V14.B16
 	WORD $0x6ee8e589 // fcmgt v9.2d, v12.2d, v8.2d
 	VBSL V8.B16, V12.B16, V9.B16
-	FMOVQ 304(R0), F8
+	FMOVQ 320(R0), F8
 	VAND V8.B16, V14.B16, V12.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x6eece52d // fcmgt v13.2d, v9.2d, v12.2d
 	VBSL V9.B16, V12.B16, V13.B16
 	WORD $0x6ee8e52c // fcmgt v12.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V12.B16
-	FMOVQ 336(R0), F8
+	FMOVQ 352(R0), F8
 	VSUB V13.D2, V8.D2, V9.D2
 	VSUB V12.D2, V8.D2, V8.D2
 	WORD $0x6e69dd4c // fmul v12.2d, v10.2d, v9.2d
@@ -37555,10 +38443,10 @@ skip2882:
 	VFMLA V13.D2, V13.D2, V17.D2
 	VFMLA V14.D2, V14.D2, V16.D2
 	VFMLA V15.D2, V15.D2, V17.D2
-	FMOVQ 224(R0), F18
+	FMOVQ 240(R0), F18
 	VEOR V18.B16, V14.B16, V14.B16
 	VEOR V18.B16, V15.B16, V15.B16
-	FMOVQ 256(R0), F18
+	FMOVQ 272(R0), F18
 	WORD $0x6e70fe50 // fdiv v16.2d, v18.2d, v16.2d
 	WORD $0x6e71fe51 // fdiv v17.2d, v18.2d, v17.2d
 	WORD $0x6e70dd8c // fmul v12.2d, v12.2d, v16.2d
@@ -37583,7 +38471,7 @@ skip2882:
 	WORD $0x4ee5d4ad // fsub v13.2d, v5.2d, v5.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	WORD $0x4e6c1d4a // bic v10.16b, v10.16b, v12.16b
 	WORD $0x4e6c1d6b // bic v11.16b, v11.16b, v12.16b
 	WORD $0x4e6c1c84 // bic v4.16b, v4.16b, v12.16b
@@ -37608,7 +38496,7 @@ skip2884:
 	ADD R9, R8, R8
 	FMOVD VectorArgs_Im+0(R1), F4
 	VDUP V4.D[0], V4.D2
-	FMOVQ 224(R0), F5
+	FMOVQ 240(R0), F5
 	VAND V5.B16, V4.B16, V4.B16
 	VEOR V4.B16, V2.B16, V2.B16
 	VEOR V4.B16, V3.B16, V3.B16
@@ -37642,7 +38530,7 @@ done2879:
 	SUBS $1, R7
 	BNE loop2872
 	VUZP1 V1.S4, V0.S4, V0.S4
-	FMOVQ 272(R0), F1
+	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	VADDV V0.S4, V0
 	FMOVS F0, R0
@@ -37698,7 +38586,7 @@ chunk2887:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	FMOVD VectorArgs_Im+0(R1), F8
 	VDUP V8.D[0], V8.D2
-	FMOVQ 224(R0), F9
+	FMOVQ 240(R0), F9
 	VAND V9.B16, V8.B16, V8.B16
 	VEOR V8.B16, V2.B16, V2.B16
 	VEOR V8.B16, V3.B16, V3.B16
@@ -37835,7 +38723,7 @@ skip2888:
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
 	BNE skip2890
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
 	WORD $0x4e6c1d11 // bic v17.16b, v8.16b, v12.16b
@@ -37844,15 +38732,15 @@ skip2888:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eece60d // fcmgt v13.2d, v16.2d, v12.2d
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 304(R0), F12
+	FMOVQ 320(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 320(R0), F13
+	FMOVQ 336(R0), F13
 	WORD $0x6ef0e5b1 // fcmgt v17.2d, v13.2d, v16.2d
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eece5b0 // fcmgt v16.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 336(R0), F12
+	FMOVQ 352(R0), F12
 	VSUB V17.D2, V12.D2, V13.D2
 	VSUB V16.D2, V12.D2, V12.D2
 	WORD $0x6e6dddd0 // fmul v16.2d, v14.2d, v13.2d
@@ -37865,10 +38753,10 @@ skip2888:
 	VFMLA V17.D2, V17.D2, V21.D2
 	VFMLA V18.D2, V18.D2, V20.D2
 	VFMLA V19.D2, V19.D2, V21.D2
-	FMOVQ 224(R0), F22
+	FMOVQ 240(R0), F22
 	VEOR V22.B16, V18.B16, V18.B16
 	VEOR V22.B16, V19.B16, V19.B16
-	FMOVQ 256(R0), F22
+	FMOVQ 272(R0), F22
 	WORD $0x6e74fed4 // fdiv v20.2d, v22.2d, v20.2d
 	WORD $0x6e75fed5 // fdiv v21.2d, v22.2d, v21.2d
 	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
@@ -37893,7 +38781,7 @@ skip2888:
 	WORD $0x4ee9d531 // fsub v17.2d, v9.2d, v9.2d
 	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F16
 	WORD $0x4e701dce // bic v14.16b, v14.16b, v16.16b
 	WORD $0x4e701def // bic v15.16b, v15.16b, v16.16b
 	WORD $0x4e701d08 // bic v8.16b, v8.16b, v16.16b
@@ -37940,7 +38828,7 @@ skip2890:
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
 	BNE skip2891
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
 	WORD $0x4e6c1d11 // bic v17.16b, v8.16b, v12.16b
@@ -37949,15 +38837,15 @@ skip2890:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eece60d // fcmgt v13.2d, v16.2d, v12.2d
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 304(R0), F12
+	FMOVQ 320(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 320(R0), F13
+	FMOVQ 336(R0), F13
 	WORD $0x6ef0e5b1 // fcmgt v17.2d, v13.2d, v16.2d
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eece5b0 // fcmgt v16.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 336(R0), F12
+	FMOVQ 352(R0), F12
 	VSUB V17.D2, V12.D2, V13.D2
 	VSUB V16.D2, V12.D2, V12.D2
 	WORD $0x6e6dddd0 // fmul v16.2d, v14.2d, v13.2d
@@ -37970,10 +38858,10 @@ skip2890:
 	VFMLA V17.D2, V17.D2, V21.D2
 	VFMLA V18.D2, V18.D2, V20.D2
 	VFMLA V19.D2, V19.D2, V21.D2
-	FMOVQ 224(R0), F22
+	FMOVQ 240(R0), F22
 	VEOR V22.B16, V18.B16, V18.B16
 	VEOR V22.B16, V19.B16, V19.B16
-	FMOVQ 256(R0), F22
+	FMOVQ 272(R0), F22
 	WORD $0x6e74fed4 // fdiv v20.2d, v22.2d, v20.2d
 	WORD $0x6e75fed5 // fdiv v21.2d, v22.2d, v21.2d
 	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
@@ -37998,7 +38886,7 @@ skip2890:
 	WORD $0x4ee9d531 // fsub v17.2d, v9.2d, v9.2d
 	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F16
 	WORD $0x4e701dce // bic v14.16b, v14.16b, v16.16b
 	WORD $0x4e701def // bic v15.16b, v15.16b, v16.16b
 	WORD $0x4e701d08 // bic v8.16b, v8.16b, v16.16b
@@ -38031,7 +38919,7 @@ skip2891:
 	ADD R9, R8, R8
 	FMOVD VectorArgs_Im+0(R1), F8
 	VDUP V8.D[0], V8.D2
-	FMOVQ 224(R0), F9
+	FMOVQ 240(R0), F9
 	VAND V9.B16, V8.B16, V8.B16
 	VEOR V8.B16, V2.B16, V2.B16
 	VEOR V8.B16, V3.B16, V3.B16
@@ -38094,7 +38982,7 @@ skip2893:
 	VZIP2 V5.D2, V3.D2, V3.D2
 	FMOVD VectorArgs_Im+0(R1), F4
 	VDUP V4.D[0], V4.D2
-	FMOVQ 224(R0), F5
+	FMOVQ 240(R0), F5
 	VAND V5.B16, V4.B16, V4.B16
 	VEOR V4.B16, V2.B16, V2.B16
 	VEOR V4.B16, V3.B16, V3.B16
@@ -38182,7 +39070,7 @@ skip2895:
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
 	BNE skip2897
-	FMOVQ 224(R0), F8
+	FMOVQ 240(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
 	WORD $0x4e681c8d // bic v13.16b, v4.16b, v8.16b
@@ -38191,15 +39079,15 @@ skip2895:
 	VBSL V13.B16, V9.B16, V14.B16
 	WORD $0x6ee8e589 // fcmgt v9.2d, v12.2d, v8.2d
 	VBSL V8.B16, V12.B16, V9.B16
-	FMOVQ 304(R0), F8
+	FMOVQ 320(R0), F8
 	VAND V8.B16, V14.B16, V12.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x6eece52d // fcmgt v13.2d, v9.2d, v12.2d
 	VBSL V9.B16, V12.B16, V13.B16
 	WORD $0x6ee8e52c // fcmgt v12.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V12.B16
-	FMOVQ 336(R0), F8
+	FMOVQ 352(R0), F8
 	VSUB V13.D2, V8.D2, V9.D2
 	VSUB V12.D2, V8.D2, V8.D2
 	WORD $0x6e69dd4c // fmul v12.2d, v10.2d, v9.2d
@@ -38212,10 +39100,10 @@ skip2895:
 	VFMLA V13.D2, V13.D2, V17.D2
 	VFMLA V14.D2, V14.D2, V16.D2
 	VFMLA V15.D2, V15.D2, V17.D2
-	FMOVQ 224(R0), F18
+	FMOVQ 240(R0), F18
 	VEOR V18.B16, V14.B16, V14.B16
 	VEOR V18.B16, V15.B16, V15.B16
-	FMOVQ 256(R0), F18
+	FMOVQ 272(R0), F18
 	WORD $0x6e70fe50 // fdiv v16.2d, v18.2d, v16.2d
 	WORD $0x6e71fe51 // fdiv v17.2d, v18.2d, v17.2d
 	WORD $0x6e70dd8c // fmul v12.2d, v12.2d, v16.2d
@@ -38240,7 +39128,7 @@ skip2895:
 	WORD $0x4ee5d4ad // fsub v13.2d, v5.2d, v5.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	WORD $0x4e6c1d4a // bic v10.16b, v10.16b, v12.16b
 	WORD $0x4e6c1d6b // bic v11.16b, v11.16b, v12.16b
 	WORD $0x4e6c1c84 // bic v4.16b, v4.16b, v12.16b
@@ -38266,7 +39154,7 @@ skip2897:
 	ADD R9, R8, R8
 	FMOVD VectorArgs_Im+0(R1), F4
 	VDUP V4.D[0], V4.D2
-	FMOVQ 224(R0), F5
+	FMOVQ 240(R0), F5
 	VAND V5.B16, V4.B16, V4.B16
 	VEOR V4.B16, V2.B16, V2.B16
 	VEOR V4.B16, V3.B16, V3.B16
@@ -38300,7 +39188,7 @@ done2892:
 	SUBS $1, R7
 	BNE loop2885
 	VUZP1 V1.S4, V0.S4, V0.S4
-	FMOVQ 272(R0), F1
+	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	VADDV V0.S4, V0
 	FMOVS F0, R0
@@ -38356,7 +39244,7 @@ chunk2900:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	FMOVD VectorArgs_Im+0(R1), F8
 	VDUP V8.D[0], V8.D2
-	FMOVQ 224(R0), F9
+	FMOVQ 240(R0), F9
 	VAND V9.B16, V8.B16, V8.B16
 	VEOR V8.B16, V2.B16, V2.B16
 	VEOR V8.B16, V3.B16, V3.B16
@@ -38495,7 +39383,7 @@ skip2901:
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
 	BNE skip2903
-	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F16
 	WORD $0x4e701e51 // bic v17.16b, v18.16b, v16.16b
 	WORD $0x4e701e74 // bic v20.16b, v19.16b, v16.16b
 	WORD $0x4e701d95 // bic v21.16b, v12.16b, v16.16b
@@ -38504,15 +39392,15 @@ skip2901:
 	VBSL V21.B16, V17.B16, V22.B16
 	WORD $0x6ef0e691 // fcmgt v17.2d, v20.2d, v16.2d
 	VBSL V16.B16, V20.B16, V17.B16
-	FMOVQ 304(R0), F16
+	FMOVQ 320(R0), F16
 	VAND V16.B16, V22.B16, V20.B16
 	VAND V16.B16, V17.B16, V16.B16
-	FMOVQ 320(R0), F17
+	FMOVQ 336(R0), F17
 	WORD $0x6ef4e635 // fcmgt v21.2d, v17.2d, v20.2d
 	VBSL V17.B16, V20.B16, V21.B16
 	WORD $0x6ef0e634 // fcmgt v20.2d, v17.2d, v16.2d
 	VBSL V17.B16, V16.B16, V20.B16
-	FMOVQ 336(R0), F16
+	FMOVQ 352(R0), F16
 	VSUB V21.D2, V16.D2, V17.D2
 	VSUB V20.D2, V16.D2, V16.D2
 	WORD $0x6e71de54 // fmul v20.2d, v18.2d, v17.2d
@@ -38525,10 +39413,10 @@ skip2901:
 	VFMLA V21.D2, V21.D2, V25.D2
 	VFMLA V22.D2, V22.D2, V24.D2
 	VFMLA V23.D2, V23.D2, V25.D2
-	FMOVQ 224(R0), F26
+	FMOVQ 240(R0), F26
 	VEOR V26.B16, V22.B16, V22.B16
 	VEOR V26.B16, V23.B16, V23.B16
-	FMOVQ 256(R0), F26
+	FMOVQ 272(R0), F26
 	WORD $0x6e78ff58 // fdiv v24.2d, v26.2d, v24.2d
 	WORD $0x6e79ff59 // fdiv v25.2d, v26.2d, v25.2d
 	WORD $0x6e78de94 // fmul v20.2d, v20.2d, v24.2d
@@ -38553,7 +39441,7 @@ skip2901:
 	WORD $0x4eedd5b5 // fsub v21.2d, v13.2d, v13.2d
 	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
 	WORD $0x4e75d631 // fadd v17.2d, v17.2d, v21.2d
-	FMOVQ 224(R0), F20
+	FMOVQ 240(R0), F20
 	WORD $0x4e741e52 // bic v18.16b, v18.16b, v20.16b
 	WORD $0x4e741e73 // bic v19.16b, v19.16b, v20.16b
 	WORD $0x4e741d8c // bic v12.16b, v12.16b, v20.16b
@@ -38592,7 +39480,7 @@ skip2903:
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
 	BNE skip2904
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
 	WORD $0x4e6c1d11 // bic v17.16b, v8.16b, v12.16b
@@ -38601,15 +39489,15 @@ skip2903:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eece60d // fcmgt v13.2d, v16.2d, v12.2d
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 304(R0), F12
+	FMOVQ 320(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 320(R0), F13
+	FMOVQ 336(R0), F13
 	WORD $0x6ef0e5b1 // fcmgt v17.2d, v13.2d, v16.2d
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eece5b0 // fcmgt v16.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 336(R0), F12
+	FMOVQ 352(R0), F12
 	VSUB V17.D2, V12.D2, V13.D2
 	VSUB V16.D2, V12.D2, V12.D2
 	WORD $0x6e6dddd0 // fmul v16.2d, v14.2d, v13.2d
@@ -38622,10 +39510,10 @@ skip2903:
 	VFMLA V17.D2, V17.D2, V21.D2
 	VFMLA V18.D2, V18.D2, V20.D2
 	VFMLA V19.D2, V19.D2, V21.D2
-	FMOVQ 224(R0), F22
+	FMOVQ 240(R0), F22
 	VEOR V22.B16, V18.B16, V18.B16
 	VEOR V22.B16, V19.B16, V19.B16
-	FMOVQ 256(R0), F22
+	FMOVQ 272(R0), F22
 	WORD $0x6e74fed4 // fdiv v20.2d, v22.2d, v20.2d
 	WORD $0x6e75fed5 // fdiv v21.2d, v22.2d, v21.2d
 	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
@@ -38650,7 +39538,7 @@ skip2903:
 	WORD $0x4ee9d531 // fsub v17.2d, v9.2d, v9.2d
 	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F16
 	WORD $0x4e701dce // bic v14.16b, v14.16b, v16.16b
 	WORD $0x4e701def // bic v15.16b, v15.16b, v16.16b
 	WORD $0x4e701d08 // bic v8.16b, v8.16b, v16.16b
@@ -38683,7 +39571,7 @@ skip2904:
 	ADD R9, R8, R8
 	FMOVD VectorArgs_Im+0(R1), F8
 	VDUP V8.D[0], V8.D2
-	FMOVQ 224(R0), F9
+	FMOVQ 240(R0), F9
 	VAND V9.B16, V8.B16, V8.B16
 	VEOR V8.B16, V2.B16, V2.B16
 	VEOR V8.B16, V3.B16, V3.B16
@@ -38746,7 +39634,7 @@ skip2906:
 	VZIP2 V5.D2, V3.D2, V3.D2
 	FMOVD VectorArgs_Im+0(R1), F4
 	VDUP V4.D[0], V4.D2
-	FMOVQ 224(R0), F5
+	FMOVQ 240(R0), F5
 	VAND V5.B16, V4.B16, V4.B16
 	VEOR V4.B16, V2.B16, V2.B16
 	VEOR V4.B16, V3.B16, V3.B16
@@ -38839,7 +39727,7 @@ skip2908:
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
 	BNE skip2910
-	FMOVQ 224(R0), F8
+	FMOVQ 240(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
 	WORD $0x4e681c8d // bic v13.16b, v4.16b, v8.16b
@@ -38848,15 +39736,15 @@ skip2908:
 	VBSL V13.B16, V9.B16, V14.B16
 	WORD $0x6ee8e589 // fcmgt v9.2d, v12.2d, v8.2d
 	VBSL V8.B16, V12.B16, V9.B16
-	FMOVQ 304(R0), F8
+	FMOVQ 320(R0), F8
 	VAND V8.B16, V14.B16, V12.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x6eece52d // fcmgt v13.2d, v9.2d, v12.2d
 	VBSL V9.B16, V12.B16, V13.B16
 	WORD $0x6ee8e52c // fcmgt v12.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V12.B16
-	FMOVQ 336(R0), F8
+	FMOVQ 352(R0), F8
 	VSUB V13.D2, V8.D2, V9.D2
 	VSUB V12.D2, V8.D2, V8.D2
 	WORD $0x6e69dd4c // fmul v12.2d, v10.2d, v9.2d
@@ -38869,10 +39757,10 @@ skip2908:
 	VFMLA V13.D2, V13.D2, V17.D2
 	VFMLA V14.D2, V14.D2, V16.D2
 	VFMLA V15.D2, V15.D2, V17.D2
-	FMOVQ 224(R0), F18
+	FMOVQ 240(R0), F18
 	VEOR V18.B16, V14.B16, V14.B16
 	VEOR V18.B16, V15.B16, V15.B16
-	FMOVQ 256(R0), F18
+	FMOVQ 272(R0), F18
 	WORD $0x6e70fe50 // fdiv v16.2d, v18.2d, v16.2d
 	WORD $0x6e71fe51 // fdiv v17.2d, v18.2d, v17.2d
 	WORD $0x6e70dd8c // fmul v12.2d, v12.2d, v16.2d
@@ -38897,7 +39785,7 @@ skip2908:
 	WORD $0x4ee5d4ad // fsub v13.2d, v5.2d, v5.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	WORD $0x4e6c1d4a // bic v10.16b, v10.16b, v12.16b
 	WORD $0x4e6c1d6b // bic v11.16b, v11.16b, v12.16b
 	WORD $0x4e6c1c84 // bic v4.16b, v4.16b, v12.16b
@@ -38923,7 +39811,7 @@ skip2910:
 	ADD R9, R8, R8
 	FMOVD VectorArgs_Im+0(R1), F4
 	VDUP V4.D[0], V4.D2
-	FMOVQ 224(R0), F5
+	FMOVQ 240(R0), F5
 	VAND V5.B16, V4.B16, V4.B16
 	VEOR V4.B16, V2.B16, V2.B16
 	VEOR V4.B16, V3.B16, V3.B16
@@ -38957,7 +39845,7 @@ done2905:
 	SUBS $1, R7
 	BNE loop2898
 	VUZP1 V1.S4, V0.S4, V0.S4
-	FMOVQ 272(R0), F1
+	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	VADDV V0.S4, V0
 	FMOVS F0, R0
@@ -39012,7 +39900,7 @@ chunk2913:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	FMOVD VectorArgs_Im+0(R1), F8
 	VDUP V8.D[0], V8.D2
-	FMOVQ 224(R0), F9
+	FMOVQ 240(R0), F9
 	VAND V9.B16, V8.B16, V8.B16
 	VEOR V8.B16, V2.B16, V2.B16
 	VEOR V8.B16, V3.B16, V3.B16
@@ -39148,7 +40036,7 @@ skip2914:
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
 	BNE skip2916
-	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F16
 	WORD $0x4e701dd1 // bic v17.16b, v14.16b, v16.16b
 	WORD $0x4e701df4 // bic v20.16b, v15.16b, v16.16b
 	WORD $0x4e701d15 // bic v21.16b, v8.16b, v16.16b
@@ -39157,15 +40045,15 @@ skip2914:
 	VBSL V21.B16, V17.B16, V22.B16
 	WORD $0x6ef0e691 // fcmgt v17.2d, v20.2d, v16.2d
 	VBSL V16.B16, V20.B16, V17.B16
-	FMOVQ 304(R0), F16
+	FMOVQ 320(R0), F16
 	VAND V16.B16, V22.B16, V20.B16
 	VAND V16.B16, V17.B16, V16.B16
-	FMOVQ 320(R0), F17
+	FMOVQ 336(R0), F17
 	WORD $0x6ef4e635 // fcmgt v21.2d, v17.2d, v20.2d
 	VBSL V17.B16, V20.B16, V21.B16
 	WORD $0x6ef0e634 // fcmgt v20.2d, v17.2d, v16.2d
 	VBSL V17.B16, V16.B16, V20.B16
-	FMOVQ 336(R0), F16
+	FMOVQ 352(R0), F16
 	VSUB V21.D2, V16.D2, V17.D2
 	VSUB V20.D2, V16.D2, V16.D2
 	WORD $0x6e71ddd4 // fmul v20.2d, v14.2d, v17.2d
@@ -39178,10 +40066,10 @@ skip2914:
 	VFMLA V21.D2, V21.D2, V25.D2
 	VFMLA V22.D2, V22.D2, V24.D2
 	VFMLA V23.D2, V23.D2, V25.D2
-	FMOVQ 224(R0), F26
+	FMOVQ 240(R0), F26
 	VEOR V26.B16, V22.B16, V22.B16
 	VEOR V26.B16, V23.B16, V23.B16
-	FMOVQ 256(R0), F26
+	FMOVQ 272(R0), F26
 	WORD $0x6e78ff58 // fdiv v24.2d, v26.2d, v24.2d
 	WORD $0x6e79ff59 // fdiv v25.2d, v26.2d, v25.2d
 	WORD $0x6e78de94 // fmul v20.2d, v20.2d, v24.2d
@@ -39206,7 +40094,7 @@ skip2914:
 	WORD $0x4ee9d535 // fsub v21.2d, v9.2d, v9.2d
 	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
 	WORD $0x4e75d631 // fadd v17.2d, v17.2d, v21.2d
-	FMOVQ 224(R0), F20
+	FMOVQ 240(R0), F20
 	WORD $0x4e741dce // bic v14.16b, v14.16b, v20.16b
 	WORD $0x4e741def // bic v15.16b, v15.16b, v20.16b
 	WORD $0x4e741d08 // bic v8.16b, v8.16b, v20.16b
@@ -39246,7 +40134,7 @@ skip2916:
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
 	BNE skip2917
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
 	WORD $0x4e6c1d11 // bic v17.16b, v8.16b, v12.16b
@@ -39255,15 +40143,15 @@ skip2916:
 	VBSL V17.B16, V13.B16, V18.B16
 	WORD $0x6eece60d // fcmgt v13.2d, v16.2d, v12.2d
 	VBSL V12.B16, V16.B16, V13.B16
-	FMOVQ 304(R0), F12
+	FMOVQ 320(R0), F12
 	VAND V12.B16, V18.B16, V16.B16
 	VAND V12.B16, V13.B16, V12.B16
-	FMOVQ 320(R0), F13
+	FMOVQ 336(R0), F13
 	WORD $0x6ef0e5b1 // fcmgt v17.2d, v13.2d, v16.2d
 	VBSL V13.B16, V16.B16, V17.B16
 	WORD $0x6eece5b0 // fcmgt v16.2d, v13.2d, v12.2d
 	VBSL V13.B16, V12.B16, V16.B16
-	FMOVQ 336(R0), F12
+	FMOVQ 352(R0), F12
 	VSUB V17.D2, V12.D2, V13.D2
 	VSUB V16.D2, V12.D2, V12.D2
 	WORD $0x6e6dddd0 // fmul v16.2d, v14.2d, v13.2d
@@ -39276,10 +40164,10 @@ skip2916:
 	VFMLA V17.D2, V17.D2, V21.D2
 	VFMLA V18.D2, V18.D2, V20.D2
 	VFMLA V19.D2, V19.D2, V21.D2
-	FMOVQ 224(R0), F22
+	FMOVQ 240(R0), F22
 	VEOR V22.B16, V18.B16, V18.B16
 	VEOR V22.B16, V19.B16, V19.B16
-	FMOVQ 256(R0), F22
+	FMOVQ 272(R0), F22
 	WORD $0x6e74fed4 // fdiv v20.2d, v22.2d, v20.2d
 	WORD $0x6e75fed5 // fdiv v21.2d, v22.2d, v21.2d
 	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
@@ -39304,7 +40192,7 @@ skip2916:
 	WORD $0x4ee9d531 // fsub v17.2d, v9.2d, v9.2d
 	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F16
 	WORD $0x4e701dce // bic v14.16b, v14.16b, v16.16b
 	WORD $0x4e701def // bic v15.16b, v15.16b, v16.16b
 	WORD $0x4e701d08 // bic v8.16b, v8.16b, v16.16b
@@ -39336,7 +40224,7 @@ skip2917:
 	ADD R9, R8, R8
 	FMOVD VectorArgs_Im+0(R1), F8
 	VDUP V8.D[0], V8.D2
-	FMOVQ 224(R0), F9
+	FMOVQ 240(R0), F9
 	VAND V9.B16, V8.B16, V8.B16
 	VEOR V8.B16, V2.B16, V2.B16
 	VEOR V8.B16, V3.B16, V3.B16
@@ -39398,7 +40286,7 @@ skip2919:
 	VZIP2 V5.D2, V3.D2, V3.D2
 	FMOVD VectorArgs_Im+0(R1), F4
 	VDUP V4.D[0], V4.D2
-	FMOVQ 224(R0), F5
+	FMOVQ 240(R0), F5
 	VAND V5.B16, V4.B16, V4.B16
 	VEOR V4.B16, V2.B16, V2.B16
 	VEOR V4.B16, V3.B16, V3.B16
@@ -39488,7 +40376,7 @@ skip2921:
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
 	BNE skip2923
-	FMOVQ 224(R0), F8
+	FMOVQ 240(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
 	WORD $0x4e681c8d // bic v13.16b, v4.16b, v8.16b
@@ -39497,15 +40385,15 @@ skip2921:
 	VBSL V13.B16, V9.B16, V14.B16
 	WORD $0x6ee8e589 // fcmgt v9.2d, v12.2d, v8.2d
 	VBSL V8.B16, V12.B16, V9.B16
-	FMOVQ 304(R0), F8
+	FMOVQ 320(R0), F8
 	VAND V8.B16, V14.B16, V12.B16
 	VAND V8.B16, V9.B16, V8.B16
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x6eece52d // fcmgt v13.2d, v9.2d, v12.2d
 	VBSL V9.B16, V12.B16, V13.B16
 	WORD $0x6ee8e52c // fcmgt v12.2d, v9.2d, v8.2d
 	VBSL V9.B16, V8.B16, V12.B16
-	FMOVQ 336(R0), F8
+	FMOVQ 352(R0), F8
 	VSUB V13.D2, V8.D2, V9.D2
 	VSUB V12.D2, V8.D2, V8.D2
 	WORD $0x6e69dd4c // fmul v12.2d, v10.2d, v9.2d
@@ -39518,10 +40406,10 @@ skip2921:
 	VFMLA V13.D2, V13.D2, V17.D2
 	VFMLA V14.D2, V14.D2, V16.D2
 	VFMLA V15.D2, V15.D2, V17.D2
-	FMOVQ 224(R0), F18
+	FMOVQ 240(R0), F18
 	VEOR V18.B16, V14.B16, V14.B16
 	VEOR V18.B16, V15.B16, V15.B16
-	FMOVQ 256(R0), F18
+	FMOVQ 272(R0), F18
 	WORD $0x6e70fe50 // fdiv v16.2d, v18.2d, v16.2d
 	WORD $0x6e71fe51 // fdiv v17.2d, v18.2d, v17.2d
 	WORD $0x6e70dd8c // fmul v12.2d, v12.2d, v16.2d
@@ -39546,7 +40434,7 @@ skip2921:
 	WORD $0x4ee5d4ad // fsub v13.2d, v5.2d, v5.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	FMOVQ 224(R0), F12
+	FMOVQ 240(R0), F12
 	WORD $0x4e6c1d4a // bic v10.16b, v10.16b, v12.16b
 	WORD $0x4e6c1d6b // bic v11.16b, v11.16b, v12.16b
 	WORD $0x4e6c1c84 // bic v4.16b, v4.16b, v12.16b
@@ -39571,7 +40459,7 @@ skip2923:
 	ADD R9, R8, R8
 	FMOVD VectorArgs_Im+0(R1), F4
 	VDUP V4.D[0], V4.D2
-	FMOVQ 224(R0), F5
+	FMOVQ 240(R0), F5
 	VAND V5.B16, V4.B16, V4.B16
 	VEOR V4.B16, V2.B16, V2.B16
 	VEOR V4.B16, V3.B16, V3.B16
@@ -39605,7 +40493,7 @@ done2918:
 	SUBS $1, R7
 	BNE loop2911
 	VUZP1 V1.S4, V0.S4, V0.S4
-	FMOVQ 272(R0), F1
+	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
 	VADDV V0.S4, V0
 	FMOVS F0, R0
@@ -39878,36 +40766,40 @@ DATA constants<>+160(SB)/8, $0x7fc000007fc00000
 DATA constants<>+168(SB)/8, $0x7fc000007fc00000
 DATA constants<>+176(SB)/8, $0x0380000003800000
 DATA constants<>+184(SB)/8, $0x0380000003800000
-DATA constants<>+192(SB)/8, $0x0000000100000000
-DATA constants<>+200(SB)/8, $0x0000000300000002
-DATA constants<>+208(SB)/8, $0x0000000500000004
-DATA constants<>+216(SB)/8, $0x0000000700000006
-DATA constants<>+224(SB)/8, $0x8000000000000000
-DATA constants<>+232(SB)/8, $0x8000000000000000
-DATA constants<>+240(SB)/8, $0x0000000000000001
-DATA constants<>+248(SB)/8, $0x0000000000000001
-DATA constants<>+256(SB)/8, $0x3ff0000000000000
-DATA constants<>+264(SB)/8, $0x3ff0000000000000
-DATA constants<>+272(SB)/8, $0x0000000200000001
-DATA constants<>+280(SB)/8, $0x0000000800000004
-DATA constants<>+288(SB)/8, $0x3fd0000000000000
-DATA constants<>+296(SB)/8, $0x3fd0000000000000
-DATA constants<>+304(SB)/8, $0x7ff0000000000000
-DATA constants<>+312(SB)/8, $0x7ff0000000000000
-DATA constants<>+320(SB)/8, $0x7fb0000000000000
-DATA constants<>+328(SB)/8, $0x7fb0000000000000
-DATA constants<>+336(SB)/8, $0x7fc0000000000000
-DATA constants<>+344(SB)/8, $0x7fc0000000000000
-DATA constants<>+352(SB)/8, $0x00000000000003ff
-DATA constants<>+360(SB)/8, $0x00000000000003ff
-DATA constants<>+368(SB)/8, $0x3fe0000000000000
-DATA constants<>+376(SB)/8, $0x3fe0000000000000
-DATA constants<>+384(SB)/8, $0x7ff8000000000001
-DATA constants<>+392(SB)/8, $0x7ff8000000000001
-DATA constants<>+400(SB)/8, $0x0170000000000000
-DATA constants<>+408(SB)/8, $0x0170000000000000
-DATA constants<>+416(SB)/8, $0x0000000000000000
-DATA constants<>+424(SB)/8, $0x0000000000000001
-DATA constants<>+432(SB)/8, $0x0000000000000002
-DATA constants<>+440(SB)/8, $0x0000000000000003
-GLOBL constants<>(SB), RODATA|NOPTR, $448
+DATA constants<>+192(SB)/8, $0x4080000040800000
+DATA constants<>+200(SB)/8, $0x4080000040800000
+DATA constants<>+208(SB)/8, $0x0000000100000000
+DATA constants<>+216(SB)/8, $0x0000000300000002
+DATA constants<>+224(SB)/8, $0x0000000500000004
+DATA constants<>+232(SB)/8, $0x0000000700000006
+DATA constants<>+240(SB)/8, $0x8000000000000000
+DATA constants<>+248(SB)/8, $0x8000000000000000
+DATA constants<>+256(SB)/8, $0x0000000000000001
+DATA constants<>+264(SB)/8, $0x0000000000000001
+DATA constants<>+272(SB)/8, $0x3ff0000000000000
+DATA constants<>+280(SB)/8, $0x3ff0000000000000
+DATA constants<>+288(SB)/8, $0x0000000200000001
+DATA constants<>+296(SB)/8, $0x0000000800000004
+DATA constants<>+304(SB)/8, $0x3fd0000000000000
+DATA constants<>+312(SB)/8, $0x3fd0000000000000
+DATA constants<>+320(SB)/8, $0x7ff0000000000000
+DATA constants<>+328(SB)/8, $0x7ff0000000000000
+DATA constants<>+336(SB)/8, $0x7fb0000000000000
+DATA constants<>+344(SB)/8, $0x7fb0000000000000
+DATA constants<>+352(SB)/8, $0x7fc0000000000000
+DATA constants<>+360(SB)/8, $0x7fc0000000000000
+DATA constants<>+368(SB)/8, $0x00000000000003ff
+DATA constants<>+376(SB)/8, $0x00000000000003ff
+DATA constants<>+384(SB)/8, $0x3fe0000000000000
+DATA constants<>+392(SB)/8, $0x3fe0000000000000
+DATA constants<>+400(SB)/8, $0x7ff8000000000001
+DATA constants<>+408(SB)/8, $0x7ff8000000000001
+DATA constants<>+416(SB)/8, $0x0170000000000000
+DATA constants<>+424(SB)/8, $0x0170000000000000
+DATA constants<>+432(SB)/8, $0x4010000000000000
+DATA constants<>+440(SB)/8, $0x4010000000000000
+DATA constants<>+448(SB)/8, $0x0000000000000000
+DATA constants<>+456(SB)/8, $0x0000000000000001
+DATA constants<>+464(SB)/8, $0x0000000000000002
+DATA constants<>+472(SB)/8, $0x0000000000000003
+GLOBL constants<>(SB), RODATA|NOPTR, $480

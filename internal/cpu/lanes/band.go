@@ -36,7 +36,9 @@ type bandInput struct {
 
 func (e *Solver) newBandInput(strips []backend.Strip, arrays []backend.Array, batch []int) (in bandInput, factors *operand) {
 	in = bandInput{Band: backend.BandOf(strips), strips: strips}
-	in.tallies = e.tallies(in.Order)
+	if in.tallies = e.room(0); !e.hasKernels(in.Band) {
+		in.tallies = e.tallies(in.Order)
+	}
 	for _, a := range arrays {
 		in.operands = append(in.operands, e.flat(a, batch))
 	}
@@ -52,7 +54,7 @@ func (e *Solver) BandLU(strips []backend.Strip, arrays []backend.Array, batch []
 	f.data, f.stride, f.extra = pool.Get[byte](blocks*f.block), f.block/e.width, pool.Get[byte](blocks*in.Order*e.width)
 	e.run(f.count, f.cols, func(w *worker) {
 		a, pivots := f.matrix(w)
-		w.screen(a, pivots, w.factorBand(a, pivots, &in), in.Band, &f.Suspects, &f.bad)
+		w.noteSuspects(w.factorBand(a, pivots, &in), a, in.Order, &f.Suspects, &f.bad)
 	}, append(in.operands, in.tallies, &f.operand)...)
 	return f
 }
@@ -69,7 +71,7 @@ func (e *Solver) BandSolve(x backend.Array, strips []backend.Strip, arrays []bac
 	e.run(shape.Size(batch), cells.cols, func(w *worker) {
 		a, pivots := unfolded(w.reserve(&cells.layout), in.Band), w.reserve(&exchanges.layout)
 		pivots.right = w.width
-		w.screen(a, pivots, w.factorBand(a, pivots, &in), in.Band, &suspects, &bad)
+		w.noteSuspects(w.factorBand(a, pivots, &in), a, in.Order, &suspects, &bad)
 		w.solveBandTo(out, rhs, a, pivots, in.Band, op)
 		if bad.Err(true) != nil {
 			w.spoil(out, a, n, &bad)
@@ -93,19 +95,19 @@ func (f *BandLU) matrix(w *worker) (a, pivots grid) {
 // zeroCell is a cell of zeros in any set and type.
 var zeroCell = make([]byte, 2*kernel.AVX512.VectorBytes())
 
-// factorBand sets a to the factors of the group's matrices, and returns the tallies for their screen.
-func (w *worker) factorBand(a, pivots grid, in *bandInput) (tallies grid) {
-	tallies = w.zeros(&in.tallies.layout)
+// factorBand sets a to the factors of the group's matrices, and returns the outcome of their screen.
+func (w *worker) factorBand(a, pivots grid, in *bandInput) (outcome grid) {
 	loaded := make([]grid, 0, 3)
 	for i, s := range in.strips {
 		loaded = append(loaded, w.load(in.operands[i]).folded(s.Width))
-		w.raise(tallies, loaded[i], s)
 	}
 	if w.hasKernels(in.Band) {
 		w.factorTridiagonal(a, pivots, in.strips, loaded)
-		return tallies
+		return a.from(0, -1)
 	}
+	tallies := w.zeros(&in.tallies.layout)
 	for i, s := range in.strips {
+		w.raise(tallies, loaded[i], s)
 		w.place(a, loaded[i], s)
 	}
 	n := in.Order
@@ -115,7 +117,7 @@ func (w *worker) factorBand(a, pivots grid, in *bandInput) (tallies grid) {
 	for j := range n - 1 {
 		w.eliminateBand(a, pivots, j, min(in.Below, n-1-j), min(in.Reach(), n-1-j))
 	}
-	return tallies
+	return w.screen(a, pivots, tallies, in.Band)
 }
 
 // raise takes a strip into the peaks of the rows and columns.

@@ -29,6 +29,8 @@ func (w *worker) factorTridiagonal(a, pivots grid, strips []backend.Strip, loade
 	args := &w.args
 	args.X, args.M, args.Across = diagonals[0], diagonals[1], int(diagonals[2].At-diagonals[0].At)
 	args.Y, args.D, args.Width = factorRows(a), pivots.row(0, 0), strips[0].Order
+	limits := backend.BandOf(strips).Screen(w.typ)
+	args.Re, args.Im = limits.Growth, limits.Probe
 	w.call(w.kernels.FactorTridiagonal)
 }
 
@@ -44,15 +46,16 @@ func (w *worker) solveTridiagonal(x, lu, pivots grid, n, k int, transposed bool)
 }
 
 // FactorLoneTridiagonal factors one real matrix that is given by its diagonals, into four numbers
-// and a pivot for each row. It reports whether every pivot was good. All the slices are on the heap.
-func FactorLoneTridiagonal[T backend.Number](e *Solver, factors []T, pivots []int32, sub, diag, super []T) (good bool) {
-	size := e.typ.Size()
+// and a pivot for each row. It reports whether they pass the screen. All the slices are on the heap.
+func FactorLoneTridiagonal[T backend.Number](e *Solver, factors []T, pivots []int32, sub, diag, super []T) (passes bool) {
+	size, limits := e.typ.Size(), backend.Band{Order: len(diag), Below: 1, Above: 1}.Screen(e.typ)
 	args := &kernel.LaneArgs{
 		X: kernel.Line{At: address(sub), Step: size}, M: kernel.Line{At: address(diag), Step: size}, Across: int(address(super) - address(sub)),
 		Y: kernel.Line{At: address(factors), Step: 4 * size}, D: kernel.Line{At: address(pivots), Step: 4}, Width: len(diag), Blocks: 1,
+		Re: limits.Growth, Im: limits.Probe,
 	}
 	e.kernels.FactorLoneTridiagonal(args)
 	runtime.KeepAlive([...][]T{factors, sub, diag, super})
 	runtime.KeepAlive(pivots)
-	return args.Bad == 0
+	return factors[0] != 0
 }

@@ -45,7 +45,7 @@ func (e *Solver) LU(a backend.Array) *LU {
 				w.dot(a.row(j, j+1), a.row(j, 0), a.from(0, j+1), kernel.Line{}, j, rest, 1)
 			}
 		}
-		w.screen(a, pivots, tallies, backend.FullBand(n), &f.Suspects, &f.bad)
+		w.noteSuspects(w.screen(a, pivots, tallies, backend.FullBand(n)), a, n, &f.Suspects, &f.bad)
 	}, in, &f.operand, room)
 	return &f
 }

@@ -44,19 +44,24 @@ func (e *Solver) tally(tallies grid, i int) kernel.Line {
 	return kernel.Line{At: tallies.at + uintptr(e.cell+i*step), Step: step, Next: tallies.next}
 }
 
-// screen notes the group's members whose factors fail, and those with a bad pivot, which are among them.
-func (w *worker) screen(lu, pivots, tallies grid, band backend.Band, suspects *Suspects, bad *backend.FirstBad) {
+// screen returns a cell that is 0 where the factors fail.
+func (w *worker) screen(lu, pivots, tallies grid, band backend.Band) (outcome grid) {
 	a, limits := &w.args, band.Screen(w.typ)
 	a.Y, a.M, a.Across, a.X, a.D = w.tally(tallies, 0), lu.diagonal(), lu.right, tallies.row(0, 0), pivots.row(0, 0)
 	a.Width, a.Depth, a.Re, a.Im = band.Order, band.Reach(), limits.Growth, limits.Probe
 	w.call(w.kernels.Screen)
+	return tallies
+}
+
+// noteSuspects notes the group's members that failed the screen, and those with a bad pivot, which are among them.
+func (w *worker) noteSuspects(outcome, lu grid, n int, suspects *Suspects, bad *backend.FirstBad) {
 	failed := false
-	w.eachBad(tallies, 1, func(member, _ int) {
+	w.eachBad(outcome, 1, func(member, _ int) {
 		failed = true
 		suspects.Note(member, -1)
 	})
 	if failed {
-		w.eachBad(lu, band.Order, func(member, pivot int) {
+		w.eachBad(lu, n, func(member, pivot int) {
 			suspects.Note(member, pivot)
 			bad.Note(member, pivot)
 		})

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 
@@ -13,6 +15,7 @@ const (
 	cellU0
 	cellU1
 	cellU2
+	cellsInRow
 )
 
 func (g gen) factorCell(row line, cell int) Mem { return row.head().Offset(cell * g.Bytes) }
@@ -23,41 +26,66 @@ type tridiagonal struct{ lone bool }
 
 func (t tridiagonal) factor(g gen) {
 	rows, subs, diagonals, pivots := g.line("Y"), g.line("X"), g.line("M"), g.line("D")
-	toSuper, signBit, zero, one := vec.Copy(g.field("Across")), g.SignBit(), g.Zero(), g.Bits(1)
-	load, storePivot := g.Load, g.storeBytes
+	toSuper, signBit, zero := vec.Copy(g.field("Across")), g.SignBit(), g.Zero()
+	growth, limit := g.spill(g.Mul(g.scale(g.field("Re")), g.Const(rowSlack))), g.spill(g.scale(g.field("Im")))
+	load, storePivot, cellBytes := g.Load, g.storeBytes, g.Bytes
 	store := func(row line, cell int, x vec.Reg) { g.Store(g.factorCell(row, cell), x) }
 	if t.lone {
-		load, storePivot = g.Broadcast, func(to Mem, x vec.Reg) { VMOVSS(x.AsX(), to) }
+		load, storePivot, cellBytes = g.Broadcast, func(to Mem, x vec.Reg) { VMOVSS(x.AsX(), to) }, g.Size
 		store = func(row line, cell int, x vec.Reg) {
 			vec.BySize(g.Vec, VMOVSS, VMOVSD)(x.AsX(), row.head().Offset(cell*g.Size))
-			if cell == cellU0 {
-				ORQ(g.MaskBits(g.isBad(number{x})), g.field("Bad"))
-			}
 		}
 	}
+	size := func(cell Mem) vec.Reg { return g.Abs(load(cell), signBit) }
 	g.blocks(func() {
 		row, sub, diagonal, pivot := rows.fork(), subs.fork(), diagonals.fork(), pivots.fork()
 		d, e := load(diagonal.head()), load(sub.head().Idx(toSuper, 1)) // what is left of this row
-		store(row, cellL, zero)
+		// The screen runs alongside. A column grows by 2 at most, and of the rows only the one in d and e changes.
+		column := g.Abs(d, signBit)             // the peak of this column, down to the diagonal
+		own := g.Max(column, g.Abs(e, signBit)) // and of the row that d and e came from
+		sum, later := g.Zero(), g.Zero()        // what the probe's next two equations have gained; NaN after a failure
+		fail := func(m vec.Mask) { g.MoveIf(later, m, g.Const(math.NaN())) }
+		// screen takes in U's row. Where that is the one in d and e, it may have grown.
+		screen := func(u func(cell int) vec.Reg, carried func(vec.Reg) vec.Reg) {
+			y := g.Mul(g.Add(sum, g.Or(column, g.And(sum, signBit))), g.Div(g.Const(1), u(cellU0)))
+			g.Move(sum, later)
+			g.MulSub(sum, y, u(cellU1))
+			g.Move(later, zero)
+			g.MulSub(later, y, u(cellU2))
+			fail(g.Compare(g.Abs(y, signBit), vec.NotLess, limit))
+			excess := carried(g.Max(g.Abs(u(cellU0), signBit), g.Abs(u(cellU1), signBit)))
+			g.MulSub(excess, own, growth)
+			fail(g.Compare(zero, vec.Less, excess))
+		}
+		stored := func(cell int) vec.Reg { return load(row.head().Offset(cell * cellBytes)) }
 		step := func(last bool) {
-			s, next, beyond := load(sub.head()), load(diagonal.advance()), zero
-			if sub.advance(); !last {
-				beyond = load(sub.head().Idx(toSuper, 1))
-			}
+			s, here := load(sub.head()), sub.fork()
 			swap := g.GreaterInt(g.Abs(s, signBit), g.Abs(d, signBit))
-			u0, u1, u2 := g.Select(swap, s, d), g.Select(swap, next, e), g.Select(swap, beyond, zero)
-			l := g.Div(g.Select(swap, d, s), u0)
+			u0 := g.Select(swap, s, d)
+			store(row, cellU0, u0)
+			l, next := g.Div(g.Select(swap, d, s), u0), load(diagonal.advance())
+			u1 := g.Select(swap, next, e)
+			store(row, cellU1, u1)
 			g.Move(d, g.Select(swap, e, next))
 			g.MulSub(d, l, u1)
-			g.Move(e, g.Select(swap, zero, beyond))
-			g.MulSub(e, l, u2)
-			store(row, cellU0, u0)
-			store(row, cellU1, u1)
+			beyond := func() vec.Reg { return zero }
+			if sub.advance(); !last {
+				beyond = func() vec.Reg { return load(sub.head().Idx(toSuper, 1)) }
+			}
+			u2 := g.Select(swap, beyond(), zero)
 			store(row, cellU2, u2)
-			storePivot(pivot.head(), g.Select(swap, one, zero))
+			g.Move(e, g.Select(swap, zero, beyond()))
+			g.MulSub(e, l, u2)
+			storePivot(pivot.head(), g.Select(swap, g.Bits(1), zero))
+			store(row, cellsInRow+cellL, l)
+
+			g.Move(column, g.Max(column, size(here.head())))
+			screen(stored, func(x vec.Reg) vec.Reg { return g.Select(swap, zero, x) })
+			g.Move(column, size(diagonal.head()))
+			g.Move(own, g.Select(swap, own, g.Max(g.Max(column, size(here.head())), g.Abs(beyond(), signBit))))
+			g.Move(column, g.Max(column, size(here.head().Idx(toSuper, 1))))
 			row.advance()
 			pivot.advance()
-			store(row, cellL, l)
 		}
 		count := lessOne(g.field("Width"))
 		DECQ(count)
@@ -71,7 +99,16 @@ func (t tridiagonal) factor(g gen) {
 		store(row, cellU1, zero)
 		store(row, cellU2, zero)
 		storePivot(pivot.head(), zero)
+		screen(stored, func(x vec.Reg) vec.Reg { return x })
+		store(rows, cellL, g.Select(g.Compare(sum, vec.Equal, g.Add(sum, later)), g.Const(1), zero))
 	}, rows, subs, diagonals, pivots)
+}
+
+// spill keeps a vector on the stack, for want of registers.
+func (g gen) spill(x vec.Reg) Mem {
+	m := AllocLocal(g.Bytes)
+	g.Store(m, x)
+	return m
 }
 
 // retreat moves l to the cell before.
