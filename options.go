@@ -22,7 +22,7 @@ const (
 	// Matrix reads B as a stack of matrices.
 	Matrix Option = ops.Matrix
 	// NoCheck gives NaN for a batch member that would otherwise fail the run.
-	// The other members' results are unaffected.
+	// The other members' results are unaffected. A solve goes on with a matrix that is singular only to working precision.
 	NoCheck Option = ops.NoCheck
 	// MinNorm has [Lstsq] take a matrix of any rank, and return the solution of least norm.
 	MinNorm Option = ops.MinNorm

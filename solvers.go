@@ -9,8 +9,9 @@ import (
 	"github.com/backsolve/backsolve/ops/trsm"
 )
 
-// Solve returns X with op(A)·X = B, by LU with partial pivoting. Every Solve, [Inv], [Det]
-// and [SlogDet] of one node shares one factorization, and so do their gradients.
+// Solve returns X with op(A)·X = B, by LU with partial pivoting, or with scaling and rook pivoting where that would
+// lose digits. A matrix that is singular to working precision is a [SingularError], however its rows and columns are
+// scaled. Every Solve, [Inv], [Det] and [SlogDet] of one node shares one factorization, and so do their gradients.
 //
 // Options: [Transpose], [Adjoint], [Right], [Vector], [Matrix], [NoCheck].
 func Solve(a, b *G.Node, options ...Option) (*G.Node, error) {

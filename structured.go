@@ -51,7 +51,7 @@ func CholeskyDowndate(factor, v *G.Node, options ...Option) (*G.Node, error) {
 	return system("CholeskyDowndate", cholesky.Downdate, factor, v, options)
 }
 
-// Rcond estimates the reciprocal condition number 1/(‖A‖₁·‖A⁻¹‖₁) of each matrix. It shares [Solve]'s factorization, and
-// adds O(n²) to it. The result is real, never under the true value but for rounding, and seldom over 3 times it.
-// It is 0 for a singular matrix, and NaN for one that is not finite. Its gradient is 0.
+// Rcond returns the reciprocal condition number 1/(‖A‖₁·‖A⁻¹‖₁) of each matrix, from [Solve]'s factorization. Past order 32
+// it is an estimate, in O(n²), that is never under the true value but for rounding, and seldom over 3 times it.
+// The result is real. It is 0 for a singular matrix, and NaN for one that is not finite. Its gradient is 0.
 func Rcond(a *G.Node) (*G.Node, error) { return unary("Rcond", solve.Rcond, a) }

@@ -104,18 +104,3 @@ func testDetHessian(t *testing.T, tg target) {
 	got := hessianTimes(graded, corner)
 	near(t, "a graded matrix", vector(got.At(1, 1), got.At(2, 2)*1e200), vector(3, 1), 1e-14)
 }
-
-// TestGrowthHasItsRemedy checks both halves of the manual's warning about Wilkinson's matrix.
-func TestGrowthHasItsRemedy(t *testing.T) {
-	const n = 80
-	a := ref.Matrix(n, n, func(i, j int) complex128 { return when(i == j || j == n-1, 1, when(j < i, -1, 0)) })
-	g, x := newGraph(f64), newSource(f64, 1).Normal(n, 1)
-	in := g.inputs(a, a.Times(x))
-	results := G.Nodes{must(bs.Solve(in[0], in[1])), must(bs.Lstsq(in[0], in[1]))}
-	g.run(t)
-	got := values(t, results)
-	if miss := gap(got[0], x); miss < 0.1 {
-		t.Errorf("Solve is off by only %.3g, so the manual is out of date", miss)
-	}
-	near(t, "Lstsq", got[1], x, 1e-13)
-}

@@ -45,7 +45,8 @@ type Memory interface {
 type Solvers interface {
 	// LU factors P·A = L·U with partial pivoting. A bad pivot is a diagonal element of
 	// U that is zero or not finite; LU records each member's first and carries on.
-	// A member that fails its [Screen] is factored again, and all ops use those factors.
+	// A member that fails its [Screen] is factored again, and all ops use those factors. A device
+	// may answer errors.ErrUnsupported instead, and so leave the batch to the CPU.
 	// The result has a's Type and Shape and an opaque Handle.
 	LU(a Array) (Array, error)
 	// Solve returns X with op(A)·X = B. With check, a member that is singular to working

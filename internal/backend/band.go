@@ -16,16 +16,6 @@ type BandSolver interface {
 	StripOuter(s Strip, batch []int, u, v Array) (Array, error)
 }
 
-// FactorAndSolve is the plain way to do BandSolveOnce.
-func FactorAndSolve(s BandSolver, free func(Array), strips []Strip, arrays []Array, b Array, op Op, check bool) (Array, error) {
-	lu, err := s.BandLU(strips, arrays)
-	if err != nil {
-		return lu, err
-	}
-	defer free(lu)
-	return s.BandSolve(lu, b, op, check)
-}
-
 // A BandDeterminer finds the log determinant of positive definite banded matrices, and its derivatives.
 type BandDeterminer interface {
 	// BandLDL factors the matrices whose lower bands are given, and differentiates the factors once along each direction,

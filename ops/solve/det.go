@@ -42,7 +42,7 @@ func (f factored) det(part backend.DetPart, rule func(f factored, out, g *ops.Ex
 	}
 	return formula.New(&formula.Primitive{
 		Name: "Det", Params: part, Roles: roles, Empty: ofNothing,
-		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Det(in[1], part) },
+		Run: formula.On(func(b backend.Solvers, in []backend.Array) (backend.Array, error) { return b.Det(in[1], part) }),
 		Rule: func(in []*ops.Expr, out, g *ops.Expr) []*ops.Expr {
 			s := shape.Join(batch, 1, 1)
 			return []*ops.Expr{rule(factored{in[0], in[1]}, out.As(s...), g.As(s...)), nil}
@@ -54,7 +54,7 @@ func (f factored) det(part backend.DetPart, rule func(f factored, out, g *ops.Ex
 func (f factored) adjugate() *ops.Expr {
 	return formula.New(&formula.Primitive{
 		Name: "Adjugate", Roles: roles,
-		Run:  func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.Adjugate(in[1]) },
+		Run:  formula.On(func(b backend.Solvers, in []backend.Array) (backend.Array, error) { return b.Adjugate(in[1]) }),
 		Rule: func(in []*ops.Expr, _, g *ops.Expr) []*ops.Expr { return []*ops.Expr{adjugateCotangent(in[0], g), nil} },
 	}, f.a.Type(), f.a.Shape(), f.a, f.lu)
 }

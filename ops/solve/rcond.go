@@ -11,11 +11,10 @@ import (
 // ascents is the number of steps from one unit vector to a better one. Hager's method seldom takes more than two.
 const ascents = 3
 
+// exactOrder is the greatest order at which the whole inverse costs less than the search.
+const exactOrder = 32
+
 // Rcond is backsolve.Rcond.
-//
-// ‖A⁻¹‖₁ is the greatest ‖A⁻¹·x‖₁ over unit vectors x, a convex function that peaks at a column of the identity. Its
-// gradient, A⁻ᴴ·sign(A⁻¹·x), points to the column to try next (Hager, "Condition estimates", 1984). Two searches run
-// side by side, from the two vectors that LAPACK tries (Higham, "FORTRAN codes for estimating the one-norm", 1988).
 func Rcond(a *ops.Expr) *ops.Expr {
 	f, t := factor(a), a.Type()
 	batch, n := prim.Square(a)
@@ -29,7 +28,20 @@ func Rcond(a *ops.Expr) *ops.Expr {
 	solve := func(x *ops.Expr, op backend.Op) *ops.Expr {
 		return f.Solve(ops.Mul(prim.Convert(x, t), prim.Convert(size, t)), op, system.Unchecked)
 	}
+	rcond := ops.Div(ops.Div(one, size.As(batch...)), inverseNorm(t, n, solve))
+	// A singular matrix has made that NaN, and gets 0. One that is not finite keeps NaN.
+	return ops.StopGradient(ops.Where(ops.Less(zero, rcond), ops.Minimum(rcond, one), ops.Sub(norm, norm)))
+}
 
+// inverseNorm returns ‖A⁻¹‖₁, or past exactOrder an estimate of it, given a function that solves with op(A).
+//
+// ‖A⁻¹‖₁ is the greatest ‖A⁻¹·x‖₁ over unit vectors x, a convex function that peaks at a column of the identity. Its
+// gradient, A⁻ᴴ·sign(A⁻¹·x), points to the column to try next (Hager, "Condition estimates", 1984). Two searches run
+// side by side, from the two vectors that LAPACK tries (Higham, "FORTRAN codes for estimating the one-norm", 1988).
+func inverseNorm(t backend.Type, n int, solve func(*ops.Expr, backend.Op) *ops.Expr) *ops.Expr {
+	if n <= exactOrder {
+		return oneNorm(solve(ops.Identity(t.Real(), n), backend.Plain))
+	}
 	starts, places := make([]float64, 2*n), make([]float64, n)
 	for i := range n {
 		ramp := float64(n+i) / (float64(n) * float64(3*n-1) / 2)
@@ -45,9 +57,7 @@ func Rcond(a *ops.Expr) *ops.Expr {
 		y = solve(isGreatest(ops.Mul(steepest, place)), backend.Plain) // the last of any that tie
 		greatest = ops.Maximum(greatest, oneNorm(y))
 	}
-	rcond := ops.Div(ops.Div(one, size.As(batch...)), greatest)
-	// A singular matrix has made that NaN, and gets 0. One that is not finite keeps NaN.
-	return ops.StopGradient(ops.Where(ops.Less(zero, rcond), ops.Minimum(rcond, one), ops.Sub(norm, norm)))
+	return greatest
 }
 
 // oneNorm returns the greatest sum of magnitudes down a column.

@@ -24,7 +24,7 @@ func factor(a *ops.Expr) factored {
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			return b.LU(out, in[0])
 		},
-		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) { return b.LU(in[0]) },
+		Run: formula.On(func(b backend.Solvers, in []backend.Array) (backend.Array, error) { return b.LU(in[0]) }),
 	}, a.Type(), a.Shape(), a)}
 }
 
@@ -53,10 +53,10 @@ func (f factored) Solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Exp
 		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
 			return formula.Reporting(b.Solve(*out, in[1], in[2], op, check.On), formula.Singular, check.Call, aShape)
 		},
-		Run: func(be backend.Backend, in []backend.Array) (backend.Array, error) {
+		Run: formula.On(func(be backend.Solvers, in []backend.Array) (backend.Array, error) {
 			x, err := be.Solve(in[1], in[2], op, check.On)
 			return x, formula.Singular(err, check.Call, aShape)
-		},
+		}),
 		Rule: func(in []*ops.Expr, x, g *ops.Expr) []*ops.Expr {
 			da, db := system.Rule(in[0], in[2], x, g, op, backend.Full, factored{in[0], in[1]})
 			return []*ops.Expr{da, nil, db}

@@ -3,6 +3,7 @@ package device
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/backsolve/backsolve/internal/nvidia"
 )
@@ -24,6 +25,8 @@ type checks struct {
 	failed       int // the number of the first that failed, counted from 1
 	value        int // and its word
 	repeating    bool
+	doubts       []int // the numbers of those that Doubt made
+	wary         bool  // whether a doubt has ever proved right, after which each one waits
 }
 
 // Deferring returns a view of d for one goroutine at a time, on which Together may be called.
@@ -40,7 +43,7 @@ func (d *Device) Together(run func() ([]Transfer, error)) error {
 	if c.unread > 0 { // The last run panicked, and may have left faults recorded.
 		c.words = nil
 	}
-	*c = checks{on: true, words: c.words}
+	*c = checks{on: true, words: c.words, doubts: c.doubts[:0], wary: c.wary}
 	defer func() { c.on = false }()
 	results, err := run()
 	if len(results) > 0 || c.unread > 0 {
@@ -50,6 +53,10 @@ func (d *Device) Together(run func() ([]Transfer, error)) error {
 	}
 	if c.failed == 0 {
 		return err
+	}
+	if slices.Contains(c.doubts, c.failed) {
+		c.wary = true
+		return d.Together(run)
 	}
 	c.repeating, c.made = true, 0
 	if _, err = run(); err == nil {
@@ -64,12 +71,7 @@ func (s *Session) Least(queue func(word nvidia.Ptr)) (value int, lowered bool) {
 	c := s.checks
 	switch {
 	case c == nil || !c.on:
-		var word [wordBytes]byte
-		s.Fill(s.status, 0xff, wordBytes)
-		queue(s.status)
-		s.copyDown([]Transfer{{To: word[:], from: s.status}})
-		value = int(binary.LittleEndian.Uint64(word[:]))
-		return value, s.OK() && value >= 0
+		return s.leastNow(queue)
 	case c.repeating:
 		queue(0)
 		c.made++
@@ -87,6 +89,28 @@ func (s *Session) Least(queue func(word nvidia.Ptr)) (value int, lowered bool) {
 		c.made, c.unread = c.made+1, c.unread+1
 	}
 	return 0, false
+}
+
+func (s *Session) leastNow(queue func(word nvidia.Ptr)) (value int, lowered bool) {
+	var word [wordBytes]byte
+	s.Fill(s.status, 0xff, wordBytes)
+	queue(s.status)
+	s.copyDown([]Transfer{{To: word[:], from: s.status}})
+	value = int(binary.LittleEndian.Uint64(word[:]))
+	return value, s.OK() && value >= 0
+}
+
+// Doubt is Least for a fault that the caller can mend. The first time that Together meets one, it
+// starts the run again. From then on Doubt waits for the device, so that no other run is made twice.
+func (s *Session) Doubt(queue func(word nvidia.Ptr)) (lowered bool) {
+	c := s.checks
+	if c == nil || !c.on || c.wary {
+		_, lowered = s.leastNow(queue)
+		return lowered
+	}
+	_, lowered = s.Least(queue)
+	c.doubts = append(c.doubts, c.made)
+	return lowered
 }
 
 // copyDownChecked reads the unread checks along with some transfers, so that nothing

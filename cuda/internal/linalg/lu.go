@@ -24,6 +24,7 @@ func (b Backend) LU(a backend.Array) (backend.Array, error) {
 			a, lu, order ptr
 			n, members   int
 		}{r.address(a), lu, order, n, count}
+		large := false
 		switch {
 		case r.solo(p):
 			launchSolo(r, luSoloKernel, n, count, args)
@@ -36,13 +37,14 @@ func (b Backend) LU(a backend.Array) (backend.Array, error) {
 				launch(r, luBlockKernel, grid, args)
 			} else {
 				r.columnMajor(lu, a)
-				stride = r.getrf(lu, pivots, p)
+				stride, large = r.getrf(lu, pivots, p), true
 			}
 			launch(r.untyped(), luOrderKernel, threads(count*n), struct {
 				pivots, order      ptr
 				n, members, stride int
 			}{pivots, order, n, count, stride})
 		}
+		r.screenLU(args.a, lu, order, p, large)
 		return buffer
 	})
 }

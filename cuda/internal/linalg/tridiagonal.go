@@ -10,7 +10,7 @@ import (
 
 var (
 	stripOuterKernel       = newKernel("strip_outer.cu")
-	tridiagonalLUKernel    = newKernel("tridiagonal_lu.cu", "tridiagonal.cuh")
+	tridiagonalLUKernel    = newKernel("tridiagonal_lu.cu", "screen.cuh", "tridiagonal.cuh")
 	tridiagonalSolveKernel = newKernel("tridiagonal_solve.cu", "tridiagonal.cuh")
 
 	_ backend.BandSolver = Backend{}
@@ -37,11 +37,13 @@ func (b Backend) BandLU(strips []backend.Strip, arrays []backend.Array) (backend
 	return b.compute(arrays[0].Type, shape.Join(batch, n, band.FactorWidth()), func(r run) *device.Buffer {
 		buffer, lu := r.Alloc(r.bytes(4*n*count) + (8+n)*count)
 		var args struct {
-			diagonals [3]ptr
-			steps     [3]int
-			lu        tridiagonalFactors
-			members   loop
-			axes      axes[[3]int]
+			diagonals       [3]ptr
+			steps           [3]int
+			lu              tridiagonalFactors
+			vectors, status ptr
+			screen          screen
+			members         loop
+			axes            axes[[3]int]
 		}
 		strides := make([][]int, 3)
 		for i, s := range strips {
@@ -55,7 +57,11 @@ func (b Backend) BandLU(strips []backend.Strip, arrays []backend.Array) (backend
 			}
 		}
 		args.lu, args.members = r.tridiagonalFactors(lu, n, count), args.axes.add(loop{}, shape.NewStridedLoop(batch, strides...))
-		launch(r, tridiagonalLUKernel, threads(count), args)
+		args.vectors, args.screen = r.temporary(3*n*count), r.screen(band)
+		r.screened(func(status ptr) {
+			args.status = status
+			launch(r, tridiagonalLUKernel, threads(count), args)
+		})
 		return buffer
 	})
 }
@@ -81,7 +87,12 @@ func (b Backend) BandSolve(lu, rhs backend.Array, op backend.Op, check bool) (ba
 
 // BandSolveOnce implements backend.BandSolver.
 func (b Backend) BandSolveOnce(strips []backend.Strip, arrays []backend.Array, rhs backend.Array, op backend.Op, check bool) (backend.Array, error) {
-	return backend.FactorAndSolve(b, b.Free, strips, arrays, rhs, op, check)
+	lu, err := b.BandLU(strips, arrays)
+	if err != nil {
+		return lu, err
+	}
+	defer b.Free(lu)
+	return b.BandSolve(lu, rhs, op, check)
 }
 
 // StripOuter implements backend.BandSolver.
