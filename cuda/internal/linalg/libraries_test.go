@@ -38,26 +38,24 @@ func TestSubnormalPivotAtALargeOrder(t *testing.T) {
 	eachType(t, func(r rig) {
 		tiny := complex([]float64{0x1p-140, 0x1p-1060}[r.Type.Real()], 0)
 		for _, s := range r.librarySizes() {
-			// The pivot's column is tiny throughout, or only from the pivot down.
-			for _, above := range []complex128{0, 1} {
-				a := r.Uniform(s.count, s.n, s.n).Edit(func(_, i, j int, _ complex128) complex128 {
-					if j == 1 && i < 3 {
-						return []complex128{above, tiny, tiny / 2}[i]
-					}
-					return complex(float64(flag(i == j)), 0)
-				})
-				got := r.agree("logarithm", 1, det(backend.DetLogAbs), a)
-				if want := math.Log2(real(tiny)*0x1p100)*math.Ln2 - 100*math.Ln2; !near(real(got[0]), want, -30*want*r.Type.Epsilon()) {
-					r.Errorf("%v: got %v, want %v", s, got[0], want)
+			// The pivot's column is tiny. Its row is not, or the screen would leave the matrix to the CPU.
+			a := r.Uniform(s.count, s.n, s.n).Edit(func(_, i, j int, _ complex128) complex128 {
+				if j == 1 && i < 3 {
+					return []complex128{0, tiny, tiny / 2}[i]
 				}
-				x := r.Uniform(s.n, 1).Edit(func(_, i, _ int, _ complex128) complex128 {
-					if i < 3 {
-						return []complex128{1 + above, tiny, tiny}[i]
-					}
-					return 1
-				})
-				r.agree("solve", 1, solve(backend.Plain, true), a, x)
+				return complex(float64(flag(i == j || i == 1 && j == 3)), 0)
+			})
+			got := r.agree("logarithm", 1, det(backend.DetLogAbs), a)
+			if want := math.Log2(real(tiny)*0x1p100)*math.Ln2 - 100*math.Ln2; !near(real(got[0]), want, -30*want*r.Type.Epsilon()) {
+				r.Errorf("%v: got %v, want %v", s, got[0], want)
 			}
+			x := r.Uniform(s.n, 1).Edit(func(_, i, _ int, _ complex128) complex128 {
+				if i < 4 {
+					return []complex128{1, tiny, tiny, 0}[i]
+				}
+				return 1
+			})
+			r.agree("solve", 1, solve(backend.Plain, true), a, x)
 		}
 	})
 }
