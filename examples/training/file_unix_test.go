@@ -49,3 +49,13 @@ func TestFailedWriteSparesTheOldFile(t *testing.T) {
 		t.Errorf("got %v, and the folder holds %v", err, beside)
 	}
 }
+
+func TestFileThatIsTooLargeIsRefused(t *testing.T) {
+	file := write(t, "")
+	if err := os.Truncate(file, 1<<40); err != nil { // The hole takes no room.
+		t.Skip(err)
+	}
+	if _, err := openTable(file); err == nil || !amount.MatchString(err.Error()) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -43,12 +43,13 @@ func gaussianProcess(attempts int, prior func(*graph, data) graphs.GP) model {
 			posterior, err := prior(g, d).Posterior(g.matrix("x", d.x), g.vector("y", d.y))
 			return processFit{posterior}, err
 		},
-		attempts:  attempts,
-		forecasts: true,
-		score:     func(loss float64) float64 { return -loss },
-		scoreName: "log marginal likelihood",
-		minRows:   func(int) int { return 5 },
-		pairBytes: func(int) int { return 120 },
+		attempts:   attempts,
+		forecasts:  true,
+		score:      func(loss float64) float64 { return -loss },
+		scoreName:  "log marginal likelihood",
+		minRows:    func(int) int { return 5 },
+		inputBytes: 36,
+		pairBytes:  func(int) int { return 120 },
 	}
 }
 

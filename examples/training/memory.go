@@ -3,14 +3,15 @@ package main
 import (
 	"fmt"
 	"os"
+	"sort"
 
 	host "github.com/backsolve/backsolve/internal/cpu"
 )
 
-// Running out of memory kills a Go program, so what would not fit is refused first. These are about
-// the peaks for each byte of a table's file, and for each input of each row of a fit.
-const fileBytes, inputBytes = 20, 64
+// fileBytes is about the least memory that reading takes for each byte of a table.
+const fileBytes = 10
 
+// openTable refuses a file that is too large, since running out of memory kills a Go program.
 func openTable(file string) (*os.File, error) {
 	if info, err := os.Stat(file); err == nil {
 		if err := host.CheckMemory(fileBytes * float64(info.Size())); err != nil {
@@ -22,16 +23,24 @@ func openTable(file string) (*os.File, error) {
 
 // checkMemory refuses a fit before its inputs, of which a category makes many, are laid out.
 func (m model) checkMemory(rows, inputs int) error {
-	n, d, advice := float64(rows), float64(inputs), "use fewer rows, or fewer features or levels"
-	bytes := inputBytes * n * d
-	if m.coefficients != nil {
-		bytes += 8 * d * d
+	check := func(rows int) error {
+		n, d := float64(rows), float64(inputs)
+		bytes := float64(m.inputBytes) * n * d
+		if m.coefficients != nil {
+			bytes += 8 * d * d
+		}
+		if m.pairBytes != nil {
+			bytes += float64(m.pairBytes(inputs)) * n * n
+		}
+		return host.CheckMemory(bytes)
 	}
+	err := check(rows)
+	if err == nil {
+		return nil
+	}
+	most, other := sort.Search(rows, func(n int) bool { return check(n+1) != nil }), "fewer features or levels"
 	if m.pairBytes != nil {
-		bytes, advice = bytes+float64(m.pairBytes(inputs))*n*n, "use fewer rows, or -model sparse-gp"
+		other = "-model sparse-gp"
 	}
-	if err := host.CheckMemory(bytes); err != nil {
-		return fmt.Errorf("%s on %d rows of %d inputs %w; %s", m.name, rows, inputs, err, advice)
-	}
-	return nil
+	return fmt.Errorf("%s on %d rows of %d inputs %w; use at most %d rows, or %s", m.name, rows, inputs, err, most, other)
 }

@@ -33,10 +33,11 @@ type model struct {
 	// A linear model has coefficients, perhaps with their variances, as data.terms orders them.
 	coefficients func(g *graph, d data) (values, variances *G.Node)
 
-	// minRows is the fewest rows that it takes, and pairBytes about the most memory
-	// that it holds for each pair of rows.
-	minRows   func(features int) int
-	pairBytes func(features int) int
+	// minRows is the fewest rows that it takes.
+	minRows func(features int) int
+	// These are about the most memory that it holds for each input of each row, and for each pair of rows.
+	inputBytes int
+	pairBytes  func(features int) int
 }
 
 // check refuses data that the model could not fit.

@@ -26,7 +26,8 @@ var ols = model{
 		terms := g.matrix("terms", d.terms())
 		return G.Must(backsolve.MatMul(terms, weights)), sumOfSquares(spreadOf(r, noise, terms), 1)
 	},
-	minRows: func(features int) int { return features + 2 },
+	minRows:    func(features int) int { return features + 2 },
+	inputBytes: 55,
 }
 
 // leastSquares returns the w that minimises ‖X·w − y‖, the R of X = Q·R, and s², the variance of the noise.

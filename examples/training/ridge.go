@@ -35,9 +35,10 @@ var ridge = model{
 	coefficients: func(g *graph, d data) (values, variances *G.Node) {
 		return G.Must(backsolve.MatMul(g.matrix("terms", d.terms()), G.Must(graphs.Ridge(ridgeInputs(g, d))))), nil
 	},
-	score:     func(loss float64) float64 { return math.Exp(loss / 2) },
-	scoreName: "leave-one-out RMS error",
-	minRows:   func(int) int { return 5 },
+	score:      func(loss float64) float64 { return math.Exp(loss / 2) },
+	scoreName:  "leave-one-out RMS error",
+	minRows:    func(int) int { return 5 },
+	inputBytes: 125,
 }
 
 // widen gives a new observation the variance σ²·(1 + cᵀ(XᵀX + λ·I)⁻¹c), from X = U·diag(s)·Vᵀ. A penalty

@@ -30,6 +30,7 @@ var sparseGP = model{
 	score:      func(loss float64) float64 { return -loss },
 	scoreName:  "lower bound on the log marginal likelihood",
 	minRows:    func(int) int { return 5 },
+	inputBytes: 36,
 }
 
 // sparsePilot is an exact process on a few rows. It finds out cheaply which features

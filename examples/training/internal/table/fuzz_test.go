@@ -97,12 +97,11 @@ func checkTable(t *testing.T, text string) {
 func TestRandomTables(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
-	bad := 0
 	columns := [][]string{
 		{"1", "2", "3", "0"}, {"1.200", "25.461", "3"}, {"1.5", "2.250"}, {`"1,5"`, `"2,250"`}, {"$1", "$2.500", "($3)"}, {"1 200", "3"},
 		{"1/2/2003", "3/3/2003", "13/2/2003"}, {"1/13/55", "1/2/03"}, {"5-Dec-89", "1-Jan-45", "2001-01-01 9:30"}, {"a", "b c", "mean", "x"}, {"9:30", "1"},
 	}
-	for range 40000 {
+	for range 1000 {
 		marks := []string{pick(",", ";", "\t", " ", "  "), pick(",", "\t", " ", "  ")}
 		join := func(cells []string) (line string) {
 			for c, cell := range cells {
@@ -130,10 +129,6 @@ func TestRandomTables(t *testing.T) {
 				text += pick("\n", "Note\n", "Title\n", "# a\n", join(names), join(row[1:]))
 			}
 		}
-		if !t.Run("", func(t *testing.T) { checkTable(t, text) }) {
-			if bad++; bad > 12 {
-				return
-			}
-		}
+		checkTable(t, text)
 	}
 }

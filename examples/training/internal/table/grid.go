@@ -84,7 +84,7 @@ func (g *grid) dropInterruptions(heading []string) error {
 			if len(r.cells) == len(heading) || slices.ContainsFunc(r.cells[1:], isValue) {
 				comments = append(comments, r.line)
 			}
-		case slices.ContainsFunc(g.above, func(a record) bool { return isNote(a) && slices.Equal(a.cells, r.cells) }):
+		case isNote(r) && slices.ContainsFunc(g.above, func(a record) bool { return slices.Equal(a.cells, r.cells) }): // Each page may have the title.
 		case r.used() < len(heading) && (!values || len(r.cells) == 1):
 			if title == 0 {
 				title, gap = r.line, len(kept) > 0 && r.line > previous.end+1 && isNote(r)

@@ -66,7 +66,7 @@ func findHeader(text string, names []string, minWidth int) (*grid, error) {
 	}
 	switch {
 	case best.grid != nil:
-		if i := slices.IndexFunc(best.above, func(r record) bool { return r.used() > 1 && isValue(r.cell(r.used()-2)) && isValue(r.cell(r.used()-1)) }); i >= 0 {
+		if i := slices.IndexFunc(best.above, func(r record) bool { return r.used() > 1 && slices.ContainsFunc(r.cells, isValue) }); i >= 0 {
 			best.notef("line %d is left out, with all else above the header on line %d", best.above[i].line, best.header.line)
 		}
 		return best.grid, best.checkHeader(wanted)

@@ -22,7 +22,7 @@ type Schema struct {
 	Target   string
 	Features []Field
 	Width    int // as in Table
-	// Unsettled says that the model dates from before fields had notations. Its own features settle them first.
+	// Unsettled says that the model could not keep notations, so that its own features show them before other columns do.
 	Unsettled bool
 }
 
