@@ -40,7 +40,7 @@ func (e *blocked[T]) redoBand(placed bandLU[T], workers int) redone[T] {
 	a.scaleTo(a.mat, r.scaling)
 	f, room := bandLU[T]{a.Band, slices.Clone(placed.data), make([]int32, a.Order)}, pool.Get[T](e.screeningRoom(a.Order))
 	defer pool.Put(room)
-	r.factors = f
+	r.factors, r.scaled = f, a
 	bad, found := f.factorScreened(room)
 	if found == grown || bad != noPivot && *f.matrix().at(bad, bad) != 0 {
 		copy(f.data, placed.data)

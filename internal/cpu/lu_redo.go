@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"slices"
+
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/lanes"
@@ -34,18 +36,38 @@ func (e *blocked[T]) reviewLU(suspects []lanes.Suspect, data []T, n int) review[
 	})
 }
 
-// redoLU first tries equilibration with the fast factorization, which mends most suspects.
+// redoLU first tries scaling with the fast factorization, which mends most suspects.
 func (e *blocked[T]) redoLU(matrix mat[T], n, workers int) redone[T] {
 	a := bandMatrix[T]{matrix, backend.FullBand(n)}
 	r := startRedo(a)
 	if r.lost != noPivot {
 		return r
 	}
+	// Zeros can mislead equilibration. A large matrix that has none is spared the matching, unless it grows.
+	sparse := a.find(func(x T) bool { return x == 0 }) != noPivot
+	careful := sparse || n <= e.whole
+	matched, rowOf := scaling{slices.Clone(r.rows), slices.Clone(r.cols)}, []int(nil)
+	if careful {
+		if rowOf = match(matrix, matched); rowOf == nil {
+			return redone[T]{lost: n - 1}
+		}
+		// The matching's scales can grow exponentially along a band, so they are taken only for a real gain.
+		const slack = 3
+		for j, i := range rowOf {
+			if exponent(*a.at(i, j))+r.rows[i]+r.cols[j] < -slack {
+				r.scaling = matched
+			}
+		}
+	}
 	near, buffer := e.scratch(n, n)
 	room := pool.Get[T](e.screeningRoom(n))
-	defer pool.Put(buffer)
 	defer pool.Put(room)
 	scaled, f := bandMatrix[T]{near, a.Band}, rookLU[T]{luFactor: e.newLUBatch(1, n).member(0)}
+	if sparse {
+		r.scaled = scaled
+	} else {
+		defer pool.Put(buffer)
+	}
 	a.scaleTo(scaled.mat, r.scaling)
 	r.factors = f
 	switch found := e.factorScreened(f.luFactor, scaled.mat, a.Screen(backend.TypeOf[T]()), room, workers); {
@@ -54,15 +76,13 @@ func (e *blocked[T]) redoLU(matrix mat[T], n, workers int) redone[T] {
 	case found == doubtful && *f.bad == noPivot:
 		var sure bool
 		r.lost, sure = e.judge(scaled, f, f.mat, workers)
-		// Equilibration can be misled by zeros. A large matrix that has none is spared the slow way.
-		if sure && (r.lost == noPivot || n > e.whole && a.find(func(x T) bool { return x == 0 }) == noPivot) {
+		if sure && (r.lost == noPivot || !careful) {
 			return r
 		}
 	}
 
-	rowOf := match(matrix, r.scaling)
-	if rowOf == nil {
-		return redone[T]{lost: n - 1}
+	if r.scaling = matched; !careful {
+		rowOf = match(matrix, matched)
 	}
 	a.scaleTo(scaled.mat, r.scaling)
 	if f = e.factorRook(f.luFactor, scaled.mat, rowOf, workers); *f.bad != noPivot {

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/lanes"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 	"github.com/backsolve/backsolve/internal/shape"
 )
@@ -30,8 +32,9 @@ type reviewed interface {
 type redone[T backend.Number] struct {
 	member int
 	scaling
-	factors[T]     // of the scaled matrix
-	lost       int // the pivot to report if it is singular to working precision, or noPivot
+	factors[T]               // of the scaled matrix
+	scaled     bandMatrix[T] // is kept if it has zeros, for refinement
+	lost       int           // the pivot to report if it is singular to working precision, or noPivot
 }
 
 // factors solves with a matrix.
@@ -131,8 +134,39 @@ func (r *redone[T]) solveScaled(e *blocked[T], op backend.Op, k int, x mat[T], w
 		}
 	}
 	scale(before, -1)
-	r.solve(e, op, k, x, workers)
+	if r.scaled.base != nil && r.lost == noPivot {
+		r.solveAndRefine(e, op, k, x, workers)
+	} else {
+		r.solve(e, op, k, x, workers)
+	}
 	scale(after, 1)
+}
+
+// solveAndRefine is solve with iterative refinement. Many scalings suit a matrix with zeros equally well, and
+// refinement makes the error small in all of them (Skeel, "Iterative refinement implies numerical stability
+// for Gaussian elimination", 1980). The steps are a fixed number, so that no column depends on the others.
+func (r *redone[T]) solveAndRefine(e *blocked[T], op backend.Op, k int, x mat[T], workers int) {
+	const steps = 2
+	a, n := r.scaled, r.scaled.Order
+	if op.Transposes() {
+		a.mat, a.Below, a.Above = a.transposed(), a.Above, a.Below
+	}
+	buffer := pool.Get[T](2 * n * k)
+	defer pool.Put(buffer)
+	b, residual := rowMajor(buffer, 0, k), rowMajor(buffer, n*k, k)
+	e.copy(n, k, b, x)
+	r.solve(e, op, k, x, workers)
+	for range steps {
+		e.copy(n, k, residual, b)
+		for i := range n {
+			lo, hi := max(0, i-a.Below), min(n, i+a.Above+1)
+			e.subtractSmall(1, k, hi-lo, residual.from(i, 0), a.from(i, lo), x.from(lo, 0), conjIf(op.Conjugates(), kernel.ConjA))
+		}
+		r.solve(e, op, k, residual, workers)
+		for i := range n {
+			subtractMultiple(x.row(i, k), -1, residual.row(i, k))
+		}
+	}
 }
 
 // radius estimates ρ(|A⁻¹|·|A|) by the power method from both sides. A product with |A⁻¹| is stood in for by a

@@ -64,6 +64,31 @@ func TestScalingOfRowsAndColumnsIsNeverRefused(t *testing.T) {
 	})
 }
 
+// Neither equilibration nor the matching recovers the units of a sparse matrix that is scaled on both sides.
+func TestSparseMatricesScaledOnBothSides(t *testing.T) {
+	c := New(kernel.Sets()[0])
+	for _, typ := range []backend.Type{backend.Float64, backend.Complex128} {
+		r := newRig(t, nil, typ)
+		const n = 40
+		strips := backend.Diagonals(n)
+		band := func(a, b ref.Array, op backend.Op, check bool) (ref.Array, error) {
+			return read(c.BandSolveOnce(strips, r.strips(strips, a.Members()...), r.Host(b), op, check))
+		}
+		for range 20 {
+			exponents := r.Perm(400)
+			rows, cols := func(i int) int { return exponents[i] - 200 }, func(j int) int { return exponents[n+j] - 200 }
+			sparse := r.Dominant(n, n).Entries(func(i, j int, x complex128) complex128 {
+				if i != j && r.IntN(n) > 2 {
+					return 0
+				}
+				return x
+			})
+			r.SolvesScaled(r.denseSolver(c), 1, r.Shuffled(sparse), rows, cols, "sparse")
+			r.SolvesScaled(band, 1, banded(r.Normal(n, n), 1, 1), rows, cols, "tridiagonal")
+		}
+	}
+}
+
 func TestHardBands(t *testing.T) {
 	eachBandRig(t, func(r rig, c *Backend) {
 		solvers := func(outline func(n int) []backend.Strip) []ref.Solver {
