@@ -47,8 +47,8 @@ var ridge = model{
 func (f *linearFit) widen(rows int, leftOut, penalty float64, s, vt []float64) {
 	penalty = min(penalty, 1)
 	freedom := float64(rows - len(s)) // rows·(1 − h), without cancellation
-	for _, s := range s {
-		freedom += penalty / (s*s + penalty)
+	for _, value := range s {
+		freedom += penalty / (value*value + penalty)
 	}
 	f.Variance, f.Freedom = leftOut*freedom/float64(rows), rows-1
 	f.Root = slices.Collect(slices.Chunk(vt, len(f.Weights)))

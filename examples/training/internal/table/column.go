@@ -164,7 +164,7 @@ func (g *grid) fault(s *series, i int) error {
 	case !s.Kind.reads(cell):
 		return cmp.Or(checkText(at, cell), fmt.Errorf("%s is not a %s", at, s.Kind))
 	case unit == s.Unit:
-		return fmt.Errorf("%s is not written like the %ss above it, or as a flag says", at, s.Kind)
+		return fmt.Errorf("%s is not written like the %ss above it, or in the notation that was passed", at, s.Kind)
 	case s.Unit == "":
 		return fmt.Errorf("%s has a unit, and the rest of its column has none", at)
 	default:
