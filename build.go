@@ -8,12 +8,14 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/gorgonia/build"
+	"github.com/backsolve/backsolve/internal/gorgonia/value"
+	"github.com/backsolve/backsolve/ops"
 )
 
 // These adapt the ops, which are written on formulas, to nodes and errors.
 
-type expr = *formula.Expr
+type expr = *ops.Expr
 
 // numbers refuses indices before an op can find some other fault with them.
 func numbers(x expr) expr {
@@ -22,11 +24,11 @@ func numbers(x expr) expr {
 }
 
 func unary(name string, op func(expr) expr, x *G.Node) (*G.Node, error) {
-	return node.Build(name, func(in []expr) expr { return op(numbers(in[0])) }, x)
+	return build.Node(name, func(in []expr) expr { return op(numbers(in[0])) }, x)
 }
 
 func binary(name string, op func(expr, expr) expr, x, y *G.Node) (*G.Node, error) {
-	return node.Build(name, func(in []expr) expr { return op(numbers(in[0]), numbers(in[1])) }, x, y)
+	return build.Node(name, func(in []expr) expr { return op(numbers(in[0]), numbers(in[1])) }, x, y)
 }
 
 func variadic[T Option | int](name string, op func(expr, ...T) expr, x *G.Node, rest []T) (*G.Node, error) {
@@ -39,10 +41,9 @@ func system(name string, op func(a, b expr, options ...Option) expr, a, b *G.Nod
 
 // several builds an op with several results, any of which the caller may ignore.
 func several(name string, op func(expr) []expr, x *G.Node) (G.Nodes, error) {
-	return node.BuildAll(name, nil, func(s *node.Scope, in []expr) []expr {
-		results := op(numbers(in[0]))
-		s.Pin(results)
-		return results
+	return build.Nodes(name, nil, func(s *build.Scope, in []expr) []expr {
+		s.Optional = true
+		return op(numbers(in[0]))
 	}, x)
 }
 
@@ -58,19 +59,12 @@ func pair(name string, op func(expr) (expr, expr), x *G.Node) (first, second *G.
 }
 
 // source builds an op without operands.
-func source(name string, op func(backend.Type) expr, g *G.ExprGraph, dt tensor.Dtype) (*G.Node, error) {
-	return only(node.BuildAll(name, g, func(*node.Scope, []expr) []expr {
-		t, ok := node.TypeOf(dt)
-		if !ok {
+func source(name string, op func(ops.Type) expr, g *G.ExprGraph, dt tensor.Dtype) (*G.Node, error) {
+	return build.First(build.Nodes(name, g, func(*build.Scope, []expr) []expr {
+		t, ok := value.TypeOf(dt)
+		if !ok || t == backend.Int {
 			formula.Failf("need float32, float64, complex64 or complex128; got %v", dt)
 		}
-		return []expr{op(t)}
+		return []expr{op(ops.Type(t))}
 	}))
-}
-
-func only(nodes G.Nodes, err error) (*G.Node, error) {
-	if err != nil {
-		return nil, err
-	}
-	return nodes[0], nil
 }

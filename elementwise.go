@@ -4,14 +4,13 @@ import (
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/ops"
 )
 
 // Constant returns a scalar in g. Unlike Gorgonia's constants, it is made on the
 // device that runs the graph and never merges with a constant of another type.
 func Constant(g *G.ExprGraph, dt tensor.Dtype, value float64) (*G.Node, error) {
-	return source("Constant", func(t backend.Type) expr { return ops.Constant(t, value) }, g, dt)
+	return source("Constant", func(t ops.Type) expr { return ops.Constant(t, value) }, g, dt)
 }
 
 // Add returns x + y. Like the other element-wise ops, it broadcasts as NumPy does.

@@ -1,6 +1,7 @@
 package backsolve_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log"
@@ -71,6 +72,22 @@ func ExampleNewMachine() {
 	}
 	fmt.Printf("mean %.3f, loss %.3f\n", mean.Value().Data(), loss.Value().Data())
 	// Output: mean 2.000, loss 2.000
+}
+
+func ExampleRunContext() {
+	g := G.NewGraph()
+	y := G.Must(backsolve.Exp(G.Must(backsolve.Input(g, "x", []float64{0}))))
+	vm, err := backsolve.NewMachine(g, backsolve.MachineConfig{Outputs: G.Nodes{y}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	fmt.Println(backsolve.RunContext(ctx, vm), y.Value().Data())
+	cancel()
+	fmt.Println(backsolve.RunContext(ctx, vm))
+	// Output:
+	// <nil> [1]
+	// backsolve: the run was stopped: context canceled
 }
 
 func ExampleSolve() {

@@ -5,7 +5,7 @@ import (
 
 	G "gorgonia.org/gorgonia"
 
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/gorgonia/build"
 	"github.com/backsolve/backsolve/ops"
 )
 
@@ -26,7 +26,7 @@ func Index(x *G.Node, axis, i int) (*G.Node, error) {
 // may be bound anew before each run; one that is out of range fails the run. The gradients of
 // repeated positions add up in a fixed order, so they repeat bit for bit, on a GPU too.
 func Take(x *G.Node, axis int, indices *G.Node) (*G.Node, error) {
-	return node.Build("Take", func(in []expr) expr { return ops.Take(in[0], axis, in[1]) }, x, indices)
+	return build.Node("Take", func(in []expr) expr { return ops.Take(in[0], axis, in[1]) }, x, indices)
 }
 
 // Concat joins xs along an axis. Their other axes must agree.
@@ -43,7 +43,7 @@ func join(name string, op func(int, ...expr) expr, axis int, xs G.Nodes) (*G.Nod
 	if len(xs) == 0 {
 		return nil, fmt.Errorf("backsolve: %s: need at least one operand", name)
 	}
-	return node.Build(name, func(in []expr) expr { return op(axis, in...) }, xs...)
+	return build.Node(name, func(in []expr) expr { return op(axis, in...) }, xs...)
 }
 
 // Permute reorders the axes of x: axis i of the result is axes[i] of x.

@@ -3,9 +3,9 @@ package backsolve
 import (
 	G "gorgonia.org/gorgonia"
 
-	"github.com/backsolve/backsolve/internal/jacobian"
-	"github.com/backsolve/backsolve/internal/node"
-	"github.com/backsolve/backsolve/internal/reverse"
+	"github.com/backsolve/backsolve/internal/gorgonia/build"
+	"github.com/backsolve/backsolve/internal/gorgonia/builtin"
+	"github.com/backsolve/backsolve/vjp"
 )
 
 // Jacobian returns the derivative of each element of out with respect to each element of a real wrt.
@@ -14,16 +14,14 @@ import (
 // It loops over the elements of the smaller of the two, with a [VJP] or a [JVP] for each. So the
 // graph's size depends on neither, and values such as a factorization are computed once.
 func Jacobian(out, wrt *G.Node) (*G.Node, error) {
-	return derivatives("Jacobian", jacobian.Of, out, wrt)
+	return derivatives("Jacobian", vjp.Jacobian, out, wrt)
 }
 
 // Hessian returns the [Jacobian] of a real scalar cost's gradient. Its shape is wrt's, twice.
 func Hessian(cost, wrt *G.Node) (*G.Node, error) {
-	return derivatives("Hessian", jacobian.Hessian, cost, wrt)
+	return derivatives("Hessian", vjp.Hessian, cost, wrt)
 }
 
-func derivatives(name string, f func(out, wrt expr, pull jacobian.Pullback) expr, out, wrt *G.Node) (*G.Node, error) {
-	return only(node.BuildAll(name, nil, func(s *node.Scope, in []expr) []expr {
-		return []expr{f(in[0], in[1], func(out, cotangent expr, wrt ...expr) []expr { return reverse.VJP(s, out, cotangent, wrt...) })}
-	}, out, wrt))
+func derivatives(name string, f func(out, wrt expr) expr, out, wrt *G.Node) (*G.Node, error) {
+	return build.First(builtin.Differentiate(name, func(in []expr) []expr { return []expr{f(in[0], variables(in[1])[0])} }, out, wrt))
 }

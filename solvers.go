@@ -61,7 +61,7 @@ func Inv(a *G.Node, options ...Option) (*G.Node, error) {
 }
 
 // Det returns the determinant of each matrix. A singular matrix has determinant 0,
-// and its cofactor matrix as the gradient; the second derivative there is NaN.
+// and its cofactor matrix as the gradient. Higher derivatives are right there too.
 func Det(a *G.Node) (*G.Node, error) { return unary("Det", solve.Det, a) }
 
 // SlogDet returns each determinant as sign·exp(logAbs), where logAbs is real.

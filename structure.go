@@ -4,7 +4,6 @@ import (
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/ops"
 )
 
@@ -45,7 +44,7 @@ func Trace(x *G.Node) (*G.Node, error) { return unary("Trace", ops.Trace, x) }
 
 // Identity returns the identity matrix of order n in g.
 func Identity(g *G.ExprGraph, dt tensor.Dtype, n int) (*G.Node, error) {
-	return source("Identity", func(t backend.Type) expr { return ops.Identity(t, n) }, g, dt)
+	return source("Identity", func(t ops.Type) expr { return ops.Identity(t, n) }, g, dt)
 }
 
 // Sum adds x up along the given axes and drops them. Negative axes count from the end.

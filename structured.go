@@ -3,7 +3,7 @@ package backsolve
 import (
 	G "gorgonia.org/gorgonia"
 
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/gorgonia/build"
 	"github.com/backsolve/backsolve/ops/banded"
 	"github.com/backsolve/backsolve/ops/cholesky"
 	"github.com/backsolve/backsolve/ops/solve"
@@ -14,7 +14,7 @@ import (
 //
 // Options: [Transpose], [Adjoint], [Vector], [Matrix], [NoCheck].
 func TridiagonalSolve(sub, diag, super, b *G.Node, options ...Option) (*G.Node, error) {
-	return node.Build("TridiagonalSolve", func(in []expr) expr {
+	return build.Node("TridiagonalSolve", func(in []expr) expr {
 		return banded.TridiagonalSolve(numbers(in[0]), numbers(in[1]), numbers(in[2]), numbers(in[3]), options...)
 	}, sub, diag, super, b)
 }

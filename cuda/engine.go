@@ -13,7 +13,7 @@ import (
 
 	"github.com/backsolve/backsolve/cuda/internal/device"
 	"github.com/backsolve/backsolve/cuda/internal/linalg"
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/gorgonia/value"
 )
 
 // Errors to look for with errors.Is, after backsolve.Cause.
@@ -43,7 +43,7 @@ type Config struct {
 // An Engine is a tensor.Engine for G.WithEngine. Any number of VMs and goroutines may share
 // one; their ops take turns. Upload and Download move values to and from its device.
 type Engine struct {
-	node.Engine
+	value.Engine
 	device *device.Device
 }
 
@@ -69,7 +69,7 @@ func NewEngine(c Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{node.NewEngine(linalg.Backend{Device: d}, c.KeepResults), d}, nil
+	return &Engine{value.NewEngine(linalg.Backend{Device: d}, c.KeepResults), d}, nil
 }
 
 // Name is the name of the GPU.

@@ -94,7 +94,7 @@ func (p Posterior) PredictContext(ctx context.Context, rows [][]float64) (mean, 
 		for i, r := range block {
 			copy(at[i*d:], r)
 		}
-		results, err := p.predict.Call(append([]G.Value{dense(at, len(at)/d, d)}, p.operands...)...)
+		results, err := p.predict.CallContext(ctx, append([]G.Value{dense(at, len(at)/d, d)}, p.operands...)...)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -64,9 +64,9 @@ func TestMistakesNameTheFormulaTheOpAndTheShapes(t *testing.T) {
 		"Model: ops.SumTo: cannot sum shape (3) down to (2, 3)":       func(_, b *ops.Expr) *ops.Expr { return ops.SumTo(b, []int{2, 3}) },
 		"Model: shape (3) has no axis 1":                              func(_, b *ops.Expr) *ops.Expr { return b.As(b.Dim(1)) },
 		"Model: cannot read shape (3) as (-1, -3)":                    func(_, b *ops.Expr) *ops.Expr { return b.As(-1, -3) },
-		"Model: 3 is odd":                                      func(_, b *ops.Expr) *ops.Expr { ops.Failf("%d is odd", b.Size()); return b },
-		"Model: result 1 is nil":                               func(_, _ *ops.Expr) *ops.Expr { return nil },
-		"Model: ops.Exp: runtime error":                        func(_, _ *ops.Expr) *ops.Expr { return ops.Exp(nil) },
+		"Model: 3 is odd":        func(_, b *ops.Expr) *ops.Expr { ops.Failf("%d is odd", b.Size()); return b },
+		"Model: result 1 is nil": func(_, _ *ops.Expr) *ops.Expr { return nil },
+		"Model: runtime error":   func(_, _ *ops.Expr) *ops.Expr { return ops.Exp(nil) },
 		"Model: a value of shape (1) belongs to another graph": func(a, _ *ops.Expr) *ops.Expr { return ops.Mul(ops.Exp(a), foreign) },
 	} {
 		_, err := ops.Build("Model", func(in exprs) *ops.Expr { return f(in[0], in[1]) }, in...)

@@ -94,7 +94,7 @@ func TestCallErrors(t *testing.T) {
 		"Model: solve.Solve: B, read as vectors, must be (..., 2)": {repeated(1, 2), repeated(1, 3)},
 		"Model: argument 2 is nil":                                 {repeated(1, 2), (*tensor.Dense)(nil)},
 		"Model: argument 1 has type bool":                          {tensor.New(tensor.WithBacking([]bool{true}))},
-		"index out of range [1] with length 1":                     {repeated(1, 2)},
+		"Model: too few arguments: got 1":                          {repeated(1, 2)},
 	} {
 		_, err := f.Call(args...)
 		wantError(t, err, want)

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -40,7 +39,7 @@ func (c *Custom[T]) Apply(operands ...*Expr) []*Expr {
 	}
 	t := backend.TypeOf[T]()
 	for i, x := range operands {
-		if x.Type() != t {
+		if x.Type() != Type(t) {
 			Failf("%s: operand %d has type %v, but the op is defined on %v", c.Name, i+1, x.Type(), t)
 		}
 	}
@@ -51,44 +50,48 @@ func (c *Custom[T]) Apply(operands ...*Expr) []*Expr {
 	if specs == nil {
 		Failf("%s: Shapes gave no result", c.Name)
 	}
-	return formula.NewTuple(&formula.TuplePrimitive{
-		Name: c.Name, Params: fmt.Sprintf("%p", c), TakesEmpty: true, Rule: c.rule,
-		Run: func(b backend.Backend, in []backend.Array) ([]backend.Array, error) { return c.run(b, in, specs) },
-	}, specs, operands...)
+	return formula.NewAll(custom[T]{c, specs}, specs, operands...)
 }
 
-func (c *Custom[T]) run(b backend.Backend, operands []backend.Array, specs []formula.Spec) (results []backend.Array, err error) {
+// custom is the primitive of a Custom.
+type custom[T Number] struct {
+	*Custom[T]
+	results []formula.Spec
+}
+
+func (c custom[T]) Traits() formula.Traits { return formula.Traits{Name: c.Name, TakesEmpty: true} }
+
+func (c custom[T]) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
+	return env.ComputeAll(out, in, func(in []backend.Array) ([]backend.Array, error) {
+		return env.OnHost(in, func(in []backend.Array) ([]backend.Array, error) { return c.forward(env.Host, in) })
+	})
+}
+
+func (c custom[T]) forward(host backend.Backend, operands []backend.Array) (results []backend.Array, err error) {
 	defer formula.Catch(c.Name, &err)
 	var in, out []Array[T]
-	for _, a := range formula.Must(formula.ToHost(b, operands)) {
+	for _, a := range operands {
 		in = append(in, Array[T]{backend.Slice[T](a), slices.Clone(a.Shape)})
 	}
-	for _, spec := range specs {
-		a := formula.Must(formula.Zeroed(formula.Host, spec))
-		results, out = append(results, a), append(out, Array[T]{backend.Slice[T](a), slices.Clone(spec.Shape)})
+	for _, s := range c.results {
+		a := formula.Must(backend.Zeros(host, s.Type, s.Shape))
+		results, out = append(results, a), append(out, Array[T]{backend.Slice[T](a), slices.Clone(s.Shape)})
 	}
-	formula.Must(c, c.Forward(in, out))
+	formula.Check(c.Forward(in, out))
 	for i, a := range results {
 		if len(out[i].Data) != a.Size() || a.Size() > 0 && &out[i].Data[0] != &backend.Slice[T](a)[0] {
 			Failf("Forward replaced the Data of result %d; it must fill the slice that it is given", i+1)
 		}
-		results[i] = formula.Must(formula.FromHost(b, a))
 	}
 	return results, nil
 }
 
-func (c *Custom[T]) rule(in, out, g []*Expr) []*Expr {
+func (c custom[T]) Rule(in, out, g []*Expr) []*Expr {
 	if c.VJP == nil {
 		Failf("cannot differentiate %s: it has no VJP", c.Name)
 	}
-	g = slices.Clone(g)
-	for i := range g {
-		if g[i] == nil {
-			g[i] = formula.Zeros(out[i])
-		}
-	}
 	var cotangents []*Expr
-	formula.Trace(func() { cotangents = c.VJP(formula.Aliases(in), slices.Clone(out), g) })
+	formula.Trace(func() { cotangents = c.VJP(formula.Aliases(in), out, formula.OrZeros(slices.Clone(g), out)) })
 	if len(cotangents) != len(in) {
 		Failf("the VJP of %s gave %d cotangents for %d operands", c.Name, len(cotangents), len(in))
 	}

@@ -5,12 +5,12 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // Concat joins xs along an axis. Their other axes must agree.
 func Concat(axis int, xs ...*Expr) *Expr {
+	defer formula.In("ops.Concat")
 	first := firstOf(xs)
 	axis = formula.Axis(first, axis)
 	length := 0
@@ -20,50 +20,47 @@ func Concat(axis int, xs ...*Expr) *Expr {
 		}
 		length += x.Dim(axis)
 	}
-	return formula.New(&formula.Primitive{
-		Name: "Concat", Params: axis, TakesEmpty: true,
-		Bind: func(_ backend.Binder, in []backend.Array, out *backend.Array) func() error {
-			return bindConcat(*out, in, axis)
-		},
-		Run: formula.On(func(b backend.Indexer, in []backend.Array) (backend.Array, error) {
-			if slices.ContainsFunc(in, isEmpty) { // Back ends take no empty arrays.
-				in = slices.DeleteFunc(slices.Clone(in), isEmpty)
-			}
-			return b.Concat(in, axis)
-		}),
-		Rule: func(in []*Expr, _, g *Expr) (parts []*Expr) {
-			start := 0
-			for _, x := range in {
-				parts = append(parts, Slice(g, axis, start, start+x.Dim(axis)))
-				start += x.Dim(axis)
-			}
-			return parts
-		},
-	}, first.Type(), shape.With(first.Shape(), axis, length), xs...)
+	return formula.New(concatenation{axis}, formula.Like(first, shape.With(first.Shape(), axis, length)), xs...)
 }
 
-// bindConcat lists the copies that join small arrays.
-func bindConcat(out backend.Array, in []backend.Array, axis int) func() error {
-	var from [][]byte
-	outer := shape.Size(out.Shape[:axis])
+// A concatenation's adjoint cuts its cotangent apart.
+type concatenation struct{ axis int }
+
+func (concatenation) Traits() formula.Traits { return formula.Traits{Name: "Concat", TakesEmpty: true} }
+
+func (c concatenation) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
+	in = slices.DeleteFunc(slices.Clone(in), func(a *backend.Array) bool { return a.Size() == 0 }) // Back ends take no empty arrays.
+	if !backend.Placed(out...) || !backend.Placed(in...) {
+		return backend.On(env, out, in, func(b backend.Indexer, in []backend.Array) (backend.Array, error) { return b.Concat(in, c.axis) })
+	}
+	var pieces [][]byte
+	whole, outer := out[0].Host, shape.Size(out[0].Shape[:c.axis])
 	for i := range outer {
 		for _, x := range in {
-			from = append(from, x.Host[i*len(x.Host)/outer:][:len(x.Host)/outer])
+			pieces = append(pieces, x.Host[i*len(x.Host)/outer:][:len(x.Host)/outer])
 		}
 	}
 	return func() error {
-		rest := out.Host
-		for _, piece := range from {
+		rest := whole
+		for _, piece := range pieces {
 			rest = rest[copy(rest, piece):]
 		}
 		return nil
 	}
 }
 
-func isEmpty(a backend.Array) bool { return a.Size() == 0 }
+func (c concatenation) Rule(in, _, g []*Expr) (parts []*Expr) {
+	start := 0
+	for _, x := range in {
+		parts = append(parts, Slice(g[0], c.axis, start, start+x.Dim(c.axis)))
+		start += x.Dim(c.axis)
+	}
+	return parts
+}
 
 // Stack joins xs, which have one shape, along a new axis. That axis is numbered as in the result.
 func Stack(axis int, xs ...*Expr) *Expr {
+	defer formula.In("ops.Stack")
 	first := firstOf(xs)
 	rank := first.Rank() + 1
 	if axis < -rank || axis >= rank {
@@ -86,6 +83,6 @@ func firstOf(xs []*Expr) *Expr {
 	for _, x := range xs {
 		formula.CheckNumbers(x)
 	}
-	prim.SameType(xs...)
+	formula.SameType(xs...)
 	return xs[0]
 }

@@ -1,46 +1,111 @@
 package ops
 
 import (
-	"github.com/backsolve/backsolve/internal/prim"
+	"slices"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/shape"
 )
+
+// Sum adds x up along the given axes, or along all, and drops them. Negative axes count from the end.
+func Sum(x *Expr, axes ...int) *Expr {
+	defer formula.In("ops.Sum")
+	kept, left := reduced(x, axes)
+	return sumTo(x, kept).As(left...)
+}
 
 // Mean averages x along the given axes, or along all, and drops them. The mean of nothing is NaN.
 func Mean(x *Expr, axes ...int) *Expr {
+	defer formula.In("ops.Mean")
 	sum := Sum(x, axes...)
-	return Div(sum, Constant(x.Type(), float64(x.Size()/max(1, sum.Size()))))
+	return Div(sum, like(x, float64(x.Size()/max(1, sum.Size()))))
 }
 
 // Max returns the greatest element of a real x along the given axes, or along all, and drops them.
 // Ties share the gradient equally. The result is NaN if an element is, and −Inf if there is none.
 func Max(x *Expr, axes ...int) *Expr {
-	kept, left := prim.Reduced(x, axes)
-	return prim.MaxTo(x, kept).As(left...)
+	defer formula.In("ops.Max")
+	kept, left := reduced(x, axes)
+	return maxTo(x, kept).As(left...)
 }
 
 // Min is [Max] for the least element.
-func Min(x *Expr, axes ...int) *Expr { return Neg(Max(Neg(x), axes...)) }
-
-// LogSumExp returns log Σ eˣ along the given axes of a real x, or along all, and drops them.
-// It does not overflow. Where every element is −Inf, so is the result, and the gradient is 0.
-func LogSumExp(x *Expr, axes ...int) *Expr {
-	kept, left := prim.Reduced(x, axes)
-	return prim.LogSumExp(x, kept).As(left...)
+func Min(x *Expr, axes ...int) *Expr {
+	defer formula.In("ops.Min")
+	return Neg(Max(Neg(x), axes...))
 }
 
-// Softmax returns eˣ/Σ eˣ along an axis of a real x. An element of −Inf gets the weight 0, and a single +Inf gets 1.
-func Softmax(x *Expr, axis int) *Expr {
-	kept, _ := prim.Reduced(x, []int{axis})
-	return prim.Softmax(x, kept)
+// BroadcastTo repeats x up to the shape s.
+func BroadcastTo(x *Expr, s ...int) *Expr {
+	defer formula.In("ops.BroadcastTo")
+	formula.CheckShape(s)
+	if common, ok := shape.Broadcast(x.Shape(), s); !ok || !slices.Equal(common, s) {
+		Failf("cannot broadcast shape %v to %s", x, shape.String(s))
+	}
+	return mapping{}.reduce(x, s, s)
 }
 
-// LogSoftmax returns the logarithm of [Softmax], which it finds even where that underflows.
-func LogSoftmax(x *Expr, axis int) *Expr {
-	kept, _ := prim.Reduced(x, []int{axis})
-	return prim.LogSoftmax(x, kept)
+// SumTo sums x down to a shape that broadcasts to its own. It is the adjoint of [BroadcastTo], which a derivative
+// rule needs for an operand that was broadcast. If x is a batch of products, they are added up without being stored.
+func SumTo(x *Expr, to []int) *Expr {
+	defer formula.In("ops.SumTo")
+	formula.CheckShape(to)
+	if common, ok := shape.Broadcast(x.Shape(), to); !ok || !slices.Equal(common, x.Shape()) {
+		Failf("cannot sum shape %v down to %s", x, shape.String(to))
+	}
+	return mapping{ofCotangents: true}.reduce(x, x.Shape(), to)
+}
+
+// sumTo always adds pairwise, which a product's long sum does not.
+func sumTo(x *Expr, to []int) *Expr { return mapping{}.reduce(x, x.Shape(), to) }
+
+func maxTo(x *Expr, to []int) *Expr {
+	checkTakes(backend.Maximum, x)
+	return mapping{Program: backend.Program{Greatest: true}}.reduce(x, x.Shape(), to)
+}
+
+// reduced returns x's shape with the given axes, or all if none is given, of length 1 and left out.
+func reduced(x *Expr, axes []int) (kept, left []int) {
+	summed := slices.Repeat([]bool{len(axes) == 0}, x.Rank())
+	for _, axis := range axes {
+		if axis < 0 {
+			axis += x.Rank()
+		}
+		if axis < 0 || axis >= x.Rank() || summed[axis] {
+			Failf("the axes must be distinct axes of the operand; got %v for shape %v", axes, x)
+		}
+		summed[axis] = true
+	}
+	kept, left = x.Shape(), []int{}
+	for axis, n := range x.Shape() {
+		if summed[axis] {
+			kept[axis] = 1
+		} else {
+			left = append(left, n)
+		}
+	}
+	return kept, left
+}
+
+// SquaredDistances returns ‖xᵢ − yⱼ‖² for each row of x and each of y. It subtracts first:
+// |x|² + |y|² − 2x·y cancels for near points, and is not zero for equal ones.
+func SquaredDistances(x, y *Expr) *Expr {
+	defer formula.In("ops.SquaredDistances")
+	formula.Batch(x, y)
+	xBatch, n, d := shape.Split(x.Shape())
+	yBatch, m, features := shape.Split(y.Shape())
+	if d != features {
+		Failf("the rows must have one length; got shapes %v and %v", x, y)
+	}
+	// Features go outermost, so that the fused loop runs along rows of the result.
+	diff := Sub(MatrixTranspose(x).As(shape.Join(xBatch, d, n, 1)...), MatrixTranspose(y).As(shape.Join(yBatch, d, 1, m)...))
+	return Real(Sum(Mul(diff, Conj(diff)), -3))
 }
 
 // Distances returns the square roots of [SquaredDistances]. Where one is 0, its derivatives are 0.
 func Distances(x, y *Expr) *Expr {
+	defer formula.In("ops.Distances")
 	squares := SquaredDistances(x, y)
 	return Sqrt(Where(squares, squares, Constant(squares.Type(), 0))) // The infinite slope at 0 goes to the constant.
 }

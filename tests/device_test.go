@@ -8,7 +8,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/gorgonia/value"
 )
 
 // fakeDevice is the CPU back end behind handles, so that host memory plays the device.
@@ -19,6 +19,7 @@ type fakeDevice struct {
 	mu       sync.Mutex
 	up, down int // bytes
 	live     int // arrays
+	most     int // live at once
 	calls    map[string]int
 }
 
@@ -34,7 +35,7 @@ func newFakeDevice() *fakeDevice {
 }
 
 func (d *fakeDevice) target(keepResults bool) target {
-	return target{name: "fake device", engine: node.NewEngine(d, keepResults), maxOrder: 17, thinning: 3}
+	return target{name: "fake device", engine: value.NewEngine(d, keepResults), maxOrder: 17, thinning: 3}
 }
 
 func (d *fakeDevice) count(change func()) {
@@ -59,7 +60,7 @@ func (d *fakeDevice) call(name string, f func(in arrays) (backend.Array, error),
 	if err != nil {
 		return out, err
 	}
-	d.count(func() { d.calls[name]++; d.live++ })
+	d.count(func() { d.calls[name]++; d.live++; d.most = max(d.most, d.live) })
 	return backend.Array{Type: out.Type, Shape: out.Shape, Handle: &fakeHandle{array: out}}, nil
 }
 

@@ -12,6 +12,7 @@ import (
 
 	bs "github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/internal/ref"
+	"github.com/backsolve/backsolve/ops"
 )
 
 func wantError(t *testing.T, err error, words ...string) {
@@ -190,4 +191,19 @@ func TestCause(t *testing.T) {
 		t.Fatal(err)
 	}
 	near(t, "L", read(t, l.Value()), caseL.Plus(ref.Zeros(2, 2, 1, 1)), 0)
+}
+
+func TestABugKeepsItsStack(t *testing.T) {
+	var table []int
+	x := newGraph(f64).input(vector(1))
+	_, err := ops.Build("F", func(in []*ops.Expr) *ops.Expr { return in[table[0]] }, x)
+	wantError(t, err, "backsolve: F: runtime error: index out of range", "TestABugKeepsItsStack.func1")
+
+	faulty := withoutVJP(nil)
+	_, err = ops.Compile("F", func(in []*ops.Expr) []*ops.Expr { return faulty.Apply(in[0]) }).Call(x.Value())
+	wantError(t, err, "backsolve: Opaque: runtime error", "loops_test.go")
+
+	if _, err = ops.Build("F", func(in []*ops.Expr) *ops.Expr { return ops.Sum(in[0], 1) }, x); err == nil || strings.Contains(err.Error(), "\n") {
+		t.Errorf("a refusal is not one line: %v", err)
+	}
 }

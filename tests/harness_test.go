@@ -14,7 +14,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/gorgonia/value"
 	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/ops"
 )
@@ -32,7 +32,7 @@ func (tg target) option() G.VMOpt { return G.WithEngine(tg.engine) }
 // cpuTargets are the kernel sets that this CPU has, the portable one last.
 func cpuTargets() (targets []target) {
 	for _, set := range kernel.Sets() {
-		targets = append(targets, target{name: set.String(), engine: node.NewEngine(cpu.New(set), false)})
+		targets = append(targets, target{name: set.String(), engine: value.NewEngine(cpu.New(set), false)})
 	}
 	return targets
 }

@@ -192,11 +192,11 @@ func TestCast(t *testing.T) {
 		y := must(ops.Build("Cast", func(in []*ops.Expr) *ops.Expr { return ops.Cast(in[0], to) }, x))
 		grad := must(bs.VJP(y, y, x))[0]
 		g.run(t)
-		if typeOf(y.Dtype()) != to || grad.Dtype() != dt {
+		if ops.Type(typeOf(y.Dtype())) != to || grad.Dtype() != dt {
 			t.Errorf("from %v, the result has type %v and the gradient %v", dt, y.Dtype(), grad.Dtype())
 		}
 		for _, got := range values(t, G.Nodes{y, grad}) {
-			near(t, dt.String(), got, a.Rounded(to), 0)
+			near(t, dt.String(), got, a.Rounded(typeOf(y.Dtype())), 0)
 		}
 		_, err := ops.Build("Cast", func(in []*ops.Expr) *ops.Expr { return ops.Cast(in[0], to^ops.Complex64) }, x)
 		wantError(t, err, "only the precision of "+dt.String())

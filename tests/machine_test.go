@@ -9,7 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/gorgonia/value"
 	"github.com/backsolve/backsolve/internal/ref"
 )
 
@@ -170,7 +170,7 @@ func TestMachineRefusals(t *testing.T) {
 		"is not a node of the graph":    {Outputs: G.Nodes{newGraph(f64).input(vector(1))}},
 		"call Grad and BindGrads first": {Params: G.Nodes{x}},
 		"cannot compute on this":        {Engine: tensor.Float64Engine{}},
-		"*node.Engine":                  {Engine: (*node.Engine)(nil)},
+		"*value.Engine":                 {Engine: (*value.Engine)(nil)},
 	} {
 		_, err := bs.NewMachine(g.ExprGraph, config)
 		wantError(t, err, want)

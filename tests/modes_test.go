@@ -59,3 +59,33 @@ func TestEvaluationIsOneMachinesOwn(t *testing.T) {
 		near(t, name+": the cost after training", read(t, n.cost.Value()).As(1), vector(complex(8/math.Sqrt(6), 0)), 1e-15)
 	}
 }
+
+func TestCheckGradChangesNoLayer(t *testing.T) {
+	for _, training := range []bool{true, false} {
+		n := newTrainedNorm()
+		if !training {
+			must(0, n.op.SetTraining(false))
+		}
+		vm := n.machine(target{}, G.Nodes{n.normalized})
+		must(0, bs.CheckGrad(must(bs.Sin(n.normalized)), n.x))
+		must(0, bs.GradChecker{Options: []G.VMOpt{G.EvalMode()}}.Check(n.cost, n.x))
+		n.wantMeans(t, "after the checks", vector(100, 200))
+		must(0, vm.RunAll())
+		near(t, "the layer's result", read(t, n.normalized.Value()), map[bool]array{true: matrix(-1, -1, 1, 1), false: matrix(1, 1, 3, 3)}[training], 1e-15)
+	}
+}
+
+func TestCheckGradRefusesARandomOutput(t *testing.T) {
+	x := newGraph(f64).input(filled(1, 100))
+	wantError(t, bs.CheckGrad(must(G.Dropout(x, 0.5)), x), "differs from run to run", "EvalMode")
+}
+
+func TestDropoutsThatDifferInMode(t *testing.T) {
+	g := newGraph(f64)
+	x := g.input(vector(1, 2))
+	first := must(G.Dropout(x, 0.5))
+	must(0, first.Op().(G.TrainModeOp).SetTraining(false))
+	must(G.Add(first, must(G.Dropout(x, 0.5))))
+	_, err := bs.NewMachine(g.ExprGraph, bs.MachineConfig{})
+	wantError(t, err, "give one of them backsolve.Reshape of x0")
+}

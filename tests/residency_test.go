@@ -11,7 +11,7 @@ import (
 
 	bs "github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/gorgonia/value"
 	"github.com/backsolve/backsolve/internal/ref"
 )
 
@@ -50,7 +50,7 @@ func TestNoIntermediateCrossesTheBus(t *testing.T) {
 
 func TestKeepResults(t *testing.T) {
 	d, g := newFakeDevice(), newGraph(f64)
-	engine := d.target(true).engine.(node.Engine)
+	engine := d.target(true).engine.(value.Engine)
 	in := G.Nodes{g.declare(f64, 2, 2), g.declare(f64, 2)}
 	x := must(bs.Solve(in[0], in[1]))
 	vm := G.NewTapeMachine(g.ExprGraph, G.WithEngine(engine))
@@ -80,7 +80,7 @@ func TestKeepResults(t *testing.T) {
 }
 
 func TestBuiltinsNeverSeeResidentValues(t *testing.T) {
-	engine := newFakeDevice().target(true).engine.(node.Engine)
+	engine := newFakeDevice().target(true).engine.(value.Engine)
 	g := newGraph(f64)
 	b := g.input(caseB)
 	x := must(bs.Solve(g.input(caseP), b))

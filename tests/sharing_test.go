@@ -8,6 +8,9 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/ref"
+	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/vjp"
 )
 
 // These tests are about nodes and ops that more than one graph, VM or hash refers to.
@@ -119,4 +122,15 @@ func TestNoPlaceholderIsVisible(t *testing.T) {
 	vm.Reset()
 	must(0, vm.RunAll())
 	near(t, "the diagonal", read(t, diagonal.Value()), vector(2, 2), 0)
+}
+
+func TestRulesOfOneNameStayApart(t *testing.T) {
+	sloped := func(x *ops.Expr, slope float64) *ops.Expr {
+		return vjp.WithRule("Mine", x, func(_ []*ops.Expr, _, g *ops.Expr) []*ops.Expr { return []*ops.Expr{ops.Scale(g, slope)} }, x)
+	}
+	g := newGraph(f64)
+	x := g.input(ref.Of(nil, 5))
+	grads := must(bs.Grad(must(ops.Build("F", func(in []*ops.Expr) *ops.Expr { return ops.Add(sloped(in[0], 1), sloped(in[0], -3)) }, x)), x))
+	g.run(t)
+	near(t, "the gradient", read(t, grads[0].Value()), ref.Of(nil, -2), 0)
 }

@@ -8,7 +8,6 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	bs "github.com/backsolve/backsolve"
-	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/internal/spectral"
 	"github.com/backsolve/backsolve/ops"
@@ -119,7 +118,7 @@ func TestRoundingIsNoEigenvalue(t *testing.T) {
 			root, inverse := must(bs.HermitianSqrt(in)), must(bs.HermitianInvSqrt(in, bs.NoCheck))
 			null := built(func(a expr) expr {
 				_, v := eigh.Factor(a)
-				return prim.MatMul(eigh.Sqrt(a), ops.Slice(v, -1, 0, n-n/2))
+				return ops.MatMul(eigh.Sqrt(a), ops.Slice(v, -1, 0, n-n/2))
 			}, in)
 			g.run(t)
 			if got := read(t, null.Value()).Largest() / read(t, root.Value()).Largest(); !(got < 30*epsilon(dt)) {

@@ -15,7 +15,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
-	"github.com/backsolve/backsolve/internal/node"
+	"github.com/backsolve/backsolve/internal/gorgonia/value"
 	"github.com/backsolve/backsolve/internal/ref"
 )
 
@@ -162,7 +162,7 @@ func TestValuesFindVectorsOnlyForAGradient(t *testing.T) {
 	for _, name := range []string{"Eigvalsh", "SVDVals"} {
 		for _, r := range routes[:2] {
 			counter := &vectorCounter{cpu.New(kernel.Sets()[0]), map[bool]int{}}
-			tg, s := target{engine: node.NewEngine(counter, false)}, sample{row(name), f64, size{n: 3}, nil}
+			tg, s := target{engine: value.NewEngine(counter, false)}, sample{row(name), f64, size{n: 3}, nil}
 			must(s.forward(t, tg, false, s.draw()))
 			s.differentiate(t, tg, r, valuesOf(f64, s.draw())...)
 			if counter.calls[false] != 1 || counter.calls[true] != 1 {

@@ -6,21 +6,21 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/node"
-	"github.com/backsolve/backsolve/internal/reverse"
+	"github.com/backsolve/backsolve/internal/gorgonia/build"
+	"github.com/backsolve/backsolve/internal/gorgonia/vm"
 )
 
-// Bind is backsolve.BindGrads. It binds all or none.
+// Bind makes grads[i] what params[i].Grad() returns, and so what Gorgonia's solvers use. It binds all or none.
 func Bind(params, grads G.Nodes) error {
 	if len(params) == 0 && len(grads) == 0 {
 		return nil
 	}
-	_, err := node.BuildAll("BindGrads", nil, func(_ *node.Scope, in []*formula.Expr) []*formula.Expr {
+	_, err := build.Nodes("BindGrads", nil, func(_ *build.Scope, in []*formula.Expr) []*formula.Expr {
 		if len(params) != len(grads) {
 			formula.Failf("need one gradient for each parameter; got %d and %d", len(grads), len(params))
 		}
 		for i, p := range params {
-			reverse.MustMatch("gradient", in[len(params)+i], "parameter", in[i])
+			formula.MustMatch("gradient", in[len(params)+i], "parameter", in[i])
 			switch {
 			case !p.IsVar():
 				formula.Failf("%s is not an input", p.Name())
@@ -40,6 +40,6 @@ func Bind(params, grads G.Nodes) error {
 			G.SetDerivOf(grads[i], p)
 		}
 	}
-	node.Replan(params[0])
+	vm.Replan(params[0])
 	return nil
 }

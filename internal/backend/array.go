@@ -25,7 +25,7 @@ type Number interface {
 }
 
 // TypeOf returns the Type that names T.
-func TypeOf[T Number]() Type {
+func TypeOf[T Number | int]() Type {
 	switch any(T(0)).(type) {
 	case float32:
 		return Float32
@@ -33,8 +33,10 @@ func TypeOf[T Number]() Type {
 		return Float64
 	case complex64:
 		return Complex64
+	case complex128:
+		return Complex128
 	}
-	return Complex128
+	return Int
 }
 
 func (t Type) String() string {
@@ -73,7 +75,7 @@ type Handle interface {
 func (a Array) Size() int { return shape.Size(a.Shape) }
 
 // FromSlice returns a host array that shares data.
-func FromSlice[T Number](data []T, s []int) Array {
+func FromSlice[T Number | int](data []T, s []int) Array {
 	t := TypeOf[T]()
 	host := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), len(data)*t.Size())
 	return Array{Type: t, Shape: s, Host: host}

@@ -1,5 +1,5 @@
-// Package backend is the contract between graph nodes and the batched kernels
-// that compute them, on the CPU or on a device.
+// Package backend is the contract between primitives and the batched routines that compute
+// them, on the CPU or on a device. A primitive meets it as an [Env], on which it prepares a [Kernel].
 package backend
 
 // A Backend computes on arrays in its own memory. Its methods may be called from
@@ -19,12 +19,6 @@ type Backend interface {
 	Memory
 	Solvers
 	Structure
-}
-
-// A FallbackCounter is a device that counts the kernels which ran on the CPU in its place.
-// Like every capability added to the Backend, it is optional; see formula.On.
-type FallbackCounter interface {
-	CountFallback()
 }
 
 // Memory moves arrays in and out of a back end.

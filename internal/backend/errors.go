@@ -42,34 +42,3 @@ func (f *FirstBad) Err(check bool) error {
 	}
 	return nil
 }
-
-// SingularError reports a matrix that is not finite, or is singular to working precision.
-type SingularError struct {
-	Op    string // the call that failed
-	Batch []int  // the first such matrix, indexed by its own batch axes
-	Pivot int    // counted from 0
-}
-
-func (e *SingularError) Error() string {
-	return fmt.Sprintf("backsolve: %s: %s is singular or not finite at pivot %d, to working precision; regularize it, or pass NoCheck to go on",
-		e.Op, member(e.Batch), e.Pivot)
-}
-
-// NotPositiveDefiniteError reports a matrix that has no Cholesky factor.
-type NotPositiveDefiniteError struct {
-	Op    string // the call that failed
-	Batch []int  // the first such matrix, indexed by its own batch axes
-	Pivot int    // counted from 0
-}
-
-func (e *NotPositiveDefiniteError) Error() string {
-	return fmt.Sprintf("backsolve: %s: %s is not positive definite at pivot %d; add a small multiple of the identity",
-		e.Op, member(e.Batch), e.Pivot)
-}
-
-func member(batch []int) string {
-	if len(batch) == 0 {
-		return "the matrix"
-	}
-	return fmt.Sprint("matrix ", batch)
-}

@@ -73,20 +73,6 @@ func (f *FirstFault) Err(check bool) error {
 	return nil
 }
 
-// SpectralError reports a matrix that holds NaN or Inf, or on which an iteration did not converge.
-type SpectralError struct {
-	Op        string // the call that failed
-	Batch     []int  // the first such matrix, indexed by its own batch axes
-	NotFinite bool   // false if it is finite, but did not converge
-}
-
-func (e *SpectralError) Error() string {
-	if e.NotFinite {
-		return fmt.Sprintf("backsolve: %s: %s holds NaN or Inf", e.Op, member(e.Batch))
-	}
-	return fmt.Sprintf("backsolve: %s: the iteration did not converge on %s; please report it", e.Op, member(e.Batch))
-}
-
 // TieRoundoffs is the gap, in units of ε times the greatest value, up to which two of n values
 // count as equal. It is about twice what rounding leaves between equal ones. That grows with the number
 // of rotations in the QR iteration, and stops growing where divide and conquer takes over.

@@ -94,3 +94,6 @@ func alloc(t backend.Type, s []int) (backend.Array, error) {
 	}
 	return backend.Array{Type: t, Shape: s, Host: pool.Get[byte](shape.Size(s) * t.Size())}, nil
 }
+
+// Room implements backend.Limited.
+func (*Backend) Room(bytes float64) error { return CheckMemory(bytes) }

@@ -7,52 +7,13 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// NewBinder implements backend.Binding. On an array of a few elements, nearly all of a
-// kernel's time goes into finding memory, strides and an algorithm, which a binder does once.
-func (b *Backend) NewBinder() backend.Binder {
-	return binders{newBinder[float32](b), newBinder[float64](b), newBinder[complex64](b), newBinder[complex128](b)}
+// Small implements backend.Specializer.
+func (b *Backend) Small(t backend.Type) backend.Small {
+	return [...]func(*Backend) backend.Small{newBinder[float32], newBinder[float64], newBinder[complex64], newBinder[complex128]}[t](b)
 }
 
-// binders holds a binder for each backend.Type.
-type binders [4]backend.Binder
-
-func (b binders) Map(out backend.Array, p *backend.Program, operands ...backend.Array) func() error {
-	return b[out.Type].Map(out, p, operands...)
-}
-
-func (b binders) Product(out backend.Array, p backend.Product, factors ...backend.Array) func() error {
-	return b[out.Type].Product(out, p, factors...)
-}
-
-func (b binders) Gather(out, x backend.Array, v backend.View) func() error {
-	return b[out.Type].Gather(out, x, v)
-}
-
-func (b binders) Scatter(out, base, x backend.Array, v backend.View) func() error {
-	return b[out.Type].Scatter(out, base, x, v)
-}
-
-func (b binders) Band(out, x backend.Array, lo, hi int) func() error {
-	return b[out.Type].Band(out, x, lo, hi)
-}
-
-func (b binders) LU(out *backend.Array, a backend.Array) func() error { return b[out.Type].LU(out, a) }
-
-func (b binders) Solve(out, lu, rhs backend.Array, op backend.Op, check bool) func() error {
-	return b[out.Type].Solve(out, lu, rhs, op, check)
-}
-
-func (b binders) TriangularSolve(out, a, rhs backend.Array, t backend.Triangle, op backend.Op, check bool) func() error {
-	return b[out.Type].TriangularSolve(out, a, rhs, t, op, check)
-}
-
-func (b binders) Cholesky(out, a backend.Array, upper, check bool) func() error {
-	return b[out.Type].Cholesky(out, a, upper, check)
-}
-
-func (b binders) CholeskyGrad(out, factor, cotangent backend.Array, upper bool) func() error {
-	return b[out.Type].CholeskyGrad(out, factor, cotangent, upper)
-}
+// Allocate implements backend.Specializer.
+func (*Backend) Allocate(bytes int) []byte { return pool.Get[byte](bytes) }
 
 type binder[T backend.Number] struct {
 	e         *blocked[T]
@@ -61,7 +22,7 @@ type binder[T backend.Number] struct {
 	constants map[constant][]T
 }
 
-func newBinder[T backend.Number](b *Backend) *binder[T] {
+func newBinder[T backend.Number](b *Backend) backend.Small {
 	return &binder[T]{e: b.byType[backend.TypeOf[T]()].(interface{ plain() *blocked[T] }).plain(), fns: elementwise.For[T](b.set)}
 }
 

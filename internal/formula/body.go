@@ -1,37 +1,33 @@
 package formula
 
-import (
-	"slices"
-
-	"github.com/backsolve/backsolve/internal/backend"
-)
+import "slices"
 
 // A Body is a function that has been traced once, to be run many times by a loop.
-type Body struct {
-	Inputs  []*Expr // are the parameters, and then a stand-in for each captured value
-	Results []*Expr // depend on nothing but the inputs
+type Body[E Alike] struct {
+	Inputs  []*E // are the parameters, and then a stand-in for each captured value
+	Results []*E // depend on nothing but the inputs
 }
 
 // NewBody traces f on parameters of the given types and shapes. It returns the values that f
 // takes from outside, or computes from those alone, which a loop needs to compute only once.
-func NewBody(params []Spec, f func(in []*Expr) []*Expr) (b Body, captured []*Expr) {
+func NewBody[E Alike](params []Spec, f func(in []*E) []*E) (b Body[E], captured []*E) {
 	varies := map[*Term]bool{}
-	for _, p := range params {
-		b.Inputs = append(b.Inputs, Input(p.Type, p.Shape))
-		varies[b.Inputs[len(b.Inputs)-1].term] = true
+	for i, p := range params {
+		b.Inputs = append(b.Inputs, Input[E](p))
+		varies[TermOf(b.Inputs[i])] = true
 	}
-	start := Input(backend.Float32, nil).term
-	results := f(slices.Clone(b.Inputs))
+	start := Mark()
+	results := UnwrapAll(f(slices.Clone(b.Inputs)))
 	CheckResults(results)
 
 	// A constant that f made stays inside, where it can be fused. Nobody can differentiate by it.
-	outer := func(t *Term) bool { return !varies[t] && (t.primitive == nil || t.Before(start)) }
+	outer := func(t *Term) bool { return !varies[t] && (t.definition == nil || t.origin != nil || t.Before(start)) }
 	constant, standIns := map[*Term]bool{}, map[*Term]*Expr{}
 	capture := func(xs []*Expr) {
 		for _, x := range xs {
 			if t := x.term; !varies[t] && !constant[t] && standIns[t] == nil {
 				standIns[t] = InputLike(t.Expr())
-				b.Inputs, captured = append(b.Inputs, standIns[t]), append(captured, t.Expr())
+				b.Inputs, captured = append(b.Inputs, Wrap[E](standIns[t])), append(captured, Wrap[E](t.Expr()))
 			}
 		}
 	}
@@ -42,49 +38,43 @@ func NewBody(params []Spec, f func(in []*Expr) []*Expr) (b Body, captured []*Exp
 			varies[t] = true
 			capture(t.operands)
 		default:
-			constant[t] = !t.Opaque() && !slices.ContainsFunc(t.operands, func(x *Expr) bool { return !constant[x.term] })
+			constant[t] = !t.Opaque && !t.Impure && !slices.ContainsFunc(t.operands, func(x *Expr) bool { return !constant[x.term] })
 		}
 	}
 	capture(results)
-	b.Results = substitute(results, standIns)
+	b.Results = WrapAll[E](rewrite(results, standIns, everyTerm))
 	return b, captured
 }
 
+func everyTerm(*Term) bool { return true }
+
 // Apply returns the body's results for other inputs, as new terms.
-func (b Body) Apply(in []*Expr) []*Expr {
+func (b Body[E]) Apply(in []*E) []*E {
 	values := map[*Term]*Expr{}
 	for i, x := range b.Inputs {
-		values[x.term] = in[i]
+		values[TermOf(x)] = Unwrap(in[i])
 	}
-	return substitute(b.Results, values)
+	return WrapAll[E](rewrite(UnwrapAll(b.Results), values, everyTerm))
 }
 
-// substitute copies formulas with some of their terms replaced. It adds the copies to values.
-func substitute(outputs []*Expr, values map[*Term]*Expr) []*Expr {
-	replaced := func(xs []*Expr) []*Expr {
-		xs = slices.Clone(xs)
-		for i, x := range xs {
-			if value := values[x.term]; value != nil {
-				xs[i] = value.As(x.shape...)
+// Reaches marks the inputs that results depend on, through the operands that follow accepts.
+func (b Body[E]) Reaches(results []*E, follow func(t *Term, operand int) bool) []bool {
+	reached := map[*Term]bool{}
+	var visit func(t *Term)
+	visit = func(t *Term) {
+		reached[t] = true
+		for i, x := range t.operands {
+			if !reached[x.term] && follow(t, i) {
+				visit(x.term)
 			}
 		}
-		return xs
 	}
-	for _, t := range Sorted(outputs, func(t *Term) bool { return values[t] == nil }) {
-		if values[t] == nil && t.primitive != nil {
-			values[t] = t.With(replaced(t.operands)).Expr()
-		}
+	for _, x := range results {
+		visit(TermOf(x))
 	}
-	return replaced(outputs)
-}
-
-// RoleOf returns the role in which a loop takes a value that its body reads.
-func RoleOf(x *Expr) Role {
-	switch {
-	case x.Type() == backend.Int:
-		return Indices
-	case x.term.Opaque():
-		return Saved
+	marks := make([]bool, len(b.Inputs))
+	for i, x := range b.Inputs {
+		marks[i] = reached[TermOf(x)]
 	}
-	return Ordinary
+	return marks
 }

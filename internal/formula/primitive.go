@@ -5,42 +5,76 @@ import (
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// A Primitive is one computation on a back end, with its derivative.
-type Primitive struct {
-	Name string
-	// Params is everything besides Name, types and shapes that decides the result.
-	// Terms merge when all of those are equal, as compared by their %v form.
-	Params any
-	// Run computes the result in new memory. It may neither keep nor change its operands.
-	// A primitive without Run is the constant Empty.
-	Run func(b backend.Backend, in []backend.Array) (backend.Array, error)
-	// Bind, if set, is a faster Run for small host arrays that stay where they are. It returns the
-	// function that fills out, or nil to leave the work to Run. An opaque primitive sets out's Handle.
-	Bind func(b backend.Binder, in []backend.Array, out *backend.Array) func() error
-	// Rule returns the cotangent of each operand, given the cotangent g of out. Nil stands for
-	// zero. It must be linear in g, and take its operands from in alone, since a primitive is
-	// applied anew to others. A primitive without Rule passes no gradient on.
-	Rule func(in []*Expr, out, g *Expr) []*Expr
-	// Absorb, if set, returns a cheaper formula for the primitive on these operands, or nil.
+// A Primitive is one computation on a back end, with any number of results. Its fields are its
+// parameters: terms merge if they have equal primitives and operands. One that is a pointer
+// equals only itself, and a field with the tag key:"-" is not compared.
+//
+// Unless its traits say NoGradient, it must also be [Differentiable].
+type Primitive interface {
+	Traits() Traits
+	// Prepare returns the kernel that computes out from in. An operand that is not read is nil,
+	// and so is a result that is not needed, if there are several.
+	Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel
+}
+
+// Differentiable is a primitive with a derivative.
+type Differentiable[E Alike] interface {
+	// Rule returns the cotangent of each operand, given those of the results, g. Nil stands for
+	// zero, which not all of g are. A rule must be linear in g.
+	Rule(in, out, g []*E) []*E
+}
+
+// Selective takes the place of [Differentiable] where a cotangent that is not wanted
+// would cost something, or be refused.
+type Selective[E Alike] interface {
+	// RuleFor is Rule for the operands that are wanted.
+	RuleFor(wanted []bool, in, out, g []*E) []*E
+}
+
+// An Absorber is a primitive that can do the work of its operands' primitives too, for less.
+type Absorber[E Alike] interface {
+	// Absorb returns a cheaper formula for the primitive on these operands, or nil.
 	// [Simplify] calls it, and [Absorbable] tells it what it may take in.
-	Absorb func(in []*Expr) *Expr
+	Absorb(in []*E) *E
+}
+
+// A Pruner is a primitive that does less when only some of its results are needed.
+type Pruner interface {
+	// Prune returns the primitive for those, and the operands that it reads, or nil for the usual ones.
+	Prune(needed []bool) (pruned Primitive, reads []bool)
+}
+
+// A Router is a primitive whose results do not each depend on every operand.
+type Router interface {
+	// Flows marks the operands to which the cotangent of a result can flow.
+	Flows(result int) []bool
+}
+
+// A Nester is a primitive that runs a program of its own.
+type Nester interface {
+	// Workspace is the number of bytes that it needs besides its operands and results.
+	Workspace() float64
+}
+
+// Traits are what the planner and the reverse pass must know of a primitive.
+type Traits struct {
+	Name string
 	// Roles holds the roles of the first operands. The rest are Ordinary.
 	Roles []Role
-	// Empty is every element of the result when an operand has none.
+	// Empty is every element of the results when an operand has none.
 	Empty float64
-	// TakesEmpty has Run called even when an operand has no elements.
+	// TakesEmpty has the kernel prepared even then.
 	TakesEmpty bool
+	// NoGradient marks results that are constants to every derivative.
+	NoGradient bool
 	// Opaque marks a factorization, which only the back end can read.
 	Opaque bool
-	// Stored marks data that the primitive holds, which a program uploads once however large it is.
-	Stored bool
+	// Impure marks a result that depends on something besides the operands, and so is never taken for a constant.
+	Impure bool
 	// Identity marks a copy of the first operand, which a program need not make.
 	Identity bool
-
-	tuple *tuple
 }
 
 // Role is how a primitive uses an operand.
@@ -49,82 +83,133 @@ type Role uint8
 // The roles. A solve reads the Saved factorization of its Unread matrix.
 const (
 	Ordinary Role = 0
-	Unread   Role = 1         // differentiable, but Run gets a zero Array for it
+	Unread   Role = 1         // differentiable, but the kernel does not get it
 	Saved    Role = 2         // read, but not differentiable
 	Indices  Role = 4 | Saved // of type backend.Int, and in Go memory whatever the back end
 )
 
 // Role returns the role of an operand.
-func (k *Primitive) Role(operand int) Role {
-	if operand < len(k.Roles) {
-		return k.Roles[operand]
+func (t *Traits) Role(operand int) Role {
+	if operand < len(t.Roles) {
+		return t.Roles[operand]
 	}
 	return Ordinary
 }
 
-// Reads reports whether Run gets an operand's value.
-func (k *Primitive) Reads(operand int) bool { return k.Role(operand)&Unread == 0 }
+// Reads reports whether the kernel gets an operand's value.
+func (t *Traits) Reads(operand int) bool { return t.Role(operand)&Unread == 0 }
 
 // Differentiable reports whether cotangents flow to an operand.
-func (k *Primitive) Differentiable(operand int) bool {
-	return k.Rule != nil && k.Role(operand)&Saved == 0
+func (t *Traits) Differentiable(operand int) bool { return !t.NoGradient && t.Role(operand)&Saved == 0 }
+
+// A definition is a primitive as its terms hold it.
+type definition struct {
+	Traits
+	primitive Primitive
+	methods   methods
+	results   []Spec            // is set if there are several
+	reword    func(error) error // is set by Reworded
 }
 
-// Key is equal for two terms that compute the same thing from the same operands.
-func (t *Term) Key() string {
-	key := append(append(make([]byte, 0, 256), t.primitive.Name...), 0, byte(t.typ))
-	key = shape.Append(key, t.shape)
-	for _, x := range t.operands {
-		key = shape.Append(key, x.shape)
-	}
-	if p, ok := t.primitive.Params.(backend.Program); ok { // Most terms are, and printing one is slow.
-		key = p.Append(append(key, 0xff))
-	} else {
-		key = fmt.Append(append(key, 0xfe), t.primitive.Params)
-	}
-	return string(key)
+// methods calls those of a primitive's methods that are written on some [Alike].
+type methods interface {
+	rule(p Primitive, wanted []bool, in, out, g []*Expr) []*Expr
+	absorb(p Primitive, in []*Expr) *Expr
 }
 
-// Apply runs k for a result of type t and shape s, or answers for it when there is nothing to compute.
-func (k *Primitive) Apply(b backend.Backend, t backend.Type, s []int, in []backend.Array) (out backend.Array, err error) {
+type methodsOn[E Alike] struct{}
+
+func (methodsOn[E]) rule(p Primitive, wanted []bool, in, out, g []*Expr) []*Expr {
+	if s, ok := p.(Selective[E]); ok {
+		return UnwrapAll(s.RuleFor(wanted, WrapAll[E](in), WrapAll[E](out), WrapAll[E](g)))
+	}
+	return UnwrapAll(p.(Differentiable[E]).Rule(WrapAll[E](in), WrapAll[E](out), WrapAll[E](g)))
+}
+
+func (methodsOn[E]) absorb(p Primitive, in []*Expr) *Expr {
+	if a, ok := p.(Absorber[E]); ok {
+		return Unwrap(a.Absorb(WrapAll[E](in)))
+	}
+	return nil
+}
+
+// New returns the result of p on operands.
+func New[E Alike](p Primitive, result Spec, operands ...*E) *E {
+	CheckShape(result.Shape)
+	result.Shape = slices.Clone(result.Shape)
+	return Wrap[E](newTerm(define(p, operands), result, slices.Clone(UnwrapAll(operands))).Expr())
+}
+
+func define[E Alike](p Primitive, operands []*E) *definition {
+	d := &definition{Traits: p.Traits(), primitive: p, methods: methodsOn[E]{}}
+	_, differentiable := p.(Differentiable[E])
+	if _, selective := p.(Selective[E]); !differentiable && !selective && !d.NoGradient {
+		panic(fmt.Sprintf("the primitive %T has no rule", p))
+	}
+	for i, x := range operands {
+		if _, isAlias := p.(alias); d.Role(i)&Indices != Indices && !isAlias {
+			CheckNumbers(x)
+		}
+	}
+	return d
+}
+
+// Pull returns the cotangents of t's operands, given those of its results. Nil is zero in both.
+// Those that are not wanted may be left out, and a wanted of nil means all.
+func (t *Term) Pull(wanted []bool, g ...*Expr) []*Expr { return t.PullAt(t.Results(), wanted, g...) }
+
+// PullAt is Pull with out in place of t's results.
+func (t *Term) PullAt(out []*Expr, wanted []bool, g ...*Expr) []*Expr {
+	in := t.Operands()
+	if wanted == nil {
+		wanted = make([]bool, len(in))
+		for i := range wanted {
+			wanted[i] = t.Differentiable(i)
+		}
+	}
+	return t.methods.rule(t.primitive, wanted, slices.Clone(in), slices.Clone(out), g)
+}
+
+// Prepare returns the kernel of t's primitive, or of p, which [Pruner.Prune] has made of it.
+// It answers for the primitive if there is nothing to compute, so back ends meet no empty array.
+func (t *Term) Prepare(p Primitive, env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	filled := func(a *backend.Array) bool { return a != nil && a.Size() > 0 }
+	empty := func(a *backend.Array) bool { return a != nil && a.Size() == 0 }
 	switch {
-	case shape.Size(s) == 0:
-	case k.Run == nil || !k.TakesEmpty && anyEmpty(in):
-		out, err = filled(b, t, s, k.Empty)
-	default:
-		out, err = k.Run(b, in)
-	}
-	out.Type, out.Shape = t, s
-	return out, err
-}
-
-func anyEmpty(in []backend.Array) bool {
-	return slices.ContainsFunc(in, func(a backend.Array) bool { return a.Size() == 0 })
-}
-
-func filled(b backend.Backend, t backend.Type, s []int, value float64) (backend.Array, error) {
-	if shape.Size(s) == 0 {
-		return backend.Array{Type: t, Shape: s}, nil
-	}
-	return b.Map(&backend.Program{Type: t, Steps: []backend.Step{{Fn: backend.Const, Value: value}}, Over: s, Shape: s})
-}
-
-// Free gives the memory of any primitive's result back to b.
-func Free(b backend.Backend, a backend.Array) {
-	switch h := a.Handle.(type) {
-	case Results:
-		for _, result := range h {
-			Free(b, result)
+	case slices.ContainsFunc(out, filled) && (t.TakesEmpty || !slices.ContainsFunc(in, empty)):
+		if t.reword != nil {
+			return backend.Rewording(p.Prepare(env, out, in), t.reword)
 		}
-	case interface{ Collected() }: // It is left to the garbage collector.
-	case onHost:
-		Host.Free(h.Array)
+		return p.Prepare(env, out, in)
 	default:
-		if a.Size() > 0 && a.Type != backend.Int && (a.Host != nil || a.Handle != nil) {
-			b.Free(a)
+		var fills []backend.Kernel
+		for _, a := range out {
+			if filled(a) {
+				fills = append(fills, env.Fill(a, t.Empty))
+			}
+		}
+		return func() (err error) {
+			for i := 0; i < len(fills) && err == nil; i++ {
+				err = fills[i]()
+			}
+			return err
 		}
 	}
 }
 
-// Zeroed returns a new array of zeros.
-func Zeroed(b backend.Backend, s Spec) (backend.Array, error) { return filled(b, s.Type, s.Shape, 0) }
+// Reworded returns f(), in which the errors of the primitives that f applies pass through reword.
+func Reworded[E Alike](reword func(error) error, f func() *E) *E {
+	start := Mark()
+	results := []*E{f()}
+	CheckResults(results)
+	copies := map[*Term]*Expr{}
+	result := rewrite(UnwrapAll(results), copies, func(t *Term) bool { return !t.Before(start) })[0]
+	for _, c := range copies {
+		d, inner := *c.term.definition, c.term.reword
+		if d.reword = reword; inner != nil {
+			d.reword = func(err error) error { return reword(inner(err)) }
+		}
+		c.term.definition = &d
+	}
+	return Wrap[E](result)
+}

@@ -3,30 +3,33 @@ package formula
 import (
 	"encoding/binary"
 	"slices"
+	"unsafe"
 
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// standing says what [Simplify] lets a consumer do with a term.
-type standing uint8
+// Use says how many consumers a term has, as far as [Simplify] can tell.
+type Use uint8
 
+// The uses, from the most to the fewest.
 const (
-	unknown standing = iota // Simplify did not make it.
-	kept                    // Its value is needed as it is.
-	shared                  // A consumer may compute it again for itself.
-	sole                    // Nothing but its one consumer will ever need it.
+	unseen Use = iota // Simplify did not make the term.
+	Kept              // Its value is needed as it is.
+	Shared            // It has several consumers, each of which may compute it again.
+	Single            // It has one, but a derivative that is added to the graph later may be another.
+	Sole              // It has one, and will have no other.
 )
 
-// Absorbable returns the parameters and operands of the primitive behind x, if x has the shape
-// that the primitive gave it and its consumer may do that work itself. With alone, nothing else
-// needs x, so the work is not done twice.
-func Absorbable[Params any](x *Expr) (params Params, operands []*Expr, alone, ok bool) {
-	t := x.term
-	if t.standing < shared || !slices.Equal(shape.Pad(x.shape, len(t.shape)), shape.Pad(t.shape, x.Rank())) {
-		return params, nil, false, false
+// Absorbable returns the primitive behind x, with its operands and its use, if the primitive is
+// a P, x has the shape that it gave, and x's consumer may do its work. Otherwise the use is Kept.
+func Absorbable[P Primitive, E Alike](x *E) (p P, operands []*E, use Use) {
+	e := Unwrap(x)
+	t := e.term
+	p, ok := t.Primitive().(P)
+	if !ok || t.use < Shared || !slices.Equal(shape.Pad(e.shape, len(t.shape)), shape.Pad(t.shape, e.Rank())) {
+		return p, nil, Kept
 	}
-	params, ok = t.primitive.Params.(Params)
-	return params, t.operands, t.standing == sole, ok
+	return p, WrapAll[E](t.operands), t.use
 }
 
 // Purpose is what formulas are simplified for.
@@ -59,24 +62,25 @@ func Simplify(outputs []*Expr, purpose Purpose) []*Expr {
 		}
 	}
 	for _, t := range m.order {
-		s := shared
-		if isOutput[t] {
-			s = kept
-		} else if purpose == ForProgram && m.uses[t] == 1 {
-			s = sole
+		use := Shared
+		switch {
+		case isOutput[t]:
+			use = Kept
+		case m.uses[t] == 1 && purpose == ForProgram:
+			use = Sole
+		case m.uses[t] == 1:
+			use = Single
 		}
 		replace(t.operands)
 		better := t
-		if t.primitive.Absorb != nil {
-			if x := t.primitive.Absorb(t.operands); x != nil {
-				better, absorbed[t] = x.term, x.term
-			}
+		if x := t.methods.absorb(t.primitive, t.operands); x != nil {
+			better, absorbed[t] = x.term, x.term
 		}
 		switch {
-		case better.standing != unknown: // The primitive came to nothing, and its operand gains consumers.
-			better.standing = min(better.standing, s, shared)
-		case better.primitive != nil && !better.Before(t):
-			better.standing = s
+		case better.use != unseen: // The primitive came to nothing, and its operand gains consumers.
+			better.use = min(better.use, use, Shared)
+		case better.definition != nil && better.origin == nil && !better.Before(t):
+			better.use = use
 		}
 	}
 	replace(results)
@@ -102,29 +106,28 @@ func (m *merger) merge(x *Expr) *Expr {
 }
 
 func (m *merger) copyOf(t *Term) *Term {
-	k := t.primitive
-	switch {
-	case k == nil || t.origin != nil && m.purpose == ForGraph:
+	switch _, isAlias := t.Primitive().(alias); {
+	case t.definition == nil || t.origin != nil && m.purpose == ForGraph:
 		return t
-	case k == alias || k.Identity && m.purpose == ForProgram:
+	case isAlias || t.Identity && m.purpose == ForProgram:
 		return m.merge(t.Operands()[0]).term
 	}
 	operands := slices.Clone(t.Operands())
-	var identities []byte
+	var addresses []byte
 	for i, x := range operands {
-		if k.Reads(i) || m.purpose == ForGraph {
+		if t.Reads(i) || m.purpose == ForGraph {
 			operands[i] = m.merge(x)
-			identities = binary.LittleEndian.AppendUint64(identities, operands[i].term.serial)
+			addresses = binary.LittleEndian.AppendUint64(addresses, uint64(uintptr(unsafe.Pointer(operands[i].term))))
 		}
 	}
 	c := t.With(operands)
-	key := c.Key() + string(identities)
+	key := c.Key() + string(addresses)
 	if equal := m.byKey[key]; equal != nil {
 		return equal
 	}
 	m.byKey[key], m.order = c, append(m.order, c)
 	for i, x := range operands {
-		if k.Reads(i) && !slices.ContainsFunc(operands[max(0, i-2):i], func(y *Expr) bool { return Same(x, y) }) {
+		if t.Reads(i) && !slices.ContainsFunc(operands[max(0, i-2):i], func(y *Expr) bool { return Same(x, y) }) {
 			m.uses[x.term]++
 		}
 	}

@@ -1,73 +1,72 @@
 package spectral
 
 import (
-	"errors"
-	"slices"
-	"sync"
-
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/program"
-	"github.com/backsolve/backsolve/internal/reverse"
 	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/vjp/reverse"
 )
 
-// cotangents is backend.SpectralCotangents on formulas. Nil is absent.
-type cotangents struct{ values, diagonal, u, vh, du, dvh *ops.Expr }
+// Cotangents is backend.SpectralCotangents on formulas. Nil is absent.
+type Cotangents struct{ Values, Diagonal, U, VH, DU, DVH *ops.Expr }
 
-func (c cotangents) list() []*ops.Expr {
-	return []*ops.Expr{c.values, c.diagonal, c.u, c.vh, c.du, c.dvh}
+// A Routine is a back end's way to a whole rule.
+type Routine func(backend.SpectralGrads, backend.SpectralCotangents) (backend.Array, error)
+
+// WithShortcut returns rule(c). Each step of a rule is a pass over memory, which for a batch of small
+// matrices costs more than the decomposition did. So a back end may take the rule whole. Where it does
+// not, the formula runs after all, and the formula is also what higher derivatives are taken of.
+// The name must tell the rule from all others.
+func WithShortcut(name string, c Cotangents, rule func(Cotangents) *ops.Expr, routine Routine) *ops.Expr {
+	if n := c.U.Dim(-1); c.U.Size() <= n*n || c.U.Dim(-2) != n || c.VH != nil && c.VH.Dim(-1) != n {
+		return rule(c)
+	}
+	s := shortcut{name: name, rule: rule, routine: routine}
+	var operands []*ops.Expr
+	for i, x := range []*ops.Expr{c.Values, c.Diagonal, c.U, c.VH, c.DU, c.DVH} {
+		if s.present[i] = x != nil; x != nil {
+			operands = append(operands, x)
+		}
+	}
+	s.steps = program.Nest(operands, s.formula)
+	return formula.New(s, formula.SpecOf(c.U), operands...)
 }
 
-// spread puts xs, in order, where like has an operand.
-func spread[T any](xs []T, like []bool) (all [6]T) {
-	for i, present := range like {
-		if present {
+type shortcut struct {
+	name    string
+	present [6]bool                    // marks the fields of Cotangents that are operands
+	rule    func(Cotangents) *ops.Expr `key:"-"`
+	routine Routine                    `key:"-"`
+	steps   *program.Nested            `key:"-"`
+}
+
+// spread puts xs, in order, where there are operands.
+func spread[T any](xs []T, present [6]bool) (all [6]T) {
+	for i, is := range present {
+		if is {
 			all[i], xs = xs[0], xs[1:]
 		}
 	}
 	return all
 }
 
-// withShortcut returns rule(c). Each step of a rule is a pass over memory, which for a batch of small
-// matrices costs more than the decomposition did. So a back end may take the rule whole. Where it does
-// not, the formula runs after all, and the formula is also what higher derivatives are taken of.
-func withShortcut(name string, c cotangents, rule func(cotangents) *ops.Expr, whole func(backend.SpectralGrads, backend.SpectralCotangents) (backend.Array, error)) *ops.Expr {
-	if n := c.u.Dim(-1); c.u.Size() <= n*n || c.u.Dim(-2) != n || c.vh != nil && c.vh.Dim(-1) != n {
-		return rule(c)
-	}
-	var present []bool
-	var inputs []*ops.Expr
-	for _, x := range c.list() {
-		if present = append(present, x != nil); x != nil {
-			inputs = append(inputs, formula.Input(x.Type(), x.Shape()))
-		}
-	}
-	on := func(in []*ops.Expr) []*ops.Expr {
-		x := spread(in, present)
-		return []*ops.Expr{rule(cotangents{x[0], x[1], x[2], x[3], x[4], x[5]})}
-	}
-	steps := sync.OnceValue(func() *program.Pool { return &program.Pool{Program: program.Compile(inputs, on(inputs))} })
-	return formula.New(&formula.Primitive{
-		Name: name, Params: present,
-		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
-			if grads, ok := b.(backend.SpectralGrads); ok {
-				x := spread(in, present)
-				out, err := whole(grads, backend.SpectralCotangents{Values: x[0], Diagonal: x[1], U: x[2], VH: x[3], DU: x[4], DVH: x[5]})
-				if !errors.Is(err, errors.ErrUnsupported) {
-					return out, err
-				}
-			}
-			instance := steps().Get(b)
-			defer steps().Put(instance)
-			if err := instance.Run(in); err != nil {
-				return backend.Array{}, err
-			}
-			return instance.Take(0), nil
-		},
-		Rule: func(in []*ops.Expr, _, g *ops.Expr) []*ops.Expr {
-			in = formula.Aliases(in)
-			return reverse.Pullback(on(in), []*ops.Expr{g}, in)
-		},
-	}, c.u.Type(), c.u.Shape(), slices.DeleteFunc(c.list(), func(x *ops.Expr) bool { return x == nil })...)
+func (s shortcut) formula(in []*ops.Expr) []*ops.Expr {
+	x := spread(in, s.present)
+	return []*ops.Expr{s.rule(Cotangents{x[0], x[1], x[2], x[3], x[4], x[5]})}
+}
+
+func (s shortcut) Traits() formula.Traits { return formula.Traits{Name: s.name} }
+
+func (s shortcut) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	return program.Unless(s.steps, env, out, in, func(b backend.SpectralGrads, in []backend.Array) ([]backend.Array, error) {
+		x := spread(in, s.present)
+		a, err := s.routine(b, backend.SpectralCotangents{Values: x[0], Diagonal: x[1], U: x[2], VH: x[3], DU: x[4], DVH: x[5]})
+		return []backend.Array{a}, err
+	})
+}
+
+func (s shortcut) Rule(in, _, g []*ops.Expr) []*ops.Expr {
+	in = formula.Aliases(in)
+	return reverse.Pullback(s.formula(in), g, in)
 }

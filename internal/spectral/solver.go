@@ -3,36 +3,29 @@ package spectral
 import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/prim"
+	"github.com/backsolve/backsolve/internal/matrix"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/vjp"
 )
 
 // An Equation is f(P, X) = C for a Hermitian P, where f is linear and self-adjoint in X, and only
 // scales each element of X in the basis of P's eigenvectors.
-type Equation struct {
-	name string
-	f    func(p, x *ops.Expr) *ops.Expr
-}
+type Equation func(p, x *ops.Expr) *ops.Expr
 
-var (
-	// Lyapunov is P·X + X·P = C.
-	Lyapunov = Equation{"Lyapunov", func(p, x *ops.Expr) *ops.Expr { return ops.Add(ops.MatMul(p, x), ops.MatMul(x, p)) }}
-	// ExpmChange says that a change X in P makes the change C in exp(P).
-	ExpmChange = Equation{"LogChange", frechet}
-)
+// Lyapunov is P·X + X·P = C.
+var Lyapunov Equation = func(p, x *ops.Expr) *ops.Expr { return ops.Add(ops.MatMul(p, x), ops.MatMul(x, p)) }
 
 // Solve returns X = V·(weights∘(Vᴴ·C·V))·Vᴴ, given P's eigenvectors and the reciprocals of f's scales.
 // Those two are constants that serve as a factorization does, so no derivative of any order
 // divides by a gap between eigenvalues. The rule is that of any linear system:
 //
 //	dC solves f(P, dC) = dX    dP = −(∂f(P, X)/∂P)ᴴ·dC
-func (e Equation) Solve(p, c, v, weights *ops.Expr) *ops.Expr {
-	inner := Weighted(prim.Times(v, backend.Adjoint, ops.MatMul(c, v), backend.Plain), weights)
-	x := prim.Times(ops.MatMul(v, inner), backend.Plain, v, backend.Adjoint)
-	return vjp.WithRule(e.name, x, func(in []*ops.Expr, x, g *ops.Expr) []*ops.Expr {
-		dc, p := e.Solve(in[0], g, in[2], in[3]), formula.Alias(in[0])
-		return []*ops.Expr{vjp.Pullback(e.f(p, x), ops.Neg(dc), p)[0], prim.SumTo(dc, in[1].Shape()), nil, nil}
+func (f Equation) Solve(p, c, v, weights *ops.Expr) *ops.Expr {
+	inner := Weighted(matrix.Times(v, backend.Adjoint, ops.MatMul(c, v), backend.Plain), weights)
+	x := matrix.Times(ops.MatMul(v, inner), backend.Plain, v, backend.Adjoint)
+	return vjp.WithRule("SpectralSolve", x, func(in []*ops.Expr, x, g *ops.Expr) []*ops.Expr {
+		dc, p := f.Solve(in[0], g, in[2], in[3]), formula.Alias(in[0])
+		return []*ops.Expr{vjp.Pullback(f(p, x), ops.Neg(dc), p)[0], ops.SumTo(dc, in[1].Shape()), nil, nil}
 	}, p, c, v, weights)
 }
 
@@ -41,7 +34,7 @@ func (e Equation) Solve(p, c, v, weights *ops.Expr) *ops.Expr {
 func LyapunovWeights(values *ops.Expr, skew bool) *ops.Expr {
 	sums := ops.Add(Row(values), Column(values))
 	if skew {
-		sums = offDiagonal(sums)
+		sums = OffDiagonal(sums)
 	}
-	return Reciprocal(unlessZero(sums, values))
+	return Reciprocal(UnlessZero(sums, values))
 }

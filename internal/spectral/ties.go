@@ -3,32 +3,33 @@ package spectral
 import (
 	"math"
 
-	"github.com/backsolve/backsolve/internal/prim"
+	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/matrix"
 	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
 )
 
-// guardedDiagonal returns the cotangent of the values, with NaN in each member that makes a hidden use
+// GuardedDiagonal returns the cotangent of the values, with NaN in each member that makes a hidden use
 // of tied vectors. See backend.SpectralCotangents. Gorgonia differentiates one result at a time, so even
 // if no vector's cotangent comes with it, it must be equal across each tie.
-func (c cotangents) guardedDiagonal() *ops.Expr {
-	w, d := c.values, ops.Real(c.diagonal)
+func (c Cotangents) GuardedDiagonal() *ops.Expr {
+	w, d := c.Values, ops.Real(c.Diagonal)
 	zero, one, n := Number(w, 0), Number(w, 1), w.Dim(-1)
 	each, identity := shape.Join(w.Shape()[:w.Rank()-1], 1, 1), ops.Identity(w.Type(), n)
 	var sizes *ops.Expr
-	for _, x := range []*ops.Expr{c.du, c.dvh} {
+	for _, x := range []*ops.Expr{c.DU, c.DVH} {
 		if x != nil {
-			sizes = prim.Accumulate(sizes, prim.MaxTo(ops.Abs(x), each))
+			sizes = formula.Accumulate(ops.Add, sizes, matrix.MaxTo(ops.Abs(x), each))
 		}
 	}
 	mayBeEqual, self := one, identity
 	if sizes != nil {
 		mayBeEqual = ops.Less(zero, sizes)
 	}
-	if sizes != nil && c.vh != nil {
+	if sizes != nil && c.VH != nil {
 		positive := ops.Less(tieWidth(w), Row(w))
 		mayBeEqual = ops.Mul(mayBeEqual, positive)
-		if c.u.Type().IsComplex() || c.u.Dim(-2) != c.vh.Dim(-1) {
+		if c.U.Type().IsComplex() || c.U.Dim(-2) != c.VH.Dim(-1) {
 			self = ops.Mul(identity, positive)
 		}
 	}
@@ -37,5 +38,5 @@ func (c cotangents) guardedDiagonal() *ops.Expr {
 	differs := ops.Less(floor, ops.Abs(ops.Sub(Column(d), ops.Mul(mayBeEqual, Row(d)))))
 	hidden := ops.Less(zero, ops.SumTo(ops.Mul(ops.Less(apart, one), differs), each))
 	poison := ops.Where(hidden, Number(w, math.NaN()), zero).As(each[:len(each)-1]...)
-	return ops.Add(c.diagonal, prim.Convert(poison, c.diagonal.Type()))
+	return ops.Add(c.Diagonal, matrix.Convert(poison, c.Diagonal.Type()))
 }

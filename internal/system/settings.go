@@ -1,12 +1,11 @@
 // Package system holds what the solvers share: their options, the readings of a right-hand
-// side, and the derivative of a solve.
+// side, and the public form of their failures.
 package system
 
 import (
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/ops"
 )
 
@@ -18,27 +17,17 @@ type Settings struct {
 	Check                 Check
 }
 
-// A Check says whether a bad pivot is an error, and of which call.
-type Check struct {
-	On   bool
-	Call string
-}
-
-// Unchecked fills the result of a member that has a bad pivot with NaN. Rules use it,
-// because the forward solve has checked already.
-var Unchecked Check
-
 // Parse reads the options of a call. It refuses those that are not allowed or that contradict each other.
 func Parse(call string, given []ops.Option, allowed ...ops.Option) Settings {
 	has := func(o ops.Option) bool { return slices.Contains(given, o) }
 	for _, o := range given {
 		if !slices.Contains(allowed, o) {
-			formula.Failf("option %v does not apply; the options are %v", o, allowed)
+			ops.Failf("option %v does not apply; the options are %v", o, allowed)
 		}
 	}
 	for _, pair := range [][2]ops.Option{{ops.Transpose, ops.Adjoint}, {ops.Vector, ops.Matrix}} {
 		if has(pair[0]) && has(pair[1]) {
-			formula.Failf("options %v and %v exclude each other", pair[0], pair[1])
+			ops.Failf("options %v and %v exclude each other", pair[0], pair[1])
 		}
 	}
 	s := Settings{Triangle: backend.Lower, Right: has(ops.Right), Vector: has(ops.Vector), Matrix: has(ops.Matrix)}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
@@ -15,30 +14,37 @@ import (
 
 var solveOptions = []ops.Option{ops.Transpose, ops.Adjoint, ops.Vector, ops.Matrix, ops.NoCheck}
 
-// Solve is backsolve.BandedSolve.
+// Solve returns X with op(A)·X = B, by elimination with partial pivoting. A is zero outside a band, of which
+// below diagonals lie under the main one: band[..., i, j] = A[i, i + j − below]. Places in band that
+// fall outside A are never read, and their gradient is 0.
+//
+// Options: Transpose, Adjoint, Vector, Matrix, NoCheck.
 func Solve(band *ops.Expr, below int, b *ops.Expr, options ...ops.Option) *ops.Expr {
+	defer formula.In("banded.Solve")
 	s := system.Parse("BandedSolve", options, solveOptions...)
 	batch, n, width := outline(band)
 	if below < 0 || below >= width {
-		formula.Failf("the band must hold the diagonal, so below must be from 0 to %d; got %d and band %v", width-1, below, band)
+		ops.Failf("the band must hold the diagonal, so below must be from 0 to %d; got %d and band %v", width-1, below, band)
 	}
-	return system.Solve(band, b, s, factor(batch, []backend.Strip{{Order: n, Rows: n, Below: below, Width: width}}, band))
+	return system.Solve(band, b, s, factor(batch, []backend.Strip{{Order: n, Rows: n, Below: below, Width: width}}, band).solver(s.Check))
 }
 
 // outline returns the axes of a band.
 func outline(band *ops.Expr) (batch []int, n, width int) {
 	if band.Rank() < 2 || band.Dim(-1) == 0 {
-		formula.Failf("need a band with a row for each of A's and a column for each diagonal, (..., n, diagonals); got shape %v", band)
+		ops.Failf("need a band with a row for each of A's and a column for each diagonal, (..., n, diagonals); got shape %v", band)
 	}
 	return shape.Split(band.Shape())
 }
 
-// TridiagonalSolve is backsolve.TridiagonalSolve.
+// TridiagonalSolve is [Solve] for an A that has diag, of shape (..., n), on its diagonal, and sub and super,
+// of shape (..., n − 1), under and over it. Their batch axes broadcast.
 func TridiagonalSolve(sub, diag, super, b *ops.Expr, options ...ops.Option) *ops.Expr {
+	defer formula.In("banded.TridiagonalSolve")
 	s := system.Parse("TridiagonalSolve", options, solveOptions...)
-	prim.SameType(sub, diag, super)
+	formula.SameType(sub, diag, super)
 	if min(sub.Rank(), diag.Rank(), super.Rank()) == 0 || sub.Dim(-1) != max(diag.Dim(-1)-1, 0) || super.Dim(-1) != sub.Dim(-1) {
-		formula.Failf("the diagonals must be (..., n − 1), (..., n) and (..., n − 1); got shapes %v, %v and %v", sub, diag, super)
+		ops.Failf("the diagonals must be (..., n − 1), (..., n) and (..., n − 1); got shapes %v, %v and %v", sub, diag, super)
 	}
 	var columns []*ops.Expr
 	var batches [][]int
@@ -47,11 +53,11 @@ func TridiagonalSolve(sub, diag, super, b *ops.Expr, options ...ops.Option) *ops
 	}
 	batch, ok := shape.Broadcast(batches...)
 	if !ok {
-		formula.Failf("the batch axes of the diagonals must broadcast; got shapes %v, %v and %v", sub, diag, super)
+		ops.Failf("the batch axes of the diagonals must broadcast; got shapes %v, %v and %v", sub, diag, super)
 	}
 	n := diag.Dim(-1)
-	asBand := formula.Input(diag.Type(), shape.Join(batch, n, 3)) // lends its shape to the reading of b
-	return system.Solve(asBand, b, s, factor(batch, backend.Diagonals(n), columns...))
+	asBand := formula.Input[ops.Expr](formula.Like(diag, shape.Join(batch, n, 3))) // It lends its shape to the reading of b.
+	return system.Solve(asBand, b, s, factor(batch, backend.Diagonals(n), columns...).solver(s.Check))
 }
 
 // factored is a banded matrix with its factorization, which all solves with it share, as in package solve.
@@ -63,87 +69,93 @@ type factored struct {
 
 func factor(batch []int, strips []backend.Strip, parts ...*ops.Expr) factored {
 	f, band := factored{strips: strips, parts: parts}, backend.BandOf(strips)
-	if len(strips) > 1 && band.Order == 1 { // back ends take no empty array
+	if len(strips) > 1 && band.Order == 1 { // Back ends take no empty array.
 		strips, parts = strips[1:2], []*ops.Expr{ops.BroadcastTo(parts[1], shape.Join(batch, 1, 1)...)}
 	}
-	f.lu = formula.New(&formula.Primitive{
-		Name: "BandLU", Params: strips, Opaque: true,
-		Run: formula.On(func(be backend.BandSolver, in []backend.Array) (backend.Array, error) { return be.BandLU(strips, in) }),
-	}, parts[0].Type(), shape.Join(batch, band.Order, band.FactorWidth()), parts...)
+	f.lu = formula.New(lu{strips}, formula.Like(parts[0], shape.Join(batch, band.Order, band.FactorWidth())), parts...)
 	return f
 }
 
-// Solve returns X with op(A)·X = B. Its rule is [system.Rule], with each strip for a mask.
-func (f factored) Solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Expr {
-	strips, luShape := f.strips, f.lu.Shape()
-	op = op.On(b.Type())
-	return formula.New(&formula.Primitive{
-		Name: "BandSolve", Params: []any{op, check, strips},
-		Roles: append([]formula.Role{formula.Saved, formula.Ordinary}, slices.Repeat([]formula.Role{formula.Unread}, len(strips))...),
-		Run: formula.On(func(be backend.BandSolver, in []backend.Array) (backend.Array, error) {
-			x, err := be.BandSolve(in[0], in[1], op, check.On)
-			return x, formula.Singular(err, check.Call, luShape)
-		}),
-		Absorb: func(in []*ops.Expr) *ops.Expr { // A program without the gradient need not store the factors.
-			read, parts, alone, ok := formula.Absorbable[[]backend.Strip](in[0])
-			if !ok || !alone {
-				return nil
-			}
-			return formula.New(&formula.Primitive{
-				Name: "BandSolveOnce", Params: []any{op, check, read},
-				Run: formula.On(func(be backend.BandSolver, in []backend.Array) (backend.Array, error) {
-					x, err := be.BandSolveOnce(read, in[1:], in[0], op, check.On)
-					return x, formula.Singular(err, check.Call, luShape)
-				}),
-			}, in[1].Type(), system.SolutionShape(in[0], in[1], in[0].Dim(-2)), append([]*ops.Expr{in[1]}, parts...)...)
-		},
-		Rule: func(in []*ops.Expr, x, g *ops.Expr) []*ops.Expr {
-			db := factored{strips, in[2:], in[0]}.Solve(g, op^backend.Adjoint, system.Unchecked)
-			u, v := db, ops.Conj(x)
-			if op.Conjugates() {
-				u, v = ops.Conj(db), x
-			}
-			if op.Transposes() {
-				u, v = v, u
-			}
-			cotangents := []*ops.Expr{nil, ops.SumTo(db, in[1].Shape())}
-			for i, s := range strips {
-				cotangents = append(cotangents, outer(s, in[2+i].Shape(), u, v))
-			}
-			return cotangents
-		},
-	}, b.Type(), system.SolutionShape(f.lu, b, f.lu.Dim(-2)), append([]*ops.Expr{f.lu, b}, f.parts...)...)
+type lu struct{ strips []backend.Strip }
+
+func (lu) Traits() formula.Traits {
+	return formula.Traits{Name: "BandLU", Opaque: true, NoGradient: true}
 }
 
-// outer returns the strip s of −U·Vᵀ, summed down to the given shape. With G the matrix that its cotangent is a strip of:
-//
-//	dU = −G·conj(V)    dV = −Gᵀ·conj(U)
-//
-// Only higher derivatives need those products, so they are written one diagonal at a time.
-func outer(s backend.Strip, to []int, u, v *ops.Expr) *ops.Expr {
-	return formula.New(&formula.Primitive{
-		Name: "StripOuter", Params: s,
-		Run: formula.On(func(be backend.BandSolver, in []backend.Array) (backend.Array, error) {
-			return be.StripOuter(s, to[:len(to)-2], in[0], in[1])
-		}),
-		Rule: func(in []*ops.Expr, _, g *ops.Expr) []*ops.Expr {
-			whole := in[0].Shape()
-			du, dv := formula.Zeros(in[0]), formula.Zeros(in[1])
-			for j := range s.Width {
-				if lo, hi := s.Diagonal(j); lo < hi {
-					k, diagonal := in[0].Dim(-1), block(to, lo, j, hi-lo, 1).Gather(g)
-					rows, columns := block(whole, s.Top+lo, 0, hi-lo, k), block(whole, s.Column(lo, j), 0, hi-lo, k)
-					du = ops.Sub(du, rows.Scatter(ops.Mul(diagonal, ops.Conj(columns.Gather(in[1])))))
-					dv = ops.Sub(dv, columns.Scatter(ops.Mul(diagonal, ops.Conj(rows.Gather(in[0])))))
-				}
-			}
-			return []*ops.Expr{du, dv}
-		},
-	}, u.Type(), to, u, v)
+func (f lu) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	return backend.On(env, out, in, func(b backend.BandSolver, in []backend.Array) (backend.Array, error) { return b.BandLU(f.strips, in) })
 }
 
-// block picks some rows and columns, from element (i, j) on, of each matrix in an array of shape whole.
-func block(whole []int, i, j, rows, cols int) prim.Selection {
-	batch, _, width := shape.Split(whole)
-	return prim.Select(whole, backend.View{Offset: i*width + j, Shape: shape.Join(batch, rows, cols), Strides: shape.Strides(whole, whole)})
+func (f factored) solver(check system.Check) system.Solver {
+	return func(b *ops.Expr, op backend.Op) *ops.Expr {
+		return formula.New(solution{f.strips, system.Simplest(op, b), check}, system.Solution(f.lu, b, f.lu.Dim(-2)), append([]*ops.Expr{f.lu, b}, f.parts...)...)
+	}
+}
+
+// A solution's operands are the factorization, B, and what each strip holds.
+type solution struct {
+	strips []backend.Strip
+	op     backend.Op
+	check  system.Check
+}
+
+func (s solution) Traits() formula.Traits {
+	return formula.Traits{
+		Name:  "BandSolve",
+		Roles: append([]formula.Role{formula.Saved, formula.Ordinary}, slices.Repeat([]formula.Role{formula.Unread}, len(s.strips))...),
+	}
+}
+
+func (s solution) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	return s.check.Singular(backend.On(env, out, in, func(b backend.BandSolver, in []backend.Array) (backend.Array, error) {
+		return b.BandSolve(in[0], in[1], s.op, s.check.On)
+	}), in[0])
+}
+
+// Rule is that of package trsm, with each strip for a mask:
+//
+//	dB = op(A)⁻ᴴ·G    dA = op(−dB·Xᴴ)
+func (s solution) Rule(in, out, g []*ops.Expr) []*ops.Expr {
+	f, b, x := factored{s.strips, in[2:], in[0]}, in[1], out[0]
+	dB := f.solver(system.Unchecked)(g[0], s.op^backend.Adjoint)
+	u, v := dB, ops.Conj(x)
+	if s.op.Conjugates() {
+		u, v = ops.Conj(dB), x
+	}
+	if s.op.Transposes() {
+		u, v = v, u
+	}
+	cotangents := []*ops.Expr{nil, ops.SumTo(dB, b.Shape())}
+	for i, strip := range s.strips {
+		cotangents = append(cotangents, formula.New(stripOuter{strip}, formula.SpecOf(f.parts[i]), u, v))
+	}
+	return cotangents
+}
+
+// Absorb spares a program without the gradient from storing the factors.
+func (s solution) Absorb(in []*ops.Expr) *ops.Expr {
+	factors, parts, use := formula.Absorbable[lu](in[0])
+	if use != formula.Sole {
+		return nil
+	}
+	once := elimination{factors.strips, s.op, s.check, in[0].Shape()}
+	return formula.New(once, system.Solution(in[0], in[1], in[0].Dim(-2)), append([]*ops.Expr{in[1]}, parts...)...)
+}
+
+// An elimination factors and solves in one pass. Its operands are B, and what each strip holds.
+type elimination struct {
+	strips  []backend.Strip
+	op      backend.Op
+	check   system.Check
+	luShape []int
+}
+
+func (elimination) Traits() formula.Traits {
+	return formula.Traits{Name: "BandSolveOnce", NoGradient: true}
+}
+
+func (e elimination) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	return e.check.Singular(backend.On(env, out, in, func(b backend.BandSolver, in []backend.Array) (backend.Array, error) {
+		return b.BandSolveOnce(e.strips, in[1:], in[0], e.op, e.check.On)
+	}), &backend.Array{Shape: e.luShape})
 }

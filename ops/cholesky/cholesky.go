@@ -5,64 +5,66 @@ package cholesky
 import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/prim"
+	"github.com/backsolve/backsolve/internal/matrix"
 	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/ops/trsm"
 )
 
-// Factor is backsolve.Cholesky.
+// Factor returns L with A = L·Lᴴ, or under Upper U with A = Uᴴ·U. It reads that one triangle of a, whose gradient is
+// exactly Hermitian, and returns zeros in the other. A matrix that has no factor is an [ops.NotPositiveDefiniteError].
+//
+// Options: Upper, NoCheck.
 func Factor(a *ops.Expr, options ...ops.Option) *ops.Expr {
+	defer formula.In("cholesky.Factor")
 	s := system.Parse("Cholesky", options, ops.Upper, ops.NoCheck)
-	prim.Square(a)
-	upper, aShape := s.Triangle.IsUpper(), a.Shape()
-	return formula.New(&formula.Primitive{
-		Name: "Cholesky", Params: s,
-		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
-			return formula.Reporting(b.Cholesky(*out, in[0], upper, s.Check.On), formula.NotPositiveDefinite, "Cholesky", aShape)
-		},
-		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
-			l, err := b.Cholesky(in[0], upper, s.Check.On)
-			return l, formula.NotPositiveDefinite(err, "Cholesky", aShape)
-		},
-		Rule: func(_ []*ops.Expr, l, g *ops.Expr) []*ops.Expr { return []*ops.Expr{gradient(l, g, upper)} },
-	}, a.Type(), a.Shape(), a)
+	formula.Square(a)
+	return formula.New(factorization{s.Triangle.IsUpper(), s.Check}, formula.SpecOf(a), a)
 }
 
-// gradient returns the Hermitian part of L⁻ᴴ·Φ(Lᴴ·tril(G))·L⁻¹, where Φ keeps the lower
+type factorization struct {
+	upper bool
+	check system.Check
+}
+
+func (factorization) Traits() formula.Traits { return formula.Traits{Name: "Cholesky"} }
+
+func (f factorization) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	return f.check.Definite(env.Cholesky(out[0], in[0], f.upper, f.check.On), in[0])
+}
+
+// Rule returns the Hermitian part of L⁻ᴴ·Φ(Lᴴ·tril(G))·L⁻¹, where Φ keeps the lower
 // triangle and halves the diagonal (Murray, "Differentiation of the Cholesky decomposition", 2016).
-// Back ends find it in about twice the factorization's work.
-//
-// For that result S, the Hermitian part H of its cotangent, W = H·L⁻ᴴ and P = Φ(L⁻¹·W):
+func (f factorization) Rule(_, out, g []*ops.Expr) []*ops.Expr {
+	return []*ops.Expr{gradient{f.upper}.of(out[0], g[0])}
+}
+
+// A gradient is that rule as a primitive, which back ends compute in about twice the factorization's work.
+type gradient struct{ upper bool }
+
+func (d gradient) of(factor, g *ops.Expr) *ops.Expr {
+	return formula.New(d, formula.SpecOf(factor), factor, g)
+}
+
+func (gradient) Traits() formula.Traits { return formula.Traits{Name: "CholeskyGrad"} }
+
+func (d gradient) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	return env.CholeskyGrad(out[0], in[0], in[1], d.upper)
+}
+
+// Rule is the product rule on that formula. For its result S, the Hermitian part H of its cotangent, W = H·L⁻ᴴ and P = Φ(L⁻¹·W):
 //
 //	dL = tril(tril(G)·Pᴴ − 2·S·W)    dG = L·P
-func gradient(factor, g *ops.Expr, upper bool) *ops.Expr {
+func (d gradient) Rule(in, out, h []*ops.Expr) []*ops.Expr {
 	lower := func(x *ops.Expr) *ops.Expr {
-		if upper {
+		if d.upper {
 			return ops.ConjTranspose(x)
 		}
 		return x
 	}
-	return formula.New(&formula.Primitive{
-		Name: "CholeskyGrad", Params: upper,
-		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
-			return b.CholeskyGrad(*out, in[0], in[1], upper)
-		},
-		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
-			return b.CholeskyGrad(in[0], in[1], upper)
-		},
-		Rule: func(in []*ops.Expr, s, h *ops.Expr) []*ops.Expr {
-			l, g := lower(in[0]), ops.Tril(lower(in[1]), 0)
-			solver := system.Triangular{A: l, Part: backend.Lower}
-			w := solver.RightAdjoint(ops.Scale(ops.Add(h, ops.ConjTranspose(h)), 0.5))
-			p := prim.HalfTril(solver.Solve(w, backend.Plain, system.Unchecked))
-			dl := ops.Sub(prim.Times(g, backend.Plain, p, backend.Adjoint), ops.Scale(ops.MatMul(s, w), 2))
-			return []*ops.Expr{lower(ops.Tril(dl, 0)), lower(ops.MatMul(l, p))}
-		},
-	}, factor.Type(), factor.Shape(), factor, g)
-}
-
-// LogDet is backsolve.CholeskyLogDet.
-func LogDet(factor *ops.Expr) *ops.Expr {
-	prim.Square(factor)
-	return ops.Sum(ops.Scale(ops.Log(ops.Abs(ops.Diagonal(factor))), 2), -1)
+	l, g := lower(in[0]), ops.Tril(lower(in[1]), 0)
+	w := trsm.Solve(l, ops.Scale(ops.Add(h[0], ops.ConjTranspose(h[0])), 0.5), ops.Right, ops.Adjoint, ops.Matrix, ops.NoCheck)
+	p := matrix.HalfTril(trsm.Solve(l, w, ops.Matrix, ops.NoCheck))
+	dl := ops.Sub(ops.MatMul(g, ops.ConjTranspose(p)), ops.Scale(ops.MatMul(out[0], w), 2))
+	return []*ops.Expr{lower(ops.Tril(dl, 0)), lower(ops.MatMul(l, p))}
 }

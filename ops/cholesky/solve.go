@@ -3,56 +3,88 @@ package cholesky
 import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/prim"
+	"github.com/backsolve/backsolve/internal/matrix"
 	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/ops/trsm"
 )
 
-// Solve is backsolve.CholeskySolve.
+// Solve returns X with A·X = B, given A's Cholesky factor.
+//
+// Options: Upper, Right, Vector, Matrix, NoCheck.
 func Solve(factor, b *ops.Expr, options ...ops.Option) *ops.Expr {
+	defer formula.In("cholesky.Solve")
 	s := system.Parse("CholeskySolve", options, ops.Upper, ops.Right, ops.Vector, ops.Matrix, ops.NoCheck)
-	prim.Square(factor)
-	return system.Solve(factor, b, s, factored{A: factor, Part: s.Triangle})
+	formula.Square(factor)
+	return system.Solve(factor, b, s, func(b *ops.Expr, op backend.Op) *ops.Expr {
+		if op.Transposes() { // Aᵀ is A's conjugate.
+			return ops.Conj(solve(factor, ops.Conj(b), s))
+		}
+		return solve(factor, b, s)
+	})
 }
 
-// Inv is backsolve.CholeskyInv.
+// Inv returns A⁻¹, given A's Cholesky factor.
+//
+// Options: Upper, NoCheck.
 func Inv(factor *ops.Expr, options ...ops.Option) *ops.Expr {
+	defer formula.In("cholesky.Inv")
 	s := system.Parse("CholeskyInv", options, ops.Upper, ops.NoCheck)
-	_, n := prim.Square(factor)
-	return factored{A: factor, Part: s.Triangle}.Solve(ops.Identity(factor.Type(), n), backend.Plain, s.Check)
+	_, n := formula.Square(factor)
+	return solve(factor, ops.Identity(factor.Type(), n), s)
 }
 
-// factored is a positive definite matrix, given by its triangular factor.
-type factored system.Triangular
+// solve returns X = L⁻ᴴ·Y for Y = L⁻¹·B, where L is Uᴴ under Upper.
+func solve(factor, b *ops.Expr, s system.Settings) *ops.Expr {
+	back := backSubstitution{s.Triangle.IsUpper()}
+	y := s.Check.Through(func(check ...ops.Option) *ops.Expr { return back.overL(factor, b, false, check...) })
+	return formula.New(back, formula.SpecOf(y), factor, b, y)
+}
 
-// Solve returns X = L⁻ᴴ·Y for Y = L⁻¹·B. The rule of a solve, applied twice, gives for Z = L⁻¹·G:
+// A backSubstitution is the second of those solves, with the rule of both. Two triangular solves would
+// differentiate to the same, but in two arrays of L's size and their sum. Its operands are the factor, B and Y.
+type backSubstitution struct{ upper bool }
+
+// overL returns L⁻¹·B, or L⁻ᴴ·B if adjoint.
+func (s backSubstitution) overL(factor, b *ops.Expr, adjoint bool, options ...ops.Option) *ops.Expr {
+	if options = append(options, ops.Matrix); s.upper {
+		options = append(options, ops.Upper)
+	}
+	if adjoint != s.upper {
+		options = append(options, ops.Adjoint)
+	}
+	return trsm.Solve(factor, b, options...)
+}
+
+func (backSubstitution) Traits() formula.Traits {
+	return formula.Traits{Name: "CholeskySolve", Roles: []formula.Role{formula.Ordinary, formula.Unread, formula.Saved}}
+}
+
+func (s backSubstitution) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	if s.upper {
+		return env.TriangularSolve(out[0], in[0], in[2], backend.Upper, backend.Plain, false)
+	}
+	return env.TriangularSolve(out[0], in[0], in[2], backend.Lower, backend.Adjoint.On(out[0].Type), false)
+}
+
+// Rule is that of package trsm, applied twice. For Z = L⁻¹·G:
 //
 //	dB = L⁻ᴴ·Z    dL = −tril(dB·Yᴴ + X·Zᴴ)
-//
-// Two triangular solves would differentiate to the same, but in two nodes of L's size and their sum.
-func (f factored) Solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Expr {
-	if op.Transposes() { // Aᵀ is A's conjugate.
-		return ops.Conj(f.Solve(ops.Conj(b), backend.Plain, check))
+func (s backSubstitution) Rule(in, out, g []*ops.Expr) []*ops.Expr {
+	factor, b, y, x := in[0], in[1], in[2], out[0]
+	z := s.overL(factor, g[0], false, ops.NoCheck)
+	dB := s.overL(factor, z, true, ops.NoCheck)
+	op, mask := backend.Plain, ops.Tril
+	if s.upper {
+		op, mask = backend.Adjoint, ops.Triu
 	}
-	factor, t, toLower := f.A, f.Part, backend.Plain
-	if t.IsUpper() {
-		toLower = backend.Adjoint
-	}
-	y := system.Triangular(f).Solve(b, toLower, check)
-	return formula.New(&formula.Primitive{
-		Name: "CholeskySolve", Params: t, Roles: []formula.Role{formula.Ordinary, formula.Unread, formula.Saved},
-		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
-			return b.TriangularSolve(*out, in[0], in[2], t, toLower^backend.Adjoint, false)
-		},
-		Run: func(be backend.Backend, in []backend.Array) (backend.Array, error) {
-			return be.TriangularSolve(in[0], in[2], t, toLower^backend.Adjoint, false)
-		},
-		Rule: func(in []*ops.Expr, x, g *ops.Expr) []*ops.Expr {
-			factor, b, y := in[0], in[1], in[2]
-			half := system.Triangular{A: factor, Part: t}
-			z := half.Solve(g, toLower, system.Unchecked)
-			db := half.Solve(z, toLower^backend.Adjoint, system.Unchecked)
-			return []*ops.Expr{prim.OuterSum(toLower, -1, t, factor.Shape(), db, y, x, z), prim.SumTo(db, b.Shape()), nil}
-		},
-	}, y.Type(), y.Shape(), factor, b, y)
+	dL := ops.Neg(ops.SumTo(ops.Add(matrix.Outer(op, dB, y), matrix.Outer(op, x, z)), factor.Shape()))
+	return []*ops.Expr{mask(dL, 0), ops.SumTo(dB, b.Shape()), nil}
+}
+
+// LogDet returns the real log det A = 2·Σ log|Lᵢᵢ|, given either Cholesky factor of A.
+func LogDet(factor *ops.Expr) *ops.Expr {
+	defer formula.In("cholesky.LogDet")
+	formula.Square(factor)
+	return ops.Sum(ops.Scale(ops.Log(ops.Abs(ops.Diagonal(factor))), 2), -1)
 }

@@ -3,121 +3,95 @@
 package eigh
 
 import (
-	"math"
-
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/prim"
+	"github.com/backsolve/backsolve/internal/matrix"
+	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/internal/spectral"
 	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
-	"github.com/backsolve/backsolve/vjp"
 )
 
-func parse(call string, options []ops.Option) (upper bool, check system.Check) {
-	s := system.Parse(call, options, ops.Upper, ops.NoCheck)
-	return s.Triangle.IsUpper(), s.Check
-}
-
-// Factor is backsolve.Eigh.
+// Factor returns w and V with A = V·diag(w)·Vᴴ. The eigenvalues w are real and ascend, and the eigenvectors are V's columns.
+// In each, the first element whose modulus is at least half the largest is real and positive. Factor reads one triangle
+// of a, whose gradient is exactly Hermitian. A cost that uses a vector of a repeated eigenvalue has a NaN gradient.
+//
+// Options: Upper, NoCheck.
 func Factor(a *ops.Expr, options ...ops.Option) (w, v *ops.Expr) {
-	upper, check := parse("Eigh", options)
-	return spectral.Eigh(a, upper, check)
+	defer formula.In("eigh.Factor")
+	d := parse("Eigh", options)
+	d.guarded = true
+	return d.of(a)
 }
 
-// Values is backsolve.Eigvalsh.
+// Values returns the w of [Factor]. It finds no vectors, unless a gradient needs them.
+//
+// Options: Upper, NoCheck.
 func Values(a *ops.Expr, options ...ops.Option) *ops.Expr {
-	upper, check := parse("Eigvalsh", options)
-	return spectral.Eigenvalues(a, upper, check)
+	defer formula.In("eigh.Values")
+	w, _ := parse("Eigvalsh", options).of(a)
+	return w
 }
 
-// Sqrt is backsolve.HermitianSqrt.
-func Sqrt(a *ops.Expr, options ...ops.Option) *ops.Expr {
-	return factor("HermitianSqrt", a, options, true).sqrt()
+// A decomposition is the primitive. Its results are the values and the vectors.
+type decomposition struct {
+	upper bool
+	check system.Check
+	// If no cost can have the vectors, one with a corner at a tie gets a subgradient. Otherwise the rule is guarded.
+	guarded bool
 }
 
-// InvSqrt is backsolve.HermitianInvSqrt. It is the inverse R of the square root S, so dS = −R·dR·R.
-func InvSqrt(a *ops.Expr, options ...ops.Option) *ops.Expr {
-	f := factor("HermitianInvSqrt", a, options, false)
-	return f.function("HermitianInvSqrt", spectral.Reciprocal(ops.Sqrt(f.w)), func(f factored, r, g *ops.Expr) *ops.Expr {
-		return f.sqrtRule(f.sqrt(), ops.Neg(ops.MatMul(ops.MatMul(r, g), r)))
-	})
+func parse(call string, options []ops.Option) decomposition {
+	s := system.Parse(call, options, ops.Upper, ops.NoCheck)
+	return decomposition{upper: s.Triangle.IsUpper(), check: s.Check}
 }
 
-// Log is backsolve.HermitianLog. Its rule undoes the exponential's, by the divided differences
-// (log wᵢ − log wⱼ)/(wᵢ − wⱼ) of Daleckii and Krein (Higham, Functions of Matrices, 2008, §3.2).
-func Log(a *ops.Expr, options ...ops.Option) *ops.Expr {
-	f := factor("HermitianLog", a, options, false)
-	return f.function("HermitianLog", ops.Log(f.w), func(f factored, log, g *ops.Expr) *ops.Expr {
-		row, column := spectral.Row(f.w), spectral.Column(f.w)
-		least := ops.Minimum(row, column)
-		excess := ops.Div(ops.Abs(ops.Sub(row, column)), least)
-		differences := ops.Div(ops.Where(excess, ops.Div(ops.Log1p(excess), excess), spectral.Number(f.w, 1)), least)
-		return spectral.ExpmChange.Solve(log, g, f.v, differences)
-	})
+func (d decomposition) of(a *ops.Expr) (w, v *ops.Expr) {
+	batch, n := formula.Square(a)
+	results := formula.NewAll(d, []formula.Spec{{Type: backend.Type(a.Type().Real()), Shape: shape.Join(batch, n)}, formula.SpecOf(a)}, a)
+	return results[0], results[1]
 }
 
-// factored is a positive semidefinite matrix, with its eigenvalues and eigenvectors as constants.
-type factored struct{ a, w, v *ops.Expr }
+func (decomposition) Traits() formula.Traits { return formula.Traits{Name: "Eigh"} }
 
-// factor takes eigenvalues within rounding of 0 for 0, and refuses a matrix that has a lesser one.
-func factor(call string, a *ops.Expr, options []ops.Option, allowZero bool) factored {
-	upper, check := parse(call, options)
-	constant := ops.StopGradient(a)
-	w, v := spectral.Eigh(constant, upper, check)
-	zero, one := spectral.Number(w, 0), spectral.Number(w, 1)
-	roundoffs := 4 + 4*math.Sqrt(float64(w.Dim(-1)))
-	noise := spectral.Roundoffs(w, roundoffs)
-	w = ops.Where(ops.Add(ops.Less(noise, ops.Abs(w)), ops.Less(uncertainty(constant, upper, w, v, roundoffs), w)), w, zero)
-	refused := ops.Less(w, zero)
-	if !allowZero {
-		refused = ops.Sub(one, ops.Less(zero, w))
+func (d decomposition) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	return d.check.Spectral(backend.OnAll(env, out, in, func(b backend.Spectral, in []backend.Array) ([]backend.Array, error) {
+		return b.Eigh(in[0], d.upper, out[1] != nil, d.check.On)
+	}), in[0])
+}
+
+func (d decomposition) Rule(_, out, g []*ops.Expr) []*ops.Expr {
+	return []*ops.Expr{d.cotangent(out[0], out[1], g[0], g[1])}
+}
+
+// cotangent is [eighGrad], with a shorter way if only the values are used, and with the phases of complex vectors.
+func (d decomposition) cotangent(w, v, dw, dv *ops.Expr) *ops.Expr {
+	if dv == nil {
+		if d.guarded {
+			dw = spectral.Cotangents{Values: w, Diagonal: dw}.GuardedDiagonal()
+		}
+		return spectral.Hermitian(spectral.Compose(v, dw, v))
 	}
-	allowed := ops.Less(ops.SumTo(refused, noise.Shape()), one)
-	return factored{a, ops.Mul(w, demand(spectral.Column(allowed), check).As(noise.Shape()...)), v}
-}
-
-// uncertainty returns a bound under which each eigenvalue may be 0. For rows in different units it can be far less than ε·‖A‖.
-// A true eigenvalue lies within ‖A·v − w·v‖ of w, and since |aᵢⱼ|² ≤ aᵢᵢ·aⱼⱼ, rounding A's elements moves it by up to ε·(Σ |vᵢ|·√aᵢᵢ)².
-func uncertainty(a *ops.Expr, upper bool, w, v *ops.Expr, roundoffs float64) *ops.Expr {
-	diagonal, strict := ops.Real(ops.Diagonal(a)), ops.Tril(a, -1)
-	if upper {
-		strict = ops.Triu(a, 1)
+	c := spectral.Cotangents{Values: w, U: v, DU: dv}
+	if dw != nil {
+		c.Diagonal = matrix.Convert(dw, v.Type())
 	}
-	shifts := prim.Convert(ops.Sub(spectral.Column(diagonal), spectral.Row(w)), v.Type())
-	residual := ops.Add(ops.MatMul(ops.Add(strict, ops.ConjTranspose(strict)), v), ops.Mul(shifts, v))
-	reach := ops.Sum(ops.Mul(ops.Abs(v), spectral.Column(ops.Sqrt(ops.Abs(diagonal)))), -2)
-	return ops.Add(ops.Scale(ops.Sum(ops.Abs(residual), -2), 4), ops.Mul(ops.Scale(reach, roundoffs*w.Type().Epsilon()), reach))
+	if v.Type().IsComplex() {
+		c.DU = ops.Add(dv, spectral.KeepPhase(v, spectral.Spin(v, dv)))
+	}
+	return spectral.WithShortcut("EighGrad", c, eighGrad, backend.SpectralGrads.EighGrad)
 }
 
-// demand returns 1 where a stack of 1×1 matrices is 1. Where it is 0, it fails as a matrix that is not positive
-// definite does, or gives NaN. That is just what Cholesky's factorization does with them, on every back end.
-func demand(condition *ops.Expr, check system.Check) *ops.Expr {
-	s := condition.Shape()
-	return formula.New(&formula.Primitive{
-		Name: "Definite", Params: check,
-		Run: func(b backend.Backend, in []backend.Array) (backend.Array, error) {
-			x, err := b.Cholesky(in[0], false, check.On)
-			return x, formula.NotPositiveDefinite(err, check.Call, s)
-		},
-	}, condition.Type(), s, condition)
-}
-
-// function returns V·diag(values)·Vᴴ. Its gradient is the Hermitian part of what rule returns.
-func (f factored) function(name string, values *ops.Expr, rule func(f factored, out, g *ops.Expr) *ops.Expr) *ops.Expr {
-	value := spectral.Hermitian(spectral.Compose(f.v, values, f.v))
-	return vjp.WithRule(name, value, func(in []*ops.Expr, out, g *ops.Expr) []*ops.Expr {
-		return []*ops.Expr{spectral.Hermitian(rule(factored{in[0], in[1], in[2]}, out, g)), nil, nil}
-	}, f.a, f.w, f.v)
-}
-
-func (f factored) sqrt() *ops.Expr {
-	return f.function("HermitianSqrt", ops.Sqrt(f.w), factored.sqrtRule)
-}
-
-// sqrtRule follows from S² = A: the cotangent solves S·dA + dA·S = G.
-func (f factored) sqrtRule(s, g *ops.Expr) *ops.Expr {
-	roots := ops.Sqrt(f.w)
-	sums := ops.Add(spectral.Row(roots), spectral.Column(roots))
-	return spectral.Lyapunov.Solve(s, g, f.v, spectral.Reciprocal(ops.Where(sums, sums, spectral.Number(sums, math.NaN()))))
+// eighGrad returns the Hermitian part of
+//
+//	V·(diag(dw) + F∘(Vᴴ·dV))·Vᴴ    Fᵢⱼ = 1/(wⱼ − wᵢ)
+//
+// (Giles, "An extended collection of matrix derivative results", 2008, §3.1).
+func eighGrad(c spectral.Cotangents) *ops.Expr {
+	f := spectral.Reciprocal(spectral.OffDiagonal(ops.Sub(spectral.Untied(c.Values), spectral.Column(c.Values))))
+	inner := spectral.Weighted(matrix.Times(c.U, backend.Adjoint, c.DU, backend.Plain), f)
+	if c.Diagonal != nil {
+		inner = ops.AddDiagonal(inner, c.GuardedDiagonal())
+	}
+	return spectral.Hermitian(matrix.Times(ops.MatMul(c.U, inner), backend.Plain, c.U, backend.Adjoint))
 }

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/reverse"
 	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/vjp/reverse"
 )
 
 // Config holds the settings of an iteration. Its zero value serves.
@@ -37,6 +36,7 @@ type Config struct {
 // once. A gradient is one more solve, so memory does not grow with the iterations. A run that does not reach
 // the tolerance, in either solve, fails with a [NotConvergedError]. So does a function that is not linear and Hermitian.
 func ConjugateGradients(a func(v *ops.Expr) *ops.Expr, b *ops.Expr, config Config) *ops.Expr {
+	defer formula.In("iterative.ConjugateGradients")
 	switch {
 	case a == nil || b == nil:
 		ops.Failf("the function or b is nil")
@@ -56,17 +56,17 @@ func ConjugateGradients(a func(v *ops.Expr) *ops.Expr, b *ops.Expr, config Confi
 	var ofA, ofM []*ops.Expr
 	s.a, ofA = trace("A·v", a, b)
 	s.m, ofM = trace("the preconditioner's result", config.Preconditioner, b)
-	s.programs = sync.OnceValue(s.compile)
-	return s.solve(b, slices.Concat(ofA, ofM), false)
+	s.stages = s.writeStages()
+	return formula.New(solve{solver: s}, formula.SpecOf(b), slices.Concat([]*ops.Expr{b}, ofA, ofM)...)
 }
 
 // trace calls a linear map on a vector like b. It returns the map and the values that it takes from outside.
-func trace(name string, f func(*ops.Expr) *ops.Expr, b *ops.Expr) (formula.Body, []*ops.Expr) {
+func trace(name string, f func(*ops.Expr) *ops.Expr, b *ops.Expr) (formula.Body[ops.Expr], []*ops.Expr) {
 	return formula.NewBody([]formula.Spec{formula.SpecOf(b)}, func(in []*ops.Expr) []*ops.Expr {
 		out := make([]*ops.Expr, 1)
 		formula.Trace(func() { out[0] = f(in[0]) })
 		formula.CheckResults(out)
-		reverse.MustMatch(name, out[0], "right-hand side", b)
+		formula.MustMatch(name, out[0], "right-hand side", b)
 		return out
 	})
 }
@@ -74,45 +74,51 @@ func trace(name string, f func(*ops.Expr) *ops.Expr, b *ops.Expr) (formula.Body,
 // A solver is a traced A and preconditioner M. It serves the solve and all its derivatives.
 type solver struct {
 	Config
-	a, m     formula.Body
-	programs func() *programs
+	a, m   formula.Body[ops.Expr]
+	stages stages
 }
 
-// solve returns x = A(w)⁻¹·b. The captured values are A's, w, and then M's. Differentiating A(w)·x = b gives
-// (Christianson, "Reverse accumulation and implicit functions", 1998):
+// A solve is the primitive. Its operands are b, the values w that A captures, and those that M does.
+type solve struct {
+	*solver
+	adjoint bool
+}
+
+func (s solve) Traits() formula.Traits {
+	t := formula.Traits{Name: "ConjugateGradients", Roles: []formula.Role{formula.Ordinary}, TakesEmpty: true}
+	for _, w := range s.a.Inputs[1:] {
+		t.Roles = append(t.Roles, formula.RoleOf(w))
+	}
+	for _, w := range s.m.Inputs[1:] {
+		t.Roles = append(t.Roles, formula.RoleOf(w)|formula.Saved)
+	}
+	return t
+}
+
+// RuleFor differentiates A(w)·x = b (Christianson, "Reverse accumulation and implicit functions", 1998):
 //
 //	db = A⁻ᴴ·g    dw = −(∂(A(w)·x)/∂w)ᴴ·db
 //
 // A solve with the adjoint has the same value. But a change in w need not keep A Hermitian, so in its dw, x and db trade places.
-func (s *solver) solve(b *ops.Expr, captured []*ops.Expr, adjoint bool) *ops.Expr {
-	ofA, roles := len(s.a.Inputs)-1, []formula.Role{formula.Ordinary}
-	for i, w := range captured {
-		if roles = append(roles, formula.RoleOf(w)); i >= ofA {
-			roles[1+i] |= formula.Saved
+func (s solve) RuleFor(wanted []bool, in, out, g []*ops.Expr) []*ops.Expr {
+	cotangents := make([]*ops.Expr, len(in))
+	x, db := out[0], formula.New(solve{s.solver, !s.adjoint}, formula.SpecOf(g[0]), slices.Concat(g, in[1:])...)
+	if cotangents[0] = db; s.adjoint {
+		x, db = db, x
+	}
+	operands := append([]*ops.Expr{x}, in[1:len(s.a.Inputs)]...)
+	var wrt []*ops.Expr
+	var places []int
+	for i := 1; i < len(operands); i++ {
+		if wanted[i] {
+			operands[i] = formula.Alias(in[i])
+			wrt, places = append(wrt, operands[i]), append(places, i)
 		}
 	}
-	return formula.New(&formula.Primitive{
-		Name: "ConjugateGradients", Params: fmt.Sprintf("%p %t", s, adjoint), Roles: roles, TakesEmpty: true, Run: s.run,
-		Rule: func(in []*ops.Expr, x, g *ops.Expr) []*ops.Expr {
-			cotangents, db := make([]*ops.Expr, len(in)), s.solve(g, in[1:], !adjoint)
-			if cotangents[0] = db; adjoint {
-				x, db = db, x
-			}
-			operands := append([]*ops.Expr{x}, in[1:1+ofA]...)
-			var wrt []*ops.Expr
-			var places []int
-			for i := 1; i <= ofA; i++ {
-				if roles[i] == formula.Ordinary {
-					operands[i] = formula.Alias(in[i])
-					wrt, places = append(wrt, operands[i]), append(places, i)
-				}
-			}
-			for j, dw := range reverse.Pullback(s.a.Apply(operands), []*ops.Expr{ops.Neg(db)}, wrt) {
-				cotangents[places[j]] = dw
-			}
-			return cotangents
-		},
-	}, b.Type(), b.Shape(), append([]*ops.Expr{b}, captured...)...)
+	for j, dw := range reverse.Pullback(s.a.Apply(operands), []*ops.Expr{ops.Neg(db)}, wrt) {
+		cotangents[places[j]] = dw
+	}
+	return cotangents
 }
 
 // A NotConvergedError (a pointer to one) fails a run in which an iteration does not reach its tolerance.

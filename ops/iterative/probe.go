@@ -3,7 +3,7 @@ package iterative
 import (
 	"math"
 
-	"github.com/backsolve/backsolve/internal/prim"
+	"github.com/backsolve/backsolve/internal/matrix"
 	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
 )
@@ -12,9 +12,9 @@ import (
 // of ‖A‖ from below, and 1 if Re(xᴴ·A·y) is not Re(yᴴ·A·x). A function that is not linear fails that test too.
 func (m method) probe(b *ops.Expr) (norm, notHermitian *ops.Expr) {
 	u, v := m.noise(b, 1), m.noise(b, 2)
-	au, av := applied(m.a, u), applied(m.a, v)
+	au, av := m.timesA(u), m.timesA(v)
 	y := times(ops.Div(m.norm(u), m.norm(au)), au)
-	ay := applied(m.a, y)
+	ay := m.timesA(y)
 	// The error that A may make adds up at random along v, so it grows as a norm does, and not as a product of two.
 	slack := max(m.Tolerance, math.Sqrt(b.Type().Epsilon()))
 	differs := func(x, ax *ops.Expr) *ops.Expr {
@@ -36,5 +36,5 @@ func (m method) noise(b *ops.Expr, seed float64) *ops.Expr {
 		return ops.BroadcastTo(ops.Sin(angles), b.Shape()...)
 	}
 	i := ops.Sqrt(like(b, -1))
-	return ops.BroadcastTo(ops.Exp(ops.Mul(i, prim.Convert(angles, b.Type()))), b.Shape()...)
+	return ops.BroadcastTo(ops.Exp(ops.Mul(i, matrix.Convert(angles, b.Type()))), b.Shape()...)
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/program"
 	"github.com/backsolve/backsolve/internal/shape"
 )
@@ -13,22 +12,34 @@ import (
 // A system that has stopped stays as it is, so this changes no result.
 const deviceSteps = 8
 
+func (s *solver) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	return env.ComputeAll(out, in, func(in []backend.Array) ([]backend.Array, error) {
+		x, err := s.run(env, in)
+		return []backend.Array{x}, err
+	})
+}
+
+// Workspace implements formula.Nester. A step holds the old state while it makes the new.
+func (s *solver) Workspace() float64 {
+	return s.stages.start.Program().Workspace() + s.stages.step.Program().Workspace()
+}
+
 // run iterates until every system has stopped, and a review starts none again. Only a number for each system ever leaves a device.
-func (s *solver) run(b backend.Backend, in []backend.Array) (x backend.Array, err error) {
-	p := s.programs()
-	state, err := call(&p.start, b, in)
+func (s *solver) run(env *backend.Env, in []backend.Array) (x backend.Array, err error) {
+	b, p := env.Backend, s.stages
+	state, err := p.start.Call(env, in)
 	if err != nil {
 		return x, err
 	}
 	defer free(b, state)
-	advance := func(stage *program.Pool) error {
-		next, err := call(stage, b, slices.Concat(state, in))
+	advance := func(stage *program.Nested) error {
+		next, err := stage.Call(env, slices.Concat(state, in))
 		free(b, state[:len(next)])
 		copy(state, next)
 		return err
 	}
 	for i, reviewed := 0, false; ; i++ {
-		stage := &p.step
+		stage := p.step
 		if !b.OnDevice() || i%deviceSteps == 0 {
 			flags, err := numbers(b, state[running])
 			if err != nil {
@@ -39,7 +50,7 @@ func (s *solver) run(b backend.Backend, in []backend.Array) (x backend.Array, er
 				break
 			}
 			if reviewed = stopped || i >= s.MaxIterations; reviewed {
-				stage, i = &p.review, -1
+				stage, i = p.review, -1
 			}
 		}
 		if err := advance(stage); err != nil {
@@ -47,7 +58,7 @@ func (s *solver) run(b backend.Backend, in []backend.Array) (x backend.Array, er
 		}
 	}
 
-	out, err := call(&p.finish, b, slices.Concat(state, in))
+	out, err := p.finish.Call(env, slices.Concat(state, in))
 	if err != nil {
 		return x, err
 	}
@@ -82,23 +93,9 @@ func (s *solver) verdict(b backend.Backend, batch []int, converged backend.Array
 	}
 }
 
-// call runs a program once. The caller frees its results.
-func call(p *program.Pool, b backend.Backend, in []backend.Array) ([]backend.Array, error) {
-	instance := p.Get(b)
-	defer p.Put(instance)
-	if err := instance.Run(in); err != nil {
-		return nil, err
-	}
-	out := make([]backend.Array, p.Outputs())
-	for i := range out {
-		out[i] = instance.Take(i)
-	}
-	return out, nil
-}
-
 func free(b backend.Backend, arrays []backend.Array) {
 	for _, a := range arrays {
-		formula.Free(b, a)
+		backend.Free(b, a)
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/prim"
+	"github.com/backsolve/backsolve/internal/matrix"
 	"github.com/backsolve/backsolve/internal/program"
 	"github.com/backsolve/backsolve/ops"
 )
@@ -31,43 +31,40 @@ const (
 	notHermitian // is 1 or 0.
 )
 
-// programs are the stages of the method of Hestenes and Stiefel (1952). Each takes b and the captured values last.
-type programs struct {
-	start        program.Pool // returns a state.
-	step, review program.Pool // take a state, and return its parts that change.
-	finish       program.Pool // takes a state, and returns x, its relative residual, and whether a failure is a breakdown or a stall.
+// stages are those of the method of Hestenes and Stiefel (1952). Each takes b and the captured values last.
+type stages struct {
+	start        *program.Nested // returns a state.
+	step, review *program.Nested // take a state, and return its parts that change.
+	finish       *program.Nested // takes a state, and returns x, its relative residual, and whether a failure is a breakdown or a stall.
 }
 
-// A method writes those stages.
+// A method writes a stage.
 type method struct {
 	*solver
-	captured []*ops.Expr
-	each     []int // is the shape of one number for each system.
+	b        *ops.Expr
+	ofA, ofM []*ops.Expr // are the captured values
+	each     []int       // is the shape of one number for each system.
 }
 
-func (s *solver) compile() *programs {
-	b := formula.InputLike(s.a.Inputs[0])
-	m := method{s, slices.Concat(s.a.Inputs[1:], s.m.Inputs[1:]), b.Shape()}
-	for axis := s.BatchAxes; axis < b.Rank(); axis++ {
-		m.each[axis] = 1
+func (s *solver) writeStages() stages {
+	operands := slices.Concat(s.a.Inputs, s.m.Inputs[1:])
+	on := func(in []*ops.Expr) method {
+		m := method{s, in[0], in[1:len(s.a.Inputs)], in[len(s.a.Inputs):], in[0].Shape()}
+		for axis := s.BatchAxes; axis < m.b.Rank(); axis++ {
+			m.each[axis] = 1
+		}
+		return m
 	}
-	first := m.start(b)
-	state := make([]*ops.Expr, len(first))
-	for i, x := range first {
-		state[i] = formula.InputLike(x)
+	state := on(operands).start()
+	stage := func(write func(m method, state []*ops.Expr) []*ops.Expr) *program.Nested {
+		return program.Nest(slices.Concat(state, operands), func(in []*ops.Expr) []*ops.Expr { return write(on(in[len(state):]), in[:len(state)]) })
 	}
-	operands := append([]*ops.Expr{b}, m.captured...)
-	var p programs
-	p.start.Program = program.Compile(operands, first)
-	p.step.Program = program.Compile(slices.Concat(state, operands), m.step(state))
-	p.review.Program = program.Compile(slices.Concat(state, operands), m.review(state, b))
-	p.finish.Program = program.Compile(slices.Concat(state, operands), m.finish(state))
-	return &p
+	start := program.Nest(operands, func(in []*ops.Expr) []*ops.Expr { return on(in).start() })
+	return stages{start, stage(method.step), stage(method.review), stage(method.finish)}
 }
 
-func applied(f formula.Body, v *ops.Expr) *ops.Expr {
-	return f.Apply(append([]*ops.Expr{v}, f.Inputs[1:]...))[0]
-}
+func (m method) timesA(v *ops.Expr) *ops.Expr { return m.a.Apply(append([]*ops.Expr{v}, m.ofA...))[0] }
+func (m method) timesM(v *ops.Expr) *ops.Expr { return m.m.Apply(append([]*ops.Expr{v}, m.ofM...))[0] }
 
 // dot returns the real part of each xᴴ·y.
 func (m method) dot(x, y *ops.Expr) *ops.Expr {
@@ -76,7 +73,7 @@ func (m method) dot(x, y *ops.Expr) *ops.Expr {
 
 // largest returns the greatest modulus in each system's vector, or 1 in place of 0.
 func (m method) largest(v *ops.Expr) *ops.Expr {
-	largest := prim.MaxTo(ops.Abs(v), m.each)
+	largest := matrix.MaxTo(ops.Abs(v), m.each)
 	return ops.Where(largest, largest, like(largest, 1))
 }
 
@@ -87,10 +84,10 @@ func (m method) norm(v *ops.Expr) *ops.Expr {
 }
 
 // times multiplies each system's vector by its real number.
-func times(c, v *ops.Expr) *ops.Expr { return ops.Mul(prim.Convert(c, v.Type()), v) }
+func times(c, v *ops.Expr) *ops.Expr { return ops.Mul(matrix.Convert(c, v.Type()), v) }
 
 // over divides instead.
-func over(v, c *ops.Expr) *ops.Expr { return ops.Div(v, prim.Convert(c, v.Type())) }
+func over(v, c *ops.Expr) *ops.Expr { return ops.Div(v, matrix.Convert(c, v.Type())) }
 
 func not(flag *ops.Expr) *ops.Expr { return ops.Sub(like(flag, 1), flag) }
 
@@ -111,10 +108,11 @@ func (m method) hasSteps(steps *ops.Expr) *ops.Expr {
 	return ops.Less(steps, like(steps, float64(m.MaxIterations)))
 }
 
-func (m method) start(b *ops.Expr) []*ops.Expr {
+func (m method) start() []*ops.Expr {
+	b := m.b
 	largest := m.largest(b)
 	r := over(b, largest)
-	z, rr := applied(m.m, r), m.dot(r, r)
+	z, rr := m.timesM(r), m.dot(r, r)
 	norm, refused := m.probe(b)
 	return []*ops.Expr{
 		correction: formula.Zeros(b), residual: r, direction: z, rho: m.dot(r, z), square: rr,
@@ -126,12 +124,12 @@ func (m method) start(b *ops.Expr) []*ops.Expr {
 
 func (m method) step(s []*ops.Expr) []*ops.Expr {
 	p, zero := s[direction], like(s[rho], 0)
-	ap := applied(m.a, p)
+	ap := m.timesA(p)
 	curvature := m.dot(p, ap)
 	moves := ops.Mul(s[running], ops.Less(zero, ops.Minimum(curvature, s[rho])))
 	alpha := ops.Div(s[rho], curvature)
 	r := ops.Where(moves, ops.Sub(s[residual], times(alpha, ap)), s[residual])
-	z, rr := applied(m.m, r), m.dot(r, r)
+	z, rr := m.timesM(r), m.dot(r, r)
 	rz, taken := m.dot(r, z), ops.Add(s[steps], moves)
 	return []*ops.Expr{
 		correction: ops.Where(moves, ops.Add(s[correction], times(alpha, p)), s[correction]),
@@ -153,12 +151,12 @@ const (
 
 // review judges each system by its true residual. One that has stopped too soon starts again from
 // there, as in iterative refinement, for as long as that halves the residual.
-func (m method) review(s []*ops.Expr, b *ops.Expr) []*ops.Expr {
-	x := ops.Add(s[solution], s[correction])
+func (m method) review(s []*ops.Expr) []*ops.Expr {
+	b, x := m.b, ops.Add(s[solution], s[correction])
 	// A meets x at its own size, at which it may not be linear, short of the ends of the range.
 	size := ops.Minimum(ops.Maximum(s[scale], like(s[scale], 0x1p-30)), like(s[scale], 0x1p30))
-	r := ops.Sub(over(b, s[scale]), over(applied(m.a, times(size, x)), size))
-	z, rr, normOfB := applied(m.m, r), m.dot(r, r), ops.Sqrt(s[firstSquare])
+	r := ops.Sub(over(b, s[scale]), over(m.timesA(times(size, x)), size))
+	z, rr, normOfB := m.timesM(r), m.dot(r, r), ops.Sqrt(s[firstSquare])
 	rounding := ops.Minimum(ops.Scale(ops.Mul(s[normOfA], m.norm(x)), roundoffs*b.Type().Epsilon()), ops.Scale(normOfB, mostRounding))
 	good := ops.Less(ops.Sqrt(rr), ops.Add(ops.Scale(normOfB, m.Tolerance), rounding))
 	good = ops.Mul(not(s[notHermitian]), ops.Where(s[firstSquare], good, like(rr, 1)))

@@ -3,62 +3,85 @@ package loop
 import (
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/program"
 	"github.com/backsolve/backsolve/internal/shape"
+	"github.com/backsolve/backsolve/ops"
 )
 
-// A compiled is the part of a scan's body that some of its results need.
-type compiled struct {
+// A pruned is the part of a scan that some of its results need.
+type pruned struct {
 	*scan
-	program.Pool
+	*program.Nested
 	results []int // holds the body's result that each output of the program is
+	reads   []bool
 }
 
-// runner returns the function that computes the needed results. It compiles on its first call.
-func (s *scan) runner(needed []bool) func(backend.Backend, []backend.Array) ([]backend.Array, error) {
-	compile := sync.OnceValue(func() *compiled { return s.compile(slices.Clone(needed)) })
-	return func(b backend.Backend, in []backend.Array) ([]backend.Array, error) { return compile().run(b, in) }
-}
-
-// compile adds to the needed results each carry that they read, until there are no more.
-func (s *scan) compile(needed []bool) *compiled {
-	for {
-		c := &compiled{scan: s}
-		for i, is := range needed {
-			if is {
-				c.results = append(c.results, i)
-			}
-		}
-		c.Program = program.Compile(s.Inputs, at(s.Results, c.results))
-		complete := true
+// Prune implements formula.Pruner. It adds to the needed results each carry that they read, until there are no more.
+func (s *scan) Prune(needed []bool) (formula.Primitive, []bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := fmt.Sprint(needed)
+	for needed = slices.Clone(needed); s.parts[key] == nil; {
+		p, complete := s.compile(needed), true
 		for i := range s.carries {
-			if c.Reads(i) && !needed[i] {
+			if p.reads[i] && !needed[i] {
 				needed[i], complete = true, false
 			}
 		}
 		if complete {
-			return c
+			s.parts[key] = p
 		}
 	}
+	return s.parts[key], s.parts[key].reads
 }
+
+func (s *scan) compile(needed []bool) *pruned {
+	p := &pruned{scan: s}
+	for i, is := range needed {
+		if is {
+			p.results = append(p.results, i)
+		}
+	}
+	part := formula.Body[ops.Expr]{Inputs: s.Inputs, Results: at(s.Results, p.results)}
+	p.Nested = program.Nest(s.Inputs, part.Apply)
+	for i := range s.Inputs {
+		p.reads = append(p.reads, p.Program().Reads(i) || s.steps == 0 && i < s.carries && needed[i])
+	}
+	return p
+}
+
+func (s *scan) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	needed := make([]bool, len(out))
+	for i, a := range out {
+		needed[i] = a != nil
+	}
+	p, _ := s.Prune(needed)
+	return p.Prepare(env, out, in)
+}
+
+func (c *pruned) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	return env.ComputeAll(out, in, func(in []backend.Array) ([]backend.Array, error) { return c.run(env, in) })
+}
+
+// Workspace implements formula.Nester.
+func (c *pruned) Workspace() float64 { return c.Program().Workspace() }
 
 // A pass is one run of a loop.
 type pass struct {
-	*compiled
-	b        backend.Backend
+	*pruned
+	env      *backend.Env
 	instance *program.Instance
 	in, out  []backend.Array
 	owned    []backend.Array   // holds, by input, what the pass has made and must free
 	pieces   [][]backend.Array // holds, by result, the slices that are to be joined on a device
 }
 
-func (c *compiled) run(b backend.Backend, in []backend.Array) (_ []backend.Array, err error) {
+func (c *pruned) run(env *backend.Env, in []backend.Array) (_ []backend.Array, err error) {
 	p := pass{
-		compiled: c, b: b, instance: c.Get(b), in: in,
+		pruned: c, env: env, instance: c.Get(env), in: in,
 		out: make([]backend.Array, len(c.Results)), owned: make([]backend.Array, len(in)), pieces: make([][]backend.Array, len(c.Results)),
 	}
 	defer p.cleanUp(&err)
@@ -90,10 +113,10 @@ func (p *pass) start() (err error) {
 	for _, r := range p.results {
 		switch y := p.Results[r]; {
 		case r < p.carries || y.Size() == 0:
-		case p.b.OnDevice():
+		case p.env.Backend.OnDevice():
 			p.pieces[r] = make([]backend.Array, p.steps)
 		default:
-			if p.out[r], err = formula.Zeroed(p.b, formula.Spec{Type: y.Type(), Shape: []int{p.steps, y.Size()}}); err != nil {
+			if p.out[r], err = backend.Zeros(p.env.Backend, backend.Type(y.Type()), []int{p.steps, y.Size()}); err != nil {
 				return err
 			}
 		}
@@ -106,7 +129,7 @@ func (p *pass) step(t int, inputs, outputs [][]byte) error {
 	for i := p.carries; i < p.carries+p.sequences; i++ {
 		if place := inputs[i]; place != nil {
 			copy(place, p.in[i].Host[t*len(place):])
-		} else if p.Reads(i) {
+		} else if p.reads[i] {
 			if err := p.setSlice(i, t); err != nil {
 				return err
 			}
@@ -140,7 +163,7 @@ func (p *pass) setSlice(i, t int) (err error) {
 	if x.Handle == nil {
 		x.Host = x.Host[t*size*x.Type.Size():][:size*x.Type.Size()]
 		p.instance.Set(i, &x)
-	} else if x, err = p.b.Gather(x, backend.View{Offset: t * size, Shape: []int{size}, Strides: []int{1}}); err == nil {
+	} else if x, err = p.env.Backend.Gather(x, backend.View{Offset: t * size, Shape: []int{size}, Strides: []int{1}}); err == nil {
 		p.own(i, x)
 	}
 	return err
@@ -148,23 +171,22 @@ func (p *pass) setSlice(i, t int) (err error) {
 
 // own makes a the value of an input, in place of the one before.
 func (p *pass) own(i int, a backend.Array) {
-	formula.Free(p.b, p.owned[i])
+	backend.Free(p.env.Backend, p.owned[i])
 	p.owned[i] = a
 	p.instance.Set(i, &a)
 }
 
 func (p *pass) finish(inputs [][]byte) (err error) {
-	join := formula.On(func(b backend.Indexer, in []backend.Array) (backend.Array, error) { return b.Concat(in, 0) })
 	for _, r := range p.results {
 		switch {
 		case r >= p.carries:
 			if len(p.pieces[r]) > 0 {
-				p.out[r], err = join(p.b, p.pieces[r])
+				p.out[r], err = p.join(p.pieces[r])
 			}
 		case inputs[r] != nil:
-			p.out[r], err = formula.Duplicate(p.b, backend.Array{Type: p.in[r].Type, Shape: p.in[r].Shape, Host: inputs[r]})
+			p.out[r], err = backend.Duplicate(p.env.Backend, backend.Array{Type: p.in[r].Type, Shape: p.in[r].Shape, Host: inputs[r]})
 		case p.steps == 0:
-			p.out[r], err = formula.Duplicate(p.b, p.in[r])
+			p.out[r], err = backend.Duplicate(p.env.Backend, p.in[r])
 		default:
 			p.out[r], p.owned[r] = p.owned[r], backend.Array{}
 		}
@@ -175,6 +197,17 @@ func (p *pass) finish(inputs [][]byte) (err error) {
 	return nil
 }
 
+func (p *pass) join(pieces []backend.Array) (backend.Array, error) {
+	joined, err := backend.Call(p.env, pieces, func(b backend.Indexer, in []backend.Array) ([]backend.Array, error) {
+		a, err := b.Concat(in, 0)
+		return []backend.Array{a}, err
+	})
+	if err != nil {
+		return backend.Array{}, err
+	}
+	return joined[0], nil
+}
+
 func (p *pass) cleanUp(err *error) {
 	p.Put(p.instance)
 	spare := append([][]backend.Array{p.owned}, p.pieces...)
@@ -182,6 +215,6 @@ func (p *pass) cleanUp(err *error) {
 		spare = append(spare, p.out)
 	}
 	for _, a := range slices.Concat(spare...) {
-		formula.Free(p.b, a)
+		backend.Free(p.env.Backend, a)
 	}
 }

@@ -5,9 +5,9 @@ package loop
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/reverse"
 	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
 )
@@ -25,8 +25,9 @@ import (
 // factorization, is computed once. There must be at least one of xs, to give the number of steps.
 //
 // An error in a run names its step, counted from 0. A gradient stores each step's carry, and
-// computes the rest of the body again.
+// computes the rest of the body again. What no result that is used depends on is neither computed nor differentiated.
 func Scan(body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init, xs []*ops.Expr) (final, ys []*ops.Expr) {
+	defer formula.In("loop.Scan")
 	if len(xs) == 0 {
 		ops.Failf("need at least one sequence, whose first axis gives the number of steps")
 	}
@@ -44,61 +45,95 @@ func Scan(body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init, xs []*ops
 		formula.Trace(func() { next, y = body(carry, x) })
 		return next, y
 	}
-	return scan{steps: xs[0].Dim(0)}.apply(traced, init, xs)
+	return (&scan{steps: xs[0].Dim(0)}).apply(traced, init, xs)
 }
 
-// A scan is a loop. Its body takes the carries, a slice of each sequence and the captured values.
-// It returns the next carries, the ys, and then the history: the carries that it was given.
+// A scan is the primitive of a loop. Its body takes the carries, a slice of each sequence and the captured values, as
+// the primitive takes its operands. It returns the next carries, the ys, and then the history: the carries that it was given.
 type scan struct {
-	formula.Body
+	formula.Body[ops.Expr]
 	steps     int
 	backwards bool
 
 	carries, sequences int
 	// The last carries only have something added to them at each step. They need no history.
 	sums int
+
+	mu    sync.Mutex
+	parts map[string]*pruned // by the results that are needed
 }
 
-func (s scan) apply(body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init, xs []*ops.Expr) (final, ys []*ops.Expr) {
-	s.carries, s.sequences = len(init), len(xs)
-	var params, specs []formula.Spec
+func (s *scan) apply(body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init, xs []*ops.Expr) (final, ys []*ops.Expr) {
+	s.carries, s.parts = len(init), map[string]*pruned{}
+	var params []formula.Spec
 	for _, c := range init {
 		formula.CheckNumbers(c)
 		params = append(params, formula.SpecOf(c))
 	}
 	for _, x := range xs {
-		params = append(params, formula.Spec{Type: x.Type(), Shape: x.Shape()[1:]})
+		params = append(params, formula.Like(x, x.Shape()[1:]))
 	}
 	var captured []*ops.Expr
 	s.Body, captured = formula.NewBody(params, func(in []*ops.Expr) []*ops.Expr {
-		next, y := body(slices.Clone(in[:s.carries]), in[s.carries:])
+		next, y := body(slices.Clone(in[:s.carries]), slices.Clone(in[s.carries:]))
 		if len(next) != s.carries {
 			ops.Failf("the body was given %d carries and returned %d", s.carries, len(next))
 		}
 		formula.CheckResults(next)
 		for i, c := range next {
-			reverse.MustMatch(fmt.Sprint("next carry ", i+1), c, "initial one", init[i])
+			formula.MustMatch(fmt.Sprint("next carry ", i+1), c, "initial one", init[i])
 		}
 		return slices.Concat(next, y, in[:s.carries-s.sums])
 	})
+	if len(s.Results) == 0 {
+		return nil, nil
+	}
 
+	// A sequence that the body ignores is no operand, so nothing computes it.
+	operands, inputs := slices.Clone(init), s.Inputs[:s.carries:s.carries]
+	for i, used := range s.Reaches(s.Results, func(*formula.Term, int) bool { return true })[s.carries:][:len(xs)] {
+		if used {
+			operands, inputs = append(operands, xs[i]), append(inputs, s.Inputs[s.carries+i])
+			s.sequences++
+		}
+	}
+	s.Inputs = append(inputs, s.Inputs[len(params):]...)
+
+	specs := make([]formula.Spec, len(s.Results))
 	for i, result := range s.Results {
-		if specs = append(specs, formula.SpecOf(result)); i >= s.carries {
+		if specs[i] = formula.SpecOf(result); i >= s.carries {
 			specs[i].Shape = shape.Join([]int{s.steps}, result.Shape()...)
 		}
 	}
-	if specs == nil {
-		return nil, nil
-	}
-	operands := slices.Concat(init, xs, captured)
-	k := &formula.TuplePrimitive{Name: "Scan", Params: fmt.Sprintf("%p", &s), TakesEmpty: true, Only: s.runner, Rule: s.rule}
-	k.Run = s.runner(slices.Repeat([]bool{true}, len(specs)))
-	for _, x := range operands {
-		k.Roles = append(k.Roles, formula.RoleOf(x))
-	}
-	results := formula.NewTuple(k, specs, operands...)
-	return slices.Clone(results[:s.carries]), slices.Clone(results[s.carries:s.history()])
+	results := formula.NewAll(s, specs, append(operands, captured...)...)
+	return slices.Clip(results[:s.carries]), slices.Clip(results[s.carries:s.history()])
 }
 
 // history is the position of the first carry's history among the results.
 func (s *scan) history() int { return len(s.Results) - (s.carries - s.sums) }
+
+func (s *scan) Traits() formula.Traits {
+	t := formula.Traits{Name: "Scan", TakesEmpty: true}
+	for _, x := range s.Inputs {
+		t.Roles = append(t.Roles, formula.RoleOf(x))
+	}
+	return t
+}
+
+// Flows implements formula.Router. A cotangent that reaches a carry flows on from there in the step before.
+func (s *scan) Flows(result int) []bool {
+	for results := []int{result}; ; {
+		flows, known := s.Reaches(at(s.Results, results), (*formula.Term).Differentiable), len(results)
+		for i, reached := range flows[:s.carries] {
+			if reached && !slices.Contains(results, i) {
+				results = append(results, i)
+			}
+		}
+		if len(results) == known {
+			if s.steps == 0 && result < s.carries {
+				flows[result] = true
+			}
+			return flows
+		}
+	}
+}

@@ -5,72 +5,70 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/prim"
-	"github.com/backsolve/backsolve/internal/shape"
-	"github.com/backsolve/backsolve/internal/spectral"
+	"github.com/backsolve/backsolve/internal/matrix"
 	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/ops/svd"
 )
 
-// Lstsq is backsolve.Lstsq. The pseudoinverse of a wide matrix is the adjoint of its adjoint's.
+// Lstsq returns the X that minimizes ‖A·X − B‖. If A is wide, it returns the solution of least norm. A column (of a wide A,
+// a row) that depends on the earlier ones to working precision is an [ops.SingularError] whose Pivot is its index.
+// Under MinNorm, A may have any rank, and the result is that of [svd.Lstsq].
+//
+// Options: Vector, Matrix, NoCheck, MinNorm.
 func Lstsq(a, b *ops.Expr, options ...ops.Option) *ops.Expr {
+	defer formula.In("qr.Lstsq")
 	s := system.Parse("Lstsq", options, ops.Vector, ops.Matrix, ops.NoCheck, ops.MinNorm)
 	if slices.Contains(options, ops.MinNorm) {
-		return system.Solve(a, b, s, spectral.Pseudoinverse{A: a})
+		return svd.Lstsq(a, b, options...)
 	}
-	_, rows, cols := prim.Matrices(a)
+	_, rows, cols := formula.Matrices(a)
 	tall, wide := a, rows < cols
-	if wide {
+	if wide { // Its pseudoinverse is the adjoint of its adjoint's.
 		tall = ops.ConjTranspose(a)
 	}
 	f := factor(tall)
-	return system.Solve(a, b, s, pseudoinverse{f, f.r(true), wide})
+	return system.Solve(a, b, s, func(b *ops.Expr, _ backend.Op) *ops.Expr {
+		return pseudoinverse{wide, s.Check}.times(f, f.r(true), b)
+	})
 }
 
-// pseudoinverse is A⁺ = R⁻¹·Qᴴ for a tall A.
+// A pseudoinverse multiplies by A⁺ = R⁻¹·Qᴴ for a tall A, or by its adjoint.
 type pseudoinverse struct {
-	factored
-	triangle *ops.Expr
-	wide     bool // The system's matrix is Aᴴ.
+	adjoint bool
+	check   system.Check
 }
 
-// Solve returns the least-squares solution. Lstsq takes no option that gives an op.
-func (p pseudoinverse) Solve(b *ops.Expr, _ backend.Op, check system.Check) *ops.Expr {
-	return p.times(b, p.wide, check)
-}
-
-// times returns A⁺·B, or A⁺ᴴ·B if adjoint. Call the operand or cotangent with A's number
-// of rows U, the other V, and let X = A⁺·U and Y = A⁺ᴴ·V. Then, either way
-// (Golub and Pereyra, 1973),
-//
-//	dA = (U − A·X)·(A⁺·Y)ᴴ − Y·Xᴴ
-//
-// and dB is whichever of X and Y is not the result.
-func (p pseudoinverse) times(b *ops.Expr, adjoint bool, check system.Check) *ops.Expr {
-	aShape := p.a.Shape()
-	_, m, n := shape.Split(aShape)
-	rows := n
-	if adjoint {
-		rows = m
+func (p pseudoinverse) times(f factored, r, b *ops.Expr) *ops.Expr {
+	rows := f.a.Dim(-1)
+	if p.adjoint {
+		rows = f.a.Dim(-2)
 	}
-	return formula.New(&formula.Primitive{
-		Name: "Lstsq", Params: []any{adjoint, check}, Roles: []formula.Role{formula.Unread, formula.Saved, formula.Saved},
-		Run: func(be backend.Backend, in []backend.Array) (backend.Array, error) {
-			x, err := applyPseudoinverse(be, in[1], in[2], in[3], adjoint, check.On)
-			return x, formula.Singular(err, check.Call, aShape)
-		},
-		Rule: func(in []*ops.Expr, out, g *ops.Expr) []*ops.Expr {
-			a, b := in[0], in[3]
-			p := pseudoinverse{factored: factored{a, in[1]}, triangle: in[2]}
-			db := p.times(g, !adjoint, system.Unchecked)
-			u, x, y := b, out, db
-			if adjoint {
-				u, x, y = g, db, out
-			}
-			da := prim.OuterSum(backend.Plain, -1, backend.Full, a.Shape(), ops.Sub(ops.MatMul(a, x), u), p.times(y, false, system.Unchecked), y, x)
-			return []*ops.Expr{da, nil, nil, prim.SumTo(db, b.Shape())}
-		},
-	}, b.Type(), system.SolutionShape(p.a, b, rows), p.a, p.qr, p.triangle, b)
+	return formula.New(p, system.Solution(f.a, b, rows), f.a, f.qr, r, b)
+}
+
+func (pseudoinverse) Traits() formula.Traits { return formula.Traits{Name: "Lstsq", Roles: onFactored} }
+
+func (p pseudoinverse) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	return p.check.Singular(env.Compute(out[0], func(be backend.Backend) (backend.Array, error) {
+		return applyPseudoinverse(be, *in[1], *in[2], *in[3], p.adjoint, p.check.On)
+	}), in[1])
+}
+
+// Rule calls the operand or cotangent with A's number of rows U, and the other V. For X = A⁺·U and Y = A⁺ᴴ·V,
+// dB is whichever of those is not the result, and either way (Golub and Pereyra, 1973),
+//
+//	dA = −((A·X − U)·(A⁺·Y)ᴴ + Y·Xᴴ)
+func (p pseudoinverse) Rule(in, out, g []*ops.Expr) []*ops.Expr {
+	f, r, b := factored{in[0], in[1]}, in[2], in[3]
+	dB := pseudoinverse{adjoint: !p.adjoint}.times(f, r, g[0])
+	u, x, y := b, out[0], dB
+	if p.adjoint {
+		u, x, y = g[0], dB, out[0]
+	}
+	residual := ops.Sub(ops.MatMul(f.a, x), u)
+	dA := ops.Add(matrix.Outer(backend.Plain, residual, pseudoinverse{}.times(f, r, y)), matrix.Outer(backend.Plain, y, x))
+	return []*ops.Expr{ops.Neg(ops.SumTo(dA, f.a.Shape())), nil, nil, ops.SumTo(dB, b.Shape())}
 }
 
 func applyPseudoinverse(be backend.Backend, qr, r, b backend.Array, adjoint, check bool) (backend.Array, error) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/prim"
 	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/vjp"
@@ -20,14 +19,11 @@ import (
 // As tr(E₀·J) is a derivative of det A, it is symmetric in all the E, so dA = J(E₁, …, Eₖ, Gᴴ)ᴴ
 // and dEᵢ is the adjoint of J with Gᴴ in place of Eᵢ.
 func adjugateSlope(a *ops.Expr, directions ...*ops.Expr) *ops.Expr {
-	batch, n := prim.Square(a)
+	batch, n := formula.Square(a)
 	if len(directions) >= n { // The adjugate is a polynomial of degree n − 1.
 		return nil
 	}
-	parts := formula.New(&formula.Primitive{
-		Name: "Diagonalize",
-		Run:  formula.On(func(b backend.Minors, in []backend.Array) (backend.Array, error) { return b.Diagonalize(in[0]) }),
-	}, a.Type(), shape.Join(batch, 3, n, n), a)
+	parts := formula.New(diagonalization{}, formula.Like(a, shape.Join(batch, 3, n, n)), a)
 	r, c, d := ops.Index(parts, -3, 0), ops.MatrixTranspose(ops.Index(parts, -3, 1)), ops.Diagonal(ops.Index(parts, -3, 2))
 
 	turned := make([]*ops.Expr, len(directions))
@@ -66,12 +62,7 @@ func slopeAtDiagonal(d *ops.Expr, directions []*ops.Expr) (slope *ops.Expr) {
 		}
 		return shape.Join(batch, s...)
 	}
-	others := formula.New(&formula.Primitive{
-		Name: "ProductsWithout", Params: count,
-		Run: formula.On(func(b backend.Minors, in []backend.Array) (backend.Array, error) {
-			return b.ProductsWithout(in[0], count)
-		}),
-	}, d.Type(), shape.Join(batch, slices.Repeat([]int{n}, count)...), d)
+	others := formula.New(productsWithout{count}, formula.Like(d, shape.Join(batch, slices.Repeat([]int{n}, count)...)), d)
 
 	for _, pi := range combin.Permutations(count, count) {
 		term := ops.Scale(others, sign(pi))
@@ -89,7 +80,7 @@ func slopeAtDiagonal(d *ops.Expr, directions []*ops.Expr) (slope *ops.Expr) {
 		} else {
 			term = ops.MatrixTranspose(term.As(shape.Join(batch, n, n)...))
 		}
-		slope = prim.Accumulate(slope, term)
+		slope = formula.Accumulate(ops.Add, slope, term)
 	}
 	return slope
 }
@@ -104,4 +95,26 @@ func sign(permutation []int) float64 {
 		}
 	}
 	return s
+}
+
+type diagonalization struct{}
+
+func (diagonalization) Traits() formula.Traits {
+	return formula.Traits{Name: "Diagonalize", NoGradient: true}
+}
+
+func (diagonalization) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	return backend.On(env, out, in, func(b backend.Minors, in []backend.Array) (backend.Array, error) { return b.Diagonalize(in[0]) })
+}
+
+type productsWithout struct{ count int }
+
+func (productsWithout) Traits() formula.Traits {
+	return formula.Traits{Name: "ProductsWithout", NoGradient: true}
+}
+
+func (p productsWithout) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	return backend.On(env, out, in, func(b backend.Minors, in []backend.Array) (backend.Array, error) {
+		return b.ProductsWithout(in[0], p.count)
+	})
 }

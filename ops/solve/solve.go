@@ -1,65 +1,81 @@
 // Package solve holds the ops that rest on the LU factorization, for formulas. See package ops.
+// All of them on one matrix share one factorization, and so do their gradients.
 package solve
 
 import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/prim"
+	"github.com/backsolve/backsolve/internal/matrix"
 	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
 )
 
-// factored is a matrix with its factorization. Equal nodes merge, so every op on one
-// matrix, forward or backward, shares one. The factorization never fails, since Det
-// and NoCheck share it too; it records bad pivots for a solve to raise.
+// Solve returns X with op(A)·X = B, by LU with partial pivoting. The batch axes of a and b broadcast.
+// A matrix that is singular to working precision is an [ops.SingularError].
+//
+// Options: Transpose, Adjoint, Right, Vector, Matrix, NoCheck.
+func Solve(a, b *ops.Expr, options ...ops.Option) *ops.Expr {
+	defer formula.In("solve.Solve")
+	s := system.Parse("Solve", options, ops.Transpose, ops.Adjoint, ops.Right, ops.Vector, ops.Matrix, ops.NoCheck)
+	f := factor(a)
+	return system.Solve(a, b, s, func(b *ops.Expr, op backend.Op) *ops.Expr { return f.solve(b, op, s.Check) })
+}
+
+// Inv returns A⁻¹. To multiply by it, [Solve] is faster and more accurate.
+//
+// Options: NoCheck.
+func Inv(a *ops.Expr, options ...ops.Option) *ops.Expr {
+	defer formula.In("solve.Inv")
+	return factor(a).inverse(backend.Plain, system.Parse("Inv", options, ops.NoCheck).Check)
+}
+
+// factored is a matrix with its factorization. Equal terms merge, so no cache is needed to share one.
 type factored struct{ a, lu *ops.Expr }
 
-// roles are those of a factored's two operands: ops read lu and are differentiable in a.
-var roles = []formula.Role{formula.Unread, formula.Saved}
+// onFactored holds the roles of a factored's two operands: a primitive reads lu, and is differentiable in a.
+var onFactored = []formula.Role{formula.Unread, formula.Saved}
 
 func factor(a *ops.Expr) factored {
-	prim.Square(a)
-	return factored{a, formula.New(&formula.Primitive{
-		Name: "LU", Opaque: true,
-		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
-			return b.LU(out, in[0])
-		},
-		Run: formula.On(func(b backend.Solvers, in []backend.Array) (backend.Array, error) { return b.LU(in[0]) }),
-	}, a.Type(), a.Shape(), a)}
+	formula.Square(a)
+	return factored{a, formula.New(lu{}, formula.SpecOf(a), a)}
 }
 
-// Solve is backsolve.Solve.
-func Solve(a, b *ops.Expr, options ...ops.Option) *ops.Expr {
-	s := system.Parse("Solve", options, ops.Transpose, ops.Adjoint, ops.Right, ops.Vector, ops.Matrix, ops.NoCheck)
-	return system.Solve(a, b, s, factor(a))
+// lu never fails, since Det and NoCheck share it too. It records bad pivots for a solve to raise.
+type lu struct{}
+
+func (lu) Traits() formula.Traits { return formula.Traits{Name: "LU", Opaque: true, NoGradient: true} }
+
+func (lu) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	return env.LU(out[0], in[0])
 }
 
-// Inv is backsolve.Inv.
-func Inv(a *ops.Expr, options ...ops.Option) *ops.Expr {
-	return factor(a).inverse(backend.Plain, system.Parse("Inv", options, ops.NoCheck).Check)
+// solve returns X with op(A)·X = B.
+func (f factored) solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Expr {
+	return formula.New(solution{system.Simplest(op, b), check}, system.Solution(f.a, b, f.a.Dim(-1)), f.a, f.lu, b)
 }
 
 // inverse returns op(A)⁻¹.
 func (f factored) inverse(op backend.Op, check system.Check) *ops.Expr {
-	return f.Solve(ops.Identity(f.a.Type(), f.a.Dim(-1)), op, check)
+	return f.solve(ops.Identity(f.a.Type(), f.a.Dim(-1)), op, check)
 }
 
-// Solve returns X with op(A)·X = B.
-func (f factored) Solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Expr {
-	aShape := f.a.Shape()
-	op = op.On(b.Type())
-	return formula.New(&formula.Primitive{
-		Name: "Solve", Params: []any{op, check}, Roles: roles,
-		Bind: func(b backend.Binder, in []backend.Array, out *backend.Array) func() error {
-			return formula.Reporting(b.Solve(*out, in[1], in[2], op, check.On), formula.Singular, check.Call, aShape)
-		},
-		Run: formula.On(func(be backend.Solvers, in []backend.Array) (backend.Array, error) {
-			x, err := be.Solve(in[1], in[2], op, check.On)
-			return x, formula.Singular(err, check.Call, aShape)
-		}),
-		Rule: func(in []*ops.Expr, x, g *ops.Expr) []*ops.Expr {
-			da, db := system.Rule(in[0], in[2], x, g, op, backend.Full, factored{in[0], in[1]})
-			return []*ops.Expr{da, nil, db}
-		},
-	}, b.Type(), system.SolutionShape(f.a, b, f.a.Dim(-1)), f.a, f.lu, b)
+type solution struct {
+	op    backend.Op
+	check system.Check
+}
+
+func (solution) Traits() formula.Traits { return formula.Traits{Name: "Solve", Roles: onFactored} }
+
+func (s solution) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	x, lu, b := out[0], in[1], in[2]
+	return s.check.Singular(env.Solve(x, lu, b, s.op, s.check.On), lu)
+}
+
+// Rule is that of package trsm without the mask, on the same factorization:
+//
+//	dB = op(A)⁻ᴴ·G    dA = op(−dB·Xᴴ)
+func (s solution) Rule(in, out, g []*ops.Expr) []*ops.Expr {
+	f, b, x := factored{in[0], in[1]}, in[2], out[0]
+	dB := f.solve(g[0], s.op^backend.Adjoint, system.Unchecked)
+	return []*ops.Expr{ops.Neg(ops.SumTo(matrix.Outer(s.op, dB, x), f.a.Shape())), nil, ops.SumTo(dB, b.Shape())}
 }

@@ -10,8 +10,9 @@ import (
 
 	"github.com/backsolve/backsolve/cuda/internal/device"
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cudatest"
-	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/ref"
 )
 
@@ -38,8 +39,22 @@ var choleskyThenTrsm = factored(func(b backend.Backend, a array) (array, error) 
 		return b.TriangularSolve(l, in[0], backend.Lower, backend.Adjoint, true)
 	})
 
+// orHost returns the call that falls back to the CPU, as a primitive's kernel does.
+func orHost[C any](run func(c C, in []array) (array, error)) call {
+	return func(b backend.Backend, in []array) (array, error) {
+		out, err := backend.Call(&backend.Env{Backend: b, Host: cpu.New(kernel.Sets()[0])}, in, func(c C, in []array) ([]array, error) {
+			a, err := run(c, in)
+			return []array{a}, err
+		})
+		if err != nil {
+			return array{}, err
+		}
+		return out[0], nil
+	}
+}
+
 // chain takes its first operand as the three diagonals of a matrix, and as the right-hand side too.
-var chain = formula.On(func(b backend.BandSolver, in []array) (array, error) {
+var chain = orHost(func(b backend.BandSolver, in []array) (array, error) {
 	lu, err := b.BandLU([]backend.Strip{{Order: in[0].Shape[1], Below: 1, Rows: in[0].Shape[1], Width: 3}}, in[:1])
 	if err != nil {
 		return lu, err
@@ -47,7 +62,7 @@ var chain = formula.On(func(b backend.BandSolver, in []array) (array, error) {
 	return b.BandSolve(lu, in[0], backend.Plain, false)
 })
 
-var diagonalize = formula.On(func(b backend.Minors, in []array) (array, error) { return b.Diagonalize(in[0]) })
+var diagonalize = orHost(func(b backend.Minors, in []array) (array, error) { return b.Diagonalize(in[0]) })
 
 const never = "1000000000"
 

@@ -2,7 +2,9 @@
 package parallel
 
 import (
+	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 )
 
@@ -69,7 +71,7 @@ type job struct {
 	taken    []counter // the tasks taken from each queue; the queues are equal, contiguous ranges of them
 	finished atomic.Int64
 	done     event
-	panicked atomic.Pointer[any]
+	panicked atomic.Pointer[string]
 }
 
 const cacheLine = 64
@@ -96,9 +98,8 @@ func (j *job) work(worker int) {
 
 func (j *job) run(i int) {
 	defer func() {
-		if p := recover(); p != nil {
-			value := p // Only this copy escapes, so a task that does not panic allocates nothing.
-			j.panicked.CompareAndSwap(nil, &value)
+		if p := recover(); p != nil { // The caller's goroutine panics in its place, and cannot see this stack.
+			j.panicked.CompareAndSwap(nil, new(fmt.Sprintf("%v\n\n%s", p, debug.Stack())))
 		}
 		if j.finished.Add(1) == int64(j.n) {
 			j.done.signal()

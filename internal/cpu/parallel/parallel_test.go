@@ -3,6 +3,7 @@ package parallel
 import (
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -60,7 +61,7 @@ func TestGraphWaitsForEarlierTasks(t *testing.T) {
 func TestPanicReachesTheCaller(t *testing.T) {
 	withThreads(t, 8)
 	defer func() {
-		if p := recover(); p != "third" {
+		if p, _ := recover().(string); !strings.HasPrefix(p, "third\n") || !strings.Contains(p, "parallel_test.go") {
 			t.Errorf("recovered %v", p)
 		}
 	}()
