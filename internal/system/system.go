@@ -12,10 +12,29 @@ import (
 // A Solver returns X with op(A)·X = B, for a stack of matrices B.
 type Solver func(b *ops.Expr, op backend.Op) *ops.Expr
 
+// A Matrix is what a right-hand side is read against.
+type Matrix struct {
+	Type   ops.Type
+	Shape  []int // has the batch axes, and then two
+	Length int   // is what each column of a right-hand side must have
+}
+
 // Solve checks a right-hand side against a and reduces every reading of it to the one that
 // a Solver implements. A vector is a column, and X·op(A) = B is op(A)ᵀ·Xᵀ = Bᵀ.
-func Solve(a, b *ops.Expr, s Settings, solver Solver) *ops.Expr {
-	columns, vector := Columns(a, b, s)
+func Solve(a, b *ops.Expr, s Settings, solver Solver) *ops.Expr { return Dense(a).Solve(b, s, solver) }
+
+// Dense describes a stack of matrices.
+func Dense(a *ops.Expr) Matrix {
+	_, rows, _ := formula.Matrices(a)
+	return Matrix{a.Type(), a.Shape(), rows}
+}
+
+// String gives the shape, for messages.
+func (a Matrix) String() string { return shape.String(a.Shape) }
+
+// Solve is the function of that name for a matrix that may not be dense.
+func (a Matrix) Solve(b *ops.Expr, s Settings, solver Solver) *ops.Expr {
+	columns, vector := a.Columns(b, s)
 	op := s.Op
 	if s.Right {
 		op ^= backend.Transpose
@@ -31,10 +50,12 @@ func Solve(a, b *ops.Expr, s Settings, solver Solver) *ops.Expr {
 }
 
 // Columns checks a right-hand side against a. It returns it as a stack of matrices, and whether it is one of vectors.
-func Columns(a, b *ops.Expr, s Settings) (columns *ops.Expr, vector bool) {
-	formula.SameType(a, b)
-	aBatch, rows, _ := formula.Matrices(a)
-	vector = s.Vector || !s.Matrix && (b.Rank() <= 1 || slices.Equal(b.Shape(), a.Shape()[:a.Rank()-1]))
+func (a Matrix) Columns(b *ops.Expr, s Settings) (columns *ops.Expr, vector bool) {
+	if a.Type != b.Type() {
+		ops.Failf("the operands must have one type; got %v and %v", a.Type, b.Type())
+	}
+	aBatch, _, _ := shape.Split(a.Shape)
+	vector = s.Vector || !s.Matrix && (b.Rank() <= 1 || slices.Equal(b.Shape(), shape.Join(aBatch, a.Length)))
 
 	var form string
 	switch {
@@ -48,8 +69,8 @@ func Columns(a, b *ops.Expr, s Settings) (columns *ops.Expr, vector bool) {
 		columns, form = b, "matrices, must be (..., %d, k)"
 	}
 	bBatch, length, _ := shape.Split(columns.Shape())
-	if length != rows {
-		ops.Failf("B, read as "+form+"; got A %v and B %v", rows, a, b)
+	if length != a.Length {
+		ops.Failf("B, read as "+form+"; got A %v and B %v", a.Length, a, b)
 	}
 	if _, ok := shape.Broadcast(aBatch, bBatch); !ok {
 		ops.Failf("the batch axes of A and B must broadcast; got A %v and B %v", a, b)

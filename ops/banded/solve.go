@@ -56,8 +56,7 @@ func TridiagonalSolve(sub, diag, super, b *ops.Expr, options ...ops.Option) *ops
 		ops.Failf("the batch axes of the diagonals must broadcast; got shapes %v, %v and %v", sub, diag, super)
 	}
 	n := diag.Dim(-1)
-	asBand := formula.Input[ops.Expr](formula.Like(diag, shape.Join(batch, n, 3))) // It lends its shape to the reading of b.
-	return system.Solve(asBand, b, s, factor(batch, backend.Diagonals(n), columns...).solver(s.Check))
+	return system.Matrix{Type: diag.Type(), Shape: shape.Join(batch, n, 3), Length: n}.Solve(b, s, factor(batch, backend.Diagonals(n), columns...).solver(s.Check))
 }
 
 // factored is a banded matrix with its factorization, which all solves with it share, as in package solve.

@@ -28,7 +28,7 @@ func Downdate(factor, v *ops.Expr, options ...ops.Option) *ops.Expr {
 func modify(call string, down bool, factor, v *ops.Expr, options []ops.Option) *ops.Expr {
 	s := system.Parse(call, options, ops.Upper, ops.Vector, ops.Matrix, ops.NoCheck)
 	formula.Square(factor)
-	v, _ = system.Columns(factor, v, s)
+	v, _ = system.Dense(factor).Columns(v, s)
 	if batch, n, k := shape.Split(v.Shape()); k == 0 {
 		v = ops.Sum(v, -1).As(shape.Join(batch, n, 1)...) // A column of zeros does the same.
 	}

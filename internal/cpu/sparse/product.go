@@ -1,0 +1,139 @@
+package sparse
+
+import (
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+// run is the most terms that are added in sequence. A longer sum, as in an intercept's row, adds up runs, and so keeps its digits.
+const run = 256
+
+// eachRow calls body on ranges of the rows of some members of a batch. Each entry costs about so many nanoseconds.
+func eachRow(p *backend.Pattern, members, cost int, body func(member, lo, hi int)) {
+	parallel.For(members*p.Rows, cost*(1+p.Entries()/p.Rows), func(lo, hi int) {
+		for member := lo / p.Rows; member*p.Rows < hi; member++ {
+			body(member, max(lo-member*p.Rows, 0), min(hi-member*p.Rows, p.Rows))
+		}
+	})
+}
+
+// SumRows is backend.SparseMultiplier's, into out.
+func SumRows[T backend.Number](out backend.Array, p *backend.Pattern, v backend.Array) {
+	sums, terms := backend.Slice[T](out), backend.Slice[T](v)
+	eachRow(p, len(sums)/p.Rows, 1, func(member, lo, hi int) {
+		sums, terms := sums[member*p.Rows:], terms[member*p.Cols:]
+		for i := lo; i < hi; i++ {
+			if row := p.Row(i); len(row) == 1 {
+				sums[i] = terms[row[0]]
+			} else {
+				sums[i] = sumAt(terms, row)
+			}
+		}
+	})
+}
+
+func sumAt[T backend.Number](x []T, at []int32) (sum T) {
+	if len(at) > run {
+		return sumAt(x, at[:len(at)/2]) + sumAt(x, at[len(at)/2:])
+	}
+	for _, j := range at {
+		sum += x[j]
+	}
+	return sum
+}
+
+// Product is backend.SparseMultiplier's SparseProduct, into out.
+func Product[T backend.Number](out backend.Array, p *backend.Pattern, values, x backend.Array) {
+	batch, _, k := shape.Split(out.Shape)
+	xBatch, _, _ := shape.Split(x.Shape)
+	loop := shape.NewLoop(batch, values.Shape[:len(values.Shape)-1], xBatch)
+	eachRow(p, loop.Size(), k, func(member, lo, hi int) {
+		y := backend.Slice[T](out)[member*p.Rows*k:]
+		a, x := backend.Slice[T](values)[loop.Offset(0, member)*p.Entries():], backend.Slice[T](x)[loop.Offset(1, member)*p.Cols*k:]
+		for i := lo; i < hi; i++ {
+			if row, a := p.Row(i), a[p.Start[i]:]; k == 1 {
+				y[i] = dotAt(a, x, row)
+			} else {
+				combineRows(y[i*k:][:k], a, x, row)
+			}
+		}
+	})
+}
+
+// dotAt returns Σ a[e]·x[at[e]].
+func dotAt[T backend.Number](a, x []T, at []int32) (sum T) {
+	if half := len(at) / 2; len(at) > run {
+		return dotAt(a, x, at[:half]) + dotAt(a[half:], x, at[half:])
+	}
+	a = a[:len(at)]
+	for e, j := range at {
+		sum += a[e] * x[j]
+	}
+	return sum
+}
+
+// combineRows is dotAt for an x whose rows are as long as y, which it sets.
+func combineRows[T backend.Number](y, a, x []T, at []int32) {
+	if half := len(at) / 2; len(at) > run {
+		rest := pool.Get[T](len(y))
+		combineRows(y, a, x, at[:half])
+		combineRows(rest, a[half:], x, at[half:])
+		for c := range y {
+			y[c] += rest[c]
+		}
+		pool.Put(rest)
+		return
+	}
+	clear(y)
+	for e, j := range at {
+		for c, v := range x[int(j)*len(y):][:len(y)] {
+			y[c] += a[e] * v
+		}
+	}
+}
+
+// Sampled is backend.SparseMultiplier's SampledProduct, into out.
+func Sampled[T backend.Number](out backend.Array, p *backend.Pattern, u, v backend.Array) {
+	uBatch, _, k := shape.Split(u.Shape)
+	vBatch, _, _ := shape.Split(v.Shape)
+	batch := out.Shape[:len(out.Shape)-1]
+	over, _ := shape.Broadcast(batch, uBatch, vBatch)
+	members, terms := shape.NewLoop(over, batch, uBatch, vBatch).Partition(0)
+	eachRow(p, members.Size(), k*terms.Size(), func(member, lo, hi int) {
+		first := int(p.Start[lo])
+		values := backend.Slice[T](out)[members.Offset(0, member)*p.Entries():][first:p.Start[hi]]
+		sum := values
+		if clear(values); terms.Size() > run {
+			sum = pool.Get[T](len(values))
+			defer pool.Put(sum)
+			clear(sum)
+		}
+		for term := range terms.Size() {
+			u := backend.Slice[T](u)[(members.Offset(1, member)+terms.Offset(1, term))*p.Rows*k:]
+			v := backend.Slice[T](v)[(members.Offset(2, member)+terms.Offset(2, term))*p.Cols*k:]
+			for i := lo; i < hi; i++ {
+				for e, j := range p.Row(i) {
+					sum[int(p.Start[i])+e-first] += dot(u[i*k:][:k], v[int(j)*k:])
+				}
+			}
+			if terms.Size() > run && ((term+1)%run == 0 || term+1 == terms.Size()) {
+				for e := range values {
+					values[e], sum[e] = values[e]+sum[e], 0
+				}
+			}
+		}
+	})
+}
+
+func dot[T backend.Number](x, y []T) (sum T) {
+	if half := len(x) / 2; len(x) > run {
+		return dot(x[:half], y) + dot(x[half:], y[half:])
+	}
+	y = y[:len(x)]
+	for i := range x {
+		sum += x[i] * y[i]
+	}
+	return sum
+}
