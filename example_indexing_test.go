@@ -54,3 +54,27 @@ func ExampleJacobian() {
 	// [1 2 3 4 5 6]
 	// [70 88 88 112]
 }
+
+// Total the observations of each group.
+func ExampleSegmentSum() {
+	g := G.NewGraph()
+	x := input(g, "x", []float64{1, 2, 3, 4}, 4)
+	groups := G.NodeFromAny(g, tensor.New(tensor.WithBacking([]int{2, 0, 2, 2})), G.WithName("groups"))
+	show(G.Must(backsolve.SegmentSum(x, 0, groups, 3)))
+	// Output:
+	// [2 0 8]
+}
+
+func ExampleCumSum() {
+	g := G.NewGraph()
+	x, logs := input(g, "x", []float64{1, 2, 3}, 3), input(g, "logs", []float64{-1000, -2000, 1000}, 3)
+	show(
+		G.Must(backsolve.CumSum(x, 0)),
+		G.Must(backsolve.CumSum(G.Must(backsolve.Flip(x, 0)), 0)),
+		G.Must(backsolve.LogCumSumExp(logs, 0)),
+	)
+	// Output:
+	// [1 3 6]
+	// [3 5 6]
+	// [-1000 -1000 1000]
+}

@@ -22,11 +22,17 @@ func Index(x *G.Node, axis, i int) (*G.Node, error) {
 	return unary("Index", func(x expr) expr { return ops.Index(x, axis, i) }, x)
 }
 
-// Take returns x at the given positions along an axis. The indices are a vector of int, which
-// may be bound anew before each run; one that is out of range fails the run. The gradients of
-// repeated positions add up in a fixed order, so they repeat bit for bit, on a GPU too.
+// Take returns x at the given positions along an axis, which the axes of the indices replace. The indices
+// are integers, and may be bound anew before each run; one that is out of range fails the run. The gradients
+// of repeated positions add up in a fixed order, so they repeat bit for bit, on a GPU too.
 func Take(x *G.Node, axis int, indices *G.Node) (*G.Node, error) {
 	return build.Node("Take", func(in []expr) expr { return ops.Take(in[0], axis, in[1]) }, x, indices)
+}
+
+// SegmentSum adds slice i of x, along an axis, into place indices[i] of n. It is the adjoint of [Take].
+// Indices of another rank than 1 stand for as many axes of x, which become one; that axis is numbered as in the result.
+func SegmentSum(x *G.Node, axis int, indices *G.Node, n int) (*G.Node, error) {
+	return build.Node("SegmentSum", func(in []expr) expr { return ops.SegmentSum(numbers(in[0]), axis, in[1], n) }, x, indices)
 }
 
 // Concat joins xs along an axis. Their other axes must agree.
@@ -49,4 +55,9 @@ func join(name string, op func(int, ...expr) expr, axis int, xs G.Nodes) (*G.Nod
 // Permute reorders the axes of x: axis i of the result is axes[i] of x.
 func Permute(x *G.Node, axes ...int) (*G.Node, error) {
 	return variadic("Permute", ops.Permute, x, axes)
+}
+
+// Flip reverses x along an axis.
+func Flip(x *G.Node, axis int) (*G.Node, error) {
+	return unary("Flip", func(x expr) expr { return ops.Flip(x, axis) }, x)
 }

@@ -32,5 +32,16 @@ func LogSoftmax(x *G.Node, axis int) (*G.Node, error) {
 	return unary("LogSoftmax", func(x expr) expr { return ops.LogSoftmax(x, axis) }, x)
 }
 
+// CumSum returns the running sums of x along an axis. They are kept in double precision, whatever the type.
+func CumSum(x *G.Node, axis int) (*G.Node, error) {
+	return unary("CumSum", func(x expr) expr { return ops.CumSum(x, axis) }, x)
+}
+
+// LogCumSumExp returns the logarithms of the running sums of eˣ along an axis of a real x.
+// It neither overflows nor underflows. An infinite element gets the gradient 0.
+func LogCumSumExp(x *G.Node, axis int) (*G.Node, error) {
+	return unary("LogCumSumExp", func(x expr) expr { return ops.LogCumSumExp(x, axis) }, x)
+}
+
 // Distances returns the square roots of [SquaredDistances]. Where one is 0, its derivatives are 0.
 func Distances(x, y *G.Node) (*G.Node, error) { return binary("Distances", ops.Distances, x, y) }

@@ -108,6 +108,29 @@ func (p permutation) Absorb(in []*Expr) *Expr {
 	return nil
 }
 
+// Flip reverses x along an axis.
+func Flip(x *Expr, axis int) *Expr {
+	defer formula.In("ops.Flip")
+	return formula.New(reversal{formula.Axis(x, axis)}, formula.SpecOf(x), x)
+}
+
+// A reversal is its own adjoint.
+type reversal struct{ axis int }
+
+func (reversal) Traits() formula.Traits { return formula.Traits{Name: "Flip"} }
+
+func (r reversal) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
+	indices := make([]int, in[0].Shape[r.axis])
+	for i := range indices {
+		indices[i] = len(indices) - 1 - i
+	}
+	return backend.On(env, out, in, func(b backend.Indexer, in []backend.Array) (backend.Array, error) {
+		return b.Take(in[0], r.axis, indices)
+	})
+}
+
+func (r reversal) Rule(_, _, g []*Expr) []*Expr { return list(Flip(g[0], r.axis)) }
+
 // swapLast is the permutation that transposes matrices.
 func swapLast(rank int) permutation {
 	axes := make(permutation, rank-2, rank)

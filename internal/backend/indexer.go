@@ -8,7 +8,7 @@ import (
 )
 
 // An Indexer picks and joins the slices of arrays along one axis. Indices are in
-// Go's memory on every back end, and one that is out of range is CheckIndices's error.
+// Go's memory on every back end, and one that is out of range is an *IndexError.
 type Indexer interface {
 	// Concat joins arrays whose shapes differ only along the axis.
 	Concat(xs []Array, axis int) (Array, error)
@@ -25,8 +25,14 @@ func CheckIndices(indices []int, axis, length int) error {
 	if k < 0 {
 		return nil
 	}
-	return fmt.Errorf("backsolve: Take: index %d, at position %d of the indices, is out of range for axis %d of length %d",
-		indices[k], k, axis, length)
+	return &IndexError{Index: indices[k], Position: k, Axis: axis, Length: length}
+}
+
+// An IndexError is an index that is out of range. Its position counts in row-major order.
+type IndexError struct{ Index, Position, Axis, Length int }
+
+func (e *IndexError) Error() string {
+	return fmt.Sprintf("index %d, at position %d of the indices, is out of range for axis %d of length %d", e.Index, e.Position, e.Axis, e.Length)
 }
 
 // SortTerms returns a table in which table[table[i]:table[i+1]] lists the positions of i among the indices.
