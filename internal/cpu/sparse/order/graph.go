@@ -40,3 +40,19 @@ func fill[T any](s []T, x T) []T {
 	}
 	return s
 }
+
+// A stack lends memory, all of which returns when the stack is set back to an earlier height.
+type stack[T any] struct {
+	memory []T
+	height int
+}
+
+// take returns n elements of unspecified value.
+func (s *stack[T]) take(n int) []T {
+	if s.height += n; s.height > len(s.memory) {
+		s.memory = make([]T, 2*s.height) // What is on loan stays in the old memory.
+	}
+	return s.memory[s.height-n : s.height : s.height]
+}
+
+func (s *stack[T]) release(height int) { s.height = height }

@@ -87,6 +87,15 @@ func crossed(rows, first, second int) edges {
 	return e
 }
 
+// stars is a path of hubs, each with leaves of its own.
+func stars(hubs, leaves int) edges {
+	e := union(grid(hubs), make(edges, hubs*leaves))
+	for leaf := range hubs * leaves {
+		e.add(leaf%hubs, hubs+leaf)
+	}
+	return e
+}
+
 func random(n, count int, seed uint64) edges {
 	e, r := make(edges, n), rand.New(rand.NewPCG(seed, 3))
 	for range count {

@@ -15,6 +15,7 @@ type quotient struct {
 	ring      []int32 // links the vertices of each supervariable in a cycle
 	first     []int32 // the head of the queue of each degree
 	buckets   []int32 // the hash table of mergeTwins
+	touched   []int32 // the neighbours of the pivots of eliminateLight
 	own       int32   // the nodes from here on are the halo
 	least     int32   // no queue below this degree has a variable
 	remaining int32   // the weight of all variables
@@ -40,19 +41,30 @@ type node struct {
 // absorbed is the mark of an element whose clique lies inside a later one.
 const absorbed = -1
 
-// minimumDegree writes the vertices of g into order as it eliminates them, and returns a close bound on their flops.
-func (q *quotient) minimumDegree(g *graph, order []int32) (flops float64) {
+// minimumDegree writes the vertices of g into order as it eliminates them, and returns a close bound on their
+// flops, in all and in the costliest front.
+func (q *quotient) minimumDegree(g *graph, order []int32) (flops, costliest float64) {
 	q.load(g)
-	for order = order[:0]; len(order) < g.size(); {
-		pivot, done := q.dequeueLeast(), len(order)
+	order = order[:0]
+	for lightLimit := int32(1); len(order) < g.size(); {
+		pivot, done := q.leastVariable(), len(order)
+		if q.least >= lightLimit { // Each doubling of the least degree has one round.
+			lightLimit = int32(min(2*int64(q.least), int64(len(q.first))))
+			order = q.eliminateLight(lightLimit, order)
+			for _, v := range order[done:] {
+				flops += frontFlops(1, int(q.nodes[v].degree))
+			}
+			continue
+		}
 		q.eliminate(pivot)
 		order = append(order, pivot)
 		for v := q.ring[pivot]; v != pivot; v = q.ring[v] {
 			order = append(order, v)
 		}
-		flops += frontFlops(len(order)-done, int(q.nodes[pivot].degree))
+		front := frontFlops(len(order)-done, int(q.nodes[pivot].degree))
+		flops, costliest = flops+front, max(costliest, front)
 	}
-	return flops
+	return flops, costliest
 }
 
 // load makes each vertex of g a variable.
@@ -114,6 +126,7 @@ func (q *quotient) formElement(pivot int32) []int32 {
 	if cap(q.lists)-len(q.lists) < int(p.degree) {
 		q.compact()
 	}
+	q.dequeue(p)
 	q.remaining -= p.weight
 	p.weight, p.degree = 0, 0
 	list, at, end := q.list(p), len(q.lists), len(q.lists)
@@ -297,11 +310,9 @@ func (q *quotient) dequeue(x *node) {
 	}
 }
 
-func (q *quotient) dequeueLeast() int32 {
+func (q *quotient) leastVariable() int32 {
 	for q.first[q.least] == none {
 		q.least++
 	}
-	v := q.first[q.least]
-	q.dequeue(&q.nodes[v])
-	return v
+	return q.first[q.least]
 }

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/backsolve/backsolve/internal/cpu/parallel"
 )
 
 // FillReducing returns the vertices of a graph in an order of elimination that causes little fill.
@@ -27,10 +29,41 @@ func FillReducing(start, neighbours []int32) []int32 {
 	return append(order, dense...)
 }
 
+const (
+	// leastFlopsPerNeighbour is the cost of a factorization, for each entry of the matrix, below which it would take
+	// hundreds of them to repay a dissection.
+	leastFlopsPerNeighbour = 250
+	// denseShare is the share of the flops in one front above which a graph is taken to have no small separators.
+	// Meshes in three dimensions stay under a third.
+	denseShare = 0.75
+)
+
+// cheapest orders g by minimum degree, or by nested dissection if that is worth trying and takes fewer flops.
+// The dissection starts at once on any idle thread, and is abandoned if minimum degree proves good enough.
 func cheapest(g *graph) []int32 {
-	order := make([]int32, g.size())
-	new(quotient).minimumDegree(g, order)
-	return order
+	byDegree := make([]int32, g.size())
+	if g.size() <= leafSize {
+		new(quotient).minimumDegree(g, byDegree)
+		return byDegree
+	}
+	var (
+		d                            dissection
+		dissected                    []int32
+		degreeFlops, dissectionFlops float64
+	)
+	parallel.Each(2, parallel.Workers(nanosecondsPerNeighbour*len(g.neighbours)), func(task int) {
+		if task == 1 {
+			dissected, dissectionFlops = d.run(g)
+			return
+		}
+		flops, costliest := new(quotient).minimumDegree(g, byDegree)
+		degreeFlops = flops
+		d.abandoned.Store(flops < leastFlopsPerNeighbour*float64(g.size()+len(g.neighbours)) || costliest > denseShare*flops)
+	})
+	if d.abandoned.Load() || degreeFlops <= dissectionFlops {
+		return byDegree
+	}
+	return dissected
 }
 
 // splitDense sets apart, by rising degree, the vertices that have far more neighbours than the rest. They belong at the
