@@ -13,11 +13,21 @@ type Specializer interface {
 
 // Small has the methods of [Env] of the same names. Each returns nil if the general routine is as fast.
 type Small interface {
+	SmallArrays
+	SmallMatrices
+}
+
+// SmallArrays is the part of [Small] that maps and rearranges.
+type SmallArrays interface {
 	Map(out Array, p *Program, operands ...Array) Kernel
-	Product(out Array, p Product, factors ...Array) Kernel
 	Gather(out, x Array, v View) Kernel
 	Scatter(out, base, x Array, v View) Kernel
 	Band(out, x Array, lo, hi int) Kernel
+}
+
+// SmallMatrices is the part of [Small] that multiplies, factors and solves.
+type SmallMatrices interface {
+	Product(out Array, p Product, factors ...Array) Kernel
 	// LU sets out's Handle.
 	LU(out *Array, a Array) Kernel
 	Solve(out, lu, b Array, op Op, check bool) Kernel

@@ -1,36 +1,41 @@
-// Package cpu is the back end that computes in Go's memory: blocked algorithms and
-// their threading, generic over the four element types.
+// Package cpu is the back end that computes in Go's memory. It joins the routines of the packages under it.
 package cpu
 
 import (
-	"cmp"
-	"fmt"
-	"math"
-	"sync"
-
-	"github.com/KimMachineGun/automemlimit/memlimit"
-	"github.com/pbnjay/memory"
-
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/array"
+	"github.com/backsolve/backsolve/internal/cpu/band"
+	"github.com/backsolve/backsolve/internal/cpu/dense"
+	"github.com/backsolve/backsolve/internal/cpu/host"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
-	"github.com/backsolve/backsolve/internal/shape"
+	"github.com/backsolve/backsolve/internal/cpu/spectral"
 )
 
-// Backend implements backend.Backend on one set of kernels.
+// The aliases give the embedded fields names of their own.
+type (
+	arrayRoutines    = array.Routines
+	bandRoutines     = band.Routines
+	denseRoutines    = dense.Routines
+	spectralRoutines = spectral.Routines
+)
+
+// Backend implements backend.Backend, and every capability, on one set of kernels.
 type Backend struct {
-	set    kernel.Set
-	byType [4]typed // by backend.Type
+	*arrayRoutines
+	*bandRoutines
+	*denseRoutines
+	*spectralRoutines
 }
 
 // New returns the back end for a set that this CPU can run.
 func New(set kernel.Set) *Backend {
-	return &Backend{set: set, byType: [...]typed{
-		withLanes(set, newBlocked[float32](set, cacheBlocking)),
-		withLanes(set, newBlocked[float64](set, cacheBlocking)),
-		withLanes(set, newBlocked[complex64](set, cacheBlocking)),
-		withLanes(set, newBlocked[complex128](set, cacheBlocking)),
-	}}
+	return &Backend{
+		arrayRoutines:    array.New(set),
+		bandRoutines:     band.New(set),
+		denseRoutines:    dense.New(set),
+		spectralRoutines: spectral.New(set),
+	}
 }
 
 // OnDevice is false.
@@ -43,57 +48,18 @@ func (*Backend) Upload(x backend.Array) (backend.Array, error) { return x, nil }
 func (*Backend) Download(x backend.Array) (backend.Array, error) { return x, nil }
 
 // Free recycles an array or factorization that this back end made. It may be called only once.
-func (*Backend) Free(x backend.Array) {
-	if h, ok := x.Handle.(interface{ Release() }); ok {
-		h.Release()
-	}
-	pool.Put(x.Host)
-}
-
-// ceiling bounds an allocation, because running out of memory is fatal to a Go program.
-var ceiling = sync.OnceValue(func() memoryCeiling { return lowerCeiling(memory.TotalMemory(), memlimit.FromCgroup) })
-
-type memoryCeiling struct {
-	bytes float64
-	owner string
-}
-
-// lowerCeiling returns the machine's memory, which is 0 if unknown, or a container's limit if that is less.
-func lowerCeiling(machine uint64, container memlimit.Provider) memoryCeiling {
-	c := memoryCeiling{cmp.Or(float64(machine), math.Inf(1)), "this machine has"}
-	if limit, err := container(); err == nil && float64(limit) < c.bytes {
-		return memoryCeiling{float64(limit), "this container is limited to"}
-	}
-	return c
-}
-
-// fits refuses an array that is larger than all the memory that the process may use.
-func fits(t backend.Type, s []int) error {
-	bytes := float64(t.Size()) // a float cannot wrap around
-	for _, n := range s {
-		bytes *= float64(n)
-	}
-	if err := CheckMemory(bytes); err != nil {
-		return fmt.Errorf("a %v array of shape %s %w", t, shape.String(s), err)
-	}
-	return nil
-}
-
-// CheckMemory refuses more bytes than the process may use. Its error is a predicate that starts with "needs".
-func CheckMemory(bytes float64) error {
-	if c := ceiling(); bytes > c.bytes {
-		return fmt.Errorf("needs %.1f GB, and %s %.1f GB", bytes/1e9, c.owner, c.bytes/1e9)
-	}
-	return nil
-}
-
-// alloc returns an array of arbitrary content, which keeps s as its shape.
-func alloc(t backend.Type, s []int) (backend.Array, error) {
-	if err := fits(t, s); err != nil {
-		return backend.Array{}, err
-	}
-	return backend.Array{Type: t, Shape: s, Host: pool.Get[byte](shape.Size(s) * t.Size())}, nil
-}
+func (*Backend) Free(x backend.Array) { host.Free(x) }
 
 // Room implements backend.Limited.
-func (*Backend) Room(bytes float64) error { return CheckMemory(bytes) }
+func (*Backend) Room(bytes float64) error { return host.CheckMemory(bytes) }
+
+// Allocate implements backend.Specializer.
+func (*Backend) Allocate(bytes int) []byte { return pool.Get[byte](bytes) }
+
+// Small implements backend.Specializer.
+func (b *Backend) Small(t backend.Type) backend.Small {
+	return struct {
+		backend.SmallArrays
+		backend.SmallMatrices
+	}{b.arrayRoutines.Small(t), b.denseRoutines.Small(t)}
+}

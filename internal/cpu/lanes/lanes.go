@@ -12,6 +12,7 @@ package lanes
 import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // MaxOrder is the greatest order of a matrix to be factored, whose pivots must fit a byte.
@@ -43,3 +44,6 @@ func New(set kernel.Set, t backend.Type) *Solver {
 
 // Width is the number of members that take as long as one.
 func (e *Solver) Width() int { return e.width }
+
+// IsFilledBy reports whether an array of shape s has enough members to repay setting up the lanes. It is false for a nil Solver.
+func (e *Solver) IsFilledBy(s []int) bool { return e != nil && shape.Size(s[:len(s)-2]) >= 2*e.width }

@@ -1,0 +1,265 @@
+package array
+
+import (
+	"math"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/elementwise"
+	"github.com/backsolve/backsolve/internal/cpu/host"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
+)
+
+// pieceBytes is how much of a matrix is normalized at a time, so that only its first reading comes from memory.
+const pieceBytes = 8192
+
+// NormalizeRows implements backend.RowNormalizer.
+func (b *Routines) NormalizeRows(x backend.Array, part backend.SoftmaxPart) (results []backend.Array, err error) {
+	results, s := make([]backend.Array, 1, 2), x.Shape
+	if part == backend.LogSumExp {
+		results, s = results[:2], s[:1]
+	}
+	for i := range results {
+		if results[i], err = host.Alloc(x.Type, s); err != nil {
+			return nil, err
+		}
+	}
+	if x.Type == backend.Float32 {
+		normalizeRows[float32](b.set, results, x, part)
+	} else {
+		normalizeRows[float64](b.set, results, x, part)
+	}
+	return results, nil
+}
+
+// A normalizer holds one thread's scratch, each slice as long as a piece.
+type normalizer[T float32 | float64] struct {
+	*elementwise.Table[T]
+	part                   backend.SoftmaxPart
+	weights, spread, spare []T // for each element
+	peaks, totals          []T // for each row
+}
+
+func normalizeRows[T float32 | float64](set kernel.Set, results []backend.Array, matrix backend.Array, part backend.SoftmaxPart) {
+	out, x, rows, n := backend.Slice[T](results[0]), backend.Slice[T](matrix), matrix.Shape[0], matrix.Shape[1]
+	lost := backend.Slice[T](results[len(results)-1])
+	piece := min(pieceBytes/matrix.Type.Size(), len(x))
+	each := func(pieces int, task func(w *normalizer[T], i int)) {
+		parallel.For(pieces, piece, func(lo, hi int) {
+			m := pool.Get[T](5 * piece)
+			defer pool.Put(m)
+			w := normalizer[T]{elementwise.For[T](set), part, m, m[piece:], m[2*piece:], m[3*piece:], m[4*piece:]}
+			for i := lo; i < hi; i++ {
+				task(&w, i)
+			}
+		})
+	}
+	mend := func(row int, peak T) {
+		if part == backend.LogSumExp {
+			out[row], lost[row] = peak, logTotalAtInfinity(x[row*n:][:n])
+		} else {
+			normalizeAtInfinity(out[row*n:][:n], x[row*n:][:n], part)
+		}
+	}
+	if n <= piece {
+		group := piece / n
+		each(scalar.CeilDiv(rows, group), func(w *normalizer[T], i int) {
+			lo, hi := i*group, min((i+1)*group, rows)
+			in, next := x[lo*n:hi*n], x[min(hi*n, len(x)-1):]
+			w.Greatest(w.peaks[:hi-lo], in)
+			if part == backend.LogSumExp {
+				w.logSums(out[lo:hi], lost[lo:hi], in, next)
+			} else {
+				w.whole(out[lo*n:hi*n], in, next, hi-lo)
+			}
+			for row, peak := range w.peaks[:hi-lo] {
+				if peak*0 != 0 {
+					mend(lo+row, peak)
+				}
+			}
+		})
+		return
+	}
+
+	// The pieces of a long row are weighed against their own peaks, and brought to the row's afterwards.
+	pieces := scalar.CeilDiv(n, piece)
+	pieceOf := func(a []T, i int) []T { return a[i/pieces*n:][:n][i%pieces*piece : min((i%pieces+1)*piece, n)] }
+	sums := make([]weight, rows*pieces)
+	each(len(sums), func(w *normalizer[T], i int) {
+		in, next := pieceOf(x, i), pieceOf(x, min(i+1, len(sums)-1))
+		w.Greatest(w.peaks[:1], in)
+		if sums[i].peak = float64(w.peaks[0]); math.IsInf(sums[i].peak, -1) {
+			w.peaks[0] = 0 // which gives weights of 0
+		}
+		if part == backend.Softmax {
+			w.weigh(pieceOf(out, i), in, next, 1)
+			sums[i].rest = float64(w.totals[0]) - 1
+		} else {
+			sums[i].rest = float64(w.rests(in, next, 1)[0])
+		}
+	})
+	ofRows := make([]weight, rows)
+	for i := range ofRows {
+		ofRows[i] = joined(sums[i*pieces:][:pieces])
+		if part == backend.LogSumExp {
+			peak, log := ofRows[i].peak, math.Log1p(ofRows[i].rest)
+			out[i] = T(peak + log)
+			lost[i] = T(log - (float64(out[i]) - peak))
+		}
+	}
+	if part != backend.LogSumExp {
+		each(len(sums), func(w *normalizer[T], i int) { w.finish(pieceOf(out, i), pieceOf(x, i), sums[i], ofRows[i/pieces]) })
+	}
+	for i, row := range ofRows {
+		if row.peak*0 != 0 {
+			mend(i, T(row.peak))
+		}
+	}
+}
+
+// logTotalAtInfinity returns the limit of log Σ exp(x − peak) for a row whose peak is not finite.
+// That is 0 if one element is +Inf and none is NaN. Otherwise there is no limit.
+func logTotalAtInfinity[T float32 | float64](x []T) T {
+	infinite := 0
+	for _, v := range x {
+		switch {
+		case math.IsNaN(float64(v)):
+			return v
+		case math.IsInf(float64(v), 1):
+			infinite++
+		}
+	}
+	if infinite != 1 {
+		return T(math.NaN())
+	}
+	return 0
+}
+
+// normalizeAtInfinity finds the softmax, or its logarithm, of such a row.
+func normalizeAtInfinity[T float32 | float64](out, x []T, part backend.SoftmaxPart) {
+	all, none := T(1), T(0)
+	if part == backend.LogSoftmax {
+		all, none = 0, T(math.Inf(-1))
+	}
+	poison := logTotalAtInfinity(x)
+	for i, v := range x {
+		if out[i] = none + poison; math.IsInf(float64(v), 1) {
+			out[i] = all + poison
+		}
+	}
+}
+
+// A weight describes some elements by their greatest, and by Σ exp(x − peak) over the others.
+type weight struct{ peak, rest float64 }
+
+// share returns Σ exp(x − peak) for w's elements and another peak.
+func (w weight) share(peak float64) float64 {
+	if math.IsInf(w.peak, -1) {
+		return 0
+	}
+	return (1 + w.rest) * math.Exp(w.peak-peak)
+}
+
+// joined adds pairwise.
+func joined(ws []weight) weight {
+	if len(ws) == 1 {
+		return ws[0]
+	}
+	a, b := joined(ws[:len(ws)/2]), joined(ws[len(ws)/2:])
+	if a.peak < b.peak {
+		a, b = b, a
+	}
+	return weight{max(a.peak, b.peak), a.rest + b.share(a.peak)} // max keeps a NaN.
+}
+
+// byRow applies f to each row of x with one number for that row.
+func (w *normalizer[T]) byRow(f backend.Fn, dst, x, numbers []T) {
+	w.Repeat(w.spread[:len(x)], numbers)
+	w.Fn[f](dst[:len(x)], x, w.spread, nil)
+}
+
+// weigh finds exp(x − peak) and its totals for the rows' peaks, which it leaves spread.
+// The next piece arrives from memory while the exponentials keep the CPU busy.
+func (w *normalizer[T]) weigh(weights, x, next []T, rows int) {
+	w.Repeat(w.spread[:len(x)], w.peaks[:rows])
+	w.Weigh(weights, x, w.spread, next)
+	w.Sum(w.totals[:rows], weights)
+}
+
+// dominated is the total below which subtracting the peak's own 1 would cancel.
+const dominated = 1.25
+
+// rests is weigh for each total less that 1.
+func (w *normalizer[T]) rests(x, next []T, rows int) []T {
+	w.weigh(w.weights[:len(x)], x, next, rows)
+	totals := w.totals[:rows]
+	for i := 0; i < len(totals); i++ {
+		if totals[i] < dominated {
+			i = w.sumOthers(x, totals, i)
+		} else {
+			totals[i]--
+		}
+	}
+	return totals
+}
+
+// sumOthers turns totals into rests from row first on, for as long as dominated rows follow closely.
+// For those it adds up the weights again, without the peak's. It returns the last row that it took.
+func (w *normalizer[T]) sumOthers(x, totals []T, first int) (last int) {
+	const gap = 128 // It is cheaper to pass over this many elements than to call the kernels again.
+	n := len(x) / len(totals)
+	for i := first; i < len(totals) && (i == first || (i-last)*n < gap); i++ {
+		if totals[i] < dominated {
+			last = i
+		}
+	}
+	weights := w.weights[first*n : (last+1)*n]
+	below, sums := w.spare[:len(weights)], w.spare[:last+1-first]
+	w.Fn[backend.Less](below, x[first*n:], w.spread[first*n:], nil)
+	w.Fn[backend.Mul](weights, weights, below, nil)
+	w.Sum(sums, weights)
+	for i, sum := range sums {
+		if total := totals[first+i]; !(total < dominated) {
+			sum = total - 1
+		}
+		totals[first+i] = sum
+	}
+	return last
+}
+
+// logSums adds the logarithms of the rows' totals to their peaks, and finds what that lost.
+func (w *normalizer[T]) logSums(out, lost, x, next []T) {
+	logs, added := w.weights[:len(out)], w.spread[:len(out)]
+	w.Fn[backend.Log1p](logs, w.rests(x, next, len(out)), nil, nil)
+	w.Fn[backend.Add](out, w.peaks, logs, nil)
+	w.Fn[backend.Sub](added, out, w.peaks, nil)
+	w.Fn[backend.Sub](lost, logs, added, nil)
+}
+
+// whole finds the softmax, or its logarithm, of some whole rows whose peaks are in w.peaks.
+func (w *normalizer[T]) whole(out, x, next []T, rows int) {
+	if w.part == backend.Softmax {
+		w.weigh(out, x, next, rows)
+		w.byRow(backend.Div, out, out, w.totals[:rows])
+		return
+	}
+	w.Fn[backend.Log1p](w.spare[:rows], w.rests(x, next, rows), nil, nil)
+	w.Fn[backend.Sub](w.weights[:len(x)], x, w.spread, nil)
+	w.byRow(backend.Sub, out, w.weights[:len(x)], w.spare[:rows])
+}
+
+// finish completes a piece of a long row.
+func (w *normalizer[T]) finish(out, x []T, own, row weight) {
+	number := w.peaks[:1]
+	if w.part == backend.Softmax {
+		number[0] = T(math.Exp(own.peak-row.peak) / (1 + row.rest))
+		w.byRow(backend.Mul, out, out, number)
+		return
+	}
+	number[0] = T(row.peak)
+	w.byRow(backend.Sub, w.weights, x, number)
+	number[0] = T(math.Log1p(row.rest))
+	w.byRow(backend.Sub, out, w.weights[:len(x)], number)
+}

@@ -1,0 +1,69 @@
+package array
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/shape"
+)
+
+// TestIndexerOnLargeArrays reaches the tiles and the threads, which the op table's sizes do not.
+func TestIndexerOnLargeArrays(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(5))
+	r := rand.New(rand.NewPCG(1, 2))
+	draw := func(s ...int) ([]float64, backend.Array) {
+		data := make([]float64, shape.Size(s))
+		for i := range data {
+			data[i] = float64(r.IntN(1 << 20)) // Sums of these are exact in any order.
+		}
+		return data, backend.FromSlice(data, s)
+	}
+	var b backend.Indexer = New(kernel.Sets()[0])
+	for _, c := range []struct{ outer, length, count, inner int }{
+		{1, 100_003, 250_001, 1}, {100_003, 1, 2, 1}, {3, 5001, 7001, 7}, {700, 30, 50, 3}, {1, 2, 300_001, 1}, {2, 900, 1100, 33}, {2, 5, 300, 17},
+	} {
+		x, array := draw(c.outer, c.length, c.inner)
+		y, other := draw(c.outer, c.count, c.inner)
+		indices := make([]int, c.count)
+		for k := range indices {
+			indices[k] = r.IntN(c.length)
+		}
+		var joined, taken []float64
+		sums := make([]float64, len(x))
+		for block := range c.outer {
+			xs, ys := block*c.length*c.inner, block*c.count*c.inner
+			joined = append(append(joined, x[xs:][:c.length*c.inner]...), y[ys:][:c.count*c.inner]...)
+			for k, i := range indices {
+				for j := range c.inner {
+					taken = append(taken, x[xs+i*c.inner+j])
+					sums[xs+i*c.inner+j] += y[ys+k*c.inner+j]
+				}
+			}
+		}
+		is := func(name string, want []float64) func(backend.Array, error) {
+			return func(got backend.Array, err error) {
+				if err != nil || !slices.Equal(backend.Slice[float64](got), want) {
+					t.Errorf("%s at %+v differs from the plain loop; error %v", name, c, err)
+				}
+			}
+		}
+		is("Concat", joined)(b.Concat([]backend.Array{array, other}, 1))
+		is("Take", taken)(b.Take(array, 1, indices))
+		is("AddAt", sums)(b.AddAt(other, 1, indices, c.length))
+	}
+}
+
+func TestAddAtKeepsSmallTerms(t *testing.T) {
+	const terms = 1 << 12
+	for _, cols := range []int{1, 2, 20} {
+		x := append(slices.Repeat([]float32{1 << 30}, cols), slices.Repeat([]float32{1}, terms*cols)...)
+		out, err := New(kernel.Sets()[0]).AddAt(backend.FromSlice(x, []int{1 + terms, cols}), 0, make([]int, 1+terms), 1)
+		if err != nil || backend.Slice[float32](out)[cols-1] != 1<<30+terms {
+			t.Errorf("got %v, %v; want 2³⁰ + 2¹²", backend.Slice[float32](out), err)
+		}
+	}
+}
