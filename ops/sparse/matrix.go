@@ -6,7 +6,6 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/internal/system"
 	"github.com/backsolve/backsolve/ops"
-	"github.com/backsolve/backsolve/vjp"
 )
 
 // A Matrix is a sparse matrix, or a batch of them that share a pattern.
@@ -127,11 +126,5 @@ func Dense(a Matrix) *ops.Expr {
 	for e, at := range entries(p) {
 		places[e] = at[0]*p.Cols + at[1]
 	}
-	return segmentSum(a.values, -1, ops.Literal(places), p.Rows*p.Cols).As(a.Shape()...)
-}
-
-func segmentSum(x *ops.Expr, axis int, indices *ops.Expr, n int) *ops.Expr {
-	axis = formula.Axis(x, axis)
-	whole := formula.Unknown(formula.Input[ops.Expr](formula.Like(x, shape.With(x.Shape(), axis, n))))
-	return vjp.Pullback(ops.Take(whole, axis, indices), x, whole)[0]
+	return ops.SegmentSum(a.values, -1, ops.Literal(places), p.Rows*p.Cols).As(a.Shape()...)
 }

@@ -37,7 +37,7 @@ func (a Matrix) times(x *ops.Expr) *ops.Expr {
 	general := program.Nest([]*ops.Expr{a.values, x}, func(in []*ops.Expr) []*ops.Expr {
 		rows, cols := indices(p)
 		terms := ops.Mul(in[0].As(shape.Join(in[0].Shape(), 1)...), ops.Take(in[1], -2, cols))
-		return []*ops.Expr{segmentSum(terms, -2, rows, p.Rows)}
+		return []*ops.Expr{ops.SegmentSum(terms, -2, rows, p.Rows)}
 	})
 	return formula.New(multiplication{p, general}, formula.Like(x, shape.Join(batch, p.Rows, k)), a.values, x)
 }
@@ -96,7 +96,7 @@ type summation struct {
 func sumRows(p *backend.Pattern, v *ops.Expr) *ops.Expr {
 	general := program.Nest([]*ops.Expr{v}, func(in []*ops.Expr) []*ops.Expr {
 		rows, cols := indices(p)
-		return []*ops.Expr{segmentSum(ops.Take(in[0], -1, cols), -1, rows, p.Rows)}
+		return []*ops.Expr{ops.SegmentSum(ops.Take(in[0], -1, cols), -1, rows, p.Rows)}
 	})
 	return formula.New(summation{p, general}, formula.Like(v, shape.With(v.Shape(), v.Rank()-1, p.Rows)), v)
 }
