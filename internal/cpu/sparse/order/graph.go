@@ -28,7 +28,7 @@ func resized[T any](s []T, n int) []T {
 	if n <= cap(s) {
 		return s[:n]
 	}
-	return make([]T, n, max(n, 2*cap(s)))
+	return make([]T, n)
 }
 
 // none stands for no vertex.
@@ -41,18 +41,22 @@ func fill[T any](s []T, x T) []T {
 	return s
 }
 
-// A stack lends memory, all of which returns when the stack is set back to an earlier height.
-type stack[T any] struct {
-	memory []T
-	height int
+// An arena lends memory until it is reset. Each loan reuses the block of the one that had its turn before the reset,
+// which tends to have been for the same purpose in a larger part.
+type arena[T any] struct {
+	blocks [][]T
+	lent   int
 }
 
 // take returns n elements of unspecified value.
-func (s *stack[T]) take(n int) []T {
-	if s.height += n; s.height > len(s.memory) {
-		s.memory = make([]T, 2*s.height) // What is on loan stays in the old memory.
+func (a *arena[T]) take(n int) []T {
+	if a.lent == len(a.blocks) {
+		a.blocks = append(a.blocks, nil)
 	}
-	return s.memory[s.height-n : s.height : s.height]
+	block := resized(a.blocks[a.lent], n)
+	a.blocks[a.lent] = block
+	a.lent++
+	return block[:n:n]
 }
 
-func (s *stack[T]) release(height int) { s.height = height }
+func (a *arena[T]) reset() { a.lent = 0 }

@@ -13,14 +13,12 @@ func (w *worker) multilevel(g *weighted) *cut {
 	if g.size() <= coarsest || w.abandoned.Load() {
 		return w.cutCoarsest(g)
 	}
-	c := w.newCut(&g.graph)
-	height := w.ints.height
 	mate, image, size := w.match(g)
 	if size > g.size()-g.size()/10 { // Few vertices find a mate around hubs.
 		return w.cutCoarsest(g)
 	}
-	defer w.ints.release(height)
 	coarse := w.multilevel(w.contract(g, mate, image, size))
+	c := w.newCut(&g.graph)
 	c.weight = coarse.weight
 	for v, merged := range image[:g.size()] {
 		if c.sides[v] = coarse.sides[merged]; c.sides[v] == middle {

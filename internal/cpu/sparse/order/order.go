@@ -51,7 +51,7 @@ func cheapest(g *graph) []int32 {
 		dissected                    []int32
 		degreeFlops, dissectionFlops float64
 	)
-	parallel.Each(2, parallel.Workers(nanosecondsPerNeighbour*len(g.neighbours)), func(task int) {
+	parallel.Each(2, threadsFor(g), func(task int) {
 		if task == 1 {
 			dissected, dissectionFlops = d.run(g)
 			return

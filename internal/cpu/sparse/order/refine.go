@@ -6,7 +6,7 @@ const (
 	// passes is the most passes over one cut.
 	passes = 6
 	// patience is the most moves in a row that a pass makes without finding a better cut.
-	patience = 50
+	patience = 300
 )
 
 // A refiner improves a cut in the manner of Fiduccia and Mattheyses (1982), as Ashcraft and Liu (1994) apply it to

@@ -92,7 +92,6 @@ func (s *search) cutAt(level int, c *cut) {
 // If g is not connected, the cut has no separator.
 func (w *worker) sweep(g *weighted, source int32, searches int) *cut {
 	c := w.newCut(&g.graph)
-	defer w.ints.release(w.ints.height)
 	s, sources := w.newSearch(&g.graph), []int32{source}
 	for i := range searches {
 		s.restart(&g.graph)
