@@ -20,25 +20,42 @@ func (e *PivotError) Error() string {
 	return fmt.Sprintf("bad pivot %d in batch member %d", e.Pivot, e.Member)
 }
 
-// FirstBad keeps the bad pivot of the first member that has one, whichever thread meets it.
-type FirstBad struct {
-	least atomic.Pointer[PivotError]
+// FirstFailure keeps the failure of the first member that has one, whichever thread meets it.
+type FirstFailure struct {
+	least atomic.Pointer[failure]
 }
 
-// Note records a member's first bad pivot.
-func (f *FirstBad) Note(member, pivot int) {
+// A failure is a member's fault or, if that is zero, its bad pivot.
+type failure struct {
+	member, pivot int
+	fault         Fault
+}
+
+// NotePivot records a member's first bad pivot.
+func (f *FirstFailure) NotePivot(member, pivot int) { f.note(failure{member: member, pivot: pivot}) }
+
+// NoteFault records a member's fault.
+func (f *FirstFailure) NoteFault(member int, fault Fault) {
+	f.note(failure{member: member, fault: fault})
+}
+
+func (f *FirstFailure) note(x failure) {
 	for {
 		old := f.least.Load()
-		if old != nil && old.Member <= member || f.least.CompareAndSwap(old, &PivotError{Member: member, Pivot: pivot}) {
+		if old != nil && old.member <= x.member || f.least.CompareAndSwap(old, &failure{x.member, x.pivot, x.fault}) {
 			return
 		}
 	}
 }
 
-// Err is the error that a method with a check argument returns.
-func (f *FirstBad) Err(check bool) error {
-	if e := f.least.Load(); e != nil && check {
-		return &PivotError{Member: e.Member, Pivot: e.Pivot}
+// Err is the error that a method with a check argument returns: a *PivotError, a *MemberError or nil.
+func (f *FirstFailure) Err(check bool) error {
+	switch x := f.least.Load(); {
+	case x == nil || !check:
+		return nil
+	case x.fault != 0:
+		return &MemberError{Member: x.member, Fault: x.fault}
+	default:
+		return &PivotError{Member: x.member, Pivot: x.pivot}
 	}
-	return nil
 }

@@ -3,7 +3,6 @@ package backend
 import (
 	"fmt"
 	"math"
-	"sync/atomic"
 )
 
 // Spectral is the optional part of a back end that finds eigenvalues and singular values.
@@ -48,29 +47,6 @@ type MemberError struct {
 
 func (e *MemberError) Error() string {
 	return fmt.Sprintf("%v in batch member %d", e.Fault, e.Member)
-}
-
-// FirstFault keeps the fault of the first member that has one, whichever thread meets it.
-type FirstFault struct {
-	least atomic.Pointer[MemberError]
-}
-
-// Note records a member's fault.
-func (f *FirstFault) Note(member int, fault Fault) {
-	for {
-		old := f.least.Load()
-		if old != nil && old.Member <= member || f.least.CompareAndSwap(old, &MemberError{member, fault}) {
-			return
-		}
-	}
-}
-
-// Err is the error that a method with a check argument returns.
-func (f *FirstFault) Err(check bool) error {
-	if e := f.least.Load(); e != nil && check {
-		return e
-	}
-	return nil
 }
 
 // TieRoundoffs is the gap, in units of ε times the greatest value, up to which two of n values

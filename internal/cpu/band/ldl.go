@@ -141,11 +141,11 @@ func (e *engine[T]) BandLogDet(ldl backend.Array, check bool) (backend.Array, er
 	factors := ldl.Handle.(*bandLDLBatch[T])
 	batch, n, _ := shape.Split(ldl.Shape)
 	return host.Compute(ldl.Type.Real(), batch, func(out backend.Array) error {
-		var failed backend.FirstBad
+		var failed backend.FirstFailure
 		host.EachMember(len(factors.bad), 20+n, func(i, _ int) {
 			log := math.NaN()
 			if pivot := factors.bad[i]; pivot != dense.NoPivot {
-				failed.Note(i, pivot)
+				failed.NotePivot(i, pivot)
 			} else {
 				f := factors.member(i)
 				log = f.logDet()

@@ -28,7 +28,7 @@ func (e *engine[T]) blockedCholesky(a backend.Array, upper, check bool) (backend
 	}
 	batch, n, _ := shape.Split(a.Shape)
 	from, to := backend.Slice[T](a), backend.Slice[T](out)
-	var failed backend.FirstBad
+	var failed backend.FirstFailure
 	host.EachMember(shape.Size(batch), e.Nanoseconds(n*n*n/6, 2*n*n)+30*n, func(member, workers int) {
 		a := RowMajor(from, member*n*n, n).TransposedIf(!upper)
 		u := RowMajor(to, member*n*n, n).TransposedIf(!upper)
@@ -48,7 +48,7 @@ func (e *engine[T]) blockedCholesky(a backend.Array, upper, check bool) (backend
 			pivot = e.choleskyInTiles(n, u, a, workers)
 		}
 		if pivot != NoPivot {
-			failed.Note(member, pivot)
+			failed.NotePivot(member, pivot)
 			scalar.FillNaN(to[member*n*n:][:n*n])
 		}
 	})

@@ -85,7 +85,7 @@ func (e *engine[T]) CholeskyUpdate(factor, v backend.Array, down, check bool) ([
 	if err != nil {
 		return nil, err
 	}
-	var failed backend.FirstBad
+	var failed backend.FirstFailure
 	members := host.MemberFinder[T](batch, []backend.Array{factor, v})
 	host.EachMember(shape.Size(batch), k*n*(20+n), func(member, workers int) {
 		u, old, w := newUpdate[T](member, out[0], out[1], down), RowMajor(members(0, member), 0, n), pool.Get[T](n*k)
@@ -111,7 +111,7 @@ func (e *engine[T]) CholeskyUpdate(factor, v backend.Array, down, check bool) ([
 		})
 		for i := range n {
 			if !scalar.IsFinite(*u.factor.At(i, i)) {
-				failed.Note(member, i)
+				failed.NotePivot(member, i)
 				scalar.FillNaN(u.factor.Row(0, n*n))
 				break
 			}

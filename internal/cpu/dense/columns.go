@@ -57,7 +57,7 @@ func (e *Blocked[T]) MapColumns(f ColumnMap[T], b backend.Array, check bool) (ba
 	if g.Groups*w.chunks > 1 {
 		return host.Checked(out, w.doAll(cost), check)
 	}
-	var failed backend.FirstBad // A single job keeps this off the heap, since an allocation would slow a tiny one.
+	var failed backend.FirstFailure // A single job keeps this off the heap, since an allocation would slow a tiny one.
 	w.do(0, parallel.Workers(cost), &failed)
 	return host.Checked(out, &failed, check)
 }
@@ -70,13 +70,13 @@ type columnWork[T backend.Number] struct {
 	rows, unit, chunks int
 }
 
-func (w columnWork[T]) doAll(cost int) *backend.FirstBad {
-	failed := new(backend.FirstBad)
+func (w columnWork[T]) doAll(cost int) *backend.FirstFailure {
+	failed := new(backend.FirstFailure)
 	host.EachMember(w.in.g.Groups*w.chunks, cost, func(job, workers int) { w.do(job, workers, failed) })
 	return failed
 }
 
-func (w *columnWork[T]) do(job, workers int, failed *backend.FirstBad) {
+func (w *columnWork[T]) do(job, workers int, failed *backend.FirstFailure) {
 	in, to := &w.in, &w.to
 	group, lo, hi := job, 0, 1
 	if in.g.Each > 1 {
@@ -91,7 +91,7 @@ func (w *columnWork[T]) do(job, workers int, failed *backend.FirstBad) {
 	in.each(group, lo, hi, func(col, cols int, b Mat[T]) { w.e.CopyOn(workers, in.rows, cols, x.From(0, col), b) })
 	x.From(in.rows, 0).Clear(w.rows-in.rows, k)
 	if pivot := w.apply(group, k, x, workers); pivot != NoPivot {
-		failed.Note(group, pivot)
+		failed.NotePivot(group, pivot)
 		for i := lo; i < hi; i++ {
 			scalar.FillNaN(to.member(group, i).Row(0, to.rows*to.k))
 		}

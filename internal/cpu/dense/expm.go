@@ -15,8 +15,8 @@ import (
 // exponential returns the array that fill writes, unless that notes a fault and check is set.
 func exponential(operands []backend.Array, check bool, fill func(backend.Array, []backend.Array, func(int, backend.Fault))) (backend.Array, error) {
 	return host.Compute(operands[0].Type, operands[0].Shape, func(x backend.Array) error {
-		var first backend.FirstFault
-		fill(x, operands, first.Note)
+		var first backend.FirstFailure
+		fill(x, operands, first.NoteFault)
 		return first.Err(check)
 	})
 }

@@ -65,7 +65,7 @@ func Alloc(t backend.Type, s []int) (backend.Array, error) {
 }
 
 // Checked returns x, or under check the first bad pivot if there was one.
-func Checked(x backend.Array, bad *backend.FirstBad, check bool) (backend.Array, error) {
+func Checked(x backend.Array, bad *backend.FirstFailure, check bool) (backend.Array, error) {
 	if err := bad.Err(check); err != nil {
 		pool.Put(x.Host)
 		return backend.Array{}, err

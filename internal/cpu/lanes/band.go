@@ -12,7 +12,7 @@ import (
 type BandLU struct {
 	factors
 	band     backend.Band
-	bad      backend.FirstBad
+	bad      backend.FirstFailure
 	Suspects Suspects
 }
 
@@ -66,7 +66,7 @@ func (e *Solver) BandSolve(x backend.Array, strips []backend.Strip, arrays []bac
 	out, rhs := e.bandSides(x, b, op)
 	exchanges := &operand{layout: layout{block: (n*e.width + e.cell - 1) / e.cell * e.cell}}
 	cells.stride = 0 // there is nothing to prefetch
-	var bad backend.FirstBad
+	var bad backend.FirstFailure
 	var suspects Suspects
 	e.run(shape.Size(batch), cells.cols, func(w *worker) {
 		a, pivots := unfolded(w.reserve(&cells.layout), in.Band), w.reserve(&exchanges.layout)
@@ -177,7 +177,7 @@ func (f *BandLU) Solve(x, b backend.Array, op backend.Op, check bool) error {
 		lu, pivots := f.matrix(w)
 		w.solveBandTo(out, rhs, lu, pivots, f.band, op)
 		if singular {
-			w.spoil(out, lu, f.band.Order, new(backend.FirstBad))
+			w.spoil(out, lu, f.band.Order, new(backend.FirstFailure))
 		}
 	}, &f.operand, rhs, out)
 	return nil

@@ -18,7 +18,7 @@ func triangle(upper bool) backend.Triangle {
 func (e *Solver) Cholesky(factor, a backend.Array, upper, check bool) error {
 	out, batch := e.result(factor)
 	in, n := e.operand(a, batch, triangle(upper)), out.rows
-	var bad backend.FirstBad
+	var bad backend.FirstFailure
 	e.run(out.loop.Size(), n*n*n/6, func(w *worker) {
 		stored := w.load(in)
 		l := stored.transposedIf(upper)

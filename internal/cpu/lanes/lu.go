@@ -9,7 +9,7 @@ import (
 // lane: how far below row j the row lay that took its place.
 type LU struct {
 	factors
-	bad      backend.FirstBad
+	bad      backend.FirstFailure
 	Suspects Suspects
 }
 
@@ -99,7 +99,7 @@ func (f *LU) Solve(x, b backend.Array, op backend.Op, check bool) error {
 		}
 		w.store(out, x)
 		if singular {
-			w.spoil(out, lu, n, new(backend.FirstBad))
+			w.spoil(out, lu, n, new(backend.FirstFailure))
 		}
 	}, &f.operand, rhs, out)
 	return nil

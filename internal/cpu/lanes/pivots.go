@@ -35,9 +35,9 @@ func (w *worker) badLanes(y kernel.Line, n, blocks int) uint64 {
 }
 
 // spoil notes the members that have a bad pivot in a, and fills their results with NaN.
-func (w *worker) spoil(result *operand, a grid, n int, bad *backend.FirstBad) {
+func (w *worker) spoil(result *operand, a grid, n int, bad *backend.FirstFailure) {
 	w.eachBad(a, n, func(member, pivot int) {
-		bad.Note(member, pivot)
+		bad.NotePivot(member, pivot)
 		w.spoilMember(result, member)
 	})
 }

@@ -54,7 +54,7 @@ func (w *worker) screen(lu, pivots, tallies grid, band backend.Band) (outcome gr
 }
 
 // noteSuspects notes the group's members that failed the screen, and those with a bad pivot, which are among them.
-func (w *worker) noteSuspects(outcome, lu grid, n int, suspects *Suspects, bad *backend.FirstBad) {
+func (w *worker) noteSuspects(outcome, lu grid, n int, suspects *Suspects, bad *backend.FirstFailure) {
 	failed := false
 	w.eachBad(outcome, 1, func(member, _ int) {
 		failed = true
@@ -63,7 +63,7 @@ func (w *worker) noteSuspects(outcome, lu grid, n int, suspects *Suspects, bad *
 	if failed {
 		w.eachBad(lu, n, func(member, pivot int) {
 			suspects.Note(member, pivot)
-			bad.Note(member, pivot)
+			bad.NotePivot(member, pivot)
 		})
 	}
 }

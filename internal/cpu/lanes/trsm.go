@@ -20,7 +20,7 @@ func (e *Solver) TriangularSolve(x, a, b backend.Array, t backend.Triangle, op b
 	out, _ := e.result(x)
 	matrix, rhs := e.operand(a, batch, t), e.operand(b, batch, backend.Full)
 	matrix.im = e.imaginarySign(op)
-	var bad backend.FirstBad
+	var bad backend.FirstFailure
 	e.run(out.loop.Size(), n*n*k/2, func(w *worker) {
 		a := w.load(matrix)
 		if !solved {

@@ -27,8 +27,8 @@ func decompose(a backend.Array, shapes [][]int, check bool, fill func([]backend.
 		results[i], err = host.Alloc(typ, shapes[i])
 	}
 	if err == nil {
-		var faults backend.FirstFault
-		fill(results, faults.Note)
+		var faults backend.FirstFailure
+		fill(results, faults.NoteFault)
 		err = faults.Err(check)
 	}
 	if err != nil {
