@@ -55,6 +55,33 @@ func derivative(fn backend.Fn, args []*Expr, z, g *Expr) []*Expr {
 		return list(times(Scale(apply(backend.Sech2, Scale(x, 0.5)), 0.25)))
 	case backend.Softplus:
 		return list(times(Sigmoid(x)))
+	case backend.Lgamma:
+		return list(times(Digamma(x)))
+	case backend.Digamma:
+		return list(times(apply(backend.Trigamma, x)))
+	case backend.Trigamma: // It is ζ(2, x) (DLMF 25.11.12).
+		return list(times(zetaSlope(x, like(x, 2))))
+	case backend.Zeta:
+		return list(times(zetaSlope(x, y)), nil)
+	case backend.Erf:
+		return list(times(Scale(apply(backend.Gaussian, x), 2/math.SqrtPi)))
+	case backend.Erfc:
+		return list(times(Scale(apply(backend.Gaussian, x), -2/math.SqrtPi)))
+	case backend.Gaussian:
+		return list(times(Scale(Chain(z, x), -2)))
+	case backend.LogNormalCDF:
+		return list(times(apply(backend.InverseMills, x)))
+	case backend.InverseMills:
+		return list(times(apply(backend.InverseMillsSlope, x)))
+	case backend.InverseMillsSlope:
+		return list(times(inverseMillsCurvature(x)))
+	case backend.MomentRatio: // Y's law is an exponential family in x, so E[Yⁿ] has the slope E[Yⁿ⁺¹] − E[Yⁿ]·E[Y].
+		return list(times(Mul(z, Sub(apply(fn, x, Shift(y, 1)), z))), nil)
+	case backend.Atan2:
+		return list(times(apply(backend.Atan2Slope, y, x)), times(Neg(apply(backend.Atan2Slope, x, y))))
+	case backend.Atan2Slope: // (y − x)·(y + x) and −2xy, over (x² + y²)², each as two factors that stay in range
+		product := func(a, b *Expr) *Expr { return apply(backend.ChainBoth, apply(fn, a, b), apply(fn, b, a)) }
+		return list(times(Scale(product(Sub(y, x), Add(y, x)), 4)), times(Scale(product(x, y), -2)))
 	case backend.Add:
 		return list(g, g)
 	case backend.Sub:

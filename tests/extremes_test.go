@@ -29,6 +29,9 @@ type sweep struct {
 	// slack, if set, multiplies the error allowed in the derivative of an order. It is infinite
 	// where the manual promises nothing. Normal is the type's least normal number.
 	slack func(order int, x, y complex128, normal float64) float64
+	// floor, if set, is the least size in whose last places the error of a real function of x is measured.
+	floor func(order int, x, normal float64) float64
+	more  []float64 // arguments to take beside the extremes
 }
 
 func positive(x, _ float64) bool { return x > 0 }
@@ -129,7 +132,7 @@ const sweepUlps = 8
 func (s sweep) arguments(dt tensor.Dtype, n int) (columns []array) {
 	t, r := typeOf(dt), rand.New(rand.NewPCG(*sweepSeed, uint64(len(s.name))))
 	draw := func() (xs []float64) {
-		for _, x := range exact.Extremes(t, r, 12) {
+		for _, x := range append(exact.Extremes(t, r, 12), s.more...) {
 			xs = append(xs, x, -x)
 		}
 		r.Shuffle(len(xs), func(i, j int) { xs[i], xs[j] = xs[j], xs[i] })
@@ -196,6 +199,8 @@ func runExtremes(t *testing.T, tg target) {
 func (s sweep) check(t *testing.T, tg target, dt tensor.Dtype) {
 	o := row(s.name)
 	in := s.arguments(dt, len(sample{o, dt, size{n: 1, k: 1}, nil}.draw()))
+	least, _ := exact.Range(typeOf(dt))
+	normal := least / typeOf(dt).Epsilon()
 	for _, d := range derivatives[len(in)] {
 		g := newGraph(dt)
 		x := g.inputs(in...)
@@ -212,12 +217,15 @@ func (s sweep) check(t *testing.T, tg target, dt tensor.Dtype) {
 		for i, x := range in[0].Data {
 			for order := range got {
 				y, allowed := in[len(in)-1].Data[i], float64(sweepUlps)
-				if least, _ := exact.Range(typeOf(dt)); s.slack != nil {
-					allowed *= s.slack(order, x, y, least/typeOf(dt).Epsilon())
+				if s.slack != nil {
+					allowed *= s.slack(order, x, y, normal)
 				}
 				got, want := got[order].Data[i], want[order][i]
 				if !typeOf(dt).IsComplex() {
 					want = realPart(want)
+				}
+				if s.floor != nil {
+					allowed *= max(1, s.floor(order, real(x), normal)/max(cmplx.Abs(want), normal))
 				}
 				if ulps := exact.Ulps(typeOf(dt), got, want); ulps > allowed {
 					t.Errorf("derivative %d %v at %.9g, %.9g is %.9g, want %.9g: %.3g ulps", order, d, x, y, got, want, ulps)

@@ -25,6 +25,22 @@ const (
 	Sigmoid
 	Softplus
 
+	// The special functions, each followed by those that its derivatives need. Φ is the
+	// standard normal distribution function, and φ its density.
+	Lgamma // log |Γ(x)|, and +Inf at −Inf
+	Digamma
+	Trigamma
+	Zeta // Zeta(x, s) is Hurwitz's Σ (x + k)⁻ˢ over k ≥ 0, for a whole s from 2 to MaxOrder
+	Erf
+	Erfc
+	Gaussian // exp(−x²), without the error of rounding x²
+	LogNormalCDF
+	InverseMills // φ(x)/Φ(x)
+	InverseMillsSlope
+	MomentRatio // MomentRatio(x, n) is E[Yⁿ]/E[Yⁿ⁻¹] for Y ~ N(x, 1) given Y > 0, and a whole n from 1 to MaxOrder
+	Atan2
+	Atan2Slope // x/(x² + y²), and 0 at the origin and at infinity
+
 	Add
 	Sub
 	Mul
@@ -43,6 +59,9 @@ const (
 
 	NumFns
 )
+
+// MaxOrder bounds the second argument of Zeta and MomentRatio, and so their work. Beyond it they are NaN.
+const MaxOrder = 1000
 
 var fns = [NumFns]struct {
 	name             string
@@ -78,6 +97,20 @@ var fns = [NumFns]struct {
 	Chain:     {name: "Chain", arity: 2},
 	ChainDiv:  {name: "ChainDiv", arity: 2},
 	ChainBoth: {name: "ChainBoth", arity: 2},
+
+	Lgamma:            {name: "Lgamma", arity: 1, costly: true, realOnly: true},
+	Digamma:           {name: "Digamma", arity: 1, costly: true, realOnly: true},
+	Trigamma:          {name: "Trigamma", arity: 1, costly: true, realOnly: true},
+	Zeta:              {name: "Zeta", arity: 2, costly: true, realOnly: true},
+	Erf:               {name: "Erf", arity: 1, costly: true, realOnly: true},
+	Erfc:              {name: "Erfc", arity: 1, costly: true, realOnly: true},
+	Gaussian:          {name: "Gaussian", arity: 1, costly: true, realOnly: true},
+	LogNormalCDF:      {name: "LogNormalCDF", arity: 1, costly: true, realOnly: true},
+	InverseMills:      {name: "InverseMills", arity: 1, costly: true, realOnly: true},
+	InverseMillsSlope: {name: "InverseMillsSlope", arity: 1, costly: true, realOnly: true},
+	MomentRatio:       {name: "MomentRatio", arity: 2, costly: true, realOnly: true},
+	Atan2:             {name: "Atan2", arity: 2, costly: true, realOnly: true},
+	Atan2Slope:        {name: "Atan2Slope", arity: 2, costly: true, realOnly: true},
 }
 
 func (f Fn) String() string { return fns[f].name }

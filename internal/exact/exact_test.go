@@ -7,7 +7,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 )
 
-// The values are mpmath's, at 700 digits.
+// The values are mpmath's, at 80 to 700 digits.
 func TestAgainstMpmath(t *testing.T) {
 	inf := complex(math.Inf(1), 0)
 	for _, c := range []struct {
@@ -24,6 +24,15 @@ func TestAgainstMpmath(t *testing.T) {
 		{Number.Sqrt, -4 + 1e-30i, [3]complex128{2.5e-31 + 2i, 3.125e-32 - 0.25i, 1.1718750000000001e-32 - 0.03125i}},
 		{func(s Number) Number { return s.Shift(1).Div(s.Exp()) }, 1e-200, [3]complex128{1, -1e-200, -1}},
 		{func(x Number) Number { return x.Pow(x).Div(x.Abs()) }, 2.5, [3]complex128{3.952847075210474, 5.993665384657503, 11.301733634828981}},
+		{Number.Lgamma, 2, [3]complex128{0.0, 0.42278433509846713, 0.6449340668482264}},
+		{Number.Lgamma, -2.457, [3]complex128{3.7496305958099786e-05, 1.5158438230460747, 9.716851444311851}},
+		{Number.Digamma, 1.4616321449683622, [3]complex128{-9.241265521729427e-17, 0.9676722454476212, -0.8855263379671844}},
+		{Number.Digamma, -7.25, [3]complex128{5.189977214956288, 19.61035453929327, 124.00852603656574}},
+		{Number.Erfc, -0.5, [3]complex128{1.5204998778130465, -0.8787825789354448, -0.8787825789354448}},
+		{Number.Erfc, 7.25, [3]complex128{1.1466900814815012e-24, -1.6782295131593287e-23, 2.4334327940810264e-22}},
+		{Number.LogNormalCDF, -40, [3]complex128{-804.6084420137538, 40.02496884720726, -0.9993773316214086}},
+		{Number.LogNormalCDF, 10, [3]complex128{-7.619853024160525e-24, 7.694598626706419e-23, -7.694598626706419e-22}},
+		{func(y Number) Number { return y.Atan2(Constant(-2)) }, -3, [3]complex128{-2.158798930342464, -0.15384615384615385, -0.07100591715976332}},
 	} {
 		y := c.f(Variable(c.x, 1, 1))
 		if got := [3]complex128{y.Value(), y.First(), y.Second()}; got != c.want {

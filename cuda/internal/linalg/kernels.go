@@ -28,7 +28,7 @@ var (
 	luOrderKernel          = newKernel("lu_order.cu")
 	luSmallKernel          = newKernel("lu_small.cu", "tile.cuh")
 	luSoloKernel           = newKernel("lu_solo.cu", "solo.cuh")
-	mapKernel              = newKernel("map.cu", "functions.cuh")
+	mapKernel              = newKernel("map.cu", "functions.cuh", "special.cuh")
 	pivotsKernel           = newKernel("pivots.cu")
 	pointersKernel         = newKernel("pointers.cu")
 	productKernel          = newKernel("product.cu")

@@ -113,6 +113,9 @@ func (r rig) agreeAtExtremes(fn backend.Fn) {
 		if fn == backend.Pow {
 			allowed *= (1 + cmplx.Abs(y)) * (4 + math.Abs(float64(scalar.Exponent(x))))
 		}
+		if (fn == backend.Lgamma || fn == backend.Digamma) && real(x) < 0 { // The reflection is a difference of terms of about this size.
+			allowed *= max(1, 4/cmplx.Abs(want))
+		}
 		if bothLost := !scalar.IsFinite(got) && !scalar.IsFinite(want); !bothLost && exact.Ulps(r.Type, got, want) > allowed {
 			r.Fatalf("%v(%v, %v) is %v, want %v", fn, x, y, got, want)
 		}

@@ -47,6 +47,39 @@ func sigmoidAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (ou
 func softplusAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
+func lgammaAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func digammaAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func trigammaAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func erfAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func erfcAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func gaussianAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func logNormalCDFAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func inverseMillsAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func inverseMillsSlopeAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func atan2AVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func atan2SlopeAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
 func addAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
@@ -132,6 +165,39 @@ func sigmoidAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (ou
 
 //go:noescape
 func softplusAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func lgammaAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func digammaAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func trigammaAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func erfAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func erfcAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func gaussianAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func logNormalCDFAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func inverseMillsAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func inverseMillsSlopeAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func atan2AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func atan2SlopeAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
 func addAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
@@ -221,6 +287,39 @@ func sigmoidAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (
 func softplusAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
+func lgammaAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func digammaAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func trigammaAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func erfAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func erfcAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func gaussianAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func logNormalCDFAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func inverseMillsAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func inverseMillsSlopeAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func atan2AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func atan2SlopeAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
 func addAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
@@ -306,6 +405,39 @@ func sigmoidAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (
 
 //go:noescape
 func softplusAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func lgammaAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func digammaAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func trigammaAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func erfAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func erfcAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func gaussianAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func logNormalCDFAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func inverseMillsAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func inverseMillsSlopeAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func atan2AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func atan2SlopeAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
 func addAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)

@@ -18,32 +18,43 @@ start2:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip3
+	JLT  rest5
 
-chunk4:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole3:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute4:
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VXORPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk4
+	JLT          last6
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole3
 
-skip3:
+rest5:
 	TESTQ        CX, CX
-	JEQ          skip5
+	JEQ          done7
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VBROADCASTSS bits80000000_32<>+0(SB), Y2
-	VXORPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	JMP          compute4
 
-skip5:
+last6:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done7:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
@@ -72,12 +83,15 @@ DATA iota_32<>+56(SB)/4, $0x0000000e
 DATA iota_32<>+60(SB)/4, $0x0000000f
 GLOBL iota_32<>(SB), RODATA|NOPTR, $64
 
+DATA bits3f800000_32<>+0(SB)/4, $0x3f800000
+GLOBL bits3f800000_32<>(SB), RODATA|NOPTR, $4
+
 // func absAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·absAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads6
+	JMP loads8
 
-start7:
+start9:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -85,45 +99,56 @@ start7:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip8
+	JLT  rest12
 
-chunk9:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole10:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute11:
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk9
+	JLT          last13
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole10
 
-skip8:
+rest12:
 	TESTQ        CX, CX
-	JEQ          skip10
+	JEQ          done14
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VBROADCASTSS bits80000000_32<>+0(SB), Y2
-	VANDNPS      Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	JMP          compute11
 
-skip10:
+last13:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done14:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads6:
-	JMP start7
+loads8:
+	JMP start9
 
 // func signAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·signAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads11
+	JMP loads15
 
-start12:
+start16:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -131,11 +156,13 @@ start12:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip13
+	JLT  rest19
 
-chunk14:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole17:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute18:
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x08, Y1, Y0, Y1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
@@ -143,46 +170,47 @@ chunk14:
 	VANDPS       Y3, Y0, Y3
 	VORPS        Y3, Y2, Y2
 	VBLENDVPS    Y1, Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk14
+	JLT          last20
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole17
 
-skip13:
+rest19:
 	TESTQ        CX, CX
-	JEQ          skip15
+	JEQ          done21
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x08, Y2, Y1, Y2
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
-	VBROADCASTSS bits80000000_32<>+0(SB), Y4
-	VANDPS       Y4, Y1, Y4
-	VORPS        Y4, Y3, Y3
-	VBLENDVPS    Y2, Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	JMP          compute18
 
-skip15:
+last20:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done21:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads11:
-	JMP start12
-
-DATA bits3f800000_32<>+0(SB)/4, $0x3f800000
-GLOBL bits3f800000_32<>(SB), RODATA|NOPTR, $4
+loads15:
+	JMP start16
 
 // func sqrtAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·sqrtAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads16
+	JMP loads22
 
-start17:
+start23:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -190,43 +218,55 @@ start17:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip18
+	JLT  rest26
 
-chunk19:
+whole24:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
-	VSQRTPS    Y0, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk19
 
-skip18:
+compute25:
+	VSQRTPS Y0, Y0
+	CMPQ    CX, $0x08
+	JLT     last27
+	VMOVUPS Y0, (AX)(DX*1)
+	SUBQ    $0x08, CX
+	ADDQ    $0x20, DX
+	CMPQ    CX, $0x08
+	JGE     whole24
+
+rest26:
 	TESTQ        CX, CX
-	JEQ          skip20
+	JEQ          done28
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VSQRTPS      Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	JMP          compute25
 
-skip20:
+last27:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done28:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads16:
-	JMP start17
+loads22:
+	JMP start23
 
 // func expAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads21
+	JMP loads29
 
-start22:
+start30:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -234,11 +274,13 @@ start22:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip23
+	JLT  rest33
 
-chunk24:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole31:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute32:
 	VCMPPS       $0x11, Y1, Y0, Y2
 	VMAXPS       Y0, Y1, Y0
 	VMINPS       Y0, Y3, Y0
@@ -275,64 +317,39 @@ chunk24:
 	VMULPS       Y2, Y9, Y2
 	VPSLLD       $0x17, Y0, Y0
 	VMULPS       Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk24
+	JLT          last34
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole31
 
-skip23:
+rest33:
 	TESTQ        CX, CX
-	JEQ          skip25
+	JEQ          done35
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y2
-	VPCMPGTD     Y2, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y2
-	VCMPPS       $0x11, Y1, Y2, Y8
-	VMAXPS       Y2, Y1, Y1
-	VMINPS       Y1, Y3, Y1
-	VMOVUPS      Y4, Y2
-	VFMADD231PS  Y5, Y1, Y2
-	VSUBPS       Y4, Y2, Y2
-	VFNMADD231PS Y6, Y2, Y1
-	VFNMADD231PS Y7, Y2, Y1
-	VBROADCASTSS bits39500d01_32<>+0(SB), Y3
-	VBROADCASTSS bits3ab60b61_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS bits3c088889_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS bits3f000000_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VXORPS       Y1, Y1, Y1
-	VBLENDVPS    Y8, Y1, Y3, Y3
-	VBROADCASTSS bits4b40007f_32<>+0(SB), Y1
-	VMOVUPS      Y1, Y4
-	VBROADCASTSS bits3f000000_32<>+0(SB), Y5
-	VFMADD231PS  Y5, Y2, Y4
-	VSUBPS       Y1, Y4, Y5
-	VSUBPS       Y5, Y2, Y2
-	VADDPS       Y1, Y2, Y1
-	VPSLLD       $0x17, Y4, Y2
-	VMULPS       Y2, Y3, Y2
-	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y2, Y0, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y2, Y8
+	VBLENDVPS    Y2, Y8, Y0, Y0
+	JMP          compute32
 
-skip25:
+last34:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done35:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads21:
+loads29:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y1
 	VBROADCASTSS bits42b20000_32<>+0(SB), Y0
@@ -345,7 +362,7 @@ loads21:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSS bitsb102e308_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start22
+	JMP          start30
 
 DATA bits39500d01_32<>+0(SB)/4, $0x39500d01
 GLOBL bits39500d01_32<>(SB), RODATA|NOPTR, $4
@@ -389,9 +406,9 @@ GLOBL bitsb102e308_32<>(SB), RODATA|NOPTR, $4
 // func expm1AVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expm1AVX2F32(SB), NOSPLIT, $0-48
-	JMP loads26
+	JMP loads36
 
-start27:
+start37:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -399,11 +416,13 @@ start27:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip28
+	JLT  rest40
 
-chunk29:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole38:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute39:
 	VBROADCASTSS bitsff7fffff_32<>+0(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VMOVMSKPS    Y1, R8
@@ -443,69 +462,39 @@ chunk29:
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VANDPS       Y1, Y0, Y0
 	VORPS        Y0, Y9, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk29
+	JLT          last41
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole38
 
-skip28:
+rest40:
 	TESTQ        CX, CX
-	JEQ          skip30
+	JEQ          done42
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
-	VBLENDVPS    Y0, Y1, Y8, Y1
-	VBROADCASTSS bitsff7fffff_32<>+0(SB), Y8
-	VCMPPS       $0x11, Y8, Y1, Y8
-	VMOVMSKPS    Y8, CX
-	ORQ          CX, BX
-	VBROADCASTSS bits42b00000_32<>+0(SB), Y8
-	VCMPPS       $0x15, Y8, Y1, Y8
-	VMOVMSKPS    Y8, CX
-	ORQ          CX, BX
-	VMAXPS       Y1, Y2, Y2
-	VMOVUPS      Y3, Y8
-	VFMADD231PS  Y4, Y2, Y8
-	VSUBPS       Y3, Y8, Y3
-	VFNMADD231PS Y5, Y3, Y2
-	VFNMADD231PS Y6, Y3, Y2
-	VMOVUPS      Y2, Y4
-	VMULPS       Y2, Y2, Y5
-	VMOVUPS      Y7, Y6
-	VBROADCASTSS bits39500d01_32<>+0(SB), Y7
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS bits3ab60b61_32<>+0(SB), Y7
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS bits3c088889_32<>+0(SB), Y7
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y7
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y7
-	VFMADD213PS  Y7, Y2, Y6
-	VBROADCASTSS bits3f000000_32<>+0(SB), Y7
-	VFMADD213PS  Y7, Y2, Y6
-	VFMADD231PS  Y6, Y5, Y4
-	VBROADCASTSS bits4b40007f_32<>+0(SB), Y2
-	VADDPS       Y2, Y3, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
-	VSUBPS       Y3, Y2, Y3
-	VFMADD213PS  Y3, Y2, Y4
-	VBROADCASTSS bits80000000_32<>+0(SB), Y2
-	VANDPS       Y2, Y1, Y1
-	VORPS        Y1, Y4, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute39
 
-skip30:
+last41:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done42:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads26:
+loads36:
 	VBROADCASTSS bitsc2200000_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS bits4b400000_32<>+0(SB), Y0
@@ -518,7 +507,7 @@ loads26:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSS bits37d00d01_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start27
+	JMP          start37
 
 DATA bitsff7fffff_32<>+0(SB)/4, $0xff7fffff
 GLOBL bitsff7fffff_32<>(SB), RODATA|NOPTR, $4
@@ -535,9 +524,9 @@ GLOBL bits37d00d01_32<>(SB), RODATA|NOPTR, $4
 // func logAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·logAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads31
+	JMP loads43
 
-start32:
+start44:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -545,11 +534,13 @@ start32:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip33
+	JLT  rest47
 
-chunk34:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole45:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute46:
 	VBROADCASTSS bits800000_32<>+0(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VMOVMSKPS    Y1, R8
@@ -584,63 +575,39 @@ chunk34:
 	VFMADD231PS  Y8, Y1, Y0
 	VBROADCASTSS bits3f317218_32<>+0(SB), Y8
 	VFMADD231PS  Y8, Y1, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk34
+	JLT          last48
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole45
 
-skip33:
+rest47:
 	TESTQ        CX, CX
-	JEQ          skip35
+	JEQ          done49
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
-	VBLENDVPS    Y0, Y1, Y8, Y1
-	VBROADCASTSS bits800000_32<>+0(SB), Y8
-	VCMPPS       $0x11, Y8, Y1, Y8
-	VMOVMSKPS    Y8, CX
-	ORQ          CX, BX
-	VBROADCASTSS bits7f7fffff_32<>+0(SB), Y8
-	VCMPPS       $0x15, Y8, Y1, Y8
-	VMOVMSKPS    Y8, CX
-	ORQ          CX, BX
-	VBROADCASTSS bits4afb0d_32<>+0(SB), Y8
-	VPADDD       Y8, Y1, Y1
-	VPSRLD       $0x17, Y1, Y8
-	VORPS        Y2, Y8, Y2
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS bits7fffff_32<>+0(SB), Y3
-	VANDPS       Y3, Y1, Y1
-	VBROADCASTSS bits3f3504f3_32<>+0(SB), Y3
-	VPADDD       Y3, Y1, Y1
-	VSUBPS       Y4, Y1, Y1
-	VADDPS       Y5, Y1, Y3
-	VDIVPS       Y3, Y1, Y3
-	VMULPS       Y3, Y3, Y4
-	VMOVUPS      Y1, Y5
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS bits3ecccccd_32<>+0(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VFNMADD231PS Y6, Y4, Y5
-	VFNMADD231PS Y5, Y3, Y1
-	VBROADCASTSS bitsb102e308_32<>+0(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	VBROADCASTSS bits3f317218_32<>+0(SB), Y3
-	VFMADD231PS  Y3, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute46
 
-skip35:
+last48:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done49:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads31:
+loads43:
 	VBROADCASTSS bits4b000000_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS bits4b00007f_32<>+0(SB), Y0
@@ -653,7 +620,7 @@ loads31:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSS bits3e924925_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start32
+	JMP          start44
 
 DATA bits800000_32<>+0(SB)/4, $0x00800000
 GLOBL bits800000_32<>(SB), RODATA|NOPTR, $4
@@ -694,9 +661,9 @@ GLOBL bits3e924925_32<>(SB), RODATA|NOPTR, $4
 // func log1pAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·log1pAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads36
+	JMP loads50
 
-start37:
+start51:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -704,11 +671,13 @@ start37:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip38
+	JLT  rest54
 
-chunk39:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole52:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute53:
 	VBROADCASTSS bitsbf7ffffe_32<>+0(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VMOVMSKPS    Y1, R8
@@ -751,71 +720,39 @@ chunk39:
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
 	VANDPS       Y8, Y0, Y0
 	VORPS        Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk39
+	JLT          last55
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole52
 
-skip38:
+rest54:
 	TESTQ        CX, CX
-	JEQ          skip40
+	JEQ          done56
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
-	VBLENDVPS    Y0, Y1, Y8, Y1
-	VBROADCASTSS bitsbf7ffffe_32<>+0(SB), Y8
-	VCMPPS       $0x11, Y8, Y1, Y8
-	VMOVMSKPS    Y8, CX
-	ORQ          CX, BX
-	VBROADCASTSS bits7f7fffff_32<>+0(SB), Y8
-	VCMPPS       $0x15, Y8, Y1, Y8
-	VMOVMSKPS    Y8, CX
-	ORQ          CX, BX
-	VADDPS       Y2, Y1, Y8
-	VSUBPS       Y2, Y8, Y9
-	VSUBPS       Y9, Y1, Y9
-	VDIVPS       Y8, Y9, Y9
-	VBROADCASTSS bits4afb0d_32<>+0(SB), Y10
-	VPADDD       Y10, Y8, Y8
-	VPSRLD       $0x17, Y8, Y10
-	VORPS        Y3, Y10, Y3
-	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS bits7fffff_32<>+0(SB), Y4
-	VANDPS       Y4, Y8, Y4
-	VBROADCASTSS bits3f3504f3_32<>+0(SB), Y8
-	VPADDD       Y8, Y4, Y4
-	VSUBPS       Y2, Y4, Y2
-	VADDPS       Y5, Y2, Y4
-	VDIVPS       Y4, Y2, Y4
-	VMULPS       Y4, Y4, Y5
-	VMOVUPS      Y2, Y8
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS bits3ecccccd_32<>+0(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VFNMADD231PS Y6, Y5, Y8
-	VFNMADD231PS Y8, Y4, Y2
-	VBROADCASTSS bitsb102e308_32<>+0(SB), Y4
-	VFMADD231PS  Y4, Y3, Y2
-	VBROADCASTSS bits3f317218_32<>+0(SB), Y4
-	VFMADD231PS  Y4, Y3, Y2
-	VADDPS       Y9, Y2, Y2
-	VBROADCASTSS bits80000000_32<>+0(SB), Y3
-	VANDPS       Y3, Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute53
 
-skip40:
+last55:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done56:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads36:
+loads50:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS bits4b000000_32<>+0(SB), Y0
@@ -828,7 +765,7 @@ loads36:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSS bits3e924925_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start37
+	JMP          start51
 
 DATA bitsbf7ffffe_32<>+0(SB)/4, $0xbf7ffffe
 GLOBL bitsbf7ffffe_32<>(SB), RODATA|NOPTR, $4
@@ -836,9 +773,9 @@ GLOBL bitsbf7ffffe_32<>(SB), RODATA|NOPTR, $4
 // func sinAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sinAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads41
+	JMP loads57
 
-start42:
+start58:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -846,11 +783,13 @@ start42:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip43
+	JLT  rest61
 
-chunk44:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole59:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute60:
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VMOVMSKPS    Y1, R8
@@ -859,120 +798,85 @@ chunk44:
 	VCMPPS       $0x15, Y1, Y0, Y1
 	VMOVMSKPS    Y1, R8
 	ORQ          R8, BX
-	VMOVUPS      Y2, Y1
-	VFMADD231PS  Y3, Y0, Y1
-	VSUBPS       Y2, Y1, Y8
-	VFNMADD231PS Y4, Y8, Y0
-	VFNMADD231PS Y5, Y8, Y0
-	VFNMADD231PS Y6, Y8, Y0
-	VBROADCASTSS bits0_32<>+0(SB), Y8
-	VPADDD       Y8, Y1, Y1
-	VMULPS       Y0, Y0, Y8
-	VBROADCASTSS bits1_32<>+0(SB), Y9
-	VANDPS       Y9, Y1, Y9
-	VXORPS       Y10, Y10, Y10
-	VPCMPEQD     Y10, Y9, Y9
-	VMOVUPS      Y7, Y10
-	VBROADCASTSS bits3638ef1d_32<>+0(SB), Y11
-	VFMADD213PS  Y11, Y8, Y10
-	VBROADCASTSS bitsb9500d01_32<>+0(SB), Y11
-	VFMADD213PS  Y11, Y8, Y10
-	VBROADCASTSS bits3c088889_32<>+0(SB), Y11
-	VFMADD213PS  Y11, Y8, Y10
-	VBROADCASTSS bitsbe2aaaab_32<>+0(SB), Y11
-	VFMADD213PS  Y11, Y8, Y10
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y11
-	VFMADD213PS  Y11, Y8, Y10
-	VMULPS       Y10, Y0, Y0
-	VBROADCASTSS bitsb493f27e_32<>+0(SB), Y10
-	VBROADCASTSS bits37d00d01_32<>+0(SB), Y11
-	VFMADD213PS  Y11, Y8, Y10
-	VBROADCASTSS bitsbab60b61_32<>+0(SB), Y11
-	VFMADD213PS  Y11, Y8, Y10
-	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y11
-	VFMADD213PS  Y11, Y8, Y10
-	VBROADCASTSS bitsbf000000_32<>+0(SB), Y11
-	VFMADD213PS  Y11, Y8, Y10
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y11
-	VFMADD213PS  Y11, Y8, Y10
-	VBLENDVPS    Y9, Y0, Y10, Y0
-	VPSLLD       $0x1e, Y1, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	VANDNPS      Y0, Y1, Y1
+	VMOVUPS      Y2, Y8
+	VFMADD231PS  Y3, Y1, Y8
+	VSUBPS       Y2, Y8, Y9
+	VFNMADD231PS Y4, Y9, Y1
+	VFNMADD231PS Y5, Y9, Y1
+	VFNMADD231PS Y6, Y9, Y1
+	VBROADCASTSS bits0_32<>+0(SB), Y9
+	VPADDD       Y9, Y8, Y8
+	VMULPS       Y1, Y1, Y9
+	VBROADCASTSS bits1_32<>+0(SB), Y10
+	VANDPS       Y10, Y8, Y10
+	VXORPS       Y11, Y11, Y11
+	VPCMPEQD     Y11, Y10, Y10
+	VMOVUPS      Y7, Y11
+	VBROADCASTSS bits3638ef1d_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bitsb9500d01_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bits3c088889_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bitsbe2aaaab_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VMULPS       Y11, Y1, Y1
+	VBROADCASTSS bitsb493f27e_32<>+0(SB), Y11
+	VBROADCASTSS bits37d00d01_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bitsbab60b61_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bitsbf000000_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBLENDVPS    Y10, Y1, Y11, Y1
+	VPSLLD       $0x1e, Y8, Y8
+	VBROADCASTSS bits80000000_32<>+0(SB), Y9
+	VANDPS       Y9, Y8, Y8
+	VXORPS       Y8, Y1, Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
-	VANDPS       Y8, Y1, Y1
-	VXORPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
+	VANDPS       Y8, Y0, Y0
+	VXORPS       Y0, Y1, Y0
 	CMPQ         CX, $0x08
-	JGE          chunk44
+	JLT          last62
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole59
 
-skip43:
+rest61:
 	TESTQ        CX, CX
-	JEQ          skip45
+	JEQ          done63
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
-	VBLENDVPS    Y0, Y1, Y8, Y1
-	VBROADCASTSS bitsc7800000_32<>+0(SB), Y8
-	VCMPPS       $0x11, Y8, Y1, Y8
-	VMOVMSKPS    Y8, CX
-	ORQ          CX, BX
-	VBROADCASTSS bits47800000_32<>+0(SB), Y8
-	VCMPPS       $0x15, Y8, Y1, Y8
-	VMOVMSKPS    Y8, CX
-	ORQ          CX, BX
-	VMOVUPS      Y2, Y8
-	VFMADD231PS  Y3, Y1, Y8
-	VSUBPS       Y2, Y8, Y2
-	VFNMADD231PS Y4, Y2, Y1
-	VFNMADD231PS Y5, Y2, Y1
-	VFNMADD231PS Y6, Y2, Y1
-	VBROADCASTSS bits0_32<>+0(SB), Y2
-	VPADDD       Y2, Y8, Y2
-	VMULPS       Y1, Y1, Y3
-	VBROADCASTSS bits1_32<>+0(SB), Y4
-	VANDPS       Y4, Y2, Y4
-	VXORPS       Y5, Y5, Y5
-	VPCMPEQD     Y5, Y4, Y4
-	VMOVUPS      Y7, Y5
-	VBROADCASTSS bits3638ef1d_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bitsb9500d01_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3c088889_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bitsbe2aaaab_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS bitsb493f27e_32<>+0(SB), Y5
-	VBROADCASTSS bits37d00d01_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bitsbab60b61_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bitsbf000000_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBLENDVPS    Y4, Y1, Y5, Y1
-	VPSLLD       $0x1e, Y2, Y2
-	VBROADCASTSS bits80000000_32<>+0(SB), Y3
-	VANDPS       Y3, Y2, Y2
-	VXORPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute60
 
-skip45:
+last62:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done63:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads41:
+loads57:
 	VBROADCASTSS bits4b400000_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS bits3f22f983_32<>+0(SB), Y0
@@ -985,7 +889,7 @@ loads41:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSS bitsb2d7322b_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start42
+	JMP          start58
 
 DATA bitsc7800000_32<>+0(SB)/4, $0xc7800000
 GLOBL bitsc7800000_32<>(SB), RODATA|NOPTR, $4
@@ -1035,9 +939,9 @@ GLOBL bitsb2d7322b_32<>(SB), RODATA|NOPTR, $4
 // func cosAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·cosAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads46
+	JMP loads64
 
-start47:
+start65:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -1045,11 +949,13 @@ start47:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip48
+	JLT  rest68
 
-chunk49:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole66:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute67:
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VMOVMSKPS    Y1, R8
@@ -1099,79 +1005,39 @@ chunk49:
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
 	VANDPS       Y8, Y1, Y1
 	VXORPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk49
+	JLT          last69
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole66
 
-skip48:
+rest68:
 	TESTQ        CX, CX
-	JEQ          skip50
+	JEQ          done70
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
-	VBLENDVPS    Y0, Y1, Y8, Y1
-	VBROADCASTSS bitsc7800000_32<>+0(SB), Y8
-	VCMPPS       $0x11, Y8, Y1, Y8
-	VMOVMSKPS    Y8, CX
-	ORQ          CX, BX
-	VBROADCASTSS bits47800000_32<>+0(SB), Y8
-	VCMPPS       $0x15, Y8, Y1, Y8
-	VMOVMSKPS    Y8, CX
-	ORQ          CX, BX
-	VMOVUPS      Y2, Y8
-	VFMADD231PS  Y3, Y1, Y8
-	VSUBPS       Y2, Y8, Y2
-	VFNMADD231PS Y4, Y2, Y1
-	VFNMADD231PS Y5, Y2, Y1
-	VFNMADD231PS Y6, Y2, Y1
-	VBROADCASTSS bits1_32<>+0(SB), Y2
-	VPADDD       Y2, Y8, Y2
-	VMULPS       Y1, Y1, Y3
-	VBROADCASTSS bits1_32<>+0(SB), Y4
-	VANDPS       Y4, Y2, Y4
-	VXORPS       Y5, Y5, Y5
-	VPCMPEQD     Y5, Y4, Y4
-	VMOVUPS      Y7, Y5
-	VBROADCASTSS bits3638ef1d_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bitsb9500d01_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3c088889_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bitsbe2aaaab_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VMULPS       Y5, Y1, Y1
-	VBROADCASTSS bitsb493f27e_32<>+0(SB), Y5
-	VBROADCASTSS bits37d00d01_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bitsbab60b61_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bitsbf000000_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBLENDVPS    Y4, Y1, Y5, Y1
-	VPSLLD       $0x1e, Y2, Y2
-	VBROADCASTSS bits80000000_32<>+0(SB), Y3
-	VANDPS       Y3, Y2, Y2
-	VXORPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute67
 
-skip50:
+last69:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done70:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads46:
+loads64:
 	VBROADCASTSS bits4b400000_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS bits3f22f983_32<>+0(SB), Y0
@@ -1184,14 +1050,14 @@ loads46:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSS bitsb2d7322b_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start47
+	JMP          start65
 
 // func tanhAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tanhAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads51
+	JMP loads71
 
-start52:
+start72:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -1199,11 +1065,13 @@ start52:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip53
+	JLT  rest75
 
-chunk54:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole73:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute74:
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
 	VMULPS       Y2, Y1, Y1
@@ -1246,70 +1114,39 @@ chunk54:
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
 	VANDPS       Y8, Y0, Y0
 	VORPS        Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk54
+	JLT          last76
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole73
 
-skip53:
+rest75:
 	TESTQ        CX, CX
-	JEQ          skip55
+	JEQ          done77
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VBROADCASTSS bits80000000_32<>+0(SB), Y8
-	VANDNPS      Y1, Y8, Y8
-	VMULPS       Y2, Y8, Y2
-	VMAXPS       Y2, Y3, Y3
-	VMOVUPS      Y4, Y8
-	VFMADD231PS  Y5, Y3, Y8
-	VSUBPS       Y4, Y8, Y4
-	VFNMADD231PS Y6, Y4, Y3
-	VFNMADD231PS Y7, Y4, Y3
-	VMOVUPS      Y3, Y5
-	VMULPS       Y3, Y3, Y6
-	VBROADCASTSS bits37d00d01_32<>+0(SB), Y7
-	VBROADCASTSS bits39500d01_32<>+0(SB), Y8
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS bits3ab60b61_32<>+0(SB), Y8
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS bits3c088889_32<>+0(SB), Y8
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y8
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y8
-	VFMADD213PS  Y8, Y3, Y7
-	VBROADCASTSS bits3f000000_32<>+0(SB), Y8
-	VFMADD213PS  Y8, Y3, Y7
-	VFMADD231PS  Y7, Y6, Y5
-	VBROADCASTSS bits4b40007f_32<>+0(SB), Y3
-	VADDPS       Y3, Y4, Y3
-	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
-	VSUBPS       Y4, Y3, Y4
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS bits80000000_32<>+0(SB), Y3
-	VANDPS       Y3, Y2, Y2
-	VORPS        Y2, Y5, Y2
-	VBROADCASTSS bits80000000_32<>+0(SB), Y3
-	VANDNPS      Y2, Y3, Y3
-	VBROADCASTSS bits40000000_32<>+0(SB), Y4
-	VADDPS       Y4, Y2, Y2
-	VDIVPS       Y2, Y3, Y2
-	VBROADCASTSS bits80000000_32<>+0(SB), Y3
-	VANDPS       Y3, Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute74
 
-skip55:
+last76:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done77:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads51:
+loads71:
 	VBROADCASTSS bitsc0000000_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS bitsc2200000_32<>+0(SB), Y0
@@ -1322,7 +1159,7 @@ loads51:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSS bitsb102e308_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start52
+	JMP          start72
 
 DATA bitsc0000000_32<>+0(SB)/4, $0xc0000000
 GLOBL bitsc0000000_32<>(SB), RODATA|NOPTR, $4
@@ -1330,9 +1167,9 @@ GLOBL bitsc0000000_32<>(SB), RODATA|NOPTR, $4
 // func sech2AVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sech2AVX2F32(SB), NOSPLIT, $0-48
-	JMP loads56
+	JMP loads78
 
-start57:
+start79:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -1340,11 +1177,13 @@ start57:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip58
+	JLT  rest82
 
-chunk59:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole80:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute81:
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y0
 	VMULPS       Y2, Y0, Y0
@@ -1392,75 +1231,39 @@ chunk59:
 	VBROADCASTSS bits40800000_32<>+0(SB), Y8
 	VMULPS       Y8, Y0, Y0
 	VDIVPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk59
+	JLT          last83
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole80
 
-skip58:
+rest82:
 	TESTQ        CX, CX
-	JEQ          skip60
+	JEQ          done84
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VBROADCASTSS bits80000000_32<>+0(SB), Y8
-	VANDNPS      Y1, Y8, Y1
-	VMULPS       Y2, Y1, Y1
-	VCMPPS       $0x11, Y3, Y1, Y2
-	VMAXPS       Y1, Y3, Y1
-	VMINPS       Y1, Y4, Y1
-	VMOVUPS      Y5, Y3
-	VFMADD231PS  Y6, Y1, Y3
-	VSUBPS       Y5, Y3, Y3
-	VFNMADD231PS Y7, Y3, Y1
-	VBROADCASTSS bitsb102e308_32<>+0(SB), Y4
-	VFNMADD231PS Y4, Y3, Y1
-	VBROADCASTSS bits39500d01_32<>+0(SB), Y4
-	VBROADCASTSS bits3ab60b61_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS bits3c088889_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS bits3f000000_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y1, Y4
-	VXORPS       Y1, Y1, Y1
-	VBLENDVPS    Y2, Y1, Y4, Y4
-	VBROADCASTSS bits4b40007f_32<>+0(SB), Y1
-	VMOVUPS      Y1, Y2
-	VBROADCASTSS bits3f000000_32<>+0(SB), Y5
-	VFMADD231PS  Y5, Y3, Y2
-	VSUBPS       Y1, Y2, Y5
-	VSUBPS       Y5, Y3, Y3
-	VADDPS       Y1, Y3, Y1
-	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y2, Y4, Y2
-	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y2, Y1
-	VBROADCASTSS bits40000000_32<>+0(SB), Y2
-	VADDPS       Y2, Y1, Y2
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
-	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS bits40800000_32<>+0(SB), Y3
-	VMULPS       Y3, Y1, Y1
-	VDIVPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute81
 
-skip60:
+last83:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done84:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads56:
+loads78:
 	VBROADCASTSS bitsc0000000_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Y0
@@ -1473,7 +1276,7 @@ loads56:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSS bits3f317218_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start57
+	JMP          start79
 
 DATA bits40800000_32<>+0(SB)/4, $0x40800000
 GLOBL bits40800000_32<>(SB), RODATA|NOPTR, $4
@@ -1481,9 +1284,9 @@ GLOBL bits40800000_32<>(SB), RODATA|NOPTR, $4
 // func sigmoidAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sigmoidAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads61
+	JMP loads85
 
-start62:
+start86:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -1491,11 +1294,13 @@ start62:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip63
+	JLT  rest89
 
-chunk64:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole87:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute88:
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VORPS        Y1, Y0, Y1
 	VCMPPS       $0x11, Y2, Y1, Y8
@@ -1541,73 +1346,39 @@ chunk64:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
 	VADDPS       Y8, Y1, Y1
 	VDIVPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk64
+	JLT          last90
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole87
 
-skip63:
+rest89:
 	TESTQ        CX, CX
-	JEQ          skip65
+	JEQ          done91
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VBROADCASTSS bits80000000_32<>+0(SB), Y8
-	VORPS        Y8, Y1, Y8
-	VCMPPS       $0x11, Y2, Y8, Y9
-	VMAXPS       Y8, Y2, Y2
-	VMINPS       Y2, Y3, Y2
-	VMOVUPS      Y4, Y3
-	VFMADD231PS  Y5, Y2, Y3
-	VSUBPS       Y4, Y3, Y3
-	VFNMADD231PS Y6, Y3, Y2
-	VFNMADD231PS Y7, Y3, Y2
-	VBROADCASTSS bits39500d01_32<>+0(SB), Y4
-	VBROADCASTSS bits3ab60b61_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS bits3c088889_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS bits3f000000_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VXORPS       Y2, Y2, Y2
-	VBLENDVPS    Y9, Y2, Y4, Y4
-	VBROADCASTSS bits4b40007f_32<>+0(SB), Y2
-	VMOVUPS      Y2, Y5
-	VBROADCASTSS bits3f000000_32<>+0(SB), Y6
-	VFMADD231PS  Y6, Y3, Y5
-	VSUBPS       Y2, Y5, Y6
-	VSUBPS       Y6, Y3, Y3
-	VADDPS       Y2, Y3, Y2
-	VPSLLD       $0x17, Y5, Y3
-	VMULPS       Y3, Y4, Y3
-	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y2, Y3, Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPS       $0x11, Y3, Y1, Y1
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
-	VBLENDVPS    Y1, Y2, Y3, Y1
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
-	VADDPS       Y3, Y2, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute88
 
-skip65:
+last90:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done91:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads61:
+loads85:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Y0
@@ -1620,14 +1391,14 @@ loads61:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSS bitsb102e308_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start62
+	JMP          start86
 
 // func softplusAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softplusAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads66
+	JMP loads92
 
-start67:
+start93:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -1635,11 +1406,13 @@ start67:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip68
+	JLT  rest96
 
-chunk69:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole94:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute95:
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VORPS        Y1, Y0, Y1
 	VCMPPS       $0x11, Y2, Y1, Y8
@@ -1720,108 +1493,39 @@ chunk69:
 	VXORPS       Y8, Y8, Y8
 	VMAXPS       Y0, Y8, Y0
 	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk69
+	JLT          last97
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole94
 
-skip68:
+rest96:
 	TESTQ        CX, CX
-	JEQ          skip70
+	JEQ          done98
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VBROADCASTSS bits80000000_32<>+0(SB), Y8
-	VORPS        Y8, Y1, Y8
-	VCMPPS       $0x11, Y2, Y8, Y9
-	VMAXPS       Y8, Y2, Y2
-	VMINPS       Y2, Y3, Y2
-	VMOVUPS      Y4, Y3
-	VFMADD231PS  Y5, Y2, Y3
-	VSUBPS       Y4, Y3, Y3
-	VFNMADD231PS Y6, Y3, Y2
-	VFNMADD231PS Y7, Y3, Y2
-	VBROADCASTSS bits39500d01_32<>+0(SB), Y4
-	VBROADCASTSS bits3ab60b61_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS bits3c088889_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS bits3f000000_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VXORPS       Y2, Y2, Y2
-	VBLENDVPS    Y9, Y2, Y4, Y4
-	VBROADCASTSS bits4b40007f_32<>+0(SB), Y2
-	VMOVUPS      Y2, Y5
-	VBROADCASTSS bits3f000000_32<>+0(SB), Y8
-	VFMADD231PS  Y8, Y3, Y5
-	VSUBPS       Y2, Y5, Y8
-	VSUBPS       Y8, Y3, Y3
-	VADDPS       Y2, Y3, Y2
-	VPSLLD       $0x17, Y5, Y3
-	VMULPS       Y3, Y4, Y3
-	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
-	VSUBPS       Y4, Y3, Y4
-	VSUBPS       Y4, Y2, Y4
-	VDIVPS       Y3, Y4, Y4
-	VBROADCASTSS bits4afb0d_32<>+0(SB), Y5
-	VPADDD       Y5, Y3, Y3
-	VPSRLD       $0x17, Y3, Y5
-	VBROADCASTSS bits4b000000_32<>+0(SB), Y8
-	VORPS        Y8, Y5, Y5
-	VBROADCASTSS bits4b00007f_32<>+0(SB), Y8
-	VSUBPS       Y8, Y5, Y5
-	VBROADCASTSS bits7fffff_32<>+0(SB), Y8
-	VANDPS       Y8, Y3, Y3
-	VBROADCASTSS bits3f3504f3_32<>+0(SB), Y8
-	VPADDD       Y8, Y3, Y3
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
-	VSUBPS       Y8, Y3, Y3
-	VBROADCASTSS bits40000000_32<>+0(SB), Y8
-	VADDPS       Y8, Y3, Y8
-	VDIVPS       Y8, Y3, Y8
-	VMULPS       Y8, Y8, Y9
-	VMOVUPS      Y3, Y10
-	VBROADCASTSS bits3e638e39_32<>+0(SB), Y11
-	VBROADCASTSS bits3e924925_32<>+0(SB), Y12
-	VFMADD213PS  Y12, Y9, Y11
-	VBROADCASTSS bits3ecccccd_32<>+0(SB), Y12
-	VFMADD213PS  Y12, Y9, Y11
-	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Y12
-	VFMADD213PS  Y12, Y9, Y11
-	VFNMADD231PS Y11, Y9, Y10
-	VFNMADD231PS Y10, Y8, Y3
-	VFMADD231PS  Y7, Y5, Y3
-	VFMADD231PS  Y6, Y5, Y3
-	VADDPS       Y4, Y3, Y3
-	VBROADCASTSS bits80000000_32<>+0(SB), Y4
-	VANDPS       Y4, Y2, Y2
-	VORPS        Y2, Y3, Y2
-	VXORPS       Y3, Y3, Y3
-	VMAXPS       Y1, Y3, Y1
-	VADDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute95
 
-skip70:
+last97:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done98:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads66:
+loads92:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Y0
@@ -1834,14 +1538,1948 @@ loads66:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSS bitsb102e308_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start67
+	JMP          start93
+
+// func lgammaAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lgammaAVX2F32(SB), NOSPLIT, $0-48
+	JMP loads99
+
+start100:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest103
+
+whole101:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute102:
+	VBROADCASTSS bits800000_32<>+0(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
+	VBROADCASTSS bits7f7fffff_32<>+0(SB), Y1
+	VCMPPS       $0x15, Y1, Y0, Y1
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
+	VBROADCASTSS bits4afb0d_32<>+0(SB), Y1
+	VPADDD       Y1, Y0, Y1
+	VPSRLD       $0x17, Y1, Y8
+	VORPS        Y2, Y8, Y8
+	VSUBPS       Y3, Y8, Y8
+	VBROADCASTSS bits7fffff_32<>+0(SB), Y9
+	VANDPS       Y9, Y1, Y1
+	VBROADCASTSS bits3f3504f3_32<>+0(SB), Y9
+	VPADDD       Y9, Y1, Y1
+	VSUBPS       Y4, Y1, Y1
+	VADDPS       Y5, Y1, Y9
+	VDIVPS       Y9, Y1, Y9
+	VMULPS       Y9, Y9, Y10
+	VMOVUPS      Y1, Y11
+	VMOVUPS      Y6, Y12
+	VFMADD213PS  Y7, Y10, Y12
+	VBROADCASTSS bits3ecccccd_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VFNMADD231PS Y12, Y10, Y11
+	VFNMADD231PS Y11, Y9, Y1
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VBROADCASTSS bits3f317218_32<>+0(SB), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
+	VCMPPS       $0x11, Y8, Y0, Y8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VSUBPS       Y9, Y0, Y9
+	VBLENDVPS    Y8, Y0, Y9, Y9
+	VBROADCASTSS bits40000000_32<>+0(SB), Y10
+	VSUBPS       Y10, Y9, Y10
+	VBROADCASTSS bits40800000_32<>+0(SB), Y11
+	VADDPS       Y11, Y9, Y11
+	VDIVPS       Y11, Y10, Y10
+	VMULPS       Y10, Y10, Y11
+	VBROADCASTSS bits3d9b0fbb_32<>+0(SB), Y12
+	VBROADCASTSS bitsbdaf65e1_32<>+0(SB), Y13
+	VBROADCASTSS bits3ccd30e4_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y12
+	VBROADCASTSS bitsbcfa9c8d_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y13
+	VBROADCASTSS bits3d4d0a64_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y12
+	VBROADCASTSS bitsbd7bd80b_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y13
+	VBROADCASTSS bits3d717e76_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y12
+	VBROADCASTSS bitsbda0e79d_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y13
+	VBROADCASTSS bits3da132cd_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y12
+	VBROADCASTSS bitsbdfda8b4_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y13
+	VBROADCASTSS bits3dfafed7_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y12
+	VBROADCASTSS bitsbeb39d45_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y13
+	VFMADD231PS  Y10, Y12, Y13
+	VBROADCASTSS bits3eb17218_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y10, Y13
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y10
+	VSUBPS       Y10, Y9, Y10
+	VMULPS       Y10, Y13, Y10
+	VBROADCASTSS bits80000000_32<>+0(SB), Y11
+	VXORPS       Y11, Y1, Y11
+	VXORPS       Y12, Y12, Y12
+	VBLENDVPS    Y8, Y11, Y12, Y8
+	VFMADD213PS  Y8, Y9, Y10
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
+	VDIVPS       Y0, Y8, Y8
+	VMULPS       Y8, Y8, Y9
+	VBROADCASTSS bits3a500d01_32<>+0(SB), Y11
+	VBROADCASTSS bitsbb360b61_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bits3daaaaab_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bits3ed67f1d_32<>+0(SB), Y9
+	VFMADD213PS  Y9, Y8, Y11
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y8
+	VSUBPS       Y8, Y0, Y8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VSUBPS       Y9, Y1, Y1
+	VFMADD231PS  Y1, Y8, Y11
+	VBROADCASTSS bits41000000_32<>+0(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VBLENDVPS    Y0, Y10, Y11, Y0
+	CMPQ         CX, $0x08
+	JLT          last104
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole101
+
+rest103:
+	TESTQ        CX, CX
+	JEQ          done105
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute102
+
+last104:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done105:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads99:
+	VBROADCASTSS bits4b000000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSS bits4b00007f_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSS bits40000000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSS bits3e638e39_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSS bits3e924925_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start100
+
+DATA bits3d9b0fbb_32<>+0(SB)/4, $0x3d9b0fbb
+GLOBL bits3d9b0fbb_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbdaf65e1_32<>+0(SB)/4, $0xbdaf65e1
+GLOBL bitsbdaf65e1_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3ccd30e4_32<>+0(SB)/4, $0x3ccd30e4
+GLOBL bits3ccd30e4_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbcfa9c8d_32<>+0(SB)/4, $0xbcfa9c8d
+GLOBL bitsbcfa9c8d_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3d4d0a64_32<>+0(SB)/4, $0x3d4d0a64
+GLOBL bits3d4d0a64_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbd7bd80b_32<>+0(SB)/4, $0xbd7bd80b
+GLOBL bitsbd7bd80b_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3d717e76_32<>+0(SB)/4, $0x3d717e76
+GLOBL bits3d717e76_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbda0e79d_32<>+0(SB)/4, $0xbda0e79d
+GLOBL bitsbda0e79d_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3da132cd_32<>+0(SB)/4, $0x3da132cd
+GLOBL bits3da132cd_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbdfda8b4_32<>+0(SB)/4, $0xbdfda8b4
+GLOBL bitsbdfda8b4_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3dfafed7_32<>+0(SB)/4, $0x3dfafed7
+GLOBL bits3dfafed7_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbeb39d45_32<>+0(SB)/4, $0xbeb39d45
+GLOBL bitsbeb39d45_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3eb17218_32<>+0(SB)/4, $0x3eb17218
+GLOBL bits3eb17218_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3a500d01_32<>+0(SB)/4, $0x3a500d01
+GLOBL bits3a500d01_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbb360b61_32<>+0(SB)/4, $0xbb360b61
+GLOBL bitsbb360b61_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3daaaaab_32<>+0(SB)/4, $0x3daaaaab
+GLOBL bits3daaaaab_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3ed67f1d_32<>+0(SB)/4, $0x3ed67f1d
+GLOBL bits3ed67f1d_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits41000000_32<>+0(SB)/4, $0x41000000
+GLOBL bits41000000_32<>(SB), RODATA|NOPTR, $4
+
+// func digammaAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·digammaAVX2F32(SB), NOSPLIT, $0-48
+	JMP loads106
+
+start107:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest110
+
+whole108:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute109:
+	VBROADCASTSS bits800000_32<>+0(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
+	VBROADCASTSS bits7f7fffff_32<>+0(SB), Y1
+	VCMPPS       $0x15, Y1, Y0, Y1
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
+	VBROADCASTSS bits40000000_32<>+0(SB), Y1
+	VSUBPS       Y1, Y0, Y1
+	VBROADCASTSS bits40800000_32<>+0(SB), Y8
+	VADDPS       Y8, Y0, Y8
+	VDIVPS       Y8, Y1, Y1
+	VMULPS       Y1, Y1, Y8
+	VBROADCASTSS bits3f63ceaa_32<>+0(SB), Y9
+	VBROADCASTSS bitsbf070be3_32<>+0(SB), Y10
+	VBROADCASTSS bits3e0e1a16_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS bitsbd0cef31_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS bits3ed78276_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS bitsbe3503f1_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS bits3ed15a9d_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS bitsbdea96b1_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS bits3ef3f0e1_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS bitsbd7d59d1_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS bits3f24c928_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS bits3d35be68_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS bits3fca9f04_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y8, Y9
+	VFMADD231PS  Y1, Y10, Y9
+	VBROADCASTSS bits3fc909ea_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y1, Y9
+	VBROADCASTSS bits3fbb16c3_32<>+0(SB), Y1
+	VSUBPS       Y1, Y0, Y1
+	VBROADCASTSS bits3255af90_32<>+0(SB), Y8
+	VSUBPS       Y8, Y1, Y1
+	VMULPS       Y1, Y9, Y1
+	VDIVPS       Y0, Y1, Y1
+	VBROADCASTSS bits4afb0d_32<>+0(SB), Y8
+	VPADDD       Y8, Y0, Y8
+	VPSRLD       $0x17, Y8, Y9
+	VORPS        Y2, Y9, Y9
+	VSUBPS       Y3, Y9, Y9
+	VBROADCASTSS bits7fffff_32<>+0(SB), Y10
+	VANDPS       Y10, Y8, Y8
+	VBROADCASTSS bits3f3504f3_32<>+0(SB), Y10
+	VPADDD       Y10, Y8, Y8
+	VSUBPS       Y4, Y8, Y8
+	VADDPS       Y5, Y8, Y10
+	VDIVPS       Y10, Y8, Y10
+	VMULPS       Y10, Y10, Y11
+	VMOVUPS      Y8, Y12
+	VMOVUPS      Y6, Y13
+	VFMADD213PS  Y7, Y11, Y13
+	VBROADCASTSS bits3ecccccd_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y13
+	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y13
+	VFNMADD231PS Y13, Y11, Y12
+	VFNMADD231PS Y12, Y10, Y8
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Y10
+	VFMADD231PS  Y10, Y9, Y8
+	VBROADCASTSS bits3f317218_32<>+0(SB), Y10
+	VFMADD231PS  Y10, Y9, Y8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VDIVPS       Y0, Y9, Y9
+	VMULPS       Y9, Y9, Y10
+	VBROADCASTSS bits3b820821_32<>+0(SB), Y11
+	VBROADCASTSS bitsbc088889_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y10, Y11
+	VBROADCASTSS bits3daaaaab_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y10, Y11
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y10
+	VFMADD213PS  Y10, Y9, Y11
+	VFNMADD231PS Y9, Y11, Y8
+	VBROADCASTSS bits41000000_32<>+0(SB), Y9
+	VCMPPS       $0x11, Y9, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y8, Y0
+	CMPQ         CX, $0x08
+	JLT          last111
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole108
+
+rest110:
+	TESTQ        CX, CX
+	JEQ          done112
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute109
+
+last111:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done112:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads106:
+	VBROADCASTSS bits4b000000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSS bits4b00007f_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSS bits40000000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSS bits3e638e39_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSS bits3e924925_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start107
+
+DATA bits3f63ceaa_32<>+0(SB)/4, $0x3f63ceaa
+GLOBL bits3f63ceaa_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbf070be3_32<>+0(SB)/4, $0xbf070be3
+GLOBL bitsbf070be3_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3e0e1a16_32<>+0(SB)/4, $0x3e0e1a16
+GLOBL bits3e0e1a16_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbd0cef31_32<>+0(SB)/4, $0xbd0cef31
+GLOBL bitsbd0cef31_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3ed78276_32<>+0(SB)/4, $0x3ed78276
+GLOBL bits3ed78276_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbe3503f1_32<>+0(SB)/4, $0xbe3503f1
+GLOBL bitsbe3503f1_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3ed15a9d_32<>+0(SB)/4, $0x3ed15a9d
+GLOBL bits3ed15a9d_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbdea96b1_32<>+0(SB)/4, $0xbdea96b1
+GLOBL bitsbdea96b1_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3ef3f0e1_32<>+0(SB)/4, $0x3ef3f0e1
+GLOBL bits3ef3f0e1_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbd7d59d1_32<>+0(SB)/4, $0xbd7d59d1
+GLOBL bitsbd7d59d1_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3f24c928_32<>+0(SB)/4, $0x3f24c928
+GLOBL bits3f24c928_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3d35be68_32<>+0(SB)/4, $0x3d35be68
+GLOBL bits3d35be68_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3fca9f04_32<>+0(SB)/4, $0x3fca9f04
+GLOBL bits3fca9f04_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3fc909ea_32<>+0(SB)/4, $0x3fc909ea
+GLOBL bits3fc909ea_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3fbb16c3_32<>+0(SB)/4, $0x3fbb16c3
+GLOBL bits3fbb16c3_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3255af90_32<>+0(SB)/4, $0x3255af90
+GLOBL bits3255af90_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3b820821_32<>+0(SB)/4, $0x3b820821
+GLOBL bits3b820821_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbc088889_32<>+0(SB)/4, $0xbc088889
+GLOBL bitsbc088889_32<>(SB), RODATA|NOPTR, $4
+
+// func trigammaAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·trigammaAVX2F32(SB), NOSPLIT, $0-48
+	JMP loads113
+
+start114:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest117
+
+whole115:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute116:
+	VBROADCASTSS bits800000_32<>+0(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
+	VBROADCASTSS bits7f7fffff_32<>+0(SB), Y1
+	VCMPPS       $0x15, Y1, Y0, Y1
+	VMOVMSKPS    Y1, R8
+	ORQ          R8, BX
+	VBROADCASTSS bits40000000_32<>+0(SB), Y1
+	VSUBPS       Y1, Y0, Y1
+	VBROADCASTSS bits40800000_32<>+0(SB), Y5
+	VADDPS       Y5, Y0, Y5
+	VDIVPS       Y5, Y1, Y1
+	VMULPS       Y1, Y1, Y5
+	VBROADCASTSS bitsbfe12429_32<>+0(SB), Y6
+	VBROADCASTSS bits3fe1070d_32<>+0(SB), Y7
+	VBROADCASTSS bitsbe5eb02c_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS bits3e5cbbdf_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS bitsbf3dc2a1_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS bits3f3c3e90_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS bitsbf22ac2d_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS bits3f1ebf2f_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS bitsbf1ad409_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS bits3f125184_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS bitsbf06c650_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS bits3ef0bba0_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS bitsbecf134d_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VFMADD231PS  Y1, Y7, Y6
+	VBROADCASTSS bits3f97a799_32<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y6
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VADDPS       Y1, Y0, Y1
+	VDIVPS       Y1, Y6, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
+	VDIVPS       Y0, Y5, Y5
+	VFMADD231PS  Y5, Y5, Y1
+	VMULPS       Y5, Y5, Y6
+	VMOVUPS      Y2, Y7
+	VFMADD213PS  Y3, Y6, Y7
+	VFMADD213PS  Y4, Y6, Y7
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y6
+	VFMADD213PS  Y6, Y5, Y7
+	VMULPS       Y5, Y5, Y6
+	VFMADD213PS  Y5, Y6, Y7
+	VBROADCASTSS bits41000000_32<>+0(SB), Y5
+	VCMPPS       $0x11, Y5, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y7, Y0
+	CMPQ         CX, $0x08
+	JLT          last118
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole115
+
+rest117:
+	TESTQ        CX, CX
+	JEQ          done119
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y5
+	VBLENDVPS    Y1, Y5, Y0, Y0
+	JMP          compute116
+
+last118:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done119:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads113:
+	VBROADCASTSS bits3cc30c31_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSS bitsbd088889_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	JMP          start114
+
+DATA bitsbfe12429_32<>+0(SB)/4, $0xbfe12429
+GLOBL bitsbfe12429_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3fe1070d_32<>+0(SB)/4, $0x3fe1070d
+GLOBL bits3fe1070d_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbe5eb02c_32<>+0(SB)/4, $0xbe5eb02c
+GLOBL bitsbe5eb02c_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3e5cbbdf_32<>+0(SB)/4, $0x3e5cbbdf
+GLOBL bits3e5cbbdf_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbf3dc2a1_32<>+0(SB)/4, $0xbf3dc2a1
+GLOBL bitsbf3dc2a1_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3f3c3e90_32<>+0(SB)/4, $0x3f3c3e90
+GLOBL bits3f3c3e90_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbf22ac2d_32<>+0(SB)/4, $0xbf22ac2d
+GLOBL bitsbf22ac2d_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3f1ebf2f_32<>+0(SB)/4, $0x3f1ebf2f
+GLOBL bits3f1ebf2f_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbf1ad409_32<>+0(SB)/4, $0xbf1ad409
+GLOBL bitsbf1ad409_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3f125184_32<>+0(SB)/4, $0x3f125184
+GLOBL bits3f125184_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbf06c650_32<>+0(SB)/4, $0xbf06c650
+GLOBL bitsbf06c650_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3ef0bba0_32<>+0(SB)/4, $0x3ef0bba0
+GLOBL bits3ef0bba0_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbecf134d_32<>+0(SB)/4, $0xbecf134d
+GLOBL bitsbecf134d_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3f97a799_32<>+0(SB)/4, $0x3f97a799
+GLOBL bits3f97a799_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3cc30c31_32<>+0(SB)/4, $0x3cc30c31
+GLOBL bits3cc30c31_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbd088889_32<>+0(SB)/4, $0xbd088889
+GLOBL bitsbd088889_32<>(SB), RODATA|NOPTR, $4
+
+// func erfAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·erfAVX2F32(SB), NOSPLIT, $0-48
+	JMP loads120
+
+start121:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest124
+
+whole122:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute123:
+	VBROADCASTSS bits40800000_32<>+0(SB), Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDNPS      Y0, Y2, Y2
+	VMINPS       Y2, Y1, Y1
+	VBROADCASTSS bitsbf800000_32<>+0(SB), Y2
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y9
+	VFMADD231PS  Y9, Y1, Y2
+	VMULPS       Y2, Y2, Y9
+	VBROADCASTSS bits3741b619_32<>+0(SB), Y10
+	VBROADCASTSS bitsb5011279_32<>+0(SB), Y11
+	VBROADCASTSS bitsb8b2e210_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y10
+	VBROADCASTSS bits3947b0ad_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bitsb98f4f8f_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y10
+	VBROADCASTSS bits3988a85f_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bits39cc9e22_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y10
+	VBROADCASTSS bitsbb5325ce_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bits3c4344c8_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y10
+	VBROADCASTSS bitsbd0eecee_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bits3db9f503_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y10
+	VFMADD231PS  Y2, Y11, Y10
+	VBROADCASTSS bits3f46ec78_32<>+0(SB), Y9
+	VFMADD213PS  Y9, Y2, Y10
+	VBROADCASTSS bits3f906ebb_32<>+0(SB), Y2
+	VFMADD213PS  Y2, Y1, Y10
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMULPS       Y1, Y10, Y1
+	VMAXPS       Y1, Y3, Y2
+	VMOVUPS      Y4, Y9
+	VFMADD231PS  Y5, Y2, Y9
+	VSUBPS       Y4, Y9, Y9
+	VFNMADD231PS Y6, Y9, Y2
+	VFNMADD231PS Y7, Y9, Y2
+	VMOVUPS      Y2, Y10
+	VMULPS       Y2, Y2, Y11
+	VMOVUPS      Y8, Y12
+	VBROADCASTSS bits39500d01_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y2, Y12
+	VBROADCASTSS bits3ab60b61_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y2, Y12
+	VBROADCASTSS bits3c088889_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y2, Y12
+	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y2, Y12
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y2, Y12
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y2, Y12
+	VFMADD231PS  Y12, Y11, Y10
+	VBROADCASTSS bits4b40007f_32<>+0(SB), Y2
+	VADDPS       Y2, Y9, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VSUBPS       Y9, Y2, Y9
+	VFMADD213PS  Y9, Y2, Y10
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VORPS        Y1, Y10, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	CMPQ         CX, $0x08
+	JLT          last125
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole122
+
+rest124:
+	TESTQ        CX, CX
+	JEQ          done126
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	JMP          compute123
+
+last125:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done126:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads120:
+	VBROADCASTSS bitsc2200000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSS bits4b400000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSS bits3fb8aa3b_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSS bits3f317218_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	VBROADCASTSS bits37d00d01_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y8
+	JMP          start121
+
+DATA bitsbf800000_32<>+0(SB)/4, $0xbf800000
+GLOBL bitsbf800000_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3741b619_32<>+0(SB)/4, $0x3741b619
+GLOBL bits3741b619_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsb5011279_32<>+0(SB)/4, $0xb5011279
+GLOBL bitsb5011279_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsb8b2e210_32<>+0(SB)/4, $0xb8b2e210
+GLOBL bitsb8b2e210_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3947b0ad_32<>+0(SB)/4, $0x3947b0ad
+GLOBL bits3947b0ad_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsb98f4f8f_32<>+0(SB)/4, $0xb98f4f8f
+GLOBL bitsb98f4f8f_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3988a85f_32<>+0(SB)/4, $0x3988a85f
+GLOBL bits3988a85f_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits39cc9e22_32<>+0(SB)/4, $0x39cc9e22
+GLOBL bits39cc9e22_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbb5325ce_32<>+0(SB)/4, $0xbb5325ce
+GLOBL bitsbb5325ce_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3c4344c8_32<>+0(SB)/4, $0x3c4344c8
+GLOBL bits3c4344c8_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbd0eecee_32<>+0(SB)/4, $0xbd0eecee
+GLOBL bitsbd0eecee_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3db9f503_32<>+0(SB)/4, $0x3db9f503
+GLOBL bits3db9f503_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3f46ec78_32<>+0(SB)/4, $0x3f46ec78
+GLOBL bits3f46ec78_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3f906ebb_32<>+0(SB)/4, $0x3f906ebb
+GLOBL bits3f906ebb_32<>(SB), RODATA|NOPTR, $4
+
+// func erfcAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·erfcAVX2F32(SB), NOSPLIT, $0-48
+	JMP loads127
+
+start128:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest131
+
+whole129:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute130:
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	VANDNPS      Y0, Y1, Y1
+	VBROADCASTSS bits3fb504f3_32<>+0(SB), Y8
+	VMULPS       Y8, Y1, Y8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y10
+	VBROADCASTSS bits41000000_32<>+0(SB), Y11
+	VBROADCASTSS bits40800000_32<>+0(SB), Y12
+	VADDPS       Y12, Y8, Y12
+	VDIVPS       Y12, Y11, Y11
+	VSUBPS       Y11, Y10, Y10
+	VMULPS       Y10, Y10, Y11
+	VBROADCASTSS bits38c27b1a_32<>+0(SB), Y12
+	VBROADCASTSS bitsb85dc4cf_32<>+0(SB), Y13
+	VBROADCASTSS bitsba0c5a87_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y12
+	VBROADCASTSS bits3a1092a0_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y13
+	VBROADCASTSS bits3acea410_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y12
+	VBROADCASTSS bitsbb52b048_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y13
+	VBROADCASTSS bitsbb119d0c_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y12
+	VBROADCASTSS bits3c65ff75_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y13
+	VBROADCASTSS bitsbc241593_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y12
+	VBROADCASTSS bitsbd4c9080_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y13
+	VBROADCASTSS bits3e456b8a_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y11, Y12
+	VFMADD231PS  Y10, Y13, Y12
+	VBROADCASTSS bits3f5b5fcf_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y10, Y12
+	VMINPS       Y12, Y9, Y9
+	VBROADCASTSS bits3f4c422a_32<>+0(SB), Y10
+	VFMADD213PS  Y10, Y8, Y9
+	VBROADCASTSS bits42200000_32<>+0(SB), Y8
+	VMINPS       Y1, Y8, Y1
+	VBROADCASTSS bitsbf800000_32<>+0(SB), Y8
+	VMULPS       Y8, Y1, Y8
+	VMULPS       Y1, Y8, Y10
+	VMOVUPS      Y10, Y11
+	VFNMADD231PS Y1, Y8, Y11
+	VCMPPS       $0x11, Y2, Y10, Y1
+	VMAXPS       Y10, Y2, Y8
+	VMINPS       Y8, Y3, Y8
+	VMOVUPS      Y4, Y10
+	VFMADD231PS  Y5, Y8, Y10
+	VSUBPS       Y4, Y10, Y10
+	VFNMADD231PS Y6, Y10, Y8
+	VFNMADD231PS Y7, Y10, Y8
+	VBROADCASTSS bits39500d01_32<>+0(SB), Y12
+	VBROADCASTSS bits3ab60b61_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y8, Y12
+	VBROADCASTSS bits3c088889_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y8, Y12
+	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y8, Y12
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y8, Y12
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y8, Y12
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y8, Y12
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y8, Y12
+	VXORPS       Y8, Y8, Y8
+	VBLENDVPS    Y1, Y8, Y12, Y12
+	VBROADCASTSS bits4b40007f_32<>+0(SB), Y1
+	VMOVUPS      Y1, Y8
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y13
+	VFMADD231PS  Y13, Y10, Y8
+	VSUBPS       Y1, Y8, Y13
+	VSUBPS       Y13, Y10, Y10
+	VADDPS       Y1, Y10, Y1
+	VPSLLD       $0x17, Y8, Y8
+	VMULPS       Y8, Y12, Y8
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y8, Y1
+	VFNMADD231PS Y11, Y1, Y1
+	VBROADCASTSS bits3f4c422a_32<>+0(SB), Y8
+	VMULPS       Y8, Y1, Y1
+	VDIVPS       Y9, Y1, Y1
+	VXORPS       Y8, Y8, Y8
+	VCMPPS       $0x11, Y8, Y0, Y0
+	VBROADCASTSS bits40000000_32<>+0(SB), Y8
+	VSUBPS       Y1, Y8, Y8
+	VBLENDVPS    Y0, Y8, Y1, Y0
+	CMPQ         CX, $0x08
+	JLT          last132
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole129
+
+rest131:
+	TESTQ        CX, CX
+	JEQ          done133
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute130
+
+last132:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done133:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads127:
+	VBROADCASTSS bitsc2d00000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSS bits42b20000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSS bits4b400000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSS bits3fb8aa3b_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSS bits3f317218_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start128
+
+DATA bits3fb504f3_32<>+0(SB)/4, $0x3fb504f3
+GLOBL bits3fb504f3_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits38c27b1a_32<>+0(SB)/4, $0x38c27b1a
+GLOBL bits38c27b1a_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsb85dc4cf_32<>+0(SB)/4, $0xb85dc4cf
+GLOBL bitsb85dc4cf_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsba0c5a87_32<>+0(SB)/4, $0xba0c5a87
+GLOBL bitsba0c5a87_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3a1092a0_32<>+0(SB)/4, $0x3a1092a0
+GLOBL bits3a1092a0_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3acea410_32<>+0(SB)/4, $0x3acea410
+GLOBL bits3acea410_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbb52b048_32<>+0(SB)/4, $0xbb52b048
+GLOBL bitsbb52b048_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbb119d0c_32<>+0(SB)/4, $0xbb119d0c
+GLOBL bitsbb119d0c_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3c65ff75_32<>+0(SB)/4, $0x3c65ff75
+GLOBL bits3c65ff75_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbc241593_32<>+0(SB)/4, $0xbc241593
+GLOBL bitsbc241593_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbd4c9080_32<>+0(SB)/4, $0xbd4c9080
+GLOBL bitsbd4c9080_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3e456b8a_32<>+0(SB)/4, $0x3e456b8a
+GLOBL bits3e456b8a_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3f5b5fcf_32<>+0(SB)/4, $0x3f5b5fcf
+GLOBL bits3f5b5fcf_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3f4c422a_32<>+0(SB)/4, $0x3f4c422a
+GLOBL bits3f4c422a_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits42200000_32<>+0(SB)/4, $0x42200000
+GLOBL bits42200000_32<>(SB), RODATA|NOPTR, $4
+
+// func gaussianAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·gaussianAVX2F32(SB), NOSPLIT, $0-48
+	JMP loads134
+
+start135:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest138
+
+whole136:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute137:
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	VANDNPS      Y0, Y1, Y0
+	VBROADCASTSS bits42200000_32<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS bitsbf800000_32<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y1
+	VMULPS       Y0, Y1, Y8
+	VMOVUPS      Y8, Y9
+	VFNMADD231PS Y0, Y1, Y9
+	VCMPPS       $0x11, Y2, Y8, Y0
+	VMAXPS       Y8, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+	VMOVUPS      Y4, Y8
+	VFMADD231PS  Y5, Y1, Y8
+	VSUBPS       Y4, Y8, Y8
+	VFNMADD231PS Y6, Y8, Y1
+	VFNMADD231PS Y7, Y8, Y1
+	VBROADCASTSS bits39500d01_32<>+0(SB), Y10
+	VBROADCASTSS bits3ab60b61_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y1, Y10
+	VBROADCASTSS bits3c088889_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y1, Y10
+	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y1, Y10
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y1, Y10
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y1, Y10
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y1, Y10
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y11
+	VFMADD213PS  Y11, Y1, Y10
+	VXORPS       Y1, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y10, Y10
+	VBROADCASTSS bits4b40007f_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y1
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y11
+	VFMADD231PS  Y11, Y8, Y1
+	VSUBPS       Y0, Y1, Y11
+	VSUBPS       Y11, Y8, Y8
+	VADDPS       Y0, Y8, Y0
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y10, Y1
+	VPSLLD       $0x17, Y0, Y0
+	VMULPS       Y0, Y1, Y0
+	VFNMADD231PS Y9, Y0, Y0
+	CMPQ         CX, $0x08
+	JLT          last139
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole136
+
+rest138:
+	TESTQ        CX, CX
+	JEQ          done140
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute137
+
+last139:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done140:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads134:
+	VBROADCASTSS bitsc2d00000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSS bits42b20000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSS bits4b400000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSS bits3fb8aa3b_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSS bits3f317218_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start135
+
+// func logNormalCDFAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·logNormalCDFAVX2F32(SB), NOSPLIT, $0-48
+	JMP loads141
+
+start142:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest145
+
+whole143:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute144:
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	VANDNPS      Y0, Y1, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VBROADCASTSS bits41000000_32<>+0(SB), Y10
+	VBROADCASTSS bits40800000_32<>+0(SB), Y11
+	VADDPS       Y11, Y1, Y11
+	VDIVPS       Y11, Y10, Y10
+	VSUBPS       Y10, Y9, Y9
+	VMULPS       Y9, Y9, Y10
+	VBROADCASTSS bits38c27b1a_32<>+0(SB), Y11
+	VBROADCASTSS bitsb85dc4cf_32<>+0(SB), Y12
+	VBROADCASTSS bitsba0c5a87_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VBROADCASTSS bits3a1092a0_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bits3acea410_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VBROADCASTSS bitsbb52b048_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bitsbb119d0c_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VBROADCASTSS bits3c65ff75_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bitsbc241593_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VBROADCASTSS bitsbd4c9080_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bits3e456b8a_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VFMADD231PS  Y9, Y12, Y11
+	VBROADCASTSS bits3f5b5fcf_32<>+0(SB), Y10
+	VFMADD213PS  Y10, Y9, Y11
+	VMINPS       Y11, Y8, Y8
+	VBROADCASTSS bits3f4c422a_32<>+0(SB), Y9
+	VFMADD213PS  Y9, Y1, Y8
+	VBROADCASTSS bits42200000_32<>+0(SB), Y9
+	VMINPS       Y1, Y9, Y9
+	VBROADCASTSS bitsbf000000_32<>+0(SB), Y10
+	VMULPS       Y10, Y9, Y10
+	VMULPS       Y9, Y10, Y11
+	VMOVUPS      Y11, Y12
+	VFNMADD231PS Y9, Y10, Y12
+	VCMPPS       $0x11, Y2, Y11, Y9
+	VMAXPS       Y11, Y2, Y10
+	VMINPS       Y10, Y3, Y10
+	VMOVUPS      Y4, Y11
+	VFMADD231PS  Y5, Y10, Y11
+	VSUBPS       Y4, Y11, Y11
+	VFNMADD231PS Y6, Y11, Y10
+	VFNMADD231PS Y7, Y11, Y10
+	VBROADCASTSS bits39500d01_32<>+0(SB), Y13
+	VBROADCASTSS bits3ab60b61_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS bits3c088889_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y14
+	VFMADD213PS  Y14, Y10, Y13
+	VXORPS       Y10, Y10, Y10
+	VBLENDVPS    Y9, Y10, Y13, Y13
+	VBROADCASTSS bits4b40007f_32<>+0(SB), Y9
+	VMOVUPS      Y9, Y10
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y14
+	VFMADD231PS  Y14, Y11, Y10
+	VSUBPS       Y9, Y10, Y14
+	VSUBPS       Y14, Y11, Y11
+	VADDPS       Y9, Y11, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VMULPS       Y10, Y13, Y10
+	VPSLLD       $0x17, Y9, Y9
+	VMULPS       Y9, Y10, Y9
+	VFNMADD231PS Y12, Y9, Y9
+	VBROADCASTSS bits3ecc422a_32<>+0(SB), Y10
+	VMULPS       Y10, Y9, Y9
+	VDIVPS       Y8, Y9, Y9
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y10
+	VSUBPS       Y9, Y10, Y10
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y11
+	VSUBPS       Y10, Y11, Y11
+	VSUBPS       Y9, Y11, Y9
+	VDIVPS       Y10, Y9, Y9
+	VXORPS       Y11, Y11, Y11
+	VCMPPS       $0x11, Y11, Y0, Y11
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y12
+	VMULPS       Y12, Y1, Y12
+	VMULPS       Y1, Y12, Y1
+	VBLENDVPS    Y11, Y1, Y9, Y1
+	VXORPS       Y9, Y9, Y9
+	VCMPPS       $0x11, Y9, Y0, Y0
+	VBROADCASTSS bits40206c99_32<>+0(SB), Y9
+	VMULPS       Y9, Y8, Y8
+	VBLENDVPS    Y0, Y8, Y10, Y0
+	VBROADCASTSS bits4afb0d_32<>+0(SB), Y8
+	VPADDD       Y8, Y0, Y0
+	VPSRLD       $0x17, Y0, Y8
+	VBROADCASTSS bits4b000000_32<>+0(SB), Y9
+	VORPS        Y9, Y8, Y8
+	VBROADCASTSS bits4b00007f_32<>+0(SB), Y9
+	VSUBPS       Y9, Y8, Y8
+	VBROADCASTSS bits7fffff_32<>+0(SB), Y9
+	VANDPS       Y9, Y0, Y0
+	VBROADCASTSS bits3f3504f3_32<>+0(SB), Y9
+	VPADDD       Y9, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VSUBPS       Y9, Y0, Y0
+	VBROADCASTSS bits40000000_32<>+0(SB), Y9
+	VADDPS       Y9, Y0, Y9
+	VDIVPS       Y9, Y0, Y9
+	VMULPS       Y9, Y9, Y10
+	VMOVUPS      Y0, Y11
+	VBROADCASTSS bits3e638e39_32<>+0(SB), Y12
+	VBROADCASTSS bits3e924925_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bits3ecccccd_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VFNMADD231PS Y12, Y10, Y11
+	VFNMADD231PS Y11, Y9, Y0
+	VFMADD231PS  Y7, Y8, Y0
+	VFMADD231PS  Y6, Y8, Y0
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	VORPS        Y1, Y0, Y0
+	CMPQ         CX, $0x08
+	JLT          last146
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole143
+
+rest145:
+	TESTQ        CX, CX
+	JEQ          done147
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute144
+
+last146:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done147:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads141:
+	VBROADCASTSS bitsc2d00000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSS bits42b20000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSS bits4b400000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSS bits3fb8aa3b_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSS bits3f317218_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start142
+
+DATA bits3ecc422a_32<>+0(SB)/4, $0x3ecc422a
+GLOBL bits3ecc422a_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits40206c99_32<>+0(SB)/4, $0x40206c99
+GLOBL bits40206c99_32<>(SB), RODATA|NOPTR, $4
+
+// func inverseMillsAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·inverseMillsAVX2F32(SB), NOSPLIT, $0-48
+	JMP loads148
+
+start149:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest152
+
+whole150:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute151:
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	VANDNPS      Y0, Y1, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VBROADCASTSS bits41000000_32<>+0(SB), Y10
+	VBROADCASTSS bits40800000_32<>+0(SB), Y11
+	VADDPS       Y11, Y1, Y11
+	VDIVPS       Y11, Y10, Y10
+	VSUBPS       Y10, Y9, Y9
+	VMULPS       Y9, Y9, Y10
+	VBROADCASTSS bits38c27b1a_32<>+0(SB), Y11
+	VBROADCASTSS bitsb85dc4cf_32<>+0(SB), Y12
+	VBROADCASTSS bitsba0c5a87_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VBROADCASTSS bits3a1092a0_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bits3acea410_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VBROADCASTSS bitsbb52b048_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bitsbb119d0c_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VBROADCASTSS bits3c65ff75_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bitsbc241593_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VBROADCASTSS bitsbd4c9080_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bits3e456b8a_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VFMADD231PS  Y9, Y12, Y11
+	VBROADCASTSS bits3f5b5fcf_32<>+0(SB), Y10
+	VFMADD213PS  Y10, Y9, Y11
+	VMINPS       Y11, Y8, Y8
+	VBROADCASTSS bits3f4c422a_32<>+0(SB), Y9
+	VFMADD213PS  Y9, Y1, Y8
+	VBROADCASTSS bits42200000_32<>+0(SB), Y9
+	VMINPS       Y1, Y9, Y1
+	VBROADCASTSS bitsbf000000_32<>+0(SB), Y9
+	VMULPS       Y9, Y1, Y9
+	VMULPS       Y1, Y9, Y10
+	VMOVUPS      Y10, Y11
+	VFNMADD231PS Y1, Y9, Y11
+	VCMPPS       $0x11, Y2, Y10, Y1
+	VMAXPS       Y10, Y2, Y9
+	VMINPS       Y9, Y3, Y9
+	VMOVUPS      Y4, Y10
+	VFMADD231PS  Y5, Y9, Y10
+	VSUBPS       Y4, Y10, Y10
+	VFNMADD231PS Y6, Y10, Y9
+	VFNMADD231PS Y7, Y10, Y9
+	VBROADCASTSS bits39500d01_32<>+0(SB), Y12
+	VBROADCASTSS bits3ab60b61_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VBROADCASTSS bits3c088889_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VXORPS       Y9, Y9, Y9
+	VBLENDVPS    Y1, Y9, Y12, Y12
+	VBROADCASTSS bits4b40007f_32<>+0(SB), Y1
+	VMOVUPS      Y1, Y9
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y13
+	VFMADD231PS  Y13, Y10, Y9
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y13, Y10, Y10
+	VADDPS       Y1, Y10, Y1
+	VPSLLD       $0x17, Y9, Y9
+	VMULPS       Y9, Y12, Y9
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y9, Y1
+	VFNMADD231PS Y11, Y1, Y1
+	VBROADCASTSS bits3ecc422a_32<>+0(SB), Y9
+	VMULPS       Y9, Y1, Y1
+	VXORPS       Y9, Y9, Y9
+	VCMPPS       $0x11, Y9, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VDIVPS       Y8, Y1, Y10
+	VSUBPS       Y10, Y9, Y9
+	VDIVPS       Y9, Y1, Y1
+	VBLENDVPS    Y0, Y8, Y1, Y0
+	CMPQ         CX, $0x08
+	JLT          last153
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole150
+
+rest152:
+	TESTQ        CX, CX
+	JEQ          done154
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute151
+
+last153:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done154:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads148:
+	VBROADCASTSS bitsc2d00000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSS bits42b20000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSS bits4b400000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSS bits3fb8aa3b_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSS bits3f317218_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start149
+
+// func inverseMillsSlopeAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·inverseMillsSlopeAVX2F32(SB), NOSPLIT, $0-48
+	JMP loads155
+
+start156:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest159
+
+whole157:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute158:
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	VANDNPS      Y0, Y1, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VBROADCASTSS bits41000000_32<>+0(SB), Y10
+	VBROADCASTSS bits40800000_32<>+0(SB), Y11
+	VADDPS       Y11, Y1, Y11
+	VDIVPS       Y11, Y10, Y10
+	VSUBPS       Y10, Y9, Y9
+	VMULPS       Y9, Y9, Y10
+	VBROADCASTSS bits38c27b1a_32<>+0(SB), Y11
+	VBROADCASTSS bitsb85dc4cf_32<>+0(SB), Y12
+	VBROADCASTSS bitsba0c5a87_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VBROADCASTSS bits3a1092a0_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bits3acea410_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VBROADCASTSS bitsbb52b048_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bitsbb119d0c_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VBROADCASTSS bits3c65ff75_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bitsbc241593_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VBROADCASTSS bitsbd4c9080_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y12
+	VBROADCASTSS bits3e456b8a_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y10, Y11
+	VFMADD231PS  Y9, Y12, Y11
+	VBROADCASTSS bits3f5b5fcf_32<>+0(SB), Y10
+	VFMADD213PS  Y10, Y9, Y11
+	VMINPS       Y11, Y8, Y8
+	VBROADCASTSS bits3f4c422a_32<>+0(SB), Y9
+	VFMADD213PS  Y9, Y1, Y8
+	VBROADCASTSS bits42200000_32<>+0(SB), Y9
+	VMINPS       Y1, Y9, Y1
+	VBROADCASTSS bitsbf000000_32<>+0(SB), Y9
+	VMULPS       Y9, Y1, Y9
+	VMULPS       Y1, Y9, Y10
+	VMOVUPS      Y10, Y11
+	VFNMADD231PS Y1, Y9, Y11
+	VCMPPS       $0x11, Y2, Y10, Y1
+	VMAXPS       Y10, Y2, Y9
+	VMINPS       Y9, Y3, Y9
+	VMOVUPS      Y4, Y10
+	VFMADD231PS  Y5, Y9, Y10
+	VSUBPS       Y4, Y10, Y10
+	VFNMADD231PS Y6, Y10, Y9
+	VFNMADD231PS Y7, Y10, Y9
+	VBROADCASTSS bits39500d01_32<>+0(SB), Y12
+	VBROADCASTSS bits3ab60b61_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VBROADCASTSS bits3c088889_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y13
+	VFMADD213PS  Y13, Y9, Y12
+	VXORPS       Y9, Y9, Y9
+	VBLENDVPS    Y1, Y9, Y12, Y12
+	VBROADCASTSS bits4b40007f_32<>+0(SB), Y1
+	VMOVUPS      Y1, Y9
+	VBROADCASTSS bits3f000000_32<>+0(SB), Y13
+	VFMADD231PS  Y13, Y10, Y9
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y13, Y10, Y10
+	VADDPS       Y1, Y10, Y1
+	VPSLLD       $0x17, Y9, Y9
+	VMULPS       Y9, Y12, Y9
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y9, Y1
+	VFNMADD231PS Y11, Y1, Y1
+	VBROADCASTSS bits3ecc422a_32<>+0(SB), Y9
+	VMULPS       Y9, Y1, Y1
+	VXORPS       Y9, Y9, Y9
+	VCMPPS       $0x11, Y9, Y0, Y9
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y10
+	VDIVPS       Y8, Y1, Y11
+	VSUBPS       Y11, Y10, Y10
+	VDIVPS       Y10, Y1, Y1
+	VBLENDVPS    Y9, Y8, Y1, Y1
+	VBROADCASTSS bits42200000_32<>+0(SB), Y8
+	VMINPS       Y0, Y8, Y8
+	VADDPS       Y1, Y8, Y8
+	VMULPS       Y8, Y1, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y8
+	VANDNPS      Y0, Y8, Y8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
+	VBROADCASTSS bits41000000_32<>+0(SB), Y10
+	VBROADCASTSS bits40800000_32<>+0(SB), Y11
+	VADDPS       Y11, Y8, Y8
+	VDIVPS       Y8, Y10, Y8
+	VSUBPS       Y8, Y9, Y8
+	VMULPS       Y8, Y8, Y9
+	VBROADCASTSS bits3939ae92_32<>+0(SB), Y10
+	VBROADCASTSS bitsb618165f_32<>+0(SB), Y11
+	VBROADCASTSS bitsba952cf6_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y10
+	VBROADCASTSS bits39b97a40_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bits3b74cf65_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y10
+	VBROADCASTSS bitsbb43a176_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bitsbc027d82_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y10
+	VBROADCASTSS bits3c5b949a_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bits3c0404dd_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y10
+	VBROADCASTSS bitsbd238ded_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bits3cc04e16_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y10
+	VBROADCASTSS bits3d8b4432_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VBROADCASTSS bitsbe253b80_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y10
+	VBROADCASTSS bits3e124773_32<>+0(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VFMADD231PS  Y8, Y10, Y11
+	VBROADCASTSS bits3f740d40_32<>+0(SB), Y9
+	VFMADD213PS  Y9, Y8, Y11
+	VXORPS       Y8, Y8, Y8
+	VCMPPS       $0x11, Y8, Y0, Y0
+	VBLENDVPS    Y0, Y11, Y1, Y0
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	CMPQ         CX, $0x08
+	JLT          last160
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole157
+
+rest159:
+	TESTQ        CX, CX
+	JEQ          done161
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y1, Y8
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	JMP          compute158
+
+last160:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done161:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads155:
+	VBROADCASTSS bitsc2d00000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSS bits42b20000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSS bits4b400000_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSS bits3fb8aa3b_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSS bits3f317218_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start156
+
+DATA bits3939ae92_32<>+0(SB)/4, $0x3939ae92
+GLOBL bits3939ae92_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsb618165f_32<>+0(SB)/4, $0xb618165f
+GLOBL bitsb618165f_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsba952cf6_32<>+0(SB)/4, $0xba952cf6
+GLOBL bitsba952cf6_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits39b97a40_32<>+0(SB)/4, $0x39b97a40
+GLOBL bits39b97a40_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3b74cf65_32<>+0(SB)/4, $0x3b74cf65
+GLOBL bits3b74cf65_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbb43a176_32<>+0(SB)/4, $0xbb43a176
+GLOBL bitsbb43a176_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbc027d82_32<>+0(SB)/4, $0xbc027d82
+GLOBL bitsbc027d82_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3c5b949a_32<>+0(SB)/4, $0x3c5b949a
+GLOBL bits3c5b949a_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3c0404dd_32<>+0(SB)/4, $0x3c0404dd
+GLOBL bits3c0404dd_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbd238ded_32<>+0(SB)/4, $0xbd238ded
+GLOBL bitsbd238ded_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3cc04e16_32<>+0(SB)/4, $0x3cc04e16
+GLOBL bits3cc04e16_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3d8b4432_32<>+0(SB)/4, $0x3d8b4432
+GLOBL bits3d8b4432_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbe253b80_32<>+0(SB)/4, $0xbe253b80
+GLOBL bitsbe253b80_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3e124773_32<>+0(SB)/4, $0x3e124773
+GLOBL bits3e124773_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3f740d40_32<>+0(SB)/4, $0x3f740d40
+GLOBL bits3f740d40_32<>(SB), RODATA|NOPTR, $4
+
+// func atan2AVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·atan2AVX2F32(SB), NOSPLIT, $0-48
+	JMP loads162
+
+start163:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest166
+
+whole164:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+
+compute165:
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VANDNPS      Y0, Y3, Y3
+	VCMPPS       $0x11, Y3, Y2, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y5
+	VBLENDVPS    Y4, Y3, Y2, Y6
+	VDIVPS       Y6, Y5, Y5
+	VCMPPS       $0x00, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x00, Y7, Y3, Y3
+	VXORPS       Y7, Y7, Y7
+	VBLENDVPS    Y3, Y7, Y6, Y3
+	VBLENDVPS    Y2, Y3, Y5, Y5
+	VBROADCASTSS bitsbf000000_32<>+0(SB), Y2
+	VFMADD231PS  Y5, Y5, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS bits3b354b0c_32<>+0(SB), Y6
+	VBROADCASTSS bitsbb98e63d_32<>+0(SB), Y7
+	VBROADCASTSS bits3bd31948_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y3, Y6
+	VBROADCASTSS bitsbc3a7652_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y3, Y7
+	VBROADCASTSS bits3cac7f1b_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y3, Y6
+	VBROADCASTSS bitsbd24e69c_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y3, Y7
+	VBROADCASTSS bits3daad16e_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y3, Y6
+	VBROADCASTSS bitsbe50a497_32<>+0(SB), Y8
+	VFMADD213PS  Y8, Y3, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VBROADCASTSS bits3f5ed3d4_32<>+0(SB), Y3
+	VFMADD213PS  Y3, Y2, Y7
+	VMULPS       Y5, Y7, Y2
+	VBROADCASTSS bits3fc90fdb_32<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VBLENDVPS    Y4, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
+	VBROADCASTSS bits80000000_32<>+0(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
+	VBROADCASTSS bits40490fdb_32<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	CMPQ         CX, $0x08
+	JLT          last167
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole164
+
+rest166:
+	TESTQ        CX, CX
+	JEQ          done168
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y2, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y2, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	JMP          compute165
+
+last167:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done168:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads162:
+	JMP start163
+
+DATA bits3b354b0c_32<>+0(SB)/4, $0x3b354b0c
+GLOBL bits3b354b0c_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbb98e63d_32<>+0(SB)/4, $0xbb98e63d
+GLOBL bitsbb98e63d_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3bd31948_32<>+0(SB)/4, $0x3bd31948
+GLOBL bits3bd31948_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbc3a7652_32<>+0(SB)/4, $0xbc3a7652
+GLOBL bitsbc3a7652_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3cac7f1b_32<>+0(SB)/4, $0x3cac7f1b
+GLOBL bits3cac7f1b_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbd24e69c_32<>+0(SB)/4, $0xbd24e69c
+GLOBL bitsbd24e69c_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3daad16e_32<>+0(SB)/4, $0x3daad16e
+GLOBL bits3daad16e_32<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbe50a497_32<>+0(SB)/4, $0xbe50a497
+GLOBL bitsbe50a497_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits3f5ed3d4_32<>+0(SB)/4, $0x3f5ed3d4
+GLOBL bits3f5ed3d4_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits40490fdb_32<>+0(SB)/4, $0x40490fdb
+GLOBL bits40490fdb_32<>(SB), RODATA|NOPTR, $4
+
+// func atan2SlopeAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·atan2SlopeAVX2F32(SB), NOSPLIT, $0-48
+	JMP loads169
+
+start170:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest173
+
+whole171:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+
+compute172:
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VANDNPS      Y0, Y2, Y2
+	VBROADCASTSS bits80000000_32<>+0(SB), Y3
+	VANDNPS      Y1, Y3, Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits800000_32<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits7e800000_32<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bits7f000000_32<>+0(SB), Y3
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y4
+	VANDPS       Y4, Y2, Y2
+	VPSUBD       Y2, Y3, Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	VMULPS       Y1, Y1, Y1
+	VFMADD231PS  Y0, Y0, Y1
+	VMULPS       Y2, Y0, Y0
+	VDIVPS       Y1, Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y1, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	CMPQ         CX, $0x08
+	JLT          last174
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole171
+
+rest173:
+	TESTQ        CX, CX
+	JEQ          done175
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Y0
+	VMOVUPS      iota_32<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y2, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y2, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	JMP          compute172
+
+last174:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done175:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads169:
+	JMP start170
+
+DATA bits7e800000_32<>+0(SB)/4, $0x7e800000
+GLOBL bits7e800000_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits7f000000_32<>+0(SB)/4, $0x7f000000
+GLOBL bits7f000000_32<>(SB), RODATA|NOPTR, $4
+
+DATA bits7f800000_32<>+0(SB)/4, $0x7f800000
+GLOBL bits7f800000_32<>(SB), RODATA|NOPTR, $4
 
 // func addAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·addAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads71
+	JMP loads176
 
-start72:
+start177:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -1850,45 +3488,59 @@ start72:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  skip73
+	JLT  rest180
 
-chunk74:
+whole178:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VADDPS     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk74
 
-skip73:
+compute179:
+	VADDPS  Y1, Y0, Y0
+	CMPQ    CX, $0x08
+	JLT     last181
+	VMOVUPS Y0, (AX)(DX*1)
+	SUBQ    $0x08, CX
+	ADDQ    $0x20, DX
+	CMPQ    CX, $0x08
+	JGE     whole178
+
+rest180:
 	TESTQ        CX, CX
-	JEQ          skip75
+	JEQ          done182
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VMASKMOVPS   (DI)(DX*1), Y0, Y2
-	VADDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y2, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y2, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	JMP          compute179
 
-skip75:
+last181:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done182:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads71:
-	JMP start72
+loads176:
+	JMP start177
 
 // func subAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·subAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads76
+	JMP loads183
 
-start77:
+start184:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -1897,45 +3549,59 @@ start77:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  skip78
+	JLT  rest187
 
-chunk79:
+whole185:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VSUBPS     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk79
 
-skip78:
+compute186:
+	VSUBPS  Y1, Y0, Y0
+	CMPQ    CX, $0x08
+	JLT     last188
+	VMOVUPS Y0, (AX)(DX*1)
+	SUBQ    $0x08, CX
+	ADDQ    $0x20, DX
+	CMPQ    CX, $0x08
+	JGE     whole185
+
+rest187:
 	TESTQ        CX, CX
-	JEQ          skip80
+	JEQ          done189
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VMASKMOVPS   (DI)(DX*1), Y0, Y2
-	VSUBPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y2, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y2, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	JMP          compute186
 
-skip80:
+last188:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done189:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads76:
-	JMP start77
+loads183:
+	JMP start184
 
 // func mulAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·mulAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads81
+	JMP loads190
 
-start82:
+start191:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -1944,45 +3610,59 @@ start82:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  skip83
+	JLT  rest194
 
-chunk84:
+whole192:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VMULPS     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk84
 
-skip83:
+compute193:
+	VMULPS  Y1, Y0, Y0
+	CMPQ    CX, $0x08
+	JLT     last195
+	VMOVUPS Y0, (AX)(DX*1)
+	SUBQ    $0x08, CX
+	ADDQ    $0x20, DX
+	CMPQ    CX, $0x08
+	JGE     whole192
+
+rest194:
 	TESTQ        CX, CX
-	JEQ          skip85
+	JEQ          done196
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VMASKMOVPS   (DI)(DX*1), Y0, Y2
-	VMULPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y2, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y2, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	JMP          compute193
 
-skip85:
+last195:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done196:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads81:
-	JMP start82
+loads190:
+	JMP start191
 
 // func divAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·divAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads86
+	JMP loads197
 
-start87:
+start198:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -1991,45 +3671,59 @@ start87:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  skip88
+	JLT  rest201
 
-chunk89:
+whole199:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VDIVPS     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk89
 
-skip88:
+compute200:
+	VDIVPS  Y1, Y0, Y0
+	CMPQ    CX, $0x08
+	JLT     last202
+	VMOVUPS Y0, (AX)(DX*1)
+	SUBQ    $0x08, CX
+	ADDQ    $0x20, DX
+	CMPQ    CX, $0x08
+	JGE     whole199
+
+rest201:
 	TESTQ        CX, CX
-	JEQ          skip90
+	JEQ          done203
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VMASKMOVPS   (DI)(DX*1), Y0, Y2
-	VDIVPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y2, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y2, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	JMP          compute200
 
-skip90:
+last202:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done203:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads86:
-	JMP start87
+loads197:
+	JMP start198
 
 // func maximumAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·maximumAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads91
+	JMP loads204
 
-start92:
+start205:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -2038,12 +3732,14 @@ start92:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  skip93
+	JLT  rest208
 
-chunk94:
-	PREFETCHT0   (R8)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
-	VMOVUPS      (DI)(DX*1), Y1
+whole206:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+
+compute207:
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VXORPS       Y2, Y0, Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -2053,46 +3749,50 @@ chunk94:
 	VORPS        Y0, Y2, Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VXORPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk94
+	JLT          last209
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole206
 
-skip93:
+rest208:
 	TESTQ        CX, CX
-	JEQ          skip95
+	JEQ          done210
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VMASKMOVPS   (DI)(DX*1), Y0, Y2
-	VBROADCASTSS bits80000000_32<>+0(SB), Y3
-	VXORPS       Y3, Y1, Y1
-	VBROADCASTSS bits80000000_32<>+0(SB), Y3
-	VXORPS       Y3, Y2, Y2
-	VMINPS       Y2, Y1, Y3
-	VMINPS       Y1, Y2, Y1
-	VORPS        Y1, Y3, Y1
-	VBROADCASTSS bits80000000_32<>+0(SB), Y2
-	VXORPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y2, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y2, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	JMP          compute207
 
-skip95:
+last209:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done210:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads91:
-	JMP start92
+loads204:
+	JMP start205
 
 // func minimumAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·minimumAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads96
+	JMP loads211
 
-start97:
+start212:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -2101,49 +3801,61 @@ start97:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  skip98
+	JLT  rest215
 
-chunk99:
+whole213:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VMINPS     Y1, Y0, Y2
-	VMINPS     Y0, Y1, Y0
-	VORPS      Y0, Y2, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk99
 
-skip98:
+compute214:
+	VMINPS  Y1, Y0, Y2
+	VMINPS  Y0, Y1, Y0
+	VORPS   Y0, Y2, Y0
+	CMPQ    CX, $0x08
+	JLT     last216
+	VMOVUPS Y0, (AX)(DX*1)
+	SUBQ    $0x08, CX
+	ADDQ    $0x20, DX
+	CMPQ    CX, $0x08
+	JGE     whole213
+
+rest215:
 	TESTQ        CX, CX
-	JEQ          skip100
+	JEQ          done217
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VMASKMOVPS   (DI)(DX*1), Y0, Y2
-	VMINPS       Y2, Y1, Y3
-	VMINPS       Y1, Y2, Y1
-	VORPS        Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y2, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y2, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	JMP          compute214
 
-skip100:
+last216:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done217:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads96:
-	JMP start97
+loads211:
+	JMP start212
 
 // func lessAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·lessAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads101
+	JMP loads218
 
-start102:
+start219:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -2152,51 +3864,62 @@ start102:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  skip103
+	JLT  rest222
 
-chunk104:
-	PREFETCHT0   (R8)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
-	VMOVUPS      (DI)(DX*1), Y1
+whole220:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+
+compute221:
 	VCMPPS       $0x11, Y1, Y0, Y0
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	VXORPS       Y2, Y2, Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk104
+	JLT          last223
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole220
 
-skip103:
+rest222:
 	TESTQ        CX, CX
-	JEQ          skip105
+	JEQ          done224
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VMASKMOVPS   (DI)(DX*1), Y0, Y2
-	VCMPPS       $0x11, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
-	VXORPS       Y3, Y3, Y3
-	VBLENDVPS    Y1, Y2, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y2, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y2, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	JMP          compute221
 
-skip105:
+last223:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done224:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads101:
-	JMP start102
+loads218:
+	JMP start219
 
 // func chainAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·chainAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads106
+	JMP loads225
 
-start107:
+start226:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -2205,53 +3928,63 @@ start107:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  skip108
+	JLT  rest229
 
-chunk109:
+whole227:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VMULPS     Y1, Y0, Y1
-	VXORPS     Y2, Y2, Y2
-	VCMPPS     $0x00, Y2, Y0, Y0
-	VXORPS     Y2, Y2, Y2
-	VBLENDVPS  Y0, Y2, Y1, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk109
 
-skip108:
+compute228:
+	VMULPS    Y1, Y0, Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VXORPS    Y2, Y2, Y2
+	VBLENDVPS Y0, Y2, Y1, Y0
+	CMPQ      CX, $0x08
+	JLT       last230
+	VMOVUPS   Y0, (AX)(DX*1)
+	SUBQ      $0x08, CX
+	ADDQ      $0x20, DX
+	CMPQ      CX, $0x08
+	JGE       whole227
+
+rest229:
 	TESTQ        CX, CX
-	JEQ          skip110
+	JEQ          done231
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VMASKMOVPS   (DI)(DX*1), Y0, Y2
-	VMULPS       Y2, Y1, Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPS       $0x00, Y3, Y1, Y1
-	VXORPS       Y3, Y3, Y3
-	VBLENDVPS    Y1, Y3, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y2, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y2, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	JMP          compute228
 
-skip110:
+last230:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done231:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads106:
-	JMP start107
+loads225:
+	JMP start226
 
 // func chainDivAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·chainDivAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads111
+	JMP loads232
 
-start112:
+start233:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -2260,53 +3993,63 @@ start112:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  skip113
+	JLT  rest236
 
-chunk114:
+whole234:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VDIVPS     Y1, Y0, Y1
-	VXORPS     Y2, Y2, Y2
-	VCMPPS     $0x00, Y2, Y0, Y0
-	VXORPS     Y2, Y2, Y2
-	VBLENDVPS  Y0, Y2, Y1, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk114
 
-skip113:
+compute235:
+	VDIVPS    Y1, Y0, Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VXORPS    Y2, Y2, Y2
+	VBLENDVPS Y0, Y2, Y1, Y0
+	CMPQ      CX, $0x08
+	JLT       last237
+	VMOVUPS   Y0, (AX)(DX*1)
+	SUBQ      $0x08, CX
+	ADDQ      $0x20, DX
+	CMPQ      CX, $0x08
+	JGE       whole234
+
+rest236:
 	TESTQ        CX, CX
-	JEQ          skip115
+	JEQ          done238
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VMASKMOVPS   (DI)(DX*1), Y0, Y2
-	VDIVPS       Y2, Y1, Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPS       $0x00, Y3, Y1, Y1
-	VXORPS       Y3, Y3, Y3
-	VBLENDVPS    Y1, Y3, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y2, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y2, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	JMP          compute235
 
-skip115:
+last237:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done238:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads111:
-	JMP start112
+loads232:
+	JMP start233
 
 // func chainBothAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·chainBothAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads116
+	JMP loads239
 
-start117:
+start240:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -2315,61 +4058,67 @@ start117:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  skip118
+	JLT  rest243
 
-chunk119:
+whole241:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VMULPS     Y1, Y0, Y2
-	VXORPS     Y3, Y3, Y3
-	VCMPPS     $0x00, Y3, Y1, Y1
-	VXORPS     Y3, Y3, Y3
-	VBLENDVPS  Y1, Y3, Y2, Y1
-	VXORPS     Y2, Y2, Y2
-	VCMPPS     $0x00, Y2, Y0, Y0
-	VXORPS     Y2, Y2, Y2
-	VBLENDVPS  Y0, Y2, Y1, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk119
 
-skip118:
+compute242:
+	VMULPS    Y1, Y0, Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPS    $0x00, Y3, Y1, Y1
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y1, Y3, Y2, Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VXORPS    Y2, Y2, Y2
+	VBLENDVPS Y0, Y2, Y1, Y0
+	CMPQ      CX, $0x08
+	JLT       last244
+	VMOVUPS   Y0, (AX)(DX*1)
+	SUBQ      $0x08, CX
+	ADDQ      $0x20, DX
+	CMPQ      CX, $0x08
+	JGE       whole241
+
+rest243:
 	TESTQ        CX, CX
-	JEQ          skip120
+	JEQ          done245
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VMASKMOVPS   (DI)(DX*1), Y0, Y2
-	VMULPS       Y2, Y1, Y3
-	VXORPS       Y4, Y4, Y4
-	VCMPPS       $0x00, Y4, Y2, Y2
-	VXORPS       Y4, Y4, Y4
-	VBLENDVPS    Y2, Y4, Y3, Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPS       $0x00, Y3, Y1, Y1
-	VXORPS       Y3, Y3, Y3
-	VBLENDVPS    Y1, Y3, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y2, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y2, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	JMP          compute242
 
-skip120:
+last244:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done245:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads116:
-	JMP start117
+loads239:
+	JMP start240
 
 // func whereAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2
 TEXT ·whereAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads121
+	JMP loads246
 
-start122:
+start247:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -2379,50 +4128,64 @@ start122:
 	MOVQ z+24(FP), R8
 	MOVQ z+24(FP), R9
 	CMPQ CX, $0x08
-	JLT  skip123
+	JLT  rest250
 
-chunk124:
-	VMOVUPS   (SI)(DX*1), Y0
-	VMOVUPS   (DI)(DX*1), Y1
-	VMOVUPS   (R8)(DX*1), Y2
+whole248:
+	VMOVUPS (SI)(DX*1), Y0
+	VMOVUPS (DI)(DX*1), Y1
+	VMOVUPS (R8)(DX*1), Y2
+
+compute249:
 	VXORPS    Y3, Y3, Y3
 	VCMPPS    $0x00, Y3, Y0, Y0
 	VBLENDVPS Y0, Y2, Y1, Y0
-	VMOVUPS   Y0, (AX)(DX*1)
-	ADDQ      $0x20, DX
-	SUBQ      $0x08, CX
 	CMPQ      CX, $0x08
-	JGE       chunk124
+	JLT       last251
+	VMOVUPS   Y0, (AX)(DX*1)
+	SUBQ      $0x08, CX
+	ADDQ      $0x20, DX
+	CMPQ      CX, $0x08
+	JGE       whole248
 
-skip123:
+rest250:
 	TESTQ        CX, CX
-	JEQ          skip125
+	JEQ          done252
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VMASKMOVPS   (DI)(DX*1), Y0, Y2
-	VMASKMOVPS   (R8)(DX*1), Y0, Y3
-	VXORPS       Y4, Y4, Y4
-	VCMPPS       $0x00, Y4, Y1, Y1
-	VBLENDVPS    Y1, Y3, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y3
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y3, Y1
+	VBLENDVPS    Y3, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y3, Y2
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
+	VMASKMOVPS   (R8)(DX*1), Y3, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	JMP          compute249
 
-skip125:
+last251:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done252:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads121:
-	JMP start122
+loads246:
+	JMP start247
 
 // func weighAVX2F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·weighAVX2F32(SB), NOSPLIT, $0-48
-	JMP loads126
+	JMP loads253
 
-start127:
+start254:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -2431,12 +4194,14 @@ start127:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  skip128
+	JLT  rest257
 
-chunk129:
-	PREFETCHT0   (R8)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
-	VMOVUPS      (DI)(DX*1), Y1
+whole255:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+
+compute256:
 	VSUBPS       Y1, Y0, Y0
 	VCMPPS       $0x11, Y2, Y0, Y1
 	VMAXPS       Y0, Y2, Y0
@@ -2474,66 +4239,42 @@ chunk129:
 	VMULPS       Y1, Y9, Y1
 	VPSLLD       $0x17, Y0, Y0
 	VMULPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk129
+	JLT          last258
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x08
+	JGE          whole255
 
-skip128:
+rest257:
 	TESTQ        CX, CX
-	JEQ          skip130
+	JEQ          done259
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Y0
 	VMOVUPS      iota_32<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	VMASKMOVPS   (SI)(DX*1), Y0, Y1
-	VMASKMOVPS   (DI)(DX*1), Y0, Y8
-	VSUBPS       Y8, Y1, Y1
-	VCMPPS       $0x11, Y2, Y1, Y8
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
-	VMOVUPS      Y4, Y2
-	VFMADD231PS  Y5, Y1, Y2
-	VSUBPS       Y4, Y2, Y2
-	VFNMADD231PS Y6, Y2, Y1
-	VFNMADD231PS Y7, Y2, Y1
-	VBROADCASTSS bits39500d01_32<>+0(SB), Y3
-	VBROADCASTSS bits3ab60b61_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS bits3c088889_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS bits3f000000_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VXORPS       Y1, Y1, Y1
-	VBLENDVPS    Y8, Y1, Y3, Y3
-	VBROADCASTSS bits4b40007f_32<>+0(SB), Y1
-	VMOVUPS      Y1, Y4
-	VBROADCASTSS bits3f000000_32<>+0(SB), Y5
-	VFMADD231PS  Y5, Y2, Y4
-	VSUBPS       Y1, Y4, Y5
-	VSUBPS       Y5, Y2, Y2
-	VADDPS       Y1, Y2, Y1
-	VPSLLD       $0x17, Y4, Y2
-	VMULPS       Y2, Y3, Y2
-	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(DX*1)
+	VPCMPGTD     Y1, Y0, Y8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y0
+	VMASKMOVPS   (SI)(DX*1), Y8, Y1
+	VBLENDVPS    Y8, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VMASKMOVPS   (DI)(DX*1), Y8, Y9
+	VBLENDVPS    Y8, Y9, Y1, Y1
+	JMP          compute256
 
-skip130:
+last258:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Y1
+	VMOVUPS      iota_32<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+done259:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads126:
+loads253:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Y0
@@ -2546,7 +4287,7 @@ loads126:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSS bitsb102e308_32<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start127
+	JMP          start254
 
 // func sumAVX2F32(dst *float32, x *float32, n int, runs int)
 // Requires: AVX, AVX2
@@ -2562,19 +4303,19 @@ TEXT ·sumAVX2F32(SB), NOSPLIT, $0-32
 	VPCMPGTD     Y1, Y0, Y0
 	MOVQ         runs+24(FP), BX
 
-loop131:
+loop260:
 	MOVQ         DX, SI
 	VBROADCASTSS bits0_32<>+0(SB), Y1
 	VMOVUPS      Y1, Y2
 	CMPQ         SI, $0x20
-	JLT          skip132
+	JLT          skip261
 	VMOVUPS      Y1, Y3
 	VMOVUPS      Y1, Y4
 	VMOVUPS      Y1, Y5
 	CMPQ         SI, $0x20
-	JLT          skip133
+	JLT          skip262
 
-chunk134:
+chunk263:
 	VMOVUPS (CX), Y6
 	VADDPS  Y6, Y2, Y2
 	VMOVUPS 32(CX), Y6
@@ -2586,26 +4327,26 @@ chunk134:
 	ADDQ    $0x00000080, CX
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk134
+	JGE     chunk263
 
-skip133:
+skip262:
 	VADDPS  Y3, Y2, Y2
 	VADDPS  Y5, Y4, Y3
 	VADDPS  Y3, Y2, Y2
 
-skip132:
+skip261:
 	CMPQ SI, $0x08
-	JLT  skip135
+	JLT  skip264
 
-chunk136:
+chunk265:
 	VMOVUPS (CX), Y3
 	VADDPS  Y3, Y2, Y2
 	ADDQ    $0x00000020, CX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk136
+	JGE     chunk265
 
-skip135:
+skip264:
 	VMASKMOVPS (CX), Y0, Y3
 	VBLENDVPS  Y0, Y3, Y1, Y1
 	VADDPS     Y1, Y2, Y1
@@ -2619,7 +4360,7 @@ skip135:
 	LEAQ       (CX)(SI*4), CX
 	ADDQ       $0x04, AX
 	DECQ       BX
-	JNZ        loop131
+	JNZ        loop260
 	VZEROUPPER
 	RET
 
@@ -2637,19 +4378,19 @@ TEXT ·greatestAVX2F32(SB), NOSPLIT, $0-32
 	VPCMPGTD     Y1, Y0, Y0
 	MOVQ         runs+24(FP), BX
 
-loop137:
+loop266:
 	MOVQ         DX, SI
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y1
 	VMOVUPS      Y1, Y2
 	CMPQ         SI, $0x20
-	JLT          skip138
+	JLT          skip267
 	VMOVUPS      Y1, Y3
 	VMOVUPS      Y1, Y4
 	VMOVUPS      Y1, Y5
 	CMPQ         SI, $0x20
-	JLT          skip139
+	JLT          skip268
 
-chunk140:
+chunk269:
 	VMOVUPS      (CX), Y6
 	VBROADCASTSS bits80000000_32<>+0(SB), Y7
 	VXORPS       Y7, Y6, Y6
@@ -2677,9 +4418,9 @@ chunk140:
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x20, SI
 	CMPQ         SI, $0x20
-	JGE          chunk140
+	JGE          chunk269
 
-skip139:
+skip268:
 	VMINPS  Y3, Y2, Y6
 	VMINPS  Y2, Y3, Y2
 	VORPS   Y2, Y6, Y2
@@ -2690,11 +4431,11 @@ skip139:
 	VMINPS  Y2, Y3, Y2
 	VORPS   Y2, Y4, Y2
 
-skip138:
+skip267:
 	CMPQ SI, $0x08
-	JLT  skip141
+	JLT  skip270
 
-chunk142:
+chunk271:
 	VMOVUPS      (CX), Y3
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
 	VXORPS       Y4, Y3, Y3
@@ -2704,9 +4445,9 @@ chunk142:
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          chunk142
+	JGE          chunk271
 
-skip141:
+skip270:
 	VMASKMOVPS   (CX), Y0, Y3
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
 	VXORPS       Y4, Y3, Y3
@@ -2732,12 +4473,9 @@ skip141:
 	LEAQ         (CX)(SI*4), CX
 	ADDQ         $0x04, AX
 	DECQ         BX
-	JNZ          loop137
+	JNZ          loop266
 	VZEROUPPER
 	RET
-
-DATA bits7f800000_32<>+0(SB)/4, $0x7f800000
-GLOBL bits7f800000_32<>(SB), RODATA|NOPTR, $4
 
 // func repeatAVX2F32(dst *float32, x *float32, n int, runs int)
 // Requires: AVX, AVX2
@@ -2753,34 +4491,34 @@ TEXT ·repeatAVX2F32(SB), NOSPLIT, $0-32
 	VPCMPGTD     Y1, Y0, Y0
 	MOVQ         runs+24(FP), BX
 
-loop143:
+loop272:
 	MOVQ         DX, SI
 	VBROADCASTSS (CX), Y1
 	CMPQ         SI, $0x08
-	JLT          skip144
+	JLT          skip273
 
-chunk145:
+chunk274:
 	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk145
+	JGE     chunk274
 
-skip144:
+skip273:
 	VMASKMOVPS Y1, Y0, (AX)
 	LEAQ       (AX)(SI*4), AX
 	ADDQ       $0x04, CX
 	DECQ       BX
-	JNZ        loop143
+	JNZ        loop272
 	VZEROUPPER
 	RET
 
 // func negAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·negAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads146
+	JMP loads275
 
-start147:
+start276:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -2788,38 +4526,49 @@ start147:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip148
+	JLT  rest279
 
-chunk149:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole277:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute278:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk149
+	JLT          last280
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole277
 
-skip148:
+rest279:
 	TESTQ        CX, CX
-	JEQ          skip150
+	JEQ          done281
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
-	VXORPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	JMP          compute278
 
-skip150:
+last280:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done281:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads146:
-	JMP start147
+loads275:
+	JMP start276
 
 DATA bits8000000000000000_64<>+0(SB)/8, $0x8000000000000000
 GLOBL bits8000000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -2834,12 +4583,15 @@ DATA iota_64<>+48(SB)/8, $0x0000000000000006
 DATA iota_64<>+56(SB)/8, $0x0000000000000007
 GLOBL iota_64<>(SB), RODATA|NOPTR, $64
 
+DATA bits3ff0000000000000_64<>+0(SB)/8, $0x3ff0000000000000
+GLOBL bits3ff0000000000000_64<>(SB), RODATA|NOPTR, $8
+
 // func absAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·absAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads151
+	JMP loads282
 
-start152:
+start283:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -2847,45 +4599,56 @@ start152:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip153
+	JLT  rest286
 
-chunk154:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole284:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute285:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk154
+	JLT          last287
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole284
 
-skip153:
+rest286:
 	TESTQ        CX, CX
-	JEQ          skip155
+	JEQ          done288
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
-	VANDNPD      Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	JMP          compute285
 
-skip155:
+last287:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done288:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads151:
-	JMP start152
+loads282:
+	JMP start283
 
 // func signAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·signAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads156
+	JMP loads289
 
-start157:
+start290:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -2893,11 +4656,13 @@ start157:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip158
+	JLT  rest293
 
-chunk159:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole291:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute292:
 	VXORPS       Y1, Y1, Y1
 	VCMPPD       $0x08, Y1, Y0, Y1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
@@ -2905,46 +4670,47 @@ chunk159:
 	VANDPD       Y3, Y0, Y3
 	VORPD        Y3, Y2, Y2
 	VBLENDVPD    Y1, Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk159
+	JLT          last294
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole291
 
-skip158:
+rest293:
 	TESTQ        CX, CX
-	JEQ          skip160
+	JEQ          done295
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPD       $0x08, Y2, Y1, Y2
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
-	VANDPD       Y4, Y1, Y4
-	VORPD        Y4, Y3, Y3
-	VBLENDVPD    Y2, Y1, Y3, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	JMP          compute292
 
-skip160:
+last294:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done295:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads156:
-	JMP start157
-
-DATA bits3ff0000000000000_64<>+0(SB)/8, $0x3ff0000000000000
-GLOBL bits3ff0000000000000_64<>(SB), RODATA|NOPTR, $8
+loads289:
+	JMP start290
 
 // func sqrtAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·sqrtAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads161
+	JMP loads296
 
-start162:
+start297:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -2952,43 +4718,55 @@ start162:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip163
+	JLT  rest300
 
-chunk164:
+whole298:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
-	VSQRTPD    Y0, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x04, CX
-	CMPQ       CX, $0x04
-	JGE        chunk164
 
-skip163:
+compute299:
+	VSQRTPD Y0, Y0
+	CMPQ    CX, $0x04
+	JLT     last301
+	VMOVUPS Y0, (AX)(DX*1)
+	SUBQ    $0x04, CX
+	ADDQ    $0x20, DX
+	CMPQ    CX, $0x04
+	JGE     whole298
+
+rest300:
 	TESTQ        CX, CX
-	JEQ          skip165
+	JEQ          done302
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VSQRTPD      Y1, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	JMP          compute299
 
-skip165:
+last301:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done302:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads161:
-	JMP start162
+loads296:
+	JMP start297
 
 // func expAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads166
+	JMP loads303
 
-start167:
+start304:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -2996,11 +4774,13 @@ start167:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip168
+	JLT  rest307
 
-chunk169:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole305:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute306:
 	VCMPPD       $0x11, Y1, Y0, Y2
 	VMAXPD       Y0, Y1, Y0
 	VMINPD       Y0, Y3, Y0
@@ -3049,76 +4829,39 @@ chunk169:
 	VMULPD       Y2, Y9, Y2
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y2, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk169
+	JLT          last308
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole305
 
-skip168:
+rest307:
 	TESTQ        CX, CX
-	JEQ          skip170
+	JEQ          done309
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y2
-	VPCMPGTQ     Y2, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y2
-	VCMPPD       $0x11, Y1, Y2, Y8
-	VMAXPD       Y2, Y1, Y1
-	VMINPD       Y1, Y3, Y1
-	VMOVUPS      Y4, Y2
-	VFMADD231PD  Y5, Y1, Y2
-	VSUBPD       Y4, Y2, Y2
-	VFNMADD231PD Y6, Y2, Y1
-	VFNMADD231PD Y7, Y2, Y1
-	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y3
-	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VXORPS       Y1, Y1, Y1
-	VBLENDVPD    Y8, Y1, Y3, Y3
-	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Y1
-	VMOVUPS      Y1, Y4
-	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y5
-	VFMADD231PD  Y5, Y2, Y4
-	VSUBPD       Y1, Y4, Y5
-	VSUBPD       Y5, Y2, Y2
-	VADDPD       Y1, Y2, Y1
-	VPSLLQ       $0x34, Y4, Y2
-	VMULPD       Y2, Y3, Y2
-	VPSLLQ       $0x34, Y1, Y1
-	VMULPD       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y2, Y0, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y2, Y8
+	VBLENDVPD    Y2, Y8, Y0, Y0
+	JMP          compute306
 
-skip170:
+last308:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done309:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads166:
+loads303:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y1
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -3131,7 +4874,7 @@ loads166:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start167
+	JMP          start304
 
 DATA bits3de6124613a86d09_64<>+0(SB)/8, $0x3de6124613a86d09
 GLOBL bits3de6124613a86d09_64<>(SB), RODATA|NOPTR, $8
@@ -3193,9 +4936,9 @@ GLOBL bits3c7abc9e3b39803f_64<>(SB), RODATA|NOPTR, $8
 // func expm1AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expm1AVX2F64(SB), NOSPLIT, $0-48
-	JMP loads171
+	JMP loads310
 
-start172:
+start311:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -3203,11 +4946,13 @@ start172:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip173
+	JLT  rest314
 
-chunk174:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole312:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute313:
 	VBROADCASTSD bitsffefffffffffffff_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -3257,79 +5002,39 @@ chunk174:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDPD       Y1, Y0, Y0
 	VORPD        Y0, Y9, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk174
+	JLT          last315
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole312
 
-skip173:
+rest314:
 	TESTQ        CX, CX
-	JEQ          skip175
+	JEQ          done316
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
-	VBLENDVPD    Y0, Y1, Y8, Y1
-	VBROADCASTSD bitsffefffffffffffff_64<>+0(SB), Y8
-	VCMPPD       $0x11, Y8, Y1, Y8
-	VMOVMSKPD    Y8, CX
-	ORQ          CX, BX
-	VBROADCASTSD bits4086280000000000_64<>+0(SB), Y8
-	VCMPPD       $0x15, Y8, Y1, Y8
-	VMOVMSKPD    Y8, CX
-	ORQ          CX, BX
-	VMAXPD       Y1, Y2, Y2
-	VMOVUPS      Y3, Y8
-	VFMADD231PD  Y4, Y2, Y8
-	VSUBPD       Y3, Y8, Y3
-	VFNMADD231PD Y5, Y3, Y2
-	VFNMADD231PD Y6, Y3, Y2
-	VMOVUPS      Y2, Y4
-	VMULPD       Y2, Y2, Y5
-	VMOVUPS      Y7, Y6
-	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y2, Y6
-	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y2, Y6
-	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y2, Y6
-	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y2, Y6
-	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y2, Y6
-	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y2, Y6
-	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y2, Y6
-	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y2, Y6
-	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y2, Y6
-	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y2, Y6
-	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y2, Y6
-	VFMADD231PD  Y6, Y5, Y4
-	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Y2
-	VADDPD       Y2, Y3, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
-	VSUBPD       Y3, Y2, Y3
-	VFMADD213PD  Y3, Y2, Y4
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
-	VANDPD       Y2, Y1, Y1
-	VORPD        Y1, Y4, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute313
 
-skip175:
+last315:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done316:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads171:
+loads310:
 	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
@@ -3342,7 +5047,7 @@ loads171:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start172
+	JMP          start311
 
 DATA bitsffefffffffffffff_64<>+0(SB)/8, $0xffefffffffffffff
 GLOBL bitsffefffffffffffff_64<>(SB), RODATA|NOPTR, $8
@@ -3356,9 +5061,9 @@ GLOBL bitsc044000000000000_64<>(SB), RODATA|NOPTR, $8
 // func logAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·logAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads176
+	JMP loads317
 
-start177:
+start318:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -3366,11 +5071,13 @@ start177:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip178
+	JLT  rest321
 
-chunk179:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole319:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute320:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -3417,75 +5124,39 @@ chunk179:
 	VFMADD231PD  Y8, Y1, Y0
 	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y8
 	VFMADD231PD  Y8, Y1, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk179
+	JLT          last322
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole319
 
-skip178:
+rest321:
 	TESTQ        CX, CX
-	JEQ          skip180
+	JEQ          done323
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
-	VBLENDVPD    Y0, Y1, Y8, Y1
-	VBROADCASTSD bits10000000000000_64<>+0(SB), Y8
-	VCMPPD       $0x11, Y8, Y1, Y8
-	VMOVMSKPD    Y8, CX
-	ORQ          CX, BX
-	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Y8
-	VCMPPD       $0x15, Y8, Y1, Y8
-	VMOVMSKPD    Y8, CX
-	ORQ          CX, BX
-	VBROADCASTSD bits95f619980c433_64<>+0(SB), Y8
-	VPADDQ       Y8, Y1, Y1
-	VPSRLQ       $0x34, Y1, Y8
-	VORPD        Y2, Y8, Y2
-	VSUBPD       Y3, Y2, Y2
-	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Y3
-	VANDPD       Y3, Y1, Y1
-	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Y3
-	VPADDQ       Y3, Y1, Y1
-	VSUBPD       Y4, Y1, Y1
-	VADDPD       Y5, Y1, Y3
-	VDIVPD       Y3, Y1, Y3
-	VMULPD       Y3, Y3, Y4
-	VMOVUPS      Y1, Y5
-	VFMADD213PD  Y7, Y4, Y6
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y4, Y6
-	VBROADCASTSD bits3fc1111111111111_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y4, Y6
-	VBROADCASTSD bits3fc3b13b13b13b14_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y4, Y6
-	VBROADCASTSD bits3fc745d1745d1746_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y4, Y6
-	VBROADCASTSD bits3fcc71c71c71c71c_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y4, Y6
-	VBROADCASTSD bits3fd2492492492492_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y4, Y6
-	VBROADCASTSD bits3fd999999999999a_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y4, Y6
-	VBROADCASTSD bits3fe5555555555555_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y4, Y6
-	VFNMADD231PD Y6, Y4, Y5
-	VFNMADD231PD Y5, Y3, Y1
-	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y3
-	VFMADD231PD  Y3, Y2, Y1
-	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y3
-	VFMADD231PD  Y3, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute320
 
-skip180:
+last322:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done323:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads176:
+loads317:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Y0
@@ -3498,7 +5169,7 @@ loads176:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start177
+	JMP          start318
 
 DATA bits10000000000000_64<>+0(SB)/8, $0x0010000000000000
 GLOBL bits10000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -3557,9 +5228,9 @@ GLOBL bits3fbaf286bca1af28_64<>(SB), RODATA|NOPTR, $8
 // func log1pAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·log1pAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads181
+	JMP loads324
 
-start182:
+start325:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -3567,11 +5238,13 @@ start182:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip183
+	JLT  rest328
 
-chunk184:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole326:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute327:
 	VBROADCASTSD bitsbfeffffffffffffe_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -3626,83 +5299,39 @@ chunk184:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
 	VANDPD       Y8, Y0, Y0
 	VORPD        Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk184
+	JLT          last329
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole326
 
-skip183:
+rest328:
 	TESTQ        CX, CX
-	JEQ          skip185
+	JEQ          done330
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
-	VBLENDVPD    Y0, Y1, Y8, Y1
-	VBROADCASTSD bitsbfeffffffffffffe_64<>+0(SB), Y8
-	VCMPPD       $0x11, Y8, Y1, Y8
-	VMOVMSKPD    Y8, CX
-	ORQ          CX, BX
-	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Y8
-	VCMPPD       $0x15, Y8, Y1, Y8
-	VMOVMSKPD    Y8, CX
-	ORQ          CX, BX
-	VADDPD       Y2, Y1, Y8
-	VSUBPD       Y2, Y8, Y9
-	VSUBPD       Y9, Y1, Y9
-	VDIVPD       Y8, Y9, Y9
-	VBROADCASTSD bits95f619980c433_64<>+0(SB), Y10
-	VPADDQ       Y10, Y8, Y8
-	VPSRLQ       $0x34, Y8, Y10
-	VORPD        Y3, Y10, Y3
-	VSUBPD       Y4, Y3, Y3
-	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Y4
-	VANDPD       Y4, Y8, Y4
-	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Y8
-	VPADDQ       Y8, Y4, Y4
-	VSUBPD       Y2, Y4, Y2
-	VADDPD       Y5, Y2, Y4
-	VDIVPD       Y4, Y2, Y4
-	VMULPD       Y4, Y4, Y5
-	VMOVUPS      Y2, Y8
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD bits3fc1111111111111_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD bits3fc3b13b13b13b14_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD bits3fc745d1745d1746_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD bits3fcc71c71c71c71c_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD bits3fd2492492492492_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD bits3fd999999999999a_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VBROADCASTSD bits3fe5555555555555_64<>+0(SB), Y7
-	VFMADD213PD  Y7, Y5, Y6
-	VFNMADD231PD Y6, Y5, Y8
-	VFNMADD231PD Y8, Y4, Y2
-	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y4
-	VFMADD231PD  Y4, Y3, Y2
-	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y4
-	VFMADD231PD  Y4, Y3, Y2
-	VADDPD       Y9, Y2, Y2
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
-	VANDPD       Y3, Y1, Y1
-	VORPD        Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute327
 
-skip185:
+last329:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done330:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads181:
+loads324:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y0
@@ -3715,7 +5344,7 @@ loads181:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start182
+	JMP          start325
 
 DATA bitsbfeffffffffffffe_64<>+0(SB)/8, $0xbfeffffffffffffe
 GLOBL bitsbfeffffffffffffe_64<>(SB), RODATA|NOPTR, $8
@@ -3723,9 +5352,9 @@ GLOBL bitsbfeffffffffffffe_64<>(SB), RODATA|NOPTR, $8
 // func sinAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sinAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads186
+	JMP loads331
 
-start187:
+start332:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -3733,11 +5362,13 @@ start187:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip188
+	JLT  rest335
 
-chunk189:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole333:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute334:
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -3746,144 +5377,97 @@ chunk189:
 	VCMPPD       $0x15, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
 	ORQ          R8, BX
-	VMOVUPS      Y2, Y1
-	VFMADD231PD  Y3, Y0, Y1
-	VSUBPD       Y2, Y1, Y8
-	VFNMADD231PD Y4, Y8, Y0
-	VFNMADD231PD Y5, Y8, Y0
-	VFNMADD231PD Y6, Y8, Y0
-	VBROADCASTSD bits0_64<>+0(SB), Y8
-	VPADDQ       Y8, Y1, Y1
-	VMULPD       Y0, Y0, Y8
-	VBROADCASTSD bits1_64<>+0(SB), Y9
-	VANDPD       Y9, Y1, Y9
-	VXORPS       Y10, Y10, Y10
-	VPCMPEQQ     Y10, Y9, Y9
-	VMOVUPS      Y7, Y10
-	VBROADCASTSD bitsbd6ae7f3e733b81f_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bitsbe5ae64567f544e4_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bitsbf2a01a01a01a01a_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bitsbfc5555555555555_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VMULPD       Y10, Y0, Y0
-	VBROADCASTSD bits3d2ae7f3e733b81f_64<>+0(SB), Y10
-	VBROADCASTSD bitsbda93974a8c07c9d_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bitsbe927e4fb7789f5c_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bitsbf56c16c16c16c17_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y11
-	VFMADD213PD  Y11, Y8, Y10
-	VBLENDVPD    Y9, Y0, Y10, Y0
-	VPSLLQ       $0x3e, Y1, Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	VANDNPD      Y0, Y1, Y1
+	VMOVUPS      Y2, Y8
+	VFMADD231PD  Y3, Y1, Y8
+	VSUBPD       Y2, Y8, Y9
+	VFNMADD231PD Y4, Y9, Y1
+	VFNMADD231PD Y5, Y9, Y1
+	VFNMADD231PD Y6, Y9, Y1
+	VBROADCASTSD bits0_64<>+0(SB), Y9
+	VPADDQ       Y9, Y8, Y8
+	VMULPD       Y1, Y1, Y9
+	VBROADCASTSD bits1_64<>+0(SB), Y10
+	VANDPD       Y10, Y8, Y10
+	VXORPS       Y11, Y11, Y11
+	VPCMPEQQ     Y11, Y10, Y10
+	VMOVUPS      Y7, Y11
+	VBROADCASTSD bitsbd6ae7f3e733b81f_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbe5ae64567f544e4_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbf2a01a01a01a01a_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbfc5555555555555_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VMULPD       Y11, Y1, Y1
+	VBROADCASTSD bits3d2ae7f3e733b81f_64<>+0(SB), Y11
+	VBROADCASTSD bitsbda93974a8c07c9d_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbe927e4fb7789f5c_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbf56c16c16c16c17_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBLENDVPD    Y10, Y1, Y11, Y1
+	VPSLLQ       $0x3e, Y8, Y8
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
+	VANDPD       Y9, Y8, Y8
+	VXORPD       Y8, Y1, Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
-	VANDPD       Y8, Y1, Y1
-	VXORPD       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
+	VANDPD       Y8, Y0, Y0
+	VXORPD       Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JGE          chunk189
+	JLT          last336
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole333
 
-skip188:
+rest335:
 	TESTQ        CX, CX
-	JEQ          skip190
+	JEQ          done337
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
-	VBLENDVPD    Y0, Y1, Y8, Y1
-	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Y8
-	VCMPPD       $0x11, Y8, Y1, Y8
-	VMOVMSKPD    Y8, CX
-	ORQ          CX, BX
-	VBROADCASTSD bits40f0000000000000_64<>+0(SB), Y8
-	VCMPPD       $0x15, Y8, Y1, Y8
-	VMOVMSKPD    Y8, CX
-	ORQ          CX, BX
-	VMOVUPS      Y2, Y8
-	VFMADD231PD  Y3, Y1, Y8
-	VSUBPD       Y2, Y8, Y2
-	VFNMADD231PD Y4, Y2, Y1
-	VFNMADD231PD Y5, Y2, Y1
-	VFNMADD231PD Y6, Y2, Y1
-	VBROADCASTSD bits0_64<>+0(SB), Y2
-	VPADDQ       Y2, Y8, Y2
-	VMULPD       Y1, Y1, Y3
-	VBROADCASTSD bits1_64<>+0(SB), Y4
-	VANDPD       Y4, Y2, Y4
-	VXORPS       Y5, Y5, Y5
-	VPCMPEQQ     Y5, Y4, Y4
-	VMOVUPS      Y7, Y5
-	VBROADCASTSD bitsbd6ae7f3e733b81f_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bitsbe5ae64567f544e4_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bitsbf2a01a01a01a01a_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bitsbfc5555555555555_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VMULPD       Y5, Y1, Y1
-	VBROADCASTSD bits3d2ae7f3e733b81f_64<>+0(SB), Y5
-	VBROADCASTSD bitsbda93974a8c07c9d_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bitsbe927e4fb7789f5c_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bitsbf56c16c16c16c17_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBLENDVPD    Y4, Y1, Y5, Y1
-	VPSLLQ       $0x3e, Y2, Y2
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
-	VANDPD       Y3, Y2, Y2
-	VXORPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute334
 
-skip190:
+last336:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done337:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads186:
+loads331:
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits3fe45f306dc9c883_64<>+0(SB), Y0
@@ -3896,7 +5480,7 @@ loads186:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3ce952c77030ad4a_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start187
+	JMP          start332
 
 DATA bitsc0f0000000000000_64<>+0(SB)/8, $0xc0f0000000000000
 GLOBL bitsc0f0000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -3955,9 +5539,9 @@ GLOBL bits3ce952c77030ad4a_64<>(SB), RODATA|NOPTR, $8
 // func cosAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·cosAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads191
+	JMP loads338
 
-start192:
+start339:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -3965,11 +5549,13 @@ start192:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip193
+	JLT  rest342
 
-chunk194:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole340:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute341:
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -4031,91 +5617,39 @@ chunk194:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
 	VANDPD       Y8, Y1, Y1
 	VXORPD       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk194
+	JLT          last343
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole340
 
-skip193:
+rest342:
 	TESTQ        CX, CX
-	JEQ          skip195
+	JEQ          done344
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
-	VBLENDVPD    Y0, Y1, Y8, Y1
-	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Y8
-	VCMPPD       $0x11, Y8, Y1, Y8
-	VMOVMSKPD    Y8, CX
-	ORQ          CX, BX
-	VBROADCASTSD bits40f0000000000000_64<>+0(SB), Y8
-	VCMPPD       $0x15, Y8, Y1, Y8
-	VMOVMSKPD    Y8, CX
-	ORQ          CX, BX
-	VMOVUPS      Y2, Y8
-	VFMADD231PD  Y3, Y1, Y8
-	VSUBPD       Y2, Y8, Y2
-	VFNMADD231PD Y4, Y2, Y1
-	VFNMADD231PD Y5, Y2, Y1
-	VFNMADD231PD Y6, Y2, Y1
-	VBROADCASTSD bits1_64<>+0(SB), Y2
-	VPADDQ       Y2, Y8, Y2
-	VMULPD       Y1, Y1, Y3
-	VBROADCASTSD bits1_64<>+0(SB), Y4
-	VANDPD       Y4, Y2, Y4
-	VXORPS       Y5, Y5, Y5
-	VPCMPEQQ     Y5, Y4, Y4
-	VMOVUPS      Y7, Y5
-	VBROADCASTSD bitsbd6ae7f3e733b81f_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bitsbe5ae64567f544e4_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bitsbf2a01a01a01a01a_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bitsbfc5555555555555_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VMULPD       Y5, Y1, Y1
-	VBROADCASTSD bits3d2ae7f3e733b81f_64<>+0(SB), Y5
-	VBROADCASTSD bitsbda93974a8c07c9d_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bitsbe927e4fb7789f5c_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bitsbf56c16c16c16c17_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y6
-	VFMADD213PD  Y6, Y3, Y5
-	VBLENDVPD    Y4, Y1, Y5, Y1
-	VPSLLQ       $0x3e, Y2, Y2
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
-	VANDPD       Y3, Y2, Y2
-	VXORPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute341
 
-skip195:
+last343:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done344:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads191:
+loads338:
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits3fe45f306dc9c883_64<>+0(SB), Y0
@@ -4128,14 +5662,14 @@ loads191:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3ce952c77030ad4a_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start192
+	JMP          start339
 
 // func tanhAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tanhAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads196
+	JMP loads345
 
-start197:
+start346:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4143,11 +5677,13 @@ start197:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip198
+	JLT  rest349
 
-chunk199:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole347:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute348:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y1
 	VMULPD       Y2, Y1, Y1
@@ -4200,80 +5736,39 @@ chunk199:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
 	VANDPD       Y8, Y0, Y0
 	VORPD        Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk199
+	JLT          last350
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole347
 
-skip198:
+rest349:
 	TESTQ        CX, CX
-	JEQ          skip200
+	JEQ          done351
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
-	VANDNPD      Y1, Y8, Y8
-	VMULPD       Y2, Y8, Y2
-	VMAXPD       Y2, Y3, Y3
-	VMOVUPS      Y4, Y8
-	VFMADD231PD  Y5, Y3, Y8
-	VSUBPD       Y4, Y8, Y4
-	VFNMADD231PD Y6, Y4, Y3
-	VFNMADD231PD Y7, Y4, Y3
-	VMOVUPS      Y3, Y5
-	VMULPD       Y3, Y3, Y6
-	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y7
-	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y8
-	VFMADD213PD  Y8, Y3, Y7
-	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Y8
-	VFMADD213PD  Y8, Y3, Y7
-	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Y8
-	VFMADD213PD  Y8, Y3, Y7
-	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y8
-	VFMADD213PD  Y8, Y3, Y7
-	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y8
-	VFMADD213PD  Y8, Y3, Y7
-	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Y8
-	VFMADD213PD  Y8, Y3, Y7
-	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Y8
-	VFMADD213PD  Y8, Y3, Y7
-	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y8
-	VFMADD213PD  Y8, Y3, Y7
-	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y8
-	VFMADD213PD  Y8, Y3, Y7
-	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y8
-	VFMADD213PD  Y8, Y3, Y7
-	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y8
-	VFMADD213PD  Y8, Y3, Y7
-	VFMADD231PD  Y7, Y6, Y5
-	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Y3
-	VADDPD       Y3, Y4, Y3
-	VPSLLQ       $0x34, Y3, Y3
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
-	VSUBPD       Y4, Y3, Y4
-	VFMADD213PD  Y4, Y3, Y5
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
-	VANDPD       Y3, Y2, Y2
-	VORPD        Y2, Y5, Y2
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
-	VANDNPD      Y2, Y3, Y3
-	VBROADCASTSD bits4000000000000000_64<>+0(SB), Y4
-	VADDPD       Y4, Y2, Y2
-	VDIVPD       Y2, Y3, Y2
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
-	VANDPD       Y3, Y1, Y1
-	VORPD        Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute348
 
-skip200:
+last350:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done351:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads196:
+loads345:
 	VBROADCASTSD bitsc000000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Y0
@@ -4286,7 +5781,7 @@ loads196:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start197
+	JMP          start346
 
 DATA bitsc000000000000000_64<>+0(SB)/8, $0xc000000000000000
 GLOBL bitsc000000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -4294,9 +5789,9 @@ GLOBL bitsc000000000000000_64<>(SB), RODATA|NOPTR, $8
 // func sech2AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sech2AVX2F64(SB), NOSPLIT, $0-48
-	JMP loads201
+	JMP loads352
 
-start202:
+start353:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4304,11 +5799,13 @@ start202:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip203
+	JLT  rest356
 
-chunk204:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole354:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute355:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y0
 	VMULPD       Y2, Y0, Y0
@@ -4368,87 +5865,39 @@ chunk204:
 	VBROADCASTSD bits4010000000000000_64<>+0(SB), Y8
 	VMULPD       Y8, Y0, Y0
 	VDIVPD       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk204
+	JLT          last357
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole354
 
-skip203:
+rest356:
 	TESTQ        CX, CX
-	JEQ          skip205
+	JEQ          done358
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
-	VANDNPD      Y1, Y8, Y1
-	VMULPD       Y2, Y1, Y1
-	VCMPPD       $0x11, Y3, Y1, Y2
-	VMAXPD       Y1, Y3, Y1
-	VMINPD       Y1, Y4, Y1
-	VMOVUPS      Y5, Y3
-	VFMADD231PD  Y6, Y1, Y3
-	VSUBPD       Y5, Y3, Y3
-	VFNMADD231PD Y7, Y3, Y1
-	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y4
-	VFNMADD231PD Y4, Y3, Y1
-	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y4
-	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y1, Y4
-	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y1, Y4
-	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y1, Y4
-	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y1, Y4
-	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y1, Y4
-	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y1, Y4
-	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y1, Y4
-	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y1, Y4
-	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y1, Y4
-	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y1, Y4
-	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y1, Y4
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y1, Y4
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y1, Y4
-	VXORPS       Y1, Y1, Y1
-	VBLENDVPD    Y2, Y1, Y4, Y4
-	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Y1
-	VMOVUPS      Y1, Y2
-	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VSUBPD       Y1, Y2, Y5
-	VSUBPD       Y5, Y3, Y3
-	VADDPD       Y1, Y3, Y1
-	VPSLLQ       $0x34, Y2, Y2
-	VMULPD       Y2, Y4, Y2
-	VPSLLQ       $0x34, Y1, Y1
-	VMULPD       Y1, Y2, Y1
-	VBROADCASTSD bits4000000000000000_64<>+0(SB), Y2
-	VADDPD       Y2, Y1, Y2
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
-	VFMADD213PD  Y3, Y1, Y2
-	VBROADCASTSD bits4010000000000000_64<>+0(SB), Y3
-	VMULPD       Y3, Y1, Y1
-	VDIVPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute355
 
-skip205:
+last357:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done358:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads201:
+loads352:
 	VBROADCASTSD bitsc000000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
@@ -4461,7 +5910,7 @@ loads201:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start202
+	JMP          start353
 
 DATA bits4010000000000000_64<>+0(SB)/8, $0x4010000000000000
 GLOBL bits4010000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -4469,9 +5918,9 @@ GLOBL bits4010000000000000_64<>(SB), RODATA|NOPTR, $8
 // func sigmoidAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sigmoidAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads206
+	JMP loads359
 
-start207:
+start360:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4479,11 +5928,13 @@ start207:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip208
+	JLT  rest363
 
-chunk209:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole361:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute362:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VORPD        Y1, Y0, Y1
 	VCMPPD       $0x11, Y2, Y1, Y8
@@ -4541,85 +5992,39 @@ chunk209:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
 	VADDPD       Y8, Y1, Y1
 	VDIVPD       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk209
+	JLT          last364
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole361
 
-skip208:
+rest363:
 	TESTQ        CX, CX
-	JEQ          skip210
+	JEQ          done365
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
-	VORPD        Y8, Y1, Y8
-	VCMPPD       $0x11, Y2, Y8, Y9
-	VMAXPD       Y8, Y2, Y2
-	VMINPD       Y2, Y3, Y2
-	VMOVUPS      Y4, Y3
-	VFMADD231PD  Y5, Y2, Y3
-	VSUBPD       Y4, Y3, Y3
-	VFNMADD231PD Y6, Y3, Y2
-	VFNMADD231PD Y7, Y3, Y2
-	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y4
-	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VXORPS       Y2, Y2, Y2
-	VBLENDVPD    Y9, Y2, Y4, Y4
-	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Y2
-	VMOVUPS      Y2, Y5
-	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y6
-	VFMADD231PD  Y6, Y3, Y5
-	VSUBPD       Y2, Y5, Y6
-	VSUBPD       Y6, Y3, Y3
-	VADDPD       Y2, Y3, Y2
-	VPSLLQ       $0x34, Y5, Y3
-	VMULPD       Y3, Y4, Y3
-	VPSLLQ       $0x34, Y2, Y2
-	VMULPD       Y2, Y3, Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPD       $0x11, Y3, Y1, Y1
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
-	VBLENDVPD    Y1, Y2, Y3, Y1
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
-	VADDPD       Y3, Y2, Y2
-	VDIVPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute362
 
-skip210:
+last364:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done365:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads206:
+loads359:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -4632,14 +6037,14 @@ loads206:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start207
+	JMP          start360
 
 // func softplusAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softplusAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads211
+	JMP loads366
 
-start212:
+start367:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4647,11 +6052,13 @@ start212:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  skip213
+	JLT  rest370
 
-chunk214:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
+whole368:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute369:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VORPD        Y1, Y0, Y1
 	VCMPPD       $0x11, Y2, Y1, Y8
@@ -4756,132 +6163,39 @@ chunk214:
 	VXORPS       Y8, Y8, Y8
 	VMAXPD       Y0, Y8, Y0
 	VADDPD       Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk214
+	JLT          last371
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole368
 
-skip213:
+rest370:
 	TESTQ        CX, CX
-	JEQ          skip215
+	JEQ          done372
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
-	VORPD        Y8, Y1, Y8
-	VCMPPD       $0x11, Y2, Y8, Y9
-	VMAXPD       Y8, Y2, Y2
-	VMINPD       Y2, Y3, Y2
-	VMOVUPS      Y4, Y3
-	VFMADD231PD  Y5, Y2, Y3
-	VSUBPD       Y4, Y3, Y3
-	VFNMADD231PD Y6, Y3, Y2
-	VFNMADD231PD Y7, Y3, Y2
-	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y4
-	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
-	VFMADD213PD  Y5, Y2, Y4
-	VXORPS       Y2, Y2, Y2
-	VBLENDVPD    Y9, Y2, Y4, Y4
-	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Y2
-	VMOVUPS      Y2, Y5
-	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y8
-	VFMADD231PD  Y8, Y3, Y5
-	VSUBPD       Y2, Y5, Y8
-	VSUBPD       Y8, Y3, Y3
-	VADDPD       Y2, Y3, Y2
-	VPSLLQ       $0x34, Y5, Y3
-	VMULPD       Y3, Y4, Y3
-	VPSLLQ       $0x34, Y2, Y2
-	VMULPD       Y2, Y3, Y2
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
-	VADDPD       Y3, Y2, Y3
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
-	VSUBPD       Y4, Y3, Y4
-	VSUBPD       Y4, Y2, Y4
-	VDIVPD       Y3, Y4, Y4
-	VBROADCASTSD bits95f619980c433_64<>+0(SB), Y5
-	VPADDQ       Y5, Y3, Y3
-	VPSRLQ       $0x34, Y3, Y5
-	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y8
-	VORPD        Y8, Y5, Y5
-	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Y8
-	VSUBPD       Y8, Y5, Y5
-	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Y8
-	VANDPD       Y8, Y3, Y3
-	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Y8
-	VPADDQ       Y8, Y3, Y3
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
-	VSUBPD       Y8, Y3, Y3
-	VBROADCASTSD bits4000000000000000_64<>+0(SB), Y8
-	VADDPD       Y8, Y3, Y8
-	VDIVPD       Y8, Y3, Y8
-	VMULPD       Y8, Y8, Y9
-	VMOVUPS      Y3, Y10
-	VBROADCASTSD bits3fb8618618618618_64<>+0(SB), Y11
-	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y12
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e_64<>+0(SB), Y12
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD bits3fc1111111111111_64<>+0(SB), Y12
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD bits3fc3b13b13b13b14_64<>+0(SB), Y12
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD bits3fc745d1745d1746_64<>+0(SB), Y12
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD bits3fcc71c71c71c71c_64<>+0(SB), Y12
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD bits3fd2492492492492_64<>+0(SB), Y12
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD bits3fd999999999999a_64<>+0(SB), Y12
-	VFMADD213PD  Y12, Y9, Y11
-	VBROADCASTSD bits3fe5555555555555_64<>+0(SB), Y12
-	VFMADD213PD  Y12, Y9, Y11
-	VFNMADD231PD Y11, Y9, Y10
-	VFNMADD231PD Y10, Y8, Y3
-	VFMADD231PD  Y7, Y5, Y3
-	VFMADD231PD  Y6, Y5, Y3
-	VADDPD       Y4, Y3, Y3
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
-	VANDPD       Y4, Y2, Y2
-	VORPD        Y2, Y3, Y2
-	VXORPS       Y3, Y3, Y3
-	VMAXPD       Y1, Y3, Y1
-	VADDPD       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute369
 
-skip215:
+last371:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done372:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads211:
+loads366:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -4894,14 +6208,2777 @@ loads211:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start212
+	JMP          start367
+
+// func lgammaAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lgammaAVX2F64(SB), NOSPLIT, $0-48
+	JMP loads373
+
+start374:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x04
+	JLT  rest377
+
+whole375:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute376:
+	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
+	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Y1
+	VCMPPD       $0x15, Y1, Y0, Y1
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
+	VBROADCASTSD bits95f619980c433_64<>+0(SB), Y1
+	VPADDQ       Y1, Y0, Y1
+	VPSRLQ       $0x34, Y1, Y8
+	VORPD        Y2, Y8, Y8
+	VSUBPD       Y3, Y8, Y8
+	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Y9
+	VANDPD       Y9, Y1, Y1
+	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Y9
+	VPADDQ       Y9, Y1, Y1
+	VSUBPD       Y4, Y1, Y1
+	VADDPD       Y5, Y1, Y9
+	VDIVPD       Y9, Y1, Y9
+	VMULPD       Y9, Y9, Y10
+	VMOVUPS      Y1, Y11
+	VMOVUPS      Y6, Y12
+	VFMADD213PD  Y7, Y10, Y12
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fc1111111111111_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fc3b13b13b13b14_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fc745d1745d1746_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fcc71c71c71c71c_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fd2492492492492_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fd999999999999a_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fe5555555555555_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VFNMADD231PD Y12, Y10, Y11
+	VFNMADD231PD Y11, Y9, Y1
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
+	VCMPPD       $0x11, Y8, Y0, Y8
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
+	VSUBPD       Y9, Y0, Y9
+	VBLENDVPD    Y8, Y0, Y9, Y9
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Y10
+	VSUBPD       Y10, Y9, Y10
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Y11
+	VADDPD       Y11, Y9, Y11
+	VDIVPD       Y11, Y10, Y10
+	VMULPD       Y10, Y10, Y11
+	VBROADCASTSD bits3fb9aaef9a030be8_64<>+0(SB), Y12
+	VBROADCASTSD bitsbfbb255630ff3608_64<>+0(SB), Y13
+	VBROADCASTSD bitsbfafe286170316bd_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bits3fb0bd3614d2a4d8_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3faf3ca8cc8bcd07_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbfb097f54d09595a_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3f83bfcd7271e3b9_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbf8647cc46fbd50e_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3f9b9277c303d00f_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbf9e1e73e608aae5_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3f9b451dccffb184_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbf9e4443b33a3fd6_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3f9f071cf5bb35ab_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbfa176c0ad4a096b_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3fa1a2e5c16276ac_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbfa441500a128e18_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3fa47832ea465b21_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbfa82f0fe3f71fc4_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3fa866b21c183a8a_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbfae1cb26eed8c86_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3fae47a0f54bcfd7_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbfb42a34e8603a91_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3fb425f85e87691b_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbfbfb4aa4ac248d7_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3fbf5fdbc59ddb79_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbfd673a8e16a4e09_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VFMADD231PD  Y10, Y12, Y13
+	VBROADCASTSD bits3fd62e42fefa39ef_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y10, Y13
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y10
+	VSUBPD       Y10, Y9, Y10
+	VMULPD       Y10, Y13, Y10
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y11
+	VXORPD       Y11, Y1, Y11
+	VXORPS       Y12, Y12, Y12
+	VBLENDVPD    Y8, Y11, Y12, Y8
+	VFMADD213PD  Y8, Y9, Y10
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
+	VDIVPD       Y0, Y8, Y8
+	VMULPD       Y8, Y8, Y9
+	VBROADCASTSD bitsbff6476701181f3a_64<>+0(SB), Y11
+	VBROADCASTSD bits3fc6fe96381e0680_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbf9e4286cb0f5398_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3f7a41a41a41a41a_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbf5f6ab0d9993c7d_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3f4b951e2b18ff23_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbf43813813813814_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3f4a01a01a01a01a_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbf66c16c16c16c17_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3fb5555555555555_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3fdacfe390c97d69_64<>+0(SB), Y9
+	VFMADD213PD  Y9, Y8, Y11
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y8
+	VSUBPD       Y8, Y0, Y8
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
+	VSUBPD       Y9, Y1, Y1
+	VFMADD231PD  Y1, Y8, Y11
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Y1
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VBLENDVPD    Y0, Y10, Y11, Y0
+	CMPQ         CX, $0x04
+	JLT          last378
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole375
+
+rest377:
+	TESTQ        CX, CX
+	JEQ          done379
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute376
+
+last378:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done379:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads373:
+	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSD bits3fb8618618618618_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start374
+
+DATA bits3fb9aaef9a030be8_64<>+0(SB)/8, $0x3fb9aaef9a030be8
+GLOBL bits3fb9aaef9a030be8_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfbb255630ff3608_64<>+0(SB)/8, $0xbfbb255630ff3608
+GLOBL bitsbfbb255630ff3608_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfafe286170316bd_64<>+0(SB)/8, $0xbfafe286170316bd
+GLOBL bitsbfafe286170316bd_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fb0bd3614d2a4d8_64<>+0(SB)/8, $0x3fb0bd3614d2a4d8
+GLOBL bits3fb0bd3614d2a4d8_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3faf3ca8cc8bcd07_64<>+0(SB)/8, $0x3faf3ca8cc8bcd07
+GLOBL bits3faf3ca8cc8bcd07_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfb097f54d09595a_64<>+0(SB)/8, $0xbfb097f54d09595a
+GLOBL bitsbfb097f54d09595a_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f83bfcd7271e3b9_64<>+0(SB)/8, $0x3f83bfcd7271e3b9
+GLOBL bits3f83bfcd7271e3b9_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf8647cc46fbd50e_64<>+0(SB)/8, $0xbf8647cc46fbd50e
+GLOBL bitsbf8647cc46fbd50e_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f9b9277c303d00f_64<>+0(SB)/8, $0x3f9b9277c303d00f
+GLOBL bits3f9b9277c303d00f_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf9e1e73e608aae5_64<>+0(SB)/8, $0xbf9e1e73e608aae5
+GLOBL bitsbf9e1e73e608aae5_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f9b451dccffb184_64<>+0(SB)/8, $0x3f9b451dccffb184
+GLOBL bits3f9b451dccffb184_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf9e4443b33a3fd6_64<>+0(SB)/8, $0xbf9e4443b33a3fd6
+GLOBL bitsbf9e4443b33a3fd6_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f9f071cf5bb35ab_64<>+0(SB)/8, $0x3f9f071cf5bb35ab
+GLOBL bits3f9f071cf5bb35ab_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfa176c0ad4a096b_64<>+0(SB)/8, $0xbfa176c0ad4a096b
+GLOBL bitsbfa176c0ad4a096b_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fa1a2e5c16276ac_64<>+0(SB)/8, $0x3fa1a2e5c16276ac
+GLOBL bits3fa1a2e5c16276ac_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfa441500a128e18_64<>+0(SB)/8, $0xbfa441500a128e18
+GLOBL bitsbfa441500a128e18_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fa47832ea465b21_64<>+0(SB)/8, $0x3fa47832ea465b21
+GLOBL bits3fa47832ea465b21_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfa82f0fe3f71fc4_64<>+0(SB)/8, $0xbfa82f0fe3f71fc4
+GLOBL bitsbfa82f0fe3f71fc4_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fa866b21c183a8a_64<>+0(SB)/8, $0x3fa866b21c183a8a
+GLOBL bits3fa866b21c183a8a_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfae1cb26eed8c86_64<>+0(SB)/8, $0xbfae1cb26eed8c86
+GLOBL bitsbfae1cb26eed8c86_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fae47a0f54bcfd7_64<>+0(SB)/8, $0x3fae47a0f54bcfd7
+GLOBL bits3fae47a0f54bcfd7_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfb42a34e8603a91_64<>+0(SB)/8, $0xbfb42a34e8603a91
+GLOBL bitsbfb42a34e8603a91_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fb425f85e87691b_64<>+0(SB)/8, $0x3fb425f85e87691b
+GLOBL bits3fb425f85e87691b_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfbfb4aa4ac248d7_64<>+0(SB)/8, $0xbfbfb4aa4ac248d7
+GLOBL bitsbfbfb4aa4ac248d7_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fbf5fdbc59ddb79_64<>+0(SB)/8, $0x3fbf5fdbc59ddb79
+GLOBL bits3fbf5fdbc59ddb79_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfd673a8e16a4e09_64<>+0(SB)/8, $0xbfd673a8e16a4e09
+GLOBL bitsbfd673a8e16a4e09_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd62e42fefa39ef_64<>+0(SB)/8, $0x3fd62e42fefa39ef
+GLOBL bits3fd62e42fefa39ef_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbff6476701181f3a_64<>+0(SB)/8, $0xbff6476701181f3a
+GLOBL bitsbff6476701181f3a_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc6fe96381e0680_64<>+0(SB)/8, $0x3fc6fe96381e0680
+GLOBL bits3fc6fe96381e0680_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf9e4286cb0f5398_64<>+0(SB)/8, $0xbf9e4286cb0f5398
+GLOBL bitsbf9e4286cb0f5398_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f7a41a41a41a41a_64<>+0(SB)/8, $0x3f7a41a41a41a41a
+GLOBL bits3f7a41a41a41a41a_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf5f6ab0d9993c7d_64<>+0(SB)/8, $0xbf5f6ab0d9993c7d
+GLOBL bitsbf5f6ab0d9993c7d_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f4b951e2b18ff23_64<>+0(SB)/8, $0x3f4b951e2b18ff23
+GLOBL bits3f4b951e2b18ff23_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf43813813813814_64<>+0(SB)/8, $0xbf43813813813814
+GLOBL bitsbf43813813813814_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f4a01a01a01a01a_64<>+0(SB)/8, $0x3f4a01a01a01a01a
+GLOBL bits3f4a01a01a01a01a_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf66c16c16c16c17_64<>+0(SB)/8, $0xbf66c16c16c16c17
+GLOBL bitsbf66c16c16c16c17_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fb5555555555555_64<>+0(SB)/8, $0x3fb5555555555555
+GLOBL bits3fb5555555555555_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fdacfe390c97d69_64<>+0(SB)/8, $0x3fdacfe390c97d69
+GLOBL bits3fdacfe390c97d69_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits4020000000000000_64<>+0(SB)/8, $0x4020000000000000
+GLOBL bits4020000000000000_64<>(SB), RODATA|NOPTR, $8
+
+// func digammaAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·digammaAVX2F64(SB), NOSPLIT, $0-48
+	JMP loads380
+
+start381:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x04
+	JLT  rest384
+
+whole382:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute383:
+	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
+	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Y1
+	VCMPPD       $0x15, Y1, Y0, Y1
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Y1
+	VSUBPD       Y1, Y0, Y1
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Y8
+	VADDPD       Y8, Y0, Y8
+	VDIVPD       Y8, Y1, Y1
+	VMULPD       Y1, Y1, Y8
+	VBROADCASTSD bitsbffcadd0228d5150_64<>+0(SB), Y9
+	VBROADCASTSD bits400215d65a73dc85_64<>+0(SB), Y10
+	VBROADCASTSD bits3ff78c7716c2dce9_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bitsbffd2078cd233b7a_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bitsbff2da46c7f53928_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bits3ff7f772c733548c_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fba1a8d6209b5ed_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bitsbfb73e7204419d99_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bitsbfd30a50f30ff3f2_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bits3fdaba2464218924_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bitsbfca129aca235f79_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bits3fd410fe0f1ecdc3_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bitsbfcaf6128686bc1a_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bits3fd5a5644ab66081_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bitsbfc9a96635070b5f_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bits3fd629dbf6fc0c7e_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bitsbfc8372b3b0ac745_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bits3fd70b8caaf2a7d6_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bitsbfc635110d3db9ae_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bits3fd85263e2751be3_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bitsbfc352c4ec53db4c_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bits3fda68a339f23dbc_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bitsbfbdee01d797ccd2_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bits3fde7b7d22f66f0e_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bitsbfaf9df10482d835_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bits3fe4992a55770956_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fa6b79717b51bf8_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bits3ff953e080fc2bf3_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VFMADD231PD  Y1, Y9, Y10
+	VBROADCASTSD bits3ff9213d46736ba4_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y1, Y10
+	VBROADCASTSD bits3ff762d86356be3f_64<>+0(SB), Y1
+	VSUBPD       Y1, Y0, Y1
+	VBROADCASTSD bits3c9b86a722197829_64<>+0(SB), Y8
+	VSUBPD       Y8, Y1, Y1
+	VMULPD       Y1, Y10, Y1
+	VDIVPD       Y0, Y1, Y1
+	VBROADCASTSD bits95f619980c433_64<>+0(SB), Y8
+	VPADDQ       Y8, Y0, Y8
+	VPSRLQ       $0x34, Y8, Y9
+	VORPD        Y2, Y9, Y9
+	VSUBPD       Y3, Y9, Y9
+	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Y10
+	VANDPD       Y10, Y8, Y8
+	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Y10
+	VPADDQ       Y10, Y8, Y8
+	VSUBPD       Y4, Y8, Y8
+	VADDPD       Y5, Y8, Y10
+	VDIVPD       Y10, Y8, Y10
+	VMULPD       Y10, Y10, Y11
+	VMOVUPS      Y8, Y12
+	VMOVUPS      Y6, Y13
+	VFMADD213PD  Y7, Y11, Y13
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3fc1111111111111_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3fc3b13b13b13b14_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3fc745d1745d1746_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3fcc71c71c71c71c_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3fd2492492492492_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3fd999999999999a_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3fe5555555555555_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VFNMADD231PD Y13, Y11, Y12
+	VFNMADD231PD Y12, Y10, Y8
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y10
+	VFMADD231PD  Y10, Y9, Y8
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y10
+	VFMADD231PD  Y10, Y9, Y8
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
+	VDIVPD       Y0, Y9, Y9
+	VMULPD       Y9, Y9, Y10
+	VBROADCASTSD bitsc03a74ca514ca515_64<>+0(SB), Y11
+	VBROADCASTSD bits40086e7f9b9fe6e8_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y11
+	VBROADCASTSD bitsbfdc5e5e5e5e5e5e_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y11
+	VBROADCASTSD bits3fb5555555555555_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y11
+	VBROADCASTSD bitsbf95995995995996_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y11
+	VBROADCASTSD bits3f7f07c1f07c1f08_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y11
+	VBROADCASTSD bitsbf71111111111111_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y11
+	VBROADCASTSD bits3f70410410410410_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y11
+	VBROADCASTSD bitsbf81111111111111_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y11
+	VBROADCASTSD bits3fb5555555555555_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y10, Y11
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y10
+	VFMADD213PD  Y10, Y9, Y11
+	VFNMADD231PD Y9, Y11, Y8
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Y9
+	VCMPPD       $0x11, Y9, Y0, Y0
+	VBLENDVPD    Y0, Y1, Y8, Y0
+	CMPQ         CX, $0x04
+	JLT          last385
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole382
+
+rest384:
+	TESTQ        CX, CX
+	JEQ          done386
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute383
+
+last385:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done386:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads380:
+	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSD bits3fb8618618618618_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start381
+
+DATA bitsbffcadd0228d5150_64<>+0(SB)/8, $0xbffcadd0228d5150
+GLOBL bitsbffcadd0228d5150_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits400215d65a73dc85_64<>+0(SB)/8, $0x400215d65a73dc85
+GLOBL bits400215d65a73dc85_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff78c7716c2dce9_64<>+0(SB)/8, $0x3ff78c7716c2dce9
+GLOBL bits3ff78c7716c2dce9_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbffd2078cd233b7a_64<>+0(SB)/8, $0xbffd2078cd233b7a
+GLOBL bitsbffd2078cd233b7a_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbff2da46c7f53928_64<>+0(SB)/8, $0xbff2da46c7f53928
+GLOBL bitsbff2da46c7f53928_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff7f772c733548c_64<>+0(SB)/8, $0x3ff7f772c733548c
+GLOBL bits3ff7f772c733548c_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fba1a8d6209b5ed_64<>+0(SB)/8, $0x3fba1a8d6209b5ed
+GLOBL bits3fba1a8d6209b5ed_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfb73e7204419d99_64<>+0(SB)/8, $0xbfb73e7204419d99
+GLOBL bitsbfb73e7204419d99_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfd30a50f30ff3f2_64<>+0(SB)/8, $0xbfd30a50f30ff3f2
+GLOBL bitsbfd30a50f30ff3f2_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fdaba2464218924_64<>+0(SB)/8, $0x3fdaba2464218924
+GLOBL bits3fdaba2464218924_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfca129aca235f79_64<>+0(SB)/8, $0xbfca129aca235f79
+GLOBL bitsbfca129aca235f79_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd410fe0f1ecdc3_64<>+0(SB)/8, $0x3fd410fe0f1ecdc3
+GLOBL bits3fd410fe0f1ecdc3_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfcaf6128686bc1a_64<>+0(SB)/8, $0xbfcaf6128686bc1a
+GLOBL bitsbfcaf6128686bc1a_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd5a5644ab66081_64<>+0(SB)/8, $0x3fd5a5644ab66081
+GLOBL bits3fd5a5644ab66081_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfc9a96635070b5f_64<>+0(SB)/8, $0xbfc9a96635070b5f
+GLOBL bitsbfc9a96635070b5f_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd629dbf6fc0c7e_64<>+0(SB)/8, $0x3fd629dbf6fc0c7e
+GLOBL bits3fd629dbf6fc0c7e_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfc8372b3b0ac745_64<>+0(SB)/8, $0xbfc8372b3b0ac745
+GLOBL bitsbfc8372b3b0ac745_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd70b8caaf2a7d6_64<>+0(SB)/8, $0x3fd70b8caaf2a7d6
+GLOBL bits3fd70b8caaf2a7d6_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfc635110d3db9ae_64<>+0(SB)/8, $0xbfc635110d3db9ae
+GLOBL bitsbfc635110d3db9ae_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd85263e2751be3_64<>+0(SB)/8, $0x3fd85263e2751be3
+GLOBL bits3fd85263e2751be3_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfc352c4ec53db4c_64<>+0(SB)/8, $0xbfc352c4ec53db4c
+GLOBL bitsbfc352c4ec53db4c_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fda68a339f23dbc_64<>+0(SB)/8, $0x3fda68a339f23dbc
+GLOBL bits3fda68a339f23dbc_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfbdee01d797ccd2_64<>+0(SB)/8, $0xbfbdee01d797ccd2
+GLOBL bitsbfbdee01d797ccd2_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fde7b7d22f66f0e_64<>+0(SB)/8, $0x3fde7b7d22f66f0e
+GLOBL bits3fde7b7d22f66f0e_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfaf9df10482d835_64<>+0(SB)/8, $0xbfaf9df10482d835
+GLOBL bitsbfaf9df10482d835_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe4992a55770956_64<>+0(SB)/8, $0x3fe4992a55770956
+GLOBL bits3fe4992a55770956_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fa6b79717b51bf8_64<>+0(SB)/8, $0x3fa6b79717b51bf8
+GLOBL bits3fa6b79717b51bf8_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff953e080fc2bf3_64<>+0(SB)/8, $0x3ff953e080fc2bf3
+GLOBL bits3ff953e080fc2bf3_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff9213d46736ba4_64<>+0(SB)/8, $0x3ff9213d46736ba4
+GLOBL bits3ff9213d46736ba4_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff762d86356be3f_64<>+0(SB)/8, $0x3ff762d86356be3f
+GLOBL bits3ff762d86356be3f_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3c9b86a722197829_64<>+0(SB)/8, $0x3c9b86a722197829
+GLOBL bits3c9b86a722197829_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsc03a74ca514ca515_64<>+0(SB)/8, $0xc03a74ca514ca515
+GLOBL bitsc03a74ca514ca515_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits40086e7f9b9fe6e8_64<>+0(SB)/8, $0x40086e7f9b9fe6e8
+GLOBL bits40086e7f9b9fe6e8_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfdc5e5e5e5e5e5e_64<>+0(SB)/8, $0xbfdc5e5e5e5e5e5e
+GLOBL bitsbfdc5e5e5e5e5e5e_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf95995995995996_64<>+0(SB)/8, $0xbf95995995995996
+GLOBL bitsbf95995995995996_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f7f07c1f07c1f08_64<>+0(SB)/8, $0x3f7f07c1f07c1f08
+GLOBL bits3f7f07c1f07c1f08_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf71111111111111_64<>+0(SB)/8, $0xbf71111111111111
+GLOBL bitsbf71111111111111_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f70410410410410_64<>+0(SB)/8, $0x3f70410410410410
+GLOBL bits3f70410410410410_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf81111111111111_64<>+0(SB)/8, $0xbf81111111111111
+GLOBL bitsbf81111111111111_64<>(SB), RODATA|NOPTR, $8
+
+// func trigammaAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·trigammaAVX2F64(SB), NOSPLIT, $0-48
+	JMP loads387
+
+start388:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x04
+	JLT  rest391
+
+whole389:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute390:
+	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
+	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Y1
+	VCMPPD       $0x15, Y1, Y0, Y1
+	VMOVMSKPD    Y1, R8
+	ORQ          R8, BX
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Y1
+	VSUBPD       Y1, Y0, Y1
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Y8
+	VADDPD       Y8, Y0, Y8
+	VDIVPD       Y8, Y1, Y1
+	VMULPD       Y1, Y1, Y8
+	VBROADCASTSD bits4013eb20f89a5461_64<>+0(SB), Y9
+	VBROADCASTSD bitsc013ead8be9aea49_64<>+0(SB), Y10
+	VBROADCASTSD bitsc0102f4fc3173b36_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bits40102ed5f563aa26_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits400a4cd03e30d1d0_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bitsc00a4c188bef6bcf_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bitsbfce8528fb5c7d16_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bits3fce802c25ebb05d_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fec0dbb8338a57b_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bitsbfec0d4b7a62ad31_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fe43f240a55d1bb_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bitsbfe43ef613b2168a_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fe573f7cd2efa28_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bitsbfe573173afbfb2e_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fe54f5587c98340_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bitsbfe54c6dbc02494e_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fe549d8c7b2c2c0_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bitsbfe54077cea2bfbc_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fe52fce819b5a2b_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bitsbfe5133b8a278d94_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fe4e2ea7ea553cc_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bitsbfe4938bbaed94f8_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fe415e6a7c40c9c_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bitsbfe357d9ed8d8ca1_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fe24789a4f9b0d9_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bitsbfe0d8d4b295d2d8_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fde17897675512d_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y9
+	VBROADCASTSD bitsbfd9e2698f3ab6c0_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VFMADD231PD  Y1, Y9, Y10
+	VBROADCASTSD bits3ff2f4f326f91779_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y1, Y10
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VADDPD       Y1, Y0, Y1
+	VDIVPD       Y1, Y10, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
+	VDIVPD       Y0, Y8, Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMULPD       Y8, Y8, Y9
+	VMOVUPS      Y2, Y10
+	VFMADD213PD  Y3, Y9, Y10
+	VFMADD213PD  Y4, Y9, Y10
+	VFMADD213PD  Y5, Y9, Y10
+	VFMADD213PD  Y6, Y9, Y10
+	VFMADD213PD  Y7, Y9, Y10
+	VBROADCASTSD bitsbfa1111111111111_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y9, Y10
+	VBROADCASTSD bits3f98618618618618_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y9, Y10
+	VBROADCASTSD bitsbfa1111111111111_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y9, Y10
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y9, Y10
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y9
+	VFMADD213PD  Y9, Y8, Y10
+	VMULPD       Y8, Y8, Y9
+	VFMADD213PD  Y8, Y9, Y10
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Y8
+	VCMPPD       $0x11, Y8, Y0, Y0
+	VBLENDVPD    Y0, Y1, Y10, Y0
+	CMPQ         CX, $0x04
+	JLT          last392
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole389
+
+rest391:
+	TESTQ        CX, CX
+	JEQ          done393
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute390
+
+last392:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done393:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads387:
+	VBROADCASTSD bitsc08088fe72cfe72d_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSD bits404b7c4f8f13e3c5_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSD bitsc01c5e5e5e5e5e5e_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSD bits3ff2aaaaaaaaaaab_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSD bitsbfd0330330330330_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSD bits3fb364d9364d9365_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start388
+
+DATA bits4013eb20f89a5461_64<>+0(SB)/8, $0x4013eb20f89a5461
+GLOBL bits4013eb20f89a5461_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsc013ead8be9aea49_64<>+0(SB)/8, $0xc013ead8be9aea49
+GLOBL bitsc013ead8be9aea49_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsc0102f4fc3173b36_64<>+0(SB)/8, $0xc0102f4fc3173b36
+GLOBL bitsc0102f4fc3173b36_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits40102ed5f563aa26_64<>+0(SB)/8, $0x40102ed5f563aa26
+GLOBL bits40102ed5f563aa26_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits400a4cd03e30d1d0_64<>+0(SB)/8, $0x400a4cd03e30d1d0
+GLOBL bits400a4cd03e30d1d0_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsc00a4c188bef6bcf_64<>+0(SB)/8, $0xc00a4c188bef6bcf
+GLOBL bitsc00a4c188bef6bcf_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfce8528fb5c7d16_64<>+0(SB)/8, $0xbfce8528fb5c7d16
+GLOBL bitsbfce8528fb5c7d16_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fce802c25ebb05d_64<>+0(SB)/8, $0x3fce802c25ebb05d
+GLOBL bits3fce802c25ebb05d_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fec0dbb8338a57b_64<>+0(SB)/8, $0x3fec0dbb8338a57b
+GLOBL bits3fec0dbb8338a57b_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfec0d4b7a62ad31_64<>+0(SB)/8, $0xbfec0d4b7a62ad31
+GLOBL bitsbfec0d4b7a62ad31_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe43f240a55d1bb_64<>+0(SB)/8, $0x3fe43f240a55d1bb
+GLOBL bits3fe43f240a55d1bb_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe43ef613b2168a_64<>+0(SB)/8, $0xbfe43ef613b2168a
+GLOBL bitsbfe43ef613b2168a_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe573f7cd2efa28_64<>+0(SB)/8, $0x3fe573f7cd2efa28
+GLOBL bits3fe573f7cd2efa28_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe573173afbfb2e_64<>+0(SB)/8, $0xbfe573173afbfb2e
+GLOBL bitsbfe573173afbfb2e_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe54f5587c98340_64<>+0(SB)/8, $0x3fe54f5587c98340
+GLOBL bits3fe54f5587c98340_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe54c6dbc02494e_64<>+0(SB)/8, $0xbfe54c6dbc02494e
+GLOBL bitsbfe54c6dbc02494e_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe549d8c7b2c2c0_64<>+0(SB)/8, $0x3fe549d8c7b2c2c0
+GLOBL bits3fe549d8c7b2c2c0_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe54077cea2bfbc_64<>+0(SB)/8, $0xbfe54077cea2bfbc
+GLOBL bitsbfe54077cea2bfbc_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe52fce819b5a2b_64<>+0(SB)/8, $0x3fe52fce819b5a2b
+GLOBL bits3fe52fce819b5a2b_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe5133b8a278d94_64<>+0(SB)/8, $0xbfe5133b8a278d94
+GLOBL bitsbfe5133b8a278d94_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe4e2ea7ea553cc_64<>+0(SB)/8, $0x3fe4e2ea7ea553cc
+GLOBL bits3fe4e2ea7ea553cc_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe4938bbaed94f8_64<>+0(SB)/8, $0xbfe4938bbaed94f8
+GLOBL bitsbfe4938bbaed94f8_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe415e6a7c40c9c_64<>+0(SB)/8, $0x3fe415e6a7c40c9c
+GLOBL bits3fe415e6a7c40c9c_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe357d9ed8d8ca1_64<>+0(SB)/8, $0xbfe357d9ed8d8ca1
+GLOBL bitsbfe357d9ed8d8ca1_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe24789a4f9b0d9_64<>+0(SB)/8, $0x3fe24789a4f9b0d9
+GLOBL bits3fe24789a4f9b0d9_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe0d8d4b295d2d8_64<>+0(SB)/8, $0xbfe0d8d4b295d2d8
+GLOBL bitsbfe0d8d4b295d2d8_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fde17897675512d_64<>+0(SB)/8, $0x3fde17897675512d
+GLOBL bits3fde17897675512d_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfd9e2698f3ab6c0_64<>+0(SB)/8, $0xbfd9e2698f3ab6c0
+GLOBL bitsbfd9e2698f3ab6c0_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff2f4f326f91779_64<>+0(SB)/8, $0x3ff2f4f326f91779
+GLOBL bits3ff2f4f326f91779_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfa1111111111111_64<>+0(SB)/8, $0xbfa1111111111111
+GLOBL bitsbfa1111111111111_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f98618618618618_64<>+0(SB)/8, $0x3f98618618618618
+GLOBL bits3f98618618618618_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsc08088fe72cfe72d_64<>+0(SB)/8, $0xc08088fe72cfe72d
+GLOBL bitsc08088fe72cfe72d_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits404b7c4f8f13e3c5_64<>+0(SB)/8, $0x404b7c4f8f13e3c5
+GLOBL bits404b7c4f8f13e3c5_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsc01c5e5e5e5e5e5e_64<>+0(SB)/8, $0xc01c5e5e5e5e5e5e
+GLOBL bitsc01c5e5e5e5e5e5e_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff2aaaaaaaaaaab_64<>+0(SB)/8, $0x3ff2aaaaaaaaaaab
+GLOBL bits3ff2aaaaaaaaaaab_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfd0330330330330_64<>+0(SB)/8, $0xbfd0330330330330
+GLOBL bitsbfd0330330330330_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fb364d9364d9365_64<>+0(SB)/8, $0x3fb364d9364d9365
+GLOBL bits3fb364d9364d9365_64<>(SB), RODATA|NOPTR, $8
+
+// func erfAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·erfAVX2F64(SB), NOSPLIT, $0-48
+	JMP loads394
+
+start395:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x04
+	JLT  rest398
+
+whole396:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute397:
+	VBROADCASTSD bits4018000000000000_64<>+0(SB), Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VANDNPD      Y0, Y2, Y2
+	VMINPD       Y2, Y1, Y1
+	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y2
+	VBROADCASTSD bits3fd5555555555555_64<>+0(SB), Y9
+	VFMADD231PD  Y9, Y1, Y2
+	VMULPD       Y2, Y2, Y9
+	VBROADCASTSD bitsbe5280df2ec4e6b4_64<>+0(SB), Y10
+	VBROADCASTSD bits3e42fc3cac7ebd1d_64<>+0(SB), Y11
+	VBROADCASTSD bits3e8530be4c5677f4_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbe84b040f034215c_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbe9f3ad33574eae5_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bits3ea317a40c2b34ac_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3ea5889993d07906_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbea9a9610e7a73ee_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbeb128a467564aba_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bits3eb46c7846697b37_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3ea8e540804abbe3_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbeb9ae1f2b6834f0_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3eb783534f442560_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbec980480c151fa7_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3ed90ea56760576e_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbee0cc9650e16a85_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3edec9f441e259d7_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbe95c45efb810520_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbef52f9373f9dee5_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bits3f10d399e67e1fa9_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbf2291f36de54d10_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bits3f30b98a5a92c38b_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbf38fb5e0ff87bc5_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bits3f3c4fbc395cbd5f_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbf283f12da23d421_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbf4b93f60837b27e_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3f6d78052df79e11_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbf842854c3054ccd_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3f97444f5aaa6ebf_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbfa876a83b387ff3_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3fb856d11f25067a_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VFMADD231PD  Y2, Y11, Y10
+	VBROADCASTSD bits3fea14af6f4e75fb_64<>+0(SB), Y9
+	VFMADD213PD  Y9, Y2, Y10
+	VBROADCASTSD bits3ff20dd750429b6d_64<>+0(SB), Y2
+	VFMADD213PD  Y2, Y1, Y10
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VMULPD       Y1, Y10, Y1
+	VMAXPD       Y1, Y3, Y2
+	VMOVUPS      Y4, Y9
+	VFMADD231PD  Y5, Y2, Y9
+	VSUBPD       Y4, Y9, Y9
+	VFNMADD231PD Y6, Y9, Y2
+	VFNMADD231PD Y7, Y9, Y2
+	VMOVUPS      Y2, Y10
+	VMULPD       Y2, Y2, Y11
+	VMOVUPS      Y8, Y12
+	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y2, Y12
+	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y2, Y12
+	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y2, Y12
+	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y2, Y12
+	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y2, Y12
+	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y2, Y12
+	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y2, Y12
+	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y2, Y12
+	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y2, Y12
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y2, Y12
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y2, Y12
+	VFMADD231PD  Y12, Y11, Y10
+	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Y2
+	VADDPD       Y2, Y9, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
+	VSUBPD       Y9, Y2, Y9
+	VFMADD213PD  Y9, Y2, Y10
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VANDPD       Y2, Y1, Y1
+	VORPD        Y1, Y10, Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VANDNPD      Y1, Y2, Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VORPD        Y0, Y1, Y0
+	CMPQ         CX, $0x04
+	JLT          last399
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole396
+
+rest398:
+	TESTQ        CX, CX
+	JEQ          done400
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	JMP          compute397
+
+last399:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done400:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads394:
+	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSD bits3ff71547652b82fe_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y8
+	JMP          start395
+
+DATA bits4018000000000000_64<>+0(SB)/8, $0x4018000000000000
+GLOBL bits4018000000000000_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbff0000000000000_64<>+0(SB)/8, $0xbff0000000000000
+GLOBL bitsbff0000000000000_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd5555555555555_64<>+0(SB)/8, $0x3fd5555555555555
+GLOBL bits3fd5555555555555_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbe5280df2ec4e6b4_64<>+0(SB)/8, $0xbe5280df2ec4e6b4
+GLOBL bitsbe5280df2ec4e6b4_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e42fc3cac7ebd1d_64<>+0(SB)/8, $0x3e42fc3cac7ebd1d
+GLOBL bits3e42fc3cac7ebd1d_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e8530be4c5677f4_64<>+0(SB)/8, $0x3e8530be4c5677f4
+GLOBL bits3e8530be4c5677f4_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbe84b040f034215c_64<>+0(SB)/8, $0xbe84b040f034215c
+GLOBL bitsbe84b040f034215c_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbe9f3ad33574eae5_64<>+0(SB)/8, $0xbe9f3ad33574eae5
+GLOBL bitsbe9f3ad33574eae5_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ea317a40c2b34ac_64<>+0(SB)/8, $0x3ea317a40c2b34ac
+GLOBL bits3ea317a40c2b34ac_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ea5889993d07906_64<>+0(SB)/8, $0x3ea5889993d07906
+GLOBL bits3ea5889993d07906_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbea9a9610e7a73ee_64<>+0(SB)/8, $0xbea9a9610e7a73ee
+GLOBL bitsbea9a9610e7a73ee_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbeb128a467564aba_64<>+0(SB)/8, $0xbeb128a467564aba
+GLOBL bitsbeb128a467564aba_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3eb46c7846697b37_64<>+0(SB)/8, $0x3eb46c7846697b37
+GLOBL bits3eb46c7846697b37_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ea8e540804abbe3_64<>+0(SB)/8, $0x3ea8e540804abbe3
+GLOBL bits3ea8e540804abbe3_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbeb9ae1f2b6834f0_64<>+0(SB)/8, $0xbeb9ae1f2b6834f0
+GLOBL bitsbeb9ae1f2b6834f0_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3eb783534f442560_64<>+0(SB)/8, $0x3eb783534f442560
+GLOBL bits3eb783534f442560_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbec980480c151fa7_64<>+0(SB)/8, $0xbec980480c151fa7
+GLOBL bitsbec980480c151fa7_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ed90ea56760576e_64<>+0(SB)/8, $0x3ed90ea56760576e
+GLOBL bits3ed90ea56760576e_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbee0cc9650e16a85_64<>+0(SB)/8, $0xbee0cc9650e16a85
+GLOBL bitsbee0cc9650e16a85_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3edec9f441e259d7_64<>+0(SB)/8, $0x3edec9f441e259d7
+GLOBL bits3edec9f441e259d7_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbe95c45efb810520_64<>+0(SB)/8, $0xbe95c45efb810520
+GLOBL bitsbe95c45efb810520_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbef52f9373f9dee5_64<>+0(SB)/8, $0xbef52f9373f9dee5
+GLOBL bitsbef52f9373f9dee5_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f10d399e67e1fa9_64<>+0(SB)/8, $0x3f10d399e67e1fa9
+GLOBL bits3f10d399e67e1fa9_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf2291f36de54d10_64<>+0(SB)/8, $0xbf2291f36de54d10
+GLOBL bitsbf2291f36de54d10_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f30b98a5a92c38b_64<>+0(SB)/8, $0x3f30b98a5a92c38b
+GLOBL bits3f30b98a5a92c38b_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf38fb5e0ff87bc5_64<>+0(SB)/8, $0xbf38fb5e0ff87bc5
+GLOBL bitsbf38fb5e0ff87bc5_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f3c4fbc395cbd5f_64<>+0(SB)/8, $0x3f3c4fbc395cbd5f
+GLOBL bits3f3c4fbc395cbd5f_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf283f12da23d421_64<>+0(SB)/8, $0xbf283f12da23d421
+GLOBL bitsbf283f12da23d421_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf4b93f60837b27e_64<>+0(SB)/8, $0xbf4b93f60837b27e
+GLOBL bitsbf4b93f60837b27e_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f6d78052df79e11_64<>+0(SB)/8, $0x3f6d78052df79e11
+GLOBL bits3f6d78052df79e11_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf842854c3054ccd_64<>+0(SB)/8, $0xbf842854c3054ccd
+GLOBL bitsbf842854c3054ccd_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f97444f5aaa6ebf_64<>+0(SB)/8, $0x3f97444f5aaa6ebf
+GLOBL bits3f97444f5aaa6ebf_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfa876a83b387ff3_64<>+0(SB)/8, $0xbfa876a83b387ff3
+GLOBL bitsbfa876a83b387ff3_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fb856d11f25067a_64<>+0(SB)/8, $0x3fb856d11f25067a
+GLOBL bits3fb856d11f25067a_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fea14af6f4e75fb_64<>+0(SB)/8, $0x3fea14af6f4e75fb
+GLOBL bits3fea14af6f4e75fb_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff20dd750429b6d_64<>+0(SB)/8, $0x3ff20dd750429b6d
+GLOBL bits3ff20dd750429b6d_64<>(SB), RODATA|NOPTR, $8
+
+// func erfcAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·erfcAVX2F64(SB), NOSPLIT, $0-48
+	JMP loads401
+
+start402:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x04
+	JLT  rest405
+
+whole403:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute404:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	VANDNPD      Y0, Y1, Y1
+	VBROADCASTSD bits3ff6a09e667f3bcd_64<>+0(SB), Y8
+	VMULPD       Y8, Y1, Y8
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y10
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Y11
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Y12
+	VADDPD       Y12, Y8, Y12
+	VDIVPD       Y12, Y11, Y11
+	VSUBPD       Y11, Y10, Y10
+	VMULPD       Y10, Y10, Y11
+	VBROADCASTSD bits3e22b24a0577a104_64<>+0(SB), Y12
+	VBROADCASTSD bits3e297c565d194df9_64<>+0(SB), Y13
+	VBROADCASTSD bitsbe5b28a38e50e26b_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbe5822a077ffd6dc_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3e8528473b3b903f_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bits3e6e843beea14dd6_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bitsbea811dfb674d21b_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bits3e82444063f6eace_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3ec672ad1c52e2a0_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbec11cc37e209f3f_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bitsbee1c2a4b8de1ae5_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bits3ee96ffd72420143_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3ef726ad5fe59fce_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbf0c61b2b1b3602e_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bitsbf04f0931bb86abe_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bits3f2a8156601fa235_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bitsbee042ea1e0c6948_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbf45079ef5fb4f14_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3f411340c8606652_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bits3f5aac0b3cb33991_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bitsbf6a3dae6581650e_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbf624bf6c7b5c6a3_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bits3f8cbebee9b486a3_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bitsbf84822f4526c38f_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD bitsbfa9920a138c887f_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y12
+	VBROADCASTSD bits3fc8ad712a4c44f0_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y11, Y13
+	VFMADD231PD  Y10, Y12, Y13
+	VBROADCASTSD bits3feb6bf9d1658e88_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y10, Y13
+	VMINPD       Y13, Y9, Y9
+	VBROADCASTSD bits3fe9884533d43651_64<>+0(SB), Y10
+	VFMADD213PD  Y10, Y8, Y9
+	VBROADCASTSD bits4044000000000000_64<>+0(SB), Y8
+	VMINPD       Y1, Y8, Y1
+	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y8
+	VMULPD       Y8, Y1, Y8
+	VMULPD       Y1, Y8, Y10
+	VMOVUPS      Y10, Y11
+	VFNMADD231PD Y1, Y8, Y11
+	VCMPPD       $0x11, Y2, Y10, Y1
+	VMAXPD       Y10, Y2, Y8
+	VMINPD       Y8, Y3, Y8
+	VMOVUPS      Y4, Y10
+	VFMADD231PD  Y5, Y8, Y10
+	VSUBPD       Y4, Y10, Y10
+	VFNMADD231PD Y6, Y10, Y8
+	VFNMADD231PD Y7, Y10, Y8
+	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y12
+	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y8, Y12
+	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y8, Y12
+	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y8, Y12
+	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y8, Y12
+	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y8, Y12
+	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y8, Y12
+	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y8, Y12
+	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y8, Y12
+	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y8, Y12
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y8, Y12
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y8, Y12
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y8, Y12
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y8, Y12
+	VXORPS       Y8, Y8, Y8
+	VBLENDVPD    Y1, Y8, Y12, Y12
+	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Y1
+	VMOVUPS      Y1, Y8
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y13
+	VFMADD231PD  Y13, Y10, Y8
+	VSUBPD       Y1, Y8, Y13
+	VSUBPD       Y13, Y10, Y10
+	VADDPD       Y1, Y10, Y1
+	VPSLLQ       $0x34, Y8, Y8
+	VMULPD       Y8, Y12, Y8
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y8, Y1
+	VFNMADD231PD Y11, Y1, Y1
+	VBROADCASTSD bits3fe9884533d43651_64<>+0(SB), Y8
+	VMULPD       Y8, Y1, Y1
+	VDIVPD       Y9, Y1, Y1
+	VXORPS       Y8, Y8, Y8
+	VCMPPD       $0x11, Y8, Y0, Y0
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Y8
+	VSUBPD       Y1, Y8, Y8
+	VBLENDVPD    Y0, Y8, Y1, Y0
+	CMPQ         CX, $0x04
+	JLT          last406
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole403
+
+rest405:
+	TESTQ        CX, CX
+	JEQ          done407
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute404
+
+last406:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done407:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads401:
+	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSD bits3ff71547652b82fe_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start402
+
+DATA bits3ff6a09e667f3bcd_64<>+0(SB)/8, $0x3ff6a09e667f3bcd
+GLOBL bits3ff6a09e667f3bcd_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e22b24a0577a104_64<>+0(SB)/8, $0x3e22b24a0577a104
+GLOBL bits3e22b24a0577a104_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e297c565d194df9_64<>+0(SB)/8, $0x3e297c565d194df9
+GLOBL bits3e297c565d194df9_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbe5b28a38e50e26b_64<>+0(SB)/8, $0xbe5b28a38e50e26b
+GLOBL bitsbe5b28a38e50e26b_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbe5822a077ffd6dc_64<>+0(SB)/8, $0xbe5822a077ffd6dc
+GLOBL bitsbe5822a077ffd6dc_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e8528473b3b903f_64<>+0(SB)/8, $0x3e8528473b3b903f
+GLOBL bits3e8528473b3b903f_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e6e843beea14dd6_64<>+0(SB)/8, $0x3e6e843beea14dd6
+GLOBL bits3e6e843beea14dd6_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbea811dfb674d21b_64<>+0(SB)/8, $0xbea811dfb674d21b
+GLOBL bitsbea811dfb674d21b_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e82444063f6eace_64<>+0(SB)/8, $0x3e82444063f6eace
+GLOBL bits3e82444063f6eace_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ec672ad1c52e2a0_64<>+0(SB)/8, $0x3ec672ad1c52e2a0
+GLOBL bits3ec672ad1c52e2a0_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbec11cc37e209f3f_64<>+0(SB)/8, $0xbec11cc37e209f3f
+GLOBL bitsbec11cc37e209f3f_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbee1c2a4b8de1ae5_64<>+0(SB)/8, $0xbee1c2a4b8de1ae5
+GLOBL bitsbee1c2a4b8de1ae5_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ee96ffd72420143_64<>+0(SB)/8, $0x3ee96ffd72420143
+GLOBL bits3ee96ffd72420143_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ef726ad5fe59fce_64<>+0(SB)/8, $0x3ef726ad5fe59fce
+GLOBL bits3ef726ad5fe59fce_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf0c61b2b1b3602e_64<>+0(SB)/8, $0xbf0c61b2b1b3602e
+GLOBL bitsbf0c61b2b1b3602e_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf04f0931bb86abe_64<>+0(SB)/8, $0xbf04f0931bb86abe
+GLOBL bitsbf04f0931bb86abe_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f2a8156601fa235_64<>+0(SB)/8, $0x3f2a8156601fa235
+GLOBL bits3f2a8156601fa235_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbee042ea1e0c6948_64<>+0(SB)/8, $0xbee042ea1e0c6948
+GLOBL bitsbee042ea1e0c6948_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf45079ef5fb4f14_64<>+0(SB)/8, $0xbf45079ef5fb4f14
+GLOBL bitsbf45079ef5fb4f14_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f411340c8606652_64<>+0(SB)/8, $0x3f411340c8606652
+GLOBL bits3f411340c8606652_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f5aac0b3cb33991_64<>+0(SB)/8, $0x3f5aac0b3cb33991
+GLOBL bits3f5aac0b3cb33991_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf6a3dae6581650e_64<>+0(SB)/8, $0xbf6a3dae6581650e
+GLOBL bitsbf6a3dae6581650e_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf624bf6c7b5c6a3_64<>+0(SB)/8, $0xbf624bf6c7b5c6a3
+GLOBL bitsbf624bf6c7b5c6a3_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f8cbebee9b486a3_64<>+0(SB)/8, $0x3f8cbebee9b486a3
+GLOBL bits3f8cbebee9b486a3_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf84822f4526c38f_64<>+0(SB)/8, $0xbf84822f4526c38f
+GLOBL bitsbf84822f4526c38f_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfa9920a138c887f_64<>+0(SB)/8, $0xbfa9920a138c887f
+GLOBL bitsbfa9920a138c887f_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc8ad712a4c44f0_64<>+0(SB)/8, $0x3fc8ad712a4c44f0
+GLOBL bits3fc8ad712a4c44f0_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3feb6bf9d1658e88_64<>+0(SB)/8, $0x3feb6bf9d1658e88
+GLOBL bits3feb6bf9d1658e88_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe9884533d43651_64<>+0(SB)/8, $0x3fe9884533d43651
+GLOBL bits3fe9884533d43651_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits4044000000000000_64<>+0(SB)/8, $0x4044000000000000
+GLOBL bits4044000000000000_64<>(SB), RODATA|NOPTR, $8
+
+// func gaussianAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·gaussianAVX2F64(SB), NOSPLIT, $0-48
+	JMP loads408
+
+start409:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x04
+	JLT  rest412
+
+whole410:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute411:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	VANDNPD      Y0, Y1, Y0
+	VBROADCASTSD bits4044000000000000_64<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Y1
+	VMULPD       Y1, Y0, Y1
+	VMULPD       Y0, Y1, Y8
+	VMOVUPS      Y8, Y9
+	VFNMADD231PD Y0, Y1, Y9
+	VCMPPD       $0x11, Y2, Y8, Y0
+	VMAXPD       Y8, Y2, Y1
+	VMINPD       Y1, Y3, Y1
+	VMOVUPS      Y4, Y8
+	VFMADD231PD  Y5, Y1, Y8
+	VSUBPD       Y4, Y8, Y8
+	VFNMADD231PD Y6, Y8, Y1
+	VFNMADD231PD Y7, Y8, Y1
+	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y10
+	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y1, Y10
+	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y1, Y10
+	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y1, Y10
+	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y1, Y10
+	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y1, Y10
+	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y1, Y10
+	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y1, Y10
+	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y1, Y10
+	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y1, Y10
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y1, Y10
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y1, Y10
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y1, Y10
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y11
+	VFMADD213PD  Y11, Y1, Y10
+	VXORPS       Y1, Y1, Y1
+	VBLENDVPD    Y0, Y1, Y10, Y10
+	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y1
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y11
+	VFMADD231PD  Y11, Y8, Y1
+	VSUBPD       Y0, Y1, Y11
+	VSUBPD       Y11, Y8, Y8
+	VADDPD       Y0, Y8, Y0
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y10, Y1
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y1, Y0
+	VFNMADD231PD Y9, Y0, Y0
+	CMPQ         CX, $0x04
+	JLT          last413
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole410
+
+rest412:
+	TESTQ        CX, CX
+	JEQ          done414
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute411
+
+last413:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done414:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads408:
+	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSD bits3ff71547652b82fe_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start409
+
+// func logNormalCDFAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·logNormalCDFAVX2F64(SB), NOSPLIT, $0-48
+	JMP loads415
+
+start416:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x04
+	JLT  rest419
+
+whole417:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute418:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	VANDNPD      Y0, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Y10
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Y11
+	VADDPD       Y11, Y1, Y11
+	VDIVPD       Y11, Y10, Y10
+	VSUBPD       Y10, Y9, Y9
+	VMULPD       Y9, Y9, Y10
+	VBROADCASTSD bits3e22b24a0577a104_64<>+0(SB), Y11
+	VBROADCASTSD bits3e297c565d194df9_64<>+0(SB), Y12
+	VBROADCASTSD bitsbe5b28a38e50e26b_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbe5822a077ffd6dc_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3e8528473b3b903f_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3e6e843beea14dd6_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbea811dfb674d21b_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3e82444063f6eace_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3ec672ad1c52e2a0_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbec11cc37e209f3f_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbee1c2a4b8de1ae5_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3ee96ffd72420143_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3ef726ad5fe59fce_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbf0c61b2b1b3602e_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbf04f0931bb86abe_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3f2a8156601fa235_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbee042ea1e0c6948_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbf45079ef5fb4f14_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3f411340c8606652_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3f5aac0b3cb33991_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbf6a3dae6581650e_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbf624bf6c7b5c6a3_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3f8cbebee9b486a3_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbf84822f4526c38f_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbfa9920a138c887f_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3fc8ad712a4c44f0_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VFMADD231PD  Y9, Y11, Y12
+	VBROADCASTSD bits3feb6bf9d1658e88_64<>+0(SB), Y10
+	VFMADD213PD  Y10, Y9, Y12
+	VMINPD       Y12, Y8, Y8
+	VBROADCASTSD bits3fe9884533d43651_64<>+0(SB), Y9
+	VFMADD213PD  Y9, Y1, Y8
+	VBROADCASTSD bits4044000000000000_64<>+0(SB), Y9
+	VMINPD       Y1, Y9, Y9
+	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Y10
+	VMULPD       Y10, Y9, Y10
+	VMULPD       Y9, Y10, Y11
+	VMOVUPS      Y11, Y12
+	VFNMADD231PD Y9, Y10, Y12
+	VCMPPD       $0x11, Y2, Y11, Y9
+	VMAXPD       Y11, Y2, Y10
+	VMINPD       Y10, Y3, Y10
+	VMOVUPS      Y4, Y11
+	VFMADD231PD  Y5, Y10, Y11
+	VSUBPD       Y4, Y11, Y11
+	VFNMADD231PD Y6, Y11, Y10
+	VFNMADD231PD Y7, Y11, Y10
+	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y13
+	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y14
+	VFMADD213PD  Y14, Y10, Y13
+	VXORPS       Y10, Y10, Y10
+	VBLENDVPD    Y9, Y10, Y13, Y13
+	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Y9
+	VMOVUPS      Y9, Y10
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y14
+	VFMADD231PD  Y14, Y11, Y10
+	VSUBPD       Y9, Y10, Y14
+	VSUBPD       Y14, Y11, Y11
+	VADDPD       Y9, Y11, Y9
+	VPSLLQ       $0x34, Y10, Y10
+	VMULPD       Y10, Y13, Y10
+	VPSLLQ       $0x34, Y9, Y9
+	VMULPD       Y9, Y10, Y9
+	VFNMADD231PD Y12, Y9, Y9
+	VBROADCASTSD bits3fd9884533d43651_64<>+0(SB), Y10
+	VMULPD       Y10, Y9, Y9
+	VDIVPD       Y8, Y9, Y9
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y10
+	VSUBPD       Y9, Y10, Y10
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y11
+	VSUBPD       Y10, Y11, Y11
+	VSUBPD       Y9, Y11, Y9
+	VDIVPD       Y10, Y9, Y9
+	VXORPS       Y11, Y11, Y11
+	VCMPPD       $0x11, Y11, Y0, Y11
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y12
+	VMULPD       Y12, Y1, Y12
+	VMULPD       Y1, Y12, Y1
+	VBLENDVPD    Y11, Y1, Y9, Y1
+	VXORPS       Y9, Y9, Y9
+	VCMPPD       $0x11, Y9, Y0, Y0
+	VBROADCASTSD bits40040d931ff62706_64<>+0(SB), Y9
+	VMULPD       Y9, Y8, Y8
+	VBLENDVPD    Y0, Y8, Y10, Y0
+	VBROADCASTSD bits95f619980c433_64<>+0(SB), Y8
+	VPADDQ       Y8, Y0, Y0
+	VPSRLQ       $0x34, Y0, Y8
+	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y9
+	VORPD        Y9, Y8, Y8
+	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Y9
+	VSUBPD       Y9, Y8, Y8
+	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Y9
+	VANDPD       Y9, Y0, Y0
+	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Y9
+	VPADDQ       Y9, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
+	VSUBPD       Y9, Y0, Y0
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Y9
+	VADDPD       Y9, Y0, Y9
+	VDIVPD       Y9, Y0, Y9
+	VMULPD       Y9, Y9, Y10
+	VMOVUPS      Y0, Y11
+	VBROADCASTSD bits3fb8618618618618_64<>+0(SB), Y12
+	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fc1111111111111_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fc3b13b13b13b14_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fc745d1745d1746_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fcc71c71c71c71c_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fd2492492492492_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fd999999999999a_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3fe5555555555555_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VFNMADD231PD Y12, Y10, Y11
+	VFNMADD231PD Y11, Y9, Y0
+	VFMADD231PD  Y7, Y8, Y0
+	VFMADD231PD  Y6, Y8, Y0
+	VADDPD       Y1, Y0, Y0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	VORPD        Y1, Y0, Y0
+	CMPQ         CX, $0x04
+	JLT          last420
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole417
+
+rest419:
+	TESTQ        CX, CX
+	JEQ          done421
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute418
+
+last420:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done421:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads415:
+	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSD bits3ff71547652b82fe_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start416
+
+DATA bits3fd9884533d43651_64<>+0(SB)/8, $0x3fd9884533d43651
+GLOBL bits3fd9884533d43651_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits40040d931ff62706_64<>+0(SB)/8, $0x40040d931ff62706
+GLOBL bits40040d931ff62706_64<>(SB), RODATA|NOPTR, $8
+
+// func inverseMillsAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·inverseMillsAVX2F64(SB), NOSPLIT, $0-48
+	JMP loads422
+
+start423:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x04
+	JLT  rest426
+
+whole424:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute425:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	VANDNPD      Y0, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Y10
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Y11
+	VADDPD       Y11, Y1, Y11
+	VDIVPD       Y11, Y10, Y10
+	VSUBPD       Y10, Y9, Y9
+	VMULPD       Y9, Y9, Y10
+	VBROADCASTSD bits3e22b24a0577a104_64<>+0(SB), Y11
+	VBROADCASTSD bits3e297c565d194df9_64<>+0(SB), Y12
+	VBROADCASTSD bitsbe5b28a38e50e26b_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbe5822a077ffd6dc_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3e8528473b3b903f_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3e6e843beea14dd6_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbea811dfb674d21b_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3e82444063f6eace_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3ec672ad1c52e2a0_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbec11cc37e209f3f_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbee1c2a4b8de1ae5_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3ee96ffd72420143_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3ef726ad5fe59fce_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbf0c61b2b1b3602e_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbf04f0931bb86abe_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3f2a8156601fa235_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbee042ea1e0c6948_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbf45079ef5fb4f14_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3f411340c8606652_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3f5aac0b3cb33991_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbf6a3dae6581650e_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbf624bf6c7b5c6a3_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3f8cbebee9b486a3_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbf84822f4526c38f_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbfa9920a138c887f_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3fc8ad712a4c44f0_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VFMADD231PD  Y9, Y11, Y12
+	VBROADCASTSD bits3feb6bf9d1658e88_64<>+0(SB), Y10
+	VFMADD213PD  Y10, Y9, Y12
+	VMINPD       Y12, Y8, Y8
+	VBROADCASTSD bits3fe9884533d43651_64<>+0(SB), Y9
+	VFMADD213PD  Y9, Y1, Y8
+	VBROADCASTSD bits4044000000000000_64<>+0(SB), Y9
+	VMINPD       Y1, Y9, Y1
+	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Y9
+	VMULPD       Y9, Y1, Y9
+	VMULPD       Y1, Y9, Y10
+	VMOVUPS      Y10, Y11
+	VFNMADD231PD Y1, Y9, Y11
+	VCMPPD       $0x11, Y2, Y10, Y1
+	VMAXPD       Y10, Y2, Y9
+	VMINPD       Y9, Y3, Y9
+	VMOVUPS      Y4, Y10
+	VFMADD231PD  Y5, Y9, Y10
+	VSUBPD       Y4, Y10, Y10
+	VFNMADD231PD Y6, Y10, Y9
+	VFNMADD231PD Y7, Y10, Y9
+	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y12
+	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VXORPS       Y9, Y9, Y9
+	VBLENDVPD    Y1, Y9, Y12, Y12
+	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Y1
+	VMOVUPS      Y1, Y9
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y13
+	VFMADD231PD  Y13, Y10, Y9
+	VSUBPD       Y1, Y9, Y13
+	VSUBPD       Y13, Y10, Y10
+	VADDPD       Y1, Y10, Y1
+	VPSLLQ       $0x34, Y9, Y9
+	VMULPD       Y9, Y12, Y9
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y9, Y1
+	VFNMADD231PD Y11, Y1, Y1
+	VBROADCASTSD bits3fd9884533d43651_64<>+0(SB), Y9
+	VMULPD       Y9, Y1, Y1
+	VXORPS       Y9, Y9, Y9
+	VCMPPD       $0x11, Y9, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
+	VDIVPD       Y8, Y1, Y10
+	VSUBPD       Y10, Y9, Y9
+	VDIVPD       Y9, Y1, Y1
+	VBLENDVPD    Y0, Y8, Y1, Y0
+	CMPQ         CX, $0x04
+	JLT          last427
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole424
+
+rest426:
+	TESTQ        CX, CX
+	JEQ          done428
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute425
+
+last427:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done428:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads422:
+	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSD bits3ff71547652b82fe_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start423
+
+// func inverseMillsSlopeAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·inverseMillsSlopeAVX2F64(SB), NOSPLIT, $0-48
+	JMP loads429
+
+start430:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x04
+	JLT  rest433
+
+whole431:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+
+compute432:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	VANDNPD      Y0, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Y10
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Y11
+	VADDPD       Y11, Y1, Y11
+	VDIVPD       Y11, Y10, Y10
+	VSUBPD       Y10, Y9, Y9
+	VMULPD       Y9, Y9, Y10
+	VBROADCASTSD bits3e22b24a0577a104_64<>+0(SB), Y11
+	VBROADCASTSD bits3e297c565d194df9_64<>+0(SB), Y12
+	VBROADCASTSD bitsbe5b28a38e50e26b_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbe5822a077ffd6dc_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3e8528473b3b903f_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3e6e843beea14dd6_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbea811dfb674d21b_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3e82444063f6eace_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3ec672ad1c52e2a0_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbec11cc37e209f3f_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbee1c2a4b8de1ae5_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3ee96ffd72420143_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3ef726ad5fe59fce_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbf0c61b2b1b3602e_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbf04f0931bb86abe_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3f2a8156601fa235_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbee042ea1e0c6948_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbf45079ef5fb4f14_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3f411340c8606652_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3f5aac0b3cb33991_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbf6a3dae6581650e_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbf624bf6c7b5c6a3_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bits3f8cbebee9b486a3_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bitsbf84822f4526c38f_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VBROADCASTSD bitsbfa9920a138c887f_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y11
+	VBROADCASTSD bits3fc8ad712a4c44f0_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y10, Y12
+	VFMADD231PD  Y9, Y11, Y12
+	VBROADCASTSD bits3feb6bf9d1658e88_64<>+0(SB), Y10
+	VFMADD213PD  Y10, Y9, Y12
+	VMINPD       Y12, Y8, Y8
+	VBROADCASTSD bits3fe9884533d43651_64<>+0(SB), Y9
+	VFMADD213PD  Y9, Y1, Y8
+	VBROADCASTSD bits4044000000000000_64<>+0(SB), Y9
+	VMINPD       Y1, Y9, Y1
+	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Y9
+	VMULPD       Y9, Y1, Y9
+	VMULPD       Y1, Y9, Y10
+	VMOVUPS      Y10, Y11
+	VFNMADD231PD Y1, Y9, Y11
+	VCMPPD       $0x11, Y2, Y10, Y1
+	VMAXPD       Y10, Y2, Y9
+	VMINPD       Y9, Y3, Y9
+	VMOVUPS      Y4, Y10
+	VFMADD231PD  Y5, Y9, Y10
+	VSUBPD       Y4, Y10, Y10
+	VFNMADD231PD Y6, Y10, Y9
+	VFNMADD231PD Y7, Y10, Y9
+	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y12
+	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y13
+	VFMADD213PD  Y13, Y9, Y12
+	VXORPS       Y9, Y9, Y9
+	VBLENDVPD    Y1, Y9, Y12, Y12
+	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Y1
+	VMOVUPS      Y1, Y9
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y13
+	VFMADD231PD  Y13, Y10, Y9
+	VSUBPD       Y1, Y9, Y13
+	VSUBPD       Y13, Y10, Y10
+	VADDPD       Y1, Y10, Y1
+	VPSLLQ       $0x34, Y9, Y9
+	VMULPD       Y9, Y12, Y9
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y9, Y1
+	VFNMADD231PD Y11, Y1, Y1
+	VBROADCASTSD bits3fd9884533d43651_64<>+0(SB), Y9
+	VMULPD       Y9, Y1, Y1
+	VXORPS       Y9, Y9, Y9
+	VCMPPD       $0x11, Y9, Y0, Y9
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y10
+	VDIVPD       Y8, Y1, Y11
+	VSUBPD       Y11, Y10, Y10
+	VDIVPD       Y10, Y1, Y1
+	VBLENDVPD    Y9, Y8, Y1, Y1
+	VBROADCASTSD bits4044000000000000_64<>+0(SB), Y8
+	VMINPD       Y0, Y8, Y8
+	VADDPD       Y1, Y8, Y8
+	VMULPD       Y8, Y1, Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
+	VANDNPD      Y0, Y8, Y8
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Y10
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Y11
+	VADDPD       Y11, Y8, Y8
+	VDIVPD       Y8, Y10, Y8
+	VSUBPD       Y8, Y9, Y8
+	VMULPD       Y8, Y8, Y9
+	VBROADCASTSD bits3e338ee98e6d29bd_64<>+0(SB), Y10
+	VBROADCASTSD bits3e525425ac0f05a6_64<>+0(SB), Y11
+	VBROADCASTSD bitsbe70cbc265f86dfc_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbe85500aad02dee4_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3e9e394f03fa5f34_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bits3ea68f2feef647af_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbec336c72eeff7be_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbeb89e14c4a17f07_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3ee36ed1df69be90_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbe9e1304173ae2df_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbf0075c2ce4258bf_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bits3ef5785454b65f41_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3f1795c264c85524_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbf1e7b073489cea5_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbf2b8ed83fe19f42_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bits3f3e74689ade34f2_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3f364992354e5939_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbf58a402945faa79_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3eb698e4c3db4355_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bits3f705a5f4023858e_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbf66a676a4431144_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbf80843556e7bd98_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3f8b4894632070a3_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bits3f808b5389304668_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bitsbfa46faf9454f8a0_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bits3f980945ca68479b_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3fb1686edb8e7220_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VBROADCASTSD bitsbfc4a76f8884f493_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y11
+	VBROADCASTSD bits3fc248eea56922e8_64<>+0(SB), Y12
+	VFMADD213PD  Y12, Y9, Y10
+	VFMADD231PD  Y8, Y11, Y10
+	VBROADCASTSD bits3fee81a7f6af1728_64<>+0(SB), Y9
+	VFMADD213PD  Y9, Y8, Y10
+	VXORPS       Y8, Y8, Y8
+	VCMPPD       $0x11, Y8, Y0, Y0
+	VBLENDVPD    Y0, Y10, Y1, Y0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	VXORPD       Y1, Y0, Y0
+	CMPQ         CX, $0x04
+	JLT          last434
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole431
+
+rest433:
+	TESTQ        CX, CX
+	JEQ          done435
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y1, Y8
+	VBLENDVPD    Y1, Y8, Y0, Y0
+	JMP          compute432
+
+last434:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done435:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads429:
+	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y2
+	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y3
+	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y4
+	VBROADCASTSD bits3ff71547652b82fe_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y5
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y6
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
+	VMOVUPS      Y0, Y7
+	JMP          start430
+
+DATA bits3e338ee98e6d29bd_64<>+0(SB)/8, $0x3e338ee98e6d29bd
+GLOBL bits3e338ee98e6d29bd_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e525425ac0f05a6_64<>+0(SB)/8, $0x3e525425ac0f05a6
+GLOBL bits3e525425ac0f05a6_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbe70cbc265f86dfc_64<>+0(SB)/8, $0xbe70cbc265f86dfc
+GLOBL bitsbe70cbc265f86dfc_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbe85500aad02dee4_64<>+0(SB)/8, $0xbe85500aad02dee4
+GLOBL bitsbe85500aad02dee4_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e9e394f03fa5f34_64<>+0(SB)/8, $0x3e9e394f03fa5f34
+GLOBL bits3e9e394f03fa5f34_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ea68f2feef647af_64<>+0(SB)/8, $0x3ea68f2feef647af
+GLOBL bits3ea68f2feef647af_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbec336c72eeff7be_64<>+0(SB)/8, $0xbec336c72eeff7be
+GLOBL bitsbec336c72eeff7be_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbeb89e14c4a17f07_64<>+0(SB)/8, $0xbeb89e14c4a17f07
+GLOBL bitsbeb89e14c4a17f07_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ee36ed1df69be90_64<>+0(SB)/8, $0x3ee36ed1df69be90
+GLOBL bits3ee36ed1df69be90_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbe9e1304173ae2df_64<>+0(SB)/8, $0xbe9e1304173ae2df
+GLOBL bitsbe9e1304173ae2df_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf0075c2ce4258bf_64<>+0(SB)/8, $0xbf0075c2ce4258bf
+GLOBL bitsbf0075c2ce4258bf_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ef5785454b65f41_64<>+0(SB)/8, $0x3ef5785454b65f41
+GLOBL bits3ef5785454b65f41_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f1795c264c85524_64<>+0(SB)/8, $0x3f1795c264c85524
+GLOBL bits3f1795c264c85524_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf1e7b073489cea5_64<>+0(SB)/8, $0xbf1e7b073489cea5
+GLOBL bitsbf1e7b073489cea5_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf2b8ed83fe19f42_64<>+0(SB)/8, $0xbf2b8ed83fe19f42
+GLOBL bitsbf2b8ed83fe19f42_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f3e74689ade34f2_64<>+0(SB)/8, $0x3f3e74689ade34f2
+GLOBL bits3f3e74689ade34f2_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f364992354e5939_64<>+0(SB)/8, $0x3f364992354e5939
+GLOBL bits3f364992354e5939_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf58a402945faa79_64<>+0(SB)/8, $0xbf58a402945faa79
+GLOBL bitsbf58a402945faa79_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3eb698e4c3db4355_64<>+0(SB)/8, $0x3eb698e4c3db4355
+GLOBL bits3eb698e4c3db4355_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f705a5f4023858e_64<>+0(SB)/8, $0x3f705a5f4023858e
+GLOBL bits3f705a5f4023858e_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf66a676a4431144_64<>+0(SB)/8, $0xbf66a676a4431144
+GLOBL bitsbf66a676a4431144_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf80843556e7bd98_64<>+0(SB)/8, $0xbf80843556e7bd98
+GLOBL bitsbf80843556e7bd98_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f8b4894632070a3_64<>+0(SB)/8, $0x3f8b4894632070a3
+GLOBL bits3f8b4894632070a3_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f808b5389304668_64<>+0(SB)/8, $0x3f808b5389304668
+GLOBL bits3f808b5389304668_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfa46faf9454f8a0_64<>+0(SB)/8, $0xbfa46faf9454f8a0
+GLOBL bitsbfa46faf9454f8a0_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f980945ca68479b_64<>+0(SB)/8, $0x3f980945ca68479b
+GLOBL bits3f980945ca68479b_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fb1686edb8e7220_64<>+0(SB)/8, $0x3fb1686edb8e7220
+GLOBL bits3fb1686edb8e7220_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfc4a76f8884f493_64<>+0(SB)/8, $0xbfc4a76f8884f493
+GLOBL bitsbfc4a76f8884f493_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc248eea56922e8_64<>+0(SB)/8, $0x3fc248eea56922e8
+GLOBL bits3fc248eea56922e8_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fee81a7f6af1728_64<>+0(SB)/8, $0x3fee81a7f6af1728
+GLOBL bits3fee81a7f6af1728_64<>(SB), RODATA|NOPTR, $8
+
+// func atan2AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·atan2AVX2F64(SB), NOSPLIT, $0-48
+	JMP loads436
+
+start437:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x04
+	JLT  rest440
+
+whole438:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+
+compute439:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VANDNPD      Y1, Y2, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VANDNPD      Y0, Y3, Y3
+	VCMPPD       $0x11, Y3, Y2, Y4
+	VBLENDVPD    Y4, Y2, Y3, Y5
+	VBLENDVPD    Y4, Y3, Y2, Y6
+	VDIVPD       Y6, Y5, Y5
+	VCMPPD       $0x00, Y3, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPD       $0x00, Y7, Y3, Y3
+	VXORPS       Y7, Y7, Y7
+	VBLENDVPD    Y3, Y7, Y6, Y3
+	VBLENDVPD    Y2, Y3, Y5, Y5
+	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Y2
+	VFMADD231PD  Y5, Y5, Y2
+	VMULPD       Y2, Y2, Y3
+	VBROADCASTSD bitsbef4484c224a0c52_64<>+0(SB), Y6
+	VBROADCASTSD bits3efff778649c9193_64<>+0(SB), Y7
+	VBROADCASTSD bitsbef92974f8020e72_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VBROADCASTSD bits3f040cb2d98971a7_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD bitsbf13676b0ad065cf_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VBROADCASTSD bits3f1f12938895db58_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD bitsbf287fb33aba1b59_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VBROADCASTSD bits3f33d244fd480821_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD bitsbf4028cb422bc6dd_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VBROADCASTSD bits3f4a8148ad8e6e8e_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD bitsbf55edaf10ca308c_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VBROADCASTSD bits3f6256e580accb65_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD bitsbf6f171f3e370c67_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VBROADCASTSD bits3f7acfa9f93d584d_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD bitsbf87a846423754de_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VBROADCASTSD bits3f958df7a832b449_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD bitsbfa49b3e2e432310_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VBROADCASTSD bits3fb55a300bfb805a_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y7
+	VBROADCASTSD bitsbfca1494c19fadd8_64<>+0(SB), Y8
+	VFMADD213PD  Y8, Y3, Y6
+	VFMADD231PD  Y2, Y7, Y6
+	VBROADCASTSD bits3febda7a85bd40cb_64<>+0(SB), Y3
+	VFMADD213PD  Y3, Y2, Y6
+	VMULPD       Y5, Y6, Y2
+	VBROADCASTSD bits3ff921fb54442d18_64<>+0(SB), Y3
+	VSUBPD       Y2, Y3, Y3
+	VBLENDVPD    Y4, Y3, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
+	VANDPD       Y4, Y1, Y1
+	VORPD        Y1, Y3, Y1
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y1, Y1
+	VBROADCASTSD bits400921fb54442d18_64<>+0(SB), Y3
+	VSUBPD       Y2, Y3, Y3
+	VBLENDVPD    Y1, Y3, Y2, Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VORPD        Y0, Y1, Y0
+	CMPQ         CX, $0x04
+	JLT          last441
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole438
+
+rest440:
+	TESTQ        CX, CX
+	JEQ          done442
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y2, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y2, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	JMP          compute439
+
+last441:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done442:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads436:
+	JMP start437
+
+DATA bitsbef4484c224a0c52_64<>+0(SB)/8, $0xbef4484c224a0c52
+GLOBL bitsbef4484c224a0c52_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3efff778649c9193_64<>+0(SB)/8, $0x3efff778649c9193
+GLOBL bits3efff778649c9193_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbef92974f8020e72_64<>+0(SB)/8, $0xbef92974f8020e72
+GLOBL bitsbef92974f8020e72_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f040cb2d98971a7_64<>+0(SB)/8, $0x3f040cb2d98971a7
+GLOBL bits3f040cb2d98971a7_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf13676b0ad065cf_64<>+0(SB)/8, $0xbf13676b0ad065cf
+GLOBL bitsbf13676b0ad065cf_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f1f12938895db58_64<>+0(SB)/8, $0x3f1f12938895db58
+GLOBL bits3f1f12938895db58_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf287fb33aba1b59_64<>+0(SB)/8, $0xbf287fb33aba1b59
+GLOBL bitsbf287fb33aba1b59_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f33d244fd480821_64<>+0(SB)/8, $0x3f33d244fd480821
+GLOBL bits3f33d244fd480821_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf4028cb422bc6dd_64<>+0(SB)/8, $0xbf4028cb422bc6dd
+GLOBL bitsbf4028cb422bc6dd_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f4a8148ad8e6e8e_64<>+0(SB)/8, $0x3f4a8148ad8e6e8e
+GLOBL bits3f4a8148ad8e6e8e_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf55edaf10ca308c_64<>+0(SB)/8, $0xbf55edaf10ca308c
+GLOBL bitsbf55edaf10ca308c_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f6256e580accb65_64<>+0(SB)/8, $0x3f6256e580accb65
+GLOBL bits3f6256e580accb65_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf6f171f3e370c67_64<>+0(SB)/8, $0xbf6f171f3e370c67
+GLOBL bitsbf6f171f3e370c67_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f7acfa9f93d584d_64<>+0(SB)/8, $0x3f7acfa9f93d584d
+GLOBL bits3f7acfa9f93d584d_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf87a846423754de_64<>+0(SB)/8, $0xbf87a846423754de
+GLOBL bitsbf87a846423754de_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f958df7a832b449_64<>+0(SB)/8, $0x3f958df7a832b449
+GLOBL bits3f958df7a832b449_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfa49b3e2e432310_64<>+0(SB)/8, $0xbfa49b3e2e432310
+GLOBL bitsbfa49b3e2e432310_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fb55a300bfb805a_64<>+0(SB)/8, $0x3fb55a300bfb805a
+GLOBL bits3fb55a300bfb805a_64<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfca1494c19fadd8_64<>+0(SB)/8, $0xbfca1494c19fadd8
+GLOBL bitsbfca1494c19fadd8_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits3febda7a85bd40cb_64<>+0(SB)/8, $0x3febda7a85bd40cb
+GLOBL bits3febda7a85bd40cb_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits400921fb54442d18_64<>+0(SB)/8, $0x400921fb54442d18
+GLOBL bits400921fb54442d18_64<>(SB), RODATA|NOPTR, $8
+
+// func atan2SlopeAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·atan2SlopeAVX2F64(SB), NOSPLIT, $0-48
+	JMP loads443
+
+start444:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x04
+	JLT  rest447
+
+whole445:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+
+compute446:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VANDNPD      Y0, Y2, Y2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
+	VANDNPD      Y1, Y3, Y3
+	VMAXPD       Y3, Y2, Y2
+	VBROADCASTSD bits10000000000000_64<>+0(SB), Y3
+	VMAXPD       Y3, Y2, Y2
+	VBROADCASTSD bits7fd0000000000000_64<>+0(SB), Y3
+	VMINPD       Y3, Y2, Y2
+	VBROADCASTSD bits7fe0000000000000_64<>+0(SB), Y3
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y4
+	VANDPD       Y4, Y2, Y2
+	VPSUBQ       Y2, Y3, Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y1, Y1, Y1
+	VFMADD231PD  Y0, Y0, Y1
+	VMULPD       Y2, Y0, Y0
+	VDIVPD       Y1, Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y1, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPD    Y2, Y3, Y0, Y0
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y2
+	VCMPPD       $0x00, Y2, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	CMPQ         CX, $0x04
+	JLT          last448
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole445
+
+rest447:
+	TESTQ        CX, CX
+	JEQ          done449
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPS      iota_64<>+0(SB), Y1
+	VPCMPGTQ     Y1, Y0, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y2, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y2, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	JMP          compute446
+
+last448:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done449:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads443:
+	JMP start444
+
+DATA bits7fd0000000000000_64<>+0(SB)/8, $0x7fd0000000000000
+GLOBL bits7fd0000000000000_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits7fe0000000000000_64<>+0(SB)/8, $0x7fe0000000000000
+GLOBL bits7fe0000000000000_64<>(SB), RODATA|NOPTR, $8
+
+DATA bits7ff0000000000000_64<>+0(SB)/8, $0x7ff0000000000000
+GLOBL bits7ff0000000000000_64<>(SB), RODATA|NOPTR, $8
 
 // func addAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·addAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads216
+	JMP loads450
 
-start217:
+start451:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4910,45 +8987,59 @@ start217:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  skip218
+	JLT  rest454
 
-chunk219:
+whole452:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VADDPD     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x04, CX
-	CMPQ       CX, $0x04
-	JGE        chunk219
 
-skip218:
+compute453:
+	VADDPD  Y1, Y0, Y0
+	CMPQ    CX, $0x04
+	JLT     last455
+	VMOVUPS Y0, (AX)(DX*1)
+	SUBQ    $0x04, CX
+	ADDQ    $0x20, DX
+	CMPQ    CX, $0x04
+	JGE     whole452
+
+rest454:
 	TESTQ        CX, CX
-	JEQ          skip220
+	JEQ          done456
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VMASKMOVPD   (DI)(DX*1), Y0, Y2
-	VADDPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y2, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y2, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	JMP          compute453
 
-skip220:
+last455:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done456:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads216:
-	JMP start217
+loads450:
+	JMP start451
 
 // func subAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·subAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads221
+	JMP loads457
 
-start222:
+start458:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4957,45 +9048,59 @@ start222:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  skip223
+	JLT  rest461
 
-chunk224:
+whole459:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VSUBPD     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x04, CX
-	CMPQ       CX, $0x04
-	JGE        chunk224
 
-skip223:
+compute460:
+	VSUBPD  Y1, Y0, Y0
+	CMPQ    CX, $0x04
+	JLT     last462
+	VMOVUPS Y0, (AX)(DX*1)
+	SUBQ    $0x04, CX
+	ADDQ    $0x20, DX
+	CMPQ    CX, $0x04
+	JGE     whole459
+
+rest461:
 	TESTQ        CX, CX
-	JEQ          skip225
+	JEQ          done463
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VMASKMOVPD   (DI)(DX*1), Y0, Y2
-	VSUBPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y2, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y2, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	JMP          compute460
 
-skip225:
+last462:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done463:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads221:
-	JMP start222
+loads457:
+	JMP start458
 
 // func mulAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·mulAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads226
+	JMP loads464
 
-start227:
+start465:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5004,45 +9109,59 @@ start227:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  skip228
+	JLT  rest468
 
-chunk229:
+whole466:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VMULPD     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x04, CX
-	CMPQ       CX, $0x04
-	JGE        chunk229
 
-skip228:
+compute467:
+	VMULPD  Y1, Y0, Y0
+	CMPQ    CX, $0x04
+	JLT     last469
+	VMOVUPS Y0, (AX)(DX*1)
+	SUBQ    $0x04, CX
+	ADDQ    $0x20, DX
+	CMPQ    CX, $0x04
+	JGE     whole466
+
+rest468:
 	TESTQ        CX, CX
-	JEQ          skip230
+	JEQ          done470
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VMASKMOVPD   (DI)(DX*1), Y0, Y2
-	VMULPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y2, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y2, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	JMP          compute467
 
-skip230:
+last469:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done470:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads226:
-	JMP start227
+loads464:
+	JMP start465
 
 // func divAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·divAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads231
+	JMP loads471
 
-start232:
+start472:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5051,45 +9170,59 @@ start232:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  skip233
+	JLT  rest475
 
-chunk234:
+whole473:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VDIVPD     Y1, Y0, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x04, CX
-	CMPQ       CX, $0x04
-	JGE        chunk234
 
-skip233:
+compute474:
+	VDIVPD  Y1, Y0, Y0
+	CMPQ    CX, $0x04
+	JLT     last476
+	VMOVUPS Y0, (AX)(DX*1)
+	SUBQ    $0x04, CX
+	ADDQ    $0x20, DX
+	CMPQ    CX, $0x04
+	JGE     whole473
+
+rest475:
 	TESTQ        CX, CX
-	JEQ          skip235
+	JEQ          done477
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VMASKMOVPD   (DI)(DX*1), Y0, Y2
-	VDIVPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y2, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y2, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	JMP          compute474
 
-skip235:
+last476:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done477:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads231:
-	JMP start232
+loads471:
+	JMP start472
 
 // func maximumAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·maximumAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads236
+	JMP loads478
 
-start237:
+start479:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5098,12 +9231,14 @@ start237:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  skip238
+	JLT  rest482
 
-chunk239:
-	PREFETCHT0   (R8)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
-	VMOVUPS      (DI)(DX*1), Y1
+whole480:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+
+compute481:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
 	VXORPD       Y2, Y0, Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -5113,46 +9248,50 @@ chunk239:
 	VORPD        Y0, Y2, Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VXORPD       Y1, Y0, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk239
+	JLT          last483
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole480
 
-skip238:
+rest482:
 	TESTQ        CX, CX
-	JEQ          skip240
+	JEQ          done484
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VMASKMOVPD   (DI)(DX*1), Y0, Y2
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
-	VXORPD       Y3, Y1, Y1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
-	VXORPD       Y3, Y2, Y2
-	VMINPD       Y2, Y1, Y3
-	VMINPD       Y1, Y2, Y1
-	VORPD        Y1, Y3, Y1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
-	VXORPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y2, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y2, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	JMP          compute481
 
-skip240:
+last483:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done484:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads236:
-	JMP start237
+loads478:
+	JMP start479
 
 // func minimumAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·minimumAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads241
+	JMP loads485
 
-start242:
+start486:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5161,49 +9300,61 @@ start242:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  skip243
+	JLT  rest489
 
-chunk244:
+whole487:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VMINPD     Y1, Y0, Y2
-	VMINPD     Y0, Y1, Y0
-	VORPD      Y0, Y2, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x04, CX
-	CMPQ       CX, $0x04
-	JGE        chunk244
 
-skip243:
+compute488:
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPD   Y0, Y2, Y0
+	CMPQ    CX, $0x04
+	JLT     last490
+	VMOVUPS Y0, (AX)(DX*1)
+	SUBQ    $0x04, CX
+	ADDQ    $0x20, DX
+	CMPQ    CX, $0x04
+	JGE     whole487
+
+rest489:
 	TESTQ        CX, CX
-	JEQ          skip245
+	JEQ          done491
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VMASKMOVPD   (DI)(DX*1), Y0, Y2
-	VMINPD       Y2, Y1, Y3
-	VMINPD       Y1, Y2, Y1
-	VORPD        Y1, Y3, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y2, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y2, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	JMP          compute488
 
-skip245:
+last490:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done491:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads241:
-	JMP start242
+loads485:
+	JMP start486
 
 // func lessAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·lessAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads246
+	JMP loads492
 
-start247:
+start493:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5212,51 +9363,62 @@ start247:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  skip248
+	JLT  rest496
 
-chunk249:
-	PREFETCHT0   (R8)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
-	VMOVUPS      (DI)(DX*1), Y1
+whole494:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+
+compute495:
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VXORPS       Y2, Y2, Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk249
+	JLT          last497
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole494
 
-skip248:
+rest496:
 	TESTQ        CX, CX
-	JEQ          skip250
+	JEQ          done498
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VMASKMOVPD   (DI)(DX*1), Y0, Y2
-	VCMPPD       $0x11, Y2, Y1, Y1
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
-	VXORPS       Y3, Y3, Y3
-	VBLENDVPD    Y1, Y2, Y3, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y2, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y2, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	JMP          compute495
 
-skip250:
+last497:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done498:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads246:
-	JMP start247
+loads492:
+	JMP start493
 
 // func chainAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·chainAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads251
+	JMP loads499
 
-start252:
+start500:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5265,53 +9427,63 @@ start252:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  skip253
+	JLT  rest503
 
-chunk254:
+whole501:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VMULPD     Y1, Y0, Y1
-	VXORPS     Y2, Y2, Y2
-	VCMPPD     $0x00, Y2, Y0, Y0
-	VXORPS     Y2, Y2, Y2
-	VBLENDVPD  Y0, Y2, Y1, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x04, CX
-	CMPQ       CX, $0x04
-	JGE        chunk254
 
-skip253:
+compute502:
+	VMULPD    Y1, Y0, Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x00, Y2, Y0, Y0
+	VXORPS    Y2, Y2, Y2
+	VBLENDVPD Y0, Y2, Y1, Y0
+	CMPQ      CX, $0x04
+	JLT       last504
+	VMOVUPS   Y0, (AX)(DX*1)
+	SUBQ      $0x04, CX
+	ADDQ      $0x20, DX
+	CMPQ      CX, $0x04
+	JGE       whole501
+
+rest503:
 	TESTQ        CX, CX
-	JEQ          skip255
+	JEQ          done505
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VMASKMOVPD   (DI)(DX*1), Y0, Y2
-	VMULPD       Y2, Y1, Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPD       $0x00, Y3, Y1, Y1
-	VXORPS       Y3, Y3, Y3
-	VBLENDVPD    Y1, Y3, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y2, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y2, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	JMP          compute502
 
-skip255:
+last504:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done505:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads251:
-	JMP start252
+loads499:
+	JMP start500
 
 // func chainDivAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·chainDivAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads256
+	JMP loads506
 
-start257:
+start507:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5320,53 +9492,63 @@ start257:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  skip258
+	JLT  rest510
 
-chunk259:
+whole508:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VDIVPD     Y1, Y0, Y1
-	VXORPS     Y2, Y2, Y2
-	VCMPPD     $0x00, Y2, Y0, Y0
-	VXORPS     Y2, Y2, Y2
-	VBLENDVPD  Y0, Y2, Y1, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x04, CX
-	CMPQ       CX, $0x04
-	JGE        chunk259
 
-skip258:
+compute509:
+	VDIVPD    Y1, Y0, Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x00, Y2, Y0, Y0
+	VXORPS    Y2, Y2, Y2
+	VBLENDVPD Y0, Y2, Y1, Y0
+	CMPQ      CX, $0x04
+	JLT       last511
+	VMOVUPS   Y0, (AX)(DX*1)
+	SUBQ      $0x04, CX
+	ADDQ      $0x20, DX
+	CMPQ      CX, $0x04
+	JGE       whole508
+
+rest510:
 	TESTQ        CX, CX
-	JEQ          skip260
+	JEQ          done512
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VMASKMOVPD   (DI)(DX*1), Y0, Y2
-	VDIVPD       Y2, Y1, Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPD       $0x00, Y3, Y1, Y1
-	VXORPS       Y3, Y3, Y3
-	VBLENDVPD    Y1, Y3, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y2, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y2, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	JMP          compute509
 
-skip260:
+last511:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done512:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads256:
-	JMP start257
+loads506:
+	JMP start507
 
 // func chainBothAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·chainBothAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads261
+	JMP loads513
 
-start262:
+start514:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5375,61 +9557,67 @@ start262:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  skip263
+	JLT  rest517
 
-chunk264:
+whole515:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
-	VMULPD     Y1, Y0, Y2
-	VXORPS     Y3, Y3, Y3
-	VCMPPD     $0x00, Y3, Y1, Y1
-	VXORPS     Y3, Y3, Y3
-	VBLENDVPD  Y1, Y3, Y2, Y1
-	VXORPS     Y2, Y2, Y2
-	VCMPPD     $0x00, Y2, Y0, Y0
-	VXORPS     Y2, Y2, Y2
-	VBLENDVPD  Y0, Y2, Y1, Y0
-	VMOVUPS    Y0, (AX)(DX*1)
-	ADDQ       $0x20, DX
-	SUBQ       $0x04, CX
-	CMPQ       CX, $0x04
-	JGE        chunk264
 
-skip263:
+compute516:
+	VMULPD    Y1, Y0, Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x00, Y3, Y1, Y1
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y1, Y3, Y2, Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x00, Y2, Y0, Y0
+	VXORPS    Y2, Y2, Y2
+	VBLENDVPD Y0, Y2, Y1, Y0
+	CMPQ      CX, $0x04
+	JLT       last518
+	VMOVUPS   Y0, (AX)(DX*1)
+	SUBQ      $0x04, CX
+	ADDQ      $0x20, DX
+	CMPQ      CX, $0x04
+	JGE       whole515
+
+rest517:
 	TESTQ        CX, CX
-	JEQ          skip265
+	JEQ          done519
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VMASKMOVPD   (DI)(DX*1), Y0, Y2
-	VMULPD       Y2, Y1, Y3
-	VXORPS       Y4, Y4, Y4
-	VCMPPD       $0x00, Y4, Y2, Y2
-	VXORPS       Y4, Y4, Y4
-	VBLENDVPD    Y2, Y4, Y3, Y2
-	VXORPS       Y3, Y3, Y3
-	VCMPPD       $0x00, Y3, Y1, Y1
-	VXORPS       Y3, Y3, Y3
-	VBLENDVPD    Y1, Y3, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y2, Y1
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y2, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	JMP          compute516
 
-skip265:
+last518:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done519:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads261:
-	JMP start262
+loads513:
+	JMP start514
 
 // func whereAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2
 TEXT ·whereAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads266
+	JMP loads520
 
-start267:
+start521:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5439,50 +9627,64 @@ start267:
 	MOVQ z+24(FP), R8
 	MOVQ z+24(FP), R9
 	CMPQ CX, $0x04
-	JLT  skip268
+	JLT  rest524
 
-chunk269:
-	VMOVUPS   (SI)(DX*1), Y0
-	VMOVUPS   (DI)(DX*1), Y1
-	VMOVUPS   (R8)(DX*1), Y2
+whole522:
+	VMOVUPS (SI)(DX*1), Y0
+	VMOVUPS (DI)(DX*1), Y1
+	VMOVUPS (R8)(DX*1), Y2
+
+compute523:
 	VXORPS    Y3, Y3, Y3
 	VCMPPD    $0x00, Y3, Y0, Y0
 	VBLENDVPD Y0, Y2, Y1, Y0
-	VMOVUPS   Y0, (AX)(DX*1)
-	ADDQ      $0x20, DX
-	SUBQ      $0x04, CX
 	CMPQ      CX, $0x04
-	JGE       chunk269
+	JLT       last525
+	VMOVUPS   Y0, (AX)(DX*1)
+	SUBQ      $0x04, CX
+	ADDQ      $0x20, DX
+	CMPQ      CX, $0x04
+	JGE       whole522
 
-skip268:
+rest524:
 	TESTQ        CX, CX
-	JEQ          skip270
+	JEQ          done526
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VMASKMOVPD   (DI)(DX*1), Y0, Y2
-	VMASKMOVPD   (R8)(DX*1), Y0, Y3
-	VXORPS       Y4, Y4, Y4
-	VCMPPD       $0x00, Y4, Y1, Y1
-	VBLENDVPD    Y1, Y3, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y3
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y3, Y1
+	VBLENDVPD    Y3, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y3, Y2
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
+	VMASKMOVPD   (R8)(DX*1), Y3, Y4
+	VBLENDVPD    Y3, Y4, Y2, Y2
+	JMP          compute523
 
-skip270:
+last525:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done526:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads266:
-	JMP start267
+loads520:
+	JMP start521
 
 // func weighAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·weighAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads271
+	JMP loads527
 
-start272:
+start528:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5491,12 +9693,14 @@ start272:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  skip273
+	JLT  rest531
 
-chunk274:
-	PREFETCHT0   (R8)(DX*1)
-	VMOVUPS      (SI)(DX*1), Y0
-	VMOVUPS      (DI)(DX*1), Y1
+whole529:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Y0
+	VMOVUPS    (DI)(DX*1), Y1
+
+compute530:
 	VSUBPD       Y1, Y0, Y0
 	VCMPPD       $0x11, Y2, Y0, Y1
 	VMAXPD       Y0, Y2, Y0
@@ -5546,78 +9750,42 @@ chunk274:
 	VMULPD       Y1, Y9, Y1
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(DX*1)
-	ADDQ         $0x20, DX
-	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          chunk274
+	JLT          last532
+	VMOVUPS      Y0, (AX)(DX*1)
+	SUBQ         $0x04, CX
+	ADDQ         $0x20, DX
+	CMPQ         CX, $0x04
+	JGE          whole529
 
-skip273:
+rest531:
 	TESTQ        CX, CX
-	JEQ          skip275
+	JEQ          done533
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
-	VPCMPGTQ     Y1, Y0, Y0
-	VMASKMOVPD   (SI)(DX*1), Y0, Y1
-	VMASKMOVPD   (DI)(DX*1), Y0, Y8
-	VSUBPD       Y8, Y1, Y1
-	VCMPPD       $0x11, Y2, Y1, Y8
-	VMAXPD       Y1, Y2, Y1
-	VMINPD       Y1, Y3, Y1
-	VMOVUPS      Y4, Y2
-	VFMADD231PD  Y5, Y1, Y2
-	VSUBPD       Y4, Y2, Y2
-	VFNMADD231PD Y6, Y2, Y1
-	VFNMADD231PD Y7, Y2, Y1
-	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y3
-	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
-	VFMADD213PD  Y4, Y1, Y3
-	VXORPS       Y1, Y1, Y1
-	VBLENDVPD    Y8, Y1, Y3, Y3
-	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Y1
-	VMOVUPS      Y1, Y4
-	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y5
-	VFMADD231PD  Y5, Y2, Y4
-	VSUBPD       Y1, Y4, Y5
-	VSUBPD       Y5, Y2, Y2
-	VADDPD       Y1, Y2, Y1
-	VPSLLQ       $0x34, Y4, Y2
-	VMULPD       Y2, Y3, Y2
-	VPSLLQ       $0x34, Y1, Y1
-	VMULPD       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(DX*1)
+	VPCMPGTQ     Y1, Y0, Y8
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
+	VMASKMOVPD   (SI)(DX*1), Y8, Y1
+	VBLENDVPD    Y8, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VMASKMOVPD   (DI)(DX*1), Y8, Y9
+	VBLENDVPD    Y8, Y9, Y1, Y1
+	JMP          compute530
 
-skip275:
+last532:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Y1
+	VMOVUPS      iota_64<>+0(SB), Y2
+	VPCMPGTQ     Y2, Y1, Y1
+	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
+
+done533:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads271:
+loads527:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -5630,7 +9798,7 @@ loads271:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start272
+	JMP          start528
 
 // func sumAVX2F64(dst *float64, x *float64, n int, runs int)
 // Requires: AVX, AVX2
@@ -5646,19 +9814,19 @@ TEXT ·sumAVX2F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Y1, Y0, Y0
 	MOVQ         runs+24(FP), BX
 
-loop276:
+loop534:
 	MOVQ         DX, SI
 	VBROADCASTSD bits0_64<>+0(SB), Y1
 	VMOVUPS      Y1, Y2
 	CMPQ         SI, $0x10
-	JLT          skip277
+	JLT          skip535
 	VMOVUPS      Y1, Y3
 	VMOVUPS      Y1, Y4
 	VMOVUPS      Y1, Y5
 	CMPQ         SI, $0x10
-	JLT          skip278
+	JLT          skip536
 
-chunk279:
+chunk537:
 	VMOVUPS (CX), Y6
 	VADDPD  Y6, Y2, Y2
 	VMOVUPS 32(CX), Y6
@@ -5670,26 +9838,26 @@ chunk279:
 	ADDQ    $0x00000080, CX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk279
+	JGE     chunk537
 
-skip278:
+skip536:
 	VADDPD  Y3, Y2, Y2
 	VADDPD  Y5, Y4, Y3
 	VADDPD  Y3, Y2, Y2
 
-skip277:
+skip535:
 	CMPQ SI, $0x04
-	JLT  skip280
+	JLT  skip538
 
-chunk281:
+chunk539:
 	VMOVUPS (CX), Y3
 	VADDPD  Y3, Y2, Y2
 	ADDQ    $0x00000020, CX
 	SUBQ    $0x04, SI
 	CMPQ    SI, $0x04
-	JGE     chunk281
+	JGE     chunk539
 
-skip280:
+skip538:
 	VMASKMOVPD (CX), Y0, Y3
 	VBLENDVPD  Y0, Y3, Y1, Y1
 	VADDPD     Y1, Y2, Y1
@@ -5701,7 +9869,7 @@ skip280:
 	LEAQ       (CX)(SI*8), CX
 	ADDQ       $0x08, AX
 	DECQ       BX
-	JNZ        loop276
+	JNZ        loop534
 	VZEROUPPER
 	RET
 
@@ -5719,19 +9887,19 @@ TEXT ·greatestAVX2F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Y1, Y0, Y0
 	MOVQ         runs+24(FP), BX
 
-loop282:
+loop540:
 	MOVQ         DX, SI
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y1
 	VMOVUPS      Y1, Y2
 	CMPQ         SI, $0x10
-	JLT          skip283
+	JLT          skip541
 	VMOVUPS      Y1, Y3
 	VMOVUPS      Y1, Y4
 	VMOVUPS      Y1, Y5
 	CMPQ         SI, $0x10
-	JLT          skip284
+	JLT          skip542
 
-chunk285:
+chunk543:
 	VMOVUPS      (CX), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
 	VXORPD       Y7, Y6, Y6
@@ -5759,9 +9927,9 @@ chunk285:
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          chunk285
+	JGE          chunk543
 
-skip284:
+skip542:
 	VMINPD  Y3, Y2, Y6
 	VMINPD  Y2, Y3, Y2
 	VORPD   Y2, Y6, Y2
@@ -5772,11 +9940,11 @@ skip284:
 	VMINPD  Y2, Y3, Y2
 	VORPD   Y2, Y4, Y2
 
-skip283:
+skip541:
 	CMPQ SI, $0x04
-	JLT  skip286
+	JLT  skip544
 
-chunk287:
+chunk545:
 	VMOVUPS      (CX), Y3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
 	VXORPD       Y4, Y3, Y3
@@ -5786,9 +9954,9 @@ chunk287:
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x04, SI
 	CMPQ         SI, $0x04
-	JGE          chunk287
+	JGE          chunk545
 
-skip286:
+skip544:
 	VMASKMOVPD   (CX), Y0, Y3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
 	VXORPD       Y4, Y3, Y3
@@ -5810,12 +9978,9 @@ skip286:
 	LEAQ         (CX)(SI*8), CX
 	ADDQ         $0x08, AX
 	DECQ         BX
-	JNZ          loop282
+	JNZ          loop540
 	VZEROUPPER
 	RET
-
-DATA bits7ff0000000000000_64<>+0(SB)/8, $0x7ff0000000000000
-GLOBL bits7ff0000000000000_64<>(SB), RODATA|NOPTR, $8
 
 // func repeatAVX2F64(dst *float64, x *float64, n int, runs int)
 // Requires: AVX, AVX2
@@ -5831,34 +9996,34 @@ TEXT ·repeatAVX2F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Y1, Y0, Y0
 	MOVQ         runs+24(FP), BX
 
-loop288:
+loop546:
 	MOVQ         DX, SI
 	VBROADCASTSD (CX), Y1
 	CMPQ         SI, $0x04
-	JLT          skip289
+	JLT          skip547
 
-chunk290:
+chunk548:
 	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	SUBQ    $0x04, SI
 	CMPQ    SI, $0x04
-	JGE     chunk290
+	JGE     chunk548
 
-skip289:
+skip547:
 	VMASKMOVPD Y1, Y0, (AX)
 	LEAQ       (AX)(SI*8), AX
 	ADDQ       $0x08, CX
 	DECQ       BX
-	JNZ        loop288
+	JNZ        loop546
 	VZEROUPPER
 	RET
 
 // func negAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·negAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads291
+	JMP loads549
 
-start292:
+start550:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5866,45 +10031,56 @@ start292:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip293
+	JLT  rest553
 
-chunk294:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole551:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute552:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk294
+	JLT          last554
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole551
 
-skip293:
+rest553:
 	TESTQ        CX, CX
-	JEQ          skip295
+	JEQ          done555
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	VXORPS       Z1, Z0, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute552
+
+last554:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip295:
+done555:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads291:
-	JMP start292
+loads549:
+	JMP start550
 
 // func absAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·absAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads296
+	JMP loads556
 
-start297:
+start557:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5912,45 +10088,56 @@ start297:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip298
+	JLT  rest560
 
-chunk299:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole558:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute559:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk299
+	JLT          last561
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole558
 
-skip298:
+rest560:
 	TESTQ        CX, CX
-	JEQ          skip300
+	JEQ          done562
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	VANDNPS      Z0, Z1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute559
+
+last561:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip300:
+done562:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads296:
-	JMP start297
+loads556:
+	JMP start557
 
 // func signAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·signAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads301
+	JMP loads563
 
-start302:
+start564:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5958,55 +10145,61 @@ start302:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip303
+	JLT  rest567
 
-chunk304:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole565:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute566:
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x08, Z1, Z0, K1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
-	VBROADCASTSS bits80000000_32<>+0(SB), Z4
-	VANDPS       Z4, Z0, Z4
-	VORPS        Z4, Z1, Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VORPS        Z3, Z1, Z1
 	VBLENDMPS    Z0, Z1, K1, Z2
-	VMOVUPS      Z2, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk304
+	JLT          last568
+	VMOVUPS      Z2, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole565
 
-skip303:
+rest567:
 	TESTQ        CX, CX
-	JEQ          skip305
+	JEQ          done569
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x08, Z1, Z0, K2
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
-	VBROADCASTSS bits80000000_32<>+0(SB), Z2
-	VANDPS       Z2, Z0, Z2
-	VORPS        Z2, Z1, Z1
-	VBLENDMPS    Z0, Z1, K2, Z3
-	VMOVUPS      Z3, K1, (AX)(DX*1)
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute566
 
-skip305:
+last568:
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS      Z2, K1, (AX)(DX*1)
+
+done569:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads301:
-	JMP start302
+loads563:
+	JMP start564
 
 // func sqrtAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·sqrtAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads306
+	JMP loads570
 
-start307:
+start571:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6014,43 +10207,55 @@ start307:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip308
+	JLT  rest574
 
-chunk309:
+whole572:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
-	VSQRTPS    Z0, Z0
-	VMOVUPS    Z0, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x10, CX
-	CMPQ       CX, $0x10
-	JGE        chunk309
 
-skip308:
+compute573:
+	VSQRTPS Z0, Z0
+	CMPQ    CX, $0x10
+	JLT     last575
+	VMOVUPS Z0, (AX)(DX*1)
+	SUBQ    $0x10, CX
+	ADDQ    $0x40, DX
+	CMPQ    CX, $0x10
+	JGE     whole572
+
+rest574:
 	TESTQ        CX, CX
-	JEQ          skip310
+	JEQ          done576
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VSQRTPS      Z0, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute573
+
+last575:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip310:
+done576:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads306:
-	JMP start307
+loads570:
+	JMP start571
 
 // func expAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads311
+	JMP loads577
 
-start312:
+start578:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6058,11 +10263,13 @@ start312:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip313
+	JLT  rest581
 
-chunk314:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole579:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute580:
 	VCMPPS       $0x11, Z1, Z0, K1
 	VMAXPS       Z0, Z1, Z0
 	VMINPS       Z0, Z2, Z0
@@ -6082,47 +10289,39 @@ chunk314:
 	VXORPS       Z0, Z0, Z0
 	VBLENDMPS    Z0, Z15, K1, Z15
 	VSCALEFPS    Z14, Z15, Z15
-	VMOVUPS      Z15, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk314
+	JLT          last582
+	VMOVUPS      Z15, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole579
 
-skip313:
+rest581:
 	TESTQ        CX, CX
-	JEQ          skip315
+	JEQ          done583
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z14
 	VPCMPGTD     Z14, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VCMPPS       $0x11, Z1, Z0, K2
-	VMAXPS       Z0, Z1, Z0
-	VMINPS       Z0, Z2, Z0
-	VMOVUPS      Z3, Z1
-	VFMADD231PS  Z4, Z0, Z1
-	VSUBPS       Z3, Z1, Z1
-	VFNMADD231PS Z5, Z1, Z0
-	VFNMADD231PS Z6, Z1, Z0
-	VMOVUPS      Z7, Z2
-	VFMADD213PS  Z8, Z0, Z2
-	VFMADD213PS  Z9, Z0, Z2
-	VFMADD213PS  Z10, Z0, Z2
-	VFMADD213PS  Z11, Z0, Z2
-	VFMADD213PS  Z12, Z0, Z2
-	VFMADD213PS  Z13, Z0, Z2
-	VFMADD213PS  Z13, Z0, Z2
-	VXORPS       Z0, Z0, Z0
-	VBLENDMPS    Z0, Z2, K2, Z2
-	VSCALEFPS    Z1, Z2, Z2
-	VMOVUPS      Z2, K1, (AX)(DX*1)
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z14
+	VBLENDMPS    Z14, Z0, K1, Z0
+	JMP          compute580
 
-skip315:
+last582:
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS      Z15, K1, (AX)(DX*1)
+
+done583:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads311:
+loads577:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z1
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -6149,14 +10348,14 @@ loads311:
 	VMOVUPS      Z0, Z12
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z13
-	JMP          start312
+	JMP          start578
 
 // func expm1AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expm1AVX512F32(SB), NOSPLIT, $0-48
-	JMP loads316
+	JMP loads584
 
-start317:
+start585:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6164,11 +10363,13 @@ start317:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip318
+	JLT  rest588
 
-chunk319:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole586:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute587:
 	VBROADCASTSS bitsff7fffff_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -6178,83 +10379,61 @@ chunk319:
 	KMOVW        K1, R8
 	ORQ          R8, BX
 	VMAXPS       Z0, Z2, Z1
-	VMOVUPS      Z3, Z17
-	VFMADD231PS  Z4, Z1, Z17
-	VSUBPS       Z3, Z17, Z17
-	VFNMADD231PS Z5, Z17, Z1
-	VFNMADD231PS Z6, Z17, Z1
-	VMOVUPS      Z1, Z18
-	VMULPS       Z1, Z1, Z19
-	VMOVUPS      Z7, Z20
-	VFMADD213PS  Z8, Z1, Z20
-	VFMADD213PS  Z9, Z1, Z20
-	VFMADD213PS  Z10, Z1, Z20
-	VFMADD213PS  Z11, Z1, Z20
-	VFMADD213PS  Z12, Z1, Z20
-	VFMADD213PS  Z13, Z1, Z20
-	VFMADD231PS  Z20, Z19, Z18
-	VADDPS       Z14, Z17, Z1
+	VMOVUPS      Z3, Z16
+	VFMADD231PS  Z4, Z1, Z16
+	VSUBPS       Z3, Z16, Z16
+	VFNMADD231PS Z5, Z16, Z1
+	VFNMADD231PS Z6, Z16, Z1
+	VMOVUPS      Z1, Z17
+	VMULPS       Z1, Z1, Z18
+	VMOVUPS      Z7, Z19
+	VFMADD213PS  Z8, Z1, Z19
+	VFMADD213PS  Z9, Z1, Z19
+	VFMADD213PS  Z10, Z1, Z19
+	VFMADD213PS  Z11, Z1, Z19
+	VFMADD213PS  Z12, Z1, Z19
+	VFMADD213PS  Z13, Z1, Z19
+	VFMADD231PS  Z19, Z18, Z17
+	VADDPS       Z14, Z16, Z1
 	VPSLLD       $0x17, Z1, Z1
-	VSUBPS       Z15, Z1, Z17
-	VFMADD213PS  Z17, Z1, Z18
+	VSUBPS       Z15, Z1, Z16
+	VFMADD213PS  Z16, Z1, Z17
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
-	VORPS        Z0, Z18, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
+	VORPS        Z0, Z17, Z0
 	CMPQ         CX, $0x10
-	JGE          chunk319
+	JLT          last589
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole586
 
-skip318:
+rest588:
 	TESTQ        CX, CX
-	JEQ          skip320
+	JEQ          done590
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
-	VBLENDMPS    Z0, Z1, K1, Z16
-	VBROADCASTSS bitsff7fffff_32<>+0(SB), Z0
-	VCMPPS       $0x11, Z0, Z16, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VBROADCASTSS bits42b00000_32<>+0(SB), Z0
-	VCMPPS       $0x15, Z0, Z16, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VMAXPS       Z16, Z2, Z0
-	VMOVUPS      Z3, Z1
-	VFMADD231PS  Z4, Z0, Z1
-	VSUBPS       Z3, Z1, Z1
-	VFNMADD231PS Z5, Z1, Z0
-	VFNMADD231PS Z6, Z1, Z0
-	VMOVUPS      Z0, Z2
-	VMULPS       Z0, Z0, Z3
-	VMOVUPS      Z7, Z4
-	VFMADD213PS  Z8, Z0, Z4
-	VFMADD213PS  Z9, Z0, Z4
-	VFMADD213PS  Z10, Z0, Z4
-	VFMADD213PS  Z11, Z0, Z4
-	VFMADD213PS  Z12, Z0, Z4
-	VFMADD213PS  Z13, Z0, Z4
-	VFMADD231PS  Z4, Z3, Z2
-	VADDPS       Z14, Z1, Z0
-	VPSLLD       $0x17, Z0, Z0
-	VSUBPS       Z15, Z0, Z1
-	VFMADD213PS  Z1, Z0, Z2
-	VBROADCASTSS bits80000000_32<>+0(SB), Z0
-	VANDPS       Z0, Z16, Z0
-	VORPS        Z0, Z2, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute587
+
+last589:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip320:
+done590:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads316:
+loads584:
 	VBROADCASTSS bitsc2200000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
@@ -6283,14 +10462,14 @@ loads316:
 	VMOVUPS      Z0, Z14
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z15
-	JMP          start317
+	JMP          start585
 
 // func logAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads321
+	JMP loads591
 
-start322:
+start592:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6298,11 +10477,13 @@ start322:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip323
+	JLT  rest595
 
-chunk324:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole593:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute594:
 	VBROADCASTSS bits800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -6316,77 +10497,56 @@ chunk324:
 	VPSRLD       $0x17, Z0, Z1
 	VORPS        Z2, Z1, Z1
 	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS bits7fffff_32<>+0(SB), Z13
-	VANDPS       Z13, Z0, Z0
-	VBROADCASTSS bits3f3504f3_32<>+0(SB), Z13
-	VPADDD       Z13, Z0, Z0
+	VBROADCASTSS bits7fffff_32<>+0(SB), Z12
+	VANDPS       Z12, Z0, Z0
+	VBROADCASTSS bits3f3504f3_32<>+0(SB), Z12
+	VPADDD       Z12, Z0, Z0
 	VSUBPS       Z4, Z0, Z0
-	VADDPS       Z5, Z0, Z13
-	VDIVPS       Z13, Z0, Z13
-	VMULPS       Z13, Z13, Z14
-	VMOVUPS      Z0, Z15
-	VMOVUPS      Z6, Z16
-	VFMADD213PS  Z7, Z14, Z16
-	VFMADD213PS  Z8, Z14, Z16
-	VFMADD213PS  Z9, Z14, Z16
-	VFNMADD231PS Z16, Z14, Z15
-	VFNMADD231PS Z15, Z13, Z0
+	VADDPS       Z5, Z0, Z12
+	VDIVPS       Z12, Z0, Z12
+	VMULPS       Z12, Z12, Z13
+	VMOVUPS      Z0, Z14
+	VMOVUPS      Z6, Z15
+	VFMADD213PS  Z7, Z13, Z15
+	VFMADD213PS  Z8, Z13, Z15
+	VFMADD213PS  Z9, Z13, Z15
+	VFNMADD231PS Z15, Z13, Z14
+	VFNMADD231PS Z14, Z12, Z0
 	VFMADD231PS  Z10, Z1, Z0
 	VFMADD231PS  Z11, Z1, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk324
+	JLT          last596
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole593
 
-skip323:
+rest595:
 	TESTQ        CX, CX
-	JEQ          skip325
+	JEQ          done597
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
-	VBLENDMPS    Z0, Z1, K1, Z12
-	VBROADCASTSS bits800000_32<>+0(SB), Z0
-	VCMPPS       $0x11, Z0, Z12, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VBROADCASTSS bits7f7fffff_32<>+0(SB), Z0
-	VCMPPS       $0x15, Z0, Z12, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VBROADCASTSS bits4afb0d_32<>+0(SB), Z0
-	VPADDD       Z0, Z12, Z0
-	VPSRLD       $0x17, Z0, Z1
-	VORPS        Z2, Z1, Z1
-	VSUBPS       Z3, Z1, Z1
-	VBROADCASTSS bits7fffff_32<>+0(SB), Z2
-	VANDPS       Z2, Z0, Z0
-	VBROADCASTSS bits3f3504f3_32<>+0(SB), Z2
-	VPADDD       Z2, Z0, Z0
-	VSUBPS       Z4, Z0, Z0
-	VADDPS       Z5, Z0, Z2
-	VDIVPS       Z2, Z0, Z2
-	VMULPS       Z2, Z2, Z3
-	VMOVUPS      Z0, Z4
-	VMOVUPS      Z6, Z5
-	VFMADD213PS  Z7, Z3, Z5
-	VFMADD213PS  Z8, Z3, Z5
-	VFMADD213PS  Z9, Z3, Z5
-	VFNMADD231PS Z5, Z3, Z4
-	VFNMADD231PS Z4, Z2, Z0
-	VFMADD231PS  Z10, Z1, Z0
-	VFMADD231PS  Z11, Z1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute594
+
+last596:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip325:
+done597:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads321:
+loads591:
 	VBROADCASTSS bits4b000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits4b00007f_32<>+0(SB), Z0
@@ -6407,14 +10567,14 @@ loads321:
 	VMOVUPS      Z0, Z10
 	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z11
-	JMP          start322
+	JMP          start592
 
 // func log1pAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·log1pAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads326
+	JMP loads598
 
-start327:
+start599:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6422,11 +10582,13 @@ start327:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip328
+	JLT  rest602
 
-chunk329:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole600:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute601:
 	VBROADCASTSS bitsbf7ffffe_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -6436,96 +10598,68 @@ chunk329:
 	KMOVW        K1, R8
 	ORQ          R8, BX
 	VADDPS       Z2, Z0, Z1
-	VSUBPS       Z2, Z1, Z13
-	VSUBPS       Z13, Z0, Z13
-	VDIVPS       Z1, Z13, Z13
-	VBROADCASTSS bits4afb0d_32<>+0(SB), Z14
+	VSUBPS       Z2, Z1, Z12
+	VSUBPS       Z12, Z0, Z12
+	VDIVPS       Z1, Z12, Z12
+	VBROADCASTSS bits4afb0d_32<>+0(SB), Z13
+	VPADDD       Z13, Z1, Z1
+	VPSRLD       $0x17, Z1, Z13
+	VORPS        Z3, Z13, Z13
+	VSUBPS       Z4, Z13, Z13
+	VBROADCASTSS bits7fffff_32<>+0(SB), Z14
+	VANDPS       Z14, Z1, Z1
+	VBROADCASTSS bits3f3504f3_32<>+0(SB), Z14
 	VPADDD       Z14, Z1, Z1
-	VPSRLD       $0x17, Z1, Z14
-	VORPS        Z3, Z14, Z14
-	VSUBPS       Z4, Z14, Z14
-	VBROADCASTSS bits7fffff_32<>+0(SB), Z15
-	VANDPS       Z15, Z1, Z1
-	VBROADCASTSS bits3f3504f3_32<>+0(SB), Z15
-	VPADDD       Z15, Z1, Z1
 	VSUBPS       Z2, Z1, Z1
-	VADDPS       Z5, Z1, Z15
-	VDIVPS       Z15, Z1, Z15
-	VMULPS       Z15, Z15, Z16
-	VMOVUPS      Z1, Z17
-	VMOVUPS      Z6, Z18
-	VFMADD213PS  Z7, Z16, Z18
-	VFMADD213PS  Z8, Z16, Z18
-	VFMADD213PS  Z9, Z16, Z18
-	VFNMADD231PS Z18, Z16, Z17
-	VFNMADD231PS Z17, Z15, Z1
-	VFMADD231PS  Z10, Z14, Z1
-	VFMADD231PS  Z11, Z14, Z1
-	VADDPS       Z13, Z1, Z1
-	VBROADCASTSS bits80000000_32<>+0(SB), Z13
-	VANDPS       Z13, Z0, Z0
+	VADDPS       Z5, Z1, Z14
+	VDIVPS       Z14, Z1, Z14
+	VMULPS       Z14, Z14, Z15
+	VMOVUPS      Z1, Z16
+	VMOVUPS      Z6, Z17
+	VFMADD213PS  Z7, Z15, Z17
+	VFMADD213PS  Z8, Z15, Z17
+	VFMADD213PS  Z9, Z15, Z17
+	VFNMADD231PS Z17, Z15, Z16
+	VFNMADD231PS Z16, Z14, Z1
+	VFMADD231PS  Z10, Z13, Z1
+	VFMADD231PS  Z11, Z13, Z1
+	VADDPS       Z12, Z1, Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z12
+	VANDPS       Z12, Z0, Z0
 	VORPS        Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk329
+	JLT          last603
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole600
 
-skip328:
+rest602:
 	TESTQ        CX, CX
-	JEQ          skip330
+	JEQ          done604
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
-	VBLENDMPS    Z0, Z1, K1, Z12
-	VBROADCASTSS bitsbf7ffffe_32<>+0(SB), Z0
-	VCMPPS       $0x11, Z0, Z12, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VBROADCASTSS bits7f7fffff_32<>+0(SB), Z0
-	VCMPPS       $0x15, Z0, Z12, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VADDPS       Z2, Z12, Z0
-	VSUBPS       Z2, Z0, Z1
-	VSUBPS       Z1, Z12, Z1
-	VDIVPS       Z0, Z1, Z1
-	VBROADCASTSS bits4afb0d_32<>+0(SB), Z13
-	VPADDD       Z13, Z0, Z0
-	VPSRLD       $0x17, Z0, Z13
-	VORPS        Z3, Z13, Z3
-	VSUBPS       Z4, Z3, Z3
-	VBROADCASTSS bits7fffff_32<>+0(SB), Z4
-	VANDPS       Z4, Z0, Z0
-	VBROADCASTSS bits3f3504f3_32<>+0(SB), Z4
-	VPADDD       Z4, Z0, Z0
-	VSUBPS       Z2, Z0, Z0
-	VADDPS       Z5, Z0, Z2
-	VDIVPS       Z2, Z0, Z2
-	VMULPS       Z2, Z2, Z4
-	VMOVUPS      Z0, Z5
-	VFMADD213PS  Z7, Z4, Z6
-	VFMADD213PS  Z8, Z4, Z6
-	VFMADD213PS  Z9, Z4, Z6
-	VFNMADD231PS Z6, Z4, Z5
-	VFNMADD231PS Z5, Z2, Z0
-	VFMADD231PS  Z10, Z3, Z0
-	VFMADD231PS  Z11, Z3, Z0
-	VADDPS       Z1, Z0, Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	VANDPS       Z1, Z12, Z1
-	VORPS        Z1, Z0, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute601
+
+last603:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip330:
+done604:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads326:
+loads598:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits4b000000_32<>+0(SB), Z0
@@ -6546,14 +10680,14 @@ loads326:
 	VMOVUPS      Z0, Z10
 	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z11
-	JMP          start327
+	JMP          start599
 
 // func sinAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sinAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads331
+	JMP loads605
 
-start332:
+start606:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6561,11 +10695,13 @@ start332:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip333
+	JLT  rest609
 
-chunk334:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole607:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute608:
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -6574,101 +10710,75 @@ chunk334:
 	VCMPPS       $0x15, Z1, Z0, K1
 	KMOVW        K1, R8
 	ORQ          R8, BX
-	VMOVUPS      Z2, Z1
-	VFMADD231PS  Z3, Z0, Z1
-	VSUBPS       Z2, Z1, Z21
-	VFNMADD231PS Z4, Z21, Z0
-	VFNMADD231PS Z5, Z21, Z0
-	VFNMADD231PS Z6, Z21, Z0
-	VBROADCASTSS bits0_32<>+0(SB), Z21
-	VPADDD       Z21, Z1, Z1
-	VMULPS       Z0, Z0, Z21
-	VBROADCASTSS bits1_32<>+0(SB), Z22
-	VANDPS       Z22, Z1, Z22
-	VXORPS       Z23, Z23, Z23
-	VPCMPEQD     Z23, Z22, K1
-	VMOVUPS      Z7, Z22
-	VFMADD213PS  Z8, Z21, Z22
-	VFMADD213PS  Z9, Z21, Z22
-	VFMADD213PS  Z10, Z21, Z22
-	VFMADD213PS  Z11, Z21, Z22
-	VFMADD213PS  Z12, Z21, Z22
-	VMULPS       Z22, Z0, Z0
-	VMOVUPS      Z13, Z22
-	VFMADD213PS  Z14, Z21, Z22
-	VFMADD213PS  Z15, Z21, Z22
-	VFMADD213PS  Z16, Z21, Z22
-	VFMADD213PS  Z17, Z21, Z22
-	VFMADD213PS  Z12, Z21, Z22
-	VBLENDMPS    Z0, Z22, K1, Z18
-	VPSLLD       $0x1e, Z1, Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	VANDPS       Z1, Z0, Z0
-	VXORPS       Z0, Z18, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
+	VANDNPS      Z0, Z1, Z1
+	VMOVUPS      Z2, Z19
+	VFMADD231PS  Z3, Z1, Z19
+	VSUBPS       Z2, Z19, Z20
+	VFNMADD231PS Z4, Z20, Z1
+	VFNMADD231PS Z5, Z20, Z1
+	VFNMADD231PS Z6, Z20, Z1
+	VBROADCASTSS bits0_32<>+0(SB), Z20
+	VPADDD       Z20, Z19, Z19
+	VMULPS       Z1, Z1, Z20
+	VBROADCASTSS bits1_32<>+0(SB), Z21
+	VANDPS       Z21, Z19, Z21
+	VXORPS       Z22, Z22, Z22
+	VPCMPEQD     Z22, Z21, K1
+	VMOVUPS      Z7, Z21
+	VFMADD213PS  Z8, Z20, Z21
+	VFMADD213PS  Z9, Z20, Z21
+	VFMADD213PS  Z10, Z20, Z21
+	VFMADD213PS  Z11, Z20, Z21
+	VFMADD213PS  Z12, Z20, Z21
+	VMULPS       Z21, Z1, Z1
+	VMOVUPS      Z13, Z21
+	VFMADD213PS  Z14, Z20, Z21
+	VFMADD213PS  Z15, Z20, Z21
+	VFMADD213PS  Z16, Z20, Z21
+	VFMADD213PS  Z17, Z20, Z21
+	VFMADD213PS  Z12, Z20, Z21
+	VBLENDMPS    Z1, Z21, K1, Z18
+	VPSLLD       $0x1e, Z19, Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z19
+	VANDPS       Z19, Z1, Z1
+	VXORPS       Z1, Z18, Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z19
+	VANDPS       Z19, Z0, Z0
+	VXORPS       Z0, Z1, Z0
 	CMPQ         CX, $0x10
-	JGE          chunk334
+	JLT          last610
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole607
 
-skip333:
+rest609:
 	TESTQ        CX, CX
-	JEQ          skip335
+	JEQ          done611
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
-	VBLENDMPS    Z0, Z1, K1, Z19
-	VBROADCASTSS bitsc7800000_32<>+0(SB), Z0
-	VCMPPS       $0x11, Z0, Z19, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VBROADCASTSS bits47800000_32<>+0(SB), Z0
-	VCMPPS       $0x15, Z0, Z19, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VMOVUPS      Z2, Z0
-	VFMADD231PS  Z3, Z19, Z0
-	VSUBPS       Z2, Z0, Z1
-	VMOVUPS      Z19, Z2
-	VFNMADD231PS Z4, Z1, Z2
-	VFNMADD231PS Z5, Z1, Z2
-	VFNMADD231PS Z6, Z1, Z2
-	VBROADCASTSS bits0_32<>+0(SB), Z1
-	VPADDD       Z1, Z0, Z0
-	VMULPS       Z2, Z2, Z1
-	VBROADCASTSS bits1_32<>+0(SB), Z3
-	VANDPS       Z3, Z0, Z3
-	VXORPS       Z4, Z4, Z4
-	VPCMPEQD     Z4, Z3, K2
-	VMOVUPS      Z7, Z3
-	VFMADD213PS  Z8, Z1, Z3
-	VFMADD213PS  Z9, Z1, Z3
-	VFMADD213PS  Z10, Z1, Z3
-	VFMADD213PS  Z11, Z1, Z3
-	VFMADD213PS  Z12, Z1, Z3
-	VMULPS       Z3, Z2, Z2
-	VMOVUPS      Z13, Z3
-	VFMADD213PS  Z14, Z1, Z3
-	VFMADD213PS  Z15, Z1, Z3
-	VFMADD213PS  Z16, Z1, Z3
-	VFMADD213PS  Z17, Z1, Z3
-	VFMADD213PS  Z12, Z1, Z3
-	VBLENDMPS    Z2, Z3, K2, Z20
-	VPSLLD       $0x1e, Z0, Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	VANDPS       Z1, Z0, Z0
-	VXORPS       Z0, Z20, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute608
+
+last610:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip335:
+done611:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads331:
+loads605:
 	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits3f22f983_32<>+0(SB), Z0
@@ -6701,14 +10811,14 @@ loads331:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSS bitsbf000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start332
+	JMP          start606
 
 // func cosAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·cosAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads336
+	JMP loads612
 
-start337:
+start613:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6716,11 +10826,13 @@ start337:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip338
+	JLT  rest616
 
-chunk339:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole614:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute615:
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -6731,99 +10843,68 @@ chunk339:
 	ORQ          R8, BX
 	VMOVUPS      Z2, Z1
 	VFMADD231PS  Z3, Z0, Z1
-	VSUBPS       Z2, Z1, Z21
-	VFNMADD231PS Z4, Z21, Z0
-	VFNMADD231PS Z5, Z21, Z0
-	VFNMADD231PS Z6, Z21, Z0
-	VBROADCASTSS bits1_32<>+0(SB), Z21
-	VPADDD       Z21, Z1, Z1
-	VMULPS       Z0, Z0, Z21
-	VBROADCASTSS bits1_32<>+0(SB), Z22
-	VANDPS       Z22, Z1, Z22
-	VXORPS       Z23, Z23, Z23
-	VPCMPEQD     Z23, Z22, K1
-	VMOVUPS      Z7, Z22
-	VFMADD213PS  Z8, Z21, Z22
-	VFMADD213PS  Z9, Z21, Z22
-	VFMADD213PS  Z10, Z21, Z22
-	VFMADD213PS  Z11, Z21, Z22
-	VFMADD213PS  Z12, Z21, Z22
-	VMULPS       Z22, Z0, Z0
-	VMOVUPS      Z13, Z22
-	VFMADD213PS  Z14, Z21, Z22
-	VFMADD213PS  Z15, Z21, Z22
-	VFMADD213PS  Z16, Z21, Z22
-	VFMADD213PS  Z17, Z21, Z22
-	VFMADD213PS  Z12, Z21, Z22
-	VBLENDMPS    Z0, Z22, K1, Z18
+	VSUBPS       Z2, Z1, Z19
+	VFNMADD231PS Z4, Z19, Z0
+	VFNMADD231PS Z5, Z19, Z0
+	VFNMADD231PS Z6, Z19, Z0
+	VBROADCASTSS bits1_32<>+0(SB), Z19
+	VPADDD       Z19, Z1, Z1
+	VMULPS       Z0, Z0, Z19
+	VBROADCASTSS bits1_32<>+0(SB), Z20
+	VANDPS       Z20, Z1, Z20
+	VXORPS       Z21, Z21, Z21
+	VPCMPEQD     Z21, Z20, K1
+	VMOVUPS      Z7, Z20
+	VFMADD213PS  Z8, Z19, Z20
+	VFMADD213PS  Z9, Z19, Z20
+	VFMADD213PS  Z10, Z19, Z20
+	VFMADD213PS  Z11, Z19, Z20
+	VFMADD213PS  Z12, Z19, Z20
+	VMULPS       Z20, Z0, Z0
+	VMOVUPS      Z13, Z20
+	VFMADD213PS  Z14, Z19, Z20
+	VFMADD213PS  Z15, Z19, Z20
+	VFMADD213PS  Z16, Z19, Z20
+	VFMADD213PS  Z17, Z19, Z20
+	VFMADD213PS  Z12, Z19, Z20
+	VBLENDMPS    Z0, Z20, K1, Z18
 	VPSLLD       $0x1e, Z1, Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDPS       Z1, Z0, Z0
 	VXORPS       Z0, Z18, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk339
+	JLT          last617
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole614
 
-skip338:
+rest616:
 	TESTQ        CX, CX
-	JEQ          skip340
+	JEQ          done618
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
-	VBLENDMPS    Z0, Z1, K1, Z19
-	VBROADCASTSS bitsc7800000_32<>+0(SB), Z0
-	VCMPPS       $0x11, Z0, Z19, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VBROADCASTSS bits47800000_32<>+0(SB), Z0
-	VCMPPS       $0x15, Z0, Z19, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VMOVUPS      Z2, Z0
-	VFMADD231PS  Z3, Z19, Z0
-	VSUBPS       Z2, Z0, Z1
-	VMOVUPS      Z19, Z2
-	VFNMADD231PS Z4, Z1, Z2
-	VFNMADD231PS Z5, Z1, Z2
-	VFNMADD231PS Z6, Z1, Z2
-	VBROADCASTSS bits1_32<>+0(SB), Z1
-	VPADDD       Z1, Z0, Z0
-	VMULPS       Z2, Z2, Z1
-	VBROADCASTSS bits1_32<>+0(SB), Z3
-	VANDPS       Z3, Z0, Z3
-	VXORPS       Z4, Z4, Z4
-	VPCMPEQD     Z4, Z3, K2
-	VMOVUPS      Z7, Z3
-	VFMADD213PS  Z8, Z1, Z3
-	VFMADD213PS  Z9, Z1, Z3
-	VFMADD213PS  Z10, Z1, Z3
-	VFMADD213PS  Z11, Z1, Z3
-	VFMADD213PS  Z12, Z1, Z3
-	VMULPS       Z3, Z2, Z2
-	VMOVUPS      Z13, Z3
-	VFMADD213PS  Z14, Z1, Z3
-	VFMADD213PS  Z15, Z1, Z3
-	VFMADD213PS  Z16, Z1, Z3
-	VFMADD213PS  Z17, Z1, Z3
-	VFMADD213PS  Z12, Z1, Z3
-	VBLENDMPS    Z2, Z3, K2, Z20
-	VPSLLD       $0x1e, Z0, Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	VANDPS       Z1, Z0, Z0
-	VXORPS       Z0, Z20, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute615
+
+last617:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip340:
+done618:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads336:
+loads612:
 	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits3f22f983_32<>+0(SB), Z0
@@ -6856,14 +10937,14 @@ loads336:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSS bitsbf000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start337
+	JMP          start613
 
 // func tanhAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·tanhAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads341
+	JMP loads619
 
-start342:
+start620:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6871,11 +10952,13 @@ start342:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip343
+	JLT  rest623
 
-chunk344:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole621:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute622:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
 	VMULPS       Z2, Z1, Z1
@@ -6909,61 +10992,39 @@ chunk344:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z18
 	VANDPS       Z18, Z0, Z0
 	VORPS        Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk344
+	JLT          last624
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole621
 
-skip343:
+rest623:
 	TESTQ        CX, CX
-	JEQ          skip345
+	JEQ          done625
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	VANDNPS      Z0, Z1, Z1
-	VMULPS       Z2, Z1, Z1
-	VMAXPS       Z1, Z3, Z2
-	VMOVUPS      Z4, Z3
-	VFMADD231PS  Z5, Z2, Z3
-	VSUBPS       Z4, Z3, Z3
-	VFNMADD231PS Z6, Z3, Z2
-	VFNMADD231PS Z7, Z3, Z2
-	VMOVUPS      Z2, Z4
-	VMULPS       Z2, Z2, Z5
-	VMOVUPS      Z8, Z6
-	VFMADD213PS  Z9, Z2, Z6
-	VFMADD213PS  Z10, Z2, Z6
-	VFMADD213PS  Z11, Z2, Z6
-	VFMADD213PS  Z12, Z2, Z6
-	VFMADD213PS  Z13, Z2, Z6
-	VFMADD213PS  Z14, Z2, Z6
-	VFMADD231PS  Z6, Z5, Z4
-	VADDPS       Z15, Z3, Z2
-	VPSLLD       $0x17, Z2, Z2
-	VSUBPS       Z16, Z2, Z3
-	VFMADD213PS  Z3, Z2, Z4
-	VBROADCASTSS bits80000000_32<>+0(SB), Z2
-	VANDPS       Z2, Z1, Z1
-	VORPS        Z1, Z4, Z1
-	VBROADCASTSS bits80000000_32<>+0(SB), Z2
-	VANDNPS      Z1, Z2, Z2
-	VADDPS       Z17, Z1, Z1
-	VDIVPS       Z1, Z2, Z1
-	VBROADCASTSS bits80000000_32<>+0(SB), Z2
-	VANDPS       Z2, Z0, Z0
-	VORPS        Z0, Z1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute622
+
+last624:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip345:
+done625:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads341:
+loads619:
 	VBROADCASTSS bitsc0000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bitsc2200000_32<>+0(SB), Z0
@@ -6996,14 +11057,14 @@ loads341:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSS bits40000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start342
+	JMP          start620
 
 // func sech2AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sech2AVX512F32(SB), NOSPLIT, $0-48
-	JMP loads346
+	JMP loads626
 
-start347:
+start627:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -7011,11 +11072,13 @@ start347:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip348
+	JLT  rest630
 
-chunk349:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole628:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute629:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
 	VMULPS       Z2, Z0, Z0
@@ -7042,54 +11105,39 @@ chunk349:
 	VFMADD213PS  Z15, Z18, Z0
 	VMULPS       Z17, Z18, Z1
 	VDIVPS       Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk349
+	JLT          last631
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole628
 
-skip348:
+rest630:
 	TESTQ        CX, CX
-	JEQ          skip350
+	JEQ          done632
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	VANDNPS      Z0, Z1, Z0
-	VMULPS       Z2, Z0, Z0
-	VCMPPS       $0x11, Z3, Z0, K2
-	VMAXPS       Z0, Z3, Z0
-	VMINPS       Z0, Z4, Z0
-	VMOVUPS      Z5, Z1
-	VFMADD231PS  Z6, Z0, Z1
-	VSUBPS       Z5, Z1, Z1
-	VFNMADD231PS Z7, Z1, Z0
-	VFNMADD231PS Z8, Z1, Z0
-	VMOVUPS      Z9, Z2
-	VFMADD213PS  Z10, Z0, Z2
-	VFMADD213PS  Z11, Z0, Z2
-	VFMADD213PS  Z12, Z0, Z2
-	VFMADD213PS  Z13, Z0, Z2
-	VFMADD213PS  Z14, Z0, Z2
-	VFMADD213PS  Z15, Z0, Z2
-	VFMADD213PS  Z15, Z0, Z2
-	VXORPS       Z0, Z0, Z0
-	VBLENDMPS    Z0, Z2, K2, Z2
-	VSCALEFPS    Z1, Z2, Z2
-	VADDPS       Z16, Z2, Z0
-	VFMADD213PS  Z15, Z2, Z0
-	VMULPS       Z17, Z2, Z1
-	VDIVPS       Z0, Z1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute629
+
+last631:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip350:
+done632:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads346:
+loads626:
 	VBROADCASTSS bitsc0000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
@@ -7122,14 +11170,14 @@ loads346:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSS bits40800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start347
+	JMP          start627
 
 // func sigmoidAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sigmoidAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads351
+	JMP loads633
 
-start352:
+start634:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -7137,85 +11185,72 @@ start352:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip353
+	JLT  rest637
 
-chunk354:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole635:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute636:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VORPS        Z1, Z0, Z1
 	VCMPPS       $0x11, Z2, Z1, K1
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
-	VMOVUPS      Z4, Z17
-	VFMADD231PS  Z5, Z1, Z17
-	VSUBPS       Z4, Z17, Z17
-	VFNMADD231PS Z6, Z17, Z1
-	VFNMADD231PS Z7, Z17, Z1
-	VMOVUPS      Z8, Z18
-	VFMADD213PS  Z9, Z1, Z18
-	VFMADD213PS  Z10, Z1, Z18
-	VFMADD213PS  Z11, Z1, Z18
-	VFMADD213PS  Z12, Z1, Z18
-	VFMADD213PS  Z13, Z1, Z18
-	VFMADD213PS  Z14, Z1, Z18
-	VFMADD213PS  Z14, Z1, Z18
+	VMOVUPS      Z4, Z16
+	VFMADD231PS  Z5, Z1, Z16
+	VSUBPS       Z4, Z16, Z16
+	VFNMADD231PS Z6, Z16, Z1
+	VFNMADD231PS Z7, Z16, Z1
+	VMOVUPS      Z8, Z17
+	VFMADD213PS  Z9, Z1, Z17
+	VFMADD213PS  Z10, Z1, Z17
+	VFMADD213PS  Z11, Z1, Z17
+	VFMADD213PS  Z12, Z1, Z17
+	VFMADD213PS  Z13, Z1, Z17
+	VFMADD213PS  Z14, Z1, Z17
+	VFMADD213PS  Z14, Z1, Z17
 	VXORPS       Z1, Z1, Z1
-	VBLENDMPS    Z1, Z18, K1, Z18
-	VSCALEFPS    Z17, Z18, Z18
+	VBLENDMPS    Z1, Z17, K1, Z17
+	VSCALEFPS    Z16, Z17, Z17
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x11, Z1, Z0, K1
-	VBLENDMPS    Z18, Z14, K1, Z15
-	VADDPS       Z14, Z18, Z0
+	VBLENDMPS    Z17, Z14, K1, Z15
+	VADDPS       Z14, Z17, Z0
 	VDIVPS       Z0, Z15, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk354
+	JLT          last638
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole635
 
-skip353:
+rest637:
 	TESTQ        CX, CX
-	JEQ          skip355
+	JEQ          done639
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	VORPS        Z1, Z0, Z1
-	VCMPPS       $0x11, Z2, Z1, K2
-	VMAXPS       Z1, Z2, Z1
-	VMINPS       Z1, Z3, Z1
-	VMOVUPS      Z4, Z2
-	VFMADD231PS  Z5, Z1, Z2
-	VSUBPS       Z4, Z2, Z2
-	VFNMADD231PS Z6, Z2, Z1
-	VFNMADD231PS Z7, Z2, Z1
-	VMOVUPS      Z8, Z3
-	VFMADD213PS  Z9, Z1, Z3
-	VFMADD213PS  Z10, Z1, Z3
-	VFMADD213PS  Z11, Z1, Z3
-	VFMADD213PS  Z12, Z1, Z3
-	VFMADD213PS  Z13, Z1, Z3
-	VFMADD213PS  Z14, Z1, Z3
-	VFMADD213PS  Z14, Z1, Z3
-	VXORPS       Z1, Z1, Z1
-	VBLENDMPS    Z1, Z3, K2, Z3
-	VSCALEFPS    Z2, Z3, Z3
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x11, Z1, Z0, K2
-	VBLENDMPS    Z3, Z14, K2, Z16
-	VADDPS       Z14, Z3, Z0
-	VDIVPS       Z0, Z16, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute636
+
+last638:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip355:
+done639:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads351:
+loads633:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -7242,14 +11277,14 @@ loads351:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start352
+	JMP          start634
 
 // func softplusAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·softplusAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads356
+	JMP loads640
 
-start357:
+start641:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -7257,11 +11292,13 @@ start357:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip358
+	JLT  rest644
 
-chunk359:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole642:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute643:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VORPS        Z1, Z0, Z1
 	VCMPPS       $0x11, Z2, Z1, K1
@@ -7316,82 +11353,39 @@ chunk359:
 	VXORPS       Z22, Z22, Z22
 	VMAXPS       Z0, Z22, Z0
 	VADDPS       Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          chunk359
+	JLT          last645
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole642
 
-skip358:
+rest644:
 	TESTQ        CX, CX
-	JEQ          skip360
+	JEQ          done646
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	VORPS        Z1, Z0, Z1
-	VCMPPS       $0x11, Z2, Z1, K2
-	VMAXPS       Z1, Z2, Z1
-	VMINPS       Z1, Z3, Z1
-	VMOVUPS      Z4, Z2
-	VFMADD231PS  Z5, Z1, Z2
-	VSUBPS       Z4, Z2, Z2
-	VFNMADD231PS Z6, Z2, Z1
-	VFNMADD231PS Z7, Z2, Z1
-	VMOVUPS      Z8, Z3
-	VFMADD213PS  Z9, Z1, Z3
-	VFMADD213PS  Z10, Z1, Z3
-	VFMADD213PS  Z11, Z1, Z3
-	VFMADD213PS  Z12, Z1, Z3
-	VFMADD213PS  Z13, Z1, Z3
-	VFMADD213PS  Z14, Z1, Z3
-	VFMADD213PS  Z14, Z1, Z3
-	VXORPS       Z1, Z1, Z1
-	VBLENDMPS    Z1, Z3, K2, Z3
-	VSCALEFPS    Z2, Z3, Z3
-	VADDPS       Z14, Z3, Z1
-	VSUBPS       Z14, Z1, Z2
-	VSUBPS       Z2, Z3, Z2
-	VDIVPS       Z1, Z2, Z2
-	VBROADCASTSS bits4afb0d_32<>+0(SB), Z4
-	VPADDD       Z4, Z1, Z1
-	VPSRLD       $0x17, Z1, Z4
-	VORPS        Z15, Z4, Z4
-	VSUBPS       Z16, Z4, Z4
-	VBROADCASTSS bits7fffff_32<>+0(SB), Z5
-	VANDPS       Z5, Z1, Z1
-	VBROADCASTSS bits3f3504f3_32<>+0(SB), Z5
-	VPADDD       Z5, Z1, Z1
-	VSUBPS       Z14, Z1, Z1
-	VADDPS       Z17, Z1, Z5
-	VDIVPS       Z5, Z1, Z5
-	VMULPS       Z5, Z5, Z8
-	VMOVUPS      Z1, Z9
-	VMOVUPS      Z18, Z10
-	VFMADD213PS  Z19, Z8, Z10
-	VFMADD213PS  Z20, Z8, Z10
-	VFMADD213PS  Z21, Z8, Z10
-	VFNMADD231PS Z10, Z8, Z9
-	VFNMADD231PS Z9, Z5, Z1
-	VFMADD231PS  Z7, Z4, Z1
-	VFMADD231PS  Z6, Z4, Z1
-	VADDPS       Z2, Z1, Z1
-	VBROADCASTSS bits80000000_32<>+0(SB), Z2
-	VANDPS       Z2, Z3, Z2
-	VORPS        Z2, Z1, Z1
-	VXORPS       Z2, Z2, Z2
-	VMAXPS       Z0, Z2, Z0
-	VADDPS       Z0, Z1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute643
+
+last645:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-skip360:
+done646:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads356:
+loads640:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -7432,672 +11426,736 @@ loads356:
 	VMOVUPS      Z0, Z20
 	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z21
-	JMP          start357
+	JMP          start641
 
-// func addAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·addAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads361
-
-start362:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x10
-	JLT  skip363
-
-chunk364:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VADDPS     Z1, Z0, Z0
-	VMOVUPS    Z0, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x10, CX
-	CMPQ       CX, $0x10
-	JGE        chunk364
-
-skip363:
-	TESTQ        CX, CX
-	JEQ          skip365
-	VMOVQ        CX, X0
-	VBROADCASTSS X0, Z0
-	VMOVUPS      iota_32<>+0(SB), Z1
-	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VMOVUPS.Z    (DI)(DX*1), K1, Z1
-	VADDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (AX)(DX*1)
-
-skip365:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads361:
-	JMP start362
-
-// func subAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·subAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads366
-
-start367:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x10
-	JLT  skip368
-
-chunk369:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VSUBPS     Z1, Z0, Z0
-	VMOVUPS    Z0, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x10, CX
-	CMPQ       CX, $0x10
-	JGE        chunk369
-
-skip368:
-	TESTQ        CX, CX
-	JEQ          skip370
-	VMOVQ        CX, X0
-	VBROADCASTSS X0, Z0
-	VMOVUPS      iota_32<>+0(SB), Z1
-	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VMOVUPS.Z    (DI)(DX*1), K1, Z1
-	VSUBPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (AX)(DX*1)
-
-skip370:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads366:
-	JMP start367
-
-// func mulAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·mulAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads371
-
-start372:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x10
-	JLT  skip373
-
-chunk374:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VMULPS     Z1, Z0, Z0
-	VMOVUPS    Z0, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x10, CX
-	CMPQ       CX, $0x10
-	JGE        chunk374
-
-skip373:
-	TESTQ        CX, CX
-	JEQ          skip375
-	VMOVQ        CX, X0
-	VBROADCASTSS X0, Z0
-	VMOVUPS      iota_32<>+0(SB), Z1
-	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VMOVUPS.Z    (DI)(DX*1), K1, Z1
-	VMULPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (AX)(DX*1)
-
-skip375:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads371:
-	JMP start372
-
-// func divAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·divAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads376
-
-start377:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x10
-	JLT  skip378
-
-chunk379:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VDIVPS     Z1, Z0, Z0
-	VMOVUPS    Z0, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x10, CX
-	CMPQ       CX, $0x10
-	JGE        chunk379
-
-skip378:
-	TESTQ        CX, CX
-	JEQ          skip380
-	VMOVQ        CX, X0
-	VBROADCASTSS X0, Z0
-	VMOVUPS      iota_32<>+0(SB), Z1
-	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VMOVUPS.Z    (DI)(DX*1), K1, Z1
-	VDIVPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (AX)(DX*1)
-
-skip380:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads376:
-	JMP start377
-
-// func maximumAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// func lgammaAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·maximumAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads381
+TEXT ·lgammaAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads647
 
-start382:
+start648:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  skip383
+	JLT  rest651
 
-chunk384:
-	PREFETCHT0   (R8)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
-	VMOVUPS      (DI)(DX*1), Z1
-	VBROADCASTSS bits80000000_32<>+0(SB), Z2
-	VXORPS       Z2, Z0, Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z2
-	VXORPS       Z2, Z1, Z1
-	VMINPS       Z1, Z0, Z2
-	VMINPS       Z0, Z1, Z0
-	VORPS        Z0, Z2, Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	VXORPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
-	CMPQ         CX, $0x10
-	JGE          chunk384
-
-skip383:
-	TESTQ        CX, CX
-	JEQ          skip385
-	VMOVQ        CX, X0
-	VBROADCASTSS X0, Z0
-	VMOVUPS      iota_32<>+0(SB), Z1
-	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VMOVUPS.Z    (DI)(DX*1), K1, Z1
-	VBROADCASTSS bits80000000_32<>+0(SB), Z2
-	VXORPS       Z2, Z0, Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z2
-	VXORPS       Z2, Z1, Z1
-	VMINPS       Z1, Z0, Z2
-	VMINPS       Z0, Z1, Z0
-	VORPS        Z0, Z2, Z0
-	VBROADCASTSS bits80000000_32<>+0(SB), Z1
-	VXORPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (AX)(DX*1)
-
-skip385:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads381:
-	JMP start382
-
-// func minimumAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·minimumAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads386
-
-start387:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x10
-	JLT  skip388
-
-chunk389:
-	PREFETCHT0 (R8)(DX*1)
+whole649:
+	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VMINPS     Z1, Z0, Z2
-	VMINPS     Z0, Z1, Z0
-	VORPS      Z0, Z2, Z0
-	VMOVUPS    Z0, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x10, CX
-	CMPQ       CX, $0x10
-	JGE        chunk389
 
-skip388:
-	TESTQ        CX, CX
-	JEQ          skip390
-	VMOVQ        CX, X0
-	VBROADCASTSS X0, Z0
-	VMOVUPS      iota_32<>+0(SB), Z1
-	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VMOVUPS.Z    (DI)(DX*1), K1, Z1
-	VMINPS       Z1, Z0, Z2
-	VMINPS       Z0, Z1, Z0
-	VORPS        Z0, Z2, Z0
-	VMOVUPS      Z0, K1, (AX)(DX*1)
-
-skip390:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads386:
-	JMP start387
-
-// func lessAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·lessAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads391
-
-start392:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x10
-	JLT  skip393
-
-chunk394:
-	PREFETCHT0   (R8)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
-	VMOVUPS      (DI)(DX*1), Z1
+compute650:
+	VBROADCASTSS bits800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
-	VXORPS       Z1, Z1, Z1
-	VBLENDMPS    Z0, Z1, K1, Z2
-	VMOVUPS      Z2, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
-	CMPQ         CX, $0x10
-	JGE          chunk394
-
-skip393:
-	TESTQ        CX, CX
-	JEQ          skip395
-	VMOVQ        CX, X0
-	VBROADCASTSS X0, Z0
-	VMOVUPS      iota_32<>+0(SB), Z1
-	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VMOVUPS.Z    (DI)(DX*1), K1, Z1
-	VCMPPS       $0x11, Z1, Z0, K2
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
-	VXORPS       Z1, Z1, Z1
-	VBLENDMPS    Z0, Z1, K2, Z3
-	VMOVUPS      Z3, K1, (AX)(DX*1)
-
-skip395:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads391:
-	JMP start392
-
-// func chainAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·chainAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads396
-
-start397:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x10
-	JLT  skip398
-
-chunk399:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VMULPS     Z1, Z0, Z1
-	VXORPS     Z4, Z4, Z4
-	VCMPPS     $0x00, Z4, Z0, K1
-	VXORPS     Z0, Z0, Z0
-	VBLENDMPS  Z0, Z1, K1, Z2
-	VMOVUPS    Z2, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x10, CX
-	CMPQ       CX, $0x10
-	JGE        chunk399
-
-skip398:
-	TESTQ        CX, CX
-	JEQ          skip400
-	VMOVQ        CX, X0
-	VBROADCASTSS X0, Z0
-	VMOVUPS      iota_32<>+0(SB), Z1
-	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VMOVUPS.Z    (DI)(DX*1), K1, Z1
-	VMULPS       Z1, Z0, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x00, Z2, Z0, K2
-	VXORPS       Z0, Z0, Z0
-	VBLENDMPS    Z0, Z1, K2, Z3
-	VMOVUPS      Z3, K1, (AX)(DX*1)
-
-skip400:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads396:
-	JMP start397
-
-// func chainDivAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·chainDivAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads401
-
-start402:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x10
-	JLT  skip403
-
-chunk404:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VDIVPS     Z1, Z0, Z1
-	VXORPS     Z4, Z4, Z4
-	VCMPPS     $0x00, Z4, Z0, K1
-	VXORPS     Z0, Z0, Z0
-	VBLENDMPS  Z0, Z1, K1, Z2
-	VMOVUPS    Z2, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x10, CX
-	CMPQ       CX, $0x10
-	JGE        chunk404
-
-skip403:
-	TESTQ        CX, CX
-	JEQ          skip405
-	VMOVQ        CX, X0
-	VBROADCASTSS X0, Z0
-	VMOVUPS      iota_32<>+0(SB), Z1
-	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VMOVUPS.Z    (DI)(DX*1), K1, Z1
-	VDIVPS       Z1, Z0, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x00, Z2, Z0, K2
-	VXORPS       Z0, Z0, Z0
-	VBLENDMPS    Z0, Z1, K2, Z3
-	VMOVUPS      Z3, K1, (AX)(DX*1)
-
-skip405:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads401:
-	JMP start402
-
-// func chainBothAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·chainBothAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads406
-
-start407:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x10
-	JLT  skip408
-
-chunk409:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VMULPS     Z1, Z0, Z2
-	VXORPS     Z3, Z3, Z3
-	VCMPPS     $0x00, Z3, Z1, K1
-	VXORPS     Z1, Z1, Z1
-	VBLENDMPS  Z1, Z2, K1, Z4
-	VXORPS     Z1, Z1, Z1
-	VCMPPS     $0x00, Z1, Z0, K1
-	VXORPS     Z0, Z0, Z0
-	VBLENDMPS  Z0, Z4, K1, Z5
-	VMOVUPS    Z5, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x10, CX
-	CMPQ       CX, $0x10
-	JGE        chunk409
-
-skip408:
-	TESTQ        CX, CX
-	JEQ          skip410
-	VMOVQ        CX, X0
-	VBROADCASTSS X0, Z0
-	VMOVUPS      iota_32<>+0(SB), Z1
-	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VMOVUPS.Z    (DI)(DX*1), K1, Z1
-	VMULPS       Z1, Z0, Z2
-	VXORPS       Z3, Z3, Z3
-	VCMPPS       $0x00, Z3, Z1, K2
-	VXORPS       Z1, Z1, Z1
-	VBLENDMPS    Z1, Z2, K2, Z6
-	VXORPS       Z1, Z1, Z1
-	VCMPPS       $0x00, Z1, Z0, K2
-	VXORPS       Z0, Z0, Z0
-	VBLENDMPS    Z0, Z6, K2, Z7
-	VMOVUPS      Z7, K1, (AX)(DX*1)
-
-skip410:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads406:
-	JMP start407
-
-// func whereAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·whereAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads411
-
-start412:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	MOVQ z+24(FP), R9
-	CMPQ CX, $0x10
-	JLT  skip413
-
-chunk414:
-	VMOVUPS   (SI)(DX*1), Z0
-	VMOVUPS   (DI)(DX*1), Z1
-	VMOVUPS   (R8)(DX*1), Z2
-	VXORPS    Z3, Z3, Z3
-	VCMPPS    $0x00, Z3, Z0, K1
-	VBLENDMPS Z2, Z1, K1, Z4
-	VMOVUPS   Z4, (AX)(DX*1)
-	ADDQ      $0x40, DX
-	SUBQ      $0x10, CX
-	CMPQ      CX, $0x10
-	JGE       chunk414
-
-skip413:
-	TESTQ        CX, CX
-	JEQ          skip415
-	VMOVQ        CX, X0
-	VBROADCASTSS X0, Z0
-	VMOVUPS      iota_32<>+0(SB), Z1
-	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VMOVUPS.Z    (DI)(DX*1), K1, Z1
-	VMOVUPS.Z    (R8)(DX*1), K1, Z2
-	VXORPS       Z3, Z3, Z3
-	VCMPPS       $0x00, Z3, Z0, K2
-	VBLENDMPS    Z2, Z1, K2, Z5
-	VMOVUPS      Z5, K1, (AX)(DX*1)
-
-skip415:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads411:
-	JMP start412
-
-// func weighAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·weighAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads416
-
-start417:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x10
-	JLT  skip418
-
-chunk419:
-	PREFETCHT0   (R8)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
-	VMOVUPS      (DI)(DX*1), Z1
-	VSUBPS       Z1, Z0, Z0
-	VCMPPS       $0x11, Z2, Z0, K1
-	VMAXPS       Z0, Z2, Z0
-	VMINPS       Z0, Z3, Z0
-	VMOVUPS      Z4, Z1
-	VFMADD231PS  Z5, Z0, Z1
+	KMOVW        K1, R8
+	ORQ          R8, BX
+	VBROADCASTSS bits7f7fffff_32<>+0(SB), Z1
+	VCMPPS       $0x15, Z1, Z0, K1
+	KMOVW        K1, R8
+	ORQ          R8, BX
+	VBROADCASTSS bits4afb0d_32<>+0(SB), Z1
+	VPADDD       Z1, Z0, Z1
+	VPSRLD       $0x17, Z1, Z15
+	VORPS        Z2, Z15, Z15
+	VSUBPS       Z3, Z15, Z15
+	VBROADCASTSS bits7fffff_32<>+0(SB), Z16
+	VANDPS       Z16, Z1, Z1
+	VBROADCASTSS bits3f3504f3_32<>+0(SB), Z16
+	VPADDD       Z16, Z1, Z1
 	VSUBPS       Z4, Z1, Z1
-	VFNMADD231PS Z6, Z1, Z0
-	VFNMADD231PS Z7, Z1, Z0
-	VMOVUPS      Z8, Z15
-	VFMADD213PS  Z9, Z0, Z15
-	VFMADD213PS  Z10, Z0, Z15
-	VFMADD213PS  Z11, Z0, Z15
-	VFMADD213PS  Z12, Z0, Z15
-	VFMADD213PS  Z13, Z0, Z15
-	VFMADD213PS  Z14, Z0, Z15
-	VFMADD213PS  Z14, Z0, Z15
-	VXORPS       Z0, Z0, Z0
+	VADDPS       Z5, Z1, Z16
+	VDIVPS       Z16, Z1, Z16
+	VMULPS       Z16, Z16, Z17
+	VMOVUPS      Z1, Z18
+	VMOVUPS      Z6, Z19
+	VFMADD213PS  Z7, Z17, Z19
+	VFMADD213PS  Z8, Z17, Z19
+	VFMADD213PS  Z9, Z17, Z19
+	VFNMADD231PS Z19, Z17, Z18
+	VFNMADD231PS Z18, Z16, Z1
+	VFMADD231PS  Z10, Z15, Z1
+	VFMADD231PS  Z11, Z15, Z1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z15
+	VCMPPS       $0x11, Z15, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z15
+	VSUBPS       Z15, Z0, Z15
 	VBLENDMPS    Z0, Z15, K1, Z15
-	VSCALEFPS    Z1, Z15, Z15
-	VMOVUPS      Z15, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x10, CX
+	VBROADCASTSS bits40000000_32<>+0(SB), Z16
+	VSUBPS       Z16, Z15, Z16
+	VBROADCASTSS bits40800000_32<>+0(SB), Z17
+	VADDPS       Z17, Z15, Z17
+	VDIVPS       Z17, Z16, Z16
+	VMULPS       Z16, Z16, Z17
+	VBROADCASTSS bits3d9b0fbb_32<>+0(SB), Z18
+	VBROADCASTSS bitsbdaf65e1_32<>+0(SB), Z19
+	VBROADCASTSS bits3ccd30e4_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bitsbcfa9c8d_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bits3d4d0a64_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bitsbd7bd80b_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bits3d717e76_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bitsbda0e79d_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bits3da132cd_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bitsbdfda8b4_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bits3dfafed7_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bitsbeb39d45_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VFMADD231PS  Z16, Z18, Z19
+	VBROADCASTSS bits3eb17218_32<>+0(SB), Z17
+	VFMADD213PS  Z17, Z16, Z19
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z16
+	VSUBPS       Z16, Z15, Z16
+	VMULPS       Z16, Z19, Z16
+	VBROADCASTSS bits80000000_32<>+0(SB), Z17
+	VXORPS       Z17, Z1, Z17
+	VXORPS       Z18, Z18, Z18
+	VBLENDMPS    Z17, Z18, K1, Z18
+	VFMADD213PS  Z18, Z15, Z16
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z15
+	VDIVPS       Z0, Z15, Z15
+	VMULPS       Z15, Z15, Z17
+	VMOVUPS      Z12, Z18
+	VFMADD213PS  Z13, Z17, Z18
+	VFMADD213PS  Z14, Z17, Z18
+	VBROADCASTSS bits3ed67f1d_32<>+0(SB), Z17
+	VFMADD213PS  Z17, Z15, Z18
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z15
+	VSUBPS       Z15, Z0, Z15
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z17
+	VSUBPS       Z17, Z1, Z1
+	VFMADD231PS  Z1, Z15, Z18
+	VBROADCASTSS bits41000000_32<>+0(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VMOVUPS      Z18, Z0
+	VBLENDMPS    Z16, Z0, K1, Z0
 	CMPQ         CX, $0x10
-	JGE          chunk419
+	JLT          last652
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole649
 
-skip418:
+rest651:
 	TESTQ        CX, CX
-	JEQ          skip420
+	JEQ          done653
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	VMOVUPS.Z    (SI)(DX*1), K1, Z0
-	VMOVUPS.Z    (DI)(DX*1), K1, Z1
-	VSUBPS       Z1, Z0, Z0
-	VCMPPS       $0x11, Z2, Z0, K2
-	VMAXPS       Z0, Z2, Z0
-	VMINPS       Z0, Z3, Z0
-	VMOVUPS      Z4, Z1
-	VFMADD231PS  Z5, Z0, Z1
-	VSUBPS       Z4, Z1, Z1
-	VFNMADD231PS Z6, Z1, Z0
-	VFNMADD231PS Z7, Z1, Z0
-	VMOVUPS      Z8, Z2
-	VFMADD213PS  Z9, Z0, Z2
-	VFMADD213PS  Z10, Z0, Z2
-	VFMADD213PS  Z11, Z0, Z2
-	VFMADD213PS  Z12, Z0, Z2
-	VFMADD213PS  Z13, Z0, Z2
-	VFMADD213PS  Z14, Z0, Z2
-	VFMADD213PS  Z14, Z0, Z2
-	VXORPS       Z0, Z0, Z0
-	VBLENDMPS    Z0, Z2, K2, Z2
-	VSCALEFPS    Z1, Z2, Z2
-	VMOVUPS      Z2, K1, (AX)(DX*1)
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute650
 
-skip420:
+last652:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done653:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads416:
+loads647:
+	VBROADCASTSS bits4b000000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSS bits4b00007f_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSS bits40000000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSS bits3e638e39_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSS bits3e924925_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSS bits3ecccccd_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSS bits3a500d01_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSS bitsbb360b61_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSS bits3daaaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	JMP          start648
+
+// func digammaAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·digammaAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads654
+
+start655:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x10
+	JLT  rest658
+
+whole656:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute657:
+	VBROADCASTSS bits800000_32<>+0(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	KMOVW        K1, R8
+	ORQ          R8, BX
+	VBROADCASTSS bits7f7fffff_32<>+0(SB), Z1
+	VCMPPS       $0x15, Z1, Z0, K1
+	KMOVW        K1, R8
+	ORQ          R8, BX
+	VBROADCASTSS bits40000000_32<>+0(SB), Z1
+	VSUBPS       Z1, Z0, Z1
+	VBROADCASTSS bits40800000_32<>+0(SB), Z15
+	VADDPS       Z15, Z0, Z15
+	VDIVPS       Z15, Z1, Z1
+	VMULPS       Z1, Z1, Z15
+	VBROADCASTSS bits3f63ceaa_32<>+0(SB), Z16
+	VBROADCASTSS bitsbf070be3_32<>+0(SB), Z17
+	VBROADCASTSS bits3e0e1a16_32<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z16
+	VBROADCASTSS bitsbd0cef31_32<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z17
+	VBROADCASTSS bits3ed78276_32<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z16
+	VBROADCASTSS bitsbe3503f1_32<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z17
+	VBROADCASTSS bits3ed15a9d_32<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z16
+	VBROADCASTSS bitsbdea96b1_32<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z17
+	VBROADCASTSS bits3ef3f0e1_32<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z16
+	VBROADCASTSS bitsbd7d59d1_32<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z17
+	VBROADCASTSS bits3f24c928_32<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z16
+	VBROADCASTSS bits3d35be68_32<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z17
+	VBROADCASTSS bits3fca9f04_32<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z16
+	VFMADD231PS  Z1, Z17, Z16
+	VBROADCASTSS bits3fc909ea_32<>+0(SB), Z15
+	VFMADD213PS  Z15, Z1, Z16
+	VBROADCASTSS bits3fbb16c3_32<>+0(SB), Z1
+	VSUBPS       Z1, Z0, Z1
+	VBROADCASTSS bits3255af90_32<>+0(SB), Z15
+	VSUBPS       Z15, Z1, Z1
+	VMULPS       Z1, Z16, Z1
+	VDIVPS       Z0, Z1, Z1
+	VBROADCASTSS bits4afb0d_32<>+0(SB), Z15
+	VPADDD       Z15, Z0, Z15
+	VPSRLD       $0x17, Z15, Z16
+	VORPS        Z2, Z16, Z16
+	VSUBPS       Z3, Z16, Z16
+	VBROADCASTSS bits7fffff_32<>+0(SB), Z17
+	VANDPS       Z17, Z15, Z15
+	VBROADCASTSS bits3f3504f3_32<>+0(SB), Z17
+	VPADDD       Z17, Z15, Z15
+	VSUBPS       Z4, Z15, Z15
+	VADDPS       Z5, Z15, Z17
+	VDIVPS       Z17, Z15, Z17
+	VMULPS       Z17, Z17, Z18
+	VMOVUPS      Z15, Z19
+	VMOVUPS      Z6, Z20
+	VFMADD213PS  Z7, Z18, Z20
+	VFMADD213PS  Z8, Z18, Z20
+	VFMADD213PS  Z9, Z18, Z20
+	VFNMADD231PS Z20, Z18, Z19
+	VFNMADD231PS Z19, Z17, Z15
+	VFMADD231PS  Z10, Z16, Z15
+	VFMADD231PS  Z11, Z16, Z15
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z16
+	VDIVPS       Z0, Z16, Z16
+	VMULPS       Z16, Z16, Z17
+	VMOVUPS      Z12, Z18
+	VFMADD213PS  Z13, Z17, Z18
+	VFMADD213PS  Z14, Z17, Z18
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z17
+	VFMADD213PS  Z17, Z16, Z18
+	VFNMADD231PS Z16, Z18, Z15
+	VBROADCASTSS bits41000000_32<>+0(SB), Z16
+	VCMPPS       $0x11, Z16, Z0, K1
+	VMOVUPS      Z15, Z0
+	VBLENDMPS    Z1, Z0, K1, Z0
+	CMPQ         CX, $0x10
+	JLT          last659
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole656
+
+rest658:
+	TESTQ        CX, CX
+	JEQ          done660
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute657
+
+last659:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done660:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads654:
+	VBROADCASTSS bits4b000000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSS bits4b00007f_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSS bits40000000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSS bits3e638e39_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSS bits3e924925_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSS bits3ecccccd_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSS bits3b820821_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSS bitsbc088889_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSS bits3daaaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	JMP          start655
+
+// func trigammaAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·trigammaAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads661
+
+start662:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x10
+	JLT  rest665
+
+whole663:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute664:
+	VBROADCASTSS bits800000_32<>+0(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	KMOVW        K1, R8
+	ORQ          R8, BX
+	VBROADCASTSS bits7f7fffff_32<>+0(SB), Z1
+	VCMPPS       $0x15, Z1, Z0, K1
+	KMOVW        K1, R8
+	ORQ          R8, BX
+	VBROADCASTSS bits40000000_32<>+0(SB), Z1
+	VSUBPS       Z1, Z0, Z1
+	VBROADCASTSS bits40800000_32<>+0(SB), Z5
+	VADDPS       Z5, Z0, Z5
+	VDIVPS       Z5, Z1, Z1
+	VMULPS       Z1, Z1, Z5
+	VBROADCASTSS bitsbfe12429_32<>+0(SB), Z6
+	VBROADCASTSS bits3fe1070d_32<>+0(SB), Z7
+	VBROADCASTSS bitsbe5eb02c_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS bits3e5cbbdf_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bitsbf3dc2a1_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS bits3f3c3e90_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bitsbf22ac2d_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS bits3f1ebf2f_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bitsbf1ad409_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS bits3f125184_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bitsbf06c650_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS bits3ef0bba0_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bitsbecf134d_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VFMADD231PS  Z1, Z7, Z6
+	VBROADCASTSS bits3f97a799_32<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z6
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z1
+	VDIVPS       Z1, Z6, Z1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
+	VDIVPS       Z0, Z5, Z5
+	VFMADD231PS  Z5, Z5, Z1
+	VMULPS       Z5, Z5, Z6
+	VMOVUPS      Z2, Z7
+	VFMADD213PS  Z3, Z6, Z7
+	VFMADD213PS  Z4, Z6, Z7
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z6
+	VFMADD213PS  Z6, Z5, Z7
+	VMULPS       Z5, Z5, Z6
+	VFMADD213PS  Z5, Z6, Z7
+	VBROADCASTSS bits41000000_32<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMOVUPS      Z7, Z0
+	VBLENDMPS    Z1, Z0, K1, Z0
+	CMPQ         CX, $0x10
+	JLT          last666
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole663
+
+rest665:
+	TESTQ        CX, CX
+	JEQ          done667
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute664
+
+last666:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done667:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads661:
+	VBROADCASTSS bits3cc30c31_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSS bitsbd088889_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	JMP          start662
+
+// func erfAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·erfAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads668
+
+start669:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x10
+	JLT  rest672
+
+whole670:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute671:
+	VBROADCASTSS bits40800000_32<>+0(SB), Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z2
+	VMINPS       Z2, Z1, Z1
+	VBROADCASTSS bitsbf800000_32<>+0(SB), Z2
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z17
+	VFMADD231PS  Z17, Z1, Z2
+	VMULPS       Z2, Z2, Z17
+	VBROADCASTSS bits3741b619_32<>+0(SB), Z18
+	VBROADCASTSS bitsb5011279_32<>+0(SB), Z19
+	VBROADCASTSS bitsb8b2e210_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bits3947b0ad_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bitsb98f4f8f_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bits3988a85f_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bits39cc9e22_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bitsbb5325ce_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bits3c4344c8_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bitsbd0eecee_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bits3db9f503_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VFMADD231PS  Z2, Z19, Z18
+	VBROADCASTSS bits3f46ec78_32<>+0(SB), Z17
+	VFMADD213PS  Z17, Z2, Z18
+	VBROADCASTSS bits3f906ebb_32<>+0(SB), Z2
+	VFMADD213PS  Z2, Z1, Z18
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VXORPS       Z2, Z1, Z1
+	VMULPS       Z1, Z18, Z1
+	VMAXPS       Z1, Z3, Z2
+	VMOVUPS      Z4, Z17
+	VFMADD231PS  Z5, Z2, Z17
+	VSUBPS       Z4, Z17, Z17
+	VFNMADD231PS Z6, Z17, Z2
+	VFNMADD231PS Z7, Z17, Z2
+	VMOVUPS      Z2, Z18
+	VMULPS       Z2, Z2, Z19
+	VMOVUPS      Z8, Z20
+	VFMADD213PS  Z9, Z2, Z20
+	VFMADD213PS  Z10, Z2, Z20
+	VFMADD213PS  Z11, Z2, Z20
+	VFMADD213PS  Z12, Z2, Z20
+	VFMADD213PS  Z13, Z2, Z20
+	VFMADD213PS  Z14, Z2, Z20
+	VFMADD231PS  Z20, Z19, Z18
+	VADDPS       Z15, Z17, Z2
+	VPSLLD       $0x17, Z2, Z2
+	VSUBPS       Z16, Z2, Z17
+	VFMADD213PS  Z17, Z2, Z18
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VORPS        Z1, Z18, Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VANDNPS      Z1, Z2, Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VORPS        Z0, Z1, Z0
+	CMPQ         CX, $0x10
+	JLT          last673
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole670
+
+rest672:
+	TESTQ        CX, CX
+	JEQ          done674
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute671
+
+last673:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done674:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads668:
+	VBROADCASTSS bitsc2200000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSS bits3fb8aa3b_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSS bits37d00d01_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSS bits39500d01_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSS bits3ab60b61_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSS bits3c088889_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	VBROADCASTSS bits4b40007f_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z15
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z16
+	JMP          start669
+
+// func erfcAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·erfcAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads675
+
+start676:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x10
+	JLT  rest679
+
+whole677:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute678:
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSS bits3fb504f3_32<>+0(SB), Z15
+	VMULPS       Z15, Z1, Z15
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z16
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z17
+	VBROADCASTSS bits41000000_32<>+0(SB), Z18
+	VBROADCASTSS bits40800000_32<>+0(SB), Z19
+	VADDPS       Z19, Z15, Z19
+	VDIVPS       Z19, Z18, Z18
+	VSUBPS       Z18, Z17, Z17
+	VMULPS       Z17, Z17, Z18
+	VBROADCASTSS bits38c27b1a_32<>+0(SB), Z19
+	VBROADCASTSS bitsb85dc4cf_32<>+0(SB), Z20
+	VBROADCASTSS bitsba0c5a87_32<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z19
+	VBROADCASTSS bits3a1092a0_32<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z20
+	VBROADCASTSS bits3acea410_32<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z19
+	VBROADCASTSS bitsbb52b048_32<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z20
+	VBROADCASTSS bitsbb119d0c_32<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z19
+	VBROADCASTSS bits3c65ff75_32<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z20
+	VBROADCASTSS bitsbc241593_32<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z19
+	VBROADCASTSS bitsbd4c9080_32<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z20
+	VBROADCASTSS bits3e456b8a_32<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z19
+	VFMADD231PS  Z17, Z20, Z19
+	VBROADCASTSS bits3f5b5fcf_32<>+0(SB), Z18
+	VFMADD213PS  Z18, Z17, Z19
+	VMINPS       Z19, Z16, Z16
+	VBROADCASTSS bits3f4c422a_32<>+0(SB), Z17
+	VFMADD213PS  Z17, Z15, Z16
+	VBROADCASTSS bits42200000_32<>+0(SB), Z15
+	VMINPS       Z1, Z15, Z1
+	VBROADCASTSS bitsbf800000_32<>+0(SB), Z15
+	VMULPS       Z15, Z1, Z15
+	VMULPS       Z1, Z15, Z17
+	VMOVUPS      Z17, Z18
+	VFNMADD231PS Z1, Z15, Z18
+	VCMPPS       $0x11, Z2, Z17, K1
+	VMAXPS       Z17, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+	VMOVUPS      Z4, Z15
+	VFMADD231PS  Z5, Z1, Z15
+	VSUBPS       Z4, Z15, Z15
+	VFNMADD231PS Z6, Z15, Z1
+	VFNMADD231PS Z7, Z15, Z1
+	VMOVUPS      Z8, Z17
+	VFMADD213PS  Z9, Z1, Z17
+	VFMADD213PS  Z10, Z1, Z17
+	VFMADD213PS  Z11, Z1, Z17
+	VFMADD213PS  Z12, Z1, Z17
+	VFMADD213PS  Z13, Z1, Z17
+	VFMADD213PS  Z14, Z1, Z17
+	VFMADD213PS  Z14, Z1, Z17
+	VXORPS       Z1, Z1, Z1
+	VBLENDMPS    Z1, Z17, K1, Z17
+	VSCALEFPS    Z15, Z17, Z17
+	VFNMADD231PS Z18, Z17, Z17
+	VBROADCASTSS bits3f4c422a_32<>+0(SB), Z1
+	VMULPS       Z1, Z17, Z1
+	VDIVPS       Z16, Z1, Z1
+	VXORPS       Z15, Z15, Z15
+	VCMPPS       $0x11, Z15, Z0, K1
+	VBROADCASTSS bits40000000_32<>+0(SB), Z0
+	VSUBPS       Z1, Z0, Z0
+	VBLENDMPS    Z0, Z1, K1, Z1
+	CMPQ         CX, $0x10
+	JLT          last680
+	VMOVUPS      Z1, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole677
+
+rest679:
+	TESTQ        CX, CX
+	JEQ          done681
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute678
+
+last680:
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z0, K1
+	VMOVUPS      Z1, K1, (AX)(DX*1)
+
+done681:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads675:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -8124,7 +12182,1688 @@ loads416:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start417
+	JMP          start676
+
+// func gaussianAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·gaussianAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads682
+
+start683:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x10
+	JLT  rest686
+
+whole684:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute685:
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z0
+	VBROADCASTSS bits42200000_32<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS bitsbf800000_32<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VMULPS       Z0, Z1, Z15
+	VMOVUPS      Z15, Z16
+	VFNMADD231PS Z0, Z1, Z16
+	VCMPPS       $0x11, Z2, Z15, K1
+	VMAXPS       Z15, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMOVUPS      Z4, Z1
+	VFMADD231PS  Z5, Z0, Z1
+	VSUBPS       Z4, Z1, Z1
+	VFNMADD231PS Z6, Z1, Z0
+	VFNMADD231PS Z7, Z1, Z0
+	VMOVUPS      Z8, Z15
+	VFMADD213PS  Z9, Z0, Z15
+	VFMADD213PS  Z10, Z0, Z15
+	VFMADD213PS  Z11, Z0, Z15
+	VFMADD213PS  Z12, Z0, Z15
+	VFMADD213PS  Z13, Z0, Z15
+	VFMADD213PS  Z14, Z0, Z15
+	VFMADD213PS  Z14, Z0, Z15
+	VXORPS       Z0, Z0, Z0
+	VBLENDMPS    Z0, Z15, K1, Z15
+	VSCALEFPS    Z1, Z15, Z15
+	VFNMADD231PS Z16, Z15, Z15
+	CMPQ         CX, $0x10
+	JLT          last687
+	VMOVUPS      Z15, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole684
+
+rest686:
+	TESTQ        CX, CX
+	JEQ          done688
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute685
+
+last687:
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS      Z15, K1, (AX)(DX*1)
+
+done688:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads682:
+	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSS bits3fb8aa3b_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSS bits39500d01_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSS bits3ab60b61_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSS bits3c088889_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	JMP          start683
+
+// func logNormalCDFAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·logNormalCDFAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads689
+
+start690:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x10
+	JLT  rest693
+
+whole691:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute692:
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z22
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z23
+	VBROADCASTSS bits41000000_32<>+0(SB), Z24
+	VBROADCASTSS bits40800000_32<>+0(SB), Z25
+	VADDPS       Z25, Z1, Z25
+	VDIVPS       Z25, Z24, Z24
+	VSUBPS       Z24, Z23, Z23
+	VMULPS       Z23, Z23, Z24
+	VBROADCASTSS bits38c27b1a_32<>+0(SB), Z25
+	VBROADCASTSS bitsb85dc4cf_32<>+0(SB), Z26
+	VBROADCASTSS bitsba0c5a87_32<>+0(SB), Z27
+	VFMADD213PS  Z27, Z24, Z25
+	VBROADCASTSS bits3a1092a0_32<>+0(SB), Z27
+	VFMADD213PS  Z27, Z24, Z26
+	VBROADCASTSS bits3acea410_32<>+0(SB), Z27
+	VFMADD213PS  Z27, Z24, Z25
+	VBROADCASTSS bitsbb52b048_32<>+0(SB), Z27
+	VFMADD213PS  Z27, Z24, Z26
+	VBROADCASTSS bitsbb119d0c_32<>+0(SB), Z27
+	VFMADD213PS  Z27, Z24, Z25
+	VBROADCASTSS bits3c65ff75_32<>+0(SB), Z27
+	VFMADD213PS  Z27, Z24, Z26
+	VBROADCASTSS bitsbc241593_32<>+0(SB), Z27
+	VFMADD213PS  Z27, Z24, Z25
+	VBROADCASTSS bitsbd4c9080_32<>+0(SB), Z27
+	VFMADD213PS  Z27, Z24, Z26
+	VBROADCASTSS bits3e456b8a_32<>+0(SB), Z27
+	VFMADD213PS  Z27, Z24, Z25
+	VFMADD231PS  Z23, Z26, Z25
+	VBROADCASTSS bits3f5b5fcf_32<>+0(SB), Z24
+	VFMADD213PS  Z24, Z23, Z25
+	VMINPS       Z25, Z22, Z22
+	VBROADCASTSS bits3f4c422a_32<>+0(SB), Z23
+	VFMADD213PS  Z23, Z1, Z22
+	VBROADCASTSS bits42200000_32<>+0(SB), Z23
+	VMINPS       Z1, Z23, Z23
+	VBROADCASTSS bitsbf000000_32<>+0(SB), Z24
+	VMULPS       Z24, Z23, Z24
+	VMULPS       Z23, Z24, Z25
+	VMOVUPS      Z25, Z26
+	VFNMADD231PS Z23, Z24, Z26
+	VCMPPS       $0x11, Z2, Z25, K1
+	VMAXPS       Z25, Z2, Z23
+	VMINPS       Z23, Z3, Z23
+	VMOVUPS      Z4, Z24
+	VFMADD231PS  Z5, Z23, Z24
+	VSUBPS       Z4, Z24, Z24
+	VFNMADD231PS Z6, Z24, Z23
+	VFNMADD231PS Z7, Z24, Z23
+	VMOVUPS      Z8, Z25
+	VFMADD213PS  Z9, Z23, Z25
+	VFMADD213PS  Z10, Z23, Z25
+	VFMADD213PS  Z11, Z23, Z25
+	VFMADD213PS  Z12, Z23, Z25
+	VFMADD213PS  Z13, Z23, Z25
+	VFMADD213PS  Z14, Z23, Z25
+	VFMADD213PS  Z14, Z23, Z25
+	VXORPS       Z23, Z23, Z23
+	VBLENDMPS    Z23, Z25, K1, Z25
+	VSCALEFPS    Z24, Z25, Z25
+	VFNMADD231PS Z26, Z25, Z25
+	VBROADCASTSS bits3ecc422a_32<>+0(SB), Z23
+	VMULPS       Z23, Z25, Z23
+	VDIVPS       Z22, Z23, Z23
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z24
+	VSUBPS       Z23, Z24, Z24
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z25
+	VSUBPS       Z24, Z25, Z25
+	VSUBPS       Z23, Z25, Z23
+	VDIVPS       Z24, Z23, Z23
+	VXORPS       Z25, Z25, Z25
+	VCMPPS       $0x11, Z25, Z0, K1
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z25
+	VMULPS       Z25, Z1, Z25
+	VMULPS       Z1, Z25, Z1
+	VBLENDMPS    Z1, Z23, K1, Z23
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS bits40206c99_32<>+0(SB), Z0
+	VMULPS       Z0, Z22, Z0
+	VMOVUPS      Z24, Z1
+	VBLENDMPS    Z0, Z1, K1, Z1
+	VBROADCASTSS bits4afb0d_32<>+0(SB), Z0
+	VPADDD       Z0, Z1, Z0
+	VPSRLD       $0x17, Z0, Z1
+	VORPS        Z15, Z1, Z1
+	VSUBPS       Z16, Z1, Z1
+	VBROADCASTSS bits7fffff_32<>+0(SB), Z22
+	VANDPS       Z22, Z0, Z0
+	VBROADCASTSS bits3f3504f3_32<>+0(SB), Z22
+	VPADDD       Z22, Z0, Z0
+	VSUBPS       Z14, Z0, Z0
+	VADDPS       Z17, Z0, Z22
+	VDIVPS       Z22, Z0, Z22
+	VMULPS       Z22, Z22, Z24
+	VMOVUPS      Z0, Z25
+	VMOVUPS      Z18, Z26
+	VFMADD213PS  Z19, Z24, Z26
+	VFMADD213PS  Z20, Z24, Z26
+	VFMADD213PS  Z21, Z24, Z26
+	VFNMADD231PS Z26, Z24, Z25
+	VFNMADD231PS Z25, Z22, Z0
+	VFMADD231PS  Z7, Z1, Z0
+	VFMADD231PS  Z6, Z1, Z0
+	VADDPS       Z23, Z0, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VORPS        Z1, Z0, Z0
+	CMPQ         CX, $0x10
+	JLT          last694
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole691
+
+rest693:
+	TESTQ        CX, CX
+	JEQ          done695
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute692
+
+last694:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done695:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads689:
+	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSS bits3fb8aa3b_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSS bits39500d01_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSS bits3ab60b61_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSS bits3c088889_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	VBROADCASTSS bits4b000000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z15
+	VBROADCASTSS bits4b00007f_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z16
+	VBROADCASTSS bits40000000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z17
+	VBROADCASTSS bits3e638e39_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z18
+	VBROADCASTSS bits3e924925_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z19
+	VBROADCASTSS bits3ecccccd_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z20
+	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z21
+	JMP          start690
+
+// func inverseMillsAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·inverseMillsAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads696
+
+start697:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x10
+	JLT  rest700
+
+whole698:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute699:
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z15
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z16
+	VBROADCASTSS bits41000000_32<>+0(SB), Z17
+	VBROADCASTSS bits40800000_32<>+0(SB), Z18
+	VADDPS       Z18, Z1, Z18
+	VDIVPS       Z18, Z17, Z17
+	VSUBPS       Z17, Z16, Z16
+	VMULPS       Z16, Z16, Z17
+	VBROADCASTSS bits38c27b1a_32<>+0(SB), Z18
+	VBROADCASTSS bitsb85dc4cf_32<>+0(SB), Z19
+	VBROADCASTSS bitsba0c5a87_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bits3a1092a0_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bits3acea410_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bitsbb52b048_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bitsbb119d0c_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bits3c65ff75_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bitsbc241593_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bitsbd4c9080_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bits3e456b8a_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VFMADD231PS  Z16, Z19, Z18
+	VBROADCASTSS bits3f5b5fcf_32<>+0(SB), Z17
+	VFMADD213PS  Z17, Z16, Z18
+	VMINPS       Z18, Z15, Z15
+	VBROADCASTSS bits3f4c422a_32<>+0(SB), Z16
+	VFMADD213PS  Z16, Z1, Z15
+	VBROADCASTSS bits42200000_32<>+0(SB), Z16
+	VMINPS       Z1, Z16, Z1
+	VBROADCASTSS bitsbf000000_32<>+0(SB), Z16
+	VMULPS       Z16, Z1, Z16
+	VMULPS       Z1, Z16, Z17
+	VMOVUPS      Z17, Z18
+	VFNMADD231PS Z1, Z16, Z18
+	VCMPPS       $0x11, Z2, Z17, K1
+	VMAXPS       Z17, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+	VMOVUPS      Z4, Z16
+	VFMADD231PS  Z5, Z1, Z16
+	VSUBPS       Z4, Z16, Z16
+	VFNMADD231PS Z6, Z16, Z1
+	VFNMADD231PS Z7, Z16, Z1
+	VMOVUPS      Z8, Z17
+	VFMADD213PS  Z9, Z1, Z17
+	VFMADD213PS  Z10, Z1, Z17
+	VFMADD213PS  Z11, Z1, Z17
+	VFMADD213PS  Z12, Z1, Z17
+	VFMADD213PS  Z13, Z1, Z17
+	VFMADD213PS  Z14, Z1, Z17
+	VFMADD213PS  Z14, Z1, Z17
+	VXORPS       Z1, Z1, Z1
+	VBLENDMPS    Z1, Z17, K1, Z17
+	VSCALEFPS    Z16, Z17, Z17
+	VFNMADD231PS Z18, Z17, Z17
+	VBROADCASTSS bits3ecc422a_32<>+0(SB), Z1
+	VMULPS       Z1, Z17, Z1
+	VXORPS       Z16, Z16, Z16
+	VCMPPS       $0x11, Z16, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VDIVPS       Z15, Z1, Z16
+	VSUBPS       Z16, Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	VBLENDMPS    Z15, Z0, K1, Z0
+	CMPQ         CX, $0x10
+	JLT          last701
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole698
+
+rest700:
+	TESTQ        CX, CX
+	JEQ          done702
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute699
+
+last701:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done702:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads696:
+	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSS bits3fb8aa3b_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSS bits39500d01_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSS bits3ab60b61_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSS bits3c088889_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	JMP          start697
+
+// func inverseMillsSlopeAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·inverseMillsSlopeAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads703
+
+start704:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x10
+	JLT  rest707
+
+whole705:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute706:
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z15
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z16
+	VBROADCASTSS bits41000000_32<>+0(SB), Z17
+	VBROADCASTSS bits40800000_32<>+0(SB), Z18
+	VADDPS       Z18, Z1, Z18
+	VDIVPS       Z18, Z17, Z17
+	VSUBPS       Z17, Z16, Z16
+	VMULPS       Z16, Z16, Z17
+	VBROADCASTSS bits38c27b1a_32<>+0(SB), Z18
+	VBROADCASTSS bitsb85dc4cf_32<>+0(SB), Z19
+	VBROADCASTSS bitsba0c5a87_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bits3a1092a0_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bits3acea410_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bitsbb52b048_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bitsbb119d0c_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bits3c65ff75_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bitsbc241593_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VBROADCASTSS bitsbd4c9080_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSS bits3e456b8a_32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z18
+	VFMADD231PS  Z16, Z19, Z18
+	VBROADCASTSS bits3f5b5fcf_32<>+0(SB), Z17
+	VFMADD213PS  Z17, Z16, Z18
+	VMINPS       Z18, Z15, Z15
+	VBROADCASTSS bits3f4c422a_32<>+0(SB), Z16
+	VFMADD213PS  Z16, Z1, Z15
+	VBROADCASTSS bits42200000_32<>+0(SB), Z16
+	VMINPS       Z1, Z16, Z1
+	VBROADCASTSS bitsbf000000_32<>+0(SB), Z16
+	VMULPS       Z16, Z1, Z16
+	VMULPS       Z1, Z16, Z17
+	VMOVUPS      Z17, Z18
+	VFNMADD231PS Z1, Z16, Z18
+	VCMPPS       $0x11, Z2, Z17, K1
+	VMAXPS       Z17, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+	VMOVUPS      Z4, Z16
+	VFMADD231PS  Z5, Z1, Z16
+	VSUBPS       Z4, Z16, Z16
+	VFNMADD231PS Z6, Z16, Z1
+	VFNMADD231PS Z7, Z16, Z1
+	VMOVUPS      Z8, Z17
+	VFMADD213PS  Z9, Z1, Z17
+	VFMADD213PS  Z10, Z1, Z17
+	VFMADD213PS  Z11, Z1, Z17
+	VFMADD213PS  Z12, Z1, Z17
+	VFMADD213PS  Z13, Z1, Z17
+	VFMADD213PS  Z14, Z1, Z17
+	VFMADD213PS  Z14, Z1, Z17
+	VXORPS       Z1, Z1, Z1
+	VBLENDMPS    Z1, Z17, K1, Z17
+	VSCALEFPS    Z16, Z17, Z17
+	VFNMADD231PS Z18, Z17, Z17
+	VBROADCASTSS bits3ecc422a_32<>+0(SB), Z1
+	VMULPS       Z1, Z17, Z1
+	VXORPS       Z16, Z16, Z16
+	VCMPPS       $0x11, Z16, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z16
+	VDIVPS       Z15, Z1, Z17
+	VSUBPS       Z17, Z16, Z16
+	VDIVPS       Z16, Z1, Z1
+	VBLENDMPS    Z15, Z1, K1, Z1
+	VBROADCASTSS bits42200000_32<>+0(SB), Z15
+	VMINPS       Z0, Z15, Z15
+	VADDPS       Z1, Z15, Z15
+	VMULPS       Z15, Z1, Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z15
+	VANDNPS      Z0, Z15, Z15
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z16
+	VBROADCASTSS bits41000000_32<>+0(SB), Z17
+	VBROADCASTSS bits40800000_32<>+0(SB), Z18
+	VADDPS       Z18, Z15, Z15
+	VDIVPS       Z15, Z17, Z15
+	VSUBPS       Z15, Z16, Z15
+	VMULPS       Z15, Z15, Z16
+	VBROADCASTSS bits3939ae92_32<>+0(SB), Z17
+	VBROADCASTSS bitsb618165f_32<>+0(SB), Z18
+	VBROADCASTSS bitsba952cf6_32<>+0(SB), Z19
+	VFMADD213PS  Z19, Z16, Z17
+	VBROADCASTSS bits39b97a40_32<>+0(SB), Z19
+	VFMADD213PS  Z19, Z16, Z18
+	VBROADCASTSS bits3b74cf65_32<>+0(SB), Z19
+	VFMADD213PS  Z19, Z16, Z17
+	VBROADCASTSS bitsbb43a176_32<>+0(SB), Z19
+	VFMADD213PS  Z19, Z16, Z18
+	VBROADCASTSS bitsbc027d82_32<>+0(SB), Z19
+	VFMADD213PS  Z19, Z16, Z17
+	VBROADCASTSS bits3c5b949a_32<>+0(SB), Z19
+	VFMADD213PS  Z19, Z16, Z18
+	VBROADCASTSS bits3c0404dd_32<>+0(SB), Z19
+	VFMADD213PS  Z19, Z16, Z17
+	VBROADCASTSS bitsbd238ded_32<>+0(SB), Z19
+	VFMADD213PS  Z19, Z16, Z18
+	VBROADCASTSS bits3cc04e16_32<>+0(SB), Z19
+	VFMADD213PS  Z19, Z16, Z17
+	VBROADCASTSS bits3d8b4432_32<>+0(SB), Z19
+	VFMADD213PS  Z19, Z16, Z18
+	VBROADCASTSS bitsbe253b80_32<>+0(SB), Z19
+	VFMADD213PS  Z19, Z16, Z17
+	VBROADCASTSS bits3e124773_32<>+0(SB), Z19
+	VFMADD213PS  Z19, Z16, Z18
+	VFMADD231PS  Z15, Z17, Z18
+	VBROADCASTSS bits3f740d40_32<>+0(SB), Z16
+	VFMADD213PS  Z16, Z15, Z18
+	VXORPS       Z15, Z15, Z15
+	VCMPPS       $0x11, Z15, Z0, K1
+	VMOVUPS      Z1, Z0
+	VBLENDMPS    Z18, Z0, K1, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	CMPQ         CX, $0x10
+	JLT          last708
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole705
+
+rest707:
+	TESTQ        CX, CX
+	JEQ          done709
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          compute706
+
+last708:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done709:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads703:
+	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSS bits3fb8aa3b_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSS bits39500d01_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSS bits3ab60b61_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSS bits3c088889_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	JMP          start704
+
+// func atan2AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·atan2AVX512F32(SB), NOSPLIT, $0-48
+	JMP loads710
+
+start711:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x10
+	JLT  rest714
+
+whole712:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute713:
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VANDNPS      Z1, Z2, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z4
+	VANDNPS      Z0, Z4, Z4
+	VCMPPS       $0x11, Z4, Z2, K1
+	VMOVUPS      Z4, Z5
+	VBLENDMPS    Z2, Z5, K1, Z5
+	VMOVUPS      Z2, Z6
+	VBLENDMPS    Z4, Z6, K1, Z6
+	VDIVPS       Z6, Z5, Z5
+	VCMPPS       $0x00, Z4, Z2, K2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
+	VXORPS       Z6, Z6, Z6
+	VCMPPS       $0x00, Z6, Z4, K3
+	VXORPS       Z4, Z4, Z4
+	VBLENDMPS    Z4, Z2, K3, Z3
+	VBLENDMPS    Z3, Z5, K2, Z5
+	VBROADCASTSS bitsbf000000_32<>+0(SB), Z2
+	VFMADD231PS  Z5, Z5, Z2
+	VMULPS       Z2, Z2, Z4
+	VBROADCASTSS bits3b354b0c_32<>+0(SB), Z6
+	VBROADCASTSS bitsbb98e63d_32<>+0(SB), Z7
+	VBROADCASTSS bits3bd31948_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z6
+	VBROADCASTSS bitsbc3a7652_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z7
+	VBROADCASTSS bits3cac7f1b_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z6
+	VBROADCASTSS bitsbd24e69c_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z7
+	VBROADCASTSS bits3daad16e_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z6
+	VBROADCASTSS bitsbe50a497_32<>+0(SB), Z8
+	VFMADD213PS  Z8, Z4, Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VBROADCASTSS bits3f5ed3d4_32<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z2
+	VBROADCASTSS bits3fc90fdb_32<>+0(SB), Z4
+	VSUBPS       Z2, Z4, Z4
+	VBLENDMPS    Z4, Z2, K1, Z2
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z4
+	VBROADCASTSS bits80000000_32<>+0(SB), Z5
+	VANDPS       Z5, Z1, Z1
+	VORPS        Z1, Z4, Z1
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z4, Z1, K1
+	VBROADCASTSS bits40490fdb_32<>+0(SB), Z1
+	VSUBPS       Z2, Z1, Z1
+	VBLENDMPS    Z1, Z2, K1, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VORPS        Z0, Z2, Z0
+	CMPQ         CX, $0x10
+	JLT          last715
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole712
+
+rest714:
+	TESTQ        CX, CX
+	JEQ          done716
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          compute713
+
+last715:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done716:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads710:
+	JMP start711
+
+// func atan2SlopeAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·atan2SlopeAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads717
+
+start718:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x10
+	JLT  rest721
+
+whole719:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute720:
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z2
+	VBROADCASTSS bits80000000_32<>+0(SB), Z4
+	VANDNPS      Z1, Z4, Z4
+	VMAXPS       Z4, Z2, Z2
+	VBROADCASTSS bits800000_32<>+0(SB), Z4
+	VMAXPS       Z4, Z2, Z2
+	VBROADCASTSS bits7e800000_32<>+0(SB), Z4
+	VMINPS       Z4, Z2, Z2
+	VBROADCASTSS bits7f000000_32<>+0(SB), Z4
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
+	VANDPS       Z5, Z2, Z2
+	VPSUBD       Z2, Z4, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VMULPS       Z1, Z1, Z1
+	VFMADD231PS  Z0, Z0, Z1
+	VMULPS       Z2, Z0, Z0
+	VDIVPS       Z1, Z0, Z0
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VXORPS       Z2, Z2, Z2
+	VBLENDMPS    Z2, Z0, K1, Z3
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z0
+	VCMPPS       $0x00, Z0, Z1, K1
+	VXORPS       Z0, Z0, Z0
+	VMOVUPS      Z3, Z1
+	VBLENDMPS    Z0, Z1, K1, Z1
+	CMPQ         CX, $0x10
+	JLT          last722
+	VMOVUPS      Z1, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole719
+
+rest721:
+	TESTQ        CX, CX
+	JEQ          done723
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          compute720
+
+last722:
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z0, K1
+	VMOVUPS      Z1, K1, (AX)(DX*1)
+
+done723:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads717:
+	JMP start718
+
+// func addAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·addAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads724
+
+start725:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x10
+	JLT  rest728
+
+whole726:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute727:
+	VADDPS  Z1, Z0, Z0
+	CMPQ    CX, $0x10
+	JLT     last729
+	VMOVUPS Z0, (AX)(DX*1)
+	SUBQ    $0x10, CX
+	ADDQ    $0x40, DX
+	CMPQ    CX, $0x10
+	JGE     whole726
+
+rest728:
+	TESTQ        CX, CX
+	JEQ          done730
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          compute727
+
+last729:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done730:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads724:
+	JMP start725
+
+// func subAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·subAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads731
+
+start732:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x10
+	JLT  rest735
+
+whole733:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute734:
+	VSUBPS  Z1, Z0, Z0
+	CMPQ    CX, $0x10
+	JLT     last736
+	VMOVUPS Z0, (AX)(DX*1)
+	SUBQ    $0x10, CX
+	ADDQ    $0x40, DX
+	CMPQ    CX, $0x10
+	JGE     whole733
+
+rest735:
+	TESTQ        CX, CX
+	JEQ          done737
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          compute734
+
+last736:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done737:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads731:
+	JMP start732
+
+// func mulAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·mulAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads738
+
+start739:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x10
+	JLT  rest742
+
+whole740:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute741:
+	VMULPS  Z1, Z0, Z0
+	CMPQ    CX, $0x10
+	JLT     last743
+	VMOVUPS Z0, (AX)(DX*1)
+	SUBQ    $0x10, CX
+	ADDQ    $0x40, DX
+	CMPQ    CX, $0x10
+	JGE     whole740
+
+rest742:
+	TESTQ        CX, CX
+	JEQ          done744
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          compute741
+
+last743:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done744:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads738:
+	JMP start739
+
+// func divAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·divAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads745
+
+start746:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x10
+	JLT  rest749
+
+whole747:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute748:
+	VDIVPS  Z1, Z0, Z0
+	CMPQ    CX, $0x10
+	JLT     last750
+	VMOVUPS Z0, (AX)(DX*1)
+	SUBQ    $0x10, CX
+	ADDQ    $0x40, DX
+	CMPQ    CX, $0x10
+	JGE     whole747
+
+rest749:
+	TESTQ        CX, CX
+	JEQ          done751
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          compute748
+
+last750:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done751:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads745:
+	JMP start746
+
+// func maximumAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·maximumAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads752
+
+start753:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x10
+	JLT  rest756
+
+whole754:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute755:
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z2
+	VXORPS       Z2, Z1, Z1
+	VMINPS       Z1, Z0, Z2
+	VMINPS       Z0, Z1, Z0
+	VORPS        Z0, Z2, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	CMPQ         CX, $0x10
+	JLT          last757
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole754
+
+rest756:
+	TESTQ        CX, CX
+	JEQ          done758
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          compute755
+
+last757:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done758:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads752:
+	JMP start753
+
+// func minimumAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·minimumAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads759
+
+start760:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x10
+	JLT  rest763
+
+whole761:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute762:
+	VMINPS  Z1, Z0, Z2
+	VMINPS  Z0, Z1, Z0
+	VORPS   Z0, Z2, Z0
+	CMPQ    CX, $0x10
+	JLT     last764
+	VMOVUPS Z0, (AX)(DX*1)
+	SUBQ    $0x10, CX
+	ADDQ    $0x40, DX
+	CMPQ    CX, $0x10
+	JGE     whole761
+
+rest763:
+	TESTQ        CX, CX
+	JEQ          done765
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          compute762
+
+last764:
+	VMOVQ        CX, X1
+	VBROADCASTSS X1, Z1
+	VMOVUPS      iota_32<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+done765:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads759:
+	JMP start760
+
+// func lessAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lessAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads766
+
+start767:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x10
+	JLT  rest770
+
+whole768:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute769:
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VBLENDMPS    Z0, Z1, K1, Z2
+	CMPQ         CX, $0x10
+	JLT          last771
+	VMOVUPS      Z2, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole768
+
+rest770:
+	TESTQ        CX, CX
+	JEQ          done772
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	JMP          compute769
+
+last771:
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS      Z2, K1, (AX)(DX*1)
+
+done772:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads766:
+	JMP start767
+
+// func chainAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·chainAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads773
+
+start774:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x10
+	JLT  rest777
+
+whole775:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute776:
+	VMULPS    Z1, Z0, Z1
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x00, Z3, Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VBLENDMPS Z0, Z1, K1, Z2
+	CMPQ      CX, $0x10
+	JLT       last778
+	VMOVUPS   Z2, (AX)(DX*1)
+	SUBQ      $0x10, CX
+	ADDQ      $0x40, DX
+	CMPQ      CX, $0x10
+	JGE       whole775
+
+rest777:
+	TESTQ        CX, CX
+	JEQ          done779
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	JMP          compute776
+
+last778:
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS      Z2, K1, (AX)(DX*1)
+
+done779:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads773:
+	JMP start774
+
+// func chainDivAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·chainDivAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads780
+
+start781:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x10
+	JLT  rest784
+
+whole782:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute783:
+	VDIVPS    Z1, Z0, Z1
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x00, Z3, Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VBLENDMPS Z0, Z1, K1, Z2
+	CMPQ      CX, $0x10
+	JLT       last785
+	VMOVUPS   Z2, (AX)(DX*1)
+	SUBQ      $0x10, CX
+	ADDQ      $0x40, DX
+	CMPQ      CX, $0x10
+	JGE       whole782
+
+rest784:
+	TESTQ        CX, CX
+	JEQ          done786
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	JMP          compute783
+
+last785:
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS      Z2, K1, (AX)(DX*1)
+
+done786:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads780:
+	JMP start781
+
+// func chainBothAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·chainBothAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads787
+
+start788:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x10
+	JLT  rest791
+
+whole789:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute790:
+	VMULPS    Z1, Z0, Z2
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x00, Z3, Z1, K1
+	VXORPS    Z1, Z1, Z1
+	VBLENDMPS Z1, Z2, K1, Z4
+	VXORPS    Z1, Z1, Z1
+	VCMPPS    $0x00, Z1, Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VBLENDMPS Z0, Z4, K1, Z5
+	CMPQ      CX, $0x10
+	JLT       last792
+	VMOVUPS   Z5, (AX)(DX*1)
+	SUBQ      $0x10, CX
+	ADDQ      $0x40, DX
+	CMPQ      CX, $0x10
+	JGE       whole789
+
+rest791:
+	TESTQ        CX, CX
+	JEQ          done793
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          compute790
+
+last792:
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS      Z5, K1, (AX)(DX*1)
+
+done793:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads787:
+	JMP start788
+
+// func whereAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·whereAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads794
+
+start795:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	MOVQ z+24(FP), R9
+	CMPQ CX, $0x10
+	JLT  rest798
+
+whole796:
+	VMOVUPS (SI)(DX*1), Z0
+	VMOVUPS (DI)(DX*1), Z1
+	VMOVUPS (R8)(DX*1), Z2
+
+compute797:
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x00, Z3, Z0, K1
+	VBLENDMPS Z2, Z1, K1, Z4
+	CMPQ      CX, $0x10
+	JLT       last799
+	VMOVUPS   Z4, (AX)(DX*1)
+	SUBQ      $0x10, CX
+	ADDQ      $0x40, DX
+	CMPQ      CX, $0x10
+	JGE       whole796
+
+rest798:
+	TESTQ        CX, CX
+	JEQ          done800
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
+	VMOVUPS.Z    (R8)(DX*1), K1, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	JMP          compute797
+
+last799:
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS      Z4, K1, (AX)(DX*1)
+
+done800:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads794:
+	JMP start795
+
+// func weighAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·weighAVX512F32(SB), NOSPLIT, $0-48
+	JMP loads801
+
+start802:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x10
+	JLT  rest805
+
+whole803:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute804:
+	VSUBPS       Z1, Z0, Z0
+	VCMPPS       $0x11, Z2, Z0, K1
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMOVUPS      Z4, Z1
+	VFMADD231PS  Z5, Z0, Z1
+	VSUBPS       Z4, Z1, Z1
+	VFNMADD231PS Z6, Z1, Z0
+	VFNMADD231PS Z7, Z1, Z0
+	VMOVUPS      Z8, Z15
+	VFMADD213PS  Z9, Z0, Z15
+	VFMADD213PS  Z10, Z0, Z15
+	VFMADD213PS  Z11, Z0, Z15
+	VFMADD213PS  Z12, Z0, Z15
+	VFMADD213PS  Z13, Z0, Z15
+	VFMADD213PS  Z14, Z0, Z15
+	VFMADD213PS  Z14, Z0, Z15
+	VXORPS       Z0, Z0, Z0
+	VBLENDMPS    Z0, Z15, K1, Z15
+	VSCALEFPS    Z1, Z15, Z15
+	CMPQ         CX, $0x10
+	JLT          last806
+	VMOVUPS      Z15, (AX)(DX*1)
+	SUBQ         $0x10, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x10
+	JGE          whole803
+
+rest805:
+	TESTQ        CX, CX
+	JEQ          done807
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
+	VMOVUPS.Z    (DI)(DX*1), K1, Z15
+	VBLENDMPS    Z15, Z1, K1, Z1
+	JMP          compute804
+
+last806:
+	VMOVQ        CX, X0
+	VBROADCASTSS X0, Z0
+	VMOVUPS      iota_32<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS      Z15, K1, (AX)(DX*1)
+
+done807:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads801:
+	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSS bits3fb8aa3b_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSS bitsb102e308_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSS bits39500d01_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSS bits3ab60b61_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSS bits3c088889_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSS bits3d2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSS bits3f000000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	JMP          start802
 
 // func sumAVX512F32(dst *float32, x *float32, n int, runs int)
 // Requires: AVX, AVX512F
@@ -8140,19 +13879,19 @@ TEXT ·sumAVX512F32(SB), NOSPLIT, $0-32
 	VPCMPGTD     Z2, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop421:
+loop808:
 	MOVQ         DX, SI
 	VBROADCASTSS bits0_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	CMPQ         SI, $0x40
-	JLT          skip422
+	JLT          skip809
 	VMOVUPS      Z0, Z3
 	VMOVUPS      Z0, Z4
 	VMOVUPS      Z0, Z5
 	CMPQ         SI, $0x40
-	JLT          skip423
+	JLT          skip810
 
-chunk424:
+chunk811:
 	VMOVUPS (CX), Z6
 	VADDPS  Z6, Z2, Z2
 	VMOVUPS 64(CX), Z6
@@ -8164,26 +13903,26 @@ chunk424:
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk424
+	JGE     chunk811
 
-skip423:
+skip810:
 	VADDPS  Z3, Z2, Z2
 	VADDPS  Z5, Z4, Z3
 	VADDPS  Z3, Z2, Z2
 
-skip422:
+skip809:
 	CMPQ SI, $0x10
-	JLT  skip425
+	JLT  skip812
 
-chunk426:
+chunk813:
 	VMOVUPS (CX), Z3
 	VADDPS  Z3, Z2, Z2
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk426
+	JGE     chunk813
 
-skip425:
+skip812:
 	VMOVUPS.Z  (CX), K1, Z3
 	VBLENDMPS  Z3, Z0, K1, Z1
 	VADDPS     Z1, Z2, Z0
@@ -8199,7 +13938,7 @@ skip425:
 	LEAQ       (CX)(SI*4), CX
 	ADDQ       $0x04, AX
 	DECQ       BX
-	JNZ        loop421
+	JNZ        loop808
 	VZEROUPPER
 	RET
 
@@ -8217,19 +13956,19 @@ TEXT ·greatestAVX512F32(SB), NOSPLIT, $0-32
 	VPCMPGTD     Z2, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop427:
+loop814:
 	MOVQ         DX, SI
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	CMPQ         SI, $0x40
-	JLT          skip428
+	JLT          skip815
 	VMOVUPS      Z0, Z3
 	VMOVUPS      Z0, Z4
 	VMOVUPS      Z0, Z5
 	CMPQ         SI, $0x40
-	JLT          skip429
+	JLT          skip816
 
-chunk430:
+chunk817:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS bits80000000_32<>+0(SB), Z7
 	VXORPS       Z7, Z6, Z6
@@ -8257,9 +13996,9 @@ chunk430:
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x40, SI
 	CMPQ         SI, $0x40
-	JGE          chunk430
+	JGE          chunk817
 
-skip429:
+skip816:
 	VMINPS  Z3, Z2, Z6
 	VMINPS  Z2, Z3, Z2
 	VORPS   Z2, Z6, Z2
@@ -8270,11 +14009,11 @@ skip429:
 	VMINPS  Z2, Z3, Z2
 	VORPS   Z2, Z4, Z2
 
-skip428:
+skip815:
 	CMPQ SI, $0x10
-	JLT  skip431
+	JLT  skip818
 
-chunk432:
+chunk819:
 	VMOVUPS      (CX), Z3
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
 	VXORPS       Z4, Z3, Z3
@@ -8284,9 +14023,9 @@ chunk432:
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          chunk432
+	JGE          chunk819
 
-skip431:
+skip818:
 	VMOVUPS.Z    (CX), K1, Z3
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
 	VXORPS       Z4, Z3, Z3
@@ -8316,7 +14055,7 @@ skip431:
 	LEAQ         (CX)(SI*4), CX
 	ADDQ         $0x04, AX
 	DECQ         BX
-	JNZ          loop427
+	JNZ          loop814
 	VZEROUPPER
 	RET
 
@@ -8334,34 +14073,34 @@ TEXT ·repeatAVX512F32(SB), NOSPLIT, $0-32
 	VPCMPGTD     Z1, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop433:
+loop820:
 	MOVQ         DX, SI
 	VBROADCASTSS (CX), Z0
 	CMPQ         SI, $0x10
-	JLT          skip434
+	JLT          skip821
 
-chunk435:
+chunk822:
 	VMOVUPS Z0, (AX)
 	ADDQ    $0x40, AX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk435
+	JGE     chunk822
 
-skip434:
+skip821:
 	VMOVUPS Z0, K1, (AX)
 	LEAQ    (AX)(SI*4), AX
 	ADDQ    $0x04, CX
 	DECQ    BX
-	JNZ     loop433
+	JNZ     loop820
 	VZEROUPPER
 	RET
 
 // func negAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·negAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads436
+	JMP loads823
 
-start437:
+start824:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8369,45 +14108,56 @@ start437:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip438
+	JLT  rest827
 
-chunk439:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole825:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute826:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VXORPD       Z1, Z0, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk439
+	JLT          last828
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole825
 
-skip438:
+rest827:
 	TESTQ        CX, CX
-	JEQ          skip440
+	JEQ          done829
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	VXORPD       Z1, Z0, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute826
+
+last828:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip440:
+done829:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads436:
-	JMP start437
+loads823:
+	JMP start824
 
 // func absAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·absAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads441
+	JMP loads830
 
-start442:
+start831:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8415,45 +14165,56 @@ start442:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip443
+	JLT  rest834
 
-chunk444:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole832:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute833:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk444
+	JLT          last835
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole832
 
-skip443:
+rest834:
 	TESTQ        CX, CX
-	JEQ          skip445
+	JEQ          done836
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	VANDNPD      Z0, Z1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute833
+
+last835:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip445:
+done836:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads441:
-	JMP start442
+loads830:
+	JMP start831
 
 // func signAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·signAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads446
+	JMP loads837
 
-start447:
+start838:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8461,55 +14222,61 @@ start447:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip448
+	JLT  rest841
 
-chunk449:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole839:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute840:
 	VXORPS       Z1, Z1, Z1
 	VCMPPD       $0x08, Z1, Z0, K1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
-	VANDPD       Z4, Z0, Z4
-	VORPD        Z4, Z1, Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
+	VANDPD       Z3, Z0, Z3
+	VORPD        Z3, Z1, Z1
 	VBLENDMPD    Z0, Z1, K1, Z2
-	VMOVUPS      Z2, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk449
+	JLT          last842
+	VMOVUPS      Z2, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole839
 
-skip448:
+rest841:
 	TESTQ        CX, CX
-	JEQ          skip450
+	JEQ          done843
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VCMPPD       $0x08, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
-	VANDPD       Z2, Z0, Z2
-	VORPD        Z2, Z1, Z1
-	VBLENDMPD    Z0, Z1, K2, Z3
-	VMOVUPD      Z3, K1, (AX)(DX*1)
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute840
 
-skip450:
+last842:
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VMOVUPD      Z2, K1, (AX)(DX*1)
+
+done843:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads446:
-	JMP start447
+loads837:
+	JMP start838
 
 // func sqrtAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·sqrtAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads451
+	JMP loads844
 
-start452:
+start845:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8517,43 +14284,55 @@ start452:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip453
+	JLT  rest848
 
-chunk454:
+whole846:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
-	VSQRTPD    Z0, Z0
-	VMOVUPS    Z0, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk454
 
-skip453:
+compute847:
+	VSQRTPD Z0, Z0
+	CMPQ    CX, $0x08
+	JLT     last849
+	VMOVUPS Z0, (AX)(DX*1)
+	SUBQ    $0x08, CX
+	ADDQ    $0x40, DX
+	CMPQ    CX, $0x08
+	JGE     whole846
+
+rest848:
 	TESTQ        CX, CX
-	JEQ          skip455
+	JEQ          done850
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VSQRTPD      Z0, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute847
+
+last849:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip455:
+done850:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads451:
-	JMP start452
+loads844:
+	JMP start845
 
 // func expAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads456
+	JMP loads851
 
-start457:
+start852:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8561,11 +14340,13 @@ start457:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip458
+	JLT  rest855
 
-chunk459:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole853:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute854:
 	VCMPPD       $0x11, Z1, Z0, K1
 	VMAXPD       Z0, Z1, Z0
 	VMINPD       Z0, Z2, Z0
@@ -8591,53 +14372,39 @@ chunk459:
 	VXORPS       Z0, Z0, Z0
 	VBLENDMPD    Z0, Z21, K1, Z21
 	VSCALEFPD    Z20, Z21, Z21
-	VMOVUPS      Z21, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk459
+	JLT          last856
+	VMOVUPS      Z21, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole853
 
-skip458:
+rest855:
 	TESTQ        CX, CX
-	JEQ          skip460
+	JEQ          done857
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z20
 	VPCMPGTQ     Z20, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VCMPPD       $0x11, Z1, Z0, K2
-	VMAXPD       Z0, Z1, Z0
-	VMINPD       Z0, Z2, Z0
-	VMOVUPS      Z3, Z1
-	VFMADD231PD  Z4, Z0, Z1
-	VSUBPD       Z3, Z1, Z1
-	VFNMADD231PD Z5, Z1, Z0
-	VFNMADD231PD Z6, Z1, Z0
-	VMOVUPS      Z7, Z2
-	VFMADD213PD  Z8, Z0, Z2
-	VFMADD213PD  Z9, Z0, Z2
-	VFMADD213PD  Z10, Z0, Z2
-	VFMADD213PD  Z11, Z0, Z2
-	VFMADD213PD  Z12, Z0, Z2
-	VFMADD213PD  Z13, Z0, Z2
-	VFMADD213PD  Z14, Z0, Z2
-	VFMADD213PD  Z15, Z0, Z2
-	VFMADD213PD  Z16, Z0, Z2
-	VFMADD213PD  Z17, Z0, Z2
-	VFMADD213PD  Z18, Z0, Z2
-	VFMADD213PD  Z19, Z0, Z2
-	VFMADD213PD  Z19, Z0, Z2
-	VXORPS       Z0, Z0, Z0
-	VBLENDMPD    Z0, Z2, K2, Z2
-	VSCALEFPD    Z1, Z2, Z2
-	VMOVUPD      Z2, K1, (AX)(DX*1)
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z20
+	VBLENDMPD    Z20, Z0, K1, Z0
+	JMP          compute854
 
-skip460:
+last856:
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VMOVUPD      Z21, K1, (AX)(DX*1)
+
+done857:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads456:
+loads851:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z1
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -8676,14 +14443,14 @@ loads456:
 	VMOVUPS      Z0, Z18
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z19
-	JMP          start457
+	JMP          start852
 
 // func expm1AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expm1AVX512F64(SB), NOSPLIT, $0-48
-	JMP loads461
+	JMP loads858
 
-start462:
+start859:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8691,11 +14458,13 @@ start462:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip463
+	JLT  rest862
 
-chunk464:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole860:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute861:
 	VBROADCASTSD bitsffefffffffffffff_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -8705,93 +14474,66 @@ chunk464:
 	KMOVW        K1, R8
 	ORQ          R8, BX
 	VMAXPD       Z0, Z2, Z1
-	VMOVUPS      Z3, Z22
-	VFMADD231PD  Z4, Z1, Z22
-	VSUBPD       Z3, Z22, Z22
-	VFNMADD231PD Z5, Z22, Z1
-	VFNMADD231PD Z6, Z22, Z1
-	VMOVUPS      Z1, Z23
-	VMULPD       Z1, Z1, Z24
-	VMOVUPS      Z7, Z25
-	VFMADD213PD  Z8, Z1, Z25
-	VFMADD213PD  Z9, Z1, Z25
-	VFMADD213PD  Z10, Z1, Z25
-	VFMADD213PD  Z11, Z1, Z25
-	VFMADD213PD  Z12, Z1, Z25
-	VFMADD213PD  Z13, Z1, Z25
-	VFMADD213PD  Z14, Z1, Z25
-	VFMADD213PD  Z15, Z1, Z25
-	VFMADD213PD  Z16, Z1, Z25
-	VFMADD213PD  Z17, Z1, Z25
-	VFMADD213PD  Z18, Z1, Z25
-	VFMADD231PD  Z25, Z24, Z23
-	VADDPD       Z19, Z22, Z1
+	VMOVUPS      Z3, Z21
+	VFMADD231PD  Z4, Z1, Z21
+	VSUBPD       Z3, Z21, Z21
+	VFNMADD231PD Z5, Z21, Z1
+	VFNMADD231PD Z6, Z21, Z1
+	VMOVUPS      Z1, Z22
+	VMULPD       Z1, Z1, Z23
+	VMOVUPS      Z7, Z24
+	VFMADD213PD  Z8, Z1, Z24
+	VFMADD213PD  Z9, Z1, Z24
+	VFMADD213PD  Z10, Z1, Z24
+	VFMADD213PD  Z11, Z1, Z24
+	VFMADD213PD  Z12, Z1, Z24
+	VFMADD213PD  Z13, Z1, Z24
+	VFMADD213PD  Z14, Z1, Z24
+	VFMADD213PD  Z15, Z1, Z24
+	VFMADD213PD  Z16, Z1, Z24
+	VFMADD213PD  Z17, Z1, Z24
+	VFMADD213PD  Z18, Z1, Z24
+	VFMADD231PD  Z24, Z23, Z22
+	VADDPD       Z19, Z21, Z1
 	VPSLLQ       $0x34, Z1, Z1
-	VSUBPD       Z20, Z1, Z22
-	VFMADD213PD  Z22, Z1, Z23
+	VSUBPD       Z20, Z1, Z21
+	VFMADD213PD  Z21, Z1, Z22
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDPD       Z1, Z0, Z0
-	VORPD        Z0, Z23, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
+	VORPD        Z0, Z22, Z0
 	CMPQ         CX, $0x08
-	JGE          chunk464
+	JLT          last863
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole860
 
-skip463:
+rest862:
 	TESTQ        CX, CX
-	JEQ          skip465
+	JEQ          done864
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
-	VBLENDMPD    Z0, Z1, K1, Z21
-	VBROADCASTSD bitsffefffffffffffff_64<>+0(SB), Z0
-	VCMPPD       $0x11, Z0, Z21, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VBROADCASTSD bits4086280000000000_64<>+0(SB), Z0
-	VCMPPD       $0x15, Z0, Z21, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VMAXPD       Z21, Z2, Z0
-	VMOVUPS      Z3, Z1
-	VFMADD231PD  Z4, Z0, Z1
-	VSUBPD       Z3, Z1, Z1
-	VFNMADD231PD Z5, Z1, Z0
-	VFNMADD231PD Z6, Z1, Z0
-	VMOVUPS      Z0, Z2
-	VMULPD       Z0, Z0, Z3
-	VMOVUPS      Z7, Z4
-	VFMADD213PD  Z8, Z0, Z4
-	VFMADD213PD  Z9, Z0, Z4
-	VFMADD213PD  Z10, Z0, Z4
-	VFMADD213PD  Z11, Z0, Z4
-	VFMADD213PD  Z12, Z0, Z4
-	VFMADD213PD  Z13, Z0, Z4
-	VFMADD213PD  Z14, Z0, Z4
-	VFMADD213PD  Z15, Z0, Z4
-	VFMADD213PD  Z16, Z0, Z4
-	VFMADD213PD  Z17, Z0, Z4
-	VFMADD213PD  Z18, Z0, Z4
-	VFMADD231PD  Z4, Z3, Z2
-	VADDPD       Z19, Z1, Z0
-	VPSLLQ       $0x34, Z0, Z0
-	VSUBPD       Z20, Z0, Z1
-	VFMADD213PD  Z1, Z0, Z2
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
-	VANDPD       Z0, Z21, Z0
-	VORPD        Z0, Z2, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute861
+
+last863:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip465:
+done864:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads461:
+loads858:
 	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
@@ -8830,14 +14572,14 @@ loads461:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start462
+	JMP          start859
 
 // func logAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads466
+	JMP loads865
 
-start467:
+start866:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8845,11 +14587,13 @@ start467:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip468
+	JLT  rest869
 
-chunk469:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole867:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute868:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -8863,89 +14607,62 @@ chunk469:
 	VPSRLQ       $0x34, Z0, Z1
 	VORPD        Z2, Z1, Z1
 	VSUBPD       Z3, Z1, Z1
-	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Z19
-	VANDPD       Z19, Z0, Z0
-	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Z19
-	VPADDQ       Z19, Z0, Z0
+	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Z18
+	VANDPD       Z18, Z0, Z0
+	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Z18
+	VPADDQ       Z18, Z0, Z0
 	VSUBPD       Z4, Z0, Z0
-	VADDPD       Z5, Z0, Z19
-	VDIVPD       Z19, Z0, Z19
-	VMULPD       Z19, Z19, Z20
-	VMOVUPS      Z0, Z21
-	VMOVUPS      Z6, Z22
-	VFMADD213PD  Z7, Z20, Z22
-	VFMADD213PD  Z8, Z20, Z22
-	VFMADD213PD  Z9, Z20, Z22
-	VFMADD213PD  Z10, Z20, Z22
-	VFMADD213PD  Z11, Z20, Z22
-	VFMADD213PD  Z12, Z20, Z22
-	VFMADD213PD  Z13, Z20, Z22
-	VFMADD213PD  Z14, Z20, Z22
-	VFMADD213PD  Z15, Z20, Z22
-	VFNMADD231PD Z22, Z20, Z21
-	VFNMADD231PD Z21, Z19, Z0
+	VADDPD       Z5, Z0, Z18
+	VDIVPD       Z18, Z0, Z18
+	VMULPD       Z18, Z18, Z19
+	VMOVUPS      Z0, Z20
+	VMOVUPS      Z6, Z21
+	VFMADD213PD  Z7, Z19, Z21
+	VFMADD213PD  Z8, Z19, Z21
+	VFMADD213PD  Z9, Z19, Z21
+	VFMADD213PD  Z10, Z19, Z21
+	VFMADD213PD  Z11, Z19, Z21
+	VFMADD213PD  Z12, Z19, Z21
+	VFMADD213PD  Z13, Z19, Z21
+	VFMADD213PD  Z14, Z19, Z21
+	VFMADD213PD  Z15, Z19, Z21
+	VFNMADD231PD Z21, Z19, Z20
+	VFNMADD231PD Z20, Z18, Z0
 	VFMADD231PD  Z16, Z1, Z0
 	VFMADD231PD  Z17, Z1, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk469
+	JLT          last870
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole867
 
-skip468:
+rest869:
 	TESTQ        CX, CX
-	JEQ          skip470
+	JEQ          done871
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
-	VBLENDMPD    Z0, Z1, K1, Z18
-	VBROADCASTSD bits10000000000000_64<>+0(SB), Z0
-	VCMPPD       $0x11, Z0, Z18, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Z0
-	VCMPPD       $0x15, Z0, Z18, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VBROADCASTSD bits95f619980c433_64<>+0(SB), Z0
-	VPADDQ       Z0, Z18, Z0
-	VPSRLQ       $0x34, Z0, Z1
-	VORPD        Z2, Z1, Z1
-	VSUBPD       Z3, Z1, Z1
-	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Z2
-	VANDPD       Z2, Z0, Z0
-	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Z2
-	VPADDQ       Z2, Z0, Z0
-	VSUBPD       Z4, Z0, Z0
-	VADDPD       Z5, Z0, Z2
-	VDIVPD       Z2, Z0, Z2
-	VMULPD       Z2, Z2, Z3
-	VMOVUPS      Z0, Z4
-	VMOVUPS      Z6, Z5
-	VFMADD213PD  Z7, Z3, Z5
-	VFMADD213PD  Z8, Z3, Z5
-	VFMADD213PD  Z9, Z3, Z5
-	VFMADD213PD  Z10, Z3, Z5
-	VFMADD213PD  Z11, Z3, Z5
-	VFMADD213PD  Z12, Z3, Z5
-	VFMADD213PD  Z13, Z3, Z5
-	VFMADD213PD  Z14, Z3, Z5
-	VFMADD213PD  Z15, Z3, Z5
-	VFNMADD231PD Z5, Z3, Z4
-	VFNMADD231PD Z4, Z2, Z0
-	VFMADD231PD  Z16, Z1, Z0
-	VFMADD231PD  Z17, Z1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute868
+
+last870:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip470:
+done871:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads466:
+loads865:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Z0
@@ -8978,14 +14695,14 @@ loads466:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start467
+	JMP          start866
 
 // func log1pAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·log1pAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads471
+	JMP loads872
 
-start472:
+start873:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8993,11 +14710,13 @@ start472:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip473
+	JLT  rest876
 
-chunk474:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole874:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute875:
 	VBROADCASTSD bitsbfeffffffffffffe_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -9007,108 +14726,74 @@ chunk474:
 	KMOVW        K1, R8
 	ORQ          R8, BX
 	VADDPD       Z2, Z0, Z1
-	VSUBPD       Z2, Z1, Z19
-	VSUBPD       Z19, Z0, Z19
-	VDIVPD       Z1, Z19, Z19
-	VBROADCASTSD bits95f619980c433_64<>+0(SB), Z20
+	VSUBPD       Z2, Z1, Z18
+	VSUBPD       Z18, Z0, Z18
+	VDIVPD       Z1, Z18, Z18
+	VBROADCASTSD bits95f619980c433_64<>+0(SB), Z19
+	VPADDQ       Z19, Z1, Z1
+	VPSRLQ       $0x34, Z1, Z19
+	VORPD        Z3, Z19, Z19
+	VSUBPD       Z4, Z19, Z19
+	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Z20
+	VANDPD       Z20, Z1, Z1
+	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Z20
 	VPADDQ       Z20, Z1, Z1
-	VPSRLQ       $0x34, Z1, Z20
-	VORPD        Z3, Z20, Z20
-	VSUBPD       Z4, Z20, Z20
-	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Z21
-	VANDPD       Z21, Z1, Z1
-	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Z21
-	VPADDQ       Z21, Z1, Z1
 	VSUBPD       Z2, Z1, Z1
-	VADDPD       Z5, Z1, Z21
-	VDIVPD       Z21, Z1, Z21
-	VMULPD       Z21, Z21, Z22
-	VMOVUPS      Z1, Z23
-	VMOVUPS      Z6, Z24
-	VFMADD213PD  Z7, Z22, Z24
-	VFMADD213PD  Z8, Z22, Z24
-	VFMADD213PD  Z9, Z22, Z24
-	VFMADD213PD  Z10, Z22, Z24
-	VFMADD213PD  Z11, Z22, Z24
-	VFMADD213PD  Z12, Z22, Z24
-	VFMADD213PD  Z13, Z22, Z24
-	VFMADD213PD  Z14, Z22, Z24
-	VFMADD213PD  Z15, Z22, Z24
-	VFNMADD231PD Z24, Z22, Z23
-	VFNMADD231PD Z23, Z21, Z1
-	VFMADD231PD  Z16, Z20, Z1
-	VFMADD231PD  Z17, Z20, Z1
-	VADDPD       Z19, Z1, Z1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z19
-	VANDPD       Z19, Z0, Z0
+	VADDPD       Z5, Z1, Z20
+	VDIVPD       Z20, Z1, Z20
+	VMULPD       Z20, Z20, Z21
+	VMOVUPS      Z1, Z22
+	VMOVUPS      Z6, Z23
+	VFMADD213PD  Z7, Z21, Z23
+	VFMADD213PD  Z8, Z21, Z23
+	VFMADD213PD  Z9, Z21, Z23
+	VFMADD213PD  Z10, Z21, Z23
+	VFMADD213PD  Z11, Z21, Z23
+	VFMADD213PD  Z12, Z21, Z23
+	VFMADD213PD  Z13, Z21, Z23
+	VFMADD213PD  Z14, Z21, Z23
+	VFMADD213PD  Z15, Z21, Z23
+	VFNMADD231PD Z23, Z21, Z22
+	VFNMADD231PD Z22, Z20, Z1
+	VFMADD231PD  Z16, Z19, Z1
+	VFMADD231PD  Z17, Z19, Z1
+	VADDPD       Z18, Z1, Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z18
+	VANDPD       Z18, Z0, Z0
 	VORPD        Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk474
+	JLT          last877
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole874
 
-skip473:
+rest876:
 	TESTQ        CX, CX
-	JEQ          skip475
+	JEQ          done878
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
-	VBLENDMPD    Z0, Z1, K1, Z18
-	VBROADCASTSD bitsbfeffffffffffffe_64<>+0(SB), Z0
-	VCMPPD       $0x11, Z0, Z18, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Z0
-	VCMPPD       $0x15, Z0, Z18, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VADDPD       Z2, Z18, Z0
-	VSUBPD       Z2, Z0, Z1
-	VSUBPD       Z1, Z18, Z1
-	VDIVPD       Z0, Z1, Z1
-	VBROADCASTSD bits95f619980c433_64<>+0(SB), Z19
-	VPADDQ       Z19, Z0, Z0
-	VPSRLQ       $0x34, Z0, Z19
-	VORPD        Z3, Z19, Z3
-	VSUBPD       Z4, Z3, Z3
-	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Z4
-	VANDPD       Z4, Z0, Z0
-	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Z4
-	VPADDQ       Z4, Z0, Z0
-	VSUBPD       Z2, Z0, Z0
-	VADDPD       Z5, Z0, Z2
-	VDIVPD       Z2, Z0, Z2
-	VMULPD       Z2, Z2, Z4
-	VMOVUPS      Z0, Z5
-	VFMADD213PD  Z7, Z4, Z6
-	VFMADD213PD  Z8, Z4, Z6
-	VFMADD213PD  Z9, Z4, Z6
-	VFMADD213PD  Z10, Z4, Z6
-	VFMADD213PD  Z11, Z4, Z6
-	VFMADD213PD  Z12, Z4, Z6
-	VFMADD213PD  Z13, Z4, Z6
-	VFMADD213PD  Z14, Z4, Z6
-	VFMADD213PD  Z15, Z4, Z6
-	VFNMADD231PD Z6, Z4, Z5
-	VFNMADD231PD Z5, Z2, Z0
-	VFMADD231PD  Z16, Z3, Z0
-	VFMADD231PD  Z17, Z3, Z0
-	VADDPD       Z1, Z0, Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	VANDPD       Z1, Z18, Z1
-	VORPD        Z1, Z0, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute875
+
+last877:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip475:
+done878:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads471:
+loads872:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Z0
@@ -9141,14 +14826,14 @@ loads471:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start472
+	JMP          start873
 
 // func sinAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sinAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads476
+	JMP loads879
 
-start477:
+start880:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9156,11 +14841,13 @@ start477:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip478
+	JLT  rest883
 
-chunk479:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole881:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute882:
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -9169,113 +14856,81 @@ chunk479:
 	VCMPPD       $0x15, Z1, Z0, K1
 	KMOVW        K1, R8
 	ORQ          R8, BX
-	VMOVUPS      Z2, Z1
-	VFMADD231PD  Z3, Z0, Z1
-	VSUBPD       Z2, Z1, Z27
-	VFNMADD231PD Z4, Z27, Z0
-	VFNMADD231PD Z5, Z27, Z0
-	VFNMADD231PD Z6, Z27, Z0
-	VBROADCASTSD bits0_64<>+0(SB), Z27
-	VPADDQ       Z27, Z1, Z1
-	VMULPD       Z0, Z0, Z27
-	VBROADCASTSD bits1_64<>+0(SB), Z28
-	VANDPD       Z28, Z1, Z28
-	VXORPS       Z29, Z29, Z29
-	VPCMPEQQ     Z29, Z28, K1
-	VMOVUPS      Z7, Z28
-	VFMADD213PD  Z8, Z27, Z28
-	VFMADD213PD  Z9, Z27, Z28
-	VFMADD213PD  Z10, Z27, Z28
-	VFMADD213PD  Z11, Z27, Z28
-	VFMADD213PD  Z12, Z27, Z28
-	VFMADD213PD  Z13, Z27, Z28
-	VFMADD213PD  Z14, Z27, Z28
-	VFMADD213PD  Z15, Z27, Z28
-	VMULPD       Z28, Z0, Z0
-	VMOVUPS      Z16, Z28
-	VFMADD213PD  Z17, Z27, Z28
-	VFMADD213PD  Z18, Z27, Z28
-	VFMADD213PD  Z19, Z27, Z28
-	VFMADD213PD  Z20, Z27, Z28
-	VFMADD213PD  Z21, Z27, Z28
-	VFMADD213PD  Z22, Z27, Z28
-	VFMADD213PD  Z23, Z27, Z28
-	VFMADD213PD  Z15, Z27, Z28
-	VBLENDMPD    Z0, Z28, K1, Z24
-	VPSLLQ       $0x3e, Z1, Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	VANDPD       Z1, Z0, Z0
-	VXORPD       Z0, Z24, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
+	VANDNPD      Z0, Z1, Z1
+	VMOVUPS      Z2, Z25
+	VFMADD231PD  Z3, Z1, Z25
+	VSUBPD       Z2, Z25, Z26
+	VFNMADD231PD Z4, Z26, Z1
+	VFNMADD231PD Z5, Z26, Z1
+	VFNMADD231PD Z6, Z26, Z1
+	VBROADCASTSD bits0_64<>+0(SB), Z26
+	VPADDQ       Z26, Z25, Z25
+	VMULPD       Z1, Z1, Z26
+	VBROADCASTSD bits1_64<>+0(SB), Z27
+	VANDPD       Z27, Z25, Z27
+	VXORPS       Z28, Z28, Z28
+	VPCMPEQQ     Z28, Z27, K1
+	VMOVUPS      Z7, Z27
+	VFMADD213PD  Z8, Z26, Z27
+	VFMADD213PD  Z9, Z26, Z27
+	VFMADD213PD  Z10, Z26, Z27
+	VFMADD213PD  Z11, Z26, Z27
+	VFMADD213PD  Z12, Z26, Z27
+	VFMADD213PD  Z13, Z26, Z27
+	VFMADD213PD  Z14, Z26, Z27
+	VFMADD213PD  Z15, Z26, Z27
+	VMULPD       Z27, Z1, Z1
+	VMOVUPS      Z16, Z27
+	VFMADD213PD  Z17, Z26, Z27
+	VFMADD213PD  Z18, Z26, Z27
+	VFMADD213PD  Z19, Z26, Z27
+	VFMADD213PD  Z20, Z26, Z27
+	VFMADD213PD  Z21, Z26, Z27
+	VFMADD213PD  Z22, Z26, Z27
+	VFMADD213PD  Z23, Z26, Z27
+	VFMADD213PD  Z15, Z26, Z27
+	VBLENDMPD    Z1, Z27, K1, Z24
+	VPSLLQ       $0x3e, Z25, Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z25
+	VANDPD       Z25, Z1, Z1
+	VXORPD       Z1, Z24, Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z25
+	VANDPD       Z25, Z0, Z0
+	VXORPD       Z0, Z1, Z0
 	CMPQ         CX, $0x08
-	JGE          chunk479
+	JLT          last884
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole881
 
-skip478:
+rest883:
 	TESTQ        CX, CX
-	JEQ          skip480
+	JEQ          done885
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
-	VBLENDMPD    Z0, Z1, K1, Z25
-	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Z0
-	VCMPPD       $0x11, Z0, Z25, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VBROADCASTSD bits40f0000000000000_64<>+0(SB), Z0
-	VCMPPD       $0x15, Z0, Z25, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VMOVUPS      Z2, Z0
-	VFMADD231PD  Z3, Z25, Z0
-	VSUBPD       Z2, Z0, Z1
-	VMOVUPS      Z25, Z2
-	VFNMADD231PD Z4, Z1, Z2
-	VFNMADD231PD Z5, Z1, Z2
-	VFNMADD231PD Z6, Z1, Z2
-	VBROADCASTSD bits0_64<>+0(SB), Z1
-	VPADDQ       Z1, Z0, Z0
-	VMULPD       Z2, Z2, Z1
-	VBROADCASTSD bits1_64<>+0(SB), Z3
-	VANDPD       Z3, Z0, Z3
-	VXORPS       Z4, Z4, Z4
-	VPCMPEQQ     Z4, Z3, K2
-	VMOVUPS      Z7, Z3
-	VFMADD213PD  Z8, Z1, Z3
-	VFMADD213PD  Z9, Z1, Z3
-	VFMADD213PD  Z10, Z1, Z3
-	VFMADD213PD  Z11, Z1, Z3
-	VFMADD213PD  Z12, Z1, Z3
-	VFMADD213PD  Z13, Z1, Z3
-	VFMADD213PD  Z14, Z1, Z3
-	VFMADD213PD  Z15, Z1, Z3
-	VMULPD       Z3, Z2, Z2
-	VMOVUPS      Z16, Z3
-	VFMADD213PD  Z17, Z1, Z3
-	VFMADD213PD  Z18, Z1, Z3
-	VFMADD213PD  Z19, Z1, Z3
-	VFMADD213PD  Z20, Z1, Z3
-	VFMADD213PD  Z21, Z1, Z3
-	VFMADD213PD  Z22, Z1, Z3
-	VFMADD213PD  Z23, Z1, Z3
-	VFMADD213PD  Z15, Z1, Z3
-	VBLENDMPD    Z2, Z3, K2, Z26
-	VPSLLQ       $0x3e, Z0, Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	VANDPD       Z1, Z0, Z0
-	VXORPD       Z0, Z26, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute882
+
+last884:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip480:
+done885:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads476:
+loads879:
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits3fe45f306dc9c883_64<>+0(SB), Z0
@@ -9320,14 +14975,14 @@ loads476:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start477
+	JMP          start880
 
 // func cosAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·cosAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads481
+	JMP loads886
 
-start482:
+start887:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9335,11 +14990,13 @@ start482:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip483
+	JLT  rest890
 
-chunk484:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole888:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute889:
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -9350,111 +15007,74 @@ chunk484:
 	ORQ          R8, BX
 	VMOVUPS      Z2, Z1
 	VFMADD231PD  Z3, Z0, Z1
-	VSUBPD       Z2, Z1, Z27
-	VFNMADD231PD Z4, Z27, Z0
-	VFNMADD231PD Z5, Z27, Z0
-	VFNMADD231PD Z6, Z27, Z0
-	VBROADCASTSD bits1_64<>+0(SB), Z27
-	VPADDQ       Z27, Z1, Z1
-	VMULPD       Z0, Z0, Z27
-	VBROADCASTSD bits1_64<>+0(SB), Z28
-	VANDPD       Z28, Z1, Z28
-	VXORPS       Z29, Z29, Z29
-	VPCMPEQQ     Z29, Z28, K1
-	VMOVUPS      Z7, Z28
-	VFMADD213PD  Z8, Z27, Z28
-	VFMADD213PD  Z9, Z27, Z28
-	VFMADD213PD  Z10, Z27, Z28
-	VFMADD213PD  Z11, Z27, Z28
-	VFMADD213PD  Z12, Z27, Z28
-	VFMADD213PD  Z13, Z27, Z28
-	VFMADD213PD  Z14, Z27, Z28
-	VFMADD213PD  Z15, Z27, Z28
-	VMULPD       Z28, Z0, Z0
-	VMOVUPS      Z16, Z28
-	VFMADD213PD  Z17, Z27, Z28
-	VFMADD213PD  Z18, Z27, Z28
-	VFMADD213PD  Z19, Z27, Z28
-	VFMADD213PD  Z20, Z27, Z28
-	VFMADD213PD  Z21, Z27, Z28
-	VFMADD213PD  Z22, Z27, Z28
-	VFMADD213PD  Z23, Z27, Z28
-	VFMADD213PD  Z15, Z27, Z28
-	VBLENDMPD    Z0, Z28, K1, Z24
+	VSUBPD       Z2, Z1, Z25
+	VFNMADD231PD Z4, Z25, Z0
+	VFNMADD231PD Z5, Z25, Z0
+	VFNMADD231PD Z6, Z25, Z0
+	VBROADCASTSD bits1_64<>+0(SB), Z25
+	VPADDQ       Z25, Z1, Z1
+	VMULPD       Z0, Z0, Z25
+	VBROADCASTSD bits1_64<>+0(SB), Z26
+	VANDPD       Z26, Z1, Z26
+	VXORPS       Z27, Z27, Z27
+	VPCMPEQQ     Z27, Z26, K1
+	VMOVUPS      Z7, Z26
+	VFMADD213PD  Z8, Z25, Z26
+	VFMADD213PD  Z9, Z25, Z26
+	VFMADD213PD  Z10, Z25, Z26
+	VFMADD213PD  Z11, Z25, Z26
+	VFMADD213PD  Z12, Z25, Z26
+	VFMADD213PD  Z13, Z25, Z26
+	VFMADD213PD  Z14, Z25, Z26
+	VFMADD213PD  Z15, Z25, Z26
+	VMULPD       Z26, Z0, Z0
+	VMOVUPS      Z16, Z26
+	VFMADD213PD  Z17, Z25, Z26
+	VFMADD213PD  Z18, Z25, Z26
+	VFMADD213PD  Z19, Z25, Z26
+	VFMADD213PD  Z20, Z25, Z26
+	VFMADD213PD  Z21, Z25, Z26
+	VFMADD213PD  Z22, Z25, Z26
+	VFMADD213PD  Z23, Z25, Z26
+	VFMADD213PD  Z15, Z25, Z26
+	VBLENDMPD    Z0, Z26, K1, Z24
 	VPSLLQ       $0x3e, Z1, Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDPD       Z1, Z0, Z0
 	VXORPD       Z0, Z24, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk484
+	JLT          last891
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole888
 
-skip483:
+rest890:
 	TESTQ        CX, CX
-	JEQ          skip485
+	JEQ          done892
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
-	VBLENDMPD    Z0, Z1, K1, Z25
-	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Z0
-	VCMPPD       $0x11, Z0, Z25, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VBROADCASTSD bits40f0000000000000_64<>+0(SB), Z0
-	VCMPPD       $0x15, Z0, Z25, K2
-	KMOVW        K2, CX
-	ORQ          CX, BX
-	VMOVUPS      Z2, Z0
-	VFMADD231PD  Z3, Z25, Z0
-	VSUBPD       Z2, Z0, Z1
-	VMOVUPS      Z25, Z2
-	VFNMADD231PD Z4, Z1, Z2
-	VFNMADD231PD Z5, Z1, Z2
-	VFNMADD231PD Z6, Z1, Z2
-	VBROADCASTSD bits1_64<>+0(SB), Z1
-	VPADDQ       Z1, Z0, Z0
-	VMULPD       Z2, Z2, Z1
-	VBROADCASTSD bits1_64<>+0(SB), Z3
-	VANDPD       Z3, Z0, Z3
-	VXORPS       Z4, Z4, Z4
-	VPCMPEQQ     Z4, Z3, K2
-	VMOVUPS      Z7, Z3
-	VFMADD213PD  Z8, Z1, Z3
-	VFMADD213PD  Z9, Z1, Z3
-	VFMADD213PD  Z10, Z1, Z3
-	VFMADD213PD  Z11, Z1, Z3
-	VFMADD213PD  Z12, Z1, Z3
-	VFMADD213PD  Z13, Z1, Z3
-	VFMADD213PD  Z14, Z1, Z3
-	VFMADD213PD  Z15, Z1, Z3
-	VMULPD       Z3, Z2, Z2
-	VMOVUPS      Z16, Z3
-	VFMADD213PD  Z17, Z1, Z3
-	VFMADD213PD  Z18, Z1, Z3
-	VFMADD213PD  Z19, Z1, Z3
-	VFMADD213PD  Z20, Z1, Z3
-	VFMADD213PD  Z21, Z1, Z3
-	VFMADD213PD  Z22, Z1, Z3
-	VFMADD213PD  Z23, Z1, Z3
-	VFMADD213PD  Z15, Z1, Z3
-	VBLENDMPD    Z2, Z3, K2, Z26
-	VPSLLQ       $0x3e, Z0, Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	VANDPD       Z1, Z0, Z0
-	VXORPD       Z0, Z26, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute889
+
+last891:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip485:
+done892:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads481:
+loads886:
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits3fe45f306dc9c883_64<>+0(SB), Z0
@@ -9499,14 +15119,14 @@ loads481:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start482
+	JMP          start887
 
 // func tanhAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·tanhAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads486
+	JMP loads893
 
-start487:
+start894:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9514,11 +15134,13 @@ start487:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip488
+	JLT  rest897
 
-chunk489:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole895:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute896:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z1
 	VMULPD       Z2, Z1, Z1
@@ -9557,66 +15179,39 @@ chunk489:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z23
 	VANDPD       Z23, Z0, Z0
 	VORPD        Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk489
+	JLT          last898
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole895
 
-skip488:
+rest897:
 	TESTQ        CX, CX
-	JEQ          skip490
+	JEQ          done899
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	VANDNPD      Z0, Z1, Z1
-	VMULPD       Z2, Z1, Z1
-	VMAXPD       Z1, Z3, Z2
-	VMOVUPS      Z4, Z3
-	VFMADD231PD  Z5, Z2, Z3
-	VSUBPD       Z4, Z3, Z3
-	VFNMADD231PD Z6, Z3, Z2
-	VFNMADD231PD Z7, Z3, Z2
-	VMOVUPS      Z2, Z4
-	VMULPD       Z2, Z2, Z5
-	VMOVUPS      Z8, Z6
-	VFMADD213PD  Z9, Z2, Z6
-	VFMADD213PD  Z10, Z2, Z6
-	VFMADD213PD  Z11, Z2, Z6
-	VFMADD213PD  Z12, Z2, Z6
-	VFMADD213PD  Z13, Z2, Z6
-	VFMADD213PD  Z14, Z2, Z6
-	VFMADD213PD  Z15, Z2, Z6
-	VFMADD213PD  Z16, Z2, Z6
-	VFMADD213PD  Z17, Z2, Z6
-	VFMADD213PD  Z18, Z2, Z6
-	VFMADD213PD  Z19, Z2, Z6
-	VFMADD231PD  Z6, Z5, Z4
-	VADDPD       Z20, Z3, Z2
-	VPSLLQ       $0x34, Z2, Z2
-	VSUBPD       Z21, Z2, Z3
-	VFMADD213PD  Z3, Z2, Z4
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
-	VANDPD       Z2, Z1, Z1
-	VORPD        Z1, Z4, Z1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
-	VANDNPD      Z1, Z2, Z2
-	VADDPD       Z22, Z1, Z1
-	VDIVPD       Z1, Z2, Z1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
-	VANDPD       Z2, Z0, Z0
-	VORPD        Z0, Z1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute896
+
+last898:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip490:
+done899:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads486:
+loads893:
 	VBROADCASTSD bitsc000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Z0
@@ -9659,14 +15254,14 @@ loads486:
 	VMOVUPS      Z0, Z21
 	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z22
-	JMP          start487
+	JMP          start894
 
 // func sech2AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sech2AVX512F64(SB), NOSPLIT, $0-48
-	JMP loads491
+	JMP loads900
 
-start492:
+start901:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9674,11 +15269,13 @@ start492:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip493
+	JLT  rest904
 
-chunk494:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole902:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute903:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z0
 	VMULPD       Z2, Z0, Z0
@@ -9711,60 +15308,39 @@ chunk494:
 	VFMADD213PD  Z21, Z24, Z0
 	VMULPD       Z23, Z24, Z1
 	VDIVPD       Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk494
+	JLT          last905
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole902
 
-skip493:
+rest904:
 	TESTQ        CX, CX
-	JEQ          skip495
+	JEQ          done906
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	VANDNPD      Z0, Z1, Z0
-	VMULPD       Z2, Z0, Z0
-	VCMPPD       $0x11, Z3, Z0, K2
-	VMAXPD       Z0, Z3, Z0
-	VMINPD       Z0, Z4, Z0
-	VMOVUPS      Z5, Z1
-	VFMADD231PD  Z6, Z0, Z1
-	VSUBPD       Z5, Z1, Z1
-	VFNMADD231PD Z7, Z1, Z0
-	VFNMADD231PD Z8, Z1, Z0
-	VMOVUPS      Z9, Z2
-	VFMADD213PD  Z10, Z0, Z2
-	VFMADD213PD  Z11, Z0, Z2
-	VFMADD213PD  Z12, Z0, Z2
-	VFMADD213PD  Z13, Z0, Z2
-	VFMADD213PD  Z14, Z0, Z2
-	VFMADD213PD  Z15, Z0, Z2
-	VFMADD213PD  Z16, Z0, Z2
-	VFMADD213PD  Z17, Z0, Z2
-	VFMADD213PD  Z18, Z0, Z2
-	VFMADD213PD  Z19, Z0, Z2
-	VFMADD213PD  Z20, Z0, Z2
-	VFMADD213PD  Z21, Z0, Z2
-	VFMADD213PD  Z21, Z0, Z2
-	VXORPS       Z0, Z0, Z0
-	VBLENDMPD    Z0, Z2, K2, Z2
-	VSCALEFPD    Z1, Z2, Z2
-	VADDPD       Z22, Z2, Z0
-	VFMADD213PD  Z21, Z2, Z0
-	VMULPD       Z23, Z2, Z1
-	VDIVPD       Z0, Z1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute903
+
+last905:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip495:
+done906:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads491:
+loads900:
 	VBROADCASTSD bitsc000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
@@ -9809,14 +15385,14 @@ loads491:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bits4010000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start492
+	JMP          start901
 
 // func sigmoidAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sigmoidAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads496
+	JMP loads907
 
-start497:
+start908:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9824,97 +15400,78 @@ start497:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip498
+	JLT  rest911
 
-chunk499:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole909:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute910:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VORPD        Z1, Z0, Z1
 	VCMPPD       $0x11, Z2, Z1, K1
 	VMAXPD       Z1, Z2, Z1
 	VMINPD       Z1, Z3, Z1
-	VMOVUPS      Z4, Z23
-	VFMADD231PD  Z5, Z1, Z23
-	VSUBPD       Z4, Z23, Z23
-	VFNMADD231PD Z6, Z23, Z1
-	VFNMADD231PD Z7, Z23, Z1
-	VMOVUPS      Z8, Z24
-	VFMADD213PD  Z9, Z1, Z24
-	VFMADD213PD  Z10, Z1, Z24
-	VFMADD213PD  Z11, Z1, Z24
-	VFMADD213PD  Z12, Z1, Z24
-	VFMADD213PD  Z13, Z1, Z24
-	VFMADD213PD  Z14, Z1, Z24
-	VFMADD213PD  Z15, Z1, Z24
-	VFMADD213PD  Z16, Z1, Z24
-	VFMADD213PD  Z17, Z1, Z24
-	VFMADD213PD  Z18, Z1, Z24
-	VFMADD213PD  Z19, Z1, Z24
-	VFMADD213PD  Z20, Z1, Z24
-	VFMADD213PD  Z20, Z1, Z24
+	VMOVUPS      Z4, Z22
+	VFMADD231PD  Z5, Z1, Z22
+	VSUBPD       Z4, Z22, Z22
+	VFNMADD231PD Z6, Z22, Z1
+	VFNMADD231PD Z7, Z22, Z1
+	VMOVUPS      Z8, Z23
+	VFMADD213PD  Z9, Z1, Z23
+	VFMADD213PD  Z10, Z1, Z23
+	VFMADD213PD  Z11, Z1, Z23
+	VFMADD213PD  Z12, Z1, Z23
+	VFMADD213PD  Z13, Z1, Z23
+	VFMADD213PD  Z14, Z1, Z23
+	VFMADD213PD  Z15, Z1, Z23
+	VFMADD213PD  Z16, Z1, Z23
+	VFMADD213PD  Z17, Z1, Z23
+	VFMADD213PD  Z18, Z1, Z23
+	VFMADD213PD  Z19, Z1, Z23
+	VFMADD213PD  Z20, Z1, Z23
+	VFMADD213PD  Z20, Z1, Z23
 	VXORPS       Z1, Z1, Z1
-	VBLENDMPD    Z1, Z24, K1, Z24
-	VSCALEFPD    Z23, Z24, Z24
+	VBLENDMPD    Z1, Z23, K1, Z23
+	VSCALEFPD    Z22, Z23, Z23
 	VXORPS       Z1, Z1, Z1
 	VCMPPD       $0x11, Z1, Z0, K1
-	VBLENDMPD    Z24, Z20, K1, Z21
-	VADDPD       Z20, Z24, Z0
+	VBLENDMPD    Z23, Z20, K1, Z21
+	VADDPD       Z20, Z23, Z0
 	VDIVPD       Z0, Z21, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk499
+	JLT          last912
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole909
 
-skip498:
+rest911:
 	TESTQ        CX, CX
-	JEQ          skip500
+	JEQ          done913
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	VORPD        Z1, Z0, Z1
-	VCMPPD       $0x11, Z2, Z1, K2
-	VMAXPD       Z1, Z2, Z1
-	VMINPD       Z1, Z3, Z1
-	VMOVUPS      Z4, Z2
-	VFMADD231PD  Z5, Z1, Z2
-	VSUBPD       Z4, Z2, Z2
-	VFNMADD231PD Z6, Z2, Z1
-	VFNMADD231PD Z7, Z2, Z1
-	VMOVUPS      Z8, Z3
-	VFMADD213PD  Z9, Z1, Z3
-	VFMADD213PD  Z10, Z1, Z3
-	VFMADD213PD  Z11, Z1, Z3
-	VFMADD213PD  Z12, Z1, Z3
-	VFMADD213PD  Z13, Z1, Z3
-	VFMADD213PD  Z14, Z1, Z3
-	VFMADD213PD  Z15, Z1, Z3
-	VFMADD213PD  Z16, Z1, Z3
-	VFMADD213PD  Z17, Z1, Z3
-	VFMADD213PD  Z18, Z1, Z3
-	VFMADD213PD  Z19, Z1, Z3
-	VFMADD213PD  Z20, Z1, Z3
-	VFMADD213PD  Z20, Z1, Z3
-	VXORPS       Z1, Z1, Z1
-	VBLENDMPD    Z1, Z3, K2, Z3
-	VSCALEFPD    Z2, Z3, Z3
-	VXORPS       Z1, Z1, Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBLENDMPD    Z3, Z20, K2, Z22
-	VADDPD       Z20, Z3, Z0
-	VDIVPD       Z0, Z22, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute910
+
+last912:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip500:
+done913:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads496:
+loads907:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -9953,14 +15510,14 @@ loads496:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start497
+	JMP          start908
 
 // func softplusAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·softplusAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads501
+	JMP loads914
 
-start502:
+start915:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9968,11 +15525,13 @@ start502:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip503
+	JLT  rest918
 
-chunk504:
-	PREFETCHT0   (DI)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
+whole916:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute917:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VORPD        Z1, Z0, Z1
 	VCMPPD       $0x11, Z2, Z1, K1
@@ -10048,103 +15607,39 @@ chunk504:
 	VXORPS       Z24, Z24, Z24
 	VMAXPD       Z0, Z24, Z0
 	VADDPD       Z0, Z1, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          chunk504
+	JLT          last919
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole916
 
-skip503:
+rest918:
 	TESTQ        CX, CX
-	JEQ          skip505
+	JEQ          done920
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	VORPD        Z1, Z0, Z1
-	VCMPPD       $0x11, Z2, Z1, K2
-	VMAXPD       Z1, Z2, Z1
-	VMINPD       Z1, Z3, Z1
-	VMOVUPS      Z4, Z2
-	VFMADD231PD  Z5, Z1, Z2
-	VSUBPD       Z4, Z2, Z2
-	VFNMADD231PD Z6, Z2, Z1
-	VFNMADD231PD Z7, Z2, Z1
-	VMOVUPS      Z8, Z3
-	VFMADD213PD  Z9, Z1, Z3
-	VFMADD213PD  Z10, Z1, Z3
-	VFMADD213PD  Z11, Z1, Z3
-	VFMADD213PD  Z12, Z1, Z3
-	VFMADD213PD  Z13, Z1, Z3
-	VFMADD213PD  Z14, Z1, Z3
-	VFMADD213PD  Z15, Z1, Z3
-	VFMADD213PD  Z16, Z1, Z3
-	VFMADD213PD  Z17, Z1, Z3
-	VFMADD213PD  Z18, Z1, Z3
-	VFMADD213PD  Z19, Z1, Z3
-	VFMADD213PD  Z20, Z1, Z3
-	VFMADD213PD  Z20, Z1, Z3
-	VXORPS       Z1, Z1, Z1
-	VBLENDMPD    Z1, Z3, K2, Z3
-	VSCALEFPD    Z2, Z3, Z3
-	VADDPD       Z20, Z3, Z1
-	VSUBPD       Z20, Z1, Z2
-	VSUBPD       Z2, Z3, Z2
-	VDIVPD       Z1, Z2, Z2
-	VBROADCASTSD bits95f619980c433_64<>+0(SB), Z4
-	VPADDQ       Z4, Z1, Z1
-	VPSRLQ       $0x34, Z1, Z4
-	VORPD        Z21, Z4, Z4
-	VSUBPD       Z22, Z4, Z4
-	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Z5
-	VANDPD       Z5, Z1, Z1
-	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Z5
-	VPADDQ       Z5, Z1, Z1
-	VSUBPD       Z20, Z1, Z1
-	VADDPD       Z23, Z1, Z5
-	VDIVPD       Z5, Z1, Z5
-	VMULPD       Z5, Z5, Z8
-	VMOVUPS      Z1, Z9
-	VBROADCASTSD bits3fb8618618618618_64<>+0(SB), Z10
-	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Z11
-	VFMADD213PD  Z11, Z8, Z10
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e_64<>+0(SB), Z11
-	VFMADD213PD  Z11, Z8, Z10
-	VBROADCASTSD bits3fc1111111111111_64<>+0(SB), Z11
-	VFMADD213PD  Z11, Z8, Z10
-	VBROADCASTSD bits3fc3b13b13b13b14_64<>+0(SB), Z11
-	VFMADD213PD  Z11, Z8, Z10
-	VBROADCASTSD bits3fc745d1745d1746_64<>+0(SB), Z11
-	VFMADD213PD  Z11, Z8, Z10
-	VBROADCASTSD bits3fcc71c71c71c71c_64<>+0(SB), Z11
-	VFMADD213PD  Z11, Z8, Z10
-	VBROADCASTSD bits3fd2492492492492_64<>+0(SB), Z11
-	VFMADD213PD  Z11, Z8, Z10
-	VBROADCASTSD bits3fd999999999999a_64<>+0(SB), Z11
-	VFMADD213PD  Z11, Z8, Z10
-	VBROADCASTSD bits3fe5555555555555_64<>+0(SB), Z11
-	VFMADD213PD  Z11, Z8, Z10
-	VFNMADD231PD Z10, Z8, Z9
-	VFNMADD231PD Z9, Z5, Z1
-	VFMADD231PD  Z7, Z4, Z1
-	VFMADD231PD  Z6, Z4, Z1
-	VADDPD       Z2, Z1, Z1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
-	VANDPD       Z2, Z3, Z2
-	VORPD        Z2, Z1, Z1
-	VXORPS       Z2, Z2, Z2
-	VMAXPD       Z0, Z2, Z0
-	VADDPD       Z0, Z1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute917
+
+last919:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-skip505:
+done920:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads501:
+loads914:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -10189,684 +15684,1003 @@ loads501:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start502
+	JMP          start915
 
-// func addAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·addAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads506
-
-start507:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x08
-	JLT  skip508
-
-chunk509:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VADDPD     Z1, Z0, Z0
-	VMOVUPS    Z0, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk509
-
-skip508:
-	TESTQ        CX, CX
-	JEQ          skip510
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Z0
-	VMOVUPS      iota_64<>+0(SB), Z1
-	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VMOVUPD.Z    (DI)(DX*1), K1, Z1
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z0, K1, (AX)(DX*1)
-
-skip510:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads506:
-	JMP start507
-
-// func subAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·subAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads511
-
-start512:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x08
-	JLT  skip513
-
-chunk514:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VSUBPD     Z1, Z0, Z0
-	VMOVUPS    Z0, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk514
-
-skip513:
-	TESTQ        CX, CX
-	JEQ          skip515
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Z0
-	VMOVUPS      iota_64<>+0(SB), Z1
-	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VMOVUPD.Z    (DI)(DX*1), K1, Z1
-	VSUBPD       Z1, Z0, Z0
-	VMOVUPD      Z0, K1, (AX)(DX*1)
-
-skip515:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads511:
-	JMP start512
-
-// func mulAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·mulAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads516
-
-start517:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x08
-	JLT  skip518
-
-chunk519:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VMULPD     Z1, Z0, Z0
-	VMOVUPS    Z0, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk519
-
-skip518:
-	TESTQ        CX, CX
-	JEQ          skip520
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Z0
-	VMOVUPS      iota_64<>+0(SB), Z1
-	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VMOVUPD.Z    (DI)(DX*1), K1, Z1
-	VMULPD       Z1, Z0, Z0
-	VMOVUPD      Z0, K1, (AX)(DX*1)
-
-skip520:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads516:
-	JMP start517
-
-// func divAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·divAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads521
-
-start522:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x08
-	JLT  skip523
-
-chunk524:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VDIVPD     Z1, Z0, Z0
-	VMOVUPS    Z0, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk524
-
-skip523:
-	TESTQ        CX, CX
-	JEQ          skip525
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Z0
-	VMOVUPS      iota_64<>+0(SB), Z1
-	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VMOVUPD.Z    (DI)(DX*1), K1, Z1
-	VDIVPD       Z1, Z0, Z0
-	VMOVUPD      Z0, K1, (AX)(DX*1)
-
-skip525:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads521:
-	JMP start522
-
-// func maximumAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// func lgammaAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·maximumAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads526
+TEXT ·lgammaAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads921
 
-start527:
+start922:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
 	MOVQ $0x00000000, BX
 	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
+	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  skip528
+	JLT  rest925
 
-chunk529:
-	PREFETCHT0   (R8)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
-	VMOVUPS      (DI)(DX*1), Z1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
-	VXORPD       Z2, Z0, Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
-	VXORPD       Z2, Z1, Z1
-	VMINPD       Z1, Z0, Z2
-	VMINPD       Z0, Z1, Z0
-	VORPD        Z0, Z2, Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	VXORPD       Z1, Z0, Z0
-	VMOVUPS      Z0, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
-	CMPQ         CX, $0x08
-	JGE          chunk529
-
-skip528:
-	TESTQ        CX, CX
-	JEQ          skip530
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Z0
-	VMOVUPS      iota_64<>+0(SB), Z1
-	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VMOVUPD.Z    (DI)(DX*1), K1, Z1
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
-	VXORPD       Z2, Z0, Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
-	VXORPD       Z2, Z1, Z1
-	VMINPD       Z1, Z0, Z2
-	VMINPD       Z0, Z1, Z0
-	VORPD        Z0, Z2, Z0
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
-	VXORPD       Z1, Z0, Z0
-	VMOVUPD      Z0, K1, (AX)(DX*1)
-
-skip530:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads526:
-	JMP start527
-
-// func minimumAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·minimumAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads531
-
-start532:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x08
-	JLT  skip533
-
-chunk534:
-	PREFETCHT0 (R8)(DX*1)
+whole923:
+	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VMINPD     Z1, Z0, Z2
-	VMINPD     Z0, Z1, Z0
-	VORPD      Z0, Z2, Z0
-	VMOVUPS    Z0, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk534
 
-skip533:
-	TESTQ        CX, CX
-	JEQ          skip535
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Z0
-	VMOVUPS      iota_64<>+0(SB), Z1
-	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VMOVUPD.Z    (DI)(DX*1), K1, Z1
-	VMINPD       Z1, Z0, Z2
-	VMINPD       Z0, Z1, Z0
-	VORPD        Z0, Z2, Z0
-	VMOVUPD      Z0, K1, (AX)(DX*1)
-
-skip535:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads531:
-	JMP start532
-
-// func lessAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·lessAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads536
-
-start537:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x08
-	JLT  skip538
-
-chunk539:
-	PREFETCHT0   (R8)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
-	VMOVUPS      (DI)(DX*1), Z1
+compute924:
+	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
-	VXORPS       Z1, Z1, Z1
-	VBLENDMPD    Z0, Z1, K1, Z2
-	VMOVUPS      Z2, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
-	CMPQ         CX, $0x08
-	JGE          chunk539
-
-skip538:
-	TESTQ        CX, CX
-	JEQ          skip540
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Z0
-	VMOVUPS      iota_64<>+0(SB), Z1
-	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VMOVUPD.Z    (DI)(DX*1), K1, Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
-	VXORPS       Z1, Z1, Z1
-	VBLENDMPD    Z0, Z1, K2, Z3
-	VMOVUPD      Z3, K1, (AX)(DX*1)
-
-skip540:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads536:
-	JMP start537
-
-// func chainAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·chainAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads541
-
-start542:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x08
-	JLT  skip543
-
-chunk544:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VMULPD     Z1, Z0, Z1
-	VXORPS     Z4, Z4, Z4
-	VCMPPD     $0x00, Z4, Z0, K1
-	VXORPS     Z0, Z0, Z0
-	VBLENDMPD  Z0, Z1, K1, Z2
-	VMOVUPS    Z2, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk544
-
-skip543:
-	TESTQ        CX, CX
-	JEQ          skip545
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Z0
-	VMOVUPS      iota_64<>+0(SB), Z1
-	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VMOVUPD.Z    (DI)(DX*1), K1, Z1
-	VMULPD       Z1, Z0, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPD       $0x00, Z2, Z0, K2
-	VXORPS       Z0, Z0, Z0
-	VBLENDMPD    Z0, Z1, K2, Z3
-	VMOVUPD      Z3, K1, (AX)(DX*1)
-
-skip545:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads541:
-	JMP start542
-
-// func chainDivAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·chainDivAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads546
-
-start547:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x08
-	JLT  skip548
-
-chunk549:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VDIVPD     Z1, Z0, Z1
-	VXORPS     Z4, Z4, Z4
-	VCMPPD     $0x00, Z4, Z0, K1
-	VXORPS     Z0, Z0, Z0
-	VBLENDMPD  Z0, Z1, K1, Z2
-	VMOVUPS    Z2, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk549
-
-skip548:
-	TESTQ        CX, CX
-	JEQ          skip550
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Z0
-	VMOVUPS      iota_64<>+0(SB), Z1
-	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VMOVUPD.Z    (DI)(DX*1), K1, Z1
-	VDIVPD       Z1, Z0, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPD       $0x00, Z2, Z0, K2
-	VXORPS       Z0, Z0, Z0
-	VBLENDMPD    Z0, Z1, K2, Z3
-	VMOVUPD      Z3, K1, (AX)(DX*1)
-
-skip550:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads546:
-	JMP start547
-
-// func chainBothAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·chainBothAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads551
-
-start552:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x08
-	JLT  skip553
-
-chunk554:
-	PREFETCHT0 (R8)(DX*1)
-	VMOVUPS    (SI)(DX*1), Z0
-	VMOVUPS    (DI)(DX*1), Z1
-	VMULPD     Z1, Z0, Z2
-	VXORPS     Z3, Z3, Z3
-	VCMPPD     $0x00, Z3, Z1, K1
-	VXORPS     Z1, Z1, Z1
-	VBLENDMPD  Z1, Z2, K1, Z4
-	VXORPS     Z1, Z1, Z1
-	VCMPPD     $0x00, Z1, Z0, K1
-	VXORPS     Z0, Z0, Z0
-	VBLENDMPD  Z0, Z4, K1, Z5
-	VMOVUPS    Z5, (AX)(DX*1)
-	ADDQ       $0x40, DX
-	SUBQ       $0x08, CX
-	CMPQ       CX, $0x08
-	JGE        chunk554
-
-skip553:
-	TESTQ        CX, CX
-	JEQ          skip555
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Z0
-	VMOVUPS      iota_64<>+0(SB), Z1
-	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VMOVUPD.Z    (DI)(DX*1), K1, Z1
-	VMULPD       Z1, Z0, Z2
-	VXORPS       Z3, Z3, Z3
-	VCMPPD       $0x00, Z3, Z1, K2
-	VXORPS       Z1, Z1, Z1
-	VBLENDMPD    Z1, Z2, K2, Z6
-	VXORPS       Z1, Z1, Z1
-	VCMPPD       $0x00, Z1, Z0, K2
-	VXORPS       Z0, Z0, Z0
-	VBLENDMPD    Z0, Z6, K2, Z7
-	VMOVUPD      Z7, K1, (AX)(DX*1)
-
-skip555:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads551:
-	JMP start552
-
-// func whereAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·whereAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads556
-
-start557:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	MOVQ z+24(FP), R9
-	CMPQ CX, $0x08
-	JLT  skip558
-
-chunk559:
-	VMOVUPS   (SI)(DX*1), Z0
-	VMOVUPS   (DI)(DX*1), Z1
-	VMOVUPS   (R8)(DX*1), Z2
-	VXORPS    Z3, Z3, Z3
-	VCMPPD    $0x00, Z3, Z0, K1
-	VBLENDMPD Z2, Z1, K1, Z4
-	VMOVUPS   Z4, (AX)(DX*1)
-	ADDQ      $0x40, DX
-	SUBQ      $0x08, CX
-	CMPQ      CX, $0x08
-	JGE       chunk559
-
-skip558:
-	TESTQ        CX, CX
-	JEQ          skip560
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Z0
-	VMOVUPS      iota_64<>+0(SB), Z1
-	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VMOVUPD.Z    (DI)(DX*1), K1, Z1
-	VMOVUPD.Z    (R8)(DX*1), K1, Z2
-	VXORPS       Z3, Z3, Z3
-	VCMPPD       $0x00, Z3, Z0, K2
-	VBLENDMPD    Z2, Z1, K2, Z5
-	VMOVUPD      Z5, K1, (AX)(DX*1)
-
-skip560:
-	MOVQ BX, outside+40(FP)
-	VZEROUPPER
-	RET
-
-loads556:
-	JMP start557
-
-// func weighAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·weighAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads561
-
-start562:
-	MOVQ dst+0(FP), AX
-	MOVQ n+32(FP), CX
-	MOVQ $0x00000000, DX
-	MOVQ $0x00000000, BX
-	MOVQ x+8(FP), SI
-	MOVQ y+16(FP), DI
-	MOVQ z+24(FP), R8
-	CMPQ CX, $0x08
-	JLT  skip563
-
-chunk564:
-	PREFETCHT0   (R8)(DX*1)
-	VMOVUPS      (SI)(DX*1), Z0
-	VMOVUPS      (DI)(DX*1), Z1
-	VSUBPD       Z1, Z0, Z0
-	VCMPPD       $0x11, Z2, Z0, K1
-	VMAXPD       Z0, Z2, Z0
-	VMINPD       Z0, Z3, Z0
-	VMOVUPS      Z4, Z1
-	VFMADD231PD  Z5, Z0, Z1
+	KMOVW        K1, R8
+	ORQ          R8, BX
+	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Z1
+	VCMPPD       $0x15, Z1, Z0, K1
+	KMOVW        K1, R8
+	ORQ          R8, BX
+	VBROADCASTSD bits95f619980c433_64<>+0(SB), Z1
+	VPADDQ       Z1, Z0, Z1
+	VPSRLQ       $0x34, Z1, Z24
+	VORPD        Z2, Z24, Z24
+	VSUBPD       Z3, Z24, Z24
+	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Z25
+	VANDPD       Z25, Z1, Z1
+	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Z25
+	VPADDQ       Z25, Z1, Z1
 	VSUBPD       Z4, Z1, Z1
-	VFNMADD231PD Z6, Z1, Z0
-	VFNMADD231PD Z7, Z1, Z0
-	VMOVUPS      Z8, Z21
-	VFMADD213PD  Z9, Z0, Z21
-	VFMADD213PD  Z10, Z0, Z21
-	VFMADD213PD  Z11, Z0, Z21
-	VFMADD213PD  Z12, Z0, Z21
-	VFMADD213PD  Z13, Z0, Z21
-	VFMADD213PD  Z14, Z0, Z21
-	VFMADD213PD  Z15, Z0, Z21
-	VFMADD213PD  Z16, Z0, Z21
-	VFMADD213PD  Z17, Z0, Z21
-	VFMADD213PD  Z18, Z0, Z21
-	VFMADD213PD  Z19, Z0, Z21
-	VFMADD213PD  Z20, Z0, Z21
-	VFMADD213PD  Z20, Z0, Z21
-	VXORPS       Z0, Z0, Z0
-	VBLENDMPD    Z0, Z21, K1, Z21
-	VSCALEFPD    Z1, Z21, Z21
-	VMOVUPS      Z21, (AX)(DX*1)
-	ADDQ         $0x40, DX
-	SUBQ         $0x08, CX
+	VADDPD       Z5, Z1, Z25
+	VDIVPD       Z25, Z1, Z25
+	VMULPD       Z25, Z25, Z26
+	VMOVUPS      Z1, Z27
+	VMOVUPS      Z6, Z28
+	VFMADD213PD  Z7, Z26, Z28
+	VFMADD213PD  Z8, Z26, Z28
+	VFMADD213PD  Z9, Z26, Z28
+	VFMADD213PD  Z10, Z26, Z28
+	VFMADD213PD  Z11, Z26, Z28
+	VFMADD213PD  Z12, Z26, Z28
+	VFMADD213PD  Z13, Z26, Z28
+	VFMADD213PD  Z14, Z26, Z28
+	VFMADD213PD  Z15, Z26, Z28
+	VFNMADD231PD Z28, Z26, Z27
+	VFNMADD231PD Z27, Z25, Z1
+	VFMADD231PD  Z16, Z24, Z1
+	VFMADD231PD  Z17, Z24, Z1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z24
+	VCMPPD       $0x11, Z24, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z24
+	VSUBPD       Z24, Z0, Z24
+	VBLENDMPD    Z0, Z24, K1, Z24
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z25
+	VSUBPD       Z25, Z24, Z25
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Z26
+	VADDPD       Z26, Z24, Z26
+	VDIVPD       Z26, Z25, Z25
+	VMULPD       Z25, Z25, Z26
+	VBROADCASTSD bits3fb9aaef9a030be8_64<>+0(SB), Z27
+	VBROADCASTSD bitsbfbb255630ff3608_64<>+0(SB), Z28
+	VBROADCASTSD bitsbfafe286170316bd_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bits3fb0bd3614d2a4d8_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3faf3ca8cc8bcd07_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbfb097f54d09595a_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3f83bfcd7271e3b9_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbf8647cc46fbd50e_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3f9b9277c303d00f_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbf9e1e73e608aae5_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3f9b451dccffb184_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbf9e4443b33a3fd6_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3f9f071cf5bb35ab_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbfa176c0ad4a096b_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fa1a2e5c16276ac_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbfa441500a128e18_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fa47832ea465b21_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbfa82f0fe3f71fc4_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fa866b21c183a8a_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbfae1cb26eed8c86_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fae47a0f54bcfd7_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbfb42a34e8603a91_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fb425f85e87691b_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbfbfb4aa4ac248d7_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fbf5fdbc59ddb79_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbfd673a8e16a4e09_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VFMADD231PD  Z25, Z27, Z28
+	VBROADCASTSD bits3fd62e42fefa39ef_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z25, Z28
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z25
+	VSUBPD       Z25, Z24, Z25
+	VMULPD       Z25, Z28, Z25
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z26
+	VXORPD       Z26, Z1, Z26
+	VXORPS       Z27, Z27, Z27
+	VBLENDMPD    Z26, Z27, K1, Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z24
+	VDIVPD       Z0, Z24, Z24
+	VMULPD       Z24, Z24, Z26
+	VMOVUPS      Z18, Z27
+	VFMADD213PD  Z19, Z26, Z27
+	VFMADD213PD  Z20, Z26, Z27
+	VFMADD213PD  Z21, Z26, Z27
+	VFMADD213PD  Z22, Z26, Z27
+	VFMADD213PD  Z23, Z26, Z27
+	VBROADCASTSD bitsbf43813813813814_64<>+0(SB), Z28
+	VFMADD213PD  Z28, Z26, Z27
+	VBROADCASTSD bits3f4a01a01a01a01a_64<>+0(SB), Z28
+	VFMADD213PD  Z28, Z26, Z27
+	VBROADCASTSD bitsbf66c16c16c16c17_64<>+0(SB), Z28
+	VFMADD213PD  Z28, Z26, Z27
+	VBROADCASTSD bits3fb5555555555555_64<>+0(SB), Z28
+	VFMADD213PD  Z28, Z26, Z27
+	VBROADCASTSD bits3fdacfe390c97d69_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z24, Z27
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z24
+	VSUBPD       Z24, Z0, Z24
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z26
+	VSUBPD       Z26, Z1, Z1
+	VFMADD231PD  Z1, Z24, Z27
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Z1
+	VCMPPD       $0x11, Z1, Z0, K1
+	VMOVUPS      Z27, Z0
+	VBLENDMPD    Z25, Z0, K1, Z0
 	CMPQ         CX, $0x08
-	JGE          chunk564
+	JLT          last926
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole923
 
-skip563:
+rest925:
 	TESTQ        CX, CX
-	JEQ          skip565
+	JEQ          done927
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
-	VMOVUPD.Z    (SI)(DX*1), K1, Z0
-	VMOVUPD.Z    (DI)(DX*1), K1, Z1
-	VSUBPD       Z1, Z0, Z0
-	VCMPPD       $0x11, Z2, Z0, K2
-	VMAXPD       Z0, Z2, Z0
-	VMINPD       Z0, Z3, Z0
-	VMOVUPS      Z4, Z1
-	VFMADD231PD  Z5, Z0, Z1
-	VSUBPD       Z4, Z1, Z1
-	VFNMADD231PD Z6, Z1, Z0
-	VFNMADD231PD Z7, Z1, Z0
-	VMOVUPS      Z8, Z2
-	VFMADD213PD  Z9, Z0, Z2
-	VFMADD213PD  Z10, Z0, Z2
-	VFMADD213PD  Z11, Z0, Z2
-	VFMADD213PD  Z12, Z0, Z2
-	VFMADD213PD  Z13, Z0, Z2
-	VFMADD213PD  Z14, Z0, Z2
-	VFMADD213PD  Z15, Z0, Z2
-	VFMADD213PD  Z16, Z0, Z2
-	VFMADD213PD  Z17, Z0, Z2
-	VFMADD213PD  Z18, Z0, Z2
-	VFMADD213PD  Z19, Z0, Z2
-	VFMADD213PD  Z20, Z0, Z2
-	VFMADD213PD  Z20, Z0, Z2
-	VXORPS       Z0, Z0, Z0
-	VBLENDMPD    Z0, Z2, K2, Z2
-	VSCALEFPD    Z1, Z2, Z2
-	VMOVUPD      Z2, K1, (AX)(DX*1)
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute924
 
-skip565:
+last926:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done927:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads561:
+loads921:
+	VBROADCASTSD bits4330000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSD bits3fb8618618618618_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSD bits3fc1111111111111_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSD bits3fc3b13b13b13b14_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSD bits3fc745d1745d1746_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSD bits3fcc71c71c71c71c_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSD bits3fd2492492492492_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSD bits3fd999999999999a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	VBROADCASTSD bits3fe5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z15
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z16
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z17
+	VBROADCASTSD bitsbff6476701181f3a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z18
+	VBROADCASTSD bits3fc6fe96381e0680_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z19
+	VBROADCASTSD bitsbf9e4286cb0f5398_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z20
+	VBROADCASTSD bits3f7a41a41a41a41a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z21
+	VBROADCASTSD bitsbf5f6ab0d9993c7d_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z22
+	VBROADCASTSD bits3f4b951e2b18ff23_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z23
+	JMP          start922
+
+// func digammaAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·digammaAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads928
+
+start929:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest932
+
+whole930:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute931:
+	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
+	VCMPPD       $0x11, Z1, Z0, K1
+	KMOVW        K1, R8
+	ORQ          R8, BX
+	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Z1
+	VCMPPD       $0x15, Z1, Z0, K1
+	KMOVW        K1, R8
+	ORQ          R8, BX
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z1
+	VSUBPD       Z1, Z0, Z1
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Z24
+	VADDPD       Z24, Z0, Z24
+	VDIVPD       Z24, Z1, Z1
+	VMULPD       Z1, Z1, Z24
+	VBROADCASTSD bitsbffcadd0228d5150_64<>+0(SB), Z25
+	VBROADCASTSD bits400215d65a73dc85_64<>+0(SB), Z26
+	VBROADCASTSD bits3ff78c7716c2dce9_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bitsbffd2078cd233b7a_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbff2da46c7f53928_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3ff7f772c733548c_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bits3fba1a8d6209b5ed_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bitsbfb73e7204419d99_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbfd30a50f30ff3f2_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3fdaba2464218924_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbfca129aca235f79_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3fd410fe0f1ecdc3_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbfcaf6128686bc1a_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3fd5a5644ab66081_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbfc9a96635070b5f_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3fd629dbf6fc0c7e_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbfc8372b3b0ac745_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3fd70b8caaf2a7d6_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbfc635110d3db9ae_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3fd85263e2751be3_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbfc352c4ec53db4c_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3fda68a339f23dbc_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbfbdee01d797ccd2_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3fde7b7d22f66f0e_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbfaf9df10482d835_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3fe4992a55770956_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bits3fa6b79717b51bf8_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3ff953e080fc2bf3_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VFMADD231PD  Z1, Z25, Z26
+	VBROADCASTSD bits3ff9213d46736ba4_64<>+0(SB), Z24
+	VFMADD213PD  Z24, Z1, Z26
+	VBROADCASTSD bits3ff762d86356be3f_64<>+0(SB), Z1
+	VSUBPD       Z1, Z0, Z1
+	VBROADCASTSD bits3c9b86a722197829_64<>+0(SB), Z24
+	VSUBPD       Z24, Z1, Z1
+	VMULPD       Z1, Z26, Z1
+	VDIVPD       Z0, Z1, Z1
+	VBROADCASTSD bits95f619980c433_64<>+0(SB), Z24
+	VPADDQ       Z24, Z0, Z24
+	VPSRLQ       $0x34, Z24, Z25
+	VORPD        Z2, Z25, Z25
+	VSUBPD       Z3, Z25, Z25
+	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Z26
+	VANDPD       Z26, Z24, Z24
+	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Z26
+	VPADDQ       Z26, Z24, Z24
+	VSUBPD       Z4, Z24, Z24
+	VADDPD       Z5, Z24, Z26
+	VDIVPD       Z26, Z24, Z26
+	VMULPD       Z26, Z26, Z27
+	VMOVUPS      Z24, Z28
+	VMOVUPS      Z6, Z29
+	VFMADD213PD  Z7, Z27, Z29
+	VFMADD213PD  Z8, Z27, Z29
+	VFMADD213PD  Z9, Z27, Z29
+	VFMADD213PD  Z10, Z27, Z29
+	VFMADD213PD  Z11, Z27, Z29
+	VFMADD213PD  Z12, Z27, Z29
+	VFMADD213PD  Z13, Z27, Z29
+	VFMADD213PD  Z14, Z27, Z29
+	VFMADD213PD  Z15, Z27, Z29
+	VFNMADD231PD Z29, Z27, Z28
+	VFNMADD231PD Z28, Z26, Z24
+	VFMADD231PD  Z16, Z25, Z24
+	VFMADD231PD  Z17, Z25, Z24
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z25
+	VDIVPD       Z0, Z25, Z25
+	VMULPD       Z25, Z25, Z26
+	VMOVUPS      Z18, Z27
+	VFMADD213PD  Z19, Z26, Z27
+	VFMADD213PD  Z20, Z26, Z27
+	VFMADD213PD  Z21, Z26, Z27
+	VFMADD213PD  Z22, Z26, Z27
+	VFMADD213PD  Z23, Z26, Z27
+	VBROADCASTSD bitsbf71111111111111_64<>+0(SB), Z28
+	VFMADD213PD  Z28, Z26, Z27
+	VBROADCASTSD bits3f70410410410410_64<>+0(SB), Z28
+	VFMADD213PD  Z28, Z26, Z27
+	VBROADCASTSD bitsbf81111111111111_64<>+0(SB), Z28
+	VFMADD213PD  Z28, Z26, Z27
+	VFMADD213PD  Z21, Z26, Z27
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z25, Z27
+	VFNMADD231PD Z25, Z27, Z24
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Z25
+	VCMPPD       $0x11, Z25, Z0, K1
+	VMOVUPS      Z24, Z0
+	VBLENDMPD    Z1, Z0, K1, Z0
+	CMPQ         CX, $0x08
+	JLT          last933
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole930
+
+rest932:
+	TESTQ        CX, CX
+	JEQ          done934
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute931
+
+last933:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done934:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads928:
+	VBROADCASTSD bits4330000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSD bits3fb8618618618618_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSD bits3fc1111111111111_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSD bits3fc3b13b13b13b14_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSD bits3fc745d1745d1746_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSD bits3fcc71c71c71c71c_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSD bits3fd2492492492492_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSD bits3fd999999999999a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	VBROADCASTSD bits3fe5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z15
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z16
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z17
+	VBROADCASTSD bitsc03a74ca514ca515_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z18
+	VBROADCASTSD bits40086e7f9b9fe6e8_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z19
+	VBROADCASTSD bitsbfdc5e5e5e5e5e5e_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z20
+	VBROADCASTSD bits3fb5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z21
+	VBROADCASTSD bitsbf95995995995996_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z22
+	VBROADCASTSD bits3f7f07c1f07c1f08_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z23
+	JMP          start929
+
+// func trigammaAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·trigammaAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads935
+
+start936:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest939
+
+whole937:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute938:
+	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
+	VCMPPD       $0x11, Z1, Z0, K1
+	KMOVW        K1, R8
+	ORQ          R8, BX
+	VBROADCASTSD bits7fefffffffffffff_64<>+0(SB), Z1
+	VCMPPD       $0x15, Z1, Z0, K1
+	KMOVW        K1, R8
+	ORQ          R8, BX
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z1
+	VSUBPD       Z1, Z0, Z1
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Z11
+	VADDPD       Z11, Z0, Z11
+	VDIVPD       Z11, Z1, Z1
+	VMULPD       Z1, Z1, Z11
+	VBROADCASTSD bits4013eb20f89a5461_64<>+0(SB), Z12
+	VBROADCASTSD bitsc013ead8be9aea49_64<>+0(SB), Z13
+	VBROADCASTSD bitsc0102f4fc3173b36_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z12
+	VBROADCASTSD bits40102ed5f563aa26_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD bits400a4cd03e30d1d0_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z12
+	VBROADCASTSD bitsc00a4c188bef6bcf_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD bitsbfce8528fb5c7d16_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z12
+	VBROADCASTSD bits3fce802c25ebb05d_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD bits3fec0dbb8338a57b_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z12
+	VBROADCASTSD bitsbfec0d4b7a62ad31_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD bits3fe43f240a55d1bb_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z12
+	VBROADCASTSD bitsbfe43ef613b2168a_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD bits3fe573f7cd2efa28_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z12
+	VBROADCASTSD bitsbfe573173afbfb2e_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD bits3fe54f5587c98340_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z12
+	VBROADCASTSD bitsbfe54c6dbc02494e_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD bits3fe549d8c7b2c2c0_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z12
+	VBROADCASTSD bitsbfe54077cea2bfbc_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD bits3fe52fce819b5a2b_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z12
+	VBROADCASTSD bitsbfe5133b8a278d94_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD bits3fe4e2ea7ea553cc_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z12
+	VBROADCASTSD bitsbfe4938bbaed94f8_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD bits3fe415e6a7c40c9c_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z12
+	VBROADCASTSD bitsbfe357d9ed8d8ca1_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD bits3fe24789a4f9b0d9_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z12
+	VBROADCASTSD bitsbfe0d8d4b295d2d8_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VBROADCASTSD bits3fde17897675512d_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z12
+	VBROADCASTSD bitsbfd9e2698f3ab6c0_64<>+0(SB), Z14
+	VFMADD213PD  Z14, Z11, Z13
+	VFMADD231PD  Z1, Z12, Z13
+	VBROADCASTSD bits3ff2f4f326f91779_64<>+0(SB), Z11
+	VFMADD213PD  Z11, Z1, Z13
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VADDPD       Z1, Z0, Z1
+	VDIVPD       Z1, Z13, Z1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
+	VDIVPD       Z0, Z11, Z11
+	VFMADD231PD  Z11, Z11, Z1
+	VMULPD       Z11, Z11, Z12
+	VMOVUPS      Z2, Z13
+	VFMADD213PD  Z3, Z12, Z13
+	VFMADD213PD  Z4, Z12, Z13
+	VFMADD213PD  Z5, Z12, Z13
+	VFMADD213PD  Z6, Z12, Z13
+	VFMADD213PD  Z7, Z12, Z13
+	VFMADD213PD  Z8, Z12, Z13
+	VFMADD213PD  Z9, Z12, Z13
+	VFMADD213PD  Z8, Z12, Z13
+	VFMADD213PD  Z10, Z12, Z13
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z12
+	VFMADD213PD  Z12, Z11, Z13
+	VMULPD       Z11, Z11, Z12
+	VFMADD213PD  Z11, Z12, Z13
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Z11
+	VCMPPD       $0x11, Z11, Z0, K1
+	VMOVUPS      Z13, Z0
+	VBLENDMPD    Z1, Z0, K1, Z0
+	CMPQ         CX, $0x08
+	JLT          last940
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole937
+
+rest939:
+	TESTQ        CX, CX
+	JEQ          done941
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute938
+
+last940:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done941:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads935:
+	VBROADCASTSD bitsc08088fe72cfe72d_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSD bits404b7c4f8f13e3c5_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSD bitsc01c5e5e5e5e5e5e_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSD bits3ff2aaaaaaaaaaab_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSD bitsbfd0330330330330_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSD bits3fb364d9364d9365_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSD bitsbfa1111111111111_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSD bits3f98618618618618_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	JMP          start936
+
+// func erfAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·erfAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads942
+
+start943:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest946
+
+whole944:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute945:
+	VBROADCASTSD bits4018000000000000_64<>+0(SB), Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VANDNPD      Z0, Z2, Z2
+	VMINPD       Z2, Z1, Z1
+	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z2
+	VBROADCASTSD bits3fd5555555555555_64<>+0(SB), Z22
+	VFMADD231PD  Z22, Z1, Z2
+	VMULPD       Z2, Z2, Z22
+	VBROADCASTSD bitsbe5280df2ec4e6b4_64<>+0(SB), Z23
+	VBROADCASTSD bits3e42fc3cac7ebd1d_64<>+0(SB), Z24
+	VBROADCASTSD bits3e8530be4c5677f4_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbe84b040f034215c_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bitsbe9f3ad33574eae5_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bits3ea317a40c2b34ac_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3ea5889993d07906_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbea9a9610e7a73ee_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bitsbeb128a467564aba_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bits3eb46c7846697b37_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3ea8e540804abbe3_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbeb9ae1f2b6834f0_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3eb783534f442560_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbec980480c151fa7_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3ed90ea56760576e_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbee0cc9650e16a85_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3edec9f441e259d7_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbe95c45efb810520_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bitsbef52f9373f9dee5_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bits3f10d399e67e1fa9_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bitsbf2291f36de54d10_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bits3f30b98a5a92c38b_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bitsbf38fb5e0ff87bc5_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bits3f3c4fbc395cbd5f_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bitsbf283f12da23d421_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbf4b93f60837b27e_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3f6d78052df79e11_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbf842854c3054ccd_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3f97444f5aaa6ebf_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbfa876a83b387ff3_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3fb856d11f25067a_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VFMADD231PD  Z2, Z24, Z23
+	VBROADCASTSD bits3fea14af6f4e75fb_64<>+0(SB), Z22
+	VFMADD213PD  Z22, Z2, Z23
+	VBROADCASTSD bits3ff20dd750429b6d_64<>+0(SB), Z2
+	VFMADD213PD  Z2, Z1, Z23
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VXORPD       Z2, Z1, Z1
+	VMULPD       Z1, Z23, Z1
+	VMAXPD       Z1, Z3, Z2
+	VMOVUPS      Z4, Z22
+	VFMADD231PD  Z5, Z2, Z22
+	VSUBPD       Z4, Z22, Z22
+	VFNMADD231PD Z6, Z22, Z2
+	VFNMADD231PD Z7, Z22, Z2
+	VMOVUPS      Z2, Z23
+	VMULPD       Z2, Z2, Z24
+	VMOVUPS      Z8, Z25
+	VFMADD213PD  Z9, Z2, Z25
+	VFMADD213PD  Z10, Z2, Z25
+	VFMADD213PD  Z11, Z2, Z25
+	VFMADD213PD  Z12, Z2, Z25
+	VFMADD213PD  Z13, Z2, Z25
+	VFMADD213PD  Z14, Z2, Z25
+	VFMADD213PD  Z15, Z2, Z25
+	VFMADD213PD  Z16, Z2, Z25
+	VFMADD213PD  Z17, Z2, Z25
+	VFMADD213PD  Z18, Z2, Z25
+	VFMADD213PD  Z19, Z2, Z25
+	VFMADD231PD  Z25, Z24, Z23
+	VADDPD       Z20, Z22, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VSUBPD       Z21, Z2, Z22
+	VFMADD213PD  Z22, Z2, Z23
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VANDPD       Z2, Z1, Z1
+	VORPD        Z1, Z23, Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VANDNPD      Z1, Z2, Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VANDPD       Z2, Z0, Z0
+	VORPD        Z0, Z1, Z0
+	CMPQ         CX, $0x08
+	JLT          last947
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole944
+
+rest946:
+	TESTQ        CX, CX
+	JEQ          done948
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute945
+
+last947:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done948:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads942:
+	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSD bits3ff71547652b82fe_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z15
+	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z16
+	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z17
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z18
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z19
+	VBROADCASTSD bits43380000000003ff_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z20
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z21
+	JMP          start943
+
+// func erfcAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·erfcAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads949
+
+start950:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest953
+
+whole951:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute952:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VANDNPD      Z0, Z1, Z1
+	VBROADCASTSD bits3ff6a09e667f3bcd_64<>+0(SB), Z21
+	VMULPD       Z21, Z1, Z21
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z22
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z23
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Z24
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Z25
+	VADDPD       Z25, Z21, Z25
+	VDIVPD       Z25, Z24, Z24
+	VSUBPD       Z24, Z23, Z23
+	VMULPD       Z23, Z23, Z24
+	VBROADCASTSD bits3e22b24a0577a104_64<>+0(SB), Z25
+	VBROADCASTSD bits3e297c565d194df9_64<>+0(SB), Z26
+	VBROADCASTSD bitsbe5b28a38e50e26b_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bitsbe5822a077ffd6dc_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bits3e8528473b3b903f_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3e6e843beea14dd6_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbea811dfb674d21b_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3e82444063f6eace_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bits3ec672ad1c52e2a0_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bitsbec11cc37e209f3f_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbee1c2a4b8de1ae5_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3ee96ffd72420143_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bits3ef726ad5fe59fce_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bitsbf0c61b2b1b3602e_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbf04f0931bb86abe_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3f2a8156601fa235_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbee042ea1e0c6948_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bitsbf45079ef5fb4f14_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bits3f411340c8606652_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3f5aac0b3cb33991_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbf6a3dae6581650e_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bitsbf624bf6c7b5c6a3_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bits3f8cbebee9b486a3_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bitsbf84822f4526c38f_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VBROADCASTSD bitsbfa9920a138c887f_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z25
+	VBROADCASTSD bits3fc8ad712a4c44f0_64<>+0(SB), Z27
+	VFMADD213PD  Z27, Z24, Z26
+	VFMADD231PD  Z23, Z25, Z26
+	VBROADCASTSD bits3feb6bf9d1658e88_64<>+0(SB), Z24
+	VFMADD213PD  Z24, Z23, Z26
+	VMINPD       Z26, Z22, Z22
+	VBROADCASTSD bits3fe9884533d43651_64<>+0(SB), Z23
+	VFMADD213PD  Z23, Z21, Z22
+	VBROADCASTSD bits4044000000000000_64<>+0(SB), Z21
+	VMINPD       Z1, Z21, Z1
+	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z21
+	VMULPD       Z21, Z1, Z21
+	VMULPD       Z1, Z21, Z23
+	VMOVUPS      Z23, Z24
+	VFNMADD231PD Z1, Z21, Z24
+	VCMPPD       $0x11, Z2, Z23, K1
+	VMAXPD       Z23, Z2, Z1
+	VMINPD       Z1, Z3, Z1
+	VMOVUPS      Z4, Z21
+	VFMADD231PD  Z5, Z1, Z21
+	VSUBPD       Z4, Z21, Z21
+	VFNMADD231PD Z6, Z21, Z1
+	VFNMADD231PD Z7, Z21, Z1
+	VMOVUPS      Z8, Z23
+	VFMADD213PD  Z9, Z1, Z23
+	VFMADD213PD  Z10, Z1, Z23
+	VFMADD213PD  Z11, Z1, Z23
+	VFMADD213PD  Z12, Z1, Z23
+	VFMADD213PD  Z13, Z1, Z23
+	VFMADD213PD  Z14, Z1, Z23
+	VFMADD213PD  Z15, Z1, Z23
+	VFMADD213PD  Z16, Z1, Z23
+	VFMADD213PD  Z17, Z1, Z23
+	VFMADD213PD  Z18, Z1, Z23
+	VFMADD213PD  Z19, Z1, Z23
+	VFMADD213PD  Z20, Z1, Z23
+	VFMADD213PD  Z20, Z1, Z23
+	VXORPS       Z1, Z1, Z1
+	VBLENDMPD    Z1, Z23, K1, Z23
+	VSCALEFPD    Z21, Z23, Z23
+	VFNMADD231PD Z24, Z23, Z23
+	VBROADCASTSD bits3fe9884533d43651_64<>+0(SB), Z1
+	VMULPD       Z1, Z23, Z1
+	VDIVPD       Z22, Z1, Z1
+	VXORPS       Z21, Z21, Z21
+	VCMPPD       $0x11, Z21, Z0, K1
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z0
+	VSUBPD       Z1, Z0, Z0
+	VBLENDMPD    Z0, Z1, K1, Z1
+	CMPQ         CX, $0x08
+	JLT          last954
+	VMOVUPS      Z1, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole951
+
+rest953:
+	TESTQ        CX, CX
+	JEQ          done955
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute952
+
+last954:
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z0, K1
+	VMOVUPD      Z1, K1, (AX)(DX*1)
+
+done955:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads949:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -10905,7 +16719,1927 @@ loads561:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start562
+	JMP          start950
+
+// func gaussianAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·gaussianAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads956
+
+start957:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest960
+
+whole958:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute959:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VANDNPD      Z0, Z1, Z0
+	VBROADCASTSD bits4044000000000000_64<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VBROADCASTSD bitsbff0000000000000_64<>+0(SB), Z1
+	VMULPD       Z1, Z0, Z1
+	VMULPD       Z0, Z1, Z21
+	VMOVUPS      Z21, Z22
+	VFNMADD231PD Z0, Z1, Z22
+	VCMPPD       $0x11, Z2, Z21, K1
+	VMAXPD       Z21, Z2, Z0
+	VMINPD       Z0, Z3, Z0
+	VMOVUPS      Z4, Z1
+	VFMADD231PD  Z5, Z0, Z1
+	VSUBPD       Z4, Z1, Z1
+	VFNMADD231PD Z6, Z1, Z0
+	VFNMADD231PD Z7, Z1, Z0
+	VMOVUPS      Z8, Z21
+	VFMADD213PD  Z9, Z0, Z21
+	VFMADD213PD  Z10, Z0, Z21
+	VFMADD213PD  Z11, Z0, Z21
+	VFMADD213PD  Z12, Z0, Z21
+	VFMADD213PD  Z13, Z0, Z21
+	VFMADD213PD  Z14, Z0, Z21
+	VFMADD213PD  Z15, Z0, Z21
+	VFMADD213PD  Z16, Z0, Z21
+	VFMADD213PD  Z17, Z0, Z21
+	VFMADD213PD  Z18, Z0, Z21
+	VFMADD213PD  Z19, Z0, Z21
+	VFMADD213PD  Z20, Z0, Z21
+	VFMADD213PD  Z20, Z0, Z21
+	VXORPS       Z0, Z0, Z0
+	VBLENDMPD    Z0, Z21, K1, Z21
+	VSCALEFPD    Z1, Z21, Z21
+	VFNMADD231PD Z22, Z21, Z21
+	CMPQ         CX, $0x08
+	JLT          last961
+	VMOVUPS      Z21, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole958
+
+rest960:
+	TESTQ        CX, CX
+	JEQ          done962
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute959
+
+last961:
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VMOVUPD      Z21, K1, (AX)(DX*1)
+
+done962:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads956:
+	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSD bits3ff71547652b82fe_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z15
+	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z16
+	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z17
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z18
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z19
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z20
+	JMP          start957
+
+// func logNormalCDFAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·logNormalCDFAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads963
+
+start964:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest967
+
+whole965:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute966:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VANDNPD      Z0, Z1, Z1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z24
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z25
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Z26
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Z27
+	VADDPD       Z27, Z1, Z27
+	VDIVPD       Z27, Z26, Z26
+	VSUBPD       Z26, Z25, Z25
+	VMULPD       Z25, Z25, Z26
+	VBROADCASTSD bits3e22b24a0577a104_64<>+0(SB), Z27
+	VBROADCASTSD bits3e297c565d194df9_64<>+0(SB), Z28
+	VBROADCASTSD bitsbe5b28a38e50e26b_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbe5822a077ffd6dc_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3e8528473b3b903f_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bits3e6e843beea14dd6_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bitsbea811dfb674d21b_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bits3e82444063f6eace_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3ec672ad1c52e2a0_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbec11cc37e209f3f_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bitsbee1c2a4b8de1ae5_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bits3ee96ffd72420143_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3ef726ad5fe59fce_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbf0c61b2b1b3602e_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bitsbf04f0931bb86abe_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bits3f2a8156601fa235_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bitsbee042ea1e0c6948_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbf45079ef5fb4f14_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3f411340c8606652_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bits3f5aac0b3cb33991_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bitsbf6a3dae6581650e_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbf624bf6c7b5c6a3_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3f8cbebee9b486a3_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bitsbf84822f4526c38f_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bitsbfa9920a138c887f_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z27
+	VBROADCASTSD bits3fc8ad712a4c44f0_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VFMADD231PD  Z25, Z27, Z28
+	VBROADCASTSD bits3feb6bf9d1658e88_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z25, Z28
+	VMINPD       Z28, Z24, Z24
+	VBROADCASTSD bits3fe9884533d43651_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z1, Z24
+	VBROADCASTSD bits4044000000000000_64<>+0(SB), Z25
+	VMINPD       Z1, Z25, Z25
+	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Z26
+	VMULPD       Z26, Z25, Z26
+	VMULPD       Z25, Z26, Z27
+	VMOVUPS      Z27, Z28
+	VFNMADD231PD Z25, Z26, Z28
+	VCMPPD       $0x11, Z2, Z27, K1
+	VMAXPD       Z27, Z2, Z25
+	VMINPD       Z25, Z3, Z25
+	VMOVUPS      Z4, Z26
+	VFMADD231PD  Z5, Z25, Z26
+	VSUBPD       Z4, Z26, Z26
+	VFNMADD231PD Z6, Z26, Z25
+	VFNMADD231PD Z7, Z26, Z25
+	VMOVUPS      Z8, Z27
+	VFMADD213PD  Z9, Z25, Z27
+	VFMADD213PD  Z10, Z25, Z27
+	VFMADD213PD  Z11, Z25, Z27
+	VFMADD213PD  Z12, Z25, Z27
+	VFMADD213PD  Z13, Z25, Z27
+	VFMADD213PD  Z14, Z25, Z27
+	VFMADD213PD  Z15, Z25, Z27
+	VFMADD213PD  Z16, Z25, Z27
+	VFMADD213PD  Z17, Z25, Z27
+	VFMADD213PD  Z18, Z25, Z27
+	VFMADD213PD  Z19, Z25, Z27
+	VFMADD213PD  Z20, Z25, Z27
+	VFMADD213PD  Z20, Z25, Z27
+	VXORPS       Z25, Z25, Z25
+	VBLENDMPD    Z25, Z27, K1, Z27
+	VSCALEFPD    Z26, Z27, Z27
+	VFNMADD231PD Z28, Z27, Z27
+	VBROADCASTSD bits3fd9884533d43651_64<>+0(SB), Z25
+	VMULPD       Z25, Z27, Z25
+	VDIVPD       Z24, Z25, Z25
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z26
+	VSUBPD       Z25, Z26, Z26
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z27
+	VSUBPD       Z26, Z27, Z27
+	VSUBPD       Z25, Z27, Z25
+	VDIVPD       Z26, Z25, Z25
+	VXORPS       Z27, Z27, Z27
+	VCMPPD       $0x11, Z27, Z0, K1
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z27
+	VMULPD       Z27, Z1, Z27
+	VMULPD       Z1, Z27, Z1
+	VBLENDMPD    Z1, Z25, K1, Z25
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x11, Z1, Z0, K1
+	VBROADCASTSD bits40040d931ff62706_64<>+0(SB), Z0
+	VMULPD       Z0, Z24, Z0
+	VMOVUPS      Z26, Z1
+	VBLENDMPD    Z0, Z1, K1, Z1
+	VBROADCASTSD bits95f619980c433_64<>+0(SB), Z0
+	VPADDQ       Z0, Z1, Z0
+	VPSRLQ       $0x34, Z0, Z1
+	VORPD        Z21, Z1, Z1
+	VSUBPD       Z22, Z1, Z1
+	VBROADCASTSD bitsfffffffffffff_64<>+0(SB), Z24
+	VANDPD       Z24, Z0, Z0
+	VBROADCASTSD bits3fe6a09e667f3bcd_64<>+0(SB), Z24
+	VPADDQ       Z24, Z0, Z0
+	VSUBPD       Z20, Z0, Z0
+	VADDPD       Z23, Z0, Z24
+	VDIVPD       Z24, Z0, Z24
+	VMULPD       Z24, Z24, Z26
+	VMOVUPS      Z0, Z27
+	VBROADCASTSD bits3fb8618618618618_64<>+0(SB), Z28
+	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fc1111111111111_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fc3b13b13b13b14_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fc745d1745d1746_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fcc71c71c71c71c_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fd2492492492492_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fd999999999999a_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VBROADCASTSD bits3fe5555555555555_64<>+0(SB), Z29
+	VFMADD213PD  Z29, Z26, Z28
+	VFNMADD231PD Z28, Z26, Z27
+	VFNMADD231PD Z27, Z24, Z0
+	VFMADD231PD  Z7, Z1, Z0
+	VFMADD231PD  Z6, Z1, Z0
+	VADDPD       Z25, Z0, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VORPD        Z1, Z0, Z0
+	CMPQ         CX, $0x08
+	JLT          last968
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole965
+
+rest967:
+	TESTQ        CX, CX
+	JEQ          done969
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute966
+
+last968:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done969:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads963:
+	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSD bits3ff71547652b82fe_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z15
+	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z16
+	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z17
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z18
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z19
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z20
+	VBROADCASTSD bits4330000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z21
+	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z22
+	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z23
+	JMP          start964
+
+// func inverseMillsAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·inverseMillsAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads970
+
+start971:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest974
+
+whole972:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute973:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VANDNPD      Z0, Z1, Z1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z21
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z22
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Z23
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Z24
+	VADDPD       Z24, Z1, Z24
+	VDIVPD       Z24, Z23, Z23
+	VSUBPD       Z23, Z22, Z22
+	VMULPD       Z22, Z22, Z23
+	VBROADCASTSD bits3e22b24a0577a104_64<>+0(SB), Z24
+	VBROADCASTSD bits3e297c565d194df9_64<>+0(SB), Z25
+	VBROADCASTSD bitsbe5b28a38e50e26b_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bitsbe5822a077ffd6dc_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bits3e8528473b3b903f_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bits3e6e843beea14dd6_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bitsbea811dfb674d21b_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bits3e82444063f6eace_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bits3ec672ad1c52e2a0_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bitsbec11cc37e209f3f_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bitsbee1c2a4b8de1ae5_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bits3ee96ffd72420143_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bits3ef726ad5fe59fce_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bitsbf0c61b2b1b3602e_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bitsbf04f0931bb86abe_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bits3f2a8156601fa235_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bitsbee042ea1e0c6948_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bitsbf45079ef5fb4f14_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bits3f411340c8606652_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bits3f5aac0b3cb33991_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bitsbf6a3dae6581650e_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bitsbf624bf6c7b5c6a3_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bits3f8cbebee9b486a3_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bitsbf84822f4526c38f_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bitsbfa9920a138c887f_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bits3fc8ad712a4c44f0_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VFMADD231PD  Z22, Z24, Z25
+	VBROADCASTSD bits3feb6bf9d1658e88_64<>+0(SB), Z23
+	VFMADD213PD  Z23, Z22, Z25
+	VMINPD       Z25, Z21, Z21
+	VBROADCASTSD bits3fe9884533d43651_64<>+0(SB), Z22
+	VFMADD213PD  Z22, Z1, Z21
+	VBROADCASTSD bits4044000000000000_64<>+0(SB), Z22
+	VMINPD       Z1, Z22, Z1
+	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Z22
+	VMULPD       Z22, Z1, Z22
+	VMULPD       Z1, Z22, Z23
+	VMOVUPS      Z23, Z24
+	VFNMADD231PD Z1, Z22, Z24
+	VCMPPD       $0x11, Z2, Z23, K1
+	VMAXPD       Z23, Z2, Z1
+	VMINPD       Z1, Z3, Z1
+	VMOVUPS      Z4, Z22
+	VFMADD231PD  Z5, Z1, Z22
+	VSUBPD       Z4, Z22, Z22
+	VFNMADD231PD Z6, Z22, Z1
+	VFNMADD231PD Z7, Z22, Z1
+	VMOVUPS      Z8, Z23
+	VFMADD213PD  Z9, Z1, Z23
+	VFMADD213PD  Z10, Z1, Z23
+	VFMADD213PD  Z11, Z1, Z23
+	VFMADD213PD  Z12, Z1, Z23
+	VFMADD213PD  Z13, Z1, Z23
+	VFMADD213PD  Z14, Z1, Z23
+	VFMADD213PD  Z15, Z1, Z23
+	VFMADD213PD  Z16, Z1, Z23
+	VFMADD213PD  Z17, Z1, Z23
+	VFMADD213PD  Z18, Z1, Z23
+	VFMADD213PD  Z19, Z1, Z23
+	VFMADD213PD  Z20, Z1, Z23
+	VFMADD213PD  Z20, Z1, Z23
+	VXORPS       Z1, Z1, Z1
+	VBLENDMPD    Z1, Z23, K1, Z23
+	VSCALEFPD    Z22, Z23, Z23
+	VFNMADD231PD Z24, Z23, Z23
+	VBROADCASTSD bits3fd9884533d43651_64<>+0(SB), Z1
+	VMULPD       Z1, Z23, Z1
+	VXORPS       Z22, Z22, Z22
+	VCMPPD       $0x11, Z22, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VDIVPD       Z21, Z1, Z22
+	VSUBPD       Z22, Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VBLENDMPD    Z21, Z0, K1, Z0
+	CMPQ         CX, $0x08
+	JLT          last975
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole972
+
+rest974:
+	TESTQ        CX, CX
+	JEQ          done976
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute973
+
+last975:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done976:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads970:
+	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSD bits3ff71547652b82fe_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z15
+	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z16
+	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z17
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z18
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z19
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z20
+	JMP          start971
+
+// func inverseMillsSlopeAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·inverseMillsSlopeAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads977
+
+start978:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ z+24(FP), DI
+	CMPQ CX, $0x08
+	JLT  rest981
+
+whole979:
+	PREFETCHT0 (DI)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+
+compute980:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VANDNPD      Z0, Z1, Z1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z21
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z22
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Z23
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Z24
+	VADDPD       Z24, Z1, Z24
+	VDIVPD       Z24, Z23, Z23
+	VSUBPD       Z23, Z22, Z22
+	VMULPD       Z22, Z22, Z23
+	VBROADCASTSD bits3e22b24a0577a104_64<>+0(SB), Z24
+	VBROADCASTSD bits3e297c565d194df9_64<>+0(SB), Z25
+	VBROADCASTSD bitsbe5b28a38e50e26b_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bitsbe5822a077ffd6dc_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bits3e8528473b3b903f_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bits3e6e843beea14dd6_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bitsbea811dfb674d21b_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bits3e82444063f6eace_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bits3ec672ad1c52e2a0_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bitsbec11cc37e209f3f_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bitsbee1c2a4b8de1ae5_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bits3ee96ffd72420143_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bits3ef726ad5fe59fce_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bitsbf0c61b2b1b3602e_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bitsbf04f0931bb86abe_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bits3f2a8156601fa235_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bitsbee042ea1e0c6948_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bitsbf45079ef5fb4f14_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bits3f411340c8606652_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bits3f5aac0b3cb33991_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bitsbf6a3dae6581650e_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bitsbf624bf6c7b5c6a3_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bits3f8cbebee9b486a3_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bitsbf84822f4526c38f_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VBROADCASTSD bitsbfa9920a138c887f_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z24
+	VBROADCASTSD bits3fc8ad712a4c44f0_64<>+0(SB), Z26
+	VFMADD213PD  Z26, Z23, Z25
+	VFMADD231PD  Z22, Z24, Z25
+	VBROADCASTSD bits3feb6bf9d1658e88_64<>+0(SB), Z23
+	VFMADD213PD  Z23, Z22, Z25
+	VMINPD       Z25, Z21, Z21
+	VBROADCASTSD bits3fe9884533d43651_64<>+0(SB), Z22
+	VFMADD213PD  Z22, Z1, Z21
+	VBROADCASTSD bits4044000000000000_64<>+0(SB), Z22
+	VMINPD       Z1, Z22, Z1
+	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Z22
+	VMULPD       Z22, Z1, Z22
+	VMULPD       Z1, Z22, Z23
+	VMOVUPS      Z23, Z24
+	VFNMADD231PD Z1, Z22, Z24
+	VCMPPD       $0x11, Z2, Z23, K1
+	VMAXPD       Z23, Z2, Z1
+	VMINPD       Z1, Z3, Z1
+	VMOVUPS      Z4, Z22
+	VFMADD231PD  Z5, Z1, Z22
+	VSUBPD       Z4, Z22, Z22
+	VFNMADD231PD Z6, Z22, Z1
+	VFNMADD231PD Z7, Z22, Z1
+	VMOVUPS      Z8, Z23
+	VFMADD213PD  Z9, Z1, Z23
+	VFMADD213PD  Z10, Z1, Z23
+	VFMADD213PD  Z11, Z1, Z23
+	VFMADD213PD  Z12, Z1, Z23
+	VFMADD213PD  Z13, Z1, Z23
+	VFMADD213PD  Z14, Z1, Z23
+	VFMADD213PD  Z15, Z1, Z23
+	VFMADD213PD  Z16, Z1, Z23
+	VFMADD213PD  Z17, Z1, Z23
+	VFMADD213PD  Z18, Z1, Z23
+	VFMADD213PD  Z19, Z1, Z23
+	VFMADD213PD  Z20, Z1, Z23
+	VFMADD213PD  Z20, Z1, Z23
+	VXORPS       Z1, Z1, Z1
+	VBLENDMPD    Z1, Z23, K1, Z23
+	VSCALEFPD    Z22, Z23, Z23
+	VFNMADD231PD Z24, Z23, Z23
+	VBROADCASTSD bits3fd9884533d43651_64<>+0(SB), Z1
+	VMULPD       Z1, Z23, Z1
+	VXORPS       Z22, Z22, Z22
+	VCMPPD       $0x11, Z22, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z22
+	VDIVPD       Z21, Z1, Z23
+	VSUBPD       Z23, Z22, Z22
+	VDIVPD       Z22, Z1, Z1
+	VBLENDMPD    Z21, Z1, K1, Z1
+	VBROADCASTSD bits4044000000000000_64<>+0(SB), Z21
+	VMINPD       Z0, Z21, Z21
+	VADDPD       Z1, Z21, Z21
+	VMULPD       Z21, Z1, Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z21
+	VANDNPD      Z0, Z21, Z21
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z22
+	VBROADCASTSD bits4020000000000000_64<>+0(SB), Z23
+	VBROADCASTSD bits4010000000000000_64<>+0(SB), Z24
+	VADDPD       Z24, Z21, Z21
+	VDIVPD       Z21, Z23, Z21
+	VSUBPD       Z21, Z22, Z21
+	VMULPD       Z21, Z21, Z22
+	VBROADCASTSD bits3e338ee98e6d29bd_64<>+0(SB), Z23
+	VBROADCASTSD bits3e525425ac0f05a6_64<>+0(SB), Z24
+	VBROADCASTSD bitsbe70cbc265f86dfc_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbe85500aad02dee4_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3e9e394f03fa5f34_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bits3ea68f2feef647af_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bitsbec336c72eeff7be_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbeb89e14c4a17f07_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3ee36ed1df69be90_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbe9e1304173ae2df_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bitsbf0075c2ce4258bf_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bits3ef5785454b65f41_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3f1795c264c85524_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbf1e7b073489cea5_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bitsbf2b8ed83fe19f42_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bits3f3e74689ade34f2_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3f364992354e5939_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbf58a402945faa79_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3eb698e4c3db4355_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bits3f705a5f4023858e_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bitsbf66a676a4431144_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbf80843556e7bd98_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3f8b4894632070a3_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bits3f808b5389304668_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bitsbfa46faf9454f8a0_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bits3f980945ca68479b_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3fb1686edb8e7220_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VBROADCASTSD bitsbfc4a76f8884f493_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z24
+	VBROADCASTSD bits3fc248eea56922e8_64<>+0(SB), Z25
+	VFMADD213PD  Z25, Z22, Z23
+	VFMADD231PD  Z21, Z24, Z23
+	VBROADCASTSD bits3fee81a7f6af1728_64<>+0(SB), Z22
+	VFMADD213PD  Z22, Z21, Z23
+	VXORPS       Z21, Z21, Z21
+	VCMPPD       $0x11, Z21, Z0, K1
+	VMOVUPS      Z1, Z0
+	VBLENDMPD    Z23, Z0, K1, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	CMPQ         CX, $0x08
+	JLT          last982
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole979
+
+rest981:
+	TESTQ        CX, CX
+	JEQ          done983
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          compute980
+
+last982:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done983:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads977:
+	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSD bits3ff71547652b82fe_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z15
+	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z16
+	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z17
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z18
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z19
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z20
+	JMP          start978
+
+// func atan2AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·atan2AVX512F64(SB), NOSPLIT, $0-48
+	JMP loads984
+
+start985:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest988
+
+whole986:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute987:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VANDNPD      Z1, Z2, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
+	VANDNPD      Z0, Z4, Z4
+	VCMPPD       $0x11, Z4, Z2, K1
+	VMOVUPS      Z4, Z5
+	VBLENDMPD    Z2, Z5, K1, Z5
+	VMOVUPS      Z2, Z6
+	VBLENDMPD    Z4, Z6, K1, Z6
+	VDIVPD       Z6, Z5, Z5
+	VCMPPD       $0x00, Z4, Z2, K2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
+	VXORPS       Z6, Z6, Z6
+	VCMPPD       $0x00, Z6, Z4, K3
+	VXORPS       Z4, Z4, Z4
+	VBLENDMPD    Z4, Z2, K3, Z3
+	VBLENDMPD    Z3, Z5, K2, Z5
+	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Z2
+	VFMADD231PD  Z5, Z5, Z2
+	VMULPD       Z2, Z2, Z4
+	VBROADCASTSD bitsbef4484c224a0c52_64<>+0(SB), Z6
+	VBROADCASTSD bits3efff778649c9193_64<>+0(SB), Z7
+	VBROADCASTSD bitsbef92974f8020e72_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z6
+	VBROADCASTSD bits3f040cb2d98971a7_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z7
+	VBROADCASTSD bitsbf13676b0ad065cf_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z6
+	VBROADCASTSD bits3f1f12938895db58_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z7
+	VBROADCASTSD bitsbf287fb33aba1b59_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z6
+	VBROADCASTSD bits3f33d244fd480821_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z7
+	VBROADCASTSD bitsbf4028cb422bc6dd_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z6
+	VBROADCASTSD bits3f4a8148ad8e6e8e_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z7
+	VBROADCASTSD bitsbf55edaf10ca308c_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z6
+	VBROADCASTSD bits3f6256e580accb65_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z7
+	VBROADCASTSD bitsbf6f171f3e370c67_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z6
+	VBROADCASTSD bits3f7acfa9f93d584d_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z7
+	VBROADCASTSD bitsbf87a846423754de_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z6
+	VBROADCASTSD bits3f958df7a832b449_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z7
+	VBROADCASTSD bitsbfa49b3e2e432310_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z6
+	VBROADCASTSD bits3fb55a300bfb805a_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z7
+	VBROADCASTSD bitsbfca1494c19fadd8_64<>+0(SB), Z8
+	VFMADD213PD  Z8, Z4, Z6
+	VFMADD231PD  Z2, Z7, Z6
+	VBROADCASTSD bits3febda7a85bd40cb_64<>+0(SB), Z4
+	VFMADD213PD  Z4, Z2, Z6
+	VMULPD       Z5, Z6, Z2
+	VBROADCASTSD bits3ff921fb54442d18_64<>+0(SB), Z4
+	VSUBPD       Z2, Z4, Z4
+	VBLENDMPD    Z4, Z2, K1, Z2
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z4
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
+	VANDPD       Z5, Z1, Z1
+	VORPD        Z1, Z4, Z1
+	VXORPS       Z4, Z4, Z4
+	VCMPPD       $0x11, Z4, Z1, K1
+	VBROADCASTSD bits400921fb54442d18_64<>+0(SB), Z1
+	VSUBPD       Z2, Z1, Z1
+	VBLENDMPD    Z1, Z2, K1, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VANDPD       Z1, Z0, Z0
+	VORPD        Z0, Z2, Z0
+	CMPQ         CX, $0x08
+	JLT          last989
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole986
+
+rest988:
+	TESTQ        CX, CX
+	JEQ          done990
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPD    Z2, Z1, K1, Z1
+	JMP          compute987
+
+last989:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done990:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads984:
+	JMP start985
+
+// func atan2SlopeAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·atan2SlopeAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads991
+
+start992:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest995
+
+whole993:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute994:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VANDNPD      Z0, Z2, Z2
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
+	VANDNPD      Z1, Z4, Z4
+	VMAXPD       Z4, Z2, Z2
+	VBROADCASTSD bits10000000000000_64<>+0(SB), Z4
+	VMAXPD       Z4, Z2, Z2
+	VBROADCASTSD bits7fd0000000000000_64<>+0(SB), Z4
+	VMINPD       Z4, Z2, Z2
+	VBROADCASTSD bits7fe0000000000000_64<>+0(SB), Z4
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
+	VANDPD       Z5, Z2, Z2
+	VPSUBQ       Z2, Z4, Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z2, Z1, Z1
+	VMULPD       Z1, Z1, Z1
+	VFMADD231PD  Z0, Z0, Z1
+	VMULPD       Z2, Z0, Z0
+	VDIVPD       Z1, Z0, Z0
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x00, Z2, Z1, K1
+	VXORPS       Z2, Z2, Z2
+	VBLENDMPD    Z2, Z0, K1, Z3
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z0
+	VCMPPD       $0x00, Z0, Z1, K1
+	VXORPS       Z0, Z0, Z0
+	VMOVUPS      Z3, Z1
+	VBLENDMPD    Z0, Z1, K1, Z1
+	CMPQ         CX, $0x08
+	JLT          last996
+	VMOVUPS      Z1, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole993
+
+rest995:
+	TESTQ        CX, CX
+	JEQ          done997
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPD    Z2, Z1, K1, Z1
+	JMP          compute994
+
+last996:
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z0, K1
+	VMOVUPD      Z1, K1, (AX)(DX*1)
+
+done997:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads991:
+	JMP start992
+
+// func addAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·addAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads998
+
+start999:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest1002
+
+whole1000:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute1001:
+	VADDPD  Z1, Z0, Z0
+	CMPQ    CX, $0x08
+	JLT     last1003
+	VMOVUPS Z0, (AX)(DX*1)
+	SUBQ    $0x08, CX
+	ADDQ    $0x40, DX
+	CMPQ    CX, $0x08
+	JGE     whole1000
+
+rest1002:
+	TESTQ        CX, CX
+	JEQ          done1004
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPD    Z2, Z1, K1, Z1
+	JMP          compute1001
+
+last1003:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done1004:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads998:
+	JMP start999
+
+// func subAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·subAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads1005
+
+start1006:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest1009
+
+whole1007:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute1008:
+	VSUBPD  Z1, Z0, Z0
+	CMPQ    CX, $0x08
+	JLT     last1010
+	VMOVUPS Z0, (AX)(DX*1)
+	SUBQ    $0x08, CX
+	ADDQ    $0x40, DX
+	CMPQ    CX, $0x08
+	JGE     whole1007
+
+rest1009:
+	TESTQ        CX, CX
+	JEQ          done1011
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPD    Z2, Z1, K1, Z1
+	JMP          compute1008
+
+last1010:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done1011:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads1005:
+	JMP start1006
+
+// func mulAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·mulAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads1012
+
+start1013:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest1016
+
+whole1014:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute1015:
+	VMULPD  Z1, Z0, Z0
+	CMPQ    CX, $0x08
+	JLT     last1017
+	VMOVUPS Z0, (AX)(DX*1)
+	SUBQ    $0x08, CX
+	ADDQ    $0x40, DX
+	CMPQ    CX, $0x08
+	JGE     whole1014
+
+rest1016:
+	TESTQ        CX, CX
+	JEQ          done1018
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPD    Z2, Z1, K1, Z1
+	JMP          compute1015
+
+last1017:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done1018:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads1012:
+	JMP start1013
+
+// func divAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·divAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads1019
+
+start1020:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest1023
+
+whole1021:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute1022:
+	VDIVPD  Z1, Z0, Z0
+	CMPQ    CX, $0x08
+	JLT     last1024
+	VMOVUPS Z0, (AX)(DX*1)
+	SUBQ    $0x08, CX
+	ADDQ    $0x40, DX
+	CMPQ    CX, $0x08
+	JGE     whole1021
+
+rest1023:
+	TESTQ        CX, CX
+	JEQ          done1025
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPD    Z2, Z1, K1, Z1
+	JMP          compute1022
+
+last1024:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done1025:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads1019:
+	JMP start1020
+
+// func maximumAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·maximumAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads1026
+
+start1027:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest1030
+
+whole1028:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute1029:
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VXORPD       Z2, Z0, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
+	VXORPD       Z2, Z1, Z1
+	VMINPD       Z1, Z0, Z2
+	VMINPD       Z0, Z1, Z0
+	VORPD        Z0, Z2, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	CMPQ         CX, $0x08
+	JLT          last1031
+	VMOVUPS      Z0, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole1028
+
+rest1030:
+	TESTQ        CX, CX
+	JEQ          done1032
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPD    Z2, Z1, K1, Z1
+	JMP          compute1029
+
+last1031:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done1032:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads1026:
+	JMP start1027
+
+// func minimumAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·minimumAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads1033
+
+start1034:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest1037
+
+whole1035:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute1036:
+	VMINPD  Z1, Z0, Z2
+	VMINPD  Z0, Z1, Z0
+	VORPD   Z0, Z2, Z0
+	CMPQ    CX, $0x08
+	JLT     last1038
+	VMOVUPS Z0, (AX)(DX*1)
+	SUBQ    $0x08, CX
+	ADDQ    $0x40, DX
+	CMPQ    CX, $0x08
+	JGE     whole1035
+
+rest1037:
+	TESTQ        CX, CX
+	JEQ          done1039
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPD    Z2, Z1, K1, Z1
+	JMP          compute1036
+
+last1038:
+	VMOVQ        CX, X1
+	VBROADCASTSD X1, Z1
+	VMOVUPS      iota_64<>+0(SB), Z2
+	VPCMPGTQ     Z2, Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
+
+done1039:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads1033:
+	JMP start1034
+
+// func lessAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lessAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads1040
+
+start1041:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest1044
+
+whole1042:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute1043:
+	VCMPPD       $0x11, Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VBLENDMPD    Z0, Z1, K1, Z2
+	CMPQ         CX, $0x08
+	JLT          last1045
+	VMOVUPS      Z2, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole1042
+
+rest1044:
+	TESTQ        CX, CX
+	JEQ          done1046
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z3
+	VBLENDMPD    Z3, Z1, K1, Z1
+	JMP          compute1043
+
+last1045:
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VMOVUPD      Z2, K1, (AX)(DX*1)
+
+done1046:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads1040:
+	JMP start1041
+
+// func chainAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·chainAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads1047
+
+start1048:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest1051
+
+whole1049:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute1050:
+	VMULPD    Z1, Z0, Z1
+	VXORPS    Z3, Z3, Z3
+	VCMPPD    $0x00, Z3, Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VBLENDMPD Z0, Z1, K1, Z2
+	CMPQ      CX, $0x08
+	JLT       last1052
+	VMOVUPS   Z2, (AX)(DX*1)
+	SUBQ      $0x08, CX
+	ADDQ      $0x40, DX
+	CMPQ      CX, $0x08
+	JGE       whole1049
+
+rest1051:
+	TESTQ        CX, CX
+	JEQ          done1053
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z3
+	VBLENDMPD    Z3, Z1, K1, Z1
+	JMP          compute1050
+
+last1052:
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VMOVUPD      Z2, K1, (AX)(DX*1)
+
+done1053:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads1047:
+	JMP start1048
+
+// func chainDivAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·chainDivAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads1054
+
+start1055:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest1058
+
+whole1056:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute1057:
+	VDIVPD    Z1, Z0, Z1
+	VXORPS    Z3, Z3, Z3
+	VCMPPD    $0x00, Z3, Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VBLENDMPD Z0, Z1, K1, Z2
+	CMPQ      CX, $0x08
+	JLT       last1059
+	VMOVUPS   Z2, (AX)(DX*1)
+	SUBQ      $0x08, CX
+	ADDQ      $0x40, DX
+	CMPQ      CX, $0x08
+	JGE       whole1056
+
+rest1058:
+	TESTQ        CX, CX
+	JEQ          done1060
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z3
+	VBLENDMPD    Z3, Z1, K1, Z1
+	JMP          compute1057
+
+last1059:
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VMOVUPD      Z2, K1, (AX)(DX*1)
+
+done1060:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads1054:
+	JMP start1055
+
+// func chainBothAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·chainBothAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads1061
+
+start1062:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest1065
+
+whole1063:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute1064:
+	VMULPD    Z1, Z0, Z2
+	VXORPS    Z3, Z3, Z3
+	VCMPPD    $0x00, Z3, Z1, K1
+	VXORPS    Z1, Z1, Z1
+	VBLENDMPD Z1, Z2, K1, Z4
+	VXORPS    Z1, Z1, Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VBLENDMPD Z0, Z4, K1, Z5
+	CMPQ      CX, $0x08
+	JLT       last1066
+	VMOVUPS   Z5, (AX)(DX*1)
+	SUBQ      $0x08, CX
+	ADDQ      $0x40, DX
+	CMPQ      CX, $0x08
+	JGE       whole1063
+
+rest1065:
+	TESTQ        CX, CX
+	JEQ          done1067
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPD    Z2, Z1, K1, Z1
+	JMP          compute1064
+
+last1066:
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VMOVUPD      Z5, K1, (AX)(DX*1)
+
+done1067:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads1061:
+	JMP start1062
+
+// func whereAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·whereAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads1068
+
+start1069:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	MOVQ z+24(FP), R9
+	CMPQ CX, $0x08
+	JLT  rest1072
+
+whole1070:
+	VMOVUPS (SI)(DX*1), Z0
+	VMOVUPS (DI)(DX*1), Z1
+	VMOVUPS (R8)(DX*1), Z2
+
+compute1071:
+	VXORPS    Z3, Z3, Z3
+	VCMPPD    $0x00, Z3, Z0, K1
+	VBLENDMPD Z2, Z1, K1, Z4
+	CMPQ      CX, $0x08
+	JLT       last1073
+	VMOVUPS   Z4, (AX)(DX*1)
+	SUBQ      $0x08, CX
+	ADDQ      $0x40, DX
+	CMPQ      CX, $0x08
+	JGE       whole1070
+
+rest1072:
+	TESTQ        CX, CX
+	JEQ          done1074
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z2
+	VBLENDMPD    Z2, Z1, K1, Z1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
+	VMOVUPD.Z    (R8)(DX*1), K1, Z3
+	VBLENDMPD    Z3, Z2, K1, Z2
+	JMP          compute1071
+
+last1073:
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VMOVUPD      Z4, K1, (AX)(DX*1)
+
+done1074:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads1068:
+	JMP start1069
+
+// func weighAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·weighAVX512F64(SB), NOSPLIT, $0-48
+	JMP loads1075
+
+start1076:
+	MOVQ dst+0(FP), AX
+	MOVQ n+32(FP), CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000000, BX
+	MOVQ x+8(FP), SI
+	MOVQ y+16(FP), DI
+	MOVQ z+24(FP), R8
+	CMPQ CX, $0x08
+	JLT  rest1079
+
+whole1077:
+	PREFETCHT0 (R8)(DX*1)
+	VMOVUPS    (SI)(DX*1), Z0
+	VMOVUPS    (DI)(DX*1), Z1
+
+compute1078:
+	VSUBPD       Z1, Z0, Z0
+	VCMPPD       $0x11, Z2, Z0, K1
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z3, Z0
+	VMOVUPS      Z4, Z1
+	VFMADD231PD  Z5, Z0, Z1
+	VSUBPD       Z4, Z1, Z1
+	VFNMADD231PD Z6, Z1, Z0
+	VFNMADD231PD Z7, Z1, Z0
+	VMOVUPS      Z8, Z21
+	VFMADD213PD  Z9, Z0, Z21
+	VFMADD213PD  Z10, Z0, Z21
+	VFMADD213PD  Z11, Z0, Z21
+	VFMADD213PD  Z12, Z0, Z21
+	VFMADD213PD  Z13, Z0, Z21
+	VFMADD213PD  Z14, Z0, Z21
+	VFMADD213PD  Z15, Z0, Z21
+	VFMADD213PD  Z16, Z0, Z21
+	VFMADD213PD  Z17, Z0, Z21
+	VFMADD213PD  Z18, Z0, Z21
+	VFMADD213PD  Z19, Z0, Z21
+	VFMADD213PD  Z20, Z0, Z21
+	VFMADD213PD  Z20, Z0, Z21
+	VXORPS       Z0, Z0, Z0
+	VBLENDMPD    Z0, Z21, K1, Z21
+	VSCALEFPD    Z1, Z21, Z21
+	CMPQ         CX, $0x08
+	JLT          last1080
+	VMOVUPS      Z21, (AX)(DX*1)
+	SUBQ         $0x08, CX
+	ADDQ         $0x40, DX
+	CMPQ         CX, $0x08
+	JGE          whole1077
+
+rest1079:
+	TESTQ        CX, CX
+	JEQ          done1081
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPD.Z    (SI)(DX*1), K1, Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
+	VMOVUPD.Z    (DI)(DX*1), K1, Z21
+	VBLENDMPD    Z21, Z1, K1, Z1
+	JMP          compute1078
+
+last1080:
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPS      iota_64<>+0(SB), Z1
+	VPCMPGTQ     Z1, Z0, K1
+	VMOVUPD      Z21, K1, (AX)(DX*1)
+
+done1081:
+	MOVQ BX, outside+40(FP)
+	VZEROUPPER
+	RET
+
+loads1075:
+	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z2
+	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z3
+	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z4
+	VBROADCASTSD bits3ff71547652b82fe_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z5
+	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z6
+	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z7
+	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z8
+	VBROADCASTSD bits3e21eed8eff8d898_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z9
+	VBROADCASTSD bits3e5ae64567f544e4_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z10
+	VBROADCASTSD bits3e927e4fb7789f5c_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z11
+	VBROADCASTSD bits3ec71de3a556c734_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z12
+	VBROADCASTSD bits3efa01a01a01a01a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z13
+	VBROADCASTSD bits3f2a01a01a01a01a_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z14
+	VBROADCASTSD bits3f56c16c16c16c17_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z15
+	VBROADCASTSD bits3f81111111111111_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z16
+	VBROADCASTSD bits3fa5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z17
+	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z18
+	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z19
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VMOVUPS      Z0, Z20
+	JMP          start1076
 
 // func sumAVX512F64(dst *float64, x *float64, n int, runs int)
 // Requires: AVX, AVX512F
@@ -10921,19 +18655,19 @@ TEXT ·sumAVX512F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Z2, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop566:
+loop1082:
 	MOVQ         DX, SI
 	VBROADCASTSD bits0_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	CMPQ         SI, $0x20
-	JLT          skip567
+	JLT          skip1083
 	VMOVUPS      Z0, Z3
 	VMOVUPS      Z0, Z4
 	VMOVUPS      Z0, Z5
 	CMPQ         SI, $0x20
-	JLT          skip568
+	JLT          skip1084
 
-chunk569:
+chunk1085:
 	VMOVUPS (CX), Z6
 	VADDPD  Z6, Z2, Z2
 	VMOVUPS 64(CX), Z6
@@ -10945,26 +18679,26 @@ chunk569:
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk569
+	JGE     chunk1085
 
-skip568:
+skip1084:
 	VADDPD  Z3, Z2, Z2
 	VADDPD  Z5, Z4, Z3
 	VADDPD  Z3, Z2, Z2
 
-skip567:
+skip1083:
 	CMPQ SI, $0x08
-	JLT  skip570
+	JLT  skip1086
 
-chunk571:
+chunk1087:
 	VMOVUPS (CX), Z3
 	VADDPD  Z3, Z2, Z2
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk571
+	JGE     chunk1087
 
-skip570:
+skip1086:
 	VMOVUPD.Z  (CX), K1, Z3
 	VBLENDMPD  Z3, Z0, K1, Z1
 	VADDPD     Z1, Z2, Z0
@@ -10978,7 +18712,7 @@ skip570:
 	LEAQ       (CX)(SI*8), CX
 	ADDQ       $0x08, AX
 	DECQ       BX
-	JNZ        loop566
+	JNZ        loop1082
 	VZEROUPPER
 	RET
 
@@ -10996,19 +18730,19 @@ TEXT ·greatestAVX512F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Z2, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop572:
+loop1088:
 	MOVQ         DX, SI
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	CMPQ         SI, $0x20
-	JLT          skip573
+	JLT          skip1089
 	VMOVUPS      Z0, Z3
 	VMOVUPS      Z0, Z4
 	VMOVUPS      Z0, Z5
 	CMPQ         SI, $0x20
-	JLT          skip574
+	JLT          skip1090
 
-chunk575:
+chunk1091:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
 	VXORPD       Z7, Z6, Z6
@@ -11036,9 +18770,9 @@ chunk575:
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, SI
 	CMPQ         SI, $0x20
-	JGE          chunk575
+	JGE          chunk1091
 
-skip574:
+skip1090:
 	VMINPD  Z3, Z2, Z6
 	VMINPD  Z2, Z3, Z2
 	VORPD   Z2, Z6, Z2
@@ -11049,11 +18783,11 @@ skip574:
 	VMINPD  Z2, Z3, Z2
 	VORPD   Z2, Z4, Z2
 
-skip573:
+skip1089:
 	CMPQ SI, $0x08
-	JLT  skip576
+	JLT  skip1092
 
-chunk577:
+chunk1093:
 	VMOVUPS      (CX), Z3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
 	VXORPD       Z4, Z3, Z3
@@ -11063,9 +18797,9 @@ chunk577:
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          chunk577
+	JGE          chunk1093
 
-skip576:
+skip1092:
 	VMOVUPD.Z    (CX), K1, Z3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
 	VXORPD       Z4, Z3, Z3
@@ -11091,7 +18825,7 @@ skip576:
 	LEAQ         (CX)(SI*8), CX
 	ADDQ         $0x08, AX
 	DECQ         BX
-	JNZ          loop572
+	JNZ          loop1088
 	VZEROUPPER
 	RET
 
@@ -11109,24 +18843,24 @@ TEXT ·repeatAVX512F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Z1, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop578:
+loop1094:
 	MOVQ         DX, SI
 	VBROADCASTSD (CX), Z0
 	CMPQ         SI, $0x08
-	JLT          skip579
+	JLT          skip1095
 
-chunk580:
+chunk1096:
 	VMOVUPS Z0, (AX)
 	ADDQ    $0x40, AX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk580
+	JGE     chunk1096
 
-skip579:
+skip1095:
 	VMOVUPD Z0, K1, (AX)
 	LEAQ    (AX)(SI*8), AX
 	ADDQ    $0x08, CX
 	DECQ    BX
-	JNZ     loop578
+	JNZ     loop1094
 	VZEROUPPER
 	RET

@@ -47,6 +47,39 @@ func sigmoidNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (ou
 func softplusNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
+func lgammaNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func digammaNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func trigammaNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func erfNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func erfcNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func gaussianNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func logNormalCDFNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func inverseMillsNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func inverseMillsSlopeNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func atan2NEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
+func atan2SlopeNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+
+//go:noescape
 func addNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 
 //go:noescape
@@ -132,6 +165,39 @@ func sigmoidNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (ou
 
 //go:noescape
 func softplusNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func lgammaNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func digammaNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func trigammaNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func erfNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func erfcNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func gaussianNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func logNormalCDFNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func inverseMillsNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func inverseMillsSlopeNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func atan2NEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+
+//go:noescape
+func atan2SlopeNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
 //go:noescape
 func addNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)

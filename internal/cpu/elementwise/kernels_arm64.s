@@ -8,9 +8,9 @@
 // func negNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·negNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads581
+	B loads1097
 
-start582:
+start1098:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -18,95 +18,114 @@ start582:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT skip583
+	BLT rest1101
 
-chunk584:
+whole1099:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1100:
 	FMOVQ 0(R0), F2
 	VEOR V2.B16, V0.B16, V0.B16
 	VEOR V2.B16, V1.B16, V1.B16
+	CMP $8, R2
+	BLT last1102
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk584
+	BGE whole1099
 
-skip583:
+rest1101:
 	TST R2, R2
-	BEQ skip585
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1103
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F0
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
 
 piece5:
 
 piece1:
-	FMOVQ 0(R0), F2
-	VEOR V2.B16, V0.B16, V0.B16
-	VEOR V2.B16, V1.B16, V1.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece6
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1100
+
+last1102:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
 
 piece6:
-	TBZ $4, R2, piece7
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece7:
-	TBZ $3, R2, piece8
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece8:
-	TBZ $2, R2, piece9
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
 
 piece9:
 
-skip585:
+done1103:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads581:
-	B start582
+loads1097:
+	B start1098
 
 // func absNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·absNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads586
+	B loads1104
 
-start587:
+start1105:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -114,95 +133,114 @@ start587:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT skip588
+	BLT rest1108
 
-chunk589:
+whole1106:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1107:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
+	CMP $8, R2
+	BLT last1109
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk589
+	BGE whole1106
 
-skip588:
+rest1108:
 	TST R2, R2
-	BEQ skip590
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1110
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F0
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
 
 piece5:
 
 piece1:
-	FMOVQ 0(R0), F2
-	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
-	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece6
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1107
+
+last1109:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
 
 piece6:
-	TBZ $4, R2, piece7
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece7:
-	TBZ $3, R2, piece8
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece8:
-	TBZ $2, R2, piece9
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
 
 piece9:
 
-skip590:
+done1110:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads586:
-	B start587
+loads1104:
+	B start1105
 
 // func signNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·signNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads591
+	B loads1111
 
-start592:
+start1112:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -210,14 +248,16 @@ start592:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT skip593
+	BLT rest1115
 
-chunk594:
+whole1113:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1114:
 	VMOVI $0, V2.B16
 	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
 	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
@@ -235,191 +275,215 @@ chunk594:
 	VORR V5.B16, V4.B16, V4.B16
 	VBSL V6.B16, V0.B16, V3.B16
 	VBSL V4.B16, V1.B16, V2.B16
+	CMP $8, R2
+	BLT last1116
 	ADD R3<<0, R1, R7
 	FSTPQ (F3, F2), 0(R7)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk594
+	BGE whole1113
 
-skip593:
+rest1115:
 	TST R2, R2
-	BEQ skip595
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1117
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F0
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
 
 piece5:
 
 piece1:
-	VMOVI $0, V2.B16
-	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
-	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
-	VORR V4.B16, V3.B16, V3.B16
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
-	VORR V2.B16, V4.B16, V2.B16
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	FMOVQ 48(R0), F4
-	FMOVQ 0(R0), F5
-	VAND V5.B16, V0.B16, V6.B16
-	VAND V5.B16, V1.B16, V5.B16
-	VORR V6.B16, V4.B16, V6.B16
-	VORR V5.B16, V4.B16, V4.B16
-	VBSL V6.B16, V0.B16, V3.B16
-	VBSL V4.B16, V1.B16, V2.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece6
-	FSTPQ (F3, F2), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1114
+
+last1116:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F3, F2), (R1)
 
 piece6:
-	TBZ $4, R2, piece7
-	FMOVQ.P F3, 16(R0)
+	TBZ $4, R0, piece7
+	FMOVQ.P F3, 16(R1)
 	VMOV V2.B16, V3.B16
 
 piece7:
-	TBZ $3, R2, piece8
-	FMOVD.P F3, 8(R0)
+	TBZ $3, R0, piece8
+	FMOVD.P F3, 8(R1)
 	VEXT $8, V3.B16, V3.B16, V3.B16
 
 piece8:
-	TBZ $2, R2, piece9
-	FMOVS.P F3, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F3, 4(R1)
 
 piece9:
 
-skip595:
+done1117:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads591:
-	B start592
+loads1111:
+	B start1112
 
 // func sqrtNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·sqrtNEONF32(SB), NOSPLIT, $0-48
-	B loads596
+	MOVD $constants<>(SB), R0
+	B loads1118
 
-start597:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1119:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD z+24(FP), R5
-	CMP $8, R1
-	BLT skip598
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $8, R2
+	BLT rest1122
 
-chunk599:
-	ADD R2<<0, R5, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+whole1120:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1121:
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
-	ADD $32, R2, R2
-	SUB $8, R1, R1
-	CMP $8, R1
-	BGE chunk599
+	CMP $8, R2
+	BLT last1123
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1120
 
-skip598:
-	TST R1, R1
-	BEQ skip600
-	BIC R1->63, R1, R1
-	LSL $2, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1122:
+	TST R2, R2
+	BEQ done1124
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R1, piece3
-	AND $24, R1, R5
-	FMOVS (R4)(R5), F0
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
 
 piece3:
-	TBZ $3, R1, piece4
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
 
 piece4:
-	TBZ $4, R1, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
 
 piece5:
 
 piece1:
-	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece6
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1121
+
+last1123:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
 
 piece6:
-	TBZ $4, R1, piece7
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece7:
-	TBZ $3, R1, piece8
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece8:
-	TBZ $2, R1, piece9
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
 
 piece9:
 
-skip600:
-	MOVD R3, outside+40(FP)
+done1124:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads596:
-	B start597
+loads1118:
+	B start1119
 
 // func expNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·expNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads601
+	B loads1125
 
-start602:
+start1126:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -427,14 +491,16 @@ start602:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT skip603
+	BLT rest1129
 
-chunk604:
+whole1127:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1128:
 	WORD $0x6ea0e462 // fcmgt v2.4s, v3.4s, v0.4s
 	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
 	WORD $0x6ea0e465 // fcmgt v5.4s, v3.4s, v0.4s
@@ -508,160 +574,107 @@ chunk604:
 	VSHL $23, V1.S4, V1.S4
 	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
+	CMP $8, R2
+	BLT last1130
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk604
+	BGE whole1127
 
-skip603:
+rest1129:
 	TST R2, R2
-	BEQ skip605
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1131
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13404 // cmgt v4.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F5
+	FMOVQ 16(R8), F8
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F0
+	VMOVI $0, V5.B16
+	VMOVI $0, V8.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F5
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F12
+	VZIP1 V5.D2, V12.D2, V5.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece5
+	VMOV V5.B16, V8.B16
+	FMOVQ (R8), F5
 
 piece5:
 
 piece1:
-	WORD $0x6ea0e462 // fcmgt v2.4s, v3.4s, v0.4s
-	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
-	WORD $0x6ea0e465 // fcmgt v5.4s, v3.4s, v0.4s
-	VBSL V0.B16, V3.B16, V5.B16
-	WORD $0x6ea1e460 // fcmgt v0.4s, v3.4s, v1.4s
-	VBSL V1.B16, V3.B16, V0.B16
-	WORD $0x6ea6e4a1 // fcmgt v1.4s, v5.4s, v6.4s
-	VBSL V5.B16, V6.B16, V1.B16
-	WORD $0x6ea6e403 // fcmgt v3.4s, v0.4s, v6.4s
-	VBSL V0.B16, V6.B16, V3.B16
-	VMOV V7.B16, V0.B16
-	VMOV V7.B16, V5.B16
-	VFMLA V9.S4, V1.S4, V0.S4
-	VFMLA V9.S4, V3.S4, V5.S4
-	WORD $0x4ea7d400 // fsub v0.4s, v0.4s, v7.4s
-	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
-	VFMLS V10.S4, V0.S4, V1.S4
-	VFMLS V10.S4, V5.S4, V3.S4
-	VFMLS V11.S4, V0.S4, V1.S4
-	VFMLS V11.S4, V5.S4, V3.S4
-	FMOVQ 64(R0), F6
-	VMOV V6.B16, V7.B16
-	FMOVQ 80(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.S4, V6.S4, V9.S4
-	VFMLA V3.S4, V7.S4, V8.S4
-	FMOVQ 96(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.S4, V9.S4, V7.S4
-	VFMLA V3.S4, V8.S4, V6.S4
-	FMOVQ 112(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.S4, V7.S4, V9.S4
-	VFMLA V3.S4, V6.S4, V8.S4
-	FMOVQ 128(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.S4, V9.S4, V7.S4
-	VFMLA V3.S4, V8.S4, V6.S4
-	FMOVQ 144(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.S4, V7.S4, V9.S4
-	VFMLA V3.S4, V6.S4, V8.S4
-	FMOVQ 48(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.S4, V9.S4, V7.S4
-	VFMLA V3.S4, V8.S4, V6.S4
-	FMOVQ 48(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.S4, V7.S4, V9.S4
-	VFMLA V3.S4, V6.S4, V8.S4
-	VMOVI $0, V1.B16
-	VBIT V2.B16, V1.B16, V9.B16
-	VBIT V4.B16, V1.B16, V8.B16
-	FMOVQ 160(R0), F1
-	VMOV V1.B16, V2.B16
-	VMOV V1.B16, V3.B16
-	FMOVQ 144(R0), F4
-	VFMLA V4.S4, V0.S4, V2.S4
-	VFMLA V4.S4, V5.S4, V3.S4
-	WORD $0x4ea1d444 // fsub v4.4s, v2.4s, v1.4s
-	WORD $0x4ea1d466 // fsub v6.4s, v3.4s, v1.4s
-	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
-	WORD $0x4ea6d4a4 // fsub v4.4s, v5.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e21d481 // fadd v1.4s, v4.4s, v1.4s
-	VSHL $23, V2.S4, V2.S4
-	VSHL $23, V3.S4, V3.S4
-	WORD $0x6e22dd22 // fmul v2.4s, v9.4s, v2.4s
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	VSHL $23, V0.S4, V0.S4
-	VSHL $23, V1.S4, V1.S4
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece6
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V5.B16, V0.B16
+	VBIT V2.B16, V8.B16, V1.B16
+	B compute1128
+
+last1130:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
 
 piece6:
-	TBZ $4, R2, piece7
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece7:
-	TBZ $3, R2, piece8
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece8:
-	TBZ $2, R2, piece9
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
 
 piece9:
 
-skip605:
+done1131:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads601:
+loads1125:
 	FMOVQ 176(R0), F3
 	FMOVQ 192(R0), F6
 	FMOVQ 208(R0), F7
 	FMOVQ 224(R0), F9
 	FMOVQ 240(R0), F10
 	FMOVQ 256(R0), F11
-	B start602
+	B start1126
 
 // func expm1NEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·expm1NEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads606
+	B loads1132
 
-start607:
+start1133:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -669,14 +682,16 @@ start607:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT skip608
+	BLT rest1136
 
-chunk609:
+whole1134:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1135:
 	FMOVQ 272(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -755,174 +770,107 @@ chunk609:
 	VAND V2.B16, V1.B16, V1.B16
 	VORR V0.B16, V12.B16, V0.B16
 	VORR V1.B16, V11.B16, V1.B16
+	CMP $8, R2
+	BLT last1137
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk609
+	BGE whole1134
 
-skip608:
+rest1136:
 	TST R2, R2
-	BEQ skip610
+	BEQ done1138
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
 	FMOVQ 32(R0), F2
-	WORD $0x4ea13401 // cmgt v1.4s, v0.4s, v1.4s
-	WORD $0x4ea23400 // cmgt v0.4s, v0.4s, v2.4s
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F5
+	FMOVQ 16(R8), F7
 	B piece1
 
 piece2:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F2
+	VMOVI $0, V5.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F5
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F5
-	VZIP1 V2.D2, V5.D2, V2.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F11
+	VZIP1 V5.D2, V11.D2, V5.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R7, piece5
+	VMOV V5.B16, V7.B16
+	FMOVQ (R8), F5
 
 piece5:
 
 piece1:
-	FMOVQ 48(R0), F5
-	VBSL V5.B16, V2.B16, V1.B16
-	VBSL V5.B16, V3.B16, V0.B16
-	FMOVQ 272(R0), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	VUZP1 V2.H8, V3.H8, V2.H8
-	FMOVQ 288(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.H8, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	FMOVQ 304(R0), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	VUZP1 V2.H8, V3.H8, V2.H8
-	FMOVQ 288(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.H8, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	WORD $0x6ea1e482 // fcmgt v2.4s, v4.4s, v1.4s
-	VBSL V1.B16, V4.B16, V2.B16
-	WORD $0x6ea0e483 // fcmgt v3.4s, v4.4s, v0.4s
-	VBSL V0.B16, V4.B16, V3.B16
-	VMOV V6.B16, V4.B16
-	VMOV V6.B16, V5.B16
-	VFMLA V8.S4, V2.S4, V4.S4
-	VFMLA V8.S4, V3.S4, V5.S4
-	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
-	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
-	VFMLS V9.S4, V4.S4, V2.S4
-	VFMLS V9.S4, V5.S4, V3.S4
-	VFMLS V10.S4, V4.S4, V2.S4
-	VFMLS V10.S4, V5.S4, V3.S4
-	WORD $0x6e22dc46 // fmul v6.4s, v2.4s, v2.4s
-	WORD $0x6e23dc67 // fmul v7.4s, v3.4s, v3.4s
-	VMOV V13.B16, V8.B16
-	FMOVQ 64(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V2.S4, V13.S4, V10.S4
-	VFMLA V3.S4, V8.S4, V9.S4
-	FMOVQ 80(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V2.S4, V10.S4, V11.S4
-	VFMLA V3.S4, V9.S4, V8.S4
-	FMOVQ 96(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V2.S4, V11.S4, V10.S4
-	VFMLA V3.S4, V8.S4, V9.S4
-	FMOVQ 112(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V2.S4, V10.S4, V11.S4
-	VFMLA V3.S4, V9.S4, V8.S4
-	FMOVQ 128(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V2.S4, V11.S4, V10.S4
-	VFMLA V3.S4, V8.S4, V9.S4
-	FMOVQ 144(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V2.S4, V10.S4, V11.S4
-	VFMLA V3.S4, V9.S4, V8.S4
-	VFMLA V11.S4, V6.S4, V2.S4
-	VFMLA V8.S4, V7.S4, V3.S4
-	FMOVQ 160(R0), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	VSHL $23, V4.S4, V4.S4
-	VSHL $23, V5.S4, V5.S4
-	FMOVQ 48(R0), F6
-	WORD $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
-	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
-	VFMLA V4.S4, V2.S4, V7.S4
-	VFMLA V5.S4, V3.S4, V6.S4
-	FMOVQ 0(R0), F2
-	VAND V2.B16, V1.B16, V1.B16
-	VAND V2.B16, V0.B16, V0.B16
-	VORR V1.B16, V7.B16, V1.B16
-	VORR V0.B16, V6.B16, V0.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece6
-	FSTPQ (F1, F0), (R0)
+	VBIT V3.B16, V5.B16, V0.B16
+	VBIT V2.B16, V7.B16, V1.B16
+	B compute1135
+
+last1137:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
 
 piece6:
-	TBZ $4, R2, piece7
-	FMOVQ.P F1, 16(R0)
-	VMOV V0.B16, V1.B16
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
 
 piece7:
-	TBZ $3, R2, piece8
-	FMOVD.P F1, 8(R0)
-	VEXT $8, V1.B16, V1.B16, V1.B16
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
+	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece8:
-	TBZ $2, R2, piece9
-	FMOVS.P F1, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
 
 piece9:
 
-skip610:
+done1138:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads606:
+loads1132:
 	FMOVQ 320(R0), F4
 	FMOVQ 208(R0), F6
 	FMOVQ 224(R0), F8
 	FMOVQ 240(R0), F9
 	FMOVQ 256(R0), F10
 	FMOVQ 336(R0), F13
-	B start607
+	B start1133
 
 // func logNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·logNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads611
+	B loads1139
 
-start612:
+start1140:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -930,14 +878,16 @@ start612:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT skip613
+	BLT rest1143
 
-chunk614:
+whole1141:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1142:
 	FMOVQ 352(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -1006,163 +956,107 @@ chunk614:
 	FMOVQ 240(R0), F6
 	VFMLA V6.S4, V2.S4, V0.S4
 	VFMLA V6.S4, V3.S4, V1.S4
+	CMP $8, R2
+	BLT last1144
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk614
+	BGE whole1141
 
-skip613:
+rest1143:
 	TST R2, R2
-	BEQ skip615
+	BEQ done1145
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
 	FMOVQ 32(R0), F2
-	WORD $0x4ea13401 // cmgt v1.4s, v0.4s, v1.4s
-	WORD $0x4ea23400 // cmgt v0.4s, v0.4s, v2.4s
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F6
+	FMOVQ 16(R8), F9
 	B piece1
 
 piece2:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F2
+	VMOVI $0, V6.B16
+	VMOVI $0, V9.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F6
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F6
-	VZIP1 V2.D2, V6.D2, V2.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F10
+	VZIP1 V6.D2, V10.D2, V6.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R7, piece5
+	VMOV V6.B16, V9.B16
+	FMOVQ (R8), F6
 
 piece5:
 
 piece1:
-	FMOVQ 48(R0), F6
-	VBSL V6.B16, V2.B16, V1.B16
-	VBSL V6.B16, V3.B16, V0.B16
-	FMOVQ 352(R0), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	VUZP1 V2.H8, V3.H8, V2.H8
-	FMOVQ 288(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.H8, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	FMOVQ 368(R0), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	VUZP1 V2.H8, V3.H8, V2.H8
-	FMOVQ 288(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.H8, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	FMOVQ 384(R0), F2
-	VADD V2.S4, V1.S4, V1.S4
-	VADD V2.S4, V0.S4, V0.S4
-	VUSHR $23, V1.S4, V2.S4
-	VUSHR $23, V0.S4, V3.S4
-	VORR V4.B16, V2.B16, V2.B16
-	VORR V4.B16, V3.B16, V3.B16
-	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
-	FMOVQ 400(R0), F4
-	VAND V4.B16, V1.B16, V1.B16
-	VAND V4.B16, V0.B16, V0.B16
-	FMOVQ 416(R0), F4
-	VADD V4.S4, V1.S4, V1.S4
-	VADD V4.S4, V0.S4, V0.S4
-	WORD $0x4ea7d421 // fsub v1.4s, v1.4s, v7.4s
-	WORD $0x4ea7d400 // fsub v0.4s, v0.4s, v7.4s
-	WORD $0x4e28d424 // fadd v4.4s, v1.4s, v8.4s
-	WORD $0x4e28d405 // fadd v5.4s, v0.4s, v8.4s
-	WORD $0x6e24fc24 // fdiv v4.4s, v1.4s, v4.4s
-	WORD $0x6e25fc05 // fdiv v5.4s, v0.4s, v5.4s
-	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
-	WORD $0x6e25dca7 // fmul v7.4s, v5.4s, v5.4s
-	VMOV V1.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V14.B16, V10.B16
-	VMOV V17.B16, V11.B16
-	VFMLA V6.S4, V14.S4, V11.S4
-	VFMLA V7.S4, V10.S4, V17.S4
-	FMOVQ 432(R0), F10
-	VMOV V10.B16, V12.B16
-	VFMLA V6.S4, V11.S4, V12.S4
-	VFMLA V7.S4, V17.S4, V10.S4
-	FMOVQ 448(R0), F11
-	VMOV V11.B16, V13.B16
-	VFMLA V6.S4, V12.S4, V13.S4
-	VFMLA V7.S4, V10.S4, V11.S4
-	VFMLS V13.S4, V6.S4, V8.S4
-	VFMLS V11.S4, V7.S4, V9.S4
-	VFMLS V8.S4, V4.S4, V1.S4
-	VFMLS V9.S4, V5.S4, V0.S4
-	FMOVQ 256(R0), F4
-	VFMLA V4.S4, V2.S4, V1.S4
-	VFMLA V4.S4, V3.S4, V0.S4
-	FMOVQ 240(R0), F4
-	VFMLA V4.S4, V2.S4, V1.S4
-	VFMLA V4.S4, V3.S4, V0.S4
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece6
-	FSTPQ (F1, F0), (R0)
+	VBIT V3.B16, V6.B16, V0.B16
+	VBIT V2.B16, V9.B16, V1.B16
+	B compute1142
+
+last1144:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
 
 piece6:
-	TBZ $4, R2, piece7
-	FMOVQ.P F1, 16(R0)
-	VMOV V0.B16, V1.B16
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
 
 piece7:
-	TBZ $3, R2, piece8
-	FMOVD.P F1, 8(R0)
-	VEXT $8, V1.B16, V1.B16, V1.B16
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
+	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece8:
-	TBZ $2, R2, piece9
-	FMOVS.P F1, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
 
 piece9:
 
-skip615:
+done1145:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads611:
+loads1139:
 	FMOVQ 464(R0), F4
 	FMOVQ 480(R0), F5
 	FMOVQ 48(R0), F7
 	FMOVQ 496(R0), F8
 	FMOVQ 512(R0), F14
 	FMOVQ 528(R0), F17
-	B start612
+	B start1140
 
 // func log1pNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·log1pNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads616
+	B loads1146
 
-start617:
+start1147:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -1170,14 +1064,16 @@ start617:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT skip618
+	BLT rest1150
 
-chunk619:
+whole1148:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1149:
 	FMOVQ 544(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -1261,178 +1157,107 @@ chunk619:
 	VAND V5.B16, V1.B16, V1.B16
 	VORR V0.B16, V2.B16, V0.B16
 	VORR V1.B16, V3.B16, V1.B16
+	CMP $8, R2
+	BLT last1151
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk619
+	BGE whole1148
 
-skip618:
+rest1150:
 	TST R2, R2
-	BEQ skip620
+	BEQ done1152
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
 	FMOVQ 32(R0), F2
-	WORD $0x4ea13401 // cmgt v1.4s, v0.4s, v1.4s
-	WORD $0x4ea23400 // cmgt v0.4s, v0.4s, v2.4s
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F5
+	FMOVQ 16(R8), F6
 	B piece1
 
 piece2:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F2
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F5
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F5
-	VZIP1 V2.D2, V5.D2, V2.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F7
+	VZIP1 V5.D2, V7.D2, V5.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R7, piece5
+	VMOV V5.B16, V6.B16
+	FMOVQ (R8), F5
 
 piece5:
 
 piece1:
-	FMOVQ 48(R0), F5
-	VBSL V5.B16, V2.B16, V1.B16
-	VBSL V5.B16, V3.B16, V0.B16
-	FMOVQ 544(R0), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	VUZP1 V2.H8, V3.H8, V2.H8
-	FMOVQ 288(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.H8, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	FMOVQ 368(R0), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	VUZP1 V2.H8, V3.H8, V2.H8
-	FMOVQ 288(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.H8, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
-	WORD $0x4e24d403 // fadd v3.4s, v0.4s, v4.4s
-	WORD $0x4ea4d445 // fsub v5.4s, v2.4s, v4.4s
-	WORD $0x4ea4d466 // fsub v6.4s, v3.4s, v4.4s
-	WORD $0x4ea5d425 // fsub v5.4s, v1.4s, v5.4s
-	WORD $0x4ea6d406 // fsub v6.4s, v0.4s, v6.4s
-	WORD $0x6e22fca5 // fdiv v5.4s, v5.4s, v2.4s
-	WORD $0x6e23fcc6 // fdiv v6.4s, v6.4s, v3.4s
-	FMOVQ 384(R0), F7
-	VADD V7.S4, V2.S4, V2.S4
-	VADD V7.S4, V3.S4, V3.S4
-	VUSHR $23, V2.S4, V7.S4
-	VUSHR $23, V3.S4, V8.S4
-	VORR V9.B16, V7.B16, V7.B16
-	VORR V9.B16, V8.B16, V8.B16
-	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
-	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
-	FMOVQ 400(R0), F9
-	VAND V9.B16, V2.B16, V2.B16
-	VAND V9.B16, V3.B16, V3.B16
-	FMOVQ 416(R0), F9
-	VADD V9.S4, V2.S4, V2.S4
-	VADD V9.S4, V3.S4, V3.S4
-	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	WORD $0x4e2cd444 // fadd v4.4s, v2.4s, v12.4s
-	WORD $0x4e2cd469 // fadd v9.4s, v3.4s, v12.4s
-	WORD $0x6e24fc44 // fdiv v4.4s, v2.4s, v4.4s
-	WORD $0x6e29fc69 // fdiv v9.4s, v3.4s, v9.4s
-	WORD $0x6e24dc8a // fmul v10.4s, v4.4s, v4.4s
-	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
-	VMOV V2.B16, V12.B16
-	VMOV V3.B16, V13.B16
-	VMOV V18.B16, V14.B16
-	VMOV V21.B16, V15.B16
-	VFMLA V10.S4, V18.S4, V15.S4
-	VFMLA V11.S4, V14.S4, V21.S4
-	FMOVQ 432(R0), F14
-	VMOV V14.B16, V16.B16
-	VFMLA V10.S4, V15.S4, V16.S4
-	VFMLA V11.S4, V21.S4, V14.S4
-	FMOVQ 448(R0), F15
-	VMOV V15.B16, V17.B16
-	VFMLA V10.S4, V16.S4, V17.S4
-	VFMLA V11.S4, V14.S4, V15.S4
-	VFMLS V17.S4, V10.S4, V12.S4
-	VFMLS V15.S4, V11.S4, V13.S4
-	VFMLS V12.S4, V4.S4, V2.S4
-	VFMLS V13.S4, V9.S4, V3.S4
-	FMOVQ 256(R0), F4
-	VFMLA V4.S4, V7.S4, V2.S4
-	VFMLA V4.S4, V8.S4, V3.S4
-	FMOVQ 240(R0), F4
-	VFMLA V4.S4, V7.S4, V2.S4
-	VFMLA V4.S4, V8.S4, V3.S4
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	FMOVQ 0(R0), F4
-	VAND V4.B16, V1.B16, V1.B16
-	VAND V4.B16, V0.B16, V0.B16
-	VORR V1.B16, V2.B16, V1.B16
-	VORR V0.B16, V3.B16, V0.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece6
-	FSTPQ (F1, F0), (R0)
+	VBIT V3.B16, V5.B16, V0.B16
+	VBIT V2.B16, V6.B16, V1.B16
+	B compute1149
+
+last1151:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
 
 piece6:
-	TBZ $4, R2, piece7
-	FMOVQ.P F1, 16(R0)
-	VMOV V0.B16, V1.B16
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
 
 piece7:
-	TBZ $3, R2, piece8
-	FMOVD.P F1, 8(R0)
-	VEXT $8, V1.B16, V1.B16, V1.B16
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
+	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece8:
-	TBZ $2, R2, piece9
-	FMOVS.P F1, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
 
 piece9:
 
-skip620:
+done1152:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads616:
+loads1146:
 	FMOVQ 48(R0), F4
 	FMOVQ 464(R0), F9
 	FMOVQ 480(R0), F10
 	FMOVQ 496(R0), F12
 	FMOVQ 512(R0), F18
 	FMOVQ 528(R0), F21
-	B start617
+	B start1147
 
 // func sinNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·sinNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads621
+	B loads1153
 
-start622:
+start1154:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -1440,14 +1265,16 @@ start622:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT skip623
+	BLT rest1157
 
-chunk624:
+whole1155:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1156:
 	FMOVQ 560(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -1468,270 +1295,192 @@ chunk624:
 	VADDV V2.H8, V2
 	FMOVS F2, R7
 	ORR R7, R4, R4
-	VMOV V4.B16, V2.B16
-	VMOV V4.B16, V3.B16
-	VFMLA V5.S4, V0.S4, V2.S4
-	VFMLA V5.S4, V1.S4, V3.S4
-	WORD $0x4ea4d446 // fsub v6.4s, v2.4s, v4.4s
-	WORD $0x4ea4d467 // fsub v7.4s, v3.4s, v4.4s
-	VFMLS V8.S4, V6.S4, V0.S4
-	VFMLS V8.S4, V7.S4, V1.S4
-	VFMLS V9.S4, V6.S4, V0.S4
-	VFMLS V9.S4, V7.S4, V1.S4
-	VFMLS V10.S4, V6.S4, V0.S4
-	VFMLS V10.S4, V7.S4, V1.S4
-	FMOVQ 592(R0), F6
-	VADD V6.S4, V2.S4, V2.S4
-	VADD V6.S4, V3.S4, V3.S4
-	WORD $0x6e20dc06 // fmul v6.4s, v0.4s, v0.4s
-	WORD $0x6e21dc27 // fmul v7.4s, v1.4s, v1.4s
-	FMOVQ 608(R0), F11
-	VAND V11.B16, V2.B16, V12.B16
-	VAND V11.B16, V3.B16, V11.B16
-	VMOVI $0, V13.B16
-	VCMEQ V13.S4, V12.S4, V12.S4
-	VCMEQ V13.S4, V11.S4, V11.S4
-	VMOV V14.B16, V13.B16
-	FMOVQ 624(R0), F15
-	VMOV V15.B16, V16.B16
-	VFMLA V6.S4, V14.S4, V16.S4
-	VFMLA V7.S4, V13.S4, V15.S4
-	FMOVQ 640(R0), F13
-	VMOV V13.B16, V17.B16
-	VFMLA V6.S4, V16.S4, V17.S4
-	VFMLA V7.S4, V15.S4, V13.S4
-	FMOVQ 96(R0), F15
-	VMOV V15.B16, V16.B16
-	VFMLA V6.S4, V17.S4, V16.S4
-	VFMLA V7.S4, V13.S4, V15.S4
-	FMOVQ 656(R0), F13
-	VMOV V13.B16, V17.B16
-	VFMLA V6.S4, V16.S4, V17.S4
-	VFMLA V7.S4, V15.S4, V13.S4
-	FMOVQ 48(R0), F15
-	VMOV V15.B16, V16.B16
-	VFMLA V6.S4, V17.S4, V16.S4
-	VFMLA V7.S4, V13.S4, V15.S4
-	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
-	WORD $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
-	FMOVQ 672(R0), F13
-	VMOV V13.B16, V15.B16
-	FMOVQ 336(R0), F16
-	VMOV V16.B16, V17.B16
-	VFMLA V6.S4, V13.S4, V17.S4
-	VFMLA V7.S4, V15.S4, V16.S4
-	FMOVQ 688(R0), F13
-	VMOV V13.B16, V15.B16
-	VFMLA V6.S4, V17.S4, V15.S4
-	VFMLA V7.S4, V16.S4, V13.S4
-	FMOVQ 112(R0), F16
-	VMOV V16.B16, V17.B16
-	VFMLA V6.S4, V15.S4, V17.S4
-	VFMLA V7.S4, V13.S4, V16.S4
-	FMOVQ 704(R0), F13
-	VMOV V13.B16, V15.B16
-	VFMLA V6.S4, V17.S4, V15.S4
-	VFMLA V7.S4, V16.S4, V13.S4
-	FMOVQ 48(R0), F16
-	VMOV V16.B16, V17.B16
-	VFMLA V6.S4, V15.S4, V17.S4
-	VFMLA V7.S4, V13.S4, V16.S4
-	VBSL V17.B16, V0.B16, V12.B16
-	VBSL V16.B16, V1.B16, V11.B16
-	VSHL $30, V2.S4, V0.S4
-	VSHL $30, V3.S4, V1.S4
 	FMOVQ 0(R0), F2
-	VAND V2.B16, V0.B16, V0.B16
-	VAND V2.B16, V1.B16, V1.B16
-	VEOR V0.B16, V12.B16, V0.B16
-	VEOR V1.B16, V11.B16, V1.B16
+	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
+	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
+	VMOV V5.B16, V4.B16
+	VMOV V5.B16, V6.B16
+	VFMLA V7.S4, V3.S4, V4.S4
+	VFMLA V7.S4, V2.S4, V6.S4
+	WORD $0x4ea5d488 // fsub v8.4s, v4.4s, v5.4s
+	WORD $0x4ea5d4c9 // fsub v9.4s, v6.4s, v5.4s
+	VFMLS V10.S4, V8.S4, V3.S4
+	VFMLS V10.S4, V9.S4, V2.S4
+	VFMLS V11.S4, V8.S4, V3.S4
+	VFMLS V11.S4, V9.S4, V2.S4
+	VFMLS V12.S4, V8.S4, V3.S4
+	VFMLS V12.S4, V9.S4, V2.S4
+	FMOVQ 592(R0), F8
+	VADD V8.S4, V4.S4, V4.S4
+	VADD V8.S4, V6.S4, V6.S4
+	WORD $0x6e23dc68 // fmul v8.4s, v3.4s, v3.4s
+	WORD $0x6e22dc49 // fmul v9.4s, v2.4s, v2.4s
+	FMOVQ 608(R0), F13
+	VAND V13.B16, V4.B16, V14.B16
+	VAND V13.B16, V6.B16, V13.B16
+	VMOVI $0, V15.B16
+	VCMEQ V15.S4, V14.S4, V14.S4
+	VCMEQ V15.S4, V13.S4, V13.S4
+	VMOV V16.B16, V15.B16
+	FMOVQ 624(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V8.S4, V16.S4, V18.S4
+	VFMLA V9.S4, V15.S4, V17.S4
+	FMOVQ 640(R0), F15
+	VMOV V15.B16, V19.B16
+	VFMLA V8.S4, V18.S4, V19.S4
+	VFMLA V9.S4, V17.S4, V15.S4
+	FMOVQ 96(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V8.S4, V19.S4, V18.S4
+	VFMLA V9.S4, V15.S4, V17.S4
+	FMOVQ 656(R0), F15
+	VMOV V15.B16, V19.B16
+	VFMLA V8.S4, V18.S4, V19.S4
+	VFMLA V9.S4, V17.S4, V15.S4
+	FMOVQ 48(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V8.S4, V19.S4, V18.S4
+	VFMLA V9.S4, V15.S4, V17.S4
+	WORD $0x6e32dc63 // fmul v3.4s, v3.4s, v18.4s
+	WORD $0x6e31dc42 // fmul v2.4s, v2.4s, v17.4s
+	FMOVQ 672(R0), F15
+	VMOV V15.B16, V17.B16
+	FMOVQ 336(R0), F18
+	VMOV V18.B16, V19.B16
+	VFMLA V8.S4, V15.S4, V19.S4
+	VFMLA V9.S4, V17.S4, V18.S4
+	FMOVQ 688(R0), F15
+	VMOV V15.B16, V17.B16
+	VFMLA V8.S4, V19.S4, V17.S4
+	VFMLA V9.S4, V18.S4, V15.S4
+	FMOVQ 112(R0), F18
+	VMOV V18.B16, V19.B16
+	VFMLA V8.S4, V17.S4, V19.S4
+	VFMLA V9.S4, V15.S4, V18.S4
+	FMOVQ 704(R0), F15
+	VMOV V15.B16, V17.B16
+	VFMLA V8.S4, V19.S4, V17.S4
+	VFMLA V9.S4, V18.S4, V15.S4
+	FMOVQ 48(R0), F18
+	VMOV V18.B16, V19.B16
+	VFMLA V8.S4, V17.S4, V19.S4
+	VFMLA V9.S4, V15.S4, V18.S4
+	VBSL V19.B16, V3.B16, V14.B16
+	VBSL V18.B16, V2.B16, V13.B16
+	VSHL $30, V4.S4, V2.S4
+	VSHL $30, V6.S4, V3.S4
+	FMOVQ 0(R0), F4
+	VAND V4.B16, V2.B16, V2.B16
+	VAND V4.B16, V3.B16, V3.B16
+	VEOR V2.B16, V14.B16, V2.B16
+	VEOR V3.B16, V13.B16, V3.B16
+	FMOVQ 0(R0), F4
+	VAND V4.B16, V0.B16, V0.B16
+	VAND V4.B16, V1.B16, V1.B16
+	VEOR V0.B16, V2.B16, V0.B16
+	VEOR V1.B16, V3.B16, V1.B16
+	CMP $8, R2
+	BLT last1158
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk624
+	BGE whole1155
 
-skip623:
+rest1157:
 	TST R2, R2
-	BEQ skip625
+	BEQ done1159
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
 	FMOVQ 32(R0), F2
-	WORD $0x4ea13401 // cmgt v1.4s, v0.4s, v1.4s
-	WORD $0x4ea23400 // cmgt v0.4s, v0.4s, v2.4s
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F6
 	B piece1
 
 piece2:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F2
+	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F6
-	VZIP1 V2.D2, V6.D2, V2.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F8
+	VZIP1 V4.D2, V8.D2, V4.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V6.B16
+	FMOVQ (R8), F4
 
 piece5:
 
 piece1:
-	FMOVQ 48(R0), F6
-	VBSL V6.B16, V2.B16, V1.B16
-	VBSL V6.B16, V3.B16, V0.B16
-	FMOVQ 560(R0), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	VUZP1 V2.H8, V3.H8, V2.H8
-	FMOVQ 288(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.H8, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	FMOVQ 576(R0), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	VUZP1 V2.H8, V3.H8, V2.H8
-	FMOVQ 288(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.H8, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	VMOV V4.B16, V2.B16
-	VMOV V4.B16, V3.B16
-	VFMLA V5.S4, V1.S4, V2.S4
-	VFMLA V5.S4, V0.S4, V3.S4
-	WORD $0x4ea4d445 // fsub v5.4s, v2.4s, v4.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	VFMLS V8.S4, V5.S4, V1.S4
-	VFMLS V8.S4, V4.S4, V0.S4
-	VFMLS V9.S4, V5.S4, V1.S4
-	VFMLS V9.S4, V4.S4, V0.S4
-	VFMLS V10.S4, V5.S4, V1.S4
-	VFMLS V10.S4, V4.S4, V0.S4
-	FMOVQ 592(R0), F4
-	VADD V4.S4, V2.S4, V2.S4
-	VADD V4.S4, V3.S4, V3.S4
-	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
-	WORD $0x6e20dc05 // fmul v5.4s, v0.4s, v0.4s
-	FMOVQ 608(R0), F6
-	VAND V6.B16, V2.B16, V7.B16
-	VAND V6.B16, V3.B16, V6.B16
-	VMOVI $0, V8.B16
-	VCMEQ V8.S4, V7.S4, V7.S4
-	VCMEQ V8.S4, V6.S4, V6.S4
-	VMOV V14.B16, V8.B16
-	FMOVQ 624(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.S4, V14.S4, V10.S4
-	VFMLA V5.S4, V8.S4, V9.S4
-	FMOVQ 640(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V4.S4, V10.S4, V11.S4
-	VFMLA V5.S4, V9.S4, V8.S4
-	FMOVQ 96(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.S4, V11.S4, V10.S4
-	VFMLA V5.S4, V8.S4, V9.S4
-	FMOVQ 656(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V4.S4, V10.S4, V11.S4
-	VFMLA V5.S4, V9.S4, V8.S4
-	FMOVQ 48(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.S4, V11.S4, V10.S4
-	VFMLA V5.S4, V8.S4, V9.S4
-	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
-	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
-	FMOVQ 672(R0), F8
-	VMOV V8.B16, V9.B16
-	FMOVQ 336(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.S4, V8.S4, V11.S4
-	VFMLA V5.S4, V9.S4, V10.S4
-	FMOVQ 688(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V4.S4, V11.S4, V9.S4
-	VFMLA V5.S4, V10.S4, V8.S4
-	FMOVQ 112(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.S4, V9.S4, V11.S4
-	VFMLA V5.S4, V8.S4, V10.S4
-	FMOVQ 704(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V4.S4, V11.S4, V9.S4
-	VFMLA V5.S4, V10.S4, V8.S4
-	FMOVQ 48(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.S4, V9.S4, V11.S4
-	VFMLA V5.S4, V8.S4, V10.S4
-	VBSL V11.B16, V1.B16, V7.B16
-	VBSL V10.B16, V0.B16, V6.B16
-	VSHL $30, V2.S4, V0.S4
-	VSHL $30, V3.S4, V1.S4
-	FMOVQ 0(R0), F2
-	VAND V2.B16, V0.B16, V0.B16
-	VAND V2.B16, V1.B16, V1.B16
-	VEOR V0.B16, V7.B16, V0.B16
-	VEOR V1.B16, V6.B16, V1.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece6
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V6.B16, V1.B16
+	B compute1156
+
+last1158:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
 
 piece6:
-	TBZ $4, R2, piece7
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece7:
-	TBZ $3, R2, piece8
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece8:
-	TBZ $2, R2, piece9
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
 
 piece9:
 
-skip625:
+done1159:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads621:
-	FMOVQ 208(R0), F4
-	FMOVQ 720(R0), F5
-	FMOVQ 736(R0), F8
-	FMOVQ 752(R0), F9
-	FMOVQ 768(R0), F10
-	FMOVQ 784(R0), F14
-	B start622
+loads1153:
+	FMOVQ 208(R0), F5
+	FMOVQ 720(R0), F7
+	FMOVQ 736(R0), F10
+	FMOVQ 752(R0), F11
+	FMOVQ 768(R0), F12
+	FMOVQ 784(R0), F16
+	B start1154
 
 // func cosNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·cosNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads626
+	B loads1160
 
-start627:
+start1161:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -1739,14 +1488,16 @@ start627:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT skip628
+	BLT rest1164
 
-chunk629:
+whole1162:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1163:
 	FMOVQ 560(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -1844,193 +1595,107 @@ chunk629:
 	VAND V2.B16, V1.B16, V1.B16
 	VEOR V0.B16, V12.B16, V0.B16
 	VEOR V1.B16, V11.B16, V1.B16
+	CMP $8, R2
+	BLT last1165
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk629
+	BGE whole1162
 
-skip628:
+rest1164:
 	TST R2, R2
-	BEQ skip630
+	BEQ done1166
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
 	FMOVQ 32(R0), F2
-	WORD $0x4ea13401 // cmgt v1.4s, v0.4s, v1.4s
-	WORD $0x4ea23400 // cmgt v0.4s, v0.4s, v2.4s
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F6
+	FMOVQ 16(R8), F7
 	B piece1
 
 piece2:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F6
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F6
-	VZIP1 V2.D2, V6.D2, V2.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F11
+	VZIP1 V6.D2, V11.D2, V6.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R7, piece5
+	VMOV V6.B16, V7.B16
+	FMOVQ (R8), F6
 
 piece5:
 
 piece1:
-	FMOVQ 48(R0), F6
-	VBSL V6.B16, V2.B16, V1.B16
-	VBSL V6.B16, V3.B16, V0.B16
-	FMOVQ 560(R0), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	VUZP1 V2.H8, V3.H8, V2.H8
-	FMOVQ 288(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.H8, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	FMOVQ 576(R0), F2
-	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	VUZP1 V2.H8, V3.H8, V2.H8
-	FMOVQ 288(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.H8, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	VMOV V4.B16, V2.B16
-	VMOV V4.B16, V3.B16
-	VFMLA V5.S4, V1.S4, V2.S4
-	VFMLA V5.S4, V0.S4, V3.S4
-	WORD $0x4ea4d445 // fsub v5.4s, v2.4s, v4.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	VFMLS V8.S4, V5.S4, V1.S4
-	VFMLS V8.S4, V4.S4, V0.S4
-	VFMLS V9.S4, V5.S4, V1.S4
-	VFMLS V9.S4, V4.S4, V0.S4
-	VFMLS V10.S4, V5.S4, V1.S4
-	VFMLS V10.S4, V4.S4, V0.S4
-	FMOVQ 608(R0), F4
-	VADD V4.S4, V2.S4, V2.S4
-	VADD V4.S4, V3.S4, V3.S4
-	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
-	WORD $0x6e20dc05 // fmul v5.4s, v0.4s, v0.4s
-	FMOVQ 608(R0), F6
-	VAND V6.B16, V2.B16, V7.B16
-	VAND V6.B16, V3.B16, V6.B16
-	VMOVI $0, V8.B16
-	VCMEQ V8.S4, V7.S4, V7.S4
-	VCMEQ V8.S4, V6.S4, V6.S4
-	VMOV V14.B16, V8.B16
-	FMOVQ 624(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.S4, V14.S4, V10.S4
-	VFMLA V5.S4, V8.S4, V9.S4
-	FMOVQ 640(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V4.S4, V10.S4, V11.S4
-	VFMLA V5.S4, V9.S4, V8.S4
-	FMOVQ 96(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.S4, V11.S4, V10.S4
-	VFMLA V5.S4, V8.S4, V9.S4
-	FMOVQ 656(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V4.S4, V10.S4, V11.S4
-	VFMLA V5.S4, V9.S4, V8.S4
-	FMOVQ 48(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.S4, V11.S4, V10.S4
-	VFMLA V5.S4, V8.S4, V9.S4
-	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
-	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
-	FMOVQ 672(R0), F8
-	VMOV V8.B16, V9.B16
-	FMOVQ 336(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.S4, V8.S4, V11.S4
-	VFMLA V5.S4, V9.S4, V10.S4
-	FMOVQ 688(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V4.S4, V11.S4, V9.S4
-	VFMLA V5.S4, V10.S4, V8.S4
-	FMOVQ 112(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.S4, V9.S4, V11.S4
-	VFMLA V5.S4, V8.S4, V10.S4
-	FMOVQ 704(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V4.S4, V11.S4, V9.S4
-	VFMLA V5.S4, V10.S4, V8.S4
-	FMOVQ 48(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.S4, V9.S4, V11.S4
-	VFMLA V5.S4, V8.S4, V10.S4
-	VBSL V11.B16, V1.B16, V7.B16
-	VBSL V10.B16, V0.B16, V6.B16
-	VSHL $30, V2.S4, V0.S4
-	VSHL $30, V3.S4, V1.S4
-	FMOVQ 0(R0), F2
-	VAND V2.B16, V0.B16, V0.B16
-	VAND V2.B16, V1.B16, V1.B16
-	VEOR V0.B16, V7.B16, V0.B16
-	VEOR V1.B16, V6.B16, V1.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece6
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V6.B16, V0.B16
+	VBIT V2.B16, V7.B16, V1.B16
+	B compute1163
+
+last1165:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
 
 piece6:
-	TBZ $4, R2, piece7
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece7:
-	TBZ $3, R2, piece8
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece8:
-	TBZ $2, R2, piece9
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
 
 piece9:
 
-skip630:
+done1166:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads626:
+loads1160:
 	FMOVQ 208(R0), F4
 	FMOVQ 720(R0), F5
 	FMOVQ 736(R0), F8
 	FMOVQ 752(R0), F9
 	FMOVQ 768(R0), F10
 	FMOVQ 784(R0), F14
-	B start627
+	B start1161
 
 // func tanhNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·tanhNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads631
+	B loads1167
 
-start632:
+start1168:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -2038,14 +1703,16 @@ start632:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT skip633
+	BLT rest1171
 
-chunk634:
+whole1169:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1170:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -2123,164 +1790,107 @@ chunk634:
 	VAND V5.B16, V1.B16, V1.B16
 	VORR V0.B16, V3.B16, V0.B16
 	VORR V1.B16, V2.B16, V1.B16
+	CMP $8, R2
+	BLT last1172
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk634
+	BGE whole1169
 
-skip633:
+rest1171:
 	TST R2, R2
-	BEQ skip635
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1173
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F5
+	FMOVQ 16(R8), F7
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F0
+	VMOVI $0, V5.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F5
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F8
+	VZIP1 V5.D2, V8.D2, V5.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece5
+	VMOV V5.B16, V7.B16
+	FMOVQ (R8), F5
 
 piece5:
 
 piece1:
-	FMOVQ 0(R0), F2
-	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
-	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	WORD $0x6ea3e4c4 // fcmgt v4.4s, v6.4s, v3.4s
-	VBSL V3.B16, V6.B16, V4.B16
-	WORD $0x6ea2e4c5 // fcmgt v5.4s, v6.4s, v2.4s
-	VBSL V2.B16, V6.B16, V5.B16
-	VMOV V9.B16, V6.B16
-	VMOV V9.B16, V7.B16
-	VFMLA V11.S4, V4.S4, V6.S4
-	VFMLA V11.S4, V5.S4, V7.S4
-	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
-	WORD $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
-	VFMLS V12.S4, V6.S4, V4.S4
-	VFMLS V12.S4, V7.S4, V5.S4
-	VFMLS V13.S4, V6.S4, V4.S4
-	VFMLS V13.S4, V7.S4, V5.S4
-	WORD $0x6e24dc88 // fmul v8.4s, v4.4s, v4.4s
-	WORD $0x6e25dca9 // fmul v9.4s, v5.4s, v5.4s
-	FMOVQ 336(R0), F10
-	VMOV V10.B16, V11.B16
-	FMOVQ 64(R0), F12
-	VMOV V12.B16, V13.B16
-	VFMLA V4.S4, V10.S4, V13.S4
-	VFMLA V5.S4, V11.S4, V12.S4
-	FMOVQ 80(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.S4, V13.S4, V11.S4
-	VFMLA V5.S4, V12.S4, V10.S4
-	FMOVQ 96(R0), F12
-	VMOV V12.B16, V13.B16
-	VFMLA V4.S4, V11.S4, V13.S4
-	VFMLA V5.S4, V10.S4, V12.S4
-	FMOVQ 112(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.S4, V13.S4, V11.S4
-	VFMLA V5.S4, V12.S4, V10.S4
-	FMOVQ 128(R0), F12
-	VMOV V12.B16, V13.B16
-	VFMLA V4.S4, V11.S4, V13.S4
-	VFMLA V5.S4, V10.S4, V12.S4
-	FMOVQ 144(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.S4, V13.S4, V11.S4
-	VFMLA V5.S4, V12.S4, V10.S4
-	VFMLA V11.S4, V8.S4, V4.S4
-	VFMLA V10.S4, V9.S4, V5.S4
-	FMOVQ 160(R0), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	VSHL $23, V6.S4, V6.S4
-	VSHL $23, V7.S4, V7.S4
-	FMOVQ 48(R0), F8
-	WORD $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
-	WORD $0x4ea8d4e8 // fsub v8.4s, v7.4s, v8.4s
-	VFMLA V6.S4, V4.S4, V9.S4
-	VFMLA V7.S4, V5.S4, V8.S4
-	FMOVQ 0(R0), F4
-	VAND V4.B16, V3.B16, V3.B16
-	VAND V4.B16, V2.B16, V2.B16
-	VORR V3.B16, V9.B16, V3.B16
-	VORR V2.B16, V8.B16, V2.B16
-	FMOVQ 0(R0), F4
-	WORD $0x4e641c65 // bic v5.16b, v3.16b, v4.16b
-	WORD $0x4e641c44 // bic v4.16b, v2.16b, v4.16b
-	FMOVQ 496(R0), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
-	WORD $0x6e22fc82 // fdiv v2.4s, v4.4s, v2.4s
-	FMOVQ 0(R0), F4
-	VAND V4.B16, V0.B16, V0.B16
-	VAND V4.B16, V1.B16, V1.B16
-	VORR V0.B16, V3.B16, V0.B16
-	VORR V1.B16, V2.B16, V1.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece6
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V5.B16, V0.B16
+	VBIT V2.B16, V7.B16, V1.B16
+	B compute1170
+
+last1172:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
 
 piece6:
-	TBZ $4, R2, piece7
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece7:
-	TBZ $3, R2, piece8
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece8:
-	TBZ $2, R2, piece9
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
 
 piece9:
 
-skip635:
+done1173:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads631:
+loads1167:
 	FMOVQ 800(R0), F4
 	FMOVQ 320(R0), F6
 	FMOVQ 208(R0), F9
 	FMOVQ 224(R0), F11
 	FMOVQ 240(R0), F12
 	FMOVQ 256(R0), F13
-	B start632
+	B start1168
 
 // func sech2NEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·sech2NEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads636
+	B loads1174
 
-start637:
+start1175:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -2288,14 +1898,16 @@ start637:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT skip638
+	BLT rest1178
 
-chunk639:
+whole1176:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1177:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
@@ -2387,178 +1999,107 @@ chunk639:
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD $0x6e29fc00 // fdiv v0.4s, v0.4s, v9.4s
 	WORD $0x6e26fc21 // fdiv v1.4s, v1.4s, v6.4s
+	CMP $8, R2
+	BLT last1179
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk639
+	BGE whole1176
 
-skip638:
+rest1178:
 	TST R2, R2
-	BEQ skip640
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1180
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13405 // cmgt v5.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F6
+	FMOVQ 16(R8), F9
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F0
+	VMOVI $0, V6.B16
+	VMOVI $0, V9.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F6
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F12
+	VZIP1 V6.D2, V12.D2, V6.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece5
+	VMOV V6.B16, V9.B16
+	FMOVQ (R8), F6
 
 piece5:
 
 piece1:
-	FMOVQ 0(R0), F2
-	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
-	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
-	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD $0x6ea0e482 // fcmgt v2.4s, v4.4s, v0.4s
-	WORD $0x6ea1e483 // fcmgt v3.4s, v4.4s, v1.4s
-	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
-	VBSL V0.B16, V4.B16, V5.B16
-	WORD $0x6ea1e480 // fcmgt v0.4s, v4.4s, v1.4s
-	VBSL V1.B16, V4.B16, V0.B16
-	WORD $0x6ea7e4a1 // fcmgt v1.4s, v5.4s, v7.4s
-	VBSL V5.B16, V7.B16, V1.B16
-	WORD $0x6ea7e404 // fcmgt v4.4s, v0.4s, v7.4s
-	VBSL V0.B16, V7.B16, V4.B16
-	VMOV V8.B16, V0.B16
-	VMOV V8.B16, V5.B16
-	VFMLA V10.S4, V1.S4, V0.S4
-	VFMLA V10.S4, V4.S4, V5.S4
-	WORD $0x4ea8d400 // fsub v0.4s, v0.4s, v8.4s
-	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
-	VFMLS V11.S4, V0.S4, V1.S4
-	VFMLS V11.S4, V5.S4, V4.S4
-	FMOVQ 256(R0), F6
-	VFMLS V6.S4, V0.S4, V1.S4
-	VFMLS V6.S4, V5.S4, V4.S4
-	FMOVQ 64(R0), F6
-	VMOV V6.B16, V7.B16
-	FMOVQ 80(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.S4, V6.S4, V9.S4
-	VFMLA V4.S4, V7.S4, V8.S4
-	FMOVQ 96(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.S4, V9.S4, V7.S4
-	VFMLA V4.S4, V8.S4, V6.S4
-	FMOVQ 112(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.S4, V7.S4, V9.S4
-	VFMLA V4.S4, V6.S4, V8.S4
-	FMOVQ 128(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.S4, V9.S4, V7.S4
-	VFMLA V4.S4, V8.S4, V6.S4
-	FMOVQ 144(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.S4, V7.S4, V9.S4
-	VFMLA V4.S4, V6.S4, V8.S4
-	FMOVQ 48(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.S4, V9.S4, V7.S4
-	VFMLA V4.S4, V8.S4, V6.S4
-	FMOVQ 48(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.S4, V7.S4, V9.S4
-	VFMLA V4.S4, V6.S4, V8.S4
-	VMOVI $0, V1.B16
-	VBIT V2.B16, V1.B16, V9.B16
-	VBIT V3.B16, V1.B16, V8.B16
-	FMOVQ 160(R0), F1
-	VMOV V1.B16, V2.B16
-	VMOV V1.B16, V3.B16
-	FMOVQ 144(R0), F4
-	VFMLA V4.S4, V0.S4, V2.S4
-	VFMLA V4.S4, V5.S4, V3.S4
-	WORD $0x4ea1d444 // fsub v4.4s, v2.4s, v1.4s
-	WORD $0x4ea1d466 // fsub v6.4s, v3.4s, v1.4s
-	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
-	WORD $0x4ea6d4a4 // fsub v4.4s, v5.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e21d481 // fadd v1.4s, v4.4s, v1.4s
-	VSHL $23, V2.S4, V2.S4
-	VSHL $23, V3.S4, V3.S4
-	WORD $0x6e22dd22 // fmul v2.4s, v9.4s, v2.4s
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	VSHL $23, V0.S4, V0.S4
-	VSHL $23, V1.S4, V1.S4
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
-	FMOVQ 496(R0), F2
-	WORD $0x4e22d403 // fadd v3.4s, v0.4s, v2.4s
-	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
-	FMOVQ 48(R0), F4
-	VMOV V4.B16, V5.B16
-	VFMLA V0.S4, V3.S4, V5.S4
-	VFMLA V1.S4, V2.S4, V4.S4
-	FMOVQ 816(R0), F2
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x6e25fc00 // fdiv v0.4s, v0.4s, v5.4s
-	WORD $0x6e24fc21 // fdiv v1.4s, v1.4s, v4.4s
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece6
-	FSTPQ (F0, F1), (R0)
+	VBIT V5.B16, V6.B16, V0.B16
+	VBIT V2.B16, V9.B16, V1.B16
+	B compute1177
+
+last1179:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
 
 piece6:
-	TBZ $4, R2, piece7
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece7:
-	TBZ $3, R2, piece8
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece8:
-	TBZ $2, R2, piece9
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
 
 piece9:
 
-skip640:
+done1180:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads636:
+loads1174:
 	FMOVQ 800(R0), F3
 	FMOVQ 176(R0), F4
 	FMOVQ 192(R0), F7
 	FMOVQ 208(R0), F8
 	FMOVQ 224(R0), F10
 	FMOVQ 240(R0), F11
-	B start637
+	B start1175
 
 // func sigmoidNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·sigmoidNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads641
+	B loads1181
 
-start642:
+start1182:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -2566,14 +2107,16 @@ start642:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT skip643
+	BLT rest1185
 
-chunk644:
+whole1183:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1184:
 	FMOVQ 0(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -2661,174 +2204,107 @@ chunk644:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x6e23fc00 // fdiv v0.4s, v0.4s, v3.4s
 	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	CMP $8, R2
+	BLT last1186
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk644
+	BGE whole1183
 
-skip643:
+rest1185:
 	TST R2, R2
-	BEQ skip645
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1187
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F6
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F0
+	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F7
+	VZIP1 V4.D2, V7.D2, V4.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V6.B16
+	FMOVQ (R8), F4
 
 piece5:
 
 piece1:
-	FMOVQ 0(R0), F2
-	VORR V2.B16, V0.B16, V3.B16
-	VORR V2.B16, V1.B16, V2.B16
-	WORD $0x6ea3e4a4 // fcmgt v4.4s, v5.4s, v3.4s
-	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
-	WORD $0x6ea3e4a7 // fcmgt v7.4s, v5.4s, v3.4s
-	VBSL V3.B16, V5.B16, V7.B16
-	WORD $0x6ea2e4a3 // fcmgt v3.4s, v5.4s, v2.4s
-	VBSL V2.B16, V5.B16, V3.B16
-	WORD $0x6ea8e4e2 // fcmgt v2.4s, v7.4s, v8.4s
-	VBSL V7.B16, V8.B16, V2.B16
-	WORD $0x6ea8e465 // fcmgt v5.4s, v3.4s, v8.4s
-	VBSL V3.B16, V8.B16, V5.B16
-	VMOV V9.B16, V3.B16
-	VMOV V9.B16, V7.B16
-	VFMLA V11.S4, V2.S4, V3.S4
-	VFMLA V11.S4, V5.S4, V7.S4
-	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
-	WORD $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
-	VFMLS V12.S4, V3.S4, V2.S4
-	VFMLS V12.S4, V7.S4, V5.S4
-	VFMLS V13.S4, V3.S4, V2.S4
-	VFMLS V13.S4, V7.S4, V5.S4
-	FMOVQ 64(R0), F8
-	VMOV V8.B16, V9.B16
-	FMOVQ 80(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.S4, V8.S4, V11.S4
-	VFMLA V5.S4, V9.S4, V10.S4
-	FMOVQ 96(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.S4, V11.S4, V9.S4
-	VFMLA V5.S4, V10.S4, V8.S4
-	FMOVQ 112(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.S4, V9.S4, V11.S4
-	VFMLA V5.S4, V8.S4, V10.S4
-	FMOVQ 128(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.S4, V11.S4, V9.S4
-	VFMLA V5.S4, V10.S4, V8.S4
-	FMOVQ 144(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.S4, V9.S4, V11.S4
-	VFMLA V5.S4, V8.S4, V10.S4
-	FMOVQ 48(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.S4, V11.S4, V9.S4
-	VFMLA V5.S4, V10.S4, V8.S4
-	FMOVQ 48(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.S4, V9.S4, V11.S4
-	VFMLA V5.S4, V8.S4, V10.S4
-	VMOVI $0, V2.B16
-	VBIT V4.B16, V2.B16, V11.B16
-	VBIT V6.B16, V2.B16, V10.B16
-	FMOVQ 160(R0), F2
-	VMOV V2.B16, V4.B16
-	VMOV V2.B16, V5.B16
-	FMOVQ 144(R0), F6
-	VFMLA V6.S4, V3.S4, V4.S4
-	VFMLA V6.S4, V7.S4, V5.S4
-	WORD $0x4ea2d486 // fsub v6.4s, v4.4s, v2.4s
-	WORD $0x4ea2d4a8 // fsub v8.4s, v5.4s, v2.4s
-	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
-	WORD $0x4ea8d4e6 // fsub v6.4s, v7.4s, v8.4s
-	WORD $0x4e22d463 // fadd v3.4s, v3.4s, v2.4s
-	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
-	VSHL $23, V4.S4, V4.S4
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e24dd64 // fmul v4.4s, v11.4s, v4.4s
-	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
-	VSHL $23, V3.S4, V3.S4
-	VSHL $23, V2.S4, V2.S4
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
-	VMOVI $0, V4.B16
-	WORD $0x6ea0e480 // fcmgt v0.4s, v4.4s, v0.4s
-	WORD $0x6ea1e481 // fcmgt v1.4s, v4.4s, v1.4s
-	FMOVQ 48(R0), F4
-	VBSL V4.B16, V3.B16, V0.B16
-	VBSL V4.B16, V2.B16, V1.B16
-	FMOVQ 48(R0), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x6e23fc00 // fdiv v0.4s, v0.4s, v3.4s
-	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece6
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V6.B16, V1.B16
+	B compute1184
+
+last1186:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
 
 piece6:
-	TBZ $4, R2, piece7
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece7:
-	TBZ $3, R2, piece8
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece8:
-	TBZ $2, R2, piece9
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
 
 piece9:
 
-skip645:
+done1187:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads641:
+loads1181:
 	FMOVQ 176(R0), F5
 	FMOVQ 192(R0), F8
 	FMOVQ 208(R0), F9
 	FMOVQ 224(R0), F11
 	FMOVQ 240(R0), F12
 	FMOVQ 256(R0), F13
-	B start642
+	B start1182
 
 // func softplusNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·softplusNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads646
+	B loads1188
 
-start647:
+start1189:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -2836,14 +2312,16 @@ start647:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT skip648
+	BLT rest1192
 
-chunk649:
+whole1190:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1191:
 	FMOVQ 0(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -2995,734 +2473,3754 @@ chunk649:
 	VBSL V1.B16, V4.B16, V0.B16
 	WORD $0x4e26d461 // fadd v1.4s, v3.4s, v6.4s
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
+	CMP $8, R2
+	BLT last1193
 	ADD R3<<0, R1, R7
 	FSTPQ (F1, F0), 0(R7)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk649
+	BGE whole1190
 
-skip648:
+rest1192:
 	TST R2, R2
-	BEQ skip650
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1194
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F6
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F0
+	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F7
+	VZIP1 V4.D2, V7.D2, V4.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V6.B16
+	FMOVQ (R8), F4
 
 piece5:
 
 piece1:
-	FMOVQ 0(R0), F2
-	VORR V2.B16, V0.B16, V3.B16
-	VORR V2.B16, V1.B16, V2.B16
-	WORD $0x6ea3e4a4 // fcmgt v4.4s, v5.4s, v3.4s
-	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
-	WORD $0x6ea3e4a7 // fcmgt v7.4s, v5.4s, v3.4s
-	VBSL V3.B16, V5.B16, V7.B16
-	WORD $0x6ea2e4a3 // fcmgt v3.4s, v5.4s, v2.4s
-	VBSL V2.B16, V5.B16, V3.B16
-	WORD $0x6ea8e4e2 // fcmgt v2.4s, v7.4s, v8.4s
-	VBSL V7.B16, V8.B16, V2.B16
-	WORD $0x6ea8e465 // fcmgt v5.4s, v3.4s, v8.4s
-	VBSL V3.B16, V8.B16, V5.B16
-	VMOV V9.B16, V3.B16
-	VMOV V9.B16, V7.B16
-	VFMLA V11.S4, V2.S4, V3.S4
-	VFMLA V11.S4, V5.S4, V7.S4
-	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
-	WORD $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
-	VFMLS V12.S4, V3.S4, V2.S4
-	VFMLS V12.S4, V7.S4, V5.S4
-	VFMLS V13.S4, V3.S4, V2.S4
-	VFMLS V13.S4, V7.S4, V5.S4
-	FMOVQ 64(R0), F8
-	VMOV V8.B16, V9.B16
-	FMOVQ 80(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.S4, V8.S4, V11.S4
-	VFMLA V5.S4, V9.S4, V10.S4
-	FMOVQ 96(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.S4, V11.S4, V9.S4
-	VFMLA V5.S4, V10.S4, V8.S4
-	FMOVQ 112(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.S4, V9.S4, V11.S4
-	VFMLA V5.S4, V8.S4, V10.S4
-	FMOVQ 128(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.S4, V11.S4, V9.S4
-	VFMLA V5.S4, V10.S4, V8.S4
-	FMOVQ 144(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.S4, V9.S4, V11.S4
-	VFMLA V5.S4, V8.S4, V10.S4
-	FMOVQ 48(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.S4, V11.S4, V9.S4
-	VFMLA V5.S4, V10.S4, V8.S4
-	FMOVQ 48(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.S4, V9.S4, V11.S4
-	VFMLA V5.S4, V8.S4, V10.S4
-	VMOVI $0, V2.B16
-	VBIT V4.B16, V2.B16, V11.B16
-	VBIT V6.B16, V2.B16, V10.B16
-	FMOVQ 160(R0), F2
-	VMOV V2.B16, V4.B16
-	VMOV V2.B16, V5.B16
-	FMOVQ 144(R0), F6
-	VFMLA V6.S4, V3.S4, V4.S4
-	VFMLA V6.S4, V7.S4, V5.S4
-	WORD $0x4ea2d486 // fsub v6.4s, v4.4s, v2.4s
-	WORD $0x4ea2d4a8 // fsub v8.4s, v5.4s, v2.4s
-	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
-	WORD $0x4ea8d4e6 // fsub v6.4s, v7.4s, v8.4s
-	WORD $0x4e22d463 // fadd v3.4s, v3.4s, v2.4s
-	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
-	VSHL $23, V4.S4, V4.S4
-	VSHL $23, V5.S4, V5.S4
-	WORD $0x6e24dd64 // fmul v4.4s, v11.4s, v4.4s
-	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
-	VSHL $23, V3.S4, V3.S4
-	VSHL $23, V2.S4, V2.S4
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
-	FMOVQ 48(R0), F4
-	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
-	WORD $0x4e24d444 // fadd v4.4s, v2.4s, v4.4s
-	FMOVQ 48(R0), F6
-	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
-	WORD $0x4ea6d486 // fsub v6.4s, v4.4s, v6.4s
-	WORD $0x4ea7d467 // fsub v7.4s, v3.4s, v7.4s
-	WORD $0x4ea6d446 // fsub v6.4s, v2.4s, v6.4s
-	WORD $0x6e25fce7 // fdiv v7.4s, v7.4s, v5.4s
-	WORD $0x6e24fcc6 // fdiv v6.4s, v6.4s, v4.4s
-	FMOVQ 384(R0), F8
-	VADD V8.S4, V5.S4, V5.S4
-	VADD V8.S4, V4.S4, V4.S4
-	VUSHR $23, V5.S4, V8.S4
-	VUSHR $23, V4.S4, V9.S4
-	FMOVQ 464(R0), F10
-	VORR V10.B16, V8.B16, V8.B16
-	VORR V10.B16, V9.B16, V9.B16
-	FMOVQ 480(R0), F10
-	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
-	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
-	FMOVQ 400(R0), F10
-	VAND V10.B16, V5.B16, V5.B16
-	VAND V10.B16, V4.B16, V4.B16
-	FMOVQ 416(R0), F10
-	VADD V10.S4, V5.S4, V5.S4
-	VADD V10.S4, V4.S4, V4.S4
-	FMOVQ 48(R0), F10
-	WORD $0x4eaad4a5 // fsub v5.4s, v5.4s, v10.4s
-	WORD $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
-	FMOVQ 496(R0), F10
-	WORD $0x4e2ad4ab // fadd v11.4s, v5.4s, v10.4s
-	WORD $0x4e2ad48a // fadd v10.4s, v4.4s, v10.4s
-	WORD $0x6e2bfcab // fdiv v11.4s, v5.4s, v11.4s
-	WORD $0x6e2afc8a // fdiv v10.4s, v4.4s, v10.4s
-	WORD $0x6e2bdd6e // fmul v14.4s, v11.4s, v11.4s
-	WORD $0x6e2add4f // fmul v15.4s, v10.4s, v10.4s
-	VMOV V5.B16, V16.B16
-	VMOV V4.B16, V17.B16
-	FMOVQ 512(R0), F18
-	VMOV V18.B16, V19.B16
-	FMOVQ 528(R0), F20
-	VMOV V20.B16, V21.B16
-	VFMLA V14.S4, V18.S4, V21.S4
-	VFMLA V15.S4, V19.S4, V20.S4
-	FMOVQ 432(R0), F18
-	VMOV V18.B16, V19.B16
-	VFMLA V14.S4, V21.S4, V19.S4
-	VFMLA V15.S4, V20.S4, V18.S4
-	FMOVQ 448(R0), F20
-	VMOV V20.B16, V21.B16
-	VFMLA V14.S4, V19.S4, V21.S4
-	VFMLA V15.S4, V18.S4, V20.S4
-	VFMLS V21.S4, V14.S4, V16.S4
-	VFMLS V20.S4, V15.S4, V17.S4
-	VFMLS V16.S4, V11.S4, V5.S4
-	VFMLS V17.S4, V10.S4, V4.S4
-	VFMLA V13.S4, V8.S4, V5.S4
-	VFMLA V13.S4, V9.S4, V4.S4
-	VFMLA V12.S4, V8.S4, V5.S4
-	VFMLA V12.S4, V9.S4, V4.S4
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 0(R0), F6
-	VAND V6.B16, V3.B16, V3.B16
-	VAND V6.B16, V2.B16, V2.B16
-	VORR V3.B16, V5.B16, V3.B16
-	VORR V2.B16, V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
-	VBSL V0.B16, V4.B16, V5.B16
-	WORD $0x6ea1e480 // fcmgt v0.4s, v4.4s, v1.4s
-	VBSL V1.B16, V4.B16, V0.B16
-	WORD $0x4e25d461 // fadd v1.4s, v3.4s, v5.4s
-	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece6
-	FSTPQ (F1, F0), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V6.B16, V1.B16
+	B compute1191
+
+last1193:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F1, F0), (R1)
 
 piece6:
-	TBZ $4, R2, piece7
-	FMOVQ.P F1, 16(R0)
+	TBZ $4, R0, piece7
+	FMOVQ.P F1, 16(R1)
 	VMOV V0.B16, V1.B16
 
 piece7:
-	TBZ $3, R2, piece8
-	FMOVD.P F1, 8(R0)
+	TBZ $3, R0, piece8
+	FMOVD.P F1, 8(R1)
 	VEXT $8, V1.B16, V1.B16, V1.B16
 
 piece8:
-	TBZ $2, R2, piece9
-	FMOVS.P F1, 4(R0)
+	TBZ $2, R0, piece9
+	FMOVS.P F1, 4(R1)
 
 piece9:
 
-skip650:
+done1194:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads646:
+loads1188:
 	FMOVQ 176(R0), F5
 	FMOVQ 192(R0), F8
 	FMOVQ 208(R0), F9
 	FMOVQ 224(R0), F11
 	FMOVQ 240(R0), F12
 	FMOVQ 256(R0), F13
-	B start647
+	B start1189
+
+// func lgammaNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+TEXT ·lgammaNEONF32(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1195
+
+start1196:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $8, R2
+	BLT rest1199
+
+whole1197:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1198:
+	FMOVQ 352(R0), F2
+	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
+	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
+	VUZP1 V2.H8, V3.H8, V2.H8
+	FMOVQ 288(R0), F3
+	VAND V3.B16, V2.B16, V2.B16
+	VADDV V2.H8, V2
+	FMOVS F2, R7
+	ORR R7, R4, R4
+	FMOVQ 368(R0), F2
+	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	VUZP1 V2.H8, V3.H8, V2.H8
+	FMOVQ 288(R0), F3
+	VAND V3.B16, V2.B16, V2.B16
+	VADDV V2.H8, V2
+	FMOVS F2, R7
+	ORR R7, R4, R4
+	FMOVQ 384(R0), F2
+	VADD V2.S4, V0.S4, V3.S4
+	VADD V2.S4, V1.S4, V2.S4
+	VUSHR $23, V3.S4, V4.S4
+	VUSHR $23, V2.S4, V5.S4
+	VORR V6.B16, V4.B16, V4.B16
+	VORR V6.B16, V5.B16, V5.B16
+	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	FMOVQ 400(R0), F8
+	VAND V8.B16, V3.B16, V3.B16
+	VAND V8.B16, V2.B16, V2.B16
+	FMOVQ 416(R0), F8
+	VADD V8.S4, V3.S4, V3.S4
+	VADD V8.S4, V2.S4, V2.S4
+	WORD $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
+	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
+	WORD $0x4e2ad468 // fadd v8.4s, v3.4s, v10.4s
+	WORD $0x4e2ad44b // fadd v11.4s, v2.4s, v10.4s
+	WORD $0x6e28fc68 // fdiv v8.4s, v3.4s, v8.4s
+	WORD $0x6e2bfc4b // fdiv v11.4s, v2.4s, v11.4s
+	WORD $0x6e28dd0c // fmul v12.4s, v8.4s, v8.4s
+	WORD $0x6e2bdd6d // fmul v13.4s, v11.4s, v11.4s
+	VMOV V3.B16, V14.B16
+	VMOV V2.B16, V15.B16
+	VMOV V16.B16, V17.B16
+	VMOV V19.B16, V18.B16
+	VFMLA V12.S4, V16.S4, V18.S4
+	VMOV V19.B16, V20.B16
+	VFMLA V13.S4, V17.S4, V20.S4
+	FMOVQ 432(R0), F17
+	VMOV V17.B16, V21.B16
+	VFMLA V12.S4, V18.S4, V21.S4
+	VFMLA V13.S4, V20.S4, V17.S4
+	FMOVQ 448(R0), F18
+	VMOV V18.B16, V20.B16
+	VFMLA V12.S4, V21.S4, V20.S4
+	VFMLA V13.S4, V17.S4, V18.S4
+	VFMLS V20.S4, V12.S4, V14.S4
+	VFMLS V18.S4, V13.S4, V15.S4
+	VFMLS V14.S4, V8.S4, V3.S4
+	VFMLS V15.S4, V11.S4, V2.S4
+	FMOVQ 256(R0), F8
+	VFMLA V8.S4, V4.S4, V3.S4
+	VFMLA V8.S4, V5.S4, V2.S4
+	FMOVQ 240(R0), F8
+	VFMLA V8.S4, V4.S4, V3.S4
+	VFMLA V8.S4, V5.S4, V2.S4
+	FMOVQ 48(R0), F4
+	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
+	WORD $0x6ea1e484 // fcmgt v4.4s, v4.4s, v1.4s
+	FMOVQ 48(R0), F8
+	WORD $0x4ea8d40b // fsub v11.4s, v0.4s, v8.4s
+	WORD $0x4ea8d428 // fsub v8.4s, v1.4s, v8.4s
+	VMOV V5.B16, V12.B16
+	VBSL V11.B16, V0.B16, V12.B16
+	VMOV V4.B16, V11.B16
+	VBSL V8.B16, V1.B16, V11.B16
+	FMOVQ 496(R0), F8
+	WORD $0x4ea8d58d // fsub v13.4s, v12.4s, v8.4s
+	WORD $0x4ea8d568 // fsub v8.4s, v11.4s, v8.4s
+	FMOVQ 816(R0), F14
+	WORD $0x4e2ed58f // fadd v15.4s, v12.4s, v14.4s
+	WORD $0x4e2ed56e // fadd v14.4s, v11.4s, v14.4s
+	WORD $0x6e2ffdad // fdiv v13.4s, v13.4s, v15.4s
+	WORD $0x6e2efd08 // fdiv v8.4s, v8.4s, v14.4s
+	WORD $0x6e2dddae // fmul v14.4s, v13.4s, v13.4s
+	WORD $0x6e28dd0f // fmul v15.4s, v8.4s, v8.4s
+	FMOVQ 832(R0), F17
+	VMOV V17.B16, V18.B16
+	FMOVQ 848(R0), F20
+	VMOV V20.B16, V21.B16
+	FMOVQ 864(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V14.S4, V17.S4, V23.S4
+	VFMLA V15.S4, V18.S4, V22.S4
+	FMOVQ 880(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V14.S4, V20.S4, V18.S4
+	VFMLA V15.S4, V21.S4, V17.S4
+	FMOVQ 896(R0), F20
+	VMOV V20.B16, V21.B16
+	VFMLA V14.S4, V23.S4, V21.S4
+	VFMLA V15.S4, V22.S4, V20.S4
+	FMOVQ 912(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V14.S4, V18.S4, V23.S4
+	VFMLA V15.S4, V17.S4, V22.S4
+	FMOVQ 928(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V14.S4, V21.S4, V18.S4
+	VFMLA V15.S4, V20.S4, V17.S4
+	FMOVQ 944(R0), F20
+	VMOV V20.B16, V21.B16
+	VFMLA V14.S4, V23.S4, V21.S4
+	VFMLA V15.S4, V22.S4, V20.S4
+	FMOVQ 960(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V14.S4, V18.S4, V23.S4
+	VFMLA V15.S4, V17.S4, V22.S4
+	FMOVQ 976(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V14.S4, V21.S4, V18.S4
+	VFMLA V15.S4, V20.S4, V17.S4
+	FMOVQ 992(R0), F20
+	VMOV V20.B16, V21.B16
+	VFMLA V14.S4, V23.S4, V21.S4
+	VFMLA V15.S4, V22.S4, V20.S4
+	FMOVQ 1008(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V14.S4, V18.S4, V23.S4
+	VFMLA V15.S4, V17.S4, V22.S4
+	VFMLA V13.S4, V21.S4, V23.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	FMOVQ 1024(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V13.S4, V23.S4, V15.S4
+	VFMLA V8.S4, V22.S4, V14.S4
+	FMOVQ 48(R0), F8
+	WORD $0x4ea8d58d // fsub v13.4s, v12.4s, v8.4s
+	WORD $0x4ea8d568 // fsub v8.4s, v11.4s, v8.4s
+	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
+	WORD $0x6e28ddc8 // fmul v8.4s, v14.4s, v8.4s
+	FMOVQ 0(R0), F14
+	VEOR V14.B16, V3.B16, V15.B16
+	VEOR V14.B16, V2.B16, V14.B16
+	VMOVI $0, V17.B16
+	VBSL V17.B16, V15.B16, V5.B16
+	VBSL V17.B16, V14.B16, V4.B16
+	VFMLA V12.S4, V13.S4, V5.S4
+	VFMLA V11.S4, V8.S4, V4.S4
+	FMOVQ 48(R0), F8
+	WORD $0x6e20fd0b // fdiv v11.4s, v8.4s, v0.4s
+	WORD $0x6e21fd08 // fdiv v8.4s, v8.4s, v1.4s
+	WORD $0x6e2bdd6c // fmul v12.4s, v11.4s, v11.4s
+	WORD $0x6e28dd0d // fmul v13.4s, v8.4s, v8.4s
+	FMOVQ 1040(R0), F14
+	VMOV V14.B16, V15.B16
+	FMOVQ 1056(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V12.S4, V14.S4, V18.S4
+	VFMLA V13.S4, V15.S4, V17.S4
+	FMOVQ 1072(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V12.S4, V18.S4, V15.S4
+	VFMLA V13.S4, V17.S4, V14.S4
+	FMOVQ 1088(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V11.S4, V15.S4, V13.S4
+	VFMLA V8.S4, V14.S4, V12.S4
+	FMOVQ 144(R0), F8
+	WORD $0x4ea8d40b // fsub v11.4s, v0.4s, v8.4s
+	WORD $0x4ea8d428 // fsub v8.4s, v1.4s, v8.4s
+	FMOVQ 48(R0), F14
+	WORD $0x4eaed463 // fsub v3.4s, v3.4s, v14.4s
+	WORD $0x4eaed442 // fsub v2.4s, v2.4s, v14.4s
+	VFMLA V3.S4, V11.S4, V13.S4
+	VFMLA V2.S4, V8.S4, V12.S4
+	FMOVQ 1104(R0), F2
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
+	VBSL V13.B16, V5.B16, V0.B16
+	VBSL V12.B16, V4.B16, V1.B16
+	CMP $8, R2
+	BLT last1200
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1197
+
+rest1199:
+	TST R2, R2
+	BEQ done1201
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
+
+piece3:
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F8
+	VZIP1 V4.D2, V8.D2, V4.D2
+
+piece4:
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece5:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1198
+
+last1200:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
+
+piece6:
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece7:
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+
+piece8:
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
+
+piece9:
+
+done1201:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1195:
+	FMOVQ 464(R0), F6
+	FMOVQ 480(R0), F7
+	FMOVQ 48(R0), F9
+	FMOVQ 496(R0), F10
+	FMOVQ 512(R0), F16
+	FMOVQ 528(R0), F19
+	B start1196
+
+// func digammaNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+TEXT ·digammaNEONF32(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1202
+
+start1203:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $8, R2
+	BLT rest1206
+
+whole1204:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1205:
+	FMOVQ 352(R0), F2
+	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
+	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
+	VUZP1 V2.H8, V3.H8, V2.H8
+	FMOVQ 288(R0), F3
+	VAND V3.B16, V2.B16, V2.B16
+	VADDV V2.H8, V2
+	FMOVS F2, R7
+	ORR R7, R4, R4
+	FMOVQ 368(R0), F2
+	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	VUZP1 V2.H8, V3.H8, V2.H8
+	FMOVQ 288(R0), F3
+	VAND V3.B16, V2.B16, V2.B16
+	VADDV V2.H8, V2
+	FMOVS F2, R7
+	ORR R7, R4, R4
+	FMOVQ 496(R0), F2
+	WORD $0x4ea2d403 // fsub v3.4s, v0.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	FMOVQ 816(R0), F4
+	WORD $0x4e24d405 // fadd v5.4s, v0.4s, v4.4s
+	WORD $0x4e24d424 // fadd v4.4s, v1.4s, v4.4s
+	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
+	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
+	WORD $0x6e23dc64 // fmul v4.4s, v3.4s, v3.4s
+	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
+	FMOVQ 1120(R0), F6
+	VMOV V6.B16, V7.B16
+	FMOVQ 1136(R0), F8
+	VMOV V8.B16, V9.B16
+	FMOVQ 1152(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.S4, V6.S4, V11.S4
+	VFMLA V5.S4, V7.S4, V10.S4
+	FMOVQ 1168(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V8.S4, V7.S4
+	VFMLA V5.S4, V9.S4, V6.S4
+	FMOVQ 1184(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.S4, V11.S4, V9.S4
+	VFMLA V5.S4, V10.S4, V8.S4
+	FMOVQ 1200(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.S4, V7.S4, V11.S4
+	VFMLA V5.S4, V6.S4, V10.S4
+	FMOVQ 1216(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V9.S4, V7.S4
+	VFMLA V5.S4, V8.S4, V6.S4
+	FMOVQ 1232(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.S4, V11.S4, V9.S4
+	VFMLA V5.S4, V10.S4, V8.S4
+	FMOVQ 1248(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.S4, V7.S4, V11.S4
+	VFMLA V5.S4, V6.S4, V10.S4
+	FMOVQ 1264(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V9.S4, V7.S4
+	VFMLA V5.S4, V8.S4, V6.S4
+	FMOVQ 1280(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.S4, V11.S4, V9.S4
+	VFMLA V5.S4, V10.S4, V8.S4
+	FMOVQ 1296(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.S4, V7.S4, V11.S4
+	VFMLA V5.S4, V6.S4, V10.S4
+	FMOVQ 1312(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V9.S4, V7.S4
+	VFMLA V5.S4, V8.S4, V6.S4
+	VFMLA V3.S4, V11.S4, V7.S4
+	VFMLA V2.S4, V10.S4, V6.S4
+	FMOVQ 1328(R0), F4
+	VMOV V4.B16, V5.B16
+	VFMLA V3.S4, V7.S4, V5.S4
+	VFMLA V2.S4, V6.S4, V4.S4
+	FMOVQ 1344(R0), F2
+	WORD $0x4ea2d403 // fsub v3.4s, v0.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	FMOVQ 1360(R0), F6
+	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
+	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
+	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
+	WORD $0x6e20fc63 // fdiv v3.4s, v3.4s, v0.4s
+	WORD $0x6e21fc42 // fdiv v2.4s, v2.4s, v1.4s
+	FMOVQ 384(R0), F4
+	VADD V4.S4, V0.S4, V5.S4
+	VADD V4.S4, V1.S4, V4.S4
+	VUSHR $23, V5.S4, V6.S4
+	VUSHR $23, V4.S4, V7.S4
+	VORR V12.B16, V6.B16, V6.B16
+	VORR V12.B16, V7.B16, V7.B16
+	WORD $0x4eadd4c6 // fsub v6.4s, v6.4s, v13.4s
+	WORD $0x4eadd4e7 // fsub v7.4s, v7.4s, v13.4s
+	FMOVQ 400(R0), F8
+	VAND V8.B16, V5.B16, V5.B16
+	VAND V8.B16, V4.B16, V4.B16
+	FMOVQ 416(R0), F8
+	VADD V8.S4, V5.S4, V5.S4
+	VADD V8.S4, V4.S4, V4.S4
+	WORD $0x4eaed4a5 // fsub v5.4s, v5.4s, v14.4s
+	WORD $0x4eaed484 // fsub v4.4s, v4.4s, v14.4s
+	WORD $0x4e2fd4a8 // fadd v8.4s, v5.4s, v15.4s
+	WORD $0x4e2fd489 // fadd v9.4s, v4.4s, v15.4s
+	WORD $0x6e28fca8 // fdiv v8.4s, v5.4s, v8.4s
+	WORD $0x6e29fc89 // fdiv v9.4s, v4.4s, v9.4s
+	WORD $0x6e28dd0a // fmul v10.4s, v8.4s, v8.4s
+	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
+	VMOV V5.B16, V16.B16
+	VMOV V4.B16, V17.B16
+	VMOV V18.B16, V19.B16
+	VMOV V21.B16, V20.B16
+	VFMLA V10.S4, V18.S4, V20.S4
+	VMOV V21.B16, V22.B16
+	VFMLA V11.S4, V19.S4, V22.S4
+	FMOVQ 432(R0), F19
+	VMOV V19.B16, V23.B16
+	VFMLA V10.S4, V20.S4, V23.S4
+	VFMLA V11.S4, V22.S4, V19.S4
+	FMOVQ 448(R0), F20
+	VMOV V20.B16, V22.B16
+	VFMLA V10.S4, V23.S4, V22.S4
+	VFMLA V11.S4, V19.S4, V20.S4
+	VFMLS V22.S4, V10.S4, V16.S4
+	VFMLS V20.S4, V11.S4, V17.S4
+	VFMLS V16.S4, V8.S4, V5.S4
+	VFMLS V17.S4, V9.S4, V4.S4
+	FMOVQ 256(R0), F8
+	VFMLA V8.S4, V6.S4, V5.S4
+	VFMLA V8.S4, V7.S4, V4.S4
+	FMOVQ 240(R0), F8
+	VFMLA V8.S4, V6.S4, V5.S4
+	VFMLA V8.S4, V7.S4, V4.S4
+	FMOVQ 48(R0), F6
+	WORD $0x6e20fcc7 // fdiv v7.4s, v6.4s, v0.4s
+	WORD $0x6e21fcc6 // fdiv v6.4s, v6.4s, v1.4s
+	WORD $0x6e27dce8 // fmul v8.4s, v7.4s, v7.4s
+	WORD $0x6e26dcc9 // fmul v9.4s, v6.4s, v6.4s
+	FMOVQ 1376(R0), F10
+	VMOV V10.B16, V11.B16
+	FMOVQ 1392(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V8.S4, V10.S4, V17.S4
+	VFMLA V9.S4, V11.S4, V16.S4
+	FMOVQ 1072(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V8.S4, V17.S4, V11.S4
+	VFMLA V9.S4, V16.S4, V10.S4
+	FMOVQ 144(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V7.S4, V11.S4, V9.S4
+	VFMLA V6.S4, V10.S4, V8.S4
+	VFMLS V7.S4, V9.S4, V5.S4
+	VFMLS V6.S4, V8.S4, V4.S4
+	FMOVQ 1104(R0), F6
+	WORD $0x6ea0e4c0 // fcmgt v0.4s, v6.4s, v0.4s
+	WORD $0x6ea1e4c1 // fcmgt v1.4s, v6.4s, v1.4s
+	VBSL V5.B16, V3.B16, V0.B16
+	VBSL V4.B16, V2.B16, V1.B16
+	CMP $8, R2
+	BLT last1207
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1204
+
+rest1206:
+	TST R2, R2
+	BEQ done1208
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
+
+piece3:
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece4:
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece5:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1205
+
+last1207:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
+
+piece6:
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece7:
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+
+piece8:
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
+
+piece9:
+
+done1208:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1202:
+	FMOVQ 464(R0), F12
+	FMOVQ 480(R0), F13
+	FMOVQ 48(R0), F14
+	FMOVQ 496(R0), F15
+	FMOVQ 512(R0), F18
+	FMOVQ 528(R0), F21
+	B start1203
+
+// func trigammaNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+TEXT ·trigammaNEONF32(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1209
+
+start1210:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $8, R2
+	BLT rest1213
+
+whole1211:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1212:
+	FMOVQ 352(R0), F2
+	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
+	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
+	VUZP1 V2.H8, V3.H8, V2.H8
+	FMOVQ 288(R0), F3
+	VAND V3.B16, V2.B16, V2.B16
+	VADDV V2.H8, V2
+	FMOVS F2, R7
+	ORR R7, R4, R4
+	FMOVQ 368(R0), F2
+	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	VUZP1 V2.H8, V3.H8, V2.H8
+	FMOVQ 288(R0), F3
+	VAND V3.B16, V2.B16, V2.B16
+	VADDV V2.H8, V2
+	FMOVS F2, R7
+	ORR R7, R4, R4
+	FMOVQ 496(R0), F2
+	WORD $0x4ea2d403 // fsub v3.4s, v0.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	FMOVQ 816(R0), F4
+	WORD $0x4e24d405 // fadd v5.4s, v0.4s, v4.4s
+	WORD $0x4e24d424 // fadd v4.4s, v1.4s, v4.4s
+	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
+	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
+	WORD $0x6e23dc64 // fmul v4.4s, v3.4s, v3.4s
+	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
+	FMOVQ 1408(R0), F6
+	VMOV V6.B16, V7.B16
+	FMOVQ 1424(R0), F8
+	VMOV V8.B16, V9.B16
+	FMOVQ 1440(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.S4, V6.S4, V11.S4
+	VFMLA V5.S4, V7.S4, V10.S4
+	FMOVQ 1456(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V8.S4, V7.S4
+	VFMLA V5.S4, V9.S4, V6.S4
+	FMOVQ 1472(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.S4, V11.S4, V9.S4
+	VFMLA V5.S4, V10.S4, V8.S4
+	FMOVQ 1488(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.S4, V7.S4, V11.S4
+	VFMLA V5.S4, V6.S4, V10.S4
+	FMOVQ 1504(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V9.S4, V7.S4
+	VFMLA V5.S4, V8.S4, V6.S4
+	FMOVQ 1520(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.S4, V11.S4, V9.S4
+	VFMLA V5.S4, V10.S4, V8.S4
+	FMOVQ 1536(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.S4, V7.S4, V11.S4
+	VFMLA V5.S4, V6.S4, V10.S4
+	FMOVQ 1552(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V9.S4, V7.S4
+	VFMLA V5.S4, V8.S4, V6.S4
+	FMOVQ 1568(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.S4, V11.S4, V9.S4
+	VFMLA V5.S4, V10.S4, V8.S4
+	FMOVQ 1584(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.S4, V7.S4, V11.S4
+	VFMLA V5.S4, V6.S4, V10.S4
+	FMOVQ 1600(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V9.S4, V7.S4
+	VFMLA V5.S4, V8.S4, V6.S4
+	VFMLA V3.S4, V11.S4, V7.S4
+	VFMLA V2.S4, V10.S4, V6.S4
+	FMOVQ 1616(R0), F4
+	VMOV V4.B16, V5.B16
+	VFMLA V3.S4, V7.S4, V5.S4
+	VFMLA V2.S4, V6.S4, V4.S4
+	FMOVQ 48(R0), F2
+	WORD $0x4e22d403 // fadd v3.4s, v0.4s, v2.4s
+	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
+	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
+	WORD $0x6e22fc82 // fdiv v2.4s, v4.4s, v2.4s
+	FMOVQ 48(R0), F4
+	WORD $0x6e20fc85 // fdiv v5.4s, v4.4s, v0.4s
+	WORD $0x6e21fc84 // fdiv v4.4s, v4.4s, v1.4s
+	VFMLA V5.S4, V5.S4, V3.S4
+	VFMLA V4.S4, V4.S4, V2.S4
+	WORD $0x6e25dca6 // fmul v6.4s, v5.4s, v5.4s
+	WORD $0x6e24dc87 // fmul v7.4s, v4.4s, v4.4s
+	VMOV V12.B16, V8.B16
+	VMOV V13.B16, V9.B16
+	VFMLA V6.S4, V12.S4, V9.S4
+	VMOV V13.B16, V10.B16
+	VFMLA V7.S4, V8.S4, V10.S4
+	VMOV V14.B16, V8.B16
+	VFMLA V6.S4, V9.S4, V8.S4
+	VMOV V14.B16, V6.B16
+	VFMLA V7.S4, V10.S4, V6.S4
+	FMOVQ 144(R0), F7
+	VMOV V7.B16, V9.B16
+	VFMLA V5.S4, V8.S4, V9.S4
+	VFMLA V4.S4, V6.S4, V7.S4
+	WORD $0x6e25dca6 // fmul v6.4s, v5.4s, v5.4s
+	WORD $0x6e24dc88 // fmul v8.4s, v4.4s, v4.4s
+	VFMLA V6.S4, V9.S4, V5.S4
+	VFMLA V8.S4, V7.S4, V4.S4
+	FMOVQ 1104(R0), F6
+	WORD $0x6ea0e4c0 // fcmgt v0.4s, v6.4s, v0.4s
+	WORD $0x6ea1e4c1 // fcmgt v1.4s, v6.4s, v1.4s
+	VBSL V5.B16, V3.B16, V0.B16
+	VBSL V4.B16, V2.B16, V1.B16
+	CMP $8, R2
+	BLT last1214
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1211
+
+rest1213:
+	TST R2, R2
+	BEQ done1215
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
+
+piece3:
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece4:
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece5:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1212
+
+last1214:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
+
+piece6:
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece7:
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+
+piece8:
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
+
+piece9:
+
+done1215:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1209:
+	FMOVQ 1632(R0), F12
+	FMOVQ 1648(R0), F13
+	FMOVQ 128(R0), F14
+	B start1210
+
+// func erfNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+TEXT ·erfNEONF32(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1216
+
+start1217:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $8, R2
+	BLT rest1220
+
+whole1218:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1219:
+	FMOVQ 816(R0), F2
+	FMOVQ 0(R0), F3
+	WORD $0x4e631c04 // bic v4.16b, v0.16b, v3.16b
+	WORD $0x4e631c23 // bic v3.16b, v1.16b, v3.16b
+	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
+	VBSL V4.B16, V2.B16, V5.B16
+	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
+	VBSL V3.B16, V2.B16, V4.B16
+	FMOVQ 1664(R0), F2
+	VMOV V2.B16, V3.B16
+	FMOVQ 144(R0), F6
+	VFMLA V6.S4, V5.S4, V2.S4
+	VFMLA V6.S4, V4.S4, V3.S4
+	WORD $0x6e22dc46 // fmul v6.4s, v2.4s, v2.4s
+	WORD $0x6e23dc67 // fmul v7.4s, v3.4s, v3.4s
+	FMOVQ 1680(R0), F8
+	VMOV V8.B16, V9.B16
+	FMOVQ 1696(R0), F10
+	VMOV V10.B16, V11.B16
+	FMOVQ 1712(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V8.S4, V13.S4
+	VFMLA V7.S4, V9.S4, V12.S4
+	FMOVQ 1728(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VFMLA V7.S4, V11.S4, V8.S4
+	FMOVQ 1744(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.S4, V13.S4, V11.S4
+	VFMLA V7.S4, V12.S4, V10.S4
+	FMOVQ 1760(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V9.S4, V13.S4
+	VFMLA V7.S4, V8.S4, V12.S4
+	FMOVQ 1776(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V11.S4, V9.S4
+	VFMLA V7.S4, V10.S4, V8.S4
+	FMOVQ 1792(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.S4, V13.S4, V11.S4
+	VFMLA V7.S4, V12.S4, V10.S4
+	FMOVQ 1808(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V9.S4, V13.S4
+	VFMLA V7.S4, V8.S4, V12.S4
+	FMOVQ 1824(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V11.S4, V9.S4
+	VFMLA V7.S4, V10.S4, V8.S4
+	FMOVQ 1840(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.S4, V13.S4, V11.S4
+	VFMLA V7.S4, V12.S4, V10.S4
+	VFMLA V2.S4, V9.S4, V11.S4
+	VFMLA V3.S4, V8.S4, V10.S4
+	FMOVQ 1856(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V11.S4, V7.S4
+	VFMLA V3.S4, V10.S4, V6.S4
+	FMOVQ 1872(R0), F2
+	VMOV V2.B16, V3.B16
+	VFMLA V5.S4, V7.S4, V3.S4
+	VFMLA V4.S4, V6.S4, V2.S4
+	FMOVQ 0(R0), F6
+	VEOR V6.B16, V5.B16, V5.B16
+	VEOR V6.B16, V4.B16, V4.B16
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6ea3e5c4 // fcmgt v4.4s, v14.4s, v3.4s
+	VBSL V3.B16, V14.B16, V4.B16
+	WORD $0x6ea2e5c5 // fcmgt v5.4s, v14.4s, v2.4s
+	VBSL V2.B16, V14.B16, V5.B16
+	VMOV V15.B16, V6.B16
+	VMOV V15.B16, V7.B16
+	VFMLA V16.S4, V4.S4, V6.S4
+	VFMLA V16.S4, V5.S4, V7.S4
+	WORD $0x4eafd4c6 // fsub v6.4s, v6.4s, v15.4s
+	WORD $0x4eafd4e7 // fsub v7.4s, v7.4s, v15.4s
+	VFMLS V17.S4, V6.S4, V4.S4
+	VFMLS V17.S4, V7.S4, V5.S4
+	VFMLS V18.S4, V6.S4, V4.S4
+	VFMLS V18.S4, V7.S4, V5.S4
+	WORD $0x6e24dc88 // fmul v8.4s, v4.4s, v4.4s
+	WORD $0x6e25dca9 // fmul v9.4s, v5.4s, v5.4s
+	VMOV V19.B16, V10.B16
+	FMOVQ 64(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V4.S4, V19.S4, V12.S4
+	VFMLA V5.S4, V10.S4, V11.S4
+	FMOVQ 80(R0), F10
+	VMOV V10.B16, V13.B16
+	VFMLA V4.S4, V12.S4, V13.S4
+	VFMLA V5.S4, V11.S4, V10.S4
+	FMOVQ 96(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V4.S4, V13.S4, V12.S4
+	VFMLA V5.S4, V10.S4, V11.S4
+	FMOVQ 112(R0), F10
+	VMOV V10.B16, V13.B16
+	VFMLA V4.S4, V12.S4, V13.S4
+	VFMLA V5.S4, V11.S4, V10.S4
+	FMOVQ 128(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V4.S4, V13.S4, V12.S4
+	VFMLA V5.S4, V10.S4, V11.S4
+	FMOVQ 144(R0), F10
+	VMOV V10.B16, V13.B16
+	VFMLA V4.S4, V12.S4, V13.S4
+	VFMLA V5.S4, V11.S4, V10.S4
+	VFMLA V13.S4, V8.S4, V4.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 160(R0), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	VSHL $23, V6.S4, V6.S4
+	VSHL $23, V7.S4, V7.S4
+	FMOVQ 48(R0), F8
+	WORD $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
+	WORD $0x4ea8d4e8 // fsub v8.4s, v7.4s, v8.4s
+	VFMLA V6.S4, V4.S4, V9.S4
+	VFMLA V7.S4, V5.S4, V8.S4
+	FMOVQ 0(R0), F4
+	VAND V4.B16, V3.B16, V3.B16
+	VAND V4.B16, V2.B16, V2.B16
+	VORR V3.B16, V9.B16, V3.B16
+	VORR V2.B16, V8.B16, V2.B16
+	FMOVQ 0(R0), F4
+	WORD $0x4e641c63 // bic v3.16b, v3.16b, v4.16b
+	WORD $0x4e641c42 // bic v2.16b, v2.16b, v4.16b
+	FMOVQ 0(R0), F4
+	VAND V4.B16, V0.B16, V0.B16
+	VAND V4.B16, V1.B16, V1.B16
+	VORR V0.B16, V3.B16, V0.B16
+	VORR V1.B16, V2.B16, V1.B16
+	CMP $8, R2
+	BLT last1221
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1218
+
+rest1220:
+	TST R2, R2
+	BEQ done1222
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
+
+piece3:
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece4:
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece5:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1219
+
+last1221:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
+
+piece6:
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece7:
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+
+piece8:
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
+
+piece9:
+
+done1222:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1216:
+	FMOVQ 320(R0), F14
+	FMOVQ 208(R0), F15
+	FMOVQ 224(R0), F16
+	FMOVQ 240(R0), F17
+	FMOVQ 256(R0), F18
+	FMOVQ 336(R0), F19
+	B start1217
+
+// func erfcNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+TEXT ·erfcNEONF32(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1223
+
+start1224:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $8, R2
+	BLT rest1227
+
+whole1225:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1226:
+	FMOVQ 0(R0), F2
+	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
+	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
+	FMOVQ 1888(R0), F4
+	WORD $0x6e24dc65 // fmul v5.4s, v3.4s, v4.4s
+	WORD $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
+	FMOVQ 48(R0), F6
+	FMOVQ 48(R0), F7
+	FMOVQ 1104(R0), F8
+	FMOVQ 816(R0), F9
+	WORD $0x4e29d4aa // fadd v10.4s, v5.4s, v9.4s
+	WORD $0x4e29d489 // fadd v9.4s, v4.4s, v9.4s
+	WORD $0x6e2afd0a // fdiv v10.4s, v8.4s, v10.4s
+	WORD $0x6e29fd08 // fdiv v8.4s, v8.4s, v9.4s
+	WORD $0x4eaad4e9 // fsub v9.4s, v7.4s, v10.4s
+	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
+	WORD $0x6e29dd28 // fmul v8.4s, v9.4s, v9.4s
+	WORD $0x6e27dcea // fmul v10.4s, v7.4s, v7.4s
+	FMOVQ 1904(R0), F11
+	VMOV V11.B16, V12.B16
+	FMOVQ 1920(R0), F13
+	VMOV V13.B16, V14.B16
+	FMOVQ 1936(R0), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V8.S4, V11.S4, V16.S4
+	VFMLA V10.S4, V12.S4, V15.S4
+	FMOVQ 1952(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V8.S4, V13.S4, V12.S4
+	VFMLA V10.S4, V14.S4, V11.S4
+	FMOVQ 1968(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V8.S4, V16.S4, V14.S4
+	VFMLA V10.S4, V15.S4, V13.S4
+	FMOVQ 1984(R0), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V8.S4, V12.S4, V16.S4
+	VFMLA V10.S4, V11.S4, V15.S4
+	FMOVQ 2000(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V8.S4, V14.S4, V12.S4
+	VFMLA V10.S4, V13.S4, V11.S4
+	FMOVQ 2016(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V8.S4, V16.S4, V14.S4
+	VFMLA V10.S4, V15.S4, V13.S4
+	FMOVQ 2032(R0), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V8.S4, V12.S4, V16.S4
+	VFMLA V10.S4, V11.S4, V15.S4
+	FMOVQ 2048(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V8.S4, V14.S4, V12.S4
+	VFMLA V10.S4, V13.S4, V11.S4
+	FMOVQ 2064(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V8.S4, V16.S4, V14.S4
+	VFMLA V10.S4, V15.S4, V13.S4
+	VFMLA V9.S4, V12.S4, V14.S4
+	VFMLA V7.S4, V11.S4, V13.S4
+	FMOVQ 2080(R0), F8
+	VMOV V8.B16, V10.B16
+	VFMLA V9.S4, V14.S4, V10.S4
+	VFMLA V7.S4, V13.S4, V8.S4
+	WORD $0x6ea6e547 // fcmgt v7.4s, v10.4s, v6.4s
+	VBSL V10.B16, V6.B16, V7.B16
+	WORD $0x6ea6e509 // fcmgt v9.4s, v8.4s, v6.4s
+	VBSL V8.B16, V6.B16, V9.B16
+	FMOVQ 2096(R0), F6
+	VMOV V6.B16, V8.B16
+	VFMLA V5.S4, V7.S4, V8.S4
+	VFMLA V4.S4, V9.S4, V6.S4
+	FMOVQ 2112(R0), F4
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	VBSL V3.B16, V4.B16, V5.B16
+	WORD $0x6ea4e443 // fcmgt v3.4s, v2.4s, v4.4s
+	VBSL V2.B16, V4.B16, V3.B16
+	FMOVQ 1664(R0), F2
+	WORD $0x6e22dca4 // fmul v4.4s, v5.4s, v2.4s
+	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD $0x6e25dc87 // fmul v7.4s, v4.4s, v5.4s
+	WORD $0x6e23dc49 // fmul v9.4s, v2.4s, v3.4s
+	VMOV V7.B16, V10.B16
+	VMOV V9.B16, V11.B16
+	VFMLS V5.S4, V4.S4, V10.S4
+	VFMLS V3.S4, V2.S4, V11.S4
+	WORD $0x6ea7e622 // fcmgt v2.4s, v17.4s, v7.4s
+	WORD $0x6ea9e623 // fcmgt v3.4s, v17.4s, v9.4s
+	WORD $0x6ea7e624 // fcmgt v4.4s, v17.4s, v7.4s
+	VBSL V7.B16, V17.B16, V4.B16
+	WORD $0x6ea9e625 // fcmgt v5.4s, v17.4s, v9.4s
+	VBSL V9.B16, V17.B16, V5.B16
+	WORD $0x6eb2e487 // fcmgt v7.4s, v4.4s, v18.4s
+	VBSL V4.B16, V18.B16, V7.B16
+	WORD $0x6eb2e4a4 // fcmgt v4.4s, v5.4s, v18.4s
+	VBSL V5.B16, V18.B16, V4.B16
+	VMOV V19.B16, V5.B16
+	VMOV V19.B16, V9.B16
+	VFMLA V20.S4, V7.S4, V5.S4
+	VFMLA V20.S4, V4.S4, V9.S4
+	WORD $0x4eb3d4a5 // fsub v5.4s, v5.4s, v19.4s
+	WORD $0x4eb3d529 // fsub v9.4s, v9.4s, v19.4s
+	VFMLS V21.S4, V5.S4, V7.S4
+	VFMLS V21.S4, V9.S4, V4.S4
+	VFMLS V22.S4, V5.S4, V7.S4
+	VFMLS V22.S4, V9.S4, V4.S4
+	FMOVQ 64(R0), F12
+	VMOV V12.B16, V13.B16
+	FMOVQ 80(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V7.S4, V12.S4, V15.S4
+	VFMLA V4.S4, V13.S4, V14.S4
+	FMOVQ 96(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VFMLA V4.S4, V14.S4, V12.S4
+	FMOVQ 112(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V7.S4, V13.S4, V15.S4
+	VFMLA V4.S4, V12.S4, V14.S4
+	FMOVQ 128(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VFMLA V4.S4, V14.S4, V12.S4
+	FMOVQ 144(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V7.S4, V13.S4, V15.S4
+	VFMLA V4.S4, V12.S4, V14.S4
+	FMOVQ 48(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V7.S4, V15.S4, V13.S4
+	VFMLA V4.S4, V14.S4, V12.S4
+	FMOVQ 48(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V7.S4, V13.S4, V15.S4
+	VFMLA V4.S4, V12.S4, V14.S4
+	VMOVI $0, V4.B16
+	VBIT V2.B16, V4.B16, V15.B16
+	VBIT V3.B16, V4.B16, V14.B16
+	FMOVQ 160(R0), F2
+	VMOV V2.B16, V3.B16
+	VMOV V2.B16, V4.B16
+	FMOVQ 144(R0), F7
+	VFMLA V7.S4, V5.S4, V3.S4
+	VFMLA V7.S4, V9.S4, V4.S4
+	WORD $0x4ea2d467 // fsub v7.4s, v3.4s, v2.4s
+	WORD $0x4ea2d48c // fsub v12.4s, v4.4s, v2.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x4eacd527 // fsub v7.4s, v9.4s, v12.4s
+	WORD $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
+	WORD $0x4e22d4e2 // fadd v2.4s, v7.4s, v2.4s
+	VSHL $23, V3.S4, V3.S4
+	VSHL $23, V4.S4, V4.S4
+	WORD $0x6e23dde3 // fmul v3.4s, v15.4s, v3.4s
+	WORD $0x6e24ddc4 // fmul v4.4s, v14.4s, v4.4s
+	VSHL $23, V5.S4, V5.S4
+	VSHL $23, V2.S4, V2.S4
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
+	VFMLS V10.S4, V3.S4, V3.S4
+	VFMLS V11.S4, V2.S4, V2.S4
+	FMOVQ 2096(R0), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6e28fc63 // fdiv v3.4s, v3.4s, v8.4s
+	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
+	VMOVI $0, V4.B16
+	WORD $0x6ea0e480 // fcmgt v0.4s, v4.4s, v0.4s
+	WORD $0x6ea1e481 // fcmgt v1.4s, v4.4s, v1.4s
+	FMOVQ 496(R0), F4
+	WORD $0x4ea3d485 // fsub v5.4s, v4.4s, v3.4s
+	WORD $0x4ea2d484 // fsub v4.4s, v4.4s, v2.4s
+	VBSL V3.B16, V5.B16, V0.B16
+	VBSL V2.B16, V4.B16, V1.B16
+	CMP $8, R2
+	BLT last1228
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1225
+
+rest1227:
+	TST R2, R2
+	BEQ done1229
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
+
+piece3:
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece4:
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece5:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1226
+
+last1228:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
+
+piece6:
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece7:
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+
+piece8:
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
+
+piece9:
+
+done1229:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1223:
+	FMOVQ 176(R0), F17
+	FMOVQ 192(R0), F18
+	FMOVQ 208(R0), F19
+	FMOVQ 224(R0), F20
+	FMOVQ 240(R0), F21
+	FMOVQ 256(R0), F22
+	B start1224
+
+// func gaussianNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+TEXT ·gaussianNEONF32(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1230
+
+start1231:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $8, R2
+	BLT rest1234
+
+whole1232:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1233:
+	FMOVQ 0(R0), F2
+	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
+	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
+	FMOVQ 2112(R0), F2
+	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
+	VBSL V0.B16, V2.B16, V3.B16
+	WORD $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
+	VBSL V1.B16, V2.B16, V0.B16
+	FMOVQ 1664(R0), F1
+	WORD $0x6e21dc62 // fmul v2.4s, v3.4s, v1.4s
+	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	WORD $0x6e23dc44 // fmul v4.4s, v2.4s, v3.4s
+	WORD $0x6e20dc25 // fmul v5.4s, v1.4s, v0.4s
+	VMOV V4.B16, V6.B16
+	VMOV V5.B16, V7.B16
+	VFMLS V3.S4, V2.S4, V6.S4
+	VFMLS V0.S4, V1.S4, V7.S4
+	WORD $0x6ea4e500 // fcmgt v0.4s, v8.4s, v4.4s
+	WORD $0x6ea5e501 // fcmgt v1.4s, v8.4s, v5.4s
+	WORD $0x6ea4e502 // fcmgt v2.4s, v8.4s, v4.4s
+	VBSL V4.B16, V8.B16, V2.B16
+	WORD $0x6ea5e503 // fcmgt v3.4s, v8.4s, v5.4s
+	VBSL V5.B16, V8.B16, V3.B16
+	WORD $0x6ea9e444 // fcmgt v4.4s, v2.4s, v9.4s
+	VBSL V2.B16, V9.B16, V4.B16
+	WORD $0x6ea9e462 // fcmgt v2.4s, v3.4s, v9.4s
+	VBSL V3.B16, V9.B16, V2.B16
+	VMOV V10.B16, V3.B16
+	VMOV V10.B16, V5.B16
+	VFMLA V11.S4, V4.S4, V3.S4
+	VFMLA V11.S4, V2.S4, V5.S4
+	WORD $0x4eaad463 // fsub v3.4s, v3.4s, v10.4s
+	WORD $0x4eaad4a5 // fsub v5.4s, v5.4s, v10.4s
+	VFMLS V12.S4, V3.S4, V4.S4
+	VFMLS V12.S4, V5.S4, V2.S4
+	VFMLS V13.S4, V3.S4, V4.S4
+	VFMLS V13.S4, V5.S4, V2.S4
+	FMOVQ 64(R0), F14
+	VMOV V14.B16, V15.B16
+	FMOVQ 80(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V4.S4, V14.S4, V17.S4
+	VFMLA V2.S4, V15.S4, V16.S4
+	FMOVQ 96(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V4.S4, V17.S4, V15.S4
+	VFMLA V2.S4, V16.S4, V14.S4
+	FMOVQ 112(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V4.S4, V15.S4, V17.S4
+	VFMLA V2.S4, V14.S4, V16.S4
+	FMOVQ 128(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V4.S4, V17.S4, V15.S4
+	VFMLA V2.S4, V16.S4, V14.S4
+	FMOVQ 144(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V4.S4, V15.S4, V17.S4
+	VFMLA V2.S4, V14.S4, V16.S4
+	FMOVQ 48(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V4.S4, V17.S4, V15.S4
+	VFMLA V2.S4, V16.S4, V14.S4
+	FMOVQ 48(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V4.S4, V15.S4, V17.S4
+	VFMLA V2.S4, V14.S4, V16.S4
+	VMOVI $0, V2.B16
+	VBIT V0.B16, V2.B16, V17.B16
+	VBIT V1.B16, V2.B16, V16.B16
+	FMOVQ 160(R0), F0
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	FMOVQ 144(R0), F4
+	VFMLA V4.S4, V3.S4, V1.S4
+	VFMLA V4.S4, V5.S4, V2.S4
+	WORD $0x4ea0d424 // fsub v4.4s, v1.4s, v0.4s
+	WORD $0x4ea0d44e // fsub v14.4s, v2.4s, v0.4s
+	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
+	WORD $0x4eaed4a4 // fsub v4.4s, v5.4s, v14.4s
+	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
+	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
+	VSHL $23, V1.S4, V1.S4
+	VSHL $23, V2.S4, V2.S4
+	WORD $0x6e21de21 // fmul v1.4s, v17.4s, v1.4s
+	WORD $0x6e22de02 // fmul v2.4s, v16.4s, v2.4s
+	VSHL $23, V3.S4, V3.S4
+	VSHL $23, V0.S4, V0.S4
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	VFMLS V6.S4, V1.S4, V1.S4
+	VFMLS V7.S4, V0.S4, V0.S4
+	CMP $8, R2
+	BLT last1235
+	ADD R3<<0, R1, R7
+	FSTPQ (F1, F0), 0(R7)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1232
+
+rest1234:
+	TST R2, R2
+	BEQ done1236
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
+
+piece3:
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece4:
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece5:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1233
+
+last1235:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F1, F0), (R1)
+
+piece6:
+	TBZ $4, R0, piece7
+	FMOVQ.P F1, 16(R1)
+	VMOV V0.B16, V1.B16
+
+piece7:
+	TBZ $3, R0, piece8
+	FMOVD.P F1, 8(R1)
+	VEXT $8, V1.B16, V1.B16, V1.B16
+
+piece8:
+	TBZ $2, R0, piece9
+	FMOVS.P F1, 4(R1)
+
+piece9:
+
+done1236:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1230:
+	FMOVQ 176(R0), F8
+	FMOVQ 192(R0), F9
+	FMOVQ 208(R0), F10
+	FMOVQ 224(R0), F11
+	FMOVQ 240(R0), F12
+	FMOVQ 256(R0), F13
+	B start1231
+
+// func logNormalCDFNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+TEXT ·logNormalCDFNEONF32(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1237
+
+start1238:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $8, R2
+	BLT rest1241
+
+whole1239:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1240:
+	FMOVQ 0(R0), F2
+	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
+	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F4
+	FMOVQ 48(R0), F5
+	FMOVQ 1104(R0), F6
+	FMOVQ 816(R0), F7
+	WORD $0x4e27d468 // fadd v8.4s, v3.4s, v7.4s
+	WORD $0x4e27d447 // fadd v7.4s, v2.4s, v7.4s
+	WORD $0x6e28fcc8 // fdiv v8.4s, v6.4s, v8.4s
+	WORD $0x6e27fcc6 // fdiv v6.4s, v6.4s, v7.4s
+	WORD $0x4ea8d4a7 // fsub v7.4s, v5.4s, v8.4s
+	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
+	WORD $0x6e27dce6 // fmul v6.4s, v7.4s, v7.4s
+	WORD $0x6e25dca8 // fmul v8.4s, v5.4s, v5.4s
+	FMOVQ 1904(R0), F9
+	VMOV V9.B16, V10.B16
+	FMOVQ 1920(R0), F11
+	VMOV V11.B16, V12.B16
+	FMOVQ 1936(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V9.S4, V14.S4
+	VFMLA V8.S4, V10.S4, V13.S4
+	FMOVQ 1952(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.S4, V11.S4, V10.S4
+	VFMLA V8.S4, V12.S4, V9.S4
+	FMOVQ 1968(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.S4, V14.S4, V12.S4
+	VFMLA V8.S4, V13.S4, V11.S4
+	FMOVQ 1984(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V10.S4, V14.S4
+	VFMLA V8.S4, V9.S4, V13.S4
+	FMOVQ 2000(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.S4, V12.S4, V10.S4
+	VFMLA V8.S4, V11.S4, V9.S4
+	FMOVQ 2016(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.S4, V14.S4, V12.S4
+	VFMLA V8.S4, V13.S4, V11.S4
+	FMOVQ 2032(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V10.S4, V14.S4
+	VFMLA V8.S4, V9.S4, V13.S4
+	FMOVQ 2048(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.S4, V12.S4, V10.S4
+	VFMLA V8.S4, V11.S4, V9.S4
+	FMOVQ 2064(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.S4, V14.S4, V12.S4
+	VFMLA V8.S4, V13.S4, V11.S4
+	VFMLA V7.S4, V10.S4, V12.S4
+	VFMLA V5.S4, V9.S4, V11.S4
+	FMOVQ 2080(R0), F6
+	VMOV V6.B16, V8.B16
+	VFMLA V7.S4, V12.S4, V8.S4
+	VFMLA V5.S4, V11.S4, V6.S4
+	WORD $0x6ea4e505 // fcmgt v5.4s, v8.4s, v4.4s
+	VBSL V8.B16, V4.B16, V5.B16
+	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
+	VBSL V6.B16, V4.B16, V7.B16
+	FMOVQ 2096(R0), F4
+	VMOV V4.B16, V6.B16
+	VFMLA V3.S4, V5.S4, V6.S4
+	VFMLA V2.S4, V7.S4, V4.S4
+	FMOVQ 2112(R0), F5
+	WORD $0x6ea5e467 // fcmgt v7.4s, v3.4s, v5.4s
+	VBSL V3.B16, V5.B16, V7.B16
+	WORD $0x6ea5e448 // fcmgt v8.4s, v2.4s, v5.4s
+	VBSL V2.B16, V5.B16, V8.B16
+	FMOVQ 704(R0), F5
+	WORD $0x6e25dce9 // fmul v9.4s, v7.4s, v5.4s
+	WORD $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
+	WORD $0x6e27dd2a // fmul v10.4s, v9.4s, v7.4s
+	WORD $0x6e28dcab // fmul v11.4s, v5.4s, v8.4s
+	VMOV V10.B16, V12.B16
+	VMOV V11.B16, V13.B16
+	VFMLS V7.S4, V9.S4, V12.S4
+	VFMLS V8.S4, V5.S4, V13.S4
+	WORD $0x6eaae5e5 // fcmgt v5.4s, v15.4s, v10.4s
+	WORD $0x6eabe5e7 // fcmgt v7.4s, v15.4s, v11.4s
+	WORD $0x6eaae5e8 // fcmgt v8.4s, v15.4s, v10.4s
+	VBSL V10.B16, V15.B16, V8.B16
+	WORD $0x6eabe5e9 // fcmgt v9.4s, v15.4s, v11.4s
+	VBSL V11.B16, V15.B16, V9.B16
+	WORD $0x6eb0e50a // fcmgt v10.4s, v8.4s, v16.4s
+	VBSL V8.B16, V16.B16, V10.B16
+	WORD $0x6eb0e528 // fcmgt v8.4s, v9.4s, v16.4s
+	VBSL V9.B16, V16.B16, V8.B16
+	VMOV V17.B16, V9.B16
+	VMOV V17.B16, V11.B16
+	VFMLA V18.S4, V10.S4, V9.S4
+	VFMLA V18.S4, V8.S4, V11.S4
+	WORD $0x4eb1d529 // fsub v9.4s, v9.4s, v17.4s
+	WORD $0x4eb1d56b // fsub v11.4s, v11.4s, v17.4s
+	VFMLS V19.S4, V9.S4, V10.S4
+	VFMLS V19.S4, V11.S4, V8.S4
+	VFMLS V20.S4, V9.S4, V10.S4
+	VFMLS V20.S4, V11.S4, V8.S4
+	FMOVQ 64(R0), F14
+	VMOV V14.B16, V21.B16
+	FMOVQ 80(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V10.S4, V14.S4, V23.S4
+	VFMLA V8.S4, V21.S4, V22.S4
+	FMOVQ 96(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V10.S4, V23.S4, V21.S4
+	VFMLA V8.S4, V22.S4, V14.S4
+	FMOVQ 112(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V10.S4, V21.S4, V23.S4
+	VFMLA V8.S4, V14.S4, V22.S4
+	FMOVQ 128(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V10.S4, V23.S4, V21.S4
+	VFMLA V8.S4, V22.S4, V14.S4
+	FMOVQ 144(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V10.S4, V21.S4, V23.S4
+	VFMLA V8.S4, V14.S4, V22.S4
+	FMOVQ 48(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V10.S4, V23.S4, V21.S4
+	VFMLA V8.S4, V22.S4, V14.S4
+	FMOVQ 48(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V10.S4, V21.S4, V23.S4
+	VFMLA V8.S4, V14.S4, V22.S4
+	VMOVI $0, V8.B16
+	VBIT V5.B16, V8.B16, V23.B16
+	VBIT V7.B16, V8.B16, V22.B16
+	FMOVQ 160(R0), F5
+	VMOV V5.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	FMOVQ 144(R0), F10
+	VFMLA V10.S4, V9.S4, V7.S4
+	VFMLA V10.S4, V11.S4, V8.S4
+	WORD $0x4ea5d4ea // fsub v10.4s, v7.4s, v5.4s
+	WORD $0x4ea5d50e // fsub v14.4s, v8.4s, v5.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4eaed56a // fsub v10.4s, v11.4s, v14.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d545 // fadd v5.4s, v10.4s, v5.4s
+	VSHL $23, V7.S4, V7.S4
+	VSHL $23, V8.S4, V8.S4
+	WORD $0x6e27dee7 // fmul v7.4s, v23.4s, v7.4s
+	WORD $0x6e28dec8 // fmul v8.4s, v22.4s, v8.4s
+	VSHL $23, V9.S4, V9.S4
+	VSHL $23, V5.S4, V5.S4
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
+	VFMLS V12.S4, V7.S4, V7.S4
+	VFMLS V13.S4, V5.S4, V5.S4
+	FMOVQ 2128(R0), F8
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD $0x6e26fce7 // fdiv v7.4s, v7.4s, v6.4s
+	WORD $0x6e24fca5 // fdiv v5.4s, v5.4s, v4.4s
+	FMOVQ 48(R0), F8
+	WORD $0x4ea7d509 // fsub v9.4s, v8.4s, v7.4s
+	WORD $0x4ea5d508 // fsub v8.4s, v8.4s, v5.4s
+	FMOVQ 48(R0), F10
+	WORD $0x4ea9d54b // fsub v11.4s, v10.4s, v9.4s
+	WORD $0x4ea8d54a // fsub v10.4s, v10.4s, v8.4s
+	WORD $0x4ea7d567 // fsub v7.4s, v11.4s, v7.4s
+	WORD $0x4ea5d545 // fsub v5.4s, v10.4s, v5.4s
+	WORD $0x6e29fce7 // fdiv v7.4s, v7.4s, v9.4s
+	WORD $0x6e28fca5 // fdiv v5.4s, v5.4s, v8.4s
+	VMOVI $0, V10.B16
+	WORD $0x6ea0e54b // fcmgt v11.4s, v10.4s, v0.4s
+	WORD $0x6ea1e54a // fcmgt v10.4s, v10.4s, v1.4s
+	FMOVQ 144(R0), F12
+	WORD $0x6e2cdc6d // fmul v13.4s, v3.4s, v12.4s
+	WORD $0x6e2cdc4c // fmul v12.4s, v2.4s, v12.4s
+	WORD $0x6e23dda3 // fmul v3.4s, v13.4s, v3.4s
+	WORD $0x6e22dd82 // fmul v2.4s, v12.4s, v2.4s
+	VBSL V7.B16, V3.B16, V11.B16
+	VBSL V5.B16, V2.B16, V10.B16
+	VMOVI $0, V2.B16
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
+	FMOVQ 2144(R0), F2
+	WORD $0x6e22dcc3 // fmul v3.4s, v6.4s, v2.4s
+	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
+	VBSL V9.B16, V3.B16, V0.B16
+	VBSL V8.B16, V2.B16, V1.B16
+	FMOVQ 384(R0), F2
+	VADD V2.S4, V0.S4, V0.S4
+	VADD V2.S4, V1.S4, V1.S4
+	VUSHR $23, V0.S4, V2.S4
+	VUSHR $23, V1.S4, V3.S4
+	FMOVQ 464(R0), F4
+	VORR V4.B16, V2.B16, V2.B16
+	VORR V4.B16, V3.B16, V3.B16
+	FMOVQ 480(R0), F4
+	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
+	FMOVQ 400(R0), F4
+	VAND V4.B16, V0.B16, V0.B16
+	VAND V4.B16, V1.B16, V1.B16
+	FMOVQ 416(R0), F4
+	VADD V4.S4, V0.S4, V0.S4
+	VADD V4.S4, V1.S4, V1.S4
+	FMOVQ 48(R0), F4
+	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
+	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
+	FMOVQ 496(R0), F4
+	WORD $0x4e24d405 // fadd v5.4s, v0.4s, v4.4s
+	WORD $0x4e24d424 // fadd v4.4s, v1.4s, v4.4s
+	WORD $0x6e25fc05 // fdiv v5.4s, v0.4s, v5.4s
+	WORD $0x6e24fc24 // fdiv v4.4s, v1.4s, v4.4s
+	WORD $0x6e25dca6 // fmul v6.4s, v5.4s, v5.4s
+	WORD $0x6e24dc87 // fmul v7.4s, v4.4s, v4.4s
+	VMOV V0.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	FMOVQ 512(R0), F12
+	VMOV V12.B16, V13.B16
+	FMOVQ 528(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V6.S4, V12.S4, V21.S4
+	VFMLA V7.S4, V13.S4, V14.S4
+	FMOVQ 432(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V21.S4, V13.S4
+	VFMLA V7.S4, V14.S4, V12.S4
+	FMOVQ 448(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V6.S4, V13.S4, V21.S4
+	VFMLA V7.S4, V12.S4, V14.S4
+	VFMLS V21.S4, V6.S4, V8.S4
+	VFMLS V14.S4, V7.S4, V9.S4
+	VFMLS V8.S4, V5.S4, V0.S4
+	VFMLS V9.S4, V4.S4, V1.S4
+	VFMLA V20.S4, V2.S4, V0.S4
+	VFMLA V20.S4, V3.S4, V1.S4
+	VFMLA V19.S4, V2.S4, V0.S4
+	VFMLA V19.S4, V3.S4, V1.S4
+	WORD $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	FMOVQ 0(R0), F2
+	VORR V2.B16, V0.B16, V0.B16
+	VORR V2.B16, V1.B16, V1.B16
+	CMP $8, R2
+	BLT last1242
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1239
+
+rest1241:
+	TST R2, R2
+	BEQ done1243
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
+
+piece3:
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece4:
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece5:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1240
+
+last1242:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
+
+piece6:
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece7:
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+
+piece8:
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
+
+piece9:
+
+done1243:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1237:
+	FMOVQ 176(R0), F15
+	FMOVQ 192(R0), F16
+	FMOVQ 208(R0), F17
+	FMOVQ 224(R0), F18
+	FMOVQ 240(R0), F19
+	FMOVQ 256(R0), F20
+	B start1238
+
+// func inverseMillsNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+TEXT ·inverseMillsNEONF32(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1244
+
+start1245:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $8, R2
+	BLT rest1248
+
+whole1246:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1247:
+	FMOVQ 0(R0), F2
+	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
+	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F4
+	FMOVQ 48(R0), F5
+	FMOVQ 1104(R0), F6
+	FMOVQ 816(R0), F7
+	WORD $0x4e27d468 // fadd v8.4s, v3.4s, v7.4s
+	WORD $0x4e27d447 // fadd v7.4s, v2.4s, v7.4s
+	WORD $0x6e28fcc8 // fdiv v8.4s, v6.4s, v8.4s
+	WORD $0x6e27fcc6 // fdiv v6.4s, v6.4s, v7.4s
+	WORD $0x4ea8d4a7 // fsub v7.4s, v5.4s, v8.4s
+	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
+	WORD $0x6e27dce6 // fmul v6.4s, v7.4s, v7.4s
+	WORD $0x6e25dca8 // fmul v8.4s, v5.4s, v5.4s
+	FMOVQ 1904(R0), F9
+	VMOV V9.B16, V10.B16
+	FMOVQ 1920(R0), F11
+	VMOV V11.B16, V12.B16
+	FMOVQ 1936(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V9.S4, V14.S4
+	VFMLA V8.S4, V10.S4, V13.S4
+	FMOVQ 1952(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.S4, V11.S4, V10.S4
+	VFMLA V8.S4, V12.S4, V9.S4
+	FMOVQ 1968(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.S4, V14.S4, V12.S4
+	VFMLA V8.S4, V13.S4, V11.S4
+	FMOVQ 1984(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V10.S4, V14.S4
+	VFMLA V8.S4, V9.S4, V13.S4
+	FMOVQ 2000(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.S4, V12.S4, V10.S4
+	VFMLA V8.S4, V11.S4, V9.S4
+	FMOVQ 2016(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.S4, V14.S4, V12.S4
+	VFMLA V8.S4, V13.S4, V11.S4
+	FMOVQ 2032(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V10.S4, V14.S4
+	VFMLA V8.S4, V9.S4, V13.S4
+	FMOVQ 2048(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.S4, V12.S4, V10.S4
+	VFMLA V8.S4, V11.S4, V9.S4
+	FMOVQ 2064(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.S4, V14.S4, V12.S4
+	VFMLA V8.S4, V13.S4, V11.S4
+	VFMLA V7.S4, V10.S4, V12.S4
+	VFMLA V5.S4, V9.S4, V11.S4
+	FMOVQ 2080(R0), F6
+	VMOV V6.B16, V8.B16
+	VFMLA V7.S4, V12.S4, V8.S4
+	VFMLA V5.S4, V11.S4, V6.S4
+	WORD $0x6ea4e505 // fcmgt v5.4s, v8.4s, v4.4s
+	VBSL V8.B16, V4.B16, V5.B16
+	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
+	VBSL V6.B16, V4.B16, V7.B16
+	FMOVQ 2096(R0), F4
+	VMOV V4.B16, V6.B16
+	VFMLA V3.S4, V5.S4, V6.S4
+	VFMLA V2.S4, V7.S4, V4.S4
+	FMOVQ 2112(R0), F5
+	WORD $0x6ea5e467 // fcmgt v7.4s, v3.4s, v5.4s
+	VBSL V3.B16, V5.B16, V7.B16
+	WORD $0x6ea5e443 // fcmgt v3.4s, v2.4s, v5.4s
+	VBSL V2.B16, V5.B16, V3.B16
+	FMOVQ 704(R0), F2
+	WORD $0x6e22dce5 // fmul v5.4s, v7.4s, v2.4s
+	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD $0x6e27dca8 // fmul v8.4s, v5.4s, v7.4s
+	WORD $0x6e23dc49 // fmul v9.4s, v2.4s, v3.4s
+	VMOV V8.B16, V10.B16
+	VMOV V9.B16, V11.B16
+	VFMLS V7.S4, V5.S4, V10.S4
+	VFMLS V3.S4, V2.S4, V11.S4
+	WORD $0x6ea8e5e2 // fcmgt v2.4s, v15.4s, v8.4s
+	WORD $0x6ea9e5e3 // fcmgt v3.4s, v15.4s, v9.4s
+	WORD $0x6ea8e5e5 // fcmgt v5.4s, v15.4s, v8.4s
+	VBSL V8.B16, V15.B16, V5.B16
+	WORD $0x6ea9e5e7 // fcmgt v7.4s, v15.4s, v9.4s
+	VBSL V9.B16, V15.B16, V7.B16
+	WORD $0x6eb0e4a8 // fcmgt v8.4s, v5.4s, v16.4s
+	VBSL V5.B16, V16.B16, V8.B16
+	WORD $0x6eb0e4e5 // fcmgt v5.4s, v7.4s, v16.4s
+	VBSL V7.B16, V16.B16, V5.B16
+	VMOV V17.B16, V7.B16
+	VMOV V17.B16, V9.B16
+	VFMLA V18.S4, V8.S4, V7.S4
+	VFMLA V18.S4, V5.S4, V9.S4
+	WORD $0x4eb1d4e7 // fsub v7.4s, v7.4s, v17.4s
+	WORD $0x4eb1d529 // fsub v9.4s, v9.4s, v17.4s
+	VFMLS V19.S4, V7.S4, V8.S4
+	VFMLS V19.S4, V9.S4, V5.S4
+	VFMLS V20.S4, V7.S4, V8.S4
+	VFMLS V20.S4, V9.S4, V5.S4
+	FMOVQ 64(R0), F12
+	VMOV V12.B16, V13.B16
+	FMOVQ 80(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.S4, V12.S4, V21.S4
+	VFMLA V5.S4, V13.S4, V14.S4
+	FMOVQ 96(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V21.S4, V13.S4
+	VFMLA V5.S4, V14.S4, V12.S4
+	FMOVQ 112(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.S4, V13.S4, V21.S4
+	VFMLA V5.S4, V12.S4, V14.S4
+	FMOVQ 128(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V21.S4, V13.S4
+	VFMLA V5.S4, V14.S4, V12.S4
+	FMOVQ 144(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.S4, V13.S4, V21.S4
+	VFMLA V5.S4, V12.S4, V14.S4
+	FMOVQ 48(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V21.S4, V13.S4
+	VFMLA V5.S4, V14.S4, V12.S4
+	FMOVQ 48(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.S4, V13.S4, V21.S4
+	VFMLA V5.S4, V12.S4, V14.S4
+	VMOVI $0, V5.B16
+	VBIT V2.B16, V5.B16, V21.B16
+	VBIT V3.B16, V5.B16, V14.B16
+	FMOVQ 160(R0), F2
+	VMOV V2.B16, V3.B16
+	VMOV V2.B16, V5.B16
+	FMOVQ 144(R0), F8
+	VFMLA V8.S4, V7.S4, V3.S4
+	VFMLA V8.S4, V9.S4, V5.S4
+	WORD $0x4ea2d468 // fsub v8.4s, v3.4s, v2.4s
+	WORD $0x4ea2d4ac // fsub v12.4s, v5.4s, v2.4s
+	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
+	WORD $0x4eacd528 // fsub v8.4s, v9.4s, v12.4s
+	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
+	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
+	VSHL $23, V3.S4, V3.S4
+	VSHL $23, V5.S4, V5.S4
+	WORD $0x6e23dea3 // fmul v3.4s, v21.4s, v3.4s
+	WORD $0x6e25ddc5 // fmul v5.4s, v14.4s, v5.4s
+	VSHL $23, V7.S4, V7.S4
+	VSHL $23, V2.S4, V2.S4
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	VFMLS V10.S4, V3.S4, V3.S4
+	VFMLS V11.S4, V2.S4, V2.S4
+	FMOVQ 2128(R0), F5
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	VMOVI $0, V5.B16
+	WORD $0x6ea0e4a0 // fcmgt v0.4s, v5.4s, v0.4s
+	WORD $0x6ea1e4a1 // fcmgt v1.4s, v5.4s, v1.4s
+	FMOVQ 48(R0), F5
+	WORD $0x6e26fc67 // fdiv v7.4s, v3.4s, v6.4s
+	WORD $0x6e24fc48 // fdiv v8.4s, v2.4s, v4.4s
+	WORD $0x4ea7d4a7 // fsub v7.4s, v5.4s, v7.4s
+	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
+	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
+	WORD $0x6e25fc42 // fdiv v2.4s, v2.4s, v5.4s
+	VBSL V3.B16, V6.B16, V0.B16
+	VBSL V2.B16, V4.B16, V1.B16
+	CMP $8, R2
+	BLT last1249
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1246
+
+rest1248:
+	TST R2, R2
+	BEQ done1250
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
+
+piece3:
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece4:
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece5:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1247
+
+last1249:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
+
+piece6:
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece7:
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+
+piece8:
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
+
+piece9:
+
+done1250:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1244:
+	FMOVQ 176(R0), F15
+	FMOVQ 192(R0), F16
+	FMOVQ 208(R0), F17
+	FMOVQ 224(R0), F18
+	FMOVQ 240(R0), F19
+	FMOVQ 256(R0), F20
+	B start1245
+
+// func inverseMillsSlopeNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+TEXT ·inverseMillsSlopeNEONF32(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1251
+
+start1252:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $8, R2
+	BLT rest1255
+
+whole1253:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1254:
+	FMOVQ 0(R0), F2
+	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
+	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
+	FMOVQ 48(R0), F4
+	FMOVQ 48(R0), F5
+	FMOVQ 1104(R0), F6
+	FMOVQ 816(R0), F7
+	WORD $0x4e27d468 // fadd v8.4s, v3.4s, v7.4s
+	WORD $0x4e27d447 // fadd v7.4s, v2.4s, v7.4s
+	WORD $0x6e28fcc8 // fdiv v8.4s, v6.4s, v8.4s
+	WORD $0x6e27fcc6 // fdiv v6.4s, v6.4s, v7.4s
+	WORD $0x4ea8d4a7 // fsub v7.4s, v5.4s, v8.4s
+	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
+	WORD $0x6e27dce6 // fmul v6.4s, v7.4s, v7.4s
+	WORD $0x6e25dca8 // fmul v8.4s, v5.4s, v5.4s
+	FMOVQ 1904(R0), F9
+	VMOV V9.B16, V10.B16
+	FMOVQ 1920(R0), F11
+	VMOV V11.B16, V12.B16
+	FMOVQ 1936(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V9.S4, V14.S4
+	VFMLA V8.S4, V10.S4, V13.S4
+	FMOVQ 1952(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.S4, V11.S4, V10.S4
+	VFMLA V8.S4, V12.S4, V9.S4
+	FMOVQ 1968(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.S4, V14.S4, V12.S4
+	VFMLA V8.S4, V13.S4, V11.S4
+	FMOVQ 1984(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V10.S4, V14.S4
+	VFMLA V8.S4, V9.S4, V13.S4
+	FMOVQ 2000(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.S4, V12.S4, V10.S4
+	VFMLA V8.S4, V11.S4, V9.S4
+	FMOVQ 2016(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.S4, V14.S4, V12.S4
+	VFMLA V8.S4, V13.S4, V11.S4
+	FMOVQ 2032(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V10.S4, V14.S4
+	VFMLA V8.S4, V9.S4, V13.S4
+	FMOVQ 2048(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.S4, V12.S4, V10.S4
+	VFMLA V8.S4, V11.S4, V9.S4
+	FMOVQ 2064(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.S4, V14.S4, V12.S4
+	VFMLA V8.S4, V13.S4, V11.S4
+	VFMLA V7.S4, V10.S4, V12.S4
+	VFMLA V5.S4, V9.S4, V11.S4
+	FMOVQ 2080(R0), F6
+	VMOV V6.B16, V8.B16
+	VFMLA V7.S4, V12.S4, V8.S4
+	VFMLA V5.S4, V11.S4, V6.S4
+	WORD $0x6ea4e505 // fcmgt v5.4s, v8.4s, v4.4s
+	VBSL V8.B16, V4.B16, V5.B16
+	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
+	VBSL V6.B16, V4.B16, V7.B16
+	FMOVQ 2096(R0), F4
+	VMOV V4.B16, V6.B16
+	VFMLA V3.S4, V5.S4, V6.S4
+	VFMLA V2.S4, V7.S4, V4.S4
+	FMOVQ 2112(R0), F5
+	WORD $0x6ea5e467 // fcmgt v7.4s, v3.4s, v5.4s
+	VBSL V3.B16, V5.B16, V7.B16
+	WORD $0x6ea5e443 // fcmgt v3.4s, v2.4s, v5.4s
+	VBSL V2.B16, V5.B16, V3.B16
+	FMOVQ 704(R0), F2
+	WORD $0x6e22dce5 // fmul v5.4s, v7.4s, v2.4s
+	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD $0x6e27dca8 // fmul v8.4s, v5.4s, v7.4s
+	WORD $0x6e23dc49 // fmul v9.4s, v2.4s, v3.4s
+	VMOV V8.B16, V10.B16
+	VMOV V9.B16, V11.B16
+	VFMLS V7.S4, V5.S4, V10.S4
+	VFMLS V3.S4, V2.S4, V11.S4
+	WORD $0x6ea8e5e2 // fcmgt v2.4s, v15.4s, v8.4s
+	WORD $0x6ea9e5e3 // fcmgt v3.4s, v15.4s, v9.4s
+	WORD $0x6ea8e5e5 // fcmgt v5.4s, v15.4s, v8.4s
+	VBSL V8.B16, V15.B16, V5.B16
+	WORD $0x6ea9e5e7 // fcmgt v7.4s, v15.4s, v9.4s
+	VBSL V9.B16, V15.B16, V7.B16
+	WORD $0x6eb0e4a8 // fcmgt v8.4s, v5.4s, v16.4s
+	VBSL V5.B16, V16.B16, V8.B16
+	WORD $0x6eb0e4e5 // fcmgt v5.4s, v7.4s, v16.4s
+	VBSL V7.B16, V16.B16, V5.B16
+	VMOV V17.B16, V7.B16
+	VMOV V17.B16, V9.B16
+	VFMLA V18.S4, V8.S4, V7.S4
+	VFMLA V18.S4, V5.S4, V9.S4
+	WORD $0x4eb1d4e7 // fsub v7.4s, v7.4s, v17.4s
+	WORD $0x4eb1d529 // fsub v9.4s, v9.4s, v17.4s
+	VFMLS V19.S4, V7.S4, V8.S4
+	VFMLS V19.S4, V9.S4, V5.S4
+	VFMLS V20.S4, V7.S4, V8.S4
+	VFMLS V20.S4, V9.S4, V5.S4
+	FMOVQ 64(R0), F12
+	VMOV V12.B16, V13.B16
+	FMOVQ 80(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.S4, V12.S4, V21.S4
+	VFMLA V5.S4, V13.S4, V14.S4
+	FMOVQ 96(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V21.S4, V13.S4
+	VFMLA V5.S4, V14.S4, V12.S4
+	FMOVQ 112(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.S4, V13.S4, V21.S4
+	VFMLA V5.S4, V12.S4, V14.S4
+	FMOVQ 128(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V21.S4, V13.S4
+	VFMLA V5.S4, V14.S4, V12.S4
+	FMOVQ 144(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.S4, V13.S4, V21.S4
+	VFMLA V5.S4, V12.S4, V14.S4
+	FMOVQ 48(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V21.S4, V13.S4
+	VFMLA V5.S4, V14.S4, V12.S4
+	FMOVQ 48(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.S4, V13.S4, V21.S4
+	VFMLA V5.S4, V12.S4, V14.S4
+	VMOVI $0, V5.B16
+	VBIT V2.B16, V5.B16, V21.B16
+	VBIT V3.B16, V5.B16, V14.B16
+	FMOVQ 160(R0), F2
+	VMOV V2.B16, V3.B16
+	VMOV V2.B16, V5.B16
+	FMOVQ 144(R0), F8
+	VFMLA V8.S4, V7.S4, V3.S4
+	VFMLA V8.S4, V9.S4, V5.S4
+	WORD $0x4ea2d468 // fsub v8.4s, v3.4s, v2.4s
+	WORD $0x4ea2d4ac // fsub v12.4s, v5.4s, v2.4s
+	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
+	WORD $0x4eacd528 // fsub v8.4s, v9.4s, v12.4s
+	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
+	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
+	VSHL $23, V3.S4, V3.S4
+	VSHL $23, V5.S4, V5.S4
+	WORD $0x6e23dea3 // fmul v3.4s, v21.4s, v3.4s
+	WORD $0x6e25ddc5 // fmul v5.4s, v14.4s, v5.4s
+	VSHL $23, V7.S4, V7.S4
+	VSHL $23, V2.S4, V2.S4
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	VFMLS V10.S4, V3.S4, V3.S4
+	VFMLS V11.S4, V2.S4, V2.S4
+	FMOVQ 2128(R0), F5
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	VMOVI $0, V5.B16
+	WORD $0x6ea0e4a7 // fcmgt v7.4s, v5.4s, v0.4s
+	WORD $0x6ea1e4a5 // fcmgt v5.4s, v5.4s, v1.4s
+	FMOVQ 48(R0), F8
+	WORD $0x6e26fc69 // fdiv v9.4s, v3.4s, v6.4s
+	WORD $0x6e24fc4a // fdiv v10.4s, v2.4s, v4.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x6e29fc63 // fdiv v3.4s, v3.4s, v9.4s
+	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
+	VBSL V3.B16, V6.B16, V7.B16
+	VBSL V2.B16, V4.B16, V5.B16
+	FMOVQ 2112(R0), F2
+	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
+	VBSL V0.B16, V2.B16, V3.B16
+	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	VBSL V1.B16, V2.B16, V4.B16
+	WORD $0x4e27d462 // fadd v2.4s, v3.4s, v7.4s
+	WORD $0x4e25d483 // fadd v3.4s, v4.4s, v5.4s
+	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
+	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
+	FMOVQ 0(R0), F4
+	WORD $0x4e641c05 // bic v5.16b, v0.16b, v4.16b
+	WORD $0x4e641c24 // bic v4.16b, v1.16b, v4.16b
+	FMOVQ 48(R0), F6
+	FMOVQ 1104(R0), F7
+	FMOVQ 816(R0), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x6e25fce5 // fdiv v5.4s, v7.4s, v5.4s
+	WORD $0x6e24fce4 // fdiv v4.4s, v7.4s, v4.4s
+	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	WORD $0x4ea4d4c4 // fsub v4.4s, v6.4s, v4.4s
+	WORD $0x6e25dca6 // fmul v6.4s, v5.4s, v5.4s
+	WORD $0x6e24dc87 // fmul v7.4s, v4.4s, v4.4s
+	FMOVQ 2160(R0), F8
+	VMOV V8.B16, V9.B16
+	FMOVQ 2176(R0), F10
+	VMOV V10.B16, V11.B16
+	FMOVQ 2192(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V8.S4, V13.S4
+	VFMLA V7.S4, V9.S4, V12.S4
+	FMOVQ 2208(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VFMLA V7.S4, V11.S4, V8.S4
+	FMOVQ 2224(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.S4, V13.S4, V11.S4
+	VFMLA V7.S4, V12.S4, V10.S4
+	FMOVQ 2240(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V9.S4, V13.S4
+	VFMLA V7.S4, V8.S4, V12.S4
+	FMOVQ 2256(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V11.S4, V9.S4
+	VFMLA V7.S4, V10.S4, V8.S4
+	FMOVQ 2272(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.S4, V13.S4, V11.S4
+	VFMLA V7.S4, V12.S4, V10.S4
+	FMOVQ 2288(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V9.S4, V13.S4
+	VFMLA V7.S4, V8.S4, V12.S4
+	FMOVQ 2304(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V11.S4, V9.S4
+	VFMLA V7.S4, V10.S4, V8.S4
+	FMOVQ 2320(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.S4, V13.S4, V11.S4
+	VFMLA V7.S4, V12.S4, V10.S4
+	FMOVQ 2336(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V9.S4, V13.S4
+	VFMLA V7.S4, V8.S4, V12.S4
+	FMOVQ 2352(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V11.S4, V9.S4
+	VFMLA V7.S4, V10.S4, V8.S4
+	FMOVQ 2368(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.S4, V13.S4, V11.S4
+	VFMLA V7.S4, V12.S4, V10.S4
+	VFMLA V5.S4, V9.S4, V11.S4
+	VFMLA V4.S4, V8.S4, V10.S4
+	FMOVQ 2384(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V5.S4, V11.S4, V7.S4
+	VFMLA V4.S4, V10.S4, V6.S4
+	VMOVI $0, V4.B16
+	WORD $0x6ea0e480 // fcmgt v0.4s, v4.4s, v0.4s
+	WORD $0x6ea1e481 // fcmgt v1.4s, v4.4s, v1.4s
+	VBSL V2.B16, V7.B16, V0.B16
+	VBSL V3.B16, V6.B16, V1.B16
+	FMOVQ 0(R0), F2
+	VEOR V2.B16, V0.B16, V0.B16
+	VEOR V2.B16, V1.B16, V1.B16
+	CMP $8, R2
+	BLT last1256
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1253
+
+rest1255:
+	TST R2, R2
+	BEQ done1257
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13403 // cmgt v3.4s, v0.4s, v1.4s
+	WORD $0x4ea23402 // cmgt v2.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R7
+	LSL $2, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R7, piece3
+	AND $24, R7, R9
+	FMOVS (R8)(R9), F4
+
+piece3:
+	TBZ $3, R7, piece4
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece4:
+	TBZ $4, R7, piece5
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece5:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1254
+
+last1256:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece6
+	FSTPQ (F0, F1), (R1)
+
+piece6:
+	TBZ $4, R0, piece7
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece7:
+	TBZ $3, R0, piece8
+	FMOVD.P F0, 8(R1)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+
+piece8:
+	TBZ $2, R0, piece9
+	FMOVS.P F0, 4(R1)
+
+piece9:
+
+done1257:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1251:
+	FMOVQ 176(R0), F15
+	FMOVQ 192(R0), F16
+	FMOVQ 208(R0), F17
+	FMOVQ 224(R0), F18
+	FMOVQ 240(R0), F19
+	FMOVQ 256(R0), F20
+	B start1252
+
+// func atan2NEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+TEXT ·atan2NEONF32(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1258
+
+start1259:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $8, R2
+	BLT rest1262
+
+whole1260:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1261:
+	FMOVQ 0(R0), F4
+	WORD $0x4e641c45 // bic v5.16b, v2.16b, v4.16b
+	WORD $0x4e641c64 // bic v4.16b, v3.16b, v4.16b
+	FMOVQ 0(R0), F6
+	WORD $0x4e661c07 // bic v7.16b, v0.16b, v6.16b
+	WORD $0x4e661c26 // bic v6.16b, v1.16b, v6.16b
+	WORD $0x6ea5e4e8 // fcmgt v8.4s, v7.4s, v5.4s
+	WORD $0x6ea4e4c9 // fcmgt v9.4s, v6.4s, v4.4s
+	VMOV V8.B16, V10.B16
+	VBSL V7.B16, V5.B16, V10.B16
+	VMOV V9.B16, V11.B16
+	VBSL V6.B16, V4.B16, V11.B16
+	VMOV V8.B16, V12.B16
+	VBSL V5.B16, V7.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VBSL V4.B16, V6.B16, V13.B16
+	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
+	WORD $0x6e2dfd6b // fdiv v11.4s, v11.4s, v13.4s
+	WORD $0x4e27e4a5 // fcmeq v5.4s, v5.4s, v7.4s
+	WORD $0x4e26e484 // fcmeq v4.4s, v4.4s, v6.4s
+	FMOVQ 48(R0), F12
+	VMOVI $0, V13.B16
+	WORD $0x4e2de4e7 // fcmeq v7.4s, v7.4s, v13.4s
+	WORD $0x4e2de4c6 // fcmeq v6.4s, v6.4s, v13.4s
+	VMOVI $0, V13.B16
+	VBSL V12.B16, V13.B16, V7.B16
+	VBSL V12.B16, V13.B16, V6.B16
+	VBIT V5.B16, V7.B16, V10.B16
+	VBIT V4.B16, V6.B16, V11.B16
+	FMOVQ 704(R0), F4
+	VMOV V4.B16, V5.B16
+	VFMLA V10.S4, V10.S4, V4.S4
+	VFMLA V11.S4, V11.S4, V5.S4
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	WORD $0x6e25dca7 // fmul v7.4s, v5.4s, v5.4s
+	FMOVQ 2400(R0), F12
+	VMOV V12.B16, V13.B16
+	FMOVQ 2416(R0), F14
+	VMOV V14.B16, V15.B16
+	FMOVQ 2432(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V6.S4, V12.S4, V17.S4
+	VFMLA V7.S4, V13.S4, V16.S4
+	FMOVQ 2448(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V14.S4, V13.S4
+	VFMLA V7.S4, V15.S4, V12.S4
+	FMOVQ 2464(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V6.S4, V17.S4, V15.S4
+	VFMLA V7.S4, V16.S4, V14.S4
+	FMOVQ 2480(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V6.S4, V13.S4, V17.S4
+	VFMLA V7.S4, V12.S4, V16.S4
+	FMOVQ 2496(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V15.S4, V13.S4
+	VFMLA V7.S4, V14.S4, V12.S4
+	FMOVQ 2512(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V6.S4, V17.S4, V15.S4
+	VFMLA V7.S4, V16.S4, V14.S4
+	VFMLA V4.S4, V13.S4, V15.S4
+	VFMLA V5.S4, V12.S4, V14.S4
+	FMOVQ 2528(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V15.S4, V7.S4
+	VFMLA V5.S4, V14.S4, V6.S4
+	WORD $0x6e2adce4 // fmul v4.4s, v7.4s, v10.4s
+	WORD $0x6e2bdcc5 // fmul v5.4s, v6.4s, v11.4s
+	FMOVQ 736(R0), F6
+	WORD $0x4ea4d4c7 // fsub v7.4s, v6.4s, v4.4s
+	WORD $0x4ea5d4c6 // fsub v6.4s, v6.4s, v5.4s
+	VBIT V8.B16, V7.B16, V4.B16
+	VBIT V9.B16, V6.B16, V5.B16
+	FMOVQ 48(R0), F6
+	FMOVQ 0(R0), F7
+	VAND V7.B16, V2.B16, V2.B16
+	VAND V7.B16, V3.B16, V3.B16
+	VORR V2.B16, V6.B16, V2.B16
+	VORR V3.B16, V6.B16, V3.B16
+	VMOVI $0, V6.B16
+	WORD $0x6ea2e4c2 // fcmgt v2.4s, v6.4s, v2.4s
+	WORD $0x6ea3e4c3 // fcmgt v3.4s, v6.4s, v3.4s
+	FMOVQ 2544(R0), F6
+	WORD $0x4ea4d4c7 // fsub v7.4s, v6.4s, v4.4s
+	WORD $0x4ea5d4c6 // fsub v6.4s, v6.4s, v5.4s
+	VBSL V4.B16, V7.B16, V2.B16
+	VBSL V5.B16, V6.B16, V3.B16
+	FMOVQ 0(R0), F4
+	VAND V4.B16, V0.B16, V0.B16
+	VAND V4.B16, V1.B16, V1.B16
+	VORR V0.B16, V2.B16, V0.B16
+	VORR V1.B16, V3.B16, V1.B16
+	CMP $8, R2
+	BLT last1263
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1260
+
+rest1262:
+	TST R2, R2
+	BEQ done1264
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13404 // cmgt v4.4s, v0.4s, v1.4s
+	WORD $0x4ea23405 // cmgt v5.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
+	B piece1
+
+piece2:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
+
+piece3:
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
+
+piece4:
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
+
+piece5:
+
+piece1:
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
+	B piece6
+
+piece7:
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F6
+
+piece8:
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
+
+piece9:
+	TBZ $4, R8, piece10
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
+
+piece10:
+
+piece6:
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1261
+
+last1263:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece11
+	FSTPQ (F0, F1), (R1)
+
+piece11:
+	TBZ $4, R0, piece12
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece12:
+	TBZ $3, R0, piece13
+	FMOVD.P F0, 8(R1)
+	VEXT $8, V0.B16, V0.B16, V0.B16
+
+piece13:
+	TBZ $2, R0, piece14
+	FMOVS.P F0, 4(R1)
+
+piece14:
+
+done1264:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1258:
+	B start1259
+
+// func atan2SlopeNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
+TEXT ·atan2SlopeNEONF32(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1265
+
+start1266:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $8, R2
+	BLT rest1269
+
+whole1267:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1268:
+	FMOVQ 0(R0), F4
+	WORD $0x4e641c05 // bic v5.16b, v0.16b, v4.16b
+	WORD $0x4e641c24 // bic v4.16b, v1.16b, v4.16b
+	FMOVQ 0(R0), F6
+	WORD $0x4e661c47 // bic v7.16b, v2.16b, v6.16b
+	WORD $0x4e661c66 // bic v6.16b, v3.16b, v6.16b
+	WORD $0x6ea7e4a8 // fcmgt v8.4s, v5.4s, v7.4s
+	VBSL V7.B16, V5.B16, V8.B16
+	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
+	VBSL V6.B16, V4.B16, V5.B16
+	FMOVQ 352(R0), F4
+	WORD $0x6ea4e506 // fcmgt v6.4s, v8.4s, v4.4s
+	VBSL V4.B16, V8.B16, V6.B16
+	WORD $0x6ea4e4a7 // fcmgt v7.4s, v5.4s, v4.4s
+	VBSL V4.B16, V5.B16, V7.B16
+	FMOVQ 2560(R0), F4
+	WORD $0x6ea6e485 // fcmgt v5.4s, v4.4s, v6.4s
+	VBSL V4.B16, V6.B16, V5.B16
+	WORD $0x6ea7e486 // fcmgt v6.4s, v4.4s, v7.4s
+	VBSL V4.B16, V7.B16, V6.B16
+	FMOVQ 2576(R0), F4
+	FMOVQ 2592(R0), F7
+	VAND V7.B16, V5.B16, V5.B16
+	VAND V7.B16, V6.B16, V6.B16
+	VSUB V5.S4, V4.S4, V5.S4
+	VSUB V6.S4, V4.S4, V4.S4
+	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	VFMLA V0.S4, V0.S4, V2.S4
+	VFMLA V1.S4, V1.S4, V3.S4
+	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
+	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
+	VMOVI $0, V4.B16
+	WORD $0x4e24e445 // fcmeq v5.4s, v2.4s, v4.4s
+	WORD $0x4e24e464 // fcmeq v4.4s, v3.4s, v4.4s
+	VMOVI $0, V6.B16
+	VBSL V0.B16, V6.B16, V5.B16
+	VBSL V1.B16, V6.B16, V4.B16
+	FMOVQ 2592(R0), F0
+	WORD $0x4e20e441 // fcmeq v1.4s, v2.4s, v0.4s
+	WORD $0x4e20e460 // fcmeq v0.4s, v3.4s, v0.4s
+	VMOVI $0, V2.B16
+	VBSL V5.B16, V2.B16, V1.B16
+	VBSL V4.B16, V2.B16, V0.B16
+	CMP $8, R2
+	BLT last1270
+	ADD R3<<0, R1, R8
+	FSTPQ (F1, F0), 0(R8)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1267
+
+rest1269:
+	TST R2, R2
+	BEQ done1271
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13404 // cmgt v4.4s, v0.4s, v1.4s
+	WORD $0x4ea23405 // cmgt v5.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
+	B piece1
+
+piece2:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
+
+piece3:
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
+
+piece4:
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
+
+piece5:
+
+piece1:
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
+	B piece6
+
+piece7:
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F6
+
+piece8:
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
+
+piece9:
+	TBZ $4, R8, piece10
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
+
+piece10:
+
+piece6:
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1268
+
+last1270:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece11
+	FSTPQ (F1, F0), (R1)
+
+piece11:
+	TBZ $4, R0, piece12
+	FMOVQ.P F1, 16(R1)
+	VMOV V0.B16, V1.B16
+
+piece12:
+	TBZ $3, R0, piece13
+	FMOVD.P F1, 8(R1)
+	VEXT $8, V1.B16, V1.B16, V1.B16
+
+piece13:
+	TBZ $2, R0, piece14
+	FMOVS.P F1, 4(R1)
+
+piece14:
+
+done1271:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1265:
+	B start1266
 
 // func addNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·addNEONF32(SB), NOSPLIT, $0-48
-	B loads651
+	MOVD $constants<>(SB), R0
+	B loads1272
 
-start652:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1273:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $8, R1
-	BLT skip653
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $8, R2
+	BLT rest1276
 
-chunk654:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1274:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1275:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $8, R1, R1
-	CMP $8, R1
-	BGE chunk654
+	CMP $8, R2
+	BLT last1277
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1274
 
-skip653:
-	TST R1, R1
-	BEQ skip655
-	BIC R1->63, R1, R1
-	LSL $2, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1276:
+	TST R2, R2
+	BEQ done1278
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13404 // cmgt v4.4s, v0.4s, v1.4s
+	WORD $0x4ea23405 // cmgt v5.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R1, piece3
-	AND $24, R1, R6
-	FMOVS (R4)(R6), F0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
 
 piece3:
-	TBZ $3, R1, piece4
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece4:
-	TBZ $4, R1, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece5:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece7
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece6
 
 piece7:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R1, piece8
-	AND $24, R1, R5
-	FMOVS (R4)(R5), F2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F6
 
 piece8:
-	TBZ $3, R1, piece9
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece9:
-	TBZ $4, R1, piece10
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece10
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece10:
 
 piece6:
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece11
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1275
+
+last1277:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece11
+	FSTPQ (F0, F1), (R1)
 
 piece11:
-	TBZ $4, R1, piece12
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece12
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece12:
-	TBZ $3, R1, piece13
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece13
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece13:
-	TBZ $2, R1, piece14
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece14
+	FMOVS.P F0, 4(R1)
 
 piece14:
 
-skip655:
-	MOVD R3, outside+40(FP)
+done1278:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads651:
-	B start652
+loads1272:
+	B start1273
 
 // func subNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·subNEONF32(SB), NOSPLIT, $0-48
-	B loads656
+	MOVD $constants<>(SB), R0
+	B loads1279
 
-start657:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1280:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $8, R1
-	BLT skip658
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $8, R2
+	BLT rest1283
 
-chunk659:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1281:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1282:
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $8, R1, R1
-	CMP $8, R1
-	BGE chunk659
+	CMP $8, R2
+	BLT last1284
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1281
 
-skip658:
-	TST R1, R1
-	BEQ skip660
-	BIC R1->63, R1, R1
-	LSL $2, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1283:
+	TST R2, R2
+	BEQ done1285
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13404 // cmgt v4.4s, v0.4s, v1.4s
+	WORD $0x4ea23405 // cmgt v5.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R1, piece3
-	AND $24, R1, R6
-	FMOVS (R4)(R6), F0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
 
 piece3:
-	TBZ $3, R1, piece4
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece4:
-	TBZ $4, R1, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece5:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece7
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece6
 
 piece7:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R1, piece8
-	AND $24, R1, R5
-	FMOVS (R4)(R5), F2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F6
 
 piece8:
-	TBZ $3, R1, piece9
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece9:
-	TBZ $4, R1, piece10
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece10
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece10:
 
 piece6:
-	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece11
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1282
+
+last1284:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece11
+	FSTPQ (F0, F1), (R1)
 
 piece11:
-	TBZ $4, R1, piece12
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece12
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece12:
-	TBZ $3, R1, piece13
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece13
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece13:
-	TBZ $2, R1, piece14
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece14
+	FMOVS.P F0, 4(R1)
 
 piece14:
 
-skip660:
-	MOVD R3, outside+40(FP)
+done1285:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads656:
-	B start657
+loads1279:
+	B start1280
 
 // func mulNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·mulNEONF32(SB), NOSPLIT, $0-48
-	B loads661
+	MOVD $constants<>(SB), R0
+	B loads1286
 
-start662:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1287:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $8, R1
-	BLT skip663
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $8, R2
+	BLT rest1290
 
-chunk664:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1288:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1289:
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $8, R1, R1
-	CMP $8, R1
-	BGE chunk664
+	CMP $8, R2
+	BLT last1291
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1288
 
-skip663:
-	TST R1, R1
-	BEQ skip665
-	BIC R1->63, R1, R1
-	LSL $2, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1290:
+	TST R2, R2
+	BEQ done1292
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13404 // cmgt v4.4s, v0.4s, v1.4s
+	WORD $0x4ea23405 // cmgt v5.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R1, piece3
-	AND $24, R1, R6
-	FMOVS (R4)(R6), F0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
 
 piece3:
-	TBZ $3, R1, piece4
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece4:
-	TBZ $4, R1, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece5:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece7
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece6
 
 piece7:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R1, piece8
-	AND $24, R1, R5
-	FMOVS (R4)(R5), F2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F6
 
 piece8:
-	TBZ $3, R1, piece9
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece9:
-	TBZ $4, R1, piece10
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece10
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece10:
 
 piece6:
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece11
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1289
+
+last1291:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece11
+	FSTPQ (F0, F1), (R1)
 
 piece11:
-	TBZ $4, R1, piece12
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece12
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece12:
-	TBZ $3, R1, piece13
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece13
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece13:
-	TBZ $2, R1, piece14
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece14
+	FMOVS.P F0, 4(R1)
 
 piece14:
 
-skip665:
-	MOVD R3, outside+40(FP)
+done1292:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads661:
-	B start662
+loads1286:
+	B start1287
 
 // func divNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·divNEONF32(SB), NOSPLIT, $0-48
-	B loads666
+	MOVD $constants<>(SB), R0
+	B loads1293
 
-start667:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1294:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $8, R1
-	BLT skip668
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $8, R2
+	BLT rest1297
 
-chunk669:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1295:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1296:
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $8, R1, R1
-	CMP $8, R1
-	BGE chunk669
+	CMP $8, R2
+	BLT last1298
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1295
 
-skip668:
-	TST R1, R1
-	BEQ skip670
-	BIC R1->63, R1, R1
-	LSL $2, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1297:
+	TST R2, R2
+	BEQ done1299
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13404 // cmgt v4.4s, v0.4s, v1.4s
+	WORD $0x4ea23405 // cmgt v5.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R1, piece3
-	AND $24, R1, R6
-	FMOVS (R4)(R6), F0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
 
 piece3:
-	TBZ $3, R1, piece4
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece4:
-	TBZ $4, R1, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece5:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece7
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece6
 
 piece7:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R1, piece8
-	AND $24, R1, R5
-	FMOVS (R4)(R5), F2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F6
 
 piece8:
-	TBZ $3, R1, piece9
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece9:
-	TBZ $4, R1, piece10
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece10
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece10:
 
 piece6:
-	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
-	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece11
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1296
+
+last1298:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece11
+	FSTPQ (F0, F1), (R1)
 
 piece11:
-	TBZ $4, R1, piece12
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece12
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece12:
-	TBZ $3, R1, piece13
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece13
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece13:
-	TBZ $2, R1, piece14
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece14
+	FMOVS.P F0, 4(R1)
 
 piece14:
 
-skip670:
-	MOVD R3, outside+40(FP)
+done1299:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads666:
-	B start667
+loads1293:
+	B start1294
 
 // func maximumNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·maximumNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads671
+	B loads1300
 
-start672:
+start1301:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -3731,9 +6229,9 @@ start672:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT skip673
+	BLT rest1304
 
-chunk674:
+whole1302:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -3742,6 +6240,8 @@ chunk674:
 	ADD R3<<0, R6, R8
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1303:
 	FMOVQ 0(R0), F4
 	VEOR V4.B16, V0.B16, V0.B16
 	VEOR V4.B16, V1.B16, V1.B16
@@ -3761,145 +6261,153 @@ chunk674:
 	FMOVQ 0(R0), F2
 	VEOR V2.B16, V1.B16, V1.B16
 	VEOR V2.B16, V0.B16, V0.B16
+	CMP $8, R2
+	BLT last1305
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk674
+	BGE whole1302
 
-skip673:
+rest1304:
 	TST R2, R2
-	BEQ skip675
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1306
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13404 // cmgt v4.4s, v0.4s, v1.4s
+	WORD $0x4ea23405 // cmgt v5.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R7
-	FMOVS (R5)(R7), F0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R7
-	FMOVD (R5)(R7), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece5:
 
 piece1:
-	ADD R3<<0, R6, R5
-	TBZ $5, R2, piece7
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece6
 
 piece7:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R2, piece8
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F6
 
 piece8:
-	TBZ $3, R2, piece9
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece9:
-	TBZ $4, R2, piece10
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R8, piece10
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece10:
 
 piece6:
-	FMOVQ 0(R0), F4
-	VEOR V4.B16, V0.B16, V0.B16
-	VEOR V4.B16, V1.B16, V1.B16
-	FMOVQ 0(R0), F4
-	VEOR V4.B16, V2.B16, V2.B16
-	VEOR V4.B16, V3.B16, V3.B16
-	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
-	VBSL V2.B16, V0.B16, V4.B16
-	WORD $0x6ea1e465 // fcmgt v5.4s, v3.4s, v1.4s
-	VBSL V3.B16, V1.B16, V5.B16
-	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
-	VBSL V0.B16, V2.B16, V6.B16
-	WORD $0x6ea3e420 // fcmgt v0.4s, v1.4s, v3.4s
-	VBSL V1.B16, V3.B16, V0.B16
-	VORR V6.B16, V4.B16, V1.B16
-	VORR V0.B16, V5.B16, V0.B16
-	FMOVQ 0(R0), F2
-	VEOR V2.B16, V1.B16, V1.B16
-	VEOR V2.B16, V0.B16, V0.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece11
-	FSTPQ (F1, F0), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1303
+
+last1305:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece11
+	FSTPQ (F1, F0), (R1)
 
 piece11:
-	TBZ $4, R2, piece12
-	FMOVQ.P F1, 16(R0)
+	TBZ $4, R0, piece12
+	FMOVQ.P F1, 16(R1)
 	VMOV V0.B16, V1.B16
 
 piece12:
-	TBZ $3, R2, piece13
-	FMOVD.P F1, 8(R0)
+	TBZ $3, R0, piece13
+	FMOVD.P F1, 8(R1)
 	VEXT $8, V1.B16, V1.B16, V1.B16
 
 piece13:
-	TBZ $2, R2, piece14
-	FMOVS.P F1, 4(R0)
+	TBZ $2, R0, piece14
+	FMOVS.P F1, 4(R1)
 
 piece14:
 
-skip675:
+done1306:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads671:
-	B start672
+loads1300:
+	B start1301
 
 // func minimumNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·minimumNEONF32(SB), NOSPLIT, $0-48
-	B loads676
+	MOVD $constants<>(SB), R0
+	B loads1307
 
-start677:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1308:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $8, R1
-	BLT skip678
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $8, R2
+	BLT rest1311
 
-chunk679:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1309:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1310:
 	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
 	VBSL V2.B16, V0.B16, V4.B16
 	WORD $0x6ea1e465 // fcmgt v5.4s, v3.4s, v1.4s
@@ -3910,118 +6418,132 @@ chunk679:
 	VBSL V1.B16, V3.B16, V0.B16
 	VORR V6.B16, V4.B16, V1.B16
 	VORR V0.B16, V5.B16, V0.B16
-	ADD R2<<0, R0, R7
-	FSTPQ (F1, F0), 0(R7)
-	ADD $32, R2, R2
-	SUB $8, R1, R1
-	CMP $8, R1
-	BGE chunk679
+	CMP $8, R2
+	BLT last1312
+	ADD R3<<0, R1, R8
+	FSTPQ (F1, F0), 0(R8)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1309
 
-skip678:
-	TST R1, R1
-	BEQ skip680
-	BIC R1->63, R1, R1
-	LSL $2, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1311:
+	TST R2, R2
+	BEQ done1313
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13404 // cmgt v4.4s, v0.4s, v1.4s
+	WORD $0x4ea23405 // cmgt v5.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R1, piece3
-	AND $24, R1, R6
-	FMOVS (R4)(R6), F0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
 
 piece3:
-	TBZ $3, R1, piece4
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece4:
-	TBZ $4, R1, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece5:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece7
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece6
 
 piece7:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R1, piece8
-	AND $24, R1, R5
-	FMOVS (R4)(R5), F2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F6
 
 piece8:
-	TBZ $3, R1, piece9
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece9:
-	TBZ $4, R1, piece10
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece10
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece10:
 
 piece6:
-	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
-	VBSL V2.B16, V0.B16, V4.B16
-	WORD $0x6ea1e465 // fcmgt v5.4s, v3.4s, v1.4s
-	VBSL V3.B16, V1.B16, V5.B16
-	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
-	VBSL V0.B16, V2.B16, V6.B16
-	WORD $0x6ea3e420 // fcmgt v0.4s, v1.4s, v3.4s
-	VBSL V1.B16, V3.B16, V0.B16
-	VORR V6.B16, V4.B16, V1.B16
-	VORR V0.B16, V5.B16, V0.B16
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece11
-	FSTPQ (F1, F0), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1310
+
+last1312:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece11
+	FSTPQ (F1, F0), (R1)
 
 piece11:
-	TBZ $4, R1, piece12
-	FMOVQ.P F1, 16(R0)
+	TBZ $4, R0, piece12
+	FMOVQ.P F1, 16(R1)
 	VMOV V0.B16, V1.B16
 
 piece12:
-	TBZ $3, R1, piece13
-	FMOVD.P F1, 8(R0)
+	TBZ $3, R0, piece13
+	FMOVD.P F1, 8(R1)
 	VEXT $8, V1.B16, V1.B16, V1.B16
 
 piece13:
-	TBZ $2, R1, piece14
-	FMOVS.P F1, 4(R0)
+	TBZ $2, R0, piece14
+	FMOVS.P F1, 4(R1)
 
 piece14:
 
-skip680:
-	MOVD R3, outside+40(FP)
+done1313:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads676:
-	B start677
+loads1307:
+	B start1308
 
 // func lessNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·lessNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads681
+	B loads1314
 
-start682:
+start1315:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -4030,9 +6552,9 @@ start682:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT skip683
+	BLT rest1318
 
-chunk684:
+whole1316:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -4041,138 +6563,161 @@ chunk684:
 	ADD R3<<0, R6, R8
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1317:
 	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
 	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
 	FMOVQ 48(R0), F2
 	VMOVI $0, V3.B16
 	VBSL V3.B16, V2.B16, V0.B16
 	VBSL V3.B16, V2.B16, V1.B16
+	CMP $8, R2
+	BLT last1319
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk684
+	BGE whole1316
 
-skip683:
+rest1318:
 	TST R2, R2
-	BEQ skip685
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1320
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13404 // cmgt v4.4s, v0.4s, v1.4s
+	WORD $0x4ea23405 // cmgt v5.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R7
-	FMOVS (R5)(R7), F0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R7
-	FMOVD (R5)(R7), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece5:
 
 piece1:
-	ADD R3<<0, R6, R5
-	TBZ $5, R2, piece7
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece6
 
 piece7:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R2, piece8
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F6
 
 piece8:
-	TBZ $3, R2, piece9
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece9:
-	TBZ $4, R2, piece10
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R8, piece10
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece10:
 
 piece6:
-	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
-	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
-	FMOVQ 48(R0), F2
-	VMOVI $0, V3.B16
-	VBSL V3.B16, V2.B16, V0.B16
-	VBSL V3.B16, V2.B16, V1.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece11
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1317
+
+last1319:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece11
+	FSTPQ (F0, F1), (R1)
 
 piece11:
-	TBZ $4, R2, piece12
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece12
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece12:
-	TBZ $3, R2, piece13
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece13
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece13:
-	TBZ $2, R2, piece14
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece14
+	FMOVS.P F0, 4(R1)
 
 piece14:
 
-skip685:
+done1320:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads681:
-	B start682
+loads1314:
+	B start1315
 
 // func chainNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·chainNEONF32(SB), NOSPLIT, $0-48
-	B loads686
+	MOVD $constants<>(SB), R0
+	B loads1321
 
-start687:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1322:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $8, R1
-	BLT skip688
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $8, R2
+	BLT rest1325
 
-chunk689:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1323:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1324:
 	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	VMOVI $0, V4.B16
@@ -4181,134 +6726,153 @@ chunk689:
 	VMOVI $0, V4.B16
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $8, R1, R1
-	CMP $8, R1
-	BGE chunk689
+	CMP $8, R2
+	BLT last1326
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1323
 
-skip688:
-	TST R1, R1
-	BEQ skip690
-	BIC R1->63, R1, R1
-	LSL $2, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1325:
+	TST R2, R2
+	BEQ done1327
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13404 // cmgt v4.4s, v0.4s, v1.4s
+	WORD $0x4ea23405 // cmgt v5.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R1, piece3
-	AND $24, R1, R6
-	FMOVS (R4)(R6), F0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
 
 piece3:
-	TBZ $3, R1, piece4
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece4:
-	TBZ $4, R1, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece5:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece7
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece6
 
 piece7:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R1, piece8
-	AND $24, R1, R5
-	FMOVS (R4)(R5), F2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F6
 
 piece8:
-	TBZ $3, R1, piece9
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece9:
-	TBZ $4, R1, piece10
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece10
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece10:
 
 piece6:
-	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
-	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	VMOVI $0, V4.B16
-	WORD $0x4e24e400 // fcmeq v0.4s, v0.4s, v4.4s
-	WORD $0x4e24e421 // fcmeq v1.4s, v1.4s, v4.4s
-	VMOVI $0, V4.B16
-	VBSL V2.B16, V4.B16, V0.B16
-	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece11
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1324
+
+last1326:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece11
+	FSTPQ (F0, F1), (R1)
 
 piece11:
-	TBZ $4, R1, piece12
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece12
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece12:
-	TBZ $3, R1, piece13
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece13
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece13:
-	TBZ $2, R1, piece14
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece14
+	FMOVS.P F0, 4(R1)
 
 piece14:
 
-skip690:
-	MOVD R3, outside+40(FP)
+done1327:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads686:
-	B start687
+loads1321:
+	B start1322
 
 // func chainDivNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·chainDivNEONF32(SB), NOSPLIT, $0-48
-	B loads691
+	MOVD $constants<>(SB), R0
+	B loads1328
 
-start692:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1329:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $8, R1
-	BLT skip693
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $8, R2
+	BLT rest1332
 
-chunk694:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1330:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1331:
 	WORD $0x6e22fc02 // fdiv v2.4s, v0.4s, v2.4s
 	WORD $0x6e23fc23 // fdiv v3.4s, v1.4s, v3.4s
 	VMOVI $0, V4.B16
@@ -4317,134 +6881,153 @@ chunk694:
 	VMOVI $0, V4.B16
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $8, R1, R1
-	CMP $8, R1
-	BGE chunk694
+	CMP $8, R2
+	BLT last1333
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1330
 
-skip693:
-	TST R1, R1
-	BEQ skip695
-	BIC R1->63, R1, R1
-	LSL $2, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1332:
+	TST R2, R2
+	BEQ done1334
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13404 // cmgt v4.4s, v0.4s, v1.4s
+	WORD $0x4ea23405 // cmgt v5.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R1, piece3
-	AND $24, R1, R6
-	FMOVS (R4)(R6), F0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
 
 piece3:
-	TBZ $3, R1, piece4
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece4:
-	TBZ $4, R1, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece5:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece7
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece6
 
 piece7:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R1, piece8
-	AND $24, R1, R5
-	FMOVS (R4)(R5), F2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F6
 
 piece8:
-	TBZ $3, R1, piece9
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece9:
-	TBZ $4, R1, piece10
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece10
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece10:
 
 piece6:
-	WORD $0x6e22fc02 // fdiv v2.4s, v0.4s, v2.4s
-	WORD $0x6e23fc23 // fdiv v3.4s, v1.4s, v3.4s
-	VMOVI $0, V4.B16
-	WORD $0x4e24e400 // fcmeq v0.4s, v0.4s, v4.4s
-	WORD $0x4e24e421 // fcmeq v1.4s, v1.4s, v4.4s
-	VMOVI $0, V4.B16
-	VBSL V2.B16, V4.B16, V0.B16
-	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece11
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1331
+
+last1333:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece11
+	FSTPQ (F0, F1), (R1)
 
 piece11:
-	TBZ $4, R1, piece12
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece12
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece12:
-	TBZ $3, R1, piece13
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece13
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece13:
-	TBZ $2, R1, piece14
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece14
+	FMOVS.P F0, 4(R1)
 
 piece14:
 
-skip695:
-	MOVD R3, outside+40(FP)
+done1334:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads691:
-	B start692
+loads1328:
+	B start1329
 
 // func chainBothNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·chainBothNEONF32(SB), NOSPLIT, $0-48
-	B loads696
+	MOVD $constants<>(SB), R0
+	B loads1335
 
-start697:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1336:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $8, R1
-	BLT skip698
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $8, R2
+	BLT rest1339
 
-chunk699:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1337:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1338:
 	WORD $0x6e22dc04 // fmul v4.4s, v0.4s, v2.4s
 	WORD $0x6e23dc25 // fmul v5.4s, v1.4s, v3.4s
 	VMOVI $0, V6.B16
@@ -4459,280 +7042,316 @@ chunk699:
 	VMOVI $0, V4.B16
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $8, R1, R1
-	CMP $8, R1
-	BGE chunk699
+	CMP $8, R2
+	BLT last1340
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1337
 
-skip698:
-	TST R1, R1
-	BEQ skip700
-	BIC R1->63, R1, R1
-	LSL $2, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1339:
+	TST R2, R2
+	BEQ done1341
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13404 // cmgt v4.4s, v0.4s, v1.4s
+	WORD $0x4ea23405 // cmgt v5.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R1, piece3
-	AND $24, R1, R6
-	FMOVS (R4)(R6), F0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
 
 piece3:
-	TBZ $3, R1, piece4
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece4:
-	TBZ $4, R1, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece5:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece7
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece6
 
 piece7:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R1, piece8
-	AND $24, R1, R5
-	FMOVS (R4)(R5), F2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F6
 
 piece8:
-	TBZ $3, R1, piece9
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece9:
-	TBZ $4, R1, piece10
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece10
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece10:
 
 piece6:
-	WORD $0x6e22dc04 // fmul v4.4s, v0.4s, v2.4s
-	WORD $0x6e23dc25 // fmul v5.4s, v1.4s, v3.4s
-	VMOVI $0, V6.B16
-	WORD $0x4e26e442 // fcmeq v2.4s, v2.4s, v6.4s
-	WORD $0x4e26e463 // fcmeq v3.4s, v3.4s, v6.4s
-	VMOVI $0, V6.B16
-	VBSL V4.B16, V6.B16, V2.B16
-	VBSL V5.B16, V6.B16, V3.B16
-	VMOVI $0, V4.B16
-	WORD $0x4e24e400 // fcmeq v0.4s, v0.4s, v4.4s
-	WORD $0x4e24e421 // fcmeq v1.4s, v1.4s, v4.4s
-	VMOVI $0, V4.B16
-	VBSL V2.B16, V4.B16, V0.B16
-	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece11
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1338
+
+last1340:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece11
+	FSTPQ (F0, F1), (R1)
 
 piece11:
-	TBZ $4, R1, piece12
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece12
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece12:
-	TBZ $3, R1, piece13
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece13
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece13:
-	TBZ $2, R1, piece14
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece14
+	FMOVS.P F0, 4(R1)
 
 piece14:
 
-skip700:
-	MOVD R3, outside+40(FP)
+done1341:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads696:
-	B start697
+loads1335:
+	B start1336
 
 // func whereNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·whereNEONF32(SB), NOSPLIT, $0-48
-	B loads701
+	MOVD $constants<>(SB), R0
+	B loads1342
 
-start702:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1343:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $8, R1
-	BLT skip703
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $8, R2
+	BLT rest1346
 
-chunk704:
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
-	ADD R2<<0, R6, R7
-	WORD $0x3cc000e4 // ldur q4, [x7, #0]
-	WORD $0x3cc100e5 // ldur q5, [x7, #16]
+whole1344:
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+	ADD R3<<0, R7, R8
+	WORD $0x3cc00104 // ldur q4, [x8, #0]
+	WORD $0x3cc10105 // ldur q5, [x8, #16]
+
+compute1345:
 	VMOVI $0, V6.B16
 	WORD $0x4e26e400 // fcmeq v0.4s, v0.4s, v6.4s
 	WORD $0x4e26e421 // fcmeq v1.4s, v1.4s, v6.4s
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V5.B16, V1.B16
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $8, R1, R1
-	CMP $8, R1
-	BGE chunk704
+	CMP $8, R2
+	BLT last1347
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $8, R2, R2
+	ADD $32, R3, R3
+	CMP $8, R2
+	BGE whole1344
 
-skip703:
-	TST R1, R1
-	BEQ skip705
-	BIC R1->63, R1, R1
-	LSL $2, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1346:
+	TST R2, R2
+	BEQ done1348
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13406 // cmgt v6.4s, v0.4s, v1.4s
+	WORD $0x4ea23407 // cmgt v7.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R1, piece3
-	AND $24, R1, R7
-	FMOVS (R4)(R7), F0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
 
 piece3:
-	TBZ $3, R1, piece4
-	AND $16, R1, R7
-	FMOVD (R4)(R7), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F4
+	VZIP1 V2.D2, V4.D2, V2.D2
 
 piece4:
-	TBZ $4, R1, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece5:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece7
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V6.B16, V2.B16, V0.B16
+	VBIT V7.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F4
+	FMOVQ 16(R9), F5
 	B piece6
 
 piece7:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R1, piece8
-	AND $24, R1, R5
-	FMOVS (R4)(R5), F2
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F4
 
 piece8:
-	TBZ $3, R1, piece9
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V4.D2, V8.D2, V4.D2
 
 piece9:
-	TBZ $4, R1, piece10
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece10
+	VMOV V4.B16, V5.B16
+	FMOVQ (R9), F4
 
 piece10:
 
 piece6:
-	ADD R2<<0, R6, R4
-	TBZ $5, R1, piece12
-	FMOVQ (R4), F4
-	FMOVQ 16(R4), F5
+	VBIT V6.B16, V4.B16, V2.B16
+	VBIT V7.B16, V5.B16, V3.B16
+	FMOVQ 48(R0), F4
+	VMOV V4.B16, V5.B16
+	ADD R3<<0, R7, R9
+	TBZ $5, R8, piece12
+	FMOVQ (R9), F8
+	FMOVQ 16(R9), F9
 	B piece11
 
 piece12:
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	TBZ $2, R1, piece13
-	AND $24, R1, R5
-	FMOVS (R4)(R5), F4
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	TBZ $2, R8, piece13
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F8
 
 piece13:
-	TBZ $3, R1, piece14
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F6
-	VZIP1 V4.D2, V6.D2, V4.D2
+	TBZ $3, R8, piece14
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F10
+	VZIP1 V8.D2, V10.D2, V8.D2
 
 piece14:
-	TBZ $4, R1, piece15
-	VMOV V4.B16, V5.B16
-	FMOVQ (R4), F4
+	TBZ $4, R8, piece15
+	VMOV V8.B16, V9.B16
+	FMOVQ (R9), F8
 
 piece15:
 
 piece11:
-	VMOVI $0, V6.B16
-	WORD $0x4e26e400 // fcmeq v0.4s, v0.4s, v6.4s
-	WORD $0x4e26e421 // fcmeq v1.4s, v1.4s, v6.4s
-	VBSL V2.B16, V4.B16, V0.B16
-	VBSL V3.B16, V5.B16, V1.B16
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece16
-	FSTPQ (F0, F1), (R0)
+	VBIT V6.B16, V8.B16, V4.B16
+	VBIT V7.B16, V9.B16, V5.B16
+	B compute1345
+
+last1347:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece16
+	FSTPQ (F0, F1), (R1)
 
 piece16:
-	TBZ $4, R1, piece17
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece17
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece17:
-	TBZ $3, R1, piece18
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece18
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece18:
-	TBZ $2, R1, piece19
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece19
+	FMOVS.P F0, 4(R1)
 
 piece19:
 
-skip705:
-	MOVD R3, outside+40(FP)
+done1348:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads701:
-	B start702
+loads1342:
+	B start1343
 
 // func weighNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·weighNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads706
+	B loads1349
 
-start707:
+start1350:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -4741,9 +7360,9 @@ start707:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT skip708
+	BLT rest1353
 
-chunk709:
+whole1351:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -4752,6 +7371,8 @@ chunk709:
 	ADD R3<<0, R6, R8
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1352:
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x6ea0e482 // fcmgt v2.4s, v4.4s, v0.4s
@@ -4827,182 +7448,131 @@ chunk709:
 	VSHL $23, V1.S4, V1.S4
 	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
+	CMP $8, R2
+	BLT last1354
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
-	ADD $32, R3, R3
 	SUB $8, R2, R2
+	ADD $32, R3, R3
 	CMP $8, R2
-	BGE chunk709
+	BGE whole1351
 
-skip708:
+rest1353:
 	TST R2, R2
-	BEQ skip710
-	BIC R2->63, R2, R2
-	LSL $2, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1355
+	FMOVD R2, F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	WORD $0x4ea13405 // cmgt v5.4s, v0.4s, v1.4s
+	WORD $0x4ea23408 // cmgt v8.4s, v0.4s, v2.4s
+	BIC R2->63, R2, R8
+	LSL $2, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 48(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $2, R2, piece3
-	AND $24, R2, R7
-	FMOVS (R5)(R7), F0
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $2, R8, piece3
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F2
 
 piece3:
-	TBZ $3, R2, piece4
-	AND $16, R2, R7
-	FMOVD (R5)(R7), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	TBZ $3, R8, piece4
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F12
+	VZIP1 V2.D2, V12.D2, V2.D2
 
 piece4:
-	TBZ $4, R2, piece5
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R8, piece5
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece5:
 
 piece1:
-	ADD R3<<0, R6, R5
-	TBZ $5, R2, piece7
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	VBIT V5.B16, V2.B16, V0.B16
+	VBIT V8.B16, V3.B16, V1.B16
+	FMOVQ 48(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece7
+	FMOVQ (R9), F12
+	FMOVQ 16(R9), F13
 	B piece6
 
 piece7:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $2, R2, piece8
-	AND $24, R2, R6
-	FMOVS (R5)(R6), F2
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	TBZ $2, R8, piece8
+	AND $24, R8, R10
+	FMOVS (R9)(R10), F12
 
 piece8:
-	TBZ $3, R2, piece9
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F5
-	VZIP1 V2.D2, V5.D2, V2.D2
+	TBZ $3, R8, piece9
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F14
+	VZIP1 V12.D2, V14.D2, V12.D2
 
 piece9:
-	TBZ $4, R2, piece10
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R8, piece10
+	VMOV V12.B16, V13.B16
+	FMOVQ (R9), F12
 
 piece10:
 
 piece6:
-	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x6ea0e482 // fcmgt v2.4s, v4.4s, v0.4s
-	WORD $0x6ea1e483 // fcmgt v3.4s, v4.4s, v1.4s
-	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
-	VBSL V0.B16, V4.B16, V5.B16
-	WORD $0x6ea1e480 // fcmgt v0.4s, v4.4s, v1.4s
-	VBSL V1.B16, V4.B16, V0.B16
-	WORD $0x6ea6e4a1 // fcmgt v1.4s, v5.4s, v6.4s
-	VBSL V5.B16, V6.B16, V1.B16
-	WORD $0x6ea6e404 // fcmgt v4.4s, v0.4s, v6.4s
-	VBSL V0.B16, V6.B16, V4.B16
-	VMOV V7.B16, V0.B16
-	VMOV V7.B16, V5.B16
-	VFMLA V9.S4, V1.S4, V0.S4
-	VFMLA V9.S4, V4.S4, V5.S4
-	WORD $0x4ea7d400 // fsub v0.4s, v0.4s, v7.4s
-	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
-	VFMLS V10.S4, V0.S4, V1.S4
-	VFMLS V10.S4, V5.S4, V4.S4
-	VFMLS V11.S4, V0.S4, V1.S4
-	VFMLS V11.S4, V5.S4, V4.S4
-	FMOVQ 64(R0), F6
-	VMOV V6.B16, V7.B16
-	FMOVQ 80(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.S4, V6.S4, V9.S4
-	VFMLA V4.S4, V7.S4, V8.S4
-	FMOVQ 96(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.S4, V9.S4, V7.S4
-	VFMLA V4.S4, V8.S4, V6.S4
-	FMOVQ 112(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.S4, V7.S4, V9.S4
-	VFMLA V4.S4, V6.S4, V8.S4
-	FMOVQ 128(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.S4, V9.S4, V7.S4
-	VFMLA V4.S4, V8.S4, V6.S4
-	FMOVQ 144(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.S4, V7.S4, V9.S4
-	VFMLA V4.S4, V6.S4, V8.S4
-	FMOVQ 48(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.S4, V9.S4, V7.S4
-	VFMLA V4.S4, V8.S4, V6.S4
-	FMOVQ 48(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.S4, V7.S4, V9.S4
-	VFMLA V4.S4, V6.S4, V8.S4
-	VMOVI $0, V1.B16
-	VBIT V2.B16, V1.B16, V9.B16
-	VBIT V3.B16, V1.B16, V8.B16
-	FMOVQ 160(R0), F1
-	VMOV V1.B16, V2.B16
-	VMOV V1.B16, V3.B16
-	FMOVQ 144(R0), F4
-	VFMLA V4.S4, V0.S4, V2.S4
-	VFMLA V4.S4, V5.S4, V3.S4
-	WORD $0x4ea1d444 // fsub v4.4s, v2.4s, v1.4s
-	WORD $0x4ea1d466 // fsub v6.4s, v3.4s, v1.4s
-	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
-	WORD $0x4ea6d4a4 // fsub v4.4s, v5.4s, v6.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e21d481 // fadd v1.4s, v4.4s, v1.4s
-	VSHL $23, V2.S4, V2.S4
-	VSHL $23, V3.S4, V3.S4
-	WORD $0x6e22dd22 // fmul v2.4s, v9.4s, v2.4s
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	VSHL $23, V0.S4, V0.S4
-	VSHL $23, V1.S4, V1.S4
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece11
-	FSTPQ (F0, F1), (R0)
+	VBIT V5.B16, V12.B16, V2.B16
+	VBIT V8.B16, V13.B16, V3.B16
+	B compute1352
+
+last1354:
+	BIC R2->63, R2, R0
+	LSL $2, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece11
+	FSTPQ (F0, F1), (R1)
 
 piece11:
-	TBZ $4, R2, piece12
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece12
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece12:
-	TBZ $3, R2, piece13
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece13
+	FMOVD.P F0, 8(R1)
 	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece13:
-	TBZ $2, R2, piece14
-	FMOVS.P F0, 4(R0)
+	TBZ $2, R0, piece14
+	FMOVS.P F0, 4(R1)
 
 piece14:
 
-skip710:
+done1355:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads706:
+loads1349:
 	FMOVQ 176(R0), F4
 	FMOVQ 192(R0), F6
 	FMOVQ 208(R0), F7
 	FMOVQ 224(R0), F9
 	FMOVQ 240(R0), F10
 	FMOVQ 256(R0), F11
-	B start707
+	B start1350
 
 // func sumNEONF32(dst *float32, x *float32, n int, runs int)
 TEXT ·sumNEONF32(SB), NOSPLIT, $0-32
@@ -5024,13 +7594,13 @@ TEXT ·sumNEONF32(SB), NOSPLIT, $0-32
 	ADD $32, R4, R4
 	MOVD runs+24(FP), R5
 
-loop711:
+loop1356:
 	MOVD R3, R6
 	FMOVQ 592(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOV V2.B16, V4.B16
 	CMP $32, R6
-	BLT skip712
+	BLT skip1357
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
 	VMOV V2.B16, V7.B16
@@ -5038,9 +7608,9 @@ loop711:
 	VMOV V2.B16, V9.B16
 	VMOV V2.B16, V10.B16
 	CMP $32, R6
-	BLT skip713
+	BLT skip1358
 
-chunk714:
+chunk1359:
 	WORD $0x3cc0004b // ldur q11, [x2, #0]
 	WORD $0x3cc1004c // ldur q12, [x2, #16]
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
@@ -5060,9 +7630,9 @@ chunk714:
 	ADD $128, R2, R2
 	SUB $32, R6, R6
 	CMP $32, R6
-	BGE chunk714
+	BGE chunk1359
 
-skip713:
+skip1358:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e29d4e5 // fadd v5.4s, v7.4s, v9.4s
@@ -5070,11 +7640,11 @@ skip713:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 
-skip712:
+skip1357:
 	CMP $8, R6
-	BLT skip715
+	BLT skip1360
 
-chunk716:
+chunk1361:
 	WORD $0x3cc00045 // ldur q5, [x2, #0]
 	WORD $0x3cc10046 // ldur q6, [x2, #16]
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
@@ -5082,9 +7652,9 @@ chunk716:
 	ADD $32, R2, R2
 	SUB $8, R6, R6
 	CMP $8, R6
-	BGE chunk716
+	BGE chunk1361
 
-skip715:
+skip1360:
 	TBZ $5, R4, piece2
 	FMOVQ (R2), F5
 	FMOVQ 16(R2), F6
@@ -5126,7 +7696,7 @@ piece1:
 	ADD R6<<2, R2, R2
 	ADD $4, R1, R1
 	SUBS $1, R5
-	BNE loop711
+	BNE loop1356
 	RET
 
 // func greatestNEONF32(dst *float32, x *float32, n int, runs int)
@@ -5149,13 +7719,13 @@ TEXT ·greatestNEONF32(SB), NOSPLIT, $0-32
 	ADD $32, R4, R4
 	MOVD runs+24(FP), R5
 
-loop717:
+loop1362:
 	MOVD R3, R6
-	FMOVQ 832(R0), F2
+	FMOVQ 2592(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOV V2.B16, V4.B16
 	CMP $32, R6
-	BLT skip718
+	BLT skip1363
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
 	VMOV V2.B16, V7.B16
@@ -5163,9 +7733,9 @@ loop717:
 	VMOV V2.B16, V9.B16
 	VMOV V2.B16, V10.B16
 	CMP $32, R6
-	BLT skip719
+	BLT skip1364
 
-chunk720:
+chunk1365:
 	WORD $0x3cc0004b // ldur q11, [x2, #0]
 	WORD $0x3cc1004c // ldur q12, [x2, #16]
 	FMOVQ 0(R0), F13
@@ -5229,9 +7799,9 @@ chunk720:
 	ADD $128, R2, R2
 	SUB $32, R6, R6
 	CMP $32, R6
-	BGE chunk720
+	BGE chunk1365
 
-skip719:
+skip1364:
 	WORD $0x6ea3e4ab // fcmgt v11.4s, v5.4s, v3.4s
 	VBSL V5.B16, V3.B16, V11.B16
 	WORD $0x6ea4e4cc // fcmgt v12.4s, v6.4s, v4.4s
@@ -5263,11 +7833,11 @@ skip719:
 	VORR V9.B16, V7.B16, V3.B16
 	VORR V4.B16, V8.B16, V4.B16
 
-skip718:
+skip1363:
 	CMP $8, R6
-	BLT skip721
+	BLT skip1366
 
-chunk722:
+chunk1367:
 	WORD $0x3cc00045 // ldur q5, [x2, #0]
 	WORD $0x3cc10046 // ldur q6, [x2, #16]
 	FMOVQ 0(R0), F7
@@ -5286,9 +7856,9 @@ chunk722:
 	ADD $32, R2, R2
 	SUB $8, R6, R6
 	CMP $8, R6
-	BGE chunk722
+	BGE chunk1367
 
-skip721:
+skip1366:
 	TBZ $5, R4, piece2
 	FMOVQ (R2), F5
 	FMOVQ 16(R2), F6
@@ -5355,7 +7925,7 @@ piece1:
 	ADD R6<<2, R2, R2
 	ADD $4, R1, R1
 	SUBS $1, R5
-	BNE loop717
+	BNE loop1362
 	RET
 
 // func repeatNEONF32(dst *float32, x *float32, n int, runs int)
@@ -5371,21 +7941,21 @@ TEXT ·repeatNEONF32(SB), NOSPLIT, $0-32
 	ADD $32, R3, R3
 	MOVD runs+24(FP), R4
 
-loop723:
+loop1368:
 	MOVD R2, R5
 	WORD $0xbc400020 // ldur s0, [x1, #0]
 	VDUP V0.S[0], V0.S4
 	CMP $8, R5
-	BLT skip724
+	BLT skip1369
 
-chunk725:
+chunk1370:
 	FSTPQ (F0, F0), 0(R0)
 	ADD $32, R0, R0
 	SUB $8, R5, R5
 	CMP $8, R5
-	BGE chunk725
+	BGE chunk1370
 
-skip724:
+skip1369:
 	MOVD R0, R6
 	TBZ $5, R3, piece1
 	FSTPQ (F0, F0), (R6)
@@ -5407,15 +7977,15 @@ piece4:
 	ADD R5<<2, R0, R0
 	ADD $4, R1, R1
 	SUBS $1, R4
-	BNE loop723
+	BNE loop1368
 	RET
 
 // func negNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·negNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads726
+	B loads1371
 
-start727:
+start1372:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5423,85 +7993,104 @@ start727:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT skip728
+	BLT rest1375
 
-chunk729:
+whole1373:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	FMOVQ 848(R0), F2
+
+compute1374:
+	FMOVQ 2608(R0), F2
 	VEOR V2.B16, V0.B16, V0.B16
 	VEOR V2.B16, V1.B16, V1.B16
+	CMP $4, R2
+	BLT last1376
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk729
+	BGE whole1373
 
-skip728:
+rest1375:
 	TST R2, R2
-	BEQ skip730
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1377
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
 
 piece4:
 
 piece1:
-	FMOVQ 848(R0), F2
-	VEOR V2.B16, V0.B16, V0.B16
-	VEOR V2.B16, V1.B16, V1.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece5
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1374
+
+last1376:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
 
 piece5:
-	TBZ $4, R2, piece6
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece6:
-	TBZ $3, R2, piece7
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
 
 piece7:
 
-skip730:
+done1377:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads726:
-	B start727
+loads1371:
+	B start1372
 
 // func absNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·absNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads731
+	B loads1378
 
-start732:
+start1379:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5509,85 +8098,104 @@ start732:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT skip733
+	BLT rest1382
 
-chunk734:
+whole1380:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	FMOVQ 848(R0), F2
+
+compute1381:
+	FMOVQ 2608(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
+	CMP $4, R2
+	BLT last1383
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk734
+	BGE whole1380
 
-skip733:
+rest1382:
 	TST R2, R2
-	BEQ skip735
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1384
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
 
 piece4:
 
 piece1:
-	FMOVQ 848(R0), F2
-	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
-	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece5
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1381
+
+last1383:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
 
 piece5:
-	TBZ $4, R2, piece6
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece6:
-	TBZ $3, R2, piece7
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
 
 piece7:
 
-skip735:
+done1384:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads731:
-	B start732
+loads1378:
+	B start1379
 
 // func signNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·signNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads736
+	B loads1385
 
-start737:
+start1386:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5595,14 +8203,16 @@ start737:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT skip738
+	BLT rest1389
 
-chunk739:
+whole1387:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1388:
 	VMOVI $0, V2.B16
 	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
 	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
@@ -5612,179 +8222,203 @@ chunk739:
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	VORR V2.B16, V4.B16, V2.B16
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	FMOVQ 896(R0), F4
-	FMOVQ 848(R0), F5
+	FMOVQ 2656(R0), F4
+	FMOVQ 2608(R0), F5
 	VAND V5.B16, V0.B16, V6.B16
 	VAND V5.B16, V1.B16, V5.B16
 	VORR V6.B16, V4.B16, V6.B16
 	VORR V5.B16, V4.B16, V4.B16
 	VBSL V6.B16, V0.B16, V3.B16
 	VBSL V4.B16, V1.B16, V2.B16
+	CMP $4, R2
+	BLT last1390
 	ADD R3<<0, R1, R7
 	FSTPQ (F3, F2), 0(R7)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk739
+	BGE whole1387
 
-skip738:
+rest1389:
 	TST R2, R2
-	BEQ skip740
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1391
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
 
 piece4:
 
 piece1:
-	VMOVI $0, V2.B16
-	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
-	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
-	VORR V4.B16, V3.B16, V3.B16
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x6ee2e424 // fcmgt v4.2d, v1.2d, v2.2d
-	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	VORR V2.B16, V4.B16, V2.B16
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	FMOVQ 896(R0), F4
-	FMOVQ 848(R0), F5
-	VAND V5.B16, V0.B16, V6.B16
-	VAND V5.B16, V1.B16, V5.B16
-	VORR V6.B16, V4.B16, V6.B16
-	VORR V5.B16, V4.B16, V4.B16
-	VBSL V6.B16, V0.B16, V3.B16
-	VBSL V4.B16, V1.B16, V2.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece5
-	FSTPQ (F3, F2), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1388
+
+last1390:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F3, F2), (R1)
 
 piece5:
-	TBZ $4, R2, piece6
-	FMOVQ.P F3, 16(R0)
+	TBZ $4, R0, piece6
+	FMOVQ.P F3, 16(R1)
 	VMOV V2.B16, V3.B16
 
 piece6:
-	TBZ $3, R2, piece7
-	FMOVD.P F3, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F3, 8(R1)
 
 piece7:
 
-skip740:
+done1391:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads736:
-	B start737
+loads1385:
+	B start1386
 
 // func sqrtNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·sqrtNEONF64(SB), NOSPLIT, $0-48
-	B loads741
+	MOVD $constants<>(SB), R0
+	B loads1392
 
-start742:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1393:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD z+24(FP), R5
-	CMP $4, R1
-	BLT skip743
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $4, R2
+	BLT rest1396
 
-chunk744:
-	ADD R2<<0, R5, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R2<<0, R4, R6
-	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+whole1394:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1395:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	ADD R2<<0, R0, R6
-	FSTPQ (F0, F1), 0(R6)
-	ADD $32, R2, R2
-	SUB $4, R1, R1
-	CMP $4, R1
-	BGE chunk744
+	CMP $4, R2
+	BLT last1397
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1394
 
-skip743:
-	TST R1, R1
-	BEQ skip745
-	BIC R1->63, R1, R1
-	LSL $3, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1396:
+	TST R2, R2
+	BEQ done1398
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R1, piece3
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
 
 piece3:
-	TBZ $4, R1, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
 
 piece4:
 
 piece1:
-	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece5
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1395
+
+last1397:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
 
 piece5:
-	TBZ $4, R1, piece6
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece6:
-	TBZ $3, R1, piece7
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
 
 piece7:
 
-skip745:
-	MOVD R3, outside+40(FP)
+done1398:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads741:
-	B start742
+loads1392:
+	B start1393
 
 // func expNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·expNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads746
+	B loads1399
 
-start747:
+start1400:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5792,14 +8426,16 @@ start747:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT skip748
+	BLT rest1403
 
-chunk749:
+whole1401:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1402:
 	WORD $0x6ee0e462 // fcmgt v2.2d, v3.2d, v0.2d
 	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
 	WORD $0x6ee0e465 // fcmgt v5.2d, v3.2d, v0.2d
@@ -5820,67 +8456,67 @@ chunk749:
 	VFMLS V10.D2, V8.D2, V5.D2
 	VFMLS V11.D2, V0.D2, V1.D2
 	VFMLS V11.D2, V8.D2, V5.D2
-	FMOVQ 912(R0), F12
+	FMOVQ 2672(R0), F12
 	VMOV V12.B16, V13.B16
-	FMOVQ 928(R0), F14
+	FMOVQ 2688(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V12.D2, V15.D2
 	VFMLA V5.D2, V13.D2, V14.D2
-	FMOVQ 944(R0), F12
+	FMOVQ 2704(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V5.D2, V14.D2, V12.D2
-	FMOVQ 960(R0), F14
+	FMOVQ 2720(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V5.D2, V12.D2, V14.D2
-	FMOVQ 976(R0), F12
+	FMOVQ 2736(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V5.D2, V14.D2, V12.D2
-	FMOVQ 992(R0), F14
+	FMOVQ 2752(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V5.D2, V12.D2, V14.D2
-	FMOVQ 1008(R0), F12
+	FMOVQ 2768(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V5.D2, V14.D2, V12.D2
-	FMOVQ 1024(R0), F14
+	FMOVQ 2784(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V5.D2, V12.D2, V14.D2
-	FMOVQ 1040(R0), F12
+	FMOVQ 2800(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V5.D2, V14.D2, V12.D2
-	FMOVQ 1056(R0), F14
+	FMOVQ 2816(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V5.D2, V12.D2, V14.D2
-	FMOVQ 1072(R0), F12
+	FMOVQ 2832(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V5.D2, V14.D2, V12.D2
-	FMOVQ 1088(R0), F14
+	FMOVQ 2848(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V5.D2, V12.D2, V14.D2
-	FMOVQ 896(R0), F12
+	FMOVQ 2656(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V5.D2, V14.D2, V12.D2
-	FMOVQ 896(R0), F14
+	FMOVQ 2656(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V5.D2, V12.D2, V14.D2
 	VMOVI $0, V1.B16
 	VBIT V2.B16, V1.B16, V15.B16
 	VBIT V4.B16, V1.B16, V14.B16
-	FMOVQ 1104(R0), F1
+	FMOVQ 2864(R0), F1
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V4.B16
-	FMOVQ 1088(R0), F5
+	FMOVQ 2848(R0), F5
 	VFMLA V5.D2, V0.D2, V2.D2
 	VFMLA V5.D2, V8.D2, V4.D2
 	WORD $0x4ee1d445 // fsub v5.2d, v2.2d, v1.2d
@@ -5897,174 +8533,97 @@ chunk749:
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
+	CMP $4, R2
+	BLT last1404
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk749
+	BGE whole1401
 
-skip748:
+rest1403:
 	TST R2, R2
-	BEQ skip750
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1405
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13404 // cmgt v4.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F5
+	FMOVQ 16(R8), F8
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V5.B16
+	VMOVI $0, V8.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F12
+	VZIP1 V5.D2, V12.D2, V5.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece4
+	VMOV V5.B16, V8.B16
+	FMOVQ (R8), F5
 
 piece4:
 
 piece1:
-	WORD $0x6ee0e462 // fcmgt v2.2d, v3.2d, v0.2d
-	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
-	WORD $0x6ee0e465 // fcmgt v5.2d, v3.2d, v0.2d
-	VBSL V0.B16, V3.B16, V5.B16
-	WORD $0x6ee1e460 // fcmgt v0.2d, v3.2d, v1.2d
-	VBSL V1.B16, V3.B16, V0.B16
-	WORD $0x6ee6e4a1 // fcmgt v1.2d, v5.2d, v6.2d
-	VBSL V5.B16, V6.B16, V1.B16
-	WORD $0x6ee6e403 // fcmgt v3.2d, v0.2d, v6.2d
-	VBSL V0.B16, V6.B16, V3.B16
-	VMOV V7.B16, V0.B16
-	VMOV V7.B16, V5.B16
-	VFMLA V9.D2, V1.D2, V0.D2
-	VFMLA V9.D2, V3.D2, V5.D2
-	WORD $0x4ee7d400 // fsub v0.2d, v0.2d, v7.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	VFMLS V10.D2, V0.D2, V1.D2
-	VFMLS V10.D2, V5.D2, V3.D2
-	VFMLS V11.D2, V0.D2, V1.D2
-	VFMLS V11.D2, V5.D2, V3.D2
-	FMOVQ 912(R0), F6
-	VMOV V6.B16, V7.B16
-	FMOVQ 928(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V6.D2, V9.D2
-	VFMLA V3.D2, V7.D2, V8.D2
-	FMOVQ 944(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V3.D2, V8.D2, V6.D2
-	FMOVQ 960(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V3.D2, V6.D2, V8.D2
-	FMOVQ 976(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V3.D2, V8.D2, V6.D2
-	FMOVQ 992(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V3.D2, V6.D2, V8.D2
-	FMOVQ 1008(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V3.D2, V8.D2, V6.D2
-	FMOVQ 1024(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V3.D2, V6.D2, V8.D2
-	FMOVQ 1040(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V3.D2, V8.D2, V6.D2
-	FMOVQ 1056(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V3.D2, V6.D2, V8.D2
-	FMOVQ 1072(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V3.D2, V8.D2, V6.D2
-	FMOVQ 1088(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V3.D2, V6.D2, V8.D2
-	FMOVQ 896(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V3.D2, V8.D2, V6.D2
-	FMOVQ 896(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V3.D2, V6.D2, V8.D2
-	VMOVI $0, V1.B16
-	VBIT V2.B16, V1.B16, V9.B16
-	VBIT V4.B16, V1.B16, V8.B16
-	FMOVQ 1104(R0), F1
-	VMOV V1.B16, V2.B16
-	VMOV V1.B16, V3.B16
-	FMOVQ 1088(R0), F4
-	VFMLA V4.D2, V0.D2, V2.D2
-	VFMLA V4.D2, V5.D2, V3.D2
-	WORD $0x4ee1d444 // fsub v4.2d, v2.2d, v1.2d
-	WORD $0x4ee1d466 // fsub v6.2d, v3.2d, v1.2d
-	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
-	WORD $0x4ee6d4a4 // fsub v4.2d, v5.2d, v6.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	WORD $0x4e61d481 // fadd v1.2d, v4.2d, v1.2d
-	VSHL $52, V2.D2, V2.D2
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
-	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	VSHL $52, V0.D2, V0.D2
-	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece5
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V5.B16, V0.B16
+	VBIT V2.B16, V8.B16, V1.B16
+	B compute1402
+
+last1404:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
 
 piece5:
-	TBZ $4, R2, piece6
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece6:
-	TBZ $3, R2, piece7
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
 
 piece7:
 
-skip750:
+done1405:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads746:
-	FMOVQ 1120(R0), F3
-	FMOVQ 1136(R0), F6
-	FMOVQ 1152(R0), F7
-	FMOVQ 1168(R0), F9
-	FMOVQ 1184(R0), F10
-	FMOVQ 1200(R0), F11
-	B start747
+loads1399:
+	FMOVQ 2880(R0), F3
+	FMOVQ 2896(R0), F6
+	FMOVQ 2912(R0), F7
+	FMOVQ 2928(R0), F9
+	FMOVQ 2944(R0), F10
+	FMOVQ 2960(R0), F11
+	B start1400
 
 // func expm1NEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·expm1NEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads751
+	B loads1406
 
-start752:
+start1407:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6072,30 +8631,32 @@ start752:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT skip753
+	BLT rest1410
 
-chunk754:
+whole1408:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	FMOVQ 1216(R0), F2
+
+compute1409:
+	FMOVQ 2976(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
+	FMOVQ 2992(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
 	FMOVS F2, R7
 	ORR R7, R4, R4
-	FMOVQ 1248(R0), F2
+	FMOVQ 3008(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
+	FMOVQ 2992(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
 	FMOVS F2, R7
@@ -6117,245 +8678,158 @@ chunk754:
 	WORD $0x6e62dc4b // fmul v11.2d, v2.2d, v2.2d
 	WORD $0x6e63dc6c // fmul v12.2d, v3.2d, v3.2d
 	VMOV V13.B16, V14.B16
-	FMOVQ 928(R0), F15
+	FMOVQ 2688(R0), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V2.D2, V13.D2, V16.D2
 	VFMLA V3.D2, V14.D2, V15.D2
-	FMOVQ 944(R0), F14
+	FMOVQ 2704(R0), F14
 	VMOV V14.B16, V17.B16
 	VFMLA V2.D2, V16.D2, V17.D2
 	VFMLA V3.D2, V15.D2, V14.D2
-	FMOVQ 960(R0), F15
+	FMOVQ 2720(R0), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V2.D2, V17.D2, V16.D2
 	VFMLA V3.D2, V14.D2, V15.D2
-	FMOVQ 976(R0), F14
+	FMOVQ 2736(R0), F14
 	VMOV V14.B16, V17.B16
 	VFMLA V2.D2, V16.D2, V17.D2
 	VFMLA V3.D2, V15.D2, V14.D2
-	FMOVQ 992(R0), F15
+	FMOVQ 2752(R0), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V2.D2, V17.D2, V16.D2
 	VFMLA V3.D2, V14.D2, V15.D2
-	FMOVQ 1008(R0), F14
+	FMOVQ 2768(R0), F14
 	VMOV V14.B16, V17.B16
 	VFMLA V2.D2, V16.D2, V17.D2
 	VFMLA V3.D2, V15.D2, V14.D2
-	FMOVQ 1024(R0), F15
+	FMOVQ 2784(R0), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V2.D2, V17.D2, V16.D2
 	VFMLA V3.D2, V14.D2, V15.D2
-	FMOVQ 1040(R0), F14
+	FMOVQ 2800(R0), F14
 	VMOV V14.B16, V17.B16
 	VFMLA V2.D2, V16.D2, V17.D2
 	VFMLA V3.D2, V15.D2, V14.D2
-	FMOVQ 1056(R0), F15
+	FMOVQ 2816(R0), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V2.D2, V17.D2, V16.D2
 	VFMLA V3.D2, V14.D2, V15.D2
-	FMOVQ 1072(R0), F14
+	FMOVQ 2832(R0), F14
 	VMOV V14.B16, V17.B16
 	VFMLA V2.D2, V16.D2, V17.D2
 	VFMLA V3.D2, V15.D2, V14.D2
-	FMOVQ 1088(R0), F15
+	FMOVQ 2848(R0), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V2.D2, V17.D2, V16.D2
 	VFMLA V3.D2, V14.D2, V15.D2
 	VFMLA V16.D2, V11.D2, V2.D2
 	VFMLA V15.D2, V12.D2, V3.D2
-	FMOVQ 1104(R0), F11
+	FMOVQ 2864(R0), F11
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
 	VSHL $52, V5.D2, V5.D2
 	VSHL $52, V7.D2, V7.D2
-	FMOVQ 896(R0), F11
+	FMOVQ 2656(R0), F11
 	WORD $0x4eebd4ac // fsub v12.2d, v5.2d, v11.2d
 	WORD $0x4eebd4eb // fsub v11.2d, v7.2d, v11.2d
 	VFMLA V5.D2, V2.D2, V12.D2
 	VFMLA V7.D2, V3.D2, V11.D2
-	FMOVQ 848(R0), F2
+	FMOVQ 2608(R0), F2
 	VAND V2.B16, V0.B16, V0.B16
 	VAND V2.B16, V1.B16, V1.B16
 	VORR V0.B16, V12.B16, V0.B16
 	VORR V1.B16, V11.B16, V1.B16
+	CMP $4, R2
+	BLT last1411
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk754
+	BGE whole1408
 
-skip753:
+rest1410:
 	TST R2, R2
-	BEQ skip755
+	BEQ done1412
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 864(R0), F1
-	FMOVQ 880(R0), F2
-	WORD $0x4ee13401 // cmgt v1.2d, v0.2d, v1.2d
-	WORD $0x4ee23400 // cmgt v0.2d, v0.2d, v2.2d
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F5
+	FMOVQ 16(R8), F7
 	B piece1
 
 piece2:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F5
-	VZIP1 V2.D2, V5.D2, V2.D2
+	VMOVI $0, V5.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F11
+	VZIP1 V5.D2, V11.D2, V5.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R7, piece4
+	VMOV V5.B16, V7.B16
+	FMOVQ (R8), F5
 
 piece4:
 
 piece1:
-	FMOVQ 896(R0), F5
-	VBSL V5.B16, V2.B16, V1.B16
-	VBSL V5.B16, V3.B16, V0.B16
-	FMOVQ 1216(R0), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.S4, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	FMOVQ 1248(R0), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.S4, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	WORD $0x6ee1e482 // fcmgt v2.2d, v4.2d, v1.2d
-	VBSL V1.B16, V4.B16, V2.B16
-	WORD $0x6ee0e483 // fcmgt v3.2d, v4.2d, v0.2d
-	VBSL V0.B16, V4.B16, V3.B16
-	VMOV V6.B16, V4.B16
-	VMOV V6.B16, V5.B16
-	VFMLA V8.D2, V2.D2, V4.D2
-	VFMLA V8.D2, V3.D2, V5.D2
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	VFMLS V9.D2, V4.D2, V2.D2
-	VFMLS V9.D2, V5.D2, V3.D2
-	VFMLS V10.D2, V4.D2, V2.D2
-	VFMLS V10.D2, V5.D2, V3.D2
-	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
-	WORD $0x6e63dc67 // fmul v7.2d, v3.2d, v3.2d
-	VMOV V13.B16, V8.B16
-	FMOVQ 928(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V2.D2, V13.D2, V10.D2
-	VFMLA V3.D2, V8.D2, V9.D2
-	FMOVQ 944(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V2.D2, V10.D2, V11.D2
-	VFMLA V3.D2, V9.D2, V8.D2
-	FMOVQ 960(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V2.D2, V11.D2, V10.D2
-	VFMLA V3.D2, V8.D2, V9.D2
-	FMOVQ 976(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V2.D2, V10.D2, V11.D2
-	VFMLA V3.D2, V9.D2, V8.D2
-	FMOVQ 992(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V2.D2, V11.D2, V10.D2
-	VFMLA V3.D2, V8.D2, V9.D2
-	FMOVQ 1008(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V2.D2, V10.D2, V11.D2
-	VFMLA V3.D2, V9.D2, V8.D2
-	FMOVQ 1024(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V2.D2, V11.D2, V10.D2
-	VFMLA V3.D2, V8.D2, V9.D2
-	FMOVQ 1040(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V2.D2, V10.D2, V11.D2
-	VFMLA V3.D2, V9.D2, V8.D2
-	FMOVQ 1056(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V2.D2, V11.D2, V10.D2
-	VFMLA V3.D2, V8.D2, V9.D2
-	FMOVQ 1072(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V2.D2, V10.D2, V11.D2
-	VFMLA V3.D2, V9.D2, V8.D2
-	FMOVQ 1088(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V2.D2, V11.D2, V10.D2
-	VFMLA V3.D2, V8.D2, V9.D2
-	VFMLA V10.D2, V6.D2, V2.D2
-	VFMLA V9.D2, V7.D2, V3.D2
-	FMOVQ 1104(R0), F6
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	VSHL $52, V4.D2, V4.D2
-	VSHL $52, V5.D2, V5.D2
-	FMOVQ 896(R0), F6
-	WORD $0x4ee6d487 // fsub v7.2d, v4.2d, v6.2d
-	WORD $0x4ee6d4a6 // fsub v6.2d, v5.2d, v6.2d
-	VFMLA V4.D2, V2.D2, V7.D2
-	VFMLA V5.D2, V3.D2, V6.D2
-	FMOVQ 848(R0), F2
-	VAND V2.B16, V1.B16, V1.B16
-	VAND V2.B16, V0.B16, V0.B16
-	VORR V1.B16, V7.B16, V1.B16
-	VORR V0.B16, V6.B16, V0.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece5
-	FSTPQ (F1, F0), (R0)
+	VBIT V3.B16, V5.B16, V0.B16
+	VBIT V2.B16, V7.B16, V1.B16
+	B compute1409
+
+last1411:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
 
 piece5:
-	TBZ $4, R2, piece6
-	FMOVQ.P F1, 16(R0)
-	VMOV V0.B16, V1.B16
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
 
 piece6:
-	TBZ $3, R2, piece7
-	FMOVD.P F1, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
 
 piece7:
 
-skip755:
+done1412:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads751:
-	FMOVQ 1264(R0), F4
-	FMOVQ 1152(R0), F6
-	FMOVQ 1168(R0), F8
-	FMOVQ 1184(R0), F9
-	FMOVQ 1200(R0), F10
-	FMOVQ 912(R0), F13
-	B start752
+loads1406:
+	FMOVQ 3024(R0), F4
+	FMOVQ 2912(R0), F6
+	FMOVQ 2928(R0), F8
+	FMOVQ 2944(R0), F9
+	FMOVQ 2960(R0), F10
+	FMOVQ 2672(R0), F13
+	B start1407
 
 // func logNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·logNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads756
+	B loads1413
 
-start757:
+start1414:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6363,35 +8837,37 @@ start757:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT skip758
+	BLT rest1417
 
-chunk759:
+whole1415:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	FMOVQ 1280(R0), F2
+
+compute1416:
+	FMOVQ 3040(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
+	FMOVQ 2992(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
 	FMOVS F2, R7
 	ORR R7, R4, R4
-	FMOVQ 1296(R0), F2
+	FMOVQ 3056(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
+	FMOVQ 2992(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
 	FMOVS F2, R7
 	ORR R7, R4, R4
-	FMOVQ 1312(R0), F2
+	FMOVQ 3072(R0), F2
 	VADD V2.D2, V0.D2, V0.D2
 	VADD V2.D2, V1.D2, V1.D2
 	VUSHR $52, V0.D2, V2.D2
@@ -6400,10 +8876,10 @@ chunk759:
 	VORR V4.B16, V3.B16, V3.B16
 	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 1328(R0), F6
+	FMOVQ 3088(R0), F6
 	VAND V6.B16, V0.B16, V0.B16
 	VAND V6.B16, V1.B16, V1.B16
-	FMOVQ 1344(R0), F6
+	FMOVQ 3104(R0), F6
 	VADD V6.D2, V0.D2, V0.D2
 	VADD V6.D2, V1.D2, V1.D2
 	WORD $0x4ee7d400 // fsub v0.2d, v0.2d, v7.2d
@@ -6421,35 +8897,35 @@ chunk759:
 	VFMLA V10.D2, V14.D2, V16.D2
 	VMOV V17.B16, V18.B16
 	VFMLA V11.D2, V15.D2, V18.D2
-	FMOVQ 1360(R0), F15
+	FMOVQ 3120(R0), F15
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V16.D2, V19.D2
 	VFMLA V11.D2, V18.D2, V15.D2
-	FMOVQ 1376(R0), F16
+	FMOVQ 3136(R0), F16
 	VMOV V16.B16, V18.B16
 	VFMLA V10.D2, V19.D2, V18.D2
 	VFMLA V11.D2, V15.D2, V16.D2
-	FMOVQ 1392(R0), F15
+	FMOVQ 3152(R0), F15
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V18.D2, V19.D2
 	VFMLA V11.D2, V16.D2, V15.D2
-	FMOVQ 1408(R0), F16
+	FMOVQ 3168(R0), F16
 	VMOV V16.B16, V18.B16
 	VFMLA V10.D2, V19.D2, V18.D2
 	VFMLA V11.D2, V15.D2, V16.D2
-	FMOVQ 1424(R0), F15
+	FMOVQ 3184(R0), F15
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V18.D2, V19.D2
 	VFMLA V11.D2, V16.D2, V15.D2
-	FMOVQ 1440(R0), F16
+	FMOVQ 3200(R0), F16
 	VMOV V16.B16, V18.B16
 	VFMLA V10.D2, V19.D2, V18.D2
 	VFMLA V11.D2, V15.D2, V16.D2
-	FMOVQ 1456(R0), F15
+	FMOVQ 3216(R0), F15
 	VMOV V15.B16, V19.B16
 	VFMLA V10.D2, V18.D2, V19.D2
 	VFMLA V11.D2, V16.D2, V15.D2
-	FMOVQ 1472(R0), F16
+	FMOVQ 3232(R0), F16
 	VMOV V16.B16, V18.B16
 	VFMLA V10.D2, V19.D2, V18.D2
 	VFMLA V11.D2, V15.D2, V16.D2
@@ -6457,183 +8933,103 @@ chunk759:
 	VFMLS V16.D2, V11.D2, V13.D2
 	VFMLS V12.D2, V6.D2, V0.D2
 	VFMLS V13.D2, V9.D2, V1.D2
-	FMOVQ 1200(R0), F6
+	FMOVQ 2960(R0), F6
 	VFMLA V6.D2, V2.D2, V0.D2
 	VFMLA V6.D2, V3.D2, V1.D2
-	FMOVQ 1184(R0), F6
+	FMOVQ 2944(R0), F6
 	VFMLA V6.D2, V2.D2, V0.D2
 	VFMLA V6.D2, V3.D2, V1.D2
+	CMP $4, R2
+	BLT last1418
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk759
+	BGE whole1415
 
-skip758:
+rest1417:
 	TST R2, R2
-	BEQ skip760
+	BEQ done1419
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 864(R0), F1
-	FMOVQ 880(R0), F2
-	WORD $0x4ee13401 // cmgt v1.2d, v0.2d, v1.2d
-	WORD $0x4ee23400 // cmgt v0.2d, v0.2d, v2.2d
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F6
+	FMOVQ 16(R8), F9
 	B piece1
 
 piece2:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F6
-	VZIP1 V2.D2, V6.D2, V2.D2
+	VMOVI $0, V6.B16
+	VMOVI $0, V9.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F10
+	VZIP1 V6.D2, V10.D2, V6.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R7, piece4
+	VMOV V6.B16, V9.B16
+	FMOVQ (R8), F6
 
 piece4:
 
 piece1:
-	FMOVQ 896(R0), F6
-	VBSL V6.B16, V2.B16, V1.B16
-	VBSL V6.B16, V3.B16, V0.B16
-	FMOVQ 1280(R0), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.S4, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	FMOVQ 1296(R0), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.S4, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	FMOVQ 1312(R0), F2
-	VADD V2.D2, V1.D2, V1.D2
-	VADD V2.D2, V0.D2, V0.D2
-	VUSHR $52, V1.D2, V2.D2
-	VUSHR $52, V0.D2, V3.D2
-	VORR V4.B16, V2.B16, V2.B16
-	VORR V4.B16, V3.B16, V3.B16
-	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
-	FMOVQ 1328(R0), F4
-	VAND V4.B16, V1.B16, V1.B16
-	VAND V4.B16, V0.B16, V0.B16
-	FMOVQ 1344(R0), F4
-	VADD V4.D2, V1.D2, V1.D2
-	VADD V4.D2, V0.D2, V0.D2
-	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
-	WORD $0x4ee7d400 // fsub v0.2d, v0.2d, v7.2d
-	WORD $0x4e68d424 // fadd v4.2d, v1.2d, v8.2d
-	WORD $0x4e68d405 // fadd v5.2d, v0.2d, v8.2d
-	WORD $0x6e64fc24 // fdiv v4.2d, v1.2d, v4.2d
-	WORD $0x6e65fc05 // fdiv v5.2d, v0.2d, v5.2d
-	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
-	VMOV V1.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V14.B16, V10.B16
-	VMOV V17.B16, V11.B16
-	VFMLA V6.D2, V14.D2, V11.D2
-	VFMLA V7.D2, V10.D2, V17.D2
-	FMOVQ 1360(R0), F10
-	VMOV V10.B16, V12.B16
-	VFMLA V6.D2, V11.D2, V12.D2
-	VFMLA V7.D2, V17.D2, V10.D2
-	FMOVQ 1376(R0), F11
-	VMOV V11.B16, V13.B16
-	VFMLA V6.D2, V12.D2, V13.D2
-	VFMLA V7.D2, V10.D2, V11.D2
-	FMOVQ 1392(R0), F10
-	VMOV V10.B16, V12.B16
-	VFMLA V6.D2, V13.D2, V12.D2
-	VFMLA V7.D2, V11.D2, V10.D2
-	FMOVQ 1408(R0), F11
-	VMOV V11.B16, V13.B16
-	VFMLA V6.D2, V12.D2, V13.D2
-	VFMLA V7.D2, V10.D2, V11.D2
-	FMOVQ 1424(R0), F10
-	VMOV V10.B16, V12.B16
-	VFMLA V6.D2, V13.D2, V12.D2
-	VFMLA V7.D2, V11.D2, V10.D2
-	FMOVQ 1440(R0), F11
-	VMOV V11.B16, V13.B16
-	VFMLA V6.D2, V12.D2, V13.D2
-	VFMLA V7.D2, V10.D2, V11.D2
-	FMOVQ 1456(R0), F10
-	VMOV V10.B16, V12.B16
-	VFMLA V6.D2, V13.D2, V12.D2
-	VFMLA V7.D2, V11.D2, V10.D2
-	FMOVQ 1472(R0), F11
-	VMOV V11.B16, V13.B16
-	VFMLA V6.D2, V12.D2, V13.D2
-	VFMLA V7.D2, V10.D2, V11.D2
-	VFMLS V13.D2, V6.D2, V8.D2
-	VFMLS V11.D2, V7.D2, V9.D2
-	VFMLS V8.D2, V4.D2, V1.D2
-	VFMLS V9.D2, V5.D2, V0.D2
-	FMOVQ 1200(R0), F4
-	VFMLA V4.D2, V2.D2, V1.D2
-	VFMLA V4.D2, V3.D2, V0.D2
-	FMOVQ 1184(R0), F4
-	VFMLA V4.D2, V2.D2, V1.D2
-	VFMLA V4.D2, V3.D2, V0.D2
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece5
-	FSTPQ (F1, F0), (R0)
+	VBIT V3.B16, V6.B16, V0.B16
+	VBIT V2.B16, V9.B16, V1.B16
+	B compute1416
+
+last1418:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
 
 piece5:
-	TBZ $4, R2, piece6
-	FMOVQ.P F1, 16(R0)
-	VMOV V0.B16, V1.B16
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
 
 piece6:
-	TBZ $3, R2, piece7
-	FMOVD.P F1, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
 
 piece7:
 
-skip760:
+done1419:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads756:
-	FMOVQ 1488(R0), F4
-	FMOVQ 1504(R0), F5
-	FMOVQ 896(R0), F7
-	FMOVQ 1520(R0), F8
-	FMOVQ 1536(R0), F14
-	FMOVQ 1552(R0), F17
-	B start757
+loads1413:
+	FMOVQ 3248(R0), F4
+	FMOVQ 3264(R0), F5
+	FMOVQ 2656(R0), F7
+	FMOVQ 3280(R0), F8
+	FMOVQ 3296(R0), F14
+	FMOVQ 3312(R0), F17
+	B start1414
 
 // func log1pNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·log1pNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads761
+	B loads1420
 
-start762:
+start1421:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6641,30 +9037,32 @@ start762:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT skip763
+	BLT rest1424
 
-chunk764:
+whole1422:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	FMOVQ 1568(R0), F2
+
+compute1423:
+	FMOVQ 3328(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
+	FMOVQ 2992(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
 	FMOVS F2, R7
 	ORR R7, R4, R4
-	FMOVQ 1296(R0), F2
+	FMOVQ 3056(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
+	FMOVQ 2992(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
 	FMOVS F2, R7
@@ -6677,7 +9075,7 @@ chunk764:
 	WORD $0x4ee6d426 // fsub v6.2d, v1.2d, v6.2d
 	WORD $0x6e62fca5 // fdiv v5.2d, v5.2d, v2.2d
 	WORD $0x6e63fcc6 // fdiv v6.2d, v6.2d, v3.2d
-	FMOVQ 1312(R0), F7
+	FMOVQ 3072(R0), F7
 	VADD V7.D2, V2.D2, V2.D2
 	VADD V7.D2, V3.D2, V3.D2
 	VUSHR $52, V2.D2, V7.D2
@@ -6686,10 +9084,10 @@ chunk764:
 	VORR V9.B16, V8.B16, V8.B16
 	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
 	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
-	FMOVQ 1328(R0), F11
+	FMOVQ 3088(R0), F11
 	VAND V11.B16, V2.B16, V2.B16
 	VAND V11.B16, V3.B16, V3.B16
-	FMOVQ 1344(R0), F11
+	FMOVQ 3104(R0), F11
 	VADD V11.D2, V2.D2, V2.D2
 	VADD V11.D2, V3.D2, V3.D2
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
@@ -6707,35 +9105,35 @@ chunk764:
 	VFMLA V14.D2, V18.D2, V20.D2
 	VMOV V21.B16, V22.B16
 	VFMLA V15.D2, V19.D2, V22.D2
-	FMOVQ 1360(R0), F19
+	FMOVQ 3120(R0), F19
 	VMOV V19.B16, V23.B16
 	VFMLA V14.D2, V20.D2, V23.D2
 	VFMLA V15.D2, V22.D2, V19.D2
-	FMOVQ 1376(R0), F20
+	FMOVQ 3136(R0), F20
 	VMOV V20.B16, V22.B16
 	VFMLA V14.D2, V23.D2, V22.D2
 	VFMLA V15.D2, V19.D2, V20.D2
-	FMOVQ 1392(R0), F19
+	FMOVQ 3152(R0), F19
 	VMOV V19.B16, V23.B16
 	VFMLA V14.D2, V22.D2, V23.D2
 	VFMLA V15.D2, V20.D2, V19.D2
-	FMOVQ 1408(R0), F20
+	FMOVQ 3168(R0), F20
 	VMOV V20.B16, V22.B16
 	VFMLA V14.D2, V23.D2, V22.D2
 	VFMLA V15.D2, V19.D2, V20.D2
-	FMOVQ 1424(R0), F19
+	FMOVQ 3184(R0), F19
 	VMOV V19.B16, V23.B16
 	VFMLA V14.D2, V22.D2, V23.D2
 	VFMLA V15.D2, V20.D2, V19.D2
-	FMOVQ 1440(R0), F20
+	FMOVQ 3200(R0), F20
 	VMOV V20.B16, V22.B16
 	VFMLA V14.D2, V23.D2, V22.D2
 	VFMLA V15.D2, V19.D2, V20.D2
-	FMOVQ 1456(R0), F19
+	FMOVQ 3216(R0), F19
 	VMOV V19.B16, V23.B16
 	VFMLA V14.D2, V22.D2, V23.D2
 	VFMLA V15.D2, V20.D2, V19.D2
-	FMOVQ 1472(R0), F20
+	FMOVQ 3232(R0), F20
 	VMOV V20.B16, V22.B16
 	VFMLA V14.D2, V23.D2, V22.D2
 	VFMLA V15.D2, V19.D2, V20.D2
@@ -6743,205 +9141,110 @@ chunk764:
 	VFMLS V20.D2, V15.D2, V17.D2
 	VFMLS V16.D2, V11.D2, V2.D2
 	VFMLS V17.D2, V13.D2, V3.D2
-	FMOVQ 1200(R0), F11
+	FMOVQ 2960(R0), F11
 	VFMLA V11.D2, V7.D2, V2.D2
 	VFMLA V11.D2, V8.D2, V3.D2
-	FMOVQ 1184(R0), F11
+	FMOVQ 2944(R0), F11
 	VFMLA V11.D2, V7.D2, V2.D2
 	VFMLA V11.D2, V8.D2, V3.D2
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	FMOVQ 848(R0), F5
+	FMOVQ 2608(R0), F5
 	VAND V5.B16, V0.B16, V0.B16
 	VAND V5.B16, V1.B16, V1.B16
 	VORR V0.B16, V2.B16, V0.B16
 	VORR V1.B16, V3.B16, V1.B16
+	CMP $4, R2
+	BLT last1425
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk764
+	BGE whole1422
 
-skip763:
+rest1424:
 	TST R2, R2
-	BEQ skip765
+	BEQ done1426
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 864(R0), F1
-	FMOVQ 880(R0), F2
-	WORD $0x4ee13401 // cmgt v1.2d, v0.2d, v1.2d
-	WORD $0x4ee23400 // cmgt v0.2d, v0.2d, v2.2d
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F5
+	FMOVQ 16(R8), F6
 	B piece1
 
 piece2:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F5
-	VZIP1 V2.D2, V5.D2, V2.D2
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F7
+	VZIP1 V5.D2, V7.D2, V5.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R7, piece4
+	VMOV V5.B16, V6.B16
+	FMOVQ (R8), F5
 
 piece4:
 
 piece1:
-	FMOVQ 896(R0), F5
-	VBSL V5.B16, V2.B16, V1.B16
-	VBSL V5.B16, V3.B16, V0.B16
-	FMOVQ 1568(R0), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.S4, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	FMOVQ 1296(R0), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.S4, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
-	WORD $0x4e64d403 // fadd v3.2d, v0.2d, v4.2d
-	WORD $0x4ee4d445 // fsub v5.2d, v2.2d, v4.2d
-	WORD $0x4ee4d466 // fsub v6.2d, v3.2d, v4.2d
-	WORD $0x4ee5d425 // fsub v5.2d, v1.2d, v5.2d
-	WORD $0x4ee6d406 // fsub v6.2d, v0.2d, v6.2d
-	WORD $0x6e62fca5 // fdiv v5.2d, v5.2d, v2.2d
-	WORD $0x6e63fcc6 // fdiv v6.2d, v6.2d, v3.2d
-	FMOVQ 1312(R0), F7
-	VADD V7.D2, V2.D2, V2.D2
-	VADD V7.D2, V3.D2, V3.D2
-	VUSHR $52, V2.D2, V7.D2
-	VUSHR $52, V3.D2, V8.D2
-	VORR V9.B16, V7.B16, V7.B16
-	VORR V9.B16, V8.B16, V8.B16
-	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
-	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
-	FMOVQ 1328(R0), F9
-	VAND V9.B16, V2.B16, V2.B16
-	VAND V9.B16, V3.B16, V3.B16
-	FMOVQ 1344(R0), F9
-	VADD V9.D2, V2.D2, V2.D2
-	VADD V9.D2, V3.D2, V3.D2
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	WORD $0x4e6cd444 // fadd v4.2d, v2.2d, v12.2d
-	WORD $0x4e6cd469 // fadd v9.2d, v3.2d, v12.2d
-	WORD $0x6e64fc44 // fdiv v4.2d, v2.2d, v4.2d
-	WORD $0x6e69fc69 // fdiv v9.2d, v3.2d, v9.2d
-	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
-	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
-	VMOV V2.B16, V12.B16
-	VMOV V3.B16, V13.B16
-	VMOV V18.B16, V14.B16
-	VMOV V21.B16, V15.B16
-	VFMLA V10.D2, V18.D2, V15.D2
-	VFMLA V11.D2, V14.D2, V21.D2
-	FMOVQ 1360(R0), F14
-	VMOV V14.B16, V16.B16
-	VFMLA V10.D2, V15.D2, V16.D2
-	VFMLA V11.D2, V21.D2, V14.D2
-	FMOVQ 1376(R0), F15
-	VMOV V15.B16, V17.B16
-	VFMLA V10.D2, V16.D2, V17.D2
-	VFMLA V11.D2, V14.D2, V15.D2
-	FMOVQ 1392(R0), F14
-	VMOV V14.B16, V16.B16
-	VFMLA V10.D2, V17.D2, V16.D2
-	VFMLA V11.D2, V15.D2, V14.D2
-	FMOVQ 1408(R0), F15
-	VMOV V15.B16, V17.B16
-	VFMLA V10.D2, V16.D2, V17.D2
-	VFMLA V11.D2, V14.D2, V15.D2
-	FMOVQ 1424(R0), F14
-	VMOV V14.B16, V16.B16
-	VFMLA V10.D2, V17.D2, V16.D2
-	VFMLA V11.D2, V15.D2, V14.D2
-	FMOVQ 1440(R0), F15
-	VMOV V15.B16, V17.B16
-	VFMLA V10.D2, V16.D2, V17.D2
-	VFMLA V11.D2, V14.D2, V15.D2
-	FMOVQ 1456(R0), F14
-	VMOV V14.B16, V16.B16
-	VFMLA V10.D2, V17.D2, V16.D2
-	VFMLA V11.D2, V15.D2, V14.D2
-	FMOVQ 1472(R0), F15
-	VMOV V15.B16, V17.B16
-	VFMLA V10.D2, V16.D2, V17.D2
-	VFMLA V11.D2, V14.D2, V15.D2
-	VFMLS V17.D2, V10.D2, V12.D2
-	VFMLS V15.D2, V11.D2, V13.D2
-	VFMLS V12.D2, V4.D2, V2.D2
-	VFMLS V13.D2, V9.D2, V3.D2
-	FMOVQ 1200(R0), F4
-	VFMLA V4.D2, V7.D2, V2.D2
-	VFMLA V4.D2, V8.D2, V3.D2
-	FMOVQ 1184(R0), F4
-	VFMLA V4.D2, V7.D2, V2.D2
-	VFMLA V4.D2, V8.D2, V3.D2
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	FMOVQ 848(R0), F4
-	VAND V4.B16, V1.B16, V1.B16
-	VAND V4.B16, V0.B16, V0.B16
-	VORR V1.B16, V2.B16, V1.B16
-	VORR V0.B16, V3.B16, V0.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece5
-	FSTPQ (F1, F0), (R0)
+	VBIT V3.B16, V5.B16, V0.B16
+	VBIT V2.B16, V6.B16, V1.B16
+	B compute1423
+
+last1425:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
 
 piece5:
-	TBZ $4, R2, piece6
-	FMOVQ.P F1, 16(R0)
-	VMOV V0.B16, V1.B16
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
 
 piece6:
-	TBZ $3, R2, piece7
-	FMOVD.P F1, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
 
 piece7:
 
-skip765:
+done1426:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads761:
-	FMOVQ 896(R0), F4
-	FMOVQ 1488(R0), F9
-	FMOVQ 1504(R0), F10
-	FMOVQ 1520(R0), F12
-	FMOVQ 1536(R0), F18
-	FMOVQ 1552(R0), F21
-	B start762
+loads1420:
+	FMOVQ 2656(R0), F4
+	FMOVQ 3248(R0), F9
+	FMOVQ 3264(R0), F10
+	FMOVQ 3280(R0), F12
+	FMOVQ 3296(R0), F18
+	FMOVQ 3312(R0), F21
+	B start1421
 
 // func sinNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·sinNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads766
+	B loads1427
 
-start767:
+start1428:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6949,336 +9252,236 @@ start767:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT skip768
+	BLT rest1431
 
-chunk769:
+whole1429:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	FMOVQ 1584(R0), F2
+
+compute1430:
+	FMOVQ 3344(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
+	FMOVQ 2992(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
 	FMOVS F2, R7
 	ORR R7, R4, R4
-	FMOVQ 1600(R0), F2
+	FMOVQ 3360(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
+	FMOVQ 2992(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
 	FMOVS F2, R7
 	ORR R7, R4, R4
-	VMOV V4.B16, V2.B16
-	VMOV V4.B16, V3.B16
-	VFMLA V5.D2, V0.D2, V2.D2
-	VFMLA V5.D2, V1.D2, V3.D2
-	WORD $0x4ee4d446 // fsub v6.2d, v2.2d, v4.2d
-	WORD $0x4ee4d467 // fsub v7.2d, v3.2d, v4.2d
-	VFMLS V8.D2, V6.D2, V0.D2
-	VFMLS V8.D2, V7.D2, V1.D2
-	VFMLS V9.D2, V6.D2, V0.D2
-	VFMLS V9.D2, V7.D2, V1.D2
-	VFMLS V10.D2, V6.D2, V0.D2
-	VFMLS V10.D2, V7.D2, V1.D2
-	FMOVQ 592(R0), F6
-	VADD V6.D2, V2.D2, V2.D2
-	VADD V6.D2, V3.D2, V3.D2
-	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
-	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 1616(R0), F11
-	VAND V11.B16, V2.B16, V12.B16
-	VAND V11.B16, V3.B16, V11.B16
-	VMOVI $0, V13.B16
-	VCMEQ V13.D2, V12.D2, V12.D2
-	VCMEQ V13.D2, V11.D2, V11.D2
-	VMOV V14.B16, V13.B16
-	FMOVQ 1632(R0), F15
-	VMOV V15.B16, V16.B16
-	VFMLA V6.D2, V14.D2, V16.D2
-	VFMLA V7.D2, V13.D2, V15.D2
-	FMOVQ 912(R0), F13
-	VMOV V13.B16, V17.B16
-	VFMLA V6.D2, V16.D2, V17.D2
-	VFMLA V7.D2, V15.D2, V13.D2
-	FMOVQ 1648(R0), F15
-	VMOV V15.B16, V16.B16
-	VFMLA V6.D2, V17.D2, V16.D2
-	VFMLA V7.D2, V13.D2, V15.D2
-	FMOVQ 976(R0), F13
-	VMOV V13.B16, V17.B16
-	VFMLA V6.D2, V16.D2, V17.D2
-	VFMLA V7.D2, V15.D2, V13.D2
-	FMOVQ 1664(R0), F15
-	VMOV V15.B16, V16.B16
-	VFMLA V6.D2, V17.D2, V16.D2
-	VFMLA V7.D2, V13.D2, V15.D2
-	FMOVQ 1040(R0), F13
-	VMOV V13.B16, V17.B16
-	VFMLA V6.D2, V16.D2, V17.D2
-	VFMLA V7.D2, V15.D2, V13.D2
-	FMOVQ 1680(R0), F15
-	VMOV V15.B16, V16.B16
-	VFMLA V6.D2, V17.D2, V16.D2
-	VFMLA V7.D2, V13.D2, V15.D2
-	FMOVQ 896(R0), F13
-	VMOV V13.B16, V17.B16
-	VFMLA V6.D2, V16.D2, V17.D2
-	VFMLA V7.D2, V15.D2, V13.D2
-	WORD $0x6e71dc00 // fmul v0.2d, v0.2d, v17.2d
-	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
-	FMOVQ 1696(R0), F13
-	VMOV V13.B16, V15.B16
-	FMOVQ 1712(R0), F16
-	VMOV V16.B16, V17.B16
-	VFMLA V6.D2, V13.D2, V17.D2
-	VFMLA V7.D2, V15.D2, V16.D2
-	FMOVQ 928(R0), F13
-	VMOV V13.B16, V15.B16
-	VFMLA V6.D2, V17.D2, V15.D2
-	VFMLA V7.D2, V16.D2, V13.D2
-	FMOVQ 1728(R0), F16
-	VMOV V16.B16, V17.B16
-	VFMLA V6.D2, V15.D2, V17.D2
-	VFMLA V7.D2, V13.D2, V16.D2
-	FMOVQ 992(R0), F13
-	VMOV V13.B16, V15.B16
-	VFMLA V6.D2, V17.D2, V15.D2
-	VFMLA V7.D2, V16.D2, V13.D2
-	FMOVQ 1744(R0), F16
-	VMOV V16.B16, V17.B16
-	VFMLA V6.D2, V15.D2, V17.D2
-	VFMLA V7.D2, V13.D2, V16.D2
-	FMOVQ 1056(R0), F13
-	VMOV V13.B16, V15.B16
-	VFMLA V6.D2, V17.D2, V15.D2
-	VFMLA V7.D2, V16.D2, V13.D2
-	FMOVQ 1760(R0), F16
-	VMOV V16.B16, V17.B16
-	VFMLA V6.D2, V15.D2, V17.D2
-	VFMLA V7.D2, V13.D2, V16.D2
-	FMOVQ 896(R0), F13
-	VMOV V13.B16, V15.B16
-	VFMLA V6.D2, V17.D2, V15.D2
-	VFMLA V7.D2, V16.D2, V13.D2
-	VBSL V15.B16, V0.B16, V12.B16
-	VBSL V13.B16, V1.B16, V11.B16
-	VSHL $62, V2.D2, V0.D2
-	VSHL $62, V3.D2, V1.D2
-	FMOVQ 848(R0), F2
-	VAND V2.B16, V0.B16, V0.B16
-	VAND V2.B16, V1.B16, V1.B16
-	VEOR V0.B16, V12.B16, V0.B16
-	VEOR V1.B16, V11.B16, V1.B16
+	FMOVQ 2608(R0), F2
+	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
+	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
+	VMOV V5.B16, V4.B16
+	VMOV V5.B16, V6.B16
+	VFMLA V7.D2, V3.D2, V4.D2
+	VFMLA V7.D2, V2.D2, V6.D2
+	WORD $0x4ee5d488 // fsub v8.2d, v4.2d, v5.2d
+	WORD $0x4ee5d4c9 // fsub v9.2d, v6.2d, v5.2d
+	VFMLS V10.D2, V8.D2, V3.D2
+	VFMLS V10.D2, V9.D2, V2.D2
+	VFMLS V11.D2, V8.D2, V3.D2
+	VFMLS V11.D2, V9.D2, V2.D2
+	VFMLS V12.D2, V8.D2, V3.D2
+	VFMLS V12.D2, V9.D2, V2.D2
+	FMOVQ 592(R0), F8
+	VADD V8.D2, V4.D2, V4.D2
+	VADD V8.D2, V6.D2, V6.D2
+	WORD $0x6e63dc68 // fmul v8.2d, v3.2d, v3.2d
+	WORD $0x6e62dc49 // fmul v9.2d, v2.2d, v2.2d
+	FMOVQ 3376(R0), F13
+	VAND V13.B16, V4.B16, V14.B16
+	VAND V13.B16, V6.B16, V13.B16
+	VMOVI $0, V15.B16
+	VCMEQ V15.D2, V14.D2, V14.D2
+	VCMEQ V15.D2, V13.D2, V13.D2
+	VMOV V16.B16, V15.B16
+	FMOVQ 3392(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V8.D2, V16.D2, V18.D2
+	VFMLA V9.D2, V15.D2, V17.D2
+	FMOVQ 2672(R0), F15
+	VMOV V15.B16, V19.B16
+	VFMLA V8.D2, V18.D2, V19.D2
+	VFMLA V9.D2, V17.D2, V15.D2
+	FMOVQ 3408(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V8.D2, V19.D2, V18.D2
+	VFMLA V9.D2, V15.D2, V17.D2
+	FMOVQ 2736(R0), F15
+	VMOV V15.B16, V19.B16
+	VFMLA V8.D2, V18.D2, V19.D2
+	VFMLA V9.D2, V17.D2, V15.D2
+	FMOVQ 3424(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V8.D2, V19.D2, V18.D2
+	VFMLA V9.D2, V15.D2, V17.D2
+	FMOVQ 2800(R0), F15
+	VMOV V15.B16, V19.B16
+	VFMLA V8.D2, V18.D2, V19.D2
+	VFMLA V9.D2, V17.D2, V15.D2
+	FMOVQ 3440(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V8.D2, V19.D2, V18.D2
+	VFMLA V9.D2, V15.D2, V17.D2
+	FMOVQ 2656(R0), F15
+	VMOV V15.B16, V19.B16
+	VFMLA V8.D2, V18.D2, V19.D2
+	VFMLA V9.D2, V17.D2, V15.D2
+	WORD $0x6e73dc63 // fmul v3.2d, v3.2d, v19.2d
+	WORD $0x6e6fdc42 // fmul v2.2d, v2.2d, v15.2d
+	FMOVQ 3456(R0), F15
+	VMOV V15.B16, V17.B16
+	FMOVQ 3472(R0), F18
+	VMOV V18.B16, V19.B16
+	VFMLA V8.D2, V15.D2, V19.D2
+	VFMLA V9.D2, V17.D2, V18.D2
+	FMOVQ 2688(R0), F15
+	VMOV V15.B16, V17.B16
+	VFMLA V8.D2, V19.D2, V17.D2
+	VFMLA V9.D2, V18.D2, V15.D2
+	FMOVQ 3488(R0), F18
+	VMOV V18.B16, V19.B16
+	VFMLA V8.D2, V17.D2, V19.D2
+	VFMLA V9.D2, V15.D2, V18.D2
+	FMOVQ 2752(R0), F15
+	VMOV V15.B16, V17.B16
+	VFMLA V8.D2, V19.D2, V17.D2
+	VFMLA V9.D2, V18.D2, V15.D2
+	FMOVQ 3504(R0), F18
+	VMOV V18.B16, V19.B16
+	VFMLA V8.D2, V17.D2, V19.D2
+	VFMLA V9.D2, V15.D2, V18.D2
+	FMOVQ 2816(R0), F15
+	VMOV V15.B16, V17.B16
+	VFMLA V8.D2, V19.D2, V17.D2
+	VFMLA V9.D2, V18.D2, V15.D2
+	FMOVQ 3520(R0), F18
+	VMOV V18.B16, V19.B16
+	VFMLA V8.D2, V17.D2, V19.D2
+	VFMLA V9.D2, V15.D2, V18.D2
+	FMOVQ 2656(R0), F15
+	VMOV V15.B16, V17.B16
+	VFMLA V8.D2, V19.D2, V17.D2
+	VFMLA V9.D2, V18.D2, V15.D2
+	VBSL V17.B16, V3.B16, V14.B16
+	VBSL V15.B16, V2.B16, V13.B16
+	VSHL $62, V4.D2, V2.D2
+	VSHL $62, V6.D2, V3.D2
+	FMOVQ 2608(R0), F4
+	VAND V4.B16, V2.B16, V2.B16
+	VAND V4.B16, V3.B16, V3.B16
+	VEOR V2.B16, V14.B16, V2.B16
+	VEOR V3.B16, V13.B16, V3.B16
+	FMOVQ 2608(R0), F4
+	VAND V4.B16, V0.B16, V0.B16
+	VAND V4.B16, V1.B16, V1.B16
+	VEOR V0.B16, V2.B16, V0.B16
+	VEOR V1.B16, V3.B16, V1.B16
+	CMP $4, R2
+	BLT last1432
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk769
+	BGE whole1429
 
-skip768:
+rest1431:
 	TST R2, R2
-	BEQ skip770
+	BEQ done1433
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 864(R0), F1
-	FMOVQ 880(R0), F2
-	WORD $0x4ee13401 // cmgt v1.2d, v0.2d, v1.2d
-	WORD $0x4ee23400 // cmgt v0.2d, v0.2d, v2.2d
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F6
 	B piece1
 
 piece2:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F6
-	VZIP1 V2.D2, V6.D2, V2.D2
+	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F8
+	VZIP1 V4.D2, V8.D2, V4.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V6.B16
+	FMOVQ (R8), F4
 
 piece4:
 
 piece1:
-	FMOVQ 896(R0), F6
-	VBSL V6.B16, V2.B16, V1.B16
-	VBSL V6.B16, V3.B16, V0.B16
-	FMOVQ 1584(R0), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.S4, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	FMOVQ 1600(R0), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.S4, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	VMOV V4.B16, V2.B16
-	VMOV V4.B16, V3.B16
-	VFMLA V5.D2, V1.D2, V2.D2
-	VFMLA V5.D2, V0.D2, V3.D2
-	WORD $0x4ee4d445 // fsub v5.2d, v2.2d, v4.2d
-	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	VFMLS V8.D2, V5.D2, V1.D2
-	VFMLS V8.D2, V4.D2, V0.D2
-	VFMLS V9.D2, V5.D2, V1.D2
-	VFMLS V9.D2, V4.D2, V0.D2
-	VFMLS V10.D2, V5.D2, V1.D2
-	VFMLS V10.D2, V4.D2, V0.D2
-	FMOVQ 592(R0), F4
-	VADD V4.D2, V2.D2, V2.D2
-	VADD V4.D2, V3.D2, V3.D2
-	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
-	WORD $0x6e60dc05 // fmul v5.2d, v0.2d, v0.2d
-	FMOVQ 1616(R0), F6
-	VAND V6.B16, V2.B16, V7.B16
-	VAND V6.B16, V3.B16, V6.B16
-	VMOVI $0, V8.B16
-	VCMEQ V8.D2, V7.D2, V7.D2
-	VCMEQ V8.D2, V6.D2, V6.D2
-	VMOV V14.B16, V8.B16
-	FMOVQ 1632(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.D2, V14.D2, V10.D2
-	VFMLA V5.D2, V8.D2, V9.D2
-	FMOVQ 912(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V4.D2, V10.D2, V11.D2
-	VFMLA V5.D2, V9.D2, V8.D2
-	FMOVQ 1648(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.D2, V11.D2, V10.D2
-	VFMLA V5.D2, V8.D2, V9.D2
-	FMOVQ 976(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V4.D2, V10.D2, V11.D2
-	VFMLA V5.D2, V9.D2, V8.D2
-	FMOVQ 1664(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.D2, V11.D2, V10.D2
-	VFMLA V5.D2, V8.D2, V9.D2
-	FMOVQ 1040(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V4.D2, V10.D2, V11.D2
-	VFMLA V5.D2, V9.D2, V8.D2
-	FMOVQ 1680(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.D2, V11.D2, V10.D2
-	VFMLA V5.D2, V8.D2, V9.D2
-	FMOVQ 896(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V4.D2, V10.D2, V11.D2
-	VFMLA V5.D2, V9.D2, V8.D2
-	WORD $0x6e6bdc21 // fmul v1.2d, v1.2d, v11.2d
-	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
-	FMOVQ 1696(R0), F8
-	VMOV V8.B16, V9.B16
-	FMOVQ 1712(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.D2, V8.D2, V11.D2
-	VFMLA V5.D2, V9.D2, V10.D2
-	FMOVQ 928(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V4.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 1728(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 992(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V4.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 1744(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 1056(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V4.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 1760(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 896(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V4.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	VBSL V9.B16, V1.B16, V7.B16
-	VBSL V8.B16, V0.B16, V6.B16
-	VSHL $62, V2.D2, V0.D2
-	VSHL $62, V3.D2, V1.D2
-	FMOVQ 848(R0), F2
-	VAND V2.B16, V0.B16, V0.B16
-	VAND V2.B16, V1.B16, V1.B16
-	VEOR V0.B16, V7.B16, V0.B16
-	VEOR V1.B16, V6.B16, V1.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece5
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V6.B16, V1.B16
+	B compute1430
+
+last1432:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
 
 piece5:
-	TBZ $4, R2, piece6
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece6:
-	TBZ $3, R2, piece7
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
 
 piece7:
 
-skip770:
+done1433:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads766:
-	FMOVQ 1152(R0), F4
-	FMOVQ 1776(R0), F5
-	FMOVQ 1792(R0), F8
-	FMOVQ 1808(R0), F9
-	FMOVQ 1824(R0), F10
-	FMOVQ 1840(R0), F14
-	B start767
+loads1427:
+	FMOVQ 2912(R0), F5
+	FMOVQ 3536(R0), F7
+	FMOVQ 3552(R0), F10
+	FMOVQ 3568(R0), F11
+	FMOVQ 3584(R0), F12
+	FMOVQ 3600(R0), F16
+	B start1428
 
 // func cosNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·cosNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads771
+	B loads1434
 
-start772:
+start1435:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -7286,30 +9489,32 @@ start772:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT skip773
+	BLT rest1438
 
-chunk774:
+whole1436:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	FMOVQ 1584(R0), F2
+
+compute1437:
+	FMOVQ 3344(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
+	FMOVQ 2992(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
 	FMOVS F2, R7
 	ORR R7, R4, R4
-	FMOVQ 1600(R0), F2
+	FMOVQ 3360(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
+	FMOVQ 2992(R0), F3
 	VAND V3.B16, V2.B16, V2.B16
 	VADDV V2.S4, V2
 	FMOVS F2, R7
@@ -7326,83 +9531,83 @@ chunk774:
 	VFMLS V9.D2, V7.D2, V1.D2
 	VFMLS V10.D2, V6.D2, V0.D2
 	VFMLS V10.D2, V7.D2, V1.D2
-	FMOVQ 1616(R0), F6
+	FMOVQ 3376(R0), F6
 	VADD V6.D2, V2.D2, V2.D2
 	VADD V6.D2, V3.D2, V3.D2
 	WORD $0x6e60dc06 // fmul v6.2d, v0.2d, v0.2d
 	WORD $0x6e61dc27 // fmul v7.2d, v1.2d, v1.2d
-	FMOVQ 1616(R0), F11
+	FMOVQ 3376(R0), F11
 	VAND V11.B16, V2.B16, V12.B16
 	VAND V11.B16, V3.B16, V11.B16
 	VMOVI $0, V13.B16
 	VCMEQ V13.D2, V12.D2, V12.D2
 	VCMEQ V13.D2, V11.D2, V11.D2
 	VMOV V14.B16, V13.B16
-	FMOVQ 1632(R0), F15
+	FMOVQ 3392(R0), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V6.D2, V14.D2, V16.D2
 	VFMLA V7.D2, V13.D2, V15.D2
-	FMOVQ 912(R0), F13
+	FMOVQ 2672(R0), F13
 	VMOV V13.B16, V17.B16
 	VFMLA V6.D2, V16.D2, V17.D2
 	VFMLA V7.D2, V15.D2, V13.D2
-	FMOVQ 1648(R0), F15
+	FMOVQ 3408(R0), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V6.D2, V17.D2, V16.D2
 	VFMLA V7.D2, V13.D2, V15.D2
-	FMOVQ 976(R0), F13
+	FMOVQ 2736(R0), F13
 	VMOV V13.B16, V17.B16
 	VFMLA V6.D2, V16.D2, V17.D2
 	VFMLA V7.D2, V15.D2, V13.D2
-	FMOVQ 1664(R0), F15
+	FMOVQ 3424(R0), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V6.D2, V17.D2, V16.D2
 	VFMLA V7.D2, V13.D2, V15.D2
-	FMOVQ 1040(R0), F13
+	FMOVQ 2800(R0), F13
 	VMOV V13.B16, V17.B16
 	VFMLA V6.D2, V16.D2, V17.D2
 	VFMLA V7.D2, V15.D2, V13.D2
-	FMOVQ 1680(R0), F15
+	FMOVQ 3440(R0), F15
 	VMOV V15.B16, V16.B16
 	VFMLA V6.D2, V17.D2, V16.D2
 	VFMLA V7.D2, V13.D2, V15.D2
-	FMOVQ 896(R0), F13
+	FMOVQ 2656(R0), F13
 	VMOV V13.B16, V17.B16
 	VFMLA V6.D2, V16.D2, V17.D2
 	VFMLA V7.D2, V15.D2, V13.D2
 	WORD $0x6e71dc00 // fmul v0.2d, v0.2d, v17.2d
 	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
-	FMOVQ 1696(R0), F13
+	FMOVQ 3456(R0), F13
 	VMOV V13.B16, V15.B16
-	FMOVQ 1712(R0), F16
+	FMOVQ 3472(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V6.D2, V13.D2, V17.D2
 	VFMLA V7.D2, V15.D2, V16.D2
-	FMOVQ 928(R0), F13
+	FMOVQ 2688(R0), F13
 	VMOV V13.B16, V15.B16
 	VFMLA V6.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V13.D2
-	FMOVQ 1728(R0), F16
+	FMOVQ 3488(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V6.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V13.D2, V16.D2
-	FMOVQ 992(R0), F13
+	FMOVQ 2752(R0), F13
 	VMOV V13.B16, V15.B16
 	VFMLA V6.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V13.D2
-	FMOVQ 1744(R0), F16
+	FMOVQ 3504(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V6.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V13.D2, V16.D2
-	FMOVQ 1056(R0), F13
+	FMOVQ 2816(R0), F13
 	VMOV V13.B16, V15.B16
 	VFMLA V6.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V13.D2
-	FMOVQ 1760(R0), F16
+	FMOVQ 3520(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V6.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V13.D2, V16.D2
-	FMOVQ 896(R0), F13
+	FMOVQ 2656(R0), F13
 	VMOV V13.B16, V15.B16
 	VFMLA V6.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V13.D2
@@ -7410,212 +9615,102 @@ chunk774:
 	VBSL V13.B16, V1.B16, V11.B16
 	VSHL $62, V2.D2, V0.D2
 	VSHL $62, V3.D2, V1.D2
-	FMOVQ 848(R0), F2
+	FMOVQ 2608(R0), F2
 	VAND V2.B16, V0.B16, V0.B16
 	VAND V2.B16, V1.B16, V1.B16
 	VEOR V0.B16, V12.B16, V0.B16
 	VEOR V1.B16, V11.B16, V1.B16
+	CMP $4, R2
+	BLT last1439
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk774
+	BGE whole1436
 
-skip773:
+rest1438:
 	TST R2, R2
-	BEQ skip775
+	BEQ done1440
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 864(R0), F1
-	FMOVQ 880(R0), F2
-	WORD $0x4ee13401 // cmgt v1.2d, v0.2d, v1.2d
-	WORD $0x4ee23400 // cmgt v0.2d, v0.2d, v2.2d
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F6
+	FMOVQ 16(R8), F7
 	B piece1
 
 piece2:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F6
-	VZIP1 V2.D2, V6.D2, V2.D2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F11
+	VZIP1 V6.D2, V11.D2, V6.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R7, piece4
+	VMOV V6.B16, V7.B16
+	FMOVQ (R8), F6
 
 piece4:
 
 piece1:
-	FMOVQ 896(R0), F6
-	VBSL V6.B16, V2.B16, V1.B16
-	VBSL V6.B16, V3.B16, V0.B16
-	FMOVQ 1584(R0), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.S4, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	FMOVQ 1600(R0), F2
-	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	VUZP1 V2.S4, V3.S4, V2.S4
-	FMOVQ 1232(R0), F3
-	VAND V3.B16, V2.B16, V2.B16
-	VADDV V2.S4, V2
-	FMOVS F2, R5
-	ORR R5, R4, R4
-	VMOV V4.B16, V2.B16
-	VMOV V4.B16, V3.B16
-	VFMLA V5.D2, V1.D2, V2.D2
-	VFMLA V5.D2, V0.D2, V3.D2
-	WORD $0x4ee4d445 // fsub v5.2d, v2.2d, v4.2d
-	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	VFMLS V8.D2, V5.D2, V1.D2
-	VFMLS V8.D2, V4.D2, V0.D2
-	VFMLS V9.D2, V5.D2, V1.D2
-	VFMLS V9.D2, V4.D2, V0.D2
-	VFMLS V10.D2, V5.D2, V1.D2
-	VFMLS V10.D2, V4.D2, V0.D2
-	FMOVQ 1616(R0), F4
-	VADD V4.D2, V2.D2, V2.D2
-	VADD V4.D2, V3.D2, V3.D2
-	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
-	WORD $0x6e60dc05 // fmul v5.2d, v0.2d, v0.2d
-	FMOVQ 1616(R0), F6
-	VAND V6.B16, V2.B16, V7.B16
-	VAND V6.B16, V3.B16, V6.B16
-	VMOVI $0, V8.B16
-	VCMEQ V8.D2, V7.D2, V7.D2
-	VCMEQ V8.D2, V6.D2, V6.D2
-	VMOV V14.B16, V8.B16
-	FMOVQ 1632(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.D2, V14.D2, V10.D2
-	VFMLA V5.D2, V8.D2, V9.D2
-	FMOVQ 912(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V4.D2, V10.D2, V11.D2
-	VFMLA V5.D2, V9.D2, V8.D2
-	FMOVQ 1648(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.D2, V11.D2, V10.D2
-	VFMLA V5.D2, V8.D2, V9.D2
-	FMOVQ 976(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V4.D2, V10.D2, V11.D2
-	VFMLA V5.D2, V9.D2, V8.D2
-	FMOVQ 1664(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.D2, V11.D2, V10.D2
-	VFMLA V5.D2, V8.D2, V9.D2
-	FMOVQ 1040(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V4.D2, V10.D2, V11.D2
-	VFMLA V5.D2, V9.D2, V8.D2
-	FMOVQ 1680(R0), F9
-	VMOV V9.B16, V10.B16
-	VFMLA V4.D2, V11.D2, V10.D2
-	VFMLA V5.D2, V8.D2, V9.D2
-	FMOVQ 896(R0), F8
-	VMOV V8.B16, V11.B16
-	VFMLA V4.D2, V10.D2, V11.D2
-	VFMLA V5.D2, V9.D2, V8.D2
-	WORD $0x6e6bdc21 // fmul v1.2d, v1.2d, v11.2d
-	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
-	FMOVQ 1696(R0), F8
-	VMOV V8.B16, V9.B16
-	FMOVQ 1712(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.D2, V8.D2, V11.D2
-	VFMLA V5.D2, V9.D2, V10.D2
-	FMOVQ 928(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V4.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 1728(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 992(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V4.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 1744(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 1056(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V4.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 1760(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 896(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V4.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	VBSL V9.B16, V1.B16, V7.B16
-	VBSL V8.B16, V0.B16, V6.B16
-	VSHL $62, V2.D2, V0.D2
-	VSHL $62, V3.D2, V1.D2
-	FMOVQ 848(R0), F2
-	VAND V2.B16, V0.B16, V0.B16
-	VAND V2.B16, V1.B16, V1.B16
-	VEOR V0.B16, V7.B16, V0.B16
-	VEOR V1.B16, V6.B16, V1.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece5
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V6.B16, V0.B16
+	VBIT V2.B16, V7.B16, V1.B16
+	B compute1437
+
+last1439:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
 
 piece5:
-	TBZ $4, R2, piece6
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece6:
-	TBZ $3, R2, piece7
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
 
 piece7:
 
-skip775:
+done1440:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads771:
-	FMOVQ 1152(R0), F4
-	FMOVQ 1776(R0), F5
-	FMOVQ 1792(R0), F8
-	FMOVQ 1808(R0), F9
-	FMOVQ 1824(R0), F10
-	FMOVQ 1840(R0), F14
-	B start772
+loads1434:
+	FMOVQ 2912(R0), F4
+	FMOVQ 3536(R0), F5
+	FMOVQ 3552(R0), F8
+	FMOVQ 3568(R0), F9
+	FMOVQ 3584(R0), F10
+	FMOVQ 3600(R0), F14
+	B start1435
 
 // func tanhNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·tanhNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads776
+	B loads1441
 
-start777:
+start1442:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -7623,15 +9718,17 @@ start777:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT skip778
+	BLT rest1445
 
-chunk779:
+whole1443:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	FMOVQ 848(R0), F2
+
+compute1444:
+	FMOVQ 2608(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
@@ -7652,250 +9749,173 @@ chunk779:
 	VFMLS V13.D2, V10.D2, V7.D2
 	WORD $0x6e65dcae // fmul v14.2d, v5.2d, v5.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 912(R0), F16
+	FMOVQ 2672(R0), F16
 	VMOV V16.B16, V17.B16
-	FMOVQ 928(R0), F18
+	FMOVQ 2688(R0), F18
 	VMOV V18.B16, V19.B16
 	VFMLA V5.D2, V16.D2, V19.D2
 	VFMLA V7.D2, V17.D2, V18.D2
-	FMOVQ 944(R0), F16
+	FMOVQ 2704(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V5.D2, V19.D2, V17.D2
 	VFMLA V7.D2, V18.D2, V16.D2
-	FMOVQ 960(R0), F18
+	FMOVQ 2720(R0), F18
 	VMOV V18.B16, V19.B16
 	VFMLA V5.D2, V17.D2, V19.D2
 	VFMLA V7.D2, V16.D2, V18.D2
-	FMOVQ 976(R0), F16
+	FMOVQ 2736(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V5.D2, V19.D2, V17.D2
 	VFMLA V7.D2, V18.D2, V16.D2
-	FMOVQ 992(R0), F18
+	FMOVQ 2752(R0), F18
 	VMOV V18.B16, V19.B16
 	VFMLA V5.D2, V17.D2, V19.D2
 	VFMLA V7.D2, V16.D2, V18.D2
-	FMOVQ 1008(R0), F16
+	FMOVQ 2768(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V5.D2, V19.D2, V17.D2
 	VFMLA V7.D2, V18.D2, V16.D2
-	FMOVQ 1024(R0), F18
+	FMOVQ 2784(R0), F18
 	VMOV V18.B16, V19.B16
 	VFMLA V5.D2, V17.D2, V19.D2
 	VFMLA V7.D2, V16.D2, V18.D2
-	FMOVQ 1040(R0), F16
+	FMOVQ 2800(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V5.D2, V19.D2, V17.D2
 	VFMLA V7.D2, V18.D2, V16.D2
-	FMOVQ 1056(R0), F18
+	FMOVQ 2816(R0), F18
 	VMOV V18.B16, V19.B16
 	VFMLA V5.D2, V17.D2, V19.D2
 	VFMLA V7.D2, V16.D2, V18.D2
-	FMOVQ 1072(R0), F16
+	FMOVQ 2832(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V5.D2, V19.D2, V17.D2
 	VFMLA V7.D2, V18.D2, V16.D2
-	FMOVQ 1088(R0), F18
+	FMOVQ 2848(R0), F18
 	VMOV V18.B16, V19.B16
 	VFMLA V5.D2, V17.D2, V19.D2
 	VFMLA V7.D2, V16.D2, V18.D2
 	VFMLA V19.D2, V14.D2, V5.D2
 	VFMLA V18.D2, V15.D2, V7.D2
-	FMOVQ 1104(R0), F14
+	FMOVQ 2864(R0), F14
 	WORD $0x4e6ed508 // fadd v8.2d, v8.2d, v14.2d
 	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	VSHL $52, V8.D2, V8.D2
 	VSHL $52, V10.D2, V10.D2
-	FMOVQ 896(R0), F14
+	FMOVQ 2656(R0), F14
 	WORD $0x4eeed50f // fsub v15.2d, v8.2d, v14.2d
 	WORD $0x4eeed54e // fsub v14.2d, v10.2d, v14.2d
 	VFMLA V8.D2, V5.D2, V15.D2
 	VFMLA V10.D2, V7.D2, V14.D2
-	FMOVQ 848(R0), F5
+	FMOVQ 2608(R0), F5
 	VAND V5.B16, V3.B16, V3.B16
 	VAND V5.B16, V2.B16, V2.B16
 	VORR V3.B16, V15.B16, V3.B16
 	VORR V2.B16, V14.B16, V2.B16
-	FMOVQ 848(R0), F5
+	FMOVQ 2608(R0), F5
 	WORD $0x4e651c67 // bic v7.16b, v3.16b, v5.16b
 	WORD $0x4e651c45 // bic v5.16b, v2.16b, v5.16b
-	FMOVQ 1520(R0), F8
+	FMOVQ 3280(R0), F8
 	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
 	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
 	WORD $0x6e63fce3 // fdiv v3.2d, v7.2d, v3.2d
 	WORD $0x6e62fca2 // fdiv v2.2d, v5.2d, v2.2d
-	FMOVQ 848(R0), F5
+	FMOVQ 2608(R0), F5
 	VAND V5.B16, V0.B16, V0.B16
 	VAND V5.B16, V1.B16, V1.B16
 	VORR V0.B16, V3.B16, V0.B16
 	VORR V1.B16, V2.B16, V1.B16
+	CMP $4, R2
+	BLT last1446
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk779
+	BGE whole1443
 
-skip778:
+rest1445:
 	TST R2, R2
-	BEQ skip780
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1447
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F5
+	FMOVQ 16(R8), F7
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V5.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F8
+	VZIP1 V5.D2, V8.D2, V5.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece4
+	VMOV V5.B16, V7.B16
+	FMOVQ (R8), F5
 
 piece4:
 
 piece1:
-	FMOVQ 848(R0), F2
-	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
-	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
-	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
-	WORD $0x6ee3e4c4 // fcmgt v4.2d, v6.2d, v3.2d
-	VBSL V3.B16, V6.B16, V4.B16
-	WORD $0x6ee2e4c5 // fcmgt v5.2d, v6.2d, v2.2d
-	VBSL V2.B16, V6.B16, V5.B16
-	VMOV V9.B16, V6.B16
-	VMOV V9.B16, V7.B16
-	VFMLA V11.D2, V4.D2, V6.D2
-	VFMLA V11.D2, V5.D2, V7.D2
-	WORD $0x4ee9d4c6 // fsub v6.2d, v6.2d, v9.2d
-	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
-	VFMLS V12.D2, V6.D2, V4.D2
-	VFMLS V12.D2, V7.D2, V5.D2
-	VFMLS V13.D2, V6.D2, V4.D2
-	VFMLS V13.D2, V7.D2, V5.D2
-	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
-	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
-	FMOVQ 912(R0), F10
-	VMOV V10.B16, V11.B16
-	FMOVQ 928(R0), F12
-	VMOV V12.B16, V13.B16
-	VFMLA V4.D2, V10.D2, V13.D2
-	VFMLA V5.D2, V11.D2, V12.D2
-	FMOVQ 944(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.D2, V13.D2, V11.D2
-	VFMLA V5.D2, V12.D2, V10.D2
-	FMOVQ 960(R0), F12
-	VMOV V12.B16, V13.B16
-	VFMLA V4.D2, V11.D2, V13.D2
-	VFMLA V5.D2, V10.D2, V12.D2
-	FMOVQ 976(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.D2, V13.D2, V11.D2
-	VFMLA V5.D2, V12.D2, V10.D2
-	FMOVQ 992(R0), F12
-	VMOV V12.B16, V13.B16
-	VFMLA V4.D2, V11.D2, V13.D2
-	VFMLA V5.D2, V10.D2, V12.D2
-	FMOVQ 1008(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.D2, V13.D2, V11.D2
-	VFMLA V5.D2, V12.D2, V10.D2
-	FMOVQ 1024(R0), F12
-	VMOV V12.B16, V13.B16
-	VFMLA V4.D2, V11.D2, V13.D2
-	VFMLA V5.D2, V10.D2, V12.D2
-	FMOVQ 1040(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.D2, V13.D2, V11.D2
-	VFMLA V5.D2, V12.D2, V10.D2
-	FMOVQ 1056(R0), F12
-	VMOV V12.B16, V13.B16
-	VFMLA V4.D2, V11.D2, V13.D2
-	VFMLA V5.D2, V10.D2, V12.D2
-	FMOVQ 1072(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V4.D2, V13.D2, V11.D2
-	VFMLA V5.D2, V12.D2, V10.D2
-	FMOVQ 1088(R0), F12
-	VMOV V12.B16, V13.B16
-	VFMLA V4.D2, V11.D2, V13.D2
-	VFMLA V5.D2, V10.D2, V12.D2
-	VFMLA V13.D2, V8.D2, V4.D2
-	VFMLA V12.D2, V9.D2, V5.D2
-	FMOVQ 1104(R0), F8
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	VSHL $52, V6.D2, V6.D2
-	VSHL $52, V7.D2, V7.D2
-	FMOVQ 896(R0), F8
-	WORD $0x4ee8d4c9 // fsub v9.2d, v6.2d, v8.2d
-	WORD $0x4ee8d4e8 // fsub v8.2d, v7.2d, v8.2d
-	VFMLA V6.D2, V4.D2, V9.D2
-	VFMLA V7.D2, V5.D2, V8.D2
-	FMOVQ 848(R0), F4
-	VAND V4.B16, V3.B16, V3.B16
-	VAND V4.B16, V2.B16, V2.B16
-	VORR V3.B16, V9.B16, V3.B16
-	VORR V2.B16, V8.B16, V2.B16
-	FMOVQ 848(R0), F4
-	WORD $0x4e641c65 // bic v5.16b, v3.16b, v4.16b
-	WORD $0x4e641c44 // bic v4.16b, v2.16b, v4.16b
-	FMOVQ 1520(R0), F6
-	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	WORD $0x6e63fca3 // fdiv v3.2d, v5.2d, v3.2d
-	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
-	FMOVQ 848(R0), F4
-	VAND V4.B16, V0.B16, V0.B16
-	VAND V4.B16, V1.B16, V1.B16
-	VORR V0.B16, V3.B16, V0.B16
-	VORR V1.B16, V2.B16, V1.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece5
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V5.B16, V0.B16
+	VBIT V2.B16, V7.B16, V1.B16
+	B compute1444
+
+last1446:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
 
 piece5:
-	TBZ $4, R2, piece6
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece6:
-	TBZ $3, R2, piece7
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
 
 piece7:
 
-skip780:
+done1447:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads776:
-	FMOVQ 1856(R0), F4
-	FMOVQ 1264(R0), F6
-	FMOVQ 1152(R0), F9
-	FMOVQ 1168(R0), F11
-	FMOVQ 1184(R0), F12
-	FMOVQ 1200(R0), F13
-	B start777
+loads1441:
+	FMOVQ 3616(R0), F4
+	FMOVQ 3024(R0), F6
+	FMOVQ 2912(R0), F9
+	FMOVQ 2928(R0), F11
+	FMOVQ 2944(R0), F12
+	FMOVQ 2960(R0), F13
+	B start1442
 
 // func sech2NEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·sech2NEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads781
+	B loads1448
 
-start782:
+start1449:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -7903,15 +9923,17 @@ start782:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT skip783
+	BLT rest1452
 
-chunk784:
+whole1450:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	FMOVQ 848(R0), F2
+
+compute1451:
+	FMOVQ 2608(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
 	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
@@ -7934,70 +9956,70 @@ chunk784:
 	WORD $0x4ee8d529 // fsub v9.2d, v9.2d, v8.2d
 	VFMLS V11.D2, V0.D2, V1.D2
 	VFMLS V11.D2, V9.D2, V6.D2
-	FMOVQ 1200(R0), F12
+	FMOVQ 2960(R0), F12
 	VFMLS V12.D2, V0.D2, V1.D2
 	VFMLS V12.D2, V9.D2, V6.D2
-	FMOVQ 912(R0), F12
+	FMOVQ 2672(R0), F12
 	VMOV V12.B16, V13.B16
-	FMOVQ 928(R0), F14
+	FMOVQ 2688(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V12.D2, V15.D2
 	VFMLA V6.D2, V13.D2, V14.D2
-	FMOVQ 944(R0), F12
+	FMOVQ 2704(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V6.D2, V14.D2, V12.D2
-	FMOVQ 960(R0), F14
+	FMOVQ 2720(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V6.D2, V12.D2, V14.D2
-	FMOVQ 976(R0), F12
+	FMOVQ 2736(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V6.D2, V14.D2, V12.D2
-	FMOVQ 992(R0), F14
+	FMOVQ 2752(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V6.D2, V12.D2, V14.D2
-	FMOVQ 1008(R0), F12
+	FMOVQ 2768(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V6.D2, V14.D2, V12.D2
-	FMOVQ 1024(R0), F14
+	FMOVQ 2784(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V6.D2, V12.D2, V14.D2
-	FMOVQ 1040(R0), F12
+	FMOVQ 2800(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V6.D2, V14.D2, V12.D2
-	FMOVQ 1056(R0), F14
+	FMOVQ 2816(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V6.D2, V12.D2, V14.D2
-	FMOVQ 1072(R0), F12
+	FMOVQ 2832(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V6.D2, V14.D2, V12.D2
-	FMOVQ 1088(R0), F14
+	FMOVQ 2848(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V6.D2, V12.D2, V14.D2
-	FMOVQ 896(R0), F12
+	FMOVQ 2656(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V6.D2, V14.D2, V12.D2
-	FMOVQ 896(R0), F14
+	FMOVQ 2656(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V6.D2, V12.D2, V14.D2
 	VMOVI $0, V1.B16
 	VBIT V2.B16, V1.B16, V15.B16
 	VBIT V5.B16, V1.B16, V14.B16
-	FMOVQ 1104(R0), F1
+	FMOVQ 2864(R0), F1
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V5.B16
-	FMOVQ 1088(R0), F6
+	FMOVQ 2848(R0), F6
 	VFMLA V6.D2, V0.D2, V2.D2
 	VFMLA V6.D2, V9.D2, V5.D2
 	WORD $0x4ee1d446 // fsub v6.2d, v2.2d, v1.2d
@@ -8014,204 +10036,109 @@ chunk784:
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
-	FMOVQ 1520(R0), F2
+	FMOVQ 3280(R0), F2
 	WORD $0x4e62d405 // fadd v5.2d, v0.2d, v2.2d
 	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
-	FMOVQ 896(R0), F6
+	FMOVQ 2656(R0), F6
 	VMOV V6.B16, V9.B16
 	VFMLA V0.D2, V5.D2, V9.D2
 	VFMLA V1.D2, V2.D2, V6.D2
-	FMOVQ 1872(R0), F2
+	FMOVQ 3632(R0), F2
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x6e69fc00 // fdiv v0.2d, v0.2d, v9.2d
 	WORD $0x6e66fc21 // fdiv v1.2d, v1.2d, v6.2d
+	CMP $4, R2
+	BLT last1453
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk784
+	BGE whole1450
 
-skip783:
+rest1452:
 	TST R2, R2
-	BEQ skip785
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1454
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13405 // cmgt v5.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F6
+	FMOVQ 16(R8), F9
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V6.B16
+	VMOVI $0, V9.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F12
+	VZIP1 V6.D2, V12.D2, V6.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece4
+	VMOV V6.B16, V9.B16
+	FMOVQ (R8), F6
 
 piece4:
 
 piece1:
-	FMOVQ 848(R0), F2
-	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
-	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
-	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x6ee0e482 // fcmgt v2.2d, v4.2d, v0.2d
-	WORD $0x6ee1e483 // fcmgt v3.2d, v4.2d, v1.2d
-	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
-	VBSL V0.B16, V4.B16, V5.B16
-	WORD $0x6ee1e480 // fcmgt v0.2d, v4.2d, v1.2d
-	VBSL V1.B16, V4.B16, V0.B16
-	WORD $0x6ee7e4a1 // fcmgt v1.2d, v5.2d, v7.2d
-	VBSL V5.B16, V7.B16, V1.B16
-	WORD $0x6ee7e404 // fcmgt v4.2d, v0.2d, v7.2d
-	VBSL V0.B16, V7.B16, V4.B16
-	VMOV V8.B16, V0.B16
-	VMOV V8.B16, V5.B16
-	VFMLA V10.D2, V1.D2, V0.D2
-	VFMLA V10.D2, V4.D2, V5.D2
-	WORD $0x4ee8d400 // fsub v0.2d, v0.2d, v8.2d
-	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
-	VFMLS V11.D2, V0.D2, V1.D2
-	VFMLS V11.D2, V5.D2, V4.D2
-	FMOVQ 1200(R0), F6
-	VFMLS V6.D2, V0.D2, V1.D2
-	VFMLS V6.D2, V5.D2, V4.D2
-	FMOVQ 912(R0), F6
-	VMOV V6.B16, V7.B16
-	FMOVQ 928(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V6.D2, V9.D2
-	VFMLA V4.D2, V7.D2, V8.D2
-	FMOVQ 944(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V4.D2, V8.D2, V6.D2
-	FMOVQ 960(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V4.D2, V6.D2, V8.D2
-	FMOVQ 976(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V4.D2, V8.D2, V6.D2
-	FMOVQ 992(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V4.D2, V6.D2, V8.D2
-	FMOVQ 1008(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V4.D2, V8.D2, V6.D2
-	FMOVQ 1024(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V4.D2, V6.D2, V8.D2
-	FMOVQ 1040(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V4.D2, V8.D2, V6.D2
-	FMOVQ 1056(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V4.D2, V6.D2, V8.D2
-	FMOVQ 1072(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V4.D2, V8.D2, V6.D2
-	FMOVQ 1088(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V4.D2, V6.D2, V8.D2
-	FMOVQ 896(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V4.D2, V8.D2, V6.D2
-	FMOVQ 896(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V4.D2, V6.D2, V8.D2
-	VMOVI $0, V1.B16
-	VBIT V2.B16, V1.B16, V9.B16
-	VBIT V3.B16, V1.B16, V8.B16
-	FMOVQ 1104(R0), F1
-	VMOV V1.B16, V2.B16
-	VMOV V1.B16, V3.B16
-	FMOVQ 1088(R0), F4
-	VFMLA V4.D2, V0.D2, V2.D2
-	VFMLA V4.D2, V5.D2, V3.D2
-	WORD $0x4ee1d444 // fsub v4.2d, v2.2d, v1.2d
-	WORD $0x4ee1d466 // fsub v6.2d, v3.2d, v1.2d
-	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
-	WORD $0x4ee6d4a4 // fsub v4.2d, v5.2d, v6.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	WORD $0x4e61d481 // fadd v1.2d, v4.2d, v1.2d
-	VSHL $52, V2.D2, V2.D2
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
-	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	VSHL $52, V0.D2, V0.D2
-	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	FMOVQ 1520(R0), F2
-	WORD $0x4e62d403 // fadd v3.2d, v0.2d, v2.2d
-	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
-	FMOVQ 896(R0), F4
-	VMOV V4.B16, V5.B16
-	VFMLA V0.D2, V3.D2, V5.D2
-	VFMLA V1.D2, V2.D2, V4.D2
-	FMOVQ 1872(R0), F2
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	WORD $0x6e65fc00 // fdiv v0.2d, v0.2d, v5.2d
-	WORD $0x6e64fc21 // fdiv v1.2d, v1.2d, v4.2d
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece5
-	FSTPQ (F0, F1), (R0)
+	VBIT V5.B16, V6.B16, V0.B16
+	VBIT V2.B16, V9.B16, V1.B16
+	B compute1451
+
+last1453:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
 
 piece5:
-	TBZ $4, R2, piece6
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece6:
-	TBZ $3, R2, piece7
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
 
 piece7:
 
-skip785:
+done1454:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads781:
-	FMOVQ 1856(R0), F3
-	FMOVQ 1120(R0), F4
-	FMOVQ 1136(R0), F7
-	FMOVQ 1152(R0), F8
-	FMOVQ 1168(R0), F10
-	FMOVQ 1184(R0), F11
-	B start782
+loads1448:
+	FMOVQ 3616(R0), F3
+	FMOVQ 2880(R0), F4
+	FMOVQ 2896(R0), F7
+	FMOVQ 2912(R0), F8
+	FMOVQ 2928(R0), F10
+	FMOVQ 2944(R0), F11
+	B start1449
 
 // func sigmoidNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·sigmoidNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads786
+	B loads1455
 
-start787:
+start1456:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8219,15 +10146,17 @@ start787:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT skip788
+	BLT rest1459
 
-chunk789:
+whole1457:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	FMOVQ 848(R0), F2
+
+compute1458:
+	FMOVQ 2608(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
 	WORD $0x6ee3e4a4 // fcmgt v4.2d, v5.2d, v3.2d
@@ -8250,67 +10179,67 @@ chunk789:
 	VFMLS V12.D2, V10.D2, V7.D2
 	VFMLS V13.D2, V3.D2, V2.D2
 	VFMLS V13.D2, V10.D2, V7.D2
-	FMOVQ 912(R0), F14
+	FMOVQ 2672(R0), F14
 	VMOV V14.B16, V15.B16
-	FMOVQ 928(R0), F16
+	FMOVQ 2688(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V14.D2, V17.D2
 	VFMLA V7.D2, V15.D2, V16.D2
-	FMOVQ 944(R0), F14
+	FMOVQ 2704(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V2.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V14.D2
-	FMOVQ 960(R0), F16
+	FMOVQ 2720(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V14.D2, V16.D2
-	FMOVQ 976(R0), F14
+	FMOVQ 2736(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V2.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V14.D2
-	FMOVQ 992(R0), F16
+	FMOVQ 2752(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V14.D2, V16.D2
-	FMOVQ 1008(R0), F14
+	FMOVQ 2768(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V2.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V14.D2
-	FMOVQ 1024(R0), F16
+	FMOVQ 2784(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V14.D2, V16.D2
-	FMOVQ 1040(R0), F14
+	FMOVQ 2800(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V2.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V14.D2
-	FMOVQ 1056(R0), F16
+	FMOVQ 2816(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V14.D2, V16.D2
-	FMOVQ 1072(R0), F14
+	FMOVQ 2832(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V2.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V14.D2
-	FMOVQ 1088(R0), F16
+	FMOVQ 2848(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V14.D2, V16.D2
-	FMOVQ 896(R0), F14
+	FMOVQ 2656(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V2.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V14.D2
-	FMOVQ 896(R0), F16
+	FMOVQ 2656(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V14.D2, V16.D2
 	VMOVI $0, V2.B16
 	VBIT V4.B16, V2.B16, V17.B16
 	VBIT V6.B16, V2.B16, V16.B16
-	FMOVQ 1104(R0), F2
+	FMOVQ 2864(R0), F2
 	VMOV V2.B16, V4.B16
 	VMOV V2.B16, V6.B16
-	FMOVQ 1088(R0), F7
+	FMOVQ 2848(R0), F7
 	VFMLA V7.D2, V3.D2, V4.D2
 	VFMLA V7.D2, V10.D2, V6.D2
 	WORD $0x4ee2d487 // fsub v7.2d, v4.2d, v2.2d
@@ -8330,196 +10259,105 @@ chunk789:
 	VMOVI $0, V4.B16
 	WORD $0x6ee0e480 // fcmgt v0.2d, v4.2d, v0.2d
 	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
-	FMOVQ 896(R0), F4
+	FMOVQ 2656(R0), F4
 	VBSL V4.B16, V3.B16, V0.B16
 	VBSL V4.B16, V2.B16, V1.B16
-	FMOVQ 896(R0), F4
+	FMOVQ 2656(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x6e63fc00 // fdiv v0.2d, v0.2d, v3.2d
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
+	CMP $4, R2
+	BLT last1460
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk789
+	BGE whole1457
 
-skip788:
+rest1459:
 	TST R2, R2
-	BEQ skip790
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1461
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F6
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F7
+	VZIP1 V4.D2, V7.D2, V4.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V6.B16
+	FMOVQ (R8), F4
 
 piece4:
 
 piece1:
-	FMOVQ 848(R0), F2
-	VORR V2.B16, V0.B16, V3.B16
-	VORR V2.B16, V1.B16, V2.B16
-	WORD $0x6ee3e4a4 // fcmgt v4.2d, v5.2d, v3.2d
-	WORD $0x6ee2e4a6 // fcmgt v6.2d, v5.2d, v2.2d
-	WORD $0x6ee3e4a7 // fcmgt v7.2d, v5.2d, v3.2d
-	VBSL V3.B16, V5.B16, V7.B16
-	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
-	VBSL V2.B16, V5.B16, V3.B16
-	WORD $0x6ee8e4e2 // fcmgt v2.2d, v7.2d, v8.2d
-	VBSL V7.B16, V8.B16, V2.B16
-	WORD $0x6ee8e465 // fcmgt v5.2d, v3.2d, v8.2d
-	VBSL V3.B16, V8.B16, V5.B16
-	VMOV V9.B16, V3.B16
-	VMOV V9.B16, V7.B16
-	VFMLA V11.D2, V2.D2, V3.D2
-	VFMLA V11.D2, V5.D2, V7.D2
-	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
-	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
-	VFMLS V12.D2, V3.D2, V2.D2
-	VFMLS V12.D2, V7.D2, V5.D2
-	VFMLS V13.D2, V3.D2, V2.D2
-	VFMLS V13.D2, V7.D2, V5.D2
-	FMOVQ 912(R0), F8
-	VMOV V8.B16, V9.B16
-	FMOVQ 928(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V8.D2, V11.D2
-	VFMLA V5.D2, V9.D2, V10.D2
-	FMOVQ 944(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 960(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 976(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 992(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 1008(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 1024(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 1040(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 1056(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 1072(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 1088(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 896(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 896(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	VMOVI $0, V2.B16
-	VBIT V4.B16, V2.B16, V11.B16
-	VBIT V6.B16, V2.B16, V10.B16
-	FMOVQ 1104(R0), F2
-	VMOV V2.B16, V4.B16
-	VMOV V2.B16, V5.B16
-	FMOVQ 1088(R0), F6
-	VFMLA V6.D2, V3.D2, V4.D2
-	VFMLA V6.D2, V7.D2, V5.D2
-	WORD $0x4ee2d486 // fsub v6.2d, v4.2d, v2.2d
-	WORD $0x4ee2d4a8 // fsub v8.2d, v5.2d, v2.2d
-	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
-	WORD $0x4ee8d4e6 // fsub v6.2d, v7.2d, v8.2d
-	WORD $0x4e62d463 // fadd v3.2d, v3.2d, v2.2d
-	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
-	VSHL $52, V4.D2, V4.D2
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e64dd64 // fmul v4.2d, v11.2d, v4.2d
-	WORD $0x6e65dd45 // fmul v5.2d, v10.2d, v5.2d
-	VSHL $52, V3.D2, V3.D2
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	VMOVI $0, V4.B16
-	WORD $0x6ee0e480 // fcmgt v0.2d, v4.2d, v0.2d
-	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
-	FMOVQ 896(R0), F4
-	VBSL V4.B16, V3.B16, V0.B16
-	VBSL V4.B16, V2.B16, V1.B16
-	FMOVQ 896(R0), F4
-	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	WORD $0x6e63fc00 // fdiv v0.2d, v0.2d, v3.2d
-	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece5
-	FSTPQ (F0, F1), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V6.B16, V1.B16
+	B compute1458
+
+last1460:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
 
 piece5:
-	TBZ $4, R2, piece6
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece6:
-	TBZ $3, R2, piece7
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
 
 piece7:
 
-skip790:
+done1461:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads786:
-	FMOVQ 1120(R0), F5
-	FMOVQ 1136(R0), F8
-	FMOVQ 1152(R0), F9
-	FMOVQ 1168(R0), F11
-	FMOVQ 1184(R0), F12
-	FMOVQ 1200(R0), F13
-	B start787
+loads1455:
+	FMOVQ 2880(R0), F5
+	FMOVQ 2896(R0), F8
+	FMOVQ 2912(R0), F9
+	FMOVQ 2928(R0), F11
+	FMOVQ 2944(R0), F12
+	FMOVQ 2960(R0), F13
+	B start1456
 
 // func softplusNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·softplusNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads791
+	B loads1462
 
-start792:
+start1463:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8527,15 +10365,17 @@ start792:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT skip793
+	BLT rest1466
 
-chunk794:
+whole1464:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	FMOVQ 848(R0), F2
+
+compute1465:
+	FMOVQ 2608(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
 	WORD $0x6ee3e4a4 // fcmgt v4.2d, v5.2d, v3.2d
@@ -8558,67 +10398,67 @@ chunk794:
 	VFMLS V12.D2, V10.D2, V7.D2
 	VFMLS V13.D2, V3.D2, V2.D2
 	VFMLS V13.D2, V10.D2, V7.D2
-	FMOVQ 912(R0), F14
+	FMOVQ 2672(R0), F14
 	VMOV V14.B16, V15.B16
-	FMOVQ 928(R0), F16
+	FMOVQ 2688(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V14.D2, V17.D2
 	VFMLA V7.D2, V15.D2, V16.D2
-	FMOVQ 944(R0), F14
+	FMOVQ 2704(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V2.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V14.D2
-	FMOVQ 960(R0), F16
+	FMOVQ 2720(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V14.D2, V16.D2
-	FMOVQ 976(R0), F14
+	FMOVQ 2736(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V2.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V14.D2
-	FMOVQ 992(R0), F16
+	FMOVQ 2752(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V14.D2, V16.D2
-	FMOVQ 1008(R0), F14
+	FMOVQ 2768(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V2.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V14.D2
-	FMOVQ 1024(R0), F16
+	FMOVQ 2784(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V14.D2, V16.D2
-	FMOVQ 1040(R0), F14
+	FMOVQ 2800(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V2.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V14.D2
-	FMOVQ 1056(R0), F16
+	FMOVQ 2816(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V14.D2, V16.D2
-	FMOVQ 1072(R0), F14
+	FMOVQ 2832(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V2.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V14.D2
-	FMOVQ 1088(R0), F16
+	FMOVQ 2848(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V14.D2, V16.D2
-	FMOVQ 896(R0), F14
+	FMOVQ 2656(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V2.D2, V17.D2, V15.D2
 	VFMLA V7.D2, V16.D2, V14.D2
-	FMOVQ 896(R0), F16
+	FMOVQ 2656(R0), F16
 	VMOV V16.B16, V17.B16
 	VFMLA V2.D2, V15.D2, V17.D2
 	VFMLA V7.D2, V14.D2, V16.D2
 	VMOVI $0, V2.B16
 	VBIT V4.B16, V2.B16, V17.B16
 	VBIT V6.B16, V2.B16, V16.B16
-	FMOVQ 1104(R0), F2
+	FMOVQ 2864(R0), F2
 	VMOV V2.B16, V4.B16
 	VMOV V2.B16, V6.B16
-	FMOVQ 1088(R0), F7
+	FMOVQ 2848(R0), F7
 	VFMLA V7.D2, V3.D2, V4.D2
 	VFMLA V7.D2, V10.D2, V6.D2
 	WORD $0x4ee2d487 // fsub v7.2d, v4.2d, v2.2d
@@ -8635,37 +10475,37 @@ chunk794:
 	VSHL $52, V2.D2, V2.D2
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	FMOVQ 896(R0), F4
+	FMOVQ 2656(R0), F4
 	WORD $0x4e64d466 // fadd v6.2d, v3.2d, v4.2d
 	WORD $0x4e64d444 // fadd v4.2d, v2.2d, v4.2d
-	FMOVQ 896(R0), F7
+	FMOVQ 2656(R0), F7
 	WORD $0x4ee7d4ca // fsub v10.2d, v6.2d, v7.2d
 	WORD $0x4ee7d487 // fsub v7.2d, v4.2d, v7.2d
 	WORD $0x4eead46a // fsub v10.2d, v3.2d, v10.2d
 	WORD $0x4ee7d447 // fsub v7.2d, v2.2d, v7.2d
 	WORD $0x6e66fd4a // fdiv v10.2d, v10.2d, v6.2d
 	WORD $0x6e64fce7 // fdiv v7.2d, v7.2d, v4.2d
-	FMOVQ 1312(R0), F14
+	FMOVQ 3072(R0), F14
 	VADD V14.D2, V6.D2, V6.D2
 	VADD V14.D2, V4.D2, V4.D2
 	VUSHR $52, V6.D2, V14.D2
 	VUSHR $52, V4.D2, V15.D2
-	FMOVQ 1488(R0), F16
+	FMOVQ 3248(R0), F16
 	VORR V16.B16, V14.B16, V14.B16
 	VORR V16.B16, V15.B16, V15.B16
-	FMOVQ 1504(R0), F16
+	FMOVQ 3264(R0), F16
 	WORD $0x4ef0d5ce // fsub v14.2d, v14.2d, v16.2d
 	WORD $0x4ef0d5ef // fsub v15.2d, v15.2d, v16.2d
-	FMOVQ 1328(R0), F16
+	FMOVQ 3088(R0), F16
 	VAND V16.B16, V6.B16, V6.B16
 	VAND V16.B16, V4.B16, V4.B16
-	FMOVQ 1344(R0), F16
+	FMOVQ 3104(R0), F16
 	VADD V16.D2, V6.D2, V6.D2
 	VADD V16.D2, V4.D2, V4.D2
-	FMOVQ 896(R0), F16
+	FMOVQ 2656(R0), F16
 	WORD $0x4ef0d4c6 // fsub v6.2d, v6.2d, v16.2d
 	WORD $0x4ef0d484 // fsub v4.2d, v4.2d, v16.2d
-	FMOVQ 1520(R0), F16
+	FMOVQ 3280(R0), F16
 	WORD $0x4e70d4d1 // fadd v17.2d, v6.2d, v16.2d
 	WORD $0x4e70d490 // fadd v16.2d, v4.2d, v16.2d
 	WORD $0x6e71fcd1 // fdiv v17.2d, v6.2d, v17.2d
@@ -8674,41 +10514,41 @@ chunk794:
 	WORD $0x6e70de13 // fmul v19.2d, v16.2d, v16.2d
 	VMOV V6.B16, V20.B16
 	VMOV V4.B16, V21.B16
-	FMOVQ 1536(R0), F22
+	FMOVQ 3296(R0), F22
 	VMOV V22.B16, V23.B16
-	FMOVQ 1552(R0), F24
+	FMOVQ 3312(R0), F24
 	VMOV V24.B16, V25.B16
 	VFMLA V18.D2, V22.D2, V25.D2
 	VFMLA V19.D2, V23.D2, V24.D2
-	FMOVQ 1360(R0), F22
+	FMOVQ 3120(R0), F22
 	VMOV V22.B16, V23.B16
 	VFMLA V18.D2, V25.D2, V23.D2
 	VFMLA V19.D2, V24.D2, V22.D2
-	FMOVQ 1376(R0), F24
+	FMOVQ 3136(R0), F24
 	VMOV V24.B16, V25.B16
 	VFMLA V18.D2, V23.D2, V25.D2
 	VFMLA V19.D2, V22.D2, V24.D2
-	FMOVQ 1392(R0), F22
+	FMOVQ 3152(R0), F22
 	VMOV V22.B16, V23.B16
 	VFMLA V18.D2, V25.D2, V23.D2
 	VFMLA V19.D2, V24.D2, V22.D2
-	FMOVQ 1408(R0), F24
+	FMOVQ 3168(R0), F24
 	VMOV V24.B16, V25.B16
 	VFMLA V18.D2, V23.D2, V25.D2
 	VFMLA V19.D2, V22.D2, V24.D2
-	FMOVQ 1424(R0), F22
+	FMOVQ 3184(R0), F22
 	VMOV V22.B16, V23.B16
 	VFMLA V18.D2, V25.D2, V23.D2
 	VFMLA V19.D2, V24.D2, V22.D2
-	FMOVQ 1440(R0), F24
+	FMOVQ 3200(R0), F24
 	VMOV V24.B16, V25.B16
 	VFMLA V18.D2, V23.D2, V25.D2
 	VFMLA V19.D2, V22.D2, V24.D2
-	FMOVQ 1456(R0), F22
+	FMOVQ 3216(R0), F22
 	VMOV V22.B16, V23.B16
 	VFMLA V18.D2, V25.D2, V23.D2
 	VFMLA V19.D2, V24.D2, V22.D2
-	FMOVQ 1472(R0), F24
+	FMOVQ 3232(R0), F24
 	VMOV V24.B16, V25.B16
 	VFMLA V18.D2, V23.D2, V25.D2
 	VFMLA V19.D2, V22.D2, V24.D2
@@ -8722,7 +10562,7 @@ chunk794:
 	VFMLA V12.D2, V15.D2, V4.D2
 	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
-	FMOVQ 848(R0), F7
+	FMOVQ 2608(R0), F7
 	VAND V7.B16, V3.B16, V3.B16
 	VAND V7.B16, V2.B16, V2.B16
 	VORR V3.B16, V6.B16, V3.B16
@@ -8734,712 +10574,4463 @@ chunk794:
 	VBSL V1.B16, V4.B16, V0.B16
 	WORD $0x4e66d461 // fadd v1.2d, v3.2d, v6.2d
 	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
+	CMP $4, R2
+	BLT last1467
 	ADD R3<<0, R1, R7
 	FSTPQ (F1, F0), 0(R7)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk794
+	BGE whole1464
 
-skip793:
+rest1466:
 	TST R2, R2
-	BEQ skip795
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1468
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F6
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F7
+	VZIP1 V4.D2, V7.D2, V4.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V6.B16
+	FMOVQ (R8), F4
 
 piece4:
 
 piece1:
-	FMOVQ 848(R0), F2
-	VORR V2.B16, V0.B16, V3.B16
-	VORR V2.B16, V1.B16, V2.B16
-	WORD $0x6ee3e4a4 // fcmgt v4.2d, v5.2d, v3.2d
-	WORD $0x6ee2e4a6 // fcmgt v6.2d, v5.2d, v2.2d
-	WORD $0x6ee3e4a7 // fcmgt v7.2d, v5.2d, v3.2d
-	VBSL V3.B16, V5.B16, V7.B16
-	WORD $0x6ee2e4a3 // fcmgt v3.2d, v5.2d, v2.2d
-	VBSL V2.B16, V5.B16, V3.B16
-	WORD $0x6ee8e4e2 // fcmgt v2.2d, v7.2d, v8.2d
-	VBSL V7.B16, V8.B16, V2.B16
-	WORD $0x6ee8e465 // fcmgt v5.2d, v3.2d, v8.2d
-	VBSL V3.B16, V8.B16, V5.B16
-	VMOV V9.B16, V3.B16
-	VMOV V9.B16, V7.B16
-	VFMLA V11.D2, V2.D2, V3.D2
-	VFMLA V11.D2, V5.D2, V7.D2
-	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
-	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
-	VFMLS V12.D2, V3.D2, V2.D2
-	VFMLS V12.D2, V7.D2, V5.D2
-	VFMLS V13.D2, V3.D2, V2.D2
-	VFMLS V13.D2, V7.D2, V5.D2
-	FMOVQ 912(R0), F8
-	VMOV V8.B16, V9.B16
-	FMOVQ 928(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V8.D2, V11.D2
-	VFMLA V5.D2, V9.D2, V10.D2
-	FMOVQ 944(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 960(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 976(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 992(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 1008(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 1024(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 1040(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 1056(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 1072(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 1088(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	FMOVQ 896(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V2.D2, V11.D2, V9.D2
-	VFMLA V5.D2, V10.D2, V8.D2
-	FMOVQ 896(R0), F10
-	VMOV V10.B16, V11.B16
-	VFMLA V2.D2, V9.D2, V11.D2
-	VFMLA V5.D2, V8.D2, V10.D2
-	VMOVI $0, V2.B16
-	VBIT V4.B16, V2.B16, V11.B16
-	VBIT V6.B16, V2.B16, V10.B16
-	FMOVQ 1104(R0), F2
-	VMOV V2.B16, V4.B16
-	VMOV V2.B16, V5.B16
-	FMOVQ 1088(R0), F6
-	VFMLA V6.D2, V3.D2, V4.D2
-	VFMLA V6.D2, V7.D2, V5.D2
-	WORD $0x4ee2d486 // fsub v6.2d, v4.2d, v2.2d
-	WORD $0x4ee2d4a8 // fsub v8.2d, v5.2d, v2.2d
-	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
-	WORD $0x4ee8d4e6 // fsub v6.2d, v7.2d, v8.2d
-	WORD $0x4e62d463 // fadd v3.2d, v3.2d, v2.2d
-	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
-	VSHL $52, V4.D2, V4.D2
-	VSHL $52, V5.D2, V5.D2
-	WORD $0x6e64dd64 // fmul v4.2d, v11.2d, v4.2d
-	WORD $0x6e65dd45 // fmul v5.2d, v10.2d, v5.2d
-	VSHL $52, V3.D2, V3.D2
-	VSHL $52, V2.D2, V2.D2
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	FMOVQ 896(R0), F4
-	WORD $0x4e64d465 // fadd v5.2d, v3.2d, v4.2d
-	WORD $0x4e64d444 // fadd v4.2d, v2.2d, v4.2d
-	FMOVQ 896(R0), F6
-	WORD $0x4ee6d4a7 // fsub v7.2d, v5.2d, v6.2d
-	WORD $0x4ee6d486 // fsub v6.2d, v4.2d, v6.2d
-	WORD $0x4ee7d467 // fsub v7.2d, v3.2d, v7.2d
-	WORD $0x4ee6d446 // fsub v6.2d, v2.2d, v6.2d
-	WORD $0x6e65fce7 // fdiv v7.2d, v7.2d, v5.2d
-	WORD $0x6e64fcc6 // fdiv v6.2d, v6.2d, v4.2d
-	FMOVQ 1312(R0), F8
-	VADD V8.D2, V5.D2, V5.D2
-	VADD V8.D2, V4.D2, V4.D2
-	VUSHR $52, V5.D2, V8.D2
-	VUSHR $52, V4.D2, V9.D2
-	FMOVQ 1488(R0), F10
-	VORR V10.B16, V8.B16, V8.B16
-	VORR V10.B16, V9.B16, V9.B16
-	FMOVQ 1504(R0), F10
-	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
-	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
-	FMOVQ 1328(R0), F10
-	VAND V10.B16, V5.B16, V5.B16
-	VAND V10.B16, V4.B16, V4.B16
-	FMOVQ 1344(R0), F10
-	VADD V10.D2, V5.D2, V5.D2
-	VADD V10.D2, V4.D2, V4.D2
-	FMOVQ 896(R0), F10
-	WORD $0x4eead4a5 // fsub v5.2d, v5.2d, v10.2d
-	WORD $0x4eead484 // fsub v4.2d, v4.2d, v10.2d
-	FMOVQ 1520(R0), F10
-	WORD $0x4e6ad4ab // fadd v11.2d, v5.2d, v10.2d
-	WORD $0x4e6ad48a // fadd v10.2d, v4.2d, v10.2d
-	WORD $0x6e6bfcab // fdiv v11.2d, v5.2d, v11.2d
-	WORD $0x6e6afc8a // fdiv v10.2d, v4.2d, v10.2d
-	WORD $0x6e6bdd6e // fmul v14.2d, v11.2d, v11.2d
-	WORD $0x6e6add4f // fmul v15.2d, v10.2d, v10.2d
-	VMOV V5.B16, V16.B16
-	VMOV V4.B16, V17.B16
-	FMOVQ 1536(R0), F18
-	VMOV V18.B16, V19.B16
-	FMOVQ 1552(R0), F20
-	VMOV V20.B16, V21.B16
-	VFMLA V14.D2, V18.D2, V21.D2
-	VFMLA V15.D2, V19.D2, V20.D2
-	FMOVQ 1360(R0), F18
-	VMOV V18.B16, V19.B16
-	VFMLA V14.D2, V21.D2, V19.D2
-	VFMLA V15.D2, V20.D2, V18.D2
-	FMOVQ 1376(R0), F20
-	VMOV V20.B16, V21.B16
-	VFMLA V14.D2, V19.D2, V21.D2
-	VFMLA V15.D2, V18.D2, V20.D2
-	FMOVQ 1392(R0), F18
-	VMOV V18.B16, V19.B16
-	VFMLA V14.D2, V21.D2, V19.D2
-	VFMLA V15.D2, V20.D2, V18.D2
-	FMOVQ 1408(R0), F20
-	VMOV V20.B16, V21.B16
-	VFMLA V14.D2, V19.D2, V21.D2
-	VFMLA V15.D2, V18.D2, V20.D2
-	FMOVQ 1424(R0), F18
-	VMOV V18.B16, V19.B16
-	VFMLA V14.D2, V21.D2, V19.D2
-	VFMLA V15.D2, V20.D2, V18.D2
-	FMOVQ 1440(R0), F20
-	VMOV V20.B16, V21.B16
-	VFMLA V14.D2, V19.D2, V21.D2
-	VFMLA V15.D2, V18.D2, V20.D2
-	FMOVQ 1456(R0), F18
-	VMOV V18.B16, V19.B16
-	VFMLA V14.D2, V21.D2, V19.D2
-	VFMLA V15.D2, V20.D2, V18.D2
-	FMOVQ 1472(R0), F20
-	VMOV V20.B16, V21.B16
-	VFMLA V14.D2, V19.D2, V21.D2
-	VFMLA V15.D2, V18.D2, V20.D2
-	VFMLS V21.D2, V14.D2, V16.D2
-	VFMLS V20.D2, V15.D2, V17.D2
-	VFMLS V16.D2, V11.D2, V5.D2
-	VFMLS V17.D2, V10.D2, V4.D2
-	VFMLA V13.D2, V8.D2, V5.D2
-	VFMLA V13.D2, V9.D2, V4.D2
-	VFMLA V12.D2, V8.D2, V5.D2
-	VFMLA V12.D2, V9.D2, V4.D2
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 848(R0), F6
-	VAND V6.B16, V3.B16, V3.B16
-	VAND V6.B16, V2.B16, V2.B16
-	VORR V3.B16, V5.B16, V3.B16
-	VORR V2.B16, V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
-	VBSL V0.B16, V4.B16, V5.B16
-	WORD $0x6ee1e480 // fcmgt v0.2d, v4.2d, v1.2d
-	VBSL V1.B16, V4.B16, V0.B16
-	WORD $0x4e65d461 // fadd v1.2d, v3.2d, v5.2d
-	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece5
-	FSTPQ (F1, F0), (R0)
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V6.B16, V1.B16
+	B compute1465
+
+last1467:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F1, F0), (R1)
 
 piece5:
-	TBZ $4, R2, piece6
-	FMOVQ.P F1, 16(R0)
+	TBZ $4, R0, piece6
+	FMOVQ.P F1, 16(R1)
 	VMOV V0.B16, V1.B16
 
 piece6:
-	TBZ $3, R2, piece7
-	FMOVD.P F1, 8(R0)
+	TBZ $3, R0, piece7
+	FMOVD.P F1, 8(R1)
 
 piece7:
 
-skip795:
+done1468:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads791:
-	FMOVQ 1120(R0), F5
-	FMOVQ 1136(R0), F8
-	FMOVQ 1152(R0), F9
-	FMOVQ 1168(R0), F11
-	FMOVQ 1184(R0), F12
-	FMOVQ 1200(R0), F13
-	B start792
+loads1462:
+	FMOVQ 2880(R0), F5
+	FMOVQ 2896(R0), F8
+	FMOVQ 2912(R0), F9
+	FMOVQ 2928(R0), F11
+	FMOVQ 2944(R0), F12
+	FMOVQ 2960(R0), F13
+	B start1463
+
+// func lgammaNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+TEXT ·lgammaNEONF64(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1469
+
+start1470:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $4, R2
+	BLT rest1473
+
+whole1471:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1472:
+	FMOVQ 3040(R0), F2
+	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	VUZP1 V2.S4, V3.S4, V2.S4
+	FMOVQ 2992(R0), F3
+	VAND V3.B16, V2.B16, V2.B16
+	VADDV V2.S4, V2
+	FMOVS F2, R7
+	ORR R7, R4, R4
+	FMOVQ 3056(R0), F2
+	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	VUZP1 V2.S4, V3.S4, V2.S4
+	FMOVQ 2992(R0), F3
+	VAND V3.B16, V2.B16, V2.B16
+	VADDV V2.S4, V2
+	FMOVS F2, R7
+	ORR R7, R4, R4
+	FMOVQ 3072(R0), F2
+	VADD V2.D2, V0.D2, V3.D2
+	VADD V2.D2, V1.D2, V2.D2
+	VUSHR $52, V3.D2, V4.D2
+	VUSHR $52, V2.D2, V5.D2
+	VORR V6.B16, V4.B16, V4.B16
+	VORR V6.B16, V5.B16, V5.B16
+	WORD $0x4ee7d484 // fsub v4.2d, v4.2d, v7.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	FMOVQ 3088(R0), F8
+	VAND V8.B16, V3.B16, V3.B16
+	VAND V8.B16, V2.B16, V2.B16
+	FMOVQ 3104(R0), F8
+	VADD V8.D2, V3.D2, V3.D2
+	VADD V8.D2, V2.D2, V2.D2
+	WORD $0x4ee9d463 // fsub v3.2d, v3.2d, v9.2d
+	WORD $0x4ee9d442 // fsub v2.2d, v2.2d, v9.2d
+	WORD $0x4e6ad468 // fadd v8.2d, v3.2d, v10.2d
+	WORD $0x4e6ad44b // fadd v11.2d, v2.2d, v10.2d
+	WORD $0x6e68fc68 // fdiv v8.2d, v3.2d, v8.2d
+	WORD $0x6e6bfc4b // fdiv v11.2d, v2.2d, v11.2d
+	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
+	WORD $0x6e6bdd6d // fmul v13.2d, v11.2d, v11.2d
+	VMOV V3.B16, V14.B16
+	VMOV V2.B16, V15.B16
+	VMOV V16.B16, V17.B16
+	VMOV V19.B16, V18.B16
+	VFMLA V12.D2, V16.D2, V18.D2
+	VMOV V19.B16, V20.B16
+	VFMLA V13.D2, V17.D2, V20.D2
+	FMOVQ 3120(R0), F17
+	VMOV V17.B16, V21.B16
+	VFMLA V12.D2, V18.D2, V21.D2
+	VFMLA V13.D2, V20.D2, V17.D2
+	FMOVQ 3136(R0), F18
+	VMOV V18.B16, V20.B16
+	VFMLA V12.D2, V21.D2, V20.D2
+	VFMLA V13.D2, V17.D2, V18.D2
+	FMOVQ 3152(R0), F17
+	VMOV V17.B16, V21.B16
+	VFMLA V12.D2, V20.D2, V21.D2
+	VFMLA V13.D2, V18.D2, V17.D2
+	FMOVQ 3168(R0), F18
+	VMOV V18.B16, V20.B16
+	VFMLA V12.D2, V21.D2, V20.D2
+	VFMLA V13.D2, V17.D2, V18.D2
+	FMOVQ 3184(R0), F17
+	VMOV V17.B16, V21.B16
+	VFMLA V12.D2, V20.D2, V21.D2
+	VFMLA V13.D2, V18.D2, V17.D2
+	FMOVQ 3200(R0), F18
+	VMOV V18.B16, V20.B16
+	VFMLA V12.D2, V21.D2, V20.D2
+	VFMLA V13.D2, V17.D2, V18.D2
+	FMOVQ 3216(R0), F17
+	VMOV V17.B16, V21.B16
+	VFMLA V12.D2, V20.D2, V21.D2
+	VFMLA V13.D2, V18.D2, V17.D2
+	FMOVQ 3232(R0), F18
+	VMOV V18.B16, V20.B16
+	VFMLA V12.D2, V21.D2, V20.D2
+	VFMLA V13.D2, V17.D2, V18.D2
+	VFMLS V20.D2, V12.D2, V14.D2
+	VFMLS V18.D2, V13.D2, V15.D2
+	VFMLS V14.D2, V8.D2, V3.D2
+	VFMLS V15.D2, V11.D2, V2.D2
+	FMOVQ 2960(R0), F8
+	VFMLA V8.D2, V4.D2, V3.D2
+	VFMLA V8.D2, V5.D2, V2.D2
+	FMOVQ 2944(R0), F8
+	VFMLA V8.D2, V4.D2, V3.D2
+	VFMLA V8.D2, V5.D2, V2.D2
+	FMOVQ 2656(R0), F4
+	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
+	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
+	FMOVQ 2656(R0), F8
+	WORD $0x4ee8d40b // fsub v11.2d, v0.2d, v8.2d
+	WORD $0x4ee8d428 // fsub v8.2d, v1.2d, v8.2d
+	VMOV V5.B16, V12.B16
+	VBSL V11.B16, V0.B16, V12.B16
+	VMOV V4.B16, V11.B16
+	VBSL V8.B16, V1.B16, V11.B16
+	FMOVQ 3280(R0), F8
+	WORD $0x4ee8d58d // fsub v13.2d, v12.2d, v8.2d
+	WORD $0x4ee8d568 // fsub v8.2d, v11.2d, v8.2d
+	FMOVQ 3632(R0), F14
+	WORD $0x4e6ed58f // fadd v15.2d, v12.2d, v14.2d
+	WORD $0x4e6ed56e // fadd v14.2d, v11.2d, v14.2d
+	WORD $0x6e6ffdad // fdiv v13.2d, v13.2d, v15.2d
+	WORD $0x6e6efd08 // fdiv v8.2d, v8.2d, v14.2d
+	WORD $0x6e6dddae // fmul v14.2d, v13.2d, v13.2d
+	WORD $0x6e68dd0f // fmul v15.2d, v8.2d, v8.2d
+	FMOVQ 3648(R0), F17
+	VMOV V17.B16, V18.B16
+	FMOVQ 3664(R0), F20
+	VMOV V20.B16, V21.B16
+	FMOVQ 3680(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V14.D2, V17.D2, V23.D2
+	VFMLA V15.D2, V18.D2, V22.D2
+	FMOVQ 3696(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V14.D2, V20.D2, V18.D2
+	VFMLA V15.D2, V21.D2, V17.D2
+	FMOVQ 3712(R0), F20
+	VMOV V20.B16, V21.B16
+	VFMLA V14.D2, V23.D2, V21.D2
+	VFMLA V15.D2, V22.D2, V20.D2
+	FMOVQ 3728(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V14.D2, V18.D2, V23.D2
+	VFMLA V15.D2, V17.D2, V22.D2
+	FMOVQ 3744(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V14.D2, V21.D2, V18.D2
+	VFMLA V15.D2, V20.D2, V17.D2
+	FMOVQ 3760(R0), F20
+	VMOV V20.B16, V21.B16
+	VFMLA V14.D2, V23.D2, V21.D2
+	VFMLA V15.D2, V22.D2, V20.D2
+	FMOVQ 3776(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V14.D2, V18.D2, V23.D2
+	VFMLA V15.D2, V17.D2, V22.D2
+	FMOVQ 3792(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V14.D2, V21.D2, V18.D2
+	VFMLA V15.D2, V20.D2, V17.D2
+	FMOVQ 3808(R0), F20
+	VMOV V20.B16, V21.B16
+	VFMLA V14.D2, V23.D2, V21.D2
+	VFMLA V15.D2, V22.D2, V20.D2
+	FMOVQ 3824(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V14.D2, V18.D2, V23.D2
+	VFMLA V15.D2, V17.D2, V22.D2
+	FMOVQ 3840(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V14.D2, V21.D2, V18.D2
+	VFMLA V15.D2, V20.D2, V17.D2
+	FMOVQ 3856(R0), F20
+	VMOV V20.B16, V21.B16
+	VFMLA V14.D2, V23.D2, V21.D2
+	VFMLA V15.D2, V22.D2, V20.D2
+	FMOVQ 3872(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V14.D2, V18.D2, V23.D2
+	VFMLA V15.D2, V17.D2, V22.D2
+	FMOVQ 3888(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V14.D2, V21.D2, V18.D2
+	VFMLA V15.D2, V20.D2, V17.D2
+	FMOVQ 3904(R0), F20
+	VMOV V20.B16, V21.B16
+	VFMLA V14.D2, V23.D2, V21.D2
+	VFMLA V15.D2, V22.D2, V20.D2
+	FMOVQ 3920(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V14.D2, V18.D2, V23.D2
+	VFMLA V15.D2, V17.D2, V22.D2
+	FMOVQ 3936(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V14.D2, V21.D2, V18.D2
+	VFMLA V15.D2, V20.D2, V17.D2
+	FMOVQ 3952(R0), F20
+	VMOV V20.B16, V21.B16
+	VFMLA V14.D2, V23.D2, V21.D2
+	VFMLA V15.D2, V22.D2, V20.D2
+	FMOVQ 3968(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V14.D2, V18.D2, V23.D2
+	VFMLA V15.D2, V17.D2, V22.D2
+	FMOVQ 3984(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V14.D2, V21.D2, V18.D2
+	VFMLA V15.D2, V20.D2, V17.D2
+	FMOVQ 4000(R0), F20
+	VMOV V20.B16, V21.B16
+	VFMLA V14.D2, V23.D2, V21.D2
+	VFMLA V15.D2, V22.D2, V20.D2
+	FMOVQ 4016(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V14.D2, V18.D2, V23.D2
+	VFMLA V15.D2, V17.D2, V22.D2
+	FMOVQ 4032(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V14.D2, V21.D2, V18.D2
+	VFMLA V15.D2, V20.D2, V17.D2
+	FMOVQ 4048(R0), F20
+	VMOV V20.B16, V21.B16
+	VFMLA V14.D2, V23.D2, V21.D2
+	VFMLA V15.D2, V22.D2, V20.D2
+	VFMLA V13.D2, V18.D2, V21.D2
+	VFMLA V8.D2, V17.D2, V20.D2
+	FMOVQ 4064(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V13.D2, V21.D2, V15.D2
+	VFMLA V8.D2, V20.D2, V14.D2
+	FMOVQ 2656(R0), F8
+	WORD $0x4ee8d58d // fsub v13.2d, v12.2d, v8.2d
+	WORD $0x4ee8d568 // fsub v8.2d, v11.2d, v8.2d
+	WORD $0x6e6ddded // fmul v13.2d, v15.2d, v13.2d
+	WORD $0x6e68ddc8 // fmul v8.2d, v14.2d, v8.2d
+	FMOVQ 2608(R0), F14
+	VEOR V14.B16, V3.B16, V15.B16
+	VEOR V14.B16, V2.B16, V14.B16
+	VMOVI $0, V17.B16
+	VBSL V17.B16, V15.B16, V5.B16
+	VBSL V17.B16, V14.B16, V4.B16
+	VFMLA V12.D2, V13.D2, V5.D2
+	VFMLA V11.D2, V8.D2, V4.D2
+	FMOVQ 2656(R0), F8
+	WORD $0x6e60fd0b // fdiv v11.2d, v8.2d, v0.2d
+	WORD $0x6e61fd08 // fdiv v8.2d, v8.2d, v1.2d
+	WORD $0x6e6bdd6c // fmul v12.2d, v11.2d, v11.2d
+	WORD $0x6e68dd0d // fmul v13.2d, v8.2d, v8.2d
+	FMOVQ 4080(R0), F14
+	VMOV V14.B16, V15.B16
+	FMOVQ 4096(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V12.D2, V14.D2, V18.D2
+	VFMLA V13.D2, V15.D2, V17.D2
+	FMOVQ 4112(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V12.D2, V18.D2, V15.D2
+	VFMLA V13.D2, V17.D2, V14.D2
+	FMOVQ 4128(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V12.D2, V15.D2, V18.D2
+	VFMLA V13.D2, V14.D2, V17.D2
+	FMOVQ 4144(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V12.D2, V18.D2, V15.D2
+	VFMLA V13.D2, V17.D2, V14.D2
+	FMOVQ 4160(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V12.D2, V15.D2, V18.D2
+	VFMLA V13.D2, V14.D2, V17.D2
+	FMOVQ 4176(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V12.D2, V18.D2, V15.D2
+	VFMLA V13.D2, V17.D2, V14.D2
+	FMOVQ 4192(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V12.D2, V15.D2, V18.D2
+	VFMLA V13.D2, V14.D2, V17.D2
+	FMOVQ 4208(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V12.D2, V18.D2, V15.D2
+	VFMLA V13.D2, V17.D2, V14.D2
+	FMOVQ 4224(R0), F17
+	VMOV V17.B16, V18.B16
+	VFMLA V12.D2, V15.D2, V18.D2
+	VFMLA V13.D2, V14.D2, V17.D2
+	FMOVQ 4240(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V11.D2, V18.D2, V13.D2
+	VFMLA V8.D2, V17.D2, V12.D2
+	FMOVQ 2848(R0), F8
+	WORD $0x4ee8d40b // fsub v11.2d, v0.2d, v8.2d
+	WORD $0x4ee8d428 // fsub v8.2d, v1.2d, v8.2d
+	FMOVQ 2656(R0), F14
+	WORD $0x4eeed463 // fsub v3.2d, v3.2d, v14.2d
+	WORD $0x4eeed442 // fsub v2.2d, v2.2d, v14.2d
+	VFMLA V3.D2, V11.D2, V13.D2
+	VFMLA V2.D2, V8.D2, V12.D2
+	FMOVQ 4256(R0), F2
+	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
+	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
+	VBSL V13.B16, V5.B16, V0.B16
+	VBSL V12.B16, V4.B16, V1.B16
+	CMP $4, R2
+	BLT last1474
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1471
+
+rest1473:
+	TST R2, R2
+	BEQ done1475
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F8
+	VZIP1 V4.D2, V8.D2, V4.D2
+
+piece3:
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece4:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1472
+
+last1474:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
+
+piece5:
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece6:
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
+
+piece7:
+
+done1475:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1469:
+	FMOVQ 3248(R0), F6
+	FMOVQ 3264(R0), F7
+	FMOVQ 2656(R0), F9
+	FMOVQ 3280(R0), F10
+	FMOVQ 3296(R0), F16
+	FMOVQ 3312(R0), F19
+	B start1470
+
+// func digammaNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+TEXT ·digammaNEONF64(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1476
+
+start1477:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $4, R2
+	BLT rest1480
+
+whole1478:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1479:
+	FMOVQ 3040(R0), F2
+	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	VUZP1 V2.S4, V3.S4, V2.S4
+	FMOVQ 2992(R0), F3
+	VAND V3.B16, V2.B16, V2.B16
+	VADDV V2.S4, V2
+	FMOVS F2, R7
+	ORR R7, R4, R4
+	FMOVQ 3056(R0), F2
+	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	VUZP1 V2.S4, V3.S4, V2.S4
+	FMOVQ 2992(R0), F3
+	VAND V3.B16, V2.B16, V2.B16
+	VADDV V2.S4, V2
+	FMOVS F2, R7
+	ORR R7, R4, R4
+	FMOVQ 3280(R0), F2
+	WORD $0x4ee2d403 // fsub v3.2d, v0.2d, v2.2d
+	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
+	FMOVQ 3632(R0), F4
+	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
+	WORD $0x4e64d424 // fadd v4.2d, v1.2d, v4.2d
+	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
+	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
+	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	FMOVQ 4272(R0), F6
+	VMOV V6.B16, V7.B16
+	FMOVQ 4288(R0), F8
+	VMOV V8.B16, V9.B16
+	FMOVQ 4304(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V6.D2, V11.D2
+	VFMLA V5.D2, V7.D2, V10.D2
+	FMOVQ 4320(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V8.D2, V7.D2
+	VFMLA V5.D2, V9.D2, V6.D2
+	FMOVQ 4336(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 4352(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 4368(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 4384(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 4400(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 4416(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 4432(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 4448(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 4464(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 4480(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 4496(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 4512(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 4528(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 4544(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 4560(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 4576(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 4592(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 4608(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 4624(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 4640(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 4656(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 4672(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 4688(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 4704(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	VFMLA V3.D2, V11.D2, V7.D2
+	VFMLA V2.D2, V10.D2, V6.D2
+	FMOVQ 4720(R0), F4
+	VMOV V4.B16, V5.B16
+	VFMLA V3.D2, V7.D2, V5.D2
+	VFMLA V2.D2, V6.D2, V4.D2
+	FMOVQ 4736(R0), F2
+	WORD $0x4ee2d403 // fsub v3.2d, v0.2d, v2.2d
+	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
+	FMOVQ 4752(R0), F6
+	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
+	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	WORD $0x6e60fc63 // fdiv v3.2d, v3.2d, v0.2d
+	WORD $0x6e61fc42 // fdiv v2.2d, v2.2d, v1.2d
+	FMOVQ 3072(R0), F4
+	VADD V4.D2, V0.D2, V5.D2
+	VADD V4.D2, V1.D2, V4.D2
+	VUSHR $52, V5.D2, V6.D2
+	VUSHR $52, V4.D2, V7.D2
+	VORR V12.B16, V6.B16, V6.B16
+	VORR V12.B16, V7.B16, V7.B16
+	WORD $0x4eedd4c6 // fsub v6.2d, v6.2d, v13.2d
+	WORD $0x4eedd4e7 // fsub v7.2d, v7.2d, v13.2d
+	FMOVQ 3088(R0), F8
+	VAND V8.B16, V5.B16, V5.B16
+	VAND V8.B16, V4.B16, V4.B16
+	FMOVQ 3104(R0), F8
+	VADD V8.D2, V5.D2, V5.D2
+	VADD V8.D2, V4.D2, V4.D2
+	WORD $0x4eeed4a5 // fsub v5.2d, v5.2d, v14.2d
+	WORD $0x4eeed484 // fsub v4.2d, v4.2d, v14.2d
+	WORD $0x4e6fd4a8 // fadd v8.2d, v5.2d, v15.2d
+	WORD $0x4e6fd489 // fadd v9.2d, v4.2d, v15.2d
+	WORD $0x6e68fca8 // fdiv v8.2d, v5.2d, v8.2d
+	WORD $0x6e69fc89 // fdiv v9.2d, v4.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dd2b // fmul v11.2d, v9.2d, v9.2d
+	VMOV V5.B16, V16.B16
+	VMOV V4.B16, V17.B16
+	VMOV V18.B16, V19.B16
+	VMOV V21.B16, V20.B16
+	VFMLA V10.D2, V18.D2, V20.D2
+	VMOV V21.B16, V22.B16
+	VFMLA V11.D2, V19.D2, V22.D2
+	FMOVQ 3120(R0), F19
+	VMOV V19.B16, V23.B16
+	VFMLA V10.D2, V20.D2, V23.D2
+	VFMLA V11.D2, V22.D2, V19.D2
+	FMOVQ 3136(R0), F20
+	VMOV V20.B16, V22.B16
+	VFMLA V10.D2, V23.D2, V22.D2
+	VFMLA V11.D2, V19.D2, V20.D2
+	FMOVQ 3152(R0), F19
+	VMOV V19.B16, V23.B16
+	VFMLA V10.D2, V22.D2, V23.D2
+	VFMLA V11.D2, V20.D2, V19.D2
+	FMOVQ 3168(R0), F20
+	VMOV V20.B16, V22.B16
+	VFMLA V10.D2, V23.D2, V22.D2
+	VFMLA V11.D2, V19.D2, V20.D2
+	FMOVQ 3184(R0), F19
+	VMOV V19.B16, V23.B16
+	VFMLA V10.D2, V22.D2, V23.D2
+	VFMLA V11.D2, V20.D2, V19.D2
+	FMOVQ 3200(R0), F20
+	VMOV V20.B16, V22.B16
+	VFMLA V10.D2, V23.D2, V22.D2
+	VFMLA V11.D2, V19.D2, V20.D2
+	FMOVQ 3216(R0), F19
+	VMOV V19.B16, V23.B16
+	VFMLA V10.D2, V22.D2, V23.D2
+	VFMLA V11.D2, V20.D2, V19.D2
+	FMOVQ 3232(R0), F20
+	VMOV V20.B16, V22.B16
+	VFMLA V10.D2, V23.D2, V22.D2
+	VFMLA V11.D2, V19.D2, V20.D2
+	VFMLS V22.D2, V10.D2, V16.D2
+	VFMLS V20.D2, V11.D2, V17.D2
+	VFMLS V16.D2, V8.D2, V5.D2
+	VFMLS V17.D2, V9.D2, V4.D2
+	FMOVQ 2960(R0), F8
+	VFMLA V8.D2, V6.D2, V5.D2
+	VFMLA V8.D2, V7.D2, V4.D2
+	FMOVQ 2944(R0), F8
+	VFMLA V8.D2, V6.D2, V5.D2
+	VFMLA V8.D2, V7.D2, V4.D2
+	FMOVQ 2656(R0), F6
+	WORD $0x6e60fcc7 // fdiv v7.2d, v6.2d, v0.2d
+	WORD $0x6e61fcc6 // fdiv v6.2d, v6.2d, v1.2d
+	WORD $0x6e67dce8 // fmul v8.2d, v7.2d, v7.2d
+	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
+	FMOVQ 4768(R0), F10
+	VMOV V10.B16, V11.B16
+	FMOVQ 4784(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V8.D2, V10.D2, V17.D2
+	VFMLA V9.D2, V11.D2, V16.D2
+	FMOVQ 4800(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V8.D2, V17.D2, V11.D2
+	VFMLA V9.D2, V16.D2, V10.D2
+	FMOVQ 4224(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V8.D2, V11.D2, V17.D2
+	VFMLA V9.D2, V10.D2, V16.D2
+	FMOVQ 4816(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V8.D2, V17.D2, V11.D2
+	VFMLA V9.D2, V16.D2, V10.D2
+	FMOVQ 4832(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V8.D2, V11.D2, V17.D2
+	VFMLA V9.D2, V10.D2, V16.D2
+	FMOVQ 4848(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V8.D2, V17.D2, V11.D2
+	VFMLA V9.D2, V16.D2, V10.D2
+	FMOVQ 4864(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V8.D2, V11.D2, V17.D2
+	VFMLA V9.D2, V10.D2, V16.D2
+	FMOVQ 4880(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V8.D2, V17.D2, V11.D2
+	VFMLA V9.D2, V16.D2, V10.D2
+	FMOVQ 4224(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V8.D2, V11.D2, V17.D2
+	VFMLA V9.D2, V10.D2, V16.D2
+	FMOVQ 2848(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V7.D2, V17.D2, V9.D2
+	VFMLA V6.D2, V16.D2, V8.D2
+	VFMLS V7.D2, V9.D2, V5.D2
+	VFMLS V6.D2, V8.D2, V4.D2
+	FMOVQ 4256(R0), F6
+	WORD $0x6ee0e4c0 // fcmgt v0.2d, v6.2d, v0.2d
+	WORD $0x6ee1e4c1 // fcmgt v1.2d, v6.2d, v1.2d
+	VBSL V5.B16, V3.B16, V0.B16
+	VBSL V4.B16, V2.B16, V1.B16
+	CMP $4, R2
+	BLT last1481
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1478
+
+rest1480:
+	TST R2, R2
+	BEQ done1482
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece3:
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece4:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1479
+
+last1481:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
+
+piece5:
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece6:
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
+
+piece7:
+
+done1482:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1476:
+	FMOVQ 3248(R0), F12
+	FMOVQ 3264(R0), F13
+	FMOVQ 2656(R0), F14
+	FMOVQ 3280(R0), F15
+	FMOVQ 3296(R0), F18
+	FMOVQ 3312(R0), F21
+	B start1477
+
+// func trigammaNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+TEXT ·trigammaNEONF64(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1483
+
+start1484:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $4, R2
+	BLT rest1487
+
+whole1485:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1486:
+	FMOVQ 3040(R0), F2
+	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	VUZP1 V2.S4, V3.S4, V2.S4
+	FMOVQ 2992(R0), F3
+	VAND V3.B16, V2.B16, V2.B16
+	VADDV V2.S4, V2
+	FMOVS F2, R7
+	ORR R7, R4, R4
+	FMOVQ 3056(R0), F2
+	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	WORD $0x6e205842 // mvn v2.16b, v2.16b
+	VUZP1 V2.S4, V3.S4, V2.S4
+	FMOVQ 2992(R0), F3
+	VAND V3.B16, V2.B16, V2.B16
+	VADDV V2.S4, V2
+	FMOVS F2, R7
+	ORR R7, R4, R4
+	FMOVQ 3280(R0), F2
+	WORD $0x4ee2d403 // fsub v3.2d, v0.2d, v2.2d
+	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
+	FMOVQ 3632(R0), F4
+	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
+	WORD $0x4e64d424 // fadd v4.2d, v1.2d, v4.2d
+	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
+	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
+	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	FMOVQ 4896(R0), F6
+	VMOV V6.B16, V7.B16
+	FMOVQ 4912(R0), F8
+	VMOV V8.B16, V9.B16
+	FMOVQ 4928(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V6.D2, V11.D2
+	VFMLA V5.D2, V7.D2, V10.D2
+	FMOVQ 4944(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V8.D2, V7.D2
+	VFMLA V5.D2, V9.D2, V6.D2
+	FMOVQ 4960(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 4976(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 4992(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 5008(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 5024(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 5040(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 5056(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 5072(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 5088(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 5104(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 5120(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 5136(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 5152(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 5168(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 5184(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 5200(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 5216(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 5232(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 5248(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 5264(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 5280(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	FMOVQ 5296(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V4.D2, V11.D2, V9.D2
+	VFMLA V5.D2, V10.D2, V8.D2
+	FMOVQ 5312(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V4.D2, V7.D2, V11.D2
+	VFMLA V5.D2, V6.D2, V10.D2
+	FMOVQ 5328(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V9.D2, V7.D2
+	VFMLA V5.D2, V8.D2, V6.D2
+	VFMLA V3.D2, V11.D2, V7.D2
+	VFMLA V2.D2, V10.D2, V6.D2
+	FMOVQ 5344(R0), F4
+	VMOV V4.B16, V5.B16
+	VFMLA V3.D2, V7.D2, V5.D2
+	VFMLA V2.D2, V6.D2, V4.D2
+	FMOVQ 2656(R0), F2
+	WORD $0x4e62d403 // fadd v3.2d, v0.2d, v2.2d
+	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
+	WORD $0x6e63fca3 // fdiv v3.2d, v5.2d, v3.2d
+	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
+	FMOVQ 2656(R0), F4
+	WORD $0x6e60fc85 // fdiv v5.2d, v4.2d, v0.2d
+	WORD $0x6e61fc84 // fdiv v4.2d, v4.2d, v1.2d
+	VFMLA V5.D2, V5.D2, V3.D2
+	VFMLA V4.D2, V4.D2, V2.D2
+	WORD $0x6e65dca6 // fmul v6.2d, v5.2d, v5.2d
+	WORD $0x6e64dc87 // fmul v7.2d, v4.2d, v4.2d
+	VMOV V12.B16, V8.B16
+	VMOV V13.B16, V9.B16
+	VFMLA V6.D2, V12.D2, V9.D2
+	VMOV V13.B16, V10.B16
+	VFMLA V7.D2, V8.D2, V10.D2
+	VMOV V14.B16, V8.B16
+	VFMLA V6.D2, V9.D2, V8.D2
+	VMOV V14.B16, V9.B16
+	VFMLA V7.D2, V10.D2, V9.D2
+	VMOV V15.B16, V10.B16
+	VFMLA V6.D2, V8.D2, V10.D2
+	VMOV V15.B16, V8.B16
+	VFMLA V7.D2, V9.D2, V8.D2
+	VMOV V16.B16, V9.B16
+	VFMLA V6.D2, V10.D2, V9.D2
+	VMOV V16.B16, V10.B16
+	VFMLA V7.D2, V8.D2, V10.D2
+	VMOV V17.B16, V8.B16
+	VFMLA V6.D2, V9.D2, V8.D2
+	VMOV V17.B16, V9.B16
+	VFMLA V7.D2, V10.D2, V9.D2
+	FMOVQ 5360(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V8.D2, V11.D2
+	VFMLA V7.D2, V9.D2, V10.D2
+	FMOVQ 5376(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 5360(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V9.D2, V11.D2
+	VFMLA V7.D2, V8.D2, V10.D2
+	FMOVQ 2832(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 2848(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V5.D2, V9.D2, V7.D2
+	VFMLA V4.D2, V8.D2, V6.D2
+	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
+	WORD $0x6e64dc89 // fmul v9.2d, v4.2d, v4.2d
+	VFMLA V8.D2, V7.D2, V5.D2
+	VFMLA V9.D2, V6.D2, V4.D2
+	FMOVQ 4256(R0), F6
+	WORD $0x6ee0e4c0 // fcmgt v0.2d, v6.2d, v0.2d
+	WORD $0x6ee1e4c1 // fcmgt v1.2d, v6.2d, v1.2d
+	VBSL V5.B16, V3.B16, V0.B16
+	VBSL V4.B16, V2.B16, V1.B16
+	CMP $4, R2
+	BLT last1488
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1485
+
+rest1487:
+	TST R2, R2
+	BEQ done1489
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece3:
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece4:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1486
+
+last1488:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
+
+piece5:
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece6:
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
+
+piece7:
+
+done1489:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1483:
+	FMOVQ 5392(R0), F12
+	FMOVQ 5408(R0), F13
+	FMOVQ 5424(R0), F14
+	FMOVQ 5440(R0), F15
+	FMOVQ 5456(R0), F16
+	FMOVQ 5472(R0), F17
+	B start1484
+
+// func erfNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+TEXT ·erfNEONF64(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1490
+
+start1491:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $4, R2
+	BLT rest1494
+
+whole1492:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1493:
+	FMOVQ 5488(R0), F2
+	FMOVQ 2608(R0), F3
+	WORD $0x4e631c04 // bic v4.16b, v0.16b, v3.16b
+	WORD $0x4e631c23 // bic v3.16b, v1.16b, v3.16b
+	WORD $0x6ee2e485 // fcmgt v5.2d, v4.2d, v2.2d
+	VBSL V4.B16, V2.B16, V5.B16
+	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
+	VBSL V3.B16, V2.B16, V4.B16
+	FMOVQ 5504(R0), F2
+	VMOV V2.B16, V3.B16
+	FMOVQ 5520(R0), F6
+	VFMLA V6.D2, V5.D2, V2.D2
+	VFMLA V6.D2, V4.D2, V3.D2
+	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
+	WORD $0x6e63dc67 // fmul v7.2d, v3.2d, v3.2d
+	FMOVQ 5536(R0), F8
+	VMOV V8.B16, V9.B16
+	FMOVQ 5552(R0), F10
+	VMOV V10.B16, V11.B16
+	FMOVQ 5568(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V8.D2, V13.D2
+	VFMLA V7.D2, V9.D2, V12.D2
+	FMOVQ 5584(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V10.D2, V9.D2
+	VFMLA V7.D2, V11.D2, V8.D2
+	FMOVQ 5600(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 5616(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 5632(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 5648(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 5664(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 5680(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 5696(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 5712(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 5728(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 5744(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 5760(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 5776(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 5792(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 5808(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 5824(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 5840(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 5856(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 5872(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 5888(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 5904(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 5920(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 5936(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 5952(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 5968(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 5984(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 6000(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 6016(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	VFMLA V2.D2, V13.D2, V9.D2
+	VFMLA V3.D2, V12.D2, V8.D2
+	FMOVQ 6032(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V2.D2, V9.D2, V7.D2
+	VFMLA V3.D2, V8.D2, V6.D2
+	FMOVQ 6048(R0), F2
+	VMOV V2.B16, V3.B16
+	VFMLA V5.D2, V7.D2, V3.D2
+	VFMLA V4.D2, V6.D2, V2.D2
+	FMOVQ 2608(R0), F6
+	VEOR V6.B16, V5.B16, V5.B16
+	VEOR V6.B16, V4.B16, V4.B16
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6ee3e5c4 // fcmgt v4.2d, v14.2d, v3.2d
+	VBSL V3.B16, V14.B16, V4.B16
+	WORD $0x6ee2e5c5 // fcmgt v5.2d, v14.2d, v2.2d
+	VBSL V2.B16, V14.B16, V5.B16
+	VMOV V15.B16, V6.B16
+	VMOV V15.B16, V7.B16
+	VFMLA V16.D2, V4.D2, V6.D2
+	VFMLA V16.D2, V5.D2, V7.D2
+	WORD $0x4eefd4c6 // fsub v6.2d, v6.2d, v15.2d
+	WORD $0x4eefd4e7 // fsub v7.2d, v7.2d, v15.2d
+	VFMLS V17.D2, V6.D2, V4.D2
+	VFMLS V17.D2, V7.D2, V5.D2
+	VFMLS V18.D2, V6.D2, V4.D2
+	VFMLS V18.D2, V7.D2, V5.D2
+	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
+	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
+	VMOV V19.B16, V10.B16
+	FMOVQ 2688(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V4.D2, V19.D2, V12.D2
+	VFMLA V5.D2, V10.D2, V11.D2
+	FMOVQ 2704(R0), F10
+	VMOV V10.B16, V13.B16
+	VFMLA V4.D2, V12.D2, V13.D2
+	VFMLA V5.D2, V11.D2, V10.D2
+	FMOVQ 2720(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V4.D2, V13.D2, V12.D2
+	VFMLA V5.D2, V10.D2, V11.D2
+	FMOVQ 2736(R0), F10
+	VMOV V10.B16, V13.B16
+	VFMLA V4.D2, V12.D2, V13.D2
+	VFMLA V5.D2, V11.D2, V10.D2
+	FMOVQ 2752(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V4.D2, V13.D2, V12.D2
+	VFMLA V5.D2, V10.D2, V11.D2
+	FMOVQ 2768(R0), F10
+	VMOV V10.B16, V13.B16
+	VFMLA V4.D2, V12.D2, V13.D2
+	VFMLA V5.D2, V11.D2, V10.D2
+	FMOVQ 2784(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V4.D2, V13.D2, V12.D2
+	VFMLA V5.D2, V10.D2, V11.D2
+	FMOVQ 2800(R0), F10
+	VMOV V10.B16, V13.B16
+	VFMLA V4.D2, V12.D2, V13.D2
+	VFMLA V5.D2, V11.D2, V10.D2
+	FMOVQ 2816(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V4.D2, V13.D2, V12.D2
+	VFMLA V5.D2, V10.D2, V11.D2
+	FMOVQ 2832(R0), F10
+	VMOV V10.B16, V13.B16
+	VFMLA V4.D2, V12.D2, V13.D2
+	VFMLA V5.D2, V11.D2, V10.D2
+	FMOVQ 2848(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V4.D2, V13.D2, V12.D2
+	VFMLA V5.D2, V10.D2, V11.D2
+	VFMLA V12.D2, V8.D2, V4.D2
+	VFMLA V11.D2, V9.D2, V5.D2
+	FMOVQ 2864(R0), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	VSHL $52, V6.D2, V6.D2
+	VSHL $52, V7.D2, V7.D2
+	FMOVQ 2656(R0), F8
+	WORD $0x4ee8d4c9 // fsub v9.2d, v6.2d, v8.2d
+	WORD $0x4ee8d4e8 // fsub v8.2d, v7.2d, v8.2d
+	VFMLA V6.D2, V4.D2, V9.D2
+	VFMLA V7.D2, V5.D2, V8.D2
+	FMOVQ 2608(R0), F4
+	VAND V4.B16, V3.B16, V3.B16
+	VAND V4.B16, V2.B16, V2.B16
+	VORR V3.B16, V9.B16, V3.B16
+	VORR V2.B16, V8.B16, V2.B16
+	FMOVQ 2608(R0), F4
+	WORD $0x4e641c63 // bic v3.16b, v3.16b, v4.16b
+	WORD $0x4e641c42 // bic v2.16b, v2.16b, v4.16b
+	FMOVQ 2608(R0), F4
+	VAND V4.B16, V0.B16, V0.B16
+	VAND V4.B16, V1.B16, V1.B16
+	VORR V0.B16, V3.B16, V0.B16
+	VORR V1.B16, V2.B16, V1.B16
+	CMP $4, R2
+	BLT last1495
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1492
+
+rest1494:
+	TST R2, R2
+	BEQ done1496
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece3:
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece4:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1493
+
+last1495:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
+
+piece5:
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece6:
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
+
+piece7:
+
+done1496:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1490:
+	FMOVQ 3024(R0), F14
+	FMOVQ 2912(R0), F15
+	FMOVQ 2928(R0), F16
+	FMOVQ 2944(R0), F17
+	FMOVQ 2960(R0), F18
+	FMOVQ 2672(R0), F19
+	B start1491
+
+// func erfcNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+TEXT ·erfcNEONF64(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1497
+
+start1498:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $4, R2
+	BLT rest1501
+
+whole1499:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1500:
+	FMOVQ 2608(R0), F2
+	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
+	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
+	FMOVQ 6064(R0), F4
+	WORD $0x6e64dc65 // fmul v5.2d, v3.2d, v4.2d
+	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
+	FMOVQ 2656(R0), F6
+	FMOVQ 2656(R0), F7
+	FMOVQ 4256(R0), F8
+	FMOVQ 3632(R0), F9
+	WORD $0x4e69d4aa // fadd v10.2d, v5.2d, v9.2d
+	WORD $0x4e69d489 // fadd v9.2d, v4.2d, v9.2d
+	WORD $0x6e6afd0a // fdiv v10.2d, v8.2d, v10.2d
+	WORD $0x6e69fd08 // fdiv v8.2d, v8.2d, v9.2d
+	WORD $0x4eead4e9 // fsub v9.2d, v7.2d, v10.2d
+	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
+	WORD $0x6e69dd28 // fmul v8.2d, v9.2d, v9.2d
+	WORD $0x6e67dcea // fmul v10.2d, v7.2d, v7.2d
+	FMOVQ 6080(R0), F11
+	VMOV V11.B16, V12.B16
+	FMOVQ 6096(R0), F13
+	VMOV V13.B16, V14.B16
+	FMOVQ 6112(R0), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V8.D2, V11.D2, V16.D2
+	VFMLA V10.D2, V12.D2, V15.D2
+	FMOVQ 6128(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V8.D2, V13.D2, V12.D2
+	VFMLA V10.D2, V14.D2, V11.D2
+	FMOVQ 6144(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V8.D2, V16.D2, V14.D2
+	VFMLA V10.D2, V15.D2, V13.D2
+	FMOVQ 6160(R0), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V8.D2, V12.D2, V16.D2
+	VFMLA V10.D2, V11.D2, V15.D2
+	FMOVQ 6176(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V8.D2, V14.D2, V12.D2
+	VFMLA V10.D2, V13.D2, V11.D2
+	FMOVQ 6192(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V8.D2, V16.D2, V14.D2
+	VFMLA V10.D2, V15.D2, V13.D2
+	FMOVQ 6208(R0), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V8.D2, V12.D2, V16.D2
+	VFMLA V10.D2, V11.D2, V15.D2
+	FMOVQ 6224(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V8.D2, V14.D2, V12.D2
+	VFMLA V10.D2, V13.D2, V11.D2
+	FMOVQ 6240(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V8.D2, V16.D2, V14.D2
+	VFMLA V10.D2, V15.D2, V13.D2
+	FMOVQ 6256(R0), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V8.D2, V12.D2, V16.D2
+	VFMLA V10.D2, V11.D2, V15.D2
+	FMOVQ 6272(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V8.D2, V14.D2, V12.D2
+	VFMLA V10.D2, V13.D2, V11.D2
+	FMOVQ 6288(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V8.D2, V16.D2, V14.D2
+	VFMLA V10.D2, V15.D2, V13.D2
+	FMOVQ 6304(R0), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V8.D2, V12.D2, V16.D2
+	VFMLA V10.D2, V11.D2, V15.D2
+	FMOVQ 6320(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V8.D2, V14.D2, V12.D2
+	VFMLA V10.D2, V13.D2, V11.D2
+	FMOVQ 6336(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V8.D2, V16.D2, V14.D2
+	VFMLA V10.D2, V15.D2, V13.D2
+	FMOVQ 6352(R0), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V8.D2, V12.D2, V16.D2
+	VFMLA V10.D2, V11.D2, V15.D2
+	FMOVQ 6368(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V8.D2, V14.D2, V12.D2
+	VFMLA V10.D2, V13.D2, V11.D2
+	FMOVQ 6384(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V8.D2, V16.D2, V14.D2
+	VFMLA V10.D2, V15.D2, V13.D2
+	FMOVQ 6400(R0), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V8.D2, V12.D2, V16.D2
+	VFMLA V10.D2, V11.D2, V15.D2
+	FMOVQ 6416(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V8.D2, V14.D2, V12.D2
+	VFMLA V10.D2, V13.D2, V11.D2
+	FMOVQ 6432(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V8.D2, V16.D2, V14.D2
+	VFMLA V10.D2, V15.D2, V13.D2
+	FMOVQ 6448(R0), F15
+	VMOV V15.B16, V16.B16
+	VFMLA V8.D2, V12.D2, V16.D2
+	VFMLA V10.D2, V11.D2, V15.D2
+	FMOVQ 6464(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V8.D2, V14.D2, V12.D2
+	VFMLA V10.D2, V13.D2, V11.D2
+	FMOVQ 6480(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V8.D2, V16.D2, V14.D2
+	VFMLA V10.D2, V15.D2, V13.D2
+	VFMLA V9.D2, V12.D2, V14.D2
+	VFMLA V7.D2, V11.D2, V13.D2
+	FMOVQ 6496(R0), F8
+	VMOV V8.B16, V10.B16
+	VFMLA V9.D2, V14.D2, V10.D2
+	VFMLA V7.D2, V13.D2, V8.D2
+	WORD $0x6ee6e547 // fcmgt v7.2d, v10.2d, v6.2d
+	VBSL V10.B16, V6.B16, V7.B16
+	WORD $0x6ee6e509 // fcmgt v9.2d, v8.2d, v6.2d
+	VBSL V8.B16, V6.B16, V9.B16
+	FMOVQ 6512(R0), F6
+	VMOV V6.B16, V8.B16
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V4.D2, V9.D2, V6.D2
+	FMOVQ 6528(R0), F4
+	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
+	VBSL V3.B16, V4.B16, V5.B16
+	WORD $0x6ee4e443 // fcmgt v3.2d, v2.2d, v4.2d
+	VBSL V2.B16, V4.B16, V3.B16
+	FMOVQ 5504(R0), F2
+	WORD $0x6e62dca4 // fmul v4.2d, v5.2d, v2.2d
+	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	WORD $0x6e65dc87 // fmul v7.2d, v4.2d, v5.2d
+	WORD $0x6e63dc49 // fmul v9.2d, v2.2d, v3.2d
+	VMOV V7.B16, V10.B16
+	VMOV V9.B16, V11.B16
+	VFMLS V5.D2, V4.D2, V10.D2
+	VFMLS V3.D2, V2.D2, V11.D2
+	WORD $0x6ee7e622 // fcmgt v2.2d, v17.2d, v7.2d
+	WORD $0x6ee9e623 // fcmgt v3.2d, v17.2d, v9.2d
+	WORD $0x6ee7e624 // fcmgt v4.2d, v17.2d, v7.2d
+	VBSL V7.B16, V17.B16, V4.B16
+	WORD $0x6ee9e625 // fcmgt v5.2d, v17.2d, v9.2d
+	VBSL V9.B16, V17.B16, V5.B16
+	WORD $0x6ef2e487 // fcmgt v7.2d, v4.2d, v18.2d
+	VBSL V4.B16, V18.B16, V7.B16
+	WORD $0x6ef2e4a4 // fcmgt v4.2d, v5.2d, v18.2d
+	VBSL V5.B16, V18.B16, V4.B16
+	VMOV V19.B16, V5.B16
+	VMOV V19.B16, V9.B16
+	VFMLA V20.D2, V7.D2, V5.D2
+	VFMLA V20.D2, V4.D2, V9.D2
+	WORD $0x4ef3d4a5 // fsub v5.2d, v5.2d, v19.2d
+	WORD $0x4ef3d529 // fsub v9.2d, v9.2d, v19.2d
+	VFMLS V21.D2, V5.D2, V7.D2
+	VFMLS V21.D2, V9.D2, V4.D2
+	VFMLS V22.D2, V5.D2, V7.D2
+	VFMLS V22.D2, V9.D2, V4.D2
+	FMOVQ 2672(R0), F12
+	VMOV V12.B16, V13.B16
+	FMOVQ 2688(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V7.D2, V12.D2, V15.D2
+	VFMLA V4.D2, V13.D2, V14.D2
+	FMOVQ 2704(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V7.D2, V15.D2, V13.D2
+	VFMLA V4.D2, V14.D2, V12.D2
+	FMOVQ 2720(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V7.D2, V13.D2, V15.D2
+	VFMLA V4.D2, V12.D2, V14.D2
+	FMOVQ 2736(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V7.D2, V15.D2, V13.D2
+	VFMLA V4.D2, V14.D2, V12.D2
+	FMOVQ 2752(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V7.D2, V13.D2, V15.D2
+	VFMLA V4.D2, V12.D2, V14.D2
+	FMOVQ 2768(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V7.D2, V15.D2, V13.D2
+	VFMLA V4.D2, V14.D2, V12.D2
+	FMOVQ 2784(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V7.D2, V13.D2, V15.D2
+	VFMLA V4.D2, V12.D2, V14.D2
+	FMOVQ 2800(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V7.D2, V15.D2, V13.D2
+	VFMLA V4.D2, V14.D2, V12.D2
+	FMOVQ 2816(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V7.D2, V13.D2, V15.D2
+	VFMLA V4.D2, V12.D2, V14.D2
+	FMOVQ 2832(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V7.D2, V15.D2, V13.D2
+	VFMLA V4.D2, V14.D2, V12.D2
+	FMOVQ 2848(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V7.D2, V13.D2, V15.D2
+	VFMLA V4.D2, V12.D2, V14.D2
+	FMOVQ 2656(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V7.D2, V15.D2, V13.D2
+	VFMLA V4.D2, V14.D2, V12.D2
+	FMOVQ 2656(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V7.D2, V13.D2, V15.D2
+	VFMLA V4.D2, V12.D2, V14.D2
+	VMOVI $0, V4.B16
+	VBIT V2.B16, V4.B16, V15.B16
+	VBIT V3.B16, V4.B16, V14.B16
+	FMOVQ 2864(R0), F2
+	VMOV V2.B16, V3.B16
+	VMOV V2.B16, V4.B16
+	FMOVQ 2848(R0), F7
+	VFMLA V7.D2, V5.D2, V3.D2
+	VFMLA V7.D2, V9.D2, V4.D2
+	WORD $0x4ee2d467 // fsub v7.2d, v3.2d, v2.2d
+	WORD $0x4ee2d48c // fsub v12.2d, v4.2d, v2.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4eecd527 // fsub v7.2d, v9.2d, v12.2d
+	WORD $0x4e62d4a5 // fadd v5.2d, v5.2d, v2.2d
+	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
+	VSHL $52, V3.D2, V3.D2
+	VSHL $52, V4.D2, V4.D2
+	WORD $0x6e63dde3 // fmul v3.2d, v15.2d, v3.2d
+	WORD $0x6e64ddc4 // fmul v4.2d, v14.2d, v4.2d
+	VSHL $52, V5.D2, V5.D2
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	VFMLS V10.D2, V3.D2, V3.D2
+	VFMLS V11.D2, V2.D2, V2.D2
+	FMOVQ 6512(R0), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e68fc63 // fdiv v3.2d, v3.2d, v8.2d
+	WORD $0x6e66fc42 // fdiv v2.2d, v2.2d, v6.2d
+	VMOVI $0, V4.B16
+	WORD $0x6ee0e480 // fcmgt v0.2d, v4.2d, v0.2d
+	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
+	FMOVQ 3280(R0), F4
+	WORD $0x4ee3d485 // fsub v5.2d, v4.2d, v3.2d
+	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
+	VBSL V3.B16, V5.B16, V0.B16
+	VBSL V2.B16, V4.B16, V1.B16
+	CMP $4, R2
+	BLT last1502
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1499
+
+rest1501:
+	TST R2, R2
+	BEQ done1503
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece3:
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece4:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1500
+
+last1502:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
+
+piece5:
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece6:
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
+
+piece7:
+
+done1503:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1497:
+	FMOVQ 2880(R0), F17
+	FMOVQ 2896(R0), F18
+	FMOVQ 2912(R0), F19
+	FMOVQ 2928(R0), F20
+	FMOVQ 2944(R0), F21
+	FMOVQ 2960(R0), F22
+	B start1498
+
+// func gaussianNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+TEXT ·gaussianNEONF64(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1504
+
+start1505:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $4, R2
+	BLT rest1508
+
+whole1506:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1507:
+	FMOVQ 2608(R0), F2
+	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
+	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
+	FMOVQ 6528(R0), F2
+	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
+	VBSL V0.B16, V2.B16, V3.B16
+	WORD $0x6ee2e420 // fcmgt v0.2d, v1.2d, v2.2d
+	VBSL V1.B16, V2.B16, V0.B16
+	FMOVQ 5504(R0), F1
+	WORD $0x6e61dc62 // fmul v2.2d, v3.2d, v1.2d
+	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
+	WORD $0x6e63dc44 // fmul v4.2d, v2.2d, v3.2d
+	WORD $0x6e60dc25 // fmul v5.2d, v1.2d, v0.2d
+	VMOV V4.B16, V6.B16
+	VMOV V5.B16, V7.B16
+	VFMLS V3.D2, V2.D2, V6.D2
+	VFMLS V0.D2, V1.D2, V7.D2
+	WORD $0x6ee4e500 // fcmgt v0.2d, v8.2d, v4.2d
+	WORD $0x6ee5e501 // fcmgt v1.2d, v8.2d, v5.2d
+	WORD $0x6ee4e502 // fcmgt v2.2d, v8.2d, v4.2d
+	VBSL V4.B16, V8.B16, V2.B16
+	WORD $0x6ee5e503 // fcmgt v3.2d, v8.2d, v5.2d
+	VBSL V5.B16, V8.B16, V3.B16
+	WORD $0x6ee9e444 // fcmgt v4.2d, v2.2d, v9.2d
+	VBSL V2.B16, V9.B16, V4.B16
+	WORD $0x6ee9e462 // fcmgt v2.2d, v3.2d, v9.2d
+	VBSL V3.B16, V9.B16, V2.B16
+	VMOV V10.B16, V3.B16
+	VMOV V10.B16, V5.B16
+	VFMLA V11.D2, V4.D2, V3.D2
+	VFMLA V11.D2, V2.D2, V5.D2
+	WORD $0x4eead463 // fsub v3.2d, v3.2d, v10.2d
+	WORD $0x4eead4a5 // fsub v5.2d, v5.2d, v10.2d
+	VFMLS V12.D2, V3.D2, V4.D2
+	VFMLS V12.D2, V5.D2, V2.D2
+	VFMLS V13.D2, V3.D2, V4.D2
+	VFMLS V13.D2, V5.D2, V2.D2
+	FMOVQ 2672(R0), F14
+	VMOV V14.B16, V15.B16
+	FMOVQ 2688(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V4.D2, V14.D2, V17.D2
+	VFMLA V2.D2, V15.D2, V16.D2
+	FMOVQ 2704(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V4.D2, V17.D2, V15.D2
+	VFMLA V2.D2, V16.D2, V14.D2
+	FMOVQ 2720(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V4.D2, V15.D2, V17.D2
+	VFMLA V2.D2, V14.D2, V16.D2
+	FMOVQ 2736(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V4.D2, V17.D2, V15.D2
+	VFMLA V2.D2, V16.D2, V14.D2
+	FMOVQ 2752(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V4.D2, V15.D2, V17.D2
+	VFMLA V2.D2, V14.D2, V16.D2
+	FMOVQ 2768(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V4.D2, V17.D2, V15.D2
+	VFMLA V2.D2, V16.D2, V14.D2
+	FMOVQ 2784(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V4.D2, V15.D2, V17.D2
+	VFMLA V2.D2, V14.D2, V16.D2
+	FMOVQ 2800(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V4.D2, V17.D2, V15.D2
+	VFMLA V2.D2, V16.D2, V14.D2
+	FMOVQ 2816(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V4.D2, V15.D2, V17.D2
+	VFMLA V2.D2, V14.D2, V16.D2
+	FMOVQ 2832(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V4.D2, V17.D2, V15.D2
+	VFMLA V2.D2, V16.D2, V14.D2
+	FMOVQ 2848(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V4.D2, V15.D2, V17.D2
+	VFMLA V2.D2, V14.D2, V16.D2
+	FMOVQ 2656(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V4.D2, V17.D2, V15.D2
+	VFMLA V2.D2, V16.D2, V14.D2
+	FMOVQ 2656(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V4.D2, V15.D2, V17.D2
+	VFMLA V2.D2, V14.D2, V16.D2
+	VMOVI $0, V2.B16
+	VBIT V0.B16, V2.B16, V17.B16
+	VBIT V1.B16, V2.B16, V16.B16
+	FMOVQ 2864(R0), F0
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	FMOVQ 2848(R0), F4
+	VFMLA V4.D2, V3.D2, V1.D2
+	VFMLA V4.D2, V5.D2, V2.D2
+	WORD $0x4ee0d424 // fsub v4.2d, v1.2d, v0.2d
+	WORD $0x4ee0d44e // fsub v14.2d, v2.2d, v0.2d
+	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
+	WORD $0x4eeed4a4 // fsub v4.2d, v5.2d, v14.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
+	VSHL $52, V1.D2, V1.D2
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e61de21 // fmul v1.2d, v17.2d, v1.2d
+	WORD $0x6e62de02 // fmul v2.2d, v16.2d, v2.2d
+	VSHL $52, V3.D2, V3.D2
+	VSHL $52, V0.D2, V0.D2
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
+	VFMLS V6.D2, V1.D2, V1.D2
+	VFMLS V7.D2, V0.D2, V0.D2
+	CMP $4, R2
+	BLT last1509
+	ADD R3<<0, R1, R7
+	FSTPQ (F1, F0), 0(R7)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1506
+
+rest1508:
+	TST R2, R2
+	BEQ done1510
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece3:
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece4:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1507
+
+last1509:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F1, F0), (R1)
+
+piece5:
+	TBZ $4, R0, piece6
+	FMOVQ.P F1, 16(R1)
+	VMOV V0.B16, V1.B16
+
+piece6:
+	TBZ $3, R0, piece7
+	FMOVD.P F1, 8(R1)
+
+piece7:
+
+done1510:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1504:
+	FMOVQ 2880(R0), F8
+	FMOVQ 2896(R0), F9
+	FMOVQ 2912(R0), F10
+	FMOVQ 2928(R0), F11
+	FMOVQ 2944(R0), F12
+	FMOVQ 2960(R0), F13
+	B start1505
+
+// func logNormalCDFNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+TEXT ·logNormalCDFNEONF64(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1511
+
+start1512:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $4, R2
+	BLT rest1515
+
+whole1513:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1514:
+	FMOVQ 2608(R0), F2
+	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
+	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
+	FMOVQ 2656(R0), F4
+	FMOVQ 2656(R0), F5
+	FMOVQ 4256(R0), F6
+	FMOVQ 3632(R0), F7
+	WORD $0x4e67d468 // fadd v8.2d, v3.2d, v7.2d
+	WORD $0x4e67d447 // fadd v7.2d, v2.2d, v7.2d
+	WORD $0x6e68fcc8 // fdiv v8.2d, v6.2d, v8.2d
+	WORD $0x6e67fcc6 // fdiv v6.2d, v6.2d, v7.2d
+	WORD $0x4ee8d4a7 // fsub v7.2d, v5.2d, v8.2d
+	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
+	WORD $0x6e67dce6 // fmul v6.2d, v7.2d, v7.2d
+	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
+	FMOVQ 6080(R0), F9
+	VMOV V9.B16, V10.B16
+	FMOVQ 6096(R0), F11
+	VMOV V11.B16, V12.B16
+	FMOVQ 6112(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V9.D2, V14.D2
+	VFMLA V8.D2, V10.D2, V13.D2
+	FMOVQ 6128(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V11.D2, V10.D2
+	VFMLA V8.D2, V12.D2, V9.D2
+	FMOVQ 6144(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6160(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6176(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6192(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6208(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6224(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6240(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6256(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6272(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6288(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6304(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6320(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6336(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6352(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6368(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6384(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6400(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6416(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6432(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6448(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6464(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6480(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V10.D2, V12.D2
+	VFMLA V5.D2, V9.D2, V11.D2
+	FMOVQ 6496(R0), F6
+	VMOV V6.B16, V8.B16
+	VFMLA V7.D2, V12.D2, V8.D2
+	VFMLA V5.D2, V11.D2, V6.D2
+	WORD $0x6ee4e505 // fcmgt v5.2d, v8.2d, v4.2d
+	VBSL V8.B16, V4.B16, V5.B16
+	WORD $0x6ee4e4c7 // fcmgt v7.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V7.B16
+	FMOVQ 6512(R0), F4
+	VMOV V4.B16, V6.B16
+	VFMLA V3.D2, V5.D2, V6.D2
+	VFMLA V2.D2, V7.D2, V4.D2
+	FMOVQ 6528(R0), F5
+	WORD $0x6ee5e467 // fcmgt v7.2d, v3.2d, v5.2d
+	VBSL V3.B16, V5.B16, V7.B16
+	WORD $0x6ee5e448 // fcmgt v8.2d, v2.2d, v5.2d
+	VBSL V2.B16, V5.B16, V8.B16
+	FMOVQ 3520(R0), F5
+	WORD $0x6e65dce9 // fmul v9.2d, v7.2d, v5.2d
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	WORD $0x6e67dd2a // fmul v10.2d, v9.2d, v7.2d
+	WORD $0x6e68dcab // fmul v11.2d, v5.2d, v8.2d
+	VMOV V10.B16, V12.B16
+	VMOV V11.B16, V13.B16
+	VFMLS V7.D2, V9.D2, V12.D2
+	VFMLS V8.D2, V5.D2, V13.D2
+	WORD $0x6eeae5e5 // fcmgt v5.2d, v15.2d, v10.2d
+	WORD $0x6eebe5e7 // fcmgt v7.2d, v15.2d, v11.2d
+	WORD $0x6eeae5e8 // fcmgt v8.2d, v15.2d, v10.2d
+	VBSL V10.B16, V15.B16, V8.B16
+	WORD $0x6eebe5e9 // fcmgt v9.2d, v15.2d, v11.2d
+	VBSL V11.B16, V15.B16, V9.B16
+	WORD $0x6ef0e50a // fcmgt v10.2d, v8.2d, v16.2d
+	VBSL V8.B16, V16.B16, V10.B16
+	WORD $0x6ef0e528 // fcmgt v8.2d, v9.2d, v16.2d
+	VBSL V9.B16, V16.B16, V8.B16
+	VMOV V17.B16, V9.B16
+	VMOV V17.B16, V11.B16
+	VFMLA V18.D2, V10.D2, V9.D2
+	VFMLA V18.D2, V8.D2, V11.D2
+	WORD $0x4ef1d529 // fsub v9.2d, v9.2d, v17.2d
+	WORD $0x4ef1d56b // fsub v11.2d, v11.2d, v17.2d
+	VFMLS V19.D2, V9.D2, V10.D2
+	VFMLS V19.D2, V11.D2, V8.D2
+	VFMLS V20.D2, V9.D2, V10.D2
+	VFMLS V20.D2, V11.D2, V8.D2
+	FMOVQ 2672(R0), F14
+	VMOV V14.B16, V21.B16
+	FMOVQ 2688(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V10.D2, V14.D2, V23.D2
+	VFMLA V8.D2, V21.D2, V22.D2
+	FMOVQ 2704(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V10.D2, V23.D2, V21.D2
+	VFMLA V8.D2, V22.D2, V14.D2
+	FMOVQ 2720(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V10.D2, V21.D2, V23.D2
+	VFMLA V8.D2, V14.D2, V22.D2
+	FMOVQ 2736(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V10.D2, V23.D2, V21.D2
+	VFMLA V8.D2, V22.D2, V14.D2
+	FMOVQ 2752(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V10.D2, V21.D2, V23.D2
+	VFMLA V8.D2, V14.D2, V22.D2
+	FMOVQ 2768(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V10.D2, V23.D2, V21.D2
+	VFMLA V8.D2, V22.D2, V14.D2
+	FMOVQ 2784(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V10.D2, V21.D2, V23.D2
+	VFMLA V8.D2, V14.D2, V22.D2
+	FMOVQ 2800(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V10.D2, V23.D2, V21.D2
+	VFMLA V8.D2, V22.D2, V14.D2
+	FMOVQ 2816(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V10.D2, V21.D2, V23.D2
+	VFMLA V8.D2, V14.D2, V22.D2
+	FMOVQ 2832(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V10.D2, V23.D2, V21.D2
+	VFMLA V8.D2, V22.D2, V14.D2
+	FMOVQ 2848(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V10.D2, V21.D2, V23.D2
+	VFMLA V8.D2, V14.D2, V22.D2
+	FMOVQ 2656(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V10.D2, V23.D2, V21.D2
+	VFMLA V8.D2, V22.D2, V14.D2
+	FMOVQ 2656(R0), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V10.D2, V21.D2, V23.D2
+	VFMLA V8.D2, V14.D2, V22.D2
+	VMOVI $0, V8.B16
+	VBIT V5.B16, V8.B16, V23.B16
+	VBIT V7.B16, V8.B16, V22.B16
+	FMOVQ 2864(R0), F5
+	VMOV V5.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	FMOVQ 2848(R0), F10
+	VFMLA V10.D2, V9.D2, V7.D2
+	VFMLA V10.D2, V11.D2, V8.D2
+	WORD $0x4ee5d4ea // fsub v10.2d, v7.2d, v5.2d
+	WORD $0x4ee5d50e // fsub v14.2d, v8.2d, v5.2d
+	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
+	WORD $0x4eeed56a // fsub v10.2d, v11.2d, v14.2d
+	WORD $0x4e65d529 // fadd v9.2d, v9.2d, v5.2d
+	WORD $0x4e65d545 // fadd v5.2d, v10.2d, v5.2d
+	VSHL $52, V7.D2, V7.D2
+	VSHL $52, V8.D2, V8.D2
+	WORD $0x6e67dee7 // fmul v7.2d, v23.2d, v7.2d
+	WORD $0x6e68dec8 // fmul v8.2d, v22.2d, v8.2d
+	VSHL $52, V9.D2, V9.D2
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	VFMLS V12.D2, V7.D2, V7.D2
+	VFMLS V13.D2, V5.D2, V5.D2
+	FMOVQ 6544(R0), F8
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
+	WORD $0x6e66fce7 // fdiv v7.2d, v7.2d, v6.2d
+	WORD $0x6e64fca5 // fdiv v5.2d, v5.2d, v4.2d
+	FMOVQ 2656(R0), F8
+	WORD $0x4ee7d509 // fsub v9.2d, v8.2d, v7.2d
+	WORD $0x4ee5d508 // fsub v8.2d, v8.2d, v5.2d
+	FMOVQ 2656(R0), F10
+	WORD $0x4ee9d54b // fsub v11.2d, v10.2d, v9.2d
+	WORD $0x4ee8d54a // fsub v10.2d, v10.2d, v8.2d
+	WORD $0x4ee7d567 // fsub v7.2d, v11.2d, v7.2d
+	WORD $0x4ee5d545 // fsub v5.2d, v10.2d, v5.2d
+	WORD $0x6e69fce7 // fdiv v7.2d, v7.2d, v9.2d
+	WORD $0x6e68fca5 // fdiv v5.2d, v5.2d, v8.2d
+	VMOVI $0, V10.B16
+	WORD $0x6ee0e54b // fcmgt v11.2d, v10.2d, v0.2d
+	WORD $0x6ee1e54a // fcmgt v10.2d, v10.2d, v1.2d
+	FMOVQ 2848(R0), F12
+	WORD $0x6e6cdc6d // fmul v13.2d, v3.2d, v12.2d
+	WORD $0x6e6cdc4c // fmul v12.2d, v2.2d, v12.2d
+	WORD $0x6e63dda3 // fmul v3.2d, v13.2d, v3.2d
+	WORD $0x6e62dd82 // fmul v2.2d, v12.2d, v2.2d
+	VBSL V7.B16, V3.B16, V11.B16
+	VBSL V5.B16, V2.B16, V10.B16
+	VMOVI $0, V2.B16
+	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
+	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
+	FMOVQ 6560(R0), F2
+	WORD $0x6e62dcc3 // fmul v3.2d, v6.2d, v2.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	VBSL V9.B16, V3.B16, V0.B16
+	VBSL V8.B16, V2.B16, V1.B16
+	FMOVQ 3072(R0), F2
+	VADD V2.D2, V0.D2, V0.D2
+	VADD V2.D2, V1.D2, V1.D2
+	VUSHR $52, V0.D2, V2.D2
+	VUSHR $52, V1.D2, V3.D2
+	FMOVQ 3248(R0), F4
+	VORR V4.B16, V2.B16, V2.B16
+	VORR V4.B16, V3.B16, V3.B16
+	FMOVQ 3264(R0), F4
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
+	FMOVQ 3088(R0), F4
+	VAND V4.B16, V0.B16, V0.B16
+	VAND V4.B16, V1.B16, V1.B16
+	FMOVQ 3104(R0), F4
+	VADD V4.D2, V0.D2, V0.D2
+	VADD V4.D2, V1.D2, V1.D2
+	FMOVQ 2656(R0), F4
+	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
+	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
+	FMOVQ 3280(R0), F4
+	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
+	WORD $0x4e64d424 // fadd v4.2d, v1.2d, v4.2d
+	WORD $0x6e65fc05 // fdiv v5.2d, v0.2d, v5.2d
+	WORD $0x6e64fc24 // fdiv v4.2d, v1.2d, v4.2d
+	WORD $0x6e65dca6 // fmul v6.2d, v5.2d, v5.2d
+	WORD $0x6e64dc87 // fmul v7.2d, v4.2d, v4.2d
+	VMOV V0.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	FMOVQ 3296(R0), F12
+	VMOV V12.B16, V13.B16
+	FMOVQ 3312(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V6.D2, V12.D2, V21.D2
+	VFMLA V7.D2, V13.D2, V14.D2
+	FMOVQ 3120(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V21.D2, V13.D2
+	VFMLA V7.D2, V14.D2, V12.D2
+	FMOVQ 3136(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V6.D2, V13.D2, V21.D2
+	VFMLA V7.D2, V12.D2, V14.D2
+	FMOVQ 3152(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V21.D2, V13.D2
+	VFMLA V7.D2, V14.D2, V12.D2
+	FMOVQ 3168(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V6.D2, V13.D2, V21.D2
+	VFMLA V7.D2, V12.D2, V14.D2
+	FMOVQ 3184(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V21.D2, V13.D2
+	VFMLA V7.D2, V14.D2, V12.D2
+	FMOVQ 3200(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V6.D2, V13.D2, V21.D2
+	VFMLA V7.D2, V12.D2, V14.D2
+	FMOVQ 3216(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V21.D2, V13.D2
+	VFMLA V7.D2, V14.D2, V12.D2
+	FMOVQ 3232(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V6.D2, V13.D2, V21.D2
+	VFMLA V7.D2, V12.D2, V14.D2
+	VFMLS V21.D2, V6.D2, V8.D2
+	VFMLS V14.D2, V7.D2, V9.D2
+	VFMLS V8.D2, V5.D2, V0.D2
+	VFMLS V9.D2, V4.D2, V1.D2
+	VFMLA V20.D2, V2.D2, V0.D2
+	VFMLA V20.D2, V3.D2, V1.D2
+	VFMLA V19.D2, V2.D2, V0.D2
+	VFMLA V19.D2, V3.D2, V1.D2
+	WORD $0x4e6bd400 // fadd v0.2d, v0.2d, v11.2d
+	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
+	FMOVQ 2608(R0), F2
+	VORR V2.B16, V0.B16, V0.B16
+	VORR V2.B16, V1.B16, V1.B16
+	CMP $4, R2
+	BLT last1516
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1513
+
+rest1515:
+	TST R2, R2
+	BEQ done1517
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece3:
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece4:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1514
+
+last1516:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
+
+piece5:
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece6:
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
+
+piece7:
+
+done1517:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1511:
+	FMOVQ 2880(R0), F15
+	FMOVQ 2896(R0), F16
+	FMOVQ 2912(R0), F17
+	FMOVQ 2928(R0), F18
+	FMOVQ 2944(R0), F19
+	FMOVQ 2960(R0), F20
+	B start1512
+
+// func inverseMillsNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+TEXT ·inverseMillsNEONF64(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1518
+
+start1519:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $4, R2
+	BLT rest1522
+
+whole1520:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1521:
+	FMOVQ 2608(R0), F2
+	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
+	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
+	FMOVQ 2656(R0), F4
+	FMOVQ 2656(R0), F5
+	FMOVQ 4256(R0), F6
+	FMOVQ 3632(R0), F7
+	WORD $0x4e67d468 // fadd v8.2d, v3.2d, v7.2d
+	WORD $0x4e67d447 // fadd v7.2d, v2.2d, v7.2d
+	WORD $0x6e68fcc8 // fdiv v8.2d, v6.2d, v8.2d
+	WORD $0x6e67fcc6 // fdiv v6.2d, v6.2d, v7.2d
+	WORD $0x4ee8d4a7 // fsub v7.2d, v5.2d, v8.2d
+	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
+	WORD $0x6e67dce6 // fmul v6.2d, v7.2d, v7.2d
+	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
+	FMOVQ 6080(R0), F9
+	VMOV V9.B16, V10.B16
+	FMOVQ 6096(R0), F11
+	VMOV V11.B16, V12.B16
+	FMOVQ 6112(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V9.D2, V14.D2
+	VFMLA V8.D2, V10.D2, V13.D2
+	FMOVQ 6128(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V11.D2, V10.D2
+	VFMLA V8.D2, V12.D2, V9.D2
+	FMOVQ 6144(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6160(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6176(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6192(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6208(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6224(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6240(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6256(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6272(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6288(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6304(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6320(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6336(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6352(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6368(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6384(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6400(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6416(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6432(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6448(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6464(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6480(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V10.D2, V12.D2
+	VFMLA V5.D2, V9.D2, V11.D2
+	FMOVQ 6496(R0), F6
+	VMOV V6.B16, V8.B16
+	VFMLA V7.D2, V12.D2, V8.D2
+	VFMLA V5.D2, V11.D2, V6.D2
+	WORD $0x6ee4e505 // fcmgt v5.2d, v8.2d, v4.2d
+	VBSL V8.B16, V4.B16, V5.B16
+	WORD $0x6ee4e4c7 // fcmgt v7.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V7.B16
+	FMOVQ 6512(R0), F4
+	VMOV V4.B16, V6.B16
+	VFMLA V3.D2, V5.D2, V6.D2
+	VFMLA V2.D2, V7.D2, V4.D2
+	FMOVQ 6528(R0), F5
+	WORD $0x6ee5e467 // fcmgt v7.2d, v3.2d, v5.2d
+	VBSL V3.B16, V5.B16, V7.B16
+	WORD $0x6ee5e443 // fcmgt v3.2d, v2.2d, v5.2d
+	VBSL V2.B16, V5.B16, V3.B16
+	FMOVQ 3520(R0), F2
+	WORD $0x6e62dce5 // fmul v5.2d, v7.2d, v2.2d
+	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	WORD $0x6e67dca8 // fmul v8.2d, v5.2d, v7.2d
+	WORD $0x6e63dc49 // fmul v9.2d, v2.2d, v3.2d
+	VMOV V8.B16, V10.B16
+	VMOV V9.B16, V11.B16
+	VFMLS V7.D2, V5.D2, V10.D2
+	VFMLS V3.D2, V2.D2, V11.D2
+	WORD $0x6ee8e5e2 // fcmgt v2.2d, v15.2d, v8.2d
+	WORD $0x6ee9e5e3 // fcmgt v3.2d, v15.2d, v9.2d
+	WORD $0x6ee8e5e5 // fcmgt v5.2d, v15.2d, v8.2d
+	VBSL V8.B16, V15.B16, V5.B16
+	WORD $0x6ee9e5e7 // fcmgt v7.2d, v15.2d, v9.2d
+	VBSL V9.B16, V15.B16, V7.B16
+	WORD $0x6ef0e4a8 // fcmgt v8.2d, v5.2d, v16.2d
+	VBSL V5.B16, V16.B16, V8.B16
+	WORD $0x6ef0e4e5 // fcmgt v5.2d, v7.2d, v16.2d
+	VBSL V7.B16, V16.B16, V5.B16
+	VMOV V17.B16, V7.B16
+	VMOV V17.B16, V9.B16
+	VFMLA V18.D2, V8.D2, V7.D2
+	VFMLA V18.D2, V5.D2, V9.D2
+	WORD $0x4ef1d4e7 // fsub v7.2d, v7.2d, v17.2d
+	WORD $0x4ef1d529 // fsub v9.2d, v9.2d, v17.2d
+	VFMLS V19.D2, V7.D2, V8.D2
+	VFMLS V19.D2, V9.D2, V5.D2
+	VFMLS V20.D2, V7.D2, V8.D2
+	VFMLS V20.D2, V9.D2, V5.D2
+	FMOVQ 2672(R0), F12
+	VMOV V12.B16, V13.B16
+	FMOVQ 2688(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V12.D2, V21.D2
+	VFMLA V5.D2, V13.D2, V14.D2
+	FMOVQ 2704(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.D2, V21.D2, V13.D2
+	VFMLA V5.D2, V14.D2, V12.D2
+	FMOVQ 2720(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V13.D2, V21.D2
+	VFMLA V5.D2, V12.D2, V14.D2
+	FMOVQ 2736(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.D2, V21.D2, V13.D2
+	VFMLA V5.D2, V14.D2, V12.D2
+	FMOVQ 2752(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V13.D2, V21.D2
+	VFMLA V5.D2, V12.D2, V14.D2
+	FMOVQ 2768(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.D2, V21.D2, V13.D2
+	VFMLA V5.D2, V14.D2, V12.D2
+	FMOVQ 2784(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V13.D2, V21.D2
+	VFMLA V5.D2, V12.D2, V14.D2
+	FMOVQ 2800(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.D2, V21.D2, V13.D2
+	VFMLA V5.D2, V14.D2, V12.D2
+	FMOVQ 2816(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V13.D2, V21.D2
+	VFMLA V5.D2, V12.D2, V14.D2
+	FMOVQ 2832(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.D2, V21.D2, V13.D2
+	VFMLA V5.D2, V14.D2, V12.D2
+	FMOVQ 2848(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V13.D2, V21.D2
+	VFMLA V5.D2, V12.D2, V14.D2
+	FMOVQ 2656(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.D2, V21.D2, V13.D2
+	VFMLA V5.D2, V14.D2, V12.D2
+	FMOVQ 2656(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V13.D2, V21.D2
+	VFMLA V5.D2, V12.D2, V14.D2
+	VMOVI $0, V5.B16
+	VBIT V2.B16, V5.B16, V21.B16
+	VBIT V3.B16, V5.B16, V14.B16
+	FMOVQ 2864(R0), F2
+	VMOV V2.B16, V3.B16
+	VMOV V2.B16, V5.B16
+	FMOVQ 2848(R0), F8
+	VFMLA V8.D2, V7.D2, V3.D2
+	VFMLA V8.D2, V9.D2, V5.D2
+	WORD $0x4ee2d468 // fsub v8.2d, v3.2d, v2.2d
+	WORD $0x4ee2d4ac // fsub v12.2d, v5.2d, v2.2d
+	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
+	WORD $0x4eecd528 // fsub v8.2d, v9.2d, v12.2d
+	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
+	WORD $0x4e62d502 // fadd v2.2d, v8.2d, v2.2d
+	VSHL $52, V3.D2, V3.D2
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
+	WORD $0x6e65ddc5 // fmul v5.2d, v14.2d, v5.2d
+	VSHL $52, V7.D2, V7.D2
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	VFMLS V10.D2, V3.D2, V3.D2
+	VFMLS V11.D2, V2.D2, V2.D2
+	FMOVQ 6544(R0), F5
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	VMOVI $0, V5.B16
+	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
+	WORD $0x6ee1e4a1 // fcmgt v1.2d, v5.2d, v1.2d
+	FMOVQ 2656(R0), F5
+	WORD $0x6e66fc67 // fdiv v7.2d, v3.2d, v6.2d
+	WORD $0x6e64fc48 // fdiv v8.2d, v2.2d, v4.2d
+	WORD $0x4ee7d4a7 // fsub v7.2d, v5.2d, v7.2d
+	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
+	WORD $0x6e67fc63 // fdiv v3.2d, v3.2d, v7.2d
+	WORD $0x6e65fc42 // fdiv v2.2d, v2.2d, v5.2d
+	VBSL V3.B16, V6.B16, V0.B16
+	VBSL V2.B16, V4.B16, V1.B16
+	CMP $4, R2
+	BLT last1523
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1520
+
+rest1522:
+	TST R2, R2
+	BEQ done1524
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece3:
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece4:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1521
+
+last1523:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
+
+piece5:
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece6:
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
+
+piece7:
+
+done1524:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1518:
+	FMOVQ 2880(R0), F15
+	FMOVQ 2896(R0), F16
+	FMOVQ 2912(R0), F17
+	FMOVQ 2928(R0), F18
+	FMOVQ 2944(R0), F19
+	FMOVQ 2960(R0), F20
+	B start1519
+
+// func inverseMillsSlopeNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+TEXT ·inverseMillsSlopeNEONF64(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1525
+
+start1526:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD z+24(FP), R6
+	CMP $4, R2
+	BLT rest1529
+
+whole1527:
+	ADD R3<<0, R6, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R3<<0, R5, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+
+compute1528:
+	FMOVQ 2608(R0), F2
+	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
+	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
+	FMOVQ 2656(R0), F4
+	FMOVQ 2656(R0), F5
+	FMOVQ 4256(R0), F6
+	FMOVQ 3632(R0), F7
+	WORD $0x4e67d468 // fadd v8.2d, v3.2d, v7.2d
+	WORD $0x4e67d447 // fadd v7.2d, v2.2d, v7.2d
+	WORD $0x6e68fcc8 // fdiv v8.2d, v6.2d, v8.2d
+	WORD $0x6e67fcc6 // fdiv v6.2d, v6.2d, v7.2d
+	WORD $0x4ee8d4a7 // fsub v7.2d, v5.2d, v8.2d
+	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
+	WORD $0x6e67dce6 // fmul v6.2d, v7.2d, v7.2d
+	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
+	FMOVQ 6080(R0), F9
+	VMOV V9.B16, V10.B16
+	FMOVQ 6096(R0), F11
+	VMOV V11.B16, V12.B16
+	FMOVQ 6112(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V9.D2, V14.D2
+	VFMLA V8.D2, V10.D2, V13.D2
+	FMOVQ 6128(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V11.D2, V10.D2
+	VFMLA V8.D2, V12.D2, V9.D2
+	FMOVQ 6144(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6160(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6176(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6192(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6208(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6224(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6240(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6256(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6272(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6288(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6304(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6320(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6336(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6352(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6368(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6384(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6400(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6416(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6432(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	FMOVQ 6448(R0), F13
+	VMOV V13.B16, V14.B16
+	VFMLA V6.D2, V10.D2, V14.D2
+	VFMLA V8.D2, V9.D2, V13.D2
+	FMOVQ 6464(R0), F9
+	VMOV V9.B16, V10.B16
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V8.D2, V11.D2, V9.D2
+	FMOVQ 6480(R0), F11
+	VMOV V11.B16, V12.B16
+	VFMLA V6.D2, V14.D2, V12.D2
+	VFMLA V8.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V10.D2, V12.D2
+	VFMLA V5.D2, V9.D2, V11.D2
+	FMOVQ 6496(R0), F6
+	VMOV V6.B16, V8.B16
+	VFMLA V7.D2, V12.D2, V8.D2
+	VFMLA V5.D2, V11.D2, V6.D2
+	WORD $0x6ee4e505 // fcmgt v5.2d, v8.2d, v4.2d
+	VBSL V8.B16, V4.B16, V5.B16
+	WORD $0x6ee4e4c7 // fcmgt v7.2d, v6.2d, v4.2d
+	VBSL V6.B16, V4.B16, V7.B16
+	FMOVQ 6512(R0), F4
+	VMOV V4.B16, V6.B16
+	VFMLA V3.D2, V5.D2, V6.D2
+	VFMLA V2.D2, V7.D2, V4.D2
+	FMOVQ 6528(R0), F5
+	WORD $0x6ee5e467 // fcmgt v7.2d, v3.2d, v5.2d
+	VBSL V3.B16, V5.B16, V7.B16
+	WORD $0x6ee5e443 // fcmgt v3.2d, v2.2d, v5.2d
+	VBSL V2.B16, V5.B16, V3.B16
+	FMOVQ 3520(R0), F2
+	WORD $0x6e62dce5 // fmul v5.2d, v7.2d, v2.2d
+	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	WORD $0x6e67dca8 // fmul v8.2d, v5.2d, v7.2d
+	WORD $0x6e63dc49 // fmul v9.2d, v2.2d, v3.2d
+	VMOV V8.B16, V10.B16
+	VMOV V9.B16, V11.B16
+	VFMLS V7.D2, V5.D2, V10.D2
+	VFMLS V3.D2, V2.D2, V11.D2
+	WORD $0x6ee8e5e2 // fcmgt v2.2d, v15.2d, v8.2d
+	WORD $0x6ee9e5e3 // fcmgt v3.2d, v15.2d, v9.2d
+	WORD $0x6ee8e5e5 // fcmgt v5.2d, v15.2d, v8.2d
+	VBSL V8.B16, V15.B16, V5.B16
+	WORD $0x6ee9e5e7 // fcmgt v7.2d, v15.2d, v9.2d
+	VBSL V9.B16, V15.B16, V7.B16
+	WORD $0x6ef0e4a8 // fcmgt v8.2d, v5.2d, v16.2d
+	VBSL V5.B16, V16.B16, V8.B16
+	WORD $0x6ef0e4e5 // fcmgt v5.2d, v7.2d, v16.2d
+	VBSL V7.B16, V16.B16, V5.B16
+	VMOV V17.B16, V7.B16
+	VMOV V17.B16, V9.B16
+	VFMLA V18.D2, V8.D2, V7.D2
+	VFMLA V18.D2, V5.D2, V9.D2
+	WORD $0x4ef1d4e7 // fsub v7.2d, v7.2d, v17.2d
+	WORD $0x4ef1d529 // fsub v9.2d, v9.2d, v17.2d
+	VFMLS V19.D2, V7.D2, V8.D2
+	VFMLS V19.D2, V9.D2, V5.D2
+	VFMLS V20.D2, V7.D2, V8.D2
+	VFMLS V20.D2, V9.D2, V5.D2
+	FMOVQ 2672(R0), F12
+	VMOV V12.B16, V13.B16
+	FMOVQ 2688(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V12.D2, V21.D2
+	VFMLA V5.D2, V13.D2, V14.D2
+	FMOVQ 2704(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.D2, V21.D2, V13.D2
+	VFMLA V5.D2, V14.D2, V12.D2
+	FMOVQ 2720(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V13.D2, V21.D2
+	VFMLA V5.D2, V12.D2, V14.D2
+	FMOVQ 2736(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.D2, V21.D2, V13.D2
+	VFMLA V5.D2, V14.D2, V12.D2
+	FMOVQ 2752(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V13.D2, V21.D2
+	VFMLA V5.D2, V12.D2, V14.D2
+	FMOVQ 2768(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.D2, V21.D2, V13.D2
+	VFMLA V5.D2, V14.D2, V12.D2
+	FMOVQ 2784(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V13.D2, V21.D2
+	VFMLA V5.D2, V12.D2, V14.D2
+	FMOVQ 2800(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.D2, V21.D2, V13.D2
+	VFMLA V5.D2, V14.D2, V12.D2
+	FMOVQ 2816(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V13.D2, V21.D2
+	VFMLA V5.D2, V12.D2, V14.D2
+	FMOVQ 2832(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.D2, V21.D2, V13.D2
+	VFMLA V5.D2, V14.D2, V12.D2
+	FMOVQ 2848(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V13.D2, V21.D2
+	VFMLA V5.D2, V12.D2, V14.D2
+	FMOVQ 2656(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V8.D2, V21.D2, V13.D2
+	VFMLA V5.D2, V14.D2, V12.D2
+	FMOVQ 2656(R0), F14
+	VMOV V14.B16, V21.B16
+	VFMLA V8.D2, V13.D2, V21.D2
+	VFMLA V5.D2, V12.D2, V14.D2
+	VMOVI $0, V5.B16
+	VBIT V2.B16, V5.B16, V21.B16
+	VBIT V3.B16, V5.B16, V14.B16
+	FMOVQ 2864(R0), F2
+	VMOV V2.B16, V3.B16
+	VMOV V2.B16, V5.B16
+	FMOVQ 2848(R0), F8
+	VFMLA V8.D2, V7.D2, V3.D2
+	VFMLA V8.D2, V9.D2, V5.D2
+	WORD $0x4ee2d468 // fsub v8.2d, v3.2d, v2.2d
+	WORD $0x4ee2d4ac // fsub v12.2d, v5.2d, v2.2d
+	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
+	WORD $0x4eecd528 // fsub v8.2d, v9.2d, v12.2d
+	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
+	WORD $0x4e62d502 // fadd v2.2d, v8.2d, v2.2d
+	VSHL $52, V3.D2, V3.D2
+	VSHL $52, V5.D2, V5.D2
+	WORD $0x6e63dea3 // fmul v3.2d, v21.2d, v3.2d
+	WORD $0x6e65ddc5 // fmul v5.2d, v14.2d, v5.2d
+	VSHL $52, V7.D2, V7.D2
+	VSHL $52, V2.D2, V2.D2
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	VFMLS V10.D2, V3.D2, V3.D2
+	VFMLS V11.D2, V2.D2, V2.D2
+	FMOVQ 6544(R0), F5
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	VMOVI $0, V5.B16
+	WORD $0x6ee0e4a7 // fcmgt v7.2d, v5.2d, v0.2d
+	WORD $0x6ee1e4a5 // fcmgt v5.2d, v5.2d, v1.2d
+	FMOVQ 2656(R0), F8
+	WORD $0x6e66fc69 // fdiv v9.2d, v3.2d, v6.2d
+	WORD $0x6e64fc4a // fdiv v10.2d, v2.2d, v4.2d
+	WORD $0x4ee9d509 // fsub v9.2d, v8.2d, v9.2d
+	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
+	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
+	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
+	VBSL V3.B16, V6.B16, V7.B16
+	VBSL V2.B16, V4.B16, V5.B16
+	FMOVQ 6528(R0), F2
+	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
+	VBSL V0.B16, V2.B16, V3.B16
+	WORD $0x6ee2e424 // fcmgt v4.2d, v1.2d, v2.2d
+	VBSL V1.B16, V2.B16, V4.B16
+	WORD $0x4e67d462 // fadd v2.2d, v3.2d, v7.2d
+	WORD $0x4e65d483 // fadd v3.2d, v4.2d, v5.2d
+	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	FMOVQ 2608(R0), F4
+	WORD $0x4e641c05 // bic v5.16b, v0.16b, v4.16b
+	WORD $0x4e641c24 // bic v4.16b, v1.16b, v4.16b
+	FMOVQ 2656(R0), F6
+	FMOVQ 4256(R0), F7
+	FMOVQ 3632(R0), F8
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6e65fce5 // fdiv v5.2d, v7.2d, v5.2d
+	WORD $0x6e64fce4 // fdiv v4.2d, v7.2d, v4.2d
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
+	WORD $0x6e65dca6 // fmul v6.2d, v5.2d, v5.2d
+	WORD $0x6e64dc87 // fmul v7.2d, v4.2d, v4.2d
+	FMOVQ 6576(R0), F8
+	VMOV V8.B16, V9.B16
+	FMOVQ 6592(R0), F10
+	VMOV V10.B16, V11.B16
+	FMOVQ 6608(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V8.D2, V13.D2
+	VFMLA V7.D2, V9.D2, V12.D2
+	FMOVQ 6624(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V10.D2, V9.D2
+	VFMLA V7.D2, V11.D2, V8.D2
+	FMOVQ 6640(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 6656(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 6672(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 6688(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 6704(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 6720(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 6736(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 6752(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 6768(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 6784(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 6800(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 6816(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 6832(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 6848(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 6864(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 6880(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 6896(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 6912(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 6928(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 6944(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 6960(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 6976(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	FMOVQ 6992(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V9.D2, V13.D2
+	VFMLA V7.D2, V8.D2, V12.D2
+	FMOVQ 7008(R0), F8
+	VMOV V8.B16, V9.B16
+	VFMLA V6.D2, V11.D2, V9.D2
+	VFMLA V7.D2, V10.D2, V8.D2
+	FMOVQ 7024(R0), F10
+	VMOV V10.B16, V11.B16
+	VFMLA V6.D2, V13.D2, V11.D2
+	VFMLA V7.D2, V12.D2, V10.D2
+	VFMLA V5.D2, V9.D2, V11.D2
+	VFMLA V4.D2, V8.D2, V10.D2
+	FMOVQ 7040(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V5.D2, V11.D2, V7.D2
+	VFMLA V4.D2, V10.D2, V6.D2
+	VMOVI $0, V4.B16
+	WORD $0x6ee0e480 // fcmgt v0.2d, v4.2d, v0.2d
+	WORD $0x6ee1e481 // fcmgt v1.2d, v4.2d, v1.2d
+	VBSL V2.B16, V7.B16, V0.B16
+	VBSL V3.B16, V6.B16, V1.B16
+	FMOVQ 2608(R0), F2
+	VEOR V2.B16, V0.B16, V0.B16
+	VEOR V2.B16, V1.B16, V1.B16
+	CMP $4, R2
+	BLT last1530
+	ADD R3<<0, R1, R7
+	FSTPQ (F0, F1), 0(R7)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1527
+
+rest1529:
+	TST R2, R2
+	BEQ done1531
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13403 // cmgt v3.2d, v0.2d, v1.2d
+	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R7
+	LSL $3, R7, R7
+	SUB $32, R7, R7
+	AND R7->63, R7
+	ADD $32, R7, R7
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R8
+	TBZ $5, R7, piece2
+	FMOVQ (R8), F4
+	FMOVQ 16(R8), F5
+	B piece1
+
+piece2:
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R7, piece3
+	AND $16, R7, R9
+	FMOVD (R8)(R9), F6
+	VZIP1 V4.D2, V6.D2, V4.D2
+
+piece3:
+	TBZ $4, R7, piece4
+	VMOV V4.B16, V5.B16
+	FMOVQ (R8), F4
+
+piece4:
+
+piece1:
+	VBIT V3.B16, V4.B16, V0.B16
+	VBIT V2.B16, V5.B16, V1.B16
+	B compute1528
+
+last1530:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece5
+	FSTPQ (F0, F1), (R1)
+
+piece5:
+	TBZ $4, R0, piece6
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece6:
+	TBZ $3, R0, piece7
+	FMOVD.P F0, 8(R1)
+
+piece7:
+
+done1531:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1525:
+	FMOVQ 2880(R0), F15
+	FMOVQ 2896(R0), F16
+	FMOVQ 2912(R0), F17
+	FMOVQ 2928(R0), F18
+	FMOVQ 2944(R0), F19
+	FMOVQ 2960(R0), F20
+	B start1526
+
+// func atan2NEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+TEXT ·atan2NEONF64(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1532
+
+start1533:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $4, R2
+	BLT rest1536
+
+whole1534:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1535:
+	FMOVQ 2608(R0), F4
+	WORD $0x4e641c45 // bic v5.16b, v2.16b, v4.16b
+	WORD $0x4e641c64 // bic v4.16b, v3.16b, v4.16b
+	FMOVQ 2608(R0), F6
+	WORD $0x4e661c07 // bic v7.16b, v0.16b, v6.16b
+	WORD $0x4e661c26 // bic v6.16b, v1.16b, v6.16b
+	WORD $0x6ee5e4e8 // fcmgt v8.2d, v7.2d, v5.2d
+	WORD $0x6ee4e4c9 // fcmgt v9.2d, v6.2d, v4.2d
+	VMOV V8.B16, V10.B16
+	VBSL V7.B16, V5.B16, V10.B16
+	VMOV V9.B16, V11.B16
+	VBSL V6.B16, V4.B16, V11.B16
+	VMOV V8.B16, V12.B16
+	VBSL V5.B16, V7.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VBSL V4.B16, V6.B16, V13.B16
+	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
+	WORD $0x6e6dfd6b // fdiv v11.2d, v11.2d, v13.2d
+	WORD $0x4e67e4a5 // fcmeq v5.2d, v5.2d, v7.2d
+	WORD $0x4e66e484 // fcmeq v4.2d, v4.2d, v6.2d
+	FMOVQ 2656(R0), F12
+	VMOVI $0, V13.B16
+	WORD $0x4e6de4e7 // fcmeq v7.2d, v7.2d, v13.2d
+	WORD $0x4e6de4c6 // fcmeq v6.2d, v6.2d, v13.2d
+	VMOVI $0, V13.B16
+	VBSL V12.B16, V13.B16, V7.B16
+	VBSL V12.B16, V13.B16, V6.B16
+	VBIT V5.B16, V7.B16, V10.B16
+	VBIT V4.B16, V6.B16, V11.B16
+	FMOVQ 3520(R0), F4
+	VMOV V4.B16, V5.B16
+	VFMLA V10.D2, V10.D2, V4.D2
+	VFMLA V11.D2, V11.D2, V5.D2
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
+	FMOVQ 7056(R0), F12
+	VMOV V12.B16, V13.B16
+	FMOVQ 7072(R0), F14
+	VMOV V14.B16, V15.B16
+	FMOVQ 7088(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V6.D2, V12.D2, V17.D2
+	VFMLA V7.D2, V13.D2, V16.D2
+	FMOVQ 7104(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V14.D2, V13.D2
+	VFMLA V7.D2, V15.D2, V12.D2
+	FMOVQ 7120(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V6.D2, V17.D2, V15.D2
+	VFMLA V7.D2, V16.D2, V14.D2
+	FMOVQ 7136(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V6.D2, V13.D2, V17.D2
+	VFMLA V7.D2, V12.D2, V16.D2
+	FMOVQ 7152(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V15.D2, V13.D2
+	VFMLA V7.D2, V14.D2, V12.D2
+	FMOVQ 7168(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V6.D2, V17.D2, V15.D2
+	VFMLA V7.D2, V16.D2, V14.D2
+	FMOVQ 7184(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V6.D2, V13.D2, V17.D2
+	VFMLA V7.D2, V12.D2, V16.D2
+	FMOVQ 7200(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V15.D2, V13.D2
+	VFMLA V7.D2, V14.D2, V12.D2
+	FMOVQ 7216(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V6.D2, V17.D2, V15.D2
+	VFMLA V7.D2, V16.D2, V14.D2
+	FMOVQ 7232(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V6.D2, V13.D2, V17.D2
+	VFMLA V7.D2, V12.D2, V16.D2
+	FMOVQ 7248(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V15.D2, V13.D2
+	VFMLA V7.D2, V14.D2, V12.D2
+	FMOVQ 7264(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V6.D2, V17.D2, V15.D2
+	VFMLA V7.D2, V16.D2, V14.D2
+	FMOVQ 7280(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V6.D2, V13.D2, V17.D2
+	VFMLA V7.D2, V12.D2, V16.D2
+	FMOVQ 7296(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V15.D2, V13.D2
+	VFMLA V7.D2, V14.D2, V12.D2
+	FMOVQ 7312(R0), F14
+	VMOV V14.B16, V15.B16
+	VFMLA V6.D2, V17.D2, V15.D2
+	VFMLA V7.D2, V16.D2, V14.D2
+	FMOVQ 7328(R0), F16
+	VMOV V16.B16, V17.B16
+	VFMLA V6.D2, V13.D2, V17.D2
+	VFMLA V7.D2, V12.D2, V16.D2
+	FMOVQ 7344(R0), F12
+	VMOV V12.B16, V13.B16
+	VFMLA V6.D2, V15.D2, V13.D2
+	VFMLA V7.D2, V14.D2, V12.D2
+	VFMLA V4.D2, V17.D2, V13.D2
+	VFMLA V5.D2, V16.D2, V12.D2
+	FMOVQ 7360(R0), F6
+	VMOV V6.B16, V7.B16
+	VFMLA V4.D2, V13.D2, V7.D2
+	VFMLA V5.D2, V12.D2, V6.D2
+	WORD $0x6e6adce4 // fmul v4.2d, v7.2d, v10.2d
+	WORD $0x6e6bdcc5 // fmul v5.2d, v6.2d, v11.2d
+	FMOVQ 3552(R0), F6
+	WORD $0x4ee4d4c7 // fsub v7.2d, v6.2d, v4.2d
+	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
+	VBIT V8.B16, V7.B16, V4.B16
+	VBIT V9.B16, V6.B16, V5.B16
+	FMOVQ 2656(R0), F6
+	FMOVQ 2608(R0), F7
+	VAND V7.B16, V2.B16, V2.B16
+	VAND V7.B16, V3.B16, V3.B16
+	VORR V2.B16, V6.B16, V2.B16
+	VORR V3.B16, V6.B16, V3.B16
+	VMOVI $0, V6.B16
+	WORD $0x6ee2e4c2 // fcmgt v2.2d, v6.2d, v2.2d
+	WORD $0x6ee3e4c3 // fcmgt v3.2d, v6.2d, v3.2d
+	FMOVQ 7376(R0), F6
+	WORD $0x4ee4d4c7 // fsub v7.2d, v6.2d, v4.2d
+	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
+	VBSL V4.B16, V7.B16, V2.B16
+	VBSL V5.B16, V6.B16, V3.B16
+	FMOVQ 2608(R0), F4
+	VAND V4.B16, V0.B16, V0.B16
+	VAND V4.B16, V1.B16, V1.B16
+	VORR V0.B16, V2.B16, V0.B16
+	VORR V1.B16, V3.B16, V1.B16
+	CMP $4, R2
+	BLT last1537
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1534
+
+rest1536:
+	TST R2, R2
+	BEQ done1538
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13404 // cmgt v4.2d, v0.2d, v1.2d
+	WORD $0x4ee23405 // cmgt v5.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
+	B piece1
+
+piece2:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
+
+piece3:
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
+
+piece4:
+
+piece1:
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
+	B piece5
+
+piece6:
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
+
+piece7:
+	TBZ $4, R8, piece8
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
+
+piece8:
+
+piece5:
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1535
+
+last1537:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece9
+	FSTPQ (F0, F1), (R1)
+
+piece9:
+	TBZ $4, R0, piece10
+	FMOVQ.P F0, 16(R1)
+	VMOV V1.B16, V0.B16
+
+piece10:
+	TBZ $3, R0, piece11
+	FMOVD.P F0, 8(R1)
+
+piece11:
+
+done1538:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1532:
+	B start1533
+
+// func atan2SlopeNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
+TEXT ·atan2SlopeNEONF64(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R0
+	B loads1539
+
+start1540:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
+	MOVD $0, R3
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $4, R2
+	BLT rest1543
+
+whole1541:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1542:
+	FMOVQ 2608(R0), F4
+	WORD $0x4e641c05 // bic v5.16b, v0.16b, v4.16b
+	WORD $0x4e641c24 // bic v4.16b, v1.16b, v4.16b
+	FMOVQ 2608(R0), F6
+	WORD $0x4e661c47 // bic v7.16b, v2.16b, v6.16b
+	WORD $0x4e661c66 // bic v6.16b, v3.16b, v6.16b
+	WORD $0x6ee7e4a8 // fcmgt v8.2d, v5.2d, v7.2d
+	VBSL V7.B16, V5.B16, V8.B16
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V6.B16, V4.B16, V5.B16
+	FMOVQ 3040(R0), F4
+	WORD $0x6ee4e506 // fcmgt v6.2d, v8.2d, v4.2d
+	VBSL V4.B16, V8.B16, V6.B16
+	WORD $0x6ee4e4a7 // fcmgt v7.2d, v5.2d, v4.2d
+	VBSL V4.B16, V5.B16, V7.B16
+	FMOVQ 7392(R0), F4
+	WORD $0x6ee6e485 // fcmgt v5.2d, v4.2d, v6.2d
+	VBSL V4.B16, V6.B16, V5.B16
+	WORD $0x6ee7e486 // fcmgt v6.2d, v4.2d, v7.2d
+	VBSL V4.B16, V7.B16, V6.B16
+	FMOVQ 7408(R0), F4
+	FMOVQ 7424(R0), F7
+	VAND V7.B16, V5.B16, V5.B16
+	VAND V7.B16, V6.B16, V6.B16
+	VSUB V5.D2, V4.D2, V5.D2
+	VSUB V6.D2, V4.D2, V4.D2
+	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	VFMLA V0.D2, V0.D2, V2.D2
+	VFMLA V1.D2, V1.D2, V3.D2
+	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
+	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
+	VMOVI $0, V4.B16
+	WORD $0x4e64e445 // fcmeq v5.2d, v2.2d, v4.2d
+	WORD $0x4e64e464 // fcmeq v4.2d, v3.2d, v4.2d
+	VMOVI $0, V6.B16
+	VBSL V0.B16, V6.B16, V5.B16
+	VBSL V1.B16, V6.B16, V4.B16
+	FMOVQ 7424(R0), F0
+	WORD $0x4e60e441 // fcmeq v1.2d, v2.2d, v0.2d
+	WORD $0x4e60e460 // fcmeq v0.2d, v3.2d, v0.2d
+	VMOVI $0, V2.B16
+	VBSL V5.B16, V2.B16, V1.B16
+	VBSL V4.B16, V2.B16, V0.B16
+	CMP $4, R2
+	BLT last1544
+	ADD R3<<0, R1, R8
+	FSTPQ (F1, F0), 0(R8)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1541
+
+rest1543:
+	TST R2, R2
+	BEQ done1545
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13404 // cmgt v4.2d, v0.2d, v1.2d
+	WORD $0x4ee23405 // cmgt v5.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
+	B piece1
+
+piece2:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
+
+piece3:
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
+
+piece4:
+
+piece1:
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
+	B piece5
+
+piece6:
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
+
+piece7:
+	TBZ $4, R8, piece8
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
+
+piece8:
+
+piece5:
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1542
+
+last1544:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece9
+	FSTPQ (F1, F0), (R1)
+
+piece9:
+	TBZ $4, R0, piece10
+	FMOVQ.P F1, 16(R1)
+	VMOV V0.B16, V1.B16
+
+piece10:
+	TBZ $3, R0, piece11
+	FMOVD.P F1, 8(R1)
+
+piece11:
+
+done1545:
+	MOVD R4, outside+40(FP)
+	RET
+
+loads1539:
+	B start1540
 
 // func addNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·addNEONF64(SB), NOSPLIT, $0-48
-	B loads796
+	MOVD $constants<>(SB), R0
+	B loads1546
 
-start797:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1547:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $4, R1
-	BLT skip798
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $4, R2
+	BLT rest1550
 
-chunk799:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1548:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1549:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $4, R1, R1
-	CMP $4, R1
-	BGE chunk799
+	CMP $4, R2
+	BLT last1551
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1548
 
-skip798:
-	TST R1, R1
-	BEQ skip800
-	BIC R1->63, R1, R1
-	LSL $3, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1550:
+	TST R2, R2
+	BEQ done1552
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13404 // cmgt v4.2d, v0.2d, v1.2d
+	WORD $0x4ee23405 // cmgt v5.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R1, piece3
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece3:
-	TBZ $4, R1, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece4:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece6
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece5
 
 piece6:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R1, piece7
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece7:
-	TBZ $4, R1, piece8
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece8
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece8:
 
 piece5:
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece9
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1549
+
+last1551:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece9
+	FSTPQ (F0, F1), (R1)
 
 piece9:
-	TBZ $4, R1, piece10
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece10
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece10:
-	TBZ $3, R1, piece11
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece11
+	FMOVD.P F0, 8(R1)
 
 piece11:
 
-skip800:
-	MOVD R3, outside+40(FP)
+done1552:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads796:
-	B start797
+loads1546:
+	B start1547
 
 // func subNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·subNEONF64(SB), NOSPLIT, $0-48
-	B loads801
+	MOVD $constants<>(SB), R0
+	B loads1553
 
-start802:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1554:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $4, R1
-	BLT skip803
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $4, R2
+	BLT rest1557
 
-chunk804:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1555:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1556:
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $4, R1, R1
-	CMP $4, R1
-	BGE chunk804
+	CMP $4, R2
+	BLT last1558
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1555
 
-skip803:
-	TST R1, R1
-	BEQ skip805
-	BIC R1->63, R1, R1
-	LSL $3, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1557:
+	TST R2, R2
+	BEQ done1559
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13404 // cmgt v4.2d, v0.2d, v1.2d
+	WORD $0x4ee23405 // cmgt v5.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R1, piece3
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece3:
-	TBZ $4, R1, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece4:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece6
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece5
 
 piece6:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R1, piece7
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece7:
-	TBZ $4, R1, piece8
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece8
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece8:
 
 piece5:
-	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
-	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece9
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1556
+
+last1558:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece9
+	FSTPQ (F0, F1), (R1)
 
 piece9:
-	TBZ $4, R1, piece10
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece10
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece10:
-	TBZ $3, R1, piece11
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece11
+	FMOVD.P F0, 8(R1)
 
 piece11:
 
-skip805:
-	MOVD R3, outside+40(FP)
+done1559:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads801:
-	B start802
+loads1553:
+	B start1554
 
 // func mulNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·mulNEONF64(SB), NOSPLIT, $0-48
-	B loads806
+	MOVD $constants<>(SB), R0
+	B loads1560
 
-start807:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1561:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $4, R1
-	BLT skip808
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $4, R2
+	BLT rest1564
 
-chunk809:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1562:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1563:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $4, R1, R1
-	CMP $4, R1
-	BGE chunk809
+	CMP $4, R2
+	BLT last1565
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1562
 
-skip808:
-	TST R1, R1
-	BEQ skip810
-	BIC R1->63, R1, R1
-	LSL $3, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1564:
+	TST R2, R2
+	BEQ done1566
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13404 // cmgt v4.2d, v0.2d, v1.2d
+	WORD $0x4ee23405 // cmgt v5.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R1, piece3
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece3:
-	TBZ $4, R1, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece4:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece6
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece5
 
 piece6:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R1, piece7
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece7:
-	TBZ $4, R1, piece8
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece8
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece8:
 
 piece5:
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece9
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1563
+
+last1565:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece9
+	FSTPQ (F0, F1), (R1)
 
 piece9:
-	TBZ $4, R1, piece10
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece10
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece10:
-	TBZ $3, R1, piece11
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece11
+	FMOVD.P F0, 8(R1)
 
 piece11:
 
-skip810:
-	MOVD R3, outside+40(FP)
+done1566:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads806:
-	B start807
+loads1560:
+	B start1561
 
 // func divNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·divNEONF64(SB), NOSPLIT, $0-48
-	B loads811
+	MOVD $constants<>(SB), R0
+	B loads1567
 
-start812:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1568:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $4, R1
-	BLT skip813
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $4, R2
+	BLT rest1571
 
-chunk814:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1569:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1570:
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $4, R1, R1
-	CMP $4, R1
-	BGE chunk814
+	CMP $4, R2
+	BLT last1572
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1569
 
-skip813:
-	TST R1, R1
-	BEQ skip815
-	BIC R1->63, R1, R1
-	LSL $3, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1571:
+	TST R2, R2
+	BEQ done1573
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13404 // cmgt v4.2d, v0.2d, v1.2d
+	WORD $0x4ee23405 // cmgt v5.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R1, piece3
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece3:
-	TBZ $4, R1, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece4:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece6
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece5
 
 piece6:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R1, piece7
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece7:
-	TBZ $4, R1, piece8
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece8
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece8:
 
 piece5:
-	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
-	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece9
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1570
+
+last1572:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece9
+	FSTPQ (F0, F1), (R1)
 
 piece9:
-	TBZ $4, R1, piece10
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece10
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece10:
-	TBZ $3, R1, piece11
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece11
+	FMOVD.P F0, 8(R1)
 
 piece11:
 
-skip815:
-	MOVD R3, outside+40(FP)
+done1573:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads811:
-	B start812
+loads1567:
+	B start1568
 
 // func maximumNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·maximumNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads816
+	B loads1574
 
-start817:
+start1575:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -9448,9 +15039,9 @@ start817:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT skip818
+	BLT rest1578
 
-chunk819:
+whole1576:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -9459,10 +15050,12 @@ chunk819:
 	ADD R3<<0, R6, R8
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
-	FMOVQ 848(R0), F4
+
+compute1577:
+	FMOVQ 2608(R0), F4
 	VEOR V4.B16, V0.B16, V0.B16
 	VEOR V4.B16, V1.B16, V1.B16
-	FMOVQ 848(R0), F4
+	FMOVQ 2608(R0), F4
 	VEOR V4.B16, V2.B16, V2.B16
 	VEOR V4.B16, V3.B16, V3.B16
 	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
@@ -9475,133 +15068,141 @@ chunk819:
 	VBSL V1.B16, V3.B16, V0.B16
 	VORR V6.B16, V4.B16, V1.B16
 	VORR V0.B16, V5.B16, V0.B16
-	FMOVQ 848(R0), F2
+	FMOVQ 2608(R0), F2
 	VEOR V2.B16, V1.B16, V1.B16
 	VEOR V2.B16, V0.B16, V0.B16
+	CMP $4, R2
+	BLT last1579
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk819
+	BGE whole1576
 
-skip818:
+rest1578:
 	TST R2, R2
-	BEQ skip820
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1580
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13404 // cmgt v4.2d, v0.2d, v1.2d
+	WORD $0x4ee23405 // cmgt v5.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R7
-	FMOVD (R5)(R7), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece4:
 
 piece1:
-	ADD R3<<0, R6, R5
-	TBZ $5, R2, piece6
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece5
 
 piece6:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R2, piece7
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece7:
-	TBZ $4, R2, piece8
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R8, piece8
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece8:
 
 piece5:
-	FMOVQ 848(R0), F4
-	VEOR V4.B16, V0.B16, V0.B16
-	VEOR V4.B16, V1.B16, V1.B16
-	FMOVQ 848(R0), F4
-	VEOR V4.B16, V2.B16, V2.B16
-	VEOR V4.B16, V3.B16, V3.B16
-	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
-	VBSL V2.B16, V0.B16, V4.B16
-	WORD $0x6ee1e465 // fcmgt v5.2d, v3.2d, v1.2d
-	VBSL V3.B16, V1.B16, V5.B16
-	WORD $0x6ee2e406 // fcmgt v6.2d, v0.2d, v2.2d
-	VBSL V0.B16, V2.B16, V6.B16
-	WORD $0x6ee3e420 // fcmgt v0.2d, v1.2d, v3.2d
-	VBSL V1.B16, V3.B16, V0.B16
-	VORR V6.B16, V4.B16, V1.B16
-	VORR V0.B16, V5.B16, V0.B16
-	FMOVQ 848(R0), F2
-	VEOR V2.B16, V1.B16, V1.B16
-	VEOR V2.B16, V0.B16, V0.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece9
-	FSTPQ (F1, F0), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1577
+
+last1579:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece9
+	FSTPQ (F1, F0), (R1)
 
 piece9:
-	TBZ $4, R2, piece10
-	FMOVQ.P F1, 16(R0)
+	TBZ $4, R0, piece10
+	FMOVQ.P F1, 16(R1)
 	VMOV V0.B16, V1.B16
 
 piece10:
-	TBZ $3, R2, piece11
-	FMOVD.P F1, 8(R0)
+	TBZ $3, R0, piece11
+	FMOVD.P F1, 8(R1)
 
 piece11:
 
-skip820:
+done1580:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads816:
-	B start817
+loads1574:
+	B start1575
 
 // func minimumNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·minimumNEONF64(SB), NOSPLIT, $0-48
-	B loads821
+	MOVD $constants<>(SB), R0
+	B loads1581
 
-start822:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1582:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $4, R1
-	BLT skip823
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $4, R2
+	BLT rest1585
 
-chunk824:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1583:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1584:
 	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
 	VBSL V2.B16, V0.B16, V4.B16
 	WORD $0x6ee1e465 // fcmgt v5.2d, v3.2d, v1.2d
@@ -9612,103 +15213,117 @@ chunk824:
 	VBSL V1.B16, V3.B16, V0.B16
 	VORR V6.B16, V4.B16, V1.B16
 	VORR V0.B16, V5.B16, V0.B16
-	ADD R2<<0, R0, R7
-	FSTPQ (F1, F0), 0(R7)
-	ADD $32, R2, R2
-	SUB $4, R1, R1
-	CMP $4, R1
-	BGE chunk824
+	CMP $4, R2
+	BLT last1586
+	ADD R3<<0, R1, R8
+	FSTPQ (F1, F0), 0(R8)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1583
 
-skip823:
-	TST R1, R1
-	BEQ skip825
-	BIC R1->63, R1, R1
-	LSL $3, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1585:
+	TST R2, R2
+	BEQ done1587
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13404 // cmgt v4.2d, v0.2d, v1.2d
+	WORD $0x4ee23405 // cmgt v5.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R1, piece3
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece3:
-	TBZ $4, R1, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece4:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece6
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece5
 
 piece6:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R1, piece7
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece7:
-	TBZ $4, R1, piece8
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece8
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece8:
 
 piece5:
-	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
-	VBSL V2.B16, V0.B16, V4.B16
-	WORD $0x6ee1e465 // fcmgt v5.2d, v3.2d, v1.2d
-	VBSL V3.B16, V1.B16, V5.B16
-	WORD $0x6ee2e406 // fcmgt v6.2d, v0.2d, v2.2d
-	VBSL V0.B16, V2.B16, V6.B16
-	WORD $0x6ee3e420 // fcmgt v0.2d, v1.2d, v3.2d
-	VBSL V1.B16, V3.B16, V0.B16
-	VORR V6.B16, V4.B16, V1.B16
-	VORR V0.B16, V5.B16, V0.B16
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece9
-	FSTPQ (F1, F0), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1584
+
+last1586:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece9
+	FSTPQ (F1, F0), (R1)
 
 piece9:
-	TBZ $4, R1, piece10
-	FMOVQ.P F1, 16(R0)
+	TBZ $4, R0, piece10
+	FMOVQ.P F1, 16(R1)
 	VMOV V0.B16, V1.B16
 
 piece10:
-	TBZ $3, R1, piece11
-	FMOVD.P F1, 8(R0)
+	TBZ $3, R0, piece11
+	FMOVD.P F1, 8(R1)
 
 piece11:
 
-skip825:
-	MOVD R3, outside+40(FP)
+done1587:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads821:
-	B start822
+loads1581:
+	B start1582
 
 // func lessNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·lessNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads826
+	B loads1588
 
-start827:
+start1589:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -9717,9 +15332,9 @@ start827:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT skip828
+	BLT rest1592
 
-chunk829:
+whole1590:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -9728,123 +15343,146 @@ chunk829:
 	ADD R3<<0, R6, R8
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1591:
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
-	FMOVQ 896(R0), F2
+	FMOVQ 2656(R0), F2
 	VMOVI $0, V3.B16
 	VBSL V3.B16, V2.B16, V0.B16
 	VBSL V3.B16, V2.B16, V1.B16
+	CMP $4, R2
+	BLT last1593
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk829
+	BGE whole1590
 
-skip828:
+rest1592:
 	TST R2, R2
-	BEQ skip830
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1594
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13404 // cmgt v4.2d, v0.2d, v1.2d
+	WORD $0x4ee23405 // cmgt v5.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R7
-	FMOVD (R5)(R7), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece4:
 
 piece1:
-	ADD R3<<0, R6, R5
-	TBZ $5, R2, piece6
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece5
 
 piece6:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R2, piece7
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece7:
-	TBZ $4, R2, piece8
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R8, piece8
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece8:
 
 piece5:
-	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
-	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
-	FMOVQ 896(R0), F2
-	VMOVI $0, V3.B16
-	VBSL V3.B16, V2.B16, V0.B16
-	VBSL V3.B16, V2.B16, V1.B16
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece9
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1591
+
+last1593:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece9
+	FSTPQ (F0, F1), (R1)
 
 piece9:
-	TBZ $4, R2, piece10
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece10
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece10:
-	TBZ $3, R2, piece11
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece11
+	FMOVD.P F0, 8(R1)
 
 piece11:
 
-skip830:
+done1594:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads826:
-	B start827
+loads1588:
+	B start1589
 
 // func chainNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·chainNEONF64(SB), NOSPLIT, $0-48
-	B loads831
+	MOVD $constants<>(SB), R0
+	B loads1595
 
-start832:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1596:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $4, R1
-	BLT skip833
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $4, R2
+	BLT rest1599
 
-chunk834:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1597:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1598:
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VMOVI $0, V4.B16
@@ -9853,119 +15491,138 @@ chunk834:
 	VMOVI $0, V4.B16
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $4, R1, R1
-	CMP $4, R1
-	BGE chunk834
+	CMP $4, R2
+	BLT last1600
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1597
 
-skip833:
-	TST R1, R1
-	BEQ skip835
-	BIC R1->63, R1, R1
-	LSL $3, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1599:
+	TST R2, R2
+	BEQ done1601
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13404 // cmgt v4.2d, v0.2d, v1.2d
+	WORD $0x4ee23405 // cmgt v5.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R1, piece3
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece3:
-	TBZ $4, R1, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece4:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece6
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece5
 
 piece6:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R1, piece7
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece7:
-	TBZ $4, R1, piece8
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece8
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece8:
 
 piece5:
-	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	VMOVI $0, V4.B16
-	WORD $0x4e64e400 // fcmeq v0.2d, v0.2d, v4.2d
-	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
-	VMOVI $0, V4.B16
-	VBSL V2.B16, V4.B16, V0.B16
-	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece9
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1598
+
+last1600:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece9
+	FSTPQ (F0, F1), (R1)
 
 piece9:
-	TBZ $4, R1, piece10
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece10
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece10:
-	TBZ $3, R1, piece11
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece11
+	FMOVD.P F0, 8(R1)
 
 piece11:
 
-skip835:
-	MOVD R3, outside+40(FP)
+done1601:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads831:
-	B start832
+loads1595:
+	B start1596
 
 // func chainDivNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·chainDivNEONF64(SB), NOSPLIT, $0-48
-	B loads836
+	MOVD $constants<>(SB), R0
+	B loads1602
 
-start837:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1603:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $4, R1
-	BLT skip838
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $4, R2
+	BLT rest1606
 
-chunk839:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1604:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1605:
 	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
 	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
 	VMOVI $0, V4.B16
@@ -9974,119 +15631,138 @@ chunk839:
 	VMOVI $0, V4.B16
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $4, R1, R1
-	CMP $4, R1
-	BGE chunk839
+	CMP $4, R2
+	BLT last1607
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1604
 
-skip838:
-	TST R1, R1
-	BEQ skip840
-	BIC R1->63, R1, R1
-	LSL $3, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1606:
+	TST R2, R2
+	BEQ done1608
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13404 // cmgt v4.2d, v0.2d, v1.2d
+	WORD $0x4ee23405 // cmgt v5.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R1, piece3
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece3:
-	TBZ $4, R1, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece4:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece6
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece5
 
 piece6:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R1, piece7
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece7:
-	TBZ $4, R1, piece8
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece8
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece8:
 
 piece5:
-	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
-	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
-	VMOVI $0, V4.B16
-	WORD $0x4e64e400 // fcmeq v0.2d, v0.2d, v4.2d
-	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
-	VMOVI $0, V4.B16
-	VBSL V2.B16, V4.B16, V0.B16
-	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece9
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1605
+
+last1607:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece9
+	FSTPQ (F0, F1), (R1)
 
 piece9:
-	TBZ $4, R1, piece10
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece10
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece10:
-	TBZ $3, R1, piece11
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece11
+	FMOVD.P F0, 8(R1)
 
 piece11:
 
-skip840:
-	MOVD R3, outside+40(FP)
+done1608:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads836:
-	B start837
+loads1602:
+	B start1603
 
 // func chainBothNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·chainBothNEONF64(SB), NOSPLIT, $0-48
-	B loads841
+	MOVD $constants<>(SB), R0
+	B loads1609
 
-start842:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1610:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $4, R1
-	BLT skip843
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $4, R2
+	BLT rest1613
 
-chunk844:
-	ADD R2<<0, R6, R7
-	PRFM 0(R7), PLDL1KEEP
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+whole1611:
+	ADD R3<<0, R7, R8
+	PRFM 0(R8), PLDL1KEEP
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1612:
 	WORD $0x6e62dc04 // fmul v4.2d, v0.2d, v2.2d
 	WORD $0x6e63dc25 // fmul v5.2d, v1.2d, v3.2d
 	VMOVI $0, V6.B16
@@ -10101,245 +15777,281 @@ chunk844:
 	VMOVI $0, V4.B16
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $4, R1, R1
-	CMP $4, R1
-	BGE chunk844
+	CMP $4, R2
+	BLT last1614
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1611
 
-skip843:
-	TST R1, R1
-	BEQ skip845
-	BIC R1->63, R1, R1
-	LSL $3, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1613:
+	TST R2, R2
+	BEQ done1615
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13404 // cmgt v4.2d, v0.2d, v1.2d
+	WORD $0x4ee23405 // cmgt v5.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R1, piece3
-	AND $16, R1, R6
-	FMOVD (R4)(R6), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F6
+	VZIP1 V2.D2, V6.D2, V2.D2
 
 piece3:
-	TBZ $4, R1, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece4:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece6
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V4.B16, V2.B16, V0.B16
+	VBIT V5.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F6
+	FMOVQ 16(R9), F7
 	B piece5
 
 piece6:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R1, piece7
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V6.D2, V8.D2, V6.D2
 
 piece7:
-	TBZ $4, R1, piece8
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece8
+	VMOV V6.B16, V7.B16
+	FMOVQ (R9), F6
 
 piece8:
 
 piece5:
-	WORD $0x6e62dc04 // fmul v4.2d, v0.2d, v2.2d
-	WORD $0x6e63dc25 // fmul v5.2d, v1.2d, v3.2d
-	VMOVI $0, V6.B16
-	WORD $0x4e66e442 // fcmeq v2.2d, v2.2d, v6.2d
-	WORD $0x4e66e463 // fcmeq v3.2d, v3.2d, v6.2d
-	VMOVI $0, V6.B16
-	VBSL V4.B16, V6.B16, V2.B16
-	VBSL V5.B16, V6.B16, V3.B16
-	VMOVI $0, V4.B16
-	WORD $0x4e64e400 // fcmeq v0.2d, v0.2d, v4.2d
-	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
-	VMOVI $0, V4.B16
-	VBSL V2.B16, V4.B16, V0.B16
-	VBSL V3.B16, V4.B16, V1.B16
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece9
-	FSTPQ (F0, F1), (R0)
+	VBIT V4.B16, V6.B16, V2.B16
+	VBIT V5.B16, V7.B16, V3.B16
+	B compute1612
+
+last1614:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece9
+	FSTPQ (F0, F1), (R1)
 
 piece9:
-	TBZ $4, R1, piece10
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece10
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece10:
-	TBZ $3, R1, piece11
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece11
+	FMOVD.P F0, 8(R1)
 
 piece11:
 
-skip845:
-	MOVD R3, outside+40(FP)
+done1615:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads841:
-	B start842
+loads1609:
+	B start1610
 
 // func whereNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·whereNEONF64(SB), NOSPLIT, $0-48
-	B loads846
+	MOVD $constants<>(SB), R0
+	B loads1616
 
-start847:
-	MOVD dst+0(FP), R0
-	MOVD n+32(FP), R1
-	MOVD $0, R2
+start1617:
+	MOVD dst+0(FP), R1
+	MOVD n+32(FP), R2
 	MOVD $0, R3
-	MOVD x+8(FP), R4
-	MOVD y+16(FP), R5
-	MOVD z+24(FP), R6
-	CMP $4, R1
-	BLT skip848
+	MOVD $0, R4
+	MOVD x+8(FP), R5
+	MOVD y+16(FP), R6
+	MOVD z+24(FP), R7
+	CMP $4, R2
+	BLT rest1620
 
-chunk849:
-	ADD R2<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R2<<0, R5, R7
-	WORD $0x3cc000e2 // ldur q2, [x7, #0]
-	WORD $0x3cc100e3 // ldur q3, [x7, #16]
-	ADD R2<<0, R6, R7
-	WORD $0x3cc000e4 // ldur q4, [x7, #0]
-	WORD $0x3cc100e5 // ldur q5, [x7, #16]
+whole1618:
+	ADD R3<<0, R5, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R3<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+	ADD R3<<0, R7, R8
+	WORD $0x3cc00104 // ldur q4, [x8, #0]
+	WORD $0x3cc10105 // ldur q5, [x8, #16]
+
+compute1619:
 	VMOVI $0, V6.B16
 	WORD $0x4e66e400 // fcmeq v0.2d, v0.2d, v6.2d
 	WORD $0x4e66e421 // fcmeq v1.2d, v1.2d, v6.2d
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V5.B16, V1.B16
-	ADD R2<<0, R0, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $32, R2, R2
-	SUB $4, R1, R1
-	CMP $4, R1
-	BGE chunk849
+	CMP $4, R2
+	BLT last1621
+	ADD R3<<0, R1, R8
+	FSTPQ (F0, F1), 0(R8)
+	SUB $4, R2, R2
+	ADD $32, R3, R3
+	CMP $4, R2
+	BGE whole1618
 
-skip848:
-	TST R1, R1
-	BEQ skip850
-	BIC R1->63, R1, R1
-	LSL $3, R1, R1
-	SUB $32, R1, R1
-	AND R1->63, R1
-	ADD $32, R1, R1
-	ADD R2<<0, R4, R4
-	TBZ $5, R1, piece2
-	FMOVQ (R4), F0
-	FMOVQ 16(R4), F1
+rest1620:
+	TST R2, R2
+	BEQ done1622
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13406 // cmgt v6.2d, v0.2d, v1.2d
+	WORD $0x4ee23407 // cmgt v7.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R1, piece3
-	AND $16, R1, R7
-	FMOVD (R4)(R7), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F4
+	VZIP1 V2.D2, V4.D2, V2.D2
 
 piece3:
-	TBZ $4, R1, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R4), F0
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece4:
 
 piece1:
-	ADD R2<<0, R5, R4
-	TBZ $5, R1, piece6
-	FMOVQ (R4), F2
-	FMOVQ 16(R4), F3
+	VBIT V6.B16, V2.B16, V0.B16
+	VBIT V7.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F4
+	FMOVQ 16(R9), F5
 	B piece5
 
 piece6:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R1, piece7
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F4
-	VZIP1 V2.D2, V4.D2, V2.D2
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F8
+	VZIP1 V4.D2, V8.D2, V4.D2
 
 piece7:
-	TBZ $4, R1, piece8
-	VMOV V2.B16, V3.B16
-	FMOVQ (R4), F2
+	TBZ $4, R8, piece8
+	VMOV V4.B16, V5.B16
+	FMOVQ (R9), F4
 
 piece8:
 
 piece5:
-	ADD R2<<0, R6, R4
-	TBZ $5, R1, piece10
-	FMOVQ (R4), F4
-	FMOVQ 16(R4), F5
+	VBIT V6.B16, V4.B16, V2.B16
+	VBIT V7.B16, V5.B16, V3.B16
+	FMOVQ 2656(R0), F4
+	VMOV V4.B16, V5.B16
+	ADD R3<<0, R7, R9
+	TBZ $5, R8, piece10
+	FMOVQ (R9), F8
+	FMOVQ 16(R9), F9
 	B piece9
 
 piece10:
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	TBZ $3, R1, piece11
-	AND $16, R1, R5
-	FMOVD (R4)(R5), F6
-	VZIP1 V4.D2, V6.D2, V4.D2
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	TBZ $3, R8, piece11
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F10
+	VZIP1 V8.D2, V10.D2, V8.D2
 
 piece11:
-	TBZ $4, R1, piece12
-	VMOV V4.B16, V5.B16
-	FMOVQ (R4), F4
+	TBZ $4, R8, piece12
+	VMOV V8.B16, V9.B16
+	FMOVQ (R9), F8
 
 piece12:
 
 piece9:
-	VMOVI $0, V6.B16
-	WORD $0x4e66e400 // fcmeq v0.2d, v0.2d, v6.2d
-	WORD $0x4e66e421 // fcmeq v1.2d, v1.2d, v6.2d
-	VBSL V2.B16, V4.B16, V0.B16
-	VBSL V3.B16, V5.B16, V1.B16
-	ADD R2<<0, R0, R0
-	TBZ $5, R1, piece13
-	FSTPQ (F0, F1), (R0)
+	VBIT V6.B16, V8.B16, V4.B16
+	VBIT V7.B16, V9.B16, V5.B16
+	B compute1619
+
+last1621:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece13
+	FSTPQ (F0, F1), (R1)
 
 piece13:
-	TBZ $4, R1, piece14
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece14
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece14:
-	TBZ $3, R1, piece15
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece15
+	FMOVD.P F0, 8(R1)
 
 piece15:
 
-skip850:
-	MOVD R3, outside+40(FP)
+done1622:
+	MOVD R4, outside+40(FP)
 	RET
 
-loads846:
-	B start847
+loads1616:
+	B start1617
 
 // func weighNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·weighNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads851
+	B loads1623
 
-start852:
+start1624:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -10348,9 +16060,9 @@ start852:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT skip853
+	BLT rest1627
 
-chunk854:
+whole1625:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -10359,6 +16071,8 @@ chunk854:
 	ADD R3<<0, R6, R8
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
+
+compute1626:
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	WORD $0x6ee0e482 // fcmgt v2.2d, v4.2d, v0.2d
@@ -10381,67 +16095,67 @@ chunk854:
 	VFMLS V10.D2, V8.D2, V5.D2
 	VFMLS V11.D2, V0.D2, V1.D2
 	VFMLS V11.D2, V8.D2, V5.D2
-	FMOVQ 912(R0), F12
+	FMOVQ 2672(R0), F12
 	VMOV V12.B16, V13.B16
-	FMOVQ 928(R0), F14
+	FMOVQ 2688(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V12.D2, V15.D2
 	VFMLA V5.D2, V13.D2, V14.D2
-	FMOVQ 944(R0), F12
+	FMOVQ 2704(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V5.D2, V14.D2, V12.D2
-	FMOVQ 960(R0), F14
+	FMOVQ 2720(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V5.D2, V12.D2, V14.D2
-	FMOVQ 976(R0), F12
+	FMOVQ 2736(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V5.D2, V14.D2, V12.D2
-	FMOVQ 992(R0), F14
+	FMOVQ 2752(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V5.D2, V12.D2, V14.D2
-	FMOVQ 1008(R0), F12
+	FMOVQ 2768(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V5.D2, V14.D2, V12.D2
-	FMOVQ 1024(R0), F14
+	FMOVQ 2784(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V5.D2, V12.D2, V14.D2
-	FMOVQ 1040(R0), F12
+	FMOVQ 2800(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V5.D2, V14.D2, V12.D2
-	FMOVQ 1056(R0), F14
+	FMOVQ 2816(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V5.D2, V12.D2, V14.D2
-	FMOVQ 1072(R0), F12
+	FMOVQ 2832(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V5.D2, V14.D2, V12.D2
-	FMOVQ 1088(R0), F14
+	FMOVQ 2848(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V5.D2, V12.D2, V14.D2
-	FMOVQ 896(R0), F12
+	FMOVQ 2656(R0), F12
 	VMOV V12.B16, V13.B16
 	VFMLA V1.D2, V15.D2, V13.D2
 	VFMLA V5.D2, V14.D2, V12.D2
-	FMOVQ 896(R0), F14
+	FMOVQ 2656(R0), F14
 	VMOV V14.B16, V15.B16
 	VFMLA V1.D2, V13.D2, V15.D2
 	VFMLA V5.D2, V12.D2, V14.D2
 	VMOVI $0, V1.B16
 	VBIT V2.B16, V1.B16, V15.B16
 	VBIT V3.B16, V1.B16, V14.B16
-	FMOVQ 1104(R0), F1
+	FMOVQ 2864(R0), F1
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
-	FMOVQ 1088(R0), F5
+	FMOVQ 2848(R0), F5
 	VFMLA V5.D2, V0.D2, V2.D2
 	VFMLA V5.D2, V8.D2, V3.D2
 	WORD $0x4ee1d445 // fsub v5.2d, v2.2d, v1.2d
@@ -10458,191 +16172,116 @@ chunk854:
 	VSHL $52, V1.D2, V1.D2
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
+	CMP $4, R2
+	BLT last1628
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
-	ADD $32, R3, R3
 	SUB $4, R2, R2
+	ADD $32, R3, R3
 	CMP $4, R2
-	BGE chunk854
+	BGE whole1625
 
-skip853:
+rest1627:
 	TST R2, R2
-	BEQ skip855
-	BIC R2->63, R2, R2
-	LSL $3, R2, R2
-	SUB $32, R2, R2
-	AND R2->63, R2
-	ADD $32, R2, R2
-	ADD R3<<0, R5, R5
-	TBZ $5, R2, piece2
-	FMOVQ (R5), F0
-	FMOVQ 16(R5), F1
+	BEQ done1629
+	FMOVD R2, F0
+	VDUP V0.D[0], V0.D2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
+	WORD $0x4ee13405 // cmgt v5.2d, v0.2d, v1.2d
+	WORD $0x4ee23408 // cmgt v8.2d, v0.2d, v2.2d
+	BIC R2->63, R2, R8
+	LSL $3, R8, R8
+	SUB $32, R8, R8
+	AND R8->63, R8
+	ADD $32, R8, R8
+	FMOVQ 2656(R0), F0
+	VMOV V0.B16, V1.B16
+	ADD R3<<0, R5, R9
+	TBZ $5, R8, piece2
+	FMOVQ (R9), F2
+	FMOVQ 16(R9), F3
 	B piece1
 
 piece2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	TBZ $3, R2, piece3
-	AND $16, R2, R7
-	FMOVD (R5)(R7), F2
-	VZIP1 V0.D2, V2.D2, V0.D2
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	TBZ $3, R8, piece3
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F12
+	VZIP1 V2.D2, V12.D2, V2.D2
 
 piece3:
-	TBZ $4, R2, piece4
-	VMOV V0.B16, V1.B16
-	FMOVQ (R5), F0
+	TBZ $4, R8, piece4
+	VMOV V2.B16, V3.B16
+	FMOVQ (R9), F2
 
 piece4:
 
 piece1:
-	ADD R3<<0, R6, R5
-	TBZ $5, R2, piece6
-	FMOVQ (R5), F2
-	FMOVQ 16(R5), F3
+	VBIT V5.B16, V2.B16, V0.B16
+	VBIT V8.B16, V3.B16, V1.B16
+	FMOVQ 2656(R0), F2
+	VMOV V2.B16, V3.B16
+	ADD R3<<0, R6, R9
+	TBZ $5, R8, piece6
+	FMOVQ (R9), F12
+	FMOVQ 16(R9), F13
 	B piece5
 
 piece6:
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	TBZ $3, R2, piece7
-	AND $16, R2, R6
-	FMOVD (R5)(R6), F5
-	VZIP1 V2.D2, V5.D2, V2.D2
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	TBZ $3, R8, piece7
+	AND $16, R8, R10
+	FMOVD (R9)(R10), F14
+	VZIP1 V12.D2, V14.D2, V12.D2
 
 piece7:
-	TBZ $4, R2, piece8
-	VMOV V2.B16, V3.B16
-	FMOVQ (R5), F2
+	TBZ $4, R8, piece8
+	VMOV V12.B16, V13.B16
+	FMOVQ (R9), F12
 
 piece8:
 
 piece5:
-	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
-	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	WORD $0x6ee0e482 // fcmgt v2.2d, v4.2d, v0.2d
-	WORD $0x6ee1e483 // fcmgt v3.2d, v4.2d, v1.2d
-	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
-	VBSL V0.B16, V4.B16, V5.B16
-	WORD $0x6ee1e480 // fcmgt v0.2d, v4.2d, v1.2d
-	VBSL V1.B16, V4.B16, V0.B16
-	WORD $0x6ee6e4a1 // fcmgt v1.2d, v5.2d, v6.2d
-	VBSL V5.B16, V6.B16, V1.B16
-	WORD $0x6ee6e404 // fcmgt v4.2d, v0.2d, v6.2d
-	VBSL V0.B16, V6.B16, V4.B16
-	VMOV V7.B16, V0.B16
-	VMOV V7.B16, V5.B16
-	VFMLA V9.D2, V1.D2, V0.D2
-	VFMLA V9.D2, V4.D2, V5.D2
-	WORD $0x4ee7d400 // fsub v0.2d, v0.2d, v7.2d
-	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
-	VFMLS V10.D2, V0.D2, V1.D2
-	VFMLS V10.D2, V5.D2, V4.D2
-	VFMLS V11.D2, V0.D2, V1.D2
-	VFMLS V11.D2, V5.D2, V4.D2
-	FMOVQ 912(R0), F6
-	VMOV V6.B16, V7.B16
-	FMOVQ 928(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V6.D2, V9.D2
-	VFMLA V4.D2, V7.D2, V8.D2
-	FMOVQ 944(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V4.D2, V8.D2, V6.D2
-	FMOVQ 960(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V4.D2, V6.D2, V8.D2
-	FMOVQ 976(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V4.D2, V8.D2, V6.D2
-	FMOVQ 992(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V4.D2, V6.D2, V8.D2
-	FMOVQ 1008(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V4.D2, V8.D2, V6.D2
-	FMOVQ 1024(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V4.D2, V6.D2, V8.D2
-	FMOVQ 1040(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V4.D2, V8.D2, V6.D2
-	FMOVQ 1056(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V4.D2, V6.D2, V8.D2
-	FMOVQ 1072(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V4.D2, V8.D2, V6.D2
-	FMOVQ 1088(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V4.D2, V6.D2, V8.D2
-	FMOVQ 896(R0), F6
-	VMOV V6.B16, V7.B16
-	VFMLA V1.D2, V9.D2, V7.D2
-	VFMLA V4.D2, V8.D2, V6.D2
-	FMOVQ 896(R0), F8
-	VMOV V8.B16, V9.B16
-	VFMLA V1.D2, V7.D2, V9.D2
-	VFMLA V4.D2, V6.D2, V8.D2
-	VMOVI $0, V1.B16
-	VBIT V2.B16, V1.B16, V9.B16
-	VBIT V3.B16, V1.B16, V8.B16
-	FMOVQ 1104(R0), F1
-	VMOV V1.B16, V2.B16
-	VMOV V1.B16, V3.B16
-	FMOVQ 1088(R0), F4
-	VFMLA V4.D2, V0.D2, V2.D2
-	VFMLA V4.D2, V5.D2, V3.D2
-	WORD $0x4ee1d444 // fsub v4.2d, v2.2d, v1.2d
-	WORD $0x4ee1d466 // fsub v6.2d, v3.2d, v1.2d
-	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
-	WORD $0x4ee6d4a4 // fsub v4.2d, v5.2d, v6.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	WORD $0x4e61d481 // fadd v1.2d, v4.2d, v1.2d
-	VSHL $52, V2.D2, V2.D2
-	VSHL $52, V3.D2, V3.D2
-	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
-	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	VSHL $52, V0.D2, V0.D2
-	VSHL $52, V1.D2, V1.D2
-	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
-	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	ADD R3<<0, R1, R0
-	TBZ $5, R2, piece9
-	FSTPQ (F0, F1), (R0)
+	VBIT V5.B16, V12.B16, V2.B16
+	VBIT V8.B16, V13.B16, V3.B16
+	B compute1626
+
+last1628:
+	BIC R2->63, R2, R0
+	LSL $3, R0, R0
+	SUB $32, R0, R0
+	AND R0->63, R0
+	ADD $32, R0, R0
+	ADD R3<<0, R1, R1
+	TBZ $5, R0, piece9
+	FSTPQ (F0, F1), (R1)
 
 piece9:
-	TBZ $4, R2, piece10
-	FMOVQ.P F0, 16(R0)
+	TBZ $4, R0, piece10
+	FMOVQ.P F0, 16(R1)
 	VMOV V1.B16, V0.B16
 
 piece10:
-	TBZ $3, R2, piece11
-	FMOVD.P F0, 8(R0)
+	TBZ $3, R0, piece11
+	FMOVD.P F0, 8(R1)
 
 piece11:
 
-skip855:
+done1629:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads851:
-	FMOVQ 1120(R0), F4
-	FMOVQ 1136(R0), F6
-	FMOVQ 1152(R0), F7
-	FMOVQ 1168(R0), F9
-	FMOVQ 1184(R0), F10
-	FMOVQ 1200(R0), F11
-	B start852
+loads1623:
+	FMOVQ 2880(R0), F4
+	FMOVQ 2896(R0), F6
+	FMOVQ 2912(R0), F7
+	FMOVQ 2928(R0), F9
+	FMOVQ 2944(R0), F10
+	FMOVQ 2960(R0), F11
+	B start1624
 
 // func sumNEONF64(dst *float64, x *float64, n int, runs int)
 TEXT ·sumNEONF64(SB), NOSPLIT, $0-32
@@ -10653,8 +16292,8 @@ TEXT ·sumNEONF64(SB), NOSPLIT, $0-32
 	AND $3, R3, R4
 	FMOVD R4, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 864(R0), F1
-	FMOVQ 880(R0), F2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
 	WORD $0x4ee13401 // cmgt v1.2d, v0.2d, v1.2d
 	WORD $0x4ee23400 // cmgt v0.2d, v0.2d, v2.2d
 	BIC R4->63, R4, R4
@@ -10664,13 +16303,13 @@ TEXT ·sumNEONF64(SB), NOSPLIT, $0-32
 	ADD $32, R4, R4
 	MOVD runs+24(FP), R5
 
-loop856:
+loop1630:
 	MOVD R3, R6
 	FMOVQ 592(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOV V2.B16, V4.B16
 	CMP $16, R6
-	BLT skip857
+	BLT skip1631
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
 	VMOV V2.B16, V7.B16
@@ -10678,9 +16317,9 @@ loop856:
 	VMOV V2.B16, V9.B16
 	VMOV V2.B16, V10.B16
 	CMP $16, R6
-	BLT skip858
+	BLT skip1632
 
-chunk859:
+chunk1633:
 	WORD $0x3cc0004b // ldur q11, [x2, #0]
 	WORD $0x3cc1004c // ldur q12, [x2, #16]
 	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
@@ -10700,9 +16339,9 @@ chunk859:
 	ADD $128, R2, R2
 	SUB $16, R6, R6
 	CMP $16, R6
-	BGE chunk859
+	BGE chunk1633
 
-skip858:
+skip1632:
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e69d4e5 // fadd v5.2d, v7.2d, v9.2d
@@ -10710,11 +16349,11 @@ skip858:
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 
-skip857:
+skip1631:
 	CMP $4, R6
-	BLT skip860
+	BLT skip1634
 
-chunk861:
+chunk1635:
 	WORD $0x3cc00045 // ldur q5, [x2, #0]
 	WORD $0x3cc10046 // ldur q6, [x2, #16]
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
@@ -10722,9 +16361,9 @@ chunk861:
 	ADD $32, R2, R2
 	SUB $4, R6, R6
 	CMP $4, R6
-	BGE chunk861
+	BGE chunk1635
 
-skip860:
+skip1634:
 	TBZ $5, R4, piece2
 	FMOVQ (R2), F5
 	FMOVQ 16(R2), F6
@@ -10759,7 +16398,7 @@ piece1:
 	ADD R6<<3, R2, R2
 	ADD $8, R1, R1
 	SUBS $1, R5
-	BNE loop856
+	BNE loop1630
 	RET
 
 // func greatestNEONF64(dst *float64, x *float64, n int, runs int)
@@ -10771,8 +16410,8 @@ TEXT ·greatestNEONF64(SB), NOSPLIT, $0-32
 	AND $3, R3, R4
 	FMOVD R4, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 864(R0), F1
-	FMOVQ 880(R0), F2
+	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F2
 	WORD $0x4ee13401 // cmgt v1.2d, v0.2d, v1.2d
 	WORD $0x4ee23400 // cmgt v0.2d, v0.2d, v2.2d
 	BIC R4->63, R4, R4
@@ -10782,13 +16421,13 @@ TEXT ·greatestNEONF64(SB), NOSPLIT, $0-32
 	ADD $32, R4, R4
 	MOVD runs+24(FP), R5
 
-loop862:
+loop1636:
 	MOVD R3, R6
-	FMOVQ 1888(R0), F2
+	FMOVQ 7424(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOV V2.B16, V4.B16
 	CMP $16, R6
-	BLT skip863
+	BLT skip1637
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
 	VMOV V2.B16, V7.B16
@@ -10796,12 +16435,12 @@ loop862:
 	VMOV V2.B16, V9.B16
 	VMOV V2.B16, V10.B16
 	CMP $16, R6
-	BLT skip864
+	BLT skip1638
 
-chunk865:
+chunk1639:
 	WORD $0x3cc0004b // ldur q11, [x2, #0]
 	WORD $0x3cc1004c // ldur q12, [x2, #16]
-	FMOVQ 848(R0), F13
+	FMOVQ 2608(R0), F13
 	VEOR V13.B16, V11.B16, V11.B16
 	VEOR V13.B16, V12.B16, V12.B16
 	WORD $0x6ee3e56d // fcmgt v13.2d, v11.2d, v3.2d
@@ -10816,7 +16455,7 @@ chunk865:
 	VORR V11.B16, V14.B16, V4.B16
 	WORD $0x3cc2004b // ldur q11, [x2, #32]
 	WORD $0x3cc3004c // ldur q12, [x2, #48]
-	FMOVQ 848(R0), F13
+	FMOVQ 2608(R0), F13
 	VEOR V13.B16, V11.B16, V11.B16
 	VEOR V13.B16, V12.B16, V12.B16
 	WORD $0x6ee5e56d // fcmgt v13.2d, v11.2d, v5.2d
@@ -10831,7 +16470,7 @@ chunk865:
 	VORR V11.B16, V14.B16, V6.B16
 	WORD $0x3cc4004b // ldur q11, [x2, #64]
 	WORD $0x3cc5004c // ldur q12, [x2, #80]
-	FMOVQ 848(R0), F13
+	FMOVQ 2608(R0), F13
 	VEOR V13.B16, V11.B16, V11.B16
 	VEOR V13.B16, V12.B16, V12.B16
 	WORD $0x6ee7e56d // fcmgt v13.2d, v11.2d, v7.2d
@@ -10846,7 +16485,7 @@ chunk865:
 	VORR V11.B16, V14.B16, V8.B16
 	WORD $0x3cc6004b // ldur q11, [x2, #96]
 	WORD $0x3cc7004c // ldur q12, [x2, #112]
-	FMOVQ 848(R0), F13
+	FMOVQ 2608(R0), F13
 	VEOR V13.B16, V11.B16, V11.B16
 	VEOR V13.B16, V12.B16, V12.B16
 	WORD $0x6ee9e56d // fcmgt v13.2d, v11.2d, v9.2d
@@ -10862,9 +16501,9 @@ chunk865:
 	ADD $128, R2, R2
 	SUB $16, R6, R6
 	CMP $16, R6
-	BGE chunk865
+	BGE chunk1639
 
-skip864:
+skip1638:
 	WORD $0x6ee3e4ab // fcmgt v11.2d, v5.2d, v3.2d
 	VBSL V5.B16, V3.B16, V11.B16
 	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
@@ -10896,14 +16535,14 @@ skip864:
 	VORR V9.B16, V7.B16, V3.B16
 	VORR V4.B16, V8.B16, V4.B16
 
-skip863:
+skip1637:
 	CMP $4, R6
-	BLT skip866
+	BLT skip1640
 
-chunk867:
+chunk1641:
 	WORD $0x3cc00045 // ldur q5, [x2, #0]
 	WORD $0x3cc10046 // ldur q6, [x2, #16]
-	FMOVQ 848(R0), F7
+	FMOVQ 2608(R0), F7
 	VEOR V7.B16, V5.B16, V5.B16
 	VEOR V7.B16, V6.B16, V6.B16
 	WORD $0x6ee3e4a7 // fcmgt v7.2d, v5.2d, v3.2d
@@ -10919,9 +16558,9 @@ chunk867:
 	ADD $32, R2, R2
 	SUB $4, R6, R6
 	CMP $4, R6
-	BGE chunk867
+	BGE chunk1641
 
-skip866:
+skip1640:
 	TBZ $5, R4, piece2
 	FMOVQ (R2), F5
 	FMOVQ 16(R2), F6
@@ -10943,7 +16582,7 @@ piece3:
 piece4:
 
 piece1:
-	FMOVQ 848(R0), F7
+	FMOVQ 2608(R0), F7
 	VEOR V7.B16, V5.B16, V5.B16
 	VEOR V7.B16, V6.B16, V6.B16
 	VMOV V1.B16, V7.B16
@@ -10971,13 +16610,13 @@ piece1:
 	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
 	VBSL V2.B16, V3.B16, V5.B16
 	VORR V5.B16, V4.B16, V2.B16
-	FMOVQ 848(R0), F3
+	FMOVQ 2608(R0), F3
 	VEOR V3.B16, V2.B16, V2.B16
 	FMOVD F2, 0(R1)
 	ADD R6<<3, R2, R2
 	ADD $8, R1, R1
 	SUBS $1, R5
-	BNE loop862
+	BNE loop1636
 	RET
 
 // func repeatNEONF64(dst *float64, x *float64, n int, runs int)
@@ -10993,21 +16632,21 @@ TEXT ·repeatNEONF64(SB), NOSPLIT, $0-32
 	ADD $32, R3, R3
 	MOVD runs+24(FP), R4
 
-loop868:
+loop1642:
 	MOVD R2, R5
 	WORD $0xfc400020 // ldur d0, [x1, #0]
 	VDUP V0.D[0], V0.D2
 	CMP $4, R5
-	BLT skip869
+	BLT skip1643
 
-chunk870:
+chunk1644:
 	FSTPQ (F0, F0), 0(R0)
 	ADD $32, R0, R0
 	SUB $4, R5, R5
 	CMP $4, R5
-	BGE chunk870
+	BGE chunk1644
 
-skip869:
+skip1643:
 	MOVD R0, R6
 	TBZ $5, R3, piece1
 	FSTPQ (F0, F0), (R6)
@@ -11024,7 +16663,7 @@ piece3:
 	ADD R5<<3, R0, R0
 	ADD $8, R1, R1
 	SUBS $1, R4
-	BNE loop868
+	BNE loop1642
 	RET
 
 DATA constants<>+0(SB)/8, $0x8000000080000000
@@ -11131,138 +16770,830 @@ DATA constants<>+800(SB)/8, $0xc0000000c0000000
 DATA constants<>+808(SB)/8, $0xc0000000c0000000
 DATA constants<>+816(SB)/8, $0x4080000040800000
 DATA constants<>+824(SB)/8, $0x4080000040800000
-DATA constants<>+832(SB)/8, $0x7f8000007f800000
-DATA constants<>+840(SB)/8, $0x7f8000007f800000
-DATA constants<>+848(SB)/8, $0x8000000000000000
-DATA constants<>+856(SB)/8, $0x8000000000000000
-DATA constants<>+864(SB)/8, $0x0000000000000000
-DATA constants<>+872(SB)/8, $0x0000000000000001
-DATA constants<>+880(SB)/8, $0x0000000000000002
-DATA constants<>+888(SB)/8, $0x0000000000000003
-DATA constants<>+896(SB)/8, $0x3ff0000000000000
-DATA constants<>+904(SB)/8, $0x3ff0000000000000
-DATA constants<>+912(SB)/8, $0x3de6124613a86d09
-DATA constants<>+920(SB)/8, $0x3de6124613a86d09
-DATA constants<>+928(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+936(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+944(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+952(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+960(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+968(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+976(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+984(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+992(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+1000(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+1008(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+1016(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+1024(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+1032(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+1040(SB)/8, $0x3f81111111111111
-DATA constants<>+1048(SB)/8, $0x3f81111111111111
-DATA constants<>+1056(SB)/8, $0x3fa5555555555555
-DATA constants<>+1064(SB)/8, $0x3fa5555555555555
-DATA constants<>+1072(SB)/8, $0x3fc5555555555555
-DATA constants<>+1080(SB)/8, $0x3fc5555555555555
-DATA constants<>+1088(SB)/8, $0x3fe0000000000000
-DATA constants<>+1096(SB)/8, $0x3fe0000000000000
-DATA constants<>+1104(SB)/8, $0x43380000000003ff
-DATA constants<>+1112(SB)/8, $0x43380000000003ff
-DATA constants<>+1120(SB)/8, $0xc087500000000000
-DATA constants<>+1128(SB)/8, $0xc087500000000000
-DATA constants<>+1136(SB)/8, $0x4086300000000000
-DATA constants<>+1144(SB)/8, $0x4086300000000000
-DATA constants<>+1152(SB)/8, $0x4338000000000000
-DATA constants<>+1160(SB)/8, $0x4338000000000000
-DATA constants<>+1168(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+1176(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+1184(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+1192(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+1200(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+1208(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+1216(SB)/8, $0xffefffffffffffff
-DATA constants<>+1224(SB)/8, $0xffefffffffffffff
-DATA constants<>+1232(SB)/8, $0x0000000200000001
-DATA constants<>+1240(SB)/8, $0x0000000800000004
-DATA constants<>+1248(SB)/8, $0x4086280000000000
-DATA constants<>+1256(SB)/8, $0x4086280000000000
-DATA constants<>+1264(SB)/8, $0xc044000000000000
-DATA constants<>+1272(SB)/8, $0xc044000000000000
-DATA constants<>+1280(SB)/8, $0x0010000000000000
-DATA constants<>+1288(SB)/8, $0x0010000000000000
-DATA constants<>+1296(SB)/8, $0x7fefffffffffffff
-DATA constants<>+1304(SB)/8, $0x7fefffffffffffff
-DATA constants<>+1312(SB)/8, $0x00095f619980c433
-DATA constants<>+1320(SB)/8, $0x00095f619980c433
-DATA constants<>+1328(SB)/8, $0x000fffffffffffff
-DATA constants<>+1336(SB)/8, $0x000fffffffffffff
-DATA constants<>+1344(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1352(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1360(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+1368(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+1376(SB)/8, $0x3fc1111111111111
-DATA constants<>+1384(SB)/8, $0x3fc1111111111111
-DATA constants<>+1392(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+1400(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+1408(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+1416(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+1424(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+1432(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+1440(SB)/8, $0x3fd2492492492492
-DATA constants<>+1448(SB)/8, $0x3fd2492492492492
-DATA constants<>+1456(SB)/8, $0x3fd999999999999a
-DATA constants<>+1464(SB)/8, $0x3fd999999999999a
-DATA constants<>+1472(SB)/8, $0x3fe5555555555555
-DATA constants<>+1480(SB)/8, $0x3fe5555555555555
-DATA constants<>+1488(SB)/8, $0x4330000000000000
-DATA constants<>+1496(SB)/8, $0x4330000000000000
-DATA constants<>+1504(SB)/8, $0x43300000000003ff
-DATA constants<>+1512(SB)/8, $0x43300000000003ff
-DATA constants<>+1520(SB)/8, $0x4000000000000000
-DATA constants<>+1528(SB)/8, $0x4000000000000000
-DATA constants<>+1536(SB)/8, $0x3fb8618618618618
-DATA constants<>+1544(SB)/8, $0x3fb8618618618618
-DATA constants<>+1552(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+1560(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+1568(SB)/8, $0xbfeffffffffffffe
-DATA constants<>+1576(SB)/8, $0xbfeffffffffffffe
-DATA constants<>+1584(SB)/8, $0xc0f0000000000000
-DATA constants<>+1592(SB)/8, $0xc0f0000000000000
-DATA constants<>+1600(SB)/8, $0x40f0000000000000
-DATA constants<>+1608(SB)/8, $0x40f0000000000000
-DATA constants<>+1616(SB)/8, $0x0000000000000001
-DATA constants<>+1624(SB)/8, $0x0000000000000001
-DATA constants<>+1632(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+1640(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+1648(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+1656(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+1664(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+1672(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+1680(SB)/8, $0xbfc5555555555555
-DATA constants<>+1688(SB)/8, $0xbfc5555555555555
-DATA constants<>+1696(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+1704(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+1712(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+1720(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+1728(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+1736(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+1744(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+1752(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+1760(SB)/8, $0xbfe0000000000000
-DATA constants<>+1768(SB)/8, $0xbfe0000000000000
-DATA constants<>+1776(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+1784(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+1792(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+1800(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+1808(SB)/8, $0x3c91a62633145c07
-DATA constants<>+1816(SB)/8, $0x3c91a62633145c07
-DATA constants<>+1824(SB)/8, $0xb91f1976b7ed8fbc
-DATA constants<>+1832(SB)/8, $0xb91f1976b7ed8fbc
-DATA constants<>+1840(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+1848(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+1856(SB)/8, $0xc000000000000000
-DATA constants<>+1864(SB)/8, $0xc000000000000000
-DATA constants<>+1872(SB)/8, $0x4010000000000000
-DATA constants<>+1880(SB)/8, $0x4010000000000000
-DATA constants<>+1888(SB)/8, $0x7ff0000000000000
-DATA constants<>+1896(SB)/8, $0x7ff0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $1904
+DATA constants<>+832(SB)/8, $0x3d9b0fbb3d9b0fbb
+DATA constants<>+840(SB)/8, $0x3d9b0fbb3d9b0fbb
+DATA constants<>+848(SB)/8, $0xbdaf65e1bdaf65e1
+DATA constants<>+856(SB)/8, $0xbdaf65e1bdaf65e1
+DATA constants<>+864(SB)/8, $0x3ccd30e43ccd30e4
+DATA constants<>+872(SB)/8, $0x3ccd30e43ccd30e4
+DATA constants<>+880(SB)/8, $0xbcfa9c8dbcfa9c8d
+DATA constants<>+888(SB)/8, $0xbcfa9c8dbcfa9c8d
+DATA constants<>+896(SB)/8, $0x3d4d0a643d4d0a64
+DATA constants<>+904(SB)/8, $0x3d4d0a643d4d0a64
+DATA constants<>+912(SB)/8, $0xbd7bd80bbd7bd80b
+DATA constants<>+920(SB)/8, $0xbd7bd80bbd7bd80b
+DATA constants<>+928(SB)/8, $0x3d717e763d717e76
+DATA constants<>+936(SB)/8, $0x3d717e763d717e76
+DATA constants<>+944(SB)/8, $0xbda0e79dbda0e79d
+DATA constants<>+952(SB)/8, $0xbda0e79dbda0e79d
+DATA constants<>+960(SB)/8, $0x3da132cd3da132cd
+DATA constants<>+968(SB)/8, $0x3da132cd3da132cd
+DATA constants<>+976(SB)/8, $0xbdfda8b4bdfda8b4
+DATA constants<>+984(SB)/8, $0xbdfda8b4bdfda8b4
+DATA constants<>+992(SB)/8, $0x3dfafed73dfafed7
+DATA constants<>+1000(SB)/8, $0x3dfafed73dfafed7
+DATA constants<>+1008(SB)/8, $0xbeb39d45beb39d45
+DATA constants<>+1016(SB)/8, $0xbeb39d45beb39d45
+DATA constants<>+1024(SB)/8, $0x3eb172183eb17218
+DATA constants<>+1032(SB)/8, $0x3eb172183eb17218
+DATA constants<>+1040(SB)/8, $0x3a500d013a500d01
+DATA constants<>+1048(SB)/8, $0x3a500d013a500d01
+DATA constants<>+1056(SB)/8, $0xbb360b61bb360b61
+DATA constants<>+1064(SB)/8, $0xbb360b61bb360b61
+DATA constants<>+1072(SB)/8, $0x3daaaaab3daaaaab
+DATA constants<>+1080(SB)/8, $0x3daaaaab3daaaaab
+DATA constants<>+1088(SB)/8, $0x3ed67f1d3ed67f1d
+DATA constants<>+1096(SB)/8, $0x3ed67f1d3ed67f1d
+DATA constants<>+1104(SB)/8, $0x4100000041000000
+DATA constants<>+1112(SB)/8, $0x4100000041000000
+DATA constants<>+1120(SB)/8, $0x3f63ceaa3f63ceaa
+DATA constants<>+1128(SB)/8, $0x3f63ceaa3f63ceaa
+DATA constants<>+1136(SB)/8, $0xbf070be3bf070be3
+DATA constants<>+1144(SB)/8, $0xbf070be3bf070be3
+DATA constants<>+1152(SB)/8, $0x3e0e1a163e0e1a16
+DATA constants<>+1160(SB)/8, $0x3e0e1a163e0e1a16
+DATA constants<>+1168(SB)/8, $0xbd0cef31bd0cef31
+DATA constants<>+1176(SB)/8, $0xbd0cef31bd0cef31
+DATA constants<>+1184(SB)/8, $0x3ed782763ed78276
+DATA constants<>+1192(SB)/8, $0x3ed782763ed78276
+DATA constants<>+1200(SB)/8, $0xbe3503f1be3503f1
+DATA constants<>+1208(SB)/8, $0xbe3503f1be3503f1
+DATA constants<>+1216(SB)/8, $0x3ed15a9d3ed15a9d
+DATA constants<>+1224(SB)/8, $0x3ed15a9d3ed15a9d
+DATA constants<>+1232(SB)/8, $0xbdea96b1bdea96b1
+DATA constants<>+1240(SB)/8, $0xbdea96b1bdea96b1
+DATA constants<>+1248(SB)/8, $0x3ef3f0e13ef3f0e1
+DATA constants<>+1256(SB)/8, $0x3ef3f0e13ef3f0e1
+DATA constants<>+1264(SB)/8, $0xbd7d59d1bd7d59d1
+DATA constants<>+1272(SB)/8, $0xbd7d59d1bd7d59d1
+DATA constants<>+1280(SB)/8, $0x3f24c9283f24c928
+DATA constants<>+1288(SB)/8, $0x3f24c9283f24c928
+DATA constants<>+1296(SB)/8, $0x3d35be683d35be68
+DATA constants<>+1304(SB)/8, $0x3d35be683d35be68
+DATA constants<>+1312(SB)/8, $0x3fca9f043fca9f04
+DATA constants<>+1320(SB)/8, $0x3fca9f043fca9f04
+DATA constants<>+1328(SB)/8, $0x3fc909ea3fc909ea
+DATA constants<>+1336(SB)/8, $0x3fc909ea3fc909ea
+DATA constants<>+1344(SB)/8, $0x3fbb16c33fbb16c3
+DATA constants<>+1352(SB)/8, $0x3fbb16c33fbb16c3
+DATA constants<>+1360(SB)/8, $0x3255af903255af90
+DATA constants<>+1368(SB)/8, $0x3255af903255af90
+DATA constants<>+1376(SB)/8, $0x3b8208213b820821
+DATA constants<>+1384(SB)/8, $0x3b8208213b820821
+DATA constants<>+1392(SB)/8, $0xbc088889bc088889
+DATA constants<>+1400(SB)/8, $0xbc088889bc088889
+DATA constants<>+1408(SB)/8, $0xbfe12429bfe12429
+DATA constants<>+1416(SB)/8, $0xbfe12429bfe12429
+DATA constants<>+1424(SB)/8, $0x3fe1070d3fe1070d
+DATA constants<>+1432(SB)/8, $0x3fe1070d3fe1070d
+DATA constants<>+1440(SB)/8, $0xbe5eb02cbe5eb02c
+DATA constants<>+1448(SB)/8, $0xbe5eb02cbe5eb02c
+DATA constants<>+1456(SB)/8, $0x3e5cbbdf3e5cbbdf
+DATA constants<>+1464(SB)/8, $0x3e5cbbdf3e5cbbdf
+DATA constants<>+1472(SB)/8, $0xbf3dc2a1bf3dc2a1
+DATA constants<>+1480(SB)/8, $0xbf3dc2a1bf3dc2a1
+DATA constants<>+1488(SB)/8, $0x3f3c3e903f3c3e90
+DATA constants<>+1496(SB)/8, $0x3f3c3e903f3c3e90
+DATA constants<>+1504(SB)/8, $0xbf22ac2dbf22ac2d
+DATA constants<>+1512(SB)/8, $0xbf22ac2dbf22ac2d
+DATA constants<>+1520(SB)/8, $0x3f1ebf2f3f1ebf2f
+DATA constants<>+1528(SB)/8, $0x3f1ebf2f3f1ebf2f
+DATA constants<>+1536(SB)/8, $0xbf1ad409bf1ad409
+DATA constants<>+1544(SB)/8, $0xbf1ad409bf1ad409
+DATA constants<>+1552(SB)/8, $0x3f1251843f125184
+DATA constants<>+1560(SB)/8, $0x3f1251843f125184
+DATA constants<>+1568(SB)/8, $0xbf06c650bf06c650
+DATA constants<>+1576(SB)/8, $0xbf06c650bf06c650
+DATA constants<>+1584(SB)/8, $0x3ef0bba03ef0bba0
+DATA constants<>+1592(SB)/8, $0x3ef0bba03ef0bba0
+DATA constants<>+1600(SB)/8, $0xbecf134dbecf134d
+DATA constants<>+1608(SB)/8, $0xbecf134dbecf134d
+DATA constants<>+1616(SB)/8, $0x3f97a7993f97a799
+DATA constants<>+1624(SB)/8, $0x3f97a7993f97a799
+DATA constants<>+1632(SB)/8, $0x3cc30c313cc30c31
+DATA constants<>+1640(SB)/8, $0x3cc30c313cc30c31
+DATA constants<>+1648(SB)/8, $0xbd088889bd088889
+DATA constants<>+1656(SB)/8, $0xbd088889bd088889
+DATA constants<>+1664(SB)/8, $0xbf800000bf800000
+DATA constants<>+1672(SB)/8, $0xbf800000bf800000
+DATA constants<>+1680(SB)/8, $0x3741b6193741b619
+DATA constants<>+1688(SB)/8, $0x3741b6193741b619
+DATA constants<>+1696(SB)/8, $0xb5011279b5011279
+DATA constants<>+1704(SB)/8, $0xb5011279b5011279
+DATA constants<>+1712(SB)/8, $0xb8b2e210b8b2e210
+DATA constants<>+1720(SB)/8, $0xb8b2e210b8b2e210
+DATA constants<>+1728(SB)/8, $0x3947b0ad3947b0ad
+DATA constants<>+1736(SB)/8, $0x3947b0ad3947b0ad
+DATA constants<>+1744(SB)/8, $0xb98f4f8fb98f4f8f
+DATA constants<>+1752(SB)/8, $0xb98f4f8fb98f4f8f
+DATA constants<>+1760(SB)/8, $0x3988a85f3988a85f
+DATA constants<>+1768(SB)/8, $0x3988a85f3988a85f
+DATA constants<>+1776(SB)/8, $0x39cc9e2239cc9e22
+DATA constants<>+1784(SB)/8, $0x39cc9e2239cc9e22
+DATA constants<>+1792(SB)/8, $0xbb5325cebb5325ce
+DATA constants<>+1800(SB)/8, $0xbb5325cebb5325ce
+DATA constants<>+1808(SB)/8, $0x3c4344c83c4344c8
+DATA constants<>+1816(SB)/8, $0x3c4344c83c4344c8
+DATA constants<>+1824(SB)/8, $0xbd0eeceebd0eecee
+DATA constants<>+1832(SB)/8, $0xbd0eeceebd0eecee
+DATA constants<>+1840(SB)/8, $0x3db9f5033db9f503
+DATA constants<>+1848(SB)/8, $0x3db9f5033db9f503
+DATA constants<>+1856(SB)/8, $0x3f46ec783f46ec78
+DATA constants<>+1864(SB)/8, $0x3f46ec783f46ec78
+DATA constants<>+1872(SB)/8, $0x3f906ebb3f906ebb
+DATA constants<>+1880(SB)/8, $0x3f906ebb3f906ebb
+DATA constants<>+1888(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+1896(SB)/8, $0x3fb504f33fb504f3
+DATA constants<>+1904(SB)/8, $0x38c27b1a38c27b1a
+DATA constants<>+1912(SB)/8, $0x38c27b1a38c27b1a
+DATA constants<>+1920(SB)/8, $0xb85dc4cfb85dc4cf
+DATA constants<>+1928(SB)/8, $0xb85dc4cfb85dc4cf
+DATA constants<>+1936(SB)/8, $0xba0c5a87ba0c5a87
+DATA constants<>+1944(SB)/8, $0xba0c5a87ba0c5a87
+DATA constants<>+1952(SB)/8, $0x3a1092a03a1092a0
+DATA constants<>+1960(SB)/8, $0x3a1092a03a1092a0
+DATA constants<>+1968(SB)/8, $0x3acea4103acea410
+DATA constants<>+1976(SB)/8, $0x3acea4103acea410
+DATA constants<>+1984(SB)/8, $0xbb52b048bb52b048
+DATA constants<>+1992(SB)/8, $0xbb52b048bb52b048
+DATA constants<>+2000(SB)/8, $0xbb119d0cbb119d0c
+DATA constants<>+2008(SB)/8, $0xbb119d0cbb119d0c
+DATA constants<>+2016(SB)/8, $0x3c65ff753c65ff75
+DATA constants<>+2024(SB)/8, $0x3c65ff753c65ff75
+DATA constants<>+2032(SB)/8, $0xbc241593bc241593
+DATA constants<>+2040(SB)/8, $0xbc241593bc241593
+DATA constants<>+2048(SB)/8, $0xbd4c9080bd4c9080
+DATA constants<>+2056(SB)/8, $0xbd4c9080bd4c9080
+DATA constants<>+2064(SB)/8, $0x3e456b8a3e456b8a
+DATA constants<>+2072(SB)/8, $0x3e456b8a3e456b8a
+DATA constants<>+2080(SB)/8, $0x3f5b5fcf3f5b5fcf
+DATA constants<>+2088(SB)/8, $0x3f5b5fcf3f5b5fcf
+DATA constants<>+2096(SB)/8, $0x3f4c422a3f4c422a
+DATA constants<>+2104(SB)/8, $0x3f4c422a3f4c422a
+DATA constants<>+2112(SB)/8, $0x4220000042200000
+DATA constants<>+2120(SB)/8, $0x4220000042200000
+DATA constants<>+2128(SB)/8, $0x3ecc422a3ecc422a
+DATA constants<>+2136(SB)/8, $0x3ecc422a3ecc422a
+DATA constants<>+2144(SB)/8, $0x40206c9940206c99
+DATA constants<>+2152(SB)/8, $0x40206c9940206c99
+DATA constants<>+2160(SB)/8, $0x3939ae923939ae92
+DATA constants<>+2168(SB)/8, $0x3939ae923939ae92
+DATA constants<>+2176(SB)/8, $0xb618165fb618165f
+DATA constants<>+2184(SB)/8, $0xb618165fb618165f
+DATA constants<>+2192(SB)/8, $0xba952cf6ba952cf6
+DATA constants<>+2200(SB)/8, $0xba952cf6ba952cf6
+DATA constants<>+2208(SB)/8, $0x39b97a4039b97a40
+DATA constants<>+2216(SB)/8, $0x39b97a4039b97a40
+DATA constants<>+2224(SB)/8, $0x3b74cf653b74cf65
+DATA constants<>+2232(SB)/8, $0x3b74cf653b74cf65
+DATA constants<>+2240(SB)/8, $0xbb43a176bb43a176
+DATA constants<>+2248(SB)/8, $0xbb43a176bb43a176
+DATA constants<>+2256(SB)/8, $0xbc027d82bc027d82
+DATA constants<>+2264(SB)/8, $0xbc027d82bc027d82
+DATA constants<>+2272(SB)/8, $0x3c5b949a3c5b949a
+DATA constants<>+2280(SB)/8, $0x3c5b949a3c5b949a
+DATA constants<>+2288(SB)/8, $0x3c0404dd3c0404dd
+DATA constants<>+2296(SB)/8, $0x3c0404dd3c0404dd
+DATA constants<>+2304(SB)/8, $0xbd238dedbd238ded
+DATA constants<>+2312(SB)/8, $0xbd238dedbd238ded
+DATA constants<>+2320(SB)/8, $0x3cc04e163cc04e16
+DATA constants<>+2328(SB)/8, $0x3cc04e163cc04e16
+DATA constants<>+2336(SB)/8, $0x3d8b44323d8b4432
+DATA constants<>+2344(SB)/8, $0x3d8b44323d8b4432
+DATA constants<>+2352(SB)/8, $0xbe253b80be253b80
+DATA constants<>+2360(SB)/8, $0xbe253b80be253b80
+DATA constants<>+2368(SB)/8, $0x3e1247733e124773
+DATA constants<>+2376(SB)/8, $0x3e1247733e124773
+DATA constants<>+2384(SB)/8, $0x3f740d403f740d40
+DATA constants<>+2392(SB)/8, $0x3f740d403f740d40
+DATA constants<>+2400(SB)/8, $0x3b354b0c3b354b0c
+DATA constants<>+2408(SB)/8, $0x3b354b0c3b354b0c
+DATA constants<>+2416(SB)/8, $0xbb98e63dbb98e63d
+DATA constants<>+2424(SB)/8, $0xbb98e63dbb98e63d
+DATA constants<>+2432(SB)/8, $0x3bd319483bd31948
+DATA constants<>+2440(SB)/8, $0x3bd319483bd31948
+DATA constants<>+2448(SB)/8, $0xbc3a7652bc3a7652
+DATA constants<>+2456(SB)/8, $0xbc3a7652bc3a7652
+DATA constants<>+2464(SB)/8, $0x3cac7f1b3cac7f1b
+DATA constants<>+2472(SB)/8, $0x3cac7f1b3cac7f1b
+DATA constants<>+2480(SB)/8, $0xbd24e69cbd24e69c
+DATA constants<>+2488(SB)/8, $0xbd24e69cbd24e69c
+DATA constants<>+2496(SB)/8, $0x3daad16e3daad16e
+DATA constants<>+2504(SB)/8, $0x3daad16e3daad16e
+DATA constants<>+2512(SB)/8, $0xbe50a497be50a497
+DATA constants<>+2520(SB)/8, $0xbe50a497be50a497
+DATA constants<>+2528(SB)/8, $0x3f5ed3d43f5ed3d4
+DATA constants<>+2536(SB)/8, $0x3f5ed3d43f5ed3d4
+DATA constants<>+2544(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+2552(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+2560(SB)/8, $0x7e8000007e800000
+DATA constants<>+2568(SB)/8, $0x7e8000007e800000
+DATA constants<>+2576(SB)/8, $0x7f0000007f000000
+DATA constants<>+2584(SB)/8, $0x7f0000007f000000
+DATA constants<>+2592(SB)/8, $0x7f8000007f800000
+DATA constants<>+2600(SB)/8, $0x7f8000007f800000
+DATA constants<>+2608(SB)/8, $0x8000000000000000
+DATA constants<>+2616(SB)/8, $0x8000000000000000
+DATA constants<>+2624(SB)/8, $0x0000000000000000
+DATA constants<>+2632(SB)/8, $0x0000000000000001
+DATA constants<>+2640(SB)/8, $0x0000000000000002
+DATA constants<>+2648(SB)/8, $0x0000000000000003
+DATA constants<>+2656(SB)/8, $0x3ff0000000000000
+DATA constants<>+2664(SB)/8, $0x3ff0000000000000
+DATA constants<>+2672(SB)/8, $0x3de6124613a86d09
+DATA constants<>+2680(SB)/8, $0x3de6124613a86d09
+DATA constants<>+2688(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+2696(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+2704(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+2712(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+2720(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+2728(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+2736(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+2744(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+2752(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+2760(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+2768(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+2776(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+2784(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+2792(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+2800(SB)/8, $0x3f81111111111111
+DATA constants<>+2808(SB)/8, $0x3f81111111111111
+DATA constants<>+2816(SB)/8, $0x3fa5555555555555
+DATA constants<>+2824(SB)/8, $0x3fa5555555555555
+DATA constants<>+2832(SB)/8, $0x3fc5555555555555
+DATA constants<>+2840(SB)/8, $0x3fc5555555555555
+DATA constants<>+2848(SB)/8, $0x3fe0000000000000
+DATA constants<>+2856(SB)/8, $0x3fe0000000000000
+DATA constants<>+2864(SB)/8, $0x43380000000003ff
+DATA constants<>+2872(SB)/8, $0x43380000000003ff
+DATA constants<>+2880(SB)/8, $0xc087500000000000
+DATA constants<>+2888(SB)/8, $0xc087500000000000
+DATA constants<>+2896(SB)/8, $0x4086300000000000
+DATA constants<>+2904(SB)/8, $0x4086300000000000
+DATA constants<>+2912(SB)/8, $0x4338000000000000
+DATA constants<>+2920(SB)/8, $0x4338000000000000
+DATA constants<>+2928(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+2936(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+2944(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2952(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2960(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2968(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2976(SB)/8, $0xffefffffffffffff
+DATA constants<>+2984(SB)/8, $0xffefffffffffffff
+DATA constants<>+2992(SB)/8, $0x0000000200000001
+DATA constants<>+3000(SB)/8, $0x0000000800000004
+DATA constants<>+3008(SB)/8, $0x4086280000000000
+DATA constants<>+3016(SB)/8, $0x4086280000000000
+DATA constants<>+3024(SB)/8, $0xc044000000000000
+DATA constants<>+3032(SB)/8, $0xc044000000000000
+DATA constants<>+3040(SB)/8, $0x0010000000000000
+DATA constants<>+3048(SB)/8, $0x0010000000000000
+DATA constants<>+3056(SB)/8, $0x7fefffffffffffff
+DATA constants<>+3064(SB)/8, $0x7fefffffffffffff
+DATA constants<>+3072(SB)/8, $0x00095f619980c433
+DATA constants<>+3080(SB)/8, $0x00095f619980c433
+DATA constants<>+3088(SB)/8, $0x000fffffffffffff
+DATA constants<>+3096(SB)/8, $0x000fffffffffffff
+DATA constants<>+3104(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+3112(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+3120(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+3128(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+3136(SB)/8, $0x3fc1111111111111
+DATA constants<>+3144(SB)/8, $0x3fc1111111111111
+DATA constants<>+3152(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+3160(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+3168(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+3176(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+3184(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+3192(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+3200(SB)/8, $0x3fd2492492492492
+DATA constants<>+3208(SB)/8, $0x3fd2492492492492
+DATA constants<>+3216(SB)/8, $0x3fd999999999999a
+DATA constants<>+3224(SB)/8, $0x3fd999999999999a
+DATA constants<>+3232(SB)/8, $0x3fe5555555555555
+DATA constants<>+3240(SB)/8, $0x3fe5555555555555
+DATA constants<>+3248(SB)/8, $0x4330000000000000
+DATA constants<>+3256(SB)/8, $0x4330000000000000
+DATA constants<>+3264(SB)/8, $0x43300000000003ff
+DATA constants<>+3272(SB)/8, $0x43300000000003ff
+DATA constants<>+3280(SB)/8, $0x4000000000000000
+DATA constants<>+3288(SB)/8, $0x4000000000000000
+DATA constants<>+3296(SB)/8, $0x3fb8618618618618
+DATA constants<>+3304(SB)/8, $0x3fb8618618618618
+DATA constants<>+3312(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+3320(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+3328(SB)/8, $0xbfeffffffffffffe
+DATA constants<>+3336(SB)/8, $0xbfeffffffffffffe
+DATA constants<>+3344(SB)/8, $0xc0f0000000000000
+DATA constants<>+3352(SB)/8, $0xc0f0000000000000
+DATA constants<>+3360(SB)/8, $0x40f0000000000000
+DATA constants<>+3368(SB)/8, $0x40f0000000000000
+DATA constants<>+3376(SB)/8, $0x0000000000000001
+DATA constants<>+3384(SB)/8, $0x0000000000000001
+DATA constants<>+3392(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+3400(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+3408(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+3416(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+3424(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+3432(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+3440(SB)/8, $0xbfc5555555555555
+DATA constants<>+3448(SB)/8, $0xbfc5555555555555
+DATA constants<>+3456(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+3464(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+3472(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+3480(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+3488(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+3496(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+3504(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+3512(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+3520(SB)/8, $0xbfe0000000000000
+DATA constants<>+3528(SB)/8, $0xbfe0000000000000
+DATA constants<>+3536(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+3544(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+3552(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+3560(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+3568(SB)/8, $0x3c91a62633145c07
+DATA constants<>+3576(SB)/8, $0x3c91a62633145c07
+DATA constants<>+3584(SB)/8, $0xb91f1976b7ed8fbc
+DATA constants<>+3592(SB)/8, $0xb91f1976b7ed8fbc
+DATA constants<>+3600(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+3608(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+3616(SB)/8, $0xc000000000000000
+DATA constants<>+3624(SB)/8, $0xc000000000000000
+DATA constants<>+3632(SB)/8, $0x4010000000000000
+DATA constants<>+3640(SB)/8, $0x4010000000000000
+DATA constants<>+3648(SB)/8, $0x3fb9aaef9a030be8
+DATA constants<>+3656(SB)/8, $0x3fb9aaef9a030be8
+DATA constants<>+3664(SB)/8, $0xbfbb255630ff3608
+DATA constants<>+3672(SB)/8, $0xbfbb255630ff3608
+DATA constants<>+3680(SB)/8, $0xbfafe286170316bd
+DATA constants<>+3688(SB)/8, $0xbfafe286170316bd
+DATA constants<>+3696(SB)/8, $0x3fb0bd3614d2a4d8
+DATA constants<>+3704(SB)/8, $0x3fb0bd3614d2a4d8
+DATA constants<>+3712(SB)/8, $0x3faf3ca8cc8bcd07
+DATA constants<>+3720(SB)/8, $0x3faf3ca8cc8bcd07
+DATA constants<>+3728(SB)/8, $0xbfb097f54d09595a
+DATA constants<>+3736(SB)/8, $0xbfb097f54d09595a
+DATA constants<>+3744(SB)/8, $0x3f83bfcd7271e3b9
+DATA constants<>+3752(SB)/8, $0x3f83bfcd7271e3b9
+DATA constants<>+3760(SB)/8, $0xbf8647cc46fbd50e
+DATA constants<>+3768(SB)/8, $0xbf8647cc46fbd50e
+DATA constants<>+3776(SB)/8, $0x3f9b9277c303d00f
+DATA constants<>+3784(SB)/8, $0x3f9b9277c303d00f
+DATA constants<>+3792(SB)/8, $0xbf9e1e73e608aae5
+DATA constants<>+3800(SB)/8, $0xbf9e1e73e608aae5
+DATA constants<>+3808(SB)/8, $0x3f9b451dccffb184
+DATA constants<>+3816(SB)/8, $0x3f9b451dccffb184
+DATA constants<>+3824(SB)/8, $0xbf9e4443b33a3fd6
+DATA constants<>+3832(SB)/8, $0xbf9e4443b33a3fd6
+DATA constants<>+3840(SB)/8, $0x3f9f071cf5bb35ab
+DATA constants<>+3848(SB)/8, $0x3f9f071cf5bb35ab
+DATA constants<>+3856(SB)/8, $0xbfa176c0ad4a096b
+DATA constants<>+3864(SB)/8, $0xbfa176c0ad4a096b
+DATA constants<>+3872(SB)/8, $0x3fa1a2e5c16276ac
+DATA constants<>+3880(SB)/8, $0x3fa1a2e5c16276ac
+DATA constants<>+3888(SB)/8, $0xbfa441500a128e18
+DATA constants<>+3896(SB)/8, $0xbfa441500a128e18
+DATA constants<>+3904(SB)/8, $0x3fa47832ea465b21
+DATA constants<>+3912(SB)/8, $0x3fa47832ea465b21
+DATA constants<>+3920(SB)/8, $0xbfa82f0fe3f71fc4
+DATA constants<>+3928(SB)/8, $0xbfa82f0fe3f71fc4
+DATA constants<>+3936(SB)/8, $0x3fa866b21c183a8a
+DATA constants<>+3944(SB)/8, $0x3fa866b21c183a8a
+DATA constants<>+3952(SB)/8, $0xbfae1cb26eed8c86
+DATA constants<>+3960(SB)/8, $0xbfae1cb26eed8c86
+DATA constants<>+3968(SB)/8, $0x3fae47a0f54bcfd7
+DATA constants<>+3976(SB)/8, $0x3fae47a0f54bcfd7
+DATA constants<>+3984(SB)/8, $0xbfb42a34e8603a91
+DATA constants<>+3992(SB)/8, $0xbfb42a34e8603a91
+DATA constants<>+4000(SB)/8, $0x3fb425f85e87691b
+DATA constants<>+4008(SB)/8, $0x3fb425f85e87691b
+DATA constants<>+4016(SB)/8, $0xbfbfb4aa4ac248d7
+DATA constants<>+4024(SB)/8, $0xbfbfb4aa4ac248d7
+DATA constants<>+4032(SB)/8, $0x3fbf5fdbc59ddb79
+DATA constants<>+4040(SB)/8, $0x3fbf5fdbc59ddb79
+DATA constants<>+4048(SB)/8, $0xbfd673a8e16a4e09
+DATA constants<>+4056(SB)/8, $0xbfd673a8e16a4e09
+DATA constants<>+4064(SB)/8, $0x3fd62e42fefa39ef
+DATA constants<>+4072(SB)/8, $0x3fd62e42fefa39ef
+DATA constants<>+4080(SB)/8, $0xbff6476701181f3a
+DATA constants<>+4088(SB)/8, $0xbff6476701181f3a
+DATA constants<>+4096(SB)/8, $0x3fc6fe96381e0680
+DATA constants<>+4104(SB)/8, $0x3fc6fe96381e0680
+DATA constants<>+4112(SB)/8, $0xbf9e4286cb0f5398
+DATA constants<>+4120(SB)/8, $0xbf9e4286cb0f5398
+DATA constants<>+4128(SB)/8, $0x3f7a41a41a41a41a
+DATA constants<>+4136(SB)/8, $0x3f7a41a41a41a41a
+DATA constants<>+4144(SB)/8, $0xbf5f6ab0d9993c7d
+DATA constants<>+4152(SB)/8, $0xbf5f6ab0d9993c7d
+DATA constants<>+4160(SB)/8, $0x3f4b951e2b18ff23
+DATA constants<>+4168(SB)/8, $0x3f4b951e2b18ff23
+DATA constants<>+4176(SB)/8, $0xbf43813813813814
+DATA constants<>+4184(SB)/8, $0xbf43813813813814
+DATA constants<>+4192(SB)/8, $0x3f4a01a01a01a01a
+DATA constants<>+4200(SB)/8, $0x3f4a01a01a01a01a
+DATA constants<>+4208(SB)/8, $0xbf66c16c16c16c17
+DATA constants<>+4216(SB)/8, $0xbf66c16c16c16c17
+DATA constants<>+4224(SB)/8, $0x3fb5555555555555
+DATA constants<>+4232(SB)/8, $0x3fb5555555555555
+DATA constants<>+4240(SB)/8, $0x3fdacfe390c97d69
+DATA constants<>+4248(SB)/8, $0x3fdacfe390c97d69
+DATA constants<>+4256(SB)/8, $0x4020000000000000
+DATA constants<>+4264(SB)/8, $0x4020000000000000
+DATA constants<>+4272(SB)/8, $0xbffcadd0228d5150
+DATA constants<>+4280(SB)/8, $0xbffcadd0228d5150
+DATA constants<>+4288(SB)/8, $0x400215d65a73dc85
+DATA constants<>+4296(SB)/8, $0x400215d65a73dc85
+DATA constants<>+4304(SB)/8, $0x3ff78c7716c2dce9
+DATA constants<>+4312(SB)/8, $0x3ff78c7716c2dce9
+DATA constants<>+4320(SB)/8, $0xbffd2078cd233b7a
+DATA constants<>+4328(SB)/8, $0xbffd2078cd233b7a
+DATA constants<>+4336(SB)/8, $0xbff2da46c7f53928
+DATA constants<>+4344(SB)/8, $0xbff2da46c7f53928
+DATA constants<>+4352(SB)/8, $0x3ff7f772c733548c
+DATA constants<>+4360(SB)/8, $0x3ff7f772c733548c
+DATA constants<>+4368(SB)/8, $0x3fba1a8d6209b5ed
+DATA constants<>+4376(SB)/8, $0x3fba1a8d6209b5ed
+DATA constants<>+4384(SB)/8, $0xbfb73e7204419d99
+DATA constants<>+4392(SB)/8, $0xbfb73e7204419d99
+DATA constants<>+4400(SB)/8, $0xbfd30a50f30ff3f2
+DATA constants<>+4408(SB)/8, $0xbfd30a50f30ff3f2
+DATA constants<>+4416(SB)/8, $0x3fdaba2464218924
+DATA constants<>+4424(SB)/8, $0x3fdaba2464218924
+DATA constants<>+4432(SB)/8, $0xbfca129aca235f79
+DATA constants<>+4440(SB)/8, $0xbfca129aca235f79
+DATA constants<>+4448(SB)/8, $0x3fd410fe0f1ecdc3
+DATA constants<>+4456(SB)/8, $0x3fd410fe0f1ecdc3
+DATA constants<>+4464(SB)/8, $0xbfcaf6128686bc1a
+DATA constants<>+4472(SB)/8, $0xbfcaf6128686bc1a
+DATA constants<>+4480(SB)/8, $0x3fd5a5644ab66081
+DATA constants<>+4488(SB)/8, $0x3fd5a5644ab66081
+DATA constants<>+4496(SB)/8, $0xbfc9a96635070b5f
+DATA constants<>+4504(SB)/8, $0xbfc9a96635070b5f
+DATA constants<>+4512(SB)/8, $0x3fd629dbf6fc0c7e
+DATA constants<>+4520(SB)/8, $0x3fd629dbf6fc0c7e
+DATA constants<>+4528(SB)/8, $0xbfc8372b3b0ac745
+DATA constants<>+4536(SB)/8, $0xbfc8372b3b0ac745
+DATA constants<>+4544(SB)/8, $0x3fd70b8caaf2a7d6
+DATA constants<>+4552(SB)/8, $0x3fd70b8caaf2a7d6
+DATA constants<>+4560(SB)/8, $0xbfc635110d3db9ae
+DATA constants<>+4568(SB)/8, $0xbfc635110d3db9ae
+DATA constants<>+4576(SB)/8, $0x3fd85263e2751be3
+DATA constants<>+4584(SB)/8, $0x3fd85263e2751be3
+DATA constants<>+4592(SB)/8, $0xbfc352c4ec53db4c
+DATA constants<>+4600(SB)/8, $0xbfc352c4ec53db4c
+DATA constants<>+4608(SB)/8, $0x3fda68a339f23dbc
+DATA constants<>+4616(SB)/8, $0x3fda68a339f23dbc
+DATA constants<>+4624(SB)/8, $0xbfbdee01d797ccd2
+DATA constants<>+4632(SB)/8, $0xbfbdee01d797ccd2
+DATA constants<>+4640(SB)/8, $0x3fde7b7d22f66f0e
+DATA constants<>+4648(SB)/8, $0x3fde7b7d22f66f0e
+DATA constants<>+4656(SB)/8, $0xbfaf9df10482d835
+DATA constants<>+4664(SB)/8, $0xbfaf9df10482d835
+DATA constants<>+4672(SB)/8, $0x3fe4992a55770956
+DATA constants<>+4680(SB)/8, $0x3fe4992a55770956
+DATA constants<>+4688(SB)/8, $0x3fa6b79717b51bf8
+DATA constants<>+4696(SB)/8, $0x3fa6b79717b51bf8
+DATA constants<>+4704(SB)/8, $0x3ff953e080fc2bf3
+DATA constants<>+4712(SB)/8, $0x3ff953e080fc2bf3
+DATA constants<>+4720(SB)/8, $0x3ff9213d46736ba4
+DATA constants<>+4728(SB)/8, $0x3ff9213d46736ba4
+DATA constants<>+4736(SB)/8, $0x3ff762d86356be3f
+DATA constants<>+4744(SB)/8, $0x3ff762d86356be3f
+DATA constants<>+4752(SB)/8, $0x3c9b86a722197829
+DATA constants<>+4760(SB)/8, $0x3c9b86a722197829
+DATA constants<>+4768(SB)/8, $0xc03a74ca514ca515
+DATA constants<>+4776(SB)/8, $0xc03a74ca514ca515
+DATA constants<>+4784(SB)/8, $0x40086e7f9b9fe6e8
+DATA constants<>+4792(SB)/8, $0x40086e7f9b9fe6e8
+DATA constants<>+4800(SB)/8, $0xbfdc5e5e5e5e5e5e
+DATA constants<>+4808(SB)/8, $0xbfdc5e5e5e5e5e5e
+DATA constants<>+4816(SB)/8, $0xbf95995995995996
+DATA constants<>+4824(SB)/8, $0xbf95995995995996
+DATA constants<>+4832(SB)/8, $0x3f7f07c1f07c1f08
+DATA constants<>+4840(SB)/8, $0x3f7f07c1f07c1f08
+DATA constants<>+4848(SB)/8, $0xbf71111111111111
+DATA constants<>+4856(SB)/8, $0xbf71111111111111
+DATA constants<>+4864(SB)/8, $0x3f70410410410410
+DATA constants<>+4872(SB)/8, $0x3f70410410410410
+DATA constants<>+4880(SB)/8, $0xbf81111111111111
+DATA constants<>+4888(SB)/8, $0xbf81111111111111
+DATA constants<>+4896(SB)/8, $0x4013eb20f89a5461
+DATA constants<>+4904(SB)/8, $0x4013eb20f89a5461
+DATA constants<>+4912(SB)/8, $0xc013ead8be9aea49
+DATA constants<>+4920(SB)/8, $0xc013ead8be9aea49
+DATA constants<>+4928(SB)/8, $0xc0102f4fc3173b36
+DATA constants<>+4936(SB)/8, $0xc0102f4fc3173b36
+DATA constants<>+4944(SB)/8, $0x40102ed5f563aa26
+DATA constants<>+4952(SB)/8, $0x40102ed5f563aa26
+DATA constants<>+4960(SB)/8, $0x400a4cd03e30d1d0
+DATA constants<>+4968(SB)/8, $0x400a4cd03e30d1d0
+DATA constants<>+4976(SB)/8, $0xc00a4c188bef6bcf
+DATA constants<>+4984(SB)/8, $0xc00a4c188bef6bcf
+DATA constants<>+4992(SB)/8, $0xbfce8528fb5c7d16
+DATA constants<>+5000(SB)/8, $0xbfce8528fb5c7d16
+DATA constants<>+5008(SB)/8, $0x3fce802c25ebb05d
+DATA constants<>+5016(SB)/8, $0x3fce802c25ebb05d
+DATA constants<>+5024(SB)/8, $0x3fec0dbb8338a57b
+DATA constants<>+5032(SB)/8, $0x3fec0dbb8338a57b
+DATA constants<>+5040(SB)/8, $0xbfec0d4b7a62ad31
+DATA constants<>+5048(SB)/8, $0xbfec0d4b7a62ad31
+DATA constants<>+5056(SB)/8, $0x3fe43f240a55d1bb
+DATA constants<>+5064(SB)/8, $0x3fe43f240a55d1bb
+DATA constants<>+5072(SB)/8, $0xbfe43ef613b2168a
+DATA constants<>+5080(SB)/8, $0xbfe43ef613b2168a
+DATA constants<>+5088(SB)/8, $0x3fe573f7cd2efa28
+DATA constants<>+5096(SB)/8, $0x3fe573f7cd2efa28
+DATA constants<>+5104(SB)/8, $0xbfe573173afbfb2e
+DATA constants<>+5112(SB)/8, $0xbfe573173afbfb2e
+DATA constants<>+5120(SB)/8, $0x3fe54f5587c98340
+DATA constants<>+5128(SB)/8, $0x3fe54f5587c98340
+DATA constants<>+5136(SB)/8, $0xbfe54c6dbc02494e
+DATA constants<>+5144(SB)/8, $0xbfe54c6dbc02494e
+DATA constants<>+5152(SB)/8, $0x3fe549d8c7b2c2c0
+DATA constants<>+5160(SB)/8, $0x3fe549d8c7b2c2c0
+DATA constants<>+5168(SB)/8, $0xbfe54077cea2bfbc
+DATA constants<>+5176(SB)/8, $0xbfe54077cea2bfbc
+DATA constants<>+5184(SB)/8, $0x3fe52fce819b5a2b
+DATA constants<>+5192(SB)/8, $0x3fe52fce819b5a2b
+DATA constants<>+5200(SB)/8, $0xbfe5133b8a278d94
+DATA constants<>+5208(SB)/8, $0xbfe5133b8a278d94
+DATA constants<>+5216(SB)/8, $0x3fe4e2ea7ea553cc
+DATA constants<>+5224(SB)/8, $0x3fe4e2ea7ea553cc
+DATA constants<>+5232(SB)/8, $0xbfe4938bbaed94f8
+DATA constants<>+5240(SB)/8, $0xbfe4938bbaed94f8
+DATA constants<>+5248(SB)/8, $0x3fe415e6a7c40c9c
+DATA constants<>+5256(SB)/8, $0x3fe415e6a7c40c9c
+DATA constants<>+5264(SB)/8, $0xbfe357d9ed8d8ca1
+DATA constants<>+5272(SB)/8, $0xbfe357d9ed8d8ca1
+DATA constants<>+5280(SB)/8, $0x3fe24789a4f9b0d9
+DATA constants<>+5288(SB)/8, $0x3fe24789a4f9b0d9
+DATA constants<>+5296(SB)/8, $0xbfe0d8d4b295d2d8
+DATA constants<>+5304(SB)/8, $0xbfe0d8d4b295d2d8
+DATA constants<>+5312(SB)/8, $0x3fde17897675512d
+DATA constants<>+5320(SB)/8, $0x3fde17897675512d
+DATA constants<>+5328(SB)/8, $0xbfd9e2698f3ab6c0
+DATA constants<>+5336(SB)/8, $0xbfd9e2698f3ab6c0
+DATA constants<>+5344(SB)/8, $0x3ff2f4f326f91779
+DATA constants<>+5352(SB)/8, $0x3ff2f4f326f91779
+DATA constants<>+5360(SB)/8, $0xbfa1111111111111
+DATA constants<>+5368(SB)/8, $0xbfa1111111111111
+DATA constants<>+5376(SB)/8, $0x3f98618618618618
+DATA constants<>+5384(SB)/8, $0x3f98618618618618
+DATA constants<>+5392(SB)/8, $0xc08088fe72cfe72d
+DATA constants<>+5400(SB)/8, $0xc08088fe72cfe72d
+DATA constants<>+5408(SB)/8, $0x404b7c4f8f13e3c5
+DATA constants<>+5416(SB)/8, $0x404b7c4f8f13e3c5
+DATA constants<>+5424(SB)/8, $0xc01c5e5e5e5e5e5e
+DATA constants<>+5432(SB)/8, $0xc01c5e5e5e5e5e5e
+DATA constants<>+5440(SB)/8, $0x3ff2aaaaaaaaaaab
+DATA constants<>+5448(SB)/8, $0x3ff2aaaaaaaaaaab
+DATA constants<>+5456(SB)/8, $0xbfd0330330330330
+DATA constants<>+5464(SB)/8, $0xbfd0330330330330
+DATA constants<>+5472(SB)/8, $0x3fb364d9364d9365
+DATA constants<>+5480(SB)/8, $0x3fb364d9364d9365
+DATA constants<>+5488(SB)/8, $0x4018000000000000
+DATA constants<>+5496(SB)/8, $0x4018000000000000
+DATA constants<>+5504(SB)/8, $0xbff0000000000000
+DATA constants<>+5512(SB)/8, $0xbff0000000000000
+DATA constants<>+5520(SB)/8, $0x3fd5555555555555
+DATA constants<>+5528(SB)/8, $0x3fd5555555555555
+DATA constants<>+5536(SB)/8, $0xbe5280df2ec4e6b4
+DATA constants<>+5544(SB)/8, $0xbe5280df2ec4e6b4
+DATA constants<>+5552(SB)/8, $0x3e42fc3cac7ebd1d
+DATA constants<>+5560(SB)/8, $0x3e42fc3cac7ebd1d
+DATA constants<>+5568(SB)/8, $0x3e8530be4c5677f4
+DATA constants<>+5576(SB)/8, $0x3e8530be4c5677f4
+DATA constants<>+5584(SB)/8, $0xbe84b040f034215c
+DATA constants<>+5592(SB)/8, $0xbe84b040f034215c
+DATA constants<>+5600(SB)/8, $0xbe9f3ad33574eae5
+DATA constants<>+5608(SB)/8, $0xbe9f3ad33574eae5
+DATA constants<>+5616(SB)/8, $0x3ea317a40c2b34ac
+DATA constants<>+5624(SB)/8, $0x3ea317a40c2b34ac
+DATA constants<>+5632(SB)/8, $0x3ea5889993d07906
+DATA constants<>+5640(SB)/8, $0x3ea5889993d07906
+DATA constants<>+5648(SB)/8, $0xbea9a9610e7a73ee
+DATA constants<>+5656(SB)/8, $0xbea9a9610e7a73ee
+DATA constants<>+5664(SB)/8, $0xbeb128a467564aba
+DATA constants<>+5672(SB)/8, $0xbeb128a467564aba
+DATA constants<>+5680(SB)/8, $0x3eb46c7846697b37
+DATA constants<>+5688(SB)/8, $0x3eb46c7846697b37
+DATA constants<>+5696(SB)/8, $0x3ea8e540804abbe3
+DATA constants<>+5704(SB)/8, $0x3ea8e540804abbe3
+DATA constants<>+5712(SB)/8, $0xbeb9ae1f2b6834f0
+DATA constants<>+5720(SB)/8, $0xbeb9ae1f2b6834f0
+DATA constants<>+5728(SB)/8, $0x3eb783534f442560
+DATA constants<>+5736(SB)/8, $0x3eb783534f442560
+DATA constants<>+5744(SB)/8, $0xbec980480c151fa7
+DATA constants<>+5752(SB)/8, $0xbec980480c151fa7
+DATA constants<>+5760(SB)/8, $0x3ed90ea56760576e
+DATA constants<>+5768(SB)/8, $0x3ed90ea56760576e
+DATA constants<>+5776(SB)/8, $0xbee0cc9650e16a85
+DATA constants<>+5784(SB)/8, $0xbee0cc9650e16a85
+DATA constants<>+5792(SB)/8, $0x3edec9f441e259d7
+DATA constants<>+5800(SB)/8, $0x3edec9f441e259d7
+DATA constants<>+5808(SB)/8, $0xbe95c45efb810520
+DATA constants<>+5816(SB)/8, $0xbe95c45efb810520
+DATA constants<>+5824(SB)/8, $0xbef52f9373f9dee5
+DATA constants<>+5832(SB)/8, $0xbef52f9373f9dee5
+DATA constants<>+5840(SB)/8, $0x3f10d399e67e1fa9
+DATA constants<>+5848(SB)/8, $0x3f10d399e67e1fa9
+DATA constants<>+5856(SB)/8, $0xbf2291f36de54d10
+DATA constants<>+5864(SB)/8, $0xbf2291f36de54d10
+DATA constants<>+5872(SB)/8, $0x3f30b98a5a92c38b
+DATA constants<>+5880(SB)/8, $0x3f30b98a5a92c38b
+DATA constants<>+5888(SB)/8, $0xbf38fb5e0ff87bc5
+DATA constants<>+5896(SB)/8, $0xbf38fb5e0ff87bc5
+DATA constants<>+5904(SB)/8, $0x3f3c4fbc395cbd5f
+DATA constants<>+5912(SB)/8, $0x3f3c4fbc395cbd5f
+DATA constants<>+5920(SB)/8, $0xbf283f12da23d421
+DATA constants<>+5928(SB)/8, $0xbf283f12da23d421
+DATA constants<>+5936(SB)/8, $0xbf4b93f60837b27e
+DATA constants<>+5944(SB)/8, $0xbf4b93f60837b27e
+DATA constants<>+5952(SB)/8, $0x3f6d78052df79e11
+DATA constants<>+5960(SB)/8, $0x3f6d78052df79e11
+DATA constants<>+5968(SB)/8, $0xbf842854c3054ccd
+DATA constants<>+5976(SB)/8, $0xbf842854c3054ccd
+DATA constants<>+5984(SB)/8, $0x3f97444f5aaa6ebf
+DATA constants<>+5992(SB)/8, $0x3f97444f5aaa6ebf
+DATA constants<>+6000(SB)/8, $0xbfa876a83b387ff3
+DATA constants<>+6008(SB)/8, $0xbfa876a83b387ff3
+DATA constants<>+6016(SB)/8, $0x3fb856d11f25067a
+DATA constants<>+6024(SB)/8, $0x3fb856d11f25067a
+DATA constants<>+6032(SB)/8, $0x3fea14af6f4e75fb
+DATA constants<>+6040(SB)/8, $0x3fea14af6f4e75fb
+DATA constants<>+6048(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+6056(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+6064(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+6072(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+6080(SB)/8, $0x3e22b24a0577a104
+DATA constants<>+6088(SB)/8, $0x3e22b24a0577a104
+DATA constants<>+6096(SB)/8, $0x3e297c565d194df9
+DATA constants<>+6104(SB)/8, $0x3e297c565d194df9
+DATA constants<>+6112(SB)/8, $0xbe5b28a38e50e26b
+DATA constants<>+6120(SB)/8, $0xbe5b28a38e50e26b
+DATA constants<>+6128(SB)/8, $0xbe5822a077ffd6dc
+DATA constants<>+6136(SB)/8, $0xbe5822a077ffd6dc
+DATA constants<>+6144(SB)/8, $0x3e8528473b3b903f
+DATA constants<>+6152(SB)/8, $0x3e8528473b3b903f
+DATA constants<>+6160(SB)/8, $0x3e6e843beea14dd6
+DATA constants<>+6168(SB)/8, $0x3e6e843beea14dd6
+DATA constants<>+6176(SB)/8, $0xbea811dfb674d21b
+DATA constants<>+6184(SB)/8, $0xbea811dfb674d21b
+DATA constants<>+6192(SB)/8, $0x3e82444063f6eace
+DATA constants<>+6200(SB)/8, $0x3e82444063f6eace
+DATA constants<>+6208(SB)/8, $0x3ec672ad1c52e2a0
+DATA constants<>+6216(SB)/8, $0x3ec672ad1c52e2a0
+DATA constants<>+6224(SB)/8, $0xbec11cc37e209f3f
+DATA constants<>+6232(SB)/8, $0xbec11cc37e209f3f
+DATA constants<>+6240(SB)/8, $0xbee1c2a4b8de1ae5
+DATA constants<>+6248(SB)/8, $0xbee1c2a4b8de1ae5
+DATA constants<>+6256(SB)/8, $0x3ee96ffd72420143
+DATA constants<>+6264(SB)/8, $0x3ee96ffd72420143
+DATA constants<>+6272(SB)/8, $0x3ef726ad5fe59fce
+DATA constants<>+6280(SB)/8, $0x3ef726ad5fe59fce
+DATA constants<>+6288(SB)/8, $0xbf0c61b2b1b3602e
+DATA constants<>+6296(SB)/8, $0xbf0c61b2b1b3602e
+DATA constants<>+6304(SB)/8, $0xbf04f0931bb86abe
+DATA constants<>+6312(SB)/8, $0xbf04f0931bb86abe
+DATA constants<>+6320(SB)/8, $0x3f2a8156601fa235
+DATA constants<>+6328(SB)/8, $0x3f2a8156601fa235
+DATA constants<>+6336(SB)/8, $0xbee042ea1e0c6948
+DATA constants<>+6344(SB)/8, $0xbee042ea1e0c6948
+DATA constants<>+6352(SB)/8, $0xbf45079ef5fb4f14
+DATA constants<>+6360(SB)/8, $0xbf45079ef5fb4f14
+DATA constants<>+6368(SB)/8, $0x3f411340c8606652
+DATA constants<>+6376(SB)/8, $0x3f411340c8606652
+DATA constants<>+6384(SB)/8, $0x3f5aac0b3cb33991
+DATA constants<>+6392(SB)/8, $0x3f5aac0b3cb33991
+DATA constants<>+6400(SB)/8, $0xbf6a3dae6581650e
+DATA constants<>+6408(SB)/8, $0xbf6a3dae6581650e
+DATA constants<>+6416(SB)/8, $0xbf624bf6c7b5c6a3
+DATA constants<>+6424(SB)/8, $0xbf624bf6c7b5c6a3
+DATA constants<>+6432(SB)/8, $0x3f8cbebee9b486a3
+DATA constants<>+6440(SB)/8, $0x3f8cbebee9b486a3
+DATA constants<>+6448(SB)/8, $0xbf84822f4526c38f
+DATA constants<>+6456(SB)/8, $0xbf84822f4526c38f
+DATA constants<>+6464(SB)/8, $0xbfa9920a138c887f
+DATA constants<>+6472(SB)/8, $0xbfa9920a138c887f
+DATA constants<>+6480(SB)/8, $0x3fc8ad712a4c44f0
+DATA constants<>+6488(SB)/8, $0x3fc8ad712a4c44f0
+DATA constants<>+6496(SB)/8, $0x3feb6bf9d1658e88
+DATA constants<>+6504(SB)/8, $0x3feb6bf9d1658e88
+DATA constants<>+6512(SB)/8, $0x3fe9884533d43651
+DATA constants<>+6520(SB)/8, $0x3fe9884533d43651
+DATA constants<>+6528(SB)/8, $0x4044000000000000
+DATA constants<>+6536(SB)/8, $0x4044000000000000
+DATA constants<>+6544(SB)/8, $0x3fd9884533d43651
+DATA constants<>+6552(SB)/8, $0x3fd9884533d43651
+DATA constants<>+6560(SB)/8, $0x40040d931ff62706
+DATA constants<>+6568(SB)/8, $0x40040d931ff62706
+DATA constants<>+6576(SB)/8, $0x3e338ee98e6d29bd
+DATA constants<>+6584(SB)/8, $0x3e338ee98e6d29bd
+DATA constants<>+6592(SB)/8, $0x3e525425ac0f05a6
+DATA constants<>+6600(SB)/8, $0x3e525425ac0f05a6
+DATA constants<>+6608(SB)/8, $0xbe70cbc265f86dfc
+DATA constants<>+6616(SB)/8, $0xbe70cbc265f86dfc
+DATA constants<>+6624(SB)/8, $0xbe85500aad02dee4
+DATA constants<>+6632(SB)/8, $0xbe85500aad02dee4
+DATA constants<>+6640(SB)/8, $0x3e9e394f03fa5f34
+DATA constants<>+6648(SB)/8, $0x3e9e394f03fa5f34
+DATA constants<>+6656(SB)/8, $0x3ea68f2feef647af
+DATA constants<>+6664(SB)/8, $0x3ea68f2feef647af
+DATA constants<>+6672(SB)/8, $0xbec336c72eeff7be
+DATA constants<>+6680(SB)/8, $0xbec336c72eeff7be
+DATA constants<>+6688(SB)/8, $0xbeb89e14c4a17f07
+DATA constants<>+6696(SB)/8, $0xbeb89e14c4a17f07
+DATA constants<>+6704(SB)/8, $0x3ee36ed1df69be90
+DATA constants<>+6712(SB)/8, $0x3ee36ed1df69be90
+DATA constants<>+6720(SB)/8, $0xbe9e1304173ae2df
+DATA constants<>+6728(SB)/8, $0xbe9e1304173ae2df
+DATA constants<>+6736(SB)/8, $0xbf0075c2ce4258bf
+DATA constants<>+6744(SB)/8, $0xbf0075c2ce4258bf
+DATA constants<>+6752(SB)/8, $0x3ef5785454b65f41
+DATA constants<>+6760(SB)/8, $0x3ef5785454b65f41
+DATA constants<>+6768(SB)/8, $0x3f1795c264c85524
+DATA constants<>+6776(SB)/8, $0x3f1795c264c85524
+DATA constants<>+6784(SB)/8, $0xbf1e7b073489cea5
+DATA constants<>+6792(SB)/8, $0xbf1e7b073489cea5
+DATA constants<>+6800(SB)/8, $0xbf2b8ed83fe19f42
+DATA constants<>+6808(SB)/8, $0xbf2b8ed83fe19f42
+DATA constants<>+6816(SB)/8, $0x3f3e74689ade34f2
+DATA constants<>+6824(SB)/8, $0x3f3e74689ade34f2
+DATA constants<>+6832(SB)/8, $0x3f364992354e5939
+DATA constants<>+6840(SB)/8, $0x3f364992354e5939
+DATA constants<>+6848(SB)/8, $0xbf58a402945faa79
+DATA constants<>+6856(SB)/8, $0xbf58a402945faa79
+DATA constants<>+6864(SB)/8, $0x3eb698e4c3db4355
+DATA constants<>+6872(SB)/8, $0x3eb698e4c3db4355
+DATA constants<>+6880(SB)/8, $0x3f705a5f4023858e
+DATA constants<>+6888(SB)/8, $0x3f705a5f4023858e
+DATA constants<>+6896(SB)/8, $0xbf66a676a4431144
+DATA constants<>+6904(SB)/8, $0xbf66a676a4431144
+DATA constants<>+6912(SB)/8, $0xbf80843556e7bd98
+DATA constants<>+6920(SB)/8, $0xbf80843556e7bd98
+DATA constants<>+6928(SB)/8, $0x3f8b4894632070a3
+DATA constants<>+6936(SB)/8, $0x3f8b4894632070a3
+DATA constants<>+6944(SB)/8, $0x3f808b5389304668
+DATA constants<>+6952(SB)/8, $0x3f808b5389304668
+DATA constants<>+6960(SB)/8, $0xbfa46faf9454f8a0
+DATA constants<>+6968(SB)/8, $0xbfa46faf9454f8a0
+DATA constants<>+6976(SB)/8, $0x3f980945ca68479b
+DATA constants<>+6984(SB)/8, $0x3f980945ca68479b
+DATA constants<>+6992(SB)/8, $0x3fb1686edb8e7220
+DATA constants<>+7000(SB)/8, $0x3fb1686edb8e7220
+DATA constants<>+7008(SB)/8, $0xbfc4a76f8884f493
+DATA constants<>+7016(SB)/8, $0xbfc4a76f8884f493
+DATA constants<>+7024(SB)/8, $0x3fc248eea56922e8
+DATA constants<>+7032(SB)/8, $0x3fc248eea56922e8
+DATA constants<>+7040(SB)/8, $0x3fee81a7f6af1728
+DATA constants<>+7048(SB)/8, $0x3fee81a7f6af1728
+DATA constants<>+7056(SB)/8, $0xbef4484c224a0c52
+DATA constants<>+7064(SB)/8, $0xbef4484c224a0c52
+DATA constants<>+7072(SB)/8, $0x3efff778649c9193
+DATA constants<>+7080(SB)/8, $0x3efff778649c9193
+DATA constants<>+7088(SB)/8, $0xbef92974f8020e72
+DATA constants<>+7096(SB)/8, $0xbef92974f8020e72
+DATA constants<>+7104(SB)/8, $0x3f040cb2d98971a7
+DATA constants<>+7112(SB)/8, $0x3f040cb2d98971a7
+DATA constants<>+7120(SB)/8, $0xbf13676b0ad065cf
+DATA constants<>+7128(SB)/8, $0xbf13676b0ad065cf
+DATA constants<>+7136(SB)/8, $0x3f1f12938895db58
+DATA constants<>+7144(SB)/8, $0x3f1f12938895db58
+DATA constants<>+7152(SB)/8, $0xbf287fb33aba1b59
+DATA constants<>+7160(SB)/8, $0xbf287fb33aba1b59
+DATA constants<>+7168(SB)/8, $0x3f33d244fd480821
+DATA constants<>+7176(SB)/8, $0x3f33d244fd480821
+DATA constants<>+7184(SB)/8, $0xbf4028cb422bc6dd
+DATA constants<>+7192(SB)/8, $0xbf4028cb422bc6dd
+DATA constants<>+7200(SB)/8, $0x3f4a8148ad8e6e8e
+DATA constants<>+7208(SB)/8, $0x3f4a8148ad8e6e8e
+DATA constants<>+7216(SB)/8, $0xbf55edaf10ca308c
+DATA constants<>+7224(SB)/8, $0xbf55edaf10ca308c
+DATA constants<>+7232(SB)/8, $0x3f6256e580accb65
+DATA constants<>+7240(SB)/8, $0x3f6256e580accb65
+DATA constants<>+7248(SB)/8, $0xbf6f171f3e370c67
+DATA constants<>+7256(SB)/8, $0xbf6f171f3e370c67
+DATA constants<>+7264(SB)/8, $0x3f7acfa9f93d584d
+DATA constants<>+7272(SB)/8, $0x3f7acfa9f93d584d
+DATA constants<>+7280(SB)/8, $0xbf87a846423754de
+DATA constants<>+7288(SB)/8, $0xbf87a846423754de
+DATA constants<>+7296(SB)/8, $0x3f958df7a832b449
+DATA constants<>+7304(SB)/8, $0x3f958df7a832b449
+DATA constants<>+7312(SB)/8, $0xbfa49b3e2e432310
+DATA constants<>+7320(SB)/8, $0xbfa49b3e2e432310
+DATA constants<>+7328(SB)/8, $0x3fb55a300bfb805a
+DATA constants<>+7336(SB)/8, $0x3fb55a300bfb805a
+DATA constants<>+7344(SB)/8, $0xbfca1494c19fadd8
+DATA constants<>+7352(SB)/8, $0xbfca1494c19fadd8
+DATA constants<>+7360(SB)/8, $0x3febda7a85bd40cb
+DATA constants<>+7368(SB)/8, $0x3febda7a85bd40cb
+DATA constants<>+7376(SB)/8, $0x400921fb54442d18
+DATA constants<>+7384(SB)/8, $0x400921fb54442d18
+DATA constants<>+7392(SB)/8, $0x7fd0000000000000
+DATA constants<>+7400(SB)/8, $0x7fd0000000000000
+DATA constants<>+7408(SB)/8, $0x7fe0000000000000
+DATA constants<>+7416(SB)/8, $0x7fe0000000000000
+DATA constants<>+7424(SB)/8, $0x7ff0000000000000
+DATA constants<>+7432(SB)/8, $0x7ff0000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $7440

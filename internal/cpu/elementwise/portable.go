@@ -20,6 +20,9 @@ func realTable[T float32 | float64]() *Table[T] {
 		backend.Exp: exp, backend.Expm1: math.Expm1, backend.Log: scalar.Log, backend.Log1p: math.Log1p,
 		backend.Sin: math.Sin, backend.Cos: math.Cos,
 		backend.Tanh: math.Tanh, backend.Sech2: sech2, backend.Sigmoid: sigmoid, backend.Softplus: softplus,
+		backend.Lgamma: lgamma, backend.Digamma: digamma, backend.Trigamma: trigamma,
+		backend.Erf: math.Erf, backend.Erfc: math.Erfc, backend.Gaussian: func(x float64) float64 { return gaussian(x, 1) },
+		backend.LogNormalCDF: logNormalCDF, backend.InverseMills: inverseMills, backend.InverseMillsSlope: inverseMillsSlope,
 	} {
 		t.Fn[fn] = func(dst, x, _, _ []T) {
 			for i, v := range x[:len(dst)] {
@@ -27,10 +30,14 @@ func realTable[T float32 | float64]() *Table[T] {
 			}
 		}
 	}
+	for fn, f := range map[backend.Fn]func(x, y float64) float64{
+		backend.Pow: pow, backend.Zeta: zeta, backend.MomentRatio: momentRatio, backend.Atan2: atan2, backend.Atan2Slope: atan2Slope,
+	} {
+		t.Fn[fn] = binary(func(x, y T) T { return T(f(float64(x), float64(y))) })
+	}
 	t.Fn[backend.Conj] = func(dst, x, _, _ []T) { copy(dst, x) }
 	t.Fn[backend.Div] = binary(func(x, y T) T { return x / y })
 	t.Fn[backend.ChainDiv] = binary(func(x, y T) T { return choose(x == 0, 0, x/y) })
-	t.Fn[backend.Pow] = binary(func(x, y T) T { return T(pow(float64(x), float64(y))) })
 	t.Fn[backend.Maximum] = binary(func(x, y T) T { return max(x, y) })
 	t.Fn[backend.Minimum] = binary(func(x, y T) T { return min(x, y) })
 	t.Fn[backend.Less] = binary(func(x, y T) T { return choose[T](x < y, 1, 0) })

@@ -41,3 +41,17 @@ func sigmoid(x float64) float64 {
 }
 
 func softplus(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
+
+// atan2 is math.Atan2, corrected for a negative y and x whose quotient underflows, where that gives +π.
+func atan2(y, x float64) float64 { return math.Copysign(math.Atan2(math.Abs(y), x), y) }
+
+// atan2Slope is x/(x² + y²), with both scaled by a power of two that brings the larger near 1.
+func atan2Slope(x, y float64) float64 {
+	size := max(math.Abs(x), math.Abs(y))
+	if size == 0 || math.IsInf(size, 0) {
+		return 0
+	}
+	scale := math.Ldexp(1, -math.Ilogb(max(size, leastNormal)))
+	x, y = x*scale, y*scale
+	return x * scale / (x*x + y*y)
+}

@@ -48,10 +48,16 @@ func testKernels[T float32 | float64](t *testing.T, set kernel.Set, tiny float64
 				if f.Costly() {
 					allowed = 3*eps*math.Abs(w) + 4*tiny
 				}
+				if f >= backend.Lgamma && f <= backend.Atan2Slope { // The two sides have different formulas, and errors of their own.
+					allowed *= 2
+				}
 				if f == backend.Sin || f == backend.Cos { // package math's own reduction loses this much
 					allowed += 1e-30 * min(math.Abs(float64(x[i])), 1<<16)
 				}
 				if g != w && !(math.Abs(g-w) <= allowed && !math.IsInf(w, 0)) && !(math.IsNaN(g) && math.IsNaN(w)) {
+					t.Fatalf("%T %v(%v, %v) = %v, want %v", got[i], f, x[i], y[i], g, w)
+				}
+				if g == 0 && w == 0 && math.Signbit(g) != math.Signbit(w) {
 					t.Fatalf("%T %v(%v, %v) = %v, want %v", got[i], f, x[i], y[i], g, w)
 				}
 				if table.Fn[f](alone, x[i:], y[i:], z[i:]); alone[0] != got[i] && !math.IsNaN(g) {
@@ -85,7 +91,10 @@ func testRuns[T float32 | float64](t *testing.T, table *Table[T], n int) {
 
 func TestExactValues(t *testing.T) {
 	for _, set := range kernel.Sets() {
-		for f, c := range map[backend.Fn][2]float64{backend.Exp: {0, 1}, backend.Log: {1, 0}, backend.Sin: {0, 0}, backend.Cos: {0, 1}} {
+		for f, c := range map[backend.Fn][2]float64{
+			backend.Exp: {0, 1}, backend.Log: {1, 0}, backend.Sin: {0, 0}, backend.Cos: {0, 1},
+			backend.Lgamma: {2, 0}, backend.Erfc: {0, 1}, backend.Erf: {6, 1},
+		} {
 			got := make([]float64, 1)
 			if For[float64](set).Fn[f](got, c[:1], nil, nil); got[0] != c[1] {
 				t.Errorf("%v: %v(%v) = %v", set, f, c[0], got[0])

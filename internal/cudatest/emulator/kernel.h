@@ -47,6 +47,7 @@ BOTH(sin, ONE, a) BOTH(cos, ONE, a) BOTH(sinh, ONE, a) BOTH(cosh, ONE, a)
 BOTH(floor, ONE, a) BOTH(rint, ONE, a) BOTH(fmin, TWO, a, b)
 BOTH(pow, TWO, a, b) BOTH(hypot, TWO, a, b) BOTH(atan2, TWO, a, b) BOTH(fmax, TWO, a, b) BOTH(copysign, TWO, a, b)
 BOTH(expm1, ONE, a) BOTH(log1p, ONE, a) BOTH(tanh, ONE, a)
+BOTH(tan, ONE, a) BOTH(erf, ONE, a) BOTH(erfc, ONE, a) BOTH(lgamma, ONE, a) BOTH(ceil, ONE, a) BOTH(round, ONE, a)
 BOTH(fma, THREE, a, b, c)
 inline float rsqrt(float a) { return 1 / sqrt(a); }
 inline double rsqrt(double a) { return 1 / sqrt(a); }

@@ -46,12 +46,23 @@ var functions = []function{
 	unary("expm1", expm1).within(expm1Domain),
 	unary("log", log).within(logDomain),
 	unary("log1p", log1p).within(log1pDomain),
-	unary("sin", func(v vec.Vec, x reg) reg { return sin(v, x, 0) }).within(sinDomain),
-	unary("cos", func(v vec.Vec, x reg) reg { return sin(v, x, 1) }).within(sinDomain),
+	unary("sin", sin).within(sinDomain),
+	unary("cos", cos).within(sinDomain),
 	unary("tanh", tanh),
 	unary("sech2", sech2),
 	unary("sigmoid", sigmoid),
 	unary("softplus", softplus),
+	unary("lgamma", lgamma).within(logDomain),
+	unary("digamma", digamma).within(logDomain),
+	unary("trigamma", trigamma).within(logDomain),
+	unary("erf", erf),
+	unary("erfc", erfc),
+	unary("gaussian", func(v vec.Vec, x reg) reg { return gaussian(v, abs(v, x), 1) }),
+	unary("logNormalCDF", logNormalCDF),
+	unary("inverseMills", inverseMills),
+	unary("inverseMillsSlope", inverseMillsSlope),
+	binary("atan2", atan2),
+	binary("atan2Slope", atan2Slope),
 	binary("add", vec.Vec.Add),
 	binary("sub", vec.Vec.Sub),
 	binary("mul", vec.Vec.Mul),
@@ -77,6 +88,17 @@ func withSignOf(v vec.Vec, y, x reg) reg { return v.Or(y, v.And(x, v.SignBit()))
 
 func sign(v vec.Vec, x reg) reg {
 	return v.Select(v.Compare(x, vec.EqualOrNaN, v.Zero()), x, withSignOf(v, v.Const(1), x))
+}
+
+// choose is v.Select for a kernel that is short of registers. avo takes the result
+// of an AVX-512 blend for an input too, and would keep it alive throughout the loop.
+func choose(v vec.Vec, m vec.Mask, yes, no reg) reg {
+	if !v.AVX512() {
+		return v.Select(m, yes, no)
+	}
+	r := v.Load(no)
+	v.MoveIf(r, m, yes)
+	return r
 }
 
 func isZero(v vec.Vec, x reg) vec.Mask { return v.Compare(x, vec.Equal, v.Zero()) }
@@ -145,36 +167,50 @@ func (f function) loop(v vec.Vec) {
 		sources = append(sources, vec.Arg(name))
 	}
 	at := func(p vec.Int) Mem { return vec.At(p).Idx(offset, 1) }
-	step := func(load func(Mem) reg) reg {
-		var x []reg
-		for _, p := range sources {
-			x = append(x, load(at(p)))
-		}
-		if f.domain != nil {
-			lo, hi := f.domain(v)
-			ORQ(v.MaskBits(v.Compare(x[0], vec.Less, v.Const(lo))), outside)
-			ORQ(v.MaskBits(v.Compare(x[0], vec.NotLess, v.Const(hi))), outside)
-		}
-		return f.apply(v, x)
-	}
 	next := vec.Arg("z") // A function that does not read z prefetches it, for the caller's next step.
-	vec.Chunks(left, v.Lanes(), func() {
-		if f.arity < 3 {
-			PREFETCHT0(at(next))
-		}
-		v.Store(at(dst), step(func(m Mem) reg { return v.Load(m) }))
-		ADDQ(Imm(uint64(v.Bytes)), offset)
-	})
+	x := make([]reg, f.arity)
+	for i := range x {
+		x[i] = v.New()
+	}
+	whole, compute, rest := vec.NewLabel("whole"), vec.NewLabel("compute"), vec.NewLabel("rest")
+	last, done, lanes := vec.NewLabel("last"), vec.NewLabel("done"), Imm(uint64(v.Lanes()))
+
+	CMPQ(left, lanes)
+	JLT(rest)
+	Label(string(whole))
+	if f.arity < 3 {
+		PREFETCHT0(at(next))
+	}
+	for i, p := range sources {
+		v.Move(x[i], at(p))
+	}
+	Label(string(compute))
+	if f.domain != nil {
+		lo, hi := f.domain(v)
+		ORQ(v.MaskBits(v.Compare(x[0], vec.Less, v.Const(lo))), outside)
+		ORQ(v.MaskBits(v.Compare(x[0], vec.NotLess, v.Const(hi))), outside)
+	}
+	y := f.apply(v, x)
+	CMPQ(left, lanes)
+	JLT(last)
+	v.Store(at(dst), y)
+	SUBQ(lanes, left)
+	ADDQ(Imm(uint64(v.Bytes)), offset)
+	CMPQ(left, lanes)
+	JGE(whole)
+
+	Label(string(rest))
 	TESTQ(left, left)
-	vec.Unless(JEQ, func() {
-		tail := v.First(left)
-		v.StoreIf(at(dst), tail, step(func(m Mem) reg {
-			if f.domain == nil {
-				return v.LoadIf(tail, m)
-			}
-			return v.Select(tail, v.LoadIf(tail, m), v.Const(1))
-		}))
-	})
+	JEQ(done)
+	tail := v.First(left)
+	for i, p := range sources {
+		v.Move(x[i], v.Const(1))
+		v.MoveIf(x[i], tail, v.LoadIf(tail, at(p)))
+	}
+	JMP(compute)
+	Label(string(last))
+	v.StoreIf(at(dst), v.First(left), y)
+	Label(string(done))
 	Store(outside, Return("outside"))
 	vec.Leave()
 }

@@ -164,8 +164,13 @@ func sigmoid(v vec.Vec, x reg) reg {
 
 func softplus(v vec.Vec, x reg) reg { return v.Add(log1p(v, decay(v, x)), v.Max(v.Zero(), x)) }
 
-// sin returns sin(x + quarters·π/2), which is ±sin r or ±cos r by the quadrant.
-func sin(v vec.Vec, x reg, quarters uint64) reg {
+// sin works on |x|, since the reduction would lose the sign of −0.
+func sin(v vec.Vec, x reg) reg { return v.Xor(shiftedSin(v, abs(v, x), 0), v.And(x, v.SignBit())) }
+
+func cos(v vec.Vec, x reg) reg { return shiftedSin(v, x, 1) }
+
+// shiftedSin returns sin(x + quarters·π/2), which is ±sin r or ±cos r by the quadrant.
+func shiftedSin(v vec.Vec, x reg, quarters uint64) reg {
 	rounded, _, r := reduce(v, x, split(v, halfPi, 3))
 	quadrant, z := v.AddInt(rounded, v.Bits(quarters)), v.Mul(r, r)
 	alternating := func(first int) reg {
