@@ -9,6 +9,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/host"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/cpu/sparse"
 	"github.com/backsolve/backsolve/internal/cpu/spectral"
 )
 
@@ -26,6 +27,7 @@ type Backend struct {
 	*bandRoutines
 	*denseRoutines
 	*spectralRoutines
+	*sparse.LUSolver
 }
 
 // New returns the back end for a set that this CPU can run.
@@ -35,6 +37,7 @@ func New(set kernel.Set) *Backend {
 		bandRoutines:     band.New(set),
 		denseRoutines:    dense.New(set),
 		spectralRoutines: spectral.New(set),
+		LUSolver:         sparse.NewLUSolver(set),
 	}
 }
 

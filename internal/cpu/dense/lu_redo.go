@@ -56,7 +56,7 @@ func (e *Blocked[T]) redoLU(matrix Mat[T], n, workers int) Redone[T] {
 		// The matching's scales can grow exponentially along a band, so they are taken only for a real gain.
 		const slack = 3
 		for j, i := range rowOf {
-			if exponent(*a.At(i, j))+r.rows[i]+r.cols[j] < -slack {
+			if Exponent(*a.At(i, j))+r.rows[i]+r.cols[j] < -slack {
 				r.Scaling = matched
 			}
 		}

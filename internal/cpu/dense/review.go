@@ -114,24 +114,14 @@ func (r *Redone[T]) solveScaled(e *Blocked[T], op backend.Op, k int, x Mat[T], w
 	if op.Transposes() {
 		before, after = after, before
 	}
-	ceiling := 960 // leaves room for S⁻¹ under the greatest exponent
-	if backend.TypeOf[T]().Real() == backend.Float32 {
-		ceiling = 96
-	}
 	shifts := make([]int, k)
 	for j := range shifts {
-		least, greatest := -ofZero, ofZero
-		for i, scale := range before {
-			if v := *x.At(i, j); v != 0 {
-				least, greatest = min(least, exponent(v)+scale), max(greatest, exponent(v)+scale)
-			}
-		}
-		shifts[j] = max((least+greatest)/2, greatest-ceiling)
+		shifts[j] = Centre(x.From(0, j), before)
 	}
 	scale := func(exponents []int, sign int) {
 		for i, scale := range exponents {
 			for j, v := range x.Row(i, k) {
-				*x.At(i, j) = timesPower(v, scale+sign*shifts[j])
+				*x.At(i, j) = TimesPower(v, scale+sign*shifts[j])
 			}
 		}
 	}
@@ -171,11 +161,12 @@ func (r *Redone[T]) solveAndRefine(e *Blocked[T], op backend.Op, k int, x Mat[T]
 	}
 }
 
-// radius estimates ρ(|A⁻¹|·|A|) by the power method from both sides. A product with |A⁻¹| is stood in for by a
+// Radius estimates ρ(|A⁻¹|·|A|) by the power method from both sides. A product with |A⁻¹| is stood in for by a
 // solve, in which the phases of the other side's vector keep the terms from cancelling. That is exact where A⁻¹ is
 // near to rank 1, as it is when the radius is large. The result is NaN if a solve overflows.
-func (e *Blocked[T]) radius(a BandMatrix[T], f Factors[T], workers int) float64 {
-	n := a.Order
+//
+// Solve sets x ← op(A)⁻¹·x, and weigh is as BandMatrix's. The row is the one that adds most to the estimate.
+func Radius[T backend.Number](n int, solve func(x []T, op backend.Op), weigh func(sums []float64, x []T, transposed bool)) (radius float64, row int) {
 	vectors, weights := make([]T, 2*n), make([]float64, 3*n)
 	z, y, az, ay, previous := vectors[:n], vectors[n:], weights[:n], weights[n:2*n], weights[2*n:]
 	for i := range n {
@@ -192,28 +183,31 @@ func (e *Blocked[T]) radius(a BandMatrix[T], f Factors[T], workers int) float64 
 				x[i] = scalar.New[T](scalar.Real(v)/size*sizes[i], scalar.Imag(v)/size*sizes[i])
 			}
 		}
-		f.Solve(e, op.On(backend.TypeOf[T]()), 1, RowMajor(x, 0, 1), workers)
+		solve(x, op.On(backend.TypeOf[T]()))
 	}
 	for round := 0; ; round++ {
 		step(z, backend.Plain, y, az)
 		copy(previous, az)
-		a.weigh(az, z, false)
+		weigh(az, z, false)
 		if round == 2 {
 			break
 		}
 		if round > 0 {
-			a.weigh(ay, y, true)
+			weigh(ay, y, true)
 		}
 		step(y, backend.Adjoint, z, ay)
 	}
 	var after, before float64
 	for i, v := range y {
 		after, before = after+scalar.Abs(v)*az[i], before+scalar.Abs(v)*previous[i]
+		if scalar.Abs(v)*az[i] > scalar.Abs(y[row])*az[row] {
+			row = i
+		}
 	}
 	if math.IsInf(after/before, 0) {
-		return math.NaN()
+		return math.NaN(), row
 	}
-	return after / before
+	return after / before, row
 }
 
 // weigh sets sums to |A|·|x|, or to |A|ᵀ·|x|. A is scaled, so its elements can be squared.
@@ -241,7 +235,7 @@ func (a BandMatrix[T]) weigh(sums []float64, x []T, transposed bool) {
 
 // Judge returns the least pivot of u if a is singular to working precision, and whether it is sure of the answer.
 func (e *Blocked[T]) Judge(a BandMatrix[T], f Factors[T], u Mat[T], workers int) (lost int, sure bool) {
-	radius := e.radius(a, f, workers)
+	radius, _ := Radius(a.Order, func(x []T, op backend.Op) { f.Solve(e, op, 1, RowMajor(x, 0, 1), workers) }, a.weigh)
 	if !(radius*backend.TypeOf[T]().Epsilon() >= 1) {
 		return NoPivot, !math.IsNaN(radius)
 	}

@@ -37,8 +37,8 @@ type Scaling struct{ rows, cols []int }
 // ofZero stands for the exponent of 0. Sums of a few such do not overflow.
 const ofZero = math.MinInt / 16
 
-// exponent is scalar.Exponent, with ofZero for 0.
-func exponent[T backend.Number](x T) int {
+// Exponent is scalar.Exponent, with ofZero for 0.
+func Exponent[T backend.Number](x T) int {
 	switch biased := int(math.Float64bits(scalar.GreaterPart(x)) >> 52); {
 	case biased > 0:
 		return biased - 1022
@@ -48,13 +48,33 @@ func exponent[T backend.Number](x T) int {
 	return scalar.Exponent(x)
 }
 
-// timesPower is scalar.Ldexp, and faster where 2ᵉ is a normal number.
-func timesPower[T backend.Number](x T, e int) T {
+// TimesPower is scalar.Ldexp, and faster where 2ᵉ is a normal number.
+func TimesPower[T backend.Number](x T, e int) T {
 	if e < -1022 || e > 1023 {
 		return scalar.Ldexp(x, e)
 	}
 	power := math.Float64frombits(uint64(e+1023) << 52)
 	return scalar.New[T](scalar.Real(x)*power, scalar.Imag(x)*power)
+}
+
+// Ceiling is the greatest exponent of a scaled right-hand side. It leaves room for the inverse of a scaled matrix.
+func Ceiling[T backend.Number]() int {
+	if backend.TypeOf[T]().Real() == backend.Float32 {
+		return 96
+	}
+	return 960
+}
+
+// Centre returns the exponent to take out of x's first column, once its rows are scaled, to bring it to the middle of the range.
+func Centre[T backend.Number](x Mat[T], rows []int) int {
+	least, greatest := -ofZero, ofZero
+	for i, scale := range rows {
+		if v := *x.At(i, 0); v != 0 {
+			e := Exponent(v) + scale
+			least, greatest = min(least, e), max(greatest, e)
+		}
+	}
+	return max((least+greatest)/2, greatest-Ceiling[T]())
 }
 
 // equilibrate returns a scaling that puts the peak of every row and column in [½, 1), unless one of them is all zeros.
@@ -67,7 +87,7 @@ func equilibrate[T backend.Number](a BandMatrix[T]) (_ Scaling, ok bool) {
 	for i := range n {
 		first, row := a.inside(i)
 		for j, x := range row {
-			e := -exponent(x)
+			e := -Exponent(x)
 			byRows.rows[i], byCols.cols[first+j] = min(byRows.rows[i], e), min(byCols.cols[first+j], e)
 		}
 	}
@@ -77,7 +97,7 @@ func equilibrate[T backend.Number](a BandMatrix[T]) (_ Scaling, ok bool) {
 	for i := range n {
 		first, row := a.inside(i)
 		for j, x := range row {
-			e, j := -exponent(x), first+j
+			e, j := -Exponent(x), first+j
 			byRows.cols[j], byCols.rows[i] = min(byRows.cols[j], e-byRows.rows[i]), min(byCols.rows[i], e-byCols.cols[j])
 		}
 	}
@@ -100,7 +120,7 @@ func (a BandMatrix[T]) ScaleTo(dst Mat[T], s Scaling) {
 	for i := range a.Order {
 		first, row := a.inside(i)
 		for j, x := range row {
-			*dst.At(i, first+j) = timesPower(x, s.rows[i]+s.cols[first+j])
+			*dst.At(i, first+j) = TimesPower(x, s.rows[i]+s.cols[first+j])
 		}
 	}
 }
@@ -127,7 +147,7 @@ func match[T backend.Number](a Mat[T], s Scaling) (rowOf []int) {
 				if reached[j] {
 					continue
 				}
-				if gap := -exponent(x) - s.rows[i] - s.cols[j]; gap < slack[j] {
+				if gap := -Exponent(x) - s.rows[i] - s.cols[j]; gap < slack[j] {
 					slack[j], previous[j] = gap, last
 				}
 				if next == free || slack[j] < slack[next] || slack[j] == slack[next] && rowOf[j] == free && rowOf[next] != free {

@@ -6,8 +6,6 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 )
 
-
-
 // GreaterPart returns the greater of |Re x| and |Im x|.
 func GreaterPart[T backend.Number](x T) float64 {
 	size := math.Abs(Real(x))

@@ -6,8 +6,6 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 )
 
-
-
 // FillNaN sets every element of x to NaN.
 func FillNaN[T backend.Number](x []T) {
 	nan := NaN[T]()

@@ -1,0 +1,260 @@
+package sparse
+
+import (
+	"math"
+	"sync"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/dense"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/parallel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
+)
+
+// A luSystem is the scaled matrix S, or its transpose, with its factors.
+type luSystem[T backend.Number] struct {
+	*luFactor[T]
+	side    int // byRow for S
+	rows    *backend.Pattern
+	entries []T
+	workers int
+}
+
+// system returns S or Sᵀ, which must be released.
+func (f *luFactor[T]) system(transposed bool, workers int) *luSystem[T] {
+	if !transposed {
+		return &luSystem[T]{f, byRow, f.pattern, f.values, workers}
+	}
+	entries := pool.Get[T](len(f.values))
+	for e, source := range f.sources {
+		entries[e] = f.values[source]
+	}
+	return &luSystem[T]{f, byColumn, f.transpose, entries, workers}
+}
+
+func (s *luSystem[T]) release() {
+	if s.side == byColumn {
+		pool.Put(s.entries)
+	}
+}
+
+// substitute overwrites some vectors with the solutions that the factors give.
+func (s *luSystem[T]) substitute(vectors ...[]T) {
+	n, k := len(s.order), len(vectors)
+	x, y := pool.Get[T](n*k), pool.Get[T](n*k)
+	defer pool.Put(x)
+	defer pool.Put(y)
+	for c, v := range vectors {
+		for i, own := range s.own[s.side] {
+			x[i*k+c] = v[own]
+		}
+	}
+	w := walk[T]{
+		tree: s.tree, shape: vectorBlock, copies: k,
+		open:  func(_ *front, block []T, _ int) { clear(block) },
+		visit: func(f *front, block []T, _ int) { s.forward(f, k, x, block) },
+		link: func(child *front, below, above []T, _ int) {
+			below = below[int(child.pivots)*k:]
+			for i, place := range s.placesOf(child) {
+				for c := range k {
+					above[int(place)*k+c] += below[i*k+c]
+				}
+			}
+		},
+	}
+	workers := min(s.workers, parallel.Workers(s.size*k))
+	w.up(workers)
+	w.visit, w.link = func(f *front, block []T, _ int) { s.backward(f, k, x, y, block) }, func(*front, []T, []T, int) {}
+	w.down(workers)
+	for c, v := range vectors {
+		for i, own := range s.own[1-s.side] {
+			v[own] = y[i*k+c]
+		}
+	}
+}
+
+// forward eliminates a front's pivots from the k columns of x. The block holds the sums that its children pass up, and then its own.
+func (s *luSystem[T]) forward(f *front, k int, x, block []T) {
+	p := &s.panels[s.number[f.first]]
+	own, places := int(f.pivots)*k, p.places[s.side]
+	for i, v := range block[:own] {
+		x[int(f.first)*k+i] += v
+	}
+	w, width := block, p.summed+int(f.rest)
+	if width > f.width() {
+		w = pool.Get[T](width * k)
+		defer pool.Put(w)
+		copy(w[p.summed*k:], block[own:])
+	}
+	gatherRows(w, x, places, k)
+	if lines, top := p.lines[1-s.side], dense.RowMajor(w, 0, k); p.pivots > 0 {
+		s.e.Kernels.Substitute(0, p.pivots, k, lines.At(0, 0), 1, lines.Down, &w[0], k, unitIf(s.side == byRow))
+		if lines = lines.From(0, p.pivots); k == 1 { // As a row, the vector fills the lanes.
+			s.e.SubtractSmall(1, width-p.pivots, p.pivots, top.From(p.pivots, 0), top, lines, 0)
+		} else {
+			s.e.SubtractSmall(width-p.pivots, k, p.pivots, top.From(p.pivots, 0), lines.Transposed(), top, 0)
+		}
+	}
+	scatterRows(x, w, places, k)
+	if width > f.width() {
+		copy(block[own:], w[p.summed*k:])
+	}
+}
+
+// backward finds a front's unknowns in y, where its ancestors' are known. The block is scratch memory.
+func (s *luSystem[T]) backward(f *front, k int, x, y, block []T) {
+	p := &s.panels[s.number[f.first]]
+	if p.pivots == 0 {
+		return
+	}
+	w, width, unknowns := block, p.summed+int(f.rest), p.places[1-s.side]
+	if width > f.width() {
+		w = pool.Get[T](width * k)
+		defer pool.Put(w)
+	}
+	gatherRows(w, x, p.places[s.side][:p.pivots], k)
+	gatherRows(w[p.pivots*k:], y, unknowns[p.pivots:], k)
+	gatherRows(w[p.summed*k:], y, s.rowsOf(f), k)
+	lines, top, last := p.lines[s.side], dense.RowMajor(w, 0, k), p.pivots-1
+	s.e.SubtractSmall(p.pivots, k, width-p.pivots, top, lines.From(0, p.pivots), top.From(p.pivots, 0), 0)
+	s.e.Kernels.Substitute(0, p.pivots, k, lines.At(last, last), -lines.Down, -1, &w[last*k], -k, unitIf(s.side == byColumn))
+	scatterRows(y, w, unknowns[:p.pivots], k)
+}
+
+func unitIf(yes bool) kernel.Mode {
+	if yes {
+		return kernel.Unit
+	}
+	return 0
+}
+
+// gatherRows sets the first rows of dst to the given rows of src. Both have k columns.
+func gatherRows[T backend.Number](dst, src []T, rows []int32, k int) {
+	for i, row := range rows {
+		if k == 1 {
+			dst[i] = src[row]
+		} else {
+			copy(dst[i*k:][:k], src[int(row)*k:])
+		}
+	}
+}
+
+// scatterRows is the reverse.
+func scatterRows[T backend.Number](dst, src []T, rows []int32, k int) {
+	for i, row := range rows {
+		if k == 1 {
+			dst[row] = src[i]
+		} else {
+			copy(dst[int(row)*k:][:k], src[i*k:])
+		}
+	}
+}
+
+// A backwardError compares the residual of S·x = b with |S|·|x| + |b|. Both of its numbers are NaN if x is not finite.
+type backwardError struct {
+	worst    float64 // the greatest ratio in a row, which no scaling changes (Oettli and Prager, 1964)
+	normwise float64 // the ratio of the greatest elements
+}
+
+// residual sets r = b − S·x.
+func (s *luSystem[T]) residual(r, b, x []T) backwardError {
+	var all struct {
+		sync.Mutex
+		ratio, residual, size float64
+	}
+	floor := leastNormal[T]() / backend.TypeOf[T]().Epsilon() // Smaller numbers have lost digits to underflow.
+	eachRow(s.rows, 1, 2, func(_, lo, hi int) {
+		var ratio, residual, size float64
+		for i := lo; i < hi; i++ {
+			row, entries := s.rows.Row(i), s.entries[s.rows.Start[i]:]
+			r[i] = b[i] - dotAt(entries, x, row)
+			left, whole := scalar.GreaterPart(r[i]), sizeAt(entries, x, row)+scalar.GreaterPart(b[i])+floor
+			ratio, residual, size = max(ratio, left/whole), max(residual, left), max(size, whole)
+		}
+		all.Lock()
+		defer all.Unlock()
+		all.ratio, all.residual, all.size = max(all.ratio, ratio), max(all.residual, residual), max(all.size, size)
+	})
+	return backwardError{all.ratio, all.residual / all.size}
+}
+
+// sizeAt is dotAt for the sizes of the elements.
+func sizeAt[T backend.Number](a, x []T, at []int32) (sum float64) {
+	a = a[:len(at)]
+	for e, j := range at {
+		sum += scalar.GreaterPart(a[e]) * scalar.GreaterPart(x[j])
+	}
+	return sum
+}
+
+// refine improves each solution x[c] of S·x = b[c] until its backward error is that of rounding, or stops falling (Arioli, Demmel
+// and Duff, "Solving sparse linear systems with sparse backward error", 1989). It returns the errors. No column depends on another.
+func (s *luSystem[T]) refine(x, b [][]T) []backwardError {
+	const mostSteps = 20
+	n, eps := len(s.order), backend.TypeOf[T]().Epsilon()
+	memory, errors := pool.Get[T](n*len(x)), make([]backwardError, len(x))
+	defer pool.Put(memory)
+	active := make([]int, len(x))
+	for c := range x {
+		active[c], errors[c] = c, backwardError{math.Inf(1), math.Inf(1)}
+	}
+	for step := 0; ; step++ {
+		var residuals [][]T
+		for _, c := range active {
+			r, last := memory[c*n:][:n], errors[c]
+			now := s.residual(r, b[c], x[c])
+			falling := now.worst < last.worst/2 || now.normwise > eps && now.normwise < last.normwise/2
+			if errors[c] = now; now.worst > 4*eps && falling && step < mostSteps {
+				active[len(residuals)], residuals = c, append(residuals, r)
+			}
+		}
+		if active = active[:len(residuals)]; len(active) == 0 {
+			return errors
+		}
+		s.substitute(residuals...)
+		for at, c := range active {
+			for i, d := range residuals[at] {
+				x[c][i] += d
+			}
+		}
+	}
+}
+
+// solve sets X ← op(A)⁻¹·X for k columns, where A⁻¹ = C·S⁻¹·R for the scaled S = R·A·C. It reports whether their backward errors are small.
+func (s *luSystem[T]) solve(conjugate bool, k int, x dense.Mat[T]) (ok bool) {
+	n, before, after := len(s.order), s.scaling.rows, s.scaling.cols
+	if s.side == byColumn {
+		before, after = after, before
+	}
+	memory := pool.Get[T](2 * n * k)
+	defer pool.Put(memory)
+	b, y, shifts := make([][]T, k), make([][]T, k), make([]int, k)
+	for c := range k {
+		b[c], y[c], shifts[c] = memory[2*c*n:][:n], memory[(2*c+1)*n:][:n], dense.Centre(x.From(0, c), before)
+		for i, scale := range before {
+			b[c][i] = dense.TimesPower(*x.At(i, c), scale-shifts[c])
+		}
+		conjugateIf(conjugate, b[c])
+		copy(y[c], b[c])
+	}
+	s.substitute(y...)
+	if ok = true; s.lost == none {
+		for _, e := range s.refine(y, b) {
+			ok = ok && !(e.normwise > stableError*backend.TypeOf[T]().Epsilon())
+		}
+	}
+	for c := range k {
+		conjugateIf(conjugate, y[c])
+		for i, scale := range after {
+			*x.At(i, c) = dense.TimesPower(y[c][i], scale+shifts[c])
+		}
+	}
+	return ok
+}
+
+func conjugateIf[T backend.Number](yes bool, x []T) {
+	if yes {
+		dense.RowMajor(x, 0, len(x)).Conjugate(1, len(x))
+	}
+}
