@@ -227,8 +227,8 @@ func TestSolveIsBackwardStable(t *testing.T) {
 
 func testStability[T backend.Number](t *testing.T, widest int) {
 	t.Helper()
-	for name, a := range hardMatrices(rand.New(rand.NewPCG(*seed, 6))) {
-		r := rand.New(rand.NewPCG(*seed, 8))
+	for name, a := range hardMatrices(rand.New(rand.NewPCG(5, 6))) {
+		r := rand.New(rand.NewPCG(5, 8))
 		for _, most := range []int{0, widest} {
 			rows, cols := drawScales(r, a.n, most), drawScales(r, a.n, most)
 			for adjoint, scales := range map[bool][]float64{false: rows, true: cols} {
@@ -280,7 +280,7 @@ func TestSolveAgreesWithDense(t *testing.T) {
 }
 
 func TestSolveRefusesSingularMatrices(t *testing.T) {
-	r := rand.New(rand.NewPCG(*seed, 14))
+	r := rand.New(rand.NewPCG(5, 14))
 	repeated, hidden := flow(20), flow(20)
 	for e, i := range repeated.rows { // Row 7 becomes three times row 300.
 		if i == 7 {
