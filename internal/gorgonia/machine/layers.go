@@ -84,9 +84,9 @@ func (l *layers) copyOf(op reflect.Value) reflect.Value {
 	return c.Elem()
 }
 
-// startMoments gives a BatchNorm that no VM has seen its initial variance of 1.
+// StartMoments gives a BatchNorm that no VM has seen its initial variance of 1.
 // Gorgonia allocates zeros, and leaves that to its VMs.
-func startMoments(op G.Op) {
+func StartMoments(op G.Op) {
 	norm, ok := op.(*G.BatchNormOp)
 	if !ok {
 		return

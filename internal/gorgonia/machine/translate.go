@@ -161,7 +161,7 @@ func (t *translator) value(n *G.Node) *formula.Expr {
 
 // doer returns the function that computes a node which is not ours.
 func doer(n *G.Node, layers *layers) func(...G.Value) (G.Value, error) {
-	startMoments(n.Op())
+	StartMoments(n.Op())
 	switch name := node.BuiltinName(n.Op()); {
 	case name == "letOp":
 		formula.Failf("cannot run gorgonia.Set; call gorgonia.Let between runs")
