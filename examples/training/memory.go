@@ -5,7 +5,7 @@ import (
 	"os"
 	"sort"
 
-	host "github.com/backsolve/backsolve/internal/cpu"
+	"github.com/backsolve/backsolve/internal/cpu/host"
 )
 
 // fileBytes is about the least memory that reading takes for each byte of a table.
