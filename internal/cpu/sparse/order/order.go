@@ -31,7 +31,7 @@ func FillReducing(start, neighbours []int32) []int32 {
 
 const (
 	// leastFlopsPerNeighbour is the cost of a factorization, for each entry of the matrix, below which it would take
-	// hundreds of them to repay a dissection.
+	// dozens of them to repay a dissection.
 	leastFlopsPerNeighbour = 250
 	// denseShare is the share of the flops in one front above which a graph is taken to have no small separators.
 	// Meshes in three dimensions stay under a third.
