@@ -37,7 +37,7 @@ func TestReadmeShowsTheExample(t *testing.T) {
 // TestFormulasPageShowsTheExamples does the same for the custom op and the loop.
 func TestFormulasPageShowsTheExamples(t *testing.T) {
 	examples := strings.Join(strings.Fields(contents(t, "ops/example_test.go")), " ")
-	for _, start := range []string{"func logGamma", "_, levels :="} {
+	for _, start := range []string{"func bessel", "_, levels :="} {
 		_, block, found := strings.Cut(contents(t, "docs/formulas.md"), start)
 		block, _, _ = strings.Cut(block, "```")
 		if !found || !strings.Contains(examples, strings.Join(strings.Fields(start+block), " ")) {

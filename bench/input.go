@@ -17,6 +17,7 @@ const (
 	scaled                       // Gaussian over √n, so that its norm is about 2
 	definite                     // 2I + (G + Gᴴ)/(4√n), for a Gaussian G
 	triangular                   // the lower triangle of a definite one
+	logNormal                    // the exponentials of real Gaussian elements
 )
 
 // operands are a row's inputs; b is nil for an op of one matrix.
@@ -63,6 +64,11 @@ func draw(dtype string, shape tensor.Shape, kind matrixKind) *tensor.Dense {
 	if kind == scaled {
 		for i := range z {
 			z[i] /= complex(math.Sqrt(float64(shape[len(shape)-1])), 0)
+		}
+	}
+	if kind == logNormal {
+		for i := range z {
+			z[i] = cmplx.Exp(z[i])
 		}
 	}
 	if kind == definite || kind == triangular {

@@ -17,6 +17,7 @@ type op struct {
 	factor, apply [2]float64
 	gonum         gonumOp
 	custom        *customOp // stands for all of the above
+	data          int       // is how many of its last operands get no gradient.
 }
 
 var ops = map[string]op{
@@ -93,7 +94,7 @@ func (o op) addTo(prog *program, in operands) (out *G.Node, inputs G.Nodes, err 
 			inputs = append(inputs, prog.input(fmt.Sprint("x", i), x))
 		}
 		out, err = o.custom.build(inputs)
-		return out, inputs, err
+		return out, inputs[:len(inputs)-o.data], err
 	}
 	var rhs *G.Node
 	inputs = G.Nodes{prog.input("a", in.a)}

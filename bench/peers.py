@@ -22,6 +22,7 @@ os.environ["JAX_PLATFORMS"] = DEVICE
 import jax
 import jax.numpy as jnp
 import torch
+from jax.scipy import special
 from jax.scipy.linalg import cho_solve, solve_triangular
 
 jax.config.update("jax_enable_x64", True)
@@ -64,6 +65,32 @@ def jax_kalman(f, q, h, r, y):
     return jax.lax.scan(step, (jnp.zeros(len(f)), jnp.eye(len(f))), y)[1].sum()
 
 
+# The losses of examples/likelihoods, given either library's arrays and one of its functions.
+def negbin(xp, lgamma, beta, log_r, x, y):
+    r, log_odds = xp.exp(log_r), x @ beta - log_r
+    softplus = xp.logaddexp(log_odds, xp.zeros_like(log_r))
+    return ((y + r) * softplus - y * log_odds - lgamma(y + r) + lgamma(r) + lgamma(y + 1)).sum()
+
+
+def probit(xp, log_cdf, beta, cuts, x, y):
+    eta, end = x @ beta, 1e3 * xp.ones_like(cuts[:1])
+    low, high = xp.concatenate([-end, cuts])[y] - eta, xp.concatenate([cuts, end])[y] - eta
+    inner, outer = log_cdf(xp.where(-low < high, -low, high)), log_cdf(xp.where(-low < high, -high, low))
+    return -(inner + xp.log(-xp.expm1(outer - inner))).sum()
+
+
+def cox(xp, constant, beta, x, event, last):
+    eta = x @ beta
+    eta = eta - constant(eta.max())  # One shift for all rows is less safe than their logcumsumexp, but faster.
+    return (event * (xp.log(xp.cumsum(xp.exp(eta), 0))[last] - eta)).sum()
+
+
+def both(loss, of_torch, of_jax):
+    return [functools.partial(loss, torch, of_torch)], functools.partial(loss, jnp, of_jax)
+
+
+DATA = {"negbin": 2, "probit": 2, "cox": 3}  # how many of the last operands get no gradient
+
 # Neither library can differentiate an update of a Cholesky factor, so they factor again.
 REFACTOR = [lambda a, v: torch.linalg.cholesky(a + v @ v.mT)], lambda a, v: jax_cholesky(a + v @ v.mT)
 
@@ -85,6 +112,15 @@ OPS = {
     "matmul": ([torch.matmul], jnp.matmul),
     "softmax": ([lambda x: torch.softmax(x, -1)], jax.nn.softmax),
     "lse": ([lambda x: torch.logsumexp(x, -1)], lambda x: jax.nn.logsumexp(x, -1)),
+    "lgamma": ([torch.lgamma], special.gammaln),
+    "digamma": ([torch.digamma], special.digamma),
+    "erf": ([torch.erf], special.erf),
+    "erfc": ([torch.erfc], special.erfc),
+    "logcdf": ([torch.special.log_ndtr], special.log_ndtr),
+    "atan2": ([torch.atan2], jnp.arctan2),
+    "negbin": both(negbin, torch.lgamma, special.gammaln),
+    "probit": both(probit, torch.special.log_ndtr, special.log_ndtr),
+    "cox": both(cox, torch.detach, jax.lax.stop_gradient),
     "eigh": ([lambda a: torch.linalg.eigh(a)[1]], lambda a: jnp.linalg.eigh(a, symmetrize_input=False)[1]),
     "svd": ([lambda a: torch.linalg.svd(a, full_matrices=False)[0]], lambda a: jnp.linalg.svd(a, full_matrices=False)[0]),
     "expm": ([torch.linalg.matrix_exp], jax.scipy.linalg.expm),
@@ -96,9 +132,25 @@ OPS = {
 }
 
 
+def special_operands(op, n, k, dtype):
+    """Draws what special.go does."""
+    like = {"dtype": dtype, "device": DEVICE}
+    if op not in DATA:
+        x = torch.randn(n, **like)
+        return {"lgamma": [x.exp()], "digamma": [x.exp()], "atan2": [x, torch.randn_like(x)]}.get(op, [x])
+    beta, x, i = torch.full((k,), k**-0.5, **like), torch.randn(n, k, **like), torch.arange(n, device=DEVICE)
+    return {
+        "negbin": [beta, torch.ones((), **like), x, (i % 7).to(x)],
+        "probit": [beta, torch.arange(4, **like) - 1.5, x, i % 5],
+        "cox": [beta, x, (i % 3 > 0).to(x), (i | 3).clamp(max=n - 1)],
+    }[op]
+
+
 def operands(row):
     """Draws from the distributions that input.go describes."""
     op, n = row["Op"], row["N"]
+    if row["Set"] == "special":
+        return special_operands(op, n, row["K"], DTYPES[row["Dtype"]])
     if op in ("softmax", "lse"):
         return [torch.randn((row["BatchA"], n), dtype=DTYPES[row["Dtype"]], device=DEVICE)]
     rows = 2 * n if op == "lstsq" else n
@@ -150,7 +202,8 @@ def to_jax(x):
 
 
 def torch_op(row, args):
-    inputs = [x.clone().requires_grad_(x.dtype != torch.int64) for x in args]
+    trained = len(args) - DATA.get(row["Op"], 0)
+    inputs = [x.clone().requires_grad_(x.dtype != torch.int64) for x in args[:trained]] + args[trained:]
     leaves = [x for x in inputs if x.requires_grad]
     forward, step = [], []
     for f in OPS[row["Op"]][0]:
@@ -167,7 +220,8 @@ def jax_op(row, args):
 
     @jax.jit
     def step(cotangent, *xs):
-        out, pullback = jax.vjp(f, *xs)
+        trained = len(xs) - DATA.get(row["Op"], 0)
+        out, pullback = jax.vjp(lambda *params: f(*params, *xs[trained:]), *xs[:trained])
         return out, [g for g in pullback(cotangent) if g.dtype != jax.dtypes.float0]  # indices have none
 
     forward = jax.jit(f)

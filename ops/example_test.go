@@ -5,7 +5,6 @@ import (
 	"log"
 	"math"
 
-	"gonum.org/v1/gonum/mathext"
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
@@ -48,38 +47,27 @@ func ExampleCompile() {
 	// Output: [1 2] [0 2]
 }
 
-// logGamma returns the op for the n-th derivative of log Γ.
-func logGamma(n int) *ops.Custom[float64] {
+// bessel returns the op for Bessel's function Jₙ, whose slope is (Jₙ₋₁ − Jₙ₊₁)/2 (DLMF 10.6.1).
+func bessel(n int) *ops.Custom[float64] {
 	return &ops.Custom[float64]{
-		Name:   "LogGamma",
+		Name:   "Bessel",
 		Shapes: func(in []*ops.Expr) [][]int { return [][]int{in[0].Shape()} },
 		Forward: func(in, out []ops.Array[float64]) error {
 			for i, x := range in[0].Data {
-				out[0].Data[i] = logGammaAt(n, x)
+				out[0].Data[i] = math.Jn(n, x)
 			}
 			return nil
 		},
 		VJP: func(in, _, g []*ops.Expr) []*ops.Expr {
-			return []*ops.Expr{ops.Mul(g[0], logGamma(n + 1).Apply(in[0])[0])}
+			twice := ops.Sub(bessel(n - 1).Apply(in[0])[0], bessel(n + 1).Apply(in[0])[0])
+			return []*ops.Expr{ops.Mul(g[0], ops.Scale(twice, 0.5))}
 		},
 	}
 }
 
-// logGammaAt takes the higher derivatives from Hurwitz's zeta function (DLMF 25.11.12), for x > 0.
-func logGammaAt(n int, x float64) float64 {
-	switch n {
-	case 0:
-		y, _ := math.Lgamma(x)
-		return y
-	case 1:
-		return mathext.Digamma(x)
-	}
-	return math.Pow(-1, float64(n)) * math.Gamma(float64(n)) * mathext.Zeta(float64(n), x)
-}
-
 func ExampleCustom() {
 	derivatives := ops.Compile("Derivatives", func(in []*ops.Expr) []*ops.Expr {
-		y := logGamma(0).Apply(in[0])[0]
+		y := bessel(0).Apply(in[0])[0]
 		slope := vjp.Grad(y, in[0])[0]
 		return []*ops.Expr{y, slope, vjp.Grad(slope, in[0])[0]}
 	})
@@ -88,7 +76,7 @@ func ExampleCustom() {
 		log.Fatal(err)
 	}
 	fmt.Printf("%.4f %.4f %.4f\n", results[0].Data(), results[1].Data(), results[2].Data())
-	// Output: 0.0000 -0.5772 1.6449
+	// Output: 0.7652 -0.4401 -0.3251
 }
 
 func Example_loop() {
