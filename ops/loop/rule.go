@@ -15,6 +15,9 @@ import (
 //
 // The dcₜ are its carries, the dxₜ its ys, and dw = Σ dwₜ its sums.
 func (s *scan) RuleFor(wanted []bool, in, out, g []*ops.Expr) []*ops.Expr {
+	if s.looksEvery > 0 {
+		ops.Failf("cannot differentiate through loop.While, which keeps no steps; use iterative.Root or iterative.Implicit, or loop.Repeat")
+	}
 	b := s.backward(wanted, g)
 	b.operands = in
 	init := formula.OrZeros(slices.Concat(at(g, b.carried), make([]*ops.Expr, len(b.captured))), at(in, slices.Concat(b.carried, b.captured)))

@@ -24,7 +24,10 @@ func (s *scan) Prune(needed []bool) (formula.Primitive, []bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key := fmt.Sprint(needed)
-	for needed = slices.Clone(needed); s.parts[key] == nil; {
+	if needed = slices.Clone(needed); s.looksEvery > 0 {
+		needed[s.carries-1] = true
+	}
+	for s.parts[key] == nil {
 		p, complete := s.compile(needed), true
 		for i := range s.carries {
 			if p.reads[i] && !needed[i] {
@@ -48,7 +51,7 @@ func (s *scan) compile(needed []bool) *pruned {
 	part := formula.Body[ops.Expr]{Inputs: s.Inputs, Results: at(s.Results, p.results)}
 	p.Nested = program.Nest(s.Inputs, part.Apply)
 	for i := range s.Inputs {
-		p.reads = append(p.reads, p.Program().Reads(i) || s.steps == 0 && i < s.carries && needed[i])
+		p.reads = append(p.reads, p.Program().Reads(i) || s.mayIdle() && i < s.carries && needed[i])
 	}
 	return p
 }
@@ -77,6 +80,7 @@ type pass struct {
 	in, out  []backend.Array
 	owned    []backend.Array   // holds, by input, what the pass has made and must free
 	pieces   [][]backend.Array // holds, by result, the slices that are to be joined on a device
+	taken    int               // counts the steps
 }
 
 func (c *pruned) run(env *backend.Env, in []backend.Array) (_ []backend.Array, err error) {
@@ -89,16 +93,47 @@ func (c *pruned) run(env *backend.Env, in []backend.Array) (_ []backend.Array, e
 		return nil, err
 	}
 	inputs, outputs := p.instance.Places()
-	for n := range c.steps {
-		t := n
+	for ; ; p.taken++ {
+		if more, err := p.goesOn(); err != nil {
+			return nil, err
+		} else if !more {
+			return p.out, p.finish(inputs)
+		}
+		t := p.taken
 		if c.backwards {
-			t = c.steps - 1 - n
+			t = c.steps - 1 - t
 		}
 		if err := p.step(t, inputs, outputs); err != nil {
 			return nil, fmt.Errorf("%w (at step %d of a loop)", err, t)
 		}
 	}
-	return p.out, p.finish(inputs)
+}
+
+// goesOn reports whether another step is due.
+func (p *pass) goesOn() (bool, error) {
+	within := p.taken < p.steps
+	if p.looksEvery == 0 || within && p.looksEvery > 1 && p.env.Backend.OnDevice() && (p.taken == 0 || p.taken%p.looksEvery > 0) {
+		return within, nil
+	}
+	condition := p.owned[p.carries-1] // The body does not read it, so it has no place.
+	if p.taken == 0 {
+		condition = p.in[p.carries-1]
+	}
+	condition, err := p.env.Backend.Download(condition)
+	switch {
+	case err != nil || isZero(condition):
+		return false, err
+	case !within:
+		return false, &LimitError{p.steps}
+	}
+	return true, nil
+}
+
+func isZero(scalar backend.Array) bool {
+	if scalar.Type == backend.Float32 {
+		return backend.Slice[float32](scalar)[0] == 0
+	}
+	return backend.Slice[float64](scalar)[0] == 0
 }
 
 func (p *pass) start() (err error) {
@@ -185,7 +220,7 @@ func (p *pass) finish(inputs [][]byte) (err error) {
 			}
 		case inputs[r] != nil:
 			p.out[r], err = backend.Duplicate(p.env.Backend, backend.Array{Type: p.in[r].Type, Shape: p.in[r].Shape, Host: inputs[r]})
-		case p.steps == 0:
+		case p.taken == 0:
 			p.out[r], err = backend.Duplicate(p.env.Backend, p.in[r])
 		default:
 			p.out[r], p.owned[r] = p.owned[r], backend.Array{}

@@ -28,14 +28,39 @@ import (
 // computes the rest of the body again. What no result that is used depends on is neither computed nor differentiated.
 func Scan(body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init, xs []*ops.Expr) (final, ys []*ops.Expr) {
 	defer formula.In("loop.Scan")
+	return over(false, body, init, xs)
+}
+
+// ScanBackwards is [Scan] from the last t down to 0. Each ys[t] still belongs to xs[t].
+func ScanBackwards(body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init, xs []*ops.Expr) (final, ys []*ops.Expr) {
+	defer formula.In("loop.ScanBackwards")
+	return over(true, body, init, xs)
+}
+
+// Repeat is [Scan] with a number of steps in place of sequences.
+func Repeat(steps int, body func(carry []*ops.Expr) (next, y []*ops.Expr), init []*ops.Expr) (final, ys []*ops.Expr) {
+	defer formula.In("loop.Repeat")
+	if steps < 0 || body == nil {
+		ops.Failf("need a body, and 0 or more steps; got %d", steps)
+	}
+	checkValues("init", init)
+	return (&scan{steps: steps}).apply(func(carry, _ []*ops.Expr) (next, y []*ops.Expr) {
+		formula.Trace(func() { next, y = body(carry) })
+		return next, y
+	}, init, nil)
+}
+
+func checkValues(name string, values []*ops.Expr) {
+	if i := slices.Index(values, nil); i >= 0 {
+		ops.Failf("value %d of %s is nil", i+1, name)
+	}
+}
+
+func over(backwards bool, body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init, xs []*ops.Expr) (final, ys []*ops.Expr) {
 	if len(xs) == 0 {
-		ops.Failf("need at least one sequence, whose first axis gives the number of steps")
+		ops.Failf("need at least one sequence, whose first axis gives the number of steps (see Repeat)")
 	}
-	for i, x := range slices.Concat(init, xs) {
-		if x == nil {
-			ops.Failf("value %d of init and xs is nil", i+1)
-		}
-	}
+	checkValues("init and xs", slices.Concat(init, xs))
 	for i, x := range xs {
 		if x.Rank() == 0 || x.Dim(0) != xs[0].Dim(0) {
 			ops.Failf("the sequences must have one length along their first axis; the first has shape %v and number %d has %v", xs[0], i+1, x)
@@ -45,7 +70,7 @@ func Scan(body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init, xs []*ops
 		formula.Trace(func() { next, y = body(carry, x) })
 		return next, y
 	}
-	return (&scan{steps: xs[0].Dim(0)}).apply(traced, init, xs)
+	return (&scan{steps: xs[0].Dim(0), backwards: backwards}).apply(traced, init, xs)
 }
 
 // A scan is the primitive of a loop. Its body takes the carries, a slice of each sequence and the captured values, as
@@ -54,6 +79,8 @@ type scan struct {
 	formula.Body[ops.Expr]
 	steps     int
 	backwards bool
+	// If looksEvery is not 0, the loop ends once its last carry is 0, and steps is its limit. A device is asked that often.
+	looksEvery int
 
 	carries, sequences int
 	// The last carries only have something added to them at each step. They need no history.
@@ -76,13 +103,7 @@ func (s *scan) apply(body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init
 	var captured []*ops.Expr
 	s.Body, captured = formula.NewBody(params, func(in []*ops.Expr) []*ops.Expr {
 		next, y := body(slices.Clone(in[:s.carries]), slices.Clone(in[s.carries:]))
-		if len(next) != s.carries {
-			ops.Failf("the body was given %d carries and returned %d", s.carries, len(next))
-		}
-		formula.CheckResults(next)
-		for i, c := range next {
-			formula.MustMatch(fmt.Sprint("next carry ", i+1), c, "initial one", init[i])
-		}
+		checkCarries(next, init)
 		return slices.Concat(next, y, in[:s.carries-s.sums])
 	})
 	if len(s.Results) == 0 {
@@ -109,11 +130,27 @@ func (s *scan) apply(body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init
 	return slices.Clip(results[:s.carries]), slices.Clip(results[s.carries:s.history()])
 }
 
+func checkCarries(next, init []*ops.Expr) {
+	if len(next) != len(init) {
+		ops.Failf("the body was given %d carries and returned %d", len(init), len(next))
+	}
+	formula.CheckResults(next)
+	for i, c := range next {
+		formula.MustMatch(fmt.Sprint("next carry ", i+1), c, "initial one", init[i])
+	}
+}
+
 // history is the position of the first carry's history among the results.
 func (s *scan) history() int { return len(s.Results) - (s.carries - s.sums) }
 
+// mayIdle reports whether a run may take no step, and so return its initial carries.
+func (s *scan) mayIdle() bool { return s.steps == 0 || s.looksEvery > 0 }
+
 func (s *scan) Traits() formula.Traits {
 	t := formula.Traits{Name: "Scan", TakesEmpty: true}
+	if s.looksEvery > 0 {
+		t.Name = "While"
+	}
 	for _, x := range s.Inputs {
 		t.Roles = append(t.Roles, formula.RoleOf(x))
 	}
@@ -130,7 +167,7 @@ func (s *scan) Flows(result int) []bool {
 			}
 		}
 		if len(results) == known {
-			if s.steps == 0 && result < s.carries {
+			if s.mayIdle() && result < s.carries {
 				flows[result] = true
 			}
 			return flows
