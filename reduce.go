@@ -6,7 +6,7 @@ import (
 	"github.com/backsolve/backsolve/ops"
 )
 
-// Mean averages x along the given axes, or along all, and drops them. The mean of nothing is NaN.
+// Mean averages x along the given axes, or along all, and drops them. The sum may be out of range. The mean of nothing is NaN.
 func Mean(x *G.Node, axes ...int) (*G.Node, error) { return variadic("Mean", ops.Mean, x, axes) }
 
 // Max returns the greatest element of a real x along the given axes, or along all, and drops them.
@@ -43,5 +43,10 @@ func LogCumSumExp(x *G.Node, axis int) (*G.Node, error) {
 	return unary("LogCumSumExp", func(x expr) expr { return ops.LogCumSumExp(x, axis) }, x)
 }
 
-// Distances returns the square roots of [SquaredDistances]. Where one is 0, its derivatives are 0.
+// Norm returns √Σ|x|² along the given axes, or along all, and drops them. The result has the real type of x's precision.
+// No square overflows or underflows on the way. Where it is 0, so are its derivatives.
+func Norm(x *G.Node, axes ...int) (*G.Node, error) { return variadic("Norm", ops.Norm, x, axes) }
+
+// Distances returns ‖xᵢ − yⱼ‖ for each row of x and each of y. As under [Norm], no square
+// leaves the range on the way, and where a distance is 0, so are its derivatives.
 func Distances(x, y *G.Node) (*G.Node, error) { return binary("Distances", ops.Distances, x, y) }

@@ -14,6 +14,7 @@ import (
 type mapping struct {
 	backend.Program
 	ofCotangents bool // It is a sum that SumTo has made.
+	averages     bool // Each sum is divided by its number of terms.
 }
 
 // apply returns fn(args...), with broadcasting.
@@ -87,6 +88,8 @@ func (m mapping) Traits() formula.Traits {
 	switch {
 	case m.Greatest:
 		return formula.Traits{Name: "Max", Empty: math.Inf(-1)}
+	case m.averages:
+		return formula.Traits{Name: "Mean"}
 	case m.reduces():
 		return formula.Traits{Name: "Sum"}
 	}
@@ -95,10 +98,13 @@ func (m mapping) Traits() formula.Traits {
 
 // AppendKey implements formula.Keyer, since most terms are mappings.
 func (m mapping) AppendKey(key []byte) []byte {
-	return m.Append(strconv.AppendBool(key, m.ofCotangents))
+	return m.Append(strconv.AppendBool(strconv.AppendBool(key, m.ofCotangents), m.averages))
 }
 
 func (m mapping) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
+	if m.averages {
+		return m.prepareMean(env, out, in)
+	}
 	return env.Map(out[0], &m.Program, in...)
 }
 
@@ -138,6 +144,9 @@ func (m mapping) Rule(in, outs, gs []*Expr) []*Expr {
 		below, zero := Less(values[len(values)-1], out), Constant(t, 0)
 		ties := mapping{}.reduce(Sub(Constant(t, 1), below), p.Over, p.Shape)
 		g = Where(below, zero, Div(g, ties))
+	}
+	if m.averages {
+		g = Div(g, Constant(t, float64(m.terms())))
 	}
 	cotangents[len(p.Steps)-1] = g
 	for i, s := range slices.Backward(p.Steps) {

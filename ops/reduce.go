@@ -15,13 +15,6 @@ func Sum(x *Expr, axes ...int) *Expr {
 	return sumTo(x, kept).As(left...)
 }
 
-// Mean averages x along the given axes, or along all, and drops them. The mean of nothing is NaN.
-func Mean(x *Expr, axes ...int) *Expr {
-	defer formula.In("ops.Mean")
-	sum := Sum(x, axes...)
-	return Div(sum, like(x, float64(x.Size()/max(1, sum.Size()))))
-}
-
 // Max returns the greatest element of a real x along the given axes, or along all, and drops them.
 // Ties share the gradient equally. The result is NaN if an element is, and −Inf if there is none.
 func Max(x *Expr, axes ...int) *Expr {
@@ -86,26 +79,4 @@ func reduced(x *Expr, axes []int) (kept, left []int) {
 		}
 	}
 	return kept, left
-}
-
-// SquaredDistances returns ‖xᵢ − yⱼ‖² for each row of x and each of y. It subtracts first:
-// |x|² + |y|² − 2x·y cancels for near points, and is not zero for equal ones.
-func SquaredDistances(x, y *Expr) *Expr {
-	defer formula.In("ops.SquaredDistances")
-	formula.Batch(x, y)
-	xBatch, n, d := shape.Split(x.Shape())
-	yBatch, m, features := shape.Split(y.Shape())
-	if d != features {
-		Failf("the rows must have one length; got shapes %v and %v", x, y)
-	}
-	// Features go outermost, so that the fused loop runs along rows of the result.
-	diff := Sub(MatrixTranspose(x).As(shape.Join(xBatch, d, n, 1)...), MatrixTranspose(y).As(shape.Join(yBatch, d, 1, m)...))
-	return Real(Sum(Mul(diff, Conj(diff)), -3))
-}
-
-// Distances returns the square roots of [SquaredDistances]. Where one is 0, its derivatives are 0.
-func Distances(x, y *Expr) *Expr {
-	defer formula.In("ops.Distances")
-	squares := SquaredDistances(x, y)
-	return Sqrt(Where(squares, squares, Constant(squares.Type(), 0))) // The infinite slope at 0 goes to the constant.
 }

@@ -29,9 +29,17 @@ type sweep struct {
 	// slack, if set, multiplies the error allowed in the derivative of an order. It is infinite
 	// where the manual promises nothing. Normal is the type's least normal number.
 	slack func(order int, x, y complex128, normal float64) float64
-	// floor, if set, is the least size in whose last places the error of a real function of x is measured.
-	floor func(order int, x, normal float64) float64
+	// floor, if set, is the least size in whose last places the error of a real function is measured.
+	floor func(order int, x, y, normal float64) float64
 	more  []float64 // arguments to take beside the extremes
+	row   *op       // if set, stands in for the table's
+}
+
+func (s sweep) op() *op {
+	if s.row != nil {
+		return s.row
+	}
+	return row(s.name)
 }
 
 func positive(x, _ float64) bool { return x > 0 }
@@ -188,7 +196,7 @@ func runExtremes(t *testing.T, tg target) {
 		t.Skip("the emulator would compile hundreds of kernels; TestMapFunctions holds its functions to the CPU's")
 	}
 	for i, s := range sweeps {
-		for j, dt := range row(s.name).takes(dtypes...) {
+		for j, dt := range s.op().takes(dtypes...) {
 			if !testing.Short() || (i+j)%4 == 0 {
 				t.Run(s.name+"/"+dt.String(), func(t *testing.T) { s.check(t, tg, dt) })
 			}
@@ -197,7 +205,7 @@ func runExtremes(t *testing.T, tg target) {
 }
 
 func (s sweep) check(t *testing.T, tg target, dt tensor.Dtype) {
-	o := row(s.name)
+	o := s.op()
 	in := s.arguments(dt, len(sample{o, dt, size{n: 1, k: 1}, nil}.draw()))
 	least, _ := exact.Range(typeOf(dt))
 	normal := least / typeOf(dt).Epsilon()
@@ -225,7 +233,7 @@ func (s sweep) check(t *testing.T, tg target, dt tensor.Dtype) {
 					want = realPart(want)
 				}
 				if s.floor != nil {
-					allowed *= max(1, s.floor(order, real(x), normal)/max(cmplx.Abs(want), normal))
+					allowed *= max(1, s.floor(order, real(x), real(y), normal)/max(cmplx.Abs(want), normal))
 				}
 				if ulps := exact.Ulps(typeOf(dt), got, want); ulps > allowed {
 					t.Errorf("derivative %d %v at %.9g, %.9g is %.9g, want %.9g: %.3g ulps", order, d, x, y, got, want, ulps)

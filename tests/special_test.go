@@ -52,8 +52,8 @@ func init() {
 
 // reflected is the floor of the derivatives of log Γ, from the given one on. Below 0 each is
 // a difference, and has the absolute error of its terms.
-func reflected(from int) func(int, float64, float64) float64 {
-	return func(order int, x, _ float64) float64 {
+func reflected(from int) func(int, float64, float64, float64) float64 {
+	return func(order int, x, _, _ float64) float64 {
 		if x > 0 {
 			return 0
 		}
@@ -63,7 +63,7 @@ func reflected(from int) func(int, float64, float64) float64 {
 }
 
 // underflowing is the floor of a second derivative that is x times a density, which may be subnormal.
-func underflowing(order int, x, normal float64) float64 {
+func underflowing(order int, x, _, normal float64) float64 {
 	return float64(order/2) * min(math.Abs(x), 40) * normal
 }
 
