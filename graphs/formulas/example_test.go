@@ -15,12 +15,12 @@ import (
 // Train a Gaussian process's length in one compiled function, with no graph.
 func Example() {
 	train := ops.Compile("Train", func(in []*ops.Expr) []*ops.Expr {
-		x, y, steps := in[0], in[1], ops.Literal(make([]int, 200))
-		logLength, _ := loop.Scan(func(logLength, _ []*ops.Expr) (next, _ []*ops.Expr) {
+		x, y := in[0], in[1]
+		logLength, _ := loop.Repeat(200, func(logLength []*ops.Expr) (next, _ []*ops.Expr) {
 			gp := formulas.GP{Kernel: formulas.RBF(ops.Exp(logLength[0])), Noise: ops.Constant(ops.Float64, 0.1)}
 			slope := vjp.Grad(gp.LogLikelihood(x, y), logLength[0])[0]
 			return []*ops.Expr{ops.Add(logLength[0], ops.Scale(slope, 0.02))}, nil
-		}, []*ops.Expr{ops.Constant(ops.Float64, 0)}, []*ops.Expr{steps})
+		}, []*ops.Expr{ops.Constant(ops.Float64, 0)})
 		return []*ops.Expr{ops.Exp(logLength[0])}
 	})
 

@@ -1,19 +1,17 @@
-// Package iterative solves systems whose matrix is known only by what it does to a vector, in formulas. See package ops.
+// Package iterative solves linear and nonlinear equations that are known only as functions, in formulas,
+// and differentiates their solutions without keeping any iterate. See package ops.
 package iterative
 
 import (
 	"cmp"
-	"fmt"
 	"math"
-	"slices"
 
 	"github.com/backsolve/backsolve/internal/formula"
-	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
-	"github.com/backsolve/backsolve/vjp/reverse"
+	"github.com/backsolve/backsolve/ops/loop"
 )
 
-// Config holds the settings of an iteration. Its zero value serves.
+// Config holds the settings of conjugate gradients. Its zero value serves.
 type Config struct {
 	// Preconditioner, if set, applies a positive definite approximation of A⁻¹. It changes only
 	// the number of iterations, so what it uses gets no gradient through it.
@@ -37,118 +35,114 @@ type Config struct {
 // the tolerance, in either solve, fails with a [NotConvergedError]. So does a function that is not linear and Hermitian.
 func ConjugateGradients(a func(v *ops.Expr) *ops.Expr, b *ops.Expr, config Config) *ops.Expr {
 	defer formula.In("iterative.ConjugateGradients")
-	switch {
-	case a == nil || b == nil:
+	if a == nil || b == nil {
 		ops.Failf("the function or b is nil")
-	case config.BatchAxes < 0 || config.BatchAxes > b.Rank():
-		ops.Failf("BatchAxes must be from 0 to b's rank; got %d and shape %v", config.BatchAxes, b)
-	case !(config.Tolerance >= 0 && config.Tolerance < 1) || config.MaxIterations < 0:
-		ops.Failf("need 0 ≤ Tolerance < 1 and MaxIterations ≥ 0; got %v and %d", config.Tolerance, config.MaxIterations)
 	}
 	formula.CheckNumbers(b)
-	config.Tolerance = cmp.Or(config.Tolerance, math.Pow(b.Type().Epsilon(), 2./3))
-	config.MaxIterations = cmp.Or(config.MaxIterations, 10*shape.Size(b.Shape()[config.BatchAxes:]))
-	if config.Preconditioner == nil {
-		config.Preconditioner = func(r *ops.Expr) *ops.Expr { return r }
+	m := method{Config: config, systems: systemsOf(b, config.BatchAxes), timesM: func(r *ops.Expr) *ops.Expr { return r }}
+	m.MaxIterations = limits(b.Type(), m.Tolerance, cmp.Or(m.MaxIterations, 10*m.unknowns))
+	m.Tolerance = cmp.Or(m.Tolerance, math.Pow(b.Type().Epsilon(), 2./3))
+	m.timesA = trace("A·v", a, "right-hand side", b).of
+	if m.Preconditioner != nil {
+		m.timesM = trace("preconditioner's result", m.Preconditioner, "right-hand side", b).of
 	}
-
-	s := &solver{Config: config}
-	var ofA, ofM []*ops.Expr
-	s.a, ofA = trace("A·v", a, b)
-	s.m, ofM = trace("the preconditioner's result", config.Preconditioner, b)
-	s.stages = s.writeStages()
-	return formula.New(solve{solver: s}, formula.SpecOf(b), slices.Concat([]*ops.Expr{b}, ofA, ofM)...)
+	// A is its own adjoint, so one probe and one pair of loops serve the solve and all its derivatives.
+	solve := trace("solution", m.solve, "right-hand side", b).of
+	residual := func(x *ops.Expr) *ops.Expr { return ops.Sub(m.timesA(x), b) }
+	return Implicit(residual, solve(b), func(_ Jacobian, b *ops.Expr) *ops.Expr { return solve(b) })
 }
 
-// trace calls a linear map on a vector like b. It returns the map and the values that it takes from outside.
-func trace(name string, f func(*ops.Expr) *ops.Expr, b *ops.Expr) (formula.Body[ops.Expr], []*ops.Expr) {
-	return formula.NewBody([]formula.Spec{formula.SpecOf(b)}, func(in []*ops.Expr) []*ops.Expr {
-		out := make([]*ops.Expr, 1)
-		formula.Trace(func() { out[0] = f(in[0]) })
-		formula.CheckResults(out)
-		formula.MustMatch(name, out[0], "right-hand side", b)
-		return out
-	})
-}
-
-// A solver is a traced A and preconditioner M. It serves the solve and all its derivatives.
-type solver struct {
+// A method writes that of Hestenes and Stiefel (1952).
+type method struct {
 	Config
-	a, m   formula.Body[ops.Expr]
-	stages stages
+	systems
+	timesA, timesM func(*ops.Expr) *ops.Expr
 }
 
-// A solve is the primitive. Its operands are b, the values w that A captures, and those that M does.
-type solve struct {
-	*solver
-	adjoint bool
+// The carries of the two loops. Those that are not vectors have a real number for each system.
+const (
+	solution = iota // is a vector. In the inner loop it is what the steps add to the outer one's.
+	residual        // is the vector r that the steps carry along. Rounding takes it away from b − A·x.
+	square          // is ‖r‖².
+	steps           // counts the iterations.
+	running         // is 1, or 0 once r is small, the system has broken down, or its iterations are spent. It then stays as it is.
+	shared          // counts those above.
+
+	direction, rho       = shared, shared + 1 // are the inner loop's own: a vector, and rᴴ·M·r.
+	trueSquare, accepted = shared, shared + 1 // are the outer loop's: ‖b − A·x‖², and 1 if the solution is good.
+	unjudged             = shared + 2         // is a scalar that is 1 until the outer loop has run.
+)
+
+const (
+	// Rounding x and A·x leaves a residual of up to this many times ε·‖A‖·‖x‖.
+	roundoffs = 4
+	// An x that needs more of ‖b‖ than this for its rounding is no solution.
+	mostRounding = 0.01
+)
+
+// solve iterates until every system has stopped, and judges each by its true residual. One that has stopped too
+// soon starts again from there, as in iterative refinement, for as long as that halves the residual.
+func (m method) solve(b *ops.Expr) *ops.Expr {
+	scale := m.largest(b) // Dividing by it keeps every square in the range of its type.
+	b = over(b, scale)
+	bb := m.dot(b, b)
+	goal, normOfB := ops.Scale(bb, m.Tolerance*m.Tolerance), ops.Sqrt(bb)
+	claims := func(rr *ops.Expr) *ops.Expr { return all(finite(rr), not(ops.Less(goal, rr))) }
+	normOfA, notHermitian := m.probe(b)
+	// A meets x at its own size, at which it may not be linear, short of the ends of the range.
+	size := ops.Minimum(ops.Maximum(scale, like(scale, 0x1p-30)), like(scale, 0x1p30))
+
+	due := func(s []*ops.Expr) *ops.Expr { return ops.Add(anyOf(running)(s), s[unjudged]) }
+	s := loop.While(due, func(s []*ops.Expr) []*ops.Expr {
+		t := m.iterate(s, goal)
+		x := ops.Add(s[solution], t[solution])
+		r := ops.Sub(b, over(m.timesA(times(size, x)), size))
+		rr := m.dot(r, r)
+		rounding := ops.Minimum(ops.Scale(ops.Mul(normOfA, m.norm(x)), roundoffs*b.Type().Epsilon()), ops.Scale(normOfB, mostRounding))
+		good := ops.Less(ops.Sqrt(rr), ops.Add(ops.Scale(normOfB, m.Tolerance), rounding))
+		good = all(not(notHermitian), ops.Where(bb, good, like(rr, 1)))
+		again := all(not(good), not(notHermitian), claims(t[square]), m.hasSteps(t[steps]), ops.Less(ops.Scale(rr, 4), s[trueSquare]))
+		return []*ops.Expr{x, r, ops.Where(again, rr, t[square]), t[steps], again, rr, good, like(rr, 0)}
+	}, []*ops.Expr{
+		formula.Zeros(b), b, bb, formula.Zeros(bb), all(not(notHermitian), ops.Less(goal, bb)),
+		ops.Shift(bb, math.Inf(1)), formula.Zeros(bb), like(bb, 1),
+	}, math.MaxInt)
+
+	converged := s[accepted]
+	if !m.NoCheck {
+		rr, early := ops.Where(finite(s[trueSquare]), s[trueSquare], s[square]), all(m.hasSteps(s[steps]), not(notHermitian))
+		converged = m.require("ConjugateGradients", converged,
+			outcome{ops.Sqrt(ops.Div(rr, bb)), s[steps], all(early, not(claims(s[square]))), all(early, claims(s[square])), notHermitian})
+	}
+	return times(ops.Where(converged, scale, like(scale, math.NaN())), s[solution])
 }
 
-func (s solve) Traits() formula.Traits {
-	t := formula.Traits{Name: "ConjugateGradients", Roles: []formula.Role{formula.Ordinary}, TakesEmpty: true}
-	for _, w := range s.a.Inputs[1:] {
-		t.Roles = append(t.Roles, formula.RoleOf(w))
-	}
-	for _, w := range s.m.Inputs[1:] {
-		t.Roles = append(t.Roles, formula.RoleOf(w)|formula.Saved)
-	}
-	return t
+// hasSteps flags the systems that may take another iteration.
+func (m method) hasSteps(steps *ops.Expr) *ops.Expr {
+	return ops.Less(steps, like(steps, float64(m.MaxIterations)))
 }
 
-// RuleFor differentiates A(w)·x = b (Christianson, "Reverse accumulation and implicit functions", 1998):
-//
-//	db = A⁻ᴴ·g    dw = −(∂(A(w)·x)/∂w)ᴴ·db
-//
-// A solve with the adjoint has the same value. But a change in w need not keep A Hermitian, so in its dw, x and db trade places.
-func (s solve) RuleFor(wanted []bool, in, out, g []*ops.Expr) []*ops.Expr {
-	cotangents := make([]*ops.Expr, len(in))
-	x, db := out[0], formula.New(solve{s.solver, !s.adjoint}, formula.SpecOf(g[0]), slices.Concat(g, in[1:])...)
-	if cotangents[0] = db; s.adjoint {
-		x, db = db, x
-	}
-	operands := append([]*ops.Expr{x}, in[1:len(s.a.Inputs)]...)
-	var wrt []*ops.Expr
-	var places []int
-	for i := 1; i < len(operands); i++ {
-		if wanted[i] {
-			operands[i] = formula.Alias(in[i])
-			wrt, places = append(wrt, operands[i]), append(places, i)
+// iterate is the inner loop. It starts from the outer one's residual, and ends where each square is down to its goal.
+func (m method) iterate(outer []*ops.Expr, goal *ops.Expr) []*ops.Expr {
+	r, zero := outer[residual], like(goal, 0)
+	z := m.timesM(r)
+	return loop.Settle(anyOf(running), func(s []*ops.Expr) []*ops.Expr {
+		p := s[direction]
+		ap := m.timesA(p)
+		curvature := m.dot(p, ap)
+		moves := all(s[running], ops.Less(zero, ops.Minimum(curvature, s[rho])))
+		alpha := ops.Div(s[rho], curvature)
+		r := ops.Where(moves, ops.Sub(s[residual], times(alpha, ap)), s[residual])
+		z, rr := m.timesM(r), m.dot(r, r)
+		rz, taken := m.dot(r, z), ops.Add(s[steps], moves)
+		return []*ops.Expr{
+			solution:  ops.Where(moves, ops.Add(s[solution], times(alpha, p)), s[solution]),
+			residual:  r,
+			square:    rr,
+			steps:     taken,
+			running:   all(moves, m.hasSteps(taken), ops.Less(goal, rr)),
+			direction: ops.Add(z, times(ops.Where(moves, ops.Div(rz, s[rho]), zero), p)),
+			rho:       rz,
 		}
-	}
-	for j, dw := range reverse.Pullback(s.a.Apply(operands), []*ops.Expr{ops.Neg(db)}, wrt) {
-		cotangents[places[j]] = dw
-	}
-	return cotangents
-}
-
-// A NotConvergedError (a pointer to one) fails a run in which an iteration does not reach its tolerance.
-type NotConvergedError struct {
-	Op         string  // the call that failed
-	Batch      []int   // the first such system
-	Iterations int     // that it completed
-	Residual   float64 // ‖b − A·x‖/‖b‖ after those
-	// BrokeDown says that it stopped before its limit, because A or the preconditioner
-	// is not positive definite, or some number is not finite.
-	BrokeDown bool
-	// Stalled says that the true residual stopped falling, because A is too ill-conditioned for its type, or is not linear.
-	Stalled bool
-	// NotHermitian says that the function failed a test on random vectors, so no iteration ran.
-	NotHermitian bool
-}
-
-func (e *NotConvergedError) Error() string {
-	system, remedy := "the system", "use a preconditioner, or raise MaxIterations or Tolerance"
-	if len(e.Batch) > 0 {
-		system = fmt.Sprint("system ", e.Batch)
-	}
-	switch {
-	case e.NotHermitian:
-		return fmt.Sprintf("backsolve: %s: the function of %s is not linear and Hermitian; if it is but for its own error, raise Tolerance to that", e.Op, system)
-	case e.Stalled:
-		remedy = "A is too ill-conditioned for its type, or is not linear; use double precision, add a multiple of the identity, or raise Tolerance"
-	case e.BrokeDown:
-		remedy = "A and the preconditioner must be positive definite, and b finite"
-	}
-	return fmt.Sprintf("backsolve: %s: %s has not converged: its relative residual is %.3g after %d iterations; %s",
-		e.Op, system, e.Residual, e.Iterations, remedy)
+	}, []*ops.Expr{formula.Zeros(r), r, outer[square], outer[steps], outer[running], z, m.dot(r, z)}, m.MaxIterations)
 }

@@ -3,8 +3,6 @@ package iterative
 import (
 	"math"
 
-	"github.com/backsolve/backsolve/internal/matrix"
-	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
 )
 
@@ -26,8 +24,7 @@ func (m method) probe(b *ops.Expr) (norm, notHermitian *ops.Expr) {
 // noise returns a vector like b whose elements look random, have a modulus up to 1, and are the same for each
 // system. They are a formula of their position in a square, so nothing is sent to a device.
 func (m method) noise(b *ops.Expr, seed float64) *ops.Expr {
-	system := b.Shape()[m.BatchAxes:]
-	n := shape.Size(system)
+	system, n := b.Shape()[m.BatchAxes:], m.unknowns
 	side := int(math.Sqrt(float64(n))) + 1
 	count := ops.Sum(ops.Tril(ops.BroadcastTo(ops.Constant(b.Type().Real(), 1), side, side), 0), -1)
 	wave := func(rate float64) *ops.Expr { return ops.Scale(ops.Sin(ops.Scale(count, seed*rate)), 200) }
@@ -35,6 +32,5 @@ func (m method) noise(b *ops.Expr, seed float64) *ops.Expr {
 	if !b.Type().IsComplex() {
 		return ops.BroadcastTo(ops.Sin(angles), b.Shape()...)
 	}
-	i := ops.Sqrt(like(b, -1))
-	return ops.BroadcastTo(ops.Exp(ops.Mul(i, matrix.Convert(angles, b.Type()))), b.Shape()...)
+	return ops.BroadcastTo(ops.Exp(timesI(ops.Complex(angles))), b.Shape()...)
 }
