@@ -27,6 +27,11 @@ func unary(name string, op func(expr) expr, x *G.Node) (*G.Node, error) {
 	return build.Node(name, func(in []expr) expr { return op(numbers(in[0])) }, x)
 }
 
+// unaryOnAny is unary for an op that takes integers as well as numbers.
+func unaryOnAny(name string, op func(expr) expr, x *G.Node) (*G.Node, error) {
+	return build.Node(name, func(in []expr) expr { return op(in[0]) }, x)
+}
+
 func binary(name string, op func(expr, expr) expr, x, y *G.Node) (*G.Node, error) {
 	return build.Node(name, func(in []expr) expr { return op(numbers(in[0]), numbers(in[1])) }, x, y)
 }

@@ -1,6 +1,9 @@
 package backsolve_test
 
 import (
+	"fmt"
+	"log"
+
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
@@ -77,4 +80,22 @@ func ExampleCumSum() {
 	// [1 3 6]
 	// [3 5 6]
 	// [-1000 -1000 1000]
+}
+
+func ExampleArgSort() {
+	g := G.NewGraph()
+	x := input(g, "x", []float64{3, 1, 2, 4, 6, 6}, 2, 3)
+	order := G.Must(backsolve.ArgSort(x, -1))
+	results := G.Nodes{order, G.Must(backsolve.TakeAlong(x, -1, order)), G.Must(backsolve.ArgMax(x, -1)), G.Must(backsolve.ArgMin(x, -1))}
+	if err := G.NewTapeMachine(g).RunAll(); err != nil {
+		log.Fatal(err)
+	}
+	for _, n := range results {
+		fmt.Println(n.Value().Data())
+	}
+	// Output:
+	// [1 2 0 0 1 2]
+	// [1 2 3 4 6 6]
+	// [0 1]
+	// [1 0]
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/gorgonia/build"
 	"github.com/backsolve/backsolve/internal/gorgonia/machine"
+	"github.com/backsolve/backsolve/internal/gorgonia/value"
 	"github.com/backsolve/backsolve/ops"
 )
 
@@ -59,13 +60,13 @@ func RunContext(ctx context.Context, vm G.VM) error {
 // Input adds an input to g whose value has the elements of data, in row-major order. Without a
 // shape it is a vector. The value shares data, so a solver's steps show there. An empty name is an
 // error, and so is that of another input of the same type and shape, because Gorgonia would take the two for one.
-func Input[T ops.Number | int](g *G.ExprGraph, name string, data []T, shape ...int) (n *G.Node, err error) {
+func Input[T ops.Number | int | int32 | int64](g *G.ExprGraph, name string, data []T, shape ...int) (n *G.Node, err error) {
 	defer formula.Catch("Input", &err)
-	return build.Input(g, name, formula.ArrayFrom(data, shape)), nil
+	return build.Input(g, name, value.Holding(data, formula.ShapeFor(len(data), shape))), nil
 }
 
 // Scalar is [Input] for one real number.
-func Scalar[T float32 | float64](g *G.ExprGraph, name string, value T) (n *G.Node, err error) {
+func Scalar[T float32 | float64](g *G.ExprGraph, name string, x T) (n *G.Node, err error) {
 	defer formula.Catch("Scalar", &err)
-	return build.Input(g, name, formula.ArrayFrom([]T{value}, []int{})), nil
+	return build.Input(g, name, value.Holding([]T{x}, nil)), nil
 }

@@ -13,7 +13,7 @@ func MatMul(a, b *G.Node) (*G.Node, error) { return binary("MatMul", ops.MatMul,
 
 // MatrixTranspose swaps the last two axes of x.
 func MatrixTranspose(x *G.Node) (*G.Node, error) {
-	return unary("MatrixTranspose", ops.MatrixTranspose, x)
+	return unaryOnAny("MatrixTranspose", ops.MatrixTranspose, x)
 }
 
 // ConjTranspose returns the adjoint of each matrix in x.
@@ -54,12 +54,12 @@ func Sum(x *G.Node, axes ...int) (*G.Node, error) { return variadic("Sum", ops.S
 // Reshape returns a copy of x's elements, in row-major order, in another shape.
 // One length may be −1, for whatever is left.
 func Reshape(x *G.Node, shape ...int) (*G.Node, error) {
-	return variadic("Reshape", ops.Reshape, x, shape)
+	return unaryOnAny("Reshape", func(x expr) expr { return ops.Reshape(x, shape...) }, x)
 }
 
 // BroadcastTo returns x repeated up to the given shape, by NumPy's rule.
 func BroadcastTo(x *G.Node, shape ...int) (*G.Node, error) {
-	return variadic("BroadcastTo", ops.BroadcastTo, x, shape)
+	return unaryOnAny("BroadcastTo", func(x expr) expr { return ops.BroadcastTo(x, shape...) }, x)
 }
 
 // SquaredDistances returns the real ‖xᵢ − yⱼ‖² for each row of x and each of y:

@@ -54,6 +54,20 @@ def torch_take(x, indices):
     return x.squeeze(-1).index_select(-1, indices) if x.shape[-1] == 1 else x[..., indices, :]
 
 
+def segment_sum(members):
+    """Returns the entry of OPS that adds the rows of a matrix, so many to a segment on average."""
+    count = lambda x: max(1, len(x) // members)
+    zeros = lambda x: x.new_zeros(count(x), *x.shape[1:])
+    index_add = lambda x, i: zeros(x).index_add_(0, i, x)
+    scatter_add = lambda x, i: zeros(x).scatter_add_(0, i if x.dim() == 1 else i[:, None].expand(x.shape), x)
+    ways = [lambda x, i, f=f: f(x.squeeze(-1), i) for f in (index_add, scatter_add)]
+    return ways, lambda x, i: jax.ops.segment_sum(x, i, count(x))
+
+
+# The rows to a segment.
+MEMBERS = {"take": 1, "scatter": 1, "groups": 1000}
+
+
 def jax_kalman(f, q, h, r, y):
     def step(state, observed):
         mean, cov = state
@@ -108,6 +122,10 @@ OPS = {
     "chosolve": ([lambda a, b: torch.cholesky_solve(b, a)], lambda a, b: cho_solve((a, True), b)),
     "kalman": ([], jax_kalman),
     "take": ([lambda x, i: x.index_select(-2, i), torch_take], lambda x, i: jnp.take(x, i, -2)),
+    "scatter": segment_sum(MEMBERS["scatter"]),
+    "groups": segment_sum(MEMBERS["groups"]),
+    "cumsum": ([lambda x: x.cumsum(-2)], lambda x: jnp.cumsum(x, -2)),
+    "logcum": ([lambda x: x.logcumsumexp(-2)], lambda x: jax.lax.cumlogsumexp(x, x.ndim - 2)),
     "concat": ([lambda x, y: torch.cat([x, y], -2)], lambda x, y: jnp.concatenate([x, y], -2)),
     "matmul": ([torch.matmul], jnp.matmul),
     "softmax": ([lambda x: torch.softmax(x, -1)], jax.nn.softmax),
@@ -162,9 +180,10 @@ def operands(row):
     if op == "kalman":
         eye = lambda order: torch.eye(order, dtype=torch.float64, device=DEVICE)
         return [0.9 * eye(n), eye(n), gaussian(1, row["K"]).T, eye(row["K"]), torch.randn(row["BatchB"], row["K"]).to(eye(1))]
-    if op in ("take", "concat"):
-        x = gaussian(row["BatchA"], row["K"])
-        return [x, torch.randint(n, (n,), device=DEVICE) if op == "take" else x.clone()]
+    if op in MEMBERS:
+        return [gaussian(row["BatchA"], row["K"]), torch.randint(max(1, n // MEMBERS[op]), (n,), device=DEVICE)]
+    if op in ("cumsum", "logcum", "concat"):
+        return [gaussian(row["BatchA"], row["K"]) for _ in range(2 if op == "concat" else 1)]
     if op == "tridiag":
         sub, diag, sup = gaussian(row["BatchA"], 3).unbind(-1)
         return [sub[..., 1:], diag, sup[..., 1:], gaussian(row["BatchB"], row["K"])]

@@ -7,8 +7,8 @@ import (
 	"github.com/backsolve/backsolve/internal/formula"
 )
 
-// A Custom is an op of your own, whose operands and results have elements of type T. It computes
-// in Go, so on a GPU its operands are copied to the CPU, which the engine counts as a fallback.
+// A Custom is an op of your own, whose results, and operands other than indices, have elements of type T.
+// It computes in Go, so on a GPU its operands are copied to the CPU, which the engine counts as a fallback.
 //
 // Two uses merge only if they have the same operands and the same *Custom, whatever its name.
 // Do not change one after its first use.
@@ -24,12 +24,17 @@ type Custom[T Number] struct {
 	// for zero. It is a formula, so the op has as many derivatives as the ops that VJP uses.
 	// Without it, differentiating through the op is an error.
 	VJP func(in, out, g []*Expr) []*Expr
+	// IndexOperands lists the operands, counted from 0, that have type [Int]. Forward finds their elements
+	// in Indices and must check their range. Their cotangents are nil.
+	IndexOperands []int
 }
 
 // An Array holds elements in row-major order.
 type Array[T Number] struct {
 	Data  []T
 	Shape []int
+	// Indices takes the place of Data for an operand of type [Int].
+	Indices []int
 }
 
 // Apply returns the op's results.
@@ -38,10 +43,14 @@ func (c *Custom[T]) Apply(operands ...*Expr) []*Expr {
 		Failf("%s: a custom op needs Shapes and Forward", c.Name)
 	}
 	t := backend.TypeOf[T]()
+	var roles []formula.Role
 	for i, x := range operands {
-		if x.Type() != Type(t) {
+		if isIndex := slices.Contains(c.IndexOperands, i); isIndex && x.Type() != Int {
+			Failf("%s: operand %d has type %v, but the op takes indices there", c.Name, i+1, x.Type())
+		} else if !isIndex && x.Type() != Type(t) {
 			Failf("%s: operand %d has type %v, but the op is defined on %v", c.Name, i+1, x.Type(), t)
 		}
+		roles = append(roles, formula.RoleOf(x))
 	}
 	var specs []formula.Spec
 	for _, s := range c.Shapes(slices.Clone(operands)) {
@@ -50,16 +59,19 @@ func (c *Custom[T]) Apply(operands ...*Expr) []*Expr {
 	if specs == nil {
 		Failf("%s: Shapes gave no result", c.Name)
 	}
-	return formula.NewAll(custom[T]{c, specs}, specs, operands...)
+	return formula.NewAll(custom[T]{c, specs, roles}, specs, operands...)
 }
 
 // custom is the primitive of a Custom.
 type custom[T Number] struct {
 	*Custom[T]
 	results []formula.Spec
+	roles   []formula.Role
 }
 
-func (c custom[T]) Traits() formula.Traits { return formula.Traits{Name: c.Name, TakesEmpty: true} }
+func (c custom[T]) Traits() formula.Traits {
+	return formula.Traits{Name: c.Name, Roles: c.roles, TakesEmpty: true}
+}
 
 func (c custom[T]) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
 	return env.ComputeAll(out, in, func(in []backend.Array) ([]backend.Array, error) {
@@ -71,11 +83,15 @@ func (c custom[T]) forward(host backend.Backend, operands []backend.Array) (resu
 	defer formula.Catch(c.Name, &err)
 	var in, out []Array[T]
 	for _, a := range operands {
-		in = append(in, Array[T]{backend.Slice[T](a), slices.Clone(a.Shape)})
+		if a.Type == backend.Int {
+			in = append(in, Array[T]{Indices: backend.Slice[int](a), Shape: slices.Clone(a.Shape)})
+		} else {
+			in = append(in, Array[T]{Data: backend.Slice[T](a), Shape: slices.Clone(a.Shape)})
+		}
 	}
 	for _, s := range c.results {
 		a := formula.Must(backend.Zeros(host, s.Type, s.Shape))
-		results, out = append(results, a), append(out, Array[T]{backend.Slice[T](a), slices.Clone(s.Shape)})
+		results, out = append(results, a), append(out, Array[T]{Data: backend.Slice[T](a), Shape: slices.Clone(s.Shape)})
 	}
 	formula.Check(c.Forward(in, out))
 	for i, a := range results {

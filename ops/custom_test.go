@@ -120,3 +120,31 @@ func TestCustomOpFaults(t *testing.T) {
 	_, err := applied(sinCos(), must(backsolve.Input(G.NewGraph(), "x", []float32{1})))
 	wantError(t, err, "operand 1 has type float32, but the op is defined on float64")
 }
+
+// picker is Take of a vector, as a custom op.
+func picker() *ops.Custom[float64] {
+	return &ops.Custom[float64]{
+		Name: "Pick", IndexOperands: []int{0}, Shapes: likeFirst(1),
+		Forward: func(in, out []ops.Array[float64]) error {
+			for k, i := range in[0].Indices {
+				out[0].Data[k] = in[1].Data[i]
+			}
+			return nil
+		},
+		VJP: func(in, _, g exprs) exprs { return exprs{nil, ops.SegmentSum(g[0], 0, in[0], in[1].Size())} },
+	}
+}
+
+func TestCustomOpTakesIndices(t *testing.T) {
+	g := G.NewGraph()
+	at, x := must(backsolve.Input(g, "at", []int32{2, 0, 2})), must(backsolve.Input(g, "x", []float64{1, 2, 3}))
+	pick := func(in exprs) exprs { return picker().Apply(in...) }
+	y := must(ops.BuildAll("Model", pick, at, x))[0]
+	if got := printed(t, y, must(backsolve.Grad(must(backsolve.Sum(y)), x))[0]); got != "[3 1 3] [1 0 2]" {
+		t.Errorf("got %s", got)
+	}
+	_, err := ops.BuildAll("Model", pick, x, x)
+	wantError(t, err, "operand 1 has type float64, but the op takes indices there")
+	_, err = applied(sinCos(), at)
+	wantError(t, err, "operand 1 has type int, but the op is defined on float64")
+}

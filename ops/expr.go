@@ -32,7 +32,7 @@ func (e *Expr) String() string { return formula.Unwrap(e).String() }
 // A Type is a type of element.
 type Type backend.Type
 
-// The types of element. Int serves only for indices.
+// The types of element. Int serves for indices and labels: ops can move its elements, but do no arithmetic on them.
 const (
 	Float32    = Type(backend.Float32)
 	Float64    = Type(backend.Float64)

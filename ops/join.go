@@ -26,7 +26,9 @@ func Concat(axis int, xs ...*Expr) *Expr {
 // A concatenation's adjoint cuts its cotangent apart.
 type concatenation struct{ axis int }
 
-func (concatenation) Traits() formula.Traits { return formula.Traits{Name: "Concat", TakesEmpty: true} }
+func (concatenation) Traits() formula.Traits {
+	return formula.Traits{Name: "Concat", TakesEmpty: true, Moves: true}
+}
 
 func (c concatenation) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
 	in = slices.DeleteFunc(slices.Clone(in), func(a *backend.Array) bool { return a.Size() == 0 }) // Back ends take no empty arrays.
@@ -79,9 +81,6 @@ func Stack(axis int, xs ...*Expr) *Expr {
 func firstOf(xs []*Expr) *Expr {
 	if len(xs) == 0 {
 		Failf("need at least one operand")
-	}
-	for _, x := range xs {
-		formula.CheckNumbers(x)
 	}
 	formula.SameType(xs...)
 	return xs[0]

@@ -15,7 +15,7 @@ func gathered(x *Expr, v backend.View) *Expr {
 	return formula.New(gather{v}, formula.Like(x, v.Shape), x)
 }
 
-func (gather) Traits() formula.Traits { return formula.Traits{Name: "Gather"} }
+func (gather) Traits() formula.Traits { return formula.Traits{Name: "Gather", Moves: true} }
 
 func (k gather) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
 	return env.Gather(out[0], in[0], k.View)
@@ -92,7 +92,7 @@ func (p permutation) inverse() permutation {
 	return inverse
 }
 
-func (permutation) Traits() formula.Traits { return formula.Traits{Name: "Permute"} }
+func (permutation) Traits() formula.Traits { return formula.Traits{Name: "Permute", Moves: true} }
 
 func (p permutation) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
 	return env.Gather(out[0], in[0], p.view(in[0].Shape))
@@ -117,7 +117,7 @@ func Flip(x *Expr, axis int) *Expr {
 // A reversal is its own adjoint.
 type reversal struct{ axis int }
 
-func (reversal) Traits() formula.Traits { return formula.Traits{Name: "Flip"} }
+func (reversal) Traits() formula.Traits { return formula.Traits{Name: "Flip", Moves: true} }
 
 func (r reversal) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
 	indices := make([]int, in[0].Shape[r.axis])

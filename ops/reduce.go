@@ -36,6 +36,9 @@ func BroadcastTo(x *Expr, s ...int) *Expr {
 	if common, ok := shape.Broadcast(x.Shape(), s); !ok || !slices.Equal(common, s) {
 		Failf("cannot broadcast shape %v to %s", x, shape.String(s))
 	}
+	if x.Type() == Int { // A mapping, which fuses, is for numbers alone.
+		return gathered(x, backend.View{Shape: slices.Clone(s), Strides: shape.Strides(x.Shape(), s)})
+	}
 	return mapping{}.reduce(x, s, s)
 }
 

@@ -59,7 +59,7 @@ func (t take) of(x, indices *Expr) *Expr {
 
 var indexed = []formula.Role{formula.Ordinary, formula.Indices}
 
-func (take) Traits() formula.Traits { return formula.Traits{Name: "Take", Roles: indexed} }
+func (take) Traits() formula.Traits { return formula.Traits{Name: "Take", Roles: indexed, Moves: true} }
 
 func (t take) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
 	return backend.On(env, out, in, func(b backend.Indexer, in []backend.Array) (backend.Array, error) {

@@ -119,6 +119,8 @@ func read(t tester, v G.Value) array {
 		return readSlice(data, s)
 	case []complex128:
 		return readSlice(data, s)
+	case []int, []int32, []int64:
+		return ref.Tabulate(dims(shape.Size(s)), func(i []int) complex128 { return widen(reflect.ValueOf(data).Index(i[0]).Interface()) }).As(s...)
 	default:
 		return ref.Of(s, widen(data))
 	}
@@ -132,6 +134,9 @@ func widen(x any) complex128 {
 	v := reflect.ValueOf(x)
 	if v.CanFloat() {
 		return complex(v.Float(), 0)
+	}
+	if v.CanInt() {
+		return complex(float64(v.Int()), 0)
 	}
 	return v.Complex()
 }

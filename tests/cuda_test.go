@@ -53,6 +53,7 @@ func TestCUDAOps(t *testing.T) {
 		"element-wise": runElementwiseCases, "extremes": runExtremes,
 		"table": func(t *testing.T, tg target) { runTable(t, tg) }, "cases": runCases, "VM options": runVMOptions,
 		"spectral answers": testSpectralAnswers, "spectral errors": testSpectralErrors, "ties": testKnownGradientsAtTies,
+		"integers": runIntsMove, "sorting": runArgOps, "running sums": runLogCumSumExpLimits,
 		"determinants": testDetHessian, "hard numbers": runHardNumbers, "rank": runRankDeficiency, "least squares": runLeastSquares,
 	} {
 		t.Run(name, func(t *testing.T) { run(t, tg) })

@@ -24,6 +24,11 @@ func wantError(t *testing.T, err error, words ...string) {
 	}
 }
 
+func errorOf(_ any, err error) error { return err }
+
+// takingInts lists the ops that only move elements.
+var takingInts = strings.Fields("Reshape BroadcastTo Slice Index Take TakeAlong Concat Stack Permute MatrixTranspose Flip")
+
 // TestBadOperands replaces each operand of each op in turn. A refused call must leave the graph alone.
 func TestBadOperands(t *testing.T) {
 	eachOp(t, func(t *testing.T, o *op) {
@@ -43,7 +48,9 @@ func TestBadOperands(t *testing.T) {
 		for i, x := range good {
 			with := func(n *G.Node) G.Nodes { return slices.Replace(slices.Clone(good), i, i+1, n) }
 			refuses(with(nil), nil, "nil")
-			refuses(with(g.declare(tensor.Int, x.Shape()...)), nil, "type int")
+			if !slices.Contains(takingInts, name) {
+				refuses(with(g.declare(tensor.Int, x.Shape()...)), nil, "type int")
+			}
 			refuses(with(g.declare(f64, 1<<40, 1<<40, 1<<40)), nil, "too large")
 			refuses(with(g.declare(f64, slices.Repeat(dims(1), 33)...)), nil, "32 axes")
 			if !strings.HasPrefix(name, "Broadcast") { // its row asks for the operand's shape
@@ -125,7 +132,6 @@ func TestBadArguments(t *testing.T) {
 	if err := errors.Join(bs.BindGrads(G.Nodes{x}, grad), bs.BindGrads(G.Nodes{x}, grad)); err != nil || len(grad[0].DerivOf()) != 1 {
 		t.Errorf("binding one gradient twice gave %v and %v", err, grad[0].DerivOf())
 	}
-	errorOf := func(_ any, err error) error { return err }
 	for words, err := range map[string]error{
 		"same; got shape (2) and new shape (3)":   errorOf(bs.Reshape(x, 3)),
 		"negative":                                errorOf(bs.Reshape(x, -1, -1)),

@@ -165,7 +165,6 @@ func TestIndexingErrorsNameThePlace(t *testing.T) {
 		"Index: index -1 is out of range for axis 1 of length 3":      refused(bs.Index(x, 1, -1)),
 		"Take: the indices must be integers; got float64":             refused(bs.Take(x, 0, x)),
 		"indices of shape (2, 2) must match shape (2, 3) from axis 0": refused(bs.SegmentSum(x, 0, square, 4)),
-		"Take: an operand of shape (1) has type int":                  refused(bs.Take(at, 0, at)),
 		"Take: every index is out of range for axis 0 of length 0":    refused(bs.Take(empty, 0, at)),
 		"Concat: need at least one operand":                           refused(bs.Concat(0)),
 		"only along axis 0; operand 0 has (2, 3) and operand 2 has ":  refused(bs.Concat(0, x, x, y)),

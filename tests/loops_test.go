@@ -126,6 +126,19 @@ func TestGradientOfTakeInALoopIsLinear(t *testing.T) {
 	}
 	for name, cost := range map[string]func(table *ops.Expr) *ops.Expr{
 		"one loop": func(table *ops.Expr) *ops.Expr { return squares(table, ops.Literal(rows)) },
+		"computed indices": func(table *ops.Expr) *ops.Expr {
+			_, ys := loop.Scan(func(_, i []*ops.Expr) (_, y []*ops.Expr) {
+				return nil, []*ops.Expr{ops.Abs2(ops.Take(table, 1, ops.Take(ops.Literal(rows), 0, i[0])))}
+			}, nil, []*ops.Expr{ops.Literal(positions(n, func(k int) int { return k }), n/6, 2, 3)})
+			return ops.Sum(ys[0])
+		},
+		"a carried index": func(table *ops.Expr) *ops.Expr {
+			_, ys := loop.Scan(func(c, _ []*ops.Expr) (next, y []*ops.Expr) {
+				following := ops.Take(ops.Literal(positions(n, func(k int) int { return k + 1 })), 0, c[0])
+				return []*ops.Expr{following}, []*ops.Expr{ops.Abs2(ops.TakeAlong(table, 1, ops.Take(ops.Literal(rows), 0, c[0])))}
+			}, []*ops.Expr{ops.Literal([]int{0}, 1, 1)}, []*ops.Expr{ops.Literal(rows)})
+			return ops.Sum(ys[0])
+		},
 		"nested loops": func(table *ops.Expr) *ops.Expr {
 			_, ys := loop.Scan(func(_, i []*ops.Expr) (_, y []*ops.Expr) {
 				return nil, []*ops.Expr{squares(table, i[0])}

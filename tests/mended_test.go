@@ -7,7 +7,6 @@ import (
 	"gorgonia.org/tensor"
 
 	bs "github.com/backsolve/backsolve"
-	"github.com/backsolve/backsolve/ops"
 )
 
 // TestMachineMendsWrongBuiltins compares Gorgonia's ops that have wrong values with ours.
@@ -68,13 +67,4 @@ func TestMachineRefusesWrongBuiltins(t *testing.T) {
 		_, err := bs.NewMachine(g.ExprGraph, bs.MachineConfig{Outputs: out})
 		wantError(t, err, "backsolve: NewMachine: cannot run", words)
 	}
-}
-
-func TestIndicesOfAnotherIntegerType(t *testing.T) {
-	g := newGraph(f64)
-	indices := tensor.New(tensor.WithBacking([]int64{0, 1}))
-	_, err := bs.Take(g.input(vector(1, 2)), 0, g.bind(indices))
-	wantError(t, err, "has type int64; indices must be of type int")
-	_, err = ops.Compile("F", func(in []*ops.Expr) []*ops.Expr { return in }).Call(indices)
-	wantError(t, err, "has type int64; indices must be of type int")
 }

@@ -4,7 +4,7 @@
 //	go run .ci/exports/main.go OLD NEW
 //
 // It knows a type by its public name, so a type may move between packages behind aliases.
-// A function may gain a variadic parameter, which leaves every call valid.
+// A function may gain a variadic parameter, or a term in a constraint, which leaves every call valid.
 package main
 
 import (
@@ -111,9 +111,22 @@ func (d *description) addf(format string, args ...any) {
 	d.lines = append(d.lines, fmt.Sprintf(format, args...))
 }
 
-// function adds a line for each form of call.
+// function adds a line for each form of call, and for each term of a constraint.
 func (d *description) function(name string, t types.Type) {
 	s := t.(*types.Signature)
+	for p := range s.TypeParams().TypeParams() {
+		constraint := p.Constraint()
+		if i, ok := constraint.(*types.Interface); ok && i.IsImplicit() {
+			constraint = i.EmbeddedType(0)
+		}
+		terms := []string{d.text(constraint)}
+		if _, ok := constraint.(*types.Union); ok {
+			terms = strings.Split(terms[0], " | ")
+		}
+		for _, term := range terms {
+			d.addf("func %s takes %s for %s", name, term, d.text(p))
+		}
+	}
 	d.addf("func %s%s", name, d.signature(s, s.Params().Len()))
 	if s.Variadic() {
 		d.addf("func %s%s", name, d.signature(s, s.Params().Len()-1))
@@ -202,7 +215,7 @@ func (d *description) signature(s *types.Signature, n int) string {
 		return text
 	})
 	results := joined(s.Results().Len(), ", ", func(i int) string { return d.text(s.Results().At(i).Type()) })
-	return fmt.Sprintf("%s(%s) (%s)", d.typeParams(s.TypeParams()), params, results)
+	return fmt.Sprintf("%s(%s) (%s)", bracketed(s.TypeParams().Len(), func(i int) string { return d.text(s.TypeParams().At(i)) }), params, results)
 }
 
 func (d *description) typeParams(list *types.TypeParamList) string {

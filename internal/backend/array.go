@@ -16,7 +16,7 @@ const (
 	Float64
 	Complex64
 	Complex128
-	Int // Go's int serves only for indices, which stay in Go memory.
+	Int // Go's int serves for indices and labels, which stay in Go memory.
 )
 
 // Number is the set of Go types that Type names.

@@ -42,7 +42,7 @@ func Call[C any](e *Env, in []Array, run func(c C, in []Array) ([]Array, error))
 	return e.OnHost(in, func(in []Array) ([]Array, error) { return run(c, in) })
 }
 
-// OnHost calls run on operands in Go memory, and moves the arrays that it has the CPU make to the back end.
+// OnHost calls run on operands in Go memory, and moves the numbers that it has the CPU make to the back end.
 func (e *Env) OnHost(in []Array, run func(in []Array) ([]Array, error)) (out []Array, err error) {
 	if !e.Backend.OnDevice() {
 		return run(in)
@@ -64,7 +64,7 @@ func (e *Env) OnHost(in []Array, run func(in []Array) ([]Array, error)) (out []A
 	for i := 0; i < len(out) && err == nil; i++ {
 		if a := out[i]; a.Handle != nil {
 			out[i] = Array{Type: a.Type, Shape: a.Shape, Handle: onHost{a, e.Host}}
-		} else if len(a.Host) > 0 {
+		} else if len(a.Host) > 0 && a.Type != Int {
 			out[i], err = e.Backend.Upload(a)
 		}
 	}

@@ -98,7 +98,7 @@ type Discarder interface{ Discard() }
 func Free(b Backend, a Array) {
 	if d, ok := a.Handle.(Discarder); ok {
 		d.Discard()
-	} else if a.Size() > 0 && a.Type != Int && (a.Host != nil || a.Handle != nil) {
+	} else if a.Size() > 0 && (a.Type != Int || !b.OnDevice()) && (a.Host != nil || a.Handle != nil) {
 		b.Free(a)
 	}
 }

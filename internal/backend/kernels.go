@@ -159,6 +159,11 @@ func Zeros(b Backend, t Type, s []int) (Array, error) {
 	if a := (Array{Type: t, Shape: s}); a.Size() == 0 {
 		return a, nil
 	}
+	if t == Int {
+		a := newInts(b, s)
+		clear(a.Host)
+		return a, nil
+	}
 	return b.Map(constant(t, s, 0))
 }
 
@@ -166,10 +171,15 @@ func constant(t Type, s []int, value float64) *Program {
 	return &Program{Type: t, Steps: []Step{{Fn: Const, Value: value}}, Over: s, Shape: s}
 }
 
-// Duplicate copies an array within a back end. Indices never change, so they are shared.
+// Duplicate copies an array within a back end.
 func Duplicate(b Backend, a Array) (Array, error) {
-	if a.Size() == 0 || a.Type == Int {
+	if a.Size() == 0 {
 		return a, nil
+	}
+	if a.Type == Int {
+		out := newInts(b, a.Shape)
+		copy(out.Host, a.Host)
+		return out, nil
 	}
 	out, err := b.Gather(a, View{Shape: []int{a.Size()}, Strides: []int{1}})
 	out.Shape = a.Shape

@@ -87,8 +87,8 @@ type Product struct {
 	Shape []int    // of the result; its batch axes broadcast to those of the factors together
 }
 
-// A View picks distinct elements of a row-major array: index i of Shape is
-// position Offset + Σ iₖ·Strides[k]. No stride is negative.
+// A View picks elements of a row-major array: index i of Shape is position Offset + Σ iₖ·Strides[k].
+// No stride is negative. The elements are distinct, except where the CPU gathers them.
 type View struct {
 	Offset         int
 	Shape, Strides []int

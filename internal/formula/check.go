@@ -41,9 +41,6 @@ func CheckResults[E Alike](results []*E) {
 		if x == nil || x.term == nil {
 			Failf("result %d is nil", i+1)
 		}
-		if x.Type() == backend.Int {
-			Failf("result %d has type int; need float32, float64, complex64 or complex128", i+1)
-		}
 	}
 }
 

@@ -9,15 +9,15 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-// ArrayFrom returns a host array that shares data. A nil shape stands for a vector.
-func ArrayFrom[T backend.Number | int](data []T, s []int) backend.Array {
+// ShapeFor returns the shape s of a caller's slice of the given length. A nil shape stands for a vector.
+func ShapeFor(length int, s []int) []int {
 	if s == nil {
-		s = []int{len(data)}
+		s = []int{length}
 	}
-	if CheckShape(s); shape.Size(s) != len(data) {
-		Failf("shape %s has %d elements, but the slice has %d", shape.String(s), shape.Size(s), len(data))
+	if CheckShape(s); shape.Size(s) != length {
+		Failf("shape %s has %d elements, but the slice has %d", shape.String(s), shape.Size(s), length)
 	}
-	return backend.FromSlice(data, s)
+	return s
 }
 
 // Literal returns a constant with the elements of a host array. Equal literals share one copy of them.
@@ -57,7 +57,7 @@ func Unknown[E Alike](x *E) *E { return New[E](zeros{serials.Add(1)}, SpecOf(x))
 
 type zeros struct{ serial uint64 }
 
-func (zeros) Traits() Traits { return Traits{Name: "Zeros", NoGradient: true} }
+func (zeros) Traits() Traits { return Traits{Name: "Zeros", NoGradient: true, Moves: true} }
 
 func (zeros) Prepare(env *backend.Env, out, _ []*backend.Array) backend.Kernel {
 	return env.Fill(out[0], 0)

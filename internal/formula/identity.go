@@ -26,7 +26,7 @@ type copyKeeping struct {
 }
 
 func (c copyKeeping) Traits() Traits {
-	return Traits{Name: "Copy", Roles: append([]Role{Ordinary}, slices.Repeat([]Role{Unread | Saved}, c.kept)...), Identity: true}
+	return Traits{Name: "Copy", Roles: append([]Role{Ordinary}, slices.Repeat([]Role{Unread | Saved}, c.kept)...), Identity: true, Moves: true}
 }
 
 // Alias gives x a new name, which costs nothing. A derivative with respect to the alias
@@ -35,7 +35,7 @@ func Alias[E Alike](x *E) *E { return Wrap[E](New(alias{}, SpecOf(x), Unwrap(x))
 
 type alias struct{ copies }
 
-func (alias) Traits() Traits { return Traits{Name: "Alias", Identity: true} }
+func (alias) Traits() Traits { return Traits{Name: "Alias", Identity: true, Moves: true} }
 
 // Aliases returns an alias of each of xs. Nil stays nil.
 func Aliases[E Alike](xs []*E) []*E {
@@ -54,7 +54,7 @@ func StopGradient[E Alike](x *E) *E { return New(stopGradient{}, SpecOf(x), x) }
 type stopGradient struct{ copies }
 
 func (stopGradient) Traits() Traits {
-	return Traits{Name: "StopGradient", Identity: true, NoGradient: true}
+	return Traits{Name: "StopGradient", Identity: true, Moves: true, NoGradient: true}
 }
 
 // WithRule returns value, but differentiates it in operands alone, by rule. It merges with no other term.

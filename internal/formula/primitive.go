@@ -75,6 +75,9 @@ type Traits struct {
 	Impure bool
 	// Identity marks a copy of the first operand, which a program need not make.
 	Identity bool
+	// Moves marks a result whose elements are copies of the operands'. They may then be of type backend.Int,
+	// and the kernel is prepared as [backend.Env.Ints] describes.
+	Moves bool
 }
 
 // Role is how a primitive uses an operand.
@@ -137,7 +140,9 @@ func (methodsOn[E]) absorb(p Primitive, in []*Expr) *Expr {
 func New[E Alike](p Primitive, result Spec, operands ...*E) *E {
 	CheckShape(result.Shape)
 	result.Shape = slices.Clone(result.Shape)
-	return Wrap[E](newTerm(define(p, operands), result, slices.Clone(UnwrapAll(operands))).Expr())
+	d := define(p, operands)
+	d.NoGradient = d.NoGradient || result.Type == backend.Int
+	return Wrap[E](newTerm(d, result, slices.Clone(UnwrapAll(operands))).Expr())
 }
 
 func define[E Alike](p Primitive, operands []*E) *definition {
@@ -147,7 +152,7 @@ func define[E Alike](p Primitive, operands []*E) *definition {
 		panic(fmt.Sprintf("the primitive %T has no rule", p))
 	}
 	for i, x := range operands {
-		if _, isAlias := p.(alias); d.Role(i)&Indices != Indices && !isAlias {
+		if d.Reads(i) && d.Role(i)&Indices != Indices && !d.Moves {
 			CheckNumbers(x)
 		}
 	}
@@ -175,12 +180,19 @@ func (t *Term) PullAt(out []*Expr, wanted []bool, g ...*Expr) []*Expr {
 func (t *Term) Prepare(p Primitive, env *backend.Env, out, in []*backend.Array) backend.Kernel {
 	filled := func(a *backend.Array) bool { return a != nil && a.Size() > 0 }
 	empty := func(a *backend.Array) bool { return a != nil && a.Size() == 0 }
+	numbers := func(a *backend.Array) bool { return a != nil && a.Type != backend.Int }
 	switch {
 	case slices.ContainsFunc(out, filled) && (t.TakesEmpty || !slices.ContainsFunc(in, empty)):
-		if t.reword != nil {
-			return backend.Rewording(p.Prepare(env, out, in), t.reword)
+		var kernel backend.Kernel
+		if t.typ == backend.Int && !slices.ContainsFunc(in, numbers) {
+			kernel = env.Ints(t.Moves, out, in, p.Prepare)
+		} else {
+			kernel = p.Prepare(env, out, in)
 		}
-		return p.Prepare(env, out, in)
+		if t.reword != nil {
+			return backend.Rewording(kernel, t.reword)
+		}
+		return kernel
 	default:
 		var fills []backend.Kernel
 		for _, a := range out {

@@ -67,7 +67,7 @@ func (p pick) Traits() Traits {
 			roles[1+i] |= Saved
 		}
 	}
-	return Traits{Name: p.of.Name, Roles: roles, NoGradient: p.of.NoGradient}
+	return Traits{Name: p.of.Name, Roles: roles, NoGradient: p.of.NoGradient || p.of.results[p.result].Type == backend.Int}
 }
 
 func (p pick) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {

@@ -33,7 +33,7 @@ func (s *scan) RuleFor(wanted []bool, in, out, g []*ops.Expr) []*ops.Expr {
 		}
 	}
 	for j, p := range b.putOff {
-		dw := p.SumOverSteps(ys[len(b.varying)+j], xs[p.indices]).As(in[p.operand].Shape()...)
+		dw := p.SumOverSteps(ys[len(b.varying)+2*j], ys[len(b.varying)+2*j+1]).As(in[p.operand].Shape()...)
 		cotangents[p.operand] = formula.Accumulate(ops.Add, cotangents[p.operand], dw)
 	}
 	return cotangents
@@ -111,7 +111,7 @@ func (b *backward) step(carry, sequences []*ops.Expr) (next, y []*ops.Expr) {
 	formula.OrZeros(d[:perStep], wrt)
 	next, y = slices.Clone(d[:len(b.carried)]), slices.Clone(d[len(b.carried):perStep])
 	for j, dw := range d[perStep:] {
-		dw = b.lessScattered(dw, b.captured[j], sequences, &y)
+		dw = b.lessScattered(dw, b.captured[j], &y)
 		b.summed = append(b.summed, dw != nil)
 		next = append(next, formula.Accumulate(ops.Add, carry[len(b.carried)+j], dw))
 	}
@@ -128,11 +128,10 @@ type scatterer interface {
 type putOff struct {
 	scatterer
 	operand int
-	indices int // is their position among the backward scan's sequences
 }
 
-// lessScattered returns the cotangent dw of an operand without the terms that can be put off, whose slices it appends to y.
-func (b *backward) lessScattered(dw *ops.Expr, operand int, sequences []*ops.Expr, y *[]*ops.Expr) *ops.Expr {
+// lessScattered returns the cotangent dw of an operand without the terms that can be put off, whose slices and indices it appends to y.
+func (b *backward) lessScattered(dw *ops.Expr, operand int, y *[]*ops.Expr) *ops.Expr {
 	if dw == nil {
 		return nil
 	}
@@ -140,14 +139,13 @@ func (b *backward) lessScattered(dw *ops.Expr, operand int, sequences []*ops.Exp
 	in := formula.WrapAll[ops.Expr](t.Operands())
 	switch p := t.Primitive().(type) {
 	case scatterer:
-		indices := slices.IndexFunc(sequences, func(x *ops.Expr) bool { return formula.TermOf(x) == formula.TermOf(in[1]) })
-		if indices >= 0 && in[0].Size() < dw.Size() {
-			b.putOff, *y = append(b.putOff, putOff{p, operand, indices}), append(*y, in[0])
+		if in[0].Size() < dw.Size() {
+			b.putOff, *y = append(b.putOff, putOff{p, operand}), append(*y, in...)
 			return nil
 		}
 	case interface{ Adds() bool }:
 		if p.Adds() && t.Origin() == nil && in[0].Size() == dw.Size() && in[1].Size() == dw.Size() {
-			rest := formula.Accumulate(ops.Add, b.lessScattered(in[0].As(dw.Shape()...), operand, sequences, y), b.lessScattered(in[1].As(dw.Shape()...), operand, sequences, y))
+			rest := formula.Accumulate(ops.Add, b.lessScattered(in[0].As(dw.Shape()...), operand, y), b.lessScattered(in[1].As(dw.Shape()...), operand, y))
 			if len(*y) > before {
 				return rest
 			}

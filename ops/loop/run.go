@@ -148,7 +148,7 @@ func (p *pass) start() (err error) {
 	for _, r := range p.results {
 		switch y := p.Results[r]; {
 		case r < p.carries || y.Size() == 0:
-		case p.env.Backend.OnDevice():
+		case p.env.Backend.OnDevice() && y.Type() != ops.Int:
 			p.pieces[r] = make([]backend.Array, p.steps)
 		default:
 			if p.out[r], err = backend.Zeros(p.env.Backend, backend.Type(y.Type()), []int{p.steps, y.Size()}); err != nil {

@@ -94,7 +94,6 @@ func (s *scan) apply(body func(carry, x []*ops.Expr) (next, y []*ops.Expr), init
 	s.carries, s.parts = len(init), map[string]*pruned{}
 	var params []formula.Spec
 	for _, c := range init {
-		formula.CheckNumbers(c)
 		params = append(params, formula.SpecOf(c))
 	}
 	for _, x := range xs {

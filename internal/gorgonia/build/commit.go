@@ -5,7 +5,6 @@ import (
 
 	G "gorgonia.org/gorgonia"
 
-	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/gorgonia/node"
 	"github.com/backsolve/backsolve/internal/gorgonia/vm"
@@ -68,7 +67,7 @@ func (s *Scope) addOp(o *op, children G.Nodes) *G.Node {
 	if s.probe == nil {
 		s.probe = vm.ProbeOf(s.graph)
 	}
-	typ, children := nodeType(o.Term.Spec().Type, o.Declared), append(children, s.probe.Node())
+	typ, children := o.resultType(), append(children, s.probe.Node())
 	for ; ; o.salt++ {
 		taken := node.WithHash(s.graph, node.Hash(typ, o.Declared, o, children))
 		for _, n := range taken {
@@ -98,13 +97,13 @@ func (s *Scope) guarded(n *G.Node) *G.Node {
 				continue
 			}
 			seen[child] = true
-			if x := s.lookUp(child); x != nil && node.SharesMemory(child) && x.Type() != backend.Int {
+			if x := s.lookUp(child); x != nil && node.SharesMemory(child) {
 				children, kept = append(children, child), append(kept, x)
 			}
 			walk(child)
 		}
 	}
-	if x := s.lookUp(n); vm.OpOf(n) == nil && x.Type() != backend.Int {
+	if x := s.lookUp(n); vm.OpOf(n) == nil {
 		if walk(n); kept != nil {
 			return s.addOp(newOp(formula.TermOf(formula.Copy(x, kept...)), n.Shape(), children), children)
 		}

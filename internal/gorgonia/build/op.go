@@ -9,7 +9,6 @@ import (
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/gorgonia/node"
 	"github.com/backsolve/backsolve/internal/gorgonia/value"
@@ -20,8 +19,9 @@ import (
 // op presents a primitive to Gorgonia's graphs.
 type op struct {
 	*vm.Op
-	key  string
-	salt int // moves its hash away from those in use
+	dtypes []tensor.Dtype // of the operands' nodes, whose integers may have any width
+	key    string
+	salt   int // moves its hash away from those in use
 }
 
 var (
@@ -30,7 +30,11 @@ var (
 )
 
 func newOp(t *formula.Term, declared []int, children G.Nodes) *op {
-	return &op{Op: vm.NewOp(t, declared, children), key: string(shape.Append([]byte("backsolve "), declared)) + t.Key()}
+	o := &op{Op: vm.NewOp(t, declared, children), key: string(shape.Append([]byte("backsolve "), declared)) + t.Key()}
+	for _, child := range children {
+		o.dtypes = append(o.dtypes, child.Dtype())
+	}
+	return o
 }
 
 func (o *op) Arity() int     { return len(o.Operands) + 1 }
@@ -38,11 +42,13 @@ func (o *op) String() string { return o.Term.Name }
 
 func (o *op) Type() hm.Type {
 	var types []hm.Type
-	for _, in := range o.Operands {
-		types = append(types, nodeType(in.Type, in.Declared))
+	for i, in := range o.Operands {
+		types = append(types, nodeType(o.dtypes[i], in.Declared))
 	}
-	return hm.NewFnType(append(types, vm.ProbeType, nodeType(o.Term.Spec().Type, o.Declared))...)
+	return hm.NewFnType(append(types, vm.ProbeType, o.resultType())...)
 }
+
+func (o *op) resultType() hm.Type { return nodeType(value.Dtype(o.Term.Spec().Type), o.Declared) }
 
 func (o *op) InferShape(...G.DimSizer) (tensor.Shape, error) { return slices.Clone(o.Declared), nil }
 
@@ -85,15 +91,15 @@ func (o *op) SymDiff(children G.Nodes, output, grad *G.Node) (nodes G.Nodes, err
 
 // nodeShape is the shape that a node declares for a value.
 func nodeShape(s formula.Spec) []int {
-	if len(s.Shape) == 0 && (s.Type.IsComplex() || s.Type == backend.Int) {
-		return []int{1} // Gorgonia has no complex scalars, and we read indices as tensors.
+	if len(s.Shape) == 0 && s.Type.IsComplex() {
+		return []int{1} // Gorgonia has no complex scalars.
 	}
 	return s.Shape
 }
 
-func nodeType(t backend.Type, s []int) hm.Type {
+func nodeType(dt tensor.Dtype, s []int) hm.Type {
 	if len(s) == 0 {
-		return value.Dtype(t)
+		return dt
 	}
-	return G.TensorType{Dims: len(s), Of: value.Dtype(t)}
+	return G.TensorType{Dims: len(s), Of: dt}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/gorgonia/node"
+	"github.com/backsolve/backsolve/internal/gorgonia/value"
 	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops"
 )
@@ -21,10 +22,10 @@ func Mend(n *G.Node, operand func(*G.Node) *formula.Expr) *formula.Expr {
 	fault := b.fault()
 	switch {
 	case b.name == "softmaxOp": // Gorgonia's gives NaN when rows differ much in level.
-	case b.name == "sumOp" && b.operand(0).Shape().TotalSize() == 1 && b.operand(0).Dtype() != tensor.Int: // Gorgonia's fails on a slice of one element.
+	case b.name == "sumOp" && b.operand(0).Shape().TotalSize() == 1 && !value.IsInteger(n.Dtype()): // Gorgonia's fails on a slice of one element.
 	case fault == "":
 		return nil
-	case b.name != "sumOp" && b.name != "maxOp" && b.name != "byIndicesOp" || n.Dtype() == tensor.Int:
+	case b.name != "sumOp" && b.name != "maxOp" && b.name != "byIndicesOp" || value.IsInteger(n.Dtype()):
 		ops.Failf("cannot run %v: %s", b.op, fault)
 	}
 	for _, child := range node.Children(n) {

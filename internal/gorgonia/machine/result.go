@@ -42,7 +42,7 @@ func (m *Machine) deliver(i int) {
 		r.bind(r.template.Resident(a, b))
 	case r.fresh:
 		r.bind(r.template.Value(m.instance.Take(i)))
-	case r.lent != nil && r.isBound() && (!isDense || r.template.Fits(dense)):
+	case r.lent != nil && r.isBound() && (isDense && r.template.Fits(dense) || !isDense && &r.lent[0] == &a.Host[0]):
 		if r.lent = a.Host; isDense {
 			dense.Raw = slices.Clip(a.Host)
 		}
@@ -143,7 +143,7 @@ func addressOf(v G.Value) uintptr {
 		if v != nil {
 			return uintptr(unsafe.Pointer(unsafe.SliceData(v.Raw)))
 		}
-	case *G.F32, *G.F64:
+	case *G.F32, *G.F64, *G.I:
 		return v.Uintptr()
 	}
 	return 0

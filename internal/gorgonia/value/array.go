@@ -16,23 +16,40 @@ import (
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
-var dtypes = [...]tensor.Dtype{tensor.Float32, tensor.Float64, tensor.Complex64, tensor.Complex128, tensor.Int}
+// dtypes is in the order of backend.Type. The last two are read as backend.Int.
+var dtypes = [...]tensor.Dtype{tensor.Float32, tensor.Float64, tensor.Complex64, tensor.Complex128, tensor.Int, tensor.Int32, tensor.Int64}
 
 // Dtype is the tensor package's name for t.
 func Dtype(t backend.Type) tensor.Dtype { return dtypes[t] }
 
-// TypeOf returns the element type that dt names, if it is one of numbers or of indices.
+// TypeOf returns the element type as which dt is read, if it is one of numbers or of indices.
 func TypeOf(dt tensor.Dtype) (backend.Type, bool) {
 	i := slices.Index(dtypes[:], dt)
-	return backend.Type(max(i, 0)), i >= 0
+	return min(backend.Type(max(i, 0)), backend.Int), i >= 0
+}
+
+// IsInteger reports whether dt is read as backend.Int.
+func IsInteger(dt tensor.Dtype) bool { return readsAs(dt, backend.Int) }
+
+func readsAs(dt tensor.Dtype, t backend.Type) bool {
+	got, ok := TypeOf(dt)
+	return ok && got == t
 }
 
 // WrongType is the error for something whose type [TypeOf] does not know.
 func WrongType(what string, dt tensor.Dtype) error {
 	if dt.Type != nil && dt.Kind() > reflect.Int && dt.Kind() <= reflect.Uint64 {
-		return fmt.Errorf("%s has type %v; indices must be of type int, so convert it", what, dt)
+		return fmt.Errorf("%s has type %v; indices must be of type int, int32 or int64, so convert it", what, dt)
 	}
 	return fmt.Errorf("%s has type %v; need float32, float64, complex64 or complex128", what, dt)
+}
+
+// Holding returns a value of shape s with the elements of data. It shares them, unless it is a scalar.
+func Holding[T backend.Number | int | int32 | int64](data []T, s []int) G.Value {
+	dt := tensor.Dtype{Type: reflect.TypeFor[T]()}
+	t, _ := TypeOf(dt)
+	memory := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), len(data)*int(dt.Size()))
+	return newTemplate(dt, s).Value(backend.Array{Type: t, Host: memory})
 }
 
 // ArrayOf returns the numbers in v as a row-major host array, which may share v's memory.
@@ -76,7 +93,7 @@ func AddInto(gradient G.Value, x backend.Array) {
 
 // RowMajor returns v, or a row-major copy if it is a tensor of numbers in any other layout.
 func RowMajor(v G.Value) G.Value {
-	if t, ok := TypeOf(v.Dtype()); ok {
+	if t, ok := TypeOf(v.Dtype()); ok && v.Dtype() == dtypes[t] {
 		if _, view, err := storage(v, t); err == nil && !contiguous(view) {
 			return Of(formula.Must(HostArray(v, t, v.Shape())))
 		}
@@ -85,21 +102,31 @@ func RowMajor(v G.Value) G.Value {
 }
 
 // storage returns the memory behind a host value, and where its elements lie in it.
-// Strides are all that tell a view, a lazy transpose or a column-major tensor.
+// Integers come as floats of their size, which can be gathered. Strides are all
+// that tell a view, a lazy transpose or a column-major tensor.
 func storage(v G.Value, t backend.Type) (backend.Array, backend.View, error) {
 	var a backend.Array
 	var view backend.View
 	if v == nil {
 		return a, view, errors.New("no value is bound")
 	}
-	if v.Dtype() != dtypes[t] {
+	if !readsAs(v.Dtype(), t) {
 		return a, view, fmt.Errorf("the value has type %v but its node has type %v", v.Dtype(), t)
+	}
+	if t == backend.Int {
+		t = backend.FloatOfSize(int(v.Dtype().Size()))
 	}
 	switch v := v.(type) {
 	case *G.F32:
-		return scalarStorage((*float32)(v)), view, nil
+		return scalarStorage(v), view, nil
 	case *G.F64:
-		return scalarStorage((*float64)(v)), view, nil
+		return scalarStorage(v), view, nil
+	case *G.I:
+		return scalarStorage(v), view, nil
+	case *G.I32:
+		return scalarStorage(v), view, nil
+	case *G.I64:
+		return scalarStorage(v), view, nil
 	case *tensor.Dense:
 		if len(v.Mask()) > 0 || !v.IsNativelyAccessible() {
 			return a, view, errors.New("the value is masked, or is not in Go memory")
@@ -121,8 +148,9 @@ func storage(v G.Value, t backend.Type) (backend.Array, backend.View, error) {
 	return a, view, nil
 }
 
-func scalarStorage[T float32 | float64](x *T) backend.Array {
-	return backend.FromSlice(unsafe.Slice(x, 1), nil)
+func scalarStorage[T G.F32 | G.F64 | G.I | G.I32 | G.I64](x *T) backend.Array {
+	size := int(unsafe.Sizeof(*x))
+	return backend.Array{Type: backend.FloatOfSize(size), Host: unsafe.Slice((*byte)(unsafe.Pointer(x)), size)}
 }
 
 func contiguous(v backend.View) bool {
@@ -150,14 +178,29 @@ func HostArray(v G.Value, t backend.Type, s []int) (a backend.Array, err error) 
 	case shape.Size(view.Shape) != size:
 		err = fmt.Errorf("the value has shape %s but its node has %d elements", shape.String(view.Shape), size)
 	case size == 0 || contiguous(view):
-		a.Host = a.Host[:size*t.Size()]
+		a.Host = a.Host[:size*a.Type.Size()]
 	default:
-		a.Shape = []int{len(a.Host) / t.Size()}
-		if t == backend.Int { // Gather only moves bits, so the float of the same size serves.
-			a.Type = backend.Type(t.Size() / 8)
-		}
+		a.Shape = []int{len(a.Host) / a.Type.Size()}
 		a, err = Host.backend.Gather(a, view)
+	}
+	switch {
+	case err != nil || a.Type.Size() == t.Size():
+	case v.Dtype() == tensor.Int32:
+		a, err = toInts[int32](a.Host, size)
+	default:
+		a, err = toInts[int64](a.Host, size)
 	}
 	a.Type, a.Shape = t, s
 	return a, err
+}
+
+// toInts converts integers of another width than int's.
+func toInts[T int32 | int64](memory []byte, count int) (backend.Array, error) {
+	ints := make([]int, count)
+	for i, x := range unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(memory))), count) {
+		if ints[i] = int(x); T(ints[i]) != x {
+			return backend.Array{}, fmt.Errorf("the value %d is too large for an int", x)
+		}
+	}
+	return backend.FromSlice(ints, nil), nil
 }

@@ -64,11 +64,11 @@ func (in *Operand) Load(b backend.Backend, v G.Value) (a backend.Array, uploaded
 // checkBound refuses a value that does not fit its input node; G.WithValue does not look.
 // Like Gorgonia, it overlooks axes of length 1.
 func checkBound(v G.Value, in *Operand) error {
-	if v == nil || in.Input == "" || slices.Equal(v.Shape(), in.Declared) && v.Dtype() == dtypes[in.Type] {
+	if v == nil || in.Input == "" || slices.Equal(v.Shape(), in.Declared) && readsAs(v.Dtype(), in.Type) {
 		return nil
 	}
 	squeeze := func(s []int) []int { return slices.DeleteFunc(slices.Clone(s), func(n int) bool { return n == 1 }) }
-	if v.Dtype() != dtypes[in.Type] || !slices.Equal(squeeze(v.Shape()), squeeze(in.Declared)) {
+	if !readsAs(v.Dtype(), in.Type) || !slices.Equal(squeeze(v.Shape()), squeeze(in.Declared)) {
 		return fmt.Errorf("%s is %v of shape %s but is bound to %v of shape %s",
 			in.Input, in.Type, shape.String(in.Declared), v.Dtype(), shape.String(v.Shape()))
 	}

@@ -27,7 +27,10 @@ var blanks = func() (all [len(dtypes)]Template) {
 }()
 
 // NewTemplate returns the template for row-major values.
-func NewTemplate(t backend.Type, s []int) *Template {
+func NewTemplate(t backend.Type, s []int) *Template { return newTemplate(dtypes[t], s) }
+
+func newTemplate(dt tensor.Dtype, s []int) *Template {
+	t := slices.Index(dtypes[:], dt)
 	return &Template{blanks[t].plain, blanks[t].view, blanks[t].inaccessible, slices.Concat(s, tensor.Shape(s).CalcStrides())}
 }
 
@@ -49,13 +52,15 @@ func (m *Template) over(like *tensor.Dense, memory []byte) *tensor.Dense {
 // Dense returns a tensor that shares a host array's memory.
 func (m *Template) Dense(a backend.Array) *tensor.Dense { return m.over(m.plain, a.Host) }
 
-// Shared is Dense, but for real scalars, which Gorgonia's ops expect as *F32 and *F64.
+// Shared is Dense, but for scalars, which Gorgonia's ops expect as *F32, *F64 and *I.
 func (m *Template) Shared(a backend.Array) G.Value {
 	switch {
 	case len(m.dims) == 0 && a.Type == backend.Float32:
 		return (*G.F32)(&backend.Slice[float32](a)[0])
 	case len(m.dims) == 0 && a.Type == backend.Float64:
 		return (*G.F64)(&backend.Slice[float64](a)[0])
+	case len(m.dims) == 0 && m.plain.Dtype() == tensor.Int:
+		return (*G.I)(&backend.Slice[int](a)[0])
 	}
 	return m.Dense(a)
 }

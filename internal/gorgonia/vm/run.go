@@ -145,8 +145,10 @@ func (r *run) deliver(o *Op, out backend.Array, p *plan) (G.Value, error) {
 	out.Shape = o.Declared
 	comesBack := p.foreign || (p.final || p.gradient) && !value.KeepsResults(r.Engine)
 	switch {
-	case out.Size() == 0 || out.Type == backend.Int:
+	case out.Size() == 0:
 		return o.Template.Dense(out), nil
+	case out.Type == backend.Int:
+		return r.stamp(o.Template.View(out)), nil
 	case o.Term.Opaque || !p.visible || b.OnDevice() && !comesBack:
 		h := o.Template.Resident(out, b)
 		h.Opaque, h.Private = o.Term.Opaque, !p.visible
