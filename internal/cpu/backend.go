@@ -28,6 +28,7 @@ type Backend struct {
 	*denseRoutines
 	*spectralRoutines
 	*sparse.LUSolver
+	*sparse.Factorer
 }
 
 // New returns the back end for a set that this CPU can run.
@@ -38,6 +39,7 @@ func New(set kernel.Set) *Backend {
 		denseRoutines:    dense.New(set),
 		spectralRoutines: spectral.New(set),
 		LUSolver:         sparse.NewLUSolver(set),
+		Factorer:         sparse.NewFactorer(set),
 	}
 }
 
