@@ -18,6 +18,9 @@ var tricky = []string{
 	"who,x,z,y\nkg,m,s,%\na,1,0,1\nb,2,1,3\n# c,3,1,4\nd,4,0,6\ne,5,0.5,9\nall,12,1.5,19\n\nNotes",
 	"Title\n\"x\" \"y\"\n\"a\" 1 2\n\"b\" 3 5\n",
 	"k,x,y\nmean,1,2\nb,2,\nmean,3,5",
+	"x;k;y\n1,5;a;1\n2,5;b;3\n2.5;mean;2",
+	"x;y\n1.200;0,5\n2.300;1\n3.5;Total",
+	"x,y\n$1,1\n2,mean\n3,Total",
 }
 
 // checkPrediction checks that the rows of a fit are among those to predict, in order and with the same values.
@@ -28,9 +31,6 @@ func checkPrediction(t *testing.T, text string, fit *Table) {
 		schema.Features = append(schema.Features, feature.Field)
 	}
 	rows, _, err := ReadRows(strings.NewReader(text), Format{}, schema)
-	if err != nil && strings.Contains(fmt.Sprint(fit.Notices), "marks a summary") {
-		return // Prediction may take that for a row, and find it ambiguous.
-	}
 	next := 0
 	for _, row := range rows {
 		if next < len(fit.Target.Values) && row.Err == nil && !slices.Contains(fit.Incomplete, row.Line) &&

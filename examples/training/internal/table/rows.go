@@ -57,10 +57,58 @@ func ReadRows(r io.Reader, f Format, schema Schema) (rows []Row, notices []strin
 		_, known := fields[j].positions()[levelKey(label)]
 		return known
 	})
+	foot := g.cutFoot()
 	g.dropUnits()
 	if len(g.rows) == 0 {
 		g.notef("line %d: there are no rows under this header", g.header.line)
 	}
+	if rows, err = g.readRows(chosen, schema); err != nil {
+		return nil, nil, err
+	}
+	rows = append(rows, g.readFoot(foot, chosen, schema)...)
+	for _, line := range g.empty {
+		rows = append(rows, Row{Line: line, Err: fmt.Errorf("line %d has only empty cells", line)})
+	}
+	slices.SortFunc(rows, func(a, b Row) int { return a.Line - b.Line })
+	return rows, g.notices, nil
+}
+
+// cutFoot takes off the last rows that a fit would leave out, unless there are no others.
+func (g *grid) cutFoot() (foot []record) {
+	fit := &grid{rows: g.rows}
+	if fit.dropFooter(isNote, fit.usedAbove); len(fit.rows) > 0 {
+		g.rows, foot = fit.rows, g.rows[len(fit.rows):]
+	}
+	return foot
+}
+
+// readFoot reads rows that may be summaries as those above them were read. They spoil none but themselves.
+func (g *grid) readFoot(foot []record, chosen []int, schema Schema) []Row {
+	schema.Features = slices.Clone(schema.Features)
+	for j, c := range chosen {
+		if f, s := &schema.Features[j], g.columns[c]; f.Kind != Category {
+			f.Notation, f.Mixed, f.FirstYear = s.Notation, s.Mixed, s.FirstYear
+		}
+	}
+	below := &grid{separator: g.separator, header: g.header, rows: foot, asked: g.asked, shows: g.shows}
+	rows, err := below.readRows(chosen, schema)
+	if err != nil {
+		for _, r := range foot {
+			rows = append(rows, Row{Line: r.line, Err: fmt.Errorf("line %d may be a summary, and cannot be read: %w", r.line, err)})
+		}
+		return rows
+	}
+	for _, notice := range below.notices {
+		if !slices.Contains(g.notices, notice) {
+			g.notices = append(g.notices, notice)
+		}
+	}
+	return rows
+}
+
+// readRows reads a schema's features from the chosen columns.
+func (g *grid) readRows(chosen []int, schema Schema) (rows []Row, err error) {
+	fields := schema.Features
 	for i, r := range g.rows {
 		rows = append(rows, Row{Line: r.line, Values: make([]float64, len(fields)), Err: g.checkWidth(r)})
 		if g.short(r) {
@@ -87,14 +135,10 @@ func ReadRows(r io.Reader, f Format, schema Schema) (rows []Row, notices []strin
 			others = shown[s.Kind]
 		}
 		if err := g.readValues(rows, j, s, fields[j], others); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	for _, line := range g.empty {
-		rows = append(rows, Row{Line: line, Err: fmt.Errorf("line %d has only empty cells", line)})
-	}
-	slices.SortFunc(rows, func(a, b Row) int { return a.Line - b.Line })
-	return rows, g.notices, nil
+	return rows, nil
 }
 
 func (g *grid) missingError(i, c int) error {
