@@ -3,6 +3,7 @@
 package main
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,7 +56,7 @@ func TestFileThatIsTooLargeIsRefused(t *testing.T) {
 	if err := os.Truncate(file, 1<<40); err != nil { // The hole takes no room.
 		t.Skip(err)
 	}
-	if _, err := openTable(file); err == nil || !amount.MatchString(err.Error()) {
+	if err := run(t.Context(), []string{"-data", file, "-target", "y"}, io.Discard, io.Discard); err == nil || !amount.MatchString(err.Error()) {
 		t.Errorf("got %v", err)
 	}
 }

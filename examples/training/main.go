@@ -129,7 +129,7 @@ func readData(o options, out io.Writer) (model, data, error) {
 	if o.data == "" {
 		m, title, source, o.table.Target = c.example, c.sample.title, strings.NewReader(c.sample.text), c.sample.target
 	} else {
-		file, err := openTable(o.data)
+		file, err := os.Open(o.data)
 		if err != nil {
 			return m, data{}, err
 		}

@@ -2,24 +2,10 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"sort"
 
 	"github.com/backsolve/backsolve/internal/cpu/host"
 )
-
-// fileBytes is about the least memory that reading takes for each byte of a table.
-const fileBytes = 10
-
-// openTable refuses a file that is too large, since running out of memory kills a Go program.
-func openTable(file string) (*os.File, error) {
-	if info, err := os.Stat(file); err == nil {
-		if err := host.CheckMemory(fileBytes * float64(info.Size())); err != nil {
-			return nil, fmt.Errorf("reading %s %w; use a part of it", file, err)
-		}
-	}
-	return os.Open(file)
-}
 
 // checkMemory refuses a fit before its inputs, of which a category makes many, are laid out.
 func (m model) checkMemory(rows, inputs int) error {

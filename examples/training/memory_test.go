@@ -2,8 +2,13 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"math"
 	"regexp"
+	"strings"
 	"testing"
+
+	"github.com/pbnjay/memory"
 
 	"github.com/backsolve/backsolve/examples/training/internal/table"
 )
@@ -33,5 +38,18 @@ func TestFitThatIsTooLargeIsRefused(t *testing.T) {
 		if err := m.checkMemory(rows, 1); err == nil || !amount.MatchString(err.Error()) {
 			t.Errorf("%s: got %v", m.name, err)
 		}
+	}
+}
+
+// The file has some hundred kilobytes, and one matrix of its points takes 70% of the machine's memory.
+func TestModelOfTooManyPointsIsRefused(t *testing.T) {
+	n := int(math.Sqrt(0.7 * float64(memory.TotalMemory()) / 8))
+	if n == 0 {
+		t.Skip("the machine's memory is unknown")
+	}
+	model := strings.NewReplacer(`"points":[`, `"points":[`+strings.Repeat("[0,0,0,0],", n), `"weights":[`, `"weights":[`+strings.Repeat("0,", n)).
+		Replace(read(t, "testdata/version2/gp.json"))
+	if err := run(t.Context(), []string{"-load", write(t, model), "-predict", newFile}, io.Discard, io.Discard); err == nil || !amount.MatchString(err.Error()) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 
@@ -67,7 +68,7 @@ func (s *saved) farFeature(values []float64) string {
 // predictFile writes a line of CSV for each row of a table. The lines hold numbers alone,
 // so nothing in them can be a spreadsheet's formula.
 func (s *saved) predictFile(ctx context.Context, file string, format table.Format, stdout, stderr io.Writer) error {
-	source, err := openTable(file)
+	source, err := os.Open(file)
 	if err != nil {
 		return err
 	}

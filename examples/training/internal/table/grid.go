@@ -6,9 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // A grid is a header and the rows under it.
@@ -36,14 +33,14 @@ func readGrid(r io.Reader, f Format, names []string, minWidth int) (g *grid, err
 	if err != nil {
 		return nil, err
 	}
-	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	text, err := readText(r)
 	if err != nil {
 		return nil, err
 	}
 	if f.NoHeader {
-		g, err = numberColumns(newlines.Replace(string(text)))
+		g, err = numberColumns(text)
 	} else {
-		g, err = findHeader(newlines.Replace(string(text)), names, minWidth)
+		g, err = findHeader(text, names, minWidth)
 	}
 	if err != nil {
 		return nil, err
@@ -58,7 +55,8 @@ func readGrid(r io.Reader, f Format, names []string, minWidth int) (g *grid, err
 		heading = append([]string{""}, heading...)
 	}
 	g.header.cells = heading
-	return g, nil
+	rows := float64(len(g.rows)) // A short row takes as much as a full one.
+	return g, footprint{text: float64(len(text)), lines: rows, cells: rows * float64(len(heading))}.check()
 }
 
 // dropInterruptions drops empty rows, comments and repeated headers. It refuses a second table,

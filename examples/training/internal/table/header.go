@@ -38,7 +38,10 @@ func findHeader(text string, names []string, minWidth int) (*grid, error) {
 		if s.aligned && best.grid != nil && best.evidence[0] == len(wanted) && best.evidence[1] > 0 {
 			break // Blanks could not win.
 		}
-		records := s.split(text)
+		records, err := s.split(text)
+		if err != nil {
+			return nil, err
+		}
 		below := map[int]int{} // rows of values seen so far, by width
 		for i, r := range slices.Backward(records) {
 			width := r.used()
@@ -131,14 +134,20 @@ func (g *grid) underData() bool {
 func numberColumns(text string) (*grid, error) {
 	var best guess
 	for _, s := range slices.Concat(delimiters, blanks) {
-		records := s.split(text)
+		if s.aligned && best.grid != nil && best.evidence[0] > 1 && !best.separator.aligned {
+			break // Blanks are the last resort.
+		}
+		records, err := s.split(text)
+		if err != nil {
+			return nil, err
+		}
 		rows, width := map[int]int{}, 0
 		for _, r := range records {
 			if rows[len(r.cells)]++; rows[len(r.cells)] >= rows[width] {
 				width = len(r.cells)
 			}
 		}
-		if width == 0 || s.aligned && best.evidence[0] > 1 && !best.separator.aligned {
+		if width == 0 {
 			break
 		}
 		best.keepBetter([]int{min(width, 2), rows[width]}, func() *grid {

@@ -2,6 +2,8 @@ package table
 
 import (
 	"encoding/csv"
+	"errors"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,16 +72,22 @@ func unpadQuotes(text string) string {
 }
 
 // split returns the records of the lines that are not blank.
-func (s separator) split(text string) []record {
+func (s separator) split(text string) ([]record, error) {
 	text = s.prepare(text)
+	if err := s.footprint(text).check(); err != nil {
+		return nil, err
+	}
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes, reader.TrimLeadingSpace = s.mark, -1, true, s.aligned
 	var records []record
 	for {
 		rest := strings.TrimLeft(text[reader.InputOffset():], " \t\n")
 		cells, err := reader.Read()
-		if err != nil { // With these settings, only the end of the text is an error.
-			return records
+		if errors.Is(err, io.EOF) {
+			return records, nil
+		}
+		if err != nil {
+			return nil, err
 		}
 		r := record{cells: cells, quoted: strings.HasPrefix(rest, `"`)}
 		r.line, _ = reader.FieldPos(0)
