@@ -26,7 +26,7 @@ func Tensor(m mat.Matrix) (t *tensor.Dense, err error) {
 // Input adds an input to g whose value is the [Tensor] of m. Its name must be new, as for backsolve.Input.
 func Input(g *G.ExprGraph, name string, m mat.Matrix) (n *G.Node, err error) {
 	defer formula.Catch("dataio.Input", &err)
-	return build.Input(g, name, matrixArray(m)), nil
+	return build.Input(g, name, value.Of(matrixArray(m))), nil
 }
 
 func matrixArray(m mat.Matrix) backend.Array {
