@@ -50,7 +50,7 @@ func TestCUDAOps(t *testing.T) {
 	}
 	tg := target{name: "cuda", engine: openGPU(t, cuda.Config{}), maxOrder: affordable(t, 0, 129)}
 	for name, run := range map[string]func(*testing.T, target){
-		"element-wise": runElementwiseCases, "extremes": runExtremes,
+		"element-wise": runElementwiseCases, "extremes": runExtremes, "special values": testSpecialValues, "special orders": testSpecialHighOrders,
 		"table": func(t *testing.T, tg target) { runTable(t, tg) }, "cases": runCases, "VM options": runVMOptions,
 		"spectral answers": testSpectralAnswers, "spectral errors": testSpectralErrors, "ties": testKnownGradientsAtTies,
 		"integers": runIntsMove, "sorting": runArgOps, "running sums": runLogCumSumExpLimits,

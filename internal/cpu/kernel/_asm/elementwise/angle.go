@@ -7,7 +7,7 @@ import (
 )
 
 // arctangent fits atan(a)/a in u = a² − ½, for a up to 1. The series is that of half the angle, whose tangent is a·k.
-var arctangent = newFit(-0.5, 0.5, func(u wide) wide {
+var arctangent = relativeFit(-0.5, 0.5, func(u wide) wide {
 	k := u.plus(1.5).sqrt().plus(1).inverse()
 	return oddReciprocals(u.plus(0.5).mul(k).mul(k).times(-1)).mul(k).times(2)
 })

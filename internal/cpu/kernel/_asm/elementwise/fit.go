@@ -7,16 +7,25 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel/_asm/vec"
 )
 
-// A fit is a smooth function without zeros on an interval, which a polynomial stands for in the kernels.
-// That is the interpolant at Chebyshev's points, of the least degree that is within a fifth of a unit
-// in the last place. It is found when it is first needed.
+// A fit is a smooth function on an interval, which a polynomial stands for in the kernels. That is the weighted
+// least-squares fit at Chebyshev's points, of the least degree that is within a fifth of a unit in the last place.
 type fit struct {
-	f            func(u wide) wide
+	f            func(u wide) (value, weight wide) // The weight turns an error in the value into the kernel's relative error.
 	lo, hi       float64
-	coefficients map[int][]float64 // by the size of an element
+	coefficients map[int][]float64 // by the size of an element, once they have been needed
 }
 
-func newFit(lo, hi float64, f func(u wide) wide) fit { return fit{f, lo, hi, map[int][]float64{}} }
+func weightedFit(lo, hi float64, f func(u wide) (value, weight wide)) fit {
+	return fit{f, lo, hi, map[int][]float64{}}
+}
+
+// relativeFit is for a function without zeros.
+func relativeFit(lo, hi float64, f func(u wide) wide) fit {
+	return weightedFit(lo, hi, func(u wide) (value, weight wide) {
+		value = f(u)
+		return value, value.inverse()
+	})
+}
 
 func (p fit) at(v vec.Vec, u reg) reg {
 	if p.coefficients[v.Size] == nil {
@@ -25,52 +34,68 @@ func (p fit) at(v vec.Vec, u reg) reg {
 	return polynomial(v, u, p.coefficients[v.Size])
 }
 
+const samples, mostTerms = 200, 40
+
+// A curve is a polynomial, with its weighted values at the sample points.
+type curve struct {
+	coefficients [mostTerms]wide
+	values       [samples]wide
+}
+
+func zeroCurve() (c curve) {
+	copy(c.coefficients[:], slices.Repeat([]wide{widen(0)}, mostTerms))
+	copy(c.values[:], slices.Repeat([]wide{widen(0)}, samples))
+	return c
+}
+
+// without returns c less its projection on q.
+func (c curve) without(q curve) curve {
+	along, norm := widen(0), widen(0)
+	for i, y := range q.values {
+		along, norm = along.add(c.values[i].mul(y)), norm.add(y.mul(y))
+	}
+	along = along.div(norm)
+	for i, y := range q.values {
+		c.values[i] = c.values[i].sub(y.mul(along))
+	}
+	for i, y := range q.coefficients {
+		c.coefficients[i] = c.coefficients[i].sub(y.mul(along))
+	}
+	return c
+}
+
+// within takes one orthogonal polynomial after another out of the residual, as Forsythe does.
+// The residual's values are those of p − f, and its coefficients those of p.
 func (p fit) within(tolerance float64) (coefficients []float64) {
-	checks, want := p.sample(101)
-	for terms := 2; terms < 40; terms++ {
-		c, worst := interpolate(p.sample(terms)), 0.0
-		for i, u := range checks {
-			got := widen(0)
-			for _, next := range slices.Backward(c) {
-				got = got.mul(u).add(next)
-			}
-			worst = max(worst, math.Abs(got.div(want[i]).plus(-1).rounded()))
-		}
-		if worst < tolerance {
-			for _, x := range c {
-				coefficients = append(coefficients, x.rounded())
+	var points [samples]wide
+	residual, q := zeroCurve(), zeroCurve()
+	q.coefficients[0] = widen(1)
+	for i := range points {
+		// The points are rounded down to a coarse grid, so that the machine's cosine has no say in
+		// the kernels, and are set off from it, so that none is a removable singularity.
+		place := (math.Floor(0x1p20*math.Cos(math.Pi*(float64(i)+0.5)/samples)) + 0.5) / 0x1p20
+		points[i] = widen(place).plus(1).times((p.hi - p.lo) / 2).plus(p.lo)
+		value, weight := p.f(points[i])
+		residual.values[i], q.values[i] = value.mul(weight).times(-1), weight
+	}
+	tooLarge := func(e wide) bool { return math.Abs(e.rounded()) > tolerance }
+	for basis := []curve{q}; len(basis) < mostTerms; basis = append(basis, q) {
+		if residual = residual.without(q); !slices.ContainsFunc(residual.values[:], tooLarge) {
+			for _, c := range residual.coefficients[:len(basis)] {
+				coefficients = append(coefficients, c.rounded())
 			}
 			return coefficients
 		}
+		copy(q.coefficients[1:], q.coefficients[:])
+		q.coefficients[0] = widen(0)
+		for i, u := range points {
+			q.values[i] = q.values[i].mul(u)
+		}
+		for _, earlier := range basis[max(0, len(basis)-2):] {
+			q = q.without(earlier)
+		}
 	}
 	panic("no polynomial of a modest degree fits")
-}
-
-// sample returns n of Chebyshev's points, and the function there. They are rounded to a coarse grid, so that
-// the machine's cosine has no say in the kernels, and set off from it, so that none is a removable singularity.
-func (p fit) sample(n int) (points, values []wide) {
-	for i := range n {
-		place := (math.Floor(0x1p16*math.Cos(math.Pi*(float64(i)+0.5)/float64(n))+0.5) - 0.25) / 0x1p16
-		u := widen(place).plus(1).times((p.hi - p.lo) / 2).plus(p.lo)
-		points, values = append(points, u), append(values, p.f(u))
-	}
-	return points, values
-}
-
-// interpolate returns the coefficients of the polynomial through some points, in place of the values:
-// it takes Newton's divided differences, and multiplies his form out.
-func interpolate(points, c []wide) []wide {
-	for k := 1; k < len(c); k++ {
-		for i := len(c) - 1; i >= k; i-- {
-			c[i] = c[i].sub(c[i-1]).div(points[i].sub(points[i-k]))
-		}
-	}
-	for k := len(c) - 2; k >= 0; k-- {
-		for i := k; i < len(c)-1; i++ {
-			c[i] = c[i].sub(c[i+1].mul(points[k]))
-		}
-	}
-	return c
 }
 
 // polynomial returns Σ c[i]·uⁱ. After the first, the odd and even terms are summed apart, which halves the latency.

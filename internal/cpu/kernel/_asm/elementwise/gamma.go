@@ -29,7 +29,7 @@ func logGammas(x wide) (d [3]wide) {
 
 // nearFit fits f(w) from 0 to stirlingFrom in u = (w − 2)/(w + 4), which keeps the poles from −1 down far off.
 func nearFit(f func(w wide) wide) func(v vec.Vec, w reg) reg {
-	p := newFit(-0.5, 0.5, func(u wide) wide { return f(u.times(4).plus(2).div(widen(1).sub(u))) })
+	p := relativeFit(-0.5, 0.5, func(u wide) wide { return f(u.times(4).plus(2).div(widen(1).sub(u))) })
 	return func(v vec.Vec, w reg) reg { return p.at(v, v.Div(v.Sub(w, v.Const(2)), v.Add(w, v.Const(4)))) }
 }
 

@@ -33,7 +33,7 @@ func wideHazard(t wide) wide {
 
 // tailFit fits f(t) from 0 to ∞ in u = 1 − 8/(t + 4).
 func tailFit(f func(t wide) wide) func(v vec.Vec, t reg) reg {
-	p := newFit(-1, 1, func(u wide) wide { return f(widen(8).div(widen(1).sub(u)).plus(-4)) })
+	p := relativeFit(-1, 1, func(u wide) wide { return f(widen(8).div(widen(1).sub(u)).plus(-4)) })
 	return func(v vec.Vec, t reg) reg { return p.at(v, v.Sub(v.Const(1), v.Div(v.Const(8), v.Add(t, v.Const(4))))) }
 }
 
@@ -75,24 +75,32 @@ func erfc(v vec.Vec, x reg) reg {
 	return choose(v, isNegative(v, x), v.Sub(v.Const(2), y), y)
 }
 
-// erfExponent fits q in log erfc t = −t·(2/√π + t·q), in u = t/c − 1, up to the t = 2c at which erf rounds to 1.
-func erfExponent(c float64) fit {
-	return newFit(-1, 1, func(u wide) wide {
-		t, root2 := u.plus(1).times(c), widen(2).sqrt()
-		return wideHazard(t.mul(root2)).div(hazardAtZero).log().div(t).sub(hazardAtZero.mul(root2)).div(t).plus(1)
+// erfPower is the n of erfc t = (1 + w/n)⁻ⁿ, in which w is fitted. Squarings are quicker than an exponential.
+const erfPower = 8
+
+// erfFit fits w/t, up to an end at which erf rounds to 1. The fit may be loose as erfc falls, down to a floor.
+func erfFit(end, floor float64) fit {
+	return weightedFit(0, end, func(t wide) (value, weight wide) {
+		base := t.mul(t).exp().mul(wideHazard(t.mul(widen(2).sqrt()))).div(hazardAtZero)
+		tail := base.inverse()
+		for n := 1; n < erfPower; n *= 2 {
+			base = base.sqrt()
+		}
+		return base.plus(-1).times(erfPower).div(t), tail.plus(floor).mul(t).div(base).div(widen(1).sub(tail))
 	})
 }
 
-var erfExponents = map[float64]fit{2: erfExponent(2), 3: erfExponent(3)}
+var erfSingle, erfDouble = erfFit(4, 0x1p-22), erfFit(6, 0x1p-51)
 
-// erf is −expm1(log erfc t), which has all its digits at either end.
+// erf squares 1 + w/n without forming it, so that a small w keeps its digits. At n = 1, erf is w/(1 + w).
 func erf(v vec.Vec, x reg) reg {
-	c := vec.BySize(v, 2.0, 3.0)
-	t, u := v.Min(v.Const(2*c), abs(v, x)), v.Const(-1)
-	v.MulAdd(u, t, v.Const(1/c))
-	q := erfExponents[c].at(v, u)
-	v.Horner(q, t, v.Const(2/math.SqrtPi))
-	return withSignOf(v, abs(v, expm1(v, v.Mul(q, neg(v, t)))), x)
+	p := vec.BySize(v, erfSingle, erfDouble)
+	t := v.Min(constant(v, p.hi), abs(v, x))
+	w := v.Mul(p.at(v, t), t)
+	for n := float64(erfPower); n > 1; n /= 2 {
+		v.Horner(w, v.Mul(w, constant(v, 0.5/n)), w)
+	}
+	return withSignOf(v, v.Div(w, v.Add(w, constant(v, 1))), x)
 }
 
 // logNormalCDF is −t²/2 − log(√(2π)·h) for a negative x, and otherwise log1p(−φ/h). They share one logarithm.

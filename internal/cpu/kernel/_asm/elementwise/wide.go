@@ -44,6 +44,15 @@ func oddReciprocals(z wide) wide {
 	return sum
 }
 
+// exp is for 0 ≤ a < 40.
+func (a wide) exp() wide {
+	sum := widen(1)
+	for k := 300.0; k > 0; k-- {
+		sum = sum.mul(a).over(k).plus(1)
+	}
+	return sum
+}
+
 func (a wide) log() wide {
 	mantissa := wide{fresh()}
 	exponent := a.MantExp(mantissa.Float)
