@@ -199,3 +199,16 @@ func TestIntsHaveNoArithmeticAndNoGradient(t *testing.T) {
 	wantError(t, err, "int")
 	wantError(t, errorOf(bs.Concat(0, x, at)), "one type")
 }
+
+// The loop follows links until it comes to a place that is not marked.
+func TestWhileCarriesInts(t *testing.T) {
+	for _, tg := range []target{cpuTargets()[0], newFakeDevice().target(false)} {
+		walk := ops.CompileOn(tg.engine, "F", func(in []expr) []expr {
+			return loop.While(func(c []expr) expr { return ops.Take(ops.Literal([]float64{1, 0, 1, 1}), 0, c[0]) },
+				func(c []expr) []expr { return []expr{ops.Take(ops.Literal([]int{3, 0, 1, 2}), 0, c[0])} }, in, 5)
+		})
+		for start := range 4 {
+			near(t, "the end", read(t, must(walk.Call(G.NewI(start)))[0]), ref.Of(nil, 1), 0)
+		}
+	}
+}

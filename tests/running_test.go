@@ -106,5 +106,24 @@ func TestSumsRepeatOnAnyNumberOfThreads(t *testing.T) {
 			}
 		}
 	}
-	near(t, "the sums of 200 columns", read(t, must(want[0].Slice(tensor.S(1499)))), x.Sum(0), 1e-13)
+}
+
+// These shapes reach each way to walk the lines, and the joins between stretches and between tiles.
+func TestRunningSumsOfLongAndWideArrays(t *testing.T) {
+	for _, s := range [][]int{{1101, 1}, {401, 3}, {37, 131}} {
+		x, n := newSource(f64, 1).Normal(s...), s[0]
+		// The product with a triangle of ones is the running sum.
+		byProduct := func(x expr, _ int) expr {
+			return ops.MatMul(ops.Tril(ops.BroadcastTo(ops.Constant(ops.Float64, 1), n, n), 0), x)
+		}
+		for name, f := range map[string][2]func(expr, int) expr{
+			"CumSum":       {ops.CumSum, byProduct},
+			"LogCumSumExp": {ops.LogCumSumExp, func(x expr, _ int) expr { return ops.Log(byProduct(ops.Exp(x), 0)) }},
+		} {
+			y, grad := withGradient(t, cpuTargets()[0], f64, f[0], x, n)
+			want, wantGrad := withGradient(t, cpuTargets()[0], f64, f[1], x, n)
+			near(t, fmt.Sprint(name, s), y, want, 1e-13)
+			near(t, fmt.Sprint("the gradient of ", name, s), grad, wantGrad, 1e-13)
+		}
+	}
 }

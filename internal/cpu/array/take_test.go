@@ -1,6 +1,7 @@
 package array
 
 import (
+	"errors"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -25,6 +26,7 @@ func TestIndexerOnLargeArrays(t *testing.T) {
 	var b backend.Indexer = New(kernel.Sets()[0])
 	for _, c := range []struct{ outer, length, count, inner int }{
 		{1, 100_003, 250_001, 1}, {100_003, 1, 2, 1}, {3, 5001, 7001, 7}, {700, 30, 50, 3}, {1, 2, 300_001, 1}, {2, 900, 1100, 33}, {2, 5, 300, 17},
+		{3, 11, 40_001, 3}, {2, 7, 4001, 19},
 	} {
 		x, array := draw(c.outer, c.length, c.inner)
 		y, other := draw(c.outer, c.count, c.inner)
@@ -54,6 +56,13 @@ func TestIndexerOnLargeArrays(t *testing.T) {
 		is("Concat", joined)(b.Concat([]backend.Array{array, other}, 1))
 		is("Take", taken)(b.Take(array, 1, indices))
 		is("AddAt", sums)(b.AddAt(other, 1, indices, c.length))
+		for _, bad := range []int{-1, c.length} {
+			indices[c.count-1] = bad
+			_, err := b.AddAt(other, 1, indices, c.length)
+			if e, ok := errors.AsType[*backend.IndexError](err); !ok || e.Position != c.count-1 {
+				t.Errorf("AddAt at %+v with the index %d: got %v", c, bad, err)
+			}
+		}
 	}
 }
 
