@@ -16,8 +16,10 @@ import (
 	"strings"
 	"testing"
 
+	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	"github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/shape"
 )
@@ -65,6 +67,20 @@ func TestShapesAndOddElements(t *testing.T) {
 		if !slices.Equal(arrays[name].Shape(), want.shape) || !reflect.DeepEqual(got, want.data) {
 			t.Errorf("%s is %v, of shape %v", name, got, arrays[name].Shape())
 		}
+	}
+}
+
+func TestLoadedArraysServeAsInputs(t *testing.T) {
+	arrays, g := formula.Must(Load("testdata/shapes.npz")), G.NewGraph()
+	input := func(name string) *G.Node { return G.NodeFromAny(g, arrays[name], G.WithName(name)) }
+	arrays["counts"] = formula.Must(Load("testdata/types.npz"))["i8 big F"] // It counts from −5.
+	table := G.Must(backsolve.Input(g, "table", counting(19)))
+	indices := G.Must(backsolve.Index(G.Must(backsolve.Index(input("counts"), 0, 1)), 0, 0))
+	sum := G.Must(backsolve.Sum(G.Must(backsolve.Mul(input("scalar"), G.Must(backsolve.Take(table, 0, indices))))))
+	sum = G.Must(backsolve.Add(sum, G.Must(backsolve.Sum(input("empty")))))
+	formula.Check(formula.Must(backsolve.NewMachine(g, backsolve.MachineConfig{Outputs: G.Nodes{sum}})).RunAll())
+	if got := sum.Value().Data(); got != 2.5*(7+8+9+10) {
+		t.Errorf("got %v", got)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/gorgonia/value"
 )
 
 // layered returns the model of testdata/model.npz, with zeros, and its output: rate times the normalized w.
@@ -94,6 +95,22 @@ func TestCheckpointKeepsEveryBitAndName(t *testing.T) {
 		if arrays[name] == nil || arrays[name].Data() != math.Pi*float64(i) {
 			t.Errorf("%q is %v", name, arrays[name])
 		}
+	}
+}
+
+func TestParameterInABackEndsMemory(t *testing.T) {
+	m, _, _ := layered()
+	w, file := m.Params[0], filepath.Join(t.TempDir(), "m.npz")
+	upload := func(data []float64) {
+		formula.Check(G.Let(w, formula.Must(value.Host.Upload(tensor.New(tensor.WithShape(2, 3), tensor.WithBacking(data))))))
+	}
+	upload(counting(6))
+	formula.Check(m.Save(file))
+	before := formula.Must(Matrix(w))
+	upload(make([]float64, 6))
+	formula.Check(m.Restore(file))
+	if after := formula.Must(Matrix(w)); !slices.Equal(before.RawMatrix().Data, counting(6)) || !slices.Equal(after.RawMatrix().Data, counting(6)) {
+		t.Errorf("got %v, and after restoring %v", before, after)
 	}
 }
 
