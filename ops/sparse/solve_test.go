@@ -8,12 +8,15 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
 	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 	"github.com/backsolve/backsolve/internal/gorgonia/value"
 	"github.com/backsolve/backsolve/internal/shape"
@@ -383,6 +386,67 @@ func BenchmarkSolve(b *testing.B) {
 					must(f.Call(values, rhs))
 				}
 			})
+		}
+	}
+}
+
+// TestSolveKeepsWhatItsScalingHides has a solution that falls slowly along a chain, whose scales rise by three bits a row.
+func TestSolveKeepsWhatItsScalingHides(t *testing.T) {
+	diagonals := []float64{1} // of (1 + 0.9z)⁸
+	for k := range 8 {
+		diagonals = append(diagonals, diagonals[k]*0.9*float64(8-k)/float64(k+1))
+	}
+	a, last := band(600, 0, diagonals...), make([]float64, 600)
+	last[599] = 1
+	if miss, err := backwardError[float64](rand.New(rand.NewPCG(21, 22)), a, last, false); err != nil || !(miss < 15) {
+		t.Errorf("backward error %.3gε, error %v", miss, err)
+	}
+}
+
+type luCounter struct {
+	*cpu.Backend
+	count int
+}
+
+func (c *luCounter) SparseLU(p *backend.Pattern, values backend.Array) (backend.Array, error) {
+	c.count++
+	return c.Backend.SparseLU(p, values)
+}
+
+func TestSolvesShareOneFactorization(t *testing.T) {
+	r, counter := rand.New(rand.NewPCG(23, 24)), &luCounter{Backend: cpu.New(kernel.Sets()[0])}
+	l, _ := regularLayout(r, 9, 7)
+	must(ops.CompileOn(value.NewEngine(counter, false), "Twice", withDerivatives(func(in exprs) *ops.Expr {
+		return sparse.Solve(sparse.New(l.Pattern, in[0]), sparse.Solve(sparse.New(l.Pattern, in[0]), in[1], ops.Adjoint, ops.NoCheck))
+	})).Call(randomTensor(r, l.Len()), randomTensor(r, 9)))
+	if counter.count != 1 {
+		t.Errorf("got %d factorizations", counter.count)
+	}
+}
+
+func TestSolveRefusesFactorsBeyondMemory(t *testing.T) {
+	diagonal := &backend.Pattern{Rows: 2, Cols: 2, Start: []int32{0, 1, 2}, Column: []int32{0, 1}}
+	_, err := cpu.New(kernel.Sets()[0]).SparseLU(diagonal, backend.Array{Type: backend.Float64, Shape: []int{1e13, 2}})
+	if err == nil || !strings.Contains(err.Error(), "with 2 entries in each factor, needs") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// TestSolveRefusesDependentRows makes one row a sum of multiples of others, in integers, which elimination then rounds.
+func TestSolveRefusesDependentRows(t *testing.T) {
+	r := rand.New(rand.NewPCG(25, 26))
+	for trial := range 300 {
+		n := 2 + r.IntN(40)
+		a, order := &square{n: n}, r.Perm(n)
+		for i := 1; i < n; i++ {
+			for _, j := range []int{order[i], r.IntN(n), r.IntN(n), r.IntN(n)} {
+				v := float64(r.IntN(19) - 9)
+				a.add(i, j, v)
+				a.add(0, j, v*float64(i%5-2))
+			}
+		}
+		if _, err := backwardError[float64](r, a, drawScales(r, n, 0), false); !errors.As(err, new(*ops.SingularError)) {
+			t.Errorf("trial %d: got %v", trial, err)
 		}
 	}
 }

@@ -116,7 +116,7 @@ func (r *Redone[T]) solveScaled(e *Blocked[T], op backend.Op, k int, x Mat[T], w
 	}
 	shifts := make([]int, k)
 	for j := range shifts {
-		shifts[j] = Centre(x.From(0, j), before)
+		shifts[j] = Centre(x.From(0, j), before, after)
 	}
 	scale := func(exponents []int, sign int) {
 		for i, scale := range exponents {

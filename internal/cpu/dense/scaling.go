@@ -66,14 +66,16 @@ func Ceiling[T backend.Number]() int {
 }
 
 // Centre returns the exponent to take out of x's first column, once its rows are scaled, to bring it to the middle of the range.
-func Centre[T backend.Number](x Mat[T], rows []int) int {
+// That leaves room underneath for the elements of a solution that the scales after it will raise.
+func Centre[T backend.Number](x Mat[T], before, after []int) int {
 	least, greatest := -ofZero, ofZero
-	for i, scale := range rows {
+	for i, scale := range before {
 		if v := *x.At(i, 0); v != 0 {
 			e := Exponent(v) + scale
 			least, greatest = min(least, e), max(greatest, e)
 		}
 	}
+	least = min(least, greatest-(slices.Max(after)-slices.Min(after)))
 	return max((least+greatest)/2, greatest-Ceiling[T]())
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/host"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
-	"github.com/backsolve/backsolve/internal/cpu/scalar"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -75,8 +74,15 @@ func (b *luBatch[T]) Release() {
 }
 
 func (e luEngine[T]) SparseLU(p *backend.Pattern, values backend.Array) (backend.Array, error) {
+	if most := math.MaxInt32 / 2; p.Entries() > most {
+		return backend.Array{}, fmt.Errorf("a matrix to solve with may have up to %d entries; got %d", most, p.Entries())
+	}
 	plan, batch := luPlanOf(p), values.Shape[:len(values.Shape)-1]
-	count := shape.Size(batch)
+	count, name := shape.Size(batch), func() string { return shape.String(shape.Join(batch, p.Rows, p.Rows)) }
+	bytes := plan.bytes(count, e.dense.Size)
+	if err := host.CheckMemory(bytes); err != nil {
+		return backend.Array{}, fmt.Errorf("the LU factorization of shape %s, with %d entries in each factor, %w", name(), plan.fill, err)
+	}
 	b := &luBatch[T]{members: make([]luFactor[T], count)}
 	out := backend.Array{Type: values.Type, Shape: shape.Join(batch, p.Rows, 1), Handle: b}
 	if plan.unmatched != none {
@@ -85,21 +91,17 @@ func (e luEngine[T]) SparseLU(p *backend.Pattern, values backend.Array) (backend
 		}
 		return out, nil
 	}
-	elements := float64(count)*float64(2*plan.size+p.Entries()) + float64(plan.peaks[frontBlock][len(plan.fronts)-1])
-	if err := host.CheckMemory(elements * float64(e.dense.Size)); err != nil {
-		return backend.Array{}, fmt.Errorf("the LU factorization of shape %s, with %d entries in each factor, %w", shape.String(shape.Join(batch, p.Rows, p.Rows)), plan.fill, err)
-	}
-	b.bytes.Store(int64(elements) * int64(e.dense.Size))
+	b.bytes.Store(int64(bytes))
 	plan.locate()
 	errs := make([]error, count)
-	host.EachMember(count, 1000+2*int(plan.root().work), func(member, workers int) {
+	host.EachMember(count, 2*plan.nanoseconds(), func(member, workers int) {
 		f := &b.members[member]
 		f.luPlan, f.e, f.budget = plan, e.dense, &b.bytes
 		errs[member] = f.factor(backend.Slice[T](values)[member*p.Entries():][:p.Entries()], workers)
 	})
 	if err := cmp.Or(errs...); err != nil {
 		b.Release()
-		return backend.Array{}, fmt.Errorf("the LU factorization of shape %s, with the fill that its pivots cause, %w", shape.String(shape.Join(batch, p.Rows, p.Rows)), err)
+		return backend.Array{}, fmt.Errorf("the LU factorization of shape %s, with the fill that its pivots cause, %w", name(), err)
 	}
 	return out, nil
 }
@@ -141,65 +143,6 @@ func (f *luFactor[T]) factor(a []T, workers int) (err error) {
 		}
 	}
 	return nil
-}
-
-// stableError is the greatest backward error that counts as rounding, in units of ε.
-const stableError = 16
-
-// judge returns a row if the matrix is singular to working precision, as backend.Screen defines that, and whether it is sure of
-// the answer and of the factors. It solves for a random vector, and estimates the radius only if that leaves a doubt.
-func (f *luFactor[T]) judge(strict bool, workers int) (lost int, sure bool) {
-	n, eps, s := len(f.order), backend.TypeOf[T]().Epsilon(), f.system(false, workers)
-	memory := pool.Get[T](3 * n)
-	defer pool.Put(memory)
-	b, x, r := memory[:n], memory[n:2*n], memory[2*n:]
-	for i, state := 0, uint64(1); i < n; i++ {
-		state = state*6364136223846793005 + 1442695040888963407 // Knuth's generator
-		b[i] = scalar.New[T](float64(int64(state))*0x1p-63, 0)
-	}
-	copy(x, b)
-	s.substitute(x)
-	first := s.residual(r, b, x).worst
-	// The radius is at most about √n·‖|S|·|x|‖, unless b is by chance almost orthogonal to a null vector.
-	const chance = 1e-4
-	if math.Sqrt(float64(n))*f.reach(x)*max(first, eps) < chance {
-		return none, true
-	}
-	refined := s.refine([][]T{x}, [][]T{b})[0].worst
-	radius, row := f.radius(workers)
-	stable := refined <= stableError*eps
-	switch {
-	case radius*eps >= 1:
-		return row, strict && stable || first <= stableError*eps
-	case strict:
-		return none, stable
-	}
-	// The factors of a singular matrix are those of a regular one, whose radius is about the reciprocal of their error.
-	return none, stable && radius*max(refined, eps) < 1./stableError
-}
-
-// reach returns ‖|S|·|x|‖∞.
-func (f *luFactor[T]) reach(x []T) (greatest float64) {
-	for i := range x {
-		greatest = max(greatest, sizeAt(f.values[f.pattern.Start[i]:], x, f.pattern.Row(i)))
-	}
-	return greatest
-}
-
-// radius is dense.Radius.
-func (f *luFactor[T]) radius(workers int) (radius float64, row int) {
-	n, systems := len(f.order), map[bool]*luSystem[T]{false: f.system(false, workers), true: f.system(true, workers)}
-	defer systems[true].release()
-	return dense.Radius(n, func(x []T, op backend.Op) {
-		conjugateIf(op.Conjugates(), x)
-		systems[op.Transposes()].substitute(x)
-		conjugateIf(op.Conjugates(), x)
-	}, func(sums []float64, x []T, transposed bool) {
-		s := systems[transposed]
-		for i := range sums {
-			sums[i] = sizeAt(s.entries[s.rows.Start[i]:], x, s.rows.Row(i))
-		}
-	})
 }
 
 func (e luEngine[T]) SparseLUSolve(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error) {

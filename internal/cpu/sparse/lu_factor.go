@@ -37,10 +37,7 @@ type delay[T backend.Number] struct {
 func (f *luFactor[T]) sweep(threshold float64, workers int) (lost int, err error) {
 	s := luSweep[T]{luFactor: f, threshold: threshold, states: make([]frontState[T], len(f.fronts))}
 	f.budget.Add(-f.overflow.Swap(0))
-	w := walk[T]{
-		tree: f.tree, shape: frontBlock, copies: 1, visit: s.visit, link: s.link,
-		open: func(_ *front, block []T, _ int) { clear(block) },
-	}
+	w := walk[T]{tree: f.tree, shape: frontBlock, copies: 1, open: s.open, visit: s.visit, link: s.link}
 	w.up(workers)
 	if err := s.failed.Load(); err != nil {
 		return none, *err
@@ -51,6 +48,14 @@ func (f *luFactor[T]) sweep(threshold float64, workers int) (lost int, err error
 		}
 	}
 	return none, nil
+}
+
+func (*luSweep[T]) open(_ *front, block []T, workers int) {
+	if workers == 1 {
+		clear(block)
+	} else {
+		inRanges(len(block), 1, workers, func(lo, hi int) { clear(block[lo:hi]) })
+	}
 }
 
 func (s *luSweep[T]) visit(f *front, block []T, workers int) {
@@ -156,7 +161,7 @@ func (s *luSweep[T]) receive(x *elimination[T], d *delay[T], delayed int) {
 }
 
 // link adds a child's update to its parent's front, and hands on what it delayed.
-func (s *luSweep[T]) link(child *front, below, above []T, _ int) {
+func (s *luSweep[T]) link(child *front, below, above []T, workers int) {
 	from, to := &s.states[s.number[child.first]], &s.states[child.parent]
 	if to.stopped = to.stopped || from.stopped; to.stopped {
 		return
@@ -164,12 +169,31 @@ func (s *luSweep[T]) link(child *front, below, above []T, _ int) {
 	if from.sent != nil {
 		from.sent.next, to.received, from.sent = to.received, from.sent, nil
 	}
-	places, stride, parentStride := s.placesOf(child), padded(child.width()), padded(s.fronts[child.parent].width())
-	below = below[int(child.pivots)*(stride+1):]
-	for i, place := range places {
-		sums := above[int(place)*parentStride:]
-		for j, v := range below[i*stride:][:len(places)] {
-			sums[places[j]] += v
+	places, pivots := s.placesOf(child), int(child.pivots)
+	sums := dense.RowMajor(above, 0, padded(s.fronts[child.parent].width()))
+	update := dense.RowMajor(below, 0, padded(child.width())).From(pivots, pivots)
+	if workers == 1 {
+		extendAdd(sums, update, places, 0, len(places))
+	} else {
+		inRanges(len(places), len(places), workers, func(lo, hi int) { extendAdd(sums, update, places, lo, hi) })
+	}
+}
+
+// extendAdd adds some rows of a square to the rows and columns of sums that places names. Two rows share each look at a place.
+func extendAdd[T backend.Number](sums, square dense.Mat[T], places []int32, lo, hi int) {
+	n, width := len(places), sums.Down
+	for ; lo+2 <= hi; lo += 2 {
+		a, b := sums.Row(int(places[lo]), width), sums.Row(int(places[lo+1]), width)
+		p, q := square.Row(lo, n)[:n], square.Row(lo+1, n)[:n]
+		for j, at := range places {
+			a[at] += p[j]
+			b[at] += q[j]
+		}
+	}
+	if lo < hi {
+		a := sums.Row(int(places[lo]), width)
+		for j, v := range square.Row(lo, n) {
+			a[places[j]] += v
 		}
 	}
 }

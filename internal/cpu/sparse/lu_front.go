@@ -1,6 +1,9 @@
 package sparse
 
 import (
+	"math"
+	"unsafe"
+
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/dense"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
@@ -147,14 +150,25 @@ func exchangeRows[T backend.Number](n int, a dense.Mat[T], i, k int) {
 	}
 }
 
-// peak returns the greatest real or imaginary part in x. It passes over NaN.
-func peak[T backend.Number](x []T) (greatest float64) {
-	for _, v := range x {
-		if size := scalar.GreaterPart(v); size > greatest {
-			greatest = size
-		}
+// peak returns the greatest real or imaginary part in x, or NaN if there is one.
+func peak[T backend.Number](x []T) float64 {
+	first, bytes := unsafe.Pointer(unsafe.SliceData(x)), len(x)*int(unsafe.Sizeof(x[0]))
+	if unsafe.Alignof(x[0]) == 4 {
+		return float64(math.Float32frombits(peakBits(unsafe.Slice((*uint32)(first), bytes/4))))
 	}
-	return greatest
+	return math.Float64frombits(peakBits(unsafe.Slice((*uint64)(first), bytes/8)))
+}
+
+// peakBits compares floats by their bits without the sign, which takes no branch.
+func peakBits[U uint32 | uint64](x []U) U {
+	var a, b U
+	for ; len(x) >= 4; x = x[4:] {
+		a, b = max(a, max(x[0]<<1, x[1]<<1)), max(b, max(x[2]<<1, x[3]<<1))
+	}
+	for _, v := range x {
+		a = max(a, v<<1)
+	}
+	return max(a, b) >> 1
 }
 
 func leastNormal[T backend.Number]() float64 {

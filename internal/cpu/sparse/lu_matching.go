@@ -53,9 +53,10 @@ func (w *weighting) match(preferred []int32) (entries []int32, unmatched int) {
 	for i, e := range preferred {
 		take(int32(i), e)
 	}
+	// If all rows leaned to one side, the free columns would be far from the free rows. So each starts at another of its entries.
 	for i := range int32(n) {
-		for e := w.Start[i]; e < w.Start[i+1] && m.entry[i] == none; e++ {
-			take(i, e)
+		for k, length := 0, len(w.Row(int(i))); k < length && m.entry[i] == none; k++ {
+			take(i, w.Start[i]+int32((int(i)+k)%length))
 		}
 	}
 	m.distance, m.from = slices.Repeat([]int{math.MaxInt}, n), make([]struct{ row, entry int32 }, n)

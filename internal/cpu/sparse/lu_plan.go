@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 
@@ -44,6 +45,16 @@ func luPlanOf(p *backend.Pattern) *luPlan {
 		plan.locate = sync.OnceFunc(func() { plan.locateEntries(rowOf, pairs) })
 		return plan
 	})
+}
+
+// bytes is the memory that some factorizations need if no pivot is delayed, for elements of a given size.
+func (plan *luPlan) bytes(count, size int) float64 {
+	if plan.unmatched != none {
+		return 0
+	}
+	const perRow, perFront = 24, 128 // for scales and places; for a luPanel
+	each := (2*plan.size+plan.pattern.Entries())*size + perRow*len(plan.order) + perFront*len(plan.fronts)
+	return float64(count)*float64(each) + float64(min(count, runtime.GOMAXPROCS(0))*size)*plan.peak(frontBlock)
 }
 
 // transversal returns an entry in each row and column, with as much of the diagonal as comes easily, or a row that can have none.
