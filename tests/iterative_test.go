@@ -180,14 +180,14 @@ func TestConjugateGradientsOnAPoissonProblem(t *testing.T) {
 // The heap is measured from inside A, early and late in both solves. An unrolled loop would keep several vectors for each iteration.
 func TestConjugateGradientsKeepNothingForAnIteration(t *testing.T) {
 	const n, iterations = 250_000, 40
-	const probes, each = 3, iterations + 1 // are the calls that come before both solves, and those of each.
+	const probes, each = 3, 3 + iterations + 1 // are the calls that start a solve, and all of its calls.
 	var calls int
 	var vectors []float64
 	gauge := &ops.Custom[float64]{
 		Name:   "Gauge",
 		Shapes: func(in []*ops.Expr) [][]int { return [][]int{in[0].Shape()} },
 		Forward: func(in, out []ops.Array[float64]) error {
-			if copy(out[0].Data, in[0].Data); (calls-probes)%each == 3 || (calls-probes)%each == iterations-1 {
+			if copy(out[0].Data, in[0].Data); calls%each == probes+3 || calls%each == probes+iterations-1 {
 				var m runtime.MemStats
 				runtime.GC()
 				runtime.GC() // which empties the pools

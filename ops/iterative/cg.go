@@ -5,6 +5,7 @@ package iterative
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/ops"
@@ -39,16 +40,19 @@ func ConjugateGradients(a func(v *ops.Expr) *ops.Expr, b *ops.Expr, config Confi
 		ops.Failf("the function or b is nil")
 	}
 	formula.CheckNumbers(b)
-	m := method{Config: config, systems: systemsOf(b, config.BatchAxes), timesM: func(r *ops.Expr) *ops.Expr { return r }}
+	m := method{Config: config, systems: systemsOf(b, config.BatchAxes)}
 	m.MaxIterations = limits(b.Type(), m.Tolerance, cmp.Or(m.MaxIterations, 10*m.unknowns))
 	m.Tolerance = cmp.Or(m.Tolerance, math.Pow(b.Type().Epsilon(), 2./3))
-	m.timesA = trace("A·v", a, "right-hand side", b).of
-	if m.Preconditioner != nil {
-		m.timesM = trace("preconditioner's result", m.Preconditioner, "right-hand side", b).of
+	if m.Preconditioner == nil {
+		m.Preconditioner = func(r *ops.Expr) *ops.Expr { return r }
 	}
-	// A is its own adjoint, so one probe and one pair of loops serve the solve and all its derivatives.
-	solve := trace("solution", m.solve, "right-hand side", b).of
-	residual := func(x *ops.Expr) *ops.Expr { return ops.Sub(m.timesA(x), b) }
+	fA, fM := trace("A·v", a, "right-hand side", b), trace("preconditioner's result", m.Preconditioner, "right-hand side", b)
+	// A is its own adjoint, so one program serves the solve and all its derivatives.
+	solve := compiled("ConjugateGradients", b, slices.Concat(fA.captured, fM.captured), func(b *ops.Expr, captured []*ops.Expr) *ops.Expr {
+		m.timesA, m.timesM = function{fA.Body, captured[:len(fA.captured)]}.of, function{fM.Body, captured[len(fA.captured):]}.of
+		return m.solve(b)
+	})
+	residual := func(x *ops.Expr) *ops.Expr { return ops.Sub(fA.of(x), b) }
 	return Implicit(residual, solve(b), func(_ Jacobian, b *ops.Expr) *ops.Expr { return solve(b) })
 }
 

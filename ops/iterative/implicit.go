@@ -32,28 +32,6 @@ func Implicit(f func(x *ops.Expr) *ops.Expr, solution *ops.Expr, solver Solver) 
 	return formula.New(implied{e, theRoot}, formula.SpecOf(solution), slices.Concat([]*ops.Expr{solution}, operands)...)
 }
 
-// A function is a traced function of one array, with the values that it takes from outside.
-type function struct {
-	formula.Body[ops.Expr]
-	captured []*ops.Expr
-}
-
-// trace calls f on an array like x, and wants another.
-func trace(resultName string, f func(*ops.Expr) *ops.Expr, xName string, x *ops.Expr) (traced function) {
-	traced.Body, traced.captured = formula.NewBody([]formula.Spec{formula.SpecOf(x)}, func(in []*ops.Expr) []*ops.Expr {
-		out := make([]*ops.Expr, 1)
-		formula.Trace(func() { out[0] = f(in[0]) })
-		formula.CheckResults(out)
-		formula.MustMatch(resultName, out[0], xName, x)
-		return out
-	})
-	return traced
-}
-
-func (f function) of(x *ops.Expr) *ops.Expr {
-	return f.Apply(slices.Concat([]*ops.Expr{x}, f.captured))[0]
-}
-
 // An equation is f(x, w) = 0, with the solvers for its Jacobian J = ∂f/∂x. Those take b, x and what they capture.
 type equation struct {
 	f       formula.Body[ops.Expr]
