@@ -132,9 +132,9 @@ func TestRootFailsLoudly(t *testing.T) {
 			t.Errorf("%s: NoCheck gives %v, %v and %v", name, x, slope, err)
 		}
 	}
-	_, _, err := rootOf(t, f64, ops.Abs, vector(-1, -1), vector(3, 1), iterative.RootConfig{BatchAxes: 1, MaxIterations: 5000})
-	if e, ok := errors.AsType[*iterative.NotConvergedError](err); !ok || e.BrokeDown {
-		t.Errorf("|x| + 1 gives %v", err)
+	_, _, err := rootOf(t, f64, func(x expr) expr { return ops.Abs(ops.Shift(ops.Mul(x, x), -2)) }, vector(-1, -1), vector(3, 1), iterative.RootConfig{BatchAxes: 1})
+	if e, ok := errors.AsType[*iterative.NotConvergedError](err); !ok || !e.Stalled || math.Abs(e.Residual-1) > 1e-12 {
+		t.Errorf("|x² − 2| + 1 gives %#v", err)
 	}
 	_, _, err = rootOf(t, f64, square, vector(0, 0), vector(0, 0), iterative.RootConfig{})
 	if _, ok := errors.AsType[*ops.SingularError](err); !ok {

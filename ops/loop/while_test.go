@@ -63,6 +63,19 @@ func TestWhile(t *testing.T) {
 	}
 }
 
+// TestWhileCarriesIndices follows a list's links to its end.
+func TestWhileCarriesIndices(t *testing.T) {
+	got := must(call(func(x *ops.Expr) exprs {
+		links := ops.Literal([]int{2, 1, 3, 1})
+		at := loop.While(func(c exprs) *ops.Expr { return ops.Less(ops.Take(x, 0, c[0]), number(9)) },
+			func(c exprs) exprs { return exprs{ops.Take(links, 0, c[0])} }, exprs{ops.Literal([]int{0})}, 3)
+		return exprs{ops.Take(x, 0, at[0])}
+	}, 1, 10, 2, 3))
+	if got[0][0] != 10 {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestWhileRefuses(t *testing.T) {
 	same, sum := func(c exprs) exprs { return c }, func(c exprs) *ops.Expr { return ops.Sum(c[0]) }
 	for words, f := range map[string]func(x *ops.Expr) exprs{
