@@ -114,6 +114,14 @@ func (h *Resident) Format(s fmt.State, verb rune) {
 
 func (h *Resident) String() string { return fmt.Sprint(h) }
 
+// Materialize gives Gorgonia's arithmetic a tensor that it refuses. A scalar would be read without a check, so it becomes a vector.
+func (h *Resident) Materialize() tensor.Tensor {
+	if h.IsScalar() {
+		return NewTemplate(h.array.Type, []int{1}).Resident(h.array, h.backend).Dense
+	}
+	return h.Dense
+}
+
 // Uintptr is 0, since there is no Go memory.
 func (h *Resident) Uintptr() uintptr { return 0 }
 
