@@ -158,3 +158,20 @@ func TestGradientOfTakeInALoopIsLinear(t *testing.T) {
 		}
 	}
 }
+
+// The body's sums share their terms as Fibonacci's numbers do, so that 10¹⁴ paths lead from its result to w.
+func TestLoopGradientVisitsASharedSumOnce(t *testing.T) {
+	const depth = 70
+	got := must(ops.Compile("F", func(in []*ops.Expr) []*ops.Expr {
+		w := in[0]
+		final, _ := loop.Scan(func(c, x []*ops.Expr) (next, _ []*ops.Expr) {
+			p, q := c[0], ops.Add(c[0], w)
+			for range depth {
+				p, q = q, ops.Add(p, q)
+			}
+			return []*ops.Expr{ops.Mul(q, x[0])}, nil
+		}, []*ops.Expr{ops.StopGradient(w)}, []*ops.Expr{ops.Literal([]float64{1})})
+		return vjp.Grad(final[0], w)
+	}).Call(valueOf(ref.Of(nil, 1), f64)))
+	near(t, "the gradient", read(t, got[0]), ref.Of(nil, 308061521170129), 0)
+}

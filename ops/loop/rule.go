@@ -50,6 +50,7 @@ type backward struct {
 	// Writing the body sets these.
 	summed []bool // marks the captured values to whose sums it adds anything
 	putOff []putOff
+	opened map[*formula.Term]bool // marks the sums that have been searched, since many paths may lead to one
 }
 
 func (s *scan) backward(wanted []bool, g []*ops.Expr) *backward {
@@ -111,6 +112,7 @@ func (b *backward) step(carry, sequences []*ops.Expr) (next, y []*ops.Expr) {
 	formula.OrZeros(d[:perStep], wrt)
 	next, y = slices.Clone(d[:len(b.carried)]), slices.Clone(d[len(b.carried):perStep])
 	for j, dw := range d[perStep:] {
+		b.opened = map[*formula.Term]bool{}
 		dw = b.lessScattered(dw, b.captured[j], &y)
 		b.summed = append(b.summed, dw != nil)
 		next = append(next, formula.Accumulate(ops.Add, carry[len(b.carried)+j], dw))
@@ -144,7 +146,8 @@ func (b *backward) lessScattered(dw *ops.Expr, operand int, y *[]*ops.Expr) *ops
 			return nil
 		}
 	case interface{ Adds() bool }:
-		if p.Adds() && t.Origin() == nil && in[0].Size() == dw.Size() && in[1].Size() == dw.Size() {
+		if p.Adds() && !b.opened[t] && t.Origin() == nil && in[0].Size() == dw.Size() && in[1].Size() == dw.Size() {
+			b.opened[t] = true
 			rest := formula.Accumulate(ops.Add, b.lessScattered(in[0].As(dw.Shape()...), operand, y), b.lessScattered(in[1].As(dw.Shape()...), operand, y))
 			if len(*y) > before {
 				return rest
