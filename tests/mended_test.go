@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"fmt"
 	"testing"
 
 	G "gorgonia.org/gorgonia"
@@ -49,6 +50,21 @@ func TestMachineMendsWrongBuiltins(t *testing.T) {
 			near(t, "the result", got[0].As(got[1].Shape...), got[1], 1e-15)
 			near(t, "the input", read(t, c.x), before, 0)
 		})
+	}
+}
+
+// Formulas have no sums of integers, so those stay Gorgonia's.
+func TestMachineLeavesIntegerSumsToGorgonia(t *testing.T) {
+	for _, backing := range []any{[]int{7}, []int32{7}, []int64{7}, []uint8{7}} {
+		g := newGraph(f64)
+		sum := must(G.Sum(g.bind(tensor.New(tensor.WithShape(1), tensor.WithBacking(backing)))))
+		vm, err := bs.NewMachine(g.ExprGraph, bs.MachineConfig{})
+		if err == nil {
+			err = vm.RunAll()
+		}
+		if err != nil || fmt.Sprint(sum.Value().Data()) != "7" {
+			t.Errorf("the sum of a %T is %v, with the error %v", backing, sum.Value(), err)
+		}
 	}
 }
 

@@ -22,16 +22,22 @@ func Mend(n *G.Node, operand func(*G.Node) *formula.Expr) *formula.Expr {
 	fault := b.fault()
 	switch {
 	case b.name == "softmaxOp": // Gorgonia's gives NaN when rows differ much in level.
-	case b.name == "sumOp" && b.operand(0).Shape().TotalSize() == 1 && !value.IsInteger(n.Dtype()): // Gorgonia's fails on a slice of one element.
+	case b.name == "sumOp" && b.operand(0).Shape().TotalSize() == 1 && holdsNumbers(n): // Gorgonia's fails on a slice of one element.
 	case fault == "":
 		return nil
-	case b.name != "sumOp" && b.name != "maxOp" && b.name != "byIndicesOp" || value.IsInteger(n.Dtype()):
+	case b.name != "sumOp" && b.name != "maxOp" && b.name != "byIndicesOp" || !holdsNumbers(n):
 		ops.Failf("cannot run %v: %s", b.op, fault)
 	}
 	for _, child := range node.Children(n) {
 		b.in = append(b.in, formula.Wrap[ops.Expr](operand(child)))
 	}
 	return formula.Unwrap(formulas[b.name](b).As(n.Shape()...))
+}
+
+// holdsNumbers reports whether n has one of the four types in which formulas compute.
+func holdsNumbers(n *G.Node) bool {
+	_, known := value.TypeOf(n.Dtype())
+	return known && !value.IsInteger(n.Dtype())
 }
 
 func (b builtin) operand(i int) *G.Node { return node.Children(b.node)[i] }
