@@ -29,6 +29,7 @@ type Backend struct {
 	*spectralRoutines
 	*sparse.LUSolver
 	*sparse.Factorer
+	sparse.Multiplier
 }
 
 // New returns the back end for a set that this CPU can run.

@@ -2,10 +2,33 @@ package sparse
 
 import (
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/host"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/shape"
 )
+
+// A Multiplier implements backend.SparseMultiplier.
+type Multiplier struct{}
+
+var multipliers = [...]backend.SparseMultiplier{multiplier[float32]{}, multiplier[float64]{}, multiplier[complex64]{}, multiplier[complex128]{}}
+
+// SumRows implements backend.SparseMultiplier.
+func (Multiplier) SumRows(p *backend.Pattern, v backend.Array) (backend.Array, error) {
+	return multipliers[v.Type].SumRows(p, v)
+}
+
+// SparseProduct implements backend.SparseMultiplier.
+func (Multiplier) SparseProduct(p *backend.Pattern, values, x backend.Array) (backend.Array, error) {
+	return multipliers[x.Type].SparseProduct(p, values, x)
+}
+
+// SampledProduct implements backend.SparseMultiplier.
+func (Multiplier) SampledProduct(p *backend.Pattern, u, v backend.Array, batch []int) (backend.Array, error) {
+	return multipliers[u.Type].SampledProduct(p, u, v, batch)
+}
+
+type multiplier[T backend.Number] struct{}
 
 // run is the most terms that are added in sequence. A longer sum, as in an intercept's row, adds up runs, and so keeps its digits.
 const run = 256
@@ -19,8 +42,11 @@ func eachRow(p *backend.Pattern, members, cost int, body func(member, lo, hi int
 	})
 }
 
-// SumRows is backend.SparseMultiplier's, into out.
-func SumRows[T backend.Number](out backend.Array, p *backend.Pattern, v backend.Array) {
+func (multiplier[T]) SumRows(p *backend.Pattern, v backend.Array) (backend.Array, error) {
+	out, err := host.Alloc(v.Type, shape.With(v.Shape, len(v.Shape)-1, p.Rows))
+	if err != nil {
+		return out, err
+	}
 	sums, terms := backend.Slice[T](out), backend.Slice[T](v)
 	eachRow(p, len(sums)/p.Rows, 1, func(member, lo, hi int) {
 		sums, terms := sums[member*p.Rows:], terms[member*p.Cols:]
@@ -32,6 +58,7 @@ func SumRows[T backend.Number](out backend.Array, p *backend.Pattern, v backend.
 			}
 		}
 	})
+	return out, nil
 }
 
 func sumAt[T backend.Number](x []T, at []int32) (sum T) {
@@ -44,10 +71,13 @@ func sumAt[T backend.Number](x []T, at []int32) (sum T) {
 	return sum
 }
 
-// Product is backend.SparseMultiplier's SparseProduct, into out.
-func Product[T backend.Number](out backend.Array, p *backend.Pattern, values, x backend.Array) {
-	batch, _, k := shape.Split(out.Shape)
-	xBatch, _, _ := shape.Split(x.Shape)
+func (multiplier[T]) SparseProduct(p *backend.Pattern, values, x backend.Array) (backend.Array, error) {
+	xBatch, _, k := shape.Split(x.Shape)
+	batch, _ := shape.Broadcast(values.Shape[:len(values.Shape)-1], xBatch)
+	out, err := host.Alloc(x.Type, shape.Join(batch, p.Rows, k))
+	if err != nil {
+		return out, err
+	}
 	loop := shape.NewLoop(batch, values.Shape[:len(values.Shape)-1], xBatch)
 	eachRow(p, loop.Size(), k, func(member, lo, hi int) {
 		y := backend.Slice[T](out)[member*p.Rows*k:]
@@ -60,6 +90,7 @@ func Product[T backend.Number](out backend.Array, p *backend.Pattern, values, x 
 			}
 		}
 	})
+	return out, nil
 }
 
 // dotAt returns Σ a[e]·x[at[e]].
@@ -94,11 +125,13 @@ func combineRows[T backend.Number](y, a, x []T, at []int32) {
 	}
 }
 
-// Sampled is backend.SparseMultiplier's SampledProduct, into out.
-func Sampled[T backend.Number](out backend.Array, p *backend.Pattern, u, v backend.Array) {
+func (multiplier[T]) SampledProduct(p *backend.Pattern, u, v backend.Array, batch []int) (backend.Array, error) {
+	out, err := host.Alloc(u.Type, shape.Join(batch, p.Entries()))
+	if err != nil {
+		return out, err
+	}
 	uBatch, _, k := shape.Split(u.Shape)
 	vBatch, _, _ := shape.Split(v.Shape)
-	batch := out.Shape[:len(out.Shape)-1]
 	over, _ := shape.Broadcast(batch, uBatch, vBatch)
 	members, terms := shape.NewLoop(over, batch, uBatch, vBatch).Partition(0)
 	eachRow(p, members.Size(), k*terms.Size(), func(member, lo, hi int) {
@@ -125,6 +158,7 @@ func Sampled[T backend.Number](out backend.Array, p *backend.Pattern, u, v backe
 			}
 		}
 	})
+	return out, nil
 }
 
 func dot[T backend.Number](x, y []T) (sum T) {
