@@ -54,6 +54,14 @@ func TestModelsPageShowsTheExample(t *testing.T) {
 	}
 }
 
+func TestSparsePageShowsTheExample(t *testing.T) {
+	_, block, _ := strings.Cut(contents(t, "docs/sparse-matrices.md"), "```go")
+	block, _, _ = strings.Cut(block, "```")
+	if !strings.Contains(strings.ReplaceAll(contents(t, "ops/sparse/example_test.go"), "\n\t", "\n"), block) {
+		t.Errorf("the page's code is not the example's:\n%s", block)
+	}
+}
+
 func TestEveryFunctionHasAnExample(t *testing.T) {
 	for name, dir := range map[string]string{"backsolve": ".", "graphs": "graphs"} {
 		examples := contents(t, dir+"/example*_test.go")

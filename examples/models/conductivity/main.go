@@ -107,7 +107,7 @@ func run(w io.Writer, rings int, plotFile string) error {
 			}
 		},
 		Status: func() (optimize.Status, error) { return optimize.NotTerminated, failure },
-	}, make([]float64, len(m.vertices)), &optimize.Settings{GradientThreshold: 0.1}, &optimize.LBFGS{})
+	}, make([]float64, len(m.vertices)), &optimize.Settings{GradientThreshold: 1}, &optimize.LBFGS{})
 	if err == nil {
 		last, err = posterior.Call(vector(best.X), data[0])
 	}
