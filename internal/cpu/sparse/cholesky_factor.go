@@ -2,12 +2,13 @@ package sparse
 
 import (
 	"math"
+	"runtime"
 	"sync"
 	"unsafe"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/host"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
-	"github.com/backsolve/backsolve/internal/cpu/parallel"
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 )
 
@@ -23,6 +24,21 @@ func (t *tree) partSize() int { return roundUp(t.size+len(t.order), lineElements
 
 func (u *factor[T]) panel(f *front) jet[T] {
 	return newJet(u.data, f.panel, int(f.stride), u.partSize())
+}
+
+// smallPanelBytes is the size up to which a panel is too short for the hardware to prefetch by itself.
+const smallPanelBytes = 64 << 10
+
+// fetch reads a small panel into cache, from its end. A walk down the tree then reads memory in one direction, which the hardware can foresee.
+func (u *factor[T]) fetch(f *front) {
+	if size := int(f.pivots) * int(f.stride); size*u.dense.Size <= smallPanelBytes {
+		var seen byte
+		panel := unsafe.Slice((*byte)(unsafe.Pointer(&u.data[f.panel])), size*u.dense.Size)
+		for i := len(panel) - 1; i >= 0; i -= host.LineBytes {
+			seen |= panel[i]
+		}
+		runtime.KeepAlive(seen)
+	}
 }
 
 func (u *factor[T]) diagonal() []T { return u.data[u.size:][:len(u.order)] }
@@ -75,16 +91,6 @@ func (e *factoring[T]) open(f *front, block []T, workers int) {
 	}
 }
 
-// inRanges calls body on ranges that cover n rows of so many elements, on as many of the workers as that repays.
-func inRanges(n, elements, workers int, body func(lo, hi int)) {
-	if workers = min(workers, parallel.Workers(n*elements/4)); workers == 1 {
-		body(0, n)
-		return
-	}
-	ranges := 8 * workers
-	parallel.Each(ranges, workers, func(i int) { body(i*n/ranges, (i+1)*n/ranges) })
-}
-
 // clearUpper clears the upper triangle of an m×n matrix, and what the kernels may read beside it.
 func clearUpper[T backend.Number](part, m, n int, a jet[T], workers int) {
 	inRanges(m, n/2, workers, func(lo, hi int) {
@@ -109,43 +115,8 @@ func (e *factoring[T]) extendRows(child *front, below, above []T, lo, hi int) {
 		split++
 	}
 	update := updateOf(child, below)
-	scatterUpper(places, lo, split, e.panel(f).at(e.part, 0, 0), 0, int(f.stride), update)
-	if split < hi {
-		scatterUpper(places, split, hi, &above[0], int(f.pivots), padded(int(f.rest)), update)
-	}
-}
-
-// scatterUpper adds some rows of an upper triangle to the rows and columns that places names, in a matrix that
-// begins with row and column first. It takes four rows at a time, and so spoils some elements under the diagonal.
-func scatterUpper[T backend.Number](places []int32, lo, hi int, to *T, first, stride int, from jet[T]) {
-	const size = 4
-	n, down := len(places), int(from.down)
-	target := func(i int) unsafe.Pointer {
-		return unsafe.Pointer(element(unsafe.Pointer(to), (int(places[i])-first)*stride, to))
-	}
-	i := lo
-	for ; i+size <= hi; i += size {
-		a, b, c, d := target(i), target(i+1), target(i+2), target(i+3)
-		p := unsafe.Pointer(from.at(0, i, 0))
-		q, r, s := unsafe.Pointer(element(p, down, to)), unsafe.Pointer(element(p, 2*down, to)), unsafe.Pointer(element(p, 3*down, to))
-		for j := i; j < n; j++ {
-			at := int(*element(unsafe.Pointer(&places[0]), j, &places[0])) - first
-			*element(a, at, to) += *element(p, j, to)
-			*element(b, at, to) += *element(q, j, to)
-			*element(c, at, to) += *element(r, j, to)
-			*element(d, at, to) += *element(s, j, to)
-		}
-	}
-	for ; i < hi; i++ {
-		a, p := target(i), from.row(0, i, n)[i:]
-		for j, at := range places[i:][:len(p)] {
-			*element(a, int(at)-first, to) += p[j]
-		}
-	}
-}
-
-func element[T any](p unsafe.Pointer, i int, like *T) *T {
-	return (*T)(unsafe.Add(p, i*int(unsafe.Sizeof(*like))))
+	scatterUpper(e.part, places, lo, split, 0, e.panel(f), update)
+	scatterUpper(e.part, places, split, hi, int(f.pivots), updateOf(f, above), update)
 }
 
 // visit turns a front's first rows into a panel of U, and subtracts their product from the rest.

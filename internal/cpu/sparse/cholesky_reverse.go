@@ -1,8 +1,6 @@
 package sparse
 
 import (
-	"unsafe"
-
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
@@ -18,6 +16,7 @@ import (
 func (u *factor[T]) reverse(gradient []T, seed func(f *front, r jet[T], workers int), workers int) {
 	w := walk[T]{tree: u.tree, shape: frontBlock, copies: u.parts, link: u.extract}
 	w.visit = func(f *front, block []T, workers int) {
+		u.fetch(f)
 		x, n := frontOf(f, block), int(f.pivots)
 		for part := range u.parts {
 			clear(x.row(part, 0, n*int(x.down)))
@@ -51,23 +50,6 @@ func (u *factor[T]) extract(child *front, below, above []T, workers int) {
 			inRanges(len(places), len(places), workers, func(lo, hi int) { extractRows(part, places, lo, hi, to, from) })
 		} else {
 			extractRows(part, places, 0, len(places), to, from)
-		}
-	}
-}
-
-// extractRows sets some rows of a square to the rows and columns of another that places names.
-func extractRows[T backend.Number](part int, places []int32, lo, hi int, to, from jet[T]) {
-	like := to.base
-	for i := lo; i < hi; i += 4 {
-		i1, i2, i3 := min(i+1, hi-1), min(i+2, hi-1), min(i+3, hi-1)
-		a, b, c, d := unsafe.Pointer(to.at(part, i, 0)), unsafe.Pointer(to.at(part, i1, 0)), unsafe.Pointer(to.at(part, i2, 0)), unsafe.Pointer(to.at(part, i3, 0))
-		p, q := unsafe.Pointer(from.at(part, int(places[i]), 0)), unsafe.Pointer(from.at(part, int(places[i1]), 0))
-		r, s := unsafe.Pointer(from.at(part, int(places[i2]), 0)), unsafe.Pointer(from.at(part, int(places[i3]), 0))
-		for j, at := range places {
-			*element(a, j, like) = *element(p, int(at), like)
-			*element(b, j, like) = *element(q, int(at), like)
-			*element(c, j, like) = *element(r, int(at), like)
-			*element(d, j, like) = *element(s, int(at), like)
 		}
 	}
 }
@@ -117,7 +99,7 @@ func (x jets[T]) reverseCorner(part, n int, u, r jet[T]) {
 func (u *factor[T]) seedInverse(f *front, r jet[T], _ int) {
 	panel := u.panel(f)
 	for i := range int(f.pivots) {
-		root := *panel.at(0, i, i)
+		root := u.diagonal()[int(f.first)+i]
 		*r.at(0, i, i) = scalar.Shrink(1, root)
 		for part := 1; part < u.parts; part++ {
 			var sum T

@@ -20,8 +20,13 @@ func (u *factor[T]) gather(matrices [][]T, k, workers int) *columns[T] {
 	clear(c.x[n*all:])
 	inRanges(n, 4*all, workers, func(lo, hi int) {
 		for m, from := range matrices {
+			to := c.x[lo*all:]
 			for i, row := range u.order[lo:hi] {
-				copyFew(c.x[(lo+i)*all+m*k:][:k], from[int(row)*k:])
+				if k == 1 {
+					to[i*all+m] = from[row]
+				} else {
+					copy(to[i*all+m*k:][:k], from[int(row)*k:])
+				}
 			}
 		}
 	})
@@ -34,23 +39,19 @@ func (c *columns[T]) scatter(matrices [][]T, workers int) {
 	last := c.x[(c.parts-1)*n*c.k:]
 	inRanges(n, 4*c.k, workers, func(lo, hi int) {
 		for m, to := range matrices {
+			from, all := last[lo*c.k:], c.k
 			for i, row := range c.order[lo:hi] {
-				copyFew(to[int(row)*k:][:k], last[(lo+i)*c.k+m*k:])
+				if k == 1 {
+					to[row] = from[i*all+m]
+				} else {
+					copy(to[int(row)*k:][:k], from[i*all+m*k:])
+				}
 			}
 		}
 	})
 }
 
 func (c *columns[T]) release() { pool.Put(c.x) }
-
-// copyFew is copy for what is often one element.
-func copyFew[T any](to, from []T) {
-	if len(to) == 1 {
-		to[0] = from[0]
-	} else {
-		copy(to, from)
-	}
-}
 
 // whole returns all the columns.
 func (c *columns[T]) whole() jet[T] { return newJet(c.x, 0, c.k, len(c.order)*c.k) }
@@ -123,6 +124,7 @@ func (c *columns[T]) backward(workers int) {
 		}
 	}
 	w.visit = func(f *front, block []T, workers int) {
+		c.fetch(f)
 		u, x, n := c.panel(f), c.local(f, block), int(f.pivots)
 		for part := range c.parts {
 			own, pivots := c.own(f, part), x.row(part, 0, n*c.k)

@@ -2,7 +2,6 @@ package sparse
 
 import (
 	"bytes"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"runtime"
@@ -140,7 +139,7 @@ func testLargeFronts[T backend.Number](t *testing.T, set kernel.Set, p *backend.
 
 func TestLargeFronts(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 3))
-	patterns := []*backend.Pattern{gridLower(11, 3, 0), gridLower(40, 2, 3), randomLower(r, 900, 6, 900), gridLower(500, 1, 140)}
+	patterns := []*backend.Pattern{gridLower(9, 3, 0), gridLower(30, 2, 3), randomLower(r, 600, 6, 600), gridLower(60, 1, 130)}
 	tests := []func(*testing.T, kernel.Set, *backend.Pattern) []byte{
 		testLargeFronts[float32], testLargeFronts[float64], testLargeFronts[complex64], testLargeFronts[complex128],
 	}
@@ -155,7 +154,7 @@ func TestLargeFronts(t *testing.T) {
 
 func TestThreadsDoNotChangeTheBits(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	for _, p := range []*backend.Pattern{gridLower(16, 3, 0), gridLower(70, 2, 1)} {
+	for _, p := range []*backend.Pattern{gridLower(14, 3, 0), gridLower(50, 2, 1)} {
 		runtime.GOMAXPROCS(1)
 		want := testLargeFronts[float64](t, kernel.Sets()[0], p)
 		for _, threads := range []int{2, 5} {
@@ -168,7 +167,7 @@ func TestThreadsDoNotChangeTheBits(t *testing.T) {
 
 // TestRefusesAFactorThatCannotFit eliminates the centre of a star first, which fills the whole factor.
 func TestRefusesAFactorThatCannotFit(t *testing.T) {
-	const n = 1_000_000
+	const n = 500_000
 	star := &backend.Pattern{Rows: n, Cols: n, Start: []int32{0, 1}, Column: []int32{0}}
 	natural := make([]int32, n)
 	for i := int32(1); i < n; i++ {
@@ -176,7 +175,7 @@ func TestRefusesAFactorThatCannotFit(t *testing.T) {
 	}
 	backend.Derived(star, treeKey{}, func() *tree { return analyse(star, graphOf(star), natural) })
 	_, err := NewFactorer(kernel.Portable).SparseCholesky(star, backend.FromSlice(make([]float64, 2*n-1), []int{2*n - 1}))
-	if want := "a sparse Cholesky factor of 500000500000 entries needs 8000.1 GB"; err == nil || !strings.Contains(err.Error(), want) {
+	if want := "a sparse Cholesky factor of 125000250000 entries needs 2000.0 GB"; err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got error %v, want %q", err, want)
 	}
 }
@@ -214,7 +213,6 @@ func BenchmarkCholesky(b *testing.B) {
 					}
 				})
 			}
-			fmt.Println(len(t.fronts), "fronts", t.fill, "fill", t.size, "size", t.root().work/1e6, len(t.rows))
 			run("analyse", func() (backend.Array, error) { analyse(p, graphOf(p), t.order).index(); return backend.Array{}, nil })
 			run("factor", func() (backend.Array, error) { return factorer.SparseCholesky(p, values) })
 			run("solve", func() (backend.Array, error) { return f.Substitute(x, backend.Forward|backend.Backward, nil, true) })

@@ -6,6 +6,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/dense"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
 )
 
 // A jet is a dense matrix with its mixed derivatives along m directions: a polynomial in ε₁, …, εₘ, where each εᵢ² is 0.
@@ -110,10 +111,34 @@ func (x jets[T]) substitute(part, n, k int, u, b jet[T], adjoint bool, workers i
 			op = backend.Adjoint
 		}
 		x.dense.Substitute(dense.NewTriangle(n, u.part(0), backend.Upper, op), k, b.part(part), workers)
+	case k == 1 && b.down == 1 && n <= fewPivots:
+		substituteVector(u, b.row(part, 0, n), adjoint)
 	case adjoint:
 		x.dense.Kernels.Substitute(0, n, k, u.at(0, 0, 0), 1, int(u.down), b.at(part, 0, 0), int(b.down), kernel.ConjA)
 	default:
 		x.dense.Kernels.Substitute(0, n, k, u.at(0, last, last), -int(u.down), -1, b.at(part, last, 0), -int(b.down), 0)
+	}
+}
+
+// fewPivots is the greatest order at which scalar code substitutes for one vector faster than the kernel does.
+const fewPivots = 48
+
+// substituteVector is substitute for a contiguous vector, without the terms of U's later parts.
+func substituteVector[T backend.Number](u jet[T], x []T, adjoint bool) {
+	for i := 0; i < len(x) && adjoint; i++ {
+		row := u.row(0, i, len(x))
+		known := scalar.Shrink(x[i], row[i])
+		x[i] = known
+		for j := i + 1; j < len(x); j++ {
+			x[j] -= scalar.Conj(row[j]) * known
+		}
+	}
+	for i := len(x) - 1; i >= 0 && !adjoint; i-- {
+		row, sum := u.row(0, i, len(x)), x[i]
+		for j := len(x) - 1; j > i; j-- { // The latest unknown comes last, so the rows overlap.
+			sum -= row[j] * x[j]
+		}
+		x[i] = scalar.Shrink(sum, row[i])
 	}
 }
 

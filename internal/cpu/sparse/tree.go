@@ -51,7 +51,7 @@ func (t *tree) entriesOf(f *front) []entry { return t.entries[f.entries:f.entrie
 const (
 	frontCost  = 100  // of having a front at all
 	panelCost  = 1.0  // of an element of U, which goes to memory and back
-	updateCost = 0.4  // of passing on an element of an update
+	updateCost = 0.3  // of passing on an element of an update
 	termCost   = 0.03 // of a multiply-add
 )
 
@@ -109,7 +109,7 @@ func amalgamate(parent, counts []int32) (pivots []int32) {
 		for _, c := range candidates {
 			width, rest := pivots[p]+counts[p]-1, counts[c]-1
 			all := zeros[p] + zeros[c] + float32(pivots[c])*float32(width-rest)
-			if width == rest || all*(panelCost+termCost*float32(width)) <= frontCost+updateCost/2*float32(rest)*float32(rest) {
+			if width == rest || all*(panelCost+termCost*float32(width)) <= frontCost+updateCost*float32(rest)*float32(rest)/2 {
 				pivots[p], pivots[c], zeros[p] = pivots[p]+pivots[c], 0, all
 			}
 		}

@@ -177,6 +177,16 @@ func (w *walk[T]) descend(b branch[T], cut []branch[T], workers int) {
 	}
 }
 
+// inRanges calls body on ranges that cover n rows of so many elements, on as many of the workers as that repays.
+func inRanges(n, elements, workers int, body func(lo, hi int)) {
+	if workers = min(workers, parallel.Workers(n*elements/4)); workers == 1 {
+		body(0, n)
+		return
+	}
+	ranges := 8 * workers
+	parallel.Each(ranges, workers, func(i int) { body(i*n/ranges, (i+1)*n/ranges) })
+}
+
 // A stack holds blocks at both ends of its memory, by the parity of their depth. So a parent's can
 // come before its first child's goes, and neither has to move.
 type stack[T backend.Number] struct {
