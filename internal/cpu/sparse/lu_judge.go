@@ -35,12 +35,8 @@ func (f *luFactor[T]) judge(strict bool, workers int) (lost int, sure bool) {
 	radius, row := f.radius(workers)
 	stable := refined <= stableError*eps
 	// The factors of a singular matrix are those of a regular one, whose radius is about the reciprocal of the error that refinement leaves.
-	// A step can halve that error without mending anything, since it doubles x.
-	if stable {
-		radius *= max(eps, refined, min(first, 2*eps))
-	} else {
-		radius *= eps
-	}
+	// Its steps can lower that error some times without mending anything, since they multiply x.
+	radius *= max(eps, min(refined, stableError*eps), min(first, 4*eps))
 	if radius >= 1 {
 		return row, strict && stable || first <= stableError*eps && radius >= stableError
 	}
