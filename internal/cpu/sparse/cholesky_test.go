@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -154,7 +155,7 @@ func TestLargeFronts(t *testing.T) {
 
 func TestThreadsDoNotChangeTheBits(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	for _, p := range []*backend.Pattern{gridLower(14, 3, 0), gridLower(50, 2, 1)} {
+	for _, p := range []*backend.Pattern{gridLower(14, 3, 0), gridLower(50, 2, 1), crossedLower(3000, 3000, 4)} {
 		runtime.GOMAXPROCS(1)
 		want := testLargeFronts[float64](t, kernel.Sets()[0], p)
 		for _, threads := range []int{2, 5} {
@@ -162,6 +163,25 @@ func TestThreadsDoNotChangeTheBits(t *testing.T) {
 				t.Errorf("order %d: %d threads change the results", p.Rows, threads)
 			}
 		}
+	}
+}
+
+// TestADenseRowKeepsItsDigits eliminates many equal rows that meet only the last one. Their roundings all err one way.
+func TestADenseRowKeepsItsDigits(t *testing.T) {
+	const n = 200_000
+	star := &backend.Pattern{Rows: n + 1, Cols: n + 1}
+	for i := range int32(n + 1) {
+		star.Start, star.Column = append(star.Start, i), append(star.Column, i)
+	}
+	star.Start, star.Column = append(star.Start, 2*n+1), append(star.Column[:n], slices.Clone(star.Column)...)
+	values, b := slices.Repeat([]float32{10}, 2*n+1), slices.Repeat([]float32{1}, n+1)
+	copy(values[n:], b)
+	values[2*n], b[n] = n/5, n/5 // The last unknown is then 1.
+	f := factorsOf(kernel.Sets()[0], star, backend.FromSlice(values, []int{2*n + 1}))
+	x := orPanic(f.Substitute(backend.FromSlice(b, []int{n + 1, 1}), backend.Forward|backend.Backward, nil, true))
+	diagonal := backend.Slice[float32](orPanic(f.LogDetGrad(nil, true)))[2*n]
+	if last := backend.Slice[float32](x)[n]; !(math.Abs(float64(last)-1) < 3e-5 && math.Abs(float64(diagonal)*n/10-1) < 3e-5) {
+		t.Errorf("the last unknown is %v and its variance %v, want 1 and %v", last, diagonal, 10.0/n)
 	}
 }
 

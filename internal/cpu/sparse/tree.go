@@ -35,12 +35,19 @@ type front struct {
 	rows, panel         int     // offsets in the tree's rows and places, and in a factor
 	work                float32 // nanoseconds to factor the subtree
 	odd                 bool    // is the parity of its depth
+	collects            bool    // Its rest is its parent's whole front. See regroup.
 }
 
 // An entry says where in a front a stored value lies. It may be on either side of the diagonal.
 type entry struct{ source, row, col int32 }
 
 func (f *front) width() int { return int(f.pivots + f.rest) }
+
+// cost estimates the nanoseconds to factor f alone.
+func (f *front) cost() float32 {
+	k, r := float32(f.pivots), float32(f.rest)
+	return frontCost + panelCost*k*(k+r) + updateCost*r*r/2 + termCost*k*(k*k/3+k*r+r*r)/2
+}
 
 func (t *tree) root() *front               { return &t.fronts[len(t.fronts)-1] }
 func (t *tree) rowsOf(f *front) []int32    { return t.rows[f.rows:][:f.rest] }
@@ -117,6 +124,25 @@ func amalgamate(parent, counts []int32) (pivots []int32) {
 	return pivots
 }
 
+// regroup splits a great many siblings, as under an intercept, into groups. The last of a group becomes the parent of the others,
+// and collects their updates. That keeps the sums short, and so their digits, and makes subtrees that are worth a thread.
+func regroup(fronts []front, parent []int32) {
+	children := childrenOf(parent)
+	for p := int32(len(parent)) - 1; p >= 0; p-- {
+		siblings, work, start := children(p), float32(0), 0
+		for i, c := range siblings {
+			work += fronts[c].cost()
+			collector := front{pivots: fronts[c].pivots, rest: int32(fronts[p].width()), collects: true}
+			if size := i + 1 - start; size >= 32 && size*size >= len(siblings) && work >= 8*collector.cost() {
+				for _, other := range siblings[start:i] {
+					parent[other] = c
+				}
+				fronts[c], work, start = collector, 0, i+1
+			}
+		}
+	}
+}
+
 // arrange makes the fronts and the final order. The child with the most work comes first,
 // so that few ancestors of any front have begun to collect updates.
 func (t *tree) arrange(order, parent, counts, pivots []int32) {
@@ -137,11 +163,11 @@ func (t *tree) arrange(order, parent, counts, pivots []int32) {
 			fronts[owner[j]], above[owner[j]] = front{pivots: pivots[j], rest: counts[j] - 1}, owner[parent[j]]
 		}
 	}
+	regroup(fronts, above)
 	descendants := make([]int32, count+1)
 	for s, p := range above {
 		f := &fronts[s]
-		k, r := float32(f.pivots), float32(f.rest)
-		f.work += frontCost + panelCost*k*(k+r) + updateCost*r*r/2 + termCost*k*(k*k/3+k*r+r*r)/2
+		f.work += f.cost()
 		fronts[p].work += f.work
 		descendants[p] += descendants[s] + 1
 	}
@@ -208,14 +234,17 @@ func (t *tree) locate(lower *backend.Pattern, g graph) {
 		i, home := int32(i), owner[i]
 		own := i - t.fronts[home].first
 		add(&t.fronts[home], entry{lower.Start[v+1] - 1, own, own})
-		column := func(s int32) int32 { // of i in a front that it reaches
+		column := func(s int32) (before int32) { // of i in a front that it reaches
+			for ; s != home && t.fronts[s].collects; s = t.fronts[s].parent {
+				before += t.fronts[s].pivots
+			}
 			switch {
 			case s == home:
-				return own
+				return before + own
 			case found[s].last == i:
-				return t.fronts[s].pivots + found[s].rows - 1
+				before--
 			}
-			return t.fronts[s].pivots + found[s].rows
+			return before + t.fronts[s].pivots + found[s].rows
 		}
 		for k, u := range g.around(v) {
 			j := place[u]
@@ -233,6 +262,15 @@ func (t *tree) locate(lower *backend.Pattern, g graph) {
 				t.rows[at], t.places[at] = i, column(t.fronts[s].parent)
 				found[s] = progress{i, found[s].rows + 1}
 			}
+		}
+	}
+	for s := len(t.fronts) - 1; s >= 0; s-- { // A collector has all its parent's rows, whichever reached it.
+		if f := &t.fronts[s]; f.collects {
+			p, rows := &t.fronts[f.parent], t.rowsOf(f)
+			for k := range f.rest {
+				rows[k], t.placesOf(f)[k] = p.first+k, k
+			}
+			copy(rows[p.pivots:], t.rowsOf(p))
 		}
 	}
 }

@@ -35,7 +35,21 @@ func TestTreeHoldsTheFactor(t *testing.T) {
 	for trial := range 200 {
 		n := 1 + r.IntN(150)
 		lower := randomLower(r, n, trial%5, 1+r.IntN(n))
+		if trial%40 == 0 { // Many siblings lie under each of two hubs, and are regrouped.
+			n = 700
+			lower = lowerOf(n, func(i int) (columns []int) {
+				for j := 0; j < n-3 && i >= n-3; j++ {
+					if (i == n-1 || j%2 == i%2) && r.IntN(9) > 0 {
+						columns = append(columns, j)
+					}
+				}
+				return append(columns, i-i%3/2*min(i, 2))
+			})
+		}
 		tree := treeOf(lower)
+		if trial%40 == 0 && !slices.ContainsFunc(tree.fronts, func(f front) bool { return f.collects }) {
+			t.Fatalf("trial %d: no front collects", trial)
+		}
 		tree.index()
 		place, filled := inverseOf(tree.order), make([]bool, n*n)
 		for i := range n {
