@@ -201,6 +201,12 @@ func hardMatrices(r *rand.Rand) map[string]*square {
 		bordered.add(bordered.n, i, 1)
 	}
 	bordered.n++
+	star := &square{n: 3000}
+	for i := 1; i < star.n; i++ { // One point has no diagonal, so its pivot waits for the centre.
+		star.add(i, i, float64(min(i-1, 1))*(1+r.Float64()))
+		star.add(i, 0, 1)
+		star.add(0, i, 1)
+	}
 	periodic.add(0, periodic.n-1, 1)
 	return map[string]*square{
 		"flow":          flow(30),
@@ -216,6 +222,7 @@ func hardMatrices(r *rand.Rand) map[string]*square {
 		}),
 		"growth":   growth,
 		"bordered": bordered,
+		"star":     star,
 		"periodic": periodic,
 		"chain":    band(3000, 0, 1, 3, 3.75, 2.5, 0.9375, 0.1875, 0.015625), // (1 + z/2)⁶, whose matching has scales beyond any range
 	}

@@ -73,7 +73,7 @@ func (s *luSweep[T]) visit(f *front, block []T, workers int) {
 		delayed += len(d.places[byRow])
 	}
 	planned := dense.RowMajor(block, 0, stride)
-	x := elimination[T]{luPanel: panel, e: s.e, a: planned, width: delayed + f.width(), threshold: s.threshold}
+	x := luFront[T]{luPanel: panel, e: s.e, a: planned, width: delayed + f.width(), threshold: s.threshold}
 	if state.stopped = !s.layOut(panel, f, delayed); state.stopped {
 		return
 	}
@@ -130,7 +130,7 @@ func (s *luSweep[T]) layOut(panel *luPanel[T], f *front, delayed int) bool {
 }
 
 // delay copies out the summed rows and columns that hold no pivot.
-func (x *elimination[T]) delay(f *front) *delay[T] {
+func (x *luFront[T]) delay(f *front) *delay[T] {
 	k := x.pivots
 	count, width := x.summed-k, x.width-k
 	d := &delay[T]{child: f, memory: pool.Get[T](2 * count * width)}
@@ -142,7 +142,7 @@ func (x *elimination[T]) delay(f *front) *delay[T] {
 }
 
 // receive fills the first rows and columns of a front, of which there are so many, from a list of delays.
-func (s *luSweep[T]) receive(x *elimination[T], d *delay[T], delayed int) {
+func (s *luSweep[T]) receive(x *luFront[T], d *delay[T], delayed int) {
 	for at := 0; d != nil; d = d.next {
 		count := len(d.places[byRow])
 		s.e.Copy(count, count, x.a.From(at, at), d.lines[byRow])

@@ -24,9 +24,9 @@ type luPanel[T backend.Number] struct {
 	places         [2][]int32      // of the summed rows and columns, in the tree's order
 }
 
-// An elimination factors one front, by threshold rook pivoting in Crout's form. A row or column is brought up to date when it is
+// A luFront is a front on its way to being factored, by threshold rook pivoting in Crout's form. A row or column is brought up to date when it is
 // tried, where it will stay if it is taken. So a failed try changes nothing, and the front is updated only by blocks of pivots.
-type elimination[T backend.Number] struct {
+type luFront[T backend.Number] struct {
 	*luPanel[T]
 	e         *dense.Blocked[T]
 	a         dense.Mat[T]
@@ -42,7 +42,7 @@ const (
 )
 
 // run takes pivots until no summed row has one, and leaves the Schur complement in the rest of a. It stops at a row of zeros, and returns its place.
-func (x *elimination[T]) run(workers int) (lost int) {
+func (x *luFront[T]) run(workers int) (lost int) {
 	for i, failures := 0, 0; failures < x.summed-x.pivots; i++ {
 		if i < x.pivots || i == x.summed {
 			i = x.pivots
@@ -65,7 +65,7 @@ func (x *elimination[T]) run(workers int) (lost int) {
 
 // search looks for a pivot from row i. It starts on the diagonal, and moves along rows and columns to much greater elements.
 // The row is none if it ends at one that is too small beside those that are not summed yet.
-func (x *elimination[T]) search(i int) (row, col int, zero bool) {
+func (x *luFront[T]) search(i int) (row, col int, zero bool) {
 	at, among := [2]int{i, i}, max(x.threshold, summedThreshold)
 	var pivot, rest float64
 	for side, settled, tries := byRow, 0, 0; settled < 2; side, tries = 1-side, tries+1 {
@@ -90,7 +90,7 @@ func (x *elimination[T]) search(i int) (row, col int, zero bool) {
 }
 
 // line computes row or column i of the Schur complement, in the place of the next pivot's.
-func (x *elimination[T]) line(side, i int) []T {
+func (x *luFront[T]) line(side, i int) []T {
 	k, to := x.pivots, x.lines[side].From(x.pivots, x.pivots)
 	line := to.Row(0, x.width-k)
 	if side == byRow {
@@ -106,7 +106,7 @@ func (x *elimination[T]) line(side, i int) []T {
 }
 
 // take makes a pivot of the element whose row and column were computed last, and returns the number of pivots.
-func (x *elimination[T]) take(row, col int) int {
+func (x *luFront[T]) take(row, col int) int {
 	k := x.pivots
 	for side, i := range [2]int{row, col} {
 		if i != k {
@@ -128,7 +128,7 @@ func (x *elimination[T]) take(row, col int) int {
 	return x.pivots
 }
 
-func (x *elimination[T]) updateSummed(workers int) {
+func (x *luFront[T]) updateSummed(workers int) {
 	if k := x.pivots; k < x.summed {
 		x.update(x.applied, k, x.summed, k, x.width, workers)
 		x.update(x.applied, x.summed, x.width, k, x.summed, workers)
@@ -137,7 +137,7 @@ func (x *elimination[T]) updateSummed(workers int) {
 }
 
 // update applies the pivots from a given one on to a block of a.
-func (x *elimination[T]) update(from, top, bottom, left, right, workers int) {
+func (x *luFront[T]) update(from, top, bottom, left, right, workers int) {
 	x.e.Multiply(&dense.Gemm[T]{
 		M: bottom - top, N: right - left, K: x.pivots - from, Scale: -1, Mode: kernel.Add,
 		C: x.a.From(top, left), A: x.lines[byColumn].From(from, top).Transposed(), B: x.lines[byRow].From(from, left),

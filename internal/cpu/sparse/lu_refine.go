@@ -102,7 +102,8 @@ func (s *luSystem[T]) solve(conjugate bool, k int, x dense.Mat[T]) (ok bool) {
 		copy(y[c], b[c])
 	}
 	s.substitute(y...)
-	if ok = true; s.lost == none {
+	ok = true
+	if s.lost == none { // Refinement cannot help a singular matrix.
 		for _, e := range s.refine(y, b, stableError/4) {
 			ok = ok && !(e.normwise > stableError*backend.TypeOf[T]().Epsilon())
 		}
