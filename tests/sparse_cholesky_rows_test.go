@@ -1,9 +1,15 @@
 package tests
 
 import (
+	"testing"
+
 	G "gorgonia.org/gorgonia"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/gorgonia/value"
 	"github.com/backsolve/backsolve/internal/ref"
 	"github.com/backsolve/backsolve/internal/shape"
 	"github.com/backsolve/backsolve/ops/sparse"
@@ -78,4 +84,28 @@ func fromMesh(values array, o options) array {
 		a.Data[(e/len(rows)*n+rows[k])*n+cols[k]] += value
 	}
 	return o.hermitian(a)
+}
+
+type countingFactorer struct {
+	*cpu.Backend
+	calls int
+}
+
+func (c *countingFactorer) SparseCholesky(lower *backend.Pattern, values backend.Array) (backend.Array, error) {
+	c.calls++
+	return c.Backend.SparseCholesky(lower, values)
+}
+
+func TestOneSparseFactorizationServesAll(t *testing.T) {
+	for _, r := range routes {
+		counter, g := &countingFactorer{Backend: cpu.New(kernel.Sets()[0])}, newGraph(f64)
+		in := g.inputs(sample{row("SparseCholeskySolve"), f64, size{5, 2, nil, nil}, nil}.draw()...)
+		p := meshPattern(in[0].Shape())
+		x := must(bs.SparseCholeskySolve(p, in[0], in[1]))
+		results := G.Nodes{must(bs.SparseCholeskySolve(p, in[0], x, bs.NoCheck)), must(bs.SparseLogDet(p, in[0]))}
+		r.run(t, g, g.linearCost(results), in, target{engine: value.NewEngine(counter, false)}.option())
+		if counter.calls != 1 {
+			t.Errorf("%s factored %d times", r.name, counter.calls)
+		}
+	}
 }

@@ -72,9 +72,10 @@ func updateOf[T backend.Number](f *front, block []T) jet[T] {
 // open sets a front to the matrix's own entries.
 func (e *factoring[T]) open(f *front, block []T, workers int) {
 	panel := e.panel(f)
-	if f.width() < longRow {
-		clear(panel.row(e.part, 0, int(f.pivots*f.stride)))
-		clear(block)
+	if thin := e.isThin(f); thin || f.width() < longRow {
+		if clear(panel.row(e.part, 0, int(f.pivots*f.stride))); !thin {
+			clear(block)
+		}
 	} else {
 		clearUpper(e.part, int(f.pivots), f.width(), panel, workers)
 		clearUpper(e.part, int(f.rest), int(f.rest), updateOf(f, block), workers)
@@ -102,9 +103,11 @@ func clearUpper[T backend.Number](part, m, n int, a jet[T], workers int) {
 
 // extend adds a child's update to its parent's front.
 func (e *factoring[T]) extend(child *front, below, above []T, workers int) {
-	if n := int(child.rest); workers > 1 && n >= longRow {
+	switch n := int(child.rest); {
+	case e.isThin(child):
+	case workers > 1 && n >= longRow:
 		inRanges(n, n/2, workers, func(lo, hi int) { e.extendRows(child, below, above, lo, hi) })
-	} else {
+	default:
 		e.extendRows(child, below, above, 0, n)
 	}
 }
@@ -122,9 +125,13 @@ func (e *factoring[T]) extendRows(child *front, below, above []T, lo, hi int) {
 // visit turns a front's first rows into a panel of U, and subtracts their product from the rest.
 func (e *factoring[T]) visit(f *front, block []T, workers int) {
 	panel, n, rest := e.panel(f), int(f.pivots), int(f.rest)
+	if f.width() >= wideFront {
+		e.takeThin(f, block, workers)
+	}
 	e.factorRows(int(f.first), n, n+rest, panel, workers)
-	right := panel.from(0, n)
-	e.subtract(e.part, rest, rest, n, updateOf(f, block), right.transposed(), right, kernel.ConjA|upperOnly, workers)
+	if right := panel.from(0, n); !e.isThin(f) {
+		e.subtract(e.part, rest, rest, n, updateOf(f, block), right.transposed(), right, kernel.ConjA|upperOnly, workers)
+	}
 	for i := 0; i < n && e.part != 0; i++ {
 		clear(panel.row(e.part, i, i))
 	}

@@ -31,6 +31,20 @@ func gridLower(side, dims, full int) *backend.Pattern {
 	})
 }
 
+// leafyLower has two cliques that share some rows, and so a wide front that is no root. Thin leaves hang from both.
+func leafyLower() *backend.Pattern {
+	const own, shared, leaves = 230, 40, 800
+	r := rand.New(rand.NewPCG(6, 6))
+	return lowerOf(shared+2*own+leaves, func(i int) (columns []int) {
+		for j := range min(i, shared+2*own) {
+			if (j < shared || j%2 == i%2) && (i < shared+2*own || r.IntN(10) == 0) {
+				columns = append(columns, j)
+			}
+		}
+		return columns
+	})
+}
+
 func noise[T backend.Number](r *rand.Rand, s ...int) backend.Array {
 	x := make([]T, backend.Array{Shape: s}.Size())
 	for i := range x {
@@ -151,11 +165,12 @@ func TestLargeFronts(t *testing.T) {
 			}
 		}
 	}
+	testLargeFronts[complex64](t, kernel.Sets()[0], leafyLower())
 }
 
 func TestThreadsDoNotChangeTheBits(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	for _, p := range []*backend.Pattern{gridLower(14, 3, 0), gridLower(50, 2, 1), crossedLower(3000, 3000, 4)} {
+	for _, p := range []*backend.Pattern{gridLower(14, 3, 0), gridLower(50, 2, 1), crossedLower(3000, 3000, 4), leafyLower()} {
 		runtime.GOMAXPROCS(1)
 		want := testLargeFronts[float64](t, kernel.Sets()[0], p)
 		for _, threads := range []int{2, 5} {

@@ -6,7 +6,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 )
 
-// This file moves squares between a front and its parent's. Four rows at a time share each index, and nothing checks bounds.
+// This file moves elements between a front and its parent's. Where it can, four rows share each index. Nothing checks bounds.
 
 func element[T any](row *T, j int) *T {
 	return (*T)(unsafe.Add(unsafe.Pointer(row), j*int(unsafe.Sizeof(*row))))
@@ -40,6 +40,15 @@ func addFour[T backend.Number](places []int32, first int, a, b, c, d, p *T, stri
 		*element(b, at) += *element(q, j)
 		*element(c, at) += *element(r, j)
 		*element(d, at) += *element(s, j)
+	}
+}
+
+// subtractAt subtracts a multiple of one row from the columns of another that places names, and which begins with column first.
+//
+//go:noinline
+func subtractAt[T backend.Number](to *T, places []int32, first int, weight T, from *T) {
+	for j, at := range places {
+		*element(to, int(at)-first) -= weight * *element(from, j)
 	}
 }
 

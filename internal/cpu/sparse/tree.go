@@ -30,7 +30,8 @@ type tree struct {
 type front struct {
 	first, pivots, rest int32
 	stride              int32 // of the panel's rows
-	parent, leftmost    int32 // The subtree is the fronts from leftmost to this one.
+	parent              int32
+	leftmost, index     int32 // The subtree is the fronts from the one to the other.
 	entries, entriesEnd int32
 	rows, panel         int     // offsets in the tree's rows and places, and in a factor
 	work                float32 // nanoseconds to factor the subtree
@@ -176,7 +177,7 @@ func (t *tree) arrange(order, parent, counts, pivots []int32) {
 	t.fronts, place[count], fronts[count].parent = make([]front, count+1), count, none
 	for s := count; s >= 0; s-- {
 		f, below := &fronts[s], children(s)
-		f.leftmost = place[s] - descendants[s]
+		f.leftmost, f.index = place[s]-descendants[s], place[s]
 		t.fronts[place[s]] = *f
 		for i, c := range below {
 			if fronts[c].work > fronts[below[0]].work {
