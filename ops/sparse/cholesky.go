@@ -74,7 +74,7 @@ func (f Factorization) LogDet() *ops.Expr {
 type diagonalKey struct{}
 
 // InverseDiagonal returns the real diagonal of A⁻¹, of shape (..., n): the marginal variances, if A is a precision matrix.
-// It takes two or three times as long as factoring does.
+// It takes about twice as long as factoring does.
 func (f Factorization) InverseDiagonal() *ops.Expr {
 	defer formula.In("sparse.Factorization.InverseDiagonal")
 	check, p := f.check("SparseInverseDiagonal"), f.lower.pattern

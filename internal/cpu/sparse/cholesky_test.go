@@ -239,7 +239,7 @@ func BenchmarkCholesky(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			p, r, factorer := c.lower(), rand.New(rand.NewPCG(5, 5)), NewFactorer(kernel.Sets()[0])
 			values, x, t := dominantValues[float64](r, p), noise[float64](r, p.Rows, 1), treeOf(p)
-			f := factorsOf(kernel.Sets()[0], p, values)
+			f, many := factorsOf(kernel.Sets()[0], p, values), noise[float64](r, p.Rows, 32)
 			run := func(name string, compute func() (backend.Array, error)) {
 				b.Run(name, func(b *testing.B) {
 					host.Free(orPanic(compute()))
@@ -251,6 +251,7 @@ func BenchmarkCholesky(b *testing.B) {
 			run("analyse", func() (backend.Array, error) { analyse(p, graphOf(p), t.order).index(); return backend.Array{}, nil })
 			run("factor", func() (backend.Array, error) { return factorer.SparseCholesky(p, values) })
 			run("solve", func() (backend.Array, error) { return f.Substitute(x, backend.Forward|backend.Backward, nil, true) })
+			run("many", func() (backend.Array, error) { return f.Substitute(many, backend.Forward|backend.Backward, nil, true) })
 			run("invert", func() (backend.Array, error) { return f.LogDetGrad(nil, true) })
 			run("tangent", func() (backend.Array, error) { return f.LogDetGrad([]backend.Array{values}, true) })
 		})
