@@ -20,7 +20,7 @@ type factor[T backend.Number] struct {
 }
 
 // partSize is the number of elements in a part of a factor.
-func (t *tree) partSize() int { return roundUp(t.size+len(t.order), lineElements) }
+func (t *tree) partSize() int { return scalar.RoundUp(t.size+len(t.order), lineElements) }
 
 func (u *factor[T]) panel(f *front) jet[T] {
 	return newJet(u.data, f.panel, int(f.stride), u.partSize())
@@ -144,7 +144,7 @@ const stripRows = 8 * kernel.TileRows
 func (e *factoring[T]) factorRows(first, n, width int, u jet[T], workers int) {
 	switch {
 	case n > stripRows:
-		top := roundUp(n/2, 4*kernel.TileRows)
+		top := scalar.RoundUp(n/2, 4*kernel.TileRows)
 		e.factorRows(first, top, width, u, workers)
 		above, below := u.from(0, top), u.from(top, top)
 		e.subtract(e.part, n-top, width-top, top, below, above.transposed(), above, kernel.ConjA|upperOnly, workers)

@@ -44,7 +44,8 @@ func (e *factoring[T]) takeRows(f *front, block []T, child *front, lo, hi int32)
 	for i, row := range places {
 		if row < lo {
 			continue
-		} else if row >= hi {
+		}
+		if row >= hi {
 			return
 		}
 		to, first := panel, 0

@@ -143,4 +143,4 @@ func substituteVector[T backend.Number](u jet[T], x []T, adjoint bool) {
 }
 
 // half returns where to split n > kernel.TileRows rows, so that the first fill whole register tiles.
-func half(n int) int { return roundUp(n/2, kernel.TileRows) }
+func half(n int) int { return scalar.RoundUp(n/2, kernel.TileRows) }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
 	"github.com/backsolve/backsolve/internal/cpu/sparse/order"
 )
 
@@ -196,7 +197,7 @@ func (t *tree) arrange(order, parent, counts, pivots []int32) {
 		f := &t.fronts[s]
 		f.first, f.rows, f.panel, f.stride, next[s] = first, rows, t.size, int32(f.width()), first
 		if f.width() >= longRow {
-			f.stride, f.panel = int32(padded(f.width())), roundUp(t.size, lineElements)
+			f.stride, f.panel = int32(padded(f.width())), scalar.RoundUp(t.size, lineElements)
 		}
 		first, rows, t.size = first+f.pivots, rows+int(f.rest), f.panel+int(f.pivots)*int(f.stride)
 	}
@@ -213,18 +214,17 @@ func (t *tree) locate(lower *backend.Pattern, g graph) {
 	type progress struct{ last, rows int32 } // a front's latest row, and how many it has
 	found, owner, place := make([]progress, len(t.fronts)), make([]int32, len(t.order)), inverseOf(t.order)
 	t.rows, t.places, t.entries = make([]int32, t.root().rows), make([]int32, t.root().rows), make([]entry, lower.Entries())
+	for i := range lower.Rows { // At first, owner counts each pivot's entries.
+		for _, j := range lower.Row(i) {
+			owner[min(place[i], place[j])]++
+		}
+	}
 	entries := int32(0)
 	for s := range t.fronts {
 		f := &t.fronts[s]
 		f.entries, f.entriesEnd = entries, entries
 		for i := f.first; i < f.first+f.pivots; i++ {
-			owner[i] = int32(s)
-			entries++
-			for _, u := range g.around(t.order[i]) {
-				if place[u] > i {
-					entries++
-				}
-			}
+			entries, owner[i] = entries+owner[i], f.index
 		}
 	}
 	add := func(f *front, e entry) {
@@ -284,9 +284,7 @@ const (
 // padded returns a stride of whole cache lines, and of an odd number of them if rows could crowd into few cache sets.
 func padded(n int) int {
 	if n < longRow {
-		return roundUp(n, lineElements)
+		return scalar.RoundUp(n, lineElements)
 	}
-	return roundUp(n, lineElements) | lineElements
+	return scalar.RoundUp(n, lineElements) | lineElements
 }
-
-func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
