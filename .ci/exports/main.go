@@ -170,6 +170,9 @@ func (d *description) text(t types.Type) string {
 		name, ok := d.names[t.Obj()]
 		if !ok {
 			name, _, _ = strings.Cut(t.String(), "[")
+			if strings.Contains(name, "/internal/") { // No program can name it, so its package does not matter.
+				name = t.Obj().Name()
+			}
 		}
 		return name + bracketed(t.TypeArgs().Len(), func(i int) string { return d.text(t.TypeArgs().At(i)) })
 	case *types.TypeParam:
