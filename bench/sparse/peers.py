@@ -10,9 +10,14 @@ import numpy as np
 import scipy.sparse
 import scipy.sparse.linalg
 
-# CHOLMOD is called from C, which keeps its workspace between solves. Its own OpenMP loops slow it down, so only the BLAS has threads.
+# CHOLMOD is called from C, which keeps its workspace between solves. Its own OpenMP loops slow it down on
+# a few cores, so the driver answers for the OpenMP runtime and runs them in place. Only the BLAS has threads.
 DRIVER = r"""
 #include <suitesparse/cholmod.h>
+
+int omp_get_thread_num(void) { return 0; }
+int omp_get_num_threads(void) { return 1; }
+void GOMP_parallel(void (*region)(void *), void *shared, unsigned team, unsigned binding) { region(shared); }
 
 static cholmod_common common;
 static cholmod_sparse matrix;
@@ -21,7 +26,6 @@ static cholmod_dense *rhs, *solution, *work[2];
 
 void load(int n, int *starts, int *rows, double *values) {
     cholmod_start(&common);
-    common.nthreads_max = 1;
     matrix.nrow = matrix.ncol = n;
     matrix.nzmax = starts[n];
     matrix.p = starts, matrix.i = rows, matrix.x = values;
