@@ -21,11 +21,12 @@ const RowSlack = 4
 
 // Screen returns the screen for matrices of this outline.
 // The radius can be about n times y, but in a narrow band only if y is large itself.
+// The least of n rows with three elements each is about ∛n times smaller than the rest, by chance alone.
 func (b Band) Screen(t Type) Screen {
 	eps, n, width := t.Epsilon(), float64(b.Order), float64(min(b.Order, b.Reach()+1))
 	margin := 4 * min(width, 8) // Terms in a long row can cancel, and make y too small.
 	return Screen{
-		Growth: 16 + width,
+		Growth: 16 + max(width, math.Cbrt(n)),
 		Probe:  max(1/(margin*eps*n), min(1/(margin*eps*width), 1/math.Sqrt(margin*eps))),
 	}
 }

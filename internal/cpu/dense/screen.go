@@ -116,16 +116,19 @@ func (e *Blocked[T]) factorScreened(f luFactor[T], a Mat[T], limits backend.Scre
 // probeRows is the number of rows of U that one product takes into the probe.
 const probeRows = 8
 
-// raise takes the elements of a into the peaks.
+// raise takes the elements of a into the peaks. Magnitudes are ranked by their bits, which needs no branch for NaN.
 func (p peaks[T]) raise(a BandMatrix[T]) {
 	for i := range a.Order {
 		first, row := a.inside(i)
-		peak, cols := 0.0, p.cols[first:][:len(row)]
+		peak, cols := uint64(0), p.cols[first:][:len(row)]
 		for j, x := range row {
-			size := scalar.GreaterPart(x)
-			peak, cols[j] = max(peak, size), scalar.New[T](max(size, scalar.Real(cols[j])), 0)
+			size := math.Float64bits(math.Abs(scalar.Real(x)))
+			if scalar.IsComplex[T]() {
+				size = math.Float64bits(scalar.GreaterPart(x))
+			}
+			peak, cols[j] = max(peak, size), scalar.New[T](math.Float64frombits(max(size, math.Float64bits(scalar.Real(cols[j])))), 0)
 		}
-		p.rows[i] = scalar.New[T](peak, 0)
+		p.rows[i] = scalar.New[T](math.Float64frombits(peak), 0)
 	}
 }
 
