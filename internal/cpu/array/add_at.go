@@ -145,6 +145,9 @@ func addWidened[F float32 | float64](sums []float64, terms []F) {
 func (s *scattering[F]) byRows() bool {
 	work := len(s.src) + len(s.dst)
 	parts := min(s.length, (parallel.Workers(work)+s.outer-1)/s.outer)
+	if s.cols == 1 { // Picking out a thread's own terms would take longer than adding them all.
+		parts = 1
+	}
 	var added atomic.Int64
 	parallel.For(s.outer*parts, work/(s.outer*parts), func(lo, hi int) {
 		count := 0
@@ -227,16 +230,10 @@ func addSome[F float32 | float64](sums []float64, src []F, cols int, indices []i
 				count++
 			}
 		}
-		if cols == 1 {
-			for _, k := range own[:count] {
-				sums[indices[k]-first] += float64(src[k])
-			}
-		} else {
-			for _, k := range own[:count] {
-				sum := sums[(indices[k]-first)*cols:][:cols]
-				for j, term := range src[int(k)*cols:][:cols] {
-					sum[j] += float64(term)
-				}
+		for _, k := range own[:count] {
+			sum := sums[(indices[k]-first)*cols:][:cols]
+			for j, term := range src[int(k)*cols:][:cols] {
+				sum[j] += float64(term)
 			}
 		}
 		indices, src, added = indices[n:], src[n*cols:], added+count
