@@ -87,7 +87,7 @@ func readHeader(source *bufio.Reader, size int64) (r *npy.Reader, length int64, 
 		}
 	}()
 	if r, err = npy.NewReader(source); err != nil {
-		return nil, 0, fmt.Errorf("%w: %.80q", errHeader, err)
+		return nil, 0, fmt.Errorf("%w: %.80q", errHeader, err.Error())
 	}
 	return r, length, nil
 }

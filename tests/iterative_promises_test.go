@@ -32,21 +32,20 @@ func toeplitz(n int, element func(offset int) complex128) array {
 	return ref.Matrix(n, n, func(i, j int) complex128 { return element(j - i) })
 }
 
-func threeDiagonals(n int, below, on, above complex128) array {
-	return toeplitz(n, func(k int) complex128 { return map[int]complex128{-1: below, 0: on, 1: above}[k] })
-}
-
 func TestConjugateGradientsRefuseOtherFunctions(t *testing.T) {
 	const n = 200
-	good := threeDiagonals(n, -1, 3, -1)
+	threeDiagonals := func(below, on, above complex128) array {
+		return toeplitz(n, func(k int) complex128 { return map[int]complex128{-1: below, 0: on, 1: above}[k] })
+	}
+	good := threeDiagonals(-1, 3, -1)
 	cubic := func(_, v expr) expr { return ops.Add(v, ops.Scale(ops.Mul(v, ops.Mul(v, v)), 0.1)) }
 	for name, c := range map[string]struct {
 		f     func(a, v expr) expr
 		a     array
 		types []tensor.Dtype
 	}{
-		"lopsided":          {ops.MatMul, threeDiagonals(n, -1.03, 3, -0.97), dtypes},
-		"complex symmetric": {ops.MatMul, threeDiagonals(n, -1+0.03i, 3, -1+0.03i), []tensor.Dtype{c64, c128}},
+		"lopsided":          {ops.MatMul, threeDiagonals(-1.03, 3, -0.97), dtypes},
+		"complex symmetric": {ops.MatMul, threeDiagonals(-1+0.03i, 3, -1+0.03i), []tensor.Dtype{c64, c128}},
 		"cubic":             {cubic, good, dtypes},
 		"affine":            {func(a, v expr) expr { return ops.Shift(ops.MatMul(a, v), 0.1) }, good, dtypes},
 	} {
@@ -68,7 +67,7 @@ func TestConjugateGradientsRefuseOtherFunctions(t *testing.T) {
 		t.Errorf("a clipped function gives %v", x.Data)
 	}
 
-	a, b, config := stacked(good, threeDiagonals(n, -1.03, 3, -0.97)), filled(1, 2, n, 1), iterative.Config{BatchAxes: 1}
+	a, b, config := stacked(good, threeDiagonals(-1.03, 3, -0.97)), filled(1, 2, n, 1), iterative.Config{BatchAxes: 1}
 	if _, err := solveWith(t, f64, ops.MatMul, a, b, config); err == nil || !slices.Equal(err.Batch, dims(1)) {
 		t.Errorf("got %v, want system 1 to fail", err)
 	}

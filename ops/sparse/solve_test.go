@@ -293,9 +293,10 @@ func TestSolveRefusesSingularMatrices(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 14))
 	repeated, hidden := flow(20), flow(20)
 	for e, i := range repeated.rows { // Row 7 becomes three times row 300.
-		if i == 7 {
+		switch i {
+		case 7:
 			repeated.values[e] = 0
-		} else if i == 300 {
+		case 300:
 			repeated.add(7, repeated.cols[e], 3*repeated.values[e])
 		}
 	}

@@ -18,7 +18,7 @@ func (d *drawer) abs2(x *variable) *variable {
 
 // positive returns 1 + |x|², in x's type.
 func (d *drawer) positive(x *variable) *variable {
-	y := d.call1("Shift", d.abs2(x), func(x *ops.Expr) *ops.Expr { return ops.Shift(x, 1) }, func(x *value) *value { return add(x, scalar(1)) }, 1)
+	y := d.call1("Shift", d.abs2(x), func(x *ops.Expr) *ops.Expr { return ops.Shift(x, 1) }, func(x *value) *value { return add(x, one()) }, 1)
 	return d.fit(y, x.typ, x.shape)
 }
 
@@ -91,7 +91,7 @@ func (d *drawer) where(x *variable) *variable {
 			}
 			return 0
 		}))
-		return add(mul(mask, in[1]), mul(sub(scalar(1), mask), in[2]))
+		return add(mul(mask, in[1]), mul(sub(one(), mask), in[2]))
 	})
 }
 

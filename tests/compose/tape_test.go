@@ -32,7 +32,7 @@ func record(a ref.Array, back func(i int, g *value) *value, operands ...*value) 
 
 func leaf(a ref.Array) *value { return record(a, nil) }
 
-func scalar(c float64) *value { return leaf(ref.Of(nil, complex(c, 0))) }
+func one() *value { return leaf(ref.Of(nil, 1)) }
 
 // pullback returns the gradients of Σ Re(conj(g)·out), with g held fixed.
 func pullback(out, g *value, wrt ...*value) []*value {
@@ -265,7 +265,7 @@ func log(x *value) *value      { return analytic(x, cmplx.Log, func(*value) *val
 func sin(x *value) *value      { return analytic(x, cmplx.Sin, func(*value) *value { return cos(x) }) }
 func cos(x *value) *value      { return analytic(x, cmplx.Cos, func(*value) *value { return neg(sin(x)) }) }
 func sqrt(x *value) *value     { return exp(scale(log(x), .5)) }
-func sigmoid(x *value) *value  { return recip(add(scalar(1), exp(neg(x)))) }
+func sigmoid(x *value) *value  { return recip(add(one(), exp(neg(x)))) }
 
 // matMul multiplies two stacks of matrices.
 func matMul(a, b *value) *value {

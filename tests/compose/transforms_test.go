@@ -138,7 +138,7 @@ func gradStatement(cost *variable, wrt []*variable) *statement {
 	return &statement{
 		text: fmt.Sprintf("Grad(%v, %s)", cost, names(wrt)), operands: slices.Concat([]*variable{cost}, wrt),
 		expr:  func(in []*ops.Expr) []*ops.Expr { return vjp.Grad(in[0], in[1:]...) },
-		plain: func(in []*value) []*value { return pullback(in[0], scalar(1), in[1:]...) },
+		plain: func(in []*value) []*value { return pullback(in[0], one(), in[1:]...) },
 		node:  func(in G.Nodes) (G.Nodes, error) { return backsolve.Grad(in[0], in[1:]...) },
 	}
 }

@@ -221,7 +221,7 @@ func (w *normalizer[T]) sumOthers(x, totals []T, first int) (last int) {
 	w.Fn[backend.Mul](weights, weights, below, nil)
 	w.Sum(sums, weights)
 	for i, sum := range sums {
-		if total := totals[first+i]; !(total < dominated) {
+		if total := totals[first+i]; !(total < dominated) { //nolint:staticcheck // The negation takes in NaN.
 			sum = total - 1
 		}
 		totals[first+i] = sum

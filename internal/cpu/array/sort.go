@@ -43,7 +43,7 @@ func isNaN[T ordered](x T) bool { return math.IsNaN(float64(x)) }
 func firstGreatest[T ordered](src []T, length, step int) (at int) {
 	best := src[0]
 	for i := range length {
-		if v := src[i*step]; !(v <= best) {
+		if v := src[i*step]; !(v <= best) { //nolint:staticcheck // The negation takes in NaN.
 			if isNaN(v) {
 				return i
 			}
@@ -56,7 +56,7 @@ func firstGreatest[T ordered](src []T, length, step int) (at int) {
 func firstLeast[T ordered](src []T, length, step int) (at int) {
 	best := src[0]
 	for i := range length {
-		if v := src[i*step]; !(v >= best) && !isNaN(v) {
+		if v := src[i*step]; !(v >= best) && !isNaN(v) { //nolint:staticcheck // The negation lets a number replace NaN.
 			at, best = i, v
 		}
 	}

@@ -48,8 +48,11 @@ type Workspace interface {
 	Restore(c, a Slot, chosen []float64)
 }
 
-// Input is where A starts. Its powers follow it, and then from Partial on the slots of two partial results.
-const Input, Partial Slot = 0, powers
+// The slots that have names.
+const (
+	Input   Slot = 0      // A starts here, and its powers follow it.
+	Partial Slot = powers // Two partial results start here.
+)
 
 // Slots is the number that the exponential needs. The derivative of slot i is slot i + Slots.
 const Slots = powers + 2

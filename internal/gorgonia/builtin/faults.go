@@ -22,7 +22,7 @@ func Mend(n *G.Node, operand func(*G.Node) *formula.Expr) *formula.Expr {
 	fault := b.fault()
 	switch {
 	case b.name == "softmaxOp": // Gorgonia's gives NaN when rows differ much in level.
-	case b.name == "sumOp" && b.operand(0).Shape().TotalSize() == 1 && holdsNumbers(n): // Gorgonia's fails on a slice of one element.
+	case b.name == "sumOp" && b.first().Shape().TotalSize() == 1 && holdsNumbers(n): // Gorgonia's fails on a slice of one element.
 	case fault == "":
 		return nil
 	case b.name != "sumOp" && b.name != "maxOp" && b.name != "byIndicesOp" || !holdsNumbers(n):
@@ -40,7 +40,7 @@ func holdsNumbers(n *G.Node) bool {
 	return known && !value.IsInteger(n.Dtype())
 }
 
-func (b builtin) operand(i int) *G.Node { return node.Children(b.node)[i] }
+func (b builtin) first() *G.Node { return node.Children(b.node)[0] }
 
 // largestGroup is the most elements of which Gorgonia's GroupNorm finds the variance correctly.
 const largestGroup = 263
@@ -50,7 +50,7 @@ func (b builtin) fault() string {
 	if b.name == "" || len(node.Children(b.node)) == 0 {
 		return ""
 	}
-	x := b.operand(0).Shape()
+	x := b.first().Shape()
 	switch b.name {
 	case "sumOp", "maxOp": // Gorgonia reduces one axis at a time, and wrongly unless that is the first, second or last.
 		for done, axis := range slices.Sorted(slices.Values(b.ints("along"))) {
@@ -82,7 +82,7 @@ func (b builtin) fault() string {
 			return "with this step Gorgonia drops the last index; use backsolve.Take"
 		}
 	case "dtConvOp":
-		if isFloat(b.node.Dtype()) && isFloat(b.operand(0).Dtype()) && b.node.Dtype() != b.operand(0).Dtype() {
+		if isFloat(b.node.Dtype()) && isFloat(b.first().Dtype()) && b.node.Dtype() != b.first().Dtype() {
 			return "Gorgonia cannot convert between floating-point types; use ops.Cast"
 		}
 	case "elemUnaryOp":

@@ -69,13 +69,13 @@ func (l *layers) copyOf(op reflect.Value) reflect.Value {
 	}
 	for _, field := range fields(c) {
 		field = reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem() // This makes a private field settable.
-		if t, ok := field.Interface().(*tensor.Dense); ok && t != nil {
+		if t, ok := reflect.TypeAssert[*tensor.Dense](field); ok && t != nil {
 			field.Set(reflect.ValueOf(t.Clone()))
 		} else if isLayer(field) {
 			field.Set(l.copyOf(reflect.ValueOf(field.Interface())))
 		}
 	}
-	if layer, ok := c.Interface().(G.TrainModeOp); ok && l.mode == Evaluation {
+	if layer, ok := reflect.TypeAssert[G.TrainModeOp](c); ok && l.mode == Evaluation {
 		formula.Check(layer.SetTraining(false))
 	}
 	if op.Kind() == reflect.Pointer {

@@ -60,7 +60,8 @@ func readText(r io.Reader) (string, error) {
 func (s separator) footprint(text string) footprint {
 	lines, marks := strings.Count(text, "\n")+1, 0
 	for i := range len(text) {
-		if text[i] == byte(s.mark) && !(s.aligned && i > 0 && text[i-1] == text[i]) {
+		padding := s.aligned && i > 0 && text[i-1] == text[i]
+		if text[i] == byte(s.mark) && !padding {
 			marks++
 		}
 	}

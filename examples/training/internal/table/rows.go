@@ -30,9 +30,9 @@ type Schema struct {
 // is that row's error; one that leaves a whole column in doubt is the call's.
 func ReadRows(r io.Reader, f Format, schema Schema) (rows []Row, notices []string, err error) {
 	fields := schema.Features
-	names := make([]string, len(fields))
-	for j, field := range fields {
-		names[j] = field.Name
+	var names []string
+	for _, field := range fields {
+		names = append(names, field.Name)
 	}
 	g, err := readGrid(r, f, append(names, schema.Target), 1)
 	if err != nil {

@@ -72,7 +72,8 @@ func (q *quotient) load(g *graph) {
 	n := g.size() + g.halo
 	q.own, q.remaining, q.least, q.stamp = int32(g.size()), int32(n), 0, 1
 	q.nodes, q.ring, q.first = resized(q.nodes, n), resized(q.ring, n), fill(resized(q.first, n), none)
-	q.lists = append(resized(q.lists, 2*len(g.neighbours)+n)[:0], g.neighbours...)
+	q.lists = resized(q.lists, 2*len(g.neighbours)+n)[:len(g.neighbours)]
+	copy(q.lists, g.neighbours)
 	for v := range int32(n) {
 		q.nodes[v], q.ring[v] = node{weight: 1}, v
 		if v < q.own {
