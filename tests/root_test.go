@@ -238,3 +238,28 @@ func TestRootKeepsNothingForAnIteration(t *testing.T) {
 		t.Errorf("the heap held %.1f vectors over %d calls, and %.1f over %d", few, fewCalls, many, manyCalls)
 	}
 }
+
+// A step that is small beside the first unknown may be a long one for the second.
+func TestRootOfUnknownsInDifferentUnits(t *testing.T) {
+	beside := func(f func(expr) expr) func(expr) expr {
+		return func(v expr) expr { return ops.Stack(0, ops.Abs2(ops.Index(v, 0, 0)), f(ops.Index(v, 0, 1))) }
+	}
+	for dt, large := range map[tensor.Dtype]complex128{f32: 1e7, f64: 1e16} {
+		root := large * cmplx.Sqrt(3)
+		for _, start := range []complex128{5, -2, 0.7} {
+			x, _, err := rootOf(t, dt, beside(saturating), vector(3*large*large, 0.6), vector(root, start), iterative.RootConfig{})
+			withinUlps(t, "the root", dt, must(x, err), vector(root, 0.75), 16)
+		}
+		x, _, err := rootOf(t, dt, beside(ops.Exp), vector(3*large*large, 2), vector(large, 40), iterative.RootConfig{MaxIterations: 20})
+		if _, ok := errors.AsType[*iterative.NotConvergedError](err); !ok {
+			t.Errorf("too few steps in %v give %v and %v", dt, x.Data, err)
+		}
+
+		// The unknowns that are 0 take up the rounding errors of the large ones.
+		a, want := newSource(dt, 1).Dominant(6, 6), vector(1, 0, -3, 0, 2, 0.7).Scaled(real(large))
+		got := must(ops.Compile("F", func(in []expr) []expr {
+			return []expr{iterative.Root(func(x expr) expr { return ops.Sub(ops.MatMul(in[0], x), in[1]) }, formula.Zeros(in[1]), iterative.RootConfig{})}
+		}).Call(valueOf(a, dt), valueOf(a.Times(want.As(6, 1)).As(6), dt)))
+		near(t, "the solution with zeros", read(t, got[0]), want, 16*epsilon(dt))
+	}
+}

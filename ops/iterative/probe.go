@@ -23,8 +23,8 @@ func (m method) probe(b *ops.Expr) (norm, notHermitian *ops.Expr) {
 
 // noise returns a vector like b whose elements look random, have a modulus up to 1, and are the same for each
 // system. They are a formula of their position in a square, so nothing is sent to a device.
-func (m method) noise(b *ops.Expr, seed float64) *ops.Expr {
-	system, n := b.Shape()[m.BatchAxes:], m.unknowns
+func (s systems) noise(b *ops.Expr, seed float64) *ops.Expr {
+	system, n := b.Shape()[len(s.batch):], s.unknowns
 	side := int(math.Sqrt(float64(n))) + 1
 	count := ops.Sum(ops.Tril(ops.BroadcastTo(ops.Constant(b.Type().Real(), 1), side, side), 0), -1)
 	wave := func(rate float64) *ops.Expr { return ops.Scale(ops.Sin(ops.Scale(count, seed*rate)), 200) }

@@ -62,6 +62,7 @@ const (
 	count
 	active // is 1 until the system stops. It then stays as it is.
 	found
+	rough // is 1 if it has stopped on a step that is small in norm, though perhaps not for each unknown.
 	broken
 )
 
@@ -71,8 +72,11 @@ func (n newton) solve(start *ops.Expr) *ops.Expr {
 	unit = ops.Where(unit, ops.Minimum(unit, like(unit, 1)), like(unit, 1))
 	none := formula.Zeros(unit)
 	s := loop.While(anyOf(active), func(s []*ops.Expr) []*ops.Expr { return n.step(s, unit) },
-		[]*ops.Expr{point: start, lastMove: formula.Zeros(start), count: none, active: not(none), found: none, broken: none}, n.MaxIterations)
+		[]*ops.Expr{point: start, lastMove: formula.Zeros(start), count: none, active: not(none), found: none, rough: none, broken: none}, n.MaxIterations)
 	converged := s[found]
+	if n.unknowns > 1 {
+		converged = ops.Maximum(converged, n.backwardSmall(s[point], s[rough], unit))
+	}
 	if !n.NoCheck {
 		stalled := all(not(s[broken]), n.hasSteps(s[count]))
 		converged = n.require("Root", converged, outcome{n.norm(n.f.of(s[point])), s[count], s[broken], stalled, none})
@@ -85,26 +89,33 @@ func (n newton) hasSteps(count *ops.Expr) *ops.Expr {
 }
 
 func (n newton) step(s []*ops.Expr, unit *ops.Expr) []*ops.Expr {
-	x, zero := s[point], like(s[point], 0)
+	x, zero, one := s[point], like(s[point], 0), like(unit, 1)
 	solve := trace("solver's result", func(b *ops.Expr) *ops.Expr { return n.Solver(Jacobian{At: x, f: n.f}, b) }, "right-hand side", x).of
-	// correction returns −J⁻¹·f(y) and its length, which is Inf if there is none. The solver meets only finite numbers.
-	correction := func(y *ops.Expr) (d, length *ops.Expr) {
+	// correction returns −J⁻¹·f(y) and its length in some scale, which is Inf if there is none. The solver meets only finite numbers.
+	correction := func(y, scale *ops.Expr) (d, length *ops.Expr) {
 		fy := n.f.of(y)
 		size := n.norm(fy)
 		d = ops.Where(size, ops.Neg(solve(ops.Where(all(s[active], finite(size)), fy, zero))), zero)
-		length = n.norm(d)
+		length = n.norm(over(d, scale))
 		return d, ops.Where(all(finite(size), finite(length)), length, like(length, math.Inf(1)))
 	}
-	d, length := correction(x)
-	moves, size := all(s[active], finite(length)), n.norm(x)
+	d, length := correction(x, one)
+	moves := all(s[active], finite(length))
 	d = ops.Where(moves, d, zero)
-	_, next := correction(ops.Add(x, d))
+	within := func(length, size *ops.Expr) *ops.Expr {
+		return ops.Less(length, ops.Scale(ops.Maximum(size, unit), n.Tolerance))
+	}
+	// Once the step is small in norm, each large unknown is measured in its own size, lest its rounding hide the steps of the others.
+	small := all(moves, within(length, n.norm(x)))
+	scale := ops.Where(small, ops.Maximum(ops.Abs(x), one), one)
+	size, length := n.norm(over(x, scale)), ops.Where(small, n.norm(over(d, scale)), length)
+	_, next := correction(ops.Add(x, d), scale)
 
 	// A system is done when each element's step is small and the next is far smaller, which it is not beside a pole.
 	// Rounding may stop it before that, and then it is enough to be near in norm.
 	large := ops.SumTo(ops.Less(ops.Scale(ops.Abs(x), n.Tolerance), ops.Abs(d)), n.each)
 	done := all(moves, ops.Less(large, like(large, 1)), not(ops.Less(length, ops.Scale(next, 8))))
-	near := all(moves, finite(next), ops.Less(length, ops.Scale(ops.Maximum(size, unit), n.Tolerance)))
+	near := all(small, finite(next), within(length, size))
 
 	// Far from a root, a tie passes, which carries the iteration across a region where f is flat to rounding.
 	fails := func(t, next *ops.Expr) *ops.Expr {
@@ -117,7 +128,7 @@ func (n newton) step(s []*ops.Expr, unit *ops.Expr) []*ops.Expr {
 		t := ops.Minimum(ops.Scale(search[0], 0.5), longest)
 		changes := ops.Less(shortest, ops.Mul(t, length))
 		t = ops.Where(search[1], ops.Mul(changes, t), search[0])
-		_, next := correction(ops.Add(x, times(t, d)))
+		_, next := correction(ops.Add(x, times(t, d)), scale)
 		return []*ops.Expr{t, all(search[1], changes, fails(t, next))}
 	}, []*ops.Expr{moves, all(moves, not(done), fails(moves, next))}, math.MaxInt)[0]
 
@@ -133,6 +144,20 @@ func (n newton) step(s []*ops.Expr, unit *ops.Expr) []*ops.Expr {
 		count:    taken,
 		active:   goesOn,
 		found:    ops.Add(s[found], all(not(goesOn), ops.Maximum(done, near))),
+		rough:    ops.Add(s[rough], all(not(goesOn), small, finite(next))),
 		broken:   ops.Add(s[broken], all(stuck, not(retreats))),
 	}
+}
+
+// backwardSmall flags those of the doubted systems in which moving each unknown by the tolerance changes each equation by more than
+// its residual. That tells an unknown near 0 that has taken up the rounding errors of large ones from one that has not converged.
+func (n newton) backwardSmall(x, doubted, unit *ops.Expr) *ops.Expr {
+	fx, reach := n.f.of(x), ops.Scale(ops.Mul(doubted, ops.Maximum(ops.Abs(x), unit)), n.Tolerance)
+	change := func(seed float64) *ops.Expr {
+		return ops.Abs(ops.Sub(n.f.of(ops.Add(x, times(reach, n.noise(x, seed)))), fx))
+	}
+	miss := ops.Abs(fx)
+	// An equation's terms may cancel along one direction, but hardly along two.
+	unmet := ops.SumTo(ops.Where(miss, not(ops.Less(miss, ops.Add(change(1), change(2)))), miss), n.each)
+	return all(doubted, ops.Less(unmet, like(unmet, 1)))
 }
