@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 )
 
-// Write gives a file what fill writes. An old file's owner, group and mode are kept, and so are links to it.
+// Write gives a file what fill writes. An old file's owner, group and mode are kept, and so are symbolic links to it.
 func Write(file string, fill func(io.Writer) error) error {
 	file = behindLinks(file)
 	name, err := writeBeside(file, fill)
