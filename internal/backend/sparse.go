@@ -20,12 +20,26 @@ func (p *Pattern) Row(i int) []int32 { return p.Column[p.Start[i]:p.Start[i+1]] 
 
 // Derived returns what derive makes of p, such as an analysis. It calls derive once for each key, which should
 // have a type of the caller's own, and p keeps the result. Many goroutines may call it.
+// A panic is not kept, since each caller writes its own name on a refusal.
 func Derived[K comparable, V any](p *Pattern, key K, derive func() V) V {
-	once, ok := p.derived.Load(key)
+	kept, ok := p.derived.Load(key)
 	if !ok {
-		once, _ = p.derived.LoadOrStore(key, sync.OnceValue(derive))
+		kept, _ = p.derived.LoadOrStore(key, new(derivation[V]))
 	}
-	return once.(func() V)()
+	d := kept.(*derivation[V])
+	d.Lock()
+	defer d.Unlock()
+	if !d.done {
+		d.value = derive()
+		d.done = true
+	}
+	return d.value
+}
+
+type derivation[V any] struct {
+	sync.Mutex
+	value V
+	done  bool
 }
 
 // Forget drops what [Derived] keeps for a key.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"weak"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -133,13 +134,24 @@ func derivedFromBoth[V any](p, q *backend.Pattern, derive func() V) V {
 		key.diagonal = q
 	}
 	return backend.Derived(p, key, func() V {
+		v := derive()
 		if key.diagonal == nil {
-			runtime.AddCleanup(q, func(owner weak.Pointer[backend.Pattern]) {
-				if p := owner.Value(); p != nil {
-					backend.Forget(p, key)
-				}
-			}, weak.Make(p))
+			forgetAfter(q, p, key)
 		}
-		return derive()
+		return v
 	})
+}
+
+// forgetAfter has p forget a key once q is collected. Whichever of them goes first takes
+// its cleanup off the other, which may meet any number of patterns in its life.
+func forgetAfter[K comparable](q, p *backend.Pattern, key K) {
+	var onP atomic.Pointer[runtime.Cleanup]
+	onQ := runtime.AddCleanup(q, func(owner weak.Pointer[backend.Pattern]) {
+		if p := owner.Value(); p != nil {
+			onP.Load().Stop()
+			backend.Forget(p, key)
+		}
+	}, weak.Make(p))
+	onP.Store(new(runtime.AddCleanup(p, runtime.Cleanup.Stop, onQ)))
+	runtime.KeepAlive(q)
 }

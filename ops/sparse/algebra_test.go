@@ -3,6 +3,7 @@ package sparse
 import (
 	"runtime"
 	"testing"
+	"time"
 	"weak"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -32,4 +33,31 @@ func TestDerivedPatternsLiveAsLongAsTheirSources(t *testing.T) {
 		runtime.Gosched() // Cleanups run on a goroutine of their own.
 	}
 	runtime.KeepAlive(q)
+}
+
+// TestALastingPatternKeepsNothingOfPassingOnes adds a new pattern to an old one many times, as a server might.
+func TestALastingPatternKeepsNothingOfPassingOnes(t *testing.T) {
+	const count = 5000
+	fresh := func() Matrix {
+		p, _ := NewPattern(1, 1, []int{0}, []int{0})
+		return New(p, ops.Literal([]float64{1}))
+	}
+	objects := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapObjects)
+	}
+	lasting, before := fresh(), objects()
+	for range count {
+		Add(fresh(), lasting)
+		Add(lasting, fresh())
+	}
+	for try := 0; objects() > before+count/2; try++ {
+		if try == 200 {
+			t.Fatalf("%d objects are left of %d sums", objects()-before, 2*count)
+		}
+		time.Sleep(time.Millisecond) // Cleanups run on a goroutine of their own.
+	}
+	runtime.KeepAlive(lasting)
 }
