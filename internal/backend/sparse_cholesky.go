@@ -21,7 +21,7 @@ type SparseFactors interface {
 	// Substitute applies the sweeps to a stack of matrices B, whose batch axes broadcast with the factors'.
 	Substitute(b Array, sweeps Sweeps, directions []Array, check bool) (Array, error)
 	// BackwardGrad returns the gradient in the values of Re⟨G, R⁻¹·B⟩. B and G have the shape of R⁻¹·B.
-	BackwardGrad(b, g Array, directions []Array) (Array, error)
+	BackwardGrad(b, g Array, directions []Array, check bool) (Array, error)
 }
 
 // Sweeps says which substitutions to make with a Cholesky factor R. Both, in this order, apply A⁻¹.

@@ -85,7 +85,7 @@ func (f Factorization) InverseDiagonal() *ops.Expr {
 		}
 		return t.assemble(p.Rows).pattern
 	})
-	return ops.Real(sumRows(diagonal, point{f.factors, f.lower.values, nil}.selectedInverse(check)))
+	return ops.Real(sumRows(diagonal, point{f.factors, f.lower.values, nil, check}.selectedInverse()))
 }
 
 // Sample turns standard normal noise into a draw from N(0, A⁻¹). It returns W·noise, for a W with W·Wᴴ = A⁻¹ that is
@@ -98,7 +98,7 @@ func (f Factorization) Sample(noise *ops.Expr, options ...ops.Option) *ops.Expr 
 	const call = "SparseSample"
 	check := f.check(call)
 	return f.lower.square().Solve(noise, system.Parse(call, options, ops.Vector, ops.Matrix), func(z *ops.Expr, _ backend.Op) *ops.Expr {
-		return point{f.factors, f.lower.values, nil}.sweep(backend.Backward, ops.BroadcastTo(z, f.solution(z).Shape...), check)
+		return point{f.factors, f.lower.values, nil, check}.sweep(backend.Backward, ops.BroadcastTo(z, f.solution(z).Shape...))
 	})
 }
 
@@ -157,7 +157,7 @@ func (s choleskySolve) Prepare(env *backend.Env, out, in []*backend.Array) backe
 //	dB = A⁻¹·G    dA = −(dB·Xᴴ + X·dBᴴ), halved on the diagonal
 func (s choleskySolve) Rule(in, out, g []*ops.Expr) []*ops.Expr {
 	f, b, x := Factorization{lower: Matrix{s.lower, in[1]}, factors: in[0]}, in[2], out[0]
-	dB := f.solve(g[0], system.Unchecked)
+	dB := f.solve(g[0], s.check)
 	both := f.lower.sample(ops.Concat(-1, dB, x), ops.Conj(ops.Concat(-1, x, dB)))
 	weights := slices.Repeat([]float32{-1}, s.lower.Entries())
 	for _, end := range s.lower.Start[1:] {
@@ -177,7 +177,7 @@ func (d logDet) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kern
 }
 
 // Rule is g times A⁻¹ at the pattern's places, doubled off the diagonal (Takahashi, Fagan and Chen, 1973).
-func (logDet) Rule(in, _, gs []*ops.Expr) []*ops.Expr {
+func (d logDet) Rule(in, _, gs []*ops.Expr) []*ops.Expr {
 	g := matrix.Convert(gs[0].As(shape.Join(gs[0].Shape(), 1)...), in[1].Type())
-	return []*ops.Expr{nil, ops.Chain(g, pointOf(in, 0).selectedInverse(system.Unchecked))}
+	return []*ops.Expr{nil, ops.Chain(g, pointOf(in, 0, d.check).selectedInverse())}
 }

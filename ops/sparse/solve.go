@@ -67,7 +67,7 @@ func (s luSolution) Prepare(env *backend.Env, out, in []*backend.Array) backend.
 //	dB = op(A)⁻ᴴ·G    dA = op(−dB·Xᴴ)
 func (s luSolution) Rule(in, out, g []*ops.Expr) []*ops.Expr {
 	f, b, x := luFactored{Matrix{s.pattern, in[0]}, in[1]}, in[2], out[0]
-	dB := f.solve(g[0], s.op^backend.Adjoint, system.Unchecked)
+	dB := f.solve(g[0], s.op^backend.Adjoint, s.check) // A program may need dB and not X.
 	u, v := dB, ops.Conj(x)
 	if s.op.Conjugates() {
 		u, v = ops.Conj(dB), x

@@ -237,9 +237,9 @@ func (f *factors[T]) Substitute(b backend.Array, sweeps backend.Sweeps, directio
 }
 
 // BackwardGrad uses that the gradient in U of Re⟨G, U⁻¹·B⟩ is −W·Xᴴ, for W = U⁻ᴴ·G and X = U⁻¹·B.
-func (f *factors[T]) BackwardGrad(b, g backend.Array, directions []backend.Array) (backend.Array, error) {
+func (f *factors[T]) BackwardGrad(b, g backend.Array, directions []backend.Array, check bool) (backend.Array, error) {
 	s, _ := f.sharing(b)
-	j := f.sweeps(s, directions, false)
+	j := f.sweeps(s, directions, check)
 	j.nanoseconds, j.scratch = j.nanoseconds+2*f.nanoseconds(), 2*j.scratch+f.peak(frontBlock)
 	return f.compute(j, shape.Join(f.batch, len(f.entries)), func(out backend.Array, member int, u *factor[T], workers int) {
 		w, x := u.gather(s.matrices(g, given, member), s.k, workers), u.gather(s.matrices(b, given, member), s.k, workers)

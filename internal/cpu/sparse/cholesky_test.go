@@ -133,7 +133,7 @@ func testLargeFronts[T backend.Number](t *testing.T, set kernel.Set, p *backend.
 		near("the derivative of X", inner[T](g, moved), -inner[T](g, solve(hermitianTimes[T](p, d, x))), norm(g)*norm(moved))
 		for _, others := range [][]backend.Array{nil, along} {
 			moved = keep(f.Substitute(b, backend.Backward, append(others, d), true))
-			near("the gradient of a draw", inner[T](keep(f.BackwardGrad(b, g, others)), d), inner[T](g, moved), norm(g)*norm(moved))
+			near("the gradient of a draw", inner[T](keep(f.BackwardGrad(b, g, others, true)), d), inner[T](g, moved), norm(g)*norm(moved))
 		}
 	}
 	inverse, tangent := backend.Slice[T](keep(f.LogDetGrad(nil, true))), backend.Slice[T](keep(f.LogDetGrad(along, true)))
