@@ -86,18 +86,9 @@ func (c *columns[T]) forward(workers int) {
 		}
 	}
 	w.link = func(child *front, below, above []T, _ int) {
-		for part, k := 0, c.k; part < c.parts; part++ {
+		for part := range c.parts {
 			from, to := c.linked(child, part, below, above)
-			for i, at := range c.placesOf(child) {
-				if k == 1 {
-					to[at] += from[i]
-					continue
-				}
-				sum := to[int(at)*k:][:k]
-				for j, term := range from[i*k:][:k] {
-					sum[j] += term
-				}
-			}
+			addRows(to, from, c.placesOf(child), c.k)
 		}
 	}
 	w.up(workers)
@@ -112,15 +103,9 @@ func (c *columns[T]) linked(child *front, part int, below, above []T) (_, _ []T)
 func (c *columns[T]) backward(workers int) {
 	w := walk[T]{tree: c.tree, shape: vectorBlock, copies: c.parts * c.k}
 	w.link = func(child *front, below, above []T, _ int) {
-		for part, k := 0, c.k; part < c.parts; part++ {
+		for part := range c.parts {
 			to, from := c.linked(child, part, below, above)
-			for i, at := range c.placesOf(child) {
-				if k == 1 {
-					to[i] = from[at]
-				} else {
-					copy(to[i*k:][:k], from[int(at)*k:])
-				}
-			}
+			gatherRows(to, from, c.placesOf(child), c.k)
 		}
 	}
 	w.visit = func(f *front, block []T, workers int) {

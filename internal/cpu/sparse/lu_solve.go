@@ -51,12 +51,7 @@ func (s *luSystem[T]) substitute(vectors ...[]T) {
 		open:  func(_ *front, block []T, _ int) { clear(block) },
 		visit: func(f *front, block []T, _ int) { s.forward(f, k, x, block) },
 		link: func(child *front, below, above []T, _ int) {
-			below = below[int(child.pivots)*k:]
-			for i, place := range s.placesOf(child) {
-				for c := range k {
-					above[int(place)*k+c] += below[i*k+c]
-				}
-			}
+			addRows(above, below[int(child.pivots)*k:], s.placesOf(child), k)
 		},
 	}
 	workers := min(s.workers, parallel.Workers(s.size*k))
@@ -123,26 +118,4 @@ func unitIf(yes bool) kernel.Mode {
 		return kernel.Unit
 	}
 	return 0
-}
-
-// gatherRows sets the first rows of dst to the given rows of src. Both have k columns.
-func gatherRows[T backend.Number](dst, src []T, rows []int32, k int) {
-	for i, row := range rows {
-		if k == 1 {
-			dst[i] = src[row]
-		} else {
-			copy(dst[i*k:][:k], src[int(row)*k:])
-		}
-	}
-}
-
-// scatterRows is the reverse.
-func scatterRows[T backend.Number](dst, src []T, rows []int32, k int) {
-	for i, row := range rows {
-		if k == 1 {
-			dst[row] = src[i]
-		} else {
-			copy(dst[int(row)*k:][:k], src[i*k:])
-		}
-	}
 }
