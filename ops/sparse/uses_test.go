@@ -47,9 +47,12 @@ func numbers(v G.Value) []float64 { return backend.Slice[float64](must(value.Arr
 
 func ramp(n int) []float64 { return floats.Span(make([]float64, n), -1, 1) }
 
-// TestGoroutinesShareAFreshPattern starts them together, so that they meet in each analysis. The grid is large enough to be dissected.
+// TestGoroutinesShareAFreshPattern starts them together, so that they meet in each analysis.
 func TestGoroutinesShareAFreshPattern(t *testing.T) {
 	a := flow(40)
+	for i := range a.n { // The lower triangle alone must be dominant too.
+		a.add(i, i, 2)
+	}
 	run := func(p *sparse.Pattern, use use) ([]float64, error) {
 		out, err := ops.Compile("Step", func(in exprs) exprs {
 			return vjp.Grad(ops.Sum(ops.Abs2(use(sparse.New(p, in[0]), in[1]))), in[0])
