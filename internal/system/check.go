@@ -10,12 +10,13 @@ import (
 )
 
 // A Check says whether a member that cannot be solved or factored is an error, and of which call.
+// A rule keeps its primitive's check, because a program may need a gradient and not the result.
 type Check struct {
 	On   bool
 	Call string
 }
 
-// Unchecked lets every member through. Rules use it, because the forward solve has checked already.
+// Unchecked lets every member through.
 var Unchecked Check
 
 // Singular gives a kernel's bad pivot, in the stack of matrices a, the form of an ops.SingularError.

@@ -116,7 +116,7 @@ func (s solution) Prepare(env *backend.Env, out, in []*backend.Array) backend.Ke
 //	dB = op(A)⁻ᴴ·G    dA = op(−dB·Xᴴ)
 func (s solution) Rule(in, out, g []*ops.Expr) []*ops.Expr {
 	f, b, x := factored{s.strips, in[2:], in[0]}, in[1], out[0]
-	dB := f.solver(system.Unchecked)(g[0], s.op^backend.Adjoint)
+	dB := f.solver(s.check)(g[0], s.op^backend.Adjoint)
 	u, v := dB, ops.Conj(x)
 	if s.op.Conjugates() {
 		u, v = ops.Conj(dB), x

@@ -36,14 +36,22 @@ func Inv(factor *ops.Expr, options ...ops.Option) *ops.Expr {
 
 // solve returns X = L⁻ᴴ·Y for Y = L⁻¹·B, where L is Uᴴ under Upper.
 func solve(factor, b *ops.Expr, s system.Settings) *ops.Expr {
-	back := backSubstitution{s.Triangle.IsUpper()}
-	y := s.Check.Through(func(check ...ops.Option) *ops.Expr { return back.overL(factor, b, false, check...) })
+	back := backSubstitution{s.Triangle.IsUpper(), s.Check}
+	y := back.forward(factor, b)
 	return formula.New(back, formula.SpecOf(y), factor, b, y)
 }
 
 // A backSubstitution is the second of those solves, with the rule of both. Two triangular solves would
 // differentiate to the same, but in two arrays of L's size and their sum. Its operands are the factor, B and Y.
-type backSubstitution struct{ upper bool }
+type backSubstitution struct {
+	upper bool
+	check system.Check
+}
+
+// forward returns L⁻¹·B, and checks L.
+func (s backSubstitution) forward(factor, b *ops.Expr) *ops.Expr {
+	return s.check.Through(func(check ...ops.Option) *ops.Expr { return s.overL(factor, b, false, check...) })
+}
 
 // overL returns L⁻¹·B, or L⁻ᴴ·B if adjoint.
 func (s backSubstitution) overL(factor, b *ops.Expr, adjoint bool, options ...ops.Option) *ops.Expr {
@@ -72,7 +80,7 @@ func (s backSubstitution) Prepare(env *backend.Env, out, in []*backend.Array) ba
 //	dB = L⁻ᴴ·Z    dL = −tril(dB·Yᴴ + X·Zᴴ)
 func (s backSubstitution) Rule(in, out, g []*ops.Expr) []*ops.Expr {
 	factor, b, y, x := in[0], in[1], in[2], out[0]
-	z := s.overL(factor, g[0], false, ops.NoCheck)
+	z := s.forward(factor, g[0])
 	dB := s.overL(factor, z, true, ops.NoCheck)
 	op, mask := backend.Plain, ops.Tril
 	if s.upper {

@@ -61,7 +61,7 @@ func (p pseudoinverse) Prepare(env *backend.Env, out, in []*backend.Array) backe
 //	dA = −((A·X − U)·(A⁺·Y)ᴴ + Y·Xᴴ)
 func (p pseudoinverse) Rule(in, out, g []*ops.Expr) []*ops.Expr {
 	f, r, b := factored{in[0], in[1]}, in[2], in[3]
-	dB := pseudoinverse{adjoint: !p.adjoint}.times(f, r, g[0])
+	dB := pseudoinverse{!p.adjoint, p.check}.times(f, r, g[0])
 	u, x, y := b, out[0], dB
 	if p.adjoint {
 		u, x, y = g[0], dB, out[0]

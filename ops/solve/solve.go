@@ -76,6 +76,6 @@ func (s solution) Prepare(env *backend.Env, out, in []*backend.Array) backend.Ke
 //	dB = op(A)⁻ᴴ·G    dA = op(−dB·Xᴴ)
 func (s solution) Rule(in, out, g []*ops.Expr) []*ops.Expr {
 	f, b, x := factored{in[0], in[1]}, in[2], out[0]
-	dB := f.solve(g[0], s.op^backend.Adjoint, system.Unchecked)
+	dB := f.solve(g[0], s.op^backend.Adjoint, s.check)
 	return []*ops.Expr{ops.Neg(ops.SumTo(matrix.Outer(s.op, dB, x), f.a.Shape())), nil, ops.SumTo(dB, b.Shape())}
 }

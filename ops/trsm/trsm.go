@@ -51,7 +51,7 @@ func (s substitution) Prepare(env *backend.Env, out, in []*backend.Array) backen
 // sum, the sign and the mask, so a matrix that a batch shares never has a gradient for each member.
 func (s substitution) Rule(in, out, g []*ops.Expr) []*ops.Expr {
 	a, b, x := in[0], in[1], out[0]
-	dB := substitution{s.triangle, s.op ^ backend.Adjoint, system.Unchecked}.solve(a, g[0])
+	dB := substitution{s.triangle, s.op ^ backend.Adjoint, s.check}.solve(a, g[0])
 	dA := ops.Neg(ops.SumTo(matrix.Outer(s.op, dB, x), a.Shape()))
 	return []*ops.Expr{s.mask(dA), ops.SumTo(dB, b.Shape())}
 }
