@@ -21,6 +21,12 @@ func (k gather) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
 	return env.Gather(out[0], in[0], k.View)
 }
 
+// Contiguous implements formula.Slicer.
+func (k gather) Contiguous() (first int, ok bool) {
+	loop := shape.NewStridedLoop(k.Shape, k.Strides)
+	return k.Offset, len(loop.Dims) == 1 && (loop.Dims[0] == 1 || loop.Strides[0][0] == 1)
+}
+
 func (k gather) Rule(in, _, g []*Expr) []*Expr {
 	return list(formula.New(scatter(k), formula.SpecOf(in[0]), g[0]))
 }

@@ -52,6 +52,12 @@ type Router interface {
 	Flows(result int) []bool
 }
 
+// A Slicer is a primitive whose result may be a run of its one operand's elements, which a program need not copy.
+type Slicer interface {
+	// Contiguous reports whether it is, and the position of the first.
+	Contiguous() (first int, ok bool)
+}
+
 // A Nester is a primitive that runs a program of its own.
 type Nester interface {
 	// Workspace is the number of bytes that it needs besides its operands and results.

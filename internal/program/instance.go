@@ -17,9 +17,9 @@ type Instance struct {
 	deferred backend.Deferred // is the view of a device that Fetch uses
 	arrays   []backend.Array  // by slot
 	placed   []bool           // by slot
-	borrowed []bool           // marks the slots that are a literal's own memory
+	borrowed []bool           // marks the slots that are views, or a literal's own memory
 	unplaced []int            // lists the outputs that have no place
-	kernels  []backend.Kernel // by step, and nil until the set-up has run
+	kernels  []backend.Kernel // is nil until the set-up has run
 }
 
 // On returns an instance of p on env's back ends.

@@ -34,14 +34,23 @@ func (x *Instance) prepareSteps() {
 	for _, s := range x.inputs {
 		place(s)
 	}
-	x.kernels = make([]backend.Kernel, len(x.steps))
-	for i, s := range x.steps {
-		for _, result := range s.results {
-			place(result)
+	views, steps := x.findViews()
+	x.kernels = make([]backend.Kernel, 0, len(steps))
+	for _, s := range steps {
+		first := s.results[0]
+		switch v, isView := views[first]; {
+		case isView && x.small(first):
+			x.arrays[first].Host, x.placed[first], x.borrowed[first] = v.of(x.arrays[s.operands[0]].Host), true, true
+		case isView:
+			x.borrowed[first], x.kernels = true, append(x.kernels, x.link(s, v.prepare))
+		default:
+			for _, result := range s.results {
+				place(result)
+			}
+			x.kernels = append(x.kernels, x.prepare(s))
 		}
-		x.kernels[i] = x.prepare(s)
 		for _, dead := range s.dead {
-			if host := x.arrays[dead].Host; host != nil {
+			if host := x.arrays[dead].Host; host != nil && !x.borrowed[dead] {
 				idle[len(host)] = append(idle[len(host)], host)
 			}
 		}
@@ -59,8 +68,13 @@ type link struct {
 	slot  int
 }
 
-// prepare returns a step's kernel. If any of its arrays has no place, the kernel is wrapped in what moves them.
+// prepare returns a step's kernel.
 func (x *Instance) prepare(s step) backend.Kernel {
+	return x.link(s, func(out, in []*backend.Array) backend.Kernel { return s.term.Prepare(s.primitive, &x.env, out, in) })
+}
+
+// link prepares a kernel on a step's arrays. If any of them has no place, the kernel is wrapped in what moves them.
+func (x *Instance) link(s step, prepare func(out, in []*backend.Array) backend.Kernel) backend.Kernel {
 	var loads, stores []link
 	out, in := make([]*backend.Array, len(s.results)), make([]*backend.Array, len(s.operands))
 	for i, slot := range s.operands {
@@ -79,7 +93,7 @@ func (x *Instance) prepare(s step) backend.Kernel {
 			out[i] = new(x.arrays[slot])
 		}
 	}
-	kernel := s.term.Prepare(s.primitive, &x.env, out, in)
+	kernel := prepare(out, in)
 	for i, slot := range s.results {
 		switch {
 		case slot == none:
@@ -116,10 +130,13 @@ func (x *Instance) prepare(s step) backend.Kernel {
 
 // free gives a slot's memory back, unless it is the slot's for good.
 func (x *Instance) free(s int) {
-	if !x.placed[s] && !x.borrowed[s] {
-		backend.Free(x.env.Backend, x.arrays[s])
-		x.drop(s)
+	if x.placed[s] {
+		return
 	}
+	if !x.borrowed[s] {
+		backend.Free(x.env.Backend, x.arrays[s])
+	}
+	x.drop(s)
 }
 
 func (x *Instance) drop(s int) { x.arrays[s].Host, x.arrays[s].Handle = nil, nil }
