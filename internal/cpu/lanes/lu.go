@@ -25,29 +25,33 @@ func (e *Solver) LU(a backend.Array) *LU {
 	e.run(f.count, n*n*n/2, func(w *worker) {
 		a, pivots := f.group(w)
 		w.loadTo(a, in)
-		tallies := w.reserve(&room.layout)
-		w.args.Y = w.tally(tallies, 0)
-		w.onColumns(w.kernels.Peaks, a, n, n, kernel.Line{})
-		for j := range n {
-			if j > 0 {
-				w.dot(a.column(j, j), a.column(0, j), a.from(j, 0).transposed(), kernel.Line{}, j, n-j, 1)
-			}
-			rest := n - 1 - j
-			if rest == 0 {
-				break
-			}
-			w.args.Y, w.args.D, w.args.Width = a.column(j, j), pivots.row(0, j), n-j
-			w.call(w.kernels.Pivot)
-			w.swap(a, pivots, j, n, n)
-			w.args.Y, w.args.D, w.args.Width = a.column(j+1, j), a.row(j, j), rest
-			w.call(w.kernels.Divide)
-			if j > 0 {
-				w.dot(a.row(j, j+1), a.row(j, 0), a.from(0, j+1), kernel.Line{}, j, rest, 1)
-			}
-		}
-		w.noteSuspects(w.screen(a, pivots, tallies, backend.FullBand(n)), a, n, &f.Suspects, &f.bad)
+		w.noteSuspects(w.factor(a, pivots, w.reserve(&room.layout), n), a, n, &f.Suspects, &f.bad)
 	}, in, &f.operand, room)
 	return &f
+}
+
+// factor overwrites a with its factors, and returns a cell that is 0 where they fail the screen.
+func (w *worker) factor(a, pivots, tallies grid, n int) (outcome grid) {
+	w.args.Y = w.tally(tallies, 0)
+	w.onColumns(w.kernels.Peaks, a, n, n, kernel.Line{})
+	for j := range n {
+		if j > 0 {
+			w.dot(a.column(j, j), a.column(0, j), a.from(j, 0).transposed(), kernel.Line{}, j, n-j, 1)
+		}
+		rest := n - 1 - j
+		if rest == 0 {
+			break
+		}
+		w.args.Y, w.args.D, w.args.Width = a.column(j, j), pivots.row(0, j), n-j
+		w.call(w.kernels.Pivot)
+		w.swap(a, pivots, j, n, n)
+		w.args.Y, w.args.D, w.args.Width = a.column(j+1, j), a.row(j, j), rest
+		w.call(w.kernels.Divide)
+		if j > 0 {
+			w.dot(a.row(j, j+1), a.row(j, 0), a.from(0, j+1), kernel.Line{}, j, rest, 1)
+		}
+	}
+	return w.screen(a, pivots, tallies, backend.FullBand(n))
 }
 
 // counting holds 1, 2, 3 and so on.
@@ -80,29 +84,34 @@ func (f *LU) Solve(x, b backend.Array, op backend.Op, check bool) error {
 	rhs := e.operand(b, batch, backend.Full)
 	rhs.im, out.im = e.imaginarySign(op), e.imaginarySign(op) // conj(A)·X = B is A·conj(X) = conj(B)
 	n, k, singular := out.rows, out.cols, f.bad.Err(true) != nil
-	const unitLower = backend.Lower | backend.Strict
 	e.run(f.count, n*n*k, func(w *worker) {
 		lu, pivots := f.group(w)
 		x := w.load(rhs)
-		if op.Transposes() {
-			w.substitute(x, lu, n, k, backend.Upper, op)
-			w.substitute(x, lu, n, k, unitLower, op)
-			for j := n - 2; j >= 0; j-- {
-				w.swap(x, pivots, j, n, k)
-			}
-		} else {
-			for j := range n - 1 {
-				w.swap(x, pivots, j, n, k)
-			}
-			w.substitute(x, lu, n, k, unitLower, op)
-			w.substitute(x, lu, n, k, backend.Upper, op)
-		}
+		w.solve(x, lu, pivots, n, k, op)
 		w.store(out, x)
 		if singular {
 			w.spoil(out, lu, n, new(backend.FirstFailure))
 		}
 	}, &f.operand, rhs, out)
 	return nil
+}
+
+// solve overwrites the n×k matrix x with A⁻¹·X, or with A⁻ᵀ·X if op transposes.
+func (w *worker) solve(x, lu, pivots grid, n, k int, op backend.Op) {
+	const unitLower = backend.Lower | backend.Strict
+	if op.Transposes() {
+		w.substitute(x, lu, n, k, backend.Upper, op)
+		w.substitute(x, lu, n, k, unitLower, op)
+		for j := n - 2; j >= 0; j-- {
+			w.swap(x, pivots, j, n, k)
+		}
+	} else {
+		for j := range n - 1 {
+			w.swap(x, pivots, j, n, k)
+		}
+		w.substitute(x, lu, n, k, unitLower, op)
+		w.substitute(x, lu, n, k, backend.Upper, op)
+	}
 }
 
 // Pivots sets rows[j] to the row that was exchanged with row j of a member.
