@@ -35,3 +35,26 @@ func buildPair(name string, f func(in []*ops.Expr) (_, _ *ops.Expr), operands ..
 	}
 	return results[0], results[1], nil
 }
+
+// results lists formulas, each with the field that is to hold its node.
+type results struct {
+	fields   []**G.Node
+	formulas []*ops.Expr
+}
+
+func (r *results) set(field **G.Node, formula *ops.Expr) {
+	r.fields, r.formulas = append(r.fields, field), append(r.formulas, formula)
+}
+
+// buildInto is [ops.BuildAll] for results that go into the fields of a struct.
+func buildInto(name string, f func(in []*ops.Expr, r *results), operands ...*G.Node) error {
+	var r results
+	nodes, err := ops.BuildAll(name, func(in []*ops.Expr) []*ops.Expr {
+		f(in, &r)
+		return r.formulas
+	}, operands...)
+	for i, node := range nodes {
+		*r.fields[i] = node
+	}
+	return err
+}

@@ -1,8 +1,6 @@
 package sparse
 
 import (
-	"slices"
-
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/matrix"
@@ -159,11 +157,7 @@ func (s choleskySolve) Rule(in, out, g []*ops.Expr) []*ops.Expr {
 	f, b, x := Factorization{lower: Matrix{s.lower, in[1]}, factors: in[0]}, in[2], out[0]
 	dB := f.solve(g[0], s.check)
 	both := f.lower.sample(ops.Concat(-1, dB, x), ops.Conj(ops.Concat(-1, x, dB)))
-	weights := slices.Repeat([]float32{-1}, s.lower.Entries())
-	for _, end := range s.lower.Start[1:] {
-		weights[end-1] = -0.5
-	}
-	return []*ops.Expr{nil, ops.Mul(both, matrix.Convert(ops.Cast(ops.Literal(weights), x.Type().Real()), x.Type())), ops.SumTo(dB, b.Shape())}
+	return []*ops.Expr{nil, ops.Neg(f.lower.halvedOnDiagonal(both)), ops.SumTo(dB, b.Shape())}
 }
 
 type logDet struct{ check system.Check }
