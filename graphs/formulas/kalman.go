@@ -126,13 +126,10 @@ func recur(first *ops.Expr, step func(x *ops.Expr, at []*ops.Expr) *ops.Expr, se
 
 // recurBack is recur from the last time to the first.
 func recurBack(last *ops.Expr, step func(x *ops.Expr, at []*ops.Expr) *ops.Expr, series ...*ops.Expr) *ops.Expr {
-	times := count[int](series[0].Dim(0))
-	slices.Reverse(times)
-	backwards, reversed := ops.Literal(times), make([]*ops.Expr, len(series))
-	for i, x := range series {
-		reversed[i] = ops.Take(x, 0, backwards)
-	}
-	return ops.Take(recur(last, step, reversed...), 0, backwards)
+	_, all := loop.ScanBackwards(func(x, at []*ops.Expr) (next, kept []*ops.Expr) {
+		return []*ops.Expr{step(x[0], at)}, x
+	}, []*ops.Expr{last}, series)
+	return all[0]
 }
 
 func (f filtering) logLikelihood() *ops.Expr {

@@ -61,7 +61,7 @@ func (s system) scales() (noise, resolution *ops.Expr) {
 	h := broadcastBatch(s.h, commonBatch(s.f, s.q, s.h, s.r))
 	// The k-th of these is H·Fᵏ.
 	views := recur(ops.StopGradient(h), func(h *ops.Expr, _ []*ops.Expr) *ops.Expr { return ops.MatMul(h, ops.StopGradient(s.f)) }, ops.Literal(make([]int, n)))
-	noise = ops.Add(ops.Diagonal(s.r), ops.Mean(ops.Sum(ops.Mul(ops.MatMul(views, s.q), views), -1), 0))
+	noise = ops.Add(ops.Diagonal(s.r), ops.Scale(ops.Sum(ops.Mul(ops.MatMul(views, s.q), views), 0, -1), 1/float64(n)))
 	noise = ops.Where(ops.Less(constant(h, 0), noise), noise, constant(h, 1/least))
 	information := ops.Sum(ops.Div(square(views), column(noise)), 0, -2)
 	return noise, ops.Div(constant(h, 1), ops.Shift(information, least))
