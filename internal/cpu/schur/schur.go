@@ -1,0 +1,183 @@
+// Package schur finds the Schur forms of general square matrices on the CPU, and from them eigenvalues and eigenvectors.
+//
+// The form is A = Z·T·Zᴴ with a unitary Z. For complex numbers T is upper triangular. For real ones it may also have
+// 2×2 blocks on its diagonal, one for each conjugate pair of eigenvalues. Such a block is [a, b; c, a] with b·c < 0, and
+// every other element below the diagonal is exactly 0. All matrices here have contiguous rows.
+package schur
+
+import (
+	"math"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/dense"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
+)
+
+// A Solver holds the kernels for one element type, and is safe to share.
+type Solver[T backend.Number] struct {
+	blocked *dense.Blocked[T]
+	epsilon float64
+	tiny    float64 // in a matrix of norm near 1, an element this small is as good as 0
+}
+
+// NewSolver returns the solver for a set that this CPU can run.
+func NewSolver[T backend.Number](set kernel.Set) *Solver[T] {
+	t := backend.TypeOf[T]()
+	s := &Solver[T]{blocked: dense.NewBlocked[T](set, dense.CacheBlocking), epsilon: t.Epsilon(), tiny: 0x1p-960}
+	if t.Real() == backend.Float32 {
+		s.tiny = 0x1p-96
+	}
+	return s
+}
+
+// A Workspace decomposes matrices of one order, one after another.
+type Workspace[T backend.Number] struct {
+	*Solver[T]
+	n     int
+	order []int // row i of the permuted matrix is row order[i] of A
+	spare []T
+}
+
+// Workspace returns one for matrices of order n > 0. It must be released.
+func (s *Solver[T]) Workspace(n int) *Workspace[T] {
+	return &Workspace[T]{Solver: s, n: n, order: pool.Get[int](n), spare: pool.Get[T](3 * n)}
+}
+
+// Release gives the memory back to the pool.
+func (w *Workspace[T]) Release() {
+	pool.Put(w.order)
+	pool.Put(w.spare)
+}
+
+// Decompose overwrites A, which is in t, with T, and sets z to Z. If z is the zero Mat, it finds only
+// the blocks on T's diagonal. It does not balance. The bits of the result do not depend on workers.
+//
+// It returns 0, NotFinite or NoConvergence. After a fault, t and z have arbitrary content.
+func (w *Workspace[T]) Decompose(t, z dense.Mat[T], workers int) backend.Fault {
+	n := w.n
+	if !finite(n, t) {
+		return backend.NotFinite
+	}
+	lo, hi := isolate(n, t, w.order)
+	core := form[T]{n: hi - lo, t: t.From(lo, lo)}
+	if z.Base != nil {
+		setIdentity(n, z)
+		core.z = z.From(lo, lo)
+	}
+	if core.n > 0 {
+		exponent := normalize(core.n, core.t)
+		w.reduce(core, workers)
+		if !w.iterate(core, workers) {
+			return backend.NoConvergence
+		}
+		if exponent != 0 {
+			core.scale(exponent)
+		}
+	}
+	if z.Base != nil && core.n < n {
+		w.turnColumns(lo, core.n, t.From(0, lo), core.z, workers)
+		w.turnRows(core.n, n-hi, t.From(lo, hi), core.z, workers)
+		w.restoreRows(z)
+	}
+	return 0
+}
+
+// A form is a matrix T of order n on its way to Schur form, with the Z that keeps Z·T·Zᴴ the same.
+// If z is the zero Mat, only what bears on the eigenvalues is kept up.
+type form[T backend.Number] struct {
+	n    int
+	t, z dense.Mat[T]
+}
+
+func (f form[T]) whole() bool { return f.z.Base != nil }
+
+// reach returns the first row and the end of the columns that a similarity within the block [lo, hi) must change.
+func (f form[T]) reach(lo, hi int) (top, right int) {
+	if f.whole() {
+		return 0, f.n
+	}
+	return lo, hi
+}
+
+// scale multiplies a finished T by a power of two.
+func (f form[T]) scale(exponent int) {
+	scale(f.n, f.t, exponent)
+	for i := range f.n - 1 { // A block's upper corner may have underflowed.
+		if *f.t.At(i+1, i) != 0 && *f.t.At(i, i+1) == 0 {
+			f.rotate(i, 0, 1)
+		}
+	}
+}
+
+// Values sets values to the eigenvalues of a Schur form of order n, in the order of its diagonal.
+// The first of a conjugate pair has the positive imaginary part.
+func Values[T backend.Number](n int, t dense.Mat[T], values []complex128) {
+	for i := 0; i < n; i++ {
+		values[i] = wide(*t.At(i, i))
+		if i+1 < n && *t.At(i+1, i) != 0 {
+			re, im := real(values[i]), geometricMean(size(*t.At(i, i+1)), size(*t.At(i+1, i)))
+			values[i], values[i+1] = complex(re, im), complex(re, -im)
+			i++
+		}
+	}
+}
+
+// turnRows sets the m×n matrix X to Uᴴ·X.
+func (s *Solver[T]) turnRows(m, n int, x, u dense.Mat[T], workers int) {
+	if m > 0 && n > 0 {
+		old, buffer := s.blocked.Scratch(m, n)
+		s.blocked.Copy(m, n, old, x)
+		s.blocked.Multiply(&dense.Gemm[T]{M: m, N: n, K: m, C: x, A: u.Transposed(), B: old, Scale: 1, Mode: kernel.ConjA}, workers)
+		pool.Put(buffer)
+	}
+}
+
+// turnColumns sets the m×n matrix X to X·U.
+func (s *Solver[T]) turnColumns(m, n int, x, u dense.Mat[T], workers int) {
+	if m > 0 && n > 0 {
+		old, buffer := s.blocked.Scratch(m, n)
+		s.blocked.Copy(m, n, old, x)
+		s.blocked.Multiply(&dense.Gemm[T]{M: m, N: n, K: n, C: x, A: old, B: u, Scale: 1}, workers)
+		pool.Put(buffer)
+	}
+}
+
+func setIdentity[T backend.Number](n int, a dense.Mat[T]) {
+	a.Clear(n, n)
+	for i := range n {
+		*a.At(i, i) = 1
+	}
+}
+
+// size returns |Re x| + |Im x|.
+func size[T backend.Number](x T) float64 {
+	if scalar.IsComplex[T]() {
+		return math.Abs(scalar.Real(x)) + math.Abs(scalar.Imag(x))
+	}
+	return math.Abs(scalar.Real(x))
+}
+
+// square returns |x|².
+func square[T backend.Number](x T) float64 {
+	re := scalar.Real(x)
+	if im := scalar.Imag(x); scalar.IsComplex[T]() {
+		return re*re + im*im
+	}
+	return re * re
+}
+
+func wide[T backend.Number](x T) complex128 { return complex(scalar.Real(x), scalar.Imag(x)) }
+
+func narrow[T backend.Number](x complex128) T { return scalar.New[T](real(x), imag(x)) }
+
+// safe reports whether a product or a sum of squares is so far inside the range that nothing was lost to underflow or overflow.
+func safe(x float64) bool { return x > 0x1p-900 && x < 0x1p900 }
+
+func geometricMean(x, y float64) float64 {
+	if safe(x * y) {
+		return math.Sqrt(x * y)
+	}
+	return math.Sqrt(x) * math.Sqrt(y)
+}
