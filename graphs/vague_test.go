@@ -14,6 +14,12 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 )
 
+// at returns F, Q, H or R at one time. A part that is longer than one matrix has one for each.
+func (s series) at(part, t int) []float64 {
+	size := s.shapes()[part][0] * s.shapes()[part][1]
+	return s.parts[part][t*size%len(s.parts[part]):][:size]
+}
+
 // exactly returns the log likelihood and what Filter and Smooth should. It conditions
 // the joint normal of all the states on one observed value at a time, with digits to spare. R must be diagonal.
 func (s series) exactly() (logDensity float64, all [4][]float64) {
@@ -26,19 +32,19 @@ func (s series) exactly() (logDensity float64, all [4][]float64) {
 		for range size + 1 {
 			a[i] = append(a[i], number(0))
 		}
-		at, own := i/n*n, s.parts[2]
+		at, own := i/n*n, s.at(2, max(i/n-1, 0))
 		if i < n {
 			a[i][size], own = number(s.parts[5][i]), s.parts[6]
 		}
 		for j := range size + 1 {
 			for k := 0; k < n && i >= n && (j < at || j == size); k++ {
-				addProduct(a[i][j], number(s.parts[1][i%n*n+k]), a[at-n+k][j])
+				addProduct(a[i][j], number(s.at(1, i/n-1)[i%n*n+k]), a[at-n+k][j])
 			}
 		}
 		for j := at; j <= i; j++ {
 			a[i][j] = number(own[i%n*n+j%n])
 			for k := 0; k < n && i >= n; k++ {
-				addProduct(a[i][j], number(s.parts[1][j%n*n+k]), a[i][at-n+k])
+				addProduct(a[i][j], number(s.at(1, i/n-1)[j%n*n+k]), a[i][at-n+k])
 			}
 		}
 		for j := range i {
@@ -55,14 +61,14 @@ func (s series) exactly() (logDensity float64, all [4][]float64) {
 	}
 	for i, y := range s.parts[0] {
 		if t, j := i/s.p, i%s.p; !math.IsNaN(y) {
-			cross, variance := make([]*big.Float, size+1), number(s.parts[4][j*s.p+j])
+			cross, variance := make([]*big.Float, size+1), number(s.at(4, t)[j*s.p+j])
 			for c := range cross {
 				cross[c] = number(0)
-				for k, h := range s.parts[3][j*n:][:n] {
+				for k, h := range s.at(3, t)[j*n:][:n] {
 					addProduct(cross[c], number(h), a[t*n+k][c])
 				}
 			}
-			for k, h := range s.parts[3][j*n:][:n] {
+			for k, h := range s.at(3, t)[j*n:][:n] {
 				addProduct(variance, number(h), cross[t*n+k])
 			}
 			residual := float(cross[size].Sub(cross[size], number(y)))

@@ -2,7 +2,6 @@ package formulas
 
 import (
 	"math"
-	"slices"
 
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/cholesky"
@@ -17,16 +16,12 @@ import (
 // Each covariance is a sum of terms A·P·Aᵀ (Joseph's form), and never a difference,
 // which would cancel to zero or less when an observation says much more than was known.
 
-// A belief is a normal distribution, whose mean is a column.
+// A belief is a normal distribution, whose mean is a column, or [A m] after a diffuse start.
 type belief struct{ mean, cov *ops.Expr }
 
 // through returns the distribution of A·x + noise.
 func (b belief) through(a, noise *ops.Expr) belief {
 	return belief{ops.MatMul(a, b.mean), ops.Add(sandwich(a, b.cov), noise)}
-}
-
-func (b belief) slice(start, end int) belief {
-	return belief{ops.Slice(b.mean, 0, start, end), ops.Slice(b.cov, 0, start, end)}
 }
 
 // sandwich returns A·P·Aᵀ.
@@ -59,25 +54,19 @@ func (u update) then(f *ops.Expr) (a, b *ops.Expr) {
 type filtering struct {
 	predicted belief
 	update
-	seen       *ops.Expr // 1 for each value of y, and 0 if it is missing
 	innovation *ops.Expr // y − H·m
 }
 
-func (s system) filter(y *ops.Expr) filtering {
-	padded := append(slices.Repeat([]int{1}, len(s.batch)+2-y.Rank()), y.Shape()...)
-	y = moveAxis(y.As(padded...), len(s.batch), 0)
-	seen := ops.Maximum(ops.Less(y, constant(y, 1)), ops.Less(constant(y, 0), y)) // NaN alone fails both.
-
+func (s system) filter() filtering {
 	// A missing value becomes a 0 of unit variance that depends on nothing, and so tells nothing.
-	y = column(ops.Where(seen, y, constant(y, 0)))
-	h := ops.Mul(column(seen), s.h)
-	r := ops.AddDiagonal(ops.Mul(ops.Mul(column(seen), row(seen)), s.r), ops.Sub(constant(y, 1), seen))
+	h := ops.Mul(column(s.seen), s.h)
+	r := ops.AddDiagonal(ops.Mul(ops.Mul(column(s.seen), row(s.seen)), s.r), ops.Sub(constant(h, 1), s.seen))
 
-	covs := predictedCovs(s.initial.cov, s.f, s.q, h, r)
+	covs := s.predictedCovs(h, r)
 	u := newUpdate(covs, h, r)
 	a, b := u.then(s.f)
-	means := recur(s.initial.mean, affine, a, ops.MatMul(b, y))
-	return filtering{belief{means, covs}, u, seen, ops.Sub(y, ops.MatMul(h, means))}
+	means := recur(s.initial.mean, affine, a, ops.MatMul(b, s.y))
+	return filtering{belief{means, covs}, u, ops.Sub(s.y, ops.MatMul(h, means))}
 }
 
 // predictedCovs returns the covariance of each state before its observation.
@@ -86,11 +75,22 @@ func (s system) filter(y *ops.Expr) filtering {
 // in the first derivative. The cotangents are then W = G + Aᵀ·W⁺·A, a far shorter loop than the filter's, and
 //
 //	dF = 2·W⁺·A·P,  dH = −Bᵀ·dF,  dQ = W⁺,  dR = Bᵀ·W⁺·B
-func predictedCovs(first, f, q, h, r *ops.Expr) *ops.Expr {
-	covs := recur(first, func(p *ops.Expr, at []*ops.Expr) *ops.Expr {
-		a, b := newUpdate(p, at[0], at[1]).then(f)
-		return ops.Add(ops.Add(sandwich(a, p), sandwich(b, at[1])), q)
-	}, h, r)
+func (s system) predictedCovs(h, r *ops.Expr) *ops.Expr {
+	series := []*ops.Expr{h, r}
+	// current returns how a step finds its own matrix of x.
+	current := func(x *ops.Expr) func(at []*ops.Expr) *ops.Expr {
+		if !s.varies(x) {
+			return func([]*ops.Expr) *ops.Expr { return x }
+		}
+		i := len(series)
+		series = append(series, x)
+		return func(at []*ops.Expr) *ops.Expr { return at[i] }
+	}
+	f, q := current(s.f), current(s.q)
+	covs := recur(s.initial.cov, func(p *ops.Expr, at []*ops.Expr) *ops.Expr {
+		a, b := newUpdate(p, at[0], at[1]).then(f(at))
+		return ops.Add(ops.Add(sandwich(a, p), sandwich(b, at[1])), q(at))
+	}, series...)
 	if covs.Dim(0) == 0 {
 		return covs
 	}
@@ -105,7 +105,7 @@ func predictedCovs(first, f, q, h, r *ops.Expr) *ops.Expr {
 			ops.SumTo(df, f.Shape()), ops.SumTo(w, q.Shape()),
 			ops.SumTo(ops.Neg(ops.MatMul(bt, df)), h.Shape()), ops.SumTo(sandwich(bt, w), r.Shape()),
 		}
-	}, first, f, q, h, r)
+	}, s.initial.cov, s.f, s.q, h, r)
 }
 
 // affine is the step A·x + c, where at holds A and c.
@@ -132,12 +132,20 @@ func recurBack(last *ops.Expr, step func(x *ops.Expr, at []*ops.Expr) *ops.Expr,
 	return all[0]
 }
 
-func (f filtering) logLikelihood() *ops.Expr {
+// standardized returns the innovations, made independent and of unit variance.
+func (f filtering) standardized() *ops.Expr { return trsm.Solve(f.factor, f.innovation, ops.Matrix) }
+
+func (s system) logLikelihood(f filtering) *ops.Expr {
 	// Each sum takes in time at once, since many short sums are slow.
-	distances := ops.Sum(square(trsm.Solve(f.factor, f.innovation, ops.Matrix)), 0, -2, -1)
-	logDets := ops.Scale(ops.Sum(ops.Log(ops.Diagonal(f.factor)), 0, -1), 2)
-	constants := ops.Scale(ops.Sum(ops.Sum(f.seen, 0), -1), math.Log(2*math.Pi))
-	return ops.Scale(ops.Add(ops.Add(distances, logDets), constants), -0.5)
+	distances := ops.Sum(square(f.standardized()), 0, -2, -1)
+	logDets := ops.Sum(ops.Log(ops.Diagonal(f.factor)), 0, -1)
+	if s.diffuse > 0 {
+		e, residuals, _ := s.estimate(f)
+		distances = ops.Sum(square(residuals), -2, -1)
+		logDets = ops.Add(logDets, ops.Sum(ops.Log(ops.Abs(ops.Diagonal(e.r))), -1))
+	}
+	constants := ops.Scale(ops.Sum(ops.Sum(s.seen, 0), -1), math.Log(2*math.Pi))
+	return ops.Scale(ops.Add(ops.Add(distances, ops.Scale(logDets, 2)), constants), -0.5)
 }
 
 // updated returns each state after its observation.

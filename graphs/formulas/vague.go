@@ -21,7 +21,7 @@ const earlySteps = 100
 //
 // The covariance S of an observation must keep its pivots above ε/tolerance·diag(S) for the same reason. Even where nothing
 // cancels, the gain is off by ε, which Joseph's form turns into an error of ε²·S, so that must be small beside the noise.
-// After the early steps, ε·S must be too. That is stricter than the test of P, and much cheaper.
+// After the early steps, ε·S must be too. That is stricter than the test of P, and much cheaper, but it needs matrices that do not vary.
 func (s system) ifAccurate(x *ops.Expr, f filtering, tolerance float64) *ops.Expr {
 	p, eps := f.predicted.cov, ops.Float64.Epsilon()
 	if p.Size() == 0 {
@@ -29,33 +29,51 @@ func (s system) ifAccurate(x *ops.Expr, f filtering, tolerance float64) *ops.Exp
 	}
 	why := func(series []int, _ int) string {
 		return "rounding swamps the noise of " + indexed("the series", series) + ", because a state is far less certain than an observation; " +
-			"lower InitialCov to about 10⁶ times the variance of the noise"
+			"if its start is unknown, make it Diffuse, or lower InitialCov to about 10⁶ times the variance of the noise"
 	}
 	noise, resolution := s.scales()
 	n, steps, early := p.Dim(-1), p.Dim(0), p.Dim(0)
-	// A value without noise depends on the first state alone, so n observations of it fix all later ones.
-	noiseless := ops.Less(constant(p, 0.5/leastNormal(ops.Float64)), noise)
-	x = ifNone("StateSpace", x, ops.Mul(noiseless, ops.Less(constant(p, float64(n)), ops.Sum(f.seen, 0))), func(index []int, _ int) string {
-		return fmt.Sprintf("observed value %d has no noise, and is seen more often than there are states; raise ObservationCov", index[len(index)-1])
+	x = ifNone("StateSpace", x, s.foregone(f, noise), func(index []int, _ int) string {
+		return fmt.Sprintf("observed value %d has no noise, and the earlier observations fix it; raise ObservationCov", index[len(index)-1])
 	})
 	if n > 1 {
-		early = min(steps, earlySteps+n)
+		if !s.varying() {
+			early = min(steps, earlySteps+n)
+		}
 		shrunk := ops.Mul(ops.Slice(p, 0, 0, early), ops.Shift(ops.Scale(ops.Identity(ops.Float64, n), -eps/tolerance), 1))
 		x = ifDefinite("StateSpace", x, ops.Add(shrunk, ops.DiagEmbed(ops.Scale(resolution, 0.25))), func(batch []int, _ int) string { return why(batch[1:], 0) })
 	}
 
-	rounding := ops.Scale(ops.Mul(f.seen, ops.Diagonal(f.cov)), eps/tolerance)
-	worst := ops.Maximum(ops.Scale(ops.Max(rounding, 0), eps), ops.Max(ops.Slice(rounding, 0, early, steps), 0))
-	faults := ops.Sum(ops.Less(noise, worst), -1)
+	rounding := ops.Scale(ops.Mul(s.seen, ops.Diagonal(f.cov)), eps/tolerance)
+	var faults *ops.Expr
+	if s.varying() {
+		faults = ops.Sum(ops.Less(noise, ops.Scale(rounding, eps)), 0, -1)
+	} else {
+		worst := ops.Maximum(ops.Scale(ops.Max(rounding, 0), eps), ops.Max(ops.Slice(rounding, 0, early, steps), 0))
+		faults = ops.Sum(ops.Less(noise, worst), -1)
+	}
 	if f.cov.Dim(-1) > 1 {
 		faults = ops.Add(faults, ops.Sum(ops.Less(square(ops.Diagonal(f.factor)), rounding), 0, -1))
 	}
 	return ifNone("StateSpace", x, faults, why)
 }
 
+// foregone counts, for each observed value, the signs that it was known before it was seen. Rounding can hide that from the factorization of S.
+func (s system) foregone(f filtering, noise *ops.Expr) *ops.Expr {
+	if s.varying() {
+		// A value without noise of its own must have a variance beyond the rounding errors of its states' greatest.
+		greatest := ops.Sum(ops.Mul(square(f.h), row(ops.Max(ops.Diagonal(f.predicted.cov), 0))), -1)
+		lost := ops.Less(ops.Diagonal(f.cov), ops.Scale(greatest, 64*ops.Float64.Epsilon()))
+		return ops.Sum(ops.Where(ops.Diagonal(f.r), constant(lost, 0), lost), 0)
+	}
+	// A value that no noise reaches depends on the first state alone, so n observations of it fix all later ones.
+	noiseless := ops.Less(constant(noise, 0.5/leastNormal(ops.Float64)), noise)
+	return ops.Mul(noiseless, ops.Less(constant(noise, float64(s.f.Dim(-1))), ops.Sum(s.seen, 0)))
+}
+
 // scales returns the variance that the noises give each observed value, and the variance to which n observations
 // would fix each state if the other states were known. A value without noise and a state that is never seen set no
-// limit, so theirs are huge.
+// limit, so theirs are huge. Matrices that vary are taken at each time as if they did not: the noise is then a series, and the resolution the finest.
 func (s system) scales() (noise, resolution *ops.Expr) {
 	n, least := s.f.Dim(-1), leastNormal(ops.Float64)
 	h := broadcastBatch(s.h, commonBatch(s.f, s.q, s.h, s.r))
@@ -64,5 +82,8 @@ func (s system) scales() (noise, resolution *ops.Expr) {
 	noise = ops.Add(ops.Diagonal(s.r), ops.Scale(ops.Sum(ops.Mul(ops.MatMul(views, s.q), views), 0, -1), 1/float64(n)))
 	noise = ops.Where(ops.Less(constant(h, 0), noise), noise, constant(h, 1/least))
 	information := ops.Sum(ops.Div(square(views), column(noise)), 0, -2)
+	if s.varying() {
+		information = ops.Max(information, 0)
+	}
 	return noise, ops.Div(constant(h, 1), ops.Shift(information, least))
 }
