@@ -5,7 +5,7 @@
 package main
 
 import (
-	"errors"
+	"context"
 	"flag"
 	"fmt"
 	"io"
@@ -13,11 +13,11 @@ import (
 	"math"
 	"os"
 
-	"gonum.org/v1/gonum/optimize"
 	"gonum.org/v1/gonum/stat"
 	G "gorgonia.org/gorgonia"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/fit"
 	"github.com/backsolve/backsolve/graphs"
 )
 
@@ -41,11 +41,10 @@ func run(w io.Writer, plotFile string) error {
 	model := graphs.StateSpace{
 		Observation: one, ObservationCov: G.Must(bs.Index(variances, 0, 0)),
 		Transition: one, TransitionCov: G.Must(bs.Index(variances, 0, 1)),
-		InitialMean: G.Must(bs.Input(g, "first level", []float64{0})),
-		InitialCov:  G.Must(bs.Scale(one, 1e13)), // Nothing is known of the first level.
+		Diffuse: 1, // Nothing is known of the first level.
 	}
 	loss := G.Must(bs.Neg(G.Must(model.LogLikelihood(y))))
-	if err := minimize(loss, params, logs); err != nil {
+	if _, err := fit.Minimize(context.Background(), loss, G.Nodes{params}, fit.Config{}); err != nil {
 		return err
 	}
 	fmt.Fprintf(w, "variance of the noise  %-9.1f (published: 15099)\n", math.Exp(logs[0]))
@@ -66,40 +65,4 @@ func run(w io.Writer, plotFile string) error {
 	levels := level.Value().Data().([]float64)
 	fmt.Fprintf(w, "the level fell from %.0f to %.0f; see %s\n", levels[0], levels[len(levels)-1], plotFile)
 	return draw(plotFile, levels, variance.Value().Data().([]float64))
-}
-
-// minimize leaves values, which params shares, where the loss is least.
-func minimize(loss, params *G.Node, values []float64) error {
-	grads, err := bs.Grad(loss, params)
-	if err != nil {
-		return err
-	}
-	vm, err := bs.NewMachine(loss.Graph(), bs.MachineConfig{Outputs: G.Nodes{loss, grads[0]}})
-	if err != nil {
-		return err
-	}
-	var runErr error
-	moveTo := func(x []float64) bool {
-		copy(values, x)
-		runErr = vm.RunAll()
-		return runErr == nil
-	}
-	result, err := optimize.Minimize(optimize.Problem{
-		Func: func(x []float64) float64 {
-			if !moveTo(x) {
-				return math.Inf(1)
-			}
-			return loss.Value().Data().(float64)
-		},
-		Grad: func(grad, x []float64) {
-			if moveTo(x) {
-				copy(grad, grads[0].Value().Data().([]float64))
-			}
-		},
-	}, values, &optimize.Settings{GradientThreshold: 1e-6}, &optimize.BFGS{})
-	if err = errors.Join(err, runErr); err != nil {
-		return err
-	}
-	copy(values, result.X)
-	return nil
 }
