@@ -1,6 +1,7 @@
 package graphs_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -93,5 +94,28 @@ func TestCUDARunsModelsWithLoops(t *testing.T) {
 	in[2].Value().Data().([]float32)[0] = -1
 	if err := vm.RunAll(); err == nil || !strings.Contains(err.Error(), "StateSpace: TransitionCov must be") {
 		t.Errorf("for a negative variance, got %v", err)
+	}
+}
+
+func TestCUDARunsADiffuseStartAndVaryingMatrices(t *testing.T) {
+	target := cudatest.Find(t)
+	gpu, err := cuda.NewEngine(cuda.Config{LibraryDir: target.LibraryDir, CacheDir: target.CacheDir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer gpu.Close() //nolint:errcheck // nothing is left to check
+	model, in := moving(0, 2, 1, 2, 3, 4).model(backend.Float64)
+	outputs := results(model, in[0])
+	outputs = append(outputs, gradient(t, outputs[6], in[1]))
+	want := computed(t, outputs...)
+	vm, err := backsolve.NewMachine(in[0].Graph(), backsolve.MachineConfig{Outputs: outputs, Engine: gpu})
+	if err == nil {
+		err = vm.RunAll()
+	}
+	if err != nil || gpu.Stats().Fallbacks != 0 {
+		t.Fatalf("got error %v and %d fallbacks", err, gpu.Stats().Fallbacks)
+	}
+	for i, n := range outputs {
+		expectInfinite(t, fmt.Sprint("result ", i), elements(n.Value()), want[i], 1e-10)
 	}
 }

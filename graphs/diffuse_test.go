@@ -67,7 +67,7 @@ func computed(t *testing.T, nodes ...*G.Node) (values [][]float64) {
 		t.Fatal(err)
 	}
 	for _, n := range nodes {
-		values = append(values, elements(n.Value()))
+		values = append(values, slices.Clone(elements(n.Value())))
 	}
 	return values
 }
@@ -202,6 +202,8 @@ func TestStartsAndVaryingMatricesAgreeWithExactArithmetic(t *testing.T) {
 		"a dummy":            {dummy(), 1e-10},
 		"a repeated value":   {regression(0.7, 0.7, 1, 0.7, 2, -1, 0, 1, 1, 0, 1), 1e-10},
 		"years":              {regression(1990, 1991, 1992, 1993, 1994, 1995, 1996, 1997, 1998, 1999, 2000), 1e-10},
+		"fast growth":        {regression(1, 2, 3, 1e2, 1e4, 1e6, 1e8, 1e10, 1e10, 1e10, 1e10), 1e-10},
+		"uneven times":       {started{series{1, 1, [7][]float64{y, {1}, {1, 1e-9, 1e9, 1, 1e-9, 1, 1, 1, 1, 1}, {1}, {0}}}, 1}, 1e-10},
 		"a small unit":       {regression(1e9, 3e9, 0, -2e9, 1e9, 5e9, 0, 1e9, 2e9, 0, 1e9), 1e-10},
 		"F varies":           {moving(0, 0, 1), 1e-12},
 		"Q varies":           {moving(1, 1, 2), 1e-11},

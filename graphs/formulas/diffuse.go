@@ -28,8 +28,8 @@ func (s system) withDiffuseStates() system {
 	if k == 0 {
 		return s
 	}
-	_, resolution := s.scales()
-	variances := ops.StopGradient(ops.Slice(resolution, -1, 0, k))
+	_, information := s.scales()
+	variances := ops.StopGradient(ops.Slice(s.resolution(information), -1, 0, k))
 	variances = ops.Where(ops.Less(variances, constant(s.y, math.Sqrt(math.MaxFloat64))), variances, constant(s.y, 1))
 	identity := ops.Identity(ops.Float64, n)
 	first, others := ops.Slice(identity, -1, 0, k), ops.Slice(identity, -1, k, n)
@@ -98,31 +98,43 @@ func (s system) givenTheSeries(b belief, f filtering) belief {
 	return e.integrate(b)
 }
 
+// scalesSoFar returns, for each time, the size that the rounding errors in each column of E are relative to.
+// That is its final norm, unless the state has been seen far more faintly so far, as through a regressor that grows.
+func (s system) scalesSoFar(f filtering) *ops.Expr {
+	_, _, norms := s.estimate(f)
+	slopes, _ := split(f.standardized())
+	_, information := s.scales()
+	seen := ops.Add(ops.Slice(information, -1, 0, s.diffuse), ops.Sum(square(slopes), -2))
+	return ops.StopGradient(ops.Minimum(norms, ops.Add(ops.Sqrt(ops.CumSum(seen, 0)), ops.Scale(norms, 1e-20))))
+}
+
 // priorWeight is the prior's part in a column of R. Its square is a bias, and (ε/priorWeight)² is the error that rounding makes beside it.
 const priorWeight = 0x1p-32
 
 // givenThePast averages each of a series of beliefs over what the observations up to its own say of δ.
 //
-// At first those leave R singular, so it starts from a prior far too weak to show in a state that they determine.
+// At first those leave R singular, so it gets a prior that grows with the columns, and is far too weak to show in a state that they determine.
 // A state whose variance does depend on that prior, beyond what rounding in A explains, is not yet determined.
 func (s system) givenThePast(b belief, f filtering) belief {
 	if s.diffuse == 0 {
 		return b
 	}
-	_, _, norms := s.estimate(f)
-	prior := ops.Scale(norms, priorWeight)
-	_, all := loop.Scan(func(known, rows []*ops.Expr) (next, kept []*ops.Expr) {
-		e, _ := regress(ops.Concat(-2, rows[0], ops.Concat(-1, known...)))
+	scales := s.scalesSoFar(f)
+	zero, prior := constant(scales, 0), ops.Scale(scales, priorWeight)
+	before := ops.Concat(0, zerosLike(ops.Slice(prior, 0, 0, 1)), ops.Slice(prior, 0, 0, prior.Dim(0)-1))
+	added := ops.Mul(prior, ops.Sqrt(ops.Maximum(ops.Sub(constant(prior, 1), square(ops.Div(before, prior))), zero)))
+	none := zerosLike(column(ops.Index(prior, 0, 0)))
+	_, all := loop.Scan(func(known, at []*ops.Expr) (next, kept []*ops.Expr) {
+		e, _ := regress(ops.Concat(-2, at[0], ops.Concat(-1, known...), ops.Concat(-1, ops.DiagEmbed(at[1]), none)))
 		return []*ops.Expr{e.r, e.z}, []*ops.Expr{e.r, e.z}
-	}, []*ops.Expr{ops.DiagEmbed(prior), zerosLike(column(prior))}, []*ops.Expr{f.standardized()})
+	}, []*ops.Expr{ops.DiagEmbed(flat(none)), none}, []*ops.Expr{f.standardized(), added})
 	e := estimate{all[0], all[1]}
 	averaged := e.integrate(b)
 
 	// The derivative of a variance in the logarithm of the prior's is ‖prior·R⁻¹·R⁻ᵀ·a‖².
 	fromPrior := ops.Sum(square(ops.Mul(column(prior), trsm.Solve(e.r, e.whitened(b), ops.Upper, ops.Matrix, ops.NoCheck))), -2)
 	a, _ := split(f.predicted.mean)
-	size := ops.Max(ops.Sum(square(ops.Div(a, row(norms))), -1), 0)
-	zero := constant(a, 0)
+	size := ops.Sum(ops.Div(ops.CumSum(square(a), 0), row(square(scales))), -1)
 	unknown := ops.Less(ops.Scale(ops.Add(ops.Diagonal(averaged.cov), size), digits), fromPrior)
 	flatCov := ops.Where(ops.DiagEmbed(unknown), constant(a, math.Inf(1)), zero)
 	return belief{

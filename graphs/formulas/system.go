@@ -15,6 +15,7 @@ type system struct {
 	seen       *ops.Expr // is 1 for each value of y, and 0 if it is missing.
 	initial    belief
 	diffuse    int
+	givenStart bool // says that InitialCov is set.
 	batch      []int
 }
 
@@ -46,7 +47,7 @@ func (m StateSpace) system(y *ops.Expr, steps int) system {
 	needed := ops.Maximum(seen, inFuture)
 	h, r = h.only(column(needed)), r.only(ops.Mul(column(needed), row(needed)))
 
-	s := system{diffuse: m.Diffuse, batch: commonBatch(y, f.first(), q.first(), h.first(), r.first(), start.mean, start.cov)}
+	s := system{diffuse: m.Diffuse, givenStart: m.InitialCov != nil, batch: commonBatch(y, f.first(), q.first(), h.first(), r.first(), start.mean, start.cov)}
 	s.f, s.q, s.h, s.r = s.placed(f.finite()), s.placed(q.covariance(t)), s.placed(h.finite()), s.placed(r.covariance(t))
 	y, s.seen = s.timeFirst(y, 1), s.timeFirst(seen, 1)
 	s.y = column(ops.Where(s.seen, y, constant(y, 0)))

@@ -27,11 +27,14 @@ func (s system) ifAccurate(x *ops.Expr, f filtering, tolerance float64) *ops.Exp
 	if p.Size() == 0 {
 		return x
 	}
-	why := func(series []int, _ int) string {
-		return "rounding swamps the noise of " + indexed("the series", series) + ", because a state is far less certain than an observation; " +
-			"if its start is unknown, make it Diffuse, or lower InitialCov to about 10⁶ times the variance of the noise"
+	remedy := "shorten its longest gap, or raise ObservationCov"
+	if s.givenStart {
+		remedy = "make the states whose start is unknown Diffuse, or lower InitialCov to about 10⁶ times the variance of the noise"
 	}
-	noise, resolution := s.scales()
+	why := func(series []int, _ int) string {
+		return "rounding swamps the noise of " + indexed("the series", series) + ", because a state is far less certain than an observation; " + remedy
+	}
+	noise, information := s.scales()
 	n, steps, early := p.Dim(-1), p.Dim(0), p.Dim(0)
 	x = ifNone("StateSpace", x, s.foregone(f, noise), func(index []int, _ int) string {
 		return fmt.Sprintf("observed value %d has no noise, and the earlier observations fix it; raise ObservationCov", index[len(index)-1])
@@ -41,7 +44,7 @@ func (s system) ifAccurate(x *ops.Expr, f filtering, tolerance float64) *ops.Exp
 			early = min(steps, earlySteps+n)
 		}
 		shrunk := ops.Mul(ops.Slice(p, 0, 0, early), ops.Shift(ops.Scale(ops.Identity(ops.Float64, n), -eps/tolerance), 1))
-		x = ifDefinite("StateSpace", x, ops.Add(shrunk, ops.DiagEmbed(ops.Scale(resolution, 0.25))), func(batch []int, _ int) string { return why(batch[1:], 0) })
+		x = ifDefinite("StateSpace", x, ops.Add(shrunk, ops.DiagEmbed(ops.Scale(s.resolution(information), 0.25))), func(batch []int, _ int) string { return why(batch[1:], 0) })
 	}
 
 	rounding := ops.Scale(ops.Mul(s.seen, ops.Diagonal(f.cov)), eps/tolerance)
@@ -61,29 +64,37 @@ func (s system) ifAccurate(x *ops.Expr, f filtering, tolerance float64) *ops.Exp
 // foregone counts, for each observed value, the signs that it was known before it was seen. Rounding can hide that from the factorization of S.
 func (s system) foregone(f filtering, noise *ops.Expr) *ops.Expr {
 	if s.varying() {
-		// A value without noise of its own must have a variance beyond the rounding errors of its states' greatest.
-		greatest := ops.Sum(ops.Mul(square(f.h), row(ops.Max(ops.Diagonal(f.predicted.cov), 0))), -1)
-		lost := ops.Less(ops.Diagonal(f.cov), ops.Scale(greatest, 64*ops.Float64.Epsilon()))
-		return ops.Sum(ops.Where(ops.Diagonal(f.r), constant(lost, 0), lost), 0)
+		// A value that gets no new noise must have a variance beyond the rounding errors of its states' greatest.
+		steps := f.cov.Dim(0)
+		later := func(x *ops.Expr) *ops.Expr { return ops.Slice(x, 0, 1, steps) }
+		h := later(f.h)
+		fresh := ops.Add(ops.Diagonal(later(f.r)), ops.Sum(ops.Mul(ops.MatMul(h, s.during(s.q, 0, steps-1)), h), -1))
+		greatest := ops.Sum(ops.Mul(square(h), row(ops.Max(ops.Diagonal(f.predicted.cov), 0))), -1)
+		lost := ops.Less(ops.Diagonal(later(f.cov)), ops.Scale(greatest, 64*ops.Float64.Epsilon()))
+		return ops.Sum(ops.Where(fresh, constant(lost, 0), lost), 0)
 	}
 	// A value that no noise reaches depends on the first state alone, so n observations of it fix all later ones.
 	noiseless := ops.Less(constant(noise, 0.5/leastNormal(ops.Float64)), noise)
 	return ops.Mul(noiseless, ops.Less(constant(noise, float64(s.f.Dim(-1))), ops.Sum(s.seen, 0)))
 }
 
-// scales returns the variance that the noises give each observed value, and the variance to which n observations
-// would fix each state if the other states were known. A value without noise and a state that is never seen set no
-// limit, so theirs are huge. Matrices that vary are taken at each time as if they did not: the noise is then a series, and the resolution the finest.
-func (s system) scales() (noise, resolution *ops.Expr) {
+// scales returns the variance that the noises give each observed value, and the information that n observations would give
+// on each state if the other states were known. A value without noise sets no limit, so its variance is huge.
+// If matrices vary, both are series, for which each time's matrices are taken to hold for good.
+func (s system) scales() (noise, information *ops.Expr) {
 	n, least := s.f.Dim(-1), leastNormal(ops.Float64)
 	h := broadcastBatch(s.h, commonBatch(s.f, s.q, s.h, s.r))
 	// The k-th of these is H·Fᵏ.
 	views := recur(ops.StopGradient(h), func(h *ops.Expr, _ []*ops.Expr) *ops.Expr { return ops.MatMul(h, ops.StopGradient(s.f)) }, ops.Literal(make([]int, n)))
 	noise = ops.Add(ops.Diagonal(s.r), ops.Scale(ops.Sum(ops.Mul(ops.MatMul(views, s.q), views), 0, -1), 1/float64(n)))
 	noise = ops.Where(ops.Less(constant(h, 0), noise), noise, constant(h, 1/least))
-	information := ops.Sum(ops.Div(square(views), column(noise)), 0, -2)
+	return noise, ops.Sum(ops.Div(square(views), column(noise)), 0, -2)
+}
+
+// resolution returns the least variance to which some information fixes each state. It is huge for one that is never seen.
+func (s system) resolution(information *ops.Expr) *ops.Expr {
 	if s.varying() {
 		information = ops.Max(information, 0)
 	}
-	return noise, ops.Div(constant(h, 1), ops.Shift(information, least))
+	return ops.Div(constant(information, 1), ops.Shift(information, leastNormal(ops.Float64)))
 }
