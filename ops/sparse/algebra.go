@@ -95,17 +95,15 @@ func pair(p, q *backend.Pattern) pairing {
 	for _, k := range p.Column {
 		count += len(q.Row(int(k)))
 	}
-	t, start := newTriplets(p.Rows, q.Cols, count), make([]int32, count+1)
-	left := &backend.Pattern{Rows: count, Cols: p.Entries(), Start: start, Column: make([]int32, count)}
-	right := &backend.Pattern{Rows: count, Cols: q.Entries(), Start: start, Column: make([]int32, count)}
+	t, left, right := newTriplets(p.Rows, q.Cols, count), make([]int32, count), make([]int32, count)
 	for e, at := range entries(p) {
 		for f := q.Start[at[1]]; f < q.Start[at[1]+1]; f++ {
 			term := len(t.source)
-			start[term+1], left.Column[term], right.Column[term] = int32(term+1), int32(e), f
+			left[term], right[term] = int32(e), f
 			t.add(at[0], int(q.Column[f]), term)
 		}
 	}
-	return pairing{t.assemble(count), left, right}
+	return pairing{t.assemble(count), picking(left, p.Entries()), picking(right, q.Entries())}
 }
 
 func commonBatch(a, b Matrix) []int {

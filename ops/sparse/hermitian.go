@@ -72,22 +72,15 @@ func newGram(p *backend.Pattern) gram {
 			}
 		}
 	}
-	lower, each := t.assemble(count), make([]int32, count+1)
-	for term := range each {
-		each[term] = int32(term)
-	}
+	lower := t.assemble(count)
 	sums := lower.sums
 	if sums == nil {
-		sums = &backend.Pattern{Start: each, Column: each[:count]}
+		sums = picking(upTo(count), count)
 	}
-	g := gram{
-		lower.pattern,
-		&backend.Pattern{Rows: lower.pattern.Entries(), Cols: p.Rows, Start: sums.Start, Column: make([]int32, count)},
-		&backend.Pattern{Rows: count, Cols: p.Entries(), Start: each, Column: make([]int32, count)},
-		&backend.Pattern{Rows: count, Cols: p.Entries(), Start: each, Column: make([]int32, count)},
-	}
+	rows, left, right := make([]int32, count), make([]int32, count), make([]int32, count)
 	for at, term := range sums.Column {
-		g.terms.Column[at], g.left.Column[at], g.right.Column[at] = factors[term][0], factors[term][1], factors[term][2]
+		rows[at], left[at], right[at] = factors[term][0], factors[term][1], factors[term][2]
 	}
-	return g
+	terms := &backend.Pattern{Rows: sums.Rows, Cols: p.Rows, Start: sums.Start, Column: rows}
+	return gram{lower.pattern, terms, picking(left, p.Entries()), picking(right, p.Entries())}
 }

@@ -1,6 +1,8 @@
 package sparse
 
 import (
+	"slices"
+
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/internal/shape"
@@ -79,18 +81,41 @@ func transposition(p *backend.Pattern) assembly {
 			if a.sums == nil {
 				return assembly{p, p.Entries(), nil}
 			}
-			return assembly{p, p.Entries(), transposed(a.sums).pattern}
+			return assembly{p, p.Entries(), adjointOf(a.sums)}
 		})
 		return a
 	})
 }
 
 func transposed(p *backend.Pattern) assembly {
-	t := newTriplets(p.Cols, p.Rows, p.Entries())
-	for e, at := range entries(p) {
-		t.add(at[1], at[0], e)
+	sources := make([]int32, p.Entries())
+	a := assembly{flipped(p, sources), p.Entries(), nil}
+	if !slices.IsSorted(sources) {
+		a.sums = picking(sources, p.Entries())
 	}
-	return t.assemble(p.Entries())
+	return a
+}
+
+// flipped returns p's transpose, by a counting sort. Unless sources is nil, it gets the entry of p that each one comes from.
+func flipped(p *backend.Pattern, sources []int32) *backend.Pattern {
+	checkRoom(p.Cols, p.Rows, p.Entries())
+	next, column := make([]int32, p.Cols+2), make([]int32, p.Entries())
+	for _, j := range p.Column {
+		next[int(j)+2]++
+	}
+	for j := range p.Cols {
+		next[j+2] += next[j+1]
+	}
+	for i := range p.Rows {
+		for e := p.Start[i]; e < p.Start[i+1]; e++ {
+			at := &next[p.Column[e]+1]
+			if column[*at] = int32(i); sources != nil {
+				sources[*at] = e
+			}
+			*at++
+		}
+	}
+	return &backend.Pattern{Rows: p.Cols, Cols: p.Rows, Start: next[:p.Cols+1], Column: column}
 }
 
 type lowerKey struct{ upper bool }

@@ -65,15 +65,19 @@ type triplets struct {
 // noSource marks an entry that is there to give the pattern a place, and adds nothing to it.
 const noSource = -1
 
-// newTriplets refuses what 32-bit indices or the memory cannot hold.
 func newTriplets(m, n, entries int) *triplets {
+	checkRoom(m, n, entries)
+	return &triplets{m, n, make([]int32, 0, entries), make([]int32, 0, entries), make([]int32, 0, entries)}
+}
+
+// checkRoom refuses a pattern that 32-bit indices or the memory cannot hold.
+func checkRoom(m, n, entries int) {
 	if min(m, n) < 0 || max(m, n, entries) >= math.MaxInt32 {
 		ops.Failf("the numbers of rows, columns and entries must be from 0 to %d; got %d, %d and %d", math.MaxInt32-1, m, n, entries)
 	}
 	if err := backend.Room(value.EnvOf(value.Host).Host, 8*float64(m+n)+32*float64(entries)); err != nil {
 		ops.Failf("a pattern of %d×%d with %d entries %w", m, n, entries, err)
 	}
-	return &triplets{m, n, make([]int32, 0, entries), make([]int32, 0, entries), make([]int32, 0, entries)}
 }
 
 func (t *triplets) add(i, j, source int) {
@@ -83,11 +87,7 @@ func (t *triplets) add(i, j, source int) {
 // assemble sorts the entries by row and column, in linear time, and merges those at one place.
 // At each place, the sources must have been added in ascending order.
 func (t *triplets) assemble(sources int) assembly {
-	order := make([]int32, len(t.rows))
-	for k := range order {
-		order[k] = int32(k)
-	}
-	order = sortedBy(t.rows, t.m, sortedBy(t.cols, t.n, order))
+	order := sortedBy(t.rows, t.m, sortedBy(t.cols, t.n, upTo(len(t.rows))))
 
 	p := &backend.Pattern{Rows: t.m, Cols: t.n, Start: make([]int32, t.m+1), Column: make([]int32, 0, len(order))}
 	sums := &backend.Pattern{Cols: sources, Start: make([]int32, 0, len(order)+1), Column: make([]int32, 0, len(order))}
@@ -110,6 +110,15 @@ func (t *triplets) assemble(sources int) assembly {
 	}
 	sums.Rows, sums.Start = p.Entries(), append(sums.Start, int32(len(sums.Column)))
 	return assembly{p, sources, sums}
+}
+
+// upTo returns 0, 1, …, n − 1.
+func upTo(n int) []int32 {
+	numbers := make([]int32, n)
+	for k := range numbers {
+		numbers[k] = int32(k)
+	}
+	return numbers
 }
 
 // sortedBy returns order, sorted stably by keys, which are under limit.

@@ -109,11 +109,24 @@ func (s summation) Prepare(env *backend.Env, out, in []*backend.Array) backend.K
 	})
 }
 
+func (s summation) Rule(_, _, g []*ops.Expr) []*ops.Expr {
+	return []*ops.Expr{sumRows(adjointOf(s.pattern), g[0])}
+}
+
 type adjointKey struct{}
 
-func (s summation) Rule(_, _, g []*ops.Expr) []*ops.Expr {
-	adjoint := backend.Derived(s.pattern, adjointKey{}, func() *backend.Pattern { return transposed(s.pattern).pattern })
-	return []*ops.Expr{sumRows(adjoint, g[0])}
+// adjointOf returns the transpose of a summation's pattern. The transpose of that is p itself.
+func adjointOf(p *backend.Pattern) *backend.Pattern {
+	return backend.Derived(p, adjointKey{}, func() *backend.Pattern {
+		adjoint := flipped(p, nil)
+		backend.Derived(adjoint, adjointKey{}, func() *backend.Pattern { return p })
+		return adjoint
+	})
+}
+
+// picking returns the pattern of the summation that takes the given elements out of n.
+func picking(elements []int32, n int) *backend.Pattern {
+	return &backend.Pattern{Rows: len(elements), Cols: n, Start: upTo(len(elements) + 1), Column: elements}
 }
 
 // indices returns the row and the column of each of p's entries.

@@ -49,16 +49,29 @@ func (multiplier[T]) SumRows(p *backend.Pattern, v backend.Array) (backend.Array
 	}
 	sums, terms := backend.Slice[T](out), backend.Slice[T](v)
 	eachRow(p, len(sums)/p.Rows, 1, func(member, lo, hi int) {
-		sums, terms := sums[member*p.Rows:], terms[member*p.Cols:]
-		for i := lo; i < hi; i++ {
-			if row := p.Row(i); len(row) == 1 {
-				sums[i] = terms[row[0]]
-			} else {
-				sums[i] = sumAt(terms, row)
-			}
-		}
+		sumRows(sums[member*p.Rows:][lo:hi], terms[member*p.Cols:], p.Start[lo:], p.Column)
 	})
 	return out, nil
+}
+
+// sumRows sets each element of y from one row of a pattern. Like the other loops over rows,
+// it is apart and calls nothing on a short row, since most patterns have a few entries to a row.
+func sumRows[T backend.Number](y, x []T, start, column []int32) {
+	e := int(start[0])
+	for i, end := range start[1:][:len(y)] {
+		var sum T
+		switch end := int(end); {
+		case end-e == 1:
+			sum = x[column[e]]
+		case end-e > run:
+			sum = sumAt(x, column[e:end])
+		default:
+			for ; e < end; e++ {
+				sum += x[column[e]]
+			}
+		}
+		y[i], e = sum, int(end)
+	}
 }
 
 func sumAt[T backend.Number](x []T, at []int32) (sum T) {
@@ -82,15 +95,30 @@ func (multiplier[T]) SparseProduct(p *backend.Pattern, values, x backend.Array) 
 	eachRow(p, loop.Size(), k, func(member, lo, hi int) {
 		y := backend.Slice[T](out)[member*p.Rows*k:]
 		a, x := backend.Slice[T](values)[loop.Offset(0, member)*p.Entries():], backend.Slice[T](x)[loop.Offset(1, member)*p.Cols*k:]
+		if k == 1 {
+			dotRows(y[lo:hi], a, x, p.Start[lo:], p.Column)
+			return
+		}
 		for i := lo; i < hi; i++ {
-			if row, a := p.Row(i), a[p.Start[i]:]; k == 1 {
-				y[i] = dotAt(a, x, row)
-			} else {
-				combineRows(y[i*k:][:k], a, x, row)
-			}
+			combineRows(y[i*k:][:k], a[p.Start[i]:], x, p.Row(i))
 		}
 	})
 	return out, nil
+}
+
+// dotRows is sumRows with a weight for each entry.
+func dotRows[T backend.Number](y, a, x []T, start, column []int32) {
+	e, a := int(start[0]), a[:len(column)]
+	for i, end := range start[1:][:len(y)] {
+		var sum T
+		if end := int(end); end-e > run {
+			sum, e = dotAt(a[e:], x, column[e:end]), end
+		}
+		for ; e < int(end); e++ {
+			sum += a[e] * x[column[e]]
+		}
+		y[i] = sum
+	}
 }
 
 // dotAt returns Σ a[e]·x[at[e]].
@@ -146,11 +174,7 @@ func (multiplier[T]) SampledProduct(p *backend.Pattern, u, v backend.Array, batc
 		for term := range terms.Size() {
 			u := backend.Slice[T](u)[(members.Offset(1, member)+terms.Offset(1, term))*p.Rows*k:]
 			v := backend.Slice[T](v)[(members.Offset(2, member)+terms.Offset(2, term))*p.Cols*k:]
-			for i := lo; i < hi; i++ {
-				for e, j := range p.Row(i) {
-					sum[int(p.Start[i])+e-first] += dot(u[i*k:][:k], v[int(j)*k:])
-				}
-			}
+			addSamples(sum, u[lo*k:], v, k, p.Start[lo:hi+1], p.Column)
 			if terms.Size() > run && ((term+1)%run == 0 || term+1 == terms.Size()) {
 				for e := range values {
 					values[e], sum[e] = values[e]+sum[e], 0
@@ -159,6 +183,22 @@ func (multiplier[T]) SampledProduct(p *backend.Pattern, u, v backend.Array, batc
 		}
 	})
 	return out, nil
+}
+
+// addSamples adds the elements of U·Vᵀ at the places in some rows of a pattern. Sum and u begin at the first of those rows.
+func addSamples[T backend.Number](sum, u, v []T, k int, start, column []int32) {
+	e, first := 0, start[0]
+	column = column[first:][:len(sum)]
+	for i, end := range start[1:] {
+		if k == 1 {
+			for weight := u[i]; e < int(end-first); e++ {
+				sum[e] += weight * v[column[e]]
+			}
+		}
+		for ; e < int(end-first); e++ {
+			sum[e] += dot(u[i*k:][:k], v[int(column[e])*k:])
+		}
+	}
 }
 
 func dot[T backend.Number](x, y []T) (sum T) {
