@@ -56,7 +56,7 @@ type Sparse struct {
 type Latent struct {
 	Design    Sparse  // Z, of shape (..., n, q)
 	Precision Sparse  // of u, (..., q, q); it is positive definite, and only its lower triangle is read
-	Offset    *G.Node // such as X·β; it broadcasts to (..., n)
+	Offset    *G.Node // such as X·β, of shape (..., n), or a scalar
 	Density   Density // of the observations, given η
 }
 

@@ -54,7 +54,7 @@ type MixedFit struct {
 	Groups        []Effects
 }
 
-// Laplace is [Latent.Laplace] for parameters of shape (..., m.Params()), and an offset that broadcasts to (..., n).
+// Laplace is [Latent.Laplace] for parameters of shape (..., m.Params()), and an offset of shape (..., n) or a scalar.
 func (m *Mixed) Laplace(params, offset *G.Node, density Density) (fit MixedFit, err error) {
 	err = buildInto("Mixed.Laplace", func(in []*ops.Expr, r *results) {
 		twin := (*formulas.Mixed)(m).Laplace(in[0], in[1], density.twin(in[2:]))

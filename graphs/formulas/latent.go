@@ -1,6 +1,9 @@
 package formulas
 
 import (
+	"math"
+	"math/rand/v2"
+
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/iterative"
 	"github.com/backsolve/backsolve/ops/sparse"
@@ -13,7 +16,7 @@ import (
 type Latent struct {
 	Design    sparse.Matrix // Z, of shape (..., n, q)
 	Precision sparse.Matrix // of u, (..., q, q); it is positive definite, and only its lower triangle is read
-	Offset    *ops.Expr     // such as X·β; it broadcasts to (..., n)
+	Offset    *ops.Expr     // such as X·β, of shape (..., n), or a scalar
 	Density   Density       // of the observations, given η
 }
 
@@ -55,16 +58,31 @@ func (m Latent) posterior(name string) posterior {
 	if q[len(q)-1] != size || q[len(q)-2] != size {
 		ops.Failf("the precision must have a row and a column for each column of the design, (..., %d, %d); got shape %v", size, size, m.Precision)
 	}
-	if m.Offset.Size() != 1 && m.Offset.Dim(-1) != 1 {
-		vectors("the offset", m.Offset, n)
-	}
+	perRow("the offset", m.Offset, n)
 	p := posterior{Latent: m, name: name, prior: sparse.Hermitian(m.Precision)}
 	p.zero = ops.BroadcastTo(constant(m.Offset, 0), append(q[:len(q)-2], size)...)
 	terms := m.Density(p.predictor(p.zero))
 	checkReal(m.Offset, terms)
 	vectors("the log density", terms, n)
 	p.zero = ops.BroadcastTo(p.zero, append(terms.Shape()[:terms.Rank()-1], size)...)
+	p.zero = ifNone(name, p.zero, p.couplings(), func([]int, int) string {
+		return "the log density of each observation must depend on its own element of η alone"
+	})
 	return p
+}
+
+// couplings is 0 if the log density works element by element at u = 0. Its Hessian is then diagonal, so multiplying
+// that by a vector of signs only changes the signs of its row sums.
+func (p posterior) couplings() *ops.Expr {
+	eta := p.predictor(p.zero)
+	signs, random := make([]float64, eta.Size()), rand.NewPCG(1, 2)
+	for i := range signs {
+		signs[i] = float64(random.Uint64()&2) - 1
+	}
+	v, first := literal(eta, signs, eta.Shape()...), slopes(p.Density(eta), eta)
+	sums := slopes(first, eta)
+	miss := ops.Sub(vjp.Pullback(first, v, eta)[0], ops.Mul(v, sums))
+	return ops.Less(ops.Scale(ops.Norm(sums), math.Sqrt(eta.Type().Epsilon())), ops.Norm(miss))
 }
 
 func (p posterior) predictor(u *ops.Expr) *ops.Expr {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/backsolve/backsolve/ops"
-	"github.com/backsolve/backsolve/ops/cholesky"
 	"github.com/backsolve/backsolve/ops/sparse"
 	"github.com/backsolve/backsolve/ops/trsm"
 	"github.com/backsolve/backsolve/vjp"
@@ -57,72 +56,25 @@ func newLinearMixed(y []float64, columns [][]float64, given []Group) (m *LinearM
 	}
 	m.r = ops.Literal(r, width, width)
 	var entries places
+	var meanSquares [][]float64
 	for i, g := range m.groups {
-		zq, used := make([]float64, g.k*g.count*width), 0
-		rows := g.rowsByLevel()
-		for level, rows := range rows {
-			used += min(len(rows), 1)
-			for _, row := range rows {
-				for j, z := range g.basis[row*g.k:][:g.k] {
-					sums := zq[(j*g.count+level)*width:][:width]
-					for c, x := range q[row*width:][:width] {
-						sums[c] += z * x
-					}
-				}
-			}
+		if g.used*g.k >= len(y) {
+			return nil, fmt.Errorf("%s: its %d effects cannot be told from the noise in %d rows", g.name, g.used*g.k, len(y))
 		}
-		if used*g.k >= len(y) {
-			return nil, fmt.Errorf("group %d: its %d effects cannot be told from the noise in %d rows", i, used*g.k, len(y))
-		}
-		m.zq = append(m.zq, ops.Literal(zq, g.k, g.count*width))
+		rows, zq := g.rowsByLevel(), g.sums(q, width)
+		var zz []float64
 		for j, h := range m.groups[:i+1] {
-			m.zz = append(m.zz, crossing{i, j, ops.Reshape(ops.Literal(cross(g, h, rows, &entries)), -1, g.k*h.k)})
+			zz = cross(g, h, rows, &entries)
+			m.zz = append(m.zz, crossing{i, j, ops.Literal(zz, len(zz)/(g.k*h.k), g.k*h.k)})
 		}
+		if g.spanned(zq, width) {
+			return nil, fmt.Errorf("%s: the columns fit each of its levels already, so nothing shows its variance", g.name)
+		}
+		m.zq, meanSquares = append(m.zq, ops.Literal(zq, g.k, g.count*width)), append(meanSquares, g.meanSquares(zq, zz, width))
 	}
+	m.groups.startFrom(meanSquares)
 	m.pattern, err = sparse.NewPattern(m.groups.size(), m.groups.size(), entries.rows, entries.cols)
 	return m, err
-}
-
-func (g group) rowsByLevel() [][]int {
-	sizes, rows, store := make([]int, g.count), make([][]int, g.count), make([]int, len(g.levels))
-	for _, level := range g.levels {
-		sizes[level]++
-	}
-	for level, size := range sizes {
-		rows[level], store = store[:0:size], store[size:]
-	}
-	for row, level := range g.levels {
-		rows[level] = append(rows[level], row)
-	}
-	return rows
-}
-
-// cross returns the products of a crossing, and lists their places. It takes the rows of each level of g.
-func cross(g, h group, rowsOf [][]int, entries *places) (products []float64) {
-	ends := make([]int, h.count) // of the latest block of each level of h
-	for level, rows := range rowsOf {
-		start := len(products)
-		block := func(other int) []float64 {
-			if ends[other] <= start {
-				entries.addBlock(g, level, h, other)
-				products = append(products, make([]float64, g.k*h.k)...)
-				ends[other] = len(products)
-			}
-			return products[ends[other]-g.k*h.k:]
-		}
-		if g.first == h.first {
-			block(level) // A level without rows has one too.
-		}
-		for _, row := range rows {
-			sums := block(h.levels[row])
-			for i, a := range g.basis[row*g.k:][:g.k] {
-				for j, b := range h.basis[row*h.k:][:h.k] {
-					sums[i*h.k+j] += a * b
-				}
-			}
-		}
-	}
-	return products
 }
 
 // Params is the number of parameters that set the groups' covariances, relative to the noise. They are any real numbers, and zeros are a good start.
@@ -173,14 +125,14 @@ func (m *LinearMixed) fit(name string, params *ops.Expr, restricted bool) Linear
 	for i, zq := range m.zq {
 		rows = append(rows, lastAxes(ops.MatMul(ops.MatrixTranspose(lambdas[i]), zq), 2, -1, p+1))
 	}
-	explained := func(f func() *ops.Expr) *ops.Expr {
-		return ops.Explain(name, mustBe("the groups' variances", "finite, and not so large that the noise is lost in rounding"), f)
-	}
+	tooLarge := mustBe("the groups' variances", "finite, and not so large that the noise is lost in rounding")
 	h, b := sparse.Cholesky(sparse.New(m.pattern, ops.Concat(-1, entries...))), ops.Concat(-2, rows...)
-	logDet := explained(h.LogDet)
-	solved := explained(func() *ops.Expr { return h.Solve(b, ops.Matrix) })
+	logDet := ops.Explain(name, tooLarge, h.LogDet)
+	solved := ops.Explain(name, tooLarge, func() *ops.Expr { return h.Solve(b, ops.Matrix) })
 	rest := ops.AddDiagonal(ops.Neg(ops.MatMul(ops.MatrixTranspose(b), solved)), constant(b, n))
-	t := ops.MatMul(ops.MatrixTranspose(explained(func() *ops.Expr { return cholesky.Factor(rest) })), m.r)
+	// The subtraction leaves errors near n·ε, so a pivot must be well above that.
+	rest = ifDefinite(name, rest, ops.AddDiagonal(rest, constant(b, -1e-12*n)), tooLarge)
+	t := ops.MatMul(ops.MatrixTranspose(factorOf(name, rest, tooLarge)), m.r)
 
 	pivots, freedom, determinants := ops.Abs(ops.Diagonal(t)), n, logDet
 	if restricted {
@@ -189,7 +141,7 @@ func (m *LinearMixed) fit(name string, params *ops.Expr, restricted bool) Linear
 	noise := ops.Scale(ops.Index(pivots, -1, p), 1/math.Sqrt(freedom))
 	criterion := ops.Add(determinants, ops.Scale(ops.Shift(ops.Scale(ops.Log(noise), 2), 1+math.Log(2*math.Pi)), freedom))
 
-	// With T's last row scaled to a pivot of 1, its inverse has the last column (−β, 1).
+	// The last column of T's inverse is (−β, 1)/t, and the rest of it is a root of the covariance.
 	inverse := trsm.Solve(t, ops.Identity(ops.Float64, p+1), ops.Upper, ops.Matrix)
 	residual := ops.Mul(ops.Slice(inverse, -1, p, p+1), ops.Slice(ops.Slice(t, -1, p, p+1), -2, p, p+1))
 	root := ops.Mul(ops.Slice(ops.Slice(inverse, -1, 0, p), -2, 0, p), perMatrix(noise))

@@ -75,7 +75,7 @@ type MixedFit struct {
 	Groups        []Effects
 }
 
-// Laplace is [Latent.Laplace] for parameters of shape (..., m.Params()), and an offset that broadcasts to (..., n).
+// Laplace is [Latent.Laplace] for parameters of shape (..., m.Params()), and an offset of shape (..., n) or a scalar.
 func (m *Mixed) Laplace(params, offset *ops.Expr, density Density) MixedFit {
 	if m == nil || m.groups == nil {
 		ops.Failf("the model is not set; make one with NewMixed")

@@ -23,7 +23,7 @@ func (p posterior) search() *ops.Expr {
 	const (
 		point = iota
 		rounds
-		exact // is 0 after a round in which the Hessian was not definite.
+		exact // is 0 after a round that did not move, as when the Hessian is not definite.
 		found
 		active
 	)
@@ -34,13 +34,13 @@ func (p posterior) search() *ops.Expr {
 		eps := u.Type().Epsilon()
 		// A round that starts within √ε leaves only rounding errors.
 		done := ops.Mul(s[exact], ops.Maximum(below(first, math.Sqrt(eps)), below(last, settled(u))))
-		usable, taken := below(first, math.Inf(1)), ops.Shift(s[rounds], 1)
+		moved, taken := ops.Less(no, ops.Sum(ops.Abs(ops.Sub(u, s[point])), -1)), ops.Shift(s[rounds], 1)
 		return []*ops.Expr{
 			point:  u,
 			rounds: taken,
-			exact:  usable,
+			exact:  moved,
 			found:  ops.Maximum(s[found], all(s[active], done)),
-			active: all(s[active], not(done), ops.Maximum(usable, s[exact]), below(taken, maxFactorizations)),
+			active: all(s[active], not(done), ops.Maximum(moved, s[exact]), below(taken, maxFactorizations)),
 		}
 	}, []*ops.Expr{point: p.zero, rounds: no, exact: not(no), found: no, active: not(no)}, maxFactorizations)
 	return ifPositive(p.name, s[point], s[found], func(batch []int, _ int) string {
